@@ -1,0 +1,7 @@
+"""What training will cost: the calculations behind Flopsheet."""
+
+from costcore.errors import InputError
+from costcore.estimator import Estimate, estimate, estimate_grid
+from costcore.scenario import Scenario
+
+__all__ = ["Estimate", "InputError", "Scenario", "estimate", "estimate_grid"]

@@ -1,0 +1,32 @@
+"""A real model, reduced to the counts that cost and memory depend on."""
+
+from typing import Annotated, Self
+
+from pydantic import model_validator
+
+from costcore.documents import Inputs
+from costcore.errors import InputError
+from costcore.inputs import Quantity, Text
+
+MAX_PARAMS = 1e14
+
+
+class Architecture(Inputs):
+    """Links and files carry these counts, so they reopen without the config that gave them."""
+
+    name: Annotated[str, Text("Model name", "", required=True)]
+    params_total: Annotated[int, Quantity("Parameters", "", "whole", 100, MAX_PARAMS)]
+    params_active: Annotated[int, Quantity("Active parameters", "", "whole", 100, MAX_PARAMS)]
+    params_in_products: Annotated[int, Quantity("Weights in matrix products", "", "whole", 1, MAX_PARAMS)]
+    attention_width: Annotated[int, Quantity("Layers × heads × head size", "", "whole", 1, 1e11)]
+    layers: Annotated[int, Quantity("Layers", "", "whole", 1, 20_000)]
+    hidden: Annotated[int, Quantity("Hidden size", "", "whole", 1, 1e6)]
+    vocab: Annotated[int, Quantity("Vocabulary", "", "whole", 1, 1e8)]
+    max_seq_len: Annotated[int | None, Quantity("Longest sequence", "", "whole", 1, 1e9)] = None
+    note: Annotated[str, Text("Model note", "", longest=1000)] = ""
+
+    @model_validator(mode="after")
+    def _active_within_total(self) -> Self:
+        if self.params_active > self.params_total:
+            raise InputError("A model cannot have more active parameters than parameters.")
+        return self

@@ -1,0 +1,186 @@
+"""Scores on data that the constants never saw: each organisation is left out in turn."""
+
+import csv
+import io
+from dataclasses import asdict, dataclass, fields
+from functools import cache
+
+import numpy as np
+
+from costcore import display
+from costcore.calibration.benchmarks import Table, fit_scaling, series_pairs
+from costcore.calibration.evidence import benchmarks, published_runs
+from costcore.calibration.runs import fit_constants, predicted_gpu_hours
+from costcore.catalog import DATA, rows
+from costcore.catalog.fitted import fitted
+from costcore.working import Step
+
+LEFT_OUT_FILE = DATA / "left_out.csv"
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """GPU-hours of a whole run, or tokens per second of a point in a strong-scaling series."""
+
+    kind: str
+    name: str
+    reported: float
+    predicted: float
+    low: float
+    high: float
+
+    @property
+    def error(self) -> float:
+        return self.predicted / self.reported - 1
+
+    @property
+    def covered(self) -> bool:
+        return self.low <= self.reported <= self.high
+
+
+@dataclass(frozen=True)
+class Scores:
+    runs: int
+    median_error: float
+    baseline_median_error: float
+    median_bias: float
+    baseline_median_bias: float
+    underestimated: int
+    coverage: float
+    widest_range: float
+    scaling_points: int
+    scaling_median_error: float
+    scaling_worst_error: float
+
+    @property
+    def sentence(self) -> str:
+        return (
+            f"On {self.runs} published runs, each predicted without its own organisation's data, the median miss is "
+            f"{display.percent(self.median_error)}, and the 80% range holds {display.percent(self.coverage)} of them."
+        )
+
+    @property
+    def working(self) -> list[Step]:
+        percent, fit = display.percent, fitted()
+        families = ", ".join(f"{family} {percent(mfu)}" for family, mfu in fit.family_mfu.items())
+        return [
+            Step(
+                "Median error",
+                percent(self.median_error),
+                "median of |predicted / reported − 1|",
+                source="every constant is refitted without the run's organisation; a run that reports step time alone is predicted without restarts or downtime",
+            ),
+            Step(
+                "Median bias",
+                percent(self.median_bias),
+                "median of (predicted / reported − 1)",
+                source=f"{self.underestimated} of {self.runs} runs are underestimated",
+            ),
+            Step(
+                "Inside the range",
+                percent(self.coverage),
+                "runs inside / runs",
+                f"{round(self.coverage * self.runs)} / {self.runs}",
+                f"the widest range spans {display.times(self.widest_range)}",
+            ),
+            Step(
+                "Scaling error",
+                percent(self.scaling_median_error),
+                "median of |predicted / measured speed − 1|",
+                source=f"{self.scaling_points} points of fixed-batch series",
+            ),
+            Step(
+                "Default MFU on one node",
+                f"{families}, other {percent(fit.pooled_mfu)}",
+                source="fitted to whole runs; a family with few users stays near the pooled value",
+            ),
+            Step(
+                "Mixtures of experts",
+                f"MFU × {display.number(fit.sparse_speed)}^(share of idle weights)",
+                source="fitted to whole runs",
+            ),
+            Step(
+                "fp8",
+                f"MFU × {display.number(fit.fp8_gain)}",
+                source="the median gain of benchmarks run in both precisions",
+            ),
+            Step(
+                "Communication",
+                f"{percent(fit.scaling.per_doubling)} and {display.number(1000 * fit.scaling.latency_s)} ms a step per doubling, and {percent(fit.scaling.exposed_share)} of the gradient exchange",
+                source="fitted to the scaling series",
+            ),
+            Step(
+                "Caveat",
+                "new runs may miss by more",
+                source="a handful of model forms were compared on these same runs before this one was kept",
+            ),
+        ]
+
+
+def predict_left_out() -> list[Prediction]:
+    """Refit everything without each organisation's runs and benchmarks, then predict them."""
+    runs, measured = published_runs(), benchmarks()
+    fits = {
+        org: fit_constants(
+            [run for run in runs if run.org != org], [row for row in measured if row.org != org]
+        )
+        for org in {run.org for run in runs}
+    }
+    predictions = []
+    for run in runs:
+        fit = fits[run.org]
+        hours = predicted_gpu_hours(run, fit)
+        predictions.append(
+            Prediction("run", run.name, run.gpu_hours, hours, hours * fit.low_factor, hours * fit.high_factor)
+        )
+    pairs = series_pairs(measured, "strong")
+    scalings = {
+        org: fit_scaling([row for row in measured if row.org != org])
+        for org in {first.org for first, _ in pairs}
+    }
+    for first, later in pairs:
+        before, after = Table.of([first, later]).compute_mfu(scalings[first.org])
+        speed = float(later.tokens_per_second * before / after)
+        name = f"{first.model} on {first.gpu}, {first.gpus:.0f} to {later.gpus:.0f} GPUs"
+        predictions.append(Prediction("scaling", name, later.tokens_per_second, speed, speed, speed))
+    return predictions
+
+
+def to_csv(predictions: list[Prediction]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(field.name for field in fields(Prediction))
+    for prediction in predictions:
+        writer.writerow(
+            f"{cell:.6g}" if isinstance(cell, float) else cell for cell in asdict(prediction).values()
+        )
+    return text.getvalue()
+
+
+@cache
+def stored_predictions() -> list[Prediction]:
+    """The last calibration's predictions, so that a page need not refit. A test keeps them current."""
+    return [
+        Prediction(row.pop("kind"), row.pop("name"), **{key: float(cell) for key, cell in row.items()})
+        for row in rows(LEFT_OUT_FILE.stem)
+    ]
+
+
+def score(predictions: list[Prediction]) -> Scores:
+    runs = [each for each in predictions if each.kind == "run"]
+    errors = np.array([each.error for each in runs])
+    baseline = np.array([run.baseline_error for run in published_runs()])
+    scaling = np.abs([each.error for each in predictions if each.kind == "scaling"])
+    return Scores(
+        runs=len(runs),
+        median_error=float(np.median(np.abs(errors))),
+        baseline_median_error=float(np.median(np.abs(baseline))),
+        median_bias=float(np.median(errors)),
+        baseline_median_bias=float(np.median(baseline)),
+        underestimated=int(np.sum(errors < 0)),
+        coverage=float(np.mean([each.covered for each in runs])),
+        widest_range=max(each.high / each.low for each in runs),
+        scaling_points=len(scaling),
+        scaling_median_error=float(np.median(scaling)),
+        scaling_worst_error=float(np.max(scaling)),
+    )

@@ -1,0 +1,116 @@
+"""GPUs and other accelerators, with dense peaks."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+
+from costcore.catalog import optional, rows
+from costcore.errors import InputError, quoted
+from costcore.formulas.scaling import Interconnect
+
+ALIASES = {"h100": "h100-sxm", "a100": "a100-sxm-80"}
+PRECISIONS = ("bf16", "fp16", "fp8")
+
+# An "80 GB" H100 reports 81,559 MiB. Assumption: other cards' labels are as close to GiB.
+BYTES_PER_LABELLED_GB = 81_559 * 2**20 / 80
+
+# Assumptions by class of card, used where the catalog has a blank.
+# A TPU's own link carries on between hosts, so it needs no network figure.
+_ASSUMED_NODE_SIZE = {"consumer": 4, "pcie": 8, "datacentre": 8, "tpu": 4}
+_ASSUMED_NETWORK_GBIT = {"consumer": 10.0, "pcie": 25.0, "datacentre": 200.0}
+_ASSUMED_LINK_GB = {"consumer": 32.0, "pcie": 32.0, "datacentre": 300.0}
+
+
+@dataclass(frozen=True)
+class Accelerator:
+    id: str
+    name: str
+    peak_tflops: float
+    memory_gb: float
+    vendor: str = ""
+    kind: str = "datacentre"
+    family: str = ""
+    precisions: tuple[str, ...] = PRECISIONS
+    fp16_tflops: float | None = None
+    fp8_tflops: float | None = None
+    best_matmul_tflops: float | None = None
+    watts: float | None = None
+    gpus_per_node: float | None = None
+    node_link_gb_per_s: float | None = None
+    network_gbit_per_s: float | None = None
+    sources_agree: bool = True
+    source: str = "your figures"
+
+    def peak_flops_per_s(self, precision: str) -> float:
+        """The dense 16-bit peak, which MFU refers to in every precision."""
+        return 1e12 * (self.fp16_tflops if precision == "fp16" and self.fp16_tflops else self.peak_tflops)
+
+    @property
+    def memory_bytes(self) -> float:
+        return self.memory_gb * BYTES_PER_LABELLED_GB
+
+    @property
+    def node_size(self) -> int:
+        return int(self.gpus_per_node or _ASSUMED_NODE_SIZE[self.kind])
+
+    @property
+    def links(self) -> Interconnect:
+        link_gb = self.node_link_gb_per_s or _ASSUMED_LINK_GB[self.kind]
+        network_gbit = self.network_gbit_per_s or _ASSUMED_NETWORK_GBIT.get(self.kind, 8 * link_gb)
+        return Interconnect(float(self.node_size), link_gb * 1e9, network_gbit * 1e9 / 8)
+
+    @property
+    def assumed_links(self) -> list[str]:
+        figures = {
+            "node size": self.gpus_per_node,
+            "link speed": self.node_link_gb_per_s,
+            "network speed": self.network_gbit_per_s,
+        }
+        return [name for name, figure in figures.items() if figure is None]
+
+
+@cache
+def accelerators() -> dict[str, Accelerator]:
+    return {
+        row["id"]: Accelerator(
+            id=row["id"],
+            name=row["name"],
+            peak_tflops=float(row["peak_tflops"]),
+            memory_gb=float(row["memory_gb"]),
+            vendor=row["vendor"],
+            kind=row["kind"],
+            family=row["family"],
+            precisions=tuple(row["precisions"].split()),
+            fp16_tflops=optional(row["fp16_tflops"]),
+            fp8_tflops=optional(row["fp8_tflops"]),
+            best_matmul_tflops=optional(row["best_matmul_tflops"]),
+            watts=optional(row["watts"]),
+            gpus_per_node=optional(row["gpus_per_node"]),
+            node_link_gb_per_s=optional(row["node_link_gb_per_s"]),
+            network_gbit_per_s=optional(row["network_gbit_per_s"]),
+            sources_agree=row["sources_agree"] == "yes",
+            source=row["source"],
+        )
+        for row in rows("accelerators")
+    }
+
+
+def _slug(text: str) -> str:
+    return re.sub(r"[\s_]+", "-", text.strip().lower())
+
+
+def match_accelerator(name: str) -> Accelerator | None:
+    """By id, alias or display name, in any letter case."""
+    slug = _slug(name)
+    by_id = accelerators().get(ALIASES.get(slug, slug))
+    return by_id or next((card for card in accelerators().values() if _slug(card.name) == slug), None)
+
+
+def accelerator(name: str) -> Accelerator:
+    if card := match_accelerator(name):
+        return card
+    raise InputError(
+        f"GPU {quoted(name)} is not in the catalog. Choose one of {', '.join(accelerators())}; "
+        "or describe your own with its peak TFLOP/s, memory and price.",
+        "gpu",
+    )

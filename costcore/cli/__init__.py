@@ -1,0 +1,67 @@
+"""The `flopsheet` command: arguments in, text or JSON out."""
+
+import io
+import json
+import os
+import re
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from costcore.cli.options import Answer, Parser
+from costcore.errors import InputError, quoted
+
+# Each is a module here, loaded only when it runs, with `add_options(parser)` and `answer(args)`.
+COMMANDS = {
+    "estimate": "price one run",
+    "model": "count a model's parameters and FLOPs",
+    "cheapest": "find the cheapest plan that meets a deadline",
+    "capacity": "compare spot with on-demand",
+    "sweep": "price a sweep; exits 1 when it is over budget",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Exit status: 0 fine, 1 a check failed, 2 bad input."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    words = _join_negative_values(sys.argv[1:] if argv is None else argv)
+    command = words.pop(0) if words and not words[0].startswith("-") else None
+    parser = Parser(prog=f"flopsheet {command or ''}".strip(), description=COMMANDS.get(command or ""))
+    try:
+        if command is not None and command not in COMMANDS:
+            raise InputError(
+                f"{quoted(command)} is not a command. Choose {', '.join(COMMANDS)}, or none for the dashboard."
+            )
+        module = import_module(f"costcore.cli.{command or 'launch'}")
+        module.add_options(parser)
+        args = parser.parse_args(words)
+        answer: Answer = module.answer(args)
+        if getattr(args, "json", False):
+            print(json.dumps(answer.fields, allow_nan=False))
+        elif answer.lines:
+            print(*answer.lines, sep="\n")
+        sys.stdout.flush()
+    except InputError as error:
+        flag = parser.flag_for(error.field)
+        print(f"flopsheet: {flag + ': ' if flag else ''}{error}", file=sys.stderr)
+        return 2
+    except BrokenPipeError:
+        # The reader stopped early, as `head` does; keep Python's last flush quiet too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyboardInterrupt:
+        return 130
+    return 0 if answer.passed else 1
+
+
+def _join_negative_values(words: Sequence[str]) -> list[str]:
+    """argparse takes `-7B` for an option; as `--params=-7B` it gets the message that it deserves."""
+    joined: list[str] = []
+    for word in words:
+        if joined and re.fullmatch(r"--[\w-]+", joined[-1]) and re.match(r"-([\d.$]|inf)", word):
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    return joined

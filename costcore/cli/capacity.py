@@ -1,0 +1,53 @@
+"""`flopsheet capacity`"""
+
+import argparse
+from typing import Any
+
+from costcore import display
+from costcore.cli.options import Answer, Parser, given, read_input, working_lines
+from costcore.planning.capacity import Capacity, Outcome, choose_capacity
+from costcore.planning.cheapest import Search
+
+_FIELDS = tuple(name for name in Capacity.model_fields if name != "hardware_failures")
+
+
+def add_options(parser: Parser) -> None:
+    parser.add_inputs(Capacity, _FIELDS)
+    parser.add_argument("--deadline", metavar="T", help="Also give the chance of finishing within this time.")
+    parser.add_argument(
+        "--hardware-failures", action="store_true", help="Add failures, which grow with the cluster."
+    )
+    parser.add_output()
+
+
+def answer(args: argparse.Namespace) -> Answer:
+    choice = choose_capacity(Capacity.build(**given(args, (*_FIELDS, "hardware_failures"))))
+    deadline = None if args.deadline is None else read_input(Search, "deadline", args.deadline)
+    even = choice.break_even_interrupt_hours
+
+    def outcome(each: Outcome) -> dict[str, Any]:
+        on_time = deadline and float(each.chance_done_by(deadline))
+        return {
+            "wall_hours": each.wall_hours,
+            "cost_usd": each.cost_usd,
+            "finishes": each.finishes,
+            "on_time_probability": on_time,
+        }
+
+    lines = [
+        choice.sentence,
+        f"The best checkpoint interval is {display.duration(choice.best_checkpoint_hours)}.",
+        f"Spot stops paying at one interruption every {display.duration(even)}."
+        if even
+        else "At this price spot never pays.",
+    ]
+    if deadline:
+        chance = display.chance(float(choice.spot.chance_done_by(deadline)))
+        lines.append(f"The chance that spot finishes within {display.duration(deadline)} is {chance}.")
+    fields = {
+        "spot": outcome(choice.spot),
+        "on_demand": outcome(choice.on_demand),
+        "best_checkpoint_hours": choice.best_checkpoint_hours,
+        "break_even_interrupt_hours": even,
+    }
+    return Answer([*lines, *working_lines(args, choice.working)], fields)

@@ -1,0 +1,73 @@
+"""`flopsheet cheapest`"""
+
+import argparse
+
+from costcore import display
+from costcore.cli.options import Answer, Parser, columns, given
+from costcore.cli.run_options import add_run_options, run_from
+from costcore.errors import InputError
+from costcore.estimator import estimate
+from costcore.planning.cheapest import Plan, Search, cheapest_plans
+from costcore.readers.conventions import Conventions
+from costcore.readers.text import read_file
+
+_FIELDS = ("deadline", "confidence", "capacity", "max_gpus")
+_PLANS_PRINTED = 8
+
+
+def add_options(parser: Parser) -> None:
+    parser.add_output(working=False)
+    parser.add_inputs(Search, _FIELDS)
+    parser.add_argument(
+        "--provider", dest="providers", action="append", help="Use only this provider. Repeatable."
+    )
+    parser.add_argument(
+        "--vendor", dest="vendors", action="append", help="Use only this maker's GPUs. Repeatable."
+    )
+    parser.add_argument(
+        "--prices", metavar="FILE", help="Your own price list: gpu, on_demand_usd, spot_usd, provider."
+    )
+    parser.add_inputs(Conventions, ["decimal"])
+    add_run_options(parser)
+
+
+def answer(args: argparse.Namespace) -> Answer:
+    if args.deadline is None:
+        raise InputError("A deadline is required, such as 14d.", "deadline")
+    run = run_from(args)
+    fields = given(args, (*_FIELDS, "interrupt_every", "providers", "vendors"))
+    if args.prices:
+        from costcore.readers.price_list import MAX_PRICE_LIST_BYTES, read_price_list
+
+        conventions = Conventions.build(**given(args, ["decimal"]))
+        fields["own_offers"] = read_price_list(
+            read_file(args.prices, MAX_PRICE_LIST_BYTES), args.prices, conventions
+        )
+    if args.interrupt_every:
+        # Here the rate describes the spot plans; --price stays an on-demand price.
+        run = run.edit(interrupt_every=None)
+    found = cheapest_plans(run, Search.build(**fields, only_this_gpu=args.gpu is not None))
+    if args.gpu and not args.prices and not (found.plans or found.nearest):
+        estimate(run)  # A GPU with no price is a question for the user, not an empty search.
+    lines = [found.sentence, *(columns([_row(plan) for plan in found.plans[:_PLANS_PRINTED]])), *found.notes]
+    fields = {
+        "plans": [plan.as_dict() for plan in found.plans],
+        "nearest": found.nearest and found.nearest.as_dict(),
+        "binding_limit": found.binding_limit,
+        "notes": found.notes,
+    }
+    return Answer(lines, fields, passed=bool(found.plans))
+
+
+def _row(plan: Plan) -> tuple[str, ...]:
+    remarks = plan.doubts
+    if plan.interrupt_every_hours:
+        remarks.insert(0, f"interrupted every {display.duration(plan.interrupt_every_hours)}")
+    on_time = f"{display.chance(plan.on_time_probability)} on time"
+    return (
+        plan.label,
+        display.usd(plan.cost_usd),
+        display.duration(plan.wall_hours),
+        on_time,
+        "; ".join(remarks),
+    )

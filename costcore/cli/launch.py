@@ -1,0 +1,110 @@
+"""`flopsheet` with no command: serve the dashboard. The one place where costcore touches Streamlit."""
+
+import argparse
+import ipaddress
+import socket
+import sys
+import threading
+import time
+import webbrowser
+from pathlib import Path
+
+from costcore.cli import COMMANDS
+from costcore.cli.options import Answer, Parser, columns
+from costcore.errors import InputError, quoted
+
+_FIRST_PORT, _PORTS_TRIED = 8501, 50
+
+
+def add_options(parser: Parser) -> None:
+    parser.description = "With no command, serves the dashboard."
+    parser.epilog = "\n".join(["commands (each has its own --help):", *columns(list(COMMANDS.items()))])
+    parser.add_argument("--host", default="127.0.0.1", help="The address to listen on. Default: 127.0.0.1.")
+    parser.add_argument("--port", type=int, help=f"Default: the first free port from {_FIRST_PORT}.")
+    parser.add_argument("--no-browser", action="store_true", help="Do not open a browser.")
+    parser.add_argument(
+        "--allow-host",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="A host name that a proxy serves it under. Repeatable.",
+    )
+
+
+def app_file() -> Path:
+    """Inside the package when installed, one folder up in a checkout."""
+    package = Path(__file__).resolve().parents[1]
+    return next(path for path in (package / "_app" / "app.py", package.parent / "app.py") if path.exists())
+
+
+def is_local(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def streamlit_arguments(host: str, port: int, proxied_names: list[str]) -> list[str]:
+    """Flags outrank any config file or environment variable, so these hold from every folder."""
+    settings = [
+        ("server.address", host),
+        ("server.port", port),
+        ("server.headless", "true"),
+        ("browser.serverAddress", _visitable(host)),
+        ("browser.gatherUsageStats", "false"),
+        ("logger.hideWelcomeMessage", "true"),
+    ]
+    # Beyond this machine, its names are unknown unless the user lists them.
+    names = ["localhost", "127.0.0.1", host, *proxied_names] if proxied_names or is_local(host) else ["*"]
+    settings += [("server.allowedHosts", name) for name in dict.fromkeys(names)]
+    return ["run", str(app_file()), *(f"--{name}={value}" for name, value in settings)]
+
+
+def answer(args: argparse.Namespace) -> Answer:
+    from streamlit.web import cli
+
+    port = _free_port(args.host, args.port)
+    name = _visitable(args.host)
+    address = f"http://{f'[{name}]' if ':' in name else name}:{port}"
+    print(f"Flopsheet is at {address} (Ctrl+C stops it).", flush=True)
+    if not is_local(args.host):
+        print(f"Warning: it listens on {args.host}, beyond this machine, and has no login.", file=sys.stderr)
+    if not args.no_browser:
+        threading.Thread(target=_open_when_ready, args=(name, port, address), daemon=True).start()
+    cli.main(streamlit_arguments(args.host, port, args.allow_host), standalone_mode=False)
+    return Answer()
+
+
+def _visitable(host: str) -> str:
+    return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+
+
+def _free_port(host: str, wanted: int | None) -> int:
+    if not host.strip():
+        raise InputError("The host cannot be empty.", "host")
+    if wanted is not None and not 1 <= wanted <= 65_535:
+        raise InputError(f"The port must be between 1 and 65,535, not {wanted}.", "port")
+    reason = ""
+    for port in [wanted] if wanted else range(_FIRST_PORT, _FIRST_PORT + _PORTS_TRIED):
+        try:
+            socket.create_server(
+                (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+            ).close()
+        except (OSError, TypeError) as error:
+            reason = str(getattr(error, "strerror", error)).partition(" (while")[0]
+        else:
+            return port
+    raise InputError(
+        f"Cannot listen on {quoted(host)}, port {wanted or _FIRST_PORT}: {reason}. Change --host or --port."
+    )
+
+
+def _open_when_ready(host: str, port: int, address: str) -> None:
+    for _ in range(300):
+        try:
+            socket.create_connection((host, port), timeout=1).close()
+        except OSError:
+            time.sleep(0.1)
+        else:
+            webbrowser.open(address)
+            return

@@ -1,0 +1,101 @@
+"""What every command shares: flags made from declared inputs, and the shape of an answer."""
+
+import argparse
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NoReturn
+
+from costcore.documents import Inputs
+from costcore.errors import InputError, quoted
+from costcore.inputs import Choice, Quantity
+from costcore.working import Step
+
+_METAVARS = {"count": "N", "whole": "N", "usd": "USD", "fraction": "F", "hours": "T", "number": "X"}
+
+
+@dataclass(frozen=True)
+class Answer:
+    lines: Sequence[str] = ()
+    fields: dict[str, Any] = field(default_factory=dict)
+    passed: bool = True
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        # No abbreviations: a script that used one would break when a new flag shared its prefix.
+        super().__init__(allow_abbrev=False, formatter_class=argparse.RawDescriptionHelpFormatter, **settings)
+        self.subcommands: list[Parser] = []
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See '{self.prog} --help'.")
+
+    def flag_for(self, field: str | None) -> str | None:
+        """The flag that sets a field, given its path such as `run.tokens` or `axes.2`."""
+        flags = {
+            action.dest: action.option_strings
+            for parser in (self, *self.subcommands)
+            for action in parser._actions
+        }
+        return next((flags[part][0] for part in reversed((field or "").split(".")) if flags.get(part)), None)
+
+    def add_inputs(self, model: type[Inputs], fields: Iterable[str], title: str | None = None) -> None:
+        group = self.add_argument_group(title) if title else self
+        for name in fields:
+            declared, default = model.declared(name), model.model_fields[name].default
+            metavar = "TEXT"
+            if isinstance(declared, Quantity | Choice):
+                metavar = (
+                    "|".join(declared.options) if isinstance(declared, Choice) else _METAVARS[declared.kind]
+                )
+            shown = (
+                f" Default: {declared.show(default)}."
+                if isinstance(default, str | float | int) and default != ""
+                else ""
+            )
+            help_ = f"{declared.label}. {declared.help}{shown}".replace("%", "%%")
+            group.add_argument(f"--{name.replace('_', '-')}", metavar=metavar, help=help_)
+
+    def add_output(self, working: bool = True) -> None:
+        self.add_argument(
+            "--json", action="store_true", help="Print one JSON object, with unrounded numbers."
+        )
+        if working:
+            self.add_argument("--working", action="store_true", help="Show every formula with its values.")
+
+
+def given(args: argparse.Namespace, fields: Iterable[str]) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in fields if getattr(args, name, None) is not None}
+
+
+def read_input(model: type[Inputs], name: str, text: str) -> Any:
+    """One flag's value on its own, checked as the model would check it."""
+    try:
+        return model.declared(name).read(text)
+    except InputError as error:
+        raise InputError(str(error), name) from None
+
+
+def named_values(pairs: Iterable[str], flag: str, example: str) -> list[tuple[str, str]]:
+    """Repeated NAME=VALUE flags."""
+    split = [(pair, *pair.rpartition("=")) for pair in pairs]
+    for pair, name, _, _ in split:
+        if not name:
+            raise InputError(f"{flag}: {quoted(pair)} must look like {example}.")
+    return [(name, value) for _, name, _, value in split]
+
+
+def columns(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def working_lines(args: argparse.Namespace, steps: Iterable[Step]) -> list[str]:
+    return ["", *map(str, steps)] if args.working else []
+
+
+def write_file(path: str, text: str) -> None:
+    try:
+        Path(path).write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}.") from None

@@ -1,0 +1,61 @@
+"""The options that describe a run."""
+
+import argparse
+from pathlib import Path
+
+from costcore.architecture import Architecture
+from costcore.cli.options import Parser, given
+from costcore.documents import MAX_DOCUMENT_BYTES
+from costcore.errors import InputError
+from costcore.readers.text import read_file
+from costcore.scenario import Scenario
+
+RUN_FIELDS = tuple(name for name in Scenario.model_fields if name not in ("version", "model"))
+
+
+def add_run_options(parser: Parser) -> None:
+    parser.add_argument(
+        "--scenario", metavar="FILE_OR_LINK", help="Start from a saved scenario or a dashboard link."
+    )
+    parser.add_argument("--model", metavar="NAME_OR_CONFIG_JSON", help="A preset, or a Hugging Face config.")
+    parser.add_inputs(Scenario, RUN_FIELDS, "the run")
+
+
+def run_is_given(args: argparse.Namespace) -> bool:
+    return bool(given(args, ("scenario", "model", *RUN_FIELDS)))
+
+
+def run_from(args: argparse.Namespace) -> Scenario:
+    fields = given(args, RUN_FIELDS)
+    if args.model is not None:
+        fields["model"] = load_model(args.model)
+    return Scenario.build(**fields) if args.scenario is None else _load_scenario(args.scenario).edit(**fields)
+
+
+def _load_scenario(source: str) -> Scenario:
+    from costcore import links
+
+    if links.is_link(source):
+        return links.from_link(source).run
+    return Scenario.from_json(read_file(source, MAX_DOCUMENT_BYTES), source)
+
+
+def load_model(source: str) -> Architecture:
+    """A preset's name, a config file, or a folder that holds config.json."""
+    from costcore.catalog.models import match_preset, preset
+    from costcore.readers.model_config import MAX_CONFIG_BYTES, read_config
+
+    try:
+        path = next(
+            (
+                each
+                for each in (Path(source) / "config.json", Path(source))
+                if each.exists() and not each.is_dir()
+            ),
+            None,
+        )
+    except OSError as error:
+        raise InputError(f"That path cannot be read: {error.strerror}.", "model") from None
+    if path is None and (match_preset(source) or not source.lower().endswith(".json")):
+        return preset(source)
+    return read_config(read_file(path or source, MAX_CONFIG_BYTES), str(path or source))

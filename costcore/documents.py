@@ -1,0 +1,96 @@
+"""Frozen, validated sets of inputs, and their file form."""
+
+import json
+from typing import Any, ClassVar, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+
+from costcore.errors import InputError, quoted
+from costcore.inputs import Input, Quantity
+
+FORMAT_VERSION = 1
+MAX_DOCUMENT_BYTES = 5_000_000
+
+
+class Inputs(BaseModel):
+    """Inputs that are always valid: build them with `build`, and change them with `edit`."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @classmethod
+    def build(cls, /, **fields: Any) -> Self:
+        """Like the constructor, but a failure is one InputError that names the field."""
+        try:
+            return cls.model_validate(fields)
+        except ValidationError as error:
+            raise _first_problem(error) from None
+
+    def edit(self, /, **changes: Any) -> Self:
+        """A changed copy. Unlike `model_copy`, this validates."""
+        return self.build(**{**dict(self), **changes})
+
+    @classmethod
+    def declared(cls, field: str) -> Input:
+        return next(item for item in cls.model_fields[field].metadata if isinstance(item, Input))
+
+    @classmethod
+    def quantity(cls, field: str) -> Quantity:
+        declared = cls.declared(field)
+        assert isinstance(declared, Quantity)
+        return declared
+
+
+class Document(Inputs):
+    """Inputs that users keep in a file, and so carry a format version."""
+
+    noun: ClassVar[str]
+    version: int = FORMAT_VERSION
+
+    @field_validator("version")
+    @classmethod
+    def _known_version(cls, version: int) -> int:
+        check_version(version, cls.noun)
+        return version
+
+    def to_json(self) -> str:
+        fields = {"kind": self.noun, **self.model_dump(mode="json", exclude_none=True)}
+        return json.dumps(fields, indent=2, ensure_ascii=False) + "\n"
+
+    @classmethod
+    def from_json(cls, content: bytes | str, name: str = "The file") -> Self:
+        from costcore.readers.text import read_json
+
+        fields = read_json(content, name, MAX_DOCUMENT_BYTES)
+        if not isinstance(fields, dict):
+            raise InputError(f"{name} is not a {cls.noun} file: it must hold one JSON object.")
+        kind = fields.pop("kind", cls.noun)
+        if kind != cls.noun:
+            raise InputError(f"{name} is a {quoted(kind)} file, where a {cls.noun} file is needed.")
+        try:
+            check_version(fields.get("version", FORMAT_VERSION), cls.noun)
+            return cls.build(**fields)
+        except InputError as error:
+            place = f", field {error.field}" if error.field else ""
+            raise InputError(f"{name}{place}: {error}") from None
+
+
+def check_version(version: object, noun: str) -> None:
+    if version != FORMAT_VERSION:
+        raise InputError(
+            f"This {noun} has format version {quoted(version)}, and this Flopsheet reads version "
+            f"{FORMAT_VERSION}. If a newer Flopsheet made it, upgrade."
+        )
+
+
+def _first_problem(error: ValidationError) -> InputError:
+    problem = error.errors(include_url=False)[0]
+    path = [str(part) for part in problem["loc"]]
+    cause = problem.get("ctx", {}).get("error")
+    if isinstance(cause, InputError):
+        if cause.field and cause.field not in path[-1:]:
+            path.append(cause.field)
+        return InputError(str(cause), ".".join(path) or None)
+    field = ".".join(path)
+    reasons = {"extra_forbidden": "is not a known field", "missing": "is required"}
+    reason = reasons.get(problem["type"], "is required" if problem["input"] is None else None)
+    return InputError(f"{quoted(field)} {reason or 'is wrong: ' + problem['msg'].lower()}.", field)

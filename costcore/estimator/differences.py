@@ -1,0 +1,54 @@
+"""Two estimates side by side."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from costcore import display
+from costcore.estimator.result import Estimate
+from costcore.scenario import Scenario
+
+_FIGURES: dict[str, tuple[Callable[[Estimate], float | None], Callable[[float], str]]] = {
+    "Likely cost": (lambda e: e.likely.cost_usd, display.usd),
+    "Textbook cost": (lambda e: e.textbook.cost_usd, display.usd),
+    "Wall time": (lambda e: e.likely.wall_hours, display.duration),
+    "GPU time": (lambda e: e.likely.gpu_hours, display.gpu_hours),
+    "Compute": (lambda e: e.flops, display.flops),
+    "GPU count": (lambda e: e.gpus, lambda count: display.plural(count, "GPU")),
+    "MFU": (lambda e: e.mfu, display.percent),
+    "Price": (lambda e: e.usd_per_gpu_hour, display.rate),
+}
+_ALWAYS_SHOWN = ("Likely cost", "Wall time", "GPU time")
+_SHOWN_AS_FIGURES = ("version", "model", "gpu", "gpus", "mfu", "price")
+
+
+@dataclass(frozen=True)
+class Difference:
+    name: str
+    before: str
+    after: str
+    change: str = ""
+
+
+def differences(before: Estimate, after: Estimate) -> list[Difference]:
+    """The headline figures, then every other figure and input that changed."""
+    rows = []
+    for name, (read, show) in _FIGURES.items():
+        old, new = read(before), read(after)
+        if old != new or name in _ALWAYS_SHOWN:
+            change = (
+                display.signed(display.percent(round(new / old - 1, 9))) if old and new and old != new else ""
+            )
+            rows.append(Difference(name, *("unknown" if x is None else show(x) for x in (old, new)), change))
+    old_inputs, new_inputs = _inputs(before.run), _inputs(after.run)
+    return rows + [
+        Difference(name, old, new_inputs[name]) for name, old in old_inputs.items() if old != new_inputs[name]
+    ]
+
+
+def _inputs(run: Scenario) -> dict[str, str]:
+    shown = {"Model": run.model.name if run.model else "by size", "GPU type": run.card.name}
+    for field, value in run:
+        if field not in _SHOWN_AS_FIGURES:
+            declared = run.declared(field)
+            shown[declared.label] = "not given" if value is None else declared.show(value)
+    return shown

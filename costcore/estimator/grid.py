@@ -1,0 +1,111 @@
+"""Many variations of one run at once."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from costcore.errors import InputError
+from costcore.estimator import kernel
+from costcore.estimator.job import Job, resolve
+from costcore.estimator.result import Spend
+from costcore.formulas import Array, Numbers
+from costcore.inputs import Quantity
+from costcore.scenario import SPEEDS, Scenario
+
+VARIABLE = (
+    *("params", "active_params", "size_factor", "tokens", "samples", "seq_len", "batch_tokens"),
+    *("gpus", "measured_on", "price", "interrupt_every", *SPEEDS),
+)
+_SIZE_FACTOR = Quantity("Size factor", "", "number", 1e-6, 1e6)
+
+
+@dataclass(frozen=True)
+class GridEstimate:
+    """Like an Estimate, with arrays of one broadcast shape. Figures are computed when first read."""
+
+    job: Job
+    bill: kernel.Bill
+    shape: tuple[int, ...]
+
+    def spread(self, values: Numbers) -> Array:
+        return np.broadcast_to(np.asarray(values, dtype=np.float64), self.shape)
+
+    def _spend(self, gpu_hours: Numbers) -> Spend[Array]:
+        cost = gpu_hours * self.job.required_price()
+        return Spend(self.spread(gpu_hours), self.spread(gpu_hours / self.job.gpus), self.spread(cost))
+
+    @cached_property
+    def _range(self) -> tuple[Numbers, Numbers]:
+        return kernel.range_factors(self.job, self.bill)
+
+    @cached_property
+    def textbook(self) -> Spend[Array]:
+        return self._spend(self.bill.textbook_gpu_hours)
+
+    @cached_property
+    def likely(self) -> Spend[Array]:
+        return self._spend(self.bill.likely_gpu_hours)
+
+    @cached_property
+    def low(self) -> Spend[Array]:
+        return self._spend(self.bill.likely_gpu_hours * self._range[0])
+
+    @cached_property
+    def high(self) -> Spend[Array]:
+        return self._spend(self.bill.likely_gpu_hours * self._range[1])
+
+    @property
+    def flops(self) -> Array | None:
+        per_item, items = self.job.textbook_flops_per_item, self.job.items
+        return None if per_item is None or items is None else self.spread(per_item * items)
+
+    @property
+    def mfu(self) -> Array | None:
+        return None if self.job.mfu is None else self.spread(self.job.mfu)
+
+    @property
+    def fits(self) -> NDArray[np.bool_] | None:
+        return None if self.job.min_gpus is None else self.spread(self.job.gpus) >= self.job.min_gpus
+
+
+def estimate_grid(run: Scenario, **varied: ArrayLike) -> GridEstimate:
+    """Estimate `run` with some fields replaced by arrays, which broadcast.
+
+    Each element equals `estimate(run.edit(...))`, so a stated speed stays pinned to its GPU count.
+    `size_factor` scales the model in its own proportions.
+    """
+    arrays = {field: _checked(field, values) for field, values in varied.items()}
+    try:
+        shape = np.broadcast_shapes(*(array.shape for array in arrays.values()))
+    except ValueError:
+        shapes = ", ".join(f"{field} {array.shape}" for field, array in arrays.items())
+        raise InputError(f"These arrays do not broadcast together: {shapes}.") from None
+    firsts = {field: float(array.flat[0]) for field, array in arrays.items() if field != "size_factor"}
+    # A new speed is stated at the run's own count, before that count is varied.
+    count = {field: firsts.pop(field) for field in ("gpus",) if field in firsts}
+    for changes in (firsts, count):
+        run = run.edit(**changes) if changes else run
+    job = resolve(run, card=None, fit=None, **arrays)
+    return GridEstimate(job, kernel.bill(job), shape)
+
+
+def _checked(field: str, values: ArrayLike) -> Array:
+    if field not in VARIABLE:
+        raise InputError(f"{field} cannot vary in a grid; these can: {', '.join(VARIABLE)}.", field)
+    declared = _SIZE_FACTOR if field == "size_factor" else Scenario.declared(field)
+    try:
+        # Float64 at the door: products of NumPy integers overflow silently.
+        array = np.asarray(values, dtype=np.float64)
+        suspects = [array.min(), array.max()]
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"{declared.label} must be one or more numbers.", field) from None
+    if isinstance(declared, Quantity) and declared.kind == "whole":
+        suspects += list(array[array != np.floor(array)][:1])
+    try:
+        for value in suspects:
+            declared.read(float(value))
+    except InputError as error:
+        raise InputError(str(error), field) from None
+    return array

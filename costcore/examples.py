@@ -1,0 +1,60 @@
+"""One-click examples. Each is a set of changes to a Sheet."""
+
+from typing import Any
+
+from costcore.planning.capacity import Capacity
+from costcore.planning.scale_up import Pilot, ScaleUp
+from costcore.scenario import Scenario
+from costcore.sheet import FIRST_SWEEP, Sheet
+
+Examples = dict[str, dict[str, Any]]
+
+OPENING = Sheet(run=Scenario(params=7e9, tokens=2e12, gpus=256))
+WHITEBOARD = Scenario(params=1e9, tokens=1e12, gpu="a100", gpus=1, sustained_tflops=150, price=2)
+
+ESTIMATE: Examples = {
+    "1B on 1T, by hand": {"run": WHITEBOARD},
+    "Llama 2 7B": {"run": Scenario.build(model="llama-2-7b", tokens=2e12, gpu="a100", gpus=512)},
+    "70B with LoRA": {"run": Scenario.build(model="llama-3-70b", method="lora", tokens=5e8, gpus=8)},
+    "A vision model": {"run": Scenario(samples=115e6, samples_per_second=1500, gpu="a100", gpus=8)},
+}
+
+SCALE_UP: Examples = {
+    "$720, ten times larger": {"scale_up": ScaleUp(), "budget": 5000},
+    "Three invented pilots": {
+        "scale_up": ScaleUp(scale=30).with_pilots(
+            [dict(Pilot(scale=scale, cost_usd=cost)) for scale, cost in ((1, 720), (2, 1850), (4, 4300))]
+        )
+    },
+}
+
+GPUS: Examples = {
+    "1, 8 and 32 GPUs, by hand": {
+        "run": WHITEBOARD.edit(speedups=((8, 7.5), (32, 28)), gpus=8),
+        "textbook_curve": True,
+    },
+    "125M on 4,096": {"run": Scenario(params=125e6, tokens=3e11, gpus=4096)},
+    "405B on 16,384": {
+        "run": Scenario.build(model="llama-3.1-405b", tokens=15.6e12, seq_len=8192, gpus=16_384)
+    },
+}
+
+_SPOT = Capacity(work=100, gpus=8, price=2.5, spot_price=1)
+CAPACITY: Examples = {
+    "My run": {"capacity": Capacity()},
+    "100 hours, by hand": {"capacity": _SPOT},
+    "One of a sweep's small runs": {
+        "capacity": _SPOT.edit(work=4, gpus=1, checkpoint_every=0.5, checkpoint_takes="20s")
+    },
+    "A rarely saved final run": {
+        "capacity": _SPOT.edit(work=240, gpus=64, checkpoint_every=48, hardware_failures=True)
+    },
+}
+
+_MONTH = {"budget": 5000, "spent": 0}
+SWEEP: Examples = {
+    "60 runs": {**_MONTH, "sweeps": [FIRST_SWEEP]},
+    "Trimmed to 24": {**_MONTH, "sweeps": [FIRST_SWEEP.trimmed_to((3, 4, 2))]},
+    "Seven in a month": {**_MONTH, "sweeps": [FIRST_SWEEP.edit(repeats=7)]},
+    "Ten, on 10× the data": {**_MONTH, "sweeps": [FIRST_SWEEP.edit(repeats=10, data_multiplier=10)]},
+}

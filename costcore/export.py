@@ -1,0 +1,39 @@
+"""Users' text, made safe to write out: it stays text in Markdown and in spreadsheets."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+
+_FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
+_MARKDOWN_PUNCTUATION = re.compile(r"([\\`*_{}\[\]<>()#+\-.!|~$&:=^])")
+# Escapes do not stop links, emoji codes or arrows, which are found in the text afterwards.
+_LINK_OR_CODE = re.compile(
+    r"(?i)(?<=:)(?=[/\w+-])(?!\d\d\b|\d[\d.]*(?:,|\s|$))|(?<=www)(?=\.)|(?<=\w)(?=@)|(?<=[-<>~])(?=[-=>])"
+)
+_WORD_JOINER = "\u2060"
+
+
+def markdown_text(text: str) -> str:
+    """One line of literal text: no images, links, LaTeX, tables or directives."""
+    return _MARKDOWN_PUNCTUATION.sub(r"\\\1", _LINK_OR_CODE.sub(_WORD_JOINER, " ".join(text.split())))
+
+
+def guard_cell(cell: object) -> object:
+    """A spreadsheet runs text that starts like a formula; a leading apostrophe keeps it text."""
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA_START.match(cell) else cell
+
+
+def unguard_cell(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA_START.match(cell) else cell
+
+
+def csv_lines(header: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterable[str]:
+    buffer = io.StringIO()
+    writer = csv.writer(buffer, lineterminator="\n")
+    for group in ([header], rows):
+        for row in group:
+            writer.writerow(map(guard_cell, row))
+            yield buffer.getvalue()
+            buffer.seek(0)
+            buffer.truncate()

@@ -1,0 +1,15 @@
+"""Energy and emissions (Patterson et al. 2021)."""
+
+from costcore.formulas import Numbers
+
+
+def device_kwh(gpu_hours: Numbers, watts: Numbers) -> Numbers:
+    return gpu_hours * watts / 1000.0
+
+
+def facility_kwh(gpu_hours: Numbers, watts: Numbers, pue: Numbers) -> Numbers:
+    return device_kwh(gpu_hours, watts) * pue
+
+
+def co2e_kg(kwh: Numbers, grams_per_kwh: Numbers) -> Numbers:
+    return kwh * grams_per_kwh / 1000.0

@@ -1,0 +1,43 @@
+"""How cost and loss change with scale."""
+
+from typing import NamedTuple
+
+from costcore.formulas import Numbers
+
+
+def scaled_cost(pilot_cost: Numbers, scale: Numbers, k: Numbers) -> Numbers:
+    cost: Numbers = pilot_cost * scale**k
+    return cost
+
+
+class LossLaw(NamedTuple):
+    """Loss = E + A / N^alpha + B / D^beta."""
+
+    e: float
+    a: float
+    b: float
+    alpha: float
+    beta: float
+
+    def loss(self, params: Numbers, tokens: Numbers) -> Numbers:
+        loss: Numbers = self.e + self.a / params**self.alpha + self.b / tokens**self.beta
+        return loss
+
+    @property
+    def g(self) -> float:
+        return float((self.alpha * self.a / (self.beta * self.b)) ** (1.0 / (self.alpha + self.beta)))
+
+    @property
+    def size_exponent(self) -> float:
+        return self.beta / (self.alpha + self.beta)
+
+    def best_params(self, flops: Numbers) -> Numbers:
+        """The size with the lowest loss for C = 6ND."""
+        params: Numbers = self.g * (flops / 6.0) ** self.size_exponent
+        return params
+
+
+LOSS_LAWS = {
+    "Besiroglu et al. 2024": LossLaw(1.8169, 482.01, 2085.43, 0.3478, 0.3659),
+    "Hoffmann et al. 2022": LossLaw(1.6934, 406.40, 410.72, 0.33917, 0.28491),
+}

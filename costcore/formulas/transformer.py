@@ -1,0 +1,151 @@
+"""Parameter counts of a transformer, from a few building blocks. Families differ only in a Layout."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+@dataclass(frozen=True)
+class Layout:
+    hidden: int
+    layers: int
+    heads: int
+    vocab: int
+    kv_heads: int = 0  # 0: one per head
+    head_dim: int = 0  # 0: hidden / heads
+    inner: int = 0  # 0: expansion × hidden
+    expansion: float = 4.0
+    gated: bool = True
+    tied: bool = False
+    max_seq_len: int = 0
+    # Biases and norms
+    qkv_bias: bool = False
+    out_bias: bool = False
+    mlp_bias: bool = False
+    norm_vectors: int = 1  # 1 for RMSNorm, 2 for LayerNorm with a bias
+    layer_norms: int = 2
+    outer_norms: int = 1
+    head_norms: bool = False  # queries and keys, per head
+    projection_norms: bool = False  # queries and keys, over all heads
+    attention_sinks: bool = False
+    # Embeddings and head
+    learned_positions: bool = False
+    position_offset: int = 0
+    token_types: int = 0
+    embedding_dim: int = 0  # 0: hidden
+    masked_lm_head: bool = False
+    # Latent attention, used when kv_rank is set
+    q_rank: int = 0
+    kv_rank: int = 0
+    nope_dim: int = 0
+    rope_dim: int = 0
+    value_dim: int = 0
+    # Experts
+    experts: int = 0
+    experts_per_token: int = 0
+    expert_inner: int = 0  # 0: inner
+    shared_experts: int = 0
+    shared_inner: int = 0
+    leading_dense_layers: int = 0
+    sparse_step: int = 1
+    dense_layer_ids: tuple[int, ...] = ()
+    # Encoder-decoder
+    cross_attention: bool = False
+    decoder_layers: int = 0  # 0: as many as the encoder has
+    relative_buckets: int = 0
+
+
+@dataclass(frozen=True)
+class Block:
+    """Parameters stored, used for each token, and used in a matrix product for each token."""
+
+    total: int = 0
+    active: int = 0
+    in_products: int = 0
+
+    def __add__(self, other: "Block") -> "Block":
+        return Block(
+            self.total + other.total, self.active + other.active, self.in_products + other.in_products
+        )
+
+    def __rmul__(self, copies: int) -> "Block":
+        return Block(copies * self.total, copies * self.active, copies * self.in_products)
+
+
+class Counts(NamedTuple):
+    params: Block
+    attention_width: int
+    layers: int
+
+
+def table(size: int) -> Block:
+    """Norms, biases and look-ups: parameters that take part in no matrix product."""
+    return Block(size, size, 0)
+
+
+def linear(inputs: int, outputs: int, bias: bool = False) -> Block:
+    return Block(*3 * [inputs * outputs]) + table(bias * outputs)
+
+
+def mlp(m: Layout, inner: int) -> Block:
+    return (1 + m.gated) * linear(m.hidden, inner, m.mlp_bias) + linear(inner, m.hidden, m.mlp_bias)
+
+
+def routed_mlp(m: Layout, inner: int) -> Block:
+    expert = mlp(m, inner)
+    chosen = m.experts_per_token * expert
+    routed = Block(m.experts * expert.total, chosen.active, chosen.in_products)
+    shared = mlp(m, m.shared_inner or m.shared_experts * inner) if m.shared_experts else Block()
+    return routed + shared + linear(m.hidden, m.experts, m.mlp_bias)
+
+
+def grouped_attention(m: Layout) -> tuple[Block, int]:
+    """Multi-head, grouped-query or multi-query attention, and its heads × head size."""
+    head_dim = m.head_dim or m.hidden // m.heads
+    queries, keys = m.heads * head_dim, (m.kv_heads or m.heads) * head_dim
+    extras = 2 * head_dim * m.head_norms + (queries + keys) * m.projection_norms + m.heads * m.attention_sinks
+    projections = linear(m.hidden, queries + 2 * keys, m.qkv_bias) + linear(queries, m.hidden, m.out_bias)
+    return projections + table(extras), queries
+
+
+def latent_attention(m: Layout) -> tuple[Block, int]:
+    """DeepSeek's low-rank attention. Its key and value sizes differ, so the width is their mean."""
+    queries, values = m.heads * (m.nope_dim + m.rope_dim), m.heads * m.value_dim
+    squeeze = linear(m.hidden, m.q_rank, m.qkv_bias) + linear(m.hidden, m.kv_rank + m.rope_dim, m.qkv_bias)
+    expand = linear(m.q_rank or m.hidden, queries) + linear(m.kv_rank, m.heads * m.nope_dim + values)
+    output = linear(values, m.hidden, m.out_bias)
+    return squeeze + table(m.q_rank + m.kv_rank) + expand + output, (queries + values) // 2
+
+
+def embeddings_and_head(m: Layout) -> Block:
+    width = m.embedding_dim or m.hidden
+    positions = (m.max_seq_len + m.position_offset) * m.learned_positions
+    block = table(m.vocab * width + (positions + m.token_types) * m.hidden)
+    # A tied head stores nothing new, but is still a matrix product.
+    block += Block(in_products=width * m.vocab) if m.tied else linear(width, m.vocab)
+    if width != m.hidden:
+        block += 2 * linear(width, m.hidden)
+    if m.masked_lm_head:
+        block += linear(m.hidden, m.hidden, bias=True) + table(2 * m.hidden + m.vocab * (2 - m.tied))
+    return block
+
+
+def count(m: Layout) -> Counts:
+    attention, width = latent_attention(m) if m.kv_rank else grouped_attention(m)
+    norm = table(m.norm_vectors * m.hidden)
+    inner = m.inner or round(m.expansion * m.hidden)
+    decoders = (m.decoder_layers or m.layers) * m.cross_attention
+    layers = m.layers + decoders
+    dense_ids = set(m.dense_layer_ids)
+    sparse = sum(
+        (index + 1) % m.sparse_step == 0 and index not in dense_ids
+        for index in range(m.leading_dense_layers, m.layers if m.experts else 0)
+    )
+    params = (
+        embeddings_and_head(m)
+        + (layers + decoders) * attention
+        + (layers - sparse) * mlp(m, inner)
+        + sparse * routed_mlp(m, m.expert_inner or inner)
+        + (layers * m.layer_norms + decoders + m.outer_norms) * norm
+        + table(2 * m.relative_buckets * m.heads)
+    )
+    return Counts(params, (layers + decoders) * width, layers)

@@ -1,0 +1,61 @@
+"""A Sheet as one versioned token for an address bar: `1.` and then compressed JSON in URL-safe base64."""
+
+import base64
+import json
+import zlib
+from urllib.parse import parse_qs, urlsplit
+
+from costcore.documents import FORMAT_VERSION, check_version
+from costcore.errors import InputError
+from costcore.estimator.result import with_price
+from costcore.sheet import Sheet
+
+PARAMETER = "s"
+MAX_TOKEN_CHARS = 30_000
+_MAX_JSON_BYTES = 1_000_000
+_DAMAGED = "This link is damaged or was cut short. Ask for it again, and copy the whole address."
+
+
+def to_token(sheet: Sheet) -> str:
+    priced = sheet.model_copy(
+        update={"run": with_price(sheet.run), "pinned": sheet.pinned and with_price(sheet.pinned)}
+    )
+    packed = zlib.compress(priced.model_dump_json(exclude_defaults=True).encode(), 9)
+    return f"{FORMAT_VERSION}.{base64.urlsafe_b64encode(packed).decode().rstrip('=')}"
+
+
+def from_token(token: str) -> Sheet:
+    version, dot, body = token.strip().partition(".")
+    if len(token) > MAX_TOKEN_CHARS:
+        raise InputError(f"This link is longer than the limit of {MAX_TOKEN_CHARS:,} characters.")
+    if not (dot and version.isascii() and version.isdigit() and len(version) < 6):
+        raise InputError(_DAMAGED)
+    check_version(int(version), "link")
+    try:
+        unpacker = zlib.decompressobj()
+        text = unpacker.decompress(base64.urlsafe_b64decode(body + "=="), _MAX_JSON_BYTES)
+        # zlib's checksum is only verified at the end of the stream.
+        fields = json.loads(text) if unpacker.eof else None
+    except (ValueError, zlib.error, RecursionError):
+        fields = None
+    if not isinstance(fields, dict):
+        raise InputError(_DAMAGED)
+    try:
+        return Sheet.build(**fields)
+    except InputError as error:
+        raise InputError(f"This link cannot be opened. In {error.field or 'it'}: {error}") from None
+
+
+def is_link(text: str) -> bool:
+    return f"?{PARAMETER}=" in text or f"&{PARAMETER}=" in text
+
+
+def from_link(address: str) -> Sheet:
+    """From a whole address. Only its text is read; nothing is fetched."""
+    try:
+        tokens = parse_qs(urlsplit(address.strip()).query).get(PARAMETER)
+    except ValueError:
+        tokens = None
+    if not tokens:
+        raise InputError(f"This is not a Flopsheet link: it has no ?{PARAMETER}= part.")
+    return from_token(tokens[-1])

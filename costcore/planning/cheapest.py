@@ -1,0 +1,309 @@
+"""The cheapest GPU type, count and capacity that fits in memory and meets a deadline."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from costcore import display
+from costcore.catalog.accelerators import Accelerator, accelerators
+from costcore.catalog.prices import Offer, Price, Terms, catalog_price, median_price, offers
+from costcore.documents import Inputs
+from costcore.errors import InputError, quoted
+from costcore.estimator import GridEstimate, estimate, estimate_grid
+from costcore.estimator.job import resolve
+from costcore.estimator.result import with_speed_as_mfu
+from costcore.formulas import Array
+from costcore.inputs import Choice, Quantity, Text
+from costcore.planning import odds
+from costcore.planning.tradeoff import MOST_GPUS_SEARCHED, rentable_counts
+from costcore.scenario import DEADLINE, GPUS, INTERRUPT_EVERY, PRICE, Scenario
+from costcore.working import Step
+
+# Assumption: no provider publishes a spot interruption rate.
+NODE_RECLAIMED_EVERY_HOURS = 168.0
+MAX_OWN_OFFERS = 200
+VENDORS = tuple(dict.fromkeys(card.vendor for card in accelerators().values()))
+_TERMS: dict[str, tuple[Terms, ...]] = {
+    "any": ("on_demand", "spot"),
+    "on-demand": ("on_demand",),
+    "spot": ("spot",),
+}
+
+
+class OwnOffer(Inputs):
+    gpu: Annotated[str, Choice("GPU", "", tuple(accelerators()))]
+    provider: Annotated[str, Text("Provider", "", 60)] = "your list"
+    on_demand: Annotated[float | None, PRICE] = None
+    spot: Annotated[float | None, PRICE] = None
+
+
+class Search(Inputs):
+    deadline: Annotated[float, DEADLINE] = 336.0
+    confidence: Annotated[
+        float,
+        Quantity(
+            "Confidence", "The chance of finishing on time that a plan must have.", "fraction", 0.01, 0.999
+        ),
+    ] = 0.8
+    capacity: Annotated[
+        str, Choice("Capacity", "Spot is cheaper, and can be taken away at any time.", tuple(_TERMS))
+    ] = "any"
+    interrupt_every: Annotated[float | None, INTERRUPT_EVERY] = None
+    max_gpus: Annotated[
+        int, Quantity("Most GPUs", "The largest cluster that you could get.", "whole", 1, MOST_GPUS_SEARCHED)
+    ] = 16_384
+    providers: tuple[Annotated[str, Text("Provider", "", 60)], ...] = Field((), max_length=MAX_OWN_OFFERS)
+    vendors: tuple[Annotated[str, Choice("Maker", "", VENDORS)], ...] = Field((), max_length=len(VENDORS))
+    own_offers: tuple[OwnOffer, ...] = Field((), max_length=MAX_OWN_OFFERS)
+    only_this_gpu: bool = False
+
+    @property
+    def price_list(self) -> tuple[Offer, ...]:
+        own = (
+            Offer(each.provider, each.gpu, each.on_demand, each.spot, as_of="your list")
+            for each in self.own_offers
+        )
+        return tuple(own) or offers()
+
+    @property
+    def known_providers(self) -> list[str]:
+        return sorted({offer.provider for offer in self.price_list}, key=str.lower)
+
+
+@dataclass(frozen=True)
+class Plan:
+    gpu: str
+    gpu_name: str
+    gpus: int
+    capacity: str
+    usd_per_gpu_hour: float
+    price_basis: str
+    cheapest_offer: str
+    cost_usd: float
+    wall_hours: float
+    on_time_probability: float
+    interrupt_every_hours: float | None
+    outside_data: bool
+    base: Scenario = field(repr=False)
+
+    @property
+    def label(self) -> str:
+        return f"{self.gpus:,} × {self.gpu_name} {'on spot' if self.capacity == 'spot' else 'on demand'}"
+
+    @property
+    def doubts(self) -> list[str]:
+        reasons = {
+            "its price is undated": self.price_basis.endswith("undated"),
+            "no published run covers this hardware": self.outside_data,
+        }
+        return [reason for reason, holds in reasons.items() if holds]
+
+    @property
+    def run(self) -> Scenario:
+        """The scenario whose estimate is this plan."""
+        return self.base.edit(gpus=self.gpus, interrupt_every=self.interrupt_every_hours)
+
+    def working(self, search: Search) -> list[Step]:
+        chance = Step(
+            "Chance on time",
+            display.chance(self.on_time_probability),
+            "P(wall time ≤ deadline)",
+            f"P({display.duration(self.wall_hours)} × error ≤ {display.duration(search.deadline)})",
+            "the error is log-normal, with the 80% range below and the variance of interruptions",
+        )
+        return [chance, *estimate(self.run).working]
+
+    def as_dict(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "base"}
+
+
+@dataclass(frozen=True)
+class Plans:
+    search: Search
+    plans: list[Plan]  # the cheapest count of each GPU type and capacity, cheapest first
+    frontier: list[Plan]  # fitting plans that no other beats on both time and dollars, fastest first
+    nearest: Plan | None
+    binding_limit: str | None
+    notes: list[str]
+
+    @property
+    def sentence(self) -> str:
+        goal = f"{display.duration(self.search.deadline)} with {display.percent(self.search.confidence)} confidence"
+        best = self.plans[0] if self.plans else self.nearest
+        if best is None:
+            return f"No plan qualifies. {self.binding_limit}"
+        figures = f"{best.label}: {display.usd(best.cost_usd)}, likely {display.duration(best.wall_hours)}"
+        if self.plans:
+            doubt = f" Check it first: {display.listing(best.doubts)}." if best.doubts else ""
+            return f"The cheapest way to finish in {goal} is {figures}.{doubt}"
+        return f"No plan finishes in {goal}. {self.binding_limit} The nearest is {figures}."
+
+
+@dataclass(frozen=True)
+class _Option:
+    """One GPU type on one kind of capacity, priced at every count."""
+
+    base: Scenario
+    card: Accelerator
+    terms: Terms
+    price: Price
+    grid: GridEstimate
+    counts: Array
+    margin: Array
+
+    @property
+    def fitting(self) -> Any:
+        fits = self.grid.fits
+        return np.arange(len(self.counts)) if fits is None else np.flatnonzero(fits)
+
+    def plan(self, index: int) -> Plan:
+        every, price = self.grid.job.interrupt_every, self.price
+        return Plan(
+            gpu=self.card.id,
+            gpu_name=self.card.name,
+            gpus=int(self.counts[index]),
+            capacity=self.terms,
+            usd_per_gpu_hour=price.usd_per_gpu_hour,
+            price_basis=price.basis,
+            cheapest_offer=f"{display.rate(price.cheapest_usd_per_gpu_hour)}, {price.cheapest_provider}",
+            cost_usd=float(self.grid.likely.cost_usd[index]),
+            wall_hours=float(self.grid.likely.wall_hours[index]),
+            on_time_probability=odds.probability(float(self.margin[index])),
+            interrupt_every_hours=None if every is None else float(self.grid.spread(every)[index]),
+            outside_data=self.card.family not in self.grid.job.fit.family_mfu
+            and not self.base.speed_is_measured,
+            base=self.base,
+        )
+
+
+def cheapest_plans(run: Scenario, search: Search) -> Plans:
+    options = list(_options(run, search))
+    fitting = [option for option in options if option.fitting.size]
+    needed = odds.margin_needed(search.confidence)
+    plans = []
+    for option in fitting:
+        on_time = option.fitting[option.margin[option.fitting] >= needed]
+        if on_time.size:
+            plans.append(
+                option.plan(on_time[np.argmin(np.round(np.log(option.grid.likely.cost_usd[on_time]), 9))])
+            )
+    plans.sort(key=lambda plan: plan.cost_usd)
+
+    nearest, limit = None, None
+    if not options:
+        limit = "Price binds: no GPU that you allow has this precision and a price on this capacity."
+    elif not fitting:
+        limit = f"Memory binds: the model fits on no priced GPU type within {display.plural(search.max_gpus, 'GPU')}."
+    elif not plans:
+        best = max(fitting, key=lambda option: option.margin[option.fitting].max())
+        index = best.fitting[np.argmax(best.margin[best.fitting])]
+        nearest = best.plan(index)
+        limit = "The deadline binds: more GPUs stop helping before it is met."
+        if index == len(best.counts) - 1:
+            limit = f"The deadline binds, at the limit of {display.plural(search.max_gpus, 'GPU')}."
+        if nearest.wall_hours <= search.deadline:
+            limit = f"The confidence binds: the best chance of being on time is {display.chance(nearest.on_time_probability)}."
+    return Plans(search, plans, _frontier(fitting), nearest, limit, list(_notes(run, search, options)))
+
+
+def _options(run: Scenario, search: Search) -> Iterator[_Option]:
+    # Pin a stated speed now: every count is tried from here on.
+    run = run.edit(gpus=int(resolve(run).gpus))
+    portable = with_speed_as_mfu(run)
+    cards = {run.gpu: run.card}
+    if not (search.only_this_gpu or portable.speed_is_measured):
+        cards = {**accelerators(), **cards}
+    allowed = _allowed_offers(search)
+    for card in cards.values():
+        lacks_precision = run.precision and run.precision not in card.precisions
+        if lacks_precision or (search.vendors and card.vendor not in search.vendors):
+            continue
+        counts = _searched_counts(card.node_size, search.max_gpus)
+        for terms in _TERMS[search.capacity]:
+            price = _price(run, search, allowed, card, terms)
+            if price is None:
+                continue
+            base = (run if card.id == run.gpu else portable).edit(
+                gpu=card.id, price=price.usd_per_gpu_hour, interrupt_every=None
+            )
+            varied = {"gpus": counts}
+            if terms == "spot":
+                per_node = NODE_RECLAIMED_EVERY_HOURS / np.ceil(counts / card.node_size)
+                stated = search.interrupt_every or run.interrupt_every
+                varied["interrupt_every"] = np.maximum(np.asarray(stated or per_node), INTERRUPT_EVERY.low)
+            grid = estimate_grid(base, **varied)
+            yield _Option(base, card, terms, price, grid, counts, odds.deadline_margin(grid, search.deadline))
+
+
+def _searched_counts(node_size: int, most: int) -> Array:
+    """Every rentable count up to 256 nodes, then steps of about 1%."""
+    counts = rentable_counts(node_size, most)
+    nodes = np.ceil(np.geomspace(256, GPUS.high, 800))
+    keep = (counts <= 256 * node_size) | np.isin(counts, nodes * node_size) | (counts == counts[-1])
+    return counts[keep & (counts <= most)]
+
+
+def _allowed_offers(search: Search) -> list[Offer]:
+    known = {name.lower() for name in search.known_providers}
+    for name in search.providers:
+        if name.lower() not in known:
+            raise InputError(
+                f"Provider {quoted(name)} is not one of {', '.join(search.known_providers)}.", "providers"
+            )
+    wanted = {name.lower() for name in search.providers} or known
+    return [offer for offer in search.price_list if offer.provider.lower() in wanted]
+
+
+def _price(
+    run: Scenario, search: Search, allowed: list[Offer], card: Accelerator, terms: Terms
+) -> Price | None:
+    """A price typed for the run holds for its own GPU and capacity, unless it is just the catalog's."""
+    is_own = card.id == run.gpu
+    listed = None if is_own and run.peak_tflops else catalog_price(card.id, terms)
+    narrowed = search.providers or search.own_offers
+    same_terms = (terms == "spot") == (run.interrupt_every is not None)
+    if (
+        is_own
+        and same_terms
+        and run.price
+        and not narrowed
+        and (not listed or listed.usd_per_gpu_hour != run.price)
+    ):
+        return Price(run.price, "your price", "your price", run.price)
+    return median_price(allowed, card.id, terms) if narrowed else listed
+
+
+def _frontier(options: list[_Option]) -> list[Plan]:
+    """Thinned to steps of at least a fifth in time, which is all that a chart can show."""
+    if not options:
+        return []
+    owner = np.concatenate([np.full(option.fitting.size, place) for place, option in enumerate(options)])
+    index = np.concatenate([option.fitting for option in options])
+    wall = np.concatenate([option.grid.likely.wall_hours[option.fitting] for option in options])
+    cost = np.concatenate([option.grid.likely.cost_usd[option.fitting] for option in options])
+    order = np.lexsort((cost, wall))
+    unbeaten = order[cost[order] < np.minimum.accumulate(np.r_[np.inf, cost[order]])[:-1]]
+    kept = [unbeaten[-1]]
+    for candidate in unbeaten[::-1]:
+        if wall[candidate] < 0.8 * wall[kept[-1]]:
+            kept.append(candidate)
+    return [options[owner[each]].plan(index[each]) for each in reversed(kept)]
+
+
+def _notes(run: Scenario, search: Search, options: list[_Option]) -> Iterator[str]:
+    if any(option.terms == "spot" for option in options):
+        stated = search.interrupt_every or run.interrupt_every
+        yield (
+            f"Spot plans assume an interruption every {display.duration(stated)}, your figure."
+            if stated
+            else f"Assumption: spot takes back each node once in {display.duration(NODE_RECLAIMED_EVERY_HOURS)}, "
+            "so larger jobs are interrupted more often. No provider publishes a rate."
+        )
+    if run.stated_speed and any(option.card.id != run.gpu for option in options):
+        yield f"Assumption: other GPU types reach the same MFU as your speed gives on the {run.card.name}."
+    elif run.speed_is_measured and not search.only_this_gpu and resolve(run).mfu is None:
+        yield "Only this GPU type was searched: without the model's size, its speed cannot be carried to others."
+    yield "Prices are the median of each GPU's offers. Whether a provider has that many free is not checked."

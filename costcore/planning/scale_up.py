@@ -1,0 +1,223 @@
+"""From a pilot's cost to a larger project's: cost = pilot × scale^k."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from costcore import display
+from costcore.documents import Inputs
+from costcore.errors import InputError
+from costcore.formulas import Array, growth
+from costcore.inputs import Choice, Quantity
+from costcore.working import Step
+
+EXPONENT = Quantity("Exponent k", "How cost grows with scale. 1 is a straight line.", "number", 0.2, 3)
+PILOT_COST = Quantity("Pilot cost", "What the pilot cost, with its search and reruns.", "usd", 0.01, 1e9)
+MAX_PILOTS = 50
+
+# What grows, and the part of k that 6ND alone gives it.
+COMPUTE_PART = {"Model or data": 1.0, "Model and data": 2.0}
+
+PRESETS = {
+    "Straight line": ("Model or data", 1.0),
+    "A little more tuning": ("Model or data", 1.2),
+    "Much more tuning": ("Model or data", 1.5),
+    "Data grows with the model": ("Model and data", 2.0),
+    "Small pilots do the tuning": ("Model and data", 1.7),
+}
+
+
+class Pilot(Inputs):
+    scale: Annotated[
+        float, Quantity("Pilot scale", "Size as a multiple of the base pilot's.", "number", 1e-3, 1e4)
+    ]
+    cost_usd: Annotated[float, PILOT_COST]
+
+
+class ScaleUp(Inputs):
+    pilot_usd: Annotated[float, PILOT_COST] = 720.0
+    scale: Annotated[
+        float, Quantity("Scale", "How many times larger the project is than the pilot.", "number", 1.1, 1e4)
+    ] = 10.0
+    k: Annotated[float, EXPONENT] = 1.2
+    grows: Annotated[
+        str,
+        Choice("What grows", "6ND is linear in each, so growing both squares the cost.", tuple(COMPUTE_PART)),
+    ] = "Model or data"
+    axes: Annotated[str, Choice("Axes", "On log axes a power law is a straight line.", ("Linear", "Log"))] = (
+        "Linear"
+    )
+    pilots: tuple[Pilot, ...] = Field((), max_length=MAX_PILOTS)
+    loss_law: Annotated[
+        str,
+        Choice(
+            "Loss law",
+            "Two fits of the Chinchilla data; the later one corrects the earlier.",
+            tuple(growth.LOSS_LAWS),
+        ),
+    ] = "Besiroglu et al. 2024"
+
+    def with_pilots(self, pilots: list[dict[str, object]]) -> "ScaleUp":
+        """New pilots, and the curve moved onto their fit where there is one."""
+        plan = self.edit(pilots=pilots)
+        fit = fit_pilots(plan.pilots)
+        if fit is None:
+            return plan
+        try:
+            return plan.edit(k=round(fit.k, 2), pilot_usd=float(f"{fit.pilot_usd:.4g}"))
+        except InputError:
+            # The forecast reports a fit that the curve cannot follow.
+            return plan
+
+
+@dataclass(frozen=True)
+class PilotFit:
+    """Least squares on log cost against log scale. The intervals need three pilots."""
+
+    k: float
+    pilot_usd: float
+    pilots: int
+    largest_scale: float
+    mean_log_scale: float
+    spread: float  # sum of squared deviations of log scale
+    margin: float | None  # residual standard deviation × Student's t, for 80%
+
+    @property
+    def k_interval(self) -> tuple[float, float] | None:
+        if self.margin is None:
+            return None
+        return self.k - self.margin / self.spread**0.5, self.k + self.margin / self.spread**0.5
+
+    def cost_interval(self, scale: float) -> tuple[float, float] | None:
+        """The 80% prediction interval for one project at this scale."""
+        if self.margin is None:
+            return None
+        leverage = 1 + 1 / self.pilots + (np.log(scale) - self.mean_log_scale) ** 2 / self.spread
+        centre, half = np.log(self.pilot_usd) + self.k * np.log(scale), self.margin * np.sqrt(leverage)
+        low, high = np.exp(np.clip([centre - half, centre + half], -100, 100))
+        return float(low), float(high)
+
+
+def fit_pilots(pilots: tuple[Pilot, ...]) -> PilotFit | None:
+    """None until two pilots differ in scale by at least 1%."""
+    x, y = np.log([pilot.scale for pilot in pilots]), np.log([pilot.cost_usd for pilot in pilots])
+    if len(x) < 2 or np.ptp(x) < 0.01:
+        return None
+    k, intercept = np.polyfit(x, y, 1)
+    margin = None
+    if (freedom := len(x) - 2) > 0:
+        from scipy.special import stdtrit
+
+        margin = float(stdtrit(freedom, 0.9) * np.sqrt(np.sum((y - intercept - k * x) ** 2) / freedom))
+    return PilotFit(
+        k=float(k),
+        pilot_usd=float(np.exp(np.clip(intercept, -100, 100))),
+        pilots=len(x),
+        largest_scale=max(pilot.scale for pilot in pilots),
+        mean_log_scale=float(x.mean()),
+        spread=float(np.sum((x - x.mean()) ** 2)),
+        margin=margin,
+    )
+
+
+@dataclass(frozen=True)
+class Forecast:
+    plan: ScaleUp
+    budget_usd: float
+    cost_usd: float
+    straight_usd: float
+    fit: PilotFit | None
+
+    @property
+    def gap_usd(self) -> float:
+        return self.cost_usd - self.straight_usd
+
+    @property
+    def months(self) -> float:
+        return self.cost_usd / self.budget_usd
+
+    @property
+    def compute_part(self) -> float:
+        return COMPUTE_PART[self.plan.grows]
+
+    @property
+    def tuning_part(self) -> float:
+        return self.plan.k - self.compute_part
+
+    @property
+    def follows_fit(self) -> bool:
+        return self.fit is not None and abs(self.fit.k - self.plan.k) < 0.0051
+
+    def curve(self) -> dict[str, Array]:
+        plan, scales = self.plan, np.linspace(1, self.plan.scale, 46)
+        cost, straight = (np.asarray(growth.scaled_cost(plan.pilot_usd, scales, k)) for k in (plan.k, 1.0))
+        return {"scale": scales, "cost_usd": cost, "straight_line_usd": straight}
+
+    @property
+    def sentence(self) -> str:
+        plan = self.plan
+        gap = f"{display.usd(abs(self.gap_usd))} {'more' if plan.k > 1 else 'less'} than"
+        return (
+            f"At k = {plan.k:.2f}, scaling a {display.usd(plan.pilot_usd)} pilot {display.times(plan.scale)} costs "
+            f"{display.usd(self.cost_usd)}: {'exactly' if plan.k == 1 else gap} the straight-line guess."
+        )
+
+    @property
+    def evidence(self) -> str:
+        """What k rests on, and how far the forecast reaches beyond it."""
+        scale, fit = self.plan.scale, self.fit
+        if fit is None:
+            return (
+                f"k is an assumption, and the forecast reaches {display.times(scale)} beyond the pilot. "
+                "Add two or more pilots of different scales to fit it."
+            )
+        text = f"{fit.pilots} pilots fit k = {fit.k:.2f}"
+        if fit.k_interval and (costs := fit.cost_interval(scale)):
+            text += " (80% interval {:.2f} to {:.2f}), ".format(*fit.k_interval)
+            text += "which puts the cost between {} and {}. ".format(*map(display.usd, costs))
+        else:
+            text += "; a third would give an interval. "
+        if not self.follows_fit:
+            text += "The curve uses your own k, not that fit. "
+        if scale <= fit.largest_scale:
+            return text + "The forecast lies within the pilots' scales."
+        return (
+            text
+            + f"The forecast reaches {display.times(scale / fit.largest_scale)} beyond the largest pilot."
+        )
+
+    @property
+    def working(self) -> list[Step]:
+        plan, n, usd = self.plan, display.precise, display.usd_exact
+        pilot = usd(plan.pilot_usd)
+        return [
+            Step(
+                "Exponent k",
+                n(plan.k),
+                "compute part + tuning part",
+                f"{n(self.compute_part)} + {n(round(self.tuning_part, 9))}",
+                "least squares on the pilots' logs"
+                if self.follows_fit
+                else "assumed; it is not a loss-law exponent",
+            ),
+            Step("Cost", usd(self.cost_usd), "pilot × scale^k", f"{pilot} × {n(plan.scale)}^{n(plan.k)}"),
+            Step(
+                "Straight-line guess", usd(self.straight_usd), "pilot × scale", f"{pilot} × {n(plan.scale)}"
+            ),
+            Step(
+                "Gap", usd(self.gap_usd), "cost − guess", f"{usd(self.cost_usd)} − {usd(self.straight_usd)}"
+            ),
+            Step(
+                "Budget used",
+                f"{n(self.months)} months",
+                "cost / monthly budget",
+                f"{usd(self.cost_usd)} / {usd(self.budget_usd)}",
+            ),
+        ]
+
+
+def forecast(plan: ScaleUp, budget_usd: float) -> Forecast:
+    cost, straight = (float(growth.scaled_cost(plan.pilot_usd, plan.scale, k)) for k in (plan.k, 1.0))
+    return Forecast(plan, budget_usd, cost, straight, fit_pilots(plan.pilots))

@@ -1,0 +1,22 @@
+"""A Hugging Face config.json."""
+
+from pathlib import PurePath
+
+from costcore.architecture import Architecture
+from costcore.catalog.models import from_config
+from costcore.errors import InputError
+from costcore.readers.text import read_json
+
+MAX_CONFIG_BYTES = 5_000_000
+
+
+def read_config(content: bytes | str, name: str = "config.json") -> Architecture:
+    config = read_json(content, name, MAX_CONFIG_BYTES)
+    if not isinstance(config, dict):
+        raise InputError(f"{name} is not a model config: it must hold one JSON object.")
+    path = PurePath(name)
+    unnamed = path.stem == "config" and f"Your {config.get('model_type', 'uploaded')} model"
+    try:
+        return from_config(config, unnamed or path.stem or "Your model")
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None

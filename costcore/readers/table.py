@@ -1,0 +1,310 @@
+"""The one table reader: CSV in any dialect, or xlsx, to columns of text that remember their lines."""
+
+import csv
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, islice
+
+import pandas as pd
+import pyarrow as pa
+
+from costcore import display
+from costcore.errors import InputError, quoted
+from costcore.readers import dates, numbers
+from costcore.readers.conventions import Conventions, Unreadable
+from costcore.readers.text import decode
+from costcore.readers.workbook import is_workbook, workbook_rows
+
+MAX_TABLE_BYTES = 500_000_000
+MAX_ROWS = 3_000_000
+MAX_COLUMNS = 5_000
+MAX_CELLS = 100_000_000
+
+Row = tuple[int, list[str]]  # a line number and its cells
+Progress = Callable[[float], None]
+
+_SEPARATORS = (",", ";", "\t", "|")
+_HEAD_ROWS = 40
+_CHUNK_ROWS = 20_000
+_TOTAL = r"(?i)((grand|sub)[ -]?)?(totals?|sum|summe|gesamt)\s*:?"
+
+
+def column_key(name: str) -> str:
+    """`GPU hours`, `gpu_hours` and `GPUHours ` name one column."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    frame: pd.DataFrame  # trimmed text cells, indexed by line number
+    conventions: Conventions
+    separator: str = ","
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.frame.columns)
+
+    def find(self, *names: str) -> str | None:
+        """The first of these that is a column, whatever its case, spacing or unit in brackets."""
+        return next((self._by_key[key] for key in map(column_key, names) if key in self._by_key), None)
+
+    @cached_property
+    def _by_key(self) -> dict[str, str]:
+        bare = {column_key(re.sub(r"[(\[].*[)\]]$", "", name)): name for name in reversed(self.columns)}
+        return bare | {column_key(name): name for name in reversed(self.columns)}
+
+    def need(self, *names: str) -> str:
+        if names[0] in self.columns:
+            return names[0]
+        if column := self.find(*names):
+            return column
+        raise InputError(
+            f"{self.name} has no column {quoted(names[0])}. It has {display.listing(self.columns, 20)}."
+        )
+
+    def where(self, keep: "pd.Series[bool]") -> "Table":
+        return self if keep.all() else Table(self.name, self.frame[keep], self.conventions, self.separator)
+
+    def without_totals(self) -> "Table":
+        """A total row says so, and holds no other words."""
+        frame = self.frame
+        labelled = pd.concat([frame[name].str.fullmatch(_TOTAL) for name in self.columns], axis=1).any(axis=1)
+        words = frame[labelled].map(lambda cell: bool(cell) and not numbers.looks_numeric(cell)).sum(axis=1)
+        return self.where(pd.Series(~frame.index.isin(words.index[words == 1]), index=frame.index))
+
+    def text(self, column: str | None, blank: str = "") -> "pd.Series[str]":
+        if column is None:
+            return pd.Series(blank, index=self.frame.index, dtype="str")
+        cells = self.frame[column]
+        if not cells.str.isascii().all():
+            cells = cells.str.normalize("NFC")
+        return cells.mask(cells.isin(("", "NULL")), blank)
+
+    def decimals(self, column: str) -> "pd.Series[str]":
+        """Numbers as plain decimal text, for exact money. A blank stays blank."""
+        try:
+            return numbers.plain_decimals(self.frame[column], lambda: self._decimal_mark)
+        except Unreadable as problem:
+            raise self.error(problem.line, column, problem.reason, problem.field) from None
+
+    def numbers(self, column: str) -> "pd.Series[float]":
+        """A blank is NaN, never zero."""
+        text = self.decimals(column)
+        values = text.mask(text == "").astype("float64[pyarrow]").astype("float64")
+        self.refuse(values.abs() > 1e100, column, "is too large to be a real figure")
+        return values
+
+    def dates(self, column: str) -> "pd.Series[pd.Timestamp]":
+        try:
+            return dates.parse(self.frame[column], lambda: self._date_order)
+        except Unreadable as problem:
+            raise self.error(problem.line, column, problem.reason, problem.field) from None
+
+    @cached_property
+    def _decimal_mark(self) -> str | None:
+        """For a column that does not settle it alone: the user's word, the other columns, the separator."""
+        if self.conventions.decimal:
+            return self.conventions.decimal
+        seen = {
+            numbers.decimal_mark(cells)
+            for _, cells in self.frame.head(2000).items()
+            if numbers.mostly_numeric(cells)
+        }
+        seen.discard(None)
+        return (
+            seen.pop()
+            if len(seen) == 1
+            else {",": "point", ";": None}.get(self.separator, "point-unless-comma")
+        )
+
+    @cached_property
+    def _date_order(self) -> str | None:
+        seen = {dates.order_of(cells) for _, cells in self.frame.items()} - {None}
+        return self.conventions.date_order or (seen.pop() if len(seen) == 1 else None)
+
+    def error(self, line: int, column: str, reason: str, field: str | None = None) -> InputError:
+        cell = str(self.frame.at[line, column])
+        return InputError(
+            f"{self.name}, line {line}, column {quoted(column)}: {quoted(cell) if cell else 'a blank'} {reason}.",
+            field,
+        )
+
+    def refuse(self, bad: "pd.Series[bool]", column: str, reason: str) -> None:
+        if bad.any():
+            raise self.error(int(bad.idxmax()), column, reason)
+
+
+def read_table(
+    content: bytes | str,
+    name: str,
+    conventions: Conventions | None = None,
+    *,
+    expected: Collection[str] = (),
+    max_rows: int = MAX_ROWS,
+    progress: Progress | None = None,
+) -> Table:
+    """`expected` column names help to find the header among titles and notes."""
+    if isinstance(content, bytes) and is_workbook(content, name):
+        rows, separator = (
+            workbook_rows(content, name, {column_key(each) for each in expected}, column_key),
+            ",",
+        )
+    else:
+        text = decode(content, name, MAX_TABLE_BYTES)
+        check_line_count(text, name, max_rows)
+        separator = sniff_separator(text)
+        rows = _csv_rows(text, name, separator, progress)
+    return build_table(rows, name, conventions, separator, expected, max_rows)
+
+
+def check_line_count(text: str, name: str, max_rows: int) -> None:
+    """Refuse at once what cannot be within the limit, even with blank or broken lines."""
+    if text.count("\n") > 2 * max_rows + _HEAD_ROWS:
+        raise _too_many_rows(name, max_rows)
+
+
+def _too_many_rows(name: str, max_rows: int) -> InputError:
+    return InputError(f"{name} has more than {max_rows:,} rows, the limit. Split it.")
+
+
+def lines_of(text: str, progress: Progress | None = None) -> Iterator[str]:
+    """Lines without their ends, a block at a time, so that a large file is not held twice."""
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start + 4_000_000)
+        end = len(text) if end < 0 else end
+        yield from text[start:end].split("\n")
+        start = end + 1
+        if progress:
+            progress(min(start / len(text), 1.0))
+
+
+def sniff_separator(text: str) -> str:
+    """The separator that splits the most lines into the same number of cells."""
+    head = [line for line in text[:200_000].split("\n")[:_HEAD_ROWS] if line.strip()]
+    if (
+        head
+        and (stated := re.fullmatch(r'"?sep=(.)"?', head[0].strip(" "), re.IGNORECASE))
+        and stated[1] != '"'
+    ):
+        return stated[1]
+
+    def evenness(separator: str) -> tuple[int, bool, int]:
+        widths = Counter(re.sub(r'"[^"]*"', "", line).count(separator) for line in head)
+        lines, width = max(((lines, width) for width, lines in widths.items() if width), default=(0, 0))
+        # On a tie the comma loses, since it also occurs inside numbers and lists.
+        return lines, separator != ",", width
+
+    best = max(_SEPARATORS, key=evenness)
+    return best if evenness(best)[0] else ","
+
+
+def _csv_rows(text: str, name: str, separator: str, progress: Progress | None) -> Iterator[Row]:
+    lines = (line + "\n" for line in lines_of(text, progress))
+    # The sentinel shows a quote that is never closed, which would swallow the rest of the file.
+    reader = csv.reader(chain(lines, ["\0"]), delimiter=separator, skipinitialspace=separator != " ")
+    line = 1
+    try:
+        for cells in reader:
+            if cells and cells[-1].endswith("\0"):
+                if cells != ["\0"]:
+                    raise csv.Error("a quote opens here and is never closed")
+                return
+            yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{name}, line {line}: {error}.") from None
+
+
+def build_table(
+    rows: Iterator[Row],
+    name: str,
+    conventions: Conventions | None = None,
+    separator: str = ",",
+    expected: Collection[str] = (),
+    max_rows: int = MAX_ROWS,
+) -> Table:
+    """Find the header, and gather the rows below it. Readers of other layouts enter here."""
+    filled = ((line, cells) for line, cells in rows if any(cells) and not "".join(cells).isspace())
+    head = list(islice(filled, _HEAD_ROWS))
+    if not head:
+        raise InputError(f"{name} has no rows.")
+    start = _header_index([cells for _, cells in head], {column_key(each) for each in expected})
+    header = head[start][1]
+    if len(header) > MAX_COLUMNS:
+        raise InputError(f"{name} has more than {MAX_COLUMNS:,} columns, the limit.")
+    max_rows = min(max_rows, MAX_CELLS // len(header))
+    body = _regular(chain(head[start + 1 :], filled), head[start], name)
+    lines: list[int] = []
+    chunks: list[list[pa.Array]] = []
+    while chunk := list(islice(body, _CHUNK_ROWS)):
+        lines += (line for line, _ in chunk)
+        if len(lines) > max_rows:
+            raise _too_many_rows(name, max_rows)
+        chunks.append(
+            [
+                pa.array(column, pa.large_string())
+                for column in zip(*(cells for _, cells in chunk), strict=True)
+            ]
+        )
+    if not lines:
+        raise InputError(f"{name} has a header and no rows.")
+    columns = {}
+    for place, title in enumerate(_unique(header)):
+        cells = pd.Series(pa.chunked_array([chunk[place] for chunk in chunks]), dtype="str").str.strip()
+        for each in chunks:
+            each[place] = None
+        if header[place].strip() or (cells != "").any():
+            columns[title] = cells
+    frame = pd.DataFrame(columns, copy=False).set_axis(pd.Index(lines, dtype="int64"))
+    return Table(name, frame, conventions or Conventions(), separator)
+
+
+def _header_index(head: list[list[str]], expected: set[str]) -> int:
+    """The row that names the most expected columns, or else the first wide row of words."""
+    named = [sum(column_key(cell) in expected for cell in cells) for cells in head]
+    if max(named) >= 2:
+        return named.index(max(named))
+    widths = [sum(bool(cell.strip()) for cell in cells) for cells in head]
+    # One cell may be blank: a saved DataFrame has no name over its index.
+    for index, cells in enumerate(head):
+        unnamed_index = not cells[0].strip() and widths[index] == max(widths) - 1
+        if widths[index] == max(widths) or unnamed_index:
+            return index
+    raise AssertionError("the widest row qualifies")
+
+
+def _regular(rows: Iterator[Row], header_row: Row, name: str) -> Iterator[Row]:
+    """Rows as wide as the header, without repeated headers or a note set off below the table."""
+    previous, header = header_row
+    width, in_footer = len(header), False
+    for line, cells in rows:
+        set_off, previous = line > previous + 1 or in_footer, line
+        if len(cells) != width or set_off:
+            lone = width > 2 and not any(cell.strip() for cell in cells[1:])
+            in_footer = lone and (set_off or cells[0].startswith("#"))
+            if in_footer:
+                continue
+            if any(cell.strip() for cell in cells[width:]):
+                raise InputError(
+                    f"{name}, line {line}: {len(cells)} cells under a header of {width}. "
+                    "Put quotes around any cell that holds the separator."
+                )
+            cells = cells[:width] + [""] * (width - len(cells))
+        if cells != header:
+            yield line, cells
+
+
+def _unique(header: list[str]) -> list[str]:
+    names: dict[str, None] = {}
+    for place, cell in enumerate(header, start=1):
+        title = " ".join(unicodedata.normalize("NFC", cell).split()) or f"Column {place}"
+        while title in names:
+            title = f"{title} #{place}"
+        names[title] = None
+    return list(names)

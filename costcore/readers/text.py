@@ -1,0 +1,91 @@
+"""Bytes to text, in the encodings that editors and spreadsheets save, and text to JSON."""
+
+import codecs
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from costcore.errors import InputError
+
+_BOMS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_CONTROL = re.compile("[\0-\x08\x0e-\x19]")
+# Text copied from a chat or a README, with its code fence.
+_FENCE = re.compile(r"^```\w*(?=[\r\n]|\Z)", re.MULTILINE)
+_SAMPLE_BYTES = 65_536
+
+
+def check_size(size: int, name: str, limit: int) -> None:
+    if size > limit:
+        raise InputError(f"{name} is larger than the limit of {limit / 1e6:,g} MB for this kind of file.")
+
+
+def read_file(path: str | Path, limit: int) -> bytes:
+    """A file's bytes. One past the limit is refused without being read to its end."""
+    try:
+        check_size(Path(path).stat().st_size, str(path), limit)
+        with Path(path).open("rb") as file:
+            # A pipe has no size, so the read is bounded too.
+            content = file.read(limit + 1)
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    check_size(len(content), str(path), limit)
+    return content
+
+
+def decode(content: bytes | str, name: str, limit: int) -> str:
+    """The text of a file, with every line ending as a line feed."""
+    check_size(len(content), name, limit)
+    text = (content if isinstance(content, str) else _decoded(content, name)).lstrip("\ufeff")
+    if _CONTROL.search(text, 0, 200) and len(_CONTROL.findall(text, 0, 2000)) > 0.02 * min(len(text), 2000):
+        raise InputError(f"{name} is not a text file.")
+    text = text.replace("\0", "")
+    if text.startswith("```"):
+        text = _FENCE.sub("", text)
+    if not text or text.isspace():
+        raise InputError(f"{name} is empty.")
+    if "\r" in text:
+        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    return text.removesuffix("\x1a")
+
+
+def _decoded(content: bytes, name: str) -> str:
+    encoding = next((encoding for bom, encoding in _BOMS if content.startswith(bom)), None)
+    head = content[:200]
+    if encoding is None and head.count(0) > len(head) / 3:
+        encoding = "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
+    try:
+        return content.decode(encoding or "utf-8")
+    except UnicodeDecodeError as error:
+        if encoding:
+            raise InputError(f"{name} is damaged: it is not valid {encoding.upper()} text.") from None
+        return content.decode(_legacy_encoding(content, error.start), errors="replace")
+
+
+def _legacy_encoding(content: bytes, first_bad: int) -> str:
+    """Western text has lone accented letters, which a detector misjudges; other scripts come in runs."""
+    start = content.rfind(b"\n", 0, first_bad) + 1
+    sample = content[start : start + _SAMPLE_BYTES]
+    if b"\xff\xff\xff" not in sample.translate(bytes(range(128)) + b"\xff" * 128):
+        return "cp1252"
+    from charset_normalizer import from_bytes
+
+    best = from_bytes(sample.rpartition(b"\n")[0] or sample).best()
+    return best.encoding if best else "cp1252"
+
+
+def read_json(content: bytes | str, name: str, limit: int) -> Any:
+    text = decode(content, name, limit)
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{name}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg})."
+        ) from None
+    except (RecursionError, ValueError):
+        raise InputError(f"{name} is nested too deeply, or holds a number too long, to read.") from None

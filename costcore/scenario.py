@@ -1,0 +1,340 @@
+"""The inputs of one training run."""
+
+import re
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import field_validator, model_validator
+
+from costcore import units
+from costcore.architecture import MAX_PARAMS, Architecture
+from costcore.catalog.accelerators import PRECISIONS, Accelerator, accelerator
+from costcore.catalog.grids import grid
+from costcore.documents import Document
+from costcore.errors import InputError, quoted
+from costcore.inputs import Choice, Input, Quantity, Text
+
+MAX_GPUS = 2**20
+MAX_TOKENS = 1e16
+DEFAULT_SEQ_LEN = 4096
+
+GPUS = Quantity("GPU count", "How many GPUs train together.", "whole", 1, MAX_GPUS)
+PRICE = Quantity(
+    "Price", "Dollars per GPU-hour. By default, the median of the catalog's offers.", "usd", 1e-4, 1e3
+)
+DEADLINE = Quantity("Deadline", "The longest that the run may take, such as 14d.", "hours", 1 / 60, 876_000)
+BUDGET = Quantity("Monthly budget", "Dollars that may be spent in a month.", "usd", 0.01, 1e12)
+INTERRUPT_EVERY = Quantity(
+    "Interrupted every", "Mean time between spot interruptions, for the whole job.", "hours", 1 / 60, 876_000
+)
+CHECKPOINT_TAKES = Quantity("Checkpoint takes", "How long training pauses to save.", "hours", 1 / 3600, 24)
+RESTART_TAKES = Quantity("Restart takes", "From an interruption until training runs again.", "hours", 0, 168)
+CHECKPOINT_EVERY = Quantity(
+    "Checkpoint every", "Work between checkpoints. By default, the best interval.", "hours", 1 / 3600, 876_000
+)
+_GRID_INTENSITY = Quantity("Grid intensity", "", "number", 0, 5000)
+
+
+class SpeedupTable(Input):
+    def read(self, value: Any) -> tuple[tuple[int, float], ...]:
+        if isinstance(value, str):
+            value = [pair.split(":") for pair in re.split(r"[,;\s]+", re.sub(r"\s*:\s*", ":", value)) if pair]
+        pairs = list(value.items()) if isinstance(value, dict) else value
+        if not isinstance(pairs, list | tuple) or not all(
+            isinstance(pair, list | tuple) and len(pair) == 2 for pair in pairs
+        ):
+            raise InputError(f"{self.label} must be pairs of GPUs and speed-up, like 8:7.5,32:28.")
+        table: dict[int, float] = {}
+        for gpus, speedup in pairs:
+            count = int(GPUS.read(gpus))
+            # A little over linear is real (memory frees up); twice linear is a slip.
+            low, high = (1, 1) if count == 1 else (0.01, 2 * count)
+            if count in table:
+                raise InputError(f"{self.label} lists {count:,} GPUs twice.")
+            table[count] = Quantity(f"The speed-up on {count:,} GPUs", "", "number", low, high).read(speedup)
+        if not 1 <= len(table.keys() - {1}) <= 100:
+            raise InputError(f"{self.label} needs 1 to 100 rows with more than one GPU.")
+        return tuple(sorted(table.items()))
+
+    def show(self, value: tuple[tuple[int, float], ...]) -> str:
+        return ", ".join(f"{gpus}:{speedup!r}".removesuffix(".0") for gpus, speedup in value)
+
+
+class GridChoice(Input):
+    def read(self, value: Any) -> str | float:
+        if isinstance(value, str) and value.strip()[:1].isalpha():
+            return grid(value).id
+        return _GRID_INTENSITY.read(value)
+
+    def show(self, value: str | float) -> str:
+        return value if isinstance(value, str) else units.typed(value, "number")
+
+
+def _overhead(line: str) -> Quantity:
+    help_ = f"Your own figure for {line.lower()}, as a share of the lines before it. 0% switches it off."
+    return Quantity(line, help_, "fraction", 0, 100)
+
+
+SPEEDS = ("mfu", "sustained_tflops", "tokens_per_second", "samples_per_second", "gpu_hours")
+
+# Each list holds rival ways to say one thing. A way is its leading field and the fields that go with it.
+_RIVALS = (
+    [("params", "active_params"), ("model",)],
+    [("tokens",), ("steps",), ("dataset_tokens", "passes"), ("samples", "flops_per_sample")],
+    [("batch_tokens",), ("batch_sequences",)],
+    [(speed,) for speed in SPEEDS],
+    [("measured_on",), ("speedups",)],
+)
+
+
+class Scenario(Document):
+    """Only the model and the tokens are required; the working shows what was assumed for the rest."""
+
+    noun: ClassVar[str] = "scenario"
+
+    # What is trained
+    params: Annotated[
+        float | None, Quantity("Parameters", "All the model's weights, N.", "count", 100, MAX_PARAMS)
+    ] = None
+    active_params: Annotated[
+        float | None,
+        Quantity(
+            "Active parameters", "Weights used per token, in a mixture of experts.", "count", 100, MAX_PARAMS
+        ),
+    ] = None
+    model: Architecture | None = None
+    method: Annotated[
+        str,
+        Choice(
+            "Method",
+            "LoRA trains small adapters on frozen weights; QLoRA keeps those in 4 bits.",
+            ("full", "lora", "qlora"),
+        ),
+    ] = "full"
+
+    # On how much
+    tokens: Annotated[
+        float | None,
+        Quantity("Tokens", "Tokens processed in all, D, repeats included.", "count", 1, MAX_TOKENS),
+    ] = None
+    steps: Annotated[
+        int | None, Quantity("Steps", "Optimiser steps. Tokens are then batch × steps.", "whole", 1, 1e10)
+    ] = None
+    dataset_tokens: Annotated[
+        float | None, Quantity("Dataset tokens", "Tokens in one pass over the data.", "count", 1, MAX_TOKENS)
+    ] = None
+    passes: Annotated[float | None, Quantity("Passes", "Epochs over the dataset.", "number", 1e-3, 1e5)] = (
+        None
+    )
+    samples: Annotated[
+        float | None,
+        Quantity("Samples", "Images or rows processed in all, repeats included.", "count", 1, MAX_TOKENS),
+    ] = None
+    flops_per_sample: Annotated[
+        float | None,
+        Quantity(
+            "FLOPs per sample", "Forward and backward together: about 3 × the forward pass.", "count", 1, 1e18
+        ),
+    ] = None
+    seq_len: Annotated[
+        int | None,
+        Quantity("Sequence length", "Tokens of context. Attention costs more as it grows.", "whole", 1, 1e8),
+    ] = None
+    batch_tokens: Annotated[
+        float | None, Quantity("Batch in tokens", "Tokens in one step, over all GPUs.", "count", 1, 1e11)
+    ] = None
+    batch_sequences: Annotated[
+        int | None, Quantity("Batch in sequences", "Sequences in one step, over all GPUs.", "whole", 1, 1e8)
+    ] = None
+
+    # On what
+    gpu: Annotated[str, Text("GPU type", "A catalog id, or a name for your own GPU.", 60, required=True)] = (
+        "h100-sxm"
+    )
+    peak_tflops: Annotated[
+        float | None,
+        Quantity(
+            "Peak TFLOP/s",
+            "Your own GPU's dense 16-bit peak: half of a peak 'with sparsity'.",
+            "number",
+            0.01,
+            1e6,
+        ),
+    ] = None
+    memory_gb: Annotated[
+        float | None, Quantity("Memory in GB", "Your own GPU's memory, as labelled.", "number", 0.1, 1e5)
+    ] = None
+    gpus: Annotated[int | None, GPUS] = None
+    precision: Annotated[
+        str | None, Choice("Precision", "The number format of the matrix products.", PRECISIONS)
+    ] = None
+    price: Annotated[float | None, PRICE] = None
+
+    # How fast
+    mfu: Annotated[
+        float | None,
+        Quantity(
+            "MFU",
+            "Model FLOPs utilisation: the share of the GPU's peak that does the model's arithmetic.",
+            "fraction",
+            0.001,
+            1,
+        ),
+    ] = None
+    sustained_tflops: Annotated[
+        float | None, Quantity("Sustained TFLOP/s", "Per GPU: MFU × peak.", "number", 1e-3, 1e6)
+    ] = None
+    tokens_per_second: Annotated[
+        float | None, Quantity("Tokens per second", "Measured per GPU, while steps run.", "count", 1e-3, 1e10)
+    ] = None
+    samples_per_second: Annotated[
+        float | None,
+        Quantity("Samples per second", "Measured per GPU, while steps run.", "count", 1e-3, 1e10),
+    ] = None
+    gpu_hours: Annotated[
+        float | None,
+        Quantity("GPU-hours", "The whole run's GPU-hours, if you know them.", "count", 1e-6, 1e11),
+    ] = None
+    measured_on: Annotated[
+        int | None, Quantity("Measured on", "The GPU count at which your speed holds.", "whole", 1, MAX_GPUS)
+    ] = None
+    speedups: Annotated[
+        tuple[tuple[int, float], ...] | None,
+        SpeedupTable("Speed-up table", "Your measured speed-ups against one GPU, like 8:7.5,32:28."),
+    ] = None
+
+    # What the textbook leaves out
+    attention_overhead: Annotated[float | None, _overhead("Attention")] = None
+    communication_overhead: Annotated[float | None, _overhead("Communication")] = None
+    restarts_overhead: Annotated[float | None, _overhead("Restarts")] = None
+    downtime_overhead: Annotated[float | None, _overhead("Downtime")] = None
+    interrupt_every: Annotated[float | None, INTERRUPT_EVERY] = None
+    checkpoint_every: Annotated[float | None, CHECKPOINT_EVERY] = None
+    checkpoint_takes: Annotated[float | None, CHECKPOINT_TAKES] = None
+    restart_takes: Annotated[float | None, RESTART_TAKES] = None
+
+    # Energy
+    watts: Annotated[
+        float | None, Quantity("Watts", "Power per GPU. By default, its rated maximum.", "number", 1, 1e5)
+    ] = None
+    pue: Annotated[
+        float | None,
+        Quantity("PUE", "Power usage effectiveness: facility power over device power.", "number", 1, 5),
+    ] = None
+    grid: Annotated[str | float, GridChoice("Grid", "A country, a cloud region, or gCO2e per kWh.")] = "world"
+
+    @field_validator("model", mode="before")
+    @classmethod
+    def _preset_by_name(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        from costcore.catalog.models import preset
+
+        return preset(value)
+
+    @model_validator(mode="after")
+    def _settle(self) -> Self:
+        self._check_rivals()
+        self._check_complete()
+        self._check_hardware()
+        # The instance is frozen, so its two derived values go in underneath.
+        self.__dict__["gpu"] = self.card.id
+        if self.stated_speed and self.measured_on is None and self.speedups is None:
+            self.__dict__["measured_on"] = self.gpus
+        return self
+
+    def _check_rivals(self) -> None:
+        for ways in _RIVALS:
+            given = [way[0] for way in ways if getattr(self, way[0]) is not None]
+            if len(given) > 1:
+                raise InputError(f"Give {given[0]} or {given[1]}, not both.", given[1])
+            for leader, *followers in ways:
+                for follower in followers:
+                    self._needs(follower, leader)
+
+    def _needs(self, field: str, *one_of: str) -> None:
+        if getattr(self, field) is not None and all(getattr(self, other) is None for other in one_of):
+            raise InputError(f"{self.declared(field).label} needs {' or '.join(one_of)} as well.", field)
+
+    def _check_complete(self) -> None:
+        self._needs("steps", "batch_tokens", "batch_sequences")
+        self._needs("samples_per_second", "samples")
+        self._needs("tokens_per_second", "tokens", "steps", "dataset_tokens")
+        self._needs("measured_on", *SPEEDS)
+        if self.gpu_hours is None and self.total_tokens is None and self.samples is None:
+            raise InputError("Tokens are required, such as 1.4T; or give samples, or GPU-hours.", "tokens")
+        if not (self.params or self.model or self.flops_per_sample or self.speed_is_measured):
+            raise InputError(
+                "Parameters are required, such as 7B; or give a model or a measured speed.", "params"
+            )
+        if self.active_params and self.params and self.active_params > self.params:
+            raise InputError("Active parameters cannot exceed the model's parameters.", "active_params")
+        if self.total_tokens is not None:
+            self.declared("tokens").read(self.total_tokens)
+
+    def _check_hardware(self) -> None:
+        self._needs("peak_tflops", "memory_gb")
+        self._needs("memory_gb", "peak_tflops")
+        card = self.card
+        if self.precision and self.precision not in card.precisions:
+            raise InputError(
+                f"The catalog lists no {self.precision} for the {card.name}: "
+                f"its precision must be {' or '.join(card.precisions)}, not {quoted(self.precision)}.",
+                "precision",
+            )
+
+    def edit(self, /, **changes: Any) -> Self:
+        """A changed copy. A new value clears its rivals, and a stated speed keeps its GPU count."""
+        stated = {field for field, value in changes.items() if value is not None}
+        cleared = [
+            field
+            for ways in _RIVALS
+            if any(way[0] in stated for way in ways)
+            for way in ways
+            if way[0] not in stated
+            for field in way
+        ]
+        implied: dict[str, Any] = dict.fromkeys(cleared)
+        if stated.intersection(SPEEDS) or self.stated_speed in changes:
+            implied["measured_on"] = None
+        elif (
+            "gpus" in changes
+            and self.stated_speed
+            and not (self.measured_on or self.speedups or "speedups" in stated)
+        ):
+            from costcore.estimator.job import resolve
+
+            implied["measured_on"] = int(resolve(self).gpus)
+        if changes.get("gpu", self.gpu) != self.gpu:
+            implied |= dict.fromkeys(("price", "interrupt_every", "watts", "peak_tflops", "memory_gb"))
+        return super().edit(**{**implied, **changes})
+
+    @property
+    def card(self) -> Accelerator:
+        if self.peak_tflops and self.memory_gb:
+            return Accelerator(self.gpu, self.gpu, self.peak_tflops, self.memory_gb)
+        return accelerator(self.gpu)
+
+    @property
+    def stated_speed(self) -> str | None:
+        """The field that gives the speed, if the user gave one."""
+        return next((speed for speed in SPEEDS if getattr(self, speed) is not None), None)
+
+    @property
+    def speed_is_measured(self) -> bool:
+        """Whether GPU time follows without counting FLOPs."""
+        return self.stated_speed in ("tokens_per_second", "samples_per_second", "gpu_hours")
+
+    @property
+    def context(self) -> int:
+        limit = self.model.max_seq_len if self.model else None
+        return self.seq_len or min(DEFAULT_SEQ_LEN, limit or DEFAULT_SEQ_LEN)
+
+    @property
+    def stated_batch_tokens(self) -> float | None:
+        return float(self.batch_sequences * self.context) if self.batch_sequences else self.batch_tokens
+
+    @property
+    def total_tokens(self) -> float | None:
+        if self.steps and self.stated_batch_tokens:
+            return self.stated_batch_tokens * self.steps
+        return self.dataset_tokens * (self.passes or 1.0) if self.dataset_tokens else self.tokens

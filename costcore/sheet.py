@@ -1,0 +1,55 @@
+"""Everything that a visitor has entered, on every page. A link carries one Sheet."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from costcore.documents import Inputs
+from costcore.estimator.job import resolve
+from costcore.planning.capacity import Capacity
+from costcore.planning.cheapest import Search
+from costcore.planning.cuts import Halving
+from costcore.planning.ownership import Ownership
+from costcore.planning.scale_up import ScaleUp
+from costcore.planning.sweep import MAX_SWEEPS, SPENT, Axis, Sweep
+from costcore.scenario import BUDGET, Scenario
+
+FIRST_SWEEP = Sweep(
+    name="Tuning",
+    axes=(
+        Axis(name="learning rate", count=5),
+        Axis(name="regularisation", count=4),
+        Axis(name="seed", count=3),
+    ),
+    gpu_hours=4,
+    price=3,
+)
+
+
+class Sheet(Inputs):
+    """Links leave out values that equal a default, so a default here or below must never change."""
+
+    run: Scenario
+    pinned: Scenario | None = None
+    budget: Annotated[float, BUDGET] = 5000.0
+    spent: Annotated[float, SPENT] = 0.0
+    scale_up: ScaleUp = ScaleUp()
+    search: Search = Search()
+    textbook_curve: bool = False
+    capacity: Capacity = Capacity()
+    ownership: Ownership = Ownership()
+    sweeps: tuple[Sweep, ...] = Field((FIRST_SWEEP,), min_length=1, max_length=MAX_SWEEPS)
+    open_sweep: int = Field(0, ge=0)
+    halving: Halving = Halving()
+
+    @field_validator("run", "pinned")
+    @classmethod
+    def _possible_speed(cls, run: Scenario | None) -> Scenario | None:
+        if run:
+            resolve(run)
+        return run
+
+    @model_validator(mode="after")
+    def _open_sweep_exists(self) -> Self:
+        self.__dict__["open_sweep"] = min(self.open_sweep, len(self.sweeps) - 1)
+        return self

@@ -1,0 +1,103 @@
+"""Quantities as people type them: 7B, 1.4T, $5,000, 40%, 14d. `display` is the way back out."""
+
+import re
+from decimal import Decimal
+from typing import Literal
+
+from costcore.errors import InputError, quoted
+
+Kind = Literal["count", "whole", "usd", "fraction", "hours", "number"]
+
+EXAMPLES: dict[Kind, str] = {
+    "count": "7B, 1.4T or 7e9",
+    "whole": "8 or 4,096",
+    "usd": "$5,000 or 2.50",
+    "fraction": "40% or 0.4",
+    "hours": "14d, 36h or 15min",
+    "number": "150 or 1.5",
+}
+
+_POWERS = {
+    **dict.fromkeys(("k", "thousand"), 3),
+    **dict.fromkeys(("m", "million"), 6),
+    **dict.fromkeys(("b", "bn", "g", "billion"), 9),
+    **dict.fromkeys(("t", "trillion"), 12),
+}
+_SECONDS = {
+    "ms": Decimal("0.001"),
+    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), Decimal(1)),
+    **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), Decimal(60)),
+    **dict.fromkeys(("", "h", "hr", "hrs", "hour", "hours"), Decimal(3600)),
+    **dict.fromkeys(("d", "day", "days"), Decimal(86_400)),
+    **dict.fromkeys(("w", "wk", "week", "weeks"), Decimal(7 * 86_400)),
+    **dict.fromkeys(("mo", "month", "months"), Decimal(730 * 3600)),
+    **dict.fromkeys(("y", "yr", "year", "years"), Decimal(365 * 86_400)),
+}
+_NUMBER = r"(?:(?:[1-9]\d{0,2}(?:[,_ ]\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:e[+-]?\d{1,4})?"
+_TERM = re.compile(rf"({_NUMBER})\s*([a-z]*|%)\s*", re.ASCII)
+_TIMES_TEN = re.compile(r"\s*[x×*·]\s*10\s*(?:\^|\*\*)\s*")
+_RAISED = re.compile("[⁻⁰¹²³⁴⁵⁶⁷⁸⁹]+")
+_LOWERED = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
+_MAX_CHARS = 80
+
+
+def parse(text: str, kind: Kind) -> float:
+    """Read typed text. Durations come back in hours and percentages as fractions."""
+    sign, terms = _split(text, kind)
+    if kind == "hours" and terms and all(unit in _SECONDS for _, unit in terms):
+        if len(terms) == 1 or all(unit for _, unit in terms):
+            return sign * float(sum(number * _SECONDS[unit] for number, unit in terms) / 3600)
+    elif len(terms) == 1:
+        number, unit = terms[0]
+        if not unit:
+            return sign * float(number)
+        if kind == "fraction" and unit == "%":
+            return sign * float(number / 100)
+        if kind not in ("fraction", "hours") and unit in _POWERS:
+            return sign * float(number.scaleb(_POWERS[unit]))
+    hint = " Use a point for decimals." if re.search(r"\d,\d", text[:_MAX_CHARS]) else ""
+    raise InputError(f"{quoted(text)} is not understood: write it like {EXAMPLES[kind]}.{hint}")
+
+
+def _split(text: str, kind: Kind) -> tuple[int, list[tuple[Decimal, str]]]:
+    """The sign and each (number, unit) of the text; no terms if anything is left over."""
+    if len(text) > _MAX_CHARS:
+        return 1, []
+    rest = " ".join(text.lower().replace("−", "-").split())
+    if kind == "usd":
+        rest = re.sub(r"us\$|\$|usd|dollars?", "", rest).strip()
+    rest = _RAISED.sub(lambda power: "^" + power[0].translate(_LOWERED), rest)
+    rest = re.sub(r"^10\^", "1e", _TIMES_TEN.sub("e", rest))
+    sign = -1 if rest.startswith("-") else 1
+    rest = rest[1:] if rest.startswith(("-", "+")) else rest
+    terms = []
+    while match := _TERM.match(rest):
+        terms.append((Decimal(re.sub("[,_ ]", "", match[1])), match[2]))
+        rest = rest[match.end() :]
+    return sign, [] if rest else terms
+
+
+def typed(value: float, kind: Kind) -> str:
+    """Short text that `parse` reads back as exactly `value`, to fill an input box."""
+    exact = Decimal(repr(float(value)))
+    if kind == "fraction":
+        return f"{_plain(exact * 100)}%"
+    if kind == "hours":
+        forms = [f"{value / hours:.6g}{unit}" for unit, hours in _hour_units(value)]
+        return next((form for form in forms if parse(form, kind) == value), f"{_plain(exact)}h")
+    if kind == "count" and abs(value) < 1e16:
+        for suffix, power in (("T", 12), ("B", 9), ("M", 6)):
+            if abs(value) >= 10**power and len(exact.normalize().as_tuple().digits) <= 5:
+                return _plain(exact.scaleb(-power)) + suffix
+    return ("$" if kind == "usd" else "") + _plain(exact)
+
+
+def _hour_units(hours: float) -> list[tuple[str, float]]:
+    if hours >= 48 and hours % 12 == 0:
+        return [("d", 24.0)]
+    return [("s", 1 / 3600)] if hours < 1 / 60 else [("min", 1 / 60)] if hours < 1 else []
+
+
+def _plain(number: Decimal) -> str:
+    number = number.normalize()
+    return f"{number:,f}" if -7 < number.adjusted() < 16 else f"{number:e}".replace("e+", "e")

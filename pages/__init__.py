@@ -1,0 +1,1 @@
+"""The dashboard's pages. They arrange results; the formulas are in costcore."""

@@ -1,0 +1,80 @@
+"""Left-out predictions against what was reported."""
+
+from collections.abc import Sequence
+
+from costcore import Estimate, display
+from costcore.calibration.evidence import PublishedRun
+from costcore.calibration.scores import Prediction
+from pages.charts.base import BLUE, GREY, LEGEND_ABOVE, ORANGE, RED, Axis, Canvas, Chart, Spec, faint, hover
+
+
+def predicted_against_reported(
+    pairs: Sequence[tuple[PublishedRun, Prediction]], own: Estimate | None
+) -> Chart:
+    """The ratio is drawn, not the hours: over seven decades, every miss would hide on the diagonal."""
+    reported = [run.gpu_hours for run, _ in pairs]
+    canvas = Canvas(
+        Axis.around(
+            "Reported GPU-hours (log scale)",
+            display.count,
+            [*reported, *([own.likely.gpu_hours] if own else [])],
+            log=True,
+            pad=0.03,
+        ),
+        Axis("Predicted / reported", display.times, 0.22, 3.2, True, (0.25, 0.5, 1, 2)),
+        380,
+    )
+
+    def whiskers(ranges: Sequence[tuple[float, float, float]], colour: str) -> Spec:
+        up, down = [high - mid for _, mid, high in ranges], [mid - low for low, mid, _ in ranges]
+        return {
+            "error_y": {
+                "array": up,
+                "arrayminus": down,
+                "color": faint(colour, 0.4),
+                "thickness": 1.25,
+                "width": 0,
+            }
+        }
+
+    canvas.horizontal(1, "Exact", GREY)
+    names = [run.name for run, _ in pairs]
+    canvas.points(
+        reported,
+        [1 + run.baseline_error for run, _ in pairs],
+        GREY,
+        "6ND at 40%",
+        "line-ew",
+        7,
+        **hover([f"{name}, by 6ND at 40%" for name in names]),
+    )
+    for covered, name, colour, symbol in ((True, "In range", BLUE, "circle"), (False, "Missed", RED, "x")):
+        group = [(run, ours) for run, ours in pairs if ours.covered == covered]
+        ranges = [
+            (ours.low / run.gpu_hours, 1 + ours.error, ours.high / run.gpu_hours) for run, ours in group
+        ]
+        texts = [
+            f"{run.name} ({run.org})<br>Reported {display.gpu_hours(run.gpu_hours)}<br>Predicted {display.gpu_hours(ours.predicted)}"
+            for run, ours in group
+        ]
+        canvas.points(
+            [run.gpu_hours for run, _ in group],
+            [mid for _, mid, _ in ranges],
+            colour,
+            name,
+            symbol,
+            6,
+            **whiskers(ranges, colour),
+            **hover(texts),
+        )
+    if own:
+        hours = own.likely.gpu_hours
+        canvas.vertical(hours, f"<b>Your run, {display.gpu_hours(hours)}</b>", ORANGE)
+    data: dict[str, list[object]] = {"run": list(names), "reported_gpu_hours": list(reported)}
+    data |= {
+        f"{field}_gpu_hours": [getattr(ours, field) for _, ours in pairs]
+        for field in ("predicted", "low", "high")
+    }
+    data |= {field: [getattr(run, field) for run, _ in pairs] for field in ("baseline_gpu_hours", "source")}
+    summary = "Each point is a published run, with its 80% range. A range that crosses the line held the reported hours."
+    return Chart("accuracy", summary, canvas.figure(**LEGEND_ABOVE), data)

@@ -1,0 +1,182 @@
+"""Charts of one run."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from costcore import Estimate, display
+from costcore.catalog.grids import Grid
+from costcore.catalog.prices import Offer
+from costcore.display import GIB
+from costcore.planning.mfu_check import MfuCheck
+from costcore.planning.sizes import Neighbours
+from pages.charts.base import (
+    BLUE,
+    GREY,
+    LEGEND_ABOVE,
+    ORANGE,
+    RED,
+    SERIES,
+    TEAL,
+    Axis,
+    Canvas,
+    Chart,
+    categories,
+    faint,
+    hover,
+    ranked_bars,
+)
+
+_X_TITLES = {
+    "params": "Model size (parameters)",
+    "tokens": "Tokens",
+    "samples": "Samples",
+    "gpu_hours": "GPU-hours",
+}
+
+
+def cost_by_size(result: Estimate, around: Neighbours) -> Chart:
+    costs, own = around.grid.likely.cost_usd, around.own_row
+    low, high = around.grid.low.cost_usd[own], around.grid.high.cost_usd[own]
+    canvas = Canvas(
+        Axis.around(_X_TITLES[around.varies], display.count, around.x, log=True, pad=0),
+        Axis.around("Likely cost (USD)", display.usd, np.vstack([costs, low, high]), log=True),
+    )
+    canvas.band(around.x, low, high, BLUE)
+    by_size = around.varies == "params"
+    for row, amount in enumerate(around.amounts):
+        name = f"{display.count(amount)} tokens" if by_size else ""
+        canvas.line(around.x, costs[row], *((BLUE, name) if row == own else (GREY, name, "dot", 1.75)))
+        if by_size:
+            canvas.label(1, costs[row, -1], name.replace(" ", "<br>"), "right", 4, xref="paper")
+    canvas.mark(
+        around.own_x, result.likely.cost_usd, f"This run, {display.usd(result.likely.cost_usd)}", "above left"
+    )
+    data = {around.varies: np.tile(around.x, len(around.amounts)), "likely_cost_usd": costs.ravel()}
+    if by_size:
+        data["tokens"] = np.repeat(around.amounts, len(around.x))
+    summary = f"Likely cost on {result.hardware}, on log axes. The band is the 80% range."
+    return Chart("cost-by-size", summary, canvas.figure(right_margin=52 if by_size else 12), data)
+
+
+def waterfall(result: Estimate) -> Chart:
+    names = ["Textbook", *(line.name.capitalize() for line in result.lines), "Likely bill"]
+    changes = [line.cost_usd for line in result.lines]
+    amounts = [result.textbook.cost_usd, *changes, result.likely.cost_usd]
+    starts = [0.0, *np.cumsum(amounts[:-2]), 0.0]
+    ends = [start + amount for start, amount in zip(starts, amounts, strict=True)]
+    x = Axis.around("Cost (USD)", display.usd, [*ends, result.high.cost_usd], zero=True, pad=0.2)
+    canvas = Canvas(x, categories(names, top_down=True))
+    texts = [
+        display.usd(amounts[0]),
+        *(display.signed(display.usd(change)) for change in changes),
+        display.usd(amounts[-1]),
+    ]
+    colours = [GREY, *(ORANGE if change >= 0 else TEAL for change in changes), BLUE]
+    bars = {
+        "type": "bar",
+        "orientation": "h",
+        "x": amounts,
+        "base": starts,
+        "y": list(range(len(names))),
+        "width": 0.6,
+    }
+    canvas.traces.append({**bars, "marker": {"color": colours}, **hover(texts)})
+    last = len(names) - 1
+    for place, text in enumerate(texts[:-1]):
+        canvas.label(max(starts[place], ends[place]), place, text, "right", 4)
+    canvas.line(
+        [result.low.cost_usd, result.high.cost_usd],
+        [last, last],
+        GREY,
+        mode="lines+markers",
+        marker={"symbol": "line-ns-open", "size": 14},
+    )
+    canvas.label(result.high.cost_usd, last, f"<b>{texts[-1]}</b>", "right", 6)
+    summary = (
+        f"From the textbook figure to the likely bill. The whisker is the 80% range, {result.cost_range}."
+    )
+    return Chart("bill", summary, canvas.figure(), {"line": names, "cost_usd": amounts})
+
+
+def memory(result: Estimate) -> Chart:
+    parts = {name: size / GIB for name, size in result.memory_bytes.items()}
+    card, total = result.job.card.memory_bytes / GIB, sum(parts.values())
+    canvas = Canvas(
+        Axis.around("Memory per GPU (GiB)", display.count, [card, total], zero=True),
+        {"visible": False, "range": [-0.6, 0.9]},
+        230,
+    )
+    for (name, size), colour, pattern in zip(parts.items(), SERIES, ("", "/", ".", "x"), strict=False):
+        text = f"{name.capitalize()}, {display.gib(size * GIB)}"
+        marker = {"color": colour, "pattern": {"shape": pattern, "fillmode": "overlay", "solidity": 0.12}}
+        canvas.traces.append(
+            {
+                "type": "bar",
+                "orientation": "h",
+                "x": [size],
+                "y": [0],
+                "name": text,
+                "marker": marker,
+                **hover([text]),
+            }
+        )
+    canvas.vertical(card, f"The card holds {display.gib(card * GIB)}")
+    summary = (
+        "A lower bound, with full sharding, a micro-batch of 1 and full recomputation. Real jobs use more."
+    )
+    return Chart(
+        "memory",
+        summary,
+        canvas.figure(barmode="stack", **LEGEND_ABOVE),
+        {"part": list(parts), "gib_per_gpu": parts.values()},
+    )
+
+
+def mfu_scale(check: MfuCheck) -> Chart:
+    canvas = Canvas(
+        Axis("MFU (share of the dense 16-bit peak)", display.percent, 0, 1),
+        {"visible": False, "range": [-1, 1]},
+        190,
+    )
+    for (name, start, end), colour in zip(check.bands, (RED, BLUE, TEAL, GREY), strict=True):
+        if end > start:
+            box = {"type": "rect", "x0": start, "x1": end, "y0": -0.3, "y1": 0.2, "layer": "below"}
+            canvas.shapes.append({**box, "fillcolor": faint(colour, 0.35), "line": {"width": 0}})
+            canvas.label((start + end) / 2, -0.3, name, "below", 3)
+    canvas.mark(check.mfu, 0.2, f"This run, {display.percent(check.mfu)}")
+    names, starts, ends = zip(*check.bands, strict=True)
+    summary = "Where this MFU stands among real runs on such hardware."
+    return Chart("mfu", summary, canvas.figure(), {"verdict": names, "from_mfu": starts, "to_mfu": ends})
+
+
+def carbon_by_grid(emissions: Sequence[tuple[Grid, float]], chosen: Grid) -> Chart:
+    rows = [
+        (f"▶ {grid.label}", kg, ORANGE) if grid == chosen else (grid.label, kg, BLUE)
+        for grid, kg in emissions
+    ]
+    x = Axis.around("Emissions", display.carbon, [kg for _, kg in emissions], zero=True, pad=0.3)
+    return ranked_bars(
+        "carbon", "The same energy on other grids, at yearly average intensity.", x, rows, "co2e_kg"
+    )
+
+
+def prices(offers: Sequence[Offer], usd_per_gpu_hour: float) -> Chart:
+    rows = [
+        (
+            f"{offer.provider}{'' if offer.as_of else ' (undated)'}",
+            offer.on_demand,
+            BLUE if offer.as_of else GREY,
+        )
+        for offer in offers
+        if offer.on_demand and not offer.card_only
+    ]
+    rows = sorted([*rows, ("▶ This run", usd_per_gpu_hour, ORANGE)], key=lambda row: row[1])
+    x = Axis.around(
+        "On-demand price (USD per GPU-hour)",
+        display.usd,
+        [price for _, price, _ in rows],
+        zero=True,
+        pad=0.15,
+    )
+    return ranked_bars("prices", "On-demand offers that include a host.", x, rows, "usd_per_gpu_hour")

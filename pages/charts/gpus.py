@@ -1,0 +1,141 @@
+"""Time against dollars."""
+
+from costcore import display
+from costcore.planning.cheapest import Plan, Plans
+from costcore.planning.tradeoff import Tradeoff
+from pages.charts.base import (
+    BLUE,
+    GREY,
+    LEGEND_ABOVE,
+    TEAL,
+    Axis,
+    Canvas,
+    Chart,
+    Spec,
+    duration_axis,
+    hover,
+    literal,
+)
+
+_TIME = "Wall time (log scale)"
+# Labels closer than this share of the axis would collide on a phone.
+_LABEL_ROOM = 0.13
+
+
+def time_against_cost(trade: Tradeoff) -> Chart:
+    curve, now, flat = trade.curve, trade.current, trade.curve[0].cost_usd
+    hours, costs = [point.wall_hours for point in curve], [point.cost_usd for point in curve]
+    ideal = [trade.ideal_wall_hours(point.gpus) for point in curve]
+    x = duration_axis(_TIME, display.duration, [*hours, *ideal, trade.deadline_hours])
+    steep = max(costs) > 6 * min(costs)
+    y = Axis.around(
+        f"Cost (USD{', log scale' * steep})", display.usd, [*costs, 0.8 * flat], log=steep, pad=0.12
+    )
+    canvas = Canvas(x, y)
+    canvas.line(ideal, [flat] * len(curve), GREY, "Ideal", "dot", 2)
+    canvas.label(min(ideal), flat, "Ideal: the same cost at any speed", "below right", 3)
+
+    texts = [
+        f"{display.plural(point.gpus, 'GPU')}{' (extrapolated)' * point.extrapolated}<br>{display.duration(point.wall_hours)}, {display.usd(point.cost_usd)}"
+        + ("" if price is None else f"<br>A day saved costs {display.usd(price)}")
+        for point, price in zip(curve, trade.day_prices, strict=True)
+    ]
+    symbols = ["circle-open" if point.extrapolated else "circle" for point in curve]
+    canvas.line(
+        hours, costs, BLUE, mode="lines+markers", marker={"size": 7, "symbol": symbols}, **hover(texts)
+    )
+    canvas.vertical(trade.deadline_hours, f"Deadline, {display.duration(trade.deadline_hours)}")
+
+    taken = [(x.share(now.wall_hours), y.share(now.cost_usd))]
+    if on_time := trade.on_time:
+        canvas.points(
+            [on_time.wall_hours],
+            [on_time.cost_usd],
+            TEAL,
+            f"Cheapest on time: {on_time.gpus:,} GPUs",
+            "star",
+            12,
+        )
+    if (useful := trade.last_useful) and useful.cost_usd < y.high:
+        canvas.horizontal(useful.cost_usd, "Above: mostly wasted", GREY, "above left")
+    for point in curve:
+        across, up = x.share(point.wall_hours), y.share(point.cost_usd)
+        if all(
+            abs(across - other) > _LABEL_ROOM * (2 if place == 0 else 1) or abs(up - height) > 0.1
+            for place, (other, height) in enumerate(taken)
+        ):
+            taken.append((across, up))
+            canvas.label(
+                point.wall_hours,
+                point.cost_usd,
+                f"{point.gpus:,}",
+                "above" if across > 0.8 else "above right",
+                3,
+            )
+    canvas.mark(
+        now.wall_hours, now.cost_usd, f"Now: {now.gpus:,}", "above" if 0.1 < taken[0][0] < 0.9 else None
+    )
+    data = {
+        "gpus": [point.gpus for point in curve],
+        "wall_hours": hours,
+        "cost_usd": costs,
+        "ideal_wall_hours": ideal,
+        "usd_per_day_saved": trade.day_prices,
+    }
+    return Chart(
+        "time-against-cost",
+        "Wall time against cost at each GPU count, beside the ideal.",
+        canvas.figure(),
+        data,
+    )
+
+
+def frontier(found: Plans) -> Chart:
+    deadline = found.search.deadline
+    chosen = found.plans[:1] or ([found.nearest] if found.nearest else [])
+    near = [
+        plan for plan in found.frontier if deadline / 300 < plan.wall_hours < deadline * 100
+    ] or found.frontier
+    shown = [*near, *found.plans, *chosen]
+    canvas = Canvas(
+        duration_axis(_TIME, display.duration, [deadline, *(plan.wall_hours for plan in shown)]),
+        Axis.around(
+            "Likely cost (USD, log scale)", display.usd, [plan.cost_usd for plan in shown], log=True, pad=0.12
+        ),
+    )
+
+    def marks(plans: list[Plan]) -> Spec:
+        texts = [
+            f"{literal(plan.label, 70)}<br>{display.usd(plan.cost_usd)}, {display.duration(plan.wall_hours)}"
+            for plan in plans
+        ]
+        return {
+            "x": [plan.wall_hours for plan in plans],
+            "y": [plan.cost_usd for plan in plans],
+            **hover(texts),
+        }
+
+    canvas.line(colour=BLUE, name="Frontier", **marks(near))
+    for capacity, name, colour, symbol in (
+        ("on_demand", "On-demand, on time", GREY, "circle"),
+        ("spot", "Spot, on time", TEAL, "triangle-up-open"),
+    ):
+        canvas.points(
+            colour=colour,
+            name=name,
+            symbol=symbol,
+            size=7,
+            **marks([plan for plan in found.plans if plan.capacity == capacity]),
+        )
+    canvas.vertical(deadline, f"Deadline, {display.duration(deadline)}", side="right")
+    for plan in chosen:
+        canvas.mark(
+            plan.wall_hours,
+            plan.cost_usd,
+            "Cheapest" if found.plans else "Nearest",
+            f"below {canvas.inward(plan.wall_hours)}",
+        )
+    columns = ("gpu", "gpus", "capacity", "cost_usd", "wall_hours", "on_time_probability")
+    data = {name: [getattr(plan, name) for plan in (*found.plans, *found.frontier)] for name in columns}
+    summary = "The frontier of time and cost over every GPU type, count and capacity."
+    return Chart("plans", summary, canvas.figure(**LEGEND_ABOVE), data)

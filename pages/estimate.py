@@ -1,0 +1,48 @@
+"""Estimate: what will this run cost?"""
+
+import streamlit as st
+
+from costcore import display, examples
+from costcore.estimator.explain import LEFT_OUT
+from pages.views import estimate_tabs, scenarios
+from pages.widgets import layout, state
+from pages.widgets.layout import Figure
+
+layout.title("What will this run cost?")
+result = state.result()
+likely, textbook = result.likely, result.textbook
+layout.answer(result.sentence)
+layout.figures(
+    Figure(
+        "Likely cost",
+        display.usd(likely.cost_usd),
+        f"Textbook: {display.usd(textbook.cost_usd)}",
+        "The textbook figure is 6 × parameters × tokens at the stated speed. "
+        "The likely bill adds attention, communication, restarts and downtime.",
+    ),
+    Figure(
+        "Wall time",
+        display.duration(likely.wall_hours),
+        f"Textbook: {display.duration(textbook.wall_hours)}",
+        "Time on the clock, from start to finish.",
+    ),
+    Figure(
+        "GPU-hours",
+        display.count(likely.gpu_hours),
+        f"Textbook: {display.count(textbook.gpu_hours)}",
+        "GPUs × wall hours: what you are billed for.",
+    ),
+    Figure(
+        "FLOPs",
+        "unknown" if result.flops is None else display.scientific(result.flops),
+        "Needs the model's size" if result.mfu is None else f"At an MFU of {display.percent(result.mfu)}",
+        "Floating-point operations: 6 × active parameters × tokens, or 4 × with frozen weights.",
+    ),
+)
+layout.warnings(result.warnings)
+scenarios.beside_pinned(result)
+estimate_tabs.draw(result)
+with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
+    layout.examples("estimate", examples.ESTIMATE)
+    scenarios.actions()
+layout.working(result.working, LEFT_OUT)

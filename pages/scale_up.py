@@ -1,0 +1,7 @@
+"""Scale up: how does the cost curve bend?"""
+
+from pages.views import bending, budget_buys
+from pages.widgets import layout
+
+layout.title("How does the cost curve bend?")
+layout.tabs("scale_up", {"From a pilot": bending.draw, "The best model for a budget": budget_buys.draw})

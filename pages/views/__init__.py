@@ -1,0 +1,1 @@
+"""Sections of pages: a tab, a fold or an editor each."""

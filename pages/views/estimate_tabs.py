@@ -1,0 +1,169 @@
+"""The Estimate page's views of one run."""
+
+from functools import partial
+
+import streamlit as st
+
+from costcore import Estimate, InputError, display
+from costcore.catalog import prices
+from costcore.catalog.grids import grids
+from costcore.estimator.energy import on_other_grids
+from costcore.estimator.warnings import memory_problem
+from costcore.planning.mfu_check import check_mfu
+from costcore.planning.sizes import neighbours
+from pages.charts import estimate as charts
+from pages.widgets import layout, state
+from pages.widgets.inputs import Form, bound
+from pages.widgets.layout import Figure
+
+RUN = Form("run")
+_OWN_GRID = "own"
+
+
+def draw(result: Estimate) -> None:
+    layout.tabs(
+        "estimate",
+        {
+            "Cost by size": lambda: layout.chart(charts.cost_by_size(result, neighbours(result))),
+            "Textbook to bill": lambda: _bill(result),
+            "Memory": lambda: _memory(result),
+            "MFU check": lambda: _mfu_check(result),
+            "Carbon": lambda: _carbon(result),
+            "Prices": lambda: _prices(result),
+        },
+    )
+
+
+def _bill(result: Estimate) -> None:
+    layout.chart(charts.waterfall(result))
+    with st.container(horizontal=True):
+        for line in result.lines:
+            field = f"{line.name}_overhead"
+            own = getattr(result.run, field)
+            with st.container(width=185, gap="xsmall"):
+                st.toggle(
+                    line.name.capitalize(), **bound(f"{field}.on", own != 0, partial(_switch_line, field))
+                )
+                modelled = f"{display.signed(display.percent(line.factor - 1))}, or type yours"
+                RUN.text(
+                    field,
+                    label=f"Your figure for {line.name}",
+                    placeholder=modelled,
+                    label_visibility="collapsed",
+                )
+    layout.fold(
+        "Checkpoints and interruptions",
+        lambda: RUN.texts(
+            checkpoint_every="The best interval",
+            checkpoint_takes="Assumed",
+            restart_takes="Assumed",
+            interrupt_every="Never: on-demand",
+        ),
+    )
+
+
+def _switch_line(field: str, on: bool) -> None:
+    RUN.set(**{field: None if on else 0})
+
+
+def _memory(result: Estimate) -> None:
+    if result.fits is None:
+        raise InputError("Memory needs the model's size.")
+    needed = display.gib(sum(result.memory_bytes.values()))
+    fewest = display.plural(result.min_gpus or 0, "GPU")
+    layout.say(
+        memory_problem(result)
+        or f"It fits: at least {needed} per GPU. The fewest that could hold it is {fewest}."
+    )
+    layout.chart(charts.memory(result))
+
+
+def _mfu_check(result: Estimate) -> None:
+    run = result.run
+    if not run.speed_is_measured:
+        layout.note("To check a real job, set 'Start from' in the sidebar to its measured tokens per second.")
+    check = check_mfu(result)
+    layout.say(check.sentence)
+    layout.figures(
+        Figure(
+            "MFU",
+            display.percent(check.mfu),
+            f"Usual: {display.percent(check.typical)}",
+            run.declared("mfu").help,
+        ),
+        Figure(
+            "HFU",
+            display.percent(check.hfu),
+            "If layers are recomputed",
+            "Hardware FLOPs utilisation also counts recomputed work, which trains nothing.",
+        ),
+        Figure("A fix would save", display.usd(check.saving_usd), "At the usual MFU"),
+        key="figures-mfu",
+    )
+    layout.chart(charts.mfu_scale(check))
+    layout.text_table(("If it is low, look at", "How"), check.causes)
+    layout.working(check.working, label="Show the MFU check's working")
+
+
+def _carbon(result: Estimate) -> None:
+    run, energy = result.run, result.energy
+    names = {id_: grid.label for id_, grid in grids().items()} | {_OWN_GRID: "Your own intensity…"}
+
+    def choose(choice: str) -> None:
+        RUN.set(grid=grids()[str(run.grid)].grams_per_kwh if choice == _OWN_GRID else choice)
+
+    with st.container(horizontal=True):
+        binding = bound("region", run.grid if isinstance(run.grid, str) else _OWN_GRID, choose)
+        st.selectbox("Region", list(names), format_func=names.__getitem__, width=300, **binding)
+        if not isinstance(run.grid, str):
+            RUN.text("grid", label="gCO₂e per kWh", width=150)
+        RUN.text("watts", placeholder=f"{energy.watts:g}, rated" if energy else "Needed", width=150)
+        RUN.text("pue", placeholder=display.number(energy.pue) if energy else None, width=150)
+    state.show_problem("region")
+    if energy is None:
+        raise InputError("Give your GPU's watts to see its energy.")
+    layout.figures(
+        Figure(
+            "Device energy", display.energy(energy.device_kwh), f"{display.number(energy.watts)} W per GPU"
+        ),
+        Figure(
+            "Facility energy",
+            display.energy(energy.facility_kwh),
+            f"At a PUE of {display.number(energy.pue)}",
+        ),
+        Figure(
+            "Emissions",
+            display.carbon(energy.co2e_kg),
+            f"At {display.number(energy.grid.grams_per_kwh)} g per kWh",
+        ),
+        key="figures-carbon",
+    )
+    layout.chart(charts.carbon_by_grid(on_other_grids(energy), energy.grid))
+
+
+def _prices(result: Estimate) -> None:
+    card = result.job.card
+    offers = [] if result.run.peak_tflops else [offer for offer in prices.offers() if offer.gpu == card.id]
+    layout.say(
+        f"The {card.name} has a dense 16-bit peak of {card.peak_tflops:g} TFLOP/s and {card.memory_gb:g} GB of memory. "
+        f"This run pays {display.rate(result.usd_per_gpu_hour)}: {result.price_basis}."
+    )
+    if not offers:
+        return
+    layout.chart(charts.prices(offers, result.usd_per_gpu_hour))
+    layout.table(
+        [
+            {
+                "Provider": offer.provider,
+                "On-demand, $/GPU-hour": offer.on_demand,
+                "Spot, $/GPU-hour": offer.spot,
+                "Date": offer.as_of or "undated",
+                "Note": "; ".join(filter(None, ["card only, no host" * offer.card_only, offer.note])),
+                "Source": offer.source.split()[0],
+            }
+            for offer in offers
+        ]
+    )
+    st.caption(
+        f"{prices.CREDIT} [Source]({prices.CREDIT_URL}) · [This GPU's figures]({card.source.split()[0]})"
+    )

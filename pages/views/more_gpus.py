@@ -1,0 +1,87 @@
+"""Time against dollars as the run's GPU count grows."""
+
+import streamlit as st
+
+from costcore import display, examples
+from costcore.planning.tradeoff import Tradeoff, tradeoff
+from pages.charts.gpus import time_against_cost
+from pages.widgets import layout, state
+from pages.widgets.inputs import Form, button
+from pages.widgets.layout import Figure
+
+RUN = Form("run")
+
+
+def draw() -> None:
+    sheet, result = state.sheet(), state.result()
+    textbook = sheet.textbook_curve and sheet.run.speedups is not None
+    trade = tradeoff(result, sheet.search.deadline, textbook)
+    layout.answer(trade.sentence)
+    layout.figures(*_figures(trade))
+    layout.warnings(result.warnings)
+    basis = (
+        "Textbook figures, from your table." if textbook else "Likely figures: half of such runs take longer."
+    )
+    pinned = f" Your speed stays pinned to {display.plural(float(result.job.pinned_gpus), 'GPU')}." * bool(
+        sheet.run.stated_speed
+    )
+    layout.chart(time_against_cost(trade), f"Each point is a GPU count. {basis}{pinned}")
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        Form("search").text("deadline", width=150)
+        RUN.text("speedups", placeholder="Optional: 8:7.5, 32:28", width=240)
+        if sheet.run.speedups:
+            Form().toggle(
+                "textbook_curve", "Textbook figures", help="Leave out attention, restarts and downtime."
+            )
+        if trade.on_time and (count := trade.on_time.gpus) != result.gpus:
+            button(
+                f"Use {display.plural(count, 'GPU')}",
+                "use_count",
+                lambda: RUN.set(gpus=count),
+                icon=":material/check:",
+            )
+    layout.examples("gpus", examples.GPUS)
+    layout.fold("Every count, and the price of each day saved", lambda: _table(trade))
+    layout.working(trade.working)
+
+
+def _figures(trade: Tradeoff) -> list[Figure]:
+    now, faster, on_time, useful = trade.current, trade.next_point, trade.on_time, trade.last_useful
+    day = faster.usd_per_day_saved(now) if faster else None
+    return [
+        Figure(
+            "Efficiency",
+            display.percent(now.efficiency),
+            f"Against {display.plural(trade.curve[0].gpus, 'GPU')}",
+            "The share of GPU time that is still useful, against the fewest GPUs that hold the model.",
+        ),
+        Figure(
+            "A day saved costs",
+            "no gain" if day is None else display.usd(day),
+            f"Going to {faster.gpus:,} GPUs" if faster else "At the largest count",
+        ),
+        Figure(
+            "Cheapest on time",
+            display.plural(on_time.gpus, "GPU") if on_time else "none",
+            f"Within {display.duration(trade.deadline_hours)}",
+        ),
+        Figure(
+            "Mostly wasted beyond",
+            display.plural(float(f"{useful.gpus:.3g}"), "GPU") if useful else "not reached",
+            "Efficiency under 50%",
+        ),
+    ]
+
+
+def _table(trade: Tradeoff) -> None:
+    rows = [
+        (
+            f"{point.gpus:,}{' (extrapolated)' * point.extrapolated}",
+            display.duration(point.wall_hours),
+            display.usd(point.cost_usd),
+            display.percent(point.efficiency),
+            "" if point is trade.curve[0] else "no gain" if price is None else display.usd(price),
+        )
+        for point, price in zip(trade.curve, trade.day_prices, strict=True)
+    ]
+    layout.text_table(("GPUs", "Wall time", "Cost", "Efficiency", "A day saved costs"), rows)

@@ -1,0 +1,116 @@
+"""The cheapest GPU type, count and capacity for the deadline."""
+
+from functools import partial
+
+import streamlit as st
+
+from costcore import display
+from costcore.planning.cheapest import VENDORS, Plan, Plans, Search, cheapest_plans
+from costcore.readers.conventions import Conventions
+from costcore.readers.price_list import MAX_PRICE_LIST_BYTES, read_price_list
+from pages.charts.gpus import frontier
+from pages.widgets import layout, state, uploads
+from pages.widgets.inputs import Form, button
+from pages.widgets.layout import Figure
+
+SEARCH = Form("search")
+_PLANS_OFFERED = 5
+
+
+def draw() -> None:
+    sheet = state.sheet()
+    with layout.contained():
+        _results(
+            state.remembered(
+                "plans", (sheet.run, sheet.search), lambda: cheapest_plans(sheet.run, sheet.search)
+            )
+        )
+    layout.fold("Providers, prices and limits", lambda: _limits(sheet.search))
+
+
+def _results(found: Plans) -> None:
+    layout.answer(found.sentence)
+    best = found.plans[0] if found.plans else found.nearest
+    if best:
+        sure = next((plan for plan in found.plans if plan.capacity == "on_demand"), None)
+        layout.figures(
+            Figure("Likely cost", display.usd(best.cost_usd), f"At {display.rate(best.usd_per_gpu_hour)}"),
+            Figure("Wall time", display.duration(best.wall_hours), f"On {display.plural(best.gpus, 'GPU')}"),
+            Figure(
+                "Chance on time",
+                display.chance(best.on_time_probability),
+                f"You asked for {display.percent(found.search.confidence)}",
+                "From the estimate's 80% range and the luck of interruptions.",
+            ),
+            Figure(
+                "Cheapest on demand",
+                display.usd(sure.cost_usd) if sure else "none",
+                f"{sure.gpus:,} × {sure.gpu_name}" if sure else "",
+            ),
+        )
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        SEARCH.text("deadline", width=150)
+        SEARCH.text("confidence", width=150)
+        SEARCH.choice("capacity", {"any": "Either", "on-demand": "On-demand", "spot": "Spot"})
+    if best is None:
+        return
+    layout.chart(frontier(found), " ".join(found.notes))
+    for place, plan in enumerate(found.plans[:_PLANS_OFFERED] or [best]):
+        _offer(place, plan)
+    if len(found.plans) > _PLANS_OFFERED:
+        layout.fold(
+            "The other plans",
+            lambda: [
+                _offer(place, plan) for place, plan in enumerate(found.plans) if place >= _PLANS_OFFERED
+            ],
+        )
+    layout.working(best.working(found.search))
+
+
+def _offer(place: int, plan: Plan) -> None:
+    facts = [
+        f"{display.rate(plan.usd_per_gpu_hour)}, {plan.price_basis}",
+        f"lowest offer {plan.cheapest_offer}",
+        *(
+            [f"assumes an interruption every {display.duration(plan.interrupt_every_hours)}"]
+            if plan.interrupt_every_hours
+            else []
+        ),
+        *plan.doubts,
+    ]
+    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+        with st.container(gap="xxsmall"):
+            layout.answer(
+                f"{plan.label}: {display.usd(plan.cost_usd)}, {display.duration(plan.wall_hours)}, {display.chance(plan.on_time_probability)} on time",
+                key=f"plan-{place}",
+            )
+            layout.note("; ".join(facts) + ".")
+        applied = state.sheet().run == plan.run
+        button(
+            "In use" if applied else "Apply",
+            f"apply.{place}",
+            partial(state.change, run=plan.run),
+            disabled=applied,
+            icon=":material/check:",
+        )
+
+
+def _limits(search: Search) -> None:
+    def load(content: bytes, name: str, conventions: Conventions) -> None:
+        SEARCH.set(own_offers=read_price_list(content, name, conventions), providers=())
+
+    SEARCH.several("providers", "Providers", search.known_providers, placeholder="All of them")
+    SEARCH.several("vendors", "Makers", VENDORS, placeholder="All of them")
+    SEARCH.texts("max_gpus", interrupt_every="Assumed")
+    SEARCH.toggle("only_this_gpu", "Only the run's GPU type")
+    uploads.table_upload(
+        "Your own price list, with columns gpu, on_demand_usd, spot_usd and provider",
+        "price_list",
+        MAX_PRICE_LIST_BYTES,
+        load,
+    )
+    if search.own_offers:
+        layout.note(f"Searching your list of {display.plural(len(search.own_offers), 'offer')}.")
+        button(
+            "Back to the catalog's prices", "catalog_prices", lambda: SEARCH.set(own_offers=(), providers=())
+        )

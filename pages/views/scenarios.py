@@ -1,0 +1,59 @@
+"""Pinning a run for comparison, and saving or loading it."""
+
+import streamlit as st
+
+from costcore import Estimate, Scenario, estimate
+from costcore.documents import MAX_DOCUMENT_BYTES
+from costcore.estimator.differences import differences
+from costcore.estimator.result import with_price
+from pages.widgets import layout, state, uploads
+from pages.widgets.inputs import button
+
+
+def actions() -> None:
+    run = with_price(state.sheet().run)
+    with st.container(horizontal=True, width="content"):
+        button(
+            "Pin",
+            "pin",
+            lambda: state.change(pinned=run),
+            icon=":material/keep:",
+            help="Keep this run, and see the next one beside it.",
+        )
+        with st.popover("Save or load", icon=":material/folder_open:"):
+            layout.download("Save this scenario", run.to_json, "scenario.json", mime="application/json")
+            uploads.upload(
+                "Load a scenario",
+                "scenario_file",
+                MAX_DOCUMENT_BYTES,
+                lambda content, name: state.change(run=Scenario.from_json(content, name)),
+            )
+            layout.note("To share every input on every page, copy the address bar.")
+
+
+def beside_pinned(result: Estimate) -> None:
+    pinned = state.sheet().pinned
+    if pinned is None:
+        return
+    with st.container(border=True):
+        with layout.contained():
+            rows = differences(estimate(pinned), result)
+            layout.text_table(
+                ("Figure", "Pinned", "Now", "Change"),
+                [(row.name, row.before, row.after, row.change) for row in rows],
+            )
+        with st.container(horizontal=True):
+            button(
+                "Go back to the pinned run",
+                "restore",
+                lambda: state.change(run=pinned),
+                type="tertiary",
+                icon=":material/undo:",
+            )
+            button(
+                "Unpin",
+                "unpin",
+                lambda: state.change(pinned=None),
+                type="tertiary",
+                icon=":material/keep_off:",
+            )

@@ -1,0 +1,74 @@
+"""Making the open sweep cheaper."""
+
+from dataclasses import replace
+from functools import partial
+
+import streamlit as st
+
+from costcore import display
+from costcore.export import markdown_text
+from costcore.planning.cuts import best_cuts, successive_halving
+from costcore.planning.sweep import SweepMonth
+from pages.views.sweep_editor import open_form
+from pages.widgets import layout, state
+from pages.widgets.inputs import Form, button
+
+
+def saving(month: SweepMonth) -> None:
+    after = month.sweeps[state.sheet().open_sweep]
+    before = after.untrimmed
+    if after.runs == before.runs:
+        return
+    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+        layout.answer(
+            f"Before trimming, {display.plural(before.runs, 'run')} cost {display.usd(before.cost_usd)}. "
+            f"After, {display.plural(after.runs, 'run')} cost {display.usd(after.cost_usd)}. That saves {display.usd(after.saving_usd)}.",
+            key="saving",
+        )
+        button(
+            "Undo the trim",
+            "untrim",
+            lambda: open_form().set(axes=before.sweep.axes),
+            type="tertiary",
+            icon=":material/undo:",
+        )
+
+
+def offers(month: SweepMonth) -> None:
+    if month.fits:
+        return
+    index, form = state.sheet().open_sweep, open_form()
+    priced, room = month.sweeps[index], month.affordable_runs(index)
+    sweep = priced.sweep
+    if sweep.runs or not sweep.axes:
+        cuts = [sweep.edit(runs=room)] if room else []
+    else:
+        cuts = [sweep.trimmed_to(counts) for counts in best_cuts(sweep.axes, room)]
+    with st.container(border=True):
+        if not cuts:
+            why = "Unlock an axis, or" if room else "Not even one run fits:"
+            layout.say(
+                f"No cut to {sweep.name} fits the month. {why} shorten the runs, cut another sweep or raise the budget."
+            )
+            return
+        layout.say(
+            f"The month has room for {display.plural(room, 'run')} of {sweep.name}. These cuts keep the most:"
+        )
+        for place, cut in enumerate(cuts):
+            label = f"{cut.trim_label} ({display.usd(replace(priced, sweep=cut).cost_usd)})"
+            button(
+                markdown_text(label),
+                f"cut.{place}",
+                partial(form.set, axes=cut.axes, runs=cut.runs),
+                icon=":material/content_cut:",
+                wrap=True,
+            )
+
+
+def halving(month: SweepMonth) -> None:
+    sheet = state.sheet()
+    estimate = successive_halving(month.sweeps[sheet.open_sweep], sheet.halving)
+    layout.say(estimate.sentence)
+    Form("halving").texts("eta", "cuts")
+    for step in estimate.working:
+        layout.note(str(step))

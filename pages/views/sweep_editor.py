@@ -1,0 +1,98 @@
+"""Editing the open sweep, and the list of sweeps."""
+
+import streamlit as st
+
+from costcore import display
+from costcore.planning.sweep import Sweep, SweepMonth
+from pages.widgets import layout, state
+from pages.widgets.editor import Rows, check_column, number_column, table_editor, text_column
+from pages.widgets.inputs import Form, button
+
+
+def open_form() -> Form:
+    return Form("sweeps", state.sheet().open_sweep)
+
+
+def draw(month: SweepMonth) -> None:
+    sheet, form = state.sheet(), open_form()
+    priced = month.sweeps[sheet.open_sweep]
+    if len(sheet.sweeps) > 1:
+        names = {place: f"{place + 1}. {sweep.name}" for place, sweep in enumerate(sheet.sweeps)}
+        Form().select("open_sweep", "Sweep to edit", names)
+
+    def read() -> Rows:
+        return [dict(axis) for axis in state.part(*form.path).axes]
+
+    def write(rows: Rows) -> None:
+        named = [{**row, "name": row["name"] or f"axis {place}"} for place, row in enumerate(rows, start=1)]
+        form.set(axes=[{**row, "locked": bool(row["locked"])} for row in named if row["count"] is not None])
+
+    columns = {
+        "name": text_column("Axis"),
+        "count": number_column("Values", step=1, width=70),
+        "keep": number_column("Trim to", step=1, width=70, help="Keep fewer values, and see the saving."),
+        "locked": check_column("Lock", width=55, help="Suggested cuts leave a locked axis alone."),
+    }
+    table_editor(form.key("axes"), read, write, columns, alt="The sweep's axes")
+    if priced.sweep.runs:
+        form.text("runs", label="Runs (this replaces the grid's count)")
+    left, right = st.columns(2)
+    with left:
+        form.text("gpu_hours", placeholder=f"{display.count(priced.base_gpu_hours)}, from Estimate")
+    with right:
+        form.text(
+            "price",
+            label="Price per GPU-hour",
+            placeholder=f"{display.usd(priced.usd_per_gpu_hour)}, from Estimate",
+        )
+    if priced.sweep.gpu_hours or priced.sweep.price:
+        button(
+            "Take a run's cost from Estimate",
+            "from_estimate",
+            lambda: _from_estimate(form),
+            type="tertiary",
+            icon=":material/input:",
+        )
+
+
+def _from_estimate(form: Form) -> None:
+    state.result()  # Refuses here, beside the button, if the run has no price.
+    form.set(gpu_hours=None, price=None)
+
+
+def add(sweep: Sweep) -> None:
+    sweeps = state.sheet().sweeps
+    state.change(sweeps=[*sweeps, sweep], open_sweep=len(sweeps))
+
+
+def details(month: SweepMonth) -> None:
+    sheet, form = state.sheet(), open_form()
+    sweep = sheet.sweeps[sheet.open_sweep]
+    form.texts(
+        "name",
+        "data_multiplier",
+        "failed_share",
+        "repeats",
+        **({} if sweep.runs else {"runs": "The whole grid"}),
+    )
+    with st.container(horizontal=True):
+        button(
+            "Add a sweep",
+            "add_sweep",
+            lambda: add(sweep.edit(name=f"Sweep {len(sheet.sweeps) + 1}")),
+            icon=":material/add:",
+        )
+        others = [each for place, each in enumerate(sheet.sweeps) if place != sheet.open_sweep]
+        button(
+            "Remove this sweep",
+            "remove_sweep",
+            lambda: state.change(sweeps=others),
+            icon=":material/delete:",
+            disabled=not others,
+        )
+    if others:
+        rows = [
+            (each.sweep.name, f"{each.runs:,}", display.count(each.gpu_hours), display.usd(each.cost_usd))
+            for each in month.sweeps
+        ]
+        layout.text_table(("Sweep", "Runs", "GPU-hours", "Cost"), rows)

@@ -1,0 +1,97 @@
+"""The run's folded controls."""
+
+import streamlit as st
+
+from costcore import Scenario, display
+from costcore.estimator.job import Job
+from costcore.readers.model_config import MAX_CONFIG_BYTES, read_config
+from pages.widgets import state, uploads
+from pages.widgets.inputs import Form, bound
+
+RUN = Form("run")
+
+_METHODS = {"full": "Full", "lora": "LoRA", "qlora": "QLoRA"}
+_AMOUNTS = {"tokens": "One number", "steps": "Sequence × batch × steps", "dataset_tokens": "Dataset × passes"}
+# The sidebar already shows these.
+_IN_VIEW = {
+    *(
+        "version",
+        "params",
+        "model",
+        "tokens",
+        "samples",
+        "flops_per_sample",
+        "gpu",
+        "peak_tflops",
+        "memory_gb",
+    ),
+    *(
+        "gpus",
+        "price",
+        "mfu",
+        "tokens_per_second",
+        "samples_per_second",
+        "gpu_hours",
+        "measured_on",
+        "interrupt_every",
+    ),
+}
+
+
+def summary(run: Scenario) -> str:
+    """What is set out of sight, so that nothing changes the estimate unseen."""
+    fields = [field for field in run.model_dump(exclude_defaults=True) if field not in _IN_VIEW]
+    return "; ".join(
+        f"{run.declared(field).label} {run.declared(field).show(getattr(run, field))}" for field in fields
+    )
+
+
+def draw(job: Job) -> None:
+    run = job.run
+    if run.total_tokens:
+        uploads.upload(
+            "Hugging Face config.json",
+            "config",
+            MAX_CONFIG_BYTES,
+            lambda content, name: RUN.set(model=read_config(content, name)),
+        )
+        if run.params:
+            RUN.text("active_params", placeholder="All of them")
+    RUN.choice("method", _METHODS)
+    RUN.choice("precision", shown=job.precision)
+    if run.total_tokens and job.batch_tokens is not None:
+        _tokens(run, float(job.batch_tokens))
+    if not run.speed_is_measured:
+        RUN.text("sustained_tflops", placeholder="Instead of an MFU")
+    if run.stated_speed and not run.speedups:
+        RUN.text("measured_on", placeholder=f"{float(job.pinned_gpus):,.0f}")
+
+
+def _tokens(run: Scenario, batch_tokens: float) -> None:
+    tokens = run.total_tokens or 1.0
+
+    def restate(amount: str) -> None:
+        if amount == "steps":
+            sequences = max(round(batch_tokens / run.context), 1)
+            RUN.set(batch_sequences=sequences, steps=max(round(tokens / (sequences * run.context)), 1))
+        else:
+            RUN.set(**{amount: tokens})
+
+    current = next(amount for amount in _AMOUNTS if getattr(run, amount))
+    st.selectbox(
+        "Give tokens as",
+        list(_AMOUNTS),
+        format_func=_AMOUNTS.__getitem__,
+        **bound("amount", current, restate),
+    )
+    state.show_problem("amount")
+    RUN.text("seq_len", placeholder=f"{run.context:,}, assumed")
+    if run.batch_sequences:
+        RUN.text("batch_sequences")
+    else:
+        RUN.text("batch_tokens", placeholder=f"{display.count(batch_tokens)}, assumed")
+    if run.steps:
+        RUN.text("steps")
+    if run.dataset_tokens:
+        RUN.text("dataset_tokens")
+        RUN.text("passes", placeholder="1")

@@ -1,0 +1,154 @@
+"""The run's main controls."""
+
+import streamlit as st
+
+from costcore import Scenario, display
+from costcore.catalog.accelerators import accelerators
+from costcore.catalog.models import preset_rows
+from costcore.catalog.prices import catalog_price
+from costcore.estimator.explain import speed_basis
+from costcore.estimator.job import Job, resolve
+from costcore.examples import OPENING
+from costcore.ways_in import Way, restated, way_of
+from pages.widgets import layout, run_details, state
+from pages.widgets.inputs import Form, bound, button, log_steps
+
+RUN = Form("run")
+
+_WAYS: dict[Way, str] = {
+    "size": "Model size",
+    "tokens": "Measured tokens per second",
+    "samples": "Measured samples per second",
+    "hours": "GPU-hours already known",
+}
+_PARAMS, _TOKENS, _SAMPLES = log_steps(1e6, 3e12), log_steps(1e6, 1e14), log_steps(1e3, 1e11)
+_HOURS = log_steps(1, 1e8)
+_GPUS = [2**power for power in range(18)]
+_BY_SIZE, _UNSIZED, _OWN_MODEL, _OWN_GPU = "by size", "unsized", "own model", "own GPU"
+
+
+def run_controls() -> None:
+    run = state.sheet().run
+    job, way = resolve(run), way_of(run)
+    st.selectbox("Start from", list(_WAYS), format_func=_WAYS.__getitem__, **bound("way", way, _restate))
+    state.show_problem("way")
+    if way == "hours":
+        RUN.log_slider("gpu_hours", _HOURS)
+    elif way == "samples":
+        RUN.log_slider("samples", _SAMPLES)
+        RUN.text("flops_per_sample", placeholder="Optional: gives the MFU")
+    else:
+        _model(run, may_be_unsized=way == "tokens")
+        RUN.log_slider("tokens", _TOKENS, run.total_tokens)
+    _gpu(run, job)
+    RUN.log_slider("gpus", _GPUS, int(job.gpus))
+    _speed(run, job)
+    _price(run, job)
+    layout.fold("More about the run", lambda: run_details.draw(job), icon=":material/tune:")
+    if extras := run_details.summary(run):
+        layout.note(f"Also set: {extras}.")
+
+
+def _restate(way: Way) -> None:
+    run = state.sheet().run
+    if run.total_tokens and (run.params or run.model):
+        st.session_state["sized_run"] = run
+    state.change(run=restated(run, way, st.session_state.get("sized_run", OPENING.run)))
+
+
+def _model(run: Scenario, may_be_unsized: bool) -> None:
+    names = {_BY_SIZE: "Any model, by size"} | ({_UNSIZED: "Size not known"} if may_be_unsized else {})
+    presets = {id_: row["name"] for id_, row in preset_rows().items()}
+    size = run.model.params_total if run.model else run.params
+    current = _BY_SIZE if size else _UNSIZED
+    if run.model:
+        current = next((id_ for id_, name in presets.items() if name == run.model.name), _OWN_MODEL)
+        names |= {_OWN_MODEL: run.model.name} if current == _OWN_MODEL else {}
+    names |= presets
+
+    def choose(choice: str) -> None:
+        if choice == _BY_SIZE:
+            RUN.set(params=float(f"{size or OPENING.run.params:.3g}"))
+        elif choice == _UNSIZED:
+            RUN.set(params=None, active_params=None, model=None)
+        elif choice != _OWN_MODEL:
+            RUN.set(model=choice)
+
+    help_ = "A preset is counted exactly. To upload a config.json, open 'More about the run'."
+    st.selectbox(
+        "Model", list(names), format_func=names.__getitem__, help=help_, **bound("model", current, choose)
+    )
+    state.show_problem("model")
+    if size:
+        RUN.log_slider("params", _PARAMS, float(f"{size:.4g}") if run.model else size)
+
+
+def _gpu(run: Scenario, job: Job) -> None:
+    names = {id_: card.name for id_, card in accelerators().items()} | {_OWN_GPU: "Your own GPU…"}
+    card = job.card
+
+    def choose(choice: str) -> None:
+        if choice == _OWN_GPU:
+            RUN.set(gpu="Your GPU", peak_tflops=card.peak_tflops, memory_gb=card.memory_gb, price=job.price)
+        else:
+            RUN.set(gpu=choice, peak_tflops=None, memory_gb=None)
+
+    help_ = f"{card.peak_tflops:g} TFLOP/s dense 16-bit peak, {card.memory_gb:g} GB of memory."
+    binding = bound("gpu", _OWN_GPU if run.peak_tflops else run.gpu, choose)
+    st.selectbox("GPU type", list(names), format_func=names.__getitem__, help=help_, **binding)
+    state.show_problem("gpu")
+    if run.peak_tflops:
+        kept = run.model_dump(include={"peak_tflops", "memory_gb", "price", "watts", "interrupt_every"})
+        RUN.text("gpu", label="GPU name", apply=lambda name: RUN.set(gpu=name, **kept))
+        RUN.text("peak_tflops")
+        RUN.text("memory_gb")
+
+
+def _speed(run: Scenario, job: Job) -> None:
+    basis = speed_basis(job)
+    basis = basis[0].upper() + basis[1:] + "."
+    if run.speed_is_measured or job.mfu is None:
+        if not run.gpu_hours:
+            speed = str(run.stated_speed)
+            RUN.text(speed, label=f"{run.declared(speed).label}, per GPU")
+        layout.note(
+            basis if job.mfu is None else f"{basis} That is an MFU of {display.percent(float(job.mfu))}."
+        )
+        return
+    mfu = float(job.mfu)
+
+    def slider(key: str) -> None:
+        binding = bound(key, max(round(100 * mfu), 1), lambda percent: RUN.set(mfu=percent / 100))
+        st.slider("MFU (%)", 1, 100, label_visibility="collapsed", **binding)
+
+    RUN.slider("mfu", slider, run.mfu or float(f"{mfu:.3g}"), label="Utilisation (MFU)")
+    layout.note(basis)
+    if run.stated_speed:
+        button(
+            "Use the fitted MFU",
+            "fitted",
+            lambda: RUN.set(**{str(run.stated_speed): None}),
+            type="tertiary",
+            icon=":material/undo:",
+        )
+
+
+def _price(run: Scenario, job: Job) -> None:
+    with st.container(key="sized-price"):
+        RUN.text("price", job.price, label="Price per GPU-hour", placeholder="Needed")
+    listed = None if run.peak_tflops else catalog_price(run.gpu)
+    if run.interrupt_every:
+        layout.note(f"On spot, interrupted every {display.duration(run.interrupt_every)}.")
+        button(
+            "Back to on-demand",
+            "on_demand",
+            lambda: RUN.set(interrupt_every=None, price=None if listed else run.price),
+            type="tertiary",
+            icon=":material/undo:",
+        )
+    elif listed is None:
+        layout.note("The catalog has no price for this GPU.")
+    elif job.price == listed.usd_per_gpu_hour:
+        layout.note(f"{listed.basis.capitalize()}.")
+    else:
+        layout.note(f"Your price. Empty the box for the catalog's {display.usd(listed.usd_per_gpu_hour)}.")

@@ -1,0 +1,69 @@
+"""File uploads. What a file gave is kept in the sheet, so it outlives the uploader."""
+
+from collections.abc import Callable
+from typing import Any
+
+import streamlit as st
+
+from costcore.readers.conventions import Conventions
+from pages.widgets import state
+
+
+def upload(
+    label: str, key: str, limit_bytes: int, take: Callable[[bytes, str], object], **options: Any
+) -> None:
+    """Hands each new file's bytes and name to `take`."""
+
+    def read() -> None:
+        if file := st.session_state[key]:
+            take(file.getvalue(), file.name)
+
+    st.file_uploader(
+        label,
+        key=key,
+        max_upload_size=limit_bytes // 10**6,
+        on_change=state.attempt,
+        args=(key, read),
+        **options,
+    )
+    state.show_problem(key)
+
+
+def conventions(key: str, *fields: str, on_change: Callable[[], None] | None = None) -> None:
+    """Asks how to read what a file leaves ambiguous."""
+    with st.container(horizontal=True):
+        for field in fields:
+            declared: Any = Conventions.declared(field)
+            st.selectbox(
+                declared.label,
+                declared.options,
+                None,
+                key=f"{key}.{field}",
+                help=declared.help,
+                placeholder="From the file",
+                width=185,
+                on_change=on_change,
+            )
+
+
+def chosen_conventions(key: str) -> Conventions:
+    return Conventions.build(
+        **{field: st.session_state.get(f"{key}.{field}") for field in Conventions.model_fields}
+    )
+
+
+def table_upload(
+    label: str, key: str, limit_bytes: int, take: Callable[[bytes, str, Conventions], object], **options: Any
+) -> None:
+    """An upload that offers to settle the decimal mark once a file has been refused."""
+
+    def read(content: bytes, name: str) -> None:
+        take(content, name, chosen_conventions(key))
+
+    def read_again() -> None:
+        file = st.session_state[key]
+        state.attempt(key, lambda: read(file.getvalue(), file.name))
+
+    upload(label, key, limit_bytes, read, **options)
+    if st.session_state.get(key) and state.has_problem(key):
+        conventions(key, *Conventions.model_fields, on_change=read_again)
