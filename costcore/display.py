@@ -8,7 +8,7 @@ _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _SUFFIXES = (("T", 1e12), ("B", 1e9), ("M", 1e6), ("k", 1e3))
 
 
-def _rounded(value: float, digits: int) -> float:
+def rounded(value: float, digits: int = 3) -> float:
     return float(f"{value:.{digits}g}")
 
 
@@ -22,7 +22,7 @@ def scientific(value: float, digits: int = 3) -> str:
 
 def number(value: float, digits: int = 3) -> str:
     """1,390 or 0.43; very large and very small values in powers of ten."""
-    value = _rounded(value, digits)
+    value = rounded(value, digits)
     if value == 0 or not 1e-5 <= abs(value) < 1e9:
         return scientific(value, digits)
     places = max(0, digits - 1 - math.floor(math.log10(abs(value))))
@@ -32,7 +32,7 @@ def number(value: float, digits: int = 3) -> str:
 
 def precise(value: float) -> str:
     """Enough digits to follow a calculation, in a form that a calculator takes: 11,111.11 or 6e21."""
-    if value and not 1e-5 <= abs(_rounded(value, 7)) < 1e9:
+    if value and not 1e-5 <= abs(rounded(value, 7)) < 1e9:
         mantissa, power = f"{value:.3e}".split("e")
         return f"{float(mantissa):g}e{int(power)}"
     return number(value, 7 if abs(value) >= 1e3 else 5)
@@ -40,7 +40,7 @@ def precise(value: float) -> str:
 
 def count(value: float) -> str:
     """175B, 11.1k, 2,880. Steps of 1,000, never 1,024."""
-    value = _rounded(value, 3)
+    value = rounded(value, 3)
     if 1e4 <= abs(value) < 1e16:
         return next(number(value / size) + suffix for suffix, size in _SUFFIXES if abs(value) >= size)
     return number(value)
@@ -48,7 +48,7 @@ def count(value: float) -> str:
 
 def usd(value: float) -> str:
     """$22.2k, $5,040, $3.69"""
-    size = abs(_rounded(value, 3))
+    size = abs(rounded(value, 3))
     text = count(size)
     if 0.1 <= size < 100 and size % 1:
         text = f"{abs(value):.2f}"
@@ -87,7 +87,7 @@ def signed(text: str) -> str:
 
 def duration(hours: float) -> str:
     """15 min, 36 hours, 463 days"""
-    size = abs(_rounded(hours, 3))
+    size = abs(rounded(hours, 3))
     if size < 1:
         return f"{number(hours * 3600)} s" if size < 1 / 60 else f"{number(hours * 60)} min"
     unit, length = ("hour", 1) if size < 48 else ("day", 24) if size < 24_000 else ("year", 8760)

@@ -39,7 +39,7 @@ GPUS: Examples = {
     },
 }
 
-_SPOT = Capacity(work=100, gpus=8, price=2.5, spot_price=1)
+_SPOT = Capacity(work=100, gpus=8, price=2.5, spot_price=1, checkpoint_takes=3 / 60, restart_takes=15 / 60)
 CAPACITY: Examples = {
     "My run": {"capacity": Capacity()},
     "100 hours, by hand": {"capacity": _SPOT},

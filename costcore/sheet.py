@@ -38,8 +38,8 @@ class Sheet(Inputs):
     textbook_curve: bool = False
     capacity: Capacity = Capacity()
     ownership: Ownership = Ownership()
-    sweeps: tuple[Sweep, ...] = Field((FIRST_SWEEP,), min_length=1, max_length=MAX_SWEEPS)
-    open_sweep: int = Field(0, ge=0)
+    sweeps: tuple[Sweep, ...] = Field(default=(FIRST_SWEEP,), min_length=1, max_length=MAX_SWEEPS)
+    open_sweep: int = Field(default=0, ge=0)
     halving: Halving = Halving()
 
     @field_validator("run", "pinned")

@@ -34,7 +34,7 @@ _SECONDS = {
     **dict.fromkeys(("y", "yr", "year", "years"), Decimal(365 * 86_400)),
 }
 _NUMBER = r"(?:(?:[1-9]\d{0,2}(?:[,_ ]\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:e[+-]?\d{1,4})?"
-_TERM = re.compile(rf"({_NUMBER})\s*([a-z]*|%)\s*", re.ASCII)
+_TERM = re.compile(rf"({_NUMBER})\s*(%|[a-z]*)\s*", re.ASCII)
 _TIMES_TEN = re.compile(r"\s*[x×*·]\s*10\s*(?:\^|\*\*)\s*")
 _RAISED = re.compile("[⁻⁰¹²³⁴⁵⁶⁷⁸⁹]+")
 _LOWERED = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")

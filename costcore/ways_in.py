@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from costcore.display import rounded
 from costcore.estimator import kernel
 from costcore.estimator.job import resolve
 from costcore.formulas.flops import SECONDS_PER_HOUR
@@ -25,7 +26,7 @@ def restated(run: Scenario, way: Way, sized: Scenario) -> Scenario:
     nothing = dict.fromkeys((*_SIZE_AND_AMOUNT, "samples", "flops_per_sample"))
     run = run.edit(gpus=int(resolve(run).gpus))
     if way == "hours":
-        return run.edit(**nothing, gpu_hours=_three_digits(float(kernel.bill(resolve(run)).likely_gpu_hours)))
+        return run.edit(**nothing, gpu_hours=rounded(float(kernel.bill(resolve(run)).likely_gpu_hours)))
     if way == "samples":
         return run.edit(**{**nothing, **_EXAMPLE_SAMPLES})
     changes = {run.stated_speed: None} if run.speed_is_measured and run.stated_speed else {}
@@ -44,10 +45,4 @@ def restated(run: Scenario, way: Way, sized: Scenario) -> Scenario:
         * steps.factors["attention"]
         * steps.factors["communication"]
     )
-    return run.edit(
-        tokens_per_second=_three_digits((run.total_tokens or 0) / float(step_hours) / SECONDS_PER_HOUR)
-    )
-
-
-def _three_digits(value: float) -> float:
-    return float(f"{value:.3g}")
+    return run.edit(tokens_per_second=rounded((run.total_tokens or 0) / float(step_hours) / SECONDS_PER_HOUR))

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from costcore import InputError, display
+from costcore import Estimate, InputError, display
 from costcore.calibration.evidence import published_runs
 from costcore.calibration.scores import score, stored_predictions
 from costcore.catalog import prices, rows
@@ -98,7 +98,7 @@ layout.figures(
     ),
 )
 try:
-    own = state.result()
+    own: Estimate | None = state.result()
 except InputError:
     own = None
 layout.tabs(

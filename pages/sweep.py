@@ -37,8 +37,8 @@ with cells:
     Form().texts("budget", "spent")
 with editor:
     sweep_editor.draw(month)
-sweep_cuts.saving(month)
-sweep_cuts.offers(month)
+    sweep_cuts.saving(month)
+    sweep_cuts.offers(month)
 layout.examples("sweep", examples.SWEEP)
 layout.fold("More sweeps, more data and failed runs", lambda: sweep_editor.details(month))
 layout.fold("Stop poor runs early", lambda: sweep_cuts.halving(month))

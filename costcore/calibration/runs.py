@@ -1,4 +1,4 @@
-"""What only whole runs can settle: the default MFU by hardware family, the cost of expert routing, and the 80% range."""
+"""What only whole runs can settle: the default MFU, the cost of expert routing, and the 80% range."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -68,7 +68,8 @@ class Scores:
                 "Median error",
                 percent(self.median_error),
                 "median of |predicted / reported − 1|",
-                source="every constant is refitted without the run's organisation; a run that reports step time alone is predicted without restarts or downtime",
+                source="every constant is refitted without the run's organisation; a run that reports "
+                "step time alone is predicted without restarts or downtime",
             ),
             Step(
                 "Median bias",
@@ -106,7 +107,9 @@ class Scores:
             ),
             Step(
                 "Communication",
-                f"{percent(fit.scaling.per_doubling)} and {display.number(1000 * fit.scaling.latency_s)} ms a step per doubling, and {percent(fit.scaling.exposed_share)} of the gradient exchange",
+                f"{percent(fit.scaling.per_doubling)} and {display.number(1000 * fit.scaling.latency_s)} "
+                f"ms a step per doubling, and {percent(fit.scaling.exposed_share)} of the gradient "
+                "exchange",
                 source="fitted to the scaling series",
             ),
             Step(

@@ -21,6 +21,9 @@ def add_options(parser: Parser) -> None:
     parser.epilog = "\n".join(["commands (each has its own --help):", *columns(list(COMMANDS.items()))])
     parser.add_argument("--host", default="127.0.0.1", help="The address to listen on. Default: 127.0.0.1.")
     parser.add_argument("--port", type=int, help=f"Default: the first free port from {_FIRST_PORT}.")
+    parser.add_argument(
+        "--demo", action="store_true", help="Keep each visitor's ledger in memory, and private."
+    )
     parser.add_argument("--no-browser", action="store_true", help="Do not open a browser.")
     parser.add_argument(
         "--allow-host",

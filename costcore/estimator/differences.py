@@ -38,7 +38,8 @@ def differences(before: Estimate, after: Estimate) -> list[Difference]:
             change = (
                 display.signed(display.percent(round(new / old - 1, 9))) if old and new and old != new else ""
             )
-            rows.append(Difference(name, *("unknown" if x is None else show(x) for x in (old, new)), change))
+            was, now = ("unknown" if figure is None else show(figure) for figure in (old, new))
+            rows.append(Difference(name, was, now, change))
     old_inputs, new_inputs = _inputs(before.run), _inputs(after.run)
     return rows + [
         Difference(name, old, new_inputs[name]) for name, old in old_inputs.items() if old != new_inputs[name]

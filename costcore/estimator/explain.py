@@ -54,7 +54,8 @@ def _model(job: Job) -> Iterator[Step]:
     if run.samples is None:
         yield Step(
             "Shape",
-            f"{display.number(float(shape.layers))} layers, {display.number(float(shape.hidden), 5 if run.model else 3)} wide",
+            f"{display.number(float(shape.layers))} layers, "
+            f"{display.number(float(shape.hidden), 5 if run.model else 3)} wide",
             source="its config"
             if run.model
             else "assumed: N = 12 × layers × width², and width = 128 × layers",
@@ -230,7 +231,8 @@ def _communication(job: Job, _hours: float) -> tuple[str, str, str]:
     basis = "model size unknown, so only the wait for the slowest GPU is counted"
     if job.shape and job.batch_tokens is not None:
         basis = (
-            f"{display.count(float(job.batch_tokens / job.gpus))} tokens per GPU a step, nodes of {job.card.node_size}, "
+            f"{display.count(float(job.batch_tokens / job.gpus))} tokens per GPU a step, nodes of "
+            f"{job.card.node_size}, "
             f"{_n(links.node_bytes_per_s / 1e9)} GB/s inside a node and {_n(links.network_bytes_per_s / 1e9)} between"
         )
     if assumed := job.card.assumed_links:
@@ -276,7 +278,10 @@ def _likely(result: "Estimate") -> Iterator[Step]:
     if result.run.gpu_hours:
         basis = "your GPU-hours are taken as known, so only a change of GPU count adds doubt"
     elif result.run.speed_is_measured:
-        basis = "assumed for a measured speed: from no downtime to as much as PaLM had; wider away from the pinned count"
+        basis = (
+            "assumed for a measured speed: from no downtime to as much as PaLM had; wider away from "
+            "the pinned count"
+        )
     low, high = (display.number(end.gpu_hours / hours) for end in (result.low, result.high))
     yield Step("80% range", result.cost_range, f"likely cost × {low} to {high}", source=basis)
 

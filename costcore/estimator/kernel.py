@@ -9,9 +9,10 @@ from costcore.formulas import Numbers, interruptions, scaling
 
 LINES = ("attention", "communication", "restarts", "downtime")
 
-# Assumptions. The first pair leaves 16,384 GPUs about 90% productive, as Llama 3 405B reported.
-CHECKPOINT_HOURS, RESTART_HOURS = 0.5 / 60, 5 / 60
-SPOT_CHECKPOINT_HOURS, SPOT_RESTART_HOURS = 3 / 60, 15 / 60
+# Assumed hours to save and to restart. These leave 16,384 GPUs about 90% productive, as Llama 3 405B was.
+ON_DEMAND_TIMES = (0.5 / 60, 5 / 60)
+# On spot a checkpoint must leave the machine, and a new machine must be found.
+SPOT_TIMES = (3 / 60, 15 / 60)
 # Assumption: evaluation, start-up, stalls and repeated steps.
 DOWNTIME = 0.10
 # Assumption: around a measured speed, from no downtime at all to as much as PaLM's run had.
@@ -58,12 +59,16 @@ def step_slowdown(job: Job, gpus: Numbers) -> Numbers:
     return scaling.step_slowdown(gpus, params, batch_seconds, job.card.links, job.fit.scaling)
 
 
+def checkpoint_times(checkpoint: float | None, restart: float | None, spot: bool) -> tuple[float, float]:
+    """Hours to save and to restart: the user's, or else the assumption for this kind of capacity."""
+    assumed_checkpoint, assumed_restart = SPOT_TIMES if spot else ON_DEMAND_TIMES
+    return checkpoint or assumed_checkpoint, assumed_restart if restart is None else restart
+
+
 def checkpointing(job: Job, work_hours: Numbers) -> Checkpointing:
     run = job.run
-    spot = job.interrupt_every is not None
-    checkpoint = run.checkpoint_takes or (SPOT_CHECKPOINT_HOURS if spot else CHECKPOINT_HOURS)
-    restart = (
-        (SPOT_RESTART_HOURS if spot else RESTART_HOURS) if run.restart_takes is None else run.restart_takes
+    checkpoint, restart = checkpoint_times(
+        run.checkpoint_takes, run.restart_takes, job.interrupt_every is not None
     )
     mean_between = interruptions.mean_hours_between(job.gpus, job.interrupt_every)
     if run.checkpoint_every is None:

@@ -56,4 +56,5 @@ def wall_variance(
     wait_squared = 2.0 * np.exp(retry) * (wait - retry)
     second_moment = 2.0 * time_to_failure * (1.0 + wait) + fails * wait_squared
     per_segment = np.maximum(second_moment - (fails * (1.0 + wait)) ** 2, 0.0)
-    return work / interval * mean_between**2 * per_segment
+    variance: Numbers = work / interval * mean_between**2 * per_segment
+    return variance

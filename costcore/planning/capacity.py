@@ -45,15 +45,20 @@ class Capacity(Inputs):
         None
     )
     interrupt_every: Annotated[float, INTERRUPT_EVERY] = 24.0
-    checkpoint_takes: Annotated[float, CHECKPOINT_TAKES] = kernel.SPOT_CHECKPOINT_HOURS
-    restart_takes: Annotated[float, RESTART_TAKES] = kernel.SPOT_RESTART_HOURS
+    checkpoint_takes: Annotated[float | None, CHECKPOINT_TAKES] = None
+    restart_takes: Annotated[float | None, RESTART_TAKES] = None
     checkpoint_every: Annotated[
         float | Literal["never"] | None,
         IntervalOrNever(
             "Checkpoint every", "Work between checkpoints, or 'never'. By default, the best interval."
         ),
     ] = None
-    hardware_failures: bool = False
+    hardware_failures: bool | None = None
+
+    @property
+    def counts_failures(self) -> bool:
+        """By default they count for the run, as in its estimate, and not for work typed by hand."""
+        return self.work is None if self.hardware_failures is None else self.hardware_failures
 
 
 @dataclass(frozen=True)
@@ -129,24 +134,28 @@ class CapacityChoice:
     spot_price: float
     spot_price_basis: str = "your figure"
 
-    def _outcome(self, price: float, mean_between: float, every: float | str | None) -> Outcome:
-        takes, restart = self.inputs.checkpoint_takes, self.inputs.restart_takes
+    def checkpoint_times(self, spot: bool) -> tuple[float, float]:
+        return kernel.checkpoint_times(self.inputs.checkpoint_takes, self.inputs.restart_takes, spot)
+
+    def _outcome(self, spot: bool, mean_between: float, every: float | str | None) -> Outcome:
+        takes, restart = self.checkpoint_times(spot)
+        price = self.spot_price if spot else self.price
         if every == "never" or math.isinf(mean_between):
             every = self.work
         if every is None:
             # A short job may do better with no checkpoint than with Daly's interval.
             best = float(interruptions.best_interval(takes, mean_between))
             return min(
-                (self._outcome(price, mean_between, each) for each in (best, "never")),
+                (self._outcome(spot, mean_between, each) for each in (best, "never")),
                 key=lambda o: o.cost_usd,
             )
         interval, checkpoint = map(float, interruptions.schedule(self.work, float(every), takes))
         return Outcome(self.work, price * self.gpus, interval, checkpoint, restart, mean_between)
 
     def _spot(self, reclaimed_every: float, every: float | str | None) -> Outcome:
-        if self.inputs.hardware_failures:
+        if self.inputs.counts_failures:
             reclaimed_every = float(interruptions.mean_hours_between(self.gpus, reclaimed_every))
-        return self._outcome(self.spot_price, reclaimed_every, every)
+        return self._outcome(True, reclaimed_every, every)
 
     @cached_property
     def spot(self) -> Outcome:
@@ -159,13 +168,13 @@ class CapacityChoice:
     @cached_property
     def on_demand(self) -> Outcome:
         between = (
-            float(interruptions.mean_hours_between(self.gpus)) if self.inputs.hardware_failures else math.inf
+            float(interruptions.mean_hours_between(self.gpus)) if self.inputs.counts_failures else math.inf
         )
-        return self._outcome(self.price, between, self.inputs.checkpoint_every)
+        return self._outcome(False, between, self.inputs.checkpoint_every)
 
     @property
     def best_checkpoint_hours(self) -> float:
-        return float(interruptions.best_interval(self.inputs.checkpoint_takes, self.spot.mean_between))
+        return float(interruptions.best_interval(self.checkpoint_times(spot=True)[0], self.spot.mean_between))
 
     @property
     def cost_ratio(self) -> float:
@@ -175,7 +184,7 @@ class CapacityChoice:
         """Spot's expected cost from very frequent checkpoints up to none."""
         spot = self.spot
         intervals = np.geomspace(min(self.best_spot.interval / 30, spot.interval), self.work, 80)
-        plan = interruptions.schedule(self.work, intervals, self.inputs.checkpoint_takes)
+        plan = interruptions.schedule(self.work, intervals, self.checkpoint_times(spot=True)[0])
         slowdown = interruptions.slowdown(*plan, spot.restart, spot.mean_between)
         return intervals, np.asarray(self.work * spot.usd_per_hour * slowdown)
 
@@ -200,14 +209,20 @@ class CapacityChoice:
         if not spot.finishes:
             return f"On spot this job would practically never finish, against {against}."
         verdict = "Spot pays" if self.cost_ratio < 1 else "Spot does not pay"
-        return f"{verdict}: expect {display.usd(spot.cost_usd)} and {display.duration(spot.wall_hours)}, against {against}."
+        return (
+            f"{verdict}: expect {display.usd(spot.cost_usd)} and {display.duration(spot.wall_hours)}, "
+            f"against {against}."
+        )
 
     @property
     def working(self) -> list[Step]:
         n, usd, inputs = display.precise, display.usd_exact, self.inputs
         rate = "an assumption: no provider publishes a rate"
-        if inputs.hardware_failures:
-            rate += f"; with a hardware failure per {interruptions.GPU_HOURS_PER_FAILURE:,.0f} GPU-hours, as in Llama 3 405B"
+        if inputs.counts_failures:
+            rate += (
+                f"; with a hardware failure per {interruptions.GPU_HOURS_PER_FAILURE:,.0f} GPU-hours, "
+                "as in Llama 3 405B"
+            )
         steps = [
             Step(
                 "Work",
@@ -220,7 +235,8 @@ class CapacityChoice:
                 "Best checkpoint interval",
                 f"{n(self.best_checkpoint_hours)} hours",
                 "√(2dM) (1 + √f / 3 + f / 9) − d",
-                source=f"Daly 2006, with d = {n(inputs.checkpoint_takes)} hours and f = d / 2M; M itself once d ≥ 2M",
+                source=f"Daly 2006, with d = {n(self.checkpoint_times(spot=True)[0])} hours and f = d / "
+                "2M; M itself once d ≥ 2M",
             ),
         ]
         for name, outcome, price in (
@@ -239,7 +255,7 @@ class CapacityChoice:
                         wall,
                         "work × M e^(R/M) (e^((τ + d)/M) − 1) / τ",
                         values,
-                        "Daly 2006",
+                        "Daly 2006; d and R are assumed unless you gave them",
                     )
                 )
             values = f"{n(outcome.wall_hours)} × {self.gpus:,} × ${n(price)}"

@@ -55,9 +55,13 @@ class Search(Inputs):
     max_gpus: Annotated[
         int, Quantity("Most GPUs", "The largest cluster that you could get.", "whole", 1, MOST_GPUS_SEARCHED)
     ] = 16_384
-    providers: tuple[Annotated[str, Text("Provider", "", 60)], ...] = Field((), max_length=MAX_OWN_OFFERS)
-    vendors: tuple[Annotated[str, Choice("Maker", "", VENDORS)], ...] = Field((), max_length=len(VENDORS))
-    own_offers: tuple[OwnOffer, ...] = Field((), max_length=MAX_OWN_OFFERS)
+    providers: tuple[Annotated[str, Text("Provider", "", 60)], ...] = Field(
+        default=(), max_length=MAX_OWN_OFFERS
+    )
+    vendors: tuple[Annotated[str, Choice("Maker", "", VENDORS)], ...] = Field(
+        default=(), max_length=len(VENDORS)
+    )
+    own_offers: tuple[OwnOffer, ...] = Field(default=(), max_length=MAX_OWN_OFFERS)
     only_this_gpu: bool = False
 
     @property
@@ -205,7 +209,10 @@ def cheapest_plans(run: Scenario, search: Search) -> Plans:
         if index == len(best.counts) - 1:
             limit = f"The deadline binds, at the limit of {display.plural(search.max_gpus, 'GPU')}."
         if nearest.wall_hours <= search.deadline:
-            limit = f"The confidence binds: the best chance of being on time is {display.chance(nearest.on_time_probability)}."
+            limit = (
+                "The confidence binds: the best chance of being on time is "
+                f"{display.chance(nearest.on_time_probability)}."
+            )
     return Plans(search, plans, _frontier(fitting), nearest, limit, list(_notes(run, search, options)))
 
 
@@ -243,7 +250,7 @@ def _searched_counts(node_size: int, most: int) -> Array:
     counts = rentable_counts(node_size, most)
     nodes = np.ceil(np.geomspace(256, GPUS.high, 800))
     keep = (counts <= 256 * node_size) | np.isin(counts, nodes * node_size) | (counts == counts[-1])
-    return counts[keep & (counts <= most)]
+    return np.compress(keep & (counts <= most), counts)
 
 
 def _allowed_offers(search: Search) -> list[Offer]:

@@ -51,11 +51,17 @@ class MfuCheck:
 
     @property
     def sentence(self) -> str:
-        text = f"An MFU of {display.percent(self.mfu)} is {self.verdict} for this run on the {self.result.job.card.name}."
+        text = (
+            f"An MFU of {display.percent(self.mfu)} is {self.verdict} for this run on the "
+            f"{self.result.job.card.name}."
+        )
         if self.verdict == "implausible":
             return f"{text} Its best matrix products reach about {display.percent(self.ceiling)}."
         if self.mfu < 0.98 * self.typical:
-            return f"{text} Reaching the usual {display.percent(self.typical)} would save {display.usd(self.saving_usd)}."
+            return (
+                f"{text} Reaching the usual {display.percent(self.typical)} would save "
+                f"{display.usd(self.saving_usd)}."
+            )
         return text
 
     @property
@@ -102,7 +108,8 @@ class MfuCheck:
             Step(
                 "Usual MFU",
                 percent(self.typical),
-                source=f"the fitted default, at your GPU count; we call under {percent(STARVED_BELOW)} of it starved, and over {percent(GOOD_FROM)} good",
+                source=f"the fitted default, at your GPU count; we call under {percent(STARVED_BELOW)} of "
+                f"it starved, and over {percent(GOOD_FROM)} good",
             ),
             Step(
                 "Ceiling",

@@ -133,7 +133,8 @@ class OwnershipChoice:
                 "Owned, around the clock",
                 rate(self.owned.always),
                 "(purchase / life + upkeep) / 8,760 h + idle share × kWh × electricity",
-                f"(${n(self.purchase_usd)} / {n(own.life_years)} + ${n(own.upkeep_usd)}) / 8,760 + {n(own.idle_power)} × {kwh} × ${n(own.usd_per_kwh)}",
+                f"(${n(self.purchase_usd)} / {n(own.life_years)} + ${n(own.upkeep_usd)}) / 8,760 + "
+                f"{n(own.idle_power)} × {kwh} × ${n(own.usd_per_kwh)}",
                 "your purchase price"
                 if own.purchase_usd
                 else "assumed: the purchase equals one year of list rent",

@@ -49,7 +49,7 @@ class ScaleUp(Inputs):
     axes: Annotated[str, Choice("Axes", "On log axes a power law is a straight line.", ("Linear", "Log"))] = (
         "Linear"
     )
-    pilots: tuple[Pilot, ...] = Field((), max_length=MAX_PILOTS)
+    pilots: tuple[Pilot, ...] = Field(default=(), max_length=MAX_PILOTS)
     loss_law: Annotated[
         str,
         Choice(
@@ -66,7 +66,7 @@ class ScaleUp(Inputs):
         if fit is None:
             return plan
         try:
-            return plan.edit(k=round(fit.k, 2), pilot_usd=float(f"{fit.pilot_usd:.4g}"))
+            return plan.edit(k=round(fit.k, 2), pilot_usd=display.rounded(fit.pilot_usd, 4))
         except InputError:
             # The forecast reports a fit that the curve cannot follow.
             return plan

@@ -38,7 +38,7 @@ class Axis(Inputs):
 
 class Sweep(Inputs):
     name: Annotated[str, Text("Sweep name", "A name to know it by.", 60, required=True)] = "Sweep"
-    axes: tuple[Axis, ...] = Field((), max_length=MAX_AXES)
+    axes: tuple[Axis, ...] = Field(default=(), max_length=MAX_AXES)
     runs: Annotated[
         int | None,
         Quantity(
@@ -146,7 +146,8 @@ class PricedSweep:
                 f"{sweep.name}: GPU time",
                 f"{n(self.gpu_hours)} GPU-hours",
                 "runs × GPU-hours per run × data multiplier × (1 + failed share)",
-                f"{n(self.runs)} × {n(self.base_gpu_hours)} × {n(sweep.data_multiplier)} × (1 + {n(sweep.failed_share)})",
+                f"{n(self.runs)} × {n(self.base_gpu_hours)} × {n(sweep.data_multiplier)} × (1 + "
+                f"{n(sweep.failed_share)})",
                 "" if sweep.gpu_hours else "a run is the likely bill from Estimate",
             ),
             Step(

@@ -77,7 +77,10 @@ class Tradeoff:
             )
         ]
         if (faster := self.next_point) and (price := faster.usd_per_day_saved(now)) is not None:
-            values = f"({usd(faster.cost_usd)} − {usd(now.cost_usd)}) / ({n(now.wall_hours / 24)} − {n(faster.wall_hours / 24)})"
+            values = (
+                f"({usd(faster.cost_usd)} − {usd(now.cost_usd)}) / ({n(now.wall_hours / 24)} − "
+                f"{n(faster.wall_hours / 24)})"
+            )
             steps.append(
                 Step(f"A day saved, going to {faster.gpus:,}", usd(price), "extra cost / days saved", values)
             )
@@ -123,8 +126,8 @@ def tradeoff(result: Estimate, deadline_hours: float, textbook: bool = False) ->
     wasted = np.flatnonzero(efficiency < MOSTLY_WASTED)
     last_useful = point(wasted[0] - 1) if wasted.size else None
 
-    reach = max(2 * result.gpus, cheapest.gpus if cheapest else 0)
-    reach = max(reach, 2 * table[-1] if table else 4 * last_useful.gpus if last_useful else counts[-1])
+    reach: float = max(2 * result.gpus, cheapest.gpus if cheapest else 0)
+    reach = max(reach, 2 * table[-1] if table else 2.1 * last_useful.gpus if last_useful else counts[-1])
     doublings = [2**power for power in range(21) if 2**power > (table[-1] if table else 0)]
     drawn = {
         first_at(gpus) for gpus in (1, result.gpus, *table, *doublings) if gpus <= min(reach, counts[-1])

@@ -1,9 +1,12 @@
 """What a user can say about a file when the file itself is ambiguous."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from costcore.documents import Inputs
 from costcore.inputs import Choice
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Conventions(Inputs):
@@ -16,7 +19,7 @@ class Conventions(Inputs):
 
 
 class Unreadable(Exception):
-    """A bad cell. The table adds the file, the column and the cell's text."""
+    """Bad cells in a column. The table adds the file, the line, the column and the cell's text."""
 
-    def __init__(self, line: int | str, reason: str, field: str | None = None) -> None:
-        self.line, self.reason, self.field = int(line), reason, field
+    def __init__(self, bad: "pd.Series[bool]", reason: str, field: str | None = None) -> None:
+        self.bad, self.reason, self.field = bad, reason, field

@@ -37,7 +37,7 @@ def parse(cells: "pd.Series[str]", files_order: Callable[[], str | None]) -> "pd
         text[other] = _as_iso(cells[other].str.normalize("NFKC"), files_order)
     moments = pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce").dt.tz_localize(None)
     if (bad := ~blank & ~moments.dt.year.between(*_YEARS)).any():
-        raise Unreadable(bad.idxmax(), "is not a date. Write it like 2026-04-03")
+        raise Unreadable(bad, "is not a date. Write it like 2026-04-03")
     return moments.astype("datetime64[s]")
 
 
@@ -53,7 +53,7 @@ def _as_iso(cells: "pd.Series[str]", files_order: Callable[[], str | None]) -> "
                 "could be day first or month first, and nothing in the file says which. "
                 "Choose the date order: day-first or month-first; or write dates like 2026-04-03"
             )
-            raise Unreadable(unsettled.idxmax(), reason, "date_order")
+            raise Unreadable(unsettled, reason, "date_order")
     iso = days.map({day: _day_as_iso(day, order) for day in days.unique()}).astype("str")
     timed = parts["hour"] != ""
     hour, half = parts["hour"].mask(~timed, "0").astype(int), parts["half"].str.lower()

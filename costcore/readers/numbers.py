@@ -54,18 +54,16 @@ def plain_decimals(cells: "pd.Series[str]", files_mark: Callable[[], str | None]
     text = _undecorated(cells)
     text = text.mask(text.str.lower().isin(BLANKS), "")
     if (odd := (text != "") & ~text.str.fullmatch(_SHAPE)).any():
-        raise Unreadable(odd.idxmax(), "is not a number")
+        raise Unreadable(odd, "is not a number")
     digits = text.str.strip("+-()%")
     mark = decimal_mark(digits) or _settle(digits, files_mark)
     if (odd := ~digits.str.fullmatch(_WRITTEN[mark])).any():
-        raise Unreadable(
-            odd.idxmax(), f"is not a number with a decimal {mark}, as the rest of the column has"
-        )
+        raise Unreadable(odd, f"is not a number with a decimal {mark}, as the rest of the column has")
     digits = (
         digits.str.replace(",", "") if mark == "point" else digits.str.replace(".", "").str.replace(",", ".")
     )
     if (odd := (digits != "") & ~digits.str.fullmatch(_PLAIN) | (digits.str.len() > 60)).any():
-        raise Unreadable(odd.idxmax(), "is not a number")
+        raise Unreadable(odd, "is not a number")
     digits = digits.mask(text.str.contains(r"^[-(]|-%?$"), "-" + digits)
     if (percent := text.str.endswith("%")).any():
         digits[percent] = digits[percent].map(lambda cell: f"{Decimal(cell) / 100:f}")
@@ -81,8 +79,11 @@ def _settle(digits: "pd.Series[str]", files_mark: Callable[[], str | None]) -> s
     if mark == "point-unless-comma":
         mark = None if digits[either].str.contains(",").any() else "point"
     if mark is None:
-        reason = "has either thousands or decimals, and nothing in the file says which. Choose the decimal mark: point or comma"
-        raise Unreadable(either.idxmax(), reason, "decimal")
+        reason = (
+            "has either thousands or decimals, and nothing in the file says which. Choose the "
+            "decimal mark: point or comma"
+        )
+        raise Unreadable(either, reason, "decimal")
     return mark
 
 

@@ -38,6 +38,10 @@ def column_key(name: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
+def _first(bad: "pd.Series[bool]") -> int:
+    return int(bad.index[bad][0])
+
+
 @dataclass(frozen=True)
 class Table:
     name: str
@@ -90,7 +94,7 @@ class Table:
         try:
             return numbers.plain_decimals(self.frame[column], lambda: self._decimal_mark)
         except Unreadable as problem:
-            raise self.error(problem.line, column, problem.reason, problem.field) from None
+            raise self.error(_first(problem.bad), column, problem.reason, problem.field) from None
 
     def numbers(self, column: str) -> "pd.Series[float]":
         """A blank is NaN, never zero."""
@@ -103,7 +107,7 @@ class Table:
         try:
             return dates.parse(self.frame[column], lambda: self._date_order)
         except Unreadable as problem:
-            raise self.error(problem.line, column, problem.reason, problem.field) from None
+            raise self.error(_first(problem.bad), column, problem.reason, problem.field) from None
 
     @cached_property
     def _decimal_mark(self) -> str | None:
@@ -136,7 +140,7 @@ class Table:
 
     def refuse(self, bad: "pd.Series[bool]", column: str, reason: str) -> None:
         if bad.any():
-            raise self.error(int(bad.idxmax()), column, reason)
+            raise self.error(_first(bad), column, reason)
 
 
 def read_table(

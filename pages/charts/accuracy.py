@@ -37,7 +37,7 @@ def predicted_against_reported(
             }
         }
 
-    canvas.horizontal(1, "Exact", GREY)
+    canvas.horizontal(1, "", GREY)
     names = [run.name for run, _ in pairs]
     canvas.points(
         reported,
@@ -54,7 +54,8 @@ def predicted_against_reported(
             (ours.low / run.gpu_hours, 1 + ours.error, ours.high / run.gpu_hours) for run, ours in group
         ]
         texts = [
-            f"{run.name} ({run.org})<br>Reported {display.gpu_hours(run.gpu_hours)}<br>Predicted {display.gpu_hours(ours.predicted)}"
+            f"{run.name} ({run.org})<br>Reported {display.gpu_hours(run.gpu_hours)}<br>Predicted "
+            f"{display.gpu_hours(ours.predicted)}"
             for run, ours in group
         ]
         canvas.points(
@@ -76,5 +77,8 @@ def predicted_against_reported(
         for field in ("predicted", "low", "high")
     }
     data |= {field: [getattr(run, field) for run, _ in pairs] for field in ("baseline_gpu_hours", "source")}
-    summary = "Each point is a published run, with its 80% range. A range that crosses the line held the reported hours."
+    summary = (
+        "Each point is a published run, with its 80% range. A range that crosses the line held the "
+        "reported hours."
+    )
     return Chart("accuracy", summary, canvas.figure(**LEGEND_ABOVE), data)

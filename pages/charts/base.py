@@ -16,6 +16,7 @@ SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "star")
 DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
 
 Spec = dict[str, Any]
+Columns = Mapping[str, Iterable[object]]
 Show = Callable[[float], str]
 
 
@@ -24,7 +25,7 @@ class Chart:
     name: str
     summary: str  # for screen readers, and the caption unless the page gives one
     figure: go.Figure
-    data: Mapping[str, Iterable[object]]
+    data: Columns
 
 
 def faint(colour: str, opacity: float = 0.16) -> str:
@@ -83,7 +84,7 @@ class Axis:
         ticks = [
             tick for tick in self.ticks or self._round_values(most_ticks) if self.low <= tick <= self.high
         ]
-        ticks = ticks[:: max(math.ceil(len(ticks) / most_ticks), 1)]
+        ticks = ticks[:: max(math.ceil(len(ticks) / (most_ticks + 1)), 1)]
         return {
             "title": {"text": self.title, "standoff": 8},
             "type": "log" if self.log else "linear",
@@ -277,7 +278,7 @@ def categories(names: Sequence[str], title: str = "", top_down: bool = False) ->
     }
 
 
-LEGEND_ABOVE = {
+LEGEND_ABOVE: Spec = {
     "showlegend": True,
     "legend": {"orientation": "h", "yanchor": "bottom", "y": 1.0, "x": 0, "traceorder": "normal"},
 }

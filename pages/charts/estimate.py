@@ -66,7 +66,7 @@ def waterfall(result: Estimate) -> Chart:
     starts = [0.0, *np.cumsum(amounts[:-2]), 0.0]
     ends = [start + amount for start, amount in zip(starts, amounts, strict=True)]
     x = Axis.around("Cost (USD)", display.usd, [*ends, result.high.cost_usd], zero=True, pad=0.2)
-    canvas = Canvas(x, categories(names, top_down=True))
+    canvas = Canvas(x, categories([*names, "80% range"], top_down=True))
     texts = [
         display.usd(amounts[0]),
         *(display.signed(display.usd(change)) for change in changes),
@@ -82,20 +82,15 @@ def waterfall(result: Estimate) -> Chart:
         "width": 0.6,
     }
     canvas.traces.append({**bars, "marker": {"color": colours}, **hover(texts)})
-    last = len(names) - 1
-    for place, text in enumerate(texts[:-1]):
+    for place, text in enumerate(texts):
         canvas.label(max(starts[place], ends[place]), place, text, "right", 4)
+    ends_of_range, row = [result.low.cost_usd, result.high.cost_usd], len(names)
     canvas.line(
-        [result.low.cost_usd, result.high.cost_usd],
-        [last, last],
-        GREY,
-        mode="lines+markers",
-        marker={"symbol": "line-ns-open", "size": 14},
+        ends_of_range, [row, row], BLUE, mode="lines+markers", marker={"symbol": "line-ns-open", "size": 14}
     )
-    canvas.label(result.high.cost_usd, last, f"<b>{texts[-1]}</b>", "right", 6)
-    summary = (
-        f"From the textbook figure to the likely bill. The whisker is the 80% range, {result.cost_range}."
-    )
+    for end, side in zip(ends_of_range, ("left", "right"), strict=True):
+        canvas.label(end, row, display.usd(end), side, 4)
+    summary = "From the textbook figure to the likely bill. Switch a line off below, or type your own figure."
     return Chart("bill", summary, canvas.figure(), {"line": names, "cost_usd": amounts})
 
 

@@ -11,6 +11,7 @@ from pages.charts.base import (
     Axis,
     Canvas,
     Chart,
+    Columns,
     Spec,
     duration_axis,
     hover,
@@ -19,7 +20,7 @@ from pages.charts.base import (
 
 _TIME = "Wall time (log scale)"
 # Labels closer than this share of the axis would collide on a phone.
-_LABEL_ROOM = 0.13
+_LABEL_ROOM = 0.12
 
 
 def time_against_cost(trade: Tradeoff) -> Chart:
@@ -61,7 +62,7 @@ def time_against_cost(trade: Tradeoff) -> Chart:
     for point in curve:
         across, up = x.share(point.wall_hours), y.share(point.cost_usd)
         if all(
-            abs(across - other) > _LABEL_ROOM * (2 if place == 0 else 1) or abs(up - height) > 0.1
+            abs(across - other) > _LABEL_ROOM * (1.5 if place == 0 else 1) or abs(up - height) > 0.1
             for place, (other, height) in enumerate(taken)
         ):
             taken.append((across, up))
@@ -72,10 +73,10 @@ def time_against_cost(trade: Tradeoff) -> Chart:
                 "above" if across > 0.8 else "above right",
                 3,
             )
-    canvas.mark(
-        now.wall_hours, now.cost_usd, f"Now: {now.gpus:,}", "above" if 0.1 < taken[0][0] < 0.9 else None
-    )
-    data = {
+    from_deadline = x.share(now.wall_hours) - x.share(trade.deadline_hours)
+    side = f"above {'left' if from_deadline < 0 else 'right'}" if abs(from_deadline) < _LABEL_ROOM else None
+    canvas.mark(now.wall_hours, now.cost_usd, f"Now: {now.gpus:,}", side)
+    data: Columns = {
         "gpus": [point.gpus for point in curve],
         "wall_hours": hours,
         "cost_usd": costs,
@@ -133,7 +134,7 @@ def frontier(found: Plans) -> Chart:
             plan.wall_hours,
             plan.cost_usd,
             "Cheapest" if found.plans else "Nearest",
-            f"below {canvas.inward(plan.wall_hours)}",
+            "below left" if found.plans else None,
         )
     columns = ("gpu", "gpus", "capacity", "cost_usd", "wall_hours", "on_time_probability")
     data = {name: [getattr(plan, name) for plan in (*found.plans, *found.frontier)] for name in columns}

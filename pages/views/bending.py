@@ -75,8 +75,14 @@ def _parts(ahead: Forecast) -> None:
         "Presets, all of them assumptions",
         list(PRESETS),
         format_func=lambda name: f"{name}: {PRESETS[name][1]:g}",
-        **bound("k.preset", lit, lambda name: name and PLAN.set(grows=PRESETS[name][0], k=PRESETS[name][1])),
+        **bound("k.preset", lit, _use_preset),
     )
+
+
+def _use_preset(name: str | None) -> None:
+    if name:
+        grows, k = PRESETS[name]
+        PLAN.set(grows=grows, k=k)
 
 
 def _pilots(ahead: Forecast) -> None:
@@ -101,7 +107,8 @@ def _pilots(ahead: Forecast) -> None:
         else:
             layout.warnings(
                 [
-                    f"The fit lies outside the curve's range of {EXPONENT.low:g} to {EXPONENT.high:g}. Check the pilots."
+                    f"The fit lies outside the curve's range of {EXPONENT.low:g} to {EXPONENT.high:g}. "
+                    "Check the pilots."
                 ]
             )
     button(

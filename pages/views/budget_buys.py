@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from costcore import display
+from costcore import InputError, display
 from costcore.planning.optimal import best_model
 from pages.charts.scale_up import loss_by_size
 from pages.widgets import layout, state
@@ -12,35 +12,39 @@ from pages.widgets.layout import Figure
 
 def draw() -> None:
     sheet = state.sheet()
-    with layout.contained():
+    try:
         best = best_model(sheet.run, sheet.budget, sheet.scale_up.loss_law)
-        layout.answer(best.sentence)
-        layout.figures(
-            Figure("Parameters", display.count(best.params)),
-            Figure(
-                "Tokens",
-                display.count(best.tokens),
-                f"{display.number(best.tokens / best.params)} per parameter",
-            ),
-            Figure(
-                "Predicted loss",
-                f"{best.loss:.3g} nats",
-                help="Cross-entropy per token in pretraining. Lower is better.",
-            ),
-            Figure("Wall time", display.duration(best.priced.likely.wall_hours)),
-        )
-        layout.warnings(best.priced.warnings)
-        layout.chart(loss_by_size(best), best.caveat)
+    except InputError:
+        Form().text("budget", label="Budget", width=185)
+        raise
+    layout.answer(best.sentence)
+    layout.figures(
+        Figure("Parameters", display.count(best.params), "Dense, trained in full"),
+        Figure(
+            "Tokens", display.count(best.tokens), f"{display.number(best.tokens / best.params)} per parameter"
+        ),
+        Figure(
+            "Predicted loss",
+            f"{best.loss:.3g} nats",
+            "Per token",
+            "Cross-entropy in pretraining. Lower is better.",
+        ),
+        Figure(
+            "Wall time",
+            display.duration(best.priced.likely.wall_hours),
+            f"On {display.plural(best.priced.gpus, 'GPU')}",
+        ),
+    )
+    layout.warnings(best.priced.warnings)
+    layout.chart(loss_by_size(best), best.caveat)
+    sizes = {"params": display.rounded(best.params), "tokens": display.rounded(best.tokens)}
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        Form().text("budget", label="Budget", width=185)
+        Form("scale_up").choice("loss_law")
         button(
             "Make this my run",
             "use_best",
-            lambda: state.change(
-                run=best.priced.run.edit(
-                    params=float(f"{best.params:.3g}"), tokens=float(f"{best.tokens:.3g}")
-                )
-            ),
+            lambda: state.change(run=best.priced.run.edit(**sizes)),
+            icon=":material/check:",
         )
-        layout.working(best.working)
-    with st.container(horizontal=True):
-        Form().text("budget", label="Budget", width=185)
-        Form("scale_up").choice("loss_law")
+    layout.working(best.working)

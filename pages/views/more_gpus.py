@@ -67,7 +67,7 @@ def _figures(trade: Tradeoff) -> list[Figure]:
         ),
         Figure(
             "Mostly wasted beyond",
-            display.plural(float(f"{useful.gpus:.3g}"), "GPU") if useful else "not reached",
+            display.plural(display.rounded(useful.gpus), "GPU") if useful else "not reached",
             "Efficiency under 50%",
         ),
     ]

@@ -55,16 +55,15 @@ def _results(found: Plans) -> None:
     if best is None:
         return
     layout.chart(frontier(found), " ".join(found.notes))
-    for place, plan in enumerate(found.plans[:_PLANS_OFFERED] or [best]):
-        _offer(place, plan)
+    _offers(found.plans[:_PLANS_OFFERED] or [best], 0)
     if len(found.plans) > _PLANS_OFFERED:
-        layout.fold(
-            "The other plans",
-            lambda: [
-                _offer(place, plan) for place, plan in enumerate(found.plans) if place >= _PLANS_OFFERED
-            ],
-        )
+        layout.fold("The other plans", lambda: _offers(found.plans[_PLANS_OFFERED:], _PLANS_OFFERED))
     layout.working(best.working(found.search))
+
+
+def _offers(plans: list[Plan], first_place: int) -> None:
+    for place, plan in enumerate(plans, first_place):
+        _offer(place, plan)
 
 
 def _offer(place: int, plan: Plan) -> None:
@@ -81,7 +80,8 @@ def _offer(place: int, plan: Plan) -> None:
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         with st.container(gap="xxsmall"):
             layout.answer(
-                f"{plan.label}: {display.usd(plan.cost_usd)}, {display.duration(plan.wall_hours)}, {display.chance(plan.on_time_probability)} on time",
+                f"{plan.label}: {display.usd(plan.cost_usd)}, {display.duration(plan.wall_hours)}, "
+                f"{display.chance(plan.on_time_probability)} on time",
                 key=f"plan-{place}",
             )
             layout.note("; ".join(facts) + ".")

@@ -44,7 +44,8 @@ def draw() -> None:
     )
     if sheet.capacity.work or sheet.capacity.gpus or sheet.capacity.price:
         layout.note(
-            f"This job is {display.duration(choice.work)} of work on {display.plural(choice.gpus, 'GPU')}, not the sidebar's run. Choose 'My run' to go back."
+            f"This job is {display.duration(choice.work)} of work on "
+            f"{display.plural(choice.gpus, 'GPU')}, not the sidebar's run. Choose 'My run' to go back."
         )
     left, right = st.columns(2, gap="medium")
     with left:
@@ -65,9 +66,13 @@ def _details(choice: CapacityChoice) -> None:
     CAPACITY.texts(
         work=display.duration(choice.work), gpus=f"{choice.gpus:,}", price=display.usd(choice.price)
     )
-    CAPACITY.texts("checkpoint_takes", "restart_takes")
+    takes, restart = (
+        f"{display.duration(hours)} on spot, assumed" for hours in choice.checkpoint_times(spot=True)
+    )
+    CAPACITY.texts(checkpoint_takes=takes, restart_takes=restart)
     CAPACITY.toggle(
         "hardware_failures",
         "Count hardware failures too",
+        choice.inputs.counts_failures,
         help="They strike both kinds of capacity, and grow with the cluster.",
     )

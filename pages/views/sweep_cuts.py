@@ -22,7 +22,8 @@ def saving(month: SweepMonth) -> None:
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         layout.answer(
             f"Before trimming, {display.plural(before.runs, 'run')} cost {display.usd(before.cost_usd)}. "
-            f"After, {display.plural(after.runs, 'run')} cost {display.usd(after.cost_usd)}. That saves {display.usd(after.saving_usd)}.",
+            f"After, {display.plural(after.runs, 'run')} cost {display.usd(after.cost_usd)}. That saves "
+            f"{display.usd(after.saving_usd)}.",
             key="saving",
         )
         button(

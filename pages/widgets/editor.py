@@ -46,7 +46,7 @@ def table_editor(
     columns: dict[str, Column],
     **options: Any,
 ) -> None:
-    """A half-typed or refused edit stays on screen until it is mended; a change from elsewhere replaces it."""
+    """A half-typed or refused edit stays on screen until mended; a change from elsewhere replaces it."""
     rows = read()
     edition: _Edition = st.session_state.get(f"{key}.edition", _Edition(0, [], []))
     if rows != edition.last_rows or f"{key}.{edition.number}" not in st.session_state:

@@ -114,7 +114,7 @@ class Form:
         binding = bound(self.key(field), shown or getattr(self.model, field), self.setter(field))
         options = {"help": markdown_text(declared.help) or None, **options}
         st.segmented_control(
-            declared.label, list(names), format_func=names.get, required=True, **options, **binding
+            declared.label, list(names), format_func=names.__getitem__, required=True, **options, **binding
         )
         state.show_problem(self.key(field))
 
@@ -128,6 +128,7 @@ class Form:
         st.multiselect(label, options, **settings, **bound(self.key(field), chosen, self.setter(field)))
         state.show_problem(self.key(field))
 
-    def toggle(self, field: str, label: str, **options: Any) -> None:
-        st.toggle(label, **options, **bound(self.key(field), getattr(self.model, field), self.setter(field)))
+    def toggle(self, field: str, label: str, shown: bool | None = None, **options: Any) -> None:
+        value = getattr(self.model, field) if shown is None else shown
+        st.toggle(label, **options, **bound(self.key(field), value, self.setter(field)))
         state.show_problem(self.key(field))

@@ -21,13 +21,15 @@ from pages.widgets.inputs import bound
 _HERE = Path(__file__).parent
 _STYLE = f"<style>{(_HERE / 'style.css').read_text(encoding='utf-8')}</style>"
 _LOGO = (_HERE / "logo.svg").read_text(encoding="utf-8")
+# Our own file: Streamlit fetches a Material page icon from an outside host.
+_ICON = (_HERE / "icon.svg").read_text(encoding="utf-8")
 _FIGURE = re.compile(
     r"(\([^()]*\))|(−?\$\d(?:[\d,.]*\d)?[kMBT]?(?! ×)|\d[\d,.]*k? (?:min|hours?|days?|years?)\b)"
 )
 
 
 def frame() -> None:
-    st.set_page_config(page_icon=":material/finance:", layout="wide", initial_sidebar_state=310)
+    st.set_page_config(page_icon=_ICON, layout="wide", initial_sidebar_state=310)
     st.logo(_LOGO, size="large")
     st.html(_STYLE)
 
@@ -164,7 +166,8 @@ def working(steps: Iterable[Step], closing: str = "", label: str = "Show the wor
         equation = " = ".join(markdown_text(part) for part in (step.formula, step.values, "") if part)
         source = f"  \n  :gray[{markdown_text(step.source)}]" if step.source else ""
         items.append(
-            f"- **{markdown_text(step.name)}** {equation}{' = ' * bool(equation)}**{markdown_text(step.result)}**{source}"
+            f"- **{markdown_text(step.name)}** "
+            f"{equation}{' = ' * bool(equation)}**{markdown_text(step.result)}**{source}"
         )
     with st.expander(label, icon=":material/function:"):
         st.container(key=f"working-{label}").markdown("\n".join([*items, "", markdown_text(closing)]))

@@ -22,6 +22,7 @@ _WAYS: dict[Way, str] = {
     "hours": "GPU-hours already known",
 }
 _PARAMS, _TOKENS, _SAMPLES = log_steps(1e6, 3e12), log_steps(1e6, 1e14), log_steps(1e3, 1e11)
+_FIRST_SIZE = 7e9
 _HOURS = log_steps(1, 1e8)
 _GPUS = [2**power for power in range(18)]
 _BY_SIZE, _UNSIZED, _OWN_MODEL, _OWN_GPU = "by size", "unsized", "own model", "own GPU"
@@ -68,7 +69,7 @@ def _model(run: Scenario, may_be_unsized: bool) -> None:
 
     def choose(choice: str) -> None:
         if choice == _BY_SIZE:
-            RUN.set(params=float(f"{size or OPENING.run.params:.3g}"))
+            RUN.set(params=display.rounded(size or _FIRST_SIZE))
         elif choice == _UNSIZED:
             RUN.set(params=None, active_params=None, model=None)
         elif choice != _OWN_MODEL:
@@ -80,7 +81,7 @@ def _model(run: Scenario, may_be_unsized: bool) -> None:
     )
     state.show_problem("model")
     if size:
-        RUN.log_slider("params", _PARAMS, float(f"{size:.4g}") if run.model else size)
+        RUN.log_slider("params", _PARAMS, display.rounded(size, 4) if run.model else size)
 
 
 def _gpu(run: Scenario, job: Job) -> None:
@@ -121,7 +122,7 @@ def _speed(run: Scenario, job: Job) -> None:
         binding = bound(key, max(round(100 * mfu), 1), lambda percent: RUN.set(mfu=percent / 100))
         st.slider("MFU (%)", 1, 100, label_visibility="collapsed", **binding)
 
-    RUN.slider("mfu", slider, run.mfu or float(f"{mfu:.3g}"), label="Utilisation (MFU)")
+    RUN.slider("mfu", slider, run.mfu or display.rounded(mfu), label="Utilisation (MFU)")
     layout.note(basis)
     if run.stated_speed:
         button(

@@ -13,9 +13,9 @@ const number = (value) => threeDigits(value).toLocaleString("en-US", { maximumSi
 
 function count(value) {
   const rounded = threeDigits(value);
-  if (rounded >= 1e16) {
-    const [mantissa, power] = rounded.toExponential().split("e+");
-    return `${mantissa} × 10${[...power].map((digit) => "⁰¹²³⁴⁵⁶⁷⁸⁹"[digit]).join("")}`;
+  if (rounded >= 1e16 || (rounded > 0 && rounded < 1e-5)) {
+    const [mantissa, power] = rounded.toExponential().split(/e\+?/);
+    return `${mantissa} × 10${[...power].map((digit) => "⁰¹²³⁴⁵⁶⁷⁸⁹"[digit] ?? "⁻").join("")}`;
   }
   if (rounded < 1e4) return number(rounded);
   const [suffix, size] = [["T", 1e12], ["B", 1e9], ["M", 1e6], ["k", 1e3]].find(([, each]) => rounded >= each);

@@ -1,0 +1,24 @@
+"""Runs every benchmark, or those named, and prints each ratio beside its target."""
+
+import argparse
+
+from benchmarks import pages
+
+GROUPS = {"sliders": pages.sliders, "drag": pages.drag}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(GROUPS)}")
+    chosen = parser.parse_args().groups or list(GROUPS)
+    if unknown := set(chosen) - GROUPS.keys():
+        parser.error(f"unknown group {', '.join(unknown)}")
+    misses = 0
+    for group in chosen:
+        for ratio in GROUPS[group]():
+            print(ratio, flush=True)
+            misses += not ratio.holds
+    return int(misses > 0)
+
+
+raise SystemExit(main())

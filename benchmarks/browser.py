@@ -1,0 +1,105 @@
+"""A local server and a real Chromium, for the benchmarks and the browser tests."""
+
+import http.client
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from playwright.sync_api import Browser, Page, sync_playwright
+
+ROOT = Path(__file__).resolve().parents[1]
+FLOPSHEET = (sys.executable, "-m", "costcore", "--no-browser")
+_QUIET = (
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--no-first-run",
+    "--disable-quic",
+)
+
+
+@dataclass(frozen=True)
+class Server:
+    port: int
+    pid: int
+
+    @property
+    def address(self) -> str:
+        return f"http://127.0.0.1:{self.port}"
+
+
+def chromium_path() -> str | None:
+    return next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+
+
+@contextmanager
+def chromium() -> Iterator[Browser]:
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium_path(), args=_QUIET)
+
+
+@contextmanager
+def serve(
+    command: Sequence[str], port_flag: str = "--port", cwd: Path = ROOT, **options: Any
+) -> Iterator[Server]:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    with tempfile.TemporaryFile("w+") as log:
+        process = subprocess.Popen(
+            [*command, f"{port_flag}={port}"], cwd=cwd, stdout=log, stderr=log, **options
+        )
+        try:
+            deadline = time.monotonic() + 90
+            while not _is_up(port):
+                if process.poll() is not None or time.monotonic() > deadline:
+                    log.seek(0)
+                    raise RuntimeError(f"The server did not start:\n{log.read()}")
+                time.sleep(0.1)
+            yield Server(port, process.pid)
+        finally:
+            process.kill()
+            process.wait()
+
+
+def _is_up(port: int) -> bool:
+    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=2)
+    try:
+        connection.request("GET", "/_stcore/health")
+        return connection.getresponse().status == 200
+    except OSError:
+        return False
+    finally:
+        connection.close()
+
+
+def streamlit_run(script: Path) -> list[str]:
+    private = ("--server.address=127.0.0.1", "--browser.gatherUsageStats=false", "--server.headless=true")
+    return [sys.executable, "-m", "streamlit", "run", str(script), *private]
+
+
+def visit(
+    browser: Browser, address: str, watch: Callable[[Page], None] | None = None, **context: Any
+) -> Page:
+    """A new visitor, with the page fully drawn."""
+    page = browser.new_context(**{"viewport": {"width": 1366, "height": 900}, **context}).new_page()
+    if watch:
+        watch(page)
+    page.goto(address)
+    page.wait_for_selector('[data-testid="stMetric"]', timeout=60_000)
+    settle(page)
+    return page
+
+
+def settle(page: Page) -> None:
+    page.wait_for_timeout(250)
+    page.wait_for_selector('[data-test-script-state="notRunning"]', state="attached")
+    page.wait_for_function("!document.querySelector('[data-testid=stSkeleton]')")
+    page.wait_for_timeout(150)

@@ -1,0 +1,117 @@
+"""From a key press on a slider to the updated page, and the frame rate of the drag."""
+
+import statistics
+from collections.abc import Iterator
+from pathlib import Path
+
+from playwright.sync_api import Page
+
+from benchmarks import browser
+from benchmarks.ratios import Ratio, against, median_seconds
+from costcore import links
+from costcore.examples import OPENING
+from costcore.planning.cheapest import Search, cheapest_plans
+
+_PRESSES, _WARM_UP = 20, 4
+
+# Each page, the tab to open, a slider that changes its figures and chart, and the sheet that makes it so.
+_CASES = (
+    ("", None, "Parameters", OPENING),
+    ("scale-up", None, "Exponent k", OPENING),
+    ("scale-up", "The best model for a budget", "MFU", OPENING),
+    ("gpus", None, "Parameters", OPENING),
+    ("gpus", "The cheapest plan", "Parameters", OPENING),
+    ("capacity", None, "Parameters", OPENING),
+    ("capacity", "Reserved or owned", "Share of time used", OPENING),
+    ("sweep", None, "Parameters", OPENING.edit(budget=4e7, sweeps=[OPENING.sweeps[0].edit(gpu_hours=None)])),
+    ("accuracy", None, "Parameters", OPENING),
+)
+
+# Milliseconds from the next key press until the figures, and every chart, have changed in the document.
+_WATCH = """() => {
+  const figures = () => [...document.querySelectorAll('[data-testid=stMetric]')].map((each) => each.textContent).join();
+  const plots = () => [...document.querySelectorAll('.js-plotly-plot')].map((plot) =>
+    [...plot.querySelectorAll('.main-svg text, .main-svg path')].map((mark) => mark.textContent + mark.getAttribute('d')).join());
+  const dragged = () => [...document.querySelectorAll('.st-key-exponent *')].flatMap((each) => each.shadowRoot?.textContent ?? []);
+  const charts = () => [...plots(), ...dragged()];
+  const [oldFigures, oldCharts] = [figures(), charts()];
+  window.timing = new Promise((resolve) => document.addEventListener('keydown', (event) => {
+    const times = {};
+    const look = () => {
+      const now = performance.now() - event.timeStamp;
+      if (figures() !== oldFigures) times.figures ??= now;
+      if (oldCharts.length && charts().every((chart, place) => chart && chart !== oldCharts[place])) times.charts ??= now;
+      if (now > 1500 || (times.figures && (times.charts || !oldCharts.length))) resolve(times);
+      else requestAnimationFrame(look);
+    };
+    requestAnimationFrame(look);
+  }, { once: true, capture: true }));
+}"""
+
+
+def key_press_seconds(page: Page, slider: str) -> dict[str, float]:
+    """Medians, for whichever of "figures" and "charts" the slider changes."""
+    page.get_by_role("slider", name=slider).focus()
+    timings = []
+    for press in range(_PRESSES + _WARM_UP):
+        page.evaluate(_WATCH)
+        page.keyboard.press("ArrowRight" if press % 4 < 2 else "ArrowLeft")
+        timings.append(page.evaluate("window.timing"))
+        browser.settle(page)
+    kept = timings[_WARM_UP:]
+    return {part: statistics.median(each.get(part, 1500) for each in kept) / 1000 for part in kept[0]}
+
+
+def sliders() -> Iterator[Ratio]:
+    bare_command = [
+        *browser.streamlit_run(Path(__file__).with_name("bare_page.py")),
+        "--runner.postScriptGC=false",
+    ]
+    with (
+        browser.chromium() as chromium,
+        browser.serve(bare_command, "--server.port") as bare,
+        browser.serve([*browser.FLOPSHEET, "--demo"]) as ours,
+    ):
+        page = browser.visit(chromium, bare.address)
+        yardstick = key_press_seconds(page, "Value")["figures"]
+        page.context.close()
+        ordinary = 0.0
+        for path, tab, slider, sheet in _CASES:
+            page = browser.visit(chromium, f"{ours.address}/{path}?s={links.to_token(sheet)}")
+            if tab:
+                page.get_by_role("tab", name=tab).click()
+                browser.settle(page)
+            times = key_press_seconds(page, slider)
+            page.context.close()
+            ordinary = ordinary or times["figures"]
+            for part, seconds in times.items():
+                name = f"/{path}{f' ({tab})' if tab else ''}: {part}"
+                yield against(name, seconds, yardstick, 2.5 if part == "figures" else 8)
+    search = median_seconds(lambda: cheapest_plans(OPENING.run, Search()))
+    yield against("Plan search, against an ordinary update's figures", search, ordinary, 3)
+
+
+# Moves the pointer once a frame, and counts the frames whose read-out differs from the last.
+_COUNT_REDRAWS = """(handle) => new Promise((resolve) => {
+  const readOut = handle.parentElement.querySelector('[data-mark=cost]');
+  const { y, height } = handle.getBoundingClientRect();
+  let [frame, redraws, last, start] = [0, 0, readOut.textContent, performance.now()];
+  const step = () => {
+    redraws += readOut.textContent !== last;
+    last = readOut.textContent;
+    if (++frame > 240) return resolve((1000 * redraws) / (performance.now() - start));
+    handle.dispatchEvent(new PointerEvent('pointermove', { clientY: y + height / 2 + 50 - 8 * Math.abs((frame % 32) - 16) }));
+    requestAnimationFrame(step);
+  };
+  step();
+})"""
+
+
+def drag() -> Iterator[Ratio]:
+    with browser.chromium() as chromium, browser.serve([*browser.FLOPSHEET, "--demo"]) as ours:
+        page = browser.visit(chromium, f"{ours.address}/scale-up")
+        handle = page.get_by_role("slider", name="Drag the exponent")
+        handle.hover()
+        page.mouse.down()
+        rate = handle.evaluate(_COUNT_REDRAWS)
+        yield Ratio("Exponent drag", rate, 50, "redraws a second over 240 frames", at_least=True, unit=" fps")

@@ -1,0 +1,125 @@
+import os
+import subprocess
+import sys
+import sysconfig
+
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks import browser as harness
+from costcore import Scenario, examples, links
+from costcore.sheet import Sheet
+from tests.browser.actions import (
+    answer,
+    choose,
+    click_text,
+    download,
+    edit_cell,
+    figure,
+    go,
+    press,
+    type_in,
+    upload,
+)
+from tests.samples import EXAMPLES, ROOT
+
+
+@pytest.mark.parametrize(
+    ("command", "port_flag"),
+    [(harness.FLOPSHEET, "--port"), (harness.streamlit_run(ROOT / "app.py"), "--server.port")],
+    ids=["flopsheet", "streamlit run"],
+)
+def test_a_deep_link_works_as_the_first_visit(visit, command, port_flag):
+    token = links.to_token(examples.OPENING.edit(**examples.GPUS["1, 8 and 32 GPUs, by hand"]))
+    with harness.serve(command, port_flag) as cold:
+        page = visit(f"{cold.address}/gpus?s={token}")
+        expect(figure(page, "A day saved costs")).to_have_text("$37.46")
+        expect(page.get_by_role("dialog")).to_have_count(0)
+        go(page, "Estimate")
+        expect(page.get_by_role("textbox", name="Parameters")).to_have_value("1B")
+        assert links.from_link(page.url) == links.from_token(token)
+
+
+def test_the_installed_wheel_serves_the_themed_dashboard_from_any_folder(visit, tmp_path):
+    def run(*command):
+        subprocess.run(command, check=True, capture_output=True, cwd=tmp_path)
+
+    run(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT)
+    run(sys.executable, "-m", "venv", "--without-pip", "env")
+    python = tmp_path / "env/bin/python"
+    run(
+        sys.executable,
+        "-m",
+        "pip",
+        "--python",
+        python,
+        "install",
+        "--no-deps",
+        "--no-index",
+        *tmp_path.glob("*.whl"),
+    )
+    # It borrows our libraries, so the test needs no network. The checkout's own .pth file is not followed.
+    (packages,) = tmp_path.glob("env/lib/*/site-packages")
+    (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    found = subprocess.check_output(
+        [python, "-c", "import costcore; print(costcore.__file__)"], cwd=tmp_path, env=environment, text=True
+    )
+    assert found.startswith(str(packages))
+
+    with harness.serve(
+        [tmp_path / "env/bin/flopsheet", "--no-browser"], cwd=tmp_path, env=environment
+    ) as installed:
+        page = visit(f"{installed.address}/scale-up")
+        expect(page.get_by_role("slider", name="Drag the exponent")).to_be_visible()
+        expect(page.get_by_test_id("stApp")).to_have_css("background-color", "rgb(252, 251, 248)")
+
+
+def test_pricing_llama_2_and_the_whiteboard_run(visit, server):
+    page = visit(server)
+    type_in(page, "Parameters", "6.74B")
+    type_in(page, "Tokens", "2T")
+    choose(page, "GPU type", "A100 SXM 80GB")
+    expect(answer(page)).to_contain_text("6.74B parameters on 2T tokens")
+    expect(answer(visit(page.url))).to_have_text(answer(page).inner_text())
+    assert download(page, "Data as CSV").startswith("params,likely_cost_usd,tokens")
+
+    click_text(page, "1B on 1T, by hand")
+    click_text(page, "Show the working")
+    expect(page.get_by_text("$22,222.22")).to_be_visible()
+    expect(page.locator(".katex")).to_have_count(0)
+    press(page, "Save or load")
+    assert Scenario.from_json(download(page, "Save this scenario")) == examples.WHITEBOARD
+
+
+def test_trimming_a_sweep_in_the_grid(visit, server):
+    page = visit(f"{server}/sweep")
+    expect(figure(page, "Cost")).to_have_text("$720")
+    edit_cell(page, 0, 0.7, "3")
+    expect(figure(page, "Cost")).to_have_text("$432")
+    edit_cell(page, 2, 0.7, "2")
+    expect(figure(page, "Cost")).to_have_text("$288")
+    expect(page.get_by_text("That saves $432")).to_be_visible()
+
+
+def test_from_a_config_to_a_range_to_a_plan_for_14_days(visit, server):
+    page = visit(server)
+    click_text(page, "More about the run")
+    upload(page, "config", EXAMPLES / "config.json")
+    expect(answer(page)).to_contain_text("Your llama model")
+    expect(answer(page)).to_contain_text("80% range")
+    go(page, "GPUs")
+    press(page, "The cheapest plan", "tab")
+    expect(answer(page)).to_contain_text("The cheapest way to finish in 14 days")
+    cost = figure(page, "Likely cost").inner_text()
+    press(page, "Apply")
+    go(page, "Estimate")
+    expect(figure(page, "Likely cost")).to_have_text(cost)
+
+
+def test_a_name_from_a_link_stays_text(visit, server):
+    name = "![i](/x.png) www.a.io a@b.io :smile: $x$ <b>z</b> -> :red[y]"
+    run = Scenario(params=7e9, tokens=1e12, gpu=name, peak_tflops=100, memory_gb=80, price=1)
+    page = visit(f"{server}/?s={links.to_token(Sheet(run=run))}")
+    assert name in answer(page).inner_text().replace("\u2060", "")
+    expect(page.get_by_test_id("stMain").locator("img, a, .katex")).to_have_count(0)

@@ -1,0 +1,100 @@
+import random
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from costcore import Scenario, estimate, examples
+from costcore.formulas import interruptions
+from costcore.planning.capacity import Capacity, choose_capacity
+from costcore.planning.ownership import Ownership, choose_ownership
+
+JOB = Capacity(work=100, gpus=8, price=2.5, spot_price=1, checkpoint_takes=0.05, restart_takes=0.25)
+RUN = Scenario(params=7e9, tokens=2e12, gpus=256)
+
+
+def simulate(segments, length, restart, mean_between, rng):
+    """One job, played out failure by failure."""
+    clock = 0.0
+    for _ in range(segments):
+        needed = length
+        while (lasts := rng.expovariate(1 / mean_between)) < needed:
+            clock += lasts
+            needed = restart + length
+        clock += needed
+    return clock
+
+
+@pytest.mark.parametrize(("every", "segments", "length"), [(2, 50, 2.05), (25, 4, 25.05), ("never", 1, 100)])
+def test_daly_agrees_with_a_seeded_simulation(every, segments, length):
+    rng = random.Random(7)
+    times = np.array([simulate(segments, length, 0.25, 24, rng) for _ in range(8000)])
+    spot = choose_capacity(JOB.edit(checkpoint_every=every)).spot
+    assert spot.wall_hours == approx(times.mean(), abs=4 * times.std() / len(times) ** 0.5)
+    variance = interruptions.wall_variance(100, spot.interval, spot.checkpoint, 0.25, 24)
+    assert variance**0.5 == approx(times.std(), rel=0.05)
+    for share in (0.25, 0.5, 0.9):
+        assert spot.chance_done_by(np.quantile(times, share)) == approx(share, abs=0.03)
+        assert spot.chance_done_by(spot.done_by(share)) == approx(share)
+
+
+def test_the_best_interval_is_the_bottom_of_the_curve():
+    choice = choose_capacity(JOB)
+    assert choice.best_spot.cost_usd <= choice.cost_by_interval()[1].min() * (1 + 1e-6)
+    assert interruptions.best_interval(50.0, 24.0) == 24
+
+
+def test_spot_costs_what_on_demand_does_at_the_break_even_rate():
+    even = choose_capacity(JOB).break_even_interrupt_hours
+    assert choose_capacity(JOB.edit(interrupt_every=even)).cost_ratio == approx(1)
+    assert choose_capacity(JOB.edit(spot_price=2.5)).break_even_interrupt_hours is None
+
+
+def test_a_hopeless_job_says_so_in_finite_numbers():
+    choice = choose_capacity(JOB.edit(work=1e6, interrupt_every="1min", checkpoint_every="never"))
+    assert np.isfinite(choice.spot.cost_usd)
+    assert "never finish" in choice.sentence
+
+
+def test_hardware_failures_grow_with_the_cluster():
+    small, large = (
+        choose_capacity(JOB.edit(gpus=gpus, hardware_failures=True)).on_demand for gpus in (8, 16_384)
+    )
+    assert 100 < small.wall_hours < large.wall_hours
+    assert large.mean_between == approx(54 * 24 / 419, rel=0.001)
+
+
+def test_the_runs_own_figures_agree_with_its_estimate():
+    choice = choose_capacity(Capacity(), estimate(RUN))
+    assert choice.on_demand.cost_usd == approx(estimate(RUN).likely.cost_usd)
+    assert choice.spot.cost_usd == approx(
+        estimate(RUN.edit(interrupt_every=24, price=choice.spot_price)).likely.cost_usd
+    )
+
+
+def test_the_presets_show_both_lessons():
+    ratios = {
+        name: choose_capacity(each["capacity"], estimate(RUN)).cost_ratio
+        for name, each in examples.CAPACITY.items()
+    }
+    assert ratios["One of a sweep's small runs"] < 0.5
+    assert ratios["A rarely saved final run"] > 1
+
+
+def test_reserved_and_owned_capacity():
+    inputs = Ownership(
+        share_used=0.125,
+        discount=0.2,
+        reserved_price=2,
+        purchase_usd=35_040,
+        life_years=4,
+        usd_per_kwh=0.1,
+        idle_power=0.2,
+    )
+    choice = choose_ownership(inputs, RUN.edit(watts=1000, pue=1, grid=500), 64, 5)
+    # Owned: $1 an hour of capital and 2 cents of idle power all day, and 8 cents more while working.
+    assert [choice.rate(tariff) for tariff in choice.tariffs] == approx([4, 16, 1.02 / 0.125 + 0.08])
+    assert choice.reserved.break_even(choice.on_demand) == 0.5
+    assert choice.owned.break_even(choice.on_demand) == approx(1.02 / 3.92)
+    assert choice.idle_usd(choice.reserved) == approx(0.875 * 64 * 730 * 2)
+    assert choice.idle_co2e_kg == approx(0.875 * 64 * 730 * 0.2 * 0.5)

@@ -1,0 +1,238 @@
+import numpy as np
+import pytest
+from pytest import approx
+
+from costcore import InputError, Scenario, estimate, estimate_grid
+from costcore.catalog import rows
+from costcore.catalog.accelerators import accelerators
+from costcore.catalog.prices import Offer, catalog_price, median_price
+from costcore.estimator.differences import differences
+from costcore.formulas import flops, memory
+from costcore.ways_in import restated, way_of
+
+RUN = Scenario(params=7e9, tokens=2e12, gpus=256)
+
+
+@pytest.mark.parametrize(("rate", "mfu"), [(5762, 0.337), (6667, 0.390)])
+def test_torchtitans_mfu(rate, mfu):
+    run = Scenario(model="llama-3.1-8b", tokens=1e9, seq_len=8192, tokens_per_second=rate)
+    assert estimate(run).mfu == approx(mfu, abs=0.0005)
+
+
+def test_palms_mfu_without_attention():
+    assert flops.mfu(238_300 / 6144, 6 * 540.35e9, 275e12) == approx(0.457, abs=0.0005)
+
+
+@pytest.mark.parametrize(
+    ("chips", "days", "watts", "pue", "grams", "mwh", "tonnes"),
+    [
+        (512, 20, 310, 1.12, 545, 85.7, 46.7),
+        (1024, 30, 289, 1.09, 415, 232, 96.4),
+        (10_000, 14.8, 330, 1.10, 429, 1287, 552.1),
+    ],
+)
+def test_pattersons_table(chips, days, watts, pue, grams, mwh, tonnes):
+    result = estimate(Scenario(gpu_hours=chips * days * 24, gpus=chips, watts=watts, pue=pue, grid=grams))
+    assert (result.energy_kwh, result.co2e_kg) == approx((1000 * mwh, 1000 * tonnes), rel=0.01)
+
+
+def test_a_region_brings_its_intensity_and_pue():
+    energy = estimate(RUN.edit(grid="EU-NORTH-1")).energy
+    assert (energy.grid.grams_per_kwh, energy.pue, energy.watts) == (24.71, 1.1, 700)
+
+
+def test_llama_3_70b_on_eight_h100():
+    full = estimate(Scenario(model="llama-3-70b", tokens=1e9, gpus=8))
+    state = sum(size for part, size in full.memory_bytes.items() if part != "activations")
+    assert state / 2**30 == approx(131, abs=0.5)
+    assert not full.fits
+    assert estimate(full.run.edit(method="lora")).fits
+    assert estimate(full.run.edit(gpus=full.min_gpus)).fits
+    assert not estimate(full.run.edit(gpus=full.min_gpus - 1)).fits
+    assert estimate(full.run.edit(gpus=None)).gpus == 16
+
+
+def test_zero_stage_3():
+    assert sum(memory.STATE_BYTES["full"]) * 7.5e9 / 64 / 1e9 == approx(1.9, abs=0.05)
+
+
+def test_the_memory_bound_is_below_a_measured_job():
+    result = estimate(Scenario(model="llama-3.1-8b", tokens=1e9, seq_len=8192, gpus=8))
+    assert 15 < sum(result.memory_bytes.values()) / 2**30 < 82.4
+
+
+def test_no_count_fits_when_activations_fill_the_card():
+    result = estimate(Scenario(model="llama-3-70b", tokens=1e9, seq_len=1e6))
+    assert (result.fits, result.min_gpus) == (False, None)
+
+
+def test_the_lines_add_up_and_each_can_be_replaced():
+    result = estimate(RUN)
+    assert result.textbook.cost_usd + sum(line.cost_usd for line in result.lines) == approx(
+        result.likely.cost_usd
+    )
+    off = {f"{line.name}_overhead": 0 for line in result.lines}
+    assert estimate(RUN.edit(**off)).likely == result.textbook
+    assert estimate(RUN.edit(**{**off, "downtime_overhead": "25%"})).likely.gpu_hours == approx(
+        1.25 * result.textbook.gpu_hours
+    )
+
+
+def test_nothing_is_counted_twice():
+    measured = estimate(RUN.edit(tokens_per_second=9000))
+    assert measured.textbook.gpu_hours == approx(2e12 / 9000 / 3600)
+    assert (measured.line("attention").factor, measured.line("communication").factor) == (1, 1)
+    assert estimate(RUN.edit(speedups="8:7.5,512:400")).line("communication").factor == 1
+    known = estimate(Scenario(gpu_hours=100, price=3))
+    assert known.textbook.cost_usd == known.likely.cost_usd == 300
+
+
+def test_a_stated_speed_stays_pinned_to_its_count():
+    assert RUN.edit(mfu=0.4).edit(gpus=4096).measured_on == 256
+    assert RUN.edit(mfu=0.4).edit(gpus=4096).edit(mfu=0.35).measured_on == 4096
+    assert Scenario(params=7e9, tokens=2e12, mfu=0.4).edit(gpus=4096).measured_on == 8
+    assert RUN.edit(mfu=0.4).edit(mfu=None).measured_on is None
+
+
+def test_only_a_speed_in_tokens_narrows_the_range():
+    def width(**speed):
+        result = estimate(RUN.edit(**speed))
+        return result.high.cost_usd / result.low.cost_usd
+
+    assert width(mfu=0.4) == approx(width())
+    assert 1 < width(tokens_per_second=9000) < 0.7 * width()
+    assert width(tokens_per_second=9000, measured_on=1) > width(tokens_per_second=9000)
+
+
+def test_small_models_waste_large_clusters_and_large_ones_do_not():
+    def efficiency(params, tokens, gpus):
+        return 1 / estimate(Scenario(params=params, tokens=tokens, gpus=gpus)).line("communication").factor
+
+    assert efficiency(125e6, 3e11, 4096) < 0.2
+    assert efficiency(125e6, 2e12, 4096) < 0.5
+    assert efficiency(405e9, 15.6e12, 16_384) > 0.8
+
+
+def test_llama_3_405b_was_about_90_percent_productive():
+    restarts = estimate(Scenario(model="llama-3.1-405b", tokens=15.6e12, gpus=16_384)).line("restarts")
+    assert 1 / restarts.factor == approx(0.9, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"gpu": "rtx-4090"}, "consumer cards"),
+        ({"gpu": "mi300x"}, "AMD"),
+        ({"method": "lora"}, "fine-tuning"),
+        ({"gpus": 8192}, "more GPUs (8,192) than sequences"),
+        ({"speedups": "8:7"}, "extrapolated"),
+        ({"mfu": 0.95}, "best matrix product"),
+        ({"gpu": "a10g"}, "undated"),
+    ],
+)
+def test_warnings(changes, words):
+    assert estimate(RUN).warnings == []
+    assert any(words in warning for warning in estimate(RUN.edit(**changes)).warnings)
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({"params": 0}, "Parameters must be between"),
+        ({"params": float("nan")}, "Parameters must be between"),
+        ({"params": 10**400}, "Parameters must be between"),
+        ({"params": True}, "Parameters must be between"),
+        ({"mfu": 40}, "write 40%"),
+        ({"mfu": "140%"}, "between 0.1% and 100%"),
+        ({"gpus": 2.5}, "whole number"),
+        ({"price": 0}, "Price must be between"),
+        ({"gpu": "h9000"}, "h100-sxm"),
+        ({"gpu": "a100", "precision": "fp8"}, "bf16 or fp16"),
+        ({"gpu": "v100-sxm-16", "precision": "bf16"}, "must be fp16"),
+        ({"active_params": 8e9}, "cannot exceed"),
+        ({"mfu": 0.4, "tokens_per_second": 100}, "not both"),
+        ({"mfu": 0.4, "speedups": "8:7", "measured_on": 8}, "not both"),
+        ({"speedups": "8:75"}, "speed-up on 8 GPUs"),
+        ({"speedups": "8"}, "like 8:7.5"),
+        ({"grid": "atlantis"}, "gCO2e"),
+        ({"tokens": None}, "Tokens are required"),
+        ({"colour": "red"}, "'colour' is not a known field"),
+        ({"version": 2}, "upgrade"),
+    ],
+)
+def test_bad_input_names_the_field_and_what_is_allowed(fields, words):
+    with pytest.raises(InputError) as refusal:
+        Scenario.build(**{"params": 7e9, "tokens": 1e12, **fields})
+    assert words in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "varied",
+    [
+        {"params": [1e9, -1]},
+        {"gpus": [1, 1.5, 2]},
+        {"tokens": [np.nan]},
+        {"gpu": [1]},
+        {"tokens": []},
+        {"params": [1e9] * 2, "gpus": [1] * 3},
+    ],
+)
+def test_a_grid_checks_every_element(varied):
+    with pytest.raises(InputError):
+        estimate_grid(RUN, **varied)
+
+
+def test_precision_defaults_and_gains():
+    assert estimate(RUN.edit(gpu="v100-sxm-16")).job.precision == "fp16"
+    assert estimate(RUN.edit(gpu="h800", price=2, precision="fp8")).mfu > 1.2 * estimate(RUN).mfu
+    assert estimate(RUN.edit(gpu="tpu-v6e", precision="fp8")).mfu == estimate(RUN.edit(gpu="tpu-v6e")).mfu
+
+
+def test_a_gpu_of_the_users_own():
+    result = estimate(RUN.edit(gpu="Lab card", peak_tflops=100, memory_gb=48, price=0.5, mfu=0.5))
+    assert result.textbook.cost_usd == approx(6 * 7e9 * 2e12 / 50e12 / 3600 * 0.5)
+    assert result.energy_kwh is None
+
+
+def test_samples_need_no_model_and_give_an_mfu_with_flops():
+    run = Scenario(samples=3.6e6, samples_per_second=1000, gpu="a100", price=2)
+    assert (estimate(run).textbook.cost_usd, estimate(run).mfu, estimate(run).fits) == (2, None, None)
+    assert estimate(run.edit(flops_per_sample=31.2e9)).mfu == approx(0.1)
+
+
+def test_restating_a_run_keeps_its_cost():
+    for way in ("tokens", "hours"):
+        other = restated(RUN, way, RUN)
+        assert way_of(other) == way
+        assert estimate(other).likely.cost_usd == approx(estimate(RUN).likely.cost_usd, rel=0.005)
+    assert restated(restated(RUN, "samples", RUN), "size", RUN) == RUN
+
+
+def test_differences_list_what_changed():
+    changed = {
+        row.name: row
+        for row in differences(estimate(RUN.edit(price=2)), estimate(RUN.edit(price=3, method="lora")))
+    }
+    assert (changed["Price"].change, changed["Method"].after) == ("+50%", "lora")
+    assert "GPU count" not in changed
+
+
+def test_the_default_price_rule():
+    offers = [
+        Offer("a", "x", 1, as_of="2026-01-01"),
+        Offer("b", "x", 2, as_of="2026-01-01"),
+        Offer("undated", "x", 50),
+        Offer("card only", "x", 60, as_of="2026-01-01", card_only=True),
+        Offer("spot only", "x", None, 0.1, as_of="2026-01-01"),
+        Offer("undated", "y", 7),
+    ]
+    assert median_price(offers, "x").usd_per_gpu_hour == 1.5
+    assert median_price(offers, "y").basis.endswith("undated")
+    assert median_price(offers, "z") is None
+    assert catalog_price("a10g").usd_per_gpu_hour == 1.418
+
+
+def test_every_catalog_row_has_a_source():
+    assert len(accelerators()) == 35
+    for table in rows("tables"):
+        assert all(row["source"] for row in rows(table["table"])), table

@@ -1,0 +1,183 @@
+import itertools
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pytest import approx
+from scipy import stats
+
+from costcore import InputError, Scenario, estimate
+from costcore.catalog.accelerators import accelerator
+from costcore.formulas.growth import LOSS_LAWS
+from costcore.planning.cheapest import Search, cheapest_plans
+from costcore.planning.cuts import Halving, best_cuts, successive_halving
+from costcore.planning.mfu_check import check_mfu
+from costcore.planning.optimal import best_model
+from costcore.planning.scale_up import ScaleUp, forecast
+from costcore.planning.sweep import Axis, Sweep, SweepMonth, price_sweep
+from costcore.planning.tradeoff import tradeoff
+
+RUN = Scenario(params=7e9, tokens=2e11, gpus=64)
+
+
+def with_pilots(*pilots):
+    return forecast(
+        ScaleUp(scale=40).with_pilots([{"scale": scale, "cost_usd": cost} for scale, cost in pilots]), 5000
+    )
+
+
+def test_two_pilots_fit_k_without_an_interval():
+    ahead = with_pilots((1, 100), (4, 800))
+    assert (ahead.plan.k, ahead.plan.pilot_usd, ahead.fit.k_interval) == (1.5, 100, None)
+    assert "10× beyond the largest pilot" in ahead.evidence
+    assert with_pilots((2, 100), (2, 800)).fit is None
+
+
+def test_three_pilots_give_students_interval():
+    scales, costs = (1, 2, 4), (720, 1850, 4300)
+    fit, line = (
+        with_pilots(*zip(scales, costs, strict=True)).fit,
+        stats.linregress(np.log(scales), np.log(costs)),
+    )
+    assert fit.k_interval == approx(stats.t.interval(0.8, 1, line.slope, line.stderr))
+
+
+@pytest.mark.parametrize("law", LOSS_LAWS)
+def test_the_best_model_spends_the_budget_and_beats_its_neighbours(law):
+    best = best_model(RUN, 50_000, law)
+    assert best.priced.likely.cost_usd == approx(50_000, rel=1e-5)
+    params, tokens, losses = best.same_compute()
+    assert 6 * params * tokens == approx(best.flops)
+    assert best.loss == approx(losses.min())
+
+
+def test_chinchillas_compute_gives_about_chinchillas_size():
+    assert LOSS_LAWS["Besiroglu et al. 2024"].best_params(6 * 70e9 * 1.4e12) == approx(70e9, rel=0.1)
+
+
+def test_the_cheapest_count_on_time_and_the_last_useful_one():
+    trade = tradeoff(estimate(RUN), 48)
+
+    def spend(gpus):
+        return estimate(RUN.edit(gpus=gpus)).likely
+
+    assert spend(trade.on_time.gpus).wall_hours <= 48 < spend(trade.on_time.gpus - 8).wall_hours
+    assert (
+        spend(trade.last_useful.gpus).cost_usd
+        <= 2 * spend(2).cost_usd
+        < spend(trade.last_useful.gpus + 8).cost_usd
+    )
+    assert tradeoff(estimate(RUN), 0.1).on_time is None
+
+
+@pytest.mark.parametrize("speed", [{}, {"mfu": 0.3}, {"tokens_per_second": 8000}])
+def test_every_plan_is_feasible_and_equals_its_own_estimate(speed):
+    found = cheapest_plans(RUN.edit(**speed), Search(deadline=72))
+    assert len({plan.gpu for plan in found.plans}) > 10
+    assert [plan.cost_usd for plan in found.plans] == sorted(plan.cost_usd for plan in found.plans)
+    for plan in found.plans:
+        result, node = estimate(plan.run), accelerator(plan.gpu).node_size
+        assert (result.fits, result.likely.cost_usd) == (True, approx(plan.cost_usd))
+        assert result.high.wall_hours > plan.wall_hours < 72
+        assert plan.on_time_probability >= 0.8
+        assert plan.gpus % node == 0 or node % plan.gpus == 0
+        assert (plan.interrupt_every_hours is not None) == (plan.capacity == "spot")
+
+
+def test_90_percent_confidence_is_the_top_of_the_80_percent_range():
+    search = Search(deadline=72, confidence=0.9, capacity="on-demand", only_this_gpu=True)
+    (plan,) = cheapest_plans(RUN, search).plans
+    assert plan.gpus == next(
+        gpus for gpus in range(8, 999, 8) if estimate(RUN.edit(gpus=gpus)).high.wall_hours <= 72
+    )
+
+
+def test_spot_is_billed_as_spot_and_unpriced_gpus_are_skipped():
+    offers = [
+        {"gpu": "h100-sxm", "on_demand": 4, "spot": 1},
+        {"gpu": "h800", "on_demand": 2, "provider": "lab"},
+    ]
+    plans = cheapest_plans(RUN, Search(own_offers=offers)).plans
+    assert [(plan.gpu, plan.capacity, plan.usd_per_gpu_hour) for plan in plans] == [
+        ("h100-sxm", "spot", 1),
+        ("h800", "on_demand", 2),
+        ("h100-sxm", "on_demand", 4),
+    ]
+    assert [plan.gpu for plan in cheapest_plans(RUN, Search(own_offers=offers, providers=["LAB"])).plans] == [
+        "h800"
+    ]
+    assert "h800" not in {plan.gpu for plan in cheapest_plans(RUN, Search()).plans}
+    with pytest.raises(InputError, match="Lambda"):
+        cheapest_plans(RUN, Search(providers=["Nowhere"]))
+
+
+@pytest.mark.parametrize(
+    ("run", "search", "limit", "has_nearest"),
+    [
+        (RUN, Search(deadline="5min"), "deadline binds", True),
+        (RUN.edit(params=1e12), Search(max_gpus=8), "Memory binds", False),
+        (RUN.edit(gpu="h800"), Search(only_this_gpu=True), "Price binds", False),
+        (
+            RUN,
+            Search(deadline=125, max_gpus=64, only_this_gpu=True, confidence=0.95),
+            "confidence binds",
+            True,
+        ),
+    ],
+)
+def test_no_plan_names_the_limit_that_binds(run, search, limit, has_nearest):
+    found = cheapest_plans(run, search)
+    assert (found.plans, found.nearest is not None) == ([], has_nearest)
+    assert limit in found.sentence
+
+
+def test_the_mfu_check():
+    verdicts = [check_mfu(estimate(RUN.edit(mfu=mfu))).verdict for mfu in (0.15, 0.4, 0.55, 0.85)]
+    assert verdicts == ["starved", "typical", "good", "implausible"]
+    check = check_mfu(estimate(RUN.edit(mfu=0.15)))
+    assert check.saving_usd == approx(check.result.likely.cost_usd * (1 - 0.15 / check.typical))
+
+
+def axes_of(counts, locks=()):
+    return tuple(
+        Axis(name=f"axis {place}", count=count, locked=place in locks) for place, count in enumerate(counts)
+    )
+
+
+@given(
+    st.lists(st.integers(1, 7), min_size=1, max_size=4),
+    st.sets(st.integers(0, 3), max_size=2),
+    st.integers(0, 300),
+)
+def test_the_first_cut_keeps_as_many_runs_as_brute_force(counts, locks, room):
+    choices = [[count] if place in locks else range(1, count + 1) for place, count in enumerate(counts)]
+    sizes = [math.prod(grid) for grid in itertools.product(*choices) if math.prod(grid) <= room]
+    room = min(room, math.prod(counts) - 1)
+    cuts = best_cuts(axes_of(counts, locks), room)
+    assert [math.prod(cut) for cut in cuts[:1]] == sorted(size for size in sizes if size <= room)[-1:]
+    assert all(keep in allowed for cut in cuts for keep, allowed in zip(cut, choices, strict=True))
+
+
+def test_a_trillion_runs_are_counted_and_cut_without_being_listed():
+    month = SweepMonth((price_sweep(Sweep(axes=axes_of([1000] * 4), gpu_hours=1, price=1)),), 1e9)
+    assert month.runs == 10**12
+    assert 0.99e9 <= math.prod(best_cuts(month.sweeps[0].sweep.axes, month.affordable_runs(0))[0]) <= 1e9 + 1
+
+
+def test_several_sweeps_share_what_is_left():
+    first = price_sweep(Sweep(runs=10, gpu_hours=10, price=2, failed_share="25%"))
+    second = price_sweep(Sweep(runs=100), estimate(Scenario(gpu_hours=5, price=2)))
+    month = SweepMonth((first, second), 1000, 100)
+    assert (month.cost_usd, month.left_usd, month.affordable_runs(1)) == (1250, -350, 65)
+
+
+def test_spending_exactly_the_budget_fits():
+    assert SweepMonth((price_sweep(Sweep(runs=3, gpu_hours=0.1, price=1)),), 0.3).fits
+
+
+def test_successive_halving():
+    # 27 runs to a ninth, 9 on to a third, 3 to the end: 3 + 2 + 2 full runs.
+    halved = successive_halving(price_sweep(Sweep(runs=27, gpu_hours=1, price=10)), Halving())
+    assert halved.cost_usd == approx(70)

@@ -1,0 +1,182 @@
+import json
+
+import pytest
+
+from costcore import Scenario, examples
+from costcore.sheet import Sheet
+from tests.pages.driver import Visitor
+
+MORE = "More about the run"
+VIEWS = [
+    *(
+        ("estimate", "estimate", tab)
+        for tab in ("Cost by size", "Textbook to bill", "Memory", "MFU check", "Carbon", "Prices")
+    ),
+    ("scale_up", "scale_up", "The best model for a budget"),
+    *(("gpus", "gpus", tab) for tab in ("More of this GPU", "The cheapest plan")),
+    *(("capacity", "capacity", tab) for tab in ("Spot or on-demand", "Reserved or owned")),
+    ("sweep", "", ""),
+    ("accuracy", "accuracy", "Predicted against reported"),
+]
+
+
+@pytest.mark.parametrize(("page", "key", "tab"), VIEWS)
+def test_every_view_opens_on_an_example_with_a_chart_and_its_working(page, key, tab):
+    visitor = Visitor(page).tab(key, tab)
+    assert visitor.app.title[0].value.endswith("?")
+    assert len(visitor.figures) >= 4
+    assert not visitor.errors
+    assert 1 <= len(visitor.charts) <= 2
+    assert all(chart.layout.xaxis.title.text for chart in visitor.charts)
+    assert "Show the working" in [block.label for block in (*visitor.app.expander, *visitor.app.status)]
+
+
+@pytest.mark.parametrize(
+    ("page", "name", "shown"),
+    [
+        ("estimate", "1B on 1T, by hand", "$22,222.22"),
+        ("estimate", "A vision model", "115M samples"),
+        ("scale_up", "Three invented pilots", "80% interval"),
+        ("gpus", "1, 8 and 32 GPUs, by hand", "$37.46"),
+        ("gpus", "125M on 4,096", "mostly wasted"),
+        ("capacity", "A rarely saved final run", "Spot does not pay"),
+        ("sweep", "Trimmed to 24", "cost $720. After, 24 runs cost $288. That saves $432."),
+        ("sweep", "Ten, on 10× the data", "14.4 months"),
+    ],
+)
+def test_examples_load_in_one_click(page, name, shown):
+    assert shown in Visitor(page).set(f"examples.{page}", name).text
+
+
+def test_a_typed_size_is_never_snapped_and_carries_over_to_other_pages():
+    visitor = Visitor().set("run.params", "6.74B").set("gpu", "a100-sxm-80")
+    assert visitor.figures["FLOPs"] == "8.09 × 10²²"
+    assert visitor.app.select_slider(key="run.params.slider").value == 7e9
+    assert "A100" in visitor.go("gpus").text
+    assert visitor.sheet.run.params == 6.74e9
+    assert Visitor(sheet=visitor.sheet).figures == visitor.go("estimate").figures
+
+
+@pytest.mark.parametrize(
+    ("key", "typed", "words"),
+    [
+        ("run.tokens", "-1", "Tokens must be"),
+        ("run.params", "lots", "like 7B"),
+        ("run.mfu", "140", "100%"),
+        ("run.price", "0", "Price must be"),
+        ("run.tokens", "", "required"),
+    ],
+)
+def test_bad_input_is_named_and_the_other_inputs_are_kept(key, typed, words):
+    visitor = Visitor().set("run.gpus", "64")
+    before = visitor.sheet
+    (error,) = visitor.set(key, typed).errors
+    assert words in error
+    assert visitor.sheet == before
+    assert not visitor.set("run.gpus", "32").errors
+
+
+def test_a_damaged_link_is_reported_and_the_page_still_works():
+    visitor = Visitor(token="1.broken")
+    assert "damaged" in visitor.errors[0]
+    assert visitor.set("run.gpus", "8").sheet.run.gpus == 8
+
+
+def test_moving_the_mfu_slider_pins_the_speed_and_says_so():
+    visitor = Visitor().set("run.mfu.slider", 50).set("run.gpus.slider", 4096)
+    assert (visitor.sheet.run.mfu, visitor.sheet.run.measured_on) == (0.5, 256)
+    assert "pinned to 256 GPUs" in visitor.text
+    assert "Fitted to published H100 runs" in visitor.click("fitted").text
+
+
+def test_the_ways_in():
+    visitor = Visitor().set("way", "hours").set("run.gpu_hours", "100").set("run.price", "3")
+    assert (visitor.figures["Likely cost"], visitor.figures["FLOPs"]) == ("$300", "unknown")
+    visitor.set("way", "tokens").set("model", "llama-3.1-8b").unfold(MORE).set("run.seq_len", "8192")
+    assert "MFU of 33.7%" in visitor.set("run.tokens_per_second", "5,762").text
+    assert len(visitor.set("model", "unsized").charts) == 1
+    assert visitor.set("way", "samples").sheet.run.samples_per_second
+
+
+def test_tokens_from_steps():
+    visitor = Visitor().unfold(MORE).set("amount", "steps")
+    visitor.set("run.seq_len", "1000").set("run.batch_sequences", "4").set("run.steps", "10,000")
+    assert visitor.app.text_input(key="run.tokens").value == "40M"
+
+
+def test_a_gpu_with_no_price_asks_for_one():
+    visitor = Visitor().set("gpu", "h800")
+    assert "no price" in visitor.errors[0]
+    assert "H800" in visitor.set("run.price", "2").text
+
+
+def test_a_gpu_of_ones_own_keeps_its_name_as_text():
+    name = "![x](http://127.0.0.1/x.png) $a$"
+    visitor = Visitor().set("gpu", "own GPU").set("run.peak_tflops", "100").set("run.gpu", name)
+    assert name in visitor.text
+    assert visitor.sheet.run.peak_tflops == 100
+    assert not any(
+        "![x](" in element.value
+        for element in (*visitor.app.markdown, *visitor.app.caption, *visitor.app.warning)
+    )
+
+
+def test_pinning():
+    visitor = Visitor().set("run.price", "2").click("pin").set("run.price", "3")
+    assert "| Price | $2/GPU-hour | $3/GPU-hour | +50% |" in visitor.text
+    assert visitor.click("restore").sheet.run.price == 2
+    assert visitor.click("unpin").sheet.pinned is None
+
+
+def test_scenario_files_and_configs():
+    visitor = Visitor().upload("scenario_file", "run.json", examples.WHITEBOARD.to_json())
+    assert visitor.sheet.run == examples.WHITEBOARD
+    assert "line 1" in visitor.upload("scenario_file", "run.json", "{oops").errors[0]
+    assert visitor.sheet.run == examples.WHITEBOARD
+    config = {"model_type": "gpt2", "n_embd": 768, "n_layer": 12}
+    assert (
+        visitor.unfold(MORE).upload("config", "config.json", json.dumps(config)).sheet.run.model.params_total
+        == 124_439_808
+    )
+
+
+def test_switching_every_line_off_gives_the_textbook():
+    visitor = Visitor(sheet=Sheet(run=examples.WHITEBOARD)).tab("estimate", "Textbook to bill")
+    for line in ("attention", "communication", "restarts", "downtime"):
+        visitor.set(f"{line}_overhead.on", False)
+    assert visitor.figures["Likely cost"] == "$22.2k"
+
+
+def test_the_exponent_slider():
+    visitor = Visitor("scale_up").set("scale_up.k.slider", 1.5)
+    assert (visitor.figures["Scaled cost"], visitor.sheet.scale_up.k) == ("$22.8k", 1.5)
+
+
+def test_applying_a_plan_makes_it_the_estimate():
+    visitor = Visitor("gpus").tab("gpus", "The cheapest plan")
+    planned = visitor.figures
+    applied = visitor.click("apply.0").go("estimate").figures
+    assert (applied["Likely cost"], applied["Wall time"]) == (planned["Likely cost"], planned["Wall time"])
+
+
+def test_a_cut_brings_a_sweep_within_budget():
+    visitor = Visitor("sweep").set("spent", "$4,700")
+    assert visitor.figures["Over"] == "$420"
+    assert "×" in str(visitor.charts[0].data[0].text)
+    assert visitor.click("cut.0").figures["Cost"] == "$288"
+
+
+def test_a_sweep_can_take_its_run_from_estimate():
+    visitor = Visitor("sweep", Sheet(run=Scenario(gpu_hours=10, price=2))).click("from_estimate")
+    assert visitor.figures["Cost"] == "$1,200"
+    assert (
+        visitor.unfold("More sweeps, more data and failed runs").click("add_sweep").figures["Cost"]
+        == "$2,400"
+    )
+
+
+def test_accuracy_lists_every_run_and_every_table():
+    visitor = Visitor("accuracy").tab("accuracy", "Every run")
+    assert len(visitor.app.dataframe[0].value) == 49
+    assert "$1.6M" in visitor.tab("accuracy", "Whole projects").text
+    assert "CC BY 4.0" in visitor.tab("accuracy", "Data and dates").text
