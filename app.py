@@ -4,7 +4,6 @@ from pathlib import Path
 
 import streamlit as st
 
-from costcore import InputError
 from pages.widgets import layout, sidebar, state
 
 # Each page's file, its name, and whether it uses the run.
@@ -14,6 +13,8 @@ PAGES = (
     ("gpus", "GPUs", True),
     ("capacity", "Capacity", True),
     ("sweep", "Sweep", True),
+    ("budget", "Budget", False),
+    ("review", "Review", False),
     ("accuracy", "Accuracy", True),
 )
 
@@ -31,14 +32,14 @@ def main() -> None:
     page = st.navigation(pages, position="top")
     st.set_page_config(page_title=f"{page.title} · Flopsheet")
     state.open_link()
+    state.show_problem(state.LINK)
+    with layout.contained():
+        page.run()
+    # Drawn last, so that the answer is the first thing to reach the browser.
     if any(uses_run for _, title, uses_run in PAGES if title == page.title):
         with st.sidebar:
             sidebar.run_controls()
-    state.show_problem(state.LINK)
-    try:
-        page.run()
-    except InputError as error:
-        layout.problem(str(error))
+    state.show_news()
     state.write_link()
 
 

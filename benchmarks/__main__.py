@@ -2,9 +2,9 @@
 
 import argparse
 
-from benchmarks import pages
+from benchmarks import ledger, pages
 
-GROUPS = {"sliders": pages.sliders, "drag": pages.drag}
+GROUPS = {"sliders": pages.sliders, "drag": pages.drag, "import": ledger.imports}
 
 
 def main() -> int:

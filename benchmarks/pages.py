@@ -27,26 +27,7 @@ _CASES = (
     ("accuracy", None, "Parameters", OPENING),
 )
 
-# Milliseconds from the next key press until the figures, and every chart, have changed in the document.
-_WATCH = """() => {
-  const figures = () => [...document.querySelectorAll('[data-testid=stMetric]')].map((each) => each.textContent).join();
-  const plots = () => [...document.querySelectorAll('.js-plotly-plot')].map((plot) =>
-    [...plot.querySelectorAll('.main-svg text, .main-svg path')].map((mark) => mark.textContent + mark.getAttribute('d')).join());
-  const dragged = () => [...document.querySelectorAll('.st-key-exponent *')].flatMap((each) => each.shadowRoot?.textContent ?? []);
-  const charts = () => [...plots(), ...dragged()];
-  const [oldFigures, oldCharts] = [figures(), charts()];
-  window.timing = new Promise((resolve) => document.addEventListener('keydown', (event) => {
-    const times = {};
-    const look = () => {
-      const now = performance.now() - event.timeStamp;
-      if (figures() !== oldFigures) times.figures ??= now;
-      if (oldCharts.length && charts().every((chart, place) => chart && chart !== oldCharts[place])) times.charts ??= now;
-      if (now > 1500 || (times.figures && (times.charts || !oldCharts.length))) resolve(times);
-      else requestAnimationFrame(look);
-    };
-    requestAnimationFrame(look);
-  }, { once: true, capture: true }));
-}"""
+_WATCH = Path(__file__).with_name("watch_key_press.js").read_text()
 
 
 def key_press_seconds(page: Page, slider: str) -> dict[str, float]:
@@ -91,20 +72,7 @@ def sliders() -> Iterator[Ratio]:
     yield against("Plan search, against an ordinary update's figures", search, ordinary, 3)
 
 
-# Moves the pointer once a frame, and counts the frames whose read-out differs from the last.
-_COUNT_REDRAWS = """(handle) => new Promise((resolve) => {
-  const readOut = handle.parentElement.querySelector('[data-mark=cost]');
-  const { y, height } = handle.getBoundingClientRect();
-  let [frame, redraws, last, start] = [0, 0, readOut.textContent, performance.now()];
-  const step = () => {
-    redraws += readOut.textContent !== last;
-    last = readOut.textContent;
-    if (++frame > 240) return resolve((1000 * redraws) / (performance.now() - start));
-    handle.dispatchEvent(new PointerEvent('pointermove', { clientY: y + height / 2 + 50 - 8 * Math.abs((frame % 32) - 16) }));
-    requestAnimationFrame(step);
-  };
-  step();
-})"""
+_COUNT_REDRAWS = Path(__file__).with_name("count_redraws.js").read_text()
 
 
 def drag() -> Iterator[Ratio]:

@@ -4,6 +4,7 @@ from typing import Any
 
 from costcore.planning.capacity import Capacity
 from costcore.planning.scale_up import Pilot, ScaleUp
+from costcore.review.request import Request
 from costcore.scenario import Scenario
 from costcore.sheet import FIRST_SWEEP, Sheet
 
@@ -51,10 +52,41 @@ CAPACITY: Examples = {
     },
 }
 
-_MONTH = {"budget": 5000, "spent": 0}
+_MONTH = {"budget": 5000, "spent": 0, "project": None}
 SWEEP: Examples = {
     "60 runs": {**_MONTH, "sweeps": [FIRST_SWEEP]},
     "Trimmed to 24": {**_MONTH, "sweeps": [FIRST_SWEEP.trimmed_to((3, 4, 2))]},
     "Seven in a month": {**_MONTH, "sweeps": [FIRST_SWEEP.edit(repeats=7)]},
     "Ten, on 10× the data": {**_MONTH, "sweeps": [FIRST_SWEEP.edit(repeats=10, data_multiplier=10)]},
+}
+
+REQUEST = Request(
+    purpose="Invented example: pretrain a 350M baseline",
+    runs=(Scenario(params=350e6, tokens=1e11, gpus=512, price=3.5),),
+    requested_gpu_hours=1500,
+    deadline=72,
+    budget=4000,
+    payoff_usd=60_000,
+    payoff_probability=0.3,
+)
+REVIEW: Examples = {
+    "Too many GPUs": {"request": REQUEST},
+    "A $50 trial": {
+        "request": Request(
+            purpose="Invented example: a quick trial",
+            runs=(Scenario(gpu_hours=25, gpus=1, price=2),),
+            budget=5000,
+            payoff_usd=20_000,
+            payoff_probability=0.1,
+        )
+    },
+    "A $5,000 search": {
+        "request": Request(
+            purpose="Invented example: a wide search",
+            sweeps=(FIRST_SWEEP.edit(axes=(), runs=250, gpu_hours=10, price=2),),
+            budget=5000,
+            payoff_usd=10_000,
+            payoff_probability=0.2,
+        )
+    },
 }

@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterable, Sequence
 
 _FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
-_MARKDOWN_PUNCTUATION = re.compile(r"([\\`*_{}\[\]<>()#+\-.!|~$&:=^])")
+_MARKDOWN_PUNCTUATION = re.compile(r"([\\`*_{}\[\]<>#|~$&^]|^[-+=:])")
+_LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
 # Escapes do not stop links, emoji codes or arrows, which are found in the text afterwards.
 _LINK_OR_CODE = re.compile(
     r"(?i)(?<=:)(?=[/\w+-])(?!\d\d\b|\d[\d.]*(?:,|\s|$))|(?<=www)(?=\.)|(?<=\w)(?=@)|(?<=[-<>~])(?=[-=>])"
@@ -16,7 +17,8 @@ _WORD_JOINER = "\u2060"
 
 def markdown_text(text: str) -> str:
     """One line of literal text: no images, links, LaTeX, tables or directives."""
-    return _MARKDOWN_PUNCTUATION.sub(r"\\\1", _LINK_OR_CODE.sub(_WORD_JOINER, " ".join(text.split())))
+    unlinked = _LINK_OR_CODE.sub(_WORD_JOINER, " ".join(text.split()))
+    return _LIST_NUMBER.sub(r"\1\\\2", _MARKDOWN_PUNCTUATION.sub(r"\\\1", unlinked))
 
 
 def guard_cell(cell: object) -> object:

@@ -1,7 +1,7 @@
 """The inputs of one training run."""
 
 import re
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import field_validator, model_validator
 
@@ -28,9 +28,7 @@ INTERRUPT_EVERY = Quantity(
 )
 CHECKPOINT_TAKES = Quantity("Checkpoint takes", "How long training pauses to save.", "hours", 1 / 3600, 24)
 RESTART_TAKES = Quantity("Restart takes", "From an interruption until training runs again.", "hours", 0, 168)
-CHECKPOINT_EVERY = Quantity(
-    "Checkpoint every", "Work between checkpoints. By default, the best interval.", "hours", 1 / 3600, 876_000
-)
+_INTERVAL = Quantity("Checkpoint every", "", "hours", 1 / 3600, 876_000)
 _GRID_INTENSITY = Quantity("Grid intensity", "", "number", 0, 5000)
 
 
@@ -67,6 +65,19 @@ class GridChoice(Input):
 
     def show(self, value: str | float) -> str:
         return value if isinstance(value, str) else units.typed(value, "number")
+
+
+class IntervalOrNever(Input):
+    def read(self, value: Any) -> float | str:
+        return "never" if str(value).strip().lower() == "never" else _INTERVAL.read(value)
+
+    def show(self, value: float | str) -> str:
+        return value if isinstance(value, str) else _INTERVAL.show(value)
+
+
+CHECKPOINT_EVERY = IntervalOrNever(
+    _INTERVAL.label, "Work between checkpoints, or 'never'. By default, the best interval."
+)
 
 
 def _overhead(line: str) -> Quantity:
@@ -208,7 +219,7 @@ class Scenario(Document):
     restarts_overhead: Annotated[float | None, _overhead("Restarts")] = None
     downtime_overhead: Annotated[float | None, _overhead("Downtime")] = None
     interrupt_every: Annotated[float | None, INTERRUPT_EVERY] = None
-    checkpoint_every: Annotated[float | None, CHECKPOINT_EVERY] = None
+    checkpoint_every: Annotated[float | Literal["never"] | None, CHECKPOINT_EVERY] = None
     checkpoint_takes: Annotated[float | None, CHECKPOINT_TAKES] = None
     restart_takes: Annotated[float | None, RESTART_TAKES] = None
 

@@ -4,6 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from costcore.budget.entries import PROJECT
 from costcore.documents import Inputs
 from costcore.estimator.job import resolve
 from costcore.planning.capacity import Capacity
@@ -12,6 +13,7 @@ from costcore.planning.cuts import Halving
 from costcore.planning.ownership import Ownership
 from costcore.planning.scale_up import ScaleUp
 from costcore.planning.sweep import MAX_SWEEPS, SPENT, Axis, Sweep
+from costcore.review.request import MAX_REQUESTS_RANKED, Request
 from costcore.scenario import BUDGET, Scenario
 
 FIRST_SWEEP = Sweep(
@@ -41,6 +43,9 @@ class Sheet(Inputs):
     sweeps: tuple[Sweep, ...] = Field(default=(FIRST_SWEEP,), min_length=1, max_length=MAX_SWEEPS)
     open_sweep: int = Field(default=0, ge=0)
     halving: Halving = Halving()
+    project: Annotated[str | None, PROJECT] = None
+    request: Request | None = None
+    other_requests: tuple[Request, ...] = Field(default=(), max_length=MAX_REQUESTS_RANKED)
 
     @field_validator("run", "pinned")
     @classmethod

@@ -44,5 +44,5 @@ scenarios.beside_pinned(result)
 estimate_tabs.draw(result)
 with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
     layout.examples("estimate", examples.ESTIMATE)
-    scenarios.actions()
+    scenarios.actions(result)
 layout.working(result.working, LEFT_OUT)

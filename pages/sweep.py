@@ -5,8 +5,8 @@ import streamlit as st
 from costcore import display, examples
 from costcore.planning.sweep import SweepMonth, price_sweep
 from pages.charts.sweep import month_cells
-from pages.views import sweep_cuts, sweep_editor
-from pages.widgets import layout, state
+from pages.views import planning, sweep_cuts, sweep_editor, sweep_files
+from pages.widgets import books, layout, state
 from pages.widgets.inputs import Form
 from pages.widgets.layout import Figure
 
@@ -14,7 +14,13 @@ layout.title("How much of the month does this grid take?")
 sheet = state.sheet()
 uses_run = any(sweep.gpu_hours is None or sweep.price is None for sweep in sheet.sweeps)
 run = state.result() if uses_run else None
-month = SweepMonth(tuple(price_sweep(sweep, run) for sweep in sheet.sweeps), sheet.budget, sheet.spent)
+budget, spent, projects = sheet.budget, sheet.spent, {}
+with layout.contained():
+    projects = books.month_so_far([(sheet.project or "", sweep.name) for sweep in sheet.sweeps]).projects
+standing = projects.get(sheet.project or "")
+if standing and standing.ceiling_usd:
+    budget, spent = standing.ceiling_usd, standing.committed_usd
+month = SweepMonth(tuple(price_sweep(sweep, run) for sweep in sheet.sweeps), budget, spent)
 
 layout.answer(month.sentence)
 layout.figures(
@@ -34,12 +40,23 @@ layout.figures(
 cells, editor = st.columns([5, 4], gap="medium")
 with cells:
     layout.chart(month_cells(month, sheet.open_sweep))
-    Form().texts("budget", "spent")
+    if projects:
+        planning.project_choice()
+    if standing and standing.ceiling_usd:
+        layout.note(
+            f"The budget is {standing.name}'s ceiling. What is already spent includes its other plans."
+        )
+    else:
+        Form().texts("budget", "spent")
 with editor:
     sweep_editor.draw(month)
     sweep_cuts.saving(month)
     sweep_cuts.offers(month)
-layout.examples("sweep", examples.SWEEP)
+layout.warnings(dict.fromkeys(sweep.note for sweep in sheet.sweeps if sweep.note))
+with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
+    layout.examples("sweep", examples.SWEEP)
+    planning.plan_button([(each.sweep.name, each.gpu_hours, each.cost_usd) for each in month.sweeps])
+layout.fold("Read a W&B, Hydra or sbatch file", sweep_files.draw, icon=":material/upload_file:")
 layout.fold("More sweeps, more data and failed runs", lambda: sweep_editor.details(month))
 layout.fold("Stop poor runs early", lambda: sweep_cuts.halving(month))
 layout.working(month.working)

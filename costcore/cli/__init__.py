@@ -18,6 +18,8 @@ COMMANDS = {
     "cheapest": "find the cheapest plan that meets a deadline",
     "capacity": "compare spot with on-demand",
     "sweep": "price a sweep; exits 1 when it is over budget",
+    "ledger": "import, show and export real spend",
+    "review": "review a request; exits 1 on a blocking finding",
 }
 
 

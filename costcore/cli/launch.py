@@ -2,6 +2,7 @@
 
 import argparse
 import ipaddress
+import os
 import socket
 import sys
 import threading
@@ -21,6 +22,7 @@ def add_options(parser: Parser) -> None:
     parser.epilog = "\n".join(["commands (each has its own --help):", *columns(list(COMMANDS.items()))])
     parser.add_argument("--host", default="127.0.0.1", help="The address to listen on. Default: 127.0.0.1.")
     parser.add_argument("--port", type=int, help=f"Default: the first free port from {_FIRST_PORT}.")
+    parser.add_argument("--db", metavar="PATH", help="The ledger. Default: in your data folder.")
     parser.add_argument(
         "--demo", action="store_true", help="Keep each visitor's ledger in memory, and private."
     )
@@ -67,15 +69,33 @@ def answer(args: argparse.Namespace) -> Answer:
     from streamlit.web import cli
 
     port = _free_port(args.host, args.port)
+    _choose_ledger(args.db, args.demo)
     name = _visitable(args.host)
     address = f"http://{f'[{name}]' if ':' in name else name}:{port}"
     print(f"Flopsheet is at {address} (Ctrl+C stops it).", flush=True)
     if not is_local(args.host):
-        print(f"Warning: it listens on {args.host}, beyond this machine, and has no login.", file=sys.stderr)
+        shared = "" if args.demo else " Everyone who can reach it can read and change its ledger: see --demo."
+        print(
+            f"Warning: it listens on {args.host}, beyond this machine, and has no login.{shared}",
+            file=sys.stderr,
+        )
     if not args.no_browser:
         threading.Thread(target=_open_when_ready, args=(name, port, address), daemon=True).start()
     cli.main(streamlit_arguments(args.host, port, args.allow_host), standalone_mode=False)
     return Answer()
+
+
+def _choose_ledger(path: str | None, demo: bool) -> None:
+    """Pages read these variables, which also serve `streamlit run app.py`."""
+    if demo and path:
+        raise InputError("--demo keeps ledgers in memory, so it cannot use --db.")
+    if demo:
+        os.environ["FLOPSHEET_DEMO"] = "1"
+    elif path:
+        from costcore.budget.ledger import Ledger
+
+        Ledger.at(path).projects()  # A damaged or newer file is refused now, not on the first visit.
+        os.environ["FLOPSHEET_DB"] = str(Path(path).expanduser().resolve())
 
 
 def _visitable(host: str) -> str:

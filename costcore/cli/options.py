@@ -68,7 +68,7 @@ def given(args: argparse.Namespace, fields: Iterable[str]) -> dict[str, Any]:
     return {name: getattr(args, name) for name in fields if getattr(args, name, None) is not None}
 
 
-def read_input(model: type[Inputs], name: str, text: str) -> Any:
+def read_input(model: type[Inputs], name: str, text: object) -> Any:
     """One flag's value on its own, checked as the model would check it."""
     try:
         return model.declared(name).read(text)

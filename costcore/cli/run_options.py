@@ -25,11 +25,12 @@ def run_is_given(args: argparse.Namespace) -> bool:
     return bool(given(args, ("scenario", "model", *RUN_FIELDS)))
 
 
-def run_from(args: argparse.Namespace) -> Scenario:
+def run_from(args: argparse.Namespace, base: Scenario | None = None) -> Scenario:
     fields = given(args, RUN_FIELDS)
     if args.model is not None:
         fields["model"] = load_model(args.model)
-    return Scenario.build(**fields) if args.scenario is None else _load_scenario(args.scenario).edit(**fields)
+    base = base if args.scenario is None else _load_scenario(args.scenario)
+    return base.edit(**fields) if base else Scenario.build(**fields)
 
 
 def _load_scenario(source: str) -> Scenario:

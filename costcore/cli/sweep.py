@@ -1,12 +1,16 @@
 """`flopsheet sweep`"""
 
 import argparse
+from dataclasses import replace
+from typing import Any
 
 from costcore import display
 from costcore.cli.options import Answer, Parser, given, named_values, read_input, working_lines
 from costcore.errors import InputError
-from costcore.planning.cuts import best_cuts
-from costcore.planning.sweep import Sweep, SweepMonth, price_sweep
+from costcore.planning.cuts import cuts_within
+from costcore.planning.sweep import Axis, Sweep, SweepMonth, price_sweep
+from costcore.readers.sweeps import MAX_SWEEP_BYTES, read_sweeps
+from costcore.readers.text import read_file
 from costcore.sheet import Sheet
 
 _FIELDS = ("runs", "gpu_hours", "price", "data_multiplier", "failed_share", "repeats")
@@ -14,38 +18,77 @@ _FIELDS = ("runs", "gpu_hours", "price", "data_multiplier", "failed_share", "rep
 
 def add_options(parser: Parser) -> None:
     parser.add_argument(
+        "file", nargs="?", metavar="FILE", help="W&B sweep YAML, a Hydra multirun, or an sbatch script."
+    )
+    parser.add_argument(
         "--axis",
         dest="axes",
         action="append",
         default=[],
         metavar="NAME=COUNT",
-        help="An axis of the grid. Repeatable.",
+        help="An axis of the grid. With FILE, it adds or replaces one. Repeatable.",
     )
     parser.add_inputs(Sweep, _FIELDS)
-    parser.add_argument("--budget", metavar="USD", help="The month's budget. Required.")
+    parser.add_argument(
+        "--budget", metavar="USD", help="The month's budget. Required, unless --project gives it."
+    )
     parser.add_inputs(Sheet, ["spent"])
+    parser.add_argument("--project", help="Take this month's ceiling and spend from the ledger.")
+    parser.add_argument("--db", metavar="PATH", help="The ledger, for --project.")
     parser.add_output()
 
 
 def answer(args: argparse.Namespace) -> Answer:
-    axes = [{"name": name, "count": count} for name, count in named_values(args.axes, "--axis", "lr=5")]
-    if not axes and args.runs is None:
-        raise InputError("Give at least one --axis NAME=COUNT, or --runs N.")
-    if args.budget is None:
-        raise InputError("A budget is required, such as $5,000.", "budget")
-    sweep = Sweep.build(axes=axes, **given(args, _FIELDS))
-    budget, spent = read_input(Sheet, "budget", args.budget), read_input(Sheet, "spent", args.spent or "0")
-    month = SweepMonth((price_sweep(sweep),), budget, spent)
-    lines = [month.sentence]
-    if not month.fits:
-        lines.append(f"The budget covers {display.plural(month.affordable_runs(0), 'run')}.")
-        for counts in [] if sweep.runs else best_cuts(sweep.axes, month.affordable_runs(0)):
-            lines.append(f"  {sweep.trimmed_to(counts).trim_label}")
+    sweeps, from_file = _sweeps(args)
+    month = SweepMonth(tuple(map(price_sweep, sweeps)), *_budget_and_spent(args))
+    lines = [month.sentence, *dict.fromkeys(sweep.note for sweep in sweeps if sweep.note)]
+    if not month.fits and len(sweeps) == 1:
+        room = month.affordable_runs(0)
+        lines.append(f"The budget covers {display.plural(room, 'run')}.")
+        lines += [f"  {cut.trim_label}" for cut in cuts_within(sweeps[0], room) if not cut.runs]
     fields = {
         "runs": month.runs,
         "gpu_hours": month.gpu_hours,
         "cost_usd": month.cost_usd,
         "budget_share": month.budget_share,
         "fits": month.fits,
+        "notes": [sweep.note for sweep in sweeps if sweep.note],
+        **from_file,
     }
     return Answer([*lines, *working_lines(args, month.working)], fields, passed=month.fits)
+
+
+def _sweeps(args: argparse.Namespace) -> tuple[list[Sweep], dict[str, Any]]:
+    axes = [{"name": name, "count": count} for name, count in named_values(args.axes, "--axis", "lr=5")]
+    fields = given(args, _FIELDS)
+    typed: tuple[Axis, ...] = Sweep.build(axes=axes, **fields).axes
+    if args.file is None:
+        if not axes and args.runs is None:
+            raise InputError("Give a sweep file, at least one --axis NAME=COUNT, or --runs N.")
+        return [Sweep.build(axes=axes, **fields)], {}
+    found = read_sweeps(read_file(args.file, MAX_SWEEP_BYTES), args.file)
+    if args.runs is not None:
+        # The user's count is the whole file's, however many commands it holds.
+        found = found[:1]
+    found = [replace(each, axes={**each.axes, **{axis.name: axis.count for axis in typed}}) for each in found]
+    first = found[0]
+    facts = {
+        "search_space_size": first.grid_size,
+        "gpus_per_run": first.gpus_per_run,
+        "time_limit_hours": first.time_limit_hours,
+        "max_parallel": first.max_parallel,
+    }
+    return [each.as_sweep(**fields) for each in found], facts if len(found) == 1 else {}
+
+
+def _budget_and_spent(args: argparse.Namespace) -> tuple[float, float]:
+    budget, spent = args.budget, args.spent or 0
+    if args.project is not None:
+        from costcore.budget.ledger import Ledger
+        from costcore.budget.month import standing_of
+
+        standing = standing_of(Ledger.at(args.db), args.project)
+        budget, spent = budget or standing.ceiling_usd, args.spent or max(standing.committed_usd, 0)
+    if budget is None:
+        raise InputError("A budget is required, such as $5,000; or a --project that has a ceiling.", "budget")
+    return read_input(Sheet, "budget", budget), read_input(Sheet, "spent", spent)

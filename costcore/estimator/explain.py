@@ -238,6 +238,10 @@ def _communication(job: Job, _hours: float) -> tuple[str, str, str]:
     if assumed := job.card.assumed_links:
         basis += f"; assumed: {display.listing(assumed)}"
     counts = (job.pinned_gpus, job.gpus)
+    if job.mfu is not None and kernel.step_slowdown(job, job.gpus) < job.mfu * kernel.step_slowdown(
+        job, job.pinned_gpus
+    ):
+        return "", "", "held at the GPU's peak: the pinned speed is too high for that many GPUs"
     return (
         " / ".join(f"efficiency on {_n(count)}" for count in counts),
         " / ".join(percent(1 / float(kernel.step_slowdown(job, count))) for count in counts),

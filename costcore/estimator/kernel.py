@@ -75,9 +75,8 @@ def checkpointing(job: Job, work_hours: Numbers) -> Checkpointing:
         return Checkpointing(
             interruptions.best_interval(checkpoint, mean_between), checkpoint, restart, mean_between
         )
-    return Checkpointing(
-        *interruptions.schedule(work_hours, run.checkpoint_every, checkpoint), restart, mean_between
-    )
+    interval = work_hours if run.checkpoint_every == "never" else run.checkpoint_every
+    return Checkpointing(*interruptions.schedule(work_hours, interval, checkpoint), restart, mean_between)
 
 
 def _attention(job: Job, _hours: Numbers) -> Numbers:
@@ -90,7 +89,9 @@ def _communication(job: Job, _hours: Numbers) -> Numbers:
     """Only the change from the pinned count: the speed there already holds its own communication."""
     if job.run.speedups:
         return 1.0
-    return step_slowdown(job, job.gpus) / step_slowdown(job, job.pinned_gpus)
+    change = step_slowdown(job, job.gpus) / step_slowdown(job, job.pinned_gpus)
+    # Fewer GPUs than the pin wait less, but cannot beat their peak.
+    return change if job.mfu is None else np.maximum(change, job.mfu)
 
 
 def _restarts(job: Job, hours: Numbers) -> Numbers:

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from costcore.documents import Inputs
 from costcore.errors import InputError
 from costcore.estimator import Estimate, kernel
 from costcore.formulas import Array, Numbers, interruptions
-from costcore.inputs import Input, Quantity
+from costcore.inputs import Quantity
 from costcore.scenario import CHECKPOINT_EVERY, CHECKPOINT_TAKES, GPUS, INTERRUPT_EVERY, PRICE, RESTART_TAKES
 from costcore.working import Step
 
@@ -21,14 +21,6 @@ from costcore.working import Step
 ASSUMED_SPOT_SHARE = 0.4
 # Past this slowdown, figures are of no use to anyone.
 _HOPELESS_SLOWDOWN = 1e6
-
-
-class IntervalOrNever(Input):
-    def read(self, value: Any) -> float | str:
-        return "never" if str(value).strip().lower() == "never" else CHECKPOINT_EVERY.read(value)
-
-    def show(self, value: float | str) -> str:
-        return value if isinstance(value, str) else CHECKPOINT_EVERY.show(value)
 
 
 class Capacity(Inputs):
@@ -47,12 +39,7 @@ class Capacity(Inputs):
     interrupt_every: Annotated[float, INTERRUPT_EVERY] = 24.0
     checkpoint_takes: Annotated[float | None, CHECKPOINT_TAKES] = None
     restart_takes: Annotated[float | None, RESTART_TAKES] = None
-    checkpoint_every: Annotated[
-        float | Literal["never"] | None,
-        IntervalOrNever(
-            "Checkpoint every", "Work between checkpoints, or 'never'. By default, the best interval."
-        ),
-    ] = None
+    checkpoint_every: Annotated[float | Literal["never"] | None, CHECKPOINT_EVERY] = None
     hardware_failures: bool | None = None
 
     @property

@@ -15,7 +15,7 @@ from costcore.errors import InputError, quoted
 from costcore.estimator import GridEstimate, estimate, estimate_grid
 from costcore.estimator.job import resolve
 from costcore.estimator.result import with_speed_as_mfu
-from costcore.formulas import Array
+from costcore.formulas import Array, Numbers
 from costcore.inputs import Choice, Quantity, Text
 from costcore.planning import odds
 from costcore.planning.tradeoff import MOST_GPUS_SEARCHED, rentable_counts
@@ -183,6 +183,10 @@ class _Option:
         )
 
 
+def assumed_interrupt_hours(gpus: Numbers, node_size: int) -> Numbers:
+    return np.maximum(NODE_RECLAIMED_EVERY_HOURS / np.ceil(gpus / node_size), INTERRUPT_EVERY.low)
+
+
 def cheapest_plans(run: Scenario, search: Search) -> Plans:
     options = list(_options(run, search))
     fitting = [option for option in options if option.fitting.size]
@@ -238,9 +242,10 @@ def _options(run: Scenario, search: Search) -> Iterator[_Option]:
             )
             varied = {"gpus": counts}
             if terms == "spot":
-                per_node = NODE_RECLAIMED_EVERY_HOURS / np.ceil(counts / card.node_size)
                 stated = search.interrupt_every or run.interrupt_every
-                varied["interrupt_every"] = np.maximum(np.asarray(stated or per_node), INTERRUPT_EVERY.low)
+                varied["interrupt_every"] = np.asarray(
+                    stated or assumed_interrupt_hours(counts, card.node_size)
+                )
             grid = estimate_grid(base, **varied)
             yield _Option(base, card, terms, price, grid, counts, odds.deadline_margin(grid, search.deadline))
 

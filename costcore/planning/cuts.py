@@ -7,7 +7,7 @@ from typing import Annotated
 from costcore import display
 from costcore.documents import Inputs
 from costcore.inputs import Quantity
-from costcore.planning.sweep import Axis, PricedSweep
+from costcore.planning.sweep import Axis, PricedSweep, Sweep
 from costcore.working import Step
 
 # The search is exact while partial grids have fewer distinct sizes than this, and a good guess beyond.
@@ -15,6 +15,13 @@ _BEAM = 300
 _EVERY_COUNT_UP_TO = 40
 
 Counts = tuple[int, ...]
+
+
+def cuts_within(sweep: Sweep, most_runs: int) -> list[Sweep]:
+    """Smaller versions of a sweep, the largest first. A stated run count is simply lowered."""
+    if sweep.runs or not sweep.axes:
+        return [sweep.edit(runs=most_runs)] if most_runs else []
+    return [sweep.trimmed_to(counts) for counts in best_cuts(sweep.axes, most_runs)]
 
 
 def best_cuts(axes: tuple[Axis, ...], most_runs: int, offered: int = 3) -> list[Counts]:

@@ -63,6 +63,8 @@ class Sweep(Inputs):
         int, Quantity("Sweeps like this", "How many times the whole sweep is run.", "whole", 1, 1e4)
     ] = 1
 
+    note: Annotated[str, Text("Sweep note", "What its file said besides the count.", 1000)] = ""
+
     @model_validator(mode="after")
     def _countable(self) -> Self:
         names = [axis.name for axis in self.axes]

@@ -16,6 +16,10 @@ class Conventions(Inputs):
     date_order: Annotated[
         str | None, Choice("Date order", "Settles dates such as 03/04/2026.", ("day-first", "month-first"))
     ] = None
+    duration_unit: Annotated[
+        str | None,
+        Choice("Duration unit", "Settles durations that are bare numbers.", ("seconds", "minutes", "hours")),
+    ] = None
 
 
 class Unreadable(Exception):

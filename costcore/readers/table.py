@@ -5,9 +5,10 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -48,6 +49,7 @@ class Table:
     frame: pd.DataFrame  # trimmed text cells, indexed by line number
     conventions: Conventions
     separator: str = ","
+    row_noun: str = "line"
 
     @property
     def columns(self) -> list[str]:
@@ -72,7 +74,7 @@ class Table:
         )
 
     def where(self, keep: "pd.Series[bool]") -> "Table":
-        return self if keep.all() else Table(self.name, self.frame[keep], self.conventions, self.separator)
+        return self if keep.all() else replace(self, frame=self.frame[keep])
 
     def without_totals(self) -> "Table":
         """A total row says so, and holds no other words."""
@@ -109,6 +111,17 @@ class Table:
         except Unreadable as problem:
             raise self.error(_first(problem.bad), column, problem.reason, problem.field) from None
 
+    def parsed(self, column: str, parse: Callable[[str], Any]) -> "pd.Series[Any]":
+        """Each distinct cell through `parse`, whose ValueError gives the reason for a refusal."""
+        codes, distinct = pd.factorize(self.frame[column])
+        values = []
+        for code, cell in enumerate(distinct.tolist()):
+            try:
+                values.append(parse(cell))
+            except ValueError as error:
+                raise self.error(int(self.frame.index[codes == code][0]), column, str(error)) from None
+        return pd.Series(values).take(codes).set_axis(self.frame.index)
+
     @cached_property
     def _decimal_mark(self) -> str | None:
         """For a column that does not settle it alone: the user's word, the other columns, the separator."""
@@ -134,7 +147,8 @@ class Table:
     def error(self, line: int, column: str, reason: str, field: str | None = None) -> InputError:
         cell = str(self.frame.at[line, column])
         return InputError(
-            f"{self.name}, line {line}, column {quoted(column)}: {quoted(cell) if cell else 'a blank'} {reason}.",
+            f"{self.name}, {self.row_noun} {line}, column {quoted(column)}: "
+            f"{quoted(cell) if cell else 'a blank'} {reason}.",
             field,
         )
 

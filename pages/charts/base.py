@@ -86,7 +86,7 @@ class Axis:
         ]
         ticks = ticks[:: max(math.ceil(len(ticks) / (most_ticks + 1)), 1)]
         return {
-            "title": {"text": self.title, "standoff": 8},
+            "title": {"text": self.title, "standoff": 14},
             "type": "log" if self.log else "linear",
             "range": [self.at(self.low), self.at(self.high)],
             "tickvals": ticks,

@@ -6,11 +6,12 @@ from costcore import Estimate, Scenario, estimate
 from costcore.documents import MAX_DOCUMENT_BYTES
 from costcore.estimator.differences import differences
 from costcore.estimator.result import with_price
+from pages.views import planning
 from pages.widgets import layout, state, uploads
 from pages.widgets.inputs import button
 
 
-def actions() -> None:
+def actions(result: Estimate) -> None:
     run = with_price(state.sheet().run)
     with st.container(horizontal=True, width="content"):
         button(
@@ -20,6 +21,7 @@ def actions() -> None:
             icon=":material/keep:",
             help="Keep this run, and see the next one beside it.",
         )
+        planning.plan_button([(result.subject, result.likely.gpu_hours, result.likely.cost_usd)])
         with st.popover("Save or load", icon=":material/folder_open:"):
             layout.download("Save this scenario", run.to_json, "scenario.json", mime="application/json")
             uploads.upload(

@@ -7,7 +7,7 @@ import streamlit as st
 
 from costcore import display
 from costcore.export import markdown_text
-from costcore.planning.cuts import best_cuts, successive_halving
+from costcore.planning.cuts import cuts_within, successive_halving
 from costcore.planning.sweep import SweepMonth
 from pages.views.sweep_editor import open_form
 from pages.widgets import layout, state
@@ -41,10 +41,7 @@ def offers(month: SweepMonth) -> None:
     index, form = state.sheet().open_sweep, open_form()
     priced, room = month.sweeps[index], month.affordable_runs(index)
     sweep = priced.sweep
-    if sweep.runs or not sweep.axes:
-        cuts = [sweep.edit(runs=room)] if room else []
-    else:
-        cuts = [sweep.trimmed_to(counts) for counts in best_cuts(sweep.axes, room)]
+    cuts = cuts_within(sweep, room)
     with st.container(border=True):
         if not cuts:
             why = "Unlock an axis, or" if room else "Not even one run fits:"

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import streamlit as st
 
@@ -10,6 +10,8 @@ from costcore.documents import Inputs
 from costcore.export import markdown_text
 from costcore.inputs import Choice, Quantity
 from pages.widgets import state
+
+T = TypeVar("T")
 
 
 def bound(key: str, value: Any, apply: Callable[[Any], object]) -> dict[str, Any]:
@@ -23,6 +25,20 @@ def bound(key: str, value: Any, apply: Callable[[Any], object]) -> dict[str, Any
 def button(label: str, key: str, action: Callable[[], object], **options: Any) -> None:
     st.button(label, key=key, on_click=state.attempt, args=(key, action), **options)
     state.show_problem(key)
+
+
+def remembered_choice(label: str, key: str, names: Mapping[T, str], default: T, **options: Any) -> T:
+    """A view setting that stays out of links. It falls back to the default when its choice is gone."""
+    chosen: T = st.session_state.get(f"{key}.chosen", default)
+    chosen = chosen if chosen in names else default
+    choices = list(names)
+    binding = bound(
+        key, choices.index(chosen), lambda place: st.session_state.update({f"{key}.chosen": choices[place]})
+    )
+    st.selectbox(
+        label, range(len(choices)), format_func=lambda place: names[choices[place]], **options, **binding
+    )
+    return chosen
 
 
 def log_steps(low: float, high: float, per_decade: Sequence[float] = (1, 1.5, 2, 3, 5, 7)) -> list[float]:

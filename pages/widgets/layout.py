@@ -1,6 +1,7 @@
 """The parts of a page: answer, figures, chart and working. Text passed here is shown literally."""
 
 import re
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -13,6 +14,7 @@ import streamlit as st
 from costcore import InputError
 from costcore.examples import Examples
 from costcore.export import csv_lines, markdown_text
+from costcore.report import Report, markdown_table
 from costcore.working import Step
 from pages.charts.base import Chart
 from pages.widgets import state
@@ -23,6 +25,9 @@ _STYLE = f"<style>{(_HERE / 'style.css').read_text(encoding='utf-8')}</style>"
 _LOGO = (_HERE / "logo.svg").read_text(encoding="utf-8")
 # Our own file: Streamlit fetches a Material page icon from an outside host.
 _ICON = (_HERE / "icon.svg").read_text(encoding="utf-8")
+# The browser draws all that it has received in one go, and a chart takes it several frames. This pause
+# lets the figures through first; and a held key cancels the rerun before its chart is built.
+_PAINT_SECONDS = 0.045
 _FIGURE = re.compile(
     r"(\([^()]*\))|(−?\$\d(?:[\d,.]*\d)?[kMBT]?(?! ×)|\d[\d,.]*k? (?:min|hours?|days?|years?)\b)"
 )
@@ -32,6 +37,10 @@ def frame() -> None:
     st.set_page_config(page_icon=_ICON, layout="wide", initial_sidebar_state=310)
     st.logo(_LOGO, size="large")
     st.html(_STYLE)
+
+
+def switch_to(page: str) -> None:
+    st.switch_page(_HERE.resolve().parent / f"{page}.py")
 
 
 def title(question: str) -> None:
@@ -104,12 +113,20 @@ def figures(*shown: Figure, key: str = "figures") -> None:
                 help=markdown_text(figure.help) or None,
                 border=True,
             )
+    if key == "figures":
+        time.sleep(_PAINT_SECONDS)
 
 
 def download(label: str, content: Callable[[], str | bytes], file_name: str, **options: Any) -> None:
     """The file is built only on a click."""
     options = {"icon": ":material/download:", "key": f"download.{file_name}", **options}
     st.download_button(label, content, file_name, on_click="ignore", **options)
+
+
+def report_downloads(what: str, report: Callable[[], Report]) -> None:
+    name = what.lower().replace(" ", "-")
+    download(f"{what}, printable", lambda: report().html(), f"{name}.html", mime="text/html")
+    download(f"{what}, Markdown", lambda: report().markdown(), f"{name}.md", mime="text/markdown")
 
 
 def csv_download(columns: Mapping[str, Iterable[object]], name: str, label: str = "Data as CSV") -> None:
@@ -136,10 +153,9 @@ def table(rows: Sequence[Mapping[str, object]], **options: Any) -> None:
     st.dataframe(pd.DataFrame(rows), hide_index=True, placeholder="", **{"column_config": links, **options})
 
 
-def text_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+def text_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     """A short table whose cells wrap."""
-    lines = [map(markdown_text, header), ["---"] * len(header), *(map(markdown_text, row) for row in rows)]
-    st.markdown("\n".join(f"| {' | '.join(line)} |" for line in lines), width="stretch")
+    st.markdown(markdown_table(header, rows), width="stretch")
 
 
 def fold(label: str, draw: Callable[[], object], key: str | None = None, **options: Any) -> None:

@@ -63,6 +63,15 @@ def show_problem(key: str) -> None:
         st.error(markdown_text(st.session_state["problem"][1]), icon=":material/error:")
 
 
+def tell(message: str) -> None:
+    st.session_state["news"] = message
+
+
+def show_news() -> None:
+    if message := st.session_state.pop("news", None):
+        st.toast(markdown_text(message), icon=":material/check:")
+
+
 def remembered(name: str, depends_on: object, compute: Callable[[], T]) -> T:
     """The visitor's last result of this name, for as long as its inputs stay equal."""
     inputs, value = st.session_state.get(f"remembered.{name}", (object(), None))
@@ -71,6 +80,11 @@ def remembered(name: str, depends_on: object, compute: Callable[[], T]) -> T:
         st.session_state[f"remembered.{name}"] = (depends_on, value)
     result: T = value
     return result
+
+
+def forget(*names: str) -> None:
+    for name in names:
+        st.session_state.pop(f"remembered.{name}", None)
 
 
 def result() -> Estimate:

@@ -83,7 +83,7 @@ def test_sweep_guards_a_launch_script(flopsheet):
         within.json.items() >= {"runs": 60, "gpu_hours": 240, "cost_usd": 720, "budget_share": 0.144}.items()
     )
     assert (within.status, over.status) == (0, 1)
-    assert "24 runs" in over.out
+    assert "25 runs" in over.out
 
 
 def test_cheapest(flopsheet, tmp_path):

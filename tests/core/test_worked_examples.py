@@ -10,6 +10,8 @@ from costcore.planning.capacity import Capacity, choose_capacity
 from costcore.planning.scale_up import ScaleUp, forecast
 from costcore.planning.sweep import Axis, Sweep, SweepMonth, price_sweep
 from costcore.planning.tradeoff import tradeoff
+from costcore.review.request import Request
+from costcore.review.verdict import review
 
 ONE_RUN = {"params": 1e9, "tokens": 1e12, "gpu": "a100", "price": 2}
 TABLE = "8:7.5,32:28"
@@ -121,6 +123,23 @@ def test_spot(every, ratio, within):
     choice = choose_capacity(job)
     assert choice.cost_ratio == approx(ratio, abs=within)
     assert choice.best_checkpoint_hours == approx(1.52, abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("cost", "chance", "value", "pays", "even"),
+    [(50, 0.1, 20_000, True, 0.0025), (5000, 0.2, 10_000, False, 0.5)],
+)
+def test_payoff(cost, chance, value, pays, even):
+    found = review(
+        Request(runs=[Scenario(gpu_hours=cost, price=1)], payoff_usd=value, payoff_probability=chance)
+    )
+    assert ("poor_payoff" not in [finding.code for finding in found.findings]) == pays
+    assert found.costing.break_even_probability == even
+
+
+def test_64_gpus_where_only_8_help():
+    found = review(Request(runs=[Scenario(**ONE_RUN, mfu=0.4, gpus=64, speedups="8:8,64:8")]))
+    assert "87.5% of the GPU time is wasted. Ask for 8" in found.findings[0].message
 
 
 def test_mfu_leaves_recomputation_out():

@@ -1,0 +1,111 @@
+"""Importing a million sacct rows, and the Budget page on top of them."""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks import browser
+from benchmarks.ratios import Ratio, against, median_seconds
+
+_ROWS = 1_000_000
+
+
+def write_sacct(path: Path, rows: int) -> None:
+    """Invented jobs of 200 users in 20 projects, all in this month, with the columns of the documented command."""
+    rng = np.random.default_rng(1)
+    seconds = np.minimum(rng.lognormal(8, 1.7, rows), 3 * 86_400).astype(int)
+    submit = np.datetime64(date.today().replace(day=1), "s") + np.sort(rng.integers(0, 24 * 86_400, rows))
+    start, users, gpus = (
+        submit + rng.integers(0, 7200, rows),
+        rng.integers(0, 200, rows),
+        rng.choice([1, 2, 4, 8], rows),
+    )
+    columns = {
+        "JobID": np.arange(rows) + 1_000_000,
+        "Cluster": "invented",
+        "User": [f"user-{user}" for user in users],
+        "Account": [f"project-{user % 20}" for user in users],
+        "State": rng.choice(["COMPLETED", "COMPLETED", "FAILED", "CANCELLED by 7", "TIMEOUT"], rows),
+        **{
+            name: moment.astype(str)
+            for name, moment in (("Submit", submit), ("Start", start), ("End", start + seconds))
+        },
+        "Elapsed": [
+            f"{f'{s // 86_400}-' * (s >= 86_400)}{s // 3600 % 24:02}:{s // 60 % 60:02}:{s % 60:02}"
+            for s in seconds.tolist()
+        ],
+        "Timelimit": "3-00:00:00",
+        "NNodes": 1,
+        "AllocTRES": [
+            f"billing=8,cpu={8 * n},gres/gpu:a100={n},gres/gpu={n},mem={64 * n}G,node=1" for n in gpus
+        ],
+        "JobName": [f"run-{number}" for number in rng.integers(0, 5000, rows)],
+    }
+    pd.DataFrame(columns).to_csv(path, sep="|", index=False)
+
+
+# A fresh process, timed from after its imports; it prints seconds and its peak memory in kilobytes.
+_IMPORT = """
+import contextlib, io, pathlib, re, resource, sys, time
+import costcore.cli.ledger
+from costcore.cli import main
+start = time.perf_counter()
+with contextlib.redirect_stdout(io.StringIO()):
+    assert main(["ledger", "import", sys.argv[1], "--db", sys.argv[2], "--price", "2.5"]) == 0
+status = pathlib.Path("/proc/self/status")
+peak = re.search(r"VmHWM:\\s*(\\d+)", status.read_text())[1] if status.exists() else resource.getrusage(0).ru_maxrss / 1024
+print(time.perf_counter() - start, peak)
+"""
+
+
+def _import(file: Path) -> tuple[float, float]:
+    printed = subprocess.check_output(
+        [sys.executable, "-c", _IMPORT, file, file.with_suffix(".db")], text=True
+    )
+    seconds, kilobytes = map(float, printed.split())
+    return seconds, kilobytes * 1024 / 1e9
+
+
+def _budget_update_seconds(db: Path) -> float:
+    """From choosing another project until the page is drawn again."""
+    with browser.chromium() as chromium, browser.serve([*browser.FLOPSHEET, "--db", str(db)]) as server:
+        page, times = browser.visit(chromium, f"{server.address}/budget"), []
+        for turn in range(12):
+            page.get_by_role("combobox", name="Project").click()
+            option = page.get_by_role("option").nth(1 + turn % 3)
+            name = option.inner_text()
+            option.hover()
+            start = time.perf_counter()
+            option.dispatch_event("click")
+            page.wait_for_function(
+                "(name) => "
+                "document.querySelector('.js-plotly-plot')?.closest('[data-testid=stMain]').innerText.includes(`${name}: spend by day`)",
+                arg=name,
+            )
+            times.append(time.perf_counter() - start)
+            browser.settle(page)
+    return statistics.median(times[2:])
+
+
+def imports() -> Iterator[Ratio]:
+    with tempfile.TemporaryDirectory() as folder:
+        small, large = Path(folder, "small.txt"), Path(folder, "large.txt")
+        write_sacct(small, _ROWS // 10)
+        write_sacct(large, _ROWS)
+        yardstick = median_seconds(lambda: pd.read_csv(large, sep="|"), 3)
+        (tenth, _), (seconds, gigabytes) = _import(small), _import(large)
+        yield against("Import 1M sacct rows, against pandas.read_csv", seconds, yardstick, 10)
+        yield Ratio("Import 1M sacct rows: peak memory", gigabytes, 1.5, "the whole process", unit=" GB")
+        yield against("Import 1M rows, against 100k", seconds, tenth, 12)
+        full, example = (
+            _budget_update_seconds(db) for db in (large.with_suffix(".db"), Path(folder, "none.db"))
+        )
+        yield against("Budget page with 1M rows, against the example", full, example, 3)

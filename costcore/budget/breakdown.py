@@ -1,0 +1,74 @@
+"""Spend by project, user or outcome, with the carbon of the hours whose GPU is known."""
+
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import lru_cache
+
+from costcore import display
+from costcore.budget.calendar import Month
+from costcore.budget.entries import WASTED_OUTCOMES
+from costcore.budget.ledger import Ledger
+from costcore.catalog.accelerators import Accelerator, accelerators, match_accelerator
+from costcore.estimator.energy import energy_of
+from costcore.scenario import Scenario
+
+
+@dataclass
+class Share:
+    name: str
+    gpu_hours: float = 0.0
+    cost_usd: Decimal = Decimal(0)
+    co2e_kg: float = 0.0
+    unknown_gpu_hours: float = 0.0  # on GPUs of unknown type, which `co2e_kg` leaves out
+
+    @property
+    def carbon(self) -> str:
+        if not self.co2e_kg:
+            return "unknown" if self.unknown_gpu_hours or not self.gpu_hours else display.carbon(0)
+        return ("at least " if self.unknown_gpu_hours else "") + display.carbon(self.co2e_kg)
+
+
+@lru_cache(maxsize=1024)
+def card_named(site_name: str) -> Accelerator | None:
+    """Sites name their own GPU types: `a100`, `nvidia_h100_80gb`, `v100-32g`. A MIG slice is no whole card."""
+    words = re.split(r"[^a-z0-9]+", site_name.lower())
+    if re.search(r"\dg\.\d+gb", site_name.lower()):
+        return None
+    by_model = {
+        card.id.partition("-")[0]: card
+        for card in reversed(accelerators().values())
+        if not card.id.startswith(("rtx", "tpu"))
+    }
+    candidates = (match_accelerator(site_name), *map(match_accelerator, words), *map(by_model.get, words))
+    return next(filter(None, candidates), None)
+
+
+@lru_cache(maxsize=1024)
+def _kg_per_gpu_hour(gpu: str, grid: str | float, pue: float | None) -> float | None:
+    card = card_named(gpu)
+    energy = card and energy_of(Scenario(gpu_hours=1, gpu=card.id, grid=grid, pue=pue), 1.0)
+    return energy.co2e_kg if energy else None
+
+
+def breakdown(
+    ledger: Ledger,
+    by: str,
+    month: Month | None,
+    project: str | None = None,
+    grid: str | float = "world",
+    pue: float | None = None,
+) -> list[Share]:
+    """Largest first. `by` is project, user, outcome, or "waste" for all that bought no result together."""
+    shares: dict[str, Share] = {}
+    for total in ledger.totals("user" if by == "user" else "outcome", month):
+        if project not in (None, total.project) or (by == "waste" and total.label not in WASTED_OUTCOMES):
+            continue
+        name = {"project": total.project, "waste": "waste"}.get(by, total.label or "not stated")
+        share = shares.setdefault(name, Share(name))
+        share.gpu_hours += total.gpu_hours
+        share.cost_usd += total.cost_usd
+        kg = _kg_per_gpu_hour(total.gpu, grid, pue)
+        share.co2e_kg += total.gpu_hours * (kg or 0.0)
+        share.unknown_gpu_hours += total.gpu_hours * (kg is None)
+    return sorted(shares.values(), key=lambda share: (-share.cost_usd, share.name))

@@ -1,0 +1,147 @@
+"""The ledger's SQLite file: opening it safely, migrating it, and transactions."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from costcore.errors import InputError
+
+APPLICATION_ID = 0x464C4F50  # "FLOP"
+_WAIT_SECONDS = 300
+
+# Append only: a ledger at version n has run the first n of these, each a list of statements.
+MIGRATIONS: list[list[str]] = [
+    [
+        """CREATE TABLE imports (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, file TEXT NOT NULL, format TEXT NOT NULL,
+            imported_at TEXT NOT NULL, added INTEGER NOT NULL, updated INTEGER NOT NULL)""",
+        # Every import keeps its own record of a job, so any import can be undone. One record per key is current.
+        """CREATE TABLE entries (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, import_id INTEGER, is_current INTEGER NOT NULL,
+            key INTEGER NOT NULL, progress INTEGER NOT NULL, kind TEXT NOT NULL,
+            start INTEGER NOT NULL, finish INTEGER NOT NULL,
+            project TEXT NOT NULL, user TEXT NOT NULL, outcome TEXT NOT NULL, name TEXT NOT NULL, gpu TEXT NOT NULL,
+            gpu_ms INTEGER NOT NULL, cents INTEGER NOT NULL, pico INTEGER NOT NULL, actual_usd REAL)""",
+        "CREATE INDEX entries_by_key ON entries (key)",
+        "CREATE INDEX entries_by_start ON entries (start)",
+        "CREATE INDEX plans ON entries (start) WHERE kind = 'planned'",
+        # Current actual entries, summed by day, by user and by outcome, so that pages never scan entries.
+        """CREATE TABLE totals (
+            month TEXT NOT NULL, facet TEXT NOT NULL, project TEXT NOT NULL, label TEXT NOT NULL, gpu TEXT NOT NULL,
+            pieces INTEGER NOT NULL, gpu_ms INTEGER NOT NULL, cents INTEGER NOT NULL, pico INTEGER NOT NULL,
+            PRIMARY KEY (facet, month, project, label, gpu)) WITHOUT ROWID""",
+        """CREATE TABLE ceilings (
+            project TEXT NOT NULL, from_month TEXT NOT NULL, cents INTEGER, PRIMARY KEY (project, from_month))""",
+    ],
+]
+
+
+def default_path() -> Path:
+    from platformdirs import user_data_path
+
+    return Path(os.environ.get("FLOPSHEET_DB") or user_data_path("flopsheet", appauthor=False) / "ledger.db")
+
+
+class Database:
+    """A file, or with no path a private database in memory. The file is created by the first write."""
+
+    def __init__(self, path: Path | None) -> None:
+        self.path = path
+        self._checked = False
+        self._lock = threading.RLock()
+        self._memory = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+        self._migrate(self._memory, backup_beside=None)
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        with self._transaction("BEGIN", create=False) as connection:
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        """All or nothing. Writers queue for the lock before they read, so none works from stale rows."""
+        with self._transaction("BEGIN IMMEDIATE", create=True) as connection:
+            yield connection
+
+    @contextmanager
+    def _transaction(self, begin: str, create: bool) -> Iterator[sqlite3.Connection]:
+        try:
+            with self._connection(create) as connection, connection:
+                connection.execute(begin)
+                yield connection
+        except OSError as error:
+            raise InputError(f"The ledger {self.path} cannot be opened: {error.strerror}.") from None
+        except sqlite3.DatabaseError as error:
+            code = getattr(error, "sqlite_errorname", "")
+            if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+                raise self._damaged() from None
+            raise InputError(
+                f"The ledger {self.path} cannot be used: {error}. Nothing was changed."
+            ) from None
+
+    @contextmanager
+    def _connection(self, create: bool) -> Iterator[sqlite3.Connection]:
+        if self.path is None or not (create or (self.path.exists() and self.path.stat().st_size)):
+            with self._lock:
+                yield self._memory
+            return
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        # The default rollback journal, not WAL: home folders on clusters are often network mounts.
+        with closing(sqlite3.connect(self.path, timeout=_WAIT_SECONDS, isolation_level=None)) as connection:
+            connection.execute("PRAGMA cache_size = -120000")
+            version = self._version(connection)
+            if not self._checked and connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+                raise self._damaged()
+            self._checked = True
+            if version < len(MIGRATIONS):
+                self._migrate(connection, self.path)
+            yield connection
+
+    def _version(self, connection: sqlite3.Connection) -> int:
+        # One statement, so that a ledger being created is seen either empty or whole.
+        application, version, tables = connection.execute(
+            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+        if application != APPLICATION_ID and (tables or application or version):
+            raise InputError(
+                f"{self.path} is another program's database, not a Flopsheet ledger. It was left untouched."
+            )
+        if version > len(MIGRATIONS):
+            raise InputError(
+                f"{self.path} was written by a newer Flopsheet (ledger version {version}; this one reads up to "
+                f"{len(MIGRATIONS)}). Upgrade to open it. It was left untouched."
+            )
+        return int(version)
+
+    def _migrate(self, connection: sqlite3.Connection, backup_beside: Path | None) -> None:
+        while True:
+            with connection:
+                connection.execute("BEGIN IMMEDIATE")
+                version = self._version(connection)
+                if version == len(MIGRATIONS):
+                    return
+                if version and backup_beside:
+                    _back_up(backup_beside, version)
+                for statement in MIGRATIONS[version]:
+                    connection.execute(statement)
+                connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+                connection.execute(f"PRAGMA user_version = {version + 1}")
+
+    def _damaged(self) -> InputError:
+        return InputError(
+            f"{self.path} is damaged, or is not a Flopsheet ledger. It was left untouched: restore a "
+            "backup, or choose another file."
+        )
+
+
+def _back_up(path: Path, version: int) -> None:
+    """Through a second connection, while the first holds off other writers."""
+    copy = path.with_name(f"{path.name}.v{version}.bak")
+    with (
+        closing(sqlite3.connect(path, timeout=_WAIT_SECONDS)) as source,
+        closing(sqlite3.connect(copy)) as target,
+    ):
+        source.backup(target)

@@ -1,0 +1,156 @@
+"""What the ledger holds: entries typed by hand, and batches of them from files."""
+
+from dataclasses import dataclass, field
+from datetime import date
+from decimal import Decimal
+from hashlib import blake2b
+from typing import TYPE_CHECKING, Annotated, Any
+
+from costcore import display
+from costcore.budget import money
+from costcore.documents import Inputs
+from costcore.errors import InputError, quoted
+from costcore.inputs import Choice, Input, Quantity, Text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# `key` says which job or charge a record is of, and `progress` ranks records with one key.
+# Times are seconds since 1970, as the file wrote them. GPU time is in milliseconds.
+COLUMNS = (
+    *("key", "progress", "kind", "start", "finish", "project", "user", "outcome", "name", "gpu"),
+    *("gpu_ms", "cents", "pico", "actual_usd"),
+)
+SECONDS_PER_DAY = 86_400
+MAX_GPU_HOURS = 1e10
+UNASSIGNED = "Unassigned"
+# GPU time that bought no result.
+WASTED_OUTCOMES = ("failed", "cancelled", "timeout", "out of memory", "node failure", "preempted", "requeued")
+OUTCOMES = ("completed", "running", *WASTED_OUTCOMES, "not stated")
+
+_EPOCH = date(1970, 1, 1)
+
+
+class Day(Input):
+    def read(self, value: Any) -> date:
+        try:
+            day = value if isinstance(value, date) else date.fromisoformat(str(value).strip())
+        except ValueError:
+            day = date.min
+        if not 1970 <= day.year <= 2200:
+            raise InputError(f"{self.label} must be a date like 2026-04-03, not {quoted(value)}.")
+        return day
+
+
+PROJECT = Text("Project", "The project that the spend belongs to.", 200, required=True)
+
+
+class Entry(Inputs):
+    project: Annotated[str, PROJECT]
+    day: Annotated[date, Day("Day", "When it was, or will be, spent.")]
+    cost_usd: Annotated[
+        float, Quantity("Cost", "In dollars. A credit is negative.", "usd", -money.MAX_USD, money.MAX_USD)
+    ]
+    gpu_hours: Annotated[float, Quantity("GPU-hours", "GPUs × wall hours.", "count", 0, MAX_GPU_HOURS)] = 0.0
+    name: Annotated[str, Text("Name", "What it was for.", 300)] = ""
+    user: Annotated[str, Text("User", "Who ran it.", 200)] = ""
+    gpu: Annotated[str, Text("GPU", "Its type, for the carbon figure.", 200)] = ""
+    outcome: Annotated[str, Choice("Outcome", "How it ended.", OUTCOMES)] = "completed"
+    kind: Annotated[
+        str, Choice("Kind", "Planned spend counts against what is left.", ("actual", "planned"))
+    ] = "actual"
+
+    def stored(self) -> dict[str, Any]:
+        """Its values for the ledger's columns."""
+        cents, pico = money.split(self.cost_usd)
+        moment = seconds_of(self.day)
+        return {
+            **self.model_dump(include={"project", "name", "user", "gpu", "outcome", "kind"}),
+            "start": moment,
+            "finish": moment,
+            "cents": cents,
+            "pico": pico,
+            "gpu_ms": round(self.gpu_hours * money.MS_PER_HOUR),
+        }
+
+
+@dataclass(frozen=True)
+class StoredEntry:
+    id: int
+    entry: Entry
+    actual_usd: float | None  # what a plan turned out to cost, once matched
+
+    @property
+    def miss(self) -> float | None:
+        """How far the actual cost lies above the plan, as a share of the plan."""
+        return (
+            None
+            if self.actual_usd is None or not self.entry.cost_usd
+            else self.actual_usd / self.entry.cost_usd - 1
+        )
+
+    @property
+    def sentence(self) -> str:
+        planned = f"{self.entry.name or 'This'} was planned at {display.usd(self.entry.cost_usd)}"
+        if self.actual_usd is None:
+            return f"{planned}."
+        miss = (
+            f": {display.percent(abs(self.miss))} {'more' if self.miss > 0 else 'less'}" if self.miss else ""
+        )
+        return f"{planned} and cost {display.usd(self.actual_usd)}{miss}."
+
+
+@dataclass(frozen=True)
+class Batch:
+    """A file's records, ready to store. `frame` has COLUMNS."""
+
+    file: str
+    format: str
+    frame: "pd.DataFrame"
+    ignored: dict[str, int] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def gpu_hours(self) -> float:
+        return (
+            float(self.frame["gpu_ms"][self.frame["kind"] == "actual"].astype(float).sum())
+            / money.MS_PER_HOUR
+        )
+
+    @property
+    def cost_usd(self) -> Decimal:
+        cents, pico = self.frame.loc[self.frame["kind"] == "actual", ["cents", "pico"]].sum()
+        return money.joined(int(cents), int(pico))
+
+    def first_rows(self, count: int) -> list[dict[str, object]]:
+        return [
+            {
+                "Day": day_of(row["start"]),
+                **{name.capitalize(): row[name] for name in ("project", "name", "user", "outcome")},
+                "GPU-hours": row["gpu_ms"] / money.MS_PER_HOUR,
+                "Cost (USD)": float(money.joined(row["cents"], row["pico"])),
+            }
+            for row in self.frame.head(count).to_dict("records")
+        ]
+
+    @property
+    def sentence(self) -> str:
+        first, last = day_of(int(self.frame["start"].min())), day_of(int(self.frame["finish"].max()))
+        left_out = display.listing([f"{what} ({count:,})" for what, count in self.ignored.items()])
+        return (
+            f"Read as {self.format}: {display.plural(len(self.frame), 'record')} from {first} to {last}, with "
+            f"{display.gpu_hours(self.gpu_hours)} and {display.usd_exact(float(self.cost_usd))}."
+        ) + f" Left out: {left_out}." * bool(left_out)
+
+
+def key_of(identity: str) -> int:
+    """Stored ledgers depend on this hash: it must never change."""
+    return int.from_bytes(blake2b(identity.encode(errors="replace"), digest_size=8).digest(), signed=True)
+
+
+def seconds_of(day: date) -> int:
+    return (day - _EPOCH).days * SECONDS_PER_DAY
+
+
+def day_of(seconds: int) -> date:
+    return date.fromordinal(_EPOCH.toordinal() + seconds // SECONDS_PER_DAY)

@@ -1,0 +1,29 @@
+"""Exact money. An amount is whole cents plus picodollars, so that SQLite can sum both as 64-bit integers."""
+
+from decimal import Context, Decimal
+
+PICO_PER_CENT = 10**10
+MAX_USD = 10**10
+MS_PER_HOUR = 3_600_000
+
+EXACT = Context(prec=80)
+
+
+def to_pico(usd: Decimal | str | float) -> int:
+    """A float is taken as the decimal that it prints as."""
+    return round(Decimal(str(usd)).scaleb(12, EXACT))
+
+
+def split(usd: Decimal | str | float) -> tuple[int, int]:
+    return divmod(to_pico(usd), PICO_PER_CENT)
+
+
+def joined(cents: int, pico: int) -> Decimal:
+    return Decimal(cents * PICO_PER_CENT + pico).scaleb(-12, EXACT)
+
+
+class ExactNumber(Decimal):
+    """Prints in full, with no exponent and no trailing zeros."""
+
+    def __str__(self) -> str:
+        return f"{self.normalize(EXACT):f}"

@@ -1,0 +1,74 @@
+"""Keeps the ledger's running totals. An entry is spread over its days, and so split at a month's end."""
+
+import sqlite3
+
+import numpy as np
+import pandas as pd
+
+from costcore.budget.entries import SECONDS_PER_DAY
+from costcore.budget.money import PICO_PER_CENT
+
+_AMOUNTS = ["pieces", "gpu_ms", "cents", "pico"]
+_LABELS = ["project", "user", "outcome", "gpu"]
+_PIECES_AT_ONCE = 500_000
+_UPSERT = f"""
+    INSERT INTO totals VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
+    ON CONFLICT DO UPDATE SET {", ".join(f"{name} = {name} + excluded.{name}" for name in _AMOUNTS)}"""
+
+
+def days_spanned(entries: pd.DataFrame) -> "pd.Series[int]":
+    last_moment = (entries["finish"] - 1).clip(lower=entries["start"])
+    return last_moment // SECONDS_PER_DAY - entries["start"] // SECONDS_PER_DAY + 1
+
+
+def by_day(entries: pd.DataFrame) -> pd.DataFrame:
+    """One piece for each day of each entry, in proportion to time. The pieces add up exactly."""
+    days = days_spanned(entries).to_numpy()
+    owner = np.repeat(np.arange(len(entries)), days)
+    nth = np.arange(len(owner)) - np.repeat(np.cumsum(days) - days, days)
+    start, finish, gpu_ms, cents, pico = (
+        entries[name].to_numpy()[owner] for name in ("start", "finish", *_AMOUNTS[1:])
+    )
+    day = start // SECONDS_PER_DAY + nth
+    share = ((day + 1) * SECONDS_PER_DAY - start) / np.maximum(finish - start, 1)
+    share[last := nth == days[owner] - 1] = 0
+    # Each piece is a difference of running sums, and the last running sum is the entry itself.
+    cost = (cents + pico / PICO_PER_CENT) * share
+    running = {
+        "gpu_ms": (gpu_ms, gpu_ms * share),
+        "cents": (cents, np.floor(cost)),
+        "pico": (pico, cost % 1 * PICO_PER_CENT),
+    }
+    pieces = pd.DataFrame({"day": day, "pieces": 1})
+    for name, (whole, so_far) in running.items():
+        sums = np.where(last, whole, np.rint(so_far).astype(np.int64))
+        pieces[name] = sums - np.where(nth == 0, 0, np.roll(sums, 1))
+    for name in _LABELS:
+        pieces[name] = pd.Categorical(entries[name]).take(owner)
+    return pieces
+
+
+def count_in(connection: sqlite3.Connection, entries: pd.DataFrame, sign: int) -> None:
+    """Adds entries to the totals, or with a sign of -1 takes them out."""
+    actual = entries[entries["kind"] == "actual"]
+    for _, part in actual.groupby(days_spanned(actual).cumsum() // _PIECES_AT_ONCE):
+        pieces = by_day(part)
+        pieces["month"] = (
+            pieces["day"].to_numpy().astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
+        )
+        for facet, labels in (("day", ["day"]), ("user", ["user"]), ("outcome", ["outcome", "gpu"])):
+            sums = sign * pieces.groupby(["month", "project", *labels], observed=True)[_AMOUNTS].sum()
+            table = sums.reset_index()
+            columns = [
+                table["month"].to_numpy().astype("datetime64[M]").astype(str),
+                np.full(len(table), facet),
+                table["project"],
+                table["day"].to_numpy().astype("datetime64[D]").astype(str)
+                if facet == "day"
+                else table[facet],
+                table["gpu"] if "gpu" in labels else np.full(len(table), ""),
+                *(table[name] for name in _AMOUNTS),
+            ]
+            connection.executemany(_UPSERT, zip(*(column.tolist() for column in columns), strict=True))
+    if sign < 0:
+        connection.execute("DELETE FROM totals WHERE pieces = 0")

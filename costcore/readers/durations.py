@@ -1,0 +1,71 @@
+"""Lengths of time as Slurm and trackers write them. A ValueError's text is the reason for a refusal."""
+
+import math
+import re
+from typing import TYPE_CHECKING
+
+from costcore import units
+from costcore.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from costcore.readers.table import Table
+
+SECONDS_IN = {"seconds": 1, "minutes": 60, "hours": 3600}
+# W&B's Runtime is in seconds.
+_UNIT_IN_HEADER = {
+    "hours": "h|hrs?|hours?",
+    "minutes": "mins?|minutes?",
+    "seconds": "s|secs?|seconds?|^runtime",
+}
+_CLOCK = re.compile(r"(?:(\d{1,6})(?:-| days?,? ))?(?:(\d{1,7}):)?(\d{1,4}):(\d\d(?:\.\d+)?)", re.ASCII)
+_LIMIT = re.compile(r"(?:(\d{1,6})-)?(\d{1,9})(?::(\d{1,6}))?(?::(\d{1,6}))?", re.ASCII)
+
+
+def elapsed_seconds(text: str) -> float:
+    """[D-]HH:MM:SS, MM:SS, or a number with a unit such as 3.5min. A blank is NaN."""
+    if not text:
+        return math.nan
+    if clock := _CLOCK.fullmatch(text):
+        days, hours, minutes, seconds = clock.groups("0")
+        return (int(days) * 24 + int(hours)) * 3600 + int(minutes) * 60 + float(seconds)
+    try:
+        if (
+            text[-1].isalpha()
+            and 0 <= (length := units.parse(re.sub(r"(?<=\d),(?=\d\d?\D)", ".", text), "hours")) < 1e9
+        ):
+            return 3600 * length
+    except InputError:
+        pass
+    raise ValueError("is not a length of time, such as 1-02:30:00 or 3.5min")
+
+
+def time_limit_minutes(text: str) -> int | None:
+    """Slurm's --time: M, M:S, H:M:S, D-H, D-H:M or D-H:M:S, rounded up. None is no limit."""
+    if text.upper() in ("UNLIMITED", "INFINITE", "-1"):
+        return None
+    match = _LIMIT.fullmatch(text)
+    if match is None:
+        raise ValueError("is not a Slurm time, such as 90, 48:00:00 or 1-12")
+    days, first, second, third = (int(part) for part in match.groups("0"))
+    hours, minutes, seconds = (first, second, third) if match[1] or match[4] else (0, first, second)
+    return (days * 24 + hours) * 60 + minutes + math.ceil(seconds / 60) or None
+
+
+def seconds_in(table: "Table", column: str) -> "pd.Series[float]":
+    """A column of clock times, of numbers with units, or of bare numbers whose unit the header or the user gives."""
+    if table.frame[column].str.contains(r"\d:\d|\d ?[a-zA-Z]+$").any():
+        return table.parsed(column, elapsed_seconds).astype(float)
+    lengths = table.numbers(column)
+    table.refuse(lengths < 0, column, "cannot be negative")
+    named = (
+        unit
+        for unit, words in _UNIT_IN_HEADER.items()
+        if re.search(rf"(?<![a-z])({words})\W*$", column.lower())
+    )
+    unit = table.conventions.duration_unit or next(named, None)
+    if unit is None and lengths.notna().any():
+        reason = "has no unit. Choose the duration unit: seconds, minutes or hours"
+        raise table.error(int(lengths.dropna().index[0]), column, reason, "duration_unit")
+    return lengths * SECONDS_IN[unit or "seconds"]

@@ -1,0 +1,113 @@
+"""W&B sweep configs, counted as the wandb/sweeps library expands them."""
+
+import math
+from collections.abc import Hashable, Iterator
+from typing import Any
+
+from costcore.errors import InputError, quoted
+from costcore.planning.cuts import Halving
+from costcore.readers.sweeps.found import FoundSweep, first_text, whole_number
+
+_METHODS = ("grid", "random", "bayes", "custom")
+
+
+def read(config: dict[str, Any]) -> FoundSweep:
+    method = str(config.get("method", "")).strip().lower()
+    if method not in _METHODS:
+        found = f"not {quoted(method)}" if method else "and this file has none"
+        raise InputError(f"A W&B sweep's method must be one of {', '.join(_METHODS)}, {found}.")
+    axes = dict(_axes(config.get("parameters"), "", method == "grid"))
+    cap = None if config.get("run_cap") is None else whole_number(config["run_cap"], "run_cap")
+    size = math.prod(count or 1 for count in axes.values())
+    notes = []
+    if method == "grid" and cap and cap >= size:
+        cap = None
+    if cap:
+        notes.append(f"run_cap stops it at {cap:,} runs.")
+    if "early_terminate" in config:
+        notes.append(
+            "Early termination shortens runs and removes none, so the full runs are priced as a ceiling."
+        )
+    if isinstance(config.get("metric"), dict) and "target" in config["metric"]:
+        notes.append("Reaching the metric's target would end it early.")
+    return FoundSweep(
+        name=first_text((config.get("name"), config.get("project")), "W&B sweep"),
+        axes=axes,
+        runs=cap,
+        unbounded=""
+        if method == "grid"
+        else f"A {method} search with no run_cap is unbounded: it repeats points until it is stopped.",
+        halving=_halving(config.get("early_terminate")),
+        notes=notes,
+    )
+
+
+def _axes(parameters: Any, prefix: str, grid: bool) -> Iterator[tuple[str, int | None]]:
+    if not isinstance(parameters, dict) or not parameters:
+        raise InputError(f"{prefix}parameters must map names to their values.")
+    for key, spec in parameters.items():
+        name = f"{prefix}{key}"
+        if isinstance(spec, dict) and "parameters" in spec:
+            yield from _axes(spec["parameters"], f"{name}.", grid)
+            continue
+        try:
+            count = _points(spec)
+        except InputError as error:
+            raise InputError(f"Parameter {quoted(name)} {error}") from None
+        if grid and count is None:
+            raise InputError(
+                f"Parameter {quoted(name)} is continuous or weighted, which a grid cannot list. Give it values."
+            )
+        yield name, count
+
+
+def _points(spec: Any) -> int | None:
+    """None for a distribution that has no list of points."""
+    if not isinstance(spec, dict) or not spec.keys() & {"value", "values", "min", "max", "distribution"}:
+        raise InputError("needs value, values, or min and max.")
+    if "value" in spec:
+        if "values" in spec:
+            raise InputError("has both value and values.")
+        return 1
+    if "values" in spec:
+        if not isinstance(spec["values"], list) or not spec["values"]:
+            raise InputError("needs a list of at least one value.")
+        # Whole floats equal their integers only at the top level, as in the library.
+        entries = (
+            int(each) if isinstance(each, float) and each.is_integer() else each for each in spec["values"]
+        )
+        return None if "probabilities" in spec else len({_identity(each) for each in entries})
+    return _points_in_range(spec.get("distribution"), spec.get("min"), spec.get("max"), spec.get("q", 1))
+
+
+def _points_in_range(distribution: Any, low: Any, high: Any, step: Any) -> int | None:
+    if distribution not in (None, "int_uniform", "q_uniform") and low is None and high is None:
+        return None
+    if (
+        not all(type(each) in (int, float) and abs(each) < 1e100 for each in (low, high, step))
+        or step < 1e-100
+    ):
+        raise InputError("needs numbers for min and max, and a q above 0.")
+    if low >= high:
+        raise InputError("needs a min below its max.")
+    if distribution == "q_uniform":
+        # In floats, as numpy.arange does: 0.1 to 0.4 by 0.1 has four points.
+        return math.ceil(float((high - low) / step))
+    whole = type(low) is type(high) is int or (distribution == "int_uniform" and low % 1 == high % 1 == 0)
+    return int(high - low + 1) if whole and distribution in (None, "int_uniform") else None
+
+
+def _identity(value: Any) -> Hashable:
+    if isinstance(value, dict):
+        return frozenset((_identity(key), _identity(each)) for key, each in value.items())
+    return tuple(map(_identity, value)) if isinstance(value, list) else repr(value)
+
+
+def _halving(early: Any) -> Halving | None:
+    """Only `max_iter` with `s` says how far along a run its bands lie."""
+    if not isinstance(early, dict) or "max_iter" not in early:
+        return None
+    try:
+        return Halving.build(eta=early.get("eta", 3), cuts=early.get("s"))
+    except InputError:
+        return None

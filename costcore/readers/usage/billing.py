@@ -1,0 +1,123 @@
+"""Cloud bills: FOCUS and AWS Cost Explorer. They give dollars, and no GPU-hours."""
+
+import json
+import re
+
+import pandas as pd
+
+from costcore.errors import InputError
+from costcore.readers.numbers import currencies_in
+from costcore.readers.table import Table
+from costcore.readers.usage.found import Usage, keys_for, records
+
+KNOWN_NAMES = (
+    "BilledCost",
+    "ChargePeriodStart",
+    "BillingCurrency",
+    "Total costs($)",
+    "Service",
+    "Usage type",
+)
+
+_NO_HOURS = "A bill has no GPU-hours, so these rows add dollars only."
+_PROJECT_TAGS = ("project", "user:project")
+# With the time and the amount, these tell one FOCUS charge from another.
+_FOCUS_IDENTITY = (
+    "ProviderName",
+    "SubAccountName",
+    "ResourceId",
+    "SkuId",
+    "ChargeDescription",
+    "ChargeCategory",
+)
+
+
+def read_focus(table: Table) -> Usage | None:
+    cost = table.find("BilledCost")
+    if cost is None or not (when := table.find("ChargePeriodStart", "BillingPeriodStart")):
+        return None
+    rows, table = len(table.frame), table.without_totals()
+    amounts, start, account = (
+        table.decimals(cost),
+        table.dates(when),
+        table.text(table.find("SubAccountName")),
+    )
+    table.refuse(amounts == "", cost, "is not an amount")
+    table.refuse(start.isna(), when, "is not a date")
+    tagged = table.parsed(tags, _project_tag).astype("str") if (tags := table.find("Tags")) else account
+    currency = table.text(table.find("BillingCurrency")).str.upper()
+    frame = records(
+        table,
+        keys_for(
+            "focus", start, table.numbers(cost), *(table.text(table.find(name)) for name in _FOCUS_IDENTITY)
+        ),
+        start=start,
+        project=tagged.mask(tagged == "", account),
+        name=table.text(table.find("ServiceName", "ChargeDescription")),
+        gpu_hours=0.0,
+        cost=amounts,
+        currency=currency.mask(currency == "", currencies_in(table.frame[cost], cost)),
+    )
+    notes = [
+        f"Amounts are BilledCost, dated by {when}. The project is the 'project' tag, or else the sub-account.",
+        _NO_HOURS,
+    ]
+    return Usage(table.name, "FOCUS billing", frame, ignored={"total rows": rows - len(frame)}, notes=notes)
+
+
+def _project_tag(cell: str) -> str:
+    try:
+        tags = json.loads(cell)
+    except (ValueError, RecursionError):
+        return ""
+    named = {key.strip().lower(): value for key, value in tags.items()} if isinstance(tags, dict) else {}
+    value = next((named[key] for key in _PROJECT_TAGS if isinstance(named.get(key), str)), "")
+    return "" if value.strip(", ").startswith("NULL") else value.strip().encode(errors="replace").decode()
+
+
+def read_cost_explorer(table: Table) -> Usage | None:
+    """Wide form: a row for each day or month, a column for each service, and totals along both."""
+    total = next(
+        (name for name in table.columns if re.fullmatch(r"(?i)total[ _]?costs?[ _]*\(.{1,3}\)", name)), None
+    )
+    amounts = [name for name in table.columns if re.search(r"\(.{1,3}\)$", name)]
+    others = [name for name in table.columns if name not in amounts]
+    grouping = next(
+        (name for name in others if table.frame[name].str.contains(r"(?i)\btotal\W*$").any()), None
+    )
+    if total is None or (grouping is None and len(others) != 1) or table.find("date"):
+        return None
+    grouping = grouping or others[0]
+    is_total = table.frame[grouping].str.contains(r"(?i)\btotal\b")
+    table = table.where(~is_total)
+    day = table.dates(grouping)
+    table.refuse(day.isna(), grouping, "is not a date")
+    parts = []
+    for column in [name for name in amounts if name != total] or [total]:
+        amount, charged = table.decimals(column), table.numbers(column).fillna(0)
+        part = {"start": day, "name": column.rpartition("(")[0].strip(), "cost": amount, "size": charged}
+        parts.append(
+            pd.DataFrame({**part, "currency": currencies_in(table.frame[column], column)})[charged != 0]
+        )
+    charges = pd.concat(parts, ignore_index=True)
+    if charges.empty:
+        raise InputError(f"{table.name} has no charges.")
+    notes = [_NO_HOURS]
+    if abs(charges["size"].sum() - table.numbers(total).sum()) > 0.01 * len(table.frame):
+        notes.append("Its columns do not add up to its own total column. The columns were used.")
+    frame = records(
+        table,
+        keys_for("cost explorer", charges["start"], charges["name"]),
+        # A later export of a day that was still being billed shows more.
+        progress=(charges["size"].abs().clip(upper=1e11) * 1e6).round().astype("int64"),
+        gpu_hours=0.0,
+        **{name: charges[name] for name in ("start", "name", "cost", "currency")},
+    )
+    return Usage(
+        table.name,
+        "AWS Cost Explorer",
+        frame,
+        keyed_by="project",
+        ignored={"total rows": int(is_total.sum())},
+        notes=notes,
+    )

@@ -1,0 +1,183 @@
+"""From what a file says to records for the ledger. What it leaves open is asked, never taken as zero."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from datetime import date as Date
+from decimal import Decimal
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from costcore import display
+from costcore.budget import money, totals
+from costcore.budget.breakdown import card_named
+from costcore.budget.entries import COLUMNS, MAX_GPU_HOURS, PROJECT, UNASSIGNED, Batch, Day, key_of
+from costcore.catalog.accelerators import accelerator
+from costcore.catalog.prices import catalog_price
+from costcore.documents import Inputs
+from costcore.errors import InputError
+from costcore.inputs import Quantity, Text
+from costcore.readers.usage.found import Usage
+from costcore.scenario import PRICE
+
+_LEDGER_PRICE = replace(PRICE, low=0, help="Dollars for every GPU-hour that has no cost in the file.")
+_MAX_DAY_PIECES = 30_000_000
+_LONGEST_TEXT = 200
+
+
+class Answers(Inputs):
+    project: Annotated[str | None, replace(PROJECT, help="Put every row in this project.")] = None
+    price: Annotated[float | None, _LEDGER_PRICE] = None
+    date: Annotated[Date | None, Day("Date", "The day of a file that has no dates.")] = None
+    gpus_per_node: Annotated[
+        int | None, Quantity("GPUs per node", "For a cluster that does not record GPUs.", "whole", 0, 1024)
+    ] = None
+    gpus_per_run: Annotated[
+        int | None, Quantity("GPUs per run", "For a table of runs with no GPU count.", "whole", 0, 2**20)
+    ] = None
+    gpu: Annotated[
+        str | None, Text("GPU type", "A catalog id for rows whose GPU is not known. It gives their carbon.")
+    ] = None
+    gpu_prices: dict[str, Annotated[float, _LEDGER_PRICE]] = Field(default_factory=dict)
+    rates: dict[
+        str, Annotated[float, Quantity("Rate", "Dollars for one unit of the currency.", "number", 1e-9, 1e6)]
+    ] = Field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """What the file leaves open."""
+
+    unit_hours: float  # node-hours or run-hours with no GPU count
+    unpriced_gpus: list[str]  # the types, "" for unnamed, that have hours and no cost
+    unknown_gpus: bool
+    currencies: list[str]
+    undated: bool
+
+
+def gaps_in(usage: Usage) -> Gaps:
+    frame = usage.frame
+    uncounted, used = frame["gpu_hours"].isna(), frame["gpu_hours"] != 0
+    return Gaps(
+        unit_hours=float(frame["unit_hours"][uncounted].sum()),
+        unpriced_gpus=sorted(frame["gpu"][used & (frame["cost"] == "")].unique()),
+        unknown_gpus=any(card_named(name) is None for name in frame["gpu"][used].unique()),
+        currencies=sorted(set(frame["currency"][frame["cost"] != ""].unique()) - {"", "USD"}),
+        undated=bool((frame["start"].isna() & frame["finish"].isna() & (used | (frame["cost"] != ""))).any()),
+    )
+
+
+def suggested_price(gpus: list[str]) -> str:
+    """A hint beside the question. A site's own rate is rarely the catalog's, so it is never applied unasked."""
+    card = card_named(gpus[0]) if len(gpus) == 1 else None
+    listed = card and catalog_price(card.id)
+    return f"Needed; rents for {display.usd(listed.usd_per_gpu_hour)}" if listed else "Needed"
+
+
+def settle(usage: Usage, answers: Answers) -> Batch:
+    frame, gaps = usage.frame, gaps_in(usage)
+    per_unit = getattr(answers, f"gpus_per_{usage.unit}")
+    if gaps.unit_hours and per_unit is None:
+        raise InputError(
+            f"{usage.file} records no GPUs for {display.number(gaps.unit_hours)} {usage.unit}-hours, so its GPU-hours "
+            f"are unknown. Give the GPUs per {usage.unit}.",
+            f"gpus_per_{usage.unit}",
+        )
+    if gaps.undated and answers.date is None:
+        raise InputError(f"{usage.file} has rows with no date. Give the day that they belong to.", "date")
+    gpu_hours = frame["gpu_hours"].fillna(frame["unit_hours"].fillna(0) * (per_unit or 0))
+    if not gpu_hours.between(0, MAX_GPU_HOURS).all() or gpu_hours.sum() > 100 * MAX_GPU_HOURS:
+        raise InputError(
+            f"{usage.file} has a row with GPU-hours outside 0 to {display.count(MAX_GPU_HOURS)}."
+        )
+    gpu_ms = (gpu_hours * money.MS_PER_HOUR).round().astype("int64")
+
+    texts = {name: frame[name].str.slice(0, _LONGEST_TEXT) for name in ("project", "user", "name", "gpu")}
+    texts["project"] = (
+        pd.Series(answers.project, index=frame.index) if answers.project else _one_spelling(texts["project"])
+    )
+    if answers.gpu:
+        unknown = [name for name in texts["gpu"].unique() if card_named(name) is None]
+        texts["gpu"] = texts["gpu"].mask(texts["gpu"].isin(unknown), accelerator(answers.gpu).id)
+    stored = frame.assign(
+        gpu_ms=gpu_ms, **texts, **_times(frame, answers.date), **_costs(usage, gpu_ms, answers)
+    )
+    if (
+        usage.keyed_by
+        and (told := getattr(answers, usage.keyed_by))
+        and (usage.keyed_by != "date" or gaps.undated)
+    ):
+        stored["key"] ^= key_of(str(told).casefold())
+    if totals.days_spanned(stored).sum() > _MAX_DAY_PIECES:
+        raise InputError(
+            f"The jobs in {usage.file} span more than {_MAX_DAY_PIECES:,} days in all, the limit. Split it."
+        )
+    ignored = {what: count for what, count in usage.ignored.items() if count}
+    return Batch(usage.file, usage.format, stored[list(COLUMNS)], ignored, usage.notes)
+
+
+def _one_spelling(projects: "pd.Series[str]") -> "pd.Series[str]":
+    """Names that differ only in case or spacing take the commonest spelling."""
+    commonest: dict[str, str] = {}
+    spellings = {}
+    for name, _ in Counter(projects.value_counts(sort=False).to_dict()).most_common():
+        tidy = " ".join(str(name).split()) or UNASSIGNED
+        spellings[name] = commonest.setdefault(tidy.casefold(), tidy)
+    return projects.map(spellings).astype("str")
+
+
+def _times(frame: pd.DataFrame, day: Date | None) -> dict[str, Any]:
+    """Seconds since 1970. A missing end follows from the length; a row with neither end sits on one day."""
+    start, finish = ((frame[end] - pd.Timestamp(0)).dt.total_seconds() for end in ("start", "finish"))
+    length = frame["seconds"].fillna(0).clip(0, 1e9)
+    start, finish = start.fillna(finish - length).clip(lower=0), finish.fillna(start + length)
+    # Without a date from the user, only rows of no hours and no cost are still undated.
+    fallback = pd.Timestamp(day or Date.today()).timestamp() if day or start.isna().all() else start.min()
+    start = start.fillna(fallback)
+    return {"start": start.astype("int64"), "finish": np.maximum(finish.fillna(start), start).astype("int64")}
+
+
+def _costs(usage: Usage, gpu_ms: "pd.Series[int]", answers: Answers) -> dict[str, Any]:
+    frame = usage.frame
+    priced = (frame["cost"] != "").to_numpy()
+    pico = np.zeros(len(frame), dtype=object)
+    rates = {
+        "": Decimal(1),
+        "USD": Decimal(1),
+        **{name.upper(): Decimal(repr(rate)) for name, rate in answers.rates.items()},
+    }
+    for currency in frame["currency"][priced].unique():
+        if currency not in rates:
+            raise InputError(
+                f"{usage.file} has costs in {currency[:20]}. Give the dollars for one {currency[:20]}, "
+                "such as EUR=1.08.",
+                "rates",
+            )
+        rows = priced & (frame["currency"] == currency).to_numpy()
+        pico[rows] = [
+            money.to_pico(money.EXACT.multiply(Decimal(cost), rates[currency]))
+            for cost in frame["cost"][rows].to_numpy()
+        ]
+    prices = {name.lower(): price for name, price in answers.gpu_prices.items()}
+    unpriced = ~priced & (gpu_ms > 0).to_numpy()
+    for gpu in frame["gpu"][unpriced].unique():
+        price, rows = prices.get(gpu.lower(), answers.price), unpriced & (frame["gpu"] == gpu).to_numpy()
+        if price is None:
+            hours = display.gpu_hours(float(gpu_ms[rows].sum()) / money.MS_PER_HOUR)
+            raise InputError(
+                f"{usage.file} has {hours}{f' on {gpu[:40]}' * bool(gpu)} with no cost. Give a price per GPU-hour.",
+                "price",
+            )
+        pico[rows] = (
+            gpu_ms.to_numpy()[rows].astype(object) * money.to_pico(price) + money.MS_PER_HOUR // 2
+        ) // money.MS_PER_HOUR
+    if np.abs(pico).max() > money.to_pico(money.MAX_USD):
+        raise InputError(
+            f"{usage.file} has a row that costs more than {display.usd(money.MAX_USD)}, the limit."
+        )
+    return {
+        "cents": (pico // money.PICO_PER_CENT).astype(np.int64),
+        "pico": (pico % money.PICO_PER_CENT).astype(np.int64),
+    }

@@ -1,0 +1,73 @@
+"""YAML as data only, with limits that are checked before anything is built."""
+
+import re
+from typing import Any
+
+import yaml
+
+from costcore.errors import InputError
+
+MAX_DEPTH = 40
+MAX_VALUES = 100_000
+
+
+class _Loader(yaml.SafeLoader):
+    """PyYAML leaves `1e-4` as text; people mean a number."""
+
+
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), list("-+.0123456789")
+)
+
+
+def read_yaml(text: str, name: str) -> Any:
+    try:
+        _check_limits(text, name)
+        documents = [each for each in yaml.load_all(text, _Loader) if each is not None]
+    except InputError:
+        raise
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark
+        place = f", line {mark.line + 1}, column {mark.column + 1}" if mark else ""
+        raise InputError(
+            f"{name}{place}: not valid YAML ({' '.join(str(error.problem).split())[:120]})."
+        ) from None
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError, OverflowError):
+        # A scalar's constructor raises whatever its conversion does.
+        raise InputError(f"{name} holds a value or character that is not valid YAML.") from None
+    if len(documents) > 1:
+        raise InputError(f"{name} holds {len(documents)} YAML documents. Give one sweep at a time.")
+    return documents[0] if documents else None
+
+
+def _check_limits(text: str, name: str) -> None:
+    """Counts values and depth as they would be with every alias written out."""
+    anchored: dict[str | None, tuple[int, int]] = {}
+    open_nodes: list[
+        list[Any]
+    ] = []  # each one's anchor, the count before it, and the greatest depth inside it
+    values = 0
+    for event in yaml.parse(text, getattr(yaml, "CSafeLoader", _Loader)):
+        deepest = len(open_nodes)
+        if isinstance(event, yaml.CollectionStartEvent):
+            # Until it is closed, an alias to this node would be a loop.
+            anchored[event.anchor] = (MAX_VALUES, 0)
+            open_nodes.append([event.anchor, values, deepest])
+            values += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before, deepest = open_nodes.pop()
+            anchored[anchor] = (values - before, deepest - len(open_nodes))
+        elif isinstance(event, yaml.AliasEvent):
+            size, height = anchored.get(event.anchor, (1, 0))
+            values, deepest = values + size, deepest + height
+        elif isinstance(event, yaml.ScalarEvent):
+            anchored[event.anchor] = (1 + len(event.value) // 100, 0)
+            values += anchored[event.anchor][0]
+        if open_nodes:
+            open_nodes[-1][2] = max(open_nodes[-1][2], deepest)
+        if values > MAX_VALUES:
+            raise InputError(
+                f"{name} has more than {MAX_VALUES:,} values once its aliases are expanded, the limit."
+            )
+        if deepest > MAX_DEPTH:
+            raise InputError(f"{name} is nested more than {MAX_DEPTH} levels deep, the limit.")

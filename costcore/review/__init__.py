@@ -1,0 +1,1 @@
+"""Should this request be approved? Findings, a right-sized request, a ranking and a memo."""

@@ -1,0 +1,149 @@
+"""A request, recomputed."""
+
+from dataclasses import dataclass
+
+from costcore import display
+from costcore.catalog.prices import catalog_price
+from costcore.estimator import Estimate, estimate, estimate_grid
+from costcore.planning import odds
+from costcore.planning.cheapest import assumed_interrupt_hours
+from costcore.planning.sweep import PricedSweep, price_sweep
+from costcore.review.request import Request
+from costcore.scenario import Scenario
+from costcore.working import Step
+
+
+@dataclass(frozen=True)
+class Costing:
+    request: Request
+    runs: tuple[Estimate, ...]
+    sweeps: tuple[PricedSweep, ...]
+
+    def total(self, quantity: str, end: str = "likely") -> float:
+        """Of gpu_hours or cost_usd. Ends are added as they are: one team's runs tend to miss the same way."""
+        runs = sum(getattr(getattr(run, end), quantity) for run in self.runs)
+        return float(
+            runs * (1 + self.request.rerun_allowance) + sum(getattr(each, quantity) for each in self.sweeps)
+        )
+
+    @property
+    def gpu_hours(self) -> float:
+        return self.total("gpu_hours")
+
+    @property
+    def cost_usd(self) -> float:
+        return self.total("cost_usd")
+
+    @property
+    def cost_range(self) -> str:
+        low, high = (display.usd(self.total("cost_usd", end)) for end in ("low", "high"))
+        return f"{low} to {high}" if low != high else ""
+
+    @property
+    def at_stake_usd(self) -> float:
+        """What approval commits: the hours asked for, or the likely cost if that is more."""
+        return self.cost_usd * max((self.request.requested_gpu_hours or 0) / self.gpu_hours, 1)
+
+    @property
+    def wall_hours(self) -> float:
+        return sum(run.likely.wall_hours for run in self.runs)
+
+    def deadline_for(self, run: Estimate) -> float | None:
+        """A run's share of the deadline, in proportion to its length."""
+        return self.request.deadline and self.request.deadline * run.likely.wall_hours / self.wall_hours
+
+    def chance_on_time(self, run: Estimate) -> float:
+        deadline = self.deadline_for(run)
+        return (
+            odds.probability(float(odds.deadline_margin(estimate_grid(run.run), deadline)))
+            if deadline
+            else 1.0
+        )
+
+    @property
+    def expected_payoff_usd(self) -> float | None:
+        value, chance = self.request.payoff_usd, self.request.payoff_probability
+        return None if value is None or chance is None else value * chance
+
+    @property
+    def break_even_probability(self) -> float | None:
+        return self.request.payoff_usd and self.cost_usd / self.request.payoff_usd
+
+    @property
+    def items(self) -> list[tuple[str, str, str, str]]:
+        """What it asks for: each item, its GPU-hours, its wall time and its likely cost."""
+        rows = [
+            (
+                f"{run.subject}, {run.hardware}{' on spot' * bool(run.run.interrupt_every)}",
+                run.likely.gpu_hours,
+                display.duration(run.likely.wall_hours),
+                run.likely.cost_usd,
+            )
+            for run in self.runs
+        ]
+        if (allowance := self.request.rerun_allowance) and rows:
+            hours, cost = (
+                allowance * sum(getattr(run.likely, name) for run in self.runs)
+                for name in ("gpu_hours", "cost_usd")
+            )
+            rows.append((f"Allowance for reruns, {display.percent(allowance)}", hours, "", cost))
+        rows += [
+            (f"{each.sweep.name}, {display.plural(each.runs, 'run')}", each.gpu_hours, "", each.cost_usd)
+            for each in self.sweeps
+        ]
+        return [
+            (name[0].upper() + name[1:], display.count(hours), wall, display.usd(cost))
+            for name, hours, wall, cost in rows
+        ]
+
+    @property
+    def working(self) -> list[Step]:
+        n, usd, request = display.precise, display.usd_exact, self.request
+        runs, sweeps = (
+            sum(run.likely.cost_usd for run in self.runs),
+            sum(each.cost_usd for each in self.sweeps),
+        )
+        values = f"{usd(runs)} × (1 + {n(request.rerun_allowance)}) + {usd(sweeps)}"
+        steps = [
+            Step(
+                "Likely cost of the request",
+                usd(self.cost_usd),
+                "runs × (1 + allowance) + sweeps",
+                values,
+                "only the runs have a range; a sweep's hours are taken as given",
+            )
+        ]
+        if self.at_stake_usd > self.cost_usd:
+            values = f"{usd(self.cost_usd)} × {n(request.requested_gpu_hours or 0)} / {n(self.gpu_hours)}"
+            steps.append(
+                Step("At stake", usd(self.at_stake_usd), "likely cost × hours asked / likely hours", values)
+            )
+        if request.payoff_usd and self.break_even_probability:
+            values = f"{usd(self.cost_usd)} / {usd(request.payoff_usd)}"
+            steps.append(
+                Step(
+                    "Break-even probability",
+                    display.percent(self.break_even_probability),
+                    "likely cost / payoff",
+                    values,
+                )
+            )
+        workings = [run.working for run in self.runs] + [each.working for each in self.sweeps]
+        return [*steps, *(step for working in workings for step in working)]
+
+
+def cost_request(request: Request) -> Costing:
+    runs = tuple(estimate(_on_spot(run) if request.capacity == "spot" else run) for run in request.runs)
+    return Costing(
+        request, runs, tuple(price_sweep(sweep, runs[0] if runs else None) for sweep in request.sweeps)
+    )
+
+
+def _on_spot(run: Scenario) -> Scenario:
+    """With the assumed interruption rate, and the spot price in place of the catalog's on-demand one."""
+    if run.interrupt_every:
+        return run
+    result = estimate(run)
+    spot = None if result.price_basis == "your price" else catalog_price(run.gpu, "spot")
+    every = float(assumed_interrupt_hours(result.gpus, run.card.node_size))
+    return run.edit(interrupt_every=every, price=spot.usd_per_gpu_hour if spot else result.usd_per_gpu_hour)

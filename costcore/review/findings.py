@@ -1,0 +1,99 @@
+"""Everything that a reviewer should know about a request, the gravest first."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from costcore import display
+from costcore.planning.sweep import exceeds
+from costcore.review.costing import Costing
+from costcore.review.run_checks import ON_TIME_CONFIDENCE, RUN_CHECKS, Finding, count_on_time
+
+# Hours asked for may stray this far from the estimate, or as far as its 80% range if that is wider.
+HOURS_TOLERANCE = 1.25
+_ORDER = ("blocking", "warning", "note")
+
+
+def findings_for(costing: Costing, budget_usd: float | None) -> list[Finding]:
+    found = [*_budget(costing, budget_usd)]
+    for number, run in enumerate(costing.runs, start=1):
+        lead = f"Run {number}: " * (len(costing.runs) > 1)
+        found += [replace(each, problem=lead + each.problem) for check in RUN_CHECKS for each in check(run)]
+    found += [*_hours(costing), *_deadline(costing), *_payoff(costing), *_allowance(costing)]
+    return sorted(found, key=lambda finding: _ORDER.index(finding.severity))
+
+
+def _budget(costing: Costing, budget: float | None) -> Iterator[Finding]:
+    if budget is None:
+        return
+    stake, left, high = costing.at_stake_usd, display.usd(budget), costing.total("cost_usd", "high")
+    if exceeds(stake, budget):
+        what = "The hours asked for cost" if stake > costing.cost_usd else "It will likely cost"
+        hours = display.gpu_hours(max(budget, 0) / costing.cost_usd * costing.gpu_hours)
+        remedy = f"Cut it to {hours}, or raise the ceiling by {display.usd(stake - budget)}."
+        yield Finding("over_budget", "blocking", f"{what} {display.usd(stake)}, and {left} is left.", remedy)
+    elif exceeds(high, budget):
+        problem = f"It fits the {left} left, but the top of its range is {display.usd(high)}."
+        yield Finding("budget_tight", "note", problem, "A measured speed would narrow the range.")
+
+
+def _hours(costing: Costing) -> Iterator[Finding]:
+    asked, likely = costing.request.requested_gpu_hours, costing.gpu_hours
+    low = min(costing.total("gpu_hours", "low"), likely / HOURS_TOLERANCE)
+    high = max(costing.total("gpu_hours", "high"), likely * HOURS_TOLERANCE)
+    if asked and not low <= asked <= high:
+        problem = (
+            f"It asks for {display.gpu_hours(asked)}, {display.times(asked / likely)} the estimate "
+            f"of {display.count(likely)}."
+        )
+        yield Finding(
+            "request_mismatch",
+            "warning",
+            problem,
+            f"Ask for {display.count(low)} to {display.count(high)}, or say what the estimate misses.",
+        )
+
+
+def _deadline(costing: Costing) -> Iterator[Finding]:
+    deadline = costing.request.deadline
+    chance = min(map(costing.chance_on_time, costing.runs), default=1.0)
+    if deadline is None or chance >= ON_TIME_CONFIDENCE:
+        return
+    counts = [count_on_time(run, costing.deadline_for(run) or deadline) for run in costing.runs]
+    later = display.duration(sum(run.high.wall_hours for run in costing.runs))
+    remedy = f"No count of this GPU is fast enough: allow {later}, or choose a faster GPU."
+    if all(counts):
+        remedy = f"Use {display.listing([f'{count:,}' for count in counts])} GPUs, or allow {later}."
+    problem = (
+        f"It likely takes {display.duration(costing.wall_hours)}, so the chance of finishing in "
+        f"{display.duration(deadline)} is {display.chance(chance)}."
+    )
+    yield Finding("deadline_at_risk", "warning", problem, remedy)
+
+
+def _payoff(costing: Costing) -> Iterator[Finding]:
+    expected, even = costing.expected_payoff_usd, costing.break_even_probability
+    if even is None or (even <= 1 if expected is None else not exceeds(costing.cost_usd, expected)):
+        return
+    cost = display.usd(costing.cost_usd)
+    problem = f"Its payoff is below its cost of {cost} even if it is certain."
+    if expected is not None:
+        problem = f"Its expected payoff of {display.usd(expected)} is below its cost of {cost}."
+    remedy = f"It breaks even at a {display.percent(even)} chance of success: try a cheaper pilot first."
+    yield Finding(
+        "poor_payoff",
+        "warning",
+        problem,
+        remedy if even <= 1 else "No chance of success breaks even: make it cheaper.",
+    )
+
+
+def _allowance(costing: Costing) -> Iterator[Finding]:
+    request = costing.request
+    if (
+        not request.sweeps
+        and not request.rerun_allowance
+        and costing.at_stake_usd <= HOURS_TOLERANCE * costing.cost_usd
+    ):
+        problem = "It has no allowance for search or reruns, and first attempts rarely stand."
+        remedy = f"Add a sweep or an allowance: one full rerun costs {display.usd(costing.cost_usd)}."
+        yield Finding("no_search_allowance", "note", problem, remedy)

@@ -1,0 +1,77 @@
+"""The one-page memo of a review."""
+
+from datetime import date
+
+from costcore import display
+from costcore.catalog import prices
+from costcore.report import Report, Section
+from costcore.review.verdict import Review
+
+ITEM_HEADER = ("Item", "GPU-hours", "Wall time", "Likely cost")
+_SHOWN_AS_ASSUMPTIONS = ("MFU", "Price", "Sequence length", "Batch", "Precision", "GPU count", "Downtime")
+
+
+def memo(review: Review, today: date) -> Report:
+    request, costing = review.request, review.costing
+    facts = {
+        "Project": request.project,
+        "Asked for": request.requested_gpu_hours and display.gpu_hours(request.requested_gpu_hours),
+        "Deadline": request.deadline and display.duration(request.deadline),
+        "Capacity": request.capacity,
+        "Payoff": request.payoff_usd and display.usd(request.payoff_usd),
+        "Chance of success": request.payoff_probability is not None
+        and display.percent(request.payoff_probability),
+        "Break-even chance": costing.break_even_probability
+        and display.percent(costing.break_even_probability),
+        "Reviewed": today.isoformat(),
+    }
+    assumptions = [
+        "; ".join(
+            f"{step.name} {step.result} ({step.source.partition(':')[0]})"
+            for step in run.working
+            if step.name in _SHOWN_AS_ASSUMPTIONS
+        )
+        + "."
+        for run in costing.runs
+    ]
+    assumptions += [
+        f"Spot is assumed to be interrupted every {display.duration(run.run.interrupt_every)}."
+        for run in costing.runs
+        if run.run.interrupt_every
+    ]
+    assumptions += [
+        warning for run in costing.runs for warning in run.warnings if "outside the data" in warning
+    ]
+    assumptions += [
+        f"{each.sweep.name}: {display.gpu_hours(each.base_gpu_hours)} a run at "
+        f"{display.rate(each.usd_per_gpu_hour)}, taken as given. {each.sweep.note}"
+        for each in costing.sweeps
+    ]
+    assumptions.append(
+        "Runs go one after another, and sweeps are not timed. Storage, network fees and people's time are left out."
+    )
+    sources = [
+        "FLOPs and MFU as in PaLM (arXiv 2204.02311); interruptions by Daly 2006; memory by ZeRO and "
+        "Korthikanti et al. (arXiv 2205.05198).",
+        "The default MFU and the 80% range are fitted to published runs: see Flopsheet's Accuracy page.",
+        prices.CREDIT,
+    ]
+    return Report(
+        f"Review: {request.purpose}",
+        review.sentence,
+        [
+            Section(
+                "The request",
+                [". ".join(f"{name}: {fact}" for name, fact in facts.items() if fact) + "."],
+                table=[ITEM_HEADER, *costing.items],
+            ),
+            Section(
+                "Findings",
+                bullets=[f"{each.severity.capitalize()}: {each.message}" for each in review.findings]
+                or ["None."],
+            ),
+            Section("Right-sized", [review.proposal.sentence] if review.proposal else []),
+            Section("Assumptions", bullets=list(dict.fromkeys(assumptions))),
+            Section("Sources", bullets=sources if costing.runs else ["The request's own figures."]),
+        ],
+    )

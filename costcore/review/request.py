@@ -1,0 +1,58 @@
+"""A request for compute: runs and sweeps, against a budget and a deadline."""
+
+from dataclasses import replace
+from typing import Annotated, ClassVar, Self
+
+from pydantic import Field, model_validator
+
+from costcore.budget.entries import PROJECT
+from costcore.documents import Document
+from costcore.errors import InputError
+from costcore.inputs import Choice, Quantity, Text
+from costcore.planning.sweep import MAX_SWEEPS, Sweep
+from costcore.scenario import DEADLINE, Scenario
+
+MAX_RUNS = 20
+MAX_REQUESTS_RANKED = 20
+
+
+class Request(Document):
+    noun: ClassVar[str] = "request"
+
+    purpose: Annotated[str, Text("Purpose", "What the compute is for.", 300, required=True)] = (
+        "Compute request"
+    )
+    project: Annotated[str | None, PROJECT] = None
+    runs: tuple[Scenario, ...] = Field(default=(), max_length=MAX_RUNS)
+    sweeps: tuple[Sweep, ...] = Field(default=(), max_length=MAX_SWEEPS)
+    requested_gpu_hours: Annotated[
+        float | None,
+        Quantity("GPU-hours asked for", "For all the runs and sweeps together.", "count", 1e-6, 1e15),
+    ] = None
+    rerun_allowance: Annotated[
+        float,
+        Quantity(
+            "Allowance for reruns", "Extra on top of the runs, for search and mistakes.", "fraction", 0, 100
+        ),
+    ] = 0.0
+    budget: Annotated[
+        float | None, Quantity("Budget left", "Dollars that the month has left for it.", "usd", 0, 1e12)
+    ] = None
+    deadline: Annotated[
+        float | None, replace(DEADLINE, help="For the runs, one after another, such as 14d.")
+    ] = None
+    capacity: Annotated[
+        str, Choice("Capacity", "Spot is cheaper, and can be taken away at any time.", ("on-demand", "spot"))
+    ] = "on-demand"
+    payoff_usd: Annotated[
+        float | None, Quantity("Payoff", "What success would be worth.", "usd", 0.01, 1e15)
+    ] = None
+    payoff_probability: Annotated[
+        float | None, Quantity("Chance of success", "How likely that payoff is.", "fraction", 0, 1)
+    ] = None
+
+    @model_validator(mode="after")
+    def _asks_for_something(self) -> Self:
+        if not self.runs and not self.sweeps:
+            raise InputError("A request needs at least one run or sweep.", "runs")
+        return self

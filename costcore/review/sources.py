@@ -1,0 +1,20 @@
+"""A request from a link, a request file or a scenario file."""
+
+from costcore import links
+from costcore.documents import MAX_DOCUMENT_BYTES
+from costcore.readers.text import read_json
+from costcore.review.request import Request
+from costcore.scenario import Scenario
+
+
+def request_from_link(address: str) -> Request:
+    """A link with no request asks for its run."""
+    sheet = links.from_link(address)
+    return sheet.request or Request(runs=(sheet.run,))
+
+
+def request_from_file(content: bytes | str, name: str) -> Request:
+    fields = read_json(content, name, MAX_DOCUMENT_BYTES)
+    if isinstance(fields, dict) and fields.get("kind") == Scenario.noun:
+        return Request(runs=(Scenario.from_json(content, name),))
+    return Request.from_json(content, name)

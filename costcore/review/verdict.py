@@ -1,0 +1,202 @@
+"""The review of one request, the request as it should have been, and the ranking of several."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+from costcore import display
+from costcore.estimator import Estimate, estimate
+from costcore.estimator.differences import differences
+from costcore.planning.cuts import cuts_within
+from costcore.planning.sweep import SweepMonth, exceeds
+from costcore.review.costing import Costing, cost_request
+from costcore.review.findings import findings_for
+from costcore.review.request import Request
+from costcore.review.run_checks import RUN_CHECKS, Finding, count_on_time
+
+
+@dataclass(frozen=True)
+class Proposal:
+    costing: Costing
+    changes: list[str]
+    saving_usd: float
+    still_blocked: list[Finding]
+
+    @property
+    def sentence(self) -> str:
+        effect = (
+            f"saves {display.usd(self.saving_usd)}"
+            if self.saving_usd >= 0
+            else f"needs {display.usd(-self.saving_usd)} more"
+        )
+        left = f" It is still blocked: {self.still_blocked[0].problem}" if self.still_blocked else ""
+        return (
+            f"Right-sized, it asks for {display.usd(self.costing.at_stake_usd)}, which {effect}: "
+            f"{'; '.join(self.changes)}.{left}"
+        )
+
+
+@dataclass(frozen=True)
+class Review:
+    costing: Costing
+    budget_usd: float | None
+    findings: list[Finding]
+
+    @property
+    def request(self) -> Request:
+        return self.costing.request
+
+    def count(self, severity: str) -> int:
+        return sum(finding.severity == severity for finding in self.findings)
+
+    @property
+    def sentence(self) -> str:
+        costing = self.costing
+        verdict = "Approve"
+        if self.count("blocking"):
+            verdict = f"Not as it stands ({display.plural(self.count('blocking'), 'blocking finding')})"
+        elif self.count("warning"):
+            verdict = f"Approve with care ({display.plural(self.count('warning'), 'warning')})"
+        spread = f" (80% range {costing.cost_range})" * bool(costing.cost_range)
+        against = (
+            "; no budget was given"
+            if self.budget_usd is None
+            else f"; {display.usd(self.budget_usd)} is left"
+        )
+        asks = f" asks for {display.usd(costing.at_stake_usd)} and" * exceeds(
+            costing.at_stake_usd, costing.cost_usd
+        )
+        return f"{verdict}. It{asks} will likely cost {display.usd(costing.cost_usd)}{spread}{against}."
+
+    @cached_property
+    def proposal(self) -> Proposal | None:
+        """Mends what can be mended without changing what is trained. None if nothing needs it."""
+        before = self.costing
+        runs = [_mended(run, before.deadline_for(run)) for run in before.runs]
+        sweeps = [
+            each.sweep.edit(gpu_hours=each.base_gpu_hours, price=each.usd_per_gpu_hour)
+            for each in before.sweeps
+        ]
+        after = _trimmed(
+            cost_request(self.request.edit(runs=[run.run for run in runs], sweeps=sweeps)), self.budget_usd
+        )
+        changes = [
+            f"{row.name} {row.before.removesuffix(' GPUs')} → {row.after.removesuffix(' GPUs')}"
+            for old, new in zip(before.runs, runs, strict=True)
+            for row in differences(old, new)
+            if row.name in ("GPU count", "MFU", "Checkpoint every")
+        ]
+        changes += [
+            f"{new.sweep.name} cut to {new.sweep.trim_label}"
+            for old, new in zip(before.sweeps, after.sweeps, strict=True)
+            if old.runs != new.runs
+        ]
+        asked = self.request.requested_gpu_hours
+        if asked and (
+            changes or any(each.code in ("request_mismatch", "over_budget") for each in self.findings)
+        ):
+            hours = _hours_to_ask(after, self.budget_usd)
+            after = cost_request(after.request.edit(requested_gpu_hours=hours))
+            changes += [f"GPU-hours asked for {display.count(asked)} → {display.count(hours)}"] * (
+                display.count(asked) != display.count(hours)
+            )
+        if not changes:
+            return None
+        blocking = [each for each in findings_for(after, self.budget_usd) if each.severity == "blocking"]
+        return Proposal(after, changes, before.at_stake_usd - after.at_stake_usd, blocking)
+
+    def as_dict(self) -> dict[str, Any]:
+        costing, proposal = self.costing, self.proposal
+        return {
+            "findings": [
+                {"code": each.code, "severity": each.severity, "message": each.message}
+                for each in self.findings
+            ],
+            "gpu_hours": costing.gpu_hours,
+            "cost_usd": costing.cost_usd,
+            "low_usd": costing.total("cost_usd", "low"),
+            "high_usd": costing.total("cost_usd", "high"),
+            "budget_usd": self.budget_usd,
+            "break_even_probability": costing.break_even_probability,
+            "right_sized": proposal and proposal.costing.request.model_dump(mode="json", exclude_none=True),
+            "saving_usd": proposal.saving_usd if proposal else 0.0,
+            "working": [asdict(step) for step in costing.working],
+        }
+
+
+def review(request: Request, left_by_project: Mapping[str, float] | None = None) -> Review:
+    """What the reviewer's ledger says is left outranks what the request claims."""
+    known = {name.casefold(): usd for name, usd in (left_by_project or {}).items()}
+    budget = known.get((request.project or "").casefold(), request.budget)
+    costing = cost_request(request)
+    return Review(costing, budget, findings_for(costing, budget))
+
+
+def _hours_to_ask(costing: Costing, budget_usd: float | None) -> float:
+    """The top of the range, so that they rarely run out; less if the budget demands it, down to the likely hours."""
+    hours = costing.total("gpu_hours", "high")
+    if budget_usd is not None:
+        hours = max(min(hours, budget_usd / costing.cost_usd * costing.gpu_hours), costing.gpu_hours)
+    step = 10.0 ** (math.floor(math.log10(hours)) - 2)
+    bounds = Request.quantity("requested_gpu_hours")
+    return min(max(display.rounded(math.floor(hours / step + 1e-9) * step), bounds.low), bounds.high)
+
+
+def _mended(result: Estimate, deadline_hours: float | None) -> Estimate:
+    for check in RUN_CHECKS:
+        for finding in list(check(result)):
+            result = estimate(result.run.edit(**finding.edit))
+    needed = count_on_time(result, deadline_hours) if deadline_hours else None
+    return estimate(result.run.edit(gpus=needed)) if needed and needed > result.gpus else result
+
+
+def _trimmed(costing: Costing, budget_usd: float | None) -> Costing:
+    """Cuts the dearest sweep, if that alone brings the request within its budget."""
+    if not costing.sweeps or budget_usd is None or not exceeds(costing.cost_usd, budget_usd):
+        return costing
+    costs = [each.cost_usd for each in costing.sweeps]
+    dearest, sweeps = costs.index(max(costs)), list(costing.request.sweeps)
+    room = SweepMonth(costing.sweeps, budget_usd, costing.cost_usd - sum(costs)).affordable_runs(dearest)
+    sweeps[dearest] = next(iter(cuts_within(sweeps[dearest], room)), sweeps[dearest])
+    return cost_request(costing.request.edit(sweeps=sweeps))
+
+
+@dataclass(frozen=True)
+class Ranked:
+    review: Review
+    payoff_per_usd: float | None
+    funded: bool
+    decision: str
+
+
+def rank(
+    reviews: Sequence[Review], left_usd: float, left_by_project: Mapping[str, float] | None = None
+) -> list[Ranked]:
+    """Funds the best expected payoff per dollar first, while the month and each project have room."""
+
+    def yield_of(each: Review) -> float | None:
+        expected = each.costing.expected_payoff_usd
+        return None if expected is None else expected / each.costing.at_stake_usd
+
+    projects = {name.casefold(): usd for name, usd in (left_by_project or {}).items()}
+    ranked = []
+    for each in sorted(reviews, key=lambda each: (yield_of(each) is None, -(yield_of(each) or 0))):
+        stake, project = each.costing.at_stake_usd, (each.request.project or "").casefold()
+        room = min(left_usd, projects.get(project, math.inf))
+        codes = {finding.code: finding for finding in each.findings if finding.code != "over_budget"}
+        blocker = next(
+            (finding for finding in codes.values() if finding.severity == "blocking"),
+            codes.get("poor_payoff"),
+        )
+        if blocker:
+            decision = f"Send back. {blocker.problem}"
+        elif exceeds(stake, room):
+            decision = f"Wait: it is {display.usd(stake - room)} more than is left."
+        else:
+            left_usd -= stake
+            projects[project] = projects.get(project, math.inf) - stake
+            decision = f"Fund: {display.usd(left_usd)} is then left."
+        ranked.append(Ranked(each, yield_of(each), decision.startswith("Fund"), decision))
+    return ranked

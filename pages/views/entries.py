@@ -1,0 +1,181 @@
+"""Adding, editing and deleting entries, and matching plans to what they cost."""
+
+from datetime import date
+from functools import partial
+
+import streamlit as st
+
+from costcore import display
+from costcore.budget.entries import OUTCOMES, Entry, StoredEntry
+from costcore.budget.export import export_lines
+from pages.views.budget_tabs import View
+from pages.widgets import books, layout, state
+from pages.widgets.inputs import button, remembered_choice
+
+_EXAMPLE_NOTE = "The example cannot be changed. What you add goes into your own ledger."
+_TYPED = ("project", "name", "cost_usd", "gpu_hours", "user", "gpu")
+
+
+def listing(view: View) -> None:
+    search = st.text_input("Find by name or user", key="entries.search", width=300)
+    found = view.ledger.entries(view.report.month, view.project, search.strip())
+    labels = {
+        "Day": "day",
+        "Project": "project",
+        "Name": "name",
+        "User": "user",
+        "Kind": "kind",
+        "Outcome": "outcome",
+        "GPU-hours": "gpu_hours",
+        "Cost (USD)": "cost_usd",
+    }
+    if found:
+        rows = [
+            {"Entry": each.id, **{label: getattr(each.entry, field) for label, field in labels.items()}}
+            for each in found
+        ]
+        layout.table(rows, height=min(36 + 33 * len(rows), 300))
+    layout.note(
+        f"The latest {len(found):,} that start in {view.report.month.name}. {_EXAMPLE_NOTE * view.is_example}"
+    )
+    editable = {} if view.is_example else {each.id: each for each in found}
+    names = {0: "Add a new entry"} | {
+        id_: f"Edit {id_}: {each.entry.name or each.entry.project}, {each.entry.day}"
+        for id_, each in editable.items()
+    }
+    chosen = remembered_choice("Add or edit", "entries.chosen", names, 0, width=420)
+    _form(editable[chosen] if chosen else None)
+    ledger = books.ledger()
+    layout.download(
+        "Export your whole ledger",
+        lambda: "".join(export_lines(ledger)).encode("utf-8-sig"),
+        "ledger.csv",
+        mime="text/csv",
+    )
+
+
+def _form(stored: StoredEntry | None) -> None:
+    ledger, entry = books.ledger(), stored.entry if stored else None
+    prefix = f"entry.{stored.id if stored else 'new'}"
+
+    def save() -> None:
+        typed = {
+            field: st.session_state[f"{prefix}.{field}"] for field in (*_TYPED, "day", "outcome", "kind")
+        }
+        changed = Entry.build(
+            **{
+                field: value
+                for field, value in typed.items()
+                if value != "" or field in ("project", "cost_usd")
+            }
+        )
+        if stored:
+            ledger.update(stored.id, changed)
+        else:
+            ledger.add(changed)
+        books.saved("The entry is saved.")
+
+    def delete(entry_id: int) -> None:
+        ledger.delete(entry_id)
+        books.saved(f"Entry {entry_id} is deleted.")
+
+    with st.form(prefix):
+        with st.container(horizontal=True):
+            for field in _TYPED:
+                declared = Entry.declared(field)
+                shown = declared.show(getattr(entry, field)) if entry else ""
+                st.text_input(declared.label, shown, key=f"{prefix}.{field}", help=declared.help, width=170)
+            st.date_input(
+                "Day",
+                entry.day if entry else date.today(),
+                date(1970, 1, 1),
+                date(2200, 12, 31),
+                key=f"{prefix}.day",
+                format="YYYY-MM-DD",
+                width=170,
+            )
+            st.selectbox(
+                "Outcome",
+                OUTCOMES,
+                OUTCOMES.index(entry.outcome) if entry else 0,
+                key=f"{prefix}.outcome",
+                width=170,
+            )
+            st.selectbox(
+                "Kind",
+                ("actual", "planned"),
+                int(bool(entry and entry.kind == "planned")),
+                key=f"{prefix}.kind",
+                width=170,
+            )
+        with st.container(horizontal=True):
+            st.form_submit_button(
+                "Save the entry",
+                key=f"{prefix}.save",
+                on_click=state.attempt,
+                args=("entry", save),
+                icon=":material/check:",
+            )
+            if stored:
+                st.form_submit_button(
+                    "Delete it",
+                    key=f"{prefix}.delete",
+                    on_click=state.attempt,
+                    args=("entry", partial(delete, stored.id)),
+                    icon=":material/delete:",
+                )
+    state.show_problem("entry")
+
+
+def plans(view: View) -> None:
+    found = [
+        each for each in view.ledger.plans(view.report.month) if view.project in (None, each.entry.project)
+    ]
+    if found:
+        rows = [
+            (
+                each.entry.name,
+                each.entry.project,
+                display.usd(each.entry.cost_usd),
+                "still to come" if each.actual_usd is None else display.usd(each.actual_usd),
+                "" if each.miss is None else display.signed(display.percent(each.miss)),
+            )
+            for each in found
+        ]
+        layout.text_table(("Plan", "Project", "Estimate", "Actual", "Off by"), rows)
+    layout.note(f"Add a plan with one click on Estimate, Sweep or Review. {_EXAMPLE_NOTE * view.is_example}")
+    if view.is_example or not found:
+        return
+    by_id = {each.id: each for each in found}
+    names = {id_: f"{each.entry.name} ({each.entry.project})" for id_, each in by_id.items()}
+    _match(by_id[remembered_choice("Plan", "plans.chosen", names, found[0].id, width=420)])
+
+
+def _match(plan: StoredEntry) -> None:
+    ledger = books.ledger()
+
+    def settle(actual_usd: float | None) -> None:
+        ledger.match(plan.id, actual_usd)
+        books.saved(ledger.entry(plan.id).sentence)
+
+    if plan.actual_usd is not None:
+        button("Reopen it", "plan.reopen", lambda: settle(None), icon=":material/undo:")
+        return
+    costs = ledger.candidates(plan)
+    chosen = st.multiselect(
+        "The jobs that carried it out, by name",
+        list(costs),
+        [name for name in costs if name == plan.entry.name],
+        format_func=lambda name: f"{name or '(no name)'}: {display.usd(costs[name])}",
+        key=f"plan.{plan.id}.jobs",
+        placeholder="Choose" if costs else "Import or add its jobs first",
+    )
+    with st.container(horizontal=True):
+        button(
+            "Match",
+            "plan.match",
+            lambda: settle(sum(costs[name] for name in chosen)),
+            disabled=not chosen,
+            icon=":material/link:",
+        )
+        button("Drop the plan", "plan.drop", lambda: ledger.delete(plan.id), icon=":material/delete:")

@@ -1,0 +1,187 @@
+"""Importing a file of real spend: read, ask, preview, save."""
+
+from datetime import date, timedelta
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from costcore import InputError, display
+from costcore.budget.calendar import Month
+from costcore.budget.entries import Batch, day_of
+from costcore.catalog.accelerators import accelerators
+from costcore.export import markdown_text
+from costcore.readers.usage import read_usage
+from costcore.readers.usage.found import MappingError, Usage
+from costcore.readers.usage.mapped import ROLES
+from costcore.readers.usage.sacct_layouts import COMMAND
+from costcore.readers.usage.settle import Answers, gaps_in, settle, suggested_price
+from pages.widgets import books, layout, state, uploads
+from pages.widgets.inputs import button
+from pages.widgets.layout import Figure
+
+_LONG_FILE_BYTES = 2_000_000
+_MOST_QUESTIONS = 8
+
+
+def draw() -> None:
+    # A new key empties the uploader after a save.
+    key = f"usage_file_{st.session_state.get('imports_saved', 0)}"
+    label = "Slurm sacct, a FOCUS or AWS Cost Explorer CSV, or any CSV or xlsx table"
+    if file := st.file_uploader(label, key=key, max_upload_size=books.upload_limit() // 10**6):
+        with layout.contained():
+            _preview(file)
+    else:
+        last = Month.of(date.today().replace(day=1) - timedelta(1))
+        layout.note(
+            "On a Slurm cluster, this exports last month and this one so far. Overlapping exports are safe."
+        )
+        st.code(f"{COMMAND.format(start=last.day(1), end='now')} > sacct.txt", "bash", wrap_lines=True)
+    for done in books.ledger().imports()[:10]:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            layout.note(f"{done.imported_at}: {done.file}, {done.added:,} new and {done.updated:,} updated")
+            button(
+                "Undo", f"undo.{done.id}", partial(_undo, done.id), type="tertiary", icon=":material/undo:"
+            )
+
+
+def _undo(import_id: int) -> None:
+    books.saved(f"The import of {books.ledger().undo_import(import_id).file} is undone.")
+
+
+def _preview(file: Any) -> None:
+    prefix = f"import.{file.file_id}"
+    usage = _read(file, prefix)
+    answers = _ask(usage, prefix)
+    try:
+        batch = state.remembered("batch", (id(usage), file.file_id, answers), lambda: settle(usage, answers))
+    except InputError as error:
+        if error.field is None:
+            raise
+        st.info(markdown_text(str(error)), icon=":material/help:")
+        return
+    outcome = books.ledger().preview(batch)
+    layout.say(batch.sentence)
+    layout.figures(
+        Figure("Cost in the file", display.usd_exact(float(batch.cost_usd))),
+        Figure("GPU-hours in the file", display.number(batch.gpu_hours, 6)),
+        Figure(
+            "New records",
+            f"{outcome.added:,}",
+            f"{outcome.updated:,} updated, {outcome.skipped:,} already there",
+        ),
+        key="figures-import",
+    )
+    layout.warnings(batch.notes)
+    layout.table(batch.first_rows(5))
+    if st.button(
+        "Save to the ledger",
+        key="import.save",
+        disabled=not (outcome.added or outcome.updated),
+        icon=":material/check:",
+    ):
+        _save(batch)
+
+
+def _read(file: Any, prefix: str) -> Usage:
+    conventions = uploads.chosen_conventions(prefix)
+    corrections: dict[str, str | None] = st.session_state.setdefault(f"{prefix}.corrections", {})
+
+    def read() -> Usage | InputError:
+        bar = st.progress(0.0, "Reading") if file.size > _LONG_FILE_BYTES else None
+        try:
+            return read_usage(
+                file.getvalue(),
+                file.name,
+                conventions,
+                corrections,
+                (lambda share: _advance(bar, share, "Reading")) if bar else None,
+            )
+        except InputError as error:
+            return error
+        finally:
+            if bar:
+                bar.empty()
+
+    found = state.remembered("usage", (file.file_id, conventions, dict(corrections)), read)
+    refused = isinstance(found, InputError)
+    if isinstance(found, Usage | MappingError) and found.columns:
+        with (
+            st.expander("Columns, as guessed", expanded=refused or bool(corrections)),
+            st.container(horizontal=True),
+        ):
+            for role in ROLES:
+                key = f"{prefix}.column.{role}"
+                st.session_state[key] = found.columns[role]
+                correct = partial(
+                    lambda role, key: corrections.update({role: st.session_state[key]}), role, key
+                )
+                st.selectbox(
+                    role.replace("_", " ").capitalize().replace("Gpu", "GPU"),
+                    found.header,
+                    None,
+                    key=key,
+                    on_change=correct,
+                    placeholder="None",
+                    width=170,
+                )
+    asked = found.field if isinstance(found, InputError) else None
+    uploads.conventions(prefix, *(field for field, chosen in conventions if chosen or field == asked))
+    if isinstance(found, InputError):
+        raise found.with_traceback(None)
+    return found
+
+
+def _advance(bar: Any, share: float, doing: str) -> None:
+    bar.progress(share, f"{doing}: {share:.0%}")
+
+
+def _ask(usage: Usage, prefix: str) -> Answers:
+    gaps = gaps_in(usage)
+
+    def box(name: str, label: str, placeholder: str) -> str | None:
+        return (
+            st.text_input(
+                markdown_text(label), key=f"{prefix}.{name}", placeholder=placeholder, width=200
+            ).strip()
+            or None
+        )
+
+    fields: dict[str, Any] = {}
+    with st.container(horizontal=True):
+        if gaps.unit_hours:
+            fields[f"gpus_per_{usage.unit}"] = box("gpus", f"GPUs per {usage.unit}", "Needed")
+        if gaps.undated:
+            fields["date"] = box("date", "Date", f"Needed, like {date.today()}")
+        if gaps.unpriced_gpus:
+            fields["price"] = box("price", "Price per GPU-hour", suggested_price(gaps.unpriced_gpus))
+        named = [gpu for gpu in gaps.unpriced_gpus if gpu and len(gaps.unpriced_gpus) > 1][:_MOST_QUESTIONS]
+        prices = {gpu: box(f"price.{gpu}", f"Price of {gpu[:20]}", "If it differs") for gpu in named}
+        rates = {
+            code: box(f"rate.{code}", f"Dollars for one {code[:10]}", "Needed")
+            for code in gaps.currencies[:_MOST_QUESTIONS]
+        }
+        if gaps.unknown_gpus:
+            cards = accelerators()
+            fields["gpu"] = st.selectbox(
+                "GPU type, for carbon",
+                list(cards),
+                None,
+                lambda id_: cards[id_].name,
+                f"{prefix}.gpu",
+                placeholder="Not known",
+                width=200,
+            )
+        fields["project"] = box("project", "Put it all in project", "As in the file")
+    answered = [{name: value for name, value in typed.items() if value} for typed in (prices, rates)]
+    return Answers.build(**fields, gpu_prices=answered[0], rates=answered[1])
+
+
+def _save(batch: Batch) -> None:
+    bar = st.progress(0.0, "Saving")
+    outcome = books.ledger().import_batch(batch, lambda share: _advance(bar, share, "Saving"))
+    st.session_state["imports_saved"] = st.session_state.get("imports_saved", 0) + 1
+    st.session_state["budget.month.chosen"] = Month.of(day_of(int(batch.frame["start"].median())))
+    state.forget("usage", "batch")
+    books.saved(outcome.sentence)
+    st.rerun()

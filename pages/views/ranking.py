@@ -1,0 +1,116 @@
+"""Several requests, ranked against what the month has left."""
+
+from functools import partial
+
+import streamlit as st
+
+from costcore import InputError, display, examples
+from costcore.documents import MAX_DOCUMENT_BYTES
+from costcore.review.costing import cost_request
+from costcore.review.request import Request
+from costcore.review.sources import request_from_file, request_from_link
+from costcore.review.verdict import rank, review
+from pages.views.request_editor import use
+from pages.views.verdict import left_by_project, open_request
+from pages.widgets import layout, state
+from pages.widgets.inputs import Form, button
+
+
+def draw() -> None:
+    sheet = state.sheet()
+    requests = list(sheet.other_requests) or [each["request"] for each in examples.REVIEW.values()]
+    projects = left_by_project(requests) if sheet.other_requests else {}
+    left = sum(max(usd, 0) for usd in projects.values()) if projects else sheet.budget - sheet.spent
+    ranked = state.remembered(
+        "ranked",
+        (requests, left, projects),
+        lambda: rank([review(each, projects) for each in requests], left, projects),
+    )
+    funded = [each.review.costing.at_stake_usd for each in ranked if each.funded]
+    lead = "" if sheet.other_requests else "Invented examples: "
+    layout.answer(
+        f"{lead}Of the {display.usd(left)} left, fund {len(funded)} of {len(ranked)}, for {display.usd(sum(funded))}.",
+        key="answer-ranking",
+    )
+    rows = [
+        (
+            str(place),
+            each.review.request.purpose,
+            display.usd(each.review.costing.at_stake_usd),
+            "not given" if each.payoff_per_usd is None else display.usd(each.payoff_per_usd),
+            str(each.review.count("warning")),
+            each.decision,
+        )
+        for place, each in enumerate(ranked, start=1)
+    ]
+    layout.text_table(("Rank", "Request", "At stake", "Payoff per dollar", "Warnings", "Decision"), rows)
+    layout.note(
+        "Payoff per dollar is payoff × chance / dollars at stake. Requests are funded in that order while they fit."
+    )
+    with st.container(horizontal=True):
+        for place, each in enumerate(ranked, start=1):
+            button(
+                f"Review {place}",
+                f"ranking.open.{place}",
+                partial(use, each.review.request),
+                type="tertiary",
+                icon=":material/arrow_upward:",
+            )
+    if projects:
+        layout.note(
+            "What is left is the sum over the ledger's projects, and each project's own ceiling holds too."
+        )
+    else:
+        Form().texts("budget", "spent")
+    _gather()
+
+
+def _gather() -> None:
+    def add(requests: list[Request]) -> None:
+        for request in requests:
+            cost_request(request)
+        state.change(other_requests=list(dict.fromkeys([*state.sheet().other_requests, *requests])))
+
+    def add_given() -> None:
+        requests = []
+        for number, link in enumerate(st.session_state["ranking.links"].split(), start=1):
+            try:
+                requests.append(request_from_link(link))
+            except InputError as error:
+                raise InputError(f"Link {number}: {error}") from None
+        add(
+            requests
+            + [
+                request_from_file(file.getvalue(), file.name)
+                for file in st.session_state["ranking_files"] or []
+            ]
+        )
+
+    with st.form("ranking"):
+        left, right = st.columns(2)
+        left.text_area("Request links, one on each line", key="ranking.links")
+        right.file_uploader(
+            "Request files",
+            key="ranking_files",
+            accept_multiple_files=True,
+            max_upload_size=MAX_DOCUMENT_BYTES // 10**6,
+        )
+        st.form_submit_button(
+            "Add them",
+            key="ranking.add",
+            on_click=state.attempt,
+            args=("ranking", add_given),
+            icon=":material/add:",
+        )
+    state.show_problem("ranking")
+    with st.container(horizontal=True):
+        button(
+            "Add the open request", "ranking.add_open", lambda: add([open_request()]), icon=":material/add:"
+        )
+        button(
+            "Clear the list",
+            "ranking.clear",
+            lambda: state.change(other_requests=()),
+            disabled=not state.sheet().other_requests,
+            icon=":material/delete:",
+        )

@@ -1,0 +1,141 @@
+"""Writing a request, or opening someone else's."""
+
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from costcore import display
+from costcore.documents import MAX_DOCUMENT_BYTES, Inputs
+from costcore.estimator.result import with_price
+from costcore.planning.sweep import Sweep, price_sweep
+from costcore.review.costing import cost_request
+from costcore.review.request import Request
+from costcore.review.sources import request_from_file, request_from_link
+from pages.views.verdict import current, open_request
+from pages.widgets import layout, state, uploads
+from pages.widgets.inputs import Form, button
+
+
+class _RequestForm(Form):
+    """Edits the open request, which may still be the example."""
+
+    @property
+    def model(self) -> Inputs:
+        return open_request()
+
+    def set(self, **changes: Any) -> None:
+        use(open_request().edit(**changes))
+
+
+REQUEST = _RequestForm("request")
+
+
+def use(request: Request) -> None:
+    cost_request(request)  # One that cannot be priced is refused here, and the open one is kept.
+    state.change(request=request.edit(runs=[with_price(run) for run in request.runs]))
+
+
+def _my_sweeps() -> list[Sweep]:
+    """With their hours and price written in, so that the request stands alone."""
+    sheet = state.sheet()
+    priced = [
+        price_sweep(each, None if each.gpu_hours and each.price else state.result()) for each in sheet.sweeps
+    ]
+    return [each.sweep.edit(gpu_hours=each.base_gpu_hours, price=each.usd_per_gpu_hour) for each in priced]
+
+
+def _start(runs: bool) -> None:
+    sheet = state.sheet()
+    use(
+        Request(
+            project=sheet.project,
+            runs=(sheet.run,) if runs else (),
+            sweeps=() if runs else tuple(_my_sweeps()),
+        )
+    )
+
+
+def draw() -> None:
+    request = open_request()
+    with st.container(horizontal=True):
+        button(
+            "New, from my run",
+            "request.new_run",
+            lambda: _start(runs=True),
+            icon=":material/add:",
+            help="The run on the Estimate page.",
+        )
+        button(
+            "New, from my sweeps",
+            "request.new_sweeps",
+            lambda: _start(runs=False),
+            icon=":material/add:",
+            help="The sweeps on the Sweep page.",
+        )
+        layout.download("Save as a file", request.to_json, "request.json", mime="application/json")
+    layout.note("To send this request, copy the address bar.")
+    REQUEST.text("purpose")
+    REQUEST.texts(project="Optional", requested_gpu_hours="Optional", budget="Optional", deadline="Optional")
+    if current().budget_usd != request.budget:
+        layout.note(
+            f"The ledger says that {request.project} has {display.usd(current().budget_usd or 0)} left, "
+            "and that is used."
+        )
+    layout.fold("Its runs and sweeps", lambda: _items(request))
+    layout.fold("Capacity, reruns and payoff", _extras)
+    layout.fold("Open a request from a link or a file", _open)
+
+
+def _items(request: Request) -> None:
+    costing = current().costing
+    labels = {
+        "runs": [f"{run.subject}, {run.hardware}" for run in costing.runs],
+        "sweeps": [f"{each.sweep.name}, {display.plural(each.runs, 'run')}" for each in costing.sweeps],
+    }
+    for kind, names in labels.items():
+        items = getattr(request, kind)
+        for place, name in enumerate(names):
+            with st.container(horizontal=True, vertical_alignment="center"):
+                layout.say(name)
+                if kind == "runs" and st.button(
+                    "Open in Estimate", key=f"request.open.{place}", type="tertiary"
+                ):
+                    state.change(run=costing.runs[place].run)
+                    layout.switch_to("estimate")
+                button(
+                    "Remove",
+                    f"request.{kind}.{place}",
+                    partial(REQUEST.set, **{kind: items[:place] + items[place + 1 :]}),
+                    type="tertiary",
+                )
+    with st.container(horizontal=True):
+        button(
+            "Add my run",
+            "request.add_run",
+            lambda: REQUEST.set(runs=[*request.runs, state.sheet().run]),
+            icon=":material/add:",
+        )
+        button(
+            "Add my sweeps",
+            "request.add_sweeps",
+            lambda: REQUEST.set(sweeps=[*request.sweeps, *_my_sweeps()]),
+            icon=":material/add:",
+        )
+
+
+def _extras() -> None:
+    REQUEST.choice("capacity", {"on-demand": "On-demand", "spot": "Spot"})
+    REQUEST.texts("rerun_allowance", payoff_usd="Optional", payoff_probability="Optional")
+
+
+def _open() -> None:
+    pasted = ("request.link", lambda: use(request_from_link(st.session_state["request.link"])))
+    st.text_input("A request's link", key="request.link", on_change=state.attempt, args=pasted)
+    state.show_problem("request.link")
+    uploads.upload(
+        "A request file",
+        "request_file",
+        MAX_DOCUMENT_BYTES,
+        lambda content, name: use(request_from_file(content, name)),
+    )

@@ -1,0 +1,71 @@
+"""Filling the sweep from the file that is about to be launched."""
+
+import streamlit as st
+
+from costcore.export import markdown_text
+from costcore.readers.sweeps import MAX_SWEEP_BYTES, read_sweeps
+from costcore.readers.sweeps.found import FoundSweep
+from pages.widgets import state, uploads
+
+_WAITING = "sweep_file.waiting"
+
+
+def draw() -> None:
+    left, right = st.columns(2)
+    with left:
+        uploads.upload(
+            "A W&B sweep, a Hydra config or script, or an sbatch script", "sweep_file", MAX_SWEEP_BYTES, _read
+        )
+        st.checkbox("Add it beside the open sweep, not in its place", key="sweep_file.beside")
+    with right, st.form("sweep_text", border=False):
+        st.text_area(
+            "Or paste it",
+            key="sweep_text.text",
+            max_chars=MAX_SWEEP_BYTES,
+            placeholder="python train.py -m lr=1e-4,3e-4 seed=1,2,3",
+        )
+        pasted = ("sweep_text", lambda: _read(st.session_state["sweep_text.text"], "The pasted text"))
+        st.form_submit_button("Read it", key="sweep_text.read", on_click=state.attempt, args=pasted)
+    state.show_problem("sweep_text")
+    if waiting := st.session_state.get(_WAITING):
+        st.info(
+            markdown_text(next(each.question for each in waiting if each.question)), icon=":material/help:"
+        )
+        answered = ("sweep_runs", lambda: _use(waiting[:1], runs=st.session_state["sweep_runs"]))
+        st.text_input(
+            "How many runs will you launch in all?",
+            key="sweep_runs",
+            on_change=state.attempt,
+            args=answered,
+            width=300,
+        )
+        state.show_problem("sweep_runs")
+
+
+def _read(content: bytes | str, name: str) -> None:
+    st.session_state.pop(_WAITING, None)
+    found = read_sweeps(content, name)
+    if any(each.question for each in found):
+        st.session_state[_WAITING] = found
+    else:
+        _use(found)
+
+
+def _use(found: list[FoundSweep], **given: str) -> None:
+    """A run keeps the open sweep's hours and price, unless the file sets a ceiling on its hours."""
+    sheet = state.sheet()
+    place, current = sheet.open_sweep, sheet.sweeps[sheet.open_sweep]
+    sweeps = [each.as_sweep(price=current.price, **given) for each in found]
+    sweeps = [each if each.gpu_hours else each.edit(gpu_hours=current.gpu_hours) for each in sweeps]
+    start = place + bool(st.session_state.get("sweep_file.beside"))
+    halving = found[0].halving or sheet.halving
+    state.change(
+        sweeps=[*sheet.sweeps[:start], *sweeps, *sheet.sweeps[place + 1 :]], open_sweep=start, halving=halving
+    )
+    st.session_state.pop(_WAITING, None)
+    ask = (
+        "Check the price."
+        if found[0].ceiling_gpu_hours
+        else "The file cannot say what one run takes: check its GPU-hours."
+    )
+    state.tell(f"Read {sum(each.kept_runs for each in sweeps):,} runs. {ask}")

@@ -1,0 +1,113 @@
+"""The review of the open request."""
+
+from collections.abc import Sequence
+from datetime import date
+
+import streamlit as st
+
+from costcore import InputError, display, examples
+from costcore.budget.entries import UNASSIGNED
+from costcore.export import markdown_text
+from costcore.review.memo import ITEM_HEADER, memo
+from costcore.review.request import Request
+from costcore.review.verdict import Review, review
+from pages.charts.review import request_against_budget
+from pages.views.planning import add_plans
+from pages.widgets import books, layout, state
+from pages.widgets.inputs import button
+from pages.widgets.layout import Figure
+
+_BADGES = {
+    "blocking": ":red-badge[Blocking]",
+    "warning": ":orange-badge[Warning]",
+    "note": ":gray-badge[Note]",
+}
+
+
+def open_request() -> Request:
+    return state.sheet().request or examples.REQUEST
+
+
+def left_by_project(requests: Sequence[Request]) -> dict[str, float]:
+    """A request that is already planned does not count against itself."""
+    return books.month_so_far(
+        [(each.project or UNASSIGNED, each.purpose) for each in requests]
+    ).remaining_by_project
+
+
+def current() -> Review:
+    request = open_request()
+    left = left_by_project([request]) if request.project else {}
+    return state.remembered("review", (request, left), lambda: review(request, left))
+
+
+def headline() -> None:
+    try:
+        found = current()
+    except InputError:
+        button("Start again from the example", "review.reset", lambda: state.change(request=None))
+        raise
+    costing, request, proposal = found.costing, found.request, found.proposal
+    expected, even, asked = (
+        costing.expected_payoff_usd,
+        costing.break_even_probability,
+        request.requested_gpu_hours,
+    )
+    layout.note(f"{request.purpose}{f', for {request.project}' * bool(request.project)}")
+    layout.answer(found.sentence)
+    layout.figures(
+        Figure("Likely cost", display.usd(costing.cost_usd), costing.cost_range or "From the hours given"),
+        Figure(
+            "GPU-hours",
+            display.count(costing.gpu_hours),
+            f"Asked for: {display.count(asked)}" if asked else "Likely",
+        ),
+        Figure(
+            "Right-sizing saves",
+            display.usd(proposal.saving_usd if proposal else 0),
+            "Against what it asks for",
+        ),
+        Figure(
+            "Expected payoff",
+            "not given" if expected is None else display.usd(expected),
+            f"Breaks even at a {display.percent(even)} chance" if even and even <= 1 else "",
+            "The payoff × its chance. It pays when that exceeds the cost.",
+        ),
+    )
+
+
+def findings() -> None:
+    found = current()
+    costing, request, proposal = found.costing, found.request, found.proposal
+    left, right = st.columns([6, 5], gap="medium")
+    with left:
+        for each in found.findings:
+            st.markdown(
+                f"{_BADGES[each.severity]} **{markdown_text(each.problem)}** {markdown_text(each.remedy)}"
+            )
+        if not found.findings:
+            st.success("Nothing was found against it.", icon=":material/check_circle:")
+        if proposal:
+            with st.container(border=True):
+                layout.answer(proposal.sentence, key="proposal")
+                button(
+                    "Use the right-sized request",
+                    "right_size",
+                    lambda: state.change(request=proposal.costing.request),
+                    icon=":material/check:",
+                )
+    with right:
+        layout.chart(request_against_budget(found))
+        layout.text_table(ITEM_HEADER, costing.items)
+    with st.container(horizontal=True):
+        layout.report_downloads("Memo", lambda: memo(found, date.today()))
+        planned = [
+            (request.purpose, max(costing.gpu_hours, request.requested_gpu_hours or 0), costing.at_stake_usd)
+        ]
+        button(
+            "Approve: add to plan",
+            "approve",
+            lambda: add_plans(request.project or UNASSIGNED, planned),
+            icon=":material/event:",
+        )
+    layout.examples("review", examples.REVIEW)

@@ -1,0 +1,49 @@
+"""The ledger that this visitor sees."""
+
+import os
+from collections.abc import Collection
+from functools import cache
+from pathlib import Path
+
+import streamlit as st
+
+from costcore.budget.database import default_path
+from costcore.budget.ledger import Ledger
+from costcore.budget.month import MonthReport, this_month
+from costcore.readers.table import MAX_TABLE_BYTES
+from pages.widgets import state
+
+_DEMO_UPLOAD_BYTES = 20_000_000
+
+
+def is_demo() -> bool:
+    return os.environ.get("FLOPSHEET_DEMO") == "1"
+
+
+def upload_limit() -> int:
+    """A public server holds every visitor's files in memory."""
+    return _DEMO_UPLOAD_BYTES if is_demo() else MAX_TABLE_BYTES
+
+
+@cache
+def _shared(path: Path) -> Ledger:
+    return Ledger(path)
+
+
+def ledger() -> Ledger:
+    if not is_demo():
+        return _shared(default_path())
+    if "ledger" not in st.session_state:
+        st.session_state["ledger"] = Ledger()
+    private: Ledger = st.session_state["ledger"]
+    return private
+
+
+def month_so_far(without_plans: Collection[tuple[str, str]] = ()) -> MonthReport:
+    return this_month(ledger(), without_plans)
+
+
+def saved(message: str) -> None:
+    """After a write: leave the example month, and say so once the page is drawn again."""
+    st.session_state["showing_example"] = False
+    state.tell(message)

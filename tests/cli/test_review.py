@@ -1,0 +1,115 @@
+from datetime import date
+
+import pytest
+from pytest import approx
+
+from costcore import Scenario, examples, links
+from costcore.planning.sweep import Sweep
+from costcore.review.memo import memo
+from costcore.review.request import Request
+from costcore.review.verdict import rank, review
+from tests.samples import EXAMPLES
+
+RUN = "review --json --params 7B --tokens 200B --price 2 --gpus"
+BLOCKING = {"over_budget", "does_not_fit", "mfu_implausible"}
+
+
+@pytest.mark.parametrize(
+    ("options", "code"),
+    [
+        ("64 --budget 1000", "over_budget"),
+        ("1", "does_not_fit"),
+        ("64 --mfu 90%", "mfu_implausible"),
+        ("64 --mfu 15%", "mfu_low"),
+        ("8192", "oversized"),
+        ("8192 --mfu 40%", "oversized"),
+        ("64 --requested-gpu-hours 1000", "request_mismatch"),
+        ("64 --deadline 5d", "deadline_at_risk"),
+        ("64 --capacity spot --checkpoint-every 2d", "spot_risky"),
+        ("64 --payoff-usd 50k --payoff-probability 10%", "poor_payoff"),
+    ],
+)
+def test_each_finding_stands_alone_and_right_sizing_resolves_it(flopsheet, options, code):
+    outcome = flopsheet(RUN, options, "--rerun-allowance 10%")
+    (finding,) = outcome.json["findings"]
+    assert (finding["code"], finding["severity"]) == (code, "blocking" if code in BLOCKING else "warning")
+    assert outcome.status == (code in BLOCKING)
+    if code not in ("over_budget", "poor_payoff"):
+        assert review(Request.build(**outcome.json["right_sized"])).findings == []
+
+
+def test_a_sound_request_gets_only_the_note_about_search(flopsheet):
+    result = flopsheet(RUN, "64 --budget 1M --deadline 30d --requested-gpu-hours 7500").json
+    assert [(each["code"], each["severity"]) for each in result["findings"]] == [
+        ("no_search_allowance", "note")
+    ]
+    assert result["right_sized"] is None
+
+
+def test_the_hours_asked_for_count_against_the_budget():
+    found = review(Request(runs=[Scenario(gpu_hours=100, price=2)], requested_gpu_hours=1000, budget=500))
+    assert [each.code for each in found.findings] == ["over_budget", "request_mismatch"]
+    assert (found.proposal.saving_usd, found.proposal.still_blocked) == (1800, [])
+
+
+def test_a_sweep_is_trimmed_to_the_ledgers_figure():
+    found = review(Request(project="LLM", sweeps=examples.OPENING.sweeps, budget=5000), {"llm": 300})
+    assert (found.budget_usd, found.proposal.costing.cost_usd, found.proposal.saving_usd) == (300, 288, 432)
+
+
+def test_spot_is_priced_as_spot():
+    run = Scenario(params=1e9, tokens=1e10, gpu="a100")
+    on_demand, spot = (
+        review(Request(runs=[run], capacity=each)).costing.cost_usd for each in ("on-demand", "spot")
+    )
+    assert spot < 0.7 * on_demand
+
+
+def test_ranking_by_expected_payoff_per_dollar():
+    def asking(name, cost, payoff=None, project=None):
+        sweeps = [Sweep(runs=1, gpu_hours=cost, price=1)]
+        return review(
+            Request(purpose=name, project=project, sweeps=sweeps, payoff_usd=payoff, payoff_probability=0.5)
+        )
+
+    reviews = [
+        asking("unstated", 10),
+        asking("big", 900, 9000),
+        asking("best", 200, 8000),
+        asking("poor", 50, 20),
+        asking("capped", 100, 900, "p"),
+    ]
+    ranked = rank(reviews, 1000, {"p": 99})
+    assert [(each.review.request.purpose, each.payoff_per_usd, each.funded) for each in ranked] == [
+        ("best", 20, True),
+        ("big", 5, False),
+        ("capped", 4.5, False),
+        ("poor", approx(0.2), False),
+        ("unstated", None, True),
+    ]
+
+
+def test_files_links_and_memos(flopsheet, tmp_path):
+    from_file = flopsheet("review", EXAMPLES / "request.json", "--json --memo", tmp_path / "memo.html").json
+    request = Request.from_json((EXAMPLES / "request.json").read_bytes())
+    link = f"http://127.0.0.1:8501/review?s={links.to_token(examples.OPENING.edit(request=request))}"
+    assert flopsheet("review --json", link, "--memo", tmp_path / "memo.md").json == from_file
+    for name in ("memo.html", "memo.md"):
+        text = (tmp_path / name).read_text(encoding="utf-8")
+        assert all(words in text for words in ("80% range", "Findings", "Assumptions", "Sources"))
+    assert flopsheet("review", EXAMPLES / "request.json", "--budget 10").status == 1
+    assert flopsheet("review", EXAMPLES / "scenario.json").status == 0
+    flopsheet("estimate --scenario", EXAMPLES / "request.json").refused("'request' file")
+    flopsheet("review").refused("Give a request")
+
+
+def test_users_text_stays_text_in_a_memo():
+    hostile = '<script>x</script><img src="http://127.0.0.1/i"> ![i](u) | $1 $2'
+    report = memo(
+        review(
+            examples.REQUEST.edit(purpose=hostile, project=hostile, sweeps=[Sweep(name=hostile[:60], runs=1)])
+        ),
+        date(2026, 3, 1),
+    )
+    assert not any(tag in report.html() for tag in ("<script", "<img", "<link", "url("))
+    assert not any(mark in report.markdown() for mark in (" <img", "><img", "![i](", " $1"))

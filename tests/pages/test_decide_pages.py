@@ -1,0 +1,143 @@
+from datetime import date
+
+import pytest
+
+from costcore import Scenario, links
+from costcore.budget.calendar import Month
+from costcore.budget.entries import Entry
+from costcore.budget.ledger import Ledger
+from costcore.examples import OPENING, REVIEW
+from costcore.sheet import Sheet
+from tests.pages.driver import Visitor
+from tests.samples import EXAMPLES
+
+READ_A_FILE = "Read a W&B, Hydra or sbatch file"
+
+
+@pytest.fixture
+def ledger():
+    return Ledger.at(None)
+
+
+def answer_import(visitor, name, text):
+    return visitor.set(next(box.key for box in visitor.app.text_input if box.key.endswith(name)), text)
+
+
+@pytest.mark.parametrize("tab", ["Burn-up", "Where it went", "Plans", "Entries", "Ceilings", "Import"])
+def test_a_first_visit_shows_the_example_and_stores_nothing(ledger, tab):
+    visitor = Visitor("budget").tab("budget", tab)
+    assert "Invented example" in visitor.text
+    assert not visitor.errors
+    assert len(visitor.charts) == (tab in ("Burn-up", "Where it went"))
+    assert not ledger.database.path.exists()
+
+
+def test_an_import_asks_previews_saves_and_is_undone(ledger):
+    visitor = (
+        Visitor("budget")
+        .tab("budget", "Import")
+        .upload("usage_file_0", "sacct.txt", (EXAMPLES / "sacct.txt").read_bytes())
+    )
+    assert "Give a price" in visitor.text
+    assert answer_import(visitor, ".price", "2").figures["Cost in the file"] == "$1,196"
+    assert ledger.projects() == []
+    visitor.click("import.save")
+    assert (visitor.figures["Spent"], visitor.figures["Failed or cancelled"]) == ("$1,100", "$92")
+    assert "Invented" not in visitor.text
+    visitor.click("undo.1")
+    assert ledger.projects() == []
+
+
+def test_an_ambiguous_table_is_settled_on_the_page():
+    visitor = (
+        Visitor("budget")
+        .tab("budget", "Import")
+        .upload("usage_file_0", "t.csv", "When,Paid\n03/04/2026,12.5\n")
+    )
+
+    def choose(suffix, value):
+        return visitor.set(next(box.key for box in visitor.app.selectbox if box.key.endswith(suffix)), value)
+
+    assert "no column that looks like a cost" in visitor.errors[0]
+    choose("column.cost", "Paid")
+    assert "day first or month first" in choose("column.date", "When").errors[0]
+    assert "2026-04-03" in choose("date_order", "day-first").text
+
+
+def test_entries_are_added_edited_and_deleted(ledger):
+    visitor = Visitor("budget").tab("budget", "Entries")
+    visitor.app.text_input(key="entry.new.project").set_value("**llm**")
+    assert "Cost" in visitor.click("entry.new.save").errors[0]
+    visitor.app.text_input(key="entry.new.cost_usd").set_value("$120")
+    assert visitor.click("entry.new.save").figures["Spent"] == "$120"
+    visitor.set("entries.chosen", 1).app.text_input(key="entry.1.cost_usd").set_value("80")
+    assert visitor.click("entry.1.save").figures["Spent"] == "$80"
+    assert visitor.click("entry.1.delete").figures["Spent"] == "$0"
+
+
+def test_a_sweep_uses_its_projects_budget_is_planned_once_and_matched(ledger):
+    ledger.set_ceiling("llm", 2000)
+    ledger.add(Entry(project="llm", day=date.today(), cost_usd=900, name="Tuning"))
+    visitor = Visitor("sweep").set("project", "llm")
+    assert visitor.figures["Left"] == "$380"
+    assert visitor.click("plan").click("plan").figures["Left"] == "$380"
+    assert visitor.go("budget").figures["Remaining"] == "$380"
+    visitor.tab("budget", "Plans").click("plan.match")
+    assert "| Tuning | llm | $720 | $900 | +25% |" in visitor.text
+    assert visitor.figures["Remaining"] == "$1,100"
+
+
+def test_demo_ledgers_are_private_and_never_stored(ledger, monkeypatch):
+    monkeypatch.setenv("FLOPSHEET_DEMO", "1")
+    first = Visitor(sheet=Sheet(run=Scenario(gpu_hours=10, price=3))).click("plan").go("budget")
+    assert first.figures["Planned"] == "$30"
+    assert "Invented example" in Visitor("budget").text
+    assert ledger.plans(Month.of(date.today())) == []
+
+
+def test_a_damaged_ledger_is_reported_and_planning_still_works(ledger):
+    ledger.database.path.write_text("not a ledger" * 100)
+    assert "untouched" in Visitor("budget").errors[0]
+    assert Visitor("sweep").figures["Cost"] == "$720"
+
+
+def test_sweep_files_fill_the_axes_or_ask_for_a_count():
+    visitor = (
+        Visitor("sweep")
+        .unfold(READ_A_FILE)
+        .upload("sweep_file", "a.sbatch", (EXAMPLES / "array.sbatch").read_bytes())
+    )
+    assert (visitor.figures["Cost"], "ceiling" in visitor.text) == ("$864", True)
+    visitor.app.text_area(key="sweep_text.text").set_value(
+        "method: random\nparameters: {x: {values: [1, 2]}}"
+    )
+    assert "unbounded" in visitor.click("sweep_text.read").text
+    assert visitor.figures["Runs"] == "12"
+    assert visitor.set("sweep_runs", "50").figures["Runs"] == "50"
+
+
+def test_the_example_request_is_right_sized_in_one_click():
+    visitor = Visitor("review")
+    assert "Not as it stands" in visitor.text
+    assert len(visitor.charts) == 1
+    assert "Not as it stands" not in visitor.click("right_size").text
+    assert visitor.sheet.request.runs[0].gpus < 512
+
+
+def test_writing_and_approving_a_request(ledger):
+    ledger.set_ceiling("llm", 1000)
+    visitor = Visitor("review").tab("review", "Write or open a request").click("request.new_sweeps")
+    assert "$1,000 is left" in visitor.set("request.project", "llm").text
+    assert "Deadline" in visitor.set("request.deadline", "soon").errors[0]
+    assert "$1,000 is left" in visitor.tab("review", "Findings").click("approve").text
+    assert visitor.go("budget").figures["Remaining"] == "$280"
+
+
+def test_ranking_pasted_links():
+    pasted = [f"http://127.0.0.1/review?s={links.to_token(OPENING.edit(**each))}" for each in REVIEW.values()]
+    visitor = Visitor("review").tab("review", "Rank several")
+    visitor.app.text_area(key="ranking.links").set_value("\n".join([*pasted, "oops"]))
+    assert "Link 4" in visitor.click("ranking.add").errors[0]
+    visitor.app.text_area(key="ranking.links").set_value("\n".join(pasted))
+    assert "| 1 | Invented example: a quick trial | $50 | $40 |" in visitor.click("ranking.add").text
+    assert len(visitor.sheet.other_requests) == 3

@@ -1,0 +1,128 @@
+import io
+import zipfile
+from datetime import datetime
+
+import openpyxl
+import pytest
+
+from costcore import InputError
+from costcore.readers import workbook
+from costcore.readers.conventions import Conventions
+from costcore.readers.table import read_table
+
+CLEAN = "date,project,cost\n2026-03-04,Zoë,1234.5\n2026-03-25,llm,-0.25\n"
+MEANING = (["2026-03-04", "2026-03-25"], ["Zoë", "llm"], [1234.5, -0.25])
+
+
+def meaning(content, **conventions):
+    table = read_table(content, "t.csv", Conventions(**conventions)).without_totals()
+    days = table.dates(table.need("date")).dt.strftime("%Y-%m-%d")
+    return (
+        days.tolist(),
+        table.text(table.need("project")).tolist(),
+        table.numbers(table.need("cost")).tolist(),
+    )
+
+
+def xlsx(rows):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    book.active.append(["Read me first"])
+    sheet = book.create_sheet("Spend")
+    for row in rows:
+        sheet.append(row)
+    book.save(file)
+    return file.getvalue()
+
+
+SAVED = {
+    "clean": CLEAN,
+    "bom and crlf": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+    "utf-16 tabs": CLEAN.replace(",", "\t").encode("utf-16"),
+    "utf-16 without a bom": CLEAN.encode("utf-16-le"),
+    "windows": CLEAN.encode("cp1252"),
+    "decomposed accents": CLEAN.replace("ë", "e\u0308"),
+    "german": "sep=;\nDATE;Project ;Cost (USD)\n04.03.2026;Zoë;1.234,50 $\n25.03.2026;llm;-0,25 $\n",
+    "french": "date;project;cost\n04/03/2026;Zoë;1\u202f234,5\n25/03/2026;llm;−0,25\n",
+    "accountant": 'Spend, March\n\nDate,Project,Cost,\n3/4/26,Zoë,"$1,234.50",\n,,,\n3/25/26 1:05 PM,llm,($0.25),\nTotal,,"$1,234.25",\n',
+    "month names": "date | project | cost\n4 Mar 2026 | Zoë | 1.2345e3\nMarch 25th, 2026 | llm | 0.25-\n\nExported on Friday\n",
+    "serials": "date,project,cost\n46085,Zoë,1234.5\ndate,project,cost\n46106,llm,'-0.25\n",
+    "workbook": xlsx(
+        [
+            ["Title"],
+            [],
+            ["date", "project", "cost"],
+            [datetime(2026, 3, 4), "Zoë", 1234.5],
+            [datetime(2026, 3, 25), "llm", -0.25],
+        ]
+    ),
+}
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_a_file_as_people_save_it_reads_like_the_clean_one(way):
+    assert meaning(SAVED[way]) == MEANING
+
+
+def test_other_scripts_in_a_legacy_encoding():
+    name = "Обучение большой языковой модели"
+    assert meaning(CLEAN.replace("Zoë", name).encode("cp1251"))[1][0] == name
+
+
+def test_an_ambiguous_date_names_the_cause_and_can_be_settled():
+    text = "date,project,cost\n03/04/2026,a,1\n"
+    with pytest.raises(InputError, match=r"line 2, column 'date'.*day-first or month-first") as refusal:
+        meaning(text)
+    assert refusal.value.field == "date_order"
+    assert meaning(text, date_order="day-first")[0] == ["2026-04-03"]
+    assert meaning("date,project,cost,paid\n03/04/2026,a,1,03/28/2026\n")[0] == ["2026-03-04"]
+
+
+def test_an_ambiguous_number_names_the_cause_and_can_be_settled():
+    text = "date;project;cost\n2026-03-04;a;1,234\n"
+    with pytest.raises(InputError, match="point or comma"):
+        meaning(text)
+    assert (meaning(text, decimal="comma")[2], meaning(text, decimal="point")[2]) == ([1.234], [1234])
+    assert meaning("date;project;cost;hours\n2026-03-04;a;1,234;0,5\n")[2] == [1.234]
+
+
+def test_a_project_may_be_called_total():
+    assert meaning("date,project,cost\n2026-03-04,Total,5\n")[1] == ["Total"]
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (
+            CLEAN + '\n2026-03-26,"two\nlines",1\n2026-03-27,x,#REF!\n',
+            "line 7, column 'cost': '#REF!' is not a number",
+        ),
+        (CLEAN + "2026-02-30,x,1\n", "line 4, column 'date'"),
+        (CLEAN + "2026-03-26,x,inf\n", "line 4"),
+        (CLEAN + '2026-03-26,x,"1,5"\n', "decimal point"),
+        (CLEAN + "2026-03-26,x,1,5\n", "line 4: 4 cells"),
+        (CLEAN + '2026-03-26,"x,1\n2026-03-27,y,2\n', "line 4: a quote"),
+        ("date,project,cost\n", "no rows"),
+        ("a,b\n1,2\n", "no column 'date'"),
+        (b"", "empty"),
+        (bytes(range(256)) * 9, "not a text file"),
+        (b"PK\x03\x04 broken", "damaged"),
+        (b"\xd0\xcf\x11\xe0", "Save it as"),
+    ],
+    ids=range(12),
+)
+def test_a_bad_file_is_reported_by_line_and_column(content, words):
+    with pytest.raises(InputError, match=words):
+        meaning(content)
+
+
+def test_limits(monkeypatch):
+    with pytest.raises(InputError, match="more than 1 rows"):
+        read_table(CLEAN, "t.csv", max_rows=1)
+    with pytest.raises(InputError, match="columns, the limit"):
+        read_table("a," * 6000 + "\n1\n", "t.csv")
+    monkeypatch.setattr(workbook, "MAX_UNZIPPED_BYTES", 1_000_000)
+    bomb = io.BytesIO()
+    with zipfile.ZipFile(bomb, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/sharedStrings.xml", b" " * 2_000_000)
+    with pytest.raises(InputError, match="unpacks to more than"):
+        read_table(bomb.getvalue(), "t.xlsx")
