@@ -61,7 +61,10 @@ start = time.perf_counter()
 with contextlib.redirect_stdout(io.StringIO()):
     assert main(["ledger", "import", sys.argv[1], "--db", sys.argv[2], "--price", "2.5"]) == 0
 status = pathlib.Path("/proc/self/status")
-peak = re.search(r"VmHWM:\\s*(\\d+)", status.read_text())[1] if status.exists() else resource.getrusage(0).ru_maxrss / 1024
+# On Linux, getrusage would report the larger parent that this process was forked from.
+peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+if status.exists():
+    peak = re.search(r"VmHWM:\\s*(\\d+)", status.read_text())[1]
 print(time.perf_counter() - start, peak)
 """
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
-from hashlib import blake2b
 from typing import TYPE_CHECKING, Annotated, Any
 
 from costcore import display
@@ -141,11 +140,6 @@ class Batch:
             f"Read as {self.format}: {display.plural(len(self.frame), 'record')} from {first} to {last}, with "
             f"{display.gpu_hours(self.gpu_hours)} and {display.usd_exact(float(self.cost_usd))}."
         ) + f" Left out: {left_out}." * bool(left_out)
-
-
-def key_of(identity: str) -> int:
-    """Stored ledgers depend on this hash: it must never change."""
-    return int.from_bytes(blake2b(identity.encode(errors="replace"), digest_size=8).digest(), signed=True)
 
 
 def seconds_of(day: date) -> int:

@@ -2,10 +2,12 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from costcore.budget import totals
@@ -13,6 +15,7 @@ from costcore.budget.entries import COLUMNS, Batch
 
 _LISTED = ", ".join(COLUMNS)
 _CHUNK = 50_000
+_ROWS_A_STATEMENT = 60
 
 
 @dataclass(frozen=True)
@@ -87,15 +90,48 @@ def store(
         _hold(connection, frame["key"][is_later])
         count_where(connection, -1, "key IN held")
         connection.execute("UPDATE entries SET is_current = 0 WHERE key IN held")
-    insert = f"INSERT INTO entries (import_id, is_current, {_LISTED}) VALUES ({import_id}, ?{', ?' * len(COLUMNS)})"
-    for start in range(0, len(frame), _CHUNK):
-        rows = slice(start, start + _CHUNK)
-        columns = [is_current.iloc[rows].astype(int), *(frame[name].iloc[rows] for name in COLUMNS)]
-        connection.executemany(insert, zip(*(column.to_numpy().tolist() for column in columns), strict=True))
-        if progress:
-            progress(start / len(frame))
+    with _indexes_rebuilt(connection, len(frame)):
+        _insert(connection, frame.assign(is_current=is_current.astype(int)), import_id, progress)
     totals.count_in(connection, frame if is_current.all() else frame[is_current], 1)
     return outcome_of(is_new, is_later, import_id)
+
+
+@contextmanager
+def _indexes_rebuilt(connection: sqlite3.Connection, new_rows: int) -> Iterator[None]:
+    """When a file outnumbers the ledger, sorting once is far faster than keeping the indexes up row by row."""
+    (stored,) = connection.execute("SELECT coalesce(max(id), 0) FROM entries").fetchone()
+    query = "SELECT name, sql FROM sqlite_master WHERE type = 'index' AND tbl_name = 'entries'"
+    indexes = connection.execute(query).fetchall() if new_rows > max(stored, _CHUNK) else []
+    for name, _ in indexes:
+        connection.execute(f"DROP INDEX {name}")
+    yield
+    connection.execute("PRAGMA threads = 2")
+    for _, statement in indexes:
+        connection.execute(statement)
+
+
+def _insert(
+    connection: sqlite3.Connection,
+    frame: pd.DataFrame,
+    import_id: int | None,
+    progress: Callable[[float], None] | None,
+) -> None:
+    names = ["is_current", *COLUMNS]
+    row = f"({import_id}{', ?' * len(names)})"
+    for start in range(0, len(frame), _CHUNK):
+        chunk = frame.iloc[start : start + _CHUNK]
+        values: list[Any] = [None] * (len(chunk) * len(names))
+        for place, name in enumerate(names):
+            codes, distinct = pd.factorize(chunk[name], use_na_sentinel=False)
+            values[place :: len(names)] = np.asarray(distinct, dtype=object)[codes].tolist()
+        # Many rows to a statement halves SQLite's time.
+        size = _ROWS_A_STATEMENT * len(names)
+        for first in range(0, len(values), size):
+            part = values[first : first + size]
+            rows = ", ".join([row] * (len(part) // len(names)))
+            connection.execute(f"INSERT INTO entries (import_id, {', '.join(names)}) VALUES {rows}", part)
+        if progress:
+            progress(start / len(frame))
 
 
 def remove_import(connection: sqlite3.Connection, import_id: int) -> None:

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import date, timedelta
 
 import pandas as pd
+import pyarrow as pa
 
 from costcore.readers.conventions import Unreadable
 
@@ -16,7 +18,7 @@ _DAY_AND_TIME = (
     r" ?(?P<half>[ap]m)? ?(?:Z|UTC|GMT)?(?P<zone>[+-]\d\d:?\d\d)?)?$"
 )
 _SPREADSHEET_DAY_ZERO = date(1899, 12, 30)
-_YEARS = (1970, 2200)
+_PLAUSIBLE = (pd.Timestamp("1970-01-01"), pd.Timestamp("2200-12-31"))
 
 
 def order_of(cells: "pd.Series[str]") -> str | None:
@@ -28,15 +30,29 @@ def order_of(cells: "pd.Series[str]") -> str | None:
 
 
 def parse(cells: "pd.Series[str]", files_order: Callable[[], str | None]) -> "pd.Series[pd.Timestamp]":
-    blank = cells.str.lower().isin(_BLANKS)
+    blank = cells.str.len() < 8
+    blank[blank] = cells[blank].str.lower().isin(_BLANKS)
     text = cells.mask(blank)
+    with suppress(ValueError):
+        # Nearly every large file is plain ISO, which Arrow reads many times faster.
+        return _checked(
+            pd.Series(
+                pa.array(text).cast(pa.timestamp("s")).to_numpy(zero_copy_only=False), index=cells.index
+            ),
+            blank,
+        )
     other = ~blank & ~cells.str.fullmatch(
         r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)?)?"
     )
     if other.any():
         text[other] = _as_iso(cells[other].str.normalize("NFKC"), files_order)
-    moments = pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce").dt.tz_localize(None)
-    if (bad := ~blank & ~moments.dt.year.between(*_YEARS)).any():
+    return _checked(
+        pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce").dt.tz_localize(None), blank
+    )
+
+
+def _checked(moments: "pd.Series[pd.Timestamp]", blank: "pd.Series[bool]") -> "pd.Series[pd.Timestamp]":
+    if (bad := ~blank & ~moments.between(*_PLAUSIBLE)).any():
         raise Unreadable(bad, "is not a date. Write it like 2026-04-03")
     return moments.astype("datetime64[s]")
 

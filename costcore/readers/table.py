@@ -30,7 +30,8 @@ Progress = Callable[[float], None]
 
 _SEPARATORS = (",", ";", "\t", "|")
 _HEAD_ROWS = 40
-_CHUNK_ROWS = 20_000
+# Few enough that the rows die young, before the garbage collector has to walk them again and again.
+_CHUNK_ROWS = 2000
 _TOTAL = r"(?i)((grand|sub)[ -]?)?(totals?|sum|summe|gesamt)\s*:?"
 
 
@@ -248,7 +249,7 @@ def build_table(
     max_rows: int = MAX_ROWS,
 ) -> Table:
     """Find the header, and gather the rows below it. Readers of other layouts enter here."""
-    filled = ((line, cells) for line, cells in rows if any(cells) and not "".join(cells).isspace())
+    filled = ((line, cells) for line, cells in rows if any(map(str.strip, cells)))
     head = list(islice(filled, _HEAD_ROWS))
     if not head:
         raise InputError(f"{name} has no rows.")
@@ -289,12 +290,13 @@ def _header_index(head: list[list[str]], expected: set[str]) -> int:
     if max(named) >= 2:
         return named.index(max(named))
     widths = [sum(bool(cell.strip()) for cell in cells) for cells in head]
-    # One cell may be blank: a saved DataFrame has no name over its index.
+    # The greatest width that repeats, so that one overlong row is reported and not taken for the header.
+    usual = max(widths, key=lambda width: (width > 1, widths.count(width) > 1, width))
     for index, cells in enumerate(head):
-        unnamed_index = not cells[0].strip() and widths[index] == max(widths) - 1
-        if widths[index] == max(widths) or unnamed_index:
+        # A saved DataFrame has no name over its index.
+        if widths[index] + (not cells[0].strip()) >= usual:
             return index
-    raise AssertionError("the widest row qualifies")
+    raise AssertionError("a row of the usual width qualifies")
 
 
 def _regular(rows: Iterator[Row], header_row: Row, name: str) -> Iterator[Row]:

@@ -47,7 +47,7 @@ def _check_limits(text: str, name: str) -> None:
         list[Any]
     ] = []  # each one's anchor, the count before it, and the greatest depth inside it
     values = 0
-    for event in yaml.parse(text, getattr(yaml, "CSafeLoader", _Loader)):
+    for event in yaml.parse(text, _Loader):
         deepest = len(open_nodes)
         if isinstance(event, yaml.CollectionStartEvent):
             # Until it is closed, an alias to this node would be a loop.

@@ -82,7 +82,7 @@ def test_a_finished_job_replaces_its_running_record_in_either_order():
     assert hours(pasted) == 60
 
 
-@pytest.mark.parametrize("order", permutations(range(3)))
+@pytest.mark.parametrize("order", list(permutations(range(3))))
 def test_imports_can_be_undone_in_any_order(order):
     third = "3|llm|FAILED|2026-01-06T00:00:00|2026-01-06T00:00:00|2026-01-06T01:00:00|01:00:00|gres/gpu=4\n"
     files, ledger = [RUNNING + OTHER, FINISHED, RUNNING + OTHER + third], Ledger()

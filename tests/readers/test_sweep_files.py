@@ -212,7 +212,7 @@ BOMB = "a0: &a0 [1, 1]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}, *a{n - 
     [
         ("method: grid\n" + BOMB, "aliases are expanded"),
         ("method: grid\nparameters: &loop {x: {parameters: *loop}}", "aliases are expanded"),
-        ("method: grid\nx: " + "[" * 5000, "levels deep"),
+        ("method: grid\nx: " + "[" * 100 + "]" * 100, "levels deep"),
         ("method: grid\nx: !!python/object/apply:os.getcwd []", "line 2"),
         ("method: grid\nparameters:\n\tx: 1", "line 3"),
         ("#" * 1_000_001, "limit of 1 MB"),

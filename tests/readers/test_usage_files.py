@@ -101,7 +101,7 @@ def test_days_are_kept_in_a_duration():
 
 
 def test_a_cluster_that_records_no_gpus_is_unknown_not_idle():
-    with pytest.raises(InputError, match="unknown. Give the GPUs per node"):
+    with pytest.raises(InputError, match=r"unknown\. Give the GPUs per node"):
         gpu_seconds("1|01:00:00|cpu=64,mem=400G,node=2")
     with pytest.raises(InputError, match="does not show the job's GPUs"):
         gpu_seconds("1|01:00:00|cpu=64,mem=400G")
@@ -110,6 +110,15 @@ def test_a_cluster_that_records_no_gpus_is_unknown_not_idle():
 @pytest.mark.parametrize("separator", ["\t", ";", "|#", "^|^", ","])
 def test_any_sacct_delimiter(separator):
     assert batch((EXAMPLES / "sacct.txt").read_text().replace("|", separator)).gpu_hours == 598
+
+
+def test_the_fast_and_the_careful_reader_agree():
+    header, *rows = (EXAMPLES / "sacct.txt").read_text().splitlines()
+    body = "".join(f"{copy}{row}\n" for copy in range(1, 200) for row in rows)
+    fast, careful = (batch(f"{header}\n{body}{ending}").frame for ending in ("", f"\n{header}\n"))
+    assert fast.astype(str).to_numpy().tolist() == careful.astype(str).to_numpy().tolist()
+    with pytest.raises(InputError, match="line 997, column 'ElapsedRaw'"):
+        batch(f"{header}\n{body}{rows[0].replace('86400', 'x')}\n")
 
 
 def test_fixed_width_never_trusts_a_cut_cell():

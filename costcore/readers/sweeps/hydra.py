@@ -54,16 +54,17 @@ def from_command(command: Command) -> FoundSweep:
     settings = {
         key.lstrip("+"): values.pop(key) for key in list(values) if key.lstrip("+").startswith("hydra")
     }
+    name = f"Hydra multirun, line {command.line}" if command.line > 1 else "Hydra multirun"
+    if command.doubt:
+        return FoundSweep(name, {}, unbounded=command.doubt)
     found = _sweep(
-        f"Hydra multirun, line {command.line}" if command.line > 1 else "Hydra multirun",
+        name,
         values,
         settings.get("hydra/sweeper", "basic"),
         settings.get("hydra/sweeper/sampler", ""),
         settings.get("hydra.sweeper.n_trials"),
     )
     notes = [*found.notes, "Any hydra.sweeper.params in its config files would multiply this count."]
-    if command.doubt:
-        return replace(found, runs=None, unbounded=command.doubt, notes=notes)
     return replace(found, notes=notes)
 
 

@@ -2,11 +2,14 @@
 
 import math
 from dataclasses import dataclass, field
+from hashlib import blake2b
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from costcore.budget.entries import OUTCOMES, key_of
+from costcore.budget.entries import OUTCOMES
 from costcore.errors import InputError
 from costcore.readers.table import Table, column_key
 
@@ -72,24 +75,36 @@ def records(table: Table, keys: "pd.Series[int]", **columns: Any) -> pd.DataFram
 
 def keys_for(*parts: "pd.Series[Any] | str") -> "pd.Series[int]":
     """A key from what identifies each record. Equal rows are numbered, so a file's own repeats are all kept."""
-    identity: Any = ""
+    index = next(part.index for part in parts if not isinstance(part, str))
+    keys = np.zeros(len(index), dtype=np.uint64)
     for part in parts:
-        identity = identity + (part if isinstance(part, str) else _canonical(part)) + "\x1f"
-    keys = pd.Series([key_of(each) for each in identity.to_numpy()], index=identity.index, dtype="int64")
-    return numbered(keys)
+        keys = _mixed(keys + _hashed(part))
+    return numbered(pd.Series(keys.view(np.int64), index=index).astype("int64"))
+
+
+def _mixed(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """SplitMix64's finaliser."""
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+        values = (values ^ (values >> np.uint64(shift))) * np.uint64(factor)
+    return values
 
 
 def numbered(keys: "pd.Series[int]") -> "pd.Series[int]":
     return keys if keys.is_unique else keys ^ keys.groupby(keys).cumcount()
 
 
-def _canonical(part: "pd.Series[Any]") -> "pd.Series[str]":
-    """The same text however the file spelled the value. Stored keys depend on it, so it must never change."""
+def _hashed(part: "pd.Series[Any] | str") -> NDArray[np.uint64]:
+    """The same however the file spelled the value. Stored keys depend on this, so it must never change."""
+    if isinstance(part, str):
+        part = pd.Series([part])
     if part.dtype.kind == "M":
-        return part.astype("int64").astype("int64[pyarrow]").astype("str")
-    if part.dtype.kind == "f":
-        return part.map("{:.10g}".format).astype("str")
-    return part.astype("str").str.lower()
+        return part.to_numpy("datetime64[s]").view(np.uint64)
+    text = part.map("{:.10g}".format) if part.dtype.kind == "f" else part
+    codes, distinct = pd.factorize(text.astype("str").str.lower())
+    digests = b"".join(
+        [blake2b(each.encode(), digest_size=8).digest() for each in distinct.to_numpy().tolist()]
+    )
+    return np.frombuffer(digests, dtype="<u8")[codes]
 
 
 def outcome_of(state: str) -> str:

@@ -19,7 +19,8 @@ _GUESSES = {
     "date": "date, day, usage date, start, start time, start date, started, created, usage start time, "
     "lineItem/UsageStartDate, timestamp, month, datum",
     "end": "end, end time, end date, ended, finished at",
-    "cost": "cost, total cost, amount, spend, charge, billed, total, usd, dollars, CostInBillingCurrency, lineItem/UnblendedCost, PreTaxCost, kosten, betrag",
+    "cost": "cost, total cost, amount, spend, charge, billed, total, usd, dollars, CostInBillingCurrency, "
+    "lineItem/UnblendedCost, PreTaxCost, kosten, betrag",
     "currency": "currency, billing currency, billing currency code, lineItem/CurrencyCode",
     "gpu_hours": "gpu hours, gpu hrs, gpu h, gpu hour",
     "duration": "duration, runtime, elapsed, wall time, wall hours, hours, duration s, duration seconds, "

@@ -8,18 +8,19 @@ from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from pydantic import Field
 
 from costcore import display
 from costcore.budget import money, totals
 from costcore.budget.breakdown import card_named
-from costcore.budget.entries import COLUMNS, MAX_GPU_HOURS, PROJECT, UNASSIGNED, Batch, Day, key_of
+from costcore.budget.entries import COLUMNS, MAX_GPU_HOURS, PROJECT, UNASSIGNED, Batch, Day
 from costcore.catalog.accelerators import accelerator
 from costcore.catalog.prices import catalog_price
 from costcore.documents import Inputs
 from costcore.errors import InputError
 from costcore.inputs import Quantity, Text
-from costcore.readers.usage.found import Usage
+from costcore.readers.usage.found import Usage, keys_for
 from costcore.scenario import PRICE
 
 _LEDGER_PRICE = replace(PRICE, low=0, help="Dollars for every GPU-hour that has no cost in the file.")
@@ -109,7 +110,7 @@ def settle(usage: Usage, answers: Answers) -> Batch:
         and (told := getattr(answers, usage.keyed_by))
         and (usage.keyed_by != "date" or gaps.undated)
     ):
-        stored["key"] ^= key_of(str(told).casefold())
+        stored["key"] ^= keys_for(pd.Series([str(told)])).iloc[0]
     if totals.days_spanned(stored).sum() > _MAX_DAY_PIECES:
         raise InputError(
             f"The jobs in {usage.file} span more than {_MAX_DAY_PIECES:,} days in all, the limit. Split it."
@@ -142,7 +143,7 @@ def _times(frame: pd.DataFrame, day: Date | None) -> dict[str, Any]:
 def _costs(usage: Usage, gpu_ms: "pd.Series[int]", answers: Answers) -> dict[str, Any]:
     frame = usage.frame
     priced = (frame["cost"] != "").to_numpy()
-    pico = np.zeros(len(frame), dtype=object)
+    parts = np.zeros((len(frame), 2), dtype=np.int64)
     rates = {
         "": Decimal(1),
         "USD": Decimal(1),
@@ -156,10 +157,10 @@ def _costs(usage: Usage, gpu_ms: "pd.Series[int]", answers: Answers) -> dict[str
                 "rates",
             )
         rows = priced & (frame["currency"] == currency).to_numpy()
-        pico[rows] = [
-            money.to_pico(money.EXACT.multiply(Decimal(cost), rates[currency]))
-            for cost in frame["cost"][rows].to_numpy()
-        ]
+        dollars = (
+            money.EXACT.multiply(Decimal(cost), rates[currency]) for cost in frame["cost"][rows].to_numpy()
+        )
+        parts[rows] = _split(np.array([money.to_pico(each) for each in dollars], dtype=object), usage.file)
     prices = {name.lower(): price for name, price in answers.gpu_prices.items()}
     unpriced = ~priced & (gpu_ms > 0).to_numpy()
     for gpu in frame["gpu"][unpriced].unique():
@@ -170,14 +171,14 @@ def _costs(usage: Usage, gpu_ms: "pd.Series[int]", answers: Answers) -> dict[str
                 f"{usage.file} has {hours}{f' on {gpu[:40]}' * bool(gpu)} with no cost. Give a price per GPU-hour.",
                 "price",
             )
-        pico[rows] = (
-            gpu_ms.to_numpy()[rows].astype(object) * money.to_pico(price) + money.MS_PER_HOUR // 2
-        ) // money.MS_PER_HOUR
+        # Many jobs share a length, so the exact arithmetic is done once for each.
+        codes, lengths = pd.factorize(gpu_ms.to_numpy()[rows])
+        exact = (lengths.astype(object) * money.to_pico(price) + money.MS_PER_HOUR // 2) // money.MS_PER_HOUR
+        parts[rows] = _split(exact, usage.file)[codes]
+    return {"cents": parts[:, 0], "pico": parts[:, 1]}
+
+
+def _split(pico: NDArray[np.object_], file: str) -> NDArray[np.int64]:
     if np.abs(pico).max() > money.to_pico(money.MAX_USD):
-        raise InputError(
-            f"{usage.file} has a row that costs more than {display.usd(money.MAX_USD)}, the limit."
-        )
-    return {
-        "cents": (pico // money.PICO_PER_CENT).astype(np.int64),
-        "pico": (pico % money.PICO_PER_CENT).astype(np.int64),
-    }
+        raise InputError(f"{file} has a row that costs more than {display.usd(money.MAX_USD)}, the limit.")
+    return np.column_stack([pico // money.PICO_PER_CENT, pico % money.PICO_PER_CENT]).astype(np.int64)
