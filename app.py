@@ -15,6 +15,9 @@ PAGES = (
     ("sweep", "Sweep", True),
     ("budget", "Budget", False),
     ("review", "Review", False),
+    ("compare", "Compare", False),
+    ("queue", "Queue", True),
+    ("practice", "Practice", False),
     ("accuracy", "Accuracy", True),
 )
 

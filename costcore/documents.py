@@ -63,7 +63,7 @@ class Document(Inputs):
         fields = read_json(content, name, MAX_DOCUMENT_BYTES)
         if not isinstance(fields, dict):
             raise InputError(f"{name} is not a {cls.noun} file: it must hold one JSON object.")
-        kind = fields.pop("kind", cls.noun)
+        kind = str(fields.pop("kind", cls.noun)).strip().lower()
         if kind != cls.noun:
             raise InputError(f"{name} is a {quoted(kind)} file, where a {cls.noun} file is needed.")
         try:
@@ -75,7 +75,7 @@ class Document(Inputs):
 
 
 def check_version(version: object, noun: str) -> None:
-    if version != FORMAT_VERSION:
+    if version not in (FORMAT_VERSION, str(FORMAT_VERSION)):
         raise InputError(
             f"This {noun} has format version {quoted(version)}, and this Flopsheet reads version "
             f"{FORMAT_VERSION}. If a newer Flopsheet made it, upgrade."

@@ -3,7 +3,7 @@
 import base64
 import json
 import zlib
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs, urlencode, urlsplit
 
 from costcore.documents import FORMAT_VERSION, check_version
 from costcore.errors import InputError
@@ -11,8 +11,16 @@ from costcore.estimator.result import with_price
 from costcore.sheet import Sheet
 
 PARAMETER = "s"
+VIEW_PARAMETER = "view"
 MAX_TOKEN_CHARS = 30_000
 _MAX_JSON_BYTES = 1_000_000
+_MOST_STUDY_VALUES = 20_000
+_BULKY = {
+    "study": "the comparison",
+    "other_requests": "the ranked requests",
+    "sweeps": "the sweeps",
+    "request": "the request",
+}
 _DAMAGED = "This link is damaged or was cut short. Ask for it again, and copy the whole address."
 
 
@@ -22,6 +30,25 @@ def to_token(sheet: Sheet) -> str:
     )
     packed = zlib.compress(priced.model_dump_json(exclude_defaults=True).encode(), 9)
     return f"{FORMAT_VERSION}.{base64.urlsafe_b64encode(packed).decode().rstrip('=')}"
+
+
+def fitting_token(sheet: Sheet) -> tuple[str, list[str]]:
+    """A token within the limit, and the bulky parts that had to be left out of it."""
+    left_out: list[str] = []
+    for field, name in _BULKY.items():
+        if not (sheet.study and sheet.study.size > _MOST_STUDY_VALUES):
+            token = to_token(sheet)
+            if len(token) <= MAX_TOKEN_CHARS:
+                return token, left_out
+        default = Sheet.model_fields[field].default
+        left_out += [name] * (getattr(sheet, field) != default)
+        sheet = sheet.edit(**{field: default})
+    return to_token(sheet), left_out
+
+
+def to_address(page: str, sheet: Sheet, view: str | None = None) -> str:
+    """A page's address, from the dashboard's root."""
+    return f"{page}?{urlencode({PARAMETER: to_token(sheet), **({VIEW_PARAMETER: view} if view else {})})}"
 
 
 def from_token(token: str) -> Sheet:

@@ -16,6 +16,7 @@ h2 { font: 600 11.5pt Georgia, serif; margin: .85rem 0 .25rem; break-after: avoi
 p, ul { margin: .25rem 0 } ul { padding-left: 1.1rem }
 table { border-collapse: collapse; width: 100%; margin: .3rem 0 }
 th, td { text-align: left; vertical-align: top; padding: .18rem .6rem .18rem 0; border-bottom: 1px solid #ddd9cf; overflow-wrap: break-word }
+.new-page { break-before: page }
 tr { break-inside: avoid }
 @media print { body { margin: 0; padding: 0; max-width: none } }
 """  # noqa: E501
@@ -27,6 +28,7 @@ class Section:
     paragraphs: Sequence[str] = ()
     bullets: Sequence[str] = ()
     table: Sequence[Sequence[str]] = ()  # its first row is the header
+    new_page: bool = False
 
     def __bool__(self) -> bool:
         return bool(self.paragraphs or self.bullets or self.table)
@@ -56,7 +58,11 @@ class Report:
 
         body = [tagged("h1", [self.title]), f'<p class="lead">{escape(self.lead)}</p>']
         for section in filter(None, self.sections):
-            body += [tagged("h2", [section.heading]), tagged("p", section.paragraphs)]
+            body += [
+                '<div class="new-page"></div>' * section.new_page,
+                tagged("h2", [section.heading]),
+                tagged("p", section.paragraphs),
+            ]
             if section.table:
                 rows = (
                     f"<tr>{tagged('td' if place else 'th', row)}</tr>"

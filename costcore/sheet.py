@@ -5,6 +5,8 @@ from typing import Annotated, Self
 from pydantic import Field, field_validator, model_validator
 
 from costcore.budget.entries import PROJECT
+from costcore.cluster.setup import Queue
+from costcore.compare.study import Study
 from costcore.documents import Inputs
 from costcore.estimator.job import resolve
 from costcore.planning.capacity import Capacity
@@ -13,6 +15,7 @@ from costcore.planning.cuts import Halving
 from costcore.planning.ownership import Ownership
 from costcore.planning.scale_up import ScaleUp
 from costcore.planning.sweep import MAX_SWEEPS, SPENT, Axis, Sweep
+from costcore.practice.settings import Practice
 from costcore.review.request import MAX_REQUESTS_RANKED, Request
 from costcore.scenario import BUDGET, Scenario
 
@@ -46,6 +49,9 @@ class Sheet(Inputs):
     project: Annotated[str | None, PROJECT] = None
     request: Request | None = None
     other_requests: tuple[Request, ...] = Field(default=(), max_length=MAX_REQUESTS_RANKED)
+    study: Study | None = None
+    queue: Queue = Queue()
+    practice: Practice = Practice()
 
     @field_validator("run", "pinned")
     @classmethod

@@ -12,5 +12,6 @@ layout.tabs(
         "Write or open a request": request_editor.draw,
         "Rank several": ranking.draw,
     },
+    in_link=False,
 )
 layout.working(verdict.current().costing.working)

@@ -40,7 +40,7 @@ def _family(name: str) -> dict[str, Any]:
 def from_config(config: Mapping[str, Any], name: str) -> Architecture:
     """Count the text model that a config describes."""
     tower = next((config[key] for key in _TEXT_TOWERS if isinstance(config.get(key), dict)), None)
-    kind = str(config.get("model_type", ""))
+    kind = str(config.get("model_type", "")).strip().lower()
     notes = []
     if tower is not None or "vision_config" in config:
         notes.append("This is a multimodal model: only its text model is counted.")

@@ -20,6 +20,8 @@ COMMANDS = {
     "sweep": "price a sweep; exits 1 when it is over budget",
     "ledger": "import, show and export real spend",
     "review": "review a request; exits 1 on a blocking finding",
+    "compare": "find the frontier of a table of methods",
+    "queue": "replay jobs on a shared cluster",
 }
 
 
@@ -27,7 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Exit status: 0 fine, 1 a check failed, 2 bad input."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+            stream.reconfigure(encoding="utf-8", errors="replace")
     words = _join_negative_values(sys.argv[1:] if argv is None else argv)
     command = words.pop(0) if words and not words[0].startswith("-") else None
     parser = Parser(prog=f"flopsheet {command or ''}".strip(), description=COMMANDS.get(command or ""))

@@ -1,7 +1,6 @@
 """`flopsheet ledger`"""
 
 import argparse
-import io
 import sys
 from collections.abc import Callable
 from dataclasses import asdict
@@ -124,8 +123,6 @@ def _show(ledger: Ledger, args: argparse.Namespace) -> Answer:
 
 def _export(ledger: Ledger, _args: argparse.Namespace) -> Answer:
     ledger.projects()  # A refusal comes before the header is written.
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
     sys.stdout.writelines(export_lines(ledger))
     return Answer()
 

@@ -12,14 +12,14 @@ BLANKS = ("", "-", "–", "—", "null", "none", "nan", "n/a", "na", "#n/a")
 CURRENCY_SIGNS = {"$": "USD", "€": "EUR", "£": "GBP", "¥": "JPY", "₹": "INR", "₩": "KRW"}
 CURRENCY_CODES = "USD|EUR|GBP|JPY|CNY|INR|KRW|CHF|CAD|AUD|SEK|NOK|DKK|PLN|BRL|SGD"
 
-_PLAIN = r"-?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?"
+_PLAIN = r"-?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,3})?"
 _DECORATION = rf"(?i)(?:US|CA|AU|[ACR])?[{''.join(CURRENCY_SIGNS)}]|{CURRENCY_CODES}|[\s'’]"
-_SHAPE = r"[+-]?\(?-?[\d.,]*\d[\d.,]*([eE][+-]?\d{1,3})?\)?-?%?"
+_SHAPE = r"[+-]?\(?-?[0-9.,]*[0-9][0-9.,]*([eE][+-]?[0-9]{1,3})?\)?-?%?"
 # Either mark, followed by exactly three digits.
-_EITHER = r"[1-9]\d{0,2}[.,]\d{3}"
+_EITHER = r"[1-9][0-9]{0,2}[.,][0-9]{3}"
 _WRITTEN = {
-    "point": r"([1-9]\d{0,2}(,\d{2,3})*,\d{3}|\d*)(\.\d*)?([eE][+-]?\d+)?",
-    "comma": r"([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?([eE][+-]?\d+)?",
+    "point": r"([1-9][0-9]{0,2}(,[0-9]{2,3})*,[0-9]{3}|[0-9]*)(\.[0-9]*)?([eE][+-]?[0-9]+)?",
+    "comma": r"([1-9][0-9]{0,2}(\.[0-9]{3})+|[0-9]*)(,[0-9]*)?([eE][+-]?[0-9]+)?",
 }
 
 
@@ -49,7 +49,7 @@ def decimal_mark(cells: "pd.Series[str]") -> str | None:
 
 def plain_decimals(cells: "pd.Series[str]", files_mark: Callable[[], str | None]) -> "pd.Series[str]":
     """Each cell as text that `Decimal` and `float` read, or blank."""
-    if cells.str.fullmatch(r"-?\d{0,30}").all() and not (cells == "-").any():
+    if cells.str.fullmatch(r"-?[0-9]{0,30}").all() and not (cells == "-").any():
         return cells
     text = _undecorated(cells)
     text = text.mask(text.str.lower().isin(BLANKS), "")
@@ -75,9 +75,6 @@ def _settle(digits: "pd.Series[str]", files_mark: Callable[[], str | None]) -> s
     if not either.any():
         return "point"
     mark = files_mark()
-    # Programs write tab- and pipe-separated files with decimal points, and never with thousands points.
-    if mark == "point-unless-comma":
-        mark = None if digits[either].str.contains(",").any() else "point"
     if mark is None:
         reason = (
             "has either thousands or decimals, and nothing in the file says which. Choose the "
@@ -93,6 +90,6 @@ def currencies_in(cells: "pd.Series[str]", header: str) -> "pd.Series[str]":
     pattern = rf"((?:CA|AU|[ACR])?\$|[{''.join(CURRENCY_SIGNS)}]|{CURRENCY_CODES})"
     named = re.search(rf"(?<![A-Z]){pattern}(?![A-Z])", header.upper())
     found = pd.Series(named[1] if named else "", index=cells.index, dtype="str")
-    if (marked := ~cells.str.fullmatch(r"[-+\d.,eE]*")).any():
+    if (marked := ~cells.str.fullmatch(r"[-+0-9.,eE]*")).any():
         found[marked] = cells[marked].str.upper().str.extract(pattern)[0].fillna(found[marked])
     return found.replace(marks)

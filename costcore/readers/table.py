@@ -134,11 +134,7 @@ class Table:
             if numbers.mostly_numeric(cells)
         }
         seen.discard(None)
-        return (
-            seen.pop()
-            if len(seen) == 1
-            else {",": "point", ";": None}.get(self.separator, "point-unless-comma")
-        )
+        return seen.pop() if len(seen) == 1 else "point" if self.separator == "," else None
 
     @cached_property
     def _date_order(self) -> str | None:

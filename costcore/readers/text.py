@@ -15,6 +15,7 @@ _BOMS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _CONTROL = re.compile("[\0-\x08\x0e-\x19]")
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 # Text copied from a chat or a README, with its code fence.
 _FENCE = re.compile(r"^```\w*(?=[\r\n]|\Z)", re.MULTILINE)
 _SAMPLE_BYTES = 65_536
@@ -45,6 +46,8 @@ def decode(content: bytes | str, name: str, limit: int) -> str:
     if _CONTROL.search(text, 0, 200) and len(_CONTROL.findall(text, 0, 2000)) > 0.02 * min(len(text), 2000):
         raise InputError(f"{name} is not a text file.")
     text = text.replace("\0", "")
+    if "\x1b" in text:
+        text = _COLOUR_CODE.sub("", text)
     if text.startswith("```"):
         text = _FENCE.sub("", text)
     if not text or text.isspace():

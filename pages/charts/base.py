@@ -70,7 +70,14 @@ class Axis:
             room = max(high / low, 4) ** pad
             return cls(title, show, low / room, high * room, True, **settings)
         low, high = (min(low, 0.0), max(high, 0.0)) if zero else (low, high)
-        room = pad * (high - low or abs(high) or 1)
+        # A range too narrow for floats to tick is drawn as one value.
+        room = pad * (
+            high - low
+            if high - low > max(1e-9 * abs(high), 1e-200)
+            else max(abs(high), 1e-200)
+            if high
+            else 1
+        )
         return cls(title, show, low if zero and low == 0 else low - room, high + room, **settings)
 
     def at(self, value: float) -> float:
@@ -218,9 +225,12 @@ class Canvas:
             }
         )
 
+    def share_across(self, x: float) -> float:
+        return self.x.share(x) if isinstance(self.x, Axis) else 0.0
+
     def inward(self, x: float) -> str:
         """The side of x that has more room for a label."""
-        return "left" if isinstance(self.x, Axis) and self.x.share(x) > 0.5 else "right"
+        return "left" if self.share_across(x) > 0.5 else "right"
 
     def mark(self, x: float, y: float, text: str, side: str | None = None) -> None:
         """The user's current choice."""

@@ -1,12 +1,11 @@
 """Writing a request, or opening someone else's."""
 
 from functools import partial
-from typing import Any
 
 import streamlit as st
 
-from costcore import display
-from costcore.documents import MAX_DOCUMENT_BYTES, Inputs
+from costcore import display, examples
+from costcore.documents import MAX_DOCUMENT_BYTES
 from costcore.estimator.result import with_price
 from costcore.planning.sweep import Sweep, price_sweep
 from costcore.review.costing import cost_request
@@ -14,21 +13,9 @@ from costcore.review.request import Request
 from costcore.review.sources import request_from_file, request_from_link
 from pages.views.verdict import current, open_request
 from pages.widgets import layout, state, uploads
-from pages.widgets.inputs import Form, button
+from pages.widgets.inputs import ExampleForm, button
 
-
-class _RequestForm(Form):
-    """Edits the open request, which may still be the example."""
-
-    @property
-    def model(self) -> Inputs:
-        return open_request()
-
-    def set(self, **changes: Any) -> None:
-        use(open_request().edit(**changes))
-
-
-REQUEST = _RequestForm("request")
+REQUEST = ExampleForm(examples.REQUEST, "request")
 
 
 def use(request: Request) -> None:
@@ -113,7 +100,7 @@ def _items(request: Request) -> None:
         button(
             "Add my run",
             "request.add_run",
-            lambda: REQUEST.set(runs=[*request.runs, state.sheet().run]),
+            lambda: use(request.edit(runs=[*request.runs, state.sheet().run])),
             icon=":material/add:",
         )
         button(

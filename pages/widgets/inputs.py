@@ -148,3 +148,23 @@ class Form:
         value = getattr(self.model, field) if shown is None else shown
         st.toggle(label, **options, **bound(self.key(field), value, self.setter(field)))
         state.show_problem(self.key(field))
+
+
+class ExampleForm(Form):
+    """Edits a part of the sheet that shows an example until it is first changed."""
+
+    def __init__(self, example: Inputs, field: str, *path: str | int) -> None:
+        super().__init__(field, *path)
+        self.example, self.field = example, field
+
+    @property
+    def whole(self) -> Any:
+        return getattr(state.sheet(), self.field) or self.example
+
+    @property
+    def model(self) -> Inputs:
+        model: Inputs = state.part(*self.path[1:], of=self.whole)
+        return model
+
+    def set(self, **changes: Any) -> None:
+        state.change(**{self.field: state.edited(self.whole, self.path[1:], changes)})

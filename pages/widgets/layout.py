@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 import streamlit as st
 
-from costcore import InputError
+from costcore import InputError, links
 from costcore.examples import Examples
 from costcore.export import csv_lines, markdown_text
 from costcore.report import Report, markdown_table
@@ -166,27 +166,35 @@ def fold(label: str, draw: Callable[[], object], key: str | None = None, **optio
             draw()
 
 
-def tabs(key: str, views: Mapping[str, Callable[[], object]]) -> None:
-    """Only the open tab is computed."""
-    for tab, draw in zip(
-        st.tabs(list(views), key=f"tab.{key}", on_change="rerun"), views.values(), strict=True
-    ):
+def tabs(key: str, views: Mapping[str, Callable[[], object]], in_link: bool = True) -> None:
+    """Only the open tab is computed. The address names it, unless it is the first."""
+    key, linked = f"tab.{key}", st.query_params.get(links.VIEW_PARAMETER)
+    if key not in st.session_state and linked in views:
+        st.session_state[key] = linked
+    shown = st.session_state.get(key) if in_link else None
+    shown = None if shown == next(iter(views)) else shown
+    if shown and shown != linked:
+        st.query_params[links.VIEW_PARAMETER] = shown
+    elif linked and not shown:
+        del st.query_params[links.VIEW_PARAMETER]
+    for tab, draw in zip(st.tabs(list(views), key=key, on_change="rerun"), views.values(), strict=True):
         if tab.open:
             with tab, contained():
                 draw()
 
 
-def working(steps: Iterable[Step], closing: str = "", label: str = "Show the working") -> None:
+def steps(shown: Iterable[Step], key: str, closing: str = "") -> None:
     items = []
-    for step in steps:
-        equation = " = ".join(markdown_text(part) for part in (step.formula, step.values, "") if part)
+    for step in shown:
+        lead = "".join(f"{markdown_text(part)} = " for part in (step.formula, step.values) if part)
         source = f"  \n  :gray[{markdown_text(step.source)}]" if step.source else ""
-        items.append(
-            f"- **{markdown_text(step.name)}** "
-            f"{equation}{' = ' * bool(equation)}**{markdown_text(step.result)}**{source}"
-        )
+        items.append(f"- **{markdown_text(step.name)}** {lead}**{markdown_text(step.result)}**{source}")
+    st.container(key=f"working-{key}").markdown("\n".join([*items, "", markdown_text(closing)]))
+
+
+def working(shown: Iterable[Step], closing: str = "", label: str = "Show the working") -> None:
     with st.expander(label, icon=":material/function:"):
-        st.container(key=f"working-{label}").markdown("\n".join([*items, "", markdown_text(closing)]))
+        steps(shown, label, closing)
 
 
 def examples(key: str, choices: Examples, also: Callable[[], object] = lambda: None) -> None:

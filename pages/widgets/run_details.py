@@ -63,7 +63,7 @@ def draw(job: Job) -> None:
         _tokens(run, float(job.batch_tokens))
     if not run.speed_is_measured:
         RUN.text("sustained_tflops", placeholder="Instead of an MFU")
-    if run.stated_speed and not run.speedups:
+    if run.stated_speed and not (run.speedups or run.tokens_per_second or run.samples_per_second):
         RUN.text("measured_on", placeholder=f"{float(job.pinned_gpus):,.0f}")
 
 

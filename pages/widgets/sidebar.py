@@ -111,7 +111,15 @@ def _speed(run: Scenario, job: Job) -> None:
     if run.speed_is_measured or job.mfu is None:
         if not run.gpu_hours:
             speed = str(run.stated_speed)
-            RUN.text(speed, label=f"{run.declared(speed).label}, per GPU")
+            # Retyping the speed keeps the count in the box below it.
+            RUN.text(
+                speed,
+                label=f"{run.declared(speed).label}, per GPU",
+                apply=lambda typed: RUN.set(**{speed: typed}, measured_on=run.measured_on),
+            )
+            if not run.speedups:
+                with st.container(key="sized-measured"):
+                    RUN.text("measured_on", int(job.pinned_gpus), label="Measured on (GPUs)")
         layout.note(
             basis if job.mfu is None else f"{basis} That is an MFU of {display.percent(float(job.mfu))}."
         )

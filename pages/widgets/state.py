@@ -22,26 +22,26 @@ def sheet() -> Sheet:
     return current
 
 
-def part(*path: str | int) -> Any:
+def part(*path: str | int, of: Any = None) -> Any:
     """A part of the sheet, such as `part("sweeps", 0)`."""
-    node: Any = sheet()
+    node: Any = of or sheet()
     for step in path:
         node = node[step] if isinstance(step, int) else getattr(node, step)
     return node
 
 
+def edited(node: Any, path: Path, changes: dict[str, Any]) -> Any:
+    if not path:
+        return node.edit(**changes)
+    step, deeper = path[0], path[1:]
+    if isinstance(step, int):
+        return (*node[:step], edited(node[step], deeper, changes), *node[step + 1 :])
+    return node.edit(**{step: edited(getattr(node, step), deeper, changes)})
+
+
 def change(*path: str | int, **changes: Any) -> None:
     """Edit one part of the sheet. If that raises InputError, nothing has changed."""
-
-    def edited(node: Any, rest: Path) -> Any:
-        if not rest:
-            return node.edit(**changes)
-        step, *deeper = rest
-        if isinstance(step, int):
-            return (*node[:step], edited(node[step], tuple(deeper)), *node[step + 1 :])
-        return node.edit(**{step: edited(getattr(node, step), tuple(deeper))})
-
-    st.session_state["sheet"] = edited(sheet(), path)
+    st.session_state["sheet"] = edited(sheet(), path, changes)
 
 
 def attempt(key: str, action: Callable[[], object]) -> None:
@@ -109,10 +109,11 @@ def open_link() -> None:
 def write_link() -> None:
     if has_problem(LINK):
         return  # The damaged address stays, for the visitor to mend or report.
-    token = remembered("token", sheet(), lambda: links.to_token(sheet()))
-    if len(token) > links.MAX_TOKEN_CHARS:
-        st.query_params.pop(links.PARAMETER, None)
-        st.caption("These inputs are too many for a link, so the address bar does not hold them.")
-    elif st.query_params.get(links.PARAMETER) != token:
+    token, left_out = remembered("token", sheet(), lambda: links.fitting_token(sheet()))
+    if left_out:
+        st.caption(
+            f"Too large for a link, so not in the address bar: {', '.join(left_out)}. Save it as a file instead."
+        )
+    if st.query_params.get(links.PARAMETER) != token:
         _tokens_seen().append(token)
         st.query_params[links.PARAMETER] = token

@@ -45,6 +45,9 @@ SAVED = {
     "french": "date;project;cost\n04/03/2026;Zoë;1\u202f234,5\n25/03/2026;llm;−0,25\n",
     "accountant": 'Spend, March\n\nDate,Project,Cost,\n3/4/26,Zoë,"$1,234.50",\n,,,\n3/25/26 1:05 PM,llm,($0.25),\nTotal,,"$1,234.25",\n',
     "month names": "date | project | cost\n4 Mar 2026 | Zoë | 1.2345e3\nMarch 25th, 2026 | llm | 0.25-\n\nExported on Friday\n",
+    "full-width digits and colour codes": CLEAN.replace("1234", "１２３４").replace(
+        "llm", "\x1b[32mllm\x1b[0m"
+    ),
     "serials": "date,project,cost\n46085,Zoë,1234.5\ndate,project,cost\n46106,llm,'-0.25\n",
     "workbook": xlsx(
         [
@@ -83,6 +86,11 @@ def test_an_ambiguous_number_names_the_cause_and_can_be_settled():
         meaning(text)
     assert (meaning(text, decimal="comma")[2], meaning(text, decimal="point")[2]) == ([1.234], [1234])
     assert meaning("date;project;cost;hours\n2026-03-04;a;1,234;0,5\n")[2] == [1.234]
+
+
+def test_thousands_points_between_tabs_are_not_read_as_decimals():
+    with pytest.raises(InputError, match="point or comma"):
+        meaning("date\tproject\tcost\n2026-03-04\ta\t86.400\n")
 
 
 def test_a_project_may_be_called_total():

@@ -1,9 +1,9 @@
 """Records of real spend, recognised by content. `read_usage` reads; `settle` fills in the user's answers."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from costcore.readers.conventions import Conventions
-from costcore.readers.table import MAX_TABLE_BYTES, Progress, read_table
+from costcore.readers.table import MAX_TABLE_BYTES, Progress, Table, read_table
 from costcore.readers.text import decode
 from costcore.readers.usage import billing, mapped, own_export, sacct, sacct_layouts
 from costcore.readers.usage.found import Usage
@@ -18,15 +18,26 @@ def read_usage(
     progress: Progress | None = None,
 ) -> Usage:
     """`columns` corrects the guessed mapping of a table that is in no known format."""
-    table = None
-    if isinstance(content, str) or not is_workbook(content, name):
-        content = decode(content, name, MAX_TABLE_BYTES)
-        table = sacct_layouts.read(content, name, conventions, progress)
-    if table is None:
-        expected = (*mapped.KNOWN_NAMES, *sacct_layouts.FIELDS, *billing.KNOWN_NAMES)
-        table = read_table(content, name, conventions, expected=expected, progress=progress)
+    table = table_of(content, name, conventions, (*mapped.KNOWN_NAMES, *billing.KNOWN_NAMES), progress)
     del content
     for reader in (own_export.read, sacct.read, billing.read_focus, billing.read_cost_explorer):
         if not columns and (usage := reader(table)):
             return usage
     return mapped.read(table, columns or {})
+
+
+def table_of(
+    content: bytes | str,
+    name: str,
+    conventions: Conventions | None,
+    expected: Sequence[str],
+    progress: Progress | None = None,
+) -> Table:
+    """Any table, sacct's own layouts included."""
+    if isinstance(content, str) or not is_workbook(content, name):
+        content = decode(content, name, MAX_TABLE_BYTES)
+        if (table := sacct_layouts.read(content, name, conventions, progress)) is not None:
+            return table
+    return read_table(
+        content, name, conventions, expected=(*expected, *sacct_layouts.FIELDS), progress=progress
+    )

@@ -140,6 +140,17 @@ def _usage(table: Table, columns: dict[str, str | None]) -> Usage:
         **texts,
     )
     ignored = {"total rows": rows - len(frame)}
+    no_hours = int((gpu_hours.isna() & (cost != "")).sum())
+    notes = [
+        f"With a cost and no GPU-hours, so adding dollars only: {display.plural(no_hours, 'row')}."
+    ] * bool(no_hours)
     return Usage(
-        table.name, "a table", frame, keyed_by="date", ignored=ignored, columns=columns, header=table.columns
+        table.name,
+        "a table",
+        frame,
+        keyed_by="date",
+        ignored=ignored,
+        notes=notes,
+        columns=columns,
+        header=table.columns,
     )

@@ -56,6 +56,7 @@ FIELDS = (
         "AllocGRES",
         "JobName",
     ),
+    "Priority",
 )
 MAX_JSON_BYTES = 200_000_000
 
@@ -219,8 +220,8 @@ def _from_json(text: str, name: str) -> Table:
 def _number(value: Any) -> Any:
     """From Slurm 23.02 a number may come as {set, infinite, number}."""
     if isinstance(value, dict):
-        return value["number"] if value.get("set", True) and not value.get("infinite") else None
-    return value
+        value = value["number"] if value.get("set", True) and not value.get("infinite") else None
+    return None if value is None else int(value)
 
 
 def _json_cells(job: dict[str, Any]) -> list[Any]:
@@ -230,7 +231,7 @@ def _json_cells(job: dict[str, Any]) -> list[Any]:
         job.get("het") or {},
         job["state"]["current"],
     )
-    job_id = job["job_id"]
+    job_id = _number(job["job_id"])
     if _number(array.get("job_id")) and _number(array.get("task_id")) is not None:
         job_id = f"{_number(array['job_id'])}_{_number(array['task_id'])}"
     elif _number(het.get("job_id")):
@@ -252,6 +253,6 @@ def _json_cells(job: dict[str, Any]) -> list[Any]:
         ),
         _number(time["elapsed"]),
         _number(time.get("limit")),
-        job.get("allocation_nodes"),
+        _number(job.get("allocation_nodes")),
         ",".join(resources),
     ]

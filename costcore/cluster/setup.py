@@ -1,0 +1,217 @@
+"""The Queue page's inputs, its invented workloads, and the user's own run among them."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from costcore import display
+from costcore.cluster.jobs import MAX_QUOTAS, Job, Rules, interval_hours
+from costcore.cluster.outcome import Outcome, simulate
+from costcore.documents import Inputs
+from costcore.errors import InputError, quoted
+from costcore.estimator import Estimate, estimate
+from costcore.inputs import Choice, Input, Quantity, Text
+from costcore.scenario import CHECKPOINT_EVERY, GPUS
+
+SWITCHES = ("Priority", "Backfill", "Preemption", "Quotas")
+OWN_JOB = "Your run"
+QUOTA = Quantity("A quota", "", "whole", 0, GPUS.high)
+
+# For each team: its jobs, their sizes, their typical hours, and their priority. They arrive over 30 days.
+_WORKLOADS: dict[str, dict[str, tuple[int, Sequence[int], float, int]]] = {
+    "Three teams": {
+        "research": (34, (16, 32, 64), 50, 1),
+        "product": (12, (64, 128), 44, 2),
+        "pretraining": (4, (256, 384), 80, 0),
+    },
+    "One greedy team": {
+        "sweeps": (60, (32, 64), 70, 1),
+        "research": (14, (16, 32), 40, 1),
+        "product": (8, (64, 128), 30, 2),
+    },
+    "Large jobs block small ones": {
+        "pretraining": (6, (384, 448), 70, 1),
+        "research": (50, (16, 32, 64), 20, 1),
+    },
+}
+_ARRIVAL_HOURS = 720
+
+
+class Quotas(Input):
+    def read(self, value: Any) -> dict[str, int]:
+        if isinstance(value, str):
+            pairs = [part.rpartition("=") for part in value.replace(";", ",").split(",") if part.strip()]
+            if not all(team.strip() for team, _, _ in pairs):
+                raise InputError(f"{self.label} look like research=128, product=256; not {quoted(value)}.")
+            value = {team: gpus for team, _, gpus in pairs}
+        if not isinstance(value, dict) or len(value) > MAX_QUOTAS:
+            raise InputError(f"{self.label} are GPUs by team, for at most {MAX_QUOTAS} teams.")
+        return {Text("A team", "", 200).read(team): int(QUOTA.read(gpus)) for team, gpus in value.items()}
+
+    def show(self, value: dict[str, int]) -> str:
+        return ", ".join(f"{team}={gpus}" for team, gpus in value.items())
+
+
+Switches = tuple[Annotated[str, Choice("Switch", "", SWITCHES)], ...]
+Interval = float | Literal["never"]
+
+
+class Queue(Inputs):
+    workload: Annotated[
+        str, Choice("Workload", "Invented jobs, for a pool of 512 GPUs.", tuple(_WORKLOADS))
+    ] = "Three teams"
+    seed: Annotated[int, Quantity("Seed", "Another seed draws other jobs.", "whole", 0, 1e9)] = 1
+    gpus: Annotated[int, replace(GPUS, label="GPUs in the pool", help="All of one type.")] = 512
+    first: Switches = Field(default=(), max_length=4)
+    second: Switches = Field(default=("Priority", "Backfill", "Preemption"), max_length=4)
+    quotas: Annotated[
+        dict[str, int] | None, Quotas("Quotas", "The most GPUs that each team may hold at once.")
+    ] = None
+    checkpoint_every: Annotated[
+        Interval,
+        replace(
+            CHECKPOINT_EVERY,
+            label="Others checkpoint every",
+            help="A preempted job loses the work since then.",
+        ),
+    ] = 1.0
+    joins: bool = True
+    own_team: Annotated[str, Text("Your team", "Its quota applies to your run.", 200, required=True)] = "you"
+    own_priority: Annotated[
+        float, Quantity("Your priority", "Higher goes first. The examples use 0 to 2.", "number", -1e12, 1e12)
+    ] = 1.0
+    own_checkpoint_every: Annotated[
+        Interval,
+        replace(
+            CHECKPOINT_EVERY, label="You checkpoint every", help="If preempted, you lose the work since then."
+        ),
+    ] = 24.0
+    own_submit: Annotated[
+        float,
+        Quantity(
+            "You submit after", "From the workload's first job. That moment is taken as now.", "hours", 0, 1e6
+        ),
+    ] = 240.0
+
+    def rules(self, switches: Sequence[str], jobs: Sequence[Job]) -> Rules:
+        quotas = self.quotas_for(jobs) if "Quotas" in switches else {}
+        by_priority, backfill, preempt, _ = (name in switches for name in SWITCHES)
+        return Rules(self.gpus, by_priority, backfill, preempt, quotas, interval_hours(self.checkpoint_every))
+
+    def quotas_for(self, jobs: Sequence[Job]) -> dict[str, int]:
+        """Until the user gives some: half the pool for each team, or its largest job if that is more."""
+        if self.quotas is not None:
+            teams = {self.own_team, *(job.team for job in jobs)}
+            spelled = {team.casefold(): team for team in sorted(teams)}
+            if unknown := [team for team in self.quotas if team.casefold() not in spelled]:
+                known = display.listing(sorted({job.team for job in jobs}), 12)
+                raise InputError(
+                    f"A quota names {quoted(unknown[0])}, which has no jobs. The teams are {known}.", "quotas"
+                )
+            return {
+                team if team in teams else spelled[team.casefold()]: gpus
+                for team, gpus in self.quotas.items()
+            }
+        assumed: dict[str, int] = {}
+        for job in jobs:
+            assumed[job.team] = max(assumed.get(job.team, self.gpus // 2), job.gpus)
+        return dict(sorted(assumed.items())[:MAX_QUOTAS])
+
+
+def invented_jobs(queue: Queue) -> list[Job]:
+    # Only `random()` is used: Python promises that its sequence never changes, so links keep their jobs.
+    draw = random.Random(queue.seed).random
+    jobs = [
+        Job(
+            "",
+            team,
+            _ARRIVAL_HOURS * draw(),
+            hours * 3 ** (2 * draw() - 1),
+            sizes[int(len(sizes) * draw())],
+            priority,
+        )
+        for team, (count, sizes, hours, priority) in _WORKLOADS[queue.workload].items()
+        for _ in range(count)
+    ]
+    jobs.sort(key=lambda job: job.submit)
+    return [
+        job._replace(name=f"job {number}", submit=job.submit - jobs[0].submit)
+        for number, job in enumerate(jobs, start=1)
+    ]
+
+
+@dataclass(frozen=True)
+class Fate:
+    """What became of the user's run, in hours from its submission."""
+
+    outcome: Outcome
+    index: int | None  # None if it did not join, or can never start
+
+    @property
+    def job(self) -> Job:
+        return self.outcome.jobs[self.index or 0]
+
+    @property
+    def starts_after(self) -> float:
+        return min(stint.start for stint in self.outcome.stints if stint.job == self.index) - self.job.submit
+
+    @property
+    def ends_after(self) -> float:
+        return float(self.outcome.finishes[self.index or 0]) - self.job.submit
+
+    @property
+    def preemptions(self) -> int:
+        return sum(stint.preempted for stint in self.outcome.stints if stint.job == self.index)
+
+    @property
+    def reason(self) -> str:
+        return self.outcome.reasons[self.index or 0]
+
+    def finish_date(self, now: datetime) -> str:
+        if self.ends_after > 876_000:
+            return "over a century away"
+        day = now + timedelta(hours=self.ends_after)
+        return f"{day.day} {day:%b %Y}"
+
+    @property
+    def phrase(self) -> str:
+        if self.index is None:
+            return "can never start"
+        starts = (
+            f"starts after {display.duration(self.starts_after)}" if self.starts_after else "starts at once"
+        )
+        return f"{starts} and is done after {display.duration(self.ends_after)}"
+
+
+def play(queue: Queue, switches: Sequence[str], jobs: Sequence[Job], result: Estimate | None) -> Fate:
+    own = None
+    if result and queue.joins:
+        every = interval_hours(queue.own_checkpoint_every)
+        own = Job(
+            OWN_JOB,
+            queue.own_team,
+            queue.own_submit,
+            result.likely.wall_hours,
+            result.gpus,
+            queue.own_priority,
+            every,
+        )
+    outcome = simulate([*jobs, own] if own else jobs, queue.rules(switches, jobs))
+    return Fate(outcome, next((index for index, job in enumerate(outcome.jobs) if job is own), None))
+
+
+def what_ifs(queue: Queue, switches: Sequence[str], jobs: Sequence[Job], result: Estimate) -> dict[str, Fate]:
+    """The run as it is, and with each thing that its owner could change."""
+    top = max(job.priority for job in jobs) + 1
+    often = min(interval_hours(queue.own_checkpoint_every), result.likely.wall_hours) / 8
+    often = display.rounded(min(max(often, 1 / 60), 1e5), 1)
+    variants = {"As it is": (queue, result)}
+    if (half := min(result.gpus // 2, queue.gpus)) >= (result.min_gpus or 1):
+        variants[f"On {display.plural(half, 'GPU')}"] = (queue, estimate(result.run.edit(gpus=half)))
+    variants["At the top priority"] = (queue.edit(own_priority=min(top, 1e12)), result)
+    variants[f"Saving every {display.duration(often)}"] = (queue.edit(own_checkpoint_every=often), result)
+    return {name: play(setup, switches, jobs, run) for name, (setup, run) in variants.items()}

@@ -1,0 +1,236 @@
+"""Which methods are infeasible, which are dominated, and what each step along the frontier costs."""
+
+import operator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from costcore import display
+from costcore.compare.study import BOUNDARIES, Limit, Study
+from costcore.errors import InputError
+from costcore.formulas import Array
+from costcore.formulas.dominance import dominators
+from costcore.working import Step
+
+# Our own line: a value this close to a limit could land on its other side in a rerun.
+NEAR_LIMIT = 0.05
+MAX_METHODS_ON_MANY_AXES = 20_000
+_RELATIONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_LISTED = 12
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Methods are known by their row. Each is in exactly one of the last four fields."""
+
+    study: Study
+    boundary: str
+    values: dict[str, Array]  # the columns in use, with the cost at this boundary
+    frontier: list[int]
+    dominated: dict[int, int]  # and a frontier method that dominates each
+    infeasible: dict[int, Limit]  # and the first limit that each fails
+    incomplete: dict[int, str]  # and a column that each lacks
+
+    def names(self, rows: Any) -> list[str]:
+        return [self.study.methods[row] for row in rows]
+
+    def label(self, column: str) -> str:
+        accounting = self.study.accounting
+        return " + ".join(accounting.parts(self.boundary)) if column == accounting.final else column
+
+    def status(self, row: int) -> str:
+        if row in self.dominated:
+            return f"dominated by {self.study.methods[self.dominated[row]]}"
+        if row in self.infeasible:
+            return f"fails {self.infeasible[row]}"
+        return f"has no {self.incomplete[row]}" if row in self.incomplete else "on the frontier"
+
+    @cached_property
+    def path(self) -> list[int]:
+        """The frontier of the first two axes, from the best on the second to the best on the first."""
+        points = _points(self.study, self.values)[self.frontier][:, :2]
+        unbeaten = np.flatnonzero(dominators(points) < 0)
+        _, distinct = np.unique(points[unbeaten, 1], return_index=True)
+        return [self.frontier[place] for place in unbeaten[distinct]]
+
+    @property
+    def steps(self) -> list[Step]:
+        gained, paid = (goal.column for goal in self.study.goals[:2])
+        found = []
+        for before, after in pairwise(self.path[: _LISTED + 1]):
+            gain, price = (
+                abs(float(self.values[column][after] - self.values[column][before]))
+                for column in (gained, paid)
+            )
+            n = display.number
+            result = f"{n(price / gain)} for each unit"
+            found.append(
+                Step(
+                    " to ".join(self.names((before, after))),
+                    result,
+                    f"{self.label(paid)} given up / {self.label(gained)} gained",
+                    f"{n(price)} / {n(gain)}",
+                )
+            )
+        return found
+
+    @property
+    def warnings(self) -> list[str]:
+        found = []
+        for limit in self.study.limits:
+            near = np.flatnonzero(
+                np.abs(self.values[limit.column] - limit.value) <= NEAR_LIMIT * abs(limit.value)
+            )
+            if near.size:
+                found.append(
+                    f"Within {display.percent(NEAR_LIMIT)} of the limit {limit}, so noise could decide "
+                    f"it: {display.listing(self.names(near), 4)}."
+                )
+        if self.incomplete:
+            found.append(
+                f"Left out, since a missing value is not zero: {display.listing(self.names(self.incomplete), 4)}."
+            )
+        return found
+
+    @cached_property
+    def other_verdicts(self) -> list[str]:
+        """What each other accounting boundary would change."""
+        others = (
+            compare(self.study, each) for each in self.study.accounting.boundaries if each != self.boundary
+        )
+        return [
+            f"The verdict changes with the boundary: counting {BOUNDARIES[other.boundary]}, the frontier is "
+            f"{display.listing(other.names(other.frontier), 4) or 'empty'}."
+            for other in others
+            if other.frontier != self.frontier
+        ]
+
+    @property
+    def sentence(self) -> str:
+        if not self.frontier:
+            return "No method meets every limit with all its values given."
+        several = len(self.frontier) > 1
+        text = f"{display.listing(self.names(self.frontier), 4)} {'are' if several else 'is alone'} on the frontier"
+        for rows, kind in ((self.dominated, "dominated"), (self.infeasible, "infeasible")):
+            if len(rows) == 1:
+                (row,) = rows
+                text += f"; {self.study.methods[row]} {'is ' * (kind == 'dominated')}{self.status(row)}"
+            elif rows:
+                text += f"; {len(rows):,} are {kind}"
+        return f"{text}.{' Moving along the frontier is a trade.' * several}"
+
+    @property
+    def claim(self) -> str:
+        """No wider than what was compared."""
+        study = self.study
+        axes = [
+            f"{self.label(goal.column)} ({'higher' if goal.direction == 'max' else 'lower'} is wanted)"
+            for goal in study.goals
+        ]
+        counting = f", counting {BOUNDARIES[self.boundary]}" * bool(study.accounting.final)
+        within = f", within {display.listing([str(limit) for limit in study.limits])}" * bool(study.limits)
+        return (
+            f"Among these {display.plural(len(study.methods), 'method')}, on "
+            f"{display.listing(axes, 12)}{counting}{within}: "
+            f"{self.sentence} Nothing is claimed about other resources, budgets or hardware, or about run-to-run noise."
+        )
+
+    @property
+    def working(self) -> list[Step]:
+        rule = Step(
+            "Dominance",
+            "no worse on every axis, and better on one",
+            source="limits are applied first; identical methods do not dominate each other",
+        )
+        rows = [*self.frontier, *self.dominated, *self.infeasible, *self.incomplete][:_LISTED]
+        return [
+            rule,
+            *(Step(self.study.methods[row], self.status(row), source=self.figures(row)) for row in rows),
+            *self.steps,
+        ]
+
+    def figures(self, row: int) -> str:
+        """A method's values, with the parts of its cost."""
+
+        def shown(column: str) -> str:
+            value = self.study.columns[column][row]
+            return "missing" if value is None else display.number(value, 5)
+
+        accounting = self.study.accounting
+        return "; ".join(
+            f"{self.label(column)} = "
+            f"{' + '.join(map(shown, accounting.parts(self.boundary) if column == accounting.final else [column]))}"
+            for column in self.values
+        )
+
+    def as_dict(self) -> dict[str, Any]:
+        groups = {
+            group: self.names(getattr(self, group))
+            for group in ("frontier", "dominated", "infeasible", "incomplete")
+        }
+        by = dict(zip(groups["dominated"], self.names(self.dominated.values()), strict=True))
+        return {
+            **groups,
+            "dominated_by": by,
+            "warnings": [*self.warnings, *self.other_verdicts],
+            "claim": self.claim,
+        }
+
+
+def _points(study: Study, values: dict[str, Array]) -> Array:
+    return np.column_stack(
+        [values[goal.column] * (-1 if goal.direction == "max" else 1) for goal in study.goals]
+    )
+
+
+def compare(study: Study, boundary: str | None = None) -> Comparison:
+    if len(study.goals) < 2 or not study.methods:
+        raise InputError(
+            "Name at least two axes, each to be maximised or minimised, on a table of methods.", "goals"
+        )
+    if len(study.goals) > 2 and len(study.methods) > MAX_METHODS_ON_MANY_AXES:
+        raise InputError(f"More than two axes are limited to {MAX_METHODS_ON_MANY_AXES:,} methods.")
+    accounting = study.accounting
+    boundary = boundary or accounting.boundary
+    boundary = boundary if boundary in accounting.boundaries else "final"
+
+    def column(name: str) -> Array:
+        if name != accounting.final or len(accounting.parts(boundary)) == 1:
+            return np.array(study.columns[name], dtype=np.float64)
+        total = np.array([study.columns[part] for part in accounting.parts(boundary)], dtype=np.float64).sum(
+            axis=0
+        )
+        # So that 0.1 + 0.2 ties with 0.3.
+        return np.array([display.rounded(value, 14) for value in total.tolist()])
+
+    values = {each.column: column(each.column) for each in study.goals} | {
+        each.column: column(each.column) for each in study.limits
+    }
+    infeasible: dict[int, Limit] = {}
+    for limit in reversed(study.limits):
+        fails = ~_RELATIONS[limit.relation](values[limit.column], limit.value) & ~np.isnan(
+            values[limit.column]
+        )
+        infeasible |= dict.fromkeys(np.flatnonzero(fails).tolist(), limit)
+    incomplete = {
+        row: name
+        for name, figures in values.items()
+        for row in np.flatnonzero(np.isnan(figures)).tolist()
+        if row not in infeasible
+    }
+    rows = np.delete(np.arange(len(study.methods)), [*infeasible, *incomplete])
+    beaten_by = dominators(_points(study, values)[rows])
+    beaten = beaten_by >= 0
+    dominated = dict(zip(rows[beaten].tolist(), rows[beaten_by[beaten]].tolist(), strict=True))
+    return Comparison(
+        study,
+        boundary,
+        values,
+        rows[~beaten].tolist(),
+        dominated,
+        dict(sorted(infeasible.items())),
+        dict(sorted(incomplete.items())),
+    )

@@ -1,0 +1,110 @@
+"""Lifetime cost F + N × s, among the options that are feasible."""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import combinations
+
+from costcore import display
+from costcore.compare.study import Option, Study
+from costcore.errors import InputError
+from costcore.working import Step
+
+LEFT_OUT = "Idle serving capacity and changing batch efficiency are left out. Serving cost is your input."
+
+
+def cost(option: Option, requests: float) -> float:
+    return option.fixed + requests * option.per_request
+
+
+def break_even(first: Option, second: Option) -> float | None:
+    """The volume above zero at which two options cost the same, if there is one."""
+    if first.per_request == second.per_request:
+        return None
+    requests = (first.fixed - second.fixed) / (second.per_request - first.per_request)
+    return requests if 0 < requests < 1e100 else None
+
+
+def relation(first: Option, second: Option) -> str:
+    early, late = sorted((first, second), key=lambda option: (option.fixed, option.per_request))
+    if (early.fixed, early.per_request) == (late.fixed, late.per_request):
+        return f"{first.name} and {second.name} are identical"
+    if (requests := break_even(early, late)) is None:
+        return f"{early.name} is always cheaper than {late.name}"
+    tie = f"{display.count(requests)} requests and {display.usd(cost(early, requests))}"
+    return f"they tie at {tie}: {early.name} is cheaper below that, and {late.name} above"
+
+
+@dataclass(frozen=True)
+class Lifetime:
+    options: list[Option]
+    excluded: list[str]
+    low: float
+    high: float
+
+    def cheapest(self, requests: float) -> list[Option]:
+        least = min(cost(option, requests) for option in self.options)
+        return [option for option in self.options if math.isclose(cost(option, requests), least)]
+
+    @property
+    def throughout(self) -> list[Option]:
+        """Costs are straight lines, so an option that is cheapest at both ends is cheapest between them."""
+        return [option for option in self.cheapest(self.low) if option in self.cheapest(self.high)]
+
+    @property
+    def switches(self) -> list[float]:
+        """Every volume at which the cheapest option changes."""
+        ties = ((pair, break_even(*pair)) for pair in combinations(self.options, 2))
+        return sorted(
+            {at for pair, at in ties if at is not None and all(each in self.cheapest(at) for each in pair)}
+        )
+
+    @property
+    def sentence(self) -> str:
+        span = f"{display.count(self.low)} to {display.count(self.high)} requests"
+        if winners := self.throughout:
+            names = display.listing([option.name for option in winners])
+            if len(winners) > 1:
+                return f"{names} are identical, and cheapest from {span}."
+            return (
+                f"{names} is {'cheapest' if self.switches else 'always cheaper, so it wins'} across "
+                f"the whole range of {span}."
+            )
+        inside = [f"{display.count(at)}" for at in self.switches if self.low <= at <= self.high]
+        first, last = (self.cheapest(end)[0].name for end in (self.low, self.high))
+        return (
+            f"No option wins from {span}: {first} is cheapest at the low end and {last} at the high "
+            f"end, with a break-even at {display.listing(inside)} requests."
+        )
+
+    @property
+    def working(self) -> list[Step]:
+        n, steps = display.precise, []
+        for first, second in combinations(self.options, 2):
+            values = (
+                f"({n(first.fixed)} − {n(second.fixed)}) / ({n(second.per_request)} − {n(first.per_request)})"
+            )
+            formula = ("(F₁ − F₂) / (s₂ − s₁)", values) if break_even(first, second) else ("", "")
+            steps.append(Step(f"{first.name} against {second.name}", relation(first, second), *formula))
+        for option in self.options:
+            for end in (self.low, self.high):
+                values = f"${n(option.fixed)} + {n(end)} × ${n(option.per_request)}"
+                steps.append(
+                    Step(
+                        f"{option.name} at {display.count(end)}",
+                        display.usd_exact(cost(option, end)),
+                        "F + N × s",
+                        values,
+                    )
+                )
+        return steps
+
+
+def lifetime(study: Study, infeasible: Collection[str] = ()) -> Lifetime:
+    """Feasibility comes first: an option is out if it is marked so, or shares its name with an infeasible method."""
+    options = [option for option in study.options if option.feasible and option.name not in infeasible]
+    if not options:
+        raise InputError("No option is feasible, so none is costed. Add one below, or loosen a limit.")
+    excluded = [option.name for option in study.options if option not in options]
+    low, high = sorted((study.demand.low, study.demand.high))
+    return Lifetime(options, excluded, low, high)

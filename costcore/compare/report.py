@@ -1,0 +1,73 @@
+"""A study's report: the claim, the results, the contract and its gaps."""
+
+import re
+from contextlib import suppress
+
+from costcore import display
+from costcore.compare import curves, lifetime
+from costcore.compare.frontier import compare
+from costcore.compare.study import Contract, Study
+from costcore.errors import InputError
+from costcore.report import Report, Section
+
+_ROWS = 50
+_LATENCY = re.compile(r"(?i)latenc|serv|p9\d|p50|(?<![a-z])ms(?![a-z])")
+
+
+def gaps(study: Study) -> list[str]:
+    """Serving conditions are owed only when something in the comparison depends on them."""
+    used = [goal.column for goal in study.goals] + [limit.column for limit in study.limits]
+    serves = bool(study.options) or any(map(_LATENCY.search, used))
+    return [
+        Contract.declared(term).label
+        for term, text in study.contract
+        if not text and (serves or term != "serving_conditions")
+    ]
+
+
+def infeasible_names(study: Study) -> list[str]:
+    with suppress(InputError):
+        found = compare(study)
+        return found.names(found.infeasible)
+    return []
+
+
+def study_report(study: Study) -> Report:
+    """A part that has no data, or not enough, is left out."""
+    claims, sections = [], []
+    with suppress(InputError):
+        found = compare(study)
+        claims.append(found.claim)
+        rows = [*found.frontier, *found.dominated, *found.infeasible, *found.incomplete]
+        table = [(study.methods[row], found.status(row), found.figures(row)) for row in rows[:_ROWS]]
+        notes = [*map(str, found.steps), *found.warnings, *found.other_verdicts]
+        more = [f"The first {_ROWS} of {len(rows):,} methods."] * (len(rows) > _ROWS)
+        sections.append(Section("Methods", more, notes, [("Method", "Standing", "Figures"), *table]))
+    with suppress(InputError):
+        race = curves.race(study)
+        claims.append(race.sentence)
+        crossings = f"The curves cross {display.plural(len(race.crossings), 'time')}."
+        sections.append(
+            Section("Learning curves", [race.sentence, crossings], race.warnings, [race.header, *race.rows])
+        )
+    with suppress(InputError):
+        life = lifetime.lifetime(study, infeasible_names(study))
+        claims.append(life.sentence)
+        out = [f"Not feasible: {display.listing(life.excluded)}."] * bool(life.excluded)
+        sections.append(
+            Section(
+                "Lifetime cost",
+                [life.sentence, *out, lifetime.LEFT_OUT],
+                [str(step) for step in life.working[:6]],
+            )
+        )
+    terms = [(Contract.declared(term).label, text or "not stated") for term, text in study.contract]
+    missing = gaps(study)
+    verdict = (
+        f"Not stated: {display.listing(missing, 10)}. The claim is weaker for each." if missing else "None."
+    )
+    sections += [
+        Section("Resource contract", table=[("Term", "As compared"), *terms]),
+        Section("Gaps in the contract", [verdict]),
+    ]
+    return Report(study.title, claims[0] if claims else "Nothing has been compared yet.", sections)

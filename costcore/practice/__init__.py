@@ -1,0 +1,1 @@
+"""Lessons and drills, answered by the same code as the pages."""

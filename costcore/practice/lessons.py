@@ -1,0 +1,320 @@
+"""Short lessons: a question, a guess, the reveal, and the real page on that example. Figures are computed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from costcore import Scenario, display, estimate, examples, links
+from costcore.catalog.models import preset
+from costcore.cluster.setup import Queue, invented_jobs, play
+from costcore.compare import examples as studies
+from costcore.compare.curves import race
+from costcore.compare.frontier import compare
+from costcore.compare.lifetime import relation
+from costcore.display import count, duration, percent, times, usd
+from costcore.examples import OPENING, WHITEBOARD
+from costcore.planning.capacity import choose_capacity
+from costcore.planning.scale_up import ScaleUp, forecast
+from costcore.planning.sweep import price_sweep
+from costcore.practice.questions import Concept
+from costcore.sheet import FIRST_SWEEP
+
+
+@dataclass(frozen=True)
+class Lesson:
+    title: str
+    question: Concept
+    address: str  # from the dashboard's root
+
+
+def _lesson(
+    title: str,
+    topic: str,
+    text: str,
+    options: Sequence[str],
+    why: str,
+    page: str = "",
+    view: str | None = None,
+    **sheet: Any,
+) -> Lesson:
+    """The right option is the one marked with a star."""
+    (solution,) = (option[1:] for option in options if option.startswith("*"))
+    question = Concept(topic, text, [option.lstrip("*") for option in options], solution, why)
+    return Lesson(title, question, links.to_address(page, OPENING.edit(**sheet), view))
+
+
+def _six_nd() -> Lesson:
+    return _lesson(
+        "Where 6ND comes from",
+        "FLOPs",
+        "A model has N weights. About how many floating-point operations does training spend on each token?",
+        ("N", "2N", "*6N", "N²"),
+        "Going forward, each weight is multiplied and added once: 2N. Going back, it passes a gradient "
+        "on and gets one of its own, "
+        "and each of those is another 2N. Over D tokens that is 6ND, so 1B parameters on 1T tokens is "
+        f"{display.flops(estimate(WHITEBOARD).flops or 0)}.",
+        run=WHITEBOARD,
+    )
+
+
+def _one_b_on_one_t() -> Lesson:
+    result = estimate(WHITEBOARD)
+    return _lesson(
+        "1B parameters on 1T tokens",
+        "Time and cost",
+        "One A100 sustains 150 TFLOP/s and rents for $2 an hour. What does it cost to train 1B "
+        "parameters on 1T tokens?",
+        ("About $200", "About $2,000", "*About $20,000", "About $200,000"),
+        f"{display.flops(result.flops or 0)} at that speed is "
+        f"{display.gpu_hours(result.textbook.gpu_hours)}: {duration(result.textbook.wall_hours)} and "
+        f"{usd(result.textbook.cost_usd)}. That is the textbook figure. With attention and downtime, the "
+        f"bill would likely be {usd(result.likely.cost_usd)}.",
+        view="Textbook to bill",
+        run=WHITEBOARD,
+    )
+
+
+def _time_against_money() -> Lesson:
+    example = examples.GPUS["1, 8 and 32 GPUs, by hand"]
+    one, many = (estimate(example["run"].edit(gpus=gpus)).textbook for gpus in (1, 32))
+    return _lesson(
+        "Time against money",
+        "Time and cost",
+        "You move a run from 1 GPU to 32, and it goes 28 times as fast. What happens to the bill?",
+        ("It falls to a 28th", "It stays the same", "*It rises by a seventh", "It is 32 times as much"),
+        "You pay for GPU-hours. With perfect scaling they stay the same, and speed is free; what is lost "
+        "to communication is the price. Here "
+        f"{duration(one.wall_hours)} become {duration(many.wall_hours)}, and {usd(one.cost_usd)} becomes "
+        f"{usd(many.cost_usd)}.",
+        "gpus",
+        **example,
+    )
+
+
+def _bending() -> Lesson:
+    small = Scenario(params=7e9, tokens=1.4e11, gpus=64)
+    large = small.edit(params=14e9, tokens=2.8e11)
+    before, after = (estimate(run).textbook.cost_usd for run in (small, large))
+    plan = ScaleUp(pilot_usd=display.rounded(before), scale=2, k=2, grows="Model and data")
+    return _lesson(
+        "Why cost curves bend",
+        "Scaling",
+        "You double a model's size, and keep its 20 tokens for each parameter. What happens to the bill?",
+        ("It doubles", "It triples", "*It is four times as much"),
+        "A larger model needs more data, and compute is the product of the two. From 7B to 14B, "
+        f"{usd(before)} becomes {usd(after)}: cost grows as scale^2. "
+        "Even a mild bend adds up: at k = 1.2, ten times a $720 pilot is "
+        f"{usd(forecast(ScaleUp(), 1).cost_usd)}, not $7,200.",
+        "scale-up",
+        scale_up=plan,
+        budget=display.rounded(3 * before, 1),
+    )
+
+
+def _sweeps() -> Lesson:
+    full, cut = price_sweep(FIRST_SWEEP), price_sweep(FIRST_SWEEP.trimmed_to((3, 4, 2)))
+    return _lesson(
+        "How a sweep eats a month",
+        "Sweeps",
+        "A run costs $12. You try 5 learning rates, 4 regularisation strengths and 3 seeds. What is the bill?",
+        ("$144", "$240", "*$720"),
+        f"Axes multiply: {full.runs} runs, {usd(full.cost_usd)}. Seven such sweeps break a $5,000 month, "
+        "though none looks large. Cuts multiply too: "
+        f"dropping two learning rates and one seed leaves {cut.runs} runs and {usd(cut.cost_usd)}.",
+        "sweep",
+        **examples.SWEEP["Seven in a month"],
+    )
+
+
+def _busy() -> Lesson:
+    slow, usual = (WHITEBOARD.edit(mfu=mfu) for mfu in (0.15, 0.45))
+    return _lesson(
+        "MFU against 'busy'",
+        "Utilisation",
+        "Two jobs do the same training, and both show their GPUs 100% busy. Can one cost three times the other?",
+        ("*Yes", "No: busy is busy", "Only on different GPUs"),
+        "Busy says that a kernel is running, even if it only moves memory or waits. MFU says how much of "
+        "the peak does the model's arithmetic. "
+        f"1B on 1T costs {usd(estimate(slow).textbook.cost_usd)} at an MFU of 15%, and "
+        f"{usd(estimate(usual).textbook.cost_usd)} at 45%.",
+        view="MFU check",
+        run=slow,
+    )
+
+
+def _spot() -> Lesson:
+    job = examples.CAPACITY["100 hours, by hand"]["capacity"]
+    never, best = (choose_capacity(job.edit(checkpoint_every=every)) for every in ("never", None))
+    return _lesson(
+        "When spot pays",
+        "Capacity",
+        "Spot costs 40% of on-demand, and is interrupted once a day. Your 100-hour job never "
+        "checkpoints. How does its bill compare?",
+        ("40% of on-demand", "About the same", "*About six times as much"),
+        "Each interruption sends it back to the start, and 100 unbroken hours are rare: expect "
+        f"{times(never.cost_ratio)} the on-demand bill. "
+        f"Save every {duration(best.best_checkpoint_hours)} and it is {times(best.cost_ratio)}. The "
+        "discount is earned by checkpoints.",
+        "capacity",
+        capacity=job.edit(checkpoint_every="never"),
+    )
+
+
+def _queue() -> Lesson:
+    queue = Queue(first=("Priority",), second=("Priority", "Preemption", "Quotas"), joins=False)
+    plain, strict = (
+        play(queue, switches, invented_jobs(queue), None).outcome
+        for switches in (queue.first, ("Priority", "Preemption"))
+    )
+    top = [outcome.mean_wait_by(lambda job: job.priority)[2] for outcome in (plain, strict)]
+    return _lesson(
+        "Priority, quota and preemption",
+        "Capacity",
+        "Your job has the top priority, and the cluster is full. When does it start?",
+        (
+            "At once",
+            "*When running jobs end, unless it may preempt them",
+            "After everything that was queued before it",
+        ),
+        "Priority orders the queue and frees no GPU. Preemption does, and its victims lose the work "
+        "since their last checkpoint. A quota caps a team even "
+        f"when GPUs are idle. In our invented month, top-priority jobs wait {duration(top[0])} without "
+        f"preemption and {duration(top[1])} with it.",
+        "queue",
+        queue=queue,
+    )
+
+
+def _search() -> Lesson:
+    study = studies.FRONTIERS["Search flips it"]
+    final, whole = (compare(study, boundary) for boundary in ("final", "search"))
+    return _lesson(
+        "The hidden cost of search",
+        "Comparing",
+        "Two methods reach the same quality. Tuned needs 8 GPU-hours and Plain 12, after searches of 90 "
+        "and 10. Which is cheaper?",
+        ("Tuned", "Plain", "*That depends on whether you must repeat the search"),
+        f"Counting the final run, the frontier holds {final.names(final.frontier)[0]} alone; with search, "
+        f"{whole.names(whole.frontier)[0]} alone. Say which you counted. Sharir "
+        "et al. put whole projects of 2020 at about "
+        "twenty times one run.",
+        "compare",
+        study=study,
+    )
+
+
+def _language_and_vision() -> Lesson:
+    text = Scenario.build(model="llama-2-7b", tokens=2e12, gpus=256)
+    # ViT-Base has 86.6M parameters, and cuts a 224-pixel image into 14 × 14 patches and one class token.
+    images = Scenario(params=86.6e6, tokens=197 * 1e8, seq_len=197)
+    large, small = estimate(text), estimate(images)
+    ratio = (large.flops or 0) / (small.flops or 1)
+    return _lesson(
+        "Why language models cost more than vision models",
+        "FLOPs",
+        "Llama 2 7B read 2T tokens. Suppose that a ViT-Base image classifier sees 100M images. How do "
+        "their FLOPs compare?",
+        ("About ten times as many", "About 100 times", "*Several thousand times"),
+        "Both are transformers, so 6ND holds with a patch as a token. The language model has "
+        f"{times(preset('llama-2-7b').params_total / 86.6e6)} the parameters and "
+        f"{times(2e12 / (images.tokens or 1))} the tokens, so {times(ratio)} the FLOPs. Text labels "
+        "itself and is plentiful, so both factors keep paying; "
+        "a classifier runs out of labelled images first.",
+        run=text,
+        pinned=images,
+    )
+
+
+def _training_scheme() -> Lesson:
+    bert = Scenario.build(model="bert-base-uncased", tokens=1e10, seq_len=512)
+    gpt = bert.edit(model="gpt2")
+    first, second = (estimate(run).likely.cost_usd for run in (bert, gpt))
+    return _lesson(
+        "BERT, GPT-2 and ELECTRA",
+        "FLOPs",
+        "BERT base and GPT-2 are about one size, and read the same tokens. Suppose that BERT masks 15% "
+        "of them. Which gets more training signal for a dollar?",
+        ("BERT", "*GPT-2", "They are equal"),
+        f"Both pay for every token: {usd(first)} and {usd(second)} for 10B. But BERT is graded on the "
+        "masked ones alone, and GPT-2 on each next token, "
+        f"{times(1 / 0.15)} as many. ELECTRA keeps BERT's two-way view and asks of every token whether it "
+        "was swapped, at the price of a small generator. "
+        "The scheme leaves 6ND alone and changes the D that you need, which only an experiment can tell.",
+        run=bert,
+        pinned=gpt,
+    )
+
+
+def _efficiency_and_prices() -> Lesson:
+    sparse = Scenario.build(model="mixtral-8x7b", tokens=1e12, gpus=512)
+    model = preset("mixtral-8x7b")
+    dense = sparse.edit(params=model.params_total)
+    old, new = (estimate(WHITEBOARD.edit(gpu=gpu, mfu=0.4)) for gpu in ("a100", "b200"))
+    return _lesson(
+        "Leaner models and cheaper FLOPs",
+        "Time and cost",
+        f"A B200 rents for {usd(new.usd_per_gpu_hour)} an hour and an A100 for "
+        f"{usd(old.usd_per_gpu_hour)}. At the same MFU, which trains a model for less?",
+        ("The A100", "*The B200", "They are about equal"),
+        f"What falls is the price of a FLOP, not of an hour: 1B on 1T costs {usd(old.textbook.cost_usd)} "
+        f"on the A100 and {usd(new.textbook.cost_usd)} on the B200. "
+        "Architecture moves the other factor. Mixtral uses "
+        f"{percent(model.params_active / model.params_total)} of its {count(model.params_total)} weights "
+        "for each token, "
+        f"so 1T tokens cost about {usd(estimate(sparse).likely.cost_usd)}, against "
+        f"{usd(estimate(dense).likely.cost_usd)} for a dense model of its size.",
+        run=sparse,
+        pinned=dense,
+    )
+
+
+def _fair_comparison() -> Lesson:
+    return _lesson(
+        "A fair comparison",
+        "Comparing",
+        "Method E reaches 85% accuracy after 80 minutes, and method D after 100. Is E the better method?",
+        ("Yes", "No", "*Only for that target, on that resource"),
+        f"Curves cross. {race(studies.ABC).sentence} Fix the resource and compare quality, or fix the "
+        "quality and compare the resource, and say which you did.",
+        "compare",
+        "Learning curves",
+        study=studies.ABC,
+    )
+
+
+def _break_even() -> Lesson:
+    return _lesson(
+        "Break-even",
+        "Comparing",
+        "One model costs $500 to train and $0.001 a request. Another costs $100 and $0.003. Which is cheaper?",
+        ("The first", "The second", "*That depends on the number of requests"),
+        f"Lifetime cost is F + N × s, and {relation(*studies.ABC.options)}. Check first that both meet "
+        "your limits, and then whether your range of demand lies on one side.",
+        "compare",
+        "Lifetime cost",
+        study=studies.ABC,
+    )
+
+
+_LESSONS: dict[str, Callable[[], Lesson]] = {
+    "6nd": _six_nd,
+    "1b-on-1t": _one_b_on_one_t,
+    "time-and-money": _time_against_money,
+    "bending": _bending,
+    "sweeps": _sweeps,
+    "mfu": _busy,
+    "spot": _spot,
+    "queue": _queue,
+    "search": _search,
+    "vision": _language_and_vision,
+    "scheme": _training_scheme,
+    "prices": _efficiency_and_prices,
+    "fair": _fair_comparison,
+    "break-even": _break_even,
+}
+
+
+@cache
+def lessons() -> dict[str, Lesson]:
+    return {id_: build() for id_, build in _LESSONS.items()}

@@ -1,0 +1,74 @@
+"""Jobs for the queue: a plain job table, or an sacct export."""
+
+from typing import NamedTuple
+
+import pandas as pd
+
+from costcore import display
+from costcore.cluster.jobs import MAX_JOBS, Job
+from costcore.errors import InputError
+from costcore.readers.conventions import Conventions
+from costcore.readers.table import Table
+from costcore.readers.usage import sacct, table_of
+from costcore.readers.usage.sacct_layouts import ADVICE
+
+_COLUMNS = ("job_id", "team", "group", "submit_s", "duration_s", "gpus", "priority")
+
+
+class Workload(NamedTuple):
+    name: str
+    jobs: list[Job]
+    notes: list[str]
+
+
+def read_jobs(content: bytes | str, name: str, conventions: Conventions | None = None) -> Workload:
+    table = table_of(content, name, conventions, _COLUMNS)
+    if len(table.frame) > MAX_JOBS:
+        raise InputError(f"{name} has more than {MAX_JOBS:,} jobs, the limit for the queue.")
+    frame = _from_sacct(table) if sacct.is_sacct(table) else _from_table(table.without_totals())
+    with_gpus = frame[frame["gpus"] > 0].astype({"gpus": "int64"})
+    if with_gpus.empty:
+        raise InputError(f"{name} has no job that used a GPU.")
+    with_gpus["submit"] = (with_gpus["submit"] - with_gpus["submit"].min()) / 3600
+    with_gpus["duration"] /= 3600
+    jobs = list(map(Job, *(with_gpus[field].to_numpy().tolist() for field in Job._fields[:6])))
+    skipped = len(frame) - len(jobs)
+    return Workload(name, jobs, [f"Left out: {display.plural(skipped, 'job')} with no GPUs."] * bool(skipped))
+
+
+def _priority(table: Table) -> "pd.Series[float] | float":
+    column = table.find("priority")
+    return table.numbers(column).fillna(0) if column else 0.0
+
+
+def _from_table(table: Table) -> pd.DataFrame:
+    ids, team = table.text(table.need("job_id")), table.text(table.need("team", "group"), "no team")
+    figures = {}
+    for field, name in (("submit", "submit_s"), ("duration", "duration_s"), ("gpus", "gpus")):
+        column = table.need(name)
+        figures[field] = table.numbers(column)
+        table.refuse(~figures[field].between(0, 1e11), column, "must be a number from 0 to 1e11")
+    table.refuse(figures["gpus"] % 1 != 0, table.need("gpus"), "is not a whole number of GPUs")
+    return pd.DataFrame({"name": ids, "team": team, **figures, "priority": _priority(table)})
+
+
+def _from_sacct(table: Table) -> pd.DataFrame:
+    found = sacct.jobs_in(table)
+    table, gpus = found.table, found.held["gpus"]
+    if gpus.isna().any() or "Submit" not in found.times:
+        raise InputError(f"{table.name} needs Submit times and GPUs in AllocTRES to be replayed. {ADVICE}")
+    # A job that waits for a dependency joins the queue when it becomes eligible.
+    joined = found.times.get("Eligible", found.times["Submit"]).fillna(found.times["Submit"])
+    table.refuse(joined.isna(), table.need("Submit"), "is not a time")
+    submit = (joined - joined.min()).dt.total_seconds()
+    team = table.text(table.find("Account", "User"), "no team")
+    return pd.DataFrame(
+        {
+            "name": found.ids,
+            "team": team,
+            "submit": submit,
+            "duration": found.seconds,
+            "gpus": gpus,
+            "priority": _priority(table),
+        }
+    )

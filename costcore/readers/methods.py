@@ -1,0 +1,79 @@
+"""A table of methods: any CSV or xlsx, a W&B runs table or an MLflow export."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import pandas as pd
+
+from costcore.compare.study import MAX_COLUMNS, MAX_METHODS
+from costcore.errors import InputError
+from costcore.readers.conventions import Conventions
+from costcore.readers.durations import seconds_in
+from costcore.readers.numbers import mostly_numeric
+from costcore.readers.table import Table, read_table
+
+MAX_METHODS_BYTES = 100_000_000
+
+
+class Methods(NamedTuple):
+    names: list[str]
+    columns: dict[str, list[float | None]]
+    notes: list[str]
+
+
+def read_methods(
+    content: bytes | str, name: str, conventions: Conventions | None = None, wanted: Sequence[str] = ()
+) -> Methods:
+    """The `wanted` columns, in which a bad cell is an error; or without any, all that are numeric."""
+    table = read_table(content, name, conventions, expected=wanted, max_rows=MAX_METHODS).without_totals()
+    chosen = {each: table.need(each) for each in wanted}
+    names = _names(table, list(chosen.values()))
+    columns, notes = {}, []
+    for title, column in (
+        chosen or {each: each for each in table.columns if _has_numbers(table, each)}
+    ).items():
+        try:
+            values = (
+                seconds_in(table, column) / 3600 if _is_duration(table, column) else table.numbers(column)
+            )
+        except InputError as error:
+            if wanted or error.field:
+                raise
+            notes.append(f"A column was left out. {error}")
+            continue
+        label = f"{title} (hours)" if _is_duration(table, column) and not wanted else title
+        columns[" ".join(label.split())[:300]] = values.astype(object).where(values.notna(), None).tolist()
+    if len(columns) > MAX_COLUMNS or not columns:
+        raise InputError(f"{name} needs 1 to {MAX_COLUMNS} columns of numbers; it has {len(columns):,}.")
+    return Methods(names, columns, notes[:5])
+
+
+def _is_duration(table: Table, column: str) -> bool:
+    """MLflow writes 3.5min or 1.2h."""
+    return column == table.find("Duration") and bool(
+        table.frame[column].str.contains(r"\d:\d|\d ?[a-z]+$").any()
+    )
+
+
+def _has_numbers(table: Table, column: str) -> bool:
+    return _is_duration(table, column) or mostly_numeric(table.frame[column].head(5000))
+
+
+def _names(table: Table, axes: list[str]) -> list[str]:
+    """From the first column of text. An MLflow export starts with times and ids, and has its names further on."""
+
+    def is_text(column: str) -> bool:
+        cells = table.frame[column].head(5000)
+        return (
+            column not in axes
+            and bool(cells.ne("").any())
+            and not _has_numbers(table, column)
+            and not cells.str.match(r"\d{4}-\d\d-\d\d").all()
+        )
+
+    column = table.find("Run ID") and table.find("Name", "Run Name", "tags.mlflow.runName")
+    names = table.text(column or next(filter(is_text, table.columns), None)).str.slice(0, 300)
+    by_line = (
+        pd.Series(table.frame.index, index=names.index).map("line {}".format) if names.eq("").any() else ""
+    )
+    return names.mask(names == "", by_line).to_numpy().tolist()

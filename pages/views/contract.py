@@ -1,0 +1,44 @@
+"""The resource contract, the report, and the study as a file."""
+
+import streamlit as st
+
+from costcore import display
+from costcore.compare.report import gaps, study_report
+from costcore.compare.study import Contract, Study
+from costcore.documents import MAX_DOCUMENT_BYTES
+from pages.views.study import current, form
+from pages.widgets import layout, state, uploads
+
+
+def draw() -> None:
+    study = current()
+    report, missing = study_report(study), gaps(study)
+    layout.answer(report.lead)
+    if missing:
+        layout.warnings([f"Gaps in the contract: {display.listing(missing, 10)}."])
+    with st.container(horizontal=True):
+        layout.report_downloads("Report", lambda: report)
+        layout.download("Save the study", study.to_json, "study.json", mime="application/json")
+    layout.fold("Fill in the contract", _terms, icon=":material/edit:")
+    layout.fold(
+        "Open a saved study",
+        lambda: uploads.upload(
+            "A study file",
+            "study_file",
+            MAX_DOCUMENT_BYTES,
+            lambda content, name: state.change(study=Study.from_json(content, name)),
+        ),
+    )
+    layout.text_table(
+        ("Term", "As compared"),
+        [(Contract.declared(term).label, text or "not stated") for term, text in study.contract],
+    )
+
+
+def _terms() -> None:
+    form().text("title")
+    terms = list(Contract.model_fields)
+    for column, half in zip(st.columns(2), (terms[:5], terms[5:]), strict=True):
+        with column:
+            for term in half:
+                form("contract").text(term, help=None, placeholder=Contract.declared(term).help)

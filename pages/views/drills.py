@@ -1,0 +1,100 @@
+"""Lessons, drill sets and the mock interview."""
+
+import secrets
+from collections.abc import Sequence
+from urllib.parse import urljoin
+
+import streamlit as st
+
+from costcore import links
+from costcore.examples import OPENING
+from costcore.practice.lessons import lessons
+from costcore.practice.questions import Question
+from costcore.practice.sets import interview, printable, question_set
+from costcore.practice.settings import TOPICS
+from pages.views.marks import ask
+from pages.widgets import layout, state
+from pages.widgets.inputs import Form, bound, button
+
+PRACTICE = Form("practice")
+
+
+def _full(address: str) -> str:
+    return urljoin(st.context.url or "/", f"./{address}")
+
+
+def lesson() -> None:
+    every, chosen = lessons(), state.sheet().practice.lesson
+    ids = list(every)
+    chosen = chosen if chosen in every else ids[0]
+    names = {id_: f"{number}. {every[id_].title}" for number, id_ in enumerate(ids, start=1)}
+    st.selectbox(
+        "Lesson",
+        ids,
+        format_func=names.__getitem__,
+        width=440,
+        **bound("lesson", chosen, PRACTICE.setter("lesson")),
+    )
+    if ask(every[chosen].question, f"lesson.{chosen}"):
+        with st.container(horizontal=True):
+            st.link_button("Open this example", _full(every[chosen].address), icon=":material/open_in_new:")
+            if following := ids[ids.index(chosen) + 1 :]:
+                button(
+                    "Next lesson",
+                    "next_lesson",
+                    lambda: PRACTICE.set(lesson=following[0]),
+                    icon=":material/arrow_forward:",
+                )
+
+
+def drill_set() -> None:
+    practice = state.sheet().practice
+    questions = state.remembered("questions", practice, lambda: question_set(practice))
+    _actions("Drills", f"Flopsheet drills, set {practice.seed}", questions)
+    layout.fold("Choose the topics and the length", _settings)
+    for number, question in enumerate(questions, start=1):
+        ask(question, f"set.{practice.seed}.{number}", f"{number}. ")
+
+
+def _settings() -> None:
+    PRACTICE.several("topics", "Topics", TOPICS, placeholder="All of them")
+    PRACTICE.texts("questions", "seed")
+
+
+def mock_interview() -> None:
+    seed = state.sheet().practice.seed
+    questions = state.remembered("interview", seed, lambda: interview(seed))
+    _actions("Mock interview", f"Flopsheet mock interview {seed}", questions)
+    right = 0
+    for number, question in enumerate(questions, start=1):
+        if (mark := ask(question, f"interview.{seed}.{number}", f"{number} of {len(questions)}. ")) is None:
+            return
+        right += mark.correct
+    layout.say(
+        f"That is the interview: {right} of {len(questions)} right. A real one ends with: what does 6ND "
+        "leave out? Attention, communication, restarts and search."
+    )
+
+
+def _actions(view: str, title: str, questions: Sequence[Question]) -> None:
+    with st.container(horizontal=True):
+        button(
+            "New numbers",
+            "new_set",
+            lambda: PRACTICE.set(seed=secrets.randbelow(100_000)),
+            icon=":material/casino:",
+        )
+        with st.popover("Link for a class", icon=":material/link:"):
+            layout.note("Everyone who opens this gets these questions, and a score of their own.")
+            st.code(
+                _full(links.to_address("practice", OPENING.edit(practice=state.sheet().practice), view)),
+                None,
+                wrap_lines=True,
+                width=420,
+            )
+        layout.download(
+            "Printable sheet and key",
+            lambda: printable(title, questions).html(),
+            "practice.html",
+            mime="text/html",
+        )

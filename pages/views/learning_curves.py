@@ -1,0 +1,196 @@
+"""Learning curves on a switchable resource."""
+
+from collections import defaultdict
+
+import streamlit as st
+
+from costcore import display
+from costcore.compare.curves import NOT_REACHED, Race, metrics_in, race, show_quality, shown_metric
+from costcore.compare.examples import ABC
+from costcore.compare.study import RESOURCES, Curve, CurveView, wanted_direction
+from costcore.readers.conventions import Conventions
+from costcore.readers.curves import MAX_CURVES_BYTES, read_curves
+from pages.charts.compare import learning_curves
+from pages.views.study import current, form
+from pages.widgets import books, layout, state, uploads
+from pages.widgets.editor import Column, Rows, number_column, table_editor, text_column
+from pages.widgets.inputs import bound, button
+from pages.widgets.layout import Figure
+
+VIEW = form("curve_view")
+_RATES = (
+    "tokens_per_step",
+    "padding",
+    "flops_per_step",
+    "seconds_per_step",
+    "gpus",
+    "price",
+    "search_gpu_hours",
+)
+_MOST_EDITED = 5000
+
+
+def draw() -> None:
+    study, found = current(), None
+    with layout.contained():
+        found = race(study)
+        _headline(found)
+        layout.chart(learning_curves(found))
+    _controls(found)
+    if found:
+        layout.text_table(found.header, found.rows)
+        layout.fold("Every crossing", lambda: _crossings(found))
+        layout.fold("What a step costs on each curve", _rates)
+    elif study.curves:
+        _rates()
+    layout.fold("Type or upload curves", _points, icon=":material/table:")
+    if found:
+        layout.working(found.working)
+
+
+def _headline(found: Race) -> None:
+    leader, first = found.leader_at_budget, found.first_to_target
+    layout.answer(found.sentence)
+    layout.figures(
+        Figure(
+            f"Lead at {found.amount(found.budget)}",
+            show_quality(leader[1]) if leader else NOT_REACHED,
+            f"{found.metric}, by {leader[0]}" if leader else "",
+        ),
+        Figure(
+            f"First to {show_quality(found.target)}",
+            found.amount(first[1]) if first else NOT_REACHED,
+            f"By {first[0]}" if first else "",
+        ),
+        Figure(
+            "The curves cross",
+            display.plural(len(found.crossings), "time"),
+            f"Last at {found.amount(found.crossings[-1].amount)}" if found.crossings else "",
+        ),
+    )
+    layout.warnings(found.warnings)
+
+
+def _controls(found: Race | None) -> None:
+    study = current()
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        binding = bound(
+            "curve.resource",
+            study.curve_view.resource,
+            lambda resource: VIEW.set(resource=resource, budget=None),
+        )
+        st.selectbox("Axis", list(RESOURCES), format_func=RESOURCES.__getitem__, width=150, **binding)
+        if len(metrics := metrics_in(study)) > 1:
+            binding = bound(
+                "curve.metric",
+                shown_metric(study),
+                lambda metric: VIEW.set(metric=metric, direction=wanted_direction(metric), target=None),
+            )
+            st.selectbox("Metric", metrics, width=180, **binding)
+        VIEW.text(
+            "budget",
+            label=f"Fixed {RESOURCES[study.curve_view.resource]}",
+            placeholder=found and display.count(found.budget),
+            width=150,
+        )
+        VIEW.text("target", placeholder=found and show_quality(found.target), width=150)
+        VIEW.choice("direction", {"max": "Higher is wanted", "min": "Lower"})
+
+
+def _crossings(found: Race) -> None:
+    if not found.crossings:
+        layout.say("The curves never cross where both have points.")
+        return
+    at = f"At ({RESOURCES[found.view.resource]})"
+    layout.table(
+        [
+            {at: each.amount, "Quality": each.quality, "Takes the lead": each.leader, "From": each.overtaken}
+            for each in found.crossings
+        ]
+    )
+
+
+def _rates() -> None:
+    def read() -> Rows:
+        return [
+            curve.model_dump(include={"name", "metric", "resource", *_RATES}) for curve in current().curves
+        ]
+
+    def write(rows: Rows) -> None:
+        form().set(curves=[curve.edit(**row) for curve, row in zip(current().curves, rows, strict=True)])
+
+    columns = {
+        "name": text_column("Method"),
+        "metric": text_column("Metric"),
+        "resource": Column(
+            "str", st.column_config.SelectboxColumn("Its x counts", options=list(RESOURCES), required=True)
+        ),
+        **{field: number_column(Curve.declared(field).label) for field in _RATES},
+    }
+    table_editor("curve_rates", read, write, columns, num_rows="fixed", alt="What a step costs on each curve")
+
+
+def _points() -> None:
+    def read() -> Rows:
+        study = current()
+        shown = [curve for curve in study.curves if curve.metric == shown_metric(study)]
+        return [
+            {"name": curve.name, "x": x, "y": y}
+            for curve in shown
+            for x, y in zip(curve.x, curve.y, strict=True)
+        ]
+
+    def write(rows: Rows) -> None:
+        study = current()
+        metric, points = shown_metric(study), defaultdict[str, dict[float, float]](dict)
+        for row in rows:
+            if None not in row.values():
+                points[row["name"]][row["x"]] = row["y"]
+        known = {
+            curve.name: curve.model_dump(exclude={"x", "y"})
+            for curve in study.curves
+            if curve.metric == metric
+        }
+        typed = [
+            Curve.through(each, **known.get(name, {"name": name, "metric": metric}))
+            for name, each in points.items()
+        ]
+        form().set(curves=[*typed, *(curve for curve in study.curves if curve.metric != metric)])
+
+    if sum(len(curve.x) for curve in current().curves) <= _MOST_EDITED:
+        columns = {
+            "name": text_column("Method"),
+            "x": number_column("x (steps, unless set above)"),
+            "y": number_column("Quality"),
+        }
+        table_editor("curve_points", read, write, columns, height=280, alt="The points of each curve")
+    label = (
+        "A long table (method, step, quality), a W&B chart export or a trainer_state.json. Each file "
+        "adds its curves."
+    )
+    uploads.table_upload(label, "curves_file", min(MAX_CURVES_BYTES, books.upload_limit()), _load)
+    button(
+        "Remove all curves",
+        "curves.clear",
+        lambda: form().set(curves=(), curve_view=CurveView()),
+        icon=":material/delete:",
+    )
+
+
+def _load(content: bytes, name: str, conventions: Conventions) -> None:
+    read = read_curves(content, name, conventions)
+    kept = [] if current().curves == ABC.curves else list(current().curves)
+    taken = {curve.name for curve in kept}
+    # Every trainer state has the same file name.
+    read = [
+        curve.edit(name=f"{curve.name[:280]} ({len(taken) + 1})") if curve.name in taken else curve
+        for curve in read
+    ]
+    first = read[0]
+    form().set(
+        curves=[*kept, *read],
+        curve_view=CurveView(
+            metric=first.metric, direction=wanted_direction(first.metric), resource=first.resource
+        ),
+    )
+    state.tell(f"Read {display.plural(len(read), 'curve')}.")

@@ -1,0 +1,76 @@
+"""Training once against serving for ever."""
+
+from costcore import display
+from costcore.compare import lifetime
+from costcore.compare.report import infeasible_names
+from pages.charts.compare import lifetime_lines
+from pages.views.study import current, form
+from pages.widgets import layout
+from pages.widgets.editor import Rows, check_column, number_column, table_editor, text_column
+from pages.widgets.layout import Figure
+
+
+def draw() -> None:
+    study, found = current(), None
+    with layout.contained():
+        found = lifetime.lifetime(study, infeasible_names(study))
+        layout.answer(found.sentence)
+        layout.figures(_break_even(found), _cheapest(found, found.low), _cheapest(found, found.high))
+        if found.excluded:
+            layout.warnings([f"Not costed, since not feasible: {display.listing(found.excluded)}."])
+        layout.chart(lifetime_lines(found), lifetime.LEFT_OUT)
+    form("demand").texts("low", "high")
+    columns = {
+        "name": text_column("Option", help="One that is named like an infeasible method is left out."),
+        "fixed": number_column("Fixed cost F (USD)"),
+        "per_request": number_column("Cost per request s (USD)", format="plain"),
+        "infeasible": check_column("Not feasible"),
+    }
+    table_editor("options", _read, _write, columns, alt="The options and their costs")
+    if found:
+        layout.working(found.working)
+
+
+def _break_even(found: lifetime.Lifetime) -> Figure:
+    if found.switches:
+        at = found.switches[0]
+        return Figure(
+            "Break-even",
+            f"{display.count(at)} requests",
+            f"At {display.usd(lifetime.cost(found.cheapest(at)[0], at))}",
+        )
+    return Figure(
+        "Break-even",
+        "identical" if len(found.throughout) > 1 else "none",
+        "" if len(found.throughout) > 1 else "One is always cheaper",
+    )
+
+
+def _cheapest(found: lifetime.Lifetime, requests: float) -> Figure:
+    option = found.cheapest(requests)[0]
+    return Figure(
+        f"Cheapest at {display.count(requests)} requests",
+        display.usd(lifetime.cost(option, requests)),
+        option.name,
+    )
+
+
+def _read() -> Rows:
+    return [
+        {**option.model_dump(exclude={"feasible"}), "infeasible": not option.feasible}
+        for option in current().options
+    ]
+
+
+def _write(rows: Rows) -> None:
+    options = [
+        {
+            "name": row["name"] or f"Option {number}",
+            "fixed": row["fixed"],
+            "per_request": row["per_request"],
+            "feasible": not row["infeasible"],
+        }
+        for number, row in enumerate(rows, start=1)
+        if None not in (row["fixed"], row["per_request"])
+    ]
+    form().set(options=options)

@@ -1,0 +1,122 @@
+"""The frontier of a table of methods."""
+
+from functools import partial
+
+import streamlit as st
+
+from costcore import display
+from costcore.compare.examples import FRONTIERS
+from costcore.compare.frontier import Comparison, compare
+from costcore.compare.study import BOUNDARIES, Study
+from pages.charts.compare import frontier
+from pages.views import method_table
+from pages.views.study import current, form
+from pages.widgets import layout, state
+from pages.widgets.inputs import bound
+from pages.widgets.layout import Figure
+
+_BOUNDARY_NAMES = {
+    "final": "Final run",
+    "search": "With search",
+    "failed": "With failed runs",
+    "shared": "With shared cost",
+}
+_PART_NAMES = {
+    "final": "Final run",
+    "search": "Search",
+    "failed": "Failed runs",
+    "shared": "Shared or sunk cost",
+}
+_ROWS_LISTED = 12
+
+
+def draw() -> None:
+    study, found = current(), None
+    with layout.contained():
+        found = state.remembered("comparison", study, lambda: compare(study))
+        _headline(found)
+    chart, controls = st.columns([2, 1], gap="medium")
+    with controls:
+        _controls(study)
+    if found:
+        with chart:
+            layout.chart(frontier(found))
+    layout.examples("compare", {name: {"study": each} for name, each in FRONTIERS.items()})
+    if found:
+        _standings(found)
+    layout.fold("Edit or upload the methods", method_table.draw, icon=":material/table:")
+    layout.fold("Which columns are the parts of the cost", lambda: _parts(study))
+    if found:
+        layout.working(found.working, found.claim)
+
+
+def _headline(found: Comparison) -> None:
+    layout.answer(found.sentence)
+    layout.figures(
+        Figure(
+            "On the frontier",
+            display.plural(len(found.frontier), "method"),
+            help="No other feasible method is as good on every axis and better on one.",
+        ),
+        Figure(
+            "Dominated",
+            display.plural(len(found.dominated), "method"),
+            help="Another method is as good on every axis, and better on one.",
+        ),
+        Figure("Infeasible", display.plural(len(found.infeasible), "method"), help="It fails a limit."),
+    )
+    layout.warnings([*found.warnings, *found.other_verdicts])
+
+
+def _controls(study: Study) -> None:
+    def choose(direction: str, names: list[str]) -> None:
+        others = [goal for goal in study.goals if goal.direction != direction and goal.column not in names]
+        chosen = [{"column": name, "direction": direction} for name in names]
+        form().set(goals=[*chosen, *others] if direction == "max" else [*others, *chosen])
+
+    for direction, label in (("max", "Axes where more is wanted"), ("min", "Axes where less is wanted")):
+        names = [goal.column for goal in study.goals if goal.direction == direction]
+        st.multiselect(
+            label, list(study.columns), **bound(f"goals.{direction}", names, partial(choose, direction))
+        )
+        state.show_problem(f"goals.{direction}")
+    typed = "; ".join(map(str, study.limits))
+    binding = bound("limits", typed, lambda text: state.change(study=study.with_limits(*text.split(";"))))
+    st.text_input(
+        "Limits",
+        placeholder=f"{next(iter(study.columns), 'cost')} > 80; …",
+        help="A column, one of <, <=, > and >=, and a number. Part several with semicolons.",
+        **binding,
+    )
+    state.show_problem("limits")
+    if len(boundaries := study.accounting.boundaries) > 1:
+        shown = study.accounting.boundary if study.accounting.boundary in boundaries else "final"
+        form("accounting").choice(
+            "boundary", {each: _BOUNDARY_NAMES[each] for each in boundaries}, shown, wrap=True
+        )
+
+
+def _standings(found: Comparison) -> None:
+    rows = [*found.frontier, *found.infeasible, *found.dominated, *found.incomplete]
+    layout.text_table(
+        ("Method", "Standing", "Figures"),
+        [(found.study.methods[row], found.status(row), found.figures(row)) for row in rows[:_ROWS_LISTED]],
+    )
+    if len(rows) > _ROWS_LISTED:
+        layout.note(f"The chart's CSV has all {len(rows):,} methods.")
+    for step in found.steps[:4]:
+        layout.note(f"The step from {step.name}: {step.equation}.")
+
+
+def _parts(study: Study) -> None:
+    layout.note(
+        "Where the final run's column is an axis or has a limit, the chosen boundary adds the other "
+        "parts to it, for every method."
+    )
+    accounting = form("accounting")
+    with st.container(horizontal=True):
+        for part in BOUNDARIES:
+            binding = bound(accounting.key(part), getattr(study.accounting, part), accounting.setter(part))
+            st.selectbox(
+                _PART_NAMES[part], list(study.columns), None, placeholder="None", width=220, **binding
+            )

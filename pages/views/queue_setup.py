@@ -1,0 +1,77 @@
+"""The Queue page's controls: policies, workload, pool and the user's own job."""
+
+import streamlit as st
+
+from costcore import display
+from costcore.cluster.jobs import Job
+from costcore.cluster.setup import SWITCHES, Queue, invented_jobs
+from costcore.readers.conventions import Conventions
+from costcore.readers.jobs import Workload, read_jobs
+from pages.widgets import books, layout, state, uploads
+from pages.widgets.inputs import Form, bound, button
+
+QUEUE = Form("queue")
+_UPLOADED = "queue.uploaded"
+
+
+def _uploaded() -> Workload | None:
+    workload: Workload | None = st.session_state.get(_UPLOADED)
+    return workload
+
+
+def jobs() -> list[Job]:
+    workload = _uploaded()
+    return workload.jobs if workload else invented_jobs(state.sheet().queue)
+
+
+def switches() -> None:
+    for side, field, column in zip("AB", ("first", "second"), st.columns(2, gap="medium"), strict=True):
+        binding = bound(QUEUE.key(field), list(getattr(state.sheet().queue, field)), QUEUE.setter(field))
+        with column.container(key=f"examples-policy-{side}"):
+            st.pills(f"Policy {side}", SWITCHES, selection_mode="multi", **binding)
+
+
+def details(current: list[Job]) -> None:
+    layout.fold("Your run in the queue", _own)
+    layout.fold("The workload, the pool and quotas", lambda: _cluster(current))
+
+
+def _own() -> None:
+    QUEUE.toggle(
+        "joins",
+        "My run joins the queue",
+        help="It asks for the sidebar's GPU count, for its likely wall time.",
+    )
+    QUEUE.texts("own_priority", "own_checkpoint_every", "own_submit", "own_team")
+
+
+def _cluster(current: list[Job]) -> None:
+    queue, workload = state.sheet().queue, _uploaded()
+
+    def load(content: bytes, name: str, conventions: Conventions) -> None:
+        read = read_jobs(content, name, conventions)
+        QUEUE.set(
+            quotas=None,
+            gpus=min(max(job.gpus for job in read.jobs), int(Queue.quantity("gpus").high)),
+            own_submit=0,
+        )
+        st.session_state[_UPLOADED] = read
+        state.tell("The pool is set to the largest job. Type its real size.")
+
+    def drop() -> None:
+        del st.session_state[_UPLOADED]
+        state.change(queue=Queue(first=queue.first, second=queue.second))
+
+    if workload:
+        layout.note(
+            f"Replaying {display.plural(len(workload.jobs), 'job')} from {workload.name}, which links do "
+            f"not hold. {' '.join(workload.notes)}"
+        )
+        button("Back to the invented workloads", "queue.drop", drop, icon=":material/undo:")
+    else:
+        QUEUE.choice("workload", wrap=True)
+    QUEUE.texts("gpus", "checkpoint_every", *(() if workload else ("seed",)))
+    assumed = Queue.declared("quotas").show(queue.edit(quotas=None).quotas_for(current))
+    QUEUE.text("quotas", placeholder=f"Assumed: {assumed[:200]}")
+    label = "An sacct export, or a table of job_id, team, submit_s, duration_s, gpus and priority"
+    uploads.table_upload(label, "jobs_file", books.upload_limit(), load)

@@ -1,0 +1,148 @@
+"""Two policies side by side."""
+
+from datetime import datetime
+
+import streamlit as st
+
+from costcore import Estimate, display
+from costcore.cluster.jobs import Job
+from costcore.cluster.outcome import REASONS
+from costcore.cluster.setup import Fate, what_ifs
+from pages.charts.queue import timeline, waits
+from pages.widgets import layout, state
+from pages.widgets.layout import Figure
+
+Fates = dict[str, Fate]
+_JOBS_LISTED = 2000
+
+
+def headline(fates: Fates, result: Estimate) -> None:
+    a, b = (fate.outcome for fate in fates.values())
+    if all(fate.index is None for fate in fates.values()):
+        layout.answer(
+            f"Jobs wait {display.duration(a.mean_wait_hours)} on average under policy A, and "
+            f"{display.duration(b.mean_wait_hours)} under B."
+        )
+    else:
+        layout.answer(f"Under policy A, your run {fates['A'].phrase}. Under B, it {fates['B'].phrase}.")
+    price = result.usd_per_gpu_hour
+    layout.figures(
+        Figure(
+            "Mean wait, B", display.duration(b.mean_wait_hours), f"A: {display.duration(a.mean_wait_hours)}"
+        ),
+        Figure(
+            "Utilisation, B",
+            display.percent(b.utilization),
+            f"A: {display.percent(a.utilization)}",
+            "The share of the pool's GPU time that was in use.",
+        ),
+        Figure(
+            "Idle, B",
+            display.usd(price * b.idle_gpu_hours),
+            f"A: {display.usd(price * a.idle_gpu_hours)}",
+            "Idle GPU-hours at the sidebar's price.",
+        ),
+        Figure(
+            "Lost to preemption, B",
+            display.usd(price * b.lost_gpu_hours),
+            f"A: {display.usd(price * a.lost_gpu_hours)}",
+            "Work since the last checkpoint, done twice.",
+        ),
+    )
+    layout.warnings(dict.fromkeys([*a.warnings, *b.warnings]))
+
+
+def draw(fates: Fates, jobs: list[Job], result: Estimate) -> None:
+    views = {
+        "Timeline": lambda: _timelines(fates),
+        "Waits": lambda: _waits(fates),
+        "Your options": lambda: _options(jobs, result),
+        "Every job": lambda: _jobs(fates),
+    }
+    layout.tabs("queue", views)
+
+
+def _timelines(fates: Fates) -> None:
+    until = max(fate.outcome.span[1] for fate in fates.values())
+    for (side, fate), column in zip(fates.items(), st.columns(2, gap="medium"), strict=True):
+        with column:
+            layout.chart(timeline(side, fate, until))
+    layout.note("A model of a scheduler, not a real one: the working says what it leaves out.")
+
+
+def _waits(fates: Fates) -> None:
+    left, right = st.columns(2, gap="medium")
+    with left:
+        layout.chart(
+            waits(
+                "team",
+                {side: fate.outcome.mean_wait_by(lambda job: job.team) for side, fate in fates.items()},
+            )
+        )
+    with right:
+        by_priority = {
+            side: fate.outcome.mean_wait_by(lambda job: job.priority) for side, fate in fates.items()
+        }
+        layout.chart(
+            waits(
+                "priority",
+                {
+                    side: {f"priority {level:g}": hours for level, hours in found.items()}
+                    for side, found in by_priority.items()
+                },
+            )
+        )
+    outcomes = [fate.outcome for fate in fates.values()]
+    rows = [
+        (f"Jobs that waited: {reason}", *(f"{each.reasons.count(reason):,}" for each in outcomes))
+        for reason in REASONS
+    ]
+    rows.append(("Preemptions", *(f"{each.preemptions:,}" for each in outcomes)))
+    for label, figure in (("Work done", "gpu_hours"), ("Idle", "idle_gpu_hours"), ("Lost", "lost_gpu_hours")):
+        rows.append((label, *(display.gpu_hours(getattr(each, figure)) for each in outcomes)))
+    layout.text_table(
+        ("Figure", *(f"{side}: {fate.outcome.rules.name}" for side, fate in fates.items())), rows
+    )
+
+
+def _options(jobs: list[Job], result: Estimate) -> None:
+    queue, now = state.sheet().queue.edit(joins=True), datetime.now()
+    for side, switches in zip("AB", (queue.first, queue.second), strict=True):
+        rows = [
+            (name, "never", "", "", "")
+            if fate.index is None
+            else (
+                name,
+                display.duration(fate.starts_after),
+                fate.reason,
+                str(fate.preemptions),
+                f"{fate.finish_date(now)} ({display.duration(fate.ends_after)})",
+            )
+            for name, fate in what_ifs(queue, switches, jobs, result).items()
+        ]
+        layout.text_table(
+            (f"Your run under {side}", "Starts after", "Waits for", "Preempted", "Done, if sent now"), rows
+        )
+
+
+def _jobs(fates: Fates) -> None:
+    side = st.segmented_control("Under policy", list(fates), default="B", required=True, key="queue.listed")
+    columns = fates[side].outcome.per_job()
+    order = sorted(range(len(columns["job_id"])), key=columns["wait_hours"].__getitem__, reverse=True)[
+        :_JOBS_LISTED
+    ]
+    labels = {
+        name: name.replace("_hours", " (hours)").replace("_id", "").capitalize().replace("Gpus", "GPUs")
+        for name in columns
+    }
+    hours = {
+        label: st.column_config.NumberColumn(format="%.1f") for label in labels.values() if "hours" in label
+    }
+    layout.table(
+        [{labels[name]: values[row] for name, values in columns.items()} for row in order],
+        column_config=hours,
+    )
+    layout.note(
+        "Longest wait first. Outranked: a higher priority heads the queue, or GPUs are free and other jobs come first."
+    )
+    layout.csv_download(columns, f"jobs-{side}", "Every job as CSV")

@@ -1,0 +1,14 @@
+"""The open study, which is an example until it is first changed."""
+
+from costcore.compare.examples import ABC
+from costcore.compare.study import Study
+from pages.widgets.inputs import ExampleForm
+
+
+def form(*path: str) -> ExampleForm:
+    return ExampleForm(ABC, "study", *path)
+
+
+def current() -> Study:
+    study: Study = form().whole
+    return study
