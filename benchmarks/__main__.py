@@ -2,9 +2,18 @@
 
 import argparse
 
-from benchmarks import ledger, pages
+from benchmarks import core, ledger, pages, visitors
 
-GROUPS = {"sliders": pages.sliders, "drag": pages.drag, "import": ledger.imports}
+GROUPS = {
+    "sliders": pages.sliders,
+    "drag": pages.drag,
+    "grid": core.grid,
+    "start": core.start,
+    "visitors": visitors.crowd,
+    "memory": visitors.memory,
+    "import": ledger.imports,
+    "growth": core.growth,
+}
 
 
 def main() -> int:

@@ -24,6 +24,7 @@ _CASES = (
     ("capacity", None, "Parameters", OPENING),
     ("capacity", "Reserved or owned", "Share of time used", OPENING),
     ("sweep", None, "Parameters", OPENING.edit(budget=4e7, sweeps=[OPENING.sweeps[0].edit(gpu_hours=None)])),
+    ("queue", None, "Tokens", OPENING),
     ("accuracy", None, "Parameters", OPENING),
 )
 

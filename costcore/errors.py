@@ -5,7 +5,8 @@ class InputError(ValueError):
     """Bad input. The message names the cause; `field` names the input that would settle it."""
 
     def __init__(self, message: str, field: str | None = None) -> None:
-        super().__init__(message)
+        # Messages quote users' text, which may hold anything: keep them to one printable line.
+        super().__init__("".join(char if char.isprintable() else " " for char in message))
         self.field = field
 
 

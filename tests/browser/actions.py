@@ -17,7 +17,7 @@ def answer(page):
 
 
 def type_in(page, label, text):
-    box = page.get_by_role("textbox", name=label, exact=True)
+    box = page.get_by_role("textbox", name=label, exact=True).first
     box.fill(text)
     box.press("Enter")
     settle(page)

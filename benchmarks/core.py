@@ -1,0 +1,130 @@
+"""The package without a browser: the grid, the command's start, and how work grows with its input."""
+
+import os
+import random
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.browser import ROOT
+from benchmarks.ratios import Ratio, against, median_seconds
+from costcore import Scenario, estimate_grid
+from costcore.cluster.jobs import Job, Rules
+from costcore.cluster.outcome import simulate
+from costcore.compare.frontier import compare
+from costcore.compare.study import Study
+
+# Only a bundled model name: with any other, llm-analysis fetches and trusts remote code.
+_YARDSTICK = """
+import logging, time
+from llm_analysis.analysis import train
+logging.disable(logging.CRITICAL)
+def once():
+    train(model_name="facebook_opt-1.3b", gpu_name="a100-sxm-80gb", batch_size_per_gpu=1, seq_len=2048,
+          total_num_tokens=10**11, dp_size=8, log_level="CRITICAL")
+once()
+start = time.perf_counter()
+for _ in range(2000):
+    once()
+print(2000 / (time.perf_counter() - start))
+"""
+
+
+def _yardstick_per_second() -> float:
+    """In a throwaway environment, unless LLM_ANALYSIS_PYTHON names one that already has it."""
+    with tempfile.TemporaryDirectory() as folder:
+        python = os.environ.get("LLM_ANALYSIS_PYTHON") or str(Path(folder, "bin", "python"))
+        if not Path(python).exists():
+            subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+            subprocess.run(
+                [python, "-m", "pip", "install", "llm-analysis==0.2.2"], check=True, capture_output=True
+            )
+        offline = {**os.environ, "HF_HUB_OFFLINE": "1"}
+        done = subprocess.run(
+            [python, "-c", _YARDSTICK], env=offline, cwd=folder, check=True, capture_output=True, text=True
+        )
+    return float(done.stdout.split()[-1])
+
+
+def grid() -> Iterator[Ratio]:
+    run, rng, theirs = Scenario(params=7e9, tokens=2e12), np.random.default_rng(0), _yardstick_per_second()
+    axes = np.meshgrid(
+        np.geomspace(1e8, 1e12, 100), np.geomspace(1e9, 1e13, 100), 8.0 * np.arange(1, 101), sparse=True
+    )
+    unrelated = [rng.permutation(array.ravel()) for array in np.broadcast_arrays(*axes)]
+
+    def costs(params: np.ndarray, tokens: np.ndarray, gpus: np.ndarray) -> object:
+        return estimate_grid(run, params=params, tokens=tokens, gpus=gpus).likely.cost_usd
+
+    for name, arrays in (("100 × 100 × 100", axes), ("a million separate rows", unrelated)):
+        ours = 1e6 / median_seconds(partial(costs, *arrays))
+        yield Ratio(
+            f"estimate_grid, {name}",
+            ours / theirs,
+            1000,
+            f"{ours:,.0f} a second against llm-analysis's {theirs:,.0f}",
+            at_least=True,
+        )
+
+
+def start() -> Iterator[Ratio]:
+    # As installed: with its bytecode cached.
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+
+    def seconds(*arguments: str) -> float:
+        return median_seconds(
+            lambda: subprocess.run(
+                [sys.executable, *arguments], check=True, capture_output=True, env=environment, cwd=ROOT
+            ),
+            15,
+        )
+
+    ours = seconds("-m", "costcore", "estimate", "--params", "7B", "--tokens", "2T")
+    yield against(
+        "flopsheet estimate, against importing numpy, pydantic",
+        ours,
+        seconds("-c", "import numpy, pydantic"),
+        3,
+    )
+
+
+def _study(rows: int) -> Study:
+    cost, noise = np.random.default_rng(0).random((2, rows))
+    columns = {"quality": (cost + 0.05 * noise).tolist(), "cost": cost.tolist()}
+    goals = [{"column": "quality", "direction": "max"}, {"column": "cost", "direction": "min"}]
+    return Study.build(methods=[f"m{row}" for row in range(rows)], columns=columns, goals=goals)
+
+
+def _jobs(count: int) -> list[Job]:
+    """About 85% of a pool of 64 GPUs."""
+    rng, clock, jobs = random.Random(0), 0.0, []
+    for number in range(count):
+        clock += rng.expovariate(0.85 * 64 / 6.2)
+        jobs.append(
+            Job(
+                str(number),
+                rng.choice("abc"),
+                clock,
+                rng.expovariate(1),
+                rng.choice((1, 2, 4, 8, 16)),
+                rng.randrange(3),
+            )
+        )
+    return jobs
+
+
+def growth() -> Iterator[Ratio]:
+    large, small = (median_seconds(partial(compare, _study(rows)), 9) for rows in (100_000, 10_000))
+    yield against("Frontier of 100k rows, against 10k", large, small, 15)
+    for rules in (Rules(64), Rules(64, by_priority=True, backfill=True, preempt=True, quotas={"a": 32})):
+        large, small = (
+            median_seconds(partial(simulate, _jobs(count), rules), 3) for count in (100_000, 10_000)
+        )
+        yield against(
+            f"Queue of 100k jobs, against 10k: {'all on' if rules.backfill else 'strict'}", large, small, 15
+        )

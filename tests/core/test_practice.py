@@ -1,0 +1,139 @@
+import math
+import re
+
+import pytest
+from pytest import approx
+
+from costcore import InputError, Scenario, estimate, links, units
+from costcore.practice import run_drills
+from costcore.practice.lessons import lessons
+from costcore.practice.questions import Concept, Dice
+from costcore.practice.sets import KINDS, concepts, interview, printable, question_set
+from costcore.practice.settings import TOPICS, Practice
+
+RUN = estimate(Scenario(params=1e9, tokens=1e12, gpu="a100", gpus=32, mfu=0.4, price=2))
+
+
+def figures_in(text):
+    return [
+        units.parse(word, "usd") for word in re.findall(r"(?<![A-Z\d₂])\d+(?:,\d{3})*(?:\.\d+)?[kMBT]?", text)
+    ]
+
+
+# Each kind's answer, worked by hand from the numbers in its question, in the order of KINDS.
+BY_HAND = (
+    lambda n, d: 6 * n * d,
+    lambda n, d, peak, mfu: 6 * n * d / (peak * 1e12 * mfu / 100) / 3600,
+    lambda n, d, gpus, peak, mfu: 6 * n * d / (peak * 1e12 * mfu / 100) / 3600 / gpus,
+    lambda n, d, gpus, peak, mfu, price: 6 * n * d / (peak * 1e12 * mfu / 100) / 3600 * price,
+    lambda hours, days: hours / days / 24,
+    lambda n: 16 * n / 1e9,
+    lambda _, active, d: 6 * active * d,
+    lambda n, d: 4 * n * d,
+    lambda steps, batch, length: steps * batch * length,
+    lambda n, rate, peak: 6 * n * rate / (peak * 1e12),
+    lambda slow, cost, fast: cost * (1 - slow / fast),
+    lambda n, gpus: 16 * n / 1e9 / gpus,
+    lambda hours, watts, pue, grams: hours * watts * pue * grams / 1e6,
+    lambda pilot, k, scale: pilot * scale**k,
+    lambda small, scale, large: math.log(large / small, scale),
+    lambda hours, price, gpus, speedup: hours * price * gpus / speedup,
+    lambda a, b, c, hours, price: a * b * c * hours * price,
+    lambda a, b, c, hours, price, month: a * b * c * hours * price / month,
+    lambda every, minutes: (2 * every * minutes / 60) ** 0.5,
+    lambda price, used: price / used * 100,
+    lambda f1, s1, f2, s2: (f2 - f1) / (s1 - s2),
+    lambda cost, value: cost / value,
+)
+
+
+@pytest.mark.parametrize("kind", range(len(KINDS)))
+def test_each_drill_can_be_solved_from_its_text_and_knows_its_slips(kind):
+    drills = [KINDS[kind](Dice(str(seed))) for seed in range(25)]
+    assert len({drill.text for drill in drills}) > 5
+    for drill in drills:
+        assert drill.answer == approx(
+            BY_HAND[kind](*figures_in(drill.text.replace("6ND", ""))),
+            rel=0.06 if "checkpoint" in drill.text else 0.01,
+        )
+        assert drill.steps
+        assert drill.mark(drill.solution).correct
+        for ratio in drill.slips.values():
+            if not 0.8 < ratio < 1.2:
+                slipped = drill.answer * ratio / drill.unit.bare
+                mark = drill.mark(f"{100 * slipped:.3f}%" if drill.unit.name == "percent" else f"{slipped:e}")
+                assert not mark.correct
+                assert "It looks as if" in mark.feedback
+
+
+@pytest.mark.parametrize(
+    ("drill", "typed"),
+    [
+        *((run_drills.compute, text) for text in ("6e21", "6 x 10^21 FLOPs", "~5.5e21")),
+        *((run_drills.wall_time, text) for text in ("17", "18 days", "420h", "about 2.5 weeks")),
+        *((run_drills.bill, text) for text in ("$27k", "26,700", "25000 dollars")),
+        *((run_drills.gpu_time, text) for text in ("13k GPU-hours", "13,400 hours")),
+    ],
+)
+def test_typed_estimates(drill, typed):
+    assert drill(RUN).mark(typed).correct
+
+
+@pytest.mark.parametrize(
+    ("typed", "words"),
+    [
+        ("5.8", "2N"),
+        ("7", "used the peak, where"),
+        ("8.7", "sparsity"),
+        ("556 days", "GPU-hours for wall hours"),
+        ("1740", "powers of ten"),
+    ],
+)
+def test_the_usual_slips_are_named(typed, words):
+    mark = run_drills.wall_time(RUN).mark(typed)
+    assert not mark.correct
+    assert words in mark.feedback
+
+
+def test_total_for_active_parameters_is_named():
+    drill = run_drills.experts(Dice("1"))
+    total, _, tokens = figures_in(drill.text)
+    assert "total parameters" in drill.mark(f"{6 * total * tokens:e}").feedback
+
+
+def test_an_unreadable_answer_is_not_marked():
+    with pytest.raises(InputError, match="in days"):
+        run_drills.wall_time(RUN).mark("a while")
+
+
+def test_a_seed_gives_everyone_the_same_set():
+    first, again, other = (question_set(Practice(seed=seed, questions=30)) for seed in (5, 5, 6))
+    assert [each.text for each in first] == [each.text for each in again] != [each.text for each in other]
+    assert len(first) == 30
+    assert any(isinstance(question, Concept) for question in first)
+    for topic in TOPICS:
+        assert {question.topic for question in question_set(Practice(topics=[topic], questions=12))} == {
+            topic
+        }
+
+
+def test_the_interview_builds_on_its_own_answers():
+    questions = interview(3)
+    assert len(questions) == 5
+    assert questions[0].solution in questions[1].text
+    assert questions[1].solution in questions[2].text
+
+
+def test_the_printed_key_has_every_answer_on_a_page_of_its_own():
+    questions = question_set(Practice())
+    asked, key = printable("Set", questions).html().split('<div class="new-page">')
+    assert all(question.solution in key for question in questions)
+    assert "Working" not in asked
+
+
+def test_every_lesson_has_a_guess_and_a_link_that_opens():
+    assert len(lessons()) >= 13
+    for lesson in lessons().values():
+        assert [lesson.question.mark(option).correct for option in lesson.question.options].count(True) == 1
+        assert links.from_link(f"http://127.0.0.1/{lesson.address}").run
+    assert {concept.topic for concept in concepts()} == set(TOPICS)

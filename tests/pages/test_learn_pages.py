@@ -1,0 +1,97 @@
+from urllib.parse import parse_qs
+
+import pytest
+
+from costcore import links
+from costcore.compare.examples import FRONTIERS
+from costcore.practice.lessons import lessons
+from costcore.practice.sets import interview
+from tests.pages.driver import Visitor
+from tests.samples import EXAMPLES
+
+
+@pytest.mark.parametrize(
+    ("page", "tab", "charts"),
+    [
+        *(("compare", tab, 1) for tab in ("Frontier", "Learning curves", "Lifetime cost")),
+        ("compare", "Contract and report", 0),
+        *(("queue", tab, 2) for tab in ("Timeline", "Waits")),
+        *(("queue", tab, 0) for tab in ("Your options", "Every job")),
+        *(("practice", tab, 0) for tab in ("Lessons", "Drills", "Mock interview")),
+        ("practice", "Score by topic", 1),
+    ],
+)
+def test_every_view_opens_on_an_example(page, tab, charts):
+    visitor = Visitor(page).tab(page, tab)
+    assert (visitor.errors, len(visitor.charts)) == ([], charts)
+
+
+def test_every_comparison_loads_in_one_click_and_reaches_the_link():
+    visitor = Visitor("compare")
+    for name, study in FRONTIERS.items():
+        assert visitor.set("examples.compare", name).sheet.study == study
+    assert "The verdict changes with the boundary" in visitor.text
+
+
+def test_limits_are_typed_and_a_bad_one_is_named():
+    visitor = Visitor("compare").set("limits", "quality > 81")
+    assert visitor.figures["Infeasible"] == "2 methods"
+    assert "no numeric column 'speed'" in visitor.set("limits", "speed < 3").errors[0]
+    assert "two axes" in visitor.set("goals.min", []).errors[0]
+
+
+def test_a_table_too_large_for_a_link_is_compared_and_the_rest_stays_linked():
+    rows = "".join(f"m{n},{n},{n % 100}\n" for n in range(12_000))
+    visitor = Visitor().set("run.gpus", "32").go("compare").unfold("Edit or upload the methods")
+    visitor.upload("methods_file", "big.csv", f"name,quality,cost\n{rows}")
+    assert visitor.figures["On the frontier"] == "100 methods"
+    assert "Too large for a link" in visitor.text
+    assert (visitor.sheet.study, visitor.sheet.run.gpus) == (None, 32)
+
+
+def test_curves_from_a_file_ask_for_what_an_axis_needs():
+    visitor = Visitor("compare").tab("compare", "Learning curves").unfold("Type or upload curves")
+    visitor.upload("curves_file", "c.csv", "Step,a - loss,b - loss\n0,4,3\n10,1,2\n")
+    assert visitor.figures["The curves cross"] == "1 time"
+    assert "Seconds per step and GPU count" in visitor.set("curve.resource", "gpu_hours").errors[0]
+
+
+def test_the_queue_replays_an_upload_and_reports_a_run_that_can_never_start():
+    visitor = (
+        Visitor("queue")
+        .unfold("The workload, the pool and quotas")
+        .upload("jobs_file", "jobs.csv", (EXAMPLES / "jobs.csv").read_bytes())
+    )
+    assert "Your run can never start" in visitor.text
+    assert visitor.set("queue.second", ["Backfill"]).figures["Mean wait, B"] == "4.75 hours"
+
+
+@pytest.mark.parametrize("lesson", lessons())
+def test_each_lesson_opens_its_real_page(lesson):
+    page, _, query = lessons()[lesson].address.partition("?")
+    parameters = {name: value for name, (value,) in parse_qs(query).items()}
+    page = page.replace("-", "_") or "estimate"
+    visitor = Visitor(page, token=parameters[links.PARAMETER])
+    if view := parameters.get(links.VIEW_PARAMETER):
+        assert view in [tab.label for tab in visitor.app.tabs]
+        visitor.tab(page, view)
+    assert len(visitor.figures) >= 3
+    assert not visitor.errors
+
+
+def test_a_lesson_reveals_only_after_a_guess():
+    visitor = Visitor("practice")
+    assert "Make a guess" in visitor.click("question.lesson.6nd.check").errors[0]
+    assert "Going forward" not in visitor.text
+    visitor.app.radio(key="question.lesson.6nd.answer").set_value("6N")
+    assert "Going forward" in visitor.click("question.lesson.6nd.check").text
+    assert visitor.click("next_lesson").sheet.practice.lesson == "1b-on-1t"
+
+
+def test_a_mock_interview_to_its_end():
+    visitor = Visitor("practice").tab("practice", "Mock interview")
+    for number, question in enumerate(interview(1), start=1):
+        assert len(visitor.app.text_input) == 1
+        visitor.app.text_input[0].set_value("1" if number == 5 else question.solution)
+        visitor.click(f"question.interview.1.{number}.check")
+    assert (visitor.figures["Answered"], visitor.figures["Right"]) == ("5 questions", "80%")

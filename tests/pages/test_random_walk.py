@@ -1,0 +1,144 @@
+"""Every control of every view at both its extremes, in a seeded order, so that the extremes also meet each other."""
+
+import os
+import random
+import re
+from functools import partial
+
+import pytest
+import streamlit as st
+
+import app
+from costcore.compare.examples import ABC
+from costcore.documents import Inputs
+from costcore.examples import REQUEST
+from costcore.inputs import Quantity
+from pages.widgets import layout
+from tests.pages.driver import Visitor
+
+# More seeds find more: FLOPSHEET_WALKS=20 make test ARGS=tests/pages/test_random_walk.py
+SEEDS = range(int(os.environ.get("FLOPSHEET_WALKS", "1")))
+EXAMPLES = {"request": REQUEST, "study": ABC}
+KINDS = (
+    "slider",
+    "select_slider",
+    "text_input",
+    "selectbox",
+    "multiselect",
+    "toggle",
+    "checkbox",
+    "radio",
+    "button_group",
+    "button",
+)
+NONSENSE = re.compile(r"(?i)(?<![a-z])(nan|inf)(?![a-z])")
+# Figures that are differences, or the user's own signed numbers.
+MAY_BE_NEGATIVE = re.compile("Gap|Remaining|saves|saved|bias|Lead at|Spent|Planned|Failed or")
+
+
+def bounds_of(visitor, key):
+    """The declared bounds behind a bound text box, or plain extremes for any other."""
+    *path, field = key.split(".")
+    try:
+        node = visitor.sheet
+        for step in path:
+            node = node[int(step)] if step.isdigit() else getattr(node, step) or EXAMPLES[step]
+        declared = node.declared(field) if isinstance(node, Inputs) else None
+    except (AttributeError, KeyError, StopIteration):
+        declared = None
+    return (
+        [declared.show(declared.low), declared.show(declared.high)]
+        if isinstance(declared, Quantity)
+        else ["1", "1e9"]
+    )
+
+
+def extremes(visitor, kind, widget):
+    if kind == "slider":
+        return [type(widget.value)(widget.min), type(widget.value)(widget.max)]
+    if kind == "text_input":
+        return bounds_of(visitor, widget.key)
+    if kind in ("toggle", "checkbox"):
+        return [not widget.value, widget.value]
+    return [None] if kind == "button" else [0, -1]
+
+
+def apply(visitor, kind, widget, value):
+    if kind == "button":
+        widget.click()
+    elif kind in ("slider", "text_input", "toggle", "checkbox"):
+        widget.set_value(value)
+    elif widget.options:
+        option = visitor.options[widget.key][value]
+        widget.set_value([option] if isinstance(widget.value, list) else option)
+    visitor.run()
+
+
+def check(visitor, trail):
+    specs = [chart.proto.spec.partition('"template"')[0] for chart in visitor.app.get("plotly_chart")]
+    for text in (visitor.text, *visitor.figures.values(), *specs):
+        assert not NONSENSE.search(text), (trail, text[:300])
+    for label, value in visitor.figures.items():
+        assert not value.startswith("−") or MAY_BE_NEGATIVE.search(label), (trail, label, value)
+
+
+@pytest.fixture
+def options(monkeypatch):
+    """AppTest knows only the labels of options, so the real ones are noted as the pages pass them."""
+    seen = {}
+
+    def noting(draw, label, choices, *args, **settings):
+        seen[settings.get("key") or args[2]] = list(choices)
+        return draw(label, choices, *args, **settings)
+
+    for name in ("selectbox", "select_slider", "multiselect", "radio", "pills", "segmented_control"):
+        monkeypatch.setattr(st, name, partial(noting, getattr(st, name)))
+    return seen
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("page", [file for file, _, _ in app.PAGES])
+def test_no_exception_nan_or_negative_cost(page, seed, options, monkeypatch):
+    monkeypatch.setattr(layout, "_PAINT_SECONDS", 0)
+    monkeypatch.setattr(layout, "fold", lambda label, draw, **_: drawn_open(draw))
+    rng, visitor, trail = random.Random(f"{page} {seed}"), Visitor(page), []
+    visitor.options = options
+    done = set()
+    for tab in [tab.label for tab in visitor.app.tabs] or [""]:
+        visitor.tab(page, tab)
+        # The sidebar is walked in full once, and sampled on every other view.
+        sidebar_share = 1 if page == "estimate" and not done else 0.2
+        skipped = set()
+        while True:
+            present = [
+                (kind, widget, block)
+                for block in (visitor.app.main, visitor.app.sidebar)
+                for kind in KINDS
+                for widget in block.get(kind)
+            ]
+            moves = [
+                (kind, widget, end, block)
+                for kind, widget, block in present
+                for end in range(1 if kind == "button" else 2)
+                if widget.key
+                and not widget.disabled
+                and (widget.key, end) not in done | skipped
+                and "request.open" not in widget.key
+            ]
+            if not moves or len(trail) > 400:
+                break
+            kind, widget, end, block = rng.choice(moves)
+            in_sidebar = block.type == "sidebar"
+            (skipped if in_sidebar else done).add((widget.key, end))
+            if in_sidebar and rng.random() > sidebar_share:
+                continue
+            value = extremes(visitor, kind, widget)[end]
+            trail.append((widget.key, value))
+            apply(visitor, kind, widget, value)
+            check(visitor, trail[-8:])
+    assert len(trail) >= 8
+
+
+def drawn_open(draw):
+    with layout.contained():
+        draw()

@@ -1,0 +1,146 @@
+"""Any bytes give a result or a clear refusal. Damaged real files reach far deeper than random ones."""
+
+import json
+import os
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from costcore import InputError, Scenario, estimate, links
+from costcore.budget.ledger import Ledger
+from costcore.compare.examples import ABC
+from costcore.compare.report import study_report
+from costcore.compare.study import Study
+from costcore.examples import OPENING
+from costcore.readers.curves import read_curves
+from costcore.readers.jobs import read_jobs
+from costcore.readers.methods import read_methods
+from costcore.readers.model_config import read_config
+from costcore.readers.price_list import read_price_list
+from costcore.readers.sweeps import read_sweeps
+from costcore.readers.usage import read_usage
+from costcore.readers.usage.settle import Answers, settle
+from costcore.review.sources import request_from_file
+from costcore.review.verdict import review
+from tests.readers.test_table import SAVED
+from tests.samples import EXAMPLES
+
+ANSWERS = Answers(price=1, date="2026-01-01", gpus_per_node=1, gpus_per_run=1, rates={"EUR": 1})
+JOB = {
+    "job_id": 4,
+    "state": {"current": ["RUNNING"]},
+    "time": {"elapsed": 60, "start": 1700000000, "end": 0, "limit": {"set": True, "number": 5}},
+    "tres": {"allocated": [{"type": "gres", "name": "gpu", "count": 2}]},
+}
+PIECES = [
+    *b"\n,;|\"'[]{}():-+.%$#&*!=0 \t\\\x00\xff",
+    b"1e999",
+    b"-1",
+    b"NaN",
+    b"null",
+    b"9" * 25,
+    b"0.5",
+    "٣²€".encode(),
+    b"\\ud800",
+    b"true",
+    b"[]",
+    b"Total",
+]
+
+
+def example(name):
+    return (EXAMPLES / name).read_bytes()
+
+
+def to_ledger(content):
+    return Ledger().import_batch(settle(read_usage(content, "f"), ANSWERS))
+
+
+def to_study(content):
+    table = read_methods(content, "f")
+    return Study.build(methods=table.names, columns=table.columns)
+
+
+READERS = {
+    "config": (lambda content: read_config(content), [example("config.json")]),
+    "scenario": (lambda content: estimate(Scenario.from_json(content)).working, [example("scenario.json")]),
+    "request": (lambda content: review(request_from_file(content, "f")).as_dict(), [example("request.json")]),
+    "study": (
+        lambda content: study_report(Study.from_json(content)).html(),
+        [json.dumps(json.loads(ABC.to_json())).encode()],
+    ),
+    "link": (
+        lambda content: links.from_link(content.decode("latin-1")),
+        [f"http://h/?s={links.to_token(OPENING)}".encode()],
+    ),
+    "sweep": (
+        lambda content: [each.as_sweep(runs=1) for each in read_sweeps(content, "f")],
+        [
+            example("sweep.yaml"),
+            example("array.sbatch"),
+            b"X=1,2\npython a.py -m a=$X 'b=range(0,1,0.5)' c=sort(choice(1,2))",
+            b"defaults: [{override hydra/sweeper: optuna}]\nhydra: {sweeper: {n_trials: 3, params: {x: 'choice(1,2)'}}}",
+        ],
+    ),
+    "spend": (
+        to_ledger,
+        [
+            example("sacct.txt"),
+            example("spend.csv"),
+            SAVED["accountant"].encode(),
+            SAVED["workbook"],
+            json.dumps({"jobs": [JOB]}).encode(),
+            b"JobID   Elapsed  AllocTRES\n----- --------- ----------\n1      01:00:00 gres/gpu=2\n",
+            b'BilledCost,ChargePeriodStart,Tags\n1.5,2026-02-01 10:00:00,"{""project"": ""a""}"\n',
+            b"Service,EC2($),Total costs($)\nService total,3,3\n2026-02-01,3,3\n",
+            b"start,end,runtime,gpus,rate\n1 Mar 2026 10:00,2026-03-02T00:00:00+01:00,3.5min,2,1.5\n",
+            b"start,end,project,user,name,outcome,gpu,kind,gpu_hours,cost_usd,matched_usd,ledger_key\n2026-03-01T00:00:00,2026-03-02T00:00:00,a,,,completed,,planned,1,2,3,k00000000000000ff-0\n",
+        ],
+    ),
+    "prices": (lambda content: read_price_list(content, "f"), [b"gpu,provider,price,spot\nh100,a,2.5,1\n"]),
+    "methods": (to_study, [example("methods.csv"), b"Run ID,Name,Duration,loss\n1a,x,3.5min,'-0.5\n"]),
+    "curves": (
+        lambda content: read_curves(content, "f"),
+        [
+            b"Step,a - loss,a - loss__MIN\n0,4,4\n10,1,1\n",
+            b"method,minutes,acc\nD,0,50\nD,5,60\n",
+            b'{"global_step": 2, "total_flos": 8, "log_history": [{"step": 1, "loss": 3.0}, {"step": 2, "train_runtime": 4}]}',
+        ],
+    ),
+    "jobs": (lambda content: read_jobs(content, "f"), [example("jobs.csv"), example("sacct.txt")]),
+}
+
+
+@st.composite
+def damaged(draw, originals):
+    content = draw(st.sampled_from(originals))
+    for _ in range(draw(st.integers(1, 4))):
+        start = draw(st.integers(0, 2**32)) * 2_654_435_761 % (len(content) + 1)
+        piece = draw(st.sampled_from(PIECES))
+        content = (
+            content[:start]
+            + (bytes([piece]) if isinstance(piece, int) else piece)
+            + content[start + draw(st.sampled_from([0, 1, 2, 4, 12, 10**6])) :]
+        )
+    return content
+
+
+@pytest.mark.parametrize("reader", READERS)
+def test_the_undamaged_files_are_read(reader):
+    read, originals = READERS[reader]
+    assert all(read(content) for content in originals)
+
+
+@pytest.mark.parametrize("reader", READERS)
+@settings(max_examples=int(os.environ.get("FLOPSHEET_FUZZ", "120")))
+@given(data=st.data())
+def test_any_bytes_give_a_result_or_a_refusal(reader, data):
+    read, originals = READERS[reader]
+    content = data.draw(st.binary(max_size=200) if data.draw(st.integers(0, 9)) == 9 else damaged(originals))
+    try:
+        read(content)
+    except InputError as refusal:
+        message = str(refusal)
+        assert 10 < len(message) < 3000
+        assert "\n" not in message

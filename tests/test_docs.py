@@ -1,0 +1,63 @@
+"""The manual's commands run, and print what it says they do."""
+
+import re
+import shlex
+
+import pytest
+
+from costcore.calibration.scores import score, stored_predictions
+from costcore.cli import main
+from tests.samples import EXAMPLES, ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def text_of(page):
+    return page.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "```console" in text_of(page)], ids=lambda page: page.name
+)
+def test_commands_print_what_is_shown(page, tmp_path, monkeypatch, capsys):
+    (tmp_path / "examples").symlink_to(EXAMPLES)
+    monkeypatch.chdir(tmp_path)
+    shown = re.findall(r"^\$ flopsheet (.*)\n(.*)$", text_of(page), re.MULTILINE)
+    assert shown
+    for command, first_line in shown:
+        assert main(shlex.split(command)) == 0, command
+        assert capsys.readouterr().out.splitlines()[0] == first_line
+
+
+def test_the_python_example_runs(capsys):
+    (code,) = re.findall(r"```python\n(.*?)```", text_of(ROOT / "docs" / "cli.md"), re.DOTALL)
+    exec(code, {})
+    assert len(capsys.readouterr().out.split()) == 2
+
+
+def test_the_hosting_commands_are_accepted(monkeypatch, tmp_path):
+    started = []
+    monkeypatch.setattr("streamlit.web.cli.main", lambda arguments, **_: started.append(arguments))
+    monkeypatch.setattr("costcore.cli.launch._free_port", lambda host, port: 8501)
+    monkeypatch.setenv("FLOPSHEET_DEMO", "")
+    commands = re.findall(r"\| `flopsheet( --.*)` \|", text_of(ROOT / "docs" / "hosting.md"))
+    assert [main(shlex.split(command.replace("/srv", str(tmp_path)))) for command in commands] == [0, 0]
+    assert "--server.allowedHosts=flopsheet.example.org" in started[0]
+
+
+def test_the_stated_accuracy_is_the_measured_one():
+    scores = score(stored_predictions())
+    headline = (scores.median_error, scores.baseline_median_error, scores.coverage)
+    assert all(f"{figure:.1%}" in text_of(ROOT / "README.md") for figure in headline)
+    assert all(
+        f"{figure:.1%}" in text_of(ROOT / "docs" / "accuracy.md")
+        for figure in (*headline, scores.scaling_worst_error)
+    )
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_and_make_targets_exist(page):
+    for target in re.findall(r"\]\((?!https?:)([^)#]+)", text_of(page)):
+        assert (page.parent / target).exists()
+    for target in re.findall(r"(?:`|^)make (\w+)", text_of(page), re.MULTILINE):
+        assert f"\n{target}:" in text_of(ROOT / "Makefile")
