@@ -22,6 +22,10 @@ ESTIMATE: Examples = {
 
 SCALE_UP: Examples = {
     "$720, ten times larger": {"scale_up": ScaleUp(), "budget": 5000},
+    "Double the model and its data": {
+        "scale_up": ScaleUp(scale=2, k=2, grows="Model and data"),
+        "budget": 5000,
+    },
     "Three invented pilots": {
         "scale_up": ScaleUp(scale=30).with_pilots(
             [dict(Pilot(scale=scale, cost_usd=cost)) for scale, cost in ((1, 720), (2, 1850), (4, 4300))]

@@ -51,7 +51,7 @@ def parse(text: str, kind: Kind) -> float:
         number, unit = terms[0]
         if not unit:
             return sign * float(number)
-        if kind == "fraction" and unit == "%":
+        if kind in ("fraction", "number") and unit == "%":
             return sign * float(number / 100)
         if kind not in ("fraction", "hours") and unit in _POWERS:
             return sign * float(number.scaleb(_POWERS[unit]))

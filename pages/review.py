@@ -4,7 +4,7 @@ from pages.views import ranking, request_editor, verdict
 from pages.widgets import layout
 
 layout.title("Should I approve this request?")
-verdict.headline()
+# The tab stays out of the link: whoever receives a request should land on its findings.
 layout.tabs(
     "review",
     {
@@ -14,4 +14,3 @@ layout.tabs(
     },
     in_link=False,
 )
-layout.working(verdict.current().costing.working)

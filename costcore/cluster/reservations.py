@@ -1,6 +1,6 @@
 """Conservative backfill: each waiting job reserves its earliest slot, so none behind it can delay it."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 
 
@@ -24,6 +24,9 @@ class Profile:
             elif times[step + 1] >= start + duration:
                 break
         return start
+
+    def has_room_now(self, now: float, gpus: int, duration: float) -> bool:
+        return min(self.free[: max(bisect_left(self.times, now + duration), 1)]) >= gpus
 
     def reserve(self, start: float, gpus: int, duration: float) -> None:
         for step in range(self._split(start), self._split(start + duration)):

@@ -3,7 +3,7 @@
 import heapq
 import math
 from bisect import bisect_left, insort
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -169,22 +169,36 @@ class Scheduler:
             if len(lane) > BACKFILL_DEPTH and not held >> n & 1
         )
         horizon = min(beyond, default=math.inf)
-        while order and (order[-1] > horizon or not self._fits_now(order[-1])):
-            order.pop()
-        if not order:
-            return
+        order = order[: bisect_left(order, horizon)]
         shared = min(len(order), len(self.planned))
         if (
             list(self.planned)[:shared] != order[:shared]
             or min(self.planned.values(), default=self.now) < self.now
         ):
             self._drop_plan()
-        for rank in order[len(self.planned) :]:
-            profiles = [self._profile(lane) for lane in sorted({0, self.lane_of[rank]})]
-            self.planned[rank] = reserve_earliest(profiles, self.now, self.jobs[rank].gpus, self.left[rank])
+        # Reservations matter only up to the last job that could still start now, and each one leaves less room.
+        unplanned = deque(order[len(self.planned) :])
+        while unplanned:
+            if self._could_start(unplanned[-1]):
+                rank = unplanned.popleft()
+                self.planned[rank] = reserve_earliest(
+                    self._profiles_for(rank), self.now, self.jobs[rank].gpus, self.left[rank]
+                )
+            else:
+                unplanned.pop()
         for rank in [rank for rank, start in self.planned.items() if start == self.now]:
             if self._fits_now(rank):
                 self._start(rank)
+
+    def _could_start(self, rank: int) -> bool:
+        gpus, duration = self.jobs[rank].gpus, self.left[rank]
+        return self._fits_now(rank) and all(
+            each.has_room_now(self.now, gpus, duration) for each in self._profiles_for(rank)
+        )
+
+    def _profiles_for(self, rank: int) -> list[Profile]:
+        lane = self.lane_of[rank]
+        return [self._profile(0), self._profile(lane)] if lane else [self._profile(0)]
 
     def _fits_now(self, rank: int) -> bool:
         return self.jobs[rank].gpus <= min(self.free, self.room[self.lane_of[rank]])

@@ -59,6 +59,11 @@ class ScaleUp(Inputs):
         ),
     ] = "Besiroglu et al. 2024"
 
+    def growing(self, grows: str) -> "ScaleUp":
+        """Another compute part, with the tuning part as it was."""
+        k = round(self.k + COMPUTE_PART[grows] - COMPUTE_PART[self.grows], 9)
+        return self.edit(grows=grows, k=min(max(k, EXPONENT.low), EXPONENT.high))
+
     def with_pilots(self, pilots: list[dict[str, object]]) -> "ScaleUp":
         """New pilots, and the curve moved onto their fit where there is one."""
         plan = self.edit(pilots=pilots)
@@ -139,6 +144,14 @@ class Forecast:
         return self.cost_usd / self.budget_usd
 
     @property
+    def budget_used(self) -> str:
+        return (
+            f"{display.percent(self.months)} of a month"
+            if self.months < 1
+            else f"{display.count(self.months)} months"
+        )
+
+    @property
     def compute_part(self) -> float:
         return COMPUTE_PART[self.plan.grows]
 
@@ -161,7 +174,7 @@ class Forecast:
         gap = f"{display.usd(abs(self.gap_usd))} {'more' if plan.k > 1 else 'less'} than"
         return (
             f"At k = {plan.k:.2f}, scaling a {display.usd(plan.pilot_usd)} pilot {display.times(plan.scale)} costs "
-            f"{display.usd(self.cost_usd)}: {'exactly' if plan.k == 1 else gap} the straight-line guess."
+            f"{display.usd(self.cost_usd)}, which is {'exactly' if plan.k == 1 else gap} the straight-line guess."
         )
 
     @property

@@ -51,7 +51,13 @@ class Sweep(Inputs):
     price: Annotated[float | None, replace(PRICE, help="Dollars per GPU-hour.")] = None
     data_multiplier: Annotated[
         float,
-        Quantity("Data multiplier", "Each run trains on this many times the data.", "number", 1e-4, 1e6),
+        Quantity(
+            "Data multiplier",
+            "Each run trains on this many times the data, such as 10 or 2%.",
+            "number",
+            1e-4,
+            1e6,
+        ),
     ] = 1.0
     failed_share: Annotated[
         float,

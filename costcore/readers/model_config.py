@@ -15,8 +15,8 @@ def read_config(content: bytes | str, name: str = "config.json") -> Architecture
     if not isinstance(config, dict):
         raise InputError(f"{name} is not a model config: it must hold one JSON object.")
     path = PurePath(name)
-    unnamed = path.stem == "config" and f"Your {config.get('model_type', 'uploaded')} model"
+    unnamed = path.stem == "config" and f"your {config.get('model_type', 'uploaded')} model"
     try:
-        return from_config(config, unnamed or path.stem or "Your model")
+        return from_config(config, unnamed or path.stem or "your model")
     except InputError as error:
         raise InputError(f"{name}: {error}") from None

@@ -22,9 +22,12 @@ class Costing:
     def total(self, quantity: str, end: str = "likely") -> float:
         """Of gpu_hours or cost_usd. Ends are added as they are: one team's runs tend to miss the same way."""
         runs = sum(getattr(getattr(run, end), quantity) for run in self.runs)
-        return float(
-            runs * (1 + self.request.rerun_allowance) + sum(getattr(each, quantity) for each in self.sweeps)
+        # A sweep that takes its hours from the first run shares that run's range.
+        spread = getattr(self.runs[0], end).gpu_hours / self.runs[0].likely.gpu_hours if self.runs else 1.0
+        sweeps = sum(
+            getattr(each, quantity) * (1.0 if each.sweep.gpu_hours else spread) for each in self.sweeps
         )
+        return float(runs * (1 + self.request.rerun_allowance) + sweeps)
 
     @property
     def gpu_hours(self) -> float:
@@ -110,7 +113,7 @@ class Costing:
                 usd(self.cost_usd),
                 "runs × (1 + allowance) + sweeps",
                 values,
-                "only the runs have a range; a sweep's hours are taken as given",
+                "a sweep's hours have no range unless they come from the run",
             )
         ]
         if self.at_stake_usd > self.cost_usd:

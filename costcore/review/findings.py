@@ -1,5 +1,6 @@
 """Everything that a reviewer should know about a request, the gravest first."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -18,7 +19,13 @@ def findings_for(costing: Costing, budget_usd: float | None) -> list[Finding]:
     for number, run in enumerate(costing.runs, start=1):
         lead = f"Run {number}: " * (len(costing.runs) > 1)
         found += [replace(each, problem=lead + each.problem) for check in RUN_CHECKS for each in check(run)]
-    found += [*_hours(costing), *_deadline(costing), *_payoff(costing), *_allowance(costing)]
+    found += [
+        *_hours(costing),
+        *_deadline(costing),
+        *_sweep_time(costing),
+        *_payoff(costing),
+        *_allowance(costing),
+    ]
     return sorted(found, key=lambda finding: _ORDER.index(finding.severity))
 
 
@@ -68,6 +75,24 @@ def _deadline(costing: Costing) -> Iterator[Finding]:
         f"{display.duration(deadline)} is {display.chance(chance)}."
     )
     yield Finding("deadline_at_risk", "warning", problem, remedy)
+
+
+def _sweep_time(costing: Costing) -> Iterator[Finding]:
+    """A request does not say what its sweeps run on. If they share the runs' GPUs, they share the deadline too."""
+    deadline, hours = costing.request.deadline, sum(each.gpu_hours for each in costing.sweeps)
+    if not (deadline and hours and costing.runs):
+        return
+    gpus = max(run.gpus for run in costing.runs)
+    if costing.wall_hours <= deadline < (together := costing.wall_hours + hours / gpus):
+        problem = (
+            f"On the same {display.plural(gpus, 'GPU')}, the runs and sweeps take "
+            f"{display.duration(together)}, past the deadline."
+        )
+        remedy = (
+            f"Give the sweeps {display.plural(math.ceil(hours / deadline), 'GPU')} of their own, or "
+            "use more for both."
+        )
+        yield Finding("deadline_at_risk", "warning", problem, remedy)
 
 
 def _payoff(costing: Costing) -> Iterator[Finding]:

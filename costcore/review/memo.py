@@ -43,12 +43,12 @@ def memo(review: Review, today: date) -> Report:
         warning for run in costing.runs for warning in run.warnings if "outside the data" in warning
     ]
     assumptions += [
-        f"{each.sweep.name}: {display.gpu_hours(each.base_gpu_hours)} a run at "
-        f"{display.rate(each.usd_per_gpu_hour)}, taken as given. {each.sweep.note}"
+        f"{each.sweep.name}: {display.gpu_hours(each.gpu_hours_per_run)} a run at "
+        f"{display.rate(each.usd_per_gpu_hour)}. {each.sweep.note}"
         for each in costing.sweeps
     ]
     assumptions.append(
-        "Runs go one after another, and sweeps are not timed. Storage, network fees and people's time are left out."
+        "Runs go one after another, with sweeps beside them. Storage, network fees and people's time are left out."
     )
     sources = [
         "FLOPs and MFU as in PaLM (arXiv 2204.02311); interruptions by Daly 2006; memory by ZeRO and "

@@ -1,16 +1,21 @@
 """A request from a link, a request file or a scenario file."""
 
-from costcore import links
+from costcore import estimate, links
 from costcore.documents import MAX_DOCUMENT_BYTES
 from costcore.readers.text import read_json
 from costcore.review.request import Request
 from costcore.scenario import Scenario
 
 
+def purpose_of(run: Scenario) -> str:
+    """A first name for a request. Plans are known by name, so two requests should not share one."""
+    return f"Train {estimate(run).subject}"
+
+
 def request_from_link(address: str) -> Request:
     """A link with no request asks for its run."""
     sheet = links.from_link(address)
-    return sheet.request or Request(runs=(sheet.run,))
+    return sheet.request or Request(purpose=purpose_of(sheet.run), runs=(sheet.run,))
 
 
 def request_from_file(content: bytes | str, name: str) -> Request:

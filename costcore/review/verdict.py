@@ -1,7 +1,7 @@
 """The review of one request, the request as it should have been, and the ranking of several."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
@@ -75,13 +75,7 @@ class Review:
         """Mends what can be mended without changing what is trained. None if nothing needs it."""
         before = self.costing
         runs = [_mended(run, before.deadline_for(run)) for run in before.runs]
-        sweeps = [
-            each.sweep.edit(gpu_hours=each.base_gpu_hours, price=each.usd_per_gpu_hour)
-            for each in before.sweeps
-        ]
-        after = _trimmed(
-            cost_request(self.request.edit(runs=[run.run for run in runs], sweeps=sweeps)), self.budget_usd
-        )
+        after = _trimmed(cost_request(self.request.edit(runs=[run.run for run in runs])), self.budget_usd)
         changes = [
             f"{row.name} {row.before.removesuffix(' GPUs')} → {row.after.removesuffix(' GPUs')}"
             for old, new in zip(before.runs, runs, strict=True)
@@ -141,7 +135,9 @@ def _hours_to_ask(costing: Costing, budget_usd: float | None) -> float:
         hours = max(min(hours, budget_usd / costing.cost_usd * costing.gpu_hours), costing.gpu_hours)
     step = 10.0 ** (math.floor(math.log10(hours)) - 2)
     bounds = Request.quantity("requested_gpu_hours")
-    return min(max(display.rounded(math.floor(hours / step + 1e-9) * step), bounds.low), bounds.high)
+    down, up = (display.rounded(whole(round(hours / step, 6)) * step) for whole in (math.floor, math.ceil))
+    fits = budget_usd is None or not exceeds(up / costing.gpu_hours * costing.cost_usd, budget_usd)
+    return min(max(up if fits else max(down, costing.gpu_hours), bounds.low), bounds.high)
 
 
 def _mended(result: Estimate, deadline_hours: float | None) -> Estimate:
@@ -172,9 +168,15 @@ class Ranked:
 
 
 def rank(
-    reviews: Sequence[Review], left_usd: float, left_by_project: Mapping[str, float] | None = None
+    reviews: Sequence[Review],
+    left_usd: float,
+    left_by_project: Mapping[str, float] | None = None,
+    approved: Collection[Request] = (),
 ) -> list[Ranked]:
-    """Funds the best expected payoff per dollar first, while the month and each project have room."""
+    """Funds the best expected payoff per dollar first, while the month and each project have room.
+
+    What is `approved` is already planned, and so already out of what is left.
+    """
 
     def yield_of(each: Review) -> float | None:
         expected = each.costing.expected_payoff_usd
@@ -190,10 +192,22 @@ def rank(
             (finding for finding in codes.values() if finding.severity == "blocking"),
             codes.get("poor_payoff"),
         )
-        if blocker:
-            decision = f"Send back. {blocker.problem}"
+        smaller = each.proposal
+        fits = smaller and not smaller.still_blocked and not exceeds(smaller.costing.at_stake_usd, room)
+        hint = (
+            f" Right-sized to {display.usd(smaller.costing.at_stake_usd)}, it fits."
+            if smaller and fits
+            else ""
+        )
+        if each.request in approved:
+            decision = "Approved, and planned in the ledger."
+        elif blocker:
+            decision = f"Send back. {blocker.problem}{hint * (blocker.severity == 'blocking')}"
         elif exceeds(stake, room):
-            decision = f"Wait: it is {display.usd(stake - room)} more than is left."
+            whose = f"{each.request.project} has left" if room < left_usd else "is left"
+            decision = (
+                f"Wait: it is {display.usd(stake - room)} more than {whose} ({display.usd(room)}).{hint}"
+            )
         else:
             left_usd -= stake
             projects[project] = projects.get(project, math.inf) - stake

@@ -120,8 +120,12 @@ _DURATIONS = (1 / 3600, 10 / 3600, 1 / 60, 1 / 6, 1, 6, 24, 168, 720, 2400, 8760
 
 def duration_axis(title: str, show: Show, hours: ArrayLike, pad: float = 0.06) -> Axis:
     axis = Axis.around(title, show, hours, log=True, pad=pad)
-    enough = sum(axis.low <= tick <= axis.high for tick in _DURATIONS) >= 3
-    return Axis(title, show, axis.low, axis.high, True, _DURATIONS if enough else None)
+    ticks: list[float] = []
+    for tick in _DURATIONS:
+        # Far enough apart for their words to fit on a phone.
+        if axis.low <= tick <= axis.high and (not ticks or axis.share(tick) - axis.share(ticks[-1]) > 0.21):
+            ticks.append(tick)
+    return Axis(title, show, axis.low, axis.high, True, ticks if len(ticks) >= 2 else None)
 
 
 class Canvas:

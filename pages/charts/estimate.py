@@ -50,7 +50,10 @@ def cost_by_size(result: Estimate, around: Neighbours) -> Chart:
         if by_size:
             canvas.label(1, costs[row, -1], name.replace(" ", "<br>"), "right", 4, xref="paper")
     canvas.mark(
-        around.own_x, result.likely.cost_usd, f"This run, {display.usd(result.likely.cost_usd)}", "above left"
+        around.own_x,
+        result.likely.cost_usd,
+        f"This run, {display.usd(result.likely.cost_usd)}",
+        "below right",
     )
     data = {around.varies: np.tile(around.x, len(around.amounts)), "likely_cost_usd": costs.ravel()}
     if by_size:

@@ -34,7 +34,7 @@ def time_against_cost(trade: Tradeoff) -> Chart:
     )
     canvas = Canvas(x, y)
     canvas.line(ideal, [flat] * len(curve), GREY, "Ideal", "dot", 2)
-    canvas.label(min(ideal), flat, "Ideal: the same cost at any speed", "below right", 3)
+    canvas.label(min(ideal), flat, "Ideal", "below right", 3)
 
     texts = [
         f"{display.plural(point.gpus, 'GPU')}{' (extrapolated)' * point.extrapolated}<br>{display.duration(point.wall_hours)}, {display.usd(point.cost_usd)}"
@@ -62,7 +62,7 @@ def time_against_cost(trade: Tradeoff) -> Chart:
     for point in curve:
         across, up = x.share(point.wall_hours), y.share(point.cost_usd)
         if all(
-            abs(across - other) > _LABEL_ROOM * (1.5 if place == 0 else 1) or abs(up - height) > 0.1
+            abs(across - other) > _LABEL_ROOM * (2.4 if place == 0 else 1) or abs(up - height) > 0.1
             for place, (other, height) in enumerate(taken)
         ):
             taken.append((across, up))
@@ -73,9 +73,12 @@ def time_against_cost(trade: Tradeoff) -> Chart:
                 "above" if across > 0.8 else "above right",
                 3,
             )
-    from_deadline = x.share(now.wall_hours) - x.share(trade.deadline_hours)
-    side = f"above {'left' if from_deadline < 0 else 'right'}" if abs(from_deadline) < _LABEL_ROOM else None
-    canvas.mark(now.wall_hours, now.cost_usd, f"Now: {now.gpus:,}", side)
+    canvas.mark(
+        now.wall_hours,
+        now.cost_usd,
+        f"Now: {now.gpus:,}",
+        "above right" if taken[0][0] < 0.75 else "above left",
+    )
     data: Columns = {
         "gpus": [point.gpus for point in curve],
         "wall_hours": hours,

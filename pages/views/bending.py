@@ -26,7 +26,7 @@ def draw() -> None:
             help="Pilot cost × scale: what k = 1 gives.",
         ),
         Figure("Gap", display.signed(display.usd(ahead.gap_usd))),
-        Figure("Budget used", f"{display.count(ahead.months)} months"),
+        Figure("Budget used", ahead.budget_used),
     )
     plot, controls = st.columns([5, 2], gap="medium")
     with plot:
@@ -69,7 +69,7 @@ def _parts(ahead: Forecast) -> None:
         "Compute is 6 × parameters × tokens, so its part is 1 when one of them grows and 2 when both do. The tuning "
         "part is positive when larger runs need more attempts, and negative when small pilots take over the tuning."
     )
-    PLAN.choice("grows")
+    PLAN.choice("grows", apply=lambda grows: state.change(scale_up=plan.growing(grows)))
     lit = next((name for name, preset in PRESETS.items() if preset == (plan.grows, plan.k)), None)
     st.pills(
         "Presets, all of them assumptions",

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Sequence
-from urllib.parse import urljoin
+from urllib.parse import urljoin, urlsplit
 
 import streamlit as st
 
@@ -85,7 +85,16 @@ def _actions(view: str, title: str, questions: Sequence[Question]) -> None:
             icon=":material/casino:",
         )
         with st.popover("Link for a class", icon=":material/link:"):
-            layout.note("Everyone who opens this gets these questions, and a score of their own.")
+            layout.note(
+                "Everyone who opens this gets these questions, and a score of their own, kept until they reload."
+            )
+            if urlsplit(st.context.url or "").hostname in ("127.0.0.1", "localhost"):
+                layout.warnings(
+                    [
+                        "This address works only on this machine. For a class, start Flopsheet with "
+                        "--demo --host 0.0.0.0, and open it by the machine's name."
+                    ]
+                )
             st.code(
                 _full(links.to_address("practice", OPENING.edit(practice=state.sheet().practice), view)),
                 None,

@@ -73,7 +73,7 @@ def _form(stored: StoredEntry | None) -> None:
             ledger.update(stored.id, changed)
         else:
             ledger.add(changed)
-        books.saved("The entry is saved.")
+        books.saved("The entry is saved.", changed.day)
 
     def delete(entry_id: int) -> None:
         ledger.delete(entry_id)

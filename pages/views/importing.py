@@ -1,8 +1,9 @@
 """Importing a file of real spend: read, ask, preview, save."""
 
+import secrets
 from datetime import date, timedelta
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import streamlit as st
 
@@ -22,16 +23,36 @@ from pages.widgets.layout import Figure
 
 _LONG_FILE_BYTES = 2_000_000
 _MOST_QUESTIONS = 8
+_PENDING = "import.pending"
+
+
+class _File(NamedTuple):
+    """Kept apart from the uploader, so that a look at another tab loses nothing."""
+
+    name: str
+    content: bytes
+    id: str
+
+
+def _hold(content: bytes, name: str) -> None:
+    st.session_state[_PENDING] = _File(name, content, secrets.token_hex(4))
+
+
+def _discard() -> None:
+    st.session_state.pop(_PENDING, None)
+    state.forget("usage", "batch")
 
 
 def draw() -> None:
-    # A new key empties the uploader after a save.
-    key = f"usage_file_{st.session_state.get('imports_saved', 0)}"
     label = "Slurm sacct, a FOCUS or AWS Cost Explorer CSV, or any CSV or xlsx table"
-    if file := st.file_uploader(label, key=key, max_upload_size=books.upload_limit() // 10**6):
+    if file := st.session_state.get(_PENDING):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            layout.heading(file.name)
+            button("Discard it", "import.discard", _discard, type="tertiary", icon=":material/close:")
         with layout.contained():
             _preview(file)
     else:
+        uploads.upload(label, "usage_file", books.upload_limit(), _hold)
         last = Month.of(date.today().replace(day=1) - timedelta(1))
         layout.note(
             "On a Slurm cluster, this exports last month and this one so far. Overlapping exports are safe."
@@ -49,12 +70,12 @@ def _undo(import_id: int) -> None:
     books.saved(f"The import of {books.ledger().undo_import(import_id).file} is undone.")
 
 
-def _preview(file: Any) -> None:
-    prefix = f"import.{file.file_id}"
+def _preview(file: _File) -> None:
+    prefix = f"import.{file.id}"
     usage = _read(file, prefix)
     answers = _ask(usage, prefix)
     try:
-        batch = state.remembered("batch", (id(usage), file.file_id, answers), lambda: settle(usage, answers))
+        batch = state.remembered("batch", (id(usage), file.id, answers), lambda: settle(usage, answers))
     except InputError as error:
         if error.field is None:
             raise
@@ -83,15 +104,15 @@ def _preview(file: Any) -> None:
         _save(batch)
 
 
-def _read(file: Any, prefix: str) -> Usage:
+def _read(file: _File, prefix: str) -> Usage:
     conventions = uploads.chosen_conventions(prefix)
     corrections: dict[str, str | None] = st.session_state.setdefault(f"{prefix}.corrections", {})
 
     def read() -> Usage | InputError:
-        bar = st.progress(0.0, "Reading") if file.size > _LONG_FILE_BYTES else None
+        bar = st.progress(0.0, "Reading") if len(file.content) > _LONG_FILE_BYTES else None
         try:
             return read_usage(
-                file.getvalue(),
+                file.content,
                 file.name,
                 conventions,
                 corrections,
@@ -103,7 +124,7 @@ def _read(file: Any, prefix: str) -> Usage:
             if bar:
                 bar.empty()
 
-    found = state.remembered("usage", (file.file_id, conventions, dict(corrections)), read)
+    found = state.remembered("usage", (file.id, conventions, dict(corrections)), read)
     refused = isinstance(found, InputError)
     if isinstance(found, Usage | MappingError) and found.columns:
         with (
@@ -142,7 +163,11 @@ def _ask(usage: Usage, prefix: str) -> Answers:
     def box(name: str, label: str, placeholder: str) -> str | None:
         return (
             st.text_input(
-                markdown_text(label), key=f"{prefix}.{name}", placeholder=placeholder, width=200
+                markdown_text(label),
+                key=f"{prefix}.{name}",
+                placeholder=placeholder,
+                width=200,
+                persist_state="session",
             ).strip()
             or None
         )
@@ -171,6 +196,7 @@ def _ask(usage: Usage, prefix: str) -> Answers:
                 f"{prefix}.gpu",
                 placeholder="Not known",
                 width=200,
+                persist_state="session",
             )
         fields["project"] = box("project", "Put it all in project", "As in the file")
     answered = [{name: value for name, value in typed.items() if value} for typed in (prices, rates)]
@@ -180,8 +206,6 @@ def _ask(usage: Usage, prefix: str) -> Answers:
 def _save(batch: Batch) -> None:
     bar = st.progress(0.0, "Saving")
     outcome = books.ledger().import_batch(batch, lambda share: _advance(bar, share, "Saving"))
-    st.session_state["imports_saved"] = st.session_state.get("imports_saved", 0) + 1
-    st.session_state["budget.month.chosen"] = Month.of(day_of(int(batch.frame["start"].median())))
-    state.forget("usage", "batch")
-    books.saved(outcome.sentence)
+    _discard()
+    books.saved(outcome.sentence, day_of(int(batch.frame["start"].median())))
     st.rerun()

@@ -35,7 +35,8 @@ def add_plans(project: str, items: Sequence[tuple[str, float, float]]) -> None:
     for entry in entries:
         books.ledger().plan(entry)
     books.saved(
-        f"{display.usd(sum(entry.cost_usd for entry in entries))} is planned for {project}. See Budget."
+        f"{display.usd(sum(entry.cost_usd for entry in entries))} is planned for {project} this month. See Budget.",
+        date.today(),
     )
 
 

@@ -14,7 +14,7 @@ from pages.widgets.inputs import Form, button
 from pages.widgets.layout import Figure
 
 SEARCH = Form("search")
-_PLANS_OFFERED = 5
+_PLANS_OFFERED = 3
 
 
 def draw() -> None:
@@ -55,9 +55,17 @@ def _results(found: Plans) -> None:
     if best is None:
         return
     layout.chart(frontier(found), " ".join(found.notes))
-    _offers(found.plans[:_PLANS_OFFERED] or [best], 0)
-    if len(found.plans) > _PLANS_OFFERED:
-        layout.fold("The other plans", lambda: _offers(found.plans[_PLANS_OFFERED:], _PLANS_OFFERED))
+    # The run's own GPU is always in view: it is the one that the user can surely get.
+    own = next(
+        (plan for plan in found.plans if plan.gpu == state.sheet().run.gpu and plan.capacity == "on_demand"),
+        None,
+    )
+    shown = [plan for place, plan in enumerate(found.plans) if place < _PLANS_OFFERED or plan is own] or [
+        best
+    ]
+    _offers(shown, 0)
+    if others := [plan for plan in found.plans if not any(plan is each for each in shown)]:
+        layout.fold("The other plans", lambda: _offers(others, len(shown)))
     layout.working(best.working(found.search))
 
 

@@ -1,41 +1,61 @@
 """Several requests, ranked against what the month has left."""
 
+from datetime import date
 from functools import partial
 
 import streamlit as st
 
 from costcore import InputError, display, examples
+from costcore.budget.calendar import Month
+from costcore.budget.entries import UNASSIGNED
 from costcore.documents import MAX_DOCUMENT_BYTES
 from costcore.review.costing import cost_request
 from costcore.review.request import Request
 from costcore.review.sources import request_from_file, request_from_link
 from costcore.review.verdict import rank, review
-from pages.views.request_editor import use
-from pages.views.verdict import left_by_project, open_request
-from pages.widgets import layout, state
+from pages.views.verdict import open_request
+from pages.widgets import books, layout, state
 from pages.widgets.inputs import Form, button
+from pages.widgets.layout import Figure
 
 
 def draw() -> None:
     sheet = state.sheet()
     requests = list(sheet.other_requests) or [each["request"] for each in examples.REVIEW.values()]
-    projects = left_by_project(requests) if sheet.other_requests else {}
-    left = sum(max(usd, 0) for usd in projects.values()) if projects else sheet.budget - sheet.spent
+    projects = books.month_so_far().remaining_by_project if sheet.other_requests else {}
+    plans = {
+        (each.entry.project.casefold(), each.entry.name): each.entry.cost_usd
+        for each in books.ledger().plans(Month.of(date.today()))
+    }
+    names = {each: ((each.project or UNASSIGNED).casefold(), each.purpose) for each in requests}
+    approved = [each for each in requests if names[each] in plans]
+    left = (
+        sum(max(usd, 0) for usd in projects.values())
+        if projects
+        else sheet.budget - sheet.spent - sum(plans[names[each]] for each in approved)
+    )
     ranked = state.remembered(
         "ranked",
-        (requests, left, projects),
-        lambda: rank([review(each, projects) for each in requests], left, projects),
+        (requests, left, projects, approved),
+        lambda: rank([review(each, projects) for each in requests], left, projects, approved),
     )
     funded = [each.review.costing.at_stake_usd for each in ranked if each.funded]
     lead = "" if sheet.other_requests else "Invented examples: "
+    done = f" Already approved: {len(approved)}." * bool(approved)
     layout.answer(
-        f"{lead}Of the {display.usd(left)} left, fund {len(funded)} of {len(ranked)}, for {display.usd(sum(funded))}.",
-        key="answer-ranking",
+        f"{lead}Of the {display.usd(left)} left, fund {len(funded)} of {len(ranked) - len(approved)}, for "
+        f"{display.usd(sum(funded))}.{done}"
+    )
+    layout.figures(
+        Figure("Left this month", display.usd(left)),
+        Figure("To fund", display.usd(sum(funded))),
+        Figure("Left afterwards", display.usd(left - sum(funded))),
     )
     rows = [
         (
             str(place),
             each.review.request.purpose,
+            each.review.request.project or "",
             display.usd(each.review.costing.at_stake_usd),
             "not given" if each.payoff_per_usd is None else display.usd(each.payoff_per_usd),
             str(each.review.count("warning")),
@@ -43,7 +63,9 @@ def draw() -> None:
         )
         for place, each in enumerate(ranked, start=1)
     ]
-    layout.text_table(("Rank", "Request", "At stake", "Payoff per dollar", "Warnings", "Decision"), rows)
+    layout.text_table(
+        ("Rank", "Request", "Project", "At stake", "Payoff per dollar", "Warnings", "Decision"), rows
+    )
     layout.note(
         "Payoff per dollar is payoff × chance / dollars at stake. Requests are funded in that order while they fit."
     )
@@ -52,9 +74,9 @@ def draw() -> None:
             button(
                 f"Review {place}",
                 f"ranking.open.{place}",
-                partial(use, each.review.request),
+                partial(_open, each.review.request),
                 type="tertiary",
-                icon=":material/arrow_upward:",
+                icon=":material/arrow_forward:",
             )
     if projects:
         layout.note(
@@ -63,6 +85,11 @@ def draw() -> None:
     else:
         Form().texts("budget", "spent")
     _gather()
+
+
+def _open(request: Request) -> None:
+    state.change(request=request)
+    st.session_state["tab.review"] = "Findings"
 
 
 def _gather() -> None:

@@ -1,17 +1,18 @@
 """Writing a request, or opening someone else's."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import streamlit as st
 
-from costcore import display, examples
+from costcore import Scenario, display, examples
 from costcore.documents import MAX_DOCUMENT_BYTES
 from costcore.estimator.result import with_price
 from costcore.planning.sweep import Sweep, price_sweep
 from costcore.review.costing import cost_request
 from costcore.review.request import Request
-from costcore.review.sources import request_from_file, request_from_link
-from pages.views.verdict import current, open_request
+from costcore.review.sources import purpose_of, request_from_file, request_from_link
+from pages.views.verdict import current, headline, open_request
 from pages.widgets import layout, state, uploads
 from pages.widgets.inputs import ExampleForm, button
 
@@ -23,43 +24,52 @@ def use(request: Request) -> None:
     state.change(request=request.edit(runs=[with_price(run) for run in request.runs]))
 
 
-def _my_sweeps() -> list[Sweep]:
-    """With their hours and price written in, so that the request stands alone."""
+def _my_sweeps(runs: Sequence[Scenario]) -> list[Sweep]:
+    """A sweep may lean on the request's first run only if that is the run on Estimate."""
     sheet = state.sheet()
+    if runs and with_price(runs[0]) == with_price(sheet.run):
+        return list(sheet.sweeps)
     priced = [
         price_sweep(each, None if each.gpu_hours and each.price else state.result()) for each in sheet.sweeps
     ]
     return [each.sweep.edit(gpu_hours=each.base_gpu_hours, price=each.usd_per_gpu_hour) for each in priced]
 
 
-def _start(runs: bool) -> None:
+def _start(with_run: bool, with_sweeps: bool) -> None:
+    """A budget and a deadline that were typed on other pages come along."""
     sheet = state.sheet()
-    use(
-        Request(
-            project=sheet.project,
-            runs=(sheet.run,) if runs else (),
-            sweeps=() if runs else tuple(_my_sweeps()),
-        )
+    runs = [sheet.run] * with_run
+    left, deadline = max(sheet.budget - sheet.spent, 0), sheet.search.deadline
+    request = Request.build(
+        purpose=purpose_of(sheet.run) if with_run else f"Sweep: {sheet.sweeps[0].name}",
+        project=sheet.project,
+        runs=runs,
+        sweeps=_my_sweeps(runs) if with_sweeps else (),
+        budget=None if left == examples.OPENING.budget else left,
+        deadline=None if deadline == examples.OPENING.search.deadline else deadline,
     )
+    use(request)
 
 
 def draw() -> None:
+    headline()
     request = open_request()
     with st.container(horizontal=True):
         button(
             "New, from my run",
             "request.new_run",
-            lambda: _start(runs=True),
+            lambda: _start(True, False),
             icon=":material/add:",
             help="The run on the Estimate page.",
         )
         button(
             "New, from my sweeps",
             "request.new_sweeps",
-            lambda: _start(runs=False),
+            lambda: _start(False, True),
             icon=":material/add:",
             help="The sweeps on the Sweep page.",
         )
+        button("New, from both", "request.new_both", lambda: _start(True, True), icon=":material/add:")
         layout.download("Save as a file", request.to_json, "request.json", mime="application/json")
     layout.note("To send this request, copy the address bar.")
     REQUEST.text("purpose")
@@ -106,7 +116,7 @@ def _items(request: Request) -> None:
         button(
             "Add my sweeps",
             "request.add_sweeps",
-            lambda: REQUEST.set(sweeps=[*request.sweeps, *_my_sweeps()]),
+            lambda: REQUEST.set(sweeps=[*request.sweeps, *_my_sweeps(request.runs)]),
             icon=":material/add:",
         )
 

@@ -44,6 +44,12 @@ def beside_pinned(result: Estimate) -> None:
                 ("Figure", "Pinned", "Now", "Change"),
                 [(row.name, row.before, row.after, row.change) for row in rows],
             )
+            changes = {row.name: row.change for row in rows}
+            if changes["Likely cost"] != changes.get("Textbook cost", ""):
+                layout.note(
+                    "The likely cost moves differently from the textbook one because attention, "
+                    "communication and restarts are a different share of it."
+                )
         with st.container(horizontal=True):
             button(
                 "Go back to the pinned run",

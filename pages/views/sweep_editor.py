@@ -8,6 +8,9 @@ from pages.widgets import layout, state
 from pages.widgets.editor import Rows, check_column, number_column, table_editor, text_column
 from pages.widgets.inputs import Form, button
 
+# The name and hours of a sweep that was read from a file, until its hours are changed.
+UNCHECKED = "sweep.unchecked"
+
 
 def open_form() -> Form:
     return Form("sweeps", state.sheet().open_sweep)
@@ -45,6 +48,14 @@ def draw(month: SweepMonth) -> None:
             label="Price per GPU-hour",
             placeholder=f"{display.usd(priced.usd_per_gpu_hour)}, from Estimate",
         )
+    if priced.sweep.gpu_hours is None:
+        form.text("data_multiplier", label="Data per run, against Estimate's (such as 2%)")
+    if st.session_state.get(UNCHECKED) == (priced.sweep.name, priced.sweep.gpu_hours):
+        layout.warnings(
+            [
+                "The file cannot say what one run takes. These hours and this price are from before: check them."
+            ]
+        )
     if priced.sweep.gpu_hours or priced.sweep.price:
         button(
             "Take a run's cost from Estimate",
@@ -70,7 +81,7 @@ def details(month: SweepMonth) -> None:
     sweep = sheet.sweeps[sheet.open_sweep]
     form.texts(
         "name",
-        "data_multiplier",
+        *["data_multiplier"] * (sweep.gpu_hours is not None),
         "failed_share",
         "repeats",
         **({} if sweep.runs else {"runs": "The whole grid"}),

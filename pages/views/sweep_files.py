@@ -5,6 +5,7 @@ import streamlit as st
 from costcore.export import markdown_text
 from costcore.readers.sweeps import MAX_SWEEP_BYTES, read_sweeps
 from costcore.readers.sweeps.found import FoundSweep
+from pages.views.sweep_editor import UNCHECKED
 from pages.widgets import state, uploads
 
 _WAITING = "sweep_file.waiting"
@@ -56,16 +57,18 @@ def _use(found: list[FoundSweep], **given: str) -> None:
     sheet = state.sheet()
     place, current = sheet.open_sweep, sheet.sweeps[sheet.open_sweep]
     sweeps = [each.as_sweep(price=current.price, **given) for each in found]
-    sweeps = [each if each.gpu_hours else each.edit(gpu_hours=current.gpu_hours) for each in sweeps]
+    sweeps = [
+        each
+        if each.gpu_hours
+        else each.edit(gpu_hours=current.gpu_hours, data_multiplier=current.data_multiplier)
+        for each in sweeps
+    ]
     start = place + bool(st.session_state.get("sweep_file.beside"))
     halving = found[0].halving or sheet.halving
     state.change(
         sweeps=[*sheet.sweeps[:start], *sweeps, *sheet.sweeps[place + 1 :]], open_sweep=start, halving=halving
     )
     st.session_state.pop(_WAITING, None)
-    ask = (
-        "Check the price."
-        if found[0].ceiling_gpu_hours
-        else "The file cannot say what one run takes: check its GPU-hours."
-    )
-    state.tell(f"Read {sum(each.kept_runs for each in sweeps):,} runs. {ask}")
+    if not found[0].ceiling_gpu_hours:
+        st.session_state[UNCHECKED] = (sweeps[0].name, sweeps[0].gpu_hours)
+    state.tell(f"Read {sum(each.kept_runs for each in sweeps):,} runs.")

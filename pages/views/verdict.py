@@ -1,6 +1,5 @@
 """The review of the open request."""
 
-from collections.abc import Sequence
 from datetime import date
 
 import streamlit as st
@@ -28,16 +27,14 @@ def open_request() -> Request:
     return state.sheet().request or examples.REQUEST
 
 
-def left_by_project(requests: Sequence[Request]) -> dict[str, float]:
+def left_by_project(request: Request) -> dict[str, float]:
     """A request that is already planned does not count against itself."""
-    return books.month_so_far(
-        [(each.project or UNASSIGNED, each.purpose) for each in requests]
-    ).remaining_by_project
+    return books.month_so_far([(request.project or UNASSIGNED, request.purpose)]).remaining_by_project
 
 
 def current() -> Review:
     request = open_request()
-    left = left_by_project([request]) if request.project else {}
+    left = left_by_project(request) if request.project else {}
     return state.remembered("review", (request, left), lambda: review(request, left))
 
 
@@ -53,6 +50,7 @@ def headline() -> None:
         costing.break_even_probability,
         request.requested_gpu_hours,
     )
+    saving = proposal.saving_usd if proposal else 0
     layout.note(f"{request.purpose}{f', for {request.project}' * bool(request.project)}")
     layout.answer(found.sentence)
     layout.figures(
@@ -63,8 +61,8 @@ def headline() -> None:
             f"Asked for: {display.count(asked)}" if asked else "Likely",
         ),
         Figure(
-            "Right-sizing saves",
-            display.usd(proposal.saving_usd if proposal else 0),
+            "Right-sizing saves" if saving >= 0 else "Right-sizing adds",
+            display.usd(abs(saving)),
             "Against what it asks for",
         ),
         Figure(
@@ -76,7 +74,14 @@ def headline() -> None:
     )
 
 
+def _replace(old: Request, new: Request) -> None:
+    state.change(
+        request=new, other_requests=[new if each == old else each for each in state.sheet().other_requests]
+    )
+
+
 def findings() -> None:
+    headline()
     found = current()
     costing, request, proposal = found.costing, found.request, found.proposal
     left, right = st.columns([6, 5], gap="medium")
@@ -93,7 +98,7 @@ def findings() -> None:
                 button(
                     "Use the right-sized request",
                     "right_size",
-                    lambda: state.change(request=proposal.costing.request),
+                    lambda: _replace(request, proposal.costing.request),
                     icon=":material/check:",
                 )
     with right:
@@ -111,3 +116,4 @@ def findings() -> None:
             icon=":material/event:",
         )
     layout.examples("review", examples.REVIEW)
+    layout.working(costing.working)

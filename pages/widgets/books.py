@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Collection
+from datetime import date
 from functools import cache
 from pathlib import Path
 
 import streamlit as st
 
+from costcore.budget.calendar import Month
 from costcore.budget.database import default_path
 from costcore.budget.ledger import Ledger
 from costcore.budget.month import MonthReport, this_month
@@ -43,7 +45,9 @@ def month_so_far(without_plans: Collection[tuple[str, str]] = ()) -> MonthReport
     return this_month(ledger(), without_plans)
 
 
-def saved(message: str) -> None:
-    """After a write: leave the example month, and say so once the page is drawn again."""
+def saved(message: str, day: date | None = None) -> None:
+    """After a write: Budget leaves the example, and turns to the month that was written to."""
     st.session_state["showing_example"] = False
+    if day:
+        st.session_state["budget.month.chosen"] = Month.of(day)
     state.tell(message)

@@ -127,7 +127,9 @@ class Form:
         declared = self.model.declared(field)
         assert isinstance(declared, Choice)
         names = names or {option: option for option in declared.options}
-        binding = bound(self.key(field), shown or getattr(self.model, field), self.setter(field))
+        binding = bound(
+            self.key(field), shown or getattr(self.model, field), options.pop("apply", self.setter(field))
+        )
         options = {"help": markdown_text(declared.help) or None, **options}
         st.segmented_control(
             declared.label, list(names), format_func=names.__getitem__, required=True, **options, **binding

@@ -54,7 +54,9 @@ def _restate(way: Way) -> None:
     run = state.sheet().run
     if run.total_tokens and (run.params or run.model):
         st.session_state["sized_run"] = run
-    state.change(run=restated(run, way, st.session_state.get("sized_run", OPENING.run)))
+    run = restated(run, way, st.session_state.get("sized_run", OPENING.run))
+    state.change(run=run)
+    st.session_state["starting_speed"] = run.tokens_per_second or run.samples_per_second
 
 
 def _model(run: Scenario, may_be_unsized: bool) -> None:
@@ -108,6 +110,8 @@ def _gpu(run: Scenario, job: Job) -> None:
 def _speed(run: Scenario, job: Job) -> None:
     basis = speed_basis(job)
     basis = basis[0].upper() + basis[1:] + "."
+    if (run.tokens_per_second or run.samples_per_second or 0) == st.session_state.get("starting_speed"):
+        basis = "This speed is only a placeholder: type the one that you measured."
     if run.speed_is_measured or job.mfu is None:
         if not run.gpu_hours:
             speed = str(run.stated_speed)

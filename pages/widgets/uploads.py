@@ -43,6 +43,7 @@ def conventions(key: str, *fields: str, on_change: Callable[[], None] | None = N
                 placeholder="From the file",
                 width=185,
                 on_change=on_change,
+                persist_state="session",
             )
 
 

@@ -16,7 +16,7 @@ def test_from_sacct_to_a_memo_and_through_a_restart(visit, tmp_path):
     with harness.serve(command) as server:
         page = visit(f"{server.address}/budget")
         press(page, "Import", "tab")
-        upload(page, "usage_file_0", tmp_path / "sacct.txt")
+        upload(page, "usage_file", tmp_path / "sacct.txt")
         type_in(page, "Price per GPU-hour", "2.50")
         expect(figure(page, "Cost in the file")).to_have_text("$400")
         press(page, "Save to the ledger")

@@ -78,4 +78,4 @@ def test_read_outs_agree_with_python_at_every_size(visit, server, pilot, scale, 
     ahead = forecast(plan, 5000)
     expect(read_out(page, "cost")).to_have_text(f"k = {k:.2f}: {display.usd(ahead.cost_usd)}")
     expect(read_out(page, "guess")).to_have_text(f"Straight line: {display.usd(ahead.straight_usd)}")
-    expect(read_out(page, "months")).to_have_text(f"{display.count(ahead.months)} months of budget")
+    expect(read_out(page, "months")).to_have_text(f"Budget used: {ahead.budget_used}")

@@ -106,7 +106,7 @@ def test_from_a_config_to_a_range_to_a_plan_for_14_days(visit, server):
     page = visit(server)
     click_text(page, "More about the run")
     upload(page, "config", EXAMPLES / "config.json")
-    expect(answer(page)).to_contain_text("Your llama model")
+    expect(answer(page)).to_contain_text("your llama model")
     expect(answer(page)).to_contain_text("80% range")
     go(page, "GPUs")
     press(page, "The cheapest plan", "tab")

@@ -7,6 +7,7 @@ from costcore.budget.calendar import Month
 from costcore.budget.entries import Entry
 from costcore.budget.ledger import Ledger
 from costcore.examples import OPENING, REVIEW
+from costcore.review.costing import cost_request
 from costcore.sheet import Sheet
 from tests.pages.driver import Visitor
 from tests.samples import EXAMPLES
@@ -36,12 +37,12 @@ def test_an_import_asks_previews_saves_and_is_undone(ledger):
     visitor = (
         Visitor("budget")
         .tab("budget", "Import")
-        .upload("usage_file_0", "sacct.txt", (EXAMPLES / "sacct.txt").read_bytes())
+        .upload("usage_file", "sacct.txt", (EXAMPLES / "sacct.txt").read_bytes())
     )
     assert "Give a price" in visitor.text
     assert answer_import(visitor, ".price", "2").figures["Cost in the file"] == "$1,196"
     assert ledger.projects() == []
-    visitor.click("import.save")
+    visitor.tab("budget", "Ceilings").tab("budget", "Import").click("import.save")
     assert (visitor.figures["Spent"], visitor.figures["Failed or cancelled"]) == ("$1,100", "$92")
     assert "Invented" not in visitor.text
     visitor.click("undo.1")
@@ -52,7 +53,7 @@ def test_an_ambiguous_table_is_settled_on_the_page():
     visitor = (
         Visitor("budget")
         .tab("budget", "Import")
-        .upload("usage_file_0", "t.csv", "When,Paid\n03/04/2026,12.5\n")
+        .upload("usage_file", "t.csv", "When,Paid\n03/04/2026,12.5\n")
     )
 
     def choose(suffix, value):
@@ -139,5 +140,25 @@ def test_ranking_pasted_links():
     visitor.app.text_area(key="ranking.links").set_value("\n".join([*pasted, "oops"]))
     assert "Link 4" in visitor.click("ranking.add").errors[0]
     visitor.app.text_area(key="ranking.links").set_value("\n".join(pasted))
-    assert "| 1 | Invented example: a quick trial | $50 | $40 |" in visitor.click("ranking.add").text
+    assert "| 1 | Invented example: a quick trial |  | $50 | $40 |" in visitor.click("ranking.add").text
     assert len(visitor.sheet.other_requests) == 3
+    visitor.shown.clear()
+    visitor.click("ranking.open.1").click("approve").tab("review", "Rank several")
+    assert "Approved, and planned in the ledger" in visitor.text
+    assert visitor.figures["Left this month"] == "$4,950"
+
+
+def test_a_new_request_brings_the_budget_the_deadline_and_the_sweeps_range():
+    sweep = OPENING.sweeps[0].edit(gpu_hours=None, price=None, data_multiplier="2%")
+    run = Scenario(params=3e9, tokens=6e10, gpus=8, tokens_per_second=18_000)
+    sheet = OPENING.edit(run=run, sweeps=[sweep], budget=20_000, search={"deadline": "10d"})
+    visitor = (
+        Visitor("review", sheet)
+        .tab("review", "Write or open a request")
+        .click("request.new_both")
+        .tab("review", "Findings")
+    )
+    assert "$20k is left" in visitor.text
+    assert "the runs and sweeps take 11.7 days" in visitor.text
+    costing = cost_request(visitor.sheet.request)
+    assert costing.total("cost_usd", "high") == pytest.approx(1.35 * costing.cost_usd)

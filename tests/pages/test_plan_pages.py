@@ -36,6 +36,7 @@ def test_every_view_opens_on_an_example_with_a_chart_and_its_working(page, key, 
     [
         ("estimate", "1B on 1T, by hand", "$22,222.22"),
         ("estimate", "A vision model", "115M samples"),
+        ("scale_up", "Double the model and its data", "$2,880"),
         ("scale_up", "Three invented pilots", "80% interval"),
         ("gpus", "1, 8 and 32 GPUs, by hand", "$37.46"),
         ("gpus", "125M on 4,096", "mostly wasted"),

@@ -33,7 +33,9 @@ KINDS = (
 )
 NONSENSE = re.compile(r"(?i)(?<![a-z])(nan|inf)(?![a-z])")
 # Figures that are differences, or the user's own signed numbers.
-MAY_BE_NEGATIVE = re.compile("Gap|Remaining|saves|saved|bias|Lead at|Spent|Planned|Failed or")
+MAY_BE_NEGATIVE = re.compile(
+    "Gap|Remaining|Left this month|Left afterwards|saved|bias|Lead at|Spent|Planned|Failed or"
+)
 
 
 def bounds_of(visitor, key):

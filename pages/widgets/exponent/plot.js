@@ -28,6 +28,8 @@ function usd(value) {
   return `${value < 0 ? "−" : ""}$${text}`;
 }
 
+const budgetUsed = (months) => (months < 1 ? `${count(100 * months)}% of a month` : `${count(months)} months`);
+
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
 function ticks(low, high, log, most) {
@@ -200,14 +202,15 @@ class Plot {
 
     const reached = (budget / pilot) ** (1 / this.k);
     const budgetWords = `Monthly budget ${usd(budget)}${reached >= 1 && reached <= scale ? `, spent by ${count(reached)}×` : ""}`;
-    if (budget <= top) path("budget", `M${left} ${y(budget)}H${right}`);
+    const crowded = y(budget) < MARGIN.top + 82;
+    // Level with the read-outs, the line starts to their right.
+    if (budget <= top) path("budget", `M${crowded ? Math.min(left + 250, right - 20) : left} ${y(budget)}H${right}`);
 
     // The read-outs sit in the top left corner, which a rising curve never enters.
     const readX = left + 12;
     text("cost", readX, MARGIN.top + 20, `k = ${this.k.toFixed(2)}: ${usd(cost)}`, "start", "label strong");
     text("gap-size", readX, MARGIN.top + 39, `${usd(Math.abs(cost - guess))} ${cost >= guess ? "above" : "below"} the straight line`, "start");
-    text("months", readX, MARGIN.top + 56, `${count(cost / budget)} months of budget`, "start");
-    const crowded = y(budget) < MARGIN.top + 82;
+    text("months", readX, MARGIN.top + 56, `Budget used: ${budgetUsed(cost / budget)}`, "start");
     if (crowded) text("budget-size", readX, MARGIN.top + 73, `${budgetWords}${budget > top ? ", off the chart" : ""}`, "start");
     else text("budget-size", readX, y(budget) - 6, this.width < 520 ? `Budget ${usd(budget)}` : budgetWords, "start");
     // Just above the straight line's end if the handle leaves room there, and otherwise below the line.

@@ -1,0 +1,67 @@
+"""What users stored with a released Flopsheet opens whole in this one. The files in stored/ are never edited."""
+
+import json
+import shutil
+
+import pytest
+
+from costcore import Scenario, estimate, links
+from costcore.cluster.setup import invented_jobs
+from costcore.compare.frontier import compare
+from costcore.compare.study import Study
+from costcore.practice.sets import interview, question_set
+from costcore.review.request import Request
+from costcore.review.verdict import review
+from tests.samples import ROOT
+
+V1 = ROOT / "tests" / "stored" / "v1"
+
+
+def text_of(name):
+    return (V1 / name).read_text(encoding="utf-8")
+
+
+def assert_holds(opened, stored):
+    """Later versions may add fields, and may lose or change none."""
+    if isinstance(stored, dict):
+        for key in stored.keys() - {"version", "kind"}:
+            assert_holds(opened[key], stored[key])
+    elif isinstance(stored, list):
+        for pair in zip(opened, stored, strict=True):
+            assert_holds(*pair)
+    else:
+        assert opened == stored
+
+
+@pytest.mark.parametrize(("document", "use"), [(Scenario, estimate), (Request, review), (Study, compare)])
+def test_files(document, use):
+    text = text_of(f"{document.noun}.json")
+    opened = document.from_json(text)
+    assert_holds(opened.model_dump(mode="json"), json.loads(text))
+    assert use(opened).sentence
+
+
+def test_links_and_the_defaults_that_they_leave_out():
+    opened = [links.from_link(link).model_dump(mode="json") for link in text_of("links.txt").split()]
+    assert_holds(opened, json.loads(text_of("links_opened.json")))
+
+
+def test_a_links_seeds_give_the_same_questions_and_jobs():
+    sheet, stored = links.from_link(text_of("links.txt").split()[0]), json.loads(text_of("seeded.json"))
+    assert [question.text for question in question_set(sheet.practice)] == stored["questions"]
+    assert interview(sheet.practice.seed)[0].text == stored["interview"]
+    assert list(invented_jobs(sheet.queue)[-1]) == pytest.approx(stored["last_job"])
+
+
+def test_the_ledger_opens_and_still_recognises_its_imports(flopsheet, tmp_path):
+    shutil.copy(V1 / "ledger.db", tmp_path / "ledger.db")
+    march = flopsheet("ledger show --month 2026-03 --json").json
+    assert {name: project["cost_usd"] for name, project in march["projects"].items()} == {
+        "language": 1300,
+        "speech": 1536.6,
+        "vision": 24.75,
+    }
+    assert (march["planned_usd"], march["ceilings"]["language"]["ceiling_usd"]) == (99.99, 5000)
+    for name in ("sacct.txt", "spend.csv"):
+        assert flopsheet("ledger import --price 9 --json", V1 / name).json["added"] == 0
+    assert flopsheet("ledger undo --json").json["added"] == 3
