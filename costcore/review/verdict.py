@@ -136,8 +136,10 @@ def _hours_to_ask(costing: Costing, budget_usd: float | None) -> float:
     step = 10.0 ** (math.floor(math.log10(hours)) - 2)
     bounds = Request.quantity("requested_gpu_hours")
     down, up = (display.rounded(whole(round(hours / step, 6)) * step) for whole in (math.floor, math.ceil))
-    fits = budget_usd is None or not exceeds(up / costing.gpu_hours * costing.cost_usd, budget_usd)
-    return min(max(up if fits else max(down, costing.gpu_hours), bounds.low), bounds.high)
+    up_fits = budget_usd is None or not exceeds(up / costing.gpu_hours * costing.cost_usd, budget_usd)
+    # Rounding down stays inside the range and the budget, unless it falls short of the likely hours.
+    rounded = down if down >= costing.gpu_hours else up if up_fits else costing.gpu_hours
+    return min(max(rounded, bounds.low), bounds.high)
 
 
 def _mended(result: Estimate, deadline_hours: float | None) -> Estimate:
