@@ -2,6 +2,7 @@
 
 import os
 import random
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -119,12 +120,14 @@ def _jobs(count: int) -> list[Job]:
 
 
 def growth() -> Iterator[Ratio]:
-    large, small = (median_seconds(partial(compare, _study(rows)), 9) for rows in (100_000, 10_000))
+    large, small = (median_seconds(partial(compare, _study(rows)), 25) for rows in (100_000, 10_000))
     yield against("Frontier of 100k rows, against 10k", large, small, 15)
+    jobs = _jobs(100_000)
     for rules in (Rules(64), Rules(64, by_priority=True, backfill=True, preempt=True, quotas={"a": 32})):
-        large, small = (
-            median_seconds(partial(simulate, _jobs(count), rules), 3) for count in (100_000, 10_000)
-        )
+        large = median_seconds(partial(simulate, jobs, rules), 3)
+        # A tenth of a busy queue can be much calmer or busier than the whole, so every tenth is timed.
+        tenths = (jobs[first : first + 10_000] for first in range(0, len(jobs), 10_000))
+        small = statistics.mean(median_seconds(partial(simulate, tenth, rules), 1) for tenth in tenths)
         yield against(
             f"Queue of 100k jobs, against 10k: {'all on' if rules.backfill else 'strict'}", large, small, 15
         )

@@ -23,14 +23,13 @@ class Ratio:
         target = f"{'≥' if self.at_least else '≤'} {self.target:,g}{self.unit}"
         return (
             f"{'ok  ' if self.holds else 'MISS'} "
-            f"{self.name:<52}{self.value:>9,.2f}{self.unit:<5}{target:<11}{self.basis}"
+            f"{self.name:<56}{self.value:>9,.2f}{self.unit:<5}{target:<11}{self.basis}"
         )
 
 
 def against(name: str, seconds: float, yardstick: float, target: float) -> Ratio:
-    return Ratio(
-        name, seconds / yardstick, target, f"{1000 * seconds:,.0f} ms against {1000 * yardstick:,.0f} ms"
-    )
+    ours, theirs = (f"{1000 * each:,.{each < 0.01:d}f} ms" for each in (seconds, yardstick))
+    return Ratio(name, seconds / yardstick, target, f"{ours} against {theirs}")
 
 
 def median_seconds(work: Callable[[], object], repeats: int = 5) -> float:

@@ -1,6 +1,7 @@
 """Conservative backfill: each waiting job reserves its earliest slot, so none behind it can delay it."""
 
-from bisect import bisect_left, bisect_right
+import math
+from bisect import bisect_right
 from collections.abc import Iterable
 
 
@@ -25,8 +26,12 @@ class Profile:
                 break
         return start
 
-    def has_room_now(self, now: float, gpus: int, duration: float) -> bool:
-        return min(self.free[: max(bisect_left(self.times, now + duration), 1)]) >= gpus
+    def room_until(self, gpus: int) -> float:
+        """When so many GPUs stop being free."""
+        for step, free in enumerate(self.free):
+            if free < gpus:
+                return self.times[step] if step else -math.inf
+        return math.inf
 
     def reserve(self, start: float, gpus: int, duration: float) -> None:
         for step in range(self._split(start), self._split(start + duration)):

@@ -176,28 +176,32 @@ class Scheduler:
             or min(self.planned.values(), default=self.now) < self.now
         ):
             self._drop_plan()
-        # Reservations matter only up to the last job that could still start now, and each one leaves less room.
-        unplanned = deque(order[len(self.planned) :])
-        while unplanned:
-            if self._could_start(unplanned[-1]):
-                rank = unplanned.popleft()
-                self.planned[rank] = reserve_earliest(
-                    self._profiles_for(rank), self.now, self.jobs[rank].gpus, self.left[rank]
-                )
-            else:
-                unplanned.pop()
+        for profile in self.profiles.values():
+            profile.forget_before(self.now)
+        self._reserve(deque(order[len(self.planned) :]))
         for rank in [rank for rank, start in self.planned.items() if start == self.now]:
             if self._fits_now(rank):
                 self._start(rank)
 
-    def _could_start(self, rank: int) -> bool:
-        gpus, duration = self.jobs[rank].gpus, self.left[rank]
-        return self._fits_now(rank) and all(
-            each.has_room_now(self.now, gpus, duration) for each in self._profiles_for(rank)
-        )
+    def _reserve(self, unplanned: "deque[int]") -> None:
+        """Reservations matter only up to the last job that could still start now, and each one leaves less room."""
+        room_until: dict[tuple[int, int], float] = {}
+        while unplanned:
+            last = unplanned[-1]
+            lane, gpus = need = self.lane_of[last], self.jobs[last].gpus
+            if need not in room_until:
+                room_until[need] = min(each.room_until(gpus) for each in self._profiles_for(lane))
+            if self.now + self.left[last] > room_until[need]:
+                unplanned.pop()
+                continue
+            rank = unplanned.popleft()
+            start = self.planned[rank] = reserve_earliest(
+                self._profiles_for(self.lane_of[rank]), self.now, self.jobs[rank].gpus, self.left[rank]
+            )
+            if start < max(room_until.values()):
+                room_until.clear()
 
-    def _profiles_for(self, rank: int) -> list[Profile]:
-        lane = self.lane_of[rank]
+    def _profiles_for(self, lane: int) -> list[Profile]:
         return [self._profile(0), self._profile(lane)] if lane else [self._profile(0)]
 
     def _fits_now(self, rank: int) -> bool:
@@ -212,5 +216,4 @@ class Scheduler:
                 if lane in (0, self.lane_of[rank])
             )
             self.profiles[lane] = Profile(self.now, int(self.room[lane]) if lane else self.free, releases)
-        self.profiles[lane].forget_before(self.now)
         return self.profiles[lane]

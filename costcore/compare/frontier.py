@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from costcore import display
 from costcore.compare.study import BOUNDARIES, Limit, Study
@@ -30,9 +31,13 @@ class Comparison:
     boundary: str
     values: dict[str, Array]  # the columns in use, with the cost at this boundary
     frontier: list[int]
-    dominated: dict[int, int]  # and a frontier method that dominates each
+    beaten: NDArray[np.intp]  # pairs: a dominated method, and a frontier method that dominates it
     infeasible: dict[int, Limit]  # and the first limit that each fails
     incomplete: dict[int, str]  # and a column that each lacks
+
+    @cached_property
+    def dominated(self) -> dict[int, int]:
+        return dict(self.beaten.tolist())
 
     def names(self, rows: Any) -> list[str]:
         return [self.study.methods[row] for row in rows]
@@ -224,13 +229,12 @@ def compare(study: Study, boundary: str | None = None) -> Comparison:
     rows = np.delete(np.arange(len(study.methods)), [*infeasible, *incomplete])
     beaten_by = dominators(_points(study, values)[rows])
     beaten = beaten_by >= 0
-    dominated = dict(zip(rows[beaten].tolist(), rows[beaten_by[beaten]].tolist(), strict=True))
     return Comparison(
         study,
         boundary,
         values,
         rows[~beaten].tolist(),
-        dominated,
+        np.column_stack([rows[beaten], rows[beaten_by[beaten]]]),
         dict(sorted(infeasible.items())),
         dict(sorted(incomplete.items())),
     )

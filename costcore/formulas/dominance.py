@@ -8,7 +8,10 @@ from costcore.formulas import Array
 
 def dominators(points: Array) -> NDArray[np.intp]:
     """For each row, a row of the frontier that dominates it, or -1 if it is on the frontier itself."""
-    order = np.lexsort(points.T[::-1])
+    order = np.argsort(points[:, 0])
+    # Ten times slower, so only where the first axis leaves the order open.
+    if not np.diff(points[order, 0]).all():
+        order = np.lexsort(points.T[::-1])
     found = (_on_two_axes if points.shape[1] == 2 else _on_many_axes)(points[order])
     result = np.empty(len(points), dtype=np.intp)
     result[order] = np.where(found < 0, -1, order[found])
