@@ -31,17 +31,22 @@ _CASES = (
 _WATCH = Path(__file__).with_name("watch_key_press.js").read_text()
 
 
-def key_press_seconds(page: Page, slider: str) -> dict[str, float]:
-    """Medians, for whichever of "figures" and "charts" the slider changes."""
-    page.get_by_role("slider", name=slider).focus()
-    timings = []
+def key_press_seconds(*pages: Page) -> list[dict[str, float]]:
+    """Each page's medians, for whichever of "figures" and "charts" its focused slider changes.
+
+    The pages take turns, so that a drift in the machine's speed falls on all of them alike.
+    """
+    timings: list[list[dict[str, float]]] = [[] for _ in pages]
     for press in range(_PRESSES + _WARM_UP):
-        page.evaluate(_WATCH)
-        page.keyboard.press("ArrowRight" if press % 4 < 2 else "ArrowLeft")
-        timings.append(page.evaluate("window.timing"))
-        browser.settle(page)
-    kept = timings[_WARM_UP:]
-    return {part: statistics.median(each.get(part, 1500) for each in kept) / 1000 for part in kept[0]}
+        for page, own in zip(pages, timings, strict=True):
+            page.evaluate(_WATCH)
+            page.keyboard.press("ArrowRight" if press % 4 < 2 else "ArrowLeft")
+            own.append(page.evaluate("window.timing"))
+            browser.settle(page)
+    return [
+        {part: statistics.median(each.get(part, 1500) for each in own[_WARM_UP:]) / 1000 for part in own[-1]}
+        for own in timings
+    ]
 
 
 def sliders() -> Iterator[Ratio]:
@@ -54,21 +59,21 @@ def sliders() -> Iterator[Ratio]:
         browser.serve(bare_command, "--server.port") as bare,
         browser.serve([*browser.FLOPSHEET, "--demo"]) as ours,
     ):
-        page = browser.visit(chromium, bare.address)
-        yardstick = key_press_seconds(page, "Value")["figures"]
-        page.context.close()
+        bare_page = browser.visit(chromium, bare.address)
+        bare_page.get_by_role("slider").focus()
         ordinary = 0.0
         for path, tab, slider, sheet in _CASES:
             page = browser.visit(chromium, f"{ours.address}/{path}?s={links.to_token(sheet)}")
             if tab:
                 page.get_by_role("tab", name=tab).click()
                 browser.settle(page)
-            times = key_press_seconds(page, slider)
+            page.get_by_role("slider", name=slider).focus()
+            times, yardstick = key_press_seconds(page, bare_page)
             page.context.close()
             ordinary = ordinary or times["figures"]
             for part, seconds in times.items():
                 name = f"/{path}{f' ({tab})' if tab else ''}: {part}"
-                yield against(name, seconds, yardstick, 2.5 if part == "figures" else 8)
+                yield against(name, seconds, yardstick["figures"], 2.5 if part == "figures" else 8)
     search = median_seconds(lambda: cheapest_plans(OPENING.run, Search()))
     yield against("Plan search, against an ordinary update's figures", search, ordinary, 3)
 
