@@ -89,8 +89,8 @@ def _budget_update_seconds(db: Path) -> float:
             start = time.perf_counter()
             option.dispatch_event("click")
             page.wait_for_function(
-                "(name) => "
-                "document.querySelector('.js-plotly-plot')?.closest('[data-testid=stMain]').innerText.includes(`${name}: spend by day`)",
+                "(name) => document.querySelector('.js-plotly-plot')?.closest('[data-testid=stMain]')"
+                ".innerText.includes(`${name}: spend by day`)",
                 arg=name,
             )
             times.append(time.perf_counter() - start)

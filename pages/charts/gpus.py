@@ -37,7 +37,8 @@ def time_against_cost(trade: Tradeoff) -> Chart:
     canvas.label(min(ideal), flat, "Ideal", "below right", 3)
 
     texts = [
-        f"{display.plural(point.gpus, 'GPU')}{' (extrapolated)' * point.extrapolated}<br>{display.duration(point.wall_hours)}, {display.usd(point.cost_usd)}"
+        f"{display.plural(point.gpus, 'GPU')}{' (extrapolated)' * point.extrapolated}<br>"
+        f"{display.duration(point.wall_hours)}, {display.usd(point.cost_usd)}"
         + ("" if price is None else f"<br>A day saved costs {display.usd(price)}")
         for point, price in zip(curve, trade.day_prices, strict=True)
     ]
