@@ -10,7 +10,8 @@ from benchmarks import browser
 from benchmarks.ratios import Ratio, against, median_seconds
 from costcore import links
 from costcore.examples import OPENING
-from costcore.planning.cheapest import Search, cheapest_plans
+from costcore.planning.cheapest import cheapest_plans
+from costcore.planning.search import Search
 
 _PRESSES, _WARM_UP = 20, 4
 

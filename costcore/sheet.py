@@ -10,10 +10,10 @@ from costcore.compare.study import Study
 from costcore.documents import Inputs
 from costcore.estimator.job import resolve
 from costcore.planning.capacity import Capacity
-from costcore.planning.cheapest import Search
 from costcore.planning.cuts import Halving
 from costcore.planning.ownership import Ownership
 from costcore.planning.scale_up import ScaleUp
+from costcore.planning.search import Search
 from costcore.planning.sweep import MAX_SWEEPS, SPENT, Axis, Sweep
 from costcore.practice.settings import Practice
 from costcore.review.request import MAX_REQUESTS_RANKED, Request

@@ -96,6 +96,7 @@ layout.figures(
         f"Worst: {display.percent(scores.scaling_worst_error)}",
         "The median miss in speed at other GPU counts, given the first point of a fixed-batch series.",
     ),
+    key="figures-fixed",
 )
 try:
     own: Estimate | None = state.result()

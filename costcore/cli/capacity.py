@@ -6,7 +6,7 @@ from typing import Any
 from costcore import display
 from costcore.cli.options import Answer, Parser, given, read_input, working_lines
 from costcore.planning.capacity import Capacity, Outcome, choose_capacity
-from costcore.planning.cheapest import Search
+from costcore.planning.search import Search
 
 _FIELDS = tuple(name for name in Capacity.model_fields if name != "hardware_failures")
 

@@ -7,7 +7,8 @@ from costcore.cli.options import Answer, Parser, columns, given
 from costcore.cli.run_options import add_run_options, run_from
 from costcore.errors import InputError
 from costcore.estimator import estimate
-from costcore.planning.cheapest import Plan, Search, cheapest_plans
+from costcore.planning.cheapest import Plan, cheapest_plans
+from costcore.planning.search import Search
 from costcore.readers.conventions import Conventions
 from costcore.readers.text import read_file
 

@@ -2,79 +2,27 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Annotated, Any
+from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
-from pydantic import Field
 
 from costcore import display
 from costcore.catalog.accelerators import Accelerator, accelerators
-from costcore.catalog.prices import Offer, Price, Terms, catalog_price, median_price, offers
-from costcore.documents import Inputs
+from costcore.catalog.prices import Offer, Price, Terms, catalog_price, median_price
 from costcore.errors import InputError, quoted
 from costcore.estimator import GridEstimate, estimate, estimate_grid
 from costcore.estimator.job import resolve
 from costcore.estimator.result import with_speed_as_mfu
 from costcore.formulas import Array, Numbers
-from costcore.inputs import Choice, Quantity, Text
 from costcore.planning import odds
-from costcore.planning.tradeoff import MOST_GPUS_SEARCHED, rentable_counts
-from costcore.scenario import DEADLINE, GPUS, INTERRUPT_EVERY, PRICE, Scenario
+from costcore.planning.search import TERMS, Search
+from costcore.planning.tradeoff import rentable_counts
+from costcore.scenario import GPUS, INTERRUPT_EVERY, Scenario
 from costcore.working import Step
 
 # Assumption: no provider publishes a spot interruption rate.
 NODE_RECLAIMED_EVERY_HOURS = 168.0
-MAX_OWN_OFFERS = 200
-VENDORS = tuple(dict.fromkeys(card.vendor for card in accelerators().values()))
-_TERMS: dict[str, tuple[Terms, ...]] = {
-    "any": ("on_demand", "spot"),
-    "on-demand": ("on_demand",),
-    "spot": ("spot",),
-}
-
-
-class OwnOffer(Inputs):
-    gpu: Annotated[str, Choice("GPU", "", tuple(accelerators()))]
-    provider: Annotated[str, Text("Provider", "", 60)] = "your list"
-    on_demand: Annotated[float | None, PRICE] = None
-    spot: Annotated[float | None, PRICE] = None
-
-
-class Search(Inputs):
-    deadline: Annotated[float, DEADLINE] = 336.0
-    confidence: Annotated[
-        float,
-        Quantity(
-            "Confidence", "The chance of finishing on time that a plan must have.", "fraction", 0.01, 0.999
-        ),
-    ] = 0.8
-    capacity: Annotated[
-        str, Choice("Capacity", "Spot is cheaper, and can be taken away at any time.", tuple(_TERMS))
-    ] = "any"
-    interrupt_every: Annotated[float | None, INTERRUPT_EVERY] = None
-    max_gpus: Annotated[
-        int, Quantity("Most GPUs", "The largest cluster that you could get.", "whole", 1, MOST_GPUS_SEARCHED)
-    ] = 16_384
-    providers: tuple[Annotated[str, Text("Provider", "", 60)], ...] = Field(
-        default=(), max_length=MAX_OWN_OFFERS
-    )
-    vendors: tuple[Annotated[str, Choice("Maker", "", VENDORS)], ...] = Field(
-        default=(), max_length=len(VENDORS)
-    )
-    own_offers: tuple[OwnOffer, ...] = Field(default=(), max_length=MAX_OWN_OFFERS)
-    only_this_gpu: bool = False
-
-    @property
-    def price_list(self) -> tuple[Offer, ...]:
-        own = (
-            Offer(each.provider, each.gpu, each.on_demand, each.spot, as_of="your list")
-            for each in self.own_offers
-        )
-        return tuple(own) or offers()
-
-    @property
-    def known_providers(self) -> list[str]:
-        return sorted({offer.provider for offer in self.price_list}, key=str.lower)
 
 
 @dataclass(frozen=True)
@@ -158,7 +106,7 @@ class _Option:
     counts: Array
     margin: Array
 
-    @property
+    @cached_property
     def fitting(self) -> Any:
         fits = self.grid.fits
         return np.arange(len(self.counts)) if fits is None else np.flatnonzero(fits)
@@ -233,7 +181,7 @@ def _options(run: Scenario, search: Search) -> Iterator[_Option]:
         if lacks_precision or (search.vendors and card.vendor not in search.vendors):
             continue
         counts = _searched_counts(card.node_size, search.max_gpus)
-        for terms in _TERMS[search.capacity]:
+        for terms in TERMS[search.capacity]:
             price = _price(run, search, allowed, card, terms)
             if price is None:
                 continue
@@ -250,6 +198,7 @@ def _options(run: Scenario, search: Search) -> Iterator[_Option]:
             yield _Option(base, card, terms, price, grid, counts, odds.deadline_margin(grid, search.deadline))
 
 
+@lru_cache(maxsize=64)
 def _searched_counts(node_size: int, most: int) -> Array:
     """Every rentable count up to 256 nodes, then steps of about 1%."""
     counts = rentable_counts(node_size, most)

@@ -145,11 +145,7 @@ class Forecast:
 
     @property
     def budget_used(self) -> str:
-        return (
-            f"{display.percent(self.months)} of a month"
-            if self.months < 1
-            else f"{display.count(self.months)} months"
-        )
+        return display.percent(self.months) if self.months < 1 else f"{display.count(self.months)} months"
 
     @property
     def compute_part(self) -> float:

@@ -4,7 +4,7 @@ import math
 
 from costcore.catalog.accelerators import match_accelerator
 from costcore.errors import InputError
-from costcore.planning.cheapest import MAX_OWN_OFFERS, OwnOffer
+from costcore.planning.search import MAX_OWN_OFFERS, OwnOffer
 from costcore.readers.conventions import Conventions
 from costcore.readers.numbers import currencies_in
 from costcore.readers.table import read_table

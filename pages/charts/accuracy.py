@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from costcore import Estimate, display
 from costcore.calibration.evidence import PublishedRun
 from costcore.calibration.scores import Prediction
-from pages.charts.base import BLUE, GREY, LEGEND_ABOVE, ORANGE, RED, Axis, Canvas, Chart, Spec, faint, hover
+from pages.charts.axes import Axis, Spec
+from pages.charts.base import BLUE, GREY, LEGEND_ABOVE, ORANGE, RED, Canvas, Chart, faint, hover
 
 
 def predicted_against_reported(

@@ -6,7 +6,8 @@ from costcore import display
 from costcore.budget.breakdown import Share
 from costcore.budget.entries import WASTED_OUTCOMES
 from costcore.budget.month import Standing
-from pages.charts.base import BLUE, RED, Axis, Canvas, Chart, Columns, faint, literal, ranked_bars
+from pages.charts.axes import Axis
+from pages.charts.base import BLUE, RED, Canvas, Chart, Columns, faint, literal, ranked_bars
 
 _BARS = 12
 

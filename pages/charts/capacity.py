@@ -5,7 +5,8 @@ import numpy as np
 from costcore import display
 from costcore.planning.capacity import CapacityChoice
 from costcore.planning.ownership import OwnershipChoice
-from pages.charts.base import BLUE, DASHES, GREY, SERIES, TEAL, Axis, Canvas, Chart, duration_axis
+from pages.charts.axes import Axis, duration_axis
+from pages.charts.base import BLUE, DASHES, GREY, SERIES, TEAL, Canvas, Chart
 
 # A cost this many times the on-demand one has made its point.
 _COST_CEILING = 30

@@ -9,6 +9,7 @@ from costcore.compare import lifetime
 from costcore.compare.curves import Race, show_quality
 from costcore.compare.frontier import Comparison
 from costcore.compare.study import RESOURCES
+from pages.charts.axes import Axis
 from pages.charts.base import (
     BLUE,
     DASHES,
@@ -16,7 +17,6 @@ from pages.charts.base import (
     LEGEND_ABOVE,
     RED,
     SERIES,
-    Axis,
     Canvas,
     Chart,
     Columns,

@@ -10,6 +10,7 @@ from costcore.catalog.prices import Offer
 from costcore.display import GIB
 from costcore.planning.mfu_check import MfuCheck
 from costcore.planning.sizes import Neighbours
+from pages.charts.axes import Axis, categories
 from pages.charts.base import (
     BLUE,
     GREY,
@@ -18,10 +19,8 @@ from pages.charts.base import (
     RED,
     SERIES,
     TEAL,
-    Axis,
     Canvas,
     Chart,
-    categories,
     faint,
     hover,
     ranked_bars,

@@ -3,20 +3,8 @@
 from costcore import display
 from costcore.planning.cheapest import Plan, Plans
 from costcore.planning.tradeoff import Tradeoff
-from pages.charts.base import (
-    BLUE,
-    GREY,
-    LEGEND_ABOVE,
-    TEAL,
-    Axis,
-    Canvas,
-    Chart,
-    Columns,
-    Spec,
-    duration_axis,
-    hover,
-    literal,
-)
+from pages.charts.axes import Axis, Spec, duration_axis
+from pages.charts.base import BLUE, GREY, LEGEND_ABOVE, TEAL, Canvas, Chart, Columns, hover, literal
 
 _TIME = "Wall time (log scale)"
 # Labels closer than this share of the axis would collide on a phone.
@@ -74,12 +62,10 @@ def time_against_cost(trade: Tradeoff) -> Chart:
                 "above" if across > 0.8 else "above right",
                 3,
             )
-    canvas.mark(
-        now.wall_hours,
-        now.cost_usd,
-        f"Now: {now.gpus:,}",
-        "above right" if taken[0][0] < 0.75 else "above left",
-    )
+    here = x.share(now.wall_hours)
+    room = min(edge - here for edge in (x.share(trade.deadline_hours), 1.1) if edge > here)
+    side = "above right" if room > 0.3 or here < 0.25 else "above left"
+    canvas.mark(now.wall_hours, now.cost_usd, f"Now: {now.gpus:,}", side)
     data: Columns = {
         "gpus": [point.gpus for point in curve],
         "wall_hours": hours,

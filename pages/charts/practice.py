@@ -1,7 +1,8 @@
 """The score by topic."""
 
 from costcore import display
-from pages.charts.base import BLUE, Axis, Chart, ranked_bars
+from pages.charts.axes import Axis
+from pages.charts.base import BLUE, Chart, ranked_bars
 
 
 def score_bars(score: dict[str, tuple[int, int]]) -> Chart:

@@ -9,6 +9,7 @@ from costcore import display
 from costcore.cluster.outcome import Outcome
 from costcore.cluster.scheduler import Stint
 from costcore.cluster.setup import OWN_JOB, Fate
+from pages.charts.axes import Axis, categories
 from pages.charts.base import (
     BLUE,
     GREY,
@@ -17,11 +18,9 @@ from pages.charts.base import (
     PURPLE,
     RED,
     TEAL,
-    Axis,
     Canvas,
     Chart,
     Columns,
-    categories,
     faint,
     hover,
     literal,

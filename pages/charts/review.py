@@ -2,7 +2,8 @@
 
 from costcore import display
 from costcore.review.verdict import Review
-from pages.charts.base import BLUE, GREY, TEAL, Axis, Canvas, Chart, categories
+from pages.charts.axes import Axis, categories
+from pages.charts.base import BLUE, GREY, TEAL, Canvas, Chart
 
 
 def request_against_budget(review: Review) -> Chart:

@@ -2,7 +2,8 @@
 
 from costcore import display
 from costcore.planning.optimal import BestModel
-from pages.charts.base import BLUE, Axis, Canvas, Chart, hover
+from pages.charts.axes import Axis
+from pages.charts.base import BLUE, Canvas, Chart, hover
 
 
 def loss_by_size(best: BestModel) -> Chart:

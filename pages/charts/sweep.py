@@ -6,7 +6,8 @@ import numpy as np
 
 from costcore import display
 from costcore.planning.sweep import SweepMonth, exceeds
-from pages.charts.base import BLUE, GREY, PURPLE, RED, TEAL, Axis, Canvas, Chart, faint, literal
+from pages.charts.axes import Axis
+from pages.charts.base import BLUE, GREY, PURPLE, RED, TEAL, Canvas, Chart, faint, literal
 
 _MOST_CELLS = 640
 _SWEEP_COLOURS = (BLUE, TEAL, PURPLE)

@@ -26,7 +26,7 @@ def draw() -> None:
             help="Pilot cost × scale: what k = 1 gives.",
         ),
         Figure("Gap", display.signed(display.usd(ahead.gap_usd))),
-        Figure("Budget used", ahead.budget_used),
+        Figure("Budget used", ahead.budget_used, f"Of {display.usd(ahead.budget_usd)} a month"),
     )
     plot, controls = st.columns([5, 2], gap="medium")
     with plot:

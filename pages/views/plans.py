@@ -5,7 +5,8 @@ from functools import partial
 import streamlit as st
 
 from costcore import display
-from costcore.planning.cheapest import VENDORS, Plan, Plans, Search, cheapest_plans
+from costcore.planning.cheapest import Plan, Plans, cheapest_plans
+from costcore.planning.search import VENDORS, Search
 from costcore.readers.conventions import Conventions
 from costcore.readers.price_list import MAX_PRICE_LIST_BYTES, read_price_list
 from pages.charts.gpus import frontier

@@ -11,11 +11,12 @@ from scipy import stats
 from costcore import InputError, Scenario, estimate
 from costcore.catalog.accelerators import accelerator
 from costcore.formulas.growth import LOSS_LAWS
-from costcore.planning.cheapest import Search, cheapest_plans
+from costcore.planning.cheapest import cheapest_plans
 from costcore.planning.cuts import Halving, best_cuts, successive_halving
 from costcore.planning.mfu_check import check_mfu
 from costcore.planning.optimal import best_model
 from costcore.planning.scale_up import ScaleUp, forecast
+from costcore.planning.search import Search
 from costcore.planning.sweep import Axis, Sweep, SweepMonth, price_sweep
 from costcore.planning.tradeoff import tradeoff
 

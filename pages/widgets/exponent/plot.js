@@ -28,7 +28,7 @@ function usd(value) {
   return `${value < 0 ? "−" : ""}$${text}`;
 }
 
-const budgetUsed = (months) => (months < 1 ? `${count(100 * months)}% of a month` : `${count(months)} months`);
+const budgetUsed = (months) => (months < 1 ? `${count(100 * months)}%` : `${count(months)} months`);
 
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
