@@ -16,7 +16,7 @@ pairs = list(zip(published_runs(), predictions, strict=False))
 
 
 def every_run() -> None:
-    whole = st.column_config.NumberColumn(format="compact")
+    whole = st.column_config.NumberColumn(format="localized")
     error = st.column_config.NumberColumn(format="%+.0f%%")
     layout.table(
         [
@@ -24,8 +24,8 @@ def every_run() -> None:
                 "Run": run.name,
                 "By": run.org,
                 "GPU": run.card.name,
-                "Reported GPU-hours": run.gpu_hours,
-                "Predicted": ours.predicted,
+                "Reported GPU-hours": display.rounded(run.gpu_hours),
+                "Predicted": display.rounded(ours.predicted),
                 "80% range": f"{display.count(ours.low)} to {display.count(ours.high)}",
                 "Our error": 100 * ours.error,
                 "6ND's error": 100 * run.baseline_error,

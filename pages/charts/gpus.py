@@ -64,7 +64,7 @@ def time_against_cost(trade: Tradeoff) -> Chart:
             )
     here = x.share(now.wall_hours)
     room = min(edge - here for edge in (x.share(trade.deadline_hours), 1.1) if edge > here)
-    side = "above right" if room > 0.3 or here < 0.25 else "above left"
+    side = "above right" if room > 0.3 or here < 0.25 else "below left"
     canvas.mark(now.wall_hours, now.cost_usd, f"Now: {now.gpus:,}", side)
     data: Columns = {
         "gpus": [point.gpus for point in curve],

@@ -51,9 +51,13 @@ def _placed(outcome: Outcome) -> Iterator[tuple[Stint, int, int]]:
             yield stints[place], int(block[0]), int(block[-1]) + 1
 
 
+def _time_unit(longest_hours: float) -> tuple[str, int]:
+    return ("days", 24) if longest_hours > 96 else ("hours", 1)
+
+
 def timeline(side: str, fate: Fate, until_hours: float) -> Chart:
     outcome, pool = fate.outcome, fate.outcome.rules.gpus
-    unit, length = ("days", 24) if until_hours > 96 else ("hours", 1)
+    unit, length = _time_unit(until_hours)
     canvas = Canvas(
         Axis(f"Time ({unit})", display.count, 0, max(until_hours / length, 1e-3)),
         Axis("GPUs in use", display.count, 0, pool),
@@ -168,20 +172,16 @@ def waits(by: str, hours: dict[str, dict[str, float]]) -> Chart:
     shown = sorted(
         sorted(groups, key=lambda group: -max(found.get(group, 0) for found in hours.values()))[:_GROUPS]
     )
-    x = Axis.around(
-        "Mean wait (hours)",
-        display.count,
-        [0, *(value for found in hours.values() for value in found.values())],
-        zero=True,
-        pad=0.35,
-    )
+    longest = max((wait for found in hours.values() for wait in found.values()), default=0)
+    unit, length = _time_unit(longest)
+    x = Axis.around(f"Mean wait ({unit})", display.count, [0, longest / length], zero=True, pad=0.35)
     canvas = Canvas(
         x, categories([literal(group, 16) for group in shown], top_down=True), 100 + 46 * len(shown)
     )
     for (side, found), colour in zip(hours.items(), (GREY, BLUE), strict=True):
         texts = [f"{side}: {display.duration(found[group])}" if group in found else "" for group in shown]
         bars = {
-            "x": [found.get(group, 0) for group in shown],
+            "x": [found.get(group, 0) / length for group in shown],
             "y": list(range(len(shown))),
             "marker": {"color": colour},
         }

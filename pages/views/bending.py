@@ -19,13 +19,19 @@ def draw() -> None:
     ahead = forecast(sheet.scale_up, sheet.budget)
     layout.answer(ahead.sentence)
     layout.figures(
-        Figure("Scaled cost", display.usd(ahead.cost_usd), help="Pilot cost × scale^k."),
+        Figure(
+            "Scaled cost",
+            display.usd(ahead.cost_usd),
+            f"At {display.count(ahead.plan.scale)}× the pilot",
+            "Pilot cost × scale^k.",
+        ),
         Figure(
             "Straight-line guess",
             display.usd(ahead.straight_usd),
-            help="Pilot cost × scale: what k = 1 gives.",
+            "If k were 1",
+            "Pilot cost × scale.",
         ),
-        Figure("Gap", display.signed(display.usd(ahead.gap_usd))),
+        Figure("Gap", display.signed(display.usd(ahead.gap_usd)), "Against the straight line"),
         Figure("Budget used", ahead.budget_used, f"Of {display.usd(ahead.budget_usd)} a month"),
     )
     plot, controls = st.columns([5, 2], gap="medium")

@@ -182,7 +182,7 @@ def tabs(key: str, views: Mapping[str, Callable[[], object]], in_link: bool = Tr
         if tab.open:
             # Below the panel, not in it: a panel searches its content for a tab stop at every render,
             # which made updates a tenth slower.
-            with contained():
+            with st.container(), contained():
                 draw()
 
 
