@@ -35,6 +35,7 @@ _X_COLUMNS = {
     **dict.fromkeys(("usd", "dollars", "costusd"), ("usd", 1.0)),
 }
 _NAMES = ("method", "run", "name", "model", "run name")
+_WANDB_SEPARATOR = " - "  # W&B names a column "<run> - <metric>".
 # Bookkeeping, and train_loss, which is the whole run's average and no point of a curve.
 _NOT_QUALITY = re.compile(
     r"step|epoch|learning_rate|grad_norm|total_flos|train_.*|.*(runtime|per_second|tokens_seen|_time)"
@@ -44,7 +45,7 @@ _NOT_QUALITY = re.compile(
 def read_curves(content: bytes | str, name: str, conventions: Conventions | None = None) -> list[Curve]:
     if isinstance(content, str) or not is_workbook(content, name):
         content = decode(content, name, MAX_CURVES_BYTES)
-    if isinstance(content, str) and content.lstrip().startswith("{"):
+    if isinstance(content, str) and (content.lstrip().startswith("{") or name.lower().endswith(".json")):
         found = _from_trainer_state(read_json(content, name, MAX_CURVES_BYTES), name)
     else:
         found = _from_table(
@@ -62,8 +63,8 @@ def _is_number(value: Any) -> bool:
     return type(value) in (int, float) and abs(value) < 1e100
 
 
-def _from_trainer_state(state: dict[str, Any], name: str) -> list[dict[str, Any]]:
-    history = state.get("log_history")
+def _from_trainer_state(state: Any, name: str) -> list[dict[str, Any]]:
+    history = state.get("log_history") if isinstance(state, dict) else None
     if not isinstance(history, list):
         raise InputError(f"{name} is JSON, but not a trainer_state.json: it has no log_history.")
     rows = [row for row in history if isinstance(row, dict) and _is_number(row.get("step"))]
@@ -95,8 +96,22 @@ def _check_count(curves: int, name: str) -> None:
         raise InputError(f"{name} holds {curves:,} curves, and the limit is {MAX_CURVES}.")
 
 
+def _run_column(table: Table, numeric: list[str]) -> str | None:
+    """The column of names that makes a table long. A wide table may have a column of notes instead."""
+    if named := table.find(*_NAMES):
+        return named
+    if any(_WANDB_SEPARATOR in column for column in numeric):
+        return None
+    texts = (column for column in table.columns if column not in numeric)
+    return next((column for column in texts if table.frame[column].ne("").mean() > 0.5), None)
+
+
 def _from_table(table: Table) -> list[dict[str, Any]]:
+    table = table.without_totals()
     numeric = [column for column in table.columns if mostly_numeric(table.frame[column].head(50_000))]
+    if any(_WANDB_SEPARATOR in column for column in numeric):
+        # A run's column with unreadable cells is refused below, not passed over.
+        numeric = [column for column in table.columns if column in numeric or _WANDB_SEPARATOR in column]
     x_column = next(
         (column for column in numeric if column_key(column) in _X_COLUMNS), next(iter(numeric), None)
     )
@@ -113,15 +128,12 @@ def _from_table(table: Table) -> list[dict[str, Any]]:
         and column_key(column) not in (*_X_COLUMNS, "timestamp", "runid")
         and not re.search(r"(?i)__(MIN|MAX)$| - _step$", column)
     ]
-    run_column = table.find(*_NAMES) or next(
-        (column for column in table.columns if column not in numeric and table.frame[column].ne("").any()),
-        None,
-    )
+    run_column = _run_column(table, numeric)
     series: list[tuple[str, str, pd.Series[float]]] = []
     if run_column is None:
-        # Wide: a column for each run, which W&B names "<run> - <metric>".
+        # Wide: a column for each run.
         for column in others:
-            run, _, metric = column.rpartition(" - ")
+            run, _, metric = column.rpartition(_WANDB_SEPARATOR)
             series.append((run or column, metric if run else "quality", table.numbers(column)))
     else:
         metric_column = table.find("metric", "key")

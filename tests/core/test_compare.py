@@ -225,3 +225,31 @@ def test_long_tables_and_a_trainer_state_with_nan():
         ],
     }
     assert [each.y for each in read_curves(json.dumps(state), "t")] == [(3,)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "method,step,loss\nD,1,3\nD,2,2\nE,1,4\nE,2,1\nTotal,6,10\n",
+        "Step,D - loss,E - loss,Notes\n1,3,4,checked\n2,2,1,checked\n",
+        "step,D,E,remark\n1,3,4,\n2,2,1,restarted here\n",
+    ],
+)
+def test_totals_and_notes_are_not_curves(text):
+    assert [(each.name, each.x, each.y) for each in read_curves(text, "t")] == [
+        ("D", (1, 2), (3, 2)),
+        ("E", (1, 2), (4, 1)),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "cause"),
+    [
+        ("Step,D - loss,E - loss\n1,3,4 min\n2,2,1 min\n", "t.csv", "line 2, column 'E - loss'"),
+        ('// note\n{"log_history": []}', "t.json", "line 1, column 1: not valid JSON"),
+        ("[1]", "t.json", "no log_history"),
+    ],
+)
+def test_an_unreadable_curve_is_refused_with_its_cause(text, name, cause):
+    with pytest.raises(InputError, match=cause):
+        read_curves(text, name)
