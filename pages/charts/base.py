@@ -175,11 +175,14 @@ class Canvas:
         self.label(int("left" in side), y, text, side, 3, xref="paper")
 
     def figure(self, right_margin: int = 12, **layout: Any) -> go.Figure:
+        y = self.y.spec(6) if isinstance(self.y, Axis) else {"fixedrange": True, **self.y}
+        # Plotly draws a chart again each time that it has to widen a margin, so these start wide enough.
+        left = 43 + 7 * max(map(len, y["ticktext"]), default=0) if isinstance(self.y, Axis) else 8
         spec = {
             "height": self.height,
-            "margin": {"l": 8, "r": right_margin, "t": 12, "b": 8},
+            "margin": {"l": left, "r": right_margin, "t": 42 if "legend" in layout else 12, "b": 60},
             "xaxis": self.x.spec(5) if isinstance(self.x, Axis) else {"fixedrange": True, **self.x},
-            "yaxis": self.y.spec(6) if isinstance(self.y, Axis) else {"fixedrange": True, **self.y},
+            "yaxis": y,
             "annotations": self.labels,
             "shapes": self.shapes,
             "showlegend": False,
