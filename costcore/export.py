@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 _FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
 _MARKDOWN_PUNCTUATION = re.compile(r"([\\`*_{}\[\]<>#|~$&^]|^[-+=:])")
@@ -39,3 +39,7 @@ def csv_lines(header: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterab
             yield buffer.getvalue()
             buffer.seek(0)
             buffer.truncate()
+
+
+def csv_of_columns(columns: Mapping[str, Iterable[object]]) -> str:
+    return "".join(csv_lines(list(columns), zip(*columns.values(), strict=True)))

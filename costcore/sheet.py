@@ -16,8 +16,9 @@ from costcore.planning.scale_up import ScaleUp
 from costcore.planning.search import Search
 from costcore.planning.sweep import MAX_SWEEPS, SPENT, Axis, Sweep
 from costcore.practice.settings import Practice
+from costcore.quantities import BUDGET
 from costcore.review.request import MAX_REQUESTS_RANKED, Request
-from costcore.scenario import BUDGET, Scenario
+from costcore.scenario import Scenario
 
 FIRST_SWEEP = Sweep(
     name="Tuning",

@@ -52,10 +52,9 @@ def answer(args: argparse.Namespace) -> Answer:
     found = compare(study)
     if args.report:
         write_file(args.report, study_report(study).for_file(args.report))
-    rows = [*found.frontier, *found.infeasible, *found.dominated, *found.incomplete][:_ROWS_PRINTED]
     lines = [
         found.sentence,
-        *columns([(study.methods[row], found.status(row), found.figures(row)) for row in rows]),
+        *columns(found.standings(_ROWS_PRINTED)),
         *(f"Warning: {warning}" for warning in (*found.warnings, *found.other_verdicts)),
         *working_lines(args, found.working),
     ]

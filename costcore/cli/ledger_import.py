@@ -7,7 +7,8 @@ from dataclasses import asdict
 from costcore.budget.ledger import Ledger
 from costcore.cli.options import Answer, Parser, given, named_values
 from costcore.readers.conventions import Conventions
-from costcore.readers.table import MAX_TABLE_BYTES, Progress
+from costcore.readers.delimited import Progress
+from costcore.readers.table import MAX_TABLE_BYTES
 from costcore.readers.text import read_file
 from costcore.readers.usage import read_usage
 from costcore.readers.usage.mapped import ROLES

@@ -6,7 +6,7 @@ from costcore import display
 from costcore.cli.options import Answer, Parser, columns, given, named_values, working_lines, write_file
 from costcore.cluster.outcome import LEFT_OUT, simulate
 from costcore.cluster.setup import Queue
-from costcore.export import csv_lines
+from costcore.export import csv_of_columns
 from costcore.readers.conventions import Conventions
 from costcore.readers.jobs import read_jobs
 from costcore.readers.table import MAX_TABLE_BYTES
@@ -64,8 +64,7 @@ def answer(args: argparse.Namespace) -> Answer:
     }
     outcome = simulate(workload.jobs, queue.rules([name for name in on if on[name]], workload.jobs))
     if args.jobs_csv:
-        table = outcome.per_job()
-        write_file(args.jobs_csv, "".join(csv_lines(list(table), zip(*table.values(), strict=True))))
+        write_file(args.jobs_csv, csv_of_columns(outcome.per_job()))
     fields = outcome.as_dict()
     waits = list(fields["mean_wait_hours_by_team"].items())[:_TEAMS_PRINTED]
     lines = [

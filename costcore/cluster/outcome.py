@@ -159,18 +159,16 @@ class Outcome:
                 "from the first submission to the last finish; lost work counts as busy",
             ),
         ]
-        for what, hours in (
-            (("idle", self.idle_gpu_hours), ("lost", self.lost_gpu_hours)) if usd_per_gpu_hour else ()
-        ):
-            price = usd_per_gpu_hour or 0.0
-            steps.append(
+        if price := usd_per_gpu_hour:
+            steps += [
                 Step(
                     f"{name}: {what}",
                     display.usd_exact(hours * price),
                     f"{what} GPU-hours × price",
                     f"{n(hours)} × ${n(price)}",
                 )
-            )
+                for what, hours in (("idle", self.idle_gpu_hours), ("lost", self.lost_gpu_hours))
+            ]
         return steps
 
     def as_dict(self) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from costcore.documents import Inputs
 from costcore.errors import InputError, quoted
 from costcore.estimator import Estimate, estimate
 from costcore.inputs import Choice, Input, Quantity, Text
-from costcore.scenario import CHECKPOINT_EVERY, GPUS
+from costcore.quantities import CHECKPOINT_EVERY, GPUS
 
 SWITCHES = ("Priority", "Backfill", "Preemption", "Quotas")
 OWN_JOB = "Your run"

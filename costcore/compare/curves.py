@@ -75,7 +75,7 @@ class Race:
 
     @property
     def sign(self) -> int:
-        return 1 if self.view.direction == "max" else -1
+        return self.view.sign
 
     def amount(self, value: float) -> str:
         return show_amount(self.view.resource, value)
@@ -255,7 +255,7 @@ def race(study: Study) -> Race:
     traces = [_trace(curve, view.resource) for curve in study.curves if curve.metric == metric]
     if not traces:
         raise InputError("There are no learning curves yet. Type some points or upload a file, below.")
-    sign = 1 if view.direction == "max" else -1
+    sign = view.sign
     budget = min(float(each.x[-1]) for each in traces) if view.budget is None else view.budget
     target = (
         sign * min(float(np.max(sign * each.y)) for each in traces) if view.target is None else view.target

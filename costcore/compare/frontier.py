@@ -3,7 +3,7 @@
 import operator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from costcore.working import Step
 # Our own line: a value this close to a limit could land on its other side in a rerun.
 NEAR_LIMIT = 0.05
 MAX_METHODS_ON_MANY_AXES = 20_000
+STANDING_HEADER = ("Method", "Standing", "Figures")
 _RELATIONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _LISTED = 12
 
@@ -170,6 +171,14 @@ class Comparison:
             f"{' + '.join(map(shown, accounting.parts(self.boundary) if column == accounting.final else [column]))}"
             for column in self.values
         )
+
+    def standing(self, row: int) -> tuple[str, str, str]:
+        """A table row under STANDING_HEADER."""
+        return self.study.methods[row], self.status(row), self.figures(row)
+
+    def standings(self, most: int) -> list[tuple[str, str, str]]:
+        rows = chain(self.frontier, self.infeasible, self.dominated, self.incomplete)
+        return [self.standing(row) for row in islice(rows, most)]
 
     def as_dict(self) -> dict[str, Any]:
         groups = {

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from costcore import display
 from costcore.compare import curves, lifetime
-from costcore.compare.frontier import compare
+from costcore.compare.frontier import STANDING_HEADER, compare
 from costcore.compare.study import Contract, Study
 from costcore.errors import InputError
 from costcore.report import Report, Section
@@ -25,6 +25,12 @@ def gaps(study: Study) -> list[str]:
     ]
 
 
+def contract_table(study: Study) -> list[tuple[str, str]]:
+    """Its first row is the header."""
+    terms = ((Contract.declared(term).label, text or "not stated") for term, text in study.contract)
+    return [("Term", "As compared"), *terms]
+
+
 def infeasible_names(study: Study) -> list[str]:
     with suppress(InputError):
         found = compare(study)
@@ -39,10 +45,10 @@ def study_report(study: Study) -> Report:
         found = compare(study)
         claims.append(found.claim)
         rows = [*found.frontier, *found.dominated, *found.infeasible, *found.incomplete]
-        table = [(study.methods[row], found.status(row), found.figures(row)) for row in rows[:_ROWS]]
+        table = map(found.standing, rows[:_ROWS])
         notes = [*map(str, found.steps), *found.warnings, *found.other_verdicts]
         more = [f"The first {_ROWS} of {len(rows):,} methods."] * (len(rows) > _ROWS)
-        sections.append(Section("Methods", more, notes, [("Method", "Standing", "Figures"), *table]))
+        sections.append(Section("Methods", more, notes, [STANDING_HEADER, *table]))
     with suppress(InputError):
         race = curves.race(study)
         claims.append(race.sentence)
@@ -61,13 +67,12 @@ def study_report(study: Study) -> Report:
                 [str(step) for step in life.working[:6]],
             )
         )
-    terms = [(Contract.declared(term).label, text or "not stated") for term, text in study.contract]
     missing = gaps(study)
     verdict = (
         f"Not stated: {display.listing(missing, 10)}. The claim is weaker for each." if missing else "None."
     )
     sections += [
-        Section("Resource contract", table=[("Term", "As compared"), *terms]),
+        Section("Resource contract", table=contract_table(study)),
         Section("Gaps in the contract", [verdict]),
     ]
     return Report(study.title, claims[0] if claims else "Nothing has been compared yet.", sections)

@@ -9,7 +9,7 @@ from costcore import display, units
 from costcore.documents import Document, Inputs
 from costcore.errors import InputError, quoted
 from costcore.inputs import Choice, Quantity, Text
-from costcore.scenario import GPUS, PRICE
+from costcore.quantities import GPUS, PRICE
 
 MAX_METHODS = 1_000_000
 MAX_COLUMNS = 500
@@ -129,6 +129,10 @@ class CurveView(Inputs):
     target: Annotated[
         float | None, Quantity("Target quality", "In the metric's unit.", "number", -1e100, 1e100)
     ] = None
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.direction == "max" else -1
 
 
 class Option(Inputs):

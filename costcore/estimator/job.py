@@ -12,7 +12,8 @@ from costcore.catalog.fitted import Fitted, fitted
 from costcore.catalog.prices import catalog_price
 from costcore.errors import InputError
 from costcore.formulas import Numbers, flops, memory, speed
-from costcore.scenario import MAX_GPUS, Scenario
+from costcore.quantities import MAX_GPUS
+from costcore.scenario import Scenario
 
 # Assumption for a model known by its size alone; it only affects the logits' memory.
 TYPICAL_VOCAB = 32_000.0

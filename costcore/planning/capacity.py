@@ -14,7 +14,14 @@ from costcore.errors import InputError
 from costcore.estimator import Estimate, kernel
 from costcore.formulas import Array, Numbers, interruptions
 from costcore.inputs import Quantity
-from costcore.scenario import CHECKPOINT_EVERY, CHECKPOINT_TAKES, GPUS, INTERRUPT_EVERY, PRICE, RESTART_TAKES
+from costcore.quantities import (
+    CHECKPOINT_EVERY,
+    CHECKPOINT_TAKES,
+    GPUS,
+    INTERRUPT_EVERY,
+    PRICE,
+    RESTART_TAKES,
+)
 from costcore.working import Step
 
 # Assumption, for a GPU with no spot offer below its on-demand price.

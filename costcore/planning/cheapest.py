@@ -18,7 +18,8 @@ from costcore.formulas import Array, Numbers
 from costcore.planning import odds
 from costcore.planning.search import TERMS, Search
 from costcore.planning.tradeoff import rentable_counts
-from costcore.scenario import GPUS, INTERRUPT_EVERY, Scenario
+from costcore.quantities import GPUS, INTERRUPT_EVERY
+from costcore.scenario import Scenario
 from costcore.working import Step
 
 # Assumption: no provider publishes a spot interruption rate.

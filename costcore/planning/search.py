@@ -9,7 +9,7 @@ from costcore.catalog.prices import Offer, Terms, offers
 from costcore.documents import Inputs
 from costcore.inputs import Choice, Quantity, Text
 from costcore.planning.tradeoff import MOST_GPUS_SEARCHED
-from costcore.scenario import DEADLINE, INTERRUPT_EVERY, PRICE
+from costcore.quantities import DEADLINE, INTERRUPT_EVERY, PRICE
 
 MAX_OWN_OFFERS = 200
 VENDORS = tuple(dict.fromkeys(card.vendor for card in accelerators().values()))

@@ -11,7 +11,7 @@ from costcore.documents import Inputs
 from costcore.errors import InputError, quoted
 from costcore.estimator import Estimate
 from costcore.inputs import Quantity, Text
-from costcore.scenario import PRICE
+from costcore.quantities import PRICE
 from costcore.working import Step
 
 MAX_AXES = 64

@@ -9,6 +9,7 @@ from costcore.planning.ownership import Tariff
 from costcore.planning.scale_up import Pilot, ScaleUp, fit_pilots, forecast
 from costcore.planning.sweep import Axis, Sweep, SweepMonth, price_sweep
 from costcore.practice.questions import DOLLARS, HOURS, PERCENT, Dice, Drill, Unit, counted
+from costcore.practice.run_drills import BILLED_WALL, steps_of
 from costcore.review.costing import cost_request
 from costcore.review.request import Request
 from costcore.working import Step
@@ -53,10 +54,10 @@ def imperfect_scaling(dice: Dice) -> Drill:
         f"A run takes {hours:,} hours on one GPU at ${price} an hour. On {gpus} GPUs it is {speedup:g} "
         "times as fast. What does it then cost?"
     )
-    steps = [step for step in result.working if step.name in ("Textbook GPU time", "Textbook cost")]
+    steps = steps_of(result, "Textbook GPU time", "Textbook cost")
     slips = {
         "assumed perfect scaling": speedup / gpus,
-        "paid for wall hours, where every GPU's hours are billed": 1 / gpus,
+        BILLED_WALL: 1 / gpus,
     }
     return Drill("Scaling", text, result.textbook.cost_usd, DOLLARS, steps, slips)
 

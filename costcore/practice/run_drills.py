@@ -24,6 +24,7 @@ PEAK = "used the peak, where the GPU sustains only MFU × peak"
 SPARSE = "used the peak with sparsity, which is twice the dense one"
 TOTAL = "counted total parameters, where only the active ones do work"
 WALL = "gave GPU-hours for wall hours, and did not divide by the GPU count"
+BILLED_WALL = "paid for wall hours, where every GPU's hours are billed"
 
 
 def some_run(dice: Dice) -> Estimate:
@@ -40,7 +41,7 @@ def some_run(dice: Dice) -> Estimate:
     )
 
 
-def _steps(result: Estimate, *names: str) -> list[Step]:
+def steps_of(result: Estimate, *names: str) -> list[Step]:
     return [step for step in result.working if step.name in names]
 
 
@@ -58,18 +59,18 @@ def _time_slips(result: Estimate) -> dict[str, float]:
 
 def compute(result: Estimate) -> Drill:
     text = f"How many FLOPs does it take to train {result.subject}?"
-    return Drill("FLOPs", text, result.flops or 0, FLOPS, _steps(result, "Compute"), {FORWARD_ONLY: 1 / 3})
+    return Drill("FLOPs", text, result.flops or 0, FLOPS, steps_of(result, "Compute"), {FORWARD_ONLY: 1 / 3})
 
 
 def gpu_time(result: Estimate) -> Drill:
     text = f"You train {result.subject}, on {speed_of(result)}. How many GPU-hours is that, by 6ND?"
-    steps = _steps(result, "Compute", "Textbook GPU time")
+    steps = steps_of(result, "Compute", "Textbook GPU time")
     return Drill("Time and cost", text, result.textbook.gpu_hours, GPU_HOURS, steps, _time_slips(result))
 
 
 def wall_time(result: Estimate) -> Drill:
     text = f"You train {result.subject}, on {result.gpus} {speed_of(result)}. How many days does it take, by 6ND?"
-    steps = _steps(result, "Compute", "Textbook GPU time", "Textbook wall time")
+    steps = steps_of(result, "Compute", "Textbook GPU time", "Textbook wall time")
     return Drill(
         "Time and cost",
         text,
@@ -87,14 +88,14 @@ def bill(result: Estimate) -> Drill:
     )
     slips = {
         **_time_slips(result),
-        "paid for wall hours, where every GPU's hours are billed": 1 / result.gpus,
+        BILLED_WALL: 1 / result.gpus,
     }
     return Drill(
         "Time and cost",
         text,
         result.textbook.cost_usd,
         DOLLARS,
-        _steps(result, "Compute", "Textbook GPU time", "Textbook cost"),
+        steps_of(result, "Compute", "Textbook GPU time", "Textbook cost"),
         slips,
     )
 
@@ -129,7 +130,7 @@ def experts(dice: Dice) -> Drill:
         text,
         result.flops or 0,
         FLOPS,
-        _steps(result, "Compute"),
+        steps_of(result, "Compute"),
         {TOTAL: sparsity, FORWARD_ONLY: 1 / 3},
     )
 
@@ -143,7 +144,7 @@ def lora(dice: Dice) -> Drill:
     text = (
         f"You fine-tune {result.subject} with LoRA, so the weights are frozen. About how many FLOPs is that?"
     )
-    return Drill("FLOPs", text, result.flops or 0, FLOPS, _steps(result, "Compute"), slips)
+    return Drill("FLOPs", text, result.flops or 0, FLOPS, steps_of(result, "Compute"), slips)
 
 
 def tokens_from_steps(dice: Dice) -> Drill:
@@ -159,7 +160,7 @@ def tokens_from_steps(dice: Dice) -> Drill:
         text,
         result.run.total_tokens or 0,
         counted("tokens"),
-        _steps(result, "Batch", "Tokens, D"),
+        steps_of(result, "Batch", "Tokens, D"),
         {"counted sequences, not tokens": 1 / length},
     )
 
@@ -271,6 +272,6 @@ def emissions(dice: Dice) -> Drill:
         text,
         result.co2e_kg or 0,
         KILOGRAMS,
-        _steps(result, "Device energy", "Facility energy", "Emissions"),
+        steps_of(result, "Device energy", "Facility energy", "Emissions"),
         {"left out the PUE": 1 / pue},
     )

@@ -32,16 +32,15 @@ def read_methods(
     for title, column in (
         chosen or {each: each for each in table.columns if _has_numbers(table, each)}
     ).items():
+        timed = _is_duration(table, column)
         try:
-            values = (
-                seconds_in(table, column) / 3600 if _is_duration(table, column) else table.numbers(column)
-            )
+            values = seconds_in(table, column) / 3600 if timed else table.numbers(column)
         except InputError as error:
             if wanted or error.field:
                 raise
             notes.append(f"A column was left out. {error}")
             continue
-        label = f"{title} (hours)" if _is_duration(table, column) and not wanted else title
+        label = f"{title} (hours)" if timed and not wanted else title
         columns[" ".join(label.split())[:300]] = values.astype(object).where(values.notna(), None).tolist()
     if len(columns) > MAX_COLUMNS or not columns:
         raise InputError(f"{name} needs 1 to {MAX_COLUMNS} columns of numbers; it has {len(columns):,}.")

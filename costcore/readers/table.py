@@ -1,9 +1,7 @@
 """The one table reader: CSV in any dialect, or xlsx, to columns of text that remember their lines."""
 
-import csv
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,6 +15,7 @@ from costcore import display
 from costcore.errors import InputError, quoted
 from costcore.readers import dates, numbers
 from costcore.readers.conventions import Conventions, Unreadable
+from costcore.readers.delimited import HEAD_ROWS, Progress, Row, csv_rows, sniff_separator
 from costcore.readers.text import decode
 from costcore.readers.workbook import is_workbook, workbook_rows
 
@@ -25,11 +24,6 @@ MAX_ROWS = 3_000_000
 MAX_COLUMNS = 5_000
 MAX_CELLS = 100_000_000
 
-Row = tuple[int, list[str]]  # a line number and its cells
-Progress = Callable[[float], None]
-
-_SEPARATORS = (",", ";", "\t", "|")
-_HEAD_ROWS = 40
 # Few enough that the rows die young, before the garbage collector has to walk them again and again.
 _CHUNK_ROWS = 2000
 _TOTAL = r"(?i)((grand|sub)[ -]?)?(totals?|sum|summe|gesamt)\s*:?"
@@ -173,67 +167,18 @@ def read_table(
         text = decode(content, name, MAX_TABLE_BYTES)
         check_line_count(text, name, max_rows)
         separator = sniff_separator(text)
-        rows = _csv_rows(text, name, separator, progress)
+        rows = csv_rows(text, name, separator, progress)
     return build_table(rows, name, conventions, separator, expected, max_rows)
 
 
 def check_line_count(text: str, name: str, max_rows: int) -> None:
     """Refuse at once what cannot be within the limit, even with blank or broken lines."""
-    if text.count("\n") > 2 * max_rows + _HEAD_ROWS:
+    if text.count("\n") > 2 * max_rows + HEAD_ROWS:
         raise _too_many_rows(name, max_rows)
 
 
 def _too_many_rows(name: str, max_rows: int) -> InputError:
     return InputError(f"{name} has more than {max_rows:,} rows, the limit. Split it.")
-
-
-def lines_of(text: str, progress: Progress | None = None) -> Iterator[str]:
-    """Lines without their ends, a block at a time, so that a large file is not held twice."""
-    start = 0
-    while start < len(text):
-        end = text.find("\n", start + 4_000_000)
-        end = len(text) if end < 0 else end
-        yield from text[start:end].split("\n")
-        start = end + 1
-        if progress:
-            progress(min(start / len(text), 1.0))
-
-
-def sniff_separator(text: str) -> str:
-    """The separator that splits the most lines into the same number of cells."""
-    head = [line for line in text[:200_000].split("\n")[:_HEAD_ROWS] if line.strip()]
-    if (
-        head
-        and (stated := re.fullmatch(r'"?sep=(.)"?', head[0].strip(" "), re.IGNORECASE))
-        and stated[1] != '"'
-    ):
-        return stated[1]
-
-    def evenness(separator: str) -> tuple[int, bool, int]:
-        widths = Counter(re.sub(r'"[^"]*"', "", line).count(separator) for line in head)
-        lines, width = max(((lines, width) for width, lines in widths.items() if width), default=(0, 0))
-        # On a tie the comma loses, since it also occurs inside numbers and lists.
-        return lines, separator != ",", width
-
-    best = max(_SEPARATORS, key=evenness)
-    return best if evenness(best)[0] else ","
-
-
-def _csv_rows(text: str, name: str, separator: str, progress: Progress | None) -> Iterator[Row]:
-    lines = (line + "\n" for line in lines_of(text, progress))
-    # The sentinel shows a quote that is never closed, which would swallow the rest of the file.
-    reader = csv.reader(chain(lines, ["\0"]), delimiter=separator, skipinitialspace=separator != " ")
-    line = 1
-    try:
-        for cells in reader:
-            if cells and cells[-1].endswith("\0"):
-                if cells != ["\0"]:
-                    raise csv.Error("a quote opens here and is never closed")
-                return
-            yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"{name}, line {line}: {error}.") from None
 
 
 def build_table(
@@ -246,7 +191,7 @@ def build_table(
 ) -> Table:
     """Find the header, and gather the rows below it. Readers of other layouts enter here."""
     filled = ((line, cells) for line, cells in rows if any(map(str.strip, cells)))
-    head = list(islice(filled, _HEAD_ROWS))
+    head = list(islice(filled, HEAD_ROWS))
     if not head:
         raise InputError(f"{name} has no rows.")
     start = _header_index([cells for _, cells in head], {column_key(each) for each in expected})

@@ -10,7 +10,8 @@ from costcore.documents import Document
 from costcore.errors import InputError
 from costcore.inputs import Choice, Quantity, Text
 from costcore.planning.sweep import MAX_SWEEPS, Sweep
-from costcore.scenario import DEADLINE, Scenario
+from costcore.quantities import DEADLINE
+from costcore.scenario import Scenario
 
 MAX_RUNS = 20
 MAX_REQUESTS_RANKED = 20

@@ -39,14 +39,11 @@ class Axis:
             room = max(high / low, 4) ** pad
             return cls(title, show, low / room, high * room, True, **settings)
         low, high = (min(low, 0.0), max(high, 0.0)) if zero else (low, high)
-        # A range too narrow for floats to tick is drawn as one value.
-        room = pad * (
-            high - low
-            if high - low > max(1e-9 * abs(high), 1e-200)
-            else max(abs(high), 1e-200)
-            if high
-            else 1
-        )
+        span = high - low
+        if not span > max(1e-9 * abs(high), 1e-200):
+            # A range too narrow for floats to tick is drawn as one value.
+            span = max(abs(high), 1e-200) if high else 1
+        room = pad * span
         return cls(title, show, low if zero and low == 0 else low - room, high + room, **settings)
 
     def at(self, value: float) -> float:

@@ -13,7 +13,6 @@ from pages.charts.axes import Axis, Spec, categories
 
 BLUE, ORANGE, TEAL, PURPLE, RED, GREY = "#3587CC", "#D9731A", "#1A9A85", "#9370D8", "#DB4F5C", "#858C97"
 SERIES = (BLUE, ORANGE, TEAL, PURPLE, "#B08A12", "#CF5FA0")
-SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "star")
 DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
 
 Columns = Mapping[str, Iterable[object]]

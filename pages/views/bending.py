@@ -22,7 +22,7 @@ def draw() -> None:
         Figure(
             "Scaled cost",
             display.usd(ahead.cost_usd),
-            f"At {display.count(ahead.plan.scale)}× the pilot",
+            f"At {display.times(ahead.plan.scale)} the pilot",
             "Pilot cost × scale^k.",
         ),
         Figure(

@@ -4,7 +4,7 @@ import streamlit as st
 
 from costcore import display
 from costcore.budget.calendar import Month
-from costcore.scenario import BUDGET
+from costcore.quantities import BUDGET
 from pages.widgets import books, layout, state
 
 

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from costcore import display
-from costcore.compare.report import gaps, study_report
+from costcore.compare.report import contract_table, gaps, study_report
 from costcore.compare.study import Contract, Study
 from costcore.documents import MAX_DOCUMENT_BYTES
 from pages.views.study import current, form
@@ -29,10 +29,8 @@ def draw() -> None:
             lambda content, name: state.change(study=Study.from_json(content, name)),
         ),
     )
-    layout.text_table(
-        ("Term", "As compared"),
-        [(Contract.declared(term).label, text or "not stated") for term, text in study.contract],
-    )
+    header, *terms = contract_table(study)
+    layout.text_table(header, terms)
 
 
 def _terms() -> None:

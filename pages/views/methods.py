@@ -6,7 +6,7 @@ import streamlit as st
 
 from costcore import display
 from costcore.compare.examples import FRONTIERS
-from costcore.compare.frontier import Comparison, compare
+from costcore.compare.frontier import STANDING_HEADER, Comparison, compare
 from costcore.compare.study import BOUNDARIES, Study
 from pages.charts.compare import frontier
 from pages.views import method_table
@@ -97,13 +97,9 @@ def _controls(study: Study) -> None:
 
 
 def _standings(found: Comparison) -> None:
-    rows = [*found.frontier, *found.infeasible, *found.dominated, *found.incomplete]
-    layout.text_table(
-        ("Method", "Standing", "Figures"),
-        [(found.study.methods[row], found.status(row), found.figures(row)) for row in rows[:_ROWS_LISTED]],
-    )
-    if len(rows) > _ROWS_LISTED:
-        layout.note(f"The chart's CSV has all {len(rows):,} methods.")
+    layout.text_table(STANDING_HEADER, found.standings(_ROWS_LISTED))
+    if (count := len(found.study.methods)) > _ROWS_LISTED:
+        layout.note(f"The chart's CSV has all {count:,} methods.")
     for step in found.steps[:4]:
         layout.note(f"The step from {step.name}: {step.equation}.")
 

@@ -1,6 +1,7 @@
 """Two policies side by side."""
 
 from datetime import datetime
+from functools import partial
 
 import streamlit as st
 
@@ -108,6 +109,9 @@ def _waits(fates: Fates) -> None:
 def _options(jobs: list[Job], result: Estimate) -> None:
     queue, now = state.sheet().queue.edit(joins=True), datetime.now()
     for side, switches in zip("AB", (queue.first, queue.second), strict=True):
+        fates = state.remembered(
+            f"what_ifs.{side}", (queue, jobs, result.run), partial(what_ifs, queue, switches, jobs, result)
+        )
         rows = [
             (name, "never", "", "", "")
             if fate.index is None
@@ -118,7 +122,7 @@ def _options(jobs: list[Job], result: Estimate) -> None:
                 str(fate.preemptions),
                 f"{fate.finish_date(now)} ({display.duration(fate.ends_after)})",
             )
-            for name, fate in what_ifs(queue, switches, jobs, result).items()
+            for name, fate in fates.items()
         ]
         layout.text_table(
             (f"Your run under {side}", "Starts after", "Waits for", "Preempted", "Done, if sent now"), rows

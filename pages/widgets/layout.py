@@ -13,7 +13,7 @@ import streamlit as st
 
 from costcore import InputError, links
 from costcore.examples import Examples
-from costcore.export import csv_lines, markdown_text
+from costcore.export import csv_of_columns, markdown_text
 from costcore.report import Report, markdown_table
 from costcore.working import Step
 from pages.charts.base import Chart
@@ -133,7 +133,7 @@ def report_downloads(what: str, report: Callable[[], Report]) -> None:
 def csv_download(columns: Mapping[str, Iterable[object]], name: str, label: str = "Data as CSV") -> None:
     def content() -> bytes:
         # The byte-order mark makes Excel read UTF-8.
-        return "".join(csv_lines(list(columns), zip(*columns.values(), strict=True))).encode("utf-8-sig")
+        return csv_of_columns(columns).encode("utf-8-sig")
 
     download(label, content, f"{name}.csv", type="tertiary", mime="text/csv")
 

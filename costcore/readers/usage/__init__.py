@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from costcore.readers.conventions import Conventions
-from costcore.readers.table import MAX_TABLE_BYTES, Progress, Table, read_table
+from costcore.readers.delimited import Progress
+from costcore.readers.table import MAX_TABLE_BYTES, Table, read_table
 from costcore.readers.text import decode
 from costcore.readers.usage import billing, mapped, own_export, sacct, sacct_layouts
 from costcore.readers.usage.found import Usage

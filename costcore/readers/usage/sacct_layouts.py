@@ -14,16 +14,8 @@ from pyarrow import csv
 
 from costcore.errors import InputError
 from costcore.readers.conventions import Conventions
-from costcore.readers.table import (
-    MAX_ROWS,
-    Progress,
-    Row,
-    Table,
-    build_table,
-    check_line_count,
-    column_key,
-    lines_of,
-)
+from costcore.readers.delimited import Progress, Row, lines_of
+from costcore.readers.table import MAX_ROWS, Table, build_table, check_line_count, column_key
 from costcore.readers.text import read_json
 
 COMMAND = (

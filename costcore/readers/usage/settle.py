@@ -20,8 +20,8 @@ from costcore.catalog.prices import catalog_price
 from costcore.documents import Inputs
 from costcore.errors import InputError
 from costcore.inputs import Quantity, Text
+from costcore.quantities import PRICE
 from costcore.readers.usage.found import Usage, keys_for
-from costcore.scenario import PRICE
 
 _LEDGER_PRICE = replace(PRICE, low=0, help="Dollars for every GPU-hour that has no cost in the file.")
 _MAX_DAY_PIECES = 30_000_000

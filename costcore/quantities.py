@@ -1,0 +1,73 @@
+"""Inputs that a run shares with searches, budgets and queues, and those with a form of their own."""
+
+import re
+from typing import Any
+
+from costcore import units
+from costcore.catalog.grids import grid
+from costcore.errors import InputError
+from costcore.inputs import Input, Quantity
+
+MAX_GPUS = 2**20
+
+GPUS = Quantity("GPU count", "How many GPUs train together.", "whole", 1, MAX_GPUS)
+PRICE = Quantity(
+    "Price", "Dollars per GPU-hour. By default, the median of the catalog's offers.", "usd", 1e-4, 1e3
+)
+DEADLINE = Quantity("Deadline", "The longest that the run may take, such as 14d.", "hours", 1 / 60, 876_000)
+BUDGET = Quantity("Monthly budget", "Dollars that may be spent in a month.", "usd", 0.01, 1e12)
+INTERRUPT_EVERY = Quantity(
+    "Interrupted every", "Mean time between spot interruptions, for the whole job.", "hours", 1 / 60, 876_000
+)
+CHECKPOINT_TAKES = Quantity("Checkpoint takes", "How long training pauses to save.", "hours", 1 / 3600, 24)
+RESTART_TAKES = Quantity("Restart takes", "From an interruption until training runs again.", "hours", 0, 168)
+_INTERVAL = Quantity("Checkpoint every", "", "hours", 1 / 3600, 876_000)
+_GRID_INTENSITY = Quantity("Grid intensity", "", "number", 0, 5000)
+
+
+class SpeedupTable(Input):
+    def read(self, value: Any) -> tuple[tuple[int, float], ...]:
+        if isinstance(value, str):
+            value = [pair.split(":") for pair in re.split(r"[,;\s]+", re.sub(r"\s*:\s*", ":", value)) if pair]
+        pairs = list(value.items()) if isinstance(value, dict) else value
+        if not isinstance(pairs, list | tuple) or not all(
+            isinstance(pair, list | tuple) and len(pair) == 2 for pair in pairs
+        ):
+            raise InputError(f"{self.label} must be pairs of GPUs and speed-up, like 8:7.5,32:28.")
+        table: dict[int, float] = {}
+        for gpus, speedup in pairs:
+            count = int(GPUS.read(gpus))
+            # A little over linear is real (memory frees up); twice linear is a slip.
+            low, high = (1, 1) if count == 1 else (0.01, 2 * count)
+            if count in table:
+                raise InputError(f"{self.label} lists {count:,} GPUs twice.")
+            table[count] = Quantity(f"The speed-up on {count:,} GPUs", "", "number", low, high).read(speedup)
+        if not 1 <= len(table.keys() - {1}) <= 100:
+            raise InputError(f"{self.label} needs 1 to 100 rows with more than one GPU.")
+        return tuple(sorted(table.items()))
+
+    def show(self, value: tuple[tuple[int, float], ...]) -> str:
+        return ", ".join(f"{gpus}:{speedup!r}".removesuffix(".0") for gpus, speedup in value)
+
+
+class GridChoice(Input):
+    def read(self, value: Any) -> str | float:
+        if isinstance(value, str) and value.strip()[:1].isalpha():
+            return grid(value).id
+        return _GRID_INTENSITY.read(value)
+
+    def show(self, value: str | float) -> str:
+        return value if isinstance(value, str) else units.typed(value, "number")
+
+
+class IntervalOrNever(Input):
+    def read(self, value: Any) -> float | str:
+        return "never" if str(value).strip().lower() == "never" else _INTERVAL.read(value)
+
+    def show(self, value: float | str) -> str:
+        return value if isinstance(value, str) else _INTERVAL.show(value)
+
+
+CHECKPOINT_EVERY = IntervalOrNever(
+    _INTERVAL.label, "Work between checkpoints, or 'never'. By default, the best interval."
+)
