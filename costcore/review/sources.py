@@ -12,14 +12,18 @@ def purpose_of(run: Scenario) -> str:
     return f"Train {estimate(run).subject}"
 
 
+def _request_for(run: Scenario) -> Request:
+    return Request(purpose=purpose_of(run), runs=(run,))
+
+
 def request_from_link(address: str) -> Request:
     """A link with no request asks for its run."""
     sheet = links.from_link(address)
-    return sheet.request or Request(purpose=purpose_of(sheet.run), runs=(sheet.run,))
+    return sheet.request or _request_for(sheet.run)
 
 
 def request_from_file(content: bytes | str, name: str) -> Request:
     fields = read_json(content, name, MAX_DOCUMENT_BYTES)
     if isinstance(fields, dict) and fields.get("kind") == Scenario.noun:
-        return Request(runs=(Scenario.from_json(content, name),))
+        return _request_for(Scenario.from_json(content, name))
     return Request.from_json(content, name)

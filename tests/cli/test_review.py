@@ -7,6 +7,7 @@ from costcore import Scenario, examples, links
 from costcore.planning.sweep import Sweep
 from costcore.review.memo import memo
 from costcore.review.request import Request
+from costcore.review.sources import request_from_file, request_from_link
 from costcore.review.verdict import rank, review
 from tests.samples import EXAMPLES
 
@@ -113,3 +114,11 @@ def test_users_text_stays_text_in_a_memo():
     )
     assert not any(tag in report.html() for tag in ("<script", "<img", "<link", "url("))
     assert not any(mark in report.markdown() for mark in (" <img", "><img", "![i](", " $1"))
+
+
+def test_a_bare_run_is_named_alike_from_a_file_and_a_link():
+    # Plans are known by name: under one default name, approving a run would replace another's plan.
+    run = Scenario(params=7e9, tokens=2e11, price=2)
+    link = links.to_address("", examples.OPENING.edit(run=run))
+    requests = (request_from_file(run.to_json(), "run.json"), request_from_link(f"http://127.0.0.1/{link}"))
+    assert [request.purpose for request in requests] == ["Train 7B parameters on 200B tokens"] * 2
