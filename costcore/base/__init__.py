@@ -1,0 +1,1 @@
+"""Errors, units, display and input declarations: what every other part stands on."""

@@ -1,0 +1,1 @@
+"""The application: everything that touches a file, a database or a terminal."""

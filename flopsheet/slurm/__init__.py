@@ -1,0 +1,1 @@
+"""Slurm's accounting, as both the ledger and the queue read it."""

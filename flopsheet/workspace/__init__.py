@@ -1,0 +1,1 @@
+"""What a visitor has entered: the sheet, its links, and the examples that fill it."""

@@ -1,0 +1,1 @@
+"""The Compare page's tabs and folds."""

@@ -1,0 +1,1 @@
+"""The GPUs page's tabs and folds."""

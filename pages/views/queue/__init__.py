@@ -1,0 +1,1 @@
+"""The Queue page's tabs and folds."""

@@ -1,0 +1,1 @@
+"""The Scale up page's tabs and folds."""
