@@ -20,7 +20,7 @@ bench: .venv/.dev
 	$(BIN)/python -m benchmarks $(ARGS)
 
 calibrate: .venv/.app
-	$(BIN)/python -m costcore.calibration $(ARGS)
+	$(BIN)/python -m flopsheet.calibration $(ARGS)
 
 .venv/.app: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Flopsheet needs Python 3.11 or newer. Try: make PYTHON=python3.12")'

@@ -16,7 +16,7 @@ from typing import Any
 from playwright.sync_api import Browser, Page, sync_playwright
 
 ROOT = Path(__file__).resolve().parents[1]
-FLOPSHEET = (sys.executable, "-m", "costcore", "--no-browser")
+FLOPSHEET = (sys.executable, "-m", "flopsheet", "--no-browser")
 _QUIET = (
     "--disable-background-networking",
     "--disable-component-update",

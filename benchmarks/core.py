@@ -15,10 +15,10 @@ import numpy as np
 from benchmarks.browser import ROOT
 from benchmarks.ratios import Ratio, against, median_seconds
 from costcore import Scenario, estimate_grid
-from costcore.cluster.jobs import Job, Rules
-from costcore.cluster.outcome import simulate
-from costcore.compare.frontier import compare
-from costcore.compare.study import Study
+from flopsheet.cluster.jobs import Job, Rules
+from flopsheet.cluster.outcome import simulate
+from flopsheet.compare.frontier import compare
+from flopsheet.compare.study import Study
 
 # Only a bundled model name: with any other, llm-analysis fetches and trusts remote code.
 _YARDSTICK = """
@@ -85,7 +85,7 @@ def start() -> Iterator[Ratio]:
             15,
         )
 
-    ours = seconds("-m", "costcore", "estimate", "--params", "7B", "--tokens", "2T")
+    ours = seconds("-m", "flopsheet", "estimate", "--params", "7B", "--tokens", "2T")
     yield against(
         "flopsheet estimate, against importing numpy, pydantic",
         ours,

@@ -55,8 +55,8 @@ def write_sacct(path: Path, rows: int) -> None:
 # A fresh process, timed from after its imports; it prints seconds and its peak memory in kilobytes.
 _IMPORT = """
 import contextlib, io, pathlib, re, resource, sys, time
-import costcore.cli.ledger
-from costcore.cli import main
+import flopsheet.cli.ledger
+from flopsheet.cli import main
 start = time.perf_counter()
 with contextlib.redirect_stdout(io.StringIO()):
     assert main(["ledger", "import", sys.argv[1], "--db", sys.argv[2], "--price", "2.5"]) == 0

@@ -8,10 +8,10 @@ from playwright.sync_api import Page
 
 from benchmarks import browser
 from benchmarks.ratios import Ratio, against, median_seconds
-from costcore import links
-from costcore.examples import OPENING
 from costcore.planning.cheapest import cheapest_plans
 from costcore.planning.search import Search
+from flopsheet.workspace import links
+from flopsheet.workspace.examples import OPENING
 
 _PRESSES, _WARM_UP = 20, 4
 

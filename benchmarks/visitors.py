@@ -13,8 +13,8 @@ from websockets.typing import Subprotocol
 
 from benchmarks import browser
 from benchmarks.ratios import Ratio, against
-from costcore import links
-from costcore.examples import OPENING
+from flopsheet.workspace import links
+from flopsheet.workspace.examples import OPENING
 
 _VISITORS = 10
 _RERUNS, _WARM_UP = 5000, 1000

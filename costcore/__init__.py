@@ -3,13 +3,11 @@
 import sys
 
 from costcore.base.compatibility import OldPathFinder, keep_old_names
-
-sys.meta_path.insert(0, OldPathFinder)
-
-from costcore.errors import InputError  # noqa: E402
-from costcore.estimator import Estimate, estimate, estimate_grid  # noqa: E402
-from costcore.scenario import Scenario  # noqa: E402
+from costcore.base.errors import InputError
+from costcore.estimator import Estimate, estimate, estimate_grid
+from costcore.estimator.scenario import Scenario
 
 __all__ = ["Estimate", "InputError", "Scenario", "estimate", "estimate_grid"]
 
+sys.meta_path.insert(0, OldPathFinder)
 keep_old_names(__name__)

@@ -1,5 +1,5 @@
-"""`python -m costcore` is the `flopsheet` command."""
+"""`python -m costcore` is a released way to start the `flopsheet` command."""
 
-from costcore.cli import main
+from runpy import run_module
 
-raise SystemExit(main())
+run_module("flopsheet", run_name="__main__")

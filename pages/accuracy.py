@@ -2,10 +2,11 @@
 
 import streamlit as st
 
-from costcore import Estimate, InputError, display
-from costcore.calibration.evidence import published_runs
-from costcore.calibration.scores import score, stored_predictions
+from costcore import Estimate, InputError
+from costcore.base import display
 from costcore.catalog import prices, rows
+from flopsheet.calibration.evidence import published_runs
+from flopsheet.calibration.scores import score, stored_predictions
 from pages.charts.accuracy import predicted_against_reported
 from pages.widgets import layout, state
 from pages.widgets.layout import Figure

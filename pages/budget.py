@@ -4,12 +4,12 @@ from datetime import date
 
 import streamlit as st
 
-from costcore import display
-from costcore.budget.breakdown import breakdown
-from costcore.budget.calendar import Month
-from costcore.budget.example import example_ledger, example_today
-from costcore.budget.month import month_report
-from pages.views import budget_tabs, ceilings, entries, importing
+from costcore.base import display
+from flopsheet.budget.breakdown import breakdown
+from flopsheet.budget.calendar import Month
+from flopsheet.budget.example import example_ledger, example_today
+from flopsheet.budget.month import month_report
+from pages.views.budget import ceilings, entries, importing, tabs
 from pages.widgets import books, layout, state
 from pages.widgets.inputs import bound, remembered_choice
 from pages.widgets.layout import Figure
@@ -71,12 +71,12 @@ with top:
             "Every job that did not complete: failed, cancelled, timed out, preempted or requeued.",
         ),
     )
-view = budget_tabs.View(ledger, report, standing, project, is_example)
+view = tabs.View(ledger, report, standing, project, is_example)
 layout.tabs(
     "budget",
     {
-        "Burn-up": lambda: budget_tabs.burn_up(view),
-        "Where it went": lambda: budget_tabs.shares(view),
+        "Burn-up": lambda: tabs.burn_up(view),
+        "Where it went": lambda: tabs.shares(view),
         "Plans": lambda: entries.plans(view),
         "Entries": lambda: entries.listing(view),
         "Ceilings": lambda: ceilings.draw(month),

@@ -1,6 +1,6 @@
 """Capacity: spot, on-demand, reserved or owned?"""
 
-from pages.views import owning, spot
+from pages.views.capacity import owning, spot
 from pages.widgets import layout
 
 layout.title("Spot, on-demand, reserved or owned?")

@@ -1,6 +1,6 @@
 """Compare: which method wins, and on which resource?"""
 
-from pages.views import contract, learning_curves, lifetime_cost, methods
+from pages.views.compare import contract, learning_curves, lifetime_cost, methods
 from pages.widgets import layout
 
 layout.title("Which method wins, and on which resource?")

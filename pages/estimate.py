@@ -2,9 +2,10 @@
 
 import streamlit as st
 
-from costcore import display, examples
+from costcore.base import display
 from costcore.estimator.explain import LEFT_OUT
-from pages.views import estimate_tabs, scenarios
+from flopsheet.workspace import examples
+from pages.views.estimate import scenarios, tabs
 from pages.widgets import layout, state
 from pages.widgets.layout import Figure
 
@@ -41,7 +42,7 @@ layout.figures(
 )
 layout.warnings(result.warnings)
 scenarios.beside_pinned(result)
-estimate_tabs.draw(result)
+tabs.draw(result)
 with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
     layout.examples("estimate", examples.ESTIMATE)
     scenarios.actions(result)

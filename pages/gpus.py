@@ -1,6 +1,6 @@
 """GPUs: what does speed cost?"""
 
-from pages.views import more_gpus, plans
+from pages.views.gpus import more_gpus, plans
 from pages.widgets import layout
 
 layout.title("What does speed cost?")

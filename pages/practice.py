@@ -1,9 +1,9 @@
 """Practice: can I do this at a whiteboard?"""
 
-from costcore import display
-from costcore.practice.questions import TOLERANCE
-from costcore.working import Step
-from pages.views import drills, marks
+from costcore.base import display
+from costcore.base.working import Step
+from flopsheet.practice.questions import TOLERANCE
+from pages.views.practice import drills, marks
 from pages.widgets import layout
 from pages.widgets.layout import Figure
 

@@ -1,6 +1,6 @@
 """Review: should I approve this request?"""
 
-from pages.views import ranking, request_editor, verdict
+from pages.views.review import ranking, request_editor, verdict
 from pages.widgets import layout
 
 layout.title("Should I approve this request?")

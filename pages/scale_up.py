@@ -1,6 +1,6 @@
 """Scale up: how does the cost curve bend?"""
 
-from pages.views import bending, budget_buys
+from pages.views.scale_up import bending, budget_buys
 from pages.widgets import layout
 
 layout.title("How does the cost curve bend?")

@@ -2,11 +2,12 @@
 
 import streamlit as st
 
-from costcore import display, examples
+from costcore.base import display
 from costcore.planning.sweep import SweepMonth, price_sweep
+from flopsheet.workspace import examples
 from pages.charts.sweep import month_cells
-from pages.views import planning, sweep_cuts, sweep_editor, sweep_files
-from pages.widgets import books, layout, state
+from pages.views.sweep import cuts, editor, files
+from pages.widgets import books, layout, planning, state
 from pages.widgets.inputs import Form
 from pages.widgets.layout import Figure
 
@@ -37,7 +38,7 @@ layout.figures(
         f"After {display.usd(month.spent_usd)} already spent",
     ),
 )
-cells, editor = st.columns([5, 4], gap="medium")
+cells, controls = st.columns([5, 4], gap="medium")
 with cells:
     layout.chart(month_cells(month, sheet.open_sweep))
     if projects:
@@ -48,15 +49,15 @@ with cells:
         )
     else:
         Form().texts("budget", "spent")
-with editor:
-    sweep_editor.draw(month)
-    sweep_cuts.saving(month)
-    sweep_cuts.offers(month)
+with controls:
+    editor.draw(month)
+    cuts.saving(month)
+    cuts.offers(month)
 layout.warnings(dict.fromkeys(sweep.note for sweep in sheet.sweeps if sweep.note))
 with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
     layout.examples("sweep", examples.SWEEP)
     planning.plan_button([(each.sweep.name, each.gpu_hours, each.cost_usd) for each in month.sweeps])
-layout.fold("Read a W&B, Hydra or sbatch file", sweep_files.draw, icon=":material/upload_file:")
-layout.fold("More sweeps, more data and failed runs", lambda: sweep_editor.details(month))
-layout.fold("Stop poor runs early", lambda: sweep_cuts.halving(month))
+layout.fold("Read a W&B, Hydra or sbatch file", files.draw, icon=":material/upload_file:")
+layout.fold("More sweeps, more data and failed runs", lambda: editor.details(month))
+layout.fold("Stop poor runs early", lambda: cuts.halving(month))
 layout.working(month.working)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 import pytest
 from hypothesis import HealthCheck, settings
 
-from costcore.cli import main
+from flopsheet.cli import main
 
 settings.register_profile(
     "seeded",

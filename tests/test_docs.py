@@ -5,8 +5,8 @@ import shlex
 
 import pytest
 
-from costcore.calibration.scores import score, stored_predictions
-from costcore.cli import main
+from flopsheet.calibration.scores import score, stored_predictions
+from flopsheet.cli import main
 from tests.samples import EXAMPLES, ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -38,7 +38,7 @@ def test_the_python_example_runs(capsys):
 def test_the_hosting_commands_are_accepted(monkeypatch, tmp_path):
     started = []
     monkeypatch.setattr("streamlit.web.cli.main", lambda arguments, **_: started.append(arguments))
-    monkeypatch.setattr("costcore.cli.launch._free_port", lambda host, port: 8501)
+    monkeypatch.setattr("flopsheet.cli.launch._free_port", lambda host, port: 8501)
     monkeypatch.setenv("FLOPSHEET_DEMO", "")
     commands = re.findall(r"\| `flopsheet( --.*)` \|", text_of(ROOT / "docs" / "hosting.md"))
     assert [main(shlex.split(command.replace("/srv", str(tmp_path)))) for command in commands] == [0, 0]

@@ -5,13 +5,14 @@ import shutil
 
 import pytest
 
-from costcore import Scenario, estimate, links
-from costcore.cluster.setup import invented_jobs
-from costcore.compare.frontier import compare
-from costcore.compare.study import Study
-from costcore.practice.sets import interview, question_set
-from costcore.review.request import Request
-from costcore.review.verdict import review
+from costcore import Scenario, estimate
+from flopsheet.cluster.setup import invented_jobs
+from flopsheet.compare.frontier import compare
+from flopsheet.compare.study import Study
+from flopsheet.practice.sets import interview, question_set
+from flopsheet.requests.request import Request
+from flopsheet.requests.verdict import review
+from flopsheet.workspace import links
 from tests.samples import ROOT
 
 V1 = ROOT / "tests" / "stored" / "v1"

@@ -10,8 +10,8 @@ from costcore.planning.capacity import Capacity, choose_capacity
 from costcore.planning.scale_up import ScaleUp, forecast
 from costcore.planning.sweep import Axis, Sweep, SweepMonth, price_sweep
 from costcore.planning.tradeoff import tradeoff
-from costcore.review.request import Request
-from costcore.review.verdict import review
+from flopsheet.requests.request import Request
+from flopsheet.requests.verdict import review
 
 ONE_RUN = {"params": 1e9, "tokens": 1e12, "gpu": "a100", "price": 2}
 TABLE = "8:7.5,32:28"

@@ -5,8 +5,8 @@ from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
-from costcore.errors import InputError, quoted
-from costcore.inputs import Input, Quantity
+from costcore.base.errors import InputError, quoted
+from costcore.base.inputs import Input, Quantity
 
 FORMAT_VERSION = 1
 MAX_DOCUMENT_BYTES = 5_000_000
@@ -58,7 +58,7 @@ class Document(Inputs):
 
     @classmethod
     def from_json(cls, content: bytes | str, name: str = "The file") -> Self:
-        from costcore.readers.text import read_json
+        from flopsheet.tables.text import read_json
 
         fields = read_json(content, name, MAX_DOCUMENT_BYTES)
         if not isinstance(fields, dict):

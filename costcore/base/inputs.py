@@ -8,8 +8,8 @@ from typing import Any
 from pydantic import GetCoreSchemaHandler
 from pydantic_core import CoreSchema, core_schema
 
-from costcore import units
-from costcore.errors import InputError, quoted
+from costcore.base import units
+from costcore.base.errors import InputError, quoted
 
 
 @dataclass(frozen=True)

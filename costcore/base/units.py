@@ -4,7 +4,7 @@ import re
 from decimal import Decimal
 from typing import Literal
 
-from costcore.errors import InputError, quoted
+from costcore.base.errors import InputError, quoted
 
 Kind = Literal["count", "whole", "usd", "fraction", "hours", "number"]
 

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from functools import cache
 
+from costcore.base.errors import InputError, quoted
 from costcore.catalog import optional, rows
-from costcore.errors import InputError, quoted
 from costcore.formulas.scaling import Interconnect
 
 ALIASES = {"h100": "h100-sxm", "a100": "a100-sxm-80"}

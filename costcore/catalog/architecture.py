@@ -4,9 +4,9 @@ from typing import Annotated, Self
 
 from pydantic import model_validator
 
-from costcore.documents import Inputs
-from costcore.errors import InputError
-from costcore.inputs import Quantity, Text
+from costcore.base.documents import Inputs
+from costcore.base.errors import InputError
+from costcore.base.inputs import Quantity, Text
 
 MAX_PARAMS = 1e14
 

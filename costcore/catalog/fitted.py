@@ -1,4 +1,4 @@
-"""The few constants fitted to published runs and benchmarks by `python -m costcore.calibration`."""
+"""The few constants fitted to published runs and benchmarks by `python -m flopsheet.calibration`."""
 
 import json
 from dataclasses import asdict, dataclass

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import cache
 from statistics import mean
 
+from costcore.base.errors import InputError, quoted
 from costcore.catalog import optional, rows
-from costcore.errors import InputError, quoted
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
-from costcore import display
-from costcore.architecture import Architecture
+from costcore.base import display
+from costcore.base.errors import InputError, quoted
 from costcore.catalog import DATA, rows
-from costcore.errors import InputError, quoted
+from costcore.catalog.architecture import Architecture
 from costcore.formulas.transformer import Layout, count
 
 _SETTING_TYPES = Layout.__annotations__

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from costcore import display
+from costcore.base import display
 from costcore.estimator.result import Estimate
-from costcore.scenario import Scenario
+from costcore.estimator.scenario import Scenario
 
 _FIGURES: dict[str, tuple[Callable[[Estimate], float | None], Callable[[float], str]]] = {
     "Likely cost": (lambda e: e.likely.cost_usd, display.usd),

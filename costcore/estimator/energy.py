@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from costcore import display
+from costcore.base import display
+from costcore.base.working import Step
 from costcore.catalog.grids import Grid, default_pue, grid, grids
+from costcore.estimator.scenario import Scenario
 from costcore.formulas import carbon
-from costcore.scenario import Scenario
-from costcore.working import Step
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from costcore import display
-from costcore.display import percent, plural, precise, usd_exact
+from costcore.base import display
+from costcore.base.display import percent, plural, precise, usd_exact
+from costcore.base.working import Step
 from costcore.estimator import kernel
 from costcore.estimator.job import Job, fp8_gain
 from costcore.formulas import Numbers, interruptions, memory, scaling, speed
-from costcore.working import Step
 
 if TYPE_CHECKING:
     from costcore.estimator.result import Estimate

@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from costcore.errors import InputError
+from costcore.base.errors import InputError
+from costcore.base.inputs import Quantity
 from costcore.estimator import kernel
 from costcore.estimator.job import Job, resolve
 from costcore.estimator.result import Spend
+from costcore.estimator.scenario import SPEEDS, Scenario
 from costcore.formulas import Array, Numbers
-from costcore.inputs import Quantity
-from costcore.scenario import SPEEDS, Scenario
 
 VARIABLE = (
     *("params", "active_params", "size_factor", "tokens", "samples", "seq_len", "batch_tokens"),

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from costcore import display
-from costcore.architecture import Architecture
+from costcore.base import display
+from costcore.base.errors import InputError
 from costcore.catalog.accelerators import Accelerator
+from costcore.catalog.architecture import Architecture
 from costcore.catalog.fitted import Fitted, fitted
 from costcore.catalog.prices import catalog_price
-from costcore.errors import InputError
+from costcore.estimator.quantities import MAX_GPUS
+from costcore.estimator.scenario import Scenario
 from costcore.formulas import Numbers, flops, memory, speed
-from costcore.quantities import MAX_GPUS
-from costcore.scenario import Scenario
 
 # Assumption for a model known by its size alone; it only affects the logits' memory.
 TYPICAL_VOCAB = 32_000.0

@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from costcore import units
+from costcore.base import units
+from costcore.base.errors import InputError
+from costcore.base.inputs import Input, Quantity
 from costcore.catalog.grids import grid
-from costcore.errors import InputError
-from costcore.inputs import Input, Quantity
 
 MAX_GPUS = 2**20
 

@@ -5,16 +5,16 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
-from costcore import display
+from costcore.base import display
+from costcore.base.working import Step
 from costcore.catalog.prices import catalog_price
 from costcore.estimator import kernel
 from costcore.estimator.energy import Energy, energy_of
 from costcore.estimator.explain import explain
 from costcore.estimator.job import Job, resolve
+from costcore.estimator.scenario import Scenario
 from costcore.estimator.warnings import warnings_for
 from costcore.formulas import memory
-from costcore.scenario import Scenario
-from costcore.working import Step
 
 T = TypeVar("T")
 

@@ -4,12 +4,12 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import field_validator, model_validator
 
-from costcore.architecture import MAX_PARAMS, Architecture
+from costcore.base.documents import Document
+from costcore.base.errors import InputError, quoted
+from costcore.base.inputs import Choice, Quantity, Text
 from costcore.catalog.accelerators import PRECISIONS, Accelerator, accelerator
-from costcore.documents import Document
-from costcore.errors import InputError, quoted
-from costcore.inputs import Choice, Quantity, Text
-from costcore.quantities import (
+from costcore.catalog.architecture import MAX_PARAMS, Architecture
+from costcore.estimator.quantities import (
     CHECKPOINT_EVERY,
     CHECKPOINT_TAKES,
     GPUS,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from costcore import display
+from costcore.base import display
 from costcore.estimator import kernel
 
 if TYPE_CHECKING:

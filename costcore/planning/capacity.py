@@ -7,14 +7,14 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from costcore import display
+from costcore.base import display
+from costcore.base.documents import Inputs
+from costcore.base.errors import InputError
+from costcore.base.inputs import Quantity
+from costcore.base.working import Step
 from costcore.catalog.prices import catalog_price
-from costcore.documents import Inputs
-from costcore.errors import InputError
 from costcore.estimator import Estimate, kernel
-from costcore.formulas import Array, Numbers, interruptions
-from costcore.inputs import Quantity
-from costcore.quantities import (
+from costcore.estimator.quantities import (
     CHECKPOINT_EVERY,
     CHECKPOINT_TAKES,
     GPUS,
@@ -22,7 +22,7 @@ from costcore.quantities import (
     PRICE,
     RESTART_TAKES,
 )
-from costcore.working import Step
+from costcore.formulas import Array, Numbers, interruptions
 
 # Assumption, for a GPU with no spot offer below its on-demand price.
 ASSUMED_SPOT_SHARE = 0.4

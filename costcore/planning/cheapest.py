@@ -7,20 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from costcore import display
+from costcore.base import display
+from costcore.base.errors import InputError, quoted
+from costcore.base.working import Step
 from costcore.catalog.accelerators import Accelerator, accelerators
 from costcore.catalog.prices import Offer, Price, Terms, catalog_price, median_price
-from costcore.errors import InputError, quoted
 from costcore.estimator import GridEstimate, estimate, estimate_grid
 from costcore.estimator.job import resolve
+from costcore.estimator.quantities import GPUS, INTERRUPT_EVERY
 from costcore.estimator.result import with_speed_as_mfu
+from costcore.estimator.scenario import Scenario
 from costcore.formulas import Array, Numbers
 from costcore.planning import odds
 from costcore.planning.search import TERMS, Search
 from costcore.planning.tradeoff import rentable_counts
-from costcore.quantities import GPUS, INTERRUPT_EVERY
-from costcore.scenario import Scenario
-from costcore.working import Step
 
 # Assumption: no provider publishes a spot interruption rate.
 NODE_RECLAIMED_EVERY_HOURS = 168.0

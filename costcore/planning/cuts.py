@@ -4,11 +4,11 @@ import math
 from dataclasses import dataclass
 from typing import Annotated
 
-from costcore import display
-from costcore.documents import Inputs
-from costcore.inputs import Quantity
+from costcore.base import display
+from costcore.base.documents import Inputs
+from costcore.base.inputs import Quantity
+from costcore.base.working import Step
 from costcore.planning.sweep import Axis, PricedSweep, Sweep
-from costcore.working import Step
 
 # The search is exact while partial grids have fewer distinct sizes than this, and a good guess beyond.
 _BEAM = 300

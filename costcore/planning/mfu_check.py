@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from costcore import display
-from costcore.errors import InputError
+from costcore.base import display
+from costcore.base.errors import InputError
+from costcore.base.working import Step
 from costcore.estimator import Estimate, estimate, kernel
 from costcore.estimator.job import resolve
 from costcore.formulas import flops
-from costcore.working import Step
 
 # As shares of the typical MFU. Both are our own lines, not measurements.
 STARVED_BELOW = 0.6

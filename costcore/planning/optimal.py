@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from costcore import display
-from costcore.errors import InputError
+from costcore.base import display
+from costcore.base.errors import InputError
+from costcore.base.working import Step
 from costcore.estimator import Estimate, estimate
 from costcore.estimator.result import with_speed_as_mfu
+from costcore.estimator.scenario import Scenario
 from costcore.formulas import Array, flops, growth
-from costcore.scenario import Scenario
-from costcore.working import Step
 
 # The sizes that both laws were fitted on.
 FITTED_PARAMS = (70e6, 16e9)

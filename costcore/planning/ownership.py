@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from costcore import display
-from costcore.documents import Inputs
-from costcore.errors import InputError
+from costcore.base import display
+from costcore.base.documents import Inputs
+from costcore.base.errors import InputError
+from costcore.base.inputs import Quantity
+from costcore.base.working import Step
 from costcore.estimator.energy import Energy, energy_of
+from costcore.estimator.scenario import Scenario
 from costcore.formulas import Numbers
-from costcore.inputs import Quantity
-from costcore.scenario import Scenario
-from costcore.working import Step
 
 HOURS_PER_YEAR = 8760.0
 HOURS_PER_MONTH = HOURS_PER_YEAR / 12

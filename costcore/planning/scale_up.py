@@ -6,12 +6,12 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from costcore import display
-from costcore.documents import Inputs
-from costcore.errors import InputError
+from costcore.base import display
+from costcore.base.documents import Inputs
+from costcore.base.errors import InputError
+from costcore.base.inputs import Choice, Quantity
+from costcore.base.working import Step
 from costcore.formulas import Array, growth
-from costcore.inputs import Choice, Quantity
-from costcore.working import Step
 
 EXPONENT = Quantity("Exponent k", "How cost grows with scale. 1 is a straight line.", "number", 0.2, 3)
 PILOT_COST = Quantity("Pilot cost", "What the pilot cost, with its search and reruns.", "usd", 0.01, 1e9)

@@ -4,12 +4,12 @@ from typing import Annotated
 
 from pydantic import Field
 
+from costcore.base.documents import Inputs
+from costcore.base.inputs import Choice, Quantity, Text
 from costcore.catalog.accelerators import accelerators
 from costcore.catalog.prices import Offer, Terms, offers
-from costcore.documents import Inputs
-from costcore.inputs import Choice, Quantity, Text
+from costcore.estimator.quantities import DEADLINE, INTERRUPT_EVERY, PRICE
 from costcore.planning.tradeoff import MOST_GPUS_SEARCHED
-from costcore.quantities import DEADLINE, INTERRUPT_EVERY, PRICE
 
 MAX_OWN_OFFERS = 200
 VENDORS = tuple(dict.fromkeys(card.vendor for card in accelerators().values()))

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from costcore.architecture import MAX_PARAMS
+from costcore.catalog.architecture import MAX_PARAMS
 from costcore.estimator import Estimate, GridEstimate, estimate_grid
 from costcore.estimator.result import with_speed_as_mfu
+from costcore.estimator.scenario import MAX_TOKENS
 from costcore.formulas import Array
-from costcore.scenario import MAX_TOKENS
 
 _AROUND = np.geomspace(1 / 30, 30, 25)
 

@@ -6,13 +6,13 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from costcore import display
-from costcore.documents import Inputs
-from costcore.errors import InputError, quoted
+from costcore.base import display
+from costcore.base.documents import Inputs
+from costcore.base.errors import InputError, quoted
+from costcore.base.inputs import Quantity, Text
+from costcore.base.working import Step
 from costcore.estimator import Estimate
-from costcore.inputs import Quantity, Text
-from costcore.quantities import PRICE
-from costcore.working import Step
+from costcore.estimator.quantities import PRICE
 
 MAX_AXES = 64
 MAX_SWEEPS = 20

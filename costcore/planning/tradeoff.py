@@ -5,11 +5,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from costcore import display
+from costcore.base import display
+from costcore.base.working import Step
 from costcore.estimator import Estimate, estimate_grid
 from costcore.estimator.warnings import MOSTLY_WASTED
 from costcore.formulas import Array
-from costcore.working import Step
 
 MOST_GPUS_SEARCHED = 131_072
 

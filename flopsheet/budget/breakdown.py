@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
 
-from costcore import display
-from costcore.budget.calendar import Month
-from costcore.budget.entries import WASTED_OUTCOMES
-from costcore.budget.ledger import Ledger
+from costcore.base import display
 from costcore.catalog.accelerators import Accelerator, accelerators, match_accelerator
 from costcore.estimator.energy import energy_of
-from costcore.scenario import Scenario
+from costcore.estimator.scenario import Scenario
+from flopsheet.budget.calendar import Month
+from flopsheet.budget.entries import WASTED_OUTCOMES
+from flopsheet.budget.ledger import Ledger
 
 
 @dataclass

@@ -5,8 +5,8 @@ import re
 from datetime import date
 from typing import NamedTuple
 
-from costcore.budget.entries import SECONDS_PER_DAY, seconds_of
-from costcore.errors import InputError, quoted
+from costcore.base.errors import InputError, quoted
+from flopsheet.budget.entries import SECONDS_PER_DAY, seconds_of
 
 
 class Month(NamedTuple):

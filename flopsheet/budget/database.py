@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from costcore.errors import InputError
+from costcore.base.errors import InputError
 
 APPLICATION_ID = 0x464C4F50  # "FLOP"
 _WAIT_SECONDS = 300

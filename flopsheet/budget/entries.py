@@ -5,11 +5,11 @@ from datetime import date
 from decimal import Decimal
 from typing import TYPE_CHECKING, Annotated, Any
 
-from costcore import display
-from costcore.budget import money
-from costcore.documents import Inputs
-from costcore.errors import InputError, quoted
-from costcore.inputs import Choice, Input, Quantity, Text
+from costcore.base import display
+from costcore.base.documents import Inputs
+from costcore.base.errors import InputError, quoted
+from costcore.base.inputs import Choice, Input, Quantity, Text
+from flopsheet.budget import money
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,9 +6,9 @@ from functools import cache
 
 import pandas as pd
 
-from costcore.budget.calendar import Month
-from costcore.budget.entries import Batch, Entry
-from costcore.budget.ledger import Ledger
+from flopsheet.budget.calendar import Month
+from flopsheet.budget.entries import Batch, Entry
+from flopsheet.budget.ledger import Ledger
 
 _DAYS_GONE = 18
 # Each project's ceiling, GPU, price, usual GPU-hours a job, and users.

@@ -1,12 +1,12 @@
-"""The ledger as CSV. `readers/usage/own_export.py` reads it back."""
+"""The ledger as CSV. `readers/own_export.py` reads it back."""
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
 
-from costcore.budget import money
-from costcore.budget.ledger import Ledger
-from costcore.export import csv_lines
+from flopsheet.budget import money
+from flopsheet.budget.ledger import Ledger
+from flopsheet.tables.export import csv_lines
 
 TEXTS = ("project", "user", "name", "outcome", "gpu", "kind")
 HEADER = ("start", "end", *TEXTS, "gpu_hours", "cost_usd", "matched_usd", "ledger_key")

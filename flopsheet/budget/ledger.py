@@ -8,12 +8,12 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from costcore.budget import money, records
-from costcore.budget.calendar import Month
-from costcore.budget.database import Database, default_path
-from costcore.budget.entries import COLUMNS, PROJECT, Batch, Entry, StoredEntry, day_of
-from costcore.budget.records import ImportResult
-from costcore.errors import InputError
+from costcore.base.errors import InputError
+from flopsheet.budget import money, records
+from flopsheet.budget.calendar import Month
+from flopsheet.budget.database import Database, default_path
+from flopsheet.budget.entries import COLUMNS, PROJECT, Batch, Entry, StoredEntry, day_of
+from flopsheet.budget.records import ImportResult
 
 
 class Total(NamedTuple):

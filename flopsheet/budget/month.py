@@ -8,13 +8,13 @@ from functools import cached_property
 
 import numpy as np
 
-from costcore import display
-from costcore.budget.calendar import Month
-from costcore.budget.ledger import Ledger
-from costcore.errors import InputError, quoted
+from costcore.base import display
+from costcore.base.errors import InputError, quoted
+from costcore.base.working import Step
 from costcore.formulas import Array
 from costcore.planning.sweep import exceeds
-from costcore.working import Step
+from flopsheet.budget.calendar import Month
+from flopsheet.budget.ledger import Ledger
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from costcore.budget import totals
-from costcore.budget.entries import COLUMNS, Batch
+from flopsheet.budget import totals
+from flopsheet.budget.entries import COLUMNS, Batch
 
 _LISTED = ", ".join(COLUMNS)
 _CHUNK = 50_000

@@ -5,8 +5,8 @@ import sqlite3
 import numpy as np
 import pandas as pd
 
-from costcore.budget.entries import SECONDS_PER_DAY
-from costcore.budget.money import PICO_PER_CENT
+from flopsheet.budget.entries import SECONDS_PER_DAY
+from flopsheet.budget.money import PICO_PER_CENT
 
 _AMOUNTS = ["pieces", "gpu_ms", "cents", "pico"]
 _LABELS = ["project", "user", "outcome", "gpu"]

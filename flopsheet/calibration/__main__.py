@@ -1,16 +1,16 @@
-"""`python -m costcore.calibration` refits the constants and prints their left-out scores."""
+"""`python -m flopsheet.calibration` refits the constants and prints their left-out scores."""
 
 import argparse
 from dataclasses import asdict
 
-from costcore.calibration.evidence import benchmarks, published_runs
-from costcore.calibration.runs import fit_constants
-from costcore.calibration.scores import LEFT_OUT_FILE, predict_left_out, score, to_csv
 from costcore.catalog.fitted import FITTED_FILE
+from flopsheet.calibration.evidence import benchmarks, published_runs
+from flopsheet.calibration.runs import fit_constants
+from flopsheet.calibration.scores import LEFT_OUT_FILE, predict_left_out, score, to_csv
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m costcore.calibration", description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m flopsheet.calibration", description=__doc__)
     parser.add_argument("--write", action="store_true", help="store the result in the catalog")
     write = parser.parse_args().write
     constants = fit_constants(published_runs(), benchmarks()).to_json()

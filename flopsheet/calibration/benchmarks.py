@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from costcore.calibration.evidence import Benchmark, card_of
 from costcore.estimator.job import Shape
 from costcore.formulas import Array, flops, scaling
+from flopsheet.calibration.evidence import Benchmark, card_of
 
 # Misses beyond about 2% count linearly, so one odd series cannot steer the fit.
 _ROBUST_SCALE = 0.02

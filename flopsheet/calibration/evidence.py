@@ -5,8 +5,8 @@ from functools import cache
 
 from costcore.catalog import optional, rows
 from costcore.catalog.accelerators import Accelerator, accelerator
+from costcore.estimator.scenario import DEFAULT_SEQ_LEN, Scenario
 from costcore.formulas import flops
-from costcore.scenario import DEFAULT_SEQ_LEN, Scenario
 
 BASELINE_MFU = 0.40
 

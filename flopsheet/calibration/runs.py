@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from costcore.calibration.benchmarks import fit_fp8_gain, fit_scaling
-from costcore.calibration.evidence import Benchmark, PublishedRun
 from costcore.catalog.fitted import Fitted
 from costcore.estimator import kernel
 from costcore.estimator.job import resolve
 from costcore.formulas import Array
+from flopsheet.calibration.benchmarks import fit_fp8_gain, fit_scaling
+from flopsheet.calibration.evidence import Benchmark, PublishedRun
 
 # A group of runs moves halfway from the pooled MFU to its own once it spans this many organisations.
 POOLING_ORGS = 5

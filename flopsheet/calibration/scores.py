@@ -7,13 +7,13 @@ from functools import cache
 
 import numpy as np
 
-from costcore import display
-from costcore.calibration.benchmarks import Table, fit_scaling, series_pairs
-from costcore.calibration.evidence import benchmarks, published_runs
-from costcore.calibration.runs import fit_constants, predicted_gpu_hours
+from costcore.base import display
+from costcore.base.working import Step
 from costcore.catalog import DATA, rows
 from costcore.catalog.fitted import fitted
-from costcore.working import Step
+from flopsheet.calibration.benchmarks import Table, fit_scaling, series_pairs
+from flopsheet.calibration.evidence import benchmarks, published_runs
+from flopsheet.calibration.runs import fit_constants, predicted_gpu_hours
 
 LEFT_OUT_FILE = DATA / "left_out.csv"
 

@@ -8,8 +8,8 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from costcore.cli.options import Answer, Parser
-from costcore.errors import InputError, quoted
+from costcore.base.errors import InputError, quoted
+from flopsheet.cli.options import Answer, Parser
 
 # Each is a module here, loaded only when it runs, with `add_options(parser)` and `answer(args)`.
 COMMANDS = {
@@ -38,7 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise InputError(
                 f"{quoted(command)} is not a command. Choose {', '.join(COMMANDS)}, or none for the dashboard."
             )
-        module = import_module(f"costcore.cli.{command or 'launch'}")
+        module = import_module(f"flopsheet.cli.{command or 'launch'}")
         module.add_options(parser)
         args = parser.parse_args(words)
         answer: Answer = module.answer(args)

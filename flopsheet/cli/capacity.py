@@ -3,10 +3,10 @@
 import argparse
 from typing import Any
 
-from costcore import display
-from costcore.cli.options import Answer, Parser, given, read_input, working_lines
+from costcore.base import display
 from costcore.planning.capacity import Capacity, Outcome, choose_capacity
 from costcore.planning.search import Search
+from flopsheet.cli.options import Answer, Parser, given, read_input, working_lines
 
 _FIELDS = tuple(name for name in Capacity.model_fields if name != "hardware_failures")
 

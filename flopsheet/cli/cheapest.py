@@ -2,15 +2,15 @@
 
 import argparse
 
-from costcore import display
-from costcore.cli.options import Answer, Parser, columns, given
-from costcore.cli.run_options import add_run_options, run_from
-from costcore.errors import InputError
+from costcore.base import display
+from costcore.base.errors import InputError
 from costcore.estimator import estimate
 from costcore.planning.cheapest import Plan, cheapest_plans
 from costcore.planning.search import Search
-from costcore.readers.conventions import Conventions
-from costcore.readers.text import read_file
+from flopsheet.cli.options import Answer, Parser, columns, given
+from flopsheet.cli.run_options import add_run_options, run_from
+from flopsheet.tables.conventions import Conventions
+from flopsheet.tables.text import read_file
 
 _FIELDS = ("deadline", "confidence", "capacity", "max_gpus")
 _PLANS_PRINTED = 8
@@ -38,7 +38,7 @@ def answer(args: argparse.Namespace) -> Answer:
     run = run_from(args)
     fields = given(args, (*_FIELDS, "interrupt_every", "providers", "vendors"))
     if args.prices:
-        from costcore.readers.price_list import MAX_PRICE_LIST_BYTES, read_price_list
+        from flopsheet.runs.price_list import MAX_PRICE_LIST_BYTES, read_price_list
 
         conventions = Conventions.build(**given(args, ["decimal"]))
         fields["own_offers"] = read_price_list(

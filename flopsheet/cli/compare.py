@@ -2,14 +2,14 @@
 
 import argparse
 
-from costcore.cli.options import Answer, Parser, columns, given, working_lines, write_file
-from costcore.compare.frontier import compare
-from costcore.compare.report import study_report
-from costcore.compare.study import BOUNDARIES, Accounting, Goal, Limit, Study
-from costcore.errors import InputError
-from costcore.readers.conventions import Conventions
-from costcore.readers.methods import MAX_METHODS_BYTES, read_methods
-from costcore.readers.text import read_file
+from costcore.base.errors import InputError
+from flopsheet.cli.options import Answer, Parser, columns, given, working_lines, write_file
+from flopsheet.compare.frontier import compare
+from flopsheet.compare.readers.methods import MAX_METHODS_BYTES, read_methods
+from flopsheet.compare.report import study_report
+from flopsheet.compare.study import BOUNDARIES, Accounting, Goal, Limit, Study
+from flopsheet.tables.conventions import Conventions
+from flopsheet.tables.text import read_file
 
 _ROWS_PRINTED = 20
 

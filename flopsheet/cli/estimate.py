@@ -2,11 +2,11 @@
 
 import argparse
 
-from costcore import display
-from costcore.cli.options import Answer, Parser, columns, working_lines, write_file
-from costcore.cli.run_options import add_run_options, run_from
+from costcore.base import display
 from costcore.estimator import estimate
 from costcore.estimator.result import with_price
+from flopsheet.cli.options import Answer, Parser, columns, working_lines, write_file
+from flopsheet.cli.run_options import add_run_options, run_from
 
 
 def add_options(parser: Parser) -> None:

@@ -1,4 +1,4 @@
-"""`flopsheet` with no command: serve the dashboard. The one place where costcore touches Streamlit."""
+"""`flopsheet` with no command: serve the dashboard."""
 
 import argparse
 import ipaddress
@@ -10,9 +10,9 @@ import time
 import webbrowser
 from pathlib import Path
 
-from costcore.cli import COMMANDS
-from costcore.cli.options import Answer, Parser, columns
-from costcore.errors import InputError, quoted
+from costcore.base.errors import InputError, quoted
+from flopsheet.cli import COMMANDS
+from flopsheet.cli.options import Answer, Parser, columns
 
 _FIRST_PORT, _PORTS_TRIED = 8501, 50
 
@@ -92,7 +92,7 @@ def _choose_ledger(path: str | None, demo: bool) -> None:
     if demo:
         os.environ["FLOPSHEET_DEMO"] = "1"
     elif path:
-        from costcore.budget.ledger import Ledger
+        from flopsheet.budget.ledger import Ledger
 
         Ledger.at(path).projects()  # A damaged or newer file is refused now, not on the first visit.
         os.environ["FLOPSHEET_DB"] = str(Path(path).expanduser().resolve())

@@ -6,17 +6,17 @@ from collections.abc import Callable
 from dataclasses import asdict
 from datetime import date
 
-from costcore import display
-from costcore.budget.breakdown import breakdown
-from costcore.budget.calendar import Month
-from costcore.budget.entries import Entry
-from costcore.budget.export import export_lines
-from costcore.budget.ledger import Ledger
-from costcore.budget.month import month_report
-from costcore.cli import ledger_import
-from costcore.cli.options import Answer, Parser, columns, given, read_input
-from costcore.errors import InputError
-from costcore.sheet import Sheet
+from costcore.base import display
+from costcore.base.errors import InputError
+from flopsheet.budget.breakdown import breakdown
+from flopsheet.budget.calendar import Month
+from flopsheet.budget.entries import Entry
+from flopsheet.budget.export import export_lines
+from flopsheet.budget.ledger import Ledger
+from flopsheet.budget.month import month_report
+from flopsheet.cli import ledger_import
+from flopsheet.cli.options import Answer, Parser, columns, given, read_input
+from flopsheet.workspace.sheet import Sheet
 
 _ENTRY_FIELDS = ("project", "gpu_hours", "name", "user", "gpu", "outcome")
 

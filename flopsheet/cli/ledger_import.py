@@ -4,15 +4,15 @@ import argparse
 import sys
 from dataclasses import asdict
 
-from costcore.budget.ledger import Ledger
-from costcore.cli.options import Answer, Parser, given, named_values
-from costcore.readers.conventions import Conventions
-from costcore.readers.delimited import Progress
-from costcore.readers.table import MAX_TABLE_BYTES
-from costcore.readers.text import read_file
-from costcore.readers.usage import read_usage
-from costcore.readers.usage.mapped import ROLES
-from costcore.readers.usage.settle import Answers, settle
+from flopsheet.budget.ledger import Ledger
+from flopsheet.budget.readers import read_usage
+from flopsheet.budget.readers.mapped import ROLES
+from flopsheet.budget.readers.settle import Answers, settle
+from flopsheet.cli.options import Answer, Parser, given, named_values
+from flopsheet.tables.conventions import Conventions
+from flopsheet.tables.delimited import Progress
+from flopsheet.tables.table import MAX_TABLE_BYTES
+from flopsheet.tables.text import read_file
 
 _ANSWERS = ("project", "price", "date", "gpus_per_node", "gpus_per_run", "gpu")
 

@@ -2,12 +2,12 @@
 
 import argparse
 
-from costcore import display
+from costcore.base import display
 from costcore.catalog.models import preset_rows
-from costcore.cli.options import Answer, Parser, given
-from costcore.cli.run_options import load_model
 from costcore.estimator.job import resolve
-from costcore.scenario import Scenario
+from costcore.estimator.scenario import Scenario
+from flopsheet.cli.options import Answer, Parser, given
+from flopsheet.cli.run_options import load_model
 
 _FIELDS = ("seq_len", "method")
 

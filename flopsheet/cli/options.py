@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NoReturn
 
-from costcore.documents import Inputs
-from costcore.errors import InputError, quoted
-from costcore.inputs import Choice, Quantity
-from costcore.working import Step
+from costcore.base.documents import Inputs
+from costcore.base.errors import InputError, quoted
+from costcore.base.inputs import Choice, Quantity
+from costcore.base.working import Step
 
 _METAVARS = {"count": "N", "whole": "N", "usd": "USD", "fraction": "F", "hours": "T", "number": "X"}
 

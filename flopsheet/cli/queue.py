@@ -2,15 +2,15 @@
 
 import argparse
 
-from costcore import display
-from costcore.cli.options import Answer, Parser, columns, given, named_values, working_lines, write_file
-from costcore.cluster.outcome import LEFT_OUT, simulate
-from costcore.cluster.setup import Queue
-from costcore.export import csv_of_columns
-from costcore.readers.conventions import Conventions
-from costcore.readers.jobs import read_jobs
-from costcore.readers.table import MAX_TABLE_BYTES
-from costcore.readers.text import read_file
+from costcore.base import display
+from flopsheet.cli.options import Answer, Parser, columns, given, named_values, working_lines, write_file
+from flopsheet.cluster.outcome import LEFT_OUT, simulate
+from flopsheet.cluster.reader import read_jobs
+from flopsheet.cluster.setup import Queue
+from flopsheet.tables.conventions import Conventions
+from flopsheet.tables.export import csv_of_columns
+from flopsheet.tables.table import MAX_TABLE_BYTES
+from flopsheet.tables.text import read_file
 
 _TEAMS_PRINTED = 20
 

@@ -3,17 +3,17 @@
 import argparse
 from datetime import date
 
-from costcore import links
-from costcore.cli.options import Answer, Parser, given, working_lines, write_file
-from costcore.cli.run_options import add_run_options, run_from, run_is_given
-from costcore.documents import MAX_DOCUMENT_BYTES
-from costcore.errors import InputError
+from costcore.base.documents import MAX_DOCUMENT_BYTES
+from costcore.base.errors import InputError
 from costcore.estimator.result import with_price
-from costcore.readers.text import read_file
-from costcore.review.memo import memo
-from costcore.review.request import Request
-from costcore.review.sources import request_from_file, request_from_link
-from costcore.review.verdict import review
+from flopsheet.cli.options import Answer, Parser, given, working_lines, write_file
+from flopsheet.cli.run_options import add_run_options, run_from, run_is_given
+from flopsheet.requests.memo import memo
+from flopsheet.requests.request import Request
+from flopsheet.requests.verdict import review
+from flopsheet.tables.text import read_file
+from flopsheet.workspace import links
+from flopsheet.workspace.request_sources import request_from_file, request_from_link
 
 _FIELDS = tuple(name for name in Request.model_fields if name not in ("version", "runs", "sweeps"))
 
@@ -41,8 +41,8 @@ def answer(args: argparse.Namespace) -> Answer:
     request = _request(args)
     left = None
     if args.db and args.budget is None:
-        from costcore.budget.ledger import Ledger
-        from costcore.budget.month import this_month
+        from flopsheet.budget.ledger import Ledger
+        from flopsheet.budget.month import this_month
 
         left = this_month(Ledger.at(args.db), [(request.project or "", request.purpose)]).remaining_by_project
     result = review(request, left)

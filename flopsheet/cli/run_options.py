@@ -3,12 +3,12 @@
 import argparse
 from pathlib import Path
 
-from costcore.architecture import Architecture
-from costcore.cli.options import Parser, given
-from costcore.documents import MAX_DOCUMENT_BYTES
-from costcore.errors import InputError
-from costcore.readers.text import read_file
-from costcore.scenario import Scenario
+from costcore.base.documents import MAX_DOCUMENT_BYTES
+from costcore.base.errors import InputError
+from costcore.catalog.architecture import Architecture
+from costcore.estimator.scenario import Scenario
+from flopsheet.cli.options import Parser, given
+from flopsheet.tables.text import read_file
 
 RUN_FIELDS = tuple(name for name in Scenario.model_fields if name not in ("version", "model"))
 
@@ -34,7 +34,7 @@ def run_from(args: argparse.Namespace, base: Scenario | None = None) -> Scenario
 
 
 def _load_scenario(source: str) -> Scenario:
-    from costcore import links
+    from flopsheet.workspace import links
 
     if links.is_link(source):
         return links.from_link(source).run
@@ -44,7 +44,7 @@ def _load_scenario(source: str) -> Scenario:
 def load_model(source: str) -> Architecture:
     """A preset's name, a config file, or a folder that holds config.json."""
     from costcore.catalog.models import match_preset, preset
-    from costcore.readers.model_config import MAX_CONFIG_BYTES, read_config
+    from flopsheet.runs.model_config import MAX_CONFIG_BYTES, read_config
 
     try:
         path = next(

@@ -4,14 +4,14 @@ import argparse
 from dataclasses import replace
 from typing import Any
 
-from costcore import display
-from costcore.cli.options import Answer, Parser, given, named_values, read_input, working_lines
-from costcore.errors import InputError
+from costcore.base import display
+from costcore.base.errors import InputError
 from costcore.planning.cuts import cuts_within
 from costcore.planning.sweep import Axis, Sweep, SweepMonth, price_sweep
-from costcore.readers.sweeps import MAX_SWEEP_BYTES, read_sweeps
-from costcore.readers.text import read_file
-from costcore.sheet import Sheet
+from flopsheet.cli.options import Answer, Parser, given, named_values, read_input, working_lines
+from flopsheet.sweeps import MAX_SWEEP_BYTES, read_sweeps
+from flopsheet.tables.text import read_file
+from flopsheet.workspace.sheet import Sheet
 
 _FIELDS = ("runs", "gpu_hours", "price", "data_multiplier", "failed_share", "repeats")
 
@@ -84,8 +84,8 @@ def _sweeps(args: argparse.Namespace) -> tuple[list[Sweep], dict[str, Any]]:
 def _budget_and_spent(args: argparse.Namespace) -> tuple[float, float]:
     budget, spent = args.budget, args.spent or 0
     if args.project is not None:
-        from costcore.budget.ledger import Ledger
-        from costcore.budget.month import standing_of
+        from flopsheet.budget.ledger import Ledger
+        from flopsheet.budget.month import standing_of
 
         standing = standing_of(Ledger.at(args.db), args.project)
         budget, spent = budget or standing.ceiling_usd, args.spent or max(standing.committed_usd, 0)

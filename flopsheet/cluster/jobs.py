@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from costcore.errors import InputError
+from costcore.base.errors import InputError
 
 MAX_JOBS = 1_000_000
 MAX_QUOTAS = 50

@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from costcore import display
-from costcore.cluster.jobs import Job, Rules
-from costcore.cluster.scheduler import BACKFILL_DEPTH, Moment, Scheduler, Stint
+from costcore.base import display
+from costcore.base.working import Step
 from costcore.formulas import Array
-from costcore.working import Step
+from flopsheet.cluster.jobs import Job, Rules
+from flopsheet.cluster.scheduler import BACKFILL_DEPTH, Moment, Scheduler, Stint
 
 Key = TypeVar("Key", str, float)
 

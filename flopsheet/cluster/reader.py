@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from costcore import display
-from costcore.cluster.jobs import MAX_JOBS, Job
-from costcore.errors import InputError
-from costcore.readers.conventions import Conventions
-from costcore.readers.table import Table
-from costcore.readers.usage import sacct, table_of
-from costcore.readers.usage.sacct_layouts import ADVICE
+from costcore.base import display
+from costcore.base.errors import InputError
+from flopsheet.budget.readers import sacct, table_of
+from flopsheet.cluster.jobs import MAX_JOBS, Job
+from flopsheet.slurm.layouts import ADVICE
+from flopsheet.tables.conventions import Conventions
+from flopsheet.tables.table import Table
 
 _COLUMNS = ("job_id", "team", "group", "submit_s", "duration_s", "gpus", "priority")
 

@@ -7,8 +7,8 @@ from collections import Counter, deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from costcore.cluster.jobs import Job, Rules
-from costcore.cluster.reservations import Profile, reserve_earliest
+from flopsheet.cluster.jobs import Job, Rules
+from flopsheet.cluster.reservations import Profile, reserve_earliest
 
 # Like Slurm, backfill looks only so far down the queue.
 BACKFILL_DEPTH = 100

@@ -8,14 +8,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from costcore import display
-from costcore.cluster.jobs import MAX_QUOTAS, Job, Rules, interval_hours
-from costcore.cluster.outcome import Outcome, simulate
-from costcore.documents import Inputs
-from costcore.errors import InputError, quoted
+from costcore.base import display
+from costcore.base.documents import Inputs
+from costcore.base.errors import InputError, quoted
+from costcore.base.inputs import Choice, Input, Quantity, Text
 from costcore.estimator import Estimate, estimate
-from costcore.inputs import Choice, Input, Quantity, Text
-from costcore.quantities import CHECKPOINT_EVERY, GPUS
+from costcore.estimator.quantities import CHECKPOINT_EVERY, GPUS
+from flopsheet.cluster.jobs import MAX_QUOTAS, Job, Rules, interval_hours
+from flopsheet.cluster.outcome import Outcome, simulate
 
 SWITCHES = ("Priority", "Backfill", "Preemption", "Quotas")
 OWN_JOB = "Your run"

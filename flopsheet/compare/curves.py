@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from costcore import display
-from costcore.compare.study import RESOURCES, Curve, CurveView, Study
-from costcore.errors import InputError
+from costcore.base import display
+from costcore.base.errors import InputError
+from costcore.base.working import Step
 from costcore.formulas import Array
-from costcore.working import Step
+from flopsheet.compare.study import RESOURCES, Curve, CurveView, Study
 
 NOT_REACHED = "not reached"
 

@@ -1,6 +1,6 @@
 """Invented studies, one for each lesson of a fair comparison."""
 
-from costcore.compare.study import Accounting, Curve, CurveView, Goal, Option, Study
+from flopsheet.compare.study import Accounting, Curve, CurveView, Goal, Option, Study
 
 _QUALITY, _FINAL, _SEARCH, _LATENCY = "Quality", "Final run (GPU-h)", "Search (GPU-h)", "Serving p95 (ms)"
 

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from costcore import display
-from costcore.compare.study import BOUNDARIES, Limit, Study
-from costcore.errors import InputError
+from costcore.base import display
+from costcore.base.errors import InputError
+from costcore.base.working import Step
 from costcore.formulas import Array
 from costcore.formulas.dominance import dominators
-from costcore.working import Step
+from flopsheet.compare.study import BOUNDARIES, Limit, Study
 
 # Our own line: a value this close to a limit could land on its other side in a rerun.
 NEAR_LIMIT = 0.05

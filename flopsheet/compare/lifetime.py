@@ -5,10 +5,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import combinations
 
-from costcore import display
-from costcore.compare.study import Option, Study
-from costcore.errors import InputError
-from costcore.working import Step
+from costcore.base import display
+from costcore.base.errors import InputError
+from costcore.base.working import Step
+from flopsheet.compare.study import Option, Study
 
 LEFT_OUT = "Idle serving capacity and changing batch efficiency are left out. Serving cost is your input."
 

@@ -3,12 +3,12 @@
 import re
 from contextlib import suppress
 
-from costcore import display
-from costcore.compare import curves, lifetime
-from costcore.compare.frontier import STANDING_HEADER, compare
-from costcore.compare.study import Contract, Study
-from costcore.errors import InputError
-from costcore.report import Report, Section
+from costcore.base import display
+from costcore.base.errors import InputError
+from flopsheet.compare import curves, lifetime
+from flopsheet.compare.frontier import STANDING_HEADER, compare
+from flopsheet.compare.study import Contract, Study
+from flopsheet.tables.report import Report, Section
 
 _ROWS = 50
 _LATENCY = re.compile(r"(?i)latenc|serv|p9\d|p50|(?<![a-z])ms(?![a-z])")

@@ -5,11 +5,11 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
-from costcore import display, units
-from costcore.documents import Document, Inputs
-from costcore.errors import InputError, quoted
-from costcore.inputs import Choice, Quantity, Text
-from costcore.quantities import GPUS, PRICE
+from costcore.base import display, units
+from costcore.base.documents import Document, Inputs
+from costcore.base.errors import InputError, quoted
+from costcore.base.inputs import Choice, Quantity, Text
+from costcore.estimator.quantities import GPUS, PRICE
 
 MAX_METHODS = 1_000_000
 MAX_COLUMNS = 500

@@ -5,20 +5,22 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from costcore import Scenario, display, estimate, examples, links
+from costcore import Scenario, estimate
+from costcore.base import display
+from costcore.base.display import count, duration, percent, times, usd
 from costcore.catalog.models import preset
-from costcore.cluster.setup import Queue, invented_jobs, play
-from costcore.compare import examples as studies
-from costcore.compare.curves import race
-from costcore.compare.frontier import compare
-from costcore.compare.lifetime import relation
-from costcore.display import count, duration, percent, times, usd
-from costcore.examples import OPENING, WHITEBOARD
 from costcore.planning.capacity import choose_capacity
 from costcore.planning.scale_up import ScaleUp, forecast
 from costcore.planning.sweep import price_sweep
-from costcore.practice.questions import Concept
-from costcore.sheet import FIRST_SWEEP
+from flopsheet.cluster.setup import Queue, invented_jobs, play
+from flopsheet.compare import examples as studies
+from flopsheet.compare.curves import race
+from flopsheet.compare.frontier import compare
+from flopsheet.compare.lifetime import relation
+from flopsheet.practice.questions import Concept
+from flopsheet.workspace import examples, links
+from flopsheet.workspace.examples import OPENING, WHITEBOARD
+from flopsheet.workspace.sheet import FIRST_SWEEP
 
 
 @dataclass(frozen=True)

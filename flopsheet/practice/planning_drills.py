@@ -1,18 +1,19 @@
 """Drills on scaling, sweeps, capacity and trade-offs."""
 
-from costcore import Scenario, display, estimate
-from costcore.compare import lifetime
-from costcore.compare.study import Option
-from costcore.display import count, percent, precise, usd
+from costcore import Scenario, estimate
+from costcore.base import display
+from costcore.base.display import count, percent, precise, usd
+from costcore.base.working import Step
 from costcore.planning.capacity import Capacity, choose_capacity
 from costcore.planning.ownership import Tariff
 from costcore.planning.scale_up import Pilot, ScaleUp, fit_pilots, forecast
 from costcore.planning.sweep import Axis, Sweep, SweepMonth, price_sweep
-from costcore.practice.questions import DOLLARS, HOURS, PERCENT, Dice, Drill, Unit, counted
-from costcore.practice.run_drills import BILLED_WALL, steps_of
-from costcore.review.costing import cost_request
-from costcore.review.request import Request
-from costcore.working import Step
+from flopsheet.compare import lifetime
+from flopsheet.compare.study import Option
+from flopsheet.practice.questions import DOLLARS, HOURS, PERCENT, Dice, Drill, Unit, counted
+from flopsheet.practice.run_drills import BILLED_WALL, steps_of
+from flopsheet.requests.costing import cost_request
+from flopsheet.requests.request import Request
 
 
 def bent_curve(dice: Dice) -> Drill:

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from random import Random
 from typing import NamedTuple, TypeVar
 
-from costcore import display, units
-from costcore.errors import InputError, quoted
-from costcore.working import Step
+from costcore.base import display, units
+from costcore.base.errors import InputError, quoted
+from costcore.base.working import Step
 
 T = TypeVar("T")
 

@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 
-from costcore import Estimate, Scenario, display, estimate
-from costcore.display import count, percent, precise, usd
+from costcore import Estimate, Scenario, estimate
+from costcore.base import display
+from costcore.base.display import count, percent, precise, usd
+from costcore.base.working import Step
 from costcore.formulas import flops, memory
-from costcore.practice.questions import (
+from flopsheet.practice.questions import (
     DAYS,
     DOLLARS,
     FLOPS,
@@ -17,7 +19,6 @@ from costcore.practice.questions import (
     Drill,
     counted,
 )
-from costcore.working import Step
 
 FORWARD_ONLY = "used 2N, the forward pass alone, where training takes 6N"
 PEAK = "used the peak, where the GPU sustains only MFU × peak"

@@ -7,12 +7,12 @@ from functools import cache
 from itertools import zip_longest
 from pathlib import Path
 
-from costcore import display
-from costcore.practice import planning_drills as planning
-from costcore.practice import run_drills as runs
-from costcore.practice.questions import TOLERANCE, Concept, Dice, Drill, Question
-from costcore.practice.settings import TOPICS, Practice
-from costcore.report import Report, Section
+from costcore.base import display
+from flopsheet.practice import planning_drills as planning
+from flopsheet.practice import run_drills as runs
+from flopsheet.practice.questions import TOLERANCE, Concept, Dice, Drill, Question
+from flopsheet.tables.report import Report, Section
+from flopsheet.workspace.practice_settings import TOPICS, Practice
 
 # Shared links depend on this order, and on each drill's draws.
 KINDS: tuple[Callable[[Dice], Drill], ...] = (

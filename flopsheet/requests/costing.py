@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 
-from costcore import display
+from costcore.base import display
+from costcore.base.working import Step
 from costcore.catalog.prices import catalog_price
 from costcore.estimator import Estimate, estimate, estimate_grid
+from costcore.estimator.scenario import Scenario
 from costcore.planning import odds
 from costcore.planning.cheapest import assumed_interrupt_hours
 from costcore.planning.sweep import PricedSweep, price_sweep
-from costcore.review.request import Request
-from costcore.scenario import Scenario
-from costcore.working import Step
+from flopsheet.requests.request import Request
 
 
 @dataclass(frozen=True)

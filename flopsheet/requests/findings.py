@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from costcore import display
+from costcore.base import display
 from costcore.planning.sweep import exceeds
-from costcore.review.costing import Costing
-from costcore.review.run_checks import ON_TIME_CONFIDENCE, RUN_CHECKS, Finding, count_on_time
+from flopsheet.requests.costing import Costing
+from flopsheet.requests.run_checks import ON_TIME_CONFIDENCE, RUN_CHECKS, Finding, count_on_time
 
 # Hours asked for may stray this far from the estimate, or as far as its 80% range if that is wider.
 HOURS_TOLERANCE = 1.25

@@ -2,10 +2,10 @@
 
 from datetime import date
 
-from costcore import display
+from costcore.base import display
 from costcore.catalog import prices
-from costcore.report import Report, Section
-from costcore.review.verdict import Review
+from flopsheet.requests.verdict import Review
+from flopsheet.tables.report import Report, Section
 
 ITEM_HEADER = ("Item", "GPU-hours", "Wall time", "Likely cost")
 _SHOWN_AS_ASSUMPTIONS = ("MFU", "Price", "Sequence length", "Batch", "Precision", "GPU count", "Downtime")

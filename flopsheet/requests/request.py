@@ -5,13 +5,13 @@ from typing import Annotated, ClassVar, Self
 
 from pydantic import Field, model_validator
 
-from costcore.budget.entries import PROJECT
-from costcore.documents import Document
-from costcore.errors import InputError
-from costcore.inputs import Choice, Quantity, Text
+from costcore.base.documents import Document
+from costcore.base.errors import InputError
+from costcore.base.inputs import Choice, Quantity, Text
+from costcore.estimator.quantities import DEADLINE
+from costcore.estimator.scenario import Scenario
 from costcore.planning.sweep import MAX_SWEEPS, Sweep
-from costcore.quantities import DEADLINE
-from costcore.scenario import Scenario
+from flopsheet.budget.entries import PROJECT
 
 MAX_RUNS = 20
 MAX_REQUESTS_RANKED = 20

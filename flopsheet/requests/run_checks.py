@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from costcore import display
+from costcore.base import display
 from costcore.estimator import Estimate, estimate, estimate_grid, kernel
 from costcore.estimator.warnings import MOSTLY_WASTED, memory_problem
 from costcore.planning import odds

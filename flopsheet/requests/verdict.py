@@ -6,15 +6,15 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
-from costcore import display
+from costcore.base import display
 from costcore.estimator import Estimate, estimate
 from costcore.estimator.differences import differences
 from costcore.planning.cuts import cuts_within
 from costcore.planning.sweep import SweepMonth, exceeds
-from costcore.review.costing import Costing, cost_request
-from costcore.review.findings import findings_for
-from costcore.review.request import Request
-from costcore.review.run_checks import RUN_CHECKS, Finding, count_on_time
+from flopsheet.requests.costing import Costing, cost_request
+from flopsheet.requests.findings import findings_for
+from flopsheet.requests.request import Request
+from flopsheet.requests.run_checks import RUN_CHECKS, Finding, count_on_time
 
 
 @dataclass(frozen=True)

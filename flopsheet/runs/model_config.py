@@ -2,10 +2,10 @@
 
 from pathlib import PurePath
 
-from costcore.architecture import Architecture
+from costcore.base.errors import InputError
+from costcore.catalog.architecture import Architecture
 from costcore.catalog.models import from_config
-from costcore.errors import InputError
-from costcore.readers.text import read_json
+from flopsheet.tables.text import read_json
 
 MAX_CONFIG_BYTES = 5_000_000
 

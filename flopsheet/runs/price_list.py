@@ -2,12 +2,12 @@
 
 import math
 
+from costcore.base.errors import InputError
 from costcore.catalog.accelerators import match_accelerator
-from costcore.errors import InputError
 from costcore.planning.search import MAX_OWN_OFFERS, OwnOffer
-from costcore.readers.conventions import Conventions
-from costcore.readers.numbers import currencies_in
-from costcore.readers.table import read_table
+from flopsheet.tables.conventions import Conventions
+from flopsheet.tables.numbers import currencies_in
+from flopsheet.tables.table import read_table
 
 MAX_PRICE_LIST_BYTES = 5_000_000
 _GPU = ("gpu", "accelerator", "gpu type", "gpu id")

@@ -12,11 +12,11 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
-from costcore.errors import InputError
-from costcore.readers.conventions import Conventions
-from costcore.readers.delimited import Progress, Row, lines_of
-from costcore.readers.table import MAX_ROWS, Table, build_table, check_line_count, column_key
-from costcore.readers.text import read_json
+from costcore.base.errors import InputError
+from flopsheet.tables.conventions import Conventions
+from flopsheet.tables.delimited import Progress, Row, lines_of
+from flopsheet.tables.table import MAX_ROWS, Table, build_table, check_line_count, column_key
+from flopsheet.tables.text import read_json
 
 COMMAND = (
     "TZ=UTC sacct -a -X -D -P -S {start} -E {end} -o "

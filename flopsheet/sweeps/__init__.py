@@ -2,11 +2,11 @@
 
 import re
 
-from costcore.errors import InputError
-from costcore.readers.sweeps import hydra, sbatch, shell, wandb
-from costcore.readers.sweeps.found import FoundSweep
-from costcore.readers.text import decode, read_json
-from costcore.readers.yaml_text import read_yaml
+from costcore.base.errors import InputError
+from flopsheet.sweeps import hydra, sbatch, shell, wandb
+from flopsheet.sweeps.found import FoundSweep
+from flopsheet.sweeps.yaml_text import read_yaml
+from flopsheet.tables.text import decode, read_json
 
 MAX_SWEEP_BYTES = 1_000_000
 

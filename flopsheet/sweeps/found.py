@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from costcore.errors import InputError, quoted
+from costcore.base.errors import InputError, quoted
 from costcore.planning.cuts import Halving
 from costcore.planning.sweep import Sweep
 

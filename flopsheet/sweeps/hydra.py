@@ -3,10 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
-from costcore.errors import InputError, quoted
-from costcore.readers.sweeps.found import FoundSweep, first_text, whole_number
-from costcore.readers.sweeps.overrides import count_values
-from costcore.readers.sweeps.shell import Command
+from costcore.base.errors import InputError, quoted
+from flopsheet.sweeps.found import FoundSweep, first_text, whole_number
+from flopsheet.sweeps.overrides import count_values
+from flopsheet.sweeps.shell import Command
 
 _OPTUNA_TRIALS = 20
 _MAX_OVERRIDES = 1000

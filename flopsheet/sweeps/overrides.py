@@ -4,7 +4,7 @@ import math
 import re
 from decimal import Decimal
 
-from costcore.errors import InputError, quoted
+from costcore.base.errors import InputError, quoted
 
 _CALL = re.compile(r"(\w+)\s*\((.*)\)", re.DOTALL)
 _NAMED = re.compile(r"(\w+)\s*=(.*)", re.DOTALL)

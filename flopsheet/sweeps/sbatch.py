@@ -6,10 +6,10 @@ import shlex
 
 import numpy as np
 
-from costcore import display
-from costcore.errors import InputError, quoted
-from costcore.readers.durations import time_limit_minutes
-from costcore.readers.sweeps.found import FoundSweep, whole_number
+from costcore.base import display
+from costcore.base.errors import InputError, quoted
+from flopsheet.sweeps.found import FoundSweep, whole_number
+from flopsheet.tables.durations import time_limit_minutes
 
 _DIRECTIVE = re.compile(r"^[ \t]*#SBATCH\s", re.MULTILINE)
 _SHORT = {"a": "array", "N": "nodes", "n": "ntasks", "G": "gpus", "t": "time", "J": "job-name"}

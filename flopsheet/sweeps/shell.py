@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from costcore.errors import InputError, quoted
+from costcore.base.errors import InputError, quoted
 from costcore.planning.sweep import MAX_SWEEPS
 
 _TOKEN = re.compile(

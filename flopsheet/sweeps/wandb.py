@@ -4,9 +4,9 @@ import math
 from collections.abc import Hashable, Iterator
 from typing import Any
 
-from costcore.errors import InputError, quoted
+from costcore.base.errors import InputError, quoted
 from costcore.planning.cuts import Halving
-from costcore.readers.sweeps.found import FoundSweep, first_text, whole_number
+from flopsheet.sweeps.found import FoundSweep, first_text, whole_number
 
 _METHODS = ("grid", "random", "bayes", "custom")
 

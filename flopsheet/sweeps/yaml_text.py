@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from costcore.errors import InputError
+from costcore.base.errors import InputError
 
 MAX_DEPTH = 40
 MAX_VALUES = 100_000

@@ -1,1 +1,1 @@
-"""Other tools' files in, validated inputs out. Files are parsed and never executed."""
+"""Text, dates, numbers and workbooks in; CSV and reports out. Files are parsed and never executed."""

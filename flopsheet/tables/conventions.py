@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Annotated
 
-from costcore.documents import Inputs
-from costcore.inputs import Choice
+from costcore.base.documents import Inputs
+from costcore.base.inputs import Choice
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,7 +8,7 @@ from datetime import date, timedelta
 import pandas as pd
 import pyarrow as pa
 
-from costcore.readers.conventions import Unreadable
+from flopsheet.tables.conventions import Unreadable
 
 _BLANKS = ("", "-", "none", "unknown", "null", "n/a", "nat")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import chain
 
-from costcore.errors import InputError
+from costcore.base.errors import InputError
 
 Row = tuple[int, list[str]]  # a line number and its cells
 Progress = Callable[[float], None]

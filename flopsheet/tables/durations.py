@@ -4,13 +4,13 @@ import math
 import re
 from typing import TYPE_CHECKING
 
-from costcore import units
-from costcore.errors import InputError
+from costcore.base import units
+from costcore.base.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from costcore.readers.table import Table
+    from flopsheet.tables.table import Table
 
 SECONDS_IN = {"seconds": 1, "minutes": 60, "hours": 3600}
 # W&B's Runtime is in seconds.

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import pandas as pd
 
-from costcore.readers.conventions import Unreadable
+from flopsheet.tables.conventions import Unreadable
 
 BLANKS = ("", "-", "–", "—", "null", "none", "nan", "n/a", "na", "#n/a")
 CURRENCY_SIGNS = {"$": "USD", "€": "EUR", "£": "GBP", "¥": "JPY", "₹": "INR", "₩": "KRW"}

@@ -11,13 +11,13 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from costcore import display
-from costcore.errors import InputError, quoted
-from costcore.readers import dates, numbers
-from costcore.readers.conventions import Conventions, Unreadable
-from costcore.readers.delimited import HEAD_ROWS, Progress, Row, csv_rows, sniff_separator
-from costcore.readers.text import decode
-from costcore.readers.workbook import is_workbook, workbook_rows
+from costcore.base import display
+from costcore.base.errors import InputError, quoted
+from flopsheet.tables import dates, numbers
+from flopsheet.tables.conventions import Conventions, Unreadable
+from flopsheet.tables.delimited import HEAD_ROWS, Progress, Row, csv_rows, sniff_separator
+from flopsheet.tables.text import decode
+from flopsheet.tables.workbook import is_workbook, workbook_rows
 
 MAX_TABLE_BYTES = 500_000_000
 MAX_ROWS = 3_000_000

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from costcore.errors import InputError
+from costcore.base.errors import InputError
 
 _BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32"),

@@ -9,7 +9,7 @@ from datetime import date, timedelta
 from itertools import islice
 from typing import Any
 
-from costcore.errors import InputError
+from costcore.base.errors import InputError
 
 MAX_UNZIPPED_BYTES = 200_000_000
 _MAX_SHEET_ROWS = 1_048_576

@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from costcore.estimator.scenario import Scenario
 from costcore.planning.capacity import Capacity
 from costcore.planning.scale_up import Pilot, ScaleUp
-from costcore.review.request import Request
-from costcore.scenario import Scenario
-from costcore.sheet import FIRST_SWEEP, Sheet
+from flopsheet.requests.request import Request
+from flopsheet.workspace.sheet import FIRST_SWEEP, Sheet
 
 Examples = dict[str, dict[str, Any]]
 

@@ -5,10 +5,10 @@ import json
 import zlib
 from urllib.parse import parse_qs, urlencode, urlsplit
 
-from costcore.documents import FORMAT_VERSION, check_version
-from costcore.errors import InputError
+from costcore.base.documents import FORMAT_VERSION, check_version
+from costcore.base.errors import InputError
 from costcore.estimator.result import with_price
-from costcore.sheet import Sheet
+from flopsheet.workspace.sheet import Sheet
 
 PARAMETER = "s"
 VIEW_PARAMETER = "view"

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from costcore.documents import Inputs
-from costcore.inputs import Choice, Quantity, Text
+from costcore.base.documents import Inputs
+from costcore.base.inputs import Choice, Quantity, Text
 
 TOPICS = ("FLOPs", "Time and cost", "Utilisation", "Memory", "Scaling", "Sweeps", "Capacity", "Comparing")
 

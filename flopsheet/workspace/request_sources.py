@@ -1,10 +1,11 @@
 """A request from a link, a request file or a scenario file."""
 
-from costcore import estimate, links
-from costcore.documents import MAX_DOCUMENT_BYTES
-from costcore.readers.text import read_json
-from costcore.review.request import Request
-from costcore.scenario import Scenario
+from costcore import estimate
+from costcore.base.documents import MAX_DOCUMENT_BYTES
+from costcore.estimator.scenario import Scenario
+from flopsheet.requests.request import Request
+from flopsheet.tables.text import read_json
+from flopsheet.workspace import links
 
 
 def purpose_of(run: Scenario) -> str:

@@ -4,21 +4,21 @@ from typing import Annotated, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from costcore.budget.entries import PROJECT
-from costcore.cluster.setup import Queue
-from costcore.compare.study import Study
-from costcore.documents import Inputs
+from costcore.base.documents import Inputs
 from costcore.estimator.job import resolve
+from costcore.estimator.quantities import BUDGET
+from costcore.estimator.scenario import Scenario
 from costcore.planning.capacity import Capacity
 from costcore.planning.cuts import Halving
 from costcore.planning.ownership import Ownership
 from costcore.planning.scale_up import ScaleUp
 from costcore.planning.search import Search
 from costcore.planning.sweep import MAX_SWEEPS, SPENT, Axis, Sweep
-from costcore.practice.settings import Practice
-from costcore.quantities import BUDGET
-from costcore.review.request import MAX_REQUESTS_RANKED, Request
-from costcore.scenario import Scenario
+from flopsheet.budget.entries import PROJECT
+from flopsheet.cluster.setup import Queue
+from flopsheet.compare.study import Study
+from flopsheet.requests.request import MAX_REQUESTS_RANKED, Request
+from flopsheet.workspace.practice_settings import Practice
 
 FIRST_SWEEP = Sweep(
     name="Tuning",

@@ -2,11 +2,11 @@
 
 from typing import Literal
 
-from costcore.display import rounded
+from costcore.base.display import rounded
 from costcore.estimator import kernel
 from costcore.estimator.job import resolve
+from costcore.estimator.scenario import Scenario
 from costcore.formulas.flops import SECONDS_PER_HOUR
-from costcore.scenario import Scenario
 
 Way = Literal["size", "tokens", "samples", "hours"]
 

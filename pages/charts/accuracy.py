@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from costcore import Estimate, display
-from costcore.calibration.evidence import PublishedRun
-from costcore.calibration.scores import Prediction
+from costcore import Estimate
+from costcore.base import display
+from flopsheet.calibration.evidence import PublishedRun
+from flopsheet.calibration.scores import Prediction
 from pages.charts.axes import Axis, Spec
 from pages.charts.base import BLUE, GREY, LEGEND_ABOVE, ORANGE, RED, Canvas, Chart, faint, hover
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from costcore import display
-from costcore.budget.breakdown import Share
-from costcore.budget.entries import WASTED_OUTCOMES
-from costcore.budget.month import Standing
+from costcore.base import display
+from flopsheet.budget.breakdown import Share
+from flopsheet.budget.entries import WASTED_OUTCOMES
+from flopsheet.budget.month import Standing
 from pages.charts.axes import Axis
 from pages.charts.base import BLUE, RED, Canvas, Chart, Columns, faint, literal, ranked_bars
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from costcore import display
+from costcore.base import display
 from costcore.planning.capacity import CapacityChoice
 from costcore.planning.ownership import OwnershipChoice
 from pages.charts.axes import Axis, duration_axis

@@ -4,11 +4,11 @@ from itertools import cycle
 
 import numpy as np
 
-from costcore import display
-from costcore.compare import lifetime
-from costcore.compare.curves import Race, show_quality
-from costcore.compare.frontier import Comparison
-from costcore.compare.study import RESOURCES
+from costcore.base import display
+from flopsheet.compare import lifetime
+from flopsheet.compare.curves import Race, show_quality
+from flopsheet.compare.frontier import Comparison
+from flopsheet.compare.study import RESOURCES
 from pages.charts.axes import Axis
 from pages.charts.base import (
     BLUE,

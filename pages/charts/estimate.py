@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from costcore import Estimate, display
+from costcore import Estimate
+from costcore.base import display
+from costcore.base.display import GIB
 from costcore.catalog.grids import Grid
 from costcore.catalog.prices import Offer
-from costcore.display import GIB
 from costcore.planning.mfu_check import MfuCheck
 from costcore.planning.sizes import Neighbours
 from pages.charts.axes import Axis, categories

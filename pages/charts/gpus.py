@@ -1,6 +1,6 @@
 """Time against dollars."""
 
-from costcore import display
+from costcore.base import display
 from costcore.planning.cheapest import Plan, Plans
 from costcore.planning.tradeoff import Tradeoff
 from pages.charts.axes import Axis, Spec, duration_axis

@@ -1,6 +1,6 @@
 """The score by topic."""
 
-from costcore import display
+from costcore.base import display
 from pages.charts.axes import Axis
 from pages.charts.base import BLUE, Chart, ranked_bars
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from costcore import display
-from costcore.cluster.outcome import Outcome
-from costcore.cluster.scheduler import Stint
-from costcore.cluster.setup import OWN_JOB, Fate
+from costcore.base import display
+from flopsheet.cluster.outcome import Outcome
+from flopsheet.cluster.scheduler import Stint
+from flopsheet.cluster.setup import OWN_JOB, Fate
 from pages.charts.axes import Axis, categories
 from pages.charts.base import (
     BLUE,

@@ -1,7 +1,7 @@
 """A request's dollars against what is left."""
 
-from costcore import display
-from costcore.review.verdict import Review
+from costcore.base import display
+from flopsheet.requests.verdict import Review
 from pages.charts.axes import Axis, categories
 from pages.charts.base import BLUE, GREY, TEAL, Canvas, Chart
 

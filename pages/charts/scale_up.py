@@ -1,6 +1,6 @@
 """The compute-optimal view's chart. The exponent plot is SVG, in widgets/exponent."""
 
-from costcore import display
+from costcore.base import display
 from costcore.planning.optimal import BestModel
 from pages.charts.axes import Axis
 from pages.charts.base import BLUE, Canvas, Chart, hover

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from costcore import display
+from costcore.base import display
 from costcore.planning.sweep import SweepMonth, exceeds
 from pages.charts.axes import Axis
 from pages.charts.base import BLUE, GREY, PURPLE, RED, TEAL, Canvas, Chart, faint, literal

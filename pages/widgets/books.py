@@ -8,11 +8,11 @@ from pathlib import Path
 
 import streamlit as st
 
-from costcore.budget.calendar import Month
-from costcore.budget.database import default_path
-from costcore.budget.ledger import Ledger
-from costcore.budget.month import MonthReport, this_month
-from costcore.readers.table import MAX_TABLE_BYTES
+from flopsheet.budget.calendar import Month
+from flopsheet.budget.database import default_path
+from flopsheet.budget.ledger import Ledger
+from flopsheet.budget.month import MonthReport, this_month
+from flopsheet.tables.table import MAX_TABLE_BYTES
 from pages.widgets import state
 
 _DEMO_UPLOAD_BYTES = 20_000_000

@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from costcore.documents import Inputs
-from costcore.export import markdown_text
-from costcore.inputs import Choice, Quantity
+from costcore.base.documents import Inputs
+from costcore.base.inputs import Choice, Quantity
+from flopsheet.tables.export import markdown_text
 from pages.widgets import state
 
 T = TypeVar("T")

@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 import pandas as pd
 import streamlit as st
 
-from costcore import InputError, links
-from costcore.examples import Examples
-from costcore.export import csv_of_columns, markdown_text
-from costcore.report import Report, markdown_table
-from costcore.working import Step
+from costcore import InputError
+from costcore.base.working import Step
+from flopsheet.tables.export import csv_of_columns, markdown_text
+from flopsheet.tables.report import Report, markdown_table
+from flopsheet.workspace import links
+from flopsheet.workspace.examples import Examples
 from pages.charts.base import Chart
 from pages.widgets import state
 from pages.widgets.inputs import bound

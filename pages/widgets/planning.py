@@ -5,8 +5,8 @@ from datetime import date
 
 import streamlit as st
 
-from costcore import display
-from costcore.budget.entries import UNASSIGNED, Entry
+from costcore.base import display
+from flopsheet.budget.entries import UNASSIGNED, Entry
 from pages.widgets import books, state
 from pages.widgets.inputs import Form, bound, button
 

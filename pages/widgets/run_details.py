@@ -2,9 +2,10 @@
 
 import streamlit as st
 
-from costcore import Scenario, display
+from costcore import Scenario
+from costcore.base import display
 from costcore.estimator.job import Job
-from costcore.readers.model_config import MAX_CONFIG_BYTES, read_config
+from flopsheet.runs.model_config import MAX_CONFIG_BYTES, read_config
 from pages.widgets import state, uploads
 from pages.widgets.inputs import Form, bound
 

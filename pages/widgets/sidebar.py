@@ -2,14 +2,15 @@
 
 import streamlit as st
 
-from costcore import Scenario, display
+from costcore import Scenario
+from costcore.base import display
 from costcore.catalog.accelerators import accelerators
 from costcore.catalog.models import preset_rows
 from costcore.catalog.prices import catalog_price
 from costcore.estimator.explain import speed_basis
 from costcore.estimator.job import Job, resolve
-from costcore.examples import OPENING
-from costcore.ways_in import Way, restated, way_of
+from flopsheet.workspace.examples import OPENING
+from flopsheet.workspace.ways_in import Way, restated, way_of
 from pages.widgets import layout, run_details, state
 from pages.widgets.inputs import Form, bound, button, log_steps
 

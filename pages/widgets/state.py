@@ -6,10 +6,11 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from costcore import Estimate, InputError, estimate, links
-from costcore.examples import OPENING
-from costcore.export import markdown_text
-from costcore.sheet import Sheet
+from costcore import Estimate, InputError, estimate
+from flopsheet.tables.export import markdown_text
+from flopsheet.workspace import links
+from flopsheet.workspace.examples import OPENING
+from flopsheet.workspace.sheet import Sheet
 
 T = TypeVar("T")
 Path = tuple[str | int, ...]

@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from costcore.readers.conventions import Conventions
+from flopsheet.tables.conventions import Conventions
 from pages.widgets import state
 
 

@@ -2,9 +2,10 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.browser import settle
-from costcore import display, links
-from costcore.examples import OPENING
+from costcore.base import display
 from costcore.planning.scale_up import ScaleUp, forecast
+from flopsheet.workspace import links
+from flopsheet.workspace.examples import OPENING
 from tests.browser.actions import figure, type_in
 
 

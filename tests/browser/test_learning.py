@@ -1,8 +1,8 @@
 from playwright.sync_api import expect
 
-from costcore import links
-from costcore.practice.questions import Drill
-from costcore.practice.sets import question_set
+from flopsheet.practice.questions import Drill
+from flopsheet.practice.sets import question_set
+from flopsheet.workspace import links
 from tests.browser.actions import answer, click_text, download, edit_cell, figure, press, type_in, upload
 from tests.samples import EXAMPLES
 

@@ -7,8 +7,9 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks import browser as harness
-from costcore import Scenario, examples, links
-from costcore.sheet import Sheet
+from costcore import Scenario
+from flopsheet.workspace import examples, links
+from flopsheet.workspace.sheet import Sheet
 from tests.browser.actions import (
     answer,
     choose,

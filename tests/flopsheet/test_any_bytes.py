@@ -6,24 +6,25 @@ import os
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-
-from costcore import InputError, Scenario, estimate, links
-from costcore.budget.ledger import Ledger
-from costcore.compare.examples import ABC
-from costcore.compare.report import study_report
-from costcore.compare.study import Study
-from costcore.examples import OPENING
-from costcore.readers.curves import read_curves
-from costcore.readers.jobs import read_jobs
-from costcore.readers.methods import read_methods
-from costcore.readers.model_config import read_config
-from costcore.readers.price_list import read_price_list
-from costcore.readers.sweeps import read_sweeps
-from costcore.readers.usage import read_usage
-from costcore.readers.usage.settle import Answers, settle
-from costcore.review.sources import request_from_file
-from costcore.review.verdict import review
 from tests.readers.test_table import SAVED
+
+from costcore import InputError, Scenario, estimate
+from flopsheet.budget.ledger import Ledger
+from flopsheet.budget.readers import read_usage
+from flopsheet.budget.readers.settle import Answers, settle
+from flopsheet.cluster.reader import read_jobs
+from flopsheet.compare.examples import ABC
+from flopsheet.compare.readers.curves import read_curves
+from flopsheet.compare.readers.methods import read_methods
+from flopsheet.compare.report import study_report
+from flopsheet.compare.study import Study
+from flopsheet.requests.verdict import review
+from flopsheet.runs.model_config import read_config
+from flopsheet.runs.price_list import read_price_list
+from flopsheet.sweeps import read_sweeps
+from flopsheet.workspace import links
+from flopsheet.workspace.examples import OPENING
+from flopsheet.workspace.request_sources import request_from_file
 from tests.samples import EXAMPLES
 
 ANSWERS = Answers(price=1, date="2026-01-01", gpus_per_node=1, gpus_per_run=1, rates={"EUR": 1})

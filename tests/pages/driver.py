@@ -6,7 +6,7 @@ import re
 import plotly.graph_objects as go
 from streamlit.testing.v1 import AppTest
 
-from costcore import links
+from flopsheet.workspace import links
 from tests.samples import ROOT
 
 

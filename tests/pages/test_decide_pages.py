@@ -2,13 +2,14 @@ from datetime import date
 
 import pytest
 
-from costcore import Scenario, links
-from costcore.budget.calendar import Month
-from costcore.budget.entries import Entry
-from costcore.budget.ledger import Ledger
-from costcore.examples import OPENING, REVIEW
-from costcore.review.costing import cost_request
-from costcore.sheet import Sheet
+from costcore import Scenario
+from flopsheet.budget.calendar import Month
+from flopsheet.budget.entries import Entry
+from flopsheet.budget.ledger import Ledger
+from flopsheet.requests.costing import cost_request
+from flopsheet.workspace import links
+from flopsheet.workspace.examples import OPENING, REVIEW
+from flopsheet.workspace.sheet import Sheet
 from tests.pages.driver import Visitor
 from tests.samples import EXAMPLES
 

@@ -2,10 +2,10 @@ from urllib.parse import parse_qs
 
 import pytest
 
-from costcore import links
-from costcore.compare.examples import FRONTIERS
-from costcore.practice.lessons import lessons
-from costcore.practice.sets import interview
+from flopsheet.compare.examples import FRONTIERS
+from flopsheet.practice.lessons import lessons
+from flopsheet.practice.sets import interview
+from flopsheet.workspace import links
 from tests.pages.driver import Visitor
 from tests.samples import EXAMPLES
 

@@ -2,8 +2,9 @@ import json
 
 import pytest
 
-from costcore import Scenario, examples
-from costcore.sheet import Sheet
+from costcore import Scenario
+from flopsheet.workspace import examples
+from flopsheet.workspace.sheet import Sheet
 from tests.pages.driver import Visitor
 
 MORE = "More about the run"

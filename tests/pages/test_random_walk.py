@@ -9,10 +9,10 @@ import pytest
 import streamlit as st
 
 import app
-from costcore.compare.examples import ABC
-from costcore.documents import Inputs
-from costcore.examples import REQUEST
-from costcore.inputs import Quantity
+from costcore.base.documents import Inputs
+from costcore.base.inputs import Quantity
+from flopsheet.compare.examples import ABC
+from flopsheet.workspace.examples import REQUEST
 from pages.widgets import layout
 from tests.pages.driver import Visitor
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 
-from costcore.readers.conventions import Conventions
-from costcore.readers.delimited import Progress
-from costcore.readers.table import MAX_TABLE_BYTES, Table, read_table
-from costcore.readers.text import decode
-from costcore.readers.usage import billing, mapped, own_export, sacct, sacct_layouts
-from costcore.readers.usage.found import Usage
-from costcore.readers.workbook import is_workbook
+from flopsheet.budget.readers import billing, mapped, own_export, sacct
+from flopsheet.budget.readers.found import Usage
+from flopsheet.slurm import layouts
+from flopsheet.tables.conventions import Conventions
+from flopsheet.tables.delimited import Progress
+from flopsheet.tables.table import MAX_TABLE_BYTES, Table, read_table
+from flopsheet.tables.text import decode
+from flopsheet.tables.workbook import is_workbook
 
 
 def read_usage(
@@ -37,8 +38,6 @@ def table_of(
     """Any table, sacct's own layouts included."""
     if isinstance(content, str) or not is_workbook(content, name):
         content = decode(content, name, MAX_TABLE_BYTES)
-        if (table := sacct_layouts.read(content, name, conventions, progress)) is not None:
+        if (table := layouts.read(content, name, conventions, progress)) is not None:
             return table
-    return read_table(
-        content, name, conventions, expected=(*expected, *sacct_layouts.FIELDS), progress=progress
-    )
+    return read_table(content, name, conventions, expected=(*expected, *layouts.FIELDS), progress=progress)

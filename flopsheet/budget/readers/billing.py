@@ -5,10 +5,10 @@ import re
 
 import pandas as pd
 
-from costcore.errors import InputError
-from costcore.readers.numbers import currencies_in
-from costcore.readers.table import Table
-from costcore.readers.usage.found import Usage, keys_for, records
+from costcore.base.errors import InputError
+from flopsheet.budget.readers.found import Usage, keys_for, records
+from flopsheet.tables.numbers import currencies_in
+from flopsheet.tables.table import Table
 
 KNOWN_NAMES = (
     "BilledCost",

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from costcore.budget.entries import OUTCOMES
-from costcore.errors import InputError
-from costcore.readers.table import Table, column_key
+from costcore.base.errors import InputError
+from flopsheet.budget.entries import OUTCOMES
+from flopsheet.tables.table import Table, column_key
 
 _BLANK: dict[str, Any] = {
     "progress": 0,

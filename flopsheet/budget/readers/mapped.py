@@ -7,12 +7,12 @@ from typing import Any
 
 import pandas as pd
 
-from costcore import display
-from costcore.errors import InputError, quoted
-from costcore.readers.durations import seconds_in
-from costcore.readers.numbers import CURRENCY_CODES, currencies_in
-from costcore.readers.table import Table, column_key
-from costcore.readers.usage.found import FINISHED, MappingError, Usage, keys_for, outcome_of, records
+from costcore.base import display
+from costcore.base.errors import InputError, quoted
+from flopsheet.budget.readers.found import FINISHED, MappingError, Usage, keys_for, outcome_of, records
+from flopsheet.tables.durations import seconds_in
+from flopsheet.tables.numbers import CURRENCY_CODES, currencies_in
+from flopsheet.tables.table import Table, column_key
 
 # Each role, and the column names that are guessed for it, the likeliest first.
 _GUESSES = {

@@ -2,10 +2,10 @@
 
 import re
 
-from costcore.budget.export import TEXTS
-from costcore.export import unguard_cell
-from costcore.readers.table import Table
-from costcore.readers.usage.found import Usage, numbered, outcome_of, records
+from flopsheet.budget.export import TEXTS
+from flopsheet.budget.readers.found import Usage, numbered, outcome_of, records
+from flopsheet.tables.export import unguard_cell
+from flopsheet.tables.table import Table
 
 
 def read(table: Table) -> Usage | None:

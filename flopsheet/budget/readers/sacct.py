@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from costcore import display
-from costcore.errors import InputError
-from costcore.readers.durations import elapsed_seconds, time_limit_minutes
-from costcore.readers.table import Table
-from costcore.readers.usage.found import FINISHED, Usage, keys_for, outcome_of, records
-from costcore.readers.usage.sacct_layouts import ADVICE
-from costcore.readers.usage.tres import Allocation, allocation
+from costcore.base import display
+from costcore.base.errors import InputError
+from flopsheet.budget.readers.found import FINISHED, Usage, keys_for, outcome_of, records
+from flopsheet.slurm.layouts import ADVICE
+from flopsheet.slurm.tres import Allocation, allocation
+from flopsheet.tables.durations import elapsed_seconds, time_limit_minutes
+from flopsheet.tables.table import Table
 
 _ONLY_IN_SACCT = (
     "AllocTRES",

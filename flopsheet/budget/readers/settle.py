@@ -11,17 +11,17 @@ import pandas as pd
 from numpy.typing import NDArray
 from pydantic import Field
 
-from costcore import display
-from costcore.budget import money, totals
-from costcore.budget.breakdown import card_named
-from costcore.budget.entries import COLUMNS, MAX_GPU_HOURS, PROJECT, UNASSIGNED, Batch, Day
+from costcore.base import display
+from costcore.base.documents import Inputs
+from costcore.base.errors import InputError
+from costcore.base.inputs import Quantity, Text
 from costcore.catalog.accelerators import accelerator
 from costcore.catalog.prices import catalog_price
-from costcore.documents import Inputs
-from costcore.errors import InputError
-from costcore.inputs import Quantity, Text
-from costcore.quantities import PRICE
-from costcore.readers.usage.found import Usage, keys_for
+from costcore.estimator.quantities import PRICE
+from flopsheet.budget import money, totals
+from flopsheet.budget.breakdown import card_named
+from flopsheet.budget.entries import COLUMNS, MAX_GPU_HOURS, PROJECT, UNASSIGNED, Batch, Day
+from flopsheet.budget.readers.found import Usage, keys_for
 
 _LEDGER_PRICE = replace(PRICE, low=0, help="Dollars for every GPU-hour that has no cost in the file.")
 _MAX_DAY_PIECES = 30_000_000

@@ -8,13 +8,13 @@ from typing import Any
 
 import pandas as pd
 
-from costcore.compare.study import MAX_CURVES, Curve
-from costcore.errors import InputError
-from costcore.readers.conventions import Conventions
-from costcore.readers.numbers import mostly_numeric
-from costcore.readers.table import Table, column_key, read_table
-from costcore.readers.text import decode, read_json
-from costcore.readers.workbook import is_workbook
+from costcore.base.errors import InputError
+from flopsheet.compare.study import MAX_CURVES, Curve
+from flopsheet.tables.conventions import Conventions
+from flopsheet.tables.numbers import mostly_numeric
+from flopsheet.tables.table import Table, column_key, read_table
+from flopsheet.tables.text import decode, read_json
+from flopsheet.tables.workbook import is_workbook
 
 MAX_CURVES_BYTES = 50_000_000
 

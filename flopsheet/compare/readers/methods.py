@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from costcore.compare.study import MAX_COLUMNS, MAX_METHODS
-from costcore.errors import InputError
-from costcore.readers.conventions import Conventions
-from costcore.readers.durations import seconds_in
-from costcore.readers.numbers import mostly_numeric
-from costcore.readers.table import Table, read_table
+from costcore.base.errors import InputError
+from flopsheet.compare.study import MAX_COLUMNS, MAX_METHODS
+from flopsheet.tables.conventions import Conventions
+from flopsheet.tables.durations import seconds_in
+from flopsheet.tables.numbers import mostly_numeric
+from flopsheet.tables.table import Table, read_table
 
 MAX_METHODS_BYTES = 100_000_000
 

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from costcore import display
-from costcore.budget.calendar import Month
-from costcore.quantities import BUDGET
+from costcore.base import display
+from costcore.estimator.quantities import BUDGET
+from flopsheet.budget.calendar import Month
 from pages.widgets import books, layout, state
 
 

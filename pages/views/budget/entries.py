@@ -5,10 +5,10 @@ from functools import partial
 
 import streamlit as st
 
-from costcore import display
-from costcore.budget.entries import OUTCOMES, Entry, StoredEntry
-from costcore.budget.export import export_lines
-from pages.views.budget_tabs import View
+from costcore.base import display
+from flopsheet.budget.entries import OUTCOMES, Entry, StoredEntry
+from flopsheet.budget.export import export_lines
+from pages.views.budget.tabs import View
 from pages.widgets import books, layout, state
 from pages.widgets.inputs import button, remembered_choice
 

@@ -7,16 +7,17 @@ from typing import Any, NamedTuple
 
 import streamlit as st
 
-from costcore import InputError, display
-from costcore.budget.calendar import Month
-from costcore.budget.entries import Batch, day_of
+from costcore import InputError
+from costcore.base import display
 from costcore.catalog.accelerators import accelerators
-from costcore.export import markdown_text
-from costcore.readers.usage import read_usage
-from costcore.readers.usage.found import MappingError, Usage
-from costcore.readers.usage.mapped import ROLES
-from costcore.readers.usage.sacct_layouts import COMMAND
-from costcore.readers.usage.settle import Answers, gaps_in, settle, suggested_price
+from flopsheet.budget.calendar import Month
+from flopsheet.budget.entries import Batch, day_of
+from flopsheet.budget.readers import read_usage
+from flopsheet.budget.readers.found import MappingError, Usage
+from flopsheet.budget.readers.mapped import ROLES
+from flopsheet.budget.readers.settle import Answers, gaps_in, settle, suggested_price
+from flopsheet.slurm.layouts import COMMAND
+from flopsheet.tables.export import markdown_text
 from pages.widgets import books, layout, state, uploads
 from pages.widgets.inputs import button
 from pages.widgets.layout import Figure

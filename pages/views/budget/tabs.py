@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import streamlit as st
 
-from costcore import display
-from costcore.budget.breakdown import breakdown
-from costcore.budget.ledger import Ledger
-from costcore.budget.month import MonthReport, Standing
+from costcore.base import display
+from flopsheet.budget.breakdown import breakdown
+from flopsheet.budget.ledger import Ledger
+from flopsheet.budget.month import MonthReport, Standing
 from pages.charts import budget as charts
 from pages.widgets import layout, state
 

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from costcore import display
+from costcore.base import display
 from costcore.planning.capacity import on_demand_price
 from costcore.planning.ownership import Tariff, choose_ownership
 from pages.charts.capacity import rate_by_use

@@ -2,8 +2,9 @@
 
 import streamlit as st
 
-from costcore import display, examples
+from costcore.base import display
 from costcore.planning.capacity import CapacityChoice, choose_capacity
+from flopsheet.workspace import examples
 from pages.charts import capacity as charts
 from pages.widgets import layout, state
 from pages.widgets.inputs import Form

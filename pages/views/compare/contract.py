@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from costcore import display
-from costcore.compare.report import contract_table, gaps, study_report
-from costcore.compare.study import Contract, Study
-from costcore.documents import MAX_DOCUMENT_BYTES
-from pages.views.study import current, form
+from costcore.base import display
+from costcore.base.documents import MAX_DOCUMENT_BYTES
+from flopsheet.compare.report import contract_table, gaps, study_report
+from flopsheet.compare.study import Contract, Study
+from pages.views.compare.study import current, form
 from pages.widgets import layout, state, uploads
 
 

@@ -4,14 +4,14 @@ from collections import defaultdict
 
 import streamlit as st
 
-from costcore import display
-from costcore.compare.curves import NOT_REACHED, Race, metrics_in, race, show_quality, shown_metric
-from costcore.compare.examples import ABC
-from costcore.compare.study import RESOURCES, Curve, CurveView, wanted_direction
-from costcore.readers.conventions import Conventions
-from costcore.readers.curves import MAX_CURVES_BYTES, read_curves
+from costcore.base import display
+from flopsheet.compare.curves import NOT_REACHED, Race, metrics_in, race, show_quality, shown_metric
+from flopsheet.compare.examples import ABC
+from flopsheet.compare.readers.curves import MAX_CURVES_BYTES, read_curves
+from flopsheet.compare.study import RESOURCES, Curve, CurveView, wanted_direction
+from flopsheet.tables.conventions import Conventions
 from pages.charts.compare import learning_curves
-from pages.views.study import current, form
+from pages.views.compare.study import current, form
 from pages.widgets import books, layout, state, uploads
 from pages.widgets.editor import Column, Rows, number_column, table_editor, text_column
 from pages.widgets.inputs import bound, button

@@ -1,10 +1,10 @@
 """Training once against serving for ever."""
 
-from costcore import display
-from costcore.compare import lifetime
-from costcore.compare.report import infeasible_names
+from costcore.base import display
+from flopsheet.compare import lifetime
+from flopsheet.compare.report import infeasible_names
 from pages.charts.compare import lifetime_lines
-from pages.views.study import current, form
+from pages.views.compare.study import current, form
 from pages.widgets import layout
 from pages.widgets.editor import Rows, check_column, number_column, table_editor, text_column
 from pages.widgets.layout import Figure

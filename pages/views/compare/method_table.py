@@ -3,10 +3,10 @@
 import streamlit as st
 
 from costcore import InputError
-from costcore.compare.study import Goal, wanted_direction
-from costcore.readers.conventions import Conventions
-from costcore.readers.methods import MAX_METHODS_BYTES, read_methods
-from pages.views.study import current
+from flopsheet.compare.readers.methods import MAX_METHODS_BYTES, read_methods
+from flopsheet.compare.study import Goal, wanted_direction
+from flopsheet.tables.conventions import Conventions
+from pages.views.compare.study import current
 from pages.widgets import books, layout, state, uploads
 from pages.widgets.editor import Rows, number_column, table_editor, text_column
 from pages.widgets.inputs import bound

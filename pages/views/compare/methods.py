@@ -4,13 +4,13 @@ from functools import partial
 
 import streamlit as st
 
-from costcore import display
-from costcore.compare.examples import FRONTIERS
-from costcore.compare.frontier import STANDING_HEADER, Comparison, compare
-from costcore.compare.study import BOUNDARIES, Study
+from costcore.base import display
+from flopsheet.compare.examples import FRONTIERS
+from flopsheet.compare.frontier import STANDING_HEADER, Comparison, compare
+from flopsheet.compare.study import BOUNDARIES, Study
 from pages.charts.compare import frontier
-from pages.views import method_table
-from pages.views.study import current, form
+from pages.views.compare import method_table
+from pages.views.compare.study import current, form
 from pages.widgets import layout, state
 from pages.widgets.inputs import bound
 from pages.widgets.layout import Figure

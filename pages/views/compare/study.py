@@ -1,7 +1,7 @@
 """The open study, which is an example until it is first changed."""
 
-from costcore.compare.examples import ABC
-from costcore.compare.study import Study
+from flopsheet.compare.examples import ABC
+from flopsheet.compare.study import Study
 from pages.widgets.inputs import ExampleForm
 
 

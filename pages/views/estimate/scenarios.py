@@ -3,11 +3,10 @@
 import streamlit as st
 
 from costcore import Estimate, Scenario, estimate
-from costcore.documents import MAX_DOCUMENT_BYTES
+from costcore.base.documents import MAX_DOCUMENT_BYTES
 from costcore.estimator.differences import differences
 from costcore.estimator.result import with_price
-from pages.views import planning
-from pages.widgets import layout, state, uploads
+from pages.widgets import layout, planning, state, uploads
 from pages.widgets.inputs import button
 
 

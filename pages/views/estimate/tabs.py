@@ -4,7 +4,8 @@ from functools import partial
 
 import streamlit as st
 
-from costcore import Estimate, InputError, display
+from costcore import Estimate, InputError
+from costcore.base import display
 from costcore.catalog import prices
 from costcore.catalog.grids import grids
 from costcore.estimator.energy import on_other_grids

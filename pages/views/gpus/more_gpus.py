@@ -2,8 +2,9 @@
 
 import streamlit as st
 
-from costcore import display, examples
+from costcore.base import display
 from costcore.planning.tradeoff import Tradeoff, tradeoff
+from flopsheet.workspace import examples
 from pages.charts.gpus import time_against_cost
 from pages.widgets import layout, state
 from pages.widgets.inputs import Form, button

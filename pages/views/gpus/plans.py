@@ -4,11 +4,11 @@ from functools import partial
 
 import streamlit as st
 
-from costcore import display
+from costcore.base import display
 from costcore.planning.cheapest import Plan, Plans, cheapest_plans
 from costcore.planning.search import VENDORS, Search
-from costcore.readers.conventions import Conventions
-from costcore.readers.price_list import MAX_PRICE_LIST_BYTES, read_price_list
+from flopsheet.runs.price_list import MAX_PRICE_LIST_BYTES, read_price_list
+from flopsheet.tables.conventions import Conventions
 from pages.charts.gpus import frontier
 from pages.widgets import layout, state, uploads
 from pages.widgets.inputs import Form, button

@@ -6,13 +6,13 @@ from urllib.parse import urljoin, urlsplit
 
 import streamlit as st
 
-from costcore import links
-from costcore.examples import OPENING
-from costcore.practice.lessons import lessons
-from costcore.practice.questions import Question
-from costcore.practice.sets import interview, printable, question_set
-from costcore.practice.settings import TOPICS
-from pages.views.marks import ask
+from flopsheet.practice.lessons import lessons
+from flopsheet.practice.questions import Question
+from flopsheet.practice.sets import interview, printable, question_set
+from flopsheet.workspace import links
+from flopsheet.workspace.examples import OPENING
+from flopsheet.workspace.practice_settings import TOPICS
+from pages.views.practice.marks import ask
 from pages.widgets import layout, state
 from pages.widgets.inputs import Form, bound, button
 

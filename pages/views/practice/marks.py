@@ -3,9 +3,9 @@
 import streamlit as st
 
 from costcore import InputError
-from costcore.export import markdown_text
-from costcore.practice.questions import Concept, Mark, Question
-from costcore.practice.sets import score_by_topic
+from flopsheet.practice.questions import Concept, Mark, Question
+from flopsheet.practice.sets import score_by_topic
+from flopsheet.tables.export import markdown_text
 from pages.charts.practice import score_bars
 from pages.widgets import layout, state
 from pages.widgets.inputs import button

@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from costcore import display
-from costcore.cluster.jobs import Job
-from costcore.cluster.setup import SWITCHES, Queue, invented_jobs
-from costcore.readers.conventions import Conventions
-from costcore.readers.jobs import Workload, read_jobs
+from costcore.base import display
+from flopsheet.cluster.jobs import Job
+from flopsheet.cluster.reader import Workload, read_jobs
+from flopsheet.cluster.setup import SWITCHES, Queue, invented_jobs
+from flopsheet.tables.conventions import Conventions
 from pages.widgets import books, layout, state, uploads
 from pages.widgets.inputs import Form, bound, button
 

@@ -5,10 +5,11 @@ from functools import partial
 
 import streamlit as st
 
-from costcore import Estimate, display
-from costcore.cluster.jobs import Job
-from costcore.cluster.outcome import REASONS
-from costcore.cluster.setup import Fate, what_ifs
+from costcore import Estimate
+from costcore.base import display
+from flopsheet.cluster.jobs import Job
+from flopsheet.cluster.outcome import REASONS
+from flopsheet.cluster.setup import Fate, what_ifs
 from pages.charts.queue import timeline, waits
 from pages.widgets import layout, state
 from pages.widgets.layout import Figure

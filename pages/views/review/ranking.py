@@ -5,15 +5,17 @@ from functools import partial
 
 import streamlit as st
 
-from costcore import InputError, display, examples
-from costcore.budget.calendar import Month
-from costcore.budget.entries import UNASSIGNED
-from costcore.documents import MAX_DOCUMENT_BYTES
-from costcore.review.costing import cost_request
-from costcore.review.request import Request
-from costcore.review.sources import request_from_file, request_from_link
-from costcore.review.verdict import rank, review
-from pages.views.verdict import open_request
+from costcore import InputError
+from costcore.base import display
+from costcore.base.documents import MAX_DOCUMENT_BYTES
+from flopsheet.budget.calendar import Month
+from flopsheet.budget.entries import UNASSIGNED
+from flopsheet.requests.costing import cost_request
+from flopsheet.requests.request import Request
+from flopsheet.requests.verdict import rank, review
+from flopsheet.workspace import examples
+from flopsheet.workspace.request_sources import request_from_file, request_from_link
+from pages.views.review.verdict import open_request
 from pages.widgets import books, layout, state
 from pages.widgets.inputs import Form, button
 from pages.widgets.layout import Figure

@@ -5,14 +5,16 @@ from functools import partial
 
 import streamlit as st
 
-from costcore import Scenario, display, examples
-from costcore.documents import MAX_DOCUMENT_BYTES
+from costcore import Scenario
+from costcore.base import display
+from costcore.base.documents import MAX_DOCUMENT_BYTES
 from costcore.estimator.result import with_price
 from costcore.planning.sweep import Sweep, price_sweep
-from costcore.review.costing import cost_request
-from costcore.review.request import Request
-from costcore.review.sources import purpose_of, request_from_file, request_from_link
-from pages.views.verdict import current, headline, open_request
+from flopsheet.requests.costing import cost_request
+from flopsheet.requests.request import Request
+from flopsheet.workspace import examples
+from flopsheet.workspace.request_sources import purpose_of, request_from_file, request_from_link
+from pages.views.review.verdict import current, headline, open_request
 from pages.widgets import layout, state, uploads
 from pages.widgets.inputs import ExampleForm, button
 

@@ -4,17 +4,19 @@ from datetime import date
 
 import streamlit as st
 
-from costcore import InputError, display, examples
-from costcore.budget.entries import UNASSIGNED
-from costcore.export import markdown_text
-from costcore.review.memo import ITEM_HEADER, memo
-from costcore.review.request import Request
-from costcore.review.verdict import Review, review
+from costcore import InputError
+from costcore.base import display
+from flopsheet.budget.entries import UNASSIGNED
+from flopsheet.requests.memo import ITEM_HEADER, memo
+from flopsheet.requests.request import Request
+from flopsheet.requests.verdict import Review, review
+from flopsheet.tables.export import markdown_text
+from flopsheet.workspace import examples
 from pages.charts.review import request_against_budget
-from pages.views.planning import add_plans
 from pages.widgets import books, layout, state
 from pages.widgets.inputs import button
 from pages.widgets.layout import Figure
+from pages.widgets.planning import add_plans
 
 _BADGES = {
     "blocking": ":red-badge[Blocking]",

@@ -2,8 +2,9 @@
 
 import streamlit as st
 
-from costcore import display, examples
+from costcore.base import display
 from costcore.planning.scale_up import EXPONENT, PRESETS, Forecast, forecast
+from flopsheet.workspace import examples
 from pages.widgets import layout, state
 from pages.widgets.editor import Rows, number_column, table_editor
 from pages.widgets.exponent import exponent_plot

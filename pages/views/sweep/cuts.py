@@ -5,11 +5,11 @@ from functools import partial
 
 import streamlit as st
 
-from costcore import display
-from costcore.export import markdown_text
+from costcore.base import display
 from costcore.planning.cuts import cuts_within, successive_halving
 from costcore.planning.sweep import SweepMonth
-from pages.views.sweep_editor import open_form
+from flopsheet.tables.export import markdown_text
+from pages.views.sweep.editor import open_form
 from pages.widgets import layout, state
 from pages.widgets.inputs import Form, button
 

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from costcore import display
+from costcore.base import display
 from costcore.planning.sweep import Sweep, SweepMonth
 from pages.widgets import layout, state
 from pages.widgets.editor import Rows, check_column, number_column, table_editor, text_column

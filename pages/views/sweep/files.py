@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from costcore.export import markdown_text
-from costcore.readers.sweeps import MAX_SWEEP_BYTES, read_sweeps
-from costcore.readers.sweeps.found import FoundSweep
-from pages.views.sweep_editor import UNCHECKED
+from flopsheet.sweeps import MAX_SWEEP_BYTES, read_sweeps
+from flopsheet.sweeps.found import FoundSweep
+from flopsheet.tables.export import markdown_text
+from pages.views.sweep.editor import UNCHECKED
 from pages.widgets import state, uploads
 
 _WAITING = "sweep_file.waiting"

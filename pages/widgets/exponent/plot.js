@@ -7,7 +7,7 @@ const KEY_STEPS = { ArrowUp: 0.01, ArrowRight: 0.01, ArrowDown: -0.01, ArrowLeft
 // Past the top or bottom of the plot, each pixel moves k by this much.
 const K_PER_PIXEL_OUTSIDE = 0.005;
 
-// These mirror costcore/display.py; a browser test holds them to it.
+// These mirror costcore/base/display.py; a browser test holds them to it.
 const threeDigits = (value) => Number(value.toPrecision(3));
 const number = (value) => threeDigits(value).toLocaleString("en-US", { maximumSignificantDigits: 3 });
 

@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from costcore import InputError, display, units
+from costcore import InputError
+from costcore.base import display, units
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from pytest import approx
 
 from costcore import InputError
 from costcore.catalog.models import family_names, from_config, match_preset, preset, preset_rows
-from costcore.readers.model_config import read_config
+from flopsheet.runs.model_config import read_config
 from tests.samples import FIXTURES, expected
 
 INVENTED = json.loads((FIXTURES / "invented_configs.json").read_text())["cases"]

@@ -8,7 +8,7 @@ from costcore.catalog.accelerators import accelerators
 from costcore.catalog.prices import Offer, catalog_price, median_price
 from costcore.estimator.differences import differences
 from costcore.formulas import flops, memory
-from costcore.ways_in import restated, way_of
+from flopsheet.workspace.ways_in import restated, way_of
 
 RUN = Scenario(params=7e9, tokens=2e12, gpus=256)
 

@@ -9,10 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from costcore import InputError, Scenario, estimate, estimate_grid, links
+from costcore import InputError, Scenario, estimate, estimate_grid
 from costcore.catalog.accelerators import accelerators
-from costcore.examples import OPENING
-from costcore.sheet import Sheet
+from flopsheet.workspace import links
+from flopsheet.workspace.examples import OPENING
+from flopsheet.workspace.sheet import Sheet
 
 
 def between(low, high):

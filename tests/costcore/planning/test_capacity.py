@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from costcore import Scenario, estimate, examples
+from costcore import Scenario, estimate
 from costcore.formulas import interruptions
 from costcore.planning.capacity import Capacity, choose_capacity
 from costcore.planning.ownership import Ownership, choose_ownership
+from flopsheet.workspace import examples
 
 JOB = Capacity(work=100, gpus=8, price=2.5, spot_price=1, checkpoint_takes=0.05, restart_takes=0.25)
 RUN = Scenario(params=7e9, tokens=2e12, gpus=256)

@@ -14,14 +14,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from costcore.budget import database
-from costcore.budget.breakdown import breakdown, card_named
-from costcore.budget.calendar import Month
-from costcore.budget.entries import Entry
-from costcore.budget.ledger import Ledger
-from costcore.budget.month import month_report
-from costcore.readers.usage import read_usage
-from costcore.readers.usage.settle import Answers, settle
+from flopsheet.budget import database
+from flopsheet.budget.breakdown import breakdown, card_named
+from flopsheet.budget.calendar import Month
+from flopsheet.budget.entries import Entry
+from flopsheet.budget.ledger import Ledger
+from flopsheet.budget.month import month_report
+from flopsheet.budget.readers import read_usage
+from flopsheet.budget.readers.settle import Answers, settle
 from tests.samples import EXAMPLES
 
 HEADER = "JobID|Account|State|Submit|Start|End|Elapsed|AllocTRES\n"
@@ -236,7 +236,7 @@ def test_a_migration_is_backed_up_first(db, monkeypatch):
 
 def test_simultaneous_writers_lose_nothing(db):
     code = (
-        "import sys; from costcore.cli import main\nfor _ in range(10): assert main(['ledger', 'add', "
+        "import sys; from flopsheet.cli import main\nfor _ in range(10): assert main(['ledger', 'add', "
         "'--project', sys.argv[1], '--cost', '1']) == 0"
     )
     processes = [
@@ -260,8 +260,8 @@ def test_a_kill_in_mid_import_leaves_the_ledger_as_it_was(db, tmp_path):
     # A tiny cache makes SQLite write the half-done import into the file itself before the kill.
     code = f"""
 import os, signal
-from costcore.budget import records, totals
-from costcore.cli import main
+from flopsheet.budget import records, totals
+from flopsheet.cli import main
 compare = records.compare
 records.compare = lambda connection, frame: connection.execute("PRAGMA cache_size = 5") and compare(connection, frame)
 totals.count_in = lambda *_: os.kill(os.getpid(), signal.SIGKILL)

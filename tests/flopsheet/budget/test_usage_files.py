@@ -4,8 +4,8 @@ import pytest
 from pytest import approx
 
 from costcore import InputError
-from costcore.readers.usage import read_usage
-from costcore.readers.usage.settle import Answers, settle
+from flopsheet.budget.readers import read_usage
+from flopsheet.budget.readers.settle import Answers, settle
 from tests.samples import EXAMPLES, SAMPLES, expected, needs_samples
 
 

@@ -5,10 +5,10 @@ import pytest
 from pytest import approx
 
 from costcore import estimate
-from costcore.calibration import scores
-from costcore.calibration.evidence import benchmarks, published_runs
-from costcore.calibration.runs import fit_constants, predicted_gpu_hours
 from costcore.catalog.fitted import FITTED_FILE, fitted
+from flopsheet.calibration import scores
+from flopsheet.calibration.evidence import benchmarks, published_runs
+from flopsheet.calibration.runs import fit_constants, predicted_gpu_hours
 
 
 @pytest.fixture(scope="module")

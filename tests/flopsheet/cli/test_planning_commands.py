@@ -4,9 +4,9 @@ import sys
 import pytest
 from pytest import approx
 
-from costcore import links
-from costcore.cli.launch import streamlit_arguments
-from costcore.examples import OPENING
+from flopsheet.cli.launch import streamlit_arguments
+from flopsheet.workspace import links
+from flopsheet.workspace.examples import OPENING
 
 WHITEBOARD = "estimate --params 1B --tokens 1T --gpu a100 --gpus 1 --sustained-tflops 150 --price $2"
 SWEEP = "sweep --axis lr=5 --axis reg=4 --axis seed=3 --gpu-hours 4 --price 3"
@@ -112,7 +112,7 @@ def test_capacity(flopsheet):
 
 
 def test_estimate_loads_no_heavy_library():
-    code = f"import sys; from costcore.cli import main; main({WHITEBOARD.split()}); print(*sys.modules)"
+    code = f"import sys; from flopsheet.cli import main; main({WHITEBOARD.split()}); print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, encoding="utf-8", check=True
     ).stdout.split()

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from costcore import Scenario, estimate
-from costcore.cluster.jobs import Job, Rules
-from costcore.cluster.outcome import simulate
-from costcore.cluster.setup import Queue, what_ifs
+from flopsheet.cluster.jobs import Job, Rules
+from flopsheet.cluster.outcome import simulate
+from flopsheet.cluster.setup import Queue, what_ifs
 from tests.samples import EXAMPLES, SAMPLES, needs_samples
 
 

@@ -7,15 +7,15 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from costcore import InputError
-from costcore.compare.curves import race
-from costcore.compare.examples import ABC, FRONTIERS
-from costcore.compare.frontier import compare
-from costcore.compare.lifetime import cost, lifetime, relation
-from costcore.compare.report import gaps, study_report
-from costcore.compare.study import Contract, Curve, CurveView, Option, Study
 from costcore.formulas.dominance import dominators
-from costcore.readers.curves import read_curves
-from costcore.readers.methods import read_methods
+from flopsheet.compare.curves import race
+from flopsheet.compare.examples import ABC, FRONTIERS
+from flopsheet.compare.frontier import compare
+from flopsheet.compare.lifetime import cost, lifetime, relation
+from flopsheet.compare.readers.curves import read_curves
+from flopsheet.compare.readers.methods import read_methods
+from flopsheet.compare.report import gaps, study_report
+from flopsheet.compare.study import Contract, Curve, CurveView, Option, Study
 from tests.samples import EXAMPLES, SAMPLES, needs_samples
 
 

@@ -4,12 +4,14 @@ import re
 import pytest
 from pytest import approx
 
-from costcore import InputError, Scenario, estimate, links, units
-from costcore.practice import run_drills
-from costcore.practice.lessons import lessons
-from costcore.practice.questions import Concept, Dice
-from costcore.practice.sets import KINDS, concepts, interview, printable, question_set
-from costcore.practice.settings import TOPICS, Practice
+from costcore import InputError, Scenario, estimate
+from costcore.base import units
+from flopsheet.practice import run_drills
+from flopsheet.practice.lessons import lessons
+from flopsheet.practice.questions import Concept, Dice
+from flopsheet.practice.sets import KINDS, concepts, interview, printable, question_set
+from flopsheet.workspace import links
+from flopsheet.workspace.practice_settings import TOPICS, Practice
 
 RUN = estimate(Scenario(params=1e9, tokens=1e12, gpu="a100", gpus=32, mfu=0.4, price=2))
 

@@ -3,12 +3,13 @@ from datetime import date
 import pytest
 from pytest import approx
 
-from costcore import Scenario, examples, links
+from costcore import Scenario
 from costcore.planning.sweep import Sweep
-from costcore.review.memo import memo
-from costcore.review.request import Request
-from costcore.review.sources import request_from_file, request_from_link
-from costcore.review.verdict import rank, review
+from flopsheet.requests.memo import memo
+from flopsheet.requests.request import Request
+from flopsheet.requests.verdict import rank, review
+from flopsheet.workspace import examples, links
+from flopsheet.workspace.request_sources import request_from_file, request_from_link
 from tests.samples import EXAMPLES
 
 RUN = "review --json --params 7B --tokens 200B --price 2 --gpus"

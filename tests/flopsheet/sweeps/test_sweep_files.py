@@ -1,8 +1,8 @@
 import pytest
 
 from costcore import InputError
-from costcore.readers.durations import time_limit_minutes
-from costcore.readers.sweeps import read_sweeps
+from flopsheet.sweeps import read_sweeps
+from flopsheet.tables.durations import time_limit_minutes
 from tests.samples import EXAMPLES, expected
 
 PRICED = "--price 1 --budget 1e9 --json"

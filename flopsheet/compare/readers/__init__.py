@@ -1,0 +1,1 @@
+"""Tables of methods and learning curves, as trackers export them."""
