@@ -6,8 +6,8 @@ import pandas as pd
 
 from costcore.base import display
 from costcore.base.errors import InputError
-from flopsheet.budget.readers import sacct, table_of
 from flopsheet.cluster.jobs import MAX_JOBS, Job
+from flopsheet.slurm.accounting import is_sacct, jobs_in, table_of
 from flopsheet.slurm.layouts import ADVICE
 from flopsheet.tables.conventions import Conventions
 from flopsheet.tables.table import Table
@@ -25,7 +25,7 @@ def read_jobs(content: bytes | str, name: str, conventions: Conventions | None =
     table = table_of(content, name, conventions, _COLUMNS)
     if len(table.frame) > MAX_JOBS:
         raise InputError(f"{name} has more than {MAX_JOBS:,} jobs, the limit for the queue.")
-    frame = _from_sacct(table) if sacct.is_sacct(table) else _from_table(table.without_totals())
+    frame = _from_sacct(table) if is_sacct(table) else _from_table(table.without_totals())
     with_gpus = frame[frame["gpus"] > 0].astype({"gpus": "int64"})
     if with_gpus.empty:
         raise InputError(f"{name} has no job that used a GPU.")
@@ -53,7 +53,7 @@ def _from_table(table: Table) -> pd.DataFrame:
 
 
 def _from_sacct(table: Table) -> pd.DataFrame:
-    found = sacct.jobs_in(table)
+    found = jobs_in(table)
     table, gpus = found.table, found.held["gpus"]
     if gpus.isna().any() or "Submit" not in found.times:
         raise InputError(f"{table.name} needs Submit times and GPUs in AllocTRES to be replayed. {ADVICE}")
