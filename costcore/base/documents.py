@@ -58,9 +58,8 @@ class Document(Inputs):
 
     @classmethod
     def from_json(cls, content: bytes | str, name: str = "The file") -> Self:
-        from flopsheet.tables.text import read_json
-
-        fields = read_json(content, name, MAX_DOCUMENT_BYTES)
+        check_size(len(content), name, MAX_DOCUMENT_BYTES)
+        fields = parse_json(content, name)
         if not isinstance(fields, dict):
             raise InputError(f"{name} is not a {cls.noun} file: it must hold one JSON object.")
         kind = str(fields.pop("kind", cls.noun)).strip().lower()
@@ -72,6 +71,25 @@ class Document(Inputs):
         except InputError as error:
             place = f", field {error.field}" if error.field else ""
             raise InputError(f"{name}{place}: {error}") from None
+
+
+def check_size(size: int, name: str, limit: int) -> None:
+    if size > limit:
+        raise InputError(f"{name} is larger than the limit of {limit / 1e6:,g} MB for this kind of file.")
+
+
+def parse_json(content: bytes | str, name: str) -> Any:
+    """Bytes may be in any UTF encoding, or else in Windows' Western one."""
+    try:
+        return json.loads(content.lstrip("\ufeff") if isinstance(content, str) else content)
+    except UnicodeDecodeError as error:
+        return parse_json(error.object.decode("cp1252", errors="replace"), name)
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{name}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg})."
+        ) from None
+    except (RecursionError, ValueError):
+        raise InputError(f"{name} is nested too deeply, or holds a number too long, to read.") from None
 
 
 def check_version(version: object, noun: str) -> None:

@@ -9,7 +9,7 @@ from flopsheet.compare.readers.methods import MAX_METHODS_BYTES, read_methods
 from flopsheet.compare.report import study_report
 from flopsheet.compare.study import BOUNDARIES, Accounting, Goal, Limit, Study
 from flopsheet.tables.conventions import Conventions
-from flopsheet.tables.text import read_file
+from flopsheet.tables.text import read_document, read_file
 
 _ROWS_PRINTED = 20
 
@@ -70,7 +70,7 @@ def _study(args: argparse.Namespace) -> Study:
     ]
     limits, parts = [Limit.parse(text) for text in args.limits], given(args, ("boundary", *BOUNDARIES))
     if args.file.lower().endswith(".json"):
-        study = Study.from_json(content, args.file)
+        study = read_document(Study, content, args.file)
         return study.edit(
             goals=goals or study.goals,
             limits=limits or study.limits,

@@ -8,7 +8,7 @@ from costcore.base.errors import InputError
 from costcore.catalog.architecture import Architecture
 from costcore.estimator.scenario import Scenario
 from flopsheet.cli.options import Parser, given
-from flopsheet.tables.text import read_file
+from flopsheet.tables.text import read_document, read_file
 
 RUN_FIELDS = tuple(name for name in Scenario.model_fields if name not in ("version", "model"))
 
@@ -38,7 +38,7 @@ def _load_scenario(source: str) -> Scenario:
 
     if links.is_link(source):
         return links.from_link(source).run
-    return Scenario.from_json(read_file(source, MAX_DOCUMENT_BYTES), source)
+    return read_document(Scenario, read_file(source, MAX_DOCUMENT_BYTES), source)
 
 
 def load_model(source: str) -> Architecture:

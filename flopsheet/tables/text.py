@@ -1,12 +1,14 @@
 """Bytes to text, in the encodings that editors and spreadsheets save, and text to JSON."""
 
 import codecs
-import json
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+from costcore.base.documents import MAX_DOCUMENT_BYTES, Document, check_size, parse_json
 from costcore.base.errors import InputError
+
+D = TypeVar("D", bound=Document)
 
 _BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -19,11 +21,6 @@ _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 # Text copied from a chat or a README, with its code fence.
 _FENCE = re.compile(r"^```\w*(?=[\r\n]|\Z)", re.MULTILINE)
 _SAMPLE_BYTES = 65_536
-
-
-def check_size(size: int, name: str, limit: int) -> None:
-    if size > limit:
-        raise InputError(f"{name} is larger than the limit of {limit / 1e6:,g} MB for this kind of file.")
 
 
 def read_file(path: str | Path, limit: int) -> bytes:
@@ -83,12 +80,9 @@ def _legacy_encoding(content: bytes, first_bad: int) -> str:
 
 
 def read_json(content: bytes | str, name: str, limit: int) -> Any:
-    text = decode(content, name, limit)
-    try:
-        return json.loads(text)
-    except json.JSONDecodeError as error:
-        raise InputError(
-            f"{name}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg})."
-        ) from None
-    except (RecursionError, ValueError):
-        raise InputError(f"{name} is nested too deeply, or holds a number too long, to read.") from None
+    return parse_json(decode(content, name, limit), name)
+
+
+def read_document(kind: type[D], content: bytes | str, name: str) -> D:
+    """A scenario, request or study, from a file as people save it."""
+    return kind.from_json(decode(content, name, MAX_DOCUMENT_BYTES), name)

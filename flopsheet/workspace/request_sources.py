@@ -4,7 +4,7 @@ from costcore import estimate
 from costcore.base.documents import MAX_DOCUMENT_BYTES
 from costcore.estimator.scenario import Scenario
 from flopsheet.requests.request import Request
-from flopsheet.tables.text import read_json
+from flopsheet.tables.text import read_document, read_json
 from flopsheet.workspace import links
 
 
@@ -26,5 +26,5 @@ def request_from_link(address: str) -> Request:
 def request_from_file(content: bytes | str, name: str) -> Request:
     fields = read_json(content, name, MAX_DOCUMENT_BYTES)
     if isinstance(fields, dict) and fields.get("kind") == Scenario.noun:
-        return _request_for(Scenario.from_json(content, name))
-    return Request.from_json(content, name)
+        return _request_for(read_document(Scenario, content, name))
+    return read_document(Request, content, name)

@@ -6,6 +6,7 @@ from costcore.base import display
 from costcore.base.documents import MAX_DOCUMENT_BYTES
 from flopsheet.compare.report import contract_table, gaps, study_report
 from flopsheet.compare.study import Contract, Study
+from flopsheet.tables.text import read_document
 from pages.views.compare.study import current, form
 from pages.widgets import layout, state, uploads
 
@@ -26,7 +27,7 @@ def draw() -> None:
             "A study file",
             "study_file",
             MAX_DOCUMENT_BYTES,
-            lambda content, name: state.change(study=Study.from_json(content, name)),
+            lambda content, name: state.change(study=read_document(Study, content, name)),
         ),
     )
     header, *terms = contract_table(study)

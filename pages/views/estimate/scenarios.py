@@ -6,6 +6,7 @@ from costcore import Estimate, Scenario, estimate
 from costcore.base.documents import MAX_DOCUMENT_BYTES
 from costcore.estimator.differences import differences
 from costcore.estimator.result import with_price
+from flopsheet.tables.text import read_document
 from pages.widgets import layout, planning, state, uploads
 from pages.widgets.inputs import button
 
@@ -27,7 +28,7 @@ def actions(result: Estimate) -> None:
                 "Load a scenario",
                 "scenario_file",
                 MAX_DOCUMENT_BYTES,
-                lambda content, name: state.change(run=Scenario.from_json(content, name)),
+                lambda content, name: state.change(run=read_document(Scenario, content, name)),
             )
             layout.note("To share every input on every page, copy the address bar.")
 
