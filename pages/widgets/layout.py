@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import pandas as pd
 import streamlit as st
@@ -17,7 +17,6 @@ from flopsheet.tables.export import csv_of_columns, markdown_text
 from flopsheet.tables.report import Report, markdown_table
 from flopsheet.workspace import links
 from flopsheet.workspace.examples import Examples
-from pages.charts.base import Chart
 from pages.widgets import state
 from pages.widgets.inputs import bound
 
@@ -139,7 +138,20 @@ def csv_download(columns: Mapping[str, Iterable[object]], name: str, label: str 
     download(label, content, f"{name}.csv", type="tertiary", mime="text/csv")
 
 
-def chart(drawn: Chart, caption: str = "") -> None:
+class Drawing(Protocol):
+    """What the builders in `pages.charts` return."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def summary(self) -> str: ...
+    @property
+    def figure(self) -> Any: ...
+    @property
+    def data(self) -> Mapping[str, Iterable[object]]: ...
+
+
+def chart(drawn: Drawing, caption: str = "") -> None:
     config = {"displayModeBar": False, "scrollZoom": False}
     st.plotly_chart(drawn.figure, key=f"chart.{drawn.name}", config=config, alt=drawn.summary)
     with st.container(horizontal=True, vertical_alignment="center", key=f"under-{drawn.name}"):
