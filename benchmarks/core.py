@@ -15,7 +15,7 @@ import numpy as np
 from benchmarks.browser import ROOT
 from benchmarks.ratios import Ratio, against, median_seconds
 from costcore import Scenario, estimate_grid
-from flopsheet.cluster.jobs import Job, Rules
+from flopsheet.cluster.jobs import QueuedJob, Rules
 from flopsheet.cluster.outcome import simulate
 from flopsheet.compare.frontier import compare
 from flopsheet.compare.study import Study
@@ -101,13 +101,13 @@ def _study(rows: int) -> Study:
     return Study.build(methods=[f"m{row}" for row in range(rows)], columns=columns, goals=goals)
 
 
-def _jobs(count: int) -> list[Job]:
+def _jobs(count: int) -> list[QueuedJob]:
     """About 85% of a pool of 64 GPUs."""
     rng, clock, jobs = random.Random(0), 0.0, []
     for number in range(count):
         clock += rng.expovariate(0.85 * 64 / 6.2)
         jobs.append(
-            Job(
+            QueuedJob(
                 str(number),
                 rng.choice("abc"),
                 clock,

@@ -23,7 +23,7 @@ def _private_data_folder(tmp_path, monkeypatch):
 
 
 @dataclass
-class Outcome:
+class Finished:
     status: int
     out: str
     err: str
@@ -46,6 +46,6 @@ def flopsheet(capsys):
     def run(*parts):
         words = [word for part in parts for word in (part.split() if isinstance(part, str) else [str(part)])]
         status = main(words)
-        return Outcome(status, *capsys.readouterr())
+        return Finished(status, *capsys.readouterr())
 
     return run

@@ -16,7 +16,7 @@ _FIRST_GUESS = (0.01, 0.1, 0.001)
 
 
 @dataclass(frozen=True)
-class Table:
+class BenchmarkColumns:
     """Benchmarks as columns."""
 
     gpus: Array
@@ -26,7 +26,7 @@ class Table:
     mfu: Array
 
     @classmethod
-    def of(cls, rows: Sequence[Benchmark]) -> "Table":
+    def of(cls, rows: Sequence[Benchmark]) -> "BenchmarkColumns":
         def column(name: str) -> Array:
             return np.array([getattr(row, name) for row in rows])
 
@@ -66,7 +66,7 @@ def series_pairs(rows: Sequence[Benchmark], kind: str = "") -> list[tuple[Benchm
 def fit_scaling(rows: Sequence[Benchmark]) -> scaling.ScalingConstants:
     from scipy.optimize import least_squares
 
-    first, later = (Table.of(side) for side in zip(*series_pairs(rows), strict=True))
+    first, later = (BenchmarkColumns.of(side) for side in zip(*series_pairs(rows), strict=True))
 
     def misses(constants: Array) -> Array:
         fit = scaling.ScalingConstants(*constants)

@@ -11,7 +11,7 @@ from costcore.base import display
 from costcore.base.working import Step
 from costcore.catalog import DATA, rows
 from costcore.catalog.fitted import fitted
-from flopsheet.calibration.benchmarks import Table, fit_scaling, series_pairs
+from flopsheet.calibration.benchmarks import BenchmarkColumns, fit_scaling, series_pairs
 from flopsheet.calibration.evidence import benchmarks, published_runs
 from flopsheet.calibration.runs import fit_constants, predicted_gpu_hours
 
@@ -142,7 +142,7 @@ def predict_left_out() -> list[Prediction]:
         for org in {first.org for first, _ in pairs}
     }
     for first, later in pairs:
-        before, after = Table.of([first, later]).compute_mfu(scalings[first.org])
+        before, after = BenchmarkColumns.of([first, later]).compute_mfu(scalings[first.org])
         speed = float(later.tokens_per_second * before / after)
         name = f"{first.model} on {first.gpu}, {first.gpus:.0f} to {later.gpus:.0f} GPUs"
         predictions.append(Prediction("scaling", name, later.tokens_per_second, speed, speed, speed))

@@ -11,7 +11,7 @@ MAX_JOBS = 1_000_000
 MAX_QUOTAS = 50
 
 
-class Job(NamedTuple):
+class QueuedJob(NamedTuple):
     name: str
     team: str
     submit: float
@@ -40,7 +40,7 @@ class Rules:
         order = "Priority" if self.by_priority else "First come, first served"
         return " + ".join([order, *(name for name, on in extras.items() if on)])
 
-    def refusal(self, job: Job) -> str | None:
+    def refusal(self, job: QueuedJob) -> str | None:
         """Why a job could never start."""
         if job.gpus > self.gpus:
             return f"asks for {job.gpus:,} GPUs, and the pool has {self.gpus:,}"

@@ -10,7 +10,7 @@ import numpy as np
 from costcore.base import display
 from costcore.base.working import Step
 from costcore.formulas import Array
-from flopsheet.cluster.jobs import Job, Rules
+from flopsheet.cluster.jobs import QueuedJob, Rules
 from flopsheet.cluster.scheduler import BACKFILL_DEPTH, Moment, Scheduler, Stint
 
 Key = TypeVar("Key", str, float)
@@ -25,10 +25,10 @@ _SAMPLES = 15
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Simulation:
     rules: Rules
-    jobs: list[Job]  # those that ran
-    rejected: list[tuple[Job, str]]
+    jobs: list[QueuedJob]  # those that ran
+    rejected: list[tuple[QueuedJob, str]]
     stints: list[Stint]
     history: list[Moment]
     lane_of: list[int]
@@ -92,7 +92,7 @@ class Outcome:
     def idle_gpu_hours(self) -> float:
         return max(self.pool_gpu_hours - self.busy_gpu_hours, 0.0)
 
-    def mean_wait_by(self, key: Callable[[Job], Key]) -> dict[Key, float]:
+    def mean_wait_by(self, key: Callable[[QueuedJob], Key]) -> dict[Key, float]:
         groups, member = np.unique([key(job) for job in self.jobs], return_inverse=True)
         return dict(
             zip(
@@ -199,9 +199,9 @@ class Outcome:
         }
 
 
-def simulate(jobs: Sequence[Job], rules: Rules) -> Outcome:
+def simulate(jobs: Sequence[QueuedJob], rules: Rules) -> Simulation:
     refusals = [rules.refusal(job) for job in jobs]
     scheduler = Scheduler([job for job, why in zip(jobs, refusals, strict=True) if not why], rules)
     scheduler.run()
     rejected = [(job, why) for job, why in zip(jobs, refusals, strict=True) if why]
-    return Outcome(rules, scheduler.jobs, rejected, scheduler.stints, scheduler.history, scheduler.lane_of)
+    return Simulation(rules, scheduler.jobs, rejected, scheduler.stints, scheduler.history, scheduler.lane_of)

@@ -6,7 +6,7 @@ import pandas as pd
 
 from costcore.base import display
 from costcore.base.errors import InputError
-from flopsheet.cluster.jobs import MAX_JOBS, Job
+from flopsheet.cluster.jobs import MAX_JOBS, QueuedJob
 from flopsheet.slurm.accounting import is_sacct, jobs_in, table_of
 from flopsheet.slurm.layouts import ADVICE
 from flopsheet.tables.conventions import Conventions
@@ -17,7 +17,7 @@ _COLUMNS = ("job_id", "team", "group", "submit_s", "duration_s", "gpus", "priori
 
 class Workload(NamedTuple):
     name: str
-    jobs: list[Job]
+    jobs: list[QueuedJob]
     notes: list[str]
 
 
@@ -31,7 +31,7 @@ def read_jobs(content: bytes | str, name: str, conventions: Conventions | None =
         raise InputError(f"{name} has no job that used a GPU.")
     with_gpus["submit"] = (with_gpus["submit"] - with_gpus["submit"].min()) / 3600
     with_gpus["duration"] /= 3600
-    jobs = list(map(Job, *(with_gpus[field].to_numpy().tolist() for field in Job._fields[:6])))
+    jobs = list(map(QueuedJob, *(with_gpus[field].to_numpy().tolist() for field in QueuedJob._fields[:6])))
     skipped = len(frame) - len(jobs)
     return Workload(name, jobs, [f"Left out: {display.plural(skipped, 'job')} with no GPUs."] * bool(skipped))
 

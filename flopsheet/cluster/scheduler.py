@@ -7,7 +7,7 @@ from collections import Counter, deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from flopsheet.cluster.jobs import Job, Rules
+from flopsheet.cluster.jobs import QueuedJob, Rules
 from flopsheet.cluster.reservations import Profile, reserve_earliest
 
 # Like Slurm, backfill looks only so far down the queue.
@@ -43,7 +43,7 @@ class _Running(NamedTuple):
 class Scheduler:
     """Jobs are known by their rank in the queue's order. Each team with a quota waits in a lane of its own."""
 
-    def __init__(self, jobs: Sequence[Job], rules: Rules) -> None:
+    def __init__(self, jobs: Sequence[QueuedJob], rules: Rules) -> None:
         self.rules = rules
         self.jobs = sorted(jobs, key=lambda job: (-job.priority * rules.by_priority, job.submit))
         lanes = {team: lane for lane, team in enumerate(rules.quotas, start=1)}
@@ -137,7 +137,7 @@ class Scheduler:
             del self.gpus_by_priority[job.priority]
         self.stints.append(Stint(rank, queued, start, self.now, lost, early))
 
-    def _make_room(self, job: Job) -> bool:
+    def _make_room(self, job: QueuedJob) -> bool:
         """Preempts the lowest and newest jobs, as few as will do, and none unless that is enough."""
         short = job.gpus - self.free
         if sum(gpus for priority, gpus in self.gpus_by_priority.items() if priority < job.priority) < short:

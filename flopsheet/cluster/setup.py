@@ -14,8 +14,8 @@ from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Choice, Input, Quantity, Text
 from costcore.estimator import Estimate, estimate
 from costcore.estimator.quantities import CHECKPOINT_EVERY, GPUS
-from flopsheet.cluster.jobs import MAX_QUOTAS, Job, Rules, interval_hours
-from flopsheet.cluster.outcome import Outcome, simulate
+from flopsheet.cluster.jobs import MAX_QUOTAS, QueuedJob, Rules, interval_hours
+from flopsheet.cluster.outcome import Simulation, simulate
 
 SWITCHES = ("Priority", "Backfill", "Preemption", "Quotas")
 OWN_JOB = "Your run"
@@ -97,12 +97,12 @@ class Queue(Inputs):
         ),
     ] = 240.0
 
-    def rules(self, switches: Sequence[str], jobs: Sequence[Job]) -> Rules:
+    def rules(self, switches: Sequence[str], jobs: Sequence[QueuedJob]) -> Rules:
         quotas = self.quotas_for(jobs) if "Quotas" in switches else {}
         by_priority, backfill, preempt, _ = (name in switches for name in SWITCHES)
         return Rules(self.gpus, by_priority, backfill, preempt, quotas, interval_hours(self.checkpoint_every))
 
-    def quotas_for(self, jobs: Sequence[Job]) -> dict[str, int]:
+    def quotas_for(self, jobs: Sequence[QueuedJob]) -> dict[str, int]:
         """Until the user gives some: half the pool for each team, or its largest job if that is more."""
         if self.quotas is not None:
             teams = {self.own_team, *(job.team for job in jobs)}
@@ -122,11 +122,11 @@ class Queue(Inputs):
         return dict(sorted(assumed.items())[:MAX_QUOTAS])
 
 
-def invented_jobs(queue: Queue) -> list[Job]:
+def invented_jobs(queue: Queue) -> list[QueuedJob]:
     # Only `random()` is used: Python promises that its sequence never changes, so links keep their jobs.
     draw = random.Random(queue.seed).random
     jobs = [
-        Job(
+        QueuedJob(
             "",
             team,
             _ARRIVAL_HOURS * draw(),
@@ -148,11 +148,11 @@ def invented_jobs(queue: Queue) -> list[Job]:
 class Fate:
     """What became of the user's run, in hours from its submission."""
 
-    outcome: Outcome
+    outcome: Simulation
     index: int | None  # None if it did not join, or can never start
 
     @property
-    def job(self) -> Job:
+    def job(self) -> QueuedJob:
         return self.outcome.jobs[self.index or 0]
 
     @property
@@ -187,11 +187,11 @@ class Fate:
         return f"{starts} and is done after {display.duration(self.ends_after)}"
 
 
-def play(queue: Queue, switches: Sequence[str], jobs: Sequence[Job], result: Estimate | None) -> Fate:
+def play(queue: Queue, switches: Sequence[str], jobs: Sequence[QueuedJob], result: Estimate | None) -> Fate:
     own = None
     if result and queue.joins:
         every = interval_hours(queue.own_checkpoint_every)
-        own = Job(
+        own = QueuedJob(
             OWN_JOB,
             queue.own_team,
             queue.own_submit,
@@ -204,7 +204,9 @@ def play(queue: Queue, switches: Sequence[str], jobs: Sequence[Job], result: Est
     return Fate(outcome, next((index for index, job in enumerate(outcome.jobs) if job is own), None))
 
 
-def what_ifs(queue: Queue, switches: Sequence[str], jobs: Sequence[Job], result: Estimate) -> dict[str, Fate]:
+def what_ifs(
+    queue: Queue, switches: Sequence[str], jobs: Sequence[QueuedJob], result: Estimate
+) -> dict[str, Fate]:
     """The run as it is, and with each thing that its owner could change."""
     top = max(job.priority for job in jobs) + 1
     often = min(interval_hours(queue.own_checkpoint_every), result.likely.wall_hours) / 8

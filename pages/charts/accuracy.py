@@ -6,7 +6,7 @@ from costcore import Estimate
 from costcore.base import display
 from flopsheet.calibration.evidence import PublishedRun
 from flopsheet.calibration.scores import Prediction
-from pages.charts.axes import Axis, Spec
+from pages.charts.axes import ChartAxis, Spec
 from pages.charts.base import BLUE, GREY, LEGEND_ABOVE, ORANGE, RED, Canvas, Chart, faint, hover
 
 
@@ -16,14 +16,14 @@ def predicted_against_reported(
     """The ratio is drawn, not the hours: over seven decades, every miss would hide on the diagonal."""
     reported = [run.gpu_hours for run, _ in pairs]
     canvas = Canvas(
-        Axis.around(
+        ChartAxis.around(
             "Reported GPU-hours (log scale)",
             display.count,
             [*reported, *([own.likely.gpu_hours] if own else [])],
             log=True,
             pad=0.03,
         ),
-        Axis("Predicted / reported", display.times, 0.22, 3.2, True, (0.25, 0.5, 1, 2)),
+        ChartAxis("Predicted / reported", display.times, 0.22, 3.2, True, (0.25, 0.5, 1, 2)),
         380,
     )
 

@@ -8,13 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from costcore.base.compatibility import keep_old_names
+
+keep_old_names(__name__)
+
 Spec = dict[str, Any]
 
 Show = Callable[[float], str]
 
 
 @dataclass(frozen=True)
-class Axis:
+class ChartAxis:
     title: str
     show: Show
     low: float
@@ -32,7 +36,7 @@ class Axis:
         zero: bool = False,
         pad: float = 0.06,
         **settings: Any,
-    ) -> "Axis":
+    ) -> "ChartAxis":
         """An axis that holds all the values, with a little room at each end."""
         low, high = (float(end) for end in (np.nanmin(values), np.nanmax(values)))
         if log:
@@ -84,14 +88,14 @@ class Axis:
 _DURATIONS = (1 / 3600, 10 / 3600, 1 / 60, 1 / 6, 1, 6, 24, 168, 720, 2400, 8760, 87_600, 876_000, 8_760_000)
 
 
-def duration_axis(title: str, show: Show, hours: ArrayLike, pad: float = 0.06) -> Axis:
-    axis = Axis.around(title, show, hours, log=True, pad=pad)
+def duration_axis(title: str, show: Show, hours: ArrayLike, pad: float = 0.06) -> ChartAxis:
+    axis = ChartAxis.around(title, show, hours, log=True, pad=pad)
     ticks: list[float] = []
     for tick in _DURATIONS:
         # Far enough apart for their words to fit on a phone.
         if axis.low <= tick <= axis.high and (not ticks or axis.share(tick) - axis.share(ticks[-1]) > 0.21):
             ticks.append(tick)
-    return Axis(title, show, axis.low, axis.high, True, ticks if len(ticks) >= 2 else None)
+    return ChartAxis(title, show, axis.low, axis.high, True, ticks if len(ticks) >= 2 else None)
 
 
 def categories(names: Sequence[str], title: str = "", top_down: bool = False) -> Spec:

@@ -9,7 +9,7 @@ import numpy as np
 import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
-from pages.charts.axes import Axis, Spec, categories
+from pages.charts.axes import ChartAxis, Spec, categories
 
 BLUE, ORANGE, TEAL, PURPLE, RED, GREY = "#3587CC", "#D9731A", "#1A9A85", "#9370D8", "#DB4F5C", "#858C97"
 SERIES = (BLUE, ORANGE, TEAL, PURPLE, "#B08A12", "#CF5FA0")
@@ -45,14 +45,14 @@ def floats(values: ArrayLike) -> list[float]:
 class Canvas:
     """Collects marks and labels as plain dictionaries, which Plotly takes fastest."""
 
-    def __init__(self, x: Axis | Spec, y: Axis | Spec, height: int = 330) -> None:
+    def __init__(self, x: ChartAxis | Spec, y: ChartAxis | Spec, height: int = 330) -> None:
         self.x, self.y, self.height = x, y, height
         self.traces: list[Spec] = []
         self.labels: list[Spec] = []
         self.shapes: list[Spec] = []
 
     def _hover(self, xs: list[float], ys: list[float], name: str) -> Spec:
-        if not (isinstance(self.x, Axis) and isinstance(self.y, Axis)):
+        if not (isinstance(self.x, ChartAxis) and isinstance(self.y, ChartAxis)):
             return {"hoverinfo": "skip"}
         lead = f"{name}<br>" if name else ""
         return hover([f"{lead}{self.x.show(x)}: {self.y.show(y)}" for x, y in zip(xs, ys, strict=True)])
@@ -129,8 +129,8 @@ class Canvas:
         up = -1 if "below" in side else int("above" in side)
         self.labels.append(
             {
-                "x": self.x.at(x) if isinstance(self.x, Axis) and "xref" not in extra else x,
-                "y": self.y.at(y) if isinstance(self.y, Axis) and "yref" not in extra else y,
+                "x": self.x.at(x) if isinstance(self.x, ChartAxis) and "xref" not in extra else x,
+                "y": self.y.at(y) if isinstance(self.y, ChartAxis) and "yref" not in extra else y,
                 "text": text,
                 "showarrow": False,
                 "xanchor": ("right", "center", "left")[across + 1],
@@ -144,7 +144,7 @@ class Canvas:
         )
 
     def share_across(self, x: float) -> float:
-        return self.x.share(x) if isinstance(self.x, Axis) else 0.0
+        return self.x.share(x) if isinstance(self.x, ChartAxis) else 0.0
 
     def inward(self, x: float) -> str:
         """The side of x that has more room for a label."""
@@ -174,13 +174,13 @@ class Canvas:
         self.label(int("left" in side), y, text, side, 3, xref="paper")
 
     def figure(self, right_margin: int = 12, **layout: Any) -> go.Figure:
-        y = self.y.spec(6) if isinstance(self.y, Axis) else {"fixedrange": True, **self.y}
+        y = self.y.spec(6) if isinstance(self.y, ChartAxis) else {"fixedrange": True, **self.y}
         # Plotly draws a chart again each time that it has to widen a margin, so these start wide enough.
-        left = 43 + 7 * max(map(len, y["ticktext"]), default=0) if isinstance(self.y, Axis) else 8
+        left = 43 + 7 * max(map(len, y["ticktext"]), default=0) if isinstance(self.y, ChartAxis) else 8
         spec = {
             "height": self.height,
             "margin": {"l": left, "r": right_margin, "t": 42 if "legend" in layout else 12, "b": 60},
-            "xaxis": self.x.spec(5) if isinstance(self.x, Axis) else {"fixedrange": True, **self.x},
+            "xaxis": self.x.spec(5) if isinstance(self.x, ChartAxis) else {"fixedrange": True, **self.x},
             "yaxis": y,
             "annotations": self.labels,
             "shapes": self.shapes,
@@ -202,7 +202,9 @@ LEGEND_ABOVE: Spec = {
 }
 
 
-def ranked_bars(name: str, summary: str, x: Axis, rows: Sequence[tuple[str, float, str]], unit: str) -> Chart:
+def ranked_bars(
+    name: str, summary: str, x: ChartAxis, rows: Sequence[tuple[str, float, str]], unit: str
+) -> Chart:
     """Horizontal bars of (label, value, colour), each with its value written beside it."""
     labels, values, colours = map(list, zip(*rows, strict=True))
     canvas = Canvas(

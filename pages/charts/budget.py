@@ -6,7 +6,7 @@ from costcore.base import display
 from flopsheet.budget.breakdown import Share
 from flopsheet.budget.entries import WASTED_OUTCOMES
 from flopsheet.budget.month import Standing
-from pages.charts.axes import Axis
+from pages.charts.axes import ChartAxis
 from pages.charts.base import BLUE, RED, Canvas, Chart, Columns, faint, literal, ranked_bars
 
 _BARS = 12
@@ -15,7 +15,7 @@ _BARS = 12
 def burn_up(standing: Standing) -> Chart:
     month, gone, ceiling = standing.month, standing.days_gone, standing.ceiling_usd
     days, path = np.arange(month.days + 1), np.r_[0, standing.path]
-    x = Axis(
+    x = ChartAxis(
         f"Day of {month.name}",
         lambda day: f"{day:.0f}",
         0,
@@ -23,7 +23,9 @@ def burn_up(standing: Standing) -> Chart:
         ticks=(1, 8, 15, 22, month.days),
     )
     canvas = Canvas(
-        x, Axis.around("Spend so far (USD)", display.usd, [*path, ceiling or 0], zero=True, pad=0.14), 300
+        x,
+        ChartAxis.around("Spend so far (USD)", display.usd, [*path, ceiling or 0], zero=True, pad=0.14),
+        300,
     )
     canvas.line(days[: gone + 1], path[: gone + 1], BLUE, "Spent", fill="tozeroy", fillcolor=faint(BLUE))
     if standing.days_left:
@@ -51,5 +53,5 @@ def shares(found: list[Share], by: str) -> Chart:
     rows = [(each.name, float(each.cost_usd), RED if each.name in wasted else BLUE) for each in found[:_BARS]]
     if rest := found[_BARS:]:
         rows.append((f"{len(rest):,} others", float(sum(each.cost_usd for each in rest)), BLUE))
-    x = Axis.around("Cost (USD)", display.usd, [cost for _, cost, _ in rows], zero=True, pad=0.15)
+    x = ChartAxis.around("Cost (USD)", display.usd, [cost for _, cost, _ in rows], zero=True, pad=0.15)
     return ranked_bars(f"spend-by-{by}", f"The month's spend by {by}.", x, rows, "cost_usd")

@@ -5,7 +5,7 @@ import numpy as np
 from costcore.base import display
 from costcore.planning.capacity import CapacityChoice
 from costcore.planning.ownership import OwnershipChoice
-from pages.charts.axes import Axis, duration_axis
+from pages.charts.axes import ChartAxis, duration_axis
 from pages.charts.base import BLUE, DASHES, GREY, SERIES, TEAL, Canvas, Chart
 
 # A cost this many times the on-demand one has made its point.
@@ -16,7 +16,7 @@ def cost_by_interval(choice: CapacityChoice) -> Chart:
     intervals, costs = choice.cost_by_interval()
     sure, best, now = choice.on_demand.cost_usd, choice.best_spot, choice.spot
     top = max(min(costs.max(), max(4 * sure, min(now.cost_usd, _COST_CEILING * sure))), sure, 2 * costs.min())
-    y = Axis.around(
+    y = ChartAxis.around(
         "Expected cost (USD, log scale)", display.usd, [min(costs.min(), sure) / 1.2, top], log=True, pad=0.1
     )
     canvas = Canvas(
@@ -50,10 +50,10 @@ def finish_times(choice: CapacityChoice, deadline_hours: float) -> Chart:
     near = first / 2 < deadline_hours < 2 * last
     unit, length = ("days", 24) if last > 72 else ("hours", 1)
     ends = np.array([first, last, *[deadline_hours] * near]) / length
-    x = Axis.around(f"Wall time ({unit})", lambda value: display.number(value, 4), ends, pad=0.1)
+    x = ChartAxis.around(f"Wall time ({unit})", lambda value: display.number(value, 4), ends, pad=0.1)
     times = np.union1d(np.linspace(max(x.low, 0), x.high, 60), np.linspace(first, last, 60) / length)
     canvas = Canvas(
-        x, Axis("Chance of being done", display.percent, -0.02, 1.12, ticks=(0, 0.25, 0.5, 0.75, 1)), 300
+        x, ChartAxis("Chance of being done", display.percent, -0.02, 1.12, ticks=(0, 0.25, 0.5, 0.75, 1)), 300
     )
     data = {"wall_hours": times * length}
     for name, outcome, colour, dash, level in (
@@ -72,8 +72,8 @@ def rate_by_use(choice: OwnershipChoice) -> Chart:
     shares = np.linspace(0.01, 1, 100)
     top = 2.5 * max(float(tariff.per_used_hour(1)) for tariff in choice.tariffs)
     best = min(choice.tariffs, key=choice.rate)
-    y = Axis("Cost of a used GPU-hour (USD)", display.usd, 0, top)
-    canvas = Canvas(Axis("Share of time used", display.percent, 0, 1.02), y)
+    y = ChartAxis("Cost of a used GPU-hour (USD)", display.usd, 0, top)
+    canvas = Canvas(ChartAxis("Share of time used", display.percent, 0, 1.02), y)
     data = {"share_used": shares}
     label_at = -np.inf
     for place, tariff in sorted(enumerate(choice.tariffs), key=lambda pair: pair[1].per_used_hour(1)):

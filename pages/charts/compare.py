@@ -9,7 +9,7 @@ from flopsheet.compare import lifetime
 from flopsheet.compare.curves import Race, show_quality
 from flopsheet.compare.frontier import Comparison
 from flopsheet.compare.study import RESOURCES
-from pages.charts.axes import Axis
+from pages.charts.axes import ChartAxis
 from pages.charts.base import (
     BLUE,
     DASHES,
@@ -44,12 +44,12 @@ def frontier(found: Comparison) -> Chart:
     y, x = found.values[up.column], found.values[across.column]
     drawable = ~np.isnan(x + y)
 
-    def axis(column: str, direction: str) -> Axis:
+    def axis(column: str, direction: str) -> ChartAxis:
         ends = [
             *found.values[column][drawable],
             *(limit.value for limit in study.limits if limit.column == column),
         ]
-        return Axis.around(
+        return ChartAxis.around(
             f"{literal(found.label(column), 44)}, {'more' if direction == 'max' else 'less'} wanted",
             _value,
             ends or [0],
@@ -102,7 +102,7 @@ def frontier(found: Comparison) -> Chart:
     return Chart("frontier", f"{study.title}.{more}{sampled}", canvas.figure(**LEGEND_ABOVE), data)
 
 
-def _label_ends(canvas: Canvas, ends: list[tuple[float, str]], y: Axis) -> None:
+def _label_ends(canvas: Canvas, ends: list[tuple[float, str]], y: ChartAxis) -> None:
     """Names in the right margin, pushed apart where lines end close together."""
     height = -np.inf
     for value, name in sorted(ends):
@@ -112,14 +112,14 @@ def _label_ends(canvas: Canvas, ends: list[tuple[float, str]], y: Axis) -> None:
 
 def learning_curves(race: Race) -> Chart:
     resource = RESOURCES[race.view.resource]
-    x = Axis.around(
+    x = ChartAxis.around(
         resource[0].upper() + resource[1:],
         display.count,
         [0, *(each.x[-1] for each in race.traces)],
         zero=True,
         pad=0.02,
     )
-    y = Axis.around(
+    y = ChartAxis.around(
         literal(race.metric), show_quality, np.concatenate([each.y for each in race.traces]), pad=0.1
     )
     canvas = Canvas(x, y)
@@ -180,8 +180,8 @@ def lifetime_lines(found: lifetime.Lifetime) -> Chart:
     costs = {
         place: [lifetime.cost(option, end) for end in ends] for place, option in enumerate(found.options)
     }
-    y = Axis.around("Lifetime cost (USD)", display.usd, list(costs.values()), zero=True, pad=0.1)
-    canvas = Canvas(Axis("Requests served", display.count, 0, ends[1]), y, 300)
+    y = ChartAxis.around("Lifetime cost (USD)", display.usd, list(costs.values()), zero=True, pad=0.1)
+    canvas = Canvas(ChartAxis("Requests served", display.count, 0, ends[1]), y, 300)
     canvas.shapes.append(
         {
             "type": "rect",

@@ -11,7 +11,7 @@ from costcore.catalog.grids import Grid
 from costcore.catalog.prices import Offer
 from costcore.planning.mfu_check import MfuCheck
 from costcore.planning.sizes import Neighbours
-from pages.charts.axes import Axis, categories
+from pages.charts.axes import ChartAxis, categories
 from pages.charts.base import (
     BLUE,
     GREY,
@@ -39,8 +39,8 @@ def cost_by_size(result: Estimate, around: Neighbours) -> Chart:
     costs, own = around.grid.likely.cost_usd, around.own_row
     low, high = around.grid.low.cost_usd[own], around.grid.high.cost_usd[own]
     canvas = Canvas(
-        Axis.around(_X_TITLES[around.varies], display.count, around.x, log=True, pad=0),
-        Axis.around("Likely cost (USD)", display.usd, np.vstack([costs, low, high]), log=True),
+        ChartAxis.around(_X_TITLES[around.varies], display.count, around.x, log=True, pad=0),
+        ChartAxis.around("Likely cost (USD)", display.usd, np.vstack([costs, low, high]), log=True),
     )
     canvas.band(around.x, low, high, BLUE)
     by_size = around.varies == "params"
@@ -68,7 +68,7 @@ def waterfall(result: Estimate) -> Chart:
     amounts = [result.textbook.cost_usd, *changes, result.likely.cost_usd]
     starts = [0.0, *np.cumsum(amounts[:-2]), 0.0]
     ends = [start + amount for start, amount in zip(starts, amounts, strict=True)]
-    x = Axis.around("Cost (USD)", display.usd, [*ends, result.high.cost_usd], zero=True, pad=0.2)
+    x = ChartAxis.around("Cost (USD)", display.usd, [*ends, result.high.cost_usd], zero=True, pad=0.2)
     canvas = Canvas(x, categories([*names, "80% range"], top_down=True))
     texts = [
         display.usd(amounts[0]),
@@ -101,7 +101,7 @@ def memory(result: Estimate) -> Chart:
     parts = {name: size / GIB for name, size in result.memory_bytes.items()}
     card, total = result.job.card.memory_bytes / GIB, sum(parts.values())
     canvas = Canvas(
-        Axis.around("Memory per GPU (GiB)", display.count, [card, total], zero=True),
+        ChartAxis.around("Memory per GPU (GiB)", display.count, [card, total], zero=True),
         {"visible": False, "range": [-0.6, 0.9]},
         230,
     )
@@ -133,7 +133,7 @@ def memory(result: Estimate) -> Chart:
 
 def mfu_scale(check: MfuCheck) -> Chart:
     canvas = Canvas(
-        Axis("MFU (share of the dense 16-bit peak)", display.percent, 0, 1),
+        ChartAxis("MFU (share of the dense 16-bit peak)", display.percent, 0, 1),
         {"visible": False, "range": [-1, 1]},
         190,
     )
@@ -153,7 +153,7 @@ def carbon_by_grid(emissions: Sequence[tuple[Grid, float]], chosen: Grid) -> Cha
         (f"▶ {grid.label}", kg, ORANGE) if grid == chosen else (grid.label, kg, BLUE)
         for grid, kg in emissions
     ]
-    x = Axis.around("Emissions", display.carbon, [kg for _, kg in emissions], zero=True, pad=0.3)
+    x = ChartAxis.around("Emissions", display.carbon, [kg for _, kg in emissions], zero=True, pad=0.3)
     return ranked_bars(
         "carbon", "The same energy on other grids, at yearly average intensity.", x, rows, "co2e_kg"
     )
@@ -170,7 +170,7 @@ def prices(offers: Sequence[Offer], usd_per_gpu_hour: float) -> Chart:
         if offer.on_demand and not offer.card_only
     ]
     rows = sorted([*rows, ("▶ This run", usd_per_gpu_hour, ORANGE)], key=lambda row: row[1])
-    x = Axis.around(
+    x = ChartAxis.around(
         "On-demand price (USD per GPU-hour)",
         display.usd,
         [price for _, price, _ in rows],

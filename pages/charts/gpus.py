@@ -3,7 +3,7 @@
 from costcore.base import display
 from costcore.planning.cheapest import Plan, Plans
 from costcore.planning.tradeoff import Tradeoff
-from pages.charts.axes import Axis, Spec, duration_axis
+from pages.charts.axes import ChartAxis, Spec, duration_axis
 from pages.charts.base import BLUE, GREY, LEGEND_ABOVE, TEAL, Canvas, Chart, Columns, hover, literal
 
 _TIME = "Wall time (log scale)"
@@ -17,7 +17,7 @@ def time_against_cost(trade: Tradeoff) -> Chart:
     ideal = [trade.ideal_wall_hours(point.gpus) for point in curve]
     x = duration_axis(_TIME, display.duration, [*hours, *ideal, trade.deadline_hours])
     steep = max(costs) > 6 * min(costs)
-    y = Axis.around(
+    y = ChartAxis.around(
         f"Cost (USD{', log scale' * steep})", display.usd, [*costs, 0.8 * flat], log=steep, pad=0.12
     )
     canvas = Canvas(x, y)
@@ -90,7 +90,7 @@ def frontier(found: Plans) -> Chart:
     shown = [*near, *found.plans, *chosen]
     canvas = Canvas(
         duration_axis(_TIME, display.duration, [deadline, *(plan.wall_hours for plan in shown)]),
-        Axis.around(
+        ChartAxis.around(
             "Likely cost (USD, log scale)", display.usd, [plan.cost_usd for plan in shown], log=True, pad=0.12
         ),
     )

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from costcore.base import display
-from flopsheet.cluster.outcome import Outcome
+from flopsheet.cluster.outcome import Simulation
 from flopsheet.cluster.scheduler import Stint
 from flopsheet.cluster.setup import OWN_JOB, Fate
-from pages.charts.axes import Axis, categories
+from pages.charts.axes import ChartAxis, categories
 from pages.charts.base import (
     BLUE,
     GREY,
@@ -32,7 +32,7 @@ _GROUPS = 10
 _STYLES = ((BLUE, ""), (TEAL, "/"), (PURPLE, "."), (GREY, "x"))
 
 
-def _placed(outcome: Outcome) -> Iterator[tuple[Stint, int, int]]:
+def _placed(outcome: Simulation) -> Iterator[tuple[Stint, int, int]]:
     """Gives each run the lowest free GPUs, in as many blocks as that takes. It is only for drawing."""
     stints = [stint for stint in outcome.stints if stint.end > stint.start]
     events = sorted(
@@ -59,8 +59,8 @@ def timeline(side: str, fate: Fate, until_hours: float) -> Chart:
     outcome, pool = fate.outcome, fate.outcome.rules.gpus
     unit, length = _time_unit(until_hours)
     canvas = Canvas(
-        Axis(f"Time ({unit})", display.count, 0, max(until_hours / length, 1e-3)),
-        Axis("GPUs in use", display.count, 0, pool),
+        ChartAxis(f"Time ({unit})", display.count, 0, max(until_hours / length, 1e-3)),
+        ChartAxis("GPUs in use", display.count, 0, pool),
         290,
     )
     if len(outcome.stints) > _MOST_BLOCKS or pool * len(outcome.stints) > 2e7:
@@ -174,7 +174,7 @@ def waits(by: str, hours: dict[str, dict[str, float]]) -> Chart:
     )
     longest = max((wait for found in hours.values() for wait in found.values()), default=0)
     unit, length = _time_unit(longest)
-    x = Axis.around(f"Mean wait ({unit})", display.count, [0, longest / length], zero=True, pad=0.35)
+    x = ChartAxis.around(f"Mean wait ({unit})", display.count, [0, longest / length], zero=True, pad=0.35)
     canvas = Canvas(
         x, categories([literal(group, 16) for group in shown], top_down=True), 100 + 46 * len(shown)
     )

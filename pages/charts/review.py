@@ -2,7 +2,7 @@
 
 from costcore.base import display
 from flopsheet.requests.verdict import Review
-from pages.charts.axes import Axis, categories
+from pages.charts.axes import ChartAxis, categories
 from pages.charts.base import BLUE, GREY, TEAL, Canvas, Chart
 
 
@@ -15,7 +15,9 @@ def request_against_budget(review: Review) -> Chart:
         rows.append(("Right-sized", review.proposal.costing.at_stake_usd, TEAL))
     names, costs = [name for name, _, _ in rows], [cost for _, cost, _ in rows]
     ends = [costing.total("cost_usd", end) for end in ("low", "high")]
-    x = Axis.around("Cost (USD)", display.usd, [*costs, *ends, review.budget_usd or 0], zero=True, pad=0.1)
+    x = ChartAxis.around(
+        "Cost (USD)", display.usd, [*costs, *ends, review.budget_usd or 0], zero=True, pad=0.1
+    )
     y = categories([f"{name}<br><b>{display.usd(cost)}</b>" for name, cost, _ in rows], top_down=True)
     canvas = Canvas(x, {**y, "range": [len(rows) - 0.4, -0.95]}, 110 + 46 * len(rows))
     bars = {

@@ -2,15 +2,15 @@
 
 from costcore.base import display
 from costcore.planning.optimal import BestModel
-from pages.charts.axes import Axis
+from pages.charts.axes import ChartAxis
 from pages.charts.base import BLUE, Canvas, Chart, hover
 
 
 def loss_by_size(best: BestModel) -> Chart:
     params, tokens, loss = best.same_compute()
     canvas = Canvas(
-        Axis.around("Model size (parameters)", display.count, params, log=True, pad=0.02),
-        Axis.around("Predicted loss (nats per token)", display.number, loss, pad=0.2),
+        ChartAxis.around("Model size (parameters)", display.count, params, log=True, pad=0.02),
+        ChartAxis.around("Predicted loss (nats per token)", display.number, loss, pad=0.2),
     )
     texts = [
         f"{display.count(n)} parameters on {display.count(d)} tokens: {value:.3f}"

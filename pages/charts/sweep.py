@@ -6,7 +6,7 @@ import numpy as np
 
 from costcore.base import display
 from costcore.planning.sweep import SweepMonth, exceeds
-from pages.charts.axes import Axis
+from pages.charts.axes import ChartAxis
 from pages.charts.base import BLUE, GREY, PURPLE, RED, TEAL, Canvas, Chart, faint, literal
 
 _MOST_CELLS = 640
@@ -42,7 +42,7 @@ def month_cells(month: SweepMonth, open_sweep: int) -> Chart:
         return laid_out
 
     width = rows * cell
-    x = Axis("Spend this month (USD)", display.usd, 0, columns * width)
+    x = ChartAxis("Spend this month (USD)", display.usd, 0, columns * width)
     canvas = Canvas(x, {"visible": False, "range": [-0.5, rows * 1.24 - 0.5]}, 310)
     scale = [
         [(place + edge) / len(_COLOURS), colour] for place, colour in enumerate(_COLOURS) for edge in (0, 1)

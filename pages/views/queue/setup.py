@@ -3,7 +3,7 @@
 import streamlit as st
 
 from costcore.base import display
-from flopsheet.cluster.jobs import Job
+from flopsheet.cluster.jobs import QueuedJob
 from flopsheet.cluster.reader import Workload, read_jobs
 from flopsheet.cluster.setup import SWITCHES, Queue, invented_jobs
 from flopsheet.tables.conventions import Conventions
@@ -19,7 +19,7 @@ def _uploaded() -> Workload | None:
     return workload
 
 
-def jobs() -> list[Job]:
+def jobs() -> list[QueuedJob]:
     workload = _uploaded()
     return workload.jobs if workload else invented_jobs(state.sheet().queue)
 
@@ -31,7 +31,7 @@ def switches() -> None:
             st.pills(f"Policy {side}", SWITCHES, selection_mode="multi", **binding)
 
 
-def details(current: list[Job]) -> None:
+def details(current: list[QueuedJob]) -> None:
     layout.fold("Your run in the queue", _own)
     layout.fold("The workload, the pool and quotas", lambda: _cluster(current))
 
@@ -45,7 +45,7 @@ def _own() -> None:
     QUEUE.texts("own_priority", "own_checkpoint_every", "own_submit", "own_team")
 
 
-def _cluster(current: list[Job]) -> None:
+def _cluster(current: list[QueuedJob]) -> None:
     queue, workload = state.sheet().queue, _uploaded()
 
     def load(content: bytes, name: str, conventions: Conventions) -> None:

@@ -7,7 +7,7 @@ import streamlit as st
 
 from costcore import Estimate
 from costcore.base import display
-from flopsheet.cluster.jobs import Job
+from flopsheet.cluster.jobs import QueuedJob
 from flopsheet.cluster.outcome import REASONS
 from flopsheet.cluster.setup import Fate, what_ifs
 from pages.charts.queue import timeline, waits
@@ -54,7 +54,7 @@ def headline(fates: Fates, result: Estimate) -> None:
     layout.warnings(dict.fromkeys([*a.warnings, *b.warnings]))
 
 
-def draw(fates: Fates, jobs: list[Job], result: Estimate) -> None:
+def draw(fates: Fates, jobs: list[QueuedJob], result: Estimate) -> None:
     views = {
         "Timeline": lambda: _timelines(fates),
         "Waits": lambda: _waits(fates),
@@ -107,7 +107,7 @@ def _waits(fates: Fates) -> None:
     )
 
 
-def _options(jobs: list[Job], result: Estimate) -> None:
+def _options(jobs: list[QueuedJob], result: Estimate) -> None:
     queue, now = state.sheet().queue.edit(joins=True), datetime.now()
     for side, switches in zip("AB", (queue.first, queue.second), strict=True):
         fates = state.remembered(

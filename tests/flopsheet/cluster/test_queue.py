@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from costcore import Scenario, estimate
-from flopsheet.cluster.jobs import Job, Rules
+from flopsheet.cluster.jobs import QueuedJob, Rules
 from flopsheet.cluster.outcome import simulate
 from flopsheet.cluster.setup import Queue, what_ifs
 from tests.samples import EXAMPLES, SAMPLES, needs_samples
@@ -26,7 +26,7 @@ def test_waits_agree_with_erlang_c():
     servers, load, rng, clock, jobs = 4, 3.0, random.Random(3), 0.0, []
     for _ in range(60_000):
         clock += rng.expovariate(load)
-        jobs.append(Job("", "t", clock, rng.expovariate(1), 1))
+        jobs.append(QueuedJob("", "t", clock, rng.expovariate(1), 1))
     queued = load**servers / math.factorial(servers) * servers / (servers - load)
     erlang_c = queued / (sum(load**n / math.factorial(n) for n in range(servers)) + queued)
     outcome = simulate(jobs, Rules(servers))
@@ -40,7 +40,7 @@ workloads = st.lists(
         st.sampled_from("abc"), st.integers(0, 20), st.integers(0, 12), st.integers(1, 9), st.integers(0, 2)
     ),
     max_size=25,
-).map(lambda rows: [Job(str(place), *row) for place, row in enumerate(rows)])
+).map(lambda rows: [QueuedJob(str(place), *row) for place, row in enumerate(rows)])
 rules = st.builds(
     Rules,
     gpus=st.just(8),
@@ -87,7 +87,11 @@ def test_backfill_gives_each_job_the_earliest_slot_that_delays_none_ahead(jobs):
 
 
 def test_preemption_loses_the_work_since_the_last_checkpoint():
-    jobs = [Job("low", "a", 0, 10, 6, 0), Job("spared", "a", 1, 10, 2, 0), Job("high", "b", 2.5, 1, 6, 1)]
+    jobs = [
+        QueuedJob("low", "a", 0, 10, 6, 0),
+        QueuedJob("spared", "a", 1, 10, 2, 0),
+        QueuedJob("high", "b", 2.5, 1, 6, 1),
+    ]
     outcome = simulate(jobs, Rules(8, by_priority=True, preempt=True, checkpoint_every=1))
     assert (outcome.preemptions, outcome.lost_gpu_hours, outcome.finishes.tolist()) == (1, 3, [3.5, 11.5, 11])
     assert reasons(outcome) == {"high": "", "low": "no free GPUs", "spared": ""}
@@ -95,10 +99,10 @@ def test_preemption_loses_the_work_since_the_last_checkpoint():
 
 def test_each_wait_has_its_reason():
     jobs = [
-        Job("running", "a", 0, 10, 6),
-        Job("capped", "a", 1, 1, 1),
-        Job("large", "b", 2, 1, 8),
-        Job("behind", "c", 3, 20, 1),
+        QueuedJob("running", "a", 0, 10, 6),
+        QueuedJob("capped", "a", 1, 1, 1),
+        QueuedJob("large", "b", 2, 1, 8),
+        QueuedJob("behind", "c", 3, 20, 1),
     ]
     assert reasons(simulate(jobs, Rules(8, quotas={"a": 6}))) == {
         "running": "",
@@ -106,17 +110,21 @@ def test_each_wait_has_its_reason():
         "large": "no free GPUs",
         "behind": "outranked",
     }
-    passed = [Job("first", "a", 0, 5, 8, 1), Job("low", "a", 1, 1, 8, 0), Job("high", "a", 1.5, 1, 8, 1)]
+    passed = [
+        QueuedJob("first", "a", 0, 5, 8, 1),
+        QueuedJob("low", "a", 1, 1, 8, 0),
+        QueuedJob("high", "a", 1.5, 1, 8, 1),
+    ]
     assert reasons(simulate(passed, Rules(8, by_priority=True)))["low"] == "outranked"
 
 
 def test_a_quota_holds_back_only_its_own_team():
-    jobs = [Job("one", "a", 0, 5, 2), Job("two", "a", 0, 5, 2), Job("other", "b", 1, 1, 2)]
+    jobs = [QueuedJob("one", "a", 0, 5, 2), QueuedJob("two", "a", 0, 5, 2), QueuedJob("other", "b", 1, 1, 2)]
     assert starts(simulate(jobs, Rules(8, quotas={"a": 2}))) == {"one": 0, "two": 5, "other": 1}
 
 
 def test_what_the_owner_of_a_run_can_change():
-    jobs = [Job("first", "a", 0, 10, 6, 5), Job("urgent", "a", 25, 1, 8, 5)]
+    jobs = [QueuedJob("first", "a", 0, 10, 6, 5), QueuedJob("urgent", "a", 25, 1, 8, 5)]
     queue = Queue(gpus=8, own_submit=0, own_checkpoint_every=20)
     fates = what_ifs(queue, ["Priority", "Preemption"], jobs, estimate(Scenario(gpu_hours=80, gpus=4)))
     assert {name: (fate.starts_after, fate.ends_after) for name, fate in fates.items()} == {
