@@ -3,7 +3,7 @@
 import streamlit as st
 
 from costcore.base import display
-from costcore.estimator.explain import LEFT_OUT
+from costcore.estimator.steps import LEFT_OUT
 from flopsheet.workspace import examples
 from pages.views.estimate import scenarios, tabs
 from pages.widgets import layout, state

@@ -60,15 +60,14 @@ def test_every_released_module_name_and_argument_is_still_there():
     assert missing == {}
 
 
-def test_an_old_name_is_the_new_thing_and_not_a_copy(monkeypatch):
+def test_an_old_name_is_the_new_thing_and_not_a_copy():
     from costcore.budget import database as old_database
     from costcore.cluster.jobs import Job
 
     assert Job is QueuedJob
     assert costcore.errors.InputError is costcore.InputError
     assert pickle.loads(b"ccostcore.scenario\nScenario\n.") is costcore.Scenario
-    monkeypatch.setattr(old_database, "MIGRATIONS", [])
-    assert database.MIGRATIONS == []
+    assert old_database is database
 
 
 @pytest.mark.parametrize("statement", ["import costcore.nothing", "from costcore.budget import nothing"])

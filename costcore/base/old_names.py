@@ -1,12 +1,13 @@
 """Where every name of an earlier release lives now. Nothing in Flopsheet itself uses an old name."""
 
 import sys
+from functools import partial
 from importlib import import_module
 from importlib.abc import Loader
 from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
 from pkgutil import resolve_name
-from types import CodeType, ModuleType
+from types import ModuleType
 from typing import Any
 
 # A package's row covers all that is inside it. A colon marks a single name that moved or was renamed.
@@ -23,6 +24,15 @@ MOVED = {
     "costcore.display": "costcore.base.display",
     "costcore.documents": "costcore.base.documents",
     "costcore.errors": "costcore.base.errors",
+    "costcore.estimator.explain": "costcore.estimator.steps",
+    "costcore.estimator.explain.explain": "costcore.base.old_names:explain",
+    "costcore.estimator.explain.speed_basis": "costcore.base.old_names:speed_basis",
+    "costcore.estimator.job.Shape": "costcore.estimator.shape:Shape",
+    "costcore.estimator.job.TYPICAL_VOCAB": "costcore.estimator.shape:TYPICAL_VOCAB",
+    "costcore.estimator.job.fp8_gain": "costcore.estimator.speed:fp8_gain",
+    "costcore.estimator.warnings": "costcore.estimator.cautions",
+    "costcore.estimator.warnings.memory_problem": "costcore.base.old_names:memory_problem",
+    "costcore.estimator.warnings.warnings_for": "costcore.base.old_names:warnings_for",
     "costcore.examples": "flopsheet.workspace.examples",
     "costcore.export": "flopsheet.tables.export",
     "costcore.inputs": "costcore.base.inputs",
@@ -82,12 +92,29 @@ MOVED = {
 }
 
 
+# Functions that became attributes.
+def explain(result: Any) -> Any:
+    return result.working
+
+
+def speed_basis(job: Any) -> str:
+    return str(job.speed_origin)
+
+
+def warnings_for(result: Any) -> Any:
+    return result.warnings
+
+
+def memory_problem(result: Any) -> Any:
+    return result.memory_problem
+
+
 def _new_module(old: str) -> str | None:
     if old in MOVED:
         return None if ":" in MOVED[old] else MOVED[old]
     package, _, name = old.rpartition(".")
     parent = _new_module(package) if package else None
-    if parent and hasattr(import_module(parent), "__path__") and find_spec(f"{parent}.{name}"):
+    if parent and "__path__" in vars(import_module(parent)) and find_spec(f"{parent}.{name}"):
         return f"{parent}.{name}"
     return None
 
@@ -99,58 +126,34 @@ def find_module(old: str) -> ModuleSpec | None:
     return ModuleSpec(old, _OldLoader(spec), origin=spec.origin, is_package=is_package)
 
 
-def find_attribute(module: str, name: str) -> Any:
+def find_attribute(module: str, name: str, behind: ModuleType | None = None) -> Any:
+    """A name that the module lacks. `behind` is the new package that an old one stands for."""
     old = f"{module}.{name}"
     if _new_module(old):
         return import_module(old)
     if old in MOVED:
         return resolve_name(MOVED[old])
-    if new := _new_module(module):
-        return getattr(import_module(new), name)
+    if behind and not name.startswith("__"):
+        return getattr(behind, name)
     raise AttributeError(f"module {module!r} has no attribute {name!r}")
-
-
-class _OldModule(ModuleType):
-    """Reads from the new module and writes to it, so that a patched name takes effect."""
-
-    def __getattr__(self, name: str) -> Any:
-        if name == "__all__":
-            return [each for each in dir(self) if not each.startswith("_")]
-        if name.startswith("__"):
-            raise AttributeError(name)
-        return find_attribute(self.__name__, name)
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        # The import system's own writes belong to this stand-in.
-        if name.startswith("__") or isinstance(value, _OldModule):
-            super().__setattr__(name, value)
-        else:
-            setattr(_behind(self), name, value)
-
-    def __delattr__(self, name: str) -> None:
-        delattr(_behind(self), name)
-
-    def __dir__(self) -> list[str]:
-        moved = (old.rpartition(".") for old, new in MOVED.items() if ":" in new)
-        return [*dir(_behind(self)), *(name for module, _, name in moved if module == self.__name__)]
-
-
-def _behind(old: ModuleType) -> ModuleType:
-    return sys.modules[str(_new_module(old.__name__))]
 
 
 class _OldLoader(Loader):
     def __init__(self, new: ModuleSpec) -> None:
         self.new = new
 
-    def create_module(self, spec: ModuleSpec) -> ModuleType:
-        return _OldModule(spec.name)
-
     def exec_module(self, module: ModuleType) -> None:
-        module.__doc__ = import_module(self.new.name).__doc__
+        old, new = module.__name__, import_module(self.new.name)
+        if hasattr(module, "__path__"):
+            # A stand-in with no files: under the real package, its modules would load a second time.
+            public = [name for name in vars(new) if not name.startswith("_")]
+            vars(module).update(__getattr__=partial(find_attribute, old, behind=new), __all__=public)
+        else:
+            # The new module itself, so that a patched name takes effect.
+            vars(new)["__getattr__"] = partial(find_attribute, old)
+            sys.modules[old] = new
 
-    def get_code(self, _name: str) -> CodeType:
+    def get_code(self, _name: str) -> Any:
         """For `python -m costcore.calibration`."""
         loader: Any = self.new.loader
-        code: CodeType = loader.get_code(self.new.name)
-        return code
+        return loader.get_code(self.new.name)

@@ -1,6 +1,10 @@
 """A result keeps its working: the steps that pages, memos and drills print."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import Any
+
+from costcore.base.origin import Origin
 
 
 @dataclass(frozen=True)
@@ -12,6 +16,8 @@ class Step:
     formula: str = ""
     values: str = ""
     source: str = ""
+    key: str = ""  # for programs: the name is wording, and may change
+    origin: Origin | None = None
 
     @property
     def equation(self) -> str:
@@ -19,3 +25,24 @@ class Step:
 
     def __str__(self) -> str:
         return f"{self.name}: {self.equation}" + (f" ({self.source})" if self.source else "")
+
+
+class Working:
+    """The steps that a calculation notes as it goes. Each is put into words only when it is read."""
+
+    def __init__(self, steps: Iterable[Step] = (), kept: bool = True) -> None:
+        # A grid keeps none: its steps would hold on to every intermediate array.
+        self.kept = kept
+        self._notes: list[Step | Callable[[], Step]] = list(steps)
+
+    def note(self, step: Callable[[], Step]) -> None:
+        if self.kept:
+            self._notes.append(step)
+
+    @property
+    def steps(self) -> list[Step]:
+        return [note if isinstance(note, Step) else note() for note in self._notes]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A closure cannot be pickled, and a result must be able to leave its process."""
+        return Working, (self.steps, self.kept)

@@ -36,6 +36,7 @@ class Price:
     basis: str
     cheapest_provider: str
     cheapest_usd_per_gpu_hour: float
+    date: str | None = None  # of the latest offer counted
 
 
 @cache
@@ -70,7 +71,7 @@ def median_price(among: Iterable[Offer], gpu: str, terms: Terms = "on_demand") -
     cheapest = min(counted, key=lambda offer: getattr(offer, terms))
     # Offers have four decimals, so this rounding only removes the float noise of a midpoint.
     middle = round(median(getattr(offer, terms) for offer in counted), 10)
-    return Price(middle, f"{basis}, {when}", cheapest.provider, getattr(cheapest, terms))
+    return Price(middle, f"{basis}, {when}", cheapest.provider, getattr(cheapest, terms), dates[-1] or None)
 
 
 @cache

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from costcore.base import display
 from costcore.base.working import Step
 from costcore.catalog.grids import Grid, default_pue, grid, grids
 from costcore.estimator.scenario import Scenario
+from costcore.estimator.steps import Key, n
 from costcore.formulas import carbon
 
 
@@ -30,24 +30,20 @@ def energy_of(run: Scenario, gpu_hours: float) -> Energy | None:
     device = float(carbon.device_kwh(gpu_hours, watts))
     facility = float(carbon.facility_kwh(gpu_hours, watts, pue))
     co2e = float(carbon.co2e_kg(facility, region.grams_per_kwh))
-    n = display.precise
     working = (
-        Step(
-            "Device energy",
+        Key.DEVICE_ENERGY.step(
             f"{n(device)} kWh",
             "GPU-hours × watts",
             f"{n(gpu_hours)} h × {n(watts)} W",
             "your watts" if run.watts else "assumed: the card's rated power, with no host",
         ),
-        Step(
-            "Facility energy",
+        Key.FACILITY_ENERGY.step(
             f"{n(facility)} kWh",
             "device energy × PUE",
             f"{n(device)} × {n(pue)}",
             f"PUE: {pue_basis}",
         ),
-        Step(
-            "Emissions",
+        Key.EMISSIONS.step(
             f"{n(co2e)} kg CO₂e",
             "facility energy × grid intensity",
             f"{n(facility)} kWh × {n(region.grams_per_kwh)} g/kWh",

@@ -1,13 +1,17 @@
 """From the textbook figure to the likely bill and its range. Everything here broadcasts."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
+from costcore.base import display
+from costcore.base.origin import TYPED, Origin, assumed
+from costcore.base.working import Step, Working
 from costcore.estimator.job import Job
+from costcore.estimator.steps import Key, n
 from costcore.formulas import Numbers, interruptions, scaling
-
-LINES = ("attention", "communication", "restarts", "downtime")
 
 # Assumed hours to save and to restart. These leave 16,384 GPUs about 90% productive, as Llama 3 405B was.
 ON_DEMAND_TIMES = (0.5 / 60, 5 / 60)
@@ -26,6 +30,7 @@ class Bill:
     textbook_gpu_hours: Numbers
     factors: dict[str, Numbers]  # one multiplier for each of LINES
     likely_gpu_hours: Numbers
+    working: Working = field(default_factory=Working, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -38,16 +43,33 @@ class Checkpointing:
     mean_between: Numbers
 
 
+class Range(NamedTuple):
+    """The 10th and 90th percentile of the bill, as multiples of the likely one."""
+
+    low: Numbers
+    high: Numbers
+    basis: Origin | str
+
+
 def bill(job: Job) -> Bill:
-    hours = textbook = job.pinned_gpu_hours
-    if job.run.speedups:
-        hours = textbook = textbook * job.gpus / scaling.table_speedup(job.gpus, job.run.speedups)
+    work = Working(kept=job.working.kept)
+    hours = textbook = _textbook(job, work)
     factors = {}
-    for line, modelled in zip(LINES, (_attention, _communication, _restarts, _downtime), strict=True):
-        own = getattr(job.run, f"{line}_overhead")
-        factors[line] = modelled(job, hours) if own is None else 1.0 + own
-        hours = hours * factors[line]
-    return Bill(textbook, factors, hours)
+    for key, modelled in _MODELLED.items():
+        own = getattr(job.run, f"{key.id}_overhead")
+        if own is None:
+            factor = modelled(job, hours, work)
+        else:
+            factor = _flat(key, 1.0 + own, TYPED if own else "switched off", work)
+        factors[key.id], hours = factor, hours * factor
+    work.note(
+        lambda: Key.LIKELY_TIME.step(
+            f"{n(hours)} GPU-hours",
+            "textbook × the four lines above",
+            " × ".join(map(n, (textbook, *factors.values()))),
+        )
+    )
+    return Bill(textbook, factors, hours, work)
 
 
 def step_slowdown(job: Job, gpus: Numbers) -> Numbers:
@@ -66,55 +88,155 @@ def checkpoint_times(checkpoint: float | None, restart: float | None, spot: bool
 
 
 def checkpointing(job: Job, work_hours: Numbers) -> Checkpointing:
-    run = job.run
+    run, every = job.run, job.checkpoint_every
     checkpoint, restart = checkpoint_times(
         run.checkpoint_takes, run.restart_takes, job.interrupt_every is not None
     )
     mean_between = interruptions.mean_hours_between(job.gpus, job.interrupt_every)
-    if run.checkpoint_every is None:
+    if every is None:
         return Checkpointing(
             interruptions.best_interval(checkpoint, mean_between), checkpoint, restart, mean_between
         )
-    interval = work_hours if run.checkpoint_every == "never" else run.checkpoint_every
+    interval = work_hours if isinstance(every, str) else every
     return Checkpointing(*interruptions.schedule(work_hours, interval, checkpoint), restart, mean_between)
 
 
-def _attention(job: Job, _hours: Numbers) -> Numbers:
-    if job.run.speed_is_measured or job.flops_per_item is None or job.textbook_flops_per_item is None:
-        return 1.0
-    return job.flops_per_item / job.textbook_flops_per_item
+def _textbook(job: Job, work: Working) -> Numbers:
+    if not job.run.speedups:
+        return job.pinned_gpu_hours
+    speedup = scaling.table_speedup(job.gpus, job.run.speedups)
+    hours = job.pinned_gpu_hours * job.gpus / speedup
+    work.note(
+        lambda: Key.TEXTBOOK_TIME.step(
+            f"{n(hours)} GPU-hours",
+            "time on one GPU × GPUs / speed-up",
+            f"{n(job.pinned_gpu_hours)} × {n(job.gpus)} / {n(speedup)}",
+            "your speed-up table",
+        )
+    )
+    return hours
 
 
-def _communication(job: Job, _hours: Numbers) -> Numbers:
+def _flat(key: Key, factor: float, source: Origin | str, work: Working) -> float:
+    work.note(lambda: key.step(f"{n(factor)}×", source=source))
+    return factor
+
+
+def _attention(job: Job, _hours: Numbers, work: Working) -> Numbers:
+    shape, full, textbook = job.shape, job.flops_per_item, job.textbook_flops_per_item
+    if job.run.speed_is_measured or job.run.samples or shape is None or full is None or textbook is None:
+        return _flat(Key.ATTENTION, 1.0, "already inside your figures", work)
+    factor, w = full / textbook, f"{job.per_weight:g}"
+    work.note(
+        lambda: Key.ATTENTION.step(
+            f"{n(factor)}×",
+            f"({w} × weights in products + 12 × layers × width × sequence) / {w}N",
+            f"({w} × {n(shape.in_products)} + 12 × {n(shape.attention_width)} × {n(job.seq_len)}) / {n(textbook)}",
+            "PaLM, arXiv 2204.02311; an embedding look-up is not a product",
+        )
+    )
+    return factor
+
+
+def _communication(job: Job, _hours: Numbers, work: Working) -> Numbers:
     """Only the change from the pinned count: the speed there already holds its own communication."""
     if job.run.speedups:
-        return 1.0
-    change = step_slowdown(job, job.gpus) / step_slowdown(job, job.pinned_gpus)
+        return _flat(Key.COMMUNICATION, 1.0, "already inside your speed-up table", work)
+    here, pinned = step_slowdown(job, job.gpus), step_slowdown(job, job.pinned_gpus)
+    change = here / pinned
     # Fewer GPUs than the pin wait less, but cannot beat their peak.
-    return change if job.mfu is None else np.maximum(change, job.mfu)
+    factor = change if job.mfu is None else np.maximum(change, job.mfu)
+
+    def step() -> Step:
+        if factor > change:
+            held = "held at the GPU's peak: the pinned speed is too high for that many GPUs"
+            return Key.COMMUNICATION.step(f"{n(factor)}×", source=held)
+        return Key.COMMUNICATION.step(
+            f"{n(factor)}×",
+            f"efficiency on {n(job.pinned_gpus)} / efficiency on {n(job.gpus)}",
+            f"{display.percent(1 / float(pinned))} / {display.percent(1 / float(here))}",
+            f"fitted to published scaling series; {_network(job)}",
+        )
+
+    work.note(step)
+    return factor
 
 
-def _restarts(job: Job, hours: Numbers) -> Numbers:
+def _network(job: Job) -> str:
+    card, words = job.card, "model size unknown, so only the wait for the slowest GPU is counted"
+    if job.shape and job.batch_tokens is not None:
+        words = (
+            f"{display.count(float(job.batch_tokens / job.gpus))} tokens per GPU a step, nodes of {card.node_size}, "
+            f"{n(card.links.node_bytes_per_s / 1e9)} GB/s inside a node and "
+            f"{n(card.links.network_bytes_per_s / 1e9)} between"
+        )
+    return f"{words}; assumed: {display.listing(card.assumed_links)}" if card.assumed_links else words
+
+
+def _restarts(job: Job, hours: Numbers, work: Working) -> Numbers:
     if job.run.gpu_hours and job.interrupt_every is None:
-        return 1.0
+        return _flat(Key.RESTARTS, 1.0, "already inside your GPU-hours", work)
     plan = checkpointing(job, hours / job.gpus)
-    return interruptions.slowdown(plan.interval, plan.checkpoint, plan.restart, plan.mean_between)
+    factor = interruptions.slowdown(plan.interval, plan.checkpoint, plan.restart, plan.mean_between)
+
+    def step() -> Step:
+        m, r, tau, d = map(n, (plan.mean_between, plan.restart, plan.interval, plan.checkpoint))
+        rate = f"one failure per {interruptions.GPU_HOURS_PER_FAILURE:,.0f} GPU-hours, as in Llama 3 405B"
+        if job.interrupt_every is not None:
+            rate += ", and the spot interruptions"
+        source = f"Daly 2006, in hours; M from {rate}; τ is the work between checkpoints"
+        times = {"checkpoint time d": job.run.checkpoint_takes, "restart time R": job.run.restart_takes}
+        if unstated := [name for name, stated in times.items() if stated is None]:
+            source += f"; assumed: {display.listing(unstated)}"
+        values = f"{m} e^({r}/{m}) (e^(({tau} + {d})/{m}) − 1) / {tau}"
+        return Key.RESTARTS.step(f"{n(factor)}×", "M e^(R/M) (e^((τ + d)/M) − 1) / τ", values, source)
+
+    work.note(step)
+    return factor
 
 
-def _downtime(job: Job, _hours: Numbers) -> Numbers:
-    return 1.0 if job.run.gpu_hours else 1.0 + DOWNTIME
+def _downtime(job: Job, _hours: Numbers, work: Working) -> Numbers:
+    if job.run.gpu_hours:
+        return _flat(Key.DOWNTIME, 1.0, "already inside your GPU-hours", work)
+    return _flat(
+        Key.DOWNTIME, 1.0 + DOWNTIME, assumed("evaluation, start-up, stalls and repeated steps"), work
+    )
+
+
+# What the textbook leaves out. Each takes the GPU-hours so far, and gives its multiplier.
+_MODELLED: dict[Key, Callable[[Job, Numbers, Working], Numbers]] = {
+    Key.ATTENTION: _attention,
+    Key.COMMUNICATION: _communication,
+    Key.RESTARTS: _restarts,
+    Key.DOWNTIME: _downtime,
+}
+LINES = tuple(key.id for key in _MODELLED)
+
+
+def range_of(job: Job, priced: Bill) -> Range:
+    low: Numbers = job.fit.low_factor
+    high = job.fit.high_factor
+    if not job.run.speed_is_measured:
+        if job.mfu is not None:
+            # No run beats the GPU's peak.
+            at_peak = job.mfu * priced.textbook_gpu_hours / priced.likely_gpu_hours
+            low = np.maximum(low, np.minimum(at_peak, 1.0))
+        return Range(low, high, "the 10th and 90th percentile of the misses on published runs")
+    basis: Origin | str
+    if job.run.gpu_hours:
+        near, basis = (
+            (1.0, 1.0),
+            "your GPU-hours are taken as known, so only a change of GPU count adds doubt",
+        )
+    else:
+        near = MEASURED_RANGE
+        basis = assumed(
+            "around a measured speed, from no downtime to as much as PaLM had; wider away from what was measured"
+        )
+    doubt = COMMUNICATION_DOUBT * np.log(priced.factors["communication"])
+    below, above = (np.hypot(np.log(end), doubt) for end in near)
+    return Range(np.maximum(low, np.exp(-below)), np.minimum(high, np.exp(above)), basis)
 
 
 def range_factors(job: Job, priced: Bill) -> tuple[Numbers, Numbers]:
-    """The 10th and 90th percentile of the bill, as multiples of the likely one."""
-    low: Numbers = job.fit.low_factor
-    high: Numbers = job.fit.high_factor
-    if job.run.speed_is_measured:
-        doubt = COMMUNICATION_DOUBT * np.log(priced.factors["communication"])
-        near_low, near_high = np.log((1.0, 1.0) if job.run.gpu_hours else MEASURED_RANGE)
-        low = np.maximum(low, np.exp(-np.hypot(near_low, doubt)))
-        high = np.minimum(high, np.exp(np.hypot(near_high, doubt)))
-    elif job.mfu is not None:
-        # No run beats the GPU's peak.
-        low = np.maximum(low, np.minimum(job.mfu * priced.textbook_gpu_hours / priced.likely_gpu_hours, 1.0))
-    return low, high
+    return range_of(job, priced)[:2]

@@ -1,19 +1,19 @@
 """The estimate of one run."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from costcore.base import display
-from costcore.base.working import Step
-from costcore.catalog.prices import catalog_price
+from costcore.base.origin import Origin
+from costcore.base.working import Step, Working
 from costcore.estimator import kernel
+from costcore.estimator.cautions import Caution, cautions_for
 from costcore.estimator.energy import Energy, energy_of
-from costcore.estimator.explain import explain
 from costcore.estimator.job import Job, resolve
 from costcore.estimator.scenario import Scenario
-from costcore.estimator.warnings import warnings_for
+from costcore.estimator.steps import Key, in_reading_order, n
 from costcore.formulas import memory
 
 T = TypeVar("T")
@@ -52,6 +52,8 @@ class Estimate:
     min_gpus: int | None
     memory_bytes: dict[str, float]
     energy: Energy | None
+    bill: kernel.Bill = field(compare=False, repr=False)
+    noted: Working = field(compare=False, repr=False)
 
     @property
     def run(self) -> Scenario:
@@ -69,17 +71,44 @@ class Estimate:
         return self.energy.co2e_kg if self.energy else None
 
     @property
+    def origins(self) -> dict[str, Origin | None]:
+        """Where each value that is often assumed came from. None if the run has no such value."""
+        job = self.job
+        return {
+            "speed": job.speed_origin,
+            "price": job.price_origin,
+            "interrupt_every": job.interrupt_origin,
+            "batch": job.batch_origin,
+        }
+
+    @property
     def price_basis(self) -> str:
-        listed = None if self.run.peak_tflops else catalog_price(self.run.gpu)
-        return listed.basis if listed and listed.usd_per_gpu_hour == self.usd_per_gpu_hour else "your price"
+        assert self.job.price_origin
+        return self.job.price_origin.note
 
     @cached_property
+    def cautions(self) -> dict[Caution, str]:
+        return cautions_for(self.job, self.bill)
+
+    @property
     def warnings(self) -> list[str]:
-        return warnings_for(self)
+        return list(self.cautions.values())
+
+    @property
+    def memory_problem(self) -> str | None:
+        return self.cautions.get(Caution.DOES_NOT_FIT)
 
     @cached_property
     def working(self) -> list[Step]:
-        return explain(self)
+        energy = self.energy.working if self.energy else ()
+        return in_reading_order(
+            [*self.job.working.steps, *self.bill.working.steps, *self.noted.steps, *energy]
+        )
+
+    def steps(self, *keys: Key) -> list[Step]:
+        """Part of the working."""
+        wanted = {key.id for key in keys}
+        return [step for step in self.working if step.key in wanted]
 
     @property
     def subject(self) -> str:
@@ -97,7 +126,7 @@ class Estimate:
 
     @property
     def cost_range(self) -> str:
-        return f"{display.usd(self.low.cost_usd)} to {display.usd(self.high.cost_usd)}"
+        return _between(self.low, self.high)
 
     @property
     def sentence(self) -> str:
@@ -109,6 +138,7 @@ class Estimate:
 
     def as_dict(self) -> dict[str, Any]:
         """The JSON form. What cannot be known from the inputs is null."""
+        job = self.job
         return {
             "flops": self.flops,
             **{name: asdict(getattr(self, name)) for name in ("textbook", "likely", "low", "high")},
@@ -123,13 +153,16 @@ class Estimate:
             "energy_kwh": self.energy_kwh,
             "device_energy_kwh": self.energy.device_kwh if self.energy else None,
             "co2e_kg": self.co2e_kg,
+            "batch_tokens": None if job.batch_tokens is None else float(job.batch_tokens),
+            "interrupt_every_hours": None if job.interrupt_every is None else float(job.interrupt_every),
+            "origins": {name: origin and asdict(origin) for name, origin in self.origins.items()},
             "warnings": self.warnings,
             "working": [asdict(step) for step in self.working],
         }
 
 
 def estimate(run: Scenario) -> Estimate:
-    job = resolve(run)
+    job, work = resolve(run), Working()
     bill = kernel.bill(job)
     price, gpus = float(job.required_price()), int(job.gpus)
 
@@ -141,32 +174,74 @@ def estimate(run: Scenario) -> Estimate:
         added = hours * (float(factor) - 1.0)
         lines.append(Line(name, float(factor), added, added * price))
         hours *= float(factor)
-    low, high = kernel.range_factors(job, bill)
+    spread = kernel.range_of(job, bill)
+    textbook, likely = spend(float(bill.textbook_gpu_hours)), spend(hours)
+    low, high = spend(hours * float(spread.low)), spend(hours * float(spread.high))
+    _note_spend(textbook, Key.TEXTBOOK_WALL, Key.TEXTBOOK_COST, job, work)
+    _note_spend(likely, Key.LIKELY_WALL, Key.LIKELY_COST, job, work)
+    work.note(
+        lambda: Key.RANGE.step(
+            _between(low, high),
+            f"likely cost × {display.number(float(spread.low))} to {display.number(float(spread.high))}",
+            source=spread.basis,
+        )
+    )
     per_item, min_gpus = job.textbook_flops_per_item, job.min_gpus
     return Estimate(
         job=job,
         flops=None if per_item is None or job.items is None else float(per_item * job.items),
-        textbook=spend(float(bill.textbook_gpu_hours)),
+        textbook=textbook,
         lines=tuple(lines),
-        likely=spend(hours),
-        low=spend(hours * float(low)),
-        high=spend(hours * float(high)),
+        likely=likely,
+        low=low,
+        high=high,
         gpus=gpus,
         mfu=None if job.mfu is None else float(job.mfu),
         usd_per_gpu_hour=price,
-        fits=None if min_gpus is None else bool(gpus >= min_gpus),
+        fits=job.fits,
         min_gpus=int(min_gpus) if min_gpus is not None and math.isfinite(min_gpus) else None,
-        memory_bytes=_memory_per_gpu(job),
+        memory_bytes=_memory_per_gpu(job, work),
         energy=energy_of(run, hours),
+        bill=bill,
+        noted=work,
     )
 
 
-def _memory_per_gpu(job: Job) -> dict[str, float]:
-    if job.shape is None or job.activation_bytes is None:
-        return {}
-    share = float(job.shape.total / job.gpus)
-    state = {part: size * share for part, size in memory.STATE_BYTES[job.run.method]._asdict().items()}
-    return {**state, "activations": float(job.activation_bytes)}
+def _between(low: Spend[float], high: Spend[float]) -> str:
+    return f"{display.usd(low.cost_usd)} to {display.usd(high.cost_usd)}"
+
+
+def _note_spend(spend: Spend[float], wall: Key, cost: Key, job: Job, work: Working) -> None:
+    def wall_step() -> Step:
+        days = f", or {n(spend.wall_hours / 24)} days" if spend.wall_hours >= 48 else ""
+        values = f"{n(spend.gpu_hours)} / {n(job.gpus)}"
+        return wall.step(f"{n(spend.wall_hours)} hours{days}", "GPU-hours / GPUs", values)
+
+    def cost_step() -> Step:
+        values = f"{n(spend.gpu_hours)} × ${n(job.required_price())}"
+        return cost.step(display.usd_exact(spend.cost_usd), "GPU-hours × price", values)
+
+    work.note(wall_step)
+    work.note(cost_step)
+
+
+def _memory_per_gpu(job: Job, work: Working) -> dict[str, float]:
+    parts, shape, method = job.memory_bytes, job.shape, job.run.method
+    if shape is None:
+        return parts
+    basis = "a lower bound: full sharding, a micro-batch of 1, full recomputation"
+    if method != "full":
+        basis += f"; assumed: adapters are {display.percent(memory.ADAPTER_SHARE)} of the weights"
+    work.note(
+        lambda: Key.MEMORY.step(
+            f"{display.gib(sum(parts.values()))}, of the card's {display.gib(job.card.memory_bytes)}",
+            "bytes per parameter × parameters / GPUs + activations",
+            f"{n(sum(memory.STATE_BYTES[method]))} × {n(shape.total)} / {n(job.gpus)} + "
+            f"{display.gib(parts['activations'])}",
+            basis,
+        )
+    )
+    return parts
 
 
 def with_price(run: Scenario) -> Scenario:

@@ -281,6 +281,13 @@ class Scenario(Document):
         return self.stated_speed in ("tokens_per_second", "samples_per_second", "gpu_hours")
 
     @property
+    def is_sparse(self) -> bool:
+        """Whether it is a mixture of experts."""
+        if self.model:
+            return self.model.params_active < self.model.params_total
+        return self.active_params not in (None, self.params)
+
+    @property
     def context(self) -> int:
         limit = self.model.max_seq_len if self.model else None
         return self.seq_len or min(DEFAULT_SEQ_LEN, limit or DEFAULT_SEQ_LEN)

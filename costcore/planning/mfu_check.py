@@ -7,6 +7,7 @@ from costcore.base.errors import InputError
 from costcore.base.working import Step
 from costcore.estimator import Estimate, estimate, kernel
 from costcore.estimator.job import resolve
+from costcore.estimator.steps import Key
 from costcore.formulas import flops
 
 # As shares of the typical MFU. Both are our own lines, not measurements.
@@ -97,7 +98,7 @@ class MfuCheck:
         percent, usd, w = display.percent, display.usd_exact, self.result.job.per_weight
         measured = self.result.job.card.best_matmul_tflops
         return [
-            *(step for step in self.result.working if step.name.startswith("MFU")),
+            *self.result.steps(Key.SPEED, Key.CARRIED_SPEED, Key.MFU),
             Step(
                 "HFU",
                 percent(self.hfu),

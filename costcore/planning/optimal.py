@@ -10,11 +10,16 @@ from costcore.base.working import Step
 from costcore.estimator import Estimate, estimate
 from costcore.estimator.result import with_speed_as_mfu
 from costcore.estimator.scenario import Scenario
+from costcore.estimator.steps import Key
 from costcore.formulas import Array, flops, growth
 
 # The sizes that both laws were fitted on.
 FITTED_PARAMS = (70e6, 16e9)
 _SEARCHED_LOG_FLOPS = (np.log(1e8), np.log(1e29))
+_STEPS_OF_THE_BILL = (
+    *(Key.MFU, Key.PRICE, Key.TEXTBOOK_TIME, Key.TEXTBOOK_WALL, Key.TEXTBOOK_COST),
+    *(Key.LIKELY_TIME, Key.LIKELY_WALL, Key.LIKELY_COST),
+)
 
 
 @dataclass(frozen=True)
@@ -82,11 +87,7 @@ class BestModel:
                 "E + A / N^α + B / D^β",
                 f"{law.e} + {law.a} / ({size})^{law.alpha} + {law.b} / ({tokens})^{law.beta}",
             ),
-            *(
-                step
-                for step in self.priced.working
-                if step.name.startswith(("MFU", "Price", "Textbook", "Likely"))
-            ),
+            *self.priced.steps(*_STEPS_OF_THE_BILL),
         ]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from costcore.base import display
 from costcore.base.working import Step
 from costcore.estimator import Estimate, estimate_grid
-from costcore.estimator.warnings import MOSTLY_WASTED
+from costcore.estimator.cautions import MOSTLY_WASTED
 from costcore.formulas import Array
 
 MOST_GPUS_SEARCHED = 131_072

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from costcore.estimator.job import Shape
+from costcore.estimator.shape import Shape
 from costcore.formulas import Array, flops, scaling
 from flopsheet.calibration.evidence import Benchmark, card_of
 

@@ -4,6 +4,7 @@ from costcore import Scenario, estimate
 from costcore.base import display
 from costcore.base.display import count, percent, precise, usd
 from costcore.base.working import Step
+from costcore.estimator.steps import Key
 from costcore.planning.capacity import Capacity, choose_capacity
 from costcore.planning.ownership import Tariff
 from costcore.planning.scale_up import Pilot, ScaleUp, fit_pilots, forecast
@@ -55,7 +56,7 @@ def imperfect_scaling(dice: Dice) -> Drill:
         f"A run takes {hours:,} hours on one GPU at ${price} an hour. On {gpus} GPUs it is {speedup:g} "
         "times as fast. What does it then cost?"
     )
-    steps = steps_of(result, "Textbook GPU time", "Textbook cost")
+    steps = steps_of(result, Key.TEXTBOOK_TIME, Key.TEXTBOOK_COST)
     slips = {
         "assumed perfect scaling": speedup / gpus,
         BILLED_WALL: 1 / gpus,

@@ -6,6 +6,7 @@ from costcore import Estimate, Scenario, estimate
 from costcore.base import display
 from costcore.base.display import count, percent, precise, usd
 from costcore.base.working import Step
+from costcore.estimator.steps import Key
 from costcore.formulas import flops, memory
 from flopsheet.practice.questions import (
     DAYS,
@@ -42,8 +43,8 @@ def some_run(dice: Dice) -> Estimate:
     )
 
 
-def steps_of(result: Estimate, *names: str) -> list[Step]:
-    return [step for step in result.working if step.name in names]
+def steps_of(result: Estimate, *keys: Key | str) -> list[Step]:
+    return result.steps(*map(Key, keys))
 
 
 def _card(result: Estimate) -> str:
@@ -60,18 +61,20 @@ def _time_slips(result: Estimate) -> dict[str, float]:
 
 def compute(result: Estimate) -> Drill:
     text = f"How many FLOPs does it take to train {result.subject}?"
-    return Drill("FLOPs", text, result.flops or 0, FLOPS, steps_of(result, "Compute"), {FORWARD_ONLY: 1 / 3})
+    return Drill(
+        "FLOPs", text, result.flops or 0, FLOPS, steps_of(result, Key.COMPUTE), {FORWARD_ONLY: 1 / 3}
+    )
 
 
 def gpu_time(result: Estimate) -> Drill:
     text = f"You train {result.subject}, on {speed_of(result)}. How many GPU-hours is that, by 6ND?"
-    steps = steps_of(result, "Compute", "Textbook GPU time")
+    steps = steps_of(result, Key.COMPUTE, Key.TEXTBOOK_TIME)
     return Drill("Time and cost", text, result.textbook.gpu_hours, GPU_HOURS, steps, _time_slips(result))
 
 
 def wall_time(result: Estimate) -> Drill:
     text = f"You train {result.subject}, on {result.gpus} {speed_of(result)}. How many days does it take, by 6ND?"
-    steps = steps_of(result, "Compute", "Textbook GPU time", "Textbook wall time")
+    steps = steps_of(result, Key.COMPUTE, Key.TEXTBOOK_TIME, Key.TEXTBOOK_WALL)
     return Drill(
         "Time and cost",
         text,
@@ -96,7 +99,7 @@ def bill(result: Estimate) -> Drill:
         text,
         result.textbook.cost_usd,
         DOLLARS,
-        steps_of(result, "Compute", "Textbook GPU time", "Textbook cost"),
+        steps_of(result, Key.COMPUTE, Key.TEXTBOOK_TIME, Key.TEXTBOOK_COST),
         slips,
     )
 
@@ -131,7 +134,7 @@ def experts(dice: Dice) -> Drill:
         text,
         result.flops or 0,
         FLOPS,
-        steps_of(result, "Compute"),
+        steps_of(result, Key.COMPUTE),
         {TOTAL: sparsity, FORWARD_ONLY: 1 / 3},
     )
 
@@ -145,7 +148,7 @@ def lora(dice: Dice) -> Drill:
     text = (
         f"You fine-tune {result.subject} with LoRA, so the weights are frozen. About how many FLOPs is that?"
     )
-    return Drill("FLOPs", text, result.flops or 0, FLOPS, steps_of(result, "Compute"), slips)
+    return Drill("FLOPs", text, result.flops or 0, FLOPS, steps_of(result, Key.COMPUTE), slips)
 
 
 def tokens_from_steps(dice: Dice) -> Drill:
@@ -161,7 +164,7 @@ def tokens_from_steps(dice: Dice) -> Drill:
         text,
         result.run.total_tokens or 0,
         counted("tokens"),
-        steps_of(result, "Batch", "Tokens, D"),
+        steps_of(result, Key.BATCH, Key.TOKENS),
         {"counted sequences, not tokens": 1 / length},
     )
 
@@ -273,6 +276,6 @@ def emissions(dice: Dice) -> Drill:
         text,
         result.co2e_kg or 0,
         KILOGRAMS,
-        steps_of(result, "Device energy", "Facility energy", "Emissions"),
+        steps_of(result, Key.DEVICE_ENERGY, Key.FACILITY_ENERGY, Key.EMISSIONS),
         {"left out the PUE": 1 / pue},
     )

@@ -4,11 +4,16 @@ from datetime import date
 
 from costcore.base import display
 from costcore.catalog import prices
+from costcore.estimator.cautions import Caution
+from costcore.estimator.steps import Key
 from flopsheet.requests.verdict import Review
 from flopsheet.tables.report import Report, Section
 
 ITEM_HEADER = ("Item", "GPU-hours", "Wall time", "Likely cost")
-_SHOWN_AS_ASSUMPTIONS = ("MFU", "Price", "Sequence length", "Batch", "Precision", "GPU count", "Downtime")
+_SHOWN_AS_ASSUMPTIONS = (
+    *(Key.SPEED, Key.MFU, Key.PRICE, Key.INTERRUPTIONS),
+    *(Key.SEQUENCE, Key.BATCH, Key.PRECISION, Key.GPUS, Key.DOWNTIME),
+)
 
 
 def memo(review: Review, today: date) -> Report:
@@ -27,21 +32,14 @@ def memo(review: Review, today: date) -> Report:
     }
     assumptions = [
         "; ".join(
-            f"{step.name} {step.result} ({step.source.partition(':')[0]})"
-            for step in run.working
-            if step.name in _SHOWN_AS_ASSUMPTIONS
+            f"{step.name} {step.result} ({step.origin.kind})"
+            for step in run.steps(*_SHOWN_AS_ASSUMPTIONS)
+            if step.origin
         )
         + "."
         for run in costing.runs
     ]
-    assumptions += [
-        f"Spot is assumed to be interrupted every {display.duration(run.run.interrupt_every)}."
-        for run in costing.runs
-        if run.run.interrupt_every
-    ]
-    assumptions += [
-        warning for run in costing.runs for warning in run.warnings if "outside the data" in warning
-    ]
+    assumptions += filter(None, (run.cautions.get(Caution.OUTSIDE_DATA) for run in costing.runs))
     assumptions += [
         f"{each.sweep.name}: {display.gpu_hours(each.gpu_hours_per_run)} a run at "
         f"{display.rate(each.usd_per_gpu_hour)}. {each.sweep.note}"

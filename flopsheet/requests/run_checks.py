@@ -8,7 +8,7 @@ import numpy as np
 
 from costcore.base import display
 from costcore.estimator import Estimate, estimate, estimate_grid, kernel
-from costcore.estimator.warnings import MOSTLY_WASTED, memory_problem
+from costcore.estimator.cautions import MOSTLY_WASTED
 from costcore.planning import odds
 from costcore.planning.mfu_check import check_mfu
 from costcore.planning.tradeoff import rentable_counts
@@ -36,7 +36,7 @@ class Finding:
 
 
 def memory(result: Estimate) -> Iterator[Finding]:
-    if (problem := memory_problem(result)) is None:
+    if (problem := result.memory_problem) is None:
         return
     counts = rentable_counts(result.job.card.node_size)
     enough = counts[counts >= (result.min_gpus or np.inf)]

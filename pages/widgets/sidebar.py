@@ -7,7 +7,6 @@ from costcore.base import display
 from costcore.catalog.accelerators import accelerators
 from costcore.catalog.models import preset_rows
 from costcore.catalog.prices import catalog_price
-from costcore.estimator.explain import speed_basis
 from costcore.estimator.job import Job, resolve
 from flopsheet.workspace.examples import OPENING
 from flopsheet.workspace.ways_in import Way, restated, way_of
@@ -109,7 +108,7 @@ def _gpu(run: Scenario, job: Job) -> None:
 
 
 def _speed(run: Scenario, job: Job) -> None:
-    basis = speed_basis(job)
+    basis = str(job.speed_origin)
     basis = basis[0].upper() + basis[1:] + "."
     if (run.tokens_per_second or run.samples_per_second or 0) == st.session_state.get("starting_speed"):
         basis = "This speed is only a placeholder: type the one that you measured."

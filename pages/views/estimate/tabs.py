@@ -9,7 +9,6 @@ from costcore.base import display
 from costcore.catalog import prices
 from costcore.catalog.grids import grids
 from costcore.estimator.energy import on_other_grids
-from costcore.estimator.warnings import memory_problem
 from costcore.planning.mfu_check import check_mfu
 from costcore.planning.sizes import neighbours
 from pages.charts import estimate as charts
@@ -73,7 +72,7 @@ def _memory(result: Estimate) -> None:
     needed = display.gib(sum(result.memory_bytes.values()))
     fewest = display.plural(result.min_gpus or 0, "GPU")
     layout.say(
-        memory_problem(result)
+        result.memory_problem
         or f"It fits: at least {needed} per GPU. The fewest that could hold it is {fewest}."
     )
     layout.chart(charts.memory(result))

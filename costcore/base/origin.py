@@ -1,0 +1,50 @@
+"""Where a value came from. It travels with the value, and is never guessed from it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Annotated
+
+from costcore.base.inputs import Text
+
+
+class Source(StrEnum):
+    TYPED = "typed"
+    MEASURED = "measured"
+    CATALOG = "catalog"
+    ASSUMED = "assumed"
+
+
+_WORDING = {
+    Source.TYPED: ("your figure", "{}"),
+    Source.MEASURED: ("measured", "measured {}"),
+    Source.CATALOG: ("catalog", "catalog: {}"),
+    Source.ASSUMED: ("assumed", "assumed: {}"),
+}
+_TEXT = Text("An origin", "", 400)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """`note` is for people. The other fields are for programs, and are None where they do not apply."""
+
+    kind: Source
+    note: Annotated[str, _TEXT] = ""
+    date: Annotated[str | None, _TEXT] = None  # of a catalog row; None if it is undated
+    gpu: Annotated[str | None, _TEXT] = None  # the GPU that it was measured on, or looked up for
+    gpus: int | None = None
+    model: Annotated[str | None, _TEXT] = None
+
+    @property
+    def is_undated(self) -> bool:
+        return self.kind is Source.CATALOG and self.date is None
+
+    def __str__(self) -> str:
+        bare, with_note = _WORDING[self.kind]
+        return with_note.format(self.note) if self.note else bare
+
+
+TYPED = Origin(Source.TYPED)
+
+
+def assumed(why: str = "") -> Origin:
+    return Origin(Source.ASSUMED, why)

@@ -1,0 +1,122 @@
+"""What a user should know before trusting an estimate."""
+
+from collections.abc import Iterator
+from enum import Enum, auto
+
+from costcore.base import display
+from costcore.estimator import kernel
+from costcore.estimator.job import Job
+
+# Below this share of useful GPU time, GPUs count as mostly wasted.
+MOSTLY_WASTED = 0.5
+
+
+class Caution(Enum):
+    DOES_NOT_FIT = auto()
+    MORE_GPUS_THAN_SEQUENCES = auto()
+    MOSTLY_WASTED = auto()
+    MAY_NEVER_FINISH = auto()
+    PAST_SPEEDUP_TABLE = auto()
+    BEATS_BEST_MATMUL = auto()
+    SEQUENCE_TOO_LONG = auto()
+    FLOPS_GUESSED = auto()
+    MODEL_NOTE = auto()
+    UNDATED_PRICE = auto()
+    OUTSIDE_DATA = auto()
+
+
+Found = Iterator[tuple[Caution, str]]
+
+
+def cautions_for(job: Job, bill: kernel.Bill) -> dict[Caution, str]:
+    return dict([*_memory(job), *_scale(job, bill), *_inputs(job), *_evidence(job)])
+
+
+def _memory(job: Job) -> Found:
+    if job.fits is not False:
+        return
+    remedy = "Its activations alone fill the card: shorten the sequence, or choose a larger GPU."
+    if job.min_gpus is not None and job.min_gpus < float("inf"):
+        remedy = f"The fewest GPUs that would hold it is {int(job.min_gpus):,}."
+    needed, card = display.gib(sum(job.memory_bytes.values())), job.card
+    yield (
+        Caution.DOES_NOT_FIT,
+        f"This run does not fit in memory: it needs at least {needed} per GPU, "
+        f"and the {card.name} has {display.gib(card.memory_bytes)}. {remedy}",
+    )
+
+
+def _scale(job: Job, bill: kernel.Bill) -> Found:
+    run, gpus = job.run, int(job.gpus)
+    if job.batch_tokens is not None and gpus > (sequences := max(float(job.batch_tokens / job.seq_len), 1)):
+        yield (
+            Caution.MORE_GPUS_THAN_SEQUENCES,
+            f"There are more GPUs ({gpus:,}) than sequences in a batch ({int(sequences):,}): "
+            "the model or each sequence must be split across GPUs, or some will sit idle.",
+        )
+    if not run.speedups and (efficiency := 1 / float(kernel.step_slowdown(job, job.gpus))) < MOSTLY_WASTED:
+        yield (
+            Caution.MOSTLY_WASTED,
+            f"On {gpus:,} GPUs each one is mostly wasted: it computes for {display.percent(efficiency)} "
+            "of a step and waits for the rest. No measured series goes this far, so take the figure as rough.",
+        )
+    if run.restarts_overhead is None and (restarts := float(bill.factors["restarts"])) > 1 / MOSTLY_WASTED:
+        yield (
+            Caution.MAY_NEVER_FINISH,
+            f"Interruptions make this run {display.times(restarts)} as long. It may never finish in practice.",
+        )
+    if run.speedups and gpus > run.speedups[-1][0]:
+        yield (
+            Caution.PAST_SPEEDUP_TABLE,
+            f"Your speed-up table ends at {run.speedups[-1][0]:,} GPUs; beyond that it is extrapolated.",
+        )
+
+
+def _inputs(job: Job) -> Found:
+    run, card, ceiling = job.run, job.card, job.card.best_matmul_tflops
+    if ceiling and job.mfu is not None and job.precision != "fp8" and job.mfu * card.peak_tflops > ceiling:
+        yield (
+            Caution.BEATS_BEST_MATMUL,
+            f"An MFU of {display.percent(float(job.mfu))} beats the best matrix product measured on this GPU "
+            f"({display.percent(ceiling / card.peak_tflops)} of its peak). Check the speed.",
+        )
+    if run.model and run.model.max_seq_len and run.context > run.model.max_seq_len:
+        yield (
+            Caution.SEQUENCE_TOO_LONG,
+            f"The sequence ({run.context:,}) is longer than the model's limit ({run.model.max_seq_len:,}).",
+        )
+    if run.samples and job.shape and not run.flops_per_sample:
+        yield (
+            Caution.FLOPS_GUESSED,
+            "FLOPs are taken as 6 × parameters per sample. That holds for dense networks on tables, but not "
+            "for convolutions or vision transformers: give FLOPs per sample for those.",
+        )
+
+
+def _evidence(job: Job) -> Found:
+    run, card = job.run, job.card
+    if run.model and run.model.note:
+        yield Caution.MODEL_NOTE, run.model.note
+    if job.price_origin and job.price_origin.is_undated:
+        yield (
+            Caution.UNDATED_PRICE,
+            f"The catalog's only offers for the {card.name} are undated. Check the price.",
+        )
+    if run.speed_is_measured:
+        return
+    outside = []
+    if card.family not in job.fit.family_mfu:
+        if card.kind == "consumer":
+            outside.append("consumer cards")
+        else:
+            outside.append("AMD GPUs" if card.vendor == "AMD" else f"the {card.name}")
+    if run.method != "full":
+        outside.append("fine-tuning")
+    if run.samples:
+        outside.append("models that are not language models")
+    if outside:
+        yield (
+            Caution.OUTSIDE_DATA,
+            f"This case lies outside the data: no published run behind the range covers "
+            f"{display.listing(outside, last='or')}. Expect a larger error, and measure a speed if you can.",
+        )

@@ -1,0 +1,215 @@
+"""How fast a run goes. Each way to state a speed is one entry in a table."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from costcore.base import display
+from costcore.base.display import percent
+from costcore.base.errors import InputError
+from costcore.base.origin import Origin, Source, assumed
+from costcore.base.working import Step, Working
+from costcore.catalog.accelerators import Accelerator
+from costcore.catalog.fitted import Fitted
+from costcore.estimator.load import Given, Load
+from costcore.estimator.scenario import Scenario
+from costcore.estimator.steps import Key, n
+from costcore.formulas import Numbers, flops, speed
+from costcore.formulas.flops import SECONDS_PER_HOUR
+
+
+@dataclass(frozen=True)
+class Speed:
+    origin: Origin
+    pinned_gpus: Numbers
+    gpu_hours: Numbers  # the textbook figure, at the pinned count
+    mfu: Numbers | None  # None while the FLOPs are unknown
+
+
+@dataclass(frozen=True)
+class Setting:
+    """All that a speed depends on."""
+
+    given: Given
+    load: Load
+    card: Accelerator
+    fit: Fitted
+    precision: str
+    gpus: Numbers
+    work: Working
+
+    @property
+    def run(self) -> Scenario:
+        return self.given.run
+
+    @property
+    def peak(self) -> float:
+        return self.card.peak_flops_per_s(self.precision)
+
+    @property
+    def item(self) -> str:
+        return "sample" if self.run.samples else "token"
+
+    @property
+    def pinned_gpus(self) -> Numbers:
+        if self.run.speedups:
+            return 1.0
+        if self.run.stated_speed is None:
+            return float(self.card.node_size)
+        pinned: Numbers = self.given["measured_on"] if self.run.measured_on else self.gpus
+        return pinned
+
+    @property
+    def pin(self) -> int:
+        """The pinned count, for an origin's words. In a grid that varies it, the largest."""
+        return int(np.max(self.pinned_gpus))
+
+    @property
+    def time_key(self) -> Key:
+        return Key.ONE_GPU_TIME if self.run.speedups else Key.TEXTBOOK_TIME
+
+
+def speed_of(at: Setting) -> Speed:
+    found = _WAYS[at.run.stated_speed](at)
+    _refuse_impossible(at, found.mfu)
+    return found
+
+
+def fp8_gain(card: Accelerator, fit: Fitted) -> float:
+    """The fitted gain, on a card whose fp8 peak allows it."""
+    return min(fit.fp8_gain, card.fp8_tflops / card.peak_tflops) if card.fp8_tflops else fit.fp8_gain
+
+
+def _fitted(at: Setting) -> Speed:
+    run, shape, family = at.run, at.load.shape, at.card.family
+    dense = at.fit.dense_mfu(family)
+    gains: dict[str, Numbers] = {}
+    if shape and run.is_sparse:
+        gains["fitted expert routing"] = speed.routing_speed(shape.idle_share, at.fit.sparse_speed)
+    if at.precision == "fp8":
+        gains["fp8 gain"] = fp8_gain(at.card, at.fit)
+    if run.method == "qlora":
+        gains["assumed QLoRA speed"] = speed.QLORA_SPEED
+    mfu: Numbers = dense
+    for gain in gains.values():
+        mfu = mfu * gain
+
+    runs = f"published {family} runs" if family in at.fit.family_mfu else "published runs on other hardware"
+    count = display.plural(at.pin, "GPU")
+    origin = assumed(f"fitted to {runs}; holds on {count if run.speedups else 'one node of ' + count}")
+
+    def step() -> Step:
+        if not gains:
+            return Key.MFU.step(percent(dense), source=origin)
+        values = " × ".join([percent(dense), *map(n, gains.values())])
+        return Key.MFU.step(percent(float(mfu)), " × ".join(["dense MFU", *gains]), values, origin)
+
+    at.work.note(step)
+    return _at_mfu(at, mfu, origin)
+
+
+def _typed_mfu(at: Setting) -> Speed:
+    mfu, origin = at.given["mfu"], _typed(at)
+    at.work.note(lambda: Key.MFU.step(percent(mfu), source=origin))
+    return _at_mfu(at, mfu, origin)
+
+
+def _sustained_tflops(at: Setting) -> Speed:
+    sustained, origin = at.given["sustained_tflops"] * 1e12, _typed(at)
+    mfu = sustained / at.peak
+    at.work.note(
+        lambda: Key.MFU.step(percent(mfu), "sustained / peak", f"{n(sustained)} / {n(at.peak)}", origin)
+    )
+    return _at_mfu(at, mfu, origin)
+
+
+def _measured_rate(at: Setting) -> Speed:
+    rate, origin = at.given[str(at.run.stated_speed)], _typed(at)
+    at.work.note(lambda: Key.SPEED.step(f"{n(rate)} {at.item}s per second per GPU", source=origin))
+    return _at_rate(at, rate, origin)
+
+
+def _known_hours(at: Setting) -> Speed:
+    hours, origin = at.given["gpu_hours"], _typed(at)
+    items, per_item = at.load.items, at.load.flops_per_item
+    at.work.note(lambda: at.time_key.step(f"{n(hours)} GPU-hours", source=origin))
+    if items is None or per_item is None:
+        return Speed(origin, at.pinned_gpus, hours, None)
+    mfu = flops.mfu(items / (hours * SECONDS_PER_HOUR), per_item, at.peak)
+    at.work.note(
+        lambda: Key.MFU.step(
+            percent(float(mfu)),
+            f"D × FLOPs per {at.item} / (GPU time × peak)",
+            f"{n(items)} × {n(per_item)} / ({n(hours)} × 3,600 × {n(at.peak)})",
+            "over the whole run",
+        )
+    )
+    return Speed(origin, at.pinned_gpus, hours, mfu)
+
+
+_WAYS: dict[str | None, Callable[[Setting], Speed]] = {
+    None: _fitted,
+    "mfu": _typed_mfu,
+    "sustained_tflops": _sustained_tflops,
+    "tokens_per_second": _measured_rate,
+    "samples_per_second": _measured_rate,
+    "gpu_hours": _known_hours,
+}
+
+
+def _typed(at: Setting) -> Origin:
+    return Origin(Source.TYPED, f"your figure, pinned to {display.plural(at.pin, 'GPU')}", gpus=at.pin)
+
+
+def _at_mfu(at: Setting, mfu: Numbers, origin: Origin) -> Speed:
+    per_item, items = at.load.textbook_flops_per_item, at.load.items
+    assert per_item is not None
+    assert items is not None
+    compute = per_item * items
+    hours = flops.gpu_hours(compute, at.peak, mfu)
+    at.work.note(
+        lambda: at.time_key.step(
+            f"{n(hours)} GPU-hours",
+            "compute / (peak × MFU)",
+            f"{n(compute)} / ({n(at.peak)} × {n(mfu)}) / 3,600 s",
+        )
+    )
+    return Speed(origin, at.pinned_gpus, hours, mfu)
+
+
+def _at_rate(at: Setting, rate: Numbers, origin: Origin) -> Speed:
+    items, per_item = at.load.items, at.load.flops_per_item
+    assert items is not None
+    hours = items / (rate * SECONDS_PER_HOUR)
+    at.work.note(
+        lambda: at.time_key.step(
+            f"{n(hours)} GPU-hours", "D / speed per GPU", f"{n(items)} / {n(rate)} / 3,600 s"
+        )
+    )
+    if per_item is None:
+        return Speed(origin, at.pinned_gpus, hours, None)
+    mfu = flops.mfu(rate, per_item, at.peak)
+    at.work.note(
+        lambda: Key.MFU.step(
+            percent(float(mfu)),
+            f"{at.item}s per second × FLOPs per {at.item} / peak",
+            f"{n(rate)} × {n(per_item)} / {n(at.peak)}",
+        )
+    )
+    return Speed(origin, at.pinned_gpus, hours, mfu)
+
+
+def _refuse_impossible(at: Setting, mfu: Numbers | None) -> None:
+    field = at.run.stated_speed
+    # The margin lets a speed of exactly the peak through, despite float rounding.
+    if mfu is None or field is None or np.max(mfu) <= 1 + 1e-12:
+        return
+    cause = "Is it the whole cluster's rate? Give one GPU's."
+    if at.run.gpu_hours:
+        cause = "Are those wall hours? Multiply them by the GPU count."
+    raise InputError(
+        f"{at.run.declared(field).label}: this implies an MFU of {percent(float(np.max(mfu)))} "
+        f"on the {at.card.name}, and 100% is the limit. {cause}",
+        field,
+    )

@@ -1,0 +1,70 @@
+"""The steps that an estimate's working can hold."""
+
+from collections.abc import Iterable
+from enum import Enum
+
+from costcore.base import display
+from costcore.base.origin import Origin
+from costcore.base.working import Step
+from costcore.formulas import Numbers
+
+LEFT_OUT = (
+    "6ND counts the products with the weights and nothing else. It leaves out attention over the context, "
+    "communication between GPUs, restarts and downtime, which the likely bill adds. Neither figure holds "
+    "hyperparameter search, abandoned runs, data preparation, storage, network fees or people's time."
+)
+
+
+class Key(Enum):
+    """Each step with its name on screen, in the order in which they are read."""
+
+    SIZE = "Model size, N"
+    SHAPE = "Shape"
+    SAMPLES = "Samples, D"
+    SEQUENCE = "Sequence length"
+    BATCH = "Batch"
+    TOKENS = "Tokens, D"
+    PEAK = "Peak"
+    PRECISION = "Precision"
+    GPUS = "GPU count"
+    PRICE = "Price"
+    INTERRUPTIONS = "Spot interruptions"
+    SPEED = "Speed"
+    CARRIED_SPEED = "Speed on this run"
+    MFU = "MFU"
+    COMPUTE = "Compute"
+    ONE_GPU_TIME = "Time on one GPU"
+    TEXTBOOK_TIME = "Textbook GPU time"
+    TEXTBOOK_WALL = "Textbook wall time"
+    TEXTBOOK_COST = "Textbook cost"
+    ATTENTION = "Attention"
+    COMMUNICATION = "Communication"
+    RESTARTS = "Restarts"
+    DOWNTIME = "Downtime"
+    LIKELY_TIME = "Likely GPU time"
+    LIKELY_WALL = "Likely wall time"
+    LIKELY_COST = "Likely cost"
+    RANGE = "80% range"
+    ACTIVATIONS = "Activations"
+    MEMORY = "Memory per GPU"
+    DEVICE_ENERGY = "Device energy"
+    FACILITY_ENERGY = "Facility energy"
+    EMISSIONS = "Emissions"
+
+    @property
+    def id(self) -> str:
+        return self.name.lower()
+
+    def step(self, result: str, formula: str = "", values: str = "", source: Origin | str = "") -> Step:
+        origin = source if isinstance(source, Origin) else None
+        return Step(self.value, result, formula, values, str(source), self.id, origin)
+
+
+def in_reading_order(steps: Iterable[Step]) -> list[Step]:
+    order = [key.id for key in Key]
+    return sorted(steps, key=lambda step: order.index(step.key))
+
+
+def n(value: Numbers) -> str:
+    """A value as it stands in a formula."""
+    return display.precise(float(value))
