@@ -55,6 +55,7 @@ MOVED = {
     "costcore.review": "flopsheet.requests",
     "costcore.review.sources": "flopsheet.workspace.request_sources",
     "costcore.scenario": "costcore.estimator.scenario",
+    "costcore.scenario.MAX_TOKENS": "costcore.estimator.fields:MAX_TOKENS",
     "costcore.sheet": "flopsheet.workspace.sheet",
     "costcore.units": "costcore.base.units",
     "costcore.ways_in": "flopsheet.workspace.ways_in",

@@ -6,8 +6,8 @@ import numpy as np
 
 from costcore.catalog.architecture import MAX_PARAMS
 from costcore.estimator import Estimate, GridEstimate, estimate_grid
+from costcore.estimator.fields import MAX_TOKENS
 from costcore.estimator.result import with_speed_as_mfu
-from costcore.estimator.scenario import MAX_TOKENS
 from costcore.formulas import Array
 
 _AROUND = np.geomspace(1 / 30, 30, 25)

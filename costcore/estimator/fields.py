@@ -1,0 +1,159 @@
+"""A run's inputs, each declared once. `Scenario` adds the rules between them."""
+
+from typing import Annotated, Literal
+
+from costcore.base.documents import Document
+from costcore.base.inputs import Choice, Quantity, Text
+from costcore.catalog.accelerators import PRECISIONS
+from costcore.catalog.architecture import MAX_PARAMS, Architecture
+from costcore.estimator.quantities import (
+    CHECKPOINT_EVERY,
+    CHECKPOINT_TAKES,
+    GPUS,
+    INTERRUPT_EVERY,
+    MAX_GPUS,
+    PRICE,
+    RESTART_TAKES,
+    GridChoice,
+    SpeedupTable,
+)
+
+MAX_TOKENS = 1e16
+
+
+def _overhead(line: str) -> Quantity:
+    help_ = f"Your own figure for {line.lower()}, as a share of the lines before it. 0% switches it off."
+    return Quantity(line, help_, "fraction", 0, 100)
+
+
+class RunFields(Document):
+    # What is trained
+    params: Annotated[
+        float | None, Quantity("Parameters", "All the model's weights, N.", "count", 100, MAX_PARAMS)
+    ] = None
+    active_params: Annotated[
+        float | None,
+        Quantity(
+            "Active parameters", "Weights used per token, in a mixture of experts.", "count", 100, MAX_PARAMS
+        ),
+    ] = None
+    model: Architecture | None = None
+    method: Annotated[
+        str,
+        Choice(
+            "Method",
+            "LoRA trains small adapters on frozen weights; QLoRA keeps those in 4 bits.",
+            ("full", "lora", "qlora"),
+        ),
+    ] = "full"
+
+    # On how much
+    tokens: Annotated[
+        float | None,
+        Quantity("Tokens", "Tokens processed in all, D, repeats included.", "count", 1, MAX_TOKENS),
+    ] = None
+    steps: Annotated[
+        int | None, Quantity("Steps", "Optimiser steps. Tokens are then batch × steps.", "whole", 1, 1e10)
+    ] = None
+    dataset_tokens: Annotated[
+        float | None, Quantity("Dataset tokens", "Tokens in one pass over the data.", "count", 1, MAX_TOKENS)
+    ] = None
+    passes: Annotated[float | None, Quantity("Passes", "Epochs over the dataset.", "number", 1e-3, 1e5)] = (
+        None
+    )
+    samples: Annotated[
+        float | None,
+        Quantity("Samples", "Images or rows processed in all, repeats included.", "count", 1, MAX_TOKENS),
+    ] = None
+    flops_per_sample: Annotated[
+        float | None,
+        Quantity(
+            "FLOPs per sample", "Forward and backward together: about 3 × the forward pass.", "count", 1, 1e18
+        ),
+    ] = None
+    seq_len: Annotated[
+        int | None,
+        Quantity("Sequence length", "Tokens of context. Attention costs more as it grows.", "whole", 1, 1e8),
+    ] = None
+    batch_tokens: Annotated[
+        float | None, Quantity("Batch in tokens", "Tokens in one step, over all GPUs.", "count", 1, 1e11)
+    ] = None
+    batch_sequences: Annotated[
+        int | None, Quantity("Batch in sequences", "Sequences in one step, over all GPUs.", "whole", 1, 1e8)
+    ] = None
+
+    # On what
+    gpu: Annotated[str, Text("GPU type", "A catalog id, or a name for your own GPU.", 60, required=True)] = (
+        "h100-sxm"
+    )
+    peak_tflops: Annotated[
+        float | None,
+        Quantity(
+            "Peak TFLOP/s",
+            "Your own GPU's dense 16-bit peak: half of a peak 'with sparsity'.",
+            "number",
+            0.01,
+            1e6,
+        ),
+    ] = None
+    memory_gb: Annotated[
+        float | None, Quantity("Memory in GB", "Your own GPU's memory, as labelled.", "number", 0.1, 1e5)
+    ] = None
+    gpus: Annotated[int | None, GPUS] = None
+    precision: Annotated[
+        str | None, Choice("Precision", "The number format of the matrix products.", PRECISIONS)
+    ] = None
+    price: Annotated[float | None, PRICE] = None
+
+    # How fast
+    mfu: Annotated[
+        float | None,
+        Quantity(
+            "MFU",
+            "Model FLOPs utilisation: the share of the GPU's peak that does the model's arithmetic.",
+            "fraction",
+            0.001,
+            1,
+        ),
+    ] = None
+    sustained_tflops: Annotated[
+        float | None, Quantity("Sustained TFLOP/s", "Per GPU: MFU × peak.", "number", 1e-3, 1e6)
+    ] = None
+    tokens_per_second: Annotated[
+        float | None, Quantity("Tokens per second", "Measured per GPU, while steps run.", "count", 1e-3, 1e10)
+    ] = None
+    samples_per_second: Annotated[
+        float | None,
+        Quantity("Samples per second", "Measured per GPU, while steps run.", "count", 1e-3, 1e10),
+    ] = None
+    gpu_hours: Annotated[
+        float | None,
+        Quantity("GPU-hours", "The whole run's GPU-hours, if you know them.", "count", 1e-6, 1e11),
+    ] = None
+    measured_on: Annotated[
+        int | None, Quantity("Measured on", "The GPU count at which your speed holds.", "whole", 1, MAX_GPUS)
+    ] = None
+    speedups: Annotated[
+        tuple[tuple[int, float], ...] | None,
+        SpeedupTable("Speed-up table", "Your measured speed-ups against one GPU, like 8:7.5,32:28."),
+    ] = None
+
+    # What the textbook leaves out
+    attention_overhead: Annotated[float | None, _overhead("Attention")] = None
+    communication_overhead: Annotated[float | None, _overhead("Communication")] = None
+    restarts_overhead: Annotated[float | None, _overhead("Restarts")] = None
+    downtime_overhead: Annotated[float | None, _overhead("Downtime")] = None
+    interrupt_every: Annotated[float | None, INTERRUPT_EVERY] = None
+    checkpoint_every: Annotated[float | Literal["never"] | None, CHECKPOINT_EVERY] = None
+    checkpoint_takes: Annotated[float | None, CHECKPOINT_TAKES] = None
+    restart_takes: Annotated[float | None, RESTART_TAKES] = None
+
+    # Energy
+    watts: Annotated[
+        float | None, Quantity("Watts", "Power per GPU. By default, its rated maximum.", "number", 1, 1e5)
+    ] = None
+    pue: Annotated[
+        float | None,
+        Quantity("PUE", "Power usage effectiveness: facility power over device power.", "number", 1, 5),
+    ] = None
+    grid: Annotated[str | float, GridChoice("Grid", "A country, a cloud region, or gCO2e per kWh.")] = "world"
