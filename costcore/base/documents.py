@@ -3,13 +3,17 @@
 import json
 from typing import Any, ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Input, Quantity
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_DOCUMENT_BYTES = 5_000_000
+
+# An old format's defaults: for each object, by its dotted path, the fields that it may leave out.
+# A field that is not listed was empty.
+FrozenDefaults = dict[str, dict[str, Any]]
 
 
 class Inputs(BaseModel):
@@ -46,11 +50,19 @@ class Document(Inputs):
     noun: ClassVar[str]
     version: int = FORMAT_VERSION
 
-    @field_validator("version")
+    @model_validator(mode="before")
     @classmethod
-    def _known_version(cls, version: int) -> int:
-        check_version(version, cls.noun)
-        return version
+    def _migrated(cls, fields: Any) -> Any:
+        if not isinstance(fields, dict) or "version" not in fields:
+            return fields
+        if check_version(fields["version"], cls.noun) == 1:
+            fields = cls.from_format_1(fields)
+        return {**fields, "version": FORMAT_VERSION}
+
+    @classmethod
+    def from_format_1(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        """The same inputs, as format 2 holds them."""
+        return stored
 
     def to_json(self) -> str:
         fields = {"kind": self.noun, **self.model_dump(mode="json", exclude_none=True)}
@@ -66,8 +78,8 @@ class Document(Inputs):
         if kind != cls.noun:
             raise InputError(f"{name} is a {quoted(kind)} file, where a {cls.noun} file is needed.")
         try:
-            check_version(fields.get("version", FORMAT_VERSION), cls.noun)
-            return cls.build(**fields)
+            # A file written by hand may name no version, which has always meant the first.
+            return cls.build(**{"version": 1, **fields})
         except InputError as error:
             place = f", field {error.field}" if error.field else ""
             raise InputError(f"{name}{place}: {error}") from None
@@ -92,12 +104,29 @@ def parse_json(content: bytes | str, name: str) -> Any:
         raise InputError(f"{name} is nested too deeply, or holds a number too long, to read.") from None
 
 
-def check_version(version: object, noun: str) -> None:
-    if version not in (FORMAT_VERSION, str(FORMAT_VERSION)):
-        raise InputError(
-            f"This {noun} has format version {quoted(version)}, and this Flopsheet reads version "
-            f"{FORMAT_VERSION}. If a newer Flopsheet made it, upgrade."
-        )
+def check_version(version: object, noun: str) -> int:
+    for known in range(1, FORMAT_VERSION + 1):
+        if version in (known, str(known)):
+            return known
+    raise InputError(
+        f"This {noun} has format version {quoted(version)}, and this Flopsheet reads up to version "
+        f"{FORMAT_VERSION}. If a newer Flopsheet made it, upgrade."
+    )
+
+
+def with_defaults(stored: dict[str, Any], frozen: FrozenDefaults, path: str = "") -> dict[str, Any]:
+    """Stored fields, with those left out filled in. What has the wrong shape is left for validation."""
+
+    def filled(value: Any, place: str) -> Any:
+        return with_defaults(value, frozen, place) if isinstance(value, dict) else value
+
+    fields = {**frozen[path], **stored}
+    for name, value in fields.items():
+        if (place := f"{path}.{name}" if path else name) and place in frozen:
+            fields[name] = (
+                [filled(each, place) for each in value] if isinstance(value, list) else filled(value, place)
+            )
+    return fields
 
 
 def _first_problem(error: ValidationError) -> InputError:

@@ -6,6 +6,7 @@ from pydantic import field_validator, model_validator
 
 from costcore.base.errors import InputError, quoted
 from costcore.catalog.accelerators import Accelerator, accelerator
+from costcore.estimator import format_1
 from costcore.estimator.fields import RunFields
 
 DEFAULT_SEQ_LEN = 4096
@@ -27,6 +28,10 @@ class Scenario(RunFields):
     """Only the model and the tokens are required; the working shows what was assumed for the rest."""
 
     noun: ClassVar[str] = "scenario"
+
+    @classmethod
+    def from_format_1(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        return format_1.upgraded(stored)
 
     @field_validator("model", mode="before")
     @classmethod

@@ -6,10 +6,11 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import Field, model_validator
 
 from costcore.base import display, units
-from costcore.base.documents import Document, Inputs
+from costcore.base.documents import Document, Inputs, with_defaults
 from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Choice, Quantity, Text
 from costcore.estimator.quantities import GPUS, PRICE
+from flopsheet.compare import format_1
 
 MAX_METHODS = 1_000_000
 MAX_COLUMNS = 500
@@ -194,6 +195,10 @@ class Study(Document):
     options: tuple[Option, ...] = Field(default=(), max_length=MAX_OPTIONS)
     demand: Demand = Demand()
     contract: Contract = Contract()
+
+    @classmethod
+    def from_format_1(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        return with_defaults(stored, format_1.DEFAULTS)
 
     @model_validator(mode="after")
     def _columns_agree(self) -> Self:

@@ -1,17 +1,18 @@
 """A request for compute: runs and sweeps, against a budget and a deadline."""
 
 from dataclasses import replace
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
-from costcore.base.documents import Document
+from costcore.base.documents import Document, with_defaults
 from costcore.base.errors import InputError
 from costcore.base.inputs import Choice, Quantity, Text
 from costcore.estimator.quantities import DEADLINE
 from costcore.estimator.scenario import Scenario
 from costcore.planning.sweep import MAX_SWEEPS, Sweep
 from flopsheet.budget.entries import PROJECT
+from flopsheet.requests import format_1
 
 MAX_RUNS = 20
 MAX_REQUESTS_RANKED = 20
@@ -51,6 +52,10 @@ class Request(Document):
     payoff_probability: Annotated[
         float | None, Quantity("Chance of success", "How likely that payoff is.", "fraction", 0, 1)
     ] = None
+
+    @classmethod
+    def from_format_1(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        return with_defaults(stored, format_1.DEFAULTS)
 
     @model_validator(mode="after")
     def _asks_for_something(self) -> Self:

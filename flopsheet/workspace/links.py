@@ -1,4 +1,4 @@
-"""A Sheet as one versioned token for an address bar: `1.` and then compressed JSON in URL-safe base64."""
+"""A Sheet as one versioned token for an address bar: its format, a dot, and compressed JSON in URL-safe base64."""
 
 import base64
 import json
@@ -8,6 +8,7 @@ from urllib.parse import parse_qs, urlencode, urlsplit
 from costcore.base.documents import FORMAT_VERSION, check_version
 from costcore.base.errors import InputError
 from costcore.estimator.result import with_price
+from flopsheet.workspace import format_1
 from flopsheet.workspace.sheet import Sheet
 
 PARAMETER = "s"
@@ -41,7 +42,8 @@ def fitting_token(sheet: Sheet) -> tuple[str, list[str]]:
             if len(token) <= MAX_TOKEN_CHARS:
                 return token, left_out
         default = Sheet.model_fields[field].default
-        left_out += [name] * (getattr(sheet, field) != default)
+        if getattr(sheet, field) != default:
+            left_out.append(name)
         sheet = sheet.edit(**{field: default})
     return to_token(sheet), left_out
 
@@ -57,7 +59,7 @@ def from_token(token: str) -> Sheet:
         raise InputError(f"This link is longer than the limit of {MAX_TOKEN_CHARS:,} characters.")
     if not (dot and version.isascii() and version.isdigit() and len(version) < 6):
         raise InputError(_DAMAGED)
-    check_version(int(version), "link")
+    is_format_1 = check_version(int(version), "link") == 1
     try:
         unpacker = zlib.decompressobj()
         text = unpacker.decompress(base64.urlsafe_b64decode(body + "=="), _MAX_JSON_BYTES)
@@ -68,7 +70,7 @@ def from_token(token: str) -> Sheet:
     if not isinstance(fields, dict):
         raise InputError(_DAMAGED)
     try:
-        return Sheet.build(**fields)
+        return format_1.sheet_from(fields) if is_format_1 else Sheet.build(**fields)
     except InputError as error:
         raise InputError(f"This link cannot be opened. In {error.field or 'it'}: {error}") from None
 

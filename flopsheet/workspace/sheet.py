@@ -33,7 +33,7 @@ FIRST_SWEEP = Sweep(
 
 
 class Sheet(Inputs):
-    """Links leave out values that equal a default, so a default here or below must never change."""
+    """Links leave out values that equal a default, so changing one, here or below, takes a new format."""
 
     run: Scenario
     pinned: Scenario | None = None

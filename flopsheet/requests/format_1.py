@@ -1,0 +1,13 @@
+"""What format 1 meant by a request's missing fields."""
+
+from costcore.base.documents import FrozenDefaults
+
+SWEEP_DEFAULTS: FrozenDefaults = {
+    "sweeps": {"name": "Sweep", "data_multiplier": 1.0, "failed_share": 0.0, "repeats": 1, "note": ""},
+    "sweeps.axes": {"locked": False},
+}
+DEFAULTS: FrozenDefaults = {
+    "": {"purpose": "Compute request", "rerun_allowance": 0.0, "capacity": "on-demand"},
+    "runs": {"version": 1},
+    **SWEEP_DEFAULTS,
+}
