@@ -6,7 +6,7 @@ import os
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tests.readers.test_table import SAVED
+from tests.flopsheet.tables.test_table import SAVED
 
 from costcore import InputError, Scenario, estimate
 from flopsheet.budget.ledger import Ledger
