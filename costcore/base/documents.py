@@ -38,6 +38,12 @@ class Inputs(BaseModel):
         return next(item for item in cls.model_fields[field].metadata if isinstance(item, Input))
 
     @classmethod
+    def declared_fields(cls) -> list[str]:
+        """Those that a box or a flag sets."""
+        fields = cls.model_fields.items()
+        return [name for name, field in fields if any(isinstance(item, Input) for item in field.metadata)]
+
+    @classmethod
     def quantity(cls, field: str) -> Quantity:
         declared = cls.declared(field)
         assert isinstance(declared, Quantity)

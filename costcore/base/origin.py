@@ -38,6 +38,11 @@ class Origin:
     def is_undated(self) -> bool:
         return self.kind is Source.CATALOG and self.date is None
 
+    @property
+    def sentence(self) -> str:
+        words = str(self)
+        return f"{words[0].upper()}{words[1:]}."
+
     def __str__(self) -> str:
         bare, with_note = _WORDING[self.kind]
         return with_note.format(self.note) if self.note else bare

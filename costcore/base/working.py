@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from costcore.base.origin import Origin
 
@@ -18,6 +18,11 @@ class Step:
     source: str = ""
     key: str = ""  # for programs: the name is wording, and may change
     origin: Origin | None = None
+
+    @classmethod
+    def of(cls, name: str, result: str, source: Origin | str) -> Self:
+        """An input, with where it came from."""
+        return cls(name, result, source=str(source), origin=source if isinstance(source, Origin) else None)
 
     @property
     def equation(self) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 
 from costcore.base import display
+from costcore.base.origin import Source
 from costcore.estimator import kernel
 from costcore.estimator.job import Job
 
@@ -22,6 +23,7 @@ class Caution(Enum):
     FLOPS_GUESSED = auto()
     MODEL_NOTE = auto()
     UNDATED_PRICE = auto()
+    ASSUMED_PRICE = auto()
     OUTSIDE_DATA = auto()
 
 
@@ -102,6 +104,8 @@ def _evidence(job: Job) -> Found:
             Caution.UNDATED_PRICE,
             f"The catalog's only offers for the {card.name} are undated. Check the price.",
         )
+    if job.price_origin and job.price_origin.kind is Source.ASSUMED:
+        yield Caution.ASSUMED_PRICE, f"The price is {job.price_origin}. Give your own if you have one."
     if run.speed_is_measured:
         return
     outside = []

@@ -18,7 +18,7 @@ _FIGURES: dict[str, tuple[Callable[[Estimate], float | None], Callable[[float], 
     "Price": (lambda e: e.usd_per_gpu_hour, display.rate),
 }
 _ALWAYS_SHOWN = ("Likely cost", "Wall time", "GPU time")
-_SHOWN_AS_FIGURES = ("version", "model", "gpu", "gpus", "mfu", "price")
+_SHOWN_AS_FIGURES = ("gpu", "gpus", "mfu", "price")
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,9 @@ def differences(before: Estimate, after: Estimate) -> list[Difference]:
 
 def _inputs(run: Scenario) -> dict[str, str]:
     shown = {"Model": run.model.name if run.model else "by size", "GPU type": run.card.name}
-    for field, value in run:
+    shown["Capacity"] = run.terms.replace("_", "-")
+    for field in run.declared_fields():
         if field not in _SHOWN_AS_FIGURES:
-            declared = run.declared(field)
+            declared, value = run.declared(field), getattr(run, field)
             shown[declared.label] = "not given" if value is None else declared.show(value)
     return shown

@@ -17,6 +17,7 @@ from costcore.estimator.quantities import (
     GridChoice,
     SpeedupTable,
 )
+from costcore.estimator.records import Quote
 
 MAX_TOKENS = 1e16
 
@@ -104,6 +105,9 @@ class RunFields(Document):
         str | None, Choice("Precision", "The number format of the matrix products.", PRECISIONS)
     ] = None
     price: Annotated[float | None, PRICE] = None
+    spot: bool | None = None  # by default, a run is on spot if it is given an interruption rate
+    on_demand_quote: Quote | None = None
+    spot_quote: Quote | None = None
 
     # How fast
     mfu: Annotated[

@@ -101,6 +101,19 @@ def checkpointing(job: Job, work_hours: Numbers) -> Checkpointing:
     return Checkpointing(*interruptions.schedule(work_hours, interval, checkpoint), restart, mean_between)
 
 
+def restart_plan(job: Job, priced: Bill) -> Checkpointing | None:
+    """The checkpoints behind a bill. None where the user's own figures stand in for them."""
+    if job.run.restarts_overhead is not None or _hours_hold_restarts(job):
+        return None
+    before = priced.textbook_gpu_hours * priced.factors["attention"] * priced.factors["communication"]
+    return checkpointing(job, before / job.gpus)
+
+
+def _hours_hold_restarts(job: Job) -> bool:
+    """Known GPU-hours are the whole bill, but for what spot adds."""
+    return bool(job.run.gpu_hours) and job.interrupt_every is None
+
+
 def _textbook(job: Job, work: Working) -> Numbers:
     if not job.run.speedups:
         return job.pinned_gpu_hours
@@ -174,7 +187,7 @@ def _network(job: Job) -> str:
 
 
 def _restarts(job: Job, hours: Numbers, work: Working) -> Numbers:
-    if job.run.gpu_hours and job.interrupt_every is None:
+    if _hours_hold_restarts(job):
         return _flat(Key.RESTARTS, 1.0, "already inside your GPU-hours", work)
     plan = checkpointing(job, hours / job.gpus)
     factor = interruptions.slowdown(plan.interval, plan.checkpoint, plan.restart, plan.mean_between)

@@ -1,33 +1,115 @@
-"""What a run pays for a GPU-hour, and how often spot is taken away from it."""
+"""What a run pays for a GPU-hour, and how often spot is taken away from it. Every page asks here."""
+
+import numpy as np
 
 from costcore.base import display
-from costcore.base.origin import TYPED, Origin, Source
+from costcore.base.origin import TYPED, Origin, Source, assumed
 from costcore.base.working import Working
-from costcore.catalog.prices import catalog_price
+from costcore.catalog.prices import Terms, catalog_price
 from costcore.estimator.load import Given
+from costcore.estimator.quantities import INTERRUPT_EVERY
+from costcore.estimator.records import OWN_GPU, YOUR_PRICE, Quote
+from costcore.estimator.scenario import OTHER_TERMS, Scenario
 from costcore.estimator.steps import Key, n
 from costcore.formulas import Numbers
 
+# Assumption: no provider publishes a spot interruption rate.
+NODE_RECLAIMED_EVERY_HOURS = 168.0
+ASSUMED_RATE = assumed(
+    f"each node is taken back once in {display.duration(NODE_RECLAIMED_EVERY_HOURS)}; no provider publishes a rate"
+)
+# Assumption, for a GPU with no spot offer: a discount that nobody offers must not shrink a budget.
+ASSUMED_SPOT_SHARE = 1.0
+
+
+def known_quote(run: Scenario, terms: Terms) -> Quote | None:
+    """The user's price on these terms, or the catalog's as it stood when the run was saved, or today's."""
+    if recorded := run.recorded_quote(terms):
+        return recorded
+    if run.price and terms == run.terms:
+        return Quote(run.price)
+    listed = None if run.peak_tflops else catalog_price(run.gpu, terms)
+    return Quote.listed(listed, run.gpu) if listed else None
+
+
+def quote_of(run: Scenario, terms: Terms) -> Quote | None:
+    """Where only the other terms have a price, it stands in; but a spot offer never prices on-demand."""
+    if known := known_quote(run, terms):
+        return known
+    other = known_quote(run, OTHER_TERMS[terms])
+    if other and terms == "spot":
+        why = "the on-demand price, since the catalog has no spot offer"
+        return Quote(
+            other.usd_per_gpu_hour * ASSUMED_SPOT_SHARE, Origin(Source.ASSUMED, why, gpu=run.gpu_key)
+        )
+    if other and other.origin.kind is not Source.CATALOG:
+        why = "your spot price, since the catalog has no on-demand offer"
+        return Quote(
+            other.usd_per_gpu_hour / ASSUMED_SPOT_SHARE, Origin(Source.ASSUMED, why, gpu=run.gpu_key)
+        )
+    return None
+
+
+def with_price(run: Scenario) -> Scenario:
+    """The run with the catalog's prices written in as the catalog's, so that a link or file outlives an update."""
+    if run.price and not run.recorded_quote(run.terms):
+        return run
+    other = OTHER_TERMS[run.terms]
+    return run.edit(
+        **{f"{run.terms}_quote": quote_of(run, run.terms), f"{other}_quote": known_quote(run, other)}
+    )
+
+
+def with_own_price(run: Scenario, terms: Terms, price: float | str | None) -> Scenario:
+    """The user's price on either terms, whichever the run is on. None goes back to the catalog's."""
+    if terms == run.terms:
+        return run.edit(price=price)
+    return run.edit(**{f"{terms}_quote": None if price is None else {"usd_per_gpu_hour": price}})
+
+
+def own_price(run: Scenario, terms: Terms) -> float | None:
+    """What the user typed for these terms."""
+    quote = known_quote(run, terms)
+    return quote.usd_per_gpu_hour if quote and quote.origin == YOUR_PRICE else None
+
+
+def on_terms(run: Scenario, terms: Terms) -> Scenario:
+    """The run on spot or on demand. A typed price stays with the terms that it was typed for."""
+    if terms == run.terms:
+        return run
+    left = known_quote(run, run.terms) if run.price else None
+    return run.edit(spot=terms == "spot", price=None, **{f"{run.terms}_quote": left})
+
+
+def as_own_gpu(run: Scenario) -> Scenario:
+    """The run on a GPU of the user's own, which starts as a copy of the present one."""
+    card, quote = run.card, quote_of(run, run.terms)
+    if quote and quote.origin != YOUR_PRICE:
+        quote = Quote(quote.usd_per_gpu_hour, Origin(Source.ASSUMED, f"as for the {card.name}", gpu=OWN_GPU))
+    figures = {"peak_tflops": card.peak_tflops, "memory_gb": card.memory_gb, f"{run.terms}_quote": quote}
+    return run.edit(gpu="Your GPU", **figures)
+
+
+def assumed_interrupt_hours(gpus: Numbers, node_size: int) -> Numbers:
+    return np.maximum(NODE_RECLAIMED_EVERY_HOURS / np.ceil(gpus / node_size), INTERRUPT_EVERY.low)
+
 
 def price_of(given: Given, work: Working) -> tuple[Numbers, Origin] | tuple[None, None]:
-    run = given.run
-    listed = None if run.peak_tflops else catalog_price(run.gpu)
-    if listed and run.price in (None, listed.usd_per_gpu_hour):
-        usd, origin = listed.usd_per_gpu_hour, Origin(Source.CATALOG, listed.basis, listed.date, run.gpu)
-    elif run.price:
-        usd, origin = run.price, Origin(Source.TYPED, "your price")
-    else:
+    if (quote := quote_of(given.run, given.run.terms)) is None:
         return None, None
-    price = given.varied.get("price", usd)
-    work.note(lambda: Key.PRICE.step(f"${n(price)} per GPU-hour", source=origin))
-    return price, origin
+    price = given.varied.get("price", quote.usd_per_gpu_hour)
+    work.note(lambda: Key.PRICE.step(f"${n(price)} per GPU-hour", source=quote.origin))
+    return price, quote.origin
 
 
 def interruptions_of(
     given: Given, gpus: Numbers, node_size: int, work: Working
 ) -> tuple[Numbers, Origin] | tuple[None, None]:
-    if given.run.interrupt_every is None:
+    """Mean hours between spot interruptions. An assumed rate follows the GPU count, so it is never stored."""
+    if given.run.terms != "spot":
         return None, None
-    every = given["interrupt_every"]
-    work.note(lambda: Key.INTERRUPTIONS.step(f"one every {display.duration(float(every))}", source=TYPED))
-    return every, TYPED
+    every, origin = given["interrupt_every"], TYPED
+    if every is None:
+        every, origin = assumed_interrupt_hours(gpus, node_size), ASSUMED_RATE
+    work.note(lambda: Key.INTERRUPTIONS.step(f"one every {display.duration(float(every))}", source=origin))
+    return every, origin

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from costcore.base import display
+from costcore.base.compatibility import keep_old_names
 from costcore.base.origin import Origin
 from costcore.base.working import Step, Working
 from costcore.estimator import kernel
@@ -15,6 +16,8 @@ from costcore.estimator.job import Job, resolve
 from costcore.estimator.scenario import Scenario
 from costcore.estimator.steps import Key, in_reading_order, n
 from costcore.formulas import memory
+
+keep_old_names(__name__)
 
 T = TypeVar("T")
 
@@ -82,6 +85,20 @@ class Estimate:
         }
 
     @property
+    def sourced_inputs(self) -> list[Step]:
+        """Those same values, as the steps that give each with its origin."""
+        keys = (
+            Key.BATCH,
+            Key.PRICE,
+            Key.INTERRUPTIONS,
+            Key.SPEED,
+            Key.MFU,
+            Key.ONE_GPU_TIME,
+            Key.TEXTBOOK_TIME,
+        )
+        return [step for step in self.steps(*keys) if step.origin]
+
+    @property
     def price_basis(self) -> str:
         assert self.job.price_origin
         return self.job.price_origin.note
@@ -145,6 +162,7 @@ class Estimate:
             "lines": [asdict(line) for line in self.lines],
             "gpu": self.run.gpu,
             "gpus": self.gpus,
+            "capacity": self.run.terms,
             "usd_per_gpu_hour": self.usd_per_gpu_hour,
             "mfu": self.mfu,
             "fits": self.fits,
@@ -242,12 +260,6 @@ def _memory_per_gpu(job: Job, work: Working) -> dict[str, float]:
         )
     )
     return parts
-
-
-def with_price(run: Scenario) -> Scenario:
-    """The run with the catalog's price written in, so that a link or file outlives a price update."""
-    price = None if run.price else resolve(run).price
-    return run if price is None else run.edit(price=price)
 
 
 def with_speed_as_mfu(run: Scenario) -> Scenario:

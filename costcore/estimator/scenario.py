@@ -5,11 +5,15 @@ from typing import Any, ClassVar, Self
 from pydantic import field_validator, model_validator
 
 from costcore.base.errors import InputError, quoted
+from costcore.base.origin import Source
 from costcore.catalog.accelerators import Accelerator, accelerator
+from costcore.catalog.prices import Terms
 from costcore.estimator import format_1
 from costcore.estimator.fields import RunFields
+from costcore.estimator.records import OWN_GPU, Quote
 
 DEFAULT_SEQ_LEN = 4096
+OTHER_TERMS: dict[Terms, Terms] = {"on_demand": "spot", "spot": "on_demand"}
 
 
 SPEEDS = ("mfu", "sustained_tflops", "tokens_per_second", "samples_per_second", "gpu_hours")
@@ -47,11 +51,27 @@ class Scenario(RunFields):
         self._check_rivals()
         self._check_complete()
         self._check_hardware()
-        # The instance is frozen, so its two derived values go in underneath.
+        # The instance is frozen, so its derived values go in underneath.
         self.__dict__["gpu"] = self.card.id
         if self.stated_speed and self.measured_on is None and self.speedups is None:
             self.__dict__["measured_on"] = self.gpus
+        self._settle_prices()
         return self
+
+    def _settle_prices(self) -> None:
+        """Afterwards a quote on the run's own terms, if there is one, is the record of its `price`."""
+        for terms in OTHER_TERMS:
+            quote = self.recorded_quote(terms)
+            if quote and quote.origin.gpu not in (None, self.gpu_key):
+                self.__dict__[f"{terms}_quote"] = None
+        own, other = self.recorded_quote(self.terms), self.recorded_quote(OTHER_TERMS[self.terms])
+        # A file whose price was changed by hand still holds the old price's quote.
+        if self.price and not (own and own.usd_per_gpu_hour == self.price):
+            # With a price of their own on each terms, the user must lose neither when the terms change.
+            own = Quote(self.price) if other and other.origin.kind is Source.TYPED else None
+        self.__dict__[f"{self.terms}_quote"] = own
+        if own:
+            self.__dict__["price"] = own.usd_per_gpu_hour
 
     def _check_rivals(self) -> None:
         for ways in _RIVALS:
@@ -116,7 +136,11 @@ class Scenario(RunFields):
 
             implied["measured_on"] = int(resolve(self).gpus)
         if changes.get("gpu", self.gpu) != self.gpu:
-            implied |= dict.fromkeys(("price", "interrupt_every", "watts", "peak_tflops", "memory_gb"))
+            implied |= {"peak_tflops": None, "memory_gb": None}
+        if "price" in changes:
+            implied[f"{self.terms}_quote"] = None
+        elif self.recorded_quote(self.terms):
+            implied["price"] = None  # It comes back from whichever quote holds after the change.
         return super().edit(**{**implied, **changes})
 
     @property
@@ -124,6 +148,18 @@ class Scenario(RunFields):
         if self.peak_tflops and self.memory_gb:
             return Accelerator(self.gpu, self.gpu, self.peak_tflops, self.memory_gb)
         return accelerator(self.gpu)
+
+    @property
+    def gpu_key(self) -> str:
+        return OWN_GPU if self.peak_tflops else self.gpu
+
+    @property
+    def terms(self) -> Terms:
+        on_spot = self.interrupt_every is not None if self.spot is None else self.spot
+        return "spot" if on_spot else "on_demand"
+
+    def recorded_quote(self, terms: Terms) -> Quote | None:
+        return {"on_demand": self.on_demand_quote, "spot": self.spot_quote}[terms]
 
     @property
     def stated_speed(self) -> str | None:

@@ -1,19 +1,23 @@
 """Spot against on-demand: expected cost, finish time and its spread, under interruptions."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 
 from costcore.base import display
+from costcore.base.compatibility import keep_old_names
 from costcore.base.documents import Inputs
 from costcore.base.errors import InputError
 from costcore.base.inputs import Quantity
+from costcore.base.origin import TYPED, Origin, assumed
 from costcore.base.working import Step
-from costcore.catalog.prices import catalog_price
-from costcore.estimator import Estimate, kernel
+from costcore.catalog.prices import Terms
+from costcore.estimator import Estimate, GridEstimate, kernel
+from costcore.estimator.job import resolve
+from costcore.estimator.pricing import on_terms, quote_of, with_own_price
 from costcore.estimator.quantities import (
     CHECKPOINT_EVERY,
     CHECKPOINT_TAKES,
@@ -22,16 +26,22 @@ from costcore.estimator.quantities import (
     PRICE,
     RESTART_TAKES,
 )
+from costcore.estimator.records import Quote
+from costcore.estimator.scenario import Scenario
 from costcore.formulas import Array, Numbers, interruptions
+from costcore.planning.outcomes import Outcome, RunOutcome
 
-# Assumption, for a GPU with no spot offer below its on-demand price.
-ASSUMED_SPOT_SHARE = 0.4
-# Past this slowdown, figures are of no use to anyone.
-_HOPELESS_SLOWDOWN = 1e6
+keep_old_names(__name__)
+
+# Assumption, for a job typed by hand, whose nodes are unknown.
+JOB_INTERRUPTED_EVERY_HOURS = 24.0
+ASSUMED_JOB_RATE = assumed("once a day; no provider publishes a rate")
+# The inputs that mean the same on a run.
+RUN_FIELDS = ("interrupt_every", "checkpoint_every", "checkpoint_takes", "restart_takes")
 
 
 class Capacity(Inputs):
-    """The first four inputs may be left out, and then come from the run."""
+    """A job typed by hand. With no work and no GPU count, the job is the run, and what is given here outranks it."""
 
     work: Annotated[
         float | None, Quantity("Work", "Wall time without interruptions.", "hours", 1 / 3600, 1e7)
@@ -43,80 +53,31 @@ class Capacity(Inputs):
     spot_price: Annotated[float | None, replace(PRICE, label="Spot price", help="Dollars per GPU-hour.")] = (
         None
     )
-    interrupt_every: Annotated[float, INTERRUPT_EVERY] = 24.0
+    interrupt_every: Annotated[float | None, INTERRUPT_EVERY] = None
+    interrupt_origin: Origin | None = None  # if that rate was not typed
     checkpoint_takes: Annotated[float | None, CHECKPOINT_TAKES] = None
     restart_takes: Annotated[float | None, RESTART_TAKES] = None
     checkpoint_every: Annotated[float | Literal["never"] | None, CHECKPOINT_EVERY] = None
     hardware_failures: bool | None = None
 
+    def edit(self, /, **changes: Any) -> Self:
+        implied = {"interrupt_origin": None} if "interrupt_every" in changes else {}
+        return super().edit(**{**implied, **changes})
+
+    @property
+    def is_the_run(self) -> bool:
+        return self.work is None and self.gpus is None and self.counts_failures
+
+    @property
+    def held_apart(self) -> list[str]:
+        """The names of the figures given here that outrank the run's."""
+        given = (name for name in ("price", "spot_price", *RUN_FIELDS) if getattr(self, name) is not None)
+        return [self.declared(name).label.lower() for name in given]
+
     @property
     def counts_failures(self) -> bool:
         """By default they count for the run, as in its estimate, and not for work typed by hand."""
         return self.work is None if self.hardware_failures is None else self.hardware_failures
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """One kind of capacity. With no interruptions at all, `mean_between` is infinite."""
-
-    work: float
-    usd_per_hour: float  # for the whole cluster
-    interval: float
-    checkpoint: float
-    restart: float
-    mean_between: float
-
-    @property
-    def _daly(self) -> tuple[float, float, float, float]:
-        return self.interval, self.checkpoint, self.restart, self.mean_between
-
-    @property
-    def wall_hours(self) -> float:
-        if math.isinf(self.mean_between):
-            return self.work
-        return self.work * float(interruptions.slowdown(*self._daly))
-
-    @property
-    def cost_usd(self) -> float:
-        return self.wall_hours * self.usd_per_hour
-
-    @property
-    def finishes(self) -> bool:
-        return self.wall_hours < _HOPELESS_SLOWDOWN * self.work
-
-    @property
-    def unbroken_hours(self) -> float:
-        return self.work * (1 + self.checkpoint / self.interval)
-
-    @cached_property
-    def _delay(self) -> tuple[float, float, float]:
-        """The chance of any interruption, and a gamma shape and scale for the delay if there is one.
-
-        The gamma has the exact mean and variance of Daly's process.
-        """
-        chance = -math.expm1(-self.unbroken_hours / self.mean_between)
-        if chance < 1e-6:
-            return 0.0, 1.0, 1.0
-        delay = max(self.wall_hours - self.unbroken_hours, 1e-12)
-        second_moment = float(interruptions.wall_variance(self.work, *self._daly)) + delay**2
-        mean = delay / chance
-        variance = max(second_moment / chance - mean**2, 1e-12 * mean**2)
-        return chance, mean**2 / variance, variance / mean
-
-    def chance_done_by(self, hours: Numbers) -> Array:
-        from scipy.special import gammainc
-
-        chance, shape, scale = self._delay
-        slack = np.asarray(hours) - self.unbroken_hours
-        return np.where(slack < 0, 0.0, 1 - chance + chance * gammainc(shape, np.maximum(slack, 0) / scale))
-
-    def done_by(self, probability: float) -> float:
-        from scipy.special import gammaincinv
-
-        chance, shape, scale = self._delay
-        if probability <= 1 - chance:
-            return self.unbroken_hours
-        return self.unbroken_hours + scale * float(gammaincinv(shape, (probability - 1 + chance) / chance))
 
 
 @dataclass(frozen=True)
@@ -126,7 +87,22 @@ class CapacityChoice:
     gpus: int
     price: float
     spot_price: float
-    spot_price_basis: str = "your figure"
+    spot_price_origin: Origin = TYPED
+    price_origin: Origin = TYPED
+
+    @property
+    def spot_price_basis(self) -> str:
+        return str(self.spot_price_origin)
+
+    @property
+    def interruption_rate(self) -> tuple[float, Origin]:
+        """Mean hours between spot interruptions, and where that came from."""
+        if self.inputs.interrupt_every:
+            return self.inputs.interrupt_every, self.inputs.interrupt_origin or TYPED
+        return self._unstated_rate()
+
+    def _unstated_rate(self) -> tuple[float, Origin]:
+        return JOB_INTERRUPTED_EVERY_HOURS, ASSUMED_JOB_RATE
 
     def checkpoint_times(self, spot: bool) -> tuple[float, float]:
         return kernel.checkpoint_times(self.inputs.checkpoint_takes, self.inputs.restart_takes, spot)
@@ -146,18 +122,26 @@ class CapacityChoice:
         interval, checkpoint = map(float, interruptions.schedule(self.work, float(every), takes))
         return Outcome(self.work, price * self.gpus, interval, checkpoint, restart, mean_between)
 
-    def _spot(self, reclaimed_every: float, every: float | str | None) -> Outcome:
+    def _with_failures(self, reclaimed_every: float) -> float:
         if self.inputs.counts_failures:
-            reclaimed_every = float(interruptions.mean_hours_between(self.gpus, reclaimed_every))
-        return self._outcome(True, reclaimed_every, every)
+            return float(interruptions.mean_hours_between(self.gpus, reclaimed_every))
+        return reclaimed_every
+
+    def _spot(self, reclaimed_every: float, every: float | str | None) -> Outcome:
+        return self._outcome(True, self._with_failures(reclaimed_every), every)
+
+    @property
+    def mean_between(self) -> float:
+        """Mean hours between stops of any kind, on spot."""
+        return self._with_failures(self.interruption_rate[0])
 
     @cached_property
     def spot(self) -> Outcome:
-        return self._spot(self.inputs.interrupt_every, self.inputs.checkpoint_every)
+        return self._spot(self.interruption_rate[0], self.inputs.checkpoint_every)
 
     @cached_property
     def best_spot(self) -> Outcome:
-        return self._spot(self.inputs.interrupt_every, None)
+        return self._spot(self.interruption_rate[0], None)
 
     @cached_property
     def on_demand(self) -> Outcome:
@@ -168,7 +152,7 @@ class CapacityChoice:
 
     @property
     def best_checkpoint_hours(self) -> float:
-        return float(interruptions.best_interval(self.checkpoint_times(spot=True)[0], self.spot.mean_between))
+        return float(interruptions.best_interval(self.checkpoint_times(spot=True)[0], self.mean_between))
 
     @property
     def cost_ratio(self) -> float:
@@ -176,11 +160,14 @@ class CapacityChoice:
 
     def cost_by_interval(self) -> tuple[Array, Array]:
         """Spot's expected cost from very frequent checkpoints up to none."""
+        intervals = np.geomspace(min(self.best_spot.interval / 30, self.spot.interval), self.work, 80)
+        return intervals, self._spot_costs(intervals)
+
+    def _spot_costs(self, intervals: Array) -> Array:
         spot = self.spot
-        intervals = np.geomspace(min(self.best_spot.interval / 30, spot.interval), self.work, 80)
         plan = interruptions.schedule(self.work, intervals, self.checkpoint_times(spot=True)[0])
         slowdown = interruptions.slowdown(*plan, spot.restart, spot.mean_between)
-        return intervals, np.asarray(self.work * spot.usd_per_hour * slowdown)
+        return np.asarray(self.work * spot.usd_per_hour * slowdown)
 
     @cached_property
     def break_even_interrupt_hours(self) -> float | None:
@@ -210,78 +197,107 @@ class CapacityChoice:
 
     @property
     def working(self) -> list[Step]:
-        n, usd, inputs = display.precise, display.usd_exact, self.inputs
-        rate = "an assumption: no provider publishes a rate"
-        if inputs.counts_failures:
-            rate += (
-                f"; with a hardware failure per {interruptions.GPU_HOURS_PER_FAILURE:,.0f} GPU-hours, "
+        n, (every, rate_origin) = display.precise, self.interruption_rate
+        failures = "spot interruptions alone"
+        if self.inputs.counts_failures:
+            failures = (
+                f"with a hardware failure per {interruptions.GPU_HOURS_PER_FAILURE:,.0f} GPU-hours, "
                 "as in Llama 3 405B"
             )
+        work = TYPED if self.inputs.work else "the run's likely wall time, less restarts"
         steps = [
-            Step(
-                "Work",
-                f"{n(self.work)} hours",
-                source="your figure" if inputs.work else "the run's likely wall time, less restarts",
-            ),
-            Step("Spot price", f"${n(self.spot_price)} per GPU-hour", source=self.spot_price_basis),
-            Step("Mean time between interruptions, M", f"{n(self.spot.mean_between)} hours", source=rate),
-            Step(
-                "Best checkpoint interval",
-                f"{n(self.best_checkpoint_hours)} hours",
-                "√(2dM) (1 + √f / 3 + f / 9) − d",
-                source=f"Daly 2006, with d = {n(self.checkpoint_times(spot=True)[0])} hours and f = d / "
-                "2M; M itself once d ≥ 2M",
-            ),
+            Step.of("Work", f"{n(self.work)} hours", work),
+            Step.of("On-demand price", f"${n(self.price)} per GPU-hour", self.price_origin),
+            Step.of("Spot price", f"${n(self.spot_price)} per GPU-hour", self.spot_price_origin),
+            Step.of("Spot interruptions", f"one every {display.duration(every)}", rate_origin),
+            Step.of("Mean time between interruptions, M", f"{n(self.mean_between)} hours", failures),
+            self.best_interval_step,
         ]
         for name, outcome, price in (
             ("Spot", self.spot, self.spot_price),
             ("On-demand", self.on_demand, self.price),
         ):
-            wall = f"{n(outcome.wall_hours)} hours"
-            if math.isinf(outcome.mean_between):
-                steps.append(Step(f"{name} wall time", wall, source="no interruptions"))
-            else:
-                tau, d, r, m = map(n, outcome._daly)
-                values = f"{n(self.work)} × {m} e^({r}/{m}) (e^(({tau} + {d})/{m}) − 1) / {tau}"
-                steps.append(
-                    Step(
-                        f"{name} wall time",
-                        wall,
-                        "work × M e^(R/M) (e^((τ + d)/M) − 1) / τ",
-                        values,
-                        "Daly 2006; d and R are assumed unless you gave them",
-                    )
-                )
             values = f"{n(outcome.wall_hours)} × {self.gpus:,} × ${n(price)}"
-            steps.append(Step(f"{name} cost", usd(outcome.cost_usd), "wall time × GPUs × price", values))
+            cost = Step(
+                f"{name} cost", display.usd_exact(outcome.cost_usd), "wall time × GPUs × price", values
+            )
+            steps += [outcome.wall_step(f"{name} wall time"), cost]
         spread = f"{display.duration(self.spot.done_by(0.1))} to {display.duration(self.spot.done_by(0.9))}"
-        basis = (
-            "a gamma curve with the exact mean and variance of the delay; the work itself is taken as known"
+        return [*steps, Step.of("80% of spot runs finish in", spread, self.spot.spread_basis)]
+
+    @property
+    def best_interval_step(self) -> Step:
+        takes = display.precise(self.checkpoint_times(spot=True)[0])
+        return Step(
+            "Best checkpoint interval",
+            f"{display.precise(self.best_checkpoint_hours)} hours",
+            "√(2dM) (1 + √f / 3 + f / 9) − d",
+            source=f"Daly 2006, with d = {takes} hours and f = d / 2M; M itself once d ≥ 2M",
         )
-        return [*steps, Step("80% of spot runs finish in", spread, source=basis)]
+
+
+@dataclass(frozen=True)
+class RunCapacityChoice(CapacityChoice):
+    """The same choice for a run. Its figures come from the estimator, so they are those of every other page."""
+
+    runs: dict[Terms, Scenario] = field(kw_only=True)
+
+    def _unstated_rate(self) -> tuple[float, Origin]:
+        job = resolve(self.runs["spot"])
+        assert job.interrupt_every is not None
+        assert job.interrupt_origin
+        return float(job.interrupt_every), job.interrupt_origin
+
+    def _spot(self, reclaimed_every: float, every: float | str | None) -> Outcome:
+        run = self.runs["spot"].edit(checkpoint_every=every)
+        return RunOutcome.of(_priced(run, interrupt_every=reclaimed_every))
+
+    @cached_property
+    def on_demand(self) -> Outcome:
+        return RunOutcome.of(_priced(self.runs["on_demand"]))
+
+    def _spot_costs(self, intervals: Array) -> Array:
+        return _priced(self.runs["spot"], checkpoint_every=intervals).likely.cost_usd
+
+
+def _priced(run: Scenario, **varied: Numbers) -> GridEstimate:
+    """Unchecked, since a search for the break-even rate goes past the rates that a user may type."""
+    job = resolve(run, card=None, fit=None, **varied)
+    return GridEstimate(job, kernel.bill(job), np.broadcast_shapes(*map(np.shape, varied.values())))
 
 
 def choose_capacity(inputs: Capacity, result: Estimate | None = None) -> CapacityChoice:
     if result is None:
-        for field in ("work", "gpus", "price", "spot_price"):
-            if getattr(inputs, field) is None:
-                raise InputError(f"{inputs.declared(field).label} is required.", field)
+        for name in ("work", "gpus", "price", "spot_price"):
+            if getattr(inputs, name) is None:
+                raise InputError(f"{inputs.declared(name).label} is required.", name)
         return CapacityChoice(inputs, **inputs.model_dump(include={"work", "gpus", "price", "spot_price"}))
-    run, price = result.run, inputs.price or on_demand_price(result)
-    listed = None if run.peak_tflops else catalog_price(run.gpu, "spot")
-    if inputs.spot_price:
-        spot = inputs.spot_price, "your figure"
-    elif run.interrupt_every:
-        spot = result.usd_per_gpu_hour, "the run's price"
-    elif listed and listed.usd_per_gpu_hour < price:
-        spot = listed.usd_per_gpu_hour, listed.basis
-    else:
-        spot = ASSUMED_SPOT_SHARE * price, f"assumed: {display.percent(ASSUMED_SPOT_SHARE)} of on-demand"
+    run = _at_own_prices(inputs, result.run)
+    sure, spot = (_required_quote(run, terms) for terms in ("on_demand", "spot"))
     work = inputs.work or result.likely.wall_hours / result.line("restarts").factor
-    return CapacityChoice(inputs, work, inputs.gpus or result.gpus, price, *spot)
+    prices = (sure.usd_per_gpu_hour, spot.usd_per_gpu_hour, spot.origin, sure.origin)
+    if not inputs.is_the_run:
+        return CapacityChoice(inputs, work, inputs.gpus or result.gpus, *prices)
+    run = run.edit(**inputs.model_dump(include=set(RUN_FIELDS), exclude_none=True), spot=run.terms == "spot")
+    inputs = inputs.edit(**run.model_dump(include=set(RUN_FIELDS)), interrupt_origin=inputs.interrupt_origin)
+    runs: dict[Terms, Scenario] = {"on_demand": on_terms(run, "on_demand"), "spot": on_terms(run, "spot")}
+    return RunCapacityChoice(inputs, work, result.gpus, *prices, runs=runs)
+
+
+def _at_own_prices(inputs: Capacity, run: Scenario) -> Scenario:
+    if inputs.price:
+        run = with_own_price(run, "on_demand", inputs.price)
+    return with_own_price(run, "spot", inputs.spot_price) if inputs.spot_price else run
+
+
+def _required_quote(run: Scenario, terms: Terms) -> Quote:
+    if quote := quote_of(run, terms):
+        return quote
+    raise InputError(
+        f"The catalog has no on-demand price for the {run.card.name}. Give one to compare.", "price"
+    )
 
 
 def on_demand_price(result: Estimate) -> float:
-    """The run's price, unless the run is on spot and the catalog knows the other one."""
-    listed = catalog_price(result.run.gpu) if result.run.interrupt_every else None
-    return listed.usd_per_gpu_hour if listed else result.usd_per_gpu_hour
+    """What the run would pay on demand, whichever terms it is on."""
+    return _required_quote(result.run, "on_demand").usd_per_gpu_hour

@@ -1,29 +1,32 @@
 """The cheapest GPU type, count and capacity that fits in memory and meets a deadline."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from costcore.base import display
+from costcore.base.compatibility import keep_old_names
 from costcore.base.errors import InputError, quoted
+from costcore.base.origin import Origin, Source
 from costcore.base.working import Step
 from costcore.catalog.accelerators import Accelerator, accelerators
-from costcore.catalog.prices import Offer, Price, Terms, catalog_price, median_price
+from costcore.catalog.prices import Offer, Terms, catalog_price, median_price
 from costcore.estimator import GridEstimate, estimate, estimate_grid
 from costcore.estimator.job import resolve
-from costcore.estimator.quantities import GPUS, INTERRUPT_EVERY
+from costcore.estimator.pricing import ASSUMED_RATE, known_quote, on_terms, own_price
+from costcore.estimator.quantities import GPUS
+from costcore.estimator.records import YOUR_PRICE, Quote
 from costcore.estimator.result import with_speed_as_mfu
-from costcore.estimator.scenario import Scenario
-from costcore.formulas import Array, Numbers
+from costcore.estimator.scenario import OTHER_TERMS, Scenario
+from costcore.formulas import Array
 from costcore.planning import odds
 from costcore.planning.search import TERMS, Search
 from costcore.planning.tradeoff import rentable_counts
 
-# Assumption: no provider publishes a spot interruption rate.
-NODE_RECLAIMED_EVERY_HOURS = 168.0
+keep_old_names(__name__)
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,8 @@ class Plan:
     interrupt_every_hours: float | None
     outside_data: bool
     base: Scenario = field(repr=False)
+    price_origin: Origin = field(kw_only=True)
+    interrupt_origin: Origin | None = field(kw_only=True)
 
     @property
     def label(self) -> str:
@@ -49,7 +54,7 @@ class Plan:
     @property
     def doubts(self) -> list[str]:
         reasons = {
-            "its price is undated": self.price_basis.endswith("undated"),
+            "its price is undated": self.price_origin.is_undated,
             "no published run covers this hardware": self.outside_data,
         }
         return [reason for reason, holds in reasons.items() if holds]
@@ -57,20 +62,31 @@ class Plan:
     @property
     def run(self) -> Scenario:
         """The scenario whose estimate is this plan."""
-        return self.base.edit(gpus=self.gpus, interrupt_every=self.interrupt_every_hours)
+        return self.base.edit(gpus=self.gpus)
+
+    def is_in_use_by(self, run: Scenario) -> bool:
+        job = resolve(run)
+        planned = (self.gpu, self.gpus, self.capacity, self.usd_per_gpu_hour, self.interrupt_every_hours)
+        return (run.gpu, job.gpus, run.terms, job.price, job.interrupt_every) == planned
+
+    def replaces(self, run: Scenario) -> list[str]:
+        """A sentence for each of the user's own figures that applying this plan would not keep."""
+        words = [
+            f"Your {terms.replace('_', '-')} price of {display.usd(price)} for the {run.card.name} is dropped."
+            for terms in OTHER_TERMS
+            if (price := own_price(run, terms)) and price != own_price(self.base, terms)
+        ]
+        if run.stated_speed != self.base.stated_speed:
+            words.append(f"Your speed on the {run.card.name} is carried over as an MFU.")
+        return words
 
     def working(self, search: Search) -> list[Step]:
-        chance = Step(
-            "Chance on time",
-            display.chance(self.on_time_probability),
-            "P(wall time ≤ deadline)",
-            f"P({display.duration(self.wall_hours)} × error ≤ {display.duration(search.deadline)})",
-            "the error is log-normal, with the 80% range below and the variance of interruptions",
-        )
+        chance = odds.working(self.wall_hours, search.deadline, self.on_time_probability)
         return [chance, *estimate(self.run).working]
 
     def as_dict(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "base"}
+        fields = {name: value for name, value in vars(self).items() if name != "base"}
+        return {name: asdict(value) if isinstance(value, Origin) else value for name, value in fields.items()}
 
 
 @dataclass(frozen=True)
@@ -95,6 +111,11 @@ class Plans:
         return f"No plan finishes in {goal}. {self.binding_limit} The nearest is {figures}."
 
 
+class _Offered(NamedTuple):
+    quote: Quote
+    cheapest: str
+
+
 @dataclass(frozen=True)
 class _Option:
     """One GPU type on one kind of capacity, priced at every count."""
@@ -102,7 +123,7 @@ class _Option:
     base: Scenario
     card: Accelerator
     terms: Terms
-    price: Price
+    price: _Offered
     grid: GridEstimate
     counts: Array
     margin: Array
@@ -119,9 +140,9 @@ class _Option:
             gpu_name=self.card.name,
             gpus=int(self.counts[index]),
             capacity=self.terms,
-            usd_per_gpu_hour=price.usd_per_gpu_hour,
-            price_basis=price.basis,
-            cheapest_offer=f"{display.rate(price.cheapest_usd_per_gpu_hour)}, {price.cheapest_provider}",
+            usd_per_gpu_hour=price.quote.usd_per_gpu_hour,
+            price_basis=price.quote.origin.note,
+            cheapest_offer=price.cheapest,
             cost_usd=float(self.grid.likely.cost_usd[index]),
             wall_hours=float(self.grid.likely.wall_hours[index]),
             on_time_probability=odds.probability(float(self.margin[index])),
@@ -129,11 +150,9 @@ class _Option:
             outside_data=self.card.family not in self.grid.job.fit.family_mfu
             and not self.base.speed_is_measured,
             base=self.base,
+            price_origin=price.quote.origin,
+            interrupt_origin=self.grid.job.interrupt_origin,
         )
-
-
-def assumed_interrupt_hours(gpus: Numbers, node_size: int) -> Numbers:
-    return np.maximum(NODE_RECLAIMED_EVERY_HOURS / np.ceil(gpus / node_size), INTERRUPT_EVERY.low)
 
 
 def cheapest_plans(run: Scenario, search: Search) -> Plans:
@@ -186,16 +205,8 @@ def _options(run: Scenario, search: Search) -> Iterator[_Option]:
             price = _price(run, search, allowed, card, terms)
             if price is None:
                 continue
-            base = (run if card.id == run.gpu else portable).edit(
-                gpu=card.id, price=price.usd_per_gpu_hour, interrupt_every=None
-            )
-            varied = {"gpus": counts}
-            if terms == "spot":
-                stated = search.interrupt_every or run.interrupt_every
-                varied["interrupt_every"] = np.asarray(
-                    stated or assumed_interrupt_hours(counts, card.node_size)
-                )
-            grid = estimate_grid(base, **varied)
+            base = _moved(run if card.id == run.gpu else portable, card, terms, price.quote, search)
+            grid = estimate_grid(base, gpus=counts)
             yield _Option(base, card, terms, price, grid, counts, odds.deadline_margin(grid, search.deadline))
 
 
@@ -221,21 +232,32 @@ def _allowed_offers(search: Search) -> list[Offer]:
 
 def _price(
     run: Scenario, search: Search, allowed: list[Offer], card: Accelerator, terms: Terms
-) -> Price | None:
-    """A price typed for the run holds for its own GPU and capacity, unless it is just the catalog's."""
-    is_own = card.id == run.gpu
-    listed = None if is_own and run.peak_tflops else catalog_price(card.id, terms)
+) -> _Offered | None:
+    """The run's own GPU has the price that it has on every page, unless the search is narrowed to some offers."""
     narrowed = search.providers or search.own_offers
-    same_terms = (terms == "spot") == (run.interrupt_every is not None)
-    if (
-        is_own
-        and same_terms
-        and run.price
-        and not narrowed
-        and (not listed or listed.usd_per_gpu_hour != run.price)
-    ):
-        return Price(run.price, "your price", "your price", run.price)
-    return median_price(allowed, card.id, terms) if narrowed else listed
+    listed = median_price(allowed, card.id, terms) if narrowed else catalog_price(card.id, terms)
+    quote = Quote.listed(listed, card.id) if listed else None
+    if listed and search.own_offers:
+        quote = Quote(listed.usd_per_gpu_hour, Origin(Source.TYPED, listed.basis, gpu=card.id))
+    elif card.id == run.gpu and not narrowed:
+        quote = known_quote(run, terms)
+    if quote is None or quote.origin.kind is Source.ASSUMED:
+        return None
+    if listed is None or quote.origin == YOUR_PRICE:
+        return _Offered(quote, f"{display.rate(quote.usd_per_gpu_hour)}, {quote.origin.note}")
+    return _Offered(quote, f"{display.rate(listed.cheapest_usd_per_gpu_hour)}, {listed.cheapest_provider}")
+
+
+def _moved(run: Scenario, card: Accelerator, terms: Terms, quote: Quote, search: Search) -> Scenario:
+    """The run on this GPU and these terms. A price typed for its own GPU does not come along to another."""
+    changes: dict[str, Any] = {"gpu": card.id, "spot": terms == "spot", "price": None}
+    if card.id == run.gpu:
+        run = on_terms(run, terms)
+    else:
+        changes |= {"on_demand_quote": None, "spot_quote": None}
+    if search.interrupt_every:
+        changes["interrupt_every"] = search.interrupt_every
+    return run.edit(**{**changes, f"{terms}_quote": quote})
 
 
 def _frontier(options: list[_Option]) -> list[Plan]:
@@ -261,8 +283,7 @@ def _notes(run: Scenario, search: Search, options: list[_Option]) -> Iterator[st
         yield (
             f"Spot plans assume an interruption every {display.duration(stated)}, your figure."
             if stated
-            else f"Assumption: spot takes back each node once in {display.duration(NODE_RECLAIMED_EVERY_HOURS)}, "
-            "so larger jobs are interrupted more often. No provider publishes a rate."
+            else f"Assumption: on spot, {ASSUMED_RATE.note}. Larger jobs are interrupted more often."
         )
     if run.stated_speed and any(option.card.id != run.gpu for option in options):
         yield f"Assumption: other GPU types reach the same MFU as your speed gives on the {run.card.name}."

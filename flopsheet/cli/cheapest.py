@@ -35,8 +35,9 @@ def add_options(parser: Parser) -> None:
 def answer(args: argparse.Namespace) -> Answer:
     if args.deadline is None:
         raise InputError("A deadline is required, such as 14d.", "deadline")
-    run = run_from(args)
     fields = given(args, (*_FIELDS, "interrupt_every", "providers", "vendors"))
+    # Here the rate describes the spot plans, and does not put the run, or its --price, on spot.
+    run = run_from(argparse.Namespace(**{**vars(args), "interrupt_every": None}))
     if args.prices:
         from flopsheet.runs.price_list import MAX_PRICE_LIST_BYTES, read_price_list
 
@@ -44,9 +45,6 @@ def answer(args: argparse.Namespace) -> Answer:
         fields["own_offers"] = read_price_list(
             read_file(args.prices, MAX_PRICE_LIST_BYTES), args.prices, conventions
         )
-    if args.interrupt_every:
-        # Here the rate describes the spot plans; --price stays an on-demand price.
-        run = run.edit(interrupt_every=None)
     found = cheapest_plans(run, Search.build(**fields, only_this_gpu=args.gpu is not None))
     if args.gpu and not args.prices and not (found.plans or found.nearest):
         estimate(run)  # A GPU with no price is a question for the user, not an empty search.

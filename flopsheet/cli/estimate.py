@@ -4,7 +4,7 @@ import argparse
 
 from costcore.base import display
 from costcore.estimator import estimate
-from costcore.estimator.result import with_price
+from costcore.estimator.pricing import with_price
 from flopsheet.cli.options import Answer, Parser, columns, working_lines, write_file
 from flopsheet.cli.run_options import add_run_options, run_from
 
@@ -39,7 +39,6 @@ def answer(args: argparse.Namespace) -> Answer:
     facts = [
         result.flops and display.flops(result.flops),
         result.mfu and f"MFU {display.percent(result.mfu)}",
-        f"{display.rate(result.usd_per_gpu_hour)} ({result.price_basis})",
         result.energy
         and f"{display.energy(result.energy.facility_kwh)}, {display.carbon(result.energy.co2e_kg)}",
     ]
@@ -47,6 +46,7 @@ def answer(args: argparse.Namespace) -> Answer:
         result.sentence,
         *columns(rows),
         "; ".join(str(fact) for fact in facts if fact) + ".",
+        *(f"{step.name}: {step.result} ({step.source})." for step in result.sourced_inputs),
         *(f"Warning: {warning}" for warning in result.warnings),
         *working_lines(args, result.working),
     ]

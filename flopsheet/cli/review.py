@@ -5,7 +5,7 @@ from datetime import date
 
 from costcore.base.documents import MAX_DOCUMENT_BYTES
 from costcore.base.errors import InputError
-from costcore.estimator.result import with_price
+from costcore.estimator.pricing import with_price
 from flopsheet.cli.options import Answer, Parser, given, working_lines, write_file
 from flopsheet.cli.run_options import add_run_options, run_from, run_is_given
 from flopsheet.requests.memo import memo

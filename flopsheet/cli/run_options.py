@@ -10,7 +10,7 @@ from costcore.estimator.scenario import Scenario
 from flopsheet.cli.options import Parser, given
 from flopsheet.tables.text import read_document, read_file
 
-RUN_FIELDS = tuple(name for name in Scenario.model_fields if name not in ("version", "model"))
+RUN_FIELDS = tuple(Scenario.declared_fields())
 
 
 def add_run_options(parser: Parser) -> None:
@@ -19,18 +19,26 @@ def add_run_options(parser: Parser) -> None:
     )
     parser.add_argument("--model", metavar="NAME_OR_CONFIG_JSON", help="A preset, or a Hugging Face config.")
     parser.add_inputs(Scenario, RUN_FIELDS, "the run")
+    parser.add_argument(
+        "--spot", action="store_true", default=None, help="Run on spot. --interrupt-every implies it."
+    )
 
 
 def run_is_given(args: argparse.Namespace) -> bool:
-    return bool(given(args, ("scenario", "model", *RUN_FIELDS)))
+    return bool(given(args, ("scenario", "model", "spot", *RUN_FIELDS)))
 
 
 def run_from(args: argparse.Namespace, base: Scenario | None = None) -> Scenario:
-    fields = given(args, RUN_FIELDS)
+    fields = given(args, (*RUN_FIELDS, "spot"))
     if args.model is not None:
         fields["model"] = load_model(args.model)
     base = base if args.scenario is None else _load_scenario(args.scenario)
-    return base.edit(**fields) if base else Scenario.build(**fields)
+    if base is None:
+        return Scenario.build(**fields)
+    # A flag means the same on top of a saved run as it does alone.
+    if "interrupt_every" in fields:
+        fields["spot"] = True
+    return base.edit(**fields)
 
 
 def _load_scenario(source: str) -> Scenario:

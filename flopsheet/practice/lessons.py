@@ -251,8 +251,8 @@ def _training_scheme() -> Lesson:
 def _efficiency_and_prices() -> Lesson:
     sparse = Scenario.build(model="mixtral-8x7b", tokens=1e12, gpus=512)
     model = preset("mixtral-8x7b")
-    dense = sparse.edit(params=model.params_total)
-    old, new = (estimate(WHITEBOARD.edit(gpu=gpu, mfu=0.4)) for gpu in ("a100", "b200"))
+    dense = sparse.edit(params=model.params_total, active_params=None)
+    old, new = (estimate(WHITEBOARD.edit(gpu=gpu, mfu=0.4, price=None)) for gpu in ("a100", "b200"))
     return _lesson(
         "Leaner models and cheaper FLOPs",
         "Time and cost",

@@ -128,7 +128,7 @@ def checkpoint_interval(dice: Dice) -> Drill:
         f"A job is interrupted every {every} hours on average, and a checkpoint takes {minutes} min. "
         "How many hours should lie between checkpoints?"
     )
-    steps = [rough, *(step for step in choice.working if step.name == "Best checkpoint interval")]
+    steps = [rough, choice.best_interval_step]
     return Drill(
         "Capacity",
         text,

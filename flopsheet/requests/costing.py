@@ -4,11 +4,8 @@ from dataclasses import dataclass
 
 from costcore.base import display
 from costcore.base.working import Step
-from costcore.catalog.prices import catalog_price
-from costcore.estimator import Estimate, estimate, estimate_grid
-from costcore.estimator.scenario import Scenario
+from costcore.estimator import Estimate, estimate
 from costcore.planning import odds
-from costcore.planning.cheapest import assumed_interrupt_hours
 from costcore.planning.sweep import PricedSweep, price_sweep
 from flopsheet.requests.request import Request
 
@@ -57,11 +54,7 @@ class Costing:
 
     def chance_on_time(self, run: Estimate) -> float:
         deadline = self.deadline_for(run)
-        return (
-            odds.probability(float(odds.deadline_margin(estimate_grid(run.run), deadline)))
-            if deadline
-            else 1.0
-        )
+        return odds.chance_on_time(run.run, deadline) if deadline else 1.0
 
     @property
     def expected_payoff_usd(self) -> float | None:
@@ -77,7 +70,7 @@ class Costing:
         """What it asks for: each item, its GPU-hours, its wall time and its likely cost."""
         rows = [
             (
-                f"{run.subject}, {run.hardware}{' on spot' * bool(run.run.interrupt_every)}",
+                f"{run.subject}, {run.hardware}{' on spot' if run.run.terms == 'spot' else ''}",
                 run.likely.gpu_hours,
                 display.duration(run.likely.wall_hours),
                 run.likely.cost_usd,
@@ -136,17 +129,8 @@ class Costing:
 
 
 def cost_request(request: Request) -> Costing:
-    runs = tuple(estimate(_on_spot(run) if request.capacity == "spot" else run) for run in request.runs)
+    """In a request for spot every run is on spot, and a price typed for a run is what it pays there."""
+    runs = tuple(estimate(run.edit(spot=True) if request.capacity == "spot" else run) for run in request.runs)
     return Costing(
         request, runs, tuple(price_sweep(sweep, runs[0] if runs else None) for sweep in request.sweeps)
     )
-
-
-def _on_spot(run: Scenario) -> Scenario:
-    """With the assumed interruption rate, and the spot price in place of the catalog's on-demand one."""
-    if run.interrupt_every:
-        return run
-    result = estimate(run)
-    spot = None if result.price_basis == "your price" else catalog_price(run.gpu, "spot")
-    every = float(assumed_interrupt_hours(result.gpus, run.card.node_size))
-    return run.edit(interrupt_every=every, price=spot.usd_per_gpu_hour if spot else result.usd_per_gpu_hour)

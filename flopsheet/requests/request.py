@@ -8,6 +8,8 @@ from pydantic import Field, model_validator
 from costcore.base.documents import Document, with_defaults
 from costcore.base.errors import InputError
 from costcore.base.inputs import Choice, Quantity, Text
+from costcore.catalog.prices import Terms
+from costcore.estimator.pricing import on_terms
 from costcore.estimator.quantities import DEADLINE
 from costcore.estimator.scenario import Scenario
 from costcore.planning.sweep import MAX_SWEEPS, Sweep
@@ -16,6 +18,7 @@ from flopsheet.requests import format_1
 
 MAX_RUNS = 20
 MAX_REQUESTS_RANKED = 20
+_TERMS: dict[str, Terms] = {"on-demand": "on_demand", "spot": "spot"}
 
 
 class Request(Document):
@@ -44,7 +47,7 @@ class Request(Document):
         float | None, replace(DEADLINE, help="For the runs, one after another, such as 14d.")
     ] = None
     capacity: Annotated[
-        str, Choice("Capacity", "Spot is cheaper, and can be taken away at any time.", ("on-demand", "spot"))
+        str, Choice("Capacity", "Spot is cheaper, and can be taken away at any time.", tuple(_TERMS))
     ] = "on-demand"
     payoff_usd: Annotated[
         float | None, Quantity("Payoff", "What success would be worth.", "usd", 0.01, 1e15)
@@ -62,3 +65,10 @@ class Request(Document):
         if not self.runs and not self.sweeps:
             raise InputError("A request needs at least one run or sweep.", "runs")
         return self
+
+    def on(self, capacity: str) -> Self:
+        """With every run on this capacity, at the price that it has there on every page."""
+        return self.edit(capacity=capacity, runs=[on_terms(run, _TERMS[capacity]) for run in self.runs])
+
+    def with_run(self, run: Scenario) -> Self:
+        return self.edit(runs=[*self.runs, on_terms(run, "spot") if self.capacity == "spot" else run])

@@ -40,7 +40,7 @@ def memory(result: Estimate) -> Iterator[Finding]:
         return
     counts = rentable_counts(result.job.card.node_size)
     enough = counts[counts >= (result.min_gpus or np.inf)]
-    lighter = ", or train with LoRA" * (result.run.method == "full")
+    lighter = ", or train with LoRA" if result.run.method == "full" else ""
     if enough.size:
         yield Finding(
             "does_not_fit",
@@ -98,8 +98,8 @@ def size(result: Estimate) -> Iterator[Finding]:
 
 
 def checkpoints(result: Estimate) -> Iterator[Finding]:
-    run = result.run
-    if not run.interrupt_every or run.checkpoint_every is None:
+    run, interrupt_every = result.run, result.job.interrupt_every
+    if interrupt_every is None or run.checkpoint_every is None:
         return
     best = estimate(run.edit(checkpoint_every=None))
     if (slower := result.likely.wall_hours / best.likely.wall_hours) > RISKY_SLOWDOWN:
@@ -112,7 +112,7 @@ def checkpoints(result: Estimate) -> Iterator[Finding]:
         yield Finding(
             "spot_risky",
             "warning",
-            f"Interrupted every {display.duration(run.interrupt_every)} and {saved}, it takes "
+            f"Interrupted every {display.duration(float(interrupt_every))} and {saved}, it takes "
             f"{display.times(slower)} as long as it needs to.",
             f"Checkpoint every {display.duration(interval)}, or use on-demand.",
             {"checkpoint_every": None},

@@ -3,6 +3,7 @@
 from typing import Any
 
 from costcore.base.documents import FrozenDefaults, with_defaults
+from costcore.planning.capacity import ASSUMED_JOB_RATE
 from flopsheet.requests.format_1 import SWEEP_DEFAULTS
 from flopsheet.workspace.sheet import Sheet
 
@@ -75,4 +76,8 @@ _DEFAULTS: FrozenDefaults = {
 
 
 def sheet_from(stored: dict[str, Any]) -> Sheet:
-    return Sheet.build(**with_defaults(stored, _DEFAULTS))
+    sheet = Sheet.build(**with_defaults(stored, _DEFAULTS))
+    capacity = sheet.capacity
+    if "interrupt_every" not in stored.get("capacity", {}):
+        capacity = capacity.edit(interrupt_origin=ASSUMED_JOB_RATE)
+    return sheet.edit(capacity=capacity)

@@ -7,7 +7,7 @@ from urllib.parse import parse_qs, urlencode, urlsplit
 
 from costcore.base.documents import FORMAT_VERSION, check_version
 from costcore.base.errors import InputError
-from costcore.estimator.result import with_price
+from costcore.estimator.pricing import with_price
 from flopsheet.workspace import format_1
 from flopsheet.workspace.sheet import Sheet
 

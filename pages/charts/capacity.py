@@ -42,14 +42,12 @@ def cost_by_interval(choice: CapacityChoice) -> Chart:
 
 
 def finish_times(choice: CapacityChoice, deadline_hours: float) -> Chart:
-    first, last = (
-        choice.work,
-        max(choice.spot.done_by(0.995), choice.on_demand.done_by(0.995), 1.05 * choice.work),
-    )
-    last = min(last, 100 * first)
+    outcomes = (choice.spot, choice.on_demand)
+    first = max(min(choice.work, *(each.done_by(0.005) for each in outcomes)), choice.work / 10)
+    last = min(max(1.05 * choice.work, *(each.done_by(0.995) for each in outcomes)), 100 * choice.work)
     near = first / 2 < deadline_hours < 2 * last
     unit, length = ("days", 24) if last > 72 else ("hours", 1)
-    ends = np.array([first, last, *[deadline_hours] * near]) / length
+    ends = np.array([first, last, deadline_hours] if near else [first, last]) / length
     x = ChartAxis.around(f"Wall time ({unit})", lambda value: display.number(value, 4), ends, pad=0.1)
     times = np.union1d(np.linspace(max(x.low, 0), x.high, 60), np.linspace(first, last, 60) / length)
     canvas = Canvas(

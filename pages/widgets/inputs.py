@@ -67,7 +67,14 @@ class Form:
     def setter(self, field: str) -> Callable[[Any], None]:
         return lambda value: self.set(**{field: value})
 
-    def _box(self, field: str, shown: Any, apply: Callable[[Any], object] | None, **options: Any) -> None:
+    def _box(
+        self,
+        field: str,
+        shown: Any,
+        apply: Callable[[Any], object] | None,
+        blank: bool = False,
+        **options: Any,
+    ) -> None:
         declared, default = self.model.declared(field), type(self.model).model_fields[field].default
         value = getattr(self.model, field) if shown is None else shown
         percent = isinstance(declared, Quantity) and declared.kind == "fraction"
@@ -75,11 +82,11 @@ class Form:
         def commit(text: str) -> None:
             # The box shows a percentage, so a bare 40 is 40%; 0.4 is read as the fraction.
             bare = percent and text.replace(".", "", 1).isdecimal() and float(text) >= 1
-            blank = default if isinstance(default, float | int | str | None) else text
-            (apply or self.setter(field))(f"{text}%" if bare else text or blank)
+            emptied = default if isinstance(default, float | int | str | None) else text
+            (apply or self.setter(field))(f"{text}%" if bare else text or emptied)
 
         options = {"label": declared.label, "help": markdown_text(declared.help) or None, **options}
-        text = "" if value is None else declared.show(value)
+        text = "" if blank or value is None else declared.show(value)
         st.text_input(
             **options, autocomplete="off", **bound(self.key(field), text, lambda typed: commit(typed.strip()))
         )
@@ -87,7 +94,10 @@ class Form:
     def text(
         self, field: str, shown: Any = None, apply: Callable[[Any], object] | None = None, **options: Any
     ) -> None:
-        """A typed value. Emptying the box brings back the default; `shown` stands in for a derived one."""
+        """A typed value. Emptying the box brings back the default; `shown` stands in for a derived one.
+
+        With `blank`, the box is empty though its field has a value, which does not apply just now.
+        """
         self._box(field, shown, apply, **options)
         state.show_problem(self.key(field))
 

@@ -15,33 +15,15 @@ _METHODS = {"full": "Full", "lora": "LoRA", "qlora": "QLoRA"}
 _AMOUNTS = {"tokens": "One number", "steps": "Sequence × batch × steps", "dataset_tokens": "Dataset × passes"}
 # The sidebar already shows these.
 _IN_VIEW = {
-    *(
-        "version",
-        "params",
-        "model",
-        "tokens",
-        "samples",
-        "flops_per_sample",
-        "gpu",
-        "peak_tflops",
-        "memory_gb",
-    ),
-    *(
-        "gpus",
-        "price",
-        "mfu",
-        "tokens_per_second",
-        "samples_per_second",
-        "gpu_hours",
-        "measured_on",
-        "interrupt_every",
-    ),
+    *("params", "tokens", "samples", "flops_per_sample", "gpu", "peak_tflops", "memory_gb", "gpus", "price"),
+    *("mfu", "tokens_per_second", "samples_per_second", "gpu_hours", "measured_on", "interrupt_every"),
 }
 
 
 def summary(run: Scenario) -> str:
     """What is set out of sight, so that nothing changes the estimate unseen."""
-    fields = [field for field in run.model_dump(exclude_defaults=True) if field not in _IN_VIEW]
+    changed = run.model_dump(exclude_defaults=True)
+    fields = [field for field in run.declared_fields() if field in changed and field not in _IN_VIEW]
     return "; ".join(
         f"{run.declared(field).label} {run.declared(field).show(getattr(run, field))}" for field in fields
     )

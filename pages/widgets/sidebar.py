@@ -8,6 +8,7 @@ from costcore.catalog.accelerators import accelerators
 from costcore.catalog.models import preset_rows
 from costcore.catalog.prices import catalog_price
 from costcore.estimator.job import Job, resolve
+from costcore.estimator.pricing import as_own_gpu, on_terms, own_price
 from flopsheet.workspace.examples import OPENING
 from flopsheet.workspace.ways_in import Way, restated, way_of
 from pages.widgets import layout, run_details, state
@@ -92,7 +93,7 @@ def _gpu(run: Scenario, job: Job) -> None:
 
     def choose(choice: str) -> None:
         if choice == _OWN_GPU:
-            RUN.set(gpu="Your GPU", peak_tflops=card.peak_tflops, memory_gb=card.memory_gb, price=job.price)
+            state.change(run=as_own_gpu(run))
         else:
             RUN.set(gpu=choice, peak_tflops=None, memory_gb=None)
 
@@ -101,7 +102,7 @@ def _gpu(run: Scenario, job: Job) -> None:
     st.selectbox("GPU type", list(names), format_func=names.__getitem__, help=help_, **binding)
     state.show_problem("gpu")
     if run.peak_tflops:
-        kept = run.model_dump(include={"peak_tflops", "memory_gb", "price", "watts", "interrupt_every"})
+        kept = run.model_dump(include={"peak_tflops", "memory_gb"})
         RUN.text("gpu", label="GPU name", apply=lambda name: RUN.set(gpu=name, **kept))
         RUN.text("peak_tflops")
         RUN.text("memory_gb")
@@ -147,21 +148,26 @@ def _speed(run: Scenario, job: Job) -> None:
 
 
 def _price(run: Scenario, job: Job) -> None:
+    on_spot = run.terms == "spot"
     with st.container(key="sized-price"):
-        RUN.text("price", job.price, label="Price per GPU-hour", placeholder="Needed")
-    listed = None if run.peak_tflops else catalog_price(run.gpu)
-    if run.interrupt_every:
-        layout.note(f"On spot, interrupted every {display.duration(run.interrupt_every)}.")
+        label = "Spot price per GPU-hour" if on_spot else "Price per GPU-hour"
+        RUN.text("price", job.price, label=label, placeholder="Needed")
+    listed = None if run.peak_tflops else catalog_price(run.gpu, run.terms)
+    if job.price_origin is None:
+        layout.note("The catalog has no price for this GPU.")
+    elif listed and own_price(run, run.terms):
+        catalogs = f"the catalog's {display.usd(listed.usd_per_gpu_hour)} for the {job.card.name}"
+        layout.note(f"Your price. Empty the box for {catalogs}.")
+    else:
+        layout.note(job.price_origin.sentence)
+    if job.interrupt_every is not None:
+        layout.note(
+            f"On spot, interrupted every {display.duration(float(job.interrupt_every))} ({job.interrupt_origin})."
+        )
         button(
             "Back to on-demand",
             "on_demand",
-            lambda: RUN.set(interrupt_every=None, price=None if listed else run.price),
+            lambda: state.change(run=on_terms(run, "on_demand")),
             type="tertiary",
             icon=":material/undo:",
         )
-    elif listed is None:
-        layout.note("The catalog has no price for this GPU.")
-    elif job.price == listed.usd_per_gpu_hour:
-        layout.note(f"{listed.basis.capitalize()}.")
-    else:
-        layout.note(f"Your price. Empty the box for the catalog's {display.usd(listed.usd_per_gpu_hour)}.")

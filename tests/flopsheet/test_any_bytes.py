@@ -6,7 +6,6 @@ import os
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tests.flopsheet.tables.test_table import SAVED
 
 from costcore import InputError, Scenario, estimate
 from flopsheet.budget.ledger import Ledger
@@ -25,6 +24,7 @@ from flopsheet.sweeps import read_sweeps
 from flopsheet.workspace import links
 from flopsheet.workspace.examples import OPENING
 from flopsheet.workspace.request_sources import request_from_file
+from tests.flopsheet.tables.test_table import SAVED
 from tests.samples import EXAMPLES
 
 ANSWERS = Answers(price=1, date="2026-01-01", gpus_per_node=1, gpus_per_run=1, rates={"EUR": 1})

@@ -88,7 +88,7 @@ def test_moving_the_mfu_slider_pins_the_speed_and_says_so():
     visitor = Visitor().set("run.mfu.slider", 50).set("run.gpus.slider", 4096)
     assert (visitor.sheet.run.mfu, visitor.sheet.run.measured_on) == (0.5, 256)
     assert "pinned to 256 GPUs" in visitor.text
-    assert "Fitted to published H100 runs" in visitor.click("fitted").text
+    assert "Assumed: fitted to published H100 runs" in visitor.click("fitted").text
 
 
 def test_the_ways_in():

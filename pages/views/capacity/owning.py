@@ -17,7 +17,8 @@ def draw() -> None:
     sheet, result = state.sheet(), state.result()
     if result.energy is None:
         Form("run").text("watts", width=185)
-    choice = choose_ownership(sheet.ownership, sheet.run, result.gpus, on_demand_price(result))
+    gpus, price = sheet.capacity.gpus or result.gpus, sheet.capacity.price or on_demand_price(result)
+    choice = choose_ownership(sheet.ownership, sheet.run, gpus, price)
 
     def pays_from(tariff: Tariff) -> Figure:
         share = tariff.break_even(choice.on_demand)
@@ -45,7 +46,8 @@ def draw() -> None:
     )
     layout.chart(
         rate_by_use(choice),
-        f"For {result.hardware}. Reserved and purchase prices are assumptions until you give yours.",
+        f"For {gpus:,} × {result.job.card.name} at {display.rate(price)} on demand. "
+        "Reserved and purchase prices are assumptions until you give yours.",
     )
 
     def slider(key: str) -> None:

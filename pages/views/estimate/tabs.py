@@ -51,15 +51,22 @@ def _bill(result: Estimate) -> None:
                     placeholder=modelled,
                     label_visibility="collapsed",
                 )
-    layout.fold(
-        "Checkpoints and interruptions",
-        lambda: RUN.texts(
-            checkpoint_every="The best interval",
-            checkpoint_takes="Assumed",
-            restart_takes="Assumed",
-            interrupt_every="Never: on-demand",
-        ),
-    )
+    layout.fold("Checkpoints and interruptions", lambda: _interruptions(result))
+
+
+def _interruptions(result: Estimate) -> None:
+    every = result.job.interrupt_every
+    with st.container(horizontal=True):
+        RUN.text("checkpoint_every", placeholder="The best interval", width=185)
+        RUN.text("checkpoint_takes", placeholder="Assumed", width=185)
+        RUN.text("restart_takes", placeholder="Assumed", width=185)
+        RUN.text(
+            "interrupt_every",
+            apply=lambda typed: RUN.set(interrupt_every=typed, spot=typed is not None),
+            placeholder="Never: on-demand" if every is None else f"{display.duration(float(every))}, assumed",
+            blank=every is None,
+            width=185,
+        )
 
 
 def _switch_line(field: str, on: bool) -> None:
@@ -146,7 +153,7 @@ def _prices(result: Estimate) -> None:
     offers = [] if result.run.peak_tflops else [offer for offer in prices.offers() if offer.gpu == card.id]
     layout.say(
         f"The {card.name} has a dense 16-bit peak of {card.peak_tflops:g} TFLOP/s and {card.memory_gb:g} GB of memory. "
-        f"This run pays {display.rate(result.usd_per_gpu_hour)}: {result.price_basis}."
+        f"This run pays {display.rate(result.usd_per_gpu_hour)}: {result.job.price_origin}."
     )
     if not offers:
         return

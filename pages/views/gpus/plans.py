@@ -13,6 +13,7 @@ from pages.charts.gpus import frontier
 from pages.widgets import layout, state, uploads
 from pages.widgets.inputs import Form, button
 from pages.widgets.layout import Figure
+from pages.widgets.spot_terms import SpotForm
 
 SEARCH = Form("search")
 _PLANS_OFFERED = 3
@@ -77,15 +78,14 @@ def _offers(plans: list[Plan], first_place: int) -> None:
 
 def _offer(place: int, plan: Plan) -> None:
     facts = [
-        f"{display.rate(plan.usd_per_gpu_hour)}, {plan.price_basis}",
+        f"{display.rate(plan.usd_per_gpu_hour)} ({plan.price_origin})",
         f"lowest offer {plan.cheapest_offer}",
-        *(
-            [f"assumes an interruption every {display.duration(plan.interrupt_every_hours)}"]
-            if plan.interrupt_every_hours
-            else []
-        ),
-        *plan.doubts,
     ]
+    if plan.interrupt_every_hours and plan.interrupt_origin:
+        facts.append(
+            f"interrupted every {display.duration(plan.interrupt_every_hours)} ({plan.interrupt_origin.kind})"
+        )
+    facts += plan.doubts
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         with st.container(gap="xxsmall"):
             layout.answer(
@@ -94,14 +94,20 @@ def _offer(place: int, plan: Plan) -> None:
                 key=f"plan-{place}",
             )
             layout.note("; ".join(facts) + ".")
-        applied = state.sheet().run == plan.run
+        applied = plan.is_in_use_by(state.sheet().run)
         button(
             "In use" if applied else "Apply",
             f"apply.{place}",
-            partial(state.change, run=plan.run),
+            partial(_apply, plan),
             disabled=applied,
             icon=":material/check:",
         )
+
+
+def _apply(plan: Plan) -> None:
+    replaced = plan.replaces(state.sheet().run)
+    state.change(run=plan.run)
+    state.tell(" ".join([f"Your run is now on {plan.label}.", *replaced]))
 
 
 def _limits(search: Search) -> None:
@@ -110,7 +116,9 @@ def _limits(search: Search) -> None:
 
     SEARCH.several("providers", "Providers", search.known_providers, placeholder="All of them")
     SEARCH.several("vendors", "Makers", VENDORS, placeholder="All of them")
-    SEARCH.texts("max_gpus", interrupt_every="Assumed")
+    with st.container(horizontal=True):
+        SEARCH.text("max_gpus", width=185)
+        SpotForm("search").text("interrupt_every", placeholder="Assumed for each plan", width=185)
     SEARCH.toggle("only_this_gpu", "Only the run's GPU type")
     uploads.table_upload(
         "Your own price list, with columns gpu, on_demand_usd, spot_usd and provider",

@@ -8,7 +8,7 @@ import streamlit as st
 from costcore import Scenario
 from costcore.base import display
 from costcore.base.documents import MAX_DOCUMENT_BYTES
-from costcore.estimator.result import with_price
+from costcore.estimator.pricing import with_price
 from costcore.planning.sweep import Sweep, price_sweep
 from flopsheet.requests.costing import cost_request
 from flopsheet.requests.request import Request
@@ -40,12 +40,13 @@ def _my_sweeps(runs: Sequence[Scenario]) -> list[Sweep]:
 def _start(with_run: bool, with_sweeps: bool) -> None:
     """A budget and a deadline that were typed on other pages come along."""
     sheet = state.sheet()
-    runs = [sheet.run] * with_run
+    runs = [sheet.run] if with_run else []
     left, deadline = max(sheet.budget - sheet.spent, 0), sheet.search.deadline
     request = Request.build(
         purpose=purpose_of(sheet.run) if with_run else f"Sweep: {sheet.sweeps[0].name}",
         project=sheet.project,
         runs=runs,
+        capacity="spot" if with_run and sheet.run.terms == "spot" else "on-demand",
         sweeps=_my_sweeps(runs) if with_sweeps else (),
         budget=None if left == examples.OPENING.budget else left,
         deadline=None if deadline == examples.OPENING.search.deadline else deadline,
@@ -112,7 +113,7 @@ def _items(request: Request) -> None:
         button(
             "Add my run",
             "request.add_run",
-            lambda: use(request.edit(runs=[*request.runs, state.sheet().run])),
+            lambda: use(request.with_run(state.sheet().run)),
             icon=":material/add:",
         )
         button(
@@ -124,7 +125,11 @@ def _items(request: Request) -> None:
 
 
 def _extras() -> None:
-    REQUEST.choice("capacity", {"on-demand": "On-demand", "spot": "Spot"})
+    REQUEST.choice(
+        "capacity",
+        {"on-demand": "On-demand", "spot": "Spot"},
+        apply=lambda capacity: use(open_request().on(capacity)),
+    )
     REQUEST.texts("rerun_allowance", payoff_usd="Optional", payoff_probability="Optional")
 
 

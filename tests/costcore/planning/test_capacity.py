@@ -69,7 +69,7 @@ def test_the_runs_own_figures_agree_with_its_estimate():
     choice = choose_capacity(Capacity(), estimate(RUN))
     assert choice.on_demand.cost_usd == approx(estimate(RUN).likely.cost_usd)
     assert choice.spot.cost_usd == approx(
-        estimate(RUN.edit(interrupt_every=24, price=choice.spot_price)).likely.cost_usd
+        estimate(RUN.edit(interrupt_every=168 / 32, price=choice.spot_price)).likely.cost_usd
     )
 
 

@@ -1,0 +1,37 @@
+"""Boxes that stand on one page and edit the run, so that every page has the same prices and interruptions."""
+
+from collections.abc import Callable
+from typing import Any
+
+from costcore import Scenario
+from costcore.catalog.prices import Terms
+from costcore.estimator.pricing import own_price, with_own_price
+from pages.widgets import state
+from pages.widgets.inputs import Form
+
+_PRICES: dict[str, Terms] = {"price": "on_demand", "spot_price": "spot"}
+
+
+class SpotForm(Form):
+    """A figure that this part of the sheet holds for itself, as in an older link, shows until it is typed over."""
+
+    def text(
+        self, field: str, shown: Any = None, apply: Callable[[Any], object] | None = None, **options: Any
+    ) -> None:
+        run, held = state.sheet().run, getattr(self.model, field)
+        runs = own_price(run, _PRICES[field]) if field in _PRICES else getattr(run, field)
+        super().text(field, runs if held is None else held, apply, **options)
+
+    def set(self, **changes: Any) -> None:
+        run = state.sheet().run
+        for field, typed in changes.items():
+            run = _with(run, field, None if typed is None else self.model.declared(field).read(typed))
+        state.change(run=run)
+        super().set(**dict.fromkeys(changes))
+
+
+def _with(run: Scenario, field: str, value: Any) -> Scenario:
+    if field in _PRICES:
+        return with_own_price(run, _PRICES[field], value)
+    # A rate typed here says what spot would be like, and not that the run is on it.
+    return run.edit(**{field: value}, spot=run.terms == "spot")
