@@ -31,6 +31,7 @@ MOVED = {
     "costcore.estimator.job.TYPICAL_VOCAB": "costcore.estimator.shape:TYPICAL_VOCAB",
     "costcore.estimator.job.fp8_gain": "costcore.estimator.speed:fp8_gain",
     "costcore.estimator.result.with_price": "costcore.estimator.pricing:with_price",
+    "costcore.estimator.result.with_speed_as_mfu": "costcore.estimator.moving:with_speed_as_mfu",
     "costcore.estimator.warnings": "costcore.estimator.cautions",
     "costcore.estimator.warnings.memory_problem": "costcore.base.old_names:memory_problem",
     "costcore.estimator.warnings.warnings_for": "costcore.base.old_names:warnings_for",

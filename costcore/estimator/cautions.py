@@ -10,6 +10,11 @@ from costcore.estimator.job import Job
 
 # Below this share of useful GPU time, GPUs count as mostly wasted.
 MOSTLY_WASTED = 0.5
+_AWAITED = {
+    "tokens_per_second": "the tokens per second that you measured",
+    "samples_per_second": "the samples per second that you measured",
+    "gpu_hours": "the run's GPU-hours",
+}
 
 
 class Caution(Enum):
@@ -21,6 +26,9 @@ class Caution(Enum):
     BEATS_BEST_MATMUL = auto()
     SEQUENCE_TOO_LONG = auto()
     FLOPS_GUESSED = auto()
+    COUNTED_TWICE = auto()
+    SPEED_AWAITED = auto()
+    SPEED_CARRIED = auto()
     MODEL_NOTE = auto()
     UNDATED_PRICE = auto()
     ASSUMED_PRICE = auto()
@@ -31,7 +39,7 @@ Found = Iterator[tuple[Caution, str]]
 
 
 def cautions_for(job: Job, bill: kernel.Bill) -> dict[Caution, str]:
-    return dict([*_memory(job), *_scale(job, bill), *_inputs(job), *_evidence(job)])
+    return dict([*_memory(job), *_scale(job, bill), *_speed(job), *_inputs(job), *_evidence(job)])
 
 
 def _memory(job: Job) -> Found:
@@ -74,6 +82,24 @@ def _scale(job: Job, bill: kernel.Bill) -> Found:
         )
 
 
+def _speed(job: Job) -> Found:
+    run = job.run
+    if run.awaits:
+        asked = f"Type {_AWAITED[run.awaits]}. Until then the speed is {job.speed_origin}."
+        yield Caution.SPEED_AWAITED, asked
+    if run.speed_is_carried:
+        yield (
+            Caution.SPEED_CARRIED,
+            f"Your speed was {job.speed_origin}. It is carried to this run as the same MFU, with a wider range.",
+        )
+    if lines := kernel.counted_twice(job):
+        yield (
+            Caution.COUNTED_TWICE,
+            f"Your own figure for {display.listing(lines)} is not added: "
+            f"it is already inside your {'GPU-hours' if run.gpu_hours else 'measured speed'}.",
+        )
+
+
 def _inputs(job: Job) -> Found:
     run, card, ceiling = job.run, job.card, job.card.best_matmul_tflops
     if ceiling and job.mfu is not None and job.precision != "fp8" and job.mfu * card.peak_tflops > ceiling:
@@ -106,7 +132,7 @@ def _evidence(job: Job) -> Found:
         )
     if job.price_origin and job.price_origin.kind is Source.ASSUMED:
         yield Caution.ASSUMED_PRICE, f"The price is {job.price_origin}. Give your own if you have one."
-    if run.speed_is_measured:
+    if run.speed_is_measured and not run.speed_is_carried:
         return
     outside = []
     if card.family not in job.fit.family_mfu:

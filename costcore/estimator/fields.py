@@ -5,19 +5,22 @@ from typing import Annotated, Literal
 from costcore.base.documents import Document
 from costcore.base.inputs import Choice, Quantity, Text
 from costcore.catalog.accelerators import PRECISIONS
-from costcore.catalog.architecture import MAX_PARAMS, Architecture
+from costcore.catalog.architecture import Architecture
 from costcore.estimator.quantities import (
+    ACTIVE_PARAMS,
     CHECKPOINT_EVERY,
     CHECKPOINT_TAKES,
     GPUS,
     INTERRUPT_EVERY,
     MAX_GPUS,
+    PARAMS,
+    PEAK_TFLOPS,
     PRICE,
     RESTART_TAKES,
     GridChoice,
     SpeedupTable,
 )
-from costcore.estimator.records import Quote
+from costcore.estimator.records import Quote, Setup
 
 MAX_TOKENS = 1e16
 
@@ -29,13 +32,16 @@ def _overhead(line: str) -> Quantity:
 
 class RunFields(Document):
     # What is trained
-    params: Annotated[
-        float | None, Quantity("Parameters", "All the model's weights, N.", "count", 100, MAX_PARAMS)
-    ] = None
-    active_params: Annotated[
+    params: Annotated[float | None, PARAMS] = None
+    active_params: Annotated[float | None, ACTIVE_PARAMS] = None
+    active_share: Annotated[
         float | None,
         Quantity(
-            "Active parameters", "Weights used per token, in a mixture of experts.", "count", 100, MAX_PARAMS
+            "Active share",
+            "Active parameters as a share of all, at any size.",
+            "fraction",
+            1e-4,
+            1,
         ),
     ] = None
     model: Architecture | None = None
@@ -87,16 +93,7 @@ class RunFields(Document):
     gpu: Annotated[str, Text("GPU type", "A catalog id, or a name for your own GPU.", 60, required=True)] = (
         "h100-sxm"
     )
-    peak_tflops: Annotated[
-        float | None,
-        Quantity(
-            "Peak TFLOP/s",
-            "Your own GPU's dense 16-bit peak: half of a peak 'with sparsity'.",
-            "number",
-            0.01,
-            1e6,
-        ),
-    ] = None
+    peak_tflops: Annotated[float | None, PEAK_TFLOPS] = None
     memory_gb: Annotated[
         float | None, Quantity("Memory in GB", "Your own GPU's memory, as labelled.", "number", 0.1, 1e5)
     ] = None
@@ -132,11 +129,21 @@ class RunFields(Document):
     ] = None
     gpu_hours: Annotated[
         float | None,
-        Quantity("GPU-hours", "The whole run's GPU-hours, if you know them.", "count", 1e-6, 1e11),
+        Quantity(
+            "GPU-hours",
+            "The whole run's GPU-hours, if you know them. Only spot adds to them.",
+            "count",
+            1e-6,
+            1e11,
+        ),
     ] = None
     measured_on: Annotated[
         int | None, Quantity("Measured on", "The GPU count at which your speed holds.", "whole", 1, MAX_GPUS)
     ] = None
+    pin_follows_gpus: bool = False  # the speed came with no count, so it holds on whichever the run has
+    measured_with: Setup | None = None
+    # A speed that the user has chosen to give, and has not given yet.
+    awaits: Literal["tokens_per_second", "samples_per_second", "gpu_hours"] | None = None
     speedups: Annotated[
         tuple[tuple[int, float], ...] | None,
         SpeedupTable("Speed-up table", "Your measured speed-ups against one GPU, like 8:7.5,32:28."),

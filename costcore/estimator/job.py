@@ -35,6 +35,7 @@ class Job(Load):
     mfu: Numbers | None
     pinned_gpu_hours: Numbers  # the textbook figure, at the pinned count
     speed_origin: Origin
+    carried_doubt: Numbers
     interrupt_every: Numbers | None  # None on demand
     interrupt_origin: Origin | None
     checkpoint_every: Numbers | str | None
@@ -94,6 +95,7 @@ def resolve(
         mfu=speed.mfu,
         pinned_gpu_hours=speed.gpu_hours,
         speed_origin=speed.origin,
+        carried_doubt=speed.carried_doubt,
         interrupt_every=interrupt_every,
         interrupt_origin=interrupt_origin,
         checkpoint_every=given["checkpoint_every"],

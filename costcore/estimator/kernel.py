@@ -57,7 +57,7 @@ def bill(job: Job) -> Bill:
     factors = {}
     for key, modelled in _MODELLED.items():
         own = getattr(job.run, f"{key.id}_overhead")
-        if own is None:
+        if own is None or key.id in counted_twice(job):
             factor = modelled(job, hours, work)
         else:
             factor = _flat(key, 1.0 + own, TYPED if own else "switched off", work)
@@ -70,6 +70,18 @@ def bill(job: Job) -> Bill:
         )
     )
     return Bill(textbook, factors, hours, work)
+
+
+def counted_twice(job: Job) -> list[str]:
+    """Lines with a figure of the user's own that their speed already holds. Those figures are set aside."""
+    run = job.run
+    held = {
+        "attention": run.speed_is_measured,
+        "communication": bool(run.gpu_hours),
+        "restarts": _hours_hold_restarts(job),
+        "downtime": bool(run.gpu_hours),
+    }
+    return [line for line in LINES if held[line] and getattr(run, f"{line}_overhead")]
 
 
 def step_slowdown(job: Job, gpus: Numbers) -> Numbers:
@@ -246,7 +258,7 @@ def range_of(job: Job, priced: Bill) -> Range:
         basis = assumed(
             "around a measured speed, from no downtime to as much as PaLM had; wider away from what was measured"
         )
-    doubt = COMMUNICATION_DOUBT * np.log(priced.factors["communication"])
+    doubt = np.hypot(COMMUNICATION_DOUBT * np.log(priced.factors["communication"]), job.carried_doubt)
     below, above = (np.hypot(np.log(end), doubt) for end in near)
     return Range(np.maximum(low, np.exp(-below)), np.minimum(high, np.exp(above)), basis)
 

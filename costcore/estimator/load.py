@@ -76,7 +76,8 @@ def flops_per_item(run: Scenario, shape: Shape, seq_len: Numbers, per_weight: fl
 
 def _model(given: Given, work: Working) -> Shape | None:
     run = given.run
-    found = shape_of(run.model, given["params"], given["active_params"])
+    active = given["params"] * run.active_share if run.active_share else given["active_params"]
+    found = shape_of(run.model, given["params"], active)
     if found is None:
         return None
     shape = found.scaled(given.varied["size_factor"]) if "size_factor" in given.varied else found

@@ -6,10 +6,18 @@ from typing import Any
 from costcore.base import units
 from costcore.base.errors import InputError
 from costcore.base.inputs import Input, Quantity
+from costcore.catalog.architecture import MAX_PARAMS
 from costcore.catalog.grids import grid
 
 MAX_GPUS = 2**20
 
+PARAMS = Quantity("Parameters", "All the model's weights, N.", "count", 100, MAX_PARAMS)
+ACTIVE_PARAMS = Quantity(
+    "Active parameters", "Weights used per token, in a mixture of experts.", "count", 100, MAX_PARAMS
+)
+PEAK_TFLOPS = Quantity(
+    "Peak TFLOP/s", "Your own GPU's dense 16-bit peak: half of a peak 'with sparsity'.", "number", 0.01, 1e6
+)
 GPUS = Quantity("GPU count", "How many GPUs train together.", "whole", 1, MAX_GPUS)
 PRICE = Quantity(
     "Price", "Dollars per GPU-hour. By default, the median of the catalog's offers.", "usd", 1e-4, 1e3

@@ -1,11 +1,15 @@
 """What a scenario remembers about its own values, so that a link or a file can say where they came from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
+from costcore.base import display
+from costcore.base.inputs import Text
 from costcore.base.origin import Origin, Source
+from costcore.catalog.accelerators import Accelerator, accelerator
+from costcore.catalog.architecture import Architecture
 from costcore.catalog.prices import Price
-from costcore.estimator.quantities import PRICE
+from costcore.estimator.quantities import ACTIVE_PARAMS, PARAMS, PEAK_TFLOPS, PRICE
 
 # Stands for a GPU of the user's own, whatever they have named it.
 OWN_GPU = "your own"
@@ -22,3 +26,35 @@ class Quote:
     @classmethod
     def listed(cls, price: Price, gpu: str) -> "Quote":
         return cls(price.usd_per_gpu_hour, Origin(Source.CATALOG, price.basis, price.date, gpu))
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The GPU and the model that a speed was measured with. The model may be unknown."""
+
+    gpu: Annotated[str, Text("GPU type", "", 60)]
+    peak_tflops: Annotated[float | None, PEAK_TFLOPS] = None  # of the user's own GPU
+    params: Annotated[float | None, PARAMS] = None
+    active_params: Annotated[float | None, ACTIVE_PARAMS] = None
+    model: Architecture | None = None
+
+    def __post_init__(self) -> None:
+        # Refuses a GPU that is neither the catalog's nor described.
+        _ = self.card
+
+    @property
+    def card(self) -> Accelerator:
+        if self.peak_tflops:
+            return Accelerator(OWN_GPU, "your own GPU", self.peak_tflops, memory_gb=0.0)
+        return accelerator(self.gpu)
+
+    @property
+    def model_name(self) -> str | None:
+        if self.model:
+            return self.model.name
+        return f"{display.count(self.params)} parameters" if self.params else None
+
+    def completed_by(self, now: "Setup") -> "Setup":
+        """Giving a size that was unknown, or correcting one's own GPU, describes the same measurement."""
+        known = self if self.model_name else replace(now, gpu=self.gpu, peak_tflops=self.peak_tflops)
+        return replace(known, peak_tflops=now.peak_tflops) if self.gpu == now.gpu else known

@@ -62,6 +62,11 @@ class Estimate:
     def run(self) -> Scenario:
         return self.job.run
 
+    @property
+    def fewest_gpus(self) -> float:
+        """The fewest that are not known to be too few. Infinite if no count holds the run."""
+        return 1.0 if self.job.min_gpus is None else float(self.job.min_gpus)
+
     def line(self, name: str) -> Line:
         return self.lines[kernel.LINES.index(name)]
 
@@ -260,14 +265,3 @@ def _memory_per_gpu(job: Job, work: Working) -> dict[str, float]:
         )
     )
     return parts
-
-
-def with_speed_as_mfu(run: Scenario) -> Scenario:
-    """A speed in tokens or TFLOP/s holds for one model on one GPU; its MFU can be carried to others."""
-    job = resolve(run)
-    if run.stated_speed in (None, "mfu") or job.mfu is None:
-        return run
-    # Known GPU-hours are the whole bill, so nothing may be added on top of their MFU.
-    whole = {"restarts_overhead": 0, "downtime_overhead": 0} if run.gpu_hours else {}
-    pin = None if run.speedups else int(job.pinned_gpus)
-    return run.edit(mfu=min(max(float(job.mfu), 0.001), 1.0), measured_on=pin, **whole)

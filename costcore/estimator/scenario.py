@@ -10,17 +10,19 @@ from costcore.catalog.accelerators import Accelerator, accelerator
 from costcore.catalog.prices import Terms
 from costcore.estimator import format_1
 from costcore.estimator.fields import RunFields
-from costcore.estimator.records import OWN_GPU, Quote
+from costcore.estimator.records import OWN_GPU, Quote, Setup
 
 DEFAULT_SEQ_LEN = 4096
 OTHER_TERMS: dict[Terms, Terms] = {"on_demand": "spot", "spot": "on_demand"}
 
 
-SPEEDS = ("mfu", "sustained_tflops", "tokens_per_second", "samples_per_second", "gpu_hours")
+RATES = ("tokens_per_second", "samples_per_second")
+SPEEDS = ("mfu", "sustained_tflops", *RATES, "gpu_hours")
 
 # Each list holds rival ways to say one thing. A way is its leading field and the fields that go with it.
 _RIVALS = (
-    [("params", "active_params"), ("model",)],
+    [("params", "active_params", "active_share"), ("model",)],
+    [("active_params",), ("active_share",)],
     [("tokens",), ("steps",), ("dataset_tokens", "passes"), ("samples", "flops_per_sample")],
     [("batch_tokens",), ("batch_sequences",)],
     [(speed,) for speed in SPEEDS],
@@ -53,10 +55,23 @@ class Scenario(RunFields):
         self._check_hardware()
         # The instance is frozen, so its derived values go in underneath.
         self.__dict__["gpu"] = self.card.id
-        if self.stated_speed and self.measured_on is None and self.speedups is None:
-            self.__dict__["measured_on"] = self.gpus
+        self._settle_speed()
         self._settle_prices()
         return self
+
+    def _settle_speed(self) -> None:
+        """A speed holds for the GPU count, and a measured one for the GPU and model, that it was stated with."""
+        unpinned = bool(self.stated_speed) and not (self.measured_on or self.speedups)
+        follows = unpinned and (self.pin_follows_gpus or self.gpus is None)
+        self.__dict__["pin_follows_gpus"] = follows
+        if unpinned and not follows:
+            self.__dict__["measured_on"] = self.gpus
+        setup = self.setup if self.stated_speed in RATES else None
+        if setup and self.measured_with:
+            setup = self.measured_with.completed_by(setup)
+        self.__dict__["measured_with"] = setup
+        if self.awaits == self.stated_speed:
+            self.__dict__["awaits"] = None
 
     def _settle_prices(self) -> None:
         """Afterwards a quote on the run's own terms, if there is one, is the record of its `price`."""
@@ -90,10 +105,12 @@ class Scenario(RunFields):
         self._needs("steps", "batch_tokens", "batch_sequences")
         self._needs("samples_per_second", "samples")
         self._needs("tokens_per_second", "tokens", "steps", "dataset_tokens")
-        self._needs("measured_on", *SPEEDS)
+        if not self.awaits:
+            self._needs("measured_on", *SPEEDS)
         if self.gpu_hours is None and self.total_tokens is None and self.samples is None:
             raise InputError("Tokens are required, such as 1.4T; or give samples, or GPU-hours.", "tokens")
-        if not (self.params or self.model or self.flops_per_sample or self.speed_is_measured):
+        has_flops = self.params or self.model or self.flops_per_sample
+        if not (has_flops or self.speed_is_measured or (self.awaits and not self.stated_speed)):
             raise InputError(
                 "Parameters are required, such as 7B; or give a model or a measured speed.", "params"
             )
@@ -114,33 +131,30 @@ class Scenario(RunFields):
             )
 
     def edit(self, /, **changes: Any) -> Self:
-        """A changed copy. A new value clears its rivals, and a stated speed keeps its GPU count."""
+        """A changed copy. A new value clears its rivals, and nothing else that the user gave."""
         stated = {field for field, value in changes.items() if value is not None}
-        cleared = [
-            field
+        implied: dict[str, Any] = {
+            field: None
             for ways in _RIVALS
             if any(way[0] in stated for way in ways)
             for way in ways
             if way[0] not in stated
             for field in way
-        ]
-        implied: dict[str, Any] = dict.fromkeys(cleared)
-        if stated.intersection(SPEEDS) or self.stated_speed in changes:
-            implied["measured_on"] = None
-        elif (
-            "gpus" in changes
-            and self.stated_speed
-            and not (self.measured_on or self.speedups or "speedups" in stated)
-        ):
-            from costcore.estimator.job import resolve
-
-            implied["measured_on"] = int(resolve(self).gpus)
+        }
+        if "params" in stated and self.model and self.is_sparse and "active_params" not in changes:
+            implied["active_share"] = self.model.params_active / self.model.params_total
         if changes.get("gpu", self.gpu) != self.gpu:
             implied |= {"peak_tflops": None, "memory_gb": None}
         if "price" in changes:
             implied[f"{self.terms}_quote"] = None
         elif self.recorded_quote(self.terms):
             implied["price"] = None  # It comes back from whichever quote holds after the change.
+        if stated.intersection(SPEEDS):
+            implied |= {"measured_with": None, "pin_follows_gpus": "gpus" not in stated}
+        elif self.stated_speed in changes:
+            implied["measured_on"] = None
+        elif "measured_on" in changes or "speedups" in changes:
+            implied["pin_follows_gpus"] = True
         return super().edit(**{**implied, **changes})
 
     @property
@@ -169,14 +183,24 @@ class Scenario(RunFields):
     @property
     def speed_is_measured(self) -> bool:
         """Whether GPU time follows without counting FLOPs."""
-        return self.stated_speed in ("tokens_per_second", "samples_per_second", "gpu_hours")
+        return self.stated_speed in (*RATES, "gpu_hours")
 
     @property
     def is_sparse(self) -> bool:
         """Whether it is a mixture of experts."""
         if self.model:
             return self.model.params_active < self.model.params_total
-        return self.active_params not in (None, self.params)
+        return self.active_share is not None or self.active_params not in (None, self.params)
+
+    @property
+    def setup(self) -> Setup:
+        active = self.params * self.active_share if self.params and self.active_share else self.active_params
+        return Setup(self.gpu_key, self.peak_tflops, self.params, active, self.model)
+
+    @property
+    def speed_is_carried(self) -> bool:
+        """Whether the speed was measured with another GPU or model than the run now has."""
+        return self.measured_with not in (None, self.setup)
 
     @property
     def context(self) -> int:

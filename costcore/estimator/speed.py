@@ -1,7 +1,7 @@
 """How fast a run goes. Each way to state a speed is one entry in a table."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,11 +12,18 @@ from costcore.base.origin import Origin, Source, assumed
 from costcore.base.working import Step, Working
 from costcore.catalog.accelerators import Accelerator
 from costcore.catalog.fitted import Fitted
-from costcore.estimator.load import Given, Load
+from costcore.estimator.load import Given, Load, flops_per_item
+from costcore.estimator.records import Setup
 from costcore.estimator.scenario import Scenario
+from costcore.estimator.shape import shape_of
 from costcore.estimator.steps import Key, n
 from costcore.formulas import Numbers, flops, speed
 from costcore.formulas.flops import SECONDS_PER_HOUR
+
+# Stands in for a speed that is still to be given, where no FLOPs give a better guess.
+PLACEHOLDER_RATE = 1500.0
+# Assumption: the doubt in an MFU for each e-fold of model size. At about 8× it is that of an unmeasured run.
+SIZE_DOUBT = 0.2
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,7 @@ class Speed:
     pinned_gpus: Numbers
     gpu_hours: Numbers  # the textbook figure, at the pinned count
     mfu: Numbers | None  # None while the FLOPs are unknown
+    carried_doubt: Numbers = 0.0  # in logs: how far off a measured speed may be, away from its GPU and model
 
 
 @dataclass(frozen=True)
@@ -81,6 +89,14 @@ def fp8_gain(card: Accelerator, fit: Fitted) -> float:
     return min(fit.fp8_gain, card.fp8_tflops / card.peak_tflops) if card.fp8_tflops else fit.fp8_gain
 
 
+def _unstated(at: Setting) -> Speed:
+    if at.load.textbook_flops_per_item is not None:
+        return _fitted(at)
+    origin = assumed("a placeholder, until you give your own speed")
+    _note_rate(at, PLACEHOLDER_RATE, origin)
+    return _at_rate(at, PLACEHOLDER_RATE, origin)
+
+
 def _fitted(at: Setting) -> Speed:
     run, shape, family = at.run, at.load.shape, at.card.family
     dense = at.fit.dense_mfu(family)
@@ -125,9 +141,44 @@ def _sustained_tflops(at: Setting) -> Speed:
 
 
 def _measured_rate(at: Setting) -> Speed:
-    rate, origin = at.given[str(at.run.stated_speed)], _typed(at)
+    field = str(at.run.stated_speed)
+    rate, then = at.given[field], at.run.measured_with
+    assert then
+    words = f"on {at.pin:,} × {then.card.name}" + (f", with {then.model_name}" if then.model_name else "")
+    origin = Origin(Source.MEASURED, words, gpu=then.gpu, gpus=at.pin, model=then.model_name)
+    _note_rate(at, rate, origin)
+    # Each of a grid's own speeds is stated for its own element.
+    if field in at.given.varied:
+        return _at_rate(at, rate, origin)
+    carried, doubt = _carried(at, rate, then)
+    return replace(_at_rate(at, carried, origin), carried_doubt=doubt)
+
+
+def _carried(at: Setting, rate: Numbers, then: Setup) -> tuple[Numbers, Numbers]:
+    """The speed that keeps the measured MFU on this run's GPU and model, and the doubt that this adds."""
+    load, shape_then = at.load, shape_of(then.model, then.params, then.active_params)
+    faster = at.peak / then.card.peak_flops_per_s(at.precision)
+    lighter: Numbers = 1.0
+    doubt: Numbers = 0.0 if then.gpu == at.run.gpu_key else np.inf
+    if shape_then and load.shape and load.flops_per_item is not None and not at.run.flops_per_sample:
+        lighter = flops_per_item(at.run, shape_then, load.seq_len, load.per_weight) / load.flops_per_item
+        e_folds = np.maximum(np.abs(np.log(lighter)), np.abs(np.log(shape_then.total / load.shape.total)))
+        doubt = doubt + SIZE_DOUBT * e_folds
+    carried = rate * faster * lighter
+    if at.run.speed_is_carried:
+        at.work.note(
+            lambda: Key.CARRIED_SPEED.step(
+                f"{n(carried)} {at.item}s per second per GPU",
+                f"measured speed × this peak / that peak × that model's FLOPs per {at.item} / this one's",
+                f"{n(rate)} × {n(faster)} × {n(lighter)}",
+                assumed("the measured MFU holds here too"),
+            )
+        )
+    return carried, doubt
+
+
+def _note_rate(at: Setting, rate: Numbers, origin: Origin) -> None:
     at.work.note(lambda: Key.SPEED.step(f"{n(rate)} {at.item}s per second per GPU", source=origin))
-    return _at_rate(at, rate, origin)
 
 
 def _known_hours(at: Setting) -> Speed:
@@ -149,7 +200,7 @@ def _known_hours(at: Setting) -> Speed:
 
 
 _WAYS: dict[str | None, Callable[[Setting], Speed]] = {
-    None: _fitted,
+    None: _unstated,
     "mfu": _typed_mfu,
     "sustained_tflops": _sustained_tflops,
     "tokens_per_second": _measured_rate,
@@ -159,7 +210,9 @@ _WAYS: dict[str | None, Callable[[Setting], Speed]] = {
 
 
 def _typed(at: Setting) -> Origin:
-    return Origin(Source.TYPED, f"your figure, pinned to {display.plural(at.pin, 'GPU')}", gpus=at.pin)
+    count = display.plural(at.pin, "GPU")
+    holds = f"taken to hold on the run's {count}" if at.run.pin_follows_gpus else f"pinned to {count}"
+    return Origin(Source.TYPED, f"your figure, {holds}", gpus=at.pin)
 
 
 def _at_mfu(at: Setting, mfu: Numbers, origin: Origin) -> Speed:

@@ -16,10 +16,10 @@ from costcore.catalog.accelerators import Accelerator, accelerators
 from costcore.catalog.prices import Offer, Terms, catalog_price, median_price
 from costcore.estimator import GridEstimate, estimate, estimate_grid
 from costcore.estimator.job import resolve
+from costcore.estimator.moving import on_gpus, portable
 from costcore.estimator.pricing import ASSUMED_RATE, known_quote, on_terms, own_price
 from costcore.estimator.quantities import GPUS
 from costcore.estimator.records import YOUR_PRICE, Quote
-from costcore.estimator.result import with_speed_as_mfu
 from costcore.estimator.scenario import OTHER_TERMS, Scenario
 from costcore.formulas import Array
 from costcore.planning import odds
@@ -148,7 +148,7 @@ class _Option:
             on_time_probability=odds.probability(float(self.margin[index])),
             interrupt_every_hours=None if every is None else float(self.grid.spread(every)[index]),
             outside_data=self.card.family not in self.grid.job.fit.family_mfu
-            and not self.base.speed_is_measured,
+            and (self.base.speed_is_carried or not self.base.speed_is_measured),
             base=self.base,
             price_origin=price.quote.origin,
             interrupt_origin=self.grid.job.interrupt_origin,
@@ -190,10 +190,11 @@ def cheapest_plans(run: Scenario, search: Search) -> Plans:
 
 def _options(run: Scenario, search: Search) -> Iterator[_Option]:
     # Pin a stated speed now: every count is tried from here on.
-    run = run.edit(gpus=int(resolve(run).gpus))
-    portable = with_speed_as_mfu(run)
+    job = resolve(run)
+    run = on_gpus(run, int(job.gpus))
+    elsewhere = portable(run)
     cards = {run.gpu: run.card}
-    if not (search.only_this_gpu or portable.speed_is_measured):
+    if not search.only_this_gpu and job.mfu is not None:
         cards = {**accelerators(), **cards}
     allowed = _allowed_offers(search)
     for card in cards.values():
@@ -205,7 +206,7 @@ def _options(run: Scenario, search: Search) -> Iterator[_Option]:
             price = _price(run, search, allowed, card, terms)
             if price is None:
                 continue
-            base = _moved(run if card.id == run.gpu else portable, card, terms, price.quote, search)
+            base = _moved(run if card.id == run.gpu else elsewhere, card, terms, price.quote, search)
             grid = estimate_grid(base, gpus=counts)
             yield _Option(base, card, terms, price, grid, counts, odds.deadline_margin(grid, search.deadline))
 
@@ -287,6 +288,6 @@ def _notes(run: Scenario, search: Search, options: list[_Option]) -> Iterator[st
         )
     if run.stated_speed and any(option.card.id != run.gpu for option in options):
         yield f"Assumption: other GPU types reach the same MFU as your speed gives on the {run.card.name}."
-    elif run.speed_is_measured and not search.only_this_gpu and resolve(run).mfu is None:
+    elif not search.only_this_gpu and resolve(run).mfu is None:
         yield "Only this GPU type was searched: without the model's size, its speed cannot be carried to others."
     yield "Prices are the median of each GPU's offers. Whether a provider has that many free is not checked."

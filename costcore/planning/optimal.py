@@ -8,7 +8,7 @@ from costcore.base import display
 from costcore.base.errors import InputError
 from costcore.base.working import Step
 from costcore.estimator import Estimate, estimate
-from costcore.estimator.result import with_speed_as_mfu
+from costcore.estimator.moving import portable, with_speed_as_mfu
 from costcore.estimator.scenario import Scenario
 from costcore.estimator.steps import Key
 from costcore.formulas import Array, flops, growth
@@ -17,7 +17,15 @@ from costcore.formulas import Array, flops, growth
 FITTED_PARAMS = (70e6, 16e9)
 _SEARCHED_LOG_FLOPS = (np.log(1e8), np.log(1e29))
 _STEPS_OF_THE_BILL = (
-    *(Key.MFU, Key.PRICE, Key.TEXTBOOK_TIME, Key.TEXTBOOK_WALL, Key.TEXTBOOK_COST),
+    *(
+        Key.SPEED,
+        Key.CARRIED_SPEED,
+        Key.MFU,
+        Key.PRICE,
+        Key.TEXTBOOK_TIME,
+        Key.TEXTBOOK_WALL,
+        Key.TEXTBOOK_COST,
+    ),
     *(Key.LIKELY_TIME, Key.LIKELY_WALL, Key.LIKELY_COST),
 )
 
@@ -95,14 +103,18 @@ def best_model(run: Scenario, budget_usd: float, law_name: str) -> BestModel:
     """On the run's hardware, price and MFU, for a dense model trained in full."""
     from scipy.optimize import brentq
 
-    law, base = growth.LOSS_LAWS[law_name], with_speed_as_mfu(run)
-    unmeasured = {str(base.stated_speed): None} if base.speed_is_measured else {}
+    law = growth.LOSS_LAWS[law_name]
+    base = portable(run) if run.method == "full" else with_speed_as_mfu(run)
+    dense = {"active_params": None, "active_share": None, "method": "full", "awaits": None}
+    # A speed says nothing of another language model unless it was measured on one of a known size.
+    if base.speed_is_measured and not (base.tokens_per_second and base.setup.model_name):
+        dense[str(base.stated_speed)] = None
 
     def spend(log_flops: float) -> BestModel:
         compute = float(np.exp(log_flops))
         params = float(law.best_params(compute))
         tokens = compute / (flops.FLOPS_PER_WEIGHT * params)
-        candidate = base.edit(params=params, active_params=None, tokens=tokens, method="full", **unmeasured)
+        candidate = base.edit(params=params, tokens=tokens, **dense)
         return BestModel(law_name, budget_usd, compute, params, tokens, estimate(candidate))
 
     def overspend(log_flops: float) -> float:

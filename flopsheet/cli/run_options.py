@@ -6,7 +6,7 @@ from pathlib import Path
 from costcore.base.documents import MAX_DOCUMENT_BYTES
 from costcore.base.errors import InputError
 from costcore.catalog.architecture import Architecture
-from costcore.estimator.scenario import Scenario
+from costcore.estimator.scenario import SPEEDS, Scenario
 from flopsheet.cli.options import Parser, given
 from flopsheet.tables.text import read_document, read_file
 
@@ -38,6 +38,8 @@ def run_from(args: argparse.Namespace, base: Scenario | None = None) -> Scenario
     # A flag means the same on top of a saved run as it does alone.
     if "interrupt_every" in fields:
         fields["spot"] = True
+    if fields.keys() & SPEEDS:
+        fields = {"measured_on": None, "pin_follows_gpus": False, "awaits": None, **fields}
     return base.edit(**fields)
 
 

@@ -13,6 +13,7 @@ from costcore.base.documents import Inputs
 from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Choice, Input, Quantity, Text
 from costcore.estimator import Estimate, estimate
+from costcore.estimator.moving import on_gpus
 from costcore.estimator.quantities import CHECKPOINT_EVERY, GPUS
 from flopsheet.cluster.jobs import MAX_QUOTAS, QueuedJob, Rules, interval_hours
 from flopsheet.cluster.outcome import Simulation, simulate
@@ -212,8 +213,8 @@ def what_ifs(
     often = min(interval_hours(queue.own_checkpoint_every), result.likely.wall_hours) / 8
     often = display.rounded(min(max(often, 1 / 60), 1e5), 1)
     variants = {"As it is": (queue, result)}
-    if (half := min(result.gpus // 2, queue.gpus)) >= (result.min_gpus or 1):
-        variants[f"On {display.plural(half, 'GPU')}"] = (queue, estimate(result.run.edit(gpus=half)))
+    if (half := min(result.gpus // 2, queue.gpus)) >= result.fewest_gpus:
+        variants[f"On {display.plural(half, 'GPU')}"] = (queue, estimate(on_gpus(result.run, half)))
     variants["At the top priority"] = (queue.edit(own_priority=min(top, 1e12)), result)
     variants[f"Saving every {display.duration(often)}"] = (queue.edit(own_checkpoint_every=often), result)
     return {name: play(setup, switches, jobs, run) for name, (setup, run) in variants.items()}

@@ -39,7 +39,7 @@ def memory(result: Estimate) -> Iterator[Finding]:
     if (problem := result.memory_problem) is None:
         return
     counts = rentable_counts(result.job.card.node_size)
-    enough = counts[counts >= (result.min_gpus or np.inf)]
+    enough = counts[counts >= result.fewest_gpus]
     lighter = ", or train with LoRA" if result.run.method == "full" else ""
     if enough.size:
         yield Finding(
@@ -78,7 +78,7 @@ def speed(result: Estimate) -> Iterator[Finding]:
 def size(result: Estimate) -> Iterator[Finding]:
     job = result.job
     counts = np.union1d(rentable_counts(job.card.node_size, result.gpus), [result.gpus])
-    counts = counts[counts >= min(result.min_gpus or 1, result.gpus)]
+    counts = counts[counts >= min(result.fewest_gpus, result.gpus)]
     grid = estimate_grid(result.run, gpus=counts)
     # Scaling alone: interruptions have a finding of their own.
     slowdown = grid.textbook.gpu_hours if result.run.speedups else kernel.step_slowdown(job, counts)
@@ -125,7 +125,7 @@ RUN_CHECKS: tuple[Callable[[Estimate], Iterator[Finding]], ...] = (speed, memory
 def count_on_time(result: Estimate, deadline_hours: float) -> int | None:
     """The fewest GPUs that fit and are on time with the usual confidence."""
     counts = rentable_counts(result.job.card.node_size)
-    counts = counts[counts >= (result.min_gpus or 1)]
+    counts = counts[counts >= result.fewest_gpus]
     if not counts.size:
         return None
     margin = odds.deadline_margin(estimate_grid(result.run, gpus=counts), deadline_hours)

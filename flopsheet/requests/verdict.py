@@ -9,6 +9,7 @@ from typing import Any
 from costcore.base import display
 from costcore.estimator import Estimate, estimate
 from costcore.estimator.differences import differences
+from costcore.estimator.moving import on_gpus, with_pin
 from costcore.planning.cuts import cuts_within
 from costcore.planning.sweep import SweepMonth, exceeds
 from flopsheet.requests.costing import Costing, cost_request
@@ -145,9 +146,9 @@ def _hours_to_ask(costing: Costing, budget_usd: float | None) -> float:
 def _mended(result: Estimate, deadline_hours: float | None) -> Estimate:
     for check in RUN_CHECKS:
         for finding in list(check(result)):
-            result = estimate(result.run.edit(**finding.edit))
+            result = estimate(with_pin(result.run).edit(**finding.edit))
     needed = count_on_time(result, deadline_hours) if deadline_hours else None
-    return estimate(result.run.edit(gpus=needed)) if needed and needed > result.gpus else result
+    return estimate(on_gpus(result.run, needed)) if needed and needed > result.gpus else result
 
 
 def _trimmed(costing: Costing, budget_usd: float | None) -> Costing:

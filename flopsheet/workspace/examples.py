@@ -11,7 +11,8 @@ from flopsheet.workspace.sheet import FIRST_SWEEP, Sheet
 Examples = dict[str, dict[str, Any]]
 
 OPENING = Sheet(run=Scenario(params=7e9, tokens=2e12, gpus=256))
-WHITEBOARD = Scenario(params=1e9, tokens=1e12, gpu="a100", gpus=1, sustained_tflops=150, price=2)
+# Its speed holds on any count, as it does at a whiteboard.
+WHITEBOARD = Scenario(params=1e9, tokens=1e12, gpu="a100", gpus=1, price=2).edit(sustained_tflops=150)
 
 ESTIMATE: Examples = {
     "1B on 1T, by hand": {"run": WHITEBOARD},

@@ -19,6 +19,7 @@ from flopsheet.cluster.setup import Queue
 from flopsheet.compare.study import Study
 from flopsheet.requests.request import MAX_REQUESTS_RANKED, Request
 from flopsheet.workspace.practice_settings import Practice
+from flopsheet.workspace.ways_in import Way
 
 FIRST_SWEEP = Sweep(
     name="Tuning",
@@ -36,6 +37,7 @@ class Sheet(Inputs):
     """Links leave out values that equal a default, so changing one, here or below, takes a new format."""
 
     run: Scenario
+    set_aside: dict[Way, Scenario] = Field(default={})  # the run as it was left in each other way in
     pinned: Scenario | None = None
     budget: Annotated[float, BUDGET] = 5000.0
     spent: Annotated[float, SPENT] = 0.0

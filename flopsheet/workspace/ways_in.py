@@ -1,48 +1,97 @@
-"""The ways to describe a run, and how a run is restated from one to another without a jump in cost."""
+"""The ways to describe a run. Switching between them invents no speed, and loses none that was typed."""
 
-from typing import Literal
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Literal
 
-from costcore.base.display import rounded
 from costcore.estimator import kernel
 from costcore.estimator.job import resolve
-from costcore.estimator.scenario import Scenario
-from costcore.formulas.flops import SECONDS_PER_HOUR
+from costcore.estimator.scenario import SPEEDS, Scenario
 
 Way = Literal["size", "tokens", "samples", "hours"]
+SetAside = Mapping[Way, Scenario]
 
-_SIZE_AND_AMOUNT = ("params", "active_params", "model", "tokens", "steps", "dataset_tokens", "passes")
-# Only a starting point for the user to type over.
-_EXAMPLE_SAMPLES = {"samples": 115e6, "samples_per_second": 1500}
+# The speed that each way asks for. From its size alone, a run needs none.
+ASKED: dict[Way, str | None] = {
+    "size": None,
+    "tokens": "tokens_per_second",
+    "samples": "samples_per_second",
+    "hours": "gpu_hours",
+}
+_SIZE = ("params", "active_params", "active_share", "model")
+_SUBJECT = (*_SIZE, "tokens", "steps", "dataset_tokens", "passes", "samples", "flops_per_sample")
+_SPEED = (*SPEEDS, "measured_on", "pin_follows_gpus", "measured_with", "awaits")
+# An example to type over, like the opening run.
+_SAMPLES = Scenario(samples=115e6, awaits="samples_per_second")
 
 
 def way_of(run: Scenario) -> Way:
-    if run.gpu_hours:
+    asked = run.awaits or run.stated_speed
+    if asked == "gpu_hours":
         return "hours"
-    return "samples" if run.samples else "tokens" if run.tokens_per_second else "size"
+    if run.samples:
+        return "samples"
+    return "tokens" if asked == "tokens_per_second" else "size"
 
 
-def restated(run: Scenario, way: Way, sized: Scenario) -> Scenario:
-    """`sized` lends a model and tokens to a run that has none."""
-    nothing = dict.fromkeys((*_SIZE_AND_AMOUNT, "samples", "flops_per_sample"))
-    run = run.edit(gpus=int(resolve(run).gpus))
-    if way == "hours":
-        return run.edit(**nothing, gpu_hours=rounded(float(kernel.bill(resolve(run)).likely_gpu_hours)))
+def restated(run: Scenario, way: Way, sized: Scenario, set_aside: SetAside | None = None) -> Scenario:
+    """The run described another way. `set_aside` has it as it was left in each; `sized` lends a model and tokens.
+
+    Until its own speed is typed, a way keeps the one in use, so the answer and its range stay as they are.
+    """
+    left = {**(set_aside or {}), way_of(run): run}
+    before = left.get(way)
     if way == "samples":
-        return run.edit(**{**nothing, **_EXAMPLE_SAMPLES})
-    changes = {run.stated_speed: None} if run.speed_is_measured and run.stated_speed else {}
-    if not (run.total_tokens and (run.params or run.model)):
-        changes |= nothing | {
-            "tokens": sized.total_tokens,
-            **sized.model_dump(include={"params", "active_params", "model"}),
-        }
-    run = run.edit(**changes)
-    if way == "size":
-        return run
-    job = resolve(run)
-    steps = kernel.bill(job)
-    step_hours = (
-        (job.pinned_gpu_hours if run.speedups else steps.textbook_gpu_hours)
-        * steps.factors["attention"]
-        * steps.factors["communication"]
-    )
-    return run.edit(tokens_per_second=rounded((run.total_tokens or 0) / float(step_hours) / SECONDS_PER_HOUR))
+        return _described(run, subject=before or _SAMPLES, speed=before or _SAMPLES)
+    if before and before.speed_is_measured and not before.awaits:
+        shares_the_model = way == "tokens" and _is_sized(before) and _is_sized(run)
+        return _described(run, subject=run if shares_the_model else before, speed=before)
+    if way == "hours":
+        return run.edit(awaits=ASKED[way])
+    with_size = next(filter(_is_sized, (run, left.get("size", sized), left.get("tokens", sized))), sized)
+    unmeasured = left.get("size") or with_size.edit(**dict.fromkeys(SPEEDS))
+    return _described(run, subject=with_size, speed=unmeasured).edit(awaits=ASKED[way])
+
+
+def set_aside_after(run: Scenario, way: Way, set_aside: SetAside) -> dict[Way, Scenario]:
+    """What is kept out of sight once the run has been switched to `way`."""
+    return {each: kept for each, kept in {**set_aside, way_of(run): run}.items() if each != way}
+
+
+def with_asked_speed(
+    run: Scenario, typed: str | float | None, sized: Scenario, set_aside: SetAside
+) -> Scenario:
+    """The run with the speed that its way asks for. With None, it asks again."""
+    way = way_of(run)
+    field = str(ASKED[way])
+    if way != "hours":
+        return run.edit(**{field: typed}, awaits=field, measured_on=run.measured_on)
+    if typed is None:
+        return restated(run, "size", sized, set_aside).edit(awaits=field)
+    # Known hours are the whole run: a model out of sight must not be able to refuse them.
+    return run.edit(**dict.fromkeys(_SUBJECT), gpu_hours=typed)
+
+
+def without_size(run: Scenario) -> Scenario:
+    """An MFU means nothing without a size, and neither does the size that a speed was measured with."""
+    setup = run.measured_with and replace(run.measured_with, params=None, active_params=None, model=None)
+    unknown = dict.fromkeys((*_SIZE, "mfu", "sustained_tflops"))
+    return run.edit(**unknown, measured_on=run.measured_on, measured_with=setup)
+
+
+def hours_so_far(run: Scenario) -> float:
+    """The GPU-hours that would leave the run's cost as it is. Spot's interruptions come on top of them."""
+    return float(kernel.bill(resolve(run.edit(spot=False))).likely_gpu_hours)
+
+
+def _described(run: Scenario, subject: Scenario, speed: Scenario) -> Scenario:
+    """The run's hardware and prices, with one run's model and data and another's speed."""
+    fields: dict[str, Any] = {name: getattr(subject, name) for name in _SUBJECT}
+    fields |= {name: getattr(speed, name) for name in _SPEED}
+    if run.speedups:
+        fields["measured_on"] = None  # The table has replaced the pin.
+    return run.edit(**fields)
+
+
+def _is_sized(run: Scenario) -> bool:
+    return bool(run.total_tokens and (run.params or run.model))

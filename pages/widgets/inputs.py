@@ -118,7 +118,9 @@ class Form:
         state.show_problem(key)
         state.show_problem(f"{key}.slider")
 
-    def log_slider(self, field: str, steps: Sequence[float], shown: float | None = None) -> None:
+    def log_slider(
+        self, field: str, steps: Sequence[float], shown: float | None = None, **options: Any
+    ) -> None:
         declared = self.model.declared(field)
         value = shown or getattr(self.model, field)
         nearest = min(steps, key=lambda step: abs(math.log(step / value)))
@@ -129,7 +131,7 @@ class Form:
                 declared.label, steps, format_func=declared.show, label_visibility="collapsed", **binding
             )
 
-        self.slider(field, draw, shown)
+        self.slider(field, draw, shown, **options)
 
     def choice(
         self, field: str, names: Mapping[str, str] | None = None, shown: str | None = None, **options: Any

@@ -16,7 +16,15 @@ _AMOUNTS = {"tokens": "One number", "steps": "Sequence × batch × steps", "data
 # The sidebar already shows these.
 _IN_VIEW = {
     *("params", "tokens", "samples", "flops_per_sample", "gpu", "peak_tflops", "memory_gb", "gpus", "price"),
-    *("mfu", "tokens_per_second", "samples_per_second", "gpu_hours", "measured_on", "interrupt_every"),
+    *(
+        "active_share",
+        "mfu",
+        "tokens_per_second",
+        "samples_per_second",
+        "gpu_hours",
+        "measured_on",
+        "interrupt_every",
+    ),
 }
 
 
@@ -38,16 +46,15 @@ def draw(job: Job) -> None:
             MAX_CONFIG_BYTES,
             lambda content, name: RUN.set(model=read_config(content, name)),
         )
-        if run.params:
-            RUN.text("active_params", placeholder="All of them")
+        if run.params and job.shape:
+            active = display.count(float(job.shape.active)) if run.active_share else "All of them"
+            RUN.text("active_params", placeholder=active)
     RUN.choice("method", _METHODS)
     RUN.choice("precision", shown=job.precision)
     if run.total_tokens and job.batch_tokens is not None:
         _tokens(run, float(job.batch_tokens))
-    if not run.speed_is_measured:
+    if not (run.speed_is_measured or run.awaits):
         RUN.text("sustained_tflops", placeholder="Instead of an MFU")
-    if run.stated_speed and not (run.speedups or run.tokens_per_second or run.samples_per_second):
-        RUN.text("measured_on", placeholder=f"{float(job.pinned_gpus):,.0f}")
 
 
 def _tokens(run: Scenario, batch_tokens: float) -> None:

@@ -10,8 +10,8 @@ from costcore.catalog.prices import catalog_price
 from costcore.estimator.job import Job, resolve
 from costcore.estimator.pricing import as_own_gpu, on_terms, own_price
 from flopsheet.workspace.examples import OPENING
-from flopsheet.workspace.ways_in import Way, restated, way_of
-from pages.widgets import layout, run_details, state
+from flopsheet.workspace.ways_in import Way, restated, set_aside_after, way_of, without_size
+from pages.widgets import layout, run_details, run_speed, state
 from pages.widgets.inputs import Form, bound, button, log_steps
 
 RUN = Form("run")
@@ -24,7 +24,6 @@ _WAYS: dict[Way, str] = {
 }
 _PARAMS, _TOKENS, _SAMPLES = log_steps(1e6, 3e12), log_steps(1e6, 1e14), log_steps(1e3, 1e11)
 _FIRST_SIZE = 7e9
-_HOURS = log_steps(1, 1e8)
 _GPUS = [2**power for power in range(18)]
 _BY_SIZE, _UNSIZED, _OWN_MODEL, _OWN_GPU = "by size", "unsized", "own model", "own GPU"
 
@@ -35,7 +34,7 @@ def run_controls() -> None:
     st.selectbox("Start from", list(_WAYS), format_func=_WAYS.__getitem__, **bound("way", way, _restate))
     state.show_problem("way")
     if way == "hours":
-        RUN.log_slider("gpu_hours", _HOURS)
+        run_speed.known_hours(run)
     elif way == "samples":
         RUN.log_slider("samples", _SAMPLES)
         RUN.text("flops_per_sample", placeholder="Optional: gives the MFU")
@@ -44,7 +43,7 @@ def run_controls() -> None:
         RUN.log_slider("tokens", _TOKENS, run.total_tokens)
     _gpu(run, job)
     RUN.log_slider("gpus", _GPUS, int(job.gpus))
-    _speed(run, job)
+    run_speed.draw(run, job)
     _price(run, job)
     layout.fold("More about the run", lambda: run_details.draw(job), icon=":material/tune:")
     if extras := run_details.summary(run):
@@ -52,12 +51,10 @@ def run_controls() -> None:
 
 
 def _restate(way: Way) -> None:
-    run = state.sheet().run
-    if run.total_tokens and (run.params or run.model):
-        st.session_state["sized_run"] = run
-    run = restated(run, way, st.session_state.get("sized_run", OPENING.run))
-    state.change(run=run)
-    st.session_state["starting_speed"] = run.tokens_per_second or run.samples_per_second
+    run, set_aside = state.sheet().run, state.sheet().set_aside
+    state.change(
+        run=restated(run, way, OPENING.run, set_aside), set_aside=set_aside_after(run, way, set_aside)
+    )
 
 
 def _model(run: Scenario, may_be_unsized: bool) -> None:
@@ -74,7 +71,7 @@ def _model(run: Scenario, may_be_unsized: bool) -> None:
         if choice == _BY_SIZE:
             RUN.set(params=display.rounded(size or _FIRST_SIZE))
         elif choice == _UNSIZED:
-            RUN.set(params=None, active_params=None, model=None)
+            state.change(run=without_size(run))
         elif choice != _OWN_MODEL:
             RUN.set(model=choice)
 
@@ -85,6 +82,9 @@ def _model(run: Scenario, may_be_unsized: bool) -> None:
     state.show_problem("model")
     if size:
         RUN.log_slider("params", _PARAMS, display.rounded(size, 4) if run.model else size)
+    if run.active_share:
+        with st.container(key="sized-active"):
+            RUN.text("active_share", display.rounded(run.active_share), help="Empty it for a dense model.")
 
 
 def _gpu(run: Scenario, job: Job) -> None:
@@ -108,45 +108,6 @@ def _gpu(run: Scenario, job: Job) -> None:
         RUN.text("memory_gb")
 
 
-def _speed(run: Scenario, job: Job) -> None:
-    basis = str(job.speed_origin)
-    basis = basis[0].upper() + basis[1:] + "."
-    if (run.tokens_per_second or run.samples_per_second or 0) == st.session_state.get("starting_speed"):
-        basis = "This speed is only a placeholder: type the one that you measured."
-    if run.speed_is_measured or job.mfu is None:
-        if not run.gpu_hours:
-            speed = str(run.stated_speed)
-            # Retyping the speed keeps the count in the box below it.
-            RUN.text(
-                speed,
-                label=f"{run.declared(speed).label}, per GPU",
-                apply=lambda typed: RUN.set(**{speed: typed}, measured_on=run.measured_on),
-            )
-            if not run.speedups:
-                with st.container(key="sized-measured"):
-                    RUN.text("measured_on", int(job.pinned_gpus), label="Measured on (GPUs)")
-        layout.note(
-            basis if job.mfu is None else f"{basis} That is an MFU of {display.percent(float(job.mfu))}."
-        )
-        return
-    mfu = float(job.mfu)
-
-    def slider(key: str) -> None:
-        binding = bound(key, max(round(100 * mfu), 1), lambda percent: RUN.set(mfu=percent / 100))
-        st.slider("MFU (%)", 1, 100, label_visibility="collapsed", **binding)
-
-    RUN.slider("mfu", slider, run.mfu or display.rounded(mfu), label="Utilisation (MFU)")
-    layout.note(basis)
-    if run.stated_speed:
-        button(
-            "Use the fitted MFU",
-            "fitted",
-            lambda: RUN.set(**{str(run.stated_speed): None}),
-            type="tertiary",
-            icon=":material/undo:",
-        )
-
-
 def _price(run: Scenario, job: Job) -> None:
     on_spot = run.terms == "spot"
     with st.container(key="sized-price"):
@@ -161,9 +122,8 @@ def _price(run: Scenario, job: Job) -> None:
     else:
         layout.note(job.price_origin.sentence)
     if job.interrupt_every is not None:
-        layout.note(
-            f"On spot, interrupted every {display.duration(float(job.interrupt_every))} ({job.interrupt_origin})."
-        )
+        every = display.duration(float(job.interrupt_every))
+        layout.note(f"On spot, interrupted every {every} ({job.interrupt_origin}).")
         button(
             "Back to on-demand",
             "on_demand",

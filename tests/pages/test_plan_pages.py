@@ -84,8 +84,10 @@ def test_a_damaged_link_is_reported_and_the_page_still_works():
     assert visitor.set("run.gpus", "8").sheet.run.gpus == 8
 
 
-def test_moving_the_mfu_slider_pins_the_speed_and_says_so():
+def test_the_pin_is_shown_beside_a_typed_speed():
     visitor = Visitor().set("run.mfu.slider", 50).set("run.gpus.slider", 4096)
+    assert "taken to hold on the run's 4,096 GPUs" in visitor.text
+    visitor.set("run.measured_on", "256")
     assert (visitor.sheet.run.mfu, visitor.sheet.run.measured_on) == (0.5, 256)
     assert "pinned to 256 GPUs" in visitor.text
     assert "Assumed: fitted to published H100 runs" in visitor.click("fitted").text
@@ -97,7 +99,7 @@ def test_the_ways_in():
     visitor.set("way", "tokens").set("model", "llama-3.1-8b").unfold(MORE).set("run.seq_len", "8192")
     assert "MFU of 33.7%" in visitor.set("run.tokens_per_second", "5,762").text
     assert len(visitor.set("model", "unsized").charts) == 1
-    assert visitor.set("way", "samples").sheet.run.samples_per_second
+    assert "115M samples" in visitor.set("way", "samples").text
 
 
 def test_tokens_from_steps():

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from costcore.base import display
+from costcore.estimator.moving import on_gpus
 from costcore.planning.tradeoff import Tradeoff, tradeoff
 from flopsheet.workspace import examples
 from pages.charts.gpus import time_against_cost
@@ -38,7 +39,7 @@ def draw() -> None:
             button(
                 f"Use {display.plural(count, 'GPU')}",
                 "use_count",
-                lambda: RUN.set(gpus=count),
+                lambda: state.change(run=on_gpus(sheet.run, count)),
                 icon=":material/check:",
             )
     layout.examples("gpus", examples.GPUS)

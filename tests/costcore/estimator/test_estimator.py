@@ -7,6 +7,7 @@ from costcore.catalog import rows
 from costcore.catalog.accelerators import accelerators
 from costcore.catalog.prices import Offer, catalog_price, median_price
 from costcore.estimator.differences import differences
+from costcore.estimator.moving import on_gpus
 from costcore.formulas import flops, memory
 from flopsheet.workspace.ways_in import restated, way_of
 
@@ -87,11 +88,18 @@ def test_nothing_is_counted_twice():
     assert known.textbook.cost_usd == known.likely.cost_usd == 300
 
 
-def test_a_stated_speed_stays_pinned_to_its_count():
-    assert RUN.edit(mfu=0.4).edit(gpus=4096).measured_on == 256
-    assert RUN.edit(mfu=0.4).edit(gpus=4096).edit(mfu=0.35).measured_on == 4096
-    assert Scenario(params=7e9, tokens=2e12, mfu=0.4).edit(gpus=4096).measured_on == 8
-    assert RUN.edit(mfu=0.4).edit(mfu=None).measured_on is None
+def test_a_speed_is_pinned_to_the_count_that_it_was_stated_with():
+    assert Scenario(params=7e9, tokens=2e12, gpus=256, mfu=0.4).edit(gpus=4096).measured_on == 256
+    assert RUN.edit(mfu=0.4, measured_on=8).edit(mfu=0.35).measured_on == 8
+    assert RUN.edit(mfu=0.4, measured_on=8).edit(mfu=None) == RUN
+
+
+def test_a_speed_stated_alone_holds_on_the_runs_count_and_charts_keep_that_pin():
+    run = RUN.edit(mfu=0.4)
+    assert estimate(run.edit(gpus=4096)).line("communication").factor == 1
+    moved = estimate(on_gpus(run, 4096))
+    assert moved.line("communication").factor > 1.1
+    assert estimate_grid(run, gpus=4096).likely.cost_usd == approx(moved.likely.cost_usd)
 
 
 def test_only_a_speed_in_tokens_narrows_the_range():
