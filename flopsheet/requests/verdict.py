@@ -78,10 +78,12 @@ class Review:
         runs = [_mended(run, before.deadline_for(run)) for run in before.runs]
         after = _trimmed(cost_request(self.request.edit(runs=[run.run for run in runs])), self.budget_usd)
         changes = [
-            f"{row.name} {row.before.removesuffix(' GPUs')} → {row.after.removesuffix(' GPUs')}"
+            f"{row.name} {old.gpus:,} → {new.gpus:,}"
+            if row.key == "gpus"
+            else f"{row.name} {row.before} → {row.after}"
             for old, new in zip(before.runs, runs, strict=True)
             for row in differences(old, new)
-            if row.name in ("GPU count", "MFU", "Checkpoint every")
+            if row.key in ("gpus", "mfu", "checkpoint_every")
         ]
         changes += [
             f"{new.sweep.name} cut to {new.sweep.trim_label}"
@@ -94,9 +96,8 @@ class Review:
         ):
             hours = _hours_to_ask(after, self.budget_usd)
             after = cost_request(after.request.edit(requested_gpu_hours=hours))
-            changes += [f"GPU-hours asked for {display.count(asked)} → {display.count(hours)}"] * (
-                display.count(asked) != display.count(hours)
-            )
+            if display.rounded(asked) != display.rounded(hours):
+                changes.append(f"GPU-hours asked for {display.count(asked)} → {display.count(hours)}")
         if not changes:
             return None
         blocking = [each for each in findings_for(after, self.budget_usd) if each.severity == "blocking"]

@@ -4,7 +4,7 @@ import streamlit as st
 
 from costcore import Estimate, Scenario, estimate
 from costcore.base.documents import MAX_DOCUMENT_BYTES
-from costcore.estimator.differences import differences
+from costcore.estimator.differences import differences, overheads_differ
 from costcore.estimator.pricing import with_price
 from flopsheet.tables.text import read_document
 from pages.widgets import layout, planning, state, uploads
@@ -39,13 +39,13 @@ def beside_pinned(result: Estimate) -> None:
         return
     with st.container(border=True):
         with layout.contained():
-            rows = differences(estimate(pinned), result)
+            before = estimate(pinned)
+            rows = differences(before, result)
             layout.text_table(
                 ("Figure", "Pinned", "Now", "Change"),
                 [(row.name, row.before, row.after, row.change) for row in rows],
             )
-            changes = {row.name: row.change for row in rows}
-            if changes["Likely cost"] != changes.get("Textbook cost", ""):
+            if overheads_differ(before, result):
                 layout.note(
                     "The likely cost moves differently from the textbook one because attention, "
                     "communication and restarts are a different share of it."
