@@ -4,6 +4,7 @@ import streamlit as st
 
 from costcore.base import display
 from costcore.estimator.steps import LEFT_OUT
+from costcore.planning import odds
 from flopsheet.workspace import examples
 from pages.views.estimate import scenarios, tabs
 from pages.widgets import layout, state
@@ -40,10 +41,18 @@ layout.figures(
         "Floating-point operations: 6 × active parameters × tokens, or 4 × with frozen weights.",
     ),
 )
+deadline = state.sheet().search.deadline
+on_time = odds.chance_on_time(result.run, deadline)
+layout.note(
+    "; ".join(
+        f"{step.name}: {step.result} ({step.origin.kind})" for step in result.sourced_inputs if step.origin
+    )
+    + f". The chance of finishing in {display.duration(deadline)} is {display.chance(on_time)}."
+)
 layout.warnings(result.warnings)
 scenarios.beside_pinned(result)
 tabs.draw(result)
 with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
     layout.examples("estimate", examples.ESTIMATE)
     scenarios.actions(result)
-layout.working(result.working, LEFT_OUT)
+layout.working([*result.working, odds.working(likely.wall_hours, deadline, on_time)], LEFT_OUT)

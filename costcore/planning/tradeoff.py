@@ -9,7 +9,9 @@ from costcore.base import display
 from costcore.base.working import Step
 from costcore.estimator import Estimate, estimate_grid
 from costcore.estimator.cautions import MOSTLY_WASTED
+from costcore.estimator.moving import on_gpus
 from costcore.formulas import Array
+from costcore.planning import odds
 
 MOST_GPUS_SEARCHED = 131_072
 
@@ -35,8 +37,15 @@ class Tradeoff:
     current: Point
     curve: list[Point]
     on_time: Point | None  # the cheapest count that meets the deadline
-    fastest: Point
+    fastest: Point  # of the counts that fit, if any does
     last_useful: Point | None  # past it, GPUs are mostly wasted; None if that never happens
+
+    @property
+    def can_fit(self) -> bool:
+        return self.fastest.gpus >= self.result.fewest_gpus
+
+    def chance_on_time(self, point: Point) -> float:
+        return odds.chance_on_time(on_gpus(self.result.run, point.gpus), self.deadline_hours)
 
     def ideal_wall_hours(self, gpus: int) -> float:
         return self.curve[0].wall_hours * self.curve[0].gpus / gpus
@@ -54,6 +63,8 @@ class Tradeoff:
     def sentence(self) -> str:
         now, deadline = self.current, display.duration(self.deadline_hours)
         text = f"{self.result.hardware} take {display.duration(now.wall_hours)} and cost {display.usd(now.cost_usd)}. "
+        if not self.can_fit:
+            return text + "No count of this GPU holds the run in memory, so none is recommended."
         if self.on_time is None:
             return text + (
                 f"No count finishes in {deadline}: the fastest is {display.duration(self.fastest.wall_hours)}, "
@@ -84,7 +95,8 @@ class Tradeoff:
             steps.append(
                 Step(f"A day saved, going to {faster.gpus:,}", usd(price), "extra cost / days saved", values)
             )
-        return [*steps, *self.result.working]
+        chance = odds.working(self.result.likely.wall_hours, self.deadline_hours, self.chance_on_time(now))
+        return [*steps, chance, *self.result.working]
 
 
 def rentable_counts(node_size: int, most: int = MOST_GPUS_SEARCHED) -> Array:
@@ -98,8 +110,7 @@ def tradeoff(result: Estimate, deadline_hours: float, textbook: bool = False) ->
     run = result.run
     table = [gpus for gpus, _ in run.speedups or ()]
     counts = np.union1d(rentable_counts(result.job.card.node_size), [result.gpus, *table])
-    fewest_fitting = min(result.min_gpus or 1, counts[-1])
-    counts = counts[counts >= min(fewest_fitting, result.gpus)]
+    counts = counts[counts >= min(result.fewest_gpus, result.gpus)]
     grid = estimate_grid(run, gpus=counts)
     spend = grid.textbook if textbook else grid.likely
     efficiency = spend.cost_usd[0] / spend.cost_usd
@@ -117,7 +128,7 @@ def tradeoff(result: Estimate, deadline_hours: float, textbook: bool = False) ->
     def first_at(gpus: float) -> int:
         return int(np.searchsorted(counts, gpus))
 
-    fitting = counts >= fewest_fitting
+    fitting = counts >= result.fewest_gpus
     on_time = np.flatnonzero(fitting & (spend.wall_hours <= deadline_hours))
     # Rounding keeps float noise from choosing among counts that cost the same.
     cheapest = (
@@ -138,6 +149,6 @@ def tradeoff(result: Estimate, deadline_hours: float, textbook: bool = False) ->
         current=point(first_at(result.gpus)),
         curve=[point(index) for index in sorted(drawn)],
         on_time=cheapest,
-        fastest=point(np.argmin(np.where(fitting, spend.wall_hours, np.inf))),
+        fastest=point(np.argmin(np.where(fitting | ~fitting.any(), spend.wall_hours, np.inf))),
         last_useful=last_useful,
     )

@@ -18,14 +18,18 @@ def time_against_cost(trade: Tradeoff) -> Chart:
     x = duration_axis(_TIME, display.duration, [*hours, *ideal, trade.deadline_hours])
     steep = max(costs) > 6 * min(costs)
     y = ChartAxis.around(
-        f"Cost (USD{', log scale' * steep})", display.usd, [*costs, 0.8 * flat], log=steep, pad=0.12
+        "Cost (USD, log scale)" if steep else "Cost (USD)",
+        display.usd,
+        [*costs, 0.8 * flat],
+        log=steep,
+        pad=0.12,
     )
     canvas = Canvas(x, y)
     canvas.line(ideal, [flat] * len(curve), GREY, "Ideal", "dot", 2)
     canvas.label(min(ideal), flat, "Ideal", "below right", 3)
 
     texts = [
-        f"{display.plural(point.gpus, 'GPU')}{' (extrapolated)' * point.extrapolated}<br>"
+        f"{display.plural(point.gpus, 'GPU')}{' (extrapolated)' if point.extrapolated else ''}<br>"
         f"{display.duration(point.wall_hours)}, {display.usd(point.cost_usd)}"
         + ("" if price is None else f"<br>A day saved costs {display.usd(price)}")
         for point, price in zip(curve, trade.day_prices, strict=True)

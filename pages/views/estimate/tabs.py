@@ -165,7 +165,9 @@ def _prices(result: Estimate) -> None:
                 "On-demand, $/GPU-hour": offer.on_demand,
                 "Spot, $/GPU-hour": offer.spot,
                 "Date": offer.as_of or "undated",
-                "Note": "; ".join(filter(None, ["card only, no host" * offer.card_only, offer.note])),
+                "Note": "; ".join(
+                    filter(None, ["card only, no host" if offer.card_only else "", offer.note])
+                ),
                 "Source": offer.source.split()[0],
             }
             for offer in offers

@@ -21,13 +21,7 @@ def draw() -> None:
     layout.answer(trade.sentence)
     layout.figures(*_figures(trade))
     layout.warnings(result.warnings)
-    basis = (
-        "Textbook figures, from your table." if textbook else "Likely figures: half of such runs take longer."
-    )
-    pinned = f" Your speed stays pinned to {display.plural(float(result.job.pinned_gpus), 'GPU')}." * bool(
-        sheet.run.stated_speed
-    )
-    layout.chart(time_against_cost(trade), f"Each point is a GPU count. {basis}{pinned}")
+    layout.chart(time_against_cost(trade), _caption(trade, textbook))
     with st.container(horizontal=True, vertical_alignment="bottom"):
         Form("search").text("deadline", width=150)
         RUN.text("speedups", placeholder="Optional: 8:7.5, 32:28", width=240)
@@ -45,6 +39,23 @@ def draw() -> None:
     layout.examples("gpus", examples.GPUS)
     layout.fold("Every count, and the price of each day saved", lambda: _table(trade))
     layout.working(trade.working)
+
+
+def _caption(trade: Tradeoff, textbook: bool) -> str:
+    result = trade.result
+    sentences = [
+        "Each point is a GPU count.",
+        "Textbook figures, from your table."
+        if textbook
+        else "Likely figures: half of such runs take longer.",
+        f"On {display.plural(result.gpus, 'GPU')}, the chance of finishing in {display.duration(trade.deadline_hours)} "
+        f"is {display.chance(trade.chance_on_time(trade.current))}.",
+    ]
+    if result.run.stated_speed:
+        sentences.append(
+            f"Your speed stays pinned to {display.plural(float(result.job.pinned_gpus), 'GPU')}."
+        )
+    return " ".join(sentences)
 
 
 def _figures(trade: Tradeoff) -> list[Figure]:
@@ -65,7 +76,9 @@ def _figures(trade: Tradeoff) -> list[Figure]:
         Figure(
             "Cheapest on time",
             display.plural(on_time.gpus, "GPU") if on_time else "none",
-            f"Within {display.duration(trade.deadline_hours)}",
+            f"Within {display.duration(trade.deadline_hours)}"
+            if trade.can_fit
+            else "No count fits in memory",
         ),
         Figure(
             "Mostly wasted beyond",
@@ -78,7 +91,7 @@ def _figures(trade: Tradeoff) -> list[Figure]:
 def _table(trade: Tradeoff) -> None:
     rows = [
         (
-            f"{point.gpus:,}{' (extrapolated)' * point.extrapolated}",
+            f"{point.gpus:,} (extrapolated)" if point.extrapolated else f"{point.gpus:,}",
             display.duration(point.wall_hours),
             display.usd(point.cost_usd),
             display.percent(point.efficiency),
