@@ -97,18 +97,44 @@ class Plans:
     nearest: Plan | None
     binding_limit: str | None
     notes: list[str]
+    maker: str = ""  # of the run's own GPU, unless the search names its makers
+
+    @cached_property
+    def lead(self) -> Plan | None:
+        """The plan to look at first: the cheapest with a dated price on the run's own maker, where there is one."""
+        return min(self.plans, key=self._remoteness, default=self.nearest)
+
+    @property
+    def in_order_shown(self) -> list[Plan]:
+        """The lead, the plans like it, and then the others; each group cheapest first."""
+        return sorted(self.plans, key=self._remoteness)
+
+    def _remoteness(self, plan: Plan) -> tuple[bool, bool]:
+        return plan.price_origin.is_undated, bool(self.maker) and plan.base.card.vendor != self.maker
 
     @property
     def sentence(self) -> str:
         goal = f"{display.duration(self.search.deadline)} with {display.percent(self.search.confidence)} confidence"
-        best = self.plans[0] if self.plans else self.nearest
-        if best is None:
+        if (best := self.lead) is None:
             return f"No plan qualifies. {self.binding_limit}"
         figures = f"{best.label}: {display.usd(best.cost_usd)}, likely {display.duration(best.wall_hours)}"
-        if self.plans:
-            doubt = f" Check it first: {display.listing(best.doubts)}." if best.doubts else ""
-            return f"The cheapest way to finish in {goal} is {figures}.{doubt}"
-        return f"No plan finishes in {goal}. {self.binding_limit} The nearest is {figures}."
+        if not self.plans:
+            return f"No plan finishes in {goal}. {self.binding_limit} The nearest is {figures}."
+        if best is self.plans[0]:
+            text = f"The cheapest way to finish in {goal} is {figures}."
+        else:
+            scope = [] if best.price_origin.is_undated else ["at a dated price"]
+            if best.base.card.vendor == self.maker:
+                scope.append(f"on {self.maker} hardware")
+            text = f"The cheapest way to finish in {goal}, {' '.join(scope)}, is {figures}."
+        return f"{text} Check it first: {display.listing(best.doubts)}." if best.doubts else text
+
+    @property
+    def cheaper_elsewhere(self) -> str | None:
+        if not self.plans or (cheapest := self.plans[0]) is self.lead:
+            return None
+        but = "its price is undated" if cheapest.price_origin.is_undated else "it is another maker's hardware"
+        return f"{cheapest.label} looks cheaper, at {display.usd(cheapest.cost_usd)}, but {but}."
 
 
 class _Offered(NamedTuple):
@@ -185,7 +211,8 @@ def cheapest_plans(run: Scenario, search: Search) -> Plans:
                 "The confidence binds: the best chance of being on time is "
                 f"{display.chance(nearest.on_time_probability)}."
             )
-    return Plans(search, plans, _frontier(fitting), nearest, limit, list(_notes(run, search, options)))
+    notes, maker = list(_notes(run, search, options)), "" if search.vendors else run.card.vendor
+    return Plans(search, plans, _frontier(fitting), nearest, limit, notes, maker)
 
 
 def _options(run: Scenario, search: Search) -> Iterator[_Option]:

@@ -48,9 +48,11 @@ def answer(args: argparse.Namespace) -> Answer:
     found = cheapest_plans(run, Search.build(**fields, only_this_gpu=args.gpu is not None))
     if args.gpu and not args.prices and not (found.plans or found.nearest):
         estimate(run)  # A GPU with no price is a question for the user, not an empty search.
-    lines = [found.sentence, *(columns([_row(plan) for plan in found.plans[:_PLANS_PRINTED]])), *found.notes]
+    rows = columns([_row(plan) for plan in found.in_order_shown[:_PLANS_PRINTED]])
+    lines = [found.sentence, *rows, *filter(None, [found.cheaper_elsewhere]), *found.notes]
     fields = {
         "plans": [plan.as_dict() for plan in found.plans],
+        "recommended": found.lead.as_dict() if found.lead and found.plans else None,
         "nearest": found.nearest and found.nearest.as_dict(),
         "binding_limit": found.binding_limit,
         "notes": found.notes,
@@ -60,8 +62,9 @@ def answer(args: argparse.Namespace) -> Answer:
 
 def _row(plan: Plan) -> tuple[str, ...]:
     remarks = plan.doubts
-    if plan.interrupt_every_hours:
-        remarks.insert(0, f"interrupted every {display.duration(plan.interrupt_every_hours)}")
+    if plan.interrupt_every_hours and plan.interrupt_origin:
+        every = display.duration(plan.interrupt_every_hours)
+        remarks.insert(0, f"interrupted every {every} ({plan.interrupt_origin.kind})")
     on_time = f"{display.chance(plan.on_time_probability)} on time"
     return (
         plan.label,

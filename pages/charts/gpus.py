@@ -87,7 +87,7 @@ def time_against_cost(trade: Tradeoff) -> Chart:
 
 def frontier(found: Plans) -> Chart:
     deadline = found.search.deadline
-    chosen = found.plans[:1] or ([found.nearest] if found.nearest else [])
+    chosen = [found.lead] if found.lead else []
     near = [
         plan for plan in found.frontier if deadline / 300 < plan.wall_hours < deadline * 100
     ] or found.frontier
@@ -127,7 +127,7 @@ def frontier(found: Plans) -> Chart:
         canvas.mark(
             plan.wall_hours,
             plan.cost_usd,
-            "Cheapest" if found.plans else "Nearest",
+            "Our pick" if found.plans else "Nearest",
             "below left" if found.plans else None,
         )
     columns = ("gpu", "gpus", "capacity", "cost_usd", "wall_hours", "on_time_probability")

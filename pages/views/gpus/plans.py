@@ -32,9 +32,9 @@ def draw() -> None:
 
 def _results(found: Plans) -> None:
     layout.answer(found.sentence)
-    best = found.plans[0] if found.plans else found.nearest
+    best, plans = found.lead, found.in_order_shown
     if best:
-        sure = next((plan for plan in found.plans if plan.capacity == "on_demand"), None)
+        sure = next((plan for plan in plans if plan.capacity == "on_demand"), None)
         layout.figures(
             Figure("Likely cost", display.usd(best.cost_usd), f"At {display.rate(best.usd_per_gpu_hour)}"),
             Figure("Wall time", display.duration(best.wall_hours), f"On {display.plural(best.gpus, 'GPU')}"),
@@ -50,6 +50,8 @@ def _results(found: Plans) -> None:
                 f"{sure.gpus:,} × {sure.gpu_name}" if sure else "",
             ),
         )
+    if found.cheaper_elsewhere:
+        layout.note(f"{found.cheaper_elsewhere} It is listed below.")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         SEARCH.text("deadline", width=150)
         SEARCH.text("confidence", width=150)
@@ -59,14 +61,12 @@ def _results(found: Plans) -> None:
     layout.chart(frontier(found), " ".join(found.notes))
     # The run's own GPU is always in view: it is the one that the user can surely get.
     own = next(
-        (plan for plan in found.plans if plan.gpu == state.sheet().run.gpu and plan.capacity == "on_demand"),
+        (plan for plan in plans if plan.gpu == state.sheet().run.gpu and plan.capacity == "on_demand"),
         None,
     )
-    shown = [plan for place, plan in enumerate(found.plans) if place < _PLANS_OFFERED or plan is own] or [
-        best
-    ]
+    shown = [plan for place, plan in enumerate(plans) if place < _PLANS_OFFERED or plan is own] or [best]
     _offers(shown, 0)
-    if others := [plan for plan in found.plans if not any(plan is each for each in shown)]:
+    if others := [plan for plan in plans if not any(plan is each for each in shown)]:
         layout.fold("The other plans", lambda: _offers(others, len(shown)))
     layout.working(best.working(found.search))
 
