@@ -1,7 +1,7 @@
 """The cheapest GPU type, count and capacity that fits in memory and meets a deadline."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
@@ -11,130 +11,22 @@ from costcore.base import display
 from costcore.base.compatibility import keep_old_names
 from costcore.base.errors import InputError, quoted
 from costcore.base.origin import Origin, Source
-from costcore.base.working import Step
 from costcore.catalog.accelerators import Accelerator, accelerators
 from costcore.catalog.prices import Offer, Terms, catalog_price, median_price
-from costcore.estimator import GridEstimate, estimate, estimate_grid
+from costcore.estimator import GridEstimate, estimate_grid
 from costcore.estimator.job import resolve
 from costcore.estimator.moving import on_gpus, portable
-from costcore.estimator.pricing import ASSUMED_RATE, known_quote, on_terms, own_price
+from costcore.estimator.pricing import ASSUMED_RATE, known_quote, on_terms
 from costcore.estimator.quantities import GPUS
 from costcore.estimator.records import YOUR_PRICE, Quote
-from costcore.estimator.scenario import OTHER_TERMS, Scenario
+from costcore.estimator.scenario import Scenario
 from costcore.formulas import Array
 from costcore.planning import odds
+from costcore.planning.plans import Plan, Plans
 from costcore.planning.search import TERMS, Search
 from costcore.planning.tradeoff import rentable_counts
 
 keep_old_names(__name__)
-
-
-@dataclass(frozen=True)
-class Plan:
-    gpu: str
-    gpu_name: str
-    gpus: int
-    capacity: str
-    usd_per_gpu_hour: float
-    price_basis: str
-    cheapest_offer: str
-    cost_usd: float
-    wall_hours: float
-    on_time_probability: float
-    interrupt_every_hours: float | None
-    outside_data: bool
-    base: Scenario = field(repr=False)
-    price_origin: Origin = field(kw_only=True)
-    interrupt_origin: Origin | None = field(kw_only=True)
-
-    @property
-    def label(self) -> str:
-        return f"{self.gpus:,} × {self.gpu_name} {'on spot' if self.capacity == 'spot' else 'on demand'}"
-
-    @property
-    def doubts(self) -> list[str]:
-        reasons = {
-            "its price is undated": self.price_origin.is_undated,
-            "no published run covers this hardware": self.outside_data,
-        }
-        return [reason for reason, holds in reasons.items() if holds]
-
-    @property
-    def run(self) -> Scenario:
-        """The scenario whose estimate is this plan."""
-        return self.base.edit(gpus=self.gpus)
-
-    def is_in_use_by(self, run: Scenario) -> bool:
-        job = resolve(run)
-        planned = (self.gpu, self.gpus, self.capacity, self.usd_per_gpu_hour, self.interrupt_every_hours)
-        return (run.gpu, job.gpus, run.terms, job.price, job.interrupt_every) == planned
-
-    def replaces(self, run: Scenario) -> list[str]:
-        """A sentence for each of the user's own figures that applying this plan would not keep."""
-        words = [
-            f"Your {terms.replace('_', '-')} price of {display.usd(price)} for the {run.card.name} is dropped."
-            for terms in OTHER_TERMS
-            if (price := own_price(run, terms)) and price != own_price(self.base, terms)
-        ]
-        if run.stated_speed != self.base.stated_speed:
-            words.append(f"Your speed on the {run.card.name} is carried over as an MFU.")
-        return words
-
-    def working(self, search: Search) -> list[Step]:
-        chance = odds.working(self.wall_hours, search.deadline, self.on_time_probability)
-        return [chance, *estimate(self.run).working]
-
-    def as_dict(self) -> dict[str, Any]:
-        fields = {name: value for name, value in vars(self).items() if name != "base"}
-        return {name: asdict(value) if isinstance(value, Origin) else value for name, value in fields.items()}
-
-
-@dataclass(frozen=True)
-class Plans:
-    search: Search
-    plans: list[Plan]  # the cheapest count of each GPU type and capacity, cheapest first
-    frontier: list[Plan]  # fitting plans that no other beats on both time and dollars, fastest first
-    nearest: Plan | None
-    binding_limit: str | None
-    notes: list[str]
-    maker: str = ""  # of the run's own GPU, unless the search names its makers
-
-    @cached_property
-    def lead(self) -> Plan | None:
-        """The plan to look at first: the cheapest with a dated price on the run's own maker, where there is one."""
-        return min(self.plans, key=self._remoteness, default=self.nearest)
-
-    @property
-    def in_order_shown(self) -> list[Plan]:
-        """The lead, the plans like it, and then the others; each group cheapest first."""
-        return sorted(self.plans, key=self._remoteness)
-
-    def _remoteness(self, plan: Plan) -> tuple[bool, bool]:
-        return plan.price_origin.is_undated, bool(self.maker) and plan.base.card.vendor != self.maker
-
-    @property
-    def sentence(self) -> str:
-        goal = f"{display.duration(self.search.deadline)} with {display.percent(self.search.confidence)} confidence"
-        if (best := self.lead) is None:
-            return f"No plan qualifies. {self.binding_limit}"
-        figures = f"{best.label}: {display.usd(best.cost_usd)}, likely {display.duration(best.wall_hours)}"
-        if not self.plans:
-            return f"No plan finishes in {goal}. {self.binding_limit} The nearest is {figures}."
-        if best is self.plans[0]:
-            text = f"The cheapest way to finish in {goal} is {figures}."
-        else:
-            scope = [] if best.price_origin.is_undated else ["at a dated price"]
-            if best.base.card.vendor == self.maker:
-                scope.append(f"on {self.maker} hardware")
-            text = f"The cheapest way to finish in {goal}, {' '.join(scope)}, is {figures}."
-        return f"{text} Check it first: {display.listing(best.doubts)}." if best.doubts else text
-
-    @property
-    def cheaper_elsewhere(self) -> str | None:
-        if not self.plans or (cheapest := self.plans[0]) is self.lead:
-            return None
-        but = "its price is undated" if cheapest.price_origin.is_undated else "it is another maker's hardware"
-        return f"{cheapest.label} looks cheaper, at {display.usd(cheapest.cost_usd)}, but {but}."
 
 
 class _Offered(NamedTuple):

@@ -5,7 +5,8 @@ import argparse
 from costcore.base import display
 from costcore.base.errors import InputError
 from costcore.estimator import estimate
-from costcore.planning.cheapest import Plan, cheapest_plans
+from costcore.planning.cheapest import cheapest_plans
+from costcore.planning.plans import Plan
 from costcore.planning.search import Search
 from flopsheet.cli.options import Answer, Parser, columns, given
 from flopsheet.cli.run_options import add_run_options, run_from

@@ -1,7 +1,7 @@
 """Time against dollars."""
 
 from costcore.base import display
-from costcore.planning.cheapest import Plan, Plans
+from costcore.planning.plans import Plan, Plans
 from costcore.planning.tradeoff import Tradeoff
 from pages.charts.axes import ChartAxis, Spec, duration_axis
 from pages.charts.base import BLUE, GREY, LEGEND_ABOVE, TEAL, Canvas, Chart, Columns, hover, literal

@@ -5,7 +5,8 @@ from functools import partial
 import streamlit as st
 
 from costcore.base import display
-from costcore.planning.cheapest import Plan, Plans, cheapest_plans
+from costcore.planning.cheapest import cheapest_plans
+from costcore.planning.plans import Plan, Plans
 from costcore.planning.search import VENDORS, Search
 from flopsheet.runs.price_list import MAX_PRICE_LIST_BYTES, read_price_list
 from flopsheet.tables.conventions import Conventions
