@@ -1,7 +1,7 @@
 """From a pilot's cost to a larger project's: cost = pilot × scale^k."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field
@@ -50,6 +50,7 @@ class ScaleUp(Inputs):
         "Linear"
     )
     pilots: tuple[Pilot, ...] = Field(default=(), max_length=MAX_PILOTS)
+    fitted: bool = False  # k and the pilot cost are the pilots' fit, rounded for their boxes
     loss_law: Annotated[
         str,
         Choice(
@@ -58,6 +59,11 @@ class ScaleUp(Inputs):
             tuple(growth.LOSS_LAWS),
         ),
     ] = "Besiroglu et al. 2024"
+
+    def edit(self, /, **changes: Any) -> Self:
+        """A typed k or pilot cost takes the curve off the fit, and so do other pilots."""
+        implied = {"fitted": False} if changes.keys() & {"k", "pilot_usd", "pilots"} else {}
+        return super().edit(**{**implied, **changes})
 
     def growing(self, grows: str) -> "ScaleUp":
         """Another compute part, with the tuning part as it was."""
@@ -71,7 +77,7 @@ class ScaleUp(Inputs):
         if fit is None:
             return plan
         try:
-            return plan.edit(k=round(fit.k, 2), pilot_usd=display.rounded(fit.pilot_usd, 4))
+            return plan.edit(k=round(fit.k, 2), pilot_usd=display.rounded(fit.pilot_usd, 4), fitted=True)
         except InputError:
             # The forecast reports a fit that the curve cannot follow.
             return plan
@@ -157,7 +163,12 @@ class Forecast:
 
     @property
     def follows_fit(self) -> bool:
-        return self.fit is not None and abs(self.fit.k - self.plan.k) < 0.0051
+        return self.fit is not None and self.plan.fitted
+
+    @property
+    def cost_interval(self) -> tuple[float, float] | None:
+        """The fit's 80% interval, which says nothing about a curve of the user's own."""
+        return self.fit.cost_interval(self.plan.scale) if self.fit and self.follows_fit else None
 
     def curve(self) -> dict[str, Array]:
         plan, scales = self.plan, np.linspace(1, self.plan.scale, 46)
@@ -183,13 +194,14 @@ class Forecast:
                 "Add two or more pilots of different scales to fit it."
             )
         text = f"{fit.pilots} pilots fit k = {fit.k:.2f}"
-        if fit.k_interval and (costs := fit.cost_interval(scale)):
-            text += " (80% interval {:.2f} to {:.2f}), ".format(*fit.k_interval)
-            text += "which puts the cost between {} and {}. ".format(*map(display.usd, costs))
-        else:
+        if fit.k_interval:
+            text += " (80% interval {:.2f} to {:.2f})".format(*fit.k_interval)
+        if costs := self.cost_interval:
+            text += ", which puts the cost between {} and {}. ".format(*map(display.usd, costs))
+        elif self.follows_fit:
             text += "; a third would give an interval. "
-        if not self.follows_fit:
-            text += "The curve uses your own k, not that fit. "
+        else:
+            text += ". The curve uses your own k and pilot cost, not that fit, so it has no interval. "
         if scale <= fit.largest_scale:
             return text + "The forecast lies within the pilots' scales."
         return (
@@ -228,5 +240,10 @@ class Forecast:
 
 
 def forecast(plan: ScaleUp, budget_usd: float) -> Forecast:
+    fit = fit_pilots(plan.pilots)
+    if fit and plan.fitted:
+        # Twelve digits only remove the float noise of the fit.
+        exact = {"k": display.rounded(fit.k, 12), "pilot_usd": display.rounded(fit.pilot_usd, 12)}
+        plan = plan.model_copy(update=exact)
     cost, straight = (float(growth.scaled_cost(plan.pilot_usd, plan.scale, k)) for k in (plan.k, 1.0))
-    return Forecast(plan, budget_usd, cost, straight, fit_pilots(plan.pilots))
+    return Forecast(plan, budget_usd, cost, straight, fit)

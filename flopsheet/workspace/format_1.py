@@ -4,6 +4,7 @@ from typing import Any
 
 from costcore.base.documents import FrozenDefaults, with_defaults
 from costcore.planning.capacity import ASSUMED_JOB_RATE
+from costcore.planning.scale_up import ScaleUp
 from flopsheet.requests.format_1 import SWEEP_DEFAULTS
 from flopsheet.workspace.sheet import Sheet
 
@@ -80,4 +81,10 @@ def sheet_from(stored: dict[str, Any]) -> Sheet:
     capacity = sheet.capacity
     if "interrupt_every" not in stored.get("capacity", {}):
         capacity = capacity.edit(interrupt_origin=ASSUMED_JOB_RATE)
-    return sheet.edit(capacity=capacity)
+    return sheet.edit(capacity=capacity, scale_up=_with_fit_marked(sheet.scale_up))
+
+
+def _with_fit_marked(plan: ScaleUp) -> ScaleUp:
+    """Format 1 knew a fitted curve only by its values."""
+    refitted = plan.with_pilots([dict(pilot) for pilot in plan.pilots])
+    return refitted if (refitted.k, refitted.pilot_usd) == (plan.k, plan.pilot_usd) else plan

@@ -51,7 +51,7 @@ def draw() -> None:
 
 def _controls(ahead: Forecast) -> None:
     def slider(key: str) -> None:
-        binding = bound(key, ahead.plan.k, lambda k: PLAN.set(k=round(k, 2)))
+        binding = bound(key, state.sheet().scale_up.k, lambda k: PLAN.set(k=round(k, 2)))
         st.slider(
             EXPONENT.label,
             float(EXPONENT.low),
@@ -76,7 +76,7 @@ def _parts(ahead: Forecast) -> None:
         "Compute is 6 × parameters × tokens, so its part is 1 when one of them grows and 2 when both do. The tuning "
         "part is positive when larger runs need more attempts, and negative when small pilots take over the tuning."
     )
-    PLAN.choice("grows", apply=lambda grows: state.change(scale_up=plan.growing(grows)))
+    PLAN.choice("grows", apply=lambda grows: state.change(scale_up=state.sheet().scale_up.growing(grows)))
     lit = next((name for name, preset in PRESETS.items() if preset == (plan.grows, plan.k)), None)
     st.pills(
         "Presets, all of them assumptions",

@@ -32,7 +32,7 @@ def exponent_plot(forecast: Forecast, on_release: Callable[[float], object]) -> 
         "budget": forecast.budget_usd,
         "log": plan.axes == "Log",
         "pilots": [[pilot.scale, pilot.cost_usd] for pilot in plan.pilots],
-        "interval": forecast.fit and forecast.fit.cost_interval(plan.scale),
+        "interval": forecast.cost_interval,
         "answered": st.session_state.get("exponent.answered", 0),
     }
     # Registered on each run: the registry belongs to the runtime, which outlives no test.
