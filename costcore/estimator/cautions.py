@@ -48,7 +48,7 @@ def _memory(job: Job) -> Found:
     remedy = "Its activations alone fill the card: shorten the sequence, or choose a larger GPU."
     if job.min_gpus is not None and job.min_gpus < float("inf"):
         remedy = f"The fewest GPUs that would hold it is {int(job.min_gpus):,}."
-    needed, card = display.gib(sum(job.memory_bytes.values())), job.card
+    needed, card = display.gib(job.total_memory_bytes), job.card
     yield (
         Caution.DOES_NOT_FIT,
         f"This run does not fit in memory: it needs at least {needed} per GPU, "

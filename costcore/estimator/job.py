@@ -61,6 +61,10 @@ class Job(Load):
         state = {part: size * share for part, size in memory.STATE_BYTES[self.run.method]._asdict().items()}
         return {**state, "activations": float(self.activation_bytes)}
 
+    @property
+    def total_memory_bytes(self) -> float:
+        return sum(self.memory_bytes.values())
+
     def required_price(self) -> Numbers:
         if self.price is None:
             raise InputError(

@@ -38,6 +38,11 @@ class Line:
     gpu_hours: float
     cost_usd: float
 
+    @property
+    def share(self) -> float:
+        """Of the lines before it."""
+        return self.factor - 1
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -257,7 +262,7 @@ def _memory_per_gpu(job: Job, work: Working) -> dict[str, float]:
         basis += f"; assumed: adapters are {display.percent(memory.ADAPTER_SHARE)} of the weights"
     work.note(
         lambda: Key.MEMORY.step(
-            f"{display.gib(sum(parts.values()))}, of the card's {display.gib(job.card.memory_bytes)}",
+            f"{display.gib(job.total_memory_bytes)}, of the card's {display.gib(job.card.memory_bytes)}",
             "bytes per parameter × parameters / GPUs + activations",
             f"{n(sum(memory.STATE_BYTES[method]))} × {n(shape.total)} / {n(job.gpus)} + "
             f"{display.gib(parts['activations'])}",

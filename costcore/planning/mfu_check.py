@@ -1,6 +1,7 @@
 """Is this speed good? MFU and HFU against real runs, the likely causes, and what a fix would save."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 
 from costcore.base import display
 from costcore.base.errors import InputError
@@ -18,6 +19,15 @@ _ASSUMED_MATMUL_SHARE = 0.85
 _FEW_TOKENS_PER_GPU = 4096
 
 
+class Verdict(StrEnum):
+    """From the lowest MFU to the highest."""
+
+    STARVED = "starved"
+    TYPICAL = "typical"
+    GOOD = "good"
+    IMPLAUSIBLE = "implausible"
+
+
 @dataclass(frozen=True)
 class MfuCheck:
     result: Estimate
@@ -31,7 +41,7 @@ class MfuCheck:
         return float(flops.hfu(self.mfu, self.result.job.per_weight))
 
     @property
-    def bands(self) -> list[tuple[str, float, float]]:
+    def bands(self) -> list[tuple[Verdict, float, float]]:
         """Each verdict, with the MFU at which it starts and ends."""
         edges = [
             0.0,
@@ -40,10 +50,10 @@ class MfuCheck:
             self.ceiling,
             1.0,
         ]
-        return list(zip(("starved", "typical", "good", "implausible"), edges, edges[1:], strict=False))
+        return list(zip(Verdict, edges, edges[1:], strict=False))
 
     @property
-    def verdict(self) -> str:
+    def verdict(self) -> Verdict:
         return next(name for name, _, end in self.bands if min(self.mfu, 1.0) <= end)
 
     @property
@@ -56,7 +66,7 @@ class MfuCheck:
             f"An MFU of {display.percent(self.mfu)} is {self.verdict} for this run on the "
             f"{self.result.job.card.name}."
         )
-        if self.verdict == "implausible":
+        if self.verdict is Verdict.IMPLAUSIBLE:
             return f"{text} Its best matrix products reach about {display.percent(self.ceiling)}."
         if self.mfu < 0.98 * self.typical:
             return (

@@ -47,6 +47,10 @@ class BestModel:
     def loss(self) -> float:
         return float(self.law.loss(self.params, self.tokens))
 
+    @property
+    def tokens_per_parameter(self) -> float:
+        return self.tokens / self.params
+
     def same_compute(self) -> tuple[Array, Array, Array]:
         """Sizes around the best one, the tokens that the same FLOPs give each, and their losses."""
         params = self.params * np.geomspace(1 / 30, 30, 61)

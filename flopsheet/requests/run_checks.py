@@ -10,7 +10,7 @@ from costcore.base import display
 from costcore.estimator import Estimate, estimate, estimate_grid, kernel
 from costcore.estimator.cautions import MOSTLY_WASTED
 from costcore.planning import odds
-from costcore.planning.mfu_check import check_mfu
+from costcore.planning.mfu_check import Verdict, check_mfu
 from costcore.planning.tradeoff import rentable_counts
 
 Severity = Literal["blocking", "warning", "note"]
@@ -59,14 +59,14 @@ def speed(result: Estimate) -> Iterator[Finding]:
         return
     check, usual = check_mfu(result), {run.stated_speed: None}
     mfu, typical = display.percent(check.mfu), display.percent(check.typical)
-    if check.verdict == "implausible":
+    if check.verdict is Verdict.IMPLAUSIBLE:
         problem = f"An MFU of {mfu} beats this GPU's best matrix product ({display.percent(check.ceiling)} of peak)."
         remedy = (
             f"Measure it, or plan on the usual {typical}, which costs "
             f"{display.usd(check.at_typical.likely.cost_usd)}."
         )
         yield Finding("mfu_implausible", "blocking", problem, remedy, usual)
-    elif check.verdict == "starved":
+    elif check.verdict is Verdict.STARVED:
         problem = f"An MFU of {mfu} is starved: {typical} is usual."
         remedy = (
             f"Look first at the {check.causes[0][0].lower()}; reaching the usual MFU saves "

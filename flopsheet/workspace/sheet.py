@@ -56,6 +56,10 @@ class Sheet(Inputs):
     queue: Queue = Queue()
     practice: Practice = Practice()
 
+    @property
+    def left_usd(self) -> float:
+        return max(self.budget - self.spent, 0)
+
     @field_validator("run", "pinned")
     @classmethod
     def _possible_speed(cls, run: Scenario | None) -> Scenario | None:

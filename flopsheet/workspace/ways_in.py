@@ -79,6 +79,15 @@ def without_size(run: Scenario) -> Scenario:
     return run.edit(**unknown, measured_on=run.measured_on, measured_with=setup)
 
 
+def with_tokens_as(run: Scenario, field: str, batch_tokens: float) -> Scenario:
+    """The same tokens as one number, as steps or as a dataset."""
+    tokens = run.total_tokens or 1.0
+    if field != "steps":
+        return run.edit(**{field: tokens})
+    sequences = max(round(batch_tokens / run.context), 1)
+    return run.edit(batch_sequences=sequences, steps=max(round(tokens / (sequences * run.context)), 1))
+
+
 def hours_so_far(run: Scenario) -> float:
     """The GPU-hours that would leave the run's cost as it is. Spot's interruptions come on top of them."""
     return float(kernel.bill(resolve(run.edit(spot=False))).likely_gpu_hours)

@@ -6,6 +6,7 @@ from costcore import Scenario
 from costcore.base import display
 from costcore.estimator.job import Job
 from flopsheet.runs.model_config import MAX_CONFIG_BYTES, read_config
+from flopsheet.workspace.ways_in import with_tokens_as
 from pages.widgets import state, uploads
 from pages.widgets.inputs import Form, bound
 
@@ -58,14 +59,8 @@ def draw(job: Job) -> None:
 
 
 def _tokens(run: Scenario, batch_tokens: float) -> None:
-    tokens = run.total_tokens or 1.0
-
     def restate(amount: str) -> None:
-        if amount == "steps":
-            sequences = max(round(batch_tokens / run.context), 1)
-            RUN.set(batch_sequences=sequences, steps=max(round(tokens / (sequences * run.context)), 1))
-        else:
-            RUN.set(**{amount: tokens})
+        state.change(run=with_tokens_as(run, amount, batch_tokens))
 
     current = next(amount for amount in _AMOUNTS if getattr(run, amount))
     st.selectbox(

@@ -44,7 +44,7 @@ def _bill(result: Estimate) -> None:
                 st.toggle(
                     line.name.capitalize(), **bound(f"{field}.on", own != 0, partial(_switch_line, field))
                 )
-                modelled = f"{display.signed(display.percent(line.factor - 1))}, or type yours"
+                modelled = f"{display.signed(display.percent(line.share))}, or type yours"
                 RUN.text(
                     field,
                     label=f"Your figure for {line.name}",
@@ -76,7 +76,7 @@ def _switch_line(field: str, on: bool) -> None:
 def _memory(result: Estimate) -> None:
     if result.fits is None:
         raise InputError("Memory needs the model's size.")
-    needed = display.gib(sum(result.memory_bytes.values()))
+    needed = display.gib(result.job.total_memory_bytes)
     fewest = display.plural(result.min_gpus or 0, "GPU")
     layout.say(
         result.memory_problem

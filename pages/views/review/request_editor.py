@@ -41,7 +41,7 @@ def _start(with_run: bool, with_sweeps: bool) -> None:
     """A budget and a deadline that were typed on other pages come along."""
     sheet = state.sheet()
     runs = [sheet.run] if with_run else []
-    left, deadline = max(sheet.budget - sheet.spent, 0), sheet.search.deadline
+    left, deadline = sheet.left_usd, sheet.search.deadline
     request = Request.build(
         purpose=purpose_of(sheet.run) if with_run else f"Sweep: {sheet.sweeps[0].name}",
         project=sheet.project,

@@ -22,7 +22,7 @@ def draw() -> None:
     layout.figures(
         Figure("Parameters", display.count(best.params), "Dense, trained in full"),
         Figure(
-            "Tokens", display.count(best.tokens), f"{display.number(best.tokens / best.params)} per parameter"
+            "Tokens", display.count(best.tokens), f"{display.number(best.tokens_per_parameter)} per parameter"
         ),
         Figure(
             "Predicted loss",
