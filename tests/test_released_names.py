@@ -77,7 +77,7 @@ def test_a_name_that_never_existed_is_still_an_error(statement):
 
 
 def test_the_table_loads_only_when_an_old_name_is_asked_for():
-    loaded = "print('costcore.base.old_names' in sys.modules)"
+    loaded = "print('flopsheet.old_names' in sys.modules)"
     code = f"import sys, app, flopsheet.cli.review; {loaded}; import costcore.links; {loaded}"
     assert python("-c", code).split() == ["False", "True"]
 

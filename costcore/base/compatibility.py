@@ -1,8 +1,12 @@
-"""Notices when a name from an earlier release is asked for, and only then loads `old_names`."""
+"""Notices when a name from an earlier release is asked for, and only then loads the table of old names."""
 
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder
+
+# Most old names now belong to the application, so the table does too. No calculation ever loads it.
+_TABLE = "flopsheet.old_names"
 
 
 class OldPathFinder:
@@ -14,9 +18,8 @@ class OldPathFinder:
             return None
         if (present := PathFinder.find_spec(name, path)) and present.origin:
             return None
-        from costcore.base import old_names
-
-        return old_names.find_module(name)
+        spec: ModuleSpec | None = import_module(_TABLE).find_module(name)
+        return spec
 
 
 def keep_old_names(module: str) -> None:
@@ -25,8 +28,6 @@ def keep_old_names(module: str) -> None:
     def look_up(name: str) -> object:
         if name.startswith("__"):
             raise AttributeError(f"module {module!r} has no attribute {name!r}")
-        from costcore.base import old_names
-
-        return old_names.find_attribute(module, name)
+        return import_module(_TABLE).find_attribute(module, name)
 
     vars(sys.modules[module])["__getattr__"] = look_up
