@@ -6,8 +6,8 @@ from typing import Any
 
 from costcore.base import display
 from costcore.base.errors import InputError
-from costcore.planning.cuts import cuts_within
 from costcore.planning.sweep import Axis, Sweep, SweepMonth, price_sweep
+from flopsheet.advice.cuts import cuts_within
 from flopsheet.cli.options import Answer, Parser, given, named_values, read_input, working_lines
 from flopsheet.sweeps import MAX_SWEEP_BYTES, read_sweeps
 from flopsheet.tables.text import read_file

@@ -13,7 +13,7 @@ from costcore.base import display
 from costcore.base.errors import InputError
 from costcore.base.working import Step
 from costcore.formulas import Array
-from costcore.formulas.dominance import dominators
+from flopsheet.compare.dominance import dominators
 from flopsheet.compare.study import BOUNDARIES, Limit, Study
 
 # Our own line: a value this close to a limit could land on its other side in a rerun.

@@ -10,8 +10,8 @@ from costcore.base import display
 from costcore.estimator import Estimate, estimate, estimate_grid, kernel
 from costcore.estimator.cautions import MOSTLY_WASTED
 from costcore.planning import odds
-from costcore.planning.mfu_check import Verdict, check_mfu
 from costcore.planning.tradeoff import rentable_counts
+from flopsheet.advice.mfu_check import Verdict, check_mfu
 
 Severity = Literal["blocking", "warning", "note"]
 

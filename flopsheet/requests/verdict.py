@@ -8,10 +8,10 @@ from typing import Any
 
 from costcore.base import display
 from costcore.estimator import Estimate, estimate
-from costcore.estimator.differences import differences
 from costcore.estimator.moving import on_gpus, with_pin
-from costcore.planning.cuts import cuts_within
 from costcore.planning.sweep import SweepMonth, exceeds
+from flopsheet.advice.cuts import cuts_within
+from flopsheet.advice.differences import differences
 from flopsheet.requests.costing import Costing, cost_request
 from flopsheet.requests.findings import findings_for
 from flopsheet.requests.request import Request

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from costcore.base.errors import InputError, quoted
-from costcore.planning.cuts import Halving
 from costcore.planning.sweep import Sweep
+from flopsheet.advice.cuts import Halving
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator
 from typing import Any
 
 from costcore.base.errors import InputError, quoted
-from costcore.planning.cuts import Halving
+from flopsheet.advice.cuts import Halving
 from flopsheet.sweeps.found import FoundSweep, first_text, whole_number
 
 _METHODS = ("grid", "random", "bayes", "custom")

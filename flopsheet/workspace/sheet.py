@@ -9,11 +9,11 @@ from costcore.estimator.job import resolve
 from costcore.estimator.quantities import BUDGET
 from costcore.estimator.scenario import Scenario
 from costcore.planning.capacity import Capacity
-from costcore.planning.cuts import Halving
-from costcore.planning.ownership import Ownership
 from costcore.planning.scale_up import ScaleUp
 from costcore.planning.search import Search
 from costcore.planning.sweep import MAX_SWEEPS, SPENT, Axis, Sweep
+from flopsheet.advice.cuts import Halving
+from flopsheet.advice.ownership import Ownership
 from flopsheet.budget.entries import PROJECT
 from flopsheet.cluster.setup import Queue
 from flopsheet.compare.study import Study

@@ -4,7 +4,7 @@ import numpy as np
 
 from costcore.base import display
 from costcore.planning.capacity import CapacityChoice
-from costcore.planning.ownership import OwnershipChoice
+from flopsheet.advice.ownership import OwnershipChoice
 from pages.charts.axes import ChartAxis, duration_axis
 from pages.charts.base import BLUE, DASHES, GREY, SERIES, TEAL, Canvas, Chart
 

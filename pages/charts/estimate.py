@@ -9,8 +9,8 @@ from costcore.base import display
 from costcore.base.display import GIB
 from costcore.catalog.grids import Grid
 from costcore.catalog.prices import Offer
-from costcore.planning.mfu_check import MfuCheck
-from costcore.planning.sizes import Neighbours
+from flopsheet.advice.mfu_check import MfuCheck
+from flopsheet.advice.sizes import Neighbours
 from pages.charts.axes import ChartAxis, categories
 from pages.charts.base import (
     BLUE,

@@ -1,7 +1,7 @@
 """The compute-optimal view's chart. The exponent plot is SVG, in widgets/exponent."""
 
 from costcore.base import display
-from costcore.planning.optimal import BestModel
+from flopsheet.advice.optimal import BestModel
 from pages.charts.axes import ChartAxis
 from pages.charts.base import BLUE, Canvas, Chart, hover
 

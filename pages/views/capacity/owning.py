@@ -4,7 +4,7 @@ import streamlit as st
 
 from costcore.base import display
 from costcore.planning.capacity import on_demand_price
-from costcore.planning.ownership import Tariff, choose_ownership
+from flopsheet.advice.ownership import Tariff, choose_ownership
 from pages.charts.capacity import rate_by_use
 from pages.widgets import layout, state
 from pages.widgets.inputs import Form, bound

@@ -4,8 +4,8 @@ import streamlit as st
 
 from costcore import Estimate, Scenario, estimate
 from costcore.base.documents import MAX_DOCUMENT_BYTES
-from costcore.estimator.differences import differences, overheads_differ
 from costcore.estimator.pricing import with_price
+from flopsheet.advice.differences import differences, overheads_differ
 from flopsheet.tables.text import read_document
 from pages.widgets import layout, planning, state, uploads
 from pages.widgets.inputs import button

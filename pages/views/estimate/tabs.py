@@ -9,8 +9,8 @@ from costcore.base import display
 from costcore.catalog import prices
 from costcore.catalog.grids import grids
 from costcore.estimator.energy import on_other_grids
-from costcore.planning.mfu_check import check_mfu
-from costcore.planning.sizes import neighbours
+from flopsheet.advice.mfu_check import check_mfu
+from flopsheet.advice.sizes import neighbours
 from pages.charts import estimate as charts
 from pages.widgets import layout, state
 from pages.widgets.inputs import Form, bound

@@ -4,7 +4,7 @@ import streamlit as st
 
 from costcore import InputError
 from costcore.base import display
-from costcore.planning.optimal import best_model
+from flopsheet.advice.optimal import best_model
 from pages.charts.scale_up import loss_by_size
 from pages.widgets import layout, state
 from pages.widgets.inputs import Form, button

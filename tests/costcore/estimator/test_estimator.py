@@ -6,9 +6,9 @@ from costcore import InputError, Scenario, estimate, estimate_grid
 from costcore.catalog import rows
 from costcore.catalog.accelerators import accelerators
 from costcore.catalog.prices import Offer, catalog_price, median_price
-from costcore.estimator.differences import differences
 from costcore.estimator.moving import on_gpus
 from costcore.formulas import flops, memory
+from flopsheet.advice.differences import differences
 from flopsheet.workspace.ways_in import restated, way_of
 
 RUN = Scenario(params=7e9, tokens=2e12, gpus=256)

@@ -12,13 +12,13 @@ from costcore import InputError, Scenario, estimate
 from costcore.catalog.accelerators import accelerator
 from costcore.formulas.growth import LOSS_LAWS
 from costcore.planning.cheapest import cheapest_plans
-from costcore.planning.cuts import Halving, best_cuts, successive_halving
-from costcore.planning.mfu_check import check_mfu
-from costcore.planning.optimal import best_model
 from costcore.planning.scale_up import ScaleUp, forecast
 from costcore.planning.search import Search
 from costcore.planning.sweep import Axis, Sweep, SweepMonth, price_sweep
 from costcore.planning.tradeoff import tradeoff
+from flopsheet.advice.cuts import Halving, best_cuts, successive_halving
+from flopsheet.advice.mfu_check import check_mfu
+from flopsheet.advice.optimal import best_model
 
 RUN = Scenario(params=7e9, tokens=2e11, gpus=64)
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from costcore import InputError
-from costcore.formulas.dominance import dominators
 from flopsheet.compare.curves import race
+from flopsheet.compare.dominance import dominators
 from flopsheet.compare.examples import ABC, FRONTIERS
 from flopsheet.compare.frontier import compare
 from flopsheet.compare.lifetime import cost, lifetime, relation
