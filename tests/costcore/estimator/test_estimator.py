@@ -8,8 +8,6 @@ from costcore.catalog.accelerators import accelerators
 from costcore.catalog.prices import Offer, catalog_price, median_price
 from costcore.estimator.moving import on_gpus
 from costcore.formulas import flops, memory
-from flopsheet.advice.differences import differences
-from flopsheet.workspace.ways_in import restated, way_of
 
 RUN = Scenario(params=7e9, tokens=2e12, gpus=256)
 
@@ -206,23 +204,6 @@ def test_samples_need_no_model_and_give_an_mfu_with_flops():
     run = Scenario(samples=3.6e6, samples_per_second=1000, gpu="a100", price=2)
     assert (estimate(run).textbook.cost_usd, estimate(run).mfu, estimate(run).fits) == (2, None, None)
     assert estimate(run.edit(flops_per_sample=31.2e9)).mfu == approx(0.1)
-
-
-def test_restating_a_run_keeps_its_cost():
-    for way in ("tokens", "hours"):
-        other = restated(RUN, way, RUN)
-        assert way_of(other) == way
-        assert estimate(other).likely.cost_usd == approx(estimate(RUN).likely.cost_usd, rel=0.005)
-    assert restated(restated(RUN, "samples", RUN), "size", RUN) == RUN
-
-
-def test_differences_list_what_changed():
-    changed = {
-        row.name: row
-        for row in differences(estimate(RUN.edit(price=2)), estimate(RUN.edit(price=3, method="lora")))
-    }
-    assert (changed["Price"].change, changed["Method"].after) == ("+50%", "lora")
-    assert "GPU count" not in changed
 
 
 def test_the_default_price_rule():

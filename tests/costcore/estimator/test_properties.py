@@ -1,41 +1,13 @@
-import base64
 import json
 import math
-import zlib
 
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from costcore import InputError, Scenario, estimate, estimate_grid
-from costcore.catalog.accelerators import accelerators
-from flopsheet.workspace import links
-from flopsheet.workspace.examples import OPENING
-from flopsheet.workspace.sheet import Sheet
-
-
-def between(low, high):
-    return st.floats(math.log(low), math.log(high)).map(lambda x: min(max(math.exp(x), low), high))
-
-
-counts = between(1, 2**20).map(int)
-runs = st.builds(
-    Scenario,
-    params=between(100, 1e13),
-    tokens=between(1, 1e15),
-    gpu=st.sampled_from(list(accelerators())),
-    gpus=counts,
-    price=between(0.01, 100),
-    mfu=st.none() | between(0.001, 1),
-    seq_len=st.none() | between(1, 1e6).map(int),
-    batch_tokens=st.none() | between(1, 1e9),
-    method=st.sampled_from(["full", "lora", "qlora"]),
-    speedups=st.sampled_from([None, None, "8:7.5,32:28"]),
-    interrupt_every=st.none() | between(0.1, 1000),
-    checkpoint_every=st.none() | between(0.01, 100),
-)
+from costcore import estimate, estimate_grid
+from tests.strategies import between, counts, runs
 
 
 @given(runs)
@@ -69,39 +41,3 @@ def test_an_array_equals_its_scalars(run, sizes, gpus):
             (one.likely.cost_usd, one.low.wall_hours), rel=1e-9
         )
         assert grid.fits[row, column] == one.fits
-
-
-@given(runs, runs, between(1, 1e9))
-def test_links_and_files_round_trip(run, pinned, budget):
-    sheet = Sheet(run=run, pinned=pinned, budget=budget)
-    assert links.from_link(f"http://127.0.0.1:8501/gpus?s={links.to_token(sheet)}") == sheet
-    assert Scenario.from_json(run.to_json().encode("utf-16")) == run
-
-
-def test_a_link_carries_the_resolved_price():
-    assert OPENING.run.price is None
-    assert links.from_token(links.to_token(OPENING)).run.price == estimate(OPENING.run).usd_per_gpu_hour
-
-
-def token_of(content):
-    return "1." + base64.urlsafe_b64encode(zlib.compress(content)).decode()
-
-
-@pytest.mark.parametrize(
-    ("token", "words"),
-    [
-        (links.to_token(OPENING)[:-5], "damaged"),
-        ("hello", "damaged"),
-        ("1.é", "damaged"),
-        ("7." + links.to_token(OPENING)[2:], "upgrade"),
-        (token_of(b" " * 5_000_000), "damaged"),
-        (token_of(b"[" * 100_000), "damaged"),
-        (token_of(b'{"run": {"params": 7e9, "tokens": -1}}'), "run.tokens"),
-        (token_of(b'{"run": {"model": "../secret.json", "tokens": 1}}'), "not a preset"),
-        ("1." + "A" * 40_000, "limit"),
-    ],
-    ids=range(9),
-)
-def test_a_damaged_link_says_so(token, words):
-    with pytest.raises(InputError, match=words):
-        links.from_token(token)

@@ -7,7 +7,6 @@ from pytest import approx
 from costcore import Scenario, estimate
 from costcore.formulas import interruptions
 from costcore.planning.capacity import Capacity, choose_capacity
-from flopsheet.advice.ownership import Ownership, choose_ownership
 from flopsheet.workspace import examples
 
 JOB = Capacity(work=100, gpus=8, price=2.5, spot_price=1, checkpoint_takes=0.05, restart_takes=0.25)
@@ -80,22 +79,3 @@ def test_the_presets_show_both_lessons():
     }
     assert ratios["One of a sweep's small runs"] < 0.5
     assert ratios["A rarely saved final run"] > 1
-
-
-def test_reserved_and_owned_capacity():
-    inputs = Ownership(
-        share_used=0.125,
-        discount=0.2,
-        reserved_price=2,
-        purchase_usd=35_040,
-        life_years=4,
-        usd_per_kwh=0.1,
-        idle_power=0.2,
-    )
-    choice = choose_ownership(inputs, RUN.edit(watts=1000, pue=1, grid=500), 64, 5)
-    # Owned: $1 an hour of capital and 2 cents of idle power all day, and 8 cents more while working.
-    assert [choice.rate(tariff) for tariff in choice.tariffs] == approx([4, 16, 1.02 / 0.125 + 0.08])
-    assert choice.reserved.break_even(choice.on_demand) == 0.5
-    assert choice.owned.break_even(choice.on_demand) == approx(1.02 / 3.92)
-    assert choice.idle_usd(choice.reserved) == approx(0.875 * 64 * 730 * 2)
-    assert choice.idle_co2e_kg == approx(0.875 * 64 * 730 * 0.2 * 0.5)

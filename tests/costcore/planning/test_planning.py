@@ -1,10 +1,5 @@
-import itertools
-import math
-
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from pytest import approx
 from scipy import stats
 
@@ -14,11 +9,8 @@ from costcore.formulas.growth import LOSS_LAWS
 from costcore.planning.cheapest import cheapest_plans
 from costcore.planning.scale_up import ScaleUp, forecast
 from costcore.planning.search import Search
-from costcore.planning.sweep import Axis, Sweep, SweepMonth, price_sweep
+from costcore.planning.sweep import Sweep, SweepMonth, price_sweep
 from costcore.planning.tradeoff import tradeoff
-from flopsheet.advice.cuts import Halving, best_cuts, successive_halving
-from flopsheet.advice.mfu_check import check_mfu
-from flopsheet.advice.optimal import best_model
 
 RUN = Scenario(params=7e9, tokens=2e11, gpus=64)
 
@@ -43,15 +35,6 @@ def test_three_pilots_give_students_interval():
         stats.linregress(np.log(scales), np.log(costs)),
     )
     assert fit.k_interval == approx(stats.t.interval(0.8, 1, line.slope, line.stderr))
-
-
-@pytest.mark.parametrize("law", LOSS_LAWS)
-def test_the_best_model_spends_the_budget_and_beats_its_neighbours(law):
-    best = best_model(RUN, 50_000, law)
-    assert best.priced.likely.cost_usd == approx(50_000, rel=1e-5)
-    params, tokens, losses = best.same_compute()
-    assert 6 * params * tokens == approx(best.flops)
-    assert best.loss == approx(losses.min())
 
 
 def test_chinchillas_compute_gives_about_chinchillas_size():
@@ -134,39 +117,6 @@ def test_no_plan_names_the_limit_that_binds(run, search, limit, has_nearest):
     assert limit in found.sentence
 
 
-def test_the_mfu_check():
-    verdicts = [check_mfu(estimate(RUN.edit(mfu=mfu))).verdict for mfu in (0.15, 0.4, 0.55, 0.85)]
-    assert verdicts == ["starved", "typical", "good", "implausible"]
-    check = check_mfu(estimate(RUN.edit(mfu=0.15)))
-    assert check.saving_usd == approx(check.result.likely.cost_usd * (1 - 0.15 / check.typical))
-
-
-def axes_of(counts, locks=()):
-    return tuple(
-        Axis(name=f"axis {place}", count=count, locked=place in locks) for place, count in enumerate(counts)
-    )
-
-
-@given(
-    st.lists(st.integers(1, 7), min_size=1, max_size=4),
-    st.sets(st.integers(0, 3), max_size=2),
-    st.integers(0, 300),
-)
-def test_the_first_cut_keeps_as_many_runs_as_brute_force(counts, locks, room):
-    choices = [[count] if place in locks else range(1, count + 1) for place, count in enumerate(counts)]
-    sizes = [math.prod(grid) for grid in itertools.product(*choices) if math.prod(grid) <= room]
-    room = min(room, math.prod(counts) - 1)
-    cuts = best_cuts(axes_of(counts, locks), room)
-    assert [math.prod(cut) for cut in cuts[:1]] == sorted(size for size in sizes if size <= room)[-1:]
-    assert all(keep in allowed for cut in cuts for keep, allowed in zip(cut, choices, strict=True))
-
-
-def test_a_trillion_runs_are_counted_and_cut_without_being_listed():
-    month = SweepMonth((price_sweep(Sweep(axes=axes_of([1000] * 4), gpu_hours=1, price=1)),), 1e9)
-    assert month.runs == 10**12
-    assert 0.99e9 <= math.prod(best_cuts(month.sweeps[0].sweep.axes, month.affordable_runs(0))[0]) <= 1e9 + 1
-
-
 def test_several_sweeps_share_what_is_left():
     first = price_sweep(Sweep(runs=10, gpu_hours=10, price=2, failed_share="25%"))
     second = price_sweep(Sweep(runs=100), estimate(Scenario(gpu_hours=5, price=2)))
@@ -176,9 +126,3 @@ def test_several_sweeps_share_what_is_left():
 
 def test_spending_exactly_the_budget_fits():
     assert SweepMonth((price_sweep(Sweep(runs=3, gpu_hours=0.1, price=1)),), 0.3).fits
-
-
-def test_successive_halving():
-    # 27 runs to a ninth, 9 on to a third, 3 to the end: 3 + 2 + 2 full runs.
-    halved = successive_halving(price_sweep(Sweep(runs=27, gpu_hours=1, price=10)), Halving())
-    assert halved.cost_usd == approx(70)

@@ -1,0 +1,41 @@
+import itertools
+import math
+
+from hypothesis import given
+from hypothesis import strategies as st
+from pytest import approx
+
+from costcore.planning.sweep import Axis, Sweep, SweepMonth, price_sweep
+from flopsheet.advice.cuts import Halving, best_cuts, successive_halving
+
+
+def axes_of(counts, locks=()):
+    return tuple(
+        Axis(name=f"axis {place}", count=count, locked=place in locks) for place, count in enumerate(counts)
+    )
+
+
+@given(
+    st.lists(st.integers(1, 7), min_size=1, max_size=4),
+    st.sets(st.integers(0, 3), max_size=2),
+    st.integers(0, 300),
+)
+def test_the_first_cut_keeps_as_many_runs_as_brute_force(counts, locks, room):
+    choices = [[count] if place in locks else range(1, count + 1) for place, count in enumerate(counts)]
+    sizes = [math.prod(grid) for grid in itertools.product(*choices) if math.prod(grid) <= room]
+    room = min(room, math.prod(counts) - 1)
+    cuts = best_cuts(axes_of(counts, locks), room)
+    assert [math.prod(cut) for cut in cuts[:1]] == sorted(size for size in sizes if size <= room)[-1:]
+    assert all(keep in allowed for cut in cuts for keep, allowed in zip(cut, choices, strict=True))
+
+
+def test_a_trillion_runs_are_counted_and_cut_without_being_listed():
+    month = SweepMonth((price_sweep(Sweep(axes=axes_of([1000] * 4), gpu_hours=1, price=1)),), 1e9)
+    assert month.runs == 10**12
+    assert 0.99e9 <= math.prod(best_cuts(month.sweeps[0].sweep.axes, month.affordable_runs(0))[0]) <= 1e9 + 1
+
+
+def test_successive_halving():
+    # 27 runs to a ninth, 9 on to a third, 3 to the end: 3 + 2 + 2 full runs.
+    halved = successive_halving(price_sweep(Sweep(runs=27, gpu_hours=1, price=10)), Halving())
+    assert halved.cost_usd == approx(70)
