@@ -1,9 +1,10 @@
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from costcore.catalog import prices
 from flopsheet.cli import main
 
 settings.register_profile(
@@ -49,3 +50,23 @@ def flopsheet(capsys):
         return Finished(status, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def raise_prices(monkeypatch):
+    """Call it to add a cent to every offer in the catalog, as a price update would."""
+
+    def update():
+        dearer = tuple(
+            replace(
+                offer,
+                on_demand=offer.on_demand and offer.on_demand + 0.01,
+                spot=offer.spot and offer.spot + 0.01,
+            )
+            for offer in prices.offers()
+        )
+        monkeypatch.setattr(prices, "offers", lambda: dearer)
+        prices.catalog_price.cache_clear()
+
+    yield update
+    prices.catalog_price.cache_clear()

@@ -126,3 +126,31 @@ def test_several_sweeps_share_what_is_left():
 
 def test_spending_exactly_the_budget_fits():
     assert SweepMonth((price_sweep(Sweep(runs=3, gpu_hours=0.1, price=1)),), 0.3).fits
+
+
+def test_the_forecast_uses_the_unrounded_fit_and_lies_in_its_interval():
+    pilots = [{"scale": scale, "cost_usd": cost} for scale, cost in ((1, 100), (2, 235), (4, 553))]
+    ahead = forecast(ScaleUp(scale=100).with_pilots(pilots), 5000)
+    line = stats.linregress(np.log([1, 2, 4]), np.log([100, 235, 553]))
+    assert ahead.cost_usd == approx(np.exp(line.intercept) * 100**line.slope)
+    assert ahead.cost_interval[0] < ahead.cost_usd < ahead.cost_interval[1]
+
+
+def test_a_dated_price_on_the_runs_own_maker_leads_and_the_list_stays_cheapest_first():
+    run = Scenario(model="llama-2-7b", tokens=2e12)
+    found = cheapest_plans(run, Search())
+    assert (found.plans[0].gpu, found.lead.gpu) == ("tpu-v6e", "b200")
+    assert (
+        "TPU v6e (Trillium) on spot looks cheaper, at $56.9k, but its price is undated"
+        in found.cheaper_elsewhere
+    )
+    assert cheapest_plans(run.edit(gpu="mi300x"), Search()).lead.gpu == "mi355x"
+    assert cheapest_plans(run, Search(vendors=["NVIDIA", "AMD"])).lead.gpu == "mi355x"
+
+
+def test_a_plan_keeps_no_assumption_as_the_users_own():
+    found = cheapest_plans(RUN, Search(capacity="spot"))
+    origins = estimate(found.lead.run).origins
+    assert (origins["price"].kind, origins["interrupt_every"].kind) == ("catalog", "assumed")
+    assert found.lead.is_in_use_by(found.lead.run)
+    assert not found.lead.is_in_use_by(RUN)

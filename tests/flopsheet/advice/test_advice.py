@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from pytest import approx
 
@@ -7,6 +8,7 @@ from flopsheet.advice.differences import differences
 from flopsheet.advice.mfu_check import check_mfu
 from flopsheet.advice.optimal import best_model
 from flopsheet.advice.ownership import Ownership, choose_ownership
+from flopsheet.advice.sizes import neighbours
 
 RUN = Scenario(params=7e9, tokens=2e11, gpus=64)
 
@@ -53,3 +55,13 @@ def test_differences_list_what_changed():
     }
     assert (changed["Price"].change, changed["Method"].after) == ("+50%", "lora")
     assert "GPU count" not in changed
+
+
+@pytest.mark.parametrize("speed", [{}, {"mfu": 0.3}, {"tokens_per_second": 7000}, {"sustained_tflops": 300}])
+def test_the_charts_band_is_the_headlines_range_at_the_run_itself(speed):
+    result = estimate(RUN.edit(**speed))
+    around = neighbours(result)
+    here = around.own_row, np.argmin(abs(around.x - around.own_x))
+    assert (around.grid.low.cost_usd[here], around.grid.high.cost_usd[here]) == approx(
+        (result.low.cost_usd, result.high.cost_usd)
+    )

@@ -123,3 +123,18 @@ def test_a_bare_run_is_named_alike_from_a_file_and_a_link():
     link = links.to_address("", examples.OPENING.edit(run=run))
     requests = (request_from_file(run.to_json(), "run.json"), request_from_link(f"http://127.0.0.1/{link}"))
     assert [request.purpose for request in requests] == ["Train 7B parameters on 200B tokens"] * 2
+
+
+def test_a_saved_spot_request_outlives_a_price_update(flopsheet, tmp_path, raise_prices):
+    file = tmp_path / "request.json"
+    saved = flopsheet(
+        "review --json --params 7B --tokens 200B --gpu a100 --gpus 64 --capacity spot --save", file
+    )
+    raise_prices()
+    assert flopsheet("review --json", file).json["cost_usd"] == saved.json["cost_usd"] == approx(27_848.2485)
+
+
+def test_switching_a_requests_capacity_keeps_a_typed_price_with_its_terms():
+    request = Request(runs=[Scenario(params=7e9, tokens=2e11, gpu="a100", price=3)]).on("spot")
+    prices = [review(each).costing.runs[0].usd_per_gpu_hour for each in (request, request.on("on-demand"))]
+    assert prices == [1.065, 3]

@@ -1,0 +1,223 @@
+"""An assumption never passes for the user's own figure, and nothing that they typed is lost."""
+
+import json
+
+import pytest
+
+from costcore import Scenario
+from costcore.catalog.accelerators import accelerators
+from costcore.catalog.models import preset_rows
+from flopsheet.workspace.sheet import Sheet
+from tests.pages.driver import Visitor
+from tests.test_stored_formats import text_of
+
+MORE = "More about the run"
+OPENING_RANGE = "80% range $191k to $447k"
+LLAMA_70B = {
+    "model_type": "llama",
+    "hidden_size": 8192,
+    "num_hidden_layers": 80,
+    "num_attention_heads": 64,
+    "num_key_value_heads": 8,
+    "intermediate_size": 28_672,
+    "vocab_size": 128_256,
+}
+
+
+def box(visitor, key):
+    return visitor.app.text_input(key=key).value
+
+
+def test_each_origin_stands_beside_its_value():
+    visitor = Visitor()
+    assert "Price: $3.8723 per GPU-hour (catalog); MFU: 42.8% (assumed)" in visitor.text
+    assert "Catalog: median of 15 on-demand offers, 2026-08-20 to 2026-08-22." in visitor.text
+    # The catalog's own figure, typed, is the user's.
+    visitor.set("run.price", "3.8723").set("way", "tokens").set("run.tokens_per_second", "7000")
+    assert "Price: $3.8723 per GPU-hour (typed)" in visitor.text
+    assert "Measured on 256 × H100 SXM, with 7B parameters." in Visitor(sheet=visitor.sheet).text
+
+
+@pytest.mark.parametrize("way", ["tokens", "hours"])
+def test_choosing_a_way_in_asks_for_its_speed_and_changes_nothing(way):
+    visitor = Visitor().set("way", way)
+    for each in (visitor, Visitor(sheet=visitor.sheet)):
+        assert OPENING_RANGE in each.text
+        assert "Not given yet" in each.text
+        assert each.sheet.run.stated_speed is None
+        assert each.app.selectbox(key="way").value == way
+
+
+def test_a_placeholder_for_samples_is_called_one_and_keeps_the_wide_range():
+    visitor = Visitor().set("way", "samples")
+    assert "assumed: a placeholder" in visitor.text
+    assert "× 0.662 to 1.55" in visitor.text
+    assert "× 0.9 to 1.35" in visitor.set("run.samples_per_second", "1500").text
+
+
+def test_no_gpu_or_preset_is_refused_for_a_speed_that_nobody_typed():
+    visitor = Visitor().set("way", "tokens").set("run.price", "2")
+    for gpu in accelerators():
+        assert (visitor.set("gpu", gpu).errors, visitor.sheet.run.gpu) == ([], gpu)
+    visitor.set("gpu", "t4")
+    for id_, row in preset_rows().items():
+        assert (visitor.set("model", id_).errors, visitor.sheet.run.model.name) == ([], row["name"])
+
+
+def test_the_next_speed_is_priced_on_the_gpu_and_config_that_were_chosen():
+    visitor = Visitor().set("way", "tokens").set("gpu", "a100-sxm-80")
+    visitor.unfold(MORE).upload("config", "config.json", json.dumps(LLAMA_70B))
+    assert (visitor.errors, visitor.sheet.run.model.params_total) == ([], 70_553_706_496)
+    visitor.set("run.tokens_per_second", "300")
+    assert "Measured on 256 × A100 SXM 80GB, with your llama model." in visitor.text
+    assert "2e12 / 300 / 3,600 s = 1,851,852 GPU-hours" in visitor.text
+
+
+def test_a_speed_may_be_typed_for_a_model_of_unknown_size():
+    visitor = Visitor().set("run.mfu", "40").set("way", "tokens").set("model", "unsized")
+    assert "placeholder" in visitor.text
+    assert visitor.set("run.tokens_per_second", "2M").figures["FLOPs"] == "unknown"
+    assert not visitor.errors
+
+
+def test_known_hours_hold_on_whichever_count_is_typed():
+    visitor = Visitor().set("way", "hours").set("run.gpu_hours", "1000").set("run.gpus", "8")
+    figures = visitor.set("run.price", "2").figures
+    assert (figures["GPU-hours"], figures["Likely cost"]) == ("1,000", "$2,000")
+
+
+def test_downtime_is_not_counted_twice_in_known_hours():
+    visitor = Visitor().tab("estimate", "Textbook to bill").set("run.downtime_overhead", "30%")
+    assert visitor.figures["Likely cost"] == visitor.set("way", "hours").figures["Likely cost"] == "$340k"
+    assert visitor.set("run.gpu_hours", visitor.figures["GPU-hours"]).figures["Likely cost"] == "$340k"
+    assert "Your own figure for downtime is not added" in visitor.text
+
+
+@pytest.mark.parametrize("order", [("run.mfu", "run.gpus"), ("run.gpus", "run.mfu")])
+def test_an_mfu_and_a_count_in_either_order(order, flopsheet):
+    visitor = Visitor().set("run.params", "1B").set("run.tokens", "1T").set("run.price", "2")
+    visitor.set("gpu", "a100-sxm-80")
+    for key in order:
+        visitor.set(key, {"run.mfu": "40", "run.gpus": "8"}[key])
+    assert visitor.figures["Likely cost"] == "$38.6k"
+    assert (
+        "$38.6k" in flopsheet("estimate --params 1B --tokens 1T --gpu a100 --price 2 --mfu 40% --gpus 8").out
+    )
+
+
+def test_a_measured_speed_is_carried_to_another_gpu_until_it_is_claimed_for_it():
+    visitor = Visitor().set("run.params", "8B").set("way", "tokens").set("run.tokens_per_second", "7000")
+    measured = visitor.figures["Wall time"]
+    assert visitor.set("gpu", "b200").figures["Wall time"] != measured
+    assert "measured on 256 × H100 SXM, with 8B parameters. It is carried" in visitor.text
+    assert "× 0.662 to 1.55" in visitor.text
+    assert visitor.click("measured_here").figures["Wall time"] == measured
+    assert "× 0.9 to 1.35" in visitor.text
+
+
+def test_a_mixture_of_experts_stays_one_when_its_size_is_typed():
+    visitor = Visitor().set("model", "qwen3-30b-a3b").set("run.params", "30B")
+    # 3.35B of its 30.5B parameters are active.
+    assert visitor.figures["FLOPs"] == "3.95 × 10²²"
+    assert box(visitor, "run.active_share") == "11%"
+    assert visitor.set("run.active_share", "").figures["FLOPs"] == "3.6 × 10²³"
+
+
+def test_every_way_keeps_what_was_typed_in_it_even_across_a_reload():
+    visitor = Visitor().set("run.params", "3B").set("run.mfu", "33")
+    visitor.set("way", "tokens").set("run.tokens_per_second", "7000").set("run.measured_on", "8")
+    visitor.set("way", "hours").set("run.gpu_hours", "1000")
+    visitor.set("way", "samples").set("run.samples", "2M").set("run.samples_per_second", "99")
+    visitor = Visitor(sheet=visitor.sheet).set("way", "size")
+    assert (box(visitor, "run.params"), box(visitor, "run.mfu")) == ("3B", "33%")
+    visitor.set("way", "tokens")
+    assert (box(visitor, "run.tokens_per_second"), box(visitor, "run.measured_on")) == ("7,000", "8")
+    assert box(visitor.set("way", "hours"), "run.gpu_hours") == "1,000"
+    visitor.set("way", "samples")
+    assert (box(visitor, "run.samples"), box(visitor, "run.samples_per_second")) == ("2M", "99")
+
+
+@pytest.mark.parametrize(("way", "key"), [("tokens", "run.tokens_per_second"), ("hours", "run.gpu_hours")])
+def test_emptying_a_speed_asks_for_it_again(way, key):
+    visitor = Visitor().set("way", way).set(key, "5000").set(key, "")
+    assert (visitor.errors, visitor.app.selectbox(key="way").value) == ([], way)
+    assert OPENING_RANGE in visitor.text
+
+
+def test_a_typed_price_outlives_a_change_of_gpu_and_a_plan_says_when_it_drops_it():
+    visitor = Visitor("gpus").set("run.price", "9").set("gpu", "a100-sxm-80")
+    assert "Your price. Empty the box for the catalog's $2.04 for the A100 SXM 80GB." in visitor.text
+    visitor.tab("gpus", "The cheapest plan").click("apply.0")
+    assert "on-demand price of $9 for the A100 SXM 80GB is dropped" in visitor.app.toast[0].value.replace(
+        "\\", ""
+    )
+
+
+def test_a_typed_price_stays_with_its_terms():
+    visitor = Visitor("capacity").set("run.price", "3").set("capacity.spot_price", "1")
+    assert "$1 against $3 an hour" in [metric.delta.replace("\\", "") for metric in visitor.app.metric]
+    visitor.go("estimate").tab("estimate", "Textbook to bill").unfold("Checkpoints and interruptions")
+    assert box(visitor.set("run.interrupt_every", "12h"), "run.price") == "$1"
+    assert box(visitor.click("on_demand"), "run.price") == "$3"
+
+
+def test_applying_a_spot_plan_leaves_the_next_search_and_capacity_in_step():
+    def searching():
+        sheet = Sheet(run=Scenario(model="llama-2-7b", tokens=2e12, gpus=256))
+        return Visitor("gpus", sheet).tab("gpus", "The cheapest plan")
+
+    applied = searching()
+    planned = applied.figures["Likely cost"]
+    assert "on spot" in applied.click("apply.0").app.toast[0].value
+    assert f"expect {planned} and" in applied.go("capacity").text
+    applied.go("gpus").set("search.deadline", "3d")
+    assert applied.figures == searching().set("search.deadline", "3d").figures
+    assert "looks cheaper, at $156k" in applied.text
+
+
+def test_the_opening_run_has_one_spot_price_and_one_chance_of_being_late():
+    visitor = Visitor()
+    assert "The chance of finishing in 14 days is 66%" in visitor.text
+    assert "the chance of finishing in 14 days is 66%" in visitor.go("gpus").text
+    assert (
+        "$4.34/GPU-hour (catalog" in visitor.tab("gpus", "The cheapest plan").unfold("The other plans").text
+    )
+    assert "Spot does not pay" in visitor.go("capacity").text
+    assert "Spot costs $4.34/GPU-hour (catalog" in visitor.text
+    assert visitor.app.metric[3].delta == "On demand: 34%"
+
+
+def test_a_job_typed_by_hand_is_the_job_on_both_tabs():
+    visitor = Visitor("capacity").set("examples.capacity", "100 hours, by hand")
+    assert "For 8 × H100 SXM at $2.50/GPU-hour" in visitor.tab("capacity", "Reserved or owned").text
+
+
+def test_the_pilots_interval_goes_when_their_curve_is_typed_over():
+    visitor = Visitor("scale_up").set("examples.scale_up", "Three invented pilots")
+    assert "puts the cost between" in visitor.text
+    assert "puts the cost between" not in visitor.set("scale_up.pilot_usd", "3000").text
+    assert "puts the cost between" in visitor.unfold("Fit k to your pilots").click("refit").text
+
+
+def test_no_count_is_recommended_for_a_run_that_no_count_holds():
+    visitor = Visitor("gpus", Sheet(run=Scenario(model="llama-3.1-405b", tokens=1e11, seq_len=131_072)))
+    assert visitor.figures["Cheapest on time"] == "none"
+    assert "none is recommended" in visitor.text
+    assert "use_count" not in [button.key for button in visitor.app.button]
+
+
+def test_the_table_names_two_uploaded_models_and_marks_the_one_that_does_not_fit():
+    visitor = Visitor().set("run.gpus", "8").unfold(MORE)
+    visitor.upload("config", "config.json", json.dumps({**LLAMA_70B, "num_hidden_layers": 4})).click("pin")
+    visitor.upload("config", "config.json", json.dumps(LLAMA_70B))
+    assert (
+        "| Model | your llama model: 5.52B, 4 layers, 8,192 wide | your llama model: 70.6B, 80 layers"
+        in visitor.text
+    )
+    assert "| Memory | fits | does not fit |" in visitor.text
+
+
+def test_a_link_in_format_1_keeps_its_own_rate_on_capacity_and_says_so():
+    visitor = Visitor("capacity", token=text_of("links.txt").split()[1].partition("s=")[2])
+    assert "interrupted every 24 hours (assumed" in visitor.text
+    assert "interrupted every 5.25 hours (assumed" in visitor.click("capacity.reset").text
