@@ -1,0 +1,111 @@
+"""Two seeded properties: the order of edits does not matter, and every page tells of one run alike."""
+
+import random
+import re
+
+import pytest
+
+from costcore import Scenario
+from flopsheet.requests.request import Request
+from flopsheet.workspace.sheet import Sheet
+from pages.widgets import layout
+from tests.pages.driver import Visitor, plain
+
+SEEDS = range(6)
+HARDWARE = {
+    "gpu": ["a100-sxm-80", "h200", "b200"],
+    "run.gpus": ["8", "64", "1024"],
+    "run.price": ["2", "5.5"],
+    "run.downtime_overhead": ["30%"],
+    "run.interrupt_every": ["12h", "3d"],
+    "run.checkpoint_every": ["1h"],
+}
+MODEL = {"run.params": ["1B", "3B"], "run.tokens": ["50B", "1T"], "run.seq_len": ["2048"]}
+# A measured rate is a statement about the GPU and model in the boxes, so those are filled before it.
+WAYS = {
+    "size": ({}, {**HARDWARE, **MODEL, "run.mfu": ["25", "40"], "run.batch_tokens": ["4M"]}),
+    "hours": ({}, {**HARDWARE, "run.gpu_hours": ["1000"], "run.measured_on": ["", "16"]}),
+    "tokens": (
+        {"gpu": "h200", "run.params": "3B"},
+        {
+            **{key: values for key, values in (HARDWARE | MODEL).items() if key not in ("gpu", "run.params")},
+            "run.tokens_per_second": ["7000"],
+            "run.measured_on": ["", "16"],
+        },
+    ),
+}
+
+
+@pytest.fixture(autouse=True)
+def _no_pause(monkeypatch):
+    monkeypatch.setattr(layout, "_PAINT_SECONDS", 0)
+
+
+def opened(sheet=None):
+    visitor = Visitor(sheet=sheet).tab("estimate", "Textbook to bill")
+    return visitor.unfold("More about the run").unfold("Checkpoints and interruptions")
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_any_order_of_the_same_edits_gives_the_same_answer(seed):
+    rng, way = random.Random(seed), list(WAYS)[seed % len(WAYS)]
+    first, choices = WAYS[way]
+    edits = [(key, rng.choice(values)) for key, values in choices.items()]
+
+    def answer(order, reload_after):
+        visitor = opened().set("way", way)
+        for place, (key, value) in enumerate([*first.items(), *order]):
+            assert not visitor.set(key, value).errors
+            if place == reload_after:
+                visitor = opened(visitor.sheet)
+        return plain(visitor.app.markdown[0].value), visitor.figures
+
+    shuffled = rng.sample(edits, len(edits))
+    assert answer(shuffled, None) == answer(shuffled[::-1], rng.randrange(len(edits)))
+
+
+def some_run(rng):
+    speed = rng.choice([{}, {"mfu": 0.3}, {"tokens_per_second": 2500, "measured_on": 8}])
+    return Scenario(
+        params=rng.choice([1e9, 7e9]),
+        tokens=rng.choice([2e11, 1e12]),
+        gpu=rng.choice(["a100", "h100", "b200"]),
+        gpus=rng.choice([64, 256]),
+        price=rng.choice([None, 1.25]),
+        spot=True,
+        interrupt_every=rng.choice([None, 6.0]),
+        checkpoint_every=rng.choice([None, 2.0]),
+        **speed,
+    )
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_every_page_gives_one_run_the_same_price_interruption_rate_and_odds(seed):
+    run = some_run(random.Random(seed))
+    visitor = Visitor(sheet=Sheet(run=run))
+    # A deadline of the likely time itself keeps the odds away from "under 1%" and "over 99%".
+    deadline = visitor.figures["Wall time"]
+    visitor.go("gpus").set("search.deadline", deadline)
+    cost = visitor.go("estimate").figures["Likely cost"]
+    rate = re.search(r"Spot interruptions: one every ([\d.]+ \w+)", visitor.text)[1]
+    on_time = int(re.search(r"chance of finishing in .*? is (\d+)%", visitor.text)[1])
+
+    assert f"and cost {cost}." in visitor.go("gpus").text
+    assert f"is {on_time}%." in visitor.text
+
+    assert f"expect {cost} and" in visitor.go("capacity").text
+    assert f"interrupted every {rate} (" in visitor.app.main.caption[0].value
+    assert visitor.figures[f"Chance to miss {deadline}"] == f"{100 - on_time}%"
+
+    # The search, held to the run's own count, must find the run itself.
+    sheet = visitor.sheet
+    search = sheet.search.edit(only_this_gpu=True, capacity="spot", max_gpus=run.gpus, confidence=0.999)
+    plans = Visitor("gpus", sheet.edit(search=search)).tab("gpus", "The cheapest plan")
+    assert (plans.figures["Likely cost"], plans.figures["Chance on time"]) == (cost, f"{on_time}%")
+    assert f"interrupted every {rate} (" in plans.app.main.caption[-1].value
+
+    request = Request(runs=[run], capacity="spot", deadline=search.deadline)
+    reviewed = Visitor("review", sheet.edit(request=request))
+    assert reviewed.figures["Likely cost"] == cost
+    assert f"one every {rate}" in reviewed.text
+    assert f"{deadline} is {on_time}%." in reviewed.text
