@@ -39,7 +39,7 @@ def write_sacct(path: Path, rows: int) -> None:
             for name, moment in (("Submit", submit), ("Start", start), ("End", start + seconds))
         },
         "Elapsed": [
-            f"{f'{s // 86_400}-' * (s >= 86_400)}{s // 3600 % 24:02}:{s // 60 % 60:02}:{s % 60:02}"
+            f"{f'{s // 86_400}-' if s >= 86_400 else ''}{s // 3600 % 24:02}:{s // 60 % 60:02}:{s % 60:02}"
             for s in seconds.tolist()
         ],
         "Timelimit": "3-00:00:00",

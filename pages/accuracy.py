@@ -30,7 +30,7 @@ def every_run() -> None:
                 "80% range": f"{display.count(ours.low)} to {display.count(ours.high)}",
                 "Our error": 100 * ours.error,
                 "6ND's error": 100 * run.baseline_error,
-                "Hours": run.quality + ", steps only" * run.step_time_only,
+                "Hours": f"{run.quality}, steps only" if run.step_time_only else run.quality,
                 "Reported in": run.source,
             }
             for run, ours in pairs

@@ -17,7 +17,7 @@ weakest = min(
 )
 tolerance = display.percent(TOLERANCE - 1)
 layout.answer(
-    f"You have {right} of {answered} right so far{f'; {weakest} needs the most work' * bool(weakest)}."
+    f"You have {right} of {answered} right so far{f'; {weakest} needs the most work' if weakest else ''}."
     if answered
     else f"Guess first, then see the working. An estimate within {tolerance} counts as right."
 )

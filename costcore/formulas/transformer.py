@@ -83,11 +83,13 @@ def table(size: int) -> Block:
 
 
 def linear(inputs: int, outputs: int, bias: bool = False) -> Block:
-    return Block(*3 * [inputs * outputs]) + table(bias * outputs)
+    weights = inputs * outputs
+    return Block(weights, weights, weights) + table(outputs if bias else 0)
 
 
 def mlp(m: Layout, inner: int) -> Block:
-    return (1 + m.gated) * linear(m.hidden, inner, m.mlp_bias) + linear(inner, m.hidden, m.mlp_bias)
+    inward = 2 if m.gated else 1
+    return inward * linear(m.hidden, inner, m.mlp_bias) + linear(inner, m.hidden, m.mlp_bias)
 
 
 def routed_mlp(m: Layout, inner: int) -> Block:
@@ -102,9 +104,14 @@ def grouped_attention(m: Layout) -> tuple[Block, int]:
     """Multi-head, grouped-query or multi-query attention, and its heads × head size."""
     head_dim = m.head_dim or m.hidden // m.heads
     queries, keys = m.heads * head_dim, (m.kv_heads or m.heads) * head_dim
-    extras = 2 * head_dim * m.head_norms + (queries + keys) * m.projection_norms + m.heads * m.attention_sinks
-    projections = linear(m.hidden, queries + 2 * keys, m.qkv_bias) + linear(queries, m.hidden, m.out_bias)
-    return projections + table(extras), queries
+    block = linear(m.hidden, queries + 2 * keys, m.qkv_bias) + linear(queries, m.hidden, m.out_bias)
+    if m.head_norms:
+        block += table(2 * head_dim)
+    if m.projection_norms:
+        block += table(queries + keys)
+    if m.attention_sinks:
+        block += table(m.heads)
+    return block, queries
 
 
 def latent_attention(m: Layout) -> tuple[Block, int]:
@@ -118,14 +125,15 @@ def latent_attention(m: Layout) -> tuple[Block, int]:
 
 def embeddings_and_head(m: Layout) -> Block:
     width = m.embedding_dim or m.hidden
-    positions = (m.max_seq_len + m.position_offset) * m.learned_positions
+    positions = m.max_seq_len + m.position_offset if m.learned_positions else 0
     block = table(m.vocab * width + (positions + m.token_types) * m.hidden)
     # A tied head stores nothing new, but is still a matrix product.
     block += Block(in_products=width * m.vocab) if m.tied else linear(width, m.vocab)
     if width != m.hidden:
         block += 2 * linear(width, m.hidden)
     if m.masked_lm_head:
-        block += linear(m.hidden, m.hidden, bias=True) + table(2 * m.hidden + m.vocab * (2 - m.tied))
+        output_biases = m.vocab if m.tied else 2 * m.vocab
+        block += linear(m.hidden, m.hidden, bias=True) + table(2 * m.hidden + output_biases)
     return block
 
 
@@ -133,7 +141,7 @@ def count(m: Layout) -> Counts:
     attention, width = latent_attention(m) if m.kv_rank else grouped_attention(m)
     norm = table(m.norm_vectors * m.hidden)
     inner = m.inner or round(m.expansion * m.hidden)
-    decoders = (m.decoder_layers or m.layers) * m.cross_attention
+    decoders = (m.decoder_layers or m.layers) if m.cross_attention else 0
     layers = m.layers + decoders
     dense_ids = set(m.dense_layer_ids)
     sparse = sum(

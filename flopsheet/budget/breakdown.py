@@ -69,6 +69,8 @@ def breakdown(
         share.gpu_hours += total.gpu_hours
         share.cost_usd += total.cost_usd
         kg = _kg_per_gpu_hour(total.gpu, grid, pue)
-        share.co2e_kg += total.gpu_hours * (kg or 0.0)
-        share.unknown_gpu_hours += total.gpu_hours * (kg is None)
+        if kg is None:
+            share.unknown_gpu_hours += total.gpu_hours
+        else:
+            share.co2e_kg += total.gpu_hours * kg
     return sorted(shares.values(), key=lambda share: (-share.cost_usd, share.name))

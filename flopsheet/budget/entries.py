@@ -136,10 +136,11 @@ class Batch:
     def sentence(self) -> str:
         first, last = day_of(int(self.frame["start"].min())), day_of(int(self.frame["finish"].max()))
         left_out = display.listing([f"{what} ({count:,})" for what, count in self.ignored.items()])
-        return (
+        read = (
             f"Read as {self.format}: {display.plural(len(self.frame), 'record')} from {first} to {last}, with "
             f"{display.gpu_hours(self.gpu_hours)} and {display.usd_exact(float(self.cost_usd))}."
-        ) + f" Left out: {left_out}." * bool(left_out)
+        )
+        return f"{read} Left out: {left_out}." if left_out else read
 
 
 def seconds_of(day: date) -> int:

@@ -86,7 +86,7 @@ class Standing:
 
     @property
     def sentence(self) -> str:
-        ahead = f", heading for {display.usd(self.forecast_usd)}" * bool(self.days_left)
+        ahead = f", heading for {display.usd(self.forecast_usd)}" if self.days_left else ""
         return f"{self.name} {self.verdict}: {display.usd(self.spent_usd)} spent in {self.month.name}{ahead}."
 
     @property
@@ -171,7 +171,7 @@ class MonthReport:
                 f"{'should stay' if self.overall.days_left else 'stayed'} under it."
             )
         others = f" Also over by the month's end: {display.listing([each.name for each in over[1:]], 3)}."
-        return f"{spent}, and {over[0].name} {over[0].verdict}.{others * (len(over) > 1)}"
+        return f"{spent}, and {over[0].name} {over[0].verdict}.{others if len(over) > 1 else ''}"
 
 
 def month_report(

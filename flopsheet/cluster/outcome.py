@@ -129,10 +129,10 @@ class Simulation:
         if not self.rejected:
             return []
         job, why = self.rejected[0]
-        others = f" {display.plural(len(self.rejected), 'job')} in all can never start." * (
-            len(self.rejected) > 1
-        )
-        return [f"{job.name} can never start, and is left out: it {why}.{others}"]
+        warning = f"{job.name} can never start, and is left out: it {why}."
+        if len(self.rejected) > 1:
+            warning += f" {display.plural(len(self.rejected), 'job')} in all can never start."
+        return [warning]
 
     @property
     def sentence(self) -> str:

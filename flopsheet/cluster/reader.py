@@ -33,7 +33,8 @@ def read_jobs(content: bytes | str, name: str, conventions: Conventions | None =
     with_gpus["duration"] /= 3600
     jobs = list(map(QueuedJob, *(with_gpus[field].to_numpy().tolist() for field in QueuedJob._fields[:6])))
     skipped = len(frame) - len(jobs)
-    return Workload(name, jobs, [f"Left out: {display.plural(skipped, 'job')} with no GPUs."] * bool(skipped))
+    notes = [f"Left out: {display.plural(skipped, 'job')} with no GPUs."] if skipped else []
+    return Workload(name, jobs, notes)
 
 
 def _priority(table: Table) -> "pd.Series[float] | float":

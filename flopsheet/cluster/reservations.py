@@ -55,7 +55,8 @@ def reserve_earliest(profiles: list[Profile], now: float, gpus: int, duration: f
     start, agreed, turn = now, 0, 0
     while agreed < len(profiles):
         slot = profiles[turn % len(profiles)].earliest(start, gpus, duration)
-        start, agreed, turn = slot, 1 + agreed * (slot == start), turn + 1
+        agreed = agreed + 1 if slot == start else 1
+        start, turn = slot, turn + 1
     for profile in profiles:
         profile.reserve(start, gpus, duration)
     return start

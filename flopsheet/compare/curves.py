@@ -134,7 +134,7 @@ class Race:
         )
         if first is None:
             return f"{text} A {self.metric} of {target} is {NOT_REACHED}."
-        only = ", which wins that target only" * bool(leader and leader[0] != first[0])
+        only = ", which wins that target only" if leader and leader[0] != first[0] else ""
         return f"{text} First to {target} is {first[0]}, after {self.amount(first[1])}{only}."
 
     @property

@@ -123,10 +123,11 @@ class Comparison:
         for rows, kind in ((self.dominated, "dominated"), (self.infeasible, "infeasible")):
             if len(rows) == 1:
                 (row,) = rows
-                text += f"; {self.study.methods[row]} {'is ' * (kind == 'dominated')}{self.status(row)}"
+                verb = "is " if row in self.dominated else ""
+                text += f"; {self.study.methods[row]} {verb}{self.status(row)}"
             elif rows:
                 text += f"; {len(rows):,} are {kind}"
-        return f"{text}.{' Moving along the frontier is a trade.' * several}"
+        return f"{text}. Moving along the frontier is a trade." if several else f"{text}."
 
     @property
     def claim(self) -> str:
@@ -136,8 +137,8 @@ class Comparison:
             f"{self.label(goal.column)} ({'higher' if goal.direction == 'max' else 'lower'} is wanted)"
             for goal in study.goals
         ]
-        counting = f", counting {BOUNDARIES[self.boundary]}" * bool(study.accounting.final)
-        within = f", within {display.listing([str(limit) for limit in study.limits])}" * bool(study.limits)
+        counting = f", counting {BOUNDARIES[self.boundary]}" if study.accounting.final else ""
+        within = f", within {display.listing([str(limit) for limit in study.limits])}" if study.limits else ""
         return (
             f"Among these {display.plural(len(study.methods), 'method')}, on "
             f"{display.listing(axes, 12)}{counting}{within}: "

@@ -47,7 +47,7 @@ def study_report(study: Study) -> Report:
         rows = [*found.frontier, *found.dominated, *found.infeasible, *found.incomplete]
         table = map(found.standing, rows[:_ROWS])
         notes = [*map(str, found.steps), *found.warnings, *found.other_verdicts]
-        more = [f"The first {_ROWS} of {len(rows):,} methods."] * (len(rows) > _ROWS)
+        more = [f"The first {_ROWS} of {len(rows):,} methods."] if len(rows) > _ROWS else []
         sections.append(Section("Methods", more, notes, [STANDING_HEADER, *table]))
     with suppress(InputError):
         race = curves.race(study)
@@ -59,7 +59,7 @@ def study_report(study: Study) -> Report:
     with suppress(InputError):
         life = lifetime.lifetime(study, infeasible_names(study))
         claims.append(life.sentence)
-        out = [f"Not feasible: {display.listing(life.excluded)}."] * bool(life.excluded)
+        out = [f"Not feasible: {display.listing(life.excluded)}."] if life.excluded else []
         sections.append(
             Section(
                 "Lifetime cost",

@@ -17,7 +17,7 @@ _ORDER = ("blocking", "warning", "note")
 def findings_for(costing: Costing, budget_usd: float | None) -> list[Finding]:
     found = [*_budget(costing, budget_usd)]
     for number, run in enumerate(costing.runs, start=1):
-        lead = f"Run {number}: " * (len(costing.runs) > 1)
+        lead = f"Run {number}: " if len(costing.runs) > 1 else ""
         found += [replace(each, problem=lead + each.problem) for check in RUN_CHECKS for each in check(run)]
     found += [
         *_hours(costing),

@@ -60,15 +60,15 @@ class Review:
             verdict = f"Not as it stands ({display.plural(self.count('blocking'), 'blocking finding')})"
         elif self.count("warning"):
             verdict = f"Approve with care ({display.plural(self.count('warning'), 'warning')})"
-        spread = f" (80% range {costing.cost_range})" * bool(costing.cost_range)
+        spread = f" (80% range {costing.cost_range})" if costing.cost_range else ""
         against = (
             "; no budget was given"
             if self.budget_usd is None
             else f"; {display.usd(self.budget_usd)} is left"
         )
-        asks = f" asks for {display.usd(costing.at_stake_usd)} and" * exceeds(
-            costing.at_stake_usd, costing.cost_usd
-        )
+        asks = ""
+        if exceeds(costing.at_stake_usd, costing.cost_usd):
+            asks = f" asks for {display.usd(costing.at_stake_usd)} and"
         return f"{verdict}. It{asks} will likely cost {display.usd(costing.cost_usd)}{spread}{against}."
 
     @cached_property
@@ -206,7 +206,7 @@ def rank(
         if each.request in approved:
             decision = "Approved, and planned in the ledger."
         elif blocker:
-            decision = f"Send back. {blocker.problem}{hint * (blocker.severity == 'blocking')}"
+            decision = f"Send back. {blocker.problem}{hint if blocker.severity == 'blocking' else ''}"
         elif exceeds(stake, room):
             whose = f"{each.request.project} has left" if room < left_usd else "is left"
             decision = (

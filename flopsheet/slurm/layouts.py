@@ -150,7 +150,7 @@ def _parsable(lines: Iterator[tuple[int, str]], header: str, separator: str, nam
     known = [place for place, key in enumerate(keys) if key in _WANTED]
     # Only a table that is surely sacct's can do without its other columns.
     pick = itemgetter(*(known if {"alloctres", "allocgres"} & set(keys) else range(width)))
-    shortest = width - (not keys[-1])
+    shortest = width if keys[-1] else width - 1
     for number, line in lines:
         cells = line.split(separator)
         if len(cells) != width:

@@ -91,6 +91,5 @@ def _sweep(name: str, values: dict[str, str], kind: str, sampler: str, trials: A
     runs = _OPTUNA_TRIALS if trials is None else whole_number(trials, "n_trials")
     if "grid" in sampler.lower() and axes and (found.grid_size or runs) < runs:
         return replace(found, notes=[f"Optuna's grid ends before its {runs:,} trials."])
-    return replace(
-        found, runs=runs, notes=[f"Optuna runs {runs:,} trials{', its default' * (trials is None)}."]
-    )
+    default = ", its default" if trials is None else ""
+    return replace(found, runs=runs, notes=[f"Optuna runs {runs:,} trials{default}."])

@@ -39,10 +39,13 @@ def multirun_commands(text: str) -> list[Command]:
     variables: dict[str, str] = {}
     loops = 0
     for line, raw in _statements(text):
-        loops += (raw[0] in ("for", "while", "until")) - (raw[0] == "done")
+        if raw[0] in ("for", "while", "until"):
+            loops += 1
+        elif raw[0] == "done":
+            loops -= 1
         unknown: list[str] = []
         words = [_expanded(word, variables, unknown) for word in raw]
-        assigned = words[raw[0] == "export" :]
+        assigned = words[1:] if raw[0] == "export" else words
         if len(assigned) == 1 and (assignment := re.fullmatch(r"(\w+)=(.*)", assigned[0])):
             variables.pop(assignment[1], None)
             if not unknown:

@@ -73,7 +73,7 @@ def _as_iso(cells: "pd.Series[str]", files_order: Callable[[], str | None]) -> "
     iso = days.map({day: _day_as_iso(day, order) for day in days.unique()}).astype("str")
     timed = parts["hour"] != ""
     hour, half = parts["hour"].mask(~timed, "0").astype(int), parts["half"].str.lower()
-    hour = hour.mask(half != "", hour % 12 + 12 * (half == "pm"))
+    hour = hour.mask(half == "am", hour % 12).mask(half == "pm", hour % 12 + 12)
     return iso.mask(timed, iso + "T" + hour.astype("str").str.zfill(2) + parts["rest"] + parts["zone"])
 
 

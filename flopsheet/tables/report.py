@@ -59,7 +59,7 @@ class Report:
         body = [tagged("h1", [self.title]), f'<p class="lead">{escape(self.lead)}</p>']
         for section in filter(None, self.sections):
             body += [
-                '<div class="new-page"></div>' * section.new_page,
+                '<div class="new-page"></div>' if section.new_page else "",
                 tagged("h2", [section.heading]),
                 tagged("p", section.paragraphs),
             ]

@@ -235,7 +235,8 @@ def _header_index(head: list[list[str]], expected: set[str]) -> int:
     usual = max(widths, key=lambda width: (width > 1, widths.count(width) > 1, width))
     for index, cells in enumerate(head):
         # A saved DataFrame has no name over its index.
-        if widths[index] + (not cells[0].strip()) >= usual:
+        width = widths[index] if cells[0].strip() else widths[index] + 1
+        if width >= usual:
             return index
     raise AssertionError("a row of the usual width qualifies")
 

@@ -44,7 +44,8 @@ def burn_up(standing: Standing) -> Chart:
         "cumulative_usd": standing.path,
         "is_forecast": days[1:] > gone,
     }
-    summary = f"{standing.name}: spend by day{', then the daily average and open plans' * bool(standing.days_left)}."
+    ahead = ", then the daily average and open plans" if standing.days_left else ""
+    summary = f"{standing.name}: spend by day{ahead}."
     return Chart("burn-up", summary, canvas.figure(right_margin=64 if standing.days_left else 12), data)
 
 

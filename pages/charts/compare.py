@@ -97,9 +97,12 @@ def frontier(found: Comparison) -> Chart:
         **found.values,
         "standing": [found.status(row) for row in range(len(study.methods))],
     }
-    more = " The other axes count too, so a frontier point may lie off the line." * (len(study.goals) > 2)
-    sampled = f" At most {_MOST_DRAWN:,} of each kind are drawn." * (len(study.methods) > _MOST_DRAWN)
-    return Chart("frontier", f"{study.title}.{more}{sampled}", canvas.figure(**LEGEND_ABOVE), data)
+    summary = f"{study.title}."
+    if len(study.goals) > 2:
+        summary += " The other axes count too, so a frontier point may lie off the line."
+    if len(study.methods) > _MOST_DRAWN:
+        summary += f" At most {_MOST_DRAWN:,} of each kind are drawn."
+    return Chart("frontier", summary, canvas.figure(**LEGEND_ABOVE), data)
 
 
 def _label_ends(canvas: Canvas, ends: list[tuple[float, str]], y: ChartAxis) -> None:

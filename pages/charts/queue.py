@@ -73,11 +73,11 @@ def timeline(side: str, fate: Fate, until_hours: float) -> Chart:
         _draw_blocks(canvas, fate, length)
     if fate.index is not None:
         canvas.vertical(fate.job.submit / length, "", ORANGE)
-    preempted = " Crosses are preemptions." * bool(outcome.preemptions)
-    summary = (
-        f"{side}: "
-        f"{outcome.rules.name}.{' The dashed line is when you submit.' * (fate.index is not None)}{preempted}"
-    )
+    summary = f"{side}: {outcome.rules.name}."
+    if fate.index is not None:
+        summary += " The dashed line is when you submit."
+    if outcome.preemptions:
+        summary += " Crosses are preemptions."
     data: Columns = {
         "job_id": [outcome.jobs[stint.job].name for stint in outcome.stints],
         **{
@@ -200,5 +200,6 @@ def waits(by: str, hours: dict[str, dict[str, float]]) -> Chart:
         by: groups,
         **{f"wait_hours_{side}": [found.get(group) for group in groups] for side, found in hours.items()},
     }
-    summary = f"Mean wait by {by}{f', for the {_GROUPS} longest' * (len(groups) > _GROUPS)}."
+    longest = f", for the {_GROUPS} longest" if len(groups) > _GROUPS else ""
+    summary = f"Mean wait by {by}{longest}."
     return Chart(f"waits-by-{by}", summary, canvas.figure(barmode="group"), data)

@@ -41,7 +41,7 @@ def request_against_budget(review: Review) -> Chart:
         )
     if review.budget_usd is not None:
         canvas.vertical(review.budget_usd, f"Left, {display.usd(review.budget_usd)}")
-    summary = (
-        f"The request against what is left.{' The whisker is the 80% range.' * bool(costing.cost_range)}"
-    )
+    summary = "The request against what is left."
+    if costing.cost_range:
+        summary += " The whisker is the 80% range."
     return Chart("request", summary, canvas.figure(), {"figure": names, "cost_usd": costs})

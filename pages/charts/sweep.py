@@ -83,10 +83,9 @@ def month_cells(month: SweepMonth, open_sweep: int) -> Chart:
         if runs_per_cell >= 1
         else f"{display.number(runs_per_cell)} of a run"
     )
-    summary = (
-        f"One cell is {display.usd(cell)}: {each} of "
-        f"{month.sweeps[open_sweep].sweep.name}.{' Crosses are over budget.' * (not month.fits)}"
-    )
+    summary = f"One cell is {display.usd(cell)}: {each} of {month.sweeps[open_sweep].sweep.name}."
+    if not month.fits:
+        summary += " Crosses are over budget."
     data = {
         "sweep": [each.sweep.name for each in month.sweeps],
         **{

@@ -62,7 +62,9 @@ def answer(sentence: str, key: str = "answer") -> None:
 
 
 def _spaced(text: str) -> str:
-    return " " * text.startswith(" ") + markdown_text(text) + " " * text.endswith(" ")
+    before = " " if text.startswith(" ") else ""
+    after = " " if text.endswith(" ") else ""
+    return f"{before}{markdown_text(text)}{after}"
 
 
 def say(text: str) -> None:

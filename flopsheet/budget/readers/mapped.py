@@ -123,11 +123,11 @@ def _usage(table: Table, columns: dict[str, str | None]) -> Usage:
         if columns["id"] and columns["outcome"]
         else (amount, gpu_hours, seconds, currency.replace("USD", ""), *texts.values())
     )
+    progress = seconds.fillna(gpu_hours * 3600).fillna(0).clip(upper=FINISHED - 1).astype("int64")
     frame = records(
         table,
         keys_for("table", table.text(columns["id"]), start, *figures),
-        progress=seconds.fillna(gpu_hours * 3600).fillna(0).clip(upper=FINISHED - 1).astype("int64")
-        + FINISHED * (outcome != "running"),
+        progress=progress.where(outcome == "running", progress + FINISHED),
         start=start,
         finish=finish,
         seconds=seconds,
@@ -141,9 +141,11 @@ def _usage(table: Table, columns: dict[str, str | None]) -> Usage:
     )
     ignored = {"total rows": rows - len(frame)}
     no_hours = int((gpu_hours.isna() & (cost != "")).sum())
-    notes = [
-        f"With a cost and no GPU-hours, so adding dollars only: {display.plural(no_hours, 'row')}."
-    ] * bool(no_hours)
+    notes = []
+    if no_hours:
+        notes.append(
+            f"With a cost and no GPU-hours, so adding dollars only: {display.plural(no_hours, 'row')}."
+        )
     return Usage(
         table.name,
         "a table",

@@ -167,8 +167,9 @@ def _costs(usage: Usage, gpu_ms: "pd.Series[int]", answers: Answers) -> dict[str
         price, rows = prices.get(gpu.lower(), answers.price), unpriced & (frame["gpu"] == gpu).to_numpy()
         if price is None:
             hours = display.gpu_hours(float(gpu_ms[rows].sum()) / money.MS_PER_HOUR)
+            on_gpu = f" on {gpu[:40]}" if gpu else ""
             raise InputError(
-                f"{usage.file} has {hours}{f' on {gpu[:40]}' * bool(gpu)} with no cost. Give a price per GPU-hour.",
+                f"{usage.file} has {hours}{on_gpu} with no cost. Give a price per GPU-hour.",
                 "price",
             )
         # Many jobs share a length, so the exact arithmetic is done once for each.

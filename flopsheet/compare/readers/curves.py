@@ -158,7 +158,6 @@ def _from_table(table: Table) -> list[dict[str, Any]]:
             for at, value in zip(x[values.index].tolist(), values.tolist(), strict=True)
             if not math.isnan(at + value)
         }
-        curves += [
-            {"points": points, "name": run[:300], "metric": metric[:300], "resource": resource}
-        ] * bool(points)
+        if points:
+            curves.append({"points": points, "name": run[:300], "metric": metric[:300], "resource": resource})
     return curves

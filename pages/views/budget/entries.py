@@ -16,6 +16,10 @@ _EXAMPLE_NOTE = "The example cannot be changed. What you add goes into your own 
 _TYPED = ("project", "name", "cost_usd", "gpu_hours", "user", "gpu")
 
 
+def _note(view: View, text: str) -> None:
+    layout.note(f"{text} {_EXAMPLE_NOTE}" if view.is_example else text)
+
+
 def listing(view: View) -> None:
     search = st.text_input("Find by name or user", key="entries.search", width=300)
     found = view.ledger.entries(view.report.month, view.project, search.strip())
@@ -35,9 +39,7 @@ def listing(view: View) -> None:
             for each in found
         ]
         layout.table(rows, height=min(36 + 33 * len(rows), 300))
-    layout.note(
-        f"The latest {len(found):,} that start in {view.report.month.name}. {_EXAMPLE_NOTE * view.is_example}"
-    )
+    _note(view, f"The latest {len(found):,} that start in {view.report.month.name}.")
     editable = {} if view.is_example else {each.id: each for each in found}
     names = {0: "Add a new entry"} | {
         id_: f"Edit {id_}: {each.entry.name or each.entry.project}, {each.entry.day}"
@@ -143,7 +145,7 @@ def plans(view: View) -> None:
             for each in found
         ]
         layout.text_table(("Plan", "Project", "Estimate", "Actual", "Off by"), rows)
-    layout.note(f"Add a plan with one click on Estimate, Sweep or Review. {_EXAMPLE_NOTE * view.is_example}")
+    _note(view, "Add a plan with one click on Estimate, Sweep or Review.")
     if view.is_example or not found:
         return
     by_id = {each.id: each for each in found}

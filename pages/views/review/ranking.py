@@ -43,7 +43,7 @@ def draw() -> None:
     )
     funded = [each.review.costing.at_stake_usd for each in ranked if each.funded]
     lead = "" if sheet.other_requests else "Invented examples: "
-    done = f" Already approved: {len(approved)}." * bool(approved)
+    done = f" Already approved: {len(approved)}." if approved else ""
     layout.answer(
         f"{lead}Of the {display.usd(left)} left, fund {len(funded)} of {len(ranked) - len(approved)}, for "
         f"{display.usd(sum(funded))}.{done}"

@@ -53,7 +53,7 @@ def headline() -> None:
         request.requested_gpu_hours,
     )
     saving = proposal.saving_usd if proposal else 0
-    layout.note(f"{request.purpose}{f', for {request.project}' * bool(request.project)}")
+    layout.note(f"{request.purpose}, for {request.project}" if request.project else request.purpose)
     layout.answer(found.sentence)
     layout.figures(
         Figure("Likely cost", display.usd(costing.cost_usd), costing.cost_range or "From the hours given"),

@@ -81,7 +81,7 @@ def details(month: SweepMonth) -> None:
     sweep = sheet.sweeps[sheet.open_sweep]
     form.texts(
         "name",
-        *["data_multiplier"] * (sweep.gpu_hours is not None),
+        *(() if sweep.gpu_hours is None else ("data_multiplier",)),
         "failed_share",
         "repeats",
         **({} if sweep.runs else {"runs": "The whole grid"}),

@@ -63,7 +63,7 @@ def _use(found: list[FoundSweep], **given: str) -> None:
         else each.edit(gpu_hours=current.gpu_hours, data_multiplier=current.data_multiplier)
         for each in sweeps
     ]
-    start = place + bool(st.session_state.get("sweep_file.beside"))
+    start = place + 1 if st.session_state.get("sweep_file.beside") else place
     halving = found[0].halving or sheet.halving
     state.change(
         sweeps=[*sheet.sweeps[:start], *sweeps, *sheet.sweeps[place + 1 :]], open_sweep=start, halving=halving
