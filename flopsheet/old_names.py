@@ -66,6 +66,8 @@ MOVED = {
     "costcore.report": "flopsheet.tables.report",
     "costcore.review": "flopsheet.requests",
     "costcore.review.sources": "flopsheet.workspace.request_sources",
+    "costcore.review.verdict.Ranked": "flopsheet.requests.ranking:Ranked",
+    "costcore.review.verdict.rank": "flopsheet.requests.ranking:rank",
     "costcore.scenario": "costcore.estimator.scenario",
     "costcore.scenario.MAX_TOKENS": "costcore.estimator.fields:MAX_TOKENS",
     "costcore.sheet": "flopsheet.workspace.sheet",

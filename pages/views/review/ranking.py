@@ -11,8 +11,9 @@ from costcore.base.documents import MAX_DOCUMENT_BYTES
 from flopsheet.budget.calendar import Month
 from flopsheet.budget.entries import UNASSIGNED
 from flopsheet.requests.costing import cost_request
+from flopsheet.requests.ranking import rank
 from flopsheet.requests.request import Request
-from flopsheet.requests.verdict import rank, review
+from flopsheet.requests.verdict import review
 from flopsheet.workspace import examples
 from flopsheet.workspace.request_sources import request_from_file, request_from_link
 from pages.views.review.verdict import open_request

@@ -6,8 +6,9 @@ from pytest import approx
 from costcore import Scenario
 from costcore.planning.sweep import Sweep
 from flopsheet.requests.memo import memo
+from flopsheet.requests.ranking import rank
 from flopsheet.requests.request import Request
-from flopsheet.requests.verdict import rank, review
+from flopsheet.requests.verdict import review
 from flopsheet.workspace import examples, links
 from flopsheet.workspace.request_sources import request_from_file, request_from_link
 from tests.samples import EXAMPLES
