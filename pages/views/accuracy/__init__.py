@@ -1,0 +1,1 @@
+"""The Accuracy page's tabs."""
