@@ -6,7 +6,7 @@ from costcore.base import display
 from flopsheet.cli.options import Answer, Parser, columns, given, named_values, working_lines, write_file
 from flopsheet.cluster.outcome import LEFT_OUT, simulate
 from flopsheet.cluster.reader import read_jobs
-from flopsheet.cluster.setup import Queue
+from flopsheet.cluster.setup import Queue, Switch
 from flopsheet.tables.conventions import Conventions
 from flopsheet.tables.export import csv_of_columns
 from flopsheet.tables.table import MAX_TABLE_BYTES
@@ -57,10 +57,10 @@ def answer(args: argparse.Namespace) -> Answer:
     conventions = Conventions.build(**given(args, Conventions.model_fields))
     workload = read_jobs(read_file(args.file, MAX_TABLE_BYTES), args.file, conventions)
     on = {
-        "Priority": args.policy == "priority",
-        "Backfill": args.backfill,
-        "Preemption": args.preempt,
-        "Quotas": True,
+        Switch.PRIORITY: args.policy == "priority",
+        Switch.BACKFILL: args.backfill,
+        Switch.PREEMPTION: args.preempt,
+        Switch.QUOTAS: True,
     }
     outcome = simulate(workload.jobs, queue.rules([name for name in on if on[name]], workload.jobs))
     if args.jobs_csv:

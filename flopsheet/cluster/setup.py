@@ -4,6 +4,7 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from enum import StrEnum
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -18,7 +19,17 @@ from costcore.estimator.quantities import CHECKPOINT_EVERY, GPUS
 from flopsheet.cluster.jobs import MAX_QUOTAS, QueuedJob, Rules, interval_hours
 from flopsheet.cluster.outcome import Simulation, simulate
 
-SWITCHES = ("Priority", "Backfill", "Preemption", "Quotas")
+
+class Switch(StrEnum):
+    """A part of a policy. Links store these values."""
+
+    PRIORITY = "Priority"
+    BACKFILL = "Backfill"
+    PREEMPTION = "Preemption"
+    QUOTAS = "Quotas"
+
+
+SWITCHES = tuple(switch.value for switch in Switch)
 OWN_JOB = "Your run"
 QUOTA = Quantity("A quota", "", "whole", 0, GPUS.high)
 
@@ -99,9 +110,14 @@ class Queue(Inputs):
     ] = 240.0
 
     def rules(self, switches: Sequence[str], jobs: Sequence[QueuedJob]) -> Rules:
-        quotas = self.quotas_for(jobs) if "Quotas" in switches else {}
-        by_priority, backfill, preempt, _ = (name in switches for name in SWITCHES)
-        return Rules(self.gpus, by_priority, backfill, preempt, quotas, interval_hours(self.checkpoint_every))
+        return Rules(
+            self.gpus,
+            by_priority=Switch.PRIORITY in switches,
+            backfill=Switch.BACKFILL in switches,
+            preempt=Switch.PREEMPTION in switches,
+            quotas=self.quotas_for(jobs) if Switch.QUOTAS in switches else {},
+            checkpoint_every=interval_hours(self.checkpoint_every),
+        )
 
     def quotas_for(self, jobs: Sequence[QueuedJob]) -> dict[str, int]:
         """Until the user gives some: half the pool for each team, or its largest job if that is more."""

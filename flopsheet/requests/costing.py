@@ -40,9 +40,18 @@ class Costing:
         return f"{low} to {high}" if low != high else ""
 
     @property
+    def asked_usd(self) -> float | None:
+        asked = self.request.requested_gpu_hours
+        return asked and self.cost_usd * asked / self.gpu_hours
+
+    @property
+    def at_stake_gpu_hours(self) -> float:
+        """What approval commits: the hours asked for, or the likely hours if they are more."""
+        return max(self.request.requested_gpu_hours or 0, self.gpu_hours)
+
+    @property
     def at_stake_usd(self) -> float:
-        """What approval commits: the hours asked for, or the likely cost if that is more."""
-        return self.cost_usd * max((self.request.requested_gpu_hours or 0) / self.gpu_hours, 1)
+        return self.cost_usd * (self.at_stake_gpu_hours / self.gpu_hours)
 
     @property
     def wall_hours(self) -> float:

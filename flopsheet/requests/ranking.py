@@ -50,6 +50,7 @@ def rank(
             if smaller and fits
             else ""
         )
+        funded = False
         if each.request in approved:
             decision = "Approved, and planned in the ledger."
         elif blocker:
@@ -60,8 +61,9 @@ def rank(
                 f"Wait: it is {display.usd(stake - room)} more than {whose} ({display.usd(room)}).{hint}"
             )
         else:
+            funded = True
             left_usd -= stake
             projects[project] = projects.get(project, math.inf) - stake
             decision = f"Fund: {display.usd(left_usd)} is then left."
-        ranked.append(Ranked(each, yield_of(each), decision.startswith("Fund"), decision))
+        ranked.append(Ranked(each, yield_of(each), funded, decision))
     return ranked

@@ -54,11 +54,11 @@ def finish_times(choice: CapacityChoice, deadline_hours: float) -> Chart:
         x, ChartAxis("Chance of being done", display.percent, -0.02, 1.12, ticks=(0, 0.25, 0.5, 0.75, 1)), 300
     )
     data = {"wall_hours": times * length}
-    for name, outcome, colour, dash, level in (
-        ("On demand", choice.on_demand, GREY, "dot", 0.9),
-        ("Spot", choice.spot, BLUE, "solid", 0.4),
+    for name, column, outcome, colour, dash, level in (
+        ("On demand", "on_demand_done", choice.on_demand, GREY, "dot", 0.9),
+        ("Spot", "spot_done", choice.spot, BLUE, "solid", 0.4),
     ):
-        chances = data[f"{name.lower().replace(' ', '_')}_done"] = outcome.chance_done_by(times * length)
+        chances = data[column] = outcome.chance_done_by(times * length)
         canvas.line(times, chances, colour, name, dash)
         canvas.label(min(outcome.done_by(level), last) / length, level, name, "right", 6)
     if near:

@@ -82,7 +82,7 @@ def frontier(found: Comparison) -> Chart:
         ]
         if rows:
             canvas.points(x[rows], y[rows], colour, name, symbol, 11 if few else 7, **hover(texts))
-        for row in rows if few or (name == "Frontier" and len(rows) <= 4) else ():
+        for row in rows if few or (members is found.frontier and len(rows) <= 4) else ():
             labelled.setdefault((x[row], y[row]), []).append(row)
     for (at_x, at_y), rows in labelled.items():
         status = "" if rows[0] in found.frontier else f"<br>{literal(found.status(rows[0]), 30)}"

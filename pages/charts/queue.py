@@ -200,6 +200,6 @@ def waits(by: str, hours: dict[str, dict[str, float]]) -> Chart:
         by: groups,
         **{f"wait_hours_{side}": [found.get(group) for group in groups] for side, found in hours.items()},
     }
-    longest = f", for the {_GROUPS} longest" if len(groups) > _GROUPS else ""
-    summary = f"Mean wait by {by}{longest}."
+    cut = f", for the {_GROUPS} longest" if len(groups) > _GROUPS else ""
+    summary = f"Mean wait by {by}{cut}."
     return Chart(f"waits-by-{by}", summary, canvas.figure(barmode="group"), data)

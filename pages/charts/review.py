@@ -7,10 +7,10 @@ from pages.charts.base import BLUE, GREY, TEAL, Canvas, Chart
 
 
 def request_against_budget(review: Review) -> Chart:
-    costing, asked = review.costing, review.request.requested_gpu_hours
-    rows = [("Likely", costing.cost_usd, BLUE)]
-    if asked:
-        rows.insert(0, ("Asked for", costing.cost_usd * asked / costing.gpu_hours, GREY))
+    costing = review.costing
+    rows = [("Asked for", costing.asked_usd, GREY)] if costing.asked_usd else []
+    likely_row = len(rows)
+    rows.append(("Likely", costing.cost_usd, BLUE))
     if review.proposal:
         rows.append(("Right-sized", review.proposal.costing.at_stake_usd, TEAL))
     names, costs = [name for name, _, _ in rows], [cost for _, cost, _ in rows]
@@ -30,7 +30,7 @@ def request_against_budget(review: Review) -> Chart:
     }
     canvas.traces.append({**bars, "marker": {"color": [colour for _, _, colour in rows]}})
     if costing.cost_range:
-        row = names.index("Likely") + 0.4
+        row = likely_row + 0.4
         canvas.line(
             ends,
             [row, row],

@@ -35,6 +35,9 @@ class _File(NamedTuple):
     id: str
 
 
+_ROLE_LABELS = {"gpu_hours": "GPU hours", "gpus": "GPUs", "gpu": "GPU"}
+
+
 def _hold(content: bytes, name: str) -> None:
     st.session_state[_PENDING] = _File(name, content, secrets.token_hex(4))
 
@@ -139,7 +142,7 @@ def _read(file: _File, prefix: str) -> Usage:
                     lambda role, key: corrections.update({role: st.session_state[key]}), role, key
                 )
                 st.selectbox(
-                    role.replace("_", " ").capitalize().replace("Gpu", "GPU"),
+                    _ROLE_LABELS.get(role, role.capitalize()),
                     found.header,
                     None,
                     key=key,

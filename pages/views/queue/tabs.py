@@ -16,6 +16,12 @@ from pages.widgets.layout import Figure
 
 Fates = dict[str, Fate]
 _JOBS_LISTED = 2000
+_JOB_LABELS = {"job_id": "Job", "team": "Team", "priority": "Priority", "gpus": "GPUs", "reason": "Reason"}
+_HOUR_LABELS = {
+    "submit_hours": "Submit (hours)",
+    "wait_hours": "Wait (hours)",
+    "finish_hours": "Finish (hours)",
+}
 
 
 def headline(fates: Fates, result: Estimate) -> None:
@@ -136,16 +142,10 @@ def _jobs(fates: Fates) -> None:
     order = sorted(range(len(columns["job_id"])), key=columns["wait_hours"].__getitem__, reverse=True)[
         :_JOBS_LISTED
     ]
-    labels = {
-        name: name.replace("_hours", " (hours)").replace("_id", "").capitalize().replace("Gpus", "GPUs")
-        for name in columns
-    }
-    hours = {
-        label: st.column_config.NumberColumn(format="%.1f") for label in labels.values() if "hours" in label
-    }
+    labels = _JOB_LABELS | _HOUR_LABELS
     layout.table(
         [{labels[name]: values[row] for name, values in columns.items()} for row in order],
-        column_config=hours,
+        column_config=dict.fromkeys(_HOUR_LABELS.values(), st.column_config.NumberColumn(format="%.1f")),
     )
     layout.note(
         "Longest wait first. Outranked: a higher priority heads the queue, or GPUs are free and other jobs come first."

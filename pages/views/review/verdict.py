@@ -108,9 +108,7 @@ def findings() -> None:
         layout.text_table(ITEM_HEADER, costing.items)
     with st.container(horizontal=True):
         layout.report_downloads("Memo", lambda: memo(found, date.today()))
-        planned = [
-            (request.purpose, max(costing.gpu_hours, request.requested_gpu_hours or 0), costing.at_stake_usd)
-        ]
+        planned = [(request.purpose, costing.at_stake_gpu_hours, costing.at_stake_usd)]
         button(
             "Approve: add to plan",
             "approve",
