@@ -1,17 +1,20 @@
 """Spend by project, user or outcome, with the carbon of the hours whose GPU is known."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
+from typing import NamedTuple
 
 from costcore.base import display
+from costcore.base.inputs import Choice
 from costcore.catalog.accelerators import Accelerator, accelerators, match_accelerator
 from costcore.estimator.energy import energy_of
 from costcore.estimator.scenario import Scenario
 from flopsheet.budget.calendar import Month
 from flopsheet.budget.entries import WASTED_OUTCOMES
-from flopsheet.budget.ledger import Ledger
+from flopsheet.budget.ledger import Ledger, Total
 
 
 @dataclass
@@ -51,6 +54,19 @@ def _kg_per_gpu_hour(gpu: str, grid: str | float, pue: float | None) -> float | 
     return energy.co2e_kg if energy else None
 
 
+class _Grouping(NamedTuple):
+    facet: str  # which of the ledger's totals it reads
+    name_of: Callable[[Total], str | None]  # None leaves a total out
+
+
+_GROUPINGS = {
+    "project": _Grouping("outcome", lambda total: total.project),
+    "user": _Grouping("user", lambda total: total.label or "not stated"),
+    "outcome": _Grouping("outcome", lambda total: total.label or "not stated"),
+    "waste": _Grouping("outcome", lambda total: "waste" if total.label in WASTED_OUTCOMES else None),
+}
+
+
 def breakdown(
     ledger: Ledger,
     by: str,
@@ -60,11 +76,12 @@ def breakdown(
     pue: float | None = None,
 ) -> list[Share]:
     """Largest first. `by` is project, user, outcome, or "waste" for all that bought no result together."""
+    grouping = _GROUPINGS[Choice("A breakdown", "", tuple(_GROUPINGS)).read(by)]
     shares: dict[str, Share] = {}
-    for total in ledger.totals("user" if by == "user" else "outcome", month):
-        if project not in (None, total.project) or (by == "waste" and total.label not in WASTED_OUTCOMES):
+    for total in ledger.totals(grouping.facet, month):
+        name = grouping.name_of(total)
+        if name is None or project not in (None, total.project):
             continue
-        name = {"project": total.project, "waste": "waste"}.get(by, total.label or "not stated")
         share = shares.setdefault(name, Share(name))
         share.gpu_hours += total.gpu_hours
         share.cost_usd += total.cost_usd

@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from costcore.base.errors import InputError
+from costcore.base.inputs import Choice
 from flopsheet.budget import money, records
 from flopsheet.budget.calendar import Month
 from flopsheet.budget.database import Database, default_path
 from flopsheet.budget.entries import COLUMNS, PROJECT, Batch, Entry, StoredEntry, day_of
 from flopsheet.budget.records import ImportResult
+from flopsheet.budget.totals import FACETS
 
 
 class Total(NamedTuple):
@@ -66,7 +68,7 @@ class Ledger:
         rows = self._rows(
             """SELECT project, label, gpu, total(gpu_ms), sum(cents), sum(pico) FROM totals
             WHERE facet = ? AND month BETWEEN ? AND ? GROUP BY project, label, gpu""",
-            facet,
+            Choice("A facet", "", tuple(FACETS)).read(facet),
             *([str(month)] * 2 if month else ["0", "9"]),
         )
         return [

@@ -8,6 +8,8 @@ import pandas as pd
 from flopsheet.budget.entries import SECONDS_PER_DAY
 from flopsheet.budget.money import PICO_PER_CENT
 
+# What each kind of total is kept by, besides the month and the project.
+FACETS = {"day": ["day"], "user": ["user"], "outcome": ["outcome", "gpu"]}
 _AMOUNTS = ["pieces", "gpu_ms", "cents", "pico"]
 _LABELS = ["project", "user", "outcome", "gpu"]
 _PIECES_AT_ONCE = 500_000
@@ -56,7 +58,7 @@ def count_in(connection: sqlite3.Connection, entries: pd.DataFrame, sign: int) -
         pieces["month"] = (
             pieces["day"].to_numpy().astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
         )
-        for facet, labels in (("day", ["day"]), ("user", ["user"]), ("outcome", ["outcome", "gpu"])):
+        for facet, labels in FACETS.items():
             sums = sign * pieces.groupby(["month", "project", *labels], observed=True)[_AMOUNTS].sum()
             table = sums.reset_index()
             columns = [

@@ -14,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
+from costcore import InputError
 from flopsheet.budget import database
 from flopsheet.budget.breakdown import breakdown, card_named
 from flopsheet.budget.calendar import Month
@@ -270,3 +271,11 @@ main(["ledger", "import", {str(tmp_path / "big.txt")!r}, "--price", "1"])
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == -9
     assert db.stat().st_size > size
     assert (len(list(Ledger(db).all_records())), len(Ledger(db).imports()), hours(Ledger(db))) == (1, 1, 60)
+
+
+def test_an_unknown_grouping_is_refused(tmp_path):
+    ledger = Ledger(tmp_path / "ledger.db")
+    with pytest.raises(InputError, match="project, user, outcome, waste, not 'team'"):
+        breakdown(ledger, "team", None)
+    with pytest.raises(InputError, match="day, user, outcome, not 'project'"):
+        ledger.totals("project")
