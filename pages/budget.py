@@ -39,7 +39,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
 standing = report.projects[project] if project else report.overall
 run = state.sheet().run
 waste = next(iter(breakdown(ledger, "waste", month, project, run.grid, run.pue)), None)
-left = [standing.remaining_usd] if project else list(report.remaining_by_project.values())
+left = standing.remaining_usd if project else report.remaining_usd
 with top:
     layout.answer(
         ("Invented example: " if is_example else "") + (standing.sentence if project else report.sentence)
@@ -54,9 +54,7 @@ with top:
         ),
         Figure(
             "Remaining",
-            display.usd(sum(usd for usd in left if usd))
-            if any(usd is not None for usd in left)
-            else "no ceiling",
+            "no ceiling" if left is None else display.usd(left),
             f"Of {display.usd(standing.ceiling_usd)}"
             if standing.ceiling_usd
             else "In projects with a ceiling"

@@ -2,12 +2,14 @@
 
 import secrets
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from costcore.base import display
 from costcore.base.errors import InputError
 from costcore.base.inputs import Choice
 from flopsheet.budget import money, records
@@ -190,12 +192,37 @@ class Ledger:
                 "DELETE FROM entries WHERE key = (SELECT key FROM entries WHERE id = ?)", (entry_id,)
             )
 
+    def plan_all(self, project: str, items: Sequence[tuple[str, float, float]], day: date) -> float:
+        """Plans each name, GPU-hours and cost, and returns the dollars planned. A repeated name is numbered."""
+        names = [name for name, _, _ in items]
+        entries = [
+            Entry.build(
+                project=project,
+                day=day,
+                name=f"{name} ({place + 1})" if name in names[:place] else name,
+                gpu_hours=hours,
+                cost_usd=round(cost, 2),
+            )
+            for place, (name, hours, cost) in enumerate(items)
+        ]
+        for entry in entries:
+            self.plan(entry)
+        return sum(entry.cost_usd for entry in entries)
+
     def match(self, plan_id: int, actual_usd: float | None) -> None:
         """Records what a plan really cost, after which it no longer counts as planned. None reopens it."""
         if self.entry(plan_id).entry.kind != "planned":
             raise InputError(f"Entry {plan_id} is actual spend, not a plan.")
         with self.database.writing() as connection:
             connection.execute("UPDATE entries SET actual_usd = ? WHERE id = ?", (actual_usd, plan_id))
+
+    def match_jobs(self, plan_id: int, names: Collection[str]) -> None:
+        """Matches a plan to the cost of the jobs that carried it out."""
+        costs = self.candidates(self.entry(plan_id), limit=-1)
+        if missing := [name for name in names if name not in costs]:
+            listed = display.listing(missing, last="or")
+            raise InputError(f"The plan's project has no job named {listed} since the plan's month began.")
+        self.match(plan_id, sum(costs[name] for name in set(names)))
 
     def preview(self, batch: Batch) -> ImportResult:
         with self.database.reading() as connection:

@@ -151,6 +151,12 @@ class MonthReport:
         }
 
     @property
+    def remaining_usd(self) -> float | None:
+        """Over the projects that have a ceiling."""
+        left = self.remaining_by_project
+        return sum(left.values()) if left else None
+
+    @property
     def over(self) -> list[Standing]:
         """The projects that break their ceiling, the soonest first."""
         return sorted(

@@ -7,7 +7,6 @@ from dataclasses import asdict
 from datetime import date
 
 from costcore.base import display
-from costcore.base.errors import InputError
 from flopsheet.budget.breakdown import breakdown
 from flopsheet.budget.calendar import Month
 from flopsheet.budget.entries import Entry
@@ -180,12 +179,7 @@ def _list(ledger: Ledger, args: argparse.Namespace) -> Answer:
 
 
 def _match(ledger: Ledger, args: argparse.Namespace) -> Answer:
-    costs = ledger.candidates(ledger.entry(args.id), limit=-1)
-    if missing := [name for name in args.names if name not in costs]:
-        raise InputError(
-            f"The plan's project has no job named {display.listing(missing, last='or')} since the plan's month began."
-        )
-    ledger.match(args.id, sum(costs[name] for name in set(args.names)))
+    ledger.match_jobs(args.id, args.names)
     plan = ledger.entry(args.id)
     return Answer([plan.sentence], {"planned_usd": plan.entry.cost_usd, "actual_usd": plan.actual_usd})
 

@@ -92,6 +92,12 @@ class Simulation:
     def idle_gpu_hours(self) -> float:
         return max(self.pool_gpu_hours - self.busy_gpu_hours, 0.0)
 
+    def idle_usd(self, usd_per_gpu_hour: float) -> float:
+        return self.idle_gpu_hours * usd_per_gpu_hour
+
+    def lost_usd(self, usd_per_gpu_hour: float) -> float:
+        return self.lost_gpu_hours * usd_per_gpu_hour
+
     def mean_wait_by(self, key: Callable[[QueuedJob], Key]) -> dict[Key, float]:
         groups, member = np.unique([key(job) for job in self.jobs], return_inverse=True)
         return dict(

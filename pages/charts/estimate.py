@@ -99,7 +99,7 @@ def waterfall(result: Estimate) -> Chart:
 
 def memory(result: Estimate) -> Chart:
     parts = {name: size / GIB for name, size in result.memory_bytes.items()}
-    card, total = result.job.card.memory_bytes / GIB, sum(parts.values())
+    card, total = result.job.card.memory_bytes / GIB, result.job.total_memory_bytes / GIB
     canvas = Canvas(
         ChartAxis.around("Memory per GPU (GiB)", display.count, [card, total], zero=True),
         {"visible": False, "range": [-0.6, 0.9]},

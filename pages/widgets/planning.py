@@ -6,7 +6,7 @@ from datetime import date
 import streamlit as st
 
 from costcore.base import display
-from flopsheet.budget.entries import UNASSIGNED, Entry
+from flopsheet.budget.entries import UNASSIGNED
 from pages.widgets import books, state
 from pages.widgets.inputs import Form, bound, button
 
@@ -21,23 +21,9 @@ def project_choice() -> None:
 
 def add_plans(project: str, items: Sequence[tuple[str, float, float]]) -> None:
     """Each item is a name, its GPU-hours and its cost. Planning a name again replaces its plan."""
-    names = [name for name, _, _ in items]
-    entries = [
-        Entry.build(
-            project=project,
-            day=date.today(),
-            name=f"{name} ({place + 1})" if name in names[:place] else name,
-            gpu_hours=hours,
-            cost_usd=round(cost, 2),
-        )
-        for place, (name, hours, cost) in enumerate(items)
-    ]
-    for entry in entries:
-        books.ledger().plan(entry)
-    books.saved(
-        f"{display.usd(sum(entry.cost_usd for entry in entries))} is planned for {project} this month. See Budget.",
-        date.today(),
-    )
+    today = date.today()
+    planned_usd = books.ledger().plan_all(project, items, today)
+    books.saved(f"{display.usd(planned_usd)} is planned for {project} this month. See Budget.", today)
 
 
 def plan_button(items: Sequence[tuple[str, float, float]]) -> None:

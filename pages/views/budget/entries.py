@@ -156,12 +156,16 @@ def plans(view: View) -> None:
 def _match(plan: StoredEntry) -> None:
     ledger = books.ledger()
 
-    def settle(actual_usd: float | None) -> None:
-        ledger.match(plan.id, actual_usd)
+    def settle(jobs: list[str]) -> None:
+        ledger.match_jobs(plan.id, jobs)
+        books.saved(ledger.entry(plan.id).sentence)
+
+    def reopen() -> None:
+        ledger.match(plan.id, None)
         books.saved(ledger.entry(plan.id).sentence)
 
     if plan.actual_usd is not None:
-        button("Reopen it", "plan.reopen", lambda: settle(None), icon=":material/undo:")
+        button("Reopen it", "plan.reopen", reopen, icon=":material/undo:")
         return
     costs = ledger.candidates(plan)
     chosen = st.multiselect(
@@ -176,7 +180,7 @@ def _match(plan: StoredEntry) -> None:
         button(
             "Match",
             "plan.match",
-            lambda: settle(sum(costs[name] for name in chosen)),
+            lambda: settle(chosen),
             disabled=not chosen,
             icon=":material/link:",
         )

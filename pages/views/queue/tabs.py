@@ -46,14 +46,14 @@ def headline(fates: Fates, result: Estimate) -> None:
         ),
         Figure(
             "Idle, B",
-            display.usd(price * b.idle_gpu_hours),
-            f"A: {display.usd(price * a.idle_gpu_hours)}",
+            display.usd(b.idle_usd(price)),
+            f"A: {display.usd(a.idle_usd(price))}",
             "Idle GPU-hours at the sidebar's price.",
         ),
         Figure(
             "Lost to preemption, B",
-            display.usd(price * b.lost_gpu_hours),
-            f"A: {display.usd(price * a.lost_gpu_hours)}",
+            display.usd(b.lost_usd(price)),
+            f"A: {display.usd(a.lost_usd(price))}",
             "Work since the last checkpoint, done twice.",
         ),
     )

@@ -9,11 +9,9 @@ from costcore import InputError
 from costcore.base import display
 from costcore.base.documents import MAX_DOCUMENT_BYTES
 from flopsheet.budget.calendar import Month
-from flopsheet.budget.entries import UNASSIGNED
 from flopsheet.requests.costing import cost_request
-from flopsheet.requests.ranking import rank
+from flopsheet.requests.ranking import rank_month
 from flopsheet.requests.request import Request
-from flopsheet.requests.verdict import review
 from flopsheet.workspace import examples
 from flopsheet.workspace.request_sources import request_from_file, request_from_link
 from pages.views.review.verdict import open_request
@@ -26,33 +24,14 @@ def draw() -> None:
     sheet = state.sheet()
     requests = list(sheet.other_requests) or [each["request"] for each in examples.REVIEW.values()]
     projects = books.month_so_far().remaining_by_project if sheet.other_requests else {}
-    plans = {
-        (each.entry.project.casefold(), each.entry.name): each.entry.cost_usd
-        for each in books.ledger().plans(Month.of(date.today()))
-    }
-    names = {each: ((each.project or UNASSIGNED).casefold(), each.purpose) for each in requests}
-    approved = [each for each in requests if names[each] in plans]
-    left = (
-        sum(max(usd, 0) for usd in projects.values())
-        if projects
-        else sheet.budget - sheet.spent - sum(plans[names[each]] for each in approved)
-    )
-    ranked = state.remembered(
-        "ranked",
-        (requests, left, projects, approved),
-        lambda: rank([review(each, projects) for each in requests], left, projects, approved),
-    )
-    funded = [each.review.costing.at_stake_usd for each in ranked if each.funded]
-    lead = "" if sheet.other_requests else "Invented examples: "
-    done = f" Already approved: {len(approved)}." if approved else ""
-    layout.answer(
-        f"{lead}Of the {display.usd(left)} left, fund {len(funded)} of {len(ranked) - len(approved)}, for "
-        f"{display.usd(sum(funded))}.{done}"
-    )
+    plans = [each.entry for each in books.ledger().plans(Month.of(date.today()))]
+    given = (requests, plans, projects, sheet.budget, sheet.spent)
+    ranking = state.remembered("ranked", given, lambda: rank_month(*given))
+    layout.answer(ranking.sentence if sheet.other_requests else f"Invented examples: {ranking.sentence}")
     layout.figures(
-        Figure("Left this month", display.usd(left)),
-        Figure("To fund", display.usd(sum(funded))),
-        Figure("Left afterwards", display.usd(left - sum(funded))),
+        Figure("Left this month", display.usd(ranking.left_usd)),
+        Figure("To fund", display.usd(ranking.to_fund_usd)),
+        Figure("Left afterwards", display.usd(ranking.left_afterwards_usd)),
     )
     rows = [
         (
@@ -64,7 +43,7 @@ def draw() -> None:
             str(each.review.count("warning")),
             each.decision,
         )
-        for place, each in enumerate(ranked, start=1)
+        for place, each in enumerate(ranking.ranked, start=1)
     ]
     layout.text_table(
         ("Rank", "Request", "Project", "At stake", "Payoff per dollar", "Warnings", "Decision"), rows
@@ -73,7 +52,7 @@ def draw() -> None:
         "Payoff per dollar is payoff × chance / dollars at stake. Requests are funded in that order while they fit."
     )
     with st.container(horizontal=True):
-        for place, each in enumerate(ranked, start=1):
+        for place, each in enumerate(ranking.ranked, start=1):
             button(
                 f"Review {place}",
                 f"ranking.open.{place}",

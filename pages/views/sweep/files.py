@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from costcore.base import display
 from flopsheet.sweeps import MAX_SWEEP_BYTES, read_sweeps
 from flopsheet.sweeps.found import FoundSweep
 from flopsheet.tables.export import markdown_text
@@ -71,4 +72,4 @@ def _use(found: list[FoundSweep], **given: str) -> None:
     st.session_state.pop(_WAITING, None)
     if not found[0].ceiling_gpu_hours:
         st.session_state[UNCHECKED] = (sweeps[0].name, sweeps[0].gpu_hours)
-    state.tell(f"Read {sum(each.kept_runs for each in sweeps):,} runs.")
+    state.tell(f"Read {display.listing([display.plural(each.kept_runs, 'run') for each in sweeps])}.")
