@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from costcore import Scenario, estimate
+from costcore.base.documents import FORMAT_VERSION
 from flopsheet.cluster.setup import invented_jobs
 from flopsheet.compare.frontier import compare
 from flopsheet.compare.study import Study
@@ -15,11 +16,17 @@ from flopsheet.requests.verdict import review
 from flopsheet.workspace import links
 from tests.samples import ROOT
 
-V1 = ROOT / "tests" / "stored" / "v1"
+STORED = ROOT / "tests" / "stored"
+V1, V2 = STORED / "v1", STORED / "v2"
+every_format = pytest.mark.parametrize(
+    "folder",
+    [STORED / f"v{version}" for version in range(1, FORMAT_VERSION + 1)],
+    ids=lambda folder: folder.name,
+)
 
 
-def text_of(name):
-    return (V1 / name).read_text(encoding="utf-8")
+def text_of(name, folder=V1):
+    return (folder / name).read_text(encoding="utf-8")
 
 
 def assert_holds(opened, stored):
@@ -34,17 +41,27 @@ def assert_holds(opened, stored):
         assert opened == stored
 
 
+@every_format
 @pytest.mark.parametrize(("document", "use"), [(Scenario, estimate), (Request, review), (Study, compare)])
-def test_files(document, use):
-    text = text_of(f"{document.noun}.json")
+def test_files(document, use, folder):
+    text = text_of(f"{document.noun}.json", folder)
     opened = document.from_json(text)
     assert_holds(opened.model_dump(mode="json"), json.loads(text))
     assert use(opened).sentence
 
 
-def test_links_and_the_defaults_that_they_leave_out():
-    opened = [links.from_link(link).model_dump(mode="json") for link in text_of("links.txt").split()]
-    assert_holds(opened, json.loads(text_of("links_opened.json")))
+@every_format
+def test_links_and_the_defaults_that_they_leave_out(folder):
+    opened = [links.from_link(link).model_dump(mode="json") for link in text_of("links.txt", folder).split()]
+    assert_holds(opened, json.loads(text_of("links_opened.json", folder)))
+
+
+def test_format_2_keeps_where_each_value_came_from():
+    carried = estimate(Scenario.from_json(text_of("scenario.json", V2))).as_dict()["origins"]
+    assert [carried["speed"][key] for key in ("gpu", "gpus", "model")] == ["h100-sxm", 8, "Llama 2 7B"]
+    runs = Request.from_json(text_of("request.json", V2)).runs
+    prices = [estimate(run).as_dict()["origins"]["price"]["kind"] for run in runs]
+    assert prices == ["typed", "typed", "catalog", "assumed"]
 
 
 def test_a_links_seeds_give_the_same_questions_and_jobs():
