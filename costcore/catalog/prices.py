@@ -9,7 +9,7 @@ from typing import Literal
 from costcore.catalog import optional, rows
 
 Terms = Literal["on_demand", "spot", "reserved_1y", "reserved_3y"]
-_TERMS_IN_WORDS = {
+TERMS_IN_WORDS = {
     "on_demand": "on-demand",
     "spot": "spot",
     "reserved_1y": "reserved-1y",
@@ -72,7 +72,7 @@ def median_price(among: Iterable[Offer], gpu: str, terms: Terms = "on_demand") -
         return None
     dates = sorted({offer.as_of for offer in counted})
     when = " to ".join(dict.fromkeys((dates[0], dates[-1]))) or "undated"
-    kind = _TERMS_IN_WORDS[terms]
+    kind = TERMS_IN_WORDS[terms]
     basis = f"median of {len(counted)} {kind} offers" if len(counted) > 1 else f"the one {kind} offer"
     cheapest = min(counted, key=lambda offer: getattr(offer, terms))
     # Offers have four decimals, so this rounding only removes the float noise of a midpoint.

@@ -7,6 +7,7 @@ from typing import Any
 from costcore.base import display
 from costcore.base.origin import Origin
 from costcore.base.working import Step
+from costcore.catalog.prices import TERMS_IN_WORDS
 from costcore.estimator import estimate
 from costcore.estimator.job import resolve
 from costcore.estimator.pricing import own_price
@@ -58,7 +59,7 @@ class Plan:
     def replaces(self, run: Scenario) -> list[str]:
         """A sentence for each of the user's own figures that applying this plan would not keep."""
         words = [
-            f"Your {terms.replace('_', '-')} price of {display.usd(price)} for the {run.card.name} is dropped."
+            f"Your {TERMS_IN_WORDS[terms]} price of {display.usd(price)} for the {run.card.name} is dropped."
             for terms in OTHER_TERMS
             if (price := own_price(run, terms)) and price != own_price(self.base, terms)
         ]
