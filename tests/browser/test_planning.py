@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -24,6 +25,16 @@ from tests.browser.actions import (
 )
 from tests.samples import EXAMPLES, ROOT
 
+LLAMA_2_7B = {
+    "model_type": "llama",
+    "hidden_size": 4096,
+    "intermediate_size": 11008,
+    "num_hidden_layers": 32,
+    "num_attention_heads": 32,
+    "vocab_size": 32000,
+    "max_position_embeddings": 4096,
+}
+
 
 @pytest.mark.parametrize(
     ("command", "port_flag"),
@@ -41,7 +52,7 @@ def test_a_deep_link_works_as_the_first_visit(visit, command, port_flag):
         assert links.from_link(page.url) == links.from_token(token)
 
 
-def test_the_installed_wheel_serves_the_themed_dashboard_from_any_folder(visit, tmp_path):
+def test_the_installed_wheel_prices_a_config_from_any_folder(visit, tmp_path):
     def run(*command):
         subprocess.run(command, check=True, capture_output=True, cwd=tmp_path)
 
@@ -74,6 +85,15 @@ def test_the_installed_wheel_serves_the_themed_dashboard_from_any_folder(visit, 
         page = visit(f"{installed.address}/scale-up")
         expect(page.get_by_role("slider", name="Drag the exponent")).to_be_visible()
         expect(page.get_by_test_id("stApp")).to_have_css("background-color", "rgb(252, 251, 248)")
+
+        go(page, "Estimate")
+        click_text(page, "More about the run")
+        (tmp_path / "config.json").write_text(json.dumps(LLAMA_2_7B))
+        upload(page, "config", tmp_path / "config.json")
+        type_in(page, "Utilisation (MFU)", "40%")
+        type_in(page, "Price per GPU-hour", "2")
+        # 6 × 6,738,415,616 × 2e12 FLOPs / (40% of 989 TFLOP/s) = 56,778 hours, at $2.
+        expect(page.get_by_text("Textbook: $114k")).to_be_visible()
 
 
 def test_pricing_llama_2_and_the_whiteboard_run(visit, server):
