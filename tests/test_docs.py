@@ -61,3 +61,11 @@ def test_links_and_make_targets_exist(page):
         assert (page.parent / target).exists()
     for target in re.findall(r"(?:`|^)make (\w+)", text_of(page), re.MULTILINE):
         assert f"\n{target}:" in text_of(ROOT / "Makefile")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_source_files_that_are_named_exist(page):
+    named = re.findall(
+        r"`((?:costcore|flopsheet|pages|tests)[a-z0-9_/]*(?:/|\.py|\.csv|\.toml))`", text_of(page)
+    )
+    assert [path for path in named if not (ROOT / path).exists()] == []
