@@ -144,6 +144,7 @@ def _first_problem(error: ValidationError) -> InputError:
             path.append(cause.field)
         return InputError(str(cause), ".".join(path) or None)
     field = ".".join(path)
-    reasons = {"extra_forbidden": "is not a known field", "missing": "is required"}
+    unknown = "is not a known field"
+    reasons = {"extra_forbidden": unknown, "unexpected_keyword_argument": unknown, "missing": "is required"}
     reason = reasons.get(problem["type"], "is required" if problem["input"] is None else None)
     return InputError(f"{quoted(field)} {reason or 'is wrong: ' + problem['msg'].lower()}.", field)

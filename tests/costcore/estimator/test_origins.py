@@ -159,3 +159,9 @@ def test_a_measured_speed_holds_attention_and_no_downtime():
 def test_an_estimate_and_its_working_can_be_sent_to_another_process():
     result = estimate(MEASURED)
     assert pickle.loads(pickle.dumps(result)).working == result.working
+
+
+def test_an_unknown_key_in_an_origin_is_named():
+    quote = {"usd_per_gpu_hour": 2, "origin": {"kind": "catalog", "remarks": "x"}}
+    with pytest.raises(InputError, match=r"origin\.remarks' is not a known field"):
+        Scenario.build(params=7e9, tokens=1e12, on_demand_quote=quote)
