@@ -17,7 +17,13 @@ from costcore.base.working import Step
 from costcore.catalog.prices import Terms
 from costcore.estimator import Estimate, GridEstimate, kernel
 from costcore.estimator.job import resolve
-from costcore.estimator.pricing import on_terms, quote_of, with_own_price
+from costcore.estimator.pricing import (
+    ASSUMED_RATE,
+    assumed_interrupt_hours,
+    on_terms,
+    quote_of,
+    with_own_price,
+)
 from costcore.estimator.quantities import (
     CHECKPOINT_EVERY,
     CHECKPOINT_TAKES,
@@ -33,7 +39,7 @@ from costcore.planning.outcomes import Outcome, RunOutcome
 
 keep_old_names(__name__)
 
-# Assumption, for a job typed by hand, whose nodes are unknown.
+# Assumption, for a job with a GPU count of its own, whose nodes are unknown.
 JOB_INTERRUPTED_EVERY_HOURS = 24.0
 ASSUMED_JOB_RATE = assumed("once a day; no provider publishes a rate")
 # The inputs that mean the same on a run.
@@ -277,6 +283,9 @@ def choose_capacity(inputs: Capacity, result: Estimate | None = None) -> Capacit
     work = inputs.work or result.likely.wall_hours / result.line("restarts").factor
     prices = (sure.usd_per_gpu_hour, spot.usd_per_gpu_hour, spot.origin, sure.origin)
     if not inputs.is_the_run:
+        if inputs.gpus is None and inputs.interrupt_every is None:
+            every = float(assumed_interrupt_hours(result.gpus, run.card.node_size))
+            inputs = inputs.edit(interrupt_every=every, interrupt_origin=ASSUMED_RATE)
         return CapacityChoice(inputs, work, inputs.gpus or result.gpus, *prices)
     run = run.edit(**inputs.model_dump(include=set(RUN_FIELDS), exclude_none=True), spot=run.terms == "spot")
     inputs = inputs.edit(**run.model_dump(include=set(RUN_FIELDS)), interrupt_origin=inputs.interrupt_origin)

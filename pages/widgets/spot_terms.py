@@ -6,6 +6,7 @@ from typing import Any
 from costcore import Scenario
 from costcore.catalog.prices import Terms
 from costcore.estimator.pricing import own_price, with_own_price
+from costcore.planning.capacity import RUN_FIELDS
 from pages.widgets import state
 from pages.widgets.inputs import Form
 
@@ -18,9 +19,8 @@ class SpotForm(Form):
     def text(
         self, field: str, shown: Any = None, apply: Callable[[Any], object] | None = None, **options: Any
     ) -> None:
-        run, held = state.sheet().run, getattr(self.model, field)
-        runs = own_price(run, _PRICES[field]) if field in _PRICES else getattr(run, field)
-        super().text(field, runs if held is None else held, apply, **options)
+        held = getattr(self.model, field)
+        super().text(field, _of(state.sheet().run, field) if held is None else held, apply, **options)
 
     def set(self, **changes: Any) -> None:
         run = state.sheet().run
@@ -30,8 +30,26 @@ class SpotForm(Form):
         super().set(**dict.fromkeys(changes))
 
 
+def _of(run: Scenario, field: str) -> Any:
+    return own_price(run, _PRICES[field]) if field in _PRICES else getattr(run, field)
+
+
 def _with(run: Scenario, field: str, value: Any) -> Scenario:
     if field in _PRICES:
         return with_own_price(run, _PRICES[field], value)
     # A rate typed here says what spot would be like, and not that the run is on it.
     return run.edit(**{field: value}, spot=run.terms == "spot")
+
+
+class JobForm(Form):
+    """The boxes that make Capacity's job the run, or one typed by hand. The others keep what they show."""
+
+    def set(self, **changes: Any) -> None:
+        run, before = state.sheet().run, state.sheet().capacity
+        after = before.edit(**changes)
+        runs = {field: value for field in (*_PRICES, *RUN_FIELDS) if (value := _of(run, field)) is not None}
+        if before.is_the_run and not after.is_the_run:
+            after = after.edit(**{field: runs[field] for field in runs if getattr(after, field) is None})
+        elif after.is_the_run and not before.is_the_run:
+            after = after.edit(**{field: None for field in runs if getattr(after, field) == runs[field]})
+        state.change(capacity=after)

@@ -221,3 +221,22 @@ def test_a_link_in_format_1_keeps_its_own_rate_on_capacity_and_says_so():
     visitor = Visitor("capacity", token=text_of("links.txt").split()[1].partition("s=")[2])
     assert "interrupted every 24 hours (assumed" in visitor.text
     assert "interrupted every 5.25 hours (assumed" in visitor.click("capacity.reset").text
+
+
+def test_capacitys_boxes_keep_their_figures_when_the_job_is_typed_by_hand_and_back():
+    edits = [("interrupt_every", "2h"), ("checkpoint_every", "4h"), ("spot_price", "1"), ("work", "100h")]
+    answers = []
+    for order in (edits[::-1], edits):
+        visitor = Visitor("capacity").unfold("The job, its checkpoints and hardware failures")
+        for field, typed in order:
+            visitor.set(f"capacity.{field}", typed)
+        answers.append((visitor.figures, [box(visitor, f"capacity.{field}") for field, _ in edits]))
+    assert answers[0] == answers[1]
+    assert "interrupted every 2 hours (your figure)" in visitor.set("capacity.work", "").text
+    assert "Kept for this page alone" not in visitor.text
+
+
+def test_the_runs_gpus_keep_their_assumed_rate_without_hardware_failures():
+    visitor = Visitor("capacity").unfold("The job, its checkpoints and hardware failures")
+    # 32 nodes, each taken back once in 168 hours.
+    assert "interrupted every 5.25 hours" in visitor.set("capacity.hardware_failures", False).text

@@ -10,9 +10,9 @@ from pages.charts import capacity as charts
 from pages.widgets import layout, state
 from pages.widgets.inputs import Form, button
 from pages.widgets.layout import Figure
-from pages.widgets.spot_terms import SpotForm
+from pages.widgets.spot_terms import JobForm, SpotForm
 
-CAPACITY = Form("capacity")
+CAPACITY = JobForm("capacity")
 
 
 def draw() -> None:
@@ -78,7 +78,7 @@ def _origins(choice: CapacityChoice) -> None:
         )
     elif held := inputs.held_apart:
         with st.container(horizontal=True, vertical_alignment="center"):
-            layout.note(f"Kept for this page alone, as the link had it: {display.listing(held)}.")
+            layout.note(f"Kept for this page alone: {display.listing(held)}.")
             button(
                 "Use the run's figures",
                 "capacity.reset",
