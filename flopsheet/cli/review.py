@@ -69,6 +69,8 @@ def _request(args: argparse.Namespace) -> Request:
         request = request_from_link(args.request)
     else:
         request = request_from_file(read_file(args.request, MAX_DOCUMENT_BYTES), args.request)
+    if args.capacity:
+        request = request.on(args.capacity)
     if run_is_given(args):
         fields["runs"] = [run_from(args, run) for run in request.runs] or [run_from(args)]
     return request.edit(**fields)

@@ -138,8 +138,7 @@ class Costing:
 
 
 def cost_request(request: Request) -> Costing:
-    """In a request for spot every run is on spot, and a price typed for a run is what it pays there."""
-    runs = tuple(estimate(run.edit(spot=True) if request.capacity == "spot" else run) for run in request.runs)
+    runs = tuple(map(estimate, request.runs_as_priced))
     return Costing(
         request, runs, tuple(price_sweep(sweep, runs[0] if runs else None) for sweep in request.sweeps)
     )

@@ -66,9 +66,15 @@ class Request(Document):
             raise InputError("A request needs at least one run or sweep.", "runs")
         return self
 
+    @property
+    def runs_as_priced(self) -> list[Scenario]:
+        """In a request for spot every run is on spot, and a price typed for a run is what it pays there."""
+        return [run.edit(spot=True) if self.capacity == "spot" else run for run in self.runs]
+
     def on(self, capacity: str) -> Self:
         """With every run on this capacity, at the price that it has there on every page."""
-        return self.edit(capacity=capacity, runs=[on_terms(run, _TERMS[capacity]) for run in self.runs])
+        moved = self.edit(capacity=capacity)
+        return moved.edit(runs=[on_terms(run, _TERMS[moved.capacity]) for run in self.runs_as_priced])
 
     def with_run(self, run: Scenario) -> Self:
         return self.edit(runs=[*self.runs, on_terms(run, "spot") if self.capacity == "spot" else run])

@@ -151,3 +151,12 @@ def test_a_planned_request_is_out_of_what_the_month_has_left():
     ranking = rank_month(requests, [plan], {}, budget_usd=1000, spent_usd=100)
     assert (ranking.left_usd, ranking.to_fund_usd, ranking.left_afterwards_usd) == (600, 400, 200)
     assert ranking.sentence == "Of the $600 left, fund 1 of 2, for $400. Already approved: 1."
+
+
+def test_the_capacity_flag_moves_a_saved_requests_runs_as_the_page_does(flopsheet, tmp_path):
+    run, file = Scenario(gpu_hours=100, gpus=8, price=2), tmp_path / "request.json"
+    file.write_text(Request(runs=[run]).on("spot").to_json())
+    assert flopsheet("review", file, "--capacity On-Demand --json").json["cost_usd"] == 200
+    on_spot = flopsheet("review", file, "--json").json["cost_usd"]
+    file.write_text(Request(runs=[run]).to_json())
+    assert flopsheet("review", file, "--capacity spot --json").json["cost_usd"] == on_spot > 434
