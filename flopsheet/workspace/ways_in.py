@@ -43,18 +43,22 @@ def restated(run: Scenario, way: Way, sized: Scenario, set_aside: SetAside | Non
     before = left.get(way)
     if way == "samples":
         return _described(run, subject=before or _SAMPLES, speed=before or _SAMPLES)
-    if before and before.speed_is_measured and not before.awaits:
-        shares_the_model = way == "tokens" and _is_sized(before) and _is_sized(run)
-        return _described(run, subject=run if shares_the_model else before, speed=before)
     if way == "hours":
+        if before and before.gpu_hours:
+            return _described(run, subject=before, speed=before)
         return run.edit(awaits=ASKED[way])
-    with_size = next(filter(_is_sized, (run, left.get("size", sized), left.get("tokens", sized))), sized)
-    unmeasured = left.get("size") or with_size.edit(**dict.fromkeys(SPEEDS))
-    return _described(run, subject=with_size, speed=unmeasured).edit(awaits=ASKED[way])
+    # Size and tokens per second share one model: the one that was left last.
+    latest = next(filter(_is_sized, reversed(left.values())), sized)
+    if before and not _is_sized(before):
+        return _described(run, subject=before, speed=before)
+    if before and before.tokens_per_second:
+        return _described(run, subject=latest, speed=before)
+    unmeasured = left.get("size") or latest.edit(**dict.fromkeys(SPEEDS))
+    return _described(run, subject=latest, speed=unmeasured).edit(awaits=ASKED[way])
 
 
 def set_aside_after(run: Scenario, way: Way, set_aside: SetAside) -> dict[Way, Scenario]:
-    """What is kept out of sight once the run has been switched to `way`."""
+    """What is kept out of sight once the run has been switched to `way`, in the order in which it was left."""
     return {each: kept for each, kept in {**set_aside, way_of(run): run}.items() if each != way}
 
 

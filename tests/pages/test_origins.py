@@ -240,3 +240,13 @@ def test_the_runs_gpus_keep_their_assumed_rate_without_hardware_failures():
     visitor = Visitor("capacity").unfold("The job, its checkpoints and hardware failures")
     # 32 nodes, each taken back once in 168 hours.
     assert "interrupted every 5.25 hours" in visitor.set("capacity.hardware_failures", False).text
+
+
+@pytest.mark.parametrize("detour", [("hours", "size"), ("samples",)])
+def test_the_model_that_was_left_last_comes_back(detour):
+    visitor = Visitor().set("way", "tokens").set("run.params", "70B").set("run.tokens", "500B")
+    for way in detour:
+        if visitor.set("way", way).sheet.run.awaits == "gpu_hours":
+            visitor.set("run.gpu_hours", "1000")
+    visitor = Visitor(sheet=visitor.sheet).set("way", "tokens")
+    assert (box(visitor, "run.params"), box(visitor, "run.tokens")) == ("70B", "500B")
