@@ -34,6 +34,11 @@ def way_of(run: Scenario) -> Way:
     return "tokens" if asked == "tokens_per_second" else "size"
 
 
+def borrows_speed(run: Scenario) -> bool:
+    """Whether another way's speed stands in for the one asked for. Its pin is then no part of the new speed."""
+    return bool(run.awaits and run.stated_speed)
+
+
 def restated(run: Scenario, way: Way, sized: Scenario, set_aside: SetAside | None = None) -> Scenario:
     """The run described another way. `set_aside` has it as it was left in each; `sized` lends a model and tokens.
 
@@ -68,12 +73,13 @@ def with_asked_speed(
     """The run with the speed that its way asks for. With None, it asks again."""
     way = way_of(run)
     field = str(ASKED[way])
+    pin = None if borrows_speed(run) else run.measured_on
     if way != "hours":
-        return run.edit(**{field: typed}, awaits=field, measured_on=run.measured_on)
+        return run.edit(**{field: typed}, awaits=field, measured_on=pin)
     if typed is None:
         return restated(run, "size", sized, set_aside).edit(awaits=field)
     # Known hours are the whole run: a model out of sight must not be able to refuse them.
-    return run.edit(**dict.fromkeys(_SUBJECT), gpu_hours=typed)
+    return run.edit(**dict.fromkeys(_SUBJECT), gpu_hours=typed, measured_on=pin)
 
 
 def without_size(run: Scenario) -> Scenario:

@@ -8,7 +8,7 @@ from costcore import Scenario
 from costcore.base import display
 from costcore.estimator.job import Job
 from flopsheet.workspace.examples import OPENING
-from flopsheet.workspace.ways_in import ASKED, hours_so_far, way_of, with_asked_speed
+from flopsheet.workspace.ways_in import ASKED, borrows_speed, hours_so_far, way_of, with_asked_speed
 from pages.widgets import layout, state
 from pages.widgets.inputs import Form, bound, button, log_steps
 
@@ -45,7 +45,7 @@ def draw(run: Scenario, job: Job) -> None:
         ASKED_SPEED.text(
             field, label=f"{run.declared(field).label}, per GPU", placeholder="Type what you measured"
         )
-    if (run.stated_speed or run.awaits) and not run.speedups:
+    if (run.stated_speed or run.awaits) and not (run.speedups or borrows_speed(run)):
         with st.container(key="sized-measured"):
             RUN.text("measured_on", label="Measured on (GPUs)", placeholder=f"{int(job.gpus):,}, as now")
     layout.note(_origin(run, job, uses_mfu))

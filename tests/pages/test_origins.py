@@ -250,3 +250,10 @@ def test_the_model_that_was_left_last_comes_back(detour):
             visitor.set("run.gpu_hours", "1000")
     visitor = Visitor(sheet=visitor.sheet).set("way", "tokens")
     assert (box(visitor, "run.params"), box(visitor, "run.tokens")) == ("70B", "500B")
+
+
+def test_known_hours_do_not_inherit_the_pin_of_an_earlier_speed():
+    visitor = Visitor().set("run.mfu", "40").set("run.measured_on", "256").set("way", "hours")
+    figures = visitor.set("run.gpu_hours", "1000").set("run.gpus", "8").set("run.price", "2").figures
+    assert figures["Likely cost"] == "$2,000"
+    assert box(visitor.set("way", "size"), "run.measured_on") == "256"
