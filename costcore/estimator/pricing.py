@@ -81,6 +81,15 @@ def on_terms(run: Scenario, terms: Terms) -> Scenario:
     return run.edit(spot=terms == "spot", price=None, **{f"{run.terms}_quote": left})
 
 
+def with_interruptions(run: Scenario, every: float | str | None) -> Scenario:
+    """A rate puts the run on spot, and None takes it off. Its typed price serves until spot has one of its own."""
+    if every is None:
+        return on_terms(run, "on_demand").edit(interrupt_every=None, spot=False)
+    price = own_price(run, "spot") or own_price(run, run.terms)
+    on_spot = on_terms(run, "spot").edit(interrupt_every=every)
+    return on_spot.edit(price=price) if price else on_spot
+
+
 def as_own_gpu(run: Scenario) -> Scenario:
     """The run on a GPU of the user's own, which starts as a copy of the present one."""
     card, quote = run.card, quote_of(run, run.terms)

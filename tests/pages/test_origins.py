@@ -257,3 +257,13 @@ def test_known_hours_do_not_inherit_the_pin_of_an_earlier_speed():
     figures = visitor.set("run.gpu_hours", "1000").set("run.gpus", "8").set("run.price", "2").figures
     assert figures["Likely cost"] == "$2,000"
     assert box(visitor.set("way", "size"), "run.measured_on") == "256"
+
+
+def test_leaving_spot_brings_back_the_on_demand_price_and_never_the_spot_one():
+    def opened():
+        return Visitor().tab("estimate", "Textbook to bill").unfold("Checkpoints and interruptions")
+
+    visitor = opened().set("run.price", "2").set("run.interrupt_every", "6h")
+    assert box(visitor.click("on_demand"), "run.price") == "$2"
+    visitor = opened().set("run.interrupt_every", "6h").set("run.price", "1")
+    assert box(visitor.set("run.interrupt_every", ""), "run.price") == "$3.8723"

@@ -9,6 +9,7 @@ from costcore.base import display
 from costcore.catalog import prices
 from costcore.catalog.grids import grids
 from costcore.estimator.energy import on_other_grids
+from costcore.estimator.pricing import with_interruptions
 from flopsheet.advice.mfu_check import check_mfu
 from flopsheet.advice.sizes import neighbours
 from pages.charts import estimate as charts
@@ -62,7 +63,7 @@ def _interruptions(result: Estimate) -> None:
         RUN.text("restart_takes", placeholder="Assumed", width=185)
         RUN.text(
             "interrupt_every",
-            apply=lambda typed: RUN.set(interrupt_every=typed, spot=typed is not None),
+            apply=lambda typed: state.change(run=with_interruptions(state.sheet().run, typed)),
             placeholder="Never: on-demand" if every is None else f"{display.duration(float(every))}, assumed",
             blank=every is None,
             width=185,
