@@ -54,10 +54,7 @@ def with_price(run: Scenario) -> Scenario:
     """The run with the catalog's prices written in as the catalog's, so that a link or file outlives an update."""
     if run.price and not run.recorded_quote(run.terms):
         return run
-    other = OTHER_TERMS[run.terms]
-    return run.edit(
-        **{f"{run.terms}_quote": quote_of(run, run.terms), f"{other}_quote": known_quote(run, other)}
-    )
+    return run.edit(**{f"{terms}_quote": known_quote(run, terms) for terms in OTHER_TERMS})
 
 
 def with_own_price(run: Scenario, terms: Terms, price: float | str | None) -> Scenario:

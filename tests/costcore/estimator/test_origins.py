@@ -165,3 +165,8 @@ def test_an_unknown_key_in_an_origin_is_named():
     quote = {"usd_per_gpu_hour": 2, "origin": {"kind": "catalog", "remarks": "x"}}
     with pytest.raises(InputError, match=r"origin\.remarks' is not a known field"):
         Scenario.build(params=7e9, tokens=1e12, on_demand_quote=quote)
+
+
+def test_a_stand_in_for_a_spot_price_is_not_saved():
+    saved = with_price(RUN.edit(gpu="rtx-4090", spot=True))
+    assert estimate(with_own_price(saved, "on_demand", 1)).usd_per_gpu_hour == 1
