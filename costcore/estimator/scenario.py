@@ -79,6 +79,8 @@ class Scenario(RunFields):
             quote = self.recorded_quote(terms)
             if quote and quote.origin.gpu not in (None, self.gpu_key):
                 self.__dict__[f"{terms}_quote"] = None
+                if terms == self.terms and self.price == quote.usd_per_gpu_hour:
+                    self.__dict__["price"] = None
         own, other = self.recorded_quote(self.terms), self.recorded_quote(OTHER_TERMS[self.terms])
         # A file whose price was changed by hand still holds the old price's quote.
         if self.price and not (own and own.usd_per_gpu_hour == self.price):

@@ -72,10 +72,17 @@ def test_a_saved_price_is_still_the_catalogs_after_an_update(raise_prices):
     assert estimate(run.edit(gpu="h100")).usd_per_gpu_hour == approx(3.8823)
 
 
-@pytest.mark.parametrize(("change", "price"), [({"price": 9}, 9), ({"gpu": "a100"}, 3.8723)])
-def test_a_file_changed_by_hand_keeps_the_price_that_it_states_as_the_users(change, price):
+@pytest.mark.parametrize(
+    ("change", "priced"),
+    [
+        ({"price": 9}, (9, "typed")),
+        ({"gpu": "a100"}, (2.045, "catalog")),
+        ({"gpu": "a100", "price": 9}, (9, "typed")),
+    ],
+)
+def test_in_a_file_changed_by_hand_only_a_changed_price_is_the_users(change, priced):
     run = Scenario.from_json(json.dumps(json.loads(with_price(RUN).to_json()) | change))
-    assert (estimate(run).usd_per_gpu_hour, kinds(run)["price"]) == (price, "typed")
+    assert (estimate(run).usd_per_gpu_hour, kinds(run)["price"]) == priced
 
 
 def test_spot_is_never_billed_at_a_discount_that_nobody_offers():
