@@ -88,6 +88,7 @@ class RunFields(Document):
     batch_sequences: Annotated[
         int | None, Quantity("Batch in sequences", "Sequences in one step, over all GPUs.", "whole", 1, 1e8)
     ] = None
+    batch_is_assumed: bool = False  # steps need a batch, so the assumed one was written in for them
 
     # On what
     gpu: Annotated[str, Text("GPU type", "A catalog id, or a name for your own GPU.", 60, required=True)] = (

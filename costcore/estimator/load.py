@@ -16,6 +16,7 @@ _FROZEN = (flops.FLOPS_PER_FROZEN_WEIGHT, "frozen weights need no gradient, so 4
 # For each method: the FLOPs that a weight costs for each token, and why.
 _PER_WEIGHT = {"full": (flops.FLOPS_PER_WEIGHT, "2N forward, 4N backward"), "lora": _FROZEN, "qlora": _FROZEN}
 _BATCH_RULE = assumed("0.5M × (D / 10B)^0.47, kept within 0.5M to 16M and within D")
+_BATCH_OF_STEPS = assumed("the usual batch for the tokens, when they were first given as steps")
 
 
 @dataclass(frozen=True)
@@ -119,7 +120,10 @@ def _tokens(given: Given, stated_batch: Numbers, work: Working) -> Numbers:
 def _batch(
     run: Scenario, stated: Numbers | None, seq_len: Numbers, tokens: Numbers, work: Working
 ) -> tuple[Numbers, Origin]:
-    batch, origin = (flops.typical_batch_tokens(tokens), _BATCH_RULE) if stated is None else (stated, TYPED)
+    if stated is None:
+        batch, origin = flops.typical_batch_tokens(tokens), _BATCH_RULE
+    else:
+        batch, origin = stated, _BATCH_OF_STEPS if run.batch_is_assumed else TYPED
     formula = "sequence length × sequences" if run.batch_sequences else ""
     factors = (seq_len, run.batch_sequences) if run.batch_sequences else ()
     work.note(

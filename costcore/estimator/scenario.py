@@ -55,6 +55,8 @@ class Scenario(RunFields):
         self._check_hardware()
         # The instance is frozen, so its derived values go in underneath.
         self.__dict__["gpu"] = self.card.id
+        if self.batch_is_assumed and not self.steps:
+            self.__dict__.update(batch_sequences=None, batch_is_assumed=False)
         self._settle_speed()
         self._settle_prices()
         return self
@@ -145,6 +147,8 @@ class Scenario(RunFields):
         }
         if "params" in stated and self.model and self.is_sparse and "active_params" not in changes:
             implied["active_share"] = self.model.params_active / self.model.params_total
+        if "batch_tokens" in changes or "batch_sequences" in changes:
+            implied["batch_is_assumed"] = False
         if changes.get("gpu", self.gpu) != self.gpu:
             implied |= {"peak_tflops": None, "memory_gb": None}
         if "price" in changes:

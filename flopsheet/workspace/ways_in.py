@@ -95,7 +95,8 @@ def with_tokens_as(run: Scenario, field: str, batch_tokens: float) -> Scenario:
     if field != "steps":
         return run.edit(**{field: tokens})
     sequences = max(round(batch_tokens / run.context), 1)
-    return run.edit(batch_sequences=sequences, steps=max(round(tokens / (sequences * run.context)), 1))
+    steps = max(round(tokens / (sequences * run.context)), 1)
+    return run.edit(batch_sequences=sequences, steps=steps, batch_is_assumed=run.stated_batch_tokens is None)
 
 
 def hours_so_far(run: Scenario) -> float:

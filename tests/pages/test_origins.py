@@ -1,6 +1,7 @@
 """An assumption never passes for the user's own figure, and nothing that they typed is lost."""
 
 import json
+import re
 
 import pytest
 
@@ -267,3 +268,14 @@ def test_leaving_spot_brings_back_the_on_demand_price_and_never_the_spot_one():
     assert box(visitor.click("on_demand"), "run.price") == "$2"
     visitor = opened().set("run.interrupt_every", "6h").set("run.price", "1")
     assert box(visitor.set("run.interrupt_every", ""), "run.price") == "$3.8723"
+
+
+def test_giving_tokens_as_steps_does_not_make_the_assumed_batch_the_users():
+    def batch(visitor):
+        return re.search(r"Batch: (.*?) tokens a step \((\w+)\)", visitor.text).groups()
+
+    visitor = Visitor().unfold(MORE).set("amount", "steps")
+    assert batch(visitor)[1] == "assumed"
+    assert batch(visitor.set("amount", "tokens").set("run.tokens", "10B")) == ("500,000", "assumed")
+    visitor.set("amount", "steps").set("run.batch_sequences", "100").set("amount", "tokens")
+    assert batch(visitor) == ("409,600", "typed")
