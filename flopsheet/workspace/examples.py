@@ -6,7 +6,7 @@ from costcore.estimator.scenario import Scenario
 from costcore.planning.capacity import Capacity
 from costcore.planning.scale_up import Pilot, ScaleUp
 from flopsheet.requests.request import Request
-from flopsheet.workspace.sheet import FIRST_SWEEP, Sheet
+from flopsheet.workspace.sheet import FIRST_SWEEP, Sheet, another_run
 
 Examples = dict[str, dict[str, Any]]
 
@@ -15,10 +15,10 @@ OPENING = Sheet(run=Scenario(params=7e9, tokens=2e12, gpus=256))
 WHITEBOARD = Scenario(params=1e9, tokens=1e12, gpu="a100", gpus=1, price=2).edit(sustained_tflops=150)
 
 ESTIMATE: Examples = {
-    "1B on 1T, by hand": {"run": WHITEBOARD},
-    "Llama 2 7B": {"run": Scenario.build(model="llama-2-7b", tokens=2e12, gpu="a100", gpus=512)},
-    "70B with LoRA": {"run": Scenario.build(model="llama-3-70b", method="lora", tokens=5e8, gpus=8)},
-    "A vision model": {"run": Scenario(samples=115e6, samples_per_second=1500, gpu="a100", gpus=8)},
+    "1B on 1T, by hand": another_run(WHITEBOARD),
+    "Llama 2 7B": another_run(Scenario.build(model="llama-2-7b", tokens=2e12, gpu="a100", gpus=512)),
+    "70B with LoRA": another_run(Scenario.build(model="llama-3-70b", method="lora", tokens=5e8, gpus=8)),
+    "A vision model": another_run(Scenario(samples=115e6, samples_per_second=1500, gpu="a100", gpus=8)),
 }
 
 SCALE_UP: Examples = {
@@ -36,13 +36,13 @@ SCALE_UP: Examples = {
 
 GPUS: Examples = {
     "1, 8 and 32 GPUs, by hand": {
-        "run": WHITEBOARD.edit(speedups=((8, 7.5), (32, 28)), gpus=8),
+        **another_run(WHITEBOARD.edit(speedups=((8, 7.5), (32, 28)), gpus=8)),
         "textbook_curve": True,
     },
-    "125M on 4,096": {"run": Scenario(params=125e6, tokens=3e11, gpus=4096)},
-    "405B on 16,384": {
-        "run": Scenario.build(model="llama-3.1-405b", tokens=15.6e12, seq_len=8192, gpus=16_384)
-    },
+    "125M on 4,096": another_run(Scenario(params=125e6, tokens=3e11, gpus=4096)),
+    "405B on 16,384": another_run(
+        Scenario.build(model="llama-3.1-405b", tokens=15.6e12, seq_len=8192, gpus=16_384)
+    ),
 }
 
 _SPOT = Capacity(work=100, gpus=8, price=2.5, spot_price=1, checkpoint_takes=3 / 60, restart_takes=15 / 60)

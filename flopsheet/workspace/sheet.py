@@ -1,6 +1,6 @@
 """Everything that a visitor has entered, on every page. A link carries one Sheet."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -71,3 +71,8 @@ class Sheet(Inputs):
     def _open_sweep_exists(self) -> Self:
         self.__dict__["open_sweep"] = min(self.open_sweep, len(self.sweeps) - 1)
         return self
+
+
+def another_run(run: Scenario) -> dict[str, Any]:
+    """The changes that replace a sheet's run. What was set aside belonged to the one before."""
+    return {"run": run, "set_aside": {}}

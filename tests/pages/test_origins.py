@@ -279,3 +279,10 @@ def test_giving_tokens_as_steps_does_not_make_the_assumed_batch_the_users():
     assert batch(visitor.set("amount", "tokens").set("run.tokens", "10B")) == ("500,000", "assumed")
     visitor.set("amount", "steps").set("run.batch_sequences", "100").set("amount", "tokens")
     assert batch(visitor) == ("409,600", "typed")
+
+
+def test_a_speed_set_aside_for_one_run_is_not_applied_to_the_next():
+    loaded = Scenario(params=1e9, tokens=1e11, tokens_per_second=50_000, gpus=8)
+    visitor = Visitor().set("run.mfu", "10").set("way", "tokens")
+    visitor.upload("scenario_file", "scenario.json", loaded.to_json())
+    assert "MFU: 42.8% (assumed)" in visitor.set("way", "size").text

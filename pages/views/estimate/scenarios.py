@@ -7,6 +7,7 @@ from costcore.base.documents import MAX_DOCUMENT_BYTES
 from costcore.estimator.pricing import with_price
 from flopsheet.advice.differences import differences, overheads_differ
 from flopsheet.tables.text import read_document
+from flopsheet.workspace.sheet import another_run
 from pages.widgets import layout, planning, state, uploads
 from pages.widgets.inputs import button
 
@@ -28,7 +29,7 @@ def actions(result: Estimate) -> None:
                 "Load a scenario",
                 "scenario_file",
                 MAX_DOCUMENT_BYTES,
-                lambda content, name: state.change(run=read_document(Scenario, content, name)),
+                lambda content, name: state.change(**another_run(read_document(Scenario, content, name))),
             )
             layout.note("To share every input on every page, copy the address bar.")
 
@@ -54,7 +55,7 @@ def beside_pinned(result: Estimate) -> None:
             button(
                 "Go back to the pinned run",
                 "restore",
-                lambda: state.change(run=pinned),
+                lambda: state.change(**another_run(pinned)),
                 type="tertiary",
                 icon=":material/undo:",
             )

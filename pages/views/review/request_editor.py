@@ -14,6 +14,7 @@ from flopsheet.requests.costing import cost_request
 from flopsheet.requests.request import Request
 from flopsheet.workspace import examples
 from flopsheet.workspace.request_sources import purpose_of, request_from_file, request_from_link
+from flopsheet.workspace.sheet import another_run
 from pages.views.review.verdict import current, headline, open_request
 from pages.widgets import layout, state, uploads
 from pages.widgets.inputs import ExampleForm, button
@@ -101,7 +102,7 @@ def _items(request: Request) -> None:
                 if kind == "runs" and st.button(
                     "Open in Estimate", key=f"request.open.{place}", type="tertiary"
                 ):
-                    state.change(run=costing.runs[place].run)
+                    state.change(**another_run(costing.runs[place].run))
                     layout.switch_to("estimate")
                 button(
                     "Remove",
