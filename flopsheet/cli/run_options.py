@@ -5,6 +5,7 @@ from pathlib import Path
 
 from costcore.base.documents import MAX_DOCUMENT_BYTES
 from costcore.base.errors import InputError
+from costcore.catalog.accelerators import match_accelerator
 from costcore.catalog.architecture import Architecture
 from costcore.estimator.scenario import SPEEDS, Scenario
 from flopsheet.cli.options import Parser, given
@@ -38,6 +39,9 @@ def run_from(args: argparse.Namespace, base: Scenario | None = None) -> Scenario
     # A flag means the same on top of a saved run as it does alone.
     if "interrupt_every" in fields:
         fields["spot"] = True
+    if "gpu" in fields and match_accelerator(fields["gpu"]) != base.card and fields["gpu"] != base.gpu:
+        # Unlike the sidebar, a command shows no box that still holds the other GPU's figures.
+        base = base.edit(price=None, on_demand_quote=None, spot_quote=None, watts=None)
     if fields.keys() & SPEEDS:
         fields = {"measured_on": None, "pin_follows_gpus": False, "awaits": None, **fields}
     return base.edit(**fields)

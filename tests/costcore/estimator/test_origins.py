@@ -177,3 +177,12 @@ def test_an_unknown_key_in_an_origin_is_named():
 def test_a_stand_in_for_a_spot_price_is_not_saved():
     saved = with_price(RUN.edit(gpu="rtx-4090", spot=True))
     assert estimate(with_own_price(saved, "on_demand", 1)).usd_per_gpu_hour == 1
+
+
+def test_another_gpu_on_the_command_line_leaves_a_saved_price_behind(flopsheet, tmp_path):
+    (file := tmp_path / "run.json").write_text(RUN.edit(price=9).to_json())
+    prices = [
+        flopsheet("estimate --json --scenario", file, flags).json["usd_per_gpu_hour"]
+        for flags in ("--gpu a100", "--gpu h100", "--gpu a100 --price 3")
+    ]
+    assert prices == [2.045, 9, 3]
