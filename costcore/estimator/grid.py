@@ -10,7 +10,7 @@ from costcore.base.errors import InputError
 from costcore.base.inputs import Quantity
 from costcore.estimator import kernel
 from costcore.estimator.job import Job, resolve
-from costcore.estimator.moving import on_gpus
+from costcore.estimator.moving import with_pin
 from costcore.estimator.result import Spend
 from costcore.estimator.scenario import SPEEDS, Scenario
 from costcore.formulas import Array, Numbers
@@ -74,7 +74,7 @@ class GridEstimate:
 def estimate_grid(run: Scenario, **varied: ArrayLike) -> GridEstimate:
     """Estimate `run` with some fields replaced by arrays, which broadcast.
 
-    Each element equals the estimate of the run so edited. A stated speed stays pinned to its present count.
+    Each element equals the estimate of the run so edited, with a stated speed pinned to its present count.
     `size_factor` scales the model in its own proportions.
     """
     arrays = {field: _checked(field, values) for field, values in varied.items()}
@@ -83,13 +83,12 @@ def estimate_grid(run: Scenario, **varied: ArrayLike) -> GridEstimate:
     except ValueError:
         shapes = ", ".join(f"{field} {array.shape}" for field, array in arrays.items())
         raise InputError(f"These arrays do not broadcast together: {shapes}.") from None
-    firsts = {field: float(array.flat[0]) for field, array in arrays.items() if field != "size_factor"}
-    # A new speed is stated at the run's own count, before that count is varied.
-    count = firsts.pop("gpus", None)
+    # A new speed is stated at the run's own count, so that count stays out of the edit.
+    firsts = {field: float(arrays[field].flat[0]) for field in arrays if field not in ("size_factor", "gpus")}
     if firsts:
         run = run.edit(**firsts)
-    if count:
-        run = on_gpus(run, count)
+    if "gpus" in arrays:
+        run = with_pin(run)
     job = resolve(run, card=None, fit=None, **arrays)
     return GridEstimate(job, kernel.bill(job), shape)
 

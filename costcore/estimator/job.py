@@ -145,9 +145,9 @@ def _memory(
 
 
 def _count(given: Given, min_gpus: Numbers | None, node_size: int, work: Working) -> Numbers:
-    gpus: Numbers = given["gpus"]
+    gpus: Numbers | None = given["gpus"]
     origin = TYPED
-    if given.run.gpus is None:
+    if gpus is None:
         # Where no count fits, more nodes would not help.
         nodes = (
             1.0 if min_gpus is None else np.where(min_gpus <= MAX_GPUS, np.ceil(min_gpus / node_size), 1.0)
