@@ -28,7 +28,6 @@ MOVED = {
     "costcore.estimator.explain": "costcore.estimator.steps",
     "costcore.estimator.explain.explain": "flopsheet.old_names:explain",
     "costcore.estimator.explain.speed_basis": "flopsheet.old_names:speed_basis",
-    "costcore.estimator.job.Shape": "costcore.estimator.shape:Shape",
     "costcore.estimator.job.TYPICAL_VOCAB": "costcore.estimator.shape:TYPICAL_VOCAB",
     "costcore.estimator.job.fp8_gain": "costcore.estimator.speed:fp8_gain",
     "costcore.estimator.result.with_price": "costcore.estimator.pricing:with_price",

@@ -33,6 +33,11 @@ def fields_of(kind):
     return {*getattr(kind, "model_fields", ()), *getattr(kind, "__dataclass_fields__", ())}
 
 
+def is_required(parameter):
+    named = parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+    return named and parameter.default is parameter.empty and parameter.name != "self"
+
+
 def lacking(module, entry):
     """What a program that uses this name would miss, if anything."""
     path, _, arguments = entry.rstrip(")").partition("(")
@@ -46,7 +51,8 @@ def lacking(module, entry):
     if not arguments:
         return None
     wanted = arguments.split(",")
-    taken = [name for name in inspect.signature(found).parameters if name in wanted]
+    parameters = list(inspect.signature(found).parameters.values())
+    taken = [each.name for each in parameters if each.name in wanted or is_required(each)]
     return None if taken == wanted else entry
 
 

@@ -15,6 +15,7 @@ from costcore.estimator.load import Given, Load, load_of
 from costcore.estimator.pricing import interruptions_of, price_of
 from costcore.estimator.quantities import MAX_GPUS
 from costcore.estimator.scenario import Scenario
+from costcore.estimator.shape import Shape
 from costcore.estimator.speed import Setting, speed_of
 from costcore.estimator.steps import Key, n
 from costcore.formulas import Numbers, memory
@@ -23,25 +24,33 @@ keep_old_names(__name__)
 
 
 @dataclass(frozen=True)
-class Job(Load):
+class Job:
     run: Scenario
     card: Accelerator
     fit: Fitted
     precision: str
+    per_weight: float
+    shape: Shape | None
+    items: Numbers | None  # tokens, or samples
+    seq_len: Numbers
+    batch_tokens: Numbers | None
+    textbook_flops_per_item: Numbers | None
+    flops_per_item: Numbers | None  # with attention
     activation_bytes: Numbers | None
     min_gpus: Numbers | None
     gpus: Numbers
     pinned_gpus: Numbers
     mfu: Numbers | None
     pinned_gpu_hours: Numbers  # the textbook figure, at the pinned count
-    speed_origin: Origin
-    carried_doubt: Numbers
     interrupt_every: Numbers | None  # None on demand
-    interrupt_origin: Origin | None
-    checkpoint_every: Numbers | str | None
     price: Numbers | None
-    price_origin: Origin | None
-    working: Working = field(compare=False, repr=False)
+    checkpoint_every: Numbers | str | None = None
+    carried_doubt: Numbers = 0.0
+    speed_origin: Origin = TYPED
+    batch_origin: Origin | None = None
+    interrupt_origin: Origin | None = None
+    price_origin: Origin | None = None
+    working: Working = field(default_factory=Working, compare=False, repr=False)
 
     @property
     def peak_flops_per_s(self) -> float:

@@ -60,8 +60,7 @@ class Estimate:
     min_gpus: int | None
     memory_bytes: dict[str, float]
     energy: Energy | None
-    bill: kernel.Bill = field(compare=False, repr=False)
-    noted: Working = field(compare=False, repr=False)
+    noted: Working = field(default_factory=Working, compare=False, repr=False)  # from the bill onward
 
     @property
     def run(self) -> Scenario:
@@ -115,7 +114,7 @@ class Estimate:
 
     @cached_property
     def cautions(self) -> dict[Caution, str]:
-        return cautions_for(self.job, self.bill)
+        return cautions_for(self.job, kernel.bill(self.job))
 
     @property
     def warnings(self) -> list[str]:
@@ -128,9 +127,7 @@ class Estimate:
     @cached_property
     def working(self) -> list[Step]:
         energy = self.energy.working if self.energy else ()
-        return in_reading_order(
-            [*self.job.working.steps, *self.bill.working.steps, *self.noted.steps, *energy]
-        )
+        return in_reading_order([*self.job.working.steps, *self.noted.steps, *energy])
 
     def steps(self, *keys: Key) -> list[Step]:
         """Part of the working."""
@@ -190,8 +187,9 @@ class Estimate:
 
 
 def estimate(run: Scenario) -> Estimate:
-    job, work = resolve(run), Working()
+    job = resolve(run)
     bill = kernel.bill(job)
+    work = bill.working
     price, gpus = float(job.required_price()), int(job.gpus)
 
     def spend(gpu_hours: float) -> Spend[float]:
@@ -230,7 +228,6 @@ def estimate(run: Scenario) -> Estimate:
         min_gpus=int(min_gpus) if min_gpus is not None and math.isfinite(min_gpus) else None,
         memory_bytes=_memory_per_gpu(job, work),
         energy=energy_of(run, hours),
-        bill=bill,
         noted=work,
     )
 

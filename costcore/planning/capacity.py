@@ -93,12 +93,9 @@ class CapacityChoice:
     gpus: int
     price: float
     spot_price: float
+    spot_price_basis: str = str(TYPED)
     spot_price_origin: Origin = TYPED
     price_origin: Origin = TYPED
-
-    @property
-    def spot_price_basis(self) -> str:
-        return str(self.spot_price_origin)
 
     @property
     def interruption_rate(self) -> tuple[float, Origin]:
@@ -281,7 +278,7 @@ def choose_capacity(inputs: Capacity, result: Estimate | None = None) -> Capacit
     run = _at_own_prices(inputs, result.run)
     sure, spot = (_required_quote(run, terms) for terms in ("on_demand", "spot"))
     work = inputs.work or result.likely.wall_hours / result.line("restarts").factor
-    prices = (sure.usd_per_gpu_hour, spot.usd_per_gpu_hour, spot.origin, sure.origin)
+    prices = (sure.usd_per_gpu_hour, spot.usd_per_gpu_hour, str(spot.origin), spot.origin, sure.origin)
     if not inputs.is_the_run:
         if inputs.gpus is None and inputs.interrupt_every is None:
             every = float(assumed_interrupt_hours(result.gpus, run.card.node_size))

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from costcore.base import display
-from costcore.base.origin import Origin
+from costcore.base.origin import TYPED, Origin
 from costcore.base.working import Step
 from costcore.catalog.prices import TERMS_IN_WORDS
 from costcore.estimator import estimate
@@ -31,8 +31,8 @@ class Plan:
     interrupt_every_hours: float | None
     outside_data: bool
     base: Scenario = field(repr=False)
-    price_origin: Origin = field(kw_only=True)
-    interrupt_origin: Origin | None = field(kw_only=True)
+    price_origin: Origin = TYPED
+    interrupt_origin: Origin | None = None
 
     @property
     def label(self) -> str:
