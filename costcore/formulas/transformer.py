@@ -52,6 +52,7 @@ class Layout:
     cross_attention: bool = False
     decoder_layers: int = 0  # 0: as many as the encoder has
     relative_buckets: int = 0
+    shared_expert_gate: bool = False  # one more output, which weighs the shared expert
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,8 @@ def routed_mlp(m: Layout, inner: int) -> Block:
     chosen = m.experts_per_token * expert
     routed = Block(m.experts * expert.total, chosen.active, chosen.in_products)
     shared = mlp(m, m.shared_inner or m.shared_experts * inner) if m.shared_experts else Block()
+    if m.shared_expert_gate:
+        shared += linear(m.hidden, 1)
     return routed + shared + linear(m.hidden, m.experts, m.mlp_bias)
 
 

@@ -1,7 +1,6 @@
 import json
 
 import pytest
-from pytest import approx
 
 from costcore import InputError
 from costcore.catalog.models import family_names, from_config, match_preset, preset, preset_rows
@@ -30,7 +29,7 @@ def test_published_configs(row, flopsheet):
 
 @pytest.mark.parametrize("case", INVENTED, ids=lambda case: case["config"]["model_type"])
 def test_other_sizes_and_omitted_keys(case):
-    assert from_config(case["config"], "invented").params_total == approx(case["params"], rel=1e-4)
+    assert from_config(case["config"], "invented").params_total == case["params"]
 
 
 def test_every_text_family_is_checked_and_every_preset_loads():
