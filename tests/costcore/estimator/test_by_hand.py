@@ -5,8 +5,13 @@ from math import exp, hypot, log, log2
 import pytest
 from pytest import approx
 
-from costcore import Scenario, estimate
+from costcore import Scenario, estimate, estimate_grid
 from costcore.catalog.fitted import fitted
+from costcore.estimator import kernel
+from costcore.estimator.cautions import Caution
+from costcore.estimator.job import resolve
+from costcore.estimator.moving import portable
+from costcore.estimator.steps import Key
 
 FIT = fitted()
 H100_PEAK = 989e12
@@ -125,3 +130,90 @@ def test_known_hours_give_the_whole_runs_mfu():
     result = estimate(RUN.edit(gpu="a100", gpu_hours=184_320))
     assert result.mfu == approx(2e12 * PER_TOKEN / (184_320 * 3600 * 312e12))
     assert result.low == result.likely == result.high
+
+
+def test_the_odds_take_a_run_that_never_saves_as_its_wall_time_before_restarts():
+    job = resolve(RUN.edit(tokens=1e11, checkpoint_every="never"))
+    hours = 1e11 * PER_TOKEN / (H100_PEAK * FIT.family_mfu["H100"]) / 3600
+    wall = hours * step_over_compute(256) / step_over_compute(8) / 256
+    assert kernel.restart_plan(job, kernel.bill(job)).interval == approx(wall)
+
+
+def test_a_sample_costs_six_flops_a_weight_and_a_dataset_is_one_pass():
+    tabular = estimate(Scenario(params=1e9, samples=1e9, samples_per_second=50_000))
+    assert tabular.mfu == approx(50_000 * 6e9 / H100_PEAK)
+    assert estimate(Scenario(params=1e9, dataset_tokens=1e10)).flops == 6e19
+
+
+def test_eight_times_the_size_is_twice_as_deep_and_twice_as_wide():
+    shape = estimate_grid(RUN, size_factor=8).job.shape
+    assert (shape.total, shape.active, shape.layers, shape.hidden) == (
+        8 * LLAMA_2_7B,
+        8 * LLAMA_2_7B,
+        64,
+        8192,
+    )
+    assert 6 * shape.in_products + 12 * shape.attention_width * 4096 == approx(
+        8 * PER_TOKEN - 12 * 64 * 8192 * 4096
+    )
+
+
+def test_a_speed_measured_with_a_preset_or_with_experts_is_carried_by_their_flops():
+    # From size alone 6.44B is 32 layers of 4,096, and eight times that is 64 of 8,192.
+    small = 12 * 32 * 4096**2
+    per_token = 6 * small + 12 * 32 * 4096 * 4096
+    from_preset = RUN.edit(tokens_per_second=7000).edit(params=small)
+    assert estimate(from_preset).textbook.gpu_hours == approx(2e12 / (7000 * PER_TOKEN / per_token) / 3600)
+    from_experts = RUN.edit(params=8 * small, active_params=small, tokens_per_second=7000).edit(params=small)
+    assert estimate(from_experts).textbook.gpu_hours == approx(2e12 / 7000 / 3600)
+
+
+def test_a_size_typed_over_mixtral_keeps_its_active_share():
+    run = Scenario(model="mixtral-8x7b", tokens=1e12)
+    assert estimate(run.edit(params=1e11)).flops == approx(6 * 1e11 * 12.88 / 46.7 * 1e12, rel=1e-3)
+    assert estimate(run.edit(params=1e11, active_params=None)).flops == approx(6e23)
+
+
+@pytest.mark.parametrize(
+    ("speed", "mfu"),
+    [({"sustained_tflops": 494.5}, 0.5), ({"gpu_hours": 1e5}, 2e12 * PER_TOKEN / (1e5 * 3600 * H100_PEAK))],
+)
+def test_a_speed_restated_as_an_mfu_keeps_its_pin_and_its_bill(speed, mfu):
+    run = RUN.edit(**speed, measured_on=64)
+    moved = portable(run)
+    assert (moved.mfu, moved.measured_on) == (approx(mfu), 64)
+    assert estimate(moved).likely.gpu_hours == approx(estimate(run).likely.gpu_hours)
+
+
+def test_an_emptied_pin_follows_the_count_again():
+    run = RUN.edit(mfu=0.4, measured_on=8).edit(measured_on=None).edit(gpus=1024)
+    assert estimate(run).line("communication").factor == 1
+
+
+@pytest.mark.parametrize(
+    ("caution", "without", "raised"),
+    [
+        (Caution.MORE_GPUS_THAN_SEQUENCES, {"batch_tokens": 256 * 4096}, {"batch_tokens": 255 * 4096}),
+        (Caution.PAST_SPEEDUP_TABLE, {"speedups": "256:200"}, {"speedups": "255:200"}),
+        (Caution.SEQUENCE_TOO_LONG, {"seq_len": 4096}, {"seq_len": 4097}),
+        # Daly's formula gives 1.8× and 2.7×.
+        (Caution.MAY_NEVER_FINISH, {"interrupt_every": 1}, {"interrupt_every": 0.5}),
+        (Caution.OUTSIDE_DATA, {"gpu": "b200", "tokens_per_second": 7000}, {"gpu": "b200"}),
+    ],
+)
+def test_where_each_warning_starts(caution, without, raised):
+    assert caution not in estimate(RUN.edit(**without)).cautions
+    assert caution in estimate(RUN.edit(**raised)).cautions
+
+
+@pytest.mark.parametrize("gpus", [256, 2048, 4096, 16_384])
+def test_gpus_are_mostly_wasted_once_a_step_is_twice_its_compute(gpus):
+    wasted = Caution.MOSTLY_WASTED in estimate(RUN.edit(gpus=gpus)).cautions
+    assert wasted == (step_over_compute(gpus) > 2)
+
+
+def test_the_working_gives_the_network_that_it_used():
+    (step,) = estimate(RUN).steps(Key.COMMUNICATION)
+    assert step.source.endswith(
+        "15.6k tokens per GPU a step, nodes of 8, 450 GB/s inside a node and 50 between"
+    )
