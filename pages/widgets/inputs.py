@@ -27,17 +27,27 @@ def button(label: str, key: str, action: Callable[[], object], **options: Any) -
     state.show_problem(key)
 
 
+def select(
+    label: str, key: str, names: Mapping[T, str], value: T, apply: Callable[[T], object], **options: Any
+) -> None:
+    """A list whose labels may change. The browser knows its choice by label, and would send the old one as an edit."""
+    if st.session_state.get(f"{key}.label") != names[value]:
+        st.session_state[f"{key}.label"], st.session_state[key] = names[value], value
+    binding = bound(key, value, lambda chosen: apply(chosen) if chosen in names else None)
+    st.selectbox(label, list(names), format_func=names.__getitem__, **options, **binding)
+    state.show_problem(key)
+
+
 def remembered_choice(label: str, key: str, names: Mapping[T, str], default: T, **options: Any) -> T:
     """A view setting that stays out of links. It falls back to the default when its choice is gone."""
     chosen: T = st.session_state.get(f"{key}.chosen", default)
     chosen = chosen if chosen in names else default
     choices = list(names)
-    binding = bound(
-        key, choices.index(chosen), lambda place: st.session_state.update({f"{key}.chosen": choices[place]})
-    )
-    st.selectbox(
-        label, range(len(choices)), format_func=lambda place: names[choices[place]], **options, **binding
-    )
+
+    def choose(place: int) -> None:
+        st.session_state[f"{key}.chosen"] = choices[place]
+
+    select(label, key, dict(enumerate(names.values())), choices.index(chosen), choose, **options)
     return chosen
 
 
@@ -149,9 +159,7 @@ class Form:
         state.show_problem(self.key(field))
 
     def select(self, field: str, label: str, names: Mapping[Any, str], **options: Any) -> None:
-        binding = bound(self.key(field), getattr(self.model, field), self.setter(field))
-        st.selectbox(label, list(names), format_func=lambda option: names[option], **options, **binding)
-        state.show_problem(self.key(field))
+        select(label, self.key(field), names, getattr(self.model, field), self.setter(field), **options)
 
     def several(self, field: str, label: str, options: Sequence[str], **settings: Any) -> None:
         chosen = [each for each in getattr(self.model, field) if each in options]

@@ -1,14 +1,12 @@
 """The run's folded controls."""
 
-import streamlit as st
-
 from costcore import Scenario
 from costcore.base import display
 from costcore.estimator.job import Job
 from flopsheet.runs.model_config import MAX_CONFIG_BYTES, read_config
 from flopsheet.workspace.ways_in import with_tokens_as
 from pages.widgets import state, uploads
-from pages.widgets.inputs import Form, bound
+from pages.widgets.inputs import Form, select
 
 RUN = Form("run")
 
@@ -63,13 +61,7 @@ def _tokens(run: Scenario, batch_tokens: float) -> None:
         state.change(run=with_tokens_as(run, amount, batch_tokens))
 
     current = next(amount for amount in _AMOUNTS if getattr(run, amount))
-    st.selectbox(
-        "Give tokens as",
-        list(_AMOUNTS),
-        format_func=_AMOUNTS.__getitem__,
-        **bound("amount", current, restate),
-    )
-    state.show_problem("amount")
+    select("Give tokens as", "amount", _AMOUNTS, current, restate)
     RUN.text("seq_len", placeholder=f"{run.context:,}, assumed")
     if run.batch_sequences:
         RUN.text("batch_sequences")

@@ -12,7 +12,7 @@ from costcore.estimator.pricing import as_own_gpu, on_terms, own_price
 from flopsheet.workspace.examples import OPENING
 from flopsheet.workspace.ways_in import Way, restated, set_aside_after, way_of, without_size
 from pages.widgets import layout, run_details, run_speed, state
-from pages.widgets.inputs import Form, bound, button, log_steps
+from pages.widgets.inputs import Form, button, log_steps, select
 
 RUN = Form("run")
 
@@ -31,8 +31,7 @@ _BY_SIZE, _UNSIZED, _OWN_MODEL, _OWN_GPU = "by size", "unsized", "own model", "o
 def run_controls() -> None:
     run = state.sheet().run
     job, way = resolve(run), way_of(run)
-    st.selectbox("Start from", list(_WAYS), format_func=_WAYS.__getitem__, **bound("way", way, _restate))
-    state.show_problem("way")
+    select("Start from", "way", _WAYS, way, _restate)
     if way == "hours":
         run_speed.known_hours(run)
     elif way == "samples":
@@ -76,10 +75,7 @@ def _model(run: Scenario, may_be_unsized: bool) -> None:
             RUN.set(model=choice)
 
     help_ = "A preset is counted exactly. To upload a config.json, open 'More about the run'."
-    st.selectbox(
-        "Model", list(names), format_func=names.__getitem__, help=help_, **bound("model", current, choose)
-    )
-    state.show_problem("model")
+    select("Model", "model", names, current, choose, help=help_)
     if size:
         RUN.log_slider("params", _PARAMS, display.rounded(size, 4) if run.model else size)
     if run.active_share:
@@ -98,9 +94,7 @@ def _gpu(run: Scenario, job: Job) -> None:
             RUN.set(gpu=choice, peak_tflops=None, memory_gb=None)
 
     help_ = f"{card.peak_tflops:g} TFLOP/s dense 16-bit peak, {card.memory_gb:g} GB of memory."
-    binding = bound("gpu", _OWN_GPU if run.peak_tflops else run.gpu, choose)
-    st.selectbox("GPU type", list(names), format_func=names.__getitem__, help=help_, **binding)
-    state.show_problem("gpu")
+    select("GPU type", "gpu", names, _OWN_GPU if run.peak_tflops else run.gpu, choose, help=help_)
     if run.peak_tflops:
         kept = run.model_dump(include={"peak_tflops", "memory_gb"})
         RUN.text("gpu", label="GPU name", apply=lambda name: RUN.set(gpu=name, **kept))
