@@ -30,7 +30,7 @@ def button(label: str, key: str, action: Callable[[], object], **options: Any) -
 def select(
     label: str, key: str, names: Mapping[T, str], value: T, apply: Callable[[T], object], **options: Any
 ) -> None:
-    """A list whose labels may change. The browser knows its choice by label, and would send the old one as an edit."""
+    """The browser knows its choice by the label, so when that changes it must be told the choice again."""
     if st.session_state.get(f"{key}.label") != names[value]:
         st.session_state[f"{key}.label"], st.session_state[key] = names[value], value
     binding = bound(key, value, lambda chosen: apply(chosen) if chosen in names else None)

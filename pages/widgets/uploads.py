@@ -12,21 +12,30 @@ from pages.widgets import state
 def upload(
     label: str, key: str, limit_bytes: int, take: Callable[[bytes, str], object], **options: Any
 ) -> None:
-    """Hands each new file's bytes and name to `take`."""
-
-    def read() -> None:
-        if file := st.session_state[key]:
-            take(file.getvalue(), file.name)
-
-    st.file_uploader(
+    """Hands each new file's bytes and name to `take`. Only a file that was refused stays attached."""
+    st.container(key=key).file_uploader(
         label,
-        key=key,
+        key=_uploader(key),
         max_upload_size=limit_bytes // 10**6,
-        on_change=state.attempt,
-        args=(key, read),
+        on_change=_hand_over,
+        args=(key, take),
         **options,
     )
     state.show_problem(key)
+
+
+def _uploader(key: str) -> str:
+    return f"{key}.{st.session_state.get(f'{key}.taken', 0)}"
+
+
+def _hand_over(key: str, take: Callable[[bytes, str], object]) -> None:
+    def read() -> None:
+        if file := st.session_state[_uploader(key)]:
+            take(file.getvalue(), file.name)
+            # Replacing an attached file reruns twice, and the second run takes the sliders' old places for edits.
+            st.session_state[f"{key}.taken"] = st.session_state.get(f"{key}.taken", 0) + 1
+
+    state.attempt(key, read)
 
 
 def conventions(key: str, *fields: str, on_change: Callable[[], None] | None = None) -> None:
@@ -61,10 +70,6 @@ def table_upload(
     def read(content: bytes, name: str) -> None:
         take(content, name, chosen_conventions(key))
 
-    def read_again() -> None:
-        file = st.session_state[key]
-        state.attempt(key, lambda: read(file.getvalue(), file.name))
-
     upload(label, key, limit_bytes, read, **options)
-    if st.session_state.get(key) and state.has_problem(key):
-        conventions(key, *Conventions.model_fields, on_change=read_again)
+    if st.session_state.get(_uploader(key)) and state.has_problem(key):
+        conventions(key, *Conventions.model_fields, on_change=lambda: _hand_over(key, read))

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 import sysconfig
@@ -144,3 +145,15 @@ def test_a_name_from_a_link_stays_text(visit, server):
     page = visit(f"{server}/?s={links.to_token(Sheet(run=run))}")
     assert name in answer(page).inner_text().replace("\u2060", "")
     expect(page.get_by_test_id("stMain").locator("img, a, .katex")).to_have_count(0)
+
+
+def test_one_config_after_another_leaves_the_last_model_at_its_assumed_speed(visit, server, tmp_path):
+    page = visit(server)
+    click_text(page, "More about the run")
+    # One is named like a preset, and experts move the MFU's slider.
+    for name, family in (("llama-3-70b", "llama"), ("sparse", "mixtral"), ("dense", "llama")):
+        (tmp_path / f"{name}.json").write_text(json.dumps({**LLAMA_2_7B, "model_type": family}))
+        upload(page, "config", tmp_path / f"{name}.json")
+        type_in(page, "Tokens", f"{len(name)}T")
+        expect(answer(page)).to_contain_text(f"Training {name} on {len(name)}T tokens")
+        expect(page.get_by_text(re.compile(r"MFU: [\d.]+% \(assumed\)"))).to_be_visible()

@@ -52,6 +52,9 @@ class Visitor:
         return self.run()
 
     def upload(self, key, name, content):
+        (key,) = [
+            each.key for each in self.app.get("file_uploader") if re.fullmatch(rf"{key}(\.\d+)?", each.key)
+        ]
         return self.set(
             key, (name, content if isinstance(content, bytes) else content.encode(), "text/plain")
         )
