@@ -101,6 +101,7 @@ class Estimate:
             Key.PRICE,
             Key.INTERRUPTIONS,
             Key.SPEED,
+            Key.CARRIED_SPEED,
             Key.MFU,
             Key.ONE_GPU_TIME,
             Key.TEXTBOOK_TIME,

@@ -92,7 +92,7 @@ def fp8_gain(card: Accelerator, fit: Fitted) -> float:
 def _unstated(at: Setting) -> Speed:
     if at.load.textbook_flops_per_item is not None:
         return _fitted(at)
-    origin = assumed("a placeholder, until you give your own speed")
+    origin = assumed("a placeholder")
     _note_rate(at, PLACEHOLDER_RATE, origin)
     return _at_rate(at, PLACEHOLDER_RATE, origin)
 
@@ -145,6 +145,8 @@ def _measured_rate(at: Setting) -> Speed:
     rate, then = at.given[field], at.run.measured_with
     assert then
     words = f"on {at.pin:,} × {then.card.name}" + (f", with {then.model_name}" if then.model_name else "")
+    if at.run.pin_follows_gpus:
+        words += "; the count is taken to be the run's"
     origin = Origin(Source.MEASURED, words, gpu=then.gpu, gpus=at.pin, model=then.model_name)
     _note_rate(at, rate, origin)
     # Each of a grid's own speeds is stated for its own element.

@@ -36,7 +36,10 @@ def test_each_origin_stands_beside_its_value():
     # The catalog's own figure, typed, is the user's.
     visitor.set("run.price", "3.8723").set("way", "tokens").set("run.tokens_per_second", "7000")
     assert "Price: $3.8723 per GPU-hour (typed)" in visitor.text
-    assert "Measured on 256 × H100 SXM, with 7B parameters." in Visitor(sheet=visitor.sheet).text
+    assert (
+        "Measured on 256 × H100 SXM, with 7B parameters; the count is taken"
+        in Visitor(sheet=visitor.sheet).text
+    )
 
 
 @pytest.mark.parametrize("way", ["tokens", "hours"])
@@ -70,7 +73,7 @@ def test_the_next_speed_is_priced_on_the_gpu_and_config_that_were_chosen():
     visitor.unfold(MORE).upload("config", "config.json", json.dumps(LLAMA_70B))
     assert (visitor.errors, visitor.sheet.run.model.params_total) == ([], 70_553_706_496)
     visitor.set("run.tokens_per_second", "300")
-    assert "Measured on 256 × A100 SXM 80GB, with your llama model." in visitor.text
+    assert "Measured on 256 × A100 SXM 80GB, with your llama model;" in visitor.text
     assert "2e12 / 300 / 3,600 s = 1,851,852 GPU-hours" in visitor.text
 
 
@@ -110,7 +113,9 @@ def test_a_measured_speed_is_carried_to_another_gpu_until_it_is_claimed_for_it()
     visitor = Visitor().set("run.params", "8B").set("way", "tokens").set("run.tokens_per_second", "7000")
     measured = visitor.figures["Wall time"]
     assert visitor.set("gpu", "b200").figures["Wall time"] != measured
-    assert "measured on 256 × H100 SXM, with 8B parameters. It is carried" in visitor.text
+    assert "Your speed was measured on 256 × H100 SXM, with 8B parameters" in visitor.text
+    # 7,000 × 2,250 / 989
+    assert "Speed on this run: 15,925.18 tokens per second per GPU (assumed)" in visitor.text
     assert "× 0.662 to 1.55" in visitor.text
     assert visitor.click("measured_here").figures["Wall time"] == measured
     assert "× 0.9 to 1.35" in visitor.text
@@ -148,7 +153,8 @@ def test_emptying_a_speed_asks_for_it_again(way, key):
 def test_a_typed_price_outlives_a_change_of_gpu_and_a_plan_says_when_it_drops_it():
     visitor = Visitor("gpus").set("run.price", "9").set("gpu", "a100-sxm-80")
     assert "Your price. Empty the box for the catalog's $2.04 for the A100 SXM 80GB." in visitor.text
-    visitor.tab("gpus", "The cheapest plan").click("apply.0")
+    assert "If you apply it: Your on-demand price of $9" in visitor.tab("gpus", "The cheapest plan").text
+    visitor.click("apply.0")
     assert "on-demand price of $9 for the A100 SXM 80GB is dropped" in visitor.app.toast[0].value.replace(
         "\\", ""
     )

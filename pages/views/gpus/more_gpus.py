@@ -53,7 +53,7 @@ def _caption(trade: Tradeoff, textbook: bool) -> str:
     ]
     if result.run.stated_speed:
         sentences.append(
-            f"Your speed stays pinned to {display.plural(float(result.job.pinned_gpus), 'GPU')}."
+            f"Along this curve your speed is pinned to {display.plural(float(result.job.pinned_gpus), 'GPU')}."
         )
     return " ".join(sentences)
 
@@ -76,9 +76,7 @@ def _figures(trade: Tradeoff) -> list[Figure]:
         Figure(
             "Cheapest on time",
             display.plural(on_time.gpus, "GPU") if on_time else "none",
-            f"Within {display.duration(trade.deadline_hours)}"
-            if trade.can_fit
-            else "No count fits in memory",
+            _on_time_note(trade),
         ),
         Figure(
             "Mostly wasted beyond",
@@ -86,6 +84,13 @@ def _figures(trade: Tradeoff) -> list[Figure]:
             "Efficiency under 50%",
         ),
     ]
+
+
+def _on_time_note(trade: Tradeoff) -> str:
+    within = f"Within {display.duration(trade.deadline_hours)}"
+    if trade.on_time:
+        return f"{within}: {display.chance(trade.chance_on_time(trade.on_time))} chance"
+    return within if trade.can_fit else "No count fits in memory"
 
 
 def _table(trade: Tradeoff) -> None:

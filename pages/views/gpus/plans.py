@@ -5,6 +5,7 @@ from functools import partial
 import streamlit as st
 
 from costcore.base import display
+from costcore.estimator.records import YOUR_PRICE
 from costcore.planning.cheapest import cheapest_plans
 from costcore.planning.plans import Plan, Plans
 from costcore.planning.search import VENDORS, Search
@@ -60,12 +61,16 @@ def _results(found: Plans) -> None:
     if best is None:
         return
     layout.chart(frontier(found), " ".join(found.notes))
-    # The run's own GPU is always in view: it is the one that the user can surely get.
+    # The run's own GPU is always in view: the user can surely get it. So is the cheapest, named above.
     own = next(
         (plan for plan in plans if plan.gpu == state.sheet().run.gpu and plan.capacity == "on_demand"),
         None,
     )
-    shown = [plan for place, plan in enumerate(plans) if place < _PLANS_OFFERED or plan is own] or [best]
+    shown = [
+        plan
+        for place, plan in enumerate(plans)
+        if place < _PLANS_OFFERED or plan is own or plan is found.plans[0]
+    ] or [best]
     _offers(shown, 0)
     if others := [plan for plan in plans if not any(plan is each for each in shown)]:
         layout.fold("The other plans", lambda: _offers(others, len(shown)))
@@ -78,10 +83,10 @@ def _offers(plans: list[Plan], first_place: int) -> None:
 
 
 def _offer(place: int, plan: Plan) -> None:
-    facts = [
-        f"{display.rate(plan.usd_per_gpu_hour)} ({plan.price_origin})",
-        f"lowest offer {plan.cheapest_offer}",
-    ]
+    run = state.sheet().run
+    facts = [f"{display.rate(plan.usd_per_gpu_hour)} ({plan.price_origin})"]
+    if plan.price_origin != YOUR_PRICE:
+        facts.append(f"lowest offer {plan.cheapest_offer}")
     if plan.interrupt_every_hours and plan.interrupt_origin:
         facts.append(
             f"interrupted every {display.duration(plan.interrupt_every_hours)} ({plan.interrupt_origin.kind})"
@@ -95,7 +100,9 @@ def _offer(place: int, plan: Plan) -> None:
                 key=f"plan-{place}",
             )
             layout.note("; ".join(facts) + ".")
-        applied = plan.is_in_use_by(state.sheet().run)
+            if replaced := plan.replaces(run):
+                layout.note(" ".join(["If you apply it:", *replaced]))
+        applied = plan.is_in_use_by(run)
         button(
             "In use" if applied else "Apply",
             f"apply.{place}",
