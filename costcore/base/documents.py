@@ -35,7 +35,10 @@ class Inputs(BaseModel):
 
     @classmethod
     def declared(cls, field: str) -> Input:
-        return next(item for item in cls.model_fields[field].metadata if isinstance(item, Input))
+        for item in cls.model_fields[field].metadata:
+            if isinstance(item, Input):
+                return item
+        raise TypeError(f"{cls.__name__}.{field} is not annotated with a Quantity, a Choice or a Text.")
 
     @classmethod
     def declared_fields(cls) -> list[str]:

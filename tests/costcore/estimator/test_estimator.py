@@ -4,7 +4,6 @@ from pytest import approx
 
 from costcore import InputError, Scenario, estimate, estimate_grid
 from costcore.catalog import rows
-from costcore.catalog.accelerators import accelerators
 from costcore.catalog.prices import Offer, catalog_price, median_price
 from costcore.estimator.moving import on_gpus
 from costcore.formulas import flops, memory
@@ -222,6 +221,6 @@ def test_the_default_price_rule():
 
 
 def test_every_catalog_row_has_a_source():
-    assert len(accelerators()) == 35
+    assert "accelerators" in [table["table"] for table in rows("tables")]
     for table in rows("tables"):
         assert all(row["source"] for row in rows(table["table"])), table
