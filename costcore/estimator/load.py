@@ -126,9 +126,12 @@ def _batch(
         batch, origin = stated, _BATCH_OF_STEPS if run.batch_is_assumed else TYPED
     formula = "sequence length × sequences" if run.batch_sequences else ""
     factors = (seq_len, run.batch_sequences) if run.batch_sequences else ()
-    work.note(
-        lambda: Key.BATCH.step(f"{n(batch)} tokens a step", formula, " × ".join(map(n, factors)), origin)
-    )
+
+    def size() -> str:
+        # The rule is good for three digits at most.
+        return display.count(float(batch)) if stated is None else n(batch)
+
+    work.note(lambda: Key.BATCH.step(f"{size()} tokens a step", formula, " × ".join(map(n, factors)), origin))
     return batch, origin
 
 

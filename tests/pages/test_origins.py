@@ -282,7 +282,7 @@ def test_giving_tokens_as_steps_does_not_make_the_assumed_batch_the_users():
 
     visitor = Visitor().unfold(MORE).set("amount", "steps")
     assert batch(visitor)[1] == "assumed"
-    assert batch(visitor.set("amount", "tokens").set("run.tokens", "10B")) == ("500,000", "assumed")
+    assert batch(visitor.set("amount", "tokens").set("run.tokens", "10B")) == ("500k", "assumed")
     visitor.set("amount", "steps").set("run.batch_sequences", "100").set("amount", "tokens")
     assert batch(visitor) == ("409,600", "typed")
 
