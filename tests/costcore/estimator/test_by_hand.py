@@ -5,12 +5,13 @@ from math import exp, hypot, log, log2
 import pytest
 from pytest import approx
 
-from costcore import Scenario, estimate, estimate_grid
+from costcore import InputError, Scenario, estimate, estimate_grid
 from costcore.catalog.fitted import fitted
 from costcore.estimator import kernel
 from costcore.estimator.cautions import Caution
 from costcore.estimator.job import resolve
 from costcore.estimator.moving import portable
+from costcore.estimator.pricing import on_terms
 from costcore.estimator.steps import Key
 
 FIT = fitted()
@@ -217,3 +218,20 @@ def test_the_working_gives_the_network_that_it_used():
     assert step.source.endswith(
         "15.6k tokens per GPU a step, nodes of 8, 450 GB/s inside a node and 50 between"
     )
+
+
+def test_a_speed_of_the_peak_is_taken_and_a_hair_more_is_refused():
+    assert estimate(RUN.edit(sustained_tflops=989)).mfu == 1
+    with pytest.raises(InputError, match="100% is the limit") as refusal:
+        estimate(RUN.edit(sustained_tflops=990))
+    assert refusal.value.field == "sustained_tflops"
+
+
+def test_the_count_is_one_node_where_memory_cannot_choose_it():
+    too_long = Scenario(model="llama-3.1-405b", tokens=1e11, seq_len=131_072)
+    assert estimate(Scenario(gpu_hours=100)).gpus == estimate(too_long).gpus == 8
+
+
+def test_a_typed_spot_price_stands_in_where_the_catalog_has_no_on_demand_offer():
+    result = estimate(on_terms(RUN.edit(gpu="mi355x", spot=True, price=3), "on_demand"))
+    assert (result.usd_per_gpu_hour, result.origins["price"].kind) == (3, "assumed")
