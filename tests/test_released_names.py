@@ -67,8 +67,8 @@ def test_every_released_module_name_and_argument_is_still_there():
 
 
 def test_an_old_name_is_the_new_thing_and_not_a_copy():
-    from flopsheet.budget import database as old_database
-    from flopsheet.cluster.jobs import Job
+    from costcore.budget import database as old_database
+    from costcore.cluster.jobs import Job
 
     assert Job is QueuedJob
     assert costcore.errors.InputError is costcore.InputError
