@@ -102,9 +102,6 @@ class CapacityChoice:
         """Mean hours between spot interruptions, and where that came from."""
         if self.inputs.interrupt_every:
             return self.inputs.interrupt_every, self.inputs.interrupt_origin or TYPED
-        return self._unstated_rate()
-
-    def _unstated_rate(self) -> tuple[float, Origin]:
         return JOB_INTERRUPTED_EVERY_HOURS, ASSUMED_JOB_RATE
 
     def checkpoint_times(self, spot: bool) -> tuple[float, float]:
@@ -245,12 +242,6 @@ class RunCapacityChoice(CapacityChoice):
 
     runs: dict[Terms, Scenario] = field(kw_only=True)
 
-    def _unstated_rate(self) -> tuple[float, Origin]:
-        job = resolve(self.runs["spot"])
-        assert job.interrupt_every is not None
-        assert job.interrupt_origin
-        return float(job.interrupt_every), job.interrupt_origin
-
     def _spot(self, reclaimed_every: float, every: float | str | None) -> Outcome:
         run = self.runs["spot"].edit(checkpoint_every=every)
         return RunOutcome.of(_priced(run, interrupt_every=reclaimed_every))
@@ -280,14 +271,19 @@ def choose_capacity(inputs: Capacity, result: Estimate | None = None) -> Capacit
     work = inputs.work or result.likely.wall_hours / result.line("restarts").factor
     prices = (sure.usd_per_gpu_hour, spot.usd_per_gpu_hour, str(spot.origin), spot.origin, sure.origin)
     if not inputs.is_the_run:
-        if inputs.gpus is None and inputs.interrupt_every is None:
-            every = float(assumed_interrupt_hours(result.gpus, run.card.node_size))
-            inputs = inputs.edit(interrupt_every=every, interrupt_origin=ASSUMED_RATE)
-        return CapacityChoice(inputs, work, inputs.gpus or result.gpus, *prices)
+        return CapacityChoice(_with_rate(inputs, result), work, inputs.gpus or result.gpus, *prices)
     run = run.edit(**inputs.model_dump(include=set(RUN_FIELDS), exclude_none=True), spot=run.terms == "spot")
     inputs = inputs.edit(**run.model_dump(include=set(RUN_FIELDS)), interrupt_origin=inputs.interrupt_origin)
     runs: dict[Terms, Scenario] = {"on_demand": on_terms(run, "on_demand"), "spot": on_terms(run, "spot")}
-    return RunCapacityChoice(inputs, work, result.gpus, *prices, runs=runs)
+    return RunCapacityChoice(_with_rate(inputs, result), work, result.gpus, *prices, runs=runs)
+
+
+def _with_rate(inputs: Capacity, result: Estimate) -> Capacity:
+    """A job on the run's GPUs, with no rate given, is interrupted as often as the run is assumed to be."""
+    if inputs.gpus or inputs.interrupt_every:
+        return inputs
+    every = float(assumed_interrupt_hours(result.gpus, result.job.card.node_size))
+    return inputs.edit(interrupt_every=every, interrupt_origin=ASSUMED_RATE)
 
 
 def _at_own_prices(inputs: Capacity, run: Scenario) -> Scenario:
