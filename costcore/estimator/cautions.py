@@ -38,8 +38,9 @@ class Caution(Enum):
 Found = Iterator[tuple[Caution, str]]
 
 
-def cautions_for(job: Job, bill: kernel.Bill) -> dict[Caution, str]:
-    return dict([*_memory(job), *_scale(job, bill), *_speed(job), *_inputs(job), *_evidence(job)])
+def cautions_for(job: Job, restarts: float) -> dict[Caution, str]:
+    """`restarts` is that line's factor in the bill."""
+    return dict([*_memory(job), *_scale(job, restarts), *_speed(job), *_inputs(job), *_evidence(job)])
 
 
 def _memory(job: Job) -> Found:
@@ -56,7 +57,7 @@ def _memory(job: Job) -> Found:
     )
 
 
-def _scale(job: Job, bill: kernel.Bill) -> Found:
+def _scale(job: Job, restarts: float) -> Found:
     run, gpus = job.run, int(job.gpus)
     if job.batch_tokens is not None and gpus > (sequences := max(float(job.batch_tokens / job.seq_len), 1)):
         yield (
@@ -70,7 +71,7 @@ def _scale(job: Job, bill: kernel.Bill) -> Found:
             f"On {gpus:,} GPUs each one is mostly wasted: it computes for {display.percent(efficiency)} "
             "of a step and waits for the rest. No measured series goes this far, so take the figure as rough.",
         )
-    if run.restarts_overhead is None and (restarts := float(bill.factors["restarts"])) > 1 / MOSTLY_WASTED:
+    if run.restarts_overhead is None and restarts > 1 / MOSTLY_WASTED:
         yield (
             Caution.MAY_NEVER_FINISH,
             f"Interruptions make this run {display.times(restarts)} as long. It may never finish in practice.",

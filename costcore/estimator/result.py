@@ -115,7 +115,7 @@ class Estimate:
 
     @cached_property
     def cautions(self) -> dict[Caution, str]:
-        return cautions_for(self.job, kernel.bill(self.job))
+        return cautions_for(self.job, self.line("restarts").factor)
 
     @property
     def warnings(self) -> list[str]:
