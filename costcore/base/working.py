@@ -20,9 +20,10 @@ class Step:
     origin: Origin | None = None
 
     @classmethod
-    def of(cls, name: str, result: str, source: Origin | str) -> Self:
-        """An input, with where it came from."""
-        return cls(name, result, source=str(source), origin=source if isinstance(source, Origin) else None)
+    def of(cls, name: str, result: str, source: Origin | str, **parts: str) -> Self:
+        """A step whose source may be an origin, which it then keeps beside the words."""
+        origin = source if isinstance(source, Origin) else None
+        return cls(name, result, source=str(source), origin=origin, **parts)
 
     @property
     def equation(self) -> str:

@@ -56,8 +56,7 @@ class Key(Enum):
         return self.name.lower()
 
     def step(self, result: str, formula: str = "", values: str = "", source: Origin | str = "") -> Step:
-        origin = source if isinstance(source, Origin) else None
-        return Step(self.value, result, formula, values, str(source), self.id, origin)
+        return Step.of(self.value, result, source, formula=formula, values=values, key=self.id)
 
 
 def in_reading_order(steps: Iterable[Step]) -> list[Step]:

@@ -47,6 +47,14 @@ class Plan:
         return [reason for reason, holds in reasons.items() if holds]
 
     @property
+    def remarks(self) -> list[str]:
+        """Its interruptions, if it is on spot, and then its doubts."""
+        if not (self.interrupt_every_hours and self.interrupt_origin):
+            return self.doubts
+        every = display.duration(self.interrupt_every_hours)
+        return [f"interrupted every {every} ({self.interrupt_origin.kind})", *self.doubts]
+
+    @property
     def run(self) -> Scenario:
         """The scenario whose estimate is this plan."""
         return self.base.edit(gpus=self.gpus)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from costcore.base import display
+from costcore.catalog.prices import TERMS_IN_WORDS
 from costcore.estimator.result import Estimate
 
 _FIGURES: dict[str, tuple[str, Callable[[Estimate], float | None], Callable[[float], str]]] = {
@@ -18,7 +19,6 @@ _FIGURES: dict[str, tuple[str, Callable[[Estimate], float | None], Callable[[flo
 }
 _ALWAYS_SHOWN = ("likely_cost", "wall_time", "gpu_time")
 _FITS = {True: "fits", False: "does not fit", None: "unknown"}
-_TERMS = {"on_demand": "on-demand", "spot": "spot"}
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def _model(result: Estimate) -> str:
 def _inputs(result: Estimate) -> dict[str, tuple[str, str]]:
     """By field: its label and its value, for the inputs that are not among the figures."""
     run = result.run
-    shown = {"gpu": ("GPU type", run.card.name), "spot": ("Capacity", _TERMS[run.terms])}
+    shown = {"gpu": ("GPU type", run.card.name), "spot": ("Capacity", TERMS_IN_WORDS[run.terms])}
     for field in run.declared_fields():
         if field not in shown and field not in _FIGURES:
             declared, value = run.declared(field), getattr(run, field)

@@ -62,15 +62,11 @@ def answer(args: argparse.Namespace) -> Answer:
 
 
 def _row(plan: Plan) -> tuple[str, ...]:
-    remarks = plan.doubts
-    if plan.interrupt_every_hours and plan.interrupt_origin:
-        every = display.duration(plan.interrupt_every_hours)
-        remarks.insert(0, f"interrupted every {every} ({plan.interrupt_origin.kind})")
     on_time = f"{display.chance(plan.on_time_probability)} on time"
     return (
         plan.label,
         display.usd(plan.cost_usd),
         display.duration(plan.wall_hours),
         on_time,
-        "; ".join(remarks),
+        "; ".join(plan.remarks),
     )

@@ -87,11 +87,7 @@ def _offer(place: int, plan: Plan) -> None:
     facts = [f"{display.rate(plan.usd_per_gpu_hour)} ({plan.price_origin})"]
     if plan.price_origin != YOUR_PRICE:
         facts.append(f"lowest offer {plan.cheapest_offer}")
-    if plan.interrupt_every_hours and plan.interrupt_origin:
-        facts.append(
-            f"interrupted every {display.duration(plan.interrupt_every_hours)} ({plan.interrupt_origin.kind})"
-        )
-    facts += plan.doubts
+    facts += plan.remarks
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         with st.container(gap="xxsmall"):
             layout.answer(
