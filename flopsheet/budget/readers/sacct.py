@@ -21,7 +21,8 @@ def read(table: Table) -> Usage | None:
     never = pd.Series(pd.NaT, index=table.frame.index, dtype="datetime64[s]")
     identity = (table.text(table.find("Cluster")), jobs.ids, times.get("Submit", times.get("Start", never)))
     # Two exports pasted into one file: a running record yields to a later one of the same attempt.
-    progress = jobs.seconds.astype("int64") + FINISHED * ~running
+    elapsed = jobs.seconds.astype("int64")
+    progress = elapsed.where(running, elapsed + FINISHED)
     stale = running & False
     if running.any() and identity[2].notna().any():
         stale = running & (progress < progress.groupby(list(identity), dropna=False).transform("max"))
