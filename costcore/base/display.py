@@ -12,6 +12,16 @@ def rounded(value: float, digits: int = 3) -> float:
     return float(f"{value:.{digits}g}")
 
 
+def cents(value: float) -> float:
+    """Dollars as `usd` shows them."""
+    return round(value, 2) if _shows_cents(value) else rounded(value)
+
+
+def _shows_cents(value: float) -> bool:
+    size = abs(rounded(value))
+    return 0.1 <= size < 100 and size % 1 != 0
+
+
 def scientific(value: float, digits: int = 3) -> str:
     """6 × 10²¹"""
     if value == 0:
@@ -48,10 +58,7 @@ def count(value: float) -> str:
 
 def usd(value: float) -> str:
     """$22.2k, $5,040, $3.69"""
-    size = abs(rounded(value, 3))
-    text = count(size)
-    if 0.1 <= size < 100 and size % 1:
-        text = f"{abs(value):.2f}"
+    text = f"{abs(value):.2f}" if _shows_cents(value) else count(abs(value))
     return f"{'−' if value < 0 else ''}${text}"
 
 
@@ -60,6 +67,33 @@ def usd_exact(value: float) -> str:
     if not 0.1 <= abs(value) < 1e12:
         return usd(value)
     return f"{'−' if value < 0 else ''}${abs(value):,.2f}".removesuffix(".00")
+
+
+def usd_split(total: float, *parts: float, most_digits: int = 7) -> list[str]:
+    """The total, the parts, and the rest of the total, with as many digits as it takes for them to add up."""
+    largest = max(map(abs, (total, *parts)))
+    amounts = [each if abs(each) > 1e-9 * largest else 0.0 for each in (total, *parts, total - sum(parts))]
+    usual = list(map(cents, amounts))
+    if not 0.1 <= largest < 1e15 or math.isclose(usual[0], sum(usual[1:]), abs_tol=1e-9 * largest):
+        return list(map(usd, amounts))
+    smallest = min(abs(each) for each in amounts if each)
+    power = max(_magnitude(smallest) - 2, _magnitude(largest) - most_digits + 1, -2)
+    kept = [round(each, -power) for each in amounts[:-1]]
+    kept.append(round(kept[0] - sum(kept[1:]), -power))
+    # A part too small to show in the sum is still not nothing.
+    return [_usd_in_full(each) if each else usd(exact) for each, exact in zip(kept, amounts, strict=True)]
+
+
+def _magnitude(value: float) -> int:
+    return math.floor(math.log10(rounded(value, 12)))
+
+
+def _usd_in_full(value: float) -> str:
+    """$11.4k, $287.7k, $11,411"""
+    if rounded(value, 4) != value or abs(value) < 1e4:
+        return usd_exact(value)
+    suffix, size = next(pair for pair in _SUFFIXES if abs(value) >= pair[1])
+    return f"{'−' if value < 0 else ''}${number(abs(value) / size, 4)}{suffix}"
 
 
 def rate(usd_per_hour: float) -> str:

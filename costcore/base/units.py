@@ -68,6 +68,8 @@ def _split(text: str, kind: Kind) -> tuple[int, list[tuple[Decimal, str]]]:
         rest = re.sub(r"us\$|\$|usd|dollars?", "", rest).strip()
     rest = _RAISED.sub(lambda power: "^" + power[0].translate(_LOWERED), rest)
     rest = re.sub(r"^10\^", "1e", _TIMES_TEN.sub("e", rest))
+    if kind == "number":
+        rest = re.sub(r" ?[x×]$", "", rest)  # a multiple: 10x
     sign = -1 if rest.startswith("-") else 1
     rest = rest[1:] if rest.startswith(("-", "+")) else rest
     terms = []
@@ -89,7 +91,9 @@ def typed(value: float, kind: Kind) -> str:
         for suffix, power in (("T", 12), ("B", 9), ("M", 6)):
             if abs(value) >= 10**power and len(exact.normalize().as_tuple().digits) <= 5:
                 return _plain(exact.scaleb(-power)) + suffix
-    return ("$" if kind == "usd" else "") + _plain(exact)
+    if kind == "usd":
+        return "$" + re.sub(r"(\.\d)$", r"\g<1>0", _plain(exact))
+    return _plain(exact)
 
 
 def _hour_units(hours: float) -> list[tuple[str, float]]:

@@ -11,6 +11,8 @@ from costcore.base import display, units
     [
         ("7B", "count", 7e9),
         ("7b", "count", 7e9),
+        ("10x", "number", 10),
+        ("20 ×", "number", 20),
         ("7e9", "count", 7e9),
         (" 1.4 T ", "count", 1.4e12),
         ("7 billion", "count", 7e9),
@@ -68,3 +70,34 @@ def test_a_box_shows_text_that_reads_back_exactly(value, kind):
 )
 def test_figures_on_screen(show, value, text):
     assert show(value) == text
+
+
+def test_a_box_shows_whole_cents():
+    assert [units.typed(price, "usd") for price in (3.2, 3, 2.125, 1250.5)] == [
+        "$3.20",
+        "$3",
+        "$2.125",
+        "$1,250.50",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("amounts", "shown"),
+    [
+        ((1995.26, 1000), ["$1,995", "$1,000", "$995"]),
+        ((5000, 0, 288), ["$5,000", "$0", "$288", "$4,712"]),
+        ((58_749, 21_960), ["$58.7k", "$22k", "$36.7k"]),
+        ((22_768, 7200), ["$22.8k", "$7,200", "$15.6k"]),
+        ((5000, 5000.004), ["$5,000", "$5,000", "−$0.004"]),
+        ((0.3, 0.1, 0.2), ["$0.30", "$0.10", "$0.20", "$0"]),
+    ],
+)
+def test_amounts_shown_together(amounts, shown):
+    assert display.usd_split(*amounts) == shown
+
+
+@given(st.floats(100, 1e6), st.floats(1, 1e6))
+def test_amounts_shown_together_add_up_and_stay_close(total, part):
+    whole, first, rest = (units.parse(text, "usd") for text in display.usd_split(total, part))
+    assert whole == pytest.approx(first + rest, rel=2e-6)
+    assert (whole, first) == pytest.approx((total, part), rel=0.005, abs=0.5)
