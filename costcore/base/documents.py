@@ -83,6 +83,8 @@ class Document(Inputs):
         fields = parse_json(content, name)
         if not isinstance(fields, dict):
             raise InputError(f"{name} is not a {cls.noun} file: it must hold one JSON object.")
+        if "model_type" in fields:
+            raise InputError(f"{name} is a model's config, where a {cls.noun} file is needed.", "model")
         kind = str(fields.pop("kind", cls.noun)).strip().lower()
         if kind != cls.noun:
             raise InputError(f"{name} is a {quoted(kind)} file, where a {cls.noun} file is needed.")

@@ -50,8 +50,9 @@ def from_config(config: Mapping[str, Any], name: str) -> Architecture:
     if kind not in family_names():
         problem = f"The model family {quoted(kind)} is not known" if kind else "It has no model_type"
         raise InputError(
-            f"{problem}. Type the model's size instead (--params), or a measured speed if it is not a "
-            f"transformer for text. Known families: {', '.join(family_names())}."
+            f"{problem}. Type the model's size instead, or a measured speed if it is not a "
+            f"transformer for text. Known families: {', '.join(family_names())}.",
+            "params",
         )
     family = _family(kind)
     # A nested config is saved without the keys that equal their defaults, even width and depth.

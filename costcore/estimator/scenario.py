@@ -4,6 +4,7 @@ from typing import Any, ClassVar, Self
 
 from pydantic import field_validator, model_validator
 
+from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from costcore.base.origin import Source
 from costcore.catalog.accelerators import Accelerator, accelerator
@@ -103,7 +104,8 @@ class Scenario(RunFields):
 
     def _needs(self, field: str, *one_of: str) -> None:
         if getattr(self, field) is not None and all(getattr(self, other) is None for other in one_of):
-            raise InputError(f"{self.declared(field).label} needs {' or '.join(one_of)} as well.", field)
+            others = display.listing([quoted(self.declared(other).label) for other in one_of], last="or")
+            raise InputError(f"{self.declared(field).label} needs {others} as well.", field)
 
     def _check_complete(self) -> None:
         self._needs("steps", "batch_tokens", "batch_sequences")
