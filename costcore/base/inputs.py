@@ -64,6 +64,10 @@ class Quantity(Input):
         return units.typed(value, self.kind)
 
 
+class SmallShare(Quantity):
+    """A fraction that is often under 1%, so that a bare 0.5 in its box cannot be taken for a half."""
+
+
 @dataclass(frozen=True)
 class Choice(Input):
     options: tuple[str, ...]

@@ -3,7 +3,7 @@
 from typing import Annotated, Literal
 
 from costcore.base.documents import Document
-from costcore.base.inputs import Choice, Quantity, Text
+from costcore.base.inputs import Choice, Quantity, SmallShare, Text
 from costcore.catalog.accelerators import PRECISIONS
 from costcore.catalog.architecture import Architecture
 from costcore.estimator.quantities import (
@@ -27,7 +27,7 @@ MAX_TOKENS = 1e16
 
 def _overhead(line: str) -> Quantity:
     help_ = f"Your own figure for {line.lower()}, as a share of the lines before it. 0% switches it off."
-    return Quantity(line, help_, "fraction", 0, 100)
+    return SmallShare(line, help_, "fraction", 0, 100)
 
 
 class RunFields(Document):
