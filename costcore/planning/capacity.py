@@ -155,6 +155,11 @@ class CapacityChoice:
         return float(interruptions.best_interval(self.checkpoint_times(spot=True)[0], self.mean_between))
 
     @property
+    def checkpoints_pay(self) -> bool:
+        """A short job on spot does best with none."""
+        return self.best_spot.checkpoint > 0
+
+    @property
     def cost_ratio(self) -> float:
         return self.spot.cost_usd / self.on_demand.cost_usd
 

@@ -79,3 +79,9 @@ def test_the_presets_show_both_lessons():
     }
     assert ratios["One of a sweep's small runs"] < 0.5
     assert ratios["A rarely saved final run"] > 1
+
+
+def test_a_job_shorter_than_the_best_interval_needs_no_checkpoint():
+    job = Capacity(work=1, gpus=8, price=2.5, spot_price=1, checkpoint_takes="3min", interrupt_every=24)
+    assert not choose_capacity(job).checkpoints_pay
+    assert choose_capacity(job.edit(work=100)).checkpoints_pay
