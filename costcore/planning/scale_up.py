@@ -146,6 +146,16 @@ class Forecast:
         return self.cost_usd - self.straight_usd
 
     @property
+    def amounts_shown(self) -> list[str]:
+        """The cost, the straight-line guess and the gap."""
+        return display.usd_split(self.cost_usd, self.straight_usd)
+
+    @property
+    def doubling(self) -> float:
+        """What twice the scale multiplies the cost by."""
+        return float(growth.scaled_cost(1.0, 2.0, self.plan.k))
+
+    @property
     def months(self) -> float:
         return self.cost_usd / self.budget_usd
 
@@ -177,11 +187,11 @@ class Forecast:
 
     @property
     def sentence(self) -> str:
-        plan = self.plan
-        gap = f"{display.usd(abs(self.gap_usd))} {'more' if plan.k > 1 else 'less'} than"
+        plan, (cost, _, gap) = self.plan, self.amounts_shown
+        gap = f"{gap.lstrip('−')} {'more' if plan.k > 1 else 'less'} than"
         return (
             f"At k = {plan.k:.2f}, scaling a {display.usd(plan.pilot_usd)} pilot {display.times(plan.scale)} costs "
-            f"{display.usd(self.cost_usd)}, which is {'exactly' if plan.k == 1 else gap} the straight-line guess."
+            f"{cost}, which is {'exactly' if plan.k == 1 else gap} the straight-line guess."
         )
 
     @property

@@ -13,10 +13,13 @@ from costcore.base.inputs import Quantity, Text
 from costcore.base.working import Step
 from costcore.estimator import Estimate
 from costcore.estimator.quantities import PRICE
+from costcore.formulas import Array
 
 MAX_AXES = 64
 MAX_SWEEPS = 20
 MAX_RUNS = 10**30
+MONTH_DAYS = 30
+EVEN_PACE = f"assumed: the sweeps run at an even pace through a {MONTH_DAYS}-day month"
 # A billionth over is float noise, not overspending.
 _TOLERANCE = 1e-9
 
@@ -211,6 +214,24 @@ class SweepMonth:
     def fits(self) -> bool:
         return not exceeds(self.spent_usd + self.cost_usd, self.budget_usd)
 
+    def spend_by(self, day: Array) -> Array:
+        """Dollars gone by the end of each day, at an even pace."""
+        return self.spent_usd + self.cost_usd * day / MONTH_DAYS
+
+    @property
+    def runs_out_on(self) -> int | None:
+        """The day of the month on which the money runs out, at an even pace. None if it lasts."""
+        if self.fits:
+            return None
+        days = MONTH_DAYS * (self.budget_usd - self.spent_usd) / self.cost_usd
+        return min(max(math.ceil(days - _TOLERANCE), 1), MONTH_DAYS)
+
+    @property
+    def amounts_shown(self) -> list[str]:
+        """The budget, what is already spent, the cost, and what is left or over."""
+        *given, left = display.usd_split(self.budget_usd, self.spent_usd, self.cost_usd)
+        return [*given, left.lstrip("−")]
+
     def affordable_runs(self, index: int) -> int:
         """The most runs that one sweep's grid may have, with the other sweeps as they are."""
         chosen = self.sweeps[index]
@@ -220,23 +241,19 @@ class SweepMonth:
 
     @property
     def sentence(self) -> str:
-        budget = display.usd(self.budget_usd)
+        budget, spent, cost, rest = self.amounts_shown
         share = f"{display.percent(self.budget_share)} of the {budget} monthly budget"
         if self.budget_share >= 2:
             share = f"{display.count(self.budget_share)} months of a {budget} budget"
-        spent = f"After the {display.usd(self.spent_usd)} already spent, that" if self.spent_usd else "That"
-        verdict = (
-            f"leaves {display.usd(max(self.left_usd, 0))}"
-            if self.fits
-            else f"is {display.usd(-self.left_usd)} over"
-        )
+        lead = f"After the {spent} already spent, that" if self.spent_usd else "That"
+        verdict = f"leaves {rest}" if self.fits else f"is {rest} over"
         verb = "costs" if self.runs == 1 else "cost"
-        return f"{display.plural(self.runs, 'run')} {verb} {display.usd(self.cost_usd)}, {share}. {spent} {verdict}."
+        return f"{display.plural(self.runs, 'run')} {verb} {cost}, {share}. {lead} {verdict}."
 
     @property
     def working(self) -> list[Step]:
         budget, spent, cost = map(display.usd_exact, (self.budget_usd, self.spent_usd, self.cost_usd))
-        return [
+        steps = [
             *(step for each in self.sweeps for step in each.working),
             Step(
                 "Share of the budget",
@@ -251,3 +268,8 @@ class SweepMonth:
                 f"{budget} − {spent} − {cost}",
             ),
         ]
+        if day := self.runs_out_on:
+            formula = f"{MONTH_DAYS} days × (budget − already spent) / cost, rounded up"
+            values = f"{MONTH_DAYS} × ({budget} − {spent}) / {cost}"
+            steps.append(Step("The money runs out on", f"day {day}", formula, values, EVEN_PACE))
+        return steps

@@ -60,6 +60,11 @@ class Tradeoff:
         return next((point for point in self.curve if point.gpus > self.current.gpus), None)
 
     @property
+    def next_day_usd(self) -> float | None:
+        """The price of a day saved by going to the next point. None if more GPUs save no time."""
+        return self.next_point.usd_per_day_saved(self.current) if self.next_point else None
+
+    @property
     def sentence(self) -> str:
         now, deadline = self.current, display.duration(self.deadline_hours)
         text = f"{self.result.hardware} take {display.duration(now.wall_hours)} and cost {display.usd(now.cost_usd)}. "
@@ -87,7 +92,7 @@ class Tradeoff:
                 f"GPUs count as mostly wasted below {display.percent(MOSTLY_WASTED)}",
             )
         ]
-        if (faster := self.next_point) and (price := faster.usd_per_day_saved(now)) is not None:
+        if (faster := self.next_point) and (price := self.next_day_usd) is not None:
             values = (
                 f"({usd(faster.cost_usd)} − {usd(now.cost_usd)}) / ({n(now.wall_hours / 24)} − "
                 f"{n(faster.wall_hours / 24)})"

@@ -154,3 +154,21 @@ def test_a_plan_keeps_no_assumption_as_the_users_own():
     assert (origins["price"].kind, origins["interrupt_every"].kind) == ("catalog", "assumed")
     assert found.lead.is_in_use_by(found.lead.run)
     assert not found.lead.is_in_use_by(RUN)
+
+
+@pytest.mark.parametrize(
+    ("budget", "spent", "day"),
+    [
+        (5000, 0, None),
+        (720, 0, None),
+        (719, 0, 30),
+        (360, 0, 15),
+        (361, 0, 16),
+        (500, 260, 10),
+        (100, 200, 1),
+    ],
+)
+def test_the_day_on_which_the_money_runs_out(budget, spent, day):
+    # $720 over 30 days is $24 a day.
+    month = SweepMonth((price_sweep(Sweep(runs=60, gpu_hours=4, price=3)),), budget, spent)
+    assert month.runs_out_on == day

@@ -4,6 +4,7 @@ from pytest import approx
 
 from costcore import Scenario, estimate
 from costcore.formulas.growth import LOSS_LAWS
+from flopsheet.advice.bends import Bends
 from flopsheet.advice.differences import differences
 from flopsheet.advice.mfu_check import check_mfu
 from flopsheet.advice.optimal import best_model
@@ -65,3 +66,13 @@ def test_the_charts_band_is_the_headlines_range_at_the_run_itself(speed):
     assert (around.grid.low.cost_usd[here], around.grid.high.cost_usd[here]) == approx(
         (result.low.cost_usd, result.high.cost_usd)
     )
+
+
+def test_with_nothing_added_doubling_the_model_doubles_the_bill_and_its_tokens_double_it_again():
+    lines = ("attention", "communication", "restarts", "downtime")
+    result = estimate(RUN.edit(mfu=0.4, price=2, **{f"{line}_overhead": 0 for line in lines}))
+    by_hand = 6 * 7e9 * 2e11 / (0.4 * 989e12) / 3600 * 2
+    assert Bends(result).doubled_usd == approx((2 * by_hand, 4 * by_hand))
+    fixed, growing = Bends(result).curves(np.array([0, 7e8, 7e10]))
+    assert list(fixed.likely) == approx([by_hand / 10, by_hand * 10])
+    assert list(growing.likely) == approx([by_hand / 100, by_hand * 100])
