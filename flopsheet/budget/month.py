@@ -79,7 +79,7 @@ class Standing:
     def verdict(self) -> str:
         if self.ceiling_usd is None:
             return "has no ceiling"
-        ceiling = f"its {display.usd(self.ceiling_usd)} ceiling"
+        ceiling = f"its {display.usd_exact(self.ceiling_usd)} ceiling"
         if (day := self.breaks_on) is None:
             return f"{'should stay' if self.days_left else 'stayed'} under {ceiling}"
         return f"{'broke' if day.day <= self.days_gone else 'is on course to break'} {ceiling} on {day.day} {day:%B}"
@@ -87,7 +87,7 @@ class Standing:
     @property
     def sentence(self) -> str:
         ahead = f", heading for {display.usd(self.forecast_usd)}" if self.days_left else ""
-        return f"{self.name} {self.verdict}: {display.usd(self.spent_usd)} spent in {self.month.name}{ahead}."
+        return f"{self.name} {self.verdict}: {display.usd_exact(self.spent_usd)} spent in {self.month.name}{ahead}."
 
     @property
     def working(self) -> list[Step]:
@@ -168,7 +168,7 @@ class MonthReport:
     def sentence(self) -> str:
         capped = [each for each in self.projects.values() if each.ceiling_usd is not None]
         over = self.over
-        spent = f"{display.usd(self.overall.spent_usd)} is spent in {self.month.name}"
+        spent = f"{display.usd_exact(self.overall.spent_usd)} is spent in {self.month.name}"
         if not capped:
             return f"{spent}. No project has a ceiling yet."
         if not over:

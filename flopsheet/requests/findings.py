@@ -36,8 +36,9 @@ def _budget(costing: Costing, budget: float | None) -> Iterator[Finding]:
     if exceeds(stake, budget):
         what = "The hours asked for cost" if stake > costing.cost_usd else "It will likely cost"
         hours = display.gpu_hours(max(budget, 0) / costing.cost_usd * costing.gpu_hours)
-        remedy = f"Cut it to {hours}, or raise the ceiling by {display.usd(stake - budget)}."
-        yield Finding("over_budget", "blocking", f"{what} {display.usd(stake)}, and {left} is left.", remedy)
+        asked, left, short = display.usd_split(stake, budget)
+        remedy = f"Cut it to {hours}, or raise the ceiling by {short}."
+        yield Finding("over_budget", "blocking", f"{what} {asked}, and {left} is left.", remedy)
     elif exceeds(high, budget):
         problem = f"It fits the {left} left, but the top of its range is {display.usd(high)}."
         yield Finding("budget_tight", "note", problem, "A measured speed would narrow the range.")

@@ -87,7 +87,7 @@ class Ranking:
     @property
     def sentence(self) -> str:
         funded, undecided = sum(each.funded for each in self.ranked), len(self.ranked) - self.already_approved
-        left, cost = display.usd(self.left_usd), display.usd(self.to_fund_usd)
+        left, cost, _ = display.usd_split(self.left_usd, self.to_fund_usd)
         text = f"Of the {left} left, fund {funded} of {undecided}, for {cost}."
         return f"{text} Already approved: {self.already_approved}." if self.already_approved else text
 

@@ -26,17 +26,17 @@ class Proposal:
     still_blocked: list[Finding]
 
     @property
+    def amounts_shown(self) -> list[str]:
+        """What it asks for now, and how far that is from before."""
+        stake = self.costing.at_stake_usd
+        return [each.lstrip("−") for each in display.usd_split(stake + self.saving_usd, stake)[1:]]
+
+    @property
     def sentence(self) -> str:
-        effect = (
-            f"saves {display.usd(self.saving_usd)}"
-            if self.saving_usd >= 0
-            else f"needs {display.usd(-self.saving_usd)} more"
-        )
+        asked, change = self.amounts_shown
+        effect = f"saves {change}" if self.saving_usd >= 0 else f"needs {change} more"
         left = f" It is still blocked: {self.still_blocked[0].problem}" if self.still_blocked else ""
-        return (
-            f"Right-sized, it asks for {display.usd(self.costing.at_stake_usd)}, which {effect}: "
-            f"{'; '.join(self.changes)}.{left}"
-        )
+        return f"Right-sized, it asks for {asked}, which {effect}: {'; '.join(self.changes)}.{left}"
 
 
 @dataclass(frozen=True)
