@@ -1,0 +1,38 @@
+"""What can be said of a run whose GPU has no price: its time and its hours."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from costcore.base import display
+from costcore.base.working import Step
+from costcore.estimator import Estimate, estimate
+from costcore.estimator.pricing import quote_of
+from costcore.estimator.scenario import Scenario
+from costcore.estimator.steps import Key
+
+_MONEY = (Key.PRICE, Key.TEXTBOOK_COST, Key.LIKELY_COST, Key.RANGE)
+
+
+def has_price(run: Scenario) -> bool:
+    return quote_of(run, run.terms) is not None
+
+
+@dataclass(frozen=True)
+class Unpriced:
+    at_a_dollar: Estimate  # The price changes no time, so any will do. Its money is never shown.
+
+    @classmethod
+    def of(cls, run: Scenario) -> Self:
+        return cls(estimate(run.edit(price=1)))
+
+    @property
+    def sentence(self) -> str:
+        result = self.at_a_dollar
+        return (
+            f"Training {result.subject} will likely take {display.duration(result.likely.wall_hours)} on "
+            f"{result.hardware}. The catalog has no price for this GPU: type one to see the cost."
+        )
+
+    @property
+    def working(self) -> list[Step]:
+        return self.at_a_dollar.steps(*(key for key in Key if key not in _MONEY))
