@@ -18,6 +18,7 @@ from flopsheet.budget.entries import PROJECT
 from flopsheet.cluster.setup import Queue
 from flopsheet.compare.study import Study
 from flopsheet.requests.request import MAX_REQUESTS_RANKED, Request
+from flopsheet.workspace.budget_view import BudgetView
 from flopsheet.workspace.practice_settings import Practice
 from flopsheet.workspace.ways_in import Way
 
@@ -44,12 +45,14 @@ class Sheet(Inputs):
     scale_up: ScaleUp = ScaleUp()
     search: Search = Search()
     textbook_curve: bool = False
+    cost_axes: Annotated[str, ScaleUp.declared("axes")] = "Log"
     capacity: Capacity = Capacity()
     ownership: Ownership = Ownership()
     sweeps: tuple[Sweep, ...] = Field(default=(FIRST_SWEEP,), min_length=1, max_length=MAX_SWEEPS)
     open_sweep: int = Field(default=0, ge=0)
     halving: Halving = Halving()
     project: Annotated[str | None, PROJECT] = None
+    budget_view: BudgetView = BudgetView()
     request: Request | None = None
     other_requests: tuple[Request, ...] = Field(default=(), max_length=MAX_REQUESTS_RANKED)
     study: Study | None = None
