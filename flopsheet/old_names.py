@@ -74,6 +74,8 @@ MOVED = {
     "costcore.ways_in": "flopsheet.workspace.ways_in",
     "costcore.working": "costcore.base.working",
     "pages.charts.axes.Axis": "pages.charts.axes:ChartAxis",
+    "pages.charts.estimate.cost_by_size": "pages.views.released:cost_by_size",
+    "pages.charts.sweep.month_cells": "pages.views.released:month_cells",
     "pages.views.bending": "pages.views.scale_up.bending",
     "pages.views.budget_buys": "pages.views.scale_up.budget_buys",
     "pages.views.budget_tabs": "pages.views.budget.tabs",
@@ -103,6 +105,14 @@ MOVED = {
     "pages.views.sweep_editor": "pages.views.sweep.editor",
     "pages.views.sweep_files": "pages.views.sweep.files",
     "pages.views.verdict": "pages.views.review.verdict",
+    "pages.widgets.exponent": "pages.views.released",
+    "pages.widgets.inputs.bound": "pages.views.released:bound",
+    "pages.widgets.inputs.log_steps": "flopsheet.workspace.sliders:log_steps",
+    "pages.widgets.state.LINK": "pages.widgets.address:LINK",
+    "pages.widgets.state.Path": "flopsheet.workspace.edits:Path",
+    "pages.widgets.state.edited": "flopsheet.workspace.edits:edited",
+    "pages.widgets.state.open_link": "pages.widgets.address:open_link",
+    "pages.widgets.state.write_link": "pages.widgets.address:write_link",
 }
 
 

@@ -4,9 +4,11 @@ from costcore import InputError
 from flopsheet.cluster.outcome import LEFT_OUT
 from flopsheet.cluster.setup import play
 from pages.views.queue import setup, tabs
-from pages.widgets import layout, state
+from pages.widgets import layout, sidebar, state
 
 layout.title("When will my job start on a shared cluster?")
+if state.sheet().queue.joins:
+    sidebar.show()
 queue, result, jobs = state.sheet().queue, state.result(), setup.jobs()
 try:
     fates = state.remembered(

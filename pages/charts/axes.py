@@ -57,6 +57,14 @@ class ChartAxis:
     def share(self, value: float) -> float:
         return (self.at(value) - self.at(self.low)) / (self.at(self.high) - self.at(self.low))
 
+    def value_at(self, share: float) -> float:
+        place = self.at(self.low) + share * (self.at(self.high) - self.at(self.low))
+        return self.nearest(10**place if self.log else place)
+
+    def nearest(self, value: float) -> float:
+        """The value itself, or the end of the axis that it lies beyond."""
+        return float(min(max(value, self.low), self.high))
+
     def spec(self, most_ticks: int) -> Spec:
         ticks = [
             tick for tick in self.ticks or self._round_values(most_ticks) if self.low <= tick <= self.high
@@ -96,6 +104,12 @@ def duration_axis(title: str, show: Show, hours: ArrayLike, pad: float = 0.06) -
         if axis.low <= tick <= axis.high and (not ticks or axis.share(tick) - axis.share(ticks[-1]) > 0.21):
             ticks.append(tick)
     return ChartAxis(title, show, axis.low, axis.high, True, ticks if len(ticks) >= 2 else None)
+
+
+def round_up(value: float) -> float:
+    """A round end for an axis."""
+    unit = 10.0 ** math.floor(math.log10(value))
+    return unit * next(step for step in (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10, 12) if step * unit >= value)
 
 
 def categories(names: Sequence[str], title: str = "", top_down: bool = False) -> Spec:

@@ -6,11 +6,11 @@ import numpy as np
 
 from costcore import Estimate
 from costcore.base import display
+from costcore.base.compatibility import keep_old_names
 from costcore.base.display import GIB
 from costcore.catalog.grids import Grid
 from costcore.catalog.prices import Offer
 from flopsheet.advice.mfu_check import MfuCheck
-from flopsheet.advice.sizes import Neighbours
 from pages.charts.axes import ChartAxis, categories
 from pages.charts.base import (
     BLUE,
@@ -27,39 +27,7 @@ from pages.charts.base import (
     ranked_bars,
 )
 
-_X_TITLES = {
-    "params": "Model size (parameters)",
-    "tokens": "Tokens",
-    "samples": "Samples",
-    "gpu_hours": "GPU-hours",
-}
-
-
-def cost_by_size(result: Estimate, around: Neighbours) -> Chart:
-    costs, own = around.grid.likely.cost_usd, around.own_row
-    low, high = around.grid.low.cost_usd[own], around.grid.high.cost_usd[own]
-    canvas = Canvas(
-        ChartAxis.around(_X_TITLES[around.varies], display.count, around.x, log=True, pad=0),
-        ChartAxis.around("Likely cost (USD)", display.usd, np.vstack([costs, low, high]), log=True),
-    )
-    canvas.band(around.x, low, high, BLUE)
-    by_size = around.varies == "params"
-    for row, amount in enumerate(around.amounts):
-        name = f"{display.count(amount)} tokens" if by_size else ""
-        canvas.line(around.x, costs[row], *((BLUE, name) if row == own else (GREY, name, "dot", 1.75)))
-        if by_size:
-            canvas.label(1, costs[row, -1], name.replace(" ", "<br>"), "right", 4, xref="paper")
-    canvas.mark(
-        around.own_x,
-        result.likely.cost_usd,
-        f"This run, {display.usd(result.likely.cost_usd)}",
-        "below right",
-    )
-    data = {around.varies: np.tile(around.x, len(around.amounts)), "likely_cost_usd": costs.ravel()}
-    if by_size:
-        data["tokens"] = np.repeat(around.amounts, len(around.x))
-    summary = f"Likely cost on {result.hardware}, on log axes. The band is the 80% range."
-    return Chart("cost-by-size", summary, canvas.figure(right_margin=52 if by_size else 12), data)
+keep_old_names(__name__)
 
 
 def waterfall(result: Estimate) -> Chart:
@@ -70,11 +38,8 @@ def waterfall(result: Estimate) -> Chart:
     ends = [start + amount for start, amount in zip(starts, amounts, strict=True)]
     x = ChartAxis.around("Cost (USD)", display.usd, [*ends, result.high.cost_usd], zero=True, pad=0.2)
     canvas = Canvas(x, categories([*names, "80% range"], top_down=True))
-    texts = [
-        display.usd(amounts[0]),
-        *(display.signed(display.usd(change)) for change in changes),
-        display.usd(amounts[-1]),
-    ]
+    likely, *added, textbook = display.usd_split(result.likely.cost_usd, *changes, most_digits=4)
+    texts = [textbook, *map(display.signed, added), likely]
     colours = [GREY, *(ORANGE if change >= 0 else TEAL for change in changes), BLUE]
     bars = {
         "type": "bar",

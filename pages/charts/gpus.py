@@ -2,74 +2,39 @@
 
 from costcore.base import display
 from costcore.planning.plans import Plan, Plans
-from costcore.planning.tradeoff import Tradeoff
-from pages.charts.axes import ChartAxis, Spec, duration_axis
-from pages.charts.base import BLUE, GREY, LEGEND_ABOVE, TEAL, Canvas, Chart, Columns, hover, literal
+from costcore.planning.tradeoff import Point, Tradeoff
+from pages.charts.axes import ChartAxis, Spec, duration_axis, round_up
+from pages.charts.base import BLUE, GREY, LEGEND_ABOVE, ORANGE, TEAL, Canvas, Chart, Columns, hover, literal
+from pages.charts.live import AT_REST, LiveCanvas, LiveChart, Viewing, swatch
 
 _TIME = "Wall time (log scale)"
-# Labels closer than this share of the axis would collide on a phone.
-_LABEL_ROOM = 0.12
 
 
-def time_against_cost(trade: Tradeoff) -> Chart:
-    curve, now, flat = trade.curve, trade.current, trade.curve[0].cost_usd
+def time_against_cost(trade: Tradeoff, viewing: Viewing = AT_REST) -> LiveChart:
+    curve, now, on_time, flat = trade.curve, trade.current, trade.on_time, trade.curve[0].cost_usd
     hours, costs = [point.wall_hours for point in curve], [point.cost_usd for point in curve]
     ideal = [trade.ideal_wall_hours(point.gpus) for point in curve]
-    x = duration_axis(_TIME, display.duration, [*hours, *ideal, trade.deadline_hours])
-    steep = max(costs) > 6 * min(costs)
-    y = ChartAxis.around(
-        "Cost (USD, log scale)" if steep else "Cost (USD)",
-        display.usd,
-        [*costs, 0.8 * flat],
-        log=steep,
-        pad=0.12,
-    )
-    canvas = Canvas(x, y)
+    canvas = LiveCanvas(*_tradeoff_axes(trade), viewing)
     canvas.line(ideal, [flat] * len(curve), GREY, "Ideal", "dot", 2)
-    canvas.label(min(ideal), flat, "Ideal", "below right", 3)
-
-    texts = [
-        f"{display.plural(point.gpus, 'GPU')}{' (extrapolated)' if point.extrapolated else ''}<br>"
-        f"{display.duration(point.wall_hours)}, {display.usd(point.cost_usd)}"
-        + ("" if price is None else f"<br>A day saved costs {display.usd(price)}")
-        for point, price in zip(curve, trade.day_prices, strict=True)
-    ]
     symbols = ["circle-open" if point.extrapolated else "circle" for point in curve]
-    canvas.line(
-        hours, costs, BLUE, mode="lines+markers", marker={"size": 7, "symbol": symbols}, **hover(texts)
-    )
-    canvas.vertical(trade.deadline_hours, f"Deadline, {display.duration(trade.deadline_hours)}")
+    dots: Spec = {"mode": "lines+markers", "marker": {"size": 7, "symbol": symbols}}
+    canvas.curve(hours, costs, BLUE, **dots, **hover(() if viewing.before else _point_texts(trade)))
+    step = [now, trade.next_point] if trade.next_point else []
+    canvas.line(*_places(step), ORANGE, width=5, hoverinfo="skip")
+    canvas.points(*_places([on_time] if on_time else []), TEAL, "Recommended", "star", 15)
+    canvas.marker(now.wall_hours, now.cost_usd)
 
-    taken = [(x.share(now.wall_hours), y.share(now.cost_usd))]
-    if on_time := trade.on_time:
-        canvas.points(
-            [on_time.wall_hours],
-            [on_time.cost_usd],
-            TEAL,
-            f"Cheapest on time: {on_time.gpus:,} GPUs",
-            "star",
-            12,
-        )
-    if (useful := trade.last_useful) and useful.cost_usd < y.high:
-        canvas.horizontal(useful.cost_usd, "Above: mostly wasted", GREY, "above left")
-    for point in curve:
-        across, up = x.share(point.wall_hours), y.share(point.cost_usd)
-        if all(
-            abs(across - other) > _LABEL_ROOM * (2.4 if place == 0 else 1) or abs(up - height) > 0.1
-            for place, (other, height) in enumerate(taken)
-        ):
-            taken.append((across, up))
-            canvas.label(
-                point.wall_hours,
-                point.cost_usd,
-                f"{point.gpus:,}",
-                "above" if across > 0.8 else "above right",
-                3,
-            )
-    here = x.share(now.wall_hours)
-    room = min(edge - here for edge in (x.share(trade.deadline_hours), 1.1) if edge > here)
-    side = "above right" if room > 0.3 or here < 0.25 else "below left"
-    canvas.mark(now.wall_hours, now.cost_usd, f"Now: {now.gpus:,}", side)
+    canvas.vertical(trade.deadline_hours, f"Deadline, {display.duration(trade.deadline_hours)}", side="right")
+    if on_time:
+        advice = f"{swatch(TEAL, '★')}Recommended: {on_time.gpus:,}"
+        canvas.flag(on_time.wall_hours, on_time.cost_usd, advice, 0.8, "right")
+    day = "no gain" if trade.next_day_usd is None else display.usd(trade.next_day_usd)
+    here = f"<b>Now: {display.plural(now.gpus, 'GPU')}</b><br>Next day saved: {day}"
+    canvas.flag(now.wall_hours, now.cost_usd, here, 0.6, "left")
+    canvas.label(max(min(ideal), canvas.x.low), flat, "Ideal", "below right", 3, optional=True)
+    for point in (each for each in curve[::2] if each != now):
+        side = "below" if point.efficiency > 0.8 else "right"
+        canvas.label(point.wall_hours, point.cost_usd, f"{point.gpus:,}", side, optional=True)
     data: Columns = {
         "gpus": [point.gpus for point in curve],
         "wall_hours": hours,
@@ -77,12 +42,31 @@ def time_against_cost(trade: Tradeoff) -> Chart:
         "ideal_wall_hours": ideal,
         "usd_per_day_saved": trade.day_prices,
     }
-    return Chart(
-        "time-against-cost",
-        "Wall time against cost at each GPU count, beside the ideal.",
-        canvas.figure(),
-        data,
+    return LiveChart("time-against-cost", "Each point is a GPU count.", canvas, data)
+
+
+def _tradeoff_axes(trade: Tradeoff) -> tuple[ChartAxis, ChartAxis]:
+    """The flat of the curve lies low, which leaves room above it for the labels and for a drag."""
+    flat, now = trade.curve[0].cost_usd, trade.current.cost_usd
+    x = duration_axis(
+        _TIME, display.duration, [*(point.wall_hours for point in trade.curve), trade.deadline_hours]
     )
+    if now > 6 * flat:
+        return x, ChartAxis("Cost (USD, log scale)", display.usd, flat / 3, 4 * now, log=True)
+    return x, ChartAxis("Cost (USD)", display.usd, 0, round_up(max(2.8 * flat, 1.3 * now)))
+
+
+def _places(points: list[Point]) -> tuple[list[float], list[float]]:
+    return [point.wall_hours for point in points], [point.cost_usd for point in points]
+
+
+def _point_texts(trade: Tradeoff) -> list[str]:
+    return [
+        f"{display.plural(point.gpus, 'GPU')}{' (extrapolated)' if point.extrapolated else ''}<br>"
+        f"{display.duration(point.wall_hours)}, {display.usd(point.cost_usd)}"
+        + ("" if price is None else f"<br>A day saved costs {display.usd(price)}")
+        for point, price in zip(trade.curve, trade.day_prices, strict=True)
+    ]
 
 
 def frontier(found: Plans) -> Chart:

@@ -47,7 +47,5 @@ def month_so_far(without_plans: Collection[tuple[str, str]] = ()) -> MonthReport
 
 def saved(message: str, day: date | None = None) -> None:
     """After a write: Budget leaves the example, and turns to the month that was written to."""
-    st.session_state["showing_example"] = False
-    if day:
-        st.session_state["budget.month.chosen"] = Month.of(day)
+    state.change("budget_view", example=False, **({"month": str(Month.of(day))} if day else {}))
     state.tell(message)

@@ -7,7 +7,9 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from pages.widgets import state
+from costcore import InputError
+from costcore.base import units
+from pages.widgets import actions, state
 
 Rows = list[dict[str, Any]]
 
@@ -25,14 +27,28 @@ class _Edition:
 class Column:
     dtype: str
     config: Any
+    # Numbers are typed as text, so that a cell reads `25k` or `$4,600` as a box does.
+    number: tuple[str, units.Kind] | None = None
+
+    def shown(self, value: Any) -> Any:
+        return units.typed(value, self.number[1]) if self.number and value is not None else value
+
+    def read(self, typed: Any) -> Any:
+        if not self.number or typed is None:
+            return typed
+        label, kind = self.number
+        try:
+            return units.parse(typed, "usd" if "$" in typed else kind) if typed.strip() else None
+        except InputError as error:
+            raise InputError(f"{label}: {error}") from None
 
 
 def text_column(label: str, **options: Any) -> Column:
     return Column("str", st.column_config.TextColumn(label, **options))
 
 
-def number_column(label: str, **options: Any) -> Column:
-    return Column("float64", st.column_config.NumberColumn(label, **options))
+def number_column(label: str, kind: units.Kind = "number", **options: Any) -> Column:
+    return Column("str", st.column_config.TextColumn(label, alignment="right", **options), (label, kind))
 
 
 def check_column(label: str, **options: Any) -> Column:
@@ -53,23 +69,28 @@ def table_editor(
         edition = st.session_state[f"{key}.edition"] = _Edition(edition.number + 1, rows, rows)
     widget = f"{key}.{edition.number}"
 
+    def typed(cells: dict[str, Any]) -> dict[str, Any]:
+        return {name: columns[name].read(cell) for name, cell in cells.items() if name in columns}
+
     def commit() -> None:
-        edits = st.session_state[widget]
+        if (edits := st.session_state.get(widget)) is None:
+            return
         changed = [
-            {**row, **edits["edited_rows"].get(place, {})} for place, row in enumerate(edition.first_rows)
+            {**row, **typed(edits["edited_rows"].get(place, {}))}
+            for place, row in enumerate(edition.first_rows)
+            if place not in edits["deleted_rows"]
         ]
-        kept = [row for place, row in enumerate(changed) if place not in edits["deleted_rows"]]
-        write(kept + [{name: row.get(name) for name in columns} for row in edits["added_rows"]])
+        write(changed + [dict.fromkeys(columns) | typed(row) for row in edits["added_rows"]])
         edition.last_rows = read()
 
-    frame = pd.DataFrame(edition.first_rows, columns=list(columns))
+    shown = [[column.shown(row[name]) for name, column in columns.items()] for row in edition.first_rows]
+    frame = pd.DataFrame(shown, columns=list(columns))
     st.data_editor(
         frame.astype({name: column.dtype for name, column in columns.items()}),
         column_config={name: column.config for name, column in columns.items()},
         hide_index=True,
         key=widget,
-        on_change=state.attempt,
-        args=(key, commit),
+        on_change=actions.later(key, commit),
         **{"num_rows": "dynamic", "placeholder": "", **options},
     )
     state.show_problem(key)

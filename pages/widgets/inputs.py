@@ -1,40 +1,103 @@
 """Widgets bound to the sheet. Labels, help and bounds come from the models."""
 
-import math
+import secrets
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import streamlit as st
 
+from costcore.base.compatibility import keep_old_names
 from costcore.base.documents import Inputs
-from costcore.base.inputs import Choice, Quantity
+from costcore.base.inputs import Choice
 from flopsheet.tables.export import markdown_text
-from pages.widgets import state
+from flopsheet.workspace.edits import edited, from_box
+from pages.widgets import actions, controls, state
+from pages.widgets.controls import Look
+
+keep_old_names(__name__)
 
 T = TypeVar("T")
 
 
-def bound(key: str, value: Any, apply: Callable[[Any], object]) -> dict[str, Any]:
-    """Keyword arguments for a widget that shows `value` and hands each edit to `apply`."""
-    # Writing an equal value would pull a thumb back under the visitor's finger.
-    if key not in st.session_state or st.session_state[key] != value:
-        st.session_state[key] = value
-    return {"key": key, "on_change": lambda: state.attempt(key, lambda: apply(st.session_state[key]))}
+@dataclass
+class _Edition:
+    value: Any  # as the browser has it
+    id: str
 
 
-def button(label: str, key: str, action: Callable[[], object], **options: Any) -> None:
-    st.button(label, key=key, on_click=state.attempt, args=(key, action), **options)
+def binding(key: str, value: Any, apply: Callable[[Any], object]) -> dict[str, Any]:
+    """Keyword arguments for one of Streamlit's widgets, which must also be given `value` as its default.
+
+    Every rerun sends each widget's last value, and Streamlit takes a difference for an edit. So a value is
+    never pushed into a widget: one that changed elsewhere gets a new widget, which has no past to report.
+    """
+    edition: _Edition | None = st.session_state.get(f"{key}.edition")
+    if edition is None or edition.value != value:
+        edition = st.session_state[f"{key}.edition"] = _Edition(value, secrets.token_hex(4))
+    widget = f"{key}@{edition.id}"
+
+    def take() -> None:
+        edition.value = st.session_state.get(widget, value)
+        apply(edition.value)
+
+    return {"key": widget, "on_change": actions.later(key, take)}
+
+
+def button(label: str, key: str, action: Callable[[], object], replaces: str = "", **options: Any) -> None:
+    """One that `replaces` the visitor's work says so in those words, and offers to undo it."""
+
+    def act() -> None:
+        with state.undoable(replaces) if replaces else nullcontext():
+            action()
+
+    st.button(label, key=key, on_click=actions.on_click(key, act), **options)
     state.show_problem(key)
+
+
+def submit(label: str, key: str, action: Callable[[], object], **options: Any) -> None:
+    """A form's button. Its refusal belongs under the form: show it there, with `state.show_problem(key)`."""
+    st.form_submit_button(label, key=key, on_click=actions.on_click(key, action), **options)
 
 
 def select(
     label: str, key: str, names: Mapping[T, str], value: T, apply: Callable[[T], object], **options: Any
 ) -> None:
-    """The browser knows its choice by the label, so when that changes it must be told the choice again."""
-    if st.session_state.get(f"{key}.label") != names[value]:
-        st.session_state[f"{key}.label"], st.session_state[key] = names[value], value
-    binding = bound(key, value, lambda chosen: apply(chosen) if chosen in names else None)
-    st.selectbox(label, list(names), format_func=names.__getitem__, **options, **binding)
+    # The browser knows its choice by the label, so a changed label is a changed value.
+    pairs, current = list(names.items()), (value, names[value])
+    bound = binding(key, current, lambda pair: apply(pair[0]) if pair in pairs else None)
+    st.selectbox(label, pairs, pairs.index(current), lambda pair: pair[1], **options, **bound)
+    state.show_problem(key)
+
+
+def several(
+    label: str,
+    key: str,
+    names: Sequence[str],
+    chosen: list[str],
+    apply: Callable[[Any], object],
+    **options: Any,
+) -> None:
+    st.multiselect(label, names, chosen, **options, **binding(key, chosen, apply))
+    state.show_problem(key)
+
+
+def pills(
+    label: str, key: str, names: Mapping[str, str], lit: Any, apply: Callable[[Any], object], **options: Any
+) -> None:
+    options = {"format_func": lambda name: markdown_text(names[name]), **options}
+    st.pills(label, list(names), default=lit, **options, **binding(key, lit, apply))
+    state.show_problem(key)
+
+
+def toggle(label: str, key: str, on: bool, apply: Callable[[bool], object], **options: Any) -> None:
+    st.toggle(label, on, **options, **binding(key, on, apply))
+    state.show_problem(key)
+
+
+def box(label: str, key: str, text: str, apply: Callable[[str], object], **look: Any) -> None:
+    controls.box(key, text, apply, Look(label, **look))
     state.show_problem(key)
 
 
@@ -42,23 +105,12 @@ def remembered_choice(label: str, key: str, names: Mapping[T, str], default: T, 
     """A view setting that stays out of links. It falls back to the default when its choice is gone."""
     chosen: T = st.session_state.get(f"{key}.chosen", default)
     chosen = chosen if chosen in names else default
-    choices = list(names)
-
-    def choose(place: int) -> None:
-        st.session_state[f"{key}.chosen"] = choices[place]
-
-    select(label, key, dict(enumerate(names.values())), choices.index(chosen), choose, **options)
+    select(label, key, names, chosen, lambda new: st.session_state.update({f"{key}.chosen": new}), **options)
     return chosen
 
 
-def log_steps(low: float, high: float, per_decade: Sequence[float] = (1, 1.5, 2, 3, 5, 7)) -> list[float]:
-    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
-    steps = [float(f"{step}e{power}") for power in powers for step in per_decade]
-    return [step for step in steps if low <= step <= high]
-
-
 class Form:
-    """The widgets of one part of the sheet."""
+    """The widgets of one part of the sheet. Keywords for a box or a slider are those of `Look`."""
 
     def __init__(self, *path: str | int) -> None:
         self.path = path
@@ -77,28 +129,21 @@ class Form:
     def setter(self, field: str) -> Callable[[Any], None]:
         return lambda value: self.set(**{field: value})
 
+    def _look(self, field: str, **look: Any) -> Look:
+        declared = self.model.declared(field)
+        return Look(**{"label": declared.label, "help": declared.help, **look})
+
     def _box(
-        self,
-        field: str,
-        shown: Any,
-        apply: Callable[[Any], object] | None,
-        blank: bool = False,
-        **options: Any,
+        self, field: str, shown: Any, apply: Callable[[Any], object] | None, blank: bool = False, **look: Any
     ) -> None:
-        declared, default = self.model.declared(field), type(self.model).model_fields[field].default
-        value = getattr(self.model, field) if shown is None else shown
-        percent = isinstance(declared, Quantity) and declared.kind == "fraction"
-
-        def commit(text: str) -> None:
-            # The box shows a percentage, so a bare 40 is 40%; 0.4 is read as the fraction.
-            bare = percent and text.replace(".", "", 1).isdecimal() and float(text) >= 1
-            emptied = default if isinstance(default, float | int | str | None) else text
-            (apply or self.setter(field))(f"{text}%" if bare else text or emptied)
-
-        options = {"label": declared.label, "help": markdown_text(declared.help) or None, **options}
-        text = "" if blank or value is None else declared.show(value)
-        st.text_input(
-            **options, autocomplete="off", **bound(self.key(field), text, lambda typed: commit(typed.strip()))
+        model, give = self.model, apply or self.setter(field)
+        value = getattr(model, field) if shown is None else shown
+        text = "" if blank or value is None else model.declared(field).show(value)
+        controls.box(
+            self.key(field),
+            text,
+            lambda typed: give(from_box(model, field, typed)),
+            self._look(field, **look),
         )
 
     def text(
@@ -119,57 +164,45 @@ class Form:
         for field in (*fields, *placeholders):
             state.show_problem(self.key(field))
 
-    def slider(self, field: str, slider: Callable[[str], object], shown: Any = None, **options: Any) -> None:
-        """A box for the exact value, with a slider under it that follows it and never snaps it."""
-        key = self.key(field)
-        with st.container(key=f"sized-{key}", gap=None):
-            self._box(field, shown, None, **options)
-            slider(f"{key}.slider")
-        state.show_problem(key)
-        state.show_problem(f"{key}.slider")
-
-    def log_slider(
-        self, field: str, steps: Sequence[float], shown: float | None = None, **options: Any
+    def control(
+        self, field: str, shown: float | None = None, blank: bool = False, copy: str = "", **look: Any
     ) -> None:
-        declared = self.model.declared(field)
-        value = shown or getattr(self.model, field)
-        nearest = min(steps, key=lambda step: abs(math.log(step / value)))
+        """A box for the exact value, and a slider that never snaps it. `sliders.py` has its steps."""
+        key, value = self.key(field), shown or getattr(self.model, field)
+        text = "" if blank else self.model.declared(field).show(value)
+        controls.slider(key, text, value, self._look(field, **look), copy)
+        state.show_problem(key)
 
-        def draw(key: str) -> None:
-            binding = bound(key, nearest, self.setter(field))
-            st.select_slider(
-                declared.label, steps, format_func=declared.show, label_visibility="collapsed", **binding
-            )
+    def slider(self, field: str, slider: Callable[[str], object], shown: Any = None, **options: Any) -> None:
+        """As released: a box above a slider of the caller's. Pages use `control`."""
+        self.text(field, shown, inline=True, **options)
+        slider(f"{self.key(field)}.slider")
 
-        self.slider(field, draw, shown, **options)
+    def log_slider(self, field: str, steps: Sequence[float], shown: float | None = None) -> None:
+        """As released. The steps are now the field's own."""
+        self.control(field, shown)
 
     def choice(
         self, field: str, names: Mapping[str, str] | None = None, shown: str | None = None, **options: Any
     ) -> None:
-        declared = self.model.declared(field)
+        declared, key = self.model.declared(field), self.key(field)
         assert isinstance(declared, Choice)
-        names = names or {option: option for option in declared.options}
-        binding = bound(
-            self.key(field), shown or getattr(self.model, field), options.pop("apply", self.setter(field))
-        )
-        options = {"help": markdown_text(declared.help) or None, **options}
-        st.segmented_control(
-            declared.label, list(names), format_func=names.__getitem__, required=True, **options, **binding
-        )
-        state.show_problem(self.key(field))
+        names, value = names or {each: each for each in declared.options}, shown or getattr(self.model, field)
+        bound = binding(key, value, options.pop("apply", self.setter(field)))
+        options = {"help": markdown_text(declared.help) or None, "format_func": names.__getitem__, **options}
+        st.segmented_control(declared.label, list(names), default=value, required=True, **options, **bound)
+        state.show_problem(key)
 
     def select(self, field: str, label: str, names: Mapping[Any, str], **options: Any) -> None:
         select(label, self.key(field), names, getattr(self.model, field), self.setter(field), **options)
 
     def several(self, field: str, label: str, options: Sequence[str], **settings: Any) -> None:
         chosen = [each for each in getattr(self.model, field) if each in options]
-        st.multiselect(label, options, **settings, **bound(self.key(field), chosen, self.setter(field)))
-        state.show_problem(self.key(field))
+        several(label, self.key(field), options, chosen, self.setter(field), **settings)
 
     def toggle(self, field: str, label: str, shown: bool | None = None, **options: Any) -> None:
         value = getattr(self.model, field) if shown is None else shown
-        st.toggle(label, **options, **bound(self.key(field), value, self.setter(field)))
-        state.show_problem(self.key(field))
+        toggle(label, self.key(field), value, self.setter(field), **options)
 
 
 class ExampleForm(Form):
@@ -189,4 +222,4 @@ class ExampleForm(Form):
         return model
 
     def set(self, **changes: Any) -> None:
-        state.change(**{self.field: state.edited(self.whole, self.path[1:], changes)})
+        state.change(**{self.field: edited(self.whole, self.path[1:], changes)})

@@ -1,12 +1,9 @@
 """The parts of a page: answer, figures, chart and working. Text passed here is shown literally."""
 
-import re
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import pandas as pd
 import streamlit as st
@@ -17,26 +14,21 @@ from flopsheet.tables.export import csv_of_columns, markdown_text
 from flopsheet.tables.report import Report, markdown_table
 from flopsheet.workspace import links
 from flopsheet.workspace.examples import Examples
-from pages.widgets import state
-from pages.widgets.inputs import bound
+from pages.widgets import actions, address, markup, state
+from pages.widgets.inputs import button, pills
+from pages.widgets.markup import Figure as Figure
 
 _HERE = Path(__file__).parent
-_STYLE = f"<style>{(_HERE / 'style.css').read_text(encoding='utf-8')}</style>"
+_STYLE = "".join((_HERE / name).read_text(encoding="utf-8") for name in ("style.css", "controls.css"))
 _LOGO = (_HERE / "logo.svg").read_text(encoding="utf-8")
 # Our own file: Streamlit fetches a Material page icon from an outside host.
 _ICON = (_HERE / "icon.svg").read_text(encoding="utf-8")
-# The browser draws all that it has received in one go, and a chart takes it several frames. This pause
-# lets the figures through first; and a held key cancels the rerun before its chart is built.
-_PAINT_SECONDS = 0.045
-_FIGURE = re.compile(
-    r"(\([^()]*\))|(−?\$\d(?:[\d,.]*\d)?[kMBT]?(?! ×)|\d[\d,.]*k? (?:min|hours?|days?|years?)\b)"
-)
 
 
 def frame() -> None:
     st.set_page_config(page_icon=_ICON, layout="wide", initial_sidebar_state=310)
     st.logo(_LOGO, size="large")
-    st.html(_STYLE)
+    st.html(f"<style>{_STYLE}</style>")
 
 
 def switch_to(page: str) -> None:
@@ -52,19 +44,7 @@ def heading(text: str) -> None:
 
 
 def answer(sentence: str, key: str = "answer") -> None:
-    """The page's answer, with its dollars and times in bold."""
-    parts, start = [], 0
-    for match in _FIGURE.finditer(sentence):
-        if match[2]:
-            parts += [_spaced(sentence[start : match.start()]), f"**{markdown_text(match[2])}**"]
-            start = match.end()
-    st.container(key=key).markdown("".join([*parts, _spaced(sentence[start:])]))
-
-
-def _spaced(text: str) -> str:
-    before = " " if text.startswith(" ") else ""
-    after = " " if text.endswith(" ") else ""
-    return f"{before}{markdown_text(text)}{after}"
+    st.container(key=key).html(markup.answer(sentence))
 
 
 def say(text: str) -> None:
@@ -93,31 +73,8 @@ def contained() -> Iterator[None]:
         problem(str(error))
 
 
-class Figure(NamedTuple):
-    label: str
-    value: str
-    detail: str = ""
-    help: str = ""
-
-
 def figures(*shown: Figure, key: str = "figures") -> None:
-    """The page's headline figures. Any other key marks a row that is not worth pausing for."""
-    with st.container(key=key, horizontal=True):
-        for figure in shown:
-            st.metric(
-                markdown_text(figure.label),
-                # A lone dollar sign cannot start LaTeX, and plain values are easier on screen readers and tests.
-                figure.value
-                if re.fullmatch(r"[+−]?\$?[\w ,.%×₂⁰-⁹¹²³]*", figure.value)
-                else markdown_text(figure.value),
-                delta=markdown_text(figure.detail) or None,
-                delta_color="off",
-                delta_arrow="off",
-                help=markdown_text(figure.help) or None,
-                border=True,
-            )
-    if key == "figures":
-        time.sleep(_PAINT_SECONDS)
+    st.container(key=key).html(markup.figures(shown))
 
 
 def download(label: str, content: Callable[[], str | bytes], file_name: str, **options: Any) -> None:
@@ -153,12 +110,26 @@ class Drawing(Protocol):
     def data(self) -> Mapping[str, Iterable[object]]: ...
 
 
-def chart(drawn: Drawing, caption: str = "") -> None:
+def plot(drawn: Drawing) -> None:
+    if actions.awaits_first_paint():
+        st.skeleton(drawn.figure.layout.height)
+        return
     config = {"displayModeBar": False, "scrollZoom": False}
     st.plotly_chart(drawn.figure, key=f"chart.{drawn.name}", config=config, alt=drawn.summary)
+
+
+@contextmanager
+def under(drawn: Drawing) -> Iterator[None]:
+    """The row under a chart, which ends with its data."""
     with st.container(horizontal=True, vertical_alignment="center", key=f"under-{drawn.name}"):
-        note(caption or drawn.summary)
+        yield
         csv_download(drawn.data, drawn.name)
+
+
+def chart(drawn: Drawing, caption: str = "") -> None:
+    plot(drawn)
+    with under(drawn):
+        note(caption or drawn.summary)
 
 
 def table(rows: Sequence[Mapping[str, object]], **options: Any) -> None:
@@ -185,8 +156,10 @@ def fold(label: str, draw: Callable[[], object], key: str | None = None, **optio
 def tabs(key: str, views: Mapping[str, Callable[[], object]], in_link: bool = True) -> None:
     """Only the open tab is computed. The address names it, unless it is the first."""
     key, linked = f"tab.{key}", st.query_params.get(links.VIEW_PARAMETER)
-    if key not in st.session_state and linked in views:
+    if linked in views and key not in st.session_state:
         st.session_state[key] = linked
+    elif in_link and address.went_back():
+        st.session_state[key] = linked if linked in views else next(iter(views))
     shown = st.session_state.get(key) if in_link else None
     shown = None if shown == next(iter(views)) else shown
     if shown and shown != linked:
@@ -227,14 +200,19 @@ def examples(key: str, choices: Examples, also: Callable[[], object] = lambda: N
 
     def load(name: str | None) -> None:
         if name:
-            state.change(**choices[name])
-            also()
+            with state.undoable(f"Loaded the example '{name}'."):
+                state.change(**choices[name])
+                also()
 
     lit = next((name for name, changes in choices.items() if holds(changes)), None)
-    with st.container(key=f"examples-{key}", width="content"):
-        st.pills(
-            "Examples",
-            list(choices),
-            format_func=partial(re.sub, r"\$", r"\\$"),
-            **bound(f"examples.{key}", lit, load),
-        )
+    with st.container(key=f"examples-{key}"):
+        pills("Examples", f"examples.{key}", {name: name for name in choices}, lit, load)
+
+
+def undo_offer() -> None:
+    # Always there, so that what follows it keeps its place.
+    with st.container(key="undo", horizontal=True, vertical_alignment="center", width="content"):
+        if last := state.replacement():
+            say(last.message)
+            button("Undo", "undo.replacement", lambda: state.use(last.before), icon=":material/undo:")
+            button("Keep it", "undo.keep", state.accept_replacement, type="tertiary")

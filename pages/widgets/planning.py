@@ -3,20 +3,17 @@
 from collections.abc import Sequence
 from datetime import date
 
-import streamlit as st
-
 from costcore.base import display
 from flopsheet.budget.entries import UNASSIGNED
 from pages.widgets import books, state
-from pages.widgets.inputs import Form, bound, button
+from pages.widgets.inputs import Form, button
 
 
 def project_choice() -> None:
     project = state.sheet().project
     names = list(dict.fromkeys([*books.ledger().projects(), *filter(None, [project])]))
-    binding = bound("project", project, Form().setter("project"))
-    st.selectbox("Project", names, None, placeholder="None: type the budget", width=300, **binding)
-    state.show_problem("project")
+    choices: dict[str | None, str] = {None: "None: type the budget", **{name: name for name in names}}
+    Form().select("project", "Project", choices, width=300)
 
 
 def add_plans(project: str, items: Sequence[tuple[str, float, float]]) -> None:

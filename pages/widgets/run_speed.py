@@ -2,18 +2,15 @@
 
 from typing import Any
 
-import streamlit as st
-
 from costcore import Scenario
 from costcore.base import display
 from costcore.estimator.job import Job
 from flopsheet.workspace.examples import OPENING
-from flopsheet.workspace.ways_in import ASKED, borrows_speed, hours_so_far, way_of, with_asked_speed
-from pages.widgets import layout, state
-from pages.widgets.inputs import Form, bound, button, log_steps
+from flopsheet.workspace.ways_in import ASKED, borrows_speed, way_of, with_asked_speed
+from pages.widgets import layout, run_sliders, state
+from pages.widgets.inputs import Form, button
 
 RUN = Form("run")
-_HOURS = log_steps(1, 1e8)
 
 
 class _AskedForm(Form):
@@ -27,40 +24,24 @@ class _AskedForm(Form):
 ASKED_SPEED = _AskedForm("run")
 
 
-def known_hours(run: Scenario) -> None:
-    if run.gpu_hours:
-        ASKED_SPEED.log_slider("gpu_hours", _HOURS)
-    else:
-        hours = hours_so_far(run)
-        ASKED_SPEED.log_slider("gpu_hours", _HOURS, hours, blank=True, placeholder=f"{display.count(hours)}?")
-
-
 def draw(run: Scenario, job: Job) -> None:
-    way = way_of(run)
-    uses_mfu = way == "size" or (run.stated_speed in ("mfu", "sustained_tflops") and not run.awaits)
-    if uses_mfu and job.mfu is not None:
-        _mfu(run, float(job.mfu))
+    way, sliders = way_of(run), run_sliders.of(run, job)
+    if uses_mfu := "mfu" in sliders:
+        run_sliders.draw(sliders, "mfu")
     elif way != "hours":
         field = str(ASKED[way])
         ASKED_SPEED.text(
             field, label=f"{run.declared(field).label}, per GPU", placeholder="Type what you measured"
         )
     if (run.stated_speed or run.awaits) and not (run.speedups or borrows_speed(run)):
-        with st.container(key="sized-measured"):
-            RUN.text("measured_on", label="Measured on (GPUs)", placeholder=f"{int(job.gpus):,}, as now")
+        RUN.text(
+            "measured_on", label="Measured on (GPUs)", placeholder=f"{int(job.gpus):,}, as now", inline=True
+        )
     layout.note(_origin(run, job, uses_mfu))
     if run.speed_is_carried:
         _undo("It was measured on this run", "measured_here", measured_with=None)
     elif uses_mfu and run.stated_speed:
         _undo("Use the fitted MFU", "fitted", **{run.stated_speed: None})
-
-
-def _mfu(run: Scenario, mfu: float) -> None:
-    def slider(key: str) -> None:
-        binding = bound(key, max(round(100 * mfu), 1), lambda percent: RUN.set(mfu=percent / 100))
-        st.slider("MFU (%)", 1, 100, label_visibility="collapsed", **binding)
-
-    RUN.slider("mfu", slider, run.mfu or display.rounded(mfu), label="Utilisation (MFU)")
 
 
 def _origin(run: Scenario, job: Job, shows_mfu: bool) -> str:

@@ -1,5 +1,7 @@
 """The run's main controls."""
 
+from enum import Flag, auto
+
 import streamlit as st
 
 from costcore import Scenario
@@ -11,8 +13,8 @@ from costcore.estimator.job import Job, resolve
 from costcore.estimator.pricing import as_own_gpu, on_terms, own_price
 from flopsheet.workspace.examples import OPENING
 from flopsheet.workspace.ways_in import Way, restated, set_aside_after, way_of, without_size
-from pages.widgets import layout, run_details, run_speed, state
-from pages.widgets.inputs import Form, button, log_steps, select
+from pages.widgets import actions, layout, run_details, run_sliders, run_speed, state
+from pages.widgets.inputs import Form, button, select
 
 RUN = Form("run")
 
@@ -22,31 +24,89 @@ _WAYS: dict[Way, str] = {
     "samples": "Measured samples per second",
     "hours": "GPU-hours already known",
 }
-_PARAMS, _TOKENS, _SAMPLES = log_steps(1e6, 3e12), log_steps(1e6, 1e14), log_steps(1e3, 1e11)
 _FIRST_SIZE = 7e9
-_GPUS = [2**power for power in range(18)]
 _BY_SIZE, _UNSIZED, _OWN_MODEL, _OWN_GPU = "by size", "unsized", "own model", "own GPU"
+_HEIGHT_PX = 600
+_IN_USE = "sidebar.parts"
 
 
-def run_controls() -> None:
+class Part(Flag):
+    """Of the run's controls. The GPU type goes with any of them."""
+
+    SIZE = auto()
+    COUNT = auto()
+    SPEED = auto()
+    PRICE = auto()
+    ALL = SIZE | COUNT | SPEED | PRICE
+
+
+_SLIDERS = {
+    Part.SIZE: ("gpu_hours", "samples", "params", "tokens"),
+    Part.COUNT: ("gpus",),
+    Part.SPEED: ("mfu",),
+    Part.PRICE: ("price",),
+}
+
+
+def show(parts: Part = Part.ALL) -> None:
+    """A view says here which parts of the run change its answer, before anything that it may refuse."""
+    st.session_state[_IN_USE] = parts
+
+
+def reset() -> None:
+    show(Part(0))
+
+
+def draw() -> None:
+    if parts := st.session_state[_IN_USE]:
+        with st.sidebar, st.container(key="run-controls"):
+            if actions.awaits_first_paint():
+                st.skeleton(_HEIGHT_PX)
+            else:
+                run_controls(parts)
+
+
+def sliders_on_phone() -> None:
+    """There the sidebar is folded away, so the main sliders also stand under the answer."""
+    parts, run = st.session_state[_IN_USE], state.sheet().run
+    if parts and actions.on_phone():
+        fields = [field for part, own in _SLIDERS.items() if part in parts for field in own]
+        with st.container(key="phone-sliders", gap=None):
+            run_sliders.draw(run_sliders.of(run, resolve(run)), *fields, copy="phone.")
+
+
+def run_controls(parts: Part = Part.ALL) -> None:
     run = state.sheet().run
-    job, way = resolve(run), way_of(run)
-    select("Start from", "way", _WAYS, way, _restate)
-    if way == "hours":
-        run_speed.known_hours(run)
-    elif way == "samples":
-        RUN.log_slider("samples", _SAMPLES)
-        RUN.text("flops_per_sample", placeholder="Optional: gives the MFU")
-    else:
-        _model(run, may_be_unsized=way == "tokens")
-        RUN.log_slider("tokens", _TOKENS, run.total_tokens)
+    job = resolve(run)
+    sliders = run_sliders.of(run, job)
+    if Part.SIZE in parts:
+        _size(run, sliders)
     _gpu(run, job)
-    RUN.log_slider("gpus", _GPUS, int(job.gpus))
-    run_speed.draw(run, job)
-    _price(run, job)
-    layout.fold("More about the run", lambda: run_details.draw(job), icon=":material/tune:")
-    if extras := run_details.summary(run):
-        layout.note(f"Also set: {extras}.")
+    if Part.COUNT in parts:
+        run_sliders.draw(sliders, "gpus")
+    if Part.SPEED in parts:
+        run_speed.draw(run, job)
+    if Part.PRICE in parts:
+        run_sliders.draw(sliders, "price")
+        _price_notes(run, job)
+    if Part.SPEED in parts:
+        layout.fold("More about the run", lambda: run_details.draw(job), icon=":material/tune:")
+        if extras := run_details.summary(run):
+            layout.note(f"Also set: {extras}.")
+
+
+def _size(run: Scenario, sliders: run_sliders.Sliders) -> None:
+    way = way_of(run)
+    select("Start from", "way", _WAYS, way, _restate)
+    if way in ("size", "tokens"):
+        _model(run, may_be_unsized=way == "tokens")
+    run_sliders.draw(sliders, "gpu_hours", "samples", "params")
+    if way == "samples":
+        RUN.text("flops_per_sample", placeholder="Optional: gives the MFU")
+    if "params" in sliders and run.active_share:
+        share = display.rounded(run.active_share)
+        RUN.text("active_share", share, help="Empty it for a dense model.", inline=True)
+    run_sliders.draw(sliders, "tokens")
 
 
 def _restate(way: Way) -> None:
@@ -76,11 +136,6 @@ def _model(run: Scenario, may_be_unsized: bool) -> None:
 
     help_ = "A preset is counted exactly. To upload a config.json, open 'More about the run'."
     select("Model", "model", names, current, choose, help=help_)
-    if size:
-        RUN.log_slider("params", _PARAMS, display.rounded(size, 4) if run.model else size)
-    if run.active_share:
-        with st.container(key="sized-active"):
-            RUN.text("active_share", display.rounded(run.active_share), help="Empty it for a dense model.")
 
 
 def _gpu(run: Scenario, job: Job) -> None:
@@ -102,11 +157,7 @@ def _gpu(run: Scenario, job: Job) -> None:
         RUN.text("memory_gb")
 
 
-def _price(run: Scenario, job: Job) -> None:
-    on_spot = run.terms == "spot"
-    with st.container(key="sized-price"):
-        label = "Spot price per GPU-hour" if on_spot else "Price per GPU-hour"
-        RUN.text("price", job.price, label=label, placeholder="Needed")
+def _price_notes(run: Scenario, job: Job) -> None:
     listed = None if run.peak_tflops else catalog_price(run.gpu, run.terms)
     if job.price_origin is None:
         layout.note("The catalog has no price for this GPU.")

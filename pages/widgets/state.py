@@ -1,21 +1,33 @@
-"""The visitor's Sheet: the one source of truth for every widget, kept in step with the address bar."""
+"""The visitor's Sheet: the one source of truth for every widget."""
 
-from collections import deque
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple, TypeVar
 
 import streamlit as st
 
 from costcore import Estimate, InputError, estimate
+from costcore.base.compatibility import keep_old_names
 from flopsheet.tables.export import markdown_text
-from flopsheet.workspace import links
+from flopsheet.workspace import edits
 from flopsheet.workspace.examples import OPENING
 from flopsheet.workspace.sheet import Sheet
 
-T = TypeVar("T")
-Path = tuple[str | int, ...]
+keep_old_names(__name__)
 
-LINK = "link"
+T = TypeVar("T")
+
+
+class Problem(NamedTuple):
+    key: str
+    message: str
+    typed: str | None  # what a box refused, which stays in it to be mended
+
+
+class Replacement(NamedTuple):
+    message: str
+    before: Sheet
+    after: Sheet
 
 
 def sheet() -> Sheet:
@@ -23,45 +35,51 @@ def sheet() -> Sheet:
     return current
 
 
+def use(new: Sheet) -> None:
+    st.session_state["sheet"] = new
+
+
 def part(*path: str | int, of: Any = None) -> Any:
     """A part of the sheet, such as `part("sweeps", 0)`."""
-    node: Any = of or sheet()
-    for step in path:
-        node = node[step] if isinstance(step, int) else getattr(node, step)
-    return node
-
-
-def edited(node: Any, path: Path, changes: dict[str, Any]) -> Any:
-    if not path:
-        return node.edit(**changes)
-    step, deeper = path[0], path[1:]
-    if isinstance(step, int):
-        return (*node[:step], edited(node[step], deeper, changes), *node[step + 1 :])
-    return node.edit(**{step: edited(getattr(node, step), deeper, changes)})
+    return edits.part(of or sheet(), path)
 
 
 def change(*path: str | int, **changes: Any) -> None:
     """Edit one part of the sheet. If that raises InputError, nothing has changed."""
-    st.session_state["sheet"] = edited(sheet(), path, changes)
+    use(edits.edited(sheet(), path, changes))
 
 
-def attempt(key: str, action: Callable[[], object]) -> None:
-    """Run a callback's action. A refusal is shown where `show_problem(key)` stands, until the next success."""
+def attempt(key: str, action: Callable[[], object], typed: str | None = None) -> None:
+    """Run an action. A refusal is shown where `show_problem(key)` stands, until the next success.
+
+    A click also commits the box that it leaves, so only more typing clears what a box refused.
+    """
     try:
         action()
     except InputError as error:
-        st.session_state["problem"] = (key, str(error))
+        st.session_state["problem"] = Problem(key, str(error), typed)
     else:
-        st.session_state.pop("problem", None)
+        standing = st.session_state.get("problem")
+        if standing and (typed is not None or standing.typed is None):
+            clear_problem()
+
+
+def problem(key: str) -> Problem | None:
+    standing: Problem | None = st.session_state.get("problem")
+    return standing if standing and standing.key == key else None
 
 
 def has_problem(key: str) -> bool:
-    return bool(st.session_state.get("problem", ("",))[0] == key)
+    return problem(key) is not None
+
+
+def clear_problem() -> None:
+    st.session_state.pop("problem", None)
 
 
 def show_problem(key: str) -> None:
-    if has_problem(key):
-        st.error(markdown_text(st.session_state["problem"][1]), icon=":material/error:")
+    if standing := problem(key):
+        st.error(markdown_text(standing.message), icon=":material/error:")
 
 
 def tell(message: str) -> None:
@@ -71,6 +89,26 @@ def tell(message: str) -> None:
 def show_news() -> None:
     if message := st.session_state.pop("news", None):
         st.toast(markdown_text(message), icon=":material/check:")
+
+
+@contextmanager
+def undoable(message: str) -> Iterator[None]:
+    """Whatever is replaced inside can be undone. What is told or offered inside outranks the message."""
+    before = sheet()
+    yield
+    if sheet() != before and not replacement():
+        st.session_state["replacement"] = Replacement(st.session_state.pop("news", message), before, sheet())
+        clear_problem()
+
+
+def replacement() -> Replacement | None:
+    """The last replacement, until the sheet is edited again."""
+    last: Replacement | None = st.session_state.get("replacement")
+    return last if last and last.after is sheet() else None
+
+
+def accept_replacement() -> None:
+    st.session_state.pop("replacement", None)
 
 
 def remembered(name: str, depends_on: object, compute: Callable[[], T]) -> T:
@@ -92,29 +130,3 @@ def result() -> Estimate:
     """The estimate of the visitor's run."""
     run = sheet().run
     return remembered("estimate", run, lambda: estimate(run))
-
-
-def _tokens_seen() -> "deque[str]":
-    seen: deque[str] = st.session_state.setdefault("tokens_seen", deque(maxlen=64))
-    return seen
-
-
-def open_link() -> None:
-    # A quick second key press arrives with the address of the first, so our own tokens are not read back.
-    token = st.query_params.get(links.PARAMETER)
-    if token and token not in _tokens_seen():
-        _tokens_seen().append(token)
-        attempt(LINK, lambda: st.session_state.update(sheet=links.from_token(token)))
-
-
-def write_link() -> None:
-    if has_problem(LINK):
-        return  # The damaged address stays, for the visitor to mend or report.
-    token, left_out = remembered("token", sheet(), lambda: links.fitting_token(sheet()))
-    if left_out:
-        st.caption(
-            f"Too large for a link, so not in the address bar: {', '.join(left_out)}. Save it as a file instead."
-        )
-    if st.query_params.get(links.PARAMETER) != token:
-        _tokens_seen().append(token)
-        st.query_params[links.PARAMETER] = token

@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 from flopsheet.tables.conventions import Conventions
-from pages.widgets import state
+from pages.widgets import actions, state
 
 
 def upload(
@@ -17,8 +17,7 @@ def upload(
         label,
         key=_uploader(key),
         max_upload_size=limit_bytes // 10**6,
-        on_change=_hand_over,
-        args=(key, take),
+        on_change=_handing_over(key, take),
         **options,
     )
     state.show_problem(key)
@@ -28,14 +27,15 @@ def _uploader(key: str) -> str:
     return f"{key}.{st.session_state.get(f'{key}.taken', 0)}"
 
 
-def _hand_over(key: str, take: Callable[[bytes, str], object]) -> None:
+def _handing_over(key: str, take: Callable[[bytes, str], object]) -> Callable[[], None]:
     def read() -> None:
-        if file := st.session_state[_uploader(key)]:
-            take(file.getvalue(), file.name)
-            # Replacing an attached file reruns twice, and the second run takes the sliders' old places for edits.
+        if file := st.session_state.get(_uploader(key)):
+            with state.undoable(f"Loaded {file.name}."):
+                take(file.getvalue(), file.name)
+            # A new uploader is an empty one, ready for the next file.
             st.session_state[f"{key}.taken"] = st.session_state.get(f"{key}.taken", 0) + 1
 
-    state.attempt(key, read)
+    return actions.later(key, read)
 
 
 def conventions(key: str, *fields: str, on_change: Callable[[], None] | None = None) -> None:
@@ -72,4 +72,4 @@ def table_upload(
 
     upload(label, key, limit_bytes, read, **options)
     if st.session_state.get(_uploader(key)) and state.has_problem(key):
-        conventions(key, *Conventions.model_fields, on_change=lambda: _hand_over(key, read))
+        conventions(key, *Conventions.model_fields, on_change=_handing_over(key, read))

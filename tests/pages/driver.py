@@ -1,9 +1,14 @@
 """AppTest, as a visitor would use the dashboard."""
 
+import html
+import itertools
 import json
 import re
+from functools import partial
+from unittest.mock import patch
 
 import plotly.graph_objects as go
+import streamlit as st
 from streamlit.testing.v1 import AppTest
 
 from flopsheet.workspace import links
@@ -14,12 +19,20 @@ def plain(markdown):
     return re.sub(r"\\(.)|\*\*|\u2060", r"\1", markdown)
 
 
+_CHOOSERS = ("selectbox", "multiselect", "radio", "pills", "segmented_control")
+_NUMBERS = itertools.count(1)
+
+
+def words(markup):
+    return html.unescape(re.sub(r"</?strong>", "", re.sub(r"<(?!/?strong>)[^>]*>", "\n", markup)))
+
+
 class Visitor:
     def __init__(self, page="estimate", sheet=None, token=None, **session):
         self.app = AppTest.from_string("import app; app.main()", default_timeout=60)
         if sheet or token:
             self.app.query_params["s"] = token or links.to_token(sheet)
-        self.shown = session
+        self.shown, self.options = session, {}
         self.run()
         if page != "estimate":
             self.go(page)
@@ -27,9 +40,15 @@ class Visitor:
     def run(self):
         for key, value in self.shown.items():
             self.app.session_state[key] = value
-        self.app.run()
+        with patch.multiple(st, **{name: partial(self._noting, getattr(st, name)) for name in _CHOOSERS}):
+            self.app.run()
         assert not self.app.exception, self.app.exception[0].stack_trace
         return self
+
+    def _noting(self, draw, label, choices, *args, **settings):
+        """AppTest knows only the labels of options, so the real ones are noted as the pages pass them."""
+        self.options[settings.get("key") or args[2]] = list(choices)
+        return draw(label, choices, *args, **settings)
 
     def go(self, page):
         self.app.switch_page(str(ROOT / "pages" / f"{page}.py"))
@@ -44,8 +63,35 @@ class Visitor:
         return self.run()
 
     def set(self, key, value):
-        self.app.get_by_key(key).set_value(value)
+        if key in self.boxes:
+            return self.type({key: value})
+        widget = self.widget(key)
+        pairs = [option for option in self.options.get(widget.key, ()) if isinstance(option, tuple)]
+        widget.set_value(next(pair for pair in pairs if pair[0] == value) if pairs else value)
         return self.run()
+
+    def widget(self, key):
+        """A bound widget's key ends with its edition."""
+        (found,) = [
+            each for each in self.app._tree if (getattr(each, "key", "") or "").partition("@")[0] == key
+        ]
+        return found
+
+    def type(self, texts):
+        """Sends what the browser's controls would: AppTest runs no JavaScript."""
+        edits = [{"number": next(_NUMBERS), "key": key, "text": text} for key, text in texts.items()]
+        self.app.session_state["edits"] = {
+            "sent": {"visit": self.elements("flop-receipt")[0]["visit"], "edits": edits}
+        }
+        return self.run()
+
+    def elements(self, tag, block=None):
+        data = [json.loads(each.proto.json) for each in (block or self.app).get("bidi_component")]
+        return [each for each in data if each.get("tag") == tag]
+
+    @property
+    def boxes(self):
+        return {each["key"]: each for each in self.elements("flop-control")}
 
     def click(self, key):
         self.app.button(key=key).click()
@@ -67,7 +113,16 @@ class Visitor:
 
     @property
     def figures(self):
-        return {plain(metric.label): plain(metric.value) for metric in self.app.metric}
+        found = re.findall(r'data-figure="([^"]*)">([^<]*)', self.markup)
+        return {html.unescape(label): html.unescape(value) for label, value in found}
+
+    @property
+    def answer(self):
+        return words(re.search(r'<p class="answer">(.*?)</p>', self.markup)[1])
+
+    @property
+    def markup(self):
+        return "".join(each.proto.body for each in self.app.main.get("html"))
 
     @property
     def errors(self):
@@ -76,7 +131,7 @@ class Visitor:
     @property
     def text(self):
         parts = (self.app.markdown, self.app.caption, self.app.warning, self.app.info, self.app.success)
-        return "\n".join(plain(element.value) for part in parts for element in part)
+        return "\n".join([words(self.markup), *(plain(element.value) for part in parts for element in part)])
 
     @property
     def charts(self):

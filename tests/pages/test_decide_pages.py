@@ -58,7 +58,8 @@ def test_an_ambiguous_table_is_settled_on_the_page():
     )
 
     def choose(suffix, value):
-        return visitor.set(next(box.key for box in visitor.app.selectbox if box.key.endswith(suffix)), value)
+        keys = [box.key.partition("@")[0] for box in visitor.app.selectbox]
+        return visitor.set(next(key for key in keys if key.endswith(suffix)), value)
 
     assert "no column that looks like a cost" in visitor.errors[0]
     choose("column.cost", "Paid")

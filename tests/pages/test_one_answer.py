@@ -8,8 +8,7 @@ import pytest
 from costcore import Scenario
 from flopsheet.requests.request import Request
 from flopsheet.workspace.sheet import Sheet
-from pages.widgets import layout
-from tests.pages.driver import Visitor, plain
+from tests.pages.driver import Visitor
 
 SEEDS = range(6)
 HARDWARE = {
@@ -36,11 +35,6 @@ WAYS = {
 }
 
 
-@pytest.fixture(autouse=True)
-def _no_pause(monkeypatch):
-    monkeypatch.setattr(layout, "_PAINT_SECONDS", 0)
-
-
 def opened(sheet=None):
     visitor = Visitor(sheet=sheet).tab("estimate", "Textbook to bill")
     return visitor.unfold("More about the run").unfold("Checkpoints and interruptions")
@@ -58,7 +52,7 @@ def test_any_order_of_the_same_edits_gives_the_same_answer(seed):
             assert not visitor.set(key, value).errors
             if place == reload_after:
                 visitor = opened(visitor.sheet)
-        return plain(visitor.app.markdown[0].value), visitor.figures
+        return visitor.answer, visitor.figures
 
     shuffled = rng.sample(edits, len(edits))
     assert answer(shuffled, None) == answer(shuffled[::-1], rng.randrange(len(edits)))
@@ -94,7 +88,7 @@ def test_every_page_gives_one_run_the_same_price_interruption_rate_and_odds(seed
     assert f"is {on_time}%." in visitor.text
 
     assert f"expect {cost} and" in visitor.go("capacity").text
-    assert f"interrupted every {rate} (" in visitor.app.main.caption[0].value
+    assert f"interrupted every {rate} (" in visitor.text
     assert visitor.figures[f"Chance to miss {deadline}"] == f"{100 - on_time}%"
 
     # The search, held to the run's own count, must find the run itself.

@@ -26,16 +26,16 @@ LLAMA_70B = {
 
 
 def box(visitor, key):
-    return visitor.app.text_input(key=key).value
+    return visitor.boxes[key]["text"]
 
 
 def test_each_origin_stands_beside_its_value():
     visitor = Visitor()
-    assert "Price: $3.8723 per GPU-hour (catalog); MFU: 42.8% (assumed)" in visitor.text
+    assert "Price: $3.87 per GPU-hour (catalog); MFU: 42.8% (assumed)" in visitor.text
     assert "Catalog: median of 15 on-demand offers, 2026-08-20 to 2026-08-22." in visitor.text
     # The catalog's own figure, typed, is the user's.
     visitor.set("run.price", "3.8723").set("way", "tokens").set("run.tokens_per_second", "7000")
-    assert "Price: $3.8723 per GPU-hour (typed)" in visitor.text
+    assert "Price: $3.87 per GPU-hour (typed)" in visitor.text
     assert (
         "Measured on 256 × H100 SXM, with 7B parameters; the count is taken"
         in Visitor(sheet=visitor.sheet).text
@@ -49,7 +49,7 @@ def test_choosing_a_way_in_asks_for_its_speed_and_changes_nothing(way):
         assert OPENING_RANGE in each.text
         assert "Not given yet" in each.text
         assert each.sheet.run.stated_speed is None
-        assert each.app.selectbox(key="way").value == way
+        assert each.widget("way").value[0] == way
 
 
 def test_a_placeholder_for_samples_is_called_one_and_keeps_the_wide_range():
@@ -146,7 +146,7 @@ def test_every_way_keeps_what_was_typed_in_it_even_across_a_reload():
 @pytest.mark.parametrize(("way", "key"), [("tokens", "run.tokens_per_second"), ("hours", "run.gpu_hours")])
 def test_emptying_a_speed_asks_for_it_again(way, key):
     visitor = Visitor().set("way", way).set(key, "5000").set(key, "")
-    assert (visitor.errors, visitor.app.selectbox(key="way").value) == ([], way)
+    assert (visitor.errors, visitor.widget("way").value[0]) == ([], way)
     assert OPENING_RANGE in visitor.text
 
 
@@ -155,14 +155,12 @@ def test_a_typed_price_outlives_a_change_of_gpu_and_a_plan_says_when_it_drops_it
     assert "Your price. Empty the box for the catalog's $2.04 for the A100 SXM 80GB." in visitor.text
     assert "If you apply it: Your on-demand price of $9" in visitor.tab("gpus", "The cheapest plan").text
     visitor.click("apply.0")
-    assert "on-demand price of $9 for the A100 SXM 80GB is dropped" in visitor.app.toast[0].value.replace(
-        "\\", ""
-    )
+    assert "on-demand price of $9 for the A100 SXM 80GB is dropped" in visitor.text
 
 
 def test_a_typed_price_stays_with_its_terms():
     visitor = Visitor("capacity").set("run.price", "3").set("capacity.spot_price", "1")
-    assert "$1 against $3 an hour" in [metric.delta.replace("\\", "") for metric in visitor.app.metric]
+    assert re.search(r"Spot costs \$1/GPU-hour .* against \$3,", visitor.text)
     visitor.go("estimate").tab("estimate", "Textbook to bill").unfold("Checkpoints and interruptions")
     assert box(visitor.set("run.interrupt_every", "12h"), "run.price") == "$1"
     assert box(visitor.click("on_demand"), "run.price") == "$3"
@@ -175,7 +173,7 @@ def test_applying_a_spot_plan_leaves_the_next_search_and_capacity_in_step():
 
     applied = searching()
     planned = applied.figures["Likely cost"]
-    assert "on spot" in applied.click("apply.0").app.toast[0].value
+    assert re.search("Your run is now on .* on spot", applied.click("apply.0").text)
     assert f"expect {planned} and" in applied.go("capacity").text
     applied.go("gpus").set("search.deadline", "3d")
     assert applied.figures == searching().set("search.deadline", "3d").figures
@@ -191,7 +189,7 @@ def test_the_opening_run_has_one_spot_price_and_one_chance_of_being_late():
     )
     assert "Spot does not pay" in visitor.go("capacity").text
     assert "Spot costs $4.34/GPU-hour (catalog" in visitor.text
-    assert visitor.app.metric[3].delta == "On demand: 34%"
+    assert "On demand: 34%" in visitor.text
 
 
 def test_a_job_typed_by_hand_is_the_job_on_both_tabs():
@@ -273,7 +271,7 @@ def test_leaving_spot_brings_back_the_on_demand_price_and_never_the_spot_one():
     visitor = opened().set("run.price", "2").set("run.interrupt_every", "6h")
     assert box(visitor.click("on_demand"), "run.price") == "$2"
     visitor = opened().set("run.interrupt_every", "6h").set("run.price", "1")
-    assert box(visitor.set("run.interrupt_every", ""), "run.price") == "$3.8723"
+    assert box(visitor.set("run.interrupt_every", ""), "run.price") == "$3.87"
 
 
 def test_giving_tokens_as_steps_does_not_make_the_assumed_batch_the_users():

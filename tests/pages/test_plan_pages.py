@@ -53,7 +53,8 @@ def test_examples_load_in_one_click(page, name, shown):
 def test_a_typed_size_is_never_snapped_and_carries_over_to_other_pages():
     visitor = Visitor().set("run.params", "6.74B").set("gpu", "a100-sxm-80")
     assert visitor.figures["FLOPs"] == "8.09 × 10²²"
-    assert visitor.app.select_slider(key="run.params.slider").value == 7e9
+    control = visitor.boxes["run.params"]
+    assert (control["text"], control["steps"][int(control["place"])][1]) == ("6.74B", "6B")
     assert "A100" in visitor.go("gpus").text
     assert visitor.sheet.run.params == 6.74e9
     assert Visitor(sheet=visitor.sheet).figures == visitor.go("estimate").figures
@@ -85,7 +86,7 @@ def test_a_damaged_link_is_reported_and_the_page_still_works():
 
 
 def test_the_pin_is_shown_beside_a_typed_speed():
-    visitor = Visitor().set("run.mfu.slider", 50).set("run.gpus.slider", 4096)
+    visitor = Visitor().set("run.mfu", "50%").set("run.gpus", "4,096")
     assert "taken to hold on the run's 4,096 GPUs" in visitor.text
     visitor.set("run.measured_on", "256")
     assert (visitor.sheet.run.mfu, visitor.sheet.run.measured_on) == (0.5, 256)
@@ -105,12 +106,12 @@ def test_the_ways_in():
 def test_tokens_from_steps():
     visitor = Visitor().unfold(MORE).set("amount", "steps")
     visitor.set("run.seq_len", "1000").set("run.batch_sequences", "4").set("run.steps", "10,000")
-    assert visitor.app.text_input(key="run.tokens").value == "40M"
+    assert visitor.boxes["run.tokens"]["text"] == "40M"
 
 
 def test_a_gpu_with_no_price_asks_for_one():
     visitor = Visitor().set("gpu", "h800")
-    assert "no price" in visitor.errors[0]
+    assert "no price for this GPU" in visitor.answer
     assert "H800" in visitor.set("run.price", "2").text
 
 
@@ -152,7 +153,7 @@ def test_switching_every_line_off_gives_the_textbook():
 
 
 def test_the_exponent_slider():
-    visitor = Visitor("scale_up").set("scale_up.k.slider", 1.5)
+    visitor = Visitor("scale_up").set("scale_up.k", "1.5")
     assert (visitor.figures["Scaled cost"], visitor.sheet.scale_up.k) == ("$22.8k", 1.5)
 
 
@@ -166,7 +167,7 @@ def test_applying_a_plan_makes_it_the_estimate():
 def test_a_cut_brings_a_sweep_within_budget():
     visitor = Visitor("sweep").set("spent", "$4,700")
     assert visitor.figures["Over"] == "$420"
-    assert "×" in str(visitor.charts[0].data[0].text)
+    assert "runs out on day 13" in visitor.answer  # 30 days × $300 / $720 = 12.5
     assert visitor.click("cut.0").figures["Cost"] == "$288"
 
 

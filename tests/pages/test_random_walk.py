@@ -3,10 +3,9 @@
 import os
 import random
 import re
-from functools import partial
+from types import SimpleNamespace
 
 import pytest
-import streamlit as st
 
 import app
 from costcore.base.documents import Inputs
@@ -20,8 +19,6 @@ from tests.pages.driver import Visitor
 SEEDS = range(int(os.environ.get("FLOPSHEET_WALKS", "1")))
 EXAMPLES = {"request": REQUEST, "study": ABC}
 KINDS = (
-    "slider",
-    "select_slider",
     "text_input",
     "selectbox",
     "multiselect",
@@ -32,6 +29,8 @@ KINDS = (
     "button",
 )
 NONSENSE = re.compile(r"(?i)(?<![a-z])(nan|inf)(?![a-z])")
+# A flag or a field's name.
+CODE_WORD = re.compile(r"(?<!\S)--[a-z]|\b[a-z]+_[a-z]+\b|'[a-z]+\.[a-z0-9]")
 # Figures that are differences, or the user's own signed numbers.
 MAY_BE_NEGATIVE = re.compile(
     "Gap|Remaining|Left this month|Left afterwards|saved|bias|Lead at|Spent|Planned|Failed or"
@@ -56,19 +55,20 @@ def bounds_of(visitor, key):
 
 
 def extremes(visitor, kind, widget):
-    if kind == "slider":
-        return [type(widget.value)(widget.min), type(widget.value)(widget.max)]
-    if kind == "text_input":
-        return bounds_of(visitor, widget.key)
+    if kind in ("box", "text_input"):
+        return [*bounds_of(visitor, widget.key), ""]
     if kind in ("toggle", "checkbox"):
         return [not widget.value, widget.value]
     return [None] if kind == "button" else [0, -1]
 
 
 def apply(visitor, kind, widget, value):
+    if kind == "box":
+        visitor.set(widget.key, value)
+        return
     if kind == "button":
         widget.click()
-    elif kind in ("slider", "text_input", "toggle", "checkbox"):
+    elif kind in ("text_input", "toggle", "checkbox"):
         widget.set_value(value)
     elif widget.options:
         option = visitor.options[widget.key][value]
@@ -80,31 +80,28 @@ def check(visitor, trail):
     specs = [chart.proto.spec.partition('"template"')[0] for chart in visitor.app.get("plotly_chart")]
     for text in (visitor.text, *visitor.figures.values(), *specs):
         assert not NONSENSE.search(text), (trail, text[:300])
+    for message in visitor.errors:
+        assert not CODE_WORD.search(message), (trail, message)
     for label, value in visitor.figures.items():
         assert not value.startswith("−") or MAY_BE_NEGATIVE.search(label), (trail, label, value)
 
 
-@pytest.fixture
-def options(monkeypatch):
-    """AppTest knows only the labels of options, so the real ones are noted as the pages pass them."""
-    seen = {}
+def widgets_in(block, visitor):
+    boxes = [
+        SimpleNamespace(key=box["key"], disabled=False) for box in visitor.elements("flop-control", block)
+    ]
+    return [("box", box) for box in boxes] + [(kind, widget) for kind in KINDS for widget in block.get(kind)]
 
-    def noting(draw, label, choices, *args, **settings):
-        seen[settings.get("key") or args[2]] = list(choices)
-        return draw(label, choices, *args, **settings)
 
-    for name in ("selectbox", "select_slider", "multiselect", "radio", "pills", "segmented_control"):
-        monkeypatch.setattr(st, name, partial(noting, getattr(st, name)))
-    return seen
+def name_of(widget):
+    return widget.key.partition("@")[0]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("page", [file for file, _, _ in app.PAGES])
-def test_no_exception_nan_or_negative_cost(page, seed, options, monkeypatch):
-    monkeypatch.setattr(layout, "_PAINT_SECONDS", 0)
+def test_no_exception_nan_or_negative_cost(page, seed, monkeypatch):
     monkeypatch.setattr(layout, "fold", lambda label, draw, **_: drawn_open(draw))
     rng, visitor, trail = random.Random(f"{page} {seed}"), Visitor(page), []
-    visitor.options = options
     done = set()
     for tab in [tab.label for tab in visitor.app.tabs] or [""]:
         visitor.tab(page, tab)
@@ -115,30 +112,29 @@ def test_no_exception_nan_or_negative_cost(page, seed, options, monkeypatch):
             present = [
                 (kind, widget, block)
                 for block in (visitor.app.main, visitor.app.sidebar)
-                for kind in KINDS
-                for widget in block.get(kind)
+                for kind, widget in widgets_in(block, visitor)
             ]
             moves = [
                 (kind, widget, end, block)
                 for kind, widget, block in present
-                for end in range(1 if kind == "button" else 2)
+                for end in range({"button": 1, "box": 3}.get(kind, 2))
                 if widget.key
                 and not widget.disabled
-                and (widget.key, end) not in done | skipped
+                and (name_of(widget), end) not in done | skipped
                 and "request.open" not in widget.key
             ]
             if not moves or len(trail) > 400:
                 break
             kind, widget, end, block = rng.choice(moves)
             in_sidebar = block.type == "sidebar"
-            (skipped if in_sidebar else done).add((widget.key, end))
+            (skipped if in_sidebar else done).add((name_of(widget), end))
             if in_sidebar and rng.random() > sidebar_share:
                 continue
             value = extremes(visitor, kind, widget)[end]
             trail.append((widget.key, value))
             apply(visitor, kind, widget, value)
             check(visitor, trail[-8:])
-    assert len(trail) >= 8
+    assert len(trail) >= 8 or page == "accuracy"  # It has tabs, and nothing to set.
 
 
 def drawn_open(draw):

@@ -6,6 +6,7 @@ from costcore.base import display
 from costcore.estimator.quantities import BUDGET
 from flopsheet.budget.calendar import Month
 from pages.widgets import books, layout, state
+from pages.widgets.inputs import submit
 
 
 def draw(month: Month) -> None:
@@ -17,7 +18,7 @@ def draw(month: Month) -> None:
         usd = BUDGET.read(typed) if typed else None
         # A first ceiling holds for every month; a change leaves earlier months as they were.
         ledger.set_ceiling(project, usd, month if project in current else None)
-        books.saved(f"{project} has {f'a ceiling of {display.usd(usd)}' if usd else 'no ceiling'}.")
+        books.saved(f"{project} has {f'a ceiling of {display.usd_exact(usd)}' if usd else 'no ceiling'}.")
 
     with st.form("ceiling", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         st.selectbox(
@@ -30,10 +31,8 @@ def draw(month: Month) -> None:
             width=300,
         )
         st.text_input("Monthly ceiling", key="ceiling.usd", placeholder="$5,000; empty lifts it", width=200)
-        st.form_submit_button(
-            "Set the ceiling", key="ceiling.save", on_click=state.attempt, args=("ceiling", save)
-        )
-    state.show_problem("ceiling")
+        submit("Set the ceiling", "ceiling.save", save)
+    state.show_problem("ceiling.save")
     if current:
         layout.text_table(
             ("Project", f"Ceiling in {month.name}"),

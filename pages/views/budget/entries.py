@@ -10,7 +10,7 @@ from flopsheet.budget.entries import OUTCOMES, Entry, StoredEntry
 from flopsheet.budget.export import export_lines
 from pages.views.budget.tabs import View
 from pages.widgets import books, layout, state
-from pages.widgets.inputs import button, remembered_choice
+from pages.widgets.inputs import button, remembered_choice, submit
 
 _EXAMPLE_NOTE = "The example cannot be changed. What you add goes into your own ledger."
 _TYPED = ("project", "name", "cost_usd", "gpu_hours", "user", "gpu")
@@ -111,22 +111,11 @@ def _form(stored: StoredEntry | None) -> None:
                 width=170,
             )
         with st.container(horizontal=True):
-            st.form_submit_button(
-                "Save the entry",
-                key=f"{prefix}.save",
-                on_click=state.attempt,
-                args=("entry", save),
-                icon=":material/check:",
-            )
+            submit("Save the entry", f"{prefix}.save", save, icon=":material/check:")
             if stored:
-                st.form_submit_button(
-                    "Delete it",
-                    key=f"{prefix}.delete",
-                    on_click=state.attempt,
-                    args=("entry", partial(delete, stored.id)),
-                    icon=":material/delete:",
-                )
-    state.show_problem("entry")
+                submit("Delete it", f"{prefix}.delete", partial(delete, stored.id), icon=":material/delete:")
+    state.show_problem(f"{prefix}.save")
+    state.show_problem(f"{prefix}.delete")
 
 
 def plans(view: View) -> None:

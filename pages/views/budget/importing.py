@@ -19,7 +19,7 @@ from flopsheet.budget.readers.settle import Answers, gaps_in, settle, suggested_
 from flopsheet.slurm.layouts import COMMAND
 from flopsheet.tables.export import markdown_text
 from pages.widgets import books, layout, state, uploads
-from pages.widgets.inputs import button
+from pages.widgets.inputs import button, select
 from pages.widgets.layout import Figure
 
 _LONG_FILE_BYTES = 2_000_000
@@ -135,20 +135,11 @@ def _read(file: _File, prefix: str) -> Usage:
             st.expander("Columns, as guessed", expanded=refused or bool(corrections)),
             st.container(horizontal=True),
         ):
+            names: dict[str | None, str] = {None: "None", **{name: name for name in found.header}}
             for role in ROLES:
-                key = f"{prefix}.column.{role}"
-                st.session_state[key] = found.columns[role]
-                correct = partial(
-                    lambda role, key: corrections.update({role: st.session_state[key]}), role, key
-                )
-                st.selectbox(
-                    _ROLE_LABELS.get(role, role.capitalize()),
-                    found.header,
-                    None,
-                    key=key,
-                    on_change=correct,
-                    placeholder="None",
-                    width=170,
+                label, key = _ROLE_LABELS.get(role, role.capitalize()), f"{prefix}.column.{role}"
+                select(
+                    label, key, names, found.columns[role], partial(corrections.__setitem__, role), width=170
                 )
     asked = found.field if isinstance(found, InputError) else None
     uploads.conventions(prefix, *(field for field, chosen in conventions if chosen or field == asked))

@@ -40,8 +40,8 @@ def burn_up(view: View) -> None:
         rows = [
             (
                 each.name,
-                *map(display.usd, (each.spent_usd, each.planned_usd)),
-                "" if each.remaining_usd is None else display.usd(each.remaining_usd),
+                *map(display.usd_exact, (each.spent_usd, each.planned_usd)),
+                "" if each.remaining_usd is None else display.usd_exact(each.remaining_usd),
                 display.usd(each.forecast_usd),
                 each.verdict,
             )

@@ -4,77 +4,57 @@ import streamlit as st
 
 from costcore import InputError
 from costcore.base import display
-from costcore.planning.capacity import Capacity, CapacityChoice, choose_capacity
+from costcore.planning.capacity import Capacity, CapacityChoice
 from flopsheet.workspace import examples
-from pages.charts import capacity as charts
-from pages.widgets import layout, state
+from pages.charts.capacity import finish_times
+from pages.scenes.capacity import spot
+from pages.views import stage
+from pages.widgets import layout, sidebar, state
 from pages.widgets.inputs import Form, button
-from pages.widgets.layout import Figure
+from pages.widgets.sidebar import Part
 from pages.widgets.spot_terms import JobForm, SpotForm
 
 CAPACITY = JobForm("capacity")
 
 
 def draw() -> None:
-    sheet, result = state.sheet(), state.result()
+    layout.examples("capacity", examples.CAPACITY)
+    inputs = state.sheet().capacity
+    sidebar.show(_parts_in_use(inputs))
+    if stage.time_without_price():
+        sidebar.show()
+        return
     # A job typed by hand keeps its figures to itself.
-    form = SpotForm("capacity") if sheet.capacity.is_the_run else CAPACITY
+    form = SpotForm("capacity") if inputs.is_the_run else CAPACITY
     try:
-        choice = choose_capacity(sheet.capacity, result)
+        shown = stage.Stage(spot)
     except InputError:
         form.text("price", placeholder="Needed", width=185)
         raise
-    _answer(choice, sheet.search.deadline)
+    choice = shown.found
+    shown.headline()
+    _whose_job(choice)
+    shown.chart()
     _controls(choice, form)
-    layout.examples("capacity", examples.CAPACITY)
+    deadline = state.sheet().search.deadline
+    layout.fold("When it would finish", lambda: layout.chart(finish_times(choice, deadline, shown.viewing)))
     layout.fold("The job, its checkpoints and hardware failures", lambda: _details(choice, form))
     layout.working(choice.working)
 
 
-def _answer(choice: CapacityChoice, deadline: float) -> None:
-    even = choice.break_even_interrupt_hours
-    layout.answer(choice.sentence)
-    layout.figures(
-        Figure(
-            "Spot against on-demand",
-            display.times(choice.cost_ratio) if choice.spot.finishes else "never ends",
-            f"{display.usd(choice.spot_price)} against {display.usd(choice.price)} an hour",
-        ),
-        Figure(
-            "Best checkpoint interval",
-            display.duration(choice.best_checkpoint_hours),
-            f"Then spot costs {display.usd(choice.best_spot.cost_usd)}",
-            "More often wastes time saving; less often loses more work at each interruption.",
-        ),
-        Figure("Spot stops paying at", display.duration(even), "Between interruptions")
-        if even
-        else Figure("Spot stops paying at", "never pays", "At this price, however rare the interruptions"),
-        Figure(
-            f"Chance to miss {display.duration(deadline)}",
-            display.chance(choice.spot.chance_to_miss(deadline)),
-            f"On demand: {display.chance(choice.on_demand.chance_to_miss(deadline))}",
-            f"On spot. The odds: {choice.spot.spread_basis}.",
-        ),
-    )
-    _origins(choice)
-    left, right = st.columns(2, gap="medium")
-    with left:
-        layout.chart(charts.cost_by_interval(choice))
-    with right:
-        layout.chart(charts.finish_times(choice, deadline))
+def _parts_in_use(job: Capacity) -> Part:
+    parts = Part.ALL
+    if job.work:
+        parts &= ~(Part.SIZE | Part.SPEED | (Part.COUNT if job.gpus else Part(0)))
+    return parts & ~Part.PRICE if job.price and job.spot_price else parts
 
 
-def _origins(choice: CapacityChoice) -> None:
-    every, rate_origin = choice.interruption_rate
-    layout.note(
-        f"Spot costs {display.rate(choice.spot_price)} ({choice.spot_price_origin}), and is interrupted "
-        f"every {display.duration(every)} ({rate_origin})."
-    )
+def _whose_job(choice: CapacityChoice) -> None:
     inputs = state.sheet().capacity
     if not inputs.is_the_run:
         layout.note(
             f"This job is {display.duration(choice.work)} of work on "
-            f"{display.plural(choice.gpus, 'GPU')}, not the sidebar's run. Choose 'My run' to go back."
+            f"{display.plural(choice.gpus, 'GPU')}, not your run. Choose 'My run' to go back."
         )
     elif held := inputs.held_apart:
         with st.container(horizontal=True, vertical_alignment="center"):
@@ -83,6 +63,7 @@ def _origins(choice: CapacityChoice) -> None:
                 "Use the run's figures",
                 "capacity.reset",
                 lambda: state.change(capacity=Capacity()),
+                replaces="Capacity now has the run's figures.",
                 type="tertiary",
             )
 

@@ -14,7 +14,7 @@ from pages.charts.compare import learning_curves
 from pages.views.compare.study import current, form
 from pages.widgets import books, layout, state, uploads
 from pages.widgets.editor import Column, Rows, number_column, table_editor, text_column
-from pages.widgets.inputs import bound, button
+from pages.widgets.inputs import button, select
 from pages.widgets.layout import Figure
 
 VIEW = form("curve_view")
@@ -74,19 +74,23 @@ def _headline(found: Race) -> None:
 def _controls(found: Race | None) -> None:
     study = current()
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        binding = bound(
+        select(
+            "Axis",
             "curve.resource",
+            RESOURCES,
             study.curve_view.resource,
             lambda resource: VIEW.set(resource=resource, budget=None),
+            width=150,
         )
-        st.selectbox("Axis", list(RESOURCES), format_func=RESOURCES.__getitem__, width=150, **binding)
         if len(metrics := metrics_in(study)) > 1:
-            binding = bound(
+            select(
+                "Metric",
                 "curve.metric",
+                {metric: metric for metric in metrics},
                 shown_metric(study),
                 lambda metric: VIEW.set(metric=metric, direction=wanted_direction(metric), target=None),
+                width=180,
             )
-            st.selectbox("Metric", metrics, width=180, **binding)
         VIEW.text(
             "budget",
             label=f"Fixed {RESOURCES[study.curve_view.resource]}",
@@ -173,6 +177,7 @@ def _points() -> None:
         "Remove all curves",
         "curves.clear",
         lambda: form().set(curves=(), curve_view=CurveView()),
+        replaces="The curves are removed.",
         icon=":material/delete:",
     )
 

@@ -22,8 +22,8 @@ def draw() -> None:
     form("demand").texts("low", "high")
     columns = {
         "name": text_column("Option", help="One that is named like an infeasible method is left out."),
-        "fixed": number_column("Fixed cost F (USD)"),
-        "per_request": number_column("Cost per request s (USD)", format="plain"),
+        "fixed": number_column("Fixed cost F (USD)", "usd"),
+        "per_request": number_column("Cost per request s (USD)", "usd"),
         "infeasible": check_column("Not feasible"),
     }
     table_editor("options", _read, _write, columns, alt="The options and their costs")

@@ -1,7 +1,5 @@
 """Editing or uploading the table of methods."""
 
-import streamlit as st
-
 from costcore import InputError
 from flopsheet.compare.readers.methods import MAX_METHODS_BYTES, read_methods
 from flopsheet.compare.study import Goal, wanted_direction
@@ -9,7 +7,7 @@ from flopsheet.tables.conventions import Conventions
 from pages.views.compare.study import current
 from pages.widgets import books, layout, state, uploads
 from pages.widgets.editor import Rows, number_column, table_editor, text_column
-from pages.widgets.inputs import bound
+from pages.widgets.inputs import several
 
 _MOST_EDITED = 2000
 
@@ -47,9 +45,15 @@ def draw() -> None:
         table_editor("methods", read, write, columns, alt="The methods and their figures")
     else:
         layout.note(f"A table of more than {_MOST_EDITED:,} methods is edited in its file.")
-    binding = bound("method_columns", list(study.columns), set_columns)
-    st.multiselect("Columns: type a name to add one", list(study.columns), accept_new_options=True, **binding)
-    state.show_problem("method_columns")
+    names = list(study.columns)
+    several(
+        "Columns: type a name to add one",
+        "method_columns",
+        names,
+        names,
+        set_columns,
+        accept_new_options=True,
+    )
     uploads.table_upload(
         "A CSV or xlsx table, a W&B runs table or an MLflow export",
         "methods_file",

@@ -12,7 +12,7 @@ from pages.charts.compare import frontier
 from pages.views.compare import method_table
 from pages.views.compare.study import current, form
 from pages.widgets import layout, state
-from pages.widgets.inputs import bound
+from pages.widgets.inputs import box, several
 from pages.widgets.layout import Figure
 
 _BOUNDARY_NAMES = {
@@ -76,19 +76,15 @@ def _controls(study: Study) -> None:
 
     for direction, label in (("max", "Axes where more is wanted"), ("min", "Axes where less is wanted")):
         names = [goal.column for goal in study.goals if goal.direction == direction]
-        st.multiselect(
-            label, list(study.columns), **bound(f"goals.{direction}", names, partial(choose, direction))
-        )
-        state.show_problem(f"goals.{direction}")
-    typed = "; ".join(map(str, study.limits))
-    binding = bound("limits", typed, lambda text: state.change(study=study.with_limits(*text.split(";"))))
-    st.text_input(
+        several(label, f"goals.{direction}", list(study.columns), names, partial(choose, direction))
+    box(
         "Limits",
+        "limits",
+        "; ".join(map(str, study.limits)),
+        lambda text: state.change(study=current().with_limits(*text.split(";"))),
         placeholder=f"{next(iter(study.columns), 'cost')} > 80; …",
         help="A column, one of <, <=, > and >=, and a number. Part several with semicolons.",
-        **binding,
     )
-    state.show_problem("limits")
     if len(boundaries := study.accounting.boundaries) > 1:
         shown = study.accounting.boundary if study.accounting.boundary in boundaries else "final"
         form("accounting").choice(
@@ -110,9 +106,7 @@ def _parts(study: Study) -> None:
         "parts to it, for every method."
     )
     accounting = form("accounting")
+    names: dict[str | None, str] = {None: "None", **{column: column for column in study.columns}}
     with st.container(horizontal=True):
         for part in BOUNDARIES:
-            binding = bound(accounting.key(part), getattr(study.accounting, part), accounting.setter(part))
-            st.selectbox(
-                _PART_NAMES[part], list(study.columns), None, placeholder="None", width=220, **binding
-            )
+            accounting.select(part, _PART_NAMES[part], names, width=220)

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from costcore import Estimate, Scenario, estimate
+from costcore import Estimate, InputError, Scenario, estimate
 from costcore.base.documents import MAX_DOCUMENT_BYTES
 from costcore.estimator.pricing import with_price
 from flopsheet.advice.differences import differences, overheads_differ
@@ -12,50 +12,49 @@ from pages.widgets import layout, planning, state, uploads
 from pages.widgets.inputs import button
 
 
-def actions(result: Estimate) -> None:
+def actions(result: Estimate | None) -> None:
+    """A run with no price has no result."""
     run = with_price(state.sheet().run)
     with st.container(horizontal=True, width="content"):
         button(
             "Pin",
             "pin",
             lambda: state.change(pinned=run),
+            replaces="The pin is now on this run." if state.sheet().pinned else "",
+            disabled=result is None,
             icon=":material/keep:",
             help="Keep this run, and see the next one beside it.",
         )
-        planning.plan_button([(result.subject, result.likely.gpu_hours, result.likely.cost_usd)])
+        if result:
+            planning.plan_button([(result.subject, result.likely.gpu_hours, result.likely.cost_usd)])
         with st.popover("Save or load", icon=":material/folder_open:"):
             layout.download("Save this scenario", run.to_json, "scenario.json", mime="application/json")
-            uploads.upload(
-                "Load a scenario",
-                "scenario_file",
-                MAX_DOCUMENT_BYTES,
-                lambda content, name: state.change(**another_run(read_document(Scenario, content, name))),
-            )
+            uploads.upload("Load a scenario", "scenario_file", MAX_DOCUMENT_BYTES, _load)
             layout.note("To share every input on every page, copy the address bar.")
 
 
-def beside_pinned(result: Estimate) -> None:
+def _load(content: bytes, name: str) -> None:
+    try:
+        state.change(**another_run(read_document(Scenario, content, name)))
+    except InputError as error:
+        if error.field == "model":
+            raise InputError(f"{error} Upload it under 'More about the run', in the sidebar.") from None
+        raise
+
+
+def beside_pinned(result: Estimate | None) -> None:
     pinned = state.sheet().pinned
     if pinned is None:
         return
     with st.container(border=True):
         with layout.contained():
-            before = estimate(pinned)
-            rows = differences(before, result)
-            layout.text_table(
-                ("Figure", "Pinned", "Now", "Change"),
-                [(row.name, row.before, row.after, row.change) for row in rows],
-            )
-            if overheads_differ(before, result):
-                layout.note(
-                    "The likely cost moves differently from the textbook one because attention, "
-                    "communication and restarts are a different share of it."
-                )
+            _compare(estimate(pinned), result)
         with st.container(horizontal=True):
             button(
                 "Go back to the pinned run",
                 "restore",
                 lambda: state.change(**another_run(pinned)),
+                replaces="Your run is the pinned one again.",
                 type="tertiary",
                 icon=":material/undo:",
             )
@@ -63,6 +62,20 @@ def beside_pinned(result: Estimate) -> None:
                 "Unpin",
                 "unpin",
                 lambda: state.change(pinned=None),
+                replaces="The run is unpinned.",
                 type="tertiary",
                 icon=":material/keep_off:",
             )
+
+
+def _compare(before: Estimate, result: Estimate | None) -> None:
+    if result is None:
+        layout.note(f"Pinned: {before.sentence}")
+        return
+    rows = [(row.name, row.before, row.after, row.change) for row in differences(before, result)]
+    layout.text_table(("Figure", "Pinned", "Now", "Change"), rows)
+    if overheads_differ(before, result):
+        layout.note(
+            "The likely cost moves differently from the textbook one because attention, "
+            "communication and restarts are a different share of it."
+        )

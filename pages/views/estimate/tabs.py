@@ -11,21 +11,25 @@ from costcore.catalog.grids import grids
 from costcore.estimator.energy import on_other_grids
 from costcore.estimator.pricing import with_interruptions
 from flopsheet.advice.mfu_check import check_mfu
-from flopsheet.advice.sizes import neighbours
 from pages.charts import estimate as charts
+from pages.scenes.estimate import cost
+from pages.views.stage import Stage
 from pages.widgets import layout, state
-from pages.widgets.inputs import Form, bound
+from pages.widgets.inputs import Form, select, toggle
 from pages.widgets.layout import Figure
 
 RUN = Form("run")
 _OWN_GRID = "own"
 
 
-def draw(result: Estimate) -> None:
+def draw(result: Estimate, stage: Stage[Estimate] | None = None) -> None:
+    shown = stage or Stage(cost)
     layout.tabs(
         "estimate",
         {
-            "Cost by size": lambda: layout.chart(charts.cost_by_size(result, neighbours(result))),
+            "Cost by size": lambda: shown.chart(
+                beside=lambda: Form().choice("cost_axes", label_visibility="collapsed")
+            ),
             "Textbook to bill": lambda: _bill(result),
             "Memory": lambda: _memory(result),
             "MFU check": lambda: _mfu_check(result),
@@ -42,15 +46,13 @@ def _bill(result: Estimate) -> None:
             field = f"{line.name}_overhead"
             own = getattr(result.run, field)
             with st.container(width=185, gap="xsmall"):
-                st.toggle(
-                    line.name.capitalize(), **bound(f"{field}.on", own != 0, partial(_switch_line, field))
-                )
+                toggle(line.name.capitalize(), f"{field}.on", own != 0, partial(_switch_line, field))
                 modelled = f"{display.signed(display.percent(line.share))}, or type yours"
                 RUN.text(
                     field,
                     label=f"Your figure for {line.name}",
                     placeholder=modelled,
-                    label_visibility="collapsed",
+                    hide_label=True,
                 )
     layout.fold("Checkpoints and interruptions", lambda: _interruptions(result))
 
@@ -121,13 +123,13 @@ def _carbon(result: Estimate) -> None:
         RUN.set(grid=grids()[str(run.grid)].grams_per_kwh if choice == _OWN_GRID else choice)
 
     with st.container(horizontal=True):
-        binding = bound("region", run.grid if isinstance(run.grid, str) else _OWN_GRID, choose)
-        st.selectbox("Region", list(names), format_func=names.__getitem__, width=300, **binding)
+        select(
+            "Region", "region", names, run.grid if isinstance(run.grid, str) else _OWN_GRID, choose, width=300
+        )
         if not isinstance(run.grid, str):
             RUN.text("grid", label="gCO₂e per kWh", width=150)
         RUN.text("watts", placeholder=f"{energy.watts:g}, rated" if energy else "Needed", width=150)
         RUN.text("pue", placeholder=display.number(energy.pue) if energy else None, width=150)
-    state.show_problem("region")
     if energy is None:
         raise InputError("Give your GPU's watts to see its energy.")
     layout.figures(

@@ -12,9 +12,10 @@ from costcore.planning.search import VENDORS, Search
 from flopsheet.runs.price_list import MAX_PRICE_LIST_BYTES, read_price_list
 from flopsheet.tables.conventions import Conventions
 from pages.charts.gpus import frontier
-from pages.widgets import layout, state, uploads
+from pages.widgets import layout, sidebar, state, uploads
 from pages.widgets.inputs import Form, button
 from pages.widgets.layout import Figure
+from pages.widgets.sidebar import Part
 from pages.widgets.spot_terms import SpotForm
 
 SEARCH = Form("search")
@@ -23,6 +24,8 @@ _PLANS_OFFERED = 3
 
 def draw() -> None:
     sheet = state.sheet()
+    # The search chooses the count, which matters only as the place where a speed holds.
+    sidebar.show(Part.ALL if sheet.run.stated_speed else ~Part.COUNT)
     with layout.contained():
         _results(
             state.remembered(
@@ -52,6 +55,7 @@ def _results(found: Plans) -> None:
                 f"{sure.gpus:,} × {sure.gpu_name}" if sure else "",
             ),
         )
+    sidebar.sliders_on_phone()
     if found.cheaper_elsewhere:
         layout.note(f"{found.cheaper_elsewhere} It is listed below.")
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -110,8 +114,8 @@ def _offer(place: int, plan: Plan) -> None:
 
 def _apply(plan: Plan) -> None:
     replaced = plan.replaces(state.sheet().run)
-    state.change(run=plan.run)
-    state.tell(" ".join([f"Your run is now on {plan.label}.", *replaced]))
+    with state.undoable(" ".join([f"Your run is now on {plan.label}.", *replaced])):
+        state.change(run=plan.run)
 
 
 def _limits(search: Search) -> None:
@@ -133,5 +137,8 @@ def _limits(search: Search) -> None:
     if search.own_offers:
         layout.note(f"Searching your list of {display.plural(len(search.own_offers), 'offer')}.")
         button(
-            "Back to the catalog's prices", "catalog_prices", lambda: SEARCH.set(own_offers=(), providers=())
+            "Back to the catalog's prices",
+            "catalog_prices",
+            lambda: SEARCH.set(own_offers=(), providers=()),
+            "Your price list is dropped.",
         )

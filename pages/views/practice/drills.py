@@ -14,7 +14,7 @@ from flopsheet.workspace.examples import OPENING
 from flopsheet.workspace.practice_settings import TOPICS
 from pages.views.practice.marks import ask
 from pages.widgets import layout, state
-from pages.widgets.inputs import Form, bound, button
+from pages.widgets.inputs import Form, button, select
 
 PRACTICE = Form("practice")
 
@@ -28,13 +28,7 @@ def lesson() -> None:
     ids = list(every)
     chosen = chosen if chosen in every else ids[0]
     names = {id_: f"{number}. {every[id_].title}" for number, id_ in enumerate(ids, start=1)}
-    st.selectbox(
-        "Lesson",
-        ids,
-        format_func=names.__getitem__,
-        width=440,
-        **bound("lesson", chosen, PRACTICE.setter("lesson")),
-    )
+    select("Lesson", "lesson", names, chosen, PRACTICE.setter("lesson"), width=440)
     if ask(every[chosen].question, f"lesson.{chosen}"):
         with st.container(horizontal=True):
             st.link_button("Open this example", _full(every[chosen].address), icon=":material/open_in_new:")

@@ -8,7 +8,7 @@ from flopsheet.practice.sets import score_by_topic
 from flopsheet.tables.export import markdown_text
 from pages.charts.practice import score_bars
 from pages.widgets import layout, state
-from pages.widgets.inputs import button
+from pages.widgets.inputs import button, submit
 
 
 def _answers() -> dict[str, tuple[str, str, Mark]]:
@@ -54,8 +54,8 @@ def ask(question: Question, id_: str, lead: str = "") -> Mark | None:
                         autocomplete="off",
                         width=260,
                     )
-                st.form_submit_button("Check", key=f"{key}.check", on_click=state.attempt, args=(key, check))
-            state.show_problem(key)
+                submit("Check", f"{key}.check", check)
+            state.show_problem(f"{key}.check")
             return None
         _, given, mark = _answers()[id_]
         st.markdown(f"**{markdown_text(lead + question.text)}**  \n:gray[You said: {markdown_text(given)}]")

@@ -8,7 +8,7 @@ from flopsheet.cluster.reader import Workload, read_jobs
 from flopsheet.cluster.setup import SWITCHES, Queue, invented_jobs
 from flopsheet.tables.conventions import Conventions
 from pages.widgets import books, layout, state, uploads
-from pages.widgets.inputs import Form, bound, button
+from pages.widgets.inputs import Form, button, pills
 
 QUEUE = Form("queue")
 _UPLOADED = "queue.uploaded"
@@ -26,9 +26,9 @@ def jobs() -> list[QueuedJob]:
 
 def switches() -> None:
     for side, field, column in zip("AB", ("first", "second"), st.columns(2, gap="medium"), strict=True):
-        binding = bound(QUEUE.key(field), list(getattr(state.sheet().queue, field)), QUEUE.setter(field))
-        with column.container(key=f"examples-policy-{side}"):
-            st.pills(f"Policy {side}", SWITCHES, selection_mode="multi", **binding)
+        lit, names = list(getattr(state.sheet().queue, field)), {name: name for name in SWITCHES}
+        with column.container(key=f"pills-policy-{side}"):
+            pills(f"Policy {side}", QUEUE.key(field), names, lit, QUEUE.setter(field), selection_mode="multi")
 
 
 def details(current: list[QueuedJob]) -> None:

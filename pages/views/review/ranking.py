@@ -16,7 +16,7 @@ from flopsheet.workspace import examples
 from flopsheet.workspace.request_sources import request_from_file, request_from_link
 from pages.views.review.verdict import open_request
 from pages.widgets import books, layout, state
-from pages.widgets.inputs import Form, button
+from pages.widgets.inputs import Form, button, submit
 from pages.widgets.layout import Figure
 
 
@@ -28,11 +28,8 @@ def draw() -> None:
     given = (requests, plans, projects, sheet.budget, sheet.spent)
     ranking = state.remembered("ranked", given, lambda: rank_month(*given))
     layout.answer(ranking.sentence if sheet.other_requests else f"Invented examples: {ranking.sentence}")
-    layout.figures(
-        Figure("Left this month", display.usd(ranking.left_usd)),
-        Figure("To fund", display.usd(ranking.to_fund_usd)),
-        Figure("Left afterwards", display.usd(ranking.left_afterwards_usd)),
-    )
+    amounts = display.usd_split(ranking.left_usd, ranking.to_fund_usd)
+    layout.figures(*map(Figure, ("Left this month", "To fund", "Left afterwards"), amounts))
     rows = [
         (
             str(place),
@@ -57,6 +54,7 @@ def draw() -> None:
                 f"Review {place}",
                 f"ranking.open.{place}",
                 partial(_open, each.review.request),
+                replaces="This is now the open request.",
                 type="tertiary",
                 icon=":material/arrow_forward:",
             )
@@ -104,14 +102,8 @@ def _gather() -> None:
             accept_multiple_files=True,
             max_upload_size=MAX_DOCUMENT_BYTES // 10**6,
         )
-        st.form_submit_button(
-            "Add them",
-            key="ranking.add",
-            on_click=state.attempt,
-            args=("ranking", add_given),
-            icon=":material/add:",
-        )
-    state.show_problem("ranking")
+        submit("Add them", "ranking.add", add_given, icon=":material/add:")
+    state.show_problem("ranking.add")
     with st.container(horizontal=True):
         button(
             "Add the open request", "ranking.add_open", lambda: add([open_request()]), icon=":material/add:"
@@ -120,6 +112,7 @@ def _gather() -> None:
             "Clear the list",
             "ranking.clear",
             lambda: state.change(other_requests=()),
+            replaces="The list is cleared.",
             disabled=not state.sheet().other_requests,
             icon=":material/delete:",
         )

@@ -17,9 +17,10 @@ from flopsheet.workspace.request_sources import purpose_of, request_from_file, r
 from flopsheet.workspace.sheet import another_run
 from pages.views.review.verdict import current, headline, open_request
 from pages.widgets import layout, state, uploads
-from pages.widgets.inputs import ExampleForm, button
+from pages.widgets.inputs import ExampleForm, box, button
 
 REQUEST = ExampleForm(examples.REQUEST, "request")
+_STARTED = "Started a new request."
 
 
 def use(request: Request) -> None:
@@ -63,6 +64,7 @@ def draw() -> None:
             "New, from my run",
             "request.new_run",
             lambda: _start(True, False),
+            replaces=_STARTED,
             icon=":material/add:",
             help="The run on the Estimate page.",
         )
@@ -70,10 +72,13 @@ def draw() -> None:
             "New, from my sweeps",
             "request.new_sweeps",
             lambda: _start(False, True),
+            replaces=_STARTED,
             icon=":material/add:",
             help="The sweeps on the Sweep page.",
         )
-        button("New, from both", "request.new_both", lambda: _start(True, True), icon=":material/add:")
+        button(
+            "New, from both", "request.new_both", lambda: _start(True, True), _STARTED, icon=":material/add:"
+        )
         layout.download("Save as a file", request.to_json, "request.json", mime="application/json")
     layout.note("To send this request, copy the address bar.")
     REQUEST.text("purpose")
@@ -102,12 +107,14 @@ def _items(request: Request) -> None:
                 if kind == "runs" and st.button(
                     "Open in Estimate", key=f"request.open.{place}", type="tertiary"
                 ):
-                    state.change(**another_run(costing.runs[place].run))
+                    with state.undoable("Your run is now the request's."):
+                        state.change(**another_run(costing.runs[place].run))
                     layout.switch_to("estimate")
                 button(
                     "Remove",
                     f"request.{kind}.{place}",
                     partial(REQUEST.set, **{kind: items[:place] + items[place + 1 :]}),
+                    replaces=f"Removed {name}.",
                     type="tertiary",
                 )
     with st.container(horizontal=True):
@@ -135,9 +142,12 @@ def _extras() -> None:
 
 
 def _open() -> None:
-    pasted = ("request.link", lambda: use(request_from_link(st.session_state["request.link"])))
-    st.text_input("A request's link", key="request.link", on_change=state.attempt, args=pasted)
-    state.show_problem("request.link")
+    def open_link(link: str) -> None:
+        if link:
+            with state.undoable("Opened the link's request."):
+                use(request_from_link(link))
+
+    box("A request's link", "request.link", "", open_link)
     uploads.upload(
         "A request file",
         "request_file",

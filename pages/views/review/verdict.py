@@ -44,7 +44,12 @@ def headline() -> None:
     try:
         found = current()
     except InputError:
-        button("Start again from the example", "review.reset", lambda: state.change(request=None))
+        button(
+            "Start again from the example",
+            "review.reset",
+            lambda: state.change(request=None),
+            "Started again.",
+        )
         raise
     costing, request, proposal = found.costing, found.request, found.proposal
     expected, even, asked = (
@@ -64,7 +69,7 @@ def headline() -> None:
         ),
         Figure(
             "Right-sizing saves" if saving >= 0 else "Right-sizing adds",
-            display.usd(abs(saving)),
+            proposal.amounts_shown[1] if proposal else display.usd(0),
             "Against what it asks for",
         ),
         Figure(
@@ -83,6 +88,7 @@ def _replace(old: Request, new: Request) -> None:
 
 
 def findings() -> None:
+    layout.examples("review", examples.REVIEW)
     headline()
     found = current()
     costing, request, proposal = found.costing, found.request, found.proposal
@@ -101,6 +107,7 @@ def findings() -> None:
                     "Use the right-sized request",
                     "right_size",
                     lambda: _replace(request, proposal.costing.request),
+                    replaces="The request is right-sized.",
                     icon=":material/check:",
                 )
     with right:
@@ -115,5 +122,4 @@ def findings() -> None:
             lambda: add_plans(request.project or UNASSIGNED, planned),
             icon=":material/event:",
         )
-    layout.examples("review", examples.REVIEW)
     layout.working(costing.working)

@@ -2,71 +2,45 @@
 
 import streamlit as st
 
-from costcore.base import display
-from costcore.planning.scale_up import EXPONENT, PRESETS, Forecast, forecast
+from costcore.planning.scale_up import EXPONENT, PRESETS, Forecast
 from flopsheet.workspace import examples
-from pages.widgets import layout, state
+from pages.charts.live import LiveChart
+from pages.charts.scale_up import handle_places
+from pages.scenes.scale_up import from_a_pilot
+from pages.views.stage import Stage
+from pages.widgets import controls, layout, script, state
 from pages.widgets.editor import Rows, number_column, table_editor
-from pages.widgets.exponent import exponent_plot
-from pages.widgets.inputs import Form, bound, button, log_steps
-from pages.widgets.layout import Figure
+from pages.widgets.inputs import Form, button, pills
 
 PLAN = Form("scale_up")
-_SCALES = log_steps(1.5, 1e4)
 
 
 def draw() -> None:
-    sheet = state.sheet()
-    ahead = forecast(sheet.scale_up, sheet.budget)
-    layout.answer(ahead.sentence)
-    layout.figures(
-        Figure(
-            "Scaled cost",
-            display.usd(ahead.cost_usd),
-            f"At {display.times(ahead.plan.scale)} the pilot",
-            "Pilot cost × scale^k.",
-        ),
-        Figure(
-            "Straight-line guess",
-            display.usd(ahead.straight_usd),
-            "If k were 1",
-            "Pilot cost × scale.",
-        ),
-        Figure("Gap", display.signed(display.usd(ahead.gap_usd)), "Against the straight line"),
-        Figure("Budget used", ahead.budget_used, f"Of {display.usd(ahead.budget_usd)} a month"),
-    )
-    plot, controls = st.columns([5, 2], gap="medium")
-    with plot:
-        exponent_plot(ahead, PLAN.setter("k"))
-        with st.container(horizontal=True, vertical_alignment="center", key="under-curve"):
-            layout.note(f"Drag the handle, or focus it and use the arrow keys. {ahead.evidence}")
-            layout.csv_download(ahead.curve(), "scale-up")
-    with controls:
-        _controls(ahead)
     layout.examples("scale_up", examples.SCALE_UP)
+    shown = Stage(from_a_pilot)
+    ahead = shown.found
+    shown.headline()
+    picture, sliders = st.container(key="picture-and-sliders").columns([5, 2], gap="medium")
+    with sliders, st.container(key="sliders"):
+        PLAN.control("k")
+        PLAN.control("scale")
+        Form().control("budget")
+        PLAN.text("pilot_usd", inline=True)
+    with picture, st.container(key="handled"):
+        handle(ahead, shown.drawn)
+        shown.chart(beside=lambda: PLAN.choice("axes", label_visibility="collapsed"))
     layout.fold("What k is made of", lambda: _parts(ahead))
     layout.fold("Fit k to your pilots", lambda: _pilots(ahead))
     layout.working(ahead.working)
 
 
-def _controls(ahead: Forecast) -> None:
-    def slider(key: str) -> None:
-        binding = bound(key, state.sheet().scale_up.k, lambda k: PLAN.set(k=round(k, 2)))
-        st.slider(
-            EXPONENT.label,
-            float(EXPONENT.low),
-            float(EXPONENT.high),
-            step=0.01,
-            label_visibility="collapsed",
-            **binding,
-        )
-
-    PLAN.slider("k", slider)
-    PLAN.log_slider("scale", _SCALES)
-    with st.container(key="sized-money"):
-        PLAN.text("pilot_usd")
-        Form().text("budget")
-    PLAN.choice("axes")
+def handle(ahead: Forecast, drawn: LiveChart) -> None:
+    k = state.sheet().scale_up.k
+    track = controls.track(PLAN.key("k"), k)
+    places = handle_places(ahead, drawn.canvas, [step for step, _ in track["steps"]])
+    script.element(
+        "flop-handle", "exponent", {**track, **places, "label": "Drag the exponent", "text": EXPONENT.show(k)}
+    )
 
 
 def _parts(ahead: Forecast) -> None:
@@ -78,12 +52,8 @@ def _parts(ahead: Forecast) -> None:
     )
     PLAN.choice("grows", apply=lambda grows: state.change(scale_up=state.sheet().scale_up.growing(grows)))
     lit = next((name for name, preset in PRESETS.items() if preset == (plan.grows, plan.k)), None)
-    st.pills(
-        "Presets, all of them assumptions",
-        list(PRESETS),
-        format_func=lambda name: f"{name}: {PRESETS[name][1]:g}",
-        **bound("k.preset", lit, _use_preset),
-    )
+    names = {name: f"{name}: {k:g}" for name, (_, k) in PRESETS.items()}
+    pills("Presets, all of them assumptions", "k.preset", names, lit, _use_preset)
 
 
 def _use_preset(name: str | None) -> None:
@@ -105,7 +75,7 @@ def _pilots(ahead: Forecast) -> None:
     )
     columns = {
         "scale": number_column("Scale (× the base pilot)"),
-        "cost_usd": number_column("Cost (USD)", format="dollar"),
+        "cost_usd": number_column("Cost (USD)", "usd"),
     }
     table_editor("pilots", read, write, columns, width=420)
     if ahead.fit and not ahead.follows_fit:
@@ -122,5 +92,6 @@ def _pilots(ahead: Forecast) -> None:
         "Use the run's likely cost as the pilot",
         "pilot_from_run",
         lambda: PLAN.set(pilot_usd=round(state.result().likely.cost_usd, 2)),
+        replaces="The pilot is now your run.",
         type="tertiary",
     )

@@ -19,11 +19,11 @@ def saving(month: SweepMonth) -> None:
     before = after.untrimmed
     if after.runs == before.runs:
         return
+    was, now, saved = display.usd_split(before.cost_usd, after.cost_usd)
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         layout.answer(
-            f"Before trimming, {display.plural(before.runs, 'run')} cost {display.usd(before.cost_usd)}. "
-            f"After, {display.plural(after.runs, 'run')} cost {display.usd(after.cost_usd)}. That saves "
-            f"{display.usd(after.saving_usd)}.",
+            f"Before trimming, {display.plural(before.runs, 'run')} cost {was}. "
+            f"After, {display.plural(after.runs, 'run')} cost {now}. That saves {saved}.",
             key="saving",
         )
         button(
@@ -58,6 +58,7 @@ def offers(month: SweepMonth) -> None:
                 markdown_text(label),
                 f"cut.{place}",
                 partial(form.set, axes=cut.axes, runs=cut.runs),
+                replaces=f"Cut to {cut.trim_label}.",
                 icon=":material/content_cut:",
                 wrap=True,
             )

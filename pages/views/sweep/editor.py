@@ -19,9 +19,52 @@ def open_form() -> Form:
 def draw(month: SweepMonth) -> None:
     sheet, form = state.sheet(), open_form()
     priced = month.sweeps[sheet.open_sweep]
+    sweep = priced.sweep
     if len(sheet.sweeps) > 1:
         names = {place: f"{place + 1}. {sweep.name}" for place, sweep in enumerate(sheet.sweeps)}
         Form().select("open_sweep", "Sweep to edit", names)
+    if sweep.runs:
+        form.control("runs", help="This replaces the grid's count. Empty it to run the whole grid.")
+    for place, axis in enumerate(() if sweep.runs else sweep.axes):
+        trimmed = f", of {axis.count:,}" if axis.kept < axis.count else ""
+        Form(*form.path, "axes", place).control(
+            "count", axis.kept, label=f"{axis.name}: values{trimmed}", help=None
+        )
+    form.control(
+        "gpu_hours", sweep.gpu_hours or display.rounded(priced.base_gpu_hours), assumed=not sweep.gpu_hours
+    )
+    if sweep.gpu_hours is None:
+        layout.note("A run is the one in the sidebar, until you give its hours.")
+    if st.session_state.get(UNCHECKED) == (sweep.name, sweep.gpu_hours):
+        layout.warnings(
+            [
+                "The file cannot say what one run takes. These hours and this price are from before: check them."
+            ]
+        )
+
+
+def price(month: SweepMonth) -> None:
+    form, priced = open_form(), month.sweeps[state.sheet().open_sweep]
+    sweep = priced.sweep
+    shown = sweep.price or display.cents(priced.usd_per_gpu_hour)
+    help_ = "Empty it to use the run's price, from Estimate."
+    label = "Price per GPU-hour" if sweep.price else "The sweep's own price"
+    form.text("price", shown, label=label, help=help_, assumed=not sweep.price, width=170)
+    if sweep.gpu_hours is None:
+        form.text("data_multiplier", help="Against the run's data, such as 2%.", width=150)
+    if sweep.gpu_hours or sweep.price:
+        button(
+            "Take a run's cost from Estimate",
+            "from_estimate",
+            lambda: _from_estimate(form),
+            replaces="A run's hours and price are now Estimate's.",
+            type="tertiary",
+            icon=":material/input:",
+        )
+
+
+def axes_table() -> None:
+    form = open_form()
 
     def read() -> Rows:
         return [dict(axis) for axis in state.part(*form.path).axes]
@@ -32,38 +75,11 @@ def draw(month: SweepMonth) -> None:
 
     columns = {
         "name": text_column("Axis"),
-        "count": number_column("Values", step=1, width=70),
-        "keep": number_column("Trim to", step=1, width=70, help="Keep fewer values, and see the saving."),
+        "count": number_column("Values", "whole", width=70),
+        "keep": number_column("Trim to", "whole", width=70, help="Keep fewer values, and see the saving."),
         "locked": check_column("Lock", width=55, help="Suggested cuts leave a locked axis alone."),
     }
     table_editor(form.key("axes"), read, write, columns, alt="The sweep's axes")
-    if priced.sweep.runs:
-        form.text("runs", label="Runs (this replaces the grid's count)")
-    left, right = st.columns(2)
-    with left:
-        form.text("gpu_hours", placeholder=f"{display.count(priced.base_gpu_hours)}, from Estimate")
-    with right:
-        form.text(
-            "price",
-            label="Price per GPU-hour",
-            placeholder=f"{display.usd(priced.usd_per_gpu_hour)}, from Estimate",
-        )
-    if priced.sweep.gpu_hours is None:
-        form.text("data_multiplier", label="Data per run, against Estimate's (such as 2%)")
-    if st.session_state.get(UNCHECKED) == (priced.sweep.name, priced.sweep.gpu_hours):
-        layout.warnings(
-            [
-                "The file cannot say what one run takes. These hours and this price are from before: check them."
-            ]
-        )
-    if priced.sweep.gpu_hours or priced.sweep.price:
-        button(
-            "Take a run's cost from Estimate",
-            "from_estimate",
-            lambda: _from_estimate(form),
-            type="tertiary",
-            icon=":material/input:",
-        )
 
 
 def _from_estimate(form: Form) -> None:
@@ -98,6 +114,7 @@ def details(month: SweepMonth) -> None:
             "Remove this sweep",
             "remove_sweep",
             lambda: state.change(sweeps=others),
+            replaces=f"Removed {sweep.name}.",
             icon=":material/delete:",
             disabled=not others,
         )

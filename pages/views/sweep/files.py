@@ -8,6 +8,7 @@ from flopsheet.sweeps.found import FoundSweep
 from flopsheet.tables.export import markdown_text
 from pages.views.sweep.editor import UNCHECKED
 from pages.widgets import state, uploads
+from pages.widgets.inputs import box, submit
 
 _WAITING = "sweep_file.waiting"
 
@@ -26,22 +27,23 @@ def draw() -> None:
             max_chars=MAX_SWEEP_BYTES,
             placeholder="python train.py -m lr=1e-4,3e-4 seed=1,2,3",
         )
-        pasted = ("sweep_text", lambda: _read(st.session_state["sweep_text.text"], "The pasted text"))
-        st.form_submit_button("Read it", key="sweep_text.read", on_click=state.attempt, args=pasted)
-    state.show_problem("sweep_text")
+        submit(
+            "Read it",
+            "sweep_text.read",
+            lambda: _read(st.session_state["sweep_text.text"], "The pasted text"),
+        )
+    state.show_problem("sweep_text.read")
     if waiting := st.session_state.get(_WAITING):
         st.info(
             markdown_text(next(each.question for each in waiting if each.question)), icon=":material/help:"
         )
-        answered = ("sweep_runs", lambda: _use(waiting[:1], runs=st.session_state["sweep_runs"]))
-        st.text_input(
+        box(
             "How many runs will you launch in all?",
-            key="sweep_runs",
-            on_change=state.attempt,
-            args=answered,
+            "sweep_runs",
+            "",
+            lambda runs: _use(waiting[:1], runs=runs),
             width=300,
         )
-        state.show_problem("sweep_runs")
 
 
 def _read(content: bytes | str, name: str) -> None:
@@ -66,10 +68,13 @@ def _use(found: list[FoundSweep], **given: str) -> None:
     ]
     start = place + 1 if st.session_state.get("sweep_file.beside") else place
     halving = found[0].halving or sheet.halving
-    state.change(
-        sweeps=[*sheet.sweeps[:start], *sweeps, *sheet.sweeps[place + 1 :]], open_sweep=start, halving=halving
-    )
+    counts = display.listing([display.plural(each.kept_runs, "run") for each in sweeps])
+    with state.undoable(f"Read {counts}."):
+        state.change(
+            sweeps=[*sheet.sweeps[:start], *sweeps, *sheet.sweeps[place + 1 :]],
+            open_sweep=start,
+            halving=halving,
+        )
     st.session_state.pop(_WAITING, None)
     if not found[0].ceiling_gpu_hours:
         st.session_state[UNCHECKED] = (sweeps[0].name, sweeps[0].gpu_hours)
-    state.tell(f"Read {display.listing([display.plural(each.kept_runs, 'run') for each in sweeps])}.")

@@ -1,0 +1,74 @@
+"""Time against dollars as the run's GPU count grows."""
+
+from dataclasses import replace
+
+from costcore import estimate
+from costcore.base import display
+from costcore.planning.tradeoff import Tradeoff, tradeoff
+from flopsheet.workspace.sheet import Sheet
+from pages.charts.gpus import time_against_cost
+from pages.charts.live import LiveChart, Viewing
+from pages.scenes.scene import Scene
+from pages.widgets.markup import Figure
+
+
+def more_gpus(sheet: Sheet) -> Scene[Tradeoff]:
+    textbook = sheet.textbook_curve and sheet.run.speedups is not None
+    trade = tradeoff(estimate(sheet.run), sheet.search.deadline, textbook)
+
+    def chart(viewing: Viewing) -> LiveChart:
+        drawn = time_against_cost(trade, viewing)
+        return replace(drawn, summary=f"{drawn.summary} {_caption(trade, textbook)}")
+
+    return Scene(trade, trade.sentence, _figures(trade), chart)
+
+
+def _caption(trade: Tradeoff, textbook: bool) -> str:
+    result = trade.result
+    sentences = [
+        "Textbook figures, from your table."
+        if textbook
+        else "Likely figures: half of such runs take longer.",
+        f"On {display.plural(result.gpus, 'GPU')}, the chance of finishing in {display.duration(trade.deadline_hours)} "
+        f"is {display.chance(trade.chance_on_time(trade.current))}.",
+    ]
+    if result.run.stated_speed:
+        sentences.append(
+            f"Along this curve your speed is pinned to {display.plural(float(result.job.pinned_gpus), 'GPU')}."
+        )
+    return " ".join(sentences)
+
+
+def _figures(trade: Tradeoff) -> list[Figure]:
+    now, faster, on_time, useful = trade.current, trade.next_point, trade.on_time, trade.last_useful
+    day = trade.next_day_usd
+    return [
+        Figure(
+            "Efficiency",
+            display.percent(now.efficiency),
+            f"Against {display.plural(trade.curve[0].gpus, 'GPU')}",
+            "The share of GPU time that is still useful, against the fewest GPUs that hold the model.",
+        ),
+        Figure(
+            "A day saved costs",
+            "no gain" if day is None else display.usd(day),
+            f"Going to {faster.gpus:,} GPUs" if faster else "At the largest count",
+        ),
+        Figure(
+            "Cheapest on time",
+            display.plural(on_time.gpus, "GPU") if on_time else "none",
+            _on_time_note(trade),
+        ),
+        Figure(
+            "Mostly wasted beyond",
+            display.plural(display.rounded(useful.gpus), "GPU") if useful else "not reached",
+            "Efficiency under 50%",
+        ),
+    ]
+
+
+def _on_time_note(trade: Tradeoff) -> str:
+    within = f"Within {display.duration(trade.deadline_hours)}"
+    if trade.on_time:
+        return f"{within}: {display.chance(trade.chance_on_time(trade.on_time))} chance"
+    return within if trade.can_fit else "No count fits in memory"

@@ -1,0 +1,87 @@
+"""Serves frames. A request brings its own sheet, so the route knows no visitor and opens no ledger."""
+
+import asyncio
+from contextlib import nullcontext
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic_core import to_json
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from costcore import InputError
+from flopsheet.workspace.links import MAX_TOKEN_CHARS
+from pages.scenes import frames
+
+MOST_FRAMES = 8
+MOST_WAITING = 200
+_MAX_BODY_BYTES = MAX_TOKEN_CHARS + 1000
+
+
+class _Asked(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    view: str = Field(max_length=40)
+    sheet: str
+    phone: bool = False
+    slider: str = Field(max_length=40)
+    first: int = Field(ge=0, le=1000)
+    count: int = Field(ge=1, le=MOST_FRAMES)
+    ahead: bool = False  # the thumb is not there yet
+
+
+class FrameServer:
+    """Works on one request at a time, so frames never take more than a share of the server."""
+
+    def __init__(self) -> None:
+        self.waiting = 0
+        self.turn, self.turn_ahead = asyncio.Lock(), asyncio.Lock()
+
+    async def serve(self, request: Request) -> Response:
+        # Another site's page cannot send this type without asking first, and we never say yes.
+        if request.headers.get("content-type") != "application/json":
+            return _refusal(415, "Send JSON.")
+        try:
+            asked = _Asked.model_validate_json(await _body(request))
+            if self.waiting >= MOST_WAITING:
+                return _refusal(503, "The server is busy.")
+            return Response(await self._in_turn(asked), media_type="application/json")
+        except ValidationError as error:
+            first = error.errors()[0]
+            return _refusal(400, ": ".join([*map(str, first["loc"][:1]), first["msg"]])[:200])
+        except (InputError, ClientDisconnect) as error:
+            return _refusal(400, str(error))
+
+    async def _in_turn(self, asked: _Asked) -> bytes:
+        self.waiting += 1
+        try:
+            # Frames for later line up twice, so at most one such request is ever before a waiting hand.
+            async with self.turn_ahead if asked.ahead else nullcontext(), self.turn:
+                return await run_in_threadpool(_answer, asked)
+        finally:
+            self.waiting -= 1
+
+
+def routes() -> list[Route]:
+    # The second is for `server.baseUrlPath`, which Streamlit does not put before our routes.
+    serve = FrameServer().serve
+    return [Route(path, serve, methods=["POST"]) for path in ("/api/frames", "/{base:path}/api/frames")]
+
+
+async def _body(request: Request) -> bytes:
+    body = b""
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > _MAX_BODY_BYTES:
+            raise InputError(f"A request is limited to {_MAX_BODY_BYTES:,} bytes.")
+    return body
+
+
+def _answer(asked: _Asked) -> bytes:
+    start = frames.start(asked.view, asked.sheet, asked.phone)
+    return to_json({"frames": start.frames(asked.slider, asked.first, asked.count)}, inf_nan_mode="null")
+
+
+def _refusal(status: int, message: str) -> Response:
+    return JSONResponse({"error": message}, status)

@@ -1,0 +1,67 @@
+"""How cost grows: from a pilot, from the run, and for a budget."""
+
+from functools import partial
+
+from costcore import estimate
+from costcore.base import display
+from costcore.planning.scale_up import Forecast, forecast
+from flopsheet.advice.bends import Bends
+from flopsheet.advice.optimal import BestModel, best_model
+from flopsheet.workspace.sheet import Sheet
+from pages.charts.bends import cost_curves
+from pages.charts.scale_up import loss_by_size, power_law
+from pages.scenes.scene import Scene
+from pages.widgets.markup import Figure
+
+
+def from_a_pilot(sheet: Sheet) -> Scene[Forecast]:
+    ahead = forecast(sheet.scale_up, sheet.budget)
+    cost, guess, gap = ahead.amounts_shown
+    figures = [
+        Figure(
+            "Scaled cost", cost, f"At {display.times(ahead.plan.scale)} the pilot", "Pilot cost × scale^k."
+        ),
+        Figure("Straight-line guess", guess, "If k were 1", "Pilot cost × scale."),
+        Figure("Gap", display.signed(gap), "Against the straight line"),
+        Figure("Budget used", ahead.budget_used, f"Of {display.usd(ahead.budget_usd)} a month"),
+    ]
+    return Scene(ahead, ahead.sentence, figures, partial(power_law, ahead))
+
+
+def doubling(sheet: Sheet) -> Scene[Bends]:
+    result = estimate(sheet.run)
+    bends = Bends(result)
+    fixed, growing = bends.doubled_usd
+    figures = [
+        Figure("This run", display.usd(result.likely.cost_usd), f"On {result.hardware}"),
+        Figure("Twice the model", display.usd(fixed), f"{bends.times_the_run(fixed)}, on the same tokens"),
+        Figure(
+            "Twice the tokens too",
+            display.usd(growing),
+            f"{bends.times_the_run(growing)} this run",
+            "A larger model needs more data to repay its size, so in practice both grow.",
+        ),
+    ]
+    return Scene(bends, bends.sentence, figures, partial(cost_curves, bends, sheet.scale_up.axes == "Log"))
+
+
+def budget_buys(sheet: Sheet) -> Scene[BestModel]:
+    best = best_model(sheet.run, sheet.budget, sheet.scale_up.loss_law)
+    figures = [
+        Figure("Parameters", display.count(best.params), "Dense, trained in full"),
+        Figure(
+            "Tokens", display.count(best.tokens), f"{display.number(best.tokens_per_parameter)} per parameter"
+        ),
+        Figure(
+            "Predicted loss",
+            f"{best.loss:.3g} nats",
+            "Per token",
+            "Cross-entropy in pretraining. Lower is better.",
+        ),
+        Figure(
+            "Wall time",
+            display.duration(best.priced.likely.wall_hours),
+            f"On {display.plural(best.priced.gpus, 'GPU')}",
+        ),
+    ]
+    return Scene(best, best.sentence, figures, partial(loss_by_size, best))

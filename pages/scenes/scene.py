@@ -1,0 +1,37 @@
+"""A view's sentence, figures and main chart."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from pages.charts.live import LAPTOP_PX, PHONE_PX, LiveChart, Viewing
+from pages.widgets import markup
+from pages.widgets.markup import Figure
+
+T = TypeVar("T")
+
+Draw = Callable[[Viewing], LiveChart]
+
+
+@dataclass(frozen=True)
+class Scene(Generic[T]):
+    found: T  # the result behind it, for the rest of the view
+    answer: str
+    figures: Sequence[Figure]
+    chart: Draw
+    note: str = ""
+
+    def headline(self) -> dict[str, str]:
+        """As HTML, by slot."""
+        parts = {"answer": markup.answer(self.answer), "figures": markup.figures(self.figures)}
+        return parts | ({"note": markup.note(self.note)} if self.note else {})
+
+
+def viewing_on(phone: bool) -> Viewing:
+    return Viewing(PHONE_PX if phone else LAPTOP_PX)
+
+
+def stamp_of(view: str, token: str, phone: bool) -> str:
+    """Frames are shown only on parts of the page that bear the same stamp."""
+    return hashlib.blake2b(f"{view} {token} {phone}".encode(), digest_size=8).hexdigest()

@@ -1,0 +1,27 @@
+"""Sweeps against the month's budget."""
+
+from functools import partial
+
+from costcore import estimate
+from costcore.base import display
+from costcore.planning.sweep import SweepMonth, price_sweep
+from flopsheet.workspace.sheet import Sheet
+from pages.charts.sweep import month_filling
+from pages.scenes.scene import Scene
+from pages.widgets.markup import Figure
+
+
+def sweeps(sheet: Sheet) -> Scene[SweepMonth]:
+    uses_run = any(sweep.gpu_hours is None or sweep.price is None for sweep in sheet.sweeps)
+    run = estimate(sheet.run) if uses_run else None
+    month = SweepMonth(tuple(price_sweep(sweep, run) for sweep in sheet.sweeps), sheet.budget, sheet.spent)
+    budget, spent, cost, rest = month.amounts_shown
+    runs = display.count(month.runs) if month.runs >= 1e7 else f"{month.runs:,}"
+    figures = [
+        Figure("Runs", runs, display.gpu_hours(month.gpu_hours)),
+        Figure("Cost", cost, display.plural(len(month.sweeps), "sweep")),
+        Figure("Share of the budget", display.percent(month.budget_share), f"Of {budget}"),
+        Figure("Left" if month.fits else "Over", rest, f"After {spent} already spent"),
+    ]
+    ending = f" The money runs out on day {month.runs_out_on}." if month.runs_out_on else ""
+    return Scene(month, month.sentence + ending, figures, partial(month_filling, month))

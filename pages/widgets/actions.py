@@ -1,0 +1,136 @@
+"""What the visitor did since the last run: applied in order, once each, before the page is drawn.
+
+Boxes and sliders send numbered edits through one unseen component (js/edits.js). Streamlit's own widgets
+queue an action. Typing comes first, since a click on a button commits the box that it leaves.
+"""
+
+import secrets
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from datetime import timedelta
+from functools import partial
+
+import streamlit as st
+from pydantic import BaseModel, ValidationError
+from streamlit.runtime.scriptrunner import add_script_run_ctx, get_script_run_ctx
+
+from flopsheet.workspace.sheet import Sheet
+from pages.widgets import script, state
+
+Action = Callable[[], object]
+
+KEY = "edits"
+
+
+class _Edit(BaseModel):
+    number: int
+    key: str
+    text: str
+
+
+class _Sent(BaseModel):
+    visit: str
+    edits: list[_Edit]
+
+
+@dataclass
+class _Inbox:
+    # Edits are addressed to a visit, so a restarted server does not replay old ones.
+    visit: str = field(default_factory=partial(secrets.token_hex, 8))
+    answered: int = 0
+    runs: int = 0
+    screen: object = None  # as the browser reports it, once it has painted the first figures
+    boxes: dict[str, Callable[[str], object]] = field(default_factory=dict)
+    waiting: deque[tuple[str, Action]] = field(default_factory=deque)
+    buttons: dict[str, tuple[Sheet, Action]] = field(default_factory=dict)  # each as it was last drawn
+    clicked: deque[str] = field(default_factory=deque)
+
+    def is_current(self, button: str) -> bool:
+        return self.buttons[button][0] is state.sheet()
+
+
+def _inbox() -> _Inbox:
+    if "inbox" not in st.session_state:
+        st.session_state["inbox"] = _Inbox()
+    inbox: _Inbox = st.session_state["inbox"]
+    return inbox
+
+
+def later(key: str, action: Action) -> Callable[[], None]:
+    """A widget's callback. A refusal is shown where `state.show_problem(key)` stands."""
+    return partial(_inbox().waiting.append, (key, action))
+
+
+def on_click(key: str, action: Action) -> Callable[[], None]:
+    """A button's callback. Its action holds figures from the page, so after an edit it waits to be drawn again."""
+    inbox = _inbox()
+    inbox.buttons[key] = (state.sheet(), action)
+    return partial(inbox.clicked.append, key)
+
+
+def listen(key: str, apply: Callable[[str], object]) -> None:
+    _inbox().boxes[key] = apply
+
+
+def on_phone() -> bool:
+    return _inbox().screen == "phone"
+
+
+def awaits_first_paint() -> bool:
+    """A client with no address is no browser, and reports nothing."""
+    return _inbox().screen is None and st.context.url is not None
+
+
+def take() -> None:
+    inbox = _inbox()
+    inbox.runs += 1
+    with st.container(key="unseen-inbox"):
+        reported = script.mount(KEY, {"visit": inbox.visit})
+        # With a timer on the page, Streamlit reruns when it reconnects. Without that, a restarted server
+        # would know no widget, and would drop the next click.
+        st.fragment(_idle, run_every=timedelta(days=1))()
+    inbox.screen = reported.get("screen")
+    edits = _new_edits(reported.get("sent"), inbox)
+    if edits or inbox.waiting or inbox.clicked:
+        # The next click may interrupt the script's own thread anywhere, which would leave an action half done.
+        context = (None, get_script_run_ctx())
+        with ThreadPoolExecutor(1, initializer=add_script_run_ctx, initargs=context) as worker:
+            worker.submit(_apply, edits, inbox).result()
+
+
+def confirm() -> None:
+    """Last on the page, so that the browser knows that all above it answers its edits."""
+    inbox = _inbox()
+    for gone in [key for key in inbox.clicked if not inbox.is_current(key)]:
+        inbox.clicked.remove(gone)
+    if inbox.clicked:
+        st.rerun()
+    receipt = {"visit": inbox.visit, "answered": inbox.answered, "run": inbox.runs}
+    with st.container(key="unseen-receipt"):
+        script.element("flop-receipt", "receipt", receipt)
+
+
+def _idle() -> None:
+    pass
+
+
+def _new_edits(sent: object, inbox: _Inbox) -> list[_Edit]:
+    try:
+        batch = _Sent.model_validate(sent)
+    except ValidationError:
+        return []
+    return [edit for edit in batch.edits if batch.visit == inbox.visit and edit.number > inbox.answered]
+
+
+def _apply(edits: list[_Edit], inbox: _Inbox) -> None:
+    for edit in edits:
+        inbox.answered = edit.number
+        if apply := inbox.boxes.get(edit.key):
+            state.attempt(edit.key, partial(apply, edit.text.strip()), edit.text)
+    while inbox.waiting:
+        state.attempt(*inbox.waiting.popleft())
+    while inbox.clicked and inbox.is_current(inbox.clicked[0]):
+        key = inbox.clicked.popleft()
+        state.attempt(key, inbox.buttons[key][1])

@@ -1,0 +1,59 @@
+// Frames from Python: the page as it would be at each of a slider's steps. See pages/scenes/route.py.
+
+const BLOCK = 8;
+
+/** One slider's frames on one scene, fetched a block at a time, nearest to the thumb first. */
+class Reel {
+  frames = new Map();
+  asked = new Set();
+
+  constructor({ stamp, view, sheet, phone }, key, count) {
+    Object.assign(this, { stamp, view, sheet, phone, key, blocks: Math.ceil(count / BLOCK) });
+  }
+
+  /** The frame at this step, if it has arrived and Python could make one. */
+  at(place) {
+    this.block = Math.floor(place / BLOCK);
+    this.ask(this.block, false);
+    this.askAhead();
+    return this.frames.get(place);
+  }
+
+  async askAhead() {
+    if (this.busy) return;
+    this.busy = true;
+    const blocks = [...Array(this.blocks).keys()];
+    while (reel === this && this.asked.size < this.blocks) {
+      const left = blocks.filter((block) => !this.asked.has(block));
+      const away = (block) => Math.abs(block - this.block);
+      await this.ask(left.sort((a, b) => away(a) - away(b))[0], true);
+    }
+  }
+
+  async ask(block, ahead) {
+    if (this.asked.has(block)) return;
+    this.asked.add(block);
+    const { view, sheet, phone, key } = this;
+    const first = block * BLOCK;
+    try {
+      const response = await fetch("api/frames", {
+        method: "POST",
+        headers: { "Content-Type": "application/json" },
+        body: JSON.stringify({ view, sheet, phone, slider: key, first, count: BLOCK, ahead }),
+      });
+      for (const [offset, frame] of (await response.json()).frames.entries()) {
+        this.frames.set(first + offset, frame);
+      }
+    } catch {
+      // Without frames, the page is updated on release.
+    }
+  }
+}
+
+let reel;
+
+/** Frames belong to the sheet that they were made from, so any other edit starts a new reel. */
+export function frameAt(scene, key, count, place) {
+  if (reel?.stamp !== scene.stamp || reel.key !== key) reel = new Reel(scene, key, count);
+  return reel.at(place);
+}

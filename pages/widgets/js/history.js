@@ -1,0 +1,29 @@
+// Makes going to another page one step for Back. Streamlit pushes the page's path and Python's query apart,
+// in either order, and a Back that stopped between them would seem to do nothing.
+import { outbox } from "./edits.js";
+
+const push = history.pushState.bind(history, {}, "");
+let stage; // "leaving" from the click until the path changes, and then "arriving" until the page is drawn
+let earlyQuery;
+
+addEventListener("click", (event) => {
+  const link = event.target.closest?.("a[href]");
+  if (event.defaultPrevented && link && link.pathname !== location.pathname) stage = "leaving";
+});
+
+history.pushState = (_state, _title, address) => {
+  const { pathname, search } = new URL(address, location);
+  if (pathname !== location.pathname) {
+    push(pathname + (earlyQuery ?? location.search));
+    [stage, earlyQuery] = ["arriving", undefined];
+  } else if (stage === "leaving") earlyQuery = search;
+  else if (stage === "arriving" || !location.search) history.replaceState({}, "", address);
+  else push(address);
+};
+
+outbox.addEventListener("receipt", () => {
+  // This query belonged to the old page after all.
+  if (earlyQuery) push(location.pathname + earlyQuery);
+  earlyQuery = undefined;
+  if (stage === "arriving") stage = undefined;
+});

@@ -1,0 +1,152 @@
+"""What the controls keep, replace and say. The browser's side is in tests/browser."""
+
+import json
+from datetime import date
+
+import pytest
+
+from flopsheet.budget.entries import Entry
+from flopsheet.budget.ledger import Ledger
+from flopsheet.workspace import examples
+from flopsheet.workspace.examples import OPENING
+from tests.pages.driver import Visitor
+
+MORE = "More about the run"
+
+
+def test_typing_is_applied_before_a_click_that_arrives_with_it():
+    visitor = Visitor()
+    visitor.app.button(key="pin").click()
+    assert visitor.type({"run.gpus": "8"}).sheet.pinned.gpus == 8
+
+
+def test_an_edit_is_applied_once_and_only_by_the_visit_that_it_was_sent_to():
+    visitor = Visitor().set("run.gpus", "8")
+    sent = dict(visitor.app.session_state["edits"])
+    visitor.set("examples.estimate", "Llama 2 7B").app.session_state["edits"] = sent
+    assert visitor.run().sheet.run.gpus == 512
+    restarted = Visitor(sheet=visitor.sheet)
+    restarted.app.session_state["edits"] = sent
+    assert restarted.run().sheet.run.gpus == 512
+
+
+def test_refused_text_and_its_message_outlast_the_click_that_committed_it():
+    visitor = Visitor().set("run.gpus", "8 or so").click("pin")
+    assert (visitor.boxes["run.gpus"]["refused"], visitor.sheet.run.gpus) == ("8 or so", 256)
+    assert "not understood" in visitor.errors[0]
+
+
+def test_an_assumption_looks_like_one_until_it_is_typed():
+    visitor = Visitor()
+    shown = [(visitor.boxes[key]["text"], visitor.boxes[key]["assumed"]) for key in ("run.price", "run.gpus")]
+    assert shown == [("$3.87", True), ("256", False)]
+    assert not visitor.set("run.mfu", visitor.boxes["run.mfu"]["text"]).boxes["run.mfu"]["assumed"]
+
+
+@pytest.mark.parametrize(
+    ("page", "replace"),
+    [
+        ("estimate", lambda visitor: visitor.set("examples.estimate", "70B with LoRA")),
+        (
+            "estimate",
+            lambda visitor: visitor.upload("scenario_file", "a.json", examples.WHITEBOARD.to_json()),
+        ),
+        ("gpus", lambda visitor: visitor.click("use_count")),
+        ("gpus", lambda visitor: visitor.tab("gpus", "The cheapest plan").click("apply.0")),
+        (
+            "scale_up",
+            lambda visitor: visitor.tab("scale_up", "The best model for a budget").click("use_best"),
+        ),
+        ("sweep", lambda visitor: visitor.click("cut.0")),
+        (
+            "sweep",
+            lambda visitor: visitor.unfold("Read a W&B, Hydra or sbatch file").upload(
+                "sweep_file", "s.sh", "python t.py -m a=1,2"
+            ),
+        ),
+        ("review", lambda visitor: visitor.click("right_size")),
+    ],
+)
+def test_whatever_replaces_work_can_be_undone(page, replace):
+    visitor = Visitor(page, OPENING.edit(budget=500, run=OPENING.run.edit(tokens=3e12)))
+    before = visitor.sheet
+    assert replace(visitor).sheet != before
+    assert visitor.click("undo.replacement").sheet == before
+    assert "undo.replacement" not in [button.key for button in visitor.app.button]
+
+
+def test_undo_is_not_offered_once_it_would_drop_a_later_edit():
+    visitor = Visitor().set("examples.estimate", "Llama 2 7B").set("run.gpus", "8")
+    assert "undo.replacement" not in [button.key for button in visitor.app.button]
+
+
+@pytest.mark.parametrize(
+    ("page", "sheet"),
+    [
+        ("scale_up", OPENING),
+        ("sweep", OPENING),
+        ("accuracy", OPENING),
+        ("capacity", OPENING.edit(**examples.CAPACITY["100 hours, by hand"])),
+        ("queue", OPENING.edit(queue=OPENING.queue.edit(joins=False))),
+    ],
+)
+def test_no_sidebar_where_the_run_changes_nothing(page, sheet):
+    assert not Visitor(page, sheet).app.sidebar.children
+
+
+def test_a_gpu_with_no_price_keeps_its_time_and_the_pages_actions():
+    visitor = Visitor().click("pin").set("gpu", "h800").set("run.mfu", "40")
+    # 6 × 7e9 × 2e12 FLOPs at 40% of 989 TFLOP/s.
+    assert "Textbook: 59k" in visitor.text
+    assert visitor.figures["Likely cost"] == "needs a price"
+    assert "$1 " not in visitor.text
+    assert visitor.figures["Wall time"] == visitor.go("gpus").figures["Wall time"]
+    assert visitor.go("estimate").click("unpin").sheet.pinned is None
+    assert visitor.upload("scenario_file", "a.json", examples.WHITEBOARD.to_json()).sheet.run.price == 2
+
+
+def test_a_config_in_the_wrong_place_or_of_an_unknown_family_gets_the_pages_words():
+    config = json.dumps({"model_type": "mystery"})
+    assert "under 'More about the run'" in Visitor().upload("scenario_file", "config.json", config).errors[0]
+    (error,) = Visitor().unfold(MORE).upload("config", "config.json", config).errors
+    assert "Type the model's size instead, or" in error
+
+
+def test_figures_shown_together_add_up():
+    pilot = Visitor("scale_up").type(
+        {"scale_up.pilot_usd": "100", "scale_up.scale": "10x", "scale_up.k": "1.3"}
+    )
+    assert list(pilot.figures.values())[:3] == ["$1,995", "$1,000", "+$995"]
+    assert Visitor("sweep").set("examples.sweep", "Trimmed to 24").figures["Left"] == "$4,712"
+
+
+def test_the_recommended_count_has_a_label_and_a_row():
+    visitor = Visitor("gpus").unfold("Every count, and the price of each day saved")
+    count = visitor.figures["Cheapest on time"].split()[0]
+    labels = " ".join(visitor.charts[0].data[-1].text)
+    for words in (
+        f"Recommended: {count}",
+        "Deadline, 14 days",
+        f"saved: {visitor.figures['A day saved costs']}",
+    ):
+        assert words in labels
+    assert f"| {count} (recommended) |" in visitor.text
+
+
+def test_a_short_job_is_not_told_to_checkpoint():
+    job = examples.CAPACITY["100 hours, by hand"]["capacity"].edit(work=1)
+    assert (
+        Visitor("capacity", OPENING.edit(capacity=job)).figures["Best checkpoint interval"] == "none needed"
+    )
+
+
+def test_budgets_month_and_project_are_in_the_link(tmp_path):
+    ledger = Ledger(tmp_path / "ledger.db")
+    for project, cost, day in (
+        ("llm", 1455, date(2025, 3, 2)),
+        ("vision", 7, date(2025, 3, 2)),
+        ("llm", 9, date.today()),
+    ):
+        ledger.add(Entry(project=project, cost_usd=cost, day=day))
+    visitor = Visitor("budget").set("budget.month", "2025-03").set("budget.project", "llm")
+    assert Visitor("budget", visitor.sheet).figures["Spent"] == "$1,455"

@@ -1,0 +1,144 @@
+"""A held slider's frames, against the page that its release draws."""
+
+import asyncio
+import html
+import json
+import re
+
+import pytest
+from starlette.requests import Request
+
+from flopsheet.budget.ledger import Ledger
+from flopsheet.workspace import examples, links
+from flopsheet.workspace.examples import OPENING
+from pages.scenes import route
+from tests.pages.driver import Visitor
+
+OF_THE_RUN = OPENING.edit(budget=3e7, sweeps=[OPENING.sweeps[0].edit(gpu_hours=None, price=None)])
+VIEWS = [
+    ("estimate", "", OPENING),
+    ("estimate", "", OPENING.edit(cost_axes="Linear", **examples.ESTIMATE["Llama 2 7B"])),
+    ("estimate", "", OPENING.edit(**examples.ESTIMATE["A vision model"])),
+    ("scale_up", "", OPENING.edit(**examples.SCALE_UP["Three invented pilots"])),
+    ("scale_up", "From your run", OPENING),
+    ("scale_up", "The best model for a budget", OPENING),
+    ("gpus", "", OPENING.edit(run=OPENING.run.edit(mfu=0.3))),
+    ("capacity", "", OPENING),
+    ("capacity", "Reserved or owned", OPENING),
+    ("sweep", "", OPENING),
+    ("sweep", "", OF_THE_RUN),
+]
+GOOD = {"view": "cost", "sheet": links.to_token(OPENING), "slider": "run.params", "first": 0, "count": 8}
+
+
+def post(body, kind="application/json", server=None):
+    async def receive():
+        return {
+            "type": "http.request",
+            "body": body if isinstance(body, bytes) else json.dumps(body).encode(),
+        }
+
+    request = Request({"type": "http", "headers": [(b"content-type", kind.encode())]}, receive)
+    response = asyncio.run((server or route.FrameServer()).serve(request))
+    return response.status_code, json.loads(response.body)
+
+
+def frames_for(visitor, key, first, count=1):
+    source = {name: re.search(f'data-{name}="(.*?)"', visitor.markup)[1] for name in ("view", "sheet")}
+    status, answer = post({**source, "slider": key, "first": first, "count": count})
+    assert status == 200
+    return answer["frames"]
+
+
+def opened(page, tab, sheet):
+    visitor = Visitor(page, sheet)
+    return visitor.tab(page, tab) if tab else visitor
+
+
+@pytest.mark.parametrize(("page", "tab", "sheet"), VIEWS)
+def test_every_slider_changes_the_page_and_its_frame_is_what_release_gives(page, tab, sheet):
+    start = opened(page, tab, sheet)
+    sliders = {key: box for key, box in start.boxes.items() if "steps" in box}
+    assert sliders
+    for key, box in sliders.items():
+        place = abs(int(box["place"]) - 3)
+        (frame,) = frames_for(start, key, place)
+        released = opened(page, tab, sheet).set(key, box["steps"][place][1])
+        assert (released.answer, released.figures) != (start.answer, start.figures), key
+        for slot, content in frame["html"].items():
+            assert re.search(f'data-slot="{slot}"[^>]*>{re.escape(content)}</div>', released.markup), (
+                key,
+                slot,
+            )
+        assert f'data-stamp="{frame["stamp"]}"' in start.markup
+
+
+@pytest.mark.parametrize(("page", "tab", "sheet"), VIEWS)
+def test_at_both_ends_of_a_slider_a_frame_has_the_charts_own_traces(page, tab, sheet):
+    start = opened(page, tab, sheet)
+    (chart,) = start.charts
+    for key, box in start.boxes.items():
+        for place in (0, len(box["steps"]) - 1) if "steps" in box else ():
+            for frame in filter(None, frames_for(start, key, place)):
+                traces = frame["charts"][chart.layout.meta["name"]]
+                assert [trace["mode"] for trace in traces] == [trace.mode for trace in chart.data]
+                assert None not in traces[-1]["x"] + traces[-1]["y"], (key, place)
+
+
+def test_a_frame_has_the_figure_by_hand_and_the_curve_from_before():
+    start = Visitor("scale_up")
+    (frame,) = frames_for(start, "scale_up.k", 180)
+    assert ">$72k<" in frame["html"]["figures"]  # $720 × 10²
+    before = next(trace for trace in frame["charts"]["scale-up"] if trace.get("name") == "Before")
+    assert max(filter(None, before["y"])) == pytest.approx(720 * 10**1.2)
+
+
+def test_a_value_that_the_page_would_refuse_has_no_frame():
+    sheet = OPENING.edit(run=OPENING.run.edit(active_params=1e9))
+    assert frames_for(Visitor(sheet=sheet), "run.params", 0) == [None]
+
+
+def test_a_name_stays_text_in_a_frame():
+    run = OPENING.run.edit(gpu="<img src=x>", peak_tflops=100, memory_gb=80, price=1)
+    (frame,) = frames_for(Visitor(sheet=OPENING.edit(run=run)), "run.gpus", 5)
+    assert html.escape("<img src=x>") in frame["html"]["answer"]
+    assert "<img" not in json.dumps(frame)
+
+
+def test_a_projects_ceiling_comes_from_the_page_and_never_from_the_route(tmp_path):
+    Ledger(tmp_path / "ledger.db").set_ceiling("llm", 1234, None)
+    sheet = OPENING.edit(project="llm")
+    (frame,) = frames_for(Visitor("sweep", sheet), "sweeps.0.gpu_hours", 0)
+    assert "$1,23" in frame["html"]["answer"]
+    _, stranger = post(
+        {**GOOD, "view": "sweeps", "sheet": links.to_token(sheet), "slider": "sweeps.0.gpu_hours"}
+    )
+    assert "$5,000" in stranger["frames"][0]["html"]["answer"]
+    assert "1,23" not in json.dumps([each["html"] for each in stranger["frames"]])
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ({**GOOD, "count": 9}, "count"),
+        ({**GOOD, "first": -1}, "first"),
+        ({**GOOD, "view": "budget"}, "no view"),
+        ({**GOOD, "slider": "project"}, "no slider"),
+        ({**GOOD, "sheet": "2.broken"}, "damaged"),
+        ({**GOOD, "sheet": "2." + "A" * 40_000}, "limited to"),
+        ({**GOOD, "db": "ledger.db"}, "db"),
+        (b"\xff{", "JSON"),
+        ([], "object"),
+    ],
+)
+def test_a_bad_request_is_refused_with_its_cause(body, words):
+    status, answer = post(body)
+    assert status == 400
+    assert words in answer["error"]
+
+
+def test_another_sites_form_and_a_full_queue_are_refused():
+    assert post(GOOD, "text/plain")[0] == 415
+    full = route.FrameServer()
+    full.waiting = route.MOST_WAITING
+    assert post(GOOD, server=full)[0] == 503
