@@ -7,6 +7,7 @@ from benchmarks import core, ledger, pages, visitors
 GROUPS = {
     "sliders": pages.sliders,
     "drag": pages.drag,
+    "visit": pages.first_visit,
     "grid": core.grid,
     "start": core.start,
     "visitors": visitors.crowd,

@@ -48,9 +48,9 @@ def chromium() -> Iterator[Browser]:
 
 @contextmanager
 def serve(
-    command: Sequence[str], port_flag: str = "--port", cwd: Path = ROOT, **options: Any
+    command: Sequence[str], port_flag: str = "--port", cwd: Path = ROOT, port: int = 0, **options: Any
 ) -> Iterator[Server]:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
+    with socket.create_server(("127.0.0.1", port)) as probe:
         port = probe.getsockname()[1]
     with tempfile.TemporaryFile("w+") as log:
         process = subprocess.Popen(
@@ -86,20 +86,22 @@ def streamlit_run(script: Path) -> list[str]:
 
 
 def visit(
-    browser: Browser, address: str, watch: Callable[[Page], None] | None = None, **context: Any
+    browser: Browser, address: str, watch: Callable[[Page], object] | None = None, **context: Any
 ) -> Page:
     """A new visitor, with the page fully drawn."""
     page = browser.new_context(**{"viewport": {"width": 1366, "height": 900}, **context}).new_page()
     if watch:
         watch(page)
     page.goto(address)
-    page.wait_for_selector('[data-testid="stMetric"]', timeout=60_000)
+    page.wait_for_selector("[data-figure], [data-testid=stMetric]", timeout=60_000)
+    # The first run holds back its charts until the figures are painted, and the second writes the address.
+    page.wait_for_function("!document.querySelector('flop-receipt') || location.search")
     settle(page)
     return page
 
 
 def settle(page: Page) -> None:
-    page.wait_for_timeout(250)
+    page.wait_for_timeout(300)
     page.wait_for_selector('[data-test-script-state="notRunning"]', state="attached")
     page.wait_for_function("!document.querySelector('[data-testid=stSkeleton]')")
     page.wait_for_timeout(150)

@@ -1,92 +1,103 @@
-"""From a key press on a slider to the updated page, and the frame rate of the drag."""
+"""The dashboard in a browser: a held slider, a key press, and a first visit."""
 
 import statistics
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from playwright.sync_api import Page
+from playwright.sync_api import Browser, Page
 
 from benchmarks import browser
-from benchmarks.ratios import Ratio, against, median_seconds
-from costcore.planning.cheapest import cheapest_plans
-from costcore.planning.search import Search
+from benchmarks.ratios import Ratio, against
 from flopsheet.workspace import links
 from flopsheet.workspace.examples import OPENING
+from flopsheet.workspace.sheet import Sheet
 
-_PRESSES, _WARM_UP = 20, 4
+_PRESSES, _VISITS, _WARM_UP = 20, 9, 2
+_SWEEP_OF_THE_RUN = OPENING.edit(budget=3e7, sweeps=[OPENING.sweeps[0].edit(gpu_hours=None, price=None)])
 
-# Each page, the tab to open, a slider that changes its figures and chart, and the sheet that makes it so.
+# Each page, its tab, a slider that moves its figures and chart, and the sheet that makes it so.
 _CASES = (
-    ("", None, "Parameters", OPENING),
-    ("scale-up", None, "Exponent k", OPENING),
-    ("scale-up", "The best model for a budget", "MFU", OPENING),
-    ("gpus", None, "Parameters", OPENING),
-    ("gpus", "The cheapest plan", "Parameters", OPENING),
-    ("capacity", None, "Parameters", OPENING),
-    ("capacity", "Reserved or owned", "Share of time used", OPENING),
-    ("sweep", None, "Parameters", OPENING.edit(budget=4e7, sweeps=[OPENING.sweeps[0].edit(gpu_hours=None)])),
-    ("queue", None, "Tokens", OPENING),
-    ("accuracy", None, "Parameters", OPENING),
+    ("", "", "Parameters", OPENING),
+    ("scale-up", "", "Drag the exponent", OPENING),
+    ("scale-up", "From your run", "Tokens", OPENING),
+    ("gpus", "", "GPU count", OPENING),
+    ("capacity", "", "MFU", OPENING),
+    ("sweep", "", "GPU-hours per run", OPENING),
+    ("sweep", "", "Price per GPU-hour", _SWEEP_OF_THE_RUN),
 )
+# Pixels in a frame, across and up. The next step of any slider lies within them.
+_SIDEWAYS, _UPWARDS = (9, 0), (0, 9)
 
-_WATCH = Path(__file__).with_name("watch_key_press.js").read_text()
+
+def _script(name: str) -> str:
+    return Path(__file__).with_name(f"{name}.js").read_text(encoding="utf-8")
 
 
-def key_press_seconds(*pages: Page) -> list[dict[str, float]]:
-    """Each page's medians, for whichever of "figures" and "charts" its focused slider changes.
+@contextmanager
+def _side_by_side() -> Iterator[tuple[Browser, str, str]]:
+    """A browser, and the addresses of the dashboard and of the yardstick."""
+    bare_page = browser.streamlit_run(Path(__file__).with_name("bare_page.py"))
+    with (
+        browser.chromium() as chromium,
+        browser.serve([*browser.FLOPSHEET, "--demo"]) as ours,
+        browser.serve([*bare_page, "--runner.postScriptGC=false"], "--server.port") as bare,
+    ):
+        yield chromium, ours.address, bare.address
 
-    The pages take turns, so that a drift in the machine's speed falls on all of them alike.
-    """
-    timings: list[list[dict[str, float]]] = [[] for _ in pages]
+
+def _open(chromium: Browser, address: str, path: str, tab: str, sheet: Sheet) -> Page:
+    return browser.visit(chromium, f"{address}/{links.to_address(path, sheet, tab)}")
+
+
+def key_press_seconds(*pages: Page) -> list[float]:
+    """Each page's median. They take turns, so that a drift in the machine's speed falls on all alike."""
+    timings: list[list[float]] = [[] for _ in pages]
     for press in range(_PRESSES + _WARM_UP):
         for page, own in zip(pages, timings, strict=True):
-            page.evaluate(_WATCH)
+            page.evaluate(_script("watch_key_press"))
             page.keyboard.press("ArrowRight" if press % 4 < 2 else "ArrowLeft")
-            own.append(page.evaluate("window.timing"))
+            own.append(page.evaluate("window.timing") / 1000)
             browser.settle(page)
-    return [
-        {part: statistics.median(each.get(part, 1500) for each in own[_WARM_UP:]) / 1000 for part in own[-1]}
-        for own in timings
-    ]
+    return [statistics.median(own[_WARM_UP:]) for own in timings]
 
 
 def sliders() -> Iterator[Ratio]:
-    bare_command = [
-        *browser.streamlit_run(Path(__file__).with_name("bare_page.py")),
-        "--runner.postScriptGC=false",
-    ]
-    with (
-        browser.chromium() as chromium,
-        browser.serve(bare_command, "--server.port") as bare,
-        browser.serve([*browser.FLOPSHEET, "--demo"]) as ours,
-    ):
-        bare_page = browser.visit(chromium, bare.address)
+    with _side_by_side() as (chromium, ours, bare):
+        bare_page = browser.visit(chromium, bare)
         bare_page.get_by_role("slider").focus()
-        ordinary = 0.0
         for path, tab, slider, sheet in _CASES:
-            page = browser.visit(chromium, f"{ours.address}/{path}?s={links.to_token(sheet)}")
-            if tab:
-                page.get_by_role("tab", name=tab).click()
-                browser.settle(page)
+            page = _open(chromium, ours, path, tab, sheet)
             page.get_by_role("slider", name=slider).focus()
-            times, yardstick = key_press_seconds(page, bare_page)
+            seconds, yardstick = key_press_seconds(page, bare_page)
             page.context.close()
-            ordinary = ordinary or times["figures"]
-            for part, seconds in times.items():
-                name = f"/{path}{f' ({tab})' if tab else ''}: {part}"
-                yield against(name, seconds, yardstick["figures"], 2.5 if part == "figures" else 8)
-    search = median_seconds(lambda: cheapest_plans(OPENING.run, Search()))
-    yield against("Plan search, against an ordinary update's figures", search, ordinary, 3)
-
-
-_COUNT_REDRAWS = Path(__file__).with_name("count_redraws.js").read_text()
+            yield against(f"Key press: /{path}, {slider}", seconds, yardstick, 1)
 
 
 def drag() -> Iterator[Ratio]:
     with browser.chromium() as chromium, browser.serve([*browser.FLOPSHEET, "--demo"]) as ours:
-        page = browser.visit(chromium, f"{ours.address}/scale-up")
-        handle = page.get_by_role("slider", name="Drag the exponent")
-        handle.hover()
-        page.mouse.down()
-        rate = handle.evaluate(_COUNT_REDRAWS)
-        yield Ratio("Exponent drag", rate, 50, "redraws a second over 240 frames", at_least=True, unit=" fps")
+        for path, tab, slider, sheet in _CASES:
+            page = _open(chromium, ours.address, path, tab, sheet)
+            thumb = page.get_by_role("slider", name=slider)
+            thumb.hover()
+            page.mouse.down()
+            upright = thumb.get_attribute("aria-orientation") == "vertical"
+            rate = thumb.evaluate(_script("count_redraws"), _UPWARDS if upright else _SIDEWAYS)
+            page.context.close()
+            basis = "over 240 frames, the wait for the first included"
+            yield Ratio(f"Held: /{path}, {slider}", rate, 50, basis, at_least=True, unit=" fps")
+
+
+def first_visit() -> Iterator[Ratio]:
+    def seconds(chromium: Browser, address: str) -> float:
+        page = browser.visit(
+            chromium, address, lambda new: new.add_init_script(_script("watch_first_figure"))
+        )
+        waited: float = page.evaluate("window.timing") / 1000
+        page.context.close()
+        return waited
+
+    with _side_by_side() as (chromium, *addresses):
+        turns = [[seconds(chromium, address) for address in addresses] for _ in range(_VISITS + _WARM_UP)]
+    ours, bare = map(statistics.median, zip(*turns[_WARM_UP:], strict=True))
+    yield against("Empty cache to the first figure", ours, bare, 1.5)
