@@ -2,31 +2,35 @@
 
 from playwright.sync_api import expect
 
+from app import PAGES
 from benchmarks.browser import settle
+from flopsheet.workspace import links
 
 expect.set_options(timeout=20_000)
 
 
 def figure(page, label):
-    metric = page.get_by_test_id("stMetric").filter(has=page.get_by_text(label, exact=True))
-    return metric.get_by_test_id("stMetricValue")
+    return page.locator(f'[data-figure="{label}"]')
 
 
 def answer(page):
     return page.locator(".st-key-answer")
 
 
+def box(page, label):
+    return page.get_by_role("textbox", name=label, exact=True).first
+
+
 def type_in(page, label, text):
-    box = page.get_by_role("textbox", name=label, exact=True).first
-    box.fill(text)
-    box.press("Enter")
+    box(page, label).fill(text)
+    box(page, label).press("Enter")
     settle(page)
 
 
 def choose(page, label, option):
-    box = page.get_by_role("combobox", name=label)
-    box.click()
-    box.fill(option)
+    chooser = page.get_by_role("combobox", name=label)
+    chooser.click()
+    chooser.fill(option)
     page.get_by_role("option", name=option, exact=True).click()
     settle(page)
 
@@ -42,7 +46,10 @@ def click_text(page, text):
 
 
 def go(page, name):
-    page.get_by_test_id("stTopNavLink").filter(has_text=name).locator("visible=true").first.click()
+    (menu,) = [menu for _, title, menu in PAGES if title == name]
+    if menu:
+        page.get_by_role("button", name=menu, exact=True).click()
+    page.locator("a:visible").filter(has_text=name).first.click()
     settle(page)
 
 
@@ -62,9 +69,42 @@ def edit_cell(page, row, across, text, grid=0):
     """The grid is a canvas: `across` is the cell's place as a share of its width."""
     canvas = page.get_by_test_id("stDataFrame").nth(grid)
     canvas.scroll_into_view_if_needed()
-    box = canvas.bounding_box()
-    page.mouse.dblclick(box["x"] + across * box["width"], box["y"] + 33 * (row + 1.5), delay=60)
+    area = canvas.bounding_box()
+    page.mouse.dblclick(area["x"] + across * area["width"], area["y"] + 33 * (row + 1.5), delay=60)
     editor = page.locator("#portal input, #portal textarea")
     editor.fill(text)
     editor.press("Enter")
     settle(page)
+
+
+def centre(element):
+    area = element.bounding_box()
+    return area["x"] + area["width"] / 2, area["y"] + area["height"] / 2
+
+
+def hold(page, name, right=0, up=0):
+    """Drags a slider, and does not let go."""
+    thumb = page.get_by_role("slider", name=name)
+    thumb.scroll_into_view_if_needed()
+    x, y = centre(thumb)
+    page.mouse.move(x, y)
+    page.mouse.down()
+    page.mouse.move(x + right, y - up, steps=4)
+    return thumb
+
+
+def let_go(page):
+    page.mouse.up()
+    settle(page)
+
+
+def touch(page, *points):
+    session = page.context.new_cdp_session(page)
+    for place, (x, y) in enumerate(points):
+        kind = "touchMove" if place else "touchStart"
+        session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": y}]})
+    return lambda: session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+
+def sheet_of(page):
+    return links.from_link(page.url)

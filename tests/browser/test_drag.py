@@ -1,55 +1,172 @@
+"""The page under a held slider."""
+
 import pytest
 from playwright.sync_api import expect
 
 from benchmarks.browser import settle
-from costcore.base import display
-from costcore.planning.scale_up import ScaleUp, forecast
 from flopsheet.workspace import links
 from flopsheet.workspace.examples import OPENING
-from tests.browser.actions import figure, type_in
+from tests.browser.actions import answer, box, centre, figure, hold, let_go, sheet_of, touch, type_in
+
+FRAMES = "**/api/frames"
+OF_THE_RUN = OPENING.edit(budget=3e7, sweeps=[OPENING.sweeps[0].edit(gpu_hours=None)])
+PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
 
 
-def handle_of(page):
-    handle = page.get_by_role("slider", name="Drag the exponent")
-    page.wait_for_timeout(600)  # The axis glides into place.
-    box = handle.bounding_box()
-    return handle, box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+def headline(page):
+    return [answer(page).inner_text(), *page.locator("[data-figure]").all_inner_texts()]
 
 
-def k_of(handle):
-    return float(handle.get_attribute("aria-valuenow"))
+def chart(page):
+    """As it is drawn, and not as Plotly was told."""
+    page.wait_for_selector(".js-plotly-plot .textpoint text")
+    return page.locator(".js-plotly-plot").evaluate(
+        """plot => {
+          const all = (selector, read) => [...plot.querySelectorAll(selector)].map(read);
+          return {
+            ticks: all(".xtick text, .ytick text", (tick) => tick.textContent + tick.getAttribute("transform")),
+            labels: all(".textpoint", (label) => label.textContent).filter(Boolean),
+            points: all(".point", (point) => point.getAttribute("transform")),
+            faint: all('.trace[style*="opacity: 0.4"] .js-line', (line) => line.getAttribute("d")),
+          };
+        }"""
+    )
 
 
-def read_out(page, name):
-    return page.locator(f'[data-mark="{name}"]')
+def follows(page):
+    expect(page.locator("body")).to_have_attribute("data-frame", "shown")
+    page.wait_for_timeout(100)
+
+
+@pytest.mark.parametrize(
+    ("address", "slider"),
+    [
+        ("", "Parameters"),
+        (links.to_address("scale-up", OPENING, "From your run"), "Price"),
+        ("gpus", "GPU count"),
+        ("capacity", "MFU"),
+        (links.to_address("sweep", OF_THE_RUN), "Tokens"),
+    ],
+    ids=["estimate", "scale-up", "gpus", "capacity", "sweep"],
+)
+def test_everything_follows_a_held_slider_and_release_gives_the_same(visit, server, address, slider):
+    page = visit(f"{server}/{address}")
+    value = page.get_by_role("textbox", name=slider).first
+    before, drawn, typed, link = headline(page), chart(page), value.input_value(), page.url
+    hold(page, slider, right=16)
+    follows(page)
+    held, moved = headline(page), chart(page)
+    assert held[0] != before[0]
+    assert held[1:] != before[1:]
+    assert value.input_value() != typed
+    assert moved["ticks"] == drawn["ticks"]
+    assert moved["labels"] != drawn["labels"]
+    assert moved["points"] != drawn["points"]
+    assert (bool(drawn["faint"]), bool(moved["faint"])) == (False, True)
+    assert page.url == link
+
+    let_go(page)
+    assert page.url != link
+    assert headline(page) == held
+    assert not chart(page)["faint"]
+
+
+def test_a_drag_that_is_called_off_leaves_the_page_and_a_typed_value_as_they_were(visit, server):
+    page = visit(server)
+    type_in(page, "Parameters", "6.74B")
+    before, drawn = headline(page), chart(page)
+    hold(page, "Parameters", right=40)
+    follows(page)
+    page.keyboard.press("Escape")
+    let_go(page)
+    hold(page, "Parameters")
+    let_go(page)
+    assert (headline(page), chart(page), sheet_of(page).run.params) == (before, drawn, 6.74e9)
+
+
+def test_without_frames_the_old_figures_fade_until_release(visit, server):
+    page = visit(f"{server}/sweep")
+    page.route(FRAMES, lambda route: route.abort())
+    hold(page, "seed", right=400)
+    expect(box(page, "seed: values")).to_have_value("100")
+    expect(page.locator("[data-slot=figures]")).to_have_css("opacity", "0.4")
+    expect(figure(page, "Cost")).to_have_text("$720")
+    let_go(page)
+    # 5 × 4 × 100 runs at $12; $5,000 lasts 6.25 of the 30 days.
+    expect(figure(page, "Cost")).to_have_text("$24k")
+    assert "Money runs out on day 7" in chart(page)["labels"]
+
+
+def test_frames_from_before_another_edit_are_never_shown(visit, server):
+    page = visit(f"{server}/sweep")
+    late = []
+    page.route(FRAMES, lambda route: late.append(route))
+    page.get_by_role("slider", name="seed").hover()
+    page.wait_for_timeout(100)
+    old, late[:] = list(late), []
+    assert old
+    type_in(page, "GPU-hours per run", "8")
+    hold(page, "seed", right=10)
+    for route in old:
+        route.continue_()
+    page.wait_for_timeout(400)
+    expect(figure(page, "Cost")).to_have_text("$1,440")
+    for route in late:
+        route.continue_()
+    expect(figure(page, "Cost")).to_have_text("$1,920")
+    page.unroute_all(behavior="ignoreErrors")
+
+
+def test_keys_step_from_a_typed_value_and_quick_presses_are_one_edit(visit, server):
+    page = visit(server)
+    type_in(page, "Parameters", "6.74B")
+    thumb = page.get_by_role("slider", name="Parameters")
+    thumb.focus()
+    page.keyboard.down("ArrowRight")
+    expect(thumb).to_have_attribute("aria-valuetext", "7B")
+    page.keyboard.down("ArrowRight")
+    expect(answer(page)).to_contain_text("8B parameters")
+    page.keyboard.up("ArrowRight")
+    settle(page)
+    assert sheet_of(page).run.params == 8e9
+    expect(thumb).to_be_focused()
+    page.go_back()
+    expect(box(page, "Parameters")).to_have_value("6.74B")
+
+
+def test_on_a_phone_the_sliders_are_under_the_answer_and_follow_a_finger(visit, server):
+    page = visit(server, **PHONE)
+    thumb = page.get_by_role("slider", name="Tokens")
+    x, y = centre(thumb)
+    assert centre(answer(page))[1] < y < 844
+    lift = touch(page, (x, y), (x - 15, y), (x - 30, y + 4))
+    expect(figure(page, "Likely cost")).not_to_have_text("$288k")
+    held = headline(page)
+    lift()
+    settle(page)
+    assert sheet_of(page).run.tokens < 2e12
+    assert headline(page) == held
 
 
 @pytest.mark.parametrize("axes", ["Linear", "Log"])
-def test_the_plot_follows_the_mouse_and_python_hears_on_release(visit, server, axes):
-    page = visit(f"{server}/scale-up?s={links.to_token(OPENING.edit(scale_up=ScaleUp(axes=axes)))}")
-    handle, x, y = handle_of(page)
-    page.mouse.move(x, y)
-    page.mouse.down()
-    seen = [k_of(handle)]
-    for rise in (20, 50, 140):
-        page.mouse.move(x, y - rise, steps=3)
-        seen.append(k_of(handle))
-        ahead = forecast(ScaleUp(k=seen[-1]), 5000)
-        expect(read_out(page, "cost")).to_have_text(f"k = {seen[-1]:.2f}: {display.usd(ahead.cost_usd)}")
-        expect(read_out(page, "gap-size")).to_contain_text(display.usd(ahead.gap_usd))
-    assert seen == sorted(set(seen)) == [round(k, 2) for k in seen]
-    expect(figure(page, "Scaled cost")).to_have_text("$11.4k")
-
-    page.mouse.up()
-    expect(figure(page, "Scaled cost")).to_have_text(display.usd(ahead.cost_usd))
-    expect(page.get_by_role("textbox", name="Exponent k")).to_have_value(f"{seen[-1]:g}")
-    settle(page)
-    assert links.from_link(page.url).scale_up.k == seen[-1]
+def test_the_handle_stands_on_the_curves_end_and_raises_k_in_hundredths(visit, server, axes):
+    page = visit(f"{server}/{links.to_address('scale-up', OPENING.edit(scale_up={'axes': axes}))}")
+    chart(page)
+    handle = hold(page, "Drag the exponent", up=40)
+    follows(page)
+    k = float(handle.get_attribute("aria-valuenow"))
+    assert k == round(k, 2) > 1.2
+    marker = page.locator('.point[style*="rgb(217, 115, 26)"]')
+    assert centre(marker) == pytest.approx(centre(handle), abs=2)
+    expect(figure(page, "Budget used")).to_have_text(f"{720 * 10**k / 5000:.3g} months")
+    let_go(page)
+    assert sheet_of(page).scale_up.k == k
+    expect(box(page, "Exponent k")).to_have_value(f"{k:g}")
 
 
-def test_keys_move_the_handle_and_the_handle_follows_python(visit, server):
-    page = visit(f"{server}/scale-up")
-    handle, _, _ = handle_of(page)
+def test_keys_and_touch_move_the_handle_and_it_follows_its_box(visit, server):
+    page = visit(f"{server}/scale-up", has_touch=True)
+    handle = page.get_by_role("slider", name="Drag the exponent")
     for key in ("PageUp", "PageUp", "PageUp", "ArrowUp", "ArrowDown"):
         handle.press(key)
     expect(figure(page, "Scaled cost")).to_have_text("$22.8k")
@@ -57,26 +174,7 @@ def test_keys_move_the_handle_and_the_handle_follows_python(visit, server):
     expect(figure(page, "Scaled cost")).to_have_text("$720k")
     type_in(page, "Exponent k", "1")
     expect(handle).to_have_attribute("aria-valuenow", "1")
-
-
-def test_touch_drags_the_handle(visit, server):
-    page = visit(f"{server}/scale-up", has_touch=True)
-    handle, x, y = handle_of(page)
-    touch = page.context.new_cdp_session(page)
-    for kind, drop in (("touchStart", 0), ("touchMove", 20), ("touchMove", 60), ("touchEnd", None)):
-        points = [] if drop is None else [{"x": x, "y": y + drop}]
-        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
-    expect(figure(page, "Scaled cost")).not_to_have_text("$11.4k")
-    assert k_of(handle) < 1.1
-
-
-@pytest.mark.parametrize(
-    ("pilot", "scale", "k"), [(0.01, 1.5, 0.2), (3.333, 7, 1.1), (999.9, 10, 1), (1e9, 1e4, 3)]
-)
-def test_read_outs_agree_with_python_at_every_size(visit, server, pilot, scale, k):
-    plan = ScaleUp(pilot_usd=pilot, scale=scale, k=k)
-    page = visit(f"{server}/scale-up?s={links.to_token(OPENING.edit(scale_up=plan))}")
-    ahead = forecast(plan, 5000)
-    expect(read_out(page, "cost")).to_have_text(f"k = {k:.2f}: {display.usd(ahead.cost_usd)}")
-    expect(read_out(page, "guess")).to_have_text(f"Straight line: {display.usd(ahead.straight_usd)}")
-    expect(read_out(page, "months")).to_have_text(f"Budget used: {ahead.budget_used}")
+    x, y = centre(handle)
+    touch(page, (x, y), (x, y + 20), (x, y + 60))()
+    settle(page)
+    assert sheet_of(page).scale_up.k < 0.9

@@ -91,7 +91,7 @@ def test_the_installed_wheel_prices_a_config_from_any_folder(visit, tmp_path):
         click_text(page, "More about the run")
         (tmp_path / "config.json").write_text(json.dumps(LLAMA_2_7B))
         upload(page, "config", tmp_path / "config.json")
-        type_in(page, "Utilisation (MFU)", "40%")
+        type_in(page, "MFU (utilisation)", "40%")
         type_in(page, "Price per GPU-hour", "2")
         # 6 × 6,738,415,616 × 2e12 FLOPs / (40% of 989 TFLOP/s) = 56,778 hours, at $2.
         expect(page.get_by_text("Textbook: $114k")).to_be_visible()
@@ -117,11 +117,18 @@ def test_pricing_llama_2_and_the_whiteboard_run(visit, server):
 def test_trimming_a_sweep_in_the_grid(visit, server):
     page = visit(f"{server}/sweep")
     expect(figure(page, "Cost")).to_have_text("$720")
+    click_text(page, "Name, add, trim or lock the axes")
     edit_cell(page, 0, 0.7, "3")
     expect(figure(page, "Cost")).to_have_text("$432")
     edit_cell(page, 2, 0.7, "2")
     expect(figure(page, "Cost")).to_have_text("$288")
     expect(page.get_by_text("That saves $432")).to_be_visible()
+    edit_cell(page, 1, 0.5, "4,500")
+    expect(figure(page, "Runs")).to_have_text("27,000")
+    edit_cell(page, 1, 0.5, "many")
+    expect(page.get_by_text("Values: 'many' is not understood")).to_be_visible()
+    edit_cell(page, 1, 0.5, "25k")
+    expect(figure(page, "Runs")).to_have_text("150,000")
 
 
 def test_from_a_config_to_a_range_to_a_plan_for_14_days(visit, server):

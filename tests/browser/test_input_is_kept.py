@@ -1,0 +1,148 @@
+"""As people act: without Enter, in a hurry, on a slow line, and with a Back or a restart in the middle."""
+
+import re
+from datetime import date
+
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks import browser as harness
+from benchmarks.browser import settle
+from flopsheet.budget.calendar import Month
+from flopsheet.budget.ledger import Ledger
+from flopsheet.workspace import examples, links
+from flopsheet.workspace.examples import OPENING
+from tests.browser.actions import (
+    answer,
+    box,
+    choose,
+    click_text,
+    go,
+    hold,
+    let_go,
+    press,
+    sheet_of,
+    type_in,
+)
+
+LLAMA = OPENING.edit(**examples.ESTIMATE["Llama 2 7B"])
+
+
+def test_a_click_anywhere_keeps_what_was_typed_without_enter(visit, server):
+    page = visit(server)
+    clicks = {
+        "8": lambda: click_text(page, "More about the run"),
+        "16": lambda: press(page, "Memory", "tab"),
+        "24": lambda: press(page, "Pin"),
+        "32": lambda: go(page, "Scale up"),
+    }
+    for count, click in clicks.items():
+        box(page, "GPU count").fill(count)
+        click()
+        assert sheet_of(page).run.gpus == int(count)
+    assert sheet_of(page).pinned.gpus == 24
+    box(page, "Pilot cost").fill("$90")
+    go(page, "Estimate")
+    page.reload()
+    expect(box(page, "GPU count")).to_have_value("32")
+    assert sheet_of(page).scale_up.pilot_usd == 90
+
+
+def test_quick_edits_all_hold_and_leave_the_chosen_model_behind(visit, server):
+    page = visit(f"{server}/{links.to_address('', LLAMA)}")
+    for label, text in (
+        ("Parameters", "3B"),
+        ("Tokens", "1T"),
+        ("GPU count", "64"),
+        ("Price per GPU-hour", "2"),
+    ):
+        box(page, label).fill(text)
+        box(page, label).press("Enter")
+    press(page, "Pin")
+    run = sheet_of(page).pinned
+    assert (run.model, run.params, run.tokens, run.gpus, run.price) == (None, 3e9, 1e12, 64, 2)
+    expect(page.get_by_role("combobox", name="Model")).to_have_value("Any model, by size")
+
+
+def test_widgets_that_load_late_report_no_default(visit, server):
+    page, late = visit(f"{server}/practice"), []
+    sheet = LLAMA.edit(cost_axes="Linear")
+    page.route(re.compile(r"/(Selectbox|ButtonGroup|Checkbox)\."), lambda route: late.append(route))
+    page.goto(f"{server}/{links.to_address('', sheet)}")
+    for tab in ("Textbook to bill", "Cost by size"):
+        page.get_by_role("tab", name=tab).click()
+        page.wait_for_timeout(700)
+    assert late
+    for route in late:
+        route.continue_()
+    expect(page.get_by_role("combobox", name="GPU type")).to_have_value("A100 SXM 80GB")
+    press(page, "Memory", "tab")
+    assert links.to_token(sheet_of(page)) == links.to_token(sheet)
+
+
+def test_back_and_forward_undo_and_redo_edits_tabs_and_pages(visit, server):
+    page = visit(server)
+    type_in(page, "GPU count", "8")
+    choose(page, "GPU type", "A100 SXM 80GB")
+    hold(page, "GPU count", right=-300)
+    let_go(page)
+    press(page, "Memory", "tab")
+    go(page, "Sweep")
+
+    page.go_back()
+    expect(page.get_by_role("tab", name="Memory")).to_have_attribute("aria-selected", "true")
+    page.go_back()
+    expect(page.get_by_role("tab", name="Cost by size")).to_have_attribute("aria-selected", "true")
+    for move, hardware in (
+        ("back", "8 × A100"),
+        ("back", "8 × H100"),
+        ("forward", "8 × A100"),
+        ("forward", "1 × A100"),
+    ):
+        getattr(page, f"go_{move}")()
+        expect(answer(page)).to_contain_text(f"on {hardware}")
+        expect(box(page, "GPU count")).to_have_value(hardware[0])
+    page.go_back()
+    page.go_back()
+    settle(page)
+    type_in(page, "Tokens", "1T")
+    expect(answer(page)).to_contain_text(re.compile("on 1T tokens .* on 8 × H100"))
+
+
+def test_an_example_is_undone_by_its_button_and_by_back(visit, server):
+    page = visit(server)
+    type_in(page, "Parameters", "3B")
+    for undo in (lambda: press(page, "Undo"), page.go_back):
+        click_text(page, "70B with LoRA")
+        expect(answer(page)).to_contain_text("70B")
+        undo()
+        expect(box(page, "Parameters")).to_have_value("3B")
+
+
+def test_the_first_edit_or_click_after_a_restart_holds(visit, tmp_path):
+    command = [*harness.FLOPSHEET, "--db", tmp_path / "team.db"]
+    with harness.serve(command) as server:
+        page = visit(server.address)
+        type_in(page, "Tokens", "5T")
+        click_text(page, "Llama 2 7B")
+    # The line is down, and Streamlit has disabled its own widgets.
+    box(page, "GPU count").fill("8")
+    box(page, "GPU count").press("Enter")
+    with harness.serve(command, port=server.port):
+        expect(answer(page)).to_contain_text(re.compile("Llama 2 7B on 2T tokens .* on 8 × A100"))
+    with harness.serve(command, port=server.port):
+        expect(page.get_by_role("button", name="Add to plan")).to_be_enabled()
+        settle(page)
+        press(page, "Add to plan")
+        (plan,) = Ledger(tmp_path / "team.db").plans(Month.of(date.today()))
+        assert plan.entry.name == "Llama 2 7B on 2T tokens"
+
+
+@pytest.mark.parametrize("path", ["", "scale-up", "gpus", "sweep"])
+def test_at_1280_by_720_the_examples_the_figures_and_most_of_the_chart_show(visit, server, path):
+    page = visit(f"{server}/{path}", viewport={"width": 1280, "height": 720})
+    expect(page.get_by_text("Examples", exact=True)).to_be_in_viewport(ratio=1)
+    expect(page.locator("[data-figure]").last).to_be_in_viewport(ratio=1)
+    expect(page.locator(".js-plotly-plot")).to_be_in_viewport(ratio=0.8)
+    menu = page.locator("[data-testid=stTopNavLink], [data-testid=stTopNavSection]").locator("visible=true")
+    assert menu.count() == 6
