@@ -103,5 +103,5 @@ def visit(
 def settle(page: Page) -> None:
     page.wait_for_timeout(300)
     page.wait_for_selector('[data-test-script-state="notRunning"]', state="attached")
-    page.wait_for_function("!document.querySelector('[data-testid=stSkeleton]')")
+    page.wait_for_function("!document.querySelector('[data-testid^=stSkeleton]')")
     page.wait_for_timeout(150)

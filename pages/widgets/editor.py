@@ -1,6 +1,7 @@
 """An editable table, bound to rows that are kept elsewhere."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +22,7 @@ class _Edition:
     number: int
     first_rows: Rows
     last_rows: Rows
+    edits: object = None  # as last reported
 
 
 @dataclass(frozen=True)
@@ -73,8 +75,10 @@ def table_editor(
         return {name: columns[name].read(cell) for name, cell in cells.items() if name in columns}
 
     def commit() -> None:
-        if (edits := st.session_state.get(widget)) is None:
+        edits = st.session_state.get(widget)
+        if edits is None or edits == edition.edits:
             return
+        edition.edits = deepcopy(edits)
         changed = [
             {**row, **typed(edits["edited_rows"].get(place, {}))}
             for place, row in enumerate(edition.first_rows)

@@ -39,8 +39,11 @@ def binding(key: str, value: Any, apply: Callable[[Any], object]) -> dict[str, A
     widget = f"{key}@{edition.id}"
 
     def take() -> None:
-        edition.value = st.session_state.get(widget, value)
-        apply(edition.value)
+        reported = st.session_state.get(widget, edition.value)
+        # Streamlit also calls back when it has forgotten a widget that the browser still sends.
+        if reported != edition.value:
+            edition.value = reported
+            apply(reported)
 
     return {"key": widget, "on_change": actions.later(key, take)}
 

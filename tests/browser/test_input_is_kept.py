@@ -41,10 +41,18 @@ def test_a_click_anywhere_keeps_what_was_typed_without_enter(visit, server):
         click()
         assert sheet_of(page).run.gpus == int(count)
     assert sheet_of(page).pinned.gpus == 24
+    page.reload()
+    settle(page)
+    go(page, "Estimate")
+    expect(box(page, "GPU count")).to_have_value("32")
+
+
+def test_leaving_a_page_does_not_load_its_lit_example_over_what_was_typed(visit, server):
+    page = visit(f"{server}/scale-up")
     box(page, "Pilot cost").fill("$90")
     go(page, "Estimate")
-    page.reload()
-    expect(box(page, "GPU count")).to_have_value("32")
+    expect(answer(page)).to_contain_text("7B parameters")
+    settle(page)
     assert sheet_of(page).scale_up.pilot_usd == 90
 
 
