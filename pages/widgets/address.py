@@ -4,11 +4,10 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from flopsheet.workspace import links
-from flopsheet.workspace.sheet import Sheet
 from pages.widgets import actions, state
 
 LINK = "link"
-_SHEETS_KEPT = 64
+_STEPS_KEPT = 64
 
 
 def went_back() -> bool:
@@ -16,18 +15,18 @@ def went_back() -> bool:
     return bool(getattr(get_script_run_ctx(), "is_history_navigation", False))
 
 
-def _written() -> dict[str, Sheet]:
-    """Recent sheets by token, oldest first. They also hold what was too large for a link."""
-    sheets: dict[str, Sheet] = st.session_state.setdefault("written", {})
-    return sheets
+def _written() -> dict[str, state.Work]:
+    """Recent work by token, oldest first. It also holds what was too large for a link."""
+    written: dict[str, state.Work] = st.session_state.setdefault("written", {})
+    return written
 
 
 def _keep(token: str) -> None:
-    sheets = _written()
-    sheets.pop(token, None)
-    sheets[token] = state.sheet()
-    if len(sheets) > _SHEETS_KEPT:
-        del sheets[next(iter(sheets))]
+    written = _written()
+    written.pop(token, None)
+    written[token] = state.work()
+    if len(written) > _STEPS_KEPT:
+        del written[next(iter(written))]
 
 
 def open_link() -> None:
@@ -35,7 +34,10 @@ def open_link() -> None:
     # A quick second edit arrives with the address from before the first, and must not bring that back.
     if token and (went_back() or token not in _written()):
         state.clear_problem()
-        state.attempt(LINK, lambda: state.use(_written().get(token) or links.from_token(token)))
+        if earlier := _written().get(token):
+            state.restore(earlier)
+        else:
+            state.attempt(LINK, lambda: state.use(links.from_token(token)))
         _keep(token)
 
 

@@ -1,6 +1,6 @@
 """The visitor's Sheet: the one source of truth for every widget."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
 
@@ -24,9 +24,16 @@ class Problem(NamedTuple):
     typed: str | None  # what a box refused, which stays in it to be mended
 
 
+class Work(NamedTuple):
+    """All that Undo and Back bring back."""
+
+    sheet: Sheet
+    files: Mapping[str, Any]  # what was read from files that no link could hold, by name
+
+
 class Replacement(NamedTuple):
     message: str
-    before: Sheet
+    before: Work
     after: Sheet
 
 
@@ -37,6 +44,19 @@ def sheet() -> Sheet:
 
 def use(new: Sheet) -> None:
     st.session_state["sheet"] = new
+
+
+def work() -> Work:
+    return Work(sheet(), st.session_state.get("files", {}))
+
+
+def restore(earlier: Work) -> None:
+    st.session_state.update(sheet=earlier.sheet, files=earlier.files)
+    accept_replacement()
+
+
+def keep_file(name: str, read: object) -> None:
+    st.session_state["files"] = {**work().files, name: read}
 
 
 def part(*path: str | int, of: Any = None) -> Any:
@@ -94,9 +114,9 @@ def show_news() -> None:
 @contextmanager
 def undoable(message: str) -> Iterator[None]:
     """Whatever is replaced inside can be undone. What is told or offered inside outranks the message."""
-    before = sheet()
+    before, offered = work(), replacement()
     yield
-    if sheet() != before and not replacement():
+    if work() != before and replacement() in (None, offered):
         st.session_state["replacement"] = Replacement(st.session_state.pop("news", message), before, sheet())
         clear_problem()
 

@@ -150,3 +150,11 @@ def test_budgets_month_and_project_are_in_the_link(tmp_path):
         ledger.add(Entry(project=project, cost_usd=cost, day=day))
     visitor = Visitor("budget").set("budget.month", "2025-03").set("budget.project", "llm")
     assert Visitor("budget", visitor.sheet).figures["Spent"] == "$1,455"
+
+
+def test_undo_takes_back_an_uploaded_workload_and_its_dropping():
+    jobs = "job_id,team,submit_s,duration_s,gpus\n1,a,0,3600,4\n2,a,0,3600,4\n"
+    visitor = Visitor("queue").unfold("The workload, the pool and quotas")
+    assert "Replaying" not in visitor.upload("jobs_file", "jobs.csv", jobs).click("undo.replacement").text
+    visitor.upload("jobs_file", "jobs.csv", jobs).click("queue.drop")
+    assert "Replaying 2 jobs" in visitor.click("undo.replacement").text

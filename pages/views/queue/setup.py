@@ -15,7 +15,7 @@ _UPLOADED = "queue.uploaded"
 
 
 def _uploaded() -> Workload | None:
-    workload: Workload | None = st.session_state.get(_UPLOADED)
+    workload: Workload | None = state.work().files.get(_UPLOADED)
     return workload
 
 
@@ -55,11 +55,11 @@ def _cluster(current: list[QueuedJob]) -> None:
             gpus=min(max(job.gpus for job in read.jobs), int(Queue.quantity("gpus").high)),
             own_submit=0,
         )
-        st.session_state[_UPLOADED] = read
+        state.keep_file(_UPLOADED, read)
         state.tell("The pool is set to the largest job. Type its real size.")
 
     def drop() -> None:
-        del st.session_state[_UPLOADED]
+        state.keep_file(_UPLOADED, None)
         state.change(queue=Queue(first=queue.first, second=queue.second))
 
     if workload:
@@ -67,7 +67,13 @@ def _cluster(current: list[QueuedJob]) -> None:
             f"Replaying {display.plural(len(workload.jobs), 'job')} from {workload.name}, which links do "
             f"not hold. {' '.join(workload.notes)}"
         )
-        button("Back to the invented workloads", "queue.drop", drop, icon=":material/undo:")
+        button(
+            "Back to the invented workloads",
+            "queue.drop",
+            drop,
+            f"Dropped {workload.name}.",
+            icon=":material/undo:",
+        )
     else:
         QUEUE.choice("workload", wrap=True)
     QUEUE.texts("gpus", "checkpoint_every", *(() if workload else ("seed",)))
