@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import nullcontext
+from functools import lru_cache
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import to_json
@@ -58,7 +59,9 @@ class FrameServer:
         try:
             # Frames for later line up twice, so at most one such request is ever before a waiting hand.
             async with self.turn_ahead if asked.ahead else nullcontext(), self.turn:
-                return await run_in_threadpool(_answer, asked)
+                return await run_in_threadpool(
+                    _answer, asked.view, asked.sheet, asked.phone, asked.slider, asked.first, asked.count
+                )
         finally:
             self.waiting -= 1
 
@@ -78,9 +81,10 @@ async def _body(request: Request) -> bytes:
     return body
 
 
-def _answer(asked: _Asked) -> bytes:
-    start = frames.start(asked.view, asked.sheet, asked.phone)
-    return to_json({"frames": start.frames(asked.slider, asked.first, asked.count)}, inf_nan_mode="null")
+@lru_cache(maxsize=128)  # A class that opens one link asks for the same frames.
+def _answer(view: str, sheet: str, phone: bool, slider: str, first: int, count: int) -> bytes:
+    made = frames.start(view, sheet, phone).frames(slider, first, count)
+    return to_json({"frames": made}, inf_nan_mode="null")
 
 
 def _refusal(status: int, message: str) -> Response:
