@@ -1,84 +1,178 @@
-"""Many visitors on one local server. They speak Streamlit's protocol directly, so that no browser takes the CPU."""
+"""Many visitors on one local server. They speak its protocols directly, so that no browser takes the CPU."""
 
-import asyncio
+import http.client
+import itertools
+import json
+import random
+import re
 import statistics
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, TypeVar
 
 import psutil
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
-from websockets.asyncio.client import connect
+from websockets.sync.client import ClientConnection, connect
 from websockets.typing import Subprotocol
 
 from benchmarks import browser
 from benchmarks.ratios import Ratio, against
-from flopsheet.workspace import links
+from flopsheet.workspace import links, sliders
 from flopsheet.workspace.examples import OPENING
+from pages.scenes.route import MOST_FRAMES
 
-_VISITORS = 10
+T = TypeVar("T")
+
+_VISITORS, _DRAGS = 10, 30
+# Of uneven length, so that visitors collide.
+_DRAG_SECONDS = (2, 6)
 _RERUNS, _WARM_UP = 5000, 1000
+_GPU_COUNTS = itertools.count(16, 8)
+_SLIDER = "run.params"
+_BLOCKS = range(0, len(sliders.slider(OPENING, _SLIDER).steps), MOST_FRAMES)
+_DRAGGED_OVER = _BLOCKS[3:6]
 
 
-async def _visit(port: int, number: int, moves: int, period: float) -> tuple[list[float], int]:
-    """Moves the MFU slider on Estimate. Returns each rerun's seconds, and how many showed another's run."""
-    gpus = 8 * (number + 2)
-    query = f"{links.PARAMETER}={links.to_token(OPENING.edit(run=OPENING.run.edit(gpus=gpus)))}"
-    times, strangers, slider = [], 0, ""
-    async with connect(
-        f"ws://127.0.0.1:{port}/_stcore/stream",
-        subprotocols=[Subprotocol("streamlit")],
-        max_size=None,
-        proxy=None,
-    ) as socket:
-        await asyncio.sleep(period * number / _VISITORS)
-        for move in range(moves + 1):
-            mfu, request = 20 + (move + number) % 40, BackMsg()
-            request.rerun_script.query_string = query
-            if slider:
-                request.rerun_script.widget_states.widgets.add(id=slider).double_array_value.data.append(mfu)
-            start, text = time.perf_counter(), ""
-            await socket.send(request.SerializeToString())
-            while (message := ForwardMsg.FromString(await socket.recv(decode=False))).WhichOneof(
-                "type"
-            ) != "script_finished":
-                element = message.delta.new_element
-                text += element.markdown.body + element.metric.delta
-                slider = element.slider.id if element.slider.label.startswith("MFU") else slider
-            took = time.perf_counter() - start
-            if move:
-                times.append(took)
-                strangers += f" on {gpus} × H100" not in text or f"MFU of {mfu}%" not in text
-            await asyncio.sleep(max(period - took, 0))
-    return times, strangers
+class Visitor:
+    """On Estimate, with a GPU count that no other visitor has."""
+
+    def __init__(self, port: int, socket: ClientConnection, gpus: int) -> None:
+        self.port, self.socket, self.gpus = port, socket, gpus
+        self.edits = self.strangers = 0
+        self.random = random.Random(gpus)
+        self.channel = self.visit = self.html = ""
+        self._rerun(None)
+
+    def edit(self) -> None:
+        """Each edit makes a sheet that the server has not seen, so no work is shared."""
+        self.edits += 1
+        size = f"{1 + self.edits / 1000:g}B"
+        edit = {"number": self.edits, "key": _SLIDER, "text": size}
+        self._rerun({"visit": self.visit, "edits": [edit]})
+        self.strangers += f" on {self.gpus} × H100" not in self.html or self.boxes[_SLIDER] != size
+
+    def _rerun(self, sent: dict[str, Any] | None) -> None:
+        request = BackMsg()
+        request.rerun_script.query_string = links.to_address(
+            "", OPENING.edit(run=OPENING.run.edit(gpus=self.gpus))
+        )[1:]
+        if sent:
+            request.rerun_script.widget_states.widgets.add(
+                id=self.channel, json_value=json.dumps({"sent": sent})
+            )
+        self.socket.send(request.SerializeToString())
+        self.html, self.boxes = "", {}
+        while not (message := ForwardMsg.FromString(self.socket.recv(60, decode=False))).HasField(
+            "script_finished"
+        ):
+            element = message.delta.new_element
+            self.html += element.html.body
+            data = json.loads(element.bidi_component.json or "{}")
+            self.boxes[data.get("key")] = data.get("text")
+            if list(data) == ["visit"]:
+                self.channel, self.visit = element.bidi_component.id, data["visit"]
+
+    def fetch(self, first: int, ahead: bool = False) -> None:
+        scene = dict(re.findall(r'data-(view|sheet)="([^"]+)"', self.html))
+        asked = {**scene, "slider": _SLIDER, "first": first, "count": MOST_FRAMES, "ahead": ahead}
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
+        connection.request("POST", "/api/frames", json.dumps(asked), {"Content-Type": "application/json"})
+        response = connection.getresponse()
+        if response.status != 200 or not response.read():
+            raise RuntimeError(f"Frames were refused with status {response.status}.")
+        connection.close()
+
+    def drag(self) -> float:
+        """Fetches as js/frames.js does, with no hover first. Returns the seconds for which the hand had no frame."""
+        asked: dict[int, Future[None]] = {}
+        released, waited = threading.Event(), 0.0
+        lasts = self.random.uniform(*_DRAG_SECONDS)
+        with ThreadPoolExecutor(3) as pool:
+
+            def ask(block: int, ahead: bool = False) -> None:
+                if block not in asked:
+                    asked[block] = pool.submit(self.fetch, block, ahead)
+                asked[block].result()
+
+            def ask_ahead() -> None:
+                while (left := set(_BLOCKS) - asked.keys() - {thumb}) and not released.is_set():
+                    ask(min(left, key=lambda block: abs(block - thumb)), ahead=True)
+
+            for thumb in _DRAGGED_OVER:
+                start = time.perf_counter()
+                ask(thumb)
+                waited += time.perf_counter() - start
+                if thumb == _DRAGGED_OVER[0]:
+                    pool.submit(ask_ahead)
+                time.sleep(lasts / len(_DRAGGED_OVER))
+            released.set()
+        self.edit()
+        return waited
 
 
-def _together(port: int, visitors: int, moves: int, period: float) -> tuple[list[float], int]:
-    async def everyone() -> list[tuple[list[float], int]]:
-        return await asyncio.gather(*(_visit(port, number, moves, period) for number in range(visitors)))
+@contextmanager
+def _visitor(port: int) -> Iterator[Visitor]:
+    address = f"ws://127.0.0.1:{port}/_stcore/stream"
+    with connect(address, subprotocols=[Subprotocol("streamlit")], max_size=None, proxy=None) as socket:
+        yield Visitor(port, socket, next(_GPU_COUNTS))
 
-    results = asyncio.run(asyncio.wait_for(everyone(), 1800))
-    return [took for times, _ in results for took in times], sum(strangers for _, strangers in results)
+
+def _together(
+    port: int, count: int, act: Callable[[Visitor], T], times: int, apart: float = 0
+) -> tuple[list[T], int]:
+    """What each act gave, and how many reruns showed another's run. They start `apart` seconds after each other."""
+
+    def one(number: int) -> tuple[list[T], int]:
+        with _visitor(port) as visitor:
+            time.sleep(number * apart)
+            return [act(visitor) for _ in range(times)], visitor.strangers
+
+    with ThreadPoolExecutor(count) as pool:
+        results = list(pool.map(one, range(count)))
+    return [each for own, _ in results for each in own], sum(strangers for _, strangers in results)
+
+
+def _grab_with(everyone: threading.Barrier, visitor: Visitor) -> float:
+    visitor.edit()
+    everyone.wait(60)
+    start = time.perf_counter()
+    visitor.fetch(_DRAGGED_OVER[0])
+    waited = time.perf_counter() - start
+    everyone.wait(60)
+    return waited
+
+
+def _p95(seconds: list[float]) -> float:
+    return statistics.quantiles(seconds, n=20)[-1]
 
 
 def crowd() -> Iterator[Ratio]:
     with browser.serve([*browser.FLOPSHEET, "--demo"]) as server:
-        alone, _ = _together(server.port, 1, 20, 0.3)
-        times, strangers = _together(server.port, _VISITORS, 30, 1.0)
-    yield against(
-        "Ten visitors' p95, against one visitor's median",
-        statistics.quantiles(times, n=20)[-1],
-        statistics.median(alone),
-        5,
-    )
-    yield Ratio("Reruns that showed another visitor's state", strangers, 0, f"of {len(times)}", unit="")
+        _together(server.port, 1, Visitor.drag, 2)
+        alone, _ = _together(server.port, 1, Visitor.drag, _DRAGS)
+        waits, strangers = _together(server.port, _VISITORS, Visitor.drag, _DRAGS, 0.3)
+        at_once, _ = _together(
+            server.port, _VISITORS, partial(_grab_with, threading.Barrier(_VISITORS)), _DRAGS
+        )
+    yield against("Ten visitors dragging: p95 of the wait for frames", _p95(waits), _p95(alone), 5)
+    yield against("The same, if all take hold in the same instant", _p95(at_once), _p95(alone), 5)
+    yield Ratio("Reruns that showed another visitor's state", strangers, 0, f"of {len(waits)}", unit="")
 
 
 def memory() -> Iterator[Ratio]:
+    def grab_and_release(visitor: Visitor) -> None:
+        visitor.fetch(_DRAGGED_OVER[0])
+        visitor.edit()
+
     with browser.serve([*browser.FLOPSHEET, "--demo"]) as server:
         sizes = []
         for reruns in (_WARM_UP, _RERUNS):
-            _together(server.port, 4, reruns // 4, 0)
+            _together(server.port, 4, grab_and_release, reruns // 4)
             sizes.append(psutil.Process(server.pid).memory_info().rss / 1e6)
     warm, after = sizes
     yield Ratio(
