@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+BIOME := npx --yes @biomejs/biome@2.3.8
 
 .PHONY: run test lint bench calibrate
 
@@ -15,6 +16,7 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports
+	$(BIOME) check --error-on-warnings --config-path=.ci pages benchmarks
 
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -1,7 +1,9 @@
 // Milliseconds from the next key press to the first frame in which a figure has changed.
 () => {
   const figures = () =>
-    [...document.querySelectorAll("[data-figure], [data-testid=stMetric]")].map((each) => each.textContent).join();
+    [...document.querySelectorAll("[data-figure], [data-testid=stMetric]")]
+      .map((each) => each.textContent)
+      .join();
   const before = figures();
   window.timing = new Promise((resolve) => {
     const watch = (event) => {

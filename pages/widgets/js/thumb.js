@@ -79,7 +79,8 @@ export class Thumb extends HTMLElement {
     // A typed value may lie between two steps, or past the last.
     const { steps, value } = this.data;
     const now = steps[this.ahead]?.[0] ?? value;
-    const next = by > 0 ? steps.findIndex(([step]) => step > now) : steps.findLastIndex(([step]) => step < now);
+    const next =
+      by > 0 ? steps.findIndex(([step]) => step > now) : steps.findLastIndex(([step]) => step < now);
     if (next >= 0) this.move(next + by - Math.sign(by));
   }
 
