@@ -32,9 +32,8 @@ def burn_up(standing: Standing) -> Chart:
         canvas.line(days[gone:], path[gone:], BLUE, "Forecast", "dot")
         canvas.label(1, path[-1], f"Forecast<br>{display.usd(path[-1])}", "right", 2, xref="paper")
     if gone:
-        canvas.mark(
-            gone, path[gone], f"Spent {display.usd(path[gone])}", "above left" if gone > 8 else "above right"
-        )
+        spent = f"Spent {display.usd_exact(path[gone])}"
+        canvas.mark(gone, path[gone], spent, "above left" if gone > 8 else "above right")
     if ceiling:
         canvas.horizontal(ceiling, f"{literal(standing.name, 24)}: ceiling {display.usd(ceiling)}")
     if day := standing.breaks_on:

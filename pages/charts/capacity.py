@@ -26,7 +26,9 @@ def cost_by_interval(choice: CapacityChoice, viewing: Viewing = AT_REST) -> Live
     canvas.points([best.interval], [best.cost_usd], TEAL, "Best", "star", 12)
     is_best = now.interval == best.interval
     cost = display.usd(now.cost_usd) if now.finishes else "never ends"
-    canvas.mark(now.interval, now.cost_usd, f"{'Spot at its best' if is_best else 'Yours'}, {cost}", "above")
+    canvas.mark(
+        now.interval, now.cost_usd, f"{'Spot at its best' if is_best else 'Yours'}<br>{cost}", "above"
+    )
     canvas.horizontal(sure, f"On demand, {display.usd(sure)}", GREY, "below right")
     if not is_best:
         canvas.label(best.interval, best.cost_usd, "Spot at its best", "below")

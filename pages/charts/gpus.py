@@ -33,7 +33,7 @@ def time_against_cost(trade: Tradeoff, viewing: Viewing = AT_REST) -> LiveChart:
     canvas.flag(now.wall_hours, now.cost_usd, here, 0.6, "left")
     canvas.label(max(min(ideal), canvas.x.low), flat, "Ideal", "below right", 3, optional=True)
     for point in (each for each in curve[::2] if each != now):
-        side = "below" if point.efficiency > 0.8 else "right"
+        side = "below" if point.efficiency > 0.8 else "above right"
         canvas.label(point.wall_hours, point.cost_usd, f"{point.gpus:,}", side, optional=True)
     data: Columns = {
         "gpus": [point.gpus for point in curve],

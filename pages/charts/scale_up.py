@@ -11,10 +11,12 @@ from costcore.planning.scale_up import Forecast
 from flopsheet.advice.optimal import BestModel
 from pages.charts.axes import ChartAxis, round_up
 from pages.charts.base import BLUE, GREY, ORANGE, hover
-from pages.charts.live import AT_REST, MARGIN, LiveCanvas, LiveChart, Viewing
+from pages.charts.live import AT_REST, MARGIN, LiveCanvas, LiveChart, Viewing, swatch
 
 # Past the top or bottom of the plot, a drag moves the exponent one step in this many pixels.
 _PIXELS_A_STEP_OUTSIDE = 2
+# Of the plot's height. A rule nearer than this would strike a label through.
+_LABEL_SHARE = 0.09
 
 
 def power_law(ahead: Forecast, viewing: Viewing = AT_REST) -> LiveChart:
@@ -49,9 +51,10 @@ def power_law(ahead: Forecast, viewing: Viewing = AT_REST) -> LiveChart:
     canvas.horizontal(ahead.budget_usd, f"Monthly budget, {display.usd(ahead.budget_usd)}")
     # Under a rising line, the text's far end is the one that would touch it.
     level = straight[-1] if side == "below" else straight[-1 - round(5600 / canvas.width_px)]
-    canvas.label(
-        scales[-1], level, f"Straight line: {guess}", "above left" if side == "below" else "below left", 6
-    )
+    if side == "above" and 0 < y.share(level) - y.share(ahead.budget_usd) < _LABEL_SHARE:
+        level = ahead.budget_usd
+    line_name = f"{swatch(GREY, '•••')}Straight line: {guess}"
+    canvas.label(scales[-1], level, line_name, "above left" if side == "below" else "below left", 6)
     return LiveChart(
         "scale-up",
         f"Drag the handle, or focus it and use the arrow keys. {ahead.evidence}",

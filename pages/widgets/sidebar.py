@@ -71,7 +71,7 @@ def sliders_on_phone() -> None:
     parts, run = st.session_state[_IN_USE], state.sheet().run
     if parts and actions.on_phone():
         fields = [field for part, own in _SLIDERS.items() if part in parts for field in own]
-        with st.container(key="phone-sliders", gap=None):
+        with st.container(key="phone-sliders"):
             run_sliders.draw(run_sliders.of(run, resolve(run)), *fields, copy="phone.")
 
 

@@ -31,6 +31,7 @@ _ROWS_LISTED = 12
 
 
 def draw() -> None:
+    layout.examples("compare", {name: {"study": each} for name, each in FRONTIERS.items()})
     study, found = current(), None
     with layout.contained():
         found = state.remembered("comparison", study, lambda: compare(study))
@@ -41,7 +42,6 @@ def draw() -> None:
     if found:
         with chart:
             layout.chart(frontier(found))
-    layout.examples("compare", {name: {"study": each} for name, each in FRONTIERS.items()})
     if found:
         _standings(found)
     layout.fold("Edit or upload the methods", method_table.draw, icon=":material/table:")
