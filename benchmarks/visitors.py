@@ -10,7 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from typing import Any, TypeVar
 
@@ -34,7 +34,8 @@ _DRAG_SECONDS = (2, 6)
 _RERUNS, _WARM_UP = 5000, 1000
 _GPU_COUNTS = itertools.count(16, 8)
 _SLIDER = "run.params"
-_BLOCKS = range(0, len(sliders.slider(OPENING, _SLIDER).steps), MOST_FRAMES)
+_STEPS = len(sliders.slider(OPENING, _SLIDER).steps)
+_BLOCKS = range(0, _STEPS, MOST_FRAMES)
 _DRAGGED_OVER = _BLOCKS[3:6]
 
 
@@ -78,14 +79,16 @@ class Visitor:
                 self.channel, self.visit = element.bidi_component.id, data["visit"]
 
     def fetch(self, first: int, ahead: bool = False) -> None:
+        """A whole block, in as many requests as it takes."""
         scene = dict(re.findall(r'data-(view|sheet)="([^"]+)"', self.html))
-        asked = {**scene, "slider": _SLIDER, "first": first, "count": MOST_FRAMES, "ahead": ahead}
-        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
-        connection.request("POST", "/api/frames", json.dumps(asked), {"Content-Type": "application/json"})
-        response = connection.getresponse()
-        if response.status != 200 or not response.read():
-            raise RuntimeError(f"Frames were refused with status {response.status}.")
-        connection.close()
+        end = min(first + MOST_FRAMES, _STEPS)
+        with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:
+            while first < end:
+                asked = {**scene, "slider": _SLIDER, "first": first, "count": end - first, "ahead": ahead}
+                connection.request(
+                    "POST", "/api/frames", json.dumps(asked), {"Content-Type": "application/json"}
+                )
+                first += len(json.load(connection.getresponse())["frames"])
 
     def drag(self) -> float:
         """Fetches as js/frames.js does, with no hover first. Returns the seconds for which the hand had no frame."""

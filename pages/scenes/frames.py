@@ -1,6 +1,6 @@
 """A frame is a scene at one step of a slider, as the browser shows it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
@@ -34,9 +34,9 @@ class Start:
     stamp: str
     viewing: Viewing
 
-    def frames(self, key: str, first: int, count: int) -> list[Frame | None]:
+    def frames(self, key: str, first: int, count: int) -> Iterator[Frame | None]:
         slider = sliders.slider(self.sheet, key)
-        return [self._frame(slider, step) for step in slider.steps[first : first + count]]
+        return (self._frame(slider, step) for step in slider.steps[first : first + count])
 
     def _frame(self, slider: sliders.Slider, step: float) -> Frame | None:
         """None where the page would refuse the value. It says why on release."""

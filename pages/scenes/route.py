@@ -1,6 +1,7 @@
 """Serves frames. A request brings its own sheet, so the route knows no visitor and opens no ledger."""
 
 import asyncio
+import time
 from contextlib import nullcontext
 from functools import lru_cache
 
@@ -17,6 +18,8 @@ from pages.scenes import frames
 
 MOST_FRAMES = 8
 MOST_WAITING = 200
+# Of the processor's time. Past this a request gets the frames made so far, and asks again for the rest.
+MOST_SECONDS = 0.06
 _MAX_BODY_BYTES = MAX_TOKEN_CHARS + 1000
 
 
@@ -83,7 +86,11 @@ async def _body(request: Request) -> bytes:
 
 @lru_cache(maxsize=128)  # A class that opens one link asks for the same frames.
 def _answer(view: str, sheet: str, phone: bool, slider: str, first: int, count: int) -> bytes:
-    made = frames.start(view, sheet, phone).frames(slider, first, count)
+    made, until = [], time.thread_time() + MOST_SECONDS
+    for frame in frames.start(view, sheet, phone).frames(slider, first, count):
+        made.append(frame)
+        if time.thread_time() > until:
+            break
     return to_json({"frames": made}, inf_nan_mode="null")
 
 

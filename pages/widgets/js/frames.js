@@ -8,7 +8,7 @@ class Reel {
   asked = new Set();
 
   constructor({ stamp, view, sheet, phone }, key, count) {
-    Object.assign(this, { stamp, view, sheet, phone, key, blocks: Math.ceil(count / BLOCK) });
+    Object.assign(this, { stamp, view, sheet, phone, key, count, blocks: Math.ceil(count / BLOCK) });
   }
 
   /** The frame at this step, if it has arrived and Python could make one. */
@@ -33,20 +33,27 @@ class Reel {
   async ask(block, ahead) {
     if (this.asked.has(block)) return;
     this.asked.add(block);
-    const { view, sheet, phone, key } = this;
-    const first = block * BLOCK;
+    const end = Math.min((block + 1) * BLOCK, this.count);
     try {
-      const response = await fetch("api/frames", {
-        method: "POST",
-        headers: { "Content-Type": "application/json" },
-        body: JSON.stringify({ view, sheet, phone, slider: key, first, count: BLOCK, ahead }),
-      });
-      for (const [offset, frame] of (await response.json()).frames.entries()) {
-        this.frames.set(first + offset, frame);
+      // Frames that are slow to make come a few at a time.
+      for (let next = block * BLOCK; next < end && reel === this; ) {
+        for (const frame of await this.fetch(next, end - next, ahead)) this.frames.set(next++, frame);
       }
     } catch {
       // Without frames, the page is updated on release.
     }
+  }
+
+  async fetch(first, count, ahead) {
+    const { view, sheet, phone, key } = this;
+    const response = await fetch("api/frames", {
+      method: "POST",
+      headers: { "Content-Type": "application/json" },
+      body: JSON.stringify({ view, sheet, phone, slider: key, first, count, ahead }),
+    });
+    const { frames } = await response.json();
+    if (!frames?.length) throw new Error("No frames came.");
+    return frames;
   }
 }
 
