@@ -22,6 +22,7 @@ _CASES = (
     ("scale-up", "", "Drag the exponent", OPENING),
     ("scale-up", "From your run", "Tokens", OPENING),
     ("gpus", "", "GPU count", OPENING),
+    ("gpus", "The cheapest plan", "Tokens", OPENING),
     ("capacity", "", "MFU", OPENING),
     ("sweep", "", "GPU-hours per run", OPENING),
     ("sweep", "", "Price per GPU-hour", _SWEEP_OF_THE_RUN),

@@ -1,13 +1,20 @@
 """Time against dollars."""
 
+from collections.abc import Sequence
+
+from costcore import InputError
 from costcore.base import display
 from costcore.planning.plans import Plan, Plans
 from costcore.planning.tradeoff import Point, Tradeoff
 from pages.charts.axes import ChartAxis, Spec, duration_axis, round_up
-from pages.charts.base import BLUE, GREY, LEGEND_ABOVE, ORANGE, TEAL, Canvas, Chart, Columns, hover, literal
+from pages.charts.base import BLUE, GREY, ORANGE, TEAL, Columns, hover, literal
 from pages.charts.live import AT_REST, LiveCanvas, LiveChart, Viewing, swatch
 
 _TIME = "Wall time (log scale)"
+_ON_TIME_MARKS = (
+    ("on_demand", "On-demand, on time", GREY, "circle", "●"),
+    ("spot", "Spot, on time", TEAL, "triangle-up-open", "△"),
+)
 
 
 def time_against_cost(trade: Tradeoff, viewing: Viewing = AT_REST) -> LiveChart:
@@ -56,7 +63,7 @@ def _tradeoff_axes(trade: Tradeoff) -> tuple[ChartAxis, ChartAxis]:
     return x, ChartAxis("Cost (USD)", display.usd, 0, round_up(max(2.8 * flat, 1.3 * now)))
 
 
-def _places(points: list[Point]) -> tuple[list[float], list[float]]:
+def _places(points: Sequence[Point | Plan]) -> tuple[list[float], list[float]]:
     return [point.wall_hours for point in points], [point.cost_usd for point in points]
 
 
@@ -69,52 +76,39 @@ def _point_texts(trade: Tradeoff) -> list[str]:
     ]
 
 
-def frontier(found: Plans) -> Chart:
-    deadline = found.search.deadline
-    chosen = [found.lead] if found.lead else []
+def frontier(found: Plans, viewing: Viewing = AT_REST) -> LiveChart:
+    deadline, lead = found.search.deadline, found.lead
+    if lead is None:
+        raise InputError(found.sentence)
     near = [
         plan for plan in found.frontier if deadline / 300 < plan.wall_hours < deadline * 100
     ] or found.frontier
-    shown = [*near, *found.plans, *chosen]
-    canvas = Canvas(
-        duration_axis(_TIME, display.duration, [deadline, *(plan.wall_hours for plan in shown)]),
-        ChartAxis.around(
-            "Likely cost (USD, log scale)", display.usd, [plan.cost_usd for plan in shown], log=True, pad=0.12
-        ),
+    hours, costs = _places([*near, *found.plans, lead])
+    canvas = LiveCanvas(
+        duration_axis(_TIME, display.duration, [deadline, *hours]),
+        ChartAxis.around("Likely cost (USD, log scale)", display.usd, costs, log=True, pad=0.2),
+        viewing,
     )
 
-    def marks(plans: list[Plan]) -> Spec:
-        texts = [
-            f"{literal(plan.label, 70)}<br>{display.usd(plan.cost_usd)}, {display.duration(plan.wall_hours)}"
-            for plan in plans
-        ]
-        return {
-            "x": [plan.wall_hours for plan in plans],
-            "y": [plan.cost_usd for plan in plans],
-            **hover(texts),
-        }
+    def hovering(plans: list[Plan]) -> Spec:
+        return hover([] if viewing.before else list(map(_plan_text, plans)))
 
-    canvas.line(colour=BLUE, name="Frontier", **marks(near))
-    for capacity, name, colour, symbol in (
-        ("on_demand", "On-demand, on time", GREY, "circle"),
-        ("spot", "Spot, on time", TEAL, "triangle-up-open"),
-    ):
-        canvas.points(
-            colour=colour,
-            name=name,
-            symbol=symbol,
-            size=7,
-            **marks([plan for plan in found.plans if plan.capacity == capacity]),
-        )
-    canvas.vertical(deadline, f"Deadline, {display.duration(deadline)}", side="right")
-    for plan in chosen:
-        canvas.mark(
-            plan.wall_hours,
-            plan.cost_usd,
-            "Our pick" if found.plans else "Nearest",
-            "below left" if found.plans else None,
-        )
+    canvas.curve(*_places(near), BLUE, "Frontier", **hovering(near))
+    key = [f"{swatch(BLUE, '━')}Frontier"]
+    for capacity, name, colour, symbol, shape in _ON_TIME_MARKS:
+        plans = [plan for plan in found.plans if plan.capacity == capacity]
+        dots = {"size": 8, "symbol": symbol, "color": colour}
+        canvas.line(*_places(plans), colour, name, mode="markers", marker=dots, **hovering(plans))
+        key.append(swatch(colour, shape) + name)
+    canvas.label(canvas.x.high, canvas.y.high, "<br>".join(key), "below left", 3)
+    canvas.vertical(deadline, f"Deadline, {display.duration(deadline)}", height=0, side="right")
+    pick = f"{'Our pick' if found.plans else 'Nearest'}, {display.usd(lead.cost_usd)}"
+    canvas.mark(lead.wall_hours, lead.cost_usd, pick, "above left")
     columns = ("gpu", "gpus", "capacity", "cost_usd", "wall_hours", "on_time_probability")
     data = {name: [getattr(plan, name) for plan in (*found.plans, *found.frontier)] for name in columns}
     summary = "The frontier of time and cost over every GPU type, count and capacity."
-    return Chart("plans", summary, canvas.figure(**LEGEND_ABOVE), data)
+    return LiveChart("plans", " ".join(found.notes) or summary, canvas, data)
+
+
+def _plan_text(plan: Plan) -> str:
+    return f"{literal(plan.label, 70)}<br>{display.usd(plan.cost_usd)}, {display.duration(plan.wall_hours)}"

@@ -156,7 +156,8 @@ class LiveCanvas(Canvas):
     ) -> None:
         self.line([x, x], [self.y.low, self.y.high], colour, dash="dash", width=1.5, hoverinfo="skip")
         if self.x.low <= x <= self.x.high:
-            self.label(x, self.y.value_at(height), text, f"below {side or self.inward(x)}", 3)
+            place = f"{'below' if height else 'above'} {side or self.inward(x)}"
+            self.label(x, self.y.value_at(height), text, place, 3)
 
     def horizontal(self, y: float, text: str, colour: str = RED, side: str = "above right") -> None:
         self.line([self.x.low, self.x.high], [y, y], colour, dash="dash", width=1.5, hoverinfo="skip")

@@ -10,7 +10,7 @@ from costcore.base.errors import quoted
 from flopsheet.workspace import links, sliders
 from flopsheet.workspace.sheet import Sheet
 from pages.charts.live import Viewing
-from pages.scenes import capacity, estimate, gpus, scale_up, sweep
+from pages.scenes import capacity, estimate, gpus, plans, scale_up, sweep
 from pages.scenes.scene import Scene, stamp_of, viewing_on
 from pages.widgets import markup
 
@@ -20,7 +20,7 @@ Frame = dict[str, Any]
 _BUILDERS: tuple[Build, ...] = (
     estimate.cost,
     *(scale_up.from_a_pilot, scale_up.doubling, scale_up.budget_buys),
-    *(gpus.more_gpus, capacity.spot, capacity.owning, sweep.sweeps),
+    *(gpus.more_gpus, plans.cheapest, capacity.spot, capacity.owning, sweep.sweeps),
 )
 VIEWS = {build.__name__: build for build in _BUILDERS}
 

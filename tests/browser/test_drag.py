@@ -44,10 +44,11 @@ def follows(page):
         ("", "Parameters"),
         (links.to_address("scale-up", OPENING, "From your run"), "Price"),
         ("gpus", "GPU count"),
+        (links.to_address("gpus", OPENING, "The cheapest plan"), "Tokens"),
         ("capacity", "MFU"),
         (links.to_address("sweep", OF_THE_RUN), "Tokens"),
     ],
-    ids=["estimate", "scale-up", "gpus", "capacity", "sweep"],
+    ids=["estimate", "scale-up", "gpus", "plans", "capacity", "sweep"],
 )
 def test_everything_follows_a_held_slider_and_release_gives_the_same(visit, server, address, slider):
     page = visit(f"{server}/{address}")

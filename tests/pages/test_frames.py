@@ -23,6 +23,7 @@ VIEWS = [
     ("scale_up", "From your run", OPENING),
     ("scale_up", "The best model for a budget", OPENING),
     ("gpus", "", OPENING.edit(run=OPENING.run.edit(mfu=0.3))),
+    ("gpus", "The cheapest plan", OPENING),
     ("capacity", "", OPENING),
     ("capacity", "Reserved or owned", OPENING),
     ("sweep", "", OPENING),
@@ -96,6 +97,12 @@ def test_a_frame_has_the_figure_by_hand_and_the_curve_from_before():
 def test_a_value_that_the_page_would_refuse_has_no_frame():
     sheet = OPENING.edit(run=OPENING.run.edit(active_params=1e9))
     assert frames_for(Visitor(sheet=sheet), "run.params", 0) == [None]
+
+
+def test_a_request_that_runs_out_of_time_gets_the_frames_made_so_far(monkeypatch):
+    monkeypatch.setattr(route, "MOST_SECONDS", -1)
+    (frame,) = frames_for(Visitor("scale_up"), "scale_up.k", 80, count=8)
+    assert ">$7,200<" in frame["html"]["figures"]  # $720 × 10¹
 
 
 def test_a_name_stays_text_in_a_frame():

@@ -6,15 +6,14 @@ import streamlit as st
 
 from costcore.base import display
 from costcore.estimator.records import YOUR_PRICE
-from costcore.planning.cheapest import cheapest_plans
 from costcore.planning.plans import Plan, Plans
 from costcore.planning.search import VENDORS, Search
 from flopsheet.runs.price_list import MAX_PRICE_LIST_BYTES, read_price_list
 from flopsheet.tables.conventions import Conventions
-from pages.charts.gpus import frontier
+from pages.scenes.plans import cheapest
+from pages.views.stage import Stage
 from pages.widgets import layout, sidebar, state, uploads
 from pages.widgets.inputs import Form, button
-from pages.widgets.layout import Figure
 from pages.widgets.sidebar import Part
 from pages.widgets.spot_terms import SpotForm
 
@@ -27,44 +26,21 @@ def draw() -> None:
     # The search chooses the count, which matters only as the place where a speed holds.
     sidebar.show(Part.ALL if sheet.run.stated_speed else ~Part.COUNT)
     with layout.contained():
-        _results(
-            state.remembered(
-                "plans", (sheet.run, sheet.search), lambda: cheapest_plans(sheet.run, sheet.search)
-            )
-        )
+        _results(Stage(cheapest))
     layout.fold("Providers, prices and limits", lambda: _limits(sheet.search))
 
 
-def _results(found: Plans) -> None:
-    layout.answer(found.sentence)
+def _results(stage: Stage[Plans]) -> None:
+    stage.headline()
+    found = stage.found
     best, plans = found.lead, found.in_order_shown
-    if best:
-        sure = next((plan for plan in plans if plan.capacity == "on_demand"), None)
-        layout.figures(
-            Figure("Likely cost", display.usd(best.cost_usd), f"At {display.rate(best.usd_per_gpu_hour)}"),
-            Figure("Wall time", display.duration(best.wall_hours), f"On {display.plural(best.gpus, 'GPU')}"),
-            Figure(
-                "Chance on time",
-                display.chance(best.on_time_probability),
-                f"You asked for {display.percent(found.search.confidence)}",
-                "From the estimate's 80% range and the luck of interruptions.",
-            ),
-            Figure(
-                "Cheapest on demand",
-                display.usd(sure.cost_usd) if sure else "none",
-                f"{sure.gpus:,} × {sure.gpu_name}" if sure else "",
-            ),
-        )
-    sidebar.sliders_on_phone()
-    if found.cheaper_elsewhere:
-        layout.note(f"{found.cheaper_elsewhere} It is listed below.")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         SEARCH.text("deadline", width=150)
         SEARCH.text("confidence", width=150)
         SEARCH.choice("capacity", {"any": "Either", "on-demand": "On-demand", "spot": "Spot"})
     if best is None:
         return
-    layout.chart(frontier(found), " ".join(found.notes))
+    stage.chart()
     # The run's own GPU is always in view: the user can surely get it. So is the cheapest, named above.
     own = next(
         (plan for plan in plans if plan.gpu == state.sheet().run.gpu and plan.capacity == "on_demand"),

@@ -20,7 +20,7 @@ function put(element, content) {
 /** Each element that the frame has content for. The stamp keeps it off those of another sheet. */
 function* targets({ stamp, html, charts }) {
   for (const slot of document.querySelectorAll(`[data-slot][data-stamp="${stamp}"]`)) {
-    yield [slot, html[slot.dataset.slot], () => slot.innerHTML];
+    yield [slot, html[slot.dataset.slot] ?? "", () => slot.innerHTML];
   }
   for (const plot of document.querySelectorAll(".js-plotly-plot")) {
     const meta = plot.layout?.meta;
