@@ -12,7 +12,7 @@ from flopsheet.workspace.sheet import Sheet
 from pages.charts.live import LiveChart
 from pages.scenes.estimate import figures_without_price
 from pages.scenes.scene import Scene, stamp_of, viewing_on
-from pages.widgets import actions, layout, markup, sidebar, state
+from pages.widgets import layout, markup, screen, sidebar, state
 
 T = TypeVar("T")
 
@@ -23,7 +23,7 @@ _UNUSED = {"study": None, "request": None, "other_requests": (), "pinned": None,
 class Stage(Generic[T]):
     def __init__(self, build: Callable[[Sheet], Scene[T]], sheet: Sheet | None = None) -> None:
         """Another `sheet` is the visitor's with figures from the ledger put in, which frames cannot look up."""
-        sheet, phone = sheet or state.sheet(), actions.on_phone()
+        sheet, phone = sheet or state.sheet(), screen.is_phone()
         self.scene, self.viewing = build(sheet), viewing_on(phone)
         view, token = build.__name__, links.to_token(sheet.model_copy(update=_UNUSED))
         self.stamp = stamp_of(view, token, phone)

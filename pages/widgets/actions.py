@@ -17,7 +17,7 @@ from pydantic import BaseModel, ValidationError
 from streamlit.runtime.scriptrunner import add_script_run_ctx, get_script_run_ctx
 
 from flopsheet.workspace.sheet import Sheet
-from pages.widgets import script, state
+from pages.widgets import screen, script, state
 
 Action = Callable[[], object]
 
@@ -41,7 +41,6 @@ class _Inbox:
     visit: str = field(default_factory=partial(secrets.token_hex, 8))
     answered: int = 0
     runs: int = 0
-    screen: object = None  # as the browser reports it, once it has painted the first figures
     boxes: dict[str, Callable[[str], object]] = field(default_factory=dict)
     waiting: deque[tuple[str, Action]] = field(default_factory=deque)
     buttons: dict[str, tuple[Sheet, Action]] = field(default_factory=dict)  # each as it was last drawn
@@ -74,15 +73,6 @@ def listen(key: str, apply: Callable[[str], object]) -> None:
     _inbox().boxes[key] = apply
 
 
-def on_phone() -> bool:
-    return _inbox().screen == "phone"
-
-
-def awaits_first_paint() -> bool:
-    """A client with no address is no browser, and reports nothing."""
-    return _inbox().screen is None and st.context.url is not None
-
-
 def take() -> None:
     inbox = _inbox()
     inbox.runs += 1
@@ -91,7 +81,7 @@ def take() -> None:
         # With a timer on the page, Streamlit reruns when it reconnects. Without that, a restarted server
         # would know no widget, and would drop the next click.
         st.fragment(_idle, run_every=timedelta(days=1))()
-    inbox.screen = reported.get("screen")
+    screen.note(reported.get("screen"))
     edits = _new_edits(reported.get("sent"), inbox)
     if edits or inbox.waiting or inbox.clicked:
         # The next click may interrupt the script's own thread anywhere, which would leave an action half done.

@@ -4,7 +4,7 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from flopsheet.workspace import links
-from pages.widgets import actions, state
+from pages.widgets import screen, state
 
 LINK = "link"
 _STEPS_KEPT = 64
@@ -48,7 +48,7 @@ def write_link() -> None:
     token, left_out = state.remembered("token", state.sheet(), lambda: links.fitting_token(state.sheet()))
     _keep(token)
     # Until js/history.js runs, writing would add a step for Back.
-    if st.query_params.get(links.PARAMETER) != token and not actions.awaits_first_paint():
+    if st.query_params.get(links.PARAMETER) != token and not screen.awaits_first_paint():
         st.query_params[links.PARAMETER] = token
     if left_out:
         st.caption(

@@ -14,7 +14,7 @@ from flopsheet.tables.export import csv_of_columns, markdown_text
 from flopsheet.tables.report import Report, markdown_table
 from flopsheet.workspace import links
 from flopsheet.workspace.examples import Examples
-from pages.widgets import actions, address, markup, state
+from pages.widgets import address, markup, screen, state
 from pages.widgets.inputs import button, pills
 from pages.widgets.markup import Figure as Figure
 
@@ -111,7 +111,7 @@ class Drawing(Protocol):
 
 
 def plot(drawn: Drawing) -> None:
-    if actions.awaits_first_paint():
+    if screen.awaits_first_paint():
         st.skeleton(drawn.figure.layout.height)
         return
     config = {"displayModeBar": False, "scrollZoom": False}

@@ -13,7 +13,7 @@ from costcore.estimator.job import Job, resolve
 from costcore.estimator.pricing import as_own_gpu, on_terms, own_price
 from flopsheet.workspace.examples import OPENING
 from flopsheet.workspace.ways_in import Way, restated, set_aside_after, way_of, without_size
-from pages.widgets import actions, layout, run_details, run_sliders, run_speed, state
+from pages.widgets import layout, run_details, run_sliders, run_speed, screen, state
 from pages.widgets.inputs import Form, button, select
 
 RUN = Form("run")
@@ -60,7 +60,7 @@ def reset() -> None:
 def draw() -> None:
     if parts := st.session_state[_IN_USE]:
         with st.sidebar, st.container(key="run-controls"):
-            if actions.awaits_first_paint():
+            if screen.awaits_first_paint():
                 st.skeleton(_HEIGHT_PX)
             else:
                 run_controls(parts)
@@ -69,7 +69,7 @@ def draw() -> None:
 def sliders_on_phone() -> None:
     """There the sidebar is folded away, so the main sliders also stand under the answer."""
     parts, run = st.session_state[_IN_USE], state.sheet().run
-    if parts and actions.on_phone():
+    if parts and screen.is_phone():
         fields = [field for part, own in _SLIDERS.items() if part in parts for field in own]
         with st.container(key="phone-sliders"):
             run_sliders.draw(run_sliders.of(run, resolve(run)), *fields, copy="phone.")
