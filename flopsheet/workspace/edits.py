@@ -11,8 +11,14 @@ Path = tuple[str | int, ...]
 _BARE_NUMBER = re.compile(r"\+?(\d+\.?\d*|\.\d+)", re.ASCII)
 
 
+class GoneError(IndexError):
+    """The path leads through a place that its list no longer has."""
+
+
 def part(node: Any, path: Path) -> Any:
     for step in path:
+        if isinstance(step, int) and step >= len(node):
+            raise GoneError(path)
         node = node[step] if isinstance(step, int) else getattr(node, step)
     return node
 
@@ -20,10 +26,10 @@ def part(node: Any, path: Path) -> Any:
 def edited(node: Any, path: Path, changes: dict[str, Any]) -> Any:
     if not path:
         return node.edit(**changes)
-    step, deeper = path[0], path[1:]
+    step, inner = path[0], edited(part(node, path[:1]), path[1:], changes)
     if isinstance(step, int):
-        return (*node[:step], edited(node[step], deeper, changes), *node[step + 1 :])
-    return node.edit(**{step: edited(getattr(node, step), deeper, changes)})
+        return (*node[:step], inner, *node[step + 1 :])
+    return node.edit(**{step: inner})
 
 
 def from_box(model: Inputs, field: str, text: str) -> Any:

@@ -16,6 +16,7 @@ import streamlit as st
 from pydantic import BaseModel, ValidationError
 from streamlit.runtime.scriptrunner import add_script_run_ctx, get_script_run_ctx
 
+from costcore import InputError
 from flopsheet.workspace.sheet import Sheet
 from pages.widgets import screen, script, state
 
@@ -27,7 +28,7 @@ KEY = "edits"
 class _Edit(BaseModel):
     number: int
     key: str
-    text: str
+    text: str | None  # None gives up what the box refused
 
 
 class _Sent(BaseModel):
@@ -42,7 +43,10 @@ class _Inbox:
     answered: int = 0
     runs: int = 0
     boxes: dict[str, Callable[[str], object]] = field(default_factory=dict)
-    waiting: deque[tuple[str, Action]] = field(default_factory=deque)
+    shown: dict[str, object] = field(default_factory=dict)  # by each box or table, when last drawn
+    drawn: set[str] = field(default_factory=set)  # in this run
+    in_view: set[str] = field(default_factory=set)  # drawn by the last run that finished
+    waiting: deque[Action] = field(default_factory=deque)
     buttons: dict[str, tuple[Sheet, Action]] = field(default_factory=dict)  # each as it was last drawn
     clicked: deque[str] = field(default_factory=deque)
 
@@ -57,9 +61,9 @@ def _inbox() -> _Inbox:
     return inbox
 
 
-def later(key: str, action: Action) -> Callable[[], None]:
-    """A widget's callback. A refusal is shown where `state.show_problem(key)` stands."""
-    return partial(_inbox().waiting.append, (key, action))
+def later(key: str, action: Action, typed: str | None = None) -> Callable[[], None]:
+    """A widget's callback, which goes through `state.attempt`."""
+    return partial(_inbox().waiting.append, partial(state.attempt, key, action, typed))
 
 
 def on_click(key: str, action: Action) -> Callable[[], None]:
@@ -73,9 +77,29 @@ def listen(key: str, apply: Callable[[str], object]) -> None:
     _inbox().boxes[key] = apply
 
 
+def refused_text(key: str, shown: object) -> str | None:
+    """Each box and table says here what it shows. A new value from elsewhere replaces what it refused."""
+    inbox = _inbox()
+    if inbox.shown.get(key, shown) != shown:
+        state.drop_problem(key)
+    inbox.shown[key] = shown
+    inbox.drawn.add(key)
+    return problem.typed if (problem := state.problems().get(key)) else None
+
+
+def require_nothing_refused() -> None:
+    """For a click that would store the page's figures, which leave out whatever a box in view has refused."""
+    for key, problem in state.problems().items():
+        if key in _inbox().in_view:
+            raise InputError(
+                f"Nothing was saved, since the figures leave out what was refused. {problem.message}"
+            )
+
+
 def take() -> None:
     inbox = _inbox()
     inbox.runs += 1
+    inbox.drawn = set()
     with st.container(key="unseen-inbox"):
         reported = script.mount(KEY, {"visit": inbox.visit})
         # With a timer on the page, Streamlit reruns when it reconnects. Without that, a restarted server
@@ -93,6 +117,7 @@ def take() -> None:
 def confirm() -> None:
     """Last on the page, so that the browser knows that all above it answers its edits."""
     inbox = _inbox()
+    inbox.in_view = inbox.drawn
     for gone in [key for key in inbox.clicked if not inbox.is_current(key)]:
         inbox.clicked.remove(gone)
     if inbox.clicked:
@@ -117,10 +142,13 @@ def _new_edits(sent: object, inbox: _Inbox) -> list[_Edit]:
 def _apply(edits: list[_Edit], inbox: _Inbox) -> None:
     for edit in edits:
         inbox.answered = edit.number
-        if apply := inbox.boxes.get(edit.key):
+        inbox.shown.pop(edit.key, None)  # Only a change after this edit may replace what it leaves refused.
+        if edit.text is None:
+            state.drop_problem(edit.key)
+        elif apply := inbox.boxes.get(edit.key):
             state.attempt(edit.key, partial(apply, edit.text.strip()), edit.text)
     while inbox.waiting:
-        state.attempt(*inbox.waiting.popleft())
+        inbox.waiting.popleft()()
     while inbox.clicked and inbox.is_current(inbox.clicked[0]):
         key = inbox.clicked.popleft()
         state.attempt(key, inbox.buttons[key][1])

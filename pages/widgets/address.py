@@ -33,7 +33,7 @@ def open_link() -> None:
     token = st.query_params.get(links.PARAMETER)
     # A quick second edit arrives with the address from before the first, and must not bring that back.
     if token and (went_back() or token not in _written()):
-        state.clear_problem()
+        state.problems().clear()
         if earlier := _written().get(token):
             state.restore(earlier)
         else:

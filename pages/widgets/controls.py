@@ -46,5 +46,4 @@ def _labelled(declared: Quantity, steps: tuple[float, ...]) -> list[tuple[float,
 
 
 def _box_data(key: str, text: str, look: Look) -> dict[str, Any]:
-    refused = problem.typed if (problem := state.problem(key)) else None
-    return {**asdict(look), "key": key, "text": text, "refused": refused}
+    return {**asdict(look), "key": key, "text": text, "refused": actions.refused_text(key, text)}

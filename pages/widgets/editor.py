@@ -22,7 +22,7 @@ class _Edition:
     number: int
     first_rows: Rows
     last_rows: Rows
-    edits: object = None  # as last reported
+    edits: object = None  # as last taken
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,7 @@ def table_editor(
     if rows != edition.last_rows or f"{key}.{edition.number}" not in st.session_state:
         edition = st.session_state[f"{key}.edition"] = _Edition(edition.number + 1, rows, rows)
     widget = f"{key}.{edition.number}"
+    actions.refused_text(key, widget)
 
     def typed(cells: dict[str, Any]) -> dict[str, Any]:
         return {name: columns[name].read(cell) for name, cell in cells.items() if name in columns}
@@ -78,14 +79,13 @@ def table_editor(
         edits = st.session_state.get(widget)
         if edits is None or edits == edition.edits:
             return
-        edition.edits = deepcopy(edits)
         changed = [
             {**row, **typed(edits["edited_rows"].get(place, {}))}
             for place, row in enumerate(edition.first_rows)
             if place not in edits["deleted_rows"]
         ]
         write(changed + [dict.fromkeys(columns) | typed(row) for row in edits["added_rows"]])
-        edition.last_rows = read()
+        edition.edits, edition.last_rows = deepcopy(edits), read()
 
     shown = [[column.shown(row[name]) for name, column in columns.items()] for row in edition.first_rows]
     frame = pd.DataFrame(shown, columns=list(columns))
@@ -94,7 +94,7 @@ def table_editor(
         column_config={name: column.config for name, column in columns.items()},
         hide_index=True,
         key=widget,
-        on_change=actions.later(key, commit),
+        on_change=actions.later(key, commit, typed=""),  # The grid itself keeps refused text.
         **{"num_rows": "dynamic", "placeholder": "", **options},
     )
     state.show_problem(key)

@@ -1,7 +1,7 @@
 """The visitor's Sheet: the one source of truth for every widget."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple, TypeVar
 
 import streamlit as st
@@ -19,7 +19,6 @@ T = TypeVar("T")
 
 
 class Problem(NamedTuple):
-    key: str
     message: str
     typed: str | None  # what a box refused, which stays in it to be mended
 
@@ -72,33 +71,34 @@ def change(*path: str | int, **changes: Any) -> None:
 def attempt(key: str, action: Callable[[], object], typed: str | None = None) -> None:
     """Run an action. A refusal is shown where `show_problem(key)` stands, until the next success.
 
-    A click also commits the box that it leaves, so only more typing clears what a box refused.
+    The refusal of something `typed` outlasts other successes, since the text is still there to be mended.
     """
     try:
-        action()
+        # A box can outlive its part of the sheet, when Back takes that away during typing.
+        with suppress(edits.GoneError):
+            action()
     except InputError as error:
-        st.session_state["problem"] = Problem(key, str(error), typed)
+        problems()[key] = Problem(str(error), typed)
     else:
-        standing = st.session_state.get("problem")
-        if standing and (typed is not None or standing.typed is None):
-            clear_problem()
+        for passed in [key, *(other for other, problem in problems().items() if problem.typed is None)]:
+            drop_problem(passed)
 
 
-def problem(key: str) -> Problem | None:
-    standing: Problem | None = st.session_state.get("problem")
-    return standing if standing and standing.key == key else None
+def problems() -> dict[str, Problem]:
+    standing: dict[str, Problem] = st.session_state.setdefault("problems", {})
+    return standing
 
 
 def has_problem(key: str) -> bool:
-    return problem(key) is not None
+    return key in problems()
 
 
-def clear_problem() -> None:
-    st.session_state.pop("problem", None)
+def drop_problem(key: str) -> None:
+    problems().pop(key, None)
 
 
 def show_problem(key: str) -> None:
-    if standing := problem(key):
+    if standing := problems().get(key):
         st.error(markdown_text(standing.message), icon=":material/error:")
 
 
@@ -118,7 +118,7 @@ def undoable(message: str) -> Iterator[None]:
     yield
     if work() != before and replacement() in (None, offered):
         st.session_state["replacement"] = Replacement(st.session_state.pop("news", message), before, sheet())
-        clear_problem()
+        problems().clear()
 
 
 def replacement() -> Replacement | None:

@@ -154,3 +154,13 @@ def test_at_1280_by_720_the_examples_the_figures_and_most_of_the_chart_show(visi
     expect(page.locator(".js-plotly-plot")).to_be_in_viewport(ratio=0.8)
     menu = page.locator("[data-testid=stTopNavLink], [data-testid=stTopNavSection]").locator("visible=true")
     assert menu.count() == 6
+
+
+def test_refused_text_stays_until_escape_gives_it_up(visit, server):
+    page = visit(server)
+    type_in(page, "GPU count", "8 or so")
+    type_in(page, "Tokens", "1T")
+    expect(box(page, "GPU count")).to_have_value("8 or so")
+    box(page, "GPU count").press("Escape")
+    expect(box(page, "GPU count")).to_have_value("256")
+    expect(page.get_by_text("not understood")).to_have_count(0)

@@ -5,6 +5,7 @@ from datetime import date
 
 import pytest
 
+from flopsheet.budget.calendar import Month
 from flopsheet.budget.entries import Entry
 from flopsheet.budget.ledger import Ledger
 from flopsheet.workspace import examples
@@ -30,10 +31,39 @@ def test_an_edit_is_applied_once_and_only_by_the_visit_that_it_was_sent_to():
     assert restarted.run().sheet.run.gpus == 512
 
 
-def test_refused_text_and_its_message_outlast_the_click_that_committed_it():
-    visitor = Visitor().set("run.gpus", "8 or so").click("pin")
+def test_refused_text_and_its_message_outlast_clicks_and_other_edits():
+    visitor = Visitor().set("run.gpus", "8 or so").click("pin").set("run.tokens", "1T")
     assert (visitor.boxes["run.gpus"]["refused"], visitor.sheet.run.gpus) == ("8 or so", 256)
     assert "not understood" in visitor.errors[0]
+
+
+@pytest.mark.parametrize(
+    "mend",
+    [
+        lambda visitor: visitor.set("run.params", "3B"),
+        lambda visitor: visitor.set("run.params", None),  # Escape
+        lambda visitor: visitor.set("model", "mixtral-8x7b"),
+        lambda visitor: visitor.set("examples.estimate", "Llama 2 7B"),
+    ],
+)
+def test_refused_text_gives_way_to_a_new_value(mend):
+    visitor = mend(Visitor().set("run.params", "big"))
+    assert (visitor.boxes["run.params"]["refused"], visitor.errors) == (None, [])
+
+
+def test_nothing_is_planned_while_a_box_in_view_holds_refused_text(tmp_path):
+    visitor, ledger = Visitor().set("run.gpus", "8 or so").click("plan"), Ledger(tmp_path / "ledger.db")
+    assert visitor.errors[0].startswith("Nothing was saved")
+    assert ledger.projects() == []
+    visitor.go("sweep").click("plan")
+    assert len(ledger.plans(Month.of(date.today()))) == 1
+
+
+def test_an_edit_that_outlives_its_sweep_changes_nothing():
+    visitor = Visitor("sweep").unfold("More sweeps, more data and failed runs").click("add_sweep")
+    before = visitor.click("remove_sweep").sheet
+    after = visitor.type({"sweeps.1.gpu_hours": "9", "sweeps.1.name": "late"})
+    assert (after.sheet, after.errors) == (before, [])
 
 
 def test_an_assumption_looks_like_one_until_it_is_typed():

@@ -34,8 +34,8 @@ class Control extends Thumb {
     };
     this.input.onblur = () => this.commit();
     this.input.onkeydown = (event) => {
-      if (event.key === "Enter" && !event.isComposing) this.commit();
-      if (event.key === "Escape") this.stopTyping();
+      if (event.key === "Enter" && !event.isComposing) this.enter();
+      if (event.key === "Escape") this.escape();
     };
     if (this.data.steps) this.attach(this.querySelector(".track"), this.querySelector(".thumb"));
   }
@@ -43,6 +43,17 @@ class Control extends Thumb {
   disconnectedCallback() {
     this.commit();
     super.disconnectedCallback();
+  }
+
+  /** Refused text is sent again, since another edit may have made it right. */
+  enter() {
+    this.typing ||= this.data.refused !== null;
+    this.commit();
+  }
+
+  escape() {
+    if (this.data.refused !== null) outbox.add(this.data.key, null);
+    this.stopTyping();
   }
 
   commit() {
@@ -64,10 +75,10 @@ class Control extends Thumb {
     if (this.typing) return;
     // Python's text is stale until it has answered what the visitor did.
     const own = steps?.[this.held]?.[1] ?? outbox.pending(key)?.text;
-    const shown = own ?? refused ?? text;
+    const [shown, answered] = [own ?? refused ?? text, typeof own !== "string"];
     if (this.input.value !== shown) this.input.value = shown;
-    this.input.setAttribute("aria-invalid", own === undefined && refused !== null);
-    this.input.classList.toggle("assumed", own === undefined && refused === null && assumed);
+    this.input.setAttribute("aria-invalid", answered && refused !== null);
+    this.input.classList.toggle("assumed", answered && refused === null && assumed);
   }
 
   placeFinder(start) {
