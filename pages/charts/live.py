@@ -65,7 +65,7 @@ class _Spot(NamedTuple):
     colour: str = "rgba(0,0,0,0)"
     symbol: str = "circle"
     hover: str = ""
-    text: str = ""
+    text: str = " "  # Plotly removes an empty label, and the next frame could not write in its place.
     side: str = "above"
 
 
