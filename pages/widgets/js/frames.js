@@ -1,6 +1,7 @@
 // Frames from Python: the page as it would be at each of a slider's steps. See pages/scenes/route.py.
 
 const BLOCK = 8;
+const RETRY_MS = 2000;
 
 /** One slider's frames on one scene, fetched a block at a time, nearest to the thumb first. */
 class Reel {
@@ -22,12 +23,9 @@ class Reel {
   async askAhead() {
     if (this.busy) return;
     this.busy = true;
-    const blocks = [...Array(this.blocks).keys()];
-    while (reel === this && this.asked.size < this.blocks) {
-      const left = blocks.filter((block) => !this.asked.has(block));
-      const away = (block) => Math.abs(block - this.block);
-      await this.ask(left.sort((a, b) => away(a) - away(b))[0], true);
-    }
+    const left = [...Array(this.blocks).keys()];
+    const away = (block) => Math.abs(block - this.block);
+    while (reel === this && left.length) await this.ask(left.sort((a, b) => away(b) - away(a)).pop(), true);
   }
 
   async ask(block, ahead) {
@@ -40,7 +38,8 @@ class Reel {
         for (const frame of await this.fetch(next, end - next, ahead)) this.frames.set(next++, frame);
       }
     } catch {
-      // Without frames, the page is updated on release.
+      // Until a later try, the page is updated on release.
+      setTimeout(() => this.asked.delete(block), RETRY_MS);
     }
   }
 
