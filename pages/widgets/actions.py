@@ -11,6 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import partial
+from typing import Any
+from zlib import crc32
 
 import streamlit as st
 from pydantic import BaseModel, ValidationError
@@ -47,11 +49,11 @@ class _Inbox:
     drawn: set[str] = field(default_factory=set)  # in this run
     in_view: set[str] = field(default_factory=set)  # drawn by the last run that finished
     waiting: deque[Action] = field(default_factory=deque)
-    buttons: dict[str, tuple[Sheet, Action]] = field(default_factory=dict)  # each as it was last drawn
+    buttons: dict[str, tuple[Sheet, Action]] = field(default_factory=dict)  # by widget, as last drawn
     clicked: deque[str] = field(default_factory=deque)
 
     def is_current(self, button: str) -> bool:
-        return self.buttons[button][0] is state.sheet()
+        return button in self.buttons and self.buttons[button][0] is state.sheet()
 
 
 def _inbox() -> _Inbox:
@@ -66,11 +68,13 @@ def later(key: str, action: Action, typed: str | None = None) -> Callable[[], No
     return partial(_inbox().waiting.append, partial(state.attempt, key, action, typed))
 
 
-def on_click(key: str, action: Action) -> Callable[[], None]:
-    """A button's callback. Its action holds figures from the page, so after an edit it waits to be drawn again."""
-    inbox = _inbox()
-    inbox.buttons[key] = (state.sheet(), action)
-    return partial(inbox.clicked.append, key)
+def clickable(key: str, action: Action, promise: str) -> dict[str, Any]:
+    """Keyword arguments for a button. Its action holds figures from the page, so after an edit a click waits
+    for the button to be drawn again. If its `promise` has changed by then, it is another button.
+    """
+    inbox, widget = _inbox(), f"{key}@{crc32(promise.encode()):x}"
+    inbox.buttons[widget] = (state.sheet(), partial(state.attempt, key, action))
+    return {"key": widget, "on_click": partial(inbox.clicked.append, widget)}
 
 
 def listen(key: str, apply: Callable[[str], object]) -> None:
@@ -118,8 +122,10 @@ def confirm() -> None:
     """Last on the page, so that the browser knows that all above it answers its edits."""
     inbox = _inbox()
     inbox.in_view = inbox.drawn
-    for gone in [key for key in inbox.clicked if not inbox.is_current(key)]:
+    inbox.buttons = {widget: each for widget, each in inbox.buttons.items() if inbox.is_current(widget)}
+    for gone in [widget for widget in inbox.clicked if widget not in inbox.buttons]:
         inbox.clicked.remove(gone)
+        state.tell("The page changed before your click, so it did nothing. Look again.")
     if inbox.clicked:
         st.rerun()
     receipt = {"visit": inbox.visit, "answered": inbox.answered, "run": inbox.runs}
@@ -150,5 +156,5 @@ def _apply(edits: list[_Edit], inbox: _Inbox) -> None:
     while inbox.waiting:
         inbox.waiting.popleft()()
     while inbox.clicked and inbox.is_current(inbox.clicked[0]):
-        key = inbox.clicked.popleft()
-        state.attempt(key, inbox.buttons[key][1])
+        _, act = inbox.buttons[inbox.clicked.popleft()]
+        act()

@@ -55,13 +55,13 @@ def button(label: str, key: str, action: Callable[[], object], replaces: str = "
         with state.undoable(replaces) if replaces else nullcontext():
             action()
 
-    st.button(label, key=key, on_click=actions.on_click(key, act), **options)
+    st.button(label, **actions.clickable(key, act, label + replaces), **options)
     state.show_problem(key)
 
 
 def submit(label: str, key: str, action: Callable[[], object], **options: Any) -> None:
     """A form's button. Its refusal belongs under the form: show it there, with `state.show_problem(key)`."""
-    st.form_submit_button(label, key=key, on_click=actions.on_click(key, action), **options)
+    st.form_submit_button(label, **actions.clickable(key, action, label), **options)
 
 
 def select(

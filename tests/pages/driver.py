@@ -71,7 +71,7 @@ class Visitor:
         return self.run()
 
     def widget(self, key):
-        """A bound widget's key ends with its edition."""
+        """A widget's key ends with its edition."""
         (found,) = [
             each for each in self.app._tree if (getattr(each, "key", "") or "").partition("@")[0] == key
         ]
@@ -94,8 +94,12 @@ class Visitor:
         return {each["key"]: each for each in self.elements("flop-control")}
 
     def click(self, key):
-        self.app.button(key=key).click()
+        self.widget(key).click()
         return self.run()
+
+    @property
+    def buttons(self):
+        return [button.key.partition("@")[0] for button in self.app.button]
 
     def upload(self, key, name, content):
         (key,) = [

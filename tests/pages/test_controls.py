@@ -17,8 +17,15 @@ MORE = "More about the run"
 
 def test_typing_is_applied_before_a_click_that_arrives_with_it():
     visitor = Visitor()
-    visitor.app.button(key="pin").click()
+    visitor.widget("pin").click()
     assert visitor.type({"run.gpus": "8"}).sheet.pinned.gpus == 8
+
+
+def test_a_click_does_nothing_if_the_typing_before_it_changes_what_the_button_says():
+    visitor = Visitor("gpus")
+    visitor.widget("use_count").click()
+    assert visitor.type({"search.deadline": "3 days"}).sheet.run.gpus == 256
+    assert "Look again" in visitor.app.toast[0].value
 
 
 def test_an_edit_is_applied_once_and_only_by_the_visit_that_it_was_sent_to():
@@ -102,12 +109,12 @@ def test_whatever_replaces_work_can_be_undone(page, replace):
     before = visitor.sheet
     assert replace(visitor).sheet != before
     assert visitor.click("undo.replacement").sheet == before
-    assert "undo.replacement" not in [button.key for button in visitor.app.button]
+    assert "undo.replacement" not in visitor.buttons
 
 
 def test_undo_is_not_offered_once_it_would_drop_a_later_edit():
     visitor = Visitor().set("examples.estimate", "Llama 2 7B").set("run.gpus", "8")
-    assert "undo.replacement" not in [button.key for button in visitor.app.button]
+    assert "undo.replacement" not in visitor.buttons
 
 
 @pytest.mark.parametrize(

@@ -208,7 +208,7 @@ def test_no_count_is_recommended_for_a_run_that_no_count_holds():
     visitor = Visitor("gpus", Sheet(run=Scenario(model="llama-3.1-405b", tokens=1e11, seq_len=131_072)))
     assert visitor.figures["Cheapest on time"] == "none"
     assert "none is recommended" in visitor.text
-    assert "use_count" not in [button.key for button in visitor.app.button]
+    assert "use_count" not in visitor.buttons
 
 
 def test_the_table_names_two_uploaded_models_and_marks_the_one_that_does_not_fit():

@@ -154,7 +154,7 @@ def _match(plan: StoredEntry) -> None:
         books.saved(ledger.entry(plan.id).sentence)
 
     if plan.actual_usd is not None:
-        button("Reopen it", "plan.reopen", reopen, icon=":material/undo:")
+        button("Reopen it", f"plan.{plan.id}.reopen", reopen, icon=":material/undo:")
         return
     costs = ledger.candidates(plan)
     chosen = st.multiselect(
@@ -168,9 +168,11 @@ def _match(plan: StoredEntry) -> None:
     with st.container(horizontal=True):
         button(
             "Match",
-            "plan.match",
+            f"plan.{plan.id}.match",
             lambda: settle(chosen),
             disabled=not chosen,
             icon=":material/link:",
         )
-        button("Drop the plan", "plan.drop", lambda: ledger.delete(plan.id), icon=":material/delete:")
+        button(
+            "Drop the plan", f"plan.{plan.id}.drop", lambda: ledger.delete(plan.id), icon=":material/delete:"
+        )

@@ -1,5 +1,7 @@
 """Pinning a run for comparison, and saving or loading it."""
 
+from contextlib import nullcontext
+
 import streamlit as st
 
 from costcore import Estimate, InputError, Scenario, estimate
@@ -19,8 +21,7 @@ def actions(result: Estimate | None) -> None:
         button(
             "Pin",
             "pin",
-            lambda: state.change(pinned=run),
-            replaces="The pin is now on this run." if state.sheet().pinned else "",
+            lambda: _pin(run),
             disabled=result is None,
             icon=":material/keep:",
             help="Keep this run, and see the next one beside it.",
@@ -31,6 +32,11 @@ def actions(result: Estimate | None) -> None:
             layout.download("Save this scenario", run.to_json, "scenario.json", mime="application/json")
             uploads.upload("Load a scenario", "scenario_file", MAX_DOCUMENT_BYTES, _load)
             layout.note("To share every input on every page, copy the address bar.")
+
+
+def _pin(run: Scenario) -> None:
+    with state.undoable("The pin is now on this run.") if state.sheet().pinned else nullcontext():
+        state.change(pinned=run)
 
 
 def _load(content: bytes, name: str) -> None:

@@ -68,6 +68,7 @@ def _offer(place: int, plan: Plan) -> None:
     if plan.price_origin != YOUR_PRICE:
         facts.append(f"lowest offer {plan.cheapest_offer}")
     facts += plan.remarks
+    replaced = plan.replaces(run)
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         with st.container(gap="xxsmall"):
             layout.answer(
@@ -76,22 +77,17 @@ def _offer(place: int, plan: Plan) -> None:
                 key=f"plan-{place}",
             )
             layout.note("; ".join(facts) + ".")
-            if replaced := plan.replaces(run):
+            if replaced:
                 layout.note(" ".join(["If you apply it:", *replaced]))
         applied = plan.is_in_use_by(run)
         button(
             "In use" if applied else "Apply",
             f"apply.{place}",
-            partial(_apply, plan),
+            partial(state.change, run=plan.run),
+            replaces=" ".join([f"Your run is now on {plan.label}.", *replaced]),
             disabled=applied,
             icon=":material/check:",
         )
-
-
-def _apply(plan: Plan) -> None:
-    replaced = plan.replaces(state.sheet().run)
-    with state.undoable(" ".join([f"Your run is now on {plan.label}.", *replaced])):
-        state.change(run=plan.run)
 
 
 def _limits(search: Search) -> None:

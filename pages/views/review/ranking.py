@@ -8,6 +8,7 @@ import streamlit as st
 from costcore import InputError
 from costcore.base import display
 from costcore.base.documents import MAX_DOCUMENT_BYTES
+from costcore.base.errors import quoted
 from flopsheet.budget.calendar import Month
 from flopsheet.requests.costing import cost_request
 from flopsheet.requests.ranking import rank_month
@@ -54,7 +55,7 @@ def draw() -> None:
                 f"Review {place}",
                 f"ranking.open.{place}",
                 partial(_open, each.review.request),
-                replaces="This is now the open request.",
+                replaces=f"Opened {quoted(each.review.request.purpose)}.",
                 type="tertiary",
                 icon=":material/arrow_forward:",
             )
