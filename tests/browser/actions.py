@@ -65,7 +65,7 @@ def download(page, name):
     return started.value.path().read_text(encoding="utf-8-sig")
 
 
-def edit_cell(page, row, across, text, grid=0):
+def start_cell(page, row, across, text, grid=0):
     """The grid is a canvas: `across` is the cell's place as a share of its width."""
     canvas = page.get_by_test_id("stDataFrame").nth(grid)
     canvas.scroll_into_view_if_needed()
@@ -73,7 +73,11 @@ def edit_cell(page, row, across, text, grid=0):
     page.mouse.dblclick(area["x"] + across * area["width"], area["y"] + 33 * (row + 1.5), delay=60)
     editor = page.locator("#portal input, #portal textarea")
     editor.fill(text)
-    editor.press("Enter")
+    return editor
+
+
+def edit_cell(page, *place_and_text, **options):
+    start_cell(page, *place_and_text, **options).press("Enter")
     settle(page)
 
 

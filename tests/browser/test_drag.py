@@ -3,10 +3,11 @@
 import pytest
 from playwright.sync_api import expect
 
+from benchmarks import browser as harness
 from benchmarks.browser import settle
 from flopsheet.workspace import links
 from flopsheet.workspace.examples import OPENING
-from tests.browser.actions import answer, box, centre, figure, hold, let_go, sheet_of, touch, type_in
+from tests.browser.actions import answer, box, centre, choose, figure, hold, let_go, sheet_of, touch, type_in
 
 FRAMES = "**/api/frames"
 OF_THE_RUN = OPENING.edit(budget=3e7, sweeps=[OPENING.sweeps[0].edit(gpu_hours=None)])
@@ -25,7 +26,8 @@ def chart(page):
           const all = (selector, read) => [...plot.querySelectorAll(selector)].map(read);
           return {
             ticks: all(".xtick text, .ytick text", (tick) => tick.textContent + tick.getAttribute("transform")),
-            labels: all(".textpoint", (label) => label.textContent).filter(Boolean),
+            labels: all(".textpoint", (label) => label.textContent.trim()).filter(Boolean),
+            bold: all('.textpoint tspan[style*="bold"]', (label) => label.textContent),
             points: all(".point", (point) => point.getAttribute("transform")),
             faint: all('.trace[style*="opacity: 0.4"] .js-line', (line) => line.getAttribute("d")),
           };
@@ -69,7 +71,18 @@ def test_everything_follows_a_held_slider_and_release_gives_the_same(visit, serv
     let_go(page)
     assert page.url != link
     assert headline(page) == held
-    assert not chart(page)["faint"]
+    released = chart(page)
+    assert released["bold"] == moved["bold"] != []
+    assert not released["faint"]
+
+
+def test_a_label_shows_in_the_first_frame_that_has_it(visit, server):
+    page = visit(f"{server}/sweep")
+    chart(page)
+    page.get_by_role("slider", name="seed").focus()
+    page.keyboard.down("End")
+    follows(page)
+    assert chart(page)["bold"] == ["Money runs out on day 7"]
 
 
 def test_a_drag_that_is_called_off_leaves_the_page_and_a_typed_value_as_they_were(visit, server):
@@ -116,6 +129,39 @@ def test_frames_from_before_another_edit_are_never_shown(visit, server):
         route.continue_()
     expect(figure(page, "Cost")).to_have_text("$1,920")
     page.unroute_all(behavior="ignoreErrors")
+
+
+def test_no_frame_is_shown_while_a_choice_is_on_its_way_to_the_server(chromium, server):
+    held_back = None
+
+    def slow_line(route):
+        line = route.connect_to_server()
+        route.on_message(
+            lambda sent: line.send(sent) if held_back is None else held_back.append((line, sent))
+        )
+
+    page = harness.visit(chromium, server, lambda new: new.route_web_socket("**/stream", slow_line))
+    held_back = []
+    choose(page, "GPU type", "A100 SXM 80GB")
+    hold(page, "Tokens", right=16)
+    page.wait_for_timeout(600)
+    expect(answer(page)).to_contain_text("on 2T tokens")
+    waiting, held_back = held_back, None
+    for line, sent in waiting:
+        line.send(sent)
+    follows(page)
+    expect(answer(page)).to_contain_text("A100")
+    page.context.close()
+
+
+def test_frames_that_failed_are_asked_for_again(visit, server):
+    page = visit(f"{server}/sweep")
+    page.route(FRAMES, lambda route: route.abort())
+    hold(page, "seed", right=400)
+    expect(page.locator("body")).to_have_attribute("data-frame", "awaited")
+    page.wait_for_timeout(300)
+    page.unroute_all()
+    expect(figure(page, "Cost")).to_have_text("$24k")
 
 
 def test_keys_step_from_a_typed_value_and_quick_presses_are_one_edit(visit, server):

@@ -17,11 +17,13 @@ from tests.browser.actions import (
     box,
     choose,
     click_text,
+    download,
     go,
     hold,
     let_go,
     press,
     sheet_of,
+    start_cell,
     type_in,
 )
 
@@ -164,3 +166,34 @@ def test_refused_text_stays_until_escape_gives_it_up(visit, server):
     box(page, "GPU count").press("Escape")
     expect(box(page, "GPU count")).to_have_value("256")
     expect(page.get_by_text("not understood")).to_have_count(0)
+
+
+def test_a_file_holds_what_was_typed_just_before_its_button(visit, server):
+    page = visit(f"{server}/review")
+    press(page, "Write", "tab")
+    box(page, "Purpose").fill("Typed last")
+    assert '"Typed last"' in download(page, "Save as a file")
+
+
+def test_a_plan_holds_a_cell_that_was_typed_without_enter(visit, server):
+    page = visit(f"{server}/sweep")
+    click_text(page, "Name, add, trim or lock the axes")
+    start_cell(page, 0, 0.72, "2")
+    page.get_by_role("button", name="Add to plan").click()
+    # 2 × 4 × 3 runs at $12.
+    expect(page.get_by_test_id("stToast")).to_contain_text("$288 is planned")
+
+
+def test_a_double_click_removes_one_sweep(visit, server):
+    sweeps = [OPENING.sweeps[0].edit(name=name) for name in "abc"]
+    page = visit(f"{server}/{links.to_address('sweep', OPENING.edit(sweeps=sweeps))}")
+    click_text(page, "More sweeps, more data and failed runs")
+    remove = page.get_by_role("button", name="Remove this sweep")
+    remove.click()
+    settle(page)
+    # The second half, however slow the hand.
+    remove.hover()
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    settle(page)
+    assert [sweep.name for sweep in sheet_of(page).sweeps] == ["b", "c"]

@@ -15,9 +15,26 @@ class Outbox extends EventTarget {
     this.send({ visit: this.visit, edits: this.unanswered });
   }
 
+  /** Streamlit's own widgets report past us, so any act outside our controls may have changed the sheet. */
+  suspect({ target, key }) {
+    if (key !== "Tab" && !target.closest?.("flop-control, flop-handle")) this.unsure = true;
+  }
+
+  /** Sends an edit of nothing. Once that is answered, so is all that was done before it. */
+  check() {
+    if (this.unsure) this.add("", null);
+    this.unsure = false;
+  }
+
   /** The latest unanswered edit of this control. */
   pending(key) {
     return this.unanswered.findLast((edit) => edit.key === key);
+  }
+
+  whenAnswered(then) {
+    if (!this.unanswered.length) return then();
+    // After the redraw that the receipt came with.
+    this.addEventListener("receipt", () => setTimeout(() => this.whenAnswered(then)), { once: true });
   }
 
   receive({ visit, answered }) {
@@ -30,6 +47,10 @@ class Outbox extends EventTarget {
 }
 
 export const outbox = new Outbox();
+
+for (const type of ["keydown", "change", "popstate"]) {
+  addEventListener(type, (event) => outbox.suspect(event), { capture: true });
+}
 
 customElements.define(
   "flop-receipt",

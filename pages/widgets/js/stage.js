@@ -82,11 +82,13 @@ function keepLooking() {
 /** The page follows this thumb for as long as it is ahead of Python. */
 export function follow(thumb) {
   leader = thumb;
+  outbox.check();
   if (looking) paint();
   else keepLooking();
 }
 
 /** Fetches frames before they are needed. */
 export function prepare(thumb) {
+  outbox.check();
   if (!leader || leader === thumb) frameFor(thumb, Math.round(thumb.place));
 }
