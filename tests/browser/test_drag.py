@@ -80,9 +80,11 @@ def test_a_label_shows_in_the_first_frame_that_has_it(visit, server):
     page = visit(f"{server}/sweep")
     chart(page)
     page.get_by_role("slider", name="seed").focus()
-    page.keyboard.down("End")
-    follows(page)
-    assert chart(page)["bold"] == ["Money runs out on day 7"]
+    # 5 × 4 × 4 runs at $12, and then 5 × 4 × 100.
+    for key, label in (("ArrowRight", "Lasts the month: $4,040 left"), ("End", "Money runs out on day 7")):
+        page.keyboard.down(key)
+        follows(page)
+        assert chart(page)["bold"] == [label]
 
 
 def test_a_drag_that_is_called_off_leaves_the_page_and_a_typed_value_as_they_were(visit, server):
