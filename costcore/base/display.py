@@ -69,15 +69,22 @@ def usd_exact(value: float) -> str:
     return f"{'−' if value < 0 else ''}${abs(value):,.2f}".removesuffix(".00")
 
 
-def usd_split(total: float, *parts: float, most_digits: int = 7) -> list[str]:
-    """The total, the parts, and the rest of the total, with as many digits as it takes for them to add up."""
+def usd_split(total: float, *parts: float, exact: Sequence[int] = (), most_digits: int = 7) -> list[str]:
+    """The total, the parts, and the rest of the total, with as many digits as it takes for them to add up.
+
+    Those at the places in `exact` are real money, such as a budget or what was spent, and are never rounded.
+    """
     largest = max(map(abs, (total, *parts)))
     amounts = [each if abs(each) > 1e-9 * largest else 0.0 for each in (total, *parts, total - sum(parts))]
     usual = list(map(cents, amounts))
-    if not 0.1 <= largest < 1e15 or math.isclose(usual[0], sum(usual[1:]), abs_tol=1e-9 * largest):
+    real = {place: round(amounts[place], 2) for place in exact}
+    adds_up = math.isclose(usual[0], sum(usual[1:]), abs_tol=1e-9 * largest)
+    if not 0.1 <= largest < 1e15 or (adds_up and all(usual[place] == real[place] for place in exact)):
         return list(map(usd, amounts))
     smallest = min(abs(each) for each in amounts if each)
     power = max(_magnitude(smallest) - 2, _magnitude(largest) - most_digits + 1, -2)
+    while any(round(each, -power) != each for each in real.values()):
+        power -= 1
     kept = [round(each, -power) for each in amounts[:-1]]
     kept.append(round(kept[0] - sum(kept[1:]), -power))
     # A part too small to show in the sum is still not nothing.

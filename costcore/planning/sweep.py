@@ -229,7 +229,7 @@ class SweepMonth:
     @property
     def amounts_shown(self) -> list[str]:
         """The budget, what is already spent, the cost, and what is left or over."""
-        *given, left = display.usd_split(self.budget_usd, self.spent_usd, self.cost_usd)
+        *given, left = display.usd_split(self.budget_usd, self.spent_usd, self.cost_usd, exact=(0, 1))
         return [*given, left.lstrip("−")]
 
     def affordable_runs(self, index: int) -> int:

@@ -36,7 +36,7 @@ def _budget(costing: Costing, budget: float | None) -> Iterator[Finding]:
     if exceeds(stake, budget):
         what = "The hours asked for cost" if stake > costing.cost_usd else "It will likely cost"
         hours = display.gpu_hours(max(budget, 0) / costing.cost_usd * costing.gpu_hours)
-        asked, left, short = display.usd_split(stake, budget)
+        asked, left, short = display.usd_split(stake, budget, exact=(1,))
         remedy = f"Cut it to {hours}, or raise the ceiling by {short}."
         yield Finding("over_budget", "blocking", f"{what} {asked}, and {left} is left.", remedy)
     elif exceeds(high, budget):

@@ -85,9 +85,14 @@ class Ranking:
         return self.left_usd - self.to_fund_usd
 
     @property
+    def amounts_shown(self) -> list[str]:
+        """What is left, what is to be funded, and what is left afterwards."""
+        return display.usd_split(self.left_usd, self.to_fund_usd, exact=(0,))
+
+    @property
     def sentence(self) -> str:
         funded, undecided = sum(each.funded for each in self.ranked), len(self.ranked) - self.already_approved
-        left, cost, _ = display.usd_split(self.left_usd, self.to_fund_usd)
+        left, cost, _ = self.amounts_shown
         text = f"Of the {left} left, fund {funded} of {undecided}, for {cost}."
         return f"{text} Already approved: {self.already_approved}." if self.already_approved else text
 

@@ -29,8 +29,7 @@ def draw() -> None:
     given = (requests, plans, projects, sheet.budget, sheet.spent)
     ranking = state.remembered("ranked", given, lambda: rank_month(*given))
     layout.answer(ranking.sentence if sheet.other_requests else f"Invented examples: {ranking.sentence}")
-    amounts = display.usd_split(ranking.left_usd, ranking.to_fund_usd)
-    layout.figures(*map(Figure, ("Left this month", "To fund", "Left afterwards"), amounts))
+    layout.figures(*map(Figure, ("Left this month", "To fund", "Left afterwards"), ranking.amounts_shown))
     rows = [
         (
             str(place),

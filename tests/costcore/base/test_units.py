@@ -96,6 +96,19 @@ def test_amounts_shown_together(amounts, shown):
     assert display.usd_split(*amounts) == shown
 
 
+@pytest.mark.parametrize(
+    ("amounts", "shown"),
+    [
+        ((5000, 1455, 720), ["$5,000", "$1,455", "$720", "$2,825"]),
+        ((50_000, 14_552, 7200), ["$50k", "$14,552", "$7,200", "$28,248"]),
+        ((5000, 1455.37, 720.456), ["$5,000", "$1,455.37", "$720.46", "$2,824.17"]),
+        ((3e7, 0, 39_893_210), ["$30M", "$0", "$39.89M", "−$9.89M"]),
+    ],
+)
+def test_a_budget_and_what_was_spent_are_never_rounded(amounts, shown):
+    assert display.usd_split(*amounts, exact=(0, 1)) == shown
+
+
 @given(st.floats(100, 1e6), st.floats(1, 1e6))
 def test_amounts_shown_together_add_up_and_stay_close(total, part):
     whole, first, rest = (units.parse(text, "usd") for text in display.usd_split(total, part))
