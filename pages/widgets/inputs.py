@@ -32,6 +32,7 @@ def binding(key: str, value: Any, apply: Callable[[Any], object]) -> dict[str, A
 
     Every rerun sends each widget's last value, and Streamlit takes a difference for an edit. So a value is
     never pushed into a widget: one that changed elsewhere gets a new widget, which has no past to report.
+    Typing may be applied just before `apply`, so that must read the sheet anew.
     """
     edition: _Edition | None = st.session_state.get(f"{key}.edition")
     if edition is None or edition.value != value:

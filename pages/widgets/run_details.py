@@ -2,7 +2,7 @@
 
 from costcore import Scenario
 from costcore.base import display
-from costcore.estimator.job import Job
+from costcore.estimator.job import Job, resolve
 from flopsheet.runs.model_config import MAX_CONFIG_BYTES, read_config
 from flopsheet.workspace.ways_in import with_tokens_as
 from pages.widgets import state, uploads
@@ -56,12 +56,15 @@ def draw(job: Job) -> None:
         RUN.text("sustained_tflops", placeholder="Instead of an MFU")
 
 
-def _tokens(run: Scenario, batch_tokens: float) -> None:
-    def restate(amount: str) -> None:
-        state.change(run=with_tokens_as(run, amount, batch_tokens))
+def _restate(amount: str) -> None:
+    run = state.sheet().run
+    if (batch_tokens := resolve(run).batch_tokens) is not None:
+        state.change(run=with_tokens_as(run, amount, float(batch_tokens)))
 
+
+def _tokens(run: Scenario, batch_tokens: float) -> None:
     current = next(amount for amount in _AMOUNTS if getattr(run, amount))
-    select("Give tokens as", "amount", _AMOUNTS, current, restate)
+    select("Give tokens as", "amount", _AMOUNTS, current, _restate)
     RUN.text("seq_len", placeholder=f"{run.context:,}, assumed")
     if run.batch_sequences:
         RUN.text("batch_sequences")

@@ -119,42 +119,49 @@ def _restate(way: Way) -> None:
 def _model(run: Scenario, may_be_unsized: bool) -> None:
     names = {_BY_SIZE: "Any model, by size"} | ({_UNSIZED: "Size not known"} if may_be_unsized else {})
     presets = {id_: row["name"] for id_, row in preset_rows().items()}
-    size = run.model.params_total if run.model else run.params
-    current = _BY_SIZE if size else _UNSIZED
+    current = _BY_SIZE if _size_of(run) else _UNSIZED
     if run.model:
         current = next((id_ for id_, name in presets.items() if name == run.model.name), _OWN_MODEL)
         names |= {_OWN_MODEL: run.model.name} if current == _OWN_MODEL else {}
     names |= presets
-
-    def choose(choice: str) -> None:
-        if choice == _BY_SIZE:
-            RUN.set(params=display.rounded(size or _FIRST_SIZE))
-        elif choice == _UNSIZED:
-            state.change(run=without_size(run))
-        elif choice != _OWN_MODEL:
-            RUN.set(model=choice)
-
     help_ = "A preset is counted exactly. To upload a config.json, open 'More about the run'."
-    select("Model", "model", names, current, choose, help=help_)
+    select("Model", "model", names, current, _choose_model, help=help_)
+
+
+def _size_of(run: Scenario) -> float | None:
+    return run.model.params_total if run.model else run.params
+
+
+def _choose_model(choice: str) -> None:
+    run = state.sheet().run
+    if choice == _BY_SIZE:
+        RUN.set(params=display.rounded(_size_of(run) or _FIRST_SIZE))
+    elif choice == _UNSIZED:
+        state.change(run=without_size(run))
+    elif choice != _OWN_MODEL:
+        RUN.set(model=choice)
 
 
 def _gpu(run: Scenario, job: Job) -> None:
     names = {id_: card.name for id_, card in accelerators().items()} | {_OWN_GPU: "Your own GPU…"}
     card = job.card
-
-    def choose(choice: str) -> None:
-        if choice == _OWN_GPU:
-            state.change(run=as_own_gpu(run))
-        else:
-            RUN.set(gpu=choice, peak_tflops=None, memory_gb=None)
-
     help_ = f"{card.peak_tflops:g} TFLOP/s dense 16-bit peak, {card.memory_gb:g} GB of memory."
-    select("GPU type", "gpu", names, _OWN_GPU if run.peak_tflops else run.gpu, choose, help=help_)
+    select("GPU type", "gpu", names, _OWN_GPU if run.peak_tflops else run.gpu, _choose_gpu, help=help_)
     if run.peak_tflops:
-        kept = run.model_dump(include={"peak_tflops", "memory_gb"})
-        RUN.text("gpu", label="GPU name", apply=lambda name: RUN.set(gpu=name, **kept))
+        RUN.text("gpu", label="GPU name", apply=_name_gpu)
         RUN.text("peak_tflops")
         RUN.text("memory_gb")
+
+
+def _choose_gpu(choice: str) -> None:
+    if choice == _OWN_GPU:
+        state.change(run=as_own_gpu(state.sheet().run))
+    else:
+        RUN.set(gpu=choice, peak_tflops=None, memory_gb=None)
+
+
+def _name_gpu(name: str) -> None:
+    RUN.set(gpu=name, **RUN.model.model_dump(include={"peak_tflops", "memory_gb"}))
 
 
 def _price_notes(run: Scenario, job: Job) -> None:

@@ -65,10 +65,13 @@ class Visitor:
     def set(self, key, value):
         if key in self.boxes:
             return self.type({key: value})
+        self.choose(key, value)
+        return self.run()
+
+    def choose(self, key, value):
         widget = self.widget(key)
         pairs = [option for option in self.options.get(widget.key, ()) if isinstance(option, tuple)]
         widget.set_value(next(pair for pair in pairs if pair[0] == value) if pairs else value)
-        return self.run()
 
     def widget(self, key):
         """A widget's key ends with its edition."""

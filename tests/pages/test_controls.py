@@ -21,6 +21,15 @@ def test_typing_is_applied_before_a_click_that_arrives_with_it():
     assert visitor.type({"run.gpus": "8"}).sheet.pinned.gpus == 8
 
 
+@pytest.mark.parametrize(("key", "choice"), [("gpu", "own GPU"), ("amount", "dataset_tokens")])
+def test_a_choice_keeps_the_typing_that_arrives_with_it(key, choice):
+    visitor = Visitor().unfold(MORE)
+    visitor.choose(key, choice)
+    run = visitor.type({"run.gpus": "8"}).sheet.run
+    assert run.gpus == 8
+    assert run.peak_tflops or run.dataset_tokens
+
+
 def test_a_click_does_nothing_if_the_typing_before_it_changes_what_the_button_says():
     visitor = Visitor("gpus")
     visitor.widget("use_count").click()

@@ -14,35 +14,12 @@ _MOST_EDITED = 2000
 
 def draw() -> None:
     study = current()
-
-    # Columns are keyed by place, since their names are the user's.
-    def read() -> Rows:
-        now = current()
-        return [
-            {"name": name, **{f"c{place}": value for place, value in enumerate(row)}}
-            for name, *row in zip(now.methods, *now.columns.values(), strict=True)
-        ]
-
-    def write(rows: Rows) -> None:
-        names = [row["name"] or f"Method {number}" for number, row in enumerate(rows, start=1)]
-        state.change(
-            study=study.with_table(
-                names, {name: [row[f"c{place}"] for row in rows] for place, name in enumerate(study.columns)}
-            )
-        )
-
-    def set_columns(names: list[str]) -> None:
-        blank = (None,) * len(study.methods)
-        state.change(
-            study=study.with_table(study.methods, {name: study.columns.get(name, blank) for name in names})
-        )
-
     if len(study.methods) <= _MOST_EDITED:
         columns = {
             "name": text_column("Method"),
             **{f"c{place}": number_column(name) for place, name in enumerate(study.columns)},
         }
-        table_editor("methods", read, write, columns, alt="The methods and their figures")
+        table_editor("methods", _rows, _set_rows, columns, alt="The methods and their figures")
     else:
         layout.note(f"A table of more than {_MOST_EDITED:,} methods is edited in its file.")
     names = list(study.columns)
@@ -51,7 +28,7 @@ def draw() -> None:
         "method_columns",
         names,
         names,
-        set_columns,
+        _set_columns,
         accept_new_options=True,
     )
     uploads.table_upload(
@@ -59,6 +36,30 @@ def draw() -> None:
         "methods_file",
         min(MAX_METHODS_BYTES, books.upload_limit()),
         _load,
+    )
+
+
+def _rows() -> Rows:
+    """Columns are keyed by place, since their names are the user's."""
+    study = current()
+    return [
+        {"name": name, **{f"c{place}": value for place, value in enumerate(row)}}
+        for name, *row in zip(study.methods, *study.columns.values(), strict=True)
+    ]
+
+
+def _set_rows(rows: Rows) -> None:
+    study = current()
+    names = [row["name"] or f"Method {number}" for number, row in enumerate(rows, start=1)]
+    columns = {name: [row[f"c{place}"] for row in rows] for place, name in enumerate(study.columns)}
+    state.change(study=study.with_table(names, columns))
+
+
+def _set_columns(names: list[str]) -> None:
+    study = current()
+    blank = (None,) * len(study.methods)
+    state.change(
+        study=study.with_table(study.methods, {name: study.columns.get(name, blank) for name in names})
     )
 
 

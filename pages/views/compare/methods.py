@@ -70,7 +70,9 @@ def _headline(found: Comparison) -> None:
 
 def _controls(study: Study) -> None:
     def choose(direction: str, names: list[str]) -> None:
-        others = [goal for goal in study.goals if goal.direction != direction and goal.column not in names]
+        others = [
+            goal for goal in current().goals if goal.direction != direction and goal.column not in names
+        ]
         chosen = [{"column": name, "direction": direction} for name in names]
         form().set(goals=[*chosen, *others] if direction == "max" else [*others, *chosen])
 
