@@ -8,7 +8,7 @@ from costcore.base import display
 from flopsheet.budget.breakdown import breakdown
 from flopsheet.budget.calendar import Month
 from flopsheet.budget.example import example_ledger, example_today
-from flopsheet.budget.month import month_report
+from flopsheet.budget.month import month_report, opening_month
 from pages.views.budget import ceilings, entries, importing, tabs
 from pages.widgets import books, layout, state
 from pages.widgets.inputs import Form, select
@@ -23,10 +23,8 @@ if is_example:
 
 top = st.container()
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    used = ledger.months()
-    months = sorted({Month.of(today), *used}, reverse=True)
-    latest = next((each for each in months if each in used and each <= Month.of(today)), Month.of(today))
-    month = next((each for each in months if str(each) == chosen.month), latest)
+    months = sorted({Month.of(today), *ledger.months()}, reverse=True)
+    month = next((each for each in months if str(each) == chosen.month), opening_month(ledger, today))
     month_names = {str(each): each.name for each in months}
     select("Month", "budget.month", month_names, str(month), VIEW.setter("month"), width=190)
     report = month_report(ledger, month, today)

@@ -208,6 +208,11 @@ def this_month(ledger: Ledger, without_plans: Collection[tuple[str, str]] = ()) 
     return month_report(ledger, Month.of(date.today()), date.today(), without_plans)
 
 
+def opening_month(ledger: Ledger, today: date) -> Month:
+    """The latest month with entries that has begun, or else this one."""
+    return max((month for month in ledger.months() if month <= Month.of(today)), default=Month.of(today))
+
+
 def standing_of(ledger: Ledger, project: str) -> Standing:
     projects = this_month(ledger).projects
     for name, standing in projects.items():

@@ -11,7 +11,7 @@ import streamlit as st
 from flopsheet.budget.calendar import Month
 from flopsheet.budget.database import default_path
 from flopsheet.budget.ledger import Ledger
-from flopsheet.budget.month import MonthReport, this_month
+from flopsheet.budget.month import MonthReport, opening_month, this_month
 from flopsheet.tables.table import MAX_TABLE_BYTES
 from pages.widgets import state
 
@@ -46,6 +46,12 @@ def month_so_far(without_plans: Collection[tuple[str, str]] = ()) -> MonthReport
 
 
 def saved(message: str, day: date | None = None) -> None:
-    """After a write: Budget leaves the example, and turns to the month that was written to."""
-    state.change("budget_view", example=False, **({"month": str(Month.of(day))} if day else {}))
+    """After a write: Budget leaves the example, and turns to the month that was written to.
+
+    What the page would choose by itself is left unsaid, so that it is no step for Back and no part of a link.
+    """
+    state.change("budget_view", example=None if ledger().projects() else False)
+    if day:
+        opens_there = Month.of(day) == opening_month(ledger(), date.today())
+        state.change("budget_view", month=None if opens_there else str(Month.of(day)))
     state.tell(message)

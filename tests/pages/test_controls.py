@@ -198,6 +198,13 @@ def test_budgets_month_and_project_are_in_the_link(tmp_path):
     assert Visitor("budget", visitor.sheet).figures["Spent"] == "$1,455"
 
 
+def test_adding_a_plan_leaves_the_link_as_it_was():
+    visitor = Visitor()
+    before = visitor.sheet
+    assert visitor.click("plan").sheet == before
+    assert "Invented" not in visitor.go("budget").answer
+
+
 def test_undo_takes_back_an_uploaded_workload_and_its_dropping():
     jobs = "job_id,team,submit_s,duration_s,gpus\n1,a,0,3600,4\n2,a,0,3600,4\n"
     visitor = Visitor("queue").unfold("The workload, the pool and quotas")
