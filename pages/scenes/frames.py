@@ -11,7 +11,7 @@ from flopsheet.workspace import links, sliders
 from flopsheet.workspace.sheet import Sheet
 from pages.charts.live import Viewing
 from pages.scenes import capacity, estimate, gpus, plans, scale_up, sweep
-from pages.scenes.scene import Scene, stamp_of, viewing_on
+from pages.scenes.scene import Scene, for_scenes, stamp_of, viewing_on
 from pages.widgets import markup
 
 Build = Callable[[Sheet], Scene[Any]]
@@ -56,6 +56,6 @@ class Start:
 def start(view: str, token: str, phone: bool) -> Start:
     if view not in VIEWS:
         raise InputError(f"There is no view {quoted(view)}.")
-    sheet, viewing = links.from_token(token), viewing_on(phone)
+    sheet, viewing = for_scenes(links.from_token(token)), viewing_on(phone)
     held = replace(viewing, before=VIEWS[view](sheet).chart(viewing).canvas)
     return Start(VIEWS[view], sheet, stamp_of(view, token, phone), held)

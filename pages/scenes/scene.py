@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from flopsheet.workspace.sheet import Sheet
 from pages.charts.live import LAPTOP_PX, PHONE_PX, LiveChart, Viewing
 from pages.widgets import markup
 from pages.widgets.markup import Figure
@@ -26,6 +27,12 @@ class Scene(Generic[T]):
         """As HTML, by slot."""
         parts = {"answer": markup.answer(self.answer), "figures": markup.figures(self.figures)}
         return parts | ({"note": markup.note(self.note)} if self.note else {})
+
+
+def for_scenes(sheet: Sheet) -> Sheet:
+    """Without the parts that no scene uses, which can be large."""
+    unused = {"study": None, "request": None, "other_requests": (), "pinned": None, "project": None}
+    return sheet.model_copy(update=unused)
 
 
 def viewing_on(phone: bool) -> Viewing:

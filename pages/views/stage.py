@@ -11,13 +11,10 @@ from flopsheet.workspace import links
 from flopsheet.workspace.sheet import Sheet
 from pages.charts.live import LiveChart
 from pages.scenes.estimate import figures_without_price
-from pages.scenes.scene import Scene, stamp_of, viewing_on
+from pages.scenes.scene import Scene, for_scenes, stamp_of, viewing_on
 from pages.widgets import layout, markup, screen, sidebar, state
 
 T = TypeVar("T")
-
-# No scene uses these, and they can be large.
-_UNUSED = {"study": None, "request": None, "other_requests": (), "pinned": None, "project": None}
 
 
 class Stage(Generic[T]):
@@ -25,7 +22,7 @@ class Stage(Generic[T]):
         """Another `sheet` is the visitor's with figures from the ledger put in, which frames cannot look up."""
         sheet, phone = sheet or state.sheet(), screen.is_phone()
         self.scene, self.viewing = build(sheet), viewing_on(phone)
-        view, token = build.__name__, links.to_token(sheet.model_copy(update=_UNUSED))
+        view, token = build.__name__, links.to_token(for_scenes(sheet))
         self.stamp = stamp_of(view, token, phone)
         self.source = {"view": view, "sheet": token, "phone": str(phone).lower()}
 
