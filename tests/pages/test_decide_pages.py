@@ -85,7 +85,8 @@ def test_a_sweep_uses_its_projects_budget_is_planned_once_and_matched(ledger):
     assert visitor.figures["Left"] == "$380"
     assert visitor.click("plan").click("plan").figures["Left"] == "$380"
     assert visitor.go("budget").figures["Remaining"] == "$380"
-    visitor.tab("budget", "Plans").click("plan.1.match")
+    (plan,) = ledger.plans(Month.of(date.today()))
+    visitor.tab("budget", "Plans").click(f"plan.{plan.id}.match")
     assert "| Tuning | llm | $720 | $900 | +25% |" in visitor.text
     assert visitor.figures["Remaining"] == "$1,100"
 

@@ -76,7 +76,7 @@ def test_bad_input_is_named_and_the_other_inputs_are_kept(key, typed, words):
     (error,) = visitor.set(key, typed).errors
     assert words in error
     assert visitor.sheet == before
-    assert not visitor.set("run.gpus", "32").errors
+    assert not visitor.set(key, visitor.boxes[key]["text"]).errors
 
 
 def test_a_damaged_link_is_reported_and_the_page_still_works():
