@@ -1,20 +1,35 @@
 """What can be said of a run whose GPU has no price: its time and its hours."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 from costcore.base import display
 from costcore.base.working import Step
 from costcore.estimator import Estimate, estimate
-from costcore.estimator.pricing import quote_of
+from costcore.estimator.pricing import quote_of, with_own_price
 from costcore.estimator.scenario import Scenario
 from costcore.estimator.steps import Key
+from costcore.planning.sweep import Sweep
 
 _MONEY = (Key.PRICE, Key.TEXTBOOK_COST, Key.LIKELY_COST, Key.RANGE)
 
 
 def has_price(run: Scenario) -> bool:
     return quote_of(run, run.terms) is not None
+
+
+def lent_price(run: Scenario, on_demand: float | None) -> Scenario:
+    """The run, at another job's own price if it has none. Then it can lend that job its hours."""
+    return with_own_price(run, "on_demand", on_demand) if on_demand and not has_price(run) else run
+
+
+def estimate_for(sweeps: Sequence[Sweep], run: Scenario) -> Estimate | None:
+    """The run's estimate, if any of the sweeps takes its hours or its price from it."""
+    if any(sweep.price is None for sweep in sweeps):
+        return estimate(run)
+    borrower = next((sweep for sweep in sweeps if sweep.gpu_hours is None), None)
+    return estimate(lent_price(run, borrower.price)) if borrower else None
 
 
 @dataclass(frozen=True)

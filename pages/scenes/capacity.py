@@ -2,18 +2,23 @@
 
 from functools import partial
 
-from costcore import estimate
+from costcore import Estimate, estimate
 from costcore.base import display
 from costcore.planning.capacity import CapacityChoice, choose_capacity, on_demand_price
 from flopsheet.advice.ownership import OwnershipChoice, Tariff, choose_ownership
+from flopsheet.advice.unpriced import lent_price
 from flopsheet.workspace.sheet import Sheet
 from pages.charts import capacity as charts
 from pages.scenes.scene import Scene
 from pages.widgets.markup import Figure
 
 
+def _result(sheet: Sheet) -> Estimate:
+    return estimate(lent_price(sheet.run, sheet.capacity.price))
+
+
 def spot(sheet: Sheet) -> Scene[CapacityChoice]:
-    choice, deadline = choose_capacity(sheet.capacity, estimate(sheet.run)), sheet.search.deadline
+    choice, deadline = choose_capacity(sheet.capacity, _result(sheet)), sheet.search.deadline
     even, (every, rate_origin) = choice.break_even_interrupt_hours, choice.interruption_rate
     ends = choice.spot.finishes
     figures = [
@@ -48,7 +53,7 @@ def spot(sheet: Sheet) -> Scene[CapacityChoice]:
 
 
 def owning(sheet: Sheet) -> Scene[OwnershipChoice]:
-    result = estimate(sheet.run)
+    result = _result(sheet)
     gpus, price = sheet.capacity.gpus or result.gpus, sheet.capacity.price or on_demand_price(result)
     choice = choose_ownership(sheet.ownership, sheet.run, gpus, price)
 

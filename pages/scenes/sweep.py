@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from costcore import estimate
 from costcore.base import display
 from costcore.planning.sweep import SweepMonth, price_sweep
+from flopsheet.advice.unpriced import estimate_for
 from flopsheet.workspace.sheet import Sheet
 from pages.charts.sweep import month_filling
 from pages.scenes.scene import Scene
@@ -12,8 +12,7 @@ from pages.widgets.markup import Figure
 
 
 def sweeps(sheet: Sheet) -> Scene[SweepMonth]:
-    uses_run = any(sweep.gpu_hours is None or sweep.price is None for sweep in sheet.sweeps)
-    run = estimate(sheet.run) if uses_run else None
+    run = estimate_for(sheet.sweeps, sheet.run)
     month = SweepMonth(tuple(price_sweep(sweep, run) for sweep in sheet.sweeps), sheet.budget, sheet.spent)
     budget, spent, cost, rest = month.amounts_shown
     runs = display.count(month.runs) if month.runs >= 1e7 else f"{month.runs:,}"

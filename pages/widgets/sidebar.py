@@ -38,6 +38,7 @@ class Part(Flag):
     SPEED = auto()
     PRICE = auto()
     ALL = SIZE | COUNT | SPEED | PRICE
+    TYPE = auto()  # for a view that needs it alone
 
 
 _SLIDERS = {

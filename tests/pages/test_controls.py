@@ -151,6 +151,19 @@ def test_a_gpu_with_no_price_keeps_its_time_and_the_pages_actions():
     assert visitor.upload("scenario_file", "a.json", examples.WHITEBOARD.to_json()).sheet.run.price == 2
 
 
+def test_a_job_with_its_own_price_does_not_need_the_runs():
+    run = OPENING.run.edit(gpu="h800", gpu_hours=100, params=None, tokens=None)
+    sweep = OPENING.sweeps[0].edit(gpu_hours=None)
+    visitor = Visitor(
+        "sweep", OPENING.edit(run=run, sweeps=[sweep], **examples.CAPACITY["100 hours, by hand"])
+    )
+    # 60 runs × 100 GPU-hours × $3.
+    assert visitor.figures["Cost"] == "$18k"
+    assert visitor.go("capacity").figures == Visitor("capacity", visitor.sheet.edit(run=OPENING.run)).figures
+    assert "Idle cost a month" in visitor.tab("capacity", "Reserved or owned").figures
+    assert "run.price" not in visitor.boxes
+
+
 def test_a_config_in_the_wrong_place_or_of_an_unknown_family_gets_the_pages_words():
     config = json.dumps({"model_type": "mystery"})
     assert "under 'More about the run'" in Visitor().upload("scenario_file", "config.json", config).errors[0]

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from costcore.base import display
+from costcore.estimator.energy import energy_of
 from pages.scenes.capacity import owning
 from pages.views import stage
 from pages.widgets import layout, sidebar, state
@@ -14,10 +15,10 @@ OWNERSHIP = Form("ownership")
 
 def draw() -> None:
     job = state.sheet().capacity
-    sidebar.show(Part.PRICE if job.gpus else Part.COUNT | Part.PRICE)
-    if stage.time_without_price():
+    sidebar.show((Part.TYPE if job.price else Part.PRICE) | (Part.TYPE if job.gpus else Part.COUNT))
+    if not job.price and stage.time_without_price():
         return
-    if state.result().energy is None:
+    if energy_of(state.sheet().run, 1.0) is None:
         Form("run").text("watts", width=185)
     shown = stage.Stage(owning)
     choice = shown.found

@@ -21,7 +21,7 @@ def draw() -> None:
     layout.examples("capacity", examples.CAPACITY)
     inputs = state.sheet().capacity
     sidebar.show(_parts_in_use(inputs))
-    if stage.time_without_price():
+    if not inputs.price and stage.time_without_price():
         sidebar.show()
         return
     # A job typed by hand keeps its figures to itself.

@@ -10,6 +10,7 @@ from costcore.base import display
 from costcore.base.documents import MAX_DOCUMENT_BYTES
 from costcore.estimator.pricing import with_price
 from costcore.planning.sweep import Sweep, price_sweep
+from flopsheet.advice.unpriced import estimate_for
 from flopsheet.requests.costing import cost_request
 from flopsheet.requests.request import Request
 from flopsheet.workspace import examples
@@ -33,9 +34,8 @@ def _my_sweeps(runs: Sequence[Scenario]) -> list[Sweep]:
     sheet = state.sheet()
     if runs and with_price(runs[0]) == with_price(sheet.run):
         return list(sheet.sweeps)
-    priced = [
-        price_sweep(each, None if each.gpu_hours and each.price else state.result()) for each in sheet.sweeps
-    ]
+    result = estimate_for(sheet.sweeps, sheet.run)
+    priced = [price_sweep(each, result) for each in sheet.sweeps]
     return [each.sweep.edit(gpu_hours=each.base_gpu_hours, price=each.usd_per_gpu_hour) for each in priced]
 
 
