@@ -1,7 +1,6 @@
 """Page helpers that a release had and no page uses now. `flopsheet/old_names.py` leads here."""
 
 from collections.abc import Callable
-from typing import Any
 
 import streamlit as st
 
@@ -15,14 +14,7 @@ from pages.charts.live import LiveChart
 from pages.charts.scale_up import power_law
 from pages.charts.sweep import month_filling
 from pages.views.scale_up.bending import handle
-from pages.widgets import actions, inputs, layout
-
-
-def bound(key: str, value: Any, apply: Callable[[Any], object]) -> dict[str, Any]:
-    """For a widget that is given no default."""
-    options = inputs.binding(key, value, apply)
-    st.session_state.setdefault(options["key"], value)
-    return options
+from pages.widgets import actions, layout
 
 
 def exponent_plot(forecast: Forecast, on_release: Callable[[float], object]) -> None:

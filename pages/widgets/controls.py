@@ -1,13 +1,13 @@
 """A box, alone or with its slider: one control (js/control.js) that reports only what a person did."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
-from functools import cache
+from dataclasses import asdict, dataclass, fields
+from functools import cache, partial
 from typing import Any
 
 from costcore.base.inputs import Quantity
 from flopsheet.workspace import sliders
-from pages.widgets import actions, script, state
+from pages.widgets import actions, released, script, state
 
 
 @dataclass(frozen=True)
@@ -21,21 +21,31 @@ class Look:
     width: int | None = None
 
 
-def box(key: str, text: str, apply: Callable[[str], object], look: Look) -> None:
-    actions.listen(key, apply)
-    script.element("flop-control", key, _box_data(key, text, look), look.width)
+_LOOKS = {each.name for each in fields(Look)}
 
 
-def slider(key: str, text: str, value: float, look: Look, copy: str = "") -> None:
+def box(key: str, text: str, apply: Callable[[str], object], **look: Any) -> None:
+    """Keywords are those of `Look`."""
+    if actions.are_taken() and look.keys() <= _LOOKS:
+        actions.listen(key, apply)
+        _draw(key, key, text, Look(**look))
+    else:
+        # A script written against a release runs alone, or passes the keywords of `st.text_input`.
+        released.text_box(key, text, apply, **look)
+
+
+def slider(key: str, text: str, value: float, copy: str = "", **look: Any) -> None:
     """A second one for the same key needs a name for the `copy`."""
-    data = {**_box_data(key, text, look), **track(key, value), "inline": True}
-    script.element("flop-control", f"{copy}{key}", data, look.width)
+    if actions.are_taken():
+        _draw(f"{copy}{key}", key, text, Look(**look, inline=True), track(key, value))
+    else:
+        box(key, text, partial(_move, sliders.slider(state.sheet(), key)), **look)
 
 
 def track(key: str, value: float) -> dict[str, Any]:
     """What a thumb needs, whatever it looks like."""
     found = sliders.slider(state.sheet(), key)
-    actions.listen(key, lambda text: state.use(found.moved(state.sheet(), text)))
+    actions.listen(key, partial(_move, found))
     steps = _labelled(found.declared, tuple(found.steps))
     return {"key": key, "steps": steps, "value": value, "place": found.place_of(value)}
 
@@ -45,5 +55,10 @@ def _labelled(declared: Quantity, steps: tuple[float, ...]) -> list[tuple[float,
     return [(step, declared.show(step)) for step in steps]
 
 
-def _box_data(key: str, text: str, look: Look) -> dict[str, Any]:
-    return {**asdict(look), "key": key, "text": text, "refused": actions.refused_text(key, text)}
+def _move(found: sliders.Slider, text: str) -> None:
+    state.use(found.moved(state.sheet(), text))
+
+
+def _draw(element: str, key: str, text: str, look: Look, thumb: dict[str, Any] | None = None) -> None:
+    data = {**asdict(look), "key": key, "text": text, "refused": actions.refused_text(key, text)}
+    script.element("flop-control", element, data | (thumb or {}), look.width)

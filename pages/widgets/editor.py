@@ -10,7 +10,10 @@ import streamlit as st
 
 from costcore import InputError
 from costcore.base import units
+from costcore.base.compatibility import keep_old_names
 from pages.widgets import actions, state
+
+keep_old_names(__name__)
 
 Rows = list[dict[str, Any]]
 
@@ -49,7 +52,7 @@ def text_column(label: str, **options: Any) -> Column:
     return Column("str", st.column_config.TextColumn(label, **options))
 
 
-def number_column(label: str, kind: units.Kind = "number", **options: Any) -> Column:
+def quantity_column(label: str, kind: units.Kind = "number", **options: Any) -> Column:
     return Column("str", st.column_config.TextColumn(label, alignment="right", **options), (label, kind))
 
 

@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 import streamlit as st
@@ -13,8 +14,7 @@ from costcore.base.documents import Inputs
 from costcore.base.inputs import Choice
 from flopsheet.tables.export import markdown_text
 from flopsheet.workspace.edits import edited, from_box
-from pages.widgets import actions, controls, state
-from pages.widgets.controls import Look
+from pages.widgets import actions, controls, released, state
 
 keep_old_names(__name__)
 
@@ -101,7 +101,7 @@ def toggle(label: str, key: str, on: bool, apply: Callable[[bool], object], **op
 
 
 def box(label: str, key: str, text: str, apply: Callable[[str], object], **look: Any) -> None:
-    controls.box(key, text, apply, Look(label, **look))
+    controls.box(key, text, apply, label=label, **look)
     state.show_problem(key)
 
 
@@ -114,7 +114,7 @@ def remembered_choice(label: str, key: str, names: Mapping[T, str], default: T, 
 
 
 class Form:
-    """The widgets of one part of the sheet. Keywords for a box or a slider are those of `Look`."""
+    """The widgets of one part of the sheet. Keywords for a box or a slider are those of `controls.Look`."""
 
     def __init__(self, *path: str | int) -> None:
         self.path = path
@@ -133,9 +133,9 @@ class Form:
     def setter(self, field: str) -> Callable[[Any], None]:
         return lambda value: self.set(**{field: value})
 
-    def _look(self, field: str, **look: Any) -> Look:
+    def _look(self, field: str, **look: Any) -> dict[str, Any]:
         declared = self.model.declared(field)
-        return Look(**{"label": declared.label, "help": declared.help, **look})
+        return {"label": declared.label, "help": declared.help, **look}
 
     def _box(
         self, field: str, shown: Any, apply: Callable[[Any], object] | None, blank: bool = False, **look: Any
@@ -147,7 +147,7 @@ class Form:
             self.key(field),
             text,
             lambda typed: give(from_box(model, field, typed)),
-            self._look(field, **look),
+            **self._look(field, **look),
         )
 
     def text(
@@ -174,17 +174,22 @@ class Form:
         """A box for the exact value, and a slider that never snaps it. `sliders.py` has its steps."""
         key, value = self.key(field), shown or getattr(self.model, field)
         text = "" if blank else self.model.declared(field).show(value)
-        controls.slider(key, text, value, self._look(field, **look), copy)
+        controls.slider(key, text, value, copy, **self._look(field, **look))
         state.show_problem(key)
 
     def slider(self, field: str, slider: Callable[[str], object], shown: Any = None, **options: Any) -> None:
         """As released: a box above a slider of the caller's. Pages use `control`."""
         self.text(field, shown, inline=True, **options)
-        slider(f"{self.key(field)}.slider")
+        slider(key := f"{self.key(field)}.slider")
+        state.show_problem(key)
 
-    def log_slider(self, field: str, steps: Sequence[float], shown: float | None = None) -> None:
-        """As released. The steps are now the field's own."""
-        self.control(field, shown)
+    def log_slider(
+        self, field: str, steps: Sequence[float], shown: float | None = None, **options: Any
+    ) -> None:
+        """As released: a box above a slider with the caller's steps."""
+        declared, value = self.model.declared(field), shown or getattr(self.model, field)
+        draw = partial(released.stepped_slider, declared, steps, value, self.setter(field))
+        self.slider(field, draw, shown, **options)
 
     def choice(
         self, field: str, names: Mapping[str, str] | None = None, shown: str | None = None, **options: Any

@@ -59,7 +59,7 @@ def reset() -> None:
 
 
 def draw() -> None:
-    if parts := st.session_state[_IN_USE]:
+    if parts := st.session_state.get(_IN_USE):
         with st.sidebar, st.container(key="run-controls"):
             if screen.awaits_first_paint():
                 st.skeleton(_HEIGHT_PX)
@@ -69,7 +69,7 @@ def draw() -> None:
 
 def sliders_on_phone() -> None:
     """There the sidebar is folded away, so the main sliders also stand under the answer."""
-    parts, run = st.session_state[_IN_USE], state.sheet().run
+    parts, run = st.session_state.get(_IN_USE), state.sheet().run
     if parts and screen.is_phone():
         fields = [field for part, own in _SLIDERS.items() if part in parts for field in own]
         with st.container(key="phone-sliders"):

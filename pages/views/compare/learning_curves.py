@@ -13,7 +13,7 @@ from flopsheet.tables.conventions import Conventions
 from pages.charts.compare import learning_curves
 from pages.views.compare.study import current, form
 from pages.widgets import books, layout, state, uploads
-from pages.widgets.editor import Column, Rows, number_column, table_editor, text_column
+from pages.widgets.editor import Column, Rows, quantity_column, table_editor, text_column
 from pages.widgets.inputs import button, select
 from pages.widgets.layout import Figure
 
@@ -129,7 +129,7 @@ def _rates() -> None:
         "resource": Column(
             "str", st.column_config.SelectboxColumn("Its x counts", options=list(RESOURCES), required=True)
         ),
-        **{field: number_column(Curve.declared(field).label) for field in _RATES},
+        **{field: quantity_column(Curve.declared(field).label) for field in _RATES},
     }
     table_editor("curve_rates", read, write, columns, num_rows="fixed", alt="What a step costs on each curve")
 
@@ -164,8 +164,8 @@ def _points() -> None:
     if sum(len(curve.x) for curve in current().curves) <= _MOST_EDITED:
         columns = {
             "name": text_column("Method"),
-            "x": number_column("x (steps, unless set above)"),
-            "y": number_column("Quality"),
+            "x": quantity_column("x (steps, unless set above)"),
+            "y": quantity_column("Quality"),
         }
         table_editor("curve_points", read, write, columns, height=280, alt="The points of each curve")
     label = (

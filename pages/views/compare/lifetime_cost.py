@@ -6,7 +6,7 @@ from flopsheet.compare.report import infeasible_names
 from pages.charts.compare import lifetime_lines
 from pages.views.compare.study import current, form
 from pages.widgets import layout
-from pages.widgets.editor import Rows, check_column, number_column, table_editor, text_column
+from pages.widgets.editor import Rows, check_column, quantity_column, table_editor, text_column
 from pages.widgets.layout import Figure
 
 
@@ -22,8 +22,8 @@ def draw() -> None:
     form("demand").texts("low", "high")
     columns = {
         "name": text_column("Option", help="One that is named like an infeasible method is left out."),
-        "fixed": number_column("Fixed cost F (USD)", "usd"),
-        "per_request": number_column("Cost per request s (USD)", "usd"),
+        "fixed": quantity_column("Fixed cost F (USD)", "usd"),
+        "per_request": quantity_column("Cost per request s (USD)", "usd"),
         "infeasible": check_column("Not feasible"),
     }
     table_editor("options", _read, _write, columns, alt="The options and their costs")

@@ -6,7 +6,7 @@ from flopsheet.compare.study import Goal, wanted_direction
 from flopsheet.tables.conventions import Conventions
 from pages.views.compare.study import current
 from pages.widgets import books, layout, state, uploads
-from pages.widgets.editor import Rows, number_column, table_editor, text_column
+from pages.widgets.editor import Rows, quantity_column, table_editor, text_column
 from pages.widgets.inputs import several
 
 _MOST_EDITED = 2000
@@ -17,7 +17,7 @@ def draw() -> None:
     if len(study.methods) <= _MOST_EDITED:
         columns = {
             "name": text_column("Method"),
-            **{f"c{place}": number_column(name) for place, name in enumerate(study.columns)},
+            **{f"c{place}": quantity_column(name) for place, name in enumerate(study.columns)},
         }
         table_editor("methods", _rows, _set_rows, columns, alt="The methods and their figures")
     else:

@@ -9,7 +9,7 @@ from pages.charts.scale_up import handle_places
 from pages.scenes.scale_up import from_a_pilot
 from pages.views.stage import Stage
 from pages.widgets import controls, layout, script, state
-from pages.widgets.editor import Rows, number_column, table_editor
+from pages.widgets.editor import Rows, quantity_column, table_editor
 from pages.widgets.inputs import Form, button, pills
 
 PLAN = Form("scale_up")
@@ -74,8 +74,8 @@ def _pilots(ahead: Forecast) -> None:
         "Two pilots of different scales fit k, and three give it an interval. The curve moves to the fit."
     )
     columns = {
-        "scale": number_column("Scale (× the base pilot)"),
-        "cost_usd": number_column("Cost (USD)", "usd"),
+        "scale": quantity_column("Scale (× the base pilot)"),
+        "cost_usd": quantity_column("Cost (USD)", "usd"),
     }
     table_editor("pilots", read, write, columns, width=420)
     if ahead.fit and not ahead.follows_fit:

@@ -5,7 +5,7 @@ import streamlit as st
 from costcore.base import display
 from costcore.planning.sweep import Sweep, SweepMonth
 from pages.widgets import layout, state
-from pages.widgets.editor import Rows, check_column, number_column, table_editor, text_column
+from pages.widgets.editor import Rows, check_column, quantity_column, table_editor, text_column
 from pages.widgets.inputs import Form, button
 
 # The name and hours of a sweep that was read from a file, until its hours are changed.
@@ -75,8 +75,8 @@ def axes_table() -> None:
 
     columns = {
         "name": text_column("Axis"),
-        "count": number_column("Values", "whole", width=70),
-        "keep": number_column("Trim to", "whole", width=70, help="Keep fewer values, and see the saving."),
+        "count": quantity_column("Values", "whole", width=70),
+        "keep": quantity_column("Trim to", "whole", width=70, help="Keep fewer values, and see the saving."),
         "locked": check_column("Lock", width=55, help="Suggested cuts leave a locked axis alone."),
     }
     table_editor(form.key("axes"), read, write, columns, alt="The sweep's axes")
