@@ -14,10 +14,8 @@ import numpy as np
 from costcore.base.documents import Inputs
 from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Quantity
-from flopsheet.workspace.edits import Path, edited, from_box, part
-from flopsheet.workspace.examples import OPENING
+from flopsheet.workspace.edits import Path, edited, from_box, part, with_speed
 from flopsheet.workspace.sheet import Sheet
-from flopsheet.workspace.ways_in import with_asked_speed
 
 _ROUND = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8)
 
@@ -55,10 +53,6 @@ _PLACE = re.compile(r"\b[0-9]{1,2}\b")
 Move = Callable[[Sheet, Path, Any], Sheet]
 
 
-def _known_hours(sheet: Sheet, _: Path, hours: Any) -> Sheet:
-    return sheet.edit(run=with_asked_speed(sheet.run, hours, OPENING.run, sheet.set_aside))
-
-
 def _axis_values(sheet: Sheet, path: Path, count: Any) -> Sheet:
     """The slider shows the values that will run, so on a trimmed axis it moves the trim."""
     axis = part(sheet, path)
@@ -68,7 +62,10 @@ def _axis_values(sheet: Sheet, path: Path, count: Any) -> Sheet:
     return moved
 
 
-_OWN_MOVES: dict[str, Move] = {"run.gpu_hours": _known_hours, "sweeps.#.axes.#.count": _axis_values}
+_OWN_MOVES: dict[str, Move] = {
+    "run.gpu_hours": lambda sheet, _, hours: with_speed(sheet, hours),
+    "sweeps.#.axes.#.count": _axis_values,
+}
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from typing import Any
 from costcore import Scenario
 from costcore.base import display
 from costcore.estimator.job import Job
-from flopsheet.workspace.examples import OPENING
-from flopsheet.workspace.ways_in import ASKED, borrows_speed, way_of, with_asked_speed
+from flopsheet.workspace.edits import with_speed
+from flopsheet.workspace.ways_in import ASKED, borrows_speed, way_of
 from pages.widgets import layout, run_sliders, state
 from pages.widgets.inputs import Form, button
 
@@ -17,8 +17,8 @@ class _AskedForm(Form):
     """The box of the speed that the chosen way in asks for. Emptied, it asks again."""
 
     def set(self, **changes: Any) -> None:
-        sheet, (typed,) = state.sheet(), changes.values()
-        state.change(run=with_asked_speed(sheet.run, typed, OPENING.run, sheet.set_aside))
+        (typed,) = changes.values()
+        state.use(with_speed(state.sheet(), typed))
 
 
 ASKED_SPEED = _AskedForm("run")
