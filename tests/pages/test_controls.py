@@ -192,6 +192,13 @@ def test_the_recommended_count_has_a_label_and_a_row():
     assert f"| {count} (recommended) |" in visitor.text
 
 
+def test_a_sweep_of_many_axes_folds_most_of_their_sliders_away():
+    sweep = OPENING.sweeps[0].edit(axes=[{"name": name, "count": 2} for name in "abcdef"])
+    visitor = Visitor("sweep", OPENING.edit(sweeps=[sweep]))
+    assert "sweeps.0.axes.5.count" not in visitor.boxes
+    assert visitor.unfold("The other axes").set("sweeps.0.axes.5.count", "3").figures["Runs"] == "96"
+
+
 def test_a_short_job_is_not_told_to_checkpoint():
     job = examples.CAPACITY["100 hours, by hand"]["capacity"].edit(work=1)
     assert (

@@ -10,6 +10,7 @@ from pages.widgets.inputs import Form, button
 
 # The name and hours of a sweep that was read from a file, until its hours are changed.
 UNCHECKED = "sweep.unchecked"
+_AXES_IN_VIEW = 4
 
 
 def open_form() -> Form:
@@ -25,11 +26,11 @@ def draw(month: SweepMonth) -> None:
         Form().select("open_sweep", "Sweep to edit", names)
     if sweep.runs:
         form.control("runs", help="This replaces the grid's count. Empty it to run the whole grid.")
-    for place, axis in enumerate(() if sweep.runs else sweep.axes):
-        trimmed = f", of {axis.count:,}" if axis.kept < axis.count else ""
-        Form(*form.path, "axes", place).control(
-            "count", axis.kept, label=f"{axis.name}: values{trimmed}", help=None
-        )
+    else:
+        places = range(len(sweep.axes))
+        _axis_sliders(places[:_AXES_IN_VIEW])
+        if others := places[_AXES_IN_VIEW:]:
+            layout.fold("The other axes", lambda: _axis_sliders(others))
     form.control(
         "gpu_hours", sweep.gpu_hours or display.rounded(priced.base_gpu_hours), assumed=not sweep.gpu_hours
     )
@@ -41,6 +42,14 @@ def draw(month: SweepMonth) -> None:
                 "The file cannot say what one run takes. These hours and this price are from before: check them."
             ]
         )
+
+
+def _axis_sliders(places: range) -> None:
+    for place in places:
+        form = Form(*open_form().path, "axes", place)
+        axis = state.part(*form.path)
+        trimmed = f", of {axis.count:,}" if axis.kept < axis.count else ""
+        form.control("count", axis.kept, label=f"{axis.name}: values{trimmed}", help=None)
 
 
 def price(month: SweepMonth) -> None:
