@@ -2,7 +2,8 @@
 import { outbox } from "./edits.js";
 
 /** Streamlit writes a widget's key into its container's class. */
-const keyOf = (button) => button?.closest("[data-testid=stElementContainer]")?.className.match(/st-key-\S+/)?.[0];
+const keyOf = (button) =>
+  button?.closest("[data-testid=stElementContainer]")?.className.match(/st-key-\S+/)?.[0];
 
 function stop(event) {
   event.preventDefault();
