@@ -18,9 +18,8 @@ import streamlit as st
 from pydantic import BaseModel, ValidationError
 from streamlit.runtime.scriptrunner import add_script_run_ctx, get_script_run_ctx
 
-from costcore import InputError
 from flopsheet.workspace.sheet import Sheet
-from pages.widgets import screen, script, state
+from pages.widgets import refusals, screen, script, state
 
 Action = Callable[[], object]
 
@@ -30,7 +29,7 @@ KEY = "edits"
 class _Edit(BaseModel):
     number: int
     key: str
-    text: str | None  # None gives up what the box refused
+    text: str | None  # None gives up what the box refused. With no key, it only asks for a receipt.
 
 
 class _Sent(BaseModel):
@@ -45,9 +44,6 @@ class _Inbox:
     answered: int = 0
     runs: int = 0
     boxes: dict[str, Callable[[str], object]] = field(default_factory=dict)
-    shown: dict[str, object] = field(default_factory=dict)  # by each box or table, when last drawn
-    drawn: set[str] = field(default_factory=set)  # in this run
-    in_view: set[str] = field(default_factory=set)  # drawn by the last run that finished
     waiting: deque[Action] = field(default_factory=deque)
     buttons: dict[str, tuple[Sheet, Action]] = field(default_factory=dict)  # by widget, as last drawn
     clicked: deque[str] = field(default_factory=deque)
@@ -75,8 +71,10 @@ def later(key: str, action: Action, typed: str | None = None) -> Callable[[], No
 
 
 def clickable(key: str, action: Action, promise: str) -> dict[str, Any]:
-    """Keyword arguments for a button. Its action holds figures from the page, so after an edit a click waits
-    for the button to be drawn again. If its `promise` has changed by then, it is another button.
+    """Keyword arguments for a button.
+
+    Its action holds figures from the page, so after an edit a click waits for it to be drawn again.
+    If its `promise` has changed by then, it is another button.
     """
     if not are_taken():
         return {"key": key, "on_click": later(key, action)}
@@ -89,29 +87,9 @@ def listen(key: str, apply: Callable[[str], object]) -> None:
     _inbox().boxes[key] = apply
 
 
-def refused_text(key: str, shown: object) -> str | None:
-    """Each box and table says here what it shows. A new value from elsewhere replaces what it refused."""
-    inbox = _inbox()
-    if inbox.shown.get(key, shown) != shown:
-        state.drop_problem(key)
-    inbox.shown[key] = shown
-    inbox.drawn.add(key)
-    return problem.typed if (problem := state.problems().get(key)) else None
-
-
-def require_nothing_refused() -> None:
-    """For a click that would store the page's figures, which leave out whatever a box in view has refused."""
-    for key, problem in state.problems().items():
-        if key in _inbox().in_view:
-            raise InputError(
-                f"Nothing was saved, since the figures leave out what was refused. {problem.message}"
-            )
-
-
 def take() -> None:
     inbox = _inbox()
     inbox.runs += 1
-    inbox.drawn = set()
     with st.container(key="unseen-inbox"):
         reported = script.mount(KEY, {"visit": inbox.visit})
         # With a timer on the page, Streamlit reruns when it reconnects. Without that, a restarted server
@@ -129,7 +107,7 @@ def take() -> None:
 def confirm() -> None:
     """Last on the page, so that the browser knows that all above it answers its edits."""
     inbox = _inbox()
-    inbox.in_view = inbox.drawn
+    refusals.page_is_drawn()
     inbox.buttons = {widget: each for widget, each in inbox.buttons.items() if inbox.is_current(widget)}
     for gone in [widget for widget in inbox.clicked if widget not in inbox.buttons]:
         inbox.clicked.remove(gone)
@@ -156,7 +134,7 @@ def _new_edits(sent: object, inbox: _Inbox) -> list[_Edit]:
 def _apply(edits: list[_Edit], inbox: _Inbox) -> None:
     for edit in edits:
         inbox.answered = edit.number
-        inbox.shown.pop(edit.key, None)  # Only a change after this edit may replace what it leaves refused.
+        refusals.typed_in(edit.key)
         if edit.text is None:
             state.drop_problem(edit.key)
         elif apply := inbox.boxes.get(edit.key):

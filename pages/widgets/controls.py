@@ -7,7 +7,7 @@ from typing import Any
 
 from costcore.base.inputs import Quantity
 from flopsheet.workspace import sliders
-from pages.widgets import actions, released, script, state
+from pages.widgets import actions, refusals, released, script, state
 
 
 @dataclass(frozen=True)
@@ -60,5 +60,5 @@ def _move(found: sliders.Slider, text: str) -> None:
 
 
 def _draw(element: str, key: str, text: str, look: Look, thumb: dict[str, Any] | None = None) -> None:
-    data = {**asdict(look), "key": key, "text": text, "refused": actions.refused_text(key, text)}
+    data = {**asdict(look), "key": key, "text": text, "refused": refusals.text_in(key, text)}
     script.element("flop-control", element, data | (thumb or {}), look.width)

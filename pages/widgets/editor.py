@@ -11,7 +11,7 @@ import streamlit as st
 from costcore import InputError
 from costcore.base import units
 from costcore.base.compatibility import keep_old_names
-from pages.widgets import actions, state
+from pages.widgets import actions, refusals, state
 
 keep_old_names(__name__)
 
@@ -73,7 +73,7 @@ def table_editor(
     if rows != edition.last_rows or f"{key}.{edition.number}" not in st.session_state:
         edition = st.session_state[f"{key}.edition"] = _Edition(edition.number + 1, rows, rows)
     widget = f"{key}.{edition.number}"
-    actions.refused_text(key, widget)
+    refusals.text_in(key, widget)
 
     def typed(cells: dict[str, Any]) -> dict[str, Any]:
         return {name: columns[name].read(cell) for name, cell in cells.items() if name in columns}

@@ -5,7 +5,7 @@ from datetime import date
 
 from costcore.base import display
 from flopsheet.budget.entries import UNASSIGNED
-from pages.widgets import actions, books, state
+from pages.widgets import books, refusals, state
 from pages.widgets.inputs import Form, button
 
 
@@ -18,7 +18,7 @@ def project_choice() -> None:
 
 def add_plans(project: str, items: Sequence[tuple[str, float, float]]) -> None:
     """Each item is a name, its GPU-hours and its cost. Planning a name again replaces its plan."""
-    actions.require_nothing_refused()
+    refusals.require_none()
     today = date.today()
     planned_usd = books.ledger().plan_all(project, items, today)
     books.saved(f"{display.usd(planned_usd)} is planned for {project} this month. See Budget.", today)
