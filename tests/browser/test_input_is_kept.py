@@ -18,6 +18,7 @@ from tests.browser.actions import (
     choose,
     click_text,
     download,
+    figure,
     go,
     hold,
     let_go,
@@ -197,3 +198,27 @@ def test_a_double_click_removes_one_sweep(visit, server):
     page.mouse.up(click_count=2)
     settle(page)
     assert [sweep.name for sweep in sheet_of(page).sweeps] == ["b", "c"]
+
+
+def test_forms_keep_unsaved_text_across_tabs_and_save_it_without_enter(visit, server):
+    page = visit(f"{server}/budget")
+    press(page, "Entries", "tab")
+    box(page, "Project").fill("vision")
+    box(page, "Cost").fill("$4,500")
+    press(page, "Ceilings", "tab")
+    box(page, "Its name").fill("vision")
+    box(page, "Monthly ceiling").fill("9k")
+    press(page, "Entries", "tab")
+    page.get_by_role("button", name="Save the entry").dblclick(delay=30)
+    expect(figure(page, "Spent")).to_have_text("$4,500")
+    press(page, "Ceilings", "tab")
+    press(page, "Set the ceiling")
+    expect(figure(page, "Remaining")).to_have_text("$4,500")
+
+    go(page, "Sweep")
+    click_text(page, "Read a W&B, Hydra or sbatch file")
+    box(page, "Or paste it").fill("python t.py -m a=1,2")
+    for _ in ("closed", "open again"):
+        click_text(page, "Read a W&B, Hydra or sbatch file")
+    press(page, "Read it")
+    expect(figure(page, "Runs")).to_have_text("2")

@@ -69,11 +69,11 @@ def test_an_ambiguous_table_is_settled_on_the_page():
 
 def test_entries_are_added_edited_and_deleted(ledger):
     visitor = Visitor("budget").tab("budget", "Entries")
-    visitor.app.text_input(key="entry.new.project").set_value("**llm**")
+    visitor.set("entry.new.project", "**llm**")
     assert "Cost" in visitor.click("entry.new.save").errors[0]
-    visitor.app.text_input(key="entry.new.cost_usd").set_value("$120")
+    visitor.set("entry.new.cost_usd", "$120")
     assert visitor.click("entry.new.save").figures["Spent"] == "$120"
-    visitor.set("entries.chosen", 1).app.text_input(key="entry.1.cost_usd").set_value("80")
+    visitor.set("entries.chosen", 1).set("entry.1.cost_usd", "80")
     assert visitor.click("entry.1.save").figures["Spent"] == "$80"
     assert visitor.click("entry.1.delete").figures["Spent"] == "$0"
 

@@ -5,34 +5,33 @@ import streamlit as st
 from costcore.base import display
 from costcore.estimator.quantities import BUDGET
 from flopsheet.budget.calendar import Month
-from pages.widgets import books, layout, state
-from pages.widgets.inputs import submit
+from pages.widgets import books, layout
+from pages.widgets.drafts import Draft
+from pages.widgets.inputs import button
 
 
 def draw(month: Month) -> None:
     ledger = books.ledger()
     current = ledger.ceilings(month)
+    projects = {**{name: name for name in ledger.projects()}, None: "A new project…"}
+    draft = Draft("ceiling", project=None, name="", usd="")
+    if draft["project"] not in projects:
+        del draft.changes["project"]
 
     def save() -> None:
-        project, typed = st.session_state["ceiling.project"] or "", st.session_state["ceiling.usd"].strip()
-        usd = BUDGET.read(typed) if typed else None
+        project = draft["project"] or draft["name"]
+        usd = BUDGET.read(draft["usd"]) if draft["usd"] else None
         # A first ceiling holds for every month; a change leaves earlier months as they were.
         ledger.set_ceiling(project, usd, month if project in current else None)
+        draft.changes.clear()
         books.saved(f"{project} has {f'a ceiling of {display.usd_exact(usd)}' if usd else 'no ceiling'}.")
 
-    with st.form("ceiling", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
-        st.selectbox(
-            "Project to cap",
-            ledger.projects(),
-            None,
-            key="ceiling.project",
-            accept_new_options=True,
-            placeholder="Choose one, or type a new name",
-            width=300,
-        )
-        st.text_input("Monthly ceiling", key="ceiling.usd", placeholder="$5,000; empty lifts it", width=200)
-        submit("Set the ceiling", "ceiling.save", save)
-    state.show_problem("ceiling.save")
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        draft.select("project", "Project to cap", projects, width=220)
+        if draft["project"] is None:
+            draft.box("name", "Its name", width=200)
+        draft.box("usd", "Monthly ceiling", placeholder="$5,000; empty lifts it", width=200)
+        button("Set the ceiling", "ceiling.save", save)
     if current:
         layout.text_table(
             ("Project", f"Ceiling in {month.name}"),

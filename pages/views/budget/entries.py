@@ -9,11 +9,13 @@ from costcore.base import display
 from flopsheet.budget.entries import OUTCOMES, Entry, StoredEntry
 from flopsheet.budget.export import export_lines
 from pages.views.budget.tabs import View
-from pages.widgets import books, layout, state
-from pages.widgets.inputs import button, remembered_choice, submit
+from pages.widgets import books, layout
+from pages.widgets.drafts import Draft
+from pages.widgets.inputs import button, remembered_choice
 
 _EXAMPLE_NOTE = "The example cannot be changed. What you add goes into your own ledger."
 _TYPED = ("project", "name", "cost_usd", "gpu_hours", "user", "gpu")
+_KINDS = ("actual", "planned")
 
 
 def _note(view: View, text: str) -> None:
@@ -38,7 +40,9 @@ def listing(view: View) -> None:
             {"Entry": each.id, **{label: getattr(each.entry, field) for label, field in labels.items()}}
             for each in found
         ]
-        layout.table(rows, height=min(36 + 33 * len(rows), 300))
+        formats = {"GPU-hours": "%,.1f", "Cost (USD)": "dollar"}
+        columns = {label: st.column_config.NumberColumn(format=each) for label, each in formats.items()}
+        layout.table(rows, height=min(36 + 33 * len(rows), 300), column_config=columns)
     _note(view, f"The latest {len(found):,} that start in {view.report.month.name}.")
     editable = {} if view.is_example else {each.id: each for each in found}
     names = {0: "Add a new entry"} | {
@@ -56,66 +60,45 @@ def listing(view: View) -> None:
     )
 
 
+def _draft(stored: StoredEntry | None) -> Draft:
+    if stored is None:
+        blank = dict.fromkeys(_TYPED, "")
+        return Draft("entry.new", **blank, day=date.today(), outcome=OUTCOMES[0], kind=_KINDS[0])
+    texts = {field: Entry.declared(field).show(getattr(stored.entry, field)) for field in _TYPED}
+    return Draft(f"entry.{stored.id}", **{**dict(stored.entry), **texts})
+
+
 def _form(stored: StoredEntry | None) -> None:
-    ledger, entry = books.ledger(), stored.entry if stored else None
-    prefix = f"entry.{stored.id if stored else 'new'}"
+    ledger, draft = books.ledger(), _draft(stored)
 
     def save() -> None:
-        typed = {
-            field: st.session_state[f"{prefix}.{field}"] for field in (*_TYPED, "day", "outcome", "kind")
-        }
-        changed = Entry.build(
-            **{
-                field: value
-                for field, value in typed.items()
-                if value != "" or field in ("project", "cost_usd")
-            }
-        )
+        given = [field for field in draft.opening if draft[field] != "" or field in ("project", "cost_usd")]
+        changed = Entry.build(**{field: draft[field] for field in given})
         if stored:
             ledger.update(stored.id, changed)
         else:
             ledger.add(changed)
+        draft.changes.clear()
         books.saved("The entry is saved.", changed.day)
 
     def delete(entry_id: int) -> None:
         ledger.delete(entry_id)
+        draft.changes.clear()
         books.saved(f"Entry {entry_id} is deleted.")
 
-    with st.form(prefix):
+    with st.container(border=True):
         with st.container(horizontal=True):
             for field in _TYPED:
-                declared = Entry.declared(field)
-                shown = declared.show(getattr(entry, field)) if entry else ""
-                st.text_input(declared.label, shown, key=f"{prefix}.{field}", help=declared.help, width=170)
-            st.date_input(
-                "Day",
-                entry.day if entry else date.today(),
-                date(1970, 1, 1),
-                date(2200, 12, 31),
-                key=f"{prefix}.day",
-                format="YYYY-MM-DD",
-                width=170,
-            )
-            st.selectbox(
-                "Outcome",
-                OUTCOMES,
-                OUTCOMES.index(entry.outcome) if entry else 0,
-                key=f"{prefix}.outcome",
-                width=170,
-            )
-            st.selectbox(
-                "Kind",
-                ("actual", "planned"),
-                int(bool(entry and entry.kind == "planned")),
-                key=f"{prefix}.kind",
-                width=170,
-            )
+                draft.box(field, Entry.declared(field).label, help=Entry.declared(field).help, width=170)
+            draft.day("day", "Day", date(1970, 1, 1), date(2200, 12, 31), width=170)
+            draft.select("outcome", "Outcome", {each: each for each in OUTCOMES}, width=170)
+            draft.select("kind", "Kind", {each: each for each in _KINDS}, width=170)
         with st.container(horizontal=True):
-            submit("Save the entry", f"{prefix}.save", save, icon=":material/check:")
+            button("Save the entry", f"{draft.key}.save", save, icon=":material/check:")
             if stored:
-                submit("Delete it", f"{prefix}.delete", partial(delete, stored.id), icon=":material/delete:")
-    state.show_problem(f"{prefix}.save")
-    state.show_problem(f"{prefix}.delete")
+                button(
+                    "Delete it", f"{draft.key}.delete", partial(delete, stored.id), icon=":material/delete:"
+                )
 
 
 def plans(view: View) -> None:

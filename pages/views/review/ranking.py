@@ -17,7 +17,7 @@ from flopsheet.workspace import examples
 from flopsheet.workspace.request_sources import request_from_file, request_from_link
 from pages.views.review.verdict import open_request
 from pages.widgets import books, layout, state
-from pages.widgets.inputs import Form, button, submit
+from pages.widgets.inputs import Form, button
 from pages.widgets.layout import Figure
 
 
@@ -93,17 +93,16 @@ def _gather() -> None:
             ]
         )
 
-    with st.form("ranking"):
+    with st.container(border=True):
         left, right = st.columns(2)
-        left.text_area("Request links, one on each line", key="ranking.links")
+        left.text_area("Request links, one on each line", key="ranking.links", persist_state="session")
         right.file_uploader(
             "Request files",
             key="ranking_files",
             accept_multiple_files=True,
             max_upload_size=MAX_DOCUMENT_BYTES // 10**6,
         )
-        submit("Add them", "ranking.add", add_given, icon=":material/add:")
-    state.show_problem("ranking.add")
+        button("Add them", "ranking.add", add_given, icon=":material/add:")
     with st.container(horizontal=True):
         button(
             "Add the open request", "ranking.add_open", lambda: add([open_request()]), icon=":material/add:"

@@ -8,7 +8,7 @@ from flopsheet.sweeps.found import FoundSweep
 from flopsheet.tables.export import markdown_text
 from pages.views.sweep.editor import UNCHECKED
 from pages.widgets import state, uploads
-from pages.widgets.inputs import box, submit
+from pages.widgets.inputs import box, button
 
 _WAITING = "sweep_file.waiting"
 
@@ -20,19 +20,19 @@ def draw() -> None:
             "A W&B sweep, a Hydra config or script, or an sbatch script", "sweep_file", MAX_SWEEP_BYTES, _read
         )
         st.checkbox("Add it beside the open sweep, not in its place", key="sweep_file.beside")
-    with right, st.form("sweep_text", border=False):
+    with right:
         st.text_area(
             "Or paste it",
             key="sweep_text.text",
             max_chars=MAX_SWEEP_BYTES,
+            persist_state="session",
             placeholder="python train.py -m lr=1e-4,3e-4 seed=1,2,3",
         )
-        submit(
+        button(
             "Read it",
             "sweep_text.read",
             lambda: _read(st.session_state["sweep_text.text"], "The pasted text"),
         )
-    state.show_problem("sweep_text.read")
     if waiting := st.session_state.get(_WAITING):
         st.info(
             markdown_text(next(each.question for each in waiting if each.question)), icon=":material/help:"
