@@ -214,5 +214,5 @@ def undo_offer() -> None:
     with st.container(key="undo", horizontal=True, vertical_alignment="center", width="content"):
         if last := state.replacement():
             say(last.message)
-            button("Undo", "undo.replacement", lambda: state.restore(last.before), icon=":material/undo:")
+            button("Undo", "undo.replacement", last.undo, icon=":material/undo:")
             button("Keep it", "undo.keep", state.accept_replacement, type="tertiary")

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from datetime import date
 
 from costcore.base import display
-from flopsheet.budget.entries import UNASSIGNED
+from costcore.base.errors import quoted
+from flopsheet.budget.calendar import Month
+from flopsheet.budget.entries import UNASSIGNED, Entry
 from pages.widgets import books, refusals, state
 from pages.widgets.inputs import Form, button
 
@@ -19,9 +21,27 @@ def project_choice() -> None:
 def add_plans(project: str, items: Sequence[tuple[str, float, float]]) -> None:
     """Each item is a name, its GPU-hours and its cost. Planning a name again replaces its plan."""
     refusals.require_none()
-    today = date.today()
-    planned_usd = books.ledger().plan_all(project, items, today)
+    today, ledger = date.today(), books.ledger()
+    before = _plans(today)
+    planned_usd = ledger.plan_all(project, items, today)
     books.saved(f"{display.usd(planned_usd)} is planned for {project} this month. See Budget.", today)
+    kept = {entry.edit(day=today) for entry in _plans(today)}
+    if replaced := [entry for entry in before if entry.edit(day=today) not in kept]:
+        plans = display.listing(
+            [f"{quoted(entry.name)}, {display.usd_exact(entry.cost_usd)}" for entry in replaced]
+        )
+        state.offer_undo(f"This replaced the plan for {plans}.", lambda: _put_back(replaced))
+
+
+def _plans(day: date) -> list[Entry]:
+    return [stored.entry for stored in books.ledger().plans(Month.of(day))]
+
+
+def _put_back(plans: list[Entry]) -> None:
+    for entry in plans:
+        books.ledger().plan(entry)
+    state.accept_replacement()
+    books.saved("The earlier plan is back.")
 
 
 def plan_button(items: Sequence[tuple[str, float, float]]) -> None:

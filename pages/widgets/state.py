@@ -32,7 +32,7 @@ class Work(NamedTuple):
 
 class Replacement(NamedTuple):
     message: str
-    before: Work
+    undo: Callable[[], object]
     after: Sheet
 
 
@@ -42,7 +42,9 @@ def sheet() -> Sheet:
 
 
 def use(new: Sheet) -> None:
-    st.session_state["sheet"] = new
+    """An equal sheet is no edit, so an offer to undo stands."""
+    if new != sheet():
+        st.session_state["sheet"] = new
 
 
 def work() -> Work:
@@ -117,8 +119,12 @@ def undoable(message: str) -> Iterator[None]:
     before, offered = work(), replacement()
     yield
     if work() != before and replacement() in (None, offered):
-        st.session_state["replacement"] = Replacement(st.session_state.pop("news", message), before, sheet())
+        offer_undo(st.session_state.pop("news", message), lambda: restore(before))
         problems().clear()
+
+
+def offer_undo(message: str, undo: Callable[[], object]) -> None:
+    st.session_state["replacement"] = Replacement(message, undo, sheet())
 
 
 def replacement() -> Replacement | None:

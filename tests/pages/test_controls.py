@@ -218,6 +218,15 @@ def test_budgets_month_and_project_are_in_the_link(tmp_path):
     assert Visitor("budget", visitor.sheet).figures["Spent"] == "$1,455"
 
 
+def test_a_plan_that_replaces_another_says_so_and_can_be_undone(tmp_path):
+    ledger = Ledger(tmp_path / "ledger.db")
+    ledger.plan(Entry(project="Unassigned", name="Tuning", cost_usd=1455, day=date.today()))
+    visitor = Visitor("sweep").click("plan").click("plan")
+    assert "replaced the plan for 'Tuning', $1,455" in visitor.text
+    visitor.click("undo.replacement")
+    assert [plan.entry.cost_usd for plan in ledger.plans()] == [1455]
+
+
 def test_adding_a_plan_leaves_the_link_as_it_was():
     visitor = Visitor()
     before = visitor.sheet
