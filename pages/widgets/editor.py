@@ -60,6 +60,27 @@ def check_column(label: str, **options: Any) -> Column:
     return Column("boolean", st.column_config.CheckboxColumn(label, default=False, **options))
 
 
+def _edited(rows: Rows, edits: dict[str, Any], columns: dict[str, Column]) -> tuple[Rows, list[InputError]]:
+    """The rows after the grid's edits. A cell that cannot be read keeps its old value, and holds no other back."""
+    refused = []
+
+    def with_cells(row: dict[str, Any], cells: dict[str, Any]) -> dict[str, Any]:
+        row = dict(row)
+        for name in filter(columns.__contains__, cells):
+            try:
+                row[name] = columns[name].read(cells[name])
+            except InputError as error:
+                refused.append(error)
+        return row
+
+    kept = [
+        with_cells(row, edits["edited_rows"].get(place, {}))
+        for place, row in enumerate(rows)
+        if place not in edits["deleted_rows"]
+    ]
+    return kept + [with_cells(dict.fromkeys(columns), row) for row in edits["added_rows"]], refused
+
+
 def table_editor(
     key: str,
     read: Callable[[], Rows],
@@ -75,20 +96,16 @@ def table_editor(
     widget = f"{key}.{edition.number}"
     refusals.text_in(key, widget)
 
-    def typed(cells: dict[str, Any]) -> dict[str, Any]:
-        return {name: columns[name].read(cell) for name, cell in cells.items() if name in columns}
-
     def commit() -> None:
         edits = st.session_state.get(widget)
         if edits is None or edits == edition.edits:
             return
-        changed = [
-            {**row, **typed(edits["edited_rows"].get(place, {}))}
-            for place, row in enumerate(edition.first_rows)
-            if place not in edits["deleted_rows"]
-        ]
-        write(changed + [dict.fromkeys(columns) | typed(row) for row in edits["added_rows"]])
-        edition.edits, edition.last_rows = deepcopy(edits), read()
+        changed, refused = _edited(edition.first_rows, edits, columns)
+        write(changed)
+        edition.last_rows = read()
+        if refused:
+            raise refused[0]
+        edition.edits = deepcopy(edits)
 
     shown = [[column.shown(row[name]) for name, column in columns.items()] for row in edition.first_rows]
     frame = pd.DataFrame(shown, columns=list(columns))

@@ -18,6 +18,7 @@ from tests.browser.actions import (
     choose,
     click_text,
     download,
+    edit_cell,
     figure,
     go,
     hold,
@@ -183,6 +184,15 @@ def test_a_plan_holds_a_cell_that_was_typed_without_enter(visit, server):
     page.get_by_role("button", name="Add to plan").click()
     # 2 × 4 × 3 runs at $12.
     expect(page.get_by_test_id("stToast")).to_contain_text("$288 is planned")
+
+
+def test_a_refused_cell_holds_no_other_back(visit, server):
+    page = visit(f"{server}/sweep")
+    click_text(page, "Name, add, trim or lock the axes")
+    edit_cell(page, 0, 0.72, "abc")
+    edit_cell(page, 1, 0.72, "2")
+    expect(figure(page, "Runs")).to_have_text("30")
+    expect(page.get_by_role("alert")).to_contain_text("Trim to: 'abc'")
 
 
 def test_a_double_click_removes_one_sweep(visit, server):
