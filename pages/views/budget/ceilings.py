@@ -13,7 +13,8 @@ from pages.widgets.inputs import button
 def draw(month: Month) -> None:
     ledger = books.ledger()
     current = ledger.ceilings(month)
-    projects = {**{name: name for name in ledger.projects()}, None: "A new project…"}
+    projects: dict[str | None, str] = {name: name for name in ledger.projects()}
+    projects[None] = "A new project…"
     draft = Draft("ceiling", project=None, name="", usd="")
     if draft["project"] not in projects:
         del draft.changes["project"]
