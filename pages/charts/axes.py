@@ -63,7 +63,9 @@ class ChartAxis:
 
     def nearest(self, value: float) -> float:
         """The value itself, or the end of the axis that it lies beyond."""
-        return float(min(max(value, self.low), self.high))
+        # A hair inside, since Plotly hides a point that rounding has put outside.
+        low, high = self.low + 1e-9 * abs(self.low), self.high - 1e-9 * abs(self.high)
+        return float(min(max(value, low), high))
 
     def spec(self, most_ticks: int) -> Spec:
         ticks = [

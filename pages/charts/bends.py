@@ -72,7 +72,7 @@ def _axes(bends: Bends, log: bool) -> tuple[ChartAxis, ChartAxis]:
 
 
 def _label(canvas: LiveCanvas, bends: Bends, curve: Curve, name: str, side: str) -> None:
-    """Near the end of the part that shows, and clear of the line's slope."""
+    """As near the end of the part that shows as there is room, and clear of the line's slope."""
     shown = np.flatnonzero(
         (curve.sizes <= canvas.x.high)
         & (canvas.y.low <= curve.likely)
@@ -80,10 +80,12 @@ def _label(canvas: LiveCanvas, bends: Bends, curve: Curve, name: str, side: str)
     )
     if not shown.size:
         return
-    last = shown[-1]
     # Under a rising line, the text's far end is the one that would touch it.
-    level = last if "above" in side else max(last - round(5000 / canvas.width_px), shown[0])
+    span = 0 if "above" in side else round(5000 / canvas.width_px)
+    places = [(curve.sizes[end], curve.likely[max(end - span, shown[0])]) for end in shown[::-4]]
     doubling = (
         f"<br><b>Doubling costs {bends.times_the_run(curve.doubled_usd)}</b>" if curve.doubled_usd else ""
     )
-    canvas.label(curve.sizes[last], curve.likely[level], name + doubling, side, 5)
+    text = name + doubling
+    x, y = next((place for place in places if canvas.has_room(*place, text, side, 5)), places[0])
+    canvas.label(x, y, text, side, 5)

@@ -28,11 +28,11 @@ def time_against_cost(trade: Tradeoff, viewing: Viewing = AT_REST) -> LiveChart:
     canvas.curve(hours, costs, BLUE, **dots, **hover(() if viewing.before else _point_texts(trade)))
     step = [now, trade.next_point] if trade.next_point else []
     canvas.line(*_places(step), ORANGE, width=5, hoverinfo="skip")
-    canvas.points(*_places([on_time] if on_time else []), TEAL, "Recommended", "star", 15)
     canvas.marker(now.wall_hours, now.cost_usd)
 
     canvas.vertical(trade.deadline_hours, f"Deadline, {display.duration(trade.deadline_hours)}", side="right")
     if on_time:
+        canvas.marker(on_time.wall_hours, on_time.cost_usd, TEAL, "star")
         advice = f"{swatch(TEAL, '★')}Recommended: {on_time.gpus:,}"
         canvas.flag(on_time.wall_hours, on_time.cost_usd, advice, 0.8, "right")
     day = "no gain" if trade.next_day_usd is None else display.usd(trade.next_day_usd)

@@ -120,12 +120,18 @@ class LiveCanvas(Canvas):
         """Takes the other side where this one is full. An `optional` label is dropped instead."""
         inside, x, y = self.shows(x, y), self.x.nearest(x), self.y.nearest(y)
         boxes = {each: self._box(x, y, text, each, gap) for each in _sides_from(side)}
-        clashes = {each: box.outside + sum(map(box.overlap, self.taken)) for each, box in boxes.items()}
+        clashes = {each: self._clash(box) for each, box in boxes.items()}
         best = side if extra.get("optional") else min(clashes, key=clashes.__getitem__)
         if extra.get("optional") and (clashes[best] or not inside):
             return
         self.taken.append(boxes[best])
         self.spots.append(_Spot(x, y, 1.6 * gap, text=text, side=best))
+
+    def has_room(self, x: float, y: float, text: str, side: str, gap: int) -> bool:
+        return not self._clash(self._box(x, y, text, side, gap))
+
+    def _clash(self, box: _Box) -> float:
+        return box.outside + sum(map(box.overlap, self.taken))
 
     def _box(self, x: float, y: float, text: str, side: str, gap: int) -> _Box:
         lines = [_TAG.sub("", line) for line in text.split("<br>")]
@@ -135,10 +141,10 @@ class LiveCanvas(Canvas):
         low = self.y.share(y) - height * (1 if "below" in side else 0 if "above" in side else 0.5)
         return _Box(left, left + width, low, low + height)
 
-    def marker(self, x: float, y: float) -> None:
-        """The user's current choice. Off the chart it waits at the edge, hollow."""
-        symbol = "diamond" if self.shows(x, y) else "diamond-open"
-        self.spots.append(_Spot(self.x.nearest(x), self.y.nearest(y), 14, ORANGE, symbol))
+    def marker(self, x: float, y: float, colour: str = ORANGE, symbol: str = "diamond") -> None:
+        """By default, the user's current choice. Off the chart it waits at the edge, hollow."""
+        symbol = symbol if self.shows(x, y) else f"{symbol}-open"
+        self.spots.append(_Spot(self.x.nearest(x), self.y.nearest(y), 14, colour, symbol))
 
     def mark(self, x: float, y: float, text: str, side: str | None = None) -> None:
         self.marker(x, y)

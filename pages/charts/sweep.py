@@ -43,6 +43,8 @@ def month_filling(month: SweepMonth, viewing: Viewing = AT_REST) -> LiveChart:
     if day := month.runs_out_on:
         canvas.flag(day, 1, f"<b>Money runs out on day {day}</b>", 0.94, "left")
         canvas.marker(day, 1)
+        if shares[-1] > _TALLEST_COLUMN:
+            canvas.label(canvas.x.high, _TALLEST_COLUMN, f"↑ {display.percent(shares[-1])}", "above left", 2)
     else:
         canvas.mark(MONTH_DAYS, shares[-1], f"Lasts the month: {rest} left", "above left")
     if month.spent_usd:

@@ -20,7 +20,7 @@ def headline(page):
 
 def chart(page):
     """As it is drawn, and not as Plotly was told."""
-    page.wait_for_selector(".js-plotly-plot .textpoint text")
+    page.wait_for_selector(".js-plotly-plot .textpoint text", state="attached")
     return page.locator(".js-plotly-plot").evaluate(
         """plot => {
           const all = (selector, read) => [...plot.querySelectorAll(selector)].map(read);
@@ -85,6 +85,14 @@ def test_a_label_shows_in_the_first_frame_that_has_it(visit, server):
         page.keyboard.down(key)
         follows(page)
         assert chart(page)["bold"] == [label]
+
+
+def test_a_run_that_leaves_the_chart_waits_at_its_edge(visit, server):
+    page = visit(server)
+    chart(page)
+    hold(page, "Tokens", right=-400)
+    follows(page)
+    expect(page.get_by_text("off the chart")).to_be_visible()
 
 
 def test_a_drag_that_is_called_off_leaves_the_page_and_a_typed_value_as_they_were(visit, server):
