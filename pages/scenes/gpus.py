@@ -20,7 +20,8 @@ def more_gpus(sheet: Sheet) -> Scene[Tradeoff]:
         drawn = time_against_cost(trade, viewing)
         return replace(drawn, summary=f"{drawn.summary} {_caption(trade, textbook)}")
 
-    return Scene(trade, trade.sentence, _figures(trade), chart)
+    sentence = f"By the textbook, {trade.sentence}" if textbook else trade.sentence
+    return Scene(trade, sentence, _figures(trade, textbook), chart)
 
 
 def _caption(trade: Tradeoff, textbook: bool) -> str:
@@ -39,7 +40,7 @@ def _caption(trade: Tradeoff, textbook: bool) -> str:
     return " ".join(sentences)
 
 
-def _figures(trade: Tradeoff) -> list[Figure]:
+def _figures(trade: Tradeoff, textbook: bool) -> list[Figure]:
     now, faster, on_time, useful = trade.current, trade.next_point, trade.on_time, trade.last_useful
     day = trade.next_day_usd
     return [
@@ -57,7 +58,7 @@ def _figures(trade: Tradeoff) -> list[Figure]:
         Figure(
             "Cheapest on time",
             display.plural(on_time.gpus, "GPU") if on_time else "none",
-            _on_time_note(trade),
+            _on_time_note(trade, textbook),
         ),
         Figure(
             "Mostly wasted beyond",
@@ -67,8 +68,9 @@ def _figures(trade: Tradeoff) -> list[Figure]:
     ]
 
 
-def _on_time_note(trade: Tradeoff) -> str:
+def _on_time_note(trade: Tradeoff, textbook: bool) -> str:
     within = f"Within {display.duration(trade.deadline_hours)}"
     if trade.on_time:
-        return f"{within}: {display.chance(trade.chance_on_time(trade.on_time))} chance"
+        chance = display.chance(trade.chance_on_time(trade.on_time))
+        return f"{'With overheads' if textbook else within}: {chance} chance"
     return within if trade.can_fit else "No count fits in memory"
