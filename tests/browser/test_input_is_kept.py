@@ -150,6 +150,12 @@ def test_the_first_edit_or_click_after_a_restart_holds(visit, tmp_path):
         assert plan.entry.name == "Llama 2 7B on 2T tokens"
 
 
+def test_the_logo_stays_on_a_page_with_no_sidebar(visit, server):
+    page = visit(server)
+    go(page, "Sweep")
+    expect(page.get_by_test_id("stHeaderLogo")).to_be_visible()
+
+
 @pytest.mark.parametrize("path", ["", "scale-up", "gpus", "sweep"])
 def test_at_1280_by_720_the_examples_the_figures_and_most_of_the_chart_show(visit, server, path):
     page = visit(f"{server}/{path}", viewport={"width": 1280, "height": 720})

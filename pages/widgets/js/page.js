@@ -10,6 +10,12 @@ function afterFirstPaint(then) {
   setTimeout(() => (drawn ? then() : afterFirstPaint(then)), 30);
 }
 
+// Streamlit keeps an emptied sidebar, and the logo in it, until one more run has ended.
+outbox.addEventListener("receipt", () => {
+  const emptied = "[data-testid=stSidebar]:not(:has(.st-key-run-controls))";
+  setTimeout(() => !phone.matches && document.querySelector(emptied) && outbox.check(), 150);
+});
+
 export default function ({ data, setStateValue }) {
   phone.onchange = () => setStateValue("screen", phone.matches ? "phone" : "wide");
   if (!outbox.send) afterFirstPaint(phone.onchange);
