@@ -8,7 +8,7 @@ from costcore.planning.plans import Plan, Plans
 from costcore.planning.tradeoff import Point, Tradeoff
 from pages.charts.axes import ChartAxis, Spec, duration_axis, round_up
 from pages.charts.base import BLUE, GREY, ORANGE, TEAL, Columns, hover, literal
-from pages.charts.live import AT_REST, LiveCanvas, LiveChart, Viewing, swatch
+from pages.charts.live import AT_REST, Flag, LiveCanvas, LiveChart, Viewing, swatch
 
 _TIME = "Wall time (log scale)"
 _ON_TIME_MARKS = (
@@ -31,13 +31,14 @@ def time_against_cost(trade: Tradeoff, viewing: Viewing = AT_REST) -> LiveChart:
     canvas.marker(now.wall_hours, now.cost_usd)
 
     canvas.vertical(trade.deadline_hours, f"Deadline, {display.duration(trade.deadline_hours)}", side="right")
+    flags = []
     if on_time:
         canvas.marker(on_time.wall_hours, on_time.cost_usd, TEAL, "star")
         advice = f"{swatch(TEAL, '★')}Recommended: {on_time.gpus:,}"
-        canvas.flag(on_time.wall_hours, on_time.cost_usd, advice, 0.8, "right")
+        flags.append(Flag(on_time.wall_hours, on_time.cost_usd, advice, 0.8, "right"))
     day = "no gain" if trade.next_day_usd is None else display.usd(trade.next_day_usd)
     here = f"<b>Now: {display.plural(now.gpus, 'GPU')}</b><br>Next day saved: {day}"
-    canvas.flag(now.wall_hours, now.cost_usd, here, 0.6, "left")
+    canvas.flags([*flags, Flag(now.wall_hours, now.cost_usd, here, 0.6, "left")])
     canvas.label(max(min(ideal), canvas.x.low), flat, "Ideal", "below right", 3, optional=True)
     for point in (each for each in curve[::2] if each != now):
         side = "below" if point.efficiency > 0.8 else "above right"

@@ -6,6 +6,7 @@ Each trace costs a frame about a millisecond, so all points and labels share one
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -37,6 +38,16 @@ class Viewing:
 
 
 AT_REST = Viewing()
+
+
+class Flag(NamedTuple):
+    """A label on a pole, at a height of its own, so that it is clear of others wherever the points go."""
+
+    x: float
+    y: float
+    text: str
+    height: float
+    side: str
 
 
 class _Box(NamedTuple):
@@ -79,7 +90,6 @@ class LiveCanvas(Canvas):
         self.before, self.width_px = before, viewing.width_px
         self.plot_height = height - MARGIN["t"] - MARGIN["b"]
         self.curves: list[Outline] = []
-        self.poles: list[Outline] = []
         self.spots: list[_Spot] = []
         self.taken: list[_Box] = []
 
@@ -151,11 +161,14 @@ class LiveCanvas(Canvas):
         beyond = "" if self.shows(x, y) else "<br>off the chart"
         self.label(x, y, f"<b>{text}</b>{beyond}", side or f"above {self.inward(self.x.nearest(x))}", 10)
 
-    def flag(self, x: float, y: float, text: str, height: float, side: str) -> None:
-        """A label on a pole, at a height of its own, so that it is clear of others wherever the points go."""
-        x, top = self.x.nearest(x), self.y.value_at(height)
-        self.poles.append(([x, x], [self.y.nearest(y), top]))
-        self.label(x, top, text, side, 3)
+    def flags(self, flags: Sequence[Flag]) -> None:
+        """Their poles are one line, so a builder calls this once, even with none."""
+        poles = []
+        for flag in flags:
+            x, top = self.x.nearest(flag.x), self.y.value_at(flag.height)
+            poles.append(([x, x], [self.y.nearest(flag.y), top]))
+            self.label(x, top, flag.text, flag.side, 3)
+        self.traces.append(_joined("Poles", poles, width=1, opacity=1))
 
     def vertical(
         self, x: float, text: str, colour: str = RED, height: float = 1, side: str | None = None
@@ -186,7 +199,7 @@ class LiveCanvas(Canvas):
             "hoverinfo": ["text" if text else "none" for text in hovers],
             "cliponaxis": False,
         }
-        lines = [*self.traces, faint_copy, _joined("Poles", self.poles, width=1, opacity=1)]
+        lines = [*self.traces, faint_copy]
         # Plotly skips a trace with no points, and would leave its last shape on the chart.
         return [*(line if line["x"] else {**line, "x": [None], "y": [None]} for line in lines), spots]
 

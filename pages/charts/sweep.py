@@ -8,7 +8,7 @@ from costcore.formulas import Array, Numbers
 from costcore.planning.sweep import EVEN_PACE, MONTH_DAYS, SweepMonth
 from pages.charts.axes import ChartAxis
 from pages.charts.base import BLUE, GREY, PURPLE, RED, TEAL, faint, literal
-from pages.charts.live import AT_REST, LiveCanvas, LiveChart, Viewing, swatch
+from pages.charts.live import AT_REST, Flag, LiveCanvas, LiveChart, Viewing, swatch
 
 keep_old_names(__name__)
 
@@ -40,8 +40,9 @@ def month_filling(month: SweepMonth, viewing: Viewing = AT_REST) -> LiveChart:
     canvas.leave_behind(_DAYS, np.minimum(shares, _TALLEST_COLUMN))
 
     canvas.label(canvas.x.low, 1, f"Budget, {budget}", "above right", 2)
-    if day := month.runs_out_on:
-        canvas.flag(day, 1, f"<b>Money runs out on day {day}</b>", 0.94, "left")
+    day = month.runs_out_on
+    canvas.flags([Flag(day, 1, f"<b>Money runs out on day {day}</b>", 0.94, "left")] if day else [])
+    if day:
         canvas.marker(day, 1)
         if shares[-1] > _TALLEST_COLUMN:
             canvas.label(canvas.x.high, _TALLEST_COLUMN, f"↑ {display.percent(shares[-1])}", "above left", 2)
