@@ -12,6 +12,14 @@ from tests.browser.actions import answer, box, centre, choose, figure, hold, let
 FRAMES = "**/api/frames"
 OF_THE_RUN = OPENING.edit(budget=3e7, sweeps=[OPENING.sweeps[0].edit(gpu_hours=None)])
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
+VIEWS = {
+    "estimate": ("", "Parameters"),
+    "scale-up": (links.to_address("scale-up", OPENING, "From your run"), "Price"),
+    "gpus": ("gpus", "GPU count"),
+    "plans": (links.to_address("gpus", OPENING, "The cheapest plan"), "Tokens"),
+    "capacity": ("capacity", "MFU"),
+    "sweep": (links.to_address("sweep", OF_THE_RUN), "Tokens"),
+}
 
 
 def headline(page):
@@ -40,18 +48,7 @@ def follows(page):
     page.wait_for_timeout(100)
 
 
-@pytest.mark.parametrize(
-    ("address", "slider"),
-    [
-        ("", "Parameters"),
-        (links.to_address("scale-up", OPENING, "From your run"), "Price"),
-        ("gpus", "GPU count"),
-        (links.to_address("gpus", OPENING, "The cheapest plan"), "Tokens"),
-        ("capacity", "MFU"),
-        (links.to_address("sweep", OF_THE_RUN), "Tokens"),
-    ],
-    ids=["estimate", "scale-up", "gpus", "plans", "capacity", "sweep"],
-)
+@pytest.mark.parametrize(("address", "slider"), VIEWS.values(), ids=VIEWS)
 def test_everything_follows_a_held_slider_and_release_gives_the_same(visit, server, address, slider):
     page = visit(f"{server}/{address}")
     value = page.get_by_role("textbox", name=slider).first
@@ -74,6 +71,43 @@ def test_everything_follows_a_held_slider_and_release_gives_the_same(visit, serv
     released = chart(page)
     assert released["bold"] == moved["bold"] != []
     assert not released["faint"]
+
+
+def drawing(page):
+    """Every line, point and label, with its place and look."""
+    return page.locator(".scatterlayer :is(path, text)").evaluate_all(
+        """marks => marks.map((mark) => {
+          const { fill, stroke, strokeWidth, strokeDasharray, textAnchor } = getComputedStyle(mark);
+          const place = ["d", "transform", "x", "y"].map((name) => mark.getAttribute(name));
+          return [mark.textContent, ...place, fill, stroke, strokeWidth, strokeDasharray, textAnchor];
+        })"""
+    )
+
+
+@pytest.mark.parametrize(("address", "slider"), VIEWS.values(), ids=VIEWS)
+def test_the_quick_way_draws_what_plotly_itself_would(visit, server, address, slider):
+    page = visit(f"{server}/{address}")
+    chart(page)
+    page.evaluate("() => { Plotly.animate = async () => {}; }")
+    page.get_by_role("slider", name=slider).focus()
+    for key in ("PageUp", "Home", "PageUp"):
+        before = drawing(page)
+        page.keyboard.down(key)
+        follows(page)
+        quick = drawing(page)
+        assert quick != before
+        page.locator(".js-plotly-plot").evaluate("async (plot) => { await Plotly.redraw(plot); }")
+        assert drawing(page) == quick
+
+
+def test_the_chart_still_follows_if_the_quick_way_is_gone(visit, server):
+    page = visit(f"{server}/sweep")
+    chart(page)
+    page.locator(".js-plotly-plot").evaluate("(plot) => { plot._fullData[0]._module = {}; }")
+    page.get_by_role("slider", name="seed").focus()
+    page.keyboard.down("End")
+    follows(page)
+    assert chart(page)["bold"] == ["Money runs out on day 7"]
 
 
 def test_a_label_shows_in_the_first_frame_that_has_it(visit, server):

@@ -1,9 +1,7 @@
 // Shows a frame in place of the page's own sentence, figures and charts, until Python has redrawn them.
 import { outbox } from "./edits.js";
 import { frameAt } from "./frames.js";
-
-// Moves the traces and leaves the axes alone, which is twice as fast as a redraw.
-const AT_ONCE = { mode: "immediate", transition: { duration: 0 }, frame: { duration: 0, redraw: false } };
+import { moveTraces } from "./traces.js";
 
 /** For each element that shows a frame: that content, and what it showed before. */
 const covered = new Map();
@@ -11,10 +9,9 @@ let leader;
 
 const sceneOnPage = () => document.querySelector("[data-sheet]")?.dataset;
 
-// Streamlit's bundle leaves window.Plotly defined. If it stops doing so, charts move on release.
 function put(element, content) {
   if (typeof content === "string") element.innerHTML = content;
-  else window.Plotly?.animate(element, { data: structuredClone(content) }, AT_ONCE).catch(() => {});
+  else moveTraces(element, content);
 }
 
 /** Each element that the frame has content for. The stamp keeps it off those of another sheet. */
