@@ -2,7 +2,7 @@
 
 The browser can move scatter traces 60 times a second, but not annotations or shapes. So here labels and
 rules are traces too, and a builder draws the same lines for every value, empty where there is nothing to show.
-Each trace costs a frame about a millisecond, so all points and labels share one.
+Each trace adds to a frame's time, so all points and labels share one.
 """
 
 import re
