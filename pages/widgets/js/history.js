@@ -5,6 +5,17 @@ import { outbox } from "./edits.js";
 const push = history.pushState.bind(history, {}, "");
 let stage; // "leaving" from the click until the path changes, and then "arriving" until the page is drawn
 let earlyQuery;
+let returned = false; // from Back or Forward until the visitor's next act
+
+addEventListener("popstate", () => {
+  [returned, stage, earlyQuery] = [true, undefined, undefined];
+});
+function acted() {
+  returned = false;
+}
+for (const type of ["pointerdown", "click", "keydown", "input", "drop"]) {
+  addEventListener(type, acted, { capture: true });
+}
 
 addEventListener("click", (event) => {
   const link = event.target.closest?.("a[href]");
@@ -12,6 +23,8 @@ addEventListener("click", (event) => {
 });
 
 history.pushState = (_state, _title, address) => {
+  // A run from before the Back may still be arriving, and would push the step that was just left.
+  if (returned) return;
   const { pathname, search } = new URL(address, location);
   if (pathname !== location.pathname) {
     push(pathname + (earlyQuery ?? location.search));
