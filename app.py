@@ -44,7 +44,7 @@ def main() -> None:
     # Drawn last, so that the answer is the first thing to reach the browser.
     sidebar.draw()
     layout.undo_offer()
-    actions.confirm()
+    actions.confirm(page.url_path)
     state.show_news()
 
 

@@ -104,7 +104,7 @@ def take() -> None:
             worker.submit(_apply, edits, inbox).result()
 
 
-def confirm() -> None:
+def confirm(path: str) -> None:
     """Last on the page, so that the browser knows that all above it answers its edits."""
     inbox = _inbox()
     refusals.page_is_drawn()
@@ -114,7 +114,7 @@ def confirm() -> None:
         state.tell("The page changed before your click, so it did nothing. Look again.")
     if inbox.clicked:
         st.rerun()
-    receipt = {"visit": inbox.visit, "answered": inbox.answered, "run": inbox.runs}
+    receipt = {"visit": inbox.visit, "answered": inbox.answered, "run": inbox.runs, "path": path}
     with st.container(key="unseen-receipt"):
         script.element("flop-receipt", "receipt", receipt)
 

@@ -121,6 +121,40 @@ def test_back_and_forward_undo_and_redo_edits_tabs_and_pages(visit, server):
     expect(answer(page)).to_contain_text(re.compile("on 1T tokens .* on 8 × H100"))
 
 
+def back_before_the_answer(page, act):
+    """As on a slow line: the answer to `act` arrives whole after the Back, and then the Back's own."""
+    page.evaluate("""() => {
+        const send = WebSocket.prototype.send;
+        window.held = [];
+        WebSocket.prototype.send = function (data) { held.push(() => send.call(this, data)); };
+        window.mend = () => { WebSocket.prototype.send = send; held.forEach((pass) => pass()); };
+    }""")
+    act()
+    page.wait_for_function("held.length === 1")
+    page.go_back()
+    page.wait_for_function("held.length === 2")
+    page.evaluate("held.shift()()")
+    page.wait_for_timeout(1000)
+    page.evaluate("mend()")
+    settle(page)
+
+
+def test_back_on_a_slow_line_leaves_the_page_and_its_address_at_one_step(visit, server):
+    page = visit(server)
+    for count in ("8", "16"):
+        type_in(page, "GPU count", count)
+    box(page, "Tokens").fill("1T")
+    back_before_the_answer(page, lambda: box(page, "Tokens").press("Enter"))
+    expect(answer(page)).to_contain_text(re.compile("on 2T tokens .* on 8 × H100"))
+    expect(box(page, "GPU count")).to_have_value("8")
+    assert (sheet_of(page).run.gpus, sheet_of(page).run.tokens) == (8, 2e12)
+
+    back_before_the_answer(page, page.get_by_role("link", name="Sweep").click)
+    expect(answer(page)).to_contain_text("on 256 × H100")
+    page.go_forward()
+    expect(answer(page)).to_contain_text("on 8 × H100")
+
+
 def test_an_example_is_undone_by_its_button_and_by_back(visit, server):
     page = visit(server)
     type_in(page, "Parameters", "3B")

@@ -37,8 +37,9 @@ class Outbox extends EventTarget {
     this.addEventListener("receipt", () => setTimeout(() => this.whenAnswered(then)), { once: true });
   }
 
-  receive({ visit, answered }) {
+  receive({ visit, answered, path }) {
     this.visit = visit;
+    this.drawnPath = path;
     this.unanswered = this.unanswered.filter((edit) => edit.number > answered);
     // A restarted server ignores what was addressed to the one before it.
     if (this.unanswered.length && this.addressedTo !== visit) this.post();

@@ -3,9 +3,12 @@
 import { outbox } from "./edits.js";
 
 const push = history.pushState.bind(history, {}, "");
+const replace = history.replaceState.bind(history, {}, "");
 let stage; // "leaving" from the click until the path changes, and then "arriving" until the page is drawn
 let earlyQuery;
-let returned = false; // from Back or Forward until the visitor's next act
+// From Back or Forward until the visitor's next act, history stays as it is: a run that is still arriving
+// would write the step that was just left.
+let returned = false;
 
 addEventListener("popstate", () => {
   [returned, stage, earlyQuery] = [true, undefined, undefined];
@@ -22,15 +25,18 @@ addEventListener("click", (event) => {
   if (event.defaultPrevented && link && link.pathname !== location.pathname) stage = "leaving";
 });
 
+history.replaceState = (_state, _title, address) => {
+  if (!returned) replace(address);
+};
+
 history.pushState = (_state, _title, address) => {
-  // A run from before the Back may still be arriving, and would push the step that was just left.
   if (returned) return;
   const { pathname, search } = new URL(address, location);
   if (pathname !== location.pathname) {
     push(pathname + (earlyQuery ?? location.search));
     [stage, earlyQuery] = ["arriving", undefined];
   } else if (stage === "leaving") earlyQuery = search;
-  else if (stage === "arriving" || !location.search) history.replaceState({}, "", address);
+  else if (stage === "arriving" || !location.search) replace(address);
   else push(address);
 };
 

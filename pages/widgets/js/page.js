@@ -10,11 +10,14 @@ function afterFirstPaint(then) {
   setTimeout(() => (drawn ? then() : afterFirstPaint(then)), 30);
 }
 
-// Streamlit keeps an emptied sidebar, and the logo in it, until one more run has ended.
-outbox.addEventListener("receipt", () => {
-  const emptied = "[data-testid=stSidebar]:not(:has(.st-key-run-controls))";
-  setTimeout(() => !phone.matches && document.querySelector(emptied) && outbox.check(), 150);
-});
+/** Streamlit keeps an emptied sidebar, and the logo in it, until one more run has ended. */
+function dropEmptiedSidebar() {
+  const emptied = document.querySelector("[data-testid=stSidebar]:not(:has(.st-key-run-controls))");
+  // If Back has left the drawn page, another run of it would overtake the Back.
+  if (emptied && !phone.matches && location.pathname.endsWith(`/${outbox.drawnPath}`)) outbox.check();
+}
+
+outbox.addEventListener("receipt", () => setTimeout(dropEmptiedSidebar, 150));
 
 export default function ({ data, setStateValue }) {
   phone.onchange = () => setStateValue("screen", phone.matches ? "phone" : "wide");
