@@ -21,8 +21,9 @@ class Stage(Generic[T]):
     def __init__(self, build: Callable[[Sheet], Scene[T]], sheet: Sheet | None = None) -> None:
         """Another `sheet` is the visitor's with figures from the ledger put in, which frames cannot look up."""
         sheet, phone = sheet or state.sheet(), screen.is_phone()
-        self.scene, self.viewing = build(sheet), viewing_on(phone)
         view, token = build.__name__, links.to_token(for_scenes(sheet))
+        self.scene = state.remembered("scene", (view, sheet), lambda: build(sheet))
+        self.viewing = viewing_on(phone)
         self.stamp = stamp_of(view, token, phone)
         self.source = {"view": view, "sheet": token, "phone": str(phone).lower()}
 
