@@ -1,13 +1,13 @@
 """Time against dollars."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from costcore import InputError
 from costcore.base import display
 from costcore.planning.plans import Plan, Plans
 from costcore.planning.tradeoff import Point, Tradeoff
 from pages.charts.axes import ChartAxis, Spec, duration_axis, round_up
-from pages.charts.base import BLUE, GREY, ORANGE, TEAL, Columns, hover, literal
+from pages.charts.base import BLUE, GREY, ORANGE, TEAL, Columns, literal
 from pages.charts.live import AT_REST, Flag, LiveCanvas, LiveChart, Viewing, swatch
 
 _TIME = "Wall time (log scale)"
@@ -25,7 +25,7 @@ def time_against_cost(trade: Tradeoff, viewing: Viewing = AT_REST) -> LiveChart:
     canvas.line(ideal, [flat] * len(curve), GREY, "Ideal", "dot", 2)
     symbols = ["circle-open" if point.extrapolated else "circle" for point in curve]
     dots: Spec = {"mode": "lines+markers", "marker": {"size": 7, "symbol": symbols}}
-    canvas.curve(hours, costs, BLUE, **dots, **hover(() if viewing.before else _point_texts(trade)))
+    canvas.curve(hours, costs, BLUE, **dots, **canvas.hovering(_point_texts(trade)))
     step = [now, trade.next_point] if trade.next_point else []
     canvas.line(*_places(step), ORANGE, width=5, hoverinfo="skip")
     canvas.marker(now.wall_hours, now.cost_usd)
@@ -68,13 +68,13 @@ def _places(points: Sequence[Point | Plan]) -> tuple[list[float], list[float]]:
     return [point.wall_hours for point in points], [point.cost_usd for point in points]
 
 
-def _point_texts(trade: Tradeoff) -> list[str]:
-    return [
+def _point_texts(trade: Tradeoff) -> Iterator[str]:
+    return (
         f"{display.plural(point.gpus, 'GPU')}{' (extrapolated)' if point.extrapolated else ''}<br>"
         f"{display.duration(point.wall_hours)}, {display.usd(point.cost_usd)}"
         + ("" if price is None else f"<br>A day saved costs {display.usd(price)}")
         for point, price in zip(trade.curve, trade.day_prices, strict=True)
-    ]
+    )
 
 
 def frontier(found: Plans, viewing: Viewing = AT_REST) -> LiveChart:
@@ -92,7 +92,7 @@ def frontier(found: Plans, viewing: Viewing = AT_REST) -> LiveChart:
     )
 
     def hovering(plans: list[Plan]) -> Spec:
-        return hover([] if viewing.before else list(map(_plan_text, plans)))
+        return canvas.hovering(map(_plan_text, plans))
 
     canvas.curve(*_places(near), BLUE, "Frontier", **hovering(near))
     key = [f"{swatch(BLUE, '━')}Frontier"]

@@ -6,7 +6,7 @@ Each trace adds to a frame's time, so all points and labels share one.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 
 from costcore.formulas import Array
 from pages.charts.axes import ChartAxis, Spec
-from pages.charts.base import GREY, ORANGE, RED, Canvas, Chart, Columns, floats
+from pages.charts.base import GREY, ORANGE, RED, Canvas, Chart, Columns, floats, hover
 
 MARGIN = {"l": 72, "r": 16, "t": 10, "b": 50, "pad": 0}
 # The narrowest that the plot's area gets, on a phone and otherwise.
@@ -96,6 +96,10 @@ class LiveCanvas(Canvas):
     def _hover(self, xs: list[float], ys: list[float], name: str) -> Spec:
         # Nobody hovers while dragging, and these texts are a third of a frame's cost.
         return {} if self.before else super()._hover(xs, ys, name)
+
+    def hovering(self, texts: Iterable[str]) -> Spec:
+        """Texts of the builder's own. Given lazily, they too are not made during a drag."""
+        return hover([] if self.before else list(texts))
 
     def shows(self, x: float, y: float) -> bool:
         return self.x.low <= x <= self.x.high and self.y.low <= y <= self.y.high

@@ -10,7 +10,7 @@ from costcore.formulas import Array, growth
 from costcore.planning.scale_up import Forecast
 from flopsheet.advice.optimal import BestModel
 from pages.charts.axes import ChartAxis, round_up
-from pages.charts.base import BLUE, GREY, ORANGE, hover
+from pages.charts.base import BLUE, GREY, ORANGE
 from pages.charts.live import AT_REST, MARGIN, LiveCanvas, LiveChart, Viewing, swatch
 
 # Past the top or bottom of the plot, a drag moves the exponent one step in this many pixels.
@@ -104,11 +104,11 @@ def loss_by_size(best: BestModel, viewing: Viewing = AT_REST) -> LiveChart:
         ChartAxis.around("Predicted loss (nats per token)", display.number, loss, pad=0.5),
         viewing,
     )
-    texts = [
+    texts = (
         f"{display.count(n)} parameters on {display.count(d)} tokens: {value:.3f}"
         for n, d, value in zip(params, tokens, loss, strict=True)
-    ]
-    canvas.curve(params, loss, BLUE, **hover(texts))
+    )
+    canvas.curve(params, loss, BLUE, **canvas.hovering(texts))
     text = f"{display.count(best.params)} on {display.count(best.tokens)} tokens"
     canvas.mark(best.params, best.loss, text, "below")
     canvas.label(params[0], loss[0], "Too small<br>to learn it all", "above right", 2, optional=True)
