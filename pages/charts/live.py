@@ -244,8 +244,8 @@ def swatch(colour: str, shape: str = "●") -> str:
     return f'<span style="color:{colour}">{shape}</span> '
 
 
-def samples(axis: ChartAxis, count: int = 41) -> Array:
-    return (np.geomspace if axis.log else np.linspace)(axis.low, axis.high, count)
+def samples(axis: ChartAxis, up_to: float = np.inf) -> Array:
+    return (np.geomspace if axis.log else np.linspace)(axis.low, min(up_to, axis.high), 41)
 
 
 def _joined(name: str, outlines: list[Outline], width: float, opacity: float) -> Spec:

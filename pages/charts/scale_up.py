@@ -11,7 +11,7 @@ from costcore.planning.scale_up import Forecast
 from flopsheet.advice.optimal import BestModel
 from pages.charts.axes import ChartAxis, round_up
 from pages.charts.base import BLUE, GREY, ORANGE
-from pages.charts.live import AT_REST, MARGIN, LiveCanvas, LiveChart, Viewing, swatch
+from pages.charts.live import AT_REST, MARGIN, LiveCanvas, LiveChart, Viewing, samples, swatch
 
 # Past the top or bottom of the plot, a drag moves the exponent one step in this many pixels.
 _PIXELS_A_STEP_OUTSIDE = 2
@@ -23,7 +23,7 @@ def power_law(ahead: Forecast, viewing: Viewing = AT_REST) -> LiveChart:
     plan, (cost, guess, gap) = ahead.plan, ahead.amounts_shown
     canvas = LiveCanvas(*_power_law_axes(ahead), viewing, 340)
     x, y = canvas.x, canvas.y
-    scales = (np.geomspace if x.log else np.linspace)(x.low, min(plan.scale, x.high), 41)
+    scales = samples(x, up_to=plan.scale)
     curve, straight = (np.asarray(growth.scaled_cost(plan.pilot_usd, scales, k)) for k in (plan.k, 1.0))
     canvas.band(scales, straight, curve, ORANGE)
     canvas.line(scales, straight, GREY, "Straight line", "dot", 2)
