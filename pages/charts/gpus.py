@@ -17,6 +17,10 @@ _ON_TIME_MARKS = (
 )
 
 
+def day_price(usd: float | None) -> str:
+    return "no gain" if usd is None else display.usd(usd)
+
+
 def time_against_cost(trade: Tradeoff, viewing: Viewing = AT_REST) -> LiveChart:
     curve, now, on_time, flat = trade.curve, trade.current, trade.on_time, trade.curve[0].cost_usd
     hours, costs = [point.wall_hours for point in curve], [point.cost_usd for point in curve]
@@ -36,8 +40,7 @@ def time_against_cost(trade: Tradeoff, viewing: Viewing = AT_REST) -> LiveChart:
         canvas.marker(on_time.wall_hours, on_time.cost_usd, TEAL, "star")
         advice = f"{swatch(TEAL, '★')}Recommended: {on_time.gpus:,}"
         flags.append(Flag(on_time.wall_hours, on_time.cost_usd, advice, 0.8, "right"))
-    day = "no gain" if trade.next_day_usd is None else display.usd(trade.next_day_usd)
-    here = f"<b>Now: {display.plural(now.gpus, 'GPU')}</b><br>Next day saved: {day}"
+    here = f"<b>Now: {display.plural(now.gpus, 'GPU')}</b><br>Next day saved: {day_price(trade.next_day_usd)}"
     canvas.flags([*flags, Flag(now.wall_hours, now.cost_usd, here, 0.6, "left")])
     canvas.label(max(min(ideal), canvas.x.low), flat, "Ideal", "below right", 3, optional=True)
     for point in (each for each in curve[::2] if each != now):

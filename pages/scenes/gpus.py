@@ -6,7 +6,7 @@ from costcore import estimate
 from costcore.base import display
 from costcore.planning.tradeoff import Tradeoff, tradeoff
 from flopsheet.workspace.sheet import Sheet
-from pages.charts.gpus import time_against_cost
+from pages.charts.gpus import day_price, time_against_cost
 from pages.charts.live import LiveChart, Viewing
 from pages.scenes.scene import Scene
 from pages.widgets.markup import Figure
@@ -42,7 +42,6 @@ def _caption(trade: Tradeoff, textbook: bool) -> str:
 
 def _figures(trade: Tradeoff, textbook: bool) -> list[Figure]:
     now, faster, on_time, useful = trade.current, trade.next_point, trade.on_time, trade.last_useful
-    day = trade.next_day_usd
     return [
         Figure(
             "Efficiency",
@@ -52,7 +51,7 @@ def _figures(trade: Tradeoff, textbook: bool) -> list[Figure]:
         ),
         Figure(
             "A day saved costs",
-            "no gain" if day is None else display.usd(day),
+            day_price(trade.next_day_usd),
             f"Going to {faster.gpus:,} GPUs" if faster else "At the largest count",
         ),
         Figure(

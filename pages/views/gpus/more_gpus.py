@@ -6,6 +6,7 @@ from costcore.base import display
 from costcore.estimator.moving import on_gpus
 from costcore.planning.tradeoff import Point, Tradeoff
 from flopsheet.workspace import examples
+from pages.charts.gpus import day_price
 from pages.scenes.gpus import more_gpus
 from pages.views import stage
 from pages.widgets import layout, sidebar, state
@@ -51,7 +52,7 @@ def _table(trade: Tradeoff) -> None:
             display.duration(point.wall_hours),
             display.usd(point.cost_usd),
             display.percent(point.efficiency),
-            _day_saved(point, slower) if slower else "",
+            day_price(point.usd_per_day_saved(slower)) if slower else "",
         )
         for slower, point in zip([None, *points], points, strict=False)
     ]
@@ -66,8 +67,3 @@ def _name(point: Point, trade: Tradeoff) -> str:
     }
     remarks = ", ".join(mark for mark, holds in marks.items() if holds)
     return f"{point.gpus:,} ({remarks})" if remarks else f"{point.gpus:,}"
-
-
-def _day_saved(point: Point, slower: Point) -> str:
-    price = point.usd_per_day_saved(slower)
-    return "no gain" if price is None else display.usd(price)
