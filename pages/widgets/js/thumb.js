@@ -49,14 +49,13 @@ export class Thumb extends HTMLElement {
     thumb.onkeyup = () => this.releaseSoon();
   }
 
-  /** For screen readers. Returns the value as text. */
+  /** For screen readers. */
   describe() {
     const { steps, label, value, text } = this.data;
     const [now, words] = steps[this.ahead] ?? [value, text];
     const [min, max] = [Math.min(steps[0][0], now), Math.max(steps.at(-1)[0], now)];
     const aria = { label, valuenow: now, valuetext: words, valuemin: min, valuemax: max };
     for (const [name, each] of Object.entries(aria)) this.thumb.setAttribute(`aria-${name}`, each);
-    return words;
   }
 
   grab(event) {
