@@ -88,7 +88,7 @@ def usd_split(total: float, *parts: float, exact: Sequence[int] = (), most_digit
     kept = [round(each, -power) for each in amounts[:-1]]
     kept.append(round(kept[0] - sum(kept[1:]), -power))
     # A part too small to show in the sum is still not nothing.
-    return [_usd_in_full(each) if each else usd(exact) for each, exact in zip(kept, amounts, strict=True)]
+    return [_usd_in_full(each) if each else usd(amount) for each, amount in zip(kept, amounts, strict=True)]
 
 
 def _magnitude(value: float) -> int:
