@@ -60,12 +60,18 @@ def from_config(config: Mapping[str, Any], name: str) -> Architecture:
     if defaulted:
         notes.append(f"Taken from the family's defaults: {', '.join(defaulted)}.")
     counts = count(layout)
+    full_layers = layout.layers // layout.full_every if layout.full_every else 0
+    windowed = (counts.layers - full_layers) * counts.attention_width // counts.layers if layout.window else 0
     return Architecture.build(
         name=name[:120],
         params_total=counts.params.total,
         params_active=counts.params.active,
         params_in_products=counts.params.in_products,
-        attention_width=counts.attention_width,
+        attention_width=counts.attention_width - windowed,
+        window_width=windowed,
+        window=layout.window,
+        cache_width=counts.params.cache_width,
+        adapter_width=counts.params.adapter_width,
         layers=counts.layers,
         hidden=layout.hidden,
         vocab=layout.vocab,

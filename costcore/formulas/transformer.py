@@ -1,6 +1,6 @@
 """Parameter counts of a transformer, from a few building blocks. Families differ only in a Layout."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, field
 from typing import NamedTuple
 
 
@@ -53,6 +53,9 @@ class Layout:
     decoder_layers: int = 0  # 0: as many as the encoder has
     relative_buckets: int = 0
     shared_expert_gate: bool = False  # one more output, which weighs the shared expert
+    # Sliding windows
+    window: int = 0
+    full_every: int = 0  # 0: no layer takes the full square
 
 
 @dataclass(frozen=True)
@@ -62,14 +65,14 @@ class Block:
     total: int = 0
     active: int = 0
     in_products: int = 0
+    adapter_width: int = field(default=0, compare=False)
+    cache_width: int = field(default=0, compare=False)
 
     def __add__(self, other: "Block") -> "Block":
-        return Block(
-            self.total + other.total, self.active + other.active, self.in_products + other.in_products
-        )
+        return Block(*map(sum, zip(astuple(self), astuple(other), strict=True)))
 
     def __rmul__(self, copies: int) -> "Block":
-        return Block(copies * self.total, copies * self.active, copies * self.in_products)
+        return Block(*(copies * size for size in astuple(self)))
 
 
 class Counts(NamedTuple):
@@ -83,9 +86,11 @@ def table(size: int) -> Block:
     return Block(size, size, 0)
 
 
-def linear(inputs: int, outputs: int, bias: bool = False) -> Block:
+def linear(inputs: int, outputs: int, bias: bool = False, adapted: bool = True) -> Block:
     weights = inputs * outputs
-    return Block(weights, weights, weights) + table(outputs if bias else 0)
+    return Block(weights, weights, weights, inputs + outputs if adapted and weights else 0) + table(
+        outputs if bias else 0
+    )
 
 
 def mlp(m: Layout, inner: int) -> Block:
@@ -99,15 +104,16 @@ def routed_mlp(m: Layout, inner: int) -> Block:
     routed = Block(m.experts * expert.total, chosen.active, chosen.in_products)
     shared = mlp(m, m.shared_inner or m.shared_experts * inner) if m.shared_experts else Block()
     if m.shared_expert_gate:
-        shared += linear(m.hidden, 1)
-    return routed + shared + linear(m.hidden, m.experts, m.mlp_bias)
+        shared += linear(m.hidden, 1, adapted=False)
+    return routed + shared + linear(m.hidden, m.experts, m.mlp_bias, adapted=False)
 
 
 def grouped_attention(m: Layout) -> tuple[Block, int]:
     """Multi-head, grouped-query or multi-query attention, and its heads × head size."""
     head_dim = m.head_dim or m.hidden // m.heads
     queries, keys = m.heads * head_dim, (m.kv_heads or m.heads) * head_dim
-    block = linear(m.hidden, queries + 2 * keys, m.qkv_bias) + linear(queries, m.hidden, m.out_bias)
+    block = linear(m.hidden, queries, m.qkv_bias) + 2 * linear(m.hidden, keys, m.qkv_bias)
+    block += linear(queries, m.hidden, m.out_bias) + Block(cache_width=2 * keys)
     if m.head_norms:
         block += table(2 * head_dim)
     if m.projection_norms:
@@ -122,7 +128,7 @@ def latent_attention(m: Layout) -> tuple[Block, int]:
     queries, values = m.heads * (m.nope_dim + m.rope_dim), m.heads * m.value_dim
     squeeze = linear(m.hidden, m.q_rank, m.qkv_bias) + linear(m.hidden, m.kv_rank + m.rope_dim, m.qkv_bias)
     expand = linear(m.q_rank or m.hidden, queries) + linear(m.kv_rank, m.heads * m.nope_dim + values)
-    output = linear(values, m.hidden, m.out_bias)
+    output = linear(values, m.hidden, m.out_bias) + Block(cache_width=m.kv_rank + m.rope_dim)
     return squeeze + table(m.q_rank + m.kv_rank) + expand + output, (queries + values) // 2
 
 
@@ -131,12 +137,12 @@ def embeddings_and_head(m: Layout) -> Block:
     positions = m.max_seq_len + m.position_offset if m.learned_positions else 0
     block = table(m.vocab * width + (positions + m.token_types) * m.hidden)
     # A tied head stores nothing new, but is still a matrix product.
-    block += Block(in_products=width * m.vocab) if m.tied else linear(width, m.vocab)
+    block += Block(in_products=width * m.vocab) if m.tied else linear(width, m.vocab, adapted=False)
     if width != m.hidden:
-        block += 2 * linear(width, m.hidden)
+        block += 2 * linear(width, m.hidden, adapted=False)
     if m.masked_lm_head:
         output_biases = m.vocab if m.tied else 2 * m.vocab
-        block += linear(m.hidden, m.hidden, bias=True) + table(2 * m.hidden + output_biases)
+        block += linear(m.hidden, m.hidden, bias=True, adapted=False) + table(2 * m.hidden + output_biases)
     return block
 
 
