@@ -23,6 +23,7 @@ DOWNTIME = 0.10
 MEASURED_RANGE = (0.9, 1.35)
 # Assumption: this share of a modelled change in communication may be wrong.
 COMMUNICATION_DOUBT = 0.5
+_PALM = "PaLM, arXiv 2204.02311; an embedding look-up is not a product"
 
 
 @dataclass(frozen=True)
@@ -152,14 +153,17 @@ def _attention(job: Job, _hours: Numbers, work: Working) -> Numbers:
     if job.run.speed_is_measured or job.run.samples or shape is None or full is None or textbook is None:
         return _flat(Key.ATTENTION, 1.0, "already inside your figures", work)
     factor, w = full / textbook, f"{job.per_weight:g}"
-    work.note(
-        lambda: Key.ATTENTION.step(
-            f"{n(factor)}×",
-            f"({w} × weights in products + 12 × layers × width × sequence) / {w}N",
-            f"({w} × {n(shape.in_products)} + 12 × {n(shape.attention_width)} × {n(job.seq_len)}) / {n(textbook)}",
-            "PaLM, arXiv 2204.02311; an embedding look-up is not a product",
-        )
-    )
+
+    def step() -> Step:
+        spans, source = f"{n(shape.attention_width)} × {n(job.seq_len)}", _PALM
+        if shape.window:
+            spans = f"({spans} + {n(shape.window_width)} × {n(min(shape.window, float(job.seq_len)))})"
+            source += "; a sliding layer sees only its window"
+        formula = f"({w} × weights in products + 12 × layers × width × sequence) / {w}N"
+        values = f"({w} × {n(shape.in_products)} + 12 × {spans}) / {n(textbook)}"
+        return Key.ATTENTION.step(f"{n(factor)}×", formula, values, source)
+
+    work.note(step)
     return factor
 
 

@@ -72,7 +72,7 @@ def flops_per_item(run: Scenario, shape: Shape, seq_len: Numbers, per_weight: fl
     """A token also attends to its context; a sample has none."""
     if run.samples:
         return flops.training_flops(shape.active, 1.0, per_weight)
-    return flops.flops_per_token(shape.in_products, shape.attention_width, seq_len, per_weight)
+    return flops.flops_per_token(shape.in_products, shape.attended(seq_len), 1.0, per_weight)
 
 
 def _model(given: Given, work: Working) -> Shape | None:

@@ -21,6 +21,8 @@ class Shape:
     layers: Numbers
     hidden: Numbers
     vocab: float
+    window_width: Numbers = 0.0
+    window: float = 0.0
 
     @classmethod
     def typical(cls, total: Numbers, active: Numbers) -> "Shape":
@@ -30,19 +32,24 @@ class Shape:
     @classmethod
     def of(cls, model: Architecture) -> "Shape":
         sizes = (model.params_total, model.params_active, model.params_in_products, model.attention_width)
-        return cls(*map(float, (*sizes, model.layers, model.hidden, model.vocab)))
+        sides = (model.layers, model.hidden, model.vocab, model.window_width, model.window)
+        return cls(*map(float, (*sizes, *sides)))
 
     @property
     def idle_share(self) -> Numbers:
         return 1.0 - self.active / self.total
 
+    def attended(self, seq_len: Numbers) -> Numbers:
+        """Layers × width × the tokens that each looks back on."""
+        full = self.attention_width * seq_len
+        return full + self.window_width * np.minimum(seq_len, self.window) if self.window else full
+
     def scaled(self, factor: Numbers) -> "Shape":
         """The same proportions with `factor` times the parameters."""
         side = np.cbrt(factor)
         weights = (self.total * factor, self.active * factor, self.in_products * factor)
-        return Shape(
-            *weights, self.attention_width * side**2, self.layers * side, self.hidden * side, self.vocab
-        )
+        sides = (self.attention_width * side**2, self.layers * side, self.hidden * side)
+        return Shape(*weights, *sides, self.vocab, self.window_width * side**2, self.window)
 
 
 def shape_of(model: Architecture | None, params: Numbers | None, active: Numbers | None) -> Shape | None:
