@@ -16,6 +16,7 @@ MOVED = {
     "costcore.budget": "flopsheet.budget",
     "costcore.calibration": "flopsheet.calibration",
     "costcore.calibration.benchmarks.Table": "flopsheet.calibration.benchmarks:BenchmarkColumns",
+    "costcore.calibration.runs.POOLING_ORGS": "flopsheet.old_names:POOLING_ORGS",
     "costcore.cli": "flopsheet.cli",
     "costcore.cluster": "flopsheet.cluster",
     "costcore.cluster.jobs.Job": "flopsheet.cluster.jobs:QueuedJob",
@@ -115,6 +116,9 @@ MOVED = {
     "pages.widgets.state.open_link": "pages.widgets.address:open_link",
     "pages.widgets.state.write_link": "pages.widgets.address:write_link",
 }
+
+# A setting of a fit that is no longer made.
+POOLING_ORGS = 5
 
 
 # Functions that became attributes.

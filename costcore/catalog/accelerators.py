@@ -7,6 +7,7 @@ from functools import cache
 from costcore.base.errors import InputError, quoted
 from costcore.catalog import optional, rows
 from costcore.formulas.scaling import Interconnect
+from costcore.formulas.speed import TYPICAL_RIDGE
 
 ALIASES = {"h100": "h100-sxm", "a100": "a100-sxm-80"}
 PRECISIONS = ("bf16", "fp16", "fp8")
@@ -40,6 +41,7 @@ class Accelerator:
     network_gbit_per_s: float | None = None
     sources_agree: bool = True
     source: str = "your figures"
+    memory_gb_per_s: float | None = None
 
     def peak_flops_per_s(self, precision: str) -> float:
         """The dense 16-bit peak, which MFU refers to in every precision."""
@@ -48,6 +50,21 @@ class Accelerator:
     @property
     def memory_bytes(self) -> float:
         return self.memory_gb * BYTES_PER_LABELLED_GB
+
+    @property
+    def memory_bytes_per_s(self) -> float:
+        """Where it is not known, it is assumed to stand to the peak as on a typical card."""
+        return 1e9 * (self.memory_gb_per_s or 1e3 * self.peak_tflops / TYPICAL_RIDGE)
+
+    @property
+    def ridge(self) -> float:
+        """Peak FLOPs for each byte of memory traffic."""
+        return 1e12 * self.peak_tflops / self.memory_bytes_per_s
+
+    @property
+    def generation(self) -> str:
+        """Measurements on one card speak for the others that share this."""
+        return self.family or self.id
 
     @property
     def node_size(self) -> int:
@@ -90,6 +107,7 @@ def accelerators() -> dict[str, Accelerator]:
             network_gbit_per_s=optional(row["network_gbit_per_s"]),
             sources_agree=row["sources_agree"] == "yes",
             source=row["source"],
+            memory_gb_per_s=optional(row["memory_gb_per_s"]),
         )
         for row in rows("accelerators")
     }

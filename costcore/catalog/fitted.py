@@ -1,13 +1,30 @@
 """The few constants fitted to published runs and benchmarks by `python -m flopsheet.calibration`."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
+from enum import StrEnum
 from functools import cache
+from typing import Any, NamedTuple
 
 from costcore.catalog import DATA
 from costcore.formulas.scaling import ScalingConstants
+from costcore.formulas.speed import BandwidthConstants
 
 FITTED_FILE = DATA / "fitted.json"
+
+
+class Evidence(StrEnum):
+    """The bodies of measurements. Each has its own constants and range."""
+
+    PRETRAINING = "pretraining"
+
+
+class Reach(NamedTuple):
+    """What one body of measurements covers."""
+
+    generations: list[str]
+    fewest_active: float
+    most_active: float
 
 
 @dataclass(frozen=True)
@@ -16,20 +33,30 @@ class Fitted:
     fp8_gain: float
     sparse_speed: float
     pooled_mfu: float
-    family_mfu: dict[str, float]
+    family_mfu: dict[str, float]  # what the other constants give for a model of the typical size
     low_factor: float
     high_factor: float
+    bandwidth: BandwidthConstants = field(default_factory=BandwidthConstants)
+    reach: dict[str, Reach] = field(default_factory=dict)
 
     def dense_mfu(self, family: str) -> float:
         return self.family_mfu.get(family, self.pooled_mfu)
 
     def to_json(self) -> str:
-        """Five digits, so that a refit on another machine writes the same file."""
-        fields = json.dumps({**asdict(self), "scaling": self.scaling._asdict()})
-        return json.dumps(json.loads(fields, parse_float=lambda text: float(f"{float(text):.5g}")), indent=2)
+        return json.dumps(_plain(vars(self)), indent=2)
+
+
+def _plain(value: Any) -> Any:
+    """With five digits, so that a refit on another machine writes the same file."""
+    if isinstance(value, float):
+        return float(f"{value:.5g}")
+    parts = value._asdict() if hasattr(value, "_asdict") else value
+    return {name: _plain(part) for name, part in parts.items()} if isinstance(parts, dict) else parts
 
 
 @cache
 def fitted() -> Fitted:
     fields = json.loads(FITTED_FILE.read_text(encoding="utf-8"))
-    return Fitted(**{**fields, "scaling": ScalingConstants(**fields["scaling"])})
+    groups = {"scaling": ScalingConstants, "bandwidth": BandwidthConstants}
+    fields |= {name: kind(**fields[name]) for name, kind in groups.items()}
+    return Fitted(**fields | {"reach": {name: Reach(**each) for name, each in fields["reach"].items()}})

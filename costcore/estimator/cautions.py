@@ -5,7 +5,7 @@ from enum import Enum, auto
 
 from costcore.base import display
 from costcore.base.origin import Source
-from costcore.estimator import kernel
+from costcore.estimator import evidence, kernel
 from costcore.estimator.job import Job
 
 # Below this share of useful GPU time, GPUs count as mostly wasted.
@@ -133,21 +133,9 @@ def _evidence(job: Job) -> Found:
         )
     if job.price_origin and job.price_origin.kind is Source.ASSUMED:
         yield Caution.ASSUMED_PRICE, f"The price is {job.price_origin}. Give your own if you have one."
-    if run.speed_is_measured and not run.speed_is_carried:
-        return
-    outside = []
-    if card.family not in job.fit.family_mfu:
-        if card.kind == "consumer":
-            outside.append("consumer cards")
-        else:
-            outside.append("AMD GPUs" if card.vendor == "AMD" else f"the {card.name}")
-    if run.method != "full":
-        outside.append("fine-tuning")
-    if run.samples:
-        outside.append("models that are not language models")
-    if outside:
+    if (run.speed_is_carried or not run.speed_is_measured) and (outside := evidence.gaps(job)):
         yield (
             Caution.OUTSIDE_DATA,
             f"This case lies outside the data: no published run behind the range covers "
-            f"{display.listing(outside, last='or')}. Expect a larger error, and measure a speed if you can.",
+            f"{display.listing(outside, last='or')}. The range is wider for it; measure a speed if you can.",
         )

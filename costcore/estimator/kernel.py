@@ -9,6 +9,7 @@ import numpy as np
 from costcore.base import display
 from costcore.base.origin import TYPED, Origin, assumed
 from costcore.base.working import Step, Working
+from costcore.estimator import evidence
 from costcore.estimator.job import Job
 from costcore.estimator.steps import Key, n
 from costcore.formulas import Numbers, interruptions, scaling
@@ -243,14 +244,15 @@ LINES = tuple(key.id for key in _MODELLED)
 
 
 def range_of(job: Job, priced: Bill) -> Range:
-    low: Numbers = job.fit.low_factor
-    high = job.fit.high_factor
+    low, high = evidence.unmeasured_range(job)
     if not job.run.speed_is_measured:
         if job.mfu is not None:
             # No run beats the GPU's peak.
             at_peak = job.mfu * priced.textbook_gpu_hours / priced.likely_gpu_hours
             low = np.maximum(low, np.minimum(at_peak, 1.0))
-        return Range(low, high, "the 10th and 90th percentile of the misses on published runs")
+        return Range(
+            low, high, "the 10th and 90th percentile of the misses on published runs; wider outside them"
+        )
     basis: Origin | str
     if job.run.gpu_hours:
         near, basis = (
@@ -263,8 +265,8 @@ def range_of(job: Job, priced: Bill) -> Range:
             "around a measured speed, from no downtime to as much as PaLM had; wider away from what was measured"
         )
     doubt = np.hypot(COMMUNICATION_DOUBT * np.log(priced.factors["communication"]), job.carried_doubt)
-    below, above = (np.hypot(np.log(end), doubt) for end in near)
-    return Range(np.maximum(low, np.exp(-below)), np.minimum(high, np.exp(above)), basis)
+    below, above = evidence.widened(*near, doubt)
+    return Range(np.maximum(low, below), np.minimum(high, above), basis)
 
 
 def range_factors(job: Job, priced: Bill) -> tuple[Numbers, Numbers]:

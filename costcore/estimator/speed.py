@@ -1,5 +1,6 @@
 """How fast a run goes. Each way to state a speed is one entry in a table."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -22,7 +23,7 @@ from costcore.formulas.flops import SECONDS_PER_HOUR
 
 # Stands in for a speed that is still to be given, where no FLOPs give a better guess.
 PLACEHOLDER_RATE = 1500.0
-# Assumption: the doubt in an MFU for each e-fold of model size. At about 8× it is that of an unmeasured run.
+# Assumption: the doubt in an MFU for each e-fold of model size. At about 10× it is that of an unmeasured run.
 SIZE_DOUBT = 0.2
 
 
@@ -98,28 +99,29 @@ def _unstated(at: Setting) -> Speed:
 
 
 def _fitted(at: Setting) -> Speed:
-    run, shape, family = at.run, at.load.shape, at.card.family
-    dense = at.fit.dense_mfu(family)
-    gains: dict[str, Numbers] = {}
+    run, shape, pooled = at.run, at.load.shape, at.fit.pooled_mfu
+    active = shape.active if shape else speed.TYPICAL_SIZE
+    gains = {
+        "fitted share for this bandwidth and size": speed.bandwidth_speed(
+            at.card.ridge, active, at.fit.bandwidth
+        )
+    }
     if shape and run.is_sparse:
         gains["fitted expert routing"] = speed.routing_speed(shape.idle_share, at.fit.sparse_speed)
     if at.precision == "fp8":
         gains["fp8 gain"] = fp8_gain(at.card, at.fit)
     if run.method == "qlora":
         gains["assumed QLoRA speed"] = speed.QLORA_SPEED
-    mfu: Numbers = dense
-    for gain in gains.values():
-        mfu = mfu * gain
+    mfu: Numbers = math.prod(gains.values(), start=pooled)
 
-    runs = f"published {family} runs" if family in at.fit.family_mfu else "published runs on other hardware"
     count = display.plural(at.pin, "GPU")
-    origin = assumed(f"fitted to {runs}; holds on {count if run.speedups else 'one node of ' + count}")
+    origin = assumed(
+        f"fitted to published runs; holds on {count if run.speedups else 'one node of ' + count}"
+    )
 
     def step() -> Step:
-        if not gains:
-            return Key.MFU.step(percent(dense), source=origin)
-        values = " × ".join([percent(dense), *map(n, gains.values())])
-        return Key.MFU.step(percent(float(mfu)), " × ".join(["dense MFU", *gains]), values, origin)
+        values = " × ".join([percent(pooled), *map(n, gains.values())])
+        return Key.MFU.step(percent(float(mfu)), " × ".join(["typical MFU", *gains]), values, origin)
 
     at.work.note(step)
     return _at_mfu(at, mfu, origin)

@@ -13,7 +13,7 @@ from costcore.base.errors import InputError, quoted
 from costcore.base.origin import Origin, Source
 from costcore.catalog.accelerators import Accelerator, accelerators
 from costcore.catalog.prices import Offer, Terms, catalog_price, median_price
-from costcore.estimator import GridEstimate, estimate_grid
+from costcore.estimator import GridEstimate, estimate_grid, evidence
 from costcore.estimator.job import resolve
 from costcore.estimator.moving import on_gpus, portable
 from costcore.estimator.pricing import ASSUMED_RATE, known_quote, on_terms
@@ -65,7 +65,7 @@ class _Option:
             wall_hours=float(self.grid.likely.wall_hours[index]),
             on_time_probability=odds.probability(float(self.margin[index])),
             interrupt_every_hours=None if every is None else float(self.grid.spread(every)[index]),
-            outside_data=self.card.family not in self.grid.job.fit.family_mfu
+            outside_data=not evidence.covers_gpu(self.grid.job)
             and (self.base.speed_is_carried or not self.base.speed_is_measured),
             base=self.base,
             price_origin=price.quote.origin,

@@ -10,7 +10,7 @@ from costcore.formulas import flops
 
 BASELINE_MFU = 0.40
 
-# Hardware in the evidence but not in the catalog: its dense peak, and the card whose links are assumed.
+# Hardware in the evidence but not in the catalog: its dense peak, and the card whose links and ridge are assumed.
 _UNLISTED = {"tpu-v3": (123.0, "tpu-v4"), "gb300": (2500.0, "gb200"), "h100-96gb-500w": (989.0, "h100-sxm")}
 # A run with no GPU count is given the whole nodes that finish its baseline hours in this time.
 _ASSUMED_WALL_HOURS = 30 * 24
@@ -21,7 +21,8 @@ def card_of(gpu: str) -> Accelerator:
     if gpu not in _UNLISTED:
         return accelerator(gpu)
     peak_tflops, sibling = _UNLISTED[gpu]
-    return replace(accelerator(sibling), name=gpu, peak_tflops=peak_tflops)
+    card = accelerator(sibling)
+    return replace(card, name=gpu, peak_tflops=peak_tflops, memory_gb_per_s=1e3 * peak_tflops / card.ridge)
 
 
 @dataclass(frozen=True)

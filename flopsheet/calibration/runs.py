@@ -1,86 +1,96 @@
-"""What only whole runs can settle: the default MFU, the cost of expert routing, and the 80% range."""
+"""What only whole pretraining runs can settle: the default MFU, what lowers it, and the 80% range."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from costcore.catalog.fitted import Fitted
+from costcore.catalog.fitted import Evidence, Fitted
 from costcore.estimator import kernel
-from costcore.estimator.job import resolve
+from costcore.estimator.job import Job, resolve
 from costcore.formulas import Array
+from costcore.formulas.speed import TYPICAL_SIZE, BandwidthConstants, bandwidth_speed
 from flopsheet.calibration.benchmarks import fit_fp8_gain, fit_scaling
 from flopsheet.calibration.evidence import Benchmark, PublishedRun
+from flopsheet.calibration.ranges import range_from, reach_of
 
-# A group of runs moves halfway from the pooled MFU to its own once it spans this many organisations.
-POOLING_ORGS = 5
-# In logs: misses beyond about 10% count linearly.
-_ROBUST_SCALE = 0.1
-
-
-def predicted_gpu_hours(run: PublishedRun, fit: Fitted) -> float:
-    return float(kernel.bill(resolve(run.scenario, card=run.card, fit=fit)).likely_gpu_hours)
+# Inside the data, a wider range would be of no use in a decision. Its coverage is scored with this limit in place.
+WIDEST_RANGE = 2.99
+# In logs: a run that is missed by much more than this loses its pull (Cauchy's loss).
+_ROBUST_SCALE = 0.3
+_ROUNDS = 40
+# A form takes the first so many terms of: one MFU, experts, bandwidth, bandwidth by size.
+FORMS = (2, 3, 4)
 
 
 @dataclass(frozen=True)
-class _Sample:
-    """One published run, as the fit sees it."""
+class _Samples:
+    """The runs as the fit sees them: log(1 / MFU) is linear in the constants."""
 
-    org: str
-    family: str
-    idle_share: float
-    log_mfu: float  # the MFU that would have predicted it exactly
+    orgs: list[str]
+    terms: Array
+    slowness: Array
+
+    def fit(self, form: int, included: Array) -> Array:
+        """One row of constants for each row of `included`, which marks the runs that it may see."""
+        terms = self.terms[:, :form]
+        constants = np.zeros((len(included), form))
+        constants[:, 0] = included @ self.slowness / included.sum(axis=1)
+        for _ in range(_ROUNDS):
+            pull = included / ((constants @ terms.T - self.slowness) ** 2 + _ROBUST_SCALE**2)
+            normal, target = (pull[:, None, :] * terms.T) @ terms, (pull * self.slowness) @ terms
+            constants = np.linalg.solve(normal, target[..., None])[..., 0]
+        return np.pad(constants, ((0, 0), (0, self.terms.shape[1] - form)))
+
+    def left_out_misses(self, form: int) -> Array:
+        """Log of reported over predicted hours, each from a fit without the run's organisation."""
+        names, own = np.unique(self.orgs, return_inverse=True)
+        constants = self.fit(form, 1.0 * (own != np.arange(len(names))[:, None]))
+        misses: Array = self.slowness - np.sum(self.terms * constants[own], axis=1)
+        return misses
+
+
+def job_of(run: PublishedRun, fit: Fitted) -> Job:
+    return resolve(run.scenario, card=run.card, fit=fit)
+
+
+def predicted_gpu_hours(run: PublishedRun, fit: Fitted) -> float:
+    return float(kernel.bill(job_of(run, fit)).likely_gpu_hours)
 
 
 def fit_constants(runs: Sequence[PublishedRun], rows: Sequence[Benchmark]) -> Fitted:
+    """The form is the one that best predicts left-out organisations, and the range comes from its misses."""
     at_peak = Fitted(fit_scaling(rows), fit_fp8_gain(rows), 1.0, 1.0, {}, 1.0, 1.0)
-    samples = [
-        _Sample(
-            run.org,
-            run.card.family,
-            run.idle_share,
-            np.log(predicted_gpu_hours(run, at_peak) / run.gpu_hours),
-        )
-        for run in runs
+    jobs = [job_of(run, at_peak) for run in runs]
+    slowness = [
+        np.log(run.gpu_hours / kernel.bill(job).likely_gpu_hours) for run, job in zip(runs, jobs, strict=True)
     ]
-    # The range comes from misses on organisations that the MFU has not seen.
-    without = {
-        org: _with_mfu(at_peak, [each for each in samples if each.org != org])
-        for org in {run.org for run in runs}
-    }
-    misses = [run.gpu_hours / predicted_gpu_hours(run, without[run.org]) for run in runs]
-    low, high = np.quantile(misses, [0.1, 0.9])
-    return replace(_with_mfu(at_peak, samples), low_factor=float(low), high_factor=float(high))
-
-
-def _with_mfu(fit: Fitted, samples: list[_Sample]) -> Fitted:
-    dense = [each for each in samples if each.idle_share == 0]
-    pooled = _centre(dense, np.array([each.log_mfu for each in dense]))
-    levels = {}
-    for family in sorted({each.family for each in dense}):
-        own = [each for each in dense if each.family == family]
-        levels[family] = pooled + _pooled_offset(own, np.array([each.log_mfu - pooled for each in own]))
-    sparse = [each for each in samples if each.idle_share > 0]
-    shortfalls = [(each.log_mfu - levels.get(each.family, pooled)) / each.idle_share for each in sparse]
+    samples = _Samples([run.org for run in runs], np.array([_terms(job) for job in jobs]), np.array(slowness))
+    misses = {form: samples.left_out_misses(form) for form in FORMS}
+    form = min(FORMS, key=lambda each: float(np.median(np.abs(misses[each]))))
+    level, experts, *slopes = map(float, samples.fit(form, np.ones((1, len(runs))))[0])
+    low, high = range_from(misses[form], len(set(samples.orgs)), WIDEST_RANGE)
+    mfu, bandwidth = float(np.exp(-level)), BandwidthConstants(*slopes)
+    cards = {run.card.family: run.card for run in reversed(runs) if run.card.family}
     return replace(
-        fit,
-        pooled_mfu=float(np.exp(pooled)),
-        family_mfu={family: float(np.exp(level)) for family, level in levels.items()},
-        sparse_speed=float(np.exp(_pooled_offset(sparse, np.array(shortfalls)))),
+        at_peak,
+        pooled_mfu=mfu,
+        # Routing cannot speed a model up.
+        sparse_speed=float(np.exp(-max(experts, 0.0))),
+        bandwidth=bandwidth,
+        family_mfu={
+            family: mfu * float(bandwidth_speed(cards[family].ridge, TYPICAL_SIZE, bandwidth))
+            for family in sorted(cards)
+        },
+        low_factor=low,
+        high_factor=high,
+        reach={Evidence.PRETRAINING: reach_of(jobs)},
     )
 
 
-def _pooled_offset(samples: list[_Sample], offsets: Array) -> float:
-    orgs = len({each.org for each in samples})
-    return orgs / (orgs + POOLING_ORGS) * _centre(samples, offsets)
-
-
-def _centre(samples: list[_Sample], values: Array) -> float:
-    """A robust mean. One organisation's runs share a code base, so n of them weigh as √n."""
-    orgs = [each.org for each in samples]
-    weights = np.array([orgs.count(org) ** -0.5 for org in orgs])
-    centre = float(np.median(values))
-    for _ in range(40):
-        pull = weights / np.hypot(values - centre, _ROBUST_SCALE)
-        centre = float(pull @ values / pull.sum())
-    return centre
+def _terms(job: Job) -> list[float]:
+    """What each constant multiplies. Those of bandwidth are read off the estimator's own formula."""
+    assert job.shape
+    units = (BandwidthConstants(1, 0), BandwidthConstants(0, 1))
+    slopes = [-float(np.log(bandwidth_speed(job.card.ridge, job.shape.active, unit))) for unit in units]
+    return [1.0, float(job.shape.idle_share), *slopes]

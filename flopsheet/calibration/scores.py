@@ -11,9 +11,10 @@ from costcore.base import display
 from costcore.base.working import Step
 from costcore.catalog import DATA, rows
 from costcore.catalog.fitted import fitted
+from costcore.estimator import kernel
 from flopsheet.calibration.benchmarks import BenchmarkColumns, fit_scaling, series_pairs
 from flopsheet.calibration.evidence import benchmarks, published_runs
-from flopsheet.calibration.runs import fit_constants, predicted_gpu_hours
+from flopsheet.calibration.runs import fit_constants, job_of
 
 LEFT_OUT_FILE = DATA / "left_out.csv"
 
@@ -131,11 +132,10 @@ def predict_left_out() -> list[Prediction]:
     }
     predictions = []
     for run in runs:
-        fit = fits[run.org]
-        hours = predicted_gpu_hours(run, fit)
-        predictions.append(
-            Prediction("run", run.name, run.gpu_hours, hours, hours * fit.low_factor, hours * fit.high_factor)
-        )
+        job = job_of(run, fits[run.org])
+        priced = kernel.bill(job)
+        hours = [float(priced.likely_gpu_hours * end) for end in (1.0, *kernel.range_factors(job, priced))]
+        predictions.append(Prediction("run", run.name, run.gpu_hours, *hours))
     pairs = series_pairs(measured, "strong")
     scalings = {
         org: fit_scaling([row for row in measured if row.org != org])

@@ -1,0 +1,58 @@
+"""The range of an unmeasured run, and how far the run lies outside the measurements behind it."""
+
+import numpy as np
+
+from costcore.base import display
+from costcore.catalog.fitted import Evidence
+from costcore.estimator.job import Job
+from costcore.estimator.speed import SIZE_DOUBT
+from costcore.formulas import Numbers
+
+# Assumption, in logs: the doubt that each thing adds which no measurement covers.
+UNSEEN_DOUBT = 0.25
+
+
+def covers_gpu(job: Job) -> bool:
+    reach = job.fit.reach.get(Evidence.PRETRAINING)
+    return reach is None or job.card.generation in reach.generations
+
+
+def unseen(job: Job) -> list[str]:
+    """What no measurement covers, whatever the run's size."""
+    gaps = {
+        f"the {job.card.name}": not covers_gpu(job),
+        "fine-tuning": job.run.method != "full",
+        "models that are not language models": job.run.samples,
+    }
+    return [name for name, holds in gaps.items() if holds]
+
+
+def e_folds_outside(job: Job) -> Numbers:
+    """How far the model is from the smallest or the largest that was measured."""
+    if job.shape is None or (reach := job.fit.reach.get(Evidence.PRETRAINING)) is None:
+        return 0.0
+    active = job.shape.active
+    distance: Numbers = np.abs(np.log(active / np.clip(active, reach.fewest_active, reach.most_active)))
+    return distance
+
+
+def gaps(job: Job) -> list[str]:
+    """For one run."""
+    # A measured size is rounded, so one just past it is no news.
+    far = job.shape and e_folds_outside(job) > 0.1
+    size = (
+        [f"a model with {display.count(float(job.shape.active))} active parameters"]
+        if job.shape and far
+        else []
+    )
+    return [*unseen(job), *size]
+
+
+def widened(low: Numbers, high: Numbers, doubt: Numbers) -> tuple[Numbers, Numbers]:
+    """Independent doubts add as squares, in logs."""
+    return np.exp(-np.hypot(np.log(low), doubt)), np.exp(np.hypot(np.log(high), doubt))
+
+
+def unmeasured_range(job: Job) -> tuple[Numbers, Numbers]:
+    doubt = np.hypot(UNSEEN_DOUBT * np.sqrt(len(unseen(job))), SIZE_DOUBT * e_folds_outside(job))
+    return widened(job.fit.low_factor, job.fit.high_factor, doubt)
