@@ -32,6 +32,7 @@ class Architecture(Inputs):
     # Inputs + outputs of the linear layers that LoRA adapts: not embeddings, head, router or routed experts.
     adapter_width: Annotated[int | None, Quantity("Adapter weights per rank", "", "whole", 0, 1e12)] = None
     has_vocabulary_head: bool = True
+    approximate: bool = False  # its family is not known
 
     @model_validator(mode="after")
     def _active_within_total(self) -> Self:

@@ -1,128 +1,107 @@
 """Model families and presets: from a Hugging Face config to an Architecture."""
 
+import difflib
 import json
 import re
-import tomllib
 from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
 from costcore.base import display
 from costcore.base.errors import InputError, quoted
-from costcore.catalog import DATA, rows
+from costcore.catalog import rows
 from costcore.catalog.architecture import Architecture
-from costcore.formulas.transformer import Layout, count
+from costcore.catalog.families import Entry, count_model, entries, family, read_sizes
+from costcore.formulas.transformer import decoder_depth
 
-_SETTING_TYPES = Layout.__annotations__
 _TEXT_TOWERS = ("text_config", "llm_config", "language_config")
-_TOWER_FAMILY = {"gemma3": "gemma3_text", "llava": "llama"}
-_NEVER_ZERO = ("hidden", "layers", "heads", "vocab", "sparse_step")
-_MAX_SETTING = 10**9
-_MAX_LAYERS = 10_000
-
-
-@cache
-def _family_table() -> dict[str, dict[str, Any]]:
-    return tomllib.loads((DATA / "families.toml").read_text(encoding="utf-8"))
+# Tuned and converted copies have their base model's shape.
+_SAME_SHAPE = re.compile(r"^meta-|([\s_-](instruct|it|pt|chat|base|thinking|hf|bf16|fp8))+$")
+_ASK = "Type the model's size instead, or a measured speed if it is not a transformer for text."
 
 
 def family_names() -> list[str]:
-    return sorted(name for name in _family_table() if not name.startswith("_"))
-
-
-def _family(name: str) -> dict[str, Any]:
-    entry = _family_table()[name]
-    parent = _family(entry["like"]) if "like" in entry else {}
-    merged = {part: {**parent.get(part, {}), **entry.get(part, {})} for part in ("keys", "defaults", "fixed")}
-    return {**parent, **entry, **merged}
+    return sorted(name for name in entries() if not name.startswith("_"))
 
 
 def from_config(config: Mapping[str, Any], name: str) -> Architecture:
-    """Count the text model that a config describes."""
-    tower = next((config[key] for key in _TEXT_TOWERS if isinstance(config.get(key), dict)), None)
-    kind = str(config.get("model_type", "")).strip().lower()
+    """Count the text model that a config describes, or approximate it if its family is not known."""
+    tower: Entry = next((config[key] for key in _TEXT_TOWERS if isinstance(config.get(key), dict)), {})
+    kind = str(tower.get("model_type") or config.get("model_type") or "").strip().lower()
     notes = []
-    if tower is not None or "vision_config" in config:
+    if tower or "vision_config" in config:
         notes.append("This is a multimodal model: only its text model is counted.")
-    if tower is not None:
-        shared = {key: config[key] for key in ("tie_word_embeddings",) if key in config}
-        config, kind = {**shared, **tower}, str(tower.get("model_type", _TOWER_FAMILY.get(kind, kind)))
+    if tower:
+        shared = {key: config[key] for key in ("architectures", "id2label", "num_labels") if config.get(key)}
+        config = {**tower, **shared, "wrapper": config}
     if kind not in family_names():
-        problem = f"The model family {quoted(kind)} is not known" if kind else "It has no model_type"
-        raise InputError(
-            f"{problem}. Type the model's size instead, or a measured speed if it is not a "
-            f"transformer for text. Known families: {', '.join(family_names())}.",
-            "params",
-        )
-    family = _family(kind)
-    # A nested config is saved without the keys that equal their defaults, even width and depth.
-    layout, defaulted = _layout(config, family, required=() if tower is not None else ("hidden", "layers"))
+        # A publisher's own model_type may still name a known class, such as DeepseekV3ForCausalLM.
+        stem = _class_name(config).partition("For")[0].lower()
+        kind = next((each for each in family_names() if each.replace("_", "") == stem), kind)
+    if not kind:
+        raise InputError(f"It has no model_type. {_ASK}", "params")
+    if kind in family_names():
+        entry = family(kind)
+        # A nested config is saved without the keys that equal their defaults, even width and depth.
+        return _counted(config, name, entry, [] if tower else entry["required"], notes)
+    entry, unknown = family("_unknown"), f"The model family {quoted(kind)} is not known."
+    try:
+        if sign := re.search(entry["signs_of_another_kind"], " ".join([kind, *config])):
+            raise InputError(f"It seems to be no plain language model: it mentions {quoted(sign[0])}.")
+        return _counted(config, name, entry, entry["required"], [unknown, *notes]).edit(approximate=True)
+    except InputError as error:
+        raise InputError(f"{unknown} {error} {_ASK}", "params") from None
+
+
+def _counted(
+    config: Mapping[str, Any], name: str, entry: Entry, required: list[str], notes: list[str]
+) -> Architecture:
+    config = _with_paths(config)
+    sizes, defaulted = read_sizes(config, entry, required)
+    sizes["task"] = entry["tasks"][max(filter(_class_name(config).endswith, entry["tasks"]), key=len)]
+    block, layouts = count_model(config, entry, sizes)
+    layout = layouts[0]
+    notes = [*notes, entry.get("note", "")]
     if defaulted:
         notes.append(f"Taken from the family's defaults: {', '.join(defaulted)}.")
-    counts = count(layout)
-    full_layers = layout.layers // layout.full_every if layout.full_every else 0
-    windowed = (counts.layers - full_layers) * counts.attention_width // counts.layers if layout.window else 0
+    if not layout.vocabulary_head:
+        notes.append("Its class has no vocabulary head, so none is counted.")
     return Architecture.build(
         name=name[:120],
-        params_total=counts.params.total,
-        params_active=counts.params.active,
-        params_in_products=counts.params.in_products,
-        attention_width=counts.attention_width - windowed,
-        window_width=windowed,
-        window=layout.window,
-        cache_width=counts.params.cache_width,
-        adapter_width=counts.params.adapter_width,
-        layers=counts.layers,
+        params_total=block.total,
+        params_active=block.active,
+        params_in_products=block.in_products,
+        attention_width=block.attention_width,
+        window_width=block.window_width,
+        window=max(each.window for each in layouts),
+        cache_width=block.cache_width,
+        adapter_width=block.adapter_width,
+        has_vocabulary_head=layout.vocabulary_head,
+        layers=layout.layers + decoder_depth(layout),
         hidden=layout.hidden,
         vocab=layout.vocab,
         max_seq_len=layout.max_seq_len or None,
-        note=" ".join([*notes, family.get("note", "")]),
+        note=" ".join(filter(None, notes)),
     )
 
 
-def _layout(
-    config: Mapping[str, Any], family: dict[str, Any], required: tuple[str, ...]
-) -> tuple[Layout, list[str]]:
-    """The layout, and the keys of the sizes that the config left to defaults."""
-    settings = {name: value for name, value in family["defaults"].items() if name in _SETTING_TYPES}
-    defaulted = []
-    for setting, keys in family["keys"].items():
-        key = next((key for key in keys if key in config), None)
-        if key is not None and config[key] is None and setting not in _NEVER_ZERO:
-            settings.pop(setting, None)
-        elif key is not None:
-            settings[setting] = _checked(key, config[key], setting)
-        elif setting in required:
-            raise InputError(f"It has no {keys[0]}, which the count needs.")
-        elif setting in ("heads", "inner", "vocab", "experts") and setting in settings:
-            defaulted.append(keys[0])
-    settings |= family["fixed"]
-    known = {**family["defaults"], **config}
-    for rule in family.get("when", []):
-        if all(known.get(key) == value for key, value in rule["config"].items()):
-            settings |= rule["fixed"]
-    layout = Layout(**settings)
-    if layout.experts and not 0 < layout.experts_per_token <= layout.experts:
-        raise InputError(f"num_experts_per_tok must be between 1 and the {layout.experts} experts.")
-    if layout.heads > layout.hidden and not layout.head_dim:
-        raise InputError("It has more attention heads than its hidden size can be split into.")
-    return layout, defaulted
+def _with_paths(config: Mapping[str, Any]) -> dict[str, Any]:
+    """The config, with the keys `len(a)`, `a.b` and `a.*.c` for what its values hold."""
+    paths = {
+        f"len({key})": len(value) for key, value in config.items() if isinstance(value, list | dict | str)
+    }
+    for key, group in config.items():
+        for part, value in group.items() if isinstance(group, dict) else ():
+            paths[f"{key}.{part}"] = value
+            paths |= {f"{key}.*.{leaf}": value[leaf] for leaf in value} if isinstance(value, dict) else {}
+    return {**config, **paths}
 
 
-def _checked(key: str, value: Any, setting: str) -> Any:
-    wanted = _SETTING_TYPES[setting]
-    if wanted is bool:
-        if value in (True, False):
-            return bool(value)
-        raise InputError(f"{key} must be true or false, not {quoted(value)}.")
-    if wanted not in (int, float):
-        if isinstance(value, list) and all(isinstance(item, int) for item in value):
-            return tuple(value)
-        raise InputError(f"{key} must be a list of layer numbers, not {quoted(value)}.")
-    low, high = int(setting in _NEVER_ZERO), _MAX_LAYERS if "layers" in setting else _MAX_SETTING
-    if type(value) in (int, float) and low <= value <= high and wanted(value) == value:
-        return wanted(value)
-    raise InputError(f"{key} must be a whole number from {low} to {high:,}, not {quoted(value)}.")
+def _class_name(config: Mapping[str, Any]) -> str:
+    classes = config.get("architectures") or [""]
+    if isinstance(classes, list) and isinstance(classes[0], str):
+        return classes[0]
+    raise InputError(f"architectures must be a list of class names, not {quoted(classes)}.")
 
 
 @cache
@@ -131,20 +110,35 @@ def preset_rows() -> dict[str, dict[str, str]]:
 
 
 def _squashed(name: str) -> str:
-    return re.sub(r"[\s_-]", "", name.lower().rpartition("/")[2])
+    """Without separators, but for one between digits: Gemma 3 1B is not Gemma 31B."""
+    return re.sub(r"(?<!\d)-|-(?!\d)", "", re.sub(r"[\s_-]+", "-", name))
+
+
+@cache
+def _preset_ids() -> dict[str, str]:
+    return {
+        _squashed(name): id_ for id_, row in preset_rows().items() for name in (id_, *row["aliases"].split())
+    }
+
+
+def _spellings(name: str) -> list[str]:
+    name = name.strip().lower().rpartition("/")[2]
+    return [_squashed(name), _squashed(_SAME_SHAPE.sub("", name[:200]))]
 
 
 def match_preset(name: str) -> str | None:
-    """The id for `llama-3-70b`, `Llama 3 70B` or `meta-llama/Llama-3-70B`."""
-    return next((id_ for id_ in preset_rows() if _squashed(id_) == _squashed(name)), None)
+    """The id for `llama-3-70b`, `Llama 3 70B` or `meta-llama/Meta-Llama-3-70B-Instruct`."""
+    return next(filter(None, map(_preset_ids().get, _spellings(name))), None)
 
 
 def preset(name: str) -> Architecture:
     if id_ := match_preset(name):
         return _preset(id_)
-    names = display.listing(list(preset_rows()), limit=100, last="or")
+    close = [_preset_ids()[each] for each in difflib.get_close_matches(_spellings(name)[1], _preset_ids())]
+    others = display.listing([*dict.fromkeys(close)] or ["llama-3.1-8b", "qwen3-8b"], last="or")
     raise InputError(
-        f"Model {quoted(name)} is not a preset. Give a config.json, a size, or {names}.", "model"
+        f"Model {quoted(name)} is not a preset. Give a config.json, a size, or a preset such as {others}.",
+        "model",
     )
 
 
@@ -154,5 +148,5 @@ def _preset(id_: str) -> Architecture:
     pairs = (pair.split("=") for pair in row["config"].split())
     config = {key: json.loads(value) for key, value in pairs}
     return from_config({"model_type": row["family"], **config}, row["name"]).edit(
-        note=_family(row["family"]).get("note", "")
+        note=family(row["family"]).get("note", "")
     )

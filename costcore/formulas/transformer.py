@@ -1,6 +1,7 @@
 """Parameter counts of a transformer, from a few building blocks. Families differ only in a Layout."""
 
-from dataclasses import astuple, dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 
@@ -53,9 +54,13 @@ class Layout:
     decoder_layers: int = 0  # 0: as many as the encoder has
     relative_buckets: int = 0
     shared_expert_gate: bool = False  # one more output, which weighs the shared expert
-    # Sliding windows
-    window: int = 0
-    full_every: int = 0  # 0: no layer takes the full square
+    expert_hidden: int = 0  # what routed experts read and write; 0: hidden
+    vocabulary_head: bool = True
+    # What may differ from layer to layer
+    attentions: int = 1  # 2 with cross-attention; 0 where something else mixes the tokens
+    mlps: int = 1
+    kv_projections: int = 2  # 1 where keys serve as values; 0 where an earlier layer's are reused
+    window: int = 0  # 0: the whole sequence
 
 
 @dataclass(frozen=True)
@@ -65,14 +70,17 @@ class Block:
     total: int = 0
     active: int = 0
     in_products: int = 0
+    # As in Architecture.
+    attention_width: int = field(default=0, compare=False)
+    window_width: int = field(default=0, compare=False)
     adapter_width: int = field(default=0, compare=False)
     cache_width: int = field(default=0, compare=False)
 
     def __add__(self, other: "Block") -> "Block":
-        return Block(*map(sum, zip(astuple(self), astuple(other), strict=True)))
+        return Block(**{name: size + getattr(other, name) for name, size in vars(self).items()})
 
     def __rmul__(self, copies: int) -> "Block":
-        return Block(*(copies * size for size in astuple(self)))
+        return Block(**{name: copies * size for name, size in vars(self).items()})
 
 
 class Counts(NamedTuple):
@@ -88,9 +96,8 @@ def table(size: int) -> Block:
 
 def linear(inputs: int, outputs: int, bias: bool = False, adapted: bool = True) -> Block:
     weights = inputs * outputs
-    return Block(weights, weights, weights, inputs + outputs if adapted and weights else 0) + table(
-        outputs if bias else 0
-    )
+    adapter = inputs + outputs if adapted and weights else 0
+    return Block(weights, weights, weights, adapter_width=adapter) + table(outputs if bias else 0)
 
 
 def mlp(m: Layout, inner: int) -> Block:
@@ -99,7 +106,7 @@ def mlp(m: Layout, inner: int) -> Block:
 
 
 def routed_mlp(m: Layout, inner: int) -> Block:
-    expert = mlp(m, inner)
+    expert = mlp(replace(m, hidden=m.expert_hidden or m.hidden), inner)
     chosen = m.experts_per_token * expert
     routed = Block(m.experts * expert.total, chosen.active, chosen.in_products)
     shared = mlp(m, m.shared_inner or m.shared_experts * inner) if m.shared_experts else Block()
@@ -112,10 +119,10 @@ def grouped_attention(m: Layout) -> tuple[Block, int]:
     """Multi-head, grouped-query or multi-query attention, and its heads × head size."""
     head_dim = m.head_dim or m.hidden // m.heads
     queries, keys = m.heads * head_dim, (m.kv_heads or m.heads) * head_dim
-    block = linear(m.hidden, queries, m.qkv_bias) + 2 * linear(m.hidden, keys, m.qkv_bias)
-    block += linear(queries, m.hidden, m.out_bias) + Block(cache_width=2 * keys)
+    block = linear(m.hidden, queries, m.qkv_bias) + m.kv_projections * linear(m.hidden, keys, m.qkv_bias)
+    block += linear(queries, m.hidden, m.out_bias) + Block(cache_width=2 * keys if m.kv_projections else 0)
     if m.head_norms:
-        block += table(2 * head_dim)
+        block += table(2 * head_dim if m.kv_projections else head_dim)
     if m.projection_norms:
         block += table(queries + keys)
     if m.attention_sinks:
@@ -136,33 +143,45 @@ def embeddings_and_head(m: Layout) -> Block:
     width = m.embedding_dim or m.hidden
     positions = m.max_seq_len + m.position_offset if m.learned_positions else 0
     block = table(m.vocab * width + (positions + m.token_types) * m.hidden)
-    # A tied head stores nothing new, but is still a matrix product.
-    block += Block(in_products=width * m.vocab) if m.tied else linear(width, m.vocab, adapted=False)
+    if m.vocabulary_head:
+        # A tied head stores nothing new, but is still a matrix product.
+        block += Block(in_products=width * m.vocab) if m.tied else linear(width, m.vocab, adapted=False)
     if width != m.hidden:
         block += 2 * linear(width, m.hidden, adapted=False)
-    if m.masked_lm_head:
+    if m.masked_lm_head and m.vocabulary_head:
         output_biases = m.vocab if m.tied else 2 * m.vocab
         block += linear(m.hidden, m.hidden, bias=True, adapted=False) + table(2 * m.hidden + output_biases)
     return block
 
 
-def count(m: Layout) -> Counts:
+def stack(m: Layout, indices: Sequence[int]) -> Block:
+    """The layers with these numbers."""
     attention, width = latent_attention(m) if m.kv_rank else grouped_attention(m)
-    norm = table(m.norm_vectors * m.hidden)
+    attention += Block(window_width=width) if m.window else Block(attention_width=width)
     inner = m.inner or round(m.expansion * m.hidden)
-    decoders = (m.decoder_layers or m.layers) if m.cross_attention else 0
-    layers = m.layers + decoders
-    dense_ids = set(m.dense_layer_ids)
-    sparse = sum(
-        (index + 1) % m.sparse_step == 0 and index not in dense_ids
-        for index in range(m.leading_dense_layers, m.layers if m.experts else 0)
-    )
-    params = (
+    routed = set(indices if m.experts else ()) - set(m.dense_layer_ids)
+    sparse = sum(index >= m.leading_dense_layers and (index + 1) % m.sparse_step == 0 for index in routed)
+    mlps = (len(indices) - sparse) * mlp(m, inner) + sparse * routed_mlp(m, m.expert_inner or inner)
+    norms = table(m.layer_norms * m.norm_vectors * m.hidden)
+    return len(indices) * (m.attentions * attention + norms) + m.mlps * mlps
+
+
+def decoder_depth(m: Layout) -> int:
+    return (m.decoder_layers or m.layers) if m.cross_attention else 0
+
+
+def around_layers(m: Layout) -> Block:
+    """Embeddings, outer norms and head, and the decoder of an encoder-decoder."""
+    decoder = stack(replace(m, attentions=2, layer_norms=m.layer_norms + 1), range(decoder_depth(m)))
+    relative_positions = (2 if m.cross_attention else 1) * m.relative_buckets * m.heads
+    return (
         embeddings_and_head(m)
-        + (layers + decoders) * attention
-        + (layers - sparse) * mlp(m, inner)
-        + sparse * routed_mlp(m, m.expert_inner or inner)
-        + (layers * m.layer_norms + decoders + m.outer_norms) * norm
-        + table(2 * m.relative_buckets * m.heads)
+        + decoder
+        + table(m.outer_norms * m.norm_vectors * m.hidden + relative_positions)
     )
-    return Counts(params, (layers + decoders) * width, layers)
+
+
+def count(m: Layout) -> Counts:
+    """A model whose layers are all alike."""
+    params = around_layers(m) + stack(m, range(m.layers))
+    return Counts(params, params.attention_width, m.layers + decoder_depth(m))

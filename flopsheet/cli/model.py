@@ -3,6 +3,7 @@
 import argparse
 
 from costcore.base import display
+from costcore.catalog.architecture import Architecture
 from costcore.catalog.models import preset_rows
 from costcore.estimator.job import resolve
 from costcore.estimator.scenario import Scenario
@@ -14,20 +15,30 @@ _FIELDS = ("seq_len", "method")
 
 def add_options(parser: Parser) -> None:
     parser.add_argument(
-        "model", metavar="NAME_OR_FILE", help=f"A config.json, or one of {', '.join(preset_rows())}."
+        "model",
+        metavar="NAME_OR_FILE",
+        help=f"A config.json, or a preset by its Hugging Face name or its id: {', '.join(preset_rows())}.",
     )
     parser.add_inputs(Scenario, _FIELDS)
     parser.add_output(working=False)
+
+
+def _size(model: Architecture) -> str:
+    total, active = model.params_total, model.params_active
+    if model.approximate:
+        whole, part = f"roughly {display.count(total)} parameters", f"roughly {display.count(active)}"
+    else:
+        whole, part = f"{total:,} parameters ({display.count(total)})", f"{active:,}"
+    return whole if active == total else f"{whole}, {part} of them active"
 
 
 def answer(args: argparse.Namespace) -> Answer:
     model = load_model(args.model)
     run = Scenario.build(model=model, tokens=1, **given(args, _FIELDS))
     per_token = float(resolve(run).flops_per_item or 0)
-    active = f", {model.params_active:,} of them active" if model.params_active != model.params_total else ""
     sentence = (
-        f"{model.name} has {model.params_total:,} parameters ({display.count(model.params_total)}){active}. "
-        f"Training takes {display.flops(per_token)} per token at a sequence of {run.context:,}."
+        f"{model.name} has {_size(model)}. Training takes {'roughly ' if model.approximate else ''}"
+        f"{display.flops(per_token)} per token at a sequence of {run.context:,}."
     )
     fields = {**model.model_dump(), "seq_len": run.context, "flops_per_token": per_token}
     return Answer([sentence, *filter(None, [model.note])], fields)
