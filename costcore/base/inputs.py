@@ -80,6 +80,14 @@ class Choice(Input):
 
 
 @dataclass(frozen=True)
+class Switch(Choice):
+    options: tuple[str, ...] = ("on", "off")
+
+    def read(self, value: Any) -> str:
+        return super().read({"true": "on", "false": "off"}.get(str(value).strip().lower(), value))
+
+
+@dataclass(frozen=True)
 class Text(Input):
     longest: int = 120
     required: bool = False

@@ -45,6 +45,10 @@ class Working:
         if self.kept:
             self._notes.append(step)
 
+    def extend(self, steps: Iterable[Step]) -> None:
+        if self.kept:
+            self._notes.extend(steps)
+
     @property
     def steps(self) -> list[Step]:
         return [note if isinstance(note, Step) else note() for note in self._notes]

@@ -7,8 +7,11 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from costcore.catalog import DATA
+from costcore.formulas.memory import PeakConstants
+from costcore.formulas.rollout import RolloutConstants
 from costcore.formulas.scaling import ScalingConstants
 from costcore.formulas.speed import BandwidthConstants
+from costcore.formulas.trainer import TrainerConstants
 
 FITTED_FILE = DATA / "fitted.json"
 
@@ -17,6 +20,8 @@ class Evidence(StrEnum):
     """The bodies of measurements. Each has its own constants and range."""
 
     PRETRAINING = "pretraining"
+    FINE_TUNING = "fine-tuning"
+    RL = "RL"
 
 
 class Reach(NamedTuple):
@@ -25,6 +30,13 @@ class Reach(NamedTuple):
     generations: list[str]
     fewest_active: float
     most_active: float
+
+
+class Factors(NamedTuple):
+    """The 10th and 90th percentile of real over predicted time."""
+
+    low: float
+    high: float
 
 
 @dataclass(frozen=True)
@@ -38,6 +50,13 @@ class Fitted:
     high_factor: float
     bandwidth: BandwidthConstants = field(default_factory=BandwidthConstants)
     reach: dict[str, Reach] = field(default_factory=dict)
+    trainer: TrainerConstants = field(default_factory=TrainerConstants)
+    rollout: RolloutConstants = field(default_factory=RolloutConstants)
+    peak: PeakConstants = field(default_factory=PeakConstants)
+    ranges: dict[str, Factors] = field(default_factory=dict)  # beside pretraining's
+
+    def range_for(self, evidence: Evidence) -> Factors:
+        return self.ranges.get(evidence, Factors(self.low_factor, self.high_factor))
 
     def dense_mfu(self, family: str) -> float:
         return self.family_mfu.get(family, self.pooled_mfu)
@@ -58,5 +77,8 @@ def _plain(value: Any) -> Any:
 def fitted() -> Fitted:
     fields = json.loads(FITTED_FILE.read_text(encoding="utf-8"))
     groups = {"scaling": ScalingConstants, "bandwidth": BandwidthConstants}
+    groups |= {"trainer": TrainerConstants, "rollout": RolloutConstants, "peak": PeakConstants}
     fields |= {name: kind(**fields[name]) for name, kind in groups.items()}
-    return Fitted(**fields | {"reach": {name: Reach(**each) for name, each in fields["reach"].items()}})
+    for name, each in (("reach", Reach), ("ranges", Factors)):
+        fields[name] = {evidence: each(**values) for evidence, values in fields[name].items()}
+    return Fitted(**fields)

@@ -13,12 +13,14 @@ MOSTLY_WASTED = 0.5
 _AWAITED = {
     "tokens_per_second": "the tokens per second that you measured",
     "samples_per_second": "the samples per second that you measured",
+    "seconds_per_step": "the seconds per step that you measured",
     "gpu_hours": "the run's GPU-hours",
 }
 
 
 class Caution(Enum):
     DOES_NOT_FIT = auto()
+    TIGHT_MEMORY = auto()
     MORE_GPUS_THAN_SEQUENCES = auto()
     MOSTLY_WASTED = auto()
     MAY_NEVER_FINISH = auto()
@@ -44,6 +46,13 @@ def cautions_for(job: Job, restarts: float) -> dict[Caution, str]:
 
 
 def _memory(job: Job) -> Found:
+    # An engine's cache fills the card to the last byte, which rounding must not push over.
+    if job.fits and (peak := float(sum(job.expected_memory.values()))) > job.card.memory_bytes + 1:
+        yield (
+            Caution.TIGHT_MEMORY,
+            f"With these settings, expect a peak of {display.gib(peak)} per GPU, and the {job.card.name} has "
+            f"{display.gib(job.card.memory_bytes)}. It fits only with leaner settings, which may be slower.",
+        )
     if job.fits is not False:
         return
     remedy = "Its activations alone fill the card: shorten the sequence, or choose a larger GPU."
@@ -59,17 +68,22 @@ def _memory(job: Job) -> Found:
 
 def _scale(job: Job, restarts: float) -> Found:
     run, gpus = job.run, int(job.gpus)
-    if job.batch_tokens is not None and gpus > (sequences := max(float(job.batch_tokens / job.seq_len), 1)):
+    if job.batch_tokens is not None and gpus > (
+        sequences := max(float(job.batch_tokens / (job.span if run.kind.generates else job.seq_len)), 1)
+    ):
         yield (
             Caution.MORE_GPUS_THAN_SEQUENCES,
             f"There are more GPUs ({gpus:,}) than sequences in a batch ({int(sequences):,}): "
             "the model or each sequence must be split across GPUs, or some will sit idle.",
         )
     if not run.speedups and (efficiency := 1 / float(kernel.step_slowdown(job, job.gpus))) < MOSTLY_WASTED:
+        why = " the rest. No measured series goes this far, so take the figure as rough."
+        if run.kind.generates:
+            why = " the longest response, which more GPUs do not shorten."
         yield (
             Caution.MOSTLY_WASTED,
             f"On {gpus:,} GPUs each one is mostly wasted: it computes for {display.percent(efficiency)} "
-            "of a step and waits for the rest. No measured series goes this far, so take the figure as rough.",
+            f"of a step and waits for{why}",
         )
     if run.restarts_overhead is None and restarts > 1 / MOSTLY_WASTED:
         yield (
@@ -91,7 +105,8 @@ def _speed(job: Job) -> Found:
     if run.speed_is_carried:
         yield (
             Caution.SPEED_CARRIED,
-            f"Your speed was {job.speed_origin}. It is carried to this run as the same MFU, with a wider range.",
+            f"Your speed was {job.speed_origin}. It is carried to this run "
+            f"{'by the modelled change in speed' if job.pace else 'as the same MFU'}, with a wider range.",
         )
     if lines := kernel.counted_twice(job):
         yield (

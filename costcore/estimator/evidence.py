@@ -3,7 +3,6 @@
 import numpy as np
 
 from costcore.base import display
-from costcore.catalog.fitted import Evidence
 from costcore.estimator.job import Job
 from costcore.estimator.speed import SIZE_DOUBT
 from costcore.formulas import Numbers
@@ -13,7 +12,7 @@ UNSEEN_DOUBT = 0.25
 
 
 def covers_gpu(job: Job) -> bool:
-    reach = job.fit.reach.get(Evidence.PRETRAINING)
+    reach = job.fit.reach.get(job.run.kind.evidence)
     return reach is None or job.card.generation in reach.generations
 
 
@@ -21,7 +20,8 @@ def unseen(job: Job) -> list[str]:
     """What no measurement covers, whatever the run's size."""
     gaps = {
         f"the {job.card.name}": not covers_gpu(job),
-        "fine-tuning": job.run.method != "full",
+        "distillation": job.teacher,
+        "RL with adapters": job.run.kind.generates and job.run.method != "full",
         "models that are not language models": job.run.samples,
     }
     return [name for name, holds in gaps.items() if holds]
@@ -29,7 +29,7 @@ def unseen(job: Job) -> list[str]:
 
 def e_folds_outside(job: Job) -> Numbers:
     """How far the model is from the smallest or the largest that was measured."""
-    if job.shape is None or (reach := job.fit.reach.get(Evidence.PRETRAINING)) is None:
+    if job.shape is None or (reach := job.fit.reach.get(job.run.kind.evidence)) is None:
         return 0.0
     active = job.shape.active
     distance: Numbers = np.abs(np.log(active / np.clip(active, reach.fewest_active, reach.most_active)))
@@ -55,4 +55,4 @@ def widened(low: Numbers, high: Numbers, doubt: Numbers) -> tuple[Numbers, Numbe
 
 def unmeasured_range(job: Job) -> tuple[Numbers, Numbers]:
     doubt = np.hypot(UNSEEN_DOUBT * np.sqrt(len(unseen(job))), SIZE_DOUBT * e_folds_outside(job))
-    return widened(job.fit.low_factor, job.fit.high_factor, doubt)
+    return widened(*job.fit.range_for(job.run.kind.evidence), doubt)

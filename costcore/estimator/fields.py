@@ -3,7 +3,7 @@
 from typing import Annotated, Literal
 
 from costcore.base.documents import Document
-from costcore.base.inputs import Choice, Quantity, SmallShare, Text
+from costcore.base.inputs import Choice, Quantity, SmallShare, Switch, Text
 from costcore.catalog.accelerators import PRECISIONS
 from costcore.catalog.architecture import Architecture
 from costcore.estimator.quantities import (
@@ -18,9 +18,12 @@ from costcore.estimator.quantities import (
     PRICE,
     RESTART_TAKES,
     GridChoice,
+    ModelOrSize,
     SpeedupTable,
 )
 from costcore.estimator.records import Quote, Setup
+from costcore.estimator.workloads import WORKLOADS
+from costcore.formulas.memory import OPTIMISER_BYTES
 
 MAX_TOKENS = 1e16
 
@@ -30,8 +33,20 @@ def _overhead(line: str) -> Quantity:
     return SmallShare(line, help_, "fraction", 0, 100)
 
 
+def _length(label: str, help_: str) -> Quantity:
+    return Quantity(label, help_, "count", 1, 1e8)
+
+
+def _how_many(label: str, help_: str) -> Quantity:
+    return Quantity(label, help_, "whole", 1, 1e6)
+
+
 class RunFields(Document):
     # What is trained
+    workload: Annotated[
+        str | None,
+        Choice("Workload", "The kind of run. By default pretrain, or sft with LoRA.", tuple(WORKLOADS)),
+    ] = None
     params: Annotated[float | None, PARAMS] = None
     active_params: Annotated[float | None, ACTIVE_PARAMS] = None
     active_share: Annotated[
@@ -53,6 +68,10 @@ class RunFields(Document):
             ("full", "lora", "qlora"),
         ),
     ] = "full"
+    lora_rank: Annotated[int | None, _how_many("LoRA rank", "The width of each adapter.")] = None
+    teacher: Annotated[
+        Architecture | float | None, ModelOrSize("Teacher", "The model to distil from: a preset, or a size.")
+    ] = None
 
     # On how much
     tokens: Annotated[
@@ -64,6 +83,12 @@ class RunFields(Document):
     ] = None
     dataset_tokens: Annotated[
         float | None, Quantity("Dataset tokens", "Tokens in one pass over the data.", "count", 1, MAX_TOKENS)
+    ] = None
+    examples: Annotated[
+        float | None, Quantity("Examples", "In one pass over the data. For DPO, pairs.", "count", 1, 1e13)
+    ] = None
+    tokens_per_example: Annotated[
+        float | None, _length("Tokens per example", "The mean. For DPO, of one response with its prompt.")
     ] = None
     passes: Annotated[float | None, Quantity("Passes", "Epochs over the dataset.", "number", 1e-3, 1e5)] = (
         None
@@ -89,6 +114,34 @@ class RunFields(Document):
         int | None, Quantity("Batch in sequences", "Sequences in one step, over all GPUs.", "whole", 1, 1e8)
     ] = None
     batch_is_assumed: bool = False  # steps need a batch, so the assumed one was written in for them
+
+    # In reinforcement learning
+    prompts_per_step: Annotated[int | None, _how_many("Prompts per step", "Over all GPUs.")] = None
+    samples_per_prompt: Annotated[
+        int | None, _how_many("Samples per prompt", "Responses generated for each prompt.")
+    ] = None
+    prompt_tokens: Annotated[float | None, _length("Prompt tokens", "The mean length of a prompt.")] = None
+    response_tokens: Annotated[float | None, _length("Response tokens", "The mean length of a response.")] = (
+        None
+    )
+    max_response_tokens: Annotated[
+        float | None, _length("Max response tokens", "The cap. Each step waits for its longest response.")
+    ] = None
+    overlap: Annotated[str | None, Switch("Overlap", "Generation runs beside training.")] = None
+
+    # With which settings
+    micro_batch: Annotated[int | None, _how_many("Micro-batch", "Sequences on each GPU at once.")] = None
+    packing: Annotated[
+        str | None, Switch("Packing", "Examples are joined up to the sequence length, with no padding.")
+    ] = None
+    recompute: Annotated[
+        str | None, Switch("Recompute", "Activation checkpointing: less memory, for one more forward pass.")
+    ] = None
+    optimizer: Annotated[
+        str | None,
+        Choice("Optimizer", "They hold 16, 8 and 6 bytes for each trained weight.", tuple(OPTIMISER_BYTES)),
+    ] = None
+    offload: Annotated[str | None, Switch("Offload", "The optimiser's state is kept on the host.")] = None
 
     # On what
     gpu: Annotated[str, Text("GPU type", "A catalog id, or a name for your own GPU.", 60, required=True)] = (
@@ -128,6 +181,10 @@ class RunFields(Document):
         float | None,
         Quantity("Samples per second", "Measured per GPU, while steps run.", "count", 1e-3, 1e10),
     ] = None
+    seconds_per_step: Annotated[
+        float | None,
+        Quantity("Seconds per step", "Measured on the clock, while steps run.", "number", 1e-4, 1e6),
+    ] = None
     gpu_hours: Annotated[
         float | None,
         Quantity(
@@ -144,7 +201,7 @@ class RunFields(Document):
     pin_follows_gpus: bool = False  # the speed came with no count, so it holds on whichever the run has
     measured_with: Setup | None = None
     # A speed that the user has chosen to give, and has not given yet.
-    awaits: Literal["tokens_per_second", "samples_per_second", "gpu_hours"] | None = None
+    awaits: Literal["tokens_per_second", "samples_per_second", "seconds_per_step", "gpu_hours"] | None = None
     speedups: Annotated[
         tuple[tuple[int, float], ...] | None,
         SpeedupTable("Speed-up table", "Your measured speed-ups against one GPU, like 8:7.5,32:28."),

@@ -18,6 +18,8 @@ from costcore.formulas import Array, Numbers
 VARIABLE = (
     *("params", "active_params", "size_factor", "tokens", "samples", "seq_len", "batch_tokens"),
     *("gpus", "measured_on", "price", "interrupt_every", *SPEEDS),
+    *("steps", "examples", "tokens_per_example", "passes", "micro_batch", "lora_rank", "teacher"),
+    *("prompts_per_step", "samples_per_prompt", "prompt_tokens", "response_tokens", "max_response_tokens"),
 )
 _SIZE_FACTOR = Quantity("Size factor", "", "number", 1e-6, 1e6)
 
@@ -69,6 +71,11 @@ class GridEstimate:
     @property
     def fits(self) -> NDArray[np.bool_] | None:
         return None if self.job.min_gpus is None else self.spread(self.job.gpus) >= self.job.min_gpus
+
+    @property
+    def expected_memory_bytes(self) -> Array | None:
+        parts = self.job.expected_memory
+        return self.spread(sum(parts.values())) if parts else None
 
 
 def estimate_grid(run: Scenario, **varied: ArrayLike) -> GridEstimate:

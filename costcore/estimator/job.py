@@ -11,14 +11,17 @@ from costcore.base.origin import TYPED, Origin, Source, assumed
 from costcore.base.working import Working
 from costcore.catalog.accelerators import Accelerator
 from costcore.catalog.fitted import Fitted, fitted
-from costcore.estimator.load import Given, Load, load_of
+from costcore.estimator.data import Data
+from costcore.estimator.footprint import Footprint
+from costcore.estimator.load import Given, load_of
+from costcore.estimator.pace import Pace, pace_of
 from costcore.estimator.pricing import interruptions_of, price_of
 from costcore.estimator.quantities import MAX_GPUS
 from costcore.estimator.scenario import Scenario
 from costcore.estimator.shape import Shape
 from costcore.estimator.speed import Setting, speed_of
 from costcore.estimator.steps import Key, n
-from costcore.formulas import Numbers, memory
+from costcore.formulas import Numbers
 
 keep_old_names(__name__)
 
@@ -51,6 +54,10 @@ class Job:
     interrupt_origin: Origin | None = None
     price_origin: Origin | None = None
     working: Working = field(default_factory=Working, compare=False, repr=False)
+    data: Data | None = field(default=None, compare=False, repr=False)
+    teacher: Shape | None = None
+    footprint: Footprint | None = field(default=None, compare=False, repr=False)  # None with no size
+    pace: Pace | None = field(default=None, compare=False, repr=False)  # None for pretraining
 
     @property
     def peak_flops_per_s(self) -> float:
@@ -62,13 +69,23 @@ class Job:
         return None if self.min_gpus is None else bool(self.gpus >= self.min_gpus)
 
     @property
+    def needed_gpus(self) -> Numbers | None:
+        """The fewest to plan on."""
+        return self.footprint.needed_gpus if self.footprint else self.min_gpus
+
+    @property
+    def span(self) -> Numbers:
+        return self.data.span if self.data else self.seq_len
+
+    @property
+    def expected_memory(self) -> dict[str, Numbers]:
+        """The parts of each GPU's likely peak, in bytes."""
+        return self.footprint.expected(self.gpus) if self.footprint else {}
+
+    @property
     def memory_bytes(self) -> dict[str, float]:
-        """For one run: what each GPU holds."""
-        if self.shape is None or self.activation_bytes is None:
-            return {}
-        share = float(self.shape.total / self.gpus)
-        state = {part: size * share for part, size in memory.STATE_BYTES[self.run.method]._asdict().items()}
-        return {**state, "activations": float(self.activation_bytes)}
+        """For one run: what each GPU holds at the least."""
+        return self.footprint.least(float(self.gpus)) if self.footprint else {}
 
     @property
     def total_memory_bytes(self) -> float:
@@ -90,9 +107,11 @@ def resolve(
     card, fit = card or run.card, fit or fitted()
     precision = _precision(run, card, work)
     load = load_of(given, work)
-    activations, min_gpus = _memory(run, load, card, work)
-    gpus = _count(given, min_gpus, card.node_size, work)
-    speed = speed_of(Setting(given, load, card, fit, precision, gpus, work))
+    held = Footprint(given, load, load.shape, card.memory_bytes, fit.peak) if load.shape else None
+    gpus, pace = _count(given, held, card.node_size, work), None
+    if held and load.batch_tokens is not None and not run.kind.is_pretraining:
+        pace = pace_of(held, card, fit, precision, held.recomputes(gpus))
+    speed = speed_of(Setting(given, load, card, fit, precision, gpus, work, held, pace))
     interrupt_every, interrupt_origin = interruptions_of(given, gpus, card.node_size, work)
     price, price_origin = price_of(given, work)
     return Job(
@@ -101,8 +120,8 @@ def resolve(
         card=card,
         fit=fit,
         precision=precision,
-        activation_bytes=activations,
-        min_gpus=min_gpus,
+        activation_bytes=held.least_activations if held else None,
+        min_gpus=held.min_gpus if held else None,
         gpus=gpus,
         pinned_gpus=speed.pinned_gpus,
         mfu=speed.mfu,
@@ -115,6 +134,8 @@ def resolve(
         price=price,
         price_origin=price_origin,
         working=work,
+        footprint=held,
+        pace=pace,
     )
 
 
@@ -132,35 +153,13 @@ def _precision(run: Scenario, card: Accelerator, work: Working) -> str:
     return precision
 
 
-def _memory(
-    run: Scenario, load: Load, card: Accelerator, work: Working
-) -> tuple[Numbers, Numbers] | tuple[None, None]:
-    """The bytes of one sequence's activations, and the fewest GPUs that hold the run."""
-    if (shape := load.shape) is None:
-        return None, None
-    activations: Numbers = 0.0
-    if not run.samples:
-        activations = memory.activation_bytes(shape.layers, shape.hidden, shape.vocab, load.seq_len)
-        work.note(
-            lambda: Key.ACTIVATIONS.step(
-                display.gib(float(activations)),
-                "sequence × (width × (2 × layers + 34) + 2 × vocabulary) bytes",
-                f"{n(load.seq_len)} × ({n(shape.hidden)} × (2 × {n(shape.layers)} + 34) + 2 × {n(shape.vocab)})",
-                "Korthikanti et al., arXiv 2205.05198" + ("" if run.model else "; vocabulary assumed"),
-            )
-        )
-    state = shape.total * sum(memory.STATE_BYTES[run.method])
-    return activations, memory.fewest_gpus(state, activations, card.memory_bytes)
-
-
-def _count(given: Given, min_gpus: Numbers | None, node_size: int, work: Working) -> Numbers:
+def _count(given: Given, held: Footprint | None, node_size: int, work: Working) -> Numbers:
     gpus: Numbers | None = given["gpus"]
     origin = TYPED
     if gpus is None:
         # Where no count fits, more nodes would not help.
-        nodes = (
-            1.0 if min_gpus is None else np.where(min_gpus <= MAX_GPUS, np.ceil(min_gpus / node_size), 1.0)
-        )
+        needed = held.needed_gpus if held else 1.0
+        nodes = np.where(needed <= MAX_GPUS, np.ceil(needed / node_size), 1.0)
         gpus, origin = nodes * node_size, assumed("one node, or the fewest nodes that fit")
     work.note(lambda: Key.GPUS.step(display.plural(float(gpus), "GPU"), source=origin))
     return gpus

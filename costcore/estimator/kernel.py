@@ -11,6 +11,7 @@ from costcore.base.origin import TYPED, Origin, assumed
 from costcore.base.working import Step, Working
 from costcore.estimator import evidence
 from costcore.estimator.job import Job
+from costcore.estimator.load import forward_flops, pass_flops
 from costcore.estimator.steps import Key, n
 from costcore.formulas import Numbers, interruptions, scaling
 
@@ -88,6 +89,8 @@ def counted_twice(job: Job) -> list[str]:
 
 def step_slowdown(job: Job, gpus: Numbers) -> Numbers:
     """Without a model and a batch, only the wait for the slowest GPU can be counted."""
+    if job.pace:
+        return job.pace.seconds(gpus) / job.pace.seconds(1.0)
     params: Numbers = 0.0
     batch_seconds: Numbers = np.inf
     if job.shape and job.batch_tokens is not None and job.flops_per_item is not None:
@@ -153,16 +156,21 @@ def _attention(job: Job, _hours: Numbers, work: Working) -> Numbers:
     shape, full, textbook = job.shape, job.flops_per_item, job.textbook_flops_per_item
     if job.run.speed_is_measured or job.run.samples or shape is None or full is None or textbook is None:
         return _flat(Key.ATTENTION, 1.0, "already inside your figures", work)
-    factor, w = full / textbook, f"{job.per_weight:g}"
+    factor, (w, a) = full / textbook, (f"{count:g}" for count in pass_flops(job.run))
 
     def step() -> Step:
-        spans, source = f"{n(shape.attention_width)} × {n(job.seq_len)}", _PALM
+        spans, source = f"{n(shape.attention_width)} × {n(job.span)}", _PALM
         if shape.window:
-            spans = f"({spans} + {n(shape.window_width)} × {n(min(shape.window, float(job.seq_len)))})"
+            spans = f"({spans} + {n(shape.window_width)} × {n(min(shape.window, float(job.span)))})"
             source += "; a sliding layer sees only its window"
-        formula = f"({w} × weights in products + 12 × layers × width × sequence) / {w}N"
-        values = f"({w} × {n(shape.in_products)} + 12 × {spans}) / {n(textbook)}"
-        return Key.ATTENTION.step(f"{n(factor)}×", formula, values, source)
+        formula = f"{w} × weights in products + {a} × layers × width × sequence"
+        values, below = f"{w} × {n(shape.in_products)} + {a} × {spans}", f"{w}N"
+        if job.teacher:
+            formula, below = f"{formula} + the teacher's", f"({below} + 2 × teacher)"
+            values += f" + {n(forward_flops(job.teacher, job.span))}"
+        return Key.ATTENTION.step(
+            f"{n(factor)}×", f"({formula}) / {below}", f"({values}) / {n(textbook)}", source
+        )
 
     work.note(step)
     return factor
@@ -172,6 +180,8 @@ def _communication(job: Job, _hours: Numbers, work: Working) -> Numbers:
     """Only the change from the pinned count: the speed there already holds its own communication."""
     if job.run.speedups:
         return _flat(Key.COMMUNICATION, 1.0, "already inside your speed-up table", work)
+    if job.pace and not job.run.stated_speed:
+        return _flat(Key.COMMUNICATION, 1.0, "already inside the MFU, which is for this GPU count", work)
     here, pinned = step_slowdown(job, job.gpus), step_slowdown(job, job.pinned_gpus)
     change = here / pinned
     # Fewer GPUs than the pin wait less, but cannot beat their peak.
@@ -185,7 +195,7 @@ def _communication(job: Job, _hours: Numbers, work: Working) -> Numbers:
             f"{n(factor)}×",
             f"efficiency on {n(job.pinned_gpus)} / efficiency on {n(job.gpus)}",
             f"{display.percent(1 / float(pinned))} / {display.percent(1 / float(here))}",
-            f"fitted to published scaling series; {_network(job)}",
+            f"fitted to published {job.run.kind.evidence if job.pace else 'scaling'} series; {_network(job)}",
         )
 
     work.note(step)

@@ -1,21 +1,25 @@
 """What a run must compute: its model, its data and the FLOPs of each token or sample."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 from costcore.base import display
 from costcore.base.origin import TYPED, Origin, assumed
-from costcore.base.working import Working
+from costcore.base.working import Step, Working
+from costcore.catalog.architecture import Architecture
+from costcore.estimator.data import CAP_OVER_MEAN, EXAMPLES_PER_STEP, Data
 from costcore.estimator.scenario import Scenario
 from costcore.estimator.shape import Shape, shape_of
 from costcore.estimator.steps import Key, n
+from costcore.estimator.workloads import ROLLOUT_INPUTS, Phase
 from costcore.formulas import Numbers, flops
 
 _FROZEN = (flops.FLOPS_PER_FROZEN_WEIGHT, "frozen weights need no gradient, so 4N")
 # For each method: the FLOPs that a weight costs for each token, and why.
 _PER_WEIGHT = {"full": (flops.FLOPS_PER_WEIGHT, "2N forward, 4N backward"), "lora": _FROZEN, "qlora": _FROZEN}
 _BATCH_RULE = assumed("0.5M × (D / 10B)^0.47, kept within 0.5M to 16M and within D")
+_BATCH_OF_EXAMPLES = assumed(f"{EXAMPLES_PER_STEP:g} examples")
 _BATCH_OF_STEPS = assumed("the usual batch for the tokens, when they were first given as steps")
 
 
@@ -33,46 +37,78 @@ class Given:
 
 @dataclass(frozen=True)
 class Load:
-    per_weight: float
+    per_weight: float  # FLOPs for each token, over all the phases
     shape: Shape | None
     items: Numbers | None  # tokens, or samples
-    seq_len: Numbers
+    seq_len: Numbers  # real tokens in one sequence of a batch
     batch_tokens: Numbers | None
     batch_origin: Origin | None
     textbook_flops_per_item: Numbers | None
     flops_per_item: Numbers | None  # with attention
+    data: Data
+    teacher: Shape | None
 
 
 def load_of(given: Given, work: Working) -> Load:
-    run, shape = given.run, _model(given, work)
-    seq_len = given.varied.get("seq_len", float(run.context))
+    run, shape, teacher = given.run, _model(given, work), _teacher(given, work)
+    data = replace(run.data, stated=given.__getitem__)
+    if given.varied:
+        data.check()
     items, batch, batch_origin = given["samples"], None, None
     if run.samples:
         work.note(lambda: Key.SAMPLES.step(f"{n(given['samples'])} samples", source=TYPED))
-    elif run.total_tokens:
-        work.note(
-            lambda: Key.SEQUENCE.step(f"{n(seq_len)} tokens", source=TYPED if run.seq_len else assumed())
-        )
-        stated_batch = run.batch_sequences * seq_len if run.batch_sequences else given["batch_tokens"]
-        items = _tokens(given, stated_batch, work)
-        batch, batch_origin = _batch(run, stated_batch, seq_len, items, work)
+    elif data.tokens is not None:
+        items, batch = data.tokens, data.batch
+        batch_origin = _note_rollout(run, data, work) if run.kind.generates else _note_batch(run, data, work)
+        _note_tokens(data, work)
 
-    per_weight, why = _PER_WEIGHT[run.method]
+    per_weight = pass_flops(run)[0]
     textbook = full = given["flops_per_sample"]
     if run.flops_per_sample:
-        _note_compute(textbook, items, "FLOPs per sample", (textbook,), "", work)
+        _note_compute(textbook, items, "FLOPs per sample", n(run.flops_per_sample), "", work)
     elif shape:
         textbook = flops.training_flops(shape.active, 1.0, per_weight)
-        full = flops_per_item(run, shape, seq_len, per_weight)
-        _note_compute(textbook, items, f"{per_weight:g} × N", (per_weight, shape.active), why, work)
-    return Load(per_weight, shape, items, seq_len, batch, batch_origin, textbook, full)
+        if teacher:
+            textbook = textbook + 2.0 * teacher.active
+        full = flops_per_item(run, shape, data.span, teacher)
+        _note_weights(run, shape, teacher, textbook, items, work)
+    return Load(per_weight, shape, items, data.row, batch, batch_origin, textbook, full, data, teacher)
 
 
-def flops_per_item(run: Scenario, shape: Shape, seq_len: Numbers, per_weight: float) -> Numbers:
+def pass_flops(run: Scenario, phases: Collection[Phase] = tuple(Phase)) -> tuple[float, float]:
+    """What a token costs in these phases: for each weight of the run's own model, and for each value attended to."""
+    forward = sum(run.kind.passes(phase) for phase in phases if phase in (Phase.GENERATE, Phase.SCORE))
+    trained = run.kind.passes(Phase.TRAIN) if Phase.TRAIN in phases else 0
+    return 2.0 * forward + _PER_WEIGHT[run.method][0] * trained, 4.0 * forward + 12.0 * trained
+
+
+def forward_flops(shape: Shape, span: Numbers) -> Numbers:
+    return 2.0 * shape.in_products + 4.0 * shape.attended(span)
+
+
+def flops_per_item(
+    run: Scenario,
+    shape: Shape,
+    span: Numbers,
+    teacher: Shape | None,
+    phases: Collection[Phase] = tuple(Phase),
+) -> Numbers:
     """A token also attends to its context; a sample has none."""
+    per_weight, per_value = pass_flops(run, phases)
     if run.samples:
         return flops.training_flops(shape.active, 1.0, per_weight)
-    return flops.flops_per_token(shape.in_products, shape.attended(seq_len), 1.0, per_weight)
+    own = per_weight * shape.in_products + per_value * shape.attended(span)
+    return own + forward_flops(teacher, span) if teacher and Phase.TEACHER in phases else own
+
+
+def _teacher(given: Given, work: Working) -> Shape | None:
+    if (teacher := given["teacher"]) is None:
+        return None
+    counted = isinstance(teacher, Architecture)
+    shape = Shape.of(teacher) if counted else Shape.typical(teacher, teacher)
+    source = f"counted from the config of {teacher.name}" if counted else TYPED
+    work.note(lambda: Key.TEACHER.step(f"{n(shape.active)} active parameters", source=source))
+    return shape
 
 
 def _model(given: Given, work: Working) -> Shape | None:
@@ -102,50 +138,77 @@ def _model(given: Given, work: Working) -> Shape | None:
     return shape
 
 
-def _tokens(given: Given, stated_batch: Numbers, work: Working) -> Numbers:
-    run = given.run
-    factors: tuple[Numbers, ...] = ()
-    if run.steps:
-        tokens, formula, factors = stated_batch * run.steps, "batch × steps", (stated_batch, run.steps)
-    elif run.dataset_tokens:
-        factors = (run.dataset_tokens, run.passes or 1.0)
-        tokens, formula = factors[0] * factors[1], "dataset × passes"
+def _note_tokens(data: Data, work: Working) -> None:
+    def step() -> Step:
+        result = f"{n(data.tokens or 0)} tokens"
+        if len(data.factors) == 1:
+            return Key.TOKENS.step(result, source=TYPED)
+        return Key.TOKENS.step(result, " × ".join(data.factors), " × ".join(map(n, data.factors.values())))
+
+    work.note(step)
+
+
+def _note_rollout(run: Scenario, data: Data, work: Working) -> Origin:
+    unstated = [field for field in ROLLOUT_INPUTS[:4] if getattr(run, field) is None]
+    origin = assumed(display.listing([field.replace("_", " ") for field in unstated])) if unstated else TYPED
+    cap_origin = TYPED if run.max_response_tokens or run.seq_len else assumed(f"{CAP_OVER_MEAN:g} × the mean")
+    work.note(lambda: Key.RESPONSE_CAP.step(f"{n(data.cap)} tokens", source=cap_origin))
+    work.note(
+        lambda: Key.BATCH.step(
+            f"{n(data.batch)} tokens a step",
+            "prompts × samples × (prompt + response)",
+            f"{n(data.prompts)} × {n(data.samples)} × ({n(data.prompt)} + {n(data.response)})",
+            origin,
+        )
+    )
+    return origin
+
+
+def _note_batch(run: Scenario, data: Data, work: Working) -> Origin:
+    work.note(
+        lambda: Key.SEQUENCE.step(f"{n(data.context)} tokens", source=TYPED if run.seq_len else assumed())
+    )
+    if data.stated_batch is not None:
+        origin = _BATCH_OF_STEPS if run.batch_is_assumed else TYPED
     else:
-        tokens, formula = given["tokens"], ""
-    source = "" if formula else TYPED
-    work.note(lambda: Key.TOKENS.step(f"{n(tokens)} tokens", formula, " × ".join(map(n, factors)), source))
-    return tokens
+        origin = _BATCH_RULE if data.example is None or run.kind.is_pretraining else _BATCH_OF_EXAMPLES
+
+    def step() -> Step:
+        # A rule is good for three digits at most.
+        size = display.count(float(data.batch)) if data.stated_batch is None else n(data.batch)
+        if not run.batch_sequences:
+            return Key.BATCH.step(f"{size} tokens a step", source=origin)
+        values = f"{n(data.row)} × {n(run.batch_sequences)}"
+        return Key.BATCH.step(f"{size} tokens a step", "sequence length × sequences", values, origin)
+
+    work.note(step)
+    return origin
 
 
-def _batch(
-    run: Scenario, stated: Numbers | None, seq_len: Numbers, tokens: Numbers, work: Working
-) -> tuple[Numbers, Origin]:
-    if stated is None:
-        batch, origin = flops.typical_batch_tokens(tokens), _BATCH_RULE
-    else:
-        batch, origin = stated, _BATCH_OF_STEPS if run.batch_is_assumed else TYPED
-    formula = "sequence length × sequences" if run.batch_sequences else ""
-    factors = (seq_len, run.batch_sequences) if run.batch_sequences else ()
-
-    def size() -> str:
-        # The rule is good for three digits at most.
-        return display.count(float(batch)) if stated is None else n(batch)
-
-    work.note(lambda: Key.BATCH.step(f"{size()} tokens a step", formula, " × ".join(map(n, factors)), origin))
-    return batch, origin
+def _note_weights(
+    run: Scenario,
+    shape: Shape,
+    teacher: Shape | None,
+    per_item: Numbers,
+    items: Numbers | None,
+    work: Working,
+) -> None:
+    if not work.kept:
+        return
+    per_weight = pass_flops(run)[0]
+    formula, values = f"{per_weight:g} × N", f"{n(per_weight)} × {n(shape.active)}"
+    if teacher:
+        formula, values = f"({formula} + 2 × teacher)", f"({values} + 2 × {n(teacher.active)})"
+    why = "; ".join(filter(None, (_PER_WEIGHT[run.method][1], run.kind.why)))
+    _note_compute(per_item, items, formula, values, why, work)
 
 
 def _note_compute(
-    per_item: Numbers,
-    items: Numbers | None,
-    formula: str,
-    factors: tuple[Numbers, ...],
-    why: str,
-    work: Working,
+    per_item: Numbers, items: Numbers | None, formula: str, values: str, why: str, work: Working
 ) -> None:
     if items is not None:
         work.note(
             lambda: Key.COMPUTE.step(
-                f"{n(per_item * items)} FLOPs", f"{formula} × D", " × ".join(map(n, (*factors, items))), why
+                f"{n(per_item * items)} FLOPs", f"{formula} × D", f"{values} × {n(items)}", why
             )
         )

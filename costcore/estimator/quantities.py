@@ -1,12 +1,13 @@
 """Inputs that a run shares with searches, budgets and queues, and those with a form of their own."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 from costcore.base import units
 from costcore.base.errors import InputError
 from costcore.base.inputs import Input, Quantity
-from costcore.catalog.architecture import MAX_PARAMS
+from costcore.catalog.architecture import MAX_PARAMS, Architecture
 from costcore.catalog.grids import grid
 
 MAX_GPUS = 2**20
@@ -66,6 +67,23 @@ class GridChoice(Input):
 
     def show(self, value: str | float) -> str:
         return value if isinstance(value, str) else units.typed(value, "number")
+
+
+class ModelOrSize(Input):
+    def read(self, value: Any) -> Any:
+        if isinstance(value, Architecture | dict):
+            return value
+        if isinstance(value, str) and value.strip()[:1].isalpha():
+            from costcore.catalog.models import preset
+
+            try:
+                return preset(value)
+            except InputError as error:
+                raise InputError(f"{self.label}: {error}") from None
+        return replace(PARAMS, label=self.label).read(value)
+
+    def show(self, value: Architecture | float) -> str:
+        return value.name if isinstance(value, Architecture) else PARAMS.show(value)
 
 
 class IntervalOrNever(Input):

@@ -13,13 +13,15 @@ from costcore.estimator import kernel
 from costcore.estimator.cautions import Caution, cautions_for
 from costcore.estimator.energy import Energy, energy_of
 from costcore.estimator.job import Job, resolve
+from costcore.estimator.memory_working import note_memory
+from costcore.estimator.phases import PhaseHours, phases_of
 from costcore.estimator.scenario import Scenario
 from costcore.estimator.steps import Key, in_reading_order, n
-from costcore.formulas import memory
 
 keep_old_names(__name__)
 
 T = TypeVar("T")
+_ADAPTERS = {"full": [], "lora": ["LoRA"], "qlora": ["QLoRA"]}
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,8 @@ class Estimate:
     memory_bytes: dict[str, float]
     energy: Energy | None
     noted: Working = field(default_factory=Working, compare=False, repr=False)  # from the bill onward
+    phases: tuple[PhaseHours, ...] = ()
+    expected_memory: dict[str, float] = field(default_factory=dict)  # the likely peak's parts, in bytes
 
     @property
     def run(self) -> Scenario:
@@ -68,8 +72,12 @@ class Estimate:
 
     @property
     def fewest_gpus(self) -> float:
-        """The fewest that are not known to be too few. Infinite if no count holds the run."""
-        return 1.0 if self.job.min_gpus is None else float(self.job.min_gpus)
+        """The fewest to plan on. Infinite if no count holds the run."""
+        return 1.0 if self.job.needed_gpus is None else float(self.job.needed_gpus)
+
+    @property
+    def expected_memory_bytes(self) -> float | None:
+        return sum(self.expected_memory.values()) if self.expected_memory else None
 
     def line(self, name: str) -> Line:
         return self.lines[kernel.LINES.index(name)]
@@ -100,6 +108,7 @@ class Estimate:
             Key.BATCH,
             Key.PRICE,
             Key.INTERRUPTIONS,
+            Key.STEP_TIME,
             Key.SPEED,
             Key.CARRIED_SPEED,
             Key.MFU,
@@ -140,10 +149,21 @@ class Estimate:
         """The run in a few words: "Llama 2 7B on 2T tokens"."""
         run = self.run
         what = run.model.name if run.model else run.params and f"{display.count(run.params)} parameters"
+        ways = [] if run.kind.is_pretraining else [run.kind.name, *_ADAPTERS[run.method]]
+        words = [what, ways and f"with {' and '.join(ways)}", self._amount]
+        return " ".join(str(word) for word in words if word) or "this run"
+
+    @property
+    def _amount(self) -> str | None:
+        run = self.run
+        if run.steps and (run.kind.generates or run.seconds_per_step):
+            return f"for {display.plural(run.steps, 'step')}"
+        if run.examples:
+            epochs = f" for {display.number(run.passes)} epochs" if run.passes and run.passes != 1 else ""
+            return f"on {display.count(run.examples)} {run.kind.example}s{epochs}"
         if self.job.items is None:
-            return what or "this run"
-        amount = f"{display.count(float(self.job.items))} {'samples' if run.samples else 'tokens'}"
-        return f"{what} on {amount}" if what else f"on {amount}"
+            return None
+        return f"on {display.count(float(self.job.items))} {'samples' if run.samples else 'tokens'}"
 
     @property
     def hardware(self) -> str:
@@ -168,6 +188,9 @@ class Estimate:
             "flops": self.flops,
             **{name: asdict(getattr(self, name)) for name in ("textbook", "likely", "low", "high")},
             "lines": [asdict(line) for line in self.lines],
+            "workload": self.run.kind.id,
+            "tokens": self.run.total_tokens,
+            "phases": [asdict(phase) for phase in self.phases],
             "gpu": self.run.gpu,
             "gpus": self.gpus,
             "capacity": self.run.terms,
@@ -176,6 +199,8 @@ class Estimate:
             "fits": self.fits,
             "min_gpus": self.min_gpus,
             "memory_bytes_per_gpu": self.memory_bytes,
+            "expected_memory_bytes": self.expected_memory_bytes,
+            "expected_memory_parts": self.expected_memory,
             "energy_kwh": self.energy_kwh,
             "device_energy_kwh": self.energy.device_kwh if self.energy else None,
             "co2e_kg": self.co2e_kg,
@@ -213,6 +238,8 @@ def estimate(run: Scenario) -> Estimate:
             source=spread.basis,
         )
     )
+    expected = {part: float(size) for part, size in job.expected_memory.items()}
+    note_memory(job, expected, work)
     per_item, min_gpus = job.textbook_flops_per_item, job.min_gpus
     return Estimate(
         job=job,
@@ -227,9 +254,11 @@ def estimate(run: Scenario) -> Estimate:
         usd_per_gpu_hour=price,
         fits=job.fits,
         min_gpus=int(min_gpus) if min_gpus is not None and math.isfinite(min_gpus) else None,
-        memory_bytes=_memory_per_gpu(job, work),
+        memory_bytes=job.memory_bytes,
         energy=energy_of(run, hours),
         noted=work,
+        phases=phases_of(job, hours, work),
+        expected_memory=expected,
     )
 
 
@@ -249,22 +278,3 @@ def _note_spend(spend: Spend[float], wall: Key, cost: Key, job: Job, work: Worki
 
     work.note(wall_step)
     work.note(cost_step)
-
-
-def _memory_per_gpu(job: Job, work: Working) -> dict[str, float]:
-    parts, shape, method = job.memory_bytes, job.shape, job.run.method
-    if shape is None:
-        return parts
-    basis = "a lower bound: full sharding, a micro-batch of 1, full recomputation"
-    if method != "full":
-        basis += f"; assumed: adapters are {display.percent(memory.ADAPTER_SHARE)} of the weights"
-    work.note(
-        lambda: Key.MEMORY.step(
-            f"{display.gib(job.total_memory_bytes)}, of the card's {display.gib(job.card.memory_bytes)}",
-            "bytes per parameter × parameters / GPUs + activations",
-            f"{n(sum(memory.STATE_BYTES[method]))} × {n(shape.total)} / {n(job.gpus)} + "
-            f"{display.gib(parts['activations'])}",
-            basis,
-        )
-    )
-    return parts

@@ -1,5 +1,6 @@
 """The inputs of one training run."""
 
+from functools import partial
 from typing import Any, ClassVar, Self
 
 from pydantic import field_validator, model_validator
@@ -10,21 +11,30 @@ from costcore.base.origin import Source
 from costcore.catalog.accelerators import Accelerator, accelerator
 from costcore.catalog.prices import Terms
 from costcore.estimator import format_1
+from costcore.estimator.data import DEFAULT_SEQ_LEN as DEFAULT_SEQ_LEN
+from costcore.estimator.data import Data
 from costcore.estimator.fields import RunFields
 from costcore.estimator.records import OWN_GPU, Quote, Setup
+from costcore.estimator.workloads import OWN_INPUTS, WORKLOADS, Workload
 
-DEFAULT_SEQ_LEN = 4096
 OTHER_TERMS: dict[Terms, Terms] = {"on_demand": "spot", "spot": "on_demand"}
 
 
-RATES = ("tokens_per_second", "samples_per_second")
+RATES = ("tokens_per_second", "samples_per_second", "seconds_per_step")
+AMOUNTS = ("tokens", "steps", "dataset_tokens", "examples")
 SPEEDS = ("mfu", "sustained_tflops", *RATES, "gpu_hours")
 
 # Each list holds rival ways to say one thing. A way is its leading field and the fields that go with it.
 _RIVALS = (
     [("params", "active_params", "active_share"), ("model",)],
     [("active_params",), ("active_share",)],
-    [("tokens",), ("steps",), ("dataset_tokens", "passes"), ("samples", "flops_per_sample")],
+    [
+        ("tokens",),
+        ("steps",),
+        ("dataset_tokens", "passes"),
+        ("examples", "passes"),
+        ("samples", "flops_per_sample"),
+    ],
     [("batch_tokens",), ("batch_sequences",)],
     [(speed,) for speed in SPEEDS],
     [("measured_on",), ("speedups",)],
@@ -52,6 +62,7 @@ class Scenario(RunFields):
     @model_validator(mode="after")
     def _settle(self) -> Self:
         self._check_rivals()
+        self._check_workload()
         self._check_complete()
         self._check_hardware()
         # The instance is frozen, so its derived values go in underneath.
@@ -98,9 +109,27 @@ class Scenario(RunFields):
             given = [way[0] for way in ways if getattr(self, way[0]) is not None]
             if len(given) > 1:
                 raise InputError(f"Give {given[0]} or {given[1]}, not both.", given[1])
-            for leader, *followers in ways:
-                for follower in followers:
-                    self._needs(follower, leader)
+            for follower in (field for way in ways for field in way[1:]):
+                self._needs(follower, *(way[0] for way in ways if follower in way))
+
+    def _check_workload(self) -> None:
+        kind = self.kind
+        for field in OWN_INPUTS:
+            if getattr(self, field) is not None and field not in kind.inputs:
+                takers = display.listing([w.id for w in WORKLOADS.values() if field in w.inputs], last="or")
+                label = self.declared(field).label
+                raise InputError(f"{label} ({field}) is for the workload {takers}, not {kind.id}.", field)
+        if kind.is_pretraining and self.method != "full":
+            raise InputError(
+                f"The method {self.method} adapts a trained model, so its workload cannot be pretrain: use sft.",
+                "method",
+            )
+        if self.lora_rank and self.method == "full":
+            raise InputError("LoRA rank (lora_rank) is for the method lora or qlora, not full.", "lora_rank")
+        if "teacher" in kind.inputs and self.teacher is None:
+            raise InputError(
+                f"The workload {kind.id} needs a teacher: a preset, or a size like 70B.", "teacher"
+            )
 
     def _needs(self, field: str, *one_of: str) -> None:
         if getattr(self, field) is not None and all(getattr(self, other) is None for other in one_of):
@@ -108,13 +137,20 @@ class Scenario(RunFields):
             raise InputError(f"{self.declared(field).label} needs {others} as well.", field)
 
     def _check_complete(self) -> None:
-        self._needs("steps", "batch_tokens", "batch_sequences")
+        if not (self.kind.generates or self.seconds_per_step):
+            self._needs("steps", "batch_tokens", "batch_sequences")
+        if not self.data.step_is_known:
+            self._needs("seconds_per_step", "steps", *(() if self.kind.generates else ("batch_sequences",)))
+        self._needs("examples", "tokens_per_example")
+        self.data.check()
         self._needs("samples_per_second", "samples")
-        self._needs("tokens_per_second", "tokens", "steps", "dataset_tokens")
+        self._needs("tokens_per_second", *AMOUNTS)
+        self._needs("seconds_per_step", *AMOUNTS)
         if not self.awaits:
             self._needs("measured_on", *SPEEDS)
         if self.gpu_hours is None and self.total_tokens is None and self.samples is None:
-            raise InputError("Tokens are required, such as 1.4T; or give samples, or GPU-hours.", "tokens")
+            others = "steps" if self.kind.generates else "examples, samples"
+            raise InputError(f"Tokens are required, such as 1.4T; or give {others}, or GPU-hours.", "tokens")
         has_flops = self.params or self.model or self.flops_per_sample
         if not (has_flops or self.speed_is_measured or (self.awaits and not self.stated_speed)):
             raise InputError(
@@ -144,9 +180,11 @@ class Scenario(RunFields):
             for ways in _RIVALS
             if any(way[0] in stated for way in ways)
             for way in ways
-            if way[0] not in stated
             for field in way
+            if not any(field in kept and kept[0] in stated for kept in ways)
         }
+        if changes.get("method") == "full":
+            implied["lora_rank"] = None
         if "params" in stated and self.model and self.is_sparse and "active_params" not in changes:
             implied["active_share"] = self.model.params_active / self.model.params_total
         if "batch_tokens" in changes or "batch_sequences" in changes:
@@ -211,16 +249,21 @@ class Scenario(RunFields):
         return self.measured_with not in (None, self.setup)
 
     @property
+    def kind(self) -> Workload:
+        return WORKLOADS[self.workload or ("pretrain" if self.method == "full" else "sft")]
+
+    @property
+    def data(self) -> Data:
+        return Data(self.kind, partial(getattr, self), self.model.max_seq_len if self.model else None)
+
+    @property
     def context(self) -> int:
-        limit = self.model.max_seq_len if self.model else None
-        return self.seq_len or min(DEFAULT_SEQ_LEN, limit or DEFAULT_SEQ_LEN)
+        return round(float(self.data.context))
 
     @property
     def stated_batch_tokens(self) -> float | None:
-        return float(self.batch_sequences * self.context) if self.batch_sequences else self.batch_tokens
+        return None if (batch := self.data.stated_batch) is None else float(batch)
 
     @property
     def total_tokens(self) -> float | None:
-        if self.steps and self.stated_batch_tokens:
-            return self.stated_batch_tokens * self.steps
-        return self.dataset_tokens * (self.passes or 1.0) if self.dataset_tokens else self.tokens
+        return None if (tokens := self.data.tokens) is None else float(tokens)

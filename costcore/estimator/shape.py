@@ -1,6 +1,7 @@
 """A model's sizes, counted from its config or assumed from its parameters. Any of them may be an array."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,8 @@ class Shape:
     vocab: float
     window_width: Numbers = 0.0
     window: float = 0.0
+    counted_cache: Numbers | None = None
+    adapter_width: Numbers | None = None
 
     @classmethod
     def typical(cls, total: Numbers, active: Numbers) -> "Shape":
@@ -33,11 +36,19 @@ class Shape:
     def of(cls, model: Architecture) -> "Shape":
         sizes = (model.params_total, model.params_active, model.params_in_products, model.attention_width)
         sides = (model.layers, model.hidden, model.vocab, model.window_width, model.window)
-        return cls(*map(float, (*sizes, *sides)))
+        counted: Any = (*sizes, *sides, model.cache_width, model.adapter_width)
+        return cls(*(None if each is None else float(each) for each in counted))  # type: ignore[arg-type]
 
     @property
     def idle_share(self) -> Numbers:
-        return 1.0 - self.active / self.total
+        return 0.0 if self.active is self.total else 1.0 - self.active / self.total
+
+    @property
+    def cache_bytes(self) -> Numbers:
+        """Keys and values for each token. Assumed where no config counts them: 8 heads of 128 in each layer."""
+        if self.counted_cache is None:
+            return 4.0 * self.layers * np.minimum(self.hidden, 1024.0)
+        return 2.0 * self.counted_cache
 
     def attended(self, seq_len: Numbers) -> Numbers:
         """Layers × width × the tokens that each looks back on."""
@@ -49,7 +60,10 @@ class Shape:
         side = np.cbrt(factor)
         weights = (self.total * factor, self.active * factor, self.in_products * factor)
         sides = (self.attention_width * side**2, self.layers * side, self.hidden * side)
-        return Shape(*weights, *sides, self.vocab, self.window_width * side**2, self.window)
+        cache, adapter = (
+            None if width is None else width * side**2 for width in (self.counted_cache, self.adapter_width)
+        )
+        return Shape(*weights, *sides, self.vocab, self.window_width * side**2, self.window, cache, adapter)
 
 
 def shape_of(model: Architecture | None, params: Numbers | None, active: Numbers | None) -> Shape | None:

@@ -13,10 +13,12 @@ from costcore.base.origin import Origin, Source, assumed
 from costcore.base.working import Step, Working
 from costcore.catalog.accelerators import Accelerator
 from costcore.catalog.fitted import Fitted
+from costcore.estimator.footprint import Footprint
 from costcore.estimator.load import Given, Load, flops_per_item
+from costcore.estimator.pace import Pace, fp8_gain, note_pace, pace_of
 from costcore.estimator.records import Setup
 from costcore.estimator.scenario import Scenario
-from costcore.estimator.shape import shape_of
+from costcore.estimator.shape import Shape, shape_of
 from costcore.estimator.steps import Key, n
 from costcore.formulas import Numbers, flops, speed
 from costcore.formulas.flops import SECONDS_PER_HOUR
@@ -25,6 +27,7 @@ from costcore.formulas.flops import SECONDS_PER_HOUR
 PLACEHOLDER_RATE = 1500.0
 # Assumption: the doubt in an MFU for each e-fold of model size. At about 10× it is that of an unmeasured run.
 SIZE_DOUBT = 0.2
+_SETTINGS = ("micro_batch", "packing", "recompute", "offload")
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,8 @@ class Setting:
     precision: str
     gpus: Numbers
     work: Working
+    held: Footprint | None
+    pace: Pace | None
 
     @property
     def run(self) -> Scenario:
@@ -65,7 +70,7 @@ class Setting:
         if self.run.speedups:
             return 1.0
         if self.run.stated_speed is None:
-            return float(self.card.node_size)
+            return self.gpus if self.pace else float(self.card.node_size)
         pinned: Numbers = self.given["measured_on"] if self.run.measured_on else self.gpus
         return pinned
 
@@ -85,17 +90,42 @@ def speed_of(at: Setting) -> Speed:
     return found
 
 
-def fp8_gain(card: Accelerator, fit: Fitted) -> float:
-    """The fitted gain, on a card whose fp8 peak allows it."""
-    return min(fit.fp8_gain, card.fp8_tflops / card.peak_tflops) if card.fp8_tflops else fit.fp8_gain
-
-
 def _unstated(at: Setting) -> Speed:
+    if at.pace and at.held:
+        return _paced(at, at.pace, at.held)
     if at.load.textbook_flops_per_item is not None:
         return _fitted(at)
     origin = assumed("a placeholder")
     _note_rate(at, PLACEHOLDER_RATE, origin)
     return _at_rate(at, PLACEHOLDER_RATE, origin)
+
+
+def _paced(at: Setting, pace: Pace, held: Footprint) -> Speed:
+    seconds, per_token = pace.seconds(at.pinned_gpus), at.load.flops_per_item
+    assert per_token is not None
+    mfu = per_token / (seconds * at.peak)
+    count = display.plural(at.pin, "GPU")
+    origin = assumed(f"fitted to published {at.run.kind.evidence} runs; for these settings on {count}")
+    note_pace(pace, held, at.pinned_gpus, at.work)
+    at.work.note(
+        lambda: Key.MFU.step(
+            percent(float(mfu)),
+            "FLOPs per token / (GPU-seconds per token × peak)",
+            f"{n(per_token)} / ({n(seconds)} × {n(at.peak)})",
+            origin,
+        )
+    )
+    return _at_mfu(at, mfu, origin)
+
+
+def _settings_speed(at: Setting, held: Footprint) -> Numbers:
+    """What pretraining's stated settings cost, against a plain set-up. Only fine-tunes have measured that."""
+    gpus, recompute = at.pinned_gpus, float(at.run.recompute == "on")
+    stated = pace_of(held, at.card, at.fit, at.precision, recompute)
+    given = Given(at.run.edit(**dict.fromkeys(_SETTINGS)), {**at.given.varied, "micro_batch": None})  # type: ignore[dict-item]
+    load = replace(at.load, data=replace(at.load.data, stated=given.__getitem__))
+    plain = pace_of(replace(held, given=given, load=load), at.card, at.fit, at.precision, 0.0)
+    return plain.seconds(gpus) / stated.seconds(gpus)
 
 
 def _fitted(at: Setting) -> Speed:
@@ -112,6 +142,8 @@ def _fitted(at: Setting) -> Speed:
         gains["fp8 gain"] = fp8_gain(at.card, at.fit)
     if run.method == "qlora":
         gains["assumed QLoRA speed"] = speed.QLORA_SPEED
+    if at.held and run.total_tokens and any(getattr(run, setting) for setting in _SETTINGS):
+        gains["your settings, as in fine-tunes"] = _settings_speed(at, at.held)
     mfu: Numbers = math.prod(gains.values(), start=pooled)
 
     count = display.plural(at.pin, "GPU")
@@ -150,7 +182,10 @@ def _measured_rate(at: Setting) -> Speed:
     if at.run.pin_follows_gpus:
         words += "; the count is taken to be the run's"
     origin = Origin(Source.MEASURED, words, gpu=then.gpu, gpus=at.pin, model=then.model_name)
-    _note_rate(at, rate, origin)
+    if at.run.seconds_per_step:
+        rate = _rate_of_steps(at, rate, origin)
+    else:
+        _note_rate(at, rate, origin)
     # Each of a grid's own speeds is stated for its own element.
     if field in at.given.varied:
         return _at_rate(at, rate, origin)
@@ -159,26 +194,55 @@ def _measured_rate(at: Setting) -> Speed:
 
 
 def _carried(at: Setting, rate: Numbers, then: Setup) -> tuple[Numbers, Numbers]:
-    """The speed that keeps the measured MFU on this run's GPU and model, and the doubt that this adds."""
+    """The measured speed as it would be with this run's GPU and model, and the doubt that this adds."""
     load, shape_then = at.load, shape_of(then.model, then.params, then.active_params)
-    faster = at.peak / then.card.peak_flops_per_s(at.precision)
-    lighter: Numbers = 1.0
+    gains: dict[str, Numbers] = {"this peak / that peak": at.peak / then.card.peak_flops_per_s(at.precision)}
+    why = "the measured MFU holds here too"
     doubt: Numbers = 0.0 if then.gpu == at.run.gpu_key else np.inf
     if shape_then and load.shape and load.flops_per_item is not None and not at.run.flops_per_sample:
-        lighter = flops_per_item(at.run, shape_then, load.seq_len, load.per_weight) / load.flops_per_item
+        per_item = flops_per_item(at.run, shape_then, load.data.span, load.teacher)
+        lighter = gains[f"that model's FLOPs per {at.item} / this one's"] = per_item / load.flops_per_item
         e_folds = np.maximum(np.abs(np.log(lighter)), np.abs(np.log(shape_then.total / load.shape.total)))
         doubt = doubt + SIZE_DOUBT * e_folds
-    carried = rate * faster * lighter
+        if at.pace and at.held:
+            gains = {"modelled time there / here": _paced_gain(at, at.held, then.card, shape_then, per_item)}
+            why = "the model is off by as much here as it was there"
+    carried: Numbers = math.prod(gains.values(), start=rate)
     if at.run.speed_is_carried:
         at.work.note(
             lambda: Key.CARRIED_SPEED.step(
                 f"{n(carried)} {at.item}s per second per GPU",
-                f"measured speed × this peak / that peak × that model's FLOPs per {at.item} / this one's",
-                f"{n(rate)} × {n(faster)} × {n(lighter)}",
-                assumed("the measured MFU holds here too"),
+                " × ".join(["measured speed", *gains]),
+                " × ".join(map(n, (rate, *gains.values()))),
+                assumed(why),
             )
         )
     return carried, doubt
+
+
+def _paced_gain(at: Setting, here: Footprint, card: Accelerator, shape: Shape, per_item: Numbers) -> Numbers:
+    # The memory of one's own GPU is not recorded with a measurement.
+    card_bytes = card.memory_bytes or at.card.memory_bytes
+    there = replace(here, load=replace(at.load, flops_per_item=per_item), shape=shape, card_bytes=card_bytes)
+    then, now = (
+        pace_of(held, on, at.fit, at.precision, held.recomputes(at.pinned_gpus)).seconds(at.pinned_gpus)
+        for held, on in ((there, card), (here, at.card))
+    )
+    return then / now
+
+
+def _rate_of_steps(at: Setting, seconds: Numbers, origin: Origin) -> Numbers:
+    batch, gpus = at.load.data.batch, at.pinned_gpus
+    rate = batch / (seconds * gpus)
+    at.work.note(lambda: Key.STEP_TIME.step(f"{n(seconds)} s", source=origin))
+    at.work.note(
+        lambda: Key.SPEED.step(
+            f"{n(rate)} tokens per second per GPU",
+            "batch / (step time × GPUs)",
+            f"{n(batch)} / ({n(seconds)} × {n(gpus)})",
+        )
+    )
+    return rate
 
 
 def _note_rate(at: Setting, rate: Numbers, origin: Origin) -> None:
@@ -209,6 +273,7 @@ _WAYS: dict[str | None, Callable[[Setting], Speed]] = {
     "sustained_tflops": _sustained_tflops,
     "tokens_per_second": _measured_rate,
     "samples_per_second": _measured_rate,
+    "seconds_per_step": _measured_rate,
     "gpu_hours": _known_hours,
 }
 
@@ -244,7 +309,8 @@ def _at_rate(at: Setting, rate: Numbers, origin: Origin) -> Speed:
             f"{n(hours)} GPU-hours", "D / speed per GPU", f"{n(items)} / {n(rate)} / 3,600 s"
         )
     )
-    if per_item is None:
+    # A step of assumed size says nothing about utilisation.
+    if per_item is None or (at.run.seconds_per_step and not at.load.data.step_is_known):
         return Speed(origin, at.pinned_gpus, hours, None)
     mfu = flops.mfu(rate, per_item, at.peak)
     at.work.note(
@@ -265,6 +331,8 @@ def _refuse_impossible(at: Setting, mfu: Numbers | None) -> None:
     cause = "Is it the whole cluster's rate? Give one GPU's."
     if at.run.gpu_hours:
         cause = "Are those wall hours? Multiply them by the GPU count."
+    if at.run.seconds_per_step:
+        cause = "Check the size of a step, and the GPU count."
     raise InputError(
         f"{at.run.declared(field).label}: this implies an MFU of {percent(float(np.max(mfu)))} "
         f"on the {at.card.name}, and 100% is the limit. {cause}",

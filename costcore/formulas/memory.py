@@ -1,4 +1,4 @@
-"""A lower bound on training memory: full sharding, a micro-batch of 1, full recomputation."""
+"""Training memory: what is kept for each weight, and for each token in flight."""
 
 from typing import NamedTuple
 
@@ -7,31 +7,54 @@ import numpy as np
 from costcore.formulas import Numbers
 
 # Assumption: adapters hold this share of the weights, about rank 16 on every linear layer.
-ADAPTER_SHARE = 0.005
+ADAPTER_SHARE, ADAPTER_RANK = 0.005, 16.0
+# Assumption: what a host can hold for each of its GPUs.
+HOST_BYTES = 256e9
 
 
 class StateBytes(NamedTuple):
     """Bytes per parameter."""
 
-    weights: float
-    gradients: float
-    optimiser: float
+    weights: Numbers
+    gradients: Numbers
+    optimiser: Numbers
 
 
-# Mixed-precision Adam keeps 2 + 2 + 12 bytes for each trained weight (ZeRO, arXiv 1910.02054).
+class PeakConstants(NamedTuple):
+    """Bytes that trainers really hold, beyond what can be counted."""
+
+    per_layer: float = 34.0  # for each token and unit of width, without recomputation
+    per_logit: float = 2.0
+    per_width: float = 0.0  # workspace, buffers and the allocator's slack
+
+
+# Mixed-precision Adam keeps 2 + 2 + 12 bytes for each trained weight (ZeRO, arXiv 1910.02054). The others keep no
+# 32-bit copy, and their two moments in 16 or 8 bits (Dettmers et al., arXiv 2110.02861).
+OPTIMISER_BYTES = {"adamw": 12.0, "adamw-bf16": 4.0, "adamw-8bit": 2.0}
+FROZEN_BYTES = {"full": 0.0, "lora": 2.0, "qlora": 0.5}
+RECOMPUTED_BYTES = 2.0  # a layer's input alone
+# Assumption: the least that a layer keeps without recomputation, with fused kernels.
+LEAST_KEPT_BYTES = 24.0
+
+
+def state_bytes(method: str, trained_share: Numbers, optimizer: str = "adamw") -> StateBytes:
+    trained = (2.0 * trained_share, OPTIMISER_BYTES[optimizer] * trained_share)
+    return StateBytes(FROZEN_BYTES[method] + trained[0], *trained)
+
+
 STATE_BYTES = {
-    "full": StateBytes(2.0, 2.0, 12.0),
-    "lora": StateBytes(2.0 + 2.0 * ADAPTER_SHARE, 2.0 * ADAPTER_SHARE, 12.0 * ADAPTER_SHARE),
-    "qlora": StateBytes(0.5 + 2.0 * ADAPTER_SHARE, 2.0 * ADAPTER_SHARE, 12.0 * ADAPTER_SHARE),
+    method: state_bytes(method, ADAPTER_SHARE if frozen else 1.0) for method, frozen in FROZEN_BYTES.items()
 }
 
 
-def activation_bytes(layers: Numbers, hidden: Numbers, vocab: Numbers, seq_len: Numbers) -> Numbers:
-    """Each layer's saved input (2sh), the one live layer (34sh) and 16-bit logits.
+def activation_bytes(
+    layers: Numbers, hidden: Numbers, vocab: Numbers, seq_len: Numbers, per_layer: Numbers = RECOMPUTED_BYTES
+) -> Numbers:
+    """What each layer saves (2sh with recomputation), the one live layer (34sh) and 16-bit logits.
 
     Korthikanti et al., arXiv 2205.05198.
     """
-    return seq_len * (hidden * (2.0 * layers + 34.0) + 2.0 * vocab)
+    return seq_len * (hidden * (per_layer * layers + 34.0) + 2.0 * vocab)
 
 
 def fewest_gpus(state_bytes: Numbers, activation_bytes: Numbers, card_bytes: Numbers) -> Numbers:

@@ -6,7 +6,7 @@ import numpy as np
 
 from costcore.formulas import Numbers
 
-# Assumption: unpacking 4-bit weights costs a quarter of the speed. No table here measures it.
+# Assumption, for a run counted in samples: unpacking 4-bit weights costs a quarter of the speed.
 QLORA_SPEED = 0.75
 # The fitted MFU is that of this size, on a card with this many peak FLOPs for each byte of memory traffic.
 TYPICAL_SIZE, TYPICAL_RIDGE = 7e9, 200.0
@@ -21,13 +21,14 @@ class BandwidthConstants(NamedTuple):
     by_size: float = 0.0
 
 
-def bandwidth_speed(ridge: float, active: Numbers, fit: BandwidthConstants) -> Numbers:
-    """Between its matrix products a model waits for memory, and a narrow one does so more often.
+def starvation(ridge: float) -> float:
+    """In logs, against a typical card. The ridge is that of the roofline model (Williams et al. 2009)."""
+    return float(np.log(max(ridge, _LOWEST_RIDGE) / TYPICAL_RIDGE))
 
-    The ridge is that of the roofline model (Williams et al. 2009).
-    """
-    starved = np.log(max(ridge, _LOWEST_RIDGE) / TYPICAL_RIDGE)
-    size = np.log(np.clip(active, *_SIZES) / TYPICAL_SIZE)
+
+def bandwidth_speed(ridge: float, active: Numbers, fit: BandwidthConstants) -> Numbers:
+    """Between its matrix products a model waits for memory, and a narrow one does so more often."""
+    starved, size = starvation(ridge), np.log(np.clip(active, *_SIZES) / TYPICAL_SIZE)
     share: Numbers = np.exp(-starved * fit.exponent - starved * fit.by_size * size)
     return share
 

@@ -48,8 +48,8 @@ class _Option:
 
     @cached_property
     def fitting(self) -> Any:
-        fits = self.grid.fits
-        return np.arange(len(self.counts)) if fits is None else np.flatnonzero(fits)
+        needed = self.grid.job.needed_gpus
+        return np.flatnonzero(self.counts >= (1.0 if needed is None else needed))
 
     def plan(self, index: int) -> Plan:
         every, price = self.grid.job.interrupt_every, self.price

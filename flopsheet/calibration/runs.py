@@ -34,7 +34,7 @@ class _Samples:
     def fit(self, form: int, included: Array) -> Array:
         """One row of constants for each row of `included`, which marks the runs that it may see."""
         terms = self.terms[:, :form]
-        constants = np.zeros((len(included), form))
+        constants: Array = np.zeros((len(included), form))
         constants[:, 0] = included @ self.slowness / included.sum(axis=1)
         for _ in range(_ROUNDS):
             pull = included / ((constants @ terms.T - self.slowness) ** 2 + _ROBUST_SCALE**2)

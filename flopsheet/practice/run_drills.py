@@ -219,7 +219,7 @@ def starved(dice: Dice) -> Drill:
 
 
 def training_state(result: Estimate) -> Drill:
-    params, per_weight = result.run.params or 0, sum(memory.STATE_BYTES["full"])
+    params, per_weight = result.run.params or 0, float(sum(memory.STATE_BYTES["full"]))
     step = Step(
         "State",
         f"{precise(params * per_weight / 1e9)} GB",

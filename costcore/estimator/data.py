@@ -1,0 +1,149 @@
+"""What a run trains on: its sequences, its batch and its tokens, however they were described."""
+
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from typing import Any
+
+import numpy as np
+
+from costcore.base.errors import InputError
+from costcore.estimator.fields import RunFields
+from costcore.estimator.workloads import Workload
+from costcore.formulas import Numbers, flops
+
+DEFAULT_SEQ_LEN = 4096
+# Assumptions, all near the middle of the published recipes in the catalog.
+EXAMPLES_PER_STEP, PROMPTS_PER_STEP, PROMPT_TOKENS, RESPONSE_TOKENS = 128.0, 256.0, 256.0, 1024.0
+CAP_OVER_MEAN, LONGEST_OVER_MEAN = 2.0, 3.0
+
+# The sum of the first fields cannot exceed the last.
+_LIMITS = (
+    ("response_tokens", "max_response_tokens"),
+    ("tokens_per_example", "seq_len"),
+    ("prompt_tokens", "response_tokens", "seq_len"),
+)
+
+
+@dataclass(frozen=True)
+class Data:
+    """`stated` gives a field's value or None. In a grid any value may be an array."""
+
+    kind: Workload
+    stated: Callable[[str], Any]
+    longest_allowed: int | None  # by the model
+
+    def _or(self, field: str, otherwise: Numbers) -> Numbers:
+        return otherwise if (value := self.stated(field)) is None else value
+
+    def check(self) -> None:
+        for *parts, limit in _LIMITS:
+            given = [part for part in parts if self.stated(part) is not None]
+            if self.stated(limit) is not None and np.any(sum(map(self.stated, given)) > self.stated(limit)):
+                names = [f"{RunFields.declared(field).label} ({field})" for field in (*given, limit)]
+                raise InputError(f"{' + '.join(names[:-1])} cannot exceed {names[-1]}.", given[-1])
+
+    @cached_property
+    def prompt(self) -> Numbers:
+        room = self._or("seq_len", np.inf)
+        return self._or(
+            "prompt_tokens", np.minimum(PROMPT_TOKENS, (room - self._or("response_tokens", 0)) / 2)
+        )
+
+    @cached_property
+    def _stated_cap(self) -> Numbers | None:
+        room = (
+            None if self.stated("seq_len") is None else np.maximum(self.stated("seq_len") - self.prompt, 1.0)
+        )
+        return room if (cap := self.stated("max_response_tokens")) is None else cap
+
+    @cached_property
+    def response(self) -> Numbers:
+        cap = self._stated_cap
+        return self._or("response_tokens", RESPONSE_TOKENS if cap is None else cap / CAP_OVER_MEAN)
+
+    @cached_property
+    def cap(self) -> Numbers:
+        return self.response * CAP_OVER_MEAN if self._stated_cap is None else self._stated_cap
+
+    @property
+    def prompts(self) -> Numbers:
+        return self._or("prompts_per_step", PROMPTS_PER_STEP)
+
+    @property
+    def samples(self) -> Numbers:
+        return self._or("samples_per_prompt", self.kind.samples_per_prompt)
+
+    @cached_property
+    def example(self) -> Numbers | None:
+        """Mean tokens in one sequence of the data. None for a stream of text."""
+        return self.prompt + self.response if self.kind.generates else self.stated("tokens_per_example")
+
+    @cached_property
+    def context(self) -> Numbers:
+        if self.kind.generates:
+            return self._or("seq_len", self.prompt + self.cap)
+        usual = float(min(DEFAULT_SEQ_LEN, self.longest_allowed or DEFAULT_SEQ_LEN))
+        return self._or("seq_len", usual if self.example is None else np.maximum(usual, self.example))
+
+    @property
+    def is_packed(self) -> bool:
+        """Pretraining and RL trainers pack unless told not to, and fine-tuning trainers do not."""
+        usual = "on" if self.kind.is_pretraining or self.kind.generates else "off"
+        return self.example is None or (self.stated("packing") or usual) == "on"
+
+    @property
+    def span(self) -> Numbers:
+        """What attention looks over. Packed examples do not see each other."""
+        return self.context if self.example is None else self.example
+
+    @property
+    def row(self) -> Numbers:
+        """Real tokens in one sequence of a batch."""
+        return self.context if self.is_packed else self.span
+
+    @cached_property
+    def longest_row(self) -> Numbers:
+        return self.context if self.is_packed else np.minimum(self.context, self.row * LONGEST_OVER_MEAN)
+
+    @cached_property
+    def stated_batch(self) -> Numbers | None:
+        sequences = self.stated("batch_sequences")
+        return self.stated("batch_tokens") if sequences is None else sequences * self.row  # type: ignore[no-any-return]
+
+    @property
+    def step_is_known(self) -> bool:
+        """Whether the tokens of a step follow from what was stated, with at most a prompt's length assumed."""
+        if self.kind.generates:
+            return all(self.stated(field) is not None for field in ("prompts_per_step", "response_tokens"))
+        return self.stated_batch is not None
+
+    @cached_property
+    def batch(self) -> Numbers:
+        if self.kind.generates:
+            return self.prompts * self.samples * self.span
+        if self.stated_batch is not None:
+            return self.stated_batch
+        tokens = None if self.stated("steps") is not None else self.tokens
+        if self.example is None or self.kind.is_pretraining:
+            return flops.typical_batch_tokens(1e10 if tokens is None else tokens)
+        usual = self.example * (EXAMPLES_PER_STEP * self.kind.sequences_per_example)
+        return usual if tokens is None else np.minimum(usual, tokens)
+
+    @cached_property
+    def factors(self) -> dict[str, Numbers]:
+        """What multiplies to the tokens, by name. Empty if the run has none."""
+        if self.stated("steps") is not None:
+            return {"batch": self.batch, "steps": self.stated("steps")}
+        passes = {"passes": self._or("passes", 1.0)}
+        if self.stated("examples") is not None:
+            pair = {"sequences in a pair": 2.0} if self.kind.sequences_per_example == 2 else {}
+            return {"examples": self.stated("examples"), **pair, "length": self.span, **passes}
+        if self.stated("dataset_tokens") is not None:
+            return {"dataset": self.stated("dataset_tokens"), **passes}
+        return {} if self.stated("tokens") is None else {"tokens": self.stated("tokens")}
+
+    @cached_property
+    def tokens(self) -> Numbers | None:
+        return reduce(operator.mul, self.factors.values()) if self.factors else None

@@ -1,0 +1,202 @@
+"""What a run keeps in memory: the least that it can do with, and the peak to expect with its settings."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from costcore.estimator.load import Given, Load
+from costcore.estimator.shape import Shape
+from costcore.estimator.workloads import Phase
+from costcore.formulas import Numbers, memory, rollout
+from costcore.formulas.memory import OPTIMISER_BYTES, PeakConstants
+
+# Assumptions: the tokens in an unstated micro-batch, and the vocabulary of a model known by its size.
+MICRO_BATCH_TOKENS, MODERN_VOCAB = 4096.0, 128_000.0
+# Assumption: frozen weights are copied to every GPU while they take less than this share of it.
+_COPIED_SHARE = 0.5
+
+Parts = dict[str, Numbers]
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """All in bytes. It holds for any GPU count, so the count is an argument."""
+
+    given: Given
+    load: Load
+    shape: Shape
+    card_bytes: float
+    fit: PeakConstants
+
+    @cached_property
+    def micro_batch(self) -> Numbers:
+        if (stated := self.given["micro_batch"]) is not None:
+            return stated  # type: ignore[no-any-return]
+        return np.maximum(np.floor(MICRO_BATCH_TOKENS / self.load.data.longest_row), 1.0)
+
+    @cached_property
+    def trained_share(self) -> Numbers:
+        if self.given.run.method == "full":
+            return 1.0
+        rank = memory.ADAPTER_RANK if self.given["lora_rank"] is None else self.given["lora_rank"]
+        if self.shape.adapter_width is None:
+            return memory.ADAPTER_SHARE * rank / memory.ADAPTER_RANK
+        return rank * self.shape.adapter_width / self.shape.total
+
+    @property
+    def optimizers(self) -> tuple[str, ...]:
+        """Those that the run may use, the usual one first. Only a fine-tune falls back on a smaller one."""
+        run = self.given.run
+        return (
+            (run.optimizer or "adamw",)
+            if run.optimizer or run.kind.is_pretraining
+            else tuple(OPTIMISER_BYTES)
+        )
+
+    def _per_weight(self, optimizer: str, offloaded: bool = False) -> Parts:
+        """For each weight of the run's own model. With adapters, the reference is that model without them."""
+        run = self.given.run
+        own = memory.state_bytes(run.method, self.trained_share, optimizer)._asdict()
+        parts = {"weights": own["weights"]} if offloaded else own
+        if run.kind.passes(Phase.TRAIN) > 1:
+            parts = {**parts, "critic": sum(parts.values())}
+        if run.kind.passes(Phase.SCORE) and run.method == "full":
+            parts = {**parts, "reference": 2.0}
+        return parts
+
+    @cached_property
+    def _teacher(self) -> Parts:
+        return {"teacher": 2.0 * self.load.teacher.total} if self.load.teacher else {}
+
+    def _whole(self, per_weight: Parts) -> Numbers:
+        return sum(self._teacher.values(), start=self.shape.total * sum(per_weight.values()))
+
+    # The lower bound: everything is sharded, and whatever was not stated is as lean as it commonly gets.
+
+    @property
+    def leanest(self) -> tuple[Numbers, float, float]:
+        """Tokens in flight, bytes that a layer keeps, and logits. Fine-tuning trainers can do without the last."""
+        run = self.given.run
+        tokens = self.load.seq_len * self.micro_batch if run.micro_batch else self.load.seq_len
+        kept = memory.LEAST_KEPT_BYTES if run.recompute == "off" else memory.RECOMPUTED_BYTES
+        return tokens, kept, self.shape.vocab if run.kind.is_pretraining else 0.0
+
+    @cached_property
+    def least_activations(self) -> Numbers:
+        tokens, kept, vocab = self.leanest
+        if self.given.run.samples:
+            return 0.0
+        return memory.activation_bytes(self.shape.layers, self.shape.hidden, vocab, tokens, kept)
+
+    @cached_property
+    def _resident(self) -> Numbers | None:
+        """What must stay on the GPUs while the host takes the rest. None where it takes nothing."""
+        run = self.given.run
+        if run.offload == "on":
+            return 0.0
+        if run.offload or run.optimizer or run.kind.is_pretraining:
+            return None
+        return self._whole({"weights": self._per_weight("adamw")["weights"]})
+
+    @cached_property
+    def min_gpus(self) -> Numbers:
+        whole, activations = self._whole(self._per_weight(self.optimizers[-1])), self.least_activations
+        if self._resident is None:
+            return memory.fewest_gpus(whole, activations, self.card_bytes)
+        with_host = memory.fewest_gpus(whole, activations, self.card_bytes + memory.HOST_BYTES)
+        # A byte stands in for nothing, so that activations that fill the card still rule out every count.
+        return np.maximum(memory.fewest_gpus(self._resident + 1.0, activations, self.card_bytes), with_host)
+
+    def least(self, gpus: float) -> dict[str, float]:
+        """For one run: what each GPU holds at the least."""
+        sizes = {
+            part: size * self.shape.total for part, size in self._per_weight(self.optimizers[-1]).items()
+        }
+        whole = {"weights": sizes.pop("weights"), **self._teacher, **sizes}
+        left = sum(whole.values())
+        if self._resident is not None:
+            left = max(self._resident, left - gpus * memory.HOST_BYTES)
+        parts = {}
+        for part, size in whole.items():
+            parts[part], left = float(min(size, left)) / gpus, max(left - size, 0.0)
+        return {**parts, "activations": float(self.least_activations)}
+
+    # The expected peak
+
+    @cached_property
+    def _frozen(self) -> Numbers:
+        """QLoRA leaves the embeddings and the head in 16 bits."""
+        per_weight = memory.FROZEN_BYTES[self.given.run.method]
+        if not 0.0 < per_weight < 2.0:
+            return per_weight * self.shape.total if per_weight else 0.0
+        tables = np.minimum(2.0 * self._vocab * self.shape.hidden, 0.25 * self.shape.total)
+        return per_weight * self.shape.total + (2.0 - per_weight) * tables
+
+    @cached_property
+    def _copied(self) -> Numbers:
+        return self._frozen * (self._frozen < _COPIED_SHARE * self.card_bytes)
+
+    @property
+    def _vocab(self) -> float:
+        model = self.given.run.model
+        return MODERN_VOCAB if model is None else self.shape.vocab * model.has_vocabulary_head
+
+    def _sharded(self, optimizer: str) -> Parts:
+        """Over all the GPUs."""
+        run = self.given.run
+        per_weight = self._per_weight(optimizer, run.offload == "on")
+        weights = (per_weight.pop("weights") - memory.FROZEN_BYTES[run.method]) * self.shape.total
+        others = {part: size * self.shape.total for part, size in per_weight.items()}
+        return {"weights": weights + (self._frozen - self._copied), **others, **self._teacher}
+
+    def _on_each(self, recompute: Numbers) -> Parts:
+        run, shape = self.given.run, self.shape
+        parts = {"weights": self._copied, "workspace": self.fit.per_width * shape.hidden}
+        if run.samples:
+            return parts
+        tokens = self.micro_batch * self.load.data.longest_row
+        kept = self.fit.per_layer + recompute * (memory.RECOMPUTED_BYTES - self.fit.per_layer)
+        # A teacher's logits are held beside the student's.
+        logits = tokens * (self._vocab * (self.fit.per_logit + 2.0 * len(self._teacher)))
+        activations = memory.activation_bytes(shape.layers, shape.hidden, 0.0, tokens, kept)
+        return {**parts, "activations": activations, "logits": logits}
+
+    def _gpus_for(self, optimizer: str, recompute: bool) -> Numbers:
+        sharded, each = sum(self._sharded(optimizer).values()), sum(self._on_each(float(recompute)).values())
+        return memory.fewest_gpus(sharded, each, self.card_bytes)
+
+    def recomputes(self, gpus: Numbers) -> Numbers:
+        """1 or 0. Unless stated, it is on only where the run would not fit without it."""
+        if stated := self.given.run.recompute:
+            return float(stated == "on")
+        return 1.0 * (gpus < self._gpus_for(self.optimizers[0], recompute=False))
+
+    def optimizer_on(self, gpus: Numbers) -> Numbers:
+        """Its place among `optimizers`: the first that fits, or else the last."""
+        recompute = self.given.run.recompute != "off"
+        return sum(
+            (1.0 * (gpus < self._gpus_for(each, recompute)) for each in self.optimizers[:-1]), start=0.0
+        )
+
+    @cached_property
+    def needed_gpus(self) -> Numbers:
+        """The fewest to plan on. A fine-tune's bound counts on offloading that its price leaves out."""
+        if self.given.run.kind.is_pretraining:
+            return self.min_gpus
+        expected = self._gpus_for(self.optimizers[-1], self.given.run.recompute != "off")
+        return np.maximum(self.min_gpus, np.where(np.isfinite(expected), expected, 1.0))
+
+    def expected(self, gpus: Numbers) -> Parts:
+        place, choices = (
+            np.asarray(self.optimizer_on(gpus), dtype=int),
+            [*map(self._sharded, self.optimizers)],
+        )
+        parts = {part: np.choose(place, [each[part] for each in choices]) / gpus for part in choices[0]}
+        for part, size in self._on_each(self.recomputes(gpus)).items():
+            parts[part] = parts.get(part, 0.0) + size
+        if self.given.run.kind.generates:
+            # An engine takes what room is left for its cache, up to its share.
+            room = np.clip(self.card_bytes - sum(parts.values()), 0.0, rollout.CACHE_SHARE * self.card_bytes)
+            parts["generation cache"] = np.minimum(self.load.data.batch * self.shape.cache_bytes / gpus, room)
+        return parts

@@ -1,0 +1,69 @@
+"""The steps behind one run's memory figures, and the settings that were assumed for them."""
+
+from costcore.base import display
+from costcore.base.display import gib
+from costcore.base.origin import TYPED, assumed
+from costcore.base.working import Step, Working
+from costcore.estimator.footprint import MICRO_BATCH_TOKENS, Footprint
+from costcore.estimator.job import Job
+from costcore.estimator.steps import Key, n
+from costcore.formulas import memory
+
+
+def note_memory(job: Job, expected: dict[str, float], work: Working) -> None:
+    if (held := job.footprint) is None:
+        return
+    run, card = job.run, f"of the card's {gib(job.card.memory_bytes)}"
+    work.note(lambda: _least(job, held, card))
+    work.note(lambda: _optimiser(job, held))
+    work.note(
+        lambda: Key.EXPECTED_MEMORY.step(
+            f"{gib(sum(expected.values()))}, {card}",
+            " + ".join(expected),
+            " + ".join(map(gib, expected.values())),
+            "activations, logits and workspace are fitted to the peaks of published fine-tunes",
+        )
+    )
+    if run.method != "full":
+        rank = TYPED if run.lora_rank else assumed(f"rank {memory.ADAPTER_RANK:g}")
+        share = display.percent(float(held.trained_share))
+        work.note(lambda: Key.ADAPTERS.step(f"{share} of the weights, on every linear layer", source=rank))
+    if not run.samples:
+        micro = TYPED if run.micro_batch else assumed(f"what holds about {MICRO_BATCH_TOKENS:,.0f} tokens")
+        recompute = TYPED if run.recompute else assumed("on only where the run would not fit without it")
+        work.note(
+            lambda: Key.MICRO_BATCH.step(display.plural(float(held.micro_batch), "sequence"), source=micro)
+        )
+        work.note(lambda: Key.RECOMPUTE.step("on" if held.recomputes(job.gpus) else "off", source=recompute))
+        work.note(lambda: _activations(job, held))
+
+
+def _optimiser(job: Job, held: Footprint) -> Step:
+    name = held.optimizers[int(held.optimizer_on(job.gpus))]
+    origin = TYPED if job.run.optimizer else assumed("" if name == "adamw" else "a larger one would not fit")
+    where = ", kept on the host" if job.run.offload == "on" else ""
+    size = sum(memory.state_bytes("full", 1.0, name))
+    return Key.OPTIMISER.step(f"{name}: {size:g} bytes for each trained weight{where}", source=origin)
+
+
+def _activations(job: Job, held: Footprint) -> Step:
+    shape, (tokens, kept, vocab) = held.shape, held.leanest
+    guessed = "; vocabulary assumed" if vocab and not job.run.model else ""
+    return Key.ACTIVATIONS.step(
+        gib(float(held.least_activations)),
+        f"sequence × (width × ({kept:g} × layers + 34) + 2 × vocabulary) bytes",
+        f"{n(tokens)} × ({n(shape.hidden)} × ({kept:g} × {n(shape.layers)} + 34) + 2 × {n(vocab)})",
+        f"Korthikanti et al., arXiv 2205.05198{guessed if vocab else '; the loss can be taken in pieces'}",
+    )
+
+
+def _least(job: Job, held: Footprint, card: str) -> Step:
+    activations, total = float(held.least_activations), held.shape.total
+    per_weight = (job.total_memory_bytes - activations) * job.gpus / total
+    leanest = "" if job.run.kind.is_pretraining else ", the smallest optimiser or an offloaded one"
+    return Key.MEMORY.step(
+        f"{gib(job.total_memory_bytes)}, {card}",
+        "bytes per parameter × parameters / GPUs + activations",
+        f"{n(per_weight)} × {n(total)} / {n(job.gpus)} + {gib(activations)}",
+        f"a lower bound: full sharding, a micro-batch of 1, full recomputation{leanest}; unless you state otherwise",
+    )

@@ -1,0 +1,42 @@
+"""Where a run's hours go."""
+
+from dataclasses import dataclass
+
+from costcore.base import display
+from costcore.base.working import Step, Working
+from costcore.estimator.job import Job
+from costcore.estimator.load import flops_per_item
+from costcore.estimator.steps import Key, n
+from costcore.estimator.workloads import Phase
+
+# Stands for all the phases, where the model's size or the data is unknown.
+UNSPLIT = "all"
+
+
+@dataclass(frozen=True)
+class PhaseHours:
+    name: str
+    gpu_hours: float
+
+
+def phases_of(job: Job, gpu_hours: float, work: Working) -> tuple[PhaseHours, ...]:
+    """Generation takes its modelled share of a step, and the others share the rest by their FLOPs."""
+    phases = list(job.run.kind.phases)
+    if len(phases) == 1 or not (job.pace and job.shape):
+        return (PhaseHours(phases[0].value if len(phases) == 1 else UNSPLIT, gpu_hours),)
+    flops: dict[Phase, float] = {
+        phase: float(flops_per_item(job.run, job.shape, job.span, job.teacher, [phase]))
+        for phase in phases
+        if phase is not Phase.GENERATE
+    }
+    generating = float(job.pace.generating_share(job.gpus))
+    shares = {phase: (1 - generating) * count / sum(flops.values()) for phase, count in flops.items()}
+    shares = {phase: shares.get(phase, generating) for phase in phases}
+
+    def step() -> Step:
+        hours = " + ".join(n(gpu_hours * share) for share in shares.values())
+        parts = ", ".join(f"{phase} {display.percent(share)}" for phase, share in shares.items())
+        return Key.PHASES.step(f"{n(gpu_hours)} GPU-hours", " + ".join(shares), hours, parts)
+
+    work.note(step)
+    return tuple(PhaseHours(phase.value, gpu_hours * share) for phase, share in shares.items())

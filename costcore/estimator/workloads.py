@@ -1,0 +1,80 @@
+"""The kinds of run. Each is one entry: the inputs that it takes, and the passes that each token goes through."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+from costcore.catalog.fitted import Evidence
+
+
+class Phase(StrEnum):
+    GENERATE = "generate"
+    SCORE = "score"  # forward passes with no gradient: the reference model, old log-probabilities, a critic's values
+    TEACHER = "teacher"
+    TRAIN = "train"
+
+
+@dataclass(frozen=True)
+class Workload:
+    id: str
+    name: str
+    evidence: Evidence
+    inputs: tuple[str, ...]  # of those that not every workload takes
+    phases: Mapping[Phase, int]  # passes of each token; a second in training is a critic's, of the same size
+    why: str = ""  # its FLOPs beyond training's, in words
+    sequences_per_example: int = 1
+    samples_per_prompt: float = 1.0  # assumed
+
+    def passes(self, phase: Phase) -> int:
+        return self.phases.get(phase, 0)
+
+    @property
+    def example(self) -> str:
+        return "pair" if self.sequences_per_example == 2 else "example"
+
+    @property
+    def generates(self) -> bool:
+        return Phase.GENERATE in self.phases
+
+    @property
+    def is_pretraining(self) -> bool:
+        return self.evidence is Evidence.PRETRAINING
+
+
+_TEXT = ("examples", "tokens_per_example", "dataset_tokens", "passes", "batch_tokens", "batch_sequences")
+_ANY_DATA = (*_TEXT, "samples")
+ROLLOUT_INPUTS = (
+    *("prompts_per_step", "samples_per_prompt"),
+    *("prompt_tokens", "response_tokens", "max_response_tokens", "overlap"),
+)
+
+WORKLOADS = {
+    workload.id: workload
+    for workload in (
+        Workload("pretrain", "pretraining", Evidence.PRETRAINING, _ANY_DATA, {Phase.TRAIN: 1}),
+        Workload("sft", "SFT", Evidence.FINE_TUNING, _ANY_DATA, {Phase.TRAIN: 1}),
+        Workload(
+            *("dpo", "DPO", Evidence.FINE_TUNING, _TEXT, {Phase.SCORE: 1, Phase.TRAIN: 1}),
+            why="2N for the reference model",
+            sequences_per_example=2,
+        ),
+        Workload(
+            *("distill", "distillation", Evidence.FINE_TUNING, (*_TEXT, "teacher")),
+            phases={Phase.TEACHER: 1, Phase.TRAIN: 1},
+            why="2 × the teacher's N for its logits",
+        ),
+        Workload(
+            *("grpo", "GRPO", Evidence.RL, ROLLOUT_INPUTS),
+            phases={Phase.GENERATE: 1, Phase.SCORE: 2, Phase.TRAIN: 1},
+            why="2N each to generate, for old log-probabilities and for the reference model",
+            samples_per_prompt=8.0,
+        ),
+        Workload(
+            *("ppo", "PPO", Evidence.RL, ROLLOUT_INPUTS),
+            phases={Phase.GENERATE: 1, Phase.SCORE: 3, Phase.TRAIN: 2},
+            why="the same for a critic of equal size; 2N each to generate, for old log-probabilities, "
+            "for the reference model and for the critic's values",
+        ),
+    )
+}
+OWN_INPUTS = tuple(dict.fromkeys(field for workload in WORKLOADS.values() for field in workload.inputs))

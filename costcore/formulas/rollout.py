@@ -1,0 +1,54 @@
+"""How long one step of reinforcement learning takes.
+
+Each new token reads the weights and the cache, so generation is bound by memory traffic (Pope et al.,
+arXiv 2211.05102). A step waits for its longest response, which more GPUs do not shorten.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from costcore.formulas import Numbers
+
+# Assumptions: the shares of bandwidth and of peak that an engine reaches, and of a card that it fills.
+BANDWIDTH_SHARE, PEAK_SHARE = 0.6, 0.5
+WEIGHTS_SHARE, CACHE_SHARE = 0.5, 0.4
+
+
+class RolloutConstants(NamedTuple):
+    layer_s: float = 0.0  # for each layer and new token
+    trainer_slowdown: float = 1.0  # of scoring and training, against a fine-tune
+    fixed_s: float = 0.0  # in each step, for rewards and for handing the weights over
+
+
+class RolloutWork(NamedTuple):
+    weights_s: Numbers  # to read one GPU's part of the weights
+    layers: Numbers
+    response: Numbers
+    cap: Numbers
+    caches: Numbers  # how many GPUs it takes to hold all of a step's cache at once
+    shared_s: Numbers  # GPU-seconds of cache reads and arithmetic
+    overlap: Numbers  # 1 where generation runs beside training
+
+
+class StepTime(NamedTuple):
+    """Seconds on the clock."""
+
+    longest_response: Numbers
+    other_generation: Numbers
+    trainer: Numbers
+    fixed: Numbers
+    total: Numbers
+
+
+def step_time(work: RolloutWork, trainer_gpu_s: Numbers, gpus: Numbers, fit: RolloutConstants) -> StepTime:
+    per_token = work.weights_s + work.layers * fit.layer_s
+    serial = work.cap * per_token
+    # Responses whose cache finds no room wait for a later wave.
+    waves = np.maximum(work.caches - gpus, 0.0) * work.response * per_token
+    generation, trainer = (waves + work.shared_s) / gpus, trainer_gpu_s * fit.trainer_slowdown / gpus
+    rest = generation + trainer
+    both = serial + rest
+    if np.any(work.overlap):
+        both = np.where(work.overlap, np.sqrt(serial**2 + rest**2), both)
+    return StepTime(serial, generation, trainer, fit.fixed_s, both + fit.fixed_s)

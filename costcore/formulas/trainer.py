@@ -1,0 +1,67 @@
+"""How long an everyday fine-tuning trainer takes for a token."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from costcore.formulas import Numbers
+
+# Assumption: a batch is padded to its longest example, which grows as this power of their number.
+PADDING_EXPONENT = 0.3
+
+
+class TrainerConstants(NamedTuple):
+    utilisation: float = 1.0  # of the peak, while large products run on a typical card
+    bandwidth_exponent: float = 0.0  # how that falls on a card with less memory traffic for each FLOP
+    floor_s: float = 0.0  # to launch one layer's kernels, however few tokens they get
+    sharing: float = 1.0  # times that floor, where many GPUs exchange each layer
+    experts: float = 1.0  # times that floor, where nearly all weights are idle experts
+    unpack_bytes: float = 0.0  # of memory traffic, to unpack one 4-bit weight
+    update_bytes: float = 0.0  # the same, to update one weight
+    offload_s: float = 0.0  # to update a billion weights on the host
+
+
+class TrainerWork(NamedTuple):
+    peak_seconds: Numbers  # for one real token at the GPU's peak, with its padding and recomputation
+    starvation: Numbers
+    layers: Numbers  # that a micro-batch passes through, forward and back
+    idle_share: Numbers
+    unpack_s_per_byte: Numbers
+    update_s_per_byte: Numbers
+    offloaded_billions: Numbers
+    micro_tokens: Numbers
+    step_tokens: Numbers
+
+
+class TrainerTime(NamedTuple):
+    """GPU-seconds for each token."""
+
+    arithmetic: Numbers
+    floor: Numbers
+    unpacking: Numbers
+    update: Numbers
+
+    @property
+    def total(self) -> Numbers:
+        # Kernels are launched while others run, so the longer of the two mostly hides the shorter.
+        total: Numbers = np.sqrt(self.arithmetic**2 + self.floor**2) + (self.unpacking + self.update)
+        return total
+
+
+def trainer_time(work: TrainerWork, gpus: Numbers, fit: TrainerConstants) -> TrainerTime:
+    """With few tokens to a step, more GPUs leave each a smaller micro-batch."""
+    micro = np.minimum(work.micro_tokens, work.step_tokens / gpus)
+    slowed = (fit.sharing - (fit.sharing - 1.0) / gpus) * (fit.floor_s * fit.experts**work.idle_share)
+    update = work.update_s_per_byte * fit.update_bytes + work.offloaded_billions * fit.offload_s
+    return TrainerTime(
+        work.peak_seconds * (np.exp(work.starvation * fit.bandwidth_exponent) / fit.utilisation),
+        work.layers * slowed / micro,
+        work.unpack_s_per_byte * fit.unpack_bytes / micro,
+        update / work.step_tokens,
+    )
+
+
+def padding(sequences: Numbers, length: Numbers, longest: Numbers) -> Numbers:
+    """Tokens computed for each real one."""
+    factor: Numbers = np.minimum(sequences**PADDING_EXPONENT, longest / length)
+    return factor
