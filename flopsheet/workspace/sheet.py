@@ -13,6 +13,7 @@ from costcore.planning.scale_up import ScaleUp
 from costcore.planning.search import Search
 from costcore.planning.sweep import MAX_SWEEPS, SPENT, Axis, Sweep
 from flopsheet.advice.cuts import Halving
+from flopsheet.advice.hosted import HOSTED_PRICE
 from flopsheet.advice.ownership import Ownership
 from flopsheet.budget.entries import PROJECT
 from flopsheet.cluster.setup import Queue
@@ -42,6 +43,7 @@ class Sheet(Inputs):
     pinned: Scenario | None = None
     budget: Annotated[float, BUDGET] = 5000.0
     spent: Annotated[float, SPENT] = 0.0
+    hosted_price: Annotated[float | None, HOSTED_PRICE] = None
     scale_up: ScaleUp = ScaleUp()
     search: Search = Search()
     textbook_curve: bool = False
