@@ -1,11 +1,15 @@
 """`flopsheet estimate`"""
 
 import argparse
+from dataclasses import asdict
 
 from costcore.base import display
-from costcore.estimator import estimate
+from costcore.estimator import Estimate, estimate
 from costcore.estimator.pricing import with_price
-from flopsheet.cli.options import Answer, Parser, columns, working_lines, write_file
+from flopsheet.advice.breakdown import memory_sentence, phase_shares
+from flopsheet.advice.hosted import BreakEven, Hosted, is_sold_by_token, token_cost
+from flopsheet.advice.remedies import Remedy, needs_remedy, notes_on, remedies_for
+from flopsheet.cli.options import Answer, Parser, columns, flag_of, given, working_lines, write_file
 from flopsheet.cli.run_options import add_run_options, run_from
 
 
@@ -13,12 +17,42 @@ def add_options(parser: Parser) -> None:
     parser.add_output()
     parser.add_argument("--save", metavar="FILE", help="Also write the run as a scenario file.")
     add_run_options(parser)
+    parser.add_inputs(Hosted, ["hosted_price"], "against a hosted service (sft, dpo)")
 
 
 def answer(args: argparse.Namespace) -> Answer:
     result = estimate(run_from(args))
+    price = Hosted.build(**given(args, ["hosted_price"])).hosted_price
+    own = token_cost(result) if price or is_sold_by_token(result.run) else None
+    hosted = BreakEven(own, price) if own and price else None
+    by_token, remedies = [each for each in (own, hosted) if each], remedies_for(result)
     if args.save:
         write_file(args.save, with_price(result.run).to_json())
+    working = [
+        *result.working,
+        *(step for each in by_token for step in each.working),
+        *(remedy.step for remedy in remedies),
+    ]
+    lines = [
+        result.sentence,
+        *_figures(result),
+        *(each.sentence for each in by_token),
+        *(f"{step.name}: {step.result} ({step.source})." for step in result.sourced_inputs),
+        *(f"Warning: {warning}" for warning in result.warnings),
+        *(_ways_to_fit(remedies) if needs_remedy(result) else ()),
+        *working_lines(args, working),
+    ]
+    fields = {
+        **result.as_dict(),
+        "working": [asdict(step) for step in working],
+        "remedies": [remedy.as_dict() for remedy in remedies],
+        "usd_per_million_tokens": own and own.as_dict(),
+        "hosted": hosted and hosted.as_dict(),
+    }
+    return Answer(lines, fields)
+
+
+def _figures(result: Estimate) -> list[str]:
     spends = {
         "Textbook": result.textbook,
         "Likely": result.likely,
@@ -42,12 +76,22 @@ def answer(args: argparse.Namespace) -> Answer:
         result.energy
         and f"{display.energy(result.energy.facility_kwh)}, {display.carbon(result.energy.co2e_kg)}",
     ]
-    lines = [
-        result.sentence,
-        *columns(rows),
-        "; ".join(str(fact) for fact in facts if fact) + ".",
-        *(f"{step.name}: {step.result} ({step.source})." for step in result.sourced_inputs),
-        *(f"Warning: {warning}" for warning in result.warnings),
-        *working_lines(args, result.working),
+    lines = [*columns(rows), "; ".join(str(fact) for fact in facts if fact) + "."]
+    if phases := phase_shares(result):
+        shares = ", ".join(f"{phase.name} {phase.shown_hours} ({phase.shown_share})" for phase in phases)
+        lines.append(f"GPU-hours by phase: {shares}.")
+    if result.expected_memory:
+        lines.append(memory_sentence(result))
+    return lines
+
+
+def _ways_to_fit(remedies: list[Remedy]) -> list[str]:
+    rows = [
+        (
+            " ".join(f"{flag_of(field)} {value}" for field, value in remedy.inputs.items()),
+            *(remedy.peak, remedy.bill, remedy.time, remedy.caveat),
+        )
+        for remedy in remedies
     ]
-    return Answer(lines, result.as_dict())
+    table = ["Each of these makes it fit, cheapest first:", *columns(rows)] if rows else []
+    return [*table, *notes_on(remedies)]

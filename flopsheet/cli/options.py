@@ -26,6 +26,7 @@ class Parser(argparse.ArgumentParser):
         # No abbreviations: a script that used one would break when a new flag shared its prefix.
         super().__init__(allow_abbrev=False, formatter_class=argparse.RawDescriptionHelpFormatter, **settings)
         self.subcommands: list[Parser] = []
+        self.sections: dict[str, argparse._ArgumentGroup] = {}
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}. See '{self.prog} --help'.")
@@ -39,8 +40,14 @@ class Parser(argparse.ArgumentParser):
         }
         return next((flags[part][0] for part in reversed((field or "").split(".")) if flags.get(part)), None)
 
+    def section(self, title: str) -> argparse._ArgumentGroup:
+        """The group of flags under this heading in --help."""
+        if title not in self.sections:
+            self.sections[title] = self.add_argument_group(title)
+        return self.sections[title]
+
     def add_inputs(self, model: type[Inputs], fields: Iterable[str], title: str | None = None) -> None:
-        group = self.add_argument_group(title) if title else self
+        group = self.section(title) if title else self
         for name in fields:
             declared, default = model.declared(name), model.model_fields[name].default
             metavar = "TEXT"
@@ -54,7 +61,7 @@ class Parser(argparse.ArgumentParser):
                 else ""
             )
             help_ = f"{declared.label}. {declared.help}{shown}".replace("%", "%%")
-            group.add_argument(f"--{name.replace('_', '-')}", metavar=metavar, help=help_)
+            group.add_argument(flag_of(name), metavar=metavar, help=help_)
 
     def add_output(self, working: bool = True) -> None:
         self.add_argument(
@@ -62,6 +69,10 @@ class Parser(argparse.ArgumentParser):
         )
         if working:
             self.add_argument("--working", action="store_true", help="Show every formula with its values.")
+
+
+def flag_of(field: str) -> str:
+    return f"--{field.replace('_', '-')}"
 
 
 def given(args: argparse.Namespace, fields: Iterable[str]) -> dict[str, Any]:

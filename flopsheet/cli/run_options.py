@@ -12,15 +12,35 @@ from flopsheet.cli.options import Parser, given
 from flopsheet.tables.text import read_document, read_file
 
 RUN_FIELDS = tuple(Scenario.declared_fields())
+# The headings of --help, by the field that each starts at. Fields keep the order of their declaration.
+_HEADINGS = {
+    "workload": "what is trained",
+    "tokens": "on how much data",
+    "prompts_per_step": "reinforcement learning (grpo, ppo), with --steps",
+    "micro_batch": "settings that change memory and speed",
+    "gpu": "hardware and price",
+    "mfu": "speed, if you know it",
+    "attention_overhead": "overheads and interruptions",
+    "watts": "energy",
+}
 
 
 def add_run_options(parser: Parser) -> None:
     parser.add_argument(
         "--scenario", metavar="FILE_OR_LINK", help="Start from a saved scenario or a dashboard link."
     )
-    parser.add_argument("--model", metavar="NAME_OR_CONFIG_JSON", help="A preset, or a Hugging Face config.")
-    parser.add_inputs(Scenario, RUN_FIELDS, "the run")
-    parser.add_argument(
+    heading = _HEADINGS["workload"]
+    parser.section(heading).add_argument(
+        "--model", metavar="NAME_OR_CONFIG_JSON", help="A preset, or a Hugging Face config."
+    )
+    for field in RUN_FIELDS:
+        heading = _HEADINGS.get(field, heading)
+        if field == "teacher":
+            help_ = "For distill, the model to learn from: a preset, a config.json, or a size like 70B."
+            parser.section(heading).add_argument("--teacher", metavar="NAME_OR_SIZE", help=help_)
+        else:
+            parser.add_inputs(Scenario, [field], heading)
+    parser.section(_HEADINGS["gpu"]).add_argument(
         "--spot", action="store_true", default=None, help="Run on spot. --interrupt-every implies it."
     )
 
@@ -33,6 +53,8 @@ def run_from(args: argparse.Namespace, base: Scenario | None = None) -> Scenario
     fields = given(args, (*RUN_FIELDS, "spot"))
     if args.model is not None:
         fields["model"] = load_model(args.model)
+    if args.teacher is not None:
+        fields["teacher"] = _config_at(args.teacher, "teacher") or args.teacher
     base = base if args.scenario is None else _load_scenario(args.scenario)
     if base is None:
         return Scenario.build(**fields)
@@ -57,20 +79,30 @@ def _load_scenario(source: str) -> Scenario:
 
 def load_model(source: str) -> Architecture:
     """A preset's name, a config file, or a folder that holds config.json."""
-    from costcore.catalog.models import match_preset, preset
+    from costcore.catalog.models import preset
+
+    if model := _config_at(source, "model"):
+        return model
+    try:
+        return preset(source)
+    except InputError as error:
+        is_size = source[:1].isdigit()
+        hint = "A size goes in --params." if is_size else "'flopsheet model --help' lists them all."
+        raise InputError(f"{error} {hint}", "model") from None
+
+
+def _config_at(source: str, field: str) -> Architecture | None:
+    """None if the source is no path, and does not look like one."""
     from flopsheet.runs.model_config import MAX_CONFIG_BYTES, read_config
 
     try:
-        path = next(
-            (
-                each
-                for each in (Path(source) / "config.json", Path(source))
-                if each.exists() and not each.is_dir()
-            ),
-            None,
-        )
+        places = (Path(source) / "config.json", Path(source))
+        path = next((each for each in places if each.exists() and not each.is_dir()), None)
     except OSError as error:
-        raise InputError(f"That path cannot be read: {error.strerror}.", "model") from None
-    if path is None and (match_preset(source) or not source.lower().endswith(".json")):
-        return preset(source)
-    return read_config(read_file(path or source, MAX_CONFIG_BYTES), str(path or source))
+        raise InputError(f"That path cannot be read: {error.strerror}.", field) from None
+    if path is None and not source.lower().endswith(".json"):
+        return None
+    try:
+        return read_config(read_file(path or source, MAX_CONFIG_BYTES), str(path or source))
+    except InputError as error:
+        raise InputError(str(error), field) from None

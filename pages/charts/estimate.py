@@ -10,15 +10,16 @@ from costcore.base.compatibility import keep_old_names
 from costcore.base.display import GIB
 from costcore.catalog.grids import Grid
 from costcore.catalog.prices import Offer
+from flopsheet.advice.breakdown import memory_parts
+from flopsheet.advice.hosted import TokenCost
 from flopsheet.advice.mfu_check import MfuCheck
+from flopsheet.advice.remedies import needs_remedy
 from pages.charts.axes import ChartAxis, categories
 from pages.charts.base import (
     BLUE,
     GREY,
-    LEGEND_ABOVE,
     ORANGE,
     RED,
-    SERIES,
     TEAL,
     Canvas,
     Chart,
@@ -63,37 +64,39 @@ def waterfall(result: Estimate) -> Chart:
 
 
 def memory(result: Estimate) -> Chart:
-    parts = {name: size / GIB for name, size in result.memory_bytes.items()}
-    card, total = result.job.card.memory_bytes / GIB, result.job.total_memory_bytes / GIB
-    canvas = Canvas(
-        ChartAxis.around("Memory per GPU (GiB)", display.count, [card, total], zero=True),
-        {"visible": False, "range": [-0.6, 0.9]},
-        230,
-    )
-    for (name, size), colour, pattern in zip(parts.items(), SERIES, ("", "/", ".", "x"), strict=False):
-        text = f"{name.capitalize()}, {display.gib(size * GIB)}"
-        marker = {"color": colour, "pattern": {"shape": pattern, "fillmode": "overlay", "solidity": 0.12}}
-        canvas.traces.append(
-            {
-                "type": "bar",
-                "orientation": "h",
-                "x": [size],
-                "y": [0],
-                "name": text,
-                "marker": marker,
-                **hover([text]),
-            }
-        )
-    canvas.vertical(card, f"The card holds {display.gib(card * GIB)}")
+    """The parts of the expected peak, each starting where the last ended, and then the totals."""
+    shown, card = memory_parts(result), result.job.card.memory_bytes
+    peak, least = result.expected_memory_bytes or 0.0, result.job.total_memory_bytes
+    names = [*(part.capitalize() for part in shown), "Expected peak", "Lower bound"]
+    sizes = [size / GIB for size in (*(result.expected_memory[part] for part in shown), peak, least)]
+    starts = [0.0, *np.cumsum(sizes[:-3]), 0.0, 0.0]
+    texts = [*shown.values(), f"<b>{display.gib(peak)}</b>", display.gib(least)]
+    colours = [*[faint(BLUE, 0.55)] * len(shown), RED if needs_remedy(result) else BLUE, GREY]
+    x = ChartAxis.around("Memory per GPU (GiB)", display.count, [card / GIB, *sizes], zero=True, pad=0.35)
+    # The first row is left empty for the card's label.
+    rows = {**categories(names), "range": [len(names) - 0.4, -1.5]}
+    canvas = Canvas(x, rows, 100 + 26 * len(names))
+    bars = {"type": "bar", "orientation": "h", "x": sizes, "base": starts, "y": list(range(len(names)))}
+    canvas.traces.append({**bars, "width": 0.65, "marker": {"color": colours}, **hover(texts)})
+    for place, text in enumerate(texts):
+        canvas.label(starts[place] + sizes[place], place, text, "right", 4)
+    canvas.vertical(card / GIB, f"Card: {display.gib(card)}")
     summary = (
-        "A lower bound, with full sharding, a micro-batch of 1 and full recomputation. Real jobs use more."
+        "The peak is what these settings are likely to take. "
+        "The lower bound shards everything, and makes every setting that you did not state as lean as it gets."
     )
-    return Chart(
-        "memory",
-        summary,
-        canvas.figure(barmode="stack", **LEGEND_ABOVE),
-        {"part": list(parts), "gib_per_gpu": parts.values()},
-    )
+    return Chart("memory", summary, canvas.figure(), {"part": names, "gib_per_gpu": sizes})
+
+
+def by_token(own: TokenCost, hosted_price: float | None) -> Chart:
+    rows = [("Your run, likely", own.likely, BLUE)]
+    if own.low != own.high:
+        rows = [("Low (10%)", own.low, GREY), *rows, ("High (90%)", own.high, GREY)]
+    if hosted_price:
+        rows = sorted([*rows, ("▶ Hosted", hosted_price, ORANGE)], key=lambda row: row[1])
+    amounts = [amount for _, amount, _ in rows]
+    x = ChartAxis.around("USD per million tokens", display.usd, amounts, zero=True, pad=0.25)
+    return ranked_bars("per-token", own.counting, x, rows, "usd_per_million_tokens")
 
 
 def mfu_scale(check: MfuCheck) -> Chart:

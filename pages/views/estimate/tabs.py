@@ -10,9 +10,11 @@ from costcore.catalog import prices
 from costcore.catalog.grids import grids
 from costcore.estimator.energy import on_other_grids
 from costcore.estimator.pricing import with_interruptions
+from flopsheet.advice.hosted import is_sold_by_token
 from flopsheet.advice.mfu_check import check_mfu
 from pages.charts import estimate as charts
 from pages.scenes.estimate import cost
+from pages.views.estimate import hosted, memory
 from pages.views.stage import Stage
 from pages.widgets import layout, state
 from pages.widgets.inputs import Form, select, toggle
@@ -31,7 +33,8 @@ def draw(result: Estimate, stage: Stage[Estimate] | None = None) -> None:
                 beside=lambda: Form().choice("cost_axes", label_visibility="collapsed")
             ),
             "Textbook to bill": lambda: _bill(result),
-            "Memory": lambda: _memory(result),
+            "Memory": lambda: memory.draw(result),
+            **({"Cost per token": lambda: hosted.draw(result)} if is_sold_by_token(result.run) else {}),
             "MFU check": lambda: _mfu_check(result),
             "Carbon": lambda: _carbon(result),
             "Prices": lambda: _prices(result),
@@ -74,18 +77,6 @@ def _interruptions(result: Estimate) -> None:
 
 def _switch_line(field: str, on: bool) -> None:
     RUN.set(**{field: None if on else 0})
-
-
-def _memory(result: Estimate) -> None:
-    if result.fits is None:
-        raise InputError("Memory needs the model's size.")
-    needed = display.gib(result.job.total_memory_bytes)
-    fewest = display.plural(result.min_gpus or 0, "GPU")
-    layout.say(
-        result.memory_problem
-        or f"It fits: at least {needed} per GPU. The fewest that could hold it is {fewest}."
-    )
-    layout.chart(charts.memory(result))
 
 
 def _mfu_check(result: Estimate) -> None:
