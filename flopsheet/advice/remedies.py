@@ -154,21 +154,13 @@ def needs_remedy(result: Estimate) -> bool:
 
 
 def remedies_for(result: Estimate) -> list[Remedy]:
-    """Every single change that is enough, and the smallest combinations of those that are not. Cheapest first."""
+    """Every single change that is enough, and the smallest combinations that are. Cheapest first."""
     if not needs_remedy(result):
         return []
-    levers = _levers(result.job)
-    found: dict[frozenset[str], Remedy] = {}
-    for size in range(1, len(levers) + 1):
-        for chosen in map(frozenset, combinations(levers, size)):
-            if _ADAPTERS.keys() <= chosen or any(enough <= chosen for enough in found):
-                continue
-            ways = product(*(changes for name, changes in levers.items() if name in chosen))
-            if fitting := [remedy for way in ways if (remedy := _tried(result, way))]:
-                found[chosen] = min(fitting, key=_cost)
-    kept = [remedy for remedy in found.values() if len(remedy.changes) == 1]
+    found = _search(result)
+    kept = [remedy for remedy in found if len(remedy.changes) == 1]
     joint = sorted(
-        (remedy for remedy in found.values() if len(remedy.changes) > 1),
+        (remedy for remedy in found if len(remedy.changes) > 1),
         key=lambda remedy: (len(remedy.changes), _cost(remedy)),
     )
     # Adapters are nearly always cheapest, and must not crowd out the ways to train the same weights.
@@ -197,6 +189,24 @@ def notes_on(remedies: list[Remedy]) -> list[str]:
 
 def _cost(remedy: Remedy) -> float:
     return np.inf if remedy.cost_usd is None else remedy.cost_usd
+
+
+def _search(result: Estimate) -> list[Remedy]:
+    """The cheapest way for each set of levers, unless fewer of them do as well."""
+    levers = _levers(result.job)
+    found: dict[frozenset[str], Remedy] = {}
+    for size in range(1, len(levers) + 1):
+        for chosen in map(frozenset, combinations(levers, size)):
+            simpler = {fewer: remedy for fewer, remedy in found.items() if fewer < chosen}
+            if _ADAPTERS.keys() <= chosen or any("gpus" not in fewer for fewer in simpler):
+                continue
+            ways = product(*(changes for name, changes in levers.items() if name in chosen))
+            fitting = filter(None, (_tried(result, way) for way in ways))
+            # Enough GPUs hold nearly anything, so a setting beside them must at least halve their number.
+            most = min((remedy.after.gpus / 2 for remedy in simpler.values()), default=np.inf)
+            if better := [remedy for remedy in fitting if remedy.after.gpus <= most]:
+                found[chosen] = min(better, key=_cost)
+    return list(found.values())
 
 
 def _levers(job: Job) -> dict[str, list[Change]]:
