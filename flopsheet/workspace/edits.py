@@ -5,7 +5,7 @@ from typing import Any
 
 from costcore.base.documents import Inputs
 from costcore.base.inputs import Quantity, SmallShare
-from flopsheet.workspace.examples import OPENING
+from flopsheet.workspace.examples import opening_run
 from flopsheet.workspace.sheet import Sheet
 from flopsheet.workspace.ways_in import with_asked_speed
 
@@ -37,7 +37,7 @@ def edited(node: Any, path: Path, changes: dict[str, Any]) -> Any:
 
 def with_speed(sheet: Sheet, typed: str | float | None) -> Sheet:
     """With the speed that the run's way in asks for. With None, it asks again."""
-    return sheet.edit(run=with_asked_speed(sheet.run, typed, OPENING.run, sheet.set_aside))
+    return sheet.edit(run=with_asked_speed(sheet.run, typed, opening_run(sheet.run.kind), sheet.set_aside))
 
 
 def from_box(model: Inputs, field: str, text: str) -> Any:

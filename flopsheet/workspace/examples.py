@@ -3,6 +3,7 @@
 from typing import Any
 
 from costcore.estimator.scenario import Scenario
+from costcore.estimator.workloads import Workload
 from costcore.planning.capacity import Capacity
 from costcore.planning.scale_up import Pilot, ScaleUp
 from flopsheet.requests.request import Request
@@ -14,11 +15,34 @@ OPENING = Sheet(run=Scenario(params=7e9, tokens=2e12, gpus=256))
 # Its speed holds on any count, as it does at a whiteboard.
 WHITEBOARD = Scenario(params=1e9, tokens=1e12, gpu="a100", gpus=1, price=2).edit(sustained_tflops=150)
 
+# Invented, in the proportions of published recipes. With no GPU count, it follows the model's size.
+_PROMPTS = {"steps": 500, "prompts_per_step": 256, "prompt_tokens": 256}
+_OPENING_DATA: dict[str, dict[str, Any]] = {
+    "sft": {"examples": 100_000, "tokens_per_example": 600, "passes": 2},
+    "dpo": {"examples": 60_000, "tokens_per_example": 500, "passes": 1},
+    "distill": {"examples": 500_000, "tokens_per_example": 1000, "passes": 1, "teacher": 70e9},
+    "grpo": {**_PROMPTS, "samples_per_prompt": 8, "response_tokens": 1024},
+    "ppo": {**_PROMPTS, "samples_per_prompt": 1, "response_tokens": 512},
+}
+
+
+def opening_run(kind: Workload) -> Scenario:
+    return OPENING.run if kind.is_pretraining else _example(kind.id, params=OPENING.run.params)
+
+
+def _example(kind: str, **own: Any) -> Scenario:
+    return Scenario.build(**{"workload": kind, **_OPENING_DATA[kind], **own})
+
+
 ESTIMATE: Examples = {
     "1B on 1T, by hand": another_run(WHITEBOARD),
     "Llama 2 7B": another_run(Scenario.build(model="llama-2-7b", tokens=2e12, gpu="a100", gpus=512)),
     "70B with LoRA": another_run(Scenario.build(model="llama-3-70b", method="lora", tokens=5e8, gpus=8)),
     "A vision model": another_run(Scenario(samples=115e6, samples_per_second=1500, gpu="a100", gpus=8)),
+    "8B SFT": another_run(_example("sft", model="qwen3-8b", packing="on")),
+    "8B DPO": another_run(_example("dpo", model="llama-3.1-8b")),
+    "Distil 32B to 4B": another_run(_example("distill", model="qwen3-4b", teacher="qwen3-32b")),
+    "7B GRPO": another_run(_example("grpo", model="qwen2.5-7b", max_response_tokens=4096, gpus=16)),
 }
 
 SCALE_UP: Examples = {

@@ -8,6 +8,7 @@ from costcore.base.documents import Inputs
 from costcore.estimator.job import resolve
 from costcore.estimator.quantities import BUDGET
 from costcore.estimator.scenario import Scenario
+from costcore.estimator.workloads import WORKLOADS
 from costcore.planning.capacity import Capacity
 from costcore.planning.scale_up import ScaleUp
 from costcore.planning.search import Search
@@ -35,11 +36,19 @@ FIRST_SWEEP = Sweep(
 )
 
 
+class LeftRun(Inputs):
+    """A run as it was when the visitor turned to another kind."""
+
+    run: Scenario
+    set_aside: dict[Way, Scenario] = Field(default={})
+
+
 class Sheet(Inputs):
     """Links leave out values that equal a default, so changing one, here or below, takes a new format."""
 
     run: Scenario
     set_aside: dict[Way, Scenario] = Field(default={})  # the run as it was left in each other way in
+    other_kinds: tuple[LeftRun, ...] = Field(default=(), max_length=len(WORKLOADS))
     pinned: Scenario | None = None
     budget: Annotated[float, BUDGET] = 5000.0
     spent: Annotated[float, SPENT] = 0.0

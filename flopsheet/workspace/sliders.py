@@ -30,10 +30,24 @@ def _hundredths(low: int, high: int) -> list[float]:
     return [count / 100 for count in range(low, high + 1)]
 
 
+def _doublings(low: int, high: int) -> list[float]:
+    """Powers of two, and the whole numbers halfway between them."""
+    steps = (size * 2**power // 2 for power in range(high.bit_length()) for size in (2, 3))
+    return sorted({step for step in steps if low <= step <= high})
+
+
 # By key, with # for a place in a list.
 _STEPS: dict[str, Sequence[float]] = {
     "run.params": log_steps(1e7, 3e12),
     "run.tokens": log_steps(1e7, 1e14),
+    "run.dataset_tokens": log_steps(1e5, 1e13),
+    "run.examples": log_steps(100, 1e8),
+    "run.tokens_per_example": log_steps(20, 1e5),
+    "run.passes": [0.25, 0.5, *range(1, 11), 12, 15, 20],
+    "run.steps": log_steps(10, 1e6),
+    "run.prompts_per_step": _doublings(4, 8192),
+    "run.samples_per_prompt": _doublings(1, 128),
+    "run.response_tokens": _doublings(32, 65_536),
     "run.samples": log_steps(1e3, 1e11),
     "run.gpu_hours": log_steps(1, 1e8),
     # Past one node, only whole nodes.

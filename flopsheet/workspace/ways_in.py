@@ -6,23 +6,33 @@ from typing import Any, Literal
 
 from costcore.estimator import kernel
 from costcore.estimator.job import resolve
-from costcore.estimator.scenario import SPEEDS, Scenario
+from costcore.estimator.scenario import AMOUNTS, SPEEDS, Scenario
+from costcore.estimator.workloads import ROLLOUT_INPUTS, Workload
+from flopsheet.workspace.amounts import with_a_batch
 
-Way = Literal["size", "tokens", "samples", "hours"]
+Way = Literal["size", "tokens", "steps", "samples", "hours"]
 SetAside = Mapping[Way, Scenario]
 
 # The speed that each way asks for. From its size alone, a run needs none.
 ASKED: dict[Way, str | None] = {
     "size": None,
     "tokens": "tokens_per_second",
+    "steps": "seconds_per_step",
     "samples": "samples_per_second",
     "hours": "gpu_hours",
 }
-_SIZE = ("params", "active_params", "active_share", "model")
-_SUBJECT = (*_SIZE, "tokens", "steps", "dataset_tokens", "passes", "samples", "flops_per_sample")
+SIZE = ("params", "active_params", "active_share", "model")
+_SUBJECT = (
+    *(*SIZE, *AMOUNTS, "tokens_per_example", "passes", *ROLLOUT_INPUTS, "samples", "flops_per_sample"),
+    *("batch_tokens", "batch_sequences", "batch_is_assumed"),
+)
 _SPEED = (*SPEEDS, "measured_on", "pin_follows_gpus", "measured_with", "awaits")
 # An example to type over, like the opening run.
 _SAMPLES = Scenario(samples=115e6, awaits="samples_per_second")
+
+
+def ways_for(kind: Workload) -> list[Way]:
+    return [way for way in ASKED if way != "samples" or "samples" in kind.inputs]
 
 
 def way_of(run: Scenario) -> Way:
@@ -31,7 +41,7 @@ def way_of(run: Scenario) -> Way:
         return "hours"
     if run.samples:
         return "samples"
-    return "tokens" if asked == "tokens_per_second" else "size"
+    return next((way for way in ASKED if ASKED[way] == asked), "size")
 
 
 def borrows_speed(run: Scenario) -> bool:
@@ -52,13 +62,13 @@ def restated(run: Scenario, way: Way, sized: Scenario, set_aside: SetAside | Non
         if before and before.gpu_hours:
             return _described(run, subject=before, speed=before)
         return run.edit(awaits=ASKED[way])
-    # Size and tokens per second share one model: the one that was left last.
-    latest = next(filter(_is_sized, reversed(left.values())), sized)
-    if before and not _is_sized(before):
+    # The other ways share one model: the one that was left last.
+    latest = next(filter(is_sized, reversed(left.values())), sized)
+    if before and not is_sized(before):
         return _described(run, subject=before, speed=before)
-    if before and before.tokens_per_second:
+    if before and before.speed_is_measured:
         return _described(run, subject=latest, speed=before)
-    unmeasured = left.get("size") or latest.edit(**dict.fromkeys(SPEEDS))
+    unmeasured = left.get("size") or with_a_batch(latest).edit(**dict.fromkeys(SPEEDS))
     return _described(run, subject=latest, speed=unmeasured).edit(awaits=ASKED[way])
 
 
@@ -75,28 +85,20 @@ def with_asked_speed(
     field = str(ASKED[way])
     pin = None if borrows_speed(run) else run.measured_on
     if way != "hours":
+        run = run if typed else with_a_batch(run)
         return run.edit(**{field: typed}, awaits=field, measured_on=pin)
     if typed is None:
         return restated(run, "size", sized, set_aside).edit(awaits=field)
     # Known hours are the whole run: a model out of sight must not be able to refuse them.
-    return run.edit(**dict.fromkeys(_SUBJECT), gpu_hours=typed, measured_on=pin)
+    nothing = {field: Scenario.model_fields[field].default for field in _SUBJECT}
+    return run.edit(**nothing, gpu_hours=typed, measured_on=pin)
 
 
 def without_size(run: Scenario) -> Scenario:
     """An MFU means nothing without a size, and neither does the size that a speed was measured with."""
     setup = run.measured_with and replace(run.measured_with, params=None, active_params=None, model=None)
-    unknown = dict.fromkeys((*_SIZE, "mfu", "sustained_tflops"))
+    unknown = dict.fromkeys((*SIZE, "mfu", "sustained_tflops"))
     return run.edit(**unknown, measured_on=run.measured_on, measured_with=setup)
-
-
-def with_tokens_as(run: Scenario, field: str, batch_tokens: float) -> Scenario:
-    """The same tokens as one number, as steps or as a dataset."""
-    tokens = run.total_tokens or 1.0
-    if field != "steps":
-        return run.edit(**{field: tokens})
-    sequences = max(round(batch_tokens / run.context), 1)
-    steps = max(round(tokens / (sequences * run.context)), 1)
-    return run.edit(batch_sequences=sequences, steps=steps, batch_is_assumed=run.stated_batch_tokens is None)
 
 
 def hours_so_far(run: Scenario) -> float:
@@ -106,6 +108,8 @@ def hours_so_far(run: Scenario) -> float:
 
 def _described(run: Scenario, subject: Scenario, speed: Scenario) -> Scenario:
     """The run's hardware and prices, with one run's model and data and another's speed."""
+    if not speed.seconds_per_step:
+        subject = with_a_batch(subject)
     fields: dict[str, Any] = {name: getattr(subject, name) for name in _SUBJECT}
     fields |= {name: getattr(speed, name) for name in _SPEED}
     if run.speedups:
@@ -113,5 +117,5 @@ def _described(run: Scenario, subject: Scenario, speed: Scenario) -> Scenario:
     return run.edit(**fields)
 
 
-def _is_sized(run: Scenario) -> bool:
+def is_sized(run: Scenario) -> bool:
     return bool(run.total_tokens and (run.params or run.model))

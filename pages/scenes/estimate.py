@@ -8,9 +8,11 @@ from costcore.estimator.steps import Key
 from costcore.planning import odds
 from flopsheet.advice.bends import Bends
 from flopsheet.advice.unpriced import Unpriced
+from flopsheet.runs.by_size import BySize
 from flopsheet.workspace.sheet import Sheet
 from pages.charts.bends import cost_curves
-from pages.scenes.scene import Scene
+from pages.charts.by_size import cost_by_size
+from pages.scenes.scene import Draw, Scene
 from pages.widgets.markup import Figure
 
 
@@ -20,7 +22,7 @@ def cost(sheet: Sheet) -> Scene[Estimate]:
         "Likely cost",
         display.usd(result.likely.cost_usd),
         f"Textbook: {display.usd(result.textbook.cost_usd)}",
-        "The textbook figure is 6 × parameters × tokens at the stated speed. "
+        "The textbook figure is the FLOPs at the stated speed. "
         "The likely bill adds attention, communication, restarts and downtime.",
     )
     shown = {Key.PRICE.id: f"{display.usd(result.usd_per_gpu_hour)} per GPU-hour"}
@@ -34,13 +36,27 @@ def cost(sheet: Sheet) -> Scene[Estimate]:
         result,
         result.sentence,
         [likely, *_time_and_work(result)],
-        partial(cost_curves, Bends(result), sheet.cost_axes == "Log"),
+        _curve(result, sheet.cost_axes == "Log"),
         f"{origins}. The chance of finishing in {display.duration(deadline)} is {on_time}.",
     )
 
 
+def _curve(result: Estimate, log: bool) -> Draw:
+    """Only pretraining's data grows with its model, and timed steps cannot."""
+    run = result.run
+    if run.total_tokens and not run.gpu_hours and (run.seconds_per_step or not run.kind.is_pretraining):
+        return partial(cost_by_size, BySize(result), log)
+    return partial(cost_curves, Bends(result), log)
+
+
 def figures_without_price(run: Unpriced) -> list[Figure]:
     return [Figure("Likely cost", "needs a price", "Type one beside Price"), *_time_and_work(run.at_a_dollar)]
+
+
+def _utilisation(result: Estimate) -> str:
+    if result.mfu is not None:
+        return f"At an MFU of {display.percent(result.mfu)}"
+    return "Needs the model's size" if result.flops is None else "On steps of an assumed size"
 
 
 def _time_and_work(result: Estimate) -> list[Figure]:
@@ -61,7 +77,8 @@ def _time_and_work(result: Estimate) -> list[Figure]:
         Figure(
             "FLOPs",
             "unknown" if result.flops is None else display.scientific(result.flops),
-            "Needs the model's size" if result.mfu is None else f"At an MFU of {display.percent(result.mfu)}",
-            "Floating-point operations: 6 × active parameters × tokens, or 4 × with frozen weights.",
+            _utilisation(result),
+            "Floating-point operations: 6 × active parameters × tokens, or 4 × with frozen weights"
+            + (f"; and {result.run.kind.why}." if result.run.kind.why else "."),
         ),
     ]

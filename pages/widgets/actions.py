@@ -131,6 +131,13 @@ def _new_edits(sent: object, inbox: _Inbox) -> list[_Edit]:
     return [edit for edit in batch.edits if batch.visit == inbox.visit and edit.number > inbox.answered]
 
 
+def _try_again(inbox: _Inbox) -> None:
+    """An edit may make refused text right, as a higher cap does a long response. Their order must not matter."""
+    for key, typed in refusals.in_view().items():
+        if apply := inbox.boxes.get(key):
+            state.attempt(key, partial(apply, typed.strip()), typed)
+
+
 def _apply(edits: list[_Edit], inbox: _Inbox) -> None:
     for edit in edits:
         inbox.answered = edit.number
@@ -139,6 +146,8 @@ def _apply(edits: list[_Edit], inbox: _Inbox) -> None:
             state.drop_problem(edit.key)
         elif apply := inbox.boxes.get(edit.key):
             state.attempt(edit.key, partial(apply, edit.text.strip()), edit.text)
+            if not state.has_problem(edit.key):
+                _try_again(inbox)
     while inbox.waiting:
         inbox.waiting.popleft()()
     while inbox.clicked and inbox.is_current(inbox.clicked[0]):

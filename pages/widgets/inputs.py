@@ -66,13 +66,31 @@ def submit(label: str, key: str, action: Callable[[], object], **options: Any) -
 
 
 def select(
-    label: str, key: str, names: Mapping[T, str], value: T, apply: Callable[[T], object], **options: Any
+    label: str,
+    key: str,
+    names: Mapping[T, str],
+    value: T,
+    apply: Callable[[T], object],
+    typed: Callable[[str], object] | None = None,
+    **options: Any,
 ) -> None:
+    """With `typed`, it also takes a name that is not in its list."""
     # The browser knows its choice by the label, so a changed label is a changed value.
     pairs, current = list(names.items()), (value, names[value])
-    bound = binding(key, current, lambda pair: apply(pair[0]) if pair in pairs else None)
-    st.selectbox(label, pairs, pairs.index(current), lambda pair: pair[1], **options, **bound)
+
+    def take(chosen: Any) -> None:
+        if chosen in pairs:
+            apply(chosen[0])
+        elif typed and isinstance(chosen, str):
+            typed(chosen)
+
+    options |= {"accept_new_options": typed is not None, **binding(key, current, take)}
+    st.selectbox(label, pairs, pairs.index(current), _label_of, **options)
     state.show_problem(key)
+
+
+def _label_of(option: tuple[object, str] | str) -> str:
+    return option if isinstance(option, str) else option[1]
 
 
 def several(

@@ -40,6 +40,12 @@ def page_is_drawn() -> None:
     boxes.in_view, boxes.drawn = boxes.drawn, set()
 
 
+def in_view() -> dict[str, str]:
+    """The refused text that the visitor sees, by its box."""
+    standing = state.problems().items()
+    return {key: each.typed for key, each in standing if each.typed is not None and key in _boxes().in_view}
+
+
 def require_none() -> None:
     """For a click that would store the page's figures."""
     for key, problem in state.problems().items():

@@ -6,6 +6,7 @@ from costcore import Scenario
 from costcore.base import display
 from costcore.estimator.job import Job
 from costcore.estimator.pricing import own_price
+from flopsheet.workspace.amounts import main_amounts
 from flopsheet.workspace.ways_in import hours_so_far, way_of
 from pages.widgets.inputs import Form
 
@@ -13,6 +14,12 @@ RUN = Form("run")
 
 # Where the thumb rests while there is no price.
 _NO_PRICE = 0.1
+
+# In the order in which they stand.
+AMOUNTS = (
+    *("tokens", "steps", "dataset_tokens", "examples", "tokens_per_example", "passes"),
+    *("prompts_per_step", "samples_per_prompt", "response_tokens"),
+)
 
 Sliders = dict[str, dict[str, Any]]
 
@@ -43,11 +50,31 @@ def _size(run: Scenario) -> Sliders:
     if way == "samples":
         return {"samples": {}}
     size = display.rounded(run.model.params_total, 4) if run.model else run.params
-    return {**({"params": {"shown": size}} if size else {}), "tokens": {"shown": run.total_tokens}}
+    return {**({"params": {"shown": size}} if size else {}), **_amounts(run)}
+
+
+def _amounts(run: Scenario) -> Sliders:
+    data = run.data
+    assumed = {
+        "passes": 1,
+        "prompts_per_step": data.prompts,
+        "samples_per_prompt": data.samples,
+        "response_tokens": data.response,
+    }
+    looks: Sliders = {
+        field: {} if getattr(run, field) else {"shown": float(value), "assumed": True}
+        for field, value in assumed.items()
+    }
+    looks["tokens"] = {"shown": run.total_tokens}
+    looks["examples"] = {"label": f"{run.kind.example.capitalize()}s"}
+    looks["passes"]["label"] = "Epochs"
+    return {field: looks.get(field, {}) for field in main_amounts(run)}
 
 
 def _mfu(run: Scenario, job: Job) -> Sliders:
-    asked = way_of(run) == "size" or (run.stated_speed in ("mfu", "sustained_tflops") and not run.awaits)
+    stated = run.stated_speed in ("mfu", "sustained_tflops") and not run.awaits
+    # Those who run RL know the time of a step, and seldom an MFU.
+    asked = stated or (way_of(run) == "size" and not run.kind.generates)
     if not asked or job.mfu is None:
         return {}
     shown = run.mfu or display.rounded(float(job.mfu))

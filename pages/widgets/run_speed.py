@@ -9,6 +9,7 @@ from flopsheet.workspace.edits import with_speed
 from flopsheet.workspace.ways_in import ASKED, borrows_speed, way_of
 from pages.widgets import layout, run_sliders, state
 from pages.widgets.inputs import Form, button
+from pages.widgets.run_details import batch_box, batch_field
 
 RUN = Form("run")
 
@@ -24,15 +25,24 @@ class _AskedForm(Form):
 ASKED_SPEED = _AskedForm("run")
 
 
+def boxes_of(run: Scenario) -> tuple[str, ...]:
+    """The fields that stand beside the speed. The time of a step says nothing without its size."""
+    needs_batch = way_of(run) == "steps" and not run.kind.generates
+    return (batch_field(run),) if needs_batch else ()
+
+
 def draw(run: Scenario, job: Job) -> None:
     way, sliders = way_of(run), run_sliders.of(run, job)
     if uses_mfu := "mfu" in sliders:
         run_sliders.draw(sliders, "mfu")
-    elif way != "hours":
-        field = str(ASKED[way])
+    elif way == "steps" or (way == "size" and run.kind.generates):
+        _step_time(job, ASKED_SPEED if way == "steps" else RUN)
+    elif field := way != "hours" and ASKED[way]:
         ASKED_SPEED.text(
             field, label=f"{run.declared(field).label}, per GPU", placeholder="Type what you measured"
         )
+    if boxes_of(run):
+        batch_box(job)
     if (run.stated_speed or run.awaits) and not (run.speedups or borrows_speed(run)):
         RUN.text(
             "measured_on", label="Measured on (GPUs)", placeholder=f"{int(job.gpus):,}, as now", inline=True
@@ -42,6 +52,14 @@ def draw(run: Scenario, job: Job) -> None:
         _undo("It was measured on this run", "measured_here", measured_with=None)
     elif uses_mfu and run.stated_speed:
         _undo("Use the fitted MFU", "fitted", **{run.stated_speed: None})
+
+
+def _step_time(job: Job, form: Form) -> None:
+    placeholder = "Type what you measured"
+    if job.pace and job.batch_tokens is not None and not job.run.stated_speed:
+        seconds = job.pace.seconds(job.gpus) * job.batch_tokens / job.gpus
+        placeholder = f"{display.number(float(seconds))}, assumed. Type yours"
+    form.text("seconds_per_step", placeholder=placeholder)
 
 
 def _origin(run: Scenario, job: Job, shows_mfu: bool) -> str:

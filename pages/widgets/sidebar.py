@@ -7,13 +7,12 @@ import streamlit as st
 from costcore import Scenario
 from costcore.base import display
 from costcore.catalog.accelerators import accelerators
-from costcore.catalog.models import preset_rows
 from costcore.catalog.prices import catalog_price
 from costcore.estimator.job import Job, resolve
 from costcore.estimator.pricing import as_own_gpu, on_terms, own_price
-from flopsheet.workspace.examples import OPENING
-from flopsheet.workspace.ways_in import Way, restated, set_aside_after, way_of, without_size
-from pages.widgets import layout, run_details, run_sliders, run_speed, screen, state
+from flopsheet.workspace.examples import opening_run
+from flopsheet.workspace.ways_in import Way, restated, set_aside_after, way_of, ways_for
+from pages.widgets import layout, run_details, run_kind, run_model, run_sliders, run_speed, screen, state
 from pages.widgets.inputs import Form, button, select
 
 RUN = Form("run")
@@ -21,11 +20,11 @@ RUN = Form("run")
 _WAYS: dict[Way, str] = {
     "size": "Model size",
     "tokens": "Measured tokens per second",
+    "steps": "Measured seconds per step",
     "samples": "Measured samples per second",
     "hours": "GPU-hours already known",
 }
-_FIRST_SIZE = 7e9
-_BY_SIZE, _UNSIZED, _OWN_MODEL, _OWN_GPU = "by size", "unsized", "own model", "own GPU"
+_OWN_GPU = "own GPU"
 _HEIGHT_PX = 600
 _IN_USE = "sidebar.parts"
 
@@ -42,11 +41,13 @@ class Part(Flag):
 
 
 _SLIDERS = {
-    Part.SIZE: ("gpu_hours", "samples", "params", "tokens"),
+    Part.SIZE: ("gpu_hours", "samples", "params", *run_sliders.AMOUNTS),
     Part.COUNT: ("gpus",),
     Part.SPEED: ("mfu",),
     Part.PRICE: ("price",),
 }
+_MOST_ON_PHONE = 5
+_FIRST_TO_GO = ("mfu", "passes", "samples_per_prompt", "prompts_per_step")
 
 
 def show(parts: Part = Part.ALL) -> None:
@@ -70,10 +71,15 @@ def draw() -> None:
 def sliders_on_phone() -> None:
     """There the sidebar is folded away, so the main sliders also stand under the answer."""
     parts, run = st.session_state.get(_IN_USE), state.sheet().run
-    if parts and screen.is_phone():
-        fields = [field for part, own in _SLIDERS.items() if part in parts for field in own]
-        with st.container(key="phone-sliders"):
-            run_sliders.draw(run_sliders.of(run, resolve(run)), *fields, copy="phone.")
+    if not (parts and screen.is_phone()):
+        return
+    sliders = run_sliders.of(run, resolve(run))
+    fields = [field for part, own in _SLIDERS.items() if part in parts for field in own if field in sliders]
+    dropped = [field for field in _FIRST_TO_GO if field in fields][: max(len(fields) - _MOST_ON_PHONE, 0)]
+    with st.container(key="phone-sliders"):
+        if Part.SIZE in parts:
+            run_kind.choose(run, copy="phone.")
+        run_sliders.draw(sliders, *(field for field in fields if field not in dropped), copy="phone.")
 
 
 def run_controls(parts: Part = Part.ALL) -> None:
@@ -91,56 +97,33 @@ def run_controls(parts: Part = Part.ALL) -> None:
         run_sliders.draw(sliders, "price")
         _price_notes(run, job)
     if Part.SPEED in parts:
-        layout.fold("More about the run", lambda: run_details.draw(job), icon=":material/tune:")
-        if extras := run_details.summary(run):
+        in_view = {*sliders, *run_kind.boxes_of(run), *run_speed.boxes_of(run)}
+        layout.fold("More about the run", lambda: run_details.draw(job, in_view), icon=":material/tune:")
+        if extras := run_details.summary(run, in_view):
             layout.note(f"Also set: {extras}.")
 
 
 def _size(run: Scenario, sliders: run_sliders.Sliders) -> None:
     way = way_of(run)
-    select("Start from", "way", _WAYS, way, _restate)
-    if way in ("size", "tokens"):
-        _model(run, may_be_unsized=way == "tokens")
+    run_kind.choose(run)
+    select("Start from", "way", {each: _WAYS[each] for each in ways_for(run.kind)}, way, _restate)
+    if way not in ("samples", "hours"):
+        run_model.choose(run, may_be_unsized=way != "size")
     run_sliders.draw(sliders, "gpu_hours", "samples", "params")
     if way == "samples":
         RUN.text("flops_per_sample", placeholder="Optional: gives the MFU")
     if "params" in sliders and run.active_share:
         share = display.rounded(run.active_share)
         RUN.text("active_share", share, help="Empty it for a dense model.", inline=True)
-    run_sliders.draw(sliders, "tokens")
+    run_kind.inputs(run, sliders)
 
 
 def _restate(way: Way) -> None:
     run, set_aside = state.sheet().run, state.sheet().set_aside
-    state.change(
-        run=restated(run, way, OPENING.run, set_aside), set_aside=set_aside_after(run, way, set_aside)
-    )
-
-
-def _model(run: Scenario, may_be_unsized: bool) -> None:
-    names = {_BY_SIZE: "Any model, by size"} | ({_UNSIZED: "Size not known"} if may_be_unsized else {})
-    presets = {id_: row["name"] for id_, row in preset_rows().items()}
-    current = _BY_SIZE if _size_of(run) else _UNSIZED
-    if run.model:
-        current = next((id_ for id_, name in presets.items() if name == run.model.name), _OWN_MODEL)
-        names |= {_OWN_MODEL: run.model.name} if current == _OWN_MODEL else {}
-    names |= presets
-    help_ = "A preset is counted exactly. To upload a config.json, open 'More about the run'."
-    select("Model", "model", names, current, _choose_model, help=help_)
-
-
-def _size_of(run: Scenario) -> float | None:
-    return run.model.params_total if run.model else run.params
-
-
-def _choose_model(choice: str) -> None:
-    run = state.sheet().run
-    if choice == _BY_SIZE:
-        RUN.set(params=display.rounded(_size_of(run) or _FIRST_SIZE))
-    elif choice == _UNSIZED:
-        state.change(run=without_size(run))
-    elif choice != _OWN_MODEL:
-        RUN.set(model=choice)
+    # The kind may have changed since the list was drawn.
+    if way in ways_for(run.kind):
+        described = restated(run, way, opening_run(run.kind), set_aside)
+        state.change(run=described, set_aside=set_aside_after(run, way, set_aside))
 
 
 def _gpu(run: Scenario, job: Job) -> None:

@@ -1,5 +1,6 @@
 """The visitor's Sheet: the one source of truth for every widget."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple, TypeVar
@@ -16,6 +17,9 @@ from flopsheet.workspace.sheet import Sheet
 keep_old_names(__name__)
 
 T = TypeVar("T")
+
+# A message may follow a label with its field, for those who wrote a flag or a file. A box has only the label.
+_FIELD_NAME = re.compile(r" \([a-z]+(_[a-z]+)+\)")
 
 
 class Problem(NamedTuple):
@@ -80,7 +84,7 @@ def attempt(key: str, action: Callable[[], object], typed: str | None = None) ->
         with suppress(edits.GoneError):
             action()
     except InputError as error:
-        problems()[key] = Problem(str(error), typed)
+        problems()[key] = Problem(str(error) if typed is None else _FIELD_NAME.sub("", str(error)), typed)
     else:
         for passed in [key, *(other for other, problem in problems().items() if problem.typed is None)]:
             drop_problem(passed)
