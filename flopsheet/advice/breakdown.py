@@ -33,6 +33,24 @@ def phase_shares(result: Estimate) -> list[PhaseShare]:
     return list(map(PhaseShare, names, hours, shares, shown_hours, shown_shares))
 
 
+def textbook_holds(result: Estimate) -> str:
+    """After pretraining most of what slows a run is in its speed, where no line of the bill shows it."""
+    run = result.run
+    if result.job.pace is None:
+        return ""
+    phases = "every phase, " if len(run.kind.phases) > 1 else ""
+    if not run.stated_speed:
+        return (
+            f"For {run.kind.name} the textbook figure already holds {phases}padding, recomputation "
+            "and the wait between GPUs: they set its MFU."
+        )
+    waiting = ", and the wait for the longest response" if run.kind.generates else ""
+    return (
+        f"Your speed is taken to hold {phases}padding and recomputation. "
+        f"Communication is what another GPU count changes: the exchange of gradients{waiting}."
+    )
+
+
 def memory_parts(result: Estimate) -> dict[str, str]:
     """The parts of the expected peak, as they are shown."""
     parts = {name: size / display.GIB for name, size in result.expected_memory.items() if size}

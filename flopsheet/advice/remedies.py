@@ -265,17 +265,15 @@ def _counts_above(gpus: int, node_size: int) -> Array:
 
 
 def _correction(run: Scenario, edits: dict[str, str | int]) -> float | None:
-    if not edits:
-        return 1.0
-    job = resolve(run)
-    if job.batch_tokens is None:
-        return None  # Settings are priced by the tokens of a step.
-    if run.stated_speed is None:
+    # Settings are priced by the tokens of a step. Without those, the kernel would show them as free.
+    if edits and run.total_tokens is None and (run.stated_speed or "offload" in edits):
+        return None
+    if not edits or run.stated_speed is None:
         return 1.0
     # Steps that came with their own time may have no batch, which the model needs.
     lacks_batch = run.steps and not (run.kind.generates or run.data.step_is_known)
-    batch = {"batch_tokens": float(job.batch_tokens)} if lacks_batch else {}
-    modelled = run.edit(**{run.stated_speed: None, "speedups": None, "gpus": int(job.gpus), **batch})
+    batch = {"batch_tokens": float(run.data.batch)} if lacks_batch else {}
+    modelled = run.edit(**{run.stated_speed: None, "speedups": None, "gpus": int(resolve(run).gpus), **batch})
 
     def effect(on: Scenario) -> float:
         return estimate(on.edit(**edits)).likely.gpu_hours / estimate(on).likely.gpu_hours

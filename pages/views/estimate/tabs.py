@@ -10,6 +10,7 @@ from costcore.catalog import prices
 from costcore.catalog.grids import grids
 from costcore.estimator.energy import on_other_grids
 from costcore.estimator.pricing import with_interruptions
+from flopsheet.advice.breakdown import textbook_holds
 from flopsheet.advice.hosted import is_sold_by_token
 from flopsheet.advice.mfu_check import check_mfu
 from pages.charts import estimate as charts
@@ -43,6 +44,8 @@ def draw(result: Estimate, stage: Stage[Estimate] | None = None) -> None:
 
 
 def _bill(result: Estimate) -> None:
+    if held := textbook_holds(result):
+        layout.note(held)
     layout.chart(charts.waterfall(result))
     with st.container(horizontal=True):
         for line in result.lines:

@@ -1,5 +1,7 @@
 """The runs here overflow by their counted state alone, so no fitted constant decides a case."""
 
+import math
+
 import pytest
 from pytest import approx
 
@@ -64,8 +66,8 @@ def test_each_remedy_fits_as_its_inputs_give_it_and_the_cheapest_is_first(run):
         assert after.fits
         assert not needs_remedy(after)
         assert (after.likely, after.expected_memory) == (remedy.after.likely, remedy.after.expected_memory)
-        assert run.stated_speed or remedy.cost_usd == after.likely.cost_usd
-    costs = [remedy.cost_usd for remedy in remedies]
+        assert run.stated_speed or remedy.cost_usd in (after.likely.cost_usd, None)
+    costs = [remedy.cost_usd or math.inf for remedy in remedies]
     assert costs == sorted(costs)
 
 
