@@ -5,7 +5,7 @@ from costcore.planning import odds
 from flopsheet.workspace import examples
 from pages.scenes.estimate import cost
 from pages.views import stage
-from pages.views.estimate import memory, scenarios, tabs
+from pages.views.estimate import memory, phases, scenarios, tabs
 from pages.widgets import layout, sidebar, state
 
 layout.title("What will this run cost?")
@@ -18,6 +18,7 @@ else:
     shown = stage.Stage(cost)
     result, deadline = shown.found, state.sheet().search.deadline
     shown.headline()
+    phases.draw(shown)
     layout.warnings(result.warnings)
     memory.under_warning(result)
     scenarios.beside_pinned(result)

@@ -64,12 +64,17 @@ def memory_sentence(result: Estimate) -> str:
         raise InputError("Memory needs the model's size.")
     lean = assumed_savings(job)
     assuming = f", assuming {display.listing(lean)}" if lean else ""
-    is_filled = result.expected_memory.get("generation cache") and math.isclose(peak, job.card.memory_bytes)
-    filled = " The generation cache takes what room is left." if is_filled else ""
+    filled = " The generation cache takes what room is left." if cache_fills_card(result) else ""
     return (
         f"Expect a peak of {display.gib(peak)} per GPU{assuming}.{filled} The {job.card.name} has "
         f"{display.gib(job.card.memory_bytes)}, and the lower bound is {display.gib(job.total_memory_bytes)}."
     )
+
+
+def cache_fills_card(result: Estimate) -> bool:
+    """Then a peak of the card's whole size is no near miss."""
+    is_full = math.isclose(result.expected_memory_bytes or 0.0, result.job.card.memory_bytes)
+    return is_full and bool(result.expected_memory.get("generation cache"))
 
 
 def fewest_sentence(result: Estimate) -> str:

@@ -18,7 +18,7 @@ from costcore.estimator.moving import on_gpus
 from costcore.estimator.quantities import MAX_GPUS
 from costcore.estimator.scenario import Scenario
 from costcore.formulas import Array
-from flopsheet.advice.breakdown import OPTIMISER_NAMES, RECOMPUTATION, assumed_savings
+from flopsheet.advice.breakdown import OPTIMISER_NAMES, RECOMPUTATION, assumed_savings, cache_fills_card
 
 # How many combinations are listed, by whether they change what is trained.
 _MOST_JOINT = {False: 3, True: 2}
@@ -51,7 +51,7 @@ class Remedy:
 
     @property
     def words(self) -> str:
-        return display.listing([change.words for change in self.changes])
+        return " + ".join(change.words for change in self.changes)
 
     @property
     def name(self) -> str:
@@ -117,6 +117,7 @@ class Remedy:
             f"assumes {display.listing(lean)}" if lean else "",
             # This is how a change that slows a step can still lower the bill.
             f"no longer needs {RECOMPUTATION}" if spared else "",
+            "the generation cache fills the card" if cache_fills_card(self.after) else "",
         ]
         return "; ".join(filter(None, parts))
 

@@ -7,11 +7,13 @@ from costcore.base import display
 from costcore.estimator.steps import Key
 from costcore.planning import odds
 from flopsheet.advice.bends import Bends
+from flopsheet.advice.breakdown import phase_shares
 from flopsheet.advice.unpriced import Unpriced
 from flopsheet.runs.by_size import BySize
 from flopsheet.workspace.sheet import Sheet
 from pages.charts.bends import cost_curves
 from pages.charts.by_size import cost_by_size
+from pages.charts.phases import PHASES, phase_bar
 from pages.scenes.scene import Draw, Scene
 from pages.widgets.markup import Figure
 
@@ -38,6 +40,7 @@ def cost(sheet: Sheet) -> Scene[Estimate]:
         [likely, *_time_and_work(result)],
         _curve(result, sheet.cost_axes == "Log"),
         f"{origins}. The chance of finishing in {display.duration(deadline)} is {on_time}.",
+        {PHASES: phase_bar(phases)} if (phases := phase_shares(result)) else {},
     )
 
 

@@ -1,8 +1,8 @@
 """A view's sentence, figures and main chart."""
 
 import hashlib
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from flopsheet.workspace.sheet import Sheet
@@ -22,10 +22,11 @@ class Scene(Generic[T]):
     figures: Sequence[Figure]
     chart: Draw
     note: str = ""
+    extras: Mapping[str, str] = field(default_factory=dict)  # more HTML by slot, which the view places
 
     def headline(self) -> dict[str, str]:
         """As HTML, by slot."""
-        parts = {"answer": markup.answer(self.answer), "figures": markup.figures(self.figures)}
+        parts = {"answer": markup.answer(self.answer), "figures": markup.figures(self.figures), **self.extras}
         return parts | ({"note": markup.note(self.note)} if self.note else {})
 
 

@@ -45,6 +45,9 @@ class Stage(Generic[T]):
         if "note" in parts:
             st.html(markup.slot("note", parts["note"], stamp=self.stamp))
 
+    def extra(self, name: str) -> None:
+        st.html(markup.slot(name, self.scene.extras[name], stamp=self.stamp))
+
     def chart(self, beside: Callable[[], object] = lambda: None) -> None:
         """`beside` draws the chart's own settings, next to its caption."""
         drawn = self.drawn

@@ -1,0 +1,71 @@
+"""What Estimate says of a run's phases, memory and cost per token."""
+
+import pytest
+
+from costcore import Scenario
+from flopsheet.workspace.sheet import Sheet
+from pages.charts.phases import TITLE
+from pages.views.estimate.memory import WAYS_TO_FIT
+from tests.flopsheet.advice.test_hosted import SFT
+from tests.flopsheet.advice.test_remedies import SFT as TOO_BIG
+from tests.pages.driver import Visitor
+
+KINDS = {
+    "sft": SFT,
+    "dpo": SFT.edit(workload="dpo"),
+    "distill": SFT.edit(workload="distill", teacher=7e9),
+    "grpo": Scenario(workload="grpo", params=7e9, steps=100),
+    "ppo": Scenario(workload="ppo", params=70e9, steps=100, gpus=8, method="lora"),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_tab_draws_for_every_kind(kind):
+    visitor = Visitor(sheet=Sheet(run=KINDS[kind]))
+    assert (TITLE in visitor.text) == (kind != "sft")
+    names = [tab.label for tab in visitor.app.tabs]
+    assert ("Cost per token" in names) == (kind in ("sft", "dpo"))
+    for name in names:
+        visitor.tab("estimate", name)
+        assert (len(visitor.charts), visitor.errors) == (1, []), name
+
+
+def test_the_phases_of_dpo():
+    # 4 GPU-hours: one forward pass, against training's three.
+    shown = " ".join(Visitor(sheet=Sheet(run=KINDS["dpo"])).text.split())
+    assert "Score 25% 1 GPU-hour Train 75% 3 GPU-hours" in shown
+
+
+def test_a_remedy_is_applied_from_the_warning_and_undone():
+    visitor = Visitor(sheet=Sheet(run=TOO_BIG)).unfold(WAYS_TO_FIT)
+    assert "does not fit" in visitor.text
+    visitor.click("remedy.warning.optimizer=adamw-8bit")
+    assert visitor.sheet.run == TOO_BIG.edit(optimizer="adamw-8bit")
+    assert "does not fit" not in visitor.text
+    assert not [button for button in visitor.buttons if button.startswith("remedy")]
+    assert visitor.click("undo.replacement").sheet.run == TOO_BIG
+
+
+def test_the_memory_tab_shows_the_parts_and_the_same_list():
+    visitor = Visitor(sheet=Sheet(run=TOO_BIG)).unfold(WAYS_TO_FIT).tab("estimate", "Memory")
+    (chart,) = visitor.charts
+    sizes = dict(zip(chart.layout.yaxis.ticktext, chart.data[0].x, strict=True))
+    assert sizes["Optimiser"] == pytest.approx(96e9 / 2**30)
+    assert sizes["Lower bound"] < sizes["Expected peak"]
+    assert visitor.click("remedy.memory.method=lora").sheet.run.method == "lora"
+
+
+def test_a_remedy_keeps_a_measured_speed_and_says_so():
+    visitor = Visitor(sheet=Sheet(run=TOO_BIG.edit(tokens_per_second=5000))).unfold(WAYS_TO_FIT)
+    visitor.click("remedy.warning.offload=on")
+    assert visitor.sheet.run.tokens_per_second == 5000
+    assert "measure it again" in visitor.text
+
+
+def test_a_hosted_price_is_typed_and_kept_in_the_link():
+    visitor = Visitor(sheet=Sheet(run=SFT)).tab("estimate", "Cost per token")
+    assert visitor.boxes["hosted_price"]["text"] == ""
+    assert "breaks even at $0.20 a million" in visitor.text
+    visitor.set("hosted_price", "$0.50")
+    assert "likely saves $10.80" in visitor.text
+    assert visitor.sheet.hosted_price == 0.5
