@@ -33,11 +33,19 @@ def phase_shares(result: Estimate) -> list[PhaseShare]:
     return list(map(PhaseShare, names, hours, shares, shown_hours, shown_shares))
 
 
-def textbook_holds(result: Estimate) -> str:
+def bill_notes(result: Estimate) -> list[str]:
+    """What the lines from the textbook figure to the bill would otherwise leave a reader puzzled by."""
+    notes = [_textbook_holds(result)] if result.job.pace else []
+    if result.line("attention").share < 0:
+        notes.append(
+            "Attention is below zero as its line also takes out the embeddings, which are only looked up."
+        )
+    return notes
+
+
+def _textbook_holds(result: Estimate) -> str:
     """After pretraining most of what slows a run is in its speed, where no line of the bill shows it."""
     run = result.run
-    if result.job.pace is None:
-        return ""
     phases = "every phase, " if len(run.kind.phases) > 1 else ""
     if not run.stated_speed:
         return (

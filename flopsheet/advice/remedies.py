@@ -23,6 +23,7 @@ from flopsheet.advice.breakdown import OPTIMISER_NAMES, RECOMPUTATION, assumed_s
 # How many combinations are listed, by whether they change what is trained.
 _MOST_JOINT = {False: 3, True: 2}
 _SMALLEST_OPTIMISER = "adamw-8bit"
+_MICRO_BATCHES = (64, 32, 16, 8, 4, 2, 1)
 _ADAPTERS = {"lora": "LoRA", "qlora": "QLoRA"}
 # What each method can give way to.
 _LEANER_METHODS = {"full": ("lora", "qlora"), "lora": ("qlora",), "qlora": ()}
@@ -201,12 +202,11 @@ def _search(result: Estimate) -> list[Remedy]:
             simpler = {fewer: remedy for fewer, remedy in found.items() if fewer < chosen}
             if _ADAPTERS.keys() <= chosen or any("gpus" not in fewer for fewer in simpler):
                 continue
-            ways = product(*(changes for name, changes in levers.items() if name in chosen))
-            fitting = filter(None, (_tried(result, way) for way in ways))
             # Enough GPUs hold nearly anything, so a setting beside them must at least halve their number.
-            most = min((remedy.after.gpus / 2 for remedy in simpler.values()), default=np.inf)
-            if better := [remedy for remedy in fitting if remedy.after.gpus <= most]:
-                found[chosen] = min(better, key=_cost)
+            most_gpus = min((remedy.after.gpus // 2 for remedy in simpler.values()), default=MAX_GPUS)
+            ways = product(*(changes for name, changes in levers.items() if name in chosen))
+            if fitting := [remedy for way in ways if (remedy := _tried(result, way, most_gpus))]:
+                found[chosen] = min(fitting, key=_cost)
     return list(found.values())
 
 
@@ -218,7 +218,7 @@ def _levers(job: Job) -> dict[str, list[Change]]:
     if run.recompute == "off":
         levers["recompute"] = [Change("recompute", "on", RECOMPUTATION)]
     if (micro := int(held.micro_batch)) > 1 and not run.samples:
-        smaller = [2**power for power in reversed(range((micro - 1).bit_length()))]
+        smaller = [size for size in _MICRO_BATCHES if size < micro]
         levers["micro_batch"] = [
             Change("micro_batch", size, f"a micro-batch of {size:,}") for size in smaller
         ]
@@ -232,7 +232,7 @@ def _levers(job: Job) -> dict[str, list[Change]]:
     return {**levers, "gpus": [Change("gpus", 0, "more GPUs")]}
 
 
-def _tried(before: Estimate, changes: tuple[Change, ...]) -> Remedy | None:
+def _tried(before: Estimate, changes: tuple[Change, ...], most_gpus: int) -> Remedy | None:
     """None unless the run then fits."""
     settings = [change for change in changes if change.field != "gpus"]
     edits, adds_gpus = {change.field: change.value for change in settings}, len(settings) < len(changes)
@@ -240,7 +240,7 @@ def _tried(before: Estimate, changes: tuple[Change, ...]) -> Remedy | None:
     with suppress(InputError):
         job = resolve(before.run.edit(**edits))
         counts = _counts_above(before.gpus, job.card.node_size) if adds_gpus else np.array([before.gpus])
-        if not (enough := counts[_fits(job, counts)]).size:
+        if not (enough := counts[_fits(job, counts) & (counts <= most_gpus)]).size:
             return None
         gpus = int(enough[0])
         # An assumed count follows the settings, so it is stated only where it would come out otherwise.

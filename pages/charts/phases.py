@@ -7,7 +7,7 @@ from flopsheet.advice.breakdown import PhaseShare
 from pages.charts.base import BLUE, ORANGE, PURPLE, TEAL
 
 PHASES = "phases"  # its slot
-TITLE = "Where the GPU-hours go"
+TITLE = "Where the GPU-hours likely go"
 _LOOKS = {
     Phase.GENERATE: (ORANGE, "Sampling responses, and waiting for the longest."),
     Phase.SCORE: (TEAL, "Forward passes that train nothing, such as the reference model's."),

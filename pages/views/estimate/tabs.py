@@ -10,7 +10,7 @@ from costcore.catalog import prices
 from costcore.catalog.grids import grids
 from costcore.estimator.energy import on_other_grids
 from costcore.estimator.pricing import with_interruptions
-from flopsheet.advice.breakdown import textbook_holds
+from flopsheet.advice.breakdown import bill_notes
 from flopsheet.advice.hosted import is_sold_by_token
 from flopsheet.advice.mfu_check import check_mfu
 from pages.charts import estimate as charts
@@ -44,8 +44,8 @@ def draw(result: Estimate, stage: Stage[Estimate] | None = None) -> None:
 
 
 def _bill(result: Estimate) -> None:
-    if held := textbook_holds(result):
-        layout.note(held)
+    if notes := bill_notes(result):
+        layout.note(" ".join(notes))
     layout.chart(charts.waterfall(result))
     with st.container(horizontal=True):
         for line in result.lines:
@@ -85,7 +85,7 @@ def _switch_line(field: str, on: bool) -> None:
 def _mfu_check(result: Estimate) -> None:
     run = result.run
     if not run.speed_is_measured:
-        layout.note("To check a real job, set 'Start from' in the sidebar to its measured tokens per second.")
+        layout.note("To check a real job, set 'Start from' in the sidebar to the speed that you measured.")
     check = check_mfu(result)
     layout.say(check.sentence)
     layout.figures(

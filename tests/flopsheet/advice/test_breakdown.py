@@ -3,7 +3,7 @@ from dataclasses import replace
 from costcore import Scenario, estimate
 from costcore.base.display import GIB
 from costcore.estimator.phases import PhaseHours
-from flopsheet.advice.breakdown import memory_parts, memory_sentence, phase_shares
+from flopsheet.advice.breakdown import bill_notes, memory_parts, memory_sentence, phase_shares
 
 SFT = Scenario(workload="sft", params=1e9, tokens=1e8, seq_len=512, micro_batch=1, gpus=1)
 
@@ -29,3 +29,10 @@ def test_the_sentence_says_what_the_peak_assumes():
     assert "assuming" not in memory_sentence(estimate(SFT))
     # 11B × 8 bytes is 88 GB, and × 6 is 66.
     assert "assuming recomputation and an 8-bit optimiser" in memory_sentence(estimate(SFT.edit(params=11e9)))
+
+
+def test_the_bill_says_what_the_textbook_figure_holds():
+    assert bill_notes(estimate(Scenario(params=7e9, tokens=1e12))) == []
+    assert "already holds every phase" in bill_notes(estimate(SFT.edit(workload="dpo")))[0]
+    assert "Your speed" in bill_notes(estimate(SFT.edit(mfu=0.3)))[0]
+    assert "embeddings" in bill_notes(estimate(SFT.edit(model="qwen3-8b")))[1]
