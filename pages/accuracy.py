@@ -1,54 +1,61 @@
 """Accuracy: how far off is the estimate?"""
 
+from functools import partial
+
 from costcore import Estimate, InputError
-from costcore.base import display
+from costcore.base.display import percent, plural, times
 from flopsheet.calibration.evidence import published_runs
+from flopsheet.calibration.post_training_scores import constants_working, stored_scores
 from flopsheet.calibration.scores import score, stored_predictions
-from pages.charts.accuracy import predicted_against_reported
 from pages.views.accuracy import tabs
 from pages.widgets import layout, state
 from pages.widgets.layout import Figure
 
 predictions = stored_predictions()
-scores = score(predictions)
+scores, later = score(predictions), stored_scores()
 pairs = list(zip(published_runs(), predictions, strict=False))
+tuning, memory, rl = (later[kind].ordinary for kind in ("fine-tuning", "memory", "rl"))
 
 layout.title("How far off is the estimate?")
 layout.answer(scores.sentence)
 layout.figures(
     Figure(
-        "Median error",
-        display.percent(scores.median_error),
-        f"6ND at 40%: {display.percent(scores.baseline_median_error)}",
+        "Pretraining, median error",
+        percent(scores.median_error),
+        f"{percent(scores.coverage)} inside the range",
+        "In the GPU-hours of a whole run.",
     ),
     Figure(
-        "Median bias",
-        display.signed(f"{display.number(round(100 * scores.median_bias, 1))}%"),
-        f"6ND at 40%: {display.percent(scores.baseline_median_bias)}",
-        "Below zero, estimates tend to be too low.",
+        "Fine-tuning",
+        percent(tuning.median_error),
+        f"{percent(tuning.coverage or 0)} inside the range",
+        "The median error in time for each token.",
     ),
     Figure(
-        "Inside the 80% range", display.percent(scores.coverage), f"Of {display.plural(scores.runs, 'run')}"
+        "Peak memory",
+        percent(memory.median_error),
+        f"Of {plural(len(memory.pairs), 'fine-tune')}",
+        "The median error in the expected peak for each GPU.",
     ),
     Figure(
-        "Scaling error",
-        display.percent(scores.scaling_median_error),
-        f"Worst: {display.percent(scores.scaling_worst_error)}",
-        "The median miss in speed at other GPU counts, given the first point of a fixed-batch series.",
+        "RL step time",
+        times(rl.median_factor),
+        f"{percent(rl.coverage or 0)} inside the range",
+        "The median factor by which a step is missed, either way.",
     ),
     key="figures-fixed",
 )
 try:
-    own: Estimate | None = state.result()
+    own: Estimate | None = state.result() if state.sheet().run.kind.is_pretraining else None
 except InputError:
     own = None
 layout.tabs(
     "accuracy",
     {
-        "Predicted against reported": lambda: layout.chart(predicted_against_reported(pairs, own)),
-        "Every run": lambda: tabs.every_run(pairs),
+        "Pretraining": lambda: tabs.pretraining(pairs, scores, own),
+        **{each.measure.name: partial(tabs.post_training, each) for each in later.values()},
         "Whole projects": tabs.whole_projects,
         "Data and dates": tabs.sources,
     },
 )
-layout.working(scores.working)
+layout.working([*scores.working, *constants_working()])

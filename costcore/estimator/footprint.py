@@ -11,8 +11,10 @@ from costcore.estimator.workloads import Phase
 from costcore.formulas import Numbers, memory, rollout
 from costcore.formulas.memory import OPTIMISER_BYTES, PeakConstants
 
-# Assumptions: the tokens in an unstated micro-batch, and the vocabulary of a model known by its size.
-MICRO_BATCH_TOKENS, MODERN_VOCAB = 4096.0, 128_000.0
+# Assumption: an unstated micro-batch takes this share of the card with recomputation, up to so many tokens.
+MICRO_BATCH_SHARE, MICRO_BATCH_TOKENS = 0.1, 16_384.0
+# Assumption for a model known by its size alone.
+MODERN_VOCAB = 128_000.0
 # Assumption: frozen weights are copied to every GPU while they take less than this share of it.
 _COPIED_SHARE = 0.5
 
@@ -33,7 +35,9 @@ class Footprint:
     def micro_batch(self) -> Numbers:
         if (stated := self.given["micro_batch"]) is not None:
             return stated  # type: ignore[no-any-return]
-        return np.maximum(np.floor(MICRO_BATCH_TOKENS / self.load.data.longest_row), 1.0)
+        per_token = memory.activation_bytes(self.shape.layers, self.shape.hidden, self._vocab, 1.0)
+        tokens = np.minimum(MICRO_BATCH_SHARE * self.card_bytes / per_token, MICRO_BATCH_TOKENS)
+        return np.maximum(np.floor(tokens / self.load.data.longest_row), 1.0)
 
     @cached_property
     def trained_share(self) -> Numbers:
@@ -188,12 +192,12 @@ class Footprint:
         return np.maximum(self.min_gpus, np.where(np.isfinite(expected), expected, 1.0))
 
     def expected(self, gpus: Numbers) -> Parts:
-        place, choices = (
-            np.asarray(self.optimizer_on(gpus), dtype=int),
-            [*map(self._sharded, self.optimizers)],
-        )
+        return self.peak(gpus, self.recomputes(gpus), self.optimizer_on(gpus))
+
+    def peak(self, gpus: Numbers, recompute: Numbers, optimizer: Numbers) -> Parts:
+        place, choices = np.asarray(optimizer, dtype=int), [*map(self._sharded, self.optimizers)]
         parts = {part: np.choose(place, [each[part] for each in choices]) / gpus for part in choices[0]}
-        for part, size in self._on_each(self.recomputes(gpus)).items():
+        for part, size in self._on_each(recompute).items():
             parts[part] = parts.get(part, 0.0) + size
         if self.given.run.kind.generates:
             # An engine takes what room is left for its cache, up to its share.

@@ -260,8 +260,9 @@ def range_of(job: Job, priced: Bill) -> Range:
             # No run beats the GPU's peak.
             at_peak = job.mfu * priced.textbook_gpu_hours / priced.likely_gpu_hours
             low = np.maximum(low, np.minimum(at_peak, 1.0))
+        published = f"published {job.run.kind.evidence} runs"
         return Range(
-            low, high, "the 10th and 90th percentile of the misses on published runs; wider outside them"
+            low, high, f"from the misses on {published} that the fit did not see; wider outside them"
         )
     basis: Origin | str
     if job.run.gpu_hours:

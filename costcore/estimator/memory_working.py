@@ -4,10 +4,14 @@ from costcore.base import display
 from costcore.base.display import gib
 from costcore.base.origin import TYPED, assumed
 from costcore.base.working import Step, Working
-from costcore.estimator.footprint import MICRO_BATCH_TOKENS, Footprint
+from costcore.estimator.footprint import MICRO_BATCH_SHARE, MICRO_BATCH_TOKENS, Footprint
 from costcore.estimator.job import Job
 from costcore.estimator.steps import Key, n
 from costcore.formulas import memory
+
+_USUAL_MICRO_BATCH = assumed(
+    f"what {MICRO_BATCH_SHARE:.0%} of the card holds with recomputation, up to {MICRO_BATCH_TOKENS:,.0f} tokens"
+)
 
 
 def note_memory(job: Job, expected: dict[str, float], work: Working) -> None:
@@ -29,7 +33,7 @@ def note_memory(job: Job, expected: dict[str, float], work: Working) -> None:
         share = display.percent(float(held.trained_share))
         work.note(lambda: Key.ADAPTERS.step(f"{share} of the weights, on every linear layer", source=rank))
     if not run.samples:
-        micro = TYPED if run.micro_batch else assumed(f"what holds about {MICRO_BATCH_TOKENS:,.0f} tokens")
+        micro = TYPED if run.micro_batch else _USUAL_MICRO_BATCH
         recompute = TYPED if run.recompute else assumed("on only where the run would not fit without it")
         work.note(
             lambda: Key.MICRO_BATCH.step(display.plural(float(held.micro_batch), "sequence"), source=micro)

@@ -73,7 +73,8 @@ def pace_of(held: Footprint, card: Accelerator, fit: Fitted, precision: str, rec
         peak_seconds=computed * (padding_of(held) / peak),
         starvation=speed.starvation(card.ridge),
         layers=layers,
-        idle_share=shape.idle_share,
+        # RL frameworks group their experts' products, which everyday fine-tuning trainers launch one by one.
+        idle_share=0.0 if run.kind.generates else shape.idle_share,
         unpack_s_per_byte=shape.total * passes / bandwidth if run.method == "qlora" else 0.0,
         update_s_per_byte=trained / bandwidth,
         offloaded_billions=trained / 1e9 if run.offload == "on" else 0.0,
@@ -96,7 +97,7 @@ def _rollout(held: Footprint, card: Accelerator, forward_s: Numbers) -> RolloutW
     # Each new token reads the cache of its prompt and, on average, of half its response.
     read = data.prompts * data.samples * data.response * (data.prompt + data.response / 2.0)
     return RolloutWork(
-        weights_s=np.minimum(2.0 * shape.total, rollout.WEIGHTS_SHARE * held.card_bytes) / bandwidth,
+        weights_s=np.minimum(2.0 * shape.active, rollout.WEIGHTS_SHARE * held.card_bytes) / bandwidth,
         layers=shape.layers,
         response=data.response,
         cap=data.cap,

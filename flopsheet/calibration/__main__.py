@@ -4,8 +4,12 @@ import argparse
 from dataclasses import asdict
 
 from costcore.catalog.fitted import FITTED_FILE
-from flopsheet.calibration.evidence import benchmarks, published_runs
-from flopsheet.calibration.runs import fit_constants
+from flopsheet.calibration.post_training_scores import (
+    POST_TRAINING_FILE,
+    fit_all,
+    predict_post_training,
+    scored,
+)
 from flopsheet.calibration.scores import LEFT_OUT_FILE, predict_left_out, score, to_csv
 
 
@@ -13,14 +17,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m flopsheet.calibration", description=__doc__)
     parser.add_argument("--write", action="store_true", help="store the result in the catalog")
     write = parser.parse_args().write
-    constants = fit_constants(published_runs(), benchmarks()).to_json()
-    predictions = predict_left_out()
+    constants, pretraining, post_training = fit_all().to_json(), predict_left_out(), predict_post_training()
     print(constants)
-    for name, value in asdict(score(predictions)).items():
+    for name, value in asdict(score(pretraining)).items():
         print(f"{name.replace('_', ' '):<24}{value:.3g}")
+    for scores in scored(post_training).values():
+        print(f"{scores.measure.name}: {scores.sentence}")
     if write:
         FITTED_FILE.write_text(constants + "\n", encoding="utf-8")
-        LEFT_OUT_FILE.write_text(to_csv(predictions), encoding="utf-8")
+        LEFT_OUT_FILE.write_text(to_csv(pretraining), encoding="utf-8")
+        POST_TRAINING_FILE.write_text(to_csv(post_training), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from costcore.catalog.fitted import Reach
+from costcore.catalog.fitted import Factors, Reach
 from costcore.estimator.job import Job
 from costcore.formulas import Array
 
@@ -18,6 +18,15 @@ def range_from(log_misses: Array, sources: int, widest: float = np.inf) -> tuple
     ends *= stats.t.ppf(0.9, sources - 1) / stats.norm.ppf(0.9)
     low, high = np.exp(ends * min(1.0, np.log(widest) / (ends[1] - ends[0])))
     return float(low), float(high)
+
+
+def interval_from(log_misses: Array, sources: int) -> Factors:
+    """Student's 80% prediction interval, for misses that cluster by source so that percentiles would be noise."""
+    from scipy import stats
+
+    spread = np.sqrt(np.mean(log_misses**2) * (1 + 1 / sources))
+    high = float(np.exp(stats.t.ppf(0.9, sources - 1) * spread))
+    return Factors(1 / high, high)
 
 
 def reach_of(jobs: Sequence[Job]) -> Reach:

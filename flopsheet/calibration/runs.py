@@ -39,7 +39,7 @@ class _Samples:
         for _ in range(_ROUNDS):
             pull = included / ((constants @ terms.T - self.slowness) ** 2 + _ROBUST_SCALE**2)
             normal, target = (pull[:, None, :] * terms.T) @ terms, (pull * self.slowness) @ terms
-            constants = np.linalg.solve(normal, target[..., None])[..., 0]
+            constants[:] = np.linalg.solve(normal, target[..., None])[..., 0]
         return np.pad(constants, ((0, 0), (0, self.terms.shape[1] - form)))
 
     def left_out_misses(self, form: int) -> Array:

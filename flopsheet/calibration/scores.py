@@ -4,13 +4,14 @@ import csv
 import io
 from dataclasses import asdict, dataclass, fields
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 
 from costcore.base import display
 from costcore.base.working import Step
 from costcore.catalog import DATA, rows
-from costcore.catalog.fitted import fitted
+from costcore.catalog.fitted import Fitted, fitted
 from costcore.estimator import kernel
 from flopsheet.calibration.benchmarks import BenchmarkColumns, fit_scaling, series_pairs
 from flopsheet.calibration.evidence import benchmarks, published_runs
@@ -52,12 +53,23 @@ class Scores:
     scaling_points: int
     scaling_median_error: float
     scaling_worst_error: float
+    a100_bias: float = 0.0
+    hopper_bias: float = 0.0
 
     @property
     def sentence(self) -> str:
         return (
-            f"On {self.runs} published runs, each predicted without its own organisation's data, the median miss is "
-            f"{display.percent(self.median_error)}, and the 80% range holds {display.percent(self.coverage)} of them."
+            f"On {self.runs} published pretraining runs, each predicted without its own organisation's data, the median "
+            f"miss is {display.percent(self.median_error)}, and the 80% range holds {display.percent(self.coverage)} of them."
+        )
+
+    @property
+    def bias_sentence(self) -> str:
+        percent = display.percent
+        return (
+            f"The median bias is {percent(self.median_bias)}: {percent(self.a100_bias)} on A100s and "
+            f"{percent(self.hopper_bias)} on Hopper cards. 6ND at 40% has a bias of "
+            f"{percent(self.baseline_median_bias)}, and a median miss of {percent(self.baseline_median_error)}."
         )
 
     @property
@@ -89,12 +101,14 @@ class Scores:
                 "Scaling error",
                 percent(self.scaling_median_error),
                 "median of |predicted / measured speed − 1|",
-                source=f"{self.scaling_points} points of fixed-batch series",
+                source=f"{self.scaling_points} points of fixed-batch series; the worst is "
+                f"{percent(self.scaling_worst_error)}",
             ),
             Step(
                 "Default MFU on one node",
-                f"{families}, other {percent(fit.pooled_mfu)}",
-                source="fitted to whole runs; a family with few users stays near the pooled value",
+                f"for a 7B model: {families}",
+                source="fitted to whole runs; it falls on a card with less memory bandwidth for each FLOP, "
+                "and more so for a small model",
             ),
             Step(
                 "Mixtures of experts",
@@ -116,20 +130,20 @@ class Scores:
             Step(
                 "Caveat",
                 "new runs may miss by more",
-                source="a handful of model forms were compared on these same runs before this one was kept",
+                source="some dozens of model forms were compared on these same runs before these were kept",
             ),
         ]
+
+
+def fit_without(org: str) -> Fitted:
+    runs = [run for run in published_runs() if run.org != org]
+    return fit_constants(runs, [row for row in benchmarks() if row.org != org])
 
 
 def predict_left_out() -> list[Prediction]:
     """Refit everything without each organisation's runs and benchmarks, then predict them."""
     runs, measured = published_runs(), benchmarks()
-    fits = {
-        org: fit_constants(
-            [run for run in runs if run.org != org], [row for row in measured if row.org != org]
-        )
-        for org in {run.org for run in runs}
-    }
+    fits = {org: fit_without(org) for org in {run.org for run in runs}}
     predictions = []
     for run in runs:
         job = job_of(run, fits[run.org])
@@ -163,9 +177,13 @@ def to_csv(predictions: list[Prediction]) -> str:
 @cache
 def stored_predictions() -> list[Prediction]:
     """The last calibration's predictions, so that a page need not refit. A test keeps them current."""
+    return read_predictions(LEFT_OUT_FILE)
+
+
+def read_predictions(file: Path) -> list[Prediction]:
     return [
         Prediction(row.pop("kind"), row.pop("name"), **{key: float(cell) for key, cell in row.items()})
-        for row in rows(LEFT_OUT_FILE.stem)
+        for row in rows(file.stem)
     ]
 
 
@@ -173,6 +191,7 @@ def score(predictions: list[Prediction]) -> Scores:
     runs = [each for each in predictions if each.kind == "run"]
     errors = np.array([each.error for each in runs])
     baseline = np.array([run.baseline_error for run in published_runs()])
+    families = np.array([run.card.generation for run in published_runs()])
     scaling = np.abs([each.error for each in predictions if each.kind == "scaling"])
     return Scores(
         runs=len(runs),
@@ -186,4 +205,6 @@ def score(predictions: list[Prediction]) -> Scores:
         scaling_points=len(scaling),
         scaling_median_error=float(np.median(scaling)),
         scaling_worst_error=float(np.max(scaling)),
+        a100_bias=float(np.median(errors[families == "A100"])),
+        hopper_bias=float(np.median(errors[families == "H100"])),
     )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from costcore import Estimate
 from costcore.base import display
 from flopsheet.calibration.evidence import PublishedRun
+from flopsheet.calibration.post_training_scores import Scored
 from flopsheet.calibration.scores import Prediction
 from pages.charts.axes import ChartAxis, Spec
 from pages.charts.base import BLUE, GREY, LEGEND_ABOVE, ORANGE, RED, Canvas, Chart, faint, hover
@@ -83,4 +84,46 @@ def predicted_against_reported(
         "Each point is a published run, with its 80% range. A range that crosses the line held the "
         "reported hours."
     )
+    return Chart("accuracy", summary, canvas.figure(**LEGEND_ABOVE), data)
+
+
+def misses(scores: Scored) -> Chart:
+    """The same picture for fine-tunes, their memory or RL steps. They are too many to carry their ranges."""
+    unit, ordinary, has_range = scores.measure.unit, scores.ordinary.pairs, scores.coverage is not None
+    reported = [ours.reported for _, ours in scores.pairs]
+    canvas = Canvas(
+        ChartAxis.around(f"Measured {unit} (log scale)", display.count, reported, log=True, pad=0.03),
+        ChartAxis.around(
+            "Predicted / measured", display.times, [1 + ours.error for _, ours in scores.pairs], log=True
+        ),
+        380,
+    )
+    canvas.horizontal(1, "", GREY)
+    missed = [pair for pair in ordinary if has_range and not pair[1].covered]
+    groups = (
+        ("Flagged", GREY, "diamond-open", [pair for pair in scores.pairs if pair not in ordinary]),
+        (
+            "In range" if has_range else "Runs",
+            BLUE,
+            "circle",
+            [pair for pair in ordinary if pair not in missed],
+        ),
+        ("Missed", RED, "x", missed),
+    )
+    for name, colour, symbol, group in groups:
+        if group:
+            texts = [
+                f"{row.name}, {row.setup} ({row.org})<br>Measured {display.number(ours.reported)} {unit}"
+                f"<br>Predicted {display.number(ours.predicted)}"
+                for row, ours in group
+            ]
+            x, y = [ours.reported for _, ours in group], [1 + ours.error for _, ours in group]
+            canvas.points(x, y, colour, name, symbol, 6, **hover(texts))
+    data: dict[str, list[object]] = {
+        field: [getattr(row, field) for row, _ in scores.pairs]
+        for field in ("name", "setup", "flag", "source")
+    }
+    for field in ("reported", "predicted", *(("low", "high") if has_range else ())):
+        data[f"{field} {unit}"] = [getattr(ours, field) for _, ours in scores.pairs]
+    summary = "Each point is a published measurement. Below the line, the estimate was too low."
     return Chart("accuracy", summary, canvas.figure(**LEGEND_ABOVE), data)

@@ -4,11 +4,47 @@ from collections.abc import Sequence
 
 import streamlit as st
 
+from costcore import Estimate
 from costcore.base import display
 from costcore.catalog import prices, rows
 from flopsheet.calibration.evidence import PublishedRun
-from flopsheet.calibration.scores import Prediction
+from flopsheet.calibration.post_training_scores import Scored
+from flopsheet.calibration.scores import Prediction, Scores
+from pages.charts import accuracy as charts
 from pages.widgets import layout
+
+
+def pretraining(
+    pairs: Sequence[tuple[PublishedRun, Prediction]], scores: Scores, own: Estimate | None
+) -> None:
+    layout.say(scores.bias_sentence)
+    layout.chart(charts.predicted_against_reported(pairs, own))
+    layout.fold("Every run", lambda: every_run(pairs))
+
+
+def post_training(scores: Scored) -> None:
+    layout.say(scores.sentence)
+    layout.chart(charts.misses(scores))
+    layout.fold("Every run", lambda: _every_measurement(scores))
+
+
+def _every_measurement(scores: Scored) -> None:
+    layout.table(
+        [
+            {
+                "Model": row.name,
+                "By": row.org,
+                "Set-up": row.setup,
+                f"Measured {scores.measure.unit}": display.rounded(ours.reported),
+                "Predicted": display.rounded(ours.predicted),
+                "Our error": 100 * ours.error,
+                "Flag": row.flag,
+                "Reported in": row.source,
+            }
+            for row, ours in scores.pairs
+        ],
+        column_config={"Our error": st.column_config.NumberColumn(format="%+.0f%%")},
+    )
 
 
 def every_run(pairs: Sequence[tuple[PublishedRun, Prediction]]) -> None:
