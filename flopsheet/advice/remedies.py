@@ -52,7 +52,9 @@ class Remedy:
 
     @property
     def words(self) -> str:
-        return " + ".join(change.words for change in self.changes)
+        settings = display.listing([change.words for change in self.changes if change.field != "gpus"])
+        count = [change.words for change in self.changes if change.field == "gpus"]
+        return ", on ".join(filter(None, [settings, *count]))
 
     @property
     def name(self) -> str:

@@ -89,6 +89,7 @@ def test_changes_are_combined_where_none_is_enough():
 def test_a_setting_is_added_to_more_gpus_where_it_saves_many():
     remedies = offered(HUGE).values()
     (alone,) = [remedy for remedy in remedies if remedy.inputs.keys() == {"gpus"}]
+    assert any("LoRA, on " in remedy.name for remedy in remedies)
     assert alone.after.gpus >= 48  # 1,120 GB
     assert any(remedy.changes_training and remedy.after.gpus <= 16 for remedy in remedies)
 
