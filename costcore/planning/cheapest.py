@@ -19,12 +19,12 @@ from costcore.estimator.moving import on_gpus, portable
 from costcore.estimator.pricing import ASSUMED_RATE, known_quote, on_terms
 from costcore.estimator.quantities import GPUS
 from costcore.estimator.records import YOUR_PRICE, Quote
-from costcore.estimator.scenario import Scenario
+from costcore.estimator.scenario import RATES, Scenario
 from costcore.formulas import Array
 from costcore.planning import odds
 from costcore.planning.plans import Plan, Plans
 from costcore.planning.search import TERMS, Search
-from costcore.planning.tradeoff import rentable_counts
+from costcore.planning.tradeoff import Room, rentable_counts, room_in
 
 keep_old_names(__name__)
 
@@ -45,11 +45,11 @@ class _Option:
     grid: GridEstimate
     counts: Array
     margin: Array
+    room: Room
 
     @cached_property
     def fitting(self) -> Any:
-        needed = self.grid.job.needed_gpus
-        return np.flatnonzero(self.counts >= (1.0 if needed is None else needed))
+        return np.flatnonzero(self.room.counts)
 
     def plan(self, index: int) -> Plan:
         every, price = self.grid.job.interrupt_every, self.price
@@ -70,6 +70,7 @@ class _Option:
             base=self.base,
             price_origin=price.quote.origin,
             interrupt_origin=self.grid.job.interrupt_origin,
+            tight_memory=self.room.is_tight,
         )
 
 
@@ -92,7 +93,9 @@ def cheapest_plans(run: Scenario, search: Search) -> Plans:
     elif not fitting:
         limit = f"Memory binds: the model fits on no priced GPU type within {display.plural(search.max_gpus, 'GPU')}."
     elif not plans:
-        best = max(fitting, key=lambda option: option.margin[option.fitting].max())
+        best = max(
+            fitting, key=lambda option: (not option.room.is_tight, option.margin[option.fitting].max())
+        )
         index = best.fitting[np.argmax(best.margin[best.fitting])]
         nearest = best.plan(index)
         limit = "The deadline binds: more GPUs stop helping before it is met."
@@ -104,7 +107,7 @@ def cheapest_plans(run: Scenario, search: Search) -> Plans:
                 f"{display.chance(nearest.on_time_probability)}."
             )
     notes, maker = list(_notes(run, search, options)), "" if search.vendors else run.card.vendor
-    return Plans(search, plans, _frontier(fitting), nearest, limit, notes, maker)
+    return Plans(search, plans, _frontier(fitting), nearest, limit, notes, maker, resolve(run).precision)
 
 
 def _options(run: Scenario, search: Search) -> Iterator[_Option]:
@@ -113,21 +116,23 @@ def _options(run: Scenario, search: Search) -> Iterator[_Option]:
     run = on_gpus(run, int(job.gpus))
     elsewhere = portable(run)
     cards = {run.gpu: run.card}
-    if not search.only_this_gpu and job.mfu is not None:
+    if not search.only_this_gpu and (job.pace or job.mfu is not None):
         cards = {**accelerators(), **cards}
     allowed = _allowed_offers(search)
     for card in cards.values():
         lacks_precision = run.precision and run.precision not in card.precisions
         if lacks_precision or (search.vendors and card.vendor not in search.vendors):
             continue
-        counts = _searched_counts(card.node_size, search.max_gpus)
+        counts, room = _searched_counts(card.node_size, search.max_gpus), None
         for terms in TERMS[search.capacity]:
             price = _price(run, search, allowed, card, terms)
             if price is None:
                 continue
             base = _moved(run if card.id == run.gpu else elsewhere, card, terms, price.quote, search)
             grid = estimate_grid(base, gpus=counts)
-            yield _Option(base, card, terms, price, grid, counts, odds.deadline_margin(grid, search.deadline))
+            margin = odds.deadline_margin(grid, search.deadline)
+            room = room or room_in(grid)  # the same on either terms
+            yield _Option(base, card, terms, price, grid, counts, margin, room)
 
 
 @lru_cache(maxsize=64)
@@ -205,8 +210,14 @@ def _notes(run: Scenario, search: Search, options: list[_Option]) -> Iterator[st
             if stated
             else f"Assumption: on spot, {ASSUMED_RATE.note}. Larger jobs are interrupted more often."
         )
+    job = resolve(run)
     if run.stated_speed and any(option.card.id != run.gpu for option in options):
-        yield f"Assumption: other GPU types reach the same MFU as your speed gives on the {run.card.name}."
-    elif not search.only_this_gpu and resolve(run).mfu is None:
+        way = (
+            "differ as modelled from what"
+            if job.pace and run.stated_speed in RATES
+            else "reach the same MFU as"
+        )
+        yield f"Assumption: other GPU types {way} your speed gives on the {run.card.name}."
+    elif not (search.only_this_gpu or job.pace) and job.mfu is None:
         yield "Only this GPU type was searched: without the model's size, its speed cannot be carried to others."
     yield "Prices are the median of each GPU's offers. Whether a provider has that many free is not checked."

@@ -33,6 +33,7 @@ class Plan:
     base: Scenario = field(repr=False)
     price_origin: Origin = TYPED
     interrupt_origin: Origin | None = None
+    tight_memory: bool = False
 
     @property
     def label(self) -> str:
@@ -41,6 +42,7 @@ class Plan:
     @property
     def doubts(self) -> list[str]:
         reasons = {
+            "its expected peak is over the card's memory": self.tight_memory,
             "its price is undated": self.price_origin.is_undated,
             "no published run covers this hardware": self.outside_data,
         }
@@ -93,10 +95,11 @@ class Plans:
     binding_limit: str | None
     notes: list[str]
     maker: str = ""  # of the run's own GPU, unless the search names its makers
+    precision: str = "bf16"  # the run's
 
     @cached_property
     def lead(self) -> Plan | None:
-        """The plan to look at first: the cheapest with a dated price on the run's own maker, where there is one."""
+        """The plan to look at first: the cheapest that has what `_lacks` asks for, or the most of it."""
         return min(self.plans, key=self._remoteness, default=self.nearest)
 
     @property
@@ -104,8 +107,23 @@ class Plans:
         """The lead, the plans like it, and then the others; each group cheapest first."""
         return sorted(self.plans, key=self._remoteness)
 
-    def _remoteness(self, plan: Plan) -> tuple[bool, bool]:
-        return plan.price_origin.is_undated, bool(self.maker) and plan.base.card.vendor != self.maker
+    def _lacks(self, plan: Plan) -> dict[str, str | None]:
+        """What a lead should have, the weightiest first, and why this plan does not."""
+        card, bits = plan.base.card, self.precision
+        wanted = (
+            ("with room in memory", "its expected peak does not fit", plan.tight_memory),
+            ("at a dated price", "its price is undated", plan.price_origin.is_undated),
+            (
+                f"on {self.maker} hardware",
+                "it is another maker's hardware",
+                self.maker not in ("", card.vendor),
+            ),
+            (f"in {bits}", f"it has no {bits}", bits not in card.precisions),
+        )
+        return {scope: reason if lacks else None for scope, reason, lacks in wanted}
+
+    def _remoteness(self, plan: Plan) -> list[bool]:
+        return [*map(bool, self._lacks(plan).values())]
 
     @property
     def sentence(self) -> str:
@@ -115,18 +133,17 @@ class Plans:
         figures = f"{best.label}: {display.usd(best.cost_usd)}, likely {display.duration(best.wall_hours)}"
         if not self.plans:
             return f"No plan finishes in {goal}. {self.binding_limit} The nearest is {figures}."
-        if best is self.plans[0]:
-            text = f"The cheapest way to finish in {goal} is {figures}."
-        else:
-            scope = [] if best.price_origin.is_undated else ["at a dated price"]
-            if best.base.card.vendor == self.maker:
-                scope.append(f"on {self.maker} hardware")
-            text = f"The cheapest way to finish in {goal}, {' '.join(scope)}, is {figures}."
+        cheaper = [self._lacks(plan) for plan in self.plans if plan.cost_usd < best.cost_usd]
+        scope = [
+            has for has, why in self._lacks(best).items() if not why and any(each[has] for each in cheaper)
+        ]
+        within = f", {' '.join(scope)}," if scope else ""
+        text = f"The cheapest way to finish in {goal}{within} is {figures}."
         return f"{text} Check it first: {display.listing(best.doubts)}." if best.doubts else text
 
     @property
     def cheaper_elsewhere(self) -> str | None:
         if not self.plans or (cheapest := self.plans[0]) is self.lead:
             return None
-        but = "its price is undated" if cheapest.price_origin.is_undated else "it is another maker's hardware"
+        but = display.listing([*filter(None, self._lacks(cheapest).values())])
         return f"{cheapest.label} looks cheaper, at {display.usd(cheapest.cost_usd)}, but {but}."

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from costcore.base import display
 from costcore.base.working import Step
-from costcore.estimator import Estimate, estimate_grid
+from costcore.estimator import Estimate, GridEstimate, estimate_grid
 from costcore.estimator.cautions import MOSTLY_WASTED
 from costcore.estimator.moving import on_gpus
 from costcore.formulas import Array
@@ -110,6 +112,19 @@ def rentable_counts(node_size: int, most: int = MOST_GPUS_SEARCHED) -> Array:
     return np.concatenate([parts, np.arange(node_size, most + 1, node_size)]).astype(np.float64)
 
 
+class Room(NamedTuple):
+    counts: NDArray[np.bool_]  # which of a grid's GPU counts to plan on
+    is_tight: bool  # no count holds the expected peak, so these fit only with leaner settings
+
+
+def room_in(grid: GridEstimate) -> Room:
+    needed, peak = grid.job.needed_gpus, grid.expected_memory_bytes
+    fitting = grid.spread(grid.job.gpus) >= (1.0 if needed is None else needed)
+    # An engine's cache fills the card to the last byte, which rounding must not push over.
+    roomy = fitting if peak is None else fitting & (peak <= grid.job.card.memory_bytes + 1)
+    return Room(roomy, False) if roomy.any() else Room(fitting, True)
+
+
 def tradeoff(result: Estimate, deadline_hours: float, textbook: bool = False) -> Tradeoff:
     """Prices every rentable count that fits in memory; the curve keeps the few worth drawing."""
     run = result.run
@@ -117,28 +132,23 @@ def tradeoff(result: Estimate, deadline_hours: float, textbook: bool = False) ->
     counts = np.union1d(rentable_counts(result.job.card.node_size), [result.gpus, *table])
     counts = counts[counts >= min(result.fewest_gpus, result.gpus)]
     grid = estimate_grid(run, gpus=counts)
-    spend = grid.textbook if textbook else grid.likely
-    efficiency = spend.cost_usd[0] / spend.cost_usd
+    # The textbook keeps the run's own speed, where a modelled one would change with the count.
+    kept = result.job.pinned_gpu_hours / grid.job.pinned_gpu_hours
+    wall = grid.textbook.wall_hours * kept if textbook else grid.likely.wall_hours
+    cost = grid.textbook.cost_usd * kept if textbook else grid.likely.cost_usd
+    efficiency = cost[0] / cost
 
     def point(index: np.intp | int) -> Point:
         gpus, past_table = int(counts[index]), bool(table and counts[index] > table[-1])
-        return Point(
-            gpus,
-            float(spend.wall_hours[index]),
-            float(spend.cost_usd[index]),
-            float(efficiency[index]),
-            past_table,
-        )
+        return Point(gpus, float(wall[index]), float(cost[index]), float(efficiency[index]), past_table)
 
     def first_at(gpus: float) -> int:
         return int(np.searchsorted(counts, gpus))
 
-    fitting = counts >= result.fewest_gpus
-    on_time = np.flatnonzero(fitting & (spend.wall_hours <= deadline_hours))
+    fitting = room_in(grid).counts
+    on_time = np.flatnonzero(fitting & (wall <= deadline_hours))
     # Rounding keeps float noise from choosing among counts that cost the same.
-    cheapest = (
-        point(on_time[np.argmin(np.round(np.log(spend.cost_usd[on_time]), 9))]) if on_time.size else None
-    )
+    cheapest = point(on_time[np.argmin(np.round(np.log(cost[on_time]), 9))]) if on_time.size else None
     wasted = np.flatnonzero(efficiency < MOSTLY_WASTED)
     last_useful = point(wasted[0] - 1) if wasted.size else None
 
@@ -154,6 +164,6 @@ def tradeoff(result: Estimate, deadline_hours: float, textbook: bool = False) ->
         current=point(first_at(result.gpus)),
         curve=[point(index) for index in sorted(drawn)],
         on_time=cheapest,
-        fastest=point(np.argmin(np.where(fitting | ~fitting.any(), spend.wall_hours, np.inf))),
+        fastest=point(np.argmin(np.where(fitting | ~fitting.any(), wall, np.inf))),
         last_useful=last_useful,
     )

@@ -1,4 +1,4 @@
-"""How a run's cost bends as its model grows: on the same tokens, and on tokens that grow with it."""
+"""How a run's cost bends as its model grows: on the same data, and on data that grows with it."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +9,6 @@ from costcore.base import display
 from costcore.base.errors import InputError
 from costcore.base.working import Step
 from costcore.estimator import Estimate, GridEstimate, estimate_grid
-from costcore.estimator.fields import MAX_TOKENS
 from costcore.estimator.moving import portable
 from costcore.estimator.quantities import PARAMS
 from costcore.formulas import Array
@@ -33,13 +32,34 @@ class Bends:
 
     result: Estimate
 
+    @property
+    def data_field(self) -> str:
+        """What the run's length was given in."""
+        run = self.result.run
+        return next((field for field in ("samples", "steps", "examples") if getattr(run, field)), "tokens")
+
+    @property
+    def own_data(self) -> float:
+        run = self.result.run
+        return float(getattr(run, self.data_field) or run.total_tokens or 1.0)
+
+    @property
+    def data_name(self) -> str:
+        return f"{self.result.run.kind.example}s" if self.data_field == "examples" else self.data_field
+
+    @property
+    def most_data(self) -> float:
+        """The limit on tokens holds however they are given."""
+        run = self.result.run
+        by_tokens = run.quantity("tokens").high / (run.total_tokens or 1.0) * self.own_data
+        return min(run.quantity(self.data_field).high, by_tokens)
+
     @cached_property
     def _measure(self) -> tuple[str, float]:
         job, run = self.result.job, self.result.run
         if job.shape and run.total_tokens and not run.gpu_hours:
             return "params", float(job.shape.total)
-        field = "gpu_hours" if run.gpu_hours else "samples" if run.samples else "tokens"
-        return field, run.gpu_hours or run.samples or run.total_tokens or 1.0
+        return ("gpu_hours", run.gpu_hours) if run.gpu_hours else (self.data_field, self.own_data)
 
     @property
     def varies(self) -> str:
@@ -50,31 +70,37 @@ class Bends:
         return self._measure[1]
 
     def curves(self, sizes: Array) -> list[Curve]:
-        """With all else fixed; then, for a model of known size, with the tokens growing too."""
+        """With all else fixed; then, for a model of known size, with its data growing too."""
         declared = self.result.run.quantity(self.varies)
         sizes = np.append(sizes, 2 * self.own_size)
         factors = sizes / self.own_size
         allowed = (declared.low <= sizes) & (sizes <= declared.high)
         if self.varies != "params":
-            rows, grid = allowed[None], self.priced(np.where(allowed, sizes, self.own_size)[None])
+            rows, amounts = allowed[None], np.where(allowed, sizes, self.own_size)[None]
+            grid = self.priced(amounts)
         else:
-            own_tokens = self.result.run.total_tokens or 1.0
-            tokens = own_tokens * np.vstack([np.ones_like(factors), factors])
+            amounts = self.own_data * np.vstack([np.ones_like(factors), factors])
             rows = allowed & (_FACTORS[0] <= factors) & (factors <= _FACTORS[1])
-            rows = rows & (tokens >= 1) & (tokens <= MAX_TOKENS)
-            grid = self.priced(np.where(rows, sizes, self.own_size), np.where(rows, tokens, own_tokens))
+            rows = rows & (amounts >= 1) & (amounts <= self.most_data)
+            amounts = np.where(rows, amounts, self.own_data)
+            grid = self.priced(np.where(rows, sizes, self.own_size), amounts)
+        # Steps are priced whole, which would show as stairs in a short run's curve.
+        part = amounts / self._whole(amounts)
+        costs = (part * spend.cost_usd for spend in (grid.likely, grid.low, grid.high))
         curves = []
-        for kept, likely, low, high in zip(
-            rows, grid.likely.cost_usd, grid.low.cost_usd, grid.high.cost_usd, strict=True
-        ):
+        for kept, likely, low, high in zip(rows, *costs, strict=True):
             drawn, doubled = np.flatnonzero(kept[:-1]), float(likely[-1]) if kept[-1] else None
             curves.append(Curve(sizes[drawn], likely[drawn], low[drawn], high[drawn], doubled))
         return curves
 
-    def priced(self, sizes: Array, tokens: Array | None = None) -> GridEstimate:
+    def _whole(self, amounts: Array) -> Array:
+        return np.round(amounts) if self.data_field == "steps" and self.varies != "gpu_hours" else amounts
+
+    def priced(self, sizes: Array, amounts: Array | None = None) -> GridEstimate:
         run = self.result.run.edit(gpus=self.result.gpus)
-        if self.varies == "params" and tokens is not None:
-            return estimate_grid(portable(run), size_factor=sizes / self.own_size, tokens=tokens)
+        if self.varies == "params" and amounts is not None:
+            data = {self.data_field: self._whole(amounts)}
+            return estimate_grid(portable(run), size_factor=sizes / self.own_size, **data)
         if run.gpu_hours:
             run = run.edit(
                 params=None, active_params=None, active_share=None, model=None, flops_per_sample=None
@@ -82,19 +108,21 @@ class Bends:
         pin = (
             {"measured_on": float(self.result.job.pinned_gpus)} if run.gpu_hours and not run.speedups else {}
         )
-        return estimate_grid(run, **{self.varies: sizes}, **pin)
+        return estimate_grid(run, **{self.varies: self._whole(sizes)}, **pin)
 
     def times_the_run(self, cost_usd: float) -> str:
         return display.times(cost_usd / self.result.likely.cost_usd)
 
     @cached_property
     def doubled_usd(self) -> tuple[float, float]:
-        """Twice the model, on the same tokens and on twice as many."""
+        """Twice the model, on the same data and on twice as much."""
         if self.varies != "params":
-            raise InputError("This needs the model's size and its tokens. Start from 'Model size'.")
+            raise InputError("This needs the model's size and the amount of data. Start from 'Model size'.")
         fixed, growing = (curve.doubled_usd for curve in self.curves(np.array([])))
         if fixed is None or growing is None:
-            limits = f"{PARAMS.show(PARAMS.high)} parameters or {display.count(MAX_TOKENS)} tokens"
+            limits = (
+                f"{PARAMS.show(PARAMS.high)} parameters or {display.count(self.most_data)} {self.data_name}"
+            )
             raise InputError(f"Twice this run is past the limit of {limits}.")
         return fixed, growing
 
@@ -103,17 +131,32 @@ class Bends:
         fixed, growing = self.doubled_usd
         return (
             f"Doubling {display.count(self.own_size)} parameters takes the bill from "
-            f"{display.usd(self.result.likely.cost_usd)} to {display.usd(fixed)} on the same tokens, "
-            f"and to {display.usd(growing)} if the tokens double too."
+            f"{display.usd(self.result.likely.cost_usd)} to {display.usd(fixed)} on the same {self.data_name}, "
+            f"and to {display.usd(growing)} if the {self.data_name} double too."
         )
+
+    @property
+    def _reasons(self) -> tuple[str, str]:
+        """Why twice the model costs what it does, and why twice the data too."""
+        run = self.result.run
+        if run.kind.is_pretraining:
+            return (
+                "6ND doubles; attention and communication become another share of the bill",
+                "6ND is linear in each, so it grows fourfold",
+            )
+        slower = "the time to launch each layer grows less"
+        if run.kind.generates:
+            slower = (
+                "the wait for the longest response follows its weights and layers, and the hand-over stays"
+            )
+        elif run.teacher:
+            slower = "the teacher's stays as it is"
+        return f"the model's arithmetic doubles; {slower}", f"the bill is linear in the {self.data_name}"
 
     @property
     def working(self) -> list[Step]:
         now = display.usd_exact(self.result.likely.cost_usd)
-        reasons = (
-            ("Twice the model", "6ND doubles; attention and communication become another share of the bill"),
-            ("Twice the model and the tokens", "6ND is linear in each, so it grows fourfold"),
-        )
+        names = ("Twice the model", f"Twice the model and the {self.data_name}")
         steps = [
             Step(
                 name,
@@ -122,6 +165,6 @@ class Bends:
                 f"{display.usd_exact(cost)} / {now}",
                 why,
             )
-            for (name, why), cost in zip(reasons, self.doubled_usd, strict=True)
+            for name, why, cost in zip(names, self._reasons, self.doubled_usd, strict=True)
         ]
         return [*steps, *self.result.working]

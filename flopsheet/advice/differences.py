@@ -16,6 +16,7 @@ _FIGURES: dict[str, tuple[str, Callable[[Estimate], float | None], Callable[[flo
     "gpus": ("GPU count", lambda e: e.gpus, lambda count: display.plural(count, "GPU")),
     "mfu": ("MFU", lambda e: e.mfu, display.percent),
     "price": ("Price", lambda e: e.usd_per_gpu_hour, display.rate),
+    "expected_memory": ("Expected peak per GPU", lambda e: e.expected_memory_bytes, display.gib),
 }
 _ALWAYS_SHOWN = ("likely_cost", "wall_time", "gpu_time")
 _FITS = {True: "fits", False: "does not fit", None: "unknown"}
@@ -72,7 +73,11 @@ def _model(result: Estimate) -> str:
 def _inputs(result: Estimate) -> dict[str, tuple[str, str]]:
     """By field: its label and its value, for the inputs that are not among the figures."""
     run = result.run
-    shown = {"gpu": ("GPU type", run.card.name), "spot": ("Capacity", TERMS_IN_WORDS[run.terms])}
+    shown = {
+        "workload": ("Workload", run.kind.name),
+        "gpu": ("GPU type", run.card.name),
+        "spot": ("Capacity", TERMS_IN_WORDS[run.terms]),
+    }
     for field in run.declared_fields():
         if field not in shown and field not in _FIGURES:
             declared, value = run.declared(field), getattr(run, field)

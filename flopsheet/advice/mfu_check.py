@@ -1,17 +1,21 @@
 """Is this speed good? MFU and HFU against real runs, the likely causes, and what a fix would save."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 
 from costcore.base import display
 from costcore.base.errors import InputError
 from costcore.base.working import Step
-from costcore.estimator import Estimate, estimate, kernel
+from costcore.estimator import Estimate, estimate, evidence, kernel
 from costcore.estimator.job import resolve
+from costcore.estimator.pace import padding_of
 from costcore.estimator.steps import Key
+from costcore.estimator.workloads import Phase
 from costcore.formulas import flops
 
-# As shares of the typical MFU. Both are our own lines, not measurements.
+# In pretraining, as shares of the typical MFU. Both are our own lines, not measurements.
 STARVED_BELOW = 0.6
 GOOD_FROM = 1.1
 # Assumption, for a GPU whose best matrix product was not measured: between the A100's 87% and the H100's 80%.
@@ -37,19 +41,52 @@ class MfuCheck:
     at_typical: Estimate
 
     @property
+    def _speeds(self) -> tuple[float, float]:
+        """The slowest and the fastest of 80% of such runs, as shares of the typical MFU."""
+        low, high = evidence.unmeasured_range(self.result.job)
+        return 1 / float(high), 1 / float(low)
+
+    @property
+    def _lines(self) -> tuple[float, float]:
+        """Where starved ends and good begins.
+
+        After pretraining, real runs trail far behind their range, so only three times as far out is starved.
+        """
+        slow, fast = self._speeds
+        return (STARVED_BELOW, GOOD_FROM) if self.result.run.kind.is_pretraining else (slow**3, fast)
+
+    @property
+    def is_optimistic(self) -> bool:
+        """Whether a guess lies twice as far out as the fastest such runs, as pretraining's MFU does in RL."""
+        run = self.result.run
+        guessed = not (run.kind.is_pretraining or run.speed_is_measured)
+        return guessed and self.mfu > self.typical * self._speeds[1] ** 2
+
+    @property
+    def peers(self) -> str:
+        """What the run is judged against."""
+        kind = self.result.run.kind
+        if kind.is_pretraining:
+            return f"{display.percent(self.typical)} is usual"
+        slow, fast = (display.percent(min(self.typical * each, self.ceiling)) for each in self._speeds)
+        return f"{slow} to {fast} is usual for {kind.name} with these settings"
+
+    @property
+    def _per_recomputed(self) -> float:
+        """The run's FLOPs for each weight that recomputation passes again."""
+        job = self.result.job
+        teacher = float(2 * job.teacher.active / job.shape.active) if job.teacher and job.shape else 0.0
+        return (job.per_weight + teacher) / job.run.kind.passes(Phase.TRAIN)
+
+    @property
     def hfu(self) -> float:
-        return float(flops.hfu(self.mfu, self.result.job.per_weight))
+        return float(flops.hfu(self.mfu, self._per_recomputed))
 
     @property
     def bands(self) -> list[tuple[Verdict, float, float]]:
         """Each verdict, with the MFU at which it starts and ends."""
-        edges = [
-            0.0,
-            STARVED_BELOW * self.typical,
-            min(GOOD_FROM * self.typical, self.ceiling),
-            self.ceiling,
-            1.0,
-        ]
+        starved, good = (min(line * self.typical, self.ceiling) for line in self._lines)
+        edges = [0.0, starved, good, self.ceiling, 1.0]
         return list(zip(Verdict, edges, edges[1:], strict=False))
 
     @property
@@ -68,6 +105,9 @@ class MfuCheck:
         )
         if self.verdict is Verdict.IMPLAUSIBLE:
             return f"{text} Its best matrix products reach about {display.percent(self.ceiling)}."
+        if not self.result.run.kind.is_pretraining:
+            doubt = " Measure it before you plan on it." if self.is_optimistic else ""
+            return f"{text} {self.peers}.{doubt}"
         if self.mfu < 0.98 * self.typical:
             return (
                 f"{text} Reaching the usual {display.percent(self.typical)} would save "
@@ -80,8 +120,10 @@ class MfuCheck:
         """What to look at when the MFU is low, the likeliest first."""
         job = self.result.job
         count = display.plural(float(job.pinned_gpus), "GPU")
-        waiting = 1 - 1 / float(kernel.step_slowdown(job, job.pinned_gpus))
+        slowdown = job.pace.communication if job.pace else partial(kernel.step_slowdown, job)
+        waiting = 1 - 1 / float(slowdown(job.pinned_gpus))
         per_gpu = None if job.batch_tokens is None else float(job.batch_tokens / job.pinned_gpus)
+        at_once = min(float(job.pace.trainer.micro_tokens), per_gpu) if job.pace and per_gpu else per_gpu
         gets = "" if per_gpu is None else f"Each GPU gets {display.count(per_gpu)} tokens a step. "
         ranked = [
             (
@@ -96,16 +138,36 @@ class MfuCheck:
                 "Time one node alone: a larger gap points to the network.",
             ),
             (
-                0.2 if per_gpu is not None and per_gpu < _FEW_TOKENS_PER_GPU else 0.0,
+                0.2 if at_once is not None and at_once < _FEW_TOKENS_PER_GPU else 0.0,
                 "Small batch",
                 f"{gets}Small matrix products leave a GPU partly idle: raise the micro-batch, or use fewer GPUs.",
             ),
+            *self._causes_after_pretraining(),
         ]
         return [(name, advice) for _, name, advice in sorted(ranked, reverse=True)]
 
+    def _causes_after_pretraining(self) -> Iterator[tuple[float, str, str]]:
+        job = self.result.job
+        if not (job.pace and job.footprint):
+            return
+        if share := float(job.pace.generating_share(job.pinned_gpus)):
+            yield (
+                share,
+                "Generation",
+                f"It should take about {display.percent(share)} of a step. Generate with an inference engine, "
+                "lower the cap on responses, or overlap it with training.",
+            )
+        if share := 1 - 1 / float(padding_of(job.footprint)):
+            yield (
+                share,
+                "Padding",
+                f"About {display.percent(share)} of each micro-batch is padding: pack the examples.",
+            )
+
     @property
     def working(self) -> list[Step]:
-        percent, usd, w = display.percent, display.usd_exact, self.result.job.per_weight
+        percent, usd, w = display.percent, display.usd_exact, self._per_recomputed
+        starved, good = self._lines
         measured = self.result.job.card.best_matmul_tflops
         return [
             *self.result.steps(Key.SPEED, Key.CARRIED_SPEED, Key.MFU),
@@ -119,8 +181,8 @@ class MfuCheck:
             Step(
                 "Usual MFU",
                 percent(self.typical),
-                source=f"the fitted default, at your GPU count; we call under {percent(STARVED_BELOW)} of "
-                f"it starved, and over {percent(GOOD_FROM)} good",
+                source=f"fitted to published {self.result.run.kind.evidence} runs, at your GPU count; we call under "
+                f"{percent(starved)} of it starved, and over {percent(good)} good",
             ),
             Step(
                 "Ceiling",
@@ -140,12 +202,16 @@ class MfuCheck:
 
 def check_mfu(result: Estimate) -> MfuCheck:
     job, run, card = result.job, result.run, result.job.card
+    if result.mfu is None and run.seconds_per_step and job.shape:
+        size = "the prompts per step and the response tokens" if run.kind.generates else "the batch"
+        raise InputError(f"An MFU needs the size of a step: give {size}.", "seconds_per_step")
     if result.mfu is None:
         raise InputError(
             "An MFU needs the model's size, or its FLOPs per sample, and the amount of data.", "params"
         )
     unstated = run.edit(gpus=result.gpus, **({run.stated_speed: None} if run.stated_speed else {}))
-    default = resolve(unstated)
+    # After pretraining, the usual speed depends on the count, and so do the settings that it assumes.
+    default = resolve(unstated.edit(gpus=int(job.pinned_gpus)))
     lost = kernel.step_slowdown(job, default.pinned_gpus) / kernel.step_slowdown(job, job.pinned_gpus)
     ceiling = card.best_matmul_tflops / card.peak_tflops if card.best_matmul_tflops else _ASSUMED_MATMUL_SHARE
     if job.precision == "fp8":

@@ -8,7 +8,7 @@ from costcore.base import display
 from costcore.base.errors import InputError
 from costcore.base.working import Step
 from costcore.estimator import Estimate, estimate
-from costcore.estimator.moving import portable, with_speed_as_mfu
+from costcore.estimator.moving import portable
 from costcore.estimator.scenario import Scenario
 from costcore.estimator.steps import Key
 from costcore.formulas import Array, flops, growth
@@ -16,6 +16,11 @@ from costcore.formulas import Array, flops, growth
 # The sizes that both laws were fitted on.
 FITTED_PARAMS = (70e6, 16e9)
 _SEARCHED_LOG_FLOPS = (np.log(1e8), np.log(1e29))
+# All that a run of another kind says about pretraining.
+_HARDWARE_AND_PRICE = (
+    *("gpu", "peak_tflops", "memory_gb", "gpus", "precision"),
+    *("price", "spot", "on_demand_quote", "spot_quote", "interrupt_every"),
+)
 _STEPS_OF_THE_BILL = (
     *(
         Key.SPEED,
@@ -104,12 +109,16 @@ class BestModel:
 
 
 def best_model(run: Scenario, budget_usd: float, law_name: str) -> BestModel:
-    """On the run's hardware, price and MFU, for a dense model trained in full."""
+    """On the run's hardware and price, and at its MFU if it is pretraining, for a dense model."""
     from scipy.optimize import brentq
 
     law = growth.LOSS_LAWS[law_name]
-    base = portable(run) if run.method == "full" else with_speed_as_mfu(run)
-    dense = {"active_params": None, "active_share": None, "method": "full", "awaits": None}
+    if not run.kind.is_pretraining:
+        # The search replaces the size and the tokens.
+        run = Scenario.build(
+            params=1e9, tokens=1e9, **{field: getattr(run, field) for field in _HARDWARE_AND_PRICE}
+        )
+    base, dense = portable(run), dict.fromkeys(("active_params", "active_share", "awaits"))
     # A speed says nothing of another language model unless it was measured on one of a known size.
     if base.speed_is_measured and not (base.tokens_per_second and base.setup.model_name):
         dense[str(base.stated_speed)] = None

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from costcore.estimator import Estimate, GridEstimate
-from costcore.estimator.fields import MAX_TOKENS
 from costcore.formulas import Array
 from flopsheet.advice.bends import Bends
 
@@ -31,7 +30,7 @@ def neighbours(result: Estimate) -> Neighbours:
     x = np.unique(np.clip(own * _AROUND, declared.low, declared.high))
     if bends.varies != "params":
         return Neighbours(bends.varies, x, own, [own], 0, bends.priced(x[None, :]))
-    tokens = result.run.total_tokens or 1.0
-    amounts = [amount for amount in (tokens / 10, tokens, tokens * 10) if 1 <= amount <= MAX_TOKENS]
+    data = bends.own_data
+    amounts = [amount for amount in (data / 10, data, data * 10) if 1 <= amount <= bends.most_data]
     grid = bends.priced(x, np.array(amounts)[:, None])
-    return Neighbours("params", x, own, amounts, amounts.index(tokens), grid)
+    return Neighbours("params", x, own, amounts, amounts.index(data), grid)

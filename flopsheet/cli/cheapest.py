@@ -8,6 +8,7 @@ from costcore.estimator import estimate
 from costcore.planning.cheapest import cheapest_plans
 from costcore.planning.plans import Plan
 from costcore.planning.search import Search
+from flopsheet.advice.generation import about_waiting, waiting_of
 from flopsheet.cli.options import Answer, Parser, columns, given
 from flopsheet.cli.run_options import add_run_options, run_from
 from flopsheet.tables.conventions import Conventions
@@ -50,13 +51,17 @@ def answer(args: argparse.Namespace) -> Answer:
     if args.gpu and not args.prices and not (found.plans or found.nearest):
         estimate(run)  # A GPU with no price is a question for the user, not an empty search.
     rows = columns([_row(plan) for plan in found.in_order_shown[:_PLANS_PRINTED]])
-    lines = [found.sentence, *rows, *filter(None, [found.cheaper_elsewhere]), *found.notes]
+    notes = found.notes
+    if found.lead and run.kind.generates:
+        lead = estimate(found.lead.run)
+        notes = [*filter(None, [about_waiting(lead, waiting_of(lead))]), *notes]
+    lines = [found.sentence, *rows, *filter(None, [found.cheaper_elsewhere]), *notes]
     fields = {
         "plans": [plan.as_dict() for plan in found.plans],
         "recommended": found.lead.as_dict() if found.lead and found.plans else None,
         "nearest": found.nearest and found.nearest.as_dict(),
         "binding_limit": found.binding_limit,
-        "notes": found.notes,
+        "notes": notes,
     }
     return Answer(lines, fields, passed=bool(found.plans))
 

@@ -6,9 +6,13 @@ from typing import Any
 
 from costcore.base import display
 from costcore.base.errors import InputError
+from costcore.estimator.scenario import Scenario
 from costcore.planning.sweep import Axis, Sweep, SweepMonth, price_sweep
 from flopsheet.advice.cuts import cuts_within
+from flopsheet.advice.generation import resized
+from flopsheet.advice.unpriced import estimate_for
 from flopsheet.cli.options import Answer, Parser, given, named_values, read_input, working_lines
+from flopsheet.cli.run_options import add_run_options, run_from
 from flopsheet.sweeps import MAX_SWEEP_BYTES, read_sweeps
 from flopsheet.tables.text import read_file
 from flopsheet.workspace.sheet import Sheet
@@ -30,6 +34,9 @@ def add_options(parser: Parser) -> None:
     )
     parser.add_inputs(Sweep, _FIELDS)
     parser.add_argument(
+        "--scenario", metavar="FILE_OR_LINK", help="Take a run's hours and price from this run's estimate."
+    )
+    parser.add_argument(
         "--budget", metavar="USD", help="The month's budget. Required, unless --project gives it."
     )
     parser.add_inputs(Sheet, ["spent"])
@@ -40,8 +47,12 @@ def add_options(parser: Parser) -> None:
 
 def answer(args: argparse.Namespace) -> Answer:
     sweeps, from_file = _sweeps(args)
-    month = SweepMonth(tuple(map(price_sweep, sweeps)), *_budget_and_spent(args))
-    lines = [month.sentence, *dict.fromkeys(sweep.note for sweep in sweeps if sweep.note)]
+    run = None if args.scenario is None else estimate_for(sweeps, _saved_run(args.scenario))
+    month = SweepMonth(tuple(price_sweep(sweep, run) for sweep in sweeps), *_budget_and_spent(args))
+    notes = [sweep.note for sweep in sweeps if sweep.note]
+    if other := resized(month, run):
+        notes.append(other.sentence)
+    lines = [month.sentence, *dict.fromkeys(notes)]
     if not month.fits and len(sweeps) == 1:
         room = month.affordable_runs(0)
         lines.append(f"The budget covers {display.plural(room, 'run')}.")
@@ -52,10 +63,17 @@ def answer(args: argparse.Namespace) -> Answer:
         "cost_usd": month.cost_usd,
         "budget_share": month.budget_share,
         "fits": month.fits,
-        "notes": [sweep.note for sweep in sweeps if sweep.note],
+        "notes": notes,
         **from_file,
     }
     return Answer([*lines, *working_lines(args, month.working)], fields, passed=month.fits)
+
+
+def _saved_run(source: str) -> Scenario:
+    """Read apart from the sweep's flags, some of which share a name with a run's."""
+    parser = Parser()
+    add_run_options(parser)
+    return run_from(parser.parse_args([f"--scenario={source}"]))
 
 
 def _sweeps(args: argparse.Namespace) -> tuple[list[Sweep], dict[str, Any]]:

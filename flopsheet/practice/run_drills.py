@@ -140,14 +140,13 @@ def experts(dice: Dice) -> Drill:
 
 
 def lora(dice: Dice) -> Drill:
-    result = estimate(some_run(dice).run.edit(method="lora", tokens=dice.pick(1e8, 5e8, 2e9)))
+    full = estimate(some_run(dice).run.edit(tokens=dice.pick(1e8, 5e8, 2e9)))
+    result = estimate(full.run.edit(method="lora"))
     slips = {
         "charged frozen weights 6N, though they need no gradient": 1.5,
         "counted the forward pass alone": 0.5,
     }
-    text = (
-        f"You fine-tune {result.subject} with LoRA, so the weights are frozen. About how many FLOPs is that?"
-    )
+    text = f"You fine-tune {full.subject} with LoRA, so the weights are frozen. About how many FLOPs is that?"
     return Drill("FLOPs", text, result.flops or 0, FLOPS, steps_of(result, Key.COMPUTE), slips)
 
 

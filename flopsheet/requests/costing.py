@@ -7,7 +7,7 @@ from costcore.base.working import Step
 from costcore.estimator import Estimate, estimate
 from costcore.planning import odds
 from costcore.planning.sweep import PricedSweep, price_sweep
-from flopsheet.requests.request import Request
+from flopsheet.requests.request import Request, kind_name
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,12 @@ class Costing:
     @property
     def break_even_probability(self) -> float | None:
         return self.request.payoff_usd and self.cost_usd / self.request.payoff_usd
+
+    @property
+    def kinds(self) -> str:
+        """What it asks for, in a word or two: "GRPO and a sweep"."""
+        sweeps = ["sweeps" if len(self.sweeps) > 1 else "a sweep"] if self.sweeps else []
+        return display.listing([*dict.fromkeys(kind_name(run.run) or "a run" for run in self.runs), *sweeps])
 
     @property
     def items(self) -> list[tuple[str, str, str, str]]:

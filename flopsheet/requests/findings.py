@@ -7,6 +7,7 @@ from dataclasses import replace
 from costcore.base import display
 from costcore.planning.sweep import exceeds
 from flopsheet.requests.costing import Costing
+from flopsheet.requests.pilot import pilot_finding
 from flopsheet.requests.run_checks import ON_TIME_CONFIDENCE, RUN_CHECKS, Finding, count_on_time
 
 # Hours asked for may stray this far from the estimate, or as far as its 80% range if that is wider.
@@ -24,6 +25,7 @@ def findings_for(costing: Costing, budget_usd: float | None) -> list[Finding]:
         *_deadline(costing),
         *_sweep_time(costing),
         *_payoff(costing),
+        *pilot_finding(costing, budget_usd),
         *_allowance(costing),
     ]
     return sorted(found, key=lambda finding: _ORDER.index(finding.severity))
@@ -41,7 +43,10 @@ def _budget(costing: Costing, budget: float | None) -> Iterator[Finding]:
         yield Finding("over_budget", "blocking", f"{what} {asked}, and {left} is left.", remedy)
     elif exceeds(high, budget):
         problem = f"It fits the {left} left, but the top of its range is {display.usd(high)}."
-        yield Finding("budget_tight", "note", problem, "A measured speed would narrow the range.")
+        remedy = "A measured speed would narrow the range."
+        if all(run.run.speed_is_measured for run in costing.runs):
+            remedy = "Keep some in reserve for downtime."
+        yield Finding("budget_tight", "note", problem, remedy)
 
 
 def _hours(costing: Costing) -> Iterator[Finding]:
@@ -69,6 +74,10 @@ def _deadline(costing: Costing) -> Iterator[Finding]:
     counts = [count_on_time(run, costing.deadline_for(run) or deadline) for run in costing.runs]
     later = display.duration(sum(run.high.wall_hours for run in costing.runs))
     remedy = f"No count of this GPU is fast enough: allow {later}, or choose a faster GPU."
+    if any(run.run.kind.generates for run in costing.runs):
+        remedy = (
+            f"More GPUs barely shorten generation: allow {later}, or take fewer steps or shorter responses."
+        )
     if all(counts):
         remedy = f"Use {display.listing([f'{count:,}' for count in counts])} GPUs, or allow {later}."
     problem = (

@@ -6,6 +6,7 @@ from costcore.base import display
 from costcore.catalog import prices
 from costcore.estimator.cautions import Caution
 from costcore.estimator.steps import Key
+from flopsheet.requests.request import stated_inputs
 from flopsheet.requests.verdict import Review
 from flopsheet.tables.report import Report, Section
 
@@ -13,6 +14,7 @@ ITEM_HEADER = ("Item", "GPU-hours", "Wall time", "Likely cost")
 _SHOWN_AS_ASSUMPTIONS = (
     *(Key.SPEED, Key.MFU, Key.PRICE, Key.INTERRUPTIONS),
     *(Key.SEQUENCE, Key.BATCH, Key.PRECISION, Key.GPUS, Key.DOWNTIME),
+    *(Key.RESPONSE_CAP, Key.STEP_TIME, Key.MICRO_BATCH, Key.RECOMPUTE, Key.OPTIMISER),
 )
 
 
@@ -30,6 +32,7 @@ def memo(review: Review, today: date) -> Report:
         and display.percent(costing.break_even_probability),
         "Reviewed": today.isoformat(),
     }
+    stated = [f"{run.subject}, as stated: {stated_inputs(run.run)}" for run in costing.runs]
     assumptions = [
         "; ".join(
             f"{step.name} {step.result} ({step.origin.kind})"
@@ -48,10 +51,11 @@ def memo(review: Review, today: date) -> Report:
     assumptions.append(
         "Runs go one after another, with sweeps beside them. Storage, network fees and people's time are left out."
     )
+    evidence = display.listing([*dict.fromkeys(run.run.kind.evidence for run in costing.runs)] or ["no"])
     sources = [
         "FLOPs and MFU as in PaLM (arXiv 2204.02311); interruptions by Daly 2006; memory by ZeRO and "
         "Korthikanti et al. (arXiv 2205.05198).",
-        "The default MFU and the 80% range are fitted to published runs: see Flopsheet's Accuracy page.",
+        f"The default speed and the 80% range are fitted to published {evidence} runs: see Flopsheet's Accuracy page.",
         prices.CREDIT,
     ]
     return Report(
@@ -60,7 +64,7 @@ def memo(review: Review, today: date) -> Report:
         [
             Section(
                 "The request",
-                [". ".join(f"{name}: {fact}" for name, fact in facts.items() if fact) + "."],
+                [". ".join(f"{name}: {fact}" for name, fact in facts.items() if fact) + ".", *stated],
                 table=[ITEM_HEADER, *costing.items],
             ),
             Section(

@@ -11,7 +11,8 @@ from costcore.base.inputs import Choice, Quantity, Text
 from costcore.catalog.prices import Terms
 from costcore.estimator.pricing import on_terms
 from costcore.estimator.quantities import DEADLINE
-from costcore.estimator.scenario import Scenario
+from costcore.estimator.scenario import SPEEDS, Scenario
+from costcore.estimator.workloads import OWN_INPUTS
 from costcore.planning.sweep import MAX_SWEEPS, Sweep
 from flopsheet.budget.entries import PROJECT
 from flopsheet.requests import format_1
@@ -19,6 +20,7 @@ from flopsheet.requests import format_1
 MAX_RUNS = 20
 MAX_REQUESTS_RANKED = 20
 _TERMS: dict[str, Terms] = {"on-demand": "on_demand", "spot": "spot"}
+_SETTINGS = ("micro_batch", "packing", "recompute", "optimizer", "offload")
 
 
 class Request(Document):
@@ -78,3 +80,21 @@ class Request(Document):
 
     def with_run(self, run: Scenario) -> Self:
         return self.edit(runs=[*self.runs, on_terms(run, "spot") if self.capacity == "spot" else run])
+
+
+def kind_name(run: Scenario) -> str | None:
+    """None for bare hours or samples, which are priced as pretraining without being it."""
+    unsaid = run.kind.is_pretraining and run.workload is None and run.total_tokens is None
+    return None if unsaid else run.kind.name
+
+
+def stated_inputs(run: Scenario) -> str:
+    """A run's workload, and what the requester said of its data, its settings and its speed."""
+    fields = ("lora_rank", "tokens", "steps", *OWN_INPUTS, "seq_len", *_SETTINGS, *SPEEDS, "measured_on")
+    stated = [
+        f"{run.declared(field).label} {run.declared(field).show(value)}"
+        for field in fields
+        if (value := getattr(run, field)) is not None
+    ]
+    kind = [f"Workload {name}", f"Method {run.method}"] if (name := kind_name(run)) else []
+    return "; ".join([*kind, *stated]) + "."

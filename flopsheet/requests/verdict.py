@@ -83,7 +83,7 @@ class Review:
             else f"{row.name} {row.before} → {row.after}"
             for old, new in zip(before.runs, runs, strict=True)
             for row in differences(old, new)
-            if row.key in ("gpus", "mfu", "checkpoint_every")
+            if row.key in _edited(old, new)
         ]
         changes += [
             f"{new.sweep.name} cut to {new.sweep.trim_label}"
@@ -110,6 +110,7 @@ class Review:
                 {"code": each.code, "severity": each.severity, "message": each.message}
                 for each in self.findings
             ],
+            "workloads": [run.run.kind.id for run in costing.runs],
             "gpu_hours": costing.gpu_hours,
             "cost_usd": costing.cost_usd,
             "low_usd": costing.total("cost_usd", "low"),
@@ -144,11 +145,22 @@ def _hours_to_ask(costing: Costing, budget_usd: float | None) -> float:
     return min(max(rounded, bounds.low), bounds.high)
 
 
+def _edited(old: Estimate, new: Estimate) -> tuple[str, ...]:
+    """The figures that right-sizing sets. A modelled MFU only follows the count."""
+    speed = ("mfu",) if old.run.stated_speed != new.run.stated_speed else ()
+    return ("gpus", *speed, "checkpoint_every")
+
+
 def _mended(result: Estimate, deadline_hours: float | None) -> Estimate:
+    asked_gpus = result.gpus
     for check in RUN_CHECKS:
-        for finding in list(check(result)):
-            result = estimate(with_pin(result.run).edit(**finding.edit))
+        for edit in [finding.edit for finding in check(result) if finding.edit]:
+            result = estimate(with_pin(result.run).edit(**edit))
     needed = count_on_time(result, deadline_hours) if deadline_hours else None
+    if deadline_hours and needed is None and result.gpus < asked_gpus:
+        # No count is safe. Fewer GPUs must still not make a run late that was likely on time.
+        likely = count_on_time(result, deadline_hours, confidence=0.5)
+        needed = likely if likely and likely <= asked_gpus else None
     return estimate(on_gpus(result.run, needed)) if needed and needed > result.gpus else result
 
 

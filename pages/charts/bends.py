@@ -10,34 +10,31 @@ from pages.charts.axes import ChartAxis, round_up
 from pages.charts.base import BLUE, PURPLE
 from pages.charts.live import AT_REST, LiveCanvas, LiveChart, Viewing, samples, swatch
 
-_X_TITLES = {
-    "params": "Model size (parameters)",
-    "tokens": "Tokens",
-    "samples": "Samples",
-    "gpu_hours": "GPU-hours",
-}
+_X_TITLES = {"params": "Model size (parameters)", "gpu_hours": "GPU-hours"}
 
 
 def cost_curves(bends: Bends, log: bool, viewing: Viewing = AT_REST) -> LiveChart:
     size, cost = bends.own_size, bends.result.likely.cost_usd
+    noun = bends.data_name
     canvas = LiveCanvas(*_axes(bends, log), viewing)
     fixed, *others = curves = bends.curves(np.union1d(samples(canvas.x), [size]))
     canvas.band(fixed.sizes, fixed.low, fixed.high, BLUE)
-    canvas.curve(fixed.sizes, fixed.likely, BLUE, "Fixed tokens" if others else "")
+    canvas.curve(fixed.sizes, fixed.likely, BLUE, f"Fixed {noun}" if others else "")
     for growing in others:
-        canvas.curve(growing.sizes, growing.likely, PURPLE, "Tokens grow with the model", dash="dash")
+        canvas.curve(
+            growing.sizes, growing.likely, PURPLE, f"{noun.capitalize()} grow with the model", dash="dash"
+        )
     doubled = [curve.doubled_usd for curve in curves if curve.doubled_usd]
     canvas.points([2 * size] * len(doubled), doubled, BLUE, "Doubled", "circle-open", 9)
 
     canvas.mark(size, cost, f"This run, {display.usd(cost)}", "above left" if log else "above")
     for growing in others:
-        _label(canvas, bends, growing, f"{swatch(PURPLE)}Tokens grow too", "above left")
-    tokens = display.count(bends.result.run.total_tokens or 0)
+        _label(canvas, bends, growing, f"{swatch(PURPLE)}{noun.capitalize()} grow too", "above left")
     _label(
         canvas,
         bends,
         fixed,
-        swatch(BLUE) + (f"Fixed {tokens} tokens" if others else "Likely cost"),
+        swatch(BLUE) + (f"Fixed {display.count(bends.own_data)} {noun}" if others else "Likely cost"),
         "below left",
     )
 
@@ -46,8 +43,7 @@ def cost_curves(bends: Bends, log: bool, viewing: Viewing = AT_REST) -> LiveChar
         data = {
             "params": np.concatenate([fixed.sizes, growing.sizes]),
             "likely_cost_usd": np.concatenate([fixed.likely, growing.likely]),
-            "tokens": (bends.result.run.total_tokens or 0)
-            * np.append(np.ones_like(fixed.sizes), growing.sizes / size),
+            bends.data_field: bends.own_data * np.append(np.ones_like(fixed.sizes), growing.sizes / size),
         }
     name = "cost-by-size" if others else f"cost-by-{bends.varies}"
     shape = "On log axes a power law is straight, and its slope is the power." if log else ""
@@ -60,7 +56,7 @@ def cost_curves(bends: Bends, log: bool, viewing: Viewing = AT_REST) -> LiveChar
 def _axes(bends: Bends, log: bool) -> tuple[ChartAxis, ChartAxis]:
     """Their ends are round, so that a small edit moves the marker and not the axes."""
     size, cost = bends.own_size, bends.result.likely.cost_usd
-    x, y = _X_TITLES[bends.varies], "Likely cost (USD)"
+    x, y = _X_TITLES.get(bends.varies, bends.data_name.capitalize()), "Likely cost (USD)"
     if not log:
         top = round_up((9 if bends.varies == "params" else 4) * cost)
         return ChartAxis(x, display.count, 0, round_up(3.5 * size)), ChartAxis(y, display.usd, 0, top)

@@ -6,8 +6,9 @@ from costcore import InputError
 from costcore.base import display
 from costcore.planning.plans import Plan, Plans
 from costcore.planning.tradeoff import Point, Tradeoff
+from flopsheet.advice.generation import Waiting
 from pages.charts.axes import ChartAxis, Spec, duration_axis, round_up
-from pages.charts.base import BLUE, GREY, ORANGE, TEAL, Columns, literal
+from pages.charts.base import BLUE, GREY, ORANGE, PURPLE, TEAL, Columns, faint, literal
 from pages.charts.live import AT_REST, Flag, LiveCanvas, LiveChart, Viewing, swatch
 
 _TIME = "Wall time (log scale)"
@@ -21,11 +22,15 @@ def day_price(usd: float | None) -> str:
     return "no gain" if usd is None else display.usd(usd)
 
 
-def time_against_cost(trade: Tradeoff, viewing: Viewing = AT_REST) -> LiveChart:
+def time_against_cost(
+    trade: Tradeoff, viewing: Viewing = AT_REST, waiting: Waiting | None = None
+) -> LiveChart:
     curve, now, on_time, flat = trade.curve, trade.current, trade.on_time, trade.curve[0].cost_usd
     hours, costs = [point.wall_hours for point in curve], [point.cost_usd for point in curve]
     ideal = [trade.ideal_wall_hours(point.gpus) for point in curve]
-    canvas = LiveCanvas(*_tradeoff_axes(trade), viewing)
+    canvas = LiveCanvas(*_tradeoff_axes(trade, waiting), viewing)
+    if waiting:
+        _out_of_reach(canvas, waiting, "No count is this fast")
     canvas.line(ideal, [flat] * len(curve), GREY, "Ideal", "dot", 2)
     symbols = ["circle-open" if point.extrapolated else "circle" for point in curve]
     dots: Spec = {"mode": "lines+markers", "marker": {"size": 7, "symbol": symbols}}
@@ -56,12 +61,30 @@ def time_against_cost(trade: Tradeoff, viewing: Viewing = AT_REST) -> LiveChart:
     return LiveChart("time-against-cost", "Each point is a GPU count.", canvas, data)
 
 
-def _tradeoff_axes(trade: Tradeoff) -> tuple[ChartAxis, ChartAxis]:
+def _out_of_reach(canvas: LiveCanvas, waiting: Waiting, words: str) -> None:
+    """Shades the wall times that generation rules out."""
+    (left, floor), (low, high) = (
+        (canvas.x.low, canvas.x.nearest(waiting.floor_hours)),
+        (canvas.y.low, canvas.y.high),
+    )
+    canvas.area([left, left, floor, floor], [low, high, high, low], faint(PURPLE))
+    text = f"{words}:<br>generation takes {display.duration(waiting.floor_hours)}"
+    canvas.label(left, high, text, "below right", 3)
+
+
+def _room_for(waiting: Waiting | None, hours: Sequence[float]) -> list[float]:
+    """The times on an axis, and one so far below generation's floor that its label fits there."""
+    if waiting is None:
+        return list(hours)
+    floor = waiting.floor_hours
+    return [*hours, floor / max(max(hours) / floor, 1.5) ** 0.5]
+
+
+def _tradeoff_axes(trade: Tradeoff, waiting: Waiting | None) -> tuple[ChartAxis, ChartAxis]:
     """The flat of the curve lies low, which leaves room above it for the labels and for a drag."""
     flat, now = trade.curve[0].cost_usd, trade.current.cost_usd
-    x = duration_axis(
-        _TIME, display.duration, [*(point.wall_hours for point in trade.curve), trade.deadline_hours]
-    )
+    hours = [*(point.wall_hours for point in trade.curve), trade.deadline_hours]
+    x = duration_axis(_TIME, display.duration, _room_for(waiting, hours))
     if now > 6 * flat:
         return x, ChartAxis("Cost (USD, log scale)", display.usd, flat / 3, 4 * now, log=True)
     return x, ChartAxis("Cost (USD)", display.usd, 0, round_up(max(2.8 * flat, 1.3 * now)))
@@ -80,7 +103,8 @@ def _point_texts(trade: Tradeoff) -> Iterator[str]:
     )
 
 
-def frontier(found: Plans, viewing: Viewing = AT_REST) -> LiveChart:
+def frontier(found: Plans, viewing: Viewing = AT_REST, waiting: Waiting | None = None) -> LiveChart:
+    """`waiting` is that of the lead."""
     deadline, lead = found.search.deadline, found.lead
     if lead is None:
         raise InputError(found.sentence)
@@ -89,10 +113,12 @@ def frontier(found: Plans, viewing: Viewing = AT_REST) -> LiveChart:
     ] or found.frontier
     hours, costs = _places([*near, *found.plans, lead])
     canvas = LiveCanvas(
-        duration_axis(_TIME, display.duration, [deadline, *hours]),
+        duration_axis(_TIME, display.duration, _room_for(waiting, [deadline, *hours])),
         ChartAxis.around("Likely cost (USD, log scale)", display.usd, costs, log=True, pad=0.2),
         viewing,
     )
+    if waiting:
+        _out_of_reach(canvas, waiting, f"Too fast for {literal(lead.gpu_name, 16)}")
 
     def hovering(plans: list[Plan]) -> Spec:
         return canvas.hovering(map(_plan_text, plans))

@@ -6,8 +6,9 @@ from costcore.base import display
 from costcore.base.compatibility import keep_old_names
 from costcore.formulas import Array, Numbers
 from costcore.planning.sweep import EVEN_PACE, MONTH_DAYS, SweepMonth
+from flopsheet.advice.generation import Resized
 from pages.charts.axes import ChartAxis
-from pages.charts.base import BLUE, GREY, PURPLE, RED, TEAL, faint, literal
+from pages.charts.base import BLUE, GREY, ORANGE, PURPLE, RED, TEAL, faint, literal
 from pages.charts.live import AT_REST, Flag, LiveCanvas, LiveChart, Viewing, swatch
 
 keep_old_names(__name__)
@@ -18,7 +19,7 @@ _DAYS = np.arange(1.0, MONTH_DAYS + 1)
 _TOP, _TALLEST_COLUMN = 1.45, 1.25
 
 
-def month_filling(month: SweepMonth, viewing: Viewing = AT_REST) -> LiveChart:
+def month_filling(month: SweepMonth, viewing: Viewing = AT_REST, other: Resized | None = None) -> LiveChart:
     """Each day's column is what has been spent by its end."""
     canvas = LiveCanvas(
         ChartAxis("Day of the month", display.number, 0.4, MONTH_DAYS + 0.6, ticks=(1, 10, 20, 30)),
@@ -48,6 +49,9 @@ def month_filling(month: SweepMonth, viewing: Viewing = AT_REST) -> LiveChart:
             canvas.label(canvas.x.high, _TALLEST_COLUMN, f"↑ {display.percent(shares[-1])}", "above left", 2)
     else:
         canvas.mark(MONTH_DAYS, shares[-1], f"Lasts the month: {rest} left", "above left")
+    data = {"day": _DAYS.astype(int), "spent_usd": spend}
+    if other:
+        data[f"spent_usd_on_{other.gpus}_gpus"] = _on_other_gpus(canvas, other)
     if month.spent_usd:
         canvas.label(1, 0, "Already spent", "above right", 2, optional=True)
     for place, each in enumerate(month.sweeps if len(month.sweeps) > 1 else ()):
@@ -56,7 +60,19 @@ def month_filling(month: SweepMonth, viewing: Viewing = AT_REST) -> LiveChart:
             MONTH_DAYS, gone + paid[-1] * ends[place : place + 2].mean(), name, "left", 2, optional=True
         )
     summary = f"Each column is the spend by the end of that day ({EVEN_PACE})."
-    return LiveChart("sweeps", summary, canvas, {"day": _DAYS.astype(int), "spent_usd": spend})
+    return LiveChart("sweeps", summary, canvas, data)
+
+
+def _on_other_gpus(canvas: LiveCanvas, other: Resized) -> Array:
+    """Draws the spend with another GPU count for each run, and returns it."""
+    spend = other.month.spend_by(_DAYS)
+    shares, name = spend / other.month.budget_usd, display.plural(other.gpus, "GPU")
+    shown = np.flatnonzero(shares <= _TALLEST_COLUMN)
+    canvas.line(_DAYS[shown], shares[shown], ORANGE, name, "dash")
+    text = f"{swatch(ORANGE, '╍')}{name} a run: {display.usd(other.month.cost_usd)}, {other.waiting.time_on_other}"
+    # The line may run along the columns' tops, so its words stand in the corner that they leave empty.
+    canvas.label(canvas.x.low, 1, text, "below right", 4)
+    return spend
 
 
 def _columns(canvas: LiveCanvas, low: Numbers, high: Numbers, colour: str) -> None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from costcore import estimate
 from costcore.base import display
 from costcore.planning.tradeoff import Tradeoff, tradeoff
+from flopsheet.advice.generation import about_waiting, waiting_of
 from flopsheet.workspace.sheet import Sheet
 from pages.charts.gpus import day_price, time_against_cost
 from pages.charts.live import LiveChart, Viewing
@@ -15,13 +16,14 @@ from pages.widgets.markup import Figure
 def more_gpus(sheet: Sheet) -> Scene[Tradeoff]:
     textbook = sheet.textbook_curve and sheet.run.speedups is not None
     trade = tradeoff(estimate(sheet.run), sheet.search.deadline, textbook)
+    waiting = waiting_of(trade.result)
 
     def chart(viewing: Viewing) -> LiveChart:
-        drawn = time_against_cost(trade, viewing)
+        drawn = time_against_cost(trade, viewing, waiting)
         return replace(drawn, summary=f"{drawn.summary} {_caption(trade, textbook)}")
 
     sentence = f"By the textbook, {trade.sentence}" if textbook else trade.sentence
-    return Scene(trade, sentence, _figures(trade, textbook), chart)
+    return Scene(trade, sentence, _figures(trade, textbook), chart, about_waiting(trade.result, waiting))
 
 
 def _caption(trade: Tradeoff, textbook: bool) -> str:
@@ -33,6 +35,8 @@ def _caption(trade: Tradeoff, textbook: bool) -> str:
         f"On {display.plural(result.gpus, 'GPU')}, the chance of finishing in {display.duration(trade.deadline_hours)} "
         f"is {display.chance(trade.chance_on_time(trade.current))}.",
     ]
+    if result.job.pace and any(point.efficiency > 1.01 for point in trade.curve):
+        sentences.append("The fewest GPUs are not the cheapest, since they recompute activations to fit.")
     if result.run.stated_speed:
         sentences.append(
             f"Along this curve your speed is pinned to {display.plural(float(result.job.pinned_gpus), 'GPU')}."

@@ -2,9 +2,11 @@
 
 from functools import partial
 
+from costcore import estimate
 from costcore.base import display
 from costcore.planning.cheapest import cheapest_plans
 from costcore.planning.plans import Plan, Plans
+from flopsheet.advice.generation import about_waiting, waiting_of
 from flopsheet.workspace.sheet import Sheet
 from pages.charts.gpus import frontier
 from pages.scenes.scene import Scene
@@ -14,8 +16,13 @@ from pages.widgets.markup import Figure
 def cheapest(sheet: Sheet) -> Scene[Plans]:
     found = cheapest_plans(sheet.run, sheet.search)
     figures = _figures(found, found.lead) if found.lead else []
-    note = f"{found.cheaper_elsewhere} It is listed below." if found.cheaper_elsewhere else ""
-    return Scene(found, found.sentence, figures, partial(frontier, found), note)
+    notes, waiting = [found.cheaper_elsewhere and f"{found.cheaper_elsewhere} It is listed below."], None
+    if found.lead and sheet.run.kind.generates:
+        lead = estimate(found.lead.run)
+        waiting = waiting_of(lead)
+        notes.insert(0, about_waiting(lead, waiting))
+    chart = partial(frontier, found, waiting=waiting)
+    return Scene(found, found.sentence, figures, chart, " ".join(filter(None, notes)))
 
 
 def _figures(found: Plans, best: Plan) -> list[Figure]:

@@ -34,12 +34,18 @@ def doubling(sheet: Sheet) -> Scene[Bends]:
     fixed, growing = bends.doubled_usd
     figures = [
         Figure("This run", display.usd(result.likely.cost_usd), f"On {result.hardware}"),
-        Figure("Twice the model", display.usd(fixed), f"{bends.times_the_run(fixed)}, on the same tokens"),
         Figure(
-            "Twice the tokens too",
+            "Twice the model",
+            display.usd(fixed),
+            f"{bends.times_the_run(fixed)}, on the same {bends.data_name}",
+        ),
+        Figure(
+            f"Twice the {bends.data_name} too",
             display.usd(growing),
             f"{bends.times_the_run(growing)} this run",
-            "A larger model needs more data to repay its size, so in practice both grow.",
+            "A larger model needs more data to repay its size, so in practice both grow."
+            if result.run.kind.is_pretraining
+            else "After pretraining, the task sets the data more than the model's size does.",
         ),
     ]
     return Scene(bends, bends.sentence, figures, partial(cost_curves, bends, sheet.scale_up.axes == "Log"))
@@ -64,4 +70,8 @@ def budget_buys(sheet: Sheet) -> Scene[BestModel]:
             f"On {display.plural(best.priced.gpus, 'GPU')}",
         ),
     ]
-    return Scene(best, best.sentence, figures, partial(loss_by_size, best))
+    kind, sentence, note = sheet.run.kind, best.sentence, ""
+    if not kind.is_pretraining:
+        sentence = f"In pretraining, {sentence}"
+        note = f"No law gives the best size for {kind.name}. Of your run, only the GPUs and their price are used here."
+    return Scene(best, sentence, figures, partial(loss_by_size, best), note)

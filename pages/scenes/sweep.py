@@ -4,6 +4,7 @@ from functools import partial
 
 from costcore.base import display
 from costcore.planning.sweep import SweepMonth, price_sweep
+from flopsheet.advice.generation import resized
 from flopsheet.advice.unpriced import estimate_for
 from flopsheet.workspace.sheet import Sheet
 from pages.charts.sweep import month_filling
@@ -23,4 +24,6 @@ def sweeps(sheet: Sheet) -> Scene[SweepMonth]:
         Figure("Left" if month.fits else "Over", rest, f"After {spent} already spent"),
     ]
     ending = f" The money runs out on day {month.runs_out_on}." if month.runs_out_on else ""
-    return Scene(month, month.sentence + ending, figures, partial(month_filling, month))
+    other = resized(month, run)
+    chart = partial(month_filling, month, other=other)
+    return Scene(month, month.sentence + ending, figures, chart, other.sentence if other else "")

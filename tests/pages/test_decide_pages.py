@@ -143,7 +143,9 @@ def test_ranking_pasted_links():
     visitor.app.text_area(key="ranking.links").set_value("\n".join([*pasted, "oops"]))
     assert "Link 4" in visitor.click("ranking.add").errors[0]
     visitor.app.text_area(key="ranking.links").set_value("\n".join(pasted))
-    assert "| 1 | Invented example: a quick trial |  | $50 | $40 |" in visitor.click("ranking.add").text
+    assert (
+        "| 1 | Invented example: a quick trial | a run |  | $50 | $40 |" in visitor.click("ranking.add").text
+    )
     assert len(visitor.sheet.other_requests) == 3
     visitor.shown.clear()
     visitor.click("ranking.open.1").click("approve").tab("review", "Rank several")

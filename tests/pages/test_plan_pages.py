@@ -3,6 +3,7 @@ import json
 import pytest
 
 from costcore import Scenario
+from costcore.catalog import rows
 from flopsheet.workspace import examples
 from flopsheet.workspace.sheet import Sheet
 from tests.pages.driver import Visitor
@@ -91,7 +92,7 @@ def test_the_pin_is_shown_beside_a_typed_speed():
     visitor.set("run.measured_on", "256")
     assert (visitor.sheet.run.mfu, visitor.sheet.run.measured_on) == (0.5, 256)
     assert "pinned to 256 GPUs" in visitor.text
-    assert "Assumed: fitted to published H100 runs" in visitor.click("fitted").text
+    assert "Assumed: fitted to published runs" in visitor.click("fitted").text
 
 
 def test_the_ways_in():
@@ -182,6 +183,6 @@ def test_a_sweep_can_take_its_run_from_estimate():
 
 def test_accuracy_lists_every_run_and_every_table():
     visitor = Visitor("accuracy").tab("accuracy", "Every run")
-    assert len(visitor.app.dataframe[0].value) == 49
+    assert len(visitor.app.dataframe[0].value) == len(list(rows("published_runs")))
     assert "$1.6M" in visitor.tab("accuracy", "Whole projects").text
     assert "CC BY 4.0" in visitor.tab("accuracy", "Data and dates").text

@@ -3,8 +3,10 @@
 import streamlit as st
 
 from costcore.base import display
+from costcore.estimator.cautions import Caution
 from costcore.estimator.moving import on_gpus
 from costcore.planning.tradeoff import Point, Tradeoff
+from flopsheet.advice.generation import waiting_of
 from flopsheet.workspace import examples
 from pages.charts.gpus import day_price
 from pages.scenes.gpus import more_gpus
@@ -23,7 +25,10 @@ def draw() -> None:
     sheet, shown = state.sheet(), stage.Stage(more_gpus)
     trade, result = shown.found, shown.found.result
     shown.headline()
-    layout.warnings(result.warnings)
+    waiting = waiting_of(result)
+    # The headline's note already says what RL's GPUs wait for.
+    said = [Caution.MOSTLY_WASTED] if waiting else []
+    layout.warnings(text for caution, text in result.cautions.items() if caution not in said)
     shown.chart()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         Form("search").text("deadline", width=150)
@@ -41,7 +46,7 @@ def draw() -> None:
                 icon=":material/check:",
             )
     layout.fold("Every count, and the price of each day saved", lambda: _table(trade))
-    layout.working(trade.working)
+    layout.working([*(waiting.working if waiting else ()), *trade.working])
 
 
 def _table(trade: Tradeoff) -> None:

@@ -34,6 +34,7 @@ def draw() -> None:
         (
             str(place),
             each.review.request.purpose,
+            each.review.costing.kinds,
             each.review.request.project or "",
             display.usd(each.review.costing.at_stake_usd),
             "not given" if each.payoff_per_usd is None else display.usd(each.payoff_per_usd),
@@ -43,7 +44,7 @@ def draw() -> None:
         for place, each in enumerate(ranking.ranked, start=1)
     ]
     layout.text_table(
-        ("Rank", "Request", "Project", "At stake", "Payoff per dollar", "Warnings", "Decision"), rows
+        ("Rank", "Request", "Kind", "Project", "At stake", "Payoff per dollar", "Warnings", "Decision"), rows
     )
     layout.note(
         "Payoff per dollar is payoff × chance / dollars at stake. Requests are funded in that order while they fit."

@@ -12,7 +12,7 @@ from costcore.estimator.pricing import with_price
 from costcore.planning.sweep import Sweep, price_sweep
 from flopsheet.advice.unpriced import estimate_for
 from flopsheet.requests.costing import cost_request
-from flopsheet.requests.request import Request
+from flopsheet.requests.request import Request, stated_inputs
 from flopsheet.workspace import examples
 from flopsheet.workspace.request_sources import purpose_of, request_from_file, request_from_link
 from flopsheet.workspace.sheet import another_run
@@ -117,6 +117,8 @@ def _items(request: Request) -> None:
                     replaces=f"Removed {name}.",
                     type="tertiary",
                 )
+            if kind == "runs":
+                layout.note(stated_inputs(items[place]))
     with st.container(horizontal=True):
         button(
             "Add my run",

@@ -12,7 +12,8 @@ from pages.widgets.sidebar import Part
 
 
 def draw() -> None:
-    sidebar.show(~Part.SIZE)
+    pretrains = state.sheet().run.kind.is_pretraining
+    sidebar.show(~Part.SIZE if pretrains else Part.COUNT | Part.PRICE)
     try:
         shown = Stage(budget_buys)
     except InputError:
@@ -26,11 +27,12 @@ def draw() -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         Form().control("budget", label="Budget", width=280)
         Form("scale_up").choice("loss_law")
-        button(
-            "Make this my run",
-            "use_best",
-            lambda: state.change(run=best.priced.run.edit(**sizes)),
-            replaces="Your run is now this model.",
-            icon=":material/check:",
-        )
+        if pretrains:
+            button(
+                "Make this my run",
+                "use_best",
+                lambda: state.change(run=best.priced.run.edit(**sizes)),
+                replaces="Your run is now this model.",
+                icon=":material/check:",
+            )
     layout.working(best.working)

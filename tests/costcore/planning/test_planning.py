@@ -5,12 +5,14 @@ from scipy import stats
 
 from costcore import InputError, Scenario, estimate
 from costcore.catalog.accelerators import accelerator
+from costcore.estimator.cautions import Caution
 from costcore.formulas.growth import LOSS_LAWS
 from costcore.planning.cheapest import cheapest_plans
 from costcore.planning.scale_up import ScaleUp, forecast
 from costcore.planning.search import Search
 from costcore.planning.sweep import Sweep, SweepMonth, price_sweep
 from costcore.planning.tradeoff import tradeoff
+from tests.workloads import RUNS
 
 RUN = Scenario(params=7e9, tokens=2e11, gpus=64)
 
@@ -104,7 +106,8 @@ def test_spot_is_billed_as_spot_and_unpriced_gpus_are_skipped():
         (RUN.edit(params=1e12), Search(max_gpus=8), "Memory binds", False),
         (RUN.edit(gpu="h800"), Search(only_this_gpu=True), "Price binds", False),
         (
-            RUN,
+            # 6,400 hours on 64 GPUs are 100 hours, and a measured speed's range reaches 1.35 times that.
+            RUN.edit(tokens_per_second=2e11 / 6400 / 3600, restarts_overhead=0, downtime_overhead=0),
             Search(deadline=125, max_gpus=64, only_this_gpu=True, confidence=0.95),
             "confidence binds",
             True,
@@ -137,13 +140,13 @@ def test_the_forecast_uses_the_unrounded_fit_and_lies_in_its_interval():
 
 
 def test_a_dated_price_on_the_runs_own_maker_leads_and_the_list_stays_cheapest_first():
-    run = Scenario(model="llama-2-7b", tokens=2e12)
+    # At one MFU on every card, the price of a peak FLOP decides.
+    run = Scenario(model="llama-2-7b", tokens=2e12, mfu=0.4)
     found = cheapest_plans(run, Search())
     assert (found.plans[0].gpu, found.lead.gpu) == ("tpu-v6e", "b200")
-    assert (
-        "TPU v6e (Trillium) on spot looks cheaper, at $56.9k, but its price is undated"
-        in found.cheaper_elsewhere
-    )
+    assert "TPU v6e (Trillium) on spot looks cheaper" in found.cheaper_elsewhere
+    assert "but its price is undated" in found.cheaper_elsewhere
+    assert "at a dated price on NVIDIA hardware" in found.sentence
     assert cheapest_plans(run.edit(gpu="mi300x"), Search()).lead.gpu == "mi355x"
     assert cheapest_plans(run, Search(vendors=["NVIDIA", "AMD"])).lead.gpu == "mi355x"
 
@@ -172,3 +175,43 @@ def test_the_day_on_which_the_money_runs_out(budget, spent, day):
     # $720 over 30 days is $24 a day.
     month = SweepMonth((price_sweep(Sweep(runs=60, gpu_hours=4, price=3)),), budget, spent)
     assert month.runs_out_on == day
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_every_workloads_plans_equal_their_estimates_and_the_lead_holds_its_peak(name):
+    found = cheapest_plans(RUNS[name], Search(deadline=240))
+    for plan in found.plans:
+        result = estimate(plan.run)
+        assert (result.run.kind, result.likely.cost_usd) == (RUNS[name].kind, approx(plan.cost_usd))
+        assert plan.tight_memory == (Caution.TIGHT_MEMORY in result.cautions)
+    assert not found.lead.tight_memory
+
+
+def test_a_card_that_cannot_hold_the_expected_peak_leads_only_when_it_is_alone():
+    # The logits of 8 sequences of 16,384 tokens, over 128k words, take 31 GiB even in 16 bits.
+    run = Scenario.build(model="llama-3.2-1b", method="lora", tokens=1e8, seq_len=16_384, micro_batch=8)
+    offers = [{"gpu": "l4", "on_demand": 0.01}, {"gpu": "b300", "on_demand": 9}]
+    found = cheapest_plans(run, Search(own_offers=offers))
+    assert (found.plans[0].gpu, found.lead.gpu) == ("l4", "b300")
+    assert "with room in memory" in found.sentence
+    assert "its expected peak does not fit" in found.cheaper_elsewhere
+    alone = cheapest_plans(run, Search(own_offers=offers[:1]))
+    assert "Check it first: its expected peak is over the card's memory" in alone.sentence
+
+
+def test_a_card_without_the_runs_precision_does_not_lead():
+    run = Scenario(params=1e9, tokens=1e10)
+    search = Search(own_offers=[{"gpu": "v100-sxm-32", "on_demand": 0.01}, {"gpu": "h200", "on_demand": 9}])
+    found = cheapest_plans(run, search)
+    assert (found.lead.gpu, found.cheaper_elsewhere[-19:]) == ("h200", "but it has no bf16.")
+    assert cheapest_plans(run.edit(precision="fp16"), search).lead.gpu == "v100-sxm-32"
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_the_textbook_curve_scales_perfectly_or_by_the_users_table(name):
+    result = estimate(RUNS[name])
+    for point in tradeoff(result, 48, textbook=True).curve:
+        assert point.wall_hours * point.gpus == approx(result.textbook.gpu_hours)
+    tabled = estimate(RUNS[name].edit(speedups=((8, 6), (32, 16))))
+    walls = {point.gpus: point.wall_hours for point in tradeoff(tabled, 48, textbook=True).curve}
+    assert walls[8] / walls[32] == approx(16 / 6)

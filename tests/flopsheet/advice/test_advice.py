@@ -10,6 +10,7 @@ from flopsheet.advice.mfu_check import check_mfu
 from flopsheet.advice.optimal import best_model
 from flopsheet.advice.ownership import Ownership, choose_ownership
 from flopsheet.advice.sizes import neighbours
+from tests.workloads import GRPO, RUNS
 
 RUN = Scenario(params=7e9, tokens=2e11, gpus=64)
 
@@ -24,7 +25,10 @@ def test_the_best_model_spends_the_budget_and_beats_its_neighbours(law):
 
 
 def test_the_mfu_check():
-    verdicts = [check_mfu(estimate(RUN.edit(mfu=mfu))).verdict for mfu in (0.15, 0.4, 0.55, 0.85)]
+    usual = estimate(RUN).mfu
+    verdicts = [
+        check_mfu(estimate(RUN.edit(mfu=mfu))).verdict for mfu in (usual / 2, usual, 1.2 * usual, 0.85)
+    ]
     assert verdicts == ["starved", "typical", "good", "implausible"]
     check = check_mfu(estimate(RUN.edit(mfu=0.15)))
     assert check.saving_usd == approx(check.result.likely.cost_usd * (1 - 0.15 / check.typical))
@@ -76,3 +80,82 @@ def test_with_nothing_added_doubling_the_model_doubles_the_bill_and_its_tokens_d
     fixed, growing = Bends(result).curves(np.array([0, 7e8, 7e10]))
     assert list(fixed.likely) == approx([by_hand / 10, by_hand * 10])
     assert list(growing.likely) == approx([by_hand / 100, by_hand * 100])
+
+
+@pytest.mark.parametrize("name", ["sft", "qlora", "dpo", "distill", "grpo", "ppo"])
+def test_a_speed_is_judged_against_its_own_workload_and_settings(name):
+    run = RUNS[name].edit(gpus=4)
+    usual = estimate(run).mfu
+    checks = [check_mfu(estimate(run.edit(mfu=max(usual * times, 0.001)))) for times in (1, 0.5, 1 / 30)]
+    assert checks[0].typical == approx(usual)
+    assert [check.verdict for check in checks] == ["typical", "typical", "starved"]
+    assert f"usual for {run.kind.name} with these settings" in checks[0].sentence
+
+
+@pytest.mark.parametrize(
+    ("run", "ratio"),
+    [
+        (RUNS["dpo"], 10 / 8),
+        (GRPO, 14 / 12),
+        (RUNS["ppo"], 24 / 20),
+        (RUNS["distill"], (8 * 1 + 2 * 7) / (6 * 1 + 2 * 7)),
+    ],
+)
+def test_recomputation_adds_a_forward_pass_to_each_trained_model_alone(run, ratio):
+    check = check_mfu(estimate(run))
+    assert check.hfu == approx(check.mfu * ratio)
+
+
+def test_a_slow_rl_run_is_sent_to_its_generation_first():
+    assert check_mfu(estimate(GRPO)).causes[0][0] == "Generation"
+
+
+@pytest.mark.parametrize(
+    ("name", "field", "noun"),
+    [
+        ("sft", "examples", "examples"),
+        ("dpo", "examples", "pairs"),
+        ("distill", "tokens", "tokens"),
+        ("grpo", "steps", "steps"),
+        ("timed grpo", "steps", "steps"),
+        ("timed sft", "steps", "steps"),
+    ],
+)
+def test_doubling_speaks_of_the_data_as_it_was_given(name, field, noun):
+    run = RUNS[name]
+    bends = Bends(estimate(run))
+    fixed, growing = bends.doubled_usd
+    assert (bends.data_field, growing) == (field, approx(2 * fixed, rel=0.02))
+    assert f"if the {noun} double too" in bends.sentence
+    assert not any("6ND" in step.source for step in bends.working[:2])
+
+
+def test_a_short_runs_curve_has_no_stairs():
+    bends = Bends(estimate(GRPO.edit(steps=3)))
+    fixed, growing = bends.curves(bends.own_size * np.array([0.5, 1.1]))
+    assert list(growing.likely / fixed.likely) == approx([0.5, 1.1])
+
+
+def test_a_timed_run_of_unknown_size_bends_along_its_steps():
+    bends = Bends(estimate(Scenario(workload="grpo", steps=100, seconds_per_step=60, gpus=8)))
+    (curve,) = bends.curves(np.array([50.0]))
+    assert (bends.varies, curve.doubled_usd) == ("steps", approx(4 * curve.likely[0]))
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_the_best_model_is_pretrained_whatever_the_run(name):
+    law, run = next(iter(LOSS_LAWS)), RUNS[name].edit(price=2)
+    best = best_model(run, 50_000, law)
+    plain = best_model(Scenario(params=1e9, tokens=1e9, gpus=run.gpus, price=2), 50_000, law)
+    assert (best.priced.run.kind.id, best.params) == ("pretrain", approx(plain.params))
+
+
+def test_differences_cover_a_workloads_inputs():
+    def changed(before, after):
+        return {row.key: (row.before, row.after) for row in differences(estimate(before), estimate(after))}
+
+    rows = changed(GRPO, GRPO.edit(workload="ppo", response_tokens=500))
+    assert (rows["workload"], rows["response_tokens"]) == (("GRPO", "PPO"), ("1,000", "500"))
+    assert "expected_memory" in rows
+    assert changed(RUNS["distill"], RUNS["distill"].edit(teacher="70B"))["teacher"] == ("7B", "70B")
+    assert "workload" not in changed(RUN, RUN.edit(workload="pretrain"))

@@ -1,3 +1,4 @@
+import hashlib
 import math
 import re
 
@@ -139,3 +140,10 @@ def test_every_lesson_has_a_guess_and_a_link_that_opens():
         assert [lesson.question.mark(option).correct for option in lesson.question.options].count(True) == 1
         assert links.from_link(f"http://127.0.0.1/{lesson.address}").run
     assert {concept.topic for concept in concepts()} == set(TOPICS)
+
+
+def test_old_class_links_keep_their_questions():
+    """The digest is that of the release before workloads."""
+    sets = (question_set(Practice(seed=seed, questions=40)) for seed in range(3))
+    asked = "\n".join(f"{question.text} {question.solution}" for each in sets for question in each)
+    assert hashlib.sha256(asked.encode()).hexdigest()[:16] == "9e4e4e92c5f4565c"

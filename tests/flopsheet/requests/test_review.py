@@ -35,7 +35,7 @@ BLOCKING = {"over_budget", "does_not_fit", "mfu_implausible"}
 )
 def test_each_finding_stands_alone_and_right_sizing_resolves_it(flopsheet, options, code):
     outcome = flopsheet(RUN, options, "--rerun-allowance 10%")
-    (finding,) = outcome.json["findings"]
+    (finding,) = (each for each in outcome.json["findings"] if each["code"] != "pilot_first")
     assert (finding["code"], finding["severity"]) == (code, "blocking" if code in BLOCKING else "warning")
     assert outcome.status == (code in BLOCKING)
     if code not in ("over_budget", "poor_payoff"):
@@ -43,7 +43,9 @@ def test_each_finding_stands_alone_and_right_sizing_resolves_it(flopsheet, optio
 
 
 def test_a_sound_request_gets_only_the_note_about_search(flopsheet):
-    result = flopsheet(RUN, "64 --budget 1M --deadline 30d --requested-gpu-hours 7500").json
+    result = flopsheet(
+        RUN, "64 --budget 1M --deadline 30d --tokens-per-second 8000 --requested-gpu-hours 7500"
+    ).json
     assert [(each["code"], each["severity"]) for each in result["findings"]] == [
         ("no_search_allowance", "note")
     ]
@@ -133,7 +135,8 @@ def test_a_saved_spot_request_outlives_a_price_update(flopsheet, tmp_path, raise
         "review --json --params 7B --tokens 200B --gpu a100 --gpus 64 --capacity spot --save", file
     )
     raise_prices()
-    assert flopsheet("review --json", file).json["cost_usd"] == saved.json["cost_usd"] == approx(27_848.2485)
+    assert flopsheet("review --json", file).json["cost_usd"] == saved.json["cost_usd"]
+    assert saved.json["cost_usd"] / saved.json["gpu_hours"] == approx(1.065)
 
 
 def test_switching_a_requests_capacity_keeps_a_typed_price_with_its_terms():

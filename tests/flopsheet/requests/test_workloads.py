@@ -1,0 +1,162 @@
+"""Review believes a measurement, judges a speed by its workload, and asks for a pilot where the range is too wide."""
+
+from datetime import date
+
+import pytest
+from pytest import approx
+
+from costcore import Scenario, estimate
+from costcore.planning.sweep import Sweep
+from flopsheet.calibration.measured import fine_tunes, rl_steps
+from flopsheet.requests.costing import cost_request
+from flopsheet.requests.memo import memo
+from flopsheet.requests.pilot import PilotRun
+from flopsheet.requests.request import Request
+from flopsheet.requests.run_checks import speed
+from flopsheet.requests.verdict import review
+from tests.workloads import GRPO, RUNS, SFT
+
+PRETRAIN = Scenario(params=7e9, tokens=2e11, gpus=64, price=2)
+
+
+def reviewed(run, **request):
+    return review(Request(runs=[run], **request))
+
+
+def findings(run, **request):
+    return {
+        each.code: each for each in reviewed(run, **request).findings if each.code != "no_search_allowance"
+    }
+
+
+@pytest.mark.parametrize("table", [rl_steps, fine_tunes])
+def test_no_ordinary_published_speed_is_called_low(table):
+    for row in table():
+        # In fp8 a speed can pass the 16-bit peak, which the estimator refuses.
+        if row.seconds and not row.flag and row.scenario.precision != "fp8":
+            result = estimate(row.scenario.edit(tokens_per_second=1 / row.seconds, price=2))
+            assert "mfu_low" not in [each.code for each in speed(result)], row.name
+
+
+@pytest.mark.parametrize(
+    ("run", "code"),
+    [
+        (PRETRAIN.edit(tokens_per_second=1000), "mfu_low"),
+        (PRETRAIN.edit(gpu_hours=50_000), "mfu_low"),
+        (PRETRAIN.edit(tokens_per_second=19_000), "mfu_implausible"),
+        (PRETRAIN.edit(gpus=8192).edit(tokens_per_second=7000), "oversized"),
+        (SFT.edit(tokens_per_second=50), "mfu_low"),
+        (GRPO.edit(seconds_per_step=200), "oversized"),
+        (GRPO.edit(seconds_per_step=20_000), "mfu_low"),
+    ],
+)
+def test_a_measurement_is_questioned_and_never_replaced(run, code):
+    hours = estimate(run).likely.gpu_hours
+    found = reviewed(run, requested_gpu_hours=hours)
+    assert code in [each.code for each in found.findings]
+    assert not any(
+        words in each.remedy for each in found.findings for words in ("saves", "plan on the usual")
+    )
+    assert (found.proposal, found.costing.gpu_hours) == (None, hours)
+
+
+def test_right_sizing_for_another_reason_keeps_the_measurement():
+    (run,) = reviewed(PRETRAIN.edit(tokens_per_second=1000), deadline=240).proposal.costing.request.runs
+    assert (run.tokens_per_second, run.measured_on) == (1000, 64)
+    assert run.gpus > 64
+
+
+def test_an_rl_speed_with_no_step_to_judge_it_by_is_believed():
+    assert findings(Scenario(workload="grpo", params=7e9, tokens=1e9, gpus=256, tokens_per_second=5)) == {}
+
+
+def test_pretrainings_mfu_is_hopeful_in_rl():
+    run = GRPO.edit(gpus=8).edit(mfu=0.4)
+    assert findings(run)["mfu_high"].severity == "warning"
+    proposal = reviewed(run).proposal
+    assert proposal.costing.request.runs[0].mfu is None
+
+
+def test_rl_is_right_sized_to_a_count_that_takes_nearly_the_same_time():
+    found = reviewed(GRPO)
+    before, after = found.costing, found.proposal.costing
+    assert "waits for the longest response" in findings(GRPO)["oversized"].problem
+    assert after.cost_usd < before.cost_usd / 2
+    assert before.wall_hours < after.wall_hours < before.wall_hours * 4 / 3
+    assert found.proposal.changes == [f"GPU count 64 → {after.runs[0].gpus}"]
+    assert findings(after.request.runs[0]) == {}
+
+
+def test_right_sizing_does_not_make_late_a_run_that_was_likely_on_time():
+    deadline = 1.05 * estimate(GRPO).likely.wall_hours
+    assert "barely shorten generation" in findings(GRPO, deadline=deadline)["deadline_at_risk"].remedy
+    after = reviewed(GRPO, deadline=deadline).proposal.costing
+    assert after.wall_hours <= deadline
+    assert after.runs[0].gpus < 64
+
+
+@pytest.mark.parametrize(
+    ("limit", "figure"),
+    [("budget", "cost_usd"), ("requested_gpu_hours", "gpu_hours"), ("deadline", "wall_hours")],
+)
+def test_a_limit_inside_an_unmeasured_range_asks_for_a_pilot(limit, figure):
+    result = estimate(GRPO)
+    low, likely, high = (getattr(each, figure) for each in (result.low, result.likely, result.high))
+    asks = ["pilot_first" in findings(GRPO, **{limit: value}) for value in (0.9 * low, likely, high)]
+    assert asks == [False, True, False]
+    measured = GRPO.edit(seconds_per_step=200)
+    assert "pilot_first" not in findings(measured, **{limit: getattr(estimate(measured).likely, figure)})
+    moved = measured.edit(gpu="a100")
+    assert "pilot_first" in findings(moved, **{limit: getattr(estimate(moved).likely, figure)})
+
+
+def test_a_pilots_size_and_cost():
+    def pilot(seconds):
+        run = GRPO.edit(seconds_per_step=seconds, price=2, restarts_overhead=0, downtime_overhead=0)
+        return PilotRun(estimate(run))
+
+    # Five minutes to start, and then ten steps, or ten minutes of them.
+    assert (pilot(150).steps, pilot(150).cost_usd) == (10, approx(0.5 * 64 * 2))
+    assert (pilot(15).steps, pilot(15).cost_usd) == (40, approx(0.25 * 64 * 2))
+    assert "10 steps on 64 × H100 SXM, about 30 min and $64" in pilot(150).advice
+
+
+def test_a_short_run_is_its_own_pilot():
+    run = GRPO.edit(steps=20)
+    assert "pilot_first" not in findings(run, budget=estimate(run).likely.cost_usd)
+
+
+def test_tight_memory_is_mended_by_more_gpus_unless_the_run_has_run():
+    # 70B in 16 bits is 131 GiB. Trained in full, it fits on 4 cards only with its optimiser on the host.
+    run = SFT.edit(model="llama-3-70b", gpus=4)
+    assert (estimate(run).fits, findings(run)["tight_memory"].severity) == (True, "warning")
+    (mended,) = reviewed(run).proposal.costing.runs
+    assert mended.expected_memory_bytes <= mended.job.card.memory_bytes
+    assert "tight_memory" not in findings(run.edit(tokens_per_second=200))
+
+
+def test_tight_memory_that_no_count_mends():
+    run = SFT.edit(method="lora", packing="on", seq_len=16_384, micro_batch=8)
+    assert "More GPUs do not help" in findings(run)["tight_memory"].remedy
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_a_request_keeps_and_names_its_workload(flopsheet, tmp_path, name):
+    run, file = RUNS[name], tmp_path / "request.json"
+    file.write_text(Request(runs=[run], requested_gpu_hours=1e6).to_json())
+    answer = flopsheet("review --json", file).json
+    (kept,) = Request.build(**answer["right_sized"]).runs
+    assert (answer["workloads"], kept.kind, kept.total_tokens) == ([run.kind.id], run.kind, run.total_tokens)
+    text = memo(reviewed(run), date(2026, 3, 1)).html()
+    assert f"Workload {run.kind.name}" in text
+    assert "pretrain" not in text
+
+
+def test_the_memo_lists_the_inputs_and_the_ranking_the_kinds():
+    text = memo(reviewed(GRPO), date(2026, 3, 1)).html()
+    assert all(
+        words in text for words in ("Samples per prompt 8", "Max response tokens 8,192", "published RL runs")
+    )
+    assert (
+        cost_request(Request(runs=[SFT, GRPO, GRPO], sweeps=[Sweep(runs=2)])).kinds == "SFT, GRPO and a sweep"
+    )

@@ -1,0 +1,69 @@
+"""The planning pages, with each kind of run after pretraining."""
+
+import pytest
+
+from costcore import estimate
+from costcore.base import display
+from costcore.planning.sweep import Sweep
+from flopsheet.requests.request import Request
+from flopsheet.workspace import sliders
+from flopsheet.workspace.sheet import Sheet
+from pages.charts.live import AT_REST, Viewing
+from pages.scenes import capacity, gpus, plans, scale_up, sweep
+from tests.pages.driver import Visitor
+from tests.workloads import GRPO, RUNS
+
+SCENES = (
+    *(gpus.more_gpus, plans.cheapest, sweep.sweeps, capacity.spot, capacity.owning),
+    *(scale_up.doubling, scale_up.budget_buys),
+)
+
+
+def sheet_of(run):
+    return Sheet(run=run, sweeps=[Sweep(runs=4)], request=Request(runs=[run]), budget=50_000)
+
+
+@pytest.mark.parametrize("name", RUNS)
+@pytest.mark.parametrize("build", SCENES)
+def test_every_scene_takes_every_workload_and_keeps_its_traces_while_a_slider_is_held(build, name):
+    sheet = sheet_of(RUNS[name])
+    canvas = build(sheet).chart(AT_REST).canvas
+    moved = sliders.slider(sheet, "run.gpus").moved(sheet, "4")
+    assert len(build(moved).chart(Viewing(before=canvas)).canvas.all_traces()) == len(canvas.all_traces())
+
+
+@pytest.mark.parametrize(
+    ("page", "tab", "label"),
+    [
+        ("gpus", "More of this GPU", "No count is this fast"),
+        ("gpus", "The cheapest plan", "Too fast for"),
+        ("sweep", "", "a run:"),
+    ],
+)
+def test_rls_serial_generation_shows_in_words_and_in_the_chart(page, tab, label):
+    for run, shown in ((GRPO, True), (RUNS["dpo"], False)):
+        visitor = Visitor(page, sheet_of(run)).tab(page, tab)
+        assert not visitor.errors
+        assert ("which more GPUs do not shorten" in visitor.text) == shown
+        assert any(label in text for text in visitor.charts[0].data[-1].text) == shown
+
+
+def test_a_sweep_is_priced_from_an_rl_run():
+    figures = Visitor("sweep", sheet_of(GRPO.edit(gpu_hours=100, price=2))).figures
+    assert figures["Cost"] == "$800"
+
+
+def test_the_best_model_for_a_budget_leaves_an_rl_run_alone():
+    visitor = Visitor("scale_up", sheet_of(GRPO)).tab("scale_up", "The best model for a budget")
+    assert visitor.answer.startswith("In pretraining")
+    assert "use_best" not in visitor.buttons
+
+
+def test_review_shows_and_keeps_an_rl_request():
+    visitor = Visitor("review", sheet_of(GRPO))
+    assert visitor.figures["Likely cost"] == display.usd(estimate(GRPO).likely.cost_usd)
+    (run,) = visitor.click("right_size").sheet.request.runs
+    assert run.edit(gpus=64) == GRPO
+    visitor.tab("review", "Write or open a request").unfold("Its runs and sweeps")
+    assert "Workload GRPO; Method full; Steps 500; Prompts per step 64" in visitor.text
+    assert "| GRPO |" in visitor.tab("review", "Rank several").click("ranking.add_open").text
