@@ -1,6 +1,7 @@
 """What the same data would cost with a model of another size; or, with no size known, more of the data."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 from costcore.estimator import Estimate, estimate_grid
 from costcore.estimator.fields import MAX_TOKENS
 from costcore.estimator.moving import portable
-from costcore.estimator.scenario import AMOUNTS, Scenario
+from costcore.estimator.scenario import Scenario
 from costcore.formulas import Array
 
 # Within the limits of `estimate_grid`'s size factor.
@@ -35,15 +36,20 @@ class BySize:
 
     result: Estimate
 
+    @cached_property
+    def _measure(self) -> tuple[str, float]:
+        run, shape = self.result.run, self.result.job.shape
+        if shape:
+            return "params", float(shape.total)
+        return ("steps", run.steps) if run.steps else ("tokens", run.total_tokens or 1.0)
+
     @property
     def varies(self) -> str:
-        run = self.result.run
-        return "params" if self.result.job.shape else next(field for field in AMOUNTS if getattr(run, field))
+        return self._measure[0]
 
     @property
     def own_size(self) -> float:
-        shape = self.result.job.shape
-        return float(shape.total if shape else getattr(self.result.run, self.varies))
+        return self._measure[1]
 
     def own(self, sizes: Array) -> Costs:
         return self._costs(self.result.run, sizes)

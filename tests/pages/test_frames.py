@@ -11,6 +11,7 @@ from starlette.requests import Request
 from flopsheet.budget.ledger import Ledger
 from flopsheet.workspace import examples, links
 from flopsheet.workspace.examples import OPENING
+from flopsheet.workspace.kinds import switched
 from pages.scenes import route
 from tests.pages.driver import Visitor
 
@@ -19,11 +20,19 @@ VIEWS = [
     ("estimate", "", OPENING),
     ("estimate", "", OPENING.edit(cost_axes="Linear", **examples.ESTIMATE["Llama 2 7B"])),
     ("estimate", "", OPENING.edit(**examples.ESTIMATE["A vision model"])),
+    ("estimate", "", switched(OPENING, "dpo")),
+    ("estimate", "", switched(OPENING, "grpo").edit(cost_axes="Linear")),
+    (
+        "estimate",
+        "",
+        OPENING.edit(run={"params": 7e10, "method": "qlora", "dataset_tokens": 1e8, "gpus": 16}),
+    ),
     ("scale_up", "", OPENING.edit(**examples.SCALE_UP["Three invented pilots"])),
     ("scale_up", "From your run", OPENING),
     ("scale_up", "The best model for a budget", OPENING),
     ("gpus", "", OPENING.edit(run=OPENING.run.edit(mfu=0.3))),
-    ("gpus", "The cheapest plan", OPENING),
+    # The run's price moves the answer only while its own GPU wins.
+    ("gpus", "The cheapest plan", OPENING.edit(search={"only_this_gpu": True, "capacity": "on-demand"})),
     ("capacity", "", OPENING),
     ("capacity", "Reserved or owned", OPENING),
     ("sweep", "", OPENING),
@@ -97,6 +106,13 @@ def test_a_frame_has_the_figure_by_hand_and_the_curve_from_before():
 def test_a_value_that_the_page_would_refuse_has_no_frame():
     sheet = OPENING.edit(run=OPENING.run.edit(active_params=1e9))
     assert frames_for(Visitor(sheet=sheet), "run.params", 0) == [None]
+
+
+def test_a_response_has_frames_up_to_its_cap():
+    start = Visitor(sheet=OPENING.edit(**examples.ESTIMATE["7B GRPO"]))
+    place = [value for value, _ in start.boxes["run.response_tokens"]["steps"]].index(4096)
+    assert frames_for(start, "run.response_tokens", place) != [None]
+    assert frames_for(start, "run.response_tokens", place + 1) == [None]
 
 
 def test_a_request_that_runs_out_of_time_gets_the_frames_made_so_far(monkeypatch):

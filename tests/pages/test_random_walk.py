@@ -10,8 +10,10 @@ import pytest
 import app
 from costcore.base.documents import Inputs
 from costcore.base.inputs import Quantity
+from costcore.estimator.workloads import WORKLOADS
 from flopsheet.compare.examples import ABC
-from flopsheet.workspace.examples import REQUEST
+from flopsheet.workspace.examples import OPENING, REQUEST
+from flopsheet.workspace.kinds import switched
 from pages.widgets import layout
 from tests.pages.driver import Visitor
 
@@ -135,6 +137,28 @@ def test_no_exception_nan_or_negative_cost(page, seed, monkeypatch):
             apply(visitor, kind, widget, value)
             check(visitor, trail[-8:])
     assert len(trail) >= 8 or page == "accuracy"  # It has tabs, and nothing to set.
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("kind", [id_ for id_, kind in WORKLOADS.items() if not kind.is_pretraining])
+def test_every_control_of_a_kind_of_run(kind, seed, monkeypatch):
+    monkeypatch.setattr(layout, "fold", lambda label, draw, **_: drawn_open(draw))
+    rng, visitor, trail = random.Random(f"{kind} {seed}"), Visitor(sheet=switched(OPENING, kind)), []
+    # Another way in hides most of the controls, so that choice comes last.
+    for last in ({"kind", "way"}, {"kind"}):
+        while moves := [
+            (sort, widget)
+            for sort, widget in widgets_in(visitor.app.sidebar, visitor)
+            if name_of(widget) not in {*last, *(name for name, _ in trail)}
+        ]:
+            sort, widget = rng.choice(moves)
+            values = extremes(visitor, sort, widget)
+            value = rng.randrange(len(widget.options)) if values == [0, -1] else rng.choice(values)
+            trail.append((name_of(widget), value))
+            apply(visitor, sort, widget, value)
+            check(visitor, trail[-8:])
+            assert visitor.sheet.run.kind.id == kind
+    assert {"run.method", "run.recompute", "amount"} <= {name for name, _ in trail}
 
 
 def drawn_open(draw):

@@ -1,0 +1,145 @@
+"""Each kind of run shows its own inputs, and keeps them."""
+
+import json
+
+import pytest
+
+from costcore import Scenario
+from flopsheet.workspace import examples
+from flopsheet.workspace.examples import OPENING
+from flopsheet.workspace.kinds import switched
+from flopsheet.workspace.sheet import Sheet
+from tests.pages.driver import Visitor
+from tests.pages.test_origins import LLAMA_70B
+
+MORE = "More about the run"
+ROLLOUT = [
+    "Prompts per step",
+    "Samples per prompt",
+    "Response tokens",
+    "Max response tokens",
+    "Prompt tokens",
+]
+
+
+def on(kind):
+    return Visitor(sheet=switched(OPENING, kind))
+
+
+def labels(visitor):
+    return [box["label"] for box in visitor.elements("flop-control", visitor.app.sidebar)]
+
+
+@pytest.mark.parametrize(
+    ("kind", "own", "speed"),
+    [
+        ("pretrain", ["Tokens"], "MFU (utilisation)"),
+        ("sft", ["Examples", "Tokens per example", "Epochs"], "MFU (utilisation)"),
+        ("dpo", ["Pairs", "Tokens per example", "Epochs"], "MFU (utilisation)"),
+        ("distill", ["Teacher's size", "Examples", "Tokens per example", "Epochs"], "MFU (utilisation)"),
+        ("grpo", ["Steps", *ROLLOUT], "Seconds per step"),
+        ("ppo", ["Steps", *ROLLOUT], "Seconds per step"),
+    ],
+)
+def test_the_kind_comes_first_and_then_only_its_inputs(kind, own, speed):
+    visitor = Visitor().set("kind", kind)
+    assert visitor.app.sidebar.selectbox[0].label == "Kind of run"
+    assert labels(visitor) == ["Parameters", *own, "GPU count", speed, "Price per GPU-hour"]
+    assert "Also set" not in visitor.text
+
+
+def test_a_switch_says_that_its_data_is_an_example_and_can_be_undone():
+    visitor = Visitor().set("run.tokens", "3T")
+    before = visitor.sheet
+    assert "DPO, on example data. Your pretraining run is set aside." in visitor.set("kind", "dpo").text
+    assert visitor.click("undo.replacement").sheet == before
+
+
+def test_typing_that_arrives_with_a_switch_stays_with_the_kind_that_was_left():
+    visitor = on("sft")
+    visitor.choose("kind", "grpo")
+    reloaded = Visitor(sheet=visitor.type({"run.examples": "1234"}).sheet)
+    assert reloaded.set("kind", "sft").boxes["run.examples"]["text"] == "1,234"
+    assert "SFT, as you left it" in reloaded.text
+
+
+def test_a_lora_run_with_no_workload_is_sft_and_stays_so_in_full():
+    visitor = Visitor(sheet=OPENING.edit(**examples.ESTIMATE["70B with LoRA"]))
+    assert (visitor.widget("kind").value[0], visitor.boxes["run.tokens"]["text"]) == ("sft", "500M")
+    visitor.set("run.lora_rank", "64").set("run.method", "full")
+    assert (visitor.errors, visitor.sheet.run.kind.id) == ([], "sft")
+    assert "run.lora_rank" not in visitor.boxes
+
+
+def test_a_response_above_its_cap_waits_in_its_box_for_a_higher_cap():
+    visitor = on("grpo").set("run.max_response_tokens", "2000")
+    before = visitor.sheet
+    assert visitor.set("run.response_tokens", "3000").errors == [
+        "Response tokens cannot exceed Max response tokens."
+    ]
+    assert (visitor.sheet, visitor.boxes["run.response_tokens"]["refused"]) == (before, "3000")
+    other_order = on("grpo").set("run.max_response_tokens", "8000").set("run.response_tokens", "3000")
+    assert visitor.set("run.max_response_tokens", "8000").sheet == other_order.sheet
+    assert not visitor.errors
+
+
+def test_the_time_of_an_rl_step_is_typed_in_place():
+    visitor = on("grpo").set("run.seconds_per_step", "72")
+    # 500 steps × 72 s.
+    assert "Textbook: 10 hours" in visitor.text
+    assert visitor.widget("way").value[0] == "steps"
+    assert visitor.set("kind", "ppo").sheet.run.stated_speed is None
+    assert visitor.set("kind", "grpo").set("way", "size").answer == on("grpo").answer
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_time_of_a_fine_tunes_step_and_its_batch_in_either_order(order):
+    visitor = on("sft").set("way", "steps").unfold(MORE)
+    for key, text in [("run.batch_sequences", "100"), ("run.seconds_per_step", "9")][::order]:
+        visitor.set(key, text)
+    # 100k examples × 2 epochs / 100 a step × 9 s.
+    assert "Textbook: 5 hours" in visitor.text
+    assert not visitor.errors
+
+
+@pytest.mark.parametrize(
+    ("fields", "key", "typed", "tokens"),
+    [
+        ({"workload": "dpo", "tokens": 1e8}, "run.tokens", "3M", 3e6),
+        ({"workload": "grpo", "tokens": 1e9}, "run.tokens", "3B", 3e9),
+        ({"workload": "sft", "steps": 10, "batch_tokens": 1000}, "run.steps", "20", 20_000),
+        ({"workload": "sft", "dataset_tokens": 1e6}, "run.passes", "3", 3e6),
+        ({"examples": 1e6, "tokens_per_example": 100}, "run.examples", "2M", 2e8),
+        ({"steps": 10, "batch_tokens": 1000, "seconds_per_step": 5}, "run.steps", "20", 20_000),
+    ],
+)
+def test_a_run_from_a_link_is_edited_in_the_terms_that_it_came_in(fields, key, typed, tokens):
+    visitor = Visitor(sheet=Sheet(run=Scenario(params=1e9, **fields))).unfold(MORE)
+    assert "steps" in visitor.boxes[key]
+    assert (visitor.set(key, typed).errors, visitor.sheet.run.total_tokens) == ([], tokens)
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [("packing", "on"), ("recompute", "on"), ("optimizer", "adamw-8bit"), ("offload", "on")],
+)
+def test_a_setting_is_assumed_until_it_is_stated_and_can_be_again(field, value):
+    visitor = on("sft").unfold(MORE)
+    before = visitor.sheet
+    assert visitor.widget(f"run.{field}").value[1].endswith(", assumed")
+    assert f"Also set: {field.capitalize()} {value}." in visitor.set(f"run.{field}", value).text
+    assert visitor.set(f"run.{field}", None).sheet == before
+
+
+def test_a_teacher_is_a_preset_or_a_size():
+    visitor = on("distill").set("run.teacher", "13B")
+    assert visitor.sheet.run.teacher == 13e9
+    assert visitor.set("teacher", "llama-3-70b").sheet.run.teacher.name == "Llama 3 70B"
+    assert visitor.set("teacher", "by size").boxes["run.teacher"]["text"] == "70.6B"
+
+
+def test_an_approximate_count_says_so_beside_the_model():
+    config = json.dumps({**LLAMA_70B, "model_type": "mystery"})
+    visitor = Visitor(sheet=Visitor().unfold(MORE).upload("config", "config.json", config).sheet)
+    assert visitor.widget("model").value[1] == "your mystery model (approximate)"
+    assert "B is an approximation: this family is not known" in visitor.text
