@@ -15,11 +15,13 @@ import numpy as np
 from benchmarks.browser import ROOT
 from benchmarks.ratios import Ratio, against, median_seconds
 from costcore import Scenario, estimate_grid
+from costcore.estimator.workloads import WORKLOADS
 from flopsheet.cluster.jobs import QueuedJob, Rules
 from flopsheet.cluster.outcome import simulate
 from flopsheet.compare.frontier import compare
 from flopsheet.compare.study import Study
 
+_GRID_INPUTS = {"sft": {"tokens_per_example": 700.0}, "distill": {"teacher": 70e9}}
 # Only a bundled model name: with any other, llm-analysis fetches and trusts remote code.
 _YARDSTICK = """
 import logging, time
@@ -53,19 +55,21 @@ def _yardstick_per_second() -> float:
 
 
 def grid() -> Iterator[Ratio]:
-    run, rng, theirs = Scenario(params=7e9, tokens=2e12), np.random.default_rng(0), _yardstick_per_second()
+    rng, theirs = np.random.default_rng(0), _yardstick_per_second()
     axes = np.meshgrid(
         np.geomspace(1e8, 1e12, 100), np.geomspace(1e9, 1e13, 100), 8.0 * np.arange(1, 101), sparse=True
     )
     unrelated = [rng.permutation(array.ravel()) for array in np.broadcast_arrays(*axes)]
 
-    def costs(params: np.ndarray, tokens: np.ndarray, gpus: np.ndarray) -> object:
+    def costs(workload: str, params: np.ndarray, tokens: np.ndarray, gpus: np.ndarray) -> object:
+        run = Scenario.build(workload=workload, params=7e9, tokens=2e12, **_GRID_INPUTS.get(workload, {}))
         return estimate_grid(run, params=params, tokens=tokens, gpus=gpus).likely.cost_usd
 
-    for name, arrays in (("100 × 100 × 100", axes), ("a million separate rows", unrelated)):
-        ours = 1e6 / median_seconds(partial(costs, *arrays))
+    cases = [(workload, "a million separate rows", unrelated) for workload in WORKLOADS]
+    for workload, name, arrays in (*cases, ("pretrain", "100 × 100 × 100", axes)):
+        ours = 1e6 / median_seconds(partial(costs, workload, *arrays))
         yield Ratio(
-            f"estimate_grid, {name}",
+            f"estimate_grid, {workload}, {name}",
             ours / theirs,
             1000,
             f"{ours:,.0f} a second against llm-analysis's {theirs:,.0f}",

@@ -28,3 +28,29 @@ runs = st.builds(
     interrupt_every=st.none() | between(0.1, 1000),
     checkpoint_every=st.none() | between(0.01, 100),
 )
+
+switches = st.sampled_from([None, "on", "off"])
+_shared = {
+    "params": between(1e6, 2e12),
+    "gpu": st.sampled_from(list(accelerators())),
+    "gpus": st.none() | counts,
+    "price": between(0.01, 100),
+    "method": st.sampled_from(["full", "lora", "qlora"]),
+    "micro_batch": st.none() | between(1, 1000).map(int),
+    "optimizer": st.sampled_from([None, "adamw", "adamw-bf16", "adamw-8bit"]),
+    **dict.fromkeys(("packing", "recompute", "offload"), switches),
+}
+_examples = {"examples": between(1, 1e9), "tokens_per_example": between(1, 1e5), **_shared}
+post_training_runs = st.one_of(
+    st.builds(Scenario, workload=st.sampled_from(["sft", "dpo"]), **_examples),
+    st.builds(Scenario, workload=st.just("distill"), teacher=between(1e6, 2e12), **_examples),
+    st.builds(
+        Scenario,
+        workload=st.sampled_from(["grpo", "ppo"]),
+        steps=between(1, 1e4).map(int),
+        prompts_per_step=st.none() | between(1, 1e4).map(int),
+        response_tokens=st.none() | between(1, 1e5),
+        overlap=switches,
+        **_shared,
+    ),
+)

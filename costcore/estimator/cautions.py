@@ -58,6 +58,8 @@ def _memory(job: Job) -> Found:
     remedy = "Its activations alone fill the card: shorten the sequence, or choose a larger GPU."
     if job.min_gpus is not None and job.min_gpus < float("inf"):
         remedy = f"The fewest GPUs that would hold it is {int(job.min_gpus):,}."
+        if job.needed_gpus and job.needed_gpus > job.min_gpus:
+            remedy += f" Expect to need {int(job.needed_gpus):,}."
     needed, card = display.gib(job.total_memory_bytes), job.card
     yield (
         Caution.DOES_NOT_FIT,

@@ -37,7 +37,8 @@ class Footprint:
             return stated  # type: ignore[no-any-return]
         per_token = memory.activation_bytes(self.shape.layers, self.shape.hidden, self._vocab, 1.0)
         tokens = np.minimum(MICRO_BATCH_SHARE * self.card_bytes / per_token, MICRO_BATCH_TOKENS)
-        return np.maximum(np.floor(tokens / self.load.data.longest_row), 1.0)
+        # Not rounded, or a larger model could come out cheaper for padding less.
+        return np.maximum(tokens / self.load.data.longest_row, 1.0)
 
     @cached_property
     def trained_share(self) -> Numbers:

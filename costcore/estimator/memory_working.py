@@ -36,7 +36,9 @@ def note_memory(job: Job, expected: dict[str, float], work: Working) -> None:
         micro = TYPED if run.micro_batch else _USUAL_MICRO_BATCH
         recompute = TYPED if run.recompute else assumed("on only where the run would not fit without it")
         work.note(
-            lambda: Key.MICRO_BATCH.step(display.plural(float(held.micro_batch), "sequence"), source=micro)
+            lambda: Key.MICRO_BATCH.step(
+                f"{n(round(float(held.micro_batch), 1))} sequences at once", source=micro
+            )
         )
         work.note(lambda: Key.RECOMPUTE.step("on" if held.recomputes(job.gpus) else "off", source=recompute))
         work.note(lambda: _activations(job, held))

@@ -15,7 +15,7 @@ from costcore.estimator.steps import Key, n
 from costcore.estimator.workloads import Phase
 from costcore.formulas import Numbers, rollout, scaling, speed, trainer
 from costcore.formulas.rollout import RolloutWork, StepTime
-from costcore.formulas.trainer import TrainerWork
+from costcore.formulas.trainer import TrainerTime, TrainerWork
 
 _FITTED_TO_RL = "fitted to published RL steps"
 
@@ -29,20 +29,21 @@ class Pace:
     fit: Fitted
 
     def communication(self, gpus: Numbers) -> Numbers:
+        """A step's arithmetic and its waiting for other GPUs, over the arithmetic alone."""
         batch_seconds = self.trainer.step_tokens * self.trainer.peak_seconds
         return scaling.step_slowdown(gpus, self.trained, batch_seconds, self.card.links, self.fit.scaling)
 
-    def trainer_seconds(self, gpus: Numbers) -> Numbers:
-        return trainer.trainer_time(self.trainer, gpus, self.fit.trainer).total * self.communication(gpus)
+    def trainer_time(self, gpus: Numbers) -> TrainerTime:
+        return trainer.trainer_time(self.trainer, gpus, self.communication(gpus) - 1.0, self.fit.trainer)
 
     def step_time(self, work: RolloutWork, gpus: Numbers) -> StepTime:
-        trainer_gpu_s = self.trainer_seconds(gpus) * self.trainer.step_tokens
+        trainer_gpu_s = self.trainer_time(gpus).total * self.trainer.step_tokens
         return rollout.step_time(work, trainer_gpu_s, gpus, self.fit.rollout)
 
     def seconds(self, gpus: Numbers) -> Numbers:
         """GPU-seconds for each token, while steps run."""
         if self.rollout is None:
-            return self.trainer_seconds(gpus)
+            return self.trainer_time(gpus).total
         return self.step_time(self.rollout, gpus).total * gpus / self.trainer.step_tokens
 
     def generating_share(self, gpus: Numbers) -> Numbers:
@@ -109,12 +110,11 @@ def _rollout(held: Footprint, card: Accelerator, forward_s: Numbers) -> RolloutW
 
 def note_pace(pace: Pace, held: Footprint, gpus: Numbers, work: Working) -> None:
     def trainer_step() -> Step:
-        time, fit = trainer.trainer_time(pace.trainer, gpus, pace.fit.trainer), pace.fit.trainer
-        arithmetic, floor, unpacking, update = (n(1e6 * part) for part in time)
+        time, fit = pace.trainer_time(gpus), pace.fit.trainer
         return Key.TRAINER_TIME.step(
-            f"{n(1e6 * pace.trainer_seconds(gpus))} GPU-µs a token",
-            "(√(arithmetic² + launch floor²) + unpacking + update) × communication",
-            f"(√({arithmetic}² + {floor}²) + {unpacking} + {update}) × {n(pace.communication(gpus))}",
+            f"{n(1e6 * time.total)} GPU-µs a token",
+            "√(arithmetic² + launch floor²) + unpacking + update + communication",
+            "√({}² + {}²) + {} + {} + {}".format(*(n(1e6 * part) for part in time)),
             f"fitted to published fine-tunes: products run at about {display.percent(fit.utilisation)} of the peak, "
             f"and a layer takes at least {display.number(1000 * fit.floor_s)} ms for each micro-batch",
         )

@@ -9,7 +9,7 @@ from costcore.base.working import Step
 from costcore.formulas import Numbers
 
 LEFT_OUT = (
-    "6ND counts the products with the weights and nothing else. It leaves out attention over the context, "
+    "The textbook figure counts the products with the weights and nothing else. It leaves out attention, "
     "communication between GPUs, restarts and downtime, which the likely bill adds. Neither figure holds "
     "hyperparameter search, abandoned runs, data preparation, storage, network fees or people's time."
 )

@@ -40,24 +40,29 @@ class TrainerTime(NamedTuple):
     floor: Numbers
     unpacking: Numbers
     update: Numbers
+    waiting: Numbers
 
     @property
     def total(self) -> Numbers:
         # Kernels are launched while others run, so the longer of the two mostly hides the shorter.
-        total: Numbers = np.sqrt(self.arithmetic**2 + self.floor**2) + (self.unpacking + self.update)
+        total: Numbers = (
+            np.sqrt(self.arithmetic**2 + self.floor**2) + self.unpacking + self.update + self.waiting
+        )
         return total
 
 
-def trainer_time(work: TrainerWork, gpus: Numbers, fit: TrainerConstants) -> TrainerTime:
-    """With few tokens to a step, more GPUs leave each a smaller micro-batch."""
+def trainer_time(work: TrainerWork, gpus: Numbers, waiting: Numbers, fit: TrainerConstants) -> TrainerTime:
+    """`waiting` is communication, as a share of arithmetic. More GPUs can leave each a smaller micro-batch."""
+    arithmetic = work.peak_seconds * (np.exp(work.starvation * fit.bandwidth_exponent) / fit.utilisation)
     micro = np.minimum(work.micro_tokens, work.step_tokens / gpus)
     slowed = (fit.sharing - (fit.sharing - 1.0) / gpus) * (fit.floor_s * fit.experts**work.idle_share)
     update = work.update_s_per_byte * fit.update_bytes + work.offloaded_billions * fit.offload_s
     return TrainerTime(
-        work.peak_seconds * (np.exp(work.starvation * fit.bandwidth_exponent) / fit.utilisation),
+        arithmetic,
         work.layers * slowed / micro,
         work.unpack_s_per_byte * fit.unpack_bytes / micro,
         update / work.step_tokens,
+        arithmetic * waiting,
     )
 
 

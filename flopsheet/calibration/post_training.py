@@ -92,12 +92,12 @@ def _peak_terms(job: Job) -> list[float]:
 def _with_trainer(fit: Fitted, rows: Sequence[Measured]) -> Fitted:
     jobs, paces, gpus = _resolved(rows, fit)
     work = TrainerWork(*np.array([pace.trainer for pace in paces], dtype=float).T)
-    waiting = np.array([pace.communication(count) for pace, count in zip(paces, gpus, strict=True)])
-    measured = np.array([row.seconds for row in rows]) / waiting
+    waiting = np.array([pace.communication(count) - 1 for pace, count in zip(paces, gpus, strict=True)])
+    measured = np.array([row.seconds for row in rows])
     ordinary, sparse = np.array([not row.flag for row in rows]), np.asarray(work.idle_share) > 0
 
     def predicted(constants: Array) -> Numbers:
-        return trainer_time(work, gpus, TrainerConstants(*constants)).total
+        return trainer_time(work, gpus, waiting, TrainerConstants(*constants)).total
 
     problem = _Problem(predicted, measured, np.array([row.org for row in rows]), np.array(_TRAINER_GUESS))
 
@@ -115,7 +115,7 @@ def _with_rollout(fit: Fitted, rows: Sequence[Measured]) -> Fitted:
     jobs, paces, gpus = _resolved(rows, fit)
     work = RolloutWork(*np.array([pace.rollout for pace in paces], dtype=float).T)
     tokens = np.array([pace.trainer.step_tokens for pace in paces])
-    trainer_gpu_s = tokens * [pace.trainer_seconds(count) for pace, count in zip(paces, gpus, strict=True)]
+    trainer_gpu_s = tokens * [pace.trainer_time(count).total for pace, count in zip(paces, gpus, strict=True)]
     measured, every = np.array([row.seconds for row in rows]) * tokens / gpus, np.full(len(rows), True)
 
     def predicted(constants: Array) -> Numbers:

@@ -59,8 +59,9 @@ class Scores:
     @property
     def sentence(self) -> str:
         return (
-            f"On {self.runs} published pretraining runs, each predicted without its own organisation's data, the median "
-            f"miss is {display.percent(self.median_error)}, and the 80% range holds {display.percent(self.coverage)} of them."
+            f"On {self.runs} published pretraining runs, each predicted without its own organisation's data, "
+            f"the median miss is {display.percent(self.median_error)}, "
+            f"and the 80% range holds {display.percent(self.coverage)} of them."
         )
 
     @property

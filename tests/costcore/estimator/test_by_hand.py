@@ -22,6 +22,11 @@ RUN = Scenario(model="llama-2-7b", tokens=2e12, gpus=256, batch_tokens=4e6, pric
 PER_TOKEN = 6 * (LLAMA_2_7B - 32_000 * 4096 - 65 * 4096) + 12 * 32 * 4096 * 4096
 
 
+def h100_mfu(active):
+    exponent, by_size = FIT.bandwidth
+    return FIT.pooled_mfu * (H100_PEAK / 3350e9 / 200) ** -(exponent + by_size * log(active / 7e9))
+
+
 def step_over_compute(gpus):
     exchange = 4 * LLAMA_2_7B * (7 / 8 / 450e9 + (1 - 8 / gpus) / (8 * 50e9))
     computing = 4e6 * PER_TOKEN / H100_PEAK / gpus
@@ -35,7 +40,7 @@ def daly(interval, checkpoint, restart, mean):
 
 def test_a_whole_bill():
     result = estimate(RUN.edit(checkpoint_every=2))
-    textbook = 6 * LLAMA_2_7B * 2e12 / (H100_PEAK * FIT.family_mfu["H100"]) / 3600
+    textbook = 6 * LLAMA_2_7B * 2e12 / (H100_PEAK * h100_mfu(LLAMA_2_7B)) / 3600
     factors = {
         "attention": PER_TOKEN / (6 * LLAMA_2_7B),
         "communication": step_over_compute(256) / step_over_compute(8),
@@ -75,27 +80,48 @@ def test_a_run_that_never_saves_is_one_interval_long():
 @pytest.mark.parametrize(
     ("changes", "share"),
     [
-        ({"method": "lora"}, 1),
-        ({"method": "qlora"}, 0.75),
+        ({"params": 1e9}, h100_mfu(1e9) / h100_mfu(LLAMA_2_7B)),
         ({"precision": "fp8"}, FIT.fp8_gain),
-        ({"params": 40e9, "active_params": 10e9}, FIT.sparse_speed**0.75),
+        ({"params": 4 * LLAMA_2_7B, "active_params": LLAMA_2_7B}, FIT.sparse_speed**0.75),
     ],
 )
 def test_what_changes_the_assumed_speed(changes, share):
-    assert estimate(RUN.edit(**changes)).mfu == approx(share * FIT.family_mfu["H100"])
+    assert estimate(RUN.edit(**changes)).mfu == approx(share * h100_mfu(LLAMA_2_7B))
+
+
+def test_the_range_widens_outside_the_data():
+    def upper_end(run):
+        result = estimate(run)
+        return log(result.high.cost_usd / result.likely.cost_usd)
+
+    # The largest published run is PaLM's, of 540.35B.
+    assert upper_end(RUN.edit(gpu="mi300x")) == approx(hypot(log(FIT.high_factor), 0.25))
+    assert upper_end(RUN.edit(params=540.35e9 * exp(2))) == approx(hypot(log(FIT.high_factor), 0.4))
+
+
+def test_a_sliding_layer_attends_to_its_window_alone():
+    # Mistral 7B's window is 4,096.
+    run = RUN.edit(model="mistral-7b")
+    at_window, beyond = (estimate(run.edit(seq_len=length)).line("attention") for length in (4096, 32_768))
+    assert beyond.factor == at_window.factor > estimate(run.edit(seq_len=2048)).line("attention").factor
+
+
+# Rank 16 beside each of a layer's seven matrices.
+ADAPTED = 16 * 32 * (4 * 2 * 4096 + 3 * (4096 + 11_008)) / LLAMA_2_7B
 
 
 @pytest.mark.parametrize(
-    ("method", "frozen_bits", "trained"), [("full", 0, 1), ("lora", 16, 0.005), ("qlora", 4, 0.005)]
+    ("method", "frozen_bits", "trained", "logits"),
+    [("full", 0, 1, 32_000), ("lora", 16, ADAPTED, 0), ("qlora", 4, ADAPTED, 0)],
 )
-def test_memory_on_each_of_four_gpus(method, frozen_bits, trained):
+def test_memory_on_each_of_four_gpus(method, frozen_bits, trained, logits):
     each = LLAMA_2_7B / 4
-    assert estimate(RUN.edit(method=method, gpus=4)).memory_bytes == approx(
+    assert estimate(RUN.edit(method=method, gpus=4, optimizer="adamw")).memory_bytes == approx(
         {
             "weights": each * (frozen_bits / 8 + 2 * trained),
             "gradients": each * 2 * trained,
             "optimiser": each * 12 * trained,
-            "activations": 4096 * 4096 * (2 * 32 + 34) + 2 * 4096 * 32_000,
+            "activations": 4096 * 4096 * (2 * 32 + 34) + 2 * 4096 * logits,
         }
     )
 
@@ -135,7 +161,7 @@ def test_known_hours_give_the_whole_runs_mfu():
 
 def test_the_odds_take_a_run_that_never_saves_as_its_wall_time_before_restarts():
     job = resolve(RUN.edit(tokens=1e11, checkpoint_every="never"))
-    hours = 1e11 * PER_TOKEN / (H100_PEAK * FIT.family_mfu["H100"]) / 3600
+    hours = 1e11 * PER_TOKEN / (H100_PEAK * h100_mfu(LLAMA_2_7B)) / 3600
     wall = hours * step_over_compute(256) / step_over_compute(8) / 256
     assert kernel.restart_plan(job, kernel.bill(job)).interval == approx(wall)
 

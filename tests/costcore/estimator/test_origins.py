@@ -116,10 +116,10 @@ def test_the_assumed_interruption_rate_follows_the_node_count(gpus, hours):
 
 def test_a_measured_speed_keeps_its_mfu_on_another_gpu_or_model():
     measured = estimate(MEASURED)
-    on_b200, smaller = estimate(MEASURED.edit(gpu="b200")), estimate(MEASURED.edit(params=1e9))
+    on_b200, smaller = estimate(MEASURED.edit(gpu="b200")), estimate(MEASURED.edit(params=1e8))
     assert on_b200.textbook.gpu_hours == approx(2e12 / 7000 / 3600 * 989 / 2250)
     assert (on_b200.mfu, smaller.mfu) == approx((measured.mfu, measured.mfu))
-    assert (width(on_b200.run), width(smaller.run)) == approx((width(RUN), width(RUN)))
+    assert (width(on_b200.run), width(smaller.run)) == approx((width(RUN.edit(gpu="b200")), width(RUN)))
     assert width(MEASURED) == approx(1.35 / 0.9)
     assert width(MEASURED) < width(MEASURED.edit(params=16e9)) < width(RUN)
     assert estimate(on_b200.run.edit(gpu="h100")).likely == measured.likely

@@ -29,7 +29,9 @@ def test_an_embedding_look_up_is_not_a_product():
 
 
 def test_head_size_comes_from_the_config():
-    assert preset("gpt-oss-20b").attention_width == 24 * 64 * 64
+    # Half of its 24 layers slide.
+    model = preset("gpt-oss-20b")
+    assert (model.attention_width, model.window_width) == (12 * 64 * 64, 12 * 64 * 64)
 
 
 def test_only_chosen_experts_are_active():

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from costcore import estimate, estimate_grid
-from tests.strategies import between, counts, runs
+from tests.strategies import between, counts, post_training_runs, runs
 
 
-@given(runs)
+@given(runs | post_training_runs)
 def test_every_figure_is_finite_positive_and_in_order(run):
     result = estimate(run)
     assert 0 < result.low.cost_usd <= result.likely.cost_usd <= result.high.cost_usd < math.inf
@@ -26,13 +26,32 @@ def test_more_never_costs_less(run, field, factor):
     )
 
 
+@given(post_training_runs)
+def test_a_larger_model_never_costs_less_on_the_same_gpus(run):
+    costs = estimate_grid(run.edit(gpus=run.gpus or 8), params=np.geomspace(1e7, 1e12, 200)).likely.cost_usd
+    assert np.all(np.diff(costs) > 0)
+
+
 @given(runs)
 def test_more_gpus_never_cost_less(run):
     costs = estimate_grid(run.edit(checkpoint_every=None), gpus=2 ** np.arange(21)).likely.cost_usd
     assert np.all(np.diff(costs) >= 0)
 
 
-@given(runs, st.lists(between(1e6, 1e12), min_size=1, max_size=3), st.lists(counts, min_size=1, max_size=3))
+@given(post_training_runs)
+def test_the_phases_add_up_and_the_expected_peak_is_no_less_than_the_bound(run):
+    result = estimate(run)
+    assert sum(phase.gpu_hours for phase in result.phases) == approx(result.likely.gpu_hours)
+    assert result.mfu <= 1
+    if run.offload != "on":
+        assert result.expected_memory_bytes >= sum(result.memory_bytes.values())
+
+
+@given(
+    runs | post_training_runs,
+    st.lists(between(1e6, 1e12), min_size=1, max_size=3),
+    st.lists(counts, min_size=1, max_size=3),
+)
 def test_an_array_equals_its_scalars(run, sizes, gpus):
     grid = estimate_grid(run, params=np.array(sizes)[:, None], gpus=gpus)
     for (row, column), cost in np.ndenumerate(grid.likely.cost_usd):

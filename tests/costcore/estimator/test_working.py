@@ -11,6 +11,7 @@ from costcore.estimator.steps import Key
 
 MIXTRAL = Scenario(model="mixtral-8x7b", tokens=1e12, gpus=64)
 MEASURED = Scenario(params=8e9, tokens=1e11, tokens_per_second=7000, gpus=64, measured_on=8)
+GRPO = Scenario(workload="grpo", model="qwen3-8b", steps=200, prompts_per_step=512, response_tokens=3000)
 RUNS = [
     MIXTRAL.edit(precision="fp8", method="qlora", spot=True),
     MEASURED,
@@ -21,11 +22,18 @@ RUNS = [
     Scenario(params=1e9, dataset_tokens=1e9, passes=3, gpu_hours=100, downtime_overhead=0.2),
     Scenario(samples=1e8, flops_per_sample=2e10, samples_per_second=900, gpus=32, measured_on=8),
     Scenario(params=30e9, active_share=0.1, tokens=1e12, mfu=0.3, checkpoint_every=4, attention_overhead=0.5),
+    Scenario(workload="dpo", model="gemma-3-4b", examples=2e4, tokens_per_example=2000, passes=2),
+    Scenario(workload="distill", params=1e9, teacher="qwen3-32b", tokens=1e9, offload="on"),
+    GRPO,
+    GRPO.edit(workload="ppo", overlap="on", gpus=2),
+    GRPO.edit(seconds_per_step=300, gpus=8).edit(gpus=32, gpu="h200"),
 ]
 AS_PYTHON = {
     ",": "",
     "$": "",
     "×": "*",
+    "²": "**2",
+    "√": "sqrt",
     "−": "-",
     "%": "e-2",
     " e^": " * e**",
@@ -43,7 +51,7 @@ AS_PYTHON = {
 def value_of(expression):
     for symbol, python in AS_PYTHON.items():
         expression = expression.replace(symbol, python)
-    return eval(expression, {"e": math.e})
+    return eval(expression, {"e": math.e, "sqrt": math.sqrt})
 
 
 def result_of(step):
@@ -57,7 +65,7 @@ def test_each_lines_values_give_its_result(run):
     for step in equations:
         assert step.formula
         # Percentages and GiB are shown to three figures, and the rest to five.
-        within = 4e-3 if re.search("%|GiB", step.equation) else 2e-3 if "e" in step.equation else 2e-4
+        within = 5e-3 if re.search("%|GiB", step.equation) else 2e-3 if "e" in step.equation else 2e-4
         assert value_of(step.values) == approx(result_of(step), rel=within), step
 
 

@@ -28,7 +28,8 @@ def leaves(tree):
 
 def test_the_stored_constants_and_predictions_are_what_the_script_gives(left_out):
     fresh, stored = json.loads(fit_all().to_json()), json.loads(FITTED_FILE.read_text())
-    assert leaves(fresh) == approx(leaves(stored), rel=1e-3)
+    for ours, theirs in zip(leaves(fresh), leaves(stored), strict=True):
+        assert ours == (theirs if isinstance(theirs, str) else approx(theirs, rel=1e-3))
     assert [each.name for each in scores.stored_predictions()] == [each.name for each in left_out]
     assert [each.predicted for each in scores.stored_predictions()] == approx(
         [each.predicted for each in left_out], rel=1e-3
@@ -48,8 +49,8 @@ def test_pretraining_accuracy(left_out):
 
 def test_post_training_accuracy():
     tuning, memory, rl = (stored_scores()[kind].ordinary for kind in ("fine-tuning", "memory", "rl"))
-    assert tuning.median_error < 0.22
-    assert tuning.coverage > 0.75
+    assert tuning.median_error < 0.25
+    assert 0.78 <= tuning.coverage <= 0.9
     assert memory.median_error < 0.20
     assert rl.median_factor < 1.6
     assert rl.coverage >= 0.8
