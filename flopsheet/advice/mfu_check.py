@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import partial
 
 from costcore.base import display
 from costcore.base.errors import InputError
@@ -116,12 +115,20 @@ class MfuCheck:
         return text
 
     @property
+    def _communication_share(self) -> float:
+        """Of a step. In RL, the wait for generation is a cause of its own."""
+        job, gpus = self.result.job, self.result.job.pinned_gpus
+        if job.pace is None:
+            return 1 - 1 / float(kernel.step_slowdown(job, gpus))
+        time = job.pace.trainer_time(gpus)
+        return float(time.waiting / time.total * (1 - job.pace.generating_share(gpus)))
+
+    @property
     def causes(self) -> list[tuple[str, str]]:
         """What to look at when the MFU is low, the likeliest first."""
         job = self.result.job
         count = display.plural(float(job.pinned_gpus), "GPU")
-        slowdown = job.pace.communication if job.pace else partial(kernel.step_slowdown, job)
-        waiting = 1 - 1 / float(slowdown(job.pinned_gpus))
+        waiting = self._communication_share
         per_gpu = None if job.batch_tokens is None else float(job.batch_tokens / job.pinned_gpus)
         at_once = min(float(job.pace.trainer.micro_tokens), per_gpu) if job.pace and per_gpu else per_gpu
         gets = "" if per_gpu is None else f"Each GPU gets {display.count(per_gpu)} tokens a step. "

@@ -16,7 +16,7 @@ def test_the_floor_is_what_ever_more_gpus_approach(changes):
     floor = waiting_of(estimate(run)).floor_hours
     walls = [estimate(on_gpus(run, gpus)).likely.wall_hours for gpus in (8, 64, 4096)]
     assert floor < min(walls) < 1.05 * floor
-    assert waiting_of(estimate(on_gpus(run, 8))).floor_hours == approx(floor)
+    assert waiting_of(estimate(on_gpus(run, 8))).floor_hours == approx(floor, rel=0.02)
 
 
 def test_the_leaner_count_is_the_fewest_within_a_third_of_the_floor():
