@@ -12,6 +12,7 @@ from pages.charts.base import BLUE, GREY, PURPLE
 from pages.charts.live import AT_REST, LiveCanvas, LiveChart, Viewing, samples, swatch
 
 _METHODS = {"full": "Full training", "lora": "LoRA", "qlora": "QLoRA"}
+_TOO_LARGE = "Needs more GPUs"
 
 
 def cost_by_size(found: BySize, log: bool, viewing: Viewing = AT_REST) -> LiveChart:
@@ -24,7 +25,7 @@ def cost_by_size(found: BySize, log: bool, viewing: Viewing = AT_REST) -> LiveCh
 
     canvas.band(own.sizes, own.low, own.high, BLUE)
     canvas.curve(own.sizes[own.fits], own.likely[own.fits], BLUE, _METHODS[own.method])
-    canvas.line(own.sizes[too_large], own.likely[too_large], GREY, "Does not fit", dash="dot")
+    canvas.line(own.sizes[too_large], own.likely[too_large], GREY, _TOO_LARGE, dash="dot")
     beside = (other.sizes[other.fits], other.likely[other.fits]) if other else ([], [])
     canvas.curve(*beside, PURPLE, _METHODS[other.method] if other else "", dash="dash", width=2)
 
@@ -36,7 +37,7 @@ def cost_by_size(found: BySize, log: bool, viewing: Viewing = AT_REST) -> LiveCh
     _label(canvas, own, own.fits, swatch(BLUE) + _METHODS[own.method], own_is_dearer)
     if other:
         _label(canvas, other, other.fits, swatch(PURPLE) + _METHODS[other.method], not own_is_dearer)
-    _label(canvas, own, ~own.fits, f"{swatch(GREY)}Does not fit", above=True)
+    _label(canvas, own, ~own.fits, swatch(GREY) + _TOO_LARGE, above=True)
 
     lines = [own, other] if other else [own]
     data = {

@@ -94,5 +94,5 @@ def batch_box(job: Job, **look: Any) -> None:
     size = float(run.data.batch if field == "batch_tokens" else run.data.batch / run.data.row)
     if field == "batch_sequences" and run.kind.sequences_per_example > 1:
         look["help"] = f"{run.declared(field).help} A {run.kind.example} is two."
-    placeholder = f"{display.count(size)}, assumed"
-    RUN.text(field, placeholder=placeholder, assumed=run.batch_is_assumed, **look)
+    look.setdefault("placeholder", f"{display.count(size)}, assumed")
+    RUN.text(field, assumed=run.batch_is_assumed, **look)

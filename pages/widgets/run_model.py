@@ -5,7 +5,7 @@ from collections.abc import Callable
 from costcore import Scenario
 from costcore.base import display
 from costcore.catalog.architecture import Architecture
-from costcore.catalog.models import preset_rows
+from costcore.catalog.models import match_preset, preset_rows
 from flopsheet.workspace.ways_in import without_size
 from pages.widgets import layout, state
 from pages.widgets.inputs import Form, select
@@ -20,11 +20,19 @@ _BY_NAME = "Pick a preset, or type its Hugging Face name, such as Qwen/Qwen3-8B.
 def choose(run: Scenario, may_be_unsized: bool) -> None:
     others = {_UNSIZED: "Size not known"} if may_be_unsized else {}
     help_ = f"{_BY_NAME} To upload a config.json, open 'More about the run'."
-    _chooser("Model", "model", run.model or run.params, others, _choose_model, help_)
+    _chooser("Model", "model", "params", run.model or run.params, others, _choose_model, help_)
 
 
 def choose_teacher(run: Scenario) -> None:
-    _chooser("Teacher", "teacher", run.teacher, {}, _choose_teacher, f"The model to distil from. {_BY_NAME}")
+    _chooser(
+        "Teacher",
+        "teacher",
+        "teacher",
+        run.teacher,
+        {},
+        _choose_teacher,
+        f"The model to distil from. {_BY_NAME}",
+    )
     if not isinstance(run.teacher, Architecture):
         RUN.text("teacher", label="Teacher's size", help="Its parameters.", inline=True)
 
@@ -38,6 +46,7 @@ def say_if_approximate(model: Architecture | None) -> None:
 def _chooser(
     label: str,
     field: str,
+    size_field: str,
     value: Architecture | float | None,
     others: dict[str, str],
     apply: Callable[[str], None],
@@ -50,7 +59,17 @@ def _chooser(
         current = next((id_ for id_, name in presets.items() if name == model.name), _OWN_MODEL)
         if current == _OWN_MODEL:
             names[current] = f"{model.name} (approximate)" if model.approximate else model.name
-    select(label, field, names | presets, current, apply, RUN.setter(field), help=help_)
+    names |= presets
+
+    def typed(text: str) -> None:
+        """Enter sends the text itself, even while the list below it shows a match."""
+        listed = (choice for choice, name in names.items() if text.strip().lower() in name.lower())
+        if text.strip()[:1].isdigit():
+            RUN.set(**{size_field: text})
+        else:
+            apply(match_preset(text) or next(listed, text))
+
+    select(label, field, names, current, apply, typed, help=help_)
     say_if_approximate(model)
 
 

@@ -33,6 +33,8 @@ def boxes_of(run: Scenario) -> tuple[str, ...]:
 
 def draw(run: Scenario, job: Job) -> None:
     way, sliders = way_of(run), run_sliders.of(run, job)
+    if boxes_of(run):
+        batch_box(job, **({} if run.steps else {"placeholder": "Needed, to count the steps"}))
     if uses_mfu := "mfu" in sliders:
         run_sliders.draw(sliders, "mfu")
     elif way == "steps" or (way == "size" and run.kind.generates):
@@ -41,8 +43,6 @@ def draw(run: Scenario, job: Job) -> None:
         ASKED_SPEED.text(
             field, label=f"{run.declared(field).label}, per GPU", placeholder="Type what you measured"
         )
-    if boxes_of(run):
-        batch_box(job)
     if (run.stated_speed or run.awaits) and not (run.speedups or borrows_speed(run)):
         RUN.text(
             "measured_on", label="Measured on (GPUs)", placeholder=f"{int(job.gpus):,}, as now", inline=True
@@ -68,7 +68,8 @@ def _origin(run: Scenario, job: Job, shows_mfu: bool) -> str:
         return f"Not given yet. Until then, {meanwhile} {job.speed_origin}."
     if job.mfu is None or shows_mfu:
         return job.speed_origin.sentence
-    return f"{job.speed_origin.sentence} That is an MFU of {display.percent(float(job.mfu))}."
+    stays = " A step of another size changes that, and not the time." if run.seconds_per_step else ""
+    return f"{job.speed_origin.sentence} That is an MFU of {display.percent(float(job.mfu))}.{stays}"
 
 
 def _undo(label: str, key: str, **changes: None) -> None:

@@ -22,16 +22,17 @@ def test_each_kind_keeps_its_typing_through_a_switch_a_reload_and_back(visit, se
     expect(page.get_by_role("combobox", name="Kind of run")).to_have_value("GRPO")
 
 
-def test_a_preset_is_found_by_its_hugging_face_name(visit, server):
+def test_a_preset_is_found_by_part_of_its_name_or_by_its_hugging_face_name(visit, server):
     page = visit(server)
     chooser = page.get_by_role("combobox", name="Model")
-    for name in ("Qwen/Qwen3-8B", "nobody/nothing"):
+    typed = {"mixtral": "Mixtral 8x7B", "13B": "Any model, by size", "Qwen/Qwen3-8B": "Qwen3 8B"}
+    for name, found in {**typed, "nobody/nothing": "Qwen3 8B"}.items():
         chooser.click()
         chooser.fill(name)
         chooser.press("Enter")
         settle(page)
-        expect(chooser).to_have_value("Qwen3 8B")
-    expect(page.get_by_role("alert")).to_contain_text("is not a preset")
+        expect(chooser).to_have_value(found)
+    expect(page.get_by_test_id("stSidebar").get_by_role("alert")).to_contain_text("is not a preset")
     assert sheet_of(page).run.model.name == "Qwen3 8B"
 
 
