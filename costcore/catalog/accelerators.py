@@ -43,6 +43,12 @@ class Accelerator:
     source: str = "your figures"
     memory_gb_per_s: float | None = None
 
+    def highest_mfu(self, precision: str) -> float:
+        """MFU is against the 16-bit peak, so in fp8 it can pass 100%. A blank fp8 peak is taken as double."""
+        if precision != "fp8":
+            return 1.0
+        return self.fp8_tflops / self.peak_tflops if self.fp8_tflops else 2.0
+
     def peak_flops_per_s(self, precision: str) -> float:
         """The dense 16-bit peak, which MFU refers to in every precision."""
         return 1e12 * (self.fp16_tflops if precision == "fp16" and self.fp16_tflops else self.peak_tflops)

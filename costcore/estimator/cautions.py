@@ -153,6 +153,6 @@ def _evidence(job: Job) -> Found:
     if (run.speed_is_carried or not run.speed_is_measured) and (outside := evidence.gaps(job)):
         yield (
             Caution.OUTSIDE_DATA,
-            f"This case lies outside the data: no published run behind the range covers "
+            f"This case lies outside the data: too few of the published runs behind the range cover "
             f"{display.listing(outside, last='or')}. The range is wider for it; measure a speed if you can.",
         )

@@ -1,7 +1,7 @@
 """What a run keeps in memory: the least that it can do with, and the peak to expect with its settings."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -35,7 +35,11 @@ class Footprint:
     def micro_batch(self) -> Numbers:
         if (stated := self.given["micro_batch"]) is not None:
             return stated  # type: ignore[no-any-return]
-        per_token = memory.activation_bytes(self.shape.layers, self.shape.hidden, self._vocab, 1.0)
+        models = filter(None, (self.shape, self.load.teacher))
+        per_token = reduce(
+            np.maximum,
+            (memory.activation_bytes(each.layers, each.hidden, self._vocab, 1.0) for each in models),
+        )
         tokens = np.minimum(MICRO_BATCH_SHARE * self.card_bytes / per_token, MICRO_BATCH_TOKENS)
         # Not rounded, or a larger model could come out cheaper for padding less.
         return np.maximum(tokens / self.load.data.longest_row, 1.0)
@@ -102,7 +106,8 @@ class Footprint:
             return 0.0
         if run.offload or run.optimizer or run.kind.is_pretraining:
             return None
-        return self._whole({"weights": self._per_weight("adamw")["weights"]})
+        # Nobody streams frozen weights from the host unasked: they would quantise them.
+        return self._whole({"weights": memory.FROZEN_BYTES[run.method]})
 
     @cached_property
     def min_gpus(self) -> Numbers:
@@ -114,13 +119,14 @@ class Footprint:
         return np.maximum(memory.fewest_gpus(self._resident + 1.0, activations, self.card_bytes), with_host)
 
     def least(self, gpus: float) -> dict[str, float]:
-        """For one run: what each GPU holds at the least."""
+        """For one run: what each GPU holds at the least. Unless asked, it offloads only if it must."""
         sizes = {
             part: size * self.shape.total for part, size in self._per_weight(self.optimizers[-1]).items()
         }
         whole = {"weights": sizes.pop("weights"), **self._teacher, **sizes}
         left = sum(whole.values())
-        if self._resident is not None:
+        overflows = left / gpus + self.least_activations > self.card_bytes
+        if self._resident is not None and (overflows or self.given.run.offload):
             left = max(self._resident, left - gpus * memory.HOST_BYTES)
         parts = {}
         for part, size in whole.items():

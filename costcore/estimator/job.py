@@ -64,6 +64,11 @@ class Job:
         return self.card.peak_flops_per_s(self.precision)
 
     @property
+    def share_of_peak(self) -> Numbers | None:
+        """Of the peak in the run's own precision, which nothing beats."""
+        return None if self.mfu is None else self.mfu / self.card.highest_mfu(self.precision)
+
+    @property
     def fits(self) -> bool | None:
         """For one run. None if the model's size is unknown."""
         return None if self.min_gpus is None else bool(self.gpus >= self.min_gpus)

@@ -185,7 +185,7 @@ def _communication(job: Job, _hours: Numbers, work: Working) -> Numbers:
     here, pinned = step_slowdown(job, job.gpus), step_slowdown(job, job.pinned_gpus)
     change = here / pinned
     # Fewer GPUs than the pin wait less, but cannot beat their peak.
-    factor = change if job.mfu is None else np.maximum(change, job.mfu)
+    factor = change if (least := job.share_of_peak) is None else np.maximum(change, least)
 
     def step() -> Step:
         if factor > change:
@@ -256,9 +256,9 @@ LINES = tuple(key.id for key in _MODELLED)
 def range_of(job: Job, priced: Bill) -> Range:
     low, high = evidence.unmeasured_range(job)
     if not job.run.speed_is_measured:
-        if job.mfu is not None:
+        if (share := job.share_of_peak) is not None:
             # No run beats the GPU's peak.
-            at_peak = job.mfu * priced.textbook_gpu_hours / priced.likely_gpu_hours
+            at_peak = share * priced.textbook_gpu_hours / priced.likely_gpu_hours
             low = np.maximum(low, np.minimum(at_peak, 1.0))
         published = f"published {job.run.kind.evidence} runs"
         return Range(

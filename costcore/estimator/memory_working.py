@@ -66,7 +66,7 @@ def _activations(job: Job, held: Footprint) -> Step:
 def _least(job: Job, held: Footprint, card: str) -> Step:
     activations, total = float(held.least_activations), held.shape.total
     per_weight = (job.total_memory_bytes - activations) * job.gpus / total
-    leanest = "" if job.run.kind.is_pretraining else ", the smallest optimiser or an offloaded one"
+    leanest = "" if job.run.kind.is_pretraining else ", the smallest optimiser, offloaded if it must be"
     return Key.MEMORY.step(
         f"{gib(job.total_memory_bytes)}, {card}",
         "bytes per parameter × parameters / GPUs + activations",

@@ -57,7 +57,7 @@ class Pace:
 
 def fp8_gain(card: Accelerator, fit: Fitted) -> float:
     """The fitted gain, on a card whose fp8 peak allows it."""
-    return min(fit.fp8_gain, card.fp8_tflops / card.peak_tflops) if card.fp8_tflops else fit.fp8_gain
+    return min(fit.fp8_gain, card.highest_mfu("fp8"))
 
 
 def pace_of(held: Footprint, card: Accelerator, fit: Fitted, precision: str, recompute: Numbers) -> Pace:

@@ -324,9 +324,9 @@ def _at_rate(at: Setting, rate: Numbers, origin: Origin) -> Speed:
 
 
 def _refuse_impossible(at: Setting, mfu: Numbers | None) -> None:
-    field = at.run.stated_speed
+    field, limit = at.run.stated_speed, at.card.highest_mfu(at.precision)
     # The margin lets a speed of exactly the peak through, despite float rounding.
-    if mfu is None or field is None or np.max(mfu) <= 1 + 1e-12:
+    if mfu is None or field is None or np.max(mfu) <= limit + 1e-12:
         return
     cause = "Is it the whole cluster's rate? Give one GPU's."
     if at.run.gpu_hours:
@@ -335,6 +335,6 @@ def _refuse_impossible(at: Setting, mfu: Numbers | None) -> None:
         cause = "Check the size of a step, and the GPU count."
     raise InputError(
         f"{at.run.declared(field).label}: this implies an MFU of {percent(float(np.max(mfu)))} "
-        f"on the {at.card.name}, and 100% is the limit. {cause}",
+        f"on the {at.card.name}, and {percent(limit)} is the limit. {cause}",
         field,
     )

@@ -82,15 +82,19 @@ class MfuCheck:
         return float(flops.hfu(self.mfu, self._per_recomputed))
 
     @property
+    def highest(self) -> float:
+        return self.result.job.card.highest_mfu(self.result.job.precision)
+
+    @property
     def bands(self) -> list[tuple[Verdict, float, float]]:
         """Each verdict, with the MFU at which it starts and ends."""
         starved, good = (min(line * self.typical, self.ceiling) for line in self._lines)
-        edges = [0.0, starved, good, self.ceiling, 1.0]
+        edges = [0.0, starved, good, self.ceiling, self.highest]
         return list(zip(Verdict, edges, edges[1:], strict=False))
 
     @property
     def verdict(self) -> Verdict:
-        return next(name for name, _, end in self.bands if min(self.mfu, 1.0) <= end)
+        return next(name for name, _, end in self.bands if min(self.mfu, self.highest) <= end)
 
     @property
     def saving_usd(self) -> float:
@@ -221,10 +225,7 @@ def check_mfu(result: Estimate) -> MfuCheck:
     default = resolve(unstated.edit(gpus=int(job.pinned_gpus)))
     lost = kernel.step_slowdown(job, default.pinned_gpus) / kernel.step_slowdown(job, job.pinned_gpus)
     ceiling = card.best_matmul_tflops / card.peak_tflops if card.best_matmul_tflops else _ASSUMED_MATMUL_SHARE
-    if job.precision == "fp8":
-        ceiling = min(
-            1.0, ceiling * (card.fp8_tflops / card.peak_tflops if card.fp8_tflops else job.fit.fp8_gain)
-        )
+    ceiling *= card.highest_mfu(job.precision)
     return MfuCheck(
         result, result.mfu, min(float((default.mfu or 0.0) * lost), ceiling), ceiling, estimate(unstated)
     )

@@ -1,5 +1,6 @@
 """From the misses on left-out sources to an 80% range, and what that range covers."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,6 +8,9 @@ import numpy as np
 from costcore.catalog.fitted import Factors, Reach
 from costcore.estimator.job import Job
 from costcore.formulas import Array
+
+# Fewer runs than this on a generation of cards say little about it.
+_FEWEST_RUNS = 3
 
 
 def range_from(log_misses: Array, sources: int, widest: float = np.inf) -> tuple[float, float]:
@@ -31,4 +35,5 @@ def interval_from(log_misses: Array, sources: int) -> Factors:
 
 def reach_of(jobs: Sequence[Job]) -> Reach:
     sizes = [float(job.shape.active) for job in jobs if job.shape]
-    return Reach(sorted({job.card.generation for job in jobs}), min(sizes), max(sizes))
+    counts = Counter(job.card.generation for job in jobs)
+    return Reach(sorted(name for name in counts if counts[name] >= _FEWEST_RUNS), min(sizes), max(sizes))

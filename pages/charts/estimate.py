@@ -101,7 +101,7 @@ def by_token(own: TokenCost, hosted_price: float | None) -> Chart:
 
 def mfu_scale(check: MfuCheck) -> Chart:
     canvas = Canvas(
-        ChartAxis("MFU (share of the dense 16-bit peak)", display.percent, 0, 1),
+        ChartAxis("MFU (share of the dense 16-bit peak)", display.percent, 0, check.highest),
         {"visible": False, "range": [-1, 1]},
         190,
     )

@@ -253,6 +253,14 @@ def test_a_speed_of_the_peak_is_taken_and_a_hair_more_is_refused():
     assert refusal.value.field == "sustained_tflops"
 
 
+def test_a_speed_in_fp8_may_pass_the_16_bit_peak_but_not_its_own():
+    fast = RUN.edit(precision="fp8", sustained_tflops=1200)
+    assert estimate(fast).mfu == approx(1200 / 989)
+    assert estimate(fast).line("communication").factor == 1
+    with pytest.raises(InputError, match="200% is the limit"):
+        estimate(fast.edit(sustained_tflops=2000))
+
+
 def test_the_count_is_one_node_where_memory_cannot_choose_it():
     too_long = Scenario(model="llama-3.1-405b", tokens=1e11, seq_len=131_072)
     assert estimate(Scenario(gpu_hours=100)).gpus == estimate(too_long).gpus == 8

@@ -126,9 +126,9 @@ def test_llama_3_405b_was_about_90_percent_productive():
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        ({"gpu": "rtx-3090"}, "covers the GeForce RTX 3090"),
+        ({"gpu": "rtx-3090"}, "cover the GeForce RTX 3090"),
         ({"gpu": "mi300x"}, "MI300X"),
-        ({"workload": "distill", "teacher": "70B"}, "covers distillation"),
+        ({"workload": "distill", "teacher": "70B"}, "cover distillation"),
         ({"gpus": 8192}, "more GPUs (8,192) than sequences"),
         ({"speedups": "8:7"}, "extrapolated"),
         ({"mfu": 0.95}, "best matrix product"),

@@ -219,6 +219,17 @@ def test_only_stated_settings_make_a_fine_tune_not_fit():
     assert not estimate(SET.edit(micro_batch=64, packing="on", seq_len=4096)).fits
 
 
+def test_a_full_fine_tune_may_count_on_the_host_but_is_warned():
+    # This ran, with ZeRO-3's offloading.
+    run = Scenario(
+        workload="sft", params=14.77e9, tokens=1e9, seq_len=1024, micro_batch=20, gpu="rtx-4090", gpus=1
+    )
+    assert estimate(run).fits
+    assert Caution.TIGHT_MEMORY in estimate(run).cautions
+    assert not estimate(run.edit(offload="off")).fits
+    assert not estimate(run.edit(params=70e9, micro_batch=1)).fits
+
+
 def test_a_peak_over_the_card_is_a_warning_though_the_bound_fits():
     tight = estimate(SET.edit(packing="on", micro_batch=16))
     assert tight.fits

@@ -44,7 +44,7 @@ def test_rl_is_priced_from_its_steps(flopsheet, workload):
     ],
 )
 def test_each_setting_changes_the_peak(flopsheet, setting):
-    command = f"{TUNE} --method lora --json"
+    command = f"{TUNE} --method lora --micro-batch 2 --recompute off --json"
     assert (
         flopsheet(command, setting).json["expected_memory_bytes"]
         != flopsheet(command).json["expected_memory_bytes"]
