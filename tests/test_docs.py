@@ -5,6 +5,7 @@ import shlex
 
 import pytest
 
+from flopsheet.calibration.post_training_scores import stored_scores
 from flopsheet.calibration.scores import score, stored_predictions
 from flopsheet.cli import main
 from tests.samples import EXAMPLES, ROOT
@@ -47,7 +48,11 @@ def test_the_hosting_commands_are_accepted(monkeypatch, tmp_path):
 
 def test_the_stated_accuracy_is_the_measured_one():
     scores = score(stored_predictions())
+    tuning, memory, rl = (each.ordinary for each in stored_scores().values())
     headline = (scores.median_error, scores.baseline_median_error, scores.coverage)
+    headline += (tuning.median_error, tuning.coverage, memory.median_error)
+    for page in ("README.md", "docs/accuracy.md"):
+        assert f"{rl.median_factor:.2f}×" in text_of(ROOT / page)
     assert all(f"{figure:.1%}" in text_of(ROOT / "README.md") for figure in headline)
     assert all(
         f"{figure:.1%}" in text_of(ROOT / "docs" / "accuracy.md")

@@ -44,7 +44,7 @@ class Plan:
         reasons = {
             "its expected peak is over the card's memory": self.tight_memory,
             "its price is undated": self.price_origin.is_undated,
-            "no published run covers this hardware": self.outside_data,
+            "too few published runs cover this hardware": self.outside_data,
         }
         return [reason for reason, holds in reasons.items() if holds]
 
