@@ -3,6 +3,7 @@
 import numpy as np
 
 from costcore.base import display
+from costcore.catalog.fitted import Evidence
 from costcore.estimator.job import Job
 from costcore.estimator.speed import SIZE_DOUBT
 from costcore.formulas import Numbers
@@ -17,10 +18,12 @@ def covers_gpu(job: Job) -> bool:
 
 
 def unseen(job: Job) -> list[str]:
-    """What no measurement covers, whatever the run's size."""
+    """What too few measurements cover, whatever the run's size."""
     gaps = {
         f"the {job.card.name}": not covers_gpu(job),
         "distillation": job.teacher,
+        "fine-tuning a mixture of experts": job.run.kind.evidence is Evidence.FINE_TUNING
+        and job.run.is_sparse,
         "RL with adapters": job.run.kind.generates and job.run.method != "full",
         "models that are not language models": job.run.samples,
     }

@@ -24,7 +24,7 @@ def predicted_against_reported(
             log=True,
             pad=0.03,
         ),
-        ChartAxis("Predicted / reported", display.times, 0.22, 3.2, True, (0.25, 0.5, 1, 2)),
+        ChartAxis("Predicted / reported", display.times, 0.15, 4.8, True, (0.25, 0.5, 1, 2, 4)),
         380,
     )
 
