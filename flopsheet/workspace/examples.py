@@ -16,13 +16,13 @@ OPENING = Sheet(run=Scenario(params=7e9, tokens=2e12, gpus=256))
 WHITEBOARD = Scenario(params=1e9, tokens=1e12, gpu="a100", gpus=1, price=2).edit(sustained_tflops=150)
 
 # Invented, in the proportions of published recipes. With no GPU count, it follows the model's size.
-_PROMPTS = {"steps": 500, "prompts_per_step": 256, "prompt_tokens": 256}
+_PROMPTS = {"steps": 500, "prompt_tokens": 256}
 _OPENING_DATA: dict[str, dict[str, Any]] = {
     "sft": {"examples": 100_000, "tokens_per_example": 600, "passes": 2},
     "dpo": {"examples": 60_000, "tokens_per_example": 500, "passes": 1},
     "distill": {"examples": 500_000, "tokens_per_example": 1000, "passes": 1, "teacher": 70e9},
-    "grpo": {**_PROMPTS, "samples_per_prompt": 8, "response_tokens": 1024},
-    "ppo": {**_PROMPTS, "samples_per_prompt": 1, "response_tokens": 512},
+    "grpo": {**_PROMPTS, "prompts_per_step": 256, "samples_per_prompt": 8, "response_tokens": 1024},
+    "ppo": {**_PROMPTS, "prompts_per_step": 1024, "samples_per_prompt": 1, "response_tokens": 512},
 }
 
 
