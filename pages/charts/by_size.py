@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from costcore.base import display
 from flopsheet.runs.by_size import BySize, Costs
 from pages.charts.axes import ChartAxis, round_up
-from pages.charts.base import BLUE, GREY, PURPLE
+from pages.charts.base import BLUE, GREY, PURPLE, Columns
 from pages.charts.live import AT_REST, LiveCanvas, LiveChart, Viewing, samples, swatch
 
 _METHODS = {"full": "Full training", "lora": "LoRA", "qlora": "QLoRA"}
@@ -26,7 +26,7 @@ def cost_by_size(found: BySize, log: bool, viewing: Viewing = AT_REST) -> LiveCh
     canvas.band(own.sizes, own.low, own.high, BLUE)
     canvas.curve(own.sizes[own.fits], own.likely[own.fits], BLUE, _METHODS[own.method])
     canvas.line(own.sizes[too_large], own.likely[too_large], GREY, _TOO_LARGE, dash="dot")
-    beside = (other.sizes[other.fits], other.likely[other.fits]) if other else ([], [])
+    beside = (other.sizes[other.fits], other.likely[other.fits]) if other else (np.empty(0), np.empty(0))
     canvas.curve(*beside, PURPLE, _METHODS[other.method] if other else "", dash="dash", width=2)
 
     canvas.mark(size, cost, f"This run, {display.usd(cost)}", "above left" if log else "above")
@@ -40,7 +40,7 @@ def cost_by_size(found: BySize, log: bool, viewing: Viewing = AT_REST) -> LiveCh
     _label(canvas, own, ~own.fits, swatch(GREY) + _TOO_LARGE, above=True)
 
     lines = [own, other] if other else [own]
-    data = {
+    data: Columns = {
         "method": [line.method for line in lines for _ in line.sizes],
         found.varies: np.concatenate([line.sizes for line in lines]),
         "likely_cost_usd": np.concatenate([line.likely for line in lines]),

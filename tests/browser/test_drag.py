@@ -230,8 +230,10 @@ def test_on_a_phone_the_sliders_are_under_the_answer_and_follow_a_finger(visit, 
     thumb = page.get_by_role("slider", name="Tokens")
     x, y = centre(thumb)
     assert centre(answer(page))[1] < y < 844
+    before = figure(page, "Likely cost").inner_text()
     lift = touch(page, (x, y), (x - 15, y), (x - 30, y + 4))
-    expect(figure(page, "Likely cost")).not_to_have_text("$288k")
+    expect(figure(page, "Likely cost")).not_to_have_text(before)
+    follows(page)
     held = headline(page)
     lift()
     settle(page)
