@@ -18,7 +18,16 @@ from costcore.formulas import Array, Numbers
 VARIABLE = (
     *("params", "active_params", "size_factor", "tokens", "samples", "seq_len", "batch_tokens"),
     *("gpus", "measured_on", "price", "interrupt_every", *SPEEDS),
-    *("steps", "examples", "tokens_per_example", "passes", "micro_batch", "lora_rank", "teacher"),
+    *(
+        "steps",
+        "dataset_tokens",
+        "examples",
+        "tokens_per_example",
+        "passes",
+        "micro_batch",
+        "lora_rank",
+        "teacher",
+    ),
     *("prompts_per_step", "samples_per_prompt", "prompt_tokens", "response_tokens", "max_response_tokens"),
 )
 _SIZE_FACTOR = Quantity("Size factor", "", "number", 1e-6, 1e6)

@@ -61,14 +61,14 @@ class Scenario(RunFields):
 
     @model_validator(mode="after")
     def _settle(self) -> Self:
+        # The instance is frozen, so its derived values go in underneath.
+        if self.batch_is_assumed and not self.steps:
+            self.__dict__.update(batch_sequences=None, batch_is_assumed=False)
         self._check_rivals()
         self._check_workload()
         self._check_complete()
         self._check_hardware()
-        # The instance is frozen, so its derived values go in underneath.
         self.__dict__["gpu"] = self.card.id
-        if self.batch_is_assumed and not self.steps:
-            self.__dict__.update(batch_sequences=None, batch_is_assumed=False)
         self._settle_speed()
         self._settle_prices()
         return self

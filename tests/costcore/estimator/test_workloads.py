@@ -165,6 +165,12 @@ def test_a_senseless_combination_names_both_inputs(changes, named):
     assert all(name in str(refusal.value) for name in named)
 
 
+def test_a_timed_step_cannot_outlive_the_assumed_batch_that_it_was_timed_on():
+    timed = TEXT.edit(steps=10, batch_sequences=8, batch_is_assumed=True, seconds_per_step=9)
+    with pytest.raises(InputError, match="Seconds per step needs"):
+        timed.edit(tokens=1e8)
+
+
 def test_a_grid_refuses_one_senseless_element():
     with pytest.raises(InputError, match="max_response_tokens"):
         estimate_grid(GRPO.edit(max_response_tokens=1000), response_tokens=[500, 1001])
