@@ -46,8 +46,8 @@ def cautions_for(job: Job, restarts: float) -> dict[Caution, str]:
 
 
 def _memory(job: Job) -> Found:
-    # An engine's cache fills the card to the last byte, which rounding must not push over.
-    if job.fits and (peak := float(sum(job.expected_memory.values()))) > job.card.memory_bytes + 1:
+    if job.fits and job.footprint and not job.footprint.has_room(job.gpus):
+        peak = float(sum(job.expected_memory.values()))
         yield (
             Caution.TIGHT_MEMORY,
             f"With these settings, expect a peak of {display.gib(peak)} per GPU, and the {job.card.name} has "

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 
 import numpy as np
+from numpy.typing import NDArray
 
 from costcore.estimator.load import Given, Load
 from costcore.estimator.shape import Shape
@@ -200,6 +201,10 @@ class Footprint:
 
     def expected(self, gpus: Numbers) -> Parts:
         return self.peak(gpus, self.recomputes(gpus), self.optimizer_on(gpus))
+
+    def has_room(self, gpus: Numbers) -> NDArray[np.bool_]:
+        """For the expected peak. An engine's cache fills the card to the last byte, which rounding must not pass."""
+        return np.asarray(sum(self.expected(gpus).values()) <= self.card_bytes + 1)
 
     def peak(self, gpus: Numbers, recompute: Numbers, optimizer: Numbers) -> Parts:
         place, choices = np.asarray(optimizer, dtype=int), [*map(self._sharded, self.optimizers)]

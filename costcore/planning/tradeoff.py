@@ -118,10 +118,9 @@ class Room(NamedTuple):
 
 
 def room_in(grid: GridEstimate) -> Room:
-    needed, peak = grid.job.needed_gpus, grid.expected_memory_bytes
-    fitting = grid.spread(grid.job.gpus) >= (1.0 if needed is None else needed)
-    # An engine's cache fills the card to the last byte, which rounding must not push over.
-    roomy = fitting if peak is None else fitting & (peak <= grid.job.card.memory_bytes + 1)
+    held, gpus = grid.job.footprint, grid.spread(grid.job.gpus)
+    fitting = gpus >= (held.needed_gpus if held else 1.0)
+    roomy = fitting & held.has_room(gpus) if held else fitting
     return Room(roomy, False) if roomy.any() else Room(fitting, True)
 
 

@@ -254,9 +254,7 @@ def _tried(before: Estimate, changes: tuple[Change, ...], most_gpus: int) -> Rem
 
 def _fits(job: Job, gpus: Array) -> NDArray[np.bool_]:
     assert job.footprint
-    # An engine's cache fills the card to the last byte, which rounding must not push over.
-    within = sum(job.footprint.expected(gpus).values()) <= job.card.memory_bytes + 1
-    return np.logical_and(within, gpus >= job.footprint.min_gpus)
+    return job.footprint.has_room(gpus) & (gpus >= job.footprint.min_gpus)
 
 
 def _counts_above(gpus: int, node_size: int) -> Array:

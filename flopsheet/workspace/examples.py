@@ -64,6 +64,7 @@ GPUS: Examples = {
         "textbook_curve": True,
     },
     "125M on 4,096": another_run(Scenario(params=125e6, tokens=3e11, gpus=4096)),
+    "GRPO on 128": another_run(_example("grpo", model="qwen3-8b", response_tokens=4096, gpus=128)),
     "405B on 16,384": another_run(
         Scenario.build(model="llama-3.1-405b", tokens=15.6e12, seq_len=8192, gpus=16_384)
     ),
