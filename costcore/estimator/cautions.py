@@ -31,6 +31,7 @@ class Caution(Enum):
     COUNTED_TWICE = auto()
     SPEED_AWAITED = auto()
     SPEED_CARRIED = auto()
+    SPEED_OUTDATED = auto()
     MODEL_NOTE = auto()
     UNDATED_PRICE = auto()
     ASSUMED_PRICE = auto()
@@ -109,6 +110,12 @@ def _speed(job: Job) -> Found:
             Caution.SPEED_CARRIED,
             f"Your speed was {job.speed_origin}. It is carried to this run "
             f"{'by the modelled change in speed' if job.pace else 'as the same MFU'}, with a wider range.",
+        )
+    if changed := [run.declared(field).label.lower() for field in run.changed_since_measured]:
+        yield (
+            Caution.SPEED_OUTDATED,
+            f"Your speed was given before a change to {display.listing(changed)}. It is used as you typed it, "
+            "so the bill holds only if it was measured with today's values.",
         )
     if lines := kernel.counted_twice(job):
         yield (

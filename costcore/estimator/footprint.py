@@ -12,8 +12,12 @@ from costcore.estimator.workloads import Phase
 from costcore.formulas import Numbers, memory, rollout
 from costcore.formulas.memory import OPTIMISER_BYTES, PeakConstants
 
-# Assumption: an unstated micro-batch takes this share of the card with recomputation, up to so many tokens.
-MICRO_BATCH_SHARE, MICRO_BATCH_TOKENS = 0.1, 16_384.0
+# Assumption: with recomputation, an unstated micro-batch takes this share of a card beyond its first bytes.
+MICRO_BATCH_SHARE, SPARED_BYTES, MICRO_BATCH_TOKENS = 0.125, 12e9, 16_384.0
+# Assumption: a full fine-tune whose state fits this much of a workstation's memory may stream even its weights.
+_WORKSTATION_BYTES = 96e9
+# Assumption: where activations would leave less than this share of a card, a plan splits them over GPUs too.
+_LEAST_ROOM = 0.25
 # Assumption for a model known by its size alone.
 MODERN_VOCAB = 128_000.0
 # Assumption: frozen weights are copied to every GPU while they take less than this share of it.
@@ -41,7 +45,9 @@ class Footprint:
             np.maximum,
             (memory.activation_bytes(each.layers, each.hidden, self._vocab, 1.0) for each in models),
         )
-        tokens = np.minimum(MICRO_BATCH_SHARE * self.card_bytes / per_token, MICRO_BATCH_TOKENS)
+        tokens = np.minimum(
+            MICRO_BATCH_SHARE * (self.card_bytes - SPARED_BYTES) / per_token, MICRO_BATCH_TOKENS
+        )
         # Not rounded, or a larger model could come out cheaper for padding less.
         return np.maximum(tokens / self.load.data.longest_row, 1.0)
 
@@ -107,12 +113,20 @@ class Footprint:
             return 0.0
         if run.offload or run.optimizer or run.kind.is_pretraining:
             return None
-        # Nobody streams frozen weights from the host unasked: they would quantise them.
-        return self._whole({"weights": memory.FROZEN_BYTES[run.method]})
+        streamed = (run.method == "full") & (self._leanest_state <= _WORKSTATION_BYTES)
+        return np.where(streamed, 0.0, self._weights)
+
+    @cached_property
+    def _weights(self) -> Numbers:
+        return self._whole({"weights": self._per_weight("adamw")["weights"]})
+
+    @cached_property
+    def _leanest_state(self) -> Numbers:
+        return self._whole(self._per_weight(self.optimizers[-1]))
 
     @cached_property
     def min_gpus(self) -> Numbers:
-        whole, activations = self._whole(self._per_weight(self.optimizers[-1])), self.least_activations
+        whole, activations = self._leanest_state, self.least_activations
         if self._resident is None:
             return memory.fewest_gpus(whole, activations, self.card_bytes)
         with_host = memory.fewest_gpus(whole, activations, self.card_bytes + memory.HOST_BYTES)
@@ -125,10 +139,10 @@ class Footprint:
             part: size * self.shape.total for part, size in self._per_weight(self.optimizers[-1]).items()
         }
         whole = {"weights": sizes.pop("weights"), **self._teacher, **sizes}
-        left = sum(whole.values())
-        overflows = left / gpus + self.least_activations > self.card_bytes
-        if self._resident is not None and (overflows or self.given.run.offload):
-            left = max(self._resident, left - gpus * memory.HOST_BYTES)
+        left, room = self._leanest_state, gpus * (self.card_bytes - self.least_activations)
+        if self._resident is not None and (left > room or self.given.run.offload):
+            stays = self._weights if self._weights <= room and not self.given.run.offload else self._resident
+            left = max(stays, left - gpus * memory.HOST_BYTES)
         parts = {}
         for part, size in whole.items():
             parts[part], left = float(min(size, left)) / gpus, max(left - size, 0.0)
@@ -154,13 +168,17 @@ class Footprint:
         model = self.given.run.model
         return MODERN_VOCAB if model is None else self.shape.vocab * model.has_vocabulary_head
 
-    def _sharded(self, optimizer: str) -> Parts:
+    def _sharded(self, optimizer: str, offloaded: bool) -> Parts:
         """Over all the GPUs."""
         run = self.given.run
-        per_weight = self._per_weight(optimizer, run.offload == "on")
+        per_weight = self._per_weight(optimizer, offloaded)
         weights = (per_weight.pop("weights") - memory.FROZEN_BYTES[run.method]) * self.shape.total
         others = {part: size * self.shape.total for part, size in per_weight.items()}
         return {"weights": weights + (self._frozen - self._copied), **others, **self._teacher}
+
+    @cached_property
+    def _by_optimizer(self) -> list[Parts]:
+        return [self._sharded(each, self.given.run.offload == "on") for each in self.optimizers]
 
     def _on_each(self, recompute: Numbers) -> Parts:
         run, shape = self.given.run, self.shape
@@ -174,30 +192,31 @@ class Footprint:
         activations = memory.activation_bytes(shape.layers, shape.hidden, 0.0, tokens, kept)
         return {**parts, "activations": activations, "logits": logits}
 
-    def _gpus_for(self, optimizer: str, recompute: bool) -> Numbers:
-        sharded, each = sum(self._sharded(optimizer).values()), sum(self._on_each(float(recompute)).values())
-        return memory.fewest_gpus(sharded, each, self.card_bytes)
+    def _gpus_for(self, sharded: Parts, recompute: bool, most_on_each: float = np.inf) -> Numbers:
+        each = np.minimum(sum(self._on_each(float(recompute)).values()), most_on_each)
+        return memory.fewest_gpus(sum(sharded.values()), each, self.card_bytes)
 
     def recomputes(self, gpus: Numbers) -> Numbers:
-        """1 or 0. Unless stated, it is on only where the run would not fit without it."""
+        """1 or 0. Unless stated, it is on where the run would not fit without it. People try it before offloading."""
         if stated := self.given.run.recompute:
             return float(stated == "on")
-        return 1.0 * (gpus < self._gpus_for(self.optimizers[0], recompute=False))
+        return 1.0 * (
+            gpus < self._gpus_for(self._sharded(self.optimizers[0], offloaded=False), recompute=False)
+        )
 
     def optimizer_on(self, gpus: Numbers) -> Numbers:
         """Its place among `optimizers`: the first that fits, or else the last."""
         recompute = self.given.run.recompute != "off"
-        return sum(
-            (1.0 * (gpus < self._gpus_for(each, recompute)) for each in self.optimizers[:-1]), start=0.0
-        )
+        too_few = (1.0 * (gpus < self._gpus_for(each, recompute)) for each in self._by_optimizer[:-1])
+        return sum(too_few, start=0.0)
 
     @cached_property
     def needed_gpus(self) -> Numbers:
         """The fewest to plan on. A fine-tune's bound counts on offloading that its price leaves out."""
         if self.given.run.kind.is_pretraining:
             return self.min_gpus
-        expected = self._gpus_for(self.optimizers[-1], self.given.run.recompute != "off")
-        return np.maximum(self.min_gpus, np.where(np.isfinite(expected), expected, 1.0))
+        recompute, most = self.given.run.recompute != "off", (1.0 - _LEAST_ROOM) * self.card_bytes
+        return np.maximum(self.min_gpus, self._gpus_for(self._by_optimizer[-1], recompute, most))
 
     def expected(self, gpus: Numbers) -> Parts:
         return self.peak(gpus, self.recomputes(gpus), self.optimizer_on(gpus))
@@ -207,7 +226,7 @@ class Footprint:
         return np.asarray(sum(self.expected(gpus).values()) <= self.card_bytes + 1)
 
     def peak(self, gpus: Numbers, recompute: Numbers, optimizer: Numbers) -> Parts:
-        place, choices = np.asarray(optimizer, dtype=int), [*map(self._sharded, self.optimizers)]
+        place, choices = np.asarray(optimizer, dtype=int), self._by_optimizer
         parts = {part: np.choose(place, [each[part] for each in choices]) / gpus for part in choices[0]}
         for part, size in self._on_each(recompute).items():
             parts[part] = parts.get(part, 0.0) + size

@@ -4,13 +4,14 @@ from costcore.base import display
 from costcore.base.display import gib
 from costcore.base.origin import TYPED, assumed
 from costcore.base.working import Step, Working
-from costcore.estimator.footprint import MICRO_BATCH_SHARE, MICRO_BATCH_TOKENS, Footprint
+from costcore.estimator.footprint import MICRO_BATCH_SHARE, MICRO_BATCH_TOKENS, SPARED_BYTES, Footprint
 from costcore.estimator.job import Job
 from costcore.estimator.steps import Key, n
 from costcore.formulas import memory
 
 _USUAL_MICRO_BATCH = assumed(
-    f"what {MICRO_BATCH_SHARE:.0%} of the card holds with recomputation, up to {MICRO_BATCH_TOKENS:,.0f} tokens"
+    f"what {MICRO_BATCH_SHARE:.1%} of the card beyond {SPARED_BYTES / 1e9:g} GB holds with recomputation, "
+    f"up to {MICRO_BATCH_TOKENS:,.0f} tokens"
 )
 
 
@@ -37,7 +38,7 @@ def note_memory(job: Job, expected: dict[str, float], work: Working) -> None:
         recompute = TYPED if run.recompute else assumed("on only where the run would not fit without it")
         work.note(
             lambda: Key.MICRO_BATCH.step(
-                f"{n(round(float(held.micro_batch), 1))} sequences at once", source=micro
+                f"{n(round(float(held.micro_batch), 1))} at once, on each GPU", source=micro
             )
         )
         work.note(lambda: Key.RECOMPUTE.step("on" if held.recomputes(job.gpus) else "off", source=recompute))

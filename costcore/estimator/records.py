@@ -37,6 +37,7 @@ class Setup:
     params: Annotated[float | None, PARAMS] = None
     active_params: Annotated[float | None, ACTIVE_PARAMS] = None
     model: Architecture | None = None
+    work: tuple[tuple[str, float | str], ...] = ()  # the stated inputs that the speed depends on
 
     def __post_init__(self) -> None:
         # Refuses a GPU that is neither the catalog's nor described.
@@ -57,4 +58,5 @@ class Setup:
     def completed_by(self, now: "Setup") -> "Setup":
         """Giving a size that was unknown, or correcting one's own GPU, describes the same measurement."""
         known = self if self.model_name else replace(now, gpu=self.gpu, peak_tflops=self.peak_tflops)
-        return replace(known, peak_tflops=now.peak_tflops) if self.gpu == now.gpu else known
+        peak = now.peak_tflops if self.gpu == now.gpu else known.peak_tflops
+        return replace(known, peak_tflops=peak, work=self.work or now.work)

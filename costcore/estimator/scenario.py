@@ -1,5 +1,6 @@
 """The inputs of one training run."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -15,7 +16,7 @@ from costcore.estimator.data import DEFAULT_SEQ_LEN as DEFAULT_SEQ_LEN
 from costcore.estimator.data import Data
 from costcore.estimator.fields import RunFields
 from costcore.estimator.records import OWN_GPU, Quote, Setup
-from costcore.estimator.workloads import OWN_INPUTS, WORKLOADS, Workload
+from costcore.estimator.workloads import OWN_INPUTS, ROLLOUT_INPUTS, WORKLOADS, Workload
 
 OTHER_TERMS: dict[Terms, Terms] = {"on_demand": "spot", "spot": "on_demand"}
 
@@ -23,6 +24,10 @@ OTHER_TERMS: dict[Terms, Terms] = {"on_demand": "spot", "spot": "on_demand"}
 RATES = ("tokens_per_second", "samples_per_second", "seconds_per_step")
 AMOUNTS = ("tokens", "steps", "dataset_tokens", "examples")
 SPEEDS = ("mfu", "sustained_tflops", *RATES, "gpu_hours")
+_WORK = (
+    *("method", "micro_batch", "packing", "recompute", "offload"),
+    *("tokens_per_example", "seq_len", "batch_tokens", "batch_sequences", *ROLLOUT_INPUTS),
+)
 
 # Each list holds rival ways to say one thing. A way is its leading field and the fields that go with it.
 _RIVALS = (
@@ -241,12 +246,21 @@ class Scenario(RunFields):
     @property
     def setup(self) -> Setup:
         active = self.params * self.active_share if self.params and self.active_share else self.active_params
-        return Setup(self.gpu_key, self.peak_tflops, self.params, active, self.model)
+        fields = _WORK if self.seconds_per_step or not self.kind.is_pretraining else ()
+        work = tuple((field, value) for field in fields if (value := getattr(self, field)) is not None)
+        return Setup(self.gpu_key, self.peak_tflops, self.params, active, self.model, work)
 
     @property
     def speed_is_carried(self) -> bool:
         """Whether the speed was measured with another GPU or model than the run now has."""
-        return self.measured_with not in (None, self.setup)
+        then = self.measured_with
+        return then is not None and replace(then, work=()) != replace(self.setup, work=())
+
+    @property
+    def changed_since_measured(self) -> list[str]:
+        """A measured speed is not carried over these inputs, so that the order of edits cannot change a price."""
+        then = dict(self.measured_with.work) if self.measured_with else {}
+        return [field for field in _WORK if then and then.get(field) != getattr(self, field)]
 
     @property
     def kind(self) -> Workload:

@@ -102,10 +102,9 @@ class MfuCheck:
 
     @property
     def sentence(self) -> str:
-        text = (
-            f"An MFU of {display.percent(self.mfu)} is {self.verdict} for this run on the "
-            f"{self.result.job.card.name}."
-        )
+        trails = self.verdict is Verdict.TYPICAL and self.mfu < self.typical * self._speeds[0]
+        verdict = "low but believable" if trails else self.verdict
+        text = f"An MFU of {display.percent(self.mfu)} is {verdict} for this run on the {self.result.job.card.name}."
         if self.verdict is Verdict.IMPLAUSIBLE:
             return f"{text} Its best matrix products reach about {display.percent(self.ceiling)}."
         if not self.result.run.kind.is_pretraining:
@@ -136,6 +135,7 @@ class MfuCheck:
         per_gpu = None if job.batch_tokens is None else float(job.batch_tokens / job.pinned_gpus)
         at_once = min(float(job.pace.trainer.micro_tokens), per_gpu) if job.pace and per_gpu else per_gpu
         gets = "" if per_gpu is None else f"Each GPU gets {display.count(per_gpu)} tokens a step. "
+        fewer = ", or use fewer GPUs" if job.pinned_gpus > 1 else ""
         ranked = [
             (
                 0.1,
@@ -151,7 +151,7 @@ class MfuCheck:
             (
                 0.2 if at_once is not None and at_once < _FEW_TOKENS_PER_GPU else 0.0,
                 "Small batch",
-                f"{gets}Small matrix products leave a GPU partly idle: raise the micro-batch, or use fewer GPUs.",
+                f"{gets}Small matrix products leave a GPU partly idle: raise the micro-batch{fewer}.",
             ),
             *self._causes_after_pretraining(),
         ]

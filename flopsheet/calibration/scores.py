@@ -67,7 +67,7 @@ class Scores:
     @property
     def bias_sentence(self) -> str:
         biases = (self.median_bias, self.a100_bias, self.hopper_bias, self.baseline_median_bias)
-        overall, a100, hopper, baseline = (display.signed(f"{bias:+.1%}") for bias in biases)
+        overall, a100, hopper, baseline = (display.signed(display.percent(round(bias, 3))) for bias in biases)
         return (
             f"The median bias is {overall}: {a100} on A100s and {hopper} on Hopper cards. 6ND at 40% has a bias "
             f"of {baseline}, and a median miss of {display.percent(self.baseline_median_error)}."

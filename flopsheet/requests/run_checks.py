@@ -42,7 +42,8 @@ def _measured_here(result: Estimate) -> bool:
     """Whether the run has really run like this. Then no model may replace its speed, its count or its memory."""
     run = result.run
     on_these_gpus = result.job.pinned_gpus == result.gpus and not run.speedups
-    return run.speed_is_measured and not run.speed_is_carried and bool(on_these_gpus)
+    as_it_is = not (run.speed_is_carried or run.changed_since_measured)
+    return run.speed_is_measured and as_it_is and bool(on_these_gpus)
 
 
 def _step_is_assumed(result: Estimate) -> bool:
@@ -87,6 +88,8 @@ def memory(result: Estimate) -> Iterator[Finding]:
 def speed(result: Estimate) -> Iterator[Finding]:
     """A guess may be replaced by the usual speed. A measurement is only ever questioned."""
     run = result.run
+    if outdated := result.cautions.get(Caution.SPEED_OUTDATED):
+        yield Finding("speed_outdated", "warning", outdated, "Time a few steps of the run as it is now.")
     if result.mfu is None or run.stated_speed is None:
         return
     check, measured = check_mfu(result), run.speed_is_measured
@@ -120,7 +123,9 @@ def size(result: Estimate) -> Iterator[Finding]:
     if _step_is_assumed(result) and not result.run.speedups:
         return
     waiting = waiting_of(result)
-    problem, leaner = (f"{waiting.cause}.", waiting.leaner) if waiting else _waste(result)
+    problem, leaner = _waste(result)
+    if waiting:
+        problem, leaner = f"{waiting.cause}.", waiting.leaner or leaner
     if leaner is None:
         return
     effect = (
@@ -150,7 +155,9 @@ def _waste(result: Estimate) -> tuple[str, Estimate | None]:
     one_node = job.pace and not result.run.speedups and result.gpus <= job.card.node_size
     if one_node or efficiency[-1] >= (SPLIT_TOO_FINE if split else MOSTLY_WASTED):
         return problem, None
-    return problem, estimate(on_gpus(result.run, counts[kept][efficiency >= WELL_USED][-1]))
+    # RL loses some efficiency with every GPU, so asking for more of it would make the run several times as long.
+    enough = MOSTLY_WASTED if result.run.kind.generates else WELL_USED
+    return problem, estimate(on_gpus(result.run, counts[kept][efficiency >= enough][-1]))
 
 
 def checkpoints(result: Estimate) -> Iterator[Finding]:

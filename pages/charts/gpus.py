@@ -19,7 +19,10 @@ _ON_TIME_MARKS = (
 
 
 def day_price(usd: float | None) -> str:
-    return "no gain" if usd is None else display.usd(usd)
+    if usd is None:
+        return "no gain"
+    # More GPUs can spare a run its recomputation, and so cost less.
+    return display.usd(usd) if usd >= 0 else "nothing"
 
 
 def time_against_cost(

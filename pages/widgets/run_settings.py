@@ -15,7 +15,7 @@ def draw(job: Job) -> None:
     run, held = job.run, job.footprint
     if held is None or not run.total_tokens:
         return
-    RUN.text("micro_batch", placeholder=f"{int(held.micro_batch):,}, assumed")
+    RUN.text("micro_batch", placeholder=f"{round(float(held.micro_batch), 1):g}, assumed")
     if run.data.example is not None or run.packing:
         _setting("packing", _SWITCH, "on" if run.data.is_packed else "off")
     _setting("recompute", _SWITCH, "on" if held.recomputes(job.gpus) else "off")

@@ -48,7 +48,7 @@ def draw(run: Scenario, job: Job) -> None:
             "measured_on", label="Measured on (GPUs)", placeholder=f"{int(job.gpus):,}, as now", inline=True
         )
     layout.note(_origin(run, job, uses_mfu))
-    if run.speed_is_carried:
+    if run.speed_is_carried or run.changed_since_measured:
         _undo("It was measured on this run", "measured_here", measured_with=None)
     elif uses_mfu and run.stated_speed:
         _undo("Use the fitted MFU", "fitted", **{run.stated_speed: None})
@@ -68,8 +68,7 @@ def _origin(run: Scenario, job: Job, shows_mfu: bool) -> str:
         return f"Not given yet. Until then, {meanwhile} {job.speed_origin}."
     if job.mfu is None or shows_mfu:
         return job.speed_origin.sentence
-    stays = " A step of another size changes that, and not the time." if run.seconds_per_step else ""
-    return f"{job.speed_origin.sentence} That is an MFU of {display.percent(float(job.mfu))}.{stays}"
+    return f"{job.speed_origin.sentence} That is an MFU of {display.percent(float(job.mfu))}."
 
 
 def _undo(label: str, key: str, **changes: None) -> None:

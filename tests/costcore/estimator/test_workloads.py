@@ -138,6 +138,20 @@ def test_seconds_per_step_are_believed_and_narrow_the_range():
     assert estimate(TEXT.edit(batch_sequences=100, seconds_per_step=3.6)).likely.wall_hours == approx(1)
 
 
+@pytest.mark.parametrize("change", [{"response_tokens": 3000}, {"method": "lora"}, {"overlap": "on"}])
+def test_a_change_to_the_work_keeps_a_measured_speed_and_says_so(change):
+    measured = GRPO.edit(seconds_per_step=90)
+    changed = Scenario.from_json(measured.edit(**change).to_json())
+    assert estimate(changed).likely == estimate(measured).likely
+    assert Caution.SPEED_OUTDATED in estimate(changed).cautions
+    for settled in (
+        measured.edit(steps=7),
+        changed.edit(seconds_per_step=90),
+        changed.edit(measured_with=None),
+    ):
+        assert Caution.SPEED_OUTDATED not in estimate(settled).cautions
+
+
 def test_a_measured_step_is_carried_to_more_gpus_with_its_serial_part():
     measured = GRPO.edit(seconds_per_step=90, measured_on=8)
     assert 45 < step_seconds(measured.edit(gpus=16)) < 90
@@ -233,7 +247,22 @@ def test_a_full_fine_tune_may_count_on_the_host_but_is_warned():
     assert estimate(run).fits
     assert Caution.TIGHT_MEMORY in estimate(run).cautions
     assert not estimate(run.edit(offload="off")).fits
-    assert not estimate(run.edit(params=70e9, micro_batch=1)).fits
+    large = run.edit(params=70e9, micro_batch=1)
+    assert estimate(large).min_gpus >= estimate(large.edit(method="lora")).min_gpus >= 6
+
+
+def test_the_assumed_settings_hold_an_8b_lora_on_a_24_gb_card():
+    assert estimate(TEXT.edit(model="llama-3.1-8b", method="lora", gpu="rtx-4090")).warnings == []
+
+
+def test_offloading_never_lowers_the_bill():
+    run = GRPO.edit(model="llama-3.1-8b")
+    assert estimate(run.edit(offload="on")).likely.cost_usd > estimate(run).likely.cost_usd
+
+
+def test_an_unstated_count_grows_with_the_model():
+    grid = estimate_grid(GRPO.edit(gpu="rtx-4090", gpus=None), params=np.geomspace(1e9, 1e12, 100))
+    assert np.all(np.diff(grid.job.gpus) >= 0)
 
 
 def test_a_peak_over_the_card_is_a_warning_though_the_bound_fits():

@@ -39,6 +39,8 @@ def test_the_stored_constants_and_predictions_are_what_the_script_gives(left_out
 def test_pretraining_accuracy(left_out):
     scored = scores.score(left_out)
     assert scored.runs == 86
+    worded = replace(scored, median_bias=-0.008, a100_bias=0.02).bias_sentence
+    assert worded.startswith("The median bias is −0.8%: +2% on A100s")
     assert scored.median_error < min(0.28, scored.baseline_median_error)
     assert max(map(abs, (scored.median_bias, scored.a100_bias, scored.hopper_bias))) < 0.10
     assert 0.78 <= scored.coverage <= 0.9

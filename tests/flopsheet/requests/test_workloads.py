@@ -12,7 +12,7 @@ from flopsheet.requests.costing import cost_request
 from flopsheet.requests.memo import memo
 from flopsheet.requests.pilot import PilotRun
 from flopsheet.requests.request import Request
-from flopsheet.requests.run_checks import speed
+from flopsheet.requests.run_checks import size, speed
 from flopsheet.requests.verdict import review
 from tests.workloads import GRPO, RUNS, SFT
 
@@ -160,3 +160,16 @@ def test_the_memo_lists_the_inputs_and_the_ranking_the_kinds():
     assert (
         cost_request(Request(runs=[SFT, GRPO, GRPO], sweeps=[Sweep(runs=2)])).kinds == "SFT, GRPO and a sweep"
     )
+
+
+def test_rl_that_wastes_half_its_gpu_time_is_oversized_before_it_reaches_its_floor():
+    run = GRPO.edit(prompts_per_step=256, max_response_tokens=2000)
+    assert estimate(run).likely.cost_usd > 2 * estimate(run.edit(gpus=8)).likely.cost_usd
+    (finding,) = size(estimate(run))
+    assert "longest response" in finding.problem
+    assert 8 < finding.edit["gpus"] < 64
+
+
+def test_a_speed_measured_on_smaller_steps_is_questioned():
+    timed = GRPO.edit(seconds_per_step=200, measured_on=64).edit(prompts_per_step=256)
+    assert [(each.code, each.edit) for each in speed(estimate(timed))] == [("speed_outdated", {})]
