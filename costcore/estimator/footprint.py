@@ -197,12 +197,11 @@ class Footprint:
         return memory.fewest_gpus(sum(sharded.values()), each, self.card_bytes)
 
     def recomputes(self, gpus: Numbers) -> Numbers:
-        """1 or 0. Unless stated, it is on where the run would not fit without it. People try it before offloading."""
+        """1 or 0. Unless stated, it is the first resort, before offloading or sharding frozen weights."""
         if stated := self.given.run.recompute:
             return float(stated == "on")
-        return 1.0 * (
-            gpus < self._gpus_for(self._sharded(self.optimizers[0], offloaded=False), recompute=False)
-        )
+        needed = self._gpus_for(self._sharded(self.optimizers[0], offloaded=False), recompute=False)
+        return 1.0 * ((gpus < needed) | (self._copied < self._frozen))
 
     def optimizer_on(self, gpus: Numbers) -> Numbers:
         """Its place among `optimizers`: the first that fits, or else the last."""

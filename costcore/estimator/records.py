@@ -37,7 +37,7 @@ class Setup:
     params: Annotated[float | None, PARAMS] = None
     active_params: Annotated[float | None, ACTIVE_PARAMS] = None
     model: Architecture | None = None
-    work: tuple[tuple[str, float | str], ...] = ()  # the stated inputs that the speed depends on
+    work: tuple[tuple[str, int | float | str], ...] = ()  # the stated inputs that the speed depends on
 
     def __post_init__(self) -> None:
         # Refuses a GPU that is neither the catalog's nor described.
