@@ -42,7 +42,7 @@ ESTIMATE: Examples = {
     "8B SFT": another_run(_example("sft", model="qwen3-8b", packing="on")),
     "8B DPO": another_run(_example("dpo", model="llama-3.1-8b")),
     "Distil 32B to 4B": another_run(_example("distill", model="qwen3-4b", teacher="qwen3-32b")),
-    "7B GRPO": another_run(_example("grpo", model="qwen2.5-7b", max_response_tokens=4096, gpus=16)),
+    "7B GRPO": another_run(_example("grpo", model="qwen2.5-7b", max_response_tokens=4096)),
 }
 
 SCALE_UP: Examples = {
