@@ -122,7 +122,8 @@ def _settings_speed(at: Setting, held: Footprint) -> Numbers:
     """What pretraining's stated settings cost, against a plain set-up. Only fine-tunes have measured that."""
     gpus, recompute = at.pinned_gpus, float(at.run.recompute == "on")
     stated = pace_of(held, at.card, at.fit, at.precision, recompute)
-    given = Given(at.run.edit(**dict.fromkeys(_SETTINGS)), {**at.given.varied, "micro_batch": None})  # type: ignore[dict-item]
+    varied = {field: values for field, values in at.given.varied.items() if field not in _SETTINGS}
+    given = Given(at.run.edit(**dict.fromkeys(_SETTINGS)), varied)
     load = replace(at.load, data=replace(at.load.data, stated=given.__getitem__))
     plain = pace_of(replace(held, given=given, load=load), at.card, at.fit, at.precision, 0.0)
     return plain.seconds(gpus) / stated.seconds(gpus)

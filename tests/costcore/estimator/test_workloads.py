@@ -102,6 +102,12 @@ def test_packing_short_examples_is_worth_what_was_measured():
     assert 2 < seconds_per_token(short) / seconds_per_token(short.edit(packing="on")) < 9
 
 
+def test_stated_recomputation_slows_pretraining_by_about_its_extra_forward_pass():
+    run = Scenario(model="llama-2-7b", tokens=1e11, gpus=8)
+    slower = estimate(run.edit(recompute="on")).likely.gpu_hours / estimate(run).likely.gpu_hours
+    assert slower == approx(4 / 3, rel=0.02)
+
+
 def test_phases_share_the_hours_by_their_flops():
     hours = {phase.name: phase.gpu_hours for phase in estimate(TEXT.edit(workload="dpo")).phases}
     assert hours["train"] / hours["score"] == approx(3)
