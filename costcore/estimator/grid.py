@@ -82,6 +82,12 @@ class GridEstimate:
         return None if self.job.min_gpus is None else self.spread(self.job.gpus) >= self.job.min_gpus
 
     @property
+    def has_enough_gpus(self) -> NDArray[np.bool_]:
+        """To plan on. `fits` is the lower bound, which counts on offloading that these prices leave out."""
+        needed = self.job.needed_gpus
+        return self.spread(self.job.gpus) >= (1.0 if needed is None else needed)
+
+    @property
     def expected_memory_bytes(self) -> Array | None:
         parts = self.job.expected_memory
         return self.spread(sum(parts.values())) if parts else None

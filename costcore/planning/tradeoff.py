@@ -118,9 +118,8 @@ class Room(NamedTuple):
 
 
 def room_in(grid: GridEstimate) -> Room:
-    held, gpus = grid.job.footprint, grid.spread(grid.job.gpus)
-    fitting = gpus >= (held.needed_gpus if held else 1.0)
-    roomy = fitting & held.has_room(gpus) if held else fitting
+    held, fitting = grid.job.footprint, grid.has_enough_gpus
+    roomy = fitting & held.has_room(grid.job.gpus) if held else fitting
     return Room(roomy, False) if roomy.any() else Room(fitting, True)
 
 

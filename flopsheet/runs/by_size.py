@@ -72,7 +72,5 @@ class BySize:
             grid = estimate_grid(portable(run), size_factor=sizes / own)
         else:
             grid = estimate_grid(run, **{self.varies: sizes})
-        # Not the lower bound, which counts on offloading that these prices leave out.
-        needed = grid.job.needed_gpus
-        fits = grid.spread(grid.job.gpus) >= (1.0 if needed is None else needed)
+        fits = grid.has_enough_gpus
         return Costs(run.method, sizes, grid.likely.cost_usd, grid.low.cost_usd, grid.high.cost_usd, fits)
