@@ -30,7 +30,7 @@ MOVED = {
     "costcore.estimator.explain.explain": "flopsheet.old_names:explain",
     "costcore.estimator.explain.speed_basis": "flopsheet.old_names:speed_basis",
     "costcore.estimator.job.TYPICAL_VOCAB": "costcore.estimator.shape:TYPICAL_VOCAB",
-    "costcore.estimator.job.fp8_gain": "costcore.estimator.speed:fp8_gain",
+    "costcore.estimator.job.fp8_gain": "costcore.estimator.pace:fp8_gain",
     "costcore.estimator.result.with_price": "costcore.estimator.pricing:with_price",
     "costcore.estimator.result.with_speed_as_mfu": "costcore.estimator.moving:with_speed_as_mfu",
     "costcore.estimator.warnings": "costcore.estimator.cautions",

@@ -4,8 +4,8 @@ import numpy as np
 
 from costcore.base import display
 from costcore.catalog.fitted import Evidence
+from costcore.estimator.carrying import SIZE_DOUBT
 from costcore.estimator.job import Job
-from costcore.estimator.speed import SIZE_DOUBT
 from costcore.formulas import Numbers
 
 # Assumption, in logs: the doubt that each thing adds which no measurement covers.

@@ -18,8 +18,9 @@ from costcore.estimator.pace import Pace, pace_of
 from costcore.estimator.pricing import interruptions_of, price_of
 from costcore.estimator.quantities import MAX_GPUS
 from costcore.estimator.scenario import Scenario
+from costcore.estimator.setting import Setting
 from costcore.estimator.shape import Shape
-from costcore.estimator.speed import Setting, speed_of
+from costcore.estimator.speed import speed_of
 from costcore.estimator.steps import Key, n
 from costcore.formulas import Numbers
 

@@ -10,23 +10,18 @@ from costcore.base import display
 from costcore.base.display import percent
 from costcore.base.errors import InputError
 from costcore.base.origin import Origin, Source, assumed
-from costcore.base.working import Step, Working
-from costcore.catalog.accelerators import Accelerator
-from costcore.catalog.fitted import Fitted
+from costcore.base.working import Step
+from costcore.estimator.carrying import carried_rate
 from costcore.estimator.footprint import Footprint
-from costcore.estimator.load import Given, Load, flops_per_item
+from costcore.estimator.load import Given
 from costcore.estimator.pace import Pace, fp8_gain, note_pace, pace_of
-from costcore.estimator.records import Setup
-from costcore.estimator.scenario import Scenario
-from costcore.estimator.shape import Shape, shape_of
+from costcore.estimator.setting import Setting
 from costcore.estimator.steps import Key, n
 from costcore.formulas import Numbers, flops, speed
 from costcore.formulas.flops import SECONDS_PER_HOUR
 
 # Stands in for a speed that is still to be given, where no FLOPs give a better guess.
 PLACEHOLDER_RATE = 1500.0
-# Assumption: the doubt in an MFU for each e-fold of model size. At about 10× it is that of an unmeasured run.
-SIZE_DOUBT = 0.2
 _SETTINGS = ("micro_batch", "packing", "recompute", "offload")
 
 
@@ -37,51 +32,6 @@ class Speed:
     gpu_hours: Numbers  # the textbook figure, at the pinned count
     mfu: Numbers | None  # None while the FLOPs are unknown
     carried_doubt: Numbers = 0.0  # in logs: how far off a measured speed may be, away from its GPU and model
-
-
-@dataclass(frozen=True)
-class Setting:
-    """All that a speed depends on."""
-
-    given: Given
-    load: Load
-    card: Accelerator
-    fit: Fitted
-    precision: str
-    gpus: Numbers
-    work: Working
-    held: Footprint | None
-    pace: Pace | None
-
-    @property
-    def run(self) -> Scenario:
-        return self.given.run
-
-    @property
-    def peak(self) -> float:
-        return self.card.peak_flops_per_s(self.precision)
-
-    @property
-    def item(self) -> str:
-        return "sample" if self.run.samples else "token"
-
-    @property
-    def pinned_gpus(self) -> Numbers:
-        if self.run.speedups:
-            return 1.0
-        if self.run.stated_speed is None:
-            return self.gpus if self.pace else float(self.card.node_size)
-        pinned: Numbers = self.given["measured_on"] if self.run.measured_on else self.gpus
-        return pinned
-
-    @property
-    def pin(self) -> int:
-        """The pinned count, for an origin's words. In a grid that varies it, the largest."""
-        return int(np.max(self.pinned_gpus))
-
-    @property
-    def time_key(self) -> Key:
-        return Key.ONE_GPU_TIME if self.run.speedups else Key.TEXTBOOK_TIME
 
 
 def speed_of(at: Setting) -> Speed:
@@ -190,46 +140,8 @@ def _measured_rate(at: Setting) -> Speed:
     # Each of a grid's own speeds is stated for its own element.
     if field in at.given.varied:
         return _at_rate(at, rate, origin)
-    carried, doubt = _carried(at, rate, then)
+    carried, doubt = carried_rate(at, rate, then)
     return replace(_at_rate(at, carried, origin), carried_doubt=doubt)
-
-
-def _carried(at: Setting, rate: Numbers, then: Setup) -> tuple[Numbers, Numbers]:
-    """The measured speed as it would be with this run's GPU and model, and the doubt that this adds."""
-    load, shape_then = at.load, shape_of(then.model, then.params, then.active_params)
-    gains: dict[str, Numbers] = {"this peak / that peak": at.peak / then.card.peak_flops_per_s(at.precision)}
-    why = "the measured MFU holds here too"
-    doubt: Numbers = 0.0 if then.gpu == at.run.gpu_key else np.inf
-    if shape_then and load.shape and load.flops_per_item is not None and not at.run.flops_per_sample:
-        per_item = flops_per_item(at.run, shape_then, load.data.span, load.teacher)
-        lighter = gains[f"that model's FLOPs per {at.item} / this one's"] = per_item / load.flops_per_item
-        e_folds = np.maximum(np.abs(np.log(lighter)), np.abs(np.log(shape_then.total / load.shape.total)))
-        doubt = doubt + SIZE_DOUBT * e_folds
-        if at.pace and at.held:
-            gains = {"modelled time there / here": _paced_gain(at, at.held, then.card, shape_then, per_item)}
-            why = "the model is off by as much here as it was there"
-    carried: Numbers = math.prod(gains.values(), start=rate)
-    if at.run.speed_is_carried:
-        at.work.note(
-            lambda: Key.CARRIED_SPEED.step(
-                f"{n(carried)} {at.item}s per second per GPU",
-                " × ".join(["measured speed", *gains]),
-                " × ".join(map(n, (rate, *gains.values()))),
-                assumed(why),
-            )
-        )
-    return carried, doubt
-
-
-def _paced_gain(at: Setting, here: Footprint, card: Accelerator, shape: Shape, per_item: Numbers) -> Numbers:
-    # The memory of one's own GPU is not recorded with a measurement.
-    card_bytes = card.memory_bytes or at.card.memory_bytes
-    there = replace(here, load=replace(at.load, flops_per_item=per_item), shape=shape, card_bytes=card_bytes)
-    then, now = (
-        pace_of(held, on, at.fit, at.precision, held.recomputes(at.pinned_gpus)).seconds(at.pinned_gpus)
-        for held, on in ((there, card), (here, at.card))
-    )
-    return then / now
 
 
 def _rate_of_steps(at: Setting, seconds: Numbers, origin: Origin) -> Numbers:
