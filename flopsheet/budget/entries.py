@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
+from enum import Enum
 from typing import TYPE_CHECKING, Annotated, Any
 
 from costcore.base import display
@@ -28,6 +29,16 @@ WASTED_OUTCOMES = ("failed", "cancelled", "timeout", "out of memory", "node fail
 OUTCOMES = ("completed", "running", *WASTED_OUTCOMES, "not stated")
 
 _EPOCH = date(1970, 1, 1)
+
+
+class Nature(Enum):
+    """What a file's rows are, which decides what a later export means for them."""
+
+    JOBS = "jobs"  # from Slurm. A job is known by its id, and its most advanced record counts.
+    RUNS = "runs"  # from a tracker. A run that a later export lacks has still cost money.
+    BILL = "bill"  # a newer export replaces the older one for its period
+    TABLE = "table"  # anything else
+    EXPORT = "export"  # the ledger's own, whose records bring their keys
 
 
 class Day(Input):

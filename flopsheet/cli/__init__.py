@@ -4,12 +4,14 @@ import io
 import json
 import os
 import re
+import shlex
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
 from costcore.base.errors import InputError, quoted
 from flopsheet.cli.options import Answer, Parser
+from flopsheet.tables.questions import Question
 
 # Each is a module here, loaded only when it runs, with `add_options(parser)` and `answer(args)`.
 COMMANDS = {
@@ -48,8 +50,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             print(*answer.lines, sep="\n")
         sys.stdout.flush()
     except InputError as error:
-        flag = parser.flag_for(error.field)
-        print(f"flopsheet: {flag + ': ' if flag else ''}{error}", file=sys.stderr)
+        print(f"flopsheet: {_refusal(error, parser.flag_for(error.field))}", file=sys.stderr)
         return 2
     except BrokenPipeError:
         # The reader stopped early, as `head` does; keep Python's last flush quiet too.
@@ -58,6 +59,23 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return 0 if answer.passed else 1
+
+
+def _refusal(error: InputError, flag: str | None) -> str:
+    if flag is None:
+        return str(error)
+    if not isinstance(error, Question):
+        return f"{flag}: {error}"
+
+    def option(reply: str) -> str:
+        return f"{flag} {shlex.quote(reply if error.about is None else f'{error.about}={reply}')}"
+
+    ways = [
+        option(reply) + ("" if meaning == reply else f" ({meaning})")
+        for reply, meaning in error.choices.items()
+    ]
+    such_as = f", such as {option(error.example)}" if error.example else ""
+    return str(InputError(f"{flag}: {error} Answer with {' or '.join(ways) or flag + such_as}."))
 
 
 def _join_negative_values(words: Sequence[str]) -> list[str]:

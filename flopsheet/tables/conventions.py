@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Annotated
 
 from costcore.base.documents import Inputs
-from costcore.base.inputs import Choice
+from costcore.base.inputs import Choice, Quantity
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,6 +19,13 @@ class Conventions(Inputs):
     duration_unit: Annotated[
         str | None,
         Choice("Duration unit", "Settles durations that are bare numbers.", ("seconds", "minutes", "hours")),
+    ] = None
+    shards_per_gpu: Annotated[
+        int | None,
+        Quantity("Shards per GPU", "How many of Slurm's gres/shard make one GPU.", "whole", 1, 10**6),
+    ] = None
+    mps_per_gpu: Annotated[
+        int | None, Quantity("MPS per GPU", "How much of Slurm's gres/mps makes one GPU.", "whole", 1, 10**6)
     ] = None
 
 

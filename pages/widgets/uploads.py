@@ -72,4 +72,4 @@ def table_upload(
 
     upload(label, key, limit_bytes, read, **options)
     if st.session_state.get(_uploader(key)) and state.has_problem(key):
-        conventions(key, *Conventions.model_fields, on_change=_handing_over(key, read))
+        conventions(key, "decimal", "date_order", "duration_unit", on_change=_handing_over(key, read))

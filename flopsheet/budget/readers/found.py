@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from decimal import Decimal
 from hashlib import blake2b
 from typing import Any
 
@@ -10,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from costcore.base.errors import InputError
-from flopsheet.budget.entries import OUTCOMES
+from flopsheet.budget.entries import OUTCOMES, Nature
 from flopsheet.tables.table import Table, column_key
 
 _BLANK: dict[str, Any] = {
@@ -26,6 +27,10 @@ _BLANK: dict[str, Any] = {
     "cost": "",  # exact decimal text
     "currency": "",
     "actual_usd": math.nan,
+    # How a later export knows the record again: see `budget/matching.py`.
+    "account": "",  # the cluster or billing account, where the file says
+    "job": "",  # a Slurm job's id
+    "line": 0,  # for any other record, `line_of` what it is for
 }
 _OUTCOME_WORDS = {
     **{column_key(outcome): outcome for outcome in OUTCOMES},
@@ -54,6 +59,9 @@ class Usage:
     notes: list[str] = field(default_factory=list)
     columns: dict[str, str | None] | None = None  # the mapping, for a table in no known format
     header: list[str] = field(default_factory=list)
+    nature: Nature = Nature.TABLE
+    stated_total: Decimal | None = None  # what the file's own total row says, in its own currency
+    period: tuple[pd.Timestamp, pd.Timestamp] | None = None  # what a bill covers, if its rows do not show it
 
 
 class MappingError(InputError):
@@ -75,11 +83,16 @@ def records(table: Table, keys: "pd.Series[int]", **columns: Any) -> pd.DataFram
 
 def keys_for(*parts: "pd.Series[Any] | str") -> "pd.Series[int]":
     """A key from what identifies each record. Equal rows are numbered, so a file's own repeats are all kept."""
+    return numbered(line_of(*parts))
+
+
+def line_of(*parts: "pd.Series[Any] | str") -> "pd.Series[int]":
+    """One number for each record's values. Records with equal values share it."""
     index = next(part.index for part in parts if not isinstance(part, str))
     keys = np.zeros(len(index), dtype=np.uint64)
     for part in parts:
         keys = _mixed(keys + _hashed(part))
-    return numbered(pd.Series(keys.view(np.int64), index=index).astype("int64"))
+    return pd.Series(keys.view(np.int64), index=index).astype("int64")
 
 
 def _mixed(values: NDArray[np.uint64]) -> NDArray[np.uint64]:

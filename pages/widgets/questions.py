@@ -1,0 +1,59 @@
+"""A reader's questions, answered in place. Each source keeps its replies for the visit."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+import streamlit as st
+
+from flopsheet.tables.export import markdown_text
+from flopsheet.tables.questions import Question
+from pages.widgets import inputs, state
+
+
+@dataclass
+class Interview:
+    """What was asked about one source, and what was answered."""
+
+    key: str
+    replies: dict[str, str] = field(default_factory=dict)
+    asked: dict[str, Question] = field(default_factory=dict)
+
+    def add(self, question: Question) -> None:
+        self.asked[question.key] = question.with_traceback(None)
+
+    def draw(self, then: Callable[[], object] = lambda: None) -> None:
+        """Every question so far, so that an answer can be changed. `then` follows each reply."""
+        for question in list(self.asked.values()):
+            key, reply = f"{self.key}.{question.key}", self.replies.get(question.key)
+            take = partial(self._take, question.key, then)
+            with st.container(border=True, key=f"question-{key}"):
+                if question.choices:
+                    _choose(question, key, reply, take)
+                else:
+                    st.markdown(markdown_text(str(question)))
+                    inputs.box("Your answer", key, reply or "", take, placeholder=question.example, width=260)
+
+    def _take(self, question: str, then: Callable[[], object], reply: str | None) -> None:
+        self.replies.pop(question, None)
+        if reply:
+            self.replies[question] = reply
+        then()
+
+
+def _choose(question: Question, key: str, reply: str | None, take: Callable[[str | None], None]) -> None:
+    choices = list(question.choices)
+    st.radio(
+        markdown_text(str(question)),
+        choices,
+        choices.index(reply) if reply in choices else None,
+        lambda choice: markdown_text(question.choices[choice]),
+        **inputs.binding(key, reply, take),
+    )
+    state.show_problem(key)
+
+
+def interview(key: str) -> Interview:
+    """`key` names the source, such as an uploader and a file's name."""
+    kept: Interview = st.session_state.setdefault(f"{key}.interview", Interview(key))
+    return kept
