@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from costcore.base import display
+from flopsheet.budget.entries import Nature
 from flopsheet.budget.readers.found import FINISHED, Usage, keys_for, outcome_of, records
 from flopsheet.slurm.accounting import Jobs, is_sacct, jobs_in
 from flopsheet.tables.table import Table
@@ -41,6 +42,8 @@ def read(table: Table) -> Usage | None:
         gpu=held["gpu_type"],
         gpu_hours=jobs.seconds * held["gpus"] / 3600,
         unit_hours=jobs.seconds * held["nodes"] / 3600,
+        account=identity[0],
+        job=jobs.ids,
     )
     whole_jobs = jobs.ids.str.replace(r"\+\d+$", "", regex=True).nunique()
     ignored = {**jobs.ignored, "outdated running records": int(stale.sum())}
@@ -52,6 +55,7 @@ def read(table: Table) -> Usage | None:
         whole_jobs,
         ignored=ignored,
         notes=list(_notes(jobs, running & ~stale)),
+        nature=Nature.JOBS,
     )
 
 
