@@ -21,6 +21,8 @@ class FoundSweep:
     max_parallel: int | None = None
     halving: Halving | None = None
     notes: list[str] = field(default_factory=list)
+    # Why an sbatch script does not give a run's GPU-hours. It is a Question for `gpu_hours`, unless they are given.
+    unknown_hours: str = ""
 
     @property
     def grid_size(self) -> int | None:
