@@ -6,7 +6,9 @@ import re
 import pandas as pd
 
 from costcore.base.errors import InputError
-from flopsheet.budget.readers.found import Usage, keys_for, records
+from flopsheet.budget.entries import Nature
+from flopsheet.budget.readers import sources
+from flopsheet.budget.readers.found import Usage, keys_for, line_of, records
 from flopsheet.tables.numbers import currencies_in
 from flopsheet.tables.table import Table
 
@@ -36,7 +38,7 @@ def read_focus(table: Table) -> Usage | None:
     cost = table.find("BilledCost")
     if cost is None or not (when := table.find("ChargePeriodStart", "BillingPeriodStart")):
         return None
-    rows, table = len(table.frame), table.without_totals()
+    whole, table = table, table.without_totals()
     amounts, start, account = (
         table.decimals(cost),
         table.dates(when),
@@ -46,6 +48,7 @@ def read_focus(table: Table) -> Usage | None:
     table.refuse(start.isna(), when, "is not a date")
     tagged = table.parsed(tags, _project_tag).astype("str") if (tags := table.find("Tags")) else account
     currency = table.text(table.find("BillingCurrency")).str.upper()
+    name, payer = table.text(table.find("ServiceName", "ChargeDescription")), sources.account(table)
     frame = records(
         table,
         keys_for(
@@ -53,7 +56,9 @@ def read_focus(table: Table) -> Usage | None:
         ),
         start=start,
         project=tagged.mask(tagged == "", account),
-        name=table.text(table.find("ServiceName", "ChargeDescription")),
+        name=name,
+        account=payer,
+        line=line_of(start, name, payer, *sources.details(table)),
         gpu_hours=0.0,
         cost=amounts,
         currency=currency.mask(currency == "", currencies_in(table.frame[cost], cost)),
@@ -62,7 +67,32 @@ def read_focus(table: Table) -> Usage | None:
         f"Amounts are BilledCost, dated by {when}. The project is the 'project' tag, or else the sub-account.",
         _NO_HOURS,
     ]
-    return Usage(table.name, "FOCUS billing", frame, ignored={"total rows": rows - len(frame)}, notes=notes)
+    return Usage(
+        table.name,
+        "FOCUS billing",
+        frame,
+        ignored={"total rows": len(whole.frame) - len(frame)},
+        notes=notes,
+        nature=Nature.BILL,
+        stated_total=sources.stated(whole, table, cost),
+        period=_billing_period(table, start),
+    )
+
+
+def _billing_period(
+    table: Table, start: "pd.Series[pd.Timestamp]"
+) -> tuple[pd.Timestamp, pd.Timestamp] | None:
+    """A correction, or a late charge on the next invoice, does not show that the file covers its period."""
+    opening, closing = table.find("BillingPeriodStart"), table.find("BillingPeriodEnd")
+    if not (opening and closing):
+        return None
+    opens, closes = table.dates(opening), table.dates(closing)
+    own = (
+        (opens <= start)
+        & (start < closes)
+        & (table.text(table.find("ChargeClass")).str.lower() != "correction")
+    )
+    return (opens[own].min(), closes[own].max()) if own.any() else None
 
 
 def _project_tag(cell: str) -> str:
@@ -89,7 +119,7 @@ def read_cost_explorer(table: Table) -> Usage | None:
         return None
     grouping = grouping or others[0]
     is_total = table.frame[grouping].str.contains(r"(?i)\btotal\b")
-    table = table.where(~is_total)
+    whole, table = table, table.where(~is_total)
     day = table.dates(grouping)
     table.refuse(day.isna(), grouping, "is not a date")
     parts = []
@@ -111,6 +141,7 @@ def read_cost_explorer(table: Table) -> Usage | None:
         # A later export of a day that was still being billed shows more.
         progress=(charges["size"].abs().clip(upper=1e11) * 1e6).round().astype("int64"),
         gpu_hours=0.0,
+        line=line_of(charges["start"], charges["name"]),
         **{name: charges[name] for name in ("start", "name", "cost", "currency")},
     )
     return Usage(
@@ -120,4 +151,10 @@ def read_cost_explorer(table: Table) -> Usage | None:
         keyed_by="project",
         ignored={"total rows": int(is_total.sum())},
         notes=notes,
+        nature=Nature.BILL,
+        stated_total=sources.stated(whole, table, total),
+        period=(
+            day.min(),
+            day.max() + (pd.offsets.MonthBegin() if day.dt.is_month_start.all() else pd.offsets.Day()),
+        ),
     )

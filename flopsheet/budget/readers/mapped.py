@@ -9,7 +9,17 @@ import pandas as pd
 
 from costcore.base import display
 from costcore.base.errors import InputError, quoted
-from flopsheet.budget.readers.found import FINISHED, MappingError, Usage, keys_for, outcome_of, records
+from flopsheet.budget.entries import Nature
+from flopsheet.budget.readers import sources
+from flopsheet.budget.readers.found import (
+    FINISHED,
+    MappingError,
+    Usage,
+    keys_for,
+    line_of,
+    outcome_of,
+    records,
+)
 from flopsheet.tables.durations import seconds_in
 from flopsheet.tables.numbers import CURRENCY_CODES, currencies_in
 from flopsheet.tables.table import Table, column_key
@@ -75,7 +85,7 @@ def _usage(table: Table, columns: dict[str, str | None]) -> Usage:
             f"{display.listing(table.columns, 20)}. Say which is which, such as cost=Amount.",
             "columns",
         )
-    rows, table = len(table.frame), table.without_totals()
+    whole, table, source = table, table.without_totals(), sources.source_of(table)
 
     def numbers(role: str) -> "pd.Series[float]":
         column = columns[role]
@@ -124,6 +134,9 @@ def _usage(table: Table, columns: dict[str, str | None]) -> Usage:
         else (amount, gpu_hours, seconds, currency.replace("USD", ""), *texts.values())
     )
     progress = seconds.fillna(gpu_hours * 3600).fillna(0).clip(upper=FINISHED - 1).astype("int64")
+    # A bill's ids change from one export to the next, and a run can be renamed.
+    ids, payer = table.text(None if source.nature is Nature.BILL else columns["id"]), sources.account(table)
+    name = texts["name"].mask((ids != "") & (source.nature is Nature.RUNS), "")
     frame = records(
         table,
         keys_for("table", table.text(columns["id"]), start, *figures),
@@ -137,9 +150,11 @@ def _usage(table: Table, columns: dict[str, str | None]) -> Usage:
         unit_hours=seconds / 3600,
         cost=cost,
         currency=currency,
+        account=payer,
+        line=line_of(start, texts["project"], texts["user"], ids, name, payer, *sources.details(table)),
         **texts,
     )
-    ignored = {"total rows": rows - len(frame)}
+    ignored = {"total rows": len(whole.frame) - len(frame)}
     no_hours = int((gpu_hours.isna() & (cost != "")).sum())
     notes = []
     if no_hours:
@@ -148,11 +163,13 @@ def _usage(table: Table, columns: dict[str, str | None]) -> Usage:
         )
     return Usage(
         table.name,
-        "a table",
+        source.format,
         frame,
         keyed_by="date",
         ignored=ignored,
         notes=notes,
         columns=columns,
         header=table.columns,
+        nature=source.nature,
+        stated_total=sources.stated(whole, table, columns["cost"]),
     )

@@ -1,0 +1,92 @@
+"""The programs whose exports are read through the column mapping, and what each one's columns mean."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
+
+import pandas as pd
+
+from flopsheet.budget.entries import Nature
+from flopsheet.tables.table import Table
+
+# What tells one charge from another on the same day: the resource, SKU, meter, region and category.
+_DETAILS = (
+    "ResourceId, lineItem/ResourceId, InstanceId, resource.name, resource",
+    "SkuId, sku, sku description, product/sku",
+    "MeterId, meter, MeterName, lineItem/UsageType",
+    "RegionId, region, product/region, product/regionCode, ResourceLocation, location.region, location",
+    "ChargeCategory, lineItem/LineItemType, ChargeType, cost type, category",
+)
+
+
+@dataclass(frozen=True)
+class Source:
+    format: str
+    nature: Nature
+    signs: tuple[str, ...] = ()  # it has a column from each of these lists
+    columns: Mapping[str, str] = field(default_factory=dict)  # names for a role, ahead of the usual guesses
+
+
+_SOURCES = (
+    Source(
+        "FOCUS billing",
+        Nature.BILL,
+        ("BilledCost", "ChargePeriodStart, BillingPeriodStart"),
+        {"cost": "BilledCost", "date": "ChargePeriodStart, BillingPeriodStart"},
+    ),
+    Source(
+        "AWS Cost and Usage Report",
+        Nature.BILL,
+        ("lineItem/UnblendedCost",),
+        {"cost": "lineItem/NetUnblendedCost, lineItem/UnblendedCost", "name": "lineItem/ProductCode"},
+    ),
+    Source(
+        "Google Cloud billing",
+        Nature.BILL,
+        (
+            "unrounded subtotal, unrounded cost, service description, sku description, project number",
+            "unrounded subtotal, unrounded cost, service id, sku id, billing account id, subtotal",
+        ),
+        # In a report, Cost is before savings, and Subtotal is what is charged.
+        {"cost": "subtotal, unrounded subtotal, cost", "name": "service description, sku description"},
+    ),
+    Source(
+        "Azure cost details",
+        Nature.BILL,
+        (
+            "CostInBillingCurrency, PreTaxCost, CostUSD, MeterId, MeterCategory, ResourceGroup, SubscriptionId",
+            "CostInBillingCurrency, PreTaxCost, MeterId, MeterCategory, UsageDate, SubscriptionId, Currency",
+        ),
+        {"cost": "CostInBillingCurrency, PreTaxCost, cost, CostUSD", "name": "MeterCategory, ServiceName"},
+    ),
+    Source("MLflow runs", Nature.RUNS, ("Run ID", "Source Type, Start Time, experiment_id", "Status")),
+    Source("W&B runs", Nature.RUNS, ("Name", "Runtime", "Created, State, Sweep")),
+)
+_ANY_TABLE = Source("a table", Nature.TABLE)
+
+
+def source_of(table: Table) -> Source:
+    known = (each for each in _SOURCES if all(table.find(*names.split(", ")) for names in each.signs))
+    return next(known, _ANY_TABLE)
+
+
+def details(table: Table) -> list["pd.Series[str] | str"]:
+    found = (table.find(*names.split(", ")) for names in _DETAILS)
+    return [table.text(column) if column else "" for column in found]
+
+
+def account(table: Table) -> "pd.Series[str]":
+    """Who bills, and which of their accounts. Blank where the file does not say."""
+    provider = table.text(table.find("ProviderName", "ServiceProviderName", "provider", "cloud", "vendor"))
+    own = table.find(
+        *("SubAccountId", "SubAccountName", "lineItem/UsageAccountId", "SubscriptionId", "SubscriptionGuid"),
+        *("SubscriptionName", "subscription", "billing account id", "account id", "cluster"),
+    )
+    return (provider + " " + table.text(own)).str.strip()
+
+
+def stated(whole: Table, counted: Table, cost: str | None) -> Decimal | None:
+    """What the last total row says."""
+    totals = whole.frame.index.difference(counted.frame.index)
+    said = whole.decimals(cost)[totals[-1]] if cost and len(totals) else ""
+    return Decimal(said) if said else None
