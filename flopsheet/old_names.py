@@ -14,6 +14,10 @@ from typing import Any
 MOVED = {
     "costcore.architecture": "costcore.catalog.architecture",
     "costcore.budget": "flopsheet.budget",
+    "costcore.budget.records.ImportResult": "flopsheet.budget.reconciliation:ImportResult",
+    "costcore.budget.records.compare": "flopsheet.budget.importing:compare",
+    "costcore.budget.records.outcome_of": "flopsheet.budget.reconciliation:outcome_of",
+    "costcore.budget.records.store": "flopsheet.budget.reconciliation:store",
     "costcore.calibration": "flopsheet.calibration",
     "costcore.calibration.benchmarks.Table": "flopsheet.calibration.benchmarks:BenchmarkColumns",
     "costcore.calibration.runs.POOLING_ORGS": "flopsheet.old_names:POOLING_ORGS",
@@ -57,11 +61,17 @@ MOVED = {
     "costcore.readers.jobs": "flopsheet.cluster.reader",
     "costcore.readers.methods": "flopsheet.compare.readers.methods",
     "costcore.readers.model_config": "flopsheet.runs.model_config",
+    "costcore.readers.numbers.CURRENCY_CODES": "flopsheet.tables.currencies:CURRENCY_CODES",
+    "costcore.readers.numbers.CURRENCY_SIGNS": "flopsheet.tables.currencies:CURRENCY_SIGNS",
+    "costcore.readers.numbers.currencies_in": "flopsheet.tables.headings:currencies_in",
     "costcore.readers.price_list": "flopsheet.runs.price_list",
     "costcore.readers.sweeps": "flopsheet.sweeps",
+    "costcore.readers.sweeps.overrides.count_values": "flopsheet.old_names:count_values",
+    "costcore.readers.sweeps.shell.multirun_commands": "flopsheet.old_names:multirun_commands",
     "costcore.readers.usage": "flopsheet.budget.readers",
     "costcore.readers.usage.sacct_layouts": "flopsheet.slurm.layouts",
     "costcore.readers.usage.tres": "flopsheet.slurm.tres",
+    "costcore.readers.workbook.workbook_rows": "flopsheet.old_names:workbook_rows",
     "costcore.readers.yaml_text": "flopsheet.sweeps.yaml_text",
     "costcore.report": "flopsheet.tables.report",
     "costcore.review": "flopsheet.requests",
@@ -136,6 +146,21 @@ def warnings_for(result: Any) -> Any:
 
 def memory_problem(result: Any) -> Any:
     return result.memory_problem
+
+
+# The sweep readers' earlier steps.
+def count_values(text: str, optuna: bool = False, depth: int = 0) -> Any:
+    return resolve_name("flopsheet.sweeps.overrides:values_in")(text, optuna)
+
+
+def multirun_commands(text: str) -> Any:
+    commands, _ = resolve_name("flopsheet.sweeps.shell:follow")(text)
+    return [command for command in commands if command.multirun]
+
+
+def workbook_rows(content: bytes, name: str, expected: set[str], key: Any) -> Any:
+    book = import_module("flopsheet.tables.workbook").Workbook(content, name)
+    return book.rows(book.chosen("all", expected, key)[0])
 
 
 def _new_module(old: str) -> str | None:

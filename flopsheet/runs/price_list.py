@@ -6,7 +6,7 @@ from costcore.base.errors import InputError
 from costcore.catalog.accelerators import match_accelerator
 from costcore.planning.search import MAX_OWN_OFFERS, OwnOffer
 from flopsheet.tables.conventions import Conventions
-from flopsheet.tables.numbers import currencies_in
+from flopsheet.tables.headings import currencies_in
 from flopsheet.tables.table import read_table
 
 MAX_PRICE_LIST_BYTES = 5_000_000

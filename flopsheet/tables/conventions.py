@@ -2,8 +2,10 @@
 
 from typing import TYPE_CHECKING, Annotated
 
+from pydantic import Field
+
 from costcore.base.documents import Inputs
-from costcore.base.inputs import Choice, Quantity
+from costcore.base.inputs import Choice, Quantity, Text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,7 +20,24 @@ class Conventions(Inputs):
     ] = None
     duration_unit: Annotated[
         str | None,
-        Choice("Duration unit", "Settles durations that are bare numbers.", ("seconds", "minutes", "hours")),
+        Choice(
+            "Duration unit",
+            "Settles durations such as 90, and the first part of 2:30.",
+            ("seconds", "minutes", "hours", "days", "milliseconds"),
+        ),
+    ] = None
+    utc_offset: Annotated[
+        str | None, Text("UTC offset", "Settles time zones such as CST or IST. Write it like +05:30.", 6)
+    ] = None
+    sheet: Annotated[str | None, Text("Sheet", "The sheet of a workbook to read, or 'all'.")] = None
+    total_rows: Annotated[
+        str | None, Choice("Total rows", "Settles rows that may be totals.", ("leave-out", "count"))
+    ] = None
+    stray_quotes: Annotated[
+        str | None,
+        Choice(
+            "Stray quotes", "Settles a quote that is not closed on its line.", ("separate-rows", "one-cell")
+        ),
     ] = None
     shards_per_gpu: Annotated[
         int | None,
@@ -27,6 +46,14 @@ class Conventions(Inputs):
     mps_per_gpu: Annotated[
         int | None, Quantity("MPS per GPU", "How much of Slurm's gres/mps makes one GPU.", "whole", 1, 10**6)
     ] = None
+
+
+class WithRates(Conventions):
+    """For a reader that converts currencies itself."""
+
+    rates: dict[
+        str, Annotated[float, Quantity("Rate", "Dollars for one unit of the currency.", "number", 1e-9, 1e6)]
+    ] = Field(default_factory=dict)
 
 
 class Unreadable(Exception):

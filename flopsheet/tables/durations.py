@@ -12,12 +12,13 @@ if TYPE_CHECKING:
 
     from flopsheet.tables.table import Table
 
-SECONDS_IN = {"seconds": 1, "minutes": 60, "hours": 3600}
-# W&B's Runtime is in seconds.
+SECONDS_IN = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86_400, "milliseconds": 0.001}
 _UNIT_IN_HEADER = {
-    "hours": "h|hrs?|hours?",
-    "minutes": "mins?|minutes?",
-    "seconds": "s|secs?|seconds?|^runtime",
+    "hours": "h|hrs?|hours?|hh?:mm",
+    "minutes": "mins?|minutes?|mm?:ss",
+    "seconds": "s|secs?|seconds?",
+    "days": "days?",
+    "milliseconds": "ms|milliseconds?",
 }
 _CLOCK = re.compile(r"(?:(\d{1,6})(?:-| days?,? ))?(?:(\d{1,7}):)?(\d{1,4}):(\d\d(?:\.\d+)?)", re.ASCII)
 _LIMIT = re.compile(r"(?:(\d{1,6})-)?(\d{1,9})(?::(\d{1,6}))?(?::(\d{1,6}))?", re.ASCII)
@@ -25,7 +26,7 @@ _LIMIT = re.compile(r"(?:(\d{1,6})-)?(\d{1,9})(?::(\d{1,6}))?(?::(\d{1,6}))?", r
 
 def elapsed_seconds(text: str) -> float:
     """[D-]HH:MM:SS, MM:SS, or a number with a unit such as 3.5min. A blank is NaN."""
-    if not text:
+    if text in ("", "-"):
         return math.nan
     if clock := _CLOCK.fullmatch(text):
         days, hours, minutes, seconds = clock.groups("0")
@@ -55,17 +56,34 @@ def time_limit_minutes(text: str) -> int | None:
 
 def seconds_in(table: "Table", column: str) -> "pd.Series[float]":
     """A column of clock times, of numbers with units, or of bare numbers whose unit the header or the user gives."""
-    if table.frame[column].str.contains(r"\d:\d|\d ?[a-zA-Z]+$").any():
-        return table.parsed(column, elapsed_seconds).astype(float)
-    lengths = table.numbers(column)
-    table.refuse(lengths < 0, column, "cannot be negative")
+    cells, unit = table.frame[column], table.conventions.duration_unit or _unit_of(table, column)
+    if not is_spelled_out(cells):
+        lengths = table.numbers(column)
+        table.refuse(lengths < 0, column, "cannot be negative")
+        if unit is None:
+            table.refuse(lengths.notna(), column, "has no unit", "duration_unit")
+        return lengths * SECONDS_IN[unit or "seconds"]
+    seconds, short = table.parsed(column, elapsed_seconds).astype(float), cells.str.fullmatch(r"\d+:\d\d")
+    # Beside 1:02:30, it is clear that 2:30 has dropped its hours.
+    if not short.any() or cells.str.contains(r":\d+[:.]").any():
+        return seconds
+    if unit is None:
+        reason = "is either hours and minutes, or minutes and seconds"
+        table.refuse(short & (seconds > 0), column, reason, "duration_unit", ("hours", "minutes"))
+    return seconds.mask(short, 60 * seconds) if unit == "hours" else seconds
+
+
+def is_spelled_out(cells: "pd.Series[str]") -> bool:
+    return bool(cells.str.contains(r"\d:\d|\d ?[a-zA-Z]+$").any())
+
+
+def _unit_of(table: "Table", column: str) -> str | None:
+    # W&B's Runtime is in seconds. Anyone else's may be in anything.
+    if column.lower() == "runtime" and table.find("Name", "Created", "State"):
+        return "seconds"
     named = (
         unit
         for unit, words in _UNIT_IN_HEADER.items()
         if re.search(rf"(?<![a-z])({words})\W*$", column.lower())
     )
-    unit = table.conventions.duration_unit or next(named, None)
-    if unit is None and lengths.notna().any():
-        reason = "has no unit. Choose the duration unit: seconds, minutes or hours"
-        raise table.error(int(lengths.dropna().index[0]), column, reason, "duration_unit")
-    return lengths * SECONDS_IN[unit or "seconds"]
+    return next(named, None)

@@ -1,19 +1,16 @@
 """Numbers as spreadsheets save them: 1,234.5 or 1.234,5 or $ (12) or 5%."""
 
-import re
 from collections.abc import Callable
 from decimal import Decimal
 
 import pandas as pd
 
+from flopsheet.tables import currencies
 from flopsheet.tables.conventions import Unreadable
 
 BLANKS = ("", "-", "–", "—", "null", "none", "nan", "n/a", "na", "#n/a")
-CURRENCY_SIGNS = {"$": "USD", "€": "EUR", "£": "GBP", "¥": "JPY", "₹": "INR", "₩": "KRW"}
-CURRENCY_CODES = "USD|EUR|GBP|JPY|CNY|INR|KRW|CHF|CAD|AUD|SEK|NOK|DKK|PLN|BRL|SGD"
 
 _PLAIN = r"-?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,3})?"
-_DECORATION = rf"(?i)(?:US|CA|AU|[ACR])?[{''.join(CURRENCY_SIGNS)}]|{CURRENCY_CODES}|[\s'’]"
 _SHAPE = r"[+-]?\(?-?[0-9.,]*[0-9][0-9.,]*([eE][+-]?[0-9]{1,3})?\)?-?%?"
 # Either mark, followed by exactly three digits.
 _EITHER = r"[1-9][0-9]{0,2}[.,][0-9]{3}"
@@ -24,19 +21,38 @@ _WRITTEN = {
 
 
 def looks_numeric(cell: str) -> bool:
-    return bool(re.fullmatch(_SHAPE, re.sub(_DECORATION, "", cell).replace("−", "-")))
+    return bool(are_numeric(pd.Series([cell], dtype="str")).all())
+
+
+def are_numeric(cells: "pd.Series[str]") -> "pd.Series[bool]":
+    return _undecorated(cells).str.fullmatch(_SHAPE)
 
 
 def _undecorated(cells: "pd.Series[str]") -> "pd.Series[str]":
+    if cells.str.fullmatch(r"[-+0-9.,]*").all():
+        return cells
     if not cells.str.isascii().all():
         cells = cells.str.normalize("NFKC").str.replace("−", "-")
-    return cells.str.replace(_DECORATION, "", regex=True)
+    # An accountant's zero is a dash beside the currency.
+    cells = cells.str.replace(
+        rf"^(({currencies.pattern()}) *[-–—]|[-–—] *({currencies.pattern()}))$", "0", regex=True
+    )
+    return cells.str.replace(rf"{currencies.pattern()}|[\s'’]", "", regex=True)
+
+
+def rough_values(cells: "pd.Series[str]") -> "pd.Series[float]":
+    """For telling whether rows add up, where a bad cell is no error but NaN."""
+    try:
+        text = plain_decimals(cells.where(are_numeric(cells), ""), lambda: "point")
+    except Unreadable:
+        text = cells
+    return pd.to_numeric(text, errors="coerce").astype(float).clip(-1e100, 1e100)
 
 
 def mostly_numeric(cells: "pd.Series[str]") -> bool:
     """True of a column of numbers, even with a few bad cells to be reported."""
     filled = cells[~cells.str.lower().isin(BLANKS)]
-    return len(filled) > 0 and bool(_undecorated(filled).str.fullmatch(_SHAPE).mean() > 0.5)
+    return len(filled) > 0 and bool(are_numeric(filled).mean() > 0.5)
 
 
 def decimal_mark(cells: "pd.Series[str]") -> str | None:
@@ -76,20 +92,7 @@ def _settle(digits: "pd.Series[str]", files_mark: Callable[[], str | None]) -> s
         return "point"
     mark = files_mark()
     if mark is None:
-        reason = (
-            "has either thousands or decimals, and nothing in the file says which. Choose the "
-            "decimal mark: point or comma"
+        raise Unreadable(
+            either, "has either thousands or decimals, and nothing in the file says which", "decimal"
         )
-        raise Unreadable(either, reason, "decimal")
     return mark
-
-
-def currencies_in(cells: "pd.Series[str]", header: str) -> "pd.Series[str]":
-    """The currency that each cell, or else the column's header, is marked with. Blank if there is none."""
-    marks = {**CURRENCY_SIGNS, "CA$": "CAD", "C$": "CAD", "AU$": "AUD", "A$": "AUD", "R$": "BRL"}
-    pattern = rf"((?:CA|AU|[ACR])?\$|[{''.join(CURRENCY_SIGNS)}]|{CURRENCY_CODES})"
-    named = re.search(rf"(?<![A-Z]){pattern}(?![A-Z])", header.upper())
-    found = pd.Series(named[1] if named else "", index=cells.index, dtype="str")
-    if (marked := ~cells.str.fullmatch(r"[-+0-9.,eE]*")).any():
-        found[marked] = cells[marked].str.upper().str.extract(pattern)[0].fillna(found[marked])
-    return found.replace(marks)

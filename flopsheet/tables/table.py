@@ -2,10 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import chain, islice
+from operator import or_
 from typing import Any
 
 import pandas as pd
@@ -13,20 +14,22 @@ import pyarrow as pa
 
 from costcore.base import display
 from costcore.base.errors import InputError, quoted
+from costcore.base.inputs import Choice
 from flopsheet.tables import dates, numbers
 from flopsheet.tables.conventions import Conventions, Unreadable
 from flopsheet.tables.delimited import HEAD_ROWS, Progress, Row, csv_rows, sniff_separator
+from flopsheet.tables.questions import Question
 from flopsheet.tables.text import decode
-from flopsheet.tables.workbook import is_workbook, workbook_rows
+from flopsheet.tables.workbook import SHEET_ROWS, Workbook, is_workbook
 
 MAX_TABLE_BYTES = 500_000_000
 MAX_ROWS = 3_000_000
 MAX_COLUMNS = 5_000
 MAX_CELLS = 100_000_000
+TOTAL_LABEL = r"(?i)((grand|sub|filtered)[ -]?)?(totals?|sum|summe|gesamt)\s*:?"
 
 # Few enough that the rows die young, before the garbage collector has to walk them again and again.
 _CHUNK_ROWS = 2000
-_TOTAL = r"(?i)((grand|sub)[ -]?)?(totals?|sum|summe|gesamt)\s*:?"
 
 
 def column_key(name: str) -> str:
@@ -45,6 +48,9 @@ class Table:
     conventions: Conventions
     separator: str = ","
     row_noun: str = "line"
+    margins: Sequence[str] = ()  # the titles above the header, and the notes below the rows
+    notes: Sequence[str] = ()  # which sheets were read
+    sheets: Sequence[str] = ()  # if there are several, each one's lines start at a multiple of SHEET_ROWS
 
     @property
     def columns(self) -> list[str]:
@@ -71,12 +77,24 @@ class Table:
     def where(self, keep: "pd.Series[bool]") -> "Table":
         return self if keep.all() else replace(self, frame=self.frame[keep])
 
+    def with_column(self, column: str, cells: "pd.Series[str]") -> "Table":
+        frame = self.frame.copy(deep=False)
+        frame[column] = cells
+        return replace(self, frame=frame)
+
     def without_totals(self) -> "Table":
-        """A total row says so, and holds no other words."""
+        """For a table that is not summed. A total row says so, holds no other words, and mostly adds up."""
         frame = self.frame
-        labelled = pd.concat([frame[name].str.fullmatch(_TOTAL) for name in self.columns], axis=1).any(axis=1)
-        words = frame[labelled].map(lambda cell: bool(cell) and not numbers.looks_numeric(cell)).sum(axis=1)
-        return self.where(pd.Series(~frame.index.isin(words.index[words == 1]), index=frame.index))
+        labelled = pd.concat([frame[name].str.fullmatch(TOTAL_LABEL) for name in frame], axis=1).any(axis=1)
+        if not labelled.any():
+            return self
+        values = frame.apply(numbers.rough_values)
+        own, above = values[labelled], values.mask(labelled, axis=0).fillna(0).cumsum()[labelled]
+        sums = (above, above.diff(), values[~labelled].sum())
+        adds_up = reduce(or_, ((own - each).abs() <= 0.005 * own.abs() for each in sums))
+        words = ((frame[labelled] != "") & own.isna()).sum(axis=1)
+        is_total = (words == 1) & (2 * adds_up.sum(axis=1) >= own.count(axis=1))
+        return self.where(~is_total.reindex(frame.index, fill_value=False))
 
     def text(self, column: str | None, blank: str = "") -> "pd.Series[str]":
         if column is None:
@@ -88,10 +106,9 @@ class Table:
 
     def decimals(self, column: str) -> "pd.Series[str]":
         """Numbers as plain decimal text, for exact money. A blank stays blank."""
-        try:
-            return numbers.plain_decimals(self.frame[column], lambda: self._decimal_mark)
-        except Unreadable as problem:
-            raise self.error(_first(problem.bad), column, problem.reason, problem.field) from None
+        return self._read(
+            "decimals", column, lambda cells: numbers.plain_decimals(cells, lambda: self._decimal_mark)
+        )
 
     def numbers(self, column: str) -> "pd.Series[float]":
         """A blank is NaN, never zero."""
@@ -101,10 +118,22 @@ class Table:
         return values
 
     def dates(self, column: str) -> "pd.Series[pd.Timestamp]":
+        offset = self.conventions.utc_offset
+        return self._read("dates", column, lambda cells: dates.parse(cells, lambda: self._date_order, offset))
+
+    def _read(
+        self, kind: str, column: str, read: Callable[["pd.Series[str]"], "pd.Series[Any]"]
+    ) -> "pd.Series[Any]":
         try:
-            return dates.parse(self.frame[column], lambda: self._date_order)
+            if (kind, column) not in self._already_read:
+                self._already_read[kind, column] = read(self.frame[column])
         except Unreadable as problem:
             raise self.error(_first(problem.bad), column, problem.reason, problem.field) from None
+        return self._already_read[kind, column].copy(deep=False)
+
+    @cached_property
+    def _already_read(self) -> dict[tuple[str, str], "pd.Series[Any]"]:
+        return {}
 
     def parsed(self, column: str, parse: Callable[[str], Any]) -> "pd.Series[Any]":
         """Each distinct cell through `parse`, whose ValueError gives the reason for a refusal."""
@@ -135,17 +164,34 @@ class Table:
         seen = {dates.order_of(cells) for _, cells in self.frame.items()} - {None}
         return self.conventions.date_order or (seen.pop() if len(seen) == 1 else None)
 
-    def error(self, line: int, column: str, reason: str, field: str | None = None) -> InputError:
-        cell = str(self.frame.at[line, column])
-        return InputError(
-            f"{self.name}, {self.row_noun} {line}, column {quoted(column)}: "
-            f"{quoted(cell) if cell else 'a blank'} {reason}.",
-            field,
-        )
+    def place(self, line: int) -> str:
+        if self.sheets:
+            return f"sheet {quoted(self.sheets[line // SHEET_ROWS])}, line {line % SHEET_ROWS}"
+        return f"{self.row_noun} {line}"
 
-    def refuse(self, bad: "pd.Series[bool]", column: str, reason: str) -> None:
+    def error(
+        self, line: int, column: str, reason: str, field: str | None = None, choices: Sequence[str] = ()
+    ) -> InputError:
+        """A question, if `field` is a convention that would settle it."""
+        cell = str(self.frame.at[line, column])
+        shown = quoted(cell) if cell else "a blank"
+        message = f"{self.name}, {self.place(line)}, column {quoted(column)}: {shown} {reason}."
+        if field is None or field not in Conventions.model_fields:
+            return InputError(message, field)
+        if isinstance(declared := Conventions.declared(field), Choice):
+            return Question(message, field, choices or declared.options)
+        return Question(f"{message} {declared.help}", field)
+
+    def refuse(
+        self,
+        bad: "pd.Series[bool]",
+        column: str,
+        reason: str,
+        field: str | None = None,
+        choices: Sequence[str] = (),
+    ) -> None:
         if bad.any():
-            raise self.error(_first(bad), column, reason)
+            raise self.error(_first(bad), column, reason, field, choices)
 
 
 def read_table(
@@ -158,17 +204,35 @@ def read_table(
     progress: Progress | None = None,
 ) -> Table:
     """`expected` column names help to find the header among titles and notes."""
+    conventions = conventions or Conventions()
     if isinstance(content, bytes) and is_workbook(content, name):
-        rows, separator = (
-            workbook_rows(content, name, {column_key(each) for each in expected}, column_key),
-            ",",
-        )
-    else:
-        text = decode(content, name, MAX_TABLE_BYTES)
-        check_line_count(text, name, max_rows)
-        separator = sniff_separator(text)
-        rows = csv_rows(text, name, separator, progress)
+        return _read_workbook(Workbook(content, name), conventions, expected, max_rows)
+    text = decode(content, name, MAX_TABLE_BYTES)
+    check_line_count(text, name, max_rows)
+    separator = sniff_separator(text)
+    rows = csv_rows(text, name, separator, progress, conventions.stray_quotes)
     return build_table(rows, name, conventions, separator, expected, max_rows)
+
+
+def _read_workbook(
+    book: Workbook, conventions: Conventions, expected: Collection[str], max_rows: int
+) -> Table:
+    titles = book.chosen(conventions.sheet, {column_key(each) for each in expected}, column_key)
+    tables = [
+        build_table(book.rows(title), book.name, conventions, ",", expected, max_rows) for title in titles
+    ]
+    table = replace(tables[0], notes=book.left_out(titles))
+    if len(tables) == 1:
+        return table
+    if sum(len(each.frame) for each in tables) > max_rows:
+        raise _too_many_rows(book.name, max_rows)
+    for title, each in zip(titles, tables, strict=True):
+        if set(each.columns) != set(table.columns):
+            differ = f"sheets {quoted(titles[0])} and {quoted(title)} have different columns"
+            raise Question(f"{book.name}: {differ}, so they are read one at a time.", "sheet", titles)
+    frames = [each.frame.set_axis(each.frame.index + place * SHEET_ROWS) for place, each in enumerate(tables)]
+    margins = [line for each in tables for line in each.margins]
+    return replace(table, frame=pd.concat(frames), sheets=titles, margins=margins)
 
 
 def check_line_count(text: str, name: str, max_rows: int) -> None:
@@ -199,7 +263,8 @@ def build_table(
     if len(header) > MAX_COLUMNS:
         raise InputError(f"{name} has more than {MAX_COLUMNS:,} columns, the limit.")
     max_rows = min(max_rows, MAX_CELLS // len(header))
-    body = _regular(chain(head[start + 1 :], filled), head[start], name)
+    margins = [" ".join(filter(None, cells)) for _, cells in head[:start]]
+    body = _regular(chain(head[start + 1 :], filled), head[start], name, margins)
     lines: list[int] = []
     chunks: list[list[pa.Array]] = []
     while chunk := list(islice(body, _CHUNK_ROWS)):
@@ -222,7 +287,7 @@ def build_table(
         if header[place].strip() or (cells != "").any():
             columns[title] = cells
     frame = pd.DataFrame(columns, copy=False).set_axis(pd.Index(lines, dtype="int64"))
-    return Table(name, frame, conventions or Conventions(), separator)
+    return Table(name, frame, conventions or Conventions(), separator, margins=margins)
 
 
 def _header_index(head: list[list[str]], expected: set[str]) -> int:
@@ -241,8 +306,8 @@ def _header_index(head: list[list[str]], expected: set[str]) -> int:
     raise AssertionError("a row of the usual width qualifies")
 
 
-def _regular(rows: Iterator[Row], header_row: Row, name: str) -> Iterator[Row]:
-    """Rows as wide as the header, without repeated headers or a note set off below the table."""
+def _regular(rows: Iterator[Row], header_row: Row, name: str, margins: list[str]) -> Iterator[Row]:
+    """Rows as wide as the header, without repeated headers. A note set off below the table goes to `margins`."""
     previous, header = header_row
     width, in_footer = len(header), False
     for line, cells in rows:
@@ -251,6 +316,7 @@ def _regular(rows: Iterator[Row], header_row: Row, name: str) -> Iterator[Row]:
             lone = width > 2 and not any(cell.strip() for cell in cells[1:])
             in_footer = lone and (set_off or cells[0].startswith("#"))
             if in_footer:
+                margins.append(cells[0])
                 continue
             if any(cell.strip() for cell in cells[width:]):
                 raise InputError(

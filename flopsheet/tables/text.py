@@ -3,10 +3,13 @@
 import codecs
 import re
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from costcore.base.documents import MAX_DOCUMENT_BYTES, Document, check_size, parse_json
 from costcore.base.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 D = TypeVar("D", bound=Document)
 
@@ -77,6 +80,15 @@ def _legacy_encoding(content: bytes, first_bad: int) -> str:
 
     best = from_bytes(sample.rpartition(b"\n")[0] or sample).best()
     return best.encoding if best else "cp1252"
+
+
+def one_spelling(names: "pd.Series[str]") -> "pd.Series[str]":
+    """Names that differ only in case or spacing take the commonest spelling."""
+    commonest: dict[str, str] = {}
+    tidy = {name: " ".join(name.split()) for name in names.value_counts().index}
+    return names.map(
+        {name: commonest.setdefault(each.casefold(), each) for name, each in tidy.items()}
+    ).astype("str")
 
 
 def read_json(content: bytes | str, name: str, limit: int) -> Any:

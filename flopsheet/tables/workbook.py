@@ -1,20 +1,28 @@
-"""Rows of an xlsx workbook, as text. Formulas give their last saved value and are never computed."""
+"""The sheets of an xlsx workbook, as rows of text. Formulas give their last saved value and are never computed."""
 
 import io
-import re
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import date, timedelta
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
-from costcore.base.errors import InputError
+from costcore.base import display
+from costcore.base.errors import InputError, quoted
+from flopsheet.tables import currencies
+from flopsheet.tables.delimited import HEAD_ROWS, Row
+from flopsheet.tables.questions import Question
 
 MAX_UNZIPPED_BYTES = 200_000_000
-_MAX_SHEET_ROWS = 1_048_576
-_MAX_SHEETS_SEARCHED = 50
+SHEET_ROWS = 2**21  # more than a sheet can have
+
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+# What reading may cost: a fixed amount, and more for each byte of the file, far above what real ones need.
+_TAGS, _TAGS_PER_BYTE = 60_000, 5
+_CELLS, _CELLS_PER_BYTE = 5_000_000, 100
 
 
 def is_workbook(content: bytes, name: str) -> bool:
@@ -23,43 +31,114 @@ def is_workbook(content: bytes, name: str) -> bool:
     return content.startswith(b"PK\x03\x04")
 
 
-def workbook_rows(
-    content: bytes, name: str, expected: set[str], key: Callable[[str], str]
-) -> Iterator[tuple[int, list[str]]]:
-    """The visible sheet that names the most expected columns, or else the first that holds a table."""
-    import openpyxl
+class Workbook:
+    def __init__(self, content: bytes, name: str) -> None:
+        import openpyxl
 
-    try:
+        self.name, self._cells_left = name, _CELLS + _CELLS_PER_BYTE * len(content)
+        with self._refusing_damage(), warnings.catch_warnings(action="ignore"):
+            self._check_packing(content)
+            book = openpyxl.load_workbook(
+                io.BytesIO(content), read_only=True, data_only=True, keep_links=False
+            )
+            self._sheets = {sheet.title: sheet for sheet in book.worksheets}
+        self.heads = {title: list(islice(self.rows(title), HEAD_ROWS)) for title in self._sheets}
+
+    def chosen(self, answer: str | None, expected: set[str], key: Callable[[str], str]) -> list[str]:
+        """The sheets to read. Several tables may be months of one, or a budget beside its actuals: that is asked."""
+        if named := [
+            title for title in self.heads if " ".join(title.lower().split()) == (answer or "").lower()
+        ]:
+            return named[:1]
+        likely = self._tables(expected, key)
+        if (answer or "").lower() == "all" or (answer is None and len(likely) == 1):
+            return likely
+        unclear = f"has no sheet {quoted(answer)}" if answer else f"has tables on {len(likely)} sheets"
+        choices = {"all": "all of them together"} if len(likely) > 1 else {}
+        raise Question(
+            f"{self.name} {unclear}. Which is to be read?",
+            "sheet",
+            choices | {title: title for title in likely[:30]},
+        )
+
+    def left_out(self, chosen: list[str]) -> list[str]:
+        others = [
+            quoted(title) + (" (hidden)" if self._is_hidden(title) else "")
+            for title, head in self.heads.items()
+            if head and title not in chosen
+        ]
+        read = display.listing([quoted(title) for title in chosen], 12)
+        return [f"Sheets read: {read}. Not read: {display.listing(others, 12)}."] if others else []
+
+    def _tables(self, expected: set[str], key: Callable[[str], str]) -> list[str]:
+        """The visible sheets that could be the one that is meant."""
+
+        def promise(title: str) -> tuple[bool, int]:
+            """Whether it is a table of figures, and how many expected columns it names."""
+            wide = [cells[:200] for _, cells in self.heads[title] if sum(map(bool, cells)) > 1]
+            figures = any(char.isdigit() for cells in wide[1:] for cell in cells for char in cell[:5])
+            named = (sum(key(cell.partition("(")[0]) in expected for cell in cells) for cells in wide)
+            return figures, max(named, default=0)
+
+        visible = [title for title, head in self.heads.items() if head and not self._is_hidden(title)]
+        if not visible:
+            raise InputError(f"{self.name} has no rows.")
+        promises = {title: promise(title) for title in visible}
+        enough = (True, min(max(promises.values())[1], 1))
+        return [title for title in visible if promises[title] >= enough] or visible[:1]
+
+    def _is_hidden(self, title: str) -> bool:
+        return bool(self._sheets[title].sheet_state != "visible")
+
+    def rows(self, title: str) -> Iterator[Row]:
+        sheet: Any = self._sheets[title]
+        with self._refusing_damage():
+            # Some writers record a wrong size for the sheet.
+            sheet.reset_dimensions()
+            for line, cells in enumerate(islice(sheet.iter_rows(), SHEET_ROWS - 1), start=1):
+                texts = ["" if cell.value is None else _text(cell) for cell in cells]
+                # One far cell pads its whole row, and one long text can be shared by every cell.
+                self._cells_left -= 4 + len(texts) + sum(map(len, texts))
+                if self._cells_left < 0:
+                    raise self._too_large()
+                if any(texts):
+                    yield line, texts
+
+    def _check_packing(self, content: bytes) -> None:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            members = archive.infolist()
             # zipfile never yields more than a member's declared size.
-            if sum(member.file_size for member in archive.infolist()) > MAX_UNZIPPED_BYTES:
+            if sum(member.file_size for member in members) > MAX_UNZIPPED_BYTES:
                 raise InputError(
-                    f"{name} unpacks to more than {MAX_UNZIPPED_BYTES / 1e6:g} MB, the limit. Save it as CSV."
+                    f"{self.name} unpacks to more than {MAX_UNZIPPED_BYTES / 1e6:g} MB, the limit. Save it as CSV."
                 )
-        with warnings.catch_warnings(action="ignore"):
-            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+            tags_left = _TAGS + _TAGS_PER_BYTE * len(content)
+            for member in members:
+                part = archive.read(member)
+                # Styles and names take far longer to load than cells do.
+                is_index = member.filename.endswith(("styles.xml", "workbook.xml"))
+                tags_left -= (5 if is_index else 1) * (part.count(b"<") + len(part) // 100)
+                # Entities expand, and sheets that share one part each read all of it.
+                repeats = b"<!ENTITY" in part or (is_index and part.count(b"sheetId") > len(members))
+                if tags_left < 0 or repeats:
+                    raise self._too_large()
 
-        def promise(sheet: Any) -> tuple[int, bool]:
-            head = [cells for _, cells in islice(_rows(sheet), 40)]
-            named = max((sum(key(cell) in expected for cell in cells) for cells in head), default=0)
-            return named, sum(sum(map(bool, cells)) > 1 for cells in head) > 1
+    def _too_large(self) -> InputError:
+        return InputError(
+            f"{self.name} unpacks to far more cells than a workbook of its size. Save it as CSV."
+        )
 
-        visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-        yield from _rows(max(visible[:_MAX_SHEETS_SEARCHED], key=promise))
-    except InputError:
-        raise
-    except Exception:
-        # openpyxl passes on whatever its zip and XML layers raise.
-        raise InputError(
-            f"{name} is damaged, or is not an xlsx workbook. Save it again as xlsx or CSV."
-        ) from None
-
-
-def _rows(sheet: Any) -> Iterator[tuple[int, list[str]]]:
-    # Some writers record a wrong size for the sheet.
-    sheet.reset_dimensions()
-    for line, cells in enumerate(islice(sheet.iter_rows(), _MAX_SHEET_ROWS), start=1):
-        yield line, [_text(cell) for cell in cells]
+    @contextmanager
+    def _refusing_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError:
+            raise
+        except Exception:
+            # openpyxl passes on whatever its zip and XML layers raise.
+            raise InputError(
+                f"{self.name} is damaged, or is not an xlsx workbook. Save it again as xlsx or CSV."
+            ) from None
 
 
 def _text(cell: Any) -> str:
@@ -70,7 +149,11 @@ def _text(cell: Any) -> str:
         minutes, seconds = divmod(round(value.total_seconds()), 60)
         return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
     if isinstance(value, int | float) and not isinstance(value, bool):
-        # A currency lives in the cell's format, not in its value.
-        sign = re.search("[€£¥₹₩]", cell.number_format or "")
-        return f"{sign[0] if sign else ''}{value:.15g}"
-    return "" if value is None else str(value)
+        return f"{_currency_of(cell.number_format or '')}{value:.15g}"
+    return str(value)
+
+
+@lru_cache(256)
+def _currency_of(number_format: str) -> str:
+    """A currency lives in the cell's format, not in its value: `#,##0.00 [$EUR]`."""
+    return min(currencies.mentioned(number_format[:255].replace("\\", "").replace("[$", "[")), default="")

@@ -2,15 +2,18 @@
 
 import json
 import re
+from decimal import Decimal
 
 import pandas as pd
 
+from costcore.base import display
 from costcore.base.errors import InputError
 from flopsheet.budget.entries import Nature
-from flopsheet.budget.readers import sources
+from flopsheet.budget.readers import amounts, sources
 from flopsheet.budget.readers.found import Usage, keys_for, line_of, records
-from flopsheet.tables.numbers import currencies_in
+from flopsheet.tables.headings import currencies_in, heading
 from flopsheet.tables.table import Table
+from flopsheet.tables.totals import split_totals
 
 KNOWN_NAMES = (
     "BilledCost",
@@ -22,7 +25,8 @@ KNOWN_NAMES = (
 )
 
 _NO_HOURS = "A bill has no GPU-hours, so these rows add dollars only."
-_PROJECT_TAGS = ("project", "user:project")
+# A provider with several kinds of tag puts the kind first: `resourceTags/user:project`, `user_project`.
+_PROJECT_TAG = re.compile(r"(?i)([\w.-]+/)?(user[:_])?project")
 # With the time and the amount, these tell one FOCUS charge from another.
 _FOCUS_IDENTITY = (
     "ProviderName",
@@ -38,16 +42,15 @@ def read_focus(table: Table) -> Usage | None:
     cost = table.find("BilledCost")
     if cost is None or not (when := table.find("ChargePeriodStart", "BillingPeriodStart")):
         return None
-    whole, table = table, table.without_totals()
-    amounts, start, account = (
+    table, total_rows, stated, _ = split_totals(table, cost, when, exported=True)
+    billed, start, account = (
         table.decimals(cost),
         table.dates(when),
         table.text(table.find("SubAccountName")),
     )
-    table.refuse(amounts == "", cost, "is not an amount")
+    table.refuse(billed == "", cost, "is not an amount")
     table.refuse(start.isna(), when, "is not a date")
     tagged = table.parsed(tags, _project_tag).astype("str") if (tags := table.find("Tags")) else account
-    currency = table.text(table.find("BillingCurrency")).str.upper()
     name, payer = table.text(table.find("ServiceName", "ChargeDescription")), sources.account(table)
     frame = records(
         table,
@@ -60,21 +63,23 @@ def read_focus(table: Table) -> Usage | None:
         account=payer,
         line=line_of(start, name, payer, *sources.details(table)),
         gpu_hours=0.0,
-        cost=amounts,
-        currency=currency.mask(currency == "", currencies_in(table.frame[cost], cost)),
+        cost=billed,
+        currency=amounts.currency_of(table, [cost], table.find("BillingCurrency")),
     )
     notes = [
-        f"Amounts are BilledCost, dated by {when}. The project is the 'project' tag, or else the sub-account.",
+        f"Amounts are dated by {when}. The project is the 'project' tag, or else the sub-account.",
+        *amounts.notes_on(table, [cost], [name for name in table.columns if name.lower().endswith("cost")]),
+        *table.notes,
         _NO_HOURS,
     ]
     return Usage(
         table.name,
         "FOCUS billing",
         frame,
-        ignored={"total rows": len(whole.frame) - len(frame)},
+        ignored={"total rows": total_rows},
         notes=notes,
         nature=Nature.BILL,
-        stated_total=sources.stated(whole, table, cost),
+        stated_total=stated,
         period=_billing_period(table, start),
     )
 
@@ -100,39 +105,55 @@ def _project_tag(cell: str) -> str:
         tags = json.loads(cell)
     except (ValueError, RecursionError):
         return ""
-    named = {key.strip().lower(): value for key, value in tags.items()} if isinstance(tags, dict) else {}
-    value = next((named[key] for key in _PROJECT_TAGS if isinstance(named.get(key), str)), "")
+    keys = [key for key in tags if _PROJECT_TAG.fullmatch(key.strip())] if isinstance(tags, dict) else []
+    value = next((tags[key] for key in sorted(keys, key=len) if isinstance(tags[key], str)), "")
     return "" if value.strip(", ").startswith("NULL") else value.strip().encode(errors="replace").decode()
+
+
+def _unit(column: str) -> str:
+    return column.rpartition("(")[2]
 
 
 def read_cost_explorer(table: Table) -> Usage | None:
     """Wide form: a row for each day or month, a column for each service, and totals along both."""
-    total = next(
-        (name for name in table.columns if re.fullmatch(r"(?i)total[ _]?costs?[ _]*\(.{1,3}\)", name)), None
-    )
-    amounts = [name for name in table.columns if re.search(r"\(.{1,3}\)$", name)]
-    others = [name for name in table.columns if name not in amounts]
+    measures = [name for name in table.columns if re.search(r"\([^()]+\)$", name)]
+    total = next((name for name in measures if re.match(r"(?i)total[ _]?costs?[ _]*\(", name)), None)
+    if total is None:
+        return None
+    # Beside the costs, it may give usage: `p5.48xlarge(Hrs)`.
+    costs = [name for name in measures if name != total and _unit(name) == _unit(total)]
+    usage = [name for name in measures if name not in (total, *costs)]
+    others = [name for name in table.columns if name not in measures]
     grouping = next(
         (name for name in others if table.frame[name].str.contains(r"(?i)\btotal\W*$").any()), None
     )
-    if total is None or (grouping is None and len(others) != 1) or table.find("date"):
+    if (
+        not heading(_unit(total)).currency
+        or heading(total).power
+        or (grouping is None and len(others) != 1)
+        or table.find("date")
+    ):
         return None
     grouping = grouping or others[0]
     is_total = table.frame[grouping].str.contains(r"(?i)\btotal\b")
-    whole, table = table, table.where(~is_total)
+    stated, table = table.decimals(total)[is_total], table.where(~is_total)
     day = table.dates(grouping)
     table.refuse(day.isna(), grouping, "is not a date")
     parts = []
-    for column in [name for name in amounts if name != total] or [total]:
+    for column in costs or [total]:
         amount, charged = table.decimals(column), table.numbers(column).fillna(0)
         part = {"start": day, "name": column.rpartition("(")[0].strip(), "cost": amount, "size": charged}
         parts.append(
-            pd.DataFrame({**part, "currency": currencies_in(table.frame[column], column)})[charged != 0]
+            pd.DataFrame({**part, "currency": currencies_in(table.frame[column], _unit(column))})[
+                charged != 0
+            ]
         )
     charges = pd.concat(parts, ignore_index=True)
     if charges.empty:
         raise InputError(f"{table.name} has no charges.")
-    notes = [_NO_HOURS]
+    notes = [*table.notes, _NO_HOURS]
+    if usage:
+        notes.append(f"Usage, not money, and so not counted: {display.listing(usage, 6)}.")
     if abs(charges["size"].sum() - table.numbers(total).sum()) > 0.01 * len(table.frame):
         notes.append("Its columns do not add up to its own total column. The columns were used.")
     frame = records(
@@ -152,7 +173,7 @@ def read_cost_explorer(table: Table) -> Usage | None:
         ignored={"total rows": int(is_total.sum())},
         notes=notes,
         nature=Nature.BILL,
-        stated_total=sources.stated(whole, table, total),
+        stated_total=Decimal(stated.iloc[0]) if len(stated) == 1 and stated.iloc[0] else None,
         period=(
             day.min(),
             day.max() + (pd.offsets.MonthBegin() if day.dt.is_month_start.all() else pd.offsets.Day()),

@@ -1,16 +1,15 @@
 """Any table of spend, through a column mapping that is guessed and can be corrected."""
 
 import math
-import re
 from collections.abc import Mapping
-from typing import Any
+from contextlib import suppress
 
 import pandas as pd
 
 from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from flopsheet.budget.entries import Nature
-from flopsheet.budget.readers import sources
+from flopsheet.budget.readers import amounts, format_1, roles, sources
 from flopsheet.budget.readers.found import (
     FINISHED,
     MappingError,
@@ -20,156 +19,188 @@ from flopsheet.budget.readers.found import (
     outcome_of,
     records,
 )
+from flopsheet.budget.readers.roles import ROLES as ROLES
+from flopsheet.budget.readers.roles import Columns, guess
 from flopsheet.tables.durations import seconds_in
-from flopsheet.tables.numbers import CURRENCY_CODES, currencies_in
-from flopsheet.tables.table import Table, column_key
+from flopsheet.tables.headings import heading
+from flopsheet.tables.numbers import mostly_numeric
+from flopsheet.tables.questions import Question
+from flopsheet.tables.table import Table
+from flopsheet.tables.totals import split_totals
 
-# Each role, and the column names that are guessed for it, the likeliest first.
-_GUESSES = {
-    "date": "date, day, usage date, start, start time, start date, started, created, usage start time, "
-    "lineItem/UsageStartDate, timestamp, month, datum",
-    "end": "end, end time, end date, ended, finished at",
-    "cost": "cost, total cost, amount, spend, charge, billed, total, usd, dollars, CostInBillingCurrency, "
-    "lineItem/UnblendedCost, PreTaxCost, kosten, betrag",
-    "currency": "currency, billing currency, billing currency code, lineItem/CurrencyCode",
-    "gpu_hours": "gpu hours, gpu hrs, gpu h, gpu hour",
-    "duration": "duration, runtime, elapsed, wall time, wall hours, hours, duration s, duration seconds, "
-    "runtime s, seconds, minutes, duration min, duration hours",
-    "gpus": "gpus, gpu count, num gpus, n gpus, number of gpus, gpu num",
-    "price": "usd per gpu hour, price per gpu hour, price per hour, rate, hourly rate, unit price",
-    "project": "project, project name, project id, account, team, group, cost center, resource group, projekt",
-    "user": "user, user name, owner, researcher, person, who",
-    "name": "name, job name, run name, description, job, run, experiment, service, item, note",
-    "outcome": "outcome, state, status, result",
-    "gpu": "gpu, gpu type, gpu model, accelerator, hardware",
-    "id": "id, job id, run id, invoice, invoice id, identity/LineItemId",
-}
-ROLES = {role: names.split(", ") for role, names in _GUESSES.items()}
-KNOWN_NAMES = tuple(name for names in ROLES.values() for name in names)
+KNOWN_NAMES = (*(name for names in ROLES.values() for name in names), *sources.KNOWN_NAMES)
 
 
-def guess(table: Table) -> dict[str, str | None]:
-    guessed = {role: table.find(*names) for role, names in ROLES.items()}
-    in_a_currency = re.compile(rf"(total)?(cost|amount|spend)(in)?({CURRENCY_CODES.lower()})")
-    guessed["cost"] = guessed["cost"] or next(
-        (name for name in table.columns if in_a_currency.fullmatch(column_key(name))), None
-    )
-    return guessed
+class MappingQuestion(MappingError, Question):
+    """A question about a table whose mapping can also be corrected."""
+
+    def __init__(self, cause: Question, columns: Columns, header: list[str]) -> None:
+        super().__init__(cause, columns, header)
+        self.choices, self.about, self.example = cause.choices, cause.about, cause.example
 
 
 def read(table: Table, corrections: Mapping[str, str | None]) -> Usage:
-    columns = guess(table)
+    source = sources.source_of(table)
+    columns = guess(table, source)
     try:
-        for role, name in corrections.items():
-            if role not in ROLES:
-                raise InputError(
-                    f"{quoted(role)} is not a role for a column. Choose from {', '.join(ROLES)}.", "columns"
-                )
-            chosen = table.need(name) if name else None
-            columns = {other: None if column == chosen else column for other, column in columns.items()} | {
-                role: chosen
-            }
-        return _usage(table, columns)
+        told = roles.corrected(table, corrections)
+        guessed = {role: None if column in told.values() else column for role, column in columns.items()}
+        money = roles.money_columns(table, guessed | told | {"cost": guessed["cost"]})
+        columns = guessed | told
+        # A bill's own columns are known, and a tracker's others are its metrics.
+        settled = [*told, *(source.columns if columns["cost"] else ())]
+        if source.nature is Nature.RUNS:
+            money = [name for name in money if name == columns["cost"] or roles.is_understood(name, "cost")]
+        if "cost" not in settled:
+            columns["cost"] = roles.cost_column(table, money)
+        roles.check_headings(table, columns, settled)
+        return _usage(table, source, columns, told, money)
+    except Question as question:
+        raise MappingQuestion(question, columns, table.columns) from None
     except InputError as error:
         raise MappingError(error, columns, table.columns) from None
 
 
-def _usage(table: Table, columns: dict[str, str | None]) -> Usage:
-    timed = columns["duration"] or (columns["date"] and columns["end"])
-    figure = (
-        columns["cost"] or columns["gpu_hours"] or columns["duration"] or (columns["end"] if timed else None)
+def _usage(whole: Table, source: sources.Source, columns: Columns, told: Columns, money: list[str]) -> Usage:
+    costs = roles.parts(whole, columns["cost"])
+    figure = _figure(whole, columns, costs)
+    totals = split_totals(whole, figure, columns["date"], exported=source.nature is not Nature.TABLE)
+    table = totals.table
+    rows = _figures(table, columns, costs, told)
+    notes = [*table.notes, *totals.notes, *amounts.notes_on(table, costs, money)]
+
+    # A tracker gives a run its duration when it ends.
+    empty = (rows["cost"] == "") & rows["gpu_hours"].isna() & rows["seconds"].isna()
+    unfinished = empty & rows["outcome"].isin(
+        ("running", "not stated") if source.nature is Nature.RUNS else ("running",)
     )
-    if figure is None:
-        raise InputError(
-            f"{table.name} has no column that looks like a cost, GPU-hours or a duration. It has "
-            f"{display.listing(table.columns, 20)}. Say which is which, such as cost=Amount.",
-            "columns",
-        )
-    whole, table, source = table, table.without_totals(), sources.source_of(table)
-
-    def numbers(role: str) -> "pd.Series[float]":
-        column = columns[role]
-        if column is None:
-            return pd.Series(math.nan, index=table.frame.index)
-        values = table.numbers(column)
-        if role != "cost":
-            table.refuse(values < 0, column, "cannot be negative")
-        return values
-
-    def dates(role: str) -> "pd.Series[pd.Timestamp]":
-        column = columns[role]
-        return (
-            table.dates(column)
-            if column
-            else pd.Series(pd.NaT, index=table.frame.index, dtype="datetime64[s]")
-        )
-
-    start, finish, amount = dates("date"), dates("end"), numbers("cost")
-    if columns["date"]:
-        table.refuse(start.isna() & finish.isna(), columns["date"], "is not a date")
-    if columns["end"]:
-        table.refuse(finish < start, columns["end"], "is before the start")
-    seconds = (
-        seconds_in(table, columns["duration"]) if columns["duration"] else (finish - start).dt.total_seconds()
-    )
-    gpu_hours = numbers("gpu_hours").fillna(seconds * numbers("gpus") / 3600)
+    rows["cost"] = rows["cost"].mask(empty & table.frame[figure].isin(("-", "–", "—")) & bool(costs), "0")
     table.refuse(
-        amount.isna() & gpu_hours.isna() & seconds.isna(), figure, "leaves this row with no cost and no hours"
+        empty & ~unfinished & (rows["cost"] == ""), figure, "leaves this row with no cost and no hours"
     )
-
-    cost, currency = table.text(None), table.text(columns["currency"]).str.upper()
-    for column in filter(None, (columns["cost"], columns["price"])):
-        currency = currency.mask(currency == "", currencies_in(table.frame[column], column))
-    if columns["cost"]:
-        cost = table.decimals(columns["cost"])
-    if (by_price := (gpu_hours * numbers("price"))[cost == ""].dropna()).size:
-        cost = cost.mask(cost.index.isin(by_price.index), by_price.map("{:.14g}".format))
+    if unfinished.any():
+        table, rows = table.where(~unfinished), rows[~unfinished]
+        notes.append(
+            f"Not counted until a later export gives a duration: {display.plural(unfinished.sum(), 'run')}."
+        )
+    if columns["date"]:
+        undated = rows["start"].isna() & rows["finish"].isna()
+        if source.nature is Nature.BILL and undated.any() and not undated.all():
+            rows["start"] = rows["start"].mask(undated, rows["start"].max())
+            notes.append(
+                f"With no date, as tax is, and so put on the bill's last day: {display.plural(undated.sum(), 'row')}."
+            )
+        else:
+            table.refuse(undated, columns["date"], "is not a date")
+    if (no_hours := rows["gpu_hours"].isna() & (rows["cost"] != "")).any():
+        notes.append(
+            f"With a cost and no GPU-hours, so adding dollars only: {display.plural(no_hours.sum(), 'row')}."
+        )
 
     texts = {role: table.text(columns[role]) for role in ("project", "user", "name", "gpu")}
-    outcome = table.text(columns["outcome"]).map(outcome_of).astype("str")
-    # A run with an id and a state is one run however far along it is; any other row is known by its content.
-    figures: tuple[pd.Series[Any], ...] = (
-        ()
-        if columns["id"] and columns["outcome"]
-        else (amount, gpu_hours, seconds, currency.replace("USD", ""), *texts.values())
-    )
-    progress = seconds.fillna(gpu_hours * 3600).fillna(0).clip(upper=FINISHED - 1).astype("int64")
     # A bill's ids change from one export to the next, and a run can be renamed.
     ids, payer = table.text(None if source.nature is Nature.BILL else columns["id"]), sources.account(table)
     name = texts["name"].mask((ids != "") & (source.nature is Nature.RUNS), "")
+    line = line_of(rows["start"], texts["project"], texts["user"], ids, name, payer, *sources.details(table))
+    keys = None
+    with suppress(InputError):
+        keys = format_1.keys(table, told) if len(costs) < 2 else None
+    progress = (
+        rows["seconds"].fillna(rows["gpu_hours"] * 3600).fillna(0).clip(upper=FINISHED - 1).astype("int64")
+    )
     frame = records(
         table,
-        keys_for("table", table.text(columns["id"]), start, *figures),
-        progress=progress.where(outcome == "running", progress + FINISHED),
-        start=start,
-        finish=finish,
-        seconds=seconds,
-        outcome=outcome,
+        keys_for("table", line, rows["cost"], rows["gpu_hours"]) if keys is None else keys,
         # A cost with no hours is complete as it is.
-        gpu_hours=gpu_hours.mask(gpu_hours.isna() & (cost != ""), 0.0),
-        unit_hours=seconds / 3600,
-        cost=cost,
-        currency=currency,
+        gpu_hours=rows["gpu_hours"].mask(no_hours, 0.0),
+        **{str(name): rows[name] for name in rows if name != "gpu_hours"},
+        progress=progress.where(rows["outcome"] == "running", progress + FINISHED),
+        unit_hours=rows["seconds"] / 3600,
         account=payer,
-        line=line_of(start, texts["project"], texts["user"], ids, name, payer, *sources.details(table)),
+        line=line,
         **texts,
     )
-    ignored = {"total rows": len(whole.frame) - len(frame)}
-    no_hours = int((gpu_hours.isna() & (cost != "")).sum())
-    notes = []
-    if no_hours:
-        notes.append(
-            f"With a cost and no GPU-hours, so adding dollars only: {display.plural(no_hours, 'row')}."
-        )
+    stated = totals.stated if len(costs) == 1 else None
     return Usage(
         table.name,
         source.format,
         frame,
         keyed_by="date",
-        ignored=ignored,
+        ignored={
+            "total rows": totals.rows,
+            "lines of titles and notes": len(table.margins),
+            "runs with no duration yet": int(unfinished.sum()),
+        },
         notes=notes,
         columns=columns,
-        header=table.columns,
+        header=list(dict.fromkeys([*table.columns, *filter(None, [columns["cost"]])])),
         nature=source.nature,
-        stated_total=sources.stated(whole, table, columns["cost"]),
+        stated_total=stated and stated.scaleb(amounts.power_of(table, figure)),
+    )
+
+
+def _figure(table: Table, columns: Columns, costs: list[str]) -> str:
+    """The column that a total row would sum."""
+    for column in (*costs, columns["gpu_hours"], columns["duration"], columns["date"] and columns["end"]):
+        if column:
+            return column
+    numeric = [
+        name
+        for name in table.columns
+        if name not in columns.values() and mostly_numeric(table.frame[name].head(200))
+    ]
+    raise Question(
+        f"{table.name} has no column that looks like a cost, GPU-hours or a duration. It has "
+        f"{display.listing(table.columns, 20)}. Which is the cost?",
+        "columns",
+        numeric[:12],
+        about="cost",
+        example="Amount",
+    )
+
+
+def _figures(table: Table, columns: Columns, costs: list[str], told: Columns) -> pd.DataFrame:
+    """Each row's times, hours and cost, which are missing where the table does not give them."""
+
+    def numbers(column: str | None) -> "pd.Series[float]":
+        if column is None:
+            return pd.Series(math.nan, index=table.frame.index)
+        values = table.numbers(column)
+        table.refuse(values < 0, column, "cannot be negative")
+        return values * 10.0 ** heading(column).power
+
+    never = pd.Series(pd.NaT, index=table.frame.index, dtype="datetime64[s]")
+    start, finish = (table.dates(column) if column else never for column in (columns["date"], columns["end"]))
+    if columns["end"]:
+        table.refuse(finish < start, columns["end"], "is before the start")
+    seconds = (finish - start).dt.total_seconds()
+    if columns["duration"]:
+        seconds = seconds_in(table, columns["duration"]).fillna(seconds)
+    gpus = numbers(columns["gpus"])
+    if (column := columns["gpus"]) and "node" in heading(column).words:
+        if nodes := table.find("nodes", "node count", "num nodes", "nnodes", "number of nodes"):
+            gpus *= numbers(nodes)
+        elif "gpus" not in told:
+            message = f"{table.name} has {quoted(column)}, and no count of nodes. Did each row use one node?"
+            raise Question(message, "columns", {column: "yes", "none": "no, leave it out"}, about="gpus")
+    gpu_hours = numbers(columns["gpu_hours"]).fillna(seconds * gpus / 3600)
+
+    cost, currency = amounts.amounts(table, costs), amounts.currency_of(table, costs, columns["currency"])
+    if column := columns["price"]:
+        by_price = (gpu_hours * numbers(column))[cost == ""].dropna()
+        cost = cost.mask(cost.index.isin(by_price.index), by_price.map("{:.14g}".format))
+        currency = currency.mask(currency == "", amounts.currency_of(table, [column], columns["currency"]))
+    state = columns["outcome"]
+    outcome = table.parsed(state, outcome_of).astype("str") if state else table.text(None, "not stated")
+    return pd.DataFrame(
+        {
+            "start": start,
+            "finish": finish,
+            "seconds": seconds,
+            "gpu_hours": gpu_hours,
+            "cost": cost,
+            "currency": currency,
+            "outcome": outcome,
+        },
+        copy=False,
     )

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from decimal import Decimal
 
 import pandas as pd
 
@@ -63,6 +62,7 @@ _SOURCES = (
     Source("W&B runs", Nature.RUNS, ("Name", "Runtime", "Created, State, Sweep")),
 )
 _ANY_TABLE = Source("a table", Nature.TABLE)
+KNOWN_NAMES = tuple(name for source in _SOURCES for names in source.signs for name in names.split(", "))
 
 
 def source_of(table: Table) -> Source:
@@ -83,10 +83,3 @@ def account(table: Table) -> "pd.Series[str]":
         *("SubscriptionName", "subscription", "billing account id", "account id", "cluster"),
     )
     return (provider + " " + table.text(own)).str.strip()
-
-
-def stated(whole: Table, counted: Table, cost: str | None) -> Decimal | None:
-    """What the last total row says."""
-    totals = whole.frame.index.difference(counted.frame.index)
-    said = whole.decimals(cost)[totals[-1]] if cost and len(totals) else ""
-    return Decimal(said) if said else None

@@ -73,7 +73,7 @@ def test_other_scripts_in_a_legacy_encoding():
 
 def test_an_ambiguous_date_names_the_cause_and_can_be_settled():
     text = "date,project,cost\n03/04/2026,a,1\n"
-    with pytest.raises(InputError, match=r"line 2, column 'date'.*day-first or month-first") as refusal:
+    with pytest.raises(InputError, match=r"line 2, column 'date'.*day first or month first") as refusal:
         meaning(text)
     assert refusal.value.field == "date_order"
     assert meaning(text, date_order="day-first")[0] == ["2026-04-03"]
@@ -82,14 +82,14 @@ def test_an_ambiguous_date_names_the_cause_and_can_be_settled():
 
 def test_an_ambiguous_number_names_the_cause_and_can_be_settled():
     text = "date;project;cost\n2026-03-04;a;1,234\n"
-    with pytest.raises(InputError, match="point or comma"):
+    with pytest.raises(InputError, match="thousands or decimals"):
         meaning(text)
     assert (meaning(text, decimal="comma")[2], meaning(text, decimal="point")[2]) == ([1.234], [1234])
     assert meaning("date;project;cost;hours\n2026-03-04;a;1,234;0,5\n")[2] == [1.234]
 
 
 def test_thousands_points_between_tabs_are_not_read_as_decimals():
-    with pytest.raises(InputError, match="point or comma"):
+    with pytest.raises(InputError, match="thousands or decimals"):
         meaning("date\tproject\tcost\n2026-03-04\ta\t86.400\n")
 
 

@@ -1,0 +1,73 @@
+"""Currencies, by their ISO codes and their signs. A bare $ stays as it is, since many countries use it."""
+
+import re
+from datetime import date
+from functools import cache
+
+import pandas as pd
+
+CURRENCY_SIGNS = {"$": "USD", "€": "EUR", "£": "GBP", "¥": "JPY", "₹": "INR", "₩": "KRW"}
+# Beside a number, only these count in lower case: `bob1` and `try2` are names.
+CURRENCY_CODES = "USD|EUR|GBP|JPY|CNY|INR|KRW|CHF|CAD|AUD|SEK|NOK|DKK|PLN|BRL|SGD"
+
+# Codes that are far likelier to be words.
+_WORDS = {"ALL", "AMD", "CUP", "TOP"}
+_INFORMAL = {"US$": "USD", "C$": "CAD", "AU$": "AUD", "S$": "SGD", "RMB": "CNY", "元": "CNY", "円": "JPY"}
+_INFORMAL |= {
+    "₽": "RUB",
+    "₺": "TRY",
+    "₴": "UAH",
+    "฿": "THB",
+    "zł": "PLN",
+    "Kč": "CZK",
+    "kr": "KR",
+    "Rs": "RS",
+}
+_NAMES = {"dollar": "$", "euro": "EUR", "pound": "GBP", "yen": "JPY", "yuan": "CNY", "rupee": "INR"}
+
+
+@cache
+def _marks() -> dict[str, str]:
+    from babel import Locale, core, numbers
+
+    codes = {
+        code
+        for territory in core.get_global("territory_currencies")
+        for code in numbers.get_territory_currencies(territory, date(2015, 1, 1), date.max)
+    } - _WORDS
+    signs = {sign: code for code, sign in Locale("en").currency_symbols.items() if code in codes}
+    return {**{code: code for code in codes}, **signs, **CURRENCY_SIGNS, **_INFORMAL, "$": "$"}
+
+
+@cache
+def pattern() -> str:
+    """Any mark that may stand beside a number."""
+    return "|".join([*map(re.escape, sorted(_marks(), key=len, reverse=True)), f"(?i:{CURRENCY_CODES})"])
+
+
+def named(word: str) -> str:
+    """The currency of a code, a sign or a name. Blank for any other word."""
+    return _marks().get(word) or _marks().get(word.upper()) or _NAMES.get(word.lower().removesuffix("s"), "")
+
+
+def mentioned(text: str) -> set[str]:
+    """The currencies in a title or a number format."""
+    marks = re.findall(rf"(?<![A-Za-z])({pattern()}|[Ee]uros?)(?![A-Za-z])", text)
+    return set(map(named, marks)) - {"$"}
+
+
+def marked(cells: "pd.Series[str]") -> "pd.Series[str]":
+    """The currency that each amount is written with."""
+    found = pd.Series("", index=cells.index, dtype="str")
+    if (decorated := ~cells.str.fullmatch(r"[-+0-9.,eE]*")).any():
+        marks = cells[decorated].str.replace(r"[-+−0-9.,()\s'’]+", " ", regex=True)
+        codes = {each: re.search(pattern(), each) for each in marks.unique()}
+        found[decorated] = marks.map({each: named(mark[0]) if mark else "" for each, mark in codes.items()})
+    return found
+
+
+@cache
+def written_as_dollars() -> list[str]:
+    """The currencies that their own countries write with a $."""
+    others = ["SGD", "ARS", "CLP", "COP"]
+    return [*(code for mark, code in _marks().items() if mark[1:].endswith("$")), *others]
