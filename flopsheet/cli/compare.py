@@ -3,15 +3,16 @@
 import argparse
 
 from costcore.base.errors import InputError
-from flopsheet.cli.options import Answer, Parser, columns, given, working_lines, write_file
+from flopsheet.cli.options import Answer, Parser, columns, given, named_values, working_lines, write_file
 from flopsheet.compare.frontier import compare
 from flopsheet.compare.readers.methods import MAX_METHODS_BYTES, read_methods
 from flopsheet.compare.report import study_report
 from flopsheet.compare.study import BOUNDARIES, Accounting, Goal, Limit, Study
-from flopsheet.tables.conventions import Conventions
+from flopsheet.tables.conventions import WithRates
 from flopsheet.tables.text import read_document, read_file
 
 _ROWS_PRINTED = 20
+_CONVENTIONS = ("decimal", "duration_unit", "sheet", "stray_quotes")
 
 
 def add_options(parser: Parser) -> None:
@@ -38,7 +39,15 @@ def add_options(parser: Parser) -> None:
         parser.add_argument(
             f"--{part}", metavar="COL", help=f"The column of the cost's '{part}' part, for --boundary."
         )
-    parser.add_inputs(Conventions, ["decimal"])
+    parser.add_inputs(WithRates, _CONVENTIONS)
+    parser.add_argument(
+        "--rate",
+        dest="rates",
+        action="append",
+        default=[],
+        metavar="CURRENCY=USD",
+        help="Dollars for one unit of a currency, in a column that mixes several. Repeatable.",
+    )
     parser.add_argument(
         "--report",
         metavar="FILE",
@@ -48,20 +57,21 @@ def add_options(parser: Parser) -> None:
 
 
 def answer(args: argparse.Namespace) -> Answer:
-    study = _study(args)
+    study, notes = _study(args)
     found = compare(study)
     if args.report:
         write_file(args.report, study_report(study).for_file(args.report))
     lines = [
         found.sentence,
         *columns(found.standings(_ROWS_PRINTED)),
-        *(f"Warning: {warning}" for warning in (*found.warnings, *found.other_verdicts)),
+        *(f"Warning: {warning}" for warning in (*found.warnings, *found.other_verdicts, *notes)),
         *working_lines(args, found.working),
     ]
-    return Answer(lines, found.as_dict())
+    return Answer(lines, {**found.as_dict(), "notes": notes})
 
 
-def _study(args: argparse.Namespace) -> Study:
+def _study(args: argparse.Namespace) -> tuple[Study, list[str]]:
+    """With what the reader left out."""
     content = read_file(args.file, MAX_METHODS_BYTES)
     goals = [
         Goal.build(column=name, direction=way)
@@ -71,11 +81,12 @@ def _study(args: argparse.Namespace) -> Study:
     limits, parts = [Limit.parse(text) for text in args.limits], given(args, ("boundary", *BOUNDARIES))
     if args.file.lower().endswith(".json"):
         study = read_document(Study, content, args.file)
-        return study.edit(
+        study = study.edit(
             goals=goals or study.goals,
             limits=limits or study.limits,
             accounting=study.accounting.edit(**parts),
         )
+        return study, []
     accounting = Accounting.build(**parts)
     if parts and accounting.boundary not in accounting.boundaries:
         raise InputError(f"Name the cost's columns with --final and --{accounting.boundary}.", "boundary")
@@ -84,7 +95,11 @@ def _study(args: argparse.Namespace) -> Study:
         *(limit.column for limit in limits),
         *accounting.parts("shared"),
     ]
-    table = read_methods(content, args.file, Conventions.build(**given(args, ["decimal"])), wanted)
-    return Study.build(
+    rates = dict(named_values(args.rates, "--rate", "EUR=1.08"))
+    table = read_methods(
+        content, args.file, WithRates.build(**given(args, _CONVENTIONS), rates=rates), wanted
+    )
+    study = Study.build(
         methods=table.names, columns=table.columns, goals=goals, limits=limits, accounting=accounting
     )
+    return study, table.notes

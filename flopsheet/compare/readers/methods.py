@@ -5,14 +5,19 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from costcore.base.errors import InputError
+from costcore.base import display
+from costcore.base.errors import InputError, quoted
 from flopsheet.compare.study import MAX_COLUMNS, MAX_METHODS
-from flopsheet.tables.conventions import Conventions
-from flopsheet.tables.durations import seconds_in
+from flopsheet.tables.conventions import Conventions, WithRates
+from flopsheet.tables.durations import is_spelled_out, seconds_in
+from flopsheet.tables.headings import currencies_in
 from flopsheet.tables.numbers import mostly_numeric
+from flopsheet.tables.questions import Question
 from flopsheet.tables.table import Table, read_table
 
 MAX_METHODS_BYTES = 100_000_000
+
+_INFINITE = r"(?i)'?[-+]?(inf|infinity|∞)"
 
 
 class Methods(NamedTuple):
@@ -25,16 +30,23 @@ def read_methods(
     content: bytes | str, name: str, conventions: Conventions | None = None, wanted: Sequence[str] = ()
 ) -> Methods:
     """The `wanted` columns, in which a bad cell is an error; or without any, all that are numeric."""
-    table = read_table(content, name, conventions, expected=wanted, max_rows=MAX_METHODS).without_totals()
+    whole = read_table(content, name, conventions, expected=wanted, max_rows=MAX_METHODS)
+    table, notes = whole.without_totals(), list(whole.notes)
+    if totals := len(whole.frame) - len(table.frame):
+        notes.append(f"Left out: {display.plural(totals, 'total row')}.")
+    for column in table.columns:
+        # A run that diverged has no figure, whether its tracker wrote NaN or Infinity.
+        if (diverged := table.frame[column].str.fullmatch(_INFINITE)).any():
+            table = table.with_column(column, table.frame[column].mask(diverged, ""))
     chosen = {each: table.need(each) for each in wanted}
     names = _names(table, list(chosen.values()))
-    columns, notes = {}, []
+    columns = {}
     for title, column in (
         chosen or {each: each for each in table.columns if _has_numbers(table, each)}
     ).items():
         timed = _is_duration(table, column)
         try:
-            values = seconds_in(table, column) / 3600 if timed else table.numbers(column)
+            values = seconds_in(table, column) / 3600 if timed else _in_one_currency(table, column)
         except InputError as error:
             if wanted or error.field:
                 raise
@@ -49,9 +61,23 @@ def read_methods(
 
 def _is_duration(table: Table, column: str) -> bool:
     """MLflow writes 3.5min or 1.2h."""
-    return column == table.find("Duration") and bool(
-        table.frame[column].str.contains(r"\d:\d|\d ?[a-z]+$").any()
-    )
+    return column == table.find("Duration") and is_spelled_out(table.frame[column])
+
+
+def _in_one_currency(table: Table, column: str) -> "pd.Series[float]":
+    """A column in one currency is compared as it is. One that mixes them is turned into dollars."""
+    values = table.numbers(column)
+    currency = currencies_in(table.frame[column], column)[values.notna()]
+    found = set(currency.unique()) - {""}
+    if len(found) < 2:
+        return values
+    table.refuse(currency == "", column, "has no currency, in a column of several")
+    told = table.conventions.rates if isinstance(table.conventions, WithRates) else {}
+    rates = {code.upper(): rate for code, rate in told.items()} | {"USD": 1.0}
+    if unknown := min(found - set(rates), default=None):
+        mixed = f"{table.name}, column {quoted(column)} mixes {display.listing(sorted(found), 5)}"
+        raise Question(f"{mixed}. How many dollars is one {unknown}?", "rates", about=unknown, example="1.08")
+    return values * currency.map(rates)
 
 
 def _has_numbers(table: Table, column: str) -> bool:
