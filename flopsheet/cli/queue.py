@@ -13,6 +13,15 @@ from flopsheet.tables.table import MAX_TABLE_BYTES
 from flopsheet.tables.text import read_file
 
 _TEAMS_PRINTED = 20
+_CONVENTIONS = (
+    "decimal",
+    "date_order",
+    "utc_offset",
+    "sheet",
+    "stray_quotes",
+    "shards_per_gpu",
+    "mps_per_gpu",
+)
 
 
 def add_options(parser: Parser) -> None:
@@ -45,7 +54,7 @@ def add_options(parser: Parser) -> None:
     parser.add_argument(
         "--jobs-csv", metavar="FILE", help="Write each job's wait, its reason and its finish."
     )
-    parser.add_inputs(Conventions, ["decimal", "date_order"])
+    parser.add_inputs(Conventions, _CONVENTIONS)
     parser.add_output()
 
 
@@ -54,7 +63,7 @@ def answer(args: argparse.Namespace) -> Answer:
         **given(args, ("gpus", "checkpoint_every")),
         quotas=dict(named_values(args.quotas, "--quota", "research=64")),
     )
-    conventions = Conventions.build(**given(args, Conventions.model_fields))
+    conventions = Conventions.build(**given(args, _CONVENTIONS))
     workload = read_jobs(read_file(args.file, MAX_TABLE_BYTES), args.file, conventions)
     on = {
         Switch.PRIORITY: args.policy == "priority",
@@ -76,4 +85,4 @@ def answer(args: argparse.Namespace) -> Answer:
         LEFT_OUT,
         *working_lines(args, outcome.working()),
     ]
-    return Answer(lines, fields)
+    return Answer(lines, {**fields, "notes": workload.notes})

@@ -5,12 +5,14 @@ from typing import NamedTuple
 import pandas as pd
 
 from costcore.base import display
-from costcore.base.errors import InputError
+from costcore.base.errors import InputError, quoted
 from flopsheet.cluster.jobs import MAX_JOBS, QueuedJob
 from flopsheet.slurm.accounting import is_sacct, jobs_in, table_of
 from flopsheet.slurm.layouts import ADVICE
 from flopsheet.tables.conventions import Conventions
+from flopsheet.tables.headings import heading
 from flopsheet.tables.table import Table
+from flopsheet.tables.text import one_spelling
 
 _COLUMNS = ("job_id", "team", "group", "submit_s", "duration_s", "gpus", "priority")
 
@@ -31,10 +33,11 @@ def read_jobs(content: bytes | str, name: str, conventions: Conventions | None =
         raise InputError(f"{name} has no job that used a GPU.")
     with_gpus["submit"] = (with_gpus["submit"] - with_gpus["submit"].min()) / 3600
     with_gpus["duration"] /= 3600
+    with_gpus["team"] = one_spelling(with_gpus["team"])
     jobs = list(map(QueuedJob, *(with_gpus[field].to_numpy().tolist() for field in QueuedJob._fields[:6])))
     skipped = len(frame) - len(jobs)
     notes = [f"Left out: {display.plural(skipped, 'job')} with no GPUs."] if skipped else []
-    return Workload(name, jobs, notes)
+    return Workload(name, jobs, [*table.notes, *notes])
 
 
 def _priority(table: Table) -> "pd.Series[float] | float":
@@ -47,6 +50,10 @@ def _from_table(table: Table) -> pd.DataFrame:
     figures = {}
     for field, name in (("submit", "submit_s"), ("duration", "duration_s"), ("gpus", "gpus")):
         column = table.need(name)
+        if heading(column).words - {field, "s", "sec", "seconds", "total", column.lower()}:
+            raise InputError(
+                f"{table.name}: column {quoted(column)} says more than {name}. If it means that, rename it."
+            )
         figures[field] = table.numbers(column)
         table.refuse(~figures[field].between(0, 1e11), column, "must be a number from 0 to 1e11")
     table.refuse(figures["gpus"] % 1 != 0, table.need("gpus"), "is not a whole number of GPUs")

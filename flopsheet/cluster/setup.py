@@ -119,10 +119,17 @@ class Queue(Inputs):
             checkpoint_every=interval_hours(self.checkpoint_every),
         )
 
+    def team_among(self, jobs: Sequence[QueuedJob]) -> str:
+        """The user's own team, as these jobs spell it."""
+        teams = {job.team for job in jobs}
+        return min(
+            (team for team in teams if team.casefold() == self.own_team.casefold()), default=self.own_team
+        )
+
     def quotas_for(self, jobs: Sequence[QueuedJob]) -> dict[str, int]:
         """Until the user gives some: half the pool for each team, or its largest job if that is more."""
         if self.quotas is not None:
-            teams = {self.own_team, *(job.team for job in jobs)}
+            teams = {self.team_among(jobs), *(job.team for job in jobs)}
             spelled = {team.casefold(): team for team in sorted(teams)}
             if unknown := [team for team in self.quotas if team.casefold() not in spelled]:
                 known = display.listing(sorted({job.team for job in jobs}), 12)
@@ -210,7 +217,7 @@ def play(queue: Queue, switches: Sequence[str], jobs: Sequence[QueuedJob], resul
         every = interval_hours(queue.own_checkpoint_every)
         own = QueuedJob(
             OWN_JOB,
-            queue.own_team,
+            queue.team_among(jobs),
             queue.own_submit,
             result.likely.wall_hours,
             result.gpus,
