@@ -5,8 +5,10 @@ from typing import Any
 
 import streamlit as st
 
-from flopsheet.tables.conventions import Conventions
+from flopsheet.tables.conventions import Conventions, WithRates
+from flopsheet.tables.questions import Question, fields_from
 from pages.widgets import actions, state
+from pages.widgets.questions import interview
 
 
 def upload(
@@ -65,11 +67,20 @@ def chosen_conventions(key: str) -> Conventions:
 def table_upload(
     label: str, key: str, limit_bytes: int, take: Callable[[bytes, str, Conventions], object], **options: Any
 ) -> None:
-    """An upload that offers to settle the decimal mark once a file has been refused."""
+    """An upload whose reader's questions are answered below it. The file is kept, so an answer can be changed."""
 
     def read(content: bytes, name: str) -> None:
-        take(content, name, chosen_conventions(key))
+        asked = interview(f"{key}.{name}")
+        st.session_state[f"{key}.file"] = (content, name)
+        try:
+            with state.undoable(f"Loaded {name}."):
+                take(content, name, WithRates.build(**fields_from(asked.replies, WithRates.model_fields)))
+        except Question as question:
+            asked.add(question)
+        finally:
+            if not asked.asked:
+                del st.session_state[f"{key}.file"]
 
     upload(label, key, limit_bytes, read, **options)
-    if st.session_state.get(_uploader(key)) and state.has_problem(key):
-        conventions(key, "decimal", "date_order", "duration_unit", on_change=_handing_over(key, read))
+    if file := st.session_state.get(f"{key}.file"):
+        interview(f"{key}.{file[1]}").draw(lambda: read(*file))
