@@ -14,6 +14,7 @@ from flopsheet.advice.unpriced import estimate_for
 from flopsheet.cli.options import Answer, Parser, given, named_values, read_input, working_lines
 from flopsheet.cli.run_options import add_run_options, run_from
 from flopsheet.sweeps import MAX_SWEEP_BYTES, read_sweeps
+from flopsheet.sweeps.found import as_sweeps, check_axis_count
 from flopsheet.tables.text import read_file
 from flopsheet.workspace.sheet import Sheet
 
@@ -22,7 +23,10 @@ _FIELDS = ("runs", "gpu_hours", "price", "data_multiplier", "failed_share", "rep
 
 def add_options(parser: Parser) -> None:
     parser.add_argument(
-        "file", nargs="?", metavar="FILE", help="W&B sweep YAML, a Hydra multirun, or an sbatch script."
+        "file",
+        nargs="?",
+        metavar="FILE",
+        help="W&B sweep YAML, a Hydra config, a shell script, or an sbatch script.",
     )
     parser.add_argument(
         "--axis",
@@ -78,6 +82,7 @@ def _saved_run(source: str) -> Scenario:
 
 def _sweeps(args: argparse.Namespace) -> tuple[list[Sweep], dict[str, Any]]:
     axes = [{"name": name, "count": count} for name, count in named_values(args.axes, "--axis", "lr=5")]
+    check_axis_count(len(axes))
     fields = given(args, _FIELDS)
     typed: tuple[Axis, ...] = Sweep.build(axes=axes, **fields).axes
     if args.file is None:
@@ -85,18 +90,17 @@ def _sweeps(args: argparse.Namespace) -> tuple[list[Sweep], dict[str, Any]]:
             raise InputError("Give a sweep file, at least one --axis NAME=COUNT, or --runs N.")
         return [Sweep.build(axes=axes, **fields)], {}
     found = read_sweeps(read_file(args.file, MAX_SWEEP_BYTES), args.file)
-    if args.runs is not None:
-        # The user's count is the whole file's, however many commands it holds.
-        found = found[:1]
     found = [replace(each, axes={**each.axes, **{axis.name: axis.count for axis in typed}}) for each in found]
     first = found[0]
+    if args.scenario is not None and not first.ceiling_gpu_hours:
+        fields.setdefault("gpu_hours", None)  # the scenario's estimate gives them
     facts = {
         "search_space_size": first.grid_size,
         "gpus_per_run": first.gpus_per_run,
         "time_limit_hours": first.time_limit_hours,
         "max_parallel": first.max_parallel,
     }
-    return [each.as_sweep(**fields) for each in found], facts if len(found) == 1 else {}
+    return as_sweeps(found, **fields), facts if len(found) == 1 else {}
 
 
 def _budget_and_spent(args: argparse.Namespace) -> tuple[float, float]:

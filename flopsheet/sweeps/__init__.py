@@ -1,46 +1,59 @@
-"""Sweep files, recognised by content: W&B YAML, Hydra multiruns and sbatch arrays."""
+"""Sweep files, recognised by content: W&B YAML, Hydra configs, shell scripts and sbatch arrays."""
 
 import re
+from typing import Any
 
 from costcore.base.errors import InputError
-from flopsheet.sweeps import hydra, sbatch, shell, wandb
+from flopsheet.sweeps import hydra, sbatch, script, wandb
 from flopsheet.sweeps.found import FoundSweep
 from flopsheet.sweeps.yaml_text import read_yaml
+from flopsheet.tables.questions import Question
 from flopsheet.tables.text import decode, read_json
 
 MAX_SWEEP_BYTES = 1_000_000
 
 _YAML_KEY = re.compile(
-    r"""^\s*["']?(method|parameters|hydra|defaults)["']?\s*:""", re.MULTILINE | re.IGNORECASE
+    r"""^[ \t]*["']?(method|parameters|hydra|defaults)["']?[ \t]*:""", re.MULTILINE | re.IGNORECASE
 )
+_LAUNCH = re.compile(r"\A#!|python|\.py\b|(?<!\S)(-m|--multirun)(?!\S)|hydra\.mode=")
 
 
 def read_sweeps(content: bytes | str, name: str) -> list[FoundSweep]:
-    """One sweep, or one for each multirun command of a script."""
+    """One sweep, or one for each multirun of a script. What cannot be counted is asked by `as_sweep`."""
     text = decode(content, name, MAX_SWEEP_BYTES).replace("\u00a0", " ")
-    document = None
-    if not sbatch.is_script(text):
-        if text.lstrip().startswith('{"') or re.match(r'\s*\{\s+"', text):
-            document = read_json(text, name, MAX_SWEEP_BYTES)
-        elif _YAML_KEY.search(text) or text.lstrip().startswith("{"):
-            document = read_yaml(text, name)
     try:
-        if sbatch.is_script(text):
-            return [sbatch.read(text)]
+        found = _read(text, _document(text, name), name)
+    except Question as question:
+        return [FoundSweep("Sweep", {}, unbounded=str(question))]
+    if not found:
+        raise InputError(
+            f"{name} is not a sweep that Flopsheet knows. It reads W&B sweep YAML (method and parameters), "
+            "Hydra multiruns (hydra.sweeper.params, or a command with -m) and sbatch scripts (#SBATCH)."
+        )
+    return found
+
+
+def _document(text: str, name: str) -> Any:
+    if sbatch.is_script(text) or text.startswith("#!"):
+        return None
+    if re.match(r'\s*\{\s*"', text):
+        return read_json(text, name, MAX_SWEEP_BYTES)
+    return read_yaml(text, name) if _YAML_KEY.search(text) or text.lstrip().startswith("{") else None
+
+
+def _read(text: str, document: Any, name: str) -> list[FoundSweep]:
+    try:
         if isinstance(document, dict):
             keys = {str(key).lower(): value for key, value in document.items()}
-            return [
-                hydra.from_config(keys)
-                if keys.keys() & {"hydra", "defaults"} and "parameters" not in keys
-                else wandb.read(keys)
-            ]
-        if commands := shell.multirun_commands(text):
-            return [hydra.from_command(command) for command in commands]
+            if "hydra" in keys or ("defaults" in keys and "parameters" not in keys):
+                return [hydra.from_config(document | keys)]
+            return [wandb.read(keys)]
+        if sbatch.is_script(text):
+            return [script.within(sbatch.read(text), text)]
+        return script.read(text) if _LAUNCH.search(text) else []
+    except Question:
+        raise
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     except RecursionError:
         raise InputError(f"{name} is nested too deeply to read.") from None
-    raise InputError(
-        f"{name} is not a sweep that Flopsheet knows. It reads W&B sweep YAML (method and parameters), "
-        "Hydra multiruns (hydra.sweeper.params, or a command with -m) and sbatch scripts (#SBATCH)."
-    )

@@ -1,13 +1,17 @@
 """What a sweep file says, and what it cannot."""
 
 import math
+import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from costcore.base.errors import InputError, quoted
-from costcore.planning.sweep import Sweep
+from costcore.planning.sweep import MAX_AXES, Sweep
 from flopsheet.advice.cuts import Halving
+from flopsheet.tables.questions import Question
+
+_MAX_NOTE = 1000
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,12 @@ class FoundSweep:
     notes: list[str] = field(default_factory=list)
     # Why an sbatch script does not give a run's GPU-hours. It is a Question for `gpu_hours`, unless they are given.
     unknown_hours: str = ""
+    # The runs that share one array task's time limit, and why its script may launch another number.
+    runs_per_task: int = 1
+    unknown_runs_per_task: str = ""
+
+    def __post_init__(self) -> None:
+        check_axis_count(sum(count != 1 for count in self.axes.values()))
 
     @property
     def grid_size(self) -> int | None:
@@ -46,17 +56,48 @@ class FoundSweep:
         )
 
     def as_sweep(self, **given: Any) -> Sweep:
-        """`given` holds Sweep fields from the user, which outrank the file."""
-        if self.question and "runs" not in given:
-            raise InputError(f"{self.question} Give the number of runs.", "runs")
+        """`given` holds Sweep fields from the user, which outrank the file. Raises what is still a Question."""
+        ceiling = None if "gpu_hours" in given or self.unknown_hours else self.ceiling_gpu_hours
+        # A ceiling holds however many runs share a task.
+        doubt = self.question or ("" if ceiling else self.unknown_runs_per_task)
+        if doubt and "runs" not in given:
+            raise ask_runs(f"{doubt} How many runs will it launch in all?")
+        if self.unknown_hours and "gpu_hours" not in given:
+            raise Question(
+                f"{self.unknown_hours} How many GPU-hours does one run take?", "gpu_hours", example="8"
+            )
         notes = list(self.notes)
-        if self.ceiling_gpu_hours and "gpu_hours" not in given:
+        if ceiling:
             notes.insert(0, "This cost is a ceiling: it takes every task to run to its time limit.")
-        fields = {"name": self.name[:60], "runs": self.runs, "gpu_hours": self.ceiling_gpu_hours}
+        if ceiling and self.unknown_runs_per_task:
+            notes.append("Each task is shown as one run, though it may launch several.")
+        fields = {
+            "name": self.name[:60],
+            "runs": self.runs,
+            "gpu_hours": ceiling and ceiling / self.runs_per_task,
+        }
         axes = [
             {"name": name[-120:], "count": count} for name, count in self.axes.items() if count and count > 1
         ]
-        return Sweep.build(**{**fields, "axes": axes, "note": " ".join(notes), **given})
+        note = textwrap.shorten(" ".join(notes), _MAX_NOTE, placeholder=" …")
+        return Sweep.build(**{**fields, "axes": axes, "note": note, **given})
+
+
+def as_sweeps(found: list[FoundSweep], **given: Any) -> list[Sweep]:
+    """A count from the user is the whole file's, however many commands it holds."""
+    if "runs" in given and len(found) > 1:
+        found = [FoundSweep("Script", {})]
+    return [each.as_sweep(**given) for each in found]
+
+
+def ask_runs(doubt: str) -> Question:
+    """For whatever a reader cannot count."""
+    return Question(doubt, "runs", example="50")
+
+
+def check_axis_count(count: int) -> None:
+    if count > MAX_AXES:
+        raise InputError(f"The sweep has {count:,} axes, and the limit is {MAX_AXES}.")
 
 
 def whole_number(value: Any, what: str) -> int:

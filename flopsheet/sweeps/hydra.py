@@ -1,20 +1,33 @@
 """Hydra multiruns, with the basic or the Optuna sweeper."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
 from costcore.base.errors import InputError, quoted
-from flopsheet.sweeps.found import FoundSweep, first_text, whole_number
-from flopsheet.sweeps.overrides import count_values
-from flopsheet.sweeps.shell import Command
+from flopsheet.sweeps.found import FoundSweep, ask_runs, first_text, whole_number
+from flopsheet.sweeps.launches import OVERRIDE, Command
+from flopsheet.sweeps.overrides import MAX_CHARS, check_length, values_in
+from flopsheet.sweeps.words import first_unknown
 
 _OPTUNA_TRIALS = 20
-_MAX_OVERRIDES = 1000
-_PARAMS = "hydra.sweeper.params."
+_SWEEPERS = {
+    "basic": "basic",
+    "hydra._internal.core_plugins.basic_sweeper.BasicSweeper": "basic",
+    "optuna": "optuna",
+    "hydra_plugins.hydra_optuna_sweeper.optuna_sweeper.OptunaSweeper": "optuna",
+}
+_BASIC_SETTINGS = {"_target_", "max_batch_size", "params"}
+_REFERENCE = re.compile(r"(?<!\\)\$\{([^{}]*)\}")
+_MAX_REFERENCES = 100
+_CONFIG_OPTION = re.compile(r"-c[npd]|--config-(name|path|dir)")
+# Config groups that, by custom, hold a sweep of their own.
+_SEARCH = re.compile(r"\+*((hparams?_)?(search|sweeps?)|hpo)")
 
 
 def from_config(config: dict[str, Any]) -> FoundSweep:
-    sweeper = _section(_section(config, "hydra"), "sweeper")
+    resolver = _Resolver(config)
+    sweeper = resolver.section(resolver.section(config, "hydra"), "sweeper")
     listed = config.get("defaults")
     defaults = {
         str(key).removeprefix("override").strip(" /"): value
@@ -22,67 +35,116 @@ def from_config(config: dict[str, Any]) -> FoundSweep:
         if isinstance(entry, dict)
         for key, value in entry.items()
     }
-    kind = first_text((sweeper.get("_target_"), defaults.get("hydra/sweeper")), "basic")
-    sampler = first_text(
-        (_section(sweeper, "sampler").get("_target_"), defaults.get("hydra/sweeper/sampler")), ""
-    )
-    # Only text can be a sweep: a YAML list here is one value.
-    values = {
-        str(key): value if isinstance(value, str) else "0"
-        for key, value in _section(sweeper, "params").items()
-    }
-    if not values and "optuna" not in kind.lower():
+    values = {str(key): resolver.text(value) for key, value in resolver.section(sweeper, "params").items()}
+    kind = first_text((sweeper.get("_target_"), defaults.get("hydra/sweeper")), "")
+    if not values and not kind and not sweeper.keys() - _BASIC_SETTINGS:
         raise InputError(
             "It has no hydra.sweeper.params. If the sweep is on the command line, paste that instead."
         )
-    name = first_text([sweeper.get("study_name")], "Hydra multirun")
-    return _sweep(name, values, kind, sampler, sweeper.get("n_trials"))
+    sampler = first_text(
+        (resolver.section(sweeper, "sampler").get("_target_"), defaults.get("hydra/sweeper/sampler")), ""
+    )
+    settings = {**sweeper, "n_trials": resolver.value(sweeper.get("n_trials"))}
+    return _sweep(first_text([sweeper.get("study_name")], "Hydra multirun"), values, kind, sampler, settings)
 
 
-def _section(parent: dict[str, Any], key: str) -> dict[str, Any]:
-    section = parent.get(key)
-    return section if isinstance(section, dict) else {}
+class _Resolver:
+    """Follows ${a.b} within the file. OmegaConf would also call resolvers, which read this machine."""
+
+    def __init__(self, config: dict[str, Any]) -> None:
+        self.config, self.followed = config, 0
+
+    def section(self, parent: dict[str, Any], key: str) -> dict[str, Any]:
+        section = self.value(parent.get(key))
+        return section if isinstance(section, dict) else {}
+
+    def value(self, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        if len(value) > MAX_CHARS:
+            raise ask_runs(f"A value is longer than {MAX_CHARS:,} characters, the limit.")
+        if whole := _REFERENCE.fullmatch(value):
+            return self._target(whole[1])
+        return _REFERENCE.sub(lambda match: self.text(match[0]), value)
+
+    def text(self, value: Any) -> str:
+        """A YAML list or mapping is one value, the opposite of W&B's `values`."""
+        resolved = self.value(value)
+        return "[]" if isinstance(resolved, (list, dict)) else str(resolved).strip()
+
+    def _target(self, path: str) -> Any:
+        self.followed += 1
+        found: Any = self.config
+        for key in path.strip().split("."):
+            found = found.get(key) if isinstance(found, dict) else None
+        if found is None or found == "???" or self.followed > _MAX_REFERENCES:
+            raise ask_runs(f"The sweep uses {quoted('${' + path + '}')}, whose value is not in the file.")
+        return self.value(found)
 
 
 def from_command(command: Command) -> FoundSweep:
-    values: dict[str, str] = {}
-    for override in command.overrides:
-        key, _, value = override.partition("=")
-        if key.lstrip("+").startswith(_PARAMS):
-            key, value = key.lstrip("+").removeprefix(_PARAMS), value.strip("'\"")
-        values[key] = "0" if key.startswith("~") else value
-    settings = {
-        key.lstrip("+"): values.pop(key) for key in list(values) if key.lstrip("+").startswith("hydra")
-    }
     name = f"Hydra multirun, line {command.line}" if command.line > 1 else "Hydra multirun"
     if command.doubt:
         return FoundSweep(name, {}, unbounded=command.doubt)
-    found = _sweep(
-        name,
-        values,
-        settings.get("hydra/sweeper", "basic"),
-        settings.get("hydra/sweeper/sampler", ""),
-        settings.get("hydra.sweeper.n_trials"),
+    try:
+        found = _from_words(name, command.overrides)
+    except InputError as error:
+        return FoundSweep(name, {}, unbounded=f"Line {command.line}: {error}")
+    return replace(
+        found, notes=[*found.notes, "Any hydra.sweeper.params in its config files would multiply this count."]
     )
-    notes = [*found.notes, "Any hydra.sweeper.params in its config files would multiply this count."]
-    return replace(found, notes=notes)
 
 
-def _sweep(name: str, values: dict[str, str], kind: str, sampler: str, trials: Any) -> FoundSweep:
-    optuna = "optuna" in kind.lower()
-    if not optuna and "basic" not in kind.lower():
-        raise InputError(
-            f"The sweeper {quoted(kind)} has rules of its own, which Flopsheet does not know. Type the "
-            "run count instead."
-        )
-    if len(values) > _MAX_OVERRIDES:
-        raise InputError(f"It has more than {_MAX_OVERRIDES:,} overrides, the limit.")
+def _from_words(name: str, arguments: list[str]) -> FoundSweep:
+    values, params, settings, configs = {}, {}, {}, []
+    words = iter(arguments)
+    for word in words:
+        key, equals, value = word.partition("=")
+        plain = key.lstrip("+")
+        if _CONFIG_OPTION.fullmatch(key):
+            configs.append(value if equals else next(words, ""))
+        elif re.match(r"hydra[./](?!sweeper)", plain):
+            continue  # Hydra's own settings cannot be swept
+        elif source := first_unknown([word]):
+            raise InputError(f"The file does not settle the value of {quoted(source)}.")
+        elif not OVERRIDE.fullmatch(word):
+            raise InputError(f"{quoted(word)} is not a Hydra override.")
+        elif _SEARCH.fullmatch(key):
+            raise InputError(f"{quoted(word)} names a config, whose search is not in the file.")
+        elif plain.startswith("hydra.sweeper.params."):
+            params[plain.removeprefix("hydra.sweeper.params.")] = value.strip("'\"")
+        elif re.match(r"hydra[./]", plain):
+            settings[plain.removeprefix("hydra.sweeper.")] = value
+        else:
+            values[key] = value
+            configs += [value] if plain == "experiment" else []
+    if "params" in settings:
+        raise InputError("It sets hydra.sweeper.params as a whole, which Flopsheet does not read.")
+    kind = settings.pop("hydra/sweeper", "") or settings.get("_target_", "")
+    sampler = settings.get("hydra/sweeper/sampler", "") or settings.get("sampler._target_", "")
+    found = _sweep(name, params | values, kind, sampler, settings)
+    if found.runs is None and found.grid_size == 1 and (configs or not found.axes):
+        raise InputError("The multirun takes its grid from a config, which is not in the file.")
+    return found
+
+
+def _sweep(
+    name: str, values: dict[str, str], kind: str, sampler: str, settings: dict[str, Any]
+) -> FoundSweep:
+    trials = settings.get("n_trials")
+    foreign = [key for key, value in settings.items() if key not in _BASIC_SETTINGS and value is not None]
+    if kind and kind not in _SWEEPERS:
+        raise ask_runs(f"The sweeper {quoted(kind)} has rules of its own, which Flopsheet does not know.")
+    optuna = _SWEEPERS[kind] == "optuna" if kind else trials is not None
+    if foreign and not optuna:
+        raise ask_runs(f"The setting {quoted(foreign[0])} is for a sweeper that the file does not name.")
+    check_length(values.values())
     axes = {}
     for key, value in values.items():
         try:
-            axes[key] = count_values(value, optuna)
+            axes[key] = values_in(value, optuna)
         except InputError as error:
-            raise InputError(f"The value of {quoted(key)} {error}.") from None
+            raise ask_runs(f"The value of {quoted(key)}, {quoted(value)}, {error}.") from None
         if axes[key] == 0:
             raise InputError(f"The range of {quoted(key)} is empty, so this sweep has 0 runs.")
     found = FoundSweep(name, axes)

@@ -6,7 +6,7 @@ from typing import Any
 
 from costcore.base.errors import InputError, quoted
 from flopsheet.advice.cuts import Halving
-from flopsheet.sweeps.found import FoundSweep, first_text, whole_number
+from flopsheet.sweeps.found import FoundSweep, ask_runs, check_axis_count, first_text, whole_number
 
 _METHODS = ("grid", "random", "bayes", "custom")
 
@@ -17,6 +17,9 @@ def read(config: dict[str, Any]) -> FoundSweep:
         found = f"not {quoted(method)}" if method else "and this file has none"
         raise InputError(f"A W&B sweep's method must be one of {', '.join(_METHODS)}, {found}.")
     axes = dict(_axes(config.get("parameters"), "", method == "grid"))
+    check_axis_count(sum(count != 1 for count in axes.values()))
+    if _starts_a_multirun(config.get("command")):
+        raise ask_runs("Its command makes each of its runs a Hydra multirun.")
     cap = None if config.get("run_cap") is None else whole_number(config["run_cap"], "run_cap")
     size = math.prod(count or 1 for count in axes.values())
     notes = []
@@ -40,6 +43,13 @@ def read(config: dict[str, Any]) -> FoundSweep:
         halving=_halving(config.get("early_terminate")),
         notes=notes,
     )
+
+
+def _starts_a_multirun(command: Any) -> bool:
+    """A -m before the program is Python's own."""
+    words = [each for each in command if isinstance(each, str)] if isinstance(command, list) else []
+    program = next((at for at, word in enumerate(words) if word.endswith((".py", "{program}"))), len(words))
+    return "--multirun" in words or "-m" in words[program:]
 
 
 def _axes(parameters: Any, prefix: str, grid: bool) -> Iterator[tuple[str, int | None]]:

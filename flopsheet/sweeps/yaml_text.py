@@ -5,25 +5,27 @@ from typing import Any
 
 import yaml
 
-from costcore.base.errors import InputError
+from costcore.base.errors import InputError, quoted
+from flopsheet.sweeps.found import ask_runs
 
 MAX_DEPTH = 40
 MAX_VALUES = 100_000
 
 
-class _Loader(yaml.SafeLoader):
-    """PyYAML leaves `1e-4` as text; people mean a number."""
-
-
+# libyaml's parser, where PyYAML has it, gets through a megabyte ten times as fast.
+_Loader: Any = type("_Loader", (getattr(yaml, "CSafeLoader", yaml.SafeLoader),), {})
+# PyYAML leaves `1e-4` as text; people mean a number.
 _Loader.add_implicit_resolver(
-    "tag:yaml.org,2002:float", re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), list("-+.0123456789")
+    "tag:yaml.org,2002:float", re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)[eE][-+]?\d+$"), list("-+.0123456789")
 )
 
 
 def read_yaml(text: str, name: str) -> Any:
     try:
         _check_limits(text, name)
-        documents = [each for each in yaml.load_all(text, _Loader) if each is not None]
+        roots = [root for root in yaml.compose_all(text, _Loader) if root.value]
+        _check_is_one_sweep(roots)
+        return _Loader("").construct_document(roots[0]) if roots else None
     except InputError:
         raise
     except yaml.MarkedYAMLError as error:
@@ -32,12 +34,23 @@ def read_yaml(text: str, name: str) -> Any:
         raise InputError(
             f"{name}{place}: not valid YAML ({' '.join(str(error.problem).split())[:120]})."
         ) from None
-    except (yaml.YAMLError, ValueError, LookupError, AttributeError, OverflowError):
+    except (yaml.YAMLError, ValueError, TypeError, LookupError, AttributeError, OverflowError):
         # A scalar's constructor raises whatever its conversion does.
         raise InputError(f"{name} holds a value or character that is not valid YAML.") from None
-    if len(documents) > 1:
-        raise InputError(f"{name} holds {len(documents)} YAML documents. Give one sweep at a time.")
-    return documents[0] if documents else None
+
+
+def _check_is_one_sweep(roots: list[yaml.Node]) -> None:
+    if len(roots) > 1:
+        raise ask_runs(
+            f"A second YAML document starts on line {roots[1].start_mark.line + 1}, and a sweep has one."
+        )
+    seen = set()
+    for key, _ in roots[0].value if roots and isinstance(roots[0], yaml.MappingNode) else ():
+        if isinstance(key, yaml.ScalarNode) and key.value in seen:
+            raise ask_runs(
+                f"Line {key.start_mark.line + 1} sets {quoted(key.value)} again, as a second sweep would."
+            )
+        seen.add(key.value if isinstance(key, yaml.ScalarNode) else None)
 
 
 def _check_limits(text: str, name: str) -> None:
@@ -61,7 +74,8 @@ def _check_limits(text: str, name: str) -> None:
             size, height = anchored.get(event.anchor, (1, 0))
             values, deepest = values + size, deepest + height
         elif isinstance(event, yaml.ScalarEvent):
-            anchored[event.anchor] = (1 + len(event.value) // 100, 0)
+            # A number in base 60, such as 1:30:00, takes longer to build with every colon.
+            anchored[event.anchor] = (1 + len(event.value) // 100 + event.value.count(":") ** 2 // 100, 0)
             values += anchored[event.anchor][0]
         if open_nodes:
             open_nodes[-1][2] = max(open_nodes[-1][2], deepest)

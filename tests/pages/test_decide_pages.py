@@ -10,6 +10,7 @@ from flopsheet.requests.costing import cost_request
 from flopsheet.workspace import links
 from flopsheet.workspace.examples import OPENING, REVIEW
 from flopsheet.workspace.sheet import Sheet
+from pages.views.sweep.files import source_key
 from tests.pages.driver import Visitor
 from tests.samples import EXAMPLES
 
@@ -112,12 +113,11 @@ def test_sweep_files_fill_the_axes_or_ask_for_a_count():
         .upload("sweep_file", "a.sbatch", (EXAMPLES / "array.sbatch").read_bytes())
     )
     assert (visitor.figures["Cost"], "ceiling" in visitor.text) == ("$864", True)
-    visitor.app.text_area(key="sweep_text.text").set_value(
-        "method: random\nparameters: {x: {values: [1, 2]}}"
-    )
+    search = "method: random\nparameters: {x: {values: [1, 2]}}"
+    visitor.app.text_area(key="sweep_text.text").set_value(search)
     assert "unbounded" in visitor.click("sweep_text.read").text
     assert visitor.figures["Runs"] == "12"
-    assert visitor.set("sweep_runs", "50").figures["Runs"] == "50"
+    assert visitor.set(f"{source_key(search)}.runs", "50").figures["Runs"] == "50"
 
 
 def test_the_example_request_is_right_sized_in_one_click():

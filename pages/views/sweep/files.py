@@ -1,16 +1,28 @@
 """Filling the sweep from the file that is about to be launched."""
 
+from dataclasses import dataclass
+from functools import partial
+from hashlib import sha256
+
 import streamlit as st
 
 from costcore.base import display
 from flopsheet.sweeps import MAX_SWEEP_BYTES, read_sweeps
-from flopsheet.sweeps.found import FoundSweep
-from flopsheet.tables.export import markdown_text
+from flopsheet.sweeps.found import FoundSweep, as_sweeps
+from flopsheet.tables.questions import Question
 from pages.views.sweep.editor import UNCHECKED
 from pages.widgets import state, uploads
-from pages.widgets.inputs import box, button
+from pages.widgets.inputs import button
+from pages.widgets.questions import Interview, interview
 
-_WAITING = "sweep_file.waiting"
+_LAST = "sweep_file.last"
+
+
+@dataclass
+class _Reading:
+    found: list[FoundSweep]
+    interview: Interview
+    used_as: str | None = None  # the name of the sweep that it became, once nothing was left to ask
 
 
 def draw() -> None:
@@ -33,48 +45,48 @@ def draw() -> None:
             "sweep_text.read",
             lambda: _read(st.session_state["sweep_text.text"], "The pasted text"),
         )
-    if waiting := st.session_state.get(_WAITING):
-        st.info(
-            markdown_text(next(each.question for each in waiting if each.question)), icon=":material/help:"
-        )
-        box(
-            "How many runs will you launch in all?",
-            "sweep_runs",
-            "",
-            lambda runs: _use(waiting[:1], runs=runs),
-            width=300,
-        )
+    reading: _Reading | None = st.session_state.get(_LAST)
+    sheet = state.sheet()
+    if reading and reading.used_as in (None, sheet.sweeps[sheet.open_sweep].name):
+        reading.interview.draw(partial(_use, reading))
+
+
+def source_key(content: bytes | str) -> str:
+    """By content, since a count holds only for the very text that it was given for."""
+    return f"sweep_{sha256(content.encode() if isinstance(content, str) else content).hexdigest()[:12]}"
 
 
 def _read(content: bytes | str, name: str) -> None:
-    st.session_state.pop(_WAITING, None)
-    found = read_sweeps(content, name)
-    if any(each.question for each in found):
-        st.session_state[_WAITING] = found
-    else:
-        _use(found)
+    st.session_state.pop(_LAST, None)
+    reading = st.session_state[_LAST] = _Reading(read_sweeps(content, name), interview(source_key(content)))
+    _use(reading)
 
 
-def _use(found: list[FoundSweep], **given: str) -> None:
-    """A run keeps the open sweep's hours and price, unless the file sets a ceiling on its hours."""
+def _use(reading: _Reading) -> None:
+    """A run keeps the open sweep's hours and price, unless the file or a reply gives its hours."""
     sheet = state.sheet()
     place, current = sheet.open_sweep, sheet.sweeps[sheet.open_sweep]
-    sweeps = [each.as_sweep(price=current.price, **given) for each in found]
+    try:
+        read = as_sweeps(reading.found, price=current.price, **reading.interview.replies)
+    except Question as question:
+        reading.interview.add(question)
+        return
     sweeps = [
         each
         if each.gpu_hours
         else each.edit(gpu_hours=current.gpu_hours, data_multiplier=current.data_multiplier)
-        for each in sweeps
+        for each in read
     ]
-    start = place + 1 if st.session_state.get("sweep_file.beside") else place
-    halving = found[0].halving or sheet.halving
+    # A changed reply corrects the sweep that it made, and adds no other.
+    beside = st.session_state.get("sweep_file.beside") and reading.used_as is None
+    start = place + 1 if beside else place
     counts = display.listing([display.plural(each.kept_runs, "run") for each in sweeps])
     with state.undoable(f"Read {counts}."):
         state.change(
             sweeps=[*sheet.sweeps[:start], *sweeps, *sheet.sweeps[place + 1 :]],
             open_sweep=start,
-            halving=halving,
+            halving=reading.found[0].halving or sheet.halving,
         )
-    st.session_state.pop(_WAITING, None)
-    if not found[0].ceiling_gpu_hours:
+    reading.used_as = sweeps[0].name
+    if not read[0].gpu_hours:
         st.session_state[UNCHECKED] = (sweeps[0].name, sweeps[0].gpu_hours)

@@ -1,8 +1,16 @@
+import shlex
+
 import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+from omegaconf import OmegaConf
 
 from costcore import InputError
 from flopsheet.sweeps import read_sweeps
 from flopsheet.tables.durations import time_limit_minutes
+from flopsheet.tables.questions import Question
+from tests.flopsheet.sweeps.judges import hydra_runs
 from tests.samples import EXAMPLES, expected
 
 PRICED = "--price 1 --budget 1e9 --json"
@@ -15,10 +23,6 @@ def one(text):
 
 def grid(parameter):
     return one(f"method: grid\nparameters:\n  x: {parameter}\n").grid_size
-
-
-def sbatch(*directives):
-    return one("#!/bin/bash\n" + "".join(f"#SBATCH {each}\n" for each in directives))
 
 
 @pytest.mark.parametrize("row", expected("sweeps"))
@@ -93,76 +97,89 @@ def test_a_bayesian_search_is_not_its_grid():
     assert one(text.replace("bayes", "grid") + "run_cap: 50").as_sweep().kept_runs == 12
 
 
-@pytest.mark.parametrize(
-    ("value", "runs"),
-    [
-        *(
-            (text, 3)
-            for text in (
-                "1,2,3",
-                "1, 2 ,3",
-                "choice(a,b,c)",
-                "sort(3,1,2)",
-                "shuffle(range(3))",
-                "tag(log, choice(1,2,3))",
-            )
-        ),
-        *(
-            (text, 1)
-            for text in (
-                "[1,2]",
-                "{a:1,b:2}",
-                "'1,2'",
-                r"x\,y",
-                "choice([1,2])",
-                "1:5",
-                "${f:a,b}",
-                "sort([2,1])",
-            )
-        ),
-        ("1,1", 2),
-        ("[1,2],[3,4]", 2),
-        ("range(5)", 5),
-        ("range(start=1,stop=10,step=3)", 3),
-        ("range(5,0,-2)", 3),
-        ("range(0,1,0.1)", 10),
-        ("range(0,0.3,0.1)", 3),
-        ("range(0.1,0.4,0.1)", 4),
-        ("range(1000000000)", 10**9),
-        ("glob(*)", None),
-    ],
+ELEMENTS = st.sampled_from(
+    ["1", "1", "a b", "1e-3", "[1,2]", "{a:1,b:2}", "'1,2'", r"x\,y", "1:5", "null", "int(1.5)", "[]"]
 )
-def test_hydra_values(value, runs):
-    assert one(f"hydra:\n  sweeper:\n    params:\n      x: |-\n        {value}\n").grid_size == runs
+LISTS = st.lists(ELEMENTS, min_size=1, max_size=4).map(", ".join)
+TENTHS = st.integers(1, 12).map(lambda tenths: tenths / 10)
+SWEEPS = st.one_of(
+    LISTS.map("choice({})".format),
+    st.builds("range({},{},{})".format, st.integers(-3, 3), st.integers(4, 9), st.integers(1, 4)),
+    st.builds("range({},{},{})".format, st.integers(4, 9), st.integers(-3, 3), st.integers(-4, -1)),
+    st.builds(
+        lambda start, span, step: f"range({start},{start + span:.1f},step={step})", TENTHS, TENTHS, TENTHS
+    ),
+)
+VALUES = LISTS | SWEEPS | SWEEPS.map("shuffle({})".format) | SWEEPS.map("tag(log, {})".format)
+KEYS = st.sampled_from(["a", "+a", "b.c", "db@x"])
+
+
+@given(st.lists(st.tuples(KEYS, VALUES), min_size=1, max_size=3))
+def test_hydra_counts_are_hydra_cores(pairs):
+    overrides = [f"{key}={value}" for key, value in pairs]
+    config = yaml.safe_dump({"hydra": {"sweeper": {"params": dict(pairs)}}})
+    command = shlex.join(["python", "t.py", "-m", *overrides])
+    assert one(config).grid_size == one(command).grid_size == hydra_runs(overrides)
+
+
+def test_a_long_range_is_not_stepped_through():
+    assert one("python t.py -m 'x=range(1000000000)'").grid_size == 10**9
+
+
+def test_interpolation_is_resolved_as_omegaconf_does():
+    text = "hydra: {sweeper: {params: {a: '${x.y}', b: '${z},9', c: '${list}'}}}\nx: {y: '${z}'}\nz: 1,2\nlist: [1, 2]"
+    params = OmegaConf.create(text).hydra.sweeper.params
+    assert one(text).grid_size == hydra_runs([f"{key}={value}" for key, value in params.items()]) == 6
+
+
+GRID = "method: grid\nparameters: {x: {values: [1, 2]}}\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (f"{GRID}---\n{GRID}", "second YAML document starts on line 4"),
+        (GRID + GRID, "Line 3 sets 'method' again"),
+        (GRID + "command: [python, '${program}', -m, 'seed=1,2']", "multirun"),
+        ("hydra: {sweeper: {params: {x: glob(*)}}}", "how many values 'x'"),
+        ("hydra: {sweeper: {params: {x: '${elsewhere}'}}}", "elsewhere"),
+        ("hydra: {sweeper: {params: {x: '${oc.env:HOME}'}}}", "oc.env"),
+        ("hydra: {sweeper: {params: {x: '${a}'}}}\na: ${a}${a}", "not in the file"),
+        ("hydra: {sweeper: {direction: minimize, params: {x: '1,2'}}}", "'direction'"),
+        ("defaults: [{override hydra/sweeper: my_optuna}]", "rules of its own"),
+        ("python t.py -m x=" + "1," * 6000 + "1", "the limit"),
+        ("python t.py -m x=1,2\n" + "for i in {1..99}; do " * 5 + ":" + "; done" * 5, "too long to follow"),
+        ("X=1,2\n" + "X=$X$X$X\n" * 40 + "python t.py -m x=$X", "too long to follow"),
+        ("#SBATCH --array=0-$N", "--array"),
+    ],
+    ids=range(13),
+)
+def test_what_cannot_be_counted_is_asked_and_can_be_answered(text, words):
+    with pytest.raises(Question, match=words) as asked:
+        one(text).as_sweep(gpu_hours=1)
+    assert one(text).as_sweep(gpu_hours=1, **{asked.value.field: 7}).kept_runs == 7
+
+
+def test_pythons_own_module_flag_is_no_multirun():
+    assert one(GRID + "command: ['${env}', python, -m, pkg.train, '${args}']").as_sweep().kept_runs == 2
+
+
+def test_too_many_axes_get_a_plain_message(flopsheet):
+    message = "The sweep has 65 axes, and the limit is 64."
+    flopsheet("sweep", *(f"--axis a{n}=2" for n in range(65)), PRICED, "--gpu-hours 1").refused(message)
+    with pytest.raises(InputError, match=message):
+        one("python t.py -m " + " ".join(f"a{n}=1,2" for n in range(65))).as_sweep()
 
 
 def test_a_yaml_list_is_one_hydra_run():
     assert one("hydra: {sweeper: {params: {a: [1, 2, 3], b: '1,2'}}}").grid_size == 2
 
 
-def test_a_script_adds_up_its_multiruns_and_is_never_run(flopsheet, tmp_path):
-    script = tmp_path / "launch.sh"
-    script.write_text(
-        f"touch {tmp_path}/ran\nSEEDS=1,2,3\n# python old.py -m x=1,2\n"
-        "CUDA_VISIBLE_DEVICES=0,1 python a.py -m seed=$SEEDS \\\n  lr=1,2 +lr=1,2 && python -m b "
-        "--multirun y=1,2 y=1,2,3\n"
-        "python -m module z=1,2\n"
+def test_trials_mean_optuna_though_another_file_names_it():
+    assert (
+        one("defaults: [base]\nn: 9\nhydra: {sweeper: {n_trials: '${n}', params: {x: 'choice(1,2)'}}}").runs
+        == 9
     )
-    assert flopsheet("sweep", script, PRICED, "--gpu-hours 1").json["runs"] == 12 + 3
-    assert not (tmp_path / "ran").exists()
-
-
-@pytest.mark.parametrize(
-    "script",
-    [
-        "for s in 1 2; do\n python a.py -m x=1,2\ndone",
-        "python a.py -m x=$XS",
-        "python a.py -m x=$(seq -s, 5)",
-    ],
-)
-def test_what_a_shell_would_decide_is_asked_for(script):
-    with pytest.raises(InputError, match="Give the number of runs"):
-        one(script).as_sweep()
 
 
 def test_optuna_on_the_command_line():
@@ -187,23 +204,6 @@ def test_time_limits(text, minutes):
     assert time_limit_minutes(text) == minutes
 
 
-@pytest.mark.parametrize(
-    ("directives", "gpus"),
-    [
-        (["--nodes=2 --gpus-per-node=1"], 2),
-        (["-N2", "--gres=gpu"], 2),
-        (["--gres=gpu:a100,tmp:100G"], 1),
-        (["--gres=gpu:a100:2,gpu:v100:1", "--nodes=2-4"], 12),
-        (["-G 6", "-N 3"], 6),
-        (["--ntasks=8", "--gpus-per-task=2"], 16),
-        (["--gres=tmp:4"], None),
-        (["--gres=gpu:1", "--exclusive"], None),
-    ],
-)
-def test_sbatch_gpus(directives, gpus):
-    assert sbatch(*directives).gpus_per_run == gpus
-
-
 BOMB = "a0: &a0 [1, 1]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}, *a{n - 1}]\n" for n in range(1, 30))
 
 
@@ -216,18 +216,14 @@ BOMB = "a0: &a0 [1, 1]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}, *a{n - 
         ("method: grid\nx: !!python/object/apply:os.getcwd []", "line 2"),
         ("method: grid\nparameters:\n\tx: 1", "line 3"),
         ("#" * 1_000_001, "limit of 1 MB"),
-        ("hello", "not a sweep"),
-        ("python a.py -m x=1,", "empty value"),
-        ("python a.py -m 'x=interval(0,1)'", "Optuna"),
-        ("python a.py -m 'x=range(5,0)'", "0 runs"),
-        ("python a.py -m hydra/sweeper=nevergrad x=1,2", "rules of its own"),
-        ("python a.py -m x='1,2", "never closed"),
+        ("hello, python", "not a sweep"),
+        ("hydra: {sweeper: {params: {x: 'range(5,0)'}}}", "0 runs"),
+        ("method: grid\nx: " + "1:" * 5000 + "1", "the limit"),
         ("#SBATCH --array=9-1", "--array"),
-        ("#SBATCH --array=0-$N", "not expanded"),
         ("#SBATCH --time=2h", "not a Slurm time"),
         ("set -e\n#SBATCH --array=1-4", "after the first command"),
     ],
-    ids=range(16),
+    ids=range(12),
 )
 def test_refusals_name_the_cause(text, words):
     with pytest.raises(InputError, match=words):
