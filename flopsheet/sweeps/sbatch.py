@@ -1,131 +1,132 @@
 """The #SBATCH directives of a script: array size, GPUs for each task, and the time limit."""
 
-import math
+import difflib
 import re
-import shlex
+import textwrap
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from costcore.base import display
-from costcore.base.errors import InputError, quoted
-from flopsheet.sweeps.found import FoundSweep, whole_number
+from costcore.base.errors import InputError
+from flopsheet.sweeps.found import FoundSweep
+from flopsheet.sweeps.sbatch_gpus import gpus_of
+from flopsheet.sweeps.sbatch_options import NEEDS_VALUE, Option, Options, Unclear, components
 from flopsheet.tables.durations import time_limit_minutes
 
-_DIRECTIVE = re.compile(r"^[ \t]*#SBATCH\s", re.MULTILINE)
-_SHORT = {"a": "array", "N": "nodes", "n": "ntasks", "G": "gpus", "t": "time", "J": "job-name"}
 _MAX_INDEX = 4_000_000  # Slurm's own limit
-_MAX_DIRECTIVE_CHARS = 20_000
+_TASKS = re.compile(r"(\d{1,9})(?:-(\d{1,9})(?::(\d{1,9}))?)?(?:%(\d{0,9}))?", re.ASCII)
+_PLACEHOLDER = re.compile(r"[$`{<]")
+_COUNTED = ("array", "gpus", "gres", "nodes", "ntasks", "time", "exclusive")
 
 
 def is_script(text: str) -> bool:
-    return bool(_DIRECTIVE.search(text))
+    return bool(re.search(r"^[ \t]*#SBATCH(?![\w,.])", text, re.MULTILINE))
 
 
 def read(text: str) -> FoundSweep:
-    options = _options(text)
-    indices, _, throttle = options.get("array", "0").partition("%")
-    try:
-        minutes = time_limit_minutes(options.get("time", "0"))
-    except ValueError as error:
-        raise InputError(f"--time {quoted(options['time'])} {error}.") from None
-    gpus = _gpus_per_task(options)
-    notes = [
-        f"Each task holds {display.plural(gpus, 'GPU')}."
-        if gpus
-        else "The script does not say how many GPUs a task holds."
-    ]
-    notes.append(
-        f"Its time limit is {display.duration(minutes / 60)}." if minutes else "It sets no time limit."
-    )
-    if "exclusive" in options:
-        gpus = None
-        notes.append(
-            "With --exclusive it takes every GPU on its nodes, and the script cannot say how many that is."
-        )
-    if throttle:
-        notes.append(f"%{throttle[:9]} limits how many run at once, not the cost.")
-    return FoundSweep(
-        name=options.get("job-name", "").strip() or "sbatch array",
-        axes={"array task": _array_size(indices)},
-        gpus_per_run=gpus,
-        time_limit_hours=minutes / 60 if minutes else None,
-        max_parallel=whole_number(throttle, "The array's % limit") if throttle.strip("0") else None,
-        notes=notes,
-    )
-
-
-def _options(text: str) -> dict[str, str]:
-    """Directives end at the first command, and a later one replaces an earlier one."""
-    words: list[str] = []
-    room = _MAX_DIRECTIVE_CHARS
-    for number, line in enumerate(map(str.strip, text.split("\n")), start=1):
-        if line and not line.startswith("#"):
-            break
-        if _DIRECTIVE.match(line):
-            if (room := room - len(line)) < 0:
-                raise InputError(
-                    f"Its directives are longer than {_MAX_DIRECTIVE_CHARS:,} characters, the limit."
-                )
-            try:
-                words += shlex.split(line.removeprefix("#SBATCH"), comments=True)
-            except ValueError:
-                raise InputError(f"Line {number} has a quote that is never closed.") from None
-    if not words:
-        raise InputError("Its #SBATCH lines come after the first command, where Slurm ignores them.")
-    if "hetjob" in words or "packjob" in words:
+    # A script that is indented throughout was pasted from a page.
+    parts, ignored = components(textwrap.dedent(text))
+    if ignored and not any(parts):
         raise InputError(
-            "It is a heterogeneous job, which Flopsheet does not add up. Type its GPU-hours instead."
+            f"Slurm ignores its #SBATCH lines, from line {ignored[0]} on: they are indented, or come after "
+            "the first command."
         )
-    options = {}
-    for word, following in zip(words, [*words[1:], ""], strict=True):
-        if word.startswith("--"):
-            name, equals, value = word[2:].partition("=")
-            options[name] = value if equals else following
-        elif word.startswith("-") and word[1:2] in _SHORT:
-            options[_SHORT[word[1]]] = word[2:].lstrip("=") or following
-    return options
+    array = next((part["array"] for part in parts if "array" in part), None)
+    if array and len(parts) > 1:
+        raise InputError(f"{array} is in a heterogeneous job, so sbatch would refuse it.")
+    name = parts[0]["job-name"].value.strip() if "job-name" in parts[0] else ""
+    foreign = [option for part in parts for option in part.values() if option.name not in NEEDS_VALUE]
+    doubt = next(_doubts(text, parts[0], foreign), "")
+    found = FoundSweep(name or "sbatch array", {"array task": 1}, unbounded="" if array else doubt)
+    try:
+        tasks, throttle = _array(array) if array else (1, None)
+        found = replace(found, axes={"array task": tasks}, max_parallel=throttle)
+    except Unclear as unclear:
+        found = replace(found, axes={"array task": None}, unbounded=str(unclear))
+    found = _with_ceiling(found, parts, doubt)
+    return replace(found, notes=list(_notes(found, parts, ignored, foreign)))
 
 
-def _array_size(indices: str) -> int:
-    used = np.zeros(_MAX_INDEX + 1, dtype=bool)
-    for part in indices.strip("[]").split(","):
-        match = re.fullmatch(r"(\d{1,9})(?:-(\d{1,9})(?::(\d{1,9}))?)?", part, re.ASCII)
+def _doubts(text: str, options: Options, foreign: list[Option]) -> Iterator[str]:
+    """Lines that may change any of the counts."""
+    if (other := re.search(r"^#(PBS|BSUB)\s", text, re.MULTILINE)) and "ignore-pbs" not in options:
+        line = text.count("\n", 0, other.start()) + 1
+        yield f"sbatch also obeys #{other[1]} directives, as on line {line}, which Flopsheet does not read."
+    for option in foreign:
+        words = re.split("[-_]", option.name.lower())
+        if any(difflib.get_close_matches(word, _COUNTED, cutoff=0.7) for word in words):
+            yield f"{option} is not one of Slurm's own options, and may change what the job holds."
+
+
+def _array(option: Option) -> tuple[int, int | None]:
+    """The number of tasks, and how many may run at once."""
+    if _PLACEHOLDER.search(option.value):
+        raise Unclear.value_of(option)
+    used, throttle = np.zeros(_MAX_INDEX + 1, dtype=bool), None
+    for part in filter(None, re.sub(r"[][]", "", option.value).split(",")):
+        match = _TASKS.fullmatch(part.strip())
         first, last, step = (
             (int(match[1]), int(match[2] or match[1]), int(match[3] or 1)) if match else (1, 0, 0)
         )
-        if last < first or step == 0 or last > _MAX_INDEX:
+        if not match or last < first or step == 0 or last > _MAX_INDEX:
             raise InputError(
-                f"--array has {quoted(part)}, where it needs N, A-B or A-B:STEP with A ≤ B ≤ {_MAX_INDEX:,} and a "
-                "step above 0. Shell variables are not expanded in directives."
+                f"{option} needs N, A-B or A-B:STEP, with A ≤ B ≤ {_MAX_INDEX:,} and a step above 0."
             )
         used[first : last + 1 : step] = True
-    return int(np.count_nonzero(used))
+        throttle = throttle or int(match[4] or 0) or None
+    if not used.any():
+        raise InputError(f"{option} lists no task.")
+    return int(np.count_nonzero(used)), throttle
 
 
-def _gpus_per_task(options: dict[str, str]) -> int | None:
-    """For one array task. A range of nodes is taken at its top, since the result is a ceiling."""
+def _with_ceiling(found: FoundSweep, parts: list[Options], doubt: str) -> FoundSweep:
+    try:
+        limits = list(_limits_in_minutes(parts))
+        if all(limits):
+            found = replace(found, time_limit_hours=max(limits) / 60)
+        if doubt:
+            raise Unclear(doubt)
+        gpus = [gpus_of(part) for part in parts]
+    except Unclear as unclear:
+        return replace(found, unknown_hours=str(unclear))
+    if not any(gpus):
+        return replace(found, unknown_hours="The script does not say how many GPUs a task holds.")
+    found = replace(found, gpus_per_run=sum(gpus))
+    if not all(limits):
+        return replace(found, unknown_hours="The script sets no time limit.")
+    # The parts of a heterogeneous job may each have their own limit.
+    return replace(found, time_limit_hours=float(np.average(limits, weights=gpus)) / 60)
 
-    def number(name: str) -> int | None:
-        return whole_number(re.split("[-,]", options[name])[-1], f"--{name}") if name in options else None
 
-    def listed(name: str, prefix: str = "") -> int:
-        """Sums `[type:]count` entries; under --gres only those for GPUs, whose count may be left out."""
-        entries = [each.removeprefix("gres/").split(":") for each in options.get(name, "").split(",") if each]
-        counts = [
-            "1"
-            if prefix and len(entry) < 3 and not entry[-1].isdigit() and "$" not in entry[-1]
-            else entry[-1]
-            for entry in entries
-            if not prefix or entry[0] == prefix
-        ]
-        return sum(whole_number(count, f"--{name}") for count in counts if count != "0")
+def _limits_in_minutes(parts: list[Options]) -> Iterator[int]:
+    """A part with no limit of its own keeps the one before it. Zero is no limit."""
+    minutes = 0
+    for option in (part.get("time") for part in parts):
+        if option and _PLACEHOLDER.search(option.value):
+            raise Unclear.value_of(option)
+        try:
+            minutes = time_limit_minutes(option.value) or 0 if option else minutes
+        except ValueError as error:
+            raise InputError(f"{option} {error}.") from None
+        yield minutes
 
-    tasks, tasks_per_node = number("ntasks"), number("ntasks-per-node")
-    nodes = number("nodes") or (math.ceil(tasks / tasks_per_node) if tasks and tasks_per_node else 1)
-    per_node = listed("gpus-per-node") or listed("gres", "gpu")
-    return (
-        listed("gpus")
-        or nodes * per_node
-        or listed("gpus-per-task") * (tasks or nodes * (tasks_per_node or 1))
-        or None
-    )
+
+def _notes(
+    found: FoundSweep, parts: list[Options], ignored: list[int], foreign: list[Option]
+) -> Iterator[str]:
+    if found.gpus_per_run:
+        ranged = any(re.search("[-,]", part["nodes"].value) for part in parts if "nodes" in part)
+        yield f"Each task holds {'up to ' if ranged else ''}{display.plural(found.gpus_per_run, 'GPU')}."
+    if found.time_limit_hours:
+        yield f"Its time limit is {display.duration(found.time_limit_hours)}."
+    if found.max_parallel:
+        yield f"%{found.max_parallel} limits how many run at once, not the cost."
+    if ignored:
+        yield (
+            f"Slurm ignores {display.plural(len(ignored), '#SBATCH line')}, indented or after the first "
+            f"command, from line {ignored[0]}."
+        )
+    if foreign and not found.unknown_hours:
+        yield f"{foreign[0]} is taken for a plugin's option, which changes no count."

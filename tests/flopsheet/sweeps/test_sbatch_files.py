@@ -1,0 +1,114 @@
+"""What needs no Slurm to check, and what Debian's is too old to judge. See also tests/slurm."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from costcore import InputError
+from flopsheet.sweeps import sbatch
+from flopsheet.sweeps.sbatch_options import NEEDS_VALUE
+
+
+def read(*directives):
+    return sbatch.read("#!/bin/bash\n" + "".join(f"#SBATCH {each}\n" for each in directives))
+
+
+@pytest.mark.parametrize(
+    ("directives", "gpus"),
+    [
+        ("--nodes=2 --tasks-per-node=8 --gpus-per-task=1", 16),
+        ("--gres=gres/gpu:a100=2", 2),
+        ("--gres=gpu:1g.10gb:2,tmp:100G,gpumem:20g", 2),
+        ("--gres=gpu:2080ti", 1),
+        ("-n 8 --tres-per-task=cpu=4,gres/gpu=1", 8),
+        ("-n 8 --ntasks-per-gpu=2", 4),
+        ("-n 8 --ntasks-per-gpu=2 --gres=gpu:2", 4),
+        ("-N 2 --sockets-per-node=2 --gpus-per-socket=2", 8),
+        ("-B 2:8:1 --gpus-per-socket=2", 4),
+        ("-w gpu[01-04] --gres=gpu:8", 32),
+        ("-w r[1-2]n[08-10],r1n08,big --gres=gpu", 7),
+        ("-w gpu[01-04] -N 2 --gres=gpu:8", 16),
+        ("-N 2,4,8 --gres=gpu:1", 8),
+        ("-N 2-4 --use-min-nodes --gres=gpu:1", 2),
+        ("-N 4 -n 2 --gres=gpu:2", 4),
+        ("-N 2 --ntasks-per-node=4 --gpus-per-task=1 --gres=gpu:a100:4", 8),
+        ("--gres=gpu:4 --gpus-per-node=4 -N 2", 8),
+        ("-n 64 --gpus=8", 8),
+        ("--container-image img --gpus=2 --x11", 2),
+    ],
+)
+def test_gpus(directives, gpus):
+    found = read(directives, "-t 60")
+    assert (found.ceiling_gpu_hours, found.unknown_hours) == (gpus, "")
+
+
+@pytest.mark.parametrize(
+    "directives",
+    [
+        "--gres=gpu:$N",
+        "--gres=gpu:NUM_GPUS",
+        "--gres=$GRES",
+        "--gpus={{gpus}}",
+        "-G=2",
+        "--gres=gpu:1 --nodes=${NODES}",
+        "--gres=gpu:1 --time=$LIMIT",
+        "--gres=gpu:1 --exclusive",
+        "--gres=gpu:1 --ntasks=8",
+        "--gres=gpu:1 --nodefile=hosts",
+        "--gres=gpu:1 -w ./hosts",
+        "--gres=gpu:1 -w n[0-999][0-999]",
+        "--gres=gpu:1 -C [a*2&b*2]",
+        "--gres=gpu:1 --gpus-per-node=2",
+        "--gres=gpu:1 --num-nodes=4",
+        "--gres=shard:2",
+        "--gpus-per-socket=1",
+    ],
+)
+def test_what_the_script_leaves_open_is_asked_by_its_line(directives):
+    found = read("-a 1-3 -t 60", directives)
+    assert (found.grid_size, found.ceiling_gpu_hours) == (3, None)
+    assert "line 3" in found.unknown_hours
+
+
+@pytest.mark.parametrize(("directives", "lack"), [("-t 60", "GPUs"), ("-G 1", "time"), ("-G 1 -t 0", "time")])
+def test_no_gpus_or_no_limit_is_not_zero(directives, lack):
+    assert lack in read(directives).unknown_hours
+
+
+@pytest.mark.parametrize("line", ["#SBATCH --array=0-$N", "#SBATCH --aray=0-9", "#PBS -t 0-9"])
+def test_an_array_that_cannot_be_read_is_not_one_run(line):
+    found = sbatch.read(f"#SBATCH -G 1 -t 60\n{line}\n")
+    with pytest.raises(InputError, match="line 2") as asked:
+        found.as_sweep(gpu_hours=1)
+    assert asked.value.field == "runs"
+    assert found.as_sweep(runs=10, gpu_hours=1).runs == 10
+
+
+def test_the_parts_of_a_heterogeneous_job_add_up():
+    assert read("-G 2 -t 60", "hetjob", "-N 2", "hetjob", "-G 3 -t 120").ceiling_gpu_hours == 2 + 3 * 2
+
+
+def test_lines_that_slurm_ignores_are_reported():
+    found = sbatch.read("#!/bin/sh\n#SBATCH--arr=0-9\n  #SBATCH -a 0-1\nset -e\n#SBATCH -a 1\n")
+    assert found.grid_size == 10
+    assert "2 #SBATCH lines" in found.notes[-1]
+
+
+def test_a_script_pasted_with_an_indent_is_read():
+    assert sbatch.read("    #!/bin/sh\n    #SBATCH -a 0-9\n\n    true\n").grid_size == 10
+
+
+OPTION = st.builds(
+    "--{}={}".format,
+    st.sampled_from([name for name in NEEDS_VALUE if name.startswith(("g", "n", "t", "ar", "so"))]),
+    st.sampled_from(["0", "2", "gpu", "9999999"]) | st.text("0129-,:%[]gpu$k'\\ ²", max_size=8),
+)
+
+
+@given(st.lists(OPTION | st.just("hetjob"), max_size=6))
+def test_any_directives_give_a_ceiling_a_reason_or_a_refusal(directives):
+    try:
+        found = read(*directives)
+    except InputError:
+        return
+    assert bool(found.ceiling_gpu_hours) != bool(found.unknown_hours)
