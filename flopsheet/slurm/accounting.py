@@ -3,14 +3,15 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from costcore.base.errors import InputError
 from flopsheet.slurm import layouts
+from flopsheet.slurm.attempts import counted_once
 from flopsheet.slurm.layouts import ADVICE
-from flopsheet.slurm.tres import Allocation, allocation
+from flopsheet.slurm.tres import SHARED, Allocation, allocation, gpu_shares
 from flopsheet.tables.conventions import Conventions
 from flopsheet.tables.delimited import Progress
 from flopsheet.tables.durations import elapsed_seconds, time_limit_minutes
@@ -19,15 +20,10 @@ from flopsheet.tables.text import decode
 from flopsheet.tables.workbook import is_workbook
 
 _ONLY_IN_SACCT = (
-    "AllocTRES",
-    "AllocGRES",
-    "ReqTRES",
-    "ElapsedRaw",
-    "JobIDRaw",
-    "AllocCPUS",
-    "NNodes",
-    "ExitCode",
+    *("AllocTRES", "AllocGRES", "ReqTRES", "ElapsedRaw"),
+    *("JobIDRaw", "AllocCPUS", "NNodes", "ExitCode"),
 )
+_UNFINISHED = ("RUNNING", "SUSPENDED", "COMPLETING", "CONFIGURING")
 
 
 @dataclass(frozen=True)
@@ -41,6 +37,10 @@ class Jobs:
     limit_seconds: "pd.Series[float]"
     held: pd.DataFrame  # the fields of Allocation
     ignored: dict[str, int]
+
+    @property
+    def running(self) -> "pd.Series[bool]":
+        return _running(self.table, self.times, self.seconds)
 
 
 def table_of(
@@ -65,69 +65,91 @@ def is_sacct(table: Table) -> bool:
 
 
 def jobs_in(table: Table) -> Jobs:
-    id_column, resources = table.need("JobID", "JobIDRaw"), table.find("AllocGRES", "AllocTRES")
-    if (
-        table.find("AllocGRES")
-        and (tres := table.find("AllocTRES"))
-        and table.frame[tres].str.contains("gres/gpu").any()
-    ):
-        resources = tres
-    if resources is None or not (
-        table.find("ElapsedRaw", "Elapsed") or (table.find("Start") and table.find("End"))
-    ):
+    timed = table.find("ElapsedRaw", "Elapsed") or (table.find("Start") and table.find("End"))
+    if not (timed and table.find("AllocTRES", "AllocGRES")):
         raise InputError(
             f"{table.name} is sacct output without AllocTRES or Elapsed, so its GPU-hours are unknown. {ADVICE}"
         )
-    ids = (
-        table.frame[id_column].str.removesuffix(".0")
-        if _resaved_as_floats(table, id_column)
-        else table.frame[id_column]
-    )
-    is_total = ~ids.str.match(r"\d") & ids.str.match(r"(?i)(grand )?total|sum")
-    table.refuse(~ids.str.match(r"\d") & ~is_total, id_column, "is not a job id")
-    is_step = ids.str.contains(".", regex=False) | _steps_that_lost_their_dot(table, id_column)
-    waiting = ~is_step & (
-        ids.str.contains("[", regex=False)
-        | table.text(table.find("State")).str.upper().str.startswith("PENDING")
-    )
-    ignored = {
-        "job steps": int(is_step.sum()),
-        "jobs not yet started": int(waiting.sum()),
-        "total rows": int(is_total.sum()),
-    }
-    kept = ~(is_step | waiting | is_total)
-    table = table.where(kept)
-    if table.frame.empty:
-        raise InputError(f"{table.name} has no job that has started. {ADVICE}")
+    table, ignored = _started_jobs(table)
     times = {
         name: table.dates(column)
         for name in ("Submit", "Eligible", "Start", "End")
         if (column := table.find(name))
     }
-    codes, distinct = pd.factorize(table.parsed(resources, allocation))
-    held = (
-        pd.DataFrame(list(distinct), columns=list(Allocation._fields)).take(codes).set_axis(table.frame.index)
-    )
-    if nodes := table.find("NNodes", "AllocNodes"):
-        held["nodes"] = held["nodes"].fillna(
-            pd.to_numeric(table.frame[nodes].where(held["nodes"].isna()), errors="coerce")
-        )
     seconds = _seconds(table, times)
-    # A cluster that records no GPUs is not an idle one.
-    if not (held["gpus"] > 0).any():
-        held["gpus"] = math.nan
-    held["gpus"] = held["gpus"].mask(seconds == 0, held["gpus"].fillna(0))
-    table.refuse(
-        held["gpus"].isna() & ~(held["nodes"] > 0),
-        resources,
-        f"does not show the job's GPUs or nodes. {ADVICE}",
+    seconds = counted_once(table, times, seconds, _running(table, times, seconds))
+    if repeats := int(seconds.isna().sum()):
+        table, seconds = table.where(seconds.notna()), seconds.dropna()
+        times = {name: moments[seconds.index] for name, moments in times.items()}
+    ids, ignored["repeated records"] = table.frame[table.need("JobID", "JobIDRaw")], repeats
+    return Jobs(table, ids, times, seconds, _limit_seconds(table), _held(table, seconds), ignored)
+
+
+def _started_jobs(table: Table) -> tuple[Table, dict[str, int]]:
+    """And the number of rows of each other kind."""
+    id_column = table.need("JobID", "JobIDRaw")
+    # If every id ends in .0, they are numbers that a spreadsheet padded, not steps.
+    if (ids := table.frame[id_column]).str.endswith(".0").all():
+        table = replace(table, frame=table.frame.assign(**{id_column: ids.str.removesuffix(".0")}))
+    odd = table.where(~table.frame[id_column].str.isdigit())
+    ids = odd.frame[id_column]
+    is_total = ids.str.match(r"(?i)(grand )?total|sum")
+    odd.refuse(~ids.str.match(r"\d") & ~is_total, id_column, "is not a job id")
+    is_step = ~is_total & (ids.str.contains(".", regex=False) | _steps_that_lost_their_dot(odd, id_column))
+    total, step, unsplit = (
+        marked.reindex(table.frame.index, fill_value=False)
+        for marked in (is_total, is_step, ids.str.contains("[", regex=False))
     )
-    return Jobs(table, ids[kept], times, seconds, _limit_seconds(table), held, ignored)
+    waiting = ~step & ~total & (unsplit | _in_state(table, ("PENDING",)))
+    kinds = {"job steps": step, "jobs not yet started": waiting, "total rows": total}
+    table = table.where(~(step | waiting | total))
+    if table.frame.empty:
+        raise InputError(f"{table.name} has no job that has started. {ADVICE}")
+    return table, {kind: int(rows.sum()) for kind, rows in kinds.items()}
 
 
-def _resaved_as_floats(table: Table, id_column: str) -> bool:
-    """If every id ends in .0, they are numbers that a spreadsheet padded, not steps."""
-    return bool(table.frame[id_column].str.endswith(".0").all())
+def _in_state(table: Table, states: tuple[str, ...]) -> "pd.Series[bool]":
+    if column := table.find("State"):
+        return table.parsed(column, lambda state: state.upper().startswith(states)).astype(bool)
+    return pd.Series(False, index=table.frame.index)
+
+
+def _running(
+    table: Table, times: dict[str, "pd.Series[pd.Timestamp]"], seconds: "pd.Series[float]"
+) -> "pd.Series[bool]":
+    return _in_state(table, _UNFINISHED) | (times["End"].isna() & (seconds > 0) if "End" in times else False)
+
+
+def _held(table: Table, seconds: "pd.Series[float]") -> pd.DataFrame:
+    column = table.need("AllocTRES", "AllocGRES")
+    if (old := table.find("AllocGRES")) and not table.frame[column].str.contains("gres/gpu").any():
+        column = old
+    cells = table.frame[column]
+    # A job's energy would make nearly every cell distinct, and each distinct cell is parsed.
+    if cells.head(1000).str.contains("energy=", regex=False).any():
+        cells = cells.str.replace(r",energy=\d+,", ",", regex=True)
+    codes, distinct = pd.factorize(cells)
+    firsts = pd.Series(codes, index=cells.index).drop_duplicates().index
+    kinds = pd.DataFrame(
+        replace(table, frame=table.frame.loc[firsts]).parsed(column, allocation).tolist(),
+        columns=list(Allocation._fields),
+    ).astype({"gpus": float})
+    if any(len(gpu_shares(gpu)) > 1 for gpu in kinds["gpu_type"].unique()):
+        kinds["gpus"] = kinds["gpus"].mask(kinds["may_hide_a_type"])
+    cut_in_gpus = kinds["gpus"].isna() & distinct.str.contains("gres/")
+    # A cluster that records no GPUs is not an idle one, and a job that ran held something.
+    if not kinds[["gpus", *SHARED]].gt(0).any(axis=None):
+        kinds["gpus"] = math.nan
+    elif column != old:
+        kinds["gpus"] = kinds["gpus"].where(distinct.str.contains("="))
+    held = kinds.take(codes).set_axis(cells.index)
+    if (nodes := table.find("NNodes", "AllocNodes")) and (lacking := held["nodes"].isna()).any():
+        held["nodes"] = held["nodes"].fillna(pd.to_numeric(table.frame[nodes][lacking], errors="coerce"))
+    held["gpus"] = held["gpus"].mask(seconds == 0, held["gpus"].fillna(0))
+    unknown = held["gpus"].isna()
+    table.refuse(unknown & cut_in_gpus.to_numpy()[codes], column, f"is cut short among its GPUs. {ADVICE}")
+    table.refuse(unknown & ~(held["nodes"] > 0), column, f"does not show the job's GPUs or nodes. {ADVICE}")
+    return held
 
 
 def _steps_that_lost_their_dot(table: Table, id_column: str) -> "pd.Series[bool]":
@@ -147,6 +169,8 @@ def _seconds(table: Table, times: dict[str, "pd.Series[pd.Timestamp]"]) -> "pd.S
     else:
         column = table.need("End")
         seconds = (times["End"] - times["Start"]).dt.total_seconds().mask(times["Start"].isna(), 0.0)
+        if suspended := table.find("Suspended"):
+            seconds -= table.parsed(suspended, elapsed_seconds).astype(float).fillna(0)
     table.refuse(~seconds.between(0, 1e9), column, "does not give the time that the job has run")
     return seconds
 

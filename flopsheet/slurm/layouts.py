@@ -1,22 +1,22 @@
-"""sacct's three layouts (parsable, fixed width and JSON), each turned into a Table."""
+"""sacct's output in any layout, turned into a Table. One file may hold several exports, end to end."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
-from datetime import UTC, datetime
-from itertools import chain
-from operator import itemgetter
-from typing import Any
+from contextlib import suppress
+from itertools import pairwise
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pyarrow import csv
+from pyarrow import compute, csv
 
 from costcore.base.errors import InputError
+from flopsheet.slurm import json_layout
+from flopsheet.slurm.json_layout import MAX_JSON_BYTES as MAX_JSON_BYTES
+from flopsheet.slurm.lines import FixedWidth, Parsable
 from flopsheet.tables.conventions import Conventions
-from flopsheet.tables.delimited import Progress, Row, lines_of
-from flopsheet.tables.table import MAX_ROWS, Table, build_table, check_line_count, column_key
-from flopsheet.tables.text import read_json
+from flopsheet.tables.delimited import Progress
+from flopsheet.tables.table import MAX_ROWS, Table, check_line_count, column_key
 
 COMMAND = (
     "TZ=UTC sacct -a -X -D -P -S {start} -E {end} -o "
@@ -24,227 +24,149 @@ COMMAND = (
 )
 ADVICE = f"Export it again with: {COMMAND.format(start='YYYY-MM-DD', end='YYYY-MM-DD')}"
 FIELDS = (
+    *("JobID", "JobIDRaw", "Cluster", "User", "Account", "Partition", "State", "JobName", "Priority"),
     *(
-        "JobID",
-        "JobIDRaw",
-        "Cluster",
-        "User",
-        "Account",
-        "Partition",
-        "State",
         "Submit",
         "Eligible",
         "Start",
         "End",
-    ),
-    *(
         "Elapsed",
         "ElapsedRaw",
+        "Suspended",
         "Timelimit",
         "TimelimitRaw",
-        "NNodes",
-        "AllocNodes",
-        "AllocTRES",
-        "AllocGRES",
-        "JobName",
     ),
-    "Priority",
+    *("NNodes", "AllocNodes", "AllocTRES", "AllocGRES"),
 )
-MAX_JSON_BYTES = 200_000_000
+EXPORT = "Export number"  # a column that is added where a file holds several
 
 _WANTED = {column_key(field) for field in FIELDS}
-_FREE_TEXT = {
-    "jobname",
-    "workdir",
-    "submitline",
-    "comment",
-    "admincomment",
-    "systemcomment",
-    "constraints",
-    "extra",
-}
 _HEAD_LINES = 40
-_LONG_CHARS = 100_000
+# A block at a time, so that a large file is not held twice and an odd line slows only its own block.
+_BLOCK_CHARS = 4_000_000
+_MAX_EXPORTS = 10_000
+_LINE = "line"
 
 
 def read(text: str, name: str, conventions: Conventions | None, progress: Progress | None) -> Table | None:
-    """None for text that is none of them. A sacct export that a spreadsheet saved again is an ordinary table."""
+    """None for text that is not sacct's. An export that a spreadsheet saved again is an ordinary table."""
     if re.match(r"\s*\{", text):
-        return _from_json(text, name)
-    head = text[:100_000].split("\n")[:_HEAD_LINES]
-    for place, line in enumerate(head):
-        words = {word.lower() for word in re.findall(r"\w+", line)}
-        if (
-            not (words & {"jobid", "jobidraw"} and len(words & _WANTED) > 1)
-            or '"' in line
-            or re.match(r"\W*(\w+=\S+ )?sacct\b|.*\bsacct -", line)
-        ):
-            continue
-        check_line_count(text, name, MAX_ROWS)
-        lines = enumerate(lines_of(text, progress), start=1)
-        for _ in range(place):
-            next(lines)
-        if place + 1 < len(head) and re.fullmatch(r"\s*-+( +-+)*\s*", head[place + 1]):
-            return build_table(_fixed_width(lines, head[place + 1]), name, conventions, "|", FIELDS)
-        separator = re.search(r"\w *(\t|[^\w\s]+)", line)
-        if (separator and separator[1] not in (",", ";", "\t")) or (separator and '"' not in text):
-            tidy = None if place else _tidy(text, line, separator[1])
-            if tidy is not None:
-                return Table(name, tidy, conventions or Conventions(), separator[1])
-            return build_table(
-                _parsable(lines, line, separator[1], name), name, conventions, separator[1], FIELDS
+        return json_layout.read(text, name)
+    starts = _header_starts(text, name)
+    if not starts or (first := _layout(text, starts[0])) is None:
+        if re.match(r"\s*\d[\w.+\[\]%-]*\|.*(gres/gpu|cpu=)", text[:10_000]):
+            raise InputError(f"{name} looks like sacct output without its header line. {ADVICE}")
+        return None
+    kept = _kept(first)
+    pieces, line = [], text.count("\n", 0, starts[0]) + 1
+    for export, (start, end) in enumerate(pairwise([*starts, len(text)])):
+        layout = _layout(text, start)
+        if layout is None or _kept(layout).keys() != kept.keys():
+            raise InputError(
+                f"{name}, line {line}: an export with other columns starts here. Import each export on its own."
             )
-        return None
-    if re.match(r"\s*\d[\w.+\[\]%-]*\|.*(gres/gpu|cpu=)", head[0]):
-        raise InputError(f"{name} looks like sacct output without its header line. {ADVICE}")
-    return None
+        line += 1
+        for low, high in _blocks(text, text.find("\n", start) + 1 or end, end, layout):
+            piece, lines = _cells(text[low:high], line, layout, name)
+            pieces.append(
+                piece.append_column(EXPORT, pa.repeat(str(export), len(piece))) if starts[1:] else piece
+            )
+            if (line := line + lines) > MAX_ROWS + _HEAD_LINES:
+                raise InputError(f"{name} has more than {MAX_ROWS:,} rows, the limit. Split it.")
+            if progress:
+                progress(high / len(text))
+    if not any(map(len, pieces)):
+        raise InputError(f"{name} has a header and no rows.")
+    whole = pa.concat_tables(pieces, promote_options="default")
+    titles = {key: first.titles[place] for key, place in kept.items()} | (
+        {EXPORT: EXPORT} if starts[1:] else {}
+    )
+    columns = {title: pd.Series(whole[key], dtype="str") for key, title in titles.items()}
+    frame = pd.DataFrame(columns, copy=False).set_axis(pd.Index(whole[_LINE].to_numpy()))
+    return Table(name, frame, conventions or Conventions(), first.separator)
 
 
-def _tidy(text: str, header: str, separator: str) -> pd.DataFrame | None:
-    """Twenty times faster than line by line, for a long file just as sacct wrote it. None for any other."""
-    titles = [title.strip() for title in header.split(separator)]
-    wanted = [title for title in titles if title in FIELDS]
-    if (
-        len(text) < _LONG_CHARS
-        or len(separator) > 1
-        or "AllocTRES" not in wanted
-        or len(set(titles)) < len(titles)
-    ):
+def _is_header(line: str) -> bool:
+    words = set(re.findall(r"\w+", line.lower()))
+    is_command = re.search(r"\bsacct(\s|$)", line)
+    return bool(words & {"jobid", "jobidraw"}) and len(words & _WANTED) > 1 and not is_command
+
+
+def _header_starts(text: str, name: str) -> list[int]:
+    head = text[:100_000].split("\n")[:_HEAD_LINES]
+    place = next((place for place, line in enumerate(head) if _is_header(line)), None)
+    if place is None:
+        return []
+    starts = [after := sum(len(line) + 1 for line in head[:place])]
+    while (after := text.find("\n", after)) >= 0 and (after := text.find("JobID", after)) >= 0:
+        start = text.rfind("\n", 0, after) + 1
+        # A job's name may hold anything, but its id has digits, and a header has none.
+        if _is_header(line := _lines_at(text, start)[0]) and not re.search(r"\d", line):
+            starts.append(start)
+        if len(starts) > _MAX_EXPORTS:
+            raise InputError(f"{name} holds more than {_MAX_EXPORTS:,} exports, the limit. {ADVICE}")
+    return starts
+
+
+def _lines_at(text: str, start: int) -> tuple[str, str]:
+    both = re.compile(r"(.{0,50000})\n?(.{0,50000})").match(text, start)
+    return (both[1], both[2]) if both else ("", "")
+
+
+def _layout(text: str, start: int) -> FixedWidth | Parsable | None:
+    header, below = _lines_at(text, start)
+    if re.fullmatch(r" *-+( +-+)+\s*", below):
+        return FixedWidth(header, below)
+    separator = re.search(r"\w *(\t|[^\w\s]+)", header)
+    if not separator or '"' in header or (separator[1] in ",;\t" and '"' in text):
         return None
-    try:
-        read = csv.read_csv(
-            pa.py_buffer(text.encode()),
-            csv.ReadOptions(column_names=titles, skip_rows=1, block_size=2**24),
-            csv.ParseOptions(delimiter=separator, quote_char=False, ignore_empty_lines=False),
+    layout = Parsable(header, separator[1])
+    return layout if {"alloctres", "allocgres"} & set(layout.keys) else None
+
+
+def _kept(layout: FixedWidth | Parsable) -> dict[str, int]:
+    """Each column's place. Only a table that is surely sacct's can do without its other columns."""
+    wanted = _WANTED if {"alloctres", "allocgres"} & set(layout.keys) else set(layout.keys) - {_LINE}
+    return {key: layout.keys.index(key) for key in layout.keys if key in wanted}
+
+
+def _blocks(text: str, start: int, end: int, layout: FixedWidth | Parsable) -> Iterator[tuple[int, int]]:
+    while start < end:
+        boundary = layout.record_start.search(text, start + _BLOCK_CHARS, end)
+        yield start, (start := boundary.end() if boundary else end)
+
+
+def _cells(block: str, line: int, layout: FixedWidth | Parsable, name: str) -> tuple[pa.Table, int]:
+    """The block's records with their line numbers, and how many lines it has."""
+    kept = _kept(layout)
+    if isinstance(layout, Parsable) and (tidy := _tidy(block, layout, kept)) is not None:
+        return tidy.append_column(_LINE, pa.array(np.arange(len(tidy)) + line)), len(tidy)
+    check_line_count(block, name, MAX_ROWS)
+    rows = list(layout.rows(block, line, name))
+    columns = {
+        key: pa.array([cells[place].strip() for _, cells in rows], pa.large_string())
+        for key, place in kept.items()
+    }
+    return pa.table({**columns, _LINE: pa.array([number for number, _ in rows], pa.int64())}), block.count(
+        "\n"
+    )
+
+
+def _tidy(block: str, layout: Parsable, kept: dict[str, int]) -> pa.Table | None:
+    """Many times faster than line by line, for a block just as sacct wrote it. None for any other."""
+    wanted = [str(place) for place in kept.values()]
+    with suppress(pa.ArrowInvalid, ValueError):
+        table = csv.read_csv(
+            pa.py_buffer(block.encode()),
+            csv.ReadOptions(column_names=list(map(str, range(len(layout.keys))))),
+            csv.ParseOptions(delimiter=layout.separator, quote_char=False, ignore_empty_lines=False),
             csv.ConvertOptions(
                 include_columns=wanted,
                 column_types=dict.fromkeys(wanted, pa.large_string()),
                 check_utf8=False,
             ),
         )
-    except (pa.ArrowInvalid, ValueError):
-        return None
-    frame = pd.DataFrame(
-        {title: pd.Series(read[title], dtype="str").str.strip() for title in wanted}, copy=False
-    )
-    frame.index = pd.RangeIndex(2, len(frame) + 2)
-    ids = frame.get("JobID", frame.get("JobIDRaw"))
-    # Blank lines and repeated headers need the careful reader, and so does a file past the limit.
-    return frame if ids is not None and len(frame) <= MAX_ROWS and ids.str.match(r"\d").all() else None
-
-
-def _fixed_width(lines: Iterator[tuple[int, str]], dashes: str) -> Iterator[Row]:
-    spans = [slice(*match.span()) for match in re.finditer("-+", dashes)]
-    return (
-        (number, [line[span] for span in spans]) for number, line in lines if line.strip() != dashes.strip()
-    )
-
-
-def _parsable(lines: Iterator[tuple[int, str]], header: str, separator: str, name: str) -> Iterator[Row]:
-    """Nothing is escaped, so extra separators are put back into the one column of free text."""
-    keys = [column_key(cell) for cell in header.split(separator)]
-    width = len(keys)
-    free = [
-        place for place, key in enumerate(keys) if key in ({"alloctres"} if separator == "," else _FREE_TEXT)
-    ]
-    known = [place for place, key in enumerate(keys) if key in _WANTED]
-    # Only a table that is surely sacct's can do without its other columns.
-    pick = itemgetter(*(known if {"alloctres", "allocgres"} & set(keys) else range(width)))
-    shortest = width if keys[-1] else width - 1
-    for number, line in lines:
-        cells = line.split(separator)
-        if len(cells) != width:
-            if len(cells) == 1 and not line.lstrip()[:1].isdigit():
-                continue
-            extra = len(cells) - width
-            if extra > 0 and len(free) == 1:
-                cells[free[0] : free[0] + extra + 1] = [separator.join(cells[free[0] : free[0] + extra + 1])]
-            elif len(cells) == shortest or not any(cells):
-                cells = (cells + [""] * width)[:width]
-            else:
-                raise InputError(
-                    f"{name}, line {number}: {len(cells)} cells under a header of {width}. The line is cut short, "
-                    "or a name in it holds the separator or a line break."
-                )
-        yield number, list(pick(cells))
-
-
-def _from_json(text: str, name: str) -> Table:
-    document = read_json(text, name, MAX_JSON_BYTES)
-    jobs = document.get("jobs")
-    if not isinstance(jobs, list):
-        raise InputError(f"{name} is JSON, but not sacct's: it has no list of jobs.")
-    header = [
-        "JobID",
-        "Cluster",
-        "User",
-        "Account",
-        "JobName",
-        "State",
-        "Submit",
-        "Eligible",
-        "Start",
-        "End",
-        "ElapsedRaw",
-        "TimelimitRaw",
-        "NNodes",
-        "AllocTRES",
-    ]
-
-    def rows() -> Iterator[Row]:
-        for place, job in enumerate(jobs, start=1):
-            try:
-                yield (
-                    place,
-                    [
-                        "" if cell is None else str(cell).encode(errors="replace").decode()
-                        for cell in _json_cells(job)
-                    ],
-                )
-            except (AttributeError, LookupError, TypeError, ValueError, OverflowError, OSError):
-                raise InputError(
-                    f"{name}, job {place}: it lacks a job_id, state, time or tres as sacct --json writes them."
-                ) from None
-
-    return replace(build_table(chain([(0, header)], rows()), name, expected=FIELDS), row_noun="job")
-
-
-def _number(value: Any) -> Any:
-    """From Slurm 23.02 a number may come as {set, infinite, number}."""
-    if isinstance(value, dict):
-        value = value["number"] if value.get("set", True) and not value.get("infinite") else None
-    return None if value is None else int(value)
-
-
-def _json_cells(job: dict[str, Any]) -> list[Any]:
-    time, array, het, state = (
-        job["time"],
-        job.get("array") or {},
-        job.get("het") or {},
-        job["state"]["current"],
-    )
-    job_id = _number(job["job_id"])
-    if _number(array.get("job_id")) and _number(array.get("task_id")) is not None:
-        job_id = f"{_number(array['job_id'])}_{_number(array['task_id'])}"
-    elif _number(het.get("job_id")):
-        job_id = f"{_number(het['job_id'])}+{_number(het.get('job_offset')) or 0}"
-    moments = (_number(time.get(part)) for part in ("submission", "eligible", "start", "end"))
-    resources = (
-        f"{each['type']}{'/' + each['name'] if each.get('name') else ''}={_number(each['count'])}"
-        for each in job["tres"]["allocated"]
-    )
-    return [
-        job_id,
-        *(job.get(part) for part in ("cluster", "user", "account", "name")),
-        state[0] if isinstance(state, list) else state,
-        *(
-            f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%dT%H:%M:%S}"
-            if moment and moment < 2**32 - 2
-            else ""
-            for moment in moments
-        ),
-        _number(time["elapsed"]),
-        _number(time.get("limit")),
-        _number(job.get("allocation_nodes")),
-        ",".join(resources),
-    ]
+        table = pa.table([compute.utf8_trim_whitespace(column) for column in table.columns], list(kept))
+        if not compute.any(compute.equal(table[layout.keys[layout.id_place]], "")).as_py():
+            return table
+    return None

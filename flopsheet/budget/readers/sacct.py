@@ -5,66 +5,95 @@ from collections.abc import Iterator
 import pandas as pd
 
 from costcore.base import display
+from costcore.base.errors import quoted
 from flopsheet.budget.entries import Nature
 from flopsheet.budget.readers.found import FINISHED, Usage, keys_for, outcome_of, records
 from flopsheet.slurm.accounting import Jobs, is_sacct, jobs_in
+from flopsheet.tables.questions import Question
 from flopsheet.tables.table import Table
+
+# A question about shared GPUs is not worth stopping an import for less than this share of its hours.
+_SLIGHT = 0.01
 
 
 def read(table: Table) -> Usage | None:
     if not is_sacct(table):
         return None
     jobs = jobs_in(table)
-    table, times, held = jobs.table, jobs.times, jobs.held
-    state = table.find("State")
-    outcome = table.parsed(state, outcome_of).astype("str") if state else table.text(None, "not stated")
-    running = (outcome == "running") | (times["End"].isna() & (jobs.seconds > 0) if "End" in times else False)
+    table, times, running = jobs.table, jobs.times, jobs.running
+    state, cluster = table.find("State"), table.text(table.find("Cluster"))
     never = pd.Series(pd.NaT, index=table.frame.index, dtype="datetime64[s]")
-    identity = (table.text(table.find("Cluster")), jobs.ids, times.get("Submit", times.get("Start", never)))
-    # Two exports pasted into one file: a running record yields to a later one of the same attempt.
-    elapsed = jobs.seconds.astype("int64")
-    progress = elapsed.where(running, elapsed + FINISHED)
-    stale = running & False
-    if running.any() and identity[2].notna().any():
-        stale = running & (progress < progress.groupby(list(identity), dropna=False).transform("max"))
     start, finish = times.get("Start", never), times.get("End", never).mask(running)
+    elapsed = jobs.seconds.astype("int64")
+    gpus, left_out = _with_shared_gpus(jobs)
     frame = records(
         table,
-        keys_for("sacct", *(part[~stale] for part in identity)),
-        progress=progress,
+        keys_for("sacct", cluster, jobs.ids, times.get("Submit", start)),
+        progress=elapsed.where(running, elapsed + FINISHED),
         start=start.mask(start.isna() & finish.isna(), times.get("Submit", never)),
         finish=finish,
         seconds=jobs.seconds,
         project=table.text(table.find("Account")),
         user=table.text(table.find("User")),
         name=table.text(table.find("JobName")),
-        outcome=outcome,
-        gpu=held["gpu_type"],
-        gpu_hours=jobs.seconds * held["gpus"] / 3600,
-        unit_hours=jobs.seconds * held["nodes"] / 3600,
-        account=identity[0],
+        outcome=table.parsed(state, outcome_of).astype("str") if state else table.text(None, "not stated"),
+        gpu=jobs.held["gpu_type"],
+        gpu_hours=jobs.seconds * gpus / 3600,
+        unit_hours=jobs.seconds * jobs.held["nodes"] / 3600,
+        account=cluster,
         job=jobs.ids,
     )
-    whole_jobs = jobs.ids.str.replace(r"\+\d+$", "", regex=True).nunique()
-    ignored = {**jobs.ignored, "outdated running records": int(stale.sum())}
     return Usage(
         table.name,
         "Slurm sacct",
         frame,
         "node",
-        whole_jobs,
-        ignored=ignored,
-        notes=list(_notes(jobs, running & ~stale)),
+        jobs.ids.str.replace(r"\+\d+$", "", regex=True).nunique(),
+        ignored=jobs.ignored,
+        notes=[*left_out, *_notes(jobs, running, cluster)],
         nature=Nature.JOBS,
     )
 
 
-def _notes(jobs: Jobs, running: "pd.Series[bool]") -> Iterator[str]:
+def _with_shared_gpus(jobs: Jobs) -> tuple["pd.Series[float]", list[str]]:
+    """Each job's GPUs, parts of one included, and a note on any that are left out."""
+    table, held, gpus, notes = jobs.table, jobs.held, jobs.held["gpus"], []
+    for kind, units, example in (("shard", "shards", "8"), ("mps", "mps", "100")):
+        sharing = (held[kind] > 0) & (jobs.seconds > 0)
+        if per_gpu := getattr(table.conventions, f"{units}_per_gpu"):
+            gpus = gpus + held[kind] / per_gpu
+        elif sharing.any():
+            node_seconds = (jobs.seconds * held["nodes"].fillna(1))[sharing].sum()
+            if node_seconds > _SLIGHT * (jobs.seconds * held["gpus"]).sum():
+                raise Question(
+                    f"{table.name}, {table.row_noun} {sharing.idxmax()}: the job holds part of a GPU, as "
+                    f"gres/{kind}={held[kind][sharing].iloc[0]:g}, and the file does not say how many make one GPU.",
+                    f"{units}_per_gpu",
+                    example=example,
+                )
+            notes.append(
+                f"No GPU-hours are counted for {display.plural(sharing.sum(), 'job')} that held part of a GPU, "
+                f"for {display.duration(node_seconds / 3600)}. To count them, give the {units} per GPU."
+            )
+    return gpus, notes
+
+
+def _notes(jobs: Jobs, running: "pd.Series[bool]", cluster: "pd.Series[str]") -> Iterator[str]:
     if running.any():
         yield (
             f"Still running: {display.plural(running.sum(), 'job')}. A later export will replace what "
             "they have used so far."
         )
+    if (cut := jobs.held["may_hide_a_type"]).any():
+        yield (
+            f"AllocTRES is cut short after the first type of GPU in {display.plural(cut.sum(), 'job')}. No job in "
+            "the file mixes types, so that type is taken to be all that they held."
+        )
+    if (none := jobs.held["gpus"] + jobs.held["shard"] + jobs.held["mps"] == 0).any() and not none.all():
+        for name in sorted(set(cluster[none & (jobs.seconds > 0)].unique()) - set(cluster[~none].unique()))[
+            :5
+        ]:
+            yield f"No job on {quoted(name)} records a GPU. If it has GPUs, import its jobs in a file of their own."
     overrun = jobs.seconds > 2 * jobs.limit_seconds + 3600
     if overrun.any():
         first = overrun.to_numpy().argmax()
