@@ -2,7 +2,10 @@
 
 import json
 import os
+import signal
+from contextlib import contextmanager
 
+import psutil
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -47,7 +50,33 @@ PIECES = [
     b"true",
     b"[]",
     b"Total",
+    b"2:30",
+    b" (k EUR)",
+    b" PST",
+    b"inf",
 ]
+
+
+CPU_SECONDS, MORE_BYTES = 10, 2**30
+
+
+@contextmanager
+def capped():
+    """A file of a few kilobytes must not take more. Processor time is counted, so a busy machine does no harm."""
+    if not hasattr(psutil, "RLIMIT_DATA"):
+        yield
+        return
+    process = psutil.Process()
+    before = process.rlimit(psutil.RLIMIT_DATA)
+    handler = signal.signal(signal.SIGPROF, lambda *_: pytest.fail(f"Still reading after {CPU_SECONDS} s"))
+    process.rlimit(psutil.RLIMIT_DATA, (process.memory_info().data + MORE_BYTES, before[1]))
+    signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.signal(signal.SIGPROF, handler)
+        process.rlimit(psutil.RLIMIT_DATA, before)
 
 
 def example(name):
@@ -91,6 +120,8 @@ READERS = {
             example("spend.csv"),
             SAVED["accountant"].encode(),
             SAVED["workbook"],
+            b"Project,User,Cost ($k),Tax ($k),Total ($k)\na,x,1,1,2\na,y,2,0,2\na Total,,3,1,4\n,,3,1,4\n",
+            b"Month,Nodes,GPUs (per node),Hours\nMar-26,2,8,2:30\n3 Mai 2026 10:00 CET,1,8,1:00\n",
             json.dumps({"jobs": [JOB]}).encode(),
             b"JobID   Elapsed  AllocTRES\n----- --------- ----------\n1      01:00:00 gres/gpu=2\n",
             b'BilledCost,ChargePeriodStart,Tags\n1.5,2026-02-01 10:00:00,"{""project"": ""a""}"\n',
@@ -140,8 +171,15 @@ def test_any_bytes_give_a_result_or_a_refusal(reader, data):
     read, originals = READERS[reader]
     content = data.draw(st.binary(max_size=200) if data.draw(st.integers(0, 9)) == 9 else damaged(originals))
     try:
-        read(content)
+        with capped():
+            read(content)
     except InputError as refusal:
         message = str(refusal)
         assert 10 < len(message) < 3000
         assert "\n" not in message
+
+
+@pytest.mark.skipif(not hasattr(psutil, "RLIMIT_DATA"), reason="This system cannot cap a process's memory.")
+def test_the_cap_on_memory_holds():
+    with pytest.raises(MemoryError), capped():
+        bytes(2 * MORE_BYTES)
