@@ -1,6 +1,7 @@
 """The sheets of an xlsx workbook, as rows of text. Formulas give their last saved value and are never computed."""
 
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator
@@ -18,11 +19,12 @@ from flopsheet.tables.questions import Question
 
 MAX_UNZIPPED_BYTES = 200_000_000
 SHEET_ROWS = 2**21  # more than a sheet can have
+FROM_FORMAT = "\u2009"  # a thin space, between a number and the currency that its format gave
 
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 # What reading may cost: a fixed amount, and more for each byte of the file, far above what real ones need.
 _TAGS, _TAGS_PER_BYTE = 60_000, 5
-_CELLS, _CELLS_PER_BYTE = 5_000_000, 100
+_CELLS, _CELLS_PER_BYTE = 2_000_000, 100
 
 
 def is_workbook(content: bytes, name: str) -> bool:
@@ -132,7 +134,7 @@ class Workbook:
     def _refusing_damage(self) -> Iterator[None]:
         try:
             yield
-        except InputError:
+        except (InputError, MemoryError):
             raise
         except Exception:
             # openpyxl passes on whatever its zip and XML layers raise.
@@ -149,11 +151,15 @@ def _text(cell: Any) -> str:
         minutes, seconds = divmod(round(value.total_seconds()), 60)
         return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
     if isinstance(value, int | float) and not isinstance(value, bool):
-        return f"{_currency_of(cell.number_format or '')}{value:.15g}"
+        return _with_currency(cell.number_format or "").format(value)
     return str(value)
 
 
 @lru_cache(256)
-def _currency_of(number_format: str) -> str:
+def _with_currency(number_format: str) -> str:
     """A currency lives in the cell's format, not in its value: `#,##0.00 [$EUR]`."""
-    return min(currencies.mentioned(number_format[:255].replace("\\", "").replace("[$", "[")), default="")
+    # Format 1's keys saw these signs, and no other mark.
+    if sign := re.search("[€£¥₹₩]", number_format):
+        return sign[0] + "{:.15g}"
+    codes = currencies.mentioned(number_format[:255].replace("\\", "").replace("[$", "["))
+    return "{:.15g}" + (FROM_FORMAT + min(codes) if codes else "")

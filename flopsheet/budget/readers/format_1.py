@@ -10,6 +10,7 @@ from flopsheet.budget.readers.found import keys_for
 from flopsheet.tables.currencies import CURRENCY_CODES, CURRENCY_SIGNS
 from flopsheet.tables.durations import elapsed_seconds, is_spelled_out, seconds_in
 from flopsheet.tables.table import Table, column_key
+from flopsheet.tables.workbook import FROM_FORMAT
 
 # Never change these: add to `roles.ROLES` instead.
 NAMES = {
@@ -84,5 +85,11 @@ def _currencies(cells: "pd.Series[str]", header: str) -> "pd.Series[str]":
     named = re.search(rf"(?<![A-Z]){_MARK}(?![A-Z])", header.upper())
     found = pd.Series(named[1] if named else "", index=cells.index, dtype="str")
     if (marked := ~cells.str.fullmatch(r"[-+0-9.,eE]*")).any():
-        found[marked] = cells[marked].str.upper().str.extract(_MARK)[0].fillna(found[marked])
+        found[marked] = (
+            cells[marked]
+            .str.replace(f"{FROM_FORMAT}[A-Z]+$", "", regex=True)
+            .str.upper()
+            .str.extract(_MARK)[0]
+            .fillna(found[marked])
+        )
     return found.replace(_MARKS)

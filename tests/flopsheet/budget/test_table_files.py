@@ -285,3 +285,22 @@ def test_a_line_is_the_same_whatever_its_amount():
 def test_a_file_says_what_it_is_and_what_it_covers(text, nature, period):
     usage = read(text)
     assert (usage.nature, usage.period) == (nature, period and tuple(map(pd.Timestamp, period)))
+
+
+# As release 03645e6 computed them, misreadings included.
+@pytest.mark.parametrize(
+    ("text", "key"),
+    [
+        ("Date,Project,User,Cost / @,a,x,100", -2684187808693894089),
+        ("Date,Cost (HKD) / @,7800", 7461489676974452047),
+        ("Date,Amount (cents) / @,1250", -4796893572593496326),
+        ("Date,Service description,Service ID,Cost ($),Subtotal ($) / @,VM,1,9,7", -7149135660445672232),
+        ("Date,Nodes,GPUs (per node),Hours / @,4,8,10", 7632208765666042075),
+        ("Date,GPUs,Hours / @,8,2:30", 8749583749642305909),
+        ("ID,Date,Cost,Status / 1,@,5,done", -5183130566987646678),
+        ("Date,Hours,Cost / @,1,$ -", 677846391886033811),
+        ("Datum (Date),Kosten (Cost),Währung (Currency) / @,1,EUR", 8730197436258188466),
+    ],
+)
+def test_a_format_1_ledger_still_knows_its_rows(text, key):
+    assert read(text).frame["key"].tolist() == [key]

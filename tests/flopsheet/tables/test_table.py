@@ -134,3 +134,39 @@ def test_limits(monkeypatch):
         archive.writestr("xl/sharedStrings.xml", b" " * 2_000_000)
     with pytest.raises(InputError, match="unpacks to more than"):
         read_table(bomb.getvalue(), "t.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("cell", "moment"),
+    [
+        ("Mar-26", "2026-03-01"),
+        ("03/2026", "2026-03-01"),
+        ("3 März 2026", "2026-03-03"),
+        ("3. Okt. 2026", "2026-10-03"),
+        ("mar. 3 févr. 2026", "2026-02-03"),
+        ("3 de diciembre de 2026", "2026-12-03"),
+        ("3. marraskuuta 2026", "2026-11-03"),
+        ("2026-03-31 5:00 PM PST", "2026-04-01 01:00"),
+        ("2026-07-01 01:00:00 CEST", "2026-06-30 23:00"),
+        ("2026-03-03 10:00 UTC+2", "2026-03-03 08:00"),
+        ("2026-03-03 10:00:00 GMT-0800", "2026-03-03 18:00"),
+    ],
+)
+def test_dates_in_other_spellings(cell, moment):
+    assert read_table(f"date,cost\n{cell},1", "t").dates("date").tolist() == [datetime.fromisoformat(moment)]
+
+
+@pytest.mark.parametrize("cells", [["Mar-03"], ["Mar-25", "Mar-26"], ["Foo-26"]])
+def test_a_day_with_no_year_is_not_taken_for_a_month(cells):
+    with pytest.raises(InputError, match="is not a date"):
+        read_table("date,cost\n" + "".join(f"{cell},1\n" for cell in cells), "t").dates("date")
+
+
+def test_a_zone_that_is_one_of_several_is_asked_about():
+    text = "date,cost\n2026-03-03 10:00 IST,1"
+    with pytest.raises(InputError) as refusal:
+        read_table(text, "t").dates("date")
+    assert refusal.value.key == "utc_offset"
+    assert read_table(text, "t", Conventions(utc_offset="+05:30")).dates("date").tolist() == [
+        datetime(2026, 3, 3, 4, 30)
+    ]

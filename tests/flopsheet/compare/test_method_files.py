@@ -1,0 +1,34 @@
+import pytest
+
+from flopsheet.compare.readers.curves import read_curves
+from flopsheet.compare.readers.methods import read_methods
+
+
+@pytest.fixture
+def compare(flopsheet, tmp_path):
+    def run(rows, options=""):
+        (tmp_path / "m.csv").write_text(f"method,quality,cost\n{rows}", encoding="utf-8")
+        return flopsheet("compare", tmp_path / "m.csv", "--max quality --min cost --json", options)
+
+    return run
+
+
+def test_a_column_of_two_currencies_needs_a_rate(compare):
+    rows = "A,80,$100\nB,80,¥900"
+    compare(rows).refused("mixes JPY and USD", "--rate JPY=")
+    assert compare(rows, "--rate jpy=0.01").json["frontier"] == ["B"]
+    assert compare("A,80,€100\nB,80,€900").json["frontier"] == ["A"]
+
+
+@pytest.mark.parametrize("cell", ["Infinity", "inf", "-inf"])
+def test_a_diverged_run_has_no_figure(compare, cell):
+    assert compare(f"A,80,100\nB,90,{cell}").json["frontier"] == ["A"]
+
+
+def test_a_name_alone_does_not_make_a_total(compare):
+    assert compare("mean,82,20\nmax,80,30\nsum,85,10").json["frontier"] == ["sum"]
+    assert [
+        curve.name for curve in read_curves("method,step,acc\nsum,1,50\nsum,2,60\nmax,1,40\nmax,2,45", "f")
+    ] == ["sum", "max"]
+    table = read_methods("method,quality,cost\nA,82,20\nB,80,30\nTotal,,50", "f")
+    assert (table.names, table.notes) == (["A", "B"], ["Left out: 1 total row."])
