@@ -29,6 +29,9 @@ class Conventions(Inputs):
     utc_offset: Annotated[
         str | None, Text("UTC offset", "Settles time zones such as CST or IST. Write it like +05:30.", 6)
     ] = None
+    currency: Annotated[
+        str | None, Text("Currency", "That of amounts which do not show theirs, such as EUR.", 3)
+    ] = None
     sheet: Annotated[str | None, Text("Sheet", "The sheet of a workbook to read, or 'all'.")] = None
     total_rows: Annotated[
         str | None, Choice("Total rows", "Settles rows that may be totals.", ("leave-out", "count"))

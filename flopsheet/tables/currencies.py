@@ -10,6 +10,7 @@ CURRENCY_SIGNS = {"$": "USD", "€": "EUR", "£": "GBP", "¥": "JPY", "₹": "IN
 # Beside a number, only these count in lower case: `bob1` and `try2` are names.
 CURRENCY_CODES = "USD|EUR|GBP|JPY|CNY|INR|KRW|CHF|CAD|AUD|SEK|NOK|DKK|PLN|BRL|SGD"
 
+_FIGURES = r"[-+−0-9.,()\s'’]+"
 # Codes that are far likelier to be words.
 _WORDS = {"ALL", "AMD", "CUP", "TOP"}
 _INFORMAL = {"US$": "USD", "C$": "CAD", "AU$": "AUD", "S$": "SGD", "RMB": "CNY", "元": "CNY", "円": "JPY"}
@@ -24,6 +25,7 @@ _INFORMAL |= {
     "Rs": "RS",
 }
 _NAMES = {"dollar": "$", "euro": "EUR", "pound": "GBP", "yen": "JPY", "yuan": "CNY", "rupee": "INR"}
+_NAMES |= {"peso": "PESO", "franc": "FRANC"}
 
 
 @cache
@@ -50,6 +52,27 @@ def named(word: str) -> str:
     return _marks().get(word) or _marks().get(word.upper()) or _NAMES.get(word.lower().removesuffix("s"), "")
 
 
+def with_codes(text: str) -> str:
+    """`Cost in Swiss francs` as `Cost in CHF`."""
+    names, any_name = _full_names()
+    return any_name.sub(lambda name: names.get(name[1].lower(), name[0]), text)
+
+
+@cache
+def _full_names() -> tuple[dict[str, str], re.Pattern[str]]:
+    from babel import Locale
+
+    names = {name.lower(): code for code, name in Locale("en").currencies.items() if code in _marks()}
+    return names, re.compile(rf"(?i)\b({'|'.join(map(re.escape, names))})s?\b")
+
+
+def present(cells: "pd.Series[str]") -> str:
+    """A pattern for the marks that these cells hold, or blank. The pattern of all marks is slow to compile."""
+    rest = cells.str.replace(_FIGURES, " ", regex=True).unique()[:1000]
+    marks = set(re.findall(pattern(), " ".join(each[:20] for each in rest)))
+    return "|".join(map(re.escape, sorted(marks, key=len, reverse=True)))
+
+
 def mentioned(text: str) -> set[str]:
     """The currencies in a title or a number format."""
     marks = re.findall(rf"(?<![A-Za-z])({pattern()}|[Ee]uros?)(?![A-Za-z])", text)
@@ -60,7 +83,7 @@ def marked(cells: "pd.Series[str]") -> "pd.Series[str]":
     """The currency that each amount is written with."""
     found = pd.Series("", index=cells.index, dtype="str")
     if (decorated := ~cells.str.fullmatch(r"[-+0-9.,eE]*")).any():
-        marks = cells[decorated].str.replace(r"[-+−0-9.,()\s'’]+", " ", regex=True)
+        marks = cells[decorated].str.replace(_FIGURES, " ", regex=True)
         codes = {each: re.search(pattern(), each) for each in marks.unique()}
         found[decorated] = marks.map({each: named(mark[0]) if mark else "" for each, mark in codes.items()})
     return found

@@ -14,7 +14,7 @@ _POWERS = {
     **dict.fromkeys(("cent", "cents", "¢"), -2),
     **dict.fromkeys(("micro", "micros"), -6),
 }
-_WORD = re.compile(r"[A-Za-z]{1,2}\$(?<![kKmM]\$)|[^\W\d_]+|\d+|[^\w\s!-#&-/:-@\[-`{-~’–—]")
+_WORD = re.compile(r"(?![kKmM]\$)[A-Za-z]{1,2}\$|[^\W\d_]+|\d+|[^\w\s!-#&-/:-@\[-`{-~’–—]")
 
 
 class Heading(NamedTuple):
@@ -25,6 +25,7 @@ class Heading(NamedTuple):
 
 def heading(name: str) -> Heading:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name[:200]))
+    spaced = currencies.with_codes(spaced)
     words, currency, power = set(), "", 0
     for word in _WORD.findall(spaced.replace("/", " per ")):
         if word.lower() in _POWERS:

@@ -33,11 +33,11 @@ def _undecorated(cells: "pd.Series[str]") -> "pd.Series[str]":
         return cells
     if not cells.str.isascii().all():
         cells = cells.str.normalize("NFKC").str.replace("−", "-")
-    # An accountant's zero is a dash beside the currency.
-    cells = cells.str.replace(
-        rf"^(({currencies.pattern()}) *[-–—]|[-–—] *({currencies.pattern()}))$", "0", regex=True
-    )
-    return cells.str.replace(rf"{currencies.pattern()}|[\s'’]", "", regex=True)
+    if marks := currencies.present(cells):
+        # An accountant's zero is a dash beside the currency.
+        cells = cells.str.replace(rf"^(({marks}) *[-–—]|[-–—] *({marks}))$", "0", regex=True)
+        cells = cells.str.replace(marks, "", regex=True)
+    return cells.str.replace(r"[\s'’]", "", regex=True)
 
 
 def rough_values(cells: "pd.Series[str]") -> "pd.Series[float]":

@@ -178,9 +178,9 @@ class Table:
         message = f"{self.name}, {self.place(line)}, column {quoted(column)}: {shown} {reason}."
         if field is None or field not in Conventions.model_fields:
             return InputError(message, field)
-        if isinstance(declared := Conventions.declared(field), Choice):
-            return Question(message, field, choices or declared.options)
-        return Question(f"{message} {declared.help}", field)
+        declared = Conventions.declared(field)
+        choices = choices or (declared.options if isinstance(declared, Choice) else ())
+        return Question(message if choices else f"{message} {declared.help}", field, choices)
 
     def refuse(
         self,

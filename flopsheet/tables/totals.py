@@ -11,9 +11,11 @@ from flopsheet.tables import numbers
 from flopsheet.tables.table import TOTAL_LABEL, Table
 from flopsheet.tables.workbook import SHEET_ROWS
 
-_WORD = r"(sub-?)?totals?|sum|\w*summe|gesamt\w*|totale|totaal|totalt|overall|all|итого|合計|合计"
+_WORD = (
+    r"(sub-?)?totals?|sum|summ?a|\w*summe|gesamt\w*|totale|totaal|totalt|overall|average|all|итого|合計|合计"
+)
 # `speech Total`, `Total for March`, `All projects`
-_LABEL = rf"(?i)({_WORD})([ :(].*)?|.{{1,80}} ({_WORD}):?"
+_LABEL = rf"(?i)({_WORD})([ :(].*)?|.+ ({_WORD}):?"
 _MOST_LEVELS = 200
 
 
@@ -77,7 +79,12 @@ def _signs(frame: pd.DataFrame, date: str | None, exported: bool) -> pd.DataFram
             frame, bare = frame[bare], bare[bare]
     else:
         bare = pd.Series(False, index=frame.index)
-    texts = [name for name in frame if name != date and not numbers.mostly_numeric(frame[name].head(200))]
+    # Names come first, and a tracker's export can have thousands of columns.
+    texts = [
+        name
+        for name in frame.columns[:30]
+        if name != date and not numbers.mostly_numeric(frame[name].head(200))
+    ]
     blanks = frame[texts] == ""
     # A dated row with no names is ordinary in a table that often leaves them out.
     nameless = blanks.all(axis=1) & ~blanks.all(axis=1).shift(fill_value=True)
@@ -86,12 +93,13 @@ def _signs(frame: pd.DataFrame, date: str | None, exported: bool) -> pd.DataFram
         bare = blanks.all(axis=1) & (not blanks.to_numpy().all())
         sparse = bare | (blanks & ~blanks.shift(fill_value=True)).any(axis=1)
     worded = _in_any(frame, _LABEL)
-    # In a table with no dates, a total in any language is likely to come last.
-    last = pd.Series(frame.index == (None if date else frame.index[-1]), index=frame.index)
+    # A total in any language is likely to come last, under a name that no other row has.
+    last = pd.Series(np.arange(len(frame)) == len(frame) - 1, index=frame.index)
+    last &= any((frame[name].isin(frame[name].tail(1))).sum() == 1 for name in texts)
     rows = frame[worded | sparse | last]
-    certain = _in_any(rows, r"(?i)(grand|sub)[ -]?totals?:?") | (
-        last[rows.index] & _in_any(rows, r"(?i)total:?")
-    )
+    certain = _in_any(rows, r"(?i)(grand|sub)[ -]?totals?:?")
+    if not date:
+        certain |= _in_any(rows, r"(?i)average:?") | (last[rows.index] & _in_any(rows, r"(?i)total:?"))
     for name in texts:
         groups = rows[name].str.replace(r"(?i) (sub-?)?total:?$", "", regex=True)
         if (named := groups != rows[name]).any():
@@ -101,7 +109,8 @@ def _signs(frame: pd.DataFrame, date: str | None, exported: bool) -> pd.DataFram
 
 
 def _in_any(frame: pd.DataFrame, pattern: str) -> "pd.Series[bool]":
-    return pd.concat([frame[name].str.fullmatch(pattern) for name in frame], axis=1).any(axis=1)
+    matches = pd.concat([frame[name] for name in frame], ignore_index=True).str.fullmatch(pattern)
+    return pd.Series(matches.to_numpy(bool).reshape(frame.shape[::-1]).any(axis=0), index=frame.index)
 
 
 def _is_said_to_be_total(table: Table, line: int, figure: str, adds_up: bool) -> bool:

@@ -1,12 +1,13 @@
 """Money in a table, exactly: its scale, its currency, and the columns of it that are not counted."""
 
+import re
 from collections.abc import Sequence
 from decimal import Decimal
 
 import pandas as pd
 
 from costcore.base import display
-from costcore.base.errors import InputError, quoted
+from costcore.base.errors import quoted
 from flopsheet.budget.money import EXACT
 from flopsheet.tables import currencies
 from flopsheet.tables.headings import currencies_in, heading, power_in
@@ -44,21 +45,19 @@ def currency_of(table: Table, columns: Sequence[str], named_in: str | None) -> "
         {each: currencies.named(each).replace("$", "USD") or each.upper() for each in stated.unique()}
     )
     titled = currencies.mentioned(" ".join(table.margins)[:20_000])
-    stated = stated.astype("str").mask(stated == "", " or ".join(sorted(titled)))
-    found = table.text(None)
+    default = (table.conventions.currency or (min(titled) if len(titled) == 1 else "")).upper()
+    stated, found = stated.astype("str").mask(stated == "", default), table.text(None)
     for column in columns:
+        filled = table.frame[column].str.contains("[1-9]")
         own = currencies_in(table.frame[column], column, stated).where(table.frame[column] != "", "")
+        # One euro among bare figures may be the exception, or may stand for them all.
+        if others := sorted({*own.unique(), *titled} - {"", "USD"}):
+            reason = f"shows no currency, and the file has {display.listing(others, 5)}"
+            table.refuse(filled & (own == ""), column, reason, "currency", [*others[:5], "USD"])
         table.refuse(
-            (own != found) & (own != "") & (found != ""),
-            column,
-            "is in another currency than the rest of its row",
+            filled & (own != found) & (found != ""), column, "is in another currency than the rest of its row"
         )
         found = found.mask(found == "", own)
-    if len(titled) > 1 and found.str.contains(" or ").any():
-        raise InputError(
-            f"{table.name} mentions {display.listing(sorted(titled), 5)} in its title or notes. "
-            f"Put the currency in the heading, such as {quoted(f'Cost ({min(titled)})')}."
-        )
     return found
 
 
@@ -71,4 +70,8 @@ def notes_on(table: Table, counted: Sequence[str], money: Sequence[str]) -> list
     if others := [quoted(column) for column in money if column not in counted]:
         cost = f"The cost is {' + '.join(map(quoted, counted))}. " if counted else ""
         notes.append(f"{cost}Money that is not counted: {display.listing(others, 12)}.")
+    if figures := [
+        quoted(line, 40) for line in table.margins[:100] if re.search(r"\d[.,]\d\d$| \d{1,3}$", line)
+    ]:
+        notes.append(f"Outside the table, and not counted: {display.listing(figures, 5)}.")
     return notes

@@ -80,24 +80,17 @@ def read_focus(table: Table) -> Usage | None:
         notes=notes,
         nature=Nature.BILL,
         stated_total=stated,
-        period=_billing_period(table, start),
+        period=_days_billed(table, start),
     )
 
 
-def _billing_period(
-    table: Table, start: "pd.Series[pd.Timestamp]"
-) -> tuple[pd.Timestamp, pd.Timestamp] | None:
-    """A correction, or a late charge on the next invoice, does not show that the file covers its period."""
-    opening, closing = table.find("BillingPeriodStart"), table.find("BillingPeriodEnd")
-    if not (opening and closing):
-        return None
-    opens, closes = table.dates(opening), table.dates(closing)
-    own = (
-        (opens <= start)
-        & (start < closes)
-        & (table.text(table.find("ChargeClass")).str.lower() != "correction")
-    )
-    return (opens[own].min(), closes[own].max()) if own.any() else None
+def _days_billed(table: Table, start: "pd.Series[pd.Timestamp]") -> tuple[pd.Timestamp, pd.Timestamp] | None:
+    """A correction, or a late charge on the next invoice, does not show that the file covers its day."""
+    own = table.text(table.find("ChargeClass")).str.lower() != "correction"
+    if opening := table.find("BillingPeriodStart"):
+        own &= ~(start < table.dates(opening))
+    days = start[own].dt.floor("D")
+    return (days.min(), days.max() + pd.Timedelta(days=1)) if own.any() else None
 
 
 def _project_tag(cell: str) -> str:
@@ -137,7 +130,8 @@ def read_cost_explorer(table: Table) -> Usage | None:
     grouping = grouping or others[0]
     is_total = table.frame[grouping].str.contains(r"(?i)\btotal\b")
     stated, table = table.decimals(total)[is_total], table.where(~is_total)
-    day = table.dates(grouping)
+    # Stars mark a period that is still being billed.
+    day = table.with_column(grouping, table.frame[grouping].str.rstrip("* ")).dates(grouping)
     table.refuse(day.isna(), grouping, "is not a date")
     parts = []
     for column in costs or [total]:

@@ -71,8 +71,8 @@ def _usage(whole: Table, source: sources.Source, columns: Columns, told: Columns
 
     # A tracker gives a run its duration when it ends.
     empty = (rows["cost"] == "") & rows["gpu_hours"].isna() & rows["seconds"].isna()
-    unfinished = empty & rows["outcome"].isin(
-        ("running", "not stated") if source.nature is Nature.RUNS else ("running",)
+    unfinished = empty & (
+        rows["outcome"] != "completed" if source.nature is Nature.RUNS else rows["outcome"] == "running"
     )
     rows["cost"] = rows["cost"].mask(empty & table.frame[figure].isin(("-", "–", "—")) & bool(costs), "0")
     table.refuse(
@@ -81,7 +81,7 @@ def _usage(whole: Table, source: sources.Source, columns: Columns, told: Columns
     if unfinished.any():
         table, rows = table.where(~unfinished), rows[~unfinished]
         notes.append(
-            f"Not counted until a later export gives a duration: {display.plural(unfinished.sum(), 'run')}."
+            f"Unfinished, with no duration, and so not counted: {display.plural(unfinished.sum(), 'run')}."
         )
     if columns["date"]:
         undated = rows["start"].isna() & rows["finish"].isna()
@@ -129,7 +129,7 @@ def _usage(whole: Table, source: sources.Source, columns: Columns, told: Columns
         ignored={
             "total rows": totals.rows,
             "lines of titles and notes": len(table.margins),
-            "runs with no duration yet": int(unfinished.sum()),
+            "runs with no duration": int(unfinished.sum()),
         },
         notes=notes,
         columns=columns,

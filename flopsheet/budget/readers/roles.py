@@ -74,6 +74,8 @@ _NONE, _PLUS = "none", " + "
 
 def guess(table: Table, source: Source | None = None) -> Columns:
     own = source.columns if source else {}
+    # A tracker's other columns are a run's settings and metrics, whatever they are called.
+    tracker = source is not None and source.nature is Nature.RUNS
     # Azure writes `Währung (Currency)`.
     translated = {column_key(name.partition(" (")[2]): name for name in table.columns if name.endswith(")")}
     columns = {
@@ -82,10 +84,12 @@ def guess(table: Table, source: Source | None = None) -> Columns:
     for role, names in ROLES.items():
         if columns[role] is None:
             found = [translated.get(column_key(name)) for name in names if role not in _UNDERSTOOD]
-            if role in _UNDERSTOOD and role != "cost" and not (source and source.nature is Nature.RUNS):
+            if role in _UNDERSTOOD and role != "cost" and not tracker:
                 found = [name for name in table.columns if _is_longer_name(name, role)]
             columns[role] = next((name for name in found if name and name not in columns.values()), None)
-    if columns["currency"] is None and not (source and source.nature is Nature.RUNS):
+    if tracker and columns["price"] and not heading(columns["price"]).words & {"hour", "hourly"}:
+        columns["price"] = None
+    if columns["currency"] is None and not tracker:
         columns["currency"] = next(
             (
                 name
@@ -105,7 +109,9 @@ def _is_longer_name(column: str, role: str) -> bool:
 
 def _holds_currencies(table: Table, column: str) -> bool:
     cells = set(table.frame[column].head(_SAMPLE_ROWS)) - {""}
-    return bool(cells) and all(cell in currencies.CURRENCY_CODES.split("|") for cell in cells)
+    if column_key(column) in ("unit", "units"):
+        return bool(cells) and not any(heading(cell).words for cell in cells)
+    return bool(cells) and cells <= set(currencies.CURRENCY_CODES.split("|"))
 
 
 def corrected(table: Table, corrections: Mapping[str, str | None]) -> Columns:
@@ -141,11 +147,7 @@ def money_columns(table: Table, columns: Columns) -> list[str]:
     def holds_money(column: str) -> bool:
         said, cells = heading(column), table.frame[column]
         by_name = said.currency or (said.words & _MONEY and not said.words & _NOT_MONEY)
-        if not (
-            by_name
-            or said.words - {"grand"} == {"total"}
-            or cells.head(20).str.contains(currencies.pattern()).any()
-        ):
+        if not (by_name or said.words - {"grand"} == {"total"} or currencies.present(cells.head(20))):
             return False
         return mostly_numeric(cells[cells != ""].head(_SAMPLE_ROWS)) and bool(
             cells.str.contains("[1-9]").any()
@@ -207,7 +209,7 @@ def _sums_the_others(table: Table, total: str, money: Sequence[str]) -> bool:
 def is_understood(column: str, role: str) -> bool:
     said = heading(column)
     known = column_key(column) in map(column_key, ROLES[role]) or said.words <= _UNDERSTOOD[role]
-    return known and (not said.power or role != "duration")
+    return known and "%" not in said.words and (not said.power or role != "duration")
 
 
 def check_headings(table: Table, columns: Columns, settled: Sequence[str]) -> None:
@@ -220,6 +222,6 @@ def check_headings(table: Table, columns: Columns, settled: Sequence[str]) -> No
                 f"{table.name}, column {quoted(column)}: {quoted(unknown or column)} may change its meaning. "
                 f"Is it {_MEANINGS[role]}?",
                 "columns",
-                {column: "yes, count it", _NONE: "no, leave it out"},
+                {column: "yes, count it as it stands", _NONE: "no, leave it out"},
                 about=role,
             )

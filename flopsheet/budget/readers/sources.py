@@ -39,12 +39,20 @@ _SOURCES = (
         ("lineItem/UnblendedCost",),
         {"cost": "lineItem/NetUnblendedCost, lineItem/UnblendedCost", "name": "lineItem/ProductCode"},
     ),
+    # BigQuery's export, which keeps credits apart from the cost.
+    Source(
+        "Google Cloud billing",
+        Nature.BILL,
+        ("usage_start_time", "sku.id, service.description"),
+        {"name": "service.description"},
+    ),
     Source(
         "Google Cloud billing",
         Nature.BILL,
         (
             "unrounded subtotal, unrounded cost, service description, sku description, project number",
-            "unrounded subtotal, unrounded cost, service id, sku id, billing account id, subtotal",
+            "unrounded subtotal, unrounded cost, service id, sku id, billing account id, other savings, "
+            "savings programs, promotions and others",
         ),
         # In a report, Cost is before savings, and Subtotal is what is charged.
         {"cost": "subtotal, unrounded subtotal, cost", "name": "service description, sku description"},
@@ -53,8 +61,8 @@ _SOURCES = (
         "Azure cost details",
         Nature.BILL,
         (
-            "CostInBillingCurrency, PreTaxCost, CostUSD, MeterId, MeterCategory, ResourceGroup, SubscriptionId",
-            "CostInBillingCurrency, PreTaxCost, MeterId, MeterCategory, UsageDate, SubscriptionId, Currency",
+            "CostInBillingCurrency, PreTaxCost, CostUSD, MeterId, MeterCategory, ResourceGroup",
+            "CostInBillingCurrency, PreTaxCost, MeterId, MeterCategory, UsageDate, SubscriptionId",
         ),
         {"cost": "CostInBillingCurrency, PreTaxCost, cost, CostUSD", "name": "MeterCategory, ServiceName"},
     ),

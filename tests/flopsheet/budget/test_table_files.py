@@ -68,6 +68,8 @@ def xlsx(number_format="General", hidden=(), **sheets):
         ),
         ("Project,User,Cost / a,x,100 / a,y,50 / b,z,10 / a Total,,150 / b Total,,10", 160),
         ("Project,User,Cost / a,x,1 / a,y,2 / ,,3 / b,x,4 / b,y,5 / ,,9 / ,,12", 12),
+        ("Project,Cost / a,5 / b,6 / Average,5.5", 11),
+        ("Project,Cost / a,5 / b,6 / Total,3", 11),
         # Not totals
         ("Date,Project,Cost / @,a,100 / @,a,100 / @,a,200", 400),
         ("Date,Project,User,Cost / @,a,x,100 / @,a,y,50 / @,a,,150", 300),
@@ -113,6 +115,7 @@ def test_what_is_clear_is_read_without_a_question(text, total):
         ("Date,GPU hours,Cost per hour / @,1,100", [100, 0]),
         ("Date,GPU hours,Cumulative spend / @,1,100", [100, 0]),
         ("Date,Project,Cost / @,a,100 / @,b,50 / @,Total,180", [150, 330]),
+        ("Date,Project,Cost / @,a,5 / @,b,6 / @,c,9 / @,Razem,20", [20, 40]),
         ("Project,User,Cost / a,x,100 / a,y,50 / a,,150", [150, 300]),
         ("Project,Cost / a,100 / b,50 / c,7 / Yhteensä,157", [157, 314]),
         ('Date,Item,Cost / @,"27 inch,100 / @,"big run",50 / @,c,5', [155, 55]),
@@ -155,6 +158,8 @@ def test_subtotals_never_change_the_sum(seed):
         ("Date,cost_mxn / @,1", "MXN"),
         ("Date,Cost in euros / @,1", "EUR"),
         ("Date,Cost (kEUR) / @,1", "EUR"),
+        ("Date,Cost (HK$) / @,1", "HKD"),
+        ("Date,Cost in Swiss francs / @,1", "CHF"),
         ("Date,Cost / @,NT$1", "TWD"),
         ("Date,Cost / @,1 zł", "PLN"),
         ("Date,Cost (CAD) / @,$1", "CAD"),
@@ -198,6 +203,12 @@ def test_hours(text, replies, gpu_hours):
     if replies:
         assert [asked(text).key] == list(replies)
     assert read(text, replies).frame["gpu_hours"].sum() == pytest.approx(gpu_hours)
+
+
+def test_bare_figures_beside_euros_are_asked_about():
+    text = "Date,Cost / @,€5 / @,6"
+    answered = [read(text, {"currency": choice}).frame["currency"].tolist() for choice in asked(text).choices]
+    assert answered == [["EUR", "EUR"], ["EUR", "USD"]]
 
 
 def test_every_sheet_is_read_asked_about_or_named():
