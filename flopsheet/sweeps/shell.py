@@ -274,7 +274,8 @@ class _Shell:
             if before is not None:
                 self.expander.variables[name] = before
         self.shadowed = outer
-        if not returned and self.doubts.pop("return", None):
+        if not returned and "return" in self.doubts:
+            del self.doubts["return"]
             self.succeeded = False
 
     def simple(self, words: list[str]) -> None:
