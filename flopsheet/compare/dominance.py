@@ -1,5 +1,7 @@
 """Pareto dominance, where less is better on every axis. Identical points do not dominate each other."""
 
+from bisect import bisect_left, bisect_right
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,7 +14,7 @@ def dominators(points: Array) -> NDArray[np.intp]:
     # Ten times slower, so only where the first axis leaves the order open.
     if not np.diff(points[order, 0]).all():
         order = np.lexsort(points.T[::-1])
-    found = (_on_two_axes if points.shape[1] == 2 else _on_many_axes)(points[order])
+    found = {2: _on_two_axes, 3: _on_three_axes}.get(points.shape[1], _on_many_axes)(points[order])
     result = np.empty(len(points), dtype=np.intp)
     result[order] = np.where(found < 0, -1, order[found])
     return result
@@ -24,6 +26,24 @@ def _on_two_axes(ordered: Array) -> NDArray[np.intp]:
     sets_record = second < np.minimum.accumulate(np.r_[np.inf, second])[:-1]
     holder = np.maximum.accumulate(np.where(sets_record, np.arange(len(second)), 0))
     return np.where((ordered == ordered[holder]).all(axis=1), -1, holder)
+
+
+def _on_three_axes(ordered: Array) -> NDArray[np.intp]:
+    """Only an earlier row can win. A staircase keeps the best of them on the other two axes."""
+    found, rows = np.full(len(ordered), -1, dtype=np.intp), ordered.tolist()
+    seconds: list[float] = []  # rising, while the steps' third values fall
+    steps: list[int] = []
+    for place, row in enumerate(rows):
+        _, second, third = row
+        below = bisect_right(seconds, second)
+        if below and rows[step := steps[below - 1]][2] <= third:
+            found[place] = -1 if rows[step] == row else step
+            continue
+        first = last = bisect_left(seconds, second)
+        while last < len(steps) and rows[steps[last]][2] >= third:
+            last += 1
+        seconds[first:last], steps[first:last] = [second], [place]
+    return found
 
 
 def _on_many_axes(ordered: Array) -> NDArray[np.intp]:
