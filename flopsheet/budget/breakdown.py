@@ -15,6 +15,7 @@ from costcore.estimator.scenario import Scenario
 from flopsheet.budget.calendar import Month
 from flopsheet.budget.entries import WASTED_OUTCOMES
 from flopsheet.budget.ledger import Ledger, Total
+from flopsheet.slurm.tres import gpu_shares
 
 
 @dataclass
@@ -35,23 +36,36 @@ class Share:
 @lru_cache(maxsize=1024)
 def card_named(site_name: str) -> Accelerator | None:
     """Sites name their own GPU types: `a100`, `nvidia_h100_80gb`, `v100-32g`. A MIG slice is no whole card."""
-    words = re.split(r"[^a-z0-9]+", site_name.lower())
     if re.search(r"\dg\.\d+gb", site_name.lower()):
         return None
-    by_model = {
-        card.id.partition("-")[0]: card
-        for card in reversed(accelerators().values())
-        if not card.id.startswith(("rtx", "tpu"))
-    }
-    candidates = (match_accelerator(site_name), *map(match_accelerator, words), *map(by_model.get, words))
-    return next(filter(None, candidates), None)
+    words = re.findall(r"[a-z0-9]+", site_name.lower())
+    # A model may be written as one word or as several, and `80GB` or `SXM4` tells its variants apart.
+    said = {"".join(words[first : first + count]) for first in range(len(words)) for count in (1, 2, 3)}
+    said |= {re.sub(r"^(\d+)gb?$|^(sxm)\d$", r"\1\2", word) for word in words}
+
+    def fit(card: Accelerator) -> tuple[int, bool]:
+        usual = match_accelerator(_model(card))
+        return len(said & set(card.id.split("-"))), card is usual
+
+    cards = [card for card in accelerators().values() if _model(card) in said]
+    by_alias = next(filter(None, map(match_accelerator, words)), None)
+    return match_accelerator(site_name) or max(cards, key=fit, default=by_alias)
+
+
+def _model(card: Accelerator) -> str:
+    return re.sub(r"-(sxm|pcie|nvl)\b.*|-", "", card.id)
 
 
 @lru_cache(maxsize=1024)
 def _kg_per_gpu_hour(gpu: str, grid: str | float, pue: float | None) -> float | None:
-    card = card_named(gpu)
-    energy = card and energy_of(Scenario(gpu_hours=1, gpu=card.id, grid=grid, pue=pue), 1.0)
-    return energy.co2e_kg if energy else None
+    total = 0.0
+    for kind, share in gpu_shares(gpu).items():
+        card = card_named(kind)
+        energy = card and energy_of(Scenario(gpu_hours=1, gpu=card.id, grid=grid, pue=pue), 1.0)
+        if not energy:
+            return None
+        total += share * energy.co2e_kg
+    return total
 
 
 class _Grouping(NamedTuple):
