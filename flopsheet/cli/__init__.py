@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from costcore.base.errors import InputError, quoted
-from flopsheet.cli.options import Answer, Parser
+from flopsheet.cli.options import Answer, Parser, inert
 from flopsheet.tables.questions import Question
 
 # Each is a module here, loaded only when it runs, with `add_options(parser)` and `answer(args)`.
@@ -47,15 +47,20 @@ def main(argv: Sequence[str] | None = None) -> int:
         if getattr(args, "json", False):
             print(json.dumps(answer.fields, allow_nan=False))
         elif answer.lines:
-            print(*answer.lines, sep="\n")
+            print(*map(inert, answer.lines), sep="\n")
         sys.stdout.flush()
     except InputError as error:
         print(f"flopsheet: {_refusal(error, parser.flag_for(error.field))}", file=sys.stderr)
         return 2
-    except BrokenPipeError:
-        # The reader stopped early, as `head` does; keep Python's last flush quiet too.
+    except OSError as error:
+        # Keep Python's last flush quiet too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+        if isinstance(error, BrokenPipeError):
+            return 141  # The reader stopped early, as `head` does.
+        print(
+            f"flopsheet: It could not finish, so its output is not whole: {error.strerror}.", file=sys.stderr
+        )
+        return 2
     except KeyboardInterrupt:
         return 130
     return 0 if answer.passed else 1

@@ -1,6 +1,7 @@
 """What every command shares: flags made from declared inputs, and the shape of an answer."""
 
 import argparse
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +13,8 @@ from costcore.base.inputs import Choice, Quantity
 from costcore.base.working import Step
 
 _METAVARS = {"count": "N", "whole": "N", "usd": "USD", "fraction": "F", "hours": "T", "number": "X"}
+# With those that reverse the direction of writing.
+_CONTROL_CODE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 @dataclass(frozen=True)
@@ -97,6 +100,7 @@ def named_values(pairs: Iterable[str], flag: str, example: str) -> list[tuple[st
 
 
 def columns(rows: Sequence[Sequence[str]]) -> list[str]:
+    rows = [[inert(cell).replace("\n", " ") for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
@@ -105,8 +109,13 @@ def working_lines(args: argparse.Namespace, steps: Iterable[Step]) -> list[str]:
     return ["", *map(str, steps)] if args.working else []
 
 
-def write_file(path: str, text: str) -> None:
+def inert(text: str) -> str:
+    """Users' text cannot steer a terminal: its control codes are spelled out."""
+    return _CONTROL_CODE.sub(lambda code: ascii(code[0])[1:-1], text)
+
+
+def write_file(path: str, text: str | bytes) -> None:
     try:
-        Path(path).write_text(text, encoding="utf-8")
+        Path(path).write_bytes(text.encode() if isinstance(text, str) else text)
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}.") from None
