@@ -8,9 +8,11 @@ import sys
 import threading
 import time
 import webbrowser
+from contextlib import suppress
 from pathlib import Path
 
 from costcore.base.errors import InputError, quoted
+from flopsheet.budget.database import default_path
 from flopsheet.cli import COMMANDS
 from flopsheet.cli.options import Answer, Parser, columns
 
@@ -66,6 +68,7 @@ def streamlit_arguments(host: str, port: int, proxied_names: list[str]) -> list[
 
 
 def answer(args: argparse.Namespace) -> Answer:
+    import click
     from streamlit.web import cli
 
     port = _free_port(args.host, args.port)
@@ -81,7 +84,9 @@ def answer(args: argparse.Namespace) -> Answer:
         )
     if not args.no_browser:
         threading.Thread(target=_open_when_ready, args=(name, port, address), daemon=True).start()
-    cli.main(streamlit_arguments(args.host, port, args.allow_host), standalone_mode=False)
+    # Click turns Ctrl+C into its own exception.
+    with suppress(click.Abort):
+        cli.main(streamlit_arguments(args.host, port, args.allow_host), standalone_mode=False)
     return Answer()
 
 
@@ -91,11 +96,20 @@ def _choose_ledger(path: str | None, demo: bool) -> None:
         raise InputError("--demo keeps ledgers in memory, so it cannot use --db.")
     if demo:
         os.environ["FLOPSHEET_DEMO"] = "1"
-    elif path:
+        return
+    if path:
         from flopsheet.budget.ledger import Ledger
 
         Ledger.at(path).projects()  # A damaged or newer file is refused now, not on the first visit.
         os.environ["FLOPSHEET_DB"] = str(Path(path).expanduser().resolve())
+    file = default_path()
+    nearest = next(folder for folder in file.parents if os.access(folder, os.F_OK))
+    # SQLite writes its journal beside the file, so the folder must be writable too.
+    if not (
+        nearest.is_dir()
+        and all(os.access(each, os.W_OK) for each in (nearest, file) if os.access(each, os.F_OK))
+    ):
+        print(f"Warning: {file} cannot be written, so nothing can be saved. See --db.", file=sys.stderr)
 
 
 def _visitable(host: str) -> str:
