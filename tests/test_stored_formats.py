@@ -82,4 +82,4 @@ def test_the_ledger_opens_and_still_recognises_its_imports(flopsheet, tmp_path):
     assert (march["planned_usd"], march["ceilings"]["language"]["ceiling_usd"]) == (99.99, 5000)
     for name in ("sacct.txt", "spend.csv"):
         assert flopsheet("ledger import --price 9 --json", V1 / name).json["added"] == 0
-    assert flopsheet("ledger undo --json").json["added"] == 3
+    assert [flopsheet("ledger undo --json").json["added"] for _ in range(3)] == [0, 0, 3]

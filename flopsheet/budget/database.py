@@ -25,6 +25,7 @@ class Database:
 
     def __init__(self, path: Path | None) -> None:
         self.path = path
+        self.is_damaged = False
         self._checked = False
         self._lock = threading.RLock()
         self._memory = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
@@ -70,7 +71,7 @@ class Database:
             version = self._version(connection)
             if not self._checked and connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
                 raise self._damaged()
-            self._checked = True
+            self._checked, self.is_damaged = True, False
             if version < len(MIGRATIONS):
                 self._migrate(connection, self.path)
             yield connection
@@ -80,6 +81,10 @@ class Database:
         application, version, tables = connection.execute(
             "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
         ).fetchone()
+        if tables and not application and not version:
+            # Rebuilt from an SQL dump, which keeps the tables and loses these two marks.
+            version = _version_by_layout(connection)
+            application = APPLICATION_ID if version else 0
         if application != APPLICATION_ID and (tables or application or version):
             raise InputError(
                 f"{self.path} is another program's database, not a Flopsheet ledger. It was left untouched."
@@ -105,11 +110,34 @@ class Database:
                 connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
                 connection.execute(f"PRAGMA user_version = {version + 1}")
 
+    @staticmethod
+    def is_laid_out_as_ours(connection: sqlite3.Connection) -> bool:
+        return _version_by_layout(connection) == len(MIGRATIONS)
+
     def _damaged(self) -> InputError:
+        self.is_damaged = True
         return InputError(
             f"{self.path} is damaged, or is not a Flopsheet ledger. It was left untouched: restore a "
             "backup, or choose another file."
         )
+
+
+def _layout(connection: sqlite3.Connection) -> list[tuple[str, str, str]]:
+    return connection.execute(
+        """SELECT type, sqlite_master.name, (SELECT group_concat(name) FROM pragma_table_info(sqlite_master.name))
+        FROM sqlite_master WHERE type != 'index' AND name NOT LIKE 'sqlite_%' ORDER BY 2"""
+    ).fetchall()
+
+
+def _version_by_layout(connection: sqlite3.Connection) -> int:
+    """0 for tables that no Flopsheet made."""
+    found = _layout(connection)
+    with closing(sqlite3.connect(":memory:")) as model:
+        for version, statements in enumerate(MIGRATIONS, start=1):
+            model.executescript(";".join(statements))
+            if _layout(model) == found:
+                return version
+    return 0
 
 
 def _back_up(path: Path, version: int) -> None:

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
 from enum import Enum
-from typing import TYPE_CHECKING, Annotated, Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from costcore.base import display
 from costcore.base.documents import Inputs
@@ -21,6 +22,11 @@ COLUMNS = (
     *("key", "progress", "kind", "start", "finish", "project", "user", "outcome", "name", "gpu"),
     *("gpu_ms", "cents", "pico", "actual_usd"),
 )
+# A batch may have these too. `matching.py` knows a record again by them.
+STORED = (*COLUMNS, "source", "account", "job", "line", "fixed")
+FIXABLE = COLUMNS[2:]
+DELETED = "deleted"  # in `fixed`: deleted by hand
+GONE = "gone"  # a `kind`: a newer export no longer has the charge
 SECONDS_PER_DAY = 86_400
 MAX_GPU_HOURS = 1e10
 UNASSIGNED = "Unassigned"
@@ -70,6 +76,13 @@ class Entry(Inputs):
         str, Choice("Kind", "Planned spend counts against what is left.", ("actual", "planned"))
     ] = "actual"
 
+    def text_of(self, name: str) -> str:
+        """A field as a form shows it. A price times a job's seconds has more digits than anyone needs."""
+        value = getattr(self, name)
+        if isinstance(value, float):
+            value = round(value, 2 if abs(value) >= 1 else 6)
+        return self.declared(name).show(value)
+
     def stored(self) -> dict[str, Any]:
         """Its values for the ledger's columns."""
         cents, pico = money.split(self.cost_usd)
@@ -82,6 +95,20 @@ class Entry(Inputs):
             "pico": pico,
             "gpu_ms": round(self.gpu_hours * money.MS_PER_HOUR),
         }
+
+
+# The fields of an entry that are stored under other names.
+COLUMNS_OF = {"day": ["start", "finish"], "cost_usd": ["cents", "pico"], "gpu_hours": ["gpu_ms"]}
+
+
+class Conflict(InputError):
+    """Two people changed one field of an entry."""
+
+    def __init__(self, now: Entry, fields: list[str]) -> None:
+        changes = [f"{Entry.declared(name).label} to {quoted(now.text_of(name))}" for name in fields]
+        super().__init__(
+            f"Since you opened this entry, someone changed {display.listing(changes)}. Nothing was saved."
+        )
 
 
 @dataclass(frozen=True)
@@ -101,13 +128,31 @@ class StoredEntry:
 
     @property
     def sentence(self) -> str:
-        planned = f"{self.entry.name or 'This'} was planned at {display.usd(self.entry.cost_usd)}"
+        planned = f"{self.entry.name or 'This'} was planned at {display.usd_exact(self.entry.cost_usd)}"
         if self.actual_usd is None:
             return f"{planned}."
         miss = (
             f": {display.percent(abs(self.miss))} {'more' if self.miss > 0 else 'less'}" if self.miss else ""
         )
-        return f"{planned} and cost {display.usd(self.actual_usd)}{miss}."
+        return f"{planned} and cost {display.usd_exact(self.actual_usd)}{miss}."
+
+
+class Ceiling(NamedTuple):
+    project: str
+    from_month: str  # "" for every month
+    cents: int | None  # None lifts it
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What is known of a file besides its rows."""
+
+    nature: Nature = Nature.EXPORT
+    digest: str = ""  # equal for equal bytes
+    shape: str = ""  # equal for files with the same columns
+    look: str = ""  # equal for files that open alike. It is known before a file can be read.
+    replies: dict[str, str] = field(default_factory=dict)  # all that the user answered, by question
+    period: tuple[int, int] | None = None  # what a bill says that it covers
 
 
 @dataclass(frozen=True)
@@ -119,6 +164,16 @@ class Batch:
     frame: "pd.DataFrame"
     ignored: dict[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    origin: Origin = field(default_factory=Origin)
+    stated_usd: Decimal | None = None  # the file's own total
+    ceilings: tuple[Ceiling, ...] = ()
+
+    @cached_property
+    def period(self) -> tuple[int, int]:
+        """The first second of the days that its rows speak for, and the first after them."""
+        days = self.frame["start"] // SECONDS_PER_DAY
+        first, end = (int(days.min()), int(days.max()) + 1) if len(days) else (0, 0)
+        return self.origin.period or (first * SECONDS_PER_DAY, end * SECONDS_PER_DAY)
 
     @property
     def gpu_hours(self) -> float:
@@ -129,8 +184,7 @@ class Batch:
 
     @property
     def cost_usd(self) -> Decimal:
-        cents, pico = self.frame.loc[self.frame["kind"] == "actual", ["cents", "pico"]].sum()
-        return money.joined(int(cents), int(pico))
+        return money.total(self.frame)
 
     def first_rows(self, count: int) -> list[dict[str, object]]:
         return [
@@ -145,13 +199,13 @@ class Batch:
 
     @property
     def sentence(self) -> str:
+        if self.frame.empty:
+            return f"Read as {self.format}: {display.plural(len(self.ceilings), 'ceiling')}."
         first, last = day_of(int(self.frame["start"].min())), day_of(int(self.frame["finish"].max()))
-        left_out = display.listing([f"{what} ({count:,})" for what, count in self.ignored.items()])
-        read = (
+        return (
             f"Read as {self.format}: {display.plural(len(self.frame), 'record')} from {first} to {last}, with "
             f"{display.gpu_hours(self.gpu_hours)} and {display.usd_exact(float(self.cost_usd))}."
         )
-        return f"{read} Left out: {left_out}." if left_out else read
 
 
 def seconds_of(day: date) -> int:

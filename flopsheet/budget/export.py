@@ -2,30 +2,59 @@
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from itertools import chain
 from typing import Any
 
 from flopsheet.budget import money
+from flopsheet.budget.entries import Ceiling
 from flopsheet.budget.ledger import Ledger
 from flopsheet.tables.export import csv_lines
 
 TEXTS = ("project", "user", "name", "outcome", "gpu", "kind")
-HEADER = ("start", "end", *TEXTS, "gpu_hours", "cost_usd", "matched_usd", "ledger_key")
+# What lets another ledger know the same files again.
+ORIGIN = {"source": "source", "account": "account", "job": "job_id", "fixed": "corrected"}
+HEADER = (
+    *("start", "end", *TEXTS, "gpu_hours", "cost_usd", "matched_usd", "ledger_key"),
+    *("ceiling_usd", *ORIGIN.values(), "line_key"),
+)
+CEILING = "ceiling"  # the kind of a row that is no spend
 
 
 def export_lines(ledger: Ledger) -> Iterable[str]:
-    return csv_lines(HEADER, map(_row, ledger.all_records()))
+    rows = chain(map(_entry, ledger.all_records()), map(_ceiling, ledger.all_ceilings()))
+    return csv_lines(HEADER, ([row.get(name) for name in HEADER] for row in rows))
 
 
-def _row(record: dict[str, Any]) -> list[object]:
-    return [
-        *(
-            f"{datetime.fromtimestamp(record[moment], UTC):%Y-%m-%dT%H:%M:%S}"
-            for moment in ("start", "finish")
-        ),
-        *(record[name] for name in TEXTS),
-        record["gpu_ms"] / money.MS_PER_HOUR,
-        money.ExactNumber(money.joined(record["cents"], record["pico"])),
-        record["actual_usd"],
-        # It starts with a letter, so that a spreadsheet does not round it as a number.
-        f"k{record['key'] % 2**64:016x}-{record['progress']}",
-    ]
+def _entry(record: dict[str, Any]) -> dict[str, object]:
+    return {
+        **{name: record[name] for name in TEXTS},
+        **{column: record[name] for name, column in ORIGIN.items()},
+        "start": _moment(record["start"]),
+        "end": _moment(record["finish"]),
+        "gpu_hours": record["gpu_ms"] / money.MS_PER_HOUR,
+        "cost_usd": money.ExactNumber(money.joined(record["cents"], record["pico"])),
+        "matched_usd": record["actual_usd"],
+        "ledger_key": _key(record["key"], record["progress"]),
+        "line_key": _key(record["line"], 0) if record["line"] else None,
+    }
+
+
+def _ceiling(ceiling: Ceiling) -> dict[str, object]:
+    """With no start it holds for every month, and with no amount it is lifted."""
+    return {
+        "start": f"{ceiling.from_month}-01T00:00:00" if ceiling.from_month else None,
+        "project": ceiling.project,
+        "kind": CEILING,
+        "gpu_hours": 0,
+        "cost_usd": 0,
+        "ceiling_usd": None if ceiling.cents is None else money.ExactNumber(money.joined(ceiling.cents, 0)),
+    }
+
+
+def _moment(seconds: int) -> str:
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%S}"
+
+
+def _key(number: int, rank: int) -> str:
+    """It starts with a letter, so that a spreadsheet does not round it as a number."""
+    return f"k{number % 2**64:016x}-{rank}"

@@ -1,10 +1,11 @@
 """The ledger: ceilings, planned and actual spend, and imports."""
 
+import json
 import secrets
 import sqlite3
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,12 +13,25 @@ from typing import Any, NamedTuple
 from costcore.base import display
 from costcore.base.errors import InputError
 from costcore.base.inputs import Choice
-from flopsheet.budget import money, records
+from flopsheet.budget import money, reconciliation, records
 from flopsheet.budget.calendar import Month
 from flopsheet.budget.database import Database, default_path
-from flopsheet.budget.entries import COLUMNS, PROJECT, Batch, Entry, StoredEntry, day_of
-from flopsheet.budget.records import ImportResult
+from flopsheet.budget.entries import (
+    COLUMNS_OF,
+    PROJECT,
+    STORED,
+    Batch,
+    Ceiling,
+    Conflict,
+    Entry,
+    StoredEntry,
+    day_of,
+)
+from flopsheet.budget.reconciliation import ImportResult
 from flopsheet.budget.totals import FACETS
+
+# Answers that say nothing of a source's next file.
+_OF_ONE_FILE = ("date", "overlap", "source", "sheet")
 
 
 class Total(NamedTuple):
@@ -38,12 +52,16 @@ class Import:
     imported_at: str
     added: int
     updated: int
+    source: str = ""
 
 
 class Ledger:
-    def __init__(self, path: Path | None = None) -> None:
+    def __init__(self, path: Path | None = None, clock: Callable[[], datetime] = datetime.now) -> None:
         """With no path, the ledger lives in memory and is private to this object."""
-        self.database = Database(path)
+        self.database, self.clock = Database(path), clock
+
+    def today(self) -> date:
+        return self.clock().date()
 
     @classmethod
     def at(cls, path: str | None) -> "Ledger":
@@ -62,7 +80,8 @@ class Ledger:
 
     def months(self) -> list[Month]:
         query = """SELECT DISTINCT month FROM totals WHERE facet = 'outcome'
-            UNION SELECT strftime('%Y-%m', start, 'unixepoch') FROM entries WHERE kind = 'planned' ORDER BY 1"""
+            UNION SELECT strftime('%Y-%m', start, 'unixepoch') FROM entries
+            WHERE kind = 'planned' AND is_current ORDER BY 1"""
         return [Month.parse(month) for (month,) in self._rows(query)]
 
     def totals(self, facet: str, month: Month | None = None) -> list[Total]:
@@ -79,10 +98,15 @@ class Ledger:
         ]
 
     def ceilings(self, month: Month) -> dict[str, float]:
-        rows = self._rows(
-            "SELECT project, cents FROM ceilings WHERE from_month <= ? ORDER BY from_month", str(month)
+        latest = {each.project: each.cents for each in self.all_ceilings() if each.from_month <= str(month)}
+        return {project: cents / 100 for project, cents in latest.items() if cents is not None}
+
+    def all_ceilings(self) -> list[Ceiling]:
+        """Every change of a ceiling, earliest first."""
+        query = (
+            "SELECT project, from_month, cents FROM ceilings ORDER BY from_month, import_id = 0, import_id"
         )
-        return {project: cents / 100 for project, cents in dict(rows).items() if cents is not None}
+        return list({row[:2]: Ceiling(*row) for row in self._rows(query)}.values())
 
     def plans(self, month: Month | None = None) -> list[StoredEntry]:
         return self._entries(
@@ -100,31 +124,18 @@ class Ledger:
         )
 
     def entry(self, entry_id: int) -> StoredEntry:
-        found = self._entries("id = ?", entry_id) if 0 < entry_id < 2**63 else []
-        if not found:
-            raise InputError(f"The ledger has no entry {entry_id}.")
-        return found[0]
+        with self.database.reading() as connection:
+            return _current(connection, entry_id)
+
+    def deleted(self, month: Month | None, limit: int = 200) -> list[StoredEntry]:
+        """What was deleted by hand, and can be put back."""
+        with self.database.reading() as connection:
+            where = f"{records.IS_DELETED} AND start BETWEEN ? AND ? ORDER BY start DESC LIMIT ?"
+            return _entries(connection, where, *_seconds(month), limit)
 
     def _entries(self, where: str, *values: Any) -> list[StoredEntry]:
-        texts = ("project", "name", "user", "gpu", "outcome", "kind")
-        query = (
-            f"SELECT id, actual_usd, start, gpu_ms, cents, pico, {', '.join(texts)} FROM entries "
-            f"WHERE is_current AND {where}"
-        )
-        return [
-            StoredEntry(
-                id_,
-                # What an import stored is shown as it is, even where a typed entry would be refused.
-                Entry.model_construct(
-                    day=day_of(start),
-                    gpu_hours=gpu_ms / money.MS_PER_HOUR,
-                    cost_usd=float(money.joined(cents, pico)),
-                    **dict(zip(texts, rest, strict=True)),
-                ),
-                actual_usd,
-            )
-            for id_, actual_usd, start, gpu_ms, cents, pico, *rest in self._rows(query, *values)
-        ]
+        with self.database.reading() as connection:
+            return _entries(connection, f"is_current AND {where}", *values)
 
     def candidates(self, plan: StoredEntry, limit: int = 200) -> dict[str, float]:
         """What each job name in the plan's project has cost since the start of the plan's month."""
@@ -136,27 +147,40 @@ class Ledger:
         return {name: float(money.joined(cents, pico)) for name, cents, pico in rows}
 
     def imports(self) -> list[Import]:
-        return [Import(*row) for row in self._rows("SELECT * FROM imports ORDER BY id DESC")]
+        query = "SELECT id, file, format, imported_at, added, updated, source FROM imports ORDER BY id DESC"
+        return [Import(*row) for row in self._rows(query)]
+
+    def replies_for(self, look: str = "", source: str = "") -> dict[str, str]:
+        """What was answered last for a source, or for a file that looks alike."""
+        query = "SELECT replies FROM imports WHERE look = ? AND look != '' OR source = ? ORDER BY id"
+        replies = (json.loads(each) for (each,) in self._rows(query, look, source))
+        return {key: reply for each in replies for key, reply in each.items() if key not in _OF_ONE_FILE}
 
     def all_records(self) -> Iterator[dict[str, Any]]:
         with self.database.reading() as connection:
             for row in connection.execute(
-                f"SELECT {', '.join(COLUMNS)} FROM entries WHERE is_current ORDER BY start, id"
+                f"SELECT {', '.join(STORED)} FROM entries WHERE is_current ORDER BY start, id"
             ):
-                yield dict(zip(COLUMNS, row, strict=True))
+                yield dict(zip(STORED, row, strict=True))
 
     # Writing
 
     def set_ceiling(self, project: str, usd: float | None, from_month: Month | None = None) -> None:
-        """For every month, or from one month on. None lifts the ceiling."""
-        start = str(from_month) if from_month else ""
+        """For every month, or from one month until the next change. None lifts the ceiling."""
         with self.database.writing() as connection:
             project = _known_spelling(connection)(PROJECT.read(project))
-            connection.execute("DELETE FROM ceilings WHERE project = ? AND from_month >= ?", (project, start))
-            if usd is not None or start:
+            if from_month is None:
+                connection.execute("DELETE FROM ceilings WHERE project = ?", (project,))
+            if usd is not None or from_month:
                 connection.execute(
-                    "INSERT INTO ceilings VALUES (?, ?, ?)", (project, start, usd and round(usd * 100))
+                    "INSERT OR REPLACE INTO ceilings VALUES (?, ?, ?, ?)",
+                    (project, str(from_month or ""), usd and round(usd * 100), records.BY_HAND),
                 )
+
+    def ceiling_starts(self, project: str) -> Month | None:
+        """Unless the user says: a project's first ceiling holds for every month, and a change from this one."""
+        had_one = any(each.project.casefold() == project.strip().casefold() for each in self.all_ceilings())
+        return Month.of(self.today()) if had_one else None
 
     def add(self, entry: Entry) -> int:
         with self.database.writing() as connection:
@@ -165,32 +189,41 @@ class Ledger:
     def plan(self, entry: Entry) -> int:
         """Adds planned spend, in place of an open plan of that name in that project and month."""
         with self.database.writing() as connection:
-            connection.execute(
-                "DELETE FROM entries WHERE kind = 'planned' AND actual_usd IS NULL AND start BETWEEN ? "
-                "AND ? AND project = ? AND name = ?",
-                (*Month.of(entry.day).seconds, _known_spelling(connection)(entry.project), entry.name),
-            )
+            for earlier in _entries(
+                connection,
+                "is_current AND kind = 'planned' AND actual_usd IS NULL AND start BETWEEN ? AND ? "
+                "AND project = ? AND name = ?",
+                *(*Month.of(entry.day).seconds, _known_spelling(connection)(entry.project), entry.name),
+            ):
+                records.correct(connection, earlier.id, {}, deleted=True)
             return _insert(connection, entry.edit(kind="planned", outcome="not stated"))
 
-    def update(self, entry_id: int, entry: Entry) -> None:
-        """Writes only what differs, so an imported job keeps its exact times and amounts."""
-        before, after = self.entry(entry_id).entry.stored(), entry.stored()
-        changed = {name for name in after if after[name] != before[name]}
-        changed |= {"cents", "pico"} if changed & {"cents", "pico"} else set()
+    def update(self, entry_id: int, entry: Entry, opened: Entry | None = None) -> None:
+        """Writes what differs from the entry as it was `opened`, so others' changes stay, and so do exact times.
+
+        Raises Conflict where someone has changed the same field since.
+        """
         with self.database.writing() as connection:
-            after["project"] = _known_spelling(connection)(entry.project)
-            records.count_where(connection, -1, "id = ?", entry_id)
-            for name in changed:
-                connection.execute(f"UPDATE entries SET {name} = ? WHERE id = ?", (after[name], entry_id))
-            records.count_where(connection, 1, "id = ?", entry_id)
+            stored = _current(connection, entry_id)
+            now, opened = dict(stored.entry), opened or stored.entry
+            mine = {name: value for name, value in entry if value not in (getattr(opened, name), now[name])}
+            if clashes := [name for name in mine if now[name] != getattr(opened, name)]:
+                raise Conflict(stored.entry, clashes)
+            after = entry.stored() | {"project": _known_spelling(connection)(entry.project)}
+            if mine:
+                columns = [column for name in mine for column in COLUMNS_OF.get(name, [name])]
+                records.correct(connection, stored.id, {name: after[name] for name in columns})
 
     def delete(self, entry_id: int) -> None:
-        self.entry(entry_id)
+        """It stays deleted whatever is imported, until it is put back."""
         with self.database.writing() as connection:
-            records.count_where(connection, -1, "id = ?", entry_id)
-            connection.execute(
-                "DELETE FROM entries WHERE key = (SELECT key FROM entries WHERE id = ?)", (entry_id,)
-            )
+            records.correct(connection, _current(connection, entry_id).id, {}, deleted=True)
+
+    def undelete(self, entry_id: int) -> None:
+        with self.database.writing() as connection:
+            if not _is_id(entry_id) or not _entries(connection, f"{records.IS_DELETED} AND id = ?", entry_id):
+                raise InputError(f"The ledger has no deleted entry {entry_id}.")
+            records.correct(connection, entry_id, {})
 
     def plan_all(self, project: str, items: Sequence[tuple[str, float, float]], day: date) -> float:
         """Plans each name, GPU-hours and cost, and returns the dollars planned. A repeated name is numbered."""
@@ -211,10 +244,11 @@ class Ledger:
 
     def match(self, plan_id: int, actual_usd: float | None) -> None:
         """Records what a plan really cost, after which it no longer counts as planned. None reopens it."""
-        if self.entry(plan_id).entry.kind != "planned":
-            raise InputError(f"Entry {plan_id} is actual spend, not a plan.")
         with self.database.writing() as connection:
-            connection.execute("UPDATE entries SET actual_usd = ? WHERE id = ?", (actual_usd, plan_id))
+            plan = _current(connection, plan_id)
+            if plan.entry.kind != "planned":
+                raise InputError(f"Entry {plan_id} is actual spend, not a plan.")
+            records.correct(connection, plan.id, {"actual_usd": actual_usd})
 
     def match_jobs(self, plan_id: int, names: Collection[str]) -> None:
         """Matches a plan to the cost of the jobs that carried it out."""
@@ -226,15 +260,17 @@ class Ledger:
 
     def preview(self, batch: Batch) -> ImportResult:
         with self.database.reading() as connection:
-            return records.outcome_of(*records.compare(connection, batch.frame))
+            return reconciliation.preview(connection, _respelled(connection, batch))
 
-    def import_batch(self, batch: Batch, progress: Callable[[float], None] | None = None) -> ImportResult:
+    def import_batch(
+        self, batch: Batch, progress: Callable[[float], None] | None = None, shown: ImportResult | None = None
+    ) -> ImportResult:
+        """With the preview that was `shown`, it saves only if it still does just that."""
         with self.database.writing() as connection:
-            projects, spelling = batch.frame["project"], _known_spelling(connection)
-            known = projects.map({name: spelling(name) for name in projects.unique()})
-            return records.store(
-                connection, replace(batch, frame=batch.frame.assign(project=known)), progress
-            )
+            result = reconciliation.store(connection, _respelled(connection, batch), progress, self.clock())
+            if shown and not result.does_the_same_as(shown):
+                raise InputError("The ledger changed while you looked, so nothing was saved. Look again.")
+            return result
 
     def undo_import(self, import_id: int | None = None) -> Import:
         """By default the latest."""
@@ -254,9 +290,54 @@ def _seconds(month: Month | None) -> tuple[int, int]:
     return month.seconds if month else (0, 2**62)
 
 
+def _is_id(number: int) -> bool:
+    return 0 < number < 2**63
+
+
+def _entries(connection: sqlite3.Connection, where: str, *values: Any) -> list[StoredEntry]:
+    texts = ("project", "name", "user", "gpu", "outcome", "kind")
+    query = (
+        f"SELECT id, actual_usd, start, gpu_ms, cents, pico, {', '.join(texts)} FROM entries WHERE {where}"
+    )
+    return [
+        StoredEntry(
+            id_,
+            # What an import stored is shown as it is, even where a typed entry would be refused.
+            Entry.model_construct(
+                day=day_of(start),
+                gpu_hours=gpu_ms / money.MS_PER_HOUR,
+                cost_usd=float(money.joined(cents, pico)),
+                **dict(zip(texts, rest, strict=True)),
+            ),
+            actual_usd,
+        )
+        for id_, actual_usd, start, gpu_ms, cents, pico, *rest in connection.execute(query, values)
+    ]
+
+
+def _current(connection: sqlite3.Connection, entry_id: int) -> StoredEntry:
+    """An id still names its job after a later export has updated it."""
+    where = "is_current AND key = (SELECT key FROM entries WHERE id = ?)"
+    found = _entries(connection, where, entry_id) if _is_id(entry_id) else []
+    if not found:
+        raise InputError(f"The ledger has no entry {entry_id}.")
+    return found[0]
+
+
+def _respelled(connection: sqlite3.Connection, batch: Batch) -> Batch:
+    projects, spelling = batch.frame["project"], _known_spelling(connection)
+    changed = {name: spelling(name) for name in projects.unique() if spelling(name) != name}
+    return replace(
+        batch,
+        file=batch.file.encode(errors="replace").decode(),
+        frame=batch.frame.assign(project=projects.replace(changed)),
+        ceilings=tuple(each._replace(project=spelling(each.project)) for each in batch.ceilings),
+    )
+
+
 def _projects(connection: sqlite3.Connection) -> list[str]:
     query = """SELECT project FROM totals WHERE facet = 'outcome' UNION SELECT project FROM ceilings
-        UNION SELECT project FROM entries WHERE kind = 'planned'"""
+        UNION SELECT project FROM entries WHERE kind = 'planned' AND is_current"""
     return sorted((name for (name,) in connection.execute(query)), key=str.casefold)
 
 

@@ -1,6 +1,10 @@
 """Exact money. An amount is whole cents plus picodollars, so that SQLite can sum both as 64-bit integers."""
 
 from decimal import Context, Decimal
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 PICO_PER_CENT = 10**10
 MAX_USD = 10**10
@@ -20,6 +24,12 @@ def split(usd: Decimal | str | float) -> tuple[int, int]:
 
 def joined(cents: int, pico: int) -> Decimal:
     return Decimal(cents * PICO_PER_CENT + pico).scaleb(-12, EXACT)
+
+
+def total(records: "pd.DataFrame") -> Decimal:
+    """What the records spent. Plans spend nothing."""
+    is_actual = records["kind"] == "actual"
+    return joined(int(records["cents"][is_actual].sum()), int(records["pico"][is_actual].sum()))
 
 
 class ExactNumber(Decimal):

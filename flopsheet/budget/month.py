@@ -205,12 +205,24 @@ def month_report(
 
 
 def this_month(ledger: Ledger, without_plans: Collection[tuple[str, str]] = ()) -> MonthReport:
-    return month_report(ledger, Month.of(date.today()), date.today(), without_plans)
+    today = ledger.today()
+    return month_report(ledger, Month.of(today), today, without_plans)
 
 
 def opening_month(ledger: Ledger, today: date) -> Month:
     """The latest month with entries that has begun, or else this one."""
     return max((month for month in ledger.months() if month <= Month.of(today)), default=Month.of(today))
+
+
+def ceiling_sentence(ledger: Ledger, project: str, from_month: Month | None) -> str:
+    """What holds for a project, from one month on."""
+    told = [
+        (f"a ceiling of {display.usd_exact(each.cents / 100)} a month" if each.cents else "no ceiling")
+        + (f" from {Month.parse(each.from_month).name}" if each.from_month else "")
+        for each in ledger.all_ceilings()
+        if each.project.casefold() == project.strip().casefold() and each.from_month >= str(from_month or "")
+    ]
+    return f"{project} has {display.listing(told) or 'no ceiling'}."
 
 
 def standing_of(ledger: Ledger, project: str) -> Standing:

@@ -1,151 +1,145 @@
-"""Storing and removing records, inside a transaction, with the totals kept in step."""
+"""The ledger's records, inside a transaction, with the totals kept in step.
+
+Every import keeps its own record of a job or charge, under a key that they share, and is never rewritten.
+A correction by hand is one more record of that key, which lists the columns that it has `fixed`.
+`elected` decides what counts, from the records alone, and so anything can be undone in any order.
+"""
 
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from flopsheet.budget import totals
-from flopsheet.budget.entries import COLUMNS, Batch
+from flopsheet.budget.entries import COLUMNS, DELETED, FIXABLE, GONE, STORED
 
-_LISTED = ", ".join(COLUMNS)
+BY_HAND = 0  # the `import_id`, once loaded, of what no import brought
+SET_ASIDE = f"fixed != '' OR kind = '{GONE}'"  # in the words of their index
+IS_DELETED = f"""({SET_ASIDE}) AND import_id IS NULL AND instr(fixed, '{DELETED}')
+    AND key IN (SELECT key FROM entries AS base WHERE base.key = entries.key AND base.fixed = '')"""
 _CHUNK = 50_000
-_ROWS_A_STATEMENT = 60
+_NUMBERS = ("id", "import_id", "key", "progress", "start", "finish", "gpu_ms", "cents", "pico", "line")
+_TYPES = {**dict.fromkeys(STORED, "str"), **dict.fromkeys(_NUMBERS, "int64"), "actual_usd": "float64"}
+_LOADED = f"id, coalesce(import_id, {BY_HAND}) AS import_id, {', '.join(STORED)}"
 
 
-@dataclass(frozen=True)
-class ImportResult:
-    added: int
-    updated: int
-    skipped: int
-    import_id: int | None = None
+def _chunks(
+    connection: sqlite3.Connection, columns: str, where: str, values: Sequence[Any]
+) -> Iterator[pd.DataFrame]:
+    cursor = connection.execute(f"SELECT {columns} FROM entries WHERE {where}", values)
+    names = [name for name, *_ in cursor.description]
+    while True:
+        rows = cursor.fetchmany(_CHUNK)
+        yield pd.DataFrame(rows, columns=names).astype({name: _TYPES[name] for name in names})
+        if len(rows) < _CHUNK:
+            return
 
-    @property
-    def sentence(self) -> str:
-        return f"New: {self.added:,}. Updated: {self.updated:,}. Already in the ledger: {self.skipped:,}."
+
+def load(connection: sqlite3.Connection, where: str, *values: Any) -> pd.DataFrame:
+    return pd.concat(_chunks(connection, _LOADED, where, values), ignore_index=True)
 
 
-def _chunks(connection: sqlite3.Connection, where: str, values: Sequence[Any]) -> Iterator[pd.DataFrame]:
-    cursor = connection.execute(f"SELECT {_LISTED} FROM entries WHERE {where}", values)
-    while rows := cursor.fetchmany(_CHUNK):
-        yield pd.DataFrame(rows, columns=list(COLUMNS))
+def load_leading(connection: sqlite3.Connection, where: str, *values: Any) -> pd.DataFrame:
+    """What the files say of each key: its most advanced record, even where that is corrected or gone."""
+    leads = f"""fixed = '' AND (is_current OR key IN (
+            SELECT key FROM entries WHERE {SET_ASIDE}) AND id = (
+            SELECT id FROM entries AS rival WHERE rival.key = entries.key AND fixed = ''
+            ORDER BY progress DESC, import_id LIMIT 1))"""
+    return load(connection, f"({where}) AND {leads}", *values)
 
 
 def count_where(connection: sqlite3.Connection, sign: int, where: str, *values: Any) -> None:
     """Adds the current entries that match to the totals, or takes them out."""
-    for chunk in _chunks(connection, f"is_current AND {where}", values):
+    for chunk in _chunks(connection, ", ".join(COLUMNS), f"is_current AND {where}", values):
         totals.count_in(connection, chunk, sign)
 
 
-def _hold(connection: sqlite3.Connection, keys: "pd.Series[int]") -> None:
-    """Puts keys where SQL can join on them."""
+def hold(connection: sqlite3.Connection, keys: "Sequence[int] | pd.Series[int]") -> None:
+    """Puts keys where SQL can ask for `key IN held`."""
     connection.execute("CREATE TEMP TABLE IF NOT EXISTS held (key INTEGER PRIMARY KEY)")
     connection.execute("DELETE FROM held")
-    connection.executemany("INSERT OR IGNORE INTO held VALUES (?)", zip(keys.sort_values().tolist()))
+    connection.execute(
+        "INSERT OR IGNORE INTO held SELECT value FROM json_each(?)", (str(np.sort(keys).tolist()),)
+    )
 
 
-def compare(connection: sqlite3.Connection, frame: pd.DataFrame) -> "tuple[pd.Series[bool], pd.Series[bool]]":
-    """Which records are new, and which are further along than the stored one."""
-    stored: list[tuple[int, int]] = []
-    if connection.execute("SELECT 1 FROM entries LIMIT 1").fetchone():
-        _hold(connection, frame["key"])
-        stored = connection.execute(
-            "SELECT key, progress FROM held CROSS JOIN entries USING (key) WHERE is_current"
-        ).fetchall()
-    known = pd.DataFrame(stored, columns=["key", "progress"], dtype="int64").set_index("key")["progress"]
-    is_new = ~frame["key"].isin(known.index)
-    return is_new, ~is_new & (frame["progress"] > known.reindex(frame["key"], fill_value=0).to_numpy())
+def elected(rivals: pd.DataFrame) -> pd.DataFrame:
+    """What counts of each key: its most advanced record, under its latest correction."""
+    is_correction = rivals["fixed"] != ""
+    ranked = rivals[~is_correction].sort_values(["progress", "import_id"], ascending=[False, True])
+    leading = ranked.drop_duplicates("key").loc[lambda rows: rows["kind"] != GONE]
+    if not is_correction.any():
+        return leading
+    leading = leading.set_index("key", drop=False)
+    corrections = (
+        rivals[is_correction & rivals["key"].isin(leading.index)]
+        .assign(is_own=lambda rows: rows["import_id"] == BY_HAND)
+        .sort_values(["is_own", "import_id"])
+        .drop_duplicates("key", keep="last")
+        .set_index("key")
+    )
+    corrected = leading.loc[corrections.index].assign(id=corrections["id"], fixed=corrections["fixed"])
+    for name in FIXABLE:
+        corrected[name] = corrections[name].where(_fixes(corrections, name), corrected[name])
+    return pd.concat(
+        [leading.drop(corrections.index), corrected[~_fixes(corrected, DELETED)]], ignore_index=True
+    )
 
 
-def outcome_of(
-    is_new: "pd.Series[bool]", is_later: "pd.Series[bool]", import_id: int | None = None
-) -> ImportResult:
-    return ImportResult(int(is_new.sum()), int(is_later.sum()), int((~is_new & ~is_later).sum()), import_id)
-
-
-def store(
-    connection: sqlite3.Connection, batch: Batch, progress: Callable[[float], None] | None
-) -> ImportResult:
-    frame = batch.frame
-    is_new, is_later = compare(connection, frame)
-    outcome, is_current = outcome_of(is_new, is_later), is_new | is_later
-    if not is_current.any():
-        return outcome
-    import_id = connection.execute(
-        "INSERT INTO imports VALUES (NULL, ?, ?, ?, ?, ?)",
-        (
-            batch.file.encode(errors="replace").decode(),
-            batch.format,
-            f"{datetime.now():%Y-%m-%d %H:%M}",
-            outcome.added,
-            outcome.updated,
-        ),
-    ).lastrowid
-    if outcome.updated:
-        _hold(connection, frame["key"][is_later])
-        count_where(connection, -1, "key IN held")
-        connection.execute("UPDATE entries SET is_current = 0 WHERE key IN held")
-    with _indexes_rebuilt(connection, len(frame)):
-        _insert(connection, frame.assign(is_current=is_current.astype(int)), import_id, progress)
-    totals.count_in(connection, frame if is_current.all() else frame[is_current], 1)
-    return outcome_of(is_new, is_later, import_id)
+def _fixes(corrections: pd.DataFrame, name: str) -> "pd.Series[bool]":
+    return corrections["fixed"].str.contains(rf"\b{name}\b")
 
 
 @contextmanager
-def _indexes_rebuilt(connection: sqlite3.Connection, new_rows: int) -> Iterator[None]:
-    """When a file outnumbers the ledger, sorting once is far faster than keeping the indexes up row by row."""
-    (stored,) = connection.execute("SELECT coalesce(max(id), 0) FROM entries").fetchone()
-    query = "SELECT name, sql FROM sqlite_master WHERE type = 'index' AND tbl_name = 'entries'"
-    indexes = connection.execute(query).fetchall() if new_rows > max(stored, _CHUNK) else []
-    for name, _ in indexes:
-        connection.execute(f"DROP INDEX {name}")
+def electing(connection: sqlite3.Connection, keys: "Sequence[int] | pd.Series[int]") -> Iterator[None]:
+    """Around any change to the records of these keys."""
+    hold(connection, keys)
+    count_where(connection, -1, "key IN held")
+    connection.execute("UPDATE entries SET is_current = 0 WHERE key IN held AND is_current")
     yield
-    connection.execute("PRAGMA threads = 2")
-    for _, statement in indexes:
-        connection.execute(statement)
+    current = elected(load(connection, "key IN held"))
+    connection.executemany("UPDATE entries SET is_current = 1 WHERE id = ?", zip(current["id"].tolist()))
+    connection.executemany(
+        f"UPDATE entries SET {' = ?, '.join(STORED)} = ? WHERE id = ?",
+        current.loc[current["fixed"] != "", [*STORED, "id"]].astype(object).to_numpy().tolist(),
+    )
+    totals.count_in(connection, current, 1)
 
 
-def _insert(
-    connection: sqlite3.Connection,
-    frame: pd.DataFrame,
-    import_id: int | None,
-    progress: Callable[[float], None] | None,
+def correct(
+    connection: sqlite3.Connection, entry_id: int, changes: Mapping[str, Any], deleted: bool = False
 ) -> None:
-    names = ["is_current", *COLUMNS]
-    row = f"({import_id}{', ?' * len(names)})"
-    for start in range(0, len(frame), _CHUNK):
-        chunk = frame.iloc[start : start + _CHUNK]
-        values: list[Any] = [None] * (len(chunk) * len(names))
-        for place, name in enumerate(names):
-            codes, distinct = pd.factorize(chunk[name], use_na_sentinel=False)
-            values[place :: len(names)] = np.asarray(distinct, dtype=object)[codes].tolist()
-        # Many rows to a statement halves SQLite's time.
-        size = _ROWS_A_STATEMENT * len(names)
-        for first in range(0, len(values), size):
-            part = values[first : first + size]
-            rows = ", ".join([row] * (len(part) // len(names)))
-            connection.execute(f"INSERT INTO entries (import_id, {', '.join(names)}) VALUES {rows}", part)
-        if progress:
-            progress(start / len(frame))
+    """The entry becomes its key's correction by hand, so it keeps its id. What it was stays, as a copy."""
+    key, fixed, import_id = connection.execute(
+        "SELECT key, fixed, import_id FROM entries WHERE id = ?", (entry_id,)
+    ).fetchone()
+    names = {*fixed.split(), *changes} - {DELETED} | ({DELETED} if deleted else set())
+    listed = f"import_id, {', '.join(STORED)}"
+    with electing(connection, [key]):
+        if import_id or not fixed:
+            connection.execute(
+                f"INSERT INTO entries (is_current, {listed}) SELECT 0, {listed} FROM entries WHERE id = ?",
+                (entry_id,),
+            )
+        # `key` fixes nothing, and keeps a restored entry a correction.
+        values = {**changes, "import_id": None, "fixed": " ".join(sorted(names)) or "key"}
+        connection.execute(
+            f"UPDATE entries SET {' = ?, '.join(values)} = ? WHERE id = ?", (*values.values(), entry_id)
+        )
 
 
 def remove_import(connection: sqlite3.Connection, import_id: int) -> None:
     """Where another import also holds a job, its most advanced record becomes the current one."""
-    count_where(connection, -1, "import_id = ?", import_id)
-    keys = connection.execute(
-        "SELECT key FROM entries WHERE import_id = ? AND is_current", (import_id,)
-    ).fetchall()
-    _hold(connection, pd.Series([key for (key,) in keys], dtype="int64"))
-    connection.execute("DELETE FROM entries WHERE import_id = ?", (import_id,))
-    connection.execute(
-        """UPDATE entries SET is_current = 1 WHERE id IN (
-            SELECT (SELECT id FROM entries WHERE entries.key = held.key ORDER BY progress DESC, id LIMIT 1)
-            FROM held)"""
+    shared = connection.execute(
+        """SELECT key FROM entries WHERE import_id = ? AND EXISTS (
+            SELECT 1 FROM entries AS rival WHERE rival.key = entries.key AND rival.id != entries.id)""",
+        (import_id,),
     )
-    count_where(connection, 1, "key IN held")
+    with electing(connection, [key for (key,) in shared]):
+        count_where(connection, -1, "import_id = ?", import_id)
+        connection.execute("DELETE FROM entries WHERE import_id = ?", (import_id,))
+    connection.execute("DELETE FROM ceilings WHERE import_id = ?", (import_id,))
     connection.execute("DELETE FROM imports WHERE id = ?", (import_id,))

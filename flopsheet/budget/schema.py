@@ -24,4 +24,30 @@ MIGRATIONS: list[list[str]] = [
         """CREATE TABLE ceilings (
             project TEXT NOT NULL, from_month TEXT NOT NULL, cents INTEGER, PRIMARY KEY (project, from_month))""",
     ],
+    [
+        # What lets a later export know a record again, and a correction outlive it: see `records.py`.
+        *(
+            f"ALTER TABLE entries ADD COLUMN {name} TEXT NOT NULL DEFAULT ''"
+            for name in ("source", "account", "job", "fixed")
+        ),
+        "ALTER TABLE entries ADD COLUMN line INTEGER NOT NULL DEFAULT 0",
+        "CREATE INDEX set_aside ON entries (key) WHERE fixed != '' OR kind = 'gone'",
+        *(
+            f"ALTER TABLE imports ADD COLUMN {name} TEXT NOT NULL DEFAULT ''"
+            for name in ("source", "digest", "shape", "look")
+        ),
+        "ALTER TABLE imports ADD COLUMN replies TEXT NOT NULL DEFAULT '{}'",
+        "UPDATE imports SET source = file || ' #' || id",
+        # Files that shared a job were taken for one source.
+        """UPDATE entries SET source = (SELECT source FROM imports WHERE id = (
+            SELECT min(import_id) FROM entries AS other WHERE other.key = entries.key))
+            WHERE import_id IS NOT NULL""",
+        # A ceiling that was set by hand has import 0, and outranks an imported one.
+        "ALTER TABLE ceilings RENAME TO ceilings_1",
+        """CREATE TABLE ceilings (
+            project TEXT NOT NULL, from_month TEXT NOT NULL, cents INTEGER, import_id INTEGER NOT NULL,
+            PRIMARY KEY (project, from_month, import_id))""",
+        "INSERT INTO ceilings SELECT *, 0 FROM ceilings_1",
+        "DROP TABLE ceilings_1",
+    ],
 ]

@@ -1,6 +1,9 @@
 """Keeps the ledger's running totals. An entry is spread over its days, and so split at a month's end."""
 
 import sqlite3
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -50,14 +53,10 @@ def by_day(entries: pd.DataFrame) -> pd.DataFrame:
     return pieces
 
 
-def count_in(connection: sqlite3.Connection, entries: pd.DataFrame, sign: int) -> None:
-    """Adds entries to the totals, or with a sign of -1 takes them out."""
-    actual = entries[entries["kind"] == "actual"]
-    for _, part in actual.groupby(days_spanned(actual).cumsum() // _PIECES_AT_ONCE):
-        pieces = by_day(part)
-        pieces["month"] = (
-            pieces["day"].to_numpy().astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
-        )
+def sums_of(entries: pd.DataFrame, sign: int) -> list[tuple[Any, ...]]:
+    """What the entries add to the totals, as rows of that table."""
+    rows: list[tuple[Any, ...]] = []
+    for pieces in _pieces(entries):
         for facet, labels in FACETS.items():
             sums = sign * pieces.groupby(["month", "project", *labels], observed=True)[_AMOUNTS].sum()
             table = sums.reset_index()
@@ -71,6 +70,33 @@ def count_in(connection: sqlite3.Connection, entries: pd.DataFrame, sign: int) -
                 table["gpu"] if "gpu" in labels else np.full(len(table), ""),
                 *(table[name] for name in _AMOUNTS),
             ]
-            connection.executemany(_UPSERT, zip(*(column.tolist() for column in columns), strict=True))
+            rows += zip(*(column.tolist() for column in columns), strict=True)
+    return rows
+
+
+def add(connection: sqlite3.Connection, sums: list[tuple[Any, ...]]) -> None:
+    connection.executemany(_UPSERT, sums)
+
+
+def count_in(connection: sqlite3.Connection, entries: pd.DataFrame, sign: int) -> None:
+    """Adds entries to the totals, or with a sign of -1 takes them out."""
+    add(connection, sums_of(entries, sign))
     if sign < 0:
         connection.execute("DELETE FROM totals WHERE pieces = 0")
+
+
+def by_month(sums: Iterable[tuple[Any, ...]]) -> Counter[str]:
+    """The picodollars of each month, from rows of the totals."""
+    months = Counter[str]()
+    for month, facet, *_, cents, pico in sums:
+        if facet == "outcome":
+            months[month] += cents * PICO_PER_CENT + pico
+    return months
+
+
+def _pieces(entries: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    actual = entries.loc[entries["kind"] == "actual", ["start", "finish", *_AMOUNTS[1:], *_LABELS]]
+    for _, part in actual.groupby(days_spanned(actual).cumsum() // _PIECES_AT_ONCE):
+        pieces = by_day(part)
+        months = pieces["day"].to_numpy().astype("datetime64[D]").astype("datetime64[M]")
+        yield pieces.assign(month=months.astype(np.int64))

@@ -4,17 +4,20 @@ import argparse
 import sys
 from collections.abc import Callable
 from dataclasses import asdict
-from datetime import date
+from pathlib import Path
 
 from costcore.base import display
+from costcore.base.errors import InputError
+from flopsheet.budget.backup import MAX_BACKUP_BYTES, backup_of, restore
 from flopsheet.budget.breakdown import breakdown
 from flopsheet.budget.calendar import Month
 from flopsheet.budget.entries import Entry
 from flopsheet.budget.export import export_lines
 from flopsheet.budget.ledger import Ledger
-from flopsheet.budget.month import month_report
+from flopsheet.budget.month import ceiling_sentence, month_report
 from flopsheet.cli import ledger_import
-from flopsheet.cli.options import Answer, Parser, columns, given, read_input
+from flopsheet.cli.options import Answer, Parser, columns, given, inert, read_input, write_file
+from flopsheet.tables.text import read_file
 from flopsheet.workspace.sheet import Sheet
 
 _ENTRY_FIELDS = ("project", "gpu_hours", "name", "user", "gpu", "outcome")
@@ -38,12 +41,19 @@ def add_options(parser: Parser) -> None:
     action("show", _show, "totals by project").add_argument(
         "--month", metavar="YYYY-MM", help="Default: all months."
     )
-    action("export", _export, "every entry as CSV")
+    action("export", _export, "every entry and ceiling as CSV")
+    for sub in (
+        action("backup", _backup, "copy the whole ledger to a new file"),
+        action("restore", _restore, "put a backup in the ledger's place, and keep the ledger beside it"),
+    ):
+        sub.add_argument("file", metavar="FILE")
     budget = action("budget", _budget, "set a project's monthly ceiling")
     budget.add_argument("project", metavar="PROJECT")
     budget.add_argument("ceiling", metavar="USD", help="Dollars a month, or 'none'.")
     budget.add_argument(
-        "--month", metavar="YYYY-MM", help="The first month that it holds for. Default: every month."
+        "--month",
+        metavar="YYYY-MM",
+        help="The first month that it holds for, or 'all'. Default: all for a project's first ceiling, else this one.",
     )
     for sub in (
         action("add", _add, "add an entry or a plan"),
@@ -61,7 +71,12 @@ def add_options(parser: Parser) -> None:
     listing.add_argument("--month", metavar="YYYY-MM")
     listing.add_argument("--search", default="", help="Part of a name or a user.")
     match = action("match", _match, "match a plan to the jobs that carried it out")
-    for sub in (edit, match, action("delete", _delete, "delete an entry")):
+    for sub in (
+        edit,
+        match,
+        action("delete", _delete, "delete an entry"),
+        action("undelete", _undelete, "put a deleted entry back"),
+    ):
         sub.add_argument("id", type=int, metavar="ID")
     match.add_argument("names", nargs="+", metavar="JOB_NAME")
     action("undo", _undo, "undo an import").add_argument(
@@ -81,7 +96,7 @@ def _month(args: argparse.Namespace) -> Month | None:
 def _show(ledger: Ledger, args: argparse.Namespace) -> Answer:
     month = _month(args)
     shares = breakdown(ledger, "project", month)
-    standings = month_report(ledger, month, date.today()).projects if month else {}
+    standings = month_report(ledger, month, ledger.today()).projects if month else {}
     hours, cost = sum(share.gpu_hours for share in shares), float(sum(share.cost_usd for share in shares))
     rows = [
         (
@@ -122,15 +137,32 @@ def _show(ledger: Ledger, args: argparse.Namespace) -> Answer:
 
 def _export(ledger: Ledger, _args: argparse.Namespace) -> Answer:
     ledger.projects()  # A refusal comes before the header is written.
-    sys.stdout.writelines(export_lines(ledger))
+    lines = export_lines(ledger)
+    sys.stdout.writelines(map(inert, lines) if sys.stdout.isatty() else lines)
     return Answer()
+
+
+def _backup(ledger: Ledger, args: argparse.Namespace) -> Answer:
+    if ledger.database.path and not ledger.database.path.exists():
+        raise InputError(f"There is no ledger at {ledger.database.path} yet.")
+    if Path(args.file).exists():
+        raise InputError(f"{args.file} is already there, and was left as it is. Choose a new name.")
+    write_file(args.file, backup_of(ledger))
+    return Answer([f"The whole ledger is in {args.file}."], {"file": args.file})
+
+
+def _restore(ledger: Ledger, args: argparse.Namespace) -> Answer:
+    kept = restore(ledger, read_file(args.file, MAX_BACKUP_BYTES), args.file)
+    earlier = f" The ledger as it was is in {kept}." if kept else ""
+    return Answer([f"Restored {args.file}.{earlier}"], {"file": args.file, "kept": kept and str(kept)})
 
 
 def _budget(ledger: Ledger, args: argparse.Namespace) -> Answer:
     usd = None if args.ceiling.lower() == "none" else read_input(Sheet, "budget", args.ceiling)
-    ledger.set_ceiling(args.project, usd, _month(args))
-    ceiling = f"a ceiling of {display.usd_exact(usd)} a month" if usd else "no ceiling"
-    return Answer([f"{args.project} has {ceiling}."], {"project": args.project, "ceiling_usd": usd})
+    month = None if args.month == "all" else _month(args) or ledger.ceiling_starts(args.project)
+    ledger.set_ceiling(args.project, usd, month)
+    fields = {"project": args.project, "ceiling_usd": usd, "from_month": month and str(month)}
+    return Answer([ceiling_sentence(ledger, args.project, month)], fields)
 
 
 def _entry_fields(args: argparse.Namespace) -> dict[str, object]:
@@ -138,18 +170,25 @@ def _entry_fields(args: argparse.Namespace) -> dict[str, object]:
 
 
 def _add(ledger: Ledger, args: argparse.Namespace) -> Answer:
-    entry_id = ledger.add(Entry.build(**{"day": date.today(), **_entry_fields(args)}))
+    entry_id = ledger.add(Entry.build(**{"day": ledger.today(), **_entry_fields(args)}))
     return Answer([f"Added entry {entry_id}."], {"id": entry_id})
 
 
 def _edit(ledger: Ledger, args: argparse.Namespace) -> Answer:
-    ledger.update(args.id, ledger.entry(args.id).entry.edit(**_entry_fields(args)))
+    opened = ledger.entry(args.id).entry
+    ledger.update(args.id, opened.edit(**_entry_fields(args)), opened)
     return Answer([f"Changed entry {args.id}."], {"id": args.id})
 
 
 def _delete(ledger: Ledger, args: argparse.Namespace) -> Answer:
-    ledger.delete(args.id)
-    return Answer([f"Deleted entry {args.id}."], {"id": args.id})
+    entry_id = ledger.entry(args.id).id
+    ledger.delete(entry_id)
+    return Answer([f"Deleted entry {entry_id}. To put it back: ledger undelete {entry_id}"], {"id": entry_id})
+
+
+def _undelete(ledger: Ledger, args: argparse.Namespace) -> Answer:
+    ledger.undelete(args.id)
+    return Answer([f"Entry {args.id} is back."], {"id": args.id})
 
 
 def _list(ledger: Ledger, args: argparse.Namespace) -> Answer:
@@ -169,7 +208,7 @@ def _list(ledger: Ledger, args: argparse.Namespace) -> Answer:
         "The latest entries:",
         *columns(rows),
         "Imports:",
-        *columns([(str(each.id), each.imported_at, each.file) for each in imports]),
+        *columns([(str(each.id), each.imported_at, each.file, each.source) for each in imports]),
     ]
     listed = [
         {"id": each.id, **each.entry.model_dump(mode="json"), "actual_usd": each.actual_usd}

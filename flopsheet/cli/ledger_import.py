@@ -2,35 +2,45 @@
 
 import argparse
 import sys
-from dataclasses import asdict
 
 from flopsheet.budget.ledger import Ledger
-from flopsheet.budget.readers import read_usage
+from flopsheet.budget.readers import read_replied
 from flopsheet.budget.readers.mapped import ROLES
 from flopsheet.budget.readers.settle import Answers, settle
-from flopsheet.cli.options import Answer, Parser, given, named_values
+from flopsheet.cli.options import Answer, Parser, columns, given, named_values
 from flopsheet.tables.conventions import Conventions
 from flopsheet.tables.delimited import Progress
+from flopsheet.tables.questions import fields_from
 from flopsheet.tables.table import MAX_TABLE_BYTES
 from flopsheet.tables.text import read_file
 
-_ANSWERS = ("project", "price", "date", "gpus_per_node", "gpus_per_run", "gpu")
+_ANSWERS = ("project", "price", "date", "gpus_per_node", "gpus_per_run", "gpu", "source", "overlap")
+# Each flag's field, what it takes, and an example.
+_REPEATED = {
+    "--gpu-price": (
+        "gpu_prices",
+        "TYPE=USD",
+        "a100=2.10",
+        "The price of one GPU type, as the file names it.",
+    ),
+    "--rate": ("rates", "CURRENCY=USD", "EUR=1.08", "Dollars for one unit of another currency."),
+    "--column": (
+        "columns",
+        "ROLE=COLUMN",
+        "cost=Amount",
+        f"Correct the guessed mapping. Roles: {', '.join(ROLES)}.",
+    ),
+}
 
 
 def add_options(parser: Parser) -> None:
     parser.add_argument("file", metavar="FILE")
     parser.add_inputs(Answers, _ANSWERS)
-    repeated = {
-        "--gpu-price": ("gpu_prices", "TYPE=USD", "The price of one GPU type, as the file names it."),
-        "--rate": ("rates", "CURRENCY=USD", "Dollars for one unit of another currency, such as EUR=1.08."),
-        "--column": ("columns", "ROLE=COLUMN", f"Correct the guessed mapping. Roles: {', '.join(ROLES)}."),
-    }
-    for flag, (dest, metavar, help_) in repeated.items():
-        parser.add_argument(
-            flag, dest=dest, action="append", default=[], metavar=metavar, help=f"{help_} Repeatable."
-        )
+    for flag, (dest, metavar, example, help_) in _REPEATED.items():
+        help_ = f"{help_} Such as {example}. Repeatable."
+        parser.add_argument(flag, dest=dest, action="append", default=[], metavar=metavar, help=help_)
     parser.add_inputs(Conventions, Conventions.model_fields)
-    parser.add_argument("--dry-run", action="store_true", help="Show the totals and save nothing.")
+    parser.add_argument("--dry-run", action="store_true", help="Show what it would do, and save nothing.")
 
 
 def _progress(doing: str) -> Progress | None:
@@ -40,31 +50,47 @@ def _progress(doing: str) -> Progress | None:
     return show if sys.stderr.isatty() else None
 
 
+def _replies(ledger: Ledger, args: argparse.Namespace) -> dict[str, str]:
+    """The flags, over what was last answered for a source that they name."""
+    pairs = {
+        f"{field}.{name}": value
+        for flag, (field, _, example, _) in _REPEATED.items()
+        for name, value in named_values(getattr(args, field), flag, example)
+    }
+    kept = ledger.replies_for(source=args.source) if args.source else {}
+    return kept | given(args, (*_ANSWERS, *Conventions.model_fields)) | pairs
+
+
 def answer(ledger: Ledger, args: argparse.Namespace) -> Answer:
-    answers = Answers.build(
-        **given(args, _ANSWERS),
-        gpu_prices=dict(named_values(args.gpu_prices, "--gpu-price", "a100=2.10")),
-        rates=dict(named_values(args.rates, "--rate", "EUR=1.08")),
-    )
-    conventions = Conventions.build(**given(args, Conventions.model_fields))
-    columns = dict(named_values(args.columns, "--column", "cost=Amount"))
-    usage = read_usage(
-        read_file(args.file, MAX_TABLE_BYTES), args.file, conventions, columns, _progress("Reading")
-    )
+    replies = _replies(ledger, args)
+    answers = Answers.build(**fields_from(replies, Answers.model_fields))
+    usage = read_replied(read_file(args.file, MAX_TABLE_BYTES), args.file, replies, _progress("Reading"))
     batch = settle(usage, answers)
     result = ledger.preview(batch) if args.dry_run else ledger.import_batch(batch, _progress("Saving"))
-    lines = [batch.sentence, ("Nothing was saved. " if args.dry_run else "") + result.sentence, *batch.notes]
-    if usage.columns:
-        lines.insert(
-            1, f"Columns: {', '.join(f'{role}={name}' for role, name in usage.columns.items() if name)}."
-        )
+    told = result.reconciliation
+    mapping = ", ".join(f"{role}={name}" for role, name in (usage.columns or {}).items() if name)
+    lines = [
+        batch.sentence,
+        *([f"Columns: {mapping}."] if mapping else []),
+        *columns(told.lines),
+        *batch.notes,
+        ("Nothing was saved. " if args.dry_run else "") + result.sentence,
+    ]
     fields = {
-        **asdict(result),
+        **{name: getattr(result, name) for name in ("added", "updated", "skipped", "import_id")},
         "format": batch.format,
         "jobs": usage.jobs,
         "gpu_hours": batch.gpu_hours,
         "cost_usd": float(batch.cost_usd),
         "ignored": batch.ignored,
         "warnings": batch.notes,
+        "source": told.source,
+        "stated_usd": None if batch.stated_usd is None else float(batch.stated_usd),
+        "replaced": told.replaced,
+        "replaced_usd": float(told.replaced_usd),
+        "months": {
+            str(each.month): {"before_usd": float(each.before_usd), "after_usd": float(each.after_usd)}
+            for each in told.months
+        },
     }
     return Answer(lines, fields)

@@ -1,12 +1,19 @@
 """Records of real spend, recognised by content. `read_usage` reads; `settle` fills in the user's answers."""
 
+import re
 from collections.abc import Mapping
+from dataclasses import replace
+from hashlib import sha256
+from pathlib import PurePath
 
+from flopsheet.budget.entries import Origin
 from flopsheet.budget.readers import billing, mapped, own_export, sacct
 from flopsheet.budget.readers.found import Usage
 from flopsheet.slurm.accounting import table_of
 from flopsheet.tables.conventions import Conventions
 from flopsheet.tables.delimited import Progress
+from flopsheet.tables.questions import Replies, fields_from
+from flopsheet.tables.table import Table, column_key
 
 
 def read_usage(
@@ -18,7 +25,42 @@ def read_usage(
 ) -> Usage:
     """`columns` corrects the guessed mapping of a table that is in no known format."""
     table = table_of(content, name, conventions, (*mapped.KNOWN_NAMES, *billing.KNOWN_NAMES), progress)
+    told = {
+        **dict(conventions or Conventions()),
+        **{f"columns.{role}": each or "" for role, each in (columns or {}).items()},
+    }
+    origin = Origin(
+        digest=_digest(content),
+        shape=_digest(" ".join(sorted(map(column_key, table.columns)))),
+        look=look_of(content, name),
+        replies={key: str(reply) for key, reply in told.items() if reply is not None},
+    )
     del content
+    return replace(_read(table, columns), origin=origin)
+
+
+def read_replied(content: bytes, name: str, replies: Replies, progress: Progress | None = None) -> Usage:
+    """With the user's replies, by question."""
+    conventions = Conventions.build(**fields_from(replies, Conventions.model_fields))
+    return read_usage(content, name, conventions, fields_from(replies, ["columns"]).get("columns"), progress)
+
+
+def look_of(content: bytes | str, name: str) -> str:
+    """Equal for one source's exports: their first line, or a workbook's name, without its digits."""
+    opening = content[:4096] if isinstance(content, bytes) else content[:4096].encode(errors="replace")
+    telling = (
+        PurePath(name).name.encode(errors="replace")
+        if opening.startswith(b"PK")
+        else opening.partition(b"\n")[0]
+    )
+    return _digest(re.sub(rb"\d", b"", telling.strip()))
+
+
+def _digest(content: bytes | str) -> str:
+    return sha256(content.encode(errors="replace") if isinstance(content, str) else content).hexdigest()[:32]
+
+
+def _read(table: Table, columns: Mapping[str, str | None] | None) -> Usage:
     for reader in (own_export.read, sacct.read, billing.read_focus, billing.read_cost_explorer):
         if not columns and (usage := reader(table)):
             return usage

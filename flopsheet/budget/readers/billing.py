@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from decimal import Decimal
 
 import pandas as pd
@@ -88,7 +89,9 @@ def _days_billed(table: Table, start: "pd.Series[pd.Timestamp]") -> tuple[pd.Tim
     """A correction, or a late charge on the next invoice, does not show that the file covers its day."""
     own = table.text(table.find("ChargeClass")).str.lower() != "correction"
     if opening := table.find("BillingPeriodStart"):
-        own &= ~(start < table.dates(opening))
+        # Nothing is dated by this column, so it is not worth a refusal.
+        with suppress(InputError):
+            own &= ~(start < table.dates(opening))
     days = start[own].dt.floor("D")
     return (days.min(), days.max() + pd.Timedelta(days=1)) if own.any() else None
 

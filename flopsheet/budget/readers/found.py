@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from costcore.base.errors import InputError
-from flopsheet.budget.entries import OUTCOMES, Nature
+from flopsheet.budget.entries import OUTCOMES, Ceiling, Nature, Origin
 from flopsheet.tables.table import Table, column_key
 
 _BLANK: dict[str, Any] = {
@@ -62,6 +62,8 @@ class Usage:
     nature: Nature = Nature.TABLE
     stated_total: Decimal | None = None  # what the file's own total row says, in its own currency
     period: tuple[pd.Timestamp, pd.Timestamp] | None = None  # what a bill covers, if its rows do not show it
+    ceilings: tuple[Ceiling, ...] = ()
+    origin: Origin = field(default_factory=Origin)  # `read_usage` starts it, and `settle` completes it
 
 
 class MappingError(InputError):
@@ -77,6 +79,10 @@ def records(table: Table, keys: "pd.Series[int]", **columns: Any) -> pd.DataFram
         raise InputError(
             f"{table.name} has no rows of spend: only totals, job steps or jobs that have not started."
         )
+    return frame_of(keys, **columns)
+
+
+def frame_of(keys: "pd.Series[int]", **columns: Any) -> pd.DataFrame:
     frame = pd.DataFrame({"key": keys, **_BLANK, **columns}, index=keys.index, copy=False)
     return frame.astype({"start": "datetime64[s]", "finish": "datetime64[s]"})
 

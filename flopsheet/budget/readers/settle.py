@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from datetime import date as Date
 from decimal import Decimal
+from fractions import Fraction
 from typing import Annotated, Any
 
 import numpy as np
@@ -14,14 +15,17 @@ from pydantic import Field
 from costcore.base import display
 from costcore.base.documents import Inputs
 from costcore.base.errors import InputError
-from costcore.base.inputs import Quantity, Text
+from costcore.base.inputs import Choice, Quantity, Text
 from costcore.catalog.accelerators import accelerator
 from costcore.catalog.prices import catalog_price
 from costcore.estimator.quantities import PRICE
 from flopsheet.budget import money, totals
 from flopsheet.budget.breakdown import card_named
-from flopsheet.budget.entries import COLUMNS, MAX_GPU_HOURS, PROJECT, UNASSIGNED, Batch, Day
+from flopsheet.budget.entries import MAX_GPU_HOURS, PROJECT, STORED, UNASSIGNED, Batch, Day, Origin
+from flopsheet.budget.overlap import CHOICES
 from flopsheet.budget.readers.found import Usage, keys_for
+from flopsheet.slurm.tres import gpu_shares
+from flopsheet.tables.questions import Question
 
 _LEDGER_PRICE = replace(PRICE, low=0, help="Dollars for every GPU-hour that has no cost in the file.")
 _MAX_DAY_PIECES = 30_000_000
@@ -45,6 +49,31 @@ class Answers(Inputs):
     rates: dict[
         str, Annotated[float, Quantity("Rate", "Dollars for one unit of the currency.", "number", 1e-9, 1e6)]
     ] = Field(default_factory=dict)
+    source: Annotated[
+        str | None,
+        Text(
+            "Source",
+            "Your name for where the file is from. Its answers are kept under it.",
+            400,
+            required=True,
+        ),
+    ] = None
+    overlap: Annotated[
+        str | None,
+        Choice("Overlap", "What the file is to a source that it overlaps.", tuple(CHOICES)),
+    ] = None
+
+    @property
+    def replies(self) -> dict[str, str]:
+        """By question."""
+        flat: dict[str, object] = {}
+        for name, value in self:
+            flat |= (
+                {f"{name}.{key}": each for key, each in value.items()}
+                if isinstance(value, dict)
+                else {name: value}
+            )
+        return {key: str(reply) for key, reply in flat.items() if reply is not None}
 
 
 @dataclass(frozen=True)
@@ -63,7 +92,9 @@ def gaps_in(usage: Usage) -> Gaps:
     uncounted, used = frame["gpu_hours"].isna(), frame["gpu_hours"] != 0
     return Gaps(
         unit_hours=float(frame["unit_hours"][uncounted].sum()),
-        unpriced_gpus=sorted(frame["gpu"][used & (frame["cost"] == "")].unique()),
+        unpriced_gpus=sorted(
+            {kind for gpu in frame["gpu"][used & (frame["cost"] == "")].unique() for kind in gpu_shares(gpu)}
+        ),
         unknown_gpus=any(card_named(name) is None for name in frame["gpu"][used].unique()),
         currencies=sorted(set(frame["currency"][frame["cost"] != ""].unique()) - {"", "USD"}),
         undated=bool((frame["start"].isna() & frame["finish"].isna() & (used | (frame["cost"] != ""))).any()),
@@ -81,13 +112,18 @@ def settle(usage: Usage, answers: Answers) -> Batch:
     frame, gaps = usage.frame, gaps_in(usage)
     per_unit = getattr(answers, f"gpus_per_{usage.unit}")
     if gaps.unit_hours and per_unit is None:
-        raise InputError(
+        raise Question(
             f"{usage.file} records no GPUs for {display.number(gaps.unit_hours)} {usage.unit}-hours, so its GPU-hours "
             f"are unknown. Give the GPUs per {usage.unit}.",
             f"gpus_per_{usage.unit}",
+            example="8",
         )
     if gaps.undated and answers.date is None:
-        raise InputError(f"{usage.file} has rows with no date. Give the day that they belong to.", "date")
+        raise Question(
+            f"{usage.file} has rows with no date. Give the day that they belong to.",
+            "date",
+            example=str(Date.today()),
+        )
     gpu_hours = frame["gpu_hours"].fillna(frame["unit_hours"].fillna(0) * (per_unit or 0))
     if not gpu_hours.between(0, MAX_GPU_HOURS).all() or gpu_hours.sum() > 100 * MAX_GPU_HOURS:
         raise InputError(
@@ -116,7 +152,34 @@ def settle(usage: Usage, answers: Answers) -> Batch:
             f"The jobs in {usage.file} span more than {_MAX_DAY_PIECES:,} days in all, the limit. Split it."
         )
     ignored = {what: count for what, count in usage.ignored.items() if count}
-    return Batch(usage.file, usage.format, stored[list(COLUMNS)], ignored, usage.notes)
+    return Batch(
+        usage.file,
+        usage.format,
+        stored.filter(STORED),
+        ignored,
+        usage.notes,
+        _origin(usage, answers),
+        _stated_usd(usage, answers),
+        usage.ceilings,
+    )
+
+
+def _origin(usage: Usage, answers: Answers) -> Origin:
+    period = usage.period and (int(usage.period[0].timestamp()), int(usage.period[1].timestamp()))
+    return replace(
+        usage.origin, nature=usage.nature, period=period, replies=usage.origin.replies | answers.replies
+    )
+
+
+def _stated_usd(usage: Usage, answers: Answers) -> Decimal | None:
+    """A total over several currencies means nothing."""
+    if usage.stated_total is None:
+        return None
+    rates = {
+        _rate(usage, currency, answers)
+        for currency in usage.frame["currency"][usage.frame["cost"] != ""].unique()
+    }
+    return usage.stated_total * rates.pop() if len(rates) == 1 else None
 
 
 def _one_spelling(projects: "pd.Series[str]") -> "pd.Series[str]":
@@ -144,39 +207,52 @@ def _costs(usage: Usage, gpu_ms: "pd.Series[int]", answers: Answers) -> dict[str
     frame = usage.frame
     priced = (frame["cost"] != "").to_numpy()
     parts = np.zeros((len(frame), 2), dtype=np.int64)
-    rates = {
-        "": Decimal(1),
-        "USD": Decimal(1),
-        **{name.upper(): Decimal(repr(rate)) for name, rate in answers.rates.items()},
-    }
     for currency in frame["currency"][priced].unique():
-        if currency not in rates:
-            raise InputError(
-                f"{usage.file} has costs in {currency[:20]}. Give the dollars for one {currency[:20]}, "
-                "such as EUR=1.08.",
-                "rates",
-            )
-        rows = priced & (frame["currency"] == currency).to_numpy()
-        dollars = (
-            money.EXACT.multiply(Decimal(cost), rates[currency]) for cost in frame["cost"][rows].to_numpy()
-        )
+        rate, rows = _rate(usage, currency, answers), priced & (frame["currency"] == currency).to_numpy()
+        dollars = (money.EXACT.multiply(Decimal(cost), rate) for cost in frame["cost"][rows].to_numpy())
         parts[rows] = _split(np.array([money.to_pico(each) for each in dollars], dtype=object), usage.file)
-    prices = {name.lower(): price for name, price in answers.gpu_prices.items()}
     unpriced = ~priced & (gpu_ms > 0).to_numpy()
     for gpu in frame["gpu"][unpriced].unique():
-        price, rows = prices.get(gpu.lower(), answers.price), unpriced & (frame["gpu"] == gpu).to_numpy()
-        if price is None:
+        pico, rows = _pico_per_hour(gpu, answers), unpriced & (frame["gpu"] == gpu).to_numpy()
+        if pico is None:
             hours = display.gpu_hours(float(gpu_ms[rows].sum()) / money.MS_PER_HOUR)
             on_gpu = f" on {gpu[:40]}" if gpu else ""
-            raise InputError(
+            raise Question(
                 f"{usage.file} has {hours}{on_gpu} with no cost. Give a price per GPU-hour.",
                 "price",
+                example="2.50",
             )
         # Many jobs share a length, so the exact arithmetic is done once for each.
         codes, lengths = pd.factorize(gpu_ms.to_numpy()[rows])
-        exact = (lengths.astype(object) * money.to_pico(price) + money.MS_PER_HOUR // 2) // money.MS_PER_HOUR
+        per_hour = money.MS_PER_HOUR * pico.denominator
+        exact = (lengths.astype(object) * pico.numerator + per_hour // 2) // per_hour
         parts[rows] = _split(exact, usage.file)[codes]
     return {"cents": parts[:, 0], "pico": parts[:, 1]}
+
+
+def _rate(usage: Usage, currency: str, answers: Answers) -> Decimal:
+    rates = {"": 1.0, "USD": 1.0, **{name.upper(): rate for name, rate in answers.rates.items()}}
+    if currency not in rates:
+        code = currency[:20]
+        raise Question(
+            f"{usage.file} has costs in {code}. Give the dollars for one {code}.",
+            "rates",
+            about=currency,
+            example="1.08",
+        )
+    return Decimal(repr(rates[currency]))
+
+
+def _pico_per_hour(gpu: str, answers: Answers) -> Fraction | None:
+    """A job on several types of GPU pays each type's price for its share."""
+    prices = {name.lower(): price for name, price in answers.gpu_prices.items()}
+    total = Fraction(0)
+    for kind, share in gpu_shares(gpu).items():
+        price = prices.get(kind.lower(), answers.price)
+        if price is None:
+            return None
+        total += share * money.to_pico(price)
+    return total
 
 
 def _split(pico: NDArray[np.object_], file: str) -> NDArray[np.int64]:

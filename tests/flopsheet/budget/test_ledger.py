@@ -60,8 +60,10 @@ def test_import_show_and_undo(flopsheet):
         "vision": {"gpu_hours": 30, "cost_usd": 60},
     }
     assert flopsheet("ledger show --month 2026-04 --json").json["gpu_hours"] == 48
-    flopsheet("ledger undo")
-    assert flopsheet("ledger show --json").json["cost_usd"] == 0
+    # The import that added nothing is undone first.
+    for left_usd in (1196, 0):
+        flopsheet("ledger undo")
+        assert flopsheet("ledger show --json").json["cost_usd"] == left_usd
     flopsheet("ledger undo").refused("no import")
 
 
@@ -192,10 +194,29 @@ def test_failed_hours_show_their_dollars_and_carbon():
         Decimal(92),
         approx((6 * 0.4 + 40 * 0.7) * 0.5),
     )
-    assert [
-        card_named(name) and card_named(name).id
-        for name in ("nvidia_h100_80gb", "v100-32g", "nvidia", "a100_3g.20gb")
-    ] == ["h100-sxm", "v100-sxm-16", None, None]
+
+
+@pytest.mark.parametrize(
+    ("site_name", "card"),
+    [
+        ("nvidia_h100_80gb", "h100-sxm"),
+        ("NVIDIA H100 PCIe", "h100-pcie"),
+        ("NVIDIA H100 NVL", "h100-nvl"),
+        ("NVIDIA GeForce RTX 4090", "rtx-4090"),
+        ("rtx4090", "rtx-4090"),
+        ("NVIDIA RTX A6000", "rtx-a6000"),
+        ("NVIDIA A100-SXM4-40GB", "a100-sxm-40"),
+        ("NVIDIA A100 80GB PCIe", "a100-pcie-80"),
+        ("v100-32g", "v100-sxm-32"),
+        ("Tesla T4", "t4"),
+        ("NVIDIA A10G", "a10g"),
+        ("nvidia", None),
+        ("NVIDIA RTX 2080", None),
+        ("a100_3g.20gb", None),
+    ],
+)
+def test_a_sites_name_for_a_gpu_finds_that_very_card(site_name, card):
+    assert getattr(card_named(site_name), "id", None) == card
 
 
 def altered(db, statement):
@@ -261,11 +282,11 @@ def test_a_kill_in_mid_import_leaves_the_ledger_as_it_was(db, tmp_path):
     # A tiny cache makes SQLite write the half-done import into the file itself before the kill.
     code = f"""
 import os, signal
-from flopsheet.budget import records, totals
+from flopsheet.budget import bulk, totals
 from flopsheet.cli import main
-compare = records.compare
-records.compare = lambda connection, frame: connection.execute("PRAGMA cache_size = 5") and compare(connection, frame)
-totals.count_in = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+insert = bulk.insert
+bulk.insert = lambda connection, *rest: connection.execute("PRAGMA cache_size = 5") and insert(connection, *rest)
+totals.add = lambda connection, sums: sums and os.kill(os.getpid(), signal.SIGKILL)
 main(["ledger", "import", {str(tmp_path / "big.txt")!r}, "--price", "1"])
 """
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == -9

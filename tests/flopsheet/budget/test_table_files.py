@@ -285,7 +285,7 @@ def test_a_line_is_the_same_whatever_its_amount():
             "BilledCost,ChargePeriodStart,BillingPeriodStart,BillingPeriodEnd / "
             "1,@,2026-03-01,2026-04-01 / 1,@,2026-04-01,2026-05-01",
             Nature.BILL,
-            ("2026-03-01", "2026-04-01"),
+            (DAY, "2026-03-04"),
         ),
         ("line_item_usage_start_date,line_item_unblended_cost / @,1", Nature.BILL, None),
         ("Date,MeterId,CostInBillingCurrency / @,m,1", Nature.BILL, None),

@@ -1,0 +1,71 @@
+"""A whole ledger in one file: entries, corrections, ceilings, and the imports that can be undone."""
+
+import sqlite3
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from costcore.base.errors import InputError
+from flopsheet.budget.database import Database
+from flopsheet.budget.ledger import Ledger
+
+MAX_BACKUP_BYTES = 2 * 10**9
+_TABLES = ("imports", "entries", "totals", "ceilings", "sqlite_sequence")
+
+
+def backup_of(ledger: Ledger) -> bytes:
+    """A ledger file of its own, whole even while others write."""
+    with ledger.database.reading() as connection:
+        return connection.serialize()
+
+
+def restore(ledger: Ledger, content: bytes, name: str) -> Path | None:
+    """Puts a backup in the ledger's place, all or nothing. Returns where the ledger as it was is kept."""
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, "backup.db")
+        copy.write_bytes(content)
+        _check(copy, name)
+        kept = _set_aside(ledger)
+        with closing(sqlite3.connect(copy)) as source, ledger.database.writing() as connection:
+            for table in _TABLES:
+                rows = source.execute(f"SELECT * FROM {table}")
+                connection.execute(f"DELETE FROM {table}")
+                connection.executemany(
+                    f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows.description))})", rows
+                )
+    return kept
+
+
+def _check(copy: Path, name: str) -> None:
+    """Opening it also brings an older backup up to date."""
+    refusal = InputError(f"{name} is not a whole backup of a Flopsheet ledger. Nothing was changed.")
+    if not copy.stat().st_size:
+        raise refusal
+    try:
+        with Database(copy).reading() as connection:
+            is_ours = Database.is_laid_out_as_ours(connection)
+    except InputError as error:
+        raise InputError(
+            f"{str(error).replace(str(copy), name).partition('. ')[0]}. Nothing was changed."
+        ) from None
+    if not is_ours:
+        raise refusal
+
+
+def _set_aside(ledger: Ledger) -> Path | None:
+    path = ledger.database.path
+    if path is None or not path.exists():
+        return None
+    names = (path.with_name(f"{path.name}.before-restore-{number}.bak") for number in range(1, 10**6))
+    kept = next(each for each in names if not each.exists())
+    try:
+        try:
+            kept.write_bytes(backup_of(ledger))
+        except InputError:
+            # A damaged file is the usual reason to restore. It is kept as it is.
+            if not ledger.database.is_damaged:
+                raise
+            path.rename(kept)
+    except OSError as error:
+        raise InputError(f"{kept} cannot be written: {error.strerror}. Nothing was changed.") from None
+    return kept

@@ -1,0 +1,200 @@
+"""An import: first worked out in full, so that it can be shown, and then stored."""
+
+import json
+import random
+import sqlite3
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+from pathlib import PurePath
+from typing import Any
+
+import pandas as pd
+
+from flopsheet.budget import bulk, matching, overlap, records, totals
+from flopsheet.budget.calendar import Month
+from flopsheet.budget.entries import GONE, STORED, UNASSIGNED, Batch, Nature, day_of
+from flopsheet.budget.overlap import ADD, REPLACE, Overlap
+
+_INHERITED = ["project", "user", "name", "gpu", "account"]
+_SAID = ["start", "finish", "project", "user", "name", "outcome", "gpu", "gpu_ms", "cents", "pico"]
+
+
+@dataclass(frozen=True)
+class ImportPlan:
+    batch: Batch
+    import_id: int
+    source: str
+    overlaps: list[tuple[Overlap, str]]
+    rows: pd.DataFrame  # the file's records under their keys in the ledger, and whether each `is_contested`
+    is_new: "pd.Series[bool]"
+    is_later: "pd.Series[bool]"  # it takes the place of an earlier record
+    gone: pd.DataFrame  # earlier records that this export no longer has
+
+    @cached_property
+    def sums(self) -> Future[list[tuple[Any, ...]]]:
+        """The totals of the records that stand alone. They are worked out beside the storing."""
+        is_contested = self.rows["is_contested"]
+        return ThreadPoolExecutor(1).submit(
+            totals.sums_of, self.rows[~is_contested] if is_contested.any() else self.rows, 1
+        )
+
+    @cached_property
+    def changing(self) -> "pd.Series[int]":
+        """The keys that need an election. A record that outranks none changes nothing."""
+        rows = self.rows
+        matters = rows["is_contested"] & (self.is_new | self.is_later | (rows["fixed"] != ""))
+        return pd.concat([rows.loc[matters, ["key"]], self.gone])["key"]
+
+    @property
+    def further(self) -> pd.DataFrame:
+        """What it stores besides the file's rows."""
+        # An export's corrected entry is also the record that the correction is of.
+        uncorrected = self.rows[self.rows["fixed"] != ""].assign(fixed="")
+        marks = self.gone.assign(kind=GONE, progress=self.gone["progress"] + 1, gpu_ms=0, cents=0, pico=0)
+        return pd.concat([uncorrected, marks], ignore_index=True)[list(STORED)]
+
+
+def plan_import(connection: sqlite3.Connection, batch: Batch) -> ImportPlan:
+    """Changes nothing. Raises a Question where it cannot tell what the file is."""
+    blank = {"source": None, "account": "", "job": "", "line": 0, "fixed": ""}
+    frame = batch.frame.assign(**{name: value for name, value in blank.items() if name not in batch.frame})
+    batch = replace(batch, frame=frame.reset_index(drop=True).assign(shape=batch.origin.shape))
+    imports = pd.read_sql("SELECT * FROM imports ORDER BY id", connection, index_col="id")
+    twins = imports[(imports["digest"] == batch.origin.digest) & (imports["digest"] != "")]
+    reply = batch.origin.replies.get("overlap")
+    if reply == ADD and batch.origin.replies in [json.loads(each) for each in twins["replies"]]:
+        reply = None  # The same command, given twice.
+    overlaps = overlap.decided(_earlier_records(connection, batch, imports, list(twins.index)), batch, reply)
+
+    (import_id,) = connection.execute(
+        "SELECT coalesce(max(seq), 0) + 1 FROM sqlite_sequence WHERE name = 'imports'"
+    ).fetchone()
+    joined = next((each.source for each, _ in overlaps), "")
+    source = (
+        batch.origin.replies.get("source") or joined or overlap.label_of(PurePath(batch.file).name, import_id)
+    )
+    rows = batch.frame.assign(is_contested=batch.frame["fixed"] != "")
+    rows["source"] = rows["source"].fillna(source)
+    is_new, is_later = pd.Series(True, index=rows.index), pd.Series(False, index=rows.index)
+    for each, verdict in overlaps:
+        wins = _wins(each, verdict)
+        rows = _succeeding(rows, each.ours, wins)
+        is_new[wins.index], is_later[wins.index] = False, wins
+    rows = _with_free_keys(
+        connection, _in_project(rows, imports[imports["source"] == joined]), is_new, import_id
+    )
+    can_vanish = batch.origin.nature in (Nature.BILL, Nature.TABLE)
+    gone = [each.missing for each, verdict in overlaps if verdict == REPLACE and can_vanish]
+    return ImportPlan(
+        batch, import_id, source, overlaps, rows, is_new, is_later, pd.concat(gone or [rows[:0]])
+    )
+
+
+def _earlier_records(
+    connection: sqlite3.Connection, batch: Batch, imports: pd.DataFrame, twins: list[int]
+) -> pd.DataFrame:
+    """Those that the file may hold again: by their time, by their key, or as this very file brought them."""
+    starts, origin = batch.frame["start"] if len(batch.frame) else pd.Series([0]), batch.origin
+    first, last = int(starts.min()), Month.of(day_of(int(starts.max()))).seconds[1]
+    if origin.nature is Nature.JOBS:
+        shapes = set(imports["shape"][imports["format"] == batch.format]) - {"", origin.shape}
+        # An export with other columns may date a job by when it was submitted, or not at all.
+        reach = 2**61 if shapes else matching.WIDEST_ZONE_GAP
+        first, last = first - reach, int(starts.max()) + reach
+    is_empty = connection.execute("SELECT 1 FROM entries LIMIT 1").fetchone() is None
+    brought = f"SELECT key FROM entries WHERE import_id IN ({', '.join(map(str, twins))})"
+    twin_keys = [key for (key,) in connection.execute(brought)] if twins else []
+    by_key = origin.nature in (Nature.JOBS, Nature.EXPORT) and not is_empty
+    records.hold(connection, [*twin_keys, *(batch.frame["key"].tolist() if by_key else ())])
+    old = records.load_leading(
+        connection, "start BETWEEN ? AND ? OR key IN held", min(first, batch.period[0]), last
+    )
+    known = {name: old["import_id"].map(imports[name]).fillna("") for name in ("format", "shape")}
+    return old.assign(**known, is_twin=old["key"].isin(twin_keys))
+
+
+def _wins(each: Overlap, verdict: str) -> "pd.Series[bool]":
+    """Which of the paired records count from now on."""
+    ours, theirs = each.ours, each.theirs
+    is_further = theirs["progress"] > ours["progress"]
+    if verdict == REPLACE:
+        differs = (ours[_SAID] != _inheriting(theirs, ours)[_SAID]).any(axis=1)
+        return differs & ((theirs["outcome"] != "running") | (theirs["progress"] >= ours["progress"]))
+    is_ranked = each.batch.origin.nature not in (Nature.BILL, Nature.TABLE)
+    return is_further & (is_ranked | (ours["outcome"] == "running"))
+
+
+def _inheriting(theirs: pd.DataFrame, ours: pd.DataFrame) -> pd.DataFrame:
+    """An export that lacks a column leaves what an earlier one said."""
+    return theirs.assign(
+        **{name: theirs[name].mask(matching.unsaid(theirs[name]), ours[name]) for name in _INHERITED}
+    )
+
+
+def _succeeding(rows: pd.DataFrame, ours: pd.DataFrame, wins: "pd.Series[bool]") -> pd.DataFrame:
+    """Paired records take the key of the ledger's, and a rank that stays right when any import is undone."""
+    theirs = _inheriting(rows.loc[ours.index], ours)
+    is_same = (ours[["cents", "gpu_ms", "outcome"]] == theirs[["cents", "gpu_ms", "outcome"]]).all(axis=1)
+    rank = theirs["progress"].clip(upper=ours["progress"]).mask(is_same, ours["progress"])
+    rank = rank.mask(wins, theirs["progress"].clip(lower=ours["progress"] + 1))
+    paired = theirs.assign(key=ours["key"], progress=rank, is_contested=True)
+    return pd.concat([rows.drop(ours.index), paired]).sort_index()
+
+
+def _in_project(rows: pd.DataFrame, earlier: pd.DataFrame) -> pd.DataFrame:
+    """A source stays in the project that it was put in, where its next export names none."""
+    projects = [project for each in earlier["replies"] if (project := json.loads(each).get("project"))]
+    return rows.assign(project=rows["project"].replace(UNASSIGNED, projects[-1])) if projects else rows
+
+
+def _with_free_keys(
+    connection: sqlite3.Connection, rows: pd.DataFrame, is_new: "pd.Series[bool]", import_id: int
+) -> pd.DataFrame:
+    """A new record gets another key where its own is taken. A correction whose import was undone waits for it."""
+    if connection.execute("SELECT 1 FROM entries LIMIT 1").fetchone() is None:
+        return rows
+    records.hold(connection, rows["key"][is_new])
+    holders = records.load(connection, "key IN held").merge(rows[["key", "line"]][is_new], on="key")
+    taken = holders["key"][
+        (holders["fixed"] == "") | ((holders["line_x"] != holders["line_y"]) & (holders["line_x"] != 0))
+    ]
+    is_taken = is_new & rows["key"].isin(taken)
+    salt = random.Random(import_id).getrandbits(63)
+    return rows.assign(
+        key=rows["key"].mask(is_taken, rows["key"] ^ salt),
+        is_contested=rows["is_contested"] | (~is_taken & rows["key"].isin(holders["key"])),
+    )
+
+
+def carry_out(
+    connection: sqlite3.Connection, plan: ImportPlan, now: datetime, progress: Callable[[float], None] | None
+) -> None:
+    batch, origin, rows, sums = plan.batch, plan.batch.origin, plan.rows, plan.sums
+    connection.execute(
+        "INSERT INTO imports VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (
+            *(plan.import_id, batch.file, batch.format, f"{now:%Y-%m-%d %H:%M}"),
+            *(int(plan.is_new.sum()), int(plan.is_later.sum()), plan.source),
+            *(origin.digest, origin.shape, origin.look, json.dumps(origin.replies)),
+        ),
+    )
+    connection.executemany(
+        "INSERT OR REPLACE INTO ceilings VALUES (?, ?, ?, ?)",
+        [(*each, plan.import_id) for each in batch.ceilings],
+    )
+    with records.electing(connection, plan.changing):
+        own = rows[list(STORED)].assign(
+            import_id=plan.import_id, is_current=(~rows["is_contested"]).astype(int)
+        )
+        bulk.insert(connection, own, progress)
+        bulk.insert(connection, plan.further.assign(import_id=plan.import_id, is_current=0), None)
+        totals.add(connection, sums.result())
+
+
+def compare(connection: sqlite3.Connection, frame: pd.DataFrame) -> "tuple[pd.Series[bool], pd.Series[bool]]":
+    """By their keys alone: which records are new, and which are further along than the stored one."""
+    plan = plan_import(connection, Batch("", "", frame))
+    return plan.is_new.set_axis(frame.index), plan.is_later.set_axis(frame.index)
