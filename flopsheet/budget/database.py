@@ -5,6 +5,7 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from itertools import chain
 from pathlib import Path
 
 from costcore.base.errors import InputError
@@ -97,18 +98,16 @@ class Database:
         return int(version)
 
     def _migrate(self, connection: sqlite3.Connection, backup_beside: Path | None) -> None:
-        while True:
-            with connection:
-                connection.execute("BEGIN IMMEDIATE")
-                version = self._version(connection)
-                if version == len(MIGRATIONS):
-                    return
-                if version and backup_beside:
-                    _back_up(backup_beside, version)
-                for statement in MIGRATIONS[version]:
-                    connection.execute(statement)
-                connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-                connection.execute(f"PRAGMA user_version = {version + 1}")
+        with connection:
+            connection.execute("BEGIN IMMEDIATE")
+            # Read again under the lock: another program may just have migrated it.
+            version = self._version(connection)
+            if 0 < version < len(MIGRATIONS) and backup_beside:
+                _back_up(backup_beside, version)
+            for statement in chain.from_iterable(MIGRATIONS[version:]):
+                connection.execute(statement)
+            connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+            connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
 
     @staticmethod
     def is_laid_out_as_ours(connection: sqlite3.Connection) -> bool:
