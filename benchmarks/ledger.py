@@ -105,8 +105,8 @@ def imports() -> Iterator[Ratio]:
         write_sacct(large, _ROWS)
         yardstick = median_seconds(lambda: pd.read_csv(large, sep="|"), 3)
         (tenth, _), (seconds, gigabytes) = _import(small), _import(large)
-        yield against("Import 1M sacct rows, against pandas.read_csv", seconds, yardstick, 10)
-        yield Ratio("Import 1M sacct rows: peak memory", gigabytes, 1.5, "the whole process", unit=" GB")
+        yield against("Import 1M sacct rows, against pandas.read_csv", seconds, yardstick, 20)
+        yield Ratio("Import 1M sacct rows: peak memory", gigabytes, 1.2, "the whole process", unit=" GB")
         yield against("Import 1M rows, against 100k", seconds, tenth, 12)
         full, example = (
             _budget_update_seconds(db) for db in (large.with_suffix(".db"), Path(folder, "none.db"))

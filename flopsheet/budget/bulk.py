@@ -42,7 +42,10 @@ def insert(
 
 
 def _is_constant(column: "pd.Series[Any]") -> bool:
-    return bool(column.isna().all() or (column == column.iloc[0]).all())
+    first = column.iloc[0]
+    return all(
+        (part.isna() if pd.isna(first) else part == first).all() for part in (column.iloc[:100], column)
+    )
 
 
 def _values(frame: pd.DataFrame, names: list[str]) -> list[Any]:
@@ -59,13 +62,17 @@ def _values(frame: pd.DataFrame, names: list[str]) -> list[Any]:
 
 @contextmanager
 def _indexes_rebuilt(connection: sqlite3.Connection, new_rows: int) -> Iterator[None]:
-    """When a file outnumbers the ledger, sorting once is far faster than keeping the indexes up row by row."""
+    """When a file is as large as the ledger, sorting once is far faster than keeping indexes up row by row."""
     (stored,) = connection.execute("SELECT coalesce(max(id), 0) FROM entries").fetchone()
-    query = "SELECT name, sql FROM sqlite_master WHERE type = 'index' AND tbl_name = 'entries'"
-    indexes = connection.execute(query).fetchall() if new_rows > max(stored, _CHUNK) else []
+    query = """SELECT name, sql FROM sqlite_master JOIN pragma_index_list('entries') USING (name)
+        WHERE NOT partial"""
+    indexes = connection.execute(query).fetchall() if new_rows > max(stored / 3, _CHUNK) else []
     for name, _ in indexes:
         connection.execute(f"DROP INDEX {name}")
     yield
-    connection.execute("PRAGMA threads = 2")
+    if indexes:
+        # SQLite sorts on several threads only what does not fit in its cache.
+        connection.execute("PRAGMA threads = 2")
+        connection.execute("PRAGMA cache_size = -4000")
     for _, statement in indexes:
         connection.execute(statement)

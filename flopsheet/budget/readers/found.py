@@ -45,6 +45,7 @@ _OUTCOME_WORDS = {
 }
 # A finished record outranks any running one.
 FINISHED = 10**12
+_FRESH_HASH = blake2b(digest_size=8)
 
 
 @dataclass(frozen=True)
@@ -120,10 +121,13 @@ def _hashed(part: "pd.Series[Any] | str") -> NDArray[np.uint64]:
         return part.to_numpy("datetime64[s]").view(np.uint64)
     text = part.map("{:.10g}".format) if part.dtype.kind == "f" else part
     codes, distinct = pd.factorize(text.astype("str").str.lower())
-    digests = b"".join(
-        [blake2b(each.encode(), digest_size=8).digest() for each in distinct.to_numpy().tolist()]
-    )
-    return np.frombuffer(digests, dtype="<u8")[codes]
+    return np.frombuffer(b"".join(map(_digest, distinct.to_numpy().tolist())), dtype="<u8")[codes]
+
+
+def _digest(text: str) -> bytes:
+    state = _FRESH_HASH.copy()  # a third faster than making a new one
+    state.update(text.encode())
+    return state.digest()
 
 
 def outcome_of(state: str) -> str:

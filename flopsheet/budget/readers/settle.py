@@ -189,7 +189,8 @@ def _one_spelling(projects: "pd.Series[str]") -> "pd.Series[str]":
     for name, _ in Counter(projects.value_counts(sort=False).to_dict()).most_common():
         tidy = " ".join(str(name).split()) or UNASSIGNED
         spellings[name] = commonest.setdefault(tidy.casefold(), tidy)
-    return projects.map(spellings).astype("str")
+    is_tidy = all(name == spelling for name, spelling in spellings.items())
+    return projects if is_tidy else projects.map(spellings).astype("str")
 
 
 def _times(frame: pd.DataFrame, day: Date | None) -> dict[str, Any]:
