@@ -15,7 +15,11 @@ MAX_SWEEP_BYTES = 1_000_000
 _YAML_KEY = re.compile(
     r"""^[ \t]*["']?(method|parameters|hydra|defaults)["']?[ \t]*:""", re.MULTILINE | re.IGNORECASE
 )
-_LAUNCH = re.compile(r"\A#!|python|\.py\b|(?<!\S)(-m|--multirun)(?!\S)|hydra\.mode=")
+_LAUNCH = re.compile(
+    r"\A#!|python|sbatch|wandb agent|\bdo\s|\.py\b|(?<!\S)(-m|--multirun)(?!\S)|hydra\.mode="
+)
+# Its first directive comes after a heredoc has begun, so it is one of the job that it writes.
+_SUBMITS_A_TEMPLATE = re.compile(r"(?:(?![ \t]*#SBATCH).*\n)*?[^#\n]*<<")
 
 
 def read_sweeps(content: bytes | str, name: str) -> list[FoundSweep]:
@@ -48,7 +52,7 @@ def _read(text: str, document: Any, name: str) -> list[FoundSweep]:
             if "hydra" in keys or ("defaults" in keys and "parameters" not in keys):
                 return [hydra.from_config(document | keys)]
             return [wandb.read(keys)]
-        if sbatch.is_script(text):
+        if sbatch.is_script(text) and not _SUBMITS_A_TEMPLATE.match(text):
             return [script.within(sbatch.read(text), text)]
         return script.read(text) if _LAUNCH.search(text) else []
     except Question:

@@ -1,6 +1,7 @@
 """What a sweep file says, and what it cannot."""
 
 import math
+import re
 import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -93,6 +94,10 @@ def as_sweeps(found: list[FoundSweep], **given: Any) -> list[Sweep]:
 def ask_runs(doubt: str) -> Question:
     """For whatever a reader cannot count."""
     return Question(doubt, "runs", example="50")
+
+
+def line_at(match: re.Match[str]) -> int:
+    return match.string.count("\n", 0, match.start()) + 1
 
 
 def check_axis_count(count: int) -> None:

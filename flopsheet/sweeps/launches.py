@@ -2,14 +2,16 @@
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 
 from costcore.base.errors import quoted
-from flopsheet.sweeps.words import ONE, UNKNOWN, first_unknown
+from flopsheet.sweeps.sbatch_options import takes_value
+from flopsheet.sweeps.words import ONE, UNKNOWN, first_unknown, shown
 
 OVERRIDE = re.compile(r"~[\w./@-]+|[+~]{0,2}[\w.][\w./@-]*=.*", re.DOTALL)
 
 _SET_UP = re.compile(
-    r"""(:|\[|true|false|test|cd|pushd|popd|pwd|echo|printf|set|shopt|wait|sleep|kill|pkill|jobs|disown|ulimit|umask
+    r"""(:|\[|true|false|test|cd|pushd|popd|pwd|echo|printf|set|shopt|trap|wait|sleep|kill|pkill|jobs|disown|ulimit|umask
     |type|which|hash|command\ -v|module|ml|spack|pyenv|workon|activate|deactivate|virtualenv|pip3?|apt|apt-get|git
     |huggingface-cli|tensorboard|mkdir|mktemp|rmdir|rm|cp|mv|ln|ls|touch|chmod|chown|stat|cat|head|tail|tee|cut|tr|wc
     |sort|uniq|paste|shuf|grep|sed|jq|yq|bc|expr|seq|diff|md5sum|sha256sum|tar|zip|unzip|gzip|gunzip|rsync|scp|curl
@@ -19,7 +21,7 @@ _SET_UP = re.compile(
     |(conda|mamba|micromamba|uv|poetry|pixi|pdm|pipenv|docker|singularity|apptainer|wandb|hf|dvc|ray|aws)
         \ (--version|(de)?activate|init|shell\S*|info|list|env|venv|config|create|install|pip|sync|build|pull|push|s3
         |download|auth|login|online|offline|disabled|start|stop|status)
-    |python[\d.]*\ (-V|--version|-m\ (pip|venv|torch.utils.collect_env)|-c(?!.*(system|subprocess|train)))
+    |python[\d.]*\ (-V|--version|-m\ (pip|venv|wandb\ login|torch.utils.collect_env)|-c(?!.*(system|subprocess|train)))
     )(\ |$)""",
     re.VERBOSE | re.DOTALL,
 )
@@ -33,10 +35,15 @@ _WRAPPER = re.compile(
 _WRAPPERS_OWN = re.compile(r"-.*|[\d.:,]+[a-zA-Z]?|\w+=.*")
 # These launch work that is written elsewhere, or launch it any number of times.
 _HIDING = re.compile(
-    r"(ba|z|da)?sh|[^=]*\.(sh|bash|sbatch|slurm)|xargs|parallel|sbatch|make|agent|-exec|--multi-prog"
+    r"(ba|z|da)?sh|[^=]*\.(sh|bash|sbatch|slurm)|xargs|parallel|sbatch|qsub|bsub|make|agent|-exec|--multi-prog"
 )
 _PYTHON = re.compile(r"python[\d.]*|torchrun|accelerate|deepspeed")
 _RUNNABLE = re.compile(rf"{_PYTHON.pattern}|{_HIDING.pattern}|.*\.py|-m|--multirun")
+_QUOTED_LAUNCH = re.compile(rf"\b({_PYTHON.pattern}) |\.py | --multirun")
+# Options by which a program, by custom, makes several runs of its own.
+_SEVERAL = re.compile(r"--(seeds|(n|num|max)[-_]?(trials|runs|seeds|folds))(=|$)")
+_LATER_NODE = re.compile(r"--(node|machine)[-_]rank[ =][1-9][0-9]*( |$)")
+_AGENT = re.compile(r"\bwandb agent (?:\S+ )*?--count[ =]([1-9][0-9]{0,8})( |$)")
 _MODULE = re.compile(r"(?!torch\.distributed|accelerate\.|cProfile$|pdb$)[A-Za-z_][\w.]*")
 _MULTIRUN = re.compile(r"-m|--mu(l(t(i(r(un?)?)?)?)?)?|\+*hydra\.mode=(?!RUN$).*")
 
@@ -49,6 +56,7 @@ class Command:
     program: str = ""
     multirun: bool = True
     submits_jobs: bool = False
+    runs: int = 1  # more for a W&B agent with a count
 
 
 def command_of(words: list[str], line: int, doubt: str) -> Command | None:
@@ -62,29 +70,44 @@ def command_of(words: list[str], line: int, doubt: str) -> Command | None:
     place = start if in_python is None else in_python
     # Pasted overrides come with no program.
     arguments = words if is_argument(words[0]) else words[place + 1 :]
-    flags = [
-        at
-        for at, (word, after) in enumerate(zip(arguments, [*arguments[1:], "-"], strict=False))
+    multirun = any(
         # Other programs have a -m too, which takes a value.
-        if _MULTIRUN.fullmatch(word) and (word != "-m" or is_argument(after) or UNKNOWN in after)
-    ]
-    hiding = next(filter(_HIDING.fullmatch, names[:in_python]), None)
+        _MULTIRUN.fullmatch(word) and (word != "-m" or is_argument(after) or UNKNOWN in after)
+        for word, after in pairwise([*arguments, "-"])
+    )
+    agent = _AGENT.search(" ".join(names[:40]))
+    hiding = next(
+        (name for name in names[:in_python] if _HIDING.fullmatch(name) and not (agent and name == "agent")),
+        None,
+    )
+    if any(map(_QUOTED_LAUNCH.search, words)) or (place > 0 and not _wraps(names)):
+        hiding = hiding or names[0]
     if source := first_unknown(names[:1]):
         doubt = f"runs {quoted(source)}, whose value is not in the file"
-    elif hiding or names[0] == ONE or (place > 0 and not _wraps(names)):
-        doubt = f"launches work through {quoted(hiding or names[0])}, which is not run to be counted"
-    if mode := next(
-        (word for word in arguments if re.match(r"\+*hydra\.mode=(?!(MULTI)?RUN$)", word, re.I)), None
-    ):
-        doubt = f"has the mode {quoted(mode.replace(UNKNOWN, ''))}, which may or may not be a multirun"
+    elif hiding or names[0] == ONE:
+        doubt = f"launches work through {quoted(shown(hiding or names[0]))}, which is not run to be counted"
+    elif sign := _sign_of_several(arguments):
+        doubt = f"has {quoted(shown(sign))}, so it may make any number of runs"
+    elif _LATER_NODE.search(" ".join(words)):
+        return None  # it joins the run that node 0 starts
     return Command(
         line,
-        [word for word in arguments if not (flags and _MULTIRUN.fullmatch(word))],
+        [word for word in arguments if not (multirun and _MULTIRUN.fullmatch(word))],
         doubt and f"Line {line} {doubt}.",
-        "" if arguments is words else (hiding or words[place]).removeprefix("./").replace(UNKNOWN, ""),
-        bool(flags),
-        hiding == "sbatch" or "hydra/launcher=submitit_slurm" in words,
+        program="" if arguments is words else shown(hiding or words[place]).removeprefix("./"),
+        multirun=multirun,
+        submits_jobs=hiding == "sbatch" or any("launcher=submitit_slurm" in word for word in words),
+        runs=int(agent[1]) if agent else 1,
     )
+
+
+def _sign_of_several(arguments: list[str]) -> str | None:
+    for before, word in pairwise(["", *arguments]):
+        # Each of srun's tasks makes a run of its own if its number is anything but its rank.
+        by_task = re.search("SLURM_(PROC|LOCAL)ID", shown(word)) and "rank" not in before + word
+        if by_task or _SEVERAL.match(word) or re.match(r"(?i)\+*hydra\.mode=(?!(MULTI)?RUN$)", word):
+            return word
+    return None
 
 
 def is_argument(word: str) -> bool:
@@ -118,10 +141,12 @@ def _past_wrappers(names: list[str]) -> int:
     """The place of the first word that is no wrapper or option, or else of the last wrapper."""
     start = 0
     while not _sets_up(names[start : start + 5]) and (wrapper := _wraps(names[start : start + 5])):
-        later = range(start + len(wrapper[0].split()), len(names))
-        if (wrapped := next((at for at in later if not _WRAPPERS_OWN.fullmatch(names[at])), None)) is None:
+        at = start + len(wrapper[0].split())
+        while at < len(names) and _WRAPPERS_OWN.fullmatch(names[at]):
+            at += 2 if names[start] == "srun" and takes_value(names[at]) else 1
+        if at >= len(names):
             break
-        start = wrapped
+        start = at
     return start
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from costcore.base import display
 from costcore.base.errors import InputError
-from flopsheet.sweeps.found import FoundSweep
+from flopsheet.sweeps.found import FoundSweep, line_at
 from flopsheet.sweeps.sbatch_gpus import gpus_of
 from flopsheet.sweeps.sbatch_options import NEEDS_VALUE, Option, Options, Unclear, components
 from flopsheet.tables.durations import time_limit_minutes
@@ -52,8 +52,7 @@ def read(text: str) -> FoundSweep:
 def _doubts(text: str, options: Options, foreign: list[Option]) -> Iterator[str]:
     """Lines that may change any of the counts."""
     if (other := re.search(r"^#(PBS|BSUB)\s", text, re.MULTILINE)) and "ignore-pbs" not in options:
-        line = text.count("\n", 0, other.start()) + 1
-        yield f"sbatch also obeys #{other[1]} directives, as on line {line}, which Flopsheet does not read."
+        yield f"sbatch also obeys #{other[1]} directives, as on line {line_at(other)}, which Flopsheet does not read."
     for option in foreign:
         words = re.split("[-_]", option.name.lower())
         if any(difflib.get_close_matches(word, _COUNTED, cutoff=0.7) for word in words):

@@ -56,6 +56,11 @@ class Unclear(Exception):
         return cls(f"{option} cannot be read as a count. Variables are not expanded in directives.")
 
 
+def takes_value(word: str) -> bool:
+    """Whether the next word belongs to this option. srun's options are much the same."""
+    return NEEDS_VALUE.get(_SHORT.get(word.removeprefix("-"), word.removeprefix("--")), False)
+
+
 def components(text: str) -> tuple[list[Options], list[int]]:
     """The options of each part of the job, and the #SBATCH lines that Slurm takes for comments."""
     parts: list[deque[tuple[str, int]]] = [deque()]

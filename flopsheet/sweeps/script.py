@@ -8,27 +8,36 @@ from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from costcore.planning.sweep import MAX_SWEEPS
 from flopsheet.sweeps import hydra, shell
-from flopsheet.sweeps.found import FoundSweep, ask_runs
+from flopsheet.sweeps.found import FoundSweep, ask_runs, line_at
 from flopsheet.sweeps.launches import OVERRIDE, Command
 from flopsheet.sweeps.overrides import check_length, may_sweep, values_in
 from flopsheet.sweeps.words import UNKNOWN, first_unknown
 
-# Programs that, by their names, prepare a run or report on it.
-_CHORE = re.compile(
-    r"(.*/)?(prep|download|convert|setup|check|plot|summar|aggregate|collect|report|upload|clean)(?!.*train)[^/]*"
-)
-_EVALUATION = re.compile(r"(.*/)?(eval|test)[^/]*")
+# What the words of a program's name say that it does.
+_TRAINS = re.compile(r"train|tun(e|ing)|(?<![a-z])(sft|dpo|grpo|ppo)(?![a-z])")
+_CHORES = {
+    *("prep", "prepare", "preprocess", "download", "downloader", "convert", "setup", "check"),
+    *("plot", "plots", "aggregate", "report", "upload", "clean", "cleanup"),
+}
+_EVALUATIONS = {"eval", "evaluate", "evaluation"}
+_FOREIGN_ARRAY = re.compile(r"^#(PBS\b.* -[Jt]|\$.* -t|BSUB\b.* -J.*\[)", re.MULTILINE)
+_REQUEUE = re.compile(r"^[^#\n]*\bscontrol +requeue", re.MULTILINE)
 
 
 def read(text: str) -> list[FoundSweep]:
     """One sweep for each multirun, and one for the single launches. One plain command is no sweep."""
+    if array := _FOREIGN_ARRAY.search(text):
+        raise ask_runs(f"Line {line_at(array)} makes a job array for a scheduler other than Slurm.")
     commands, defaulted = shell.follow(text)
     found = _sweeps(commands, defaulted, in_job=False)
-    return found if len(commands) > 1 or any(each.multirun for each in commands) else []
+    return found if sum(each.runs for each in commands) > 1 or any(each.multirun for each in commands) else []
 
 
 def within(job: FoundSweep, text: str) -> FoundSweep:
     """The job's tasks, times the runs that each of them launches."""
+    if requeue := _REQUEUE.search(text):
+        reason = f"Line {line_at(requeue)} requeues the job, which then has its time limit again."
+        job = replace(job, unknown_hours=job.unknown_hours or reason)
     try:
         commands, defaulted = shell.follow(text)
         if more := next((each for each in commands if each.submits_jobs), None):
@@ -56,7 +65,8 @@ def _sweeps(commands: list[Command], defaulted: list[str], in_job: bool) -> list
         if each.multirun or each.program in swept
         for word in each.overrides
     )
-    programs = swept or {each.program for each in counted[:1]}
+    trained = {each.program for each in counted if _TRAINS.search(_stem(each.program))}
+    programs = swept | trained or {each.program for each in counted[:1]}
     found = [
         hydra.from_command(each) if each.multirun else _single(each, each.program in programs, bool(swept))
         for each in counted
@@ -65,9 +75,10 @@ def _sweeps(commands: list[Command], defaulted: list[str], in_job: bool) -> list
     # An axis of unknown length can still be given by name.
     if any(each.unbounded for each in found) or (doubts and (in_job or len(found) > MAX_SWEEPS)):
         rest = _total([each for each in found if not each.question])
-        others = len(set(doubts)) - 1
+        others, jobs = len(set(doubts)) - 1, sum(each.submits_jobs for each in counted)
         raise ask_runs(
             doubts[0]
+            + (f" Its loops and lines submit {jobs:,} jobs or more." if jobs > 1 else "")
             + (f" {display.plural(others, 'other line')} cannot be counted either." if others else "")
             + (f" The rest of the script launches {display.plural(rest, 'run')}." if rest else "")
         )
@@ -76,8 +87,10 @@ def _sweeps(commands: list[Command], defaulted: list[str], in_job: bool) -> list
 
 def _without_chores(commands: list[Command], in_job: bool) -> tuple[list[Command], list[str]]:
     def is_chore(command: Command) -> bool:
-        named = _CHORE.fullmatch(command.program) or (in_job and _EVALUATION.fullmatch(command.program))
-        return bool(named) and not command.multirun and not any(map(OVERRIDE.fullmatch, command.overrides))
+        stem = _stem(command.program)
+        if command.multirun or _TRAINS.search(stem) or "_and_" in stem:
+            return False
+        return not set(re.findall("[a-z]+", stem)).isdisjoint(_CHORES | _EVALUATIONS if in_job else _CHORES)
 
     counted = [each for each in commands if not is_chore(each)] or commands
     programs = {each.program for each in counted}
@@ -86,21 +99,23 @@ def _without_chores(commands: list[Command], in_job: bool) -> tuple[list[Command
     return [each for each in commands if each.program in programs], notes
 
 
+def _stem(program: str) -> str:
+    return program.rpartition("/")[2].lower()
+
+
 def _single(command: Command, is_the_run: bool, is_hydra: bool) -> FoundSweep:
-    doubt, line = command.doubt, command.line
-    if not is_the_run:
-        doubt = (
-            doubt or f"Line {line} starts another program, {quoted(command.program)}, which may not be a run."
-        )
+    doubts = (
+        [] if is_the_run else [f"starts another program, {quoted(command.program)}, which may not be a run"]
+    )
     for word in command.overrides:
         if is_hydra and word.startswith(UNKNOWN):
-            doubt = (
-                doubt or f"Line {line} uses {quoted(first_unknown([word]))}, which may make it a multirun."
-            )
+            doubts.append(f"uses {quoted(first_unknown([word]))}, which may make it a multirun")
         elif OVERRIDE.fullmatch(word) and _is_sweep(word.partition("=")[2]):
-            doubt = (
-                doubt or f"Line {line} has {quoted(word)} and no -m, so its config decides whether it sweeps."
-            )
+            doubts.append(f"has {quoted(word)} and no -m, so its config decides whether it sweeps")
+    doubt = command.doubt or (f"Line {command.line} {doubts[0]}." if doubts else "")
+    if command.runs > 1:
+        note = "Each W&B agent is taken to make its whole --count, though a grid may end sooner."
+        return FoundSweep("W&B agents", {"run of an agent": command.runs}, unbounded=doubt, notes=[note])
     return FoundSweep("Single launches", {}, unbounded=doubt)
 
 

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from decimal import Decimal
 from itertools import dropwhile
 
 from tree_sitter import Node
@@ -11,15 +13,26 @@ from costcore.base.errors import quoted
 from flopsheet.sweeps.found import ask_runs
 from flopsheet.sweeps.launches import Command, command_of, inner_script, is_argument
 from flopsheet.sweeps.syntax import by_line, by_word, line_of, parse, substitutions, text_of
-from flopsheet.sweeps.words import ONE, UNKNOWN, Expander, any_of, first_unknown, unknown
+from flopsheet.sweeps.words import ONE, Expander, any_of, first_unknown, shown, unknown
 
 _MAX_SEQ = 10_000
 _TESTS = ("test", "[", "false", "grep", "command", "which", "type", "ls", "diff", "let", "read")
 _SETS_VARIABLES = ("read", "mapfile", "readarray", "getopts", "let", "printf -v")
 # What is sourced or evaluated to set up an environment. A file of the user's own may also set any variable.
 _TOOLS_OWN = re.compile(r"activate|conda|mamba|pyenv|modules?\b|lmod|spack|bashrc|profile")
-_ENVIRONMENT = re.compile(rf"{_TOOLS_OWN.pattern}|(\b|_|set)(env|environment|setup)(\.sh)?$")
-_PRINTS_ONE = re.compile(r"(\$\(|`)\s*(\(|(date|pwd|cd|hostname|dirname|basename|realpath|mktemp|nproc)\b)")
+_ENVIRONMENT = re.compile(
+    rf"{_TOOLS_OWN.pattern}|(\b|_|set)(env|environment|setup|config|settings|vars|paths?|secrets)(\.sh)?$"
+)
+_PRINTS_ONE = re.compile(
+    r"(\$\(|`)\s*(cd .*(&&|;)\s*)?(date|pwd|hostname|dirname|basename|realpath|mktemp|nproc)\b[^|;&*]*"
+)
+_COUNTING = re.compile(
+    r"for\s*\(\(\s*(?P<name>\w+)\s*=(?P<first>[^;]+);(?P<test>[^;]+);"
+    r"\s*(\1\+\+|\+\+\1|\1\s*\+=(?P<step>[^;)]+))\s*\)\)"
+)
+_SEQ = re.compile(
+    r"seq (?:-w )?(?:-s ?(.) )?(?:(N) (?:(N) )?)?(N)".replace("N", r"[0-9]{1,9}(?:\.[0-9]{1,9})?")
+)
 
 
 def follow(text: str) -> tuple[list[Command], list[str]]:
@@ -39,14 +52,18 @@ class _Shell:
         self.expander = Expander()
         self.commands: list[Command] = []
         self.functions: dict[str, tuple[Node, str]] = {}  # each with the doubt about its definition
-        self.doubts: dict[str, str] = {}  # why what follows may not run exactly once, by the keyword at fault
+        # Why what follows may not run exactly once, each after the keyword at fault.
+        self.doubts: list[tuple[str, str]] = []
         self.shadowed: dict[str, list[str] | None] = {}  # what the running function's locals hide
         self.succeeded = True  # false after a test, which may go either way
         self.line, self.in_string = 1, False
 
     @property
     def doubt(self) -> str:
-        return next(iter(self.doubts.values()), "")
+        return ", and ".join(why for _, why in self.doubts[:2])
+
+    def in_doubt(self, keyword: str) -> bool:
+        return any(each == keyword for each, _ in self.doubts)
 
     def run(self, node: Node) -> None:
         self.expander.spend(20)
@@ -54,8 +71,8 @@ class _Shell:
         _HANDLERS.get(node.type, _Shell.children)(self, node)
 
     def run_text(self, text: str) -> None:
-        if source := first_unknown([text]):
-            self.hidden(source)
+        if first_unknown(text.split()[:1]):
+            self.hidden(shown(text))
             return
         self.expander.spend(200 + 20 * len(text))
         outer, self.in_string = self.in_string, True
@@ -71,19 +88,19 @@ class _Shell:
             self.forget(" ".join(self.expander.variables.keys() - {"IFS", "PYTHON"}))
 
     @contextmanager
-    def unsure(self, why: str) -> Iterator[None]:
-        outermost = bool(why) and "if" not in self.doubts
-        if outermost:
-            self.doubts["if"] = why
+    def scope(self, keyword: str, why: str = "") -> Iterator[None]:
+        """The doubts that this keyword raises end here. `why` is one to start with."""
+        start = len(self.doubts)
+        if why:
+            self.doubts.append((keyword, why))
         yield
-        if outermost:
-            del self.doubts["if"]
+        self.doubts[start:] = [each for each in self.doubts[start:] if each[0] != keyword]
 
     @contextmanager
     def apart(self) -> Iterator[None]:
         """A subshell, whose variables and exits end with it."""
         self.expander.spend(len(self.expander.variables))
-        variables, doubts = dict(self.expander.variables), dict(self.doubts)
+        variables, doubts = dict(self.expander.variables), list(self.doubts)
         yield
         self.expander.variables, self.doubts = variables, doubts
 
@@ -113,21 +130,45 @@ class _Shell:
         else:
             self.children(node)
 
-    def branches(self, node: Node) -> None:
-        with self.unsure(
-            f"is inside the {node.children[0].type} of line {self.line}, whose outcome is not in the file"
-        ):
+    def case(self, node: Node) -> None:
+        with self.scope("if", f"is inside the case of line {self.line}, whose outcome is not in the file"):
             self.children(node)
+
+    def branches(self, node: Node) -> None:
+        why = f"is inside the if of line {self.line}, whose outcome is not in the file"
+        then = [child.type for child in node.children].index("then")
+        for condition in node.children[:then]:
+            self.run(condition)
+        clauses = [child for child in node.children if child.type.endswith("_clause")]
+        body = [child for child in node.children[then:] if not child.type.endswith("_clause")]
+        start, arms = len(self.commands), []
+        with self.scope("if", why):
+            for arm in (body, *(clause.children for clause in clauses)):
+                before = len(self.commands)
+                for child in arm:
+                    self.run(child)
+                arms.append(self.commands[before:])
+        # Whichever way it goes, as in "resume, or else start", it makes the same single launches.
+        if (
+            clauses
+            and clauses[-1].type == "else_clause"
+            and len({tuple((each.program, each.runs) for each in arm) for arm in arms}) == 1
+            and all(
+                each.doubt == f"Line {each.line} {why}." and not each.multirun
+                for each in self.commands[start:]
+            )
+        ):
+            self.commands[start:] = [replace(each, doubt="") for each in arms[0]]
 
     def chain(self, node: Node) -> None:
         left, *_, right = node.named_children
         self.run(left)
         if not self.succeeded:
-            with self.unsure("depends on a test, which is not run to be counted"):
+            with self.scope("if", "depends on a test, which is not run to be counted"):
                 self.run(right)
             self.succeeded = False
         elif any(child.type == "||" for child in node.children):
-            with self.apart(), self.unsure("runs only if the command before it fails"):
+            with self.apart(), self.scope("if", "runs only if the command before it fails"):
                 self.run(right)
             self.succeeded = True
         else:
@@ -136,24 +177,44 @@ class _Shell:
     def redirected(self, node: Node) -> None:
         # The grammar takes words after `> log` for more files, where bash gives them to the command.
         late = any(len(by_word(each.children_by_field_name("destination"))) > 1 for each in node.children)
-        with self.unsure("has arguments after a redirection" if late else ""):
+        with self.scope("if", "has arguments after a redirection" if late else ""):
             self.children(node)
 
     def loop(self, node: Node) -> None:
-        line, listed = self.line, node.children_by_field_name("value")
+        why = f"is in the shell loop of line {self.line}, whose length is not in the file"
+        with self.scope("break"):
+            if not (self.listing_loop(node) or self.counting_loop(node)):
+                with self.scope("if", why), self.scope("continue"):
+                    self.children(node)
+
+    def listing_loop(self, node: Node) -> bool:
+        """Follows `for NAME in WORDS`, if that is what it is and the words are known."""
+        if not (variable := node.child_by_field_name("variable")):
+            return False
+        listed = node.children_by_field_name("value")
         values = self.words(listed) if listed else self.expander.words('"$@"')
-        variable, body = node.child_by_field_name("variable"), node.children[-1]
-        name = text_of(variable) if variable else ""
-        if node.children[0].type == "for" and name and not first_unknown(values):
-            for value in values:
-                self.assign(name, [value])
-                self.run(body)
-        else:
-            self.forget(name)
-            with self.unsure(f"is in the shell loop of line {line}, whose length is not in the file"):
-                self.children(node) if not name else self.run(body)
-        for jump in ("break", "continue"):
-            self.doubts.pop(jump, None)
+        if node.children[0].type != "for" or first_unknown(values):
+            self.forget(text_of(variable))
+            return False
+        for value in values:
+            self.turn(node, text_of(variable), value)
+        return True
+
+    def counting_loop(self, node: Node) -> bool:
+        """Follows `for ((i=0; i<N; i++))` for as long as its numbers are known."""
+        if not (head := _COUNTING.match(text_of(node, end=200))):
+            return False
+        name, number = head["name"], self.expander.number
+        self.assign(name, [number(head["first"])])
+        while (more := number(head["test"])) == "1":
+            self.turn(node, name, number(name))
+            self.assign(name, [number(f"{name} + {head['step'] or 1}")])
+        return more == "0"
+
+    def turn(self, loop: Node, name: str, value: str) -> None:
+        self.assign(name, [value])
+        with self.scope("continue"):
+            self.run(loop.children[-1])
 
     def define(self, node: Node) -> None:
         name = text_of(node.named_children[0])
@@ -228,14 +289,16 @@ class _Shell:
     def output(self, node: Node) -> str:
         source = text_of(node).strip()
         self.expander.spend(len(source))
-        if node.type == "arithmetic_expansion" and re.search(r"=|\+\+|--", source):
-            self.forget(source, ONE)
         self.subshell(node)
+        if node.type == "arithmetic_expansion":
+            if re.search(r"=|\+\+|--", source):
+                self.forget(source, ONE)
+            return self.expander.number(source[2:-1])
         if re.match(r"(\$\(|`)\s*seq ", source) and [each.type for each in node.named_children] == [
             "command"
         ]:
-            return _seq(self.words(node.named_children[0].named_children)[1:]) or unknown(source)
-        return ONE if _PRINTS_ONE.match(source) else unknown(source)
+            return _seq(self.words(node.named_children[0].named_children)) or unknown(source)
+        return ONE if len(source) < 300 and _PRINTS_ONE.fullmatch(source) else unknown(source)
 
     def command(self, node: Node) -> None:
         for parts in by_line(node):
@@ -263,44 +326,34 @@ class _Shell:
         definition, doubt = self.functions[words[0]]
         names = ["@", *(text_of(each.children[0]) for each in settings)]
         outer, self.shadowed = self.shadowed, {name: self.expander.variables.get(name) for name in names}
-        returned = self.doubts.get("return")
         for setting in settings:
             self.run(setting)
         self.expander.variables["@"] = words[1:]
-        with self.unsure(doubt):
+        with self.scope("return"), self.scope("if", doubt):
             self.children(definition)
+            self.succeeded &= not self.in_doubt("return")
         for name, before in self.shadowed.items():
             self.expander.variables.pop(name, None)
             if before is not None:
                 self.expander.variables[name] = before
         self.shadowed = outer
-        if not returned and "return" in self.doubts:
-            del self.doubts["return"]
-            self.succeeded = False
 
     def simple(self, words: list[str]) -> None:
         name, arguments = words[0], words[1:]
         if name in ("exit", "return", "break", "continue"):
             self.jump(name, arguments)
         elif name in ("source", "."):
-            self.hidden(" ".join(arguments[:1]).replace(UNKNOWN, ""))
+            self.hidden(shown(" ".join(arguments[:1])))
         elif name == "eval":
             self.run_text(" ".join(arguments))
-        elif name == "trap":
-            with self.apart(), self.unsure("runs on a signal"):
-                self.run_text(
-                    "" if is_argument((arguments or ["-"])[0]) else arguments[0].replace(UNKNOWN, "")
-                )
+        elif name == "trap" and arguments and not is_argument(arguments[0]):
+            with self.apart(), self.scope("if", "runs on a signal"):
+                self.run_text(arguments[0])
         elif name in _SETS_VARIABLES or " ".join(words[:2]) in _SETS_VARIABLES:
             self.forget(" ".join(arguments))
-        elif (
-            name == "shift"
-            and not arguments
-            and not first_unknown(self.expander.variables.get("@", [UNKNOWN * 2]))
-        ):
-            self.assign("@", self.expander.variables.get("@", [unknown("$@")] * 2)[1:])
         elif name == "shift" or (name == "set" and "--" in arguments):
-            self.expander.variables["@"] = [unknown("$@")]
+            given = self.expander.variables.get("@", [unknown("$@")])
+            self.assign("@", [unknown("$@")] if arguments or first_unknown(given) else given[1:])
         elif (script := inner_script(words)) is not None:
             with self.apart():
                 self.expander.variables = {}
@@ -311,18 +364,21 @@ class _Shell:
                 self.jump(name, [])
 
     def jump(self, keyword: str, arguments: list[str]) -> None:
-        guards_against_error = keyword == "exit" and "if" in self.doubts and arguments != ["0"]
-        if not guards_against_error:
-            # `break 2` reaches past its own loop.
-            scope = "exit" if arguments and keyword in ("break", "continue") else keyword
-            self.doubts.setdefault(scope, f"may be skipped by the {keyword} on line {self.line}")
+        guards_against_error = keyword == "exit" and self.in_doubt("if") and arguments != ["0"]
+        # `break 2` reaches past its own loop.
+        scope = "exit" if arguments and keyword in ("break", "continue") else keyword
+        if not guards_against_error and not self.in_doubt(scope):
+            self.doubts.append((scope, f"may be skipped by the {keyword} on line {self.line}"))
 
 
-def _seq(arguments: list[str]) -> str | None:
-    """What `seq [-s SEPARATOR] [FIRST [STEP]] LAST` prints, for whole numbers."""
-    match = re.fullmatch(r"(?:-s ?(.) )?(?:(\d{1,9}) (?:([1-9]\d{0,8}) )?)?(\d{1,9})", " ".join(arguments))
-    numbers = range(int(match[2] or 1), int(match[4]) + 1, int(match[3] or 1)) if match else range(0)
-    return (match[1] or "\n").join(map(str, numbers)) if match and len(numbers) <= _MAX_SEQ else None
+def _seq(words: list[str]) -> str | None:
+    """What `seq [-s SEPARATOR] [FIRST [STEP]] LAST` prints."""
+    if not (match := _SEQ.fullmatch(" ".join(words))):
+        return None
+    first, step, last = (Decimal(each or 1) for each in match.groups()[1:])
+    if not step or not 0 <= (last - first) / step < _MAX_SEQ:
+        return None
+    return (match[1] or "\n").join(f"{first + n * step:f}" for n in range(int((last - first) / step) + 1))
 
 
 _HANDLERS: dict[str, Callable[[_Shell, Node], None]] = {
@@ -331,12 +387,13 @@ _HANDLERS: dict[str, Callable[[_Shell, Node], None]] = {
     "declaration_command": _Shell.declaration,
     "unset_command": _Shell.declaration,
     "function_definition": _Shell.define,
+    "if_statement": _Shell.branches,
+    "case_statement": _Shell.case,
     "list": _Shell.chain,
     "pipeline": _Shell.pipeline,
     "compound_statement": _Shell.block,
     "redirected_statement": _Shell.redirected,
     **dict.fromkeys(("subshell", "command_substitution", "process_substitution"), _Shell.subshell),
     **dict.fromkeys(("test_command", "negated_command"), _Shell.test),
-    **dict.fromkeys(("if_statement", "case_statement"), _Shell.branches),
     **dict.fromkeys(("for_statement", "c_style_for_statement", "while_statement"), _Shell.loop),
 }

@@ -18,8 +18,8 @@ _CHUNK = 256
 # So the signs in these reach it as letters, and `text_of` turns them back.
 _MISREAD = re.compile(r"(?<!\$)\$(?=\w)|=[a-z_]+\([^\n'\"`;&|]{0,500}?\)(?=\s|$)|\$\{\w+\.[\w.]+\}")
 _MASKS = {sign: f"__x{ord(sign)}__" for sign in "$(){}"}
-# A copied prompt, and spaces after the backslash that continues a line.
-_PASTED = re.compile(r"^\$ |(?<=\\)[ \t]+$", re.MULTILINE)
+# A copied prompt or notebook cell, and spaces after the backslash that continues a line.
+_PASTED = re.compile(r"^\$ |^!(?=\w)|(?<=\\)[ \t]+$", re.MULTILINE)
 
 
 def parse(text: str) -> Node:

@@ -1,5 +1,6 @@
 """A shell word's quotes, variables and braces, expanded as bash would. What the file does not say is marked."""
 
+import ast
 import re
 from collections.abc import Iterable
 
@@ -12,27 +13,68 @@ ONE = "_"  # stands for a value that is unknown, but cannot be a list
 
 _SPLIT, _QUOTED = "\x02", "\x03"
 _FIRST_STAND_IN = 0xF0000  # characters for private use
+_HIDDEN = 0xE000
 _MAX_WORK = 1_500_000  # in characters
 _MAX_BRACED = 1000
 _VARIABLE = r"\$(?:\{(?:[^{}]|\{[^{}]*\})*+\}|[A-Za-z_]\w*|[\d@*#?!$])"
 _PIECE = re.compile(rf"""\$?'[^']*'|"(?:\\.|{_VARIABLE}|[^"\\])*+"|\\.|{_VARIABLE}""", re.DOTALL)
 _IN_QUOTES = re.compile(rf'\\[$`"\\\n]|{_VARIABLE}')
-_PARTS = re.compile(r"(?P<name>\w+|[@*])(?:\[(?P<index>[^\]]+)\])?(?:(?P<test>:?[-=?])(?P<default>.*))?")
-_SINGLE = re.compile(r"SLURM_\w+|\w*(HOME|DIR|PATH|ROOT)|PWD|USER|SCRATCH|HOSTNAME|RANDOM|0")
+_PARTS = re.compile(
+    r"(?P<measure>[#!]?)(?P<name>\w+|[@*])(?:\[(?P<index>[^\]]+)\])?"
+    r"(?:(?P<test>:?[-=?])(?P<default>.*)|(?P<edit>[#%/][\w#%/\\*.-]*))?"
+)
+_SINGLE = re.compile(
+    r"SLURM_(?!PROCID|LOCALID)\w+|\w*(HOME|DIR|PATH|ROOT)|PWD|USER|SCRATCH|HOSTNAME|RANDOM|0"
+)
 _GLOB = re.compile(r"[*?]|^[^=]*\[")
 
 
 def unknown(source: str) -> str:
-    return f"{UNKNOWN}{source}{UNKNOWN}"
+    """The source is kept in characters for private use, so that it stays within one word when that is split."""
+    return UNKNOWN + "".join(chr(_HIDDEN + byte) for byte in shown(source).encode()[:200]) + UNKNOWN
+
+
+def shown(word: str) -> str:
+    """With each unknown part as it was written."""
+    return re.sub(
+        f"{UNKNOWN}(.*?){UNKNOWN}",
+        lambda match: bytes(ord(each) % 256 for each in match[1]).decode(errors="ignore"),
+        word,
+    )
 
 
 def first_unknown(words: Iterable[str]) -> str | None:
-    return next((word.split(UNKNOWN)[1] for word in words if UNKNOWN in word), None)
+    return next(
+        (shown(UNKNOWN + word.split(UNKNOWN)[1] + UNKNOWN) for word in words if UNKNOWN in word), None
+    )
 
 
 def any_of(values: list[str], source: str) -> str:
     """A value that only running the script would pick among these."""
     return ONE if all(re.fullmatch(r"[\w./][\w./+-]*", value) for value in values) else unknown(source)
+
+
+def _calculated(node: ast.expr) -> int:
+    """Python reads this much of bash's arithmetic alike."""
+    match node:
+        case ast.Constant(int(number)):
+            return number
+        case ast.BinOp(left, sign, right) | ast.Compare(left, [sign], [right]):
+            a, b = _calculated(left), _calculated(right)
+            match sign:
+                case ast.Add():
+                    return a + b
+                case ast.Sub():
+                    return a - b
+                case ast.Mult():
+                    return a * b
+                case ast.Div() if a >= 0 and b > 0:
+                    return a // b
+                case ast.Lt():
+                    return int(a < b)
+                case ast.LtE():
+                    return int(a <= b)
+    raise ValueError
 
 
 class Expander:
@@ -67,6 +109,16 @@ class Expander:
         template, pieces = self._pieces(word, split=False)
         return template.translate(pieces).replace(_QUOTED, "").replace(_SPLIT, " ")
 
+    def number(self, formula: str) -> str:
+        """As in $((...)), or else ONE."""
+        text = self.text(re.sub(r"(?<![\w${#])[A-Za-z_]\w*", r"(${\g<0>})", formula)).strip()
+        if not re.fullmatch(r"[0-9 ()*/<=+-]{1,60}", text):
+            return ONE
+        try:
+            return str(_calculated(ast.parse(text, mode="eval").body))
+        except (SyntaxError, ValueError):
+            return ONE
+
     def _pieces(self, word: str, split: bool) -> tuple[str, dict[int, str]]:
         """One character stands in for each quoted or expanded piece, to hide it from braces and globs."""
         self.spend(20 + len(word))
@@ -91,7 +143,7 @@ class Expander:
             return inside if "@" in piece else _QUOTED + inside  # an empty "$@" is no word
         value = self._value(piece)
         self.spend(len(value))
-        if not split or UNKNOWN in value:
+        if not split:
             return value
         separators = self._separators()
         if re.search(r"[*?]", value) or UNKNOWN in separators:
@@ -114,6 +166,13 @@ class Expander:
         if values is None and _SINGLE.fullmatch(name):
             return ONE
         value = None if values is None else self._element(values, index, source)
+        if parts["edit"]:
+            return any_of([value or ""], source)
+        if parts["measure"]:
+            if values is None or index not in "@*" or first_unknown(values):
+                return unknown(source)
+            places = map(str, range(len(values)))
+            return str(len(values)) if parts["measure"] == "#" else _SPLIT.join(places)
         if "?" not in test and (value is None or (not value and ":" in test)):
             if values is None:
                 self.defaulted[parts["name"]] = None
@@ -128,8 +187,8 @@ class Expander:
             return _SPLIT.join(value or _QUOTED for value in values)
         if index == "*":
             return self._separators()[:1].join(values)
-        place = self.text(index) if "$" in index else index
-        if not re.fullmatch(r"0|[1-9][0-9]{0,8}", place):
+        place = index if index == "0" else self.number(index)
+        if not place.isdecimal():
             return any_of(values, source)
         # An unknown element may be several, which would move those after it.
         if UNKNOWN in "".join(values[: int(place)]):

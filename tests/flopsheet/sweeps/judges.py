@@ -12,7 +12,8 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 RECORDER = """
 python() { local IFS=$'\\x1f'; printf '%s\\x1e' "$*" >&9; }
 srun() { while [[ $1 == -* ]]; do shift; done; "$@"; }
-export -f python srun
+torchrun() { while [[ $1 == -* ]]; do shift; done; python "$@"; }
+export -f python srun torchrun
 exec 9>&1 >/dev/null
 """
 

@@ -50,6 +50,18 @@ def runs(script):
         "LRS=(1e-3 1e-4)\nsrun --ntasks=1 python t.py -m lr=${LRS[$SLURM_ARRAY_TASK_ID]} s=1,2",
         'LR=1\nif [ -n "$BIG" ]; then LR=2; fi\npython t.py -m lr=$LR s=1,2',
         "i=0\nfor s in 1 2; do i=$((i+1)); ((i++)); python t.py -m name=$i s=1,2; done",
+        "N=3\nfor ((i = 0; i < N; i++)); do for ((j=i; j<=$N; j+=2)); do python t.py $i $j; done; done",
+        'A=(a b c)\nfor i in "${!A[@]}"; do for ((j=0; j<${#A[@]}; ++j)); do python t.py -m a=${A[j]},x; done; done',
+        'G=(a=1 a=1,2 a=1,2,3)\ni=1\npython t.py -m ${G[i+1]}\npython t.py -m "${G[$((i-1))]}"',
+        "N=2+3\nfor s in $(seq 0 $((N * 2 / 3 - 1))); do python t.py $s; done",
+        "for lr in $(seq 0.1 0.1 0.4) $(seq -w 8 10); do python t.py $lr; done",
+        "for m in a/b c/d; do python t.py -m m=${m##*/} name=${m//\\//_} s=1,2; done",
+        "for s in 1 2 3; do if python t.py $s; then echo ok; fi; done",
+        "for s in 1 2; do if [ -f last ]; then python t.py --resume; else python t.py; fi; done",
+        "for s in 1 2 3; do python t.py $s; if [ $? -ne 0 ]; then continue; fi; echo done; done",
+        'L="torchrun --master_addr=$(hostname | cut -d. -f1)"\nsrun bash -c "$L t.py"\n$L t.py',
+        "for n in 1 2; do python train_$n.py; done; python checkpoint_finetune.py",
+        "for s in 1 2; do python t.py -m a=1,2 dir=$(cd . && pwd); done",
     ],
 )
 def test_counted_as_bash_and_hydra_do(script, tmp_path):
@@ -101,6 +113,8 @@ FORMS = [
         "{{ {}; }} | cat\n{}",
     ),
     *("for i in 1 2,3; do {}; done\n{}", "for i in {{1..3}}; do {}\n{}; done", "g() {{ {}; }}\ng\n{}"),
+    *("for ((i=0; i<2; i++)); do {}; done\n{}", "if [ -f nothing ]; then {}; else {}; fi"),
+    *("if {}; then {}; fi", "for j in 1 2; do {}\nfor k in 1; do {}; done\nf; done"),
     *("if [ -f nothing ]; then {}; fi\n{}", "case $X in 1) {};; esac\n{}", "while false; do {}; done\n{}"),
 ]
 SCRIPTS = st.recursive(
@@ -162,6 +176,15 @@ def test_any_script_is_counted_right_or_asked_about(body, tmp_path):
         ("sbatch job", "'sbatch'"),
         ("wandb agent team/x/1", "'agent'"),
         ("f() { f; }; f", "too deeply"),
+        (f"for a in 1 2; do [ -f $a ] && continue; for b in 1; do :; done; {SWEEP}; done", "continue"),
+        (f"for c in $(cd configs && ls); do {SWEEP}; done", "loop"),
+        (f"for ((i=0; i<3; i++)); do read i; {SWEEP}; done", "loop"),
+        ("if [ $A ]; then if [ $B ]; then python t.py; fi; else python t.py; fi", "inside the if"),
+        (f"ssh node '{SWEEP}'", "'ssh'"),
+        ("python t.py --seeds 1 2 3", "'--seeds'"),
+        ("srun bash -c 'python t.py --seed $SLURM_PROCID'", "SLURM_PROCID"),
+        ("for s in 1 2; do sbatch <<END\n#SBATCH -a 0-9\npython t.py\nEND\ndone", "submit 2 jobs"),
+        ("#PBS -J 0-9", "job array"),
     ],
 )
 def test_a_question_names_the_line_and_the_cause(line, words):
@@ -181,7 +204,8 @@ def test_a_question_names_the_line_and_the_cause(line, words):
         'cd "$(dirname "$0")"; mkdir -p logs; srun -n 1 nvidia-smi; wandb login; trap "echo bye; exit 0" TERM',
         'for f in *.tar; do tar xf "$f"; done; [ -d x ] || mkdir x; command -v python',
         "export $(grep -v '^#' .env | xargs); env | sort; exec > log 2>&1",
-        "python prepare_data.py --out data",
+        "python prepare_data.py --out data; python make_plots.py",
+        'IP=$(srun -N 1 -w "$HEAD" hostname --ip-address); srun --nodelist $HEAD ray start --head',
     ],
 )
 def test_setting_up_asks_nothing(line):
@@ -200,6 +224,10 @@ def test_setting_up_asks_nothing(line):
         "srun -m cyclic -p gpu apptainer exec --nv x.sif $PYTHON t.py -m a=1,2,3 b=1,2",
         "python -m torch.distributed.run --nproc_per_node 8 -m pkg.train -m a=1,2,3 b=1,2",
         "for s in {1..6}; do accelerate launch t.py -m resnet --seed $s; done",
+        "!python t.py -m a=1,2,3 b=1,2",
+        "for s in {1..6}; do srun -J test ./train $s; done",
+        "for s in {1..6}; do for n in 0 1; do torchrun --node_rank $n t.py $s & done; done",
+        "for gpu in 0 1; do wandb agent --count 3 team/x/1 & done",
     ],
 )
 def test_ways_to_write_six_runs(command):
@@ -248,6 +276,11 @@ def test_a_jobs_unknown_launches_matter_only_when_runs_are_priced(flopsheet, tmp
     (script := tmp_path / "job").write_text(JOB + "srun bash inner.sh")
     assert flopsheet("sweep", script, PRICED).json["gpu_hours"] == 5 * 2 * 3
     flopsheet("sweep", script, PRICED, "--gpu-hours 2").refused("Line 5", "--runs")
+
+
+def test_a_job_that_requeues_itself_has_no_ceiling(flopsheet, tmp_path):
+    (script := tmp_path / "job").write_text(JOB + "trap 'scontrol requeue $SLURM_JOB_ID' USR1\npython t.py")
+    flopsheet("sweep", script, PRICED).refused("Line 5 requeues", "--gpu-hours")
 
 
 def test_a_job_that_submits_jobs_has_no_ceiling(flopsheet, tmp_path):
