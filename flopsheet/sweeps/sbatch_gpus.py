@@ -3,6 +3,9 @@
 import math
 import re
 from collections import defaultdict
+from contextlib import suppress
+
+import bracex
 
 from flopsheet.sweeps.sbatch_options import Option, Options, Unclear
 
@@ -20,7 +23,8 @@ _ENTRY = re.compile(
     r"gpu(?:(?::(?P<type>[\w.+-]+))?[:=](?P<count>\d{1,7})|:(?=.*(?:[a-z]|[A-Z]\d))(?P<lone>[\w.+-]+))?",
     re.ASCII,
 )
-_MAX_HOSTS = 100_000
+_HOSTS = re.compile(r"([\w.,-]|\[[0-9,-]+])+", re.ASCII)
+_MAX_HOSTS = 10_000
 
 
 def gpus_of(options: Options) -> int:
@@ -90,27 +94,17 @@ def _nodes(options: Options) -> int:
 
 def _hosts(option: Option) -> int:
     """The distinct names in a list such as gpu[01-04,07],big1."""
-    hosts: set[str] = set()
-    for pattern in re.findall(r"(?:\[[^]]*]|[^,\s])+", option.value):
-        names = [""]
-        for place, piece in enumerate(re.split(r"\[([^]]*)]", pattern)):
-            endings = _numbered(piece, option) if place % 2 else [piece]
-            if len(hosts) + len(names) * len(endings) > _MAX_HOSTS or re.search(r"[^\w.-]", endings[0]):
-                raise Unclear(f"{option} is not a list of nodes that can be counted.")
-            names = [name + ending for name in names for ending in endings]
-        hosts.update(names)
-    return len(hosts) or 1
+    if _HOSTS.fullmatch(option.value) and len(option.value) < 1000:
+        # In a shell's braces that is {gpu{{01..04},07},big1,}, with a last comma so that one name is a list too.
+        pattern = re.sub(r"\[(.*?)]", _as_braces, option.value)
+        with suppress(bracex.ExpansionLimitException):
+            return len(set(bracex.expand(f"{{{pattern},}}", limit=_MAX_HOSTS)) - {""}) or 1
+    raise Unclear(f"{option} is not a list of nodes that can be counted.")
 
 
-def _numbered(ranges: str, option: Option) -> list[str]:
-    numbers: list[str] = []
-    for each in ranges.split(","):
-        ends = re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", each, re.ASCII)
-        span = range(int(ends[1]), int(ends[2] or ends[1]) + 1) if ends else range(0)
-        if not ends or not 0 < len(span) <= _MAX_HOSTS - len(numbers):
-            raise Unclear(f"{option} is not a list of nodes that can be counted.")
-        numbers += (str(number).zfill(len(ends[1])) for number in span)
-    return numbers
+def _as_braces(numbers: re.Match[str]) -> str:
+    listed = re.sub(r"(\d+)-(\d+)", r"{\1..\2}", numbers[1])
+    return f"{{{listed}}}" if "," in listed else listed
 
 
 def _tasks_per_node(options: Options) -> int:
