@@ -41,7 +41,13 @@ _PYTHON = re.compile(r"python[\d.]*|torchrun|accelerate|deepspeed")
 _RUNNABLE = re.compile(rf"{_PYTHON.pattern}|{_HIDING.pattern}|.*\.py|-m|--multirun")
 _QUOTED_LAUNCH = re.compile(rf"\b({_PYTHON.pattern}) |\.py | --multirun")
 # Options by which a program, by custom, makes several runs of its own.
-_SEVERAL = re.compile(r"--(seeds|(n|num|max)[-_]?(trials|runs|seeds|folds))(=|$)")
+_SEVERAL = re.compile(
+    r"--(seeds|(n|num|max)[-_]?(trials|runs|seeds|folds))(=|$)|(?i:\+*hydra\.mode=(?!(MULTI)?RUN$))"
+)
+# A Hydra config that, by its name, holds a search of its own, and may start it without -m.
+_NAMED_SEARCH = re.compile(
+    r"(-cn|--config-name)[ =]\S*(search|sweep|hpo|optuna)\S*$| \+*hparams?_search=(?!null)"
+)
 _LATER_NODE = re.compile(r"--(node|machine)[-_]rank[ =][1-9][0-9]*( |$)")
 _AGENT = re.compile(r"\bwandb agent (?:\S+ )*?--count[ =]([1-9][0-9]{0,8})( |$)")
 _MODULE = re.compile(r"(?!torch\.distributed|accelerate\.|cProfile$|pdb$)[A-Za-z_][\w.]*")
@@ -105,7 +111,7 @@ def _sign_of_several(arguments: list[str]) -> str | None:
     for before, word in pairwise(["", *arguments]):
         # Each of srun's tasks makes a run of its own if its number is anything but its rank.
         by_task = re.search("SLURM_(PROC|LOCAL)ID", shown(word)) and "rank" not in before + word
-        if by_task or _SEVERAL.match(word) or re.match(r"(?i)\+*hydra\.mode=(?!(MULTI)?RUN$)", word):
+        if by_task or _SEVERAL.match(word) or _NAMED_SEARCH.search(f"{before[:20]} {word[:200]}"):
             return word
     return None
 

@@ -1,14 +1,18 @@
 """W&B sweep configs, counted as the wandb/sweeps library expands them."""
 
 import math
+import re
 from collections.abc import Hashable, Iterator
 from typing import Any
 
 from costcore.base.errors import InputError, quoted
 from flopsheet.advice.cuts import Halving
-from flopsheet.sweeps.found import FoundSweep, ask_runs, check_axis_count, first_text, whole_number
+from flopsheet.sweeps.found import FoundSweep, ask_runs, first_text, whole_number
+from flopsheet.sweeps.launches import command_of
 
 _METHODS = ("grid", "random", "bayes", "custom")
+_MACROS = {"${env}": "env", "${interpreter}": "python", "${program}": "program.py"}
+_LIKE_A_CAP = re.compile(r"(?i)(?!run_cap$)(\w*[-_ ])?(count|(run)?cap|runs|trials)")
 
 
 def read(config: dict[str, Any]) -> FoundSweep:
@@ -17,7 +21,7 @@ def read(config: dict[str, Any]) -> FoundSweep:
         found = f"not {quoted(method)}" if method else "and this file has none"
         raise InputError(f"A W&B sweep's method must be one of {', '.join(_METHODS)}, {found}.")
     axes = dict(_axes(config.get("parameters"), "", method == "grid"))
-    check_axis_count(sum(count != 1 for count in axes.values()))
+    _check_for_strays(config)
     if _starts_a_multirun(config.get("command")):
         raise ask_runs("Its command makes each of its runs a Hydra multirun.")
     cap = None if config.get("run_cap") is None else whole_number(config["run_cap"], "run_cap")
@@ -45,11 +49,21 @@ def read(config: dict[str, Any]) -> FoundSweep:
     )
 
 
+def _check_for_strays(settings: dict[Any, Any]) -> None:
+    """W&B ignores what it does not know, and then runs a count that its author did not mean."""
+    for key, value in settings.items():
+        if _LIKE_A_CAP.fullmatch(str(key)):
+            raise ask_runs(f"W&B ignores {quoted(key)}: only run_cap, at the top level, limits a sweep.")
+        if isinstance(value, dict) and "values" in value and key not in ("parameters", "value"):
+            raise ask_runs(f"W&B ignores {quoted(key)}, which is not directly under parameters.")
+
+
 def _starts_a_multirun(command: Any) -> bool:
-    """A -m before the program is Python's own."""
-    words = [each for each in command if isinstance(each, str)] if isinstance(command, list) else []
-    program = next((at for at, word in enumerate(words) if word.endswith((".py", "{program}"))), len(words))
-    return "--multirun" in words or "-m" in words[program:]
+    if not isinstance(command, list) or not command:
+        return False
+    words = [_MACROS.get(word, word.replace("${args", "--args")) for word in map(str, command[:100])]
+    launch = command_of([word[:200] for word in words], line=0, doubt="")
+    return bool(launch and launch.multirun)
 
 
 def _axes(parameters: Any, prefix: str, grid: bool) -> Iterator[tuple[str, int | None]]:
@@ -64,6 +78,7 @@ def _axes(parameters: Any, prefix: str, grid: bool) -> Iterator[tuple[str, int |
             count = _points(spec)
         except InputError as error:
             raise InputError(f"Parameter {quoted(name)} {error}") from None
+        _check_for_strays(spec)
         if grid and count is None:
             raise InputError(
                 f"Parameter {quoted(name)} is continuous or weighted, which a grid cannot list. Give it values."

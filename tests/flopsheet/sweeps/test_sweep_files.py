@@ -144,7 +144,17 @@ GRID = "method: grid\nparameters: {x: {values: [1, 2]}}\n"
         ("hydra: {sweeper: {params: {x: glob(*)}}}", "how many values 'x'"),
         ("hydra: {sweeper: {params: {x: '${elsewhere}'}}}", "elsewhere"),
         ("hydra: {sweeper: {params: {x: '${oc.env:HOME}'}}}", "oc.env"),
-        ("hydra: {sweeper: {params: {x: '${a}'}}}\na: ${a}${a}", "not in the file"),
+        ("hydra: {sweeper: {params: {x: '${a}'}}}\na: ${a}${a}", "cannot be counted"),
+        ("hydra: {sweeper: {params: '${grid}'}}", "not in the file"),
+        ("hydra: {sweeper: {params: {model: {lr: '1,2'}, s: '1,2'}}}", "nested mapping"),
+        ("defaults: [base_search]\nhydra: {sweeper: {params: {x: '1,2'}}}", "'base_search'"),
+        ("defaults: [base, {override hydra/sweeper: optuna}]", "'base'"),
+        ("defaults: [{hydra/sweeper/sampler: grid}]\nhydra: {sweeper: {n_trials: 9}}", "may end before"),
+        ("hydra: {sweeper: {n_trials: '${n}'}}", "settings use"),
+        (GRID + "command: [python, t.py, hydra.mode=MULTIRUN, '${args_no_hyphens}']", "multirun"),
+        (GRID + "count: 1", "only run_cap"),
+        (GRID + "seed: {values: [1, 2]}", "not directly under"),
+        ("method: grid\nparameters: {x: {values: [1], y: {values: [1, 2]}}}", "not directly under"),
         ("hydra: {sweeper: {direction: minimize, params: {x: '1,2'}}}", "'direction'"),
         ("defaults: [{override hydra/sweeper: my_optuna}]", "rules of its own"),
         ("python t.py -m x=" + "1," * 6000 + "1", "the limit"),
@@ -152,7 +162,7 @@ GRID = "method: grid\nparameters: {x: {values: [1, 2]}}\n"
         ("X=1,2\n" + "X=$X$X$X\n" * 40 + "python t.py -m x=$X", "too long to follow"),
         ("#SBATCH --array=0-$N", "--array"),
     ],
-    ids=range(13),
+    ids=range(23),
 )
 def test_what_cannot_be_counted_is_asked_and_can_be_answered(text, words):
     with pytest.raises(Question, match=words) as asked:
@@ -160,8 +170,20 @@ def test_what_cannot_be_counted_is_asked_and_can_be_answered(text, words):
     assert one(text).as_sweep(gpu_hours=1, **{asked.value.field: 7}).kept_runs == 7
 
 
-def test_pythons_own_module_flag_is_no_multirun():
-    assert one(GRID + "command: ['${env}', python, -m, pkg.train, '${args}']").as_sweep().kept_runs == 2
+@pytest.mark.parametrize("command", ["python, -m, pkg.train", "'${interpreter}', '${program}', -m, resnet"])
+def test_another_programs_m_is_no_multirun(command):
+    assert one(GRID + f"command: ['${{env}}', {command}, '${{args}}']").as_sweep().kept_runs == 2
+
+
+def test_a_time_or_a_folder_is_one_value():
+    assert (
+        one("hydra: {sweeper: {params: {a: '1,2', b: 'x${now:%H}', c: '${hydra:runtime.cwd}'}}}").grid_size
+        == 2
+    )
+
+
+def test_optunas_trials_hold_whatever_its_values_are():
+    assert one("hydra: {sweeper: {n_trials: 40, params: {a: '${elsewhere}'}}}").as_sweep().kept_runs == 40
 
 
 def test_too_many_axes_get_a_plain_message(flopsheet):
