@@ -109,6 +109,17 @@ def test_a_reward_model_has_one_output_in_place_of_a_vocabulary():
     assert writer.params_in_products - judge.params_in_products == 32_000 * 1024
 
 
+def test_barts_decoder_alone_is_not_counted_as_the_whole():
+    config = {
+        "model_type": "bart",
+        "d_model": 1024,
+        "encoder_layers": 12,
+        "architectures": ["BartForCausalLM"],
+    }
+    with pytest.raises(InputError, match="decoder alone"):
+        from_config(config, "m")
+
+
 def test_a_wrapper_has_its_own_defaults_and_says_which_it_took():
     model = from_config({"model_type": "qwen2_5_vl", "text_config": {"intermediate_size": 29_568}}, "m")
     assert model.params_total == 72_706_203_648
