@@ -19,9 +19,12 @@ elif any(sweep.price is None for sweep in sheet.sweeps):
     sidebar.show(Part.PRICE)
 with layout.contained():
     projects = books.month_so_far([(sheet.project or "", sweep.name) for sweep in sheet.sweeps]).projects
-standing = projects.get(sheet.project or "")
-if standing and standing.ceiling_usd:
-    sheet = sheet.model_copy(update={"budget": standing.ceiling_usd, "spent": standing.committed_usd})
+standing = next(
+    (each for name, each in projects.items() if name.casefold() == (sheet.project or "").casefold()), None
+)
+if standing:
+    known = {"budget": standing.ceiling_usd or sheet.budget, "spent": max(standing.committed_usd, 0)}
+    sheet = sheet.model_copy(update=known)
 
 shown = stage.Stage(sweeps, sheet)
 month = shown.found
@@ -30,20 +33,19 @@ picture, controls = st.container(key="picture-and-sliders").columns([5, 3], gap=
 with controls, st.container(key="sliders"):
     editor.draw(month)
     if standing and standing.ceiling_usd:
-        layout.note(
-            f"The budget is {standing.name}'s ceiling. What is already spent includes its other plans."
-        )
+        layout.note(f"The budget is {standing.name}'s ceiling.")
     else:
         Form().control("budget")
+    if standing:
+        layout.note(f"What is already spent is {standing.name}'s this month, with its other plans.")
 with picture:
     shown.chart()
 cuts.saving(month)
 cuts.offers(month)
 layout.warnings(dict.fromkeys(sweep.note for sweep in sheet.sweeps if sweep.note))
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    if projects:
-        planning.project_choice()
-    if not (standing and standing.ceiling_usd):
+    planning.project_choice()
+    if not standing:
         Form().text("spent", width=150)
     editor.price(month)
     planning.plan_button([(each.sweep.name, each.gpu_hours, each.cost_usd) for each in month.sweeps])

@@ -14,17 +14,19 @@ from pages.widgets.inputs import Form, button
 def project_choice() -> None:
     project = state.sheet().project
     names = list(dict.fromkeys([*books.ledger().projects(), *filter(None, [project])]))
-    choices: dict[str | None, str] = {None: "None: type the budget", **{name: name for name in names}}
-    Form().select("project", "Project", choices, width=300)
+    choices: dict[str | None, str] = {None: "None", **{name: name for name in names}}
+    form, help_ = Form(), "Its ceiling and spend come from the ledger. Type a name to start a new one."
+    form.select("project", "Project", choices, typed=form.setter("project"), help=help_, width=300)
 
 
 def add_plans(project: str, items: Sequence[tuple[str, float, float]]) -> None:
     """Each item is a name, its GPU-hours and its cost. Planning a name again replaces its plan."""
     refusals.require_none()
-    today, ledger = date.today(), books.ledger()
+    ledger = books.ledger()
+    today = ledger.today()
     before = _plans(today)
     planned_usd = ledger.plan_all(project, items, today)
-    books.saved(f"{display.usd(planned_usd)} is planned for {project} this month. See Budget.", today)
+    books.saved(f"{display.usd_exact(planned_usd)} is planned for {project} this month. See Budget.", today)
     kept = {entry.edit(day=today) for entry in _plans(today)}
     if replaced := [entry for entry in before if entry.edit(day=today) not in kept]:
         plans = display.listing(
