@@ -1,7 +1,5 @@
 """Budget: will each project stay under its ceiling?"""
 
-from datetime import date
-
 import streamlit as st
 
 from costcore.base import display
@@ -15,7 +13,8 @@ from pages.widgets.inputs import Form, select
 from pages.widgets.layout import Figure
 
 layout.title("Will each project stay under its ceiling?")
-ledger, today = books.ledger(), date.today()
+ledger = books.ledger()
+today = ledger.today()
 VIEW, chosen = Form("budget_view"), state.sheet().budget_view
 is_example = not ledger.projects() if chosen.example is None else chosen.example
 if is_example:

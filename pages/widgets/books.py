@@ -52,6 +52,6 @@ def saved(message: str, day: date | None = None) -> None:
     """
     state.change("budget_view", example=None if ledger().projects() else False)
     if day:
-        opens_there = Month.of(day) == opening_month(ledger(), date.today())
+        opens_there = Month.of(day) == opening_month(ledger(), ledger().today())
         state.change("budget_view", month=None if opens_there else str(Month.of(day)))
     state.tell(message)

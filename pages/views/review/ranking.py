@@ -1,6 +1,5 @@
 """Several requests, ranked against what the month has left."""
 
-from datetime import date
 from functools import partial
 
 import streamlit as st
@@ -25,7 +24,7 @@ def draw() -> None:
     sheet = state.sheet()
     requests = list(sheet.other_requests) or [each["request"] for each in examples.REVIEW.values()]
     projects = books.month_so_far().remaining_by_project if sheet.other_requests else {}
-    plans = [each.entry for each in books.ledger().plans(Month.of(date.today()))]
+    plans = [each.entry for each in books.ledger().plans(Month.of(books.ledger().today()))]
     given = (requests, plans, projects, sheet.budget, sheet.spent)
     ranking = state.remembered("ranked", given, lambda: rank_month(*given))
     layout.answer(ranking.sentence if sheet.other_requests else f"Invented examples: {ranking.sentence}")
