@@ -35,6 +35,10 @@ class Month(NamedTuple):
     def days(self) -> int:
         return calendar.monthrange(self.year, self.number)[1]
 
+    @property
+    def next(self) -> "Month":
+        return Month(self.year + self.number // 12, self.number % 12 + 1)
+
     def day(self, number: int) -> date:
         return date(self.year, self.number, number)
 

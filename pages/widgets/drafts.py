@@ -1,13 +1,13 @@
 """What was put into a form and is not saved yet. Unlike an `st.form`, it outlives a change of tab or page."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import date
 from functools import partial
 from typing import Any
 
 import streamlit as st
 
-from pages.widgets import inputs
+from pages.widgets import inputs, state
 
 
 class Draft:
@@ -32,3 +32,16 @@ class Draft:
     def day(self, field: str, label: str, first: date, last: date, **options: Any) -> None:
         bound = inputs.binding(*self._bound(field))
         st.date_input(label, self[field], first, last, format="YYYY-MM-DD", **options, **bound)
+
+    def save_button(self, label: str, save: Callable[[], object], **options: Any) -> None:
+        """Empties the form once it is saved, so the second click of a double click has nothing to save."""
+
+        def save_once() -> None:
+            if self.changes or f"{self.key}.saved" not in st.session_state:
+                save()
+                self.changes.clear()
+                st.session_state[f"{self.key}.saved"] = True
+            else:
+                state.tell("It is saved, and nothing has changed since.")
+
+        inputs.button(label, f"{self.key}.save", save_once, **options)

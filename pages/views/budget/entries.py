@@ -1,12 +1,15 @@
 """Adding, editing and deleting entries, and matching plans to what they cost."""
 
+from collections.abc import Callable, Mapping
 from datetime import date
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
+from costcore import InputError
 from costcore.base import display
-from flopsheet.budget.entries import OUTCOMES, Entry, StoredEntry
+from flopsheet.budget.entries import OUTCOMES, Conflict, Entry, StoredEntry
 from flopsheet.budget.export import export_lines
 from pages.views.budget.tabs import View
 from pages.widgets import books, layout
@@ -45,15 +48,14 @@ def listing(view: View) -> None:
         layout.table(rows, height=min(36 + 33 * len(rows), 300), column_config=columns)
     _note(view, f"The latest {len(found):,} that start in {view.report.month.name}.")
     editable = {} if view.is_example else {each.id: each for each in found}
-    names = {0: "Add a new entry"} | {
-        id_: f"Edit {id_}: {each.entry.name or each.entry.project}, {each.entry.day}"
-        for id_, each in editable.items()
-    }
+    names = {0: "Add a new entry"} | {id_: f"Edit {_described(each)}" for id_, each in editable.items()}
     chosen = remembered_choice("Add or edit", "entries.chosen", names, 0, width=420)
     _form(editable[chosen] if chosen else None)
     ledger = books.ledger()
+    if deleted := ledger.deleted(view.report.month):
+        _deleted(deleted)
     layout.download(
-        "Export your whole ledger",
+        "Export entries and ceilings as CSV",
         lambda: "".join(export_lines(ledger)).encode("utf-8-sig"),
         "ledger.csv",
         mime="text/csv",
@@ -63,29 +65,48 @@ def listing(view: View) -> None:
 def _draft(stored: StoredEntry | None) -> Draft:
     if stored is None:
         blank = dict.fromkeys(_TYPED, "")
-        return Draft("entry.new", **blank, day=date.today(), outcome=OUTCOMES[0], kind=_KINDS[0])
-    texts = {field: Entry.declared(field).show(getattr(stored.entry, field)) for field in _TYPED}
+        return Draft("entry.new", **blank, day=books.ledger().today(), outcome=OUTCOMES[0], kind=_KINDS[0])
+    texts = {field: stored.entry.text_of(field) for field in _TYPED}
     return Draft(f"entry.{stored.id}", **{**dict(stored.entry), **texts})
 
 
-def _form(stored: StoredEntry | None) -> None:
-    ledger, draft = books.ledger(), _draft(stored)
+def _entry_of(fields: Mapping[str, Any]) -> Entry:
+    """An empty box brings back its default, where it has one."""
+    given = {name: value for name, value in fields.items() if value != "" or name in ("project", "cost_usd")}
+    return Entry.build(**given)
+
+
+def _adding(draft: Draft) -> Callable[[], None]:
+    def save() -> None:
+        entry = _entry_of(draft.opening | draft.changes)
+        books.ledger().add(entry)
+        books.saved("The entry is saved.", entry.day)
+
+    return save
+
+
+def _changing(draft: Draft, stored: StoredEntry) -> Callable[[], None]:
+    """A field follows the ledger until the visitor changes it. What it showed then is what they mean to replace."""
+    key = f"{draft.key}.opened"
+    seen = st.session_state.get(key, stored.entry)
+    opened = st.session_state[key] = stored.entry.model_copy(
+        update={field: getattr(seen, field) for field in draft.changes}
+    )
 
     def save() -> None:
-        given = [field for field in draft.opening if draft[field] != "" or field in ("project", "cost_usd")]
-        changed = Entry.build(**{field: draft[field] for field in given})
-        if stored:
-            ledger.update(stored.id, changed)
-        else:
-            ledger.add(changed)
-        draft.changes.clear()
-        books.saved("The entry is saved.", changed.day)
+        entry = _entry_of(dict(opened) | draft.changes)
+        try:
+            books.ledger().update(stored.id, entry, opened)
+        except Conflict as conflict:
+            del st.session_state[key]
+            raise InputError(f"{conflict} Save again to put yours in its place.") from None
+        books.saved("The entry is saved.", entry.day)
 
-    def delete(entry_id: int) -> None:
-        ledger.delete(entry_id)
-        draft.changes.clear()
-        books.saved(f"Entry {entry_id} is deleted.")
+    return save
 
+
+def _form(stored: StoredEntry | None) -> None:
+    draft = _draft(stored)
     with st.container(border=True):
         with st.container(horizontal=True):
             for field in _TYPED:
@@ -94,11 +115,33 @@ def _form(stored: StoredEntry | None) -> None:
             draft.select("outcome", "Outcome", {each: each for each in OUTCOMES}, width=170)
             draft.select("kind", "Kind", {each: each for each in _KINDS}, width=170)
         with st.container(horizontal=True):
-            button("Save the entry", f"{draft.key}.save", save, icon=":material/check:")
+            save = _changing(draft, stored) if stored else _adding(draft)
+            draft.save_button("Save the entry", save, icon=":material/check:")
             if stored:
-                button(
-                    "Delete it", f"{draft.key}.delete", partial(delete, stored.id), icon=":material/delete:"
-                )
+                button("Delete it", f"{draft.key}.delete", partial(_delete, stored), icon=":material/delete:")
+
+
+def _delete(stored: StoredEntry) -> None:
+    entry_id = books.ledger().entry(stored.id).id
+    books.ledger().delete(entry_id)
+    _draft(stored).changes.clear()
+    books.saved(f"Entry {entry_id} is deleted. To put it back, see Deleted entries, under Entries.")
+
+
+def _deleted(found: list[StoredEntry]) -> None:
+    names = {each.id: f"{_described(each)}, {display.usd_exact(each.entry.cost_usd)}" for each in found}
+
+    def put_back(entry_id: int) -> None:
+        books.ledger().undelete(entry_id)
+        books.saved(f"Entry {entry_id} is back.")
+
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        chosen = remembered_choice("Deleted entries", "entries.deleted", names, found[0].id, width=420)
+        button("Put it back", f"entry.{chosen}.undelete", partial(put_back, chosen), icon=":material/undo:")
+
+
+def _described(stored: StoredEntry) -> str:
+    return f"{stored.id}: {stored.entry.name or stored.entry.project}, {stored.entry.day}"
 
 
 def plans(view: View) -> None:
@@ -110,8 +153,8 @@ def plans(view: View) -> None:
             (
                 each.entry.name,
                 each.entry.project,
-                display.usd(each.entry.cost_usd),
-                "still to come" if each.actual_usd is None else display.usd(each.actual_usd),
+                display.usd_exact(each.entry.cost_usd),
+                "still to come" if each.actual_usd is None else display.usd_exact(each.actual_usd),
                 "" if each.miss is None else display.signed(display.percent(each.miss)),
             )
             for each in found
@@ -144,7 +187,7 @@ def _match(plan: StoredEntry) -> None:
         "The jobs that carried it out, by name",
         list(costs),
         [name for name in costs if name == plan.entry.name],
-        format_func=lambda name: f"{name or '(no name)'}: {display.usd(costs[name])}",
+        format_func=lambda name: f"{name or '(no name)'}: {display.usd_exact(costs[name])}",
         key=f"plan.{plan.id}.jobs",
         placeholder="Choose" if costs else "Import or add its jobs first",
     )
@@ -156,6 +199,4 @@ def _match(plan: StoredEntry) -> None:
             disabled=not chosen,
             icon=":material/link:",
         )
-        button(
-            "Drop the plan", f"plan.{plan.id}.drop", lambda: ledger.delete(plan.id), icon=":material/delete:"
-        )
+        button("Drop the plan", f"plan.{plan.id}.drop", partial(_delete, plan), icon=":material/delete:")
