@@ -125,6 +125,8 @@ MOVED = {
     "pages.widgets.state.edited": "flopsheet.workspace.edits:edited",
     "pages.widgets.state.open_link": "pages.widgets.address:open_link",
     "pages.widgets.state.write_link": "pages.widgets.address:write_link",
+    "pages.widgets.uploads.chosen_conventions": "pages.widgets.released:chosen_conventions",
+    "pages.widgets.uploads.conventions": "pages.widgets.released:conventions",
 }
 
 # A setting of a fit that is no longer made.

@@ -31,7 +31,7 @@ from flopsheet.budget.reconciliation import ImportResult
 from flopsheet.budget.totals import FACETS
 
 # Answers that say nothing of a source's next file.
-_OF_ONE_FILE = ("date", "overlap", "source", "sheet")
+_OF_ONE_FILE = ("date", "overlap", "source", "sheet", "total_rows", "stray_quotes")
 
 
 class Total(NamedTuple):
@@ -269,7 +269,7 @@ class Ledger:
         with self.database.writing() as connection:
             result = reconciliation.store(connection, _respelled(connection, batch), progress, self.clock())
             if shown and not result.does_the_same_as(shown):
-                raise InputError("The ledger changed while you looked, so nothing was saved. Look again.")
+                raise InputError("What the import would do has changed, so nothing was saved. Look again.")
             return result
 
     def undo_import(self, import_id: int | None = None) -> Import:

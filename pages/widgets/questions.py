@@ -18,9 +18,24 @@ class Interview:
     key: str
     replies: dict[str, str] = field(default_factory=dict)
     asked: dict[str, Question] = field(default_factory=dict)
+    earlier: dict[str, str] = field(default_factory=dict)  # the replies for the source's last file
+    has_recalled: bool = False
 
     def add(self, question: Question) -> None:
         self.asked[question.key] = question.with_traceback(None)
+
+    def recall(self, question: str) -> bool:
+        """Answers as last time, once: only what is on the page to be changed is ever answered so."""
+        if question not in self.earlier or question in self.replies:
+            return False
+        self.replies[question], self.has_recalled = self.earlier.pop(question), True
+        return True
+
+    def reply(self, question: str, reply: str | None) -> None:
+        self.replies.pop(question, None)
+        self.earlier.pop(question, None)
+        if reply:
+            self.replies[question] = reply
 
     def draw(self, then: Callable[[], object] = lambda: None) -> None:
         """Every question so far, so that an answer can be changed. `then` follows each reply."""
@@ -33,11 +48,11 @@ class Interview:
                 else:
                     st.markdown(markdown_text(str(question)))
                     inputs.box("Your answer", key, reply or "", take, placeholder=question.example, width=260)
+        if self.has_recalled:
+            st.caption("Answers are filled in from the last file that looked like this one. Check them.")
 
     def _take(self, question: str, then: Callable[[], object], reply: str | None) -> None:
-        self.replies.pop(question, None)
-        if reply:
-            self.replies[question] = reply
+        self.reply(question, reply)
         then()
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import streamlit as st
 
 from costcore.base.inputs import Input
+from flopsheet.tables.conventions import Conventions
 from flopsheet.tables.export import markdown_text
 from flopsheet.workspace import sliders
 from pages.widgets import actions
@@ -44,3 +45,27 @@ def log_steps(low: float, high: float, per_decade: Sequence[float] = (1, 1.5, 2,
 
 def number_column(label: str, **options: Any) -> Column:
     return Column("float64", st.column_config.NumberColumn(label, **options))
+
+
+def conventions(key: str, *fields: str, on_change: Callable[[], None] | None = None) -> None:
+    """Asks how to read what a file leaves ambiguous."""
+    with st.container(horizontal=True):
+        for field in fields:
+            declared: Any = Conventions.declared(field)
+            st.selectbox(
+                declared.label,
+                declared.options,
+                None,
+                key=f"{key}.{field}",
+                help=declared.help,
+                placeholder="From the file",
+                width=185,
+                on_change=on_change,
+                persist_state="session",
+            )
+
+
+def chosen_conventions(key: str) -> Conventions:
+    return Conventions.build(
+        **{field: st.session_state.get(f"{key}.{field}") for field in Conventions.model_fields}
+    )

@@ -5,10 +5,13 @@ from typing import Any
 
 import streamlit as st
 
+from costcore.base.compatibility import keep_old_names
 from flopsheet.tables.conventions import Conventions, WithRates
 from flopsheet.tables.questions import Question, fields_from
 from pages.widgets import actions, state
 from pages.widgets.questions import interview
+
+keep_old_names(__name__)
 
 
 def upload(
@@ -38,30 +41,6 @@ def _handing_over(key: str, take: Callable[[bytes, str], object]) -> Callable[[]
             st.session_state[f"{key}.taken"] = st.session_state.get(f"{key}.taken", 0) + 1
 
     return actions.later(key, read)
-
-
-def conventions(key: str, *fields: str, on_change: Callable[[], None] | None = None) -> None:
-    """Asks how to read what a file leaves ambiguous."""
-    with st.container(horizontal=True):
-        for field in fields:
-            declared: Any = Conventions.declared(field)
-            st.selectbox(
-                declared.label,
-                declared.options,
-                None,
-                key=f"{key}.{field}",
-                help=declared.help,
-                placeholder="From the file",
-                width=185,
-                on_change=on_change,
-                persist_state="session",
-            )
-
-
-def chosen_conventions(key: str) -> Conventions:
-    return Conventions.build(
-        **{field: st.session_state.get(f"{key}.{field}") for field in Conventions.model_fields}
-    )
 
 
 def table_upload(

@@ -3,7 +3,8 @@ from datetime import date
 from playwright.sync_api import expect
 
 from benchmarks import browser as harness
-from tests.browser.actions import answer, click_text, download, figure, go, press, type_in, upload
+from flopsheet.budget.ledger import Ledger
+from tests.browser.actions import answer, box, click_text, download, figure, go, press, type_in, upload
 from tests.samples import EXAMPLES
 
 
@@ -51,3 +52,30 @@ def test_from_sacct_to_a_memo_and_through_a_restart(visit, tmp_path):
         page = visit(f"{restarted.address}/budget")
         for label, value in (("Spent", "$400"), ("Planned", "$720"), ("Remaining", "$380")):
             expect(figure(page, label)).to_have_text(value)
+
+
+def test_a_double_click_saves_once_and_takes_what_was_not_entered(visit, tmp_path):
+    (tmp_path / "bill.csv").write_text(f"Date,Cost\n{date.today()},40\n")
+    with harness.serve([*harness.FLOPSHEET, "--db", tmp_path / "team.db"]) as server:
+        page = visit(f"{server.address}/sweep")
+        page.get_by_role("combobox", name="Project").fill("speech")
+        page.keyboard.press("Enter")
+        harness.settle(page)
+        press(page, "Add to plan")
+        go(page, "Budget")
+        for tab, save, texts in (
+            ("Import", "Save to the ledger", {"Put it all in project": "vision"}),
+            ("Entries", "Save the entry", {"Project": "llm", "Cost": "100"}),
+        ):
+            press(page, tab, "tab")
+            if tab == "Import":
+                upload(page, "usage_file", tmp_path / "bill.csv")
+            for label, text in texts.items():
+                box(page, label).fill(text)
+            page.get_by_role("button", name=save).dblclick()
+            harness.settle(page)
+            expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
+        expect(figure(page, "Spent")).to_have_text("$140")
+    ledger = Ledger(tmp_path / "team.db")
+    saved = sorted((each.entry.project, each.entry.cost_usd) for each in ledger.entries(None))
+    assert (saved, len(ledger.imports())) == ([("llm", 100), ("speech", 720), ("vision", 40)], 1)

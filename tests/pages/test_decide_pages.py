@@ -22,10 +22,6 @@ def ledger():
     return Ledger.at(None)
 
 
-def answer_import(visitor, name, text):
-    return visitor.set(next(box.key for box in visitor.app.text_input if box.key.endswith(name)), text)
-
-
 @pytest.mark.parametrize("tab", ["Burn-up", "Where it went", "Plans", "Entries", "Ceilings", "Import"])
 def test_a_first_visit_shows_the_example_and_stores_nothing(ledger, tab):
     visitor = Visitor("budget").tab("budget", tab)
@@ -33,39 +29,6 @@ def test_a_first_visit_shows_the_example_and_stores_nothing(ledger, tab):
     assert not visitor.errors
     assert len(visitor.charts) == (tab in ("Burn-up", "Where it went"))
     assert not ledger.database.path.exists()
-
-
-def test_an_import_asks_previews_saves_and_is_undone(ledger):
-    visitor = (
-        Visitor("budget")
-        .tab("budget", "Import")
-        .upload("usage_file", "sacct.txt", (EXAMPLES / "sacct.txt").read_bytes())
-    )
-    assert "Give a price" in visitor.text
-    assert answer_import(visitor, ".price", "2").figures["Cost in the file"] == "$1,196"
-    assert ledger.projects() == []
-    visitor.tab("budget", "Ceilings").tab("budget", "Import").click("import.save")
-    assert (visitor.figures["Spent"], visitor.figures["Failed or cancelled"]) == ("$1,100", "$92")
-    assert "Invented" not in visitor.text
-    visitor.click("undo.1")
-    assert ledger.projects() == []
-
-
-def test_an_ambiguous_table_is_settled_on_the_page():
-    visitor = (
-        Visitor("budget")
-        .tab("budget", "Import")
-        .upload("usage_file", "t.csv", "When,Paid\n03/04/2026,12.5\n")
-    )
-
-    def choose(suffix, value):
-        keys = [box.key.partition("@")[0] for box in visitor.app.selectbox]
-        return visitor.set(next(key for key in keys if key.endswith(suffix)), value)
-
-    assert "no column that looks like a cost" in visitor.errors[0]
-    choose("column.cost", "Paid")
-    assert "day first or month first" in choose("column.date", "When").errors[0]
-    assert "2026-04-03" in choose("date_order", "day-first").text
 
 
 def test_entries_are_added_edited_and_deleted(ledger):
@@ -77,6 +40,7 @@ def test_entries_are_added_edited_and_deleted(ledger):
     visitor.set("entries.chosen", 1).set("entry.1.cost_usd", "80")
     assert visitor.click("entry.1.save").figures["Spent"] == "$80"
     assert visitor.click("entry.1.delete").figures["Spent"] == "$0"
+    assert visitor.click("entry.1.undelete").figures["Spent"] == "$80"
 
 
 def test_a_sweep_uses_its_projects_budget_is_planned_once_and_matched(ledger):

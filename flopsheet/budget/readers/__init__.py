@@ -15,6 +15,8 @@ from flopsheet.tables.delimited import Progress
 from flopsheet.tables.questions import Replies, fields_from
 from flopsheet.tables.table import Table, column_key
 
+READING_OPTIONS = (*Conventions.model_fields, "columns")  # the replies that `read_replied` takes
+
 
 def read_usage(
     content: bytes | str,
@@ -41,8 +43,9 @@ def read_usage(
 
 def read_replied(content: bytes, name: str, replies: Replies, progress: Progress | None = None) -> Usage:
     """With the user's replies, by question."""
-    conventions = Conventions.build(**fields_from(replies, Conventions.model_fields))
-    return read_usage(content, name, conventions, fields_from(replies, ["columns"]).get("columns"), progress)
+    told = fields_from(replies, READING_OPTIONS)
+    columns = told.pop("columns", None)
+    return read_usage(content, name, Conventions.build(**told), columns, progress)
 
 
 def look_of(content: bytes | str, name: str) -> str:

@@ -1,91 +1,72 @@
-"""Importing a file of real spend: read, ask, preview, save."""
+"""Importing a file of real spend: read, ask, reconcile, save."""
 
-import secrets
-from datetime import date, timedelta
+from datetime import timedelta
 from functools import partial
-from typing import Any, NamedTuple
 
 import streamlit as st
 
 from costcore import InputError
 from costcore.base import display
-from costcore.catalog.accelerators import accelerators
 from flopsheet.budget.calendar import Month
 from flopsheet.budget.entries import Batch, day_of
-from flopsheet.budget.readers import read_usage
-from flopsheet.budget.readers.found import MappingError, Usage
-from flopsheet.budget.readers.mapped import ROLES
-from flopsheet.budget.readers.settle import Answers, gaps_in, settle, suggested_price
+from flopsheet.budget.ledger import Import
+from flopsheet.budget.reconciliation import ImportResult
 from flopsheet.slurm.layouts import COMMAND
 from flopsheet.tables.export import markdown_text
+from flopsheet.tables.questions import Question
+from pages.views.budget import backups
+from pages.views.budget.pending import Pending
 from pages.widgets import books, layout, state, uploads
-from pages.widgets.inputs import button, select
+from pages.widgets.inputs import button, remembered_choice
 from pages.widgets.layout import Figure
 
-_LONG_FILE_BYTES = 2_000_000
-_MOST_QUESTIONS = 8
 _PENDING = "import.pending"
-
-
-class _File(NamedTuple):
-    """Kept apart from the uploader, so that a look at another tab loses nothing."""
-
-    name: str
-    content: bytes
-    id: str
-
-
-_ROLE_LABELS = {"gpu_hours": "GPU hours", "gpus": "GPUs", "gpu": "GPU"}
+_AGREED = "import.agreed"  # the reconciliation that was on the page when Save was clicked
+_LATEST_IMPORTS = 5
 
 
 def _hold(content: bytes, name: str) -> None:
-    st.session_state[_PENDING] = _File(name, content, secrets.token_hex(4))
+    st.session_state[_PENDING] = Pending.of(content, name)
 
 
 def _discard() -> None:
     st.session_state.pop(_PENDING, None)
-    state.forget("usage", "batch")
+    state.forget("usage", "gaps", "batch", "reconciliation")
 
 
 def draw() -> None:
-    label = "Slurm sacct, a FOCUS or AWS Cost Explorer CSV, or any CSV or xlsx table"
     if file := st.session_state.get(_PENDING):
         with st.container(horizontal=True, vertical_alignment="center"):
             layout.heading(file.name)
             button("Discard it", "import.discard", _discard, type="tertiary", icon=":material/close:")
         with layout.contained():
-            _preview(file)
+            _preview(file, st.session_state.pop(_AGREED, None))
     else:
+        label = "Slurm sacct, a cloud bill, a W&B or MLflow export, or any CSV or xlsx table"
         uploads.upload(label, "usage_file", books.upload_limit(), _hold)
-        last = Month.of(date.today().replace(day=1) - timedelta(1))
+        last = Month.of(books.ledger().today().replace(day=1) - timedelta(1))
         layout.note(
             "On a Slurm cluster, this exports last month and this one so far. Overlapping exports are safe."
         )
         st.code(f"{COMMAND.format(start=last.day(1), end='now')} > sacct.txt", "bash", wrap_lines=True)
-    for done in books.ledger().imports()[:10]:
-        with st.container(horizontal=True, vertical_alignment="center"):
-            layout.note(f"{done.imported_at}: {done.file}, {done.added:,} new and {done.updated:,} updated")
-            button(
-                "Undo", f"undo.{done.id}", partial(_undo, done.id), type="tertiary", icon=":material/undo:"
-            )
+    _earlier_imports()
+    layout.fold("Back up or restore the whole ledger", backups.draw, icon=":material/backup:")
 
 
-def _undo(import_id: int) -> None:
-    books.saved(f"The import of {books.ledger().undo_import(import_id).file} is undone.")
-
-
-def _preview(file: _File) -> None:
-    prefix = f"import.{file.id}"
-    usage = _read(file, prefix)
-    answers = _ask(usage, prefix)
+def _preview(file: Pending, agreed: ImportResult | None) -> None:
+    ledger, asked = books.ledger(), file.asked
     try:
-        batch = state.remembered("batch", (id(usage), file.id, answers), lambda: settle(usage, answers))
-    except InputError as error:
-        if error.field is None:
-            raise
-        st.info(markdown_text(str(error)), icon=":material/help:")
+        batch = file.batch()
+        facts = (asked.key, dict(asked.replies), ledger.imports(), ledger.totals("outcome"))
+        outcome = state.remembered("reconciliation", facts, lambda: ledger.preview(batch))
+    except Question as question:
+        if question.choices or question.key not in file.boxes:
+            asked.add(question)
+        else:
+            st.info(markdown_text(str(question)), icon=":material/help:")
         return
-    outcome = books.ledger().preview(batch)
+    finally:
+        asked.draw()
     layout.say(batch.sentence)
     layout.figures(
         Figure("Cost in the file", display.usd_exact(float(batch.cost_usd))),
@@ -97,110 +78,46 @@ def _preview(file: _File) -> None:
         ),
         key="figures-import",
     )
+    layout.text_table(("Before it is saved", "Reconciliation"), outcome.reconciliation.lines)
     layout.warnings(batch.notes)
-    layout.table(batch.first_rows(5))
-    if st.button(
-        "Save to the ledger",
-        key="import.save",
-        disabled=not (outcome.added or outcome.updated),
-        icon=":material/check:",
-    ):
-        _save(batch)
+    # Saved here and not in the click, so that it takes what was typed with it, and can show its progress.
+    agree = partial(st.session_state.__setitem__, _AGREED, outcome)
+    button("Save to the ledger", "import.save", agree, type="primary", icon=":material/check:")
+    if agreed:
+        _save(file, batch, agreed)
+    layout.fold("Its first rows, as read", lambda: layout.table(batch.first_rows(10)))
 
 
-def _read(file: _File, prefix: str) -> Usage:
-    conventions = uploads.chosen_conventions(prefix)
-    corrections: dict[str, str | None] = st.session_state.setdefault(f"{prefix}.corrections", {})
-
-    def read() -> Usage | InputError:
-        bar = st.progress(0.0, "Reading") if len(file.content) > _LONG_FILE_BYTES else None
+def _save(file: Pending, batch: Batch, agreed: ImportResult) -> None:
+    with file.progress("Saving") as advance:
         try:
-            return read_usage(
-                file.content,
-                file.name,
-                conventions,
-                corrections,
-                (lambda share: _advance(bar, share, "Reading")) if bar else None,
-            )
-        except InputError as error:
-            return error
-        finally:
-            if bar:
-                bar.empty()
-
-    found = state.remembered("usage", (file.id, conventions, dict(corrections)), read)
-    refused = isinstance(found, InputError)
-    if isinstance(found, Usage | MappingError) and found.columns:
-        with (
-            st.expander("Columns, as guessed", expanded=refused or bool(corrections)),
-            st.container(horizontal=True),
-        ):
-            names: dict[str | None, str] = {None: "None", **{name: name for name in found.header}}
-            for role in ROLES:
-                label, key = _ROLE_LABELS.get(role, role.capitalize()), f"{prefix}.column.{role}"
-                select(
-                    label, key, names, found.columns[role], partial(corrections.__setitem__, role), width=170
-                )
-    asked = found.field if isinstance(found, InputError) else None
-    uploads.conventions(prefix, *(field for field, chosen in conventions if chosen or field == asked))
-    if isinstance(found, InputError):
-        raise found.with_traceback(None)
-    return found
-
-
-def _advance(bar: Any, share: float, doing: str) -> None:
-    bar.progress(share, f"{doing}: {share:.0%}")
-
-
-def _ask(usage: Usage, prefix: str) -> Answers:
-    gaps = gaps_in(usage)
-
-    def box(name: str, label: str, placeholder: str) -> str | None:
-        return (
-            st.text_input(
-                markdown_text(label),
-                key=f"{prefix}.{name}",
-                placeholder=placeholder,
-                width=200,
-                persist_state="session",
-            ).strip()
-            or None
-        )
-
-    fields: dict[str, Any] = {}
-    with st.container(horizontal=True):
-        if gaps.unit_hours:
-            fields[f"gpus_per_{usage.unit}"] = box("gpus", f"GPUs per {usage.unit}", "Needed")
-        if gaps.undated:
-            fields["date"] = box("date", "Date", f"Needed, like {date.today()}")
-        if gaps.unpriced_gpus:
-            fields["price"] = box("price", "Price per GPU-hour", suggested_price(gaps.unpriced_gpus))
-        named = [gpu for gpu in gaps.unpriced_gpus if gpu and len(gaps.unpriced_gpus) > 1][:_MOST_QUESTIONS]
-        prices = {gpu: box(f"price.{gpu}", f"Price of {gpu[:20]}", "If it differs") for gpu in named}
-        rates = {
-            code: box(f"rate.{code}", f"Dollars for one {code[:10]}", "Needed")
-            for code in gaps.currencies[:_MOST_QUESTIONS]
-        }
-        if gaps.unknown_gpus:
-            cards = accelerators()
-            fields["gpu"] = st.selectbox(
-                "GPU type, for carbon",
-                list(cards),
-                None,
-                lambda id_: cards[id_].name,
-                f"{prefix}.gpu",
-                placeholder="Not known",
-                width=200,
-                persist_state="session",
-            )
-        fields["project"] = box("project", "Put it all in project", "As in the file")
-    answered = [{name: value for name, value in typed.items() if value} for typed in (prices, rates)]
-    return Answers.build(**fields, gpu_prices=answered[0], rates=answered[1])
-
-
-def _save(batch: Batch) -> None:
-    bar = st.progress(0.0, "Saving")
-    outcome = books.ledger().import_batch(batch, lambda share: _advance(bar, share, "Saving"))
+            outcome = books.ledger().import_batch(batch, advance, agreed)
+        except InputError:
+            state.forget("reconciliation")
+            raise
     _discard()
-    books.saved(outcome.sentence, day_of(int(batch.frame["start"].median())))
+    starts = batch.frame["start"]
+    books.saved(outcome.sentence, day_of(int(starts.median())) if len(starts) else None)
     st.rerun()
+
+
+def _earlier_imports() -> None:
+    imports = books.ledger().imports()
+    for done in imports[:_LATEST_IMPORTS]:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            layout.note(_described(done))
+            _undo_button(done.id)
+    if older := {done.id: _described(done) for done in imports[_LATEST_IMPORTS:]}:
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            _undo_button(remembered_choice("Earlier imports", "imports", older, max(older), width=520))
+
+
+def _described(done: Import) -> str:
+    return f"#{done.id}, {done.imported_at}: {done.file}, {done.added:,} new and {done.updated:,} updated"
+
+
+def _undo_button(import_id: int) -> None:
+    def undo() -> None:
+        books.saved(f"The import of {books.ledger().undo_import(import_id).file} is undone.")
+
+    button("Undo", f"undo.{import_id}", undo, type="tertiary", icon=":material/undo:")

@@ -170,7 +170,7 @@ def test_a_preview_that_is_no_longer_true_saves_nothing():
     ledger, mine = Ledger(), batch(focus((1, "a", 9)))
     shown = ledger.preview(mine)
     load(ledger, focus((1, "a", 5)))
-    with pytest.raises(InputError, match="changed while you looked"):
+    with pytest.raises(InputError, match="has changed, so nothing was saved"):
         ledger.import_batch(mine, shown=shown)
     assert (total(ledger), len(ledger.imports())) == (5, 1)
 

@@ -1,0 +1,56 @@
+"""The whole ledger, out to a file and back."""
+
+from functools import partial
+
+import streamlit as st
+
+from costcore import InputError
+from flopsheet.budget.backup import backup_of, restore
+from pages.widgets import books, layout, state, uploads
+from pages.widgets.inputs import button
+
+_HELD = "backup.held"
+
+
+def draw() -> None:
+    ledger = books.ledger()
+    layout.note("A backup holds every entry, correction and ceiling, and the imports that can be undone.")
+    layout.download("Download a backup", partial(backup_of, ledger), f"ledger-{ledger.today()}.db")
+    if _HELD not in st.session_state:
+        uploads.upload("A backup to restore", "backup_file", books.upload_limit(), _hold)
+        return
+    content, name = st.session_state[_HELD]
+    layout.warnings([f"{name} will take the place of all that is in the ledger now, for all who use it."])
+    with st.container(horizontal=True):
+        button("Restore it", "backup.restore", partial(_restore, content, name), icon=":material/restore:")
+        button("Keep the ledger as it is", "backup.keep", _drop, type="tertiary")
+
+
+def _hold(content: bytes, name: str) -> None:
+    st.session_state[_HELD] = (content, name)
+
+
+def _drop() -> None:
+    st.session_state.pop(_HELD, None)
+
+
+def _restore(content: bytes, name: str) -> None:
+    if _HELD not in st.session_state:
+        return  # the second click of a double click
+    ledger = books.ledger()
+    before = backup_of(ledger)
+    kept = restore(ledger, content, name)
+    restored = hash(backup_of(ledger))
+    _drop()
+    books.saved(f"Restored {name}.")
+
+    def undo() -> None:
+        if hash(backup_of(ledger)) != restored:
+            raise InputError("The ledger has been written to since, and undoing would lose that.")
+        restore(ledger, before, "The earlier ledger")
+        state.accept_replacement()
+        books.saved("The earlier ledger is back.")
+
+    state.offer_undo(
+        f"Restored {name}." + (f" The ledger as it was is in {kept.name}." if kept else ""), undo
+    )
