@@ -93,12 +93,12 @@ class _Resolver:
         if path.startswith(_CONSTANT_RESOLVERS):
             return ONE
         self.followed += 1
+        if self.followed > _MAX_REFERENCES:
+            raise ask_runs(f"Its references form a loop, or are more than {_MAX_REFERENCES}, the limit.")
         found: Any = self.config
         for key in path.strip().split("."):
             found = found.get(key) if isinstance(found, dict) else None
-        if found is None or found == "???" or self.followed > _MAX_REFERENCES:
-            return unknown(f"${{{path}}}")
-        return self.value(found)
+        return unknown(f"${{{path}}}") if found in (None, "???") else self.value(found)
 
 
 def from_command(command: Command) -> FoundSweep:

@@ -20,7 +20,7 @@ _CHORES = {
     *("plot", "plots", "aggregate", "report", "upload", "clean", "cleanup"),
 }
 _EVALUATIONS = {"eval", "evaluate", "evaluation"}
-_FOREIGN_ARRAY = re.compile(r"^#(PBS\b.* -[Jt]|\$.* -t|BSUB\b.* -J.*\[)", re.MULTILINE)
+_FOREIGN_ARRAY = re.compile(r"^#(PBS\b.* -[Jt]|\$.* -t|BSUB\b.* -J ?[^\s[]*\[)", re.MULTILINE)
 _REQUEUE = re.compile(r"^[^#\n]*\bscontrol +requeue", re.MULTILINE)
 
 

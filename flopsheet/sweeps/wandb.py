@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Hashable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from costcore.base.errors import InputError, quoted
@@ -16,18 +17,18 @@ _LIKE_A_CAP = re.compile(r"(?i)(?!run_cap$)(\w*[-_ ])?(count|(run)?cap|runs|tria
 
 
 def read(config: dict[str, Any]) -> FoundSweep:
-    method = str(config.get("method", "")).strip().lower()
+    method = str(config.get("method") or "").strip().lower()
     if method not in _METHODS:
         found = f"not {quoted(method)}" if method else "and this file has none"
         raise InputError(f"A W&B sweep's method must be one of {', '.join(_METHODS)}, {found}.")
-    axes = dict(_axes(config.get("parameters"), "", method == "grid"))
+    name = first_text((config.get("name"), config.get("project")), "W&B sweep")
+    space = FoundSweep(name, dict(_axes(config.get("parameters"), "", method == "grid")))
     _check_for_strays(config)
     if _starts_a_multirun(config.get("command")):
         raise ask_runs("Its command makes each of its runs a Hydra multirun.")
     cap = None if config.get("run_cap") is None else whole_number(config["run_cap"], "run_cap")
-    size = math.prod(count or 1 for count in axes.values())
     notes = []
-    if method == "grid" and cap and cap >= size:
+    if method == "grid" and cap and cap >= (space.grid_size or 0):
         cap = None
     if cap:
         notes.append(f"run_cap stops it at {cap:,} runs.")
@@ -37,13 +38,11 @@ def read(config: dict[str, Any]) -> FoundSweep:
         )
     if isinstance(config.get("metric"), dict) and "target" in config["metric"]:
         notes.append("Reaching the metric's target would end it early.")
-    return FoundSweep(
-        name=first_text((config.get("name"), config.get("project")), "W&B sweep"),
-        axes=axes,
+    endless = f"A {method} search with no run_cap is unbounded: it repeats points until it is stopped."
+    return replace(
+        space,
         runs=cap,
-        unbounded=""
-        if method == "grid"
-        else f"A {method} search with no run_cap is unbounded: it repeats points until it is stopped.",
+        unbounded="" if method == "grid" else endless,
         halving=_halving(config.get("early_terminate")),
         notes=notes,
     )

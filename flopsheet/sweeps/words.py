@@ -31,7 +31,11 @@ _GLOB = re.compile(r"[*?]|^[^=]*\[")
 
 def unknown(source: str) -> str:
     """The source is kept in characters for private use, so that it stays within one word when that is split."""
-    return UNKNOWN + "".join(chr(_HIDDEN + byte) for byte in shown(source).encode()[:200]) + UNKNOWN
+    return (
+        UNKNOWN
+        + "".join(chr(_HIDDEN + byte) for byte in shown(source).encode(errors="replace")[:200])
+        + UNKNOWN
+    )
 
 
 def shown(word: str) -> str:

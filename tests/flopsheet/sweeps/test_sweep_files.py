@@ -1,4 +1,5 @@
 import shlex
+import time
 
 import pytest
 import yaml
@@ -144,7 +145,7 @@ GRID = "method: grid\nparameters: {x: {values: [1, 2]}}\n"
         ("hydra: {sweeper: {params: {x: glob(*)}}}", "how many values 'x'"),
         ("hydra: {sweeper: {params: {x: '${elsewhere}'}}}", "elsewhere"),
         ("hydra: {sweeper: {params: {x: '${oc.env:HOME}'}}}", "oc.env"),
-        ("hydra: {sweeper: {params: {x: '${a}'}}}\na: ${a}${a}", "cannot be counted"),
+        ("hydra: {sweeper: {params: {x: '${a}'}}}\na: ${a}${a}", "form a loop"),
         ("hydra: {sweeper: {params: '${grid}'}}", "not in the file"),
         ("hydra: {sweeper: {params: {model: {lr: '1,2'}, s: '1,2'}}}", "nested mapping"),
         ("defaults: [base_search]\nhydra: {sweeper: {params: {x: '1,2'}}}", "'base_search'"),
@@ -191,6 +192,26 @@ def test_too_many_axes_get_a_plain_message(flopsheet):
     flopsheet("sweep", *(f"--axis a{n}=2" for n in range(65)), PRICED, "--gpu-hours 1").refused(message)
     with pytest.raises(InputError, match=message):
         one("python t.py -m " + " ".join(f"a{n}=1,2" for n in range(65))).as_sweep()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "#!/bin/sh\n#BSUB" + " -J" * 300_000,
+        "for ((i=0; i<1; i+=0)); do python t.py; done",
+        "hydra: {sweeper: {params: {a: &a '"
+        + "${b}" * 2400
+        + "'"
+        + "".join(f", a{n}: *a" for n in range(900))
+        + "}}}",
+    ],
+    ids=range(3),
+)
+def test_a_hostile_file_is_refused_within_two_seconds(text):
+    start = time.process_time()
+    with pytest.raises(InputError):
+        one(text).as_sweep()
+    assert time.process_time() - start < 2
 
 
 def test_a_yaml_list_is_one_hydra_run():
