@@ -234,12 +234,11 @@ class _Shell:
             self.expander.variables[name] = [value or unknown(f"${name}")]
 
     def assignment(self, node: Node) -> None:
-        name, value = text_of(node.children[0]), node.child_by_field_name("value")
-        is_array = value is not None and value.type == "array"
-        if value is not None and is_array:
-            values = self.words(each for each in value.named_children if each.type != "comment")
+        name, value = text_of(node.children[0]), node.children_by_field_name("value")
+        if is_array := any(each.type == "array" for each in value):
+            values = self.words(each for each in value[0].named_children if each.type != "comment")
         else:
-            values = [self.expander.text(self.word([value] if value else []))]
+            values = [self.expander.text(self.word(value))]
         before = self.expander.variables.get(name, [] if is_array else [unknown(f"${name}")])
         if node.children[1].type == "+=":
             values = before + values if is_array else ["".join(before[:1] + values)]
@@ -251,17 +250,13 @@ class _Shell:
 
     def declaration(self, node: Node) -> None:
         keyword = node.children[0].type
-        parts = [each for each in node.named_children if not text_of(each).startswith("-")]
         options = "".join(text_of(each) for each in node.named_children if text_of(each).startswith("-"))
-        for part in parts:
+        for part in (each for each in node.named_children if not text_of(each).startswith("-")):
             name = text_of(part).partition("=")[0].rstrip("+")
             if keyword in ("local", "declare", "typeset") and "g" not in options:
                 self.shadowed.setdefault(name, self.expander.variables.get(name))
             self.run(part)
-            is_plain = part.type == "variable_assignment" or (keyword, part.type) == (
-                "export",
-                "variable_name",
-            )
+            is_plain = part.type == "variable_assignment" or (keyword == "export" and name.isidentifier())
             # Integers, references and tables follow rules of their own, and `local` fails outside a function.
             if options.strip("-agrx") or not is_plain or (keyword == "local" and "@" not in self.shadowed):
                 self.forget(name)
@@ -294,9 +289,8 @@ class _Shell:
             if re.search(r"=|\+\+|--", source):
                 self.forget(source, ONE)
             return self.expander.number(source[2:-1])
-        if re.match(r"(\$\(|`)\s*seq ", source) and [each.type for each in node.named_children] == [
-            "command"
-        ]:
+        inside = [each.type for each in node.named_children]
+        if inside == ["command"] and re.match(r"(\$\(|`)\s*seq ", source):
             return _seq(self.words(node.named_children[0].named_children)) or unknown(source)
         return ONE if len(source) < 300 and _PRINTS_ONE.fullmatch(source) else unknown(source)
 

@@ -44,21 +44,21 @@ def _check_is_one_sweep(roots: list[yaml.Node]) -> None:
         raise ask_runs(
             f"A second YAML document starts on line {roots[1].start_mark.line + 1}, and a sweep has one."
         )
+    pairs = roots[0].value if roots and isinstance(roots[0], yaml.MappingNode) else []
     seen = set()
-    for key, _ in roots[0].value if roots and isinstance(roots[0], yaml.MappingNode) else ():
-        if isinstance(key, yaml.ScalarNode) and key.value in seen:
+    for key in (key for key, _ in pairs if isinstance(key, yaml.ScalarNode)):
+        if key.value in seen:
             raise ask_runs(
                 f"Line {key.start_mark.line + 1} sets {quoted(key.value)} again, as a second sweep would."
             )
-        seen.add(key.value if isinstance(key, yaml.ScalarNode) else None)
+        seen.add(key.value)
 
 
 def _check_limits(text: str, name: str) -> None:
     """Counts values and depth as they would be with every alias written out."""
     anchored: dict[str | None, tuple[int, int]] = {}
-    open_nodes: list[
-        list[Any]
-    ] = []  # each one's anchor, the count before it, and the greatest depth inside it
+    # Each open node's anchor, the count before it, and the greatest depth inside it.
+    open_nodes: list[list[Any]] = []
     values = 0
     for event in yaml.parse(text, _Loader):
         deepest = len(open_nodes)
