@@ -102,7 +102,7 @@ class Overlap:
         if self.old["is_twin"].any():
             is_unchanged = len(self.partner) == len(self.batch.frame) and not self._is_moved
             return MERGE if is_unchanged else _ASK
-        if self.partner.empty and told.get("source") != self.source:
+        if self._has_nothing_in_common and told.get("source") != self.source:
             return _ASK if nature is Nature.BILL and self._may_be_regrouped else ADD
         if nature is Nature.RUNS:
             return MERGE
@@ -143,6 +143,13 @@ class Overlap:
         earlier = {name.casefold() for name in self.old["project"].unique()}
         is_first = earlier == {UNASSIGNED.casefold()} and not self.old["is_twin"].any()
         return project is not None and project.casefold() not in earlier and not is_first
+
+    @property
+    def _has_nothing_in_common(self) -> bool:
+        """Under other columns, a day and a project alone do not make two amounts one charge."""
+        ours = self.ours
+        is_vague = (ours[["name", "user"]] == "").all(axis=1) & (ours["shape"] != self.batch.origin.shape)
+        return bool((is_vague & self.changed & (ours["shape"] != "")).all())
 
     @property
     def _rests_on_lookalikes(self) -> bool:

@@ -28,6 +28,11 @@ CLEAR = {
     "a table is corrected": (TABLE, TABLE.replace(",3\n", ",30\n"), 42),
     "a table loses a column": (TABLE, TABLE.replace("user,", "").replace("ana,", ""), 15),
     "another team's table": (TABLE, TABLE.replace(",a,", ",b,"), 30),
+    "another provider's table": (
+        "date,project,cost\n2026-03-01,a,5\n",
+        "day,project,amount\n2026-03-01,a,7\n",
+        12,
+    ),
     **{
         f"jobs without {' or '.join(columns)}": (sacct(*TWO_JOBS), sacct(*TWO_JOBS, without=columns), 7)
         for columns in (
