@@ -6,7 +6,7 @@ from dataclasses import replace
 from hashlib import sha256
 from pathlib import PurePath
 
-from flopsheet.budget.entries import Origin
+from flopsheet.budget.entries import Nature, Origin
 from flopsheet.budget.readers import billing, mapped, own_export, sacct
 from flopsheet.budget.readers.found import Usage
 from flopsheet.slurm.accounting import table_of
@@ -38,7 +38,9 @@ def read_usage(
         replies={key: str(reply) for key, reply in told.items() if reply is not None},
     )
     del content
-    return replace(_read(table, columns), origin=origin)
+    usage = _read(table, columns)
+    # An export's columns say nothing of the files that its records came from.
+    return replace(usage, origin=replace(origin, shape="") if usage.nature is Nature.EXPORT else origin)
 
 
 def read_replied(content: bytes, name: str, replies: Replies, progress: Progress | None = None) -> Usage:
