@@ -50,15 +50,14 @@ def chromium() -> Iterator[Browser]:
 def serve(
     command: Sequence[str], port_flag: str = "--port", cwd: Path = ROOT, port: int = 0, **options: Any
 ) -> Iterator[Server]:
-    with socket.create_server(("127.0.0.1", port)) as probe:
-        port = probe.getsockname()[1]
+    port = port or free_port()
     with tempfile.TemporaryFile("w+") as log:
         process = subprocess.Popen(
             [*command, f"{port_flag}={port}"], cwd=cwd, stdout=log, stderr=log, **options
         )
         try:
             deadline = time.monotonic() + 90
-            while not _is_up(port):
+            while not is_up(port):
                 if process.poll() is not None or time.monotonic() > deadline:
                     log.seek(0)
                     raise RuntimeError(f"The server did not start:\n{log.read()}")
@@ -69,7 +68,12 @@ def serve(
             process.wait()
 
 
-def _is_up(port: int) -> bool:
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+def is_up(port: int) -> bool:
     connection = http.client.HTTPConnection("127.0.0.1", port, timeout=2)
     try:
         connection.request("GET", "/_stcore/health")

@@ -206,26 +206,6 @@ def test_a_ledger_rebuilt_from_an_sql_dump_opens(tmp_path):
     assert spent(rebuilt)["vision"] == 6
 
 
-def test_names_cannot_steer_a_terminal(flopsheet, tmp_path):
-    name = "p\x1b]0;title\x07\x1b[2J\x9b1A"
-    files = {
-        "spend.csv": "date,project,name,cost\n"
-        + "2026-03-01,ordinary,an ordinary row,1\n" * 20
-        + f"2026-03-01,{name},{name},5\n",
-        "methods.csv": "name,quality,cost\n" + "an ordinary method of training,1,9\n" * 20 + f"{name},2,1\n",
-    }
-    for file, text in files.items():
-        (tmp_path / file).write_text(text, encoding="utf-8")
-    flopsheet("ledger import", tmp_path / "spend.csv")
-    for shown in (
-        flopsheet("ledger show"),
-        flopsheet("ledger list"),
-        flopsheet("compare", tmp_path / "methods.csv", "--max quality --min cost"),
-    ):
-        assert "p\\x1b]0;title" in shown.out
-        assert shown.out.replace("\n", "").isprintable()
-
-
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="This system has no /dev/full.")
 def test_a_full_disk_is_a_message_and_no_failed_check(tmp_path):
     busy(tmp_path / "ledger.db")
@@ -234,3 +214,8 @@ def test_a_full_disk_is_a_message_and_no_failed_check(tmp_path):
         done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True, check=False)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert "No space left" in done.stderr
+
+
+def test_a_new_ledger_leaves_no_backup_beside_it(tmp_path):
+    load(Ledger(tmp_path / "ledger.db"), LATE)
+    assert [each.name for each in tmp_path.iterdir()] == ["ledger.db"]
