@@ -83,3 +83,13 @@ def test_the_ledger_opens_and_still_recognises_its_imports(flopsheet, tmp_path):
     for name in ("sacct.txt", "spend.csv"):
         assert flopsheet("ledger import --price 9 --json", V1 / name).json["added"] == 0
     assert [flopsheet("ledger undo --json").json["added"] for _ in range(3)] == [0, 0, 3]
+
+
+def test_a_format_2_ledger_keeps_its_sources_and_corrections(flopsheet, tmp_path):
+    shutil.copy(V2 / "ledger.db", tmp_path / "ledger.db")
+    for path, options in ((V1 / "sacct.txt", "--price 2"), (V2 / "bill.csv", "--source cloud")):
+        assert flopsheet("ledger import --json", path, options).json["added"] == 0
+    march = flopsheet("ledger show --month 2026-03 --json").json
+    spent = {name: project["cost_usd"] for name, project in march["projects"].items()}
+    assert spent == {"language": 1040, "speech": 60, "cloud": 180}
+    assert march["ceilings"]["language"]["ceiling_usd"] == 2000
