@@ -105,6 +105,14 @@ def _study(rows: int) -> Study:
     return Study.build(methods=[f"m{row}" for row in range(rows)], columns=columns, goals=goals)
 
 
+def _all_on_the_frontier(rows: int) -> Study:
+    """On three axes, whose values have one sum."""
+    shares = np.random.default_rng(0).dirichlet([1, 1, 1], rows)
+    columns = dict(zip("abc", shares.T.tolist(), strict=True))
+    goals = [{"column": name, "direction": "min"} for name in columns]
+    return Study.build(methods=[f"m{row}" for row in range(rows)], columns=columns, goals=goals)
+
+
 def _jobs(count: int) -> list[QueuedJob]:
     """About 85% of a pool of 64 GPUs."""
     rng, clock, jobs = random.Random(0), 0.0, []
@@ -126,6 +134,8 @@ def _jobs(count: int) -> list[QueuedJob]:
 def growth() -> Iterator[Ratio]:
     large, small = (median_seconds(partial(compare, _study(rows)), 25) for rows in (100_000, 10_000))
     yield against("Frontier of 100k rows, against 10k", large, small, 15)
+    large, small = (median_seconds(partial(compare, _all_on_the_frontier(rows))) for rows in (20_000, 2_000))
+    yield against("Three axes, all on the frontier: 20k rows, against 2k", large, small, 15)
     jobs = _jobs(100_000)
     for rules in (Rules(64), Rules(64, by_priority=True, backfill=True, preempt=True, quotas={"a": 32})):
         large = median_seconds(partial(simulate, jobs, rules), 3)
