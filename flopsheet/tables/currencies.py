@@ -14,28 +14,24 @@ _FIGURES = r"[-+−0-9.,()\s'’]+"
 # Codes that are far likelier to be words.
 _WORDS = {"ALL", "AMD", "CUP", "TOP"}
 _INFORMAL = {"US$": "USD", "C$": "CAD", "AU$": "AUD", "S$": "SGD", "RMB": "CNY", "元": "CNY", "円": "JPY"}
-_INFORMAL |= {
-    "₽": "RUB",
-    "₺": "TRY",
-    "₴": "UAH",
-    "฿": "THB",
-    "zł": "PLN",
-    "Kč": "CZK",
-    "kr": "KR",
-    "Rs": "RS",
-}
+_INFORMAL |= {"₽": "RUB", "₺": "TRY", "₴": "UAH", "฿": "THB", "zł": "PLN", "Kč": "CZK"}
+_INFORMAL |= {"kr": "KR", "Rs": "RS"}  # of several countries, so their rates are asked for under these names
 _NAMES = {"dollar": "$", "euro": "EUR", "pound": "GBP", "yen": "JPY", "yuan": "CNY", "rupee": "INR"}
 _NAMES |= {"peso": "PESO", "franc": "FRANC"}
 
 
+def of_country(country: str) -> set[str]:
+    from babel.numbers import get_territory_currencies
+
+    return set(get_territory_currencies(country, date(2015, 1, 1), date.max))
+
+
 @cache
 def _marks() -> dict[str, str]:
-    from babel import Locale, core, numbers
+    from babel import Locale, core
 
     codes = {
-        code
-        for territory in core.get_global("territory_currencies")
-        for code in numbers.get_territory_currencies(territory, date(2015, 1, 1), date.max)
+        code for country in core.get_global("territory_currencies") for code in of_country(country)
     } - _WORDS
     signs = {sign: code for code, sign in Locale("en").currency_symbols.items() if code in codes}
     return {**{code: code for code in codes}, **signs, **CURRENCY_SIGNS, **_INFORMAL, "$": "$"}

@@ -70,7 +70,10 @@ def _checked(moments: "pd.Series[pd.Timestamp]", blank: "pd.Series[bool]") -> "p
 def _as_iso(
     cells: "pd.Series[str]", files_order: Callable[[], str | None], utc_offset: str | None
 ) -> "pd.Series[str]":
-    parts = cells.str.slice(0, 80).str.extract(_DAY_AND_TIME).fillna("")
+    # JavaScript spells out the zone in brackets, and Unix's `date` puts the year last.
+    cells = cells.str.slice(0, 80).str.replace(r"(GMT[+-]\d{4}) \(.*", r"\1", regex=True)
+    cells = cells.str.replace(r"^(.*\d)( \d\d:\d\d.*)( \d{4})$", r"\1\3\2", regex=True)
+    parts = cells.str.extract(_DAY_AND_TIME).fillna("")
     days = parts["day"]
     order = order_of(days)
     if order is None:
@@ -137,8 +140,8 @@ def _day_as_iso(text: str, order: str | None) -> str:
         return (pd.Timestamp(_SPREADSHEET_DAY_ZERO) + timedelta(seconds=seconds)).isoformat()
     if re.fullmatch(r"\d{10}(\d{3})?(\.\d+)?", text, re.ASCII):
         return pd.Timestamp(int(text[:10]), unit="s").isoformat()
-    if compact := re.fullmatch(r"(\d{4})(\d\d)(\d\d)", text, re.ASCII):
-        return "-".join(compact.groups())
+    if compact := re.fullmatch(r"(\d{4})(\d\d)(\d\d)?", text, re.ASCII):
+        return "-".join(compact.groups("01"))
     figures = re.findall(r"\d+", text, re.ASCII)
     named = list(filter(None, map(_month, re.findall(r"[^\W\d]{3,}", text.lower()))))
     if len(figures) == 2:

@@ -42,7 +42,8 @@ def heading(name: str) -> Heading:
 
 def power_in(title: str) -> int:
     """The scale that a title gives to the amounts below it: `in thousands`, or `$000s`."""
-    said = re.search(r"(?i)(?:\bin (?:\w{3} |\S ?)?|[$€£]'?|\(')(thousands|millions|cents|000s?)\b", title)
+    before = r"\bin (?:\w{3} |\S ?)?|[$€£]['\s]?|\b(?-i:[A-Z]{3}) (?=thou|mill)|\('"
+    said = re.search(rf"(?i)(?:{before})(thousands|millions|cents|000s?)\b", title)
     return _POWERS[said[1].lower()] if said else 0
 
 

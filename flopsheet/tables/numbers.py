@@ -29,7 +29,7 @@ def are_numeric(cells: "pd.Series[str]") -> "pd.Series[bool]":
 
 
 def _undecorated(cells: "pd.Series[str]") -> "pd.Series[str]":
-    if cells.str.fullmatch(r"[-+0-9.,]*").all():
+    if cells.str.fullmatch(r"[-+]?[0-9.,]*").all():
         return cells
     if not cells.str.isascii().all():
         cells = cells.str.normalize("NFKC").str.replace("−", "-")
@@ -37,7 +37,8 @@ def _undecorated(cells: "pd.Series[str]") -> "pd.Series[str]":
         # An accountant's zero is a dash beside the currency.
         cells = cells.str.replace(rf"^(({marks}) *[-–—]|[-–—] *({marks}))$", "0", regex=True)
         cells = cells.str.replace(marks, "", regex=True)
-    return cells.str.replace(r"[\s'’]", "", regex=True)
+    # `100,-` has no cents.
+    return cells.str.replace(r"[\s'’]|[.,][-–—]+ *$", "", regex=True)
 
 
 def rough_values(cells: "pd.Series[str]") -> "pd.Series[float]":

@@ -2,31 +2,40 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from itertools import chain, islice
 from operator import or_
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Choice
-from flopsheet.tables import dates, numbers
+from flopsheet.tables import currencies, dates, numbers
 from flopsheet.tables.conventions import Conventions, Unreadable
 from flopsheet.tables.delimited import HEAD_ROWS, Progress, Row, csv_rows, sniff_separator
+from flopsheet.tables.markup import Merges
 from flopsheet.tables.questions import Question
 from flopsheet.tables.text import decode
-from flopsheet.tables.workbook import SHEET_ROWS, Workbook, is_workbook
+from flopsheet.tables.workbook import SHEET_ROWS, UNCOMPUTED, Workbook, is_workbook
 
 MAX_TABLE_BYTES = 500_000_000
 MAX_ROWS = 3_000_000
 MAX_COLUMNS = 5_000
 MAX_CELLS = 100_000_000
 TOTAL_LABEL = r"(?i)((grand|sub|filtered)[ -]?)?(totals?|sum|summe|gesamt)\s*:?"
+_TOTAL_WORD = (
+    r"(sub-?)?totals?|sum|overall|average|mean|all|ytd"
+    r"|summ?a|\w*summe|gesamt\w*|totale|totaal|totalt|итого|合計|合计"
+)
+# `speech Total`, `Total for March`, `All projects`
+LIKE_A_TOTAL = rf"(?i)({_TOTAL_WORD})([ :(].*)?|.+ ({_TOTAL_WORD}):?"
 
 # Few enough that the rows die young, before the garbage collector has to walk them again and again.
 _CHUNK_ROWS = 2000
@@ -51,6 +60,7 @@ class Table:
     margins: Sequence[str] = ()  # the titles above the header, and the notes below the rows
     notes: Sequence[str] = ()  # which sheets were read
     sheets: Sequence[str] = ()  # if there are several, each one's lines start at a multiple of SHEET_ROWS
+    merged: Mapping[str, "pd.Index[int]"] = field(default_factory=dict)  # the lines filled from a merged cell
 
     @property
     def columns(self) -> list[str]:
@@ -82,19 +92,27 @@ class Table:
         frame[column] = cells
         return replace(self, frame=frame)
 
+    def labelled(self, pattern: str) -> "pd.Series[bool]":
+        """The rows in which some cell is such a label."""
+        frame = self.frame
+        cells = pd.concat([frame[name] for name in frame], ignore_index=True)
+        matches = cells.str.fullmatch(pattern).to_numpy(bool).reshape(frame.shape[::-1])
+        return pd.Series(matches.any(axis=0), index=frame.index)
+
     def without_totals(self) -> "Table":
         """For a table that is not summed. A total row says so, holds no other words, and mostly adds up."""
-        frame = self.frame
-        labelled = pd.concat([frame[name].str.fullmatch(TOTAL_LABEL) for name in frame], axis=1).any(axis=1)
+        frame, labelled = self.frame, self.labelled(LIKE_A_TOTAL)
         if not labelled.any():
             return self
         values = frame.apply(numbers.rough_values)
         own, above = values[labelled], values.mask(labelled, axis=0).fillna(0).cumsum()[labelled]
-        sums = (above, above.diff(), values[~labelled].sum())
-        adds_up = reduce(or_, ((own - each).abs() <= 0.005 * own.abs() for each in sums))
+        sums = (above, above.diff(), values[~labelled].sum(), values[~labelled].mean())
+        adds_up = reduce(or_, ((own - each).abs() <= 0.005 * own.abs() for each in sums)).sum(axis=1)
         words = ((frame[labelled] != "") & own.isna()).sum(axis=1)
-        is_total = (words == 1) & (2 * adds_up.sum(axis=1) >= own.count(axis=1))
-        return self.where(~is_total.reindex(frame.index, fill_value=False))
+        # One figure that agrees by chance does not make `all layers` a total.
+        enough = (adds_up == own.count(axis=1)) & (adds_up > 1) & ((~labelled).sum() > 1)
+        enough |= self.where(labelled).labelled(TOTAL_LABEL) & (2 * adds_up >= own.count(axis=1))
+        return self.where(~((words == 1) & enough).reindex(frame.index, fill_value=False))
 
     def text(self, column: str | None, blank: str = "") -> "pd.Series[str]":
         if column is None:
@@ -175,6 +193,8 @@ class Table:
         """A question, if `field` is a convention that would settle it."""
         cell = str(self.frame.at[line, column])
         shown = quoted(cell) if cell else "a blank"
+        if cell == UNCOMPUTED:
+            shown, reason = "a formula", "has no saved value. Open the workbook in a spreadsheet, and save it"
         message = f"{self.name}, {self.place(line)}, column {quoted(column)}: {shown} {reason}."
         if field is None or field not in Conventions.model_fields:
             return InputError(message, field)
@@ -219,9 +239,13 @@ def _read_workbook(
 ) -> Table:
     titles = book.chosen(conventions.sheet, {column_key(each) for each in expected}, column_key)
     tables = [
-        build_table(book.rows(title), book.name, conventions, ",", expected, max_rows) for title in titles
+        build_table(
+            book.rows(title), book.name, conventions, ",", expected, max_rows, book.markup[title].merges
+        )
+        for title in titles
     ]
-    table = replace(tables[0], notes=book.left_out(titles))
+    margins = [*(line for each in tables for line in each.margins), *filter(currencies.mentioned, titles)]
+    table = replace(tables[0], notes=book.notes(titles), margins=margins)
     if len(tables) == 1:
         return table
     if sum(len(each.frame) for each in tables) > max_rows:
@@ -231,8 +255,7 @@ def _read_workbook(
             differ = f"sheets {quoted(titles[0])} and {quoted(title)} have different columns"
             raise Question(f"{book.name}: {differ}, so they are read one at a time.", "sheet", titles)
     frames = [each.frame.set_axis(each.frame.index + place * SHEET_ROWS) for place, each in enumerate(tables)]
-    margins = [line for each in tables for line in each.margins]
-    return replace(table, frame=pd.concat(frames), sheets=titles, margins=margins)
+    return replace(table, frame=pd.concat(frames), sheets=titles)
 
 
 def check_line_count(text: str, name: str, max_rows: int) -> None:
@@ -252,10 +275,12 @@ def build_table(
     separator: str = ",",
     expected: Collection[str] = (),
     max_rows: int = MAX_ROWS,
+    merges: Merges | None = None,
 ) -> Table:
     """Find the header, and gather the rows below it. Readers of other layouts enter here."""
     filled = ((line, cells) for line, cells in rows if any(map(str.strip, cells)))
-    head = list(islice(filled, HEAD_ROWS))
+    # Markdown rules off its header with dashes.
+    head = [row for row in islice(filled, HEAD_ROWS) if not re.fullmatch(r"[ :]*--[-: ]*", "".join(row[1]))]
     if not head:
         raise InputError(f"{name} has no rows.")
     start = _header_index([cells for _, cells in head], {column_key(each) for each in expected})
@@ -279,15 +304,31 @@ def build_table(
         )
     if not lines:
         raise InputError(f"{name} has a header and no rows.")
-    columns = {}
+    columns, merged, index = {}, {}, pd.Index(lines, dtype="int64")
     for place, title in enumerate(_unique(header)):
         cells = pd.Series(pa.chunked_array([chunk[place] for chunk in chunks]), dtype="str").str.strip()
         for each in chunks:
             each[place] = None
+        if merges and place in merges:
+            written, cells = cells, _filled_down(cells, lines, merges[place])
+            merged[title] = index[cells != written]
         if header[place].strip() or (cells != "").any():
             columns[title] = cells
-    frame = pd.DataFrame(columns, copy=False).set_axis(pd.Index(lines, dtype="int64"))
-    return Table(name, frame, conventions or Conventions(), separator, margins=margins)
+    frame = pd.DataFrame(columns, copy=False).set_axis(index)
+    return Table(name, frame, conventions or Conventions(), separator, margins=margins, merged=merged)
+
+
+def _filled_down(
+    cells: "pd.Series[str]", lines: list[int], merges: list[tuple[int, int]]
+) -> "pd.Series[str]":
+    """A name or a date that is merged over several rows is true of each. A figure is counted once."""
+    source = np.arange(len(cells))
+    is_figure = (numbers.are_numeric(cells) & (cells.str.count(r"\.") < 2)).to_numpy()
+    for first, last in merges:
+        top, end = bisect_left(lines, first), bisect_right(lines, last)
+        if top < end and lines[top] == first and not is_figure[top]:
+            source[top:end] = top
+    return cells.take(source).set_axis(cells.index)
 
 
 def _header_index(head: list[list[str]], expected: set[str]) -> int:

@@ -170,3 +170,21 @@ def test_a_zone_that_is_one_of_several_is_asked_about():
     assert read_table(text, "t", Conventions(utc_offset="+05:30")).dates("date").tolist() == [
         datetime(2026, 3, 3, 4, 30)
     ]
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "3 März 2026 18:00",
+        "2026-03-03 10:00 PST",
+        "Tue Mar  3 10:00:00 PST 2026",
+        "Tue Mar 03 2026 10:00:00 GMT-0800 (Pacific Standard Time)",
+    ],
+)
+def test_times_as_programs_print_them(written):
+    assert read_table(f"when,n\n{written},1", "t").dates("when").tolist() == [datetime(2026, 3, 3, 18)]
+
+
+def test_a_workbook_s_own_number_is_never_taken_for_thousands():
+    with pytest.raises(InputError, match="'2,5' is not a number"):
+        read_table(xlsx([["name", "cost"], ["a", 1.234], ["b", "2,5"]]), "t").numbers("cost")
