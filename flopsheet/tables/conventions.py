@@ -34,7 +34,8 @@ class Conventions(Inputs):
     ] = None
     sheet: Annotated[str | None, Text("Sheet", "The sheet of a workbook to read, or 'all'.")] = None
     total_rows: Annotated[
-        str | None, Choice("Total rows", "Settles rows that may be totals.", ("leave-out", "count"))
+        str | None,
+        Choice("Total rows", "Settles rows that may be totals, budgets or payments.", ("leave-out", "count")),
     ] = None
     stray_quotes: Annotated[
         str | None,

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from costcore.base import units
@@ -75,6 +76,14 @@ def seconds_in(table: "Table", column: str) -> "pd.Series[float]":
 
 def is_spelled_out(cells: "pd.Series[str]") -> bool:
     return bool(cells.str.contains(r"\d:\d|\d ?[a-zA-Z]+$").any())
+
+
+def unit_among(words: Collection[str]) -> str | None:
+    """The unit of time that a heading's words name. Hours come first, as in `GPU hours (per day)`."""
+    named = (
+        unit for unit, names in _UNIT_IN_HEADER.items() if any(re.fullmatch(names, word) for word in words)
+    )
+    return next(named, None)
 
 
 def _unit_of(table: "Table", column: str) -> str | None:

@@ -1,21 +1,26 @@
-"""Total and subtotal rows. A label alone does not make one, nor does a sum alone: a method may be called `sum`."""
+"""The rows of a table of spend that are not spend: totals, subtotals, budgets and balances.
 
-from dataclasses import replace
+A label alone does not make a total, nor does a sum alone: a project may be called `sum`.
+"""
+
 from decimal import Decimal
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from costcore.base import display
+from costcore.base.errors import InputError
 from flopsheet.tables import numbers
-from flopsheet.tables.table import TOTAL_LABEL, Table
+from flopsheet.tables.table import LIKE_A_TOTAL, TOTAL_LABEL, Table
 from flopsheet.tables.workbook import SHEET_ROWS
 
-_WORD = (
-    r"(sub-?)?totals?|sum|summ?a|\w*summe|gesamt\w*|totale|totaal|totalt|overall|average|all|итого|合計|合计"
+# What an invoice or a budget adds below its total.
+_SETTLEMENT = r"(?i)((amount|balance|total|budget) )?(due|paid|left|remaining|outstanding|balance|budget):?"
+_NOT_SPEND = (
+    r"(?i)budget(ed)?|forecast(ed)?|planned|projected|payments?( received)?|deposit|(\w+ )?top[ -]?up"
+    r"|(opening|closing|previous) balance|remaining"
 )
-# `speech Total`, `Total for March`, `All projects`
-_LABEL = rf"(?i)({_WORD})([ :(].*)?|.+ ({_WORD}):?"
 _MOST_LEVELS = 200
 
 
@@ -38,16 +43,81 @@ class _Signs(NamedTuple):
 
 def split_totals(table: Table, figure: str, date: str | None = None, *, exported: bool = False) -> Totals:
     """`figure` is the column that would be summed. In a table `exported` by a program, no total has a date."""
-    signs, cells = _signs(table.frame, date, exported), table.frame[figure]
+    if exported:
+        return _without_sums(table, figure, date, exported)
+    aside = _not_spend(table, figure, date)
+    rest, _, stated, notes = _without_sums(table.where(~aside), figure, date, exported)
+    kept = table.frame.index.to_series().isin(rest.frame.index)
+    # Groups have a total each, so only the rows below a table's one total are in doubt.
+    closing = ~kept & ~aside
+    if closing.sum() == 1 and kept.iloc[: closing.argmax()].any():
+        below = kept & closing.cummax() & (_undated(table, date) | (not date))
+        aside |= left_out(table, below, figure, "is below the table's total, and is no part of it")
+    if aside.any():
+        places = display.listing([table.place(line) for line in aside.index[aside]], 5)
+        notes.append(f"Not spend, and so not counted: {places}.")
+    rest = table.where(kept & ~aside)
+    _check_counted_once(rest, figure, stated)
+    return Totals(rest, len(table.frame) - len(rest.frame), stated, notes)
+
+
+def _not_spend(table: Table, figure: str, date: str | None) -> "pd.Series[bool]":
+    """Balances below a total; and budgets, plans and payments, if the user says so."""
+    undated = _undated(table, date) | (not date)
+    # A dated row of a project called `forecast` is spend, unless its type or status says otherwise.
+    kind = table.text(table.find("type", "kind", "status", "category", "scenario", "transaction type"))
+    doubtful = kind.str.fullmatch(_NOT_SPEND)
+    settling = undated.copy()
+    if undated.any():
+        one_label = (table.frame[_text_columns(table, figure)] != "").sum(axis=1) == 1
+        settling &= one_label & table.labelled(_SETTLEMENT) & table.labelled(TOTAL_LABEL).cummax()
+        doubtful |= undated & table.labelled(_NOT_SPEND)
+    reason = "is in a row that reads like a budget, a plan or a payment, and may not be spend"
+    return settling | left_out(table, doubtful & ~settling, figure, reason)
+
+
+def _undated(table: Table, date: str | None) -> "pd.Series[bool]":
+    """The rows that lack a date in a table of dates. `Q1 2026` and `Total for March 2026` are labels."""
+    if date is None:
+        return pd.Series(False, index=table.frame.index)
+    return table.frame[date].str.fullmatch(rf"{LIKE_A_TOTAL}|\D*|([QH]\d|FY).{{0,6}}")
+
+
+def _text_columns(table: Table, but: str | None) -> list[str]:
+    # Names come first, and a tracker's export can have thousands of columns.
+    first = [name for name in table.columns[:30] if name != but]
+    return [name for name in first if not numbers.mostly_numeric(table.frame[name].head(200))]
+
+
+def left_out(table: Table, doubtful: "pd.Series[bool]", figure: str, reason: str) -> "pd.Series[bool]":
+    """Those of the doubtful rows that the user leaves out. One with no figure is not worth a question."""
+    doubtful = doubtful & table.frame[figure].str.contains("[1-9]")
+    if table.conventions.total_rows is None:
+        table.refuse(doubtful, figure, reason, "total_rows")
+    return doubtful & (table.conventions.total_rows == "leave-out")
+
+
+def _check_counted_once(table: Table, figure: str, stated: Decimal | None) -> None:
+    """A pivot table gives each group's subtotal under the group's own name, with nothing to mark it."""
+    if stated and len(table.frame) > 2:
+        times = round(numbers.rough_values(table.frame[figure]).sum() / float(stated), 4)
+        if times in (2, 3):
+            raise InputError(
+                f"{table.name}: its rows add up to {times:g} times its total, so some are subtotals with no label. "
+                "Save it without them."
+            )
+
+
+def _without_sums(table: Table, figure: str, date: str | None, exported: bool) -> Totals:
+    signs, cells = _signs(table, date, exported), table.frame[figure]
     if signs.empty:
         return Totals(table, 0, None, [])
     written = table.with_column(figure, cells.where(numbers.are_numeric(cells), ""))
     apart = signs.index[signs["certain"] | signs["plain"] | (signs["worded"] & signs["sparse"])]
     sums = _Sums(written.numbers(figure), cells.index.isin(apart))
-    found, stated, kept = [], "", []
-    for row, (line, *row_signs) in zip(
-        cells.index.get_indexer(signs.index).tolist(), signs.itertuples(), strict=True
-    ):
+    found, stated, notes = [], "", []
+    rows = cells.index.get_indexer(signs.index).tolist()
+    for row, (line, *row_signs) in zip(rows, signs.itertuples(), strict=True):
         sign, covered = _Signs(*row_signs), sums.covered_by(row)
         if sums.apart[row]:
             sure = covered > 0 or sign.certain or (sign.plain and sign.sparse) or np.isnan(sums.values[row])
@@ -62,55 +132,39 @@ def split_totals(table: Table, figure: str, date: str | None = None, *, exported
             if covered == sums.rows_counted or (sign.plain and row == len(cells) - 1 and not covered):
                 stated = written.decimals(figure)[line]
         elif sign.plain:
-            kept.append(line)
-    notes = [
-        f"Named like a total, and counted, as it sums nothing: {table.place(line)}." for line in kept[:3]
-    ]
-    return Totals(
-        replace(table, frame=table.frame.drop(found)), len(found), Decimal(stated) if stated else None, notes
-    )
+            notes.append(f"Named like a total, and counted, as it sums nothing: {table.place(line)}.")
+    rest = table.where(~cells.index.to_series().isin(found))
+    return Totals(rest, len(found), Decimal(stated) if stated else None, notes[:3])
 
 
-def _signs(frame: pd.DataFrame, date: str | None, exported: bool) -> pd.DataFrame:
+def _signs(table: Table, date: str | None, exported: bool) -> pd.DataFrame:
     """The fields of _Signs, for the rows that are worth adding up."""
-    if date:
-        bare = ~frame[date].str.contains(r"\d") | frame[date].str.fullmatch(_LABEL)
-        if exported:
-            frame, bare = frame[bare], bare[bare]
-    else:
-        bare = pd.Series(False, index=frame.index)
-    # Names come first, and a tracker's export can have thousands of columns.
-    texts = [
-        name
-        for name in frame.columns[:30]
-        if name != date and not numbers.mostly_numeric(frame[name].head(200))
-    ]
+    bare = _undated(table, date)
+    if date and exported:
+        table, bare = table.where(bare), bare[bare]
+    frame, texts = table.frame, _text_columns(table, date)
     blanks = frame[texts] == ""
-    # A dated row with no names is ordinary in a table that often leaves them out.
-    nameless = blanks.all(axis=1) & ~blanks.all(axis=1).shift(fill_value=True)
-    sparse = bare | nameless
-    if not date:
-        bare = blanks.all(axis=1) & (not blanks.to_numpy().all())
+    nameless = blanks.all(axis=1)
+    if date:
+        # A dated row with no names is ordinary in a table that often leaves them out.
+        sparse = bare | (nameless & ~nameless.shift(fill_value=True))
+    else:
+        bare = nameless & (not nameless.all())
         sparse = bare | (blanks & ~blanks.shift(fill_value=True)).any(axis=1)
-    worded = _in_any(frame, _LABEL)
+    worded = table.labelled(LIKE_A_TOTAL)
     # A total in any language is likely to come last, under a name that no other row has.
     last = pd.Series(np.arange(len(frame)) == len(frame) - 1, index=frame.index)
     last &= any((frame[name].isin(frame[name].tail(1))).sum() == 1 for name in texts)
-    rows = frame[worded | sparse | last]
-    certain = _in_any(rows, r"(?i)(grand|sub)[ -]?totals?:?")
+    rows = table.where(worded | sparse | last)
+    certain = rows.labelled(r"(?i)(grand|sub)[ -]?totals?:?")
     if not date:
-        certain |= _in_any(rows, r"(?i)average:?") | (last[rows.index] & _in_any(rows, r"(?i)total:?"))
+        certain |= rows.labelled(r"(?i)average:?") | (last[certain.index] & rows.labelled(r"(?i)total:?"))
     for name in texts:
-        groups = rows[name].str.replace(r"(?i) (sub-?)?total:?$", "", regex=True)
-        if (named := groups != rows[name]).any():
+        groups = rows.frame[name].str.replace(r"(?i) (sub-?)?total:?$", "", regex=True)
+        if (named := groups != rows.frame[name]).any():
             certain |= named & groups.isin(frame[name].unique())
-    signs = (worded, _in_any(rows, TOTAL_LABEL), certain, sparse, bare)
-    return pd.DataFrame(dict(zip(_Signs._fields, signs, strict=True)), index=rows.index)
-
-
-def _in_any(frame: pd.DataFrame, pattern: str) -> "pd.Series[bool]":
-    matches = pd.concat([frame[name] for name in frame], ignore_index=True).str.fullmatch(pattern)
-    return pd.Series(matches.to_numpy(bool).reshape(frame.shape[::-1]).any(axis=0), index=frame.index)
+    signs = (worded, rows.labelled(TOTAL_LABEL), certain, sparse, bare)
+    return pd.DataFrame(dict(zip(_Signs._fields, signs, strict=True)), index=certain.index)
 
 
 def _is_said_to_be_total(table: Table, line: int, figure: str, adds_up: bool) -> bool:

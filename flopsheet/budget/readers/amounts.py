@@ -13,6 +13,9 @@ from flopsheet.tables import currencies
 from flopsheet.tables.headings import currencies_in, heading, power_in
 from flopsheet.tables.table import Table
 
+# A title speaks for every amount, unless it reads like `Converted from EUR` or `OVH was paid in EUR`.
+_IN_PASSING = re.compile(r"(?i)\b(from|converted|paid|was|were|except|rate of)\b|=")
+
 
 def power_of(table: Table, column: str) -> int:
     """Of ten: 3 for a column of thousands, by its heading or by the table's title."""
@@ -44,8 +47,10 @@ def currency_of(table: Table, columns: Sequence[str], named_in: str | None) -> "
     stated = stated.map(
         {each: currencies.named(each).replace("$", "USD") or each.upper() for each in stated.unique()}
     )
-    titled = currencies.mentioned(" ".join(table.margins)[:20_000])
-    default = (table.conventions.currency or (min(titled) if len(titled) == 1 else "")).upper()
+    titles = [line[:300] for line in table.margins[:100]]
+    titled = currencies.mentioned(" ".join(titles))
+    declared = currencies.mentioned(" ".join(line for line in titles if not _IN_PASSING.search(line)))
+    default = (table.conventions.currency or (min(titled) if len(titled) == 1 and declared else "")).upper()
     stated, found = stated.astype("str").mask(stated == "", default), table.text(None)
     for column in columns:
         filled = table.frame[column].str.contains("[1-9]")

@@ -14,7 +14,7 @@ from flopsheet.budget.readers import amounts, sources
 from flopsheet.budget.readers.found import Usage, keys_for, line_of, records
 from flopsheet.tables.headings import currencies_in, heading
 from flopsheet.tables.table import Table
-from flopsheet.tables.totals import split_totals
+from flopsheet.tables.totals import left_out, split_totals
 
 KNOWN_NAMES = (
     "BilledCost",
@@ -133,6 +133,13 @@ def read_cost_explorer(table: Table) -> Usage | None:
     grouping = grouping or others[0]
     is_total = table.frame[grouping].str.contains(r"(?i)\btotal\b")
     stated, table = table.decimals(total)[is_total], table.where(~is_total)
+    # A forecast, or a row of the accounts' numbers, has figures and no total.
+    no_total = (table.frame[total] == "") & (table.frame[costs] != "").any(axis=1)
+    reason = "has figures and no total, as a forecast has"
+    no_total &= ~table.frame[grouping].str.contains(r"\d") | left_out(
+        table, no_total & table.frame[grouping].str.contains(r"\d"), grouping, reason
+    )
+    table = table.where(~no_total)
     # Stars mark a period that is still being billed.
     day = table.with_column(grouping, table.frame[grouping].str.rstrip("* ")).dates(grouping)
     table.refuse(day.isna(), grouping, "is not a date")
@@ -167,7 +174,7 @@ def read_cost_explorer(table: Table) -> Usage | None:
         "AWS Cost Explorer",
         frame,
         keyed_by="project",
-        ignored={"total rows": int(is_total.sum())},
+        ignored={"total rows": int(is_total.sum()), "rows with no total": int(no_total.sum())},
         notes=notes,
         nature=Nature.BILL,
         stated_total=Decimal(stated.iloc[0]) if len(stated) == 1 and stated.iloc[0] else None,

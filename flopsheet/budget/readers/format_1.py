@@ -37,9 +37,15 @@ _MARKS = {**CURRENCY_SIGNS, "CA$": "CAD", "C$": "CAD", "AU$": "AUD", "A$": "AUD"
 _MARK = rf"((?:CA|AU|[ACR])?\$|[{''.join(CURRENCY_SIGNS)}]|{CURRENCY_CODES})"
 
 
-def keys(table: Table, corrections: Mapping[str, str | None]) -> "pd.Series[int] | None":
+def keys(table: Table, corrections: Mapping[str, str | None], *, dated: bool) -> "pd.Series[int] | None":
     """None, or an InputError, for a table that format 1 could not read."""
     columns = {role: table.find(*names.split(", ")) for role, names in NAMES.items()}
+    if not set(corrections.values()) <= {*table.columns, None}:
+        return None
+    # It saw a merged cell in its first row only, and could not read a table whose dates were merged.
+    for merged, lines in table.merged.items():
+        if merged != columns["date"]:
+            table = table.with_column(merged, table.frame[merged].mask(table.frame.index.isin(lines), ""))
     columns["cost"] = columns["cost"] or next(
         (name for name in table.columns if _COST.fullmatch(column_key(name))), None
     )
@@ -50,6 +56,9 @@ def keys(table: Table, corrections: Mapping[str, str | None]) -> "pd.Series[int]
     if not (
         columns["cost"] or columns["gpu_hours"] or columns["duration"] or (columns["date"] and columns["end"])
     ):
+        return None
+    # It keyed such a file by the day that the user gave. Without that, equal rows of two months would be one.
+    if dated and not (columns["date"] or columns["end"]):
         return None
     never = pd.Series(pd.NaT, index=table.frame.index, dtype="datetime64[s]")
     start, finish = (table.dates(column) if column else never for column in (columns["date"], columns["end"]))

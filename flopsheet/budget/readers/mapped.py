@@ -7,9 +7,9 @@ from contextlib import suppress
 import pandas as pd
 
 from costcore.base import display
-from costcore.base.errors import InputError, quoted
+from costcore.base.errors import InputError
 from flopsheet.budget.entries import Nature
-from flopsheet.budget.readers import amounts, format_1, roles, sources
+from flopsheet.budget.readers import amounts, doubts, format_1, roles, sources
 from flopsheet.budget.readers.found import (
     FINISHED,
     MappingError,
@@ -21,7 +21,7 @@ from flopsheet.budget.readers.found import (
 )
 from flopsheet.budget.readers.roles import ROLES as ROLES
 from flopsheet.budget.readers.roles import Columns, guess
-from flopsheet.tables.durations import seconds_in
+from flopsheet.tables.durations import SECONDS_IN, is_spelled_out, seconds_in, unit_among
 from flopsheet.tables.headings import heading
 from flopsheet.tables.numbers import mostly_numeric
 from flopsheet.tables.questions import Question
@@ -29,6 +29,8 @@ from flopsheet.tables.table import Table
 from flopsheet.tables.totals import split_totals
 
 KNOWN_NAMES = (*(name for names in ROLES.values() for name in names), *sources.KNOWN_NAMES)
+
+_ADJUSTMENT = r"(?i)(sales )?(tax|vat|gst|mwst|tva|discount|rounding)\b.*"
 
 
 class MappingQuestion(MappingError, Question):
@@ -50,10 +52,10 @@ def read(table: Table, corrections: Mapping[str, str | None]) -> Usage:
         # A bill's own columns are known, and a tracker's others are its metrics.
         settled = [*told, *(source.columns if columns["cost"] else ())]
         if source.nature is Nature.RUNS:
-            money = [name for name in money if name == columns["cost"] or roles.is_understood(name, "cost")]
+            money = [name for name in money if name == columns["cost"] or roles.is_cost_of_a_run(name)]
         if "cost" not in settled:
             columns["cost"] = roles.cost_column(table, money)
-        roles.check_headings(table, columns, settled)
+        doubts.ask_about(table, columns, settled)
         return _usage(table, source, columns, told, money)
     except Question as question:
         raise MappingQuestion(question, columns, table.columns) from None
@@ -62,36 +64,40 @@ def read(table: Table, corrections: Mapping[str, str | None]) -> Usage:
 
 
 def _usage(whole: Table, source: sources.Source, columns: Columns, told: Columns, money: list[str]) -> Usage:
-    costs = roles.parts(whole, columns["cost"])
+    costs = roles.parts(whole, "cost", columns["cost"])
     figure = _figure(whole, columns, costs)
-    totals = split_totals(whole, figure, columns["date"], exported=source.nature is not Nature.TABLE)
+    remarks, steps = _remarks(whole, columns, figure), _job_steps(whole, columns["id"])
+    totals = split_totals(
+        whole.where(~remarks & ~steps), figure, columns["date"], exported=source.nature is not Nature.TABLE
+    )
     table = totals.table
-    rows = _figures(table, columns, costs, told)
+    rows = _figures(table, columns, costs)
     notes = [*table.notes, *totals.notes, *amounts.notes_on(table, costs, money)]
 
-    # A tracker gives a run its duration when it ends.
     empty = (rows["cost"] == "") & rows["gpu_hours"].isna() & rows["seconds"].isna()
-    unfinished = empty & (
+    dashed = empty & table.frame[figure].isin(("-", "–", "—")) & bool(costs)
+    rows["cost"], empty = rows["cost"].mask(dashed, "0"), empty & ~dashed
+    # A tracker gives a run its duration when it ends, and a bill's forecast has no cost yet.
+    unfinished = (
         rows["outcome"] != "completed" if source.nature is Nature.RUNS else rows["outcome"] == "running"
     )
-    rows["cost"] = rows["cost"].mask(empty & table.frame[figure].isin(("-", "–", "—")) & bool(costs), "0")
-    table.refuse(
-        empty & ~unfinished & (rows["cost"] == ""), figure, "leaves this row with no cost and no hours"
-    )
+    unfinished = empty & (unfinished | (table.text(table.find("ForecastCost")) != ""))
+    table.refuse(empty & ~unfinished, figure, "leaves this row with no cost and no hours")
     if unfinished.any():
         table, rows = table.where(~unfinished), rows[~unfinished]
         notes.append(
-            f"Unfinished, with no duration, and so not counted: {display.plural(unfinished.sum(), 'run')}."
+            f"With no cost or duration yet, and so not counted: {display.plural(unfinished.sum(), 'row')}."
         )
-    if columns["date"]:
-        undated = rows["start"].isna() & rows["finish"].isna()
-        if source.nature is Nature.BILL and undated.any() and not undated.all():
-            rows["start"] = rows["start"].mask(undated, rows["start"].max())
-            notes.append(
-                f"With no date, as tax is, and so put on the bill's last day: {display.plural(undated.sum(), 'row')}."
-            )
-        else:
-            table.refuse(undated, columns["date"], "is not a date")
+    if columns["date"] and (undated := rows["start"].isna() & rows["finish"].isna()).any():
+        on_the_bill = undated if source.nature is Nature.BILL else table.labelled(_ADJUSTMENT)
+        table.refuse(undated if undated.all() else undated & ~on_the_bill, columns["date"], "is not a date")
+        rows["start"] = rows["start"].mask(undated, rows["start"].max())
+        notes.append(
+            f"With no date, as tax is, and so put on the bill's last day: {display.plural(undated.sum(), 'row')}."
+        )
+    by_dates = rows["gpu_hours"].any() and not (columns["duration"] or columns["gpu_hours"])
+    if by_dates and (rows["finish"] == rows["finish"].dt.normalize()).all():
+        notes.append("Its end dates have no times, so each row is taken to end as that day begins.")
     if (no_hours := rows["gpu_hours"].isna() & (rows["cost"] != "")).any():
         notes.append(
             f"With a cost and no GPU-hours, so adding dollars only: {display.plural(no_hours.sum(), 'row')}."
@@ -104,7 +110,7 @@ def _usage(whole: Table, source: sources.Source, columns: Columns, told: Columns
     line = line_of(rows["start"], texts["project"], texts["user"], ids, name, payer, *sources.details(table))
     keys = None
     with suppress(InputError):
-        keys = format_1.keys(table, told) if len(costs) < 2 else None
+        keys = format_1.keys(table, told, dated=columns["date"] is not None)
     progress = (
         rows["seconds"].fillna(rows["gpu_hours"] * 3600).fillna(0).clip(upper=FINISHED - 1).astype("int64")
     )
@@ -128,15 +134,43 @@ def _usage(whole: Table, source: sources.Source, columns: Columns, told: Columns
         keyed_by="date",
         ignored={
             "total rows": totals.rows,
-            "lines of titles and notes": len(table.margins),
-            "runs with no duration": int(unfinished.sum()),
+            "lines of titles and notes": len(table.margins) + int(remarks.sum()),
+            "job steps": int(steps.sum()),
+            "runs with no duration" if source.nature is Nature.RUNS else "rows with no cost": int(
+                unfinished.sum()
+            ),
         },
         notes=notes,
         columns=columns,
-        header=list(dict.fromkeys([*table.columns, *filter(None, [columns["cost"]])])),
+        header=list(dict.fromkeys([*table.columns, *filter(None, columns.values())])),
         nature=source.nature,
         stated_total=stated and stated.scaleb(amounts.power_of(table, figure)),
     )
+
+
+def _remarks(table: Table, columns: Columns, figure: str) -> "pd.Series[bool]":
+    """Section headings and footnotes: a few words, alone in a row where a date would be."""
+    blank, date = table.frame[figure] == "", columns["date"]
+    if not (date and blank.any()):
+        return blank & False
+    rows = table.frame[blank]
+    alone = (rows[date].str.count(r"[^\W\d]") > 3) & ((rows != "").sum(axis=1) == 1)
+    for line, remark in zip(rows.index[alone], rows[date][alone], strict=True):
+        # `Planned`, or `All amounts in thousands`.
+        if (said := heading(remark)).currency or said.power or said.words & roles.ASIDE:
+            reason = (
+                "may change the meaning of other rows. Move it above the header, or split the table there"
+            )
+            raise table.error(line, date, reason)
+    return alone.reindex(blank.index, fill_value=False)
+
+
+def _job_steps(table: Table, id_column: str | None) -> "pd.Series[bool]":
+    """In a table made from sacct's, `7.batch` and `7.0` repeat the hours of job 7."""
+    ids = table.text(id_column if id_column == table.find("JobID") else None)
+    if not ids.str.fullmatch(r"[\d_+]+\.(batch|extern)").any():
+        return ids.isna()
+    return ids.str.contains(".", regex=False)
 
 
 def _figure(table: Table, columns: Columns, costs: list[str]) -> str:
@@ -159,15 +193,8 @@ def _figure(table: Table, columns: Columns, costs: list[str]) -> str:
     )
 
 
-def _figures(table: Table, columns: Columns, costs: list[str], told: Columns) -> pd.DataFrame:
+def _figures(table: Table, columns: Columns, costs: list[str]) -> pd.DataFrame:
     """Each row's times, hours and cost, which are missing where the table does not give them."""
-
-    def numbers(column: str | None) -> "pd.Series[float]":
-        if column is None:
-            return pd.Series(math.nan, index=table.frame.index)
-        values = table.numbers(column)
-        table.refuse(values < 0, column, "cannot be negative")
-        return values * 10.0 ** heading(column).power
 
     never = pd.Series(pd.NaT, index=table.frame.index, dtype="datetime64[s]")
     start, finish = (table.dates(column) if column else never for column in (columns["date"], columns["end"]))
@@ -176,18 +203,16 @@ def _figures(table: Table, columns: Columns, costs: list[str], told: Columns) ->
     seconds = (finish - start).dt.total_seconds()
     if columns["duration"]:
         seconds = seconds_in(table, columns["duration"]).fillna(seconds)
-    gpus = numbers(columns["gpus"])
-    if (column := columns["gpus"]) and "node" in heading(column).words:
-        if nodes := table.find("nodes", "node count", "num nodes", "nnodes", "number of nodes"):
-            gpus *= numbers(nodes)
-        elif "gpus" not in told:
-            message = f"{table.name} has {quoted(column)}, and no count of nodes. Did each row use one node?"
-            raise Question(message, "columns", {column: "yes", "none": "no, leave it out"}, about="gpus")
-    gpu_hours = numbers(columns["gpu_hours"]).fillna(seconds * gpus / 3600)
+    gpu_hours = seconds * _gpus(table, columns["gpus"]) / 3600
+    if columns["gpu_hours"]:
+        gpu_hours = _gpu_hours(table, columns["gpu_hours"]).fillna(gpu_hours)
 
     cost, currency = amounts.amounts(table, costs), amounts.currency_of(table, costs, columns["currency"])
-    if column := columns["price"]:
-        by_price = (gpu_hours * numbers(column))[cost == ""].dropna()
+    if columns["price"]:
+        column, *shared_by = roles.parts(table, "price", columns["price"])
+        unpriced = table.where(cost == "")
+        price = _numbers(unpriced, column) / (_gpus(unpriced, shared_by[0]) if shared_by else 1)
+        by_price = (gpu_hours * price).dropna()
         cost = cost.mask(cost.index.isin(by_price.index), by_price.map("{:.14g}".format))
         currency = currency.mask(currency == "", amounts.currency_of(table, [column], columns["currency"]))
     state = columns["outcome"]
@@ -204,3 +229,29 @@ def _figures(table: Table, columns: Columns, costs: list[str], told: Columns) ->
         },
         copy=False,
     )
+
+
+def _numbers(table: Table, column: str) -> "pd.Series[float]":
+    values = table.numbers(column)
+    table.refuse(values < 0, column, "cannot be negative")
+    return values * 10.0 ** heading(column).power
+
+
+def _gpus(table: Table, chosen: str | None) -> "pd.Series[float] | float":
+    if chosen is None:
+        return math.nan
+    column, *times = roles.parts(table, "gpus", chosen)
+    if "node" in heading(column).words and not times and (nodes := roles.nodes_column(table)):
+        times = [nodes]
+    # `8x H100` is eight.
+    counts = table.frame[column].str.replace(r"^(\d+) ?[x×] ?[A-Za-z][\w -]*$", r"\1", regex=True)
+    gpus = _numbers(table.with_column(column, counts), column)
+    return gpus * _numbers(table, times[0]) if times else gpus
+
+
+def _gpu_hours(table: Table, column: str) -> "pd.Series[float]":
+    words = heading(column).words
+    unit = unit_among(words)
+    if is_spelled_out(table.frame[column]) or (unit is None and "time" in words):
+        return seconds_in(table, column) / 3600
+    return _numbers(table, column) * (SECONDS_IN[unit or "hours"] / 3600)

@@ -18,8 +18,11 @@ from flopsheet.tables.table import Table, column_key
 Columns = dict[str, str | None]
 
 _MORE_NAMES = {
-    "date": "usage start date, UsageDateTime, invoice date, billing date, billing month, period, fecha",
-    "cost": "subtotal, coût, montant, importe, costo",
+    "date": "usage start date, UsageDateTime, invoice date, billing date, billing month, invoice month, period, "
+    "monat, fecha",
+    "cost": "subtotal, coût, montant, importe, importo, costo, coste, custo, bedrag",
+    "currency": "währung, devise, moneda, valuta",
+    "gpu_hours": "gpu time, gpu minutes, gpu seconds, gpu days, gpu stunden",
     "price": "cost per gpu hour, rate per gpu hour",
     "project": "ResourceGroupName, resourceTags/user:project, projet, proyecto",
 }
@@ -35,83 +38,95 @@ def _words(text: str) -> frozenset[str]:
 
 
 _HOURS = "h hr hrs hour hours"
-_PLAIN = "total actual in of"
+_TIME = f"{_HOURS} time s sec secs second seconds min mins minute minutes day days ms milliseconds hh mm ss"
+_PLAIN = "total sum actual in of"
+_COST = (
+    "cost costs amount spend spent charge charges charged billed invoiced subtotal "
+    "kosten betrag netto brutto coût montant importe importo costo coste custo bedrag"
+)
 # The words that a figure's heading may hold. Any other, such as `estimated` or `per day`, may change its meaning.
-_UNDERSTOOD = {
+UNDERSTOOD = {
     "cost": _words(
-        f"{_PLAIN} cost costs amount spend spent charge charges charged billed invoiced subtotal net gross final due "
-        "incl excl including excluding vat gpu compute cloud us kosten betrag netto brutto coût montant importe costo"
+        f"{_PLAIN} {_COST} net gross final due incl excl including excluding vat gpu compute cloud us"
     ),
     "price": _words(f"{_HOURS} price rate cost unit hourly per gpu in"),
-    "gpu_hours": _words(f"{_PLAIN} {_HOURS} gpu gpuhours used billed"),
+    "gpu_hours": _words(f"{_PLAIN} {_TIME} gpu gpuhours used billed"),
     "gpus": _words(f"{_PLAIN} gpu gpus count num n number used allocated per node"),
-    "duration": _words(
-        f"{_PLAIN} {_HOURS} duration runtime run elapsed wall walltime clock time used "
-        "s sec secs second seconds min mins minute minutes day days ms milliseconds hh mm ss"
-    ),
-}
-_MEANINGS = {
-    "cost": "what each row cost",
-    "price": "the price of one GPU for an hour",
-    "gpu_hours": "the GPU-hours that each row used",
-    "gpus": "all the GPUs that each row used",
-    "duration": "how long each row ran",
+    "duration": _words(f"{_PLAIN} {_TIME} duration runtime run elapsed wall walltime clock used"),
 }
 _DEDUCTIONS = _words("credit credits discount discounts savings refund refunds rebate")
-_MONEY = _DEDUCTIONS | _words(
-    "cost costs amount spend spent charge charges charged billed invoiced subtotal fee fees tax vat debit price "
-    "kosten betrag coût montant importe costo"
+_MONEY = _DEDUCTIONS | _words(f"{_COST} fee fees tax vat mwst ust tva iva btw debit price")
+_NOT_MONEY = _words(
+    "center centre code id number no type category date quantity % percent hours time gb tokens"
 )
-_NOT_MONEY = _words("center centre code id number no type category date quantity % percent hours")
 # Money that is plainly no part of what was spent.
-_ASIDE = _words(
+ASIDE = _words(
     "budget budgeted estimate estimated est forecast planned projected expected list unit per rate price hourly "
     "average avg balance remaining cumulative running ytd limit previous"
 )
+_NOT_THE_DAY = _words("due paid expires expiry deadline updated modified exported")
+_VAGUE = _words("total sum amount charge net final gpu compute")
 _SAMPLE_ROWS = 2000
-_NONE, _PLUS = "none", " + "
+NONE = "none"
+# `cost=Compute + Storage`, `gpus=GPUs * Nodes` and `price=Rate / GPUs`.
+_JOINED_BY = {"cost": "+", "gpus": "*", "price": "/"}
 
 
 def guess(table: Table, source: Source | None = None) -> Columns:
     own = source.columns if source else {}
     # A tracker's other columns are a run's settings and metrics, whatever they are called.
     tracker = source is not None and source.nature is Nature.RUNS
-    # Azure writes `Währung (Currency)`.
-    translated = {column_key(name.partition(" (")[2]): name for name in table.columns if name.endswith(")")}
-    columns = {
-        role: table.find(*own.get(role, names[0]).split(", "), *names) for role, names in ROLES.items()
-    }
-    for role, names in ROLES.items():
-        if columns[role] is None:
-            found = [translated.get(column_key(name)) for name in names if role not in _UNDERSTOOD]
-            if role in _UNDERSTOOD and role != "cost" and not tracker:
-                found = [name for name in table.columns if _is_longer_name(name, role)]
-            columns[role] = next((name for name in found if name and name not in columns.values()), None)
-    if tracker and columns["price"] and not heading(columns["price"]).words & {"hour", "hourly"}:
+    columns = {role: _filled(table, own.get(role, "")) or table.find(*names) for role, names in ROLES.items()}
+    for role in ("gpu_hours", "gpus", "duration", "gpu", "name"):
+        # `$/GPU-hour` and `GPU ($)` are money.
+        if heading(columns[role] or "").currency:
+            columns[role] = None
+    for role in ROLES:
+        if columns[role] is None and not tracker:
+            free = (name for name in table.columns if name not in columns.values())
+            columns[role] = next((name for name in free if _has_role(table, name, role)), None)
+    if tracker and not heading(columns["price"] or "").words & {"hour", "hourly"}:
         columns["price"] = None
-    if columns["currency"] is None and not tracker:
-        columns["currency"] = next(
-            (
-                name
-                for name in table.columns
-                if name not in columns.values() and _holds_currencies(table, name)
-            ),
-            None,
-        )
+    if tracker and column_key(columns["cost"] or "") in _VAGUE:
+        columns["cost"] = None
     return columns
 
 
-def _is_longer_name(column: str, role: str) -> bool:
-    """`Total GPU hours`, or `GPUs per node`."""
-    words = heading(column).words
-    return words <= _UNDERSTOOD[role] and any(heading(name).words <= words for name in ROLES[role])
+def is_cost_of_a_run(column: str) -> bool:
+    """Among a tracker's settings and metrics, `total` or `amount` may be anything."""
+    return is_understood(column, "cost") and (
+        column_key(column) not in _VAGUE or bool(heading(column).currency)
+    )
+
+
+def _filled(table: Table, names: str) -> str | None:
+    """The first of these columns that is not blank throughout."""
+    found = (table.find(name) for name in names.split(", ") if name)
+    return next((column for column in found if column and table.frame[column].ne("").any()), None)
+
+
+def _has_role(table: Table, column: str, role: str) -> bool:
+    """For a column that has none of the role's usual names. The cost is chosen later, among all the money."""
+    said = heading(column)
+    if role == "price" and said.currency and "per" in said.words and said.words & _words(_HOURS):
+        return said.words <= UNDERSTOOD[role]
+    if role in UNDERSTOOD:
+        # `Total GPU hours`, or `GPUs per node`.
+        fits = role != "cost" and said.words <= UNDERSTOOD[role] and (role == "price" or not said.currency)
+        return fits and any(heading(name).words <= said.words for name in ROLES[role])
+    # Azure writes `Währung (Currency)`.
+    translated = column_key(column.partition(" (")[2]) in map(column_key, ROLES[role])
+    if role == "date" and not translated and not said.words & _NOT_THE_DAY:
+        return bool(table.frame[column].head(_SAMPLE_ROWS).str.match(r"\d{4}-\d\d-\d\d").all())
+    return translated or (role == "currency" and _holds_currencies(table, column))
 
 
 def _holds_currencies(table: Table, column: str) -> bool:
     cells = set(table.frame[column].head(_SAMPLE_ROWS)) - {""}
     if column_key(column) in ("unit", "units"):
         return bool(cells) and not any(heading(cell).words for cell in cells)
-    return bool(cells) and cells <= set(currencies.CURRENCY_CODES.split("|"))
+    marks = {*currencies.CURRENCY_CODES.split("|"), *currencies.CURRENCY_SIGNS}
+    return bool(cells) and {cell.upper() for cell in cells} <= marks
 
 
 def corrected(table: Table, corrections: Mapping[str, str | None]) -> Columns:
@@ -122,22 +137,20 @@ def corrected(table: Table, corrections: Mapping[str, str | None]) -> Columns:
             raise InputError(
                 f"{quoted(role)} is not a role for a column. Choose from {', '.join(ROLES)}.", "columns"
             )
-        if not name or (name.lower() == _NONE and not table.find(name)):
+        if not name or (name.lower() == NONE and not table.find(name)):
             chosen[role] = None
         else:
-            chosen[role] = _PLUS.join(map(table.need, parts(table, name) if role == "cost" else [name]))
+            chosen[role] = f" {_JOINED_BY.get(role)} ".join(map(table.need, parts(table, role, name)))
     return chosen
 
 
-def parts(table: Table, cost: str | None) -> list[str]:
-    """The cost may be a sum of columns: `Compute + Storage`."""
-    return (
-        []
-        if cost is None
-        else [cost]
-        if cost in table.columns
-        else [part.strip() for part in cost.split("+")]
-    )
+def parts(table: Table, role: str, chosen: str | None) -> list[str]:
+    """The columns that make up a role: see _JOINED_BY."""
+    if chosen is None:
+        return []
+    if chosen in table.columns or role not in _JOINED_BY or (role == "price" and " / " not in chosen):
+        return [chosen]
+    return [part.strip() for part in chosen.rsplit(_JOINED_BY[role], -1 if role == "cost" else 1)]
 
 
 def money_columns(table: Table, columns: Columns) -> list[str]:
@@ -146,7 +159,11 @@ def money_columns(table: Table, columns: Columns) -> list[str]:
 
     def holds_money(column: str) -> bool:
         said, cells = heading(column), table.frame[column]
-        by_name = said.currency or (said.words & _MONEY and not said.words & _NOT_MONEY)
+        by_name = (
+            said.currency
+            or column_key(column) in _MONEY
+            or (said.words & _MONEY and not said.words & _NOT_MONEY)
+        )
         if not (by_name or said.words - {"grand"} == {"total"} or currencies.present(cells.head(20))):
             return False
         return mostly_numeric(cells[cells != ""].head(_SAMPLE_ROWS)) and bool(
@@ -160,7 +177,7 @@ def money_columns(table: Table, columns: Columns) -> list[str]:
 
 def cost_column(table: Table, money: Sequence[str]) -> str | None:
     """The one that is the cost, or that sums the others. Between any other two, only the user can choose."""
-    spent = [name for name in money if not heading(name).words & _ASIDE] or list(money)
+    spent = [name for name in money if not heading(name).words & ASIDE] or list(money)
     # The same amounts again, or in a second currency.
     spent.sort(key=lambda name: (not is_understood(name, "cost"), heading(name).currency not in ("$", "USD")))
     spent[1:] = [name for name in spent[1:] if not _repeats(table, name, spent[0])]
@@ -171,7 +188,7 @@ def cost_column(table: Table, money: Sequence[str]) -> str | None:
     spent.sort(key=table.columns.index)
     choices = {name: name for name in spent[:12]}
     if len(spent) <= 12 and not any("+" in name for name in spent):
-        choices[_PLUS.join(spent)] = "their sum"
+        choices[" + ".join(spent)] = "their sum"
     listed = display.listing([quoted(name) for name in spent], 12)
     raise Question(
         f"{table.name} has money in {listed}. Which is the cost?", "columns", choices, about="cost"
@@ -208,20 +225,9 @@ def _sums_the_others(table: Table, total: str, money: Sequence[str]) -> bool:
 
 def is_understood(column: str, role: str) -> bool:
     said = heading(column)
-    known = column_key(column) in map(column_key, ROLES[role]) or said.words <= _UNDERSTOOD[role]
+    known = column_key(column) in map(column_key, ROLES[role]) or said.words <= UNDERSTOOD[role]
     return known and "%" not in said.words and (not said.power or role != "duration")
 
 
-def check_headings(table: Table, columns: Columns, settled: Sequence[str]) -> None:
-    """Ask about each figure whose heading says more than is understood, unless its role is `settled`."""
-    for role, vocabulary in _UNDERSTOOD.items():
-        column = columns[role]
-        if column and role not in settled and not is_understood(column, role):
-            unknown = " ".join(sorted(heading(column).words - vocabulary, key=column.lower().find))
-            raise Question(
-                f"{table.name}, column {quoted(column)}: {quoted(unknown or column)} may change its meaning. "
-                f"Is it {_MEANINGS[role]}?",
-                "columns",
-                {column: "yes, count it as it stands", _NONE: "no, leave it out"},
-                about=role,
-            )
+def nodes_column(table: Table) -> str | None:
+    return table.find("nodes", "node count", "num nodes", "nnodes", "number of nodes")

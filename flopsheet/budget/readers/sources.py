@@ -64,10 +64,24 @@ _SOURCES = (
             "CostInBillingCurrency, PreTaxCost, CostUSD, MeterId, MeterCategory, ResourceGroup",
             "CostInBillingCurrency, PreTaxCost, MeterId, MeterCategory, UsageDate, SubscriptionId",
         ),
-        {"cost": "CostInBillingCurrency, PreTaxCost, cost, CostUSD", "name": "MeterCategory, ServiceName"},
+        {
+            "cost": "CostInBillingCurrency, PreTaxCost, cost, CostUSD",
+            "name": "MeterCategory, ServiceName",
+            "project": "project, ResourceGroup, ResourceGroupName",
+        },
     ),
-    Source("MLflow runs", Nature.RUNS, ("Run ID", "Source Type, Start Time, experiment_id", "Status")),
-    Source("W&B runs", Nature.RUNS, ("Name", "Runtime", "Created, State, Sweep")),
+    Source(
+        "MLflow runs",
+        Nature.RUNS,
+        ("Run ID", "Source Type, Start Time, experiment_id", "Status"),
+        {"date": "Start Time"},
+    ),
+    Source(
+        "W&B runs",
+        Nature.RUNS,
+        ("Name", "Runtime", "Created, State, Sweep"),
+        {"date": "Created", "duration": "Runtime"},
+    ),
 )
 _ANY_TABLE = Source("a table", Nature.TABLE)
 KNOWN_NAMES = tuple(name for source in _SOURCES for names in source.signs for name in names.split(", "))

@@ -70,7 +70,16 @@ def xlsx(number_format="General", hidden=(), **sheets):
         ("Project,User,Cost / a,x,1 / a,y,2 / ,,3 / b,x,4 / b,y,5 / ,,9 / ,,12", 12),
         ("Project,Cost / a,5 / b,6 / Average,5.5", 11),
         ("Project,Cost / a,5 / b,6 / Total,3", 11),
+        ("Month,Cost / Jan 2026,100 / Feb 2026,50 / Q1 2026,150 / Apr 2026,5 / YTD,155", 155),
+        # Invoices, budgets and remarks
+        ("Item,Amount / a,200 / b,50 / Total,250 / Amount paid,-250 / Balance due,0", 250),
+        ("Date,Item,Cost / @,a,100 / @,b,50 / ,Total,150 / ,Budget,1000 / ,Remaining,850", 150),
+        ("Date,Item,Amount / @,a,200 / @,b,50 / ,Subtotal,250 / ,VAT 20%,50 / ,Total,300", 300),
+        ("Item,Unit price,Amount / a,2,20 / ,Subtotal,20 / ,Tax,2 / ,Total,22 / ,Amount due,22", 22),
+        ("Date,Item,Cost / Speech,, / @,x,100 / Vision,, / @,z,50 / * excludes VAT,,", 150),
+        ("| Date | Cost | / |---|--:| / | @ | $100 |", 100),
         # Not totals
+        ("Date,Project,Cost,Status / @,forecast,100,paid", 100),
         ("Date,Project,Cost / @,a,100 / @,a,100 / @,a,200", 400),
         ("Date,Project,User,Cost / @,a,x,100 / @,a,y,50 / @,a,,150", 300),
         ("Date,Project,Cost / @,a,100 / @,Total,5 / @,total recall,700", 805),
@@ -91,11 +100,21 @@ def xlsx(number_format="General", hidden=(), **sheets):
             10,
         ),
         ("Type,p5($),Total costs($),p5(Hrs),Total usage(Hrs) / Type total,30,30,4,4 / @,30,30,4,4", 30),
+        ("Account,a($),Total costs($) / Account ID,111122223333, / Account total,30,30 / @,30,30", 30),
+        ("lineItem/UsageStartDate,lineItem/UnblendedCost,lineItem/NetUnblendedCost / @,9,", 9),
+        ("UsageDate,CostUSD,Cost,ForecastCost / @,9,9, / @,,,70", 9),
+        ("time,amount,timeBilledMs,diskSpaceBilledGb / @,23.5,36000000,100", "23.5"),
+        ("Date,# GPUs,Hours,$/GPU-hour / @,8,10,2", 160),
+        ("Date,GPUs,Hours,Rate / @,8,10,2", 160),
+        ("Name,Created,Runtime,total / a,@,5,50000", 0),
+        ("Row Labels,Sum of Cost / a,150 / b,30 / Grand Total,180", 180),
         # Scales and cells
+        ("Datum;Bedrag / @;€ 100,- / @;€ 10,50", "110.5"),
         ("Date,Cost ($k) / @,18", 18_000),
         ("Date,Cost ($M) / @,1.5", 1_500_000),
         ("Date,Cost (USD '000) / @,18", 18_000),
         ("Date,cost_cents / @,1250", "12.5"),
+        ("GPU spend, $ thousands / Date,Project,Cost / @,a,18", 18_000),
         ("Spend in thousands of dollars / Date,Project,Cost / @,a,18", 18_000),
         ('Date,Cost / @,"$ (50.25)" / @,"$ -  " / @,- / @,"$1,200.00 "', "1149.75"),
         ('Date,Note,Cost / @,"two / lines, here",5 / @,27" screen,1', 6),
@@ -109,6 +128,13 @@ def test_what_is_clear_is_read_without_a_question(text, total):
     ("text", "totals"),
     [
         ("Date,Compute cost,Storage cost / @,100,20", [100, 20, 120]),
+        ("Datum,Betrag,MwSt / @,100,19", [100, 19, 119]),
+        ("Date,GPUs,Hours,Total / @,8,10,80", [80, 0]),
+        ("Date,GPUs,Hours,Hourly rate / @,8,10,98", [7840, 980]),
+        ("Date,Type,Amount / @,Budget,1000 / @,Actual,400", [400, 1400]),
+        ("Date,Type,Amount / @,charge,20 / @,payment,-100", [20, -80]),
+        ("Item,Cost / a,100 / b,50 / Total,150 / Last year,900", [150, 1050]),
+        ("Service,EC2($),Total costs($) / @,100,100 / 2026-03-04**,250,", [100, 350]),
         ("Date,Cost,Credits / @,100,-30", [100, -30, 70]),
         ("Date,Cost,Egress / @,$100,$20", [100, 20, 120]),
         ("Date,GPU hours,Cost (estimated) / @,1,100", [100, 0]),
@@ -167,6 +193,10 @@ def test_subtotals_never_change_the_sum(seed):
         ("Date,Cost (USD),Currency / @,1,EUR", "USD"),
         ("Date,Cost,Ccy / @,1,GBP", "GBP"),
         ("Datum (Date),Kosten (Cost),Währung (Currency) / @,1,HUF", "HUF"),
+        ("Date,Cost,Cur. / @,1,€", "EUR"),
+        ("Datum,Betrag,Währung / @,1,HUF", "HUF"),
+        (xlsx("[$$-1009]0", a=[["Date", "Cost"], [DAY, 1]]), "CAD"),
+        (xlsx(**{"Spend (EUR)": [["Date", "Cost"], [DAY, 1]]}), "EUR"),
         ("All amounts in CHF / Date,Project,Cost / @,a,1", "CHF"),
         ("ALL AMD GPUs / Date,Project,Cost / @,a,1", ""),
         *(
@@ -187,6 +217,14 @@ def test_the_currency_is_found_wherever_it_is_written(text, currency):
         ("Date,Nodes,GPUs (per node),Hours / @,4,8,10", None, 320),
         ("Date,Nodes,gpus_per_node,Hours / @,4,8,10", None, 320),
         ("Date,GPUs (per node),Hours / @,8,10", {"columns.gpus": "GPUs (per node)"}, 80),
+        ("Date,Nodes,GPUs,Hours / @,4,8,10", {"columns.gpus": "GPUs * Nodes"}, 320),
+        ("Date,Nodes,GPUs,Hours / @,4,32,10", None, 320),
+        ("Date,GPUs,Hours / @,8x H100,10", None, 80),
+        ("Date,gpu_seconds,cost / @,7200,5", None, 2),
+        ("Date,GPU days / @,2", None, 48),
+        ("Date,GPU time / @,90", {"duration_unit": "minutes"}, 1.5),
+        ("Name,Created,Runtime,duration,gpus / a,@,3600,30s,2", None, 2),
+        ("JobID,Start,Elapsed,gpus / 1,@,02:00:00,4 / 1.batch,@,02:00:00,4 / 1.0,@,01:00:00,4", None, 8),
         ("Date,GPU hours (k) / @,2", None, 2000),
         ("Date,Total GPU hours / @,2 / ,2 / @,3", {"total_rows": "leave-out"}, 5),
         ("Date,GPU hours (requested) / @,2", {"columns.gpu_hours": "GPU hours (requested)"}, 2),
@@ -209,6 +247,55 @@ def test_bare_figures_beside_euros_are_asked_about():
     text = "Date,Cost / @,€5 / @,6"
     answered = [read(text, {"currency": choice}).frame["currency"].tolist() for choice in asked(text).choices]
     assert answered == [["EUR", "EUR"], ["EUR", "USD"]]
+
+
+def test_a_currency_that_a_title_only_mentions_is_asked_about():
+    assert list(asked("Spend, converted from EUR / Date,Project,Cost / @,a,1").choices) == ["EUR", "USD"]
+
+
+def test_a_pivot_table_with_unlabelled_subtotals_is_refused():
+    with pytest.raises(InputError, match="2 times its total"):
+        read("Project,Cost / a,150 / x,100 / y,50 / b,30 / x,10 / z,20 / Grand Total,180")
+
+
+@pytest.mark.parametrize("remark", ["Planned", "All amounts in thousands", "Europe (EUR)"])
+def test_a_remark_that_changes_other_rows_is_not_passed_over(remark):
+    with pytest.raises(InputError, match=r"line 3.*may change the meaning"):
+        read(f"Date,Project,Cost / @,a,1 / {remark},, / @,b,2")
+
+
+def test_equal_rows_of_two_months_have_different_keys():
+    march, april = (read(f"invoice_month,cost / {month},10").frame for month in (202603, 202604))
+    assert march["start"].tolist() == [pd.Timestamp("2026-03-01")]
+    assert march["key"].tolist() != april["key"].tolist()
+
+
+def test_a_merged_name_is_true_of_each_row_and_keeps_its_format_1_key():
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for row in (["Date", "Project", "Cost"], [DAY, "a", 100], [DAY, None, 50], [DAY, None, 1]):
+        book.active.append(row)
+    book.active.merge_cells("B2:B3")
+    book.active.row_dimensions[4].hidden = True
+    book.save(file)
+    usage, as_csv = read(file.getvalue()), read("Date,Project,Cost / @,a,100 / @,,50 / @,,1")
+    assert usage.frame["project"].tolist() == ["a", "a", ""]
+    assert usage.frame["key"].tolist() == as_csv.frame["key"].tolist()
+    assert "Hidden in the workbook, and read like any other: 1 row." in usage.notes
+
+
+def test_a_formula_with_no_saved_value_is_not_a_blank():
+    with pytest.raises(InputError, match="line 2, column 'Cost': a formula has no saved value"):
+        read(xlsx(a=[["Date", "GPU hours", "Rate", "Cost"], [DAY, 10, 2, "=B2*C2*1.2"]]))
+    assert cost(read(xlsx(a=[["Date", "Cost"], [DAY, 10], ["Total", "=SUM(B2:B2)"]]))) == 10
+
+
+def test_a_summary_is_not_added_to_its_sheets():
+    def sheet(amount):
+        return [["Project", "Cost"], ["a", amount]]
+
+    assert cost(read(xlsx(Jan=sheet(1), Feb=sheet(2), Summary=sheet(3)), {"sheet": "all"})) == 3
+    assert cost(read(xlsx(Cover=[["Name:", "Lab"], ["Total:", 3]], Data=sheet(3)))) == 3
+    assert "b" in asked(xlsx(a=sheet(1), b=[["When", "What", "Paid"], [DAY, "x", 2]])).choices
 
 
 def test_every_sheet_is_read_asked_about_or_named():
