@@ -61,7 +61,8 @@ def table_of(
 def is_sacct(table: Table) -> bool:
     # A table with its own GPU count or cost is better served by the column mapping.
     own_figures = table.find("gpus", "gpu hours", "cost") and not table.find("AllocTRES")
-    return bool(table.find("JobID", "JobIDRaw") and table.find(*_ONLY_IN_SACCT) and not own_figures)
+    with_ids = table.find("JobID", "JobIDRaw") and table.find(*_ONLY_IN_SACCT) and not own_figures
+    return bool(with_ids or (table.find("AllocTRES") and not table.find("gpus", "gpu hours", "cost")))
 
 
 def jobs_in(table: Table) -> Jobs:
@@ -70,6 +71,8 @@ def jobs_in(table: Table) -> Jobs:
         raise InputError(
             f"{table.name} is sacct output without AllocTRES or Elapsed, so its GPU-hours are unknown. {ADVICE}"
         )
+    if not table.find("JobID", "JobIDRaw"):
+        raise InputError(f"{table.name} has no JobID, so its jobs cannot be told from their steps. {ADVICE}")
     table, ignored = _started_jobs(table)
     times = {
         name: table.dates(column)
@@ -100,6 +103,7 @@ def _started_jobs(table: Table) -> tuple[Table, dict[str, int]]:
         marked.reindex(table.frame.index, fill_value=False)
         for marked in (is_total, is_step, ids.str.contains("[", regex=False))
     )
+    step |= _steps_saved_as_numbers(table, id_column)
     waiting = ~step & ~total & (unsplit | _in_state(table, ("PENDING",)))
     kinds = {"job steps": step, "jobs not yet started": waiting, "total rows": total}
     table = table.where(~(step | waiting | total))
@@ -159,6 +163,14 @@ def _steps_that_lost_their_dot(table: Table, id_column: str) -> "pd.Series[bool]
         return cut & (table.frame[column] == "")
     table.refuse(cut, id_column, f"is cut short, so a job cannot be told from its steps. {ADVICE}")
     return cut
+
+
+def _steps_saved_as_numbers(table: Table, id_column: str) -> "pd.Series[bool]":
+    """A spreadsheet saves step `7.0` as `7`. Only the job itself has a user."""
+    nameless = table.text(table.find("User", "Partition"), "") == ""
+    if nameless.all() or not (nameless := nameless & table.frame[id_column].str.isdigit()).any():
+        return nameless & False
+    return nameless & table.frame[id_column].isin(table.frame[id_column][~nameless])
 
 
 def _seconds(table: Table, times: dict[str, "pd.Series[pd.Timestamp]"]) -> "pd.Series[float]":

@@ -25,20 +25,11 @@ COMMAND = (
 ADVICE = f"Export it again with: {COMMAND.format(start='YYYY-MM-DD', end='YYYY-MM-DD')}"
 FIELDS = (
     *("JobID", "JobIDRaw", "Cluster", "User", "Account", "Partition", "State", "JobName", "Priority"),
-    *(
-        "Submit",
-        "Eligible",
-        "Start",
-        "End",
-        "Elapsed",
-        "ElapsedRaw",
-        "Suspended",
-        "Timelimit",
-        "TimelimitRaw",
-    ),
-    *("NNodes", "AllocNodes", "AllocTRES", "AllocGRES"),
+    *("Submit", "Eligible", "Start", "End", "Elapsed", "ElapsedRaw", "Suspended"),
+    *("Timelimit", "TimelimitRaw", "NNodes", "AllocNodes", "AllocTRES", "AllocGRES"),
 )
 EXPORT = "Export number"  # a column that is added where a file holds several
+MONEY = re.compile(r"(?i)cost|charge|amount|price|usd")  # in the name of a column that a site has added
 
 _WANTED = {column_key(field) for field in FIELDS}
 _HEAD_LINES = 40
@@ -127,7 +118,7 @@ def _layout(text: str, start: int) -> FixedWidth | Parsable | None:
 def _kept(layout: FixedWidth | Parsable) -> dict[str, int]:
     """Each column's place. Only a table that is surely sacct's can do without its other columns."""
     wanted = _WANTED if {"alloctres", "allocgres"} & set(layout.keys) else set(layout.keys) - {_LINE}
-    return {key: layout.keys.index(key) for key in layout.keys if key in wanted}
+    return {key: layout.keys.index(key) for key in layout.keys if key in wanted or MONEY.search(key)}
 
 
 def _blocks(text: str, start: int, end: int, layout: FixedWidth | Parsable) -> Iterator[tuple[int, int]]:

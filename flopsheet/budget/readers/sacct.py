@@ -9,6 +9,7 @@ from costcore.base.errors import quoted
 from flopsheet.budget.entries import Nature
 from flopsheet.budget.readers.found import FINISHED, Usage, keys_for, outcome_of, records
 from flopsheet.slurm.accounting import Jobs, is_sacct, jobs_in
+from flopsheet.slurm.layouts import MONEY
 from flopsheet.tables.questions import Question
 from flopsheet.tables.table import Table
 
@@ -50,7 +51,7 @@ def read(table: Table) -> Usage | None:
         "node",
         jobs.ids.str.replace(r"\+\d+$", "", regex=True).nunique(),
         ignored=jobs.ignored,
-        notes=[*left_out, *_notes(jobs, running, cluster)],
+        notes=[*table.notes, *left_out, *_notes(jobs, running, cluster)],
         nature=Nature.JOBS,
     )
 
@@ -79,6 +80,8 @@ def _with_shared_gpus(jobs: Jobs) -> tuple["pd.Series[float]", list[str]]:
 
 
 def _notes(jobs: Jobs, running: "pd.Series[bool]", cluster: "pd.Series[str]") -> Iterator[str]:
+    if money := [quoted(column) for column in jobs.table.columns if MONEY.search(column)]:
+        yield f"Jobs are priced by their GPU-hours. Money that is not counted: {display.listing(money, 5)}."
     if running.any():
         yield (
             f"Still running: {display.plural(running.sum(), 'job')}. A later export will replace what "

@@ -197,3 +197,16 @@ def test_blocks_change_neither_records_nor_line_numbers(block, monkeypatch):
     assert hours(*lines) == 54
     with pytest.raises(InputError, match="line 58, column 'Elapsed'"):
         usage(*lines, "99|e|soon|gres/gpu=1")
+
+
+def test_a_step_that_a_spreadsheet_saved_as_its_job_is_still_a_step():
+    assert hours("JobID,User,Elapsed,AllocTRES", "7,ann,2:00:00,gres/gpu=4", "7,,1:59:00,gres/gpu=4") == 8
+
+
+def test_an_export_without_ids_may_hold_steps():
+    with pytest.raises(InputError, match="no JobID"):
+        usage("User|Elapsed|AllocTRES", "ann|02:00:00|gres/gpu=4", "|02:00:00|gres/gpu=4")
+
+
+def test_a_site_s_own_column_of_money_is_named():
+    assert "not counted: 'Cost'" in usage(f"{SHORT}|Cost", "1|COMPLETED|02:00:00|gres/gpu=4|50").notes[0]
