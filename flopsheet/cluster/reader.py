@@ -27,7 +27,8 @@ def read_jobs(content: bytes | str, name: str, conventions: Conventions | None =
     table = table_of(content, name, conventions, _COLUMNS)
     if len(table.frame) > MAX_JOBS:
         raise InputError(f"{name} has more than {MAX_JOBS:,} jobs, the limit for the queue.")
-    frame = _from_sacct(table) if is_sacct(table) else _from_table(table.without_totals())
+    rows = table if is_sacct(table) else table.without_totals()
+    frame = _from_sacct(rows) if is_sacct(table) else _from_table(rows)
     with_gpus = frame[frame["gpus"] > 0].astype({"gpus": "int64"})
     if with_gpus.empty:
         raise InputError(f"{name} has no job that used a GPU.")
@@ -37,6 +38,8 @@ def read_jobs(content: bytes | str, name: str, conventions: Conventions | None =
     jobs = list(map(QueuedJob, *(with_gpus[field].to_numpy().tolist() for field in QueuedJob._fields[:6])))
     skipped = len(frame) - len(jobs)
     notes = [f"Left out: {display.plural(skipped, 'job')} with no GPUs."] if skipped else []
+    if totals := len(table.frame) - len(rows.frame):
+        notes.append(f"Left out: {display.plural(totals, 'total row')}.")
     return Workload(name, jobs, [*table.notes, *notes])
 
 

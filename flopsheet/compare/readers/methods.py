@@ -10,7 +10,7 @@ from costcore.base.errors import InputError, quoted
 from flopsheet.compare.study import MAX_COLUMNS, MAX_METHODS
 from flopsheet.tables.conventions import Conventions, WithRates
 from flopsheet.tables.durations import is_spelled_out, seconds_in
-from flopsheet.tables.headings import currencies_in
+from flopsheet.tables.headings import currencies_in, heading
 from flopsheet.tables.numbers import mostly_numeric
 from flopsheet.tables.questions import Question
 from flopsheet.tables.table import Table, read_table
@@ -39,7 +39,10 @@ def read_methods(
         if (diverged := table.frame[column].str.fullmatch(_INFINITE)).any():
             table = table.with_column(column, table.frame[column].mask(diverged, ""))
     chosen = {each: table.need(each) for each in wanted}
-    names = _names(table, list(chosen.values()))
+    named_by = _name_column(table, list(chosen.values()))
+    for column in table.columns:
+        if column != named_by and not _is_duration(table, column):
+            table = _as_figures(table, column)
     columns = {}
     for title, column in (
         chosen or {each: each for each in table.columns if _has_numbers(table, each)}
@@ -56,17 +59,33 @@ def read_methods(
         columns[" ".join(label.split())[:300]] = values.astype(object).where(values.notna(), None).tolist()
     if len(columns) > MAX_COLUMNS or not columns:
         raise InputError(f"{name} needs 1 to {MAX_COLUMNS} columns of numbers; it has {len(columns):,}.")
-    return Methods(names, columns, notes[:5])
+    return Methods(_names(table, named_by), columns, notes[:5])
+
+
+def _as_figures(table: Table, column: str) -> Table:
+    """As papers write them: `**91.2**`, `91.2 ± 0.3`, `$1.2k` and `7B`."""
+    cells = table.frame[column]
+    if not cells.str.contains(r"\*$|±|\+/-|\d[kKMBT]$").any():
+        return table
+    cells = cells.str.strip("*").str.replace(r" ?(±|\+/-) ?[\d.,]+", "", regex=True)
+    for suffix, power in (("[kK]", 3), ("M", 6), ("B", 9), ("T", 12)):
+        cells = cells.str.replace(rf"^(\W?[\d.]+){suffix}$", rf"\1e{power}", regex=True)
+    return table.with_column(column, cells)
 
 
 def _is_duration(table: Table, column: str) -> bool:
     """MLflow writes 3.5min or 1.2h."""
-    return column == table.find("Duration") and is_spelled_out(table.frame[column])
+    cells = table.frame[column].head(5000)
+    named = heading(column).words & {"duration", "time", "runtime", "elapsed"}
+    is_moment = cells.str.contains(r"\d[-/.]\d+[-/.]\d|\d{4} ")
+    return bool(named) and is_spelled_out(cells) and not is_moment.any()
 
 
 def _in_one_currency(table: Table, column: str) -> "pd.Series[float]":
     """A column in one currency is compared as it is. One that mixes them is turned into dollars."""
     values = table.numbers(column)
+    if (percent := table.frame[column].str.endswith("%")).any():
+        table.refuse(~percent & (values.abs() > 1), column, "has no % sign, and others in its column have")
     currency = currencies_in(table.frame[column], column)[values.notna()]
     found = set(currency.unique()) - {""}
     if len(found) < 2:
@@ -84,8 +103,8 @@ def _has_numbers(table: Table, column: str) -> bool:
     return _is_duration(table, column) or mostly_numeric(table.frame[column].head(5000))
 
 
-def _names(table: Table, axes: list[str]) -> list[str]:
-    """From the first column of text. An MLflow export starts with times and ids, and has its names further on."""
+def _name_column(table: Table, axes: list[str]) -> str | None:
+    """The first column of text. An MLflow export starts with times and ids, and has its names further on."""
 
     def is_text(column: str) -> bool:
         cells = table.frame[column].head(5000)
@@ -97,8 +116,9 @@ def _names(table: Table, axes: list[str]) -> list[str]:
         )
 
     column = table.find("Run ID") and table.find("Name", "Run Name", "tags.mlflow.runName")
-    names = table.text(column or next(filter(is_text, table.columns), None)).str.slice(0, 300)
-    by_line = (
-        pd.Series(table.frame.index, index=names.index).map("line {}".format) if names.eq("").any() else ""
-    )
-    return names.mask(names == "", by_line).to_numpy().tolist()
+    return column or next(filter(is_text, table.columns), None)
+
+
+def _names(table: Table, column: str | None) -> list[str]:
+    names = table.text(column).str.slice(0, 300).to_numpy().tolist()
+    return [name or table.place(line) for name, line in zip(names, table.frame.index.tolist(), strict=True)]

@@ -1,5 +1,6 @@
 import pytest
 
+from costcore import InputError
 from flopsheet.compare.readers.curves import read_curves
 from flopsheet.compare.readers.methods import read_methods
 
@@ -32,3 +33,22 @@ def test_a_name_alone_does_not_make_a_total(compare):
     ] == ["sum", "max"]
     table = read_methods("method,quality,cost\nA,82,20\nB,80,30\nTotal,,50", "f")
     assert (table.names, table.notes) == (["A", "B"], ["Left out: 1 total row."])
+
+
+def test_a_table_copied_from_a_paper():
+    rows = ["model|acc|size|train time", ":--|--:|--|--", "7B|**91.5 ± 0.3**|7B|2h", "350M|80.5|350M|30min"]
+    assert read_methods("\n".join(rows), "t")[:2] == (
+        ["7B", "350M"],
+        {"acc": [91.5, 80.5], "size": [7e9, 3.5e8], "train time (hours)": [2, 0.5]},
+    )
+
+
+def test_an_average_is_not_a_method():
+    rows = "method,acc,cost\na,90,12\nb,60,4\n"
+    assert read_methods(rows + "Average,75,8", "t").names == ["a", "b"]
+    assert read_methods(rows + "all layers,75,9", "t").names == ["a", "b", "all layers"]
+
+
+def test_a_missing_percent_sign_is_not_a_hundredfold_gain():
+    with pytest.raises(InputError, match="'85' has no % sign"):
+        read_methods("method,acc\na,91%\nb,85", "t", wanted=["acc"])
