@@ -21,7 +21,8 @@ _SET_UP = re.compile(
     |(conda|mamba|micromamba|uv|poetry|pixi|pdm|pipenv|docker|singularity|apptainer|wandb|hf|dvc|ray|aws)
         \ (--version|(de)?activate|init|shell\S*|info|list|env|venv|config|create|install|pip|sync|build|pull|push|s3
         |download|auth|login|online|offline|disabled|start|stop|status)
-    |python[\d.]*\ (-V|--version|-m\ (pip|venv|wandb\ login|torch.utils.collect_env)|-c(?!.*(system|subprocess|train)))
+    |python[\d.]*\ (-V|--version|-m\ (pip|venv|wandb\ login|torch.utils.collect_env)
+        |-c(?=.*(print|assert|download))(?!.*(system|subprocess|train)))
     )(\ |$)""",
     re.VERBOSE | re.DOTALL,
 )
@@ -40,9 +41,9 @@ _HIDING = re.compile(
 _PYTHON = re.compile(r"python[\d.]*|torchrun|accelerate|deepspeed")
 _RUNNABLE = re.compile(rf"{_PYTHON.pattern}|{_HIDING.pattern}|.*\.py|-m|--multirun")
 _QUOTED_LAUNCH = re.compile(rf"\b({_PYTHON.pattern}) |\.py | --multirun")
-# Options by which a program, by custom, makes several runs of its own.
+# Options by which a program, by custom, makes several runs of its own. After ":", srun and mpirun start another.
 _SEVERAL = re.compile(
-    r"--(seeds|(n|num|max)[-_]?(trials|runs|seeds|folds))(=|$)|(?i:\+*hydra\.mode=(?!(MULTI)?RUN$))"
+    r":$|--(seeds|(n|num|max)[-_]?(trials|runs|seeds|folds))(=|$)|(?i:\+*hydra\.mode=(?!(MULTI)?RUN$))"
 )
 # A Hydra config that, by its name, holds a search of its own, and may start it without -m.
 _NAMED_SEARCH = re.compile(
@@ -71,6 +72,8 @@ def command_of(words: list[str], line: int, doubt: str) -> Command | None:
     start = _past_wrappers(names)
     # After a wrapper, what looks like a command may be an option's value, as in `srun -J test python a.py`.
     if _sets_up(names[start:]) and not (start and any(map(_RUNNABLE.fullmatch, names[start + 1 :]))):
+        return None
+    if "--help" in words:
         return None
     in_python = _python_program(names, start)
     place = start if in_python is None else in_python

@@ -75,13 +75,17 @@ def _sweeps(commands: list[Command], defaulted: list[str], in_job: bool) -> list
     # An axis of unknown length can still be given by name.
     if any(each.unbounded for each in found) or (doubts and (in_job or len(found) > MAX_SWEEPS)):
         rest = _total([each for each in found if not each.question])
-        others, jobs = len(set(doubts)) - 1, sum(each.submits_jobs for each in counted)
-        raise ask_runs(
-            doubts[0]
-            + (f" Its loops and lines submit {jobs:,} jobs or more." if jobs > 1 else "")
-            + (f" {display.plural(others, 'other line')} cannot be counted either." if others else "")
-            + (f" The rest of the script launches {display.plural(rest, 'run')}." if rest else "")
-        )
+        jobs = sum(each.submits_jobs for each in counted)
+        told = [doubts[0]]
+        if jobs > 1:
+            told.append(f"The script would submit {jobs:,} jobs or more.")
+        if others := len(set(doubts)) - 1:
+            told.append(f"{display.plural(others, 'other line')} cannot be counted either.")
+        if rest:
+            told.append(
+                f"The other lines launch {display.plural(rest, 'run')}{' in each task' if in_job else ''}."
+            )
+        raise ask_runs(" ".join(told))
     return [replace(each, notes=[*each.notes, *notes]) for each in _gathered(found)]
 
 

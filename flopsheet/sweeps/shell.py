@@ -38,6 +38,8 @@ _SEQ = re.compile(
 def follow(text: str) -> tuple[list[Command], list[str]]:
     """The launches in order, and the variables that were taken to be unset."""
     shell = _Shell()
+    if re.match(r"#!.*\bzsh", text):
+        shell.forget("IFS")  # it splits an unquoted variable by other rules
     try:
         shell.run(parse(text))
     except RecursionError:
@@ -86,6 +88,7 @@ class _Shell:
             self.commands.append(Command(self.line, [], doubt, source, multirun=False))
         elif not _TOOLS_OWN.search(source):
             self.forget(" ".join(self.expander.variables.keys() - {"IFS", "PYTHON"}))
+            self.expander.has_sourced = True
 
     @contextmanager
     def scope(self, keyword: str, why: str = "") -> Iterator[None]:

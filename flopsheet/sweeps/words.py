@@ -24,7 +24,7 @@ _PARTS = re.compile(
     r"(?:(?P<test>:?[-=?])(?P<default>.*)|(?P<edit>[#%/][\w#%/\\*.-]*))?"
 )
 _SINGLE = re.compile(
-    r"SLURM_(?!PROCID|LOCALID)\w+|\w*(HOME|DIR|PATH|ROOT)|PWD|USER|SCRATCH|HOSTNAME|RANDOM|0"
+    r"SLURM_(?!PROCID|LOCALID|\w*(LIST|GPUS)$)\w+|\w*(HOME|DIR|PATH|ROOT)|PWD|USER|SCRATCH|HOSTNAME|RANDOM|0"
 )
 _GLOB = re.compile(r"[*?]|^[^=]*\[")
 
@@ -86,6 +86,7 @@ class Expander:
         # Every variable is an array, as in bash. "@" holds the arguments.
         self.variables: dict[str, list[str]] = {"PYTHON": ["python"]}
         self.defaulted: dict[str, None] = {}  # the variables that were taken to be unset
+        self.has_sourced = False  # if so, any variable may have been set
         self._work = 0
 
     def spend(self, work: int) -> None:
@@ -178,6 +179,8 @@ class Expander:
             places = map(str, range(len(values)))
             return str(len(values)) if parts["measure"] == "#" else _SPLIT.join(places)
         if "?" not in test and (value is None or (not value and ":" in test)):
+            if values is None and self.has_sourced:
+                return unknown(source)
             if values is None:
                 self.defaulted[parts["name"]] = None
             value = self.text(parts["default"])

@@ -188,6 +188,10 @@ def test_any_script_is_counted_right_or_asked_about(body, tmp_path):
         ("srun bash -c 'python t.py --seed $SLURM_PROCID'", "SLURM_PROCID"),
         ("for s in 1 2; do sbatch <<END\n#SBATCH -a 0-9\npython t.py\nEND\ndone", "submit 2 jobs"),
         ("#PBS -J 0-9", "job array"),
+        ("source vars.sh; python t.py -m s=${SEEDS:-1}", "SEEDS"),
+        ("python -c 'import exp; exp.run(1)'", "another program"),
+        ("python t.py -m gpu=$SLURM_JOB_GPUS", "SLURM_JOB_GPUS"),
+        ("mpirun -n 1 python t.py : -n 1 python t.py", "':'"),
     ],
 )
 def test_a_question_names_the_line_and_the_cause(line, words):
@@ -207,7 +211,7 @@ def test_a_question_names_the_line_and_the_cause(line, words):
         'cd "$(dirname "$0")"; mkdir -p logs; srun -n 1 nvidia-smi; wandb login; trap "echo bye; exit 0" TERM',
         'for f in *.tar; do tar xf "$f"; done; [ -d x ] || mkdir x; command -v python',
         "export $(grep -v '^#' .env | xargs); env | sort; exec > log 2>&1",
-        "python prepare_data.py --out data; python make_plots.py",
+        "python prepare_data.py --out data; python make_plots.py; python t.py --help",
         'IP=$(srun -N 1 -w "$HEAD" hostname --ip-address); srun --nodelist $HEAD ray start --head',
     ],
 )
@@ -235,6 +239,12 @@ def test_setting_up_asks_nothing(line):
 )
 def test_ways_to_write_six_runs(command):
     assert runs(command) == 6
+
+
+def test_zsh_is_not_split_as_bash_would():
+    assert runs("#!/bin/zsh\nfor s in 1 2 3; do python t.py $s; done") == 3
+    with pytest.raises(Question, match="loop"):
+        runs("#!/bin/zsh\nS=(1 2 3)\nfor s in $S; do python t.py $s; done")
 
 
 def test_a_long_loop_is_counted_to_its_end():
