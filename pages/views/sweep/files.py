@@ -9,6 +9,7 @@ import streamlit as st
 from costcore.base import display
 from flopsheet.sweeps import MAX_SWEEP_BYTES, read_sweeps
 from flopsheet.sweeps.found import FoundSweep, as_sweeps
+from flopsheet.tables.export import markdown_text
 from flopsheet.tables.questions import Question
 from pages.views.sweep.editor import UNCHECKED
 from pages.widgets import state, uploads
@@ -20,9 +21,11 @@ _LAST = "sweep_file.last"
 
 @dataclass
 class _Reading:
+    name: str
     found: list[FoundSweep]
     interview: Interview
     used_as: str | None = None  # the name of the sweep that it became, once nothing was left to ask
+    is_waiting: bool = False
 
 
 def draw() -> None:
@@ -48,6 +51,12 @@ def draw() -> None:
     reading: _Reading | None = st.session_state.get(_LAST)
     sheet = state.sheet()
     if reading and reading.used_as in (None, sheet.sweeps[sheet.open_sweep].name):
+        if reading.is_waiting:
+            st.info(
+                markdown_text(
+                    f"{reading.name} needs an answer. Until then, the figures above are from before."
+                )
+            )
         reading.interview.draw(partial(_use, reading))
 
 
@@ -58,7 +67,8 @@ def source_key(content: bytes | str) -> str:
 
 def _read(content: bytes | str, name: str) -> None:
     st.session_state.pop(_LAST, None)
-    reading = st.session_state[_LAST] = _Reading(read_sweeps(content, name), interview(source_key(content)))
+    reading = _Reading(name, read_sweeps(content, name), interview(source_key(content)))
+    st.session_state[_LAST] = reading
     _use(reading)
 
 
@@ -70,6 +80,7 @@ def _use(reading: _Reading) -> None:
         read = as_sweeps(reading.found, price=current.price, **reading.interview.replies)
     except Question as question:
         reading.interview.add(question)
+        reading.is_waiting = True
         return
     sweeps = [
         each
@@ -87,6 +98,6 @@ def _use(reading: _Reading) -> None:
             open_sweep=start,
             halving=reading.found[0].halving or sheet.halving,
         )
-    reading.used_as = sweeps[0].name
+    reading.used_as, reading.is_waiting = sweeps[0].name, False
     if not read[0].gpu_hours:
         st.session_state[UNCHECKED] = (sweeps[0].name, sweeps[0].gpu_hours)
