@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from costcore.base import units
@@ -14,12 +13,13 @@ if TYPE_CHECKING:
     from flopsheet.tables.table import Table
 
 SECONDS_IN = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86_400, "milliseconds": 0.001}
-_UNIT_IN_HEADER = {
-    "hours": "h|hrs?|hours?|hh?:mm",
-    "minutes": "mins?|minutes?|mm?:ss",
-    "seconds": "s|secs?|seconds?",
-    "days": "days?",
-    "milliseconds": "ms|milliseconds?",
+# Hours come first, as in `Hours (per day)`.
+_UNIT_WORDS = {
+    "hours": {"h", "hh", "hr", "hrs", "hour", "hours"},
+    "minutes": {"mm", "min", "mins", "minute", "minutes"},
+    "seconds": {"s", "sec", "secs", "second", "seconds"},
+    "days": {"day", "days"},
+    "milliseconds": {"ms", "millisecond", "milliseconds"},
 }
 _CLOCK = re.compile(r"(?:(\d{1,6})(?:-| days?,? ))?(?:(\d{1,7}):)?(\d{1,4}):(\d\d(?:\.\d+)?)", re.ASCII)
 _LIMIT = re.compile(r"(?:(\d{1,6})-)?(\d{1,9})(?::(\d{1,6}))?(?::(\d{1,6}))?", re.ASCII)
@@ -78,21 +78,13 @@ def is_spelled_out(cells: "pd.Series[str]") -> bool:
     return bool(cells.str.contains(r"\d:\d|\d ?[a-zA-Z]+$").any())
 
 
-def unit_among(words: Collection[str]) -> str | None:
-    """The unit of time that a heading's words name. Hours come first, as in `GPU hours (per day)`."""
-    named = (
-        unit for unit, names in _UNIT_IN_HEADER.items() if any(re.fullmatch(names, word) for word in words)
-    )
-    return next(named, None)
+def unit_in(column: str) -> str | None:
+    """The unit of time that a heading names."""
+    words = set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column).lower()))
+    return next((unit for unit, names in _UNIT_WORDS.items() if words & names), None)
 
 
 def _unit_of(table: "Table", column: str) -> str | None:
     # W&B's Runtime is in seconds. Anyone else's may be in anything.
-    if column.lower() == "runtime" and table.find("Name", "Created", "State"):
-        return "seconds"
-    named = (
-        unit
-        for unit, words in _UNIT_IN_HEADER.items()
-        if re.search(rf"(?<![a-z])({words})\W*$", column.lower())
-    )
-    return next(named, None)
+    is_wandb = column.lower() == "runtime" and table.find("Name", "Created", "State")
+    return "seconds" if is_wandb else unit_in(column)

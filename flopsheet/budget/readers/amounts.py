@@ -43,7 +43,7 @@ def _added(total: str, amount: str, power: int) -> str:
 
 def currency_of(table: Table, columns: Sequence[str], named_in: str | None) -> "pd.Series[str]":
     """Each row's, from its amounts, their heading, the column `named_in` or the title. Blank if none says."""
-    stated = table.text(named_in)
+    stated = table.text(named_in).str.strip(". ")
     stated = stated.map(
         {each: currencies.named(each).replace("$", "USD") or each.upper() for each in stated.unique()}
     )

@@ -37,7 +37,7 @@ _MARKS = {**CURRENCY_SIGNS, "CA$": "CAD", "C$": "CAD", "AU$": "AUD", "A$": "AUD"
 _MARK = rf"((?:CA|AU|[ACR])?\$|[{''.join(CURRENCY_SIGNS)}]|{CURRENCY_CODES})"
 
 
-def keys(table: Table, corrections: Mapping[str, str | None], *, dated: bool) -> "pd.Series[int] | None":
+def keys(table: Table, corrections: Mapping[str, str | None], date: str | None) -> "pd.Series[int] | None":
     """None, or an InputError, for a table that format 1 could not read."""
     columns = {role: table.find(*names.split(", ")) for role, names in NAMES.items()}
     if not set(corrections.values()) <= {*table.columns, None}:
@@ -57,9 +57,9 @@ def keys(table: Table, corrections: Mapping[str, str | None], *, dated: bool) ->
         columns["cost"] or columns["gpu_hours"] or columns["duration"] or (columns["date"] and columns["end"])
     ):
         return None
-    # It keyed such a file by the day that the user gave. Without that, equal rows of two months would be one.
-    if dated and not (columns["date"] or columns["end"]):
-        return None
+    # Where it saw no dates, the user named the column. Without it, equal rows of two months would be one.
+    if not (columns["date"] or columns["end"]):
+        columns["date"] = date
     never = pd.Series(pd.NaT, index=table.frame.index, dtype="datetime64[s]")
     start, finish = (table.dates(column) if column else never for column in (columns["date"], columns["end"]))
     identity = ("table", table.text(columns["id"]), start)

@@ -21,7 +21,7 @@ from flopsheet.budget.readers.found import (
 )
 from flopsheet.budget.readers.roles import ROLES as ROLES
 from flopsheet.budget.readers.roles import Columns, guess
-from flopsheet.tables.durations import SECONDS_IN, is_spelled_out, seconds_in, unit_among
+from flopsheet.tables.durations import SECONDS_IN, is_spelled_out, seconds_in, unit_in
 from flopsheet.tables.headings import heading
 from flopsheet.tables.numbers import mostly_numeric
 from flopsheet.tables.questions import Question
@@ -72,36 +72,23 @@ def _usage(whole: Table, source: sources.Source, columns: Columns, told: Columns
     )
     table = totals.table
     rows = _figures(table, columns, costs)
+    unfinished = _unfinished(table, rows, source.nature, figure)
+    table, rows = table.where(~unfinished), rows[~unfinished]
+    undated = _undated_charges(table, rows, source.nature, columns["date"])
+    rows["start"] = rows["start"].mask(undated, rows["start"].max())
+    no_hours = rows["gpu_hours"].isna() & (rows["cost"] != "")
+    by_dates = (rows["gpu_hours"] > 0) & (not (columns["duration"] or columns["gpu_hours"]))
+    at_midnight = by_dates & (rows["finish"] == rows["finish"].dt.normalize()).all()
+    remarkable = {
+        "With no cost or duration yet, and so not counted": unfinished,
+        "With no date, as tax is, and so put on the bill's last day": undated,
+        "With an end date and no time, and so taken to end as that day begins": at_midnight,
+        "With a cost and no GPU-hours, so adding dollars only": no_hours,
+    }
     notes = [*table.notes, *totals.notes, *amounts.notes_on(table, costs, money)]
-
-    empty = (rows["cost"] == "") & rows["gpu_hours"].isna() & rows["seconds"].isna()
-    dashed = empty & table.frame[figure].isin(("-", "–", "—")) & bool(costs)
-    rows["cost"], empty = rows["cost"].mask(dashed, "0"), empty & ~dashed
-    # A tracker gives a run its duration when it ends, and a bill's forecast has no cost yet.
-    unfinished = (
-        rows["outcome"] != "completed" if source.nature is Nature.RUNS else rows["outcome"] == "running"
-    )
-    unfinished = empty & (unfinished | (table.text(table.find("ForecastCost")) != ""))
-    table.refuse(empty & ~unfinished, figure, "leaves this row with no cost and no hours")
-    if unfinished.any():
-        table, rows = table.where(~unfinished), rows[~unfinished]
-        notes.append(
-            f"With no cost or duration yet, and so not counted: {display.plural(unfinished.sum(), 'row')}."
-        )
-    if columns["date"] and (undated := rows["start"].isna() & rows["finish"].isna()).any():
-        on_the_bill = undated if source.nature is Nature.BILL else table.labelled(_ADJUSTMENT)
-        table.refuse(undated if undated.all() else undated & ~on_the_bill, columns["date"], "is not a date")
-        rows["start"] = rows["start"].mask(undated, rows["start"].max())
-        notes.append(
-            f"With no date, as tax is, and so put on the bill's last day: {display.plural(undated.sum(), 'row')}."
-        )
-    by_dates = rows["gpu_hours"].any() and not (columns["duration"] or columns["gpu_hours"])
-    if by_dates and (rows["finish"] == rows["finish"].dt.normalize()).all():
-        notes.append("Its end dates have no times, so each row is taken to end as that day begins.")
-    if (no_hours := rows["gpu_hours"].isna() & (rows["cost"] != "")).any():
-        notes.append(
-            f"With a cost and no GPU-hours, so adding dollars only: {display.plural(no_hours.sum(), 'row')}."
-        )
+    notes += [
+        f"{what}: {display.plural(each.sum(), 'row')}." for what, each in remarkable.items() if each.any()
+    ]
 
     texts = {role: table.text(columns[role]) for role in ("project", "user", "name", "gpu")}
     # A bill's ids change from one export to the next, and a run can be renamed.
@@ -110,7 +97,7 @@ def _usage(whole: Table, source: sources.Source, columns: Columns, told: Columns
     line = line_of(rows["start"], texts["project"], texts["user"], ids, name, payer, *sources.details(table))
     keys = None
     with suppress(InputError):
-        keys = format_1.keys(table, told, dated=columns["date"] is not None)
+        keys = format_1.keys(table, told, columns["date"])
     progress = (
         rows["seconds"].fillna(rows["gpu_hours"] * 3600).fillna(0).clip(upper=FINISHED - 1).astype("int64")
     )
@@ -146,6 +133,24 @@ def _usage(whole: Table, source: sources.Source, columns: Columns, told: Columns
         nature=source.nature,
         stated_total=stated and stated.scaleb(amounts.power_of(table, figure)),
     )
+
+
+def _unfinished(table: Table, rows: pd.DataFrame, nature: Nature, figure: str) -> "pd.Series[bool]":
+    """A tracker gives a run its duration when it ends, and a bill's forecast has no cost yet."""
+    empty = (rows["cost"] == "") & rows["gpu_hours"].isna() & rows["seconds"].isna()
+    to_come = rows["outcome"] != "completed" if nature is Nature.RUNS else rows["outcome"] == "running"
+    to_come |= table.text(table.find("ForecastCost")) != ""
+    table.refuse(empty & ~to_come, figure, "leaves this row with no cost and no hours")
+    return empty
+
+
+def _undated_charges(table: Table, rows: pd.DataFrame, nature: Nature, date: str | None) -> "pd.Series[bool]":
+    """Tax and the like. In a table of dates, any other row needs one."""
+    undated = rows["start"].isna() & rows["finish"].isna() & (date is not None)
+    if date and undated.any():
+        excused = undated if nature is Nature.BILL else table.labelled(_ADJUSTMENT)
+        table.refuse(undated if undated.all() else undated & ~excused, date, "is not a date")
+    return undated
 
 
 def _remarks(table: Table, columns: Columns, figure: str) -> "pd.Series[bool]":
@@ -215,6 +220,10 @@ def _figures(table: Table, columns: Columns, costs: list[str]) -> pd.DataFrame:
         by_price = (gpu_hours * price).dropna()
         cost = cost.mask(cost.index.isin(by_price.index), by_price.map("{:.14g}".format))
         currency = currency.mask(currency == "", amounts.currency_of(table, [column], columns["currency"]))
+    if costs:
+        # Where nothing else prices the row, a dash is an accountant's zero.
+        dashed = table.frame[costs[0]].isin(("-", "–", "—"))
+        cost = cost.mask(dashed & (cost == "") & gpu_hours.isna() & seconds.isna(), "0")
     state = columns["outcome"]
     outcome = table.parsed(state, outcome_of).astype("str") if state else table.text(None, "not stated")
     return pd.DataFrame(
@@ -250,8 +259,7 @@ def _gpus(table: Table, chosen: str | None) -> "pd.Series[float] | float":
 
 
 def _gpu_hours(table: Table, column: str) -> "pd.Series[float]":
-    words = heading(column).words
-    unit = unit_among(words)
-    if is_spelled_out(table.frame[column]) or (unit is None and "time" in words):
+    unit = unit_in(column)
+    if is_spelled_out(table.frame[column]) or (unit is None and "time" in column.lower()):
         return seconds_in(table, column) / 3600
     return _numbers(table, column) * (SECONDS_IN[unit or "hours"] / 3600)

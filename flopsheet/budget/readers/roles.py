@@ -156,16 +156,18 @@ def parts(table: Table, role: str, chosen: str | None) -> list[str]:
 def money_columns(table: Table, columns: Columns) -> list[str]:
     """Those that hold money and have no other role."""
     taken = {column for role, column in columns.items() if role != "cost"}
+    with_signs = {name for name in table.columns[:200] if currencies.present(table.frame[name].head(20))}
 
     def holds_money(column: str) -> bool:
-        said, cells = heading(column), table.frame[column]
+        said = heading(column)
         by_name = (
             said.currency
             or column_key(column) in _MONEY
             or (said.words & _MONEY and not said.words & _NOT_MONEY)
         )
-        if not (by_name or said.words - {"grand"} == {"total"} or currencies.present(cells.head(20))):
+        if not (by_name or said.words - {"grand"} == {"total"} or column in with_signs):
             return False
+        cells = table.frame[column]
         return mostly_numeric(cells[cells != ""].head(_SAMPLE_ROWS)) and bool(
             cells.str.contains("[1-9]").any()
         )

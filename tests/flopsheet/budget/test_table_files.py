@@ -221,6 +221,7 @@ def test_the_currency_is_found_wherever_it_is_written(text, currency):
         ("Date,Nodes,GPUs,Hours / @,4,32,10", None, 320),
         ("Date,GPUs,Hours / @,8x H100,10", None, 80),
         ("Date,gpu_seconds,cost / @,7200,5", None, 2),
+        ("Date,GPUs,Hours (per day) / @,1,2", {"columns.duration": "Hours (per day)"}, 2),
         ("Date,GPU days / @,2", None, 48),
         ("Date,GPU time / @,90", {"duration_unit": "minutes"}, 1.5),
         ("Name,Created,Runtime,duration,gpus / a,@,3600,30s,2", None, 2),
