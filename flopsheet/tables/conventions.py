@@ -10,6 +10,14 @@ from costcore.base.inputs import Choice, Quantity, Text
 if TYPE_CHECKING:
     import pandas as pd
 
+# For the answers whose names alone could mislead.
+MEANINGS = {
+    "point": "1,234.5, with a decimal point",
+    "comma": "1.234,5, with a decimal comma",
+    "leave-out": "leave such rows out",
+    "count": "count such rows as spend",
+}
+
 
 class Conventions(Inputs):
     decimal: Annotated[

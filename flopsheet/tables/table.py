@@ -18,7 +18,7 @@ from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Choice
 from flopsheet.tables import currencies, dates, numbers
-from flopsheet.tables.conventions import Conventions, Unreadable
+from flopsheet.tables.conventions import MEANINGS, Conventions, Unreadable
 from flopsheet.tables.delimited import HEAD_ROWS, Progress, Row, csv_rows, sniff_separator
 from flopsheet.tables.markup import Merges
 from flopsheet.tables.questions import Question
@@ -85,7 +85,10 @@ class Table:
         )
 
     def where(self, keep: "pd.Series[bool]") -> "Table":
-        return self if keep.all() else replace(self, frame=self.frame[keep])
+        if keep.all():
+            return self
+        # Arrow copies every column to take no rows from it.
+        return replace(self, frame=self.frame[keep] if keep.any() else self.frame.iloc[:0])
 
     def with_column(self, column: str, cells: "pd.Series[str]") -> "Table":
         frame = self.frame.copy(deep=False)
@@ -93,8 +96,8 @@ class Table:
         return replace(self, frame=frame)
 
     def labelled(self, pattern: str) -> "pd.Series[bool]":
-        """The rows in which some cell is such a label."""
-        frame = self.frame
+        """The rows in which some cell is such a label. Labels come before a tracker's thousands of metrics."""
+        frame = self.frame.iloc[:, :100]
         cells = pd.concat([frame[name] for name in frame], ignore_index=True)
         matches = cells.str.fullmatch(pattern).to_numpy(bool).reshape(frame.shape[::-1])
         return pd.Series(matches.any(axis=0), index=frame.index)
@@ -200,7 +203,8 @@ class Table:
             return InputError(message, field)
         declared = Conventions.declared(field)
         choices = choices or (declared.options if isinstance(declared, Choice) else ())
-        return Question(message if choices else f"{message} {declared.help}", field, choices)
+        meanings = {choice: MEANINGS.get(choice, choice) for choice in choices}
+        return Question(message if choices else f"{message} {declared.help}", field, meanings)
 
     def refuse(
         self,

@@ -188,3 +188,9 @@ def test_times_as_programs_print_them(written):
 def test_a_workbook_s_own_number_is_never_taken_for_thousands():
     with pytest.raises(InputError, match="'2,5' is not a number"):
         read_table(xlsx([["name", "cost"], ["a", 1.234], ["b", "2,5"]]), "t").numbers("cost")
+
+
+def test_a_decimal_mark_is_offered_with_an_example():
+    with pytest.raises(InputError) as question:
+        read_table("name;cost\na;1.300", "t").numbers("cost")
+    assert question.value.choices["comma"].startswith("1.234,5")
