@@ -15,7 +15,7 @@ from flopsheet.slurm import json_layout
 from flopsheet.slurm.json_layout import MAX_JSON_BYTES as MAX_JSON_BYTES
 from flopsheet.slurm.lines import FixedWidth, Parsable
 from flopsheet.tables.conventions import Conventions
-from flopsheet.tables.delimited import Progress
+from flopsheet.tables.delimited import HEAD_ROWS, Progress
 from flopsheet.tables.table import MAX_ROWS, Table, check_line_count, column_key
 
 COMMAND = (
@@ -32,7 +32,7 @@ EXPORT = "Export number"  # a column that is added where a file holds several
 MONEY = re.compile(r"(?i)cost|charge|amount|price|usd")  # in the name of a column that a site has added
 
 _WANTED = {column_key(field) for field in FIELDS}
-_HEAD_LINES = 40
+_RESOURCES = {"alloctres", "allocgres"}
 # A block at a time, so that a large file is not held twice and an odd line slows only its own block.
 _BLOCK_CHARS = 4_000_000
 _MAX_EXPORTS = 10_000
@@ -48,7 +48,7 @@ def read(text: str, name: str, conventions: Conventions | None, progress: Progre
         if re.match(r"\s*\d[\w.+\[\]%-]*\|.*(gres/gpu|cpu=)", text[:10_000]):
             raise InputError(f"{name} looks like sacct output without its header line. {ADVICE}")
         return None
-    kept = _kept(first)
+    kept, several = _kept(first), len(starts) > 1
     pieces, line = [], text.count("\n", 0, starts[0]) + 1
     for export, (start, end) in enumerate(pairwise([*starts, len(text)])):
         layout = _layout(text, start)
@@ -60,18 +60,18 @@ def read(text: str, name: str, conventions: Conventions | None, progress: Progre
         for low, high in _blocks(text, text.find("\n", start) + 1 or end, end, layout):
             piece, lines = _cells(text[low:high], line, layout, name)
             pieces.append(
-                piece.append_column(EXPORT, pa.repeat(str(export), len(piece))) if starts[1:] else piece
+                piece.append_column(EXPORT, pa.repeat(str(export), len(piece))) if several else piece
             )
-            if (line := line + lines) > MAX_ROWS + _HEAD_LINES:
+            if (line := line + lines) > MAX_ROWS + HEAD_ROWS:
                 raise InputError(f"{name} has more than {MAX_ROWS:,} rows, the limit. Split it.")
             if progress:
                 progress(high / len(text))
     if not any(map(len, pieces)):
         raise InputError(f"{name} has a header and no rows.")
     whole = pa.concat_tables(pieces, promote_options="default")
-    titles = {key: first.titles[place] for key, place in kept.items()} | (
-        {EXPORT: EXPORT} if starts[1:] else {}
-    )
+    titles = {key: first.titles[place] for key, place in kept.items()}
+    if several:
+        titles[EXPORT] = EXPORT
     columns = {title: pd.Series(whole[key], dtype="str") for key, title in titles.items()}
     frame = pd.DataFrame(columns, copy=False).set_axis(pd.Index(whole[_LINE].to_numpy()))
     return Table(name, frame, conventions or Conventions(), first.separator)
@@ -84,7 +84,7 @@ def _is_header(line: str) -> bool:
 
 
 def _header_starts(text: str, name: str) -> list[int]:
-    head = text[:100_000].split("\n")[:_HEAD_LINES]
+    head = text[:100_000].split("\n")[:HEAD_ROWS]
     place = next((place for place, line in enumerate(head) if _is_header(line)), None)
     if place is None:
         return []
@@ -112,12 +112,12 @@ def _layout(text: str, start: int) -> FixedWidth | Parsable | None:
     if not separator or '"' in header or (separator[1] in ",;\t" and '"' in text):
         return None
     layout = Parsable(header, separator[1])
-    return layout if {"alloctres", "allocgres"} & set(layout.keys) else None
+    return layout if _RESOURCES & set(layout.keys) else None
 
 
 def _kept(layout: FixedWidth | Parsable) -> dict[str, int]:
     """Each column's place. Only a table that is surely sacct's can do without its other columns."""
-    wanted = _WANTED if {"alloctres", "allocgres"} & set(layout.keys) else set(layout.keys) - {_LINE}
+    wanted = _WANTED if _RESOURCES & set(layout.keys) else set(layout.keys) - {_LINE}
     return {key: layout.keys.index(key) for key in layout.keys if key in wanted or MONEY.search(key)}
 
 
@@ -138,9 +138,8 @@ def _cells(block: str, line: int, layout: FixedWidth | Parsable, name: str) -> t
         key: pa.array([cells[place].strip() for _, cells in rows], pa.large_string())
         for key, place in kept.items()
     }
-    return pa.table({**columns, _LINE: pa.array([number for number, _ in rows], pa.int64())}), block.count(
-        "\n"
-    )
+    columns[_LINE] = pa.array([number for number, _ in rows], pa.int64())
+    return pa.table(columns), block.count("\n")
 
 
 def _tidy(block: str, layout: Parsable, kept: dict[str, int]) -> pa.Table | None:
@@ -157,7 +156,7 @@ def _tidy(block: str, layout: Parsable, kept: dict[str, int]) -> pa.Table | None
                 check_utf8=False,
             ),
         )
-        table = pa.table([compute.utf8_trim_whitespace(column) for column in table.columns], list(kept))
+        table = pa.table([compute.ascii_trim_whitespace(column) for column in table.columns], list(kept))
         if not compute.any(compute.equal(table[layout.keys[layout.id_place]], "")).as_py():
             return table
     return None

@@ -17,7 +17,7 @@ from flopsheet.tables.table import Table, read_table
 
 MAX_METHODS_BYTES = 100_000_000
 
-_INFINITE = r"(?i)'?[-+]?(inf|infinity|∞)"
+_INFINITE = r"'?[-+]?(?i:inf|infinity|∞)"
 
 
 class Methods(NamedTuple):
@@ -34,10 +34,6 @@ def read_methods(
     table, notes = whole.without_totals(), list(whole.notes)
     if totals := len(whole.frame) - len(table.frame):
         notes.append(f"Left out: {display.plural(totals, 'total row')}.")
-    for column in table.columns:
-        # A run that diverged has no figure, whether its tracker wrote NaN or Infinity.
-        if (diverged := table.frame[column].str.fullmatch(_INFINITE)).any():
-            table = table.with_column(column, table.frame[column].mask(diverged, ""))
     chosen = {each: table.need(each) for each in wanted}
     named_by = _name_column(table, list(chosen.values()))
     for column in table.columns:
@@ -63,10 +59,12 @@ def read_methods(
 
 
 def _as_figures(table: Table, column: str) -> Table:
-    """As papers write them: `**91.2**`, `91.2 ± 0.3`, `$1.2k` and `7B`."""
+    """As papers and trackers write them: `**91.2**`, `91.2 ± 0.3`, `$1.2k`, `7B` and `Infinity`."""
     cells = table.frame[column]
-    if not cells.str.contains(r"\*$|±|\+/-|\d[kKMBT]$").any():
+    if not cells.str.contains(rf"\*$|±|\+/-|\d[kKMBT]$|^{_INFINITE}$").any():
         return table
+    # A run that diverged has no figure.
+    cells = cells.mask(cells.str.fullmatch(_INFINITE), "")
     cells = cells.str.strip("*").str.replace(r" ?(±|\+/-) ?[\d.,]+", "", regex=True)
     for suffix, power in (("[kK]", 3), ("M", 6), ("B", 9), ("T", 12)):
         cells = cells.str.replace(rf"^(\W?[\d.]+){suffix}$", rf"\1e{power}", regex=True)
