@@ -175,7 +175,9 @@ def _text(cell: Any) -> str:
     if isinstance(value, int | float) and not isinstance(value, bool):
         # Beside text with decimal commas, 1.234 would pass for thousands.
         figure = re.sub(r"^-?[1-9]\d{0,2}\.\d{3}$", r"\g<0>0", f"{value:.15g}")
-        return _with_currency(cell.number_format or "").format(figure)
+        # `0.0"k"` shows 1.5 as 1.5k, which is not 1.5. After a comma, it shows 1500 so.
+        scale = re.search(r'[0#] ?["\\] ?([kKM])\b', (cell.number_format or "")[:255])
+        return _with_currency(cell.number_format or "").format(figure + (scale[1] if scale else ""))
     return str(value)
 
 

@@ -8,7 +8,7 @@ from decimal import Decimal
 import pandas as pd
 
 from costcore.base import display
-from costcore.base.errors import InputError
+from costcore.base.errors import InputError, quoted
 from flopsheet.budget.entries import Nature
 from flopsheet.budget.readers import amounts, sources
 from flopsheet.budget.readers.found import Usage, keys_for, line_of, records
@@ -25,6 +25,7 @@ KNOWN_NAMES = (
     "Usage type",
 )
 
+_REST = "Not itemised"
 _NO_HOURS = "A bill has no GPU-hours, so these rows add dollars only."
 # A provider with several kinds of tag puts the kind first: `resourceTags/user:project`, `user_project`.
 _PROJECT_TAG = re.compile(r"(?i)([\w.-]+/)?(user[:_])?project")
@@ -143,6 +144,13 @@ def read_cost_explorer(table: Table) -> Usage | None:
     # Stars mark a period that is still being billed.
     day = table.with_column(grouping, table.frame[grouping].str.rstrip("* ")).dates(grouping)
     table.refuse(day.isna(), grouping, "is not a date")
+    notes = [*table.notes, _NO_HOURS]
+    rest = table.numbers(total) - sum(table.numbers(column).fillna(0) for column in costs)
+    # Each column may be rounded by half a cent.
+    if costs and (is_short := rest.abs() > 0.005 * (len(costs) + 1)).any():
+        costs.append(f"{_REST}({_unit(total)}")
+        table = table.with_column(costs[-1], rest.where(is_short, 0).map("{:.2f}".format))
+        notes.append(f"Its columns do not add up to its total column. The difference is {quoted(_REST)}.")
     parts = []
     for column in costs or [total]:
         amount, charged = table.decimals(column), table.numbers(column).fillna(0)
@@ -155,11 +163,8 @@ def read_cost_explorer(table: Table) -> Usage | None:
     charges = pd.concat(parts, ignore_index=True)
     if charges.empty:
         raise InputError(f"{table.name} has no charges.")
-    notes = [*table.notes, _NO_HOURS]
     if usage:
         notes.append(f"Usage, not money, and so not counted: {display.listing(usage, 6)}.")
-    if abs(charges["size"].sum() - table.numbers(total).sum()) > 0.01 * len(table.frame):
-        notes.append("Its columns do not add up to its own total column. The columns were used.")
     frame = records(
         table,
         keys_for("cost explorer", charges["start"], charges["name"]),

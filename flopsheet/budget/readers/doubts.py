@@ -23,6 +23,7 @@ _MEANINGS = {
     "duration": "how long each row ran",
 }
 _GPUS_IN_A_NODE = 8
+_CHEAPEST = 0.1  # dollars for a GPU-hour
 _DEAREST_GPU_HOUR = 10  # in dollars. A higher rate may be a whole machine's.
 
 
@@ -52,6 +53,17 @@ def _in_figures(table: Table, columns: Columns) -> Iterator[Doubt]:
     hours = values(columns["duration"]) * values(gpus)
     if cost and heading(cost) == heading("Total") and not price and np.allclose(values(cost), hours):
         yield "cost", "it equals GPUs × hours. Is it money?", {cost: "yes", NONE: "no, it is GPU-hours"}
+    # A tracker's runtime is in seconds, and what a run logs as its cost may be its loss.
+    if (
+        cost == "cost"
+        and columns["duration"] == "Runtime"
+        and values(cost).sum() < hours.sum() / 3600 * _CHEAPEST
+    ):
+        yield (
+            "cost",
+            "it is very little for the GPU-hours. Is it dollars?",
+            {cost: "yes", NONE: "no, it is a metric"},
+        )
     if gpus:
         words, nodes = heading(gpus).words, nodes_column(table)
         if "node" in words and not nodes:

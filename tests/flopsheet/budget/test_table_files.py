@@ -71,6 +71,7 @@ def xlsx(number_format="General", hidden=(), **sheets):
         ("Project,Cost / a,5 / b,6 / Average,5.5", 11),
         ("Project,Cost / a,5 / b,6 / Total,3", 11),
         ("Month,Cost / Jan 2026,100 / Feb 2026,50 / Q1 2026,150 / Apr 2026,5 / YTD,155", 155),
+        ("Service,EC2($),S3($),Total costs($) / Service total,300,20,400 / @,300,20,400", 400),
         # Invoices, budgets and remarks
         ("Item,Amount / a,200 / b,50 / Total,250 / Amount paid,-250 / Balance due,0", 250),
         ("Date,Item,Cost / @,a,100 / @,b,50 / ,Total,150 / ,Budget,1000 / ,Remaining,850", 150),
@@ -288,6 +289,19 @@ def test_a_formula_with_no_saved_value_is_not_a_blank():
     with pytest.raises(InputError, match="line 2, column 'Cost': a formula has no saved value"):
         read(xlsx(a=[["Date", "GPU hours", "Rate", "Cost"], [DAY, 10, 2, "=B2*C2*1.2"]]))
     assert cost(read(xlsx(a=[["Date", "Cost"], [DAY, 10], ["Total", "=SUM(B2:B2)"]]))) == 10
+
+
+def test_a_cell_that_is_shown_in_thousands_is_not_taken_at_its_value():
+    rows = [["Date", "Cost"], [DAY, 1500]]
+    assert cost(read(xlsx('0.0,"k"', Spend=rows))) == 1500
+    with pytest.raises(InputError, match="1500k"):
+        read(xlsx('0.0"k"', Spend=rows))
+
+
+def test_a_runs_cost_that_may_be_its_loss_is_asked_about():
+    runs = "Name,Created,Runtime,GPU Count,cost / a,@,3600,8,"
+    assert cost(read(f"{runs}20")) == 20
+    assert list(asked(f"{runs}0.31").choices) == ["cost", "none"]
 
 
 def test_a_summary_is_not_added_to_its_sheets():
