@@ -63,7 +63,7 @@ def plan_import(connection: sqlite3.Connection, batch: Batch) -> ImportPlan:
     frame = batch.frame.assign(**{name: value for name, value in blank.items() if name not in batch.frame})
     batch = replace(batch, frame=frame.reset_index(drop=True).assign(shape=batch.origin.shape))
     imports = pd.read_sql("SELECT * FROM imports ORDER BY id", connection, index_col="id")
-    twins = imports[(imports["digest"] == batch.origin.digest) & (imports["digest"] != "")]
+    twins = _twins(connection, batch, imports)
     reply = batch.origin.replies.get("overlap")
     if reply == ADD and batch.origin.replies in [json.loads(each) for each in twins["replies"]]:
         reply = None  # The same command, given twice.
@@ -91,6 +91,20 @@ def plan_import(connection: sqlite3.Connection, batch: Batch) -> ImportPlan:
     return ImportPlan(
         batch, import_id, source, overlaps, rows, is_new, is_later, pd.concat(gone or [rows[:0]])
     )
+
+
+def _twins(connection: sqlite3.Connection, batch: Batch, imports: pd.DataFrame) -> pd.DataFrame:
+    """The imports of this very file. Format 1 kept no digest, so there its name, rows and total decide."""
+    is_alike = (imports["digest"] == "") & (imports["added"] == len(batch.frame))
+    query = "SELECT sum(cents) FROM entries WHERE import_id = ? AND fixed = ''"
+    old = [
+        import_id
+        for import_id, file in imports["file"][is_alike].items()
+        if PurePath(file).name == PurePath(batch.file).name
+        and connection.execute(query, (import_id,)).fetchone() == (batch.frame["cents"].sum(),)
+    ]
+    is_same = (imports["digest"] == batch.origin.digest) & (imports["digest"] != "")
+    return imports[is_same | imports.index.isin(old)]
 
 
 def _earlier_records(

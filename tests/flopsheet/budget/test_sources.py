@@ -214,3 +214,15 @@ def test_a_format_1_ledger_knows_its_jobs_under_other_columns(tmp_path):
     load(ledger, "".join("|".join(row[:cluster] + row[cluster + 1 :]) + "\n" for row in rows))
     assert ledger.totals("outcome") == before
     assert (tmp_path / "ledger.db.v1.bak").exists()
+
+
+def test_a_file_that_format_1_dated_by_hand_is_not_counted_again():
+    ledger = Ledger()
+    load(ledger, "Project,Cost\na,5\nb,6\n", date="2026-03-31")
+    with ledger.database.writing() as connection:  # as the migration leaves them
+        connection.executescript("UPDATE imports SET digest = '', shape = ''; UPDATE entries SET line = 0")
+    dated = "Usage start date,Project,Cost\n2026-03-01,a,5\n2026-03-02,b,6\n"
+    with pytest.raises(Question, match="imported before"):
+        load(ledger, dated)
+    load(ledger, dated, overlap="replace")
+    assert spent(ledger) == {"a": 5, "b": 6}
