@@ -37,8 +37,13 @@ class Interview:
         if reply:
             self.replies[question] = reply
 
-    def draw(self, then: Callable[[], object] = lambda: None) -> None:
-        """Every question so far, so that an answer can be changed. `then` follows each reply."""
+    def draw(self, then: Callable[[], object] = lambda: None, instead: str = "") -> None:
+        """Every question so far, so that an answer can be changed. `then` follows each reply.
+
+        `instead` names the file, on a page that goes on showing something else until all is answered.
+        """
+        if instead and self.asked.keys() - self.replies.keys():
+            st.info(markdown_text(f"{instead} needs an answer. Until then, the figures are from before."))
         for question in list(self.asked.values()):
             key, reply = f"{self.key}.{question.key}", self.replies.get(question.key)
             take = partial(self._take, question.key, then)

@@ -62,4 +62,4 @@ def table_upload(
 
     upload(label, key, limit_bytes, read, **options)
     if file := st.session_state.get(f"{key}.file"):
-        interview(f"{key}.{file[1]}").draw(lambda: read(*file))
+        interview(f"{key}.{file[1]}").draw(lambda: read(*file), instead=file[1])

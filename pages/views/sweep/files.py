@@ -9,7 +9,6 @@ import streamlit as st
 from costcore.base import display
 from flopsheet.sweeps import MAX_SWEEP_BYTES, read_sweeps
 from flopsheet.sweeps.found import FoundSweep, as_sweeps
-from flopsheet.tables.export import markdown_text
 from flopsheet.tables.questions import Question
 from pages.views.sweep.editor import UNCHECKED
 from pages.widgets import state, uploads
@@ -25,7 +24,6 @@ class _Reading:
     found: list[FoundSweep]
     interview: Interview
     used_as: str | None = None  # the name of the sweep that it became, once nothing was left to ask
-    is_waiting: bool = False
 
 
 def draw() -> None:
@@ -51,13 +49,7 @@ def draw() -> None:
     reading: _Reading | None = st.session_state.get(_LAST)
     sheet = state.sheet()
     if reading and reading.used_as in (None, sheet.sweeps[sheet.open_sweep].name):
-        if reading.is_waiting:
-            st.info(
-                markdown_text(
-                    f"{reading.name} needs an answer. Until then, the figures above are from before."
-                )
-            )
-        reading.interview.draw(partial(_use, reading))
+        reading.interview.draw(partial(_use, reading), instead=reading.name)
 
 
 def source_key(content: bytes | str) -> str:
@@ -80,7 +72,6 @@ def _use(reading: _Reading) -> None:
         read = as_sweeps(reading.found, price=current.price, **reading.interview.replies)
     except Question as question:
         reading.interview.add(question)
-        reading.is_waiting = True
         return
     sweeps = [
         each
@@ -98,6 +89,6 @@ def _use(reading: _Reading) -> None:
             open_sweep=start,
             halving=reading.found[0].halving or sheet.halving,
         )
-    reading.used_as, reading.is_waiting = sweeps[0].name, False
+    reading.used_as = sweeps[0].name
     if not read[0].gpu_hours:
         st.session_state[UNCHECKED] = (sweeps[0].name, sweeps[0].gpu_hours)
