@@ -239,7 +239,7 @@ def _rate(usage: Usage, currency: str, answers: Answers) -> Decimal:
             f"{usage.file} has costs in {code}. Give the dollars for one {code}.",
             "rates",
             about=currency,
-            example="1.08",
+            example="DOLLARS",
         )
     return Decimal(repr(rates[currency]))
 

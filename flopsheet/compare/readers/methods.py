@@ -93,7 +93,9 @@ def _in_one_currency(table: Table, column: str) -> "pd.Series[float]":
     rates = {code.upper(): rate for code, rate in told.items()} | {"USD": 1.0}
     if unknown := min(found - set(rates), default=None):
         mixed = f"{table.name}, column {quoted(column)} mixes {display.listing(sorted(found), 5)}"
-        raise Question(f"{mixed}. How many dollars is one {unknown}?", "rates", about=unknown, example="1.08")
+        raise Question(
+            f"{mixed}. How many dollars is one {unknown}?", "rates", about=unknown, example="DOLLARS"
+        )
     return values * currency.map(rates)
 
 
