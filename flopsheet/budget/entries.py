@@ -116,6 +116,7 @@ class StoredEntry:
     id: int
     entry: Entry
     actual_usd: float | None  # what a plan turned out to cost, once matched
+    is_edited: bool = False
 
     @property
     def miss(self) -> float | None:
@@ -170,10 +171,11 @@ class Batch:
 
     @cached_property
     def period(self) -> tuple[int, int]:
-        """The first second of the days that its rows speak for, and the first after them."""
-        days = self.frame["start"] // SECONDS_PER_DAY
-        first, end = (int(days.min()), int(days.max()) + 1) if len(days) else (0, 0)
-        return self.origin.period or (first * SECONDS_PER_DAY, end * SECONDS_PER_DAY)
+        """The first second that its rows speak for, and the first after them."""
+        starts = self.frame["start"]
+        return self.origin.period or (
+            period_of(int(starts.min()), int(starts.max())) if len(starts) else (0, 0)
+        )
 
     @property
     def gpu_hours(self) -> float:
@@ -206,6 +208,11 @@ class Batch:
             f"Read as {self.format}: {display.plural(len(self.frame), 'record')} from {first} to {last}, with "
             f"{display.gpu_hours(self.gpu_hours)} and {display.usd_exact(float(self.cost_usd))}."
         )
+
+
+def period_of(first: int, last: int) -> tuple[int, int]:
+    """A row with no time of day speaks for its whole day."""
+    return first, last + (1 if last % SECONDS_PER_DAY else SECONDS_PER_DAY)
 
 
 def seconds_of(day: date) -> int:

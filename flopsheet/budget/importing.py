@@ -81,7 +81,7 @@ def plan_import(connection: sqlite3.Connection, batch: Batch) -> ImportPlan:
     is_new, is_later = pd.Series(True, index=rows.index), pd.Series(False, index=rows.index)
     for each, verdict in overlaps:
         wins = _wins(each, verdict)
-        rows = _succeeding(rows, each.ours, wins)
+        rows = _succeeding(rows, each, wins)
         is_new[wins.index], is_later[wins.index] = False, wins
     rows = _with_free_keys(
         connection, _in_project(rows, imports[imports["source"] == joined]), is_new, import_id
@@ -112,12 +112,15 @@ def _earlier_records(
 ) -> pd.DataFrame:
     """Those that the file may hold again: by their time, by their key, or as this very file brought them."""
     starts, origin = batch.frame["start"] if len(batch.frame) else pd.Series([0]), batch.origin
-    first, last = int(starts.min()), Month.of(day_of(int(starts.max()))).seconds[1]
+    first, last = (
+        Month.of(day_of(int(starts.min()))).seconds[0],
+        Month.of(day_of(int(starts.max()))).seconds[1],
+    )
     if origin.nature is Nature.JOBS:
         shapes = set(imports["shape"][imports["format"] == batch.format]) - {"", origin.shape}
         # An export with other columns may date a job by when it was submitted, or not at all.
         reach = 2**61 if shapes else matching.WIDEST_ZONE_GAP
-        first, last = first - reach, int(starts.max()) + reach
+        first, last = int(starts.min()) - reach, int(starts.max()) + reach
     is_empty = connection.execute("SELECT 1 FROM entries LIMIT 1").fetchone() is None
     brought = f"SELECT key FROM entries WHERE import_id IN ({', '.join(map(str, twins))})"
     twin_keys = [key for (key,) in connection.execute(brought)] if twins else []
@@ -136,6 +139,8 @@ def _wins(each: Overlap, verdict: str) -> "pd.Series[bool]":
     is_further = theirs["progress"] > ours["progress"]
     if verdict == REPLACE:
         differs = (ours[_SAID] != _inheriting(theirs, ours)[_SAID]).any(axis=1)
+        if "overlap" not in each.batch.origin.replies:
+            differs &= ~each.edited_in_place
         return differs & ((theirs["outcome"] != "running") | (theirs["progress"] >= ours["progress"]))
     is_ranked = each.batch.origin.nature not in (Nature.BILL, Nature.TABLE)
     return is_further & (is_ranked | (ours["outcome"] == "running"))
@@ -148,9 +153,16 @@ def _inheriting(theirs: pd.DataFrame, ours: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _succeeding(rows: pd.DataFrame, ours: pd.DataFrame, wins: "pd.Series[bool]") -> pd.DataFrame:
+def _succeeding(rows: pd.DataFrame, each: Overlap, wins: "pd.Series[bool]") -> pd.DataFrame:
     """Paired records take the key of the ledger's, and a rank that stays right when any import is undone."""
+    ours = each.ours
     theirs = _inheriting(rows.loc[ours.index], ours)
+    if (
+        not each.batch.origin.replies.keys() & {"project", "overlap"}
+        and each.batch.origin.nature is not Nature.EXPORT
+    ):
+        # Format 1 kept no trace of an entry's having been moved by hand.
+        theirs["project"] = theirs["project"].mask((ours["line"] == 0) & (ours["job"] == ""), ours["project"])
     is_same = (ours[["cents", "gpu_ms", "outcome"]] == theirs[["cents", "gpu_ms", "outcome"]]).all(axis=1)
     rank = theirs["progress"].clip(upper=ours["progress"]).mask(is_same, ours["progress"])
     rank = rank.mask(wins, theirs["progress"].clip(lower=ours["progress"] + 1))
@@ -195,6 +207,12 @@ def carry_out(
             *(origin.digest, origin.shape, origin.look, json.dumps(origin.replies)),
         ),
     )
+    for each, _ in plan.overlaps:
+        if each.source and overlap.is_named(plan.source) and not overlap.is_named(each.source):
+            for table in ("imports", "entries"):
+                connection.execute(
+                    f"UPDATE {table} SET source = ? WHERE source = ?", (plan.source, each.source)
+                )
     connection.executemany(
         "INSERT OR REPLACE INTO ceilings VALUES (?, ?, ?, ?)",
         [(*each, plan.import_id) for each in batch.ceilings],

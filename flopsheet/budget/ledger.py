@@ -127,11 +127,10 @@ class Ledger:
         with self.database.reading() as connection:
             return _current(connection, entry_id)
 
-    def deleted(self, month: Month | None, limit: int = 200) -> list[StoredEntry]:
+    def deleted(self, limit: int = 200) -> list[StoredEntry]:
         """What was deleted by hand, and can be put back."""
         with self.database.reading() as connection:
-            where = f"{records.IS_DELETED} AND start BETWEEN ? AND ? ORDER BY start DESC LIMIT ?"
-            return _entries(connection, where, *_seconds(month), limit)
+            return _entries(connection, f"{records.IS_DELETED} ORDER BY start DESC LIMIT ?", limit)
 
     def _entries(self, where: str, *values: Any) -> list[StoredEntry]:
         with self.database.reading() as connection:
@@ -152,7 +151,7 @@ class Ledger:
 
     def replies_for(self, look: str = "", source: str = "") -> dict[str, str]:
         """What was answered last for a source, or for a file that looks alike."""
-        query = "SELECT replies FROM imports WHERE look = ? AND look != '' OR source = ? ORDER BY id"
+        query = "SELECT replies FROM imports WHERE look = ? AND look != '' OR source = ? COLLATE NOCASE ORDER BY id"
         replies = (json.loads(each) for (each,) in self._rows(query, look, source))
         return {key: reply for each in replies for key, reply in each.items() if key not in _OF_ONE_FILE}
 
@@ -214,6 +213,11 @@ class Ledger:
                 columns = [column for name in mine for column in COLUMNS_OF.get(name, [name])]
                 records.correct(connection, stored.id, {name: after[name] for name in columns})
 
+    def revert(self, entry_id: int) -> None:
+        """Withdraws every edit, so that the entry follows its files again."""
+        with self.database.writing() as connection:
+            records.correct(connection, _current(connection, entry_id).id, {}, anew=True)
+
     def delete(self, entry_id: int) -> None:
         """It stays deleted whatever is imported, until it is put back."""
         with self.database.writing() as connection:
@@ -265,7 +269,7 @@ class Ledger:
     def import_batch(
         self, batch: Batch, progress: Callable[[float], None] | None = None, shown: ImportResult | None = None
     ) -> ImportResult:
-        """With the preview that was `shown`, it saves only if it still does just that."""
+        """With the preview that was `shown`, it saves only if it still adds, updates and replaces the same records."""
         with self.database.writing() as connection:
             result = reconciliation.store(connection, _respelled(connection, batch), progress, self.clock())
             if shown and not result.does_the_same_as(shown):
@@ -296,9 +300,7 @@ def _is_id(number: int) -> bool:
 
 def _entries(connection: sqlite3.Connection, where: str, *values: Any) -> list[StoredEntry]:
     texts = ("project", "name", "user", "gpu", "outcome", "kind")
-    query = (
-        f"SELECT id, actual_usd, start, gpu_ms, cents, pico, {', '.join(texts)} FROM entries WHERE {where}"
-    )
+    query = f"SELECT id, actual_usd, fixed, start, gpu_ms, cents, pico, {', '.join(texts)} FROM entries WHERE {where}"
     return [
         StoredEntry(
             id_,
@@ -310,8 +312,9 @@ def _entries(connection: sqlite3.Connection, where: str, *values: Any) -> list[S
                 **dict(zip(texts, rest, strict=True)),
             ),
             actual_usd,
+            fixed not in ("", records.NOTHING_FIXED),
         )
-        for id_, actual_usd, start, gpu_ms, cents, pico, *rest in connection.execute(query, values)
+        for id_, actual_usd, fixed, start, gpu_ms, cents, pico, *rest in connection.execute(query, values)
     ]
 
 
@@ -327,8 +330,13 @@ def _current(connection: sqlite3.Connection, entry_id: int) -> StoredEntry:
 def _respelled(connection: sqlite3.Connection, batch: Batch) -> Batch:
     projects, spelling = batch.frame["project"], _known_spelling(connection)
     changed = {name: spelling(name) for name in projects.unique() if spelling(name) != name}
+    replies = dict(batch.origin.replies)
+    query = "SELECT source FROM imports WHERE source = ? COLLATE NOCASE LIMIT 1"
+    for (known,) in connection.execute(query, (replies.get("source"),)):
+        replies["source"] = known
     return replace(
         batch,
+        origin=replace(batch.origin, replies=replies),
         file=batch.file.encode(errors="replace").decode(),
         frame=batch.frame.assign(project=projects.replace(changed)),
         ceilings=tuple(each._replace(project=spelling(each.project)) for each in batch.ceilings),

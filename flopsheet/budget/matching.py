@@ -12,6 +12,7 @@ from flopsheet.budget.entries import UNASSIGNED
 # Time zones lie whole quarter hours apart, and at most 26 hours.
 WIDEST_ZONE_GAP = 26 * 3600
 _ZONE_STEP = 900
+_LONGEST_WAIT = 14 * 86_400
 
 # The records of the ledger and of the file, side by side: which of these pairs hold?
 Check = Callable[[pd.DataFrame, pd.DataFrame], "pd.Series[bool]"]
@@ -47,6 +48,11 @@ def _a_zone_apart(old: pd.DataFrame, new: pd.DataFrame) -> "pd.Series[bool]":
     return (old["start"] - new["start"]).abs() <= WIDEST_ZONE_GAP
 
 
+def _a_wait_apart(old: pd.DataFrame, new: pd.DataFrame) -> "pd.Series[bool]":
+    """An export with no start dates a job by when it was submitted."""
+    return (old["start"] - new["start"]).abs() <= _LONGEST_WAIT
+
+
 def _columns_differ(old: pd.DataFrame, new: pd.DataFrame) -> "pd.Series[bool]":
     return old["shape"] != new["shape"]
 
@@ -80,6 +86,7 @@ JOB_RULES = (
     Rule(["job", "gpu_ms", "in_any_zone"], [_a_zone_apart, _agree("user", "outcome")]),
     Rule(["job", "in_any_zone"], [_a_zone_apart, _either_runs, _ONE_USER]),
     Rule(["job", "gpu_ms"], [_columns_differ, _agree("user", "name", "outcome")]),
+    Rule(["job"], [_columns_differ, _either_runs, _a_wait_apart, _agree("user", "name")]),
     Rule(["start", "gpu_ms", "user"], [_ids_differ_in_style, _agree("name")]),
     Rule(["start", "gpu_ms"], [_ids_differ_in_style, _columns_differ, _agree("user", "name")]),
     Rule(["start", "user"], [_ids_differ_in_style, _either_runs, _agree("name")]),
@@ -91,6 +98,13 @@ LINE_RULES = (
     Rule(["start", "cents", "gpu_ms", "project"], [_columns_differ, _agree("user", "name")]),
     Rule(["start", "cents", "gpu_ms"], [_columns_differ, _agree("project", "user", "name")]),
 )
+# A run may be renamed, and only some exports have its id.
+RUN_RULES = (
+    *LINE_RULES,
+    Rule(["start", "user", "name"], [_columns_differ]),
+    Rule(["start", "user", "gpu_ms"]),
+)
+REWORDED_RULES = (Rule(["start", "cents", "gpu_ms"]),)
 EXPORT_RULES = (Rule(["key"], [_same_line]), Rule(["source", "line", "job", "start", "cents"]))
 
 

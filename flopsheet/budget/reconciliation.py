@@ -30,6 +30,7 @@ class Reconciliation:
     lines: Sequence[tuple[str, str]] = ()  # what, and how much of it
     replaced: int = 0
     replaced_usd: Decimal = Decimal(0)
+    removed: int = 0  # of those replaced, the ones that the file no longer has
     months: Sequence[MonthChange] = ()
 
 
@@ -43,7 +44,8 @@ class ImportResult:
 
     @property
     def sentence(self) -> str:
-        return f"New: {self.added:,}. Updated: {self.updated:,}. Already in the ledger: {self.skipped:,}."
+        removed = f" Removed: {self.reconciliation.removed:,}." if self.reconciliation.removed else ""
+        return f"New: {self.added:,}. Updated: {self.updated:,}.{removed} Already in the ledger: {self.skipped:,}."
 
     def does_the_same_as(self, other: "ImportResult") -> bool:
         ours, theirs = (
@@ -92,26 +94,29 @@ def _effect(connection: sqlite3.Connection, plan: ImportPlan) -> _Effect:
     )
     corrections = records.load(connection, f"({records.SET_ASIDE}) AND import_id IS NULL")
     months = totals.by_month(connection.execute("SELECT * FROM totals WHERE facet = 'outcome'"))
-    return _Effect(
-        months, records.elected(rivals), arriving, corrections[corrections["key"].isin(plan.rows["key"])]
-    )
+    return _Effect(months, records.elected(rivals), arriving, corrections)
 
 
 def _result(plan: ImportPlan, effect: _Effect, import_id: int | None) -> ImportResult:
     months = _months(plan, effect)
+    removed = int(effect.leaving["key"].isin(plan.gone["key"]).sum())
+    lacking = f", of which the file no longer has {removed:,}" if removed else ""
     lines = [
         *_of_the_file(plan.batch),
         ("Source", _source(plan)),
         ("New", _amount(plan.rows[["kind", "cents", "pico"]][plan.is_new])),
         ("Already in the ledger", _already(plan)),
-        ("Replaces", _replaces(plan, effect.leaving)),
-        *_by_hand(effect.corrections),
+        ("Replaces", _amount(effect.leaving) + lacking),
+        *_beside(plan),
+        *_by_hand(plan, effect.corrections),
         *(
             (each.month.name, f"{_usd(each.before_usd)} before, {_usd(each.after_usd)} after")
             for each in months
         ),
     ]
-    told = Reconciliation(plan.source, lines, len(effect.leaving), money.total(effect.leaving), months)
+    told = Reconciliation(
+        plan.source, lines, len(effect.leaving), money.total(effect.leaving), removed, months
+    )
     return replace(outcome_of(plan.is_new, plan.is_later, import_id), reconciliation=told)
 
 
@@ -158,7 +163,7 @@ def _source(plan: ImportPlan) -> str:
     return (
         f"the same as {display.listing(earlier)}"
         if earlier
-        else f"{quoted(plan.source)}, which overlaps no other"
+        else f"{quoted(plan.source)}, counted beside any other"
     )
 
 
@@ -169,21 +174,38 @@ def _already(plan: ImportPlan) -> str:
         return "nothing"
     ours = pd.concat([each.ours for each, _ in plan.overlaps]).loc[is_skipped[is_skipped].index]
     theirs = plan.rows[is_skipped]
-    if (ours[["cents", "project"]] == theirs[["cents", "project"]]).all(axis=None):
+    others = [f"at {_usd(money.total(theirs))}"] if (ours["cents"] != theirs["cents"]).any() else []
+    if (is_moved := ours["project"] != theirs["project"]).any():
+        others.append(
+            f"in {display.listing([quoted(name) for name in theirs['project'][is_moved].unique()], 3)}"
+        )
+    if not others:
         return _amount(ours)
-    return f"{_amount(ours)}, which stay as they are. The file has them at {_usd(money.total(theirs))}"
+    return (
+        f"{_amount(ours)}, which stay as they are. The file has them {' and '.join(others)}: "
+        "to take that, set its overlap to 'replace'"
+    )
 
 
-def _replaces(plan: ImportPlan, replaced: pd.DataFrame) -> str:
-    lacking = int((plan.gone["kind"] != GONE).sum())
-    return _amount(replaced) + (f", of which the file no longer has {lacking:,}" if lacking else "")
+def _beside(plan: ImportPlan) -> Iterator[tuple[str, str]]:
+    """A row that was deleted from the top or the end of a table looks like one that the file does not cover."""
+    if plan.batch.origin.nature in (Nature.BILL, Nature.TABLE) and plan.overlaps:
+        others = pd.concat([each.beside for each, _ in plan.overlaps])
+        if len(staying := others[~others["key"].isin(plan.gone["key"])]):
+            yield "Not in this file, and stays", f"{_amount(staying)} of that source"
 
 
-def _by_hand(corrections: pd.DataFrame) -> Iterator[tuple[str, str]]:
-    is_deleted = corrections["fixed"].str.contains(DELETED)
+def _by_hand(plan: ImportPlan, corrections: pd.DataFrame) -> Iterator[tuple[str, str]]:
+    is_deleted, is_kept = (
+        corrections["fixed"].str.contains(DELETED),
+        corrections["key"].isin(plan.rows["key"]),
+    )
+    is_edited = ~is_deleted & (corrections["fixed"] != records.NOTHING_FIXED)
+    is_gone = corrections["key"].isin(plan.gone["key"][plan.gone["kind"] != GONE])
     for what, rows in (
-        ("Stays deleted", corrections[is_deleted]),
-        ("Stays as corrected", corrections[~is_deleted]),
+        ("Stays deleted", corrections[is_deleted & is_kept]),
+        ("Stays as corrected", corrections[is_edited & is_kept]),
+        ("Corrected, and removed all the same", corrections[is_edited & is_gone]),
     ):
         if len(rows):
             yield what, _amount(rows)

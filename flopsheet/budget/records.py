@@ -17,6 +17,7 @@ from flopsheet.budget import totals
 from flopsheet.budget.entries import COLUMNS, DELETED, FIXABLE, GONE, STORED
 
 BY_HAND = 0  # the `import_id`, once loaded, of what no import brought
+NOTHING_FIXED = "key"  # in `fixed`, for a correction whose changes were all withdrawn
 SET_ASIDE = f"fixed != '' OR kind = '{GONE}'"  # in the words of their index
 IS_DELETED = f"""({SET_ASIDE}) AND import_id IS NULL AND instr(fixed, '{DELETED}')
     AND key IN (SELECT key FROM entries AS base WHERE base.key = entries.key AND base.fixed = '')"""
@@ -110,13 +111,22 @@ def electing(connection: sqlite3.Connection, keys: "Sequence[int] | pd.Series[in
 
 
 def correct(
-    connection: sqlite3.Connection, entry_id: int, changes: Mapping[str, Any], deleted: bool = False
+    connection: sqlite3.Connection,
+    entry_id: int,
+    changes: Mapping[str, Any],
+    deleted: bool = False,
+    anew: bool = False,
 ) -> None:
-    """The entry becomes its key's correction by hand, so it keeps its id. What it was stays, as a copy."""
+    """The entry becomes its key's correction by hand, so it keeps its id. What it was stays, as a copy.
+
+    Its earlier changes stay too, unless it is corrected `anew`.
+    """
     key, fixed, import_id = connection.execute(
         "SELECT key, fixed, import_id FROM entries WHERE id = ?", (entry_id,)
     ).fetchone()
-    names = {*fixed.split(), *changes} - {DELETED} | ({DELETED} if deleted else set())
+    names = {*(() if anew else fixed.split()), *changes} - {DELETED, NOTHING_FIXED} | (
+        {DELETED} if deleted else set()
+    )
     listed = f"import_id, {', '.join(STORED)}"
     with electing(connection, [key]):
         if import_id or not fixed:
@@ -124,8 +134,7 @@ def correct(
                 f"INSERT INTO entries (is_current, {listed}) SELECT 0, {listed} FROM entries WHERE id = ?",
                 (entry_id,),
             )
-        # `key` fixes nothing, and keeps a restored entry a correction.
-        values = {**changes, "import_id": None, "fixed": " ".join(sorted(names)) or "key"}
+        values = {**changes, "import_id": None, "fixed": " ".join(sorted(names)) or NOTHING_FIXED}
         connection.execute(
             f"UPDATE entries SET {' = ?, '.join(values)} = ? WHERE id = ?", (*values.values(), entry_id)
         )

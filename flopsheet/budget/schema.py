@@ -37,7 +37,7 @@ MIGRATIONS: list[list[str]] = [
             for name in ("source", "digest", "shape", "look")
         ),
         "ALTER TABLE imports ADD COLUMN replies TEXT NOT NULL DEFAULT '{}'",
-        "UPDATE imports SET source = file || ' #' || id",
+        "UPDATE imports SET source = file || ' (import ' || id || ')'",
         # Files that shared a job were taken for one source.
         """UPDATE entries SET source = (SELECT source FROM imports WHERE id = (
             SELECT min(import_id) FROM entries AS other WHERE other.key = entries.key))

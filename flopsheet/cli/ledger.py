@@ -75,6 +75,7 @@ def add_options(parser: Parser) -> None:
         edit,
         match,
         action("delete", _delete, "delete an entry"),
+        action("revert", _revert, "withdraw an entry's edits"),
         action("undelete", _undelete, "put a deleted entry back"),
     ):
         sub.add_argument("id", type=int, metavar="ID")
@@ -184,6 +185,11 @@ def _delete(ledger: Ledger, args: argparse.Namespace) -> Answer:
     entry_id = ledger.entry(args.id).id
     ledger.delete(entry_id)
     return Answer([f"Deleted entry {entry_id}. To put it back: ledger undelete {entry_id}"], {"id": entry_id})
+
+
+def _revert(ledger: Ledger, args: argparse.Namespace) -> Answer:
+    ledger.revert(args.id)
+    return Answer([f"Entry {args.id} is as it was before any edit."], {"id": args.id})
 
 
 def _undelete(ledger: Ledger, args: argparse.Namespace) -> Answer:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from costcore.base import display
 from costcore.base.errors import InputError, quoted
-from flopsheet.budget.entries import Nature
+from flopsheet.budget.entries import Nature, period_of
 from flopsheet.budget.readers import amounts, sources
 from flopsheet.budget.readers.found import Usage, keys_for, line_of, records
 from flopsheet.tables.headings import currencies_in, heading
@@ -53,7 +53,7 @@ def read_focus(table: Table) -> Usage | None:
     table.refuse(billed == "", cost, "is not an amount")
     table.refuse(start.isna(), when, "is not a date")
     tagged = table.parsed(tags, _project_tag).astype("str") if (tags := table.find("Tags")) else account
-    name, payer = table.text(table.find("ServiceName", "ChargeDescription")), sources.account(table)
+    name = table.text(table.find("ServiceName", "ChargeDescription"))
     frame = records(
         table,
         keys_for(
@@ -62,8 +62,8 @@ def read_focus(table: Table) -> Usage | None:
         start=start,
         project=tagged.mask(tagged == "", account),
         name=name,
-        account=payer,
-        line=line_of(start, name, payer, *sources.details(table)),
+        account=sources.account(table),
+        line=line_of(start, name, *sources.details(table)),
         gpu_hours=0.0,
         cost=billed,
         currency=amounts.currency_of(table, [cost], table.find("BillingCurrency")),
@@ -93,8 +93,10 @@ def _days_billed(table: Table, start: "pd.Series[pd.Timestamp]") -> tuple[pd.Tim
         # Nothing is dated by this column, so it is not worth a refusal.
         with suppress(InputError):
             own &= ~(start < table.dates(opening))
-    days = start[own].dt.floor("D")
-    return (days.min(), days.max() + pd.Timedelta(days=1)) if own.any() else None
+    if not own.any():
+        return None
+    first, end = period_of(int(start[own].min().timestamp()), int(start[own].max().timestamp()))
+    return pd.Timestamp(first, unit="s"), pd.Timestamp(end, unit="s")
 
 
 def _project_tag(cell: str) -> str:

@@ -92,9 +92,9 @@ def _usage(whole: Table, source: sources.Source, columns: Columns, told: Columns
 
     texts = {role: table.text(columns[role]) for role in ("project", "user", "name", "gpu")}
     # A bill's ids change from one export to the next, and a run can be renamed.
-    ids, payer = table.text(None if source.nature is Nature.BILL else columns["id"]), sources.account(table)
+    ids = table.text(None if source.nature is Nature.BILL else columns["id"])
     name = texts["name"].mask((ids != "") & (source.nature is Nature.RUNS), "")
-    line = line_of(rows["start"], texts["project"], texts["user"], ids, name, payer, *sources.details(table))
+    line = line_of(rows["start"], texts["project"], texts["user"], ids, name, *sources.details(table))
     keys = None
     with suppress(InputError):
         keys = format_1.keys(table, told, columns["date"])
@@ -109,7 +109,7 @@ def _usage(whole: Table, source: sources.Source, columns: Columns, told: Columns
         **{str(name): rows[name] for name in rows if name != "gpu_hours"},
         progress=progress.where(rows["outcome"] == "running", progress + FINISHED),
         unit_hours=rows["seconds"] / 3600,
-        account=payer,
+        account=sources.account(table),
         line=line,
         **texts,
     )

@@ -37,7 +37,9 @@ def read(table: Table) -> Usage | None:
         project=table.text(table.find("Account")),
         user=table.text(table.find("User")),
         name=table.text(table.find("JobName")),
-        outcome=table.parsed(state, outcome_of).astype("str") if state else table.text(None, "not stated"),
+        outcome=table.parsed(state, outcome_of).astype("str")
+        if state
+        else table.text(None, "not stated").mask(running, "running"),
         gpu=jobs.held["gpu_type"],
         gpu_hours=jobs.seconds * gpus / 3600,
         unit_hours=jobs.seconds * jobs.held["nodes"] / 3600,

@@ -8,6 +8,11 @@ import pandas as pd
 from flopsheet.budget.entries import Nature
 from flopsheet.tables.table import Table
 
+_PROVIDER = "ProviderName, ServiceProviderName, provider, cloud, vendor"
+_ACCOUNT = (
+    "SubAccountId, SubAccountName, lineItem/UsageAccountId, SubscriptionId, SubscriptionGuid, SubscriptionName, "
+    "subscription, billing account id, account id, cluster"
+)
 # What tells one charge from another on the same day: the resource, SKU, meter, region and category.
 _DETAILS = (
     "ResourceId, lineItem/ResourceId, InstanceId, resource.name, resource",
@@ -93,15 +98,10 @@ def source_of(table: Table) -> Source:
 
 
 def details(table: Table) -> list["pd.Series[str] | str"]:
-    found = (table.find(*names.split(", ")) for names in _DETAILS)
+    found = (table.find(*names.split(", ")) for names in (_PROVIDER, _ACCOUNT, *_DETAILS))
     return [table.text(column) if column else "" for column in found]
 
 
 def account(table: Table) -> "pd.Series[str]":
-    """Who bills, and which of their accounts. Blank where the file does not say."""
-    provider = table.text(table.find("ProviderName", "ServiceProviderName", "provider", "cloud", "vendor"))
-    own = table.find(
-        *("SubAccountId", "SubAccountName", "lineItem/UsageAccountId", "SubscriptionId", "SubscriptionGuid"),
-        *("SubscriptionName", "subscription", "billing account id", "account id", "cluster"),
-    )
-    return (provider + " " + table.text(own)).str.strip()
+    """The account that is billed, or else who bills. Blank where the file does not say."""
+    return table.text(table.find(*_ACCOUNT.split(", ")) or table.find(*_PROVIDER.split(", ")))

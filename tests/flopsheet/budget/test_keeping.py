@@ -16,7 +16,7 @@ from flopsheet.budget.entries import Conflict, Entry
 from flopsheet.budget.export import export_lines
 from flopsheet.budget.ledger import Ledger
 from flopsheet.budget.month import opening_month, this_month
-from tests.flopsheet.budget.ledgers import focus, job, load, sacct, spent, total
+from tests.flopsheet.budget.ledgers import explorer, focus, job, load, sacct, spent, total
 from tests.samples import ROOT
 
 RENT = Entry(project="llm", day="2026-03-05", cost_usd=100, name="rent")
@@ -67,10 +67,10 @@ def test_corrections_survive_the_next_export_and_its_undoing():
     ledger.undo_import()
     assert spent(ledger) == {"vision": 1}
     ledger.undo_import()
-    assert (spent(ledger), ledger.deleted(None)) == ({}, [])
+    assert (spent(ledger), ledger.deleted()) == ({}, [])
     load(ledger, LATE, price=2)
     assert spent(ledger) == {"vision": 12}
-    ledger.undelete(ledger.deleted(None)[0].id)
+    ledger.undelete(ledger.deleted()[0].id)
     assert spent(ledger) == {"vision": 12, "llm": 8}
 
 
@@ -219,3 +219,41 @@ def test_a_full_disk_is_a_message_and_no_failed_check(tmp_path):
 def test_a_new_ledger_leaves_no_backup_beside_it(tmp_path):
     load(Ledger(tmp_path / "ledger.db"), LATE)
     assert [each.name for each in tmp_path.iterdir()] == ["ledger.db"]
+
+
+def test_a_reworded_row_keeps_its_correction():
+    ledger, table = Ledger(), "date,project,name,cost\n2026-03-01,a,one,1\n2026-03-02,a,two,2\n"
+    load(ledger, table)
+    ledger.update(2, ledger.entry(2).entry.edit(project="b"))
+    load(ledger, table.replace("two", "second"), overlap="replace")
+    assert (spent(ledger), ledger.entry(2).entry.name) == ({"a": 1, "b": 2}, "second")
+
+
+def test_a_job_whose_edits_are_withdrawn_follows_its_exports_again(flopsheet):
+    ledger = Ledger.at(None)
+    load(ledger, sacct(job(1, 2, "RUNNING")))
+    flopsheet("ledger edit 1 --cost 50")
+    flopsheet("ledger revert 1")
+    load(ledger, sacct(job(1, 9)))
+    assert total(ledger) == 9
+
+
+def test_a_job_that_was_moved_in_format_1_stays_there():
+    ledger = Ledger()
+    load(ledger, sacct(job(1, 2, "RUNNING")), project="vision")
+    with ledger.database.writing() as connection:  # as the migration leaves them
+        connection.executescript(
+            "UPDATE imports SET digest = '', replies = '{}'; UPDATE entries SET job = ''"
+        )
+    load(ledger, sacct(job(1, 9)))
+    assert spent(ledger) == {"vision": 9}
+
+
+def test_a_colleagues_export_with_other_amounts_is_asked_about():
+    ours, theirs = Ledger(), Ledger()
+    load(ours, explorer(900))
+    load(theirs, explorer(300))
+    with pytest.raises(InputError, match="other amounts for 1 record"):
+        load(ours, "".join(export_lines(theirs)))
+    load(ours, "".join(export_lines(theirs)), overlap="add")
+    assert total(ours) == 1200

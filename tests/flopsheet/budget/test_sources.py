@@ -13,6 +13,13 @@ from tests.samples import ROOT
 
 TWO_JOBS = (job(1, 4), job(2, 3, day=3))
 TABLE = "date,project,user,cost\n" + "".join(f"2026-03-0{day},a,ana,{day}\n" for day in range(1, 6))
+RUNS = "Name,Created,Runtime,GPU Count\nsun,2026-03-01T10:00:11,3600,8\nmoon,2026-03-02T09:00:05,7200,8\n"
+
+
+def hourly(*hours):
+    rows = [f"1,2026-03-01T{hour:02}:00:00Z,111\n" for hour in hours]
+    return "".join(["BilledCost,ChargePeriodStart,SubAccountId\n", *rows])
+
 
 CLEAR = {
     "a bill grows": (focus((1, "a", 8), (2, "a", 3)), focus((1, "a", 8), (2, "a", 8), (3, "a", 8)), 24),
@@ -27,7 +34,15 @@ CLEAR = {
     "a table grows": (TABLE, TABLE + "2026-03-06,a,ana,6\n", 21),
     "a table is corrected": (TABLE, TABLE.replace(",3\n", ",30\n"), 42),
     "a table loses a column": (TABLE, TABLE.replace("user,", "").replace("ana,", ""), 15),
-    "another team's table": (TABLE, TABLE.replace(",a,", ",b,"), 30),
+    "another team's table": (TABLE, TABLE.replace(",a,", ",b,").replace("\n", "0\n").replace("t0", "t"), 165),
+    "a table's first rows again": (TABLE, TABLE.replace("2026-03-05,a,ana,5\n", ""), 15),
+    "an hourly bill from noon on": (hourly(0, 12), hourly(12, 18), 3),
+    "a run is renamed": (RUNS, RUNS.replace("sun", "baseline"), 24),
+    "a job ends, and is dated by its submission": (
+        sacct(job(1, 2, "RUNNING"), without=["State"]),
+        sacct(job(1, 4).replace("T10:07", "T08:15", 1), without=["Start", "End"]),
+        4,
+    ),
     "another provider's table": (
         "date,project,cost\n2026-03-01,a,5\n",
         "day,project,amount\n2026-03-01,a,7\n",
@@ -65,6 +80,19 @@ UNCLEAR = {
     ),
     "one bill, grouped otherwise": (explorer(5, 6), explorer(5, 6, service="BoxUsage"), (11, None, 22)),
     "one bill from two places": (explorer(5, 6), focus((1, "a", 5), (2, "a", 6)), (11, 11, 22)),
+    "a project is renamed, or another is alike": (TABLE, TABLE.replace(",a,", ",b,"), (15, None, 30)),
+    "a table's last row is reworded": (TABLE, TABLE.replace("ana,5", "Ana Lee,5"), (15, 20, 30)),
+    "two accounts with one flat fee": (explorer(5, 5, 40), explorer(5, 5, 7), (17, 50, 67)),
+    "a bill is filtered to one project": (
+        focus((1, "a", 5)) + focus((1, "b", 7)).replace("lab", "other").partition("\n")[2],
+        focus((1, "a", 5)),
+        (5, 12, 17),
+    ),
+    "some days of a monthly bill": (
+        explorer(30) + "2026-02-01,20,20\n",
+        explorer(5, 6, first_day=10),
+        (31, None, 61),
+    ),
     "a table loses a row": (TABLE, TABLE.replace("2026-03-03,a,ana,3\n", ""), (12, 15, 27)),
 }
 
@@ -106,8 +134,8 @@ def test_two_accounts_that_look_alike_are_each_refreshed():
     assert spent(ledger) == {"a": 22, "b": 12}
     with pytest.raises(Question, match="Which source") as asked:
         load(ledger, explorer(8, 8, 8, 8), overlap="replace")
-    assert set(asked.value.choices) == {"one.csv #1", "two.csv #2"}
-    load(ledger, explorer(8, 8, 8, 8), source="one.csv #1")
+    assert set(asked.value.choices) == {"one.csv (import 1)", "two.csv (import 2)"}
+    load(ledger, explorer(8, 8, 8, 8), source="one.csv (import 1)")
     assert spent(ledger) == {"a": 32, "b": 12}
 
 
@@ -118,7 +146,8 @@ def test_named_sources_stay_apart_and_keep_their_answers(flopsheet, tmp_path):
 
     bring([job(1, 4)], "--source north --price 2")
     bring([job(1, 4), job(2, 1)], "--source south").refused("--price")
-    bring([job(1, 4), job(2, 1)], "--source south --price 10")
+    bring([job(1, 4), job(2, 1)], "--source south --price 10").refused("--overlap")
+    bring([job(1, 4), job(2, 1)], "--source south --price 10 --overlap add")
     bring([job(1, 4), job(3, 5)], "--source north")
     assert flopsheet("ledger show --json").json["cost_usd"] == 2 * 9 + 10 * 5
 
@@ -191,7 +220,7 @@ def test_a_dry_run_prints_the_reconciliation_that_the_import_prints(flopsheet, t
         "The file's own total $2,600, as counted",
         "Counted $2,600 in 4 records",
         "Left out total rows (1)",
-        "Source the same as 'old.csv #1'",
+        "Source the same as 'old.csv (import 1)'",
         "New $800 in 1 record",
         "Already in the ledger $1,100 in 2 records",
         "Replaces $200 in 1 record",
@@ -226,3 +255,40 @@ def test_a_file_that_format_1_dated_by_hand_is_not_counted_again():
         load(ledger, dated)
     load(ledger, dated, overlap="replace")
     assert spent(ledger) == {"a": 5, "b": 6}
+
+
+def test_a_withdrawn_charge_stays_out_while_any_later_export_is_left():
+    ledger = Ledger()
+    load(ledger, explorer(5, 5, 500, 5, 5))
+    second = load(ledger, explorer(5, 5, 0, 5, 5, 5))
+    assert second.sentence == "New: 1. Updated: 0. Removed: 1. Already in the ledger: 4."
+    load(ledger, explorer(5, 5, 0, 5, 5, 5, 5))
+    ledger.undo_import(second.import_id)
+    assert total(ledger) == 30
+
+
+def test_a_source_is_one_whatever_its_case_and_takes_in_what_came_before_its_name():
+    ledger = Ledger()
+    load(ledger, explorer(5, 6))
+    load(ledger, explorer(5, 6, 7), source="prod")
+    load(ledger, explorer(1, 1, 1), source="AWS #2")
+    load(ledger, explorer(5, 6, 7, 8), source="PROD")
+    assert (total(ledger), {each.source for each in ledger.imports()}) == (29, {"prod", "AWS #2"})
+
+
+def test_what_a_file_lacks_is_named_and_is_removed_on_request():
+    ledger, shorter = Ledger(), TABLE.replace("2026-03-05,a,ana,5\n", "")
+    load(ledger, TABLE)
+    told = dict(ledger.preview(batch(shorter)).reconciliation.lines)
+    assert told["Not in this file, and stays"] == "$5 in 1 record of that source"
+    load(ledger, shorter, overlap="replace")
+    assert total(ledger) == 10
+
+
+def test_jobs_at_another_price_stay_until_they_are_replaced():
+    ledger = Ledger()
+    load(ledger, sacct(*TWO_JOBS), price=25)
+    told = dict(load(ledger, sacct(*TWO_JOBS), price=2).reconciliation.lines)
+    assert ("The file has them at $14" in told["Already in the ledger"], total(ledger)) == (True, 175)
+    load(ledger, sacct(*TWO_JOBS), price=2, overlap="replace")
+    assert total(ledger) == 14

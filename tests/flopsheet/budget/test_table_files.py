@@ -375,7 +375,7 @@ def test_a_line_is_the_same_whatever_its_amount():
 
     first, later = lines("1,@,AWS,7,east"), lines("2,@,AWS,7,east", "1,@,AWS,7,west", "1,@,AWS,8,east")
     assert (later["line"] == first["line"].iloc[0]).tolist() == [True, False, False]
-    assert later["account"].tolist() == ["AWS 7", "AWS 7", "AWS 8"]
+    assert later["account"].tolist() == ["7", "7", "8"]
 
 
 @pytest.mark.parametrize(
