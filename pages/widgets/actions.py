@@ -98,10 +98,13 @@ def take() -> None:
     screen.note(reported.get("screen"))
     edits = _new_edits(reported.get("sent"), inbox)
     if edits or inbox.waiting or inbox.clicked:
-        # The next click may interrupt the script's own thread anywhere, which would leave an action half done.
-        context = (None, get_script_run_ctx())
-        with ThreadPoolExecutor(1, initializer=add_script_run_ctx, initargs=context) as worker:
+        with uninterrupted() as worker:
             worker.submit(_apply, edits, inbox).result()
+
+
+def uninterrupted() -> ThreadPoolExecutor:
+    """The next click may interrupt the script's own thread anywhere, which would leave an action half done."""
+    return ThreadPoolExecutor(1, initializer=add_script_run_ctx, initargs=(None, get_script_run_ctx()))
 
 
 def confirm(path: str) -> None:

@@ -33,7 +33,7 @@ class Draft:
         bound = inputs.binding(*self._bound(field))
         st.date_input(label, self[field], first, last, format="YYYY-MM-DD", **options, **bound)
 
-    def save_button(self, label: str, save: Callable[[], object], **options: Any) -> None:
+    def save_button(self, label: str, save: Callable[[], object], key: str = "save", **options: Any) -> None:
         """Empties the form once it is saved, so the second click of a double click has nothing to save."""
 
         def save_once() -> None:
@@ -44,4 +44,4 @@ class Draft:
             else:
                 state.tell("It is saved, and nothing has changed since.")
 
-        inputs.button(label, f"{self.key}.save", save_once, **options)
+        inputs.button(label, f"{self.key}.{key}", save_once, **options)

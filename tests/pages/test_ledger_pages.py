@@ -9,7 +9,7 @@ from flopsheet.budget.calendar import Month
 from flopsheet.budget.entries import Entry
 from flopsheet.budget.ledger import Ledger
 from pages.widgets import books
-from tests.flopsheet.budget.ledgers import explorer, load, spent, total
+from tests.flopsheet.budget.ledgers import explorer, job, load, sacct, spent, total
 from tests.pages.driver import Visitor
 from tests.samples import EXAMPLES
 
@@ -93,9 +93,26 @@ def test_two_people_who_change_one_entry_keep_both_changes_or_are_told(ledger):
     first.set("entry.1.cost_usd", "950").click("entry.1.save")
     assert not second.click("entry.1.save").errors
     assert "changed Cost to '$950'" in third.run().click("entry.1.save").errors[0]
-    assert (ledger.entry(1).entry.cost_usd, ledger.entry(1).entry.user) == (950, "ana")
     third.click("entry.1.save")
+    assert (ledger.entry(1).entry.cost_usd, ledger.entry(1).entry.user) == (950, "ana")
+    third.click("entry.1.overrule")
     assert (ledger.entry(1).entry.cost_usd, ledger.entry(1).entry.user) == (70, "ana")
+
+
+def test_an_open_edit_outlives_an_import_and_a_deletion(ledger):
+    load(ledger, sacct(job(1, 2, "RUNNING")))
+    ledger.set_ceiling("llm", 100)
+    visitor = editing(1).set("entry.1.project", "vision")
+    load(ledger, sacct(job(1, 9)))
+    visitor.run().click("entry.1.save")
+    assert spent(ledger) == {"vision": 9}
+    visitor.set("entries.chosen", 2).set("entry.2.user", "bo")
+    ledger.delete(2)
+    assert "Your changes wait here" in visitor.run().text
+    visitor.click("entry.2.undelete").click("entry.2.save")
+    assert ledger.entry(2).entry.user == "bo"
+    visitor.click("entry.2.revert")
+    assert spent(ledger) == {"llm": 9}
 
 
 def test_a_form_shows_cents_and_keeps_the_exact_cost(ledger):

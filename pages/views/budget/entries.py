@@ -1,6 +1,7 @@
 """Adding, editing and deleting entries, and matching plans to what they cost."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from dataclasses import replace
 from datetime import date
 from functools import partial
 from typing import Any
@@ -9,8 +10,9 @@ import streamlit as st
 
 from costcore import InputError
 from costcore.base import display
-from flopsheet.budget.entries import OUTCOMES, Conflict, Entry, StoredEntry
+from flopsheet.budget.entries import OUTCOMES, Entry, StoredEntry
 from flopsheet.budget.export import export_lines
+from flopsheet.tables.export import markdown_text
 from pages.views.budget.tabs import View
 from pages.widgets import books, layout
 from pages.widgets.drafts import Draft
@@ -47,12 +49,12 @@ def listing(view: View) -> None:
         columns = {label: st.column_config.NumberColumn(format=each) for label, each in formats.items()}
         layout.table(rows, height=min(36 + 33 * len(rows), 300), column_config=columns)
     _note(view, f"The latest {len(found):,} that start in {view.report.month.name}.")
-    editable = {} if view.is_example else {each.id: each for each in found}
+    editable = {} if view.is_example else {each.id: each for each in (*found, *_being_edited(found))}
     names = {0: "Add a new entry"} | {id_: f"Edit {_described(each)}" for id_, each in editable.items()}
     chosen = remembered_choice("Add or edit", "entries.chosen", names, 0, width=420)
     _form(editable[chosen] if chosen else None)
     ledger = books.ledger()
-    if deleted := ledger.deleted(view.report.month):
+    if deleted := ledger.deleted():
         _deleted(deleted)
     layout.download(
         "Export entries and ceilings as CSV",
@@ -60,6 +62,20 @@ def listing(view: View) -> None:
         "ledger.csv",
         mime="text/csv",
     )
+
+
+def _being_edited(found: list[StoredEntry]) -> list[StoredEntry]:
+    """The entry whose form has changes, if an import, or someone else, has taken it off the list."""
+    held = st.session_state.get("entries.chosen.chosen")
+    if not held or not Draft(f"entry.{held}").changes or held in [each.id for each in found]:
+        return []
+    try:
+        return [replace(books.ledger().entry(held), id=held)]
+    except InputError:
+        layout.warnings(
+            [f"Entry {held} was taken out of the ledger. Your changes wait here until it is back."]
+        )
+        return []
 
 
 def _draft(stored: StoredEntry | None) -> Draft:
@@ -76,33 +92,40 @@ def _entry_of(fields: Mapping[str, Any]) -> Entry:
     return Entry.build(**given)
 
 
-def _adding(draft: Draft) -> Callable[[], None]:
-    def save() -> None:
-        entry = _entry_of(draft.opening | draft.changes)
-        books.ledger().add(entry)
-        books.saved("The entry is saved.", entry.day)
-
-    return save
+def _add(draft: Draft) -> None:
+    entry = _entry_of(draft.opening | draft.changes)
+    books.ledger().add(entry)
+    books.saved("The entry is saved.", entry.day)
 
 
-def _changing(draft: Draft, stored: StoredEntry) -> Callable[[], None]:
+def _changing(draft: Draft, stored: StoredEntry) -> None:
     """A field follows the ledger until the visitor changes it. What it showed then is what they mean to replace."""
-    key = f"{draft.key}.opened"
-    seen = st.session_state.get(key, stored.entry)
-    opened = st.session_state[key] = stored.entry.model_copy(
-        update={field: getattr(seen, field) for field in draft.changes}
+    key, now = f"{draft.key}.opened", stored.entry
+    seen = st.session_state.get(key, now)
+    opened = st.session_state[key] = now.model_copy(
+        update={name: getattr(seen, name) for name in draft.changes}
     )
 
-    def save() -> None:
-        entry = _entry_of(dict(opened) | draft.changes)
-        try:
-            books.ledger().update(stored.id, entry, opened)
-        except Conflict as conflict:
-            del st.session_state[key]
-            raise InputError(f"{conflict} Save again to put yours in its place.") from None
+    def save(over: Entry) -> None:
+        entry = _entry_of(dict(over) | draft.changes)
+        books.ledger().update(stored.id, entry, over)
         books.saved("The entry is saved.", entry.day)
 
-    return save
+    def revert() -> None:
+        books.ledger().revert(stored.id)
+        draft.changes.clear()
+        books.saved(f"Entry {stored.id} is as it was before any edit.")
+
+    draft.save_button("Save the entry", partial(save, opened), icon=":material/check:")
+    if theirs := [
+        now.text_of(name) or "nothing" for name in draft.changes if getattr(seen, name) != getattr(now, name)
+    ]:
+        # A button of its own, so that a double click cannot overrule someone.
+        label = markdown_text(f"Save over their {display.listing(theirs)}")
+        draft.save_button(label, partial(save, now), key="overrule")
+    if stored.is_edited:
+        button("Withdraw its edits", f"{draft.key}.revert", revert, icon=":material/undo:")
+    button("Delete it", f"{draft.key}.delete", partial(_delete, stored), icon=":material/delete:")
 
 
 def _form(stored: StoredEntry | None) -> None:
@@ -115,10 +138,10 @@ def _form(stored: StoredEntry | None) -> None:
             draft.select("outcome", "Outcome", {each: each for each in OUTCOMES}, width=170)
             draft.select("kind", "Kind", {each: each for each in _KINDS}, width=170)
         with st.container(horizontal=True):
-            save = _changing(draft, stored) if stored else _adding(draft)
-            draft.save_button("Save the entry", save, icon=":material/check:")
             if stored:
-                button("Delete it", f"{draft.key}.delete", partial(_delete, stored), icon=":material/delete:")
+                _changing(draft, stored)
+            else:
+                draft.save_button("Save the entry", partial(_add, draft), icon=":material/check:")
 
 
 def _delete(stored: StoredEntry) -> None:

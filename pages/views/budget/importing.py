@@ -1,11 +1,11 @@
 """Importing a file of real spend: read, ask, reconcile, save."""
 
+from concurrent.futures import wait
 from datetime import timedelta
 from functools import partial
 
 import streamlit as st
 
-from costcore import InputError
 from costcore.base import display
 from flopsheet.budget.calendar import Month
 from flopsheet.budget.entries import Batch, day_of
@@ -16,7 +16,7 @@ from flopsheet.tables.export import markdown_text
 from flopsheet.tables.questions import Question
 from pages.views.budget import backups
 from pages.views.budget.pending import Pending
-from pages.widgets import books, layout, state, uploads
+from pages.widgets import actions, books, layout, state, uploads
 from pages.widgets.inputs import button, remembered_choice
 from pages.widgets.layout import Figure
 
@@ -54,9 +54,9 @@ def draw() -> None:
 
 
 def _preview(file: Pending, agreed: ImportResult | None) -> None:
-    ledger, asked = books.ledger(), file.asked
+    ledger, asked, row = books.ledger(), file.asked, st.container(horizontal=True)
     try:
-        batch = file.batch()
+        batch = file.batch(row)
         facts = (asked.key, dict(asked.replies), ledger.imports(), ledger.totals("outcome"))
         outcome = state.remembered("reconciliation", facts, lambda: ledger.preview(batch))
     except Question as question:
@@ -66,6 +66,8 @@ def _preview(file: Pending, agreed: ImportResult | None) -> None:
             st.info(markdown_text(str(question)), icon=":material/help:")
         return
     finally:
+        with row:
+            file.draw_source()
         asked.draw()
     layout.say(batch.sentence)
     layout.figures(
@@ -89,15 +91,19 @@ def _preview(file: Pending, agreed: ImportResult | None) -> None:
 
 
 def _save(file: Pending, batch: Batch, agreed: ImportResult) -> None:
-    with file.progress("Saving") as advance:
-        try:
-            outcome = books.ledger().import_batch(batch, advance, agreed)
-        except InputError:
-            state.forget("reconciliation")
-            raise
-    _discard()
-    starts = batch.frame["start"]
-    books.saved(outcome.sentence, day_of(int(starts.median())) if len(starts) else None)
+    ledger, starts, shares = books.ledger(), batch.frame["start"], [0.0]
+
+    def save() -> None:
+        state.forget("reconciliation")
+        outcome = ledger.import_batch(batch, shares.append, agreed)
+        _discard()
+        books.saved(outcome.sentence, day_of(int(starts.median())) if len(starts) else None)
+
+    with actions.uninterrupted() as worker, file.progress("Saving") as advance:
+        saving = worker.submit(save)
+        while advance and wait([saving], 0.2).not_done:
+            advance(shares[-1])
+    saving.result()
     st.rerun()
 
 

@@ -5,12 +5,15 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from costcore import InputError
 from costcore.catalog.accelerators import accelerators
 from flopsheet.budget.entries import Batch
+from flopsheet.budget.overlap import ADD, MERGE, REPLACE, is_named
 from flopsheet.budget.readers import READING_OPTIONS, look_of, read_replied
 from flopsheet.budget.readers.found import MappingError, Usage
 from flopsheet.budget.readers.mapped import ROLES
@@ -60,10 +63,11 @@ class Pending:
         finally:
             bar.empty()
 
-    def batch(self) -> Batch:
-        """Draws the column mapping and the boxes. Raises what is still open."""
+    def batch(self, row: DeltaGenerator) -> Batch:
+        """Draws the column mapping, and the boxes in the `row`. Raises what is still open."""
         usage = self._usage()
-        self._draw_boxes(usage)
+        with row:
+            self._draw_boxes(usage)
         replies = dict(self.asked.replies)
         answers = Answers.build(**fields_from(replies, Answers.model_fields))
         return state.remembered("batch", (self.asked.key, replies), lambda: settle(usage, answers))
@@ -104,36 +108,45 @@ class Pending:
 
     def _draw_boxes(self, usage: Usage) -> None:
         gaps = state.remembered("gaps", (self.asked.key, id(usage)), lambda: gaps_in(usage))
-        with st.container(horizontal=True):
-            if gaps.unit_hours:
-                self._box(f"gpus_per_{usage.unit}", f"GPUs per {usage.unit}", "Needed")
-            if gaps.undated:
-                self._box("date", "Date", f"Needed, like {books.ledger().today()}")
-            if gaps.unpriced_gpus:
-                self._box("price", "Price per GPU-hour", suggested_price(gaps.unpriced_gpus))
-            if len(gaps.unpriced_gpus) > 1:
-                for gpu in filter(None, gaps.unpriced_gpus[:_MOST_BOXES]):
-                    self._box(f"gpu_prices.{gpu}", f"Price of {gpu[:20]}", "If it differs")
-            for code in gaps.currencies[:_MOST_BOXES]:
-                self._box(f"rates.{code}", f"Dollars for one {code[:10]}", "Needed")
-            if gaps.unknown_gpus:
-                self._draw_cards()
-            self._box("project", "Put it all in project", "As in the file")
-            if "source" not in self.asked.asked:
-                self._box("source", "Name its source", "Optional", Answers.declared("source").help)
+        if gaps.unit_hours:
+            self._box(f"gpus_per_{usage.unit}", f"GPUs per {usage.unit}", "Needed")
+        if gaps.undated:
+            self._box("date", "Date", f"Needed, like {books.ledger().today()}")
+        if gaps.unpriced_gpus:
+            self._box("price", "Price per GPU-hour", suggested_price(gaps.unpriced_gpus))
+        if len(gaps.unpriced_gpus) > 1:
+            for gpu in filter(None, gaps.unpriced_gpus[:_MOST_BOXES]):
+                self._box(f"gpu_prices.{gpu}", f"Price of {gpu[:20]}", "If it differs")
+        for code in gaps.currencies[:_MOST_BOXES]:
+            self._box(f"rates.{code}", f"Dollars for one {code[:10]}", "Needed")
+        if gaps.unknown_gpus:
+            self._draw_cards()
+        self._box("project", "Put it all in project", "As in the file")
 
-    def _box(self, question: str, label: str, placeholder: str, help_: str | None = None) -> None:
+    def _box(self, question: str, label: str, placeholder: str) -> None:
         self.boxes.add(question)
         self.asked.recall(question)
         key, text = f"{self.asked.key}.{question}", self.asked.replies.get(question, "")
         reply = partial(self.asked.reply, question)
-        box(label, key, text, reply, placeholder=placeholder, help=help_, width=200)
+        box(label, key, text, reply, placeholder=placeholder, width=200)
 
     def _draw_cards(self) -> None:
         self.asked.recall("gpu")
-        names = {"": "Not known"} | {card.id: card.name for card in accelerators().values()}
-        chosen = self.asked.replies.get("gpu", "")
-        # The command line also takes a card's other names.
-        names.setdefault(chosen, chosen)
-        key, reply = f"{self.asked.key}.gpu", partial(self.asked.reply, "gpu")
-        select("GPU type, for carbon", key, names, chosen, reply, width=200)
+        cards = {card.id: card.name for card in accelerators().values()}
+        self._choice("gpu", "GPU type, for carbon", {"": "Not known", **cards})
+
+    def draw_source(self) -> None:
+        sources = [done.source for done in books.ledger().imports()]
+        named = {"": "Choose, or type a name", **{name: name for name in sources if is_named(name)}}
+        typed, help_ = partial(self.asked.reply, "source"), Answers.declared("source").help
+        self._choice("source", "Its source", named, typed=typed, help=help_)
+        if sources:
+            ways = {"": "Work it out", REPLACE: "Replace", MERGE: "Merge", ADD: "Keep both"}
+            self._choice("overlap", "Its overlap", ways, help=Answers.declared("overlap").help)
+
+    def _choice(self, question: str, label: str, names: Mapping[str, str], **options: Any) -> None:
+        """For what may be said unasked. Once it is asked, the question has the choices."""
+        if question not in self.asked.asked:
+            key, chosen = f"{self.asked.key}.{question}", self.asked.replies.get(question, "")
+            reply = partial(self.asked.reply, question)
+            select(label, key, {chosen: chosen, **names}, chosen, reply, width=200, **options)
