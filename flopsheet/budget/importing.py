@@ -16,7 +16,8 @@ import pandas as pd
 from flopsheet.budget import bulk, matching, overlap, records, totals
 from flopsheet.budget.calendar import Month
 from flopsheet.budget.entries import GONE, STORED, UNASSIGNED, Batch, Nature, day_of
-from flopsheet.budget.overlap import ADD, REPLACE, Overlap
+from flopsheet.budget.overlap import Overlap
+from flopsheet.budget.verdicts import ADD, REPLACE, decided
 
 _INHERITED = ["project", "user", "name", "gpu", "account"]
 _SAID = ["start", "finish", "project", "user", "name", "outcome", "gpu", "gpu_ms", "cents", "pico"]
@@ -67,7 +68,7 @@ def plan_import(connection: sqlite3.Connection, batch: Batch) -> ImportPlan:
     reply = batch.origin.replies.get("overlap")
     if reply == ADD and batch.origin.replies in [json.loads(each) for each in twins["replies"]]:
         reply = None  # The same command, given twice.
-    overlaps = overlap.decided(_earlier_records(connection, batch, imports, list(twins.index)), batch, reply)
+    overlaps = decided(_earlier_records(connection, batch, imports, list(twins.index)), batch, reply)
 
     (import_id,) = connection.execute(
         "SELECT coalesce(max(seq), 0) + 1 FROM sqlite_sequence WHERE name = 'imports'"

@@ -1,4 +1,4 @@
-"""What a file means for each earlier source that it overlaps: a newer export, more rows, or another source."""
+"""What a file has in common with each earlier source, and what it lacks. `verdicts.py` judges that."""
 
 import re
 from dataclasses import dataclass, replace
@@ -10,20 +10,7 @@ from costcore.base import display
 from costcore.base.errors import quoted
 from flopsheet.budget import matching, money
 from flopsheet.budget.calendar import Month
-from flopsheet.budget.entries import GONE, SECONDS_PER_DAY, UNASSIGNED, Batch, Nature, day_of
-from flopsheet.tables.questions import Question
-
-REPLACE, MERGE, ADD = "replace", "merge", "add"
-CHOICES = {
-    REPLACE: "a newer export of that source: it replaces the earlier one for its days",
-    MERGE: "more rows of that source: add only those that the ledger lacks",
-    ADD: "another source: keep both",
-}
-_ASK = "ask"
-# Equal amounts on one day may be chance, where nothing else says that two rows are one.
-_FEWEST_LOOKALIKES = 3
-_FEWEST_AMOUNTS = 4  # different ones, which two sources do not share by chance
-_CLOSE_TOTALS = 0.01
+from flopsheet.budget.entries import GONE, SECONDS_PER_DAY, Batch, Nature, day_of
 
 
 def label_of(file: str, import_id: int) -> str:
@@ -35,7 +22,7 @@ def is_named(source: str) -> bool:
     return re.search(r" \(import \d+\)$", source) is None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Overlap:
     """`old` holds one source's records. Each knows its import's `format`, `shape`, and whether it `is_twin`:
     whether this very file brought it before."""
@@ -100,154 +87,52 @@ class Overlap:
         return unpaired[unpaired["kind"] != GONE]
 
     @cached_property
-    def _lost(self) -> pd.DataFrame:
+    def lost(self) -> pd.DataFrame:
         return self._on_shared_days(self.missing)
 
     @cached_property
-    def shared_days(self) -> tuple[int, int]:
+    def _shared_days(self) -> tuple[int, int]:
         first, last = self.old["start"].min(), self.old["start"].max()
         if self._by_month:
             first, last = Month.of(day_of(first)).seconds[0], Month.of(day_of(last)).seconds[1]
         return max(first, self._span[0]) // SECONDS_PER_DAY, min(last, self._span[1]) // SECONDS_PER_DAY
 
     def _on_shared_days(self, records: pd.DataFrame) -> pd.DataFrame:
-        return records[_days(records).between(*self.shared_days) & (records["kind"] != GONE)]
+        return records[days_of(records).between(*self._shared_days) & (records["kind"] != GONE)]
+
+    @cached_property
+    def sides(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The source's records and the file's, on the days that both speak for."""
+        return self._on_shared_days(self.old), self._on_shared_days(self.batch.frame)
 
     @cached_property
     def claimed(self) -> set[int]:
         """The file's rows that this source may already hold."""
-        return set(self.partner.index if len(self.partner) else self._on_shared_days(self.batch.frame).index)
+        return set(self.partner.index if len(self.partner) else self.sides[1].index)
 
     @cached_property
     def likeness(self) -> float:
         """The share of the days in both on which the two say just the same."""
-        days = set(_days(self._on_shared_days(self.old)))
+        days = set(days_of(self.sides[0]))
         added = self.batch.frame.drop(self.partner.index)
-        differing = pd.concat([_days(added), _days(self._lost), _days(self.ours[self.changed])])
+        differing = pd.concat([days_of(added), days_of(self.lost), days_of(self.ours[self.changed])])
         return len(days - set(differing)) / max(len(days), 1)
 
-    @cached_property
-    def verdict(self) -> str:
-        """One of CHOICES, or _ASK."""
-        nature = self.batch.origin.nature
-        if nature is Nature.JOBS:
-            is_renamed = (
-                is_named(self.source) and self.batch.origin.replies.get("source", self.source) != self.source
-            )
-            return _ASK if is_renamed and (self.ours["account"] == "").any() else MERGE
-        if nature is Nature.EXPORT:
-            # Two people's ledgers may hold two accounts' bills under the same keys.
-            return _ASK if self.changed.any() else MERGE
-        if self.old["is_twin"].any():
-            return MERGE if self._adds_nothing and not self._is_moved else _ASK
-        if self._has_nothing_in_common and not self._has_its_name:
-            return (
-                _ASK if self._may_be_relabelled or (nature is Nature.BILL and self._may_be_regrouped) else ADD
-            )
-        if len(self.partner) < _FEWEST_LOOKALIKES and self._rests_on_lookalikes:
-            return _ASK
-        if nature is Nature.RUNS:
-            return MERGE
-        if self._is_moved and not self._is_declared:
-            return _ASK if self.likeness >= 0.5 else ADD
-        return self._as_a_bill() if nature is Nature.BILL else self._as_a_table()
-
-    def _as_a_bill(self) -> str:
-        if not self.changed.any() and self._lost.empty:
-            return MERGE if self._days_further < 0 else REPLACE
-        if self._days_further < 0 or self._may_be_filtered:
-            return _ASK
-        if self._is_declared:
-            # The parts of one large bill have the account in common, and few lines.
-            return REPLACE if self.likeness >= 0.5 or len(self.partner) >= len(self._lost) else _ASK
-        # Two accounts may share a flat fee, so it must also look newer: by more days, or a last day that grew.
-        ours, theirs = self.ours[self.changed], self.theirs[self.changed]
-        grew = (ours["start"] == self.old["start"].max()) & (theirs["cents"] > ours["cents"])
-        is_newer = self._days_further > 0 or (grew.all() and self._lost.empty)
-        return REPLACE if self.likeness >= 0.5 and is_newer else _ASK
-
-    def _as_a_table(self) -> str:
-        """A row that has vanished may have been deleted, reworded, or never in this table."""
-        if not self.changed.any() and (self._lost.empty or self._is_an_excerpt):
-            return MERGE
-        return REPLACE if self._lost.empty and self.likeness >= 0.5 else _ASK
-
     @property
-    def _adds_nothing(self) -> bool:
+    def adds_nothing(self) -> bool:
         return len(self.partner) == len(self.batch.frame)
 
     @property
-    def _is_an_excerpt(self) -> bool:
-        """The source's own rows, up to some point."""
-        return self._adds_nothing and bool(self._lost["start"].min() >= self.batch.frame["start"].max())
-
-    @property
-    def _has_its_name(self) -> bool:
+    def has_its_name(self) -> bool:
         return self.batch.origin.replies.get("source") == self.source
 
-    @property
-    def _is_declared(self) -> bool:
-        """By the user's name for the source, or by a bill's own account."""
-        by_account = all((side["account"] != "").all() for side in (self.old, self.batch.frame))
-        return self._has_its_name or (by_account and self.batch.origin.nature is Nature.BILL)
-
-    @property
-    def _is_moved(self) -> bool:
-        """The user puts the file in a project that the source was not in."""
-        project = self.batch.origin.replies.get("project")
-        earlier = {name.casefold() for name in self.old["project"].unique()}
-        is_first = earlier == {UNASSIGNED.casefold()} and not self.old["is_twin"].any()
-        return project is not None and project.casefold() not in earlier and not is_first
-
-    @property
-    def _has_nothing_in_common(self) -> bool:
-        """Under other columns, a day and a project alone do not make two amounts one charge."""
-        ours = self.ours
-        is_vague = (ours[["name", "user"]] == "").all(axis=1) & (ours["shape"] != self.batch.origin.shape)
-        return bool((is_vague & self.changed & (ours["shape"] != "")).all())
-
-    @property
-    def _rests_on_lookalikes(self) -> bool:
-        return bool(
-            (self.ours[["line", "key"]] != self.theirs[["line", "key"]]).all(axis=None) and len(self.ours)
-        )
-
-    @property
-    def _days_further(self) -> int:
-        """Below zero, the file may be the older export. `old` reaches only to the end of the file's last month."""
-        old = _days(self.old[self.old["kind"] != GONE]).to_numpy()
-        return int(_days(self.batch.frame).max() - old.max(initial=0))
-
-    @property
-    def _may_be_filtered(self) -> bool:
-        """A withdrawn charge is one thing. A project, or a service that ran for days, is another."""
-        lost, new = self._lost, self.batch.frame
-        is_gone = ~lost["name"].isin(new["name"].unique())
-        projects = (
-            set(lost["project"].unique()) - set(new["project"].unique()) - set(self.ours["project"].unique())
-        )
-        return bool(projects) or _days(lost[is_gone]).nunique() > 2
-
-    @property
-    def _may_be_relabelled(self) -> bool:
-        """Under other names, it has the same amounts at the same times."""
-        ours, theirs = (
-            self._on_shared_days(side)[["start", "cents"]] for side in (self.old, self.batch.frame)
-        )
-        common = ours.merge(theirs.drop_duplicates())
-        return common["cents"].nunique() >= _FEWEST_AMOUNTS and len(common) >= 0.9 * len(ours)
-
-    @property
-    def _may_be_regrouped(self) -> bool:
-        """One bill, grouped in two ways or taken from two places, has no line in common with itself."""
-        ours, theirs = (self._on_shared_days(side)["cents"].sum() for side in (self.old, self.batch.frame))
-        if not ours or not theirs:
-            return False
-        is_laid_out_alike = (self.old["shape"] == self.batch.origin.shape).all()
-        if self._is_declared:
-            return not is_laid_out_alike
-        is_same_format = (self.old["format"] == self.batch.format).any() and not self._is_moved
-        return bool(is_same_format or abs(ours - theirs) <= _CLOSE_TOTALS * abs(ours))
+    def reworded(self) -> "Overlap":
+        """Once the user has said that it is the same source, a row keeps its corrections under other words."""
+        if self.batch.origin.nature not in (Nature.BILL, Nature.TABLE):
+            return self
+        added = self.batch.frame.drop(self.partner.index)
+        more = matching.partners(self.missing, added, matching.REWORDED_RULES)
+        return replace(self, partner=pd.concat([self.partner, more]))
 
     @property
     def sentence(self) -> str:
@@ -255,8 +140,8 @@ class Overlap:
             return f"This file was imported before with other answers, as {quoted(self.source)}."
         if self.batch.origin.nature is Nature.EXPORT:
             return f"The ledger has other amounts for {display.plural(self.changed.sum(), 'record')} of this export."
-        ours, theirs = (money.total(self._on_shared_days(side)) for side in (self.old, self.batch.frame))
-        first, last = (day_of(int(day) * SECONDS_PER_DAY) for day in self.shared_days)
+        ours, theirs = map(money.total, self.sides)
+        first, last = (day_of(int(day) * SECONDS_PER_DAY) for day in self._shared_days)
         return (
             f"{f'On {first}' if first == last else f'From {first} to {last}'}, {quoted(self.source)} had "
             f"{display.usd_exact(float(ours))}, and this file has "
@@ -264,7 +149,7 @@ class Overlap:
         )
 
 
-def _days(records: pd.DataFrame) -> "pd.Series[int]":
+def days_of(records: pd.DataFrame) -> "pd.Series[int]":
     return records["start"] // SECONDS_PER_DAY
 
 
@@ -274,41 +159,7 @@ def _is_monthly(records: pd.DataFrame, other: pd.DataFrame) -> bool:
     return all(day.day == 1 for day in days) and (len(days) > 1 or (len(others) > 1 and min(others).day > 2))
 
 
-def decided(old: pd.DataFrame, batch: Batch, reply: str | None) -> list[tuple[Overlap, str]]:
-    """Each source that the file belongs to, with REPLACE or MERGE. Raises a Question where that is unclear."""
-    if reply == ADD:
-        return []
-    found = sorted(_overlaps(old, batch), key=lambda each: -each.likeness)
-    named = [each for each in found if each.source == batch.origin.replies.get("source")]
-    sure = _without_rivals([*named, *(each for each in found if each.verdict in (REPLACE, MERGE))])
-    doubtful = [each for each in found if each.verdict == _ASK and not _has_rival(each, sure)]
-    if asked := [each for each in (*sure, *doubtful) if each.verdict == _ASK and reply is None]:
-        sentences = " ".join(each.sentence for each in asked[:3])
-        # With no row in common, a merge would count all of it twice.
-        can_merge = any(len(each.partner) for each in asked)
-        choices = {name: meaning for name, meaning in CHOICES.items() if can_merge or name != MERGE}
-        raise Question(f"{sentences} What is {batch.file}?", "overlap", choices)
-    is_unplaced = reply == REPLACE and not sure and not doubtful
-    if is_unplaced:
-        doubtful = [each for each in found if len(each.missing)]
-    if len(_without_rivals(doubtful)) < len(doubtful) or (is_unplaced and doubtful):
-        raise Question(
-            f"Which source is {batch.file} from?", "source", {each.source: each.sentence for each in doubtful}
-        )
-    return [
-        (_reworded(each) if reply == REPLACE else each, reply or each.verdict) for each in (*sure, *doubtful)
-    ]
-
-
-def _reworded(each: Overlap) -> Overlap:
-    """Once the user has said that it is the same source, a row keeps its corrections under other words."""
-    if each.batch.origin.nature not in (Nature.BILL, Nature.TABLE):
-        return each
-    more = matching.partners(each.missing, each.batch.frame.drop(each.partner.index), matching.REWORDED_RULES)
-    return replace(each, partner=pd.concat([each.partner, more]))
-
-
-def _overlaps(old: pd.DataFrame, batch: Batch) -> list[Overlap]:
+def overlaps_of(old: pd.DataFrame, batch: Batch) -> list[Overlap]:
     new, nature = batch.frame, batch.origin.nature
     if nature is Nature.EXPORT:
         return [Overlap(batch, "", old, matching.partners(old, new, matching.EXPORT_RULES))]
@@ -345,15 +196,3 @@ def _candidates(old: pd.DataFrame, batch: Batch) -> pd.DataFrame:
 
 def _near(new: pd.DataFrame, old: pd.DataFrame) -> pd.DataFrame:
     return new[new["start"].between(old["start"].min(), old["start"].max())]
-
-
-def _has_rival(overlap: Overlap, others: list[Overlap]) -> bool:
-    """Two sources that both may hold a row were told apart before, so the file is from one of them."""
-    return any(overlap is other or overlap.claimed & other.claimed for other in others)
-
-
-def _without_rivals(overlaps: list[Overlap]) -> list[Overlap]:
-    kept: list[Overlap] = []
-    for each in overlaps:
-        kept += [] if _has_rival(each, kept) else [each]
-    return kept

@@ -22,8 +22,8 @@ from costcore.estimator.quantities import PRICE
 from flopsheet.budget import money, totals
 from flopsheet.budget.breakdown import card_named
 from flopsheet.budget.entries import MAX_GPU_HOURS, PROJECT, STORED, UNASSIGNED, Batch, Day, Origin
-from flopsheet.budget.overlap import CHOICES
 from flopsheet.budget.readers.found import Usage, keys_for
+from flopsheet.budget.verdicts import CHOICES
 from flopsheet.slurm.tres import gpu_shares
 from flopsheet.tables.questions import Question
 

@@ -1,0 +1,158 @@
+"""What a file is to each source that it overlaps: a newer export, more rows, or another source."""
+
+import pandas as pd
+
+from flopsheet.budget.entries import GONE, UNASSIGNED, Batch, Nature
+from flopsheet.budget.overlap import Overlap, days_of, is_named, overlaps_of
+from flopsheet.tables.questions import Question
+
+REPLACE, MERGE, ADD = "replace", "merge", "add"
+CHOICES = {
+    REPLACE: "a newer export of that source: it replaces the earlier one for its days",
+    MERGE: "more rows of that source: add only those that the ledger lacks",
+    ADD: "another source: keep both",
+}
+_ASK = "ask"
+_ALIKE = 0.5  # the share of days on which one source's exports agree
+# Equal amounts on one day may be chance, where nothing else says that two rows are one.
+_FEWEST_LOOKALIKES = 3
+_FEWEST_AMOUNTS = 4  # different ones, which two sources do not share by chance
+_CLOSE_TOTALS = 0.01
+
+
+def decided(old: pd.DataFrame, batch: Batch, reply: str | None) -> list[tuple[Overlap, str]]:
+    """Each source that the file belongs to, with REPLACE or MERGE. Raises a Question where that is unclear."""
+    if reply == ADD:
+        return []
+    found = {
+        each: _verdict(each) for each in sorted(overlaps_of(old, batch), key=lambda each: -each.likeness)
+    }
+    named = [each for each in found if each.has_its_name]
+    sure = _without_rivals([*named, *(each for each in found if found[each] in (REPLACE, MERGE))])
+    doubtful = [each for each in found if found[each] == _ASK and not _has_rival(each, sure)]
+    if asked := [each for each in (*sure, *doubtful) if found[each] == _ASK and reply is None]:
+        sentences = " ".join(each.sentence for each in asked[:3])
+        # With no row in common, a merge would count all of it twice.
+        can_merge = any(len(each.partner) for each in asked)
+        choices = {name: meaning for name, meaning in CHOICES.items() if can_merge or name != MERGE}
+        raise Question(f"{sentences} What is {batch.file}?", "overlap", choices)
+    is_unplaced = reply == REPLACE and not sure and not doubtful
+    if is_unplaced:
+        doubtful = [each for each in found if len(each.missing)]
+    if len(_without_rivals(doubtful)) < len(doubtful) or (is_unplaced and doubtful):
+        raise Question(
+            f"Which source is {batch.file} from?", "source", {each.source: each.sentence for each in doubtful}
+        )
+    return [
+        (each.reworded() if reply == REPLACE else each, reply or found[each]) for each in (*sure, *doubtful)
+    ]
+
+
+def _has_rival(overlap: Overlap, others: list[Overlap]) -> bool:
+    """Two sources that both may hold a row were told apart before, so the file is from one of them."""
+    return any(overlap is other or overlap.claimed & other.claimed for other in others)
+
+
+def _without_rivals(overlaps: list[Overlap]) -> list[Overlap]:
+    kept: list[Overlap] = []
+    for each in overlaps:
+        kept += [] if _has_rival(each, kept) else [each]
+    return kept
+
+
+def _verdict(each: Overlap) -> str:
+    """One of CHOICES, or _ASK."""
+    origin = each.batch.origin
+    if origin.nature is Nature.JOBS:
+        is_renamed = "source" in origin.replies and is_named(each.source) and not each.has_its_name
+        return _ASK if is_renamed and (each.ours["account"] == "").any() else MERGE
+    if origin.nature is Nature.EXPORT:
+        # Two people's ledgers may hold two accounts' bills under the same keys.
+        return _ASK if each.changed.any() else MERGE
+    if each.old["is_twin"].any():
+        return MERGE if each.adds_nothing and not _is_moved(each) else _ASK
+    if _has_nothing_in_common(each) and not each.has_its_name:
+        return _ASK if _may_be_relabelled(each) or _may_be_regrouped(each) else ADD
+    if _rests_on_lookalikes(each):
+        return _ASK
+    if origin.nature is Nature.RUNS:
+        return MERGE
+    if _is_moved(each) and not _is_declared(each):
+        return _ASK if each.likeness >= _ALIKE else ADD
+    return _as_a_bill(each) if origin.nature is Nature.BILL else _as_a_table(each)
+
+
+def _as_a_bill(each: Overlap) -> str:
+    # `old` reaches only to the end of the file's last month. A file that ends before it may be the older one.
+    old_days = days_of(each.old[each.old["kind"] != GONE]).to_numpy()
+    days_further = days_of(each.batch.frame).max() - old_days.max(initial=0)
+    if not each.changed.any() and each.lost.empty:
+        return MERGE if days_further < 0 else REPLACE
+    if days_further < 0 or _may_be_filtered(each):
+        return _ASK
+    if _is_declared(each):
+        # The parts of one large bill have the account in common, and few lines.
+        return REPLACE if each.likeness >= _ALIKE or len(each.partner) >= len(each.lost) else _ASK
+    # Two accounts may share a flat fee, so it must also look newer: by more days, or a last day that grew.
+    ours, theirs = each.ours[each.changed], each.theirs[each.changed]
+    grew = (ours["start"] == each.old["start"].max()) & (theirs["cents"] > ours["cents"])
+    is_newer = days_further > 0 or (grew.all() and each.lost.empty)
+    return REPLACE if each.likeness >= _ALIKE and is_newer else _ASK
+
+
+def _as_a_table(each: Overlap) -> str:
+    """A row that has vanished may have been deleted, reworded, or never in this table."""
+    is_an_excerpt = each.adds_nothing and (each.lost["start"] >= each.batch.frame["start"].max()).all()
+    if not each.changed.any() and (each.lost.empty or is_an_excerpt):
+        return MERGE
+    return REPLACE if each.lost.empty and each.likeness >= _ALIKE else _ASK
+
+
+def _is_declared(each: Overlap) -> bool:
+    """By the user's name for the source, or by a bill's own account."""
+    by_account = all((side["account"] != "").all() for side in (each.old, each.batch.frame))
+    return each.has_its_name or (by_account and each.batch.origin.nature is Nature.BILL)
+
+
+def _is_moved(each: Overlap) -> bool:
+    """The user puts the file in a project that the source was not in."""
+    project = each.batch.origin.replies.get("project")
+    earlier = {name.casefold() for name in each.old["project"].unique()}
+    is_first = earlier == {UNASSIGNED.casefold()} and not each.old["is_twin"].any()
+    return project is not None and project.casefold() not in earlier and not is_first
+
+
+def _has_nothing_in_common(each: Overlap) -> bool:
+    """Under other columns, a day and a project alone do not make two amounts one charge."""
+    is_vague = (each.ours[["name", "user"]] == "").all(axis=1)
+    return bool((is_vague & each.changed & ~each.ours["shape"].isin(("", each.batch.origin.shape))).all())
+
+
+def _rests_on_lookalikes(each: Overlap) -> bool:
+    differ = each.ours[["line", "key"]] != each.theirs[["line", "key"]]
+    return 0 < len(differ) < _FEWEST_LOOKALIKES and bool(differ.all(axis=None))
+
+
+def _may_be_filtered(each: Overlap) -> bool:
+    """A withdrawn charge is one thing. A project, or a service that ran for days, is another."""
+    lost, new = each.lost, each.batch.frame
+    is_of_a_kept_project = lost["project"].isin([*new["project"].unique(), *each.ours["project"].unique()])
+    return not is_of_a_kept_project.all() or days_of(lost[~lost["name"].isin(new["name"])]).nunique() > 2
+
+
+def _may_be_relabelled(each: Overlap) -> bool:
+    """Under other names, it has the same amounts at the same times."""
+    ours, theirs = (side[["start", "cents"]] for side in each.sides)
+    common = ours.merge(theirs.drop_duplicates())
+    return common["cents"].nunique() >= _FEWEST_AMOUNTS and len(common) >= 0.9 * len(ours)
+
+
+def _may_be_regrouped(each: Overlap) -> bool:
+    """One bill, grouped in two ways or taken from two places, has no line in common with itself."""
+    ours, theirs = (side["cents"].sum() for side in each.sides)
+    if each.batch.origin.nature is not Nature.BILL or not ours or not theirs:
+        return False
+    if _is_declared(each):
+        return bool((each.old["shape"] != each.batch.origin.shape).any())
+    is_same_format = (each.old["format"] == each.batch.format).any() and not _is_moved(each)
+    return bool(is_same_format or abs(ours - theirs) <= _CLOSE_TOTALS * abs(ours))
