@@ -17,28 +17,29 @@ from flopsheet.tables.table import Table
 _IN_PASSING = re.compile(r"(?i)\b(from|converted|paid|was|were|except|rate of)\b|=")
 
 
-def power_of(table: Table, column: str) -> int:
-    """Of ten: 3 for a column of thousands, by its heading or by the table's title."""
-    return heading(column).power or next(filter(None, map(power_in, table.margins[:100])), 0)
+def factor_of(table: Table, column: str, sign: str = "") -> Decimal:
+    """1,000 for a column of thousands, by its heading or by the table's title."""
+    power = heading(column).power or next(filter(None, map(power_in, table.margins[:100])), 0)
+    return Decimal(f"{sign}1e{power}")
 
 
-def amounts(table: Table, columns: Sequence[str]) -> "pd.Series[str]":
+def amounts(table: Table, columns: Sequence[str], sign: str) -> "pd.Series[str]":
     """The sum of these columns, as exact decimal text. Blank where they all are."""
     total = table.text(None)
     for column in columns:
         table.refuse(table.frame[column].str.endswith("%"), column, "is not an amount")
         table.numbers(column)  # refuses what is too large
-        text, power = table.decimals(column), power_of(table, column)
-        if power or len(columns) > 1:
+        text, factor = table.decimals(column), factor_of(table, column, sign)
+        if factor != 1 or len(columns) > 1:
             text = pd.Series(
-                [_added(*pair, power) for pair in zip(total, text, strict=True)], text.index, "str"
+                [_added(*pair, factor) for pair in zip(total, text, strict=True)], text.index, "str"
             )
         total = text
     return total
 
 
-def _added(total: str, amount: str, power: int) -> str:
-    return str(EXACT.add(Decimal(total or 0), Decimal(amount).scaleb(power, EXACT))) if amount else total
+def _added(total: str, amount: str, factor: Decimal) -> str:
+    return str(EXACT.fma(Decimal(amount), factor, Decimal(total or 0))) if amount else total
 
 
 def currency_of(table: Table, columns: Sequence[str], named_in: str | None) -> "pd.Series[str]":
@@ -68,9 +69,9 @@ def currency_of(table: Table, columns: Sequence[str], named_in: str | None) -> "
 
 def notes_on(table: Table, counted: Sequence[str], money: Sequence[str]) -> list[str]:
     notes = [
-        f"{quoted(column)} is multiplied by {Decimal(10) ** power:,f}, as its heading or the title says."
+        f"{quoted(column)} is multiplied by {factor:,f}, as its heading or the title says."
         for column in counted
-        if (power := power_of(table, column))
+        if (factor := factor_of(table, column)) != 1
     ]
     if others := [quoted(column) for column in money if column not in counted]:
         cost = f"The cost is {' + '.join(map(quoted, counted))}. " if counted else ""

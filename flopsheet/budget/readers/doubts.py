@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from costcore.base.errors import quoted
-from flopsheet.budget.readers.roles import NONE, UNDERSTOOD, Columns, is_understood, nodes_column
+from flopsheet.budget.readers.roles import DEDUCTIONS, NONE, UNDERSTOOD, Columns, is_understood, nodes_column
 from flopsheet.tables.headings import heading
 from flopsheet.tables.numbers import rough_values
 from flopsheet.tables.questions import Question
@@ -43,6 +43,13 @@ def _in_headings(columns: Columns) -> Iterator[Doubt]:
             yield role, f"{quoted(unknown or column)} may change its meaning. Is it {meaning}?", choices
 
 
+def _reads_like_a_bank_statement(table: Table, amounts: "pd.Series[float]") -> bool:
+    if amounts.sum() >= 0:
+        return False
+    explained = table.labelled(rf"(?i).*\b({'|'.join(DEDUCTIONS)})\b.*")[amounts.index]
+    return bool(((amounts < 0) & ~explained).sum() > max(1, (amounts > 0).sum()))
+
+
 def _in_figures(table: Table, columns: Columns) -> Iterator[Doubt]:
     """A plain heading, which the other columns put in doubt."""
 
@@ -53,6 +60,9 @@ def _in_figures(table: Table, columns: Columns) -> Iterator[Doubt]:
     hours = values(columns["duration"]) * values(gpus)
     if cost and heading(cost) == heading("Total") and not price and np.allclose(values(cost), hours):
         yield "cost", "it equals GPUs × hours. Is it money?", {cost: "yes", NONE: "no, it is GPU-hours"}
+    if cost and _reads_like_a_bank_statement(table, values(cost)):
+        choices = {f"-{cost}": "charges, as a bank writes them", cost: "credits"}
+        yield "cost", "most amounts are negative. Are they charges or credits?", choices
     # A tracker's runtime is in seconds, and what a run logs as its cost may be its loss.
     if (
         cost == "cost"

@@ -64,14 +64,14 @@ def read(table: Table, corrections: Mapping[str, str | None]) -> Usage:
 
 
 def _usage(whole: Table, source: sources.Source, columns: Columns, told: Columns, money: list[str]) -> Usage:
-    costs = roles.parts(whole, "cost", columns["cost"])
+    costs, sign = roles.parts(whole, "cost", columns["cost"]), roles.sign(whole, "cost", columns["cost"])
     figure = _figure(whole, columns, costs)
     remarks, steps = _remarks(whole, columns, figure), _job_steps(whole, columns["id"])
     totals = split_totals(
         whole.where(~remarks & ~steps), figure, columns["date"], exported=source.nature is not Nature.TABLE
     )
     table = totals.table
-    rows = _figures(table, columns, costs)
+    rows = _figures(table, columns, costs, sign)
     unfinished = _unfinished(table, rows, source.nature, figure)
     table, rows = table.where(~unfinished), rows[~unfinished]
     undated = _undated_charges(table, rows, source.nature, columns["date"])
@@ -131,7 +131,7 @@ def _usage(whole: Table, source: sources.Source, columns: Columns, told: Columns
         columns=columns,
         header=list(dict.fromkeys([*table.columns, *filter(None, columns.values())])),
         nature=source.nature,
-        stated_total=stated and stated.scaleb(amounts.power_of(table, figure)),
+        stated_total=stated and stated * amounts.factor_of(table, figure, sign),
     )
 
 
@@ -198,7 +198,7 @@ def _figure(table: Table, columns: Columns, costs: list[str]) -> str:
     )
 
 
-def _figures(table: Table, columns: Columns, costs: list[str]) -> pd.DataFrame:
+def _figures(table: Table, columns: Columns, costs: list[str], sign: str) -> pd.DataFrame:
     """Each row's times, hours and cost, which are missing where the table does not give them."""
 
     never = pd.Series(pd.NaT, index=table.frame.index, dtype="datetime64[s]")
@@ -212,7 +212,8 @@ def _figures(table: Table, columns: Columns, costs: list[str]) -> pd.DataFrame:
     if columns["gpu_hours"]:
         gpu_hours = _gpu_hours(table, columns["gpu_hours"]).fillna(gpu_hours)
 
-    cost, currency = amounts.amounts(table, costs), amounts.currency_of(table, costs, columns["currency"])
+    cost = amounts.amounts(table, costs, sign)
+    currency = amounts.currency_of(table, costs, columns["currency"])
     if columns["price"]:
         column, *shared_by = roles.parts(table, "price", columns["price"])
         unpriced = table.where(cost == "")

@@ -54,8 +54,8 @@ UNDERSTOOD = {
     "gpus": _words(f"{_PLAIN} gpu gpus count num n number used allocated per node"),
     "duration": _words(f"{_PLAIN} {_TIME} duration runtime run elapsed wall walltime clock used"),
 }
-_DEDUCTIONS = _words("credit credits discount discounts savings refund refunds rebate")
-_MONEY = _DEDUCTIONS | _words(f"{_COST} fee fees tax vat mwst ust tva iva btw debit price")
+DEDUCTIONS = _words("credit credits discount discounts savings refund refunds rebate")
+_MONEY = DEDUCTIONS | _words(f"{_COST} fee fees tax vat mwst ust tva iva btw debit price")
 _NOT_MONEY = _words(
     "center centre code id number no type category date quantity % percent hours time gb tokens"
 )
@@ -68,7 +68,7 @@ _NOT_THE_DAY = _words("due paid expires expiry deadline updated modified exporte
 _VAGUE = _words("total sum amount charge net final gpu compute")
 _SAMPLE_ROWS = 2000
 NONE = "none"
-# `cost=Compute + Storage`, `gpus=GPUs * Nodes` and `price=Rate / GPUs`.
+# `cost=Compute + Storage`, `gpus=GPUs * Nodes` and `price=Rate / GPUs`. `cost=-Amount` turns the sign.
 _JOINED_BY = {"cost": "+", "gpus": "*", "price": "/"}
 
 
@@ -140,14 +140,21 @@ def corrected(table: Table, corrections: Mapping[str, str | None]) -> Columns:
         if not name or (name.lower() == NONE and not table.find(name)):
             chosen[role] = None
         else:
-            chosen[role] = f" {_JOINED_BY.get(role)} ".join(map(table.need, parts(table, role, name)))
+            joined = f" {_JOINED_BY.get(role)} ".join(map(table.need, parts(table, role, name)))
+            chosen[role] = sign(table, role, name) + joined
     return chosen
+
+
+def sign(table: Table, role: str, chosen: str | None) -> str:
+    """A minus where the user says that the table writes charges as negative, as a bank does."""
+    return "-" if role == "cost" and chosen and chosen[0] == "-" and chosen not in table.columns else ""
 
 
 def parts(table: Table, role: str, chosen: str | None) -> list[str]:
     """The columns that make up a role: see _JOINED_BY."""
     if chosen is None:
         return []
+    chosen = chosen.removeprefix(sign(table, role, chosen))
     if chosen in table.columns or role not in _JOINED_BY or (role == "price" and " / " not in chosen):
         return [chosen]
     return [part.strip() for part in chosen.rsplit(_JOINED_BY[role], -1 if role == "cost" else 1)]
@@ -213,7 +220,7 @@ def _sums_the_others(table: Table, total: str, money: Sequence[str]) -> bool:
     others = [name for name in money if name != total]
     terms = [name for name in others if "subtotal" not in heading(name).words]
     signed = {
-        name: -values[name].abs() if heading(name).words & _DEDUCTIONS else values[name] for name in others
+        name: -values[name].abs() if heading(name).words & DEDUCTIONS else values[name] for name in others
     }
     return any(
         (

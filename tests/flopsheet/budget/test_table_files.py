@@ -110,6 +110,8 @@ def xlsx(number_format="General", hidden=(), **sheets):
         ("Name,Created,Runtime,total / a,@,5,50000", 0),
         ("Row Labels,Sum of Cost / a,150 / b,30 / Grand Total,180", 180),
         # Scales and cells
+        ("Date,Item,Cost / @,Research credit,-100 / @,Refund of March,-20 / @,GPUs,5", -115),
+        ("Date,Cost / @,-100", -100),
         ("Datum;Bedrag / @;€ 100,- / @;€ 10,50", "110.5"),
         ("Date,Cost ($k) / @,18", 18_000),
         ("Date,Cost ($M) / @,1.5", 1_500_000),
@@ -137,6 +139,7 @@ def test_what_is_clear_is_read_without_a_question(text, total):
         ("Item,Cost / a,100 / b,50 / Total,150 / Last year,900", [150, 1050]),
         ("Service,EC2($),Total costs($) / @,100,100 / 2026-03-04**,250,", [100, 350]),
         ("Date,Cost,Credits / @,100,-30", [100, -30, 70]),
+        ("Date,Payee,Amount / @,Lambda,-100.50 / @,RunPod,(20) / @,RunPod,5", [115.5, -115.5]),
         ("Date,Cost,Egress / @,$100,$20", [100, 20, 120]),
         ("Date,GPU hours,Cost (estimated) / @,1,100", [100, 0]),
         ("Date,GPU hours,Cost per hour / @,1,100", [100, 0]),
@@ -153,6 +156,11 @@ def test_what_is_clear_is_read_without_a_question(text, total):
 def test_what_is_unclear_is_asked_and_each_answer_reads(text, totals):
     question = asked(text)
     assert [cost(read(text, {question.key: choice})) for choice in question.choices] == totals
+
+
+def test_a_bank_statement_s_own_total_is_turned_with_its_rows():
+    usage = read("Date,Amount ($k) / @,-1 / @,-2 / Total,-3", {"columns.cost": "-Amount ($k)"})
+    assert cost(usage) == usage.stated_total == 3000
 
 
 def test_a_question_about_a_mapped_table_still_offers_its_mapping():
