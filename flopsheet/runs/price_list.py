@@ -7,7 +7,7 @@ from costcore.catalog.accelerators import match_accelerator
 from costcore.planning.search import MAX_OWN_OFFERS, OwnOffer
 from flopsheet.tables.conventions import Conventions
 from flopsheet.tables.headings import currencies_in
-from flopsheet.tables.table import read_table
+from flopsheet.tables.reading import read_table
 
 MAX_PRICE_LIST_BYTES = 5_000_000
 _GPU = ("gpu", "accelerator", "gpu type", "gpu id")

@@ -15,7 +15,8 @@ from flopsheet.slurm.tres import SHARED, Allocation, allocation, gpu_shares
 from flopsheet.tables.conventions import Conventions
 from flopsheet.tables.delimited import Progress
 from flopsheet.tables.durations import elapsed_seconds, time_limit_minutes
-from flopsheet.tables.table import MAX_TABLE_BYTES, Table, read_table
+from flopsheet.tables.reading import MAX_TABLE_BYTES, read_table
+from flopsheet.tables.table import Table
 from flopsheet.tables.text import decode
 from flopsheet.tables.workbook import is_workbook
 

@@ -8,7 +8,8 @@ from typing import Any
 
 from costcore.base.errors import InputError
 from flopsheet.tables.delimited import Row
-from flopsheet.tables.table import Table, build_table
+from flopsheet.tables.reading import build_table
+from flopsheet.tables.table import Table
 from flopsheet.tables.text import read_json
 
 MAX_JSON_BYTES = 200_000_000

@@ -16,7 +16,8 @@ from flopsheet.slurm.json_layout import MAX_JSON_BYTES as MAX_JSON_BYTES
 from flopsheet.slurm.lines import FixedWidth, Parsable
 from flopsheet.tables.conventions import Conventions
 from flopsheet.tables.delimited import HEAD_ROWS, Progress
-from flopsheet.tables.table import MAX_ROWS, Table, check_line_count, column_key
+from flopsheet.tables.reading import MAX_ROWS, check_line_count
+from flopsheet.tables.table import Table, column_key
 
 COMMAND = (
     "TZ=UTC sacct -a -X -D -P -S {start} -E {end} -o "

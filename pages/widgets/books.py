@@ -12,7 +12,7 @@ from flopsheet.budget.calendar import Month
 from flopsheet.budget.database import default_path
 from flopsheet.budget.ledger import Ledger
 from flopsheet.budget.month import MonthReport, opening_month, this_month
-from flopsheet.tables.table import MAX_TABLE_BYTES
+from flopsheet.tables.reading import MAX_TABLE_BYTES
 from pages.widgets import state
 
 _DEMO_UPLOAD_BYTES = 20_000_000

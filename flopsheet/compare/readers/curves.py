@@ -12,7 +12,8 @@ from costcore.base.errors import InputError
 from flopsheet.compare.study import MAX_CURVES, Curve
 from flopsheet.tables.conventions import Conventions
 from flopsheet.tables.numbers import mostly_numeric
-from flopsheet.tables.table import Table, column_key, read_table
+from flopsheet.tables.reading import read_table
+from flopsheet.tables.table import Table, column_key
 from flopsheet.tables.text import decode, read_json
 from flopsheet.tables.workbook import is_workbook
 

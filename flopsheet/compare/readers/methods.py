@@ -13,7 +13,8 @@ from flopsheet.tables.durations import is_spelled_out, seconds_in
 from flopsheet.tables.headings import currencies_in, heading
 from flopsheet.tables.numbers import mostly_numeric
 from flopsheet.tables.questions import Question
-from flopsheet.tables.table import Table, read_table
+from flopsheet.tables.reading import read_table
+from flopsheet.tables.table import Table
 
 MAX_METHODS_BYTES = 100_000_000
 

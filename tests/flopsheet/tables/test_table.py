@@ -8,7 +8,7 @@ import pytest
 from costcore import InputError
 from flopsheet.tables import workbook
 from flopsheet.tables.conventions import Conventions
-from flopsheet.tables.table import read_table
+from flopsheet.tables.reading import read_table
 
 CLEAN = "date,project,cost\n2026-03-04,Zoë,1234.5\n2026-03-25,llm,-0.25\n"
 MEANING = (["2026-03-04", "2026-03-25"], ["Zoë", "llm"], [1234.5, -0.25])
