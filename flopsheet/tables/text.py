@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -82,13 +83,15 @@ def _legacy_encoding(content: bytes, first_bad: int) -> str:
     return best.encoding if best else "cp1252"
 
 
-def one_spelling(names: "pd.Series[str]") -> "pd.Series[str]":
+def one_spelling(names: "pd.Series[str]", blank: str = "") -> "pd.Series[str]":
     """Names that differ only in case or spacing take the commonest spelling."""
     commonest: dict[str, str] = {}
-    tidy = {name: " ".join(name.split()) for name in names.value_counts().index}
-    return names.map(
-        {name: commonest.setdefault(each.casefold(), each) for name, each in tidy.items()}
-    ).astype("str")
+    spellings = {}
+    for name, _ in Counter(names.value_counts(sort=False).to_dict()).most_common():
+        tidy = " ".join(str(name).split()) or blank
+        spellings[name] = commonest.setdefault(tidy.casefold(), tidy)
+    is_tidy = all(name == spelling for name, spelling in spellings.items())
+    return names if is_tidy else names.map(spellings).astype("str")
 
 
 def read_json(content: bytes | str, name: str, limit: int) -> Any:

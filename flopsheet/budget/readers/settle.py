@@ -1,6 +1,5 @@
 """From what a file says to records for the ledger. What it leaves open is asked, never taken as zero."""
 
-from collections import Counter
 from dataclasses import dataclass, replace
 from datetime import date as Date
 from decimal import Decimal
@@ -26,6 +25,7 @@ from flopsheet.budget.readers.found import Usage, keys_for
 from flopsheet.budget.verdicts import CHOICES
 from flopsheet.slurm.tres import gpu_shares
 from flopsheet.tables.questions import Question
+from flopsheet.tables.text import one_spelling
 
 _LEDGER_PRICE = replace(PRICE, low=0, help="Dollars for every GPU-hour that has no cost in the file.")
 _MAX_DAY_PIECES = 30_000_000
@@ -133,7 +133,9 @@ def settle(usage: Usage, answers: Answers) -> Batch:
 
     texts = {name: frame[name].str.slice(0, _LONGEST_TEXT) for name in ("project", "user", "name", "gpu")}
     texts["project"] = (
-        pd.Series(answers.project, index=frame.index) if answers.project else _one_spelling(texts["project"])
+        pd.Series(answers.project, index=frame.index)
+        if answers.project
+        else one_spelling(texts["project"], UNASSIGNED)
     )
     if answers.gpu:
         unknown = [name for name in texts["gpu"].unique() if card_named(name) is None]
@@ -180,17 +182,6 @@ def _stated_usd(usage: Usage, answers: Answers) -> Decimal | None:
         for currency in usage.frame["currency"][usage.frame["cost"] != ""].unique()
     }
     return usage.stated_total * rates.pop() if len(rates) == 1 else None
-
-
-def _one_spelling(projects: "pd.Series[str]") -> "pd.Series[str]":
-    """Names that differ only in case or spacing take the commonest spelling."""
-    commonest: dict[str, str] = {}
-    spellings = {}
-    for name, _ in Counter(projects.value_counts(sort=False).to_dict()).most_common():
-        tidy = " ".join(str(name).split()) or UNASSIGNED
-        spellings[name] = commonest.setdefault(tidy.casefold(), tidy)
-    is_tidy = all(name == spelling for name, spelling in spellings.items())
-    return projects if is_tidy else projects.map(spellings).astype("str")
 
 
 def _times(frame: pd.DataFrame, day: Date | None) -> dict[str, Any]:
