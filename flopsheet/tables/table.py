@@ -124,7 +124,9 @@ class Table:
         self.refuse(values.abs() > 1e100, column, "is too large to be a real figure")
         return values
 
-    def dates(self, column: str) -> "pd.Series[pd.Timestamp]":
+    def dates(self, column: str | None) -> "pd.Series[pd.Timestamp]":
+        if column is None:
+            return pd.Series(pd.NaT, index=self.frame.index, dtype="datetime64[s]")
         offset = self.conventions.utc_offset
         return self._read("dates", column, lambda cells: dates.parse(cells, lambda: self._date_order, offset))
 

@@ -60,8 +60,7 @@ def keys(table: Table, corrections: Mapping[str, str | None], date: str | None) 
     # Where it saw no dates, the user named the column. Without it, equal rows of two months would be one.
     if not (columns["date"] or columns["end"]):
         columns["date"] = date
-    never = pd.Series(pd.NaT, index=table.frame.index, dtype="datetime64[s]")
-    start, finish = (table.dates(column) if column else never for column in (columns["date"], columns["end"]))
+    start, finish = table.dates(columns["date"]), table.dates(columns["end"])
     identity = ("table", table.text(columns["id"]), start)
     if columns["id"] and columns["outcome"]:
         return keys_for(*identity)

@@ -201,8 +201,7 @@ def _figure(table: Table, columns: Columns, costs: list[str]) -> str:
 def _figures(table: Table, columns: Columns, costs: list[str], sign: str) -> pd.DataFrame:
     """Each row's times, hours and cost, which are missing where the table does not give them."""
 
-    never = pd.Series(pd.NaT, index=table.frame.index, dtype="datetime64[s]")
-    start, finish = (table.dates(column) if column else never for column in (columns["date"], columns["end"]))
+    start, finish = table.dates(columns["date"]), table.dates(columns["end"])
     if columns["end"]:
         table.refuse(finish < start, columns["end"], "is before the start")
     seconds = (finish - start).dt.total_seconds()

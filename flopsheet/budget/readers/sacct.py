@@ -23,7 +23,7 @@ def read(table: Table) -> Usage | None:
     jobs = jobs_in(table)
     table, times, running = jobs.table, jobs.times, jobs.running
     state, cluster = table.find("State"), table.text(table.find("Cluster"))
-    never = pd.Series(pd.NaT, index=table.frame.index, dtype="datetime64[s]")
+    never = table.dates(None)
     start, finish = times.get("Start", never), times.get("End", never).mask(running)
     elapsed = jobs.seconds.astype("int64")
     gpus, left_out = _with_shared_gpus(jobs)
