@@ -16,7 +16,7 @@ from flopsheet.slurm.json_layout import MAX_JSON_BYTES as MAX_JSON_BYTES
 from flopsheet.slurm.lines import FixedWidth, Parsable
 from flopsheet.tables.conventions import Conventions
 from flopsheet.tables.delimited import HEAD_ROWS, Progress
-from flopsheet.tables.reading import MAX_ROWS, check_line_count
+from flopsheet.tables.reading import MAX_ROWS, check_line_count, too_many_rows
 from flopsheet.tables.table import Table, column_key
 
 COMMAND = (
@@ -64,7 +64,7 @@ def read(text: str, name: str, conventions: Conventions | None, progress: Progre
                 piece.append_column(EXPORT, pa.repeat(str(export), len(piece))) if several else piece
             )
             if (line := line + lines) > MAX_ROWS + HEAD_ROWS:
-                raise InputError(f"{name} has more than {MAX_ROWS:,} rows, the limit. Split it.")
+                raise too_many_rows(name, MAX_ROWS)
             if progress:
                 progress(high / len(text))
     if not any(map(len, pieces)):

@@ -10,6 +10,8 @@ from costcore.base.inputs import Choice, Quantity, Text
 if TYPE_CHECKING:
     import pandas as pd
 
+Rate = Annotated[float, Quantity("Rate", "Dollars for one unit of the currency.", "number", 1e-9, 1e6)]
+
 # For the answers whose names alone could mislead.
 MEANINGS = {
     "point": "1,234.5, with a decimal point",
@@ -63,9 +65,7 @@ class Conventions(Inputs):
 class WithRates(Conventions):
     """For a reader that converts currencies itself."""
 
-    rates: dict[
-        str, Annotated[float, Quantity("Rate", "Dollars for one unit of the currency.", "number", 1e-9, 1e6)]
-    ] = Field(default_factory=dict)
+    rates: dict[str, Rate] = Field(default_factory=dict)
 
 
 class Unreadable(Exception):

@@ -65,7 +65,7 @@ def _read_workbook(
     if len(tables) == 1:
         return table
     if sum(len(each.frame) for each in tables) > max_rows:
-        raise _too_many_rows(book.name, max_rows)
+        raise too_many_rows(book.name, max_rows)
     for title, each in zip(titles, tables, strict=True):
         if set(each.columns) != set(table.columns):
             differ = f"sheets {quoted(titles[0])} and {quoted(title)} have different columns"
@@ -77,10 +77,10 @@ def _read_workbook(
 def check_line_count(text: str, name: str, max_rows: int) -> None:
     """Refuse at once what cannot be within the limit, even with blank or broken lines."""
     if text.count("\n") > 2 * max_rows + HEAD_ROWS:
-        raise _too_many_rows(name, max_rows)
+        raise too_many_rows(name, max_rows)
 
 
-def _too_many_rows(name: str, max_rows: int) -> InputError:
+def too_many_rows(name: str, max_rows: int) -> InputError:
     return InputError(f"{name} has more than {max_rows:,} rows, the limit. Split it.")
 
 
@@ -111,7 +111,7 @@ def build_table(
     while chunk := list(islice(body, _CHUNK_ROWS)):
         lines += (line for line, _ in chunk)
         if len(lines) > max_rows:
-            raise _too_many_rows(name, max_rows)
+            raise too_many_rows(name, max_rows)
         chunks.append(
             [
                 pa.array(column, pa.large_string())

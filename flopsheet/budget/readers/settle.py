@@ -24,6 +24,7 @@ from flopsheet.budget.entries import MAX_GPU_HOURS, PROJECT, STORED, UNASSIGNED,
 from flopsheet.budget.readers.found import Usage, keys_for
 from flopsheet.budget.verdicts import CHOICES
 from flopsheet.slurm.tres import gpu_shares
+from flopsheet.tables.conventions import Rate
 from flopsheet.tables.questions import Question
 from flopsheet.tables.text import one_spelling
 
@@ -46,9 +47,7 @@ class Answers(Inputs):
         str | None, Text("GPU type", "A catalog id for rows whose GPU is not known. It gives their carbon.")
     ] = None
     gpu_prices: dict[str, Annotated[float, _LEDGER_PRICE]] = Field(default_factory=dict)
-    rates: dict[
-        str, Annotated[float, Quantity("Rate", "Dollars for one unit of the currency.", "number", 1e-9, 1e6)]
-    ] = Field(default_factory=dict)
+    rates: dict[str, Rate] = Field(default_factory=dict)
     source: Annotated[
         str | None,
         Text(
