@@ -43,3 +43,14 @@ def fields_from(replies: Replies, names: Iterable[str]) -> dict[str, Any]:
         field, dot, about = key.partition(".")
         fields[field] = {**fields.get(field, {}), about: reply} if dot else reply
     return {name: fields[name] for name in names if name in fields}
+
+
+def replies_from(fields: Mapping[str, Any]) -> dict[str, str]:
+    """The reverse of `fields_from`. None is no reply."""
+    flat: dict[str, object] = {}
+    for name, value in fields.items():
+        if isinstance(value, dict):
+            flat |= {f"{name}.{about}": each for about, each in value.items()}
+        else:
+            flat[name] = value
+    return {key: str(reply) for key, reply in flat.items() if reply is not None}

@@ -12,7 +12,7 @@ from flopsheet.budget.readers.found import Usage
 from flopsheet.slurm.accounting import table_of
 from flopsheet.tables.conventions import Conventions
 from flopsheet.tables.delimited import Progress
-from flopsheet.tables.questions import Replies, fields_from
+from flopsheet.tables.questions import Replies, fields_from, replies_from
 from flopsheet.tables.table import Table, column_key
 
 READING_OPTIONS = (*Conventions.model_fields, "columns")  # the replies that `read_replied` takes
@@ -27,15 +27,12 @@ def read_usage(
 ) -> Usage:
     """`columns` corrects the guessed mapping of a table that is in no known format."""
     table = table_of(content, name, conventions, (*mapped.KNOWN_NAMES, *billing.KNOWN_NAMES), progress)
-    told = {
-        **dict(conventions or Conventions()),
-        **{f"columns.{role}": each or "" for role, each in (columns or {}).items()},
-    }
+    corrected = {role: each or "" for role, each in (columns or {}).items()}
     origin = Origin(
         digest=_digest(content),
         shape=_digest(" ".join(sorted(map(column_key, table.columns)))),
         look=look_of(content, name),
-        replies={key: str(reply) for key, reply in told.items() if reply is not None},
+        replies=replies_from(dict(conventions or Conventions(), columns=corrected)),
     )
     del content
     usage = _read(table, columns)

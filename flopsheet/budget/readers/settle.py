@@ -25,7 +25,7 @@ from flopsheet.budget.readers.found import Usage, keys_for
 from flopsheet.budget.verdicts import CHOICES
 from flopsheet.slurm.tres import gpu_shares
 from flopsheet.tables.conventions import Rate
-from flopsheet.tables.questions import Question
+from flopsheet.tables.questions import Question, replies_from
 from flopsheet.tables.text import one_spelling
 
 _LEDGER_PRICE = replace(PRICE, low=0, help="Dollars for every GPU-hour that has no cost in the file.")
@@ -61,18 +61,6 @@ class Answers(Inputs):
         str | None,
         Choice("Overlap", "What the file is to a source that it overlaps.", tuple(CHOICES)),
     ] = None
-
-    @property
-    def replies(self) -> dict[str, str]:
-        """By question."""
-        flat: dict[str, object] = {}
-        for name, value in self:
-            flat |= (
-                {f"{name}.{key}": each for key, each in value.items()}
-                if isinstance(value, dict)
-                else {name: value}
-            )
-        return {key: str(reply) for key, reply in flat.items() if reply is not None}
 
 
 @dataclass(frozen=True)
@@ -167,9 +155,8 @@ def settle(usage: Usage, answers: Answers) -> Batch:
 
 def _origin(usage: Usage, answers: Answers) -> Origin:
     period = usage.period and (int(usage.period[0].timestamp()), int(usage.period[1].timestamp()))
-    return replace(
-        usage.origin, nature=usage.nature, period=period, replies=usage.origin.replies | answers.replies
-    )
+    replies = usage.origin.replies | replies_from(dict(answers))
+    return replace(usage.origin, nature=usage.nature, period=period, replies=replies)
 
 
 def _stated_usd(usage: Usage, answers: Answers) -> Decimal | None:
