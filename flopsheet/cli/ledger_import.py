@@ -28,8 +28,8 @@ _REPEATED = {
         "columns",
         "ROLE=COLUMN",
         "cost=Amount",
-        f"Correct the guessed mapping. Roles: {', '.join(ROLES)}. A cost may be 'A + B', gpus 'A * B' and a "
-        "price 'A / B'.",
+        f"Correct the guessed mapping. Roles: {', '.join(ROLES)}. A cost may be 'A + B' or '-A', gpus "
+        "'A * B' and a price 'A / B'.",
     ),
 }
 
