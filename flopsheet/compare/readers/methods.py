@@ -97,7 +97,8 @@ def _in_one_currency(table: Table, column: str) -> "pd.Series[float]":
         raise Question(
             f"{mixed}. How many dollars is one {unknown}?", "rates", about=unknown, example="DOLLARS"
         )
-    return values * currency.map(rates)
+    # In floats, 200 × 1.1 is a little over 220, and would lose a tie.
+    return (values * currency.map(rates)).map("{:.14g}".format).astype(float)
 
 
 def _has_numbers(table: Table, column: str) -> bool:

@@ -21,6 +21,10 @@ def test_a_column_of_two_currencies_needs_a_rate(compare):
     assert compare("A,80,€100\nB,80,€900").json["frontier"] == ["A"]
 
 
+def test_equal_costs_in_two_currencies_tie(compare):
+    assert sorted(compare("A,80,$220\nB,80,€200", "--rate EUR=1.1").json["frontier"]) == ["A", "B"]
+
+
 @pytest.mark.parametrize("cell", ["Infinity", "inf", "-inf"])
 def test_a_diverged_run_has_no_figure(compare, cell):
     assert compare(f"A,80,100\nB,90,{cell}").json["frontier"] == ["A"]
