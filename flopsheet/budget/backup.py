@@ -8,6 +8,7 @@ from pathlib import Path
 from costcore.base.errors import InputError
 from flopsheet.budget.database import Database
 from flopsheet.budget.ledger import Ledger
+from flopsheet.team.actors import LAB
 
 MAX_BACKUP_BYTES = 2 * 10**9
 _TABLES = ("imports", "entries", "totals", "ceilings", "sqlite_sequence")
@@ -15,18 +16,20 @@ _TABLES = ("imports", "entries", "totals", "ceilings", "sqlite_sequence")
 
 def backup_of(ledger: Ledger) -> bytes:
     """A ledger file of its own, whole even while others write."""
-    with ledger.database.reading() as connection:
+    ledger.actor.must_lead("copy the whole ledger", LAB)
+    with ledger.reading() as connection:
         return connection.serialize()
 
 
 def restore(ledger: Ledger, content: bytes, name: str) -> Path | None:
     """Puts a backup in the ledger's place, all or nothing. Returns where the ledger as it was is kept."""
+    ledger.actor.must_lead("restore a backup", LAB)
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, "backup.db")
         copy.write_bytes(content)
         _check(copy, name)
         kept = _set_aside(ledger)
-        with closing(sqlite3.connect(copy)) as source, ledger.database.writing() as connection:
+        with closing(sqlite3.connect(copy)) as source, ledger.writing() as connection:
             for table in _TABLES:
                 rows = source.execute(f"SELECT * FROM {table}")
                 connection.execute(f"DELETE FROM {table}")

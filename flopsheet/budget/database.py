@@ -29,6 +29,7 @@ class Database:
         self.is_damaged = False
         self._checked = False
         self._lock = threading.RLock()
+        self._thread = threading.local()
         self._memory = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
         self._migrate(self._memory, backup_beside=None)
 
@@ -39,12 +40,23 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
-        """All or nothing. Writers queue for the lock before they read, so none works from stale rows."""
+        """All or nothing. Writers queue for the lock before they read, so none works from stale rows.
+
+        Whatever the same thread reads or writes inside is part of it.
+        """
+        outer = getattr(self._thread, "writing", None)
         with self._transaction("BEGIN IMMEDIATE", create=True) as connection:
-            yield connection
+            self._thread.writing = connection
+            try:
+                yield connection
+            finally:
+                self._thread.writing = outer
 
     @contextmanager
     def _transaction(self, begin: str, create: bool) -> Iterator[sqlite3.Connection]:
+        if outer := getattr(self._thread, "writing", None):
+            yield outer
+            return
         try:
             with self._connection(create) as connection, connection:
                 connection.execute(begin)

@@ -4,9 +4,12 @@ import json
 import secrets
 import sqlite3
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -29,9 +32,11 @@ from flopsheet.budget.entries import (
 )
 from flopsheet.budget.reconciliation import ImportResult
 from flopsheet.budget.totals import FACETS
+from flopsheet.team.actors import Actor, owner
 
 # Answers that say nothing of a source's next file.
 _OF_ONE_FILE = ("date", "overlap", "source", "sheet", "total_rows", "stray_quotes")
+_CHANGE = "change its entries"
 
 
 class Total(NamedTuple):
@@ -58,7 +63,30 @@ class Import:
 class Ledger:
     def __init__(self, path: Path | None = None, clock: Callable[[], datetime] = datetime.now) -> None:
         """With no path, the ledger lives in memory and is private to this object."""
-        self.database, self.clock = Database(path), clock
+        self.database, self.clock, self.actor = Database(path), clock, owner()
+
+    def used_by(self, actor: Actor) -> "Ledger":
+        """The same ledger, with that person's rights. Every read and write checks them."""
+        theirs = copy(self)
+        theirs.actor = actor
+        return theirs
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        self.actor.must_be_a_member()
+        with self.database.reading() as connection:
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        self.actor.must_be_a_member()
+        with self.database.writing() as connection:
+            yield connection
+
+    def _changeable(self, connection: sqlite3.Connection, entry_id: int) -> StoredEntry:
+        stored = _current(connection, entry_id)
+        self.actor.must_lead(_CHANGE, stored.entry.project)
+        return stored
 
     def today(self) -> date:
         return self.clock().date()
@@ -69,13 +97,13 @@ class Ledger:
         return cls(Path(path).expanduser() if path else default_path())
 
     def _rows(self, query: str, *values: Any) -> list[Any]:
-        with self.database.reading() as connection:
+        with self.reading() as connection:
             return connection.execute(query, values).fetchall()
 
     # Reading
 
     def projects(self) -> list[str]:
-        with self.database.reading() as connection:
+        with self.reading() as connection:
             return _projects(connection)
 
     def months(self) -> list[Month]:
@@ -124,16 +152,16 @@ class Ledger:
         )
 
     def entry(self, entry_id: int) -> StoredEntry:
-        with self.database.reading() as connection:
+        with self.reading() as connection:
             return _current(connection, entry_id)
 
     def deleted(self, limit: int = 200) -> list[StoredEntry]:
         """What was deleted by hand, and can be put back."""
-        with self.database.reading() as connection:
+        with self.reading() as connection:
             return _entries(connection, f"{records.IS_DELETED} ORDER BY start DESC LIMIT ?", limit)
 
     def _entries(self, where: str, *values: Any) -> list[StoredEntry]:
-        with self.database.reading() as connection:
+        with self.reading() as connection:
             return _entries(connection, f"is_current AND {where}", *values)
 
     def candidates(self, plan: StoredEntry, limit: int = 200) -> dict[str, float]:
@@ -156,7 +184,7 @@ class Ledger:
         return {key: reply for each in replies for key, reply in each.items() if key not in _OF_ONE_FILE}
 
     def all_records(self) -> Iterator[dict[str, Any]]:
-        with self.database.reading() as connection:
+        with self.reading() as connection:
             for row in connection.execute(
                 f"SELECT {', '.join(STORED)} FROM entries WHERE is_current ORDER BY start, id"
             ):
@@ -166,8 +194,9 @@ class Ledger:
 
     def set_ceiling(self, project: str, usd: float | None, from_month: Month | None = None) -> None:
         """For every month, or from one month until the next change. None lifts the ceiling."""
-        with self.database.writing() as connection:
+        with self.writing() as connection:
             project = _known_spelling(connection)(PROJECT.read(project))
+            self.actor.must_lead("set its allocations", project)
             if from_month is None:
                 connection.execute("DELETE FROM ceilings WHERE project = ?", (project,))
             if usd is not None or from_month:
@@ -182,28 +211,30 @@ class Ledger:
         return Month.of(self.today()) if had_one else None
 
     def add(self, entry: Entry) -> int:
-        with self.database.writing() as connection:
+        self.actor.must_lead(_CHANGE, entry.project)
+        with self.writing() as connection:
             return _insert(connection, entry)
 
     def plan(self, entry: Entry) -> int:
         """Adds planned spend, in place of an open plan of that name in that project and month."""
-        with self.database.writing() as connection:
+        with self.writing() as connection:
             for earlier in _entries(
                 connection,
                 "is_current AND kind = 'planned' AND actual_usd IS NULL AND start BETWEEN ? AND ? "
                 "AND project = ? AND name = ?",
                 *(*Month.of(entry.day).seconds, _known_spelling(connection)(entry.project), entry.name),
             ):
-                records.correct(connection, earlier.id, {}, deleted=True)
-            return _insert(connection, entry.edit(kind="planned", outcome="not stated"))
+                self.delete(earlier.id)
+            return self.add(entry.edit(kind="planned", outcome="not stated"))
 
     def update(self, entry_id: int, entry: Entry, opened: Entry | None = None) -> None:
         """Writes what differs from the entry as it was `opened`, so others' changes stay, and so do exact times.
 
         Raises Conflict where someone has changed the same field since.
         """
-        with self.database.writing() as connection:
-            stored = _current(connection, entry_id)
+        with self.writing() as connection:
+            stored = self._changeable(connection, entry_id)
+            self.actor.must_lead(_CHANGE, entry.project)
             now, opened = dict(stored.entry), opened or stored.entry
             mine = {name: value for name, value in entry if value not in (getattr(opened, name), now[name])}
             if clashes := [name for name in mine if now[name] != getattr(opened, name)]:
@@ -215,18 +246,21 @@ class Ledger:
 
     def revert(self, entry_id: int) -> None:
         """Withdraws every edit, so that the entry follows its files again."""
-        with self.database.writing() as connection:
-            records.correct(connection, _current(connection, entry_id).id, {}, anew=True)
+        with self.writing() as connection:
+            records.correct(connection, self._changeable(connection, entry_id).id, {}, anew=True)
+            self._changeable(connection, entry_id)  # It may have gone back to another project.
 
     def delete(self, entry_id: int) -> None:
         """It stays deleted whatever is imported, until it is put back."""
-        with self.database.writing() as connection:
-            records.correct(connection, _current(connection, entry_id).id, {}, deleted=True)
+        with self.writing() as connection:
+            records.correct(connection, self._changeable(connection, entry_id).id, {}, deleted=True)
 
     def undelete(self, entry_id: int) -> None:
-        with self.database.writing() as connection:
-            if not _is_id(entry_id) or not _entries(connection, f"{records.IS_DELETED} AND id = ?", entry_id):
+        with self.writing() as connection:
+            found = _is_id(entry_id) and _entries(connection, f"{records.IS_DELETED} AND id = ?", entry_id)
+            if not found:
                 raise InputError(f"The ledger has no deleted entry {entry_id}.")
+            self.actor.must_lead(_CHANGE, found[0].entry.project)
             records.correct(connection, entry_id, {})
 
     def plan_all(self, project: str, items: Sequence[tuple[str, float, float]], day: date) -> float:
@@ -248,8 +282,8 @@ class Ledger:
 
     def match(self, plan_id: int, actual_usd: float | None) -> None:
         """Records what a plan really cost, after which it no longer counts as planned. None reopens it."""
-        with self.database.writing() as connection:
-            plan = _current(connection, plan_id)
+        with self.writing() as connection:
+            plan = self._changeable(connection, plan_id)
             if plan.entry.kind != "planned":
                 raise InputError(f"Entry {plan_id} is actual spend, not a plan.")
             records.correct(connection, plan.id, {"actual_usd": actual_usd})
@@ -263,15 +297,18 @@ class Ledger:
         self.match(plan_id, sum(costs[name] for name in set(names)))
 
     def preview(self, batch: Batch) -> ImportResult:
-        with self.database.reading() as connection:
+        with self.reading() as connection:
             return reconciliation.preview(connection, _respelled(connection, batch))
 
     def import_batch(
         self, batch: Batch, progress: Callable[[float], None] | None = None, shown: ImportResult | None = None
     ) -> ImportResult:
         """With the preview that was `shown`, it saves only if it still adds, updates and replaces the same records."""
-        with self.database.writing() as connection:
-            result = reconciliation.store(connection, _respelled(connection, batch), progress, self.clock())
+        with self.writing() as connection:
+            check = partial(self.actor.must_lead, "import its spend")
+            result = reconciliation.store(
+                connection, _respelled(connection, batch), progress, self.clock(), check
+            )
             if shown and not result.does_the_same_as(shown):
                 raise InputError("What the import would do has changed, so nothing was saved. Look again.")
             return result
@@ -285,7 +322,8 @@ class Ledger:
                 if import_id is None
                 else f"The ledger has no import {import_id}."
             )
-        with self.database.writing() as connection:
+        with self.writing() as connection:
+            self.actor.must_lead("undo its imports", *records.projects_of_import(connection, undone.id))
             records.remove_import(connection, undone.id)
         return undone
 

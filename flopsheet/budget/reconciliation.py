@@ -70,9 +70,13 @@ def store(
     batch: Batch,
     progress: Callable[[float], None] | None,
     now: datetime | None = None,
+    check: Callable[..., None] = lambda *_: None,
 ) -> ImportResult:
+    """Before anything is written, `check` is given every project that the import touches."""
     plan = plan_import(connection, batch)
     effect = _effect(connection, plan)
+    touched = (name for rows in (plan.rows, effect.leaving) for name in rows["project"].unique())
+    check(*touched, *(each.project for each in batch.ceilings))
     carry_out(connection, plan, now or datetime.now(), progress)
     return _result(plan, effect, plan.import_id)
 
