@@ -1,4 +1,4 @@
-"""A whole ledger in one file: entries, corrections, ceilings, and the imports that can be undone."""
+"""A whole ledger in one file: entries, corrections, allocations, requests, and the imports that can be undone."""
 
 import sqlite3
 import tempfile
@@ -11,7 +11,19 @@ from flopsheet.budget.ledger import Ledger
 from flopsheet.team.actors import LAB
 
 MAX_BACKUP_BYTES = 2 * 10**9
-_TABLES = ("imports", "entries", "totals", "ceilings", "sqlite_sequence")
+_TABLES = (
+    "imports",
+    "entries",
+    "totals",
+    "ceilings",
+    "lump_sums",
+    "requests",
+    "revisions",
+    "events",
+    "drafts",
+    "launches",
+    "sqlite_sequence",
+)
 
 
 def backup_of(ledger: Ledger) -> bytes:
@@ -30,12 +42,20 @@ def restore(ledger: Ledger, content: bytes, name: str) -> Path | None:
         _check(copy, name)
         kept = _set_aside(ledger)
         with closing(sqlite3.connect(copy)) as source, ledger.writing() as connection:
+            # History cannot be deleted, but the whole of it can be set aside.
+            triggers = connection.execute(
+                "SELECT name, sql FROM sqlite_master WHERE type = 'trigger'"
+            ).fetchall()
+            for trigger, _ in triggers:
+                connection.execute(f"DROP TRIGGER {trigger}")
             for table in _TABLES:
                 rows = source.execute(f"SELECT * FROM {table}")
                 connection.execute(f"DELETE FROM {table}")
                 connection.executemany(
                     f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows.description))})", rows
                 )
+            for _, statement in triggers:
+                connection.execute(statement)
     return kept
 
 

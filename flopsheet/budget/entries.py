@@ -1,17 +1,21 @@
 """What the ledger holds: entries typed by hand, and batches of them from files."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from decimal import Decimal
 from enum import Enum
 from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Self
+
+from pydantic import model_validator
 
 from costcore.base import display
 from costcore.base.documents import Inputs
 from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Choice, Input, Quantity, Text
 from flopsheet.budget import money
+from flopsheet.budget.money import Unit
+from flopsheet.team.actors import LAB
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,8 +27,10 @@ COLUMNS = (
     *("gpu_ms", "cents", "pico", "actual_usd"),
 )
 # A batch may have these too. `matching.py` knows a record again by them.
-STORED = (*COLUMNS, "source", "account", "job", "line", "fixed")
-FIXABLE = COLUMNS[2:]
+STORED = (*COLUMNS, "source", "account", "job", "line", "fixed", "request", "seconds_left")
+FIXABLE = (*COLUMNS[2:], "request")
+BY_HAND = 0  # the `import_id`, once loaded, of what no import brought
+TAG = "flopsheet"  # with a request's id, it marks a job or a cloud resource
 DELETED = "deleted"  # in `fixed`: deleted by hand
 GONE = "gone"  # a `kind`: a newer export no longer has the charge
 SECONDS_PER_DAY = 86_400
@@ -75,6 +81,7 @@ class Entry(Inputs):
     kind: Annotated[
         str, Choice("Kind", "Planned spend counts against what is left.", ("actual", "planned"))
     ] = "actual"
+    request: Annotated[str, Text("Request", "The id of the request that it was spent for.", 40)] = ""
 
     def text_of(self, name: str) -> str:
         """A field as a form shows it. A price times a job's seconds has more digits than anyone needs."""
@@ -89,6 +96,7 @@ class Entry(Inputs):
         moment = seconds_of(self.day)
         return {
             **self.model_dump(include={"project", "name", "user", "gpu", "outcome", "kind"}),
+            "request": self.request.lower(),
             "start": moment,
             "finish": moment,
             "cents": cents,
@@ -139,9 +147,46 @@ class StoredEntry:
 
 
 class Ceiling(NamedTuple):
-    project: str
+    """A monthly allocation, from one month until its next change."""
+
+    project: str  # or LAB
     from_month: str  # "" for every month
-    cents: int | None  # None lifts it
+    cents: int | None  # hundredths of its unit. None lifts it.
+    unit: Unit = Unit.USD
+
+
+class LumpSum(Inputs):
+    """An allocation between two days: a grant, cloud credits or a cluster award."""
+
+    name: Annotated[str, Text("Name", "What to call it, such as the grant's title.", 200, required=True)]
+    project: Annotated[str, Text("Project", PROJECT.help, PROJECT.longest)] = LAB
+    unit: Unit = Unit.USD
+    amount: Annotated[float, Quantity("Amount", "In dollars or GPU-hours.", "number", 0.01, 1e12)]
+    first: Annotated[date, Day("First day", "The first day on which it can be spent.")]
+    last: Annotated[date, Day("Last day", "What is left after this day expires.")]
+
+    @model_validator(mode="after")
+    def _has_days(self) -> Self:
+        if self.last < self.first:
+            raise InputError(f"Its last day, {self.last}, is before its first, {self.first}.", "last")
+        return self
+
+    @property
+    def sentence(self) -> str:
+        return (
+            f"{scope_name(self.project)} has {self.unit.show(self.amount)} from {self.first} to {self.last}, "
+            f"as {quoted(self.name)}."
+        )
+
+
+def allocated(unit: Unit, text: str) -> float:
+    """An allocation's amount, as it was typed."""
+    declared = replace(LumpSum.quantity("amount"), kind="usd" if unit is Unit.USD else "count")
+    return round(declared.read(text), 2)
+
+
+def scope_name(project: str) -> str:
+    return project or "The whole lab"
 
 
 @dataclass(frozen=True)
@@ -168,6 +213,12 @@ class Batch:
     origin: Origin = field(default_factory=Origin)
     stated_usd: Decimal | None = None  # the file's own total
     ceilings: tuple[Ceiling, ...] = ()
+    lump_sums: tuple[LumpSum, ...] = ()
+    unknown_tags: tuple[str, ...] = ()  # those that name no request of the ledger
+
+    @property
+    def allocations(self) -> list[Ceiling | LumpSum]:
+        return [*self.ceilings, *self.lump_sums]
 
     @cached_property
     def period(self) -> tuple[int, int]:
@@ -202,7 +253,7 @@ class Batch:
     @property
     def sentence(self) -> str:
         if self.frame.empty:
-            return f"Read as {self.format}: {display.plural(len(self.ceilings), 'ceiling')}."
+            return f"Read as {self.format}: {display.plural(len(self.allocations), 'allocation')}."
         first, last = day_of(int(self.frame["start"].min())), day_of(int(self.frame["finish"].max()))
         return (
             f"Read as {self.format}: {display.plural(len(self.frame), 'record')} from {first} to {last}, with "

@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Any
 
 from flopsheet.budget import money
-from flopsheet.budget.entries import Ceiling
+from flopsheet.budget.entries import Ceiling, LumpSum
 from flopsheet.budget.ledger import Ledger
 from flopsheet.tables.export import csv_lines
 
@@ -16,12 +16,17 @@ ORIGIN = {"source": "source", "account": "account", "job": "job_id", "fixed": "c
 HEADER = (
     *("start", "end", *TEXTS, "gpu_hours", "cost_usd", "matched_usd", "ledger_key"),
     *("ceiling_usd", *ORIGIN.values(), "line_key"),
+    *("ceiling_gpu_hours", "allocation_unit", "request", "seconds_left"),
 )
-CEILING = "ceiling"  # the kind of a row that is no spend
+CEILING, LUMP_SUM = "ceiling", "lump sum"  # the kinds of row that are no spend
 
 
 def export_lines(ledger: Ledger) -> Iterable[str]:
-    rows = chain(map(_entry, ledger.all_records()), map(_ceiling, ledger.all_ceilings()))
+    rows = chain(
+        map(_entry, ledger.all_records()),
+        map(_ceiling, ledger.all_ceilings()),
+        map(_lump_sum, ledger.lump_sums().values()),
+    )
     return csv_lines(HEADER, ([row.get(name) for name in HEADER] for row in rows))
 
 
@@ -36,6 +41,8 @@ def _entry(record: dict[str, Any]) -> dict[str, object]:
         "matched_usd": record["actual_usd"],
         "ledger_key": _key(record["key"], record["progress"]),
         "line_key": _key(record["line"], 0) if record["line"] else None,
+        "request": record["request"],
+        "seconds_left": record["seconds_left"] or None,
     }
 
 
@@ -47,7 +54,24 @@ def _ceiling(ceiling: Ceiling) -> dict[str, object]:
         "kind": CEILING,
         "gpu_hours": 0,
         "cost_usd": 0,
-        "ceiling_usd": None if ceiling.cents is None else money.ExactNumber(money.joined(ceiling.cents, 0)),
+        "allocation_unit": ceiling.unit.value,
+        f"ceiling_{ceiling.unit}": None
+        if ceiling.cents is None
+        else money.ExactNumber(money.joined(ceiling.cents, 0)),
+    }
+
+
+def _lump_sum(lump: LumpSum) -> dict[str, object]:
+    return {
+        "start": f"{lump.first}T00:00:00",
+        "end": f"{lump.last}T00:00:00",
+        "project": lump.project,
+        "name": lump.name,
+        "kind": LUMP_SUM,
+        "gpu_hours": 0,
+        "cost_usd": 0,
+        "allocation_unit": lump.unit.value,
+        f"ceiling_{lump.unit}": lump.amount,
     }
 
 

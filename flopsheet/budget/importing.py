@@ -13,14 +13,14 @@ from typing import Any
 
 import pandas as pd
 
-from flopsheet.budget import bulk, matching, overlap, records, totals
+from flopsheet.budget import allocations, bulk, holds, matching, overlap, records, totals
 from flopsheet.budget.calendar import Month
 from flopsheet.budget.entries import GONE, STORED, UNASSIGNED, Batch, Nature, day_of
 from flopsheet.budget.overlap import Overlap
 from flopsheet.budget.verdicts import ADD, REPLACE, decided
 
-_INHERITED = ["project", "user", "name", "gpu", "account"]
-_SAID = ["start", "finish", "project", "user", "name", "outcome", "gpu", "gpu_ms", "cents", "pico"]
+_INHERITED = ["project", "user", "name", "gpu", "account", "request"]
+_SAID = ["start", "finish", "project", "user", "name", "outcome", "gpu", "gpu_ms", "cents", "pico", "request"]
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,15 @@ class ImportPlan:
 
 def plan_import(connection: sqlite3.Connection, batch: Batch) -> ImportPlan:
     """Changes nothing. Raises a Question where it cannot tell what the file is."""
-    blank = {"source": None, "account": "", "job": "", "line": 0, "fixed": ""}
+    blank = {
+        "source": None,
+        "account": "",
+        "job": "",
+        "line": 0,
+        "fixed": "",
+        "request": "",
+        "seconds_left": 0,
+    }
     frame = batch.frame.assign(**{name: value for name, value in blank.items() if name not in batch.frame})
     batch = replace(batch, frame=frame.reset_index(drop=True).assign(shape=batch.origin.shape))
     imports = pd.read_sql("SELECT * FROM imports ORDER BY id", connection, index_col="id")
@@ -144,7 +152,12 @@ def _wins(each: Overlap, verdict: str) -> "pd.Series[bool]":
             differs &= ~each.edited_in_place
         return differs & ((theirs["outcome"] != "running") | (theirs["progress"] >= ours["progress"]))
     is_ranked = each.batch.origin.nature not in (Nature.BILL, Nature.TABLE)
-    return is_further & (is_ranked | (ours["outcome"] == "running"))
+    # An earlier export may have had no column for tags.
+    alike = ["gpu_ms", "outcome", *([] if is_ranked else ["cents"])]
+    gains_a_tag = (
+        (ours["request"] == "") & (theirs["request"] != "") & (ours[alike] == theirs[alike]).all(axis=1)
+    )
+    return gains_a_tag | is_further & (is_ranked | (ours["outcome"] == "running"))
 
 
 def _inheriting(theirs: pd.DataFrame, ours: pd.DataFrame) -> pd.DataFrame:
@@ -164,6 +177,10 @@ def _succeeding(rows: pd.DataFrame, each: Overlap, wins: "pd.Series[bool]") -> p
     ):
         # Format 1 kept no trace of an entry's having been moved by hand.
         theirs["project"] = theirs["project"].mask((ours["line"] == 0) & (ours["job"] == ""), ours["project"])
+    # A job stays with its request, and so in that request's project, when a later export has lost its tag.
+    is_untagged = (rows.loc[ours.index, "request"] == "") & (ours["request"] != "")
+    if "project" not in each.batch.origin.replies:
+        theirs["project"] = theirs["project"].mask(is_untagged, ours["project"])
     is_same = (ours[["cents", "gpu_ms", "outcome"]] == theirs[["cents", "gpu_ms", "outcome"]]).all(axis=1)
     rank = theirs["progress"].clip(upper=ours["progress"]).mask(is_same, ours["progress"])
     rank = rank.mask(wins, theirs["progress"].clip(lower=ours["progress"] + 1))
@@ -214,10 +231,10 @@ def carry_out(
                 connection.execute(
                     f"UPDATE {table} SET source = ? WHERE source = ?", (plan.source, each.source)
                 )
-    connection.executemany(
-        "INSERT OR REPLACE INTO ceilings VALUES (?, ?, ?, ?)",
-        [(*each, plan.import_id) for each in batch.ceilings],
-    )
+    allocations.put_ceilings(connection, batch.ceilings, plan.import_id)
+    for lump in batch.lump_sums:
+        allocations.put_lump_sum(connection, lump, plan.import_id)
+    holds.mark(connection, rows["request"].unique())
     with records.electing(connection, plan.changing):
         own = rows[list(STORED)].assign(
             import_id=plan.import_id, is_current=(~rows["is_contested"]).astype(int)

@@ -3,7 +3,7 @@
 import json
 import secrets
 import sqlite3
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass, replace
@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from costcore.base import display
-from costcore.base.errors import InputError
+from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Choice
-from flopsheet.budget import money, reconciliation, records
+from flopsheet.budget import allocations, holds, money, reconciliation, records, tagging
 from flopsheet.budget.calendar import Month
 from flopsheet.budget.database import Database, default_path
 from flopsheet.budget.entries import (
@@ -27,16 +27,20 @@ from flopsheet.budget.entries import (
     Ceiling,
     Conflict,
     Entry,
+    LumpSum,
     StoredEntry,
     day_of,
+    seconds_of,
 )
+from flopsheet.budget.money import Unit
 from flopsheet.budget.reconciliation import ImportResult
 from flopsheet.budget.totals import FACETS
-from flopsheet.team.actors import Actor, owner
+from flopsheet.team.actors import LAB, Actor, owner
 
 # Answers that say nothing of a source's next file.
 _OF_ONE_FILE = ("date", "overlap", "source", "sheet", "total_rows", "stray_quotes")
-_CHANGE = "change its entries"
+_CHANGE, _ALLOCATE = "change its entries", "set its allocations"
+UNTAGGED_SINCE = "is_current AND kind = 'actual' AND request = '' AND project = ? AND start >= ?"
 
 
 class Total(NamedTuple):
@@ -82,6 +86,7 @@ class Ledger:
         self.actor.must_be_a_member()
         with self.database.writing() as connection:
             yield connection
+            holds.settle(connection)
 
     def _changeable(self, connection: sqlite3.Connection, entry_id: int) -> StoredEntry:
         stored = _current(connection, entry_id)
@@ -96,6 +101,14 @@ class Ledger:
         """The given file, or the one in the user's data folder."""
         return cls(Path(path).expanduser() if path else default_path())
 
+    @classmethod
+    def existing(cls, path: str | None) -> "Ledger":
+        """For whatever would take a mistyped path for an empty ledger, and so give a wrong answer."""
+        ledger = cls.at(path)
+        if path is not None and not Path(path).expanduser().is_file():
+            raise InputError(f"There is no ledger at {path or quoted(path)}.", "db")
+        return ledger
+
     def _rows(self, query: str, *values: Any) -> list[Any]:
         with self.reading() as connection:
             return connection.execute(query, values).fetchall()
@@ -105,6 +118,24 @@ class Ledger:
     def projects(self) -> list[str]:
         with self.reading() as connection:
             return _projects(connection)
+
+    def is_empty(self) -> bool:
+        return not (self.projects() or self.all_ceilings() or self.lump_sums())
+
+    def has_requests(self) -> bool:
+        return bool(self._rows("SELECT 1 FROM requests LIMIT 1"))
+
+    def spelling(self, project: str) -> str:
+        with self.reading() as connection:
+            return _known_spelling(connection)(project)
+
+    def known_project(self, project: str) -> str:
+        """In the ledger's spelling. One that it has never heard of is refused."""
+        known = {name.casefold(): name for name in self.projects()}
+        if project.casefold() not in known:
+            listed = display.listing(list(known.values()), 20) or "no projects"
+            raise InputError(f"The ledger has no project {quoted(project)}. It has {listed}.", "project")
+        return known[project.casefold()]
 
     def months(self) -> list[Month]:
         query = """SELECT DISTINCT month FROM totals WHERE facet = 'outcome'
@@ -126,15 +157,19 @@ class Ledger:
         ]
 
     def ceilings(self, month: Month) -> dict[str, float]:
-        latest = {each.project: each.cents for each in self.all_ceilings() if each.from_month <= str(month)}
+        """The projects' own, in dollars."""
+        own = (each for each in self.all_ceilings() if each.project != LAB and each.unit is Unit.USD)
+        latest = {each.project: each.cents for each in own if each.from_month <= str(month)}
         return {project: cents / 100 for project, cents in latest.items() if cents is not None}
 
     def all_ceilings(self) -> list[Ceiling]:
         """Every change of a ceiling, earliest first."""
-        query = (
-            "SELECT project, from_month, cents FROM ceilings ORDER BY from_month, import_id = 0, import_id"
-        )
-        return list({row[:2]: Ceiling(*row) for row in self._rows(query)}.values())
+        with self.reading() as connection:
+            return allocations.ceilings(connection)
+
+    def lump_sums(self) -> dict[int, LumpSum]:
+        with self.reading() as connection:
+            return allocations.lump_sums(connection)
 
     def plans(self, month: Month | None = None) -> list[StoredEntry]:
         return self._entries(
@@ -165,13 +200,18 @@ class Ledger:
             return _entries(connection, f"is_current AND {where}", *values)
 
     def candidates(self, plan: StoredEntry, limit: int = 200) -> dict[str, float]:
-        """What each job name in the plan's project has cost since the start of the plan's month."""
-        rows = self._rows(
-            """SELECT name, sum(cents), sum(pico) FROM entries WHERE is_current AND kind = 'actual' AND project = ?
-            AND start >= ? GROUP BY name ORDER BY name = ? DESC, sum(cents) DESC LIMIT ?""",
-            *(plan.entry.project, Month.of(plan.entry.day).seconds[0], plan.entry.name, limit),
+        """What each job name in the plan's project has cost since the plan's day."""
+        costs = self.untagged_jobs(plan.entry.project, plan.entry.day)
+        return dict(
+            sorted(costs.items(), key=lambda each: each[0] != plan.entry.name)[: limit if limit > 0 else None]
         )
-        return {name: float(money.joined(cents, pico)) for name, cents, pico in rows}
+
+    def untagged_jobs(self, project: str, since: date) -> dict[str, float]:
+        """What each job name has cost, dearest first, without what a request already counts."""
+        query = f"SELECT name, sum(cents), sum(pico) FROM entries WHERE {UNTAGGED_SINCE} GROUP BY name ORDER BY 2 DESC"
+        return {
+            name: float(money.joined(*cost)) for name, *cost in self._rows(query, project, seconds_of(since))
+        }
 
     def imports(self) -> list[Import]:
         query = "SELECT id, file, format, imported_at, added, updated, source FROM imports ORDER BY id DESC"
@@ -194,21 +234,36 @@ class Ledger:
 
     def set_ceiling(self, project: str, usd: float | None, from_month: Month | None = None) -> None:
         """For every month, or from one month until the next change. None lifts the ceiling."""
-        with self.writing() as connection:
-            project = _known_spelling(connection)(PROJECT.read(project))
-            self.actor.must_lead("set its allocations", project)
-            if from_month is None:
-                connection.execute("DELETE FROM ceilings WHERE project = ?", (project,))
-            if usd is not None or from_month:
-                connection.execute(
-                    "INSERT OR REPLACE INTO ceilings VALUES (?, ?, ?, ?)",
-                    (project, str(from_month or ""), usd and round(usd * 100), records.BY_HAND),
-                )
+        self.allocate_monthly(PROJECT.read(project), Unit.USD, usd, from_month)
 
-    def ceiling_starts(self, project: str) -> Month | None:
+    def allocate_monthly(
+        self, project: str, unit: Unit, amount: float | None, from_month: Month | None
+    ) -> None:
+        """A ceiling in either unit, for a project or the LAB."""
+        with self.writing() as connection:
+            project = _known_spelling(connection)(project)
+            self.actor.must_lead(_ALLOCATE, project)
+            if from_month is None:
+                connection.execute("DELETE FROM ceilings WHERE project = ? AND unit = ?", (project, unit))
+            if amount is not None or from_month:
+                cents = None if amount is None else round(amount * 100)
+                allocations.put_ceilings(connection, [Ceiling(project, str(from_month or ""), cents, unit)])
+
+    def ceiling_starts(self, project: str, unit: Unit = Unit.USD) -> Month | None:
         """Unless the user says: a project's first ceiling holds for every month, and a change from this one."""
-        had_one = any(each.project.casefold() == project.strip().casefold() for each in self.all_ceilings())
-        return Month.of(self.today()) if had_one else None
+        had = {(each.project.casefold(), each.unit) for each in self.all_ceilings()}
+        return Month.of(self.today()) if (project.strip().casefold(), unit) in had else None
+
+    def add_lump_sum(self, lump: LumpSum) -> int:
+        self.actor.must_lead(_ALLOCATE, lump.project)
+        with self.writing() as connection:
+            return allocations.put_lump_sum(connection, lump.edit(project=self.spelling(lump.project)))
+
+    def remove_lump_sum(self, lump_id: int) -> LumpSum:
+        with self.writing() as connection:
+            lump = allocations.take_lump_sum(connection, lump_id)
+            self.actor.must_lead(_ALLOCATE, lump.project)
+            return lump
 
     def add(self, entry: Entry) -> int:
         self.actor.must_lead(_CHANGE, entry.project)
@@ -216,7 +271,10 @@ class Ledger:
             return _insert(connection, entry)
 
     def plan(self, entry: Entry) -> int:
-        """Adds planned spend, in place of an open plan of that name in that project and month."""
+        """Adds planned spend, in place of an open plan of that name in that project and month.
+
+        That is as released, for scripts. Flopsheet itself never knows a thing by its name: see `add`.
+        """
         with self.writing() as connection:
             for earlier in _entries(
                 connection,
@@ -239,21 +297,21 @@ class Ledger:
             mine = {name: value for name, value in entry if value not in (getattr(opened, name), now[name])}
             if clashes := [name for name in mine if now[name] != getattr(opened, name)]:
                 raise Conflict(stored.entry, clashes)
-            after = entry.stored() | {"project": _known_spelling(connection)(entry.project)}
+            after = _row_of(connection, entry)
             if mine:
                 columns = [column for name in mine for column in COLUMNS_OF.get(name, [name])]
-                records.correct(connection, stored.id, {name: after[name] for name in columns})
+                records.correct(connection, [stored.id], {name: after[name] for name in columns})
 
     def revert(self, entry_id: int) -> None:
         """Withdraws every edit, so that the entry follows its files again."""
         with self.writing() as connection:
-            records.correct(connection, self._changeable(connection, entry_id).id, {}, anew=True)
+            records.correct(connection, [self._changeable(connection, entry_id).id], {}, anew=True)
             self._changeable(connection, entry_id)  # It may have gone back to another project.
 
     def delete(self, entry_id: int) -> None:
         """It stays deleted whatever is imported, until it is put back."""
         with self.writing() as connection:
-            records.correct(connection, self._changeable(connection, entry_id).id, {}, deleted=True)
+            records.correct(connection, [self._changeable(connection, entry_id).id], {}, deleted=True)
 
     def undelete(self, entry_id: int) -> None:
         with self.writing() as connection:
@@ -261,24 +319,7 @@ class Ledger:
             if not found:
                 raise InputError(f"The ledger has no deleted entry {entry_id}.")
             self.actor.must_lead(_CHANGE, found[0].entry.project)
-            records.correct(connection, entry_id, {})
-
-    def plan_all(self, project: str, items: Sequence[tuple[str, float, float]], day: date) -> float:
-        """Plans each name, GPU-hours and cost, and returns the dollars planned. A repeated name is numbered."""
-        names = [name for name, _, _ in items]
-        entries = [
-            Entry.build(
-                project=project,
-                day=day,
-                name=f"{name} ({place + 1})" if name in names[:place] else name,
-                gpu_hours=hours,
-                cost_usd=round(cost, 2),
-            )
-            for place, (name, hours, cost) in enumerate(items)
-        ]
-        for entry in entries:
-            self.plan(entry)
-        return sum(entry.cost_usd for entry in entries)
+            records.correct(connection, [entry_id], {})
 
     def match(self, plan_id: int, actual_usd: float | None) -> None:
         """Records what a plan really cost, after which it no longer counts as planned. None reopens it."""
@@ -286,19 +327,19 @@ class Ledger:
             plan = self._changeable(connection, plan_id)
             if plan.entry.kind != "planned":
                 raise InputError(f"Entry {plan_id} is actual spend, not a plan.")
-            records.correct(connection, plan.id, {"actual_usd": actual_usd})
+            records.correct(connection, [plan.id], {"actual_usd": actual_usd})
 
     def match_jobs(self, plan_id: int, names: Collection[str]) -> None:
         """Matches a plan to the cost of the jobs that carried it out."""
         costs = self.candidates(self.entry(plan_id), limit=-1)
         if missing := [name for name in names if name not in costs]:
             listed = display.listing(missing, last="or")
-            raise InputError(f"The plan's project has no job named {listed} since the plan's month began.")
+            raise InputError(f"The plan's project has no job named {listed} since the plan's day.")
         self.match(plan_id, sum(costs[name] for name in set(names)))
 
     def preview(self, batch: Batch) -> ImportResult:
         with self.reading() as connection:
-            return reconciliation.preview(connection, _respelled(connection, batch))
+            return reconciliation.preview(connection, _as_known(connection, batch))
 
     def import_batch(
         self, batch: Batch, progress: Callable[[float], None] | None = None, shown: ImportResult | None = None
@@ -307,7 +348,7 @@ class Ledger:
         with self.writing() as connection:
             check = partial(self.actor.must_lead, "import its spend")
             result = reconciliation.store(
-                connection, _respelled(connection, batch), progress, self.clock(), check
+                connection, _as_known(connection, batch), progress, self.clock(), check
             )
             if shown and not result.does_the_same_as(shown):
                 raise InputError("What the import would do has changed, so nothing was saved. Look again.")
@@ -337,7 +378,7 @@ def _is_id(number: int) -> bool:
 
 
 def _entries(connection: sqlite3.Connection, where: str, *values: Any) -> list[StoredEntry]:
-    texts = ("project", "name", "user", "gpu", "outcome", "kind")
+    texts = ("project", "name", "user", "gpu", "outcome", "kind", "request")
     query = f"SELECT id, actual_usd, fixed, start, gpu_ms, cents, pico, {', '.join(texts)} FROM entries WHERE {where}"
     return [
         StoredEntry(
@@ -365,26 +406,30 @@ def _current(connection: sqlite3.Connection, entry_id: int) -> StoredEntry:
     return found[0]
 
 
-def _respelled(connection: sqlite3.Connection, batch: Batch) -> Batch:
+def _as_known(connection: sqlite3.Connection, batch: Batch) -> Batch:
+    """With the ledger's own spellings and requests."""
     projects, spelling = batch.frame["project"], _known_spelling(connection)
     changed = {name: spelling(name) for name in projects.unique() if spelling(name) != name}
     replies = dict(batch.origin.replies)
     query = "SELECT source FROM imports WHERE source = ? COLLATE NOCASE LIMIT 1"
     for (known,) in connection.execute(query, (replies.get("source"),)):
         replies["source"] = known
-    return replace(
+    respelled = replace(
         batch,
         origin=replace(batch.origin, replies=replies),
         file=batch.file.encode(errors="replace").decode(),
         frame=batch.frame.assign(project=projects.replace(changed)),
         ceilings=tuple(each._replace(project=spelling(each.project)) for each in batch.ceilings),
+        lump_sums=tuple(each.edit(project=spelling(each.project)) for each in batch.lump_sums),
     )
+    return tagging.attributed(connection, respelled)
 
 
 def _projects(connection: sqlite3.Connection) -> list[str]:
     query = """SELECT project FROM totals WHERE facet = 'outcome' UNION SELECT project FROM ceilings
-        UNION SELECT project FROM entries WHERE kind = 'planned' AND is_current"""
-    return sorted((name for (name,) in connection.execute(query)), key=str.casefold)
+        UNION SELECT project FROM entries WHERE kind = 'planned' AND is_current
+        UNION SELECT project FROM lump_sums UNION SELECT DISTINCT project FROM requests"""
+    return sorted((name for (name,) in connection.execute(query) if name != LAB), key=str.casefold)
 
 
 def _known_spelling(connection: sqlite3.Connection) -> Callable[[str], str]:
@@ -393,9 +438,15 @@ def _known_spelling(connection: sqlite3.Connection) -> Callable[[str], str]:
     return lambda name: known.get(name.casefold(), name)
 
 
+def _row_of(connection: sqlite3.Connection, entry: Entry) -> dict[str, Any]:
+    row = entry.stored() | {"project": _known_spelling(connection)(entry.project)}
+    if entry.request and not connection.execute("SELECT 1 FROM requests WHERE id = :request", row).fetchone():
+        raise InputError(f"The ledger has no request {quoted(entry.request)}.", "request")
+    return row
+
+
 def _insert(connection: sqlite3.Connection, entry: Entry) -> int:
-    row = {**entry.stored(), "key": secrets.randbits(63), "progress": 0, "is_current": 1}
-    row["project"] = _known_spelling(connection)(entry.project)
+    row = {**_row_of(connection, entry), "key": secrets.randbits(63), "progress": 0, "is_current": 1}
     cursor = connection.execute(f"INSERT INTO entries ({', '.join(row)}) VALUES (:{', :'.join(row)})", row)
     records.count_where(connection, 1, "id = ?", cursor.lastrowid)
     return cursor.lastrowid or 0

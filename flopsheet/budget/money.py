@@ -1,7 +1,10 @@
 """Exact money. An amount is whole cents plus picodollars, so that SQLite can sum both as 64-bit integers."""
 
 from decimal import Context, Decimal
+from enum import StrEnum
 from typing import TYPE_CHECKING
+
+from costcore.base import display
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -11,6 +14,26 @@ MAX_USD = 10**10
 MS_PER_HOUR = 3_600_000
 
 EXACT = Context(prec=80)
+
+
+class Unit(StrEnum):
+    """What an allocation is counted in."""
+
+    USD = "usd"
+    GPU_HOURS = "gpu_hours"
+
+    def bare(self, amount: float) -> str:
+        """Exact, for a place that names the unit."""
+        if self is Unit.USD:
+            return display.usd_exact(amount)
+        return display.number(amount) if abs(amount) < 1 else display.number(round(amount, 2), 12)
+
+    def show(self, amount: float) -> str:
+        return self.bare(amount) + ("" if self is Unit.USD else f" GPU-hour{'' if amount == 1 else 's'}")
+
+    def about(self, amount: float) -> str:
+        """For an estimate."""
+        return display.usd(amount) if self is Unit.USD else display.gpu_hours(amount)
 
 
 def to_pico(usd: Decimal | str | float) -> int:

@@ -76,7 +76,7 @@ def store(
     plan = plan_import(connection, batch)
     effect = _effect(connection, plan)
     touched = (name for rows in (plan.rows, effect.leaving) for name in rows["project"].unique())
-    check(*touched, *(each.project for each in batch.ceilings))
+    check(*touched, *(each.project for each in batch.allocations))
     carry_out(connection, plan, now or datetime.now(), progress)
     return _result(plan, effect, plan.import_id)
 
@@ -111,6 +111,7 @@ def _result(plan: ImportPlan, effect: _Effect, import_id: int | None) -> ImportR
         ("New", _amount(plan.rows[["kind", "cents", "pico"]][plan.is_new])),
         ("Already in the ledger", _already(plan)),
         ("Replaces", _amount(effect.leaving) + lacking),
+        *_for_requests(plan),
         *_beside(plan),
         *_by_hand(plan, effect.corrections),
         *(
@@ -155,8 +156,8 @@ def _of_the_file(batch: Batch) -> Iterator[tuple[str, str]]:
         gap = (stated - batch.cost_usd).quantize(Decimal("0.01"))
         verdict = f"{_usd(abs(gap))} {'more' if gap > 0 else 'less'} than is counted" if gap else "as counted"
         yield "The file's own total", f"{_usd(stated)}, {verdict}"
-    ceilings = f", and {display.plural(len(batch.ceilings), 'ceiling')}" if batch.ceilings else ""
-    yield "Counted", f"{_amount(batch.frame)}, with {display.gpu_hours(batch.gpu_hours)}{ceilings}"
+    allocations = f", and {display.plural(len(batch.allocations), 'allocation')}" if batch.allocations else ""
+    yield "Counted", f"{_amount(batch.frame)}, with {display.gpu_hours(batch.gpu_hours)}{allocations}"
     yield "Left out", "; ".join(f"{what} ({count:,})" for what, count in batch.ignored.items()) or "nothing"
 
 
@@ -189,6 +190,16 @@ def _already(plan: ImportPlan) -> str:
         f"{_amount(ours)}, which stay as they are. The file has them {' and '.join(others)}: "
         "to take that, set its overlap to 'replace'"
     )
+
+
+def _for_requests(plan: ImportPlan) -> Iterator[tuple[str, str]]:
+    tagged = plan.rows.loc[plan.rows["request"] != "", ["kind", "cents", "pico", "request", "project"]]
+    if len(tagged):
+        ids, projects = (display.listing(list(tagged[name].unique()), 4) for name in ("request", "project"))
+        yield "Spent for requests", f"{_amount(tagged)}, for {ids}, counted in {projects}"
+    if plan.batch.unknown_tags:
+        names = display.listing([quoted(each) for each in plan.batch.unknown_tags], 5)
+        yield "Tags that name no request", f"{names}, whose records count as ordinary spend"
 
 
 def _beside(plan: ImportPlan) -> Iterator[tuple[str, str]]:

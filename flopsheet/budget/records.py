@@ -5,6 +5,7 @@ A correction by hand is one more record of that key, which lists the columns tha
 `elected` decides what counts, from the records alone, and so anything can be undone in any order.
 """
 
+import json
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -14,15 +15,26 @@ import numpy as np
 import pandas as pd
 
 from flopsheet.budget import totals
-from flopsheet.budget.entries import COLUMNS, DELETED, FIXABLE, GONE, STORED
+from flopsheet.budget.entries import BY_HAND, COLUMNS, DELETED, FIXABLE, GONE, STORED
 
-BY_HAND = 0  # the `import_id`, once loaded, of what no import brought
 NOTHING_FIXED = "key"  # in `fixed`, for a correction whose changes were all withdrawn
 SET_ASIDE = f"fixed != '' OR kind = '{GONE}'"  # in the words of their index
 IS_DELETED = f"""({SET_ASIDE}) AND import_id IS NULL AND instr(fixed, '{DELETED}')
     AND key IN (SELECT key FROM entries AS base WHERE base.key = entries.key AND base.fixed = '')"""
 _CHUNK = 50_000
-_NUMBERS = ("id", "import_id", "key", "progress", "start", "finish", "gpu_ms", "cents", "pico", "line")
+_NUMBERS = (
+    "id",
+    "import_id",
+    "key",
+    "progress",
+    "start",
+    "finish",
+    "gpu_ms",
+    "cents",
+    "pico",
+    "line",
+    "seconds_left",
+)
 _TYPES = {**dict.fromkeys(STORED, "str"), **dict.fromkeys(_NUMBERS, "int64"), "actual_usd": "float64"}
 _LOADED = f"id, coalesce(import_id, {BY_HAND}) AS import_id, {', '.join(STORED)}"
 
@@ -54,7 +66,9 @@ def load_leading(connection: sqlite3.Connection, where: str, *values: Any) -> pd
 
 def count_where(connection: sqlite3.Connection, sign: int, where: str, *values: Any) -> None:
     """Adds the current entries that match to the totals, or takes them out."""
-    for chunk in _chunks(connection, ", ".join(COLUMNS), f"is_current AND {where}", values):
+    for chunk in _chunks(
+        connection, ", ".join([*COLUMNS, "request", "seconds_left"]), f"is_current AND {where}", values
+    ):
         totals.count_in(connection, chunk, sign)
 
 
@@ -112,38 +126,38 @@ def electing(connection: sqlite3.Connection, keys: "Sequence[int] | pd.Series[in
 
 def correct(
     connection: sqlite3.Connection,
-    entry_id: int,
+    entry_ids: Sequence[int],
     changes: Mapping[str, Any],
     deleted: bool = False,
     anew: bool = False,
 ) -> None:
-    """The entry becomes its key's correction by hand, so it keeps its id. What it was stays, as a copy.
+    """Each entry becomes its key's correction by hand, so it keeps its id. What it was stays, as a copy.
 
     Its earlier changes stay too, unless it is corrected `anew`.
     """
-    key, fixed, import_id = connection.execute(
-        "SELECT key, fixed, import_id FROM entries WHERE id = ?", (entry_id,)
-    ).fetchone()
-    names = {*(() if anew else fixed.split()), *changes} - {DELETED, NOTHING_FIXED} | (
-        {DELETED} if deleted else set()
-    )
+    query = "SELECT id, key, fixed, import_id FROM entries WHERE id IN (SELECT value FROM json_each(?))"
+    found = connection.execute(query, (json.dumps(entry_ids),)).fetchall()
     listed = f"import_id, {', '.join(STORED)}"
-    with electing(connection, [key]):
-        if import_id or not fixed:
+    with electing(connection, [key for _, key, _, _ in found]):
+        for entry_id, _, fixed, import_id in found:
+            if import_id or not fixed:
+                connection.execute(
+                    f"INSERT INTO entries (is_current, {listed}) SELECT 0, {listed} FROM entries WHERE id = ?",
+                    (entry_id,),
+                )
+            names = {*(() if anew else fixed.split()), *changes} - {DELETED, NOTHING_FIXED}
+            names |= {DELETED} if deleted else set()
+            values = {**changes, "import_id": None, "fixed": " ".join(sorted(names)) or NOTHING_FIXED}
             connection.execute(
-                f"INSERT INTO entries (is_current, {listed}) SELECT 0, {listed} FROM entries WHERE id = ?",
-                (entry_id,),
+                f"UPDATE entries SET {' = ?, '.join(values)} = ? WHERE id = ?", (*values.values(), entry_id)
             )
-        values = {**changes, "import_id": None, "fixed": " ".join(sorted(names)) or NOTHING_FIXED}
-        connection.execute(
-            f"UPDATE entries SET {' = ?, '.join(values)} = ? WHERE id = ?", (*values.values(), entry_id)
-        )
 
 
 def projects_of_import(connection: sqlite3.Connection, import_id: int) -> list[str]:
     """All whose figures its undoing may change."""
     query = """SELECT project FROM entries WHERE key IN (SELECT key FROM entries WHERE import_id = :id)
-        UNION SELECT project FROM ceilings WHERE import_id = :id"""
+        UNION SELECT project FROM ceilings WHERE import_id = :id
+        UNION SELECT project FROM lump_sums WHERE import_id = :id"""
     return [project for (project,) in connection.execute(query, {"id": import_id})]
 
 
@@ -157,5 +171,6 @@ def remove_import(connection: sqlite3.Connection, import_id: int) -> None:
     with electing(connection, [key for (key,) in shared]):
         count_where(connection, -1, "import_id = ?", import_id)
         connection.execute("DELETE FROM entries WHERE import_id = ?", (import_id,))
-    connection.execute("DELETE FROM ceilings WHERE import_id = ?", (import_id,))
+    for table in ("ceilings", "lump_sums"):
+        connection.execute(f"DELETE FROM {table} WHERE import_id = ?", (import_id,))
     connection.execute("DELETE FROM imports WHERE id = ?", (import_id,))

@@ -50,4 +50,56 @@ MIGRATIONS: list[list[str]] = [
         "INSERT INTO ceilings SELECT *, 0 FROM ceilings_1",
         "DROP TABLE ceilings_1",
     ],
+    [
+        # The request that a record is spent for, and how long a running job has until its time limit.
+        "ALTER TABLE entries ADD COLUMN request TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE entries ADD COLUMN seconds_left INTEGER NOT NULL DEFAULT 0",
+        "CREATE INDEX tagged ON entries (request) WHERE request != ''",
+        "CREATE INDEX running ON entries (project) WHERE seconds_left > 0",
+        # An allocation's project is empty for the whole lab. `cents` are hundredths of its unit.
+        "ALTER TABLE ceilings RENAME TO ceilings_2",
+        """CREATE TABLE ceilings (
+            project TEXT NOT NULL, from_month TEXT NOT NULL, cents INTEGER, import_id INTEGER NOT NULL,
+            unit TEXT NOT NULL, PRIMARY KEY (project, unit, from_month, import_id))""",
+        "INSERT INTO ceilings SELECT *, 'usd' FROM ceilings_2",
+        "DROP TABLE ceilings_2",
+        """CREATE TABLE lump_sums (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL, project TEXT NOT NULL, unit TEXT NOT NULL,
+            amount REAL NOT NULL, first TEXT NOT NULL, last TEXT NOT NULL, import_id INTEGER NOT NULL)""",
+        # A request as it stands. Its history is in the next two tables, and `holds.py` keeps its last amounts.
+        """CREATE TABLE requests (
+            id TEXT PRIMARY KEY, status TEXT NOT NULL, revision INTEGER NOT NULL, requester TEXT NOT NULL,
+            project TEXT NOT NULL, purpose TEXT NOT NULL, asked_usd REAL NOT NULL, payoff_per_usd REAL,
+            start INTEGER NOT NULL, days INTEGER NOT NULL, last_event INTEGER NOT NULL DEFAULT 0,
+            approved_usd REAL NOT NULL DEFAULT 0, approved_gpu_hours REAL NOT NULL DEFAULT 0,
+            is_stale INTEGER NOT NULL DEFAULT 0,
+            spent_usd REAL NOT NULL DEFAULT 0, spent_gpu_hours REAL NOT NULL DEFAULT 0,
+            reserved_usd REAL NOT NULL DEFAULT 0, reserved_gpu_hours REAL NOT NULL DEFAULT 0,
+            unused_usd REAL NOT NULL DEFAULT 0, unused_gpu_hours REAL NOT NULL DEFAULT 0)""",
+        "CREATE INDEX requests_by_project ON requests (project)",
+        "CREATE INDEX requests_by_requester ON requests (requester, last_event)",
+        "CREATE INDEX stale ON requests (id) WHERE is_stale",
+        """CREATE TABLE revisions (
+            request TEXT NOT NULL, number INTEGER NOT NULL, document TEXT NOT NULL, figures TEXT NOT NULL,
+            PRIMARY KEY (request, number))""",
+        """CREATE TABLE events (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, request TEXT NOT NULL, action TEXT NOT NULL,
+            actor TEXT NOT NULL, is_verified INTEGER NOT NULL, at TEXT NOT NULL, note TEXT NOT NULL,
+            revision INTEGER NOT NULL, usd REAL, gpu_hours REAL, detail TEXT NOT NULL)""",
+        "CREATE INDEX events_by_request ON events (request)",
+        *(
+            f"""CREATE TRIGGER no_{change}_of_{table} BEFORE {change} ON {table}
+            BEGIN SELECT RAISE(ABORT, 'the history of a request is never rewritten'); END"""
+            for table in ("revisions", "events")
+            for change in ("update", "delete")
+        ),
+        # The drafts that a request was made from, by their content, so that an old link finds it.
+        "CREATE TABLE drafts (digest TEXT NOT NULL, request TEXT NOT NULL, PRIMARY KEY (digest, request))",
+        """CREATE TABLE launches (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, request TEXT NOT NULL, user TEXT NOT NULL, at INTEGER NOT NULL,
+            gpu_hours REAL NOT NULL, usd REAL NOT NULL, tasks INTEGER NOT NULL,
+            jobs_before INTEGER NOT NULL, billed_before REAL NOT NULL,
+            job TEXT NOT NULL DEFAULT '', cluster TEXT NOT NULL DEFAULT '', is_released INTEGER NOT NULL DEFAULT 0)""",
+        "CREATE INDEX launches_by_request ON launches (request)",
+    ],
 ]

@@ -8,11 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from flopsheet.budget import holds
 from flopsheet.budget.entries import SECONDS_PER_DAY
 from flopsheet.budget.money import PICO_PER_CENT
 
 # What each kind of total is kept by, besides the month and the project.
 FACETS = {"day": ["day"], "user": ["user"], "outcome": ["outcome", "gpu"]}
+# By day too: the spend of requests and running jobs. What remains of those is known, so no forecast extends it.
+FORESEEN = "foreseen"
 _AMOUNTS = ["pieces", "gpu_ms", "cents", "pico"]
 _LABELS = ["project", "user", "outcome", "gpu"]
 _PIECES_AT_ONCE = 500_000
@@ -55,9 +58,17 @@ def by_day(entries: pd.DataFrame) -> pd.DataFrame:
 
 def sums_of(entries: pd.DataFrame, sign: int) -> list[tuple[Any, ...]]:
     """What the entries add to the totals, as rows of that table."""
+    rows = _sums(entries, sign, FACETS)
+    if "request" in entries:
+        is_running = (entries["seconds_left"] > 0) & (entries["outcome"] == "running")
+        rows += _sums(entries[is_running | (entries["request"] != "")], sign, {FORESEEN: FACETS["day"]})
+    return rows
+
+
+def _sums(entries: pd.DataFrame, sign: int, facets: dict[str, list[str]]) -> list[tuple[Any, ...]]:
     rows: list[tuple[Any, ...]] = []
     for pieces in _pieces(entries):
-        for facet, labels in FACETS.items():
+        for facet, labels in facets.items():
             sums = sign * pieces.groupby(["month", "project", *labels], observed=True)[_AMOUNTS].sum()
             table = sums.reset_index()
             columns = [
@@ -65,7 +76,7 @@ def sums_of(entries: pd.DataFrame, sign: int) -> list[tuple[Any, ...]]:
                 np.full(len(table), facet),
                 table["project"],
                 table["day"].to_numpy().astype("datetime64[D]").astype(str)
-                if facet == "day"
+                if labels == ["day"]
                 else table[facet],
                 table["gpu"] if "gpu" in labels else np.full(len(table), ""),
                 *(table[name] for name in _AMOUNTS),
@@ -81,6 +92,7 @@ def add(connection: sqlite3.Connection, sums: list[tuple[Any, ...]]) -> None:
 def count_in(connection: sqlite3.Connection, entries: pd.DataFrame, sign: int) -> None:
     """Adds entries to the totals, or with a sign of -1 takes them out."""
     add(connection, sums_of(entries, sign))
+    holds.mark(connection, entries["request"].unique() if "request" in entries else ())
     if sign < 0:
         connection.execute("DELETE FROM totals WHERE pieces = 0")
 

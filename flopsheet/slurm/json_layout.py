@@ -16,7 +16,7 @@ MAX_JSON_BYTES = 200_000_000
 
 _HEADER = [
     *("JobID", "Cluster", "User", "Account", "JobName", "State", "Submit", "Eligible", "Start", "End"),
-    *("ElapsedRaw", "TimelimitRaw", "NNodes", "AllocTRES"),
+    *("ElapsedRaw", "TimelimitRaw", "NNodes", "AllocTRES", "Comment"),
 ]
 
 
@@ -82,4 +82,5 @@ def _cells(job: dict[str, Any]) -> list[Any]:
         _number(time.get("limit")),
         _number(job.get("allocation_nodes")),
         ",".join(resources),
+        comment.get("job") if isinstance(comment := job.get("comment"), dict) else comment,
     ]

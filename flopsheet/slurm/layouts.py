@@ -21,13 +21,13 @@ from flopsheet.tables.table import Table, column_key
 
 COMMAND = (
     "TZ=UTC sacct -a -X -D -P -S {start} -E {end} -o "
-    "JobID,Cluster,User,Account,State,Submit,Start,End,ElapsedRaw,Timelimit,NNodes,AllocTRES,JobName"
+    "JobID,Cluster,User,Account,State,Submit,Start,End,ElapsedRaw,Timelimit,NNodes,AllocTRES,Comment,JobName"
 )
 ADVICE = f"Export it again with: {COMMAND.format(start='YYYY-MM-DD', end='YYYY-MM-DD')}"
 FIELDS = (
     *("JobID", "JobIDRaw", "Cluster", "User", "Account", "Partition", "State", "JobName", "Priority"),
     *("Submit", "Eligible", "Start", "End", "Elapsed", "ElapsedRaw", "Suspended"),
-    *("Timelimit", "TimelimitRaw", "NNodes", "AllocNodes", "AllocTRES", "AllocGRES"),
+    *("Timelimit", "TimelimitRaw", "NNodes", "AllocNodes", "AllocTRES", "AllocGRES", "Comment"),
 )
 EXPORT = "Export number"  # a column that is added where a file holds several
 MONEY = re.compile(r"(?i)cost|charge|amount|price|usd")  # in the name of a column that a site has added

@@ -46,7 +46,8 @@ class Parsable:
         holders = (
             [self.keys.index("alloctres")]
             if self.separator == "," and "alloctres" in self.keys
-            else self._free
+            # A comment's overflow may go to the name that follows it: a tag is looked for in both.
+            else [place for place in self._free if self.keys[place : place + 2] != ["comment", "jobname"]]
         )
         for number, record in _records(block, first, self._goes_on):
             cells = record.split(self.separator)

@@ -10,7 +10,7 @@ import pandas as pd
 from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from flopsheet.budget.entries import Nature, period_of
-from flopsheet.budget.readers import amounts, sources
+from flopsheet.budget.readers import amounts, sources, tags
 from flopsheet.budget.readers.found import Usage, keys_for, line_of, records
 from flopsheet.tables.headings import currencies_in, heading
 from flopsheet.tables.table import Table
@@ -52,7 +52,7 @@ def read_focus(table: Table) -> Usage | None:
     )
     table.refuse(billed == "", cost, "is not an amount")
     table.refuse(start.isna(), when, "is not a date")
-    tagged = table.parsed(tags, _project_tag).astype("str") if (tags := table.find("Tags")) else account
+    tagged = table.parsed(column, _project_tag).astype("str") if (column := table.find("Tags")) else account
     name = table.text(table.find("ServiceName", "ChargeDescription"))
     frame = records(
         table,
@@ -66,6 +66,7 @@ def read_focus(table: Table) -> Usage | None:
         line=line_of(start, name, *sources.details(table)),
         gpu_hours=0.0,
         cost=billed,
+        request=tags.requests_in(table),
         currency=amounts.currency_of(table, [cost], table.find("BillingCurrency")),
     )
     notes = [
@@ -101,11 +102,11 @@ def _days_billed(table: Table, start: "pd.Series[pd.Timestamp]") -> tuple[pd.Tim
 
 def _project_tag(cell: str) -> str:
     try:
-        tags = json.loads(cell)
+        pairs = json.loads(cell)
     except (ValueError, RecursionError):
         return ""
-    keys = [key for key in tags if _PROJECT_TAG.fullmatch(key.strip())] if isinstance(tags, dict) else []
-    value = next((tags[key] for key in sorted(keys, key=len) if isinstance(tags[key], str)), "")
+    keys = [key for key in pairs if _PROJECT_TAG.fullmatch(key.strip())] if isinstance(pairs, dict) else []
+    value = next((pairs[key] for key in sorted(keys, key=len) if isinstance(pairs[key], str)), "")
     return "" if value.strip(", ").startswith("NULL") else value.strip().encode(errors="replace").decode()
 
 
@@ -174,6 +175,10 @@ def read_cost_explorer(table: Table) -> Usage | None:
         progress=(charges["size"].abs().clip(upper=1e11) * 1e6).round().astype("int64"),
         gpu_hours=0.0,
         line=line_of(charges["start"], charges["name"]),
+        # Grouped by our tag, it has a column for each of the tag's values.
+        request=charges["name"].map(lambda name: "" if " " in name else tags.id_in(name))
+        if tags.is_own_column(grouping)
+        else "",
         **{name: charges[name] for name in ("start", "name", "cost", "currency")},
     )
     return Usage(

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from costcore.base.errors import InputError
-from flopsheet.budget.entries import OUTCOMES, Ceiling, Nature, Origin
+from flopsheet.budget.entries import OUTCOMES, Ceiling, LumpSum, Nature, Origin
 from flopsheet.tables.table import Table, column_key
 
 _BLANK: dict[str, Any] = {
@@ -31,6 +31,8 @@ _BLANK: dict[str, Any] = {
     "account": "",  # the cluster or billing account, where the file says
     "job": "",  # a Slurm job's id
     "line": 0,  # for any other record, `line_of` what it is for
+    "request": "",  # the id in its tag
+    "seconds_left": 0,  # until a running job's time limit
 }
 _OUTCOME_WORDS = {
     **{column_key(outcome): outcome for outcome in OUTCOMES},
@@ -64,6 +66,7 @@ class Usage:
     stated_total: Decimal | None = None  # what the file's own total row says, in its own currency
     period: tuple[pd.Timestamp, pd.Timestamp] | None = None  # what a bill covers, if its rows do not show it
     ceilings: tuple[Ceiling, ...] = ()
+    lump_sums: tuple[LumpSum, ...] = ()
     origin: Origin = field(default_factory=Origin)  # `read_usage` starts it, and `settle` completes it
 
 

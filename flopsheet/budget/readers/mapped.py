@@ -9,7 +9,7 @@ import pandas as pd
 from costcore.base import display
 from costcore.base.errors import InputError
 from flopsheet.budget.entries import Nature
-from flopsheet.budget.readers import amounts, doubts, format_1, roles, sources
+from flopsheet.budget.readers import amounts, doubts, format_1, roles, sources, tags
 from flopsheet.budget.readers.found import (
     FINISHED,
     MappingError,
@@ -111,6 +111,7 @@ def _usage(whole: Table, source: sources.Source, columns: Columns, told: Columns
         unit_hours=rows["seconds"] / 3600,
         account=sources.account(table),
         line=line,
+        request=tags.requests_in(table),
         **texts,
     )
     stated = totals.stated if len(costs) == 1 else None

@@ -4,9 +4,10 @@ import re
 
 import pandas as pd
 
-from flopsheet.budget.entries import FIXABLE, Ceiling, Nature
-from flopsheet.budget.export import CEILING, ORIGIN, TEXTS
-from flopsheet.budget.money import MAX_USD
+from costcore.base.errors import InputError
+from flopsheet.budget.entries import FIXABLE, Ceiling, LumpSum, Nature
+from flopsheet.budget.export import CEILING, LUMP_SUM, ORIGIN, TEXTS
+from flopsheet.budget.money import MAX_USD, Unit
 from flopsheet.budget.readers.found import Usage, frame_of, numbered, outcome_of
 from flopsheet.tables.export import unguard_cell
 from flopsheet.tables.table import Table
@@ -19,9 +20,12 @@ def read(table: Table) -> Usage | None:
     table = table.without_totals()
     kind = table.text(table.need("kind")).str.lower()
     table.refuse(
-        ~kind.isin(("actual", "planned", CEILING)), table.need("kind"), "must be actual, planned or ceiling"
+        ~kind.isin(("actual", "planned", CEILING, LUMP_SUM)),
+        table.need("kind"),
+        "must be actual, planned, ceiling or lump sum",
     )
-    ceilings, table = _ceilings(table.where(kind == CEILING)), table.where(kind != CEILING)
+    ceilings, lump_sums = _ceilings(table.where(kind == CEILING)), _lump_sums(table.where(kind == LUMP_SUM))
+    table = table.where(~kind.isin((CEILING, LUMP_SUM)))
     texts = {name: _text(table, table.need(name)) for name in TEXTS}
     texts["outcome"], texts["kind"] = (
         texts["outcome"].map(outcome_of).astype("str"),
@@ -31,7 +35,7 @@ def read(table: Table) -> Usage | None:
     texts |= {name: _text(table, header) for name, header in ORIGIN.items() if table.find(header)}
     if "fixed" in texts:
         texts["fixed"] = texts["fixed"].map(_fixed).astype("str")
-    lines = table.find("line_key")
+    lines, left = table.find("line_key"), table.find("seconds_left")
     frame = frame_of(
         numbered(_numbers(table, column, 0)),
         progress=_numbers(table, column, 1),
@@ -43,9 +47,13 @@ def read(table: Table) -> Usage | None:
         gpu_hours=table.numbers(table.need("gpu_hours")).fillna(0),
         cost=table.decimals(table.need("cost_usd")),
         actual_usd=table.numbers(table.need("matched_usd")),
+        request=table.text(table.find("request")).str.lower(),
+        seconds_left=table.numbers(left).fillna(0).clip(0, 1e9).astype("int64") if left else 0,
         **texts,
     )
-    return Usage(table.name, "Flopsheet export", frame, nature=Nature.EXPORT, ceilings=ceilings)
+    return Usage(
+        table.name, "Flopsheet export", frame, nature=Nature.EXPORT, ceilings=ceilings, lump_sums=lump_sums
+    )
 
 
 def _text(table: Table, column: str) -> "pd.Series[str]":
@@ -56,17 +64,45 @@ def _fixed(cell: str) -> str:
     return " ".join(name for name in cell.split() if name in FIXABLE)
 
 
+def _allocated(table: Table) -> tuple["pd.Series[str]", "pd.Series[str]", "pd.Series[float]"]:
+    """Each allocation's project, unit and amount. Earlier exports had only projects' ceilings in dollars."""
+    projects, column = _text(table, "project"), table.find("allocation_unit")
+    units, amounts = table.text(column).str.lower(), table.numbers(table.need("ceiling_usd"))
+    table.refuse((projects == "") & (units == ""), table.need("project"), "must name the ceiling's project")
+    units = units.mask(units == "", Unit.USD.value)
+    if column:
+        table.refuse(~units.isin(list(Unit)), column, "must be usd or gpu_hours")
+        amounts = amounts.where(units == Unit.USD.value, table.numbers(table.need("ceiling_gpu_hours")))
+    table.refuse(
+        ~amounts.fillna(0).between(0, 100 * MAX_USD),
+        table.need("kind"),
+        "has an amount that is no allocation",
+    )
+    return projects, units, amounts
+
+
 def _ceilings(table: Table) -> tuple[Ceiling, ...]:
     if table.frame.empty:
         return ()
-    column, projects = table.need("ceiling_usd"), _text(table, "project")
-    amounts, months = table.numbers(column), table.dates(table.need("start")).dt.strftime("%Y-%m").fillna("")
-    table.refuse(~amounts.fillna(0).between(0, 100 * MAX_USD), column, "is not a ceiling in dollars")
-    table.refuse(projects == "", table.need("project"), "must name the ceiling's project")
+    months = table.dates(table.need("start")).dt.strftime("%Y-%m").fillna("")
     return tuple(
-        Ceiling(project, month, None if pd.isna(usd) else round(usd * 100))
-        for project, month, usd in zip(projects, months, amounts, strict=True)
+        Ceiling(project, month, None if pd.isna(amount) else round(amount * 100), Unit(unit))
+        for project, unit, amount, month in zip(*_allocated(table), months, strict=True)
     )
+
+
+def _lump_sums(table: Table) -> tuple[LumpSum, ...]:
+    if table.frame.empty:
+        return ()
+    days = (table.dates(table.need(end)).dt.strftime("%Y-%m-%d").fillna("") for end in ("start", "end"))
+    fields = ("project", "unit", "amount", "name", "first", "last")
+    found = []
+    for line, *values in zip(table.frame.index, *_allocated(table), _text(table, "name"), *days, strict=True):
+        try:
+            found.append(LumpSum.build(**dict(zip(fields, values, strict=True))))
+        except InputError as error:
+            raise InputError(f"{table.name}, {table.row_noun} {line}: {error}") from None
+    return tuple(found)
 
 
 def _numbers(table: Table, column: str, place: int) -> "pd.Series[int]":

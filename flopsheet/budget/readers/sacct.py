@@ -7,6 +7,7 @@ import pandas as pd
 from costcore.base import display
 from costcore.base.errors import quoted
 from flopsheet.budget.entries import Nature
+from flopsheet.budget.readers import tags
 from flopsheet.budget.readers.found import FINISHED, Usage, keys_for, outcome_of, records
 from flopsheet.slurm.accounting import Jobs, is_sacct, jobs_in
 from flopsheet.slurm.layouts import MONEY
@@ -45,6 +46,12 @@ def read(table: Table) -> Usage | None:
         unit_hours=jobs.seconds * jobs.held["nodes"] / 3600,
         account=cluster,
         job=jobs.ids,
+        request=tags.requests_in(table),
+        seconds_left=(jobs.limit_seconds - jobs.seconds)
+        .where(running)
+        .fillna(0)
+        .clip(0, 1e9)
+        .astype("int64"),
     )
     return Usage(
         table.name,
@@ -87,7 +94,7 @@ def _notes(jobs: Jobs, running: "pd.Series[bool]", cluster: "pd.Series[str]") ->
     if running.any():
         yield (
             f"Still running: {display.plural(running.sum(), 'job')}. A later export will replace what "
-            "they have used so far."
+            "they have used so far. Until then, the rest of a time limit counts as reserved."
         )
     if (cut := jobs.held["may_hide_a_type"]).any():
         yield (

@@ -150,6 +150,7 @@ def settle(usage: Usage, answers: Answers) -> Batch:
         _origin(usage, answers),
         _stated_usd(usage, answers),
         usage.ceilings,
+        usage.lump_sums,
     )
 
 

@@ -1,0 +1,65 @@
+"""Storing allocations: monthly ceilings, and lump sums between two days."""
+
+import sqlite3
+from collections.abc import Iterable
+from datetime import date
+
+from costcore.base.errors import InputError
+from flopsheet.budget.entries import BY_HAND, Ceiling, LumpSum
+from flopsheet.budget.money import Unit
+
+
+def ceilings(connection: sqlite3.Connection) -> list[Ceiling]:
+    """Every change of a ceiling, earliest first."""
+    query = (
+        "SELECT project, from_month, cents, unit FROM ceilings ORDER BY from_month, import_id = 0, import_id"
+    )
+    found = (
+        Ceiling(project, month, cents, Unit(unit))
+        for project, month, cents, unit in connection.execute(query)
+    )
+    return list({(each.project, each.from_month, each.unit): each for each in found}.values())
+
+
+def put_ceilings(
+    connection: sqlite3.Connection, changes: Iterable[Ceiling], import_id: int = BY_HAND
+) -> None:
+    connection.executemany(
+        "INSERT OR REPLACE INTO ceilings (project, from_month, cents, unit, import_id) VALUES (?, ?, ?, ?, ?)",
+        [(*each, import_id) for each in changes],
+    )
+
+
+def lump_sums(connection: sqlite3.Connection) -> dict[int, LumpSum]:
+    """By id, in the order in which they expire."""
+    query = "SELECT id, name, project, unit, amount, first, last FROM lump_sums ORDER BY last, id"
+    return {
+        id_: LumpSum.model_construct(
+            name=name,
+            project=project,
+            unit=Unit(unit),
+            amount=amount,
+            first=date.fromisoformat(first),
+            last=date.fromisoformat(last),
+        )
+        for id_, name, project, unit, amount, first, last in connection.execute(query)
+    }
+
+
+def put_lump_sum(connection: sqlite3.Connection, lump: LumpSum, import_id: int = BY_HAND) -> int:
+    """One that is the same in every way is already there: given twice, it would double the money."""
+    if same := [id_ for id_, each in lump_sums(connection).items() if dict(each) == dict(lump)]:
+        return same[0]
+    cursor = connection.execute(
+        """INSERT INTO lump_sums (name, project, unit, amount, first, last, import_id)
+        VALUES (:name, :project, :unit, :amount, :first, :last, :import_id)""",
+        {**lump.model_dump(mode="json"), "import_id": import_id},
+    )
+    return cursor.lastrowid or 0
+
+
+def take_lump_sum(connection: sqlite3.Connection, lump_id: int) -> LumpSum:
+    if (lump := lump_sums(connection).get(lump_id)) is None:
+        raise InputError(f"The ledger has no lump sum {lump_id}.")
+    connection.execute("DELETE FROM lump_sums WHERE id = ?", (lump_id,))
+    return lump

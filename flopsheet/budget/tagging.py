@@ -1,0 +1,46 @@
+"""Gives an import's records to the requests that they were launched for."""
+
+import sqlite3
+from dataclasses import replace
+
+import pandas as pd
+
+from flopsheet.budget.entries import SECONDS_PER_DAY, UNASSIGNED, Batch, Nature
+from flopsheet.budget.holds import PART_OF_A_JOB
+from flopsheet.budget.matching import WIDEST_ZONE_GAP
+
+# Slurm uses a job's id again in time, so one that starts this long after its launch is another job.
+_LONGEST_QUEUE = 90 * SECONDS_PER_DAY
+
+
+def attributed(connection: sqlite3.Connection, batch: Batch) -> Batch:
+    """Tagged spend goes to its request's project, where it was reserved, unless the user named a project."""
+    frame = batch.frame
+    ids = frame["request"] if "request" in frame else pd.Series("", index=frame.index, dtype="str")
+    ids = ids.mask(ids == "", _by_job_id(connection, frame))
+    if (ids == "").all():
+        return batch
+    projects = ids.map(dict(connection.execute("SELECT id, project FROM requests")))
+    is_known = projects.notna()
+    frame = frame.assign(request=ids.where(is_known, ""))
+    if "project" not in batch.origin.replies and batch.origin.nature is not Nature.EXPORT:
+        frame["project"] = frame["project"].mask(is_known & (projects != UNASSIGNED), projects).astype("str")
+    return replace(batch, frame=frame, unknown_tags=tuple(ids[~is_known & (ids != "")].unique()))
+
+
+def _by_job_id(connection: sqlite3.Connection, frame: pd.DataFrame) -> "pd.Series[str]":
+    """Many sites do not keep a job's comment, so the guard also notes the id that sbatch gave."""
+    launches = pd.read_sql("SELECT request, job, cluster, user, at FROM launches WHERE job != ''", connection)
+    if launches.empty or "job" not in frame:
+        return pd.Series("", index=frame.index, dtype="str")
+    jobs = frame[["start", "user", "account"]].assign(
+        job=frame["job"].str.replace(PART_OF_A_JOB, "", regex=True), row=frame.index
+    )
+    pairs = jobs.merge(launches, on="job", suffixes=("", "_launch"))
+    is_its = (
+        (pairs["start"] - pairs["at"]).between(-WIDEST_ZONE_GAP, _LONGEST_QUEUE)
+        & ((pairs["user"] == "") | (pairs["user"] == pairs["user_launch"]))
+        & ((pairs["account"] == "") | (pairs["cluster"] == "") | (pairs["account"] == pairs["cluster"]))
+    )
+    found = pairs[is_its].sort_values("at").drop_duplicates("row", keep="last").set_index("row")["request"]
+    return found.reindex(frame.index, fill_value="").astype("str")
