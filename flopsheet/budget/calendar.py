@@ -39,6 +39,15 @@ class Month(NamedTuple):
     def next(self) -> "Month":
         return Month(self.year + self.number // 12, self.number % 12 + 1)
 
+    def until(self, last: "Month") -> list["Month"]:
+        """With both ends."""
+        counted = range(self.year * 12 + self.number - 1, last.year * 12 + last.number)
+        return [Month(each // 12, each % 12 + 1) for each in counted]
+
+    def days_gone(self, today: date) -> int:
+        """Today is one of them."""
+        return min(max((today - self.day(1)).days + 1, 0), self.days)
+
     def day(self, number: int) -> date:
         return date(self.year, self.number, number)
 

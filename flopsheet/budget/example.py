@@ -2,13 +2,14 @@
 
 import random
 from datetime import date
-from functools import cache
+from functools import cache, partial
 
 import pandas as pd
 
 from flopsheet.budget.calendar import Month
-from flopsheet.budget.entries import Batch, Entry
+from flopsheet.budget.entries import Batch, Entry, LumpSum
 from flopsheet.budget.ledger import Ledger
+from flopsheet.budget.money import Unit
 
 _DAYS_GONE = 18
 # Each project's ceiling, GPU, price, usual GPU-hours a job, and users.
@@ -50,9 +51,11 @@ def example_ledger(month: Month) -> Ledger:
         key=range(len(jobs)), progress=0, actual_usd=None
     )
     ledger.import_batch(Batch("invented", "example", frame))
-    ledger.plan(Entry(project="vision", day=month.day(22), cost_usd=2400, gpu_hours=1200, name="final run"))
-    done = ledger.plan(
-        Entry(project="language", day=month.day(2), cost_usd=2500, gpu_hours=715, name="tuning")
-    )
+    plan = partial(Entry, kind="planned", outcome="not stated")
+    ledger.add(plan(project="vision", day=month.day(22), cost_usd=2400, gpu_hours=1200, name="final run"))
+    done = ledger.add(plan(project="language", day=month.day(2), cost_usd=2500, gpu_hours=715, name="tuning"))
     ledger.match(done, ledger.candidates(ledger.entry(done))["tuning"])
+    last = month.next.next.day(month.next.next.days)
+    award = {"unit": Unit.GPU_HOURS, "amount": 6000, "first": month.day(1), "last": last}
+    ledger.add_lump_sum(LumpSum.build(name="Cluster award", project="speech", **award))
     return ledger

@@ -1,20 +1,24 @@
 """Where each project stands in a month, and where it is heading."""
 
-from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
 
 import numpy as np
 
 from costcore.base import display
-from costcore.base.errors import InputError, quoted
 from costcore.base.working import Step
 from costcore.formulas import Array
 from costcore.planning.sweep import exceeds
+from flopsheet.budget.balances import WHAT_COUNTS, pace_basis, path_of, total
 from flopsheet.budget.calendar import Month
+from flopsheet.budget.commitments import Kind
+from flopsheet.budget.entries import scope_name
+from flopsheet.budget.funds import Funds
 from flopsheet.budget.ledger import Ledger
+from flopsheet.budget.money import Unit
+from flopsheet.team.actors import LAB
 
 
 @dataclass(frozen=True)
@@ -26,20 +30,29 @@ class Standing:
     days_gone: int
     ceiling_usd: float | None
     daily_spend: Array
-    daily_plans: Array
+    daily_plans: Array  # approvals that are not yet launched, and open plans
     gpu_hours: float
+    daily_reserved: Array = field(default_factory=lambda: np.zeros(1))
+    foreseen_usd: float = (
+        0.0  # what requests and running jobs have spent so far, which the average leaves out
+    )
+    has_ended: bool = False
 
     @property
     def spent_usd(self) -> float:
-        return float(self.daily_spend.sum())
+        return total(self.daily_spend)
+
+    @property
+    def reserved_usd(self) -> float:
+        return total(self.daily_reserved)
 
     @property
     def planned_usd(self) -> float:
-        return float(self.daily_plans.sum())
+        return total(self.daily_plans)
 
     @property
     def committed_usd(self) -> float:
-        return self.spent_usd + self.planned_usd
+        return self.spent_usd + self.reserved_usd + self.planned_usd
 
     @property
     def remaining_usd(self) -> float | None:
@@ -51,17 +64,15 @@ class Standing:
 
     @property
     def usd_per_day(self) -> float:
-        return max(float(self.daily_spend[: self.days_gone].sum()), 0.0) / max(self.days_gone, 1)
+        other_work = float(self.daily_spend[: self.days_gone].sum()) - self.foreseen_usd
+        return max(other_work, 0.0) / max(self.days_gone, 1)
 
     @cached_property
     def path(self) -> Array:
-        """Spend by the end of each day: recorded so far, then the daily average and the open plans."""
-        daily = self.daily_spend.copy()
-        daily[self.days_gone :] += self.usd_per_day + self.daily_plans[self.days_gone :]
-        if self.days_left:
-            # A plan whose day has passed is still to come.
-            daily[self.days_gone] += self.daily_plans[: self.days_gone].sum()
-        return np.cumsum(daily)
+        """Spend by the end of each day: recorded so far, then the daily average and all that is committed."""
+        trend = (np.arange(self.month.days) >= self.days_gone) * self.usd_per_day
+        expected = self.daily_reserved + self.daily_plans + trend
+        return path_of(self.daily_spend, expected, self.days_gone, self.has_ended)
 
     @property
     def forecast_usd(self) -> float:
@@ -81,44 +92,33 @@ class Standing:
             return "has no ceiling"
         ceiling = f"its {display.usd_exact(self.ceiling_usd)} ceiling"
         if (day := self.breaks_on) is None:
-            return f"{'should stay' if self.days_left else 'stayed'} under {ceiling}"
-        return f"{'broke' if day.day <= self.days_gone else 'is on course to break'} {ceiling} on {day.day} {day:%B}"
+            return f"{'stayed' if self.has_ended else 'should stay'} under {ceiling}"
+        verb = "broke" if exceeds(self.spent_usd, self.ceiling_usd) else "is at risk of breaking"
+        return f"{verb} {ceiling} on {day.day} {day:%B}"
 
     @property
     def sentence(self) -> str:
-        ahead = f", heading for {display.usd(self.forecast_usd)}" if self.days_left else ""
+        ahead = "" if self.has_ended else f", heading for {display.usd(self.forecast_usd)}"
         return f"{self.name} {self.verdict}: {display.usd_exact(self.spent_usd)} spent in {self.month.name}{ahead}."
 
     @property
     def working(self) -> list[Step]:
-        spent, planned, rate = map(display.usd_exact, (self.spent_usd, self.planned_usd, self.usd_per_day))
+        usd = display.usd_exact
+        amounts = list(map(usd, (self.spent_usd, self.reserved_usd, self.planned_usd)))
         steps = [
-            Step(
-                "Spent",
-                spent,
-                source="the ledger's entries in every state; a job is spread over the days that it ran",
-            ),
-            Step("Planned", planned, source="plans that are not yet matched to an actual cost"),
+            Step(name, amount, source=source)
+            for (name, source), amount in zip(WHAT_COUNTS.items(), amounts, strict=True)
         ]
         if self.ceiling_usd is not None and self.remaining_usd is not None:
-            values = f"{display.usd_exact(self.ceiling_usd)} − {spent} − {planned}"
+            values = " − ".join([usd(self.ceiling_usd), *amounts])
             steps.append(
-                Step("Remaining", display.usd_exact(self.remaining_usd), "ceiling − spent − planned", values)
+                Step("Free", usd(self.remaining_usd), "ceiling − spent − reserved − approved", values)
             )
-        if self.days_left:
-            basis = (
-                f"assumed: the average of the first {display.plural(self.days_gone, 'day')} goes on, "
-                "and plans come on top; days not yet imported count as zero"
-            )
-            values = f"{spent} + {rate} × {self.days_left} + {planned}"
+        if not self.has_ended:
+            values = " + ".join([*amounts, f"{usd(self.usd_per_day)} × {self.days_left}"])
+            formula = "spent + reserved + approved + daily average × days left"
             steps.append(
-                Step(
-                    "Forecast",
-                    display.usd_exact(self.forecast_usd),
-                    "spent + daily average × days left + planned",
-                    values,
-                    basis,
-                )
+                Step("Forecast", usd(self.forecast_usd), formula, values, pace_basis(self.days_gone))
             )
         return steps
 
@@ -128,20 +128,26 @@ class MonthReport:
     month: Month
     days_gone: int
     projects: dict[str, Standing]
+    lab_ceiling_usd: float | None = None
+    has_ended: bool = False
 
     @cached_property
     def overall(self) -> Standing:
-        """It has a ceiling only if every project has one."""
+        """Its ceiling is the lab's, or else the sum of the projects' if every one has its own."""
         every, nothing = self.projects.values(), np.zeros(self.month.days)
         ceilings = [each.ceiling_usd for each in every if each.ceiling_usd is not None]
+        summed = sum(ceilings) if ceilings and len(ceilings) == len(every) else None
         return Standing(
-            "All projects",
+            "All projects" if self.lab_ceiling_usd is None else scope_name(LAB),
             self.month,
             self.days_gone,
-            sum(ceilings) if ceilings and len(ceilings) == len(every) else None,
+            summed if self.lab_ceiling_usd is None else self.lab_ceiling_usd,
             sum((each.daily_spend for each in every), nothing),
             sum((each.daily_plans for each in every), nothing),
             sum(each.gpu_hours for each in every),
+            sum((each.daily_reserved for each in every), nothing),
+            sum(each.foreseen_usd for each in every),
+            self.has_ended,
         )
 
     @property
@@ -152,7 +158,9 @@ class MonthReport:
 
     @property
     def remaining_usd(self) -> float | None:
-        """Over the projects that have a ceiling."""
+        """Of the lab's ceiling, or else over the projects that have one."""
+        if self.lab_ceiling_usd is not None:
+            return self.overall.remaining_usd
         left = self.remaining_by_project
         return sum(left.values()) if left else None
 
@@ -169,12 +177,14 @@ class MonthReport:
         capped = [each for each in self.projects.values() if each.ceiling_usd is not None]
         over = self.over
         spent = f"{display.usd_exact(self.overall.spent_usd)} is spent in {self.month.name}"
+        if self.lab_ceiling_usd is not None and (self.overall.breaks_on or not over):
+            return self.overall.sentence
         if not capped:
-            return f"{spent}. No project has a ceiling yet."
+            return f"{spent}. No project has a monthly ceiling in dollars."
         if not over:
             return (
                 f"{spent}, and every project with a ceiling "
-                f"{'should stay' if self.overall.days_left else 'stayed'} under it."
+                f"{'stayed' if self.has_ended else 'should stay'} under it."
             )
         others = f" Also over by the month's end: {display.listing([each.name for each in over[1:]], 3)}."
         return f"{spent}, and {over[0].name} {over[0].verdict}.{others if len(over) > 1 else ''}"
@@ -184,24 +194,27 @@ def month_report(
     ledger: Ledger, month: Month, today: date, without_plans: Collection[tuple[str, str]] = ()
 ) -> MonthReport:
     """`without_plans` holds the (project, name) of plans that the caller is pricing afresh."""
-    days_gone = today.day if Month.of(today) == month else month.days if month < Month.of(today) else 0
-    spend: dict[str, Array] = defaultdict(lambda: np.zeros(month.days))
-    plans: dict[str, Array] = defaultdict(lambda: np.zeros(month.days))
-    hours: dict[str, float] = defaultdict(float)
-    for total in ledger.totals("day", month):
-        spend[total.project][int(total.label[-2:]) - 1] += float(total.cost_usd)
-        hours[total.project] += total.gpu_hours
-    repriced = {(project.casefold(), name) for project, name in without_plans}
-    for plan in ledger.plans(month):
-        if plan.actual_usd is None and (plan.entry.project.casefold(), plan.entry.name) not in repriced:
-            plans[plan.entry.project][plan.entry.day.day - 1] += plan.entry.cost_usd
-    ceilings = ledger.ceilings(month)
-    names = sorted({*spend, *plans, *ceilings}, key=str.casefold)
-    standings = (
-        Standing(name, month, days_gone, ceilings.get(name), spend[name], plans[name], hours[name])
-        for name in names
-    )
-    return MonthReport(month, days_gone, {each.name: each for each in standings})
+    named = {(project.casefold(), name) for project, name in without_plans}
+    plans = ledger.plans(month) if named else []
+    without = [each.id for each in plans if (each.entry.project.casefold(), each.entry.name) in named]
+    return report_of(Funds.of(ledger, today, month, without), month)
+
+
+def report_of(funds: Funds, month: Month) -> MonthReport:
+    gone, has_ended = month.days_gone(funds.today), month < Month.of(funds.today)
+    ceilings = {each.project: each.amount for each in funds.monthly(month) if each.unit is Unit.USD}
+    projects = {}
+    for name in sorted({*funds.spans, *ceilings} - {LAB}, key=str.casefold):
+        usd, hours = (funds.by_day(name, unit, month.day(1), month.day(month.days)) for unit in Unit)
+        if name in ceilings or usd.any() or hours.any():
+            projects[name] = Standing(
+                *(name, month, gone, ceilings.get(name), usd[Kind.SPENT], usd[Kind.APPROVED]),
+                gpu_hours=total(hours[Kind.SPENT]),
+                daily_reserved=usd[Kind.RESERVED],
+                foreseen_usd=total(usd[Kind.FORESEEN, :gone]),
+                has_ended=has_ended,
+            )
+    return MonthReport(month, gone, projects, ceilings.get(LAB), has_ended)
 
 
 def this_month(ledger: Ledger, without_plans: Collection[tuple[str, str]] = ()) -> MonthReport:
@@ -214,21 +227,20 @@ def opening_month(ledger: Ledger, today: date) -> Month:
     return max((month for month in ledger.months() if month <= Month.of(today)), default=Month.of(today))
 
 
-def ceiling_sentence(ledger: Ledger, project: str, from_month: Month | None) -> str:
+def ceiling_sentence(ledger: Ledger, project: str, from_month: Month | None, unit: Unit = Unit.USD) -> str:
     """What holds for a project, from one month on."""
     told = [
-        (f"a ceiling of {display.usd_exact(each.cents / 100)} a month" if each.cents else "no ceiling")
+        ("no ceiling" if each.cents is None else f"a ceiling of {unit.show(each.cents / 100)} a month")
         + (f" from {Month.parse(each.from_month).name}" if each.from_month else "")
         for each in ledger.all_ceilings()
-        if each.project.casefold() == project.strip().casefold() and each.from_month >= str(from_month or "")
+        if (each.project.casefold(), each.unit) == (project.strip().casefold(), unit)
+        and each.from_month >= str(from_month or "")
     ]
-    return f"{project} has {display.listing(told) or 'no ceiling'}."
+    return f"{scope_name(project)} has {display.listing(told) or 'no ceiling'}."
 
 
-def standing_of(ledger: Ledger, project: str) -> Standing:
-    projects = this_month(ledger).projects
-    for name, standing in projects.items():
-        if name.casefold() == project.casefold():
-            return standing
-    known = display.listing(list(projects), 20) or "no projects"
-    raise InputError(f"The ledger has no project {quoted(project)} this month. It has {known}.", "project")
+def standing_of(ledger: Ledger, project: str, without: Collection[int | str] = ()) -> Standing:
+    """This month, `without` the plans and requests that have these ids."""
+    name, month = ledger.known_project(project), Month.of(ledger.today())
+    report, nothing = report_of(Funds.of(ledger, without=without), month), np.zeros(month.days)
+    return report.projects.get(name) or Standing(name, month, report.days_gone, None, nothing, nothing, 0)

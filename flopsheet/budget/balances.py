@@ -1,0 +1,197 @@
+"""Where one allocation stands, and when it runs out or expires."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+from functools import cached_property
+
+import numpy as np
+
+from costcore.base import display
+from costcore.base.errors import quoted
+from costcore.base.working import Step
+from costcore.formulas import Array
+from costcore.planning.sweep import exceeds
+from flopsheet.budget.calendar import Month
+from flopsheet.budget.entries import LumpSum
+from flopsheet.budget.money import Unit
+
+WHAT_COUNTS = {
+    "Spent": "the ledger's entries in every state; a job is spread over the days that it ran",
+    "Reserved": "launches that no import has accounted for, and running jobs up to their time limits",
+    "Approved": "approvals that are not yet launched, spread over the days that they will run, and open plans",
+}
+
+
+@dataclass(frozen=True)
+class Allocation:
+    """A lump sum, or one month of a ceiling."""
+
+    key: str  # the same for every month of a ceiling
+    project: str
+    unit: Unit
+    amount: float
+    first: date
+    last: date
+    name: str = ""  # a lump sum's
+
+    @classmethod
+    def monthly(cls, project: str, unit: Unit, amount: float, month: Month) -> "Allocation":
+        return cls(f"{unit}:{project}", project, unit, amount, month.day(1), month.day(month.days))
+
+    @classmethod
+    def of(cls, lump_id: int, lump: LumpSum) -> "Allocation":
+        return cls(str(lump_id), **dict(lump))
+
+    @property
+    def days(self) -> int:
+        return (self.last - self.first).days + 1
+
+    @property
+    def title(self) -> str:
+        owner = self.project or "the lab"
+        if self.name:
+            return f"{owner}'s {quoted(self.name)}"
+        return f"{owner}'s {'ceiling' if self.unit is Unit.USD else 'GPU-hour ceiling'} for {Month.of(self.first).name}"
+
+    @property
+    def heading(self) -> str:
+        """To start a sentence with. A project keeps its own spelling."""
+        return self.title if self.project else f"T{self.title[1:]}"
+
+
+def long_day(day: date) -> str:
+    return f"{day.day} {day:%B %Y}"
+
+
+def total(daily: Array) -> float:
+    """Without the dust that spreading leaves."""
+    return round(float(daily.sum()), 7) + 0.0
+
+
+def path_of(spent: Array, expected: Array, days_gone: int, has_ended: bool) -> Array:
+    """Use by the end of each day: what is recorded, and then what is `expected` too."""
+    daily = spent.copy()
+    if not has_ended:
+        # What was due on a day that has passed is still to come: tomorrow, or on the last day, today.
+        following = min(days_gone, len(daily) - 1)
+        daily[following:] += expected[following:]
+        daily[following] += expected[:following].sum()
+    return np.cumsum(daily)
+
+
+@dataclass(frozen=True)
+class Balance:
+    """The arrays hold an amount for each of the allocation's days."""
+
+    allocation: Allocation
+    today: date
+    daily_spent: Array
+    daily_reserved: Array
+    daily_approved: Array
+    daily_trend: Array  # other work, at its recent pace
+    pace_days: int  # over which that pace was taken
+    hands_over: bool = False  # another lump sum takes what this one cannot
+
+    @cached_property
+    def spent(self) -> float:
+        return total(self.daily_spent)
+
+    @cached_property
+    def reserved(self) -> float:
+        return total(self.daily_reserved)
+
+    @cached_property
+    def approved(self) -> float:
+        return total(self.daily_approved)
+
+    @property
+    def free(self) -> float:
+        return round(self.allocation.amount - self.spent - self.reserved - self.approved, 6) + 0.0
+
+    @property
+    def days_gone(self) -> int:
+        return min(max((self.today - self.allocation.first).days + 1, 0), self.allocation.days)
+
+    @property
+    def has_ended(self) -> bool:
+        return self.today > self.allocation.last
+
+    @cached_property
+    def path(self) -> Array:
+        expected = self.daily_reserved + self.daily_approved + self.daily_trend
+        return path_of(self.daily_spent, expected, self.days_gone, self.has_ended)
+
+    @property
+    def forecast(self) -> float:
+        return float(self.path[-1])
+
+    @property
+    def is_at_risk(self) -> bool:
+        """It is passed, or is forecast to be."""
+        return exceeds(self.forecast, self.allocation.amount)
+
+    @property
+    def unused(self) -> float:
+        return max(round(self.allocation.amount - self.forecast, 6), 0.0)
+
+    @property
+    def runs_out_on(self) -> date | None:
+        if self.unused:
+            return None
+        # One that is used up exactly runs out on the day of its last cent.
+        line = self.allocation.amount * (1 + 1e-9) if self.is_at_risk else self.forecast * (1 - 1e-9)
+        return self.allocation.first + timedelta(int(np.argmax(self.path >= line)))
+
+    @property
+    def outlook(self) -> str:
+        unit, last = self.allocation.unit, long_day(self.allocation.last)
+        if (day := self.runs_out_on) is None:
+            if self.has_ended:
+                return f"expired on {last} with {unit.show(self.unused)} unused"
+            return f"expires on {last} with about {unit.about(self.unused)} unused"
+        verb = "ran" if self.spent >= self.allocation.amount else "runs"
+        over = self.forecast - self.allocation.amount
+        if not self.is_at_risk:
+            ending = ", and the next lump sum takes over" if self.hands_over else ""
+        elif self.has_ended:
+            ending = f", and ended {unit.show(over)} over"
+        else:
+            ending = f", and is heading for {unit.about(over)} over"
+        return f"{verb} out on {long_day(day)}{ending}"
+
+    @property
+    def sentence(self) -> str:
+        show = self.allocation.unit.show
+        state = f"{show(self.free)} is free" if self.free >= 0 else f"It is over by {show(-self.free)}"
+        return f"{self.allocation.heading} {self.outlook}. {state}, of {show(self.allocation.amount)}."
+
+    @property
+    def working(self) -> list[Step]:
+        show, amounts = self.allocation.unit.show, (self.spent, self.reserved, self.approved)
+        steps = [
+            Step(name, show(amount), source=source)
+            for (name, source), amount in zip(WHAT_COUNTS.items(), amounts, strict=True)
+        ]
+        values = " − ".join(map(show, (self.allocation.amount, *amounts)))
+        shared = (
+            "where lump sums overlap, the one that expires first is drawn on first"
+            if self.allocation.name
+            else ""
+        )
+        steps.append(
+            Step("Free", show(self.free), "allocation − spent − reserved − approved", values, shared)
+        )
+        if not self.has_ended:
+            values = " + ".join(map(show, (*amounts, total(self.daily_trend))))
+            formula = "spent + reserved + approved + other work"
+            steps.append(Step("Forecast", show(self.forecast), formula, values, pace_basis(self.pace_days)))
+        return steps
+
+
+def pace_basis(days: int) -> str:
+    if not days:
+        return "other work is not forecast before its month has begun"
+    return (
+        f"assumed: work outside requests and running jobs goes on at its average of the last "
+        f"{display.plural(days, 'day')}; days not yet imported count as zero"
+    )

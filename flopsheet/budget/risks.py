@@ -1,0 +1,64 @@
+"""What a person should be told about a ledger today."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from costcore.base import display
+from costcore.base.errors import quoted
+from costcore.planning.sweep import exceeds
+from flopsheet.budget.funds import Funds
+from flopsheet.budget.ledger import Ledger
+from flopsheet.budget.money import Unit
+
+# Our own lines: a lump sum is worth a reminder when it is this near its end, with this share unused.
+EXPIRY_NOTICE_DAYS, WORTH_USING = 30, 0.1
+
+
+class Risk(NamedTuple):
+    code: str
+    project: str
+    message: str
+    request: str | None = None
+
+    @property
+    def passes_a_limit(self) -> bool:
+        return self.code != "expires_unused"
+
+
+def risks_in(ledger: Ledger) -> list[Risk]:
+    return [*_of_allocations(Funds.of(ledger)), *_of_requests(ledger)]
+
+
+def _of_allocations(funds: Funds) -> Iterator[Risk]:
+    monthly = [funds.month_balance(each) for month in funds.months_ahead for each in funds.monthly(month)]
+    told = set()
+    for balance in (each for each in (*monthly, *funds.lump_balances()) if not each.has_ended):
+        allocation = balance.allocation
+        is_ending = allocation.name and (allocation.last - funds.today).days <= EXPIRY_NOTICE_DAYS
+        # A long run may break a ceiling month after month. The first says it.
+        if balance.is_at_risk and allocation.key not in told:
+            told.add(allocation.key)
+            code = "overspent" if exceeds(balance.spent, allocation.amount) else "at_risk"
+            yield Risk(code, allocation.project, balance.sentence)
+        elif is_ending and balance.unused >= WORTH_USING * allocation.amount:
+            yield Risk("expires_unused", allocation.project, balance.sentence)
+
+
+def _of_requests(ledger: Ledger) -> Iterator[Risk]:
+    query = """SELECT id, project, purpose, approved_usd, spent_usd, reserved_usd, approved_gpu_hours,
+        spent_gpu_hours, reserved_gpu_hours FROM requests WHERE status = 'approved' ORDER BY last_event"""
+    with ledger.reading() as connection:
+        rows = connection.execute(query).fetchall()
+    for id_, project, purpose, *amounts in rows:
+        if words := overrun(Unit.USD, *amounts[:3]) or overrun(Unit.GPU_HOURS, *amounts[3:]):
+            yield Risk("request_over", project, f"Request {id_}, {quoted(purpose)}, {words}.", id_)
+
+
+def overrun(unit: Unit, approved: float, spent: float, reserved: float) -> str:
+    """How a request passes its approval, if it does, by more than rounding."""
+    if (over := spent + reserved - approved) < 0.01:
+        return ""
+    if not reserved:
+        return f"is over its {unit.show(approved)} by {unit.show(over)}"
+    parts = display.listing([f"{unit.show(spent)} spent", f"{unit.show(reserved)} reserved"])
+    return f"is heading for {unit.show(over)} over its {unit.show(approved)}, with {parts}"
