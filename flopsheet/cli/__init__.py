@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import re
 import shlex
 import sys
 from collections.abc import Sequence
@@ -11,6 +10,7 @@ from importlib import import_module
 
 from costcore.base.errors import InputError, quoted
 from flopsheet.cli.options import Answer, Parser, inert
+from flopsheet.requests import RefusedError
 from flopsheet.tables.questions import Question
 
 # Each is a module here, loaded only when it runs, with `add_options(parser)` and `answer(args)`.
@@ -20,8 +20,10 @@ COMMANDS = {
     "cheapest": "find the cheapest plan that meets a deadline",
     "capacity": "compare spot with on-demand",
     "sweep": "price a sweep; exits 1 when it is over budget",
-    "ledger": "import, show and export real spend",
+    "ledger": "import and show real spend, set allocations, and check them",
     "review": "review a request; exits 1 on a blocking finding",
+    "request": "send, decide and follow requests",
+    "guard": "start a command only if its request is approved and has room",
     "compare": "find the frontier of a table of methods",
     "queue": "replay jobs on a shared cluster",
 }
@@ -32,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
-    words = _join_negative_values(sys.argv[1:] if argv is None else argv)
+    words = list(sys.argv[1:] if argv is None else argv)
     command = words.pop(0) if words and not words[0].startswith("-") else None
     parser = Parser(prog=f"flopsheet {command or ''}".strip(), description=COMMANDS.get(command or ""))
     try:
@@ -42,7 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             )
         module = import_module(f"flopsheet.cli.{command or 'launch'}")
         module.add_options(parser)
-        args = parser.parse_args(words)
+        args = parser.read(words)
         answer: Answer = module.answer(args)
         if getattr(args, "json", False):
             print(json.dumps(answer.fields, allow_nan=False))
@@ -51,7 +53,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
     except InputError as error:
         print(f"flopsheet: {_refusal(error, parser.flag_for(error.field))}", file=sys.stderr)
-        return 2
+        return 1 if isinstance(error, RefusedError) else 2
     except OSError as error:
         # Keep Python's last flush quiet too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -63,7 +65,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
-    return 0 if answer.passed else 1
+    return answer.status or (0 if answer.passed else 1)
 
 
 def _refusal(error: InputError, flag: str | None) -> str:
@@ -81,14 +83,3 @@ def _refusal(error: InputError, flag: str | None) -> str:
     ]
     such_as = f", such as {option(error.example)}" if error.example else ""
     return str(InputError(f"{flag}: {error} Answer with {' or '.join(ways) or flag + such_as}."))
-
-
-def _join_negative_values(words: Sequence[str]) -> list[str]:
-    """argparse takes `-7B` for an option; as `--params=-7B` it gets the message that it deserves."""
-    joined: list[str] = []
-    for word in words:
-        if joined and re.fullmatch(r"--[\w-]+", joined[-1]) and re.match(r"-([\d.$]|inf)", word):
-            joined[-1] += f"={word}"
-        else:
-            joined.append(word)
-    return joined

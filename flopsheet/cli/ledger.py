@@ -4,23 +4,29 @@ import argparse
 import sys
 from collections.abc import Callable
 from dataclasses import asdict
+from datetime import date
 from pathlib import Path
 
 from costcore.base import display
 from costcore.base.errors import InputError
 from flopsheet.budget.backup import MAX_BACKUP_BYTES, backup_of, restore
+from flopsheet.budget.balances import total
 from flopsheet.budget.breakdown import breakdown
 from flopsheet.budget.calendar import Month
+from flopsheet.budget.commitments import Kind
 from flopsheet.budget.entries import Entry
 from flopsheet.budget.export import export_lines
+from flopsheet.budget.funds import Funds
 from flopsheet.budget.ledger import Ledger
-from flopsheet.budget.month import ceiling_sentence, month_report
-from flopsheet.cli import ledger_import
+from flopsheet.budget.money import Unit
+from flopsheet.budget.month import ceiling_sentence, report_of
+from flopsheet.cli import ledger_allocations, ledger_import
 from flopsheet.cli.options import Answer, Parser, columns, given, inert, read_input, write_file
 from flopsheet.tables.text import read_file
+from flopsheet.team.actors import LAB
 from flopsheet.workspace.sheet import Sheet
 
-_ENTRY_FIELDS = ("project", "gpu_hours", "name", "user", "gpu", "outcome")
+_ENTRY_FIELDS = ("project", "gpu_hours", "name", "user", "gpu", "outcome", "request")
 
 
 def add_options(parser: Parser) -> None:
@@ -41,20 +47,32 @@ def add_options(parser: Parser) -> None:
     action("show", _show, "totals by project").add_argument(
         "--month", metavar="YYYY-MM", help="Default: all months."
     )
-    action("export", _export, "every entry and ceiling as CSV")
+    action("export", _export, "every entry and allocation as CSV")
     for sub in (
         action("backup", _backup, "copy the whole ledger to a new file"),
         action("restore", _restore, "put a backup in the ledger's place, and keep the ledger beside it"),
     ):
         sub.add_argument("file", metavar="FILE")
-    budget = action("budget", _budget, "set a project's monthly ceiling")
+    budget = action("budget", _budget, "set a project's monthly ceiling in dollars")
     budget.add_argument("project", metavar="PROJECT")
     budget.add_argument("ceiling", metavar="USD", help="Dollars a month, or 'none'.")
-    budget.add_argument(
-        "--month",
-        metavar="YYYY-MM",
-        help="The first month that it holds for, or 'all'. Default: all for a project's first ceiling, else this one.",
+    budget.add_argument("--month", metavar="YYYY-MM", help=ledger_allocations.MONTH_HELP)
+    ledger_allocations.add_options(
+        action(
+            "allocate",
+            ledger_allocations.allocate,
+            "set any allocation: dollars or GPU-hours, monthly or a lump sum",
+        )
     )
+    action("unallocate", ledger_allocations.unallocate, "remove a lump sum").add_argument(
+        "id", type=int, metavar="ID"
+    )
+    action("allocations", ledger_allocations.listing, "where each allocation stands").add_argument(
+        "--month", metavar="YYYY-MM", help="Default: this one."
+    )
+    action(
+        "check", ledger_allocations.check, "one line for each risk; exits 1 if a limit is at risk"
+    ).add_argument("--quiet", action="store_true", help="Print nothing when there is no risk.")
     for sub in (
         action("add", _add, "add an entry or a plan"),
         edit := action("edit", _edit, "change an entry"),
@@ -86,7 +104,7 @@ def add_options(parser: Parser) -> None:
 
 
 def answer(args: argparse.Namespace) -> Answer:
-    result: Answer = args.run(Ledger.at(args.db), args)
+    result: Answer = args.run((Ledger.existing if args.run in _NEED_A_LEDGER else Ledger.at)(args.db), args)
     return result
 
 
@@ -97,14 +115,17 @@ def _month(args: argparse.Namespace) -> Month | None:
 def _show(ledger: Ledger, args: argparse.Namespace) -> Answer:
     month = _month(args)
     shares = breakdown(ledger, "project", month)
-    standings = month_report(ledger, month, ledger.today()).projects if month else {}
+    funds = Funds.of(ledger, since=month)
+    standings = report_of(funds, month).projects if month else {}
+    days = (month.day(1), month.day(month.days)) if month else (date(1970, 1, 1), date(2220, 1, 1))
+    ahead = funds.by_day(LAB, Unit.USD, *days)
     hours, cost = sum(share.gpu_hours for share in shares), float(sum(share.cost_usd for share in shares))
     rows = [
         (
             share.name,
             display.usd_exact(float(share.cost_usd)),
             display.gpu_hours(share.gpu_hours),
-            standings[share.name].verdict if month else "",
+            standings[share.name].verdict if share.name in standings else "",
         )
         for share in shares
     ]
@@ -114,9 +135,8 @@ def _show(ledger: Ledger, args: argparse.Namespace) -> Answer:
         "projects": {
             share.name: {"gpu_hours": share.gpu_hours, "cost_usd": float(share.cost_usd)} for share in shares
         },
-        "planned_usd": float(
-            sum(plan.entry.cost_usd for plan in ledger.plans(month) if plan.actual_usd is None)
-        ),
+        "reserved_usd": total(ahead[Kind.RESERVED]),
+        "planned_usd": total(ahead[Kind.APPROVED]),
         "ceilings": {
             name: {
                 "ceiling_usd": each.ceiling_usd,
@@ -131,6 +151,9 @@ def _show(ledger: Ledger, args: argparse.Namespace) -> Answer:
         f"{display.usd_exact(cost)} and {display.gpu_hours(hours)} in {month.name if month else 'all months'}.",
         *columns(rows),
     ]
+    if ahead[Kind.RESERVED :].any():
+        reserved, approved = (display.usd_exact(total(each)) for each in ahead[Kind.RESERVED :])
+        lines.append(f"Still to come: {reserved} reserved, and {approved} approved or planned.")
     if ledger.database.path and not ledger.database.path.exists():
         lines.append(f"There is no ledger at {ledger.database.path} yet.")
     return Answer(lines, fields)
@@ -160,7 +183,7 @@ def _restore(ledger: Ledger, args: argparse.Namespace) -> Answer:
 
 def _budget(ledger: Ledger, args: argparse.Namespace) -> Answer:
     usd = None if args.ceiling.lower() == "none" else read_input(Sheet, "budget", args.ceiling)
-    month = None if args.month == "all" else _month(args) or ledger.ceiling_starts(args.project)
+    month = ledger_allocations.first_month(ledger, args.month, args.project, Unit.USD)
     ledger.set_ceiling(args.project, usd, month)
     fields = {"project": args.project, "ceiling_usd": usd, "from_month": month and str(month)}
     return Answer([ceiling_sentence(ledger, args.project, month)], fields)
@@ -232,3 +255,18 @@ def _match(ledger: Ledger, args: argparse.Namespace) -> Answer:
 def _undo(ledger: Ledger, args: argparse.Namespace) -> Answer:
     undone = ledger.undo_import(args.id)
     return Answer([f"Undid import {undone.id}, of {undone.file}."], asdict(undone))
+
+
+# These would only mislead on a path that is mistyped. `show` says so itself.
+_NEED_A_LEDGER = (
+    ledger_allocations.listing,
+    ledger_allocations.unallocate,
+    _export,
+    _list,
+    _edit,
+    _delete,
+    _revert,
+    _undelete,
+    _match,
+    _undo,
+)

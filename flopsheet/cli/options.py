@@ -22,6 +22,7 @@ class Answer:
     lines: Sequence[str] = ()
     fields: dict[str, Any] = field(default_factory=dict)
     passed: bool = True
+    status: int | None = None  # another program's, to pass on
 
 
 class Parser(argparse.ArgumentParser):
@@ -30,6 +31,16 @@ class Parser(argparse.ArgumentParser):
         super().__init__(allow_abbrev=False, formatter_class=argparse.RawDescriptionHelpFormatter, **settings)
         self.subcommands: list[Parser] = []
         self.sections: dict[str, argparse._ArgumentGroup] = {}
+        self.takes_a_command = False
+
+    def read(self, words: list[str]) -> argparse.Namespace:
+        """A command to run follows the first `--`, and stays word for word as it is."""
+        if not self.takes_a_command:
+            return self.parse_args(_join_negative_values(words))
+        split = words.index("--") if "--" in words else len(words)
+        if not (command := words[split + 1 :]) and not {"-h", "--help"} & set(words):
+            self.error("give the command to run after --")
+        return self.parse_args(_join_negative_values(words[:split]), argparse.Namespace(command=command))
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}. See '{self.prog} --help'.")
@@ -119,3 +130,14 @@ def write_file(path: str, text: str | bytes) -> None:
         Path(path).write_bytes(text.encode() if isinstance(text, str) else text)
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}.") from None
+
+
+def _join_negative_values(words: Sequence[str]) -> list[str]:
+    """argparse takes `-7B` for an option; as `--params=-7B` it gets the message that it deserves."""
+    joined: list[str] = []
+    for word in words:
+        if joined and re.fullmatch(r"--[\w-]+", joined[-1]) and re.match(r"-([\d.$]|inf)", word):
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    return joined

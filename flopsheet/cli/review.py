@@ -10,15 +10,30 @@ from flopsheet.cli.options import Answer, Parser, given, working_lines, write_fi
 from flopsheet.cli.run_options import add_run_options, run_from, run_is_given
 from flopsheet.requests.memo import memo
 from flopsheet.requests.request import Request
-from flopsheet.requests.verdict import review
+from flopsheet.requests.run_checks import Finding
+from flopsheet.requests.verdict import Review, review
 from flopsheet.tables.text import read_file
 from flopsheet.workspace import links
 from flopsheet.workspace.request_sources import request_from_file, request_from_link
 
-_FIELDS = tuple(name for name in Request.model_fields if name not in ("version", "runs", "sweeps"))
+_FIELDS = tuple(Request.declared_fields())
 
 
 def add_options(parser: Parser) -> None:
+    parser.add_argument("--db", metavar="PATH", help="Judge it against this ledger's allocations.")
+    add_paper_options(parser)
+    parser.add_output()
+    add_request_options(parser)
+
+
+def add_paper_options(parser: Parser) -> None:
+    parser.add_argument(
+        "--memo", metavar="FILE", help="Write the memo: HTML if the name ends in .html, otherwise Markdown."
+    )
+    parser.add_argument("--save", metavar="FILE", help="Also write the request as a file.")
+
+
+def add_request_options(parser: Parser) -> None:
     parser.add_argument(
         "request",
         nargs="?",
@@ -26,49 +41,57 @@ def add_options(parser: Parser) -> None:
         help="A request file or link. Flags change what it says.",
     )
     parser.add_inputs(Request, _FIELDS, "the request")
-    parser.add_argument(
-        "--db", metavar="PATH", help="Take what the request's project has left from this ledger."
-    )
-    parser.add_argument(
-        "--memo", metavar="FILE", help="Write the memo: HTML if the name ends in .html, otherwise Markdown."
-    )
-    parser.add_argument("--save", metavar="FILE", help="Also write the request as a file.")
-    parser.add_output()
     add_run_options(parser)
 
 
 def answer(args: argparse.Namespace) -> Answer:
-    request = _request(args)
-    left = None
-    if args.db and args.budget is None:
-        from flopsheet.budget.ledger import Ledger
-        from flopsheet.budget.month import this_month
-
-        left = this_month(Ledger.at(args.db), [(request.project or "", request.purpose)]).remaining_by_project
-    result = review(request, left)
+    request = request_from(args)
+    result, notes = (review(request), []) if args.db is None else _in_ledger(request, args)
     if args.memo:
         write_file(args.memo, memo(result, date.today()).for_file(args.memo))
     if args.save:
         write_file(args.save, request.edit(runs=[with_price(run) for run in request.runs]).to_json())
     lines = [
         result.sentence,
-        *(f"  {each.severity} ({each.code}): {each.message}" for each in result.findings),
+        *notes,
+        *finding_lines(result.findings),
         *([result.proposal.sentence] if result.proposal else []),
         *working_lines(args, result.costing.working),
     ]
     return Answer(lines, result.as_dict(), passed=not result.count("blocking"))
 
 
-def _request(args: argparse.Namespace) -> Request:
+def finding_lines(findings: list[Finding]) -> list[str]:
+    return [f"  {each.severity} ({each.code}): {each.message}" for each in findings]
+
+
+def _in_ledger(request: Request, args: argparse.Namespace) -> tuple[Review, list[str]]:
+    from flopsheet.budget.ledger import Ledger
+    from flopsheet.requests.drafts import review_in, sent_as
+
+    ledger = Ledger.existing(args.db)
+    if request.project:
+        ledger.known_project(request.project)
+    notes = [f"The same work was sent before. {each.sentence}" for each in sent_as(ledger, request)[:1]]
+    # The reviewer's own figure outranks the ledger.
+    return review_in(ledger, request) if args.budget is None else review(request), notes
+
+
+def request_from(args: argparse.Namespace, request: Request | None = None) -> Request:
+    """The flags change the file or link that they name, or else this `request`."""
     fields = given(args, _FIELDS)
-    if args.request is None:
+    if sent := links.request_id_in(args.request or ""):
+        raise InputError(
+            f"That link is to a request that has been sent. See 'flopsheet request show {sent}'."
+        )
+    if args.request is not None and links.is_link(args.request):
+        request = request_from_link(args.request)
+    elif args.request is not None:
+        request = request_from_file(read_file(args.request, MAX_DOCUMENT_BYTES), args.request)
+    if request is None:
         if not run_is_given(args):
             raise InputError("Give a request file or link, or a run such as --params 7B --tokens 2T.")
         return Request.build(runs=[run_from(args)], **fields)
-    if links.is_link(args.request):
-        request = request_from_link(args.request)
-    else:
-        request = request_from_file(read_file(args.request, MAX_DOCUMENT_BYTES), args.request)
     if args.capacity:
         request = request.on(args.capacity)
     if run_is_given(args):

@@ -7,7 +7,7 @@ from typing import Any
 from costcore.base import display
 from costcore.base.errors import InputError
 from costcore.estimator.scenario import Scenario
-from costcore.planning.sweep import Axis, Sweep, SweepMonth, price_sweep
+from costcore.planning.sweep import Axis, PricedSweep, Sweep, SweepMonth, price_sweep
 from flopsheet.advice.cuts import cuts_within
 from flopsheet.advice.generation import resized
 from flopsheet.advice.unpriced import estimate_for
@@ -52,7 +52,8 @@ def add_options(parser: Parser) -> None:
 def answer(args: argparse.Namespace) -> Answer:
     sweeps, from_file = _sweeps(args)
     run = None if args.scenario is None else estimate_for(sweeps, _saved_run(args.scenario))
-    month = SweepMonth(tuple(price_sweep(sweep, run) for sweep in sweeps), *_budget_and_spent(args))
+    priced = tuple(price_sweep(sweep, run) for sweep in sweeps)
+    month = SweepMonth(priced, *_budget_and_spent(args, priced))
     notes = [sweep.note for sweep in sweeps if sweep.note]
     if other := resized(month, run):
         notes.append(other.sentence)
@@ -103,13 +104,13 @@ def _sweeps(args: argparse.Namespace) -> tuple[list[Sweep], dict[str, Any]]:
     return as_sweeps(found, **fields), facts if len(found) == 1 else {}
 
 
-def _budget_and_spent(args: argparse.Namespace) -> tuple[float, float]:
+def _budget_and_spent(args: argparse.Namespace, sweeps: tuple[PricedSweep, ...]) -> tuple[float, float]:
     budget, spent = args.budget, args.spent or 0
     if args.project is not None:
         from flopsheet.budget.ledger import Ledger
-        from flopsheet.budget.month import standing_of
+        from flopsheet.requests.drafts import standing_beside
 
-        standing = standing_of(Ledger.at(args.db), args.project)
+        standing = standing_beside(Ledger.existing(args.db), args.project, sweeps)
         budget, spent = budget or standing.ceiling_usd, args.spent or max(standing.committed_usd, 0)
     if budget is None:
         raise InputError("A budget is required, such as $5,000; or a --project that has a ceiling.", "budget")

@@ -1,1 +1,7 @@
-"""Should this request be approved? Findings, a right-sized request, a ranking and a memo."""
+"""Requests for compute: their review, their decision, and their launches."""
+
+from costcore.base.errors import InputError
+
+
+class RefusedError(InputError):
+    """The input is sound, and the answer is no: a blocking finding, or a launch with no room."""

@@ -7,6 +7,7 @@ from costcore.base.working import Step
 from costcore.estimator import Estimate, estimate
 from costcore.planning import odds
 from costcore.planning.sweep import PricedSweep, price_sweep
+from flopsheet.budget.commitments import whole_days
 from flopsheet.requests.request import Request, kind_name
 
 
@@ -46,7 +47,7 @@ class Costing:
 
     @property
     def at_stake_gpu_hours(self) -> float:
-        """What approval commits: the hours asked for, or the likely hours if they are more."""
+        """What it may take: the hours asked for, or the likely hours if they are more."""
         return max(self.request.requested_gpu_hours or 0, self.gpu_hours)
 
     @property
@@ -56,6 +57,11 @@ class Costing:
     @property
     def wall_hours(self) -> float:
         return sum(run.likely.wall_hours for run in self.runs)
+
+    @property
+    def days(self) -> int:
+        """Over which its cost is spread. Sweeps run beside the runs, and alone they take one day."""
+        return whole_days(self.wall_hours * (1 + self.request.rerun_allowance))
 
     def deadline_for(self, run: Estimate) -> float | None:
         """A run's share of the deadline, in proportion to its length."""

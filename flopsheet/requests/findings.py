@@ -1,12 +1,15 @@
 """Everything that a reviewer should know about a request, the gravest first."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from costcore.base import display
 from costcore.planning.sweep import exceeds
+from flopsheet.budget.funds import Limit
+from flopsheet.budget.money import Unit
 from flopsheet.requests.costing import Costing
+from flopsheet.requests.funding import over_budget
 from flopsheet.requests.pilot import pilot_finding
 from flopsheet.requests.run_checks import ON_TIME_CONFIDENCE, RUN_CHECKS, Finding, count_on_time
 
@@ -15,8 +18,9 @@ HOURS_TOLERANCE = 1.25
 _ORDER = ("blocking", "warning", "note")
 
 
-def findings_for(costing: Costing, budget_usd: float | None) -> list[Finding]:
-    found = [*_budget(costing, budget_usd)]
+def findings_for(costing: Costing, budget_usd: float | None, limit: Limit | None = None) -> list[Finding]:
+    """`budget_usd` is the most that it may cost. Where an allocation says so, `limit` is that one."""
+    found = [] if budget_usd is None else [*_budget(costing, budget_usd, limit or Limit(budget_usd))]
     for number, run in enumerate(costing.runs, start=1):
         lead = f"Run {number}: " if len(costing.runs) > 1 else ""
         found += [replace(each, problem=lead + each.problem) for check in RUN_CHECKS for each in check(run)]
@@ -28,21 +32,23 @@ def findings_for(costing: Costing, budget_usd: float | None) -> list[Finding]:
         *pilot_finding(costing, budget_usd),
         *_allowance(costing),
     ]
-    return sorted(found, key=lambda finding: _ORDER.index(finding.severity))
+    return gravest_first([*found, *_spot(costing)])
 
 
-def _budget(costing: Costing, budget: float | None) -> Iterator[Finding]:
-    if budget is None:
-        return
-    stake, left, high = costing.at_stake_usd, display.usd(budget), costing.total("cost_usd", "high")
+def gravest_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: _ORDER.index(finding.severity))
+
+
+def _budget(costing: Costing, budget: float, limit: Limit) -> Iterator[Finding]:
+    stake, high = costing.at_stake_usd, costing.total("cost_usd", "high")
     if exceeds(stake, budget):
         what = "The hours asked for cost" if stake > costing.cost_usd else "It will likely cost"
-        hours = display.gpu_hours(max(budget, 0) / costing.cost_usd * costing.gpu_hours)
-        asked, left, short = display.usd_split(stake, budget, exact=(1,))
-        remedy = f"Cut it to {hours}, or raise the ceiling by {short}."
-        yield Finding("over_budget", "blocking", f"{what} {asked}, and {left} is left.", remedy)
+        yield from over_budget(what, stake, costing.at_stake_gpu_hours, limit)
     elif exceeds(high, budget):
-        problem = f"It fits the {left} left, but the top of its range is {display.usd(high)}."
+        room = "left" if limit.share == 1 and limit.unit is Unit.USD else "that its allocation allows"
+        problem = (
+            f"It fits the {display.usd(budget)} {room}, but the top of its range is {display.usd(high)}."
+        )
         remedy = "A measured speed would narrow the range."
         if all(run.run.speed_is_measured for run in costing.runs):
             remedy = "Keep some in reserve for downtime."
@@ -132,3 +138,11 @@ def _allowance(costing: Costing) -> Iterator[Finding]:
         problem = "It has no allowance for search or reruns, and first attempts rarely stand."
         remedy = f"Add a sweep or an allowance: one full rerun costs {display.usd(costing.cost_usd)}."
         yield Finding("no_search_allowance", "note", problem, remedy)
+
+
+def _spot(costing: Costing) -> Iterator[Finding]:
+    if costing.request.capacity == "spot" and any(each.sweep.price for each in costing.sweeps):
+        problem = (
+            "Spot changes no sweep that has its own price, since a sweep names no GPU to look one up for."
+        )
+        yield Finding("sweep_not_on_spot", "note", problem, "Give the sweep its spot price, on Sweep.")

@@ -6,7 +6,9 @@ from costcore.base import display
 from costcore.catalog import prices
 from costcore.estimator.cautions import Caution
 from costcore.estimator.steps import Key
+from flopsheet.requests.costing import Costing
 from flopsheet.requests.request import stated_inputs
+from flopsheet.requests.run_checks import Finding
 from flopsheet.requests.verdict import Review
 from flopsheet.tables.report import Report, Section
 
@@ -19,9 +21,32 @@ _SHOWN_AS_ASSUMPTIONS = (
 
 
 def memo(review: Review, today: date) -> Report:
-    request, costing = review.request, review.costing
+    """Of a draft."""
+    return Report(
+        f"Review: {review.request.purpose}",
+        review.sentence,
+        [
+            request_section(review.costing, today),
+            findings_section(review.findings),
+            Section("Right-sized", [review.proposal.sentence] if review.proposal else []),
+            *basis_sections(review.costing),
+        ],
+    )
+
+
+def findings_section(findings: list[Finding]) -> Section:
+    return Section(
+        "Findings",
+        bullets=[f"{each.severity.capitalize()}: {each.message}" for each in findings] or ["None."],
+    )
+
+
+def request_section(costing: Costing, reviewed: date | None = None) -> Section:
+    request = costing.request
     facts = {
+        "Data": request.invented and "an invented example",
         "Project": request.project,
+        "Starts on": request.starts,
         "Asked for": request.requested_gpu_hours and display.gpu_hours(request.requested_gpu_hours),
         "Deadline": request.deadline and display.duration(request.deadline),
         "Capacity": request.capacity,
@@ -30,9 +55,14 @@ def memo(review: Review, today: date) -> Report:
         and display.percent(request.payoff_probability),
         "Break-even chance": costing.break_even_probability
         and display.percent(costing.break_even_probability),
-        "Reviewed": today.isoformat(),
+        "Reviewed": reviewed,
     }
     stated = [f"{run.subject}, as stated: {stated_inputs(run.run)}" for run in costing.runs]
+    told = ". ".join(f"{name}: {fact}" for name, fact in facts.items() if fact) + "."
+    return Section("The request", [told, *stated], table=[ITEM_HEADER, *costing.items])
+
+
+def basis_sections(costing: Costing) -> list[Section]:
     assumptions = [
         "; ".join(
             f"{step.name} {step.result} ({step.origin.kind})"
@@ -58,22 +88,7 @@ def memo(review: Review, today: date) -> Report:
         f"The default speed and the 80% range are fitted to published {evidence} runs: see Flopsheet's Accuracy page.",
         prices.CREDIT,
     ]
-    return Report(
-        f"Review: {request.purpose}",
-        review.sentence,
-        [
-            Section(
-                "The request",
-                [". ".join(f"{name}: {fact}" for name, fact in facts.items() if fact) + ".", *stated],
-                table=[ITEM_HEADER, *costing.items],
-            ),
-            Section(
-                "Findings",
-                bullets=[f"{each.severity.capitalize()}: {each.message}" for each in review.findings]
-                or ["None."],
-            ),
-            Section("Right-sized", [review.proposal.sentence] if review.proposal else []),
-            Section("Assumptions", bullets=list(dict.fromkeys(assumptions))),
-            Section("Sources", bullets=sources if costing.runs else ["The request's own figures."]),
-        ],
-    )
+    return [
+        Section("Assumptions", bullets=list(dict.fromkeys(assumptions))),
+        Section("Sources", bullets=sources if costing.runs else ["The request's own figures."]),
+    ]

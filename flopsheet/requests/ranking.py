@@ -1,4 +1,4 @@
-"""Several requests, ranked against what the month has left."""
+"""Drafts, ranked against one sum, as released for scripts. The dashboard ranks with `inbox.py`."""
 
 import math
 from collections.abc import Collection, Mapping, Sequence
@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 from costcore.base import display
 from costcore.planning.sweep import exceeds
-from flopsheet.budget.entries import UNASSIGNED, Entry
 from flopsheet.requests.request import Request
-from flopsheet.requests.verdict import Review, review
+from flopsheet.requests.verdict import Review
 
 
 @dataclass(frozen=True)
@@ -68,49 +67,3 @@ def rank(
             decision = f"Fund: {display.usd(left_usd)} is then left."
         ranked.append(Ranked(each, yield_of(each), funded, decision))
     return ranked
-
-
-@dataclass(frozen=True)
-class Ranking:
-    ranked: list[Ranked]
-    left_usd: float
-    already_approved: int
-
-    @property
-    def to_fund_usd(self) -> float:
-        return sum(each.review.costing.at_stake_usd for each in self.ranked if each.funded)
-
-    @property
-    def left_afterwards_usd(self) -> float:
-        return self.left_usd - self.to_fund_usd
-
-    @property
-    def amounts_shown(self) -> list[str]:
-        """What is left, what is to be funded, and what is left afterwards."""
-        return display.usd_split(self.left_usd, self.to_fund_usd, exact=(0,))
-
-    @property
-    def sentence(self) -> str:
-        funded, undecided = sum(each.funded for each in self.ranked), len(self.ranked) - self.already_approved
-        left, cost, _ = self.amounts_shown
-        text = f"Of the {left} left, fund {funded} of {undecided}, for {cost}."
-        return f"{text} Already approved: {self.already_approved}." if self.already_approved else text
-
-
-def rank_month(
-    requests: Sequence[Request],
-    plans: Sequence[Entry],
-    left_by_project: Mapping[str, float],
-    budget_usd: float,
-    spent_usd: float,
-) -> Ranking:
-    """A request that is among the month's plans is approved. The budget counts only when no project has a ceiling."""
-    planned = {(plan.project.casefold(), plan.name): plan.cost_usd for plan in plans}
-    names = {each: ((each.project or UNASSIGNED).casefold(), each.purpose) for each in requests}
-    approved = [each for each in requests if names[each] in planned]
-    if left_by_project:
-        left_usd = sum(max(usd, 0) for usd in left_by_project.values())
-    else:
-        left_usd = budget_usd - spent_usd - sum(planned[names[each]] for each in approved)
-    reviews = [review(each, left_by_project) for each in requests]
-    return Ranking(rank(reviews, left_usd, left_by_project, approved), left_usd, len(approved))

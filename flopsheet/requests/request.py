@@ -1,6 +1,7 @@
 """A request for compute: runs and sweeps, against a budget and a deadline."""
 
 from dataclasses import replace
+from datetime import date
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, model_validator
@@ -13,8 +14,8 @@ from costcore.estimator.pricing import on_terms
 from costcore.estimator.quantities import DEADLINE
 from costcore.estimator.scenario import SPEEDS, Scenario
 from costcore.estimator.workloads import OWN_INPUTS
-from costcore.planning.sweep import MAX_SWEEPS, Sweep
-from flopsheet.budget.entries import PROJECT
+from costcore.planning.sweep import MAX_SWEEPS, PricedSweep, Sweep
+from flopsheet.budget.entries import PROJECT, Day
 from flopsheet.requests import format_1
 
 MAX_RUNS = 20
@@ -48,6 +49,9 @@ class Request(Document):
     deadline: Annotated[
         float | None, replace(DEADLINE, help="For the runs, one after another, such as 14d.")
     ] = None
+    starts: Annotated[
+        date | None, Day("Starts on", "A day like 2026-04-03. By default, as soon as it is approved.")
+    ] = None
     capacity: Annotated[
         str, Choice("Capacity", "Spot is cheaper, and can be taken away at any time.", tuple(_TERMS))
     ] = "on-demand"
@@ -57,6 +61,7 @@ class Request(Document):
     payoff_probability: Annotated[
         float | None, Quantity("Chance of success", "How likely that payoff is.", "fraction", 0, 1)
     ] = None
+    invented: bool | None = None  # An example stays one, whatever it is called.
 
     @classmethod
     def from_format_1(cls, stored: dict[str, Any]) -> dict[str, Any]:
@@ -80,6 +85,11 @@ class Request(Document):
 
     def with_run(self, run: Scenario) -> Self:
         return self.edit(runs=[*self.runs, on_terms(run, "spot") if self.capacity == "spot" else run])
+
+
+def standing_alone(priced: PricedSweep) -> Sweep:
+    """The sweep with what it takes from a run written in."""
+    return priced.sweep.edit(gpu_hours=priced.base_gpu_hours, price=priced.usd_per_gpu_hour)
 
 
 def kind_name(run: Scenario) -> str | None:

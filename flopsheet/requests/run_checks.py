@@ -37,6 +37,9 @@ class Finding:
     def message(self) -> str:
         return f"{self.problem} {self.remedy}"
 
+    def as_dict(self) -> dict[str, str]:
+        return {"code": self.code, "severity": self.severity, "message": self.message}
+
 
 def _measured_here(result: Estimate) -> bool:
     """Whether the run has really run like this. Then no model may replace its speed, its count or its memory."""

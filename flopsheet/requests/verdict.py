@@ -12,8 +12,10 @@ from costcore.estimator.moving import on_gpus, with_pin
 from costcore.planning.sweep import SweepMonth, exceeds
 from flopsheet.advice.cuts import cuts_within
 from flopsheet.advice.differences import differences
+from flopsheet.budget.funds import Funds, Limit
 from flopsheet.requests.costing import Costing, cost_request
-from flopsheet.requests.findings import findings_for
+from flopsheet.requests.findings import findings_for, gravest_first
+from flopsheet.requests.funding import Ask, gaps, left_words
 from flopsheet.requests.request import Request
 from flopsheet.requests.run_checks import RUN_CHECKS, Finding, count_on_time
 
@@ -44,6 +46,7 @@ class Review:
     costing: Costing
     budget_usd: float | None
     findings: list[Finding]
+    limit: Limit | None = None  # where `budget_usd` comes from
 
     @property
     def request(self) -> Request:
@@ -64,7 +67,7 @@ class Review:
         against = (
             "; no budget was given"
             if self.budget_usd is None
-            else f"; {display.usd(self.budget_usd)} is left"
+            else f"; {left_words(self.limit or Limit(self.budget_usd))}"
         )
         asks = ""
         if exceeds(costing.at_stake_usd, costing.cost_usd):
@@ -100,16 +103,15 @@ class Review:
                 changes.append(f"GPU-hours asked for {display.count(asked)} → {display.count(hours)}")
         if not changes:
             return None
-        blocking = [each for each in findings_for(after, self.budget_usd) if each.severity == "blocking"]
+        blocking = [
+            each for each in findings_for(after, self.budget_usd, self.limit) if each.severity == "blocking"
+        ]
         return Proposal(after, changes, before.at_stake_usd - after.at_stake_usd, blocking)
 
     def as_dict(self) -> dict[str, Any]:
         costing, proposal = self.costing, self.proposal
         return {
-            "findings": [
-                {"code": each.code, "severity": each.severity, "message": each.message}
-                for each in self.findings
-            ],
+            "findings": [each.as_dict() for each in self.findings],
             "workloads": [run.run.kind.id for run in costing.runs],
             "gpu_hours": costing.gpu_hours,
             "cost_usd": costing.cost_usd,
@@ -129,6 +131,24 @@ def review(request: Request, left_by_project: Mapping[str, float] | None = None)
     budget = known.get((request.project or "").casefold(), request.budget)
     costing = cost_request(request)
     return Review(costing, budget, findings_for(costing, budget))
+
+
+def review_against(costing: Costing, funds: Funds, project: str) -> Review:
+    """Against every allocation that it would draw on, over the days that it would run."""
+    request = costing.request
+    ask = Ask(
+        project,
+        costing.at_stake_usd,
+        costing.at_stake_gpu_hours,
+        costing.days,
+        request.starts,
+        request.budget,
+    )
+    limit = ask.limit_in(funds)
+    budget = limit.most_usd(ask.usd / ask.gpu_hours) if limit else None
+    return Review(
+        costing, budget, gravest_first([*findings_for(costing, budget, limit), *gaps(ask, funds)]), limit
+    )
 
 
 def _hours_to_ask(costing: Costing, budget_usd: float | None) -> float:

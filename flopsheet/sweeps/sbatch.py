@@ -25,9 +25,14 @@ def is_script(text: str) -> bool:
     return bool(re.search(r"^[ \t]*#SBATCH(?![\w,.])", text, re.MULTILINE))
 
 
-def read(text: str) -> FoundSweep:
+def read(text: str, given: Options | None = None) -> FoundSweep:
+    """Options that are `given` to sbatch itself outrank the script's."""
     # A script that is indented throughout was pasted from a page.
     parts, ignored = components(textwrap.dedent(text))
+    if given is not None:
+        # This file is about to run as it is, indented or not.
+        parts, ignored = components(text)
+        parts[0] = parts[0] | given
     if ignored and not any(parts):
         raise InputError(
             f"Slurm ignores its #SBATCH lines, from line {ignored[0]} on: they are indented, or come after "

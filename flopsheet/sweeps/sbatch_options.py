@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from costcore.base import display
@@ -31,6 +31,24 @@ NEEDS_VALUE = {name: bool(equals) for _, name, equals in _DECLARED}
 _SHORT = {letter: name for letter, name, _ in _DECLARED if letter}
 _ALIASES = {"tasks-per-node": "ntasks-per-node", "ntasks-per-tres": "ntasks-per-gpu"}
 
+# sbatch also takes these from SBATCH_* variables, which outrank a script.
+_VARIABLES = {
+    "ARRAY_INX": "array",
+    "TIMELIMIT": "time",
+    **{
+        name.upper().replace("-", "_"): name
+        for name in (
+            "gres",
+            "gpus",
+            "gpus-per-node",
+            "gpus-per-task",
+            "exclusive",
+            "constraint",
+            "tres-per-task",
+        )
+    },
+}
+
 _DIRECTIVE = re.compile(r"#SBATCH|#SLURM(?=\s+-)")
 _QUOTED = r""""(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'"""
 _WORD = re.compile(rf"""\s*+((?:{_QUOTED}|\\\S?|[^\s#"'\\])*+)""")
@@ -39,10 +57,11 @@ _WORD = re.compile(rf"""\s*+((?:{_QUOTED}|\\\S?|[^\s#"'\\])*+)""")
 class Option(NamedTuple):
     name: str
     value: str
-    line: int
+    line: int  # 0 for the command line or the environment
 
     def __str__(self) -> str:
-        return f"{quoted(f'--{self.name}={self.value}'.removesuffix('='))} on line {self.line}"
+        place = f"on line {self.line}" if self.line else "given to sbatch"
+        return f"{quoted(f'--{self.name}={self.value}'.removesuffix('='))} {place}"
 
 
 Options = dict[str, Option]
@@ -83,6 +102,27 @@ def components(text: str) -> tuple[list[Options], list[int]]:
     return [{option.name: option for option in _options(words)} for words in parts], ignored
 
 
+def leading_options(words: Sequence[str]) -> tuple[Options, int]:
+    """The options that sbatch's own command line starts with, and how many words they take."""
+    count = 0
+    while count < len(words) and re.match(r"-[^-]|--.", word := words[count]):
+        if word.startswith("--"):
+            count += 1 + ("=" not in word and NEEDS_VALUE.get(_spelled_out(word[2:], 0), False))
+        else:
+            # Short flags may be joined, and the first that needs a value takes the rest, or else the next word.
+            needs = [NEEDS_VALUE.get(_SHORT.get(letter, ""), False) for letter in word[1:]]
+            count += 1 + (needs[-1] and not any(needs[:-1]))
+    try:
+        return {each.name: each for each in _options(deque((word, 0) for word in words[:count]))}, count
+    except InputError as error:
+        raise InputError(str(error).replace("Line 0", "The command").replace(" on line 0", "")) from None
+
+
+def from_environment(variables: Mapping[str, str]) -> Options:
+    said = ((name, variables.get(f"SBATCH_{variable}")) for variable, name in _VARIABLES.items())
+    return {name: Option(name, value, 0) for name, value in said if value is not None}
+
+
 def _words(text: str, line: int) -> Iterator[str]:
     """A backslash escapes within either quote, and # starts a comment even within a word."""
     for match in _WORD.finditer(text):
@@ -97,7 +137,7 @@ def _words(text: str, line: int) -> Iterator[str]:
 def _options(words: deque[tuple[str, int]]) -> Iterator[Option]:
     while words:
         word, line = words.popleft()
-        if long := re.fullmatch(r"--([^=]+)(?:=(.*))?", word):
+        if long := re.fullmatch(r"--([^=]+)(?:=(.*))?", word, re.DOTALL):
             name, value = _spelled_out(long[1], line), long[2]
         elif word.startswith("-") and word[1:2] in _SHORT:
             name, value = _SHORT[word[1]], word[2:] or None

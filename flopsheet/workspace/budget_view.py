@@ -13,4 +13,5 @@ class BudgetView(Inputs):
 
     month: str | None = Field(default=None, pattern=r"^\d{4}-\d\d$")
     project: Annotated[str | None, PROJECT] = None
+    allocation: str | None = Field(default=None, max_length=300)  # its key
     example: bool | None = None

@@ -98,6 +98,7 @@ REQUEST = Request(
     budget=4000,
     payoff_usd=60_000,
     payoff_probability=0.3,
+    invented=True,
 )
 REVIEW: Examples = {
     "Too many GPUs": {"request": REQUEST},
@@ -108,6 +109,7 @@ REVIEW: Examples = {
             budget=5000,
             payoff_usd=20_000,
             payoff_probability=0.1,
+            invented=True,
         )
     },
     "A $5,000 search": {
@@ -117,6 +119,7 @@ REVIEW: Examples = {
             budget=5000,
             payoff_usd=10_000,
             payoff_probability=0.2,
+            invented=True,
         )
     },
 }

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import zlib
 from urllib.parse import parse_qs, urlencode, urlsplit
 
@@ -13,6 +14,7 @@ from flopsheet.workspace.sheet import Sheet
 
 PARAMETER = "s"
 VIEW_PARAMETER = "view"
+REQUEST_PARAMETER = "request"  # the id of a request that was sent
 MAX_TOKEN_CHARS = 30_000
 _MAX_JSON_BYTES = 1_000_000
 _MOST_STUDY_VALUES = 20_000
@@ -77,6 +79,11 @@ def from_token(token: str) -> Sheet:
 
 def is_link(text: str) -> bool:
     return f"?{PARAMETER}=" in text or f"&{PARAMETER}=" in text
+
+
+def request_id_in(address: str) -> str | None:
+    found = re.search(rf"[?&]{REQUEST_PARAMETER}=(\w+)", address)
+    return found[1] if found else None
 
 
 def from_link(address: str) -> Sheet:

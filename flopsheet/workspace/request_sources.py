@@ -1,15 +1,22 @@
 """A request from a link, a request file or a scenario file."""
 
+from collections.abc import Sequence
+from urllib.parse import urlsplit
+
 from costcore import estimate
 from costcore.base.documents import MAX_DOCUMENT_BYTES
+from costcore.estimator.pricing import with_price
 from costcore.estimator.scenario import Scenario
-from flopsheet.requests.request import Request
+from costcore.planning.sweep import Sweep, price_sweep
+from flopsheet.advice.unpriced import estimate_for
+from flopsheet.requests.request import Request, standing_alone
 from flopsheet.tables.text import read_document, read_json
-from flopsheet.workspace import links
+from flopsheet.workspace import examples, links
+from flopsheet.workspace.sheet import Sheet
 
 
 def purpose_of(run: Scenario) -> str:
-    """A first name for a request. Plans are known by name, so two requests should not share one."""
+    """A first name for a request."""
     return f"Train {estimate(run).subject}"
 
 
@@ -17,10 +24,35 @@ def _request_for(run: Scenario) -> Request:
     return Request(purpose=purpose_of(run), runs=(run,))
 
 
+def sweeps_beside(sheet: Sheet, runs: Sequence[Scenario]) -> list[Sweep]:
+    """A sweep may lean on a request's first run only if that is the sheet's run."""
+    if runs and with_price(runs[0]) == with_price(sheet.run):
+        return list(sheet.sweeps)
+    result = estimate_for(sheet.sweeps, sheet.run)
+    return [standing_alone(price_sweep(each, result)) for each in sheet.sweeps]
+
+
+def request_from_sheet(sheet: Sheet, with_run: bool, with_sweeps: bool) -> Request:
+    """The project comes along, and so do a budget and a deadline that are not the opening example's."""
+    runs = [with_price(sheet.run)] if with_run else []
+    left, deadline = sheet.left_usd, sheet.search.deadline
+    return Request.build(
+        purpose=purpose_of(sheet.run) if with_run else f"Sweep: {sheet.sweeps[0].name}",
+        project=sheet.project,
+        runs=runs,
+        capacity="spot" if with_run and sheet.run.terms == "spot" else "on-demand",
+        sweeps=sweeps_beside(sheet, runs) if with_sweeps else (),
+        budget=None if left == examples.OPENING.budget else left,
+        deadline=None if deadline == examples.OPENING.search.deadline else deadline,
+    )
+
+
 def request_from_link(address: str) -> Request:
-    """A link with no request asks for its run."""
+    """A link to Sweep asks for its sweeps. Any other with no request asks for its run."""
     sheet = links.from_link(address)
-    return sheet.request or _request_for(sheet.run)
+    if urlsplit(address.strip()).path.rstrip("/").rpartition("/")[2] == "sweep":
+        return request_from_sheet(sheet, with_run=False, with_sweeps=True)
+    return sheet.request or _request_for(sheet.run).edit(project=sheet.project)
 
 
 def request_from_file(content: bytes | str, name: str) -> Request:

@@ -65,6 +65,9 @@ class Sheet(Inputs):
     project: Annotated[str | None, PROJECT] = None
     budget_view: BudgetView = BudgetView()
     request: Request | None = None
+    revises: str | None = Field(
+        default=None, pattern=r"^\w{1,40}$"
+    )  # the id that `request` is a new revision of
     other_requests: tuple[Request, ...] = Field(default=(), max_length=MAX_REQUESTS_RANKED)
     study: Study | None = None
     queue: Queue = Queue()

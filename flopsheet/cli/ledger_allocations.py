@@ -1,0 +1,124 @@
+"""`flopsheet ledger allocate`, `allocations`, `unallocate` and `check`"""
+
+import argparse
+from dataclasses import replace
+
+from costcore.base import display
+from costcore.base.errors import InputError
+from flopsheet.budget.balances import Balance
+from flopsheet.budget.calendar import Month
+from flopsheet.budget.entries import PROJECT, LumpSum, allocated, scope_name
+from flopsheet.budget.funds import Funds
+from flopsheet.budget.ledger import Ledger
+from flopsheet.budget.money import Unit
+from flopsheet.budget.month import ceiling_sentence
+from flopsheet.budget.risks import risks_in
+from flopsheet.cli.options import Answer, Parser, columns
+from flopsheet.team.actors import LAB
+
+MONTH_HELP = "The first month that it holds for, or 'all'. Default: all for a first ceiling, else this one."
+
+
+def add_options(parser: Parser) -> None:
+    whose = parser.add_mutually_exclusive_group(required=True)
+    whose.add_argument("--project")
+    whose.add_argument("--lab", action="store_true", help="For all projects together.")
+    amount = parser.add_mutually_exclusive_group(required=True)
+    amount.add_argument("--usd", metavar="USD", help="Dollars, or 'none' to lift a monthly one.")
+    amount.add_argument("--gpu-hours", metavar="H", help="GPU-hours, or 'none'.")
+    parser.section("monthly, by default").add_argument("--month", metavar="YYYY-MM", help=MONTH_HELP)
+    lump = parser.section("a lump sum")
+    lump.add_argument("--until", dest="last", metavar="DAY", help="Its last day, like 2027-06-30.")
+    lump.add_argument("--from", dest="first", metavar="DAY", help="Its first day. Default: today.")
+    lump.add_argument("--name", help="Such as the grant's title.")
+
+
+def first_month(ledger: Ledger, text: str | None, project: str, unit: Unit) -> Month | None:
+    if text is None:
+        return ledger.ceiling_starts(project, unit)
+    return None if text == "all" else Month.parse(text)
+
+
+def allocate(ledger: Ledger, args: argparse.Namespace) -> Answer:
+    project = LAB if args.lab else ledger.spelling(PROJECT.read(args.project))
+    unit, text = (Unit.GPU_HOURS, args.gpu_hours) if args.usd is None else (Unit.USD, args.usd)
+    is_new = project != LAB and ledger.projects() and project not in ledger.projects()
+    notes = [f"That is a new project, beside {display.listing(ledger.projects())}."] if is_new else []
+    if args.last is None and (args.first or args.name):
+        raise InputError("A lump sum needs its last day.", "last")
+    if args.last is None:
+        amount, month = (
+            None if text.lower() == "none" else allocated(unit, text),
+            first_month(ledger, args.month, project, unit),
+        )
+        ledger.allocate_monthly(project, unit, amount, month)
+        fields = {
+            "project": project or None,
+            "unit": unit,
+            "amount": amount,
+            "from_month": month and str(month),
+        }
+        return Answer([ceiling_sentence(ledger, project, month, unit), *notes], fields)
+    if args.month:
+        raise InputError("A lump sum has days, not a month. Give --from and --until.", "month")
+    days = {"first": args.first or ledger.today(), "last": args.last}
+    lump = LumpSum.build(
+        name=args.name or "Lump sum", project=project, unit=unit, amount=allocated(unit, text), **days
+    )
+    before, lump_id = ledger.lump_sums(), ledger.add_lump_sum(lump)
+    notes += ["It was there already. To add a second, give it another --name."] if lump_id in before else []
+    return Answer([lump.sentence, *notes], {"id": lump_id, **lump.model_dump(mode="json")})
+
+
+def unallocate(ledger: Ledger, args: argparse.Namespace) -> Answer:
+    lump = ledger.remove_lump_sum(args.id)
+    return Answer([f"Removed lump sum {args.id}, which read: {lump.sentence}"], {"id": args.id})
+
+
+def listing(ledger: Ledger, args: argparse.Namespace) -> Answer:
+    month = Month.of(ledger.today()) if args.month is None else Month.parse(args.month)
+    balances = Funds.of(ledger, since=month).balances(month)
+    rows = [
+        (
+            each.allocation.key if each.allocation.name else "",
+            scope_name(each.allocation.project),
+            each.allocation.name or month.name,
+            each.allocation.unit.show(each.allocation.amount),
+            *map(each.allocation.unit.bare, (each.spent, each.reserved, each.approved, each.free)),
+            each.outlook,
+        )
+        for each in balances
+    ]
+    header = ("Id", "For", "Allocation", "Amount", "Spent", "Reserved", "Approved", "Free", "Outlook")
+    lines = [
+        f"{display.plural(len(rows), 'allocation')} in {month.name} or later.",
+        *columns([header, *rows] if rows else []),
+    ]
+    return Answer(lines, {"allocations": list(map(_fields, balances))})
+
+
+def _fields(balance: Balance) -> dict[str, object]:
+    allocation, day = balance.allocation, balance.runs_out_on
+    return {
+        "id": int(allocation.key) if allocation.name else None,
+        "name": allocation.name or None,
+        "project": allocation.project or None,
+        "unit": allocation.unit,
+        "amount": allocation.amount,
+        "first": str(allocation.first),
+        "last": str(allocation.last),
+        **{
+            name: getattr(balance, name)
+            for name in ("spent", "reserved", "approved", "free", "forecast", "unused")
+        },
+        "runs_out_on": day and str(day),
+    }
+
+
+def check(ledger: Ledger, args: argparse.Namespace) -> Answer:
+    # From cron, a wrong home folder must not pass for a ledger with no risks.
+    Ledger.existing(str(ledger.database.path))
+    risks = risks_in(ledger)
+    passed = not any(each.passes_a_limit for each in risks)
+    told = Answer([each.message for each in risks], {"risks": [each._asdict() for each in risks]}, passed)
+    return told if risks or args.quiet else replace(told, lines=["No limit is passed, or forecast to be."])

@@ -1,0 +1,70 @@
+"""A request that has not been sent, and what a ledger already knows of it."""
+
+import json
+from collections.abc import Sequence
+from hashlib import sha256
+
+from costcore.estimator.pricing import with_price
+from costcore.planning.sweep import PricedSweep
+from flopsheet.budget.entries import UNASSIGNED
+from flopsheet.budget.funds import Funds
+from flopsheet.budget.ledger import Ledger
+from flopsheet.budget.month import Standing, standing_of
+from flopsheet.requests import tickets
+from flopsheet.requests.costing import Costing, cost_request
+from flopsheet.requests.request import Request, standing_alone
+from flopsheet.requests.tickets import Status, Ticket
+from flopsheet.requests.verdict import Review, review_against
+
+
+def digest_of(request: Request) -> str:
+    """Equal for the same work in the same project, whatever it is called. It is never a request's identity."""
+    parts = [*map(with_price, request.runs_as_priced), *request.sweeps]
+    work = [
+        (request.project or UNASSIGNED).casefold(),
+        *(each.model_dump_json(exclude_defaults=True) for each in parts),
+    ]
+    return sha256(json.dumps(work).encode()).hexdigest()[:32]
+
+
+def sent_as(ledger: Ledger, request: Request) -> list[Ticket]:
+    """The requests that were made from this very work, the latest first."""
+    where = "id IN (SELECT request FROM drafts WHERE digest = ?) ORDER BY last_event DESC LIMIT 5"
+    with ledger.reading() as connection:
+        return tickets.select(connection, where, digest_of(request))
+
+
+def plans_of(ledger: Ledger, costing: Costing) -> list[int]:
+    """The open plans that it would take the place of: those of its own parts, equal in name and to the cent."""
+    parts = {
+        *((run.subject, round(run.likely.cost_usd, 2)) for run in costing.runs),
+        *((each.sweep.name, round(each.cost_usd, 2)) for each in costing.sweeps),
+        (costing.request.purpose, round(costing.at_stake_usd, 2)),
+    }
+    project = (costing.request.project or UNASSIGNED).casefold()
+    plans = (
+        each
+        for each in ledger.plans()
+        if each.actual_usd is None and each.entry.project.casefold() == project
+    )
+    found = {(each.entry.name, each.entry.cost_usd): each.id for each in plans}
+    return [plan_id for part, plan_id in found.items() if part in parts]
+
+
+def own_commitments(ledger: Ledger, costing: Costing) -> list[int | str]:
+    """What the ledger already holds of this work, which must not count against it."""
+    approved = [each.id for each in sent_as(ledger, costing.request) if each.status is Status.APPROVED]
+    return [*plans_of(ledger, costing), *approved[:1]]
+
+
+def standing_beside(ledger: Ledger, project: str, sweeps: Sequence[PricedSweep]) -> Standing:
+    """The project's month, without these sweeps if they are already planned or approved."""
+    costing = cost_request(Request.build(project=project, sweeps=[standing_alone(each) for each in sweeps]))
+    return standing_of(ledger, project, own_commitments(ledger, costing))
+
+
+def review_in(ledger: Ledger, request: Request) -> Review:
+    """Against the ledger's allocations, which outrank what the request claims."""
+    costing = cost_request(request)
+    funds = Funds.of(ledger, without=own_commitments(ledger, costing))
+    return review_against(costing, funds, ledger.spelling(request.project or UNASSIGNED))

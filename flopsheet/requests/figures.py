@@ -1,0 +1,79 @@
+"""A revision's figures as they stood when it was sent. No later catalog or refit moves them."""
+
+from dataclasses import replace
+from datetime import date
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict
+
+from costcore.base import display
+from costcore.base.working import Step
+from flopsheet.requests.costing import Costing
+from flopsheet.requests.findings import findings_for
+from flopsheet.requests.funding import Ask
+from flopsheet.requests.memo import basis_sections, request_section
+from flopsheet.requests.run_checks import Finding
+from flopsheet.tables.report import Section
+
+
+class Figures(BaseModel):
+    """Stored in ledgers: a new field needs a default."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    asked_usd: float
+    asked_gpu_hours: float
+    likely_usd: float
+    likely_gpu_hours: float
+    low_usd: float
+    high_usd: float
+    days: int
+    starts: date | None
+    own_budget_usd: float | None
+    expected_payoff_usd: float | None
+    kinds: str
+    findings: list[Finding]  # all but those about money, which moves
+    plans: list[int]  # the open plans that its approval takes the place of
+    working: list[Step]
+    asked_for: Section
+    basis: list[Section]
+
+    @classmethod
+    def of(cls, costing: Costing, plans: list[int]) -> Self:
+        request = costing.request
+        return cls(
+            asked_usd=max(round(costing.asked_usd or costing.cost_usd, 2), 0.01),
+            asked_gpu_hours=request.requested_gpu_hours or costing.gpu_hours,
+            likely_usd=costing.cost_usd,
+            likely_gpu_hours=costing.gpu_hours,
+            low_usd=costing.total("cost_usd", "low"),
+            high_usd=costing.total("cost_usd", "high"),
+            days=costing.days,
+            starts=request.starts,
+            own_budget_usd=request.budget,
+            expected_payoff_usd=costing.expected_payoff_usd,
+            kinds=costing.kinds,
+            findings=[replace(each, edit={}) for each in findings_for(costing, None)],
+            plans=plans,
+            working=[replace(step, origin=None) for step in costing.working],
+            asked_for=request_section(costing),
+            basis=basis_sections(costing),
+        )
+
+    def ask_of(self, project: str) -> Ask:
+        return Ask(project, self.asked_usd, self.asked_gpu_hours, self.days, self.starts, self.own_budget_usd)
+
+    @property
+    def usd_per_gpu_hour(self) -> float:
+        return self.asked_usd / self.asked_gpu_hours
+
+    @property
+    def payoff_per_usd(self) -> float | None:
+        """A request that asks for less than it will cost does not rank higher for that."""
+        payoff = self.expected_payoff_usd
+        return None if payoff is None else payoff / max(self.asked_usd, self.likely_usd)
+
+    @property
+    def cost_range(self) -> str:
+        low, high = display.usd(self.low_usd), display.usd(self.high_usd)
+        return f"{low} to {high}" if low != high else ""

@@ -1,0 +1,82 @@
+"""A request against the money that would pay for it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+
+from costcore.base import display
+from costcore.planning.sweep import exceeds
+from flopsheet.budget.funds import Funds, Limit
+from flopsheet.budget.money import Unit
+from flopsheet.requests.run_checks import Finding
+
+
+@dataclass(frozen=True)
+class Ask:
+    """What a request would take, and when."""
+
+    project: str
+    usd: float
+    gpu_hours: float
+    days: int
+    starts: date | None = None
+    own_budget_usd: float | None = None  # what the requester says is left
+
+    def first_day(self, today: date) -> date:
+        return max(self.starts or today, today)
+
+    def tightest(self, funds: Funds) -> Limit | None:
+        """Of the ledger's allocations."""
+        limits = funds.limits(self.project, self.first_day(funds.today), self.days)
+        return min(limits, key=lambda each: each.most_usd(self.usd / self.gpu_hours), default=None)
+
+    def limit_in(self, funds: Funds) -> Limit | None:
+        """The ledger outranks what the request claims."""
+        return self.tightest(funds) or (None if self.own_budget_usd is None else Limit(self.own_budget_usd))
+
+    def taken_from(self, funds: Funds) -> Funds:
+        return funds.with_approval(
+            self.project, self.first_day(funds.today), self.days, self.usd, self.gpu_hours
+        )
+
+
+def left_words(limit: Limit, amount: str | None = None) -> str:
+    """`amount` is what is free, or over, as the sentence around it rounds it."""
+    amount = amount or (limit.unit.show if limit.title else limit.unit.about)(abs(limit.free))
+    if limit.free < 0:
+        return f"{limit.title or 'the budget'} is already over by {amount}"
+    return f"{amount} is left" + (f" of {limit.title}" if limit.title else "")
+
+
+def over_budget(what: str, usd: float, gpu_hours: float, limit: Limit) -> Iterator[Finding]:
+    """`what` opens the sentence, and the dollars follow it."""
+    most_usd = limit.most_usd(usd / gpu_hours)
+    if not exceeds(usd, most_usd):
+        return
+    needed = limit.share * (usd if limit.unit is Unit.USD else gpu_hours)
+    need, left, short = limit.unit.about(needed), None, limit.unit.about(needed - limit.free)
+    if limit.unit is Unit.USD:
+        need, left, short = (each.lstrip("−") for each in display.usd_split(needed, limit.free, exact=(1,)))
+    takes = need if limit.unit is Unit.USD and limit.share == 1 else f"{display.usd(usd)} and needs {need}"
+    if limit.share < 1:
+        takes += " within one allocation's days"
+    more = f"the {'allocation' if limit.title else 'ceiling'} by {short}"
+    remedy = f"Raise {more}, or start later."
+    if most_usd > 0:
+        remedy = f"Cut it to {display.gpu_hours(gpu_hours * most_usd / usd)}, or raise {more}."
+    yield Finding("over_budget", "blocking", f"{what} {takes}, and {left_words(limit, left)}.", remedy)
+
+
+def gaps(ask: Ask, funds: Funds) -> Iterator[Finding]:
+    """Where the ledger has no money for it at all."""
+    if unfunded := funds.days_unfunded(ask.project, ask.first_day(funds.today), ask.days):
+        days = (
+            "The days on which it runs" if unfunded == ask.days else f"{unfunded:,} of its {ask.days:,} days"
+        )
+        problem = f"{days} lie outside every allocation that {ask.project} can draw on."
+        yield Finding("unfunded_days", "warning", problem, "Move its start, or add an allocation for them.")
+    elif ask.own_budget_usd is not None and ask.tightest(funds) is None:
+        problem = (
+            f"The ledger has no allocation for {ask.project}, so what is left is the request's own figure."
+        )
+        yield Finding("no_allocation", "note", problem, "A lead can set one on Budget.")

@@ -1,0 +1,137 @@
+"""What waits for a person, what they asked for, and what is running."""
+
+import json
+import sqlite3
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from costcore.base import display
+from flopsheet.budget.funds import Funds, Limit
+from flopsheet.budget.ledger import Ledger
+from flopsheet.requests import funding, tickets
+from flopsheet.requests.tickets import Ticket
+
+PAGE = 10
+
+
+class Pile(NamedTuple):
+    """The first of some requests, and the number and dollars of them all."""
+
+    first: list[Ticket]
+    size: int
+    usd: float
+
+
+class Advice(NamedTuple):
+    ticket: Ticket
+    is_funded: bool
+    words: str
+
+
+@dataclass(frozen=True)
+class Inbox:
+    waiting: (
+        Pile  # for this person to decide: the best expected payoff for a dollar first, and then the oldest
+    )
+    own: Pile  # the latest first, but those sent back before all
+    running: Pile  # those that pass their approval first
+    advice: list[Advice]  # on the first that wait
+    limits: dict[
+        str, Limit | None
+    ]  # what each listed request has to fit into, before any that waits is funded
+    over: int  # of those running
+
+    @property
+    def to_fund_usd(self) -> float:
+        return sum(each.ticket.figures.asked_usd for each in self.advice if each.is_funded)
+
+    @property
+    def sentence(self) -> str:
+        running = f"{self.running.size:,} {'is' if self.running.size == 1 else 'are'} approved and open"
+        over = (
+            f", of which {self.over:,} {'passes its' if self.over == 1 else 'pass their'} approval"
+            if self.over
+            else ""
+        )
+        if not self.waiting.size:
+            return f"Nothing waits for you. {running}{over}."
+        funded = sum(each.is_funded for each in self.advice)
+        among = f" of the first {len(self.advice)}" if len(self.advice) < self.waiting.size else ""
+        fund = (
+            f"fund {funded}{among}, for {display.usd_exact(self.to_fund_usd)}"
+            if funded
+            else f"none{among} can be funded"
+        )
+        verb = "waits" if self.waiting.size == 1 else "wait"
+        return f"{display.plural(self.waiting.size, 'request')} {verb} for you: {fund}. {running}{over}."
+
+
+_IS_OVER = """max(spent_usd + reserved_usd - approved_usd, spent_gpu_hours + reserved_gpu_hours - approved_gpu_hours)
+    >= 0.01"""
+
+
+def _pile(connection: sqlite3.Connection, most: int, where: str, order: str, *values: object) -> Pile:
+    query = f"SELECT count(*), total(iif(approved_usd, approved_usd, asked_usd)) FROM requests WHERE {where}"
+    first = tickets.select(connection, f"{where} ORDER BY {order} LIMIT ?", *values, most)
+    return Pile(first, *connection.execute(query, values).fetchone())
+
+
+def search(ledger: Ledger, text: str, most: int = PAGE) -> Pile:
+    """Every request, the latest first."""
+    where = "instr(lower(id || ' ' || purpose || ' ' || project || ' ' || requester), lower(?))"
+    with ledger.reading() as connection:
+        return _pile(connection, most, where, "last_event DESC", text.encode(errors="replace").decode())
+
+
+def inbox_of(ledger: Ledger, project: str | None = None, most: int = PAGE) -> Inbox:
+    actor = ledger.actor
+    with ledger.reading() as connection:
+
+        def pile(where: str, order: str, *values: object) -> Pile:
+            return _pile(connection, most, f"{where} AND coalesce(project = ?, 1)", order, *values, project)
+
+        led = [
+            name
+            for (name,) in connection.execute("SELECT DISTINCT project FROM requests")
+            if actor.leads(name)
+        ]
+        waiting = pile(
+            "status = 'submitted' AND +project IN (SELECT value FROM json_each(?)) AND (? OR requester != ?)",
+            "payoff_per_usd DESC NULLS LAST, last_event",
+            *(json.dumps(led), actor.approves_own, str(actor)),
+        )
+        # Where every request is the actor's, those in the other two lists are not repeated.
+        own = pile(
+            "iif(?, status NOT IN ('submitted', 'approved'), requester = ?)",
+            "status != 'changes', last_event DESC",
+            *(actor.acts_for_all, str(actor)),
+        )
+        running = pile("status = 'approved'", f"{_IS_OVER} DESC, last_event DESC")
+        query = f"SELECT count(*) FROM requests WHERE status = 'approved' AND {_IS_OVER} AND coalesce(project = ?, 1)"
+        (over,) = connection.execute(query, (project,)).fetchone()
+    funds = Funds.of(ledger, without=[plan for each in waiting.first for plan in each.figures.plans])
+    limits = {each.id: each.ask.tightest(funds) for each in (*waiting.first, *own.first, *running.first)}
+    return Inbox(waiting, own, running, advise(waiting.first, funds), limits, over)
+
+
+def advise(ranked: list[Ticket], funds: Funds) -> list[Advice]:
+    """Funds them in order, each while its own project's allocations and the lab's have room."""
+    advice = []
+    for ticket in ranked:
+        ask, found = ticket.ask, ticket.figures.findings
+        limit = ask.limit_in(funds)
+        against = next(
+            (each for each in found if each.severity == "blocking" or each.code == "poor_payoff"), None
+        )
+        if against:
+            advice.append(Advice(ticket, False, f"Send back. {against.problem}"))
+        elif limit and (over := next(funding.over_budget("It takes", ask.usd, ask.gpu_hours, limit), None)):
+            advice.append(Advice(ticket, False, f"Wait. {over.problem}"))
+        else:
+            funds = ask.taken_from(funds)
+            after, gap = ask.tightest(funds), next(funding.gaps(ask, funds), None)
+            left = (
+                f"Then {funding.left_words(after)}." if after else f"No allocation limits {ticket.project}."
+            )
+            advice.append(Advice(ticket, True, f"Fund. {gap.problem if gap else left}"))
+    return advice

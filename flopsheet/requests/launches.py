@@ -1,0 +1,134 @@
+"""Holding an approval to its launches: reserving hours, giving them back, and finding untagged spend."""
+
+import shlex
+from collections.abc import Collection
+from datetime import date
+from typing import NamedTuple
+
+from costcore.base import display
+from costcore.base.errors import InputError, quoted
+from costcore.base.inputs import Quantity
+from flopsheet.budget import holds, records
+from flopsheet.budget.entries import seconds_of
+from flopsheet.budget.ledger import UNTAGGED_SINCE
+from flopsheet.requests import RefusedError, tickets
+from flopsheet.requests.desk import Desk
+from flopsheet.requests.tickets import HOURS, Status, Ticket
+
+LAUNCH_HOURS = Quantity("GPU-hours", "The most that the launch can use.", "count", 1e-6, 1e15)
+_LONGEST_COMMAND = 300
+
+
+class NothingHeldError(InputError):
+    """It was given back before, or an import has accounted for it."""
+
+
+class Launch(NamedTuple):
+    id: int
+    request: str
+    gpu_hours: float
+    usd: float
+    job: str = ""
+
+    @property
+    def words(self) -> str:
+        return f"Launch {self.id}" + (f", Slurm job {self.job}" if self.job else "")
+
+
+def guard_line(ticket: Ticket, db: str | None) -> str:
+    return shlex.join(
+        ["flopsheet", "guard", ticket.id, *(["--db", db] if db else []), "--", "sbatch", "train.sh"]
+    )
+
+
+def reserve(desk: Desk, request_id: str, gpu_hours: float, tasks: int = 1, command: str = "") -> Launch:
+    """The room is checked and taken in one transaction, so launches that race cannot share it."""
+    gpu_hours = LAUNCH_HOURS.read(gpu_hours)
+    with desk.step(request_id, "launched", Status) as (connection, ticket):
+        desk.must_have_a_part_in(ticket, "launch")
+        check_room(ticket, gpu_hours)
+        usd = gpu_hours * ticket.approved_usd / ticket.approved_gpu_hours
+        row = (ticket.id, desk.actor.name, int(desk.ledger.clock().timestamp()), gpu_hours, usd, tasks)
+        cursor = connection.execute(
+            """INSERT INTO launches (request, user, at, gpu_hours, usd, tasks, jobs_before, billed_before)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
+            (*row, *holds.unclaimed(connection, ticket.id)),
+        )
+        launch = Launch(cursor.lastrowid or 0, ticket.id, gpu_hours, usd)
+        shown = command.encode(errors="replace").decode()[:_LONGEST_COMMAND]
+        desk.record(connection, ticket.id, "reserved", "", (usd, gpu_hours), f"{launch.words}: {shown}")
+    return launch
+
+
+def check_room(ticket: Ticket, gpu_hours: float) -> None:
+    if ticket.status is not Status.APPROVED:
+        raise RefusedError(f"Request {ticket.id} is {ticket.status.words}, so nothing was started.")
+    # The hours that a person was shown are rounded, and asking for just those must pass.
+    if gpu_hours > ticket.unused_gpu_hours + min(0.005, 1e-4 * ticket.approved_gpu_hours):
+        spent = f"{HOURS.bare(ticket.spent_gpu_hours)} ({display.usd_exact(ticket.spent_usd)})"
+        raise RefusedError(
+            f"This needs {HOURS.show(gpu_hours)}, and request {ticket.id} has {HOURS.bare(ticket.unused_gpu_hours)} "
+            f"left of {HOURS.bare(ticket.approved_gpu_hours)}: {spent} are spent and "
+            f"{HOURS.bare(ticket.reserved_gpu_hours)} reserved. Nothing was started."
+        )
+
+
+def confirm(desk: Desk, launch: Launch, job: str = "", cluster: str = "") -> None:
+    with desk.ledger.writing() as connection:
+        connection.execute("UPDATE launches SET job = ?, cluster = ? WHERE id = ?", (job, cluster, launch.id))
+        desk.record(connection, launch.request, "launched", detail=f"{launch._replace(job=job).words}.")
+
+
+def holding(desk: Desk, ticket: Ticket) -> list[Launch]:
+    """Its launches that still hold something, each with what it holds."""
+    with desk.ledger.reading() as connection:
+        held = holds.held(connection, ticket.id)
+        return [
+            Launch(each.launch, ticket.id, each.gpu_hours, each.usd, each.job)
+            for each in held
+            if each.usd > 0
+        ]
+
+
+def release(
+    desk: Desk, request_id: str, launch_id: int | None = None, note: str = "", why: str = ""
+) -> Ticket:
+    """Gives back what one launch holds, or all of them. A job that an import shows as running stays reserved."""
+    with desk.step(request_id, "released", Status) as (connection, ticket):
+        desk.must_have_a_part_in(ticket, "release")
+        chosen = [each for each in holding(desk, ticket) if launch_id in (None, each.id)]
+        if not chosen:
+            which = "no launch" if launch_id is None else f"no launch {launch_id}"
+            raise NothingHeldError(f"Request {ticket.id} has {which} that holds anything.")
+        for launch in chosen:
+            connection.execute("UPDATE launches SET is_released = 1 WHERE id = ?", (launch.id,))
+            detail = f"{launch.words}: {why}." if why else f"{launch.words}."
+            desk.record(connection, ticket.id, "released", note, (launch.usd, launch.gpu_hours), detail)
+    return desk.ticket(request_id)
+
+
+def approved_on(desk: Desk, ticket: Ticket) -> date:
+    with desk.ledger.reading() as connection:
+        events = tickets.history(connection, ticket)
+    return next(date.fromisoformat(each.at[:10]) for each in events if each.action == Status.APPROVED)
+
+
+def match(desk: Desk, request_id: str, names: Collection[str], note: str = "") -> Ticket:
+    """For work that was launched with no tag: its project's jobs of these names, since the approval's day."""
+    with desk.step(request_id, "matched", (Status.APPROVED, Status.CLOSED)) as (connection, ticket):
+        desk.must_have_a_part_in(ticket, "match jobs to")
+        since = approved_on(desk, ticket)
+        costs = desk.ledger.untagged_jobs(ticket.project, since)
+        if missing := [quoted(name) for name in names if name not in costs]:
+            raise InputError(
+                f"{ticket.project} has no untagged job named {display.listing(missing, last='or')} since {since}."
+            )
+        query = f"SELECT id FROM entries WHERE {UNTAGGED_SINCE} AND name = ?"
+        rows = (connection.execute(query, (ticket.project, seconds_of(since), name)) for name in set(names))
+        ids = [entry_id for found in rows for (entry_id,) in found]
+        records.correct(connection, ids, {"request": ticket.id})
+        detail = f"{display.plural(len(ids), 'record')} named {display.listing(list(map(quoted, names)))}."
+        desk.record(
+            connection, ticket.id, "matched", note, (sum(costs[name] for name in set(names)), None), detail
+        )
+    return desk.ticket(request_id)
