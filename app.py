@@ -6,7 +6,7 @@ from pathlib import Path
 import streamlit as st
 
 from pages.scenes import route
-from pages.widgets import actions, address, layout, sidebar, state
+from pages.widgets import actions, address, identity, layout, sidebar, state
 
 # Each page's file, its name, and the menu that it is in, if any.
 PAGES = (
@@ -35,12 +35,15 @@ def main() -> None:
         )
     page = st.navigation(menus, position="top")
     st.set_page_config(page_title=f"{page.title} · Flopsheet")
+    if not identity.admit():
+        return
     address.open_link()
     actions.take()
     address.write_link()
     sidebar.reset()
     with st.container(), layout.contained():
         page.run()
+    identity.footer()
     # Drawn last, so that the answer is the first thing to reach the browser.
     sidebar.draw()
     layout.undo_offer()
@@ -48,4 +51,4 @@ def main() -> None:
     state.show_news()
 
 
-app = st.App(main, routes=route.routes())
+app = st.App(main, routes=route.routes(identity.actor_of), lifespan=identity.lifespan)

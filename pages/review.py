@@ -1,16 +1,15 @@
-"""Review: should I approve this request?"""
+"""Review: which requests should be approved?"""
 
-from pages.views.review import ranking, request_editor, verdict
-from pages.widgets import layout
+from pages.views.review import inbox, request_editor, sent, verdict
+from pages.widgets import layout, opened, state
 
-layout.title("Should I approve this request?")
-# The tab stays out of the link: whoever receives a request should land on its findings.
-layout.tabs(
-    "review",
-    {
-        "Findings": verdict.findings,
-        "Write or open a request": request_editor.draw,
-        "Rank several": ranking.draw,
-    },
-    in_link=False,
-)
+if request_id := opened.request_id():
+    sent.draw(request_id)
+else:
+    layout.title("Which requests should be approved?")
+    layout.tabs(
+        "review",
+        {"Inbox": inbox.draw, "Draft": verdict.findings, "Write or open a request": request_editor.draw},
+        # A link that holds a draft was sent for that draft.
+        opens_on="Draft" if state.arrived_with().request else "Inbox",
+    )

@@ -5,23 +5,20 @@ import streamlit as st
 from flopsheet.workspace import examples
 from pages.scenes.sweep import sweeps
 from pages.views import stage
-from pages.views.sweep import cuts, editor, files
-from pages.widgets import books, layout, planning, sidebar, state
+from pages.views.sweep import cuts, editor, files, project
+from pages.widgets import layout, planning, sidebar, state
 from pages.widgets.inputs import Form
 from pages.widgets.sidebar import Part
 
 layout.title("How much of the month does this grid take?")
 layout.examples("sweep", examples.SWEEP)
-sheet, projects = state.sheet(), {}
+sheet, standing = state.sheet(), None
 if any(sweep.gpu_hours is None for sweep in sheet.sweeps):
     sidebar.show(Part.ALL if any(sweep.price is None for sweep in sheet.sweeps) else ~Part.PRICE)
 elif any(sweep.price is None for sweep in sheet.sweeps):
     sidebar.show(Part.PRICE)
 with layout.contained():
-    projects = books.month_so_far([(sheet.project or "", sweep.name) for sweep in sheet.sweeps]).projects
-standing = next(
-    (each for name, each in projects.items() if name.casefold() == (sheet.project or "").casefold()), None
-)
+    standing = project.standing(sheet)
 if standing:
     known = {"budget": standing.ceiling_usd or sheet.budget, "spent": max(standing.committed_usd, 0)}
     sheet = sheet.model_copy(update=known)
@@ -37,7 +34,9 @@ with controls, st.container(key="sliders"):
     else:
         Form().control("budget")
     if standing:
-        layout.note(f"What is already spent is {standing.name}'s this month, with its other plans.")
+        layout.note(
+            f"What is already spent is {standing.name}'s this month, with what else is reserved or approved."
+        )
 with picture:
     shown.chart()
 cuts.saving(month)
@@ -48,7 +47,8 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     if not standing:
         Form().text("spent", width=150)
     editor.price(month)
-    planning.plan_button([(each.sweep.name, each.gpu_hours, each.cost_usd) for each in month.sweeps])
+    project.SENDER.button()
+project.SENDER.panel()
 layout.fold("Name, add, trim or lock the axes", editor.axes_table, icon=":material/table:")
 layout.fold("Read a W&B, Hydra or sbatch file", files.draw, icon=":material/upload_file:")
 layout.fold("More sweeps, more data and failed runs", lambda: editor.details(month))

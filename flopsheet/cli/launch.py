@@ -1,7 +1,7 @@
 """`flopsheet` with no command: serve the dashboard."""
 
 import argparse
-import ipaddress
+import json
 import os
 import socket
 import sys
@@ -15,6 +15,9 @@ from costcore.base.errors import InputError, quoted
 from flopsheet.budget.database import default_path
 from flopsheet.cli import COMMANDS
 from flopsheet.cli.options import Answer, Parser, columns
+from flopsheet.team import exposure
+from flopsheet.team.config import IDENTITY, served_team
+from flopsheet.team.exposure import is_local as is_local
 
 _FIRST_PORT, _PORTS_TRIED = 8501, 50
 
@@ -27,6 +30,9 @@ def add_options(parser: Parser) -> None:
     parser.add_argument("--db", metavar="PATH", help="The ledger. Default: in your data folder.")
     parser.add_argument(
         "--demo", action="store_true", help="Keep each visitor's ledger in memory, and private."
+    )
+    parser.add_argument(
+        "--team", metavar="FILE", help="Have people sign in. The file says how, and names the leads."
     )
     parser.add_argument("--no-browser", action="store_true", help="Do not open a browser.")
     parser.add_argument(
@@ -42,13 +48,6 @@ def app_file() -> Path:
     """Inside the package when installed, one folder up in a checkout."""
     package = Path(__file__).resolve().parents[1]
     return next(path for path in (package / "_app" / "app.py", package.parent / "app.py") if path.exists())
-
-
-def is_local(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def streamlit_arguments(host: str, port: int, proxied_names: list[str]) -> list[str]:
@@ -73,21 +72,34 @@ def answer(args: argparse.Namespace) -> Answer:
 
     port = _free_port(args.host, args.port)
     _choose_ledger(args.db, args.demo)
+    sign_in = _sign_in_arguments(args.team, args.host)
     name = _visitable(args.host)
     address = f"http://{f'[{name}]' if ':' in name else name}:{port}"
     print(f"Flopsheet is at {address} (Ctrl+C stops it).", flush=True)
-    if not is_local(args.host):
-        shared = "" if args.demo else " Everyone who can reach it can read and change its ledger: see --demo."
-        print(
-            f"Warning: it listens on {args.host}, beyond this machine, and has no login.{shared}",
-            file=sys.stderr,
-        )
+    os.environ["FLOPSHEET_LAUNCHED"] = "1"
+    if not sign_in and (how := exposure.reach(args.host, args.allow_host)):
+        print(f"Warning: {exposure.without_sign_in(how)}", file=sys.stderr)
     if not args.no_browser:
         threading.Thread(target=_open_when_ready, args=(name, port, address), daemon=True).start()
     # Click turns Ctrl+C into its own exception.
     with suppress(click.Abort):
-        cli.main(streamlit_arguments(args.host, port, args.allow_host), standalone_mode=False)
+        cli.main([*streamlit_arguments(args.host, port, args.allow_host), *sign_in], standalone_mode=False)
     return Answer()
+
+
+def _sign_in_arguments(path: str | None, host: str) -> list[str]:
+    if path is not None:
+        os.environ["FLOPSHEET_TEAM"] = str(Path(path).expanduser().resolve())
+    if (team := served_team()) is None:
+        return []
+    if team.header is None:
+        return [f"--secrets.files={os.environ['FLOPSHEET_TEAM']}"]
+    if not is_local(host):
+        print(
+            f"Warning: whoever reaches {host} without the proxy can send {team.header}, and be anyone.",
+            file=sys.stderr,
+        )
+    return [f"--server.trustedUserHeaders={json.dumps({team.header: IDENTITY})}"]
 
 
 def _choose_ledger(path: str | None, demo: bool) -> None:

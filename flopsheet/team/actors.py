@@ -46,6 +46,7 @@ class Actor:
 
 
 NOT_SIGNED_IN = Actor("", is_member=False)
+A_VISITOR = Actor("you", leads_all=True, approves_own=True, acts_for_all=True)  # to a ledger that is not real
 
 
 def owner() -> Actor:

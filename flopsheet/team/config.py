@@ -44,7 +44,9 @@ class Team(Inputs):
         if self.auth is not None and (lacking := [key for key in _AUTH_KEYS if not self.auth.get(key)]):
             raise InputError(f"Its [auth] table lacks {display.listing(lacking)}.")
         # TOML puts a key that is written below a table into that table, where it would do nothing.
-        for key in sorted({*self.projects, *(self.auth or ())} & {"leads", "members", "approve_own", "header"}):
+        for key in sorted(
+            {*self.projects, *(self.auth or ())} & {"leads", "members", "approve_own", "header"}
+        ):
             raise InputError(f"Move {key} above the first [table].")
         return self
 

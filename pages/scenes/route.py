@@ -1,7 +1,8 @@
-"""Serves frames. A request brings its own sheet, so the route knows no visitor and opens no ledger."""
+"""Serves frames. A request brings its own sheet, so the route opens no ledger. It serves only members."""
 
 import asyncio
 import time
+from collections.abc import Callable
 from contextlib import nullcontext
 from functools import lru_cache
 
@@ -13,6 +14,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from costcore import InputError
+from flopsheet.team.actors import Actor, owner
 from flopsheet.workspace.links import MAX_TOKEN_CHARS
 from pages.scenes import frames
 
@@ -38,11 +40,13 @@ class _Asked(BaseModel):
 class FrameServer:
     """Works on one request at a time, so frames never take more than a share of the server."""
 
-    def __init__(self) -> None:
-        self.waiting = 0
+    def __init__(self, actor_of: Callable[[Request], Actor] = lambda _: owner()) -> None:
+        self.actor_of, self.waiting = actor_of, 0
         self.turn, self.turn_ahead = asyncio.Lock(), asyncio.Lock()
 
     async def serve(self, request: Request) -> Response:
+        if not self._is_a_member(request):
+            return _refusal(401, "Sign in first.")
         # Another site's page cannot send this type without asking first, and we never say yes.
         if request.headers.get("content-type") != "application/json":
             return _refusal(415, "Send JSON.")
@@ -57,6 +61,12 @@ class FrameServer:
         except (InputError, ClientDisconnect) as error:
             return _refusal(400, str(error))
 
+    def _is_a_member(self, request: Request) -> bool:
+        try:
+            return self.actor_of(request).is_member
+        except InputError:
+            return False
+
     async def _in_turn(self, asked: _Asked) -> bytes:
         self.waiting += 1
         try:
@@ -69,9 +79,9 @@ class FrameServer:
             self.waiting -= 1
 
 
-def routes() -> list[Route]:
+def routes(actor_of: Callable[[Request], Actor]) -> list[Route]:
     # The second is for `server.baseUrlPath`, which Streamlit does not put before our routes.
-    serve = FrameServer().serve
+    serve = FrameServer(actor_of).serve
     return [Route(path, serve, methods=["POST"]) for path in ("/api/frames", "/{base:path}/api/frames")]
 
 

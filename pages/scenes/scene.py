@@ -32,7 +32,14 @@ class Scene(Generic[T]):
 
 def for_scenes(sheet: Sheet) -> Sheet:
     """Without the parts that no scene uses, which can be large."""
-    unused = {"study": None, "request": None, "other_requests": (), "pinned": None, "project": None}
+    unused = {
+        "study": None,
+        "request": None,
+        "revises": None,
+        "other_requests": (),
+        "pinned": None,
+        "project": None,
+    }
     return sheet.model_copy(update={**unused, "other_kinds": ()})
 
 

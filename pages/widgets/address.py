@@ -4,6 +4,7 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from flopsheet.workspace import links
+from flopsheet.workspace.examples import OPENING
 from pages.widgets import screen, state
 
 LINK = "link"
@@ -39,6 +40,7 @@ def open_link() -> None:
         else:
             state.attempt(LINK, lambda: state.use(links.from_token(token)))
         _keep(token)
+    st.session_state.setdefault("arrived_with", state.sheet())
 
 
 def write_link() -> None:
@@ -47,6 +49,8 @@ def write_link() -> None:
         return  # The damaged address stays, for the visitor to mend or report.
     token, left_out = state.remembered("token", state.sheet(), lambda: links.fitting_token(state.sheet()))
     _keep(token)
+    if st.query_params.keys() == {links.REQUEST_PARAMETER} and state.sheet() is OPENING:
+        return  # A request's link stays short.
     # Until js/history.js runs, writing would add a step for Back.
     if st.query_params.get(links.PARAMETER) != token and not screen.awaits_first_paint():
         st.query_params[links.PARAMETER] = token

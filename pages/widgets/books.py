@@ -1,7 +1,5 @@
 """The ledger that this visitor sees."""
 
-import os
-from collections.abc import Collection
 from datetime import date
 from functools import cache
 from pathlib import Path
@@ -11,15 +9,13 @@ import streamlit as st
 from flopsheet.budget.calendar import Month
 from flopsheet.budget.database import default_path
 from flopsheet.budget.ledger import Ledger
-from flopsheet.budget.month import MonthReport, opening_month, this_month
+from flopsheet.budget.month import opening_month
+from flopsheet.requests.desk import Desk
 from flopsheet.tables.reading import MAX_TABLE_BYTES
-from pages.widgets import state
+from flopsheet.team.exposure import is_demo as is_demo
+from pages.widgets import identity, state
 
 _DEMO_UPLOAD_BYTES = 20_000_000
-
-
-def is_demo() -> bool:
-    return os.environ.get("FLOPSHEET_DEMO") == "1"
 
 
 def upload_limit() -> int:
@@ -33,16 +29,15 @@ def _shared(path: Path) -> Ledger:
 
 
 def ledger() -> Ledger:
-    if not is_demo():
-        return _shared(default_path())
-    if "ledger" not in st.session_state:
+    """With the visitor's rights, as they are at this moment."""
+    if is_demo() and "ledger" not in st.session_state:
         st.session_state["ledger"] = Ledger()
-    private: Ledger = st.session_state["ledger"]
-    return private
+    found: Ledger = st.session_state["ledger"] if is_demo() else _shared(default_path())
+    return found.used_by(identity.actor())
 
 
-def month_so_far(without_plans: Collection[tuple[str, str]] = ()) -> MonthReport:
-    return this_month(ledger(), without_plans)
+def desk() -> Desk:
+    return Desk(ledger())
 
 
 def saved(message: str, day: date | None = None) -> None:
@@ -50,7 +45,7 @@ def saved(message: str, day: date | None = None) -> None:
 
     What the page would choose by itself is left unsaid, so that it is no step for Back and no part of a link.
     """
-    state.change("budget_view", example=None if ledger().projects() else False)
+    state.change("budget_view", example=False if ledger().is_empty() else None)
     if day:
         opens_there = Month.of(day) == opening_month(ledger(), ledger().today())
         state.change("budget_view", month=None if opens_there else str(Month.of(day)))

@@ -49,14 +49,19 @@ def binding(key: str, value: Any, apply: Callable[[Any], object]) -> dict[str, A
     return {"key": widget, "on_change": actions.later(key, take)}
 
 
-def button(label: str, key: str, action: Callable[[], object], replaces: str = "", **options: Any) -> None:
-    """One that `replaces` the visitor's work says so in those words, and offers to undo it."""
+def button(
+    label: str, key: str, action: Callable[[], object], replaces: str = "", promise: str = "", **options: Any
+) -> None:
+    """One that `replaces` the visitor's work says so in those words, and offers to undo it.
+
+    A click does nothing if its label or its `promise` has changed by the time that it arrives.
+    """
 
     def act() -> None:
         with state.undoable(replaces) if replaces else nullcontext():
             action()
 
-    st.button(label, **actions.clickable(key, act, label + replaces), **options)
+    st.button(label, **actions.clickable(key, act, label + replaces + promise), **options)
     state.show_problem(key)
 
 

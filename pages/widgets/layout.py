@@ -153,15 +153,19 @@ def fold(label: str, draw: Callable[[], object], key: str | None = None, **optio
             draw()
 
 
-def tabs(key: str, views: Mapping[str, Callable[[], object]], in_link: bool = True) -> None:
-    """Only the open tab is computed. The address names it, unless it is the first."""
+def tabs(
+    key: str,
+    views: Mapping[str, Callable[[], object]],
+    in_link: bool = True,
+    opens_on: str | None = None,
+    renamed: Mapping[str, str] | None = None,
+) -> None:
+    """Only the open tab is computed. The address names it, unless it is the one that the page `opens_on`."""
     key, linked = f"tab.{key}", st.query_params.get(links.VIEW_PARAMETER)
-    if linked in views and key not in st.session_state:
-        st.session_state[key] = linked
-    elif in_link and address.went_back():
-        st.session_state[key] = linked if linked in views else next(iter(views))
-    shown = st.session_state.get(key) if in_link else None
-    shown = None if shown == next(iter(views)) else shown
+    wanted, opens_on = (renamed or {}).get(linked or "", linked), opens_on or next(iter(views))
+    if key not in st.session_state or (in_link and address.went_back()):
+        st.session_state[key] = wanted if wanted in views else opens_on
+    shown = st.session_state[key] if in_link and st.session_state[key] != opens_on else None
     if shown and shown != linked:
         st.query_params[links.VIEW_PARAMETER] = shown
     elif linked and not shown:

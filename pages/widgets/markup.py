@@ -27,6 +27,13 @@ def note(text: str) -> str:
     return f'<p class="note">{escape(text)}</p>'
 
 
+def row(title: str, facts: str, amount: str, state: str, is_alarming: bool = False) -> str:
+    """One request in a list."""
+    what = f"<p><strong>{escape(title)}</strong><small>{escape(facts)}</small></p>"
+    alarm = ' class="alarm"' if is_alarming else ""
+    return f'<div class="row">{what}<p class="amount">{escape(amount)}</p><p{alarm}>{escape(state)}</p></div>'
+
+
 def figures(shown: Iterable[Figure]) -> str:
     return f'<dl class="figures">{"".join(map(_figure, shown))}</dl>'
 

@@ -31,3 +31,7 @@ def mount(key: str, data: dict[str, Any]) -> Mapping[str, object]:
 def element(tag: str, key: str, data: dict[str, Any], width: int | None = None) -> None:
     draw = st.components.v2.component("element", js=_ELEMENT, isolate_styles=False)
     draw(key=key, data={"tag": tag, **data}, width=width or "stretch")
+
+
+def keep_address() -> None:
+    st.components.v2.component("door", js=_read("door"))()

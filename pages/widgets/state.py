@@ -45,6 +45,12 @@ def sheet() -> Sheet:
     return current
 
 
+def arrived_with() -> Sheet:
+    """The sheet in the visit's first address."""
+    first: Sheet = st.session_state.get("arrived_with", OPENING)
+    return first
+
+
 def use(new: Sheet) -> None:
     """An equal sheet is no edit, so an offer to undo stands."""
     if new != sheet():

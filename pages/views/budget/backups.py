@@ -6,6 +6,7 @@ import streamlit as st
 
 from costcore import InputError
 from flopsheet.budget.backup import backup_of, restore
+from flopsheet.team.actors import LAB
 from pages.widgets import books, layout, state, uploads
 from pages.widgets.inputs import button
 
@@ -14,7 +15,10 @@ _HELD = "backup.held"
 
 def draw() -> None:
     ledger = books.ledger()
-    layout.note("A backup holds every entry, correction and ceiling, and the imports that can be undone.")
+    layout.note(
+        "A backup holds every entry, correction, allocation and request, and the imports that can be undone."
+    )
+    ledger.actor.must_lead("back up or restore the ledger", LAB)
     layout.download("Download a backup", partial(backup_of, ledger), f"ledger-{ledger.today()}.db")
     if _HELD not in st.session_state:
         uploads.upload("A backup to restore", "backup_file", books.upload_limit(), _hold)

@@ -39,6 +39,7 @@ def listing(view: View) -> None:
         "Outcome": "outcome",
         "GPU-hours": "gpu_hours",
         "Cost (USD)": "cost_usd",
+        **({"Request": "request"} if any(each.entry.request for each in found) else {}),
     }
     if found:
         rows = [
@@ -57,7 +58,7 @@ def listing(view: View) -> None:
     if deleted := ledger.deleted():
         _deleted(deleted)
     layout.download(
-        "Export entries and ceilings as CSV",
+        "Export entries and allocations as CSV",
         lambda: "".join(export_lines(ledger)).encode("utf-8-sig"),
         "ledger.csv",
         mime="text/csv",
@@ -183,7 +184,7 @@ def plans(view: View) -> None:
             for each in found
         ]
         layout.text_table(("Plan", "Project", "Estimate", "Actual", "Off by"), rows)
-    _note(view, "Add a plan with one click on Estimate, Sweep or Review.")
+    _note(view, "A plan is an entry of the kind 'planned', and counts as approved. Requests are on Review.")
     if view.is_example or not found:
         return
     by_id = {each.id: each for each in found}

@@ -1,13 +1,19 @@
 """The Budget page's charts of one month."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import streamlit as st
 
 from costcore.base import display
+from flopsheet.budget.balances import Allocation, Balance
 from flopsheet.budget.breakdown import breakdown
+from flopsheet.budget.entries import scope_name
 from flopsheet.budget.ledger import Ledger
+from flopsheet.budget.money import Unit
 from flopsheet.budget.month import MonthReport, Standing
+from flopsheet.workspace.budget_view import BudgetView
 from pages.charts import budget as charts
 from pages.widgets import layout, state
 
@@ -21,35 +27,86 @@ class View:
     standing: Standing
     project: str | None
     is_example: bool
+    balances: Sequence[Balance] = ()  # of every allocation that holds in the month, or later
+    balance: Balance | None = None  # the one in view, in place of the month
+
+    @classmethod
+    def of(
+        cls,
+        ledger: Ledger,
+        report: MonthReport,
+        balances: list[Balance],
+        chosen: BudgetView,
+        is_example: bool,
+    ) -> Self:
+        others = {each.allocation.key: each for each in _others(balances)}
+        balance = others.get(chosen.allocation or "")
+        if chosen.allocation is None and chosen.project is None and others and len(others) == len(balances):
+            # With no ceiling in dollars the month has no answer, so the page opens on what does.
+            balance = max(others.values(), key=lambda each: each.is_at_risk)
+        wanted = balance.allocation.project if balance else chosen.project
+        project = wanted if wanted in report.projects else None
+        standing = report.projects[project] if project else report.overall
+        return cls(ledger, report, standing, project, is_example, balances, balance)
+
+    @property
+    def others(self) -> list[Balance]:
+        return _others(self.balances)
+
+
+def _others(balances: Sequence[Balance]) -> list[Balance]:
+    """Those that a month's dollars do not show."""
+    return [each for each in balances if each.allocation.name or each.allocation.unit is not Unit.USD]
 
 
 def burn_up(view: View) -> None:
-    if not view.report.projects:
+    if view.balance:
+        layout.chart(charts.drawdown(view.balance))
+    elif not view.report.projects:
         layout.say(
-            "Nothing is recorded for this month. Set a ceiling, import a file or add an entry, in the tabs above."
+            "Nothing is recorded for this month. Set an allocation, import a file or add an entry, in the tabs above."
         )
-        return
-    # Over all projects, the one that the answer names is the one to look at.
-    layout.chart(
-        charts.burn_up(view.report.over[0] if view.report.over and not view.project else view.standing)
-    )
-    if view.project is None:
-        ranked = sorted(
-            view.report.projects.values(), key=lambda each: (each.breaks_on is None, -each.spent_usd)
+    else:
+        # Over all projects, the one that the answer names is the one to look at.
+        is_named = (
+            view.report.over
+            and not view.project
+            and not (view.report.lab_ceiling_usd and view.standing.breaks_on)
         )
-        rows = [
-            (
-                each.name,
-                *map(display.usd_exact, (each.spent_usd, each.planned_usd)),
-                "" if each.remaining_usd is None else display.usd_exact(each.remaining_usd),
-                display.usd(each.forecast_usd),
-                each.verdict,
-            )
-            for each in ranked[:_ROWS_SHOWN]
-        ]
-        layout.text_table(("Project", "Spent", "Planned", "Remaining", "Forecast", "Outlook"), rows)
-        if len(ranked) > _ROWS_SHOWN:
-            layout.note(f"The other {len(ranked) - _ROWS_SHOWN:,} projects are in the Project list above.")
+        layout.chart(charts.burn_up(view.report.over[0] if is_named else view.standing))
+    if view.balance or view.project is None:
+        _overview(view)
+
+
+def _overview(view: View) -> None:
+    """Every allocation, and the projects that have spend and no ceiling. Those at risk come first."""
+    rows = [
+        (
+            *(scope_name(each.allocation.project), _amount_of(each.allocation)),
+            *map(each.allocation.unit.bare, (each.spent, each.reserved, each.approved, each.free)),
+            each.outlook,
+        )
+        for each in sorted(view.balances, key=lambda each: not each.is_at_risk)
+    ]
+    rows += [
+        (
+            *(each.name, f"No ceiling in {each.month.name}"),
+            *map(display.usd_exact, (each.spent_usd, each.reserved_usd, each.planned_usd)),
+            *("", "" if each.has_ended else f"heading for {display.usd(each.forecast_usd)}"),
+        )
+        for each in sorted(view.report.projects.values(), key=lambda each: -each.spent_usd)
+        if each.ceiling_usd is None
+    ]
+    if rows:
+        header = ("For", "Allocation", "Spent", "Reserved", "Approved", "Free", "Outlook")
+        layout.text_table(header, rows[:_ROWS_SHOWN])
+    if len(rows) > _ROWS_SHOWN:
+        layout.note(f"The other {len(rows) - _ROWS_SHOWN:,} are in the list above.")
+
+
+def _amount_of(allocation: Allocation) -> str:
+    amount = allocation.unit.show(allocation.amount)
+    return f"{allocation.name}: {amount}" if allocation.name else f"{amount} a month"
 
 
 def shares(view: View) -> None:
@@ -66,6 +123,11 @@ def shares(view: View) -> None:
     if not found:
         layout.say("Nothing is spent in this month.")
         return
+    for waste in breakdown(view.ledger, "waste", view.report.month, view.project, run.grid, run.pue):
+        layout.say(
+            f"Jobs that failed, were cancelled or timed out cost {display.usd_exact(float(waste.cost_usd))}: "
+            f"{display.gpu_hours(waste.gpu_hours)}; carbon {waste.carbon}."
+        )
     layout.chart(charts.shares(found, by))
     rows = [
         (each.name, display.usd_exact(float(each.cost_usd)), display.count(each.gpu_hours), each.carbon)

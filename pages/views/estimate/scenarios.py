@@ -9,9 +9,13 @@ from costcore.base.documents import MAX_DOCUMENT_BYTES
 from costcore.estimator.pricing import with_price
 from flopsheet.advice.differences import differences, overheads_differ
 from flopsheet.tables.text import read_document
+from flopsheet.workspace.request_sources import request_from_sheet
 from flopsheet.workspace.sheet import another_run
-from pages.widgets import layout, planning, state, uploads
+from pages.views.sending import Sender
+from pages.widgets import layout, state, uploads
 from pages.widgets.inputs import button
+
+SENDER = Sender("send.run", lambda: request_from_sheet(state.sheet(), with_run=True, with_sweeps=False))
 
 
 def actions(result: Estimate | None) -> None:
@@ -27,11 +31,13 @@ def actions(result: Estimate | None) -> None:
             help="Keep this run, and see the next one beside it.",
         )
         if result:
-            planning.plan_button([(result.subject, result.likely.gpu_hours, result.likely.cost_usd)])
+            SENDER.button()
         with st.popover("Save or load", icon=":material/folder_open:"):
             layout.download("Save this scenario", run.to_json, "scenario.json", mime="application/json")
             uploads.upload("Load a scenario", "scenario_file", MAX_DOCUMENT_BYTES, _load)
             layout.note("To share every input on every page, copy the address bar.")
+    if result:
+        SENDER.panel()
 
 
 def _pin(run: Scenario) -> None:

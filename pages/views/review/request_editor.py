@@ -1,27 +1,37 @@
 """Writing a request, or opening someone else's."""
 
-from collections.abc import Sequence
 from functools import partial
 
 import streamlit as st
 
-from costcore import Scenario
 from costcore.base import display
 from costcore.base.documents import MAX_DOCUMENT_BYTES
 from costcore.estimator.pricing import with_price
-from costcore.planning.sweep import Sweep, price_sweep
-from flopsheet.advice.unpriced import estimate_for
-from flopsheet.requests.costing import cost_request
+from flopsheet.advice.unpriced import has_price
+from flopsheet.requests.costing import Costing, cost_request
 from flopsheet.requests.request import Request, stated_inputs
-from flopsheet.workspace import examples
-from flopsheet.workspace.request_sources import purpose_of, request_from_file, request_from_link
+from flopsheet.requests.verdict import Review
+from flopsheet.workspace import links
+from flopsheet.workspace.request_sources import (
+    request_from_file,
+    request_from_link,
+    request_from_sheet,
+    sweeps_beside,
+)
 from flopsheet.workspace.sheet import another_run
-from pages.views.review.verdict import current, headline, open_request
-from pages.widgets import layout, state, uploads
+from pages.views.review.verdict import headline, sender
+from pages.views.sending import list_findings
+from pages.widgets import layout, opened, state, uploads
 from pages.widgets.inputs import ExampleForm, box, button
 
-REQUEST = ExampleForm(examples.REQUEST, "request")
 _STARTED = "Started a new request."
+
+
+def _form() -> ExampleForm:
+    """With no draft it opens on the visitor's own run, so that nothing invented gets into their request."""
+    sheet = state.sheet()
+    is_priced = has_price(sheet.run)
+    return ExampleForm(sheet.request or request_from_sheet(sheet, is_priced, not is_priced), "request")
 
 
 def use(request: Request) -> None:
@@ -29,36 +39,14 @@ def use(request: Request) -> None:
     state.change(request=request.edit(runs=[with_price(run) for run in request.runs]))
 
 
-def _my_sweeps(runs: Sequence[Scenario]) -> list[Sweep]:
-    """A sweep may lean on the request's first run only if that is the run on Estimate."""
-    sheet = state.sheet()
-    if runs and with_price(runs[0]) == with_price(sheet.run):
-        return list(sheet.sweeps)
-    result = estimate_for(sheet.sweeps, sheet.run)
-    priced = [price_sweep(each, result) for each in sheet.sweeps]
-    return [each.sweep.edit(gpu_hours=each.base_gpu_hours, price=each.usd_per_gpu_hour) for each in priced]
-
-
 def _start(with_run: bool, with_sweeps: bool) -> None:
-    """A budget and a deadline that were typed on other pages come along."""
-    sheet = state.sheet()
-    runs = [sheet.run] if with_run else []
-    left, deadline = sheet.left_usd, sheet.search.deadline
-    request = Request.build(
-        purpose=purpose_of(sheet.run) if with_run else f"Sweep: {sheet.sweeps[0].name}",
-        project=sheet.project,
-        runs=runs,
-        capacity="spot" if with_run and sheet.run.terms == "spot" else "on-demand",
-        sweeps=_my_sweeps(runs) if with_sweeps else (),
-        budget=None if left == examples.OPENING.budget else left,
-        deadline=None if deadline == examples.OPENING.search.deadline else deadline,
-    )
-    use(request)
+    use(request_from_sheet(state.sheet(), with_run, with_sweeps))
 
 
 def draw() -> None:
-    headline()
-    request = open_request()
+    form = _form()
+    request: Request = form.whole
+    found = headline(request)
     with st.container(horizontal=True):
         button(
             "New, from my run",
@@ -80,21 +68,19 @@ def draw() -> None:
             "New, from both", "request.new_both", lambda: _start(True, True), _STARTED, icon=":material/add:"
         )
         layout.download("Save as a file", request.to_json, "request.json", mime="application/json")
-    layout.note("To send this request, copy the address bar.")
-    REQUEST.text("purpose")
-    REQUEST.texts(project="Optional", requested_gpu_hours="Optional", budget="Optional", deadline="Optional")
-    if current().budget_usd != request.budget:
-        layout.note(
-            f"The ledger says that {request.project} has {display.usd(current().budget_usd or 0)} left, "
-            "and that is used."
-        )
-    layout.fold("Its runs and sweeps", lambda: _items(request))
-    layout.fold("Capacity, reruns and payoff", _extras)
+    form.text("purpose")
+    form.texts(project="Optional", requested_gpu_hours="Optional", budget="Optional", deadline="Optional")
+    if found.limit and found.limit.title and request.budget is not None:
+        layout.note("The ledger's allocation is used, and not the budget above.")
+    layout.fold("Its runs and sweeps", lambda: _items(form, found.costing))
+    layout.fold("Start, capacity, reruns and payoff", lambda: _extras(form, found))
     layout.fold("Open a request from a link or a file", _open)
+    sender(request).button(type="primary")
+    sender(request).panel()
 
 
-def _items(request: Request) -> None:
-    costing = current().costing
+def _items(form: ExampleForm, costing: Costing) -> None:
+    request = costing.request
     labels = {
         "runs": [f"{run.subject}, {run.hardware}" for run in costing.runs],
         "sweeps": [f"{each.sweep.name}, {display.plural(each.runs, 'run')}" for each in costing.sweeps],
@@ -110,10 +96,19 @@ def _items(request: Request) -> None:
                     with state.undoable("Your run is now the request's."):
                         state.change(**another_run(costing.runs[place].run))
                     layout.switch_to("estimate")
+                if kind == "runs":
+                    mine = partial(_put_my_run, request, place)
+                    button(
+                        "Use my run instead",
+                        f"request.mine.{place}",
+                        mine,
+                        f"Replaced {name}.",
+                        type="tertiary",
+                    )
                 button(
                     "Remove",
                     f"request.{kind}.{place}",
-                    partial(REQUEST.set, **{kind: items[:place] + items[place + 1 :]}),
+                    partial(form.set, **{kind: items[:place] + items[place + 1 :]}),
                     replaces=f"Removed {name}.",
                     type="tertiary",
                 )
@@ -129,23 +124,31 @@ def _items(request: Request) -> None:
         button(
             "Add my sweeps",
             "request.add_sweeps",
-            lambda: REQUEST.set(sweeps=[*request.sweeps, *_my_sweeps(request.runs)]),
+            lambda: form.set(sweeps=[*request.sweeps, *sweeps_beside(state.sheet(), request.runs)]),
             icon=":material/add:",
         )
 
 
-def _extras() -> None:
-    REQUEST.choice(
+def _put_my_run(request: Request, place: int) -> None:
+    *runs, mine = request.with_run(state.sheet().run).runs
+    use(request.edit(runs=[*runs[:place], mine, *runs[place + 1 :]]))
+
+
+def _extras(form: ExampleForm, found: Review) -> None:
+    form.choice(
         "capacity",
         {"on-demand": "On-demand", "spot": "Spot"},
-        apply=lambda capacity: use(open_request().on(capacity)),
+        apply=lambda capacity: use(form.whole.on(capacity)),
     )
-    REQUEST.texts("rerun_allowance", payoff_usd="Optional", payoff_probability="Optional")
+    list_findings([each for each in found.findings if each.code == "sweep_not_on_spot"])
+    form.texts("rerun_allowance", starts="At once", payoff_usd="Optional", payoff_probability="Optional")
 
 
 def _open() -> None:
     def open_link(link: str) -> None:
-        if link:
+        if sent := links.request_id_in(link):
+            opened.show(sent)
+        elif link:
             with state.undoable("Opened the link's request."):
                 use(request_from_link(link))
 

@@ -1,4 +1,4 @@
-"""The review of the open request."""
+"""The review of the draft."""
 
 from datetime import date
 
@@ -6,43 +6,41 @@ import streamlit as st
 
 from costcore import InputError
 from costcore.base import display
-from flopsheet.budget.entries import UNASSIGNED
+from flopsheet.requests.drafts import review_in
 from flopsheet.requests.memo import ITEM_HEADER, memo
 from flopsheet.requests.request import Request
+from flopsheet.requests.tickets import Ticket
 from flopsheet.requests.verdict import Review, review
-from flopsheet.tables.export import markdown_text
 from flopsheet.workspace import examples
 from pages.charts.review import request_against_budget
-from pages.widgets import books, layout, state
+from pages.views import sending
+from pages.widgets import books, layout, opened, state
 from pages.widgets.inputs import button
 from pages.widgets.layout import Figure
-from pages.widgets.planning import add_plans
 
-_BADGES = {
-    "blocking": ":red-badge[Blocking]",
-    "warning": ":orange-badge[Warning]",
-    "note": ":gray-badge[Note]",
-}
+_BEFORE = "review.before_right_sizing"
 
 
-def open_request() -> Request:
-    return state.sheet().request or examples.REQUEST
+def reviewed(request: Request) -> Review:
+    """An invented example never meets the ledger."""
+    return review(request) if request.invented else review_in(books.ledger(), request)
 
 
-def left_by_project(request: Request) -> dict[str, float]:
-    """A request that is already planned does not count against itself."""
-    return books.month_so_far([(request.project or UNASSIGNED, request.purpose)]).remaining_by_project
+def sender(request: Request) -> sending.Sender:
+    def leave(ticket: Ticket) -> None:
+        state.change(request=None, revises=None)
+        opened.show(ticket.id)
+
+    before, after = st.session_state.get(_BEFORE, (None, None))
+    made_from = [before] if after and (after.runs, after.sweeps) == (request.runs, request.sweeps) else []
+    return sending.Sender(
+        "send.draft", lambda: state.sheet().request or request, state.sheet().revises, made_from, leave
+    )
 
 
-def current() -> Review:
-    request = open_request()
-    left = left_by_project(request) if request.project else {}
-    return state.remembered("review", (request, left), lambda: review(request, left))
-
-
-def headline() -> None:
+def headline(request: Request) -> Review:
     try:
-        found = current()
+        found = reviewed(request)
     except InputError:
         button(
             "Start again from the example",
@@ -51,14 +49,14 @@ def headline() -> None:
             "Started again.",
         )
         raise
-    costing, request, proposal = found.costing, found.request, found.proposal
+    costing, proposal = found.costing, found.proposal
     expected, even, asked = (
         costing.expected_payoff_usd,
         costing.break_even_probability,
         request.requested_gpu_hours,
     )
     saving = proposal.saving_usd if proposal else 0
-    layout.note(f"{request.purpose}, for {request.project}" if request.project else request.purpose)
+    layout.note(_described(request))
     layout.answer(found.sentence)
     layout.figures(
         Figure("Likely cost", display.usd(costing.cost_usd), costing.cost_range or "From the hours given"),
@@ -79,9 +77,23 @@ def headline() -> None:
             "The payoff × its chance. It pays when that exceeds the cost.",
         ),
     )
+    if not (request.invented or state.sheet().revises):
+        sending.sent_before(request, "review")
+    return found
 
 
-def _replace(old: Request, new: Request) -> None:
+def _described(request: Request) -> str:
+    what = f"{request.purpose}, for {request.project}." if request.project else f"{request.purpose}."
+    if request.invented:
+        return f"{what} Its run and figures are invented."
+    revises = state.sheet().revises
+    return f"{what} " + (
+        f"A revision of request {revises}, not yet sent." if revises else "A draft, not yet sent."
+    )
+
+
+def _right_size(old: Request, new: Request) -> None:
+    st.session_state[_BEFORE] = (old, new)
     state.change(
         request=new, other_requests=[new if each == old else each for each in state.sheet().other_requests]
     )
@@ -89,15 +101,11 @@ def _replace(old: Request, new: Request) -> None:
 
 def findings() -> None:
     layout.examples("review", examples.REVIEW)
-    headline()
-    found = current()
+    found = headline(state.sheet().request or examples.REQUEST)
     costing, request, proposal = found.costing, found.request, found.proposal
     left, right = st.columns([6, 5], gap="medium")
     with left:
-        for each in found.findings:
-            st.markdown(
-                f"{_BADGES[each.severity]} **{markdown_text(each.problem)}** {markdown_text(each.remedy)}"
-            )
+        sending.list_findings(found.findings)
         if not found.findings:
             st.success("Nothing was found against it.", icon=":material/check_circle:")
         if proposal:
@@ -106,7 +114,7 @@ def findings() -> None:
                 button(
                     "Use the right-sized request",
                     "right_size",
-                    lambda: _replace(request, proposal.costing.request),
+                    lambda: _right_size(request, proposal.costing.request),
                     replaces="The request is right-sized.",
                     icon=":material/check:",
                 )
@@ -114,12 +122,7 @@ def findings() -> None:
         layout.chart(request_against_budget(found))
         layout.text_table(ITEM_HEADER, costing.items)
     with st.container(horizontal=True):
+        sender(request).button()
         layout.report_downloads("Memo", lambda: memo(found, date.today()))
-        planned = [(request.purpose, costing.at_stake_gpu_hours, costing.at_stake_usd)]
-        button(
-            "Approve: add to plan",
-            "approve",
-            lambda: add_plans(request.project or UNASSIGNED, planned),
-            icon=":material/event:",
-        )
+    sender(request).panel()
     layout.working(costing.working)

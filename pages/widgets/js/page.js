@@ -1,6 +1,11 @@
 // The page's one channel to Python. Streamlit calls the default export again whenever its data changes.
 import { outbox } from "./edits.js";
 
+// Back from signing in: see door.js.
+const askedFor = sessionStorage.getItem("flopsheet.address");
+sessionStorage.removeItem("flopsheet.address");
+if (askedFor && askedFor !== location.href) location.replace(askedFor);
+
 // Below this width Streamlit folds the sidebar away, so Python puts the main sliders on the page.
 const phone = matchMedia("(max-width: 767px)");
 

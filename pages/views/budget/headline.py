@@ -1,0 +1,85 @@
+"""Budget's answer and figures: of a month, or of one allocation."""
+
+from costcore.base import display
+from flopsheet.budget.balances import WHAT_COUNTS
+from flopsheet.budget.money import Unit
+from pages.views.budget.tabs import View
+from pages.widgets import layout, state
+from pages.widgets.inputs import select
+from pages.widgets.layout import Figure
+
+_Choice = tuple[str | None, str | None]  # a project, or an allocation's key
+
+
+def chooser(view: View) -> None:
+    names: dict[_Choice, str] = {
+        (None, None): "All projects",
+        **{(name, None): name for name in view.report.projects},
+    }
+    names |= {(None, each.allocation.key): each.allocation.heading for each in view.others}
+    shown = (None, view.balance.allocation.key) if view.balance else (view.project, None)
+
+    def choose(choice: _Choice) -> None:
+        # An empty key says that no allocation is wanted, where the page would open on one.
+        allocation = choice[1] or ("" if view.others else None)
+        state.change("budget_view", project=choice[0], allocation=allocation)
+
+    select(
+        "Project or allocation" if view.others else "Project",
+        "budget.project",
+        names,
+        shown,
+        choose,
+        width=300,
+    )
+
+
+def draw(view: View) -> None:
+    mark, standing = "Invented example: " if view.is_example else "", view.standing
+    if balance := view.balance:
+        unit = balance.allocation.unit
+        layout.answer(mark + balance.sentence)
+        amounts, of = (
+            (balance.spent, balance.reserved, balance.approved),
+            f"Of {unit.show(balance.allocation.amount)}",
+        )
+        _figures(unit, amounts, balance.free, f"Since {balance.allocation.first}", balance.forecast, of)
+        return
+    risk = next(
+        (each for each in view.others if each.is_at_risk and view.project in (None, each.allocation.project)),
+        None,
+    )
+    also = f" {risk.allocation.heading} {risk.outlook}." if risk else ""
+    layout.answer(mark + (standing.sentence if view.project else view.report.sentence) + also)
+    if standing.ceiling_usd is not None:
+        of = f"Of {display.usd_exact(standing.ceiling_usd)}"
+    elif view.report.remaining_by_project and not view.project:
+        of = "In projects with a ceiling"
+    else:
+        of = "See its other allocations" if view.others else "Set one under Allocations"
+    _figures(
+        Unit.USD,
+        (standing.spent_usd, standing.reserved_usd, standing.planned_usd),
+        standing.remaining_usd if view.project else view.report.remaining_usd,
+        *(display.gpu_hours(standing.gpu_hours), standing.forecast_usd, of),
+    )
+
+
+def _figures(
+    unit: Unit, amounts: tuple[float, ...], free: float | None, spent: str, forecast: float, of: str
+) -> None:
+    details = (spent, "Launched, and still to be spent", f"Forecast in all: {unit.about(forecast)}")
+    in_unit = "" if unit is Unit.USD else ", GPU-hours"
+    parts = zip(WHAT_COUNTS.items(), amounts, details, strict=True)
+    layout.figures(
+        *(
+            Figure(name + in_unit, unit.bare(amount), detail, f"{words.capitalize()}.")
+            for (name, words), amount, detail in parts
+        ),
+        Figure(
+            ("Over by" if free is not None and free < 0 else "Free") + in_unit,
+            "no ceiling" if free is None else unit.bare(abs(free)),
+            of,
+            "The allocation − spent − reserved − approved.",
+        ),
+    )

@@ -1,0 +1,180 @@
+"""What the visitor can do next with a request that has been sent. The desk, not this page, says what they may."""
+
+from collections.abc import Callable
+from functools import partial
+
+import streamlit as st
+
+from costcore import InputError
+from costcore.base import display
+from flopsheet.budget.entries import TAG
+from flopsheet.requests import launches
+from flopsheet.requests.desk import AMOUNT, NOTE, Desk
+from flopsheet.requests.tickets import HOURS, Event, Status, Ticket
+from flopsheet.tables.export import markdown_text
+from pages.widgets import books, identity, layout, opened, state
+from pages.widgets.drafts import Draft
+from pages.widgets.inputs import button, several
+
+_Step = Callable[[Desk, str, str, int], Ticket]  # with the request's id, a note and the revision on the page
+_ENDED = (Status.DECLINED, Status.WITHDRAWN, Status.CLOSED)
+
+
+class Turn:
+    def __init__(self, ticket: Ticket) -> None:
+        self.ticket, self.desk, self.key = ticket, books.desk(), f"request.{ticket.id}"
+        self.draft = Draft(self.key, note="", usd="", jobs=[])
+        actor = self.desk.actor
+        self.has_a_part = self.desk.is_own(ticket) or actor.leads(ticket.project)
+        self.may_decide = ticket.status is Status.SUBMITTED and actor.leads(ticket.project)
+
+    # Another person's step
+
+    def _note_seen(self, ticket: Ticket) -> None:
+        st.session_state[f"{self.key}.seen"] = (ticket.status, ticket.revision)
+
+    def overtaken(self, events: list[Event]) -> None:
+        """Says what others did since the visitor last looked. It stays until the visitor's own next step."""
+        now, key = (self.ticket.status, self.ticket.revision), f"{self.key}.overtaken"
+        if st.session_state.get(f"{self.key}.seen", now) != now:
+            st.session_state[key] = next(each for each in reversed(events) if each.moves_it)
+        self._note_seen(self.ticket)
+        if event := st.session_state.get(key):
+            unsent = f' Your own note was not saved: "{self.draft["note"]}"' if self.draft["note"] else ""
+            layout.warnings(
+                [f"This changed while you had it open, and you did not change it. {event.sentence}{unsent}"]
+            )
+
+    def _button(self, label: str, name: str, step: _Step, **options: object) -> None:
+        ticket = self.ticket
+
+        def take() -> None:
+            if st.session_state.get(f"{self.key}.{name}.taken") == ticket.last_event:
+                return  # the second click of a double click
+            after = step(books.desk(), ticket.id, self.draft["note"], ticket.revision)
+            st.session_state[f"{self.key}.{name}.taken"] = ticket.last_event
+            st.session_state.pop(f"{self.key}.overtaken", None)
+            self.draft.changes.clear()
+            self._note_seen(after)
+            books.saved(after.sentence)
+
+        button(label, f"{self.key}.{name}", take, promise=str(ticket.revision), **options)  # type: ignore[arg-type]
+
+    # The steps
+
+    def draw(self) -> None:
+        ticket = self.ticket
+        is_open = ticket.status in (Status.SUBMITTED, Status.CHANGES)
+        if is_open and self.has_a_part:
+            self._right_sizing()
+        if self.may_decide:
+            self._decision()
+        elif ticket.status is Status.SUBMITTED:
+            layout.note(f"A lead of {ticket.project} decides it.")
+        if ticket.status is Status.APPROVED:
+            self._launching()
+        if ticket.status in _ENDED or (is_open and self.desk.is_own(ticket)):
+            label = "Revise it" if is_open else "Start a new request from it"
+            edit = partial(self._edit, ticket.id if is_open else None)
+            button(label, f"{self.key}.edit", edit, replaces="It is now your draft.", icon=":material/edit:")
+        if self.has_a_part and ticket.status in (Status.APPROVED, Status.CLOSED):
+            layout.fold("Count jobs that ran with no tag", self._matching, key=f"{self.key}.match")
+        if self.has_a_part and ticket.status not in _ENDED:
+            layout.fold(
+                "Close it" if ticket.approved_usd else "Withdraw it", self._ending, key=f"{self.key}.end"
+            )
+
+    def _right_sizing(self) -> None:
+        try:
+            proposal = self.desk.proposal(self.ticket)
+        except InputError:
+            return  # Today's catalog cannot price it. Its own figures still stand.
+        if proposal:
+            with st.container(border=True):
+                layout.answer(proposal.sentence, key="proposal")
+                self._button(
+                    "Use the right-sized request", "right_size", Desk.right_size, icon=":material/check:"
+                )
+
+    def _note_box(self) -> None:
+        self.draft.box("note", NOTE.label, help=NOTE.help)
+
+    def _decision(self) -> None:
+        def approve(desk: Desk, request_id: str, note: str, revision: int) -> Ticket:
+            usd = AMOUNT.read(self.draft["usd"]) if self.draft["usd"] else None
+            return desk.approve(request_id, note, revision, usd)
+
+        with st.container(border=True):
+            self._note_box()
+            with st.container(horizontal=True):
+                whole = f"All {display.usd_exact(self.ticket.figures.asked_usd)}"
+                self.draft.box("usd", AMOUNT.label, help=AMOUNT.help, placeholder=whole, width=185)
+                identity.name_box()
+            with st.container(horizontal=True):
+                self._button("Approve", "approve", approve, type="primary", icon=":material/check:")
+                self._button("Ask for changes", "changes", Desk.ask_for_changes)
+                self._button("Decline", "decline", Desk.decline)
+
+    def _launching(self) -> None:
+        ticket = self.ticket
+        layout.say(f"{HOURS.show(ticket.unused_gpu_hours)} can still be launched:")
+        path = self.desk.ledger.database.path
+        st.code(launches.guard_line(ticket, str(path) if path else None), "bash", wrap_lines=True)
+        layout.note(
+            f"In a cloud, tag its resources {TAG} = {ticket.id}. The next import turns a tag into its spend."
+        )
+        for launch in launches.holding(self.desk, ticket):
+            with st.container(horizontal=True, vertical_alignment="center"):
+                layout.say(
+                    f"{launch.words} holds {HOURS.show(launch.gpu_hours)} ({display.usd_exact(launch.usd)})."
+                )
+                with st.popover("Give back", type="tertiary", disabled=not self.has_a_part):
+                    layout.say(
+                        "Do this only if it will not run any further. Its hours can then be launched again."
+                    )
+                    self._button("Give its hours back", f"release.{launch.id}", partial(_release, launch.id))
+
+    def _matching(self) -> None:
+        since = launches.approved_on(self.desk, self.ticket)
+        costs = self.desk.ledger.untagged_jobs(self.ticket.project, since)
+        if not costs:
+            layout.say(
+                f"The ledger has no untagged jobs of {self.ticket.project} since {since}. Import them first."
+            )
+            return
+
+        def match(desk: Desk, request_id: str, _note: str, _revision: int) -> Ticket:
+            return launches.match(desk, request_id, self.draft["jobs"])
+
+        chosen = [name for name in self.draft["jobs"] if name in costs]
+        several(
+            markdown_text(f"Jobs of {self.ticket.project} since {since}, by name"),
+            f"{self.key}.jobs",
+            list(dict.fromkeys([*chosen, *list(costs)[:200]])),
+            chosen,
+            partial(self.draft.changes.__setitem__, "jobs"),
+            format_func=lambda name: f"{name or '(no name)'}: {display.usd_exact(costs[name])}",
+        )
+        self._button("Count them as its spend", "match", match, disabled=not chosen, icon=":material/link:")
+
+    def _ending(self) -> None:
+        ticket = self.ticket
+        if not self.may_decide:
+            self._note_box()
+        if ticket.approved_usd:
+            layout.say(
+                "Closing gives back what it has not spent, for good. Spend that is imported later still finds it."
+            )
+            self._button("Close the request", "close", Desk.close)
+        else:
+            layout.say("It then leaves every inbox, for good.")
+            self._button("Withdraw the request", "withdraw", Desk.withdraw)
+
+    def _edit(self, revises: str | None) -> None:
+        state.change(request=books.desk().document(self.ticket), revises=revises)
+        opened.show(None)
+        st.session_state["tab.review"] = "Write or open a request"
+
+
+def _release(launch_id: int, desk: Desk, request_id: str, _note: str, _revision: int) -> Ticket:
+    return launches.release(desk, request_id, launch_id)

@@ -1,0 +1,183 @@
+"""Send for approval: a button, then a confirmation with the amount, and then the request's link."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from costcore.base import display
+from flopsheet.budget.entries import UNASSIGNED
+from flopsheet.budget.funds import Funds
+from flopsheet.requests import drafts
+from flopsheet.requests.costing import cost_request
+from flopsheet.requests.desk import NOTE, findings_with
+from flopsheet.requests.figures import Figures
+from flopsheet.requests.funding import left_words
+from flopsheet.requests.request import Request
+from flopsheet.requests.run_checks import Finding
+from flopsheet.requests.tickets import HOURS, Ticket
+from flopsheet.tables.export import markdown_text
+from pages.widgets import books, identity, layout, opened, planning, refusals, state
+from pages.widgets.inputs import box, button
+
+_BADGES = {
+    "blocking": ":red-badge[Blocking]",
+    "warning": ":orange-badge[Warning]",
+    "note": ":gray-badge[Note]",
+}
+_BOXES = {
+    "purpose": (None, 330),
+    "requested_gpu_hours": ("The likely hours", 170),
+    "starts": ("At once", 140),
+}
+
+
+def list_findings(findings: Sequence[Finding]) -> None:
+    for each in findings:
+        st.markdown(
+            f"{_BADGES[each.severity]} **{markdown_text(each.problem)}** {markdown_text(each.remedy)}"
+        )
+
+
+def sent_before(request: Request, key: str) -> None:
+    for each in drafts.sent_as(books.ledger(), request)[:1]:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.info(markdown_text(f"This work was sent before. {each.sentence}"), icon=":material/history:")
+            _open_button(each.id, f"{key}.earlier")
+
+
+def _open_button(request_id: str, key: str) -> None:
+    if st.button("Open it", key=f"{key}.{request_id}", icon=":material/arrow_forward:", type="tertiary"):
+        opened.show(request_id)
+        layout.switch_to("review")
+
+
+@dataclass(frozen=True)
+class Sender:
+    key: str
+    build: Callable[[], Request]  # from the page as it stands
+    revises: str | None = None
+    made_from: Sequence[Request] = ()
+    then: Callable[[Ticket], object] | None = None  # in place of showing its link
+
+    @property
+    def _typed(self) -> dict[str, Any]:
+        """What was put into the confirmation. It outlives a change of page, and Cancel."""
+        typed: dict[str, Any] = st.session_state.setdefault(f"{self.key}.typed", {})
+        return typed
+
+    def _request(self) -> Request:
+        return self.build().edit(**{name: value for name, value in self._typed.items() if name != "note"})
+
+    def _set_stage(self, stage: str | None) -> None:
+        st.session_state[f"{self.key}.stage"] = stage
+
+    def button(self, **options: Any) -> None:
+        def confirm() -> None:
+            refusals.require_none()
+            self._set_stage("confirm")
+
+        help_ = "Ask for this amount. Nothing is stored until you confirm."
+        button("Send for approval", self.key, confirm, icon=":material/send:", help=help_, **options)
+
+    def panel(self) -> None:
+        """The stage is "confirm", and then the id that it was given."""
+        if stage := st.session_state.get(f"{self.key}.stage"):
+            with st.container(border=True, key="sending"), layout.contained():
+                self._confirmation() if stage == "confirm" else self._receipt(stage)
+
+    def _keep(self, field: str, text: str | None) -> None:
+        declared = NOTE if field == "note" else Request.declared(field)
+        if text or field != "purpose":
+            self._typed[field] = declared.read(text) if text else None
+        else:
+            self._typed.pop(field, None)
+
+    def _fields(self, request: Request) -> None:
+        with st.container(horizontal=True):
+            for field, (placeholder, width) in _BOXES.items():
+                declared, value = Request.declared(field), getattr(request, field)
+                look = {"help": declared.help, "placeholder": placeholder, "width": width}
+                text = "" if value is None else declared.show(value)
+                box(declared.label, f"{self.key}.{field}", text, partial(self._keep, field), **look)
+            planning.project_select(
+                "For project", f"{self.key}.project", request.project, partial(self._keep, "project"), 200
+            )
+
+    def _confirmation(self) -> None:
+        request, desk = self._request(), books.desk()
+        project, costing = desk.ledger.spelling(request.project or UNASSIGNED), cost_request(request)
+        plans = drafts.plans_of(desk.ledger, costing)
+        figures = state.remembered("figures", (request, plans), lambda: Figures.of(costing, plans))
+        funds, ask = Funds.of(desk.ledger, without=plans), figures.ask_of(project)
+        limit, findings = ask.limit_in(funds), findings_with(figures, ask, funds)
+        is_new = request.project and project not in desk.ledger.projects()
+        whose = f"{project}, a new project" if is_new else project if request.project else "no project"
+        layout.answer(
+            f"Ask for {display.usd_exact(ask.usd)} ({HOURS.show(ask.gpu_hours)}), for {whose}"
+            + (f"; {left_words(limit)}." if limit else ". No allocation limits it."),
+            key="proposal-to-send",
+        )
+        list_findings([each for each in findings if each.severity != "note"])
+        if plans:
+            layout.note(
+                f"Once approved, it takes the place of {display.plural(len(plans), 'open plan')} for the same work."
+            )
+        if not self.revises:
+            sent_before(request, self.key)
+        self._fields(request)
+        with st.container(horizontal=True):
+            note = self._typed.get("note") or ""
+            box(
+                NOTE.label,
+                f"{self.key}.note",
+                note,
+                partial(self._keep, "note"),
+                help=NOTE.help,
+                placeholder="Optional",
+            )
+            identity.name_box()
+        with st.container(horizontal=True):
+            self._buttons(desk.may_approve_own(project))
+
+    def _buttons(self, may_approve: bool) -> None:
+        made_from, sends = [*self.made_from, self.build()], {}
+        if revises := self.revises:
+            sends["revise"] = (
+                f"Send as a revision of {revises}",
+                lambda each, note: books.desk().revise(revises, each, note),
+            )
+        elif may_approve:
+            sends["approve"] = (
+                "Send and approve",
+                lambda each, note: books.desk().submit_and_approve(each, note, made_from),
+            )
+        label = "Send as a new request" if revises else "Send, and decide later" if may_approve else "Send it"
+        sends["submit"] = (label, lambda each, note: books.desk().submit(each, note, made_from))
+        # A click counts only for the figures that were on the page.
+        promise = self.build().model_dump_json()
+        for place, (name, (label, send)) in enumerate(sends.items()):
+            kind = "secondary" if place else "primary"
+            button(label, f"{self.key}.{name}", partial(self._send, send), promise=promise, type=kind)
+        button("Cancel", f"{self.key}.cancel", partial(self._set_stage, None), type="tertiary")
+
+    def _send(self, send: Callable[[Request, str], Ticket]) -> None:
+        if st.session_state.get(f"{self.key}.stage") != "confirm":
+            return  # the second click of a double click
+        refusals.require_none()
+        ticket = send(self._request(), self._typed.get("note") or "")
+        self._typed.clear()
+        self._set_stage(None if self.then else ticket.id)
+        books.saved(f"Request {ticket.id} is {ticket.status.words}.")
+        if self.then:
+            self.then(ticket)
+
+    def _receipt(self, request_id: str) -> None:
+        layout.answer(books.desk().ticket(request_id).sentence, key="proposal-sent")
+        st.code(opened.link_to(request_id), None, wrap_lines=True)
+        with st.container(horizontal=True, vertical_alignment="center"):
+            layout.note("This link always shows where it stands. It is also in Review's inbox.")
+            _open_button(request_id, f"{self.key}.open")
+            button("Done", f"{self.key}.done", partial(self._set_stage, None), type="tertiary")

@@ -1,0 +1,21 @@
+"""The sweeps and the ledger: their project's month, and sending them for approval."""
+
+from costcore.planning.sweep import price_sweep
+from flopsheet.advice.unpriced import estimate_for
+from flopsheet.budget.month import Standing
+from flopsheet.requests.drafts import standing_beside
+from flopsheet.workspace.request_sources import request_from_sheet
+from flopsheet.workspace.sheet import Sheet
+from pages.views.sending import Sender
+from pages.widgets import books, state
+
+SENDER = Sender("send.sweeps", lambda: request_from_sheet(state.sheet(), with_run=False, with_sweeps=True))
+
+
+def standing(sheet: Sheet) -> Standing | None:
+    """None for no project, or a new one."""
+    ledger = books.ledger()
+    if not sheet.project or ledger.spelling(sheet.project) not in ledger.projects():
+        return None
+    run = estimate_for(sheet.sweeps, sheet.run)
+    return standing_beside(ledger, sheet.project, [price_sweep(each, run) for each in sheet.sweeps])
