@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks import core, ledger, pages, visitors
+from benchmarks import core, inbox, ledger, pages, visitors
 
 GROUPS = {
     "sliders": pages.sliders,
@@ -13,6 +13,7 @@ GROUPS = {
     "visitors": visitors.crowd,
     "memory": visitors.memory,
     "import": ledger.imports,
+    "inbox": inbox.opening,
     "growth": core.growth,
 }
 

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import date
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from benchmarks.ratios import Ratio, against, median_seconds
 _ROWS = 1_000_000
 
 
-def write_sacct(path: Path, rows: int) -> None:
+def write_sacct(path: Path, rows: int, tags: Sequence[str] = ("",)) -> None:
     """Invented jobs of 200 users in 20 projects, all in this month, with the columns of the documented command."""
     rng = np.random.default_rng(1)
     seconds = np.minimum(rng.lognormal(8, 1.7, rows), 3 * 86_400).astype(int)
@@ -47,6 +47,7 @@ def write_sacct(path: Path, rows: int) -> None:
         "AllocTRES": [
             f"billing=8,cpu={8 * n},gres/gpu:a100={n},gres/gpu={n},mem={64 * n}G,node=1" for n in gpus
         ],
+        "Comment": rng.choice(tags, rows),
         "JobName": [f"run-{number}" for number in rng.integers(0, 5000, rows)],
     }
     pd.DataFrame(columns).to_csv(path, sep="|", index=False)

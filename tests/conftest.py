@@ -21,6 +21,9 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def _private_data_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("FLOPSHEET_DB", str(tmp_path / "ledger.db"))
+    # The launcher sets these, and a test that calls it must not leave them behind.
+    for name in ("FLOPSHEET_DEMO", "FLOPSHEET_TEAM", "FLOPSHEET_LAUNCHED"):
+        monkeypatch.setenv(name, "")
 
 
 @dataclass

@@ -30,6 +30,7 @@ def backup_of(ledger: Ledger) -> bytes:
     """A ledger file of its own, whole even while others write."""
     ledger.actor.must_lead("copy the whole ledger", LAB)
     with ledger.reading() as connection:
+        ledger.database.check(connection)
         return connection.serialize()
 
 
@@ -65,7 +66,8 @@ def _check(copy: Path, name: str) -> None:
     if not copy.stat().st_size:
         raise refusal
     try:
-        with Database(copy).reading() as connection:
+        with (database := Database(copy)).reading() as connection:
+            database.check(connection)
             is_ours = Database.is_laid_out_as_ours(connection)
     except InputError as error:
         raise InputError(

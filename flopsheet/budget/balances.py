@@ -68,6 +68,11 @@ def total(daily: Array) -> float:
     return round(float(daily.sum()), 7) + 0.0
 
 
+def promised(daily: Array) -> float:
+    """A share of a request is in whole cents, so that the figures shown together add up."""
+    return round(total(daily), 2)
+
+
 def path_of(spent: Array, expected: Array, days_gone: int, has_ended: bool) -> Array:
     """Use by the end of each day: what is recorded, and then what is `expected` too."""
     daily = spent.copy()
@@ -98,11 +103,11 @@ class Balance:
 
     @cached_property
     def reserved(self) -> float:
-        return total(self.daily_reserved)
+        return promised(self.daily_reserved)
 
     @cached_property
     def approved(self) -> float:
-        return total(self.daily_approved)
+        return promised(self.daily_approved)
 
     @property
     def free(self) -> float:

@@ -109,13 +109,33 @@ def _plans(connection: sqlite3.Connection, without: Collection[int | str]) -> It
 def _requests(connection: sqlite3.Connection, today: date, without: Collection[int | str]) -> Iterator[_Row]:
     """What a request has not spent lies ahead, at its own pace, from today or from its start if that is later."""
     ids = [each for each in without if isinstance(each, str)]
-    days = "days * min((reserved_usd + unused_usd) / max(approved_usd, 0.01), 1)"
+    left = "days * min((reserved_usd + unused_usd) / max(approved_usd, 0.01), 1)"
     for project, first, length, *amounts in connection.execute(
-        f"""SELECT project, max(start / {SECONDS_PER_DAY}, ?), max(CAST({days} + 0.999 AS INTEGER), 1),
+        f"""SELECT project, max(start / {SECONDS_PER_DAY}, ?), max(CAST({left} + 0.999 AS INTEGER), 1),
         total(reserved_usd), total(reserved_gpu_hours), total(unused_usd), total(unused_gpu_hours) FROM requests
         WHERE reserved_usd + reserved_gpu_hours + unused_usd > 0 AND id NOT IN ({", ".join("?" * len(ids))})
         GROUP BY 1, 2, 3""",
         (day_number(today), *ids),
     ):
-        yield project, Kind.RESERVED, first, length, amounts[0], amounts[1]
-        yield project, Kind.APPROVED, first, length, amounts[2], amounts[3]
+        for reserved, unused, (usd, hours) in (
+            (amounts[0], amounts[2], (1, 0)),
+            (amounts[1], amounts[3], (0, 1)),
+        ):
+            for kind, day, days, amount in _in_turn(first, length, reserved, unused):
+                yield project, kind, day, days, amount * usd, amount * hours
+
+
+def _in_turn(first: int, days: int, reserved: float, unused: float) -> list[tuple[Kind, int, int, float]]:
+    """Every day takes the same, and what is launched runs before what is not. One day holds some of each."""
+    if not reserved or not unused:
+        return [(Kind.RESERVED if reserved else Kind.APPROVED, first, days, reserved + unused)]
+    each_day = (reserved + unused) / days
+    before = min(int(reserved / each_day), days - 1)
+    after, part = days - before - 1, reserved - before * each_day
+    spans = [
+        (Kind.RESERVED, first, before, before * each_day),
+        (Kind.RESERVED, first + before, 1, part),
+        (Kind.APPROVED, first + before, 1, each_day - part),
+        (Kind.APPROVED, first + before + 1, after, after * each_day),
+    ]
+    return [span for span in spans if span[2]]

@@ -13,6 +13,8 @@ from flopsheet.budget.schema import MIGRATIONS
 
 APPLICATION_ID = 0x464C4F50  # "FLOP"
 _WAIT_SECONDS = 300
+# A larger file takes seconds to check, so that waits for a write. SQLite still notices damage in what it reads.
+_CHECKED_ON_READING = 50_000_000
 
 
 def default_path() -> Path:
@@ -82,12 +84,18 @@ class Database:
         with closing(sqlite3.connect(self.path, timeout=_WAIT_SECONDS, isolation_level=None)) as connection:
             connection.execute("PRAGMA cache_size = -120000")
             version = self._version(connection)
-            if not self._checked and connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
-                raise self._damaged()
-            self._checked, self.is_damaged = True, False
+            if create or version < len(MIGRATIONS) or self.path.stat().st_size < _CHECKED_ON_READING:
+                self.check(connection)
+            self.is_damaged = False
             if version < len(MIGRATIONS):
                 self._migrate(connection, self.path)
             yield connection
+
+    def check(self, connection: sqlite3.Connection) -> None:
+        """Reads the whole file, once."""
+        if not self._checked and connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+            raise self._damaged()
+        self._checked = True
 
     def _version(self, connection: sqlite3.Connection) -> int:
         # One statement, so that a ledger being created is seen either empty or whole.

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from costcore.base import display
 from costcore.formulas import Array
+from costcore.planning.sweep import exceeds
 from flopsheet.budget import allocations, commitments
 from flopsheet.budget.balances import Allocation, Balance
 from flopsheet.budget.calendar import Month
@@ -31,10 +32,14 @@ class Limit:
     unit: Unit = Unit.USD
     title: str = ""  # of the allocation. With none, it is a figure that someone typed.
     share: float = 1.0  # of the run, which falls within it
+    before: float = 0.0  # and the share that is run before it begins
 
-    def most_usd(self, usd_per_gpu_hour: float) -> float:
-        """The dearest run that would fit, on the same days and at the same price."""
-        return self.free * (1 if self.unit is Unit.USD else usd_per_gpu_hour) / self.share
+    def most_usd(self, usd: float, gpu_hours: float) -> float:
+        """The most that this run could cost and still fit. One that is cut keeps its pace, and ends sooner."""
+        free_usd = self.free * (1 if self.unit is Unit.USD else usd / gpu_hours)
+        if not exceeds(self.share * usd, free_usd):
+            return free_usd / self.share
+        return self.before * usd + max(free_usd, 0) if self.before else free_usd
 
 
 @dataclass(frozen=True)
@@ -134,7 +139,11 @@ class Funds:
         last, scopes = first + timedelta(days - 1), dict.fromkeys((project, LAB))
         found = [
             Limit(
-                self.month_balance(each).free, each.unit, each.title, _days_within(each, first, last) / days
+                self.month_balance(each).free,
+                each.unit,
+                each.title,
+                _days_within(each, first, last) / days,
+                max((each.first - first).days, 0) / days,
             )
             for month in Month.of(first).until(Month.of(last))
             for each in self.monthly(month)
@@ -190,5 +199,11 @@ def _pool_limits(pool: list[Balance], first: date, last: date) -> Iterator[Limit
             covered[max((each.first - start).days, 0) : (each.last - start).days + 1] = True
         if reaching:
             title = display.listing([each.allocation.title for each in reaching], 3)
-            share = int(covered.sum()) / ((last - first).days + 1)
-            yield Limit(sum(each.free for each in reaching), reaching[0].allocation.unit, title, share)
+            days = (last - first).days + 1
+            yield Limit(
+                sum(each.free for each in reaching),
+                reaching[0].allocation.unit,
+                title,
+                int(covered.sum()) / days,
+                (start - first).days / days,
+            )

@@ -11,7 +11,7 @@ from costcore.base import display
 from costcore.base.working import Step
 from costcore.formulas import Array
 from costcore.planning.sweep import exceeds
-from flopsheet.budget.balances import WHAT_COUNTS, pace_basis, path_of, total
+from flopsheet.budget.balances import WHAT_COUNTS, pace_basis, path_of, promised, total
 from flopsheet.budget.calendar import Month
 from flopsheet.budget.commitments import Kind
 from flopsheet.budget.entries import scope_name
@@ -44,11 +44,11 @@ class Standing:
 
     @property
     def reserved_usd(self) -> float:
-        return total(self.daily_reserved)
+        return promised(self.daily_reserved)
 
     @property
     def planned_usd(self) -> float:
-        return total(self.daily_plans)
+        return promised(self.daily_plans)
 
     @property
     def committed_usd(self) -> float:

@@ -10,7 +10,7 @@ from pathlib import Path
 from costcore.base import display
 from costcore.base.errors import InputError
 from flopsheet.budget.backup import MAX_BACKUP_BYTES, backup_of, restore
-from flopsheet.budget.balances import total
+from flopsheet.budget.balances import promised
 from flopsheet.budget.breakdown import breakdown
 from flopsheet.budget.calendar import Month
 from flopsheet.budget.commitments import Kind
@@ -135,8 +135,8 @@ def _show(ledger: Ledger, args: argparse.Namespace) -> Answer:
         "projects": {
             share.name: {"gpu_hours": share.gpu_hours, "cost_usd": float(share.cost_usd)} for share in shares
         },
-        "reserved_usd": total(ahead[Kind.RESERVED]),
-        "planned_usd": total(ahead[Kind.APPROVED]),
+        "reserved_usd": promised(ahead[Kind.RESERVED]),
+        "planned_usd": promised(ahead[Kind.APPROVED]),
         "ceilings": {
             name: {
                 "ceiling_usd": each.ceiling_usd,
@@ -152,7 +152,7 @@ def _show(ledger: Ledger, args: argparse.Namespace) -> Answer:
         *columns(rows),
     ]
     if ahead[Kind.RESERVED :].any():
-        reserved, approved = (display.usd_exact(total(each)) for each in ahead[Kind.RESERVED :])
+        reserved, approved = (display.usd_exact(promised(each)) for each in ahead[Kind.RESERVED :])
         lines.append(f"Still to come: {reserved} reserved, and {approved} approved or planned.")
     if ledger.database.path and not ledger.database.path.exists():
         lines.append(f"There is no ledger at {ledger.database.path} yet.")

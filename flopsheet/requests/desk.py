@@ -12,6 +12,7 @@ from costcore.base.inputs import Quantity, Text
 from costcore.estimator.pricing import with_price
 from costcore.planning.sweep import exceeds
 from flopsheet.budget import holds, records
+from flopsheet.budget.commitments import whole_days
 from flopsheet.budget.entries import UNASSIGNED, seconds_of
 from flopsheet.budget.funds import Funds
 from flopsheet.budget.ledger import Ledger
@@ -152,8 +153,8 @@ class Desk:
             if plans := _still_open(connection, ticket.figures.plans):
                 records.correct(connection, plans, {}, deleted=True)
                 detail.append(f"It takes the place of plan {display.listing(list(map(str, plans)))}.")
-            query = "UPDATE requests SET approved_usd = ?, approved_gpu_hours = ? WHERE id = ?"
-            connection.execute(query, (ask.usd, ask.gpu_hours, ticket.id))
+            query = "UPDATE requests SET approved_usd = ?, approved_gpu_hours = ?, days = ? WHERE id = ?"
+            connection.execute(query, (ask.usd, ask.gpu_hours, ask.days, ticket.id))
             self._set_status(
                 connection, ticket, Status.APPROVED, note, (ask.usd, ask.gpu_hours), " ".join(detail)
             )
@@ -304,7 +305,7 @@ def findings_with(figures: Figures, ask: Ask, funds: Funds) -> list[Finding]:
 
 
 def _granted(ticket: Ticket, usd: float | None, gpu_hours: float | None) -> Ask:
-    """At the price that it was sent with."""
+    """At the price and the pace that it was sent with, so less of it ends sooner."""
     ask, price = ticket.ask, ticket.figures.usd_per_gpu_hour
     if usd is not None and gpu_hours is not None:
         raise InputError("Give the amount to approve in dollars or in GPU-hours, not both.")
@@ -316,7 +317,7 @@ def _granted(ticket: Ticket, usd: float | None, gpu_hours: float | None) -> Ask:
     if exceeds(ask.usd, ticket.ask.usd):
         asked = f"{display.usd_exact(ticket.ask.usd)} ({HOURS.show(ticket.ask.gpu_hours)})"
         raise InputError(f"It asks for {asked}, and more cannot be approved. Ask for changes instead.")
-    return ask
+    return replace(ask, days=whole_days(24 * ask.days * min(ask.usd / ticket.ask.usd, 1)))
 
 
 def _still_open(connection: sqlite3.Connection, plans: list[int]) -> list[int]:

@@ -28,7 +28,7 @@ class Ask:
     def tightest(self, funds: Funds) -> Limit | None:
         """Of the ledger's allocations."""
         limits = funds.limits(self.project, self.first_day(funds.today), self.days)
-        return min(limits, key=lambda each: each.most_usd(self.usd / self.gpu_hours), default=None)
+        return min(limits, key=lambda each: each.most_usd(self.usd, self.gpu_hours), default=None)
 
     def limit_in(self, funds: Funds) -> Limit | None:
         """The ledger outranks what the request claims."""
@@ -40,31 +40,38 @@ class Ask:
         )
 
 
-def left_words(limit: Limit, amount: str | None = None) -> str:
-    """`amount` is what is free, or over, as the sentence around it rounds it."""
-    amount = amount or (limit.unit.show if limit.title else limit.unit.about)(abs(limit.free))
+def left_words(limit: Limit) -> str:
+    amount = (limit.unit.show if limit.title else limit.unit.about)(abs(limit.free))
     if limit.free < 0:
         return f"{limit.title or 'the budget'} is already over by {amount}"
-    return f"{amount} is left" + (f" of {limit.title}" if limit.title else "")
+    return f"{amount} {'is' if limit.unit is Unit.USD else 'are'} left" + (
+        f" of {limit.title}" if limit.title else ""
+    )
 
 
 def over_budget(what: str, usd: float, gpu_hours: float, limit: Limit) -> Iterator[Finding]:
     """`what` opens the sentence, and the dollars follow it."""
-    most_usd = limit.most_usd(usd / gpu_hours)
+    most_usd = limit.most_usd(usd, gpu_hours)
     if not exceeds(usd, most_usd):
         return
     needed = limit.share * (usd if limit.unit is Unit.USD else gpu_hours)
-    need, left, short = limit.unit.about(needed), None, limit.unit.about(needed - limit.free)
+    need, left, short = (
+        limit.unit.show(round(each, 2)) for each in (needed, abs(limit.free), needed - limit.free)
+    )
     if limit.unit is Unit.USD:
         need, left, short = (each.lstrip("−") for each in display.usd_split(needed, limit.free, exact=(1,)))
-    takes = need if limit.unit is Unit.USD and limit.share == 1 else f"{display.usd(usd)} and needs {need}"
-    if limit.share < 1:
-        takes += " within one allocation's days"
+    if limit.unit is Unit.USD and limit.share == 1:
+        problem = (
+            f"{what} {need}, and {left_words(limit) if limit.title or limit.free < 0 else f'{left} is left'}."
+        )
+    else:
+        state = f"has {left} left" if limit.free >= 0 else f"is already over by {left}"
+        problem = f"{what} {display.usd(usd)}, and needs {need} of {limit.title}, which {state}."
     more = f"the {'allocation' if limit.title else 'ceiling'} by {short}"
     remedy = f"Raise {more}, or start later."
     if most_usd > 0:
         remedy = f"Cut it to {display.gpu_hours(gpu_hours * most_usd / usd)}, or raise {more}."
-    yield Finding("over_budget", "blocking", f"{what} {takes}, and {left_words(limit, left)}.", remedy)
+    yield Finding("over_budget", "blocking", problem, remedy)
 
 
 def gaps(ask: Ask, funds: Funds) -> Iterator[Finding]:

@@ -9,6 +9,7 @@ from costcore.base import display
 from flopsheet.budget.funds import Funds, Limit
 from flopsheet.budget.ledger import Ledger
 from flopsheet.requests import funding, tickets
+from flopsheet.requests.funding import Ask
 from flopsheet.requests.tickets import Ticket
 
 PAGE = 10
@@ -47,12 +48,8 @@ class Inbox:
 
     @property
     def sentence(self) -> str:
-        running = f"{self.running.size:,} {'is' if self.running.size == 1 else 'are'} approved and open"
-        over = (
-            f", of which {self.over:,} {'passes its' if self.over == 1 else 'pass their'} approval"
-            if self.over
-            else ""
-        )
+        running = f"{display.plural(self.running.size, 'approval')} {'is' if self.running.size == 1 else 'are'} open"
+        over = f", of which {self.over:,} {'is' if self.over == 1 else 'are'} going over" if self.over else ""
         if not self.waiting.size:
             return f"Nothing waits for you. {running}{over}."
         funded = sum(each.is_funded for each in self.advice)
@@ -129,9 +126,15 @@ def advise(ranked: list[Ticket], funds: Funds) -> list[Advice]:
             advice.append(Advice(ticket, False, f"Wait. {over.problem}"))
         else:
             funds = ask.taken_from(funds)
-            after, gap = ask.tightest(funds), next(funding.gaps(ask, funds), None)
-            left = (
-                f"Then {funding.left_words(after)}." if after else f"No allocation limits {ticket.project}."
-            )
-            advice.append(Advice(ticket, True, f"Fund. {gap.problem if gap else left}"))
+            advice.append(Advice(ticket, True, f"Fund. {_afterwards(ask, funds)}"))
     return advice
+
+
+def _afterwards(ask: Ask, funds: Funds) -> str:
+    if gap := next((each for each in funding.gaps(ask, funds) if each.severity == "warning"), None):
+        return gap.problem
+    if limit := ask.tightest(funds):
+        return f"Then {funding.left_words(limit)}."
+    if ask.own_budget_usd is not None:
+        return f"It fits the {display.usd(ask.own_budget_usd)} that it says is left."
+    return "No allocation limits it."

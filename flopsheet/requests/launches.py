@@ -116,7 +116,7 @@ def approved_on(desk: Desk, ticket: Ticket) -> date:
 def match(desk: Desk, request_id: str, names: Collection[str], note: str = "") -> Ticket:
     """For work that was launched with no tag: its project's jobs of these names, since the approval's day."""
     with desk.step(request_id, "matched", (Status.APPROVED, Status.CLOSED)) as (connection, ticket):
-        desk.must_have_a_part_in(ticket, "match jobs to")
+        desk.actor.must_lead("say which jobs a request paid for", ticket.project)
         since = approved_on(desk, ticket)
         costs = desk.ledger.untagged_jobs(ticket.project, since)
         if missing := [quoted(name) for name in names if name not in costs]:

@@ -145,7 +145,7 @@ def review_against(costing: Costing, funds: Funds, project: str) -> Review:
         request.budget,
     )
     limit = ask.limit_in(funds)
-    budget = limit.most_usd(ask.usd / ask.gpu_hours) if limit else None
+    budget = limit.most_usd(ask.usd, ask.gpu_hours) if limit else None
     return Review(
         costing, budget, gravest_first([*findings_for(costing, budget, limit), *gaps(ask, funds)]), limit
     )

@@ -32,7 +32,7 @@ def request_so_far(ticket: Ticket, limit: Limit | None) -> Chart:
             ("Spent", ticket.spent_usd, RED if ticket.overrun else ORANGE),
         ]
     ends = [figures.low_usd, figures.high_usd] if figures.cost_range else []
-    most_usd = limit.most_usd(figures.usd_per_gpu_hour) if limit else None
+    most_usd = limit.most_usd(figures.asked_usd, figures.asked_gpu_hours) if limit else None
     return _bars(rows, ends, most_usd, limit, "The request's amounts, side by side.")
 
 

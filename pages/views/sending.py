@@ -19,8 +19,8 @@ from flopsheet.requests.request import Request
 from flopsheet.requests.run_checks import Finding
 from flopsheet.requests.tickets import HOURS, Ticket
 from flopsheet.tables.export import markdown_text
-from pages.widgets import books, identity, layout, opened, planning, refusals, state
-from pages.widgets.inputs import box, button
+from pages.widgets import books, identity, layout, opened, planning, refusals, script, state
+from pages.widgets.inputs import box, button, button_row
 
 _BADGES = {
     "blocking": ":red-badge[Blocking]",
@@ -139,8 +139,9 @@ class Sender:
                 placeholder="Optional",
             )
             identity.name_box()
-        with st.container(horizontal=True):
+        with button_row():
             self._buttons(desk.may_approve_own(project))
+        script.reveal()
 
     def _buttons(self, may_approve: bool) -> None:
         made_from, sends = [*self.made_from, self.build()], {}

@@ -103,6 +103,6 @@ def name_box() -> None:
 @asynccontextmanager
 async def lifespan(_app: object) -> AsyncIterator[None]:
     """Under `streamlit run`, this gives the warning that our launcher would."""
-    if (how := _reach()) and not os.environ.keys() & {"FLOPSHEET_TEAM", "FLOPSHEET_LAUNCHED"}:
+    if (how := _reach()) and not (os.environ.get("FLOPSHEET_TEAM") or os.environ.get("FLOPSHEET_LAUNCHED")):
         print(f"Warning: {exposure.without_sign_in(how)}", file=sys.stderr, flush=True)
     yield

@@ -1,8 +1,9 @@
 """Widgets bound to the sheet. Labels, help and bounds come from the models."""
 
 import secrets
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
@@ -19,6 +20,8 @@ from pages.widgets import actions, controls, released, state
 keep_old_names(__name__)
 
 T = TypeVar("T")
+
+_IN_ROW: ContextVar[list[str] | None] = ContextVar("buttons in a row", default=None)
 
 
 @dataclass
@@ -62,7 +65,24 @@ def button(
             action()
 
     st.button(label, **actions.clickable(key, act, label + replaces + promise), **options)
-    state.show_problem(key)
+    if (keys := _IN_ROW.get()) is None:
+        state.show_problem(key)
+    else:
+        keys.append(key)
+
+
+@contextmanager
+def button_row() -> Iterator[None]:
+    """Buttons side by side. A refusal stands under them all, so that it moves none."""
+    keys: list[str] = []
+    outer = _IN_ROW.set(keys)
+    try:
+        with st.container(horizontal=True):
+            yield
+    finally:
+        _IN_ROW.reset(outer)
+    for key in keys:
+        state.show_problem(key)
 
 
 def submit(label: str, key: str, action: Callable[[], object], **options: Any) -> None:

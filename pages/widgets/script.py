@@ -33,5 +33,10 @@ def element(tag: str, key: str, data: dict[str, Any], width: int | None = None) 
     draw(key=key, data={"tag": tag, **data}, width=width or "stretch")
 
 
+def reveal() -> None:
+    with st.container(key="unseen-reveal"):
+        st.components.v2.component("reveal", js=_read("reveal"), isolate_styles=False)(key="reveal")
+
+
 def keep_address() -> None:
     st.components.v2.component("door", js=_read("door"))()

@@ -37,7 +37,7 @@ def draw(month: Month) -> None:
     projects |= {LAB: scope_name(LAB), None: "A new project…"}
     today = ledger.today()
     draft = Draft(
-        "ceiling", project=None, name="", kind=next(iter(_KINDS)), usd="", title="", first=today, last=None
+        "ceiling", project=None, name="", kind=next(iter(_KINDS)), usd="", title="", first=str(today), last=""
     )
     if draft["project"] not in projects:
         del draft.changes["project"]
@@ -86,7 +86,7 @@ def _monthly(draft: Draft, ledger: Ledger, month: Month) -> None:
 
 def _lump_sum(draft: Draft) -> None:
     def save() -> None:
-        unit, days = draft["kind"].unit, {end: draft[end] or "" for end in ("first", "last")}
+        unit, days = draft["kind"].unit, {end: draft[end] for end in ("first", "last")}
         amount = allocated(unit, draft["usd"])
         lump = LumpSum.build(
             name=draft["title"] or "Lump sum", project=_project(draft), unit=unit, amount=amount, **days

@@ -120,6 +120,10 @@ def _rows(heading: str, pile: Pile, states: Iterable[str], open_: Callable[[Tick
     for ticket, words in zip(pile.first, states, strict=True):
         amount = display.usd_exact(ticket.approved_usd or ticket.figures.asked_usd)
         facts = [ticket.project, ticket.figures.kinds, ticket.requester, ticket.id]
+        warnings = sum(each.severity == "warning" for each in ticket.figures.findings)
+        facts += (
+            [display.plural(warnings, "warning")] if warnings and ticket.status is Status.SUBMITTED else []
+        )
         with st.container(horizontal=True, vertical_alignment="center", key=f"row-{name}-{ticket.id}"):
             st.html(markup.row(ticket.purpose, " · ".join(facts), amount, words, bool(ticket.overrun)))
             button("Open", f"inbox.{name}.{ticket.id}", partial(open_, ticket))

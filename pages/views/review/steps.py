@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
@@ -14,7 +15,7 @@ from flopsheet.requests.tickets import HOURS, Event, Status, Ticket
 from flopsheet.tables.export import markdown_text
 from pages.widgets import books, identity, layout, opened, state
 from pages.widgets.drafts import Draft
-from pages.widgets.inputs import button, several
+from pages.widgets.inputs import button, button_row, several
 
 _Step = Callable[[Desk, str, str, int], Ticket]  # with the request's id, a note and the revision on the page
 _ENDED = (Status.DECLINED, Status.WITHDRAWN, Status.CLOSED)
@@ -45,7 +46,7 @@ class Turn:
                 [f"This changed while you had it open, and you did not change it. {event.sentence}{unsent}"]
             )
 
-    def _button(self, label: str, name: str, step: _Step, **options: object) -> None:
+    def _button(self, label: str, name: str, step: _Step, **options: Any) -> None:
         ticket = self.ticket
 
         def take() -> None:
@@ -58,7 +59,7 @@ class Turn:
             self._note_seen(after)
             books.saved(after.sentence)
 
-        button(label, f"{self.key}.{name}", take, promise=str(ticket.revision), **options)  # type: ignore[arg-type]
+        button(label, f"{self.key}.{name}", take, promise=str(ticket.revision), **options)
 
     # The steps
 
@@ -77,7 +78,7 @@ class Turn:
             label = "Revise it" if is_open else "Start a new request from it"
             edit = partial(self._edit, ticket.id if is_open else None)
             button(label, f"{self.key}.edit", edit, replaces="It is now your draft.", icon=":material/edit:")
-        if self.has_a_part and ticket.status in (Status.APPROVED, Status.CLOSED):
+        if self.desk.actor.leads(ticket.project) and ticket.status in (Status.APPROVED, Status.CLOSED):
             layout.fold("Count jobs that ran with no tag", self._matching, key=f"{self.key}.match")
         if self.has_a_part and ticket.status not in _ENDED:
             layout.fold(
@@ -110,7 +111,7 @@ class Turn:
                 whole = f"All {display.usd_exact(self.ticket.figures.asked_usd)}"
                 self.draft.box("usd", AMOUNT.label, help=AMOUNT.help, placeholder=whole, width=185)
                 identity.name_box()
-            with st.container(horizontal=True):
+            with button_row():
                 self._button("Approve", "approve", approve, type="primary", icon=":material/check:")
                 self._button("Ask for changes", "changes", Desk.ask_for_changes)
                 self._button("Decline", "decline", Desk.decline)

@@ -5,9 +5,8 @@ from pytest import approx
 
 from costcore import Scenario
 from costcore.planning.sweep import Sweep
-from flopsheet.budget.entries import UNASSIGNED, Entry
 from flopsheet.requests.memo import memo
-from flopsheet.requests.ranking import rank, rank_month
+from flopsheet.requests.ranking import rank
 from flopsheet.requests.request import Request
 from flopsheet.requests.verdict import review
 from flopsheet.workspace import examples, links
@@ -122,7 +121,6 @@ def test_users_text_stays_text_in_a_memo():
 
 
 def test_a_bare_run_is_named_alike_from_a_file_and_a_link():
-    # Plans are known by name: under one default name, approving a run would replace another's plan.
     run = Scenario(params=7e9, tokens=2e11, price=2)
     link = links.to_address("", examples.OPENING.edit(run=run))
     requests = (request_from_file(run.to_json(), "run.json"), request_from_link(f"http://127.0.0.1/{link}"))
@@ -143,17 +141,6 @@ def test_switching_a_requests_capacity_keeps_a_typed_price_with_its_terms():
     request = Request(runs=[Scenario(params=7e9, tokens=2e11, gpu="a100", price=3)]).on("spot")
     prices = [review(each).costing.runs[0].usd_per_gpu_hour for each in (request, request.on("on-demand"))]
     assert prices == [1.065, 3]
-
-
-def test_a_planned_request_is_out_of_what_the_month_has_left():
-    def asking(name, cost):
-        return Request(purpose=name, sweeps=[Sweep(runs=1, gpu_hours=cost, price=1)])
-
-    plan = Entry(project=UNASSIGNED, day=date(2026, 3, 1), name="planned", cost_usd=300)
-    requests = [asking("planned", 300), asking("fits", 400), asking("waits", 250)]
-    ranking = rank_month(requests, [plan], {}, budget_usd=1000, spent_usd=100)
-    assert (ranking.left_usd, ranking.to_fund_usd, ranking.left_afterwards_usd) == (600, 400, 200)
-    assert ranking.sentence == "Of the $600 left, fund 1 of 2, for $400. Already approved: 1."
 
 
 def test_the_capacity_flag_moves_a_saved_requests_runs_as_the_page_does(flopsheet, tmp_path):

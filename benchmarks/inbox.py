@@ -1,0 +1,86 @@
+"""Review's inbox on a large ledger, against an empty one."""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from benchmarks import browser
+from benchmarks.ledger import write_sacct
+from benchmarks.ratios import Ratio, against, median_seconds
+from costcore import Scenario
+from flopsheet.budget import holds
+from flopsheet.budget.ledger import Ledger
+from flopsheet.requests.desk import Desk
+from flopsheet.requests.request import Request
+
+_REQUESTS, _ENTRIES, _PROJECTS = 10_000, 1_000_000, 20
+
+
+def _flopsheet(*words: object) -> None:
+    subprocess.run([sys.executable, "-m", "flopsheet", *map(str, words)], check=True, capture_output=True)
+
+
+def fill(db: Path) -> None:
+    """The hardest case: every request is open, half waiting and half approved, and every job is tagged."""
+    ledger, ids = Ledger(db), []
+    with ledger.writing() as connection:
+        for number in range(2 * _PROJECTS):
+            project = f"project-{number // 2}"
+            ledger.set_ceiling(project, 1e9)
+            run = Scenario(params=1e9, tokens=(number + 1) * 1e11, gpus=64, price=2.5)
+            request = Request(
+                purpose=f"Invented {number}",
+                project=project,
+                runs=(run,),
+                payoff_usd=1e6,
+                payoff_probability=0.5,
+            )
+            ids.append((Desk(ledger).submit_and_approve if number % 2 else Desk(ledger).submit)(request).id)
+        # Pricing each would take minutes, so the rest are copies under ids of their own.
+        for table, key in (("requests", "id"), ("revisions", "request"), ("events", "request")):
+            columns = [
+                name for (name,) in connection.execute("SELECT name FROM pragma_table_info(?)", (table,))
+            ]
+            kept = ", ".join(name for name in columns if name not in (key, "id"))
+            connection.executemany(
+                f"INSERT INTO {table} ({key}, {kept}) SELECT ?, {kept} FROM {table} WHERE {key} = ?",
+                [(f"r{number}", ids[number % len(ids)]) for number in range(len(ids), _REQUESTS)],
+            )
+        holds.mark(connection, [f"r{number}" for number in range(len(ids), _REQUESTS)])
+    export = db.with_suffix(".txt")
+    write_sacct(export, _ENTRIES, [f"flopsheet:r{number}" for number in range(len(ids) + 1, _REQUESTS, 2)])
+    _flopsheet("ledger", "import", export, "--db", db, "--price", 2.5)
+
+
+def _opening_seconds(db: Path) -> tuple[float, float]:
+    """From asking for the address until the inbox is drawn: the first visit after a start, and later ones."""
+    with browser.chromium() as chromium, browser.serve([*browser.FLOPSHEET, "--db", str(db)]) as server:
+        times = []
+        for _ in range(8):
+            page, start = chromium.new_context().new_page(), time.perf_counter()
+            page.goto(f"{server.address}/review")
+            page.get_by_text("Show the working").wait_for(timeout=120_000)
+            times.append(time.perf_counter() - start)
+            browser.settle(page)
+            page.context.close()
+    return times[0], statistics.median(times[1:])
+
+
+def opening() -> Iterator[Ratio]:
+    with tempfile.TemporaryDirectory() as folder:
+        full, empty = Path(folder, "full.db"), Path(folder, "empty.db")
+        fill(full)
+        with Ledger(empty).writing():
+            pass
+        (first, later), (first_empty, later_empty) = map(_opening_seconds, (full, empty))
+        yield against("Inbox with 10k requests and 1M entries, against empty", later, later_empty, 3)
+        yield against("The same, on a server's first visit", first, first_empty, 3)
+        listed = (
+            median_seconds(partial(_flopsheet, "request", "list", "--db", db), 3) for db in (full, empty)
+        )
+        yield against("The same, as `request list`", next(listed), next(listed), 3)

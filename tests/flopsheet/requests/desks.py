@@ -1,0 +1,29 @@
+"""Requests with round figures, and ledgers whose clock stands still."""
+
+from datetime import datetime
+
+from costcore import Scenario
+from costcore.planning.sweep import Sweep
+from flopsheet.budget.ledger import Ledger
+from flopsheet.requests.desk import Desk
+from flopsheet.requests.request import Request
+
+
+def desk_on(day="2026-03-10", path=None):
+    return Desk(Ledger(path, clock=lambda: datetime.fromisoformat(f"{day}T09:00:00")))
+
+
+def asking(usd, project="llm", **fields):
+    """At $2 for a GPU-hour, all on one day."""
+    return Request.build(project=project, sweeps=[Sweep(runs=1, gpu_hours=usd / 2, price=2)], **fields)
+
+
+def lasting(days, usd_per_day, project="llm", **fields):
+    """One GPU, so a day is 24 GPU-hours."""
+    run = Scenario(gpu_hours=24 * days, gpus=1, price=usd_per_day / 24)
+    return Request.build(project=project, runs=[run], **fields)
+
+
+def amounts(desk, request_id):
+    ticket = desk.ticket(request_id)
+    return ticket.spent_usd, ticket.reserved_usd, ticket.unused_usd

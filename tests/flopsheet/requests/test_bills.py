@@ -1,0 +1,195 @@
+"""An import finds its request, and turns a reservation into spend. Nothing is counted twice."""
+
+import csv
+import io
+import json
+
+import pytest
+
+from costcore import InputError
+from flopsheet.budget.month import this_month
+from flopsheet.budget.risks import risks_in
+from flopsheet.requests import RefusedError, launches
+from tests.flopsheet.budget.ledgers import load
+from tests.flopsheet.requests.desks import amounts, asking, desk_on
+
+HEADER = "JobID|User|Account|State|Submit|Start|End|ElapsedRaw|Timelimit|AllocTRES|Comment|JobName\n"
+
+
+def job(number, hours, state="COMPLETED", comment="", name="train", user="ana", day=10, limit="10:00:00"):
+    """On four GPUs."""
+    start = f"2026-03-{day:02}T10:00:00"
+    end = "Unknown" if state == "RUNNING" else f"2026-03-{day:02}T{10 + hours}:00:00"
+    cells = (
+        number,
+        user,
+        "shared",
+        state,
+        start,
+        start,
+        end,
+        hours * 3600,
+        limit,
+        "gres/gpu=4",
+        comment,
+        name,
+    )
+    return "|".join(map(str, cells)) + "\n"
+
+
+def export(desk, *jobs, price=2):
+    return load(desk.ledger, HEADER + "".join(jobs), price=price)
+
+
+def table(*rows):
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    return text.getvalue()
+
+
+@pytest.fixture
+def desk(monkeypatch):
+    monkeypatch.setenv("LOGNAME", "ana")
+    found = desk_on()
+    found.ledger.set_ceiling("llm", 1000)
+    return found
+
+
+@pytest.fixture
+def ticket(desk):
+    """150 GPU-hours, for $300."""
+    return desk.submit_and_approve(asking(300))
+
+
+def launch(desk, ticket, hours, job_id="", tasks=1):
+    launches.confirm(desk, launches.reserve(desk, ticket.id, hours, tasks), job_id)
+
+
+def month(desk):
+    standing = this_month(desk.ledger).projects["llm"]
+    return standing.spent_usd, standing.reserved_usd, standing.planned_usd, standing.remaining_usd
+
+
+def test_from_launch_to_bill_and_back(desk, ticket):
+    assert month(desk) == (0, 0, 300, 700)
+    launch(desk, ticket, 40, "7")
+    assert month(desk) == (0, 80, 220, 700)
+    export(desk, job(7, 2, "RUNNING", ticket.tag))
+    assert month(desk) == (16, 64, 220, 700)
+    # What the request has spent is not also taken for a daily habit.
+    assert this_month(desk.ledger).projects["llm"].forecast_usd == 300
+    export(desk, job(7, 6, comment=ticket.tag))
+    assert month(desk) == (48, 0, 252, 700)
+    desk.ledger.undo_import()
+    assert amounts(desk, ticket.id) == (16, 64, 220)
+    desk.ledger.undo_import()
+    assert amounts(desk, ticket.id) == (0, 80, 220)
+    desk.close(ticket.id)
+    export(desk, job(7, 6, comment=ticket.tag))
+    assert month(desk) == (48, 0, 0, 952)
+
+
+def test_a_site_that_keeps_no_comments_is_matched_by_job_id(desk, ticket):
+    launch(desk, ticket, 40, "7")
+    export(desk, job(7, 6), job(8, 1), job(7, 1, user="ben", day=11), job(7, 1, day=1))
+    assert amounts(desk, ticket.id) == (48, 0, 252)
+
+
+def test_each_task_of_an_array_holds_its_share(desk, ticket):
+    launch(desk, ticket, 120, "7", tasks=3)
+    export(desk, job("7_0", 1), job("7_1", 2, "RUNNING"), job("7_[2]", 0, "PENDING"))
+    assert amounts(desk, ticket.id) == (8 + 16, 64 + 80, 132)
+
+
+def test_a_requeued_job_still_holds_its_hours(desk, ticket):
+    launch(desk, ticket, 40, "7")
+    export(desk, job(7, 3, "REQUEUED"))
+    assert amounts(desk, ticket.id) == (24, 80, 196)
+
+
+def test_earlier_spend_does_not_settle_a_later_launch(desk, ticket):
+    first = job(7, 1, name=f"lr|scan {ticket.tag}")
+    export(desk, first)
+    launch(desk, ticket, 40)
+    launch(desk, ticket, 20)
+    export(desk, first)
+    assert amounts(desk, ticket.id) == (8, 120, 172)
+    export(desk, first, job(8, 5, comment=ticket.tag.upper(), day=11))
+    assert amounts(desk, ticket.id) == (48, 40, 212)
+
+
+def test_a_job_that_will_outrun_its_launch_is_a_risk(desk, ticket):
+    launch(desk, ticket, 10, "7")
+    export(desk, job(7, 2, "RUNNING", limit="2-00:00:00"))
+    assert amounts(desk, ticket.id) == (16, 368, 0)
+    (risk,) = risks_in(desk.ledger)
+    assert "is heading for $84 over its $300" in risk.message
+
+
+def test_a_dearer_price_uses_the_dollars_up_first(desk, ticket):
+    export(desk, job(7, 5, comment=ticket.tag), price=14)
+    with pytest.raises(RefusedError, match="has 10 left"):
+        launch(desk, ticket, 11)
+
+
+def test_a_tag_may_come_late_or_be_lost_again(desk, ticket):
+    for comment, spent in (("", 0), (ticket.tag, 48), ("", 48)):
+        export(desk, job(7, 6, comment=comment))
+        assert (amounts(desk, ticket.id)[0], month(desk)[0]) == (spent, spent)
+        assert this_month(desk.ledger).overall.spent_usd == 48
+
+
+def test_an_unknown_tag_is_named_and_its_spend_still_counts(desk):
+    told = dict(export(desk, job(7, 6, comment="flopsheet:z9z9")).reconciliation.lines)
+    assert "'z9z9'" in told["Tags that name no request"]
+    assert this_month(desk.ledger).projects["shared"].spent_usd == 48
+
+
+BILLS = {
+    "FOCUS": (
+        ["BilledCost", "ChargePeriodStart", "Tags"],
+        lambda id_: json.dumps({"user:flopsheet": id_, "project": "x"}),
+    ),
+    "AWS": (["lineItem/UnblendedCost", "lineItem/UsageStartDate", "resourceTags/user:flopsheet"], str),
+    "Azure": (["CostInBillingCurrency", "Date", "Tags"], lambda id_: f'"env": "dev","Flopsheet": "{id_}"'),
+    "Google": (
+        ["cost", "usage_start_time", "labels"],
+        lambda id_: json.dumps([{"key": "flopsheet", "value": id_}]),
+    ),
+    "a table": (["Cost", "Date", "flopsheet"], lambda id_: f"flopsheet:{id_}"),
+}
+
+
+@pytest.mark.parametrize(("header", "cell"), BILLS.values(), ids=BILLS)
+def test_a_tagged_cloud_bill_draws_the_reservation_down(desk, ticket, header, cell):
+    launch(desk, ticket, 100)
+    rows = [header, [50, "2026-03-08", cell(ticket.id)], [999, "2026-03-08", ""]]
+    load(desk.ledger, table(*rows), source="cloud")
+    assert (amounts(desk, ticket.id), month(desk)) == ((50, 150, 100), (50, 150, 100, 700))
+    load(desk.ledger, table(*rows, [170, "2026-03-09", cell(ticket.id)]), source="cloud")
+    assert amounts(desk, ticket.id) == (220, 0, 80)
+    assert desk.ticket(ticket.id).unused_gpu_hours == 40
+
+
+def test_cost_explorer_grouped_by_our_tag(desk, ticket):
+    header = ["Tag: flopsheet", f"{ticket.id}($)", "No tag key: flopsheet($)", "Total costs($)"]
+    load(desk.ledger, table(header, ["flopsheet total", 50, 9, 59], ["2026-03-08", 50, 9, 59]))
+    assert amounts(desk, ticket.id) == (50, 0, 250)
+
+
+def test_matching_takes_only_untagged_jobs_since_the_approval(desk, ticket):
+    other = desk.submit_and_approve(asking(20))
+    jobs = [
+        job(1, 9, day=9),
+        job(2, 2),
+        job(3, 1, day=11),
+        job(4, 5, comment=other.tag),
+        job(5, 4, name="eval"),
+    ]
+    text = (HEADER + "".join(jobs)).replace("shared", "llm")
+    load(desk.ledger, text, price=2)
+    with pytest.raises(InputError, match="'tarin'"):
+        launches.match(desk, ticket.id, ["tarin"])
+    assert launches.match(desk, ticket.id, ["train"]).spent_usd == 24
+    load(desk.ledger, text, price=2)
+    assert (amounts(desk, ticket.id), desk.ticket(other.id).spent_usd) == ((24, 0, 276), 40)

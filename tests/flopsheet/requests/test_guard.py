@@ -1,0 +1,169 @@
+"""The guard, with small programs in place of a launcher. `tests/slurm` has the real one."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from flopsheet.budget.ledger import Ledger
+from flopsheet.requests import commands
+from flopsheet.requests.desk import Desk
+from flopsheet.tables.questions import Question
+from tests.flopsheet.requests.desks import amounts, asking
+from tests.samples import ROOT
+
+GUARD = [sys.executable, "-m", "flopsheet", "guard"]
+SCRIPT = "#!/bin/bash\n#SBATCH --gpus=4\n#SBATCH --time=2:00:00\n#SBATCH --array=0-2\npython train.py\n"
+
+
+@pytest.fixture
+def desk():
+    return Desk(Ledger.at(None))
+
+
+@pytest.fixture
+def approved(desk):
+    """100 GPU-hours, for $200."""
+    return desk.submit_and_approve(asking(200)).id
+
+
+@pytest.fixture
+def script(tmp_path):
+    (tmp_path / "train.sh").write_text(SCRIPT)
+    return str(tmp_path / "train.sh")
+
+
+@pytest.mark.parametrize("step", [None, Desk.decline, Desk.ask_for_changes, Desk.withdraw])
+def test_only_an_approval_starts_anything(flopsheet, desk, tmp_path, step):
+    id_ = desk.submit(asking(200)).id
+    if step:
+        step(desk, id_)
+    refused = flopsheet("guard", id_, "--gpu-hours 1 -- touch", tmp_path / "ran")
+    assert (refused.status, "nothing was started" in refused.err, (tmp_path / "ran").exists()) == (
+        1,
+        True,
+        False,
+    )
+
+
+def test_six_racing_launches_cannot_overspend(desk, approved, tmp_path):
+    launch = [*GUARD, approved, "--gpu-hours", "30", "--", "touch"]
+    racers = [subprocess.Popen([*launch, tmp_path / f"ran-{each}"], cwd=ROOT) for each in range(6)]
+    assert sorted(each.wait() for each in racers) == [0, 0, 0, 1, 1, 1]
+    assert (len(list(tmp_path.glob("ran-*"))), amounts(desk, approved)) == (3, (0, 180, 20))
+
+
+def test_the_last_hour_can_be_launched_and_no_more(flopsheet, desk, approved):
+    statuses = [
+        flopsheet("guard", approved, f"--gpu-hours {hours} -- true").status for hours in (99, 1.1, 1, 0.1)
+    ]
+    assert statuses == [0, 1, 0, 1]
+    flopsheet("request withdraw", approved).refused("close it instead")
+    assert flopsheet("request release --launch 2 --json", approved).json["reserved_usd"] == 198
+    assert flopsheet("request close --json", approved).json["reserved_usd"] == 0
+    assert flopsheet("guard", approved, "--gpu-hours 1 -- true").status == 1
+
+
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [
+        (["sh", "-c", "exit 7"], 7),
+        (["sh", "-c", "kill -9 $$"], 137),
+        (["no-such-program"], 127),
+        (["/etc/passwd"], 126),
+    ],
+)
+def test_a_failed_launch_gives_its_hours_back_and_passes_on_its_status(
+    flopsheet, desk, approved, command, status
+):
+    assert flopsheet("guard", approved, "--gpu-hours 60 --", *map(Path, command)).status == status
+    assert amounts(desk, approved) == (0, 0, 200)
+    assert [each.action for each in desk.with_history(approved)[1]][-2:] == ["reserved", "released"]
+
+
+def test_the_words_reach_the_command_as_they_are(approved, tmp_path):
+    words = ["$HOME; touch x", "--", "--lr", "-1e-3", "*", "--json", ""]
+    echo = "import json, os, sys; print(json.dumps([os.environ['FLOPSHEET_TAG'], *sys.argv[1:]]))"
+    printed = subprocess.check_output(
+        [*GUARD, approved, "--gpu-hours=1", "--", sys.executable, "-c", echo, *words], cwd=ROOT
+    )
+    assert json.loads(printed) == [f"flopsheet:{approved}", *words]
+
+
+def test_json_is_one_object_whatever_the_command_prints(flopsheet, approved):
+    finished = flopsheet("guard", approved, "--json --gpu-hours 1 -- echo hello")
+    assert (finished.json["gpu_hours"], "hello" in finished.err) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("number", "status", "reserved"), [(signal.SIGTERM, 143, 0), (signal.SIGKILL, -9, 20)]
+)
+def test_a_guard_that_is_stopped_leaves_a_whole_request(desk, approved, number, status, reserved):
+    """After a kill nobody knows whether it launched, so the hours stay reserved."""
+    command = [*GUARD, approved, "--gpu-hours=10", "--", "sh", "-c", "echo started; exec cat"]
+    with subprocess.Popen(command, cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as guard:
+        assert guard.stdout.readline() == b"started\n"
+        guard.send_signal(number)
+        assert guard.wait(30) == status
+    assert amounts(desk, approved) == (0, reserved, 200 - reserved)
+
+
+def test_hours_that_cannot_be_read_are_asked_for(flopsheet, desk, approved, tmp_path):
+    (tmp_path / "open.sh").write_text("#!/bin/bash\n#SBATCH --gpus=4\n")
+    flopsheet("guard", approved, "-- python train.py").refused("--gpu-hours")
+    flopsheet("guard", approved, "-- sbatch", tmp_path / "open.sh").refused("no time limit", "--gpu-hours")
+    flopsheet("guard", approved, "--gpu-hours -3 -- true").refused("between")
+    flopsheet("guard", approved, "--gpu-hours 3").refused("after --")
+    assert amounts(desk, approved) == (0, 0, 200)
+
+
+@pytest.mark.parametrize(
+    ("options", "variables", "hours"),
+    [
+        ("", {}, 3 * 4 * 2),
+        ("-t 30 --array=1-10", {}, 10 * 4 * 0.5),
+        ("-HG8 --time 60 --pars", {}, 3 * 8 * 1),
+        ("-vJ name", {"SBATCH_TIMELIMIT": "1-0"}, 3 * 4 * 24),
+        ("--time=60", {"SBATCH_TIMELIMIT": "1-0"}, 3 * 4 * 1),
+    ],
+)
+def test_the_command_line_beats_the_environment_which_beats_the_script(
+    script, monkeypatch, options, variables, hours
+):
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    command = commands.tagged(["/usr/bin/sbatch", *options.split(), script, "--gpus=99"], "flopsheet:k2")
+    assert command.need_gpu_hours() == hours
+    assert command.words[-3:] == ["--comment=flopsheet:k2", script, "--gpus=99"]
+
+
+def test_a_comment_of_the_users_own_stays(script):
+    Path(script).write_text(
+        SCRIPT.replace("#SBATCH", "#SBATCH --comment='lr scan flopsheet:old'\n#SBATCH", 1)
+    )
+    assert commands.tagged(["sbatch", script], "flopsheet:k2").words[1] == "--comment=lr scan flopsheet:k2"
+
+
+def test_a_script_that_submits_more_is_a_question(script):
+    Path(script).write_text(f"{SCRIPT}sbatch next.sh\n")
+    with pytest.raises(Question, match="submits more jobs"):
+        commands.tagged(["sbatch", script], "flopsheet:k2").need_gpu_hours()
+
+
+@pytest.mark.parametrize(
+    ("body", "status"), [("echo Submitted batch job 41", 0), ("echo '41;east'; exit 3", 3)]
+)
+def test_a_job_that_was_submitted_keeps_its_hours(
+    flopsheet, approved, script, tmp_path, monkeypatch, body, status
+):
+    (tmp_path / "sbatch").write_text(f"#!/bin/sh\n{body}\n")
+    (tmp_path / "sbatch").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    finished = flopsheet("guard", approved, "-- sbatch", script)
+    assert (finished.status, "41" in finished.out) == (status, True)
+    (launch,) = flopsheet("request show --json", approved).json["launches"]
+    assert (launch["job"], launch["gpu_hours"], launch["usd"]) == ("41", 24, 48)

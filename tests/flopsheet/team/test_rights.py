@@ -1,0 +1,194 @@
+"""Who may do what, tried on the ledger itself and with no page in between."""
+
+import json
+from contextlib import closing
+
+import pytest
+
+from costcore import InputError
+from flopsheet.budget.backup import backup_of, restore
+from flopsheet.budget.entries import Entry, LumpSum
+from flopsheet.budget.export import export_lines
+from flopsheet.budget.funds import Funds
+from flopsheet.budget.money import Unit
+from flopsheet.requests import launches
+from flopsheet.requests.desk import Desk
+from flopsheet.requests.inbox import inbox_of
+from flopsheet.team.actors import LAB, NOT_SIGNED_IN, NotAllowedError, unverified
+from flopsheet.team.config import Team, read_team
+from tests.flopsheet.budget.ledgers import batch, job, load, sacct
+from tests.flopsheet.requests.desks import asking, desk_on
+
+TEAM = Team.build(
+    header="X-User",
+    leads=["Head@lab"],
+    projects={"LLM": ["llm@lab"], "vision": ["vision@lab"]},
+    members=["*@lab"],
+)
+PEOPLE = ("head", "llm", "vision", "sender", "member", "stranger", "nobody")
+RENT = Entry(project="llm", day="2026-03-10", cost_usd=100, name="rent")
+GRANT = LumpSum.build(name="Grant", project="llm", amount=9000, first="2026-01-01", last="2026-12-31")
+
+
+def actor(name, team=TEAM):
+    return team.actor({"email": {"stranger": "head@lab.example", "nobody": None}.get(name, f"{name}@lab")})
+
+
+class Office:
+    """A ledger with one of everything, all in the project llm, and someone at its desk."""
+
+    def __init__(self, name):
+        self.owner = owner = desk_on().ledger
+        self.entry, self.plan, self.gone = (
+            owner.add(each) for each in (RENT, RENT.edit(kind="planned"), RENT)
+        )
+        owner.delete(self.gone)
+        self.grant = owner.add_lump_sum(GRANT)
+        load(owner, sacct(job(1, 4)))
+        sender = Desk(owner.used_by(actor("sender")))
+        self.waiting, self.approved = (sender.submit(asking(usd)).id for usd in (10, 20))
+        Desk(owner).approve(self.approved)
+        launches.reserve(Desk(owner), self.approved, 1)
+        self.backup, self.ledger = backup_of(owner), owner.used_by(actor(name))
+        self.desk = Desk(self.ledger)
+
+    def contents(self):
+        with self.owner.reading() as connection, closing(connection.iterdump()) as lines:
+            return list(lines)
+
+
+MEMBERS, LEADS, HEAD = PEOPLE[:5], ("head", "llm"), ("head",)
+ACTIONS = {
+    "read the inbox": (MEMBERS, lambda o: inbox_of(o.ledger)),
+    "read a request": (MEMBERS, lambda o: o.desk.ticket(o.waiting)),
+    "read the money": (MEMBERS, lambda o: Funds.of(o.ledger)),
+    "export": (MEMBERS, lambda o: list(export_lines(o.ledger))),
+    "send": (MEMBERS, lambda o: o.desk.submit(asking(5))),
+    "revise": (("sender",), lambda o: o.desk.revise(o.waiting, asking(6))),
+    "withdraw": ((*LEADS, "sender"), lambda o: o.desk.withdraw(o.waiting)),
+    "close": ((*LEADS, "sender"), lambda o: o.desk.close(o.approved)),
+    "launch": ((*LEADS, "sender"), lambda o: launches.reserve(o.desk, o.approved, 1)),
+    "release": ((*LEADS, "sender"), lambda o: launches.release(o.desk, o.approved)),
+    "match jobs": (LEADS, lambda o: launches.match(o.desk, o.approved, ["rent"])),
+    "approve": (LEADS, lambda o: o.desk.approve(o.waiting)),
+    "decline": (LEADS, lambda o: o.desk.decline(o.waiting)),
+    "ask for changes": (LEADS, lambda o: o.desk.ask_for_changes(o.waiting)),
+    "approve one's own": ((), lambda o: o.desk.submit_and_approve(asking(5))),
+    "import": (LEADS, lambda o: o.ledger.import_batch(batch(sacct(job(2, 1))))),
+    "import two projects": (
+        HEAD,
+        lambda o: o.ledger.import_batch(batch("date,project,cost\n2026-03-01,llm,1\n2026-03-01,vision,2")),
+    ),
+    "import over another's": (
+        HEAD,
+        lambda o: o.ledger.import_batch(batch(sacct(job(1, 4)), project="vision", overlap="replace")),
+    ),
+    "undo an import": (LEADS, lambda o: o.ledger.undo_import()),
+    "add": (LEADS, lambda o: o.ledger.add(RENT)),
+    "plan": (LEADS, lambda o: o.ledger.plan(RENT)),
+    "edit": (LEADS, lambda o: o.ledger.update(o.entry, RENT.edit(cost_usd=1))),
+    "move": (HEAD, lambda o: o.ledger.update(o.entry, RENT.edit(project="vision"))),
+    "revert": (LEADS, lambda o: o.ledger.revert(o.entry)),
+    "delete": (LEADS, lambda o: o.ledger.delete(o.entry)),
+    "undelete": (LEADS, lambda o: o.ledger.undelete(o.gone)),
+    "match a plan": (LEADS, lambda o: o.ledger.match(o.plan, 5)),
+    "set a ceiling": (LEADS, lambda o: o.ledger.set_ceiling("Llm", 5)),
+    "set the lab's": (HEAD, lambda o: o.ledger.allocate_monthly(LAB, Unit.USD, 5, None)),
+    "add a lump sum": (LEADS, lambda o: o.ledger.add_lump_sum(GRANT.edit(amount=1))),
+    "remove a lump sum": (LEADS, lambda o: o.ledger.remove_lump_sum(o.grant)),
+    "back up": (HEAD, lambda o: backup_of(o.ledger)),
+    "restore": (HEAD, lambda o: restore(o.ledger, o.backup, "backup")),
+}
+
+
+@pytest.mark.parametrize("name", PEOPLE)
+def test_each_person_may_do_just_what_is_theirs(name):
+    office, done = Office(name), set()
+    before = office.contents()
+    for action, (_, take) in ACTIONS.items():
+        try:
+            take(office)
+        except NotAllowedError:
+            assert office.contents() == before, action
+        else:
+            done.add(action)
+            restore(office.owner, office.backup, "backup")
+            before = office.contents()
+    assert done == {action for action, (allowed, _) in ACTIONS.items() if name in allowed}
+
+
+def test_an_inbox_holds_only_what_its_owner_may_decide():
+    ledger = desk_on().ledger
+    for name, project in (("member", "llm"), ("member", "vision"), ("llm", "llm")):
+        Desk(ledger.used_by(actor(name))).submit(asking(10, project))
+    inboxes = {name: inbox_of(ledger.used_by(actor(name))) for name in ("head", "llm", "member")}
+    assert {name: (each.waiting.size, each.own.size) for name, each in inboxes.items()} == {
+        "head": (3, 0),
+        "llm": (1, 1),
+        "member": (0, 2),
+    }
+
+
+def test_the_config_may_let_a_lead_approve_their_own_but_never_a_member():
+    ledger, team = desk_on().ledger, TEAM.edit(approve_own=True)
+    assert Desk(ledger.used_by(actor("llm", team))).submit_and_approve(asking(10)).approved_usd == 10
+    with pytest.raises(NotAllowedError):
+        Desk(ledger.used_by(actor("member", team))).submit_and_approve(asking(10))
+
+
+def test_an_unverified_name_is_recorded_as_one():
+    desk = Desk(desk_on().ledger.used_by(unverified("Ana")))
+    (event,) = desk.with_history(desk.submit(asking(10)).id)[1]
+    assert (event.as_dict()["by"], event.as_dict()["verified"]) == ("Ana (unverified)", False)
+
+
+def test_a_provider_must_have_signed_the_user_in_and_verified_the_address():
+    auth = dict.fromkeys(
+        ("redirect_uri", "cookie_secret", "client_id", "client_secret", "server_metadata_url"), "x"
+    )
+    team, user = TEAM.edit(header=None, auth=auth), {"email": "head@lab", "is_logged_in": True}
+    assert team.actor(user).leads_all
+    assert team.actor(user | {"is_logged_in": False}) == NOT_SIGNED_IN
+    assert not team.actor(user | {"email_verified": False}).is_member
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ('leads = ["a"]', "one way to sign in"),
+        ('header = "X-User"', "names no leads"),
+        ('leads = "a"\nheader = "X-User"', "leads"),
+        ('lead = ["a"]\nheader = "X-User"', "'lead' is not a known field"),
+        ('header = "X-User"\n[projects]\nllm = ["a"]\nmembers = ["b"]', "Move members above"),
+        ('leads = ["a"]\n[auth]\nclient_id = "x"', "lacks redirect_uri"),
+        ("leads = [", "not valid TOML"),
+    ],
+)
+def test_a_team_file_that_cannot_work_is_refused(tmp_path, text, words):
+    (tmp_path / "team.toml").write_text(text)
+    with pytest.raises(InputError, match=words):
+        read_team(tmp_path / "team.toml")
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ("", ""),
+        ("--host 0.0.0.0", "recorded as unverified"),
+        ("--allow-host flopsheet.example.org", "recorded as unverified"),
+        ("--host 0.0.0.0 --demo", "private"),
+        ("--team TEAM", ""),
+        ("--team TEAM --host 0.0.0.0", "be anyone"),
+    ],
+)
+def test_the_launcher_says_who_can_reach_it(flopsheet, monkeypatch, tmp_path, options, words):
+    """Nothing listens: Streamlit's own start is replaced."""
+    started = []
+    monkeypatch.setattr("streamlit.web.cli.main", lambda arguments, **_: started.extend(arguments))
+    monkeypatch.setattr("flopsheet.cli.launch._free_port", lambda host, port: 8501)
+    (tmp_path / "team.toml").write_text('leads = ["a"]\nheader = "X-User"')
+    finished = flopsheet("--no-browser", options.replace("TEAM", str(tmp_path / "team.toml")))
+    assert (finished.status, words in finished.err, bool(finished.err)) == (0, True, bool(words))
+    assert (f"--server.trustedUserHeaders={json.dumps({'X-User': 'email'})}" in started) == (
+        "TEAM" in options
+    )
