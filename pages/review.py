@@ -1,5 +1,7 @@
 """Review: which requests should be approved?"""
 
+import streamlit as st
+
 from pages.views.review import inbox, request_editor, sent, verdict
 from pages.widgets import layout, opened, state
 
@@ -7,9 +9,12 @@ if request_id := opened.request_id():
     sent.draw(request_id)
 else:
     layout.title("Which requests should be approved?")
+    # A link that holds a draft was sent for that draft. Whoever comes by the menu gets the inbox.
+    draft = state.sheet().request
+    if draft and draft != state.arrived_with().request:
+        st.session_state.setdefault("tab.review", "Inbox")
     layout.tabs(
         "review",
         {"Inbox": inbox.draw, "Draft": verdict.findings, "Write or open a request": request_editor.draw},
-        # A link that holds a draft was sent for that draft.
-        opens_on="Draft" if state.arrived_with().request else "Inbox",
+        opens_on="Draft" if draft else "Inbox",
     )

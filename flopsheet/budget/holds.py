@@ -54,6 +54,7 @@ class _Job:
     outcomes: dict[str, str] = field(default_factory=dict)  # of each task's latest attempt
     running_hours: float = 0.0  # what its running tasks have used, and may yet use
     running_usd: float = 0.0
+    is_called_off: bool = False  # its waiting tasks were cancelled, which one record says of them all
 
 
 def mark(connection: sqlite3.Connection, requests: Iterable[str]) -> None:
@@ -118,7 +119,8 @@ def _beyond_its_jobs(launch: _Launch, jobs: list[_Job]) -> tuple[float, float]:
     """Each task holds its share of the launch until it ends."""
     outcomes = [outcome for job in jobs for outcome in job.outcomes.values()]
     tasks = max(launch.tasks, len(outcomes))
-    share = 1 - sum(outcome not in _UNFINISHED for outcome in outcomes) / tasks
+    waiting = 0 if any(job.is_called_off for job in jobs) else tasks - len(outcomes)
+    share = (waiting + sum(outcome in _UNFINISHED for outcome in outcomes)) / tasks
     return (
         max(share * launch.usd - sum(job.running_usd for job in jobs), 0),
         max(share * launch.gpu_hours - sum(job.running_hours for job in jobs), 0),
@@ -140,6 +142,7 @@ def _jobs(connection: sqlite3.Connection, request: str) -> dict[str, _Job]:
     ):
         job = jobs.setdefault(re.sub(PART_OF_A_JOB, "", task), _Job())
         job.outcomes[task] = outcome
+        job.is_called_off |= outcome == "cancelled" and not hours and not re.search(r"_\d+$", task)
         if outcome == "running":
             job.running_usd += usd * (1 + to_come)
             job.running_hours += hours * (1 + to_come)

@@ -71,7 +71,7 @@ class Ledger:
 
     def used_by(self, actor: Actor) -> "Ledger":
         """The same ledger, with that person's rights. Every read and write checks them."""
-        theirs = copy(self)
+        theirs = self if actor == self.actor else copy(self)
         theirs.actor = actor
         return theirs
 

@@ -66,7 +66,8 @@ def is_sacct(table: Table) -> bool:
     return bool(with_ids or (table.find("AllocTRES") and not table.find("gpus", "gpu hours", "cost")))
 
 
-def jobs_in(table: Table) -> Jobs:
+def jobs_in(table: Table, awaited: "pd.Series[bool] | bool" = False) -> Jobs:
+    """Of rows that are `awaited`, an array's tasks that were cancelled while they waited are a job too."""
     timed = table.find("ElapsedRaw", "Elapsed") or (table.find("Start") and table.find("End"))
     if not (timed and table.find("AllocTRES", "AllocGRES")):
         raise InputError(
@@ -74,7 +75,7 @@ def jobs_in(table: Table) -> Jobs:
         )
     if not table.find("JobID", "JobIDRaw"):
         raise InputError(f"{table.name} has no JobID, so its jobs cannot be told from their steps. {ADVICE}")
-    table, ignored = _started_jobs(table)
+    table, ignored = _started_jobs(table, awaited)
     times = {
         name: table.dates(column)
         for name in ("Submit", "Eligible", "Start", "End")
@@ -89,7 +90,7 @@ def jobs_in(table: Table) -> Jobs:
     return Jobs(table, ids, times, seconds, _limit_seconds(table), _held(table, seconds), ignored)
 
 
-def _started_jobs(table: Table) -> tuple[Table, dict[str, int]]:
+def _started_jobs(table: Table, awaited: "pd.Series[bool] | bool") -> tuple[Table, dict[str, int]]:
     """And the number of rows of each other kind."""
     id_column = table.need("JobID", "JobIDRaw")
     # If every id ends in .0, they are numbers that a spreadsheet padded, not steps.
@@ -105,6 +106,8 @@ def _started_jobs(table: Table) -> tuple[Table, dict[str, int]]:
         for marked in (is_total, is_step, ids.str.contains("[", regex=False))
     )
     step |= _steps_saved_as_numbers(table, id_column)
+    if (unsplit & awaited).any():
+        unsplit &= ~(_in_state(table, ("CANCELLED",)) & awaited)
     waiting = ~step & ~total & (unsplit | _in_state(table, ("PENDING",)))
     kinds = {"job steps": step, "jobs not yet started": waiting, "total rows": total}
     table = table.where(~(step | waiting | total))

@@ -19,7 +19,7 @@ from flopsheet.team.config import IDENTITY, served_team
 from pages.widgets import layout, script
 from pages.widgets.inputs import box
 
-_NAME = "identity.name"
+_NAME = "identity.name.typed"
 
 
 def _reach() -> str:
@@ -97,7 +97,9 @@ def name_box() -> None:
         def keep(text: str) -> None:
             st.session_state[_NAME] = NAME.read(text)
 
-        box(NAME.label, _NAME, actor().name, keep, help=NAME.help, placeholder="Optional", width=185)
+        box(
+            NAME.label, "identity.name", actor().name, keep, help=NAME.help, placeholder="Optional", width=185
+        )
 
 
 @asynccontextmanager

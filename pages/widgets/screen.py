@@ -4,7 +4,8 @@ import streamlit as st
 
 
 def note(reported: object) -> None:
-    st.session_state["screen"] = reported
+    # `st.switch_page` makes Streamlit forget the report, and the browser does not repeat it.
+    st.session_state["screen"] = reported or st.session_state.get("screen")
 
 
 def is_phone() -> bool:

@@ -35,8 +35,8 @@ def element(tag: str, key: str, data: dict[str, Any], width: int | None = None) 
 
 def reveal() -> None:
     with st.container(key="unseen-reveal"):
-        st.components.v2.component("reveal", js=_read("reveal"), isolate_styles=False)(key="reveal")
+        st.components.v2.component("reveal", js=_read("reveal"), isolate_styles=False)(key="reveal", data={})
 
 
 def keep_address() -> None:
-    st.components.v2.component("door", js=_read("door"))()
+    st.components.v2.component("door", js=_read("door"))(data={})

@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 
 from benchmarks import browser as harness
 from flopsheet.budget.ledger import Ledger
+from flopsheet.requests.inbox import search
 from tests.browser.actions import answer, box, click_text, download, figure, go, press, type_in, upload
 from tests.samples import EXAMPLES
 
@@ -22,12 +23,12 @@ def test_from_sacct_to_a_memo_and_through_a_restart(visit, tmp_path):
         expect(figure(page, "Cost in the file")).to_have_text("$400")
         press(page, "Save to the ledger")
         expect(figure(page, "Spent")).to_have_text("$400")
-        press(page, "Ceilings", "tab")
+        press(page, "Allocations", "tab")
         page.get_by_role("combobox", name="Project to cap").click()
         page.get_by_role("option", name="llm").click()
         page.get_by_role("textbox", name="Monthly ceiling").fill("$1,500")
         press(page, "Set the ceiling")
-        expect(figure(page, "Remaining")).to_have_text("$1,100")
+        expect(figure(page, "Free")).to_have_text("$1,100")
 
         go(page, "Sweep")
         click_text(page, "Read a W&B, Hydra or sbatch file")
@@ -40,17 +41,23 @@ def test_from_sacct_to_a_memo_and_through_a_restart(visit, tmp_path):
         press(page, "New, from my sweeps")
         type_in(page, "Purpose", "Tune the baseline")
 
-        lead = visit(page.url)
-        expect(answer(lead)).to_have_text("Approve. It will likely cost $720; $1,100 is left.")
+        lead = visit(page.url.partition("&view=")[0])
+        expect(answer(lead)).to_contain_text(
+            "Approve. It will likely cost $720; $1,100 is left of llm's ceiling"
+        )
         memo = download(lead, "Memo, printable")
         assert "Review: Tune the baseline" in memo
         assert "Tuning, 60 runs" in memo
-        press(lead, "Approve: add to plan")
-        expect(lead.get_by_text("is planned for llm")).to_be_visible()
+        press(lead, "Send for approval")
+        press(lead, "Send and approve")
+        expect(answer(lead)).to_contain_text("is approved for $720")
+        press(lead, "Inbox")
+        lead.go_back()
+        expect(answer(lead)).to_contain_text("is approved for $720")
 
     with harness.serve(command) as restarted:
         page = visit(f"{restarted.address}/budget")
-        for label, value in (("Spent", "$400"), ("Planned", "$720"), ("Remaining", "$380")):
+        for label, value in (("Spent", "$400"), ("Approved", "$720"), ("Free", "$380")):
             expect(figure(page, label)).to_have_text(value)
 
 
@@ -61,7 +68,9 @@ def test_a_double_click_saves_once_and_takes_what_was_not_entered(visit, tmp_pat
         page.get_by_role("combobox", name="Project").fill("speech")
         page.keyboard.press("Enter")
         harness.settle(page)
-        press(page, "Add to plan")
+        press(page, "Send for approval")
+        page.get_by_role("button", name="Send and approve").dblclick()
+        harness.settle(page)
         go(page, "Budget")
         for tab, save, texts in (
             ("Import", "Save to the ledger", {"Put it all in project": "vision"}),
@@ -78,4 +87,5 @@ def test_a_double_click_saves_once_and_takes_what_was_not_entered(visit, tmp_pat
         expect(figure(page, "Spent")).to_have_text("$140")
     ledger = Ledger(tmp_path / "team.db")
     saved = sorted((each.entry.project, each.entry.cost_usd) for each in ledger.entries(None))
-    assert (saved, len(ledger.imports())) == ([("llm", 100), ("speech", 720), ("vision", 40)], 1)
+    assert (saved, len(ledger.imports())) == ([("llm", 100), ("vision", 40)], 1)
+    assert [(each.project, each.approved_usd) for each in search(ledger, "").first] == [("speech", 720)]

@@ -1,15 +1,12 @@
 """As people act: without Enter, in a hurry, on a slow line, and with a Back or a restart in the middle."""
 
 import re
-from datetime import date
 
 import pytest
 from playwright.sync_api import expect
 
 from benchmarks import browser as harness
 from benchmarks.browser import settle
-from flopsheet.budget.calendar import Month
-from flopsheet.budget.ledger import Ledger
 from flopsheet.workspace import examples, links
 from flopsheet.workspace.examples import OPENING
 from tests.browser.actions import (
@@ -177,11 +174,10 @@ def test_the_first_edit_or_click_after_a_restart_holds(visit, tmp_path):
     with harness.serve(command, port=server.port):
         expect(answer(page)).to_contain_text(re.compile("Llama 2 7B on 2T tokens .* on 8 × A100"))
     with harness.serve(command, port=server.port):
-        expect(page.get_by_role("button", name="Add to plan")).to_be_enabled()
+        expect(page.get_by_role("button", name="Send for approval")).to_be_enabled()
         settle(page)
-        press(page, "Add to plan")
-        (plan,) = Ledger(tmp_path / "team.db").plans(Month.of(date.today()))
-        assert plan.entry.name == "Llama 2 7B on 2T tokens"
+        press(page, "Send for approval")
+        expect(box(page, "Purpose")).to_have_value("Train Llama 2 7B on 2T tokens")
 
 
 def test_the_logo_stays_on_a_page_with_no_sidebar(visit, server):
@@ -217,13 +213,14 @@ def test_a_file_holds_what_was_typed_just_before_its_button(visit, server):
     assert '"Typed last"' in download(page, "Save as a file")
 
 
-def test_a_plan_holds_a_cell_that_was_typed_without_enter(visit, server):
+def test_a_request_holds_a_cell_that_was_typed_without_enter(visit, server):
     page = visit(f"{server}/sweep")
     click_text(page, "Name, add, trim or lock the axes")
     start_cell(page, 0, 0.72, "2")
-    page.get_by_role("button", name="Add to plan").click()
+    page.get_by_role("button", name="Send for approval").click()
     # 2 × 4 × 3 runs at $12.
-    expect(page.get_by_test_id("stToast")).to_contain_text("$288 is planned")
+    expect(page.locator(".st-key-sending")).to_contain_text("Ask for $288")
+    expect(page.get_by_role("button", name="Send and approve")).to_be_in_viewport()
 
 
 def test_a_refused_cell_holds_no_other_back(visit, server):
@@ -255,15 +252,15 @@ def test_forms_keep_unsaved_text_across_tabs_and_save_it_without_enter(visit, se
     press(page, "Entries", "tab")
     box(page, "Project").fill("vision")
     box(page, "Cost").fill("$4,500")
-    press(page, "Ceilings", "tab")
+    press(page, "Allocations", "tab")
     box(page, "Its name").fill("vision")
     box(page, "Monthly ceiling").fill("9k")
     press(page, "Entries", "tab")
     page.get_by_role("button", name="Save the entry").dblclick(delay=30)
     expect(figure(page, "Spent")).to_have_text("$4,500")
-    press(page, "Ceilings", "tab")
+    press(page, "Allocations", "tab")
     press(page, "Set the ceiling")
-    expect(figure(page, "Remaining")).to_have_text("$4,500")
+    expect(figure(page, "Free")).to_have_text("$4,500")
 
     go(page, "Sweep")
     click_text(page, "Read a W&B, Hydra or sbatch file")

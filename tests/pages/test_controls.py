@@ -5,7 +5,6 @@ from datetime import date
 
 import pytest
 
-from flopsheet.budget.calendar import Month
 from flopsheet.budget.entries import Entry
 from flopsheet.budget.ledger import Ledger
 from flopsheet.workspace import examples
@@ -67,12 +66,12 @@ def test_refused_text_gives_way_to_a_new_value(mend):
     assert (visitor.boxes["run.params"]["refused"], visitor.errors) == (None, [])
 
 
-def test_nothing_is_planned_while_a_box_in_view_holds_refused_text(tmp_path):
-    visitor, ledger = Visitor().set("run.gpus", "8 or so").click("plan"), Ledger(tmp_path / "ledger.db")
-    assert visitor.errors[0].startswith("Nothing was saved")
-    assert ledger.projects() == []
-    visitor.go("sweep").click("plan")
-    assert len(ledger.plans(Month.of(date.today()))) == 1
+def test_nothing_is_sent_while_a_box_in_view_holds_refused_text(tmp_path):
+    visitor, ledger = Visitor().click("send.run").set("run.gpus", "8 or so"), Ledger(tmp_path / "ledger.db")
+    assert visitor.click("send.run.submit").errors[0].startswith("Nothing was saved")
+    assert not ledger.has_requests()
+    visitor.go("sweep").click("send.sweeps").click("send.sweeps.submit")
+    assert ledger.has_requests()
 
 
 def test_an_edit_that_outlives_its_sweep_changes_nothing():
@@ -110,7 +109,7 @@ def test_an_assumption_looks_like_one_until_it_is_typed():
                 "sweep_file", "s.sh", "python t.py -m a=1,2"
             ),
         ),
-        ("review", lambda visitor: visitor.click("right_size")),
+        ("review", lambda visitor: visitor.tab("review", "Draft").click("right_size")),
     ],
 )
 def test_whatever_replaces_work_can_be_undone(page, replace):
@@ -216,22 +215,6 @@ def test_budgets_month_and_project_are_in_the_link(tmp_path):
         ledger.add(Entry(project=project, cost_usd=cost, day=day))
     visitor = Visitor("budget").set("budget.month", "2025-03").set("budget.project", "llm")
     assert Visitor("budget", visitor.sheet).figures["Spent"] == "$1,455"
-
-
-def test_a_plan_that_replaces_another_says_so_and_can_be_undone(tmp_path):
-    ledger = Ledger(tmp_path / "ledger.db")
-    ledger.plan(Entry(project="Unassigned", name="Tuning", cost_usd=1455, day=date.today()))
-    visitor = Visitor("sweep").click("plan").click("plan")
-    assert "replaced the plan for 'Tuning', $1,455" in visitor.text
-    visitor.click("undo.replacement")
-    assert [plan.entry.cost_usd for plan in ledger.plans()] == [1455]
-
-
-def test_adding_a_plan_leaves_the_link_as_it_was():
-    visitor = Visitor()
-    before = visitor.sheet
-    assert visitor.click("plan").sheet == before
-    assert "Invented" not in visitor.go("budget").answer
 
 
 def test_undo_takes_back_an_uploaded_workload_and_its_dropping():

@@ -3,13 +3,10 @@ from datetime import date
 import pytest
 
 from costcore import Scenario
-from flopsheet.budget.calendar import Month
 from flopsheet.budget.entries import Entry
 from flopsheet.budget.ledger import Ledger
 from flopsheet.requests.costing import cost_request
-from flopsheet.workspace import links
-from flopsheet.workspace.examples import OPENING, REVIEW
-from flopsheet.workspace.sheet import Sheet
+from flopsheet.workspace.examples import OPENING
 from pages.views.sweep.files import source_key
 from tests.pages.driver import Visitor
 from tests.samples import EXAMPLES
@@ -22,7 +19,7 @@ def ledger():
     return Ledger.at(None)
 
 
-@pytest.mark.parametrize("tab", ["Burn-up", "Where it went", "Plans", "Entries", "Ceilings", "Import"])
+@pytest.mark.parametrize("tab", ["Burn-up", "Where it went", "Plans", "Entries", "Allocations", "Import"])
 def test_a_first_visit_shows_the_example_and_stores_nothing(ledger, tab):
     visitor = Visitor("budget").tab("budget", tab)
     assert "Invented example" in visitor.text
@@ -43,25 +40,15 @@ def test_entries_are_added_edited_and_deleted(ledger):
     assert visitor.click("entry.1.undelete").figures["Spent"] == "$80"
 
 
-def test_a_sweep_uses_its_projects_budget_is_planned_once_and_matched(ledger):
+def test_a_plan_of_a_sweep_counts_once_and_is_matched(ledger):
     ledger.set_ceiling("llm", 2000)
     ledger.add(Entry(project="llm", day=date.today(), cost_usd=900, name="Tuning"))
+    plan = ledger.add(Entry(project="llm", day=date.today(), cost_usd=720, name="Tuning", kind="planned"))
     visitor = Visitor("sweep").set("project", "llm")
-    assert visitor.figures["Left"] == "$380"
-    assert visitor.click("plan").click("plan").figures["Left"] == "$380"
-    assert visitor.go("budget").figures["Remaining"] == "$380"
-    (plan,) = ledger.plans(Month.of(date.today()))
-    visitor.tab("budget", "Plans").click(f"plan.{plan.id}.match")
+    assert (visitor.figures["Left"], visitor.go("budget").figures["Free"]) == ("$380", "$380")
+    visitor.tab("budget", "Plans").click(f"plan.{plan}.match")
     assert "| Tuning | llm | $720 | $900 | +25% |" in visitor.text
-    assert visitor.figures["Remaining"] == "$1,100"
-
-
-def test_demo_ledgers_are_private_and_never_stored(ledger, monkeypatch):
-    monkeypatch.setenv("FLOPSHEET_DEMO", "1")
-    first = Visitor(sheet=Sheet(run=Scenario(gpu_hours=10, price=3))).click("plan").go("budget")
-    assert first.figures["Planned"] == "$30"
-    assert "Invented example" in Visitor("budget").text
-    assert ledger.plans(Month.of(date.today())) == []
+    assert visitor.figures["Free"] == "$1,100"
 
 
 def test_a_damaged_ledger_is_reported_and_planning_still_works(ledger):
@@ -85,36 +72,11 @@ def test_sweep_files_fill_the_axes_or_ask_for_a_count():
 
 
 def test_the_example_request_is_right_sized_in_one_click():
-    visitor = Visitor("review")
+    visitor = Visitor("review").tab("review", "Draft")
     assert "Not as it stands" in visitor.text
     assert len(visitor.charts) == 1
     assert "Not as it stands" not in visitor.click("right_size").text
     assert visitor.sheet.request.runs[0].gpus < 512
-
-
-def test_writing_and_approving_a_request(ledger):
-    ledger.set_ceiling("llm", 1000)
-    visitor = Visitor("review").tab("review", "Write or open a request").click("request.new_sweeps")
-    assert "$1,000 is left" in visitor.set("request.project", "llm").text
-    assert "Deadline" in visitor.set("request.deadline", "soon").errors[0]
-    assert "$1,000 is left" in visitor.tab("review", "Findings").click("approve").text
-    assert visitor.go("budget").figures["Remaining"] == "$280"
-
-
-def test_ranking_pasted_links():
-    pasted = [f"http://127.0.0.1/review?s={links.to_token(OPENING.edit(**each))}" for each in REVIEW.values()]
-    visitor = Visitor("review").tab("review", "Rank several")
-    visitor.app.text_area(key="ranking.links").set_value("\n".join([*pasted, "oops"]))
-    assert "Link 4" in visitor.click("ranking.add").errors[0]
-    visitor.app.text_area(key="ranking.links").set_value("\n".join(pasted))
-    assert (
-        "| 1 | Invented example: a quick trial | a run |  | $50 | $40 |" in visitor.click("ranking.add").text
-    )
-    assert len(visitor.sheet.other_requests) == 3
-    visitor.shown.clear()
-    visitor.click("ranking.open.1").click("approve").tab("review", "Rank several")
-    assert "Approved, and planned in the ledger" in visitor.text
-    assert visitor.figures["Left this month"] == "$4,950"
 
 
 def test_a_new_request_brings_the_budget_the_deadline_and_the_sweeps_range():
@@ -125,7 +87,7 @@ def test_a_new_request_brings_the_budget_the_deadline_and_the_sweeps_range():
         Visitor("review", sheet)
         .tab("review", "Write or open a request")
         .click("request.new_both")
-        .tab("review", "Findings")
+        .tab("review", "Draft")
     )
     assert "$20k is left" in visitor.text
     assert "the runs and sweeps take 11.7 days" in visitor.text

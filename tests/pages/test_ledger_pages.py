@@ -41,8 +41,9 @@ def test_an_import_asks_reconciles_saves_and_is_undone(ledger):
     assert reply(visitor, ".price", "2").figures["Cost in the file"] == "$1,196"
     assert "| March 2026 | $0 before, $1,100 after |" in visitor.text
     assert ledger.projects() == []
-    visitor.tab("budget", "Ceilings").tab("budget", "Import").click("import.save")
-    assert (visitor.figures["Spent"], visitor.figures["Failed or cancelled"]) == ("$1,100", "$92")
+    visitor.tab("budget", "Allocations").tab("budget", "Import").click("import.save")
+    assert visitor.figures["Spent"] == "$1,100"
+    assert "timed out cost $92" in Visitor("budget", visitor.sheet).tab("budget", "Where it went").text
     assert "Invented" not in visitor.text
     visitor.click("undo.1")
     assert ledger.projects() == []
@@ -127,7 +128,7 @@ def test_a_ceiling_that_is_lifted_and_set_in_january_leaves_december(ledger, mon
     ledger.set_ceiling("llm", 2000)
     ledger.add(Entry(project="llm", day=date(2026, 12, 31), cost_usd=1455))
     monkeypatch.setattr(ledger, "clock", lambda: datetime(2027, 1, 1, 0, 0, 1))
-    visitor = Visitor("budget").tab("budget", "Ceilings")
+    visitor = Visitor("budget").tab("budget", "Allocations")
     visitor.set("ceiling.project", "llm").click("ceiling.save")
     visitor.set("ceiling.project", "llm").set("ceiling.usd", "100").click("ceiling.save")
     assert (

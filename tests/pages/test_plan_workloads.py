@@ -66,4 +66,5 @@ def test_review_shows_and_keeps_an_rl_request():
     assert run.edit(gpus=64) == GRPO
     visitor.tab("review", "Write or open a request").unfold("Its runs and sweeps")
     assert "Workload GRPO; Method full; Steps 500; Prompts per step 64" in visitor.text
-    assert "| GRPO |" in visitor.tab("review", "Rank several").click("ranking.add_open").text
+    visitor.click("send.draft").click("send.draft.submit").click("request.back").shown.clear()
+    assert "· GRPO ·" in visitor.run().text

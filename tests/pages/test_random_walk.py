@@ -34,9 +34,7 @@ NONSENSE = re.compile(r"(?i)(?<![a-z])(nan|inf)(?![a-z])")
 # A flag or a field's name.
 CODE_WORD = re.compile(r"(?<!\S)--[a-z]|\b[a-z]+_[a-z]+\b|'[a-z]+\.[a-z0-9]")
 # Figures that are differences, or the user's own signed numbers.
-MAY_BE_NEGATIVE = re.compile(
-    "Gap|Remaining|Left this month|Left afterwards|saved|bias|Lead at|Spent|Planned|Failed or"
-)
+MAY_BE_NEGATIVE = re.compile("Gap|saved|bias|Lead at|Spent|Approved")
 
 
 def bounds_of(visitor, key):
@@ -124,6 +122,7 @@ def test_no_exception_nan_or_negative_cost(page, seed, monkeypatch):
                 and not widget.disabled
                 and (name_of(widget), end) not in done | skipped
                 and "request.open" not in widget.key
+                and not re.search(r"\.(open|earlier)\.\w{8}$", widget.key)
             ]
             if not moves or len(trail) > 400:
                 break

@@ -21,7 +21,8 @@ _SLIGHT = 0.01
 def read(table: Table) -> Usage | None:
     if not is_sacct(table):
         return None
-    jobs = jobs_in(table)
+    requests = tags.requests_in(table)
+    jobs = jobs_in(table, awaited=requests != "")
     table, times, running = jobs.table, jobs.times, jobs.running
     state, cluster = table.find("State"), table.text(table.find("Cluster"))
     never = table.dates(None)
@@ -46,7 +47,7 @@ def read(table: Table) -> Usage | None:
         unit_hours=jobs.seconds * jobs.held["nodes"] / 3600,
         account=cluster,
         job=jobs.ids,
-        request=tags.requests_in(table),
+        request=requests,
         seconds_left=(jobs.limit_seconds - jobs.seconds)
         .where(running)
         .fillna(0)

@@ -1,29 +1,29 @@
 """Budget's answer and figures: of a month, or of one allocation."""
 
 from costcore.base import display
-from flopsheet.budget.balances import WHAT_COUNTS
+from flopsheet.budget.balances import WHAT_COUNTS, Allocation
 from flopsheet.budget.money import Unit
 from pages.views.budget.tabs import View
 from pages.widgets import layout, state
 from pages.widgets.inputs import select
 from pages.widgets.layout import Figure
 
-_Choice = tuple[str | None, str | None]  # a project, or an allocation's key
-
 
 def chooser(view: View) -> None:
-    names: dict[_Choice, str] = {
-        (None, None): "All projects",
-        **{(name, None): name for name in view.report.projects},
+    names: dict[str | Allocation | None, str] = {
+        None: "All projects",
+        **{name: name for name in view.report.projects},
     }
-    names |= {(None, each.allocation.key): each.allocation.heading for each in view.others}
-    shown = (None, view.balance.allocation.key) if view.balance else (view.project, None)
+    names |= {each.allocation: each.allocation.heading for each in view.others}
 
-    def choose(choice: _Choice) -> None:
-        # An empty key says that no allocation is wanted, where the page would open on one.
-        allocation = choice[1] or ("" if view.others else None)
-        state.change("budget_view", project=choice[0], allocation=allocation)
+    def choose(choice: str | Allocation | None) -> None:
+        if isinstance(choice, Allocation):
+            state.change("budget_view", project=None, allocation=choice.key)
+        else:
+            # An empty key says that no allocation is wanted, where the page would open on one.
+            state.change("budget_view", project=choice, allocation="" if view.others else None)
 
+    shown = view.balance.allocation if view.balance else view.project
     select(
         "Project or allocation" if view.others else "Project",
         "budget.project",

@@ -21,7 +21,7 @@ from pages.widgets import books, layout, markup, opened, state
 from pages.widgets.inputs import box, button
 from pages.widgets.layout import Figure
 
-_MOST, _SEARCH = "inbox.most", "inbox.search"
+_MOST, _SEARCH = "inbox.most", "inbox.search.typed"
 
 
 @cache
@@ -83,7 +83,7 @@ def _search_box(inbox: Inbox) -> str:
         keep = partial(st.session_state.__setitem__, _SEARCH)
         box(
             "Find any request",
-            _SEARCH,
+            "inbox.search",
             text,
             keep,
             placeholder="Its id, purpose, project or sender",

@@ -40,6 +40,9 @@ class Turn:
         if st.session_state.get(f"{self.key}.seen", now) != now:
             st.session_state[key] = next(each for each in reversed(events) if each.moves_it)
         self._note_seen(self.ticket)
+        # A refusal whose button has gone is still owed to the visitor.
+        for name in () if self.may_decide else ("approve", "changes", "decline"):
+            state.show_problem(f"{self.key}.{name}")
         if event := st.session_state.get(key):
             unsent = f' Your own note was not saved: "{self.draft["note"]}"' if self.draft["note"] else ""
             layout.warnings(

@@ -101,6 +101,12 @@ def test_each_task_of_an_array_holds_its_share(desk, ticket):
     assert amounts(desk, ticket.id) == (8 + 16, 64 + 80, 132)
 
 
+def test_tasks_that_are_cancelled_while_they_wait_hold_nothing(desk, ticket):
+    launch(desk, ticket, 120, "7", tasks=10)
+    export(desk, job("7_0", 1), job("7_[1-9%1]", 0, "CANCELLED by 5", ticket.tag))
+    assert amounts(desk, ticket.id) == (8, 0, 292)
+
+
 def test_a_requeued_job_still_holds_its_hours(desk, ticket):
     launch(desk, ticket, 40, "7")
     export(desk, job(7, 3, "REQUEUED"))

@@ -1,0 +1,183 @@
+"""Sending, deciding and following a request on the pages."""
+
+from datetime import date
+
+import pytest
+from streamlit import config
+
+from costcore import Scenario
+from flopsheet.budget.calendar import Month
+from flopsheet.budget.entries import Entry, LumpSum
+from flopsheet.budget.ledger import Ledger
+from flopsheet.requests import launches
+from flopsheet.requests.desk import Desk
+from flopsheet.requests.inbox import search
+from flopsheet.workspace.examples import OPENING, REQUEST
+from pages.widgets import identity
+from tests.flopsheet.requests.desks import asking
+from tests.pages.driver import Visitor
+
+WRITE = "Write or open a request"
+SMALL = OPENING.edit(run=Scenario(gpu_hours=10, price=3))
+
+
+@pytest.fixture
+def desk():
+    return Desk(Ledger.at(None))
+
+
+def sent(desk):
+    """Oldest first."""
+    return search(desk.ledger, "").first[::-1]
+
+
+def opening(request_id):
+    visitor = Visitor("review")
+    visitor.app.query_params["request"] = request_id
+    return visitor.run()
+
+
+def test_nothing_is_stored_until_it_is_confirmed(desk):
+    visitor = Visitor(sheet=SMALL).click("send.run")
+    assert ("Ask for $30 (10 GPU-hours)" in visitor.text, desk.ledger.database.path.exists()) == (True, False)
+    assert "not understood" in visitor.set("send.run.requested_gpu_hours", "12 or so").errors[0]
+    assert "Nothing was saved" in visitor.click("send.run.approve").errors[-1]
+    visitor.type({"send.run.requested_gpu_hours": "12", "send.run.purpose": "**Pilot**"})
+    before = visitor.go("sweep").go("estimate").sheet
+    visitor.click("send.run.approve")
+    (ticket,) = sent(desk)
+    assert (ticket.purpose, ticket.approved_usd, visitor.sheet) == ("**Pilot**", 36, before)
+    assert visitor.app.code[0].value.endswith(f"/review?request={ticket.id}")
+    assert visitor.go("budget").figures["Approved"] == "$36"
+
+
+def test_an_approved_sweep_does_not_count_against_itself(desk):
+    desk.ledger.set_ceiling("llm", 2000)
+    desk.ledger.add(Entry(project="llm", day=date.today(), cost_usd=900))
+    visitor = Visitor("sweep").set("project", "llm").click("send.sweeps").click("send.sweeps.approve")
+    assert (visitor.figures["Left"], visitor.go("budget").figures["Free"]) == ("$380", "$380")
+    visitor.go("review").tab("review", WRITE).click("request.new_sweeps")
+    assert "$1,100 is left" in visitor.answer
+    assert f"sent before. Request {sent(desk)[0].id} is approved for $720" in visitor.text
+
+
+def test_the_first_link_of_a_right_sized_request_shows_its_decision(desk):
+    link = OPENING.edit(request=REQUEST.edit(invented=None, purpose="Baseline"))
+    lead = Visitor("review", link).click("right_size").click("send.draft").click("send.draft.approve")
+    (ticket,) = sent(desk)
+    assert (lead.answer, ticket.approved_usd < 4000) == (ticket.sentence, True)
+    elsewhere = Visitor("review", link)
+    assert ticket.sentence in elsewhere.text
+    assert "written reason" in elsewhere.click("send.draft").click("send.draft.approve").errors[0]
+    assert sent(desk) == [ticket]
+
+
+def test_the_form_opens_on_the_visitors_own_run():
+    visitor = Visitor("review", SMALL).tab("review", WRITE).set("request.purpose", "Mine")
+    request = visitor.sheet.request
+    assert (request.runs, request.budget, request.payoff_usd) == ((SMALL.run,), None, None)
+    example = (
+        Visitor("review", OPENING.edit(request=REQUEST)).tab("review", WRITE).set("request.purpose", "Mine")
+    )
+    assert "Its run and figures are invented" in example.text
+
+
+def test_changes_a_revision_and_a_smaller_approval(desk):
+    id_ = desk.submit(asking(900)).id
+    key = f"request.{id_}"
+    visitor = opening(id_).set(f"{key}.note", "Too dear").click(f"{key}.changes").click(f"{key}.edit")
+    visitor.tab("review", WRITE).set("request.requested_gpu_hours", "400")
+    reloaded = Visitor("review", visitor.sheet).click("send.draft").click("send.draft.revise")
+    assert (reloaded.figures["Asked"], reloaded.sheet.request) == ("$800", None)
+    reloaded.set(f"{key}.usd", "$500").click(f"{key}.approve")
+    assert reloaded.figures == {"Asked": "$800", "Estimated": "$900", "Approved": "$500", "Spent": "$0"}
+    assert '"Too dear"' in reloaded.text
+    assert "This changed" not in reloaded.text
+
+
+@pytest.mark.parametrize(
+    "meanwhile", [lambda desk, id_: desk.decline(id_, "No"), lambda desk, id_: desk.revise(id_, asking(9e5))]
+)
+def test_a_lead_who_comes_second_is_told_and_keeps_their_note(desk, meanwhile):
+    id_ = desk.submit(asking(900)).id
+    visitor = opening(id_).set(f"request.{id_}.note", "Go ahead")
+    meanwhile(desk, id_)
+    visitor.click(f"request.{id_}.approve")
+    assert desk.ticket(id_).approved_usd == 0
+    assert "This changed while you had it open" in visitor.text
+    assert "Go ahead" in visitor.text
+
+
+def test_a_launch_is_given_back_and_untagged_jobs_are_matched(desk):
+    id_ = desk.submit_and_approve(asking(900)).id
+    launch = launches.reserve(desk, id_, 100)
+    desk.ledger.add(Entry(project="llm", day=date.today(), cost_usd=450, name="train.sh"))
+    key = f"request.{id_}"
+    visitor = opening(id_).click(f"{key}.release.{launch.id}").unfold(f"{key}.match")
+    assert visitor.set(f"{key}.jobs", ["train.sh"]).click(f"{key}.match").figures["Spent"] == "$450"
+    assert "50% of the estimate" in visitor.text
+    assert "is closed. It spent $450" in visitor.unfold(f"{key}.end").click(f"{key}.close").answer
+
+
+def test_the_inbox_opens_on_an_example_and_then_on_the_ledger(desk):
+    assert Visitor("review").answer.startswith("Invented examples: 3 requests wait")
+    assert not desk.ledger.database.path.exists()
+    ids = [desk.submit(asking(10 + place, purpose=f"<i>{place}</i>")).id for place in range(12)]
+    visitor = Visitor("review")
+    assert (visitor.figures["Waiting for you"], "<i>11</i>" in visitor.text) == ("$186", False)
+    assert "<i>11</i>" in visitor.click("inbox.waiting.more").text
+    assert visitor.set("inbox.search", ids[3]).click(f"inbox.found.{ids[3]}").figures["Asked"] == "$13"
+    assert "no request 'nope'" in opening("nope").errors[0]
+
+
+def test_an_old_link_keeps_its_list_as_drafts():
+    visitor = Visitor("review", OPENING.edit(other_requests=[asking(10), asking(20)]))
+    assert visitor.click("drafts.open.2").figures["Likely cost"] == "$20"
+
+
+def test_budget_opens_on_a_grant_and_shows_a_long_runs_later_months(desk):
+    last, ahead = Month.of(date.today()).next.next.day(20), Month.of(date.today()).next
+    visitor = (
+        Visitor("budget")
+        .tab("budget", "Allocations")
+        .set("ceiling.project", "")
+        .set("ceiling.kind", ("gpu_hours", False))
+    )
+    visitor.type({"ceiling.usd": "1k", "ceiling.title": "Award", "ceiling.last": str(last)}).click(
+        "ceiling.add"
+    )
+    (grant,) = desk.ledger.lump_sums().values()
+    assert grant == LumpSum.build(name="Award", unit="gpu_hours", amount=1000, first=date.today(), last=last)
+    desk.submit_and_approve(asking(600, starts=ahead.day(3)))
+    assert visitor.tab("budget", "Burn-up").figures["Free, GPU-hours"] == "700"
+    assert "with about 700 GPU-hours unused" in visitor.answer
+    assert len(visitor.charts) == 1
+    assert visitor.set("budget.project", None).set("budget.month", str(ahead)).figures["Approved"] == "$600"
+    visitor.tab("budget", "Allocations").click("lump.1.remove").click("undo.replacement")
+    assert list(desk.ledger.lump_sums().values()) == [grant]
+
+
+@pytest.mark.parametrize("value", ["1", "true"])
+def test_a_demo_never_shows_or_stores_a_real_request(desk, monkeypatch, value):
+    real = desk.submit(asking(900, purpose="Secret"))
+    monkeypatch.setenv("FLOPSHEET_DEMO", value)
+    first = Visitor(sheet=SMALL).click("send.run").click("send.run.approve")
+    assert (first.go("budget").figures["Approved"], "Secret" in first.go("review").text) == ("$30", False)
+    assert "no request" in opening(real.id).errors[0]
+    assert "Invented example" in Visitor("budget").text
+    assert sent(desk) == [real]
+
+
+def test_an_open_server_says_so_and_records_its_actors_as_unverified(desk, monkeypatch):
+    """Only the setting is changed: nothing listens."""
+    settings = {"server.address": "0.0.0.0"}
+    monkeypatch.setattr(identity.st, "get_option", lambda name: settings.get(name) or config.get_option(name))
+    visitor = Visitor(sheet=SMALL).click("send.run").set("identity.name", "Ana").click("send.run.submit")
+    assert "listens on 0.0.0.0, beyond this machine, and has no login" in visitor.text
+    assert sent(desk)[0].requester == "Ana (unverified)"
+
+
+def test_a_team_file_that_breaks_lets_nobody_in(tmp_path, monkeypatch):
+    monkeypatch.setenv("FLOPSHEET_TEAM", str(tmp_path / "gone.toml"))
+    visitor = Visitor("budget")
+    assert ("nobody is let in" in visitor.errors[0], visitor.figures) == (True, {})
