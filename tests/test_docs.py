@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 
 import pytest
 
@@ -41,9 +42,27 @@ def test_the_hosting_commands_are_accepted(monkeypatch, tmp_path):
     monkeypatch.setattr("streamlit.web.cli.main", lambda arguments, **_: started.append(arguments))
     monkeypatch.setattr("flopsheet.cli.launch._free_port", lambda host, port: 8501)
     monkeypatch.setenv("FLOPSHEET_DEMO", "")
+    (team,) = re.findall(r"```toml\n(.*?)```", text_of(ROOT / "docs" / "hosting.md"), re.DOTALL)
+    (tmp_path / "flopsheet").mkdir()
+    (tmp_path / "flopsheet" / "team.toml").write_text(team)
     commands = re.findall(r"\| `flopsheet( --.*)` \|", text_of(ROOT / "docs" / "hosting.md"))
     assert [main(shlex.split(command.replace("/srv", str(tmp_path)))) for command in commands] == [0, 0]
     assert "--server.allowedHosts=flopsheet.example.org" in started[0]
+
+
+def test_the_requests_walk_through_runs(flopsheet, tmp_path, monkeypatch, capsys):
+    (commands,) = re.findall(r"```sh\n(.*?)```", text_of(ROOT / "docs" / "requests.md"), re.DOTALL)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "sacct.txt").symlink_to(EXAMPLES / "sacct.txt")
+    (tmp_path / "train.sh").write_text("#!/bin/sh\n#SBATCH --gpus=32 --time=4:00:00\n")
+    (tmp_path / "sbatch").symlink_to(shutil.which("true"))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    request_id = ""
+    for line in commands.splitlines():
+        assert main(shlex.split(line.replace(" ID", f" {request_id}"))[1:]) == 0, line
+        printed = capsys.readouterr().out
+        request_id = request_id or printed.split()[1]
+    assert flopsheet("request show --json", request_id).json["approved_usd"] == 1500
 
 
 def test_the_stated_accuracy_is_the_measured_one():
