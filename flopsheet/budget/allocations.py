@@ -8,6 +8,8 @@ from costcore.base.errors import InputError
 from flopsheet.budget.entries import BY_HAND, Ceiling, LumpSum
 from flopsheet.budget.money import Unit
 
+_LUMP_SUM = "name, project, unit, amount, first, last"
+
 
 def ceilings(connection: sqlite3.Connection) -> list[Ceiling]:
     """Every change of a ceiling, earliest first."""
@@ -31,8 +33,8 @@ def put_ceilings(
 
 
 def lump_sums(connection: sqlite3.Connection) -> dict[int, LumpSum]:
-    """By id, in the order in which they expire."""
-    query = "SELECT id, name, project, unit, amount, first, last FROM lump_sums ORDER BY last, id"
+    """By id, in the order in which they expire. Those that are the same in every way are one, or it would double."""
+    query = f"SELECT min(id), {_LUMP_SUM} FROM lump_sums GROUP BY {_LUMP_SUM} ORDER BY last, 1"
     return {
         id_: LumpSum.model_construct(
             name=name,
@@ -47,19 +49,18 @@ def lump_sums(connection: sqlite3.Connection) -> dict[int, LumpSum]:
 
 
 def put_lump_sum(connection: sqlite3.Connection, lump: LumpSum, import_id: int = BY_HAND) -> int:
-    """One that is the same in every way is already there: given twice, it would double the money."""
-    if same := [id_ for id_, each in lump_sums(connection).items() if dict(each) == dict(lump)]:
-        return same[0]
-    cursor = connection.execute(
-        """INSERT INTO lump_sums (name, project, unit, amount, first, last, import_id)
+    """Each import keeps its own copy, so that any can be undone."""
+    connection.execute(
+        f"""INSERT INTO lump_sums ({_LUMP_SUM}, import_id)
         VALUES (:name, :project, :unit, :amount, :first, :last, :import_id)""",
         {**lump.model_dump(mode="json"), "import_id": import_id},
     )
-    return cursor.lastrowid or 0
+    return next(id_ for id_, each in lump_sums(connection).items() if dict(each) == dict(lump))
 
 
 def take_lump_sum(connection: sqlite3.Connection, lump_id: int) -> LumpSum:
     if (lump := lump_sums(connection).get(lump_id)) is None:
         raise InputError(f"The ledger has no lump sum {lump_id}.")
-    connection.execute("DELETE FROM lump_sums WHERE id = ?", (lump_id,))
+    query = f"DELETE FROM lump_sums WHERE ({_LUMP_SUM}) = (SELECT {_LUMP_SUM} FROM lump_sums WHERE id = ?)"
+    connection.execute(query, (lump_id,))
     return lump

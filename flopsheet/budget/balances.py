@@ -46,6 +46,10 @@ class Allocation:
     def days(self) -> int:
         return (self.last - self.first).days + 1
 
+    def days_from(self, day: date) -> slice:
+        """Its days, in an array that starts on that one."""
+        return slice(max((self.first - day).days, 0), max((self.last - day).days + 1, 0))
+
     @property
     def title(self) -> str:
         owner = self.project or "the lab"
@@ -57,6 +61,24 @@ class Allocation:
     def heading(self) -> str:
         """To start a sentence with. A project keeps its own spelling."""
         return self.title if self.project else f"T{self.title[1:]}"
+
+
+@dataclass(frozen=True)
+class Limit:
+    """What a run has to fit into."""
+
+    free: float
+    unit: Unit = Unit.USD
+    title: str = ""  # of the allocation. With none, it is a figure that someone typed.
+    share: float = 1.0  # of the run, which falls within it
+    before: float = 0.0  # and the share that is run before it begins
+
+    def most_usd(self, usd: float, gpu_hours: float) -> float:
+        """The most that this run could cost and still fit. One that is cut keeps its pace, and ends sooner."""
+        free_usd = self.free * (1 if self.unit is Unit.USD else usd / gpu_hours)
+        if not exceeds(self.share * usd, free_usd):
+            return free_usd / self.share
+        return self.before * usd + max(free_usd, 0) if self.before else free_usd
 
 
 def long_day(day: date) -> str:

@@ -88,12 +88,12 @@ def _spent(connection: sqlite3.Connection, since: Month) -> list[_Row]:
 
 
 def _running_jobs(connection: sqlite3.Connection) -> list[_Row]:
-    """From where the export left each, to its time limit. A request counts its own."""
+    """From where the export left each, to its time limit."""
     first, last = f"finish / {SECONDS_PER_DAY}", f"(finish + seconds_left - 1) / {SECONDS_PER_DAY}"
     return connection.execute(
         f"""SELECT project, {Kind.RESERVED}, {first}, min({last} - {first} + 1, {MOST_DAYS}),
         total({USD} * {TO_COME}), total({GPU_HOURS} * {TO_COME}) FROM entries INDEXED BY running
-        WHERE {IS_RUNNING} AND is_current AND kind = 'actual' AND request = '' GROUP BY 1, 3, 4"""
+        WHERE {IS_RUNNING} AND is_current AND kind = 'actual' GROUP BY 1, 3, 4"""
     ).fetchall()
 
 
@@ -107,12 +107,13 @@ def _plans(connection: sqlite3.Connection, without: Collection[int | str]) -> It
 
 
 def _requests(connection: sqlite3.Connection, today: date, without: Collection[int | str]) -> Iterator[_Row]:
-    """What a request has not spent lies ahead, at its own pace, from today or from its start if that is later."""
+    """The rest of a request lies ahead at its own pace, from today or from its start if that is later."""
     ids = [each for each in without if isinstance(each, str)]
-    left = "days * min((reserved_usd + unused_usd) / max(approved_usd, 0.01), 1)"
+    left = "days * min((reserved_usd - running_usd + unused_usd) / max(approved_usd, 0.01), 1)"
     for project, first, length, *amounts in connection.execute(
         f"""SELECT project, max(start / {SECONDS_PER_DAY}, ?), max(CAST({left} + 0.999 AS INTEGER), 1),
-        total(reserved_usd), total(reserved_gpu_hours), total(unused_usd), total(unused_gpu_hours) FROM requests
+        total(reserved_usd - running_usd), total(reserved_gpu_hours - running_gpu_hours),
+        total(unused_usd), total(unused_gpu_hours) FROM requests
         WHERE reserved_usd + reserved_gpu_hours + unused_usd > 0 AND id NOT IN ({", ".join("?" * len(ids))})
         GROUP BY 1, 2, 3""",
         (day_number(today), *ids),

@@ -88,9 +88,13 @@ class Ledger:
             yield connection
             holds.settle(connection)
 
+    def _may_change(self, connection: sqlite3.Connection, entry: Entry) -> None:
+        """An entry also moves the figures of its request."""
+        self.actor.must_lead(_CHANGE, entry.project, *holds.projects_of(connection, [entry.request.lower()]))
+
     def _changeable(self, connection: sqlite3.Connection, entry_id: int) -> StoredEntry:
         stored = _current(connection, entry_id)
-        self.actor.must_lead(_CHANGE, stored.entry.project)
+        self._may_change(connection, stored.entry)
         return stored
 
     def today(self) -> date:
@@ -266,8 +270,8 @@ class Ledger:
             return lump
 
     def add(self, entry: Entry) -> int:
-        self.actor.must_lead(_CHANGE, entry.project)
         with self.writing() as connection:
+            self._may_change(connection, entry)
             return _insert(connection, entry)
 
     def plan(self, entry: Entry) -> int:
@@ -292,7 +296,7 @@ class Ledger:
         """
         with self.writing() as connection:
             stored = self._changeable(connection, entry_id)
-            self.actor.must_lead(_CHANGE, entry.project)
+            self._may_change(connection, entry)
             now, opened = dict(stored.entry), opened or stored.entry
             mine = {name: value for name, value in entry if value not in (getattr(opened, name), now[name])}
             if clashes := [name for name in mine if now[name] != getattr(opened, name)]:
@@ -318,7 +322,7 @@ class Ledger:
             found = _is_id(entry_id) and _entries(connection, f"{records.IS_DELETED} AND id = ?", entry_id)
             if not found:
                 raise InputError(f"The ledger has no deleted entry {entry_id}.")
-            self.actor.must_lead(_CHANGE, found[0].entry.project)
+            self._may_change(connection, found[0].entry)
             records.correct(connection, [entry_id], {})
 
     def match(self, plan_id: int, actual_usd: float | None) -> None:

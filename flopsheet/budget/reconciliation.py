@@ -12,7 +12,7 @@ import pandas as pd
 
 from costcore.base import display
 from costcore.base.errors import quoted
-from flopsheet.budget import money, records, totals
+from flopsheet.budget import holds, money, records, totals
 from flopsheet.budget.calendar import Month
 from flopsheet.budget.entries import DELETED, GONE, Batch, Nature, day_of
 from flopsheet.budget.importing import ImportPlan, carry_out, plan_import
@@ -76,7 +76,8 @@ def store(
     plan = plan_import(connection, batch)
     effect = _effect(connection, plan)
     touched = (name for rows in (plan.rows, effect.leaving) for name in rows["project"].unique())
-    check(*touched, *(each.project for each in batch.allocations))
+    requests = (name for rows in (plan.rows, effect.leaving) for name in rows["request"].unique())
+    check(*touched, *holds.projects_of(connection, requests), *(each.project for each in batch.allocations))
     carry_out(connection, plan, now or datetime.now(), progress)
     return _result(plan, effect, plan.import_id)
 

@@ -156,6 +156,7 @@ def correct(
 def projects_of_import(connection: sqlite3.Connection, import_id: int) -> list[str]:
     """All whose figures its undoing may change."""
     query = """SELECT project FROM entries WHERE key IN (SELECT key FROM entries WHERE import_id = :id)
+        UNION SELECT project FROM requests WHERE id IN (SELECT request FROM entries WHERE import_id = :id)
         UNION SELECT project FROM ceilings WHERE import_id = :id
         UNION SELECT project FROM lump_sums WHERE import_id = :id"""
     return [project for (project,) in connection.execute(query, {"id": import_id})]

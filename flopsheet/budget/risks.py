@@ -6,9 +6,12 @@ from typing import NamedTuple
 from costcore.base import display
 from costcore.base.errors import quoted
 from costcore.planning.sweep import exceeds
+from flopsheet.budget.balances import promised
+from flopsheet.budget.commitments import Kind
 from flopsheet.budget.funds import Funds
 from flopsheet.budget.ledger import Ledger
 from flopsheet.budget.money import Unit
+from flopsheet.team.actors import LAB
 
 # Our own lines: a lump sum is worth a reminder when it is this near its end, with this share unused.
 EXPIRY_NOTICE_DAYS, WORTH_USING = 30, 0.1
@@ -26,7 +29,8 @@ class Risk(NamedTuple):
 
 
 def risks_in(ledger: Ledger) -> list[Risk]:
-    return [*_of_allocations(Funds.of(ledger)), *_of_requests(ledger)]
+    funds = Funds.of(ledger)
+    return [*_of_allocations(funds), *_unfunded(funds), *_of_requests(ledger)]
 
 
 def _of_allocations(funds: Funds) -> Iterator[Risk]:
@@ -42,6 +46,18 @@ def _of_allocations(funds: Funds) -> Iterator[Risk]:
             yield Risk(code, allocation.project, balance.sentence)
         elif is_ending and balance.unused >= WORTH_USING * allocation.amount:
             yield Risk("expires_unused", allocation.project, balance.sentence)
+
+
+def _unfunded(funds: Funds) -> Iterator[Risk]:
+    """An approval that waits moves on with the calendar, and may so outlive its grant."""
+    month = funds.months_ahead[-1]
+    for project in sorted(funds.spans.keys() - {LAB}) if funds.lump_sums else ():
+        ahead = funds.by_day(project, Unit.USD, funds.today, month.day(month.days))[Kind.RESERVED :].sum(
+            axis=0
+        )
+        if usd := promised(ahead * funds.unfunded(project, funds.today, len(ahead))):
+            told = f"{project} has {display.usd_exact(usd)} reserved or approved on days that no allocation covers."
+            yield Risk("unfunded", project, told)
 
 
 def _of_requests(ledger: Ledger) -> Iterator[Risk]:

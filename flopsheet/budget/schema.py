@@ -75,6 +75,7 @@ MIGRATIONS: list[list[str]] = [
             is_stale INTEGER NOT NULL DEFAULT 0,
             spent_usd REAL NOT NULL DEFAULT 0, spent_gpu_hours REAL NOT NULL DEFAULT 0,
             reserved_usd REAL NOT NULL DEFAULT 0, reserved_gpu_hours REAL NOT NULL DEFAULT 0,
+            running_usd REAL NOT NULL DEFAULT 0, running_gpu_hours REAL NOT NULL DEFAULT 0,
             unused_usd REAL NOT NULL DEFAULT 0, unused_gpu_hours REAL NOT NULL DEFAULT 0)""",
         "CREATE INDEX requests_by_project ON requests (project)",
         "CREATE INDEX requests_by_requester ON requests (requester, last_event)",
@@ -99,7 +100,8 @@ MIGRATIONS: list[list[str]] = [
             id INTEGER PRIMARY KEY AUTOINCREMENT, request TEXT NOT NULL, user TEXT NOT NULL, at INTEGER NOT NULL,
             gpu_hours REAL NOT NULL, usd REAL NOT NULL, tasks INTEGER NOT NULL,
             jobs_before INTEGER NOT NULL, billed_before REAL NOT NULL,
-            job TEXT NOT NULL DEFAULT '', cluster TEXT NOT NULL DEFAULT '', is_released INTEGER NOT NULL DEFAULT 0)""",
+            job TEXT NOT NULL DEFAULT '', cluster TEXT NOT NULL DEFAULT '',
+            has_started INTEGER NOT NULL DEFAULT 0, is_released INTEGER NOT NULL DEFAULT 0)""",
         "CREATE INDEX launches_by_request ON launches (request)",
     ],
 ]

@@ -17,7 +17,9 @@ def attributed(connection: sqlite3.Connection, batch: Batch) -> Batch:
     """Tagged spend goes to its request's project, where it was reserved, unless the user named a project."""
     frame = batch.frame
     ids = frame["request"] if "request" in frame else pd.Series("", index=frame.index, dtype="str")
-    ids = ids.mask(ids == "", _by_job_id(connection, frame))
+    launched = _by_job_id(connection, frame.assign(tag=ids))
+    # A script that is used again may still have an old tag in its name.
+    ids = launched.mask(launched == "", ids)
     if (ids == "").all():
         return batch
     projects = ids.map(dict(connection.execute("SELECT id, project FROM requests")))
@@ -33,7 +35,7 @@ def _by_job_id(connection: sqlite3.Connection, frame: pd.DataFrame) -> "pd.Serie
     launches = pd.read_sql("SELECT request, job, cluster, user, at FROM launches WHERE job != ''", connection)
     if launches.empty or "job" not in frame:
         return pd.Series("", index=frame.index, dtype="str")
-    jobs = frame[["start", "user", "account"]].assign(
+    jobs = frame[["start", "user", "account", "tag"]].assign(
         job=frame["job"].str.replace(PART_OF_A_JOB, "", regex=True), row=frame.index
     )
     pairs = jobs.merge(launches, on="job", suffixes=("", "_launch"))
@@ -42,5 +44,7 @@ def _by_job_id(connection: sqlite3.Connection, frame: pd.DataFrame) -> "pd.Serie
         & ((pairs["user"] == "") | (pairs["user"] == pairs["user_launch"]))
         & ((pairs["account"] == "") | (pairs["cluster"] == "") | (pairs["account"] == pairs["cluster"]))
     )
-    found = pairs[is_its].sort_values("at").drop_duplicates("row", keep="last").set_index("row")["request"]
+    # Two clusters may have given the same id. Then the tag decides, or else the later launch.
+    ranked = pairs.assign(agrees=pairs["tag"] == pairs["request"])[is_its].sort_values(["agrees", "at"])
+    found = ranked.drop_duplicates("row", keep="last").set_index("row")["request"]
     return found.reindex(frame.index, fill_value="").astype("str")

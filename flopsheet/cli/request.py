@@ -111,7 +111,13 @@ def _revise(args: argparse.Namespace) -> Answer:
     desk = _desk(args)
     ticket = desk.ticket(args.id)
     request = _checked(desk.ledger, review.request_from(args, desk.document(ticket)), args)
-    return _told(desk, desk.revise(ticket.id, request, args.note, args.revision or ticket.revision).id, args)
+    return _told(
+        desk,
+        desk.revise(
+            ticket.id, request, args.note, ticket.revision if args.revision is None else args.revision
+        ).id,
+        args,
+    )
 
 
 def _approve(args: argparse.Namespace) -> Answer:
@@ -196,5 +202,5 @@ def _list(args: argparse.Namespace) -> Answer:
     listed = [{**each.as_dict(), "advice": advice.get(each.id)} for each in found]
     more = [f"These are the first {args.limit:,}: see --limit."] if len(found) == args.limit else []
     return Answer(
-        [inbox.sentence, *columns(rows), *more], {"requests": listed, "waiting": inbox.waiting.count}
+        [inbox.sentence, *columns(rows), *more], {"requests": listed, "waiting": inbox.waiting.size}
     )

@@ -28,6 +28,12 @@ class Command:
     tasks: int = 1
     gpu_hours: float | None = None  # if every task runs to its time limit
     doubt: str = "Only an sbatch script says how many GPU-hours it may use."
+    script: str = ""
+
+    @property
+    def summary(self) -> str:
+        """For a history that every member reads. Arguments may hold secrets."""
+        return " ".join(PurePath(word).name for word in (self.words[0], self.script) if word)
 
     def need_gpu_hours(self) -> float:
         if self.gpu_hours is None:
@@ -60,7 +66,9 @@ def tagged(words: list[str], tag: str) -> Command:
         return Command(words, True, True, is_a_trial, doubt=f"{path}: {error}")
     tasks, doubt = job.axes["array task"] or 1, job.question or job.unknown_hours
     hours = None if doubt or not job.ceiling_gpu_hours else tasks * job.ceiling_gpu_hours
-    return Command(words, True, True, is_a_trial, tasks, hours, doubt)
+    return Command(
+        words, True, True, is_a_trial, tasks, hours, doubt, "" if "wrap" in options else path or ""
+    )
 
 
 def _script(path: str | None, options: Options) -> str:

@@ -12,14 +12,12 @@ from costcore.base.inputs import Quantity, Text
 from costcore.estimator.pricing import with_price
 from costcore.planning.sweep import exceeds
 from flopsheet.budget import holds, records
-from flopsheet.budget.commitments import whole_days
-from flopsheet.budget.entries import UNASSIGNED, seconds_of
+from flopsheet.budget.entries import UNASSIGNED, StoredEntry, seconds_of
 from flopsheet.budget.funds import Funds
 from flopsheet.budget.ledger import Ledger
-from flopsheet.requests import RefusedError, drafts, funding, tickets
+from flopsheet.requests import RefusedError, drafts, tickets
 from flopsheet.requests.costing import cost_request
 from flopsheet.requests.figures import Figures
-from flopsheet.requests.findings import gravest_first
 from flopsheet.requests.funding import Ask
 from flopsheet.requests.request import Request
 from flopsheet.requests.run_checks import Finding
@@ -58,13 +56,21 @@ class Desk:
             return tickets.document(connection, ticket)
 
     def funds_for(self, ticket: Ticket) -> Funds:
-        return Funds.of(self.ledger, without=ticket.figures.plans)
+        return Funds.of(self.ledger).without_plans(self._plans_of(ticket))
+
+    def _plans_of(self, ticket: Ticket) -> list[StoredEntry]:
+        return ticket.plans_among(self.ledger.plans(), self.ledger.today())
 
     def findings(self, ticket: Ticket, ask: Ask | None = None) -> list[Finding]:
         """Those that it was sent with and, until it is decided, those about today's money."""
         if ticket.status not in _OPEN:
             return ticket.figures.findings
-        return findings_with(ticket.figures, ask or ticket.ask, self.funds_for(ticket))
+        ask = ask or ticket.ask
+        if 0 < ticket.spent_usd < ask.usd:
+            ask = ask.times(
+                1 - ticket.spent_usd / ask.usd
+            )  # What it spent beforehand is already out of the funds.
+        return ticket.figures.findings_against(ask, self.funds_for(ticket))
 
     def proposal(self, ticket: Ticket) -> Proposal | None:
         return review_against(
@@ -123,8 +129,14 @@ class Desk:
         """Gives back what it has not spent. Spend that is imported later still finds it."""
         with self.step(request_id, "closed", (Status.APPROVED,), revision) as (connection, ticket):
             self.must_have_a_part_in(ticket, "close")
+            held = sum(each.usd for each in holds.held(connection, ticket.id))
+            detail = (
+                f"That gives back {display.usd_exact(held)} of launches that no import shows as ended."
+                if held
+                else ""
+            )
             connection.execute("UPDATE launches SET is_released = 1 WHERE request = ?", (ticket.id,))
-            self._set_status(connection, ticket, Status.CLOSED, note)
+            self._set_status(connection, ticket, Status.CLOSED, note, detail=detail)
         return self.ticket(request_id)
 
     # A lead's steps
@@ -150,7 +162,7 @@ class Desk:
                     f"{' '.join(blocking)} Approving past that needs a written reason.", "note"
                 )
             detail = [f"Past a blocking finding: {each}" for each in blocking]
-            if plans := _still_open(connection, ticket.figures.plans):
+            if plans := [each.id for each in self._plans_of(ticket)]:
                 records.correct(connection, plans, {}, deleted=True)
                 detail.append(f"It takes the place of plan {display.listing(list(map(str, plans)))}.")
             query = "UPDATE requests SET approved_usd = ?, approved_gpu_hours = ?, days = ? WHERE id = ?"
@@ -271,7 +283,7 @@ class Desk:
             )
         request = request.edit(runs=[with_price(run) for run in request.runs])
         costing = cost_request(request)
-        figures = Figures.of(costing, drafts.plans_of(self.ledger, costing))
+        figures = Figures.of(costing)
         connection.execute(
             """UPDATE requests SET status = ?, revision = revision + 1, project = ?, purpose = ?, asked_usd = ?,
             payoff_per_usd = ?, start = ?, days = ? WHERE id = ?""",
@@ -298,12 +310,6 @@ class Desk:
         )
 
 
-def findings_with(figures: Figures, ask: Ask, funds: Funds) -> list[Finding]:
-    limit = ask.limit_in(funds)
-    over = funding.over_budget("It takes", ask.usd, ask.gpu_hours, limit) if limit else ()
-    return gravest_first([*over, *funding.gaps(ask, funds), *figures.findings])
-
-
 def _granted(ticket: Ticket, usd: float | None, gpu_hours: float | None) -> Ask:
     """At the price and the pace that it was sent with, so less of it ends sooner."""
     ask, price = ticket.ask, ticket.figures.usd_per_gpu_hour
@@ -317,12 +323,7 @@ def _granted(ticket: Ticket, usd: float | None, gpu_hours: float | None) -> Ask:
     if exceeds(ask.usd, ticket.ask.usd):
         asked = f"{display.usd_exact(ticket.ask.usd)} ({HOURS.show(ticket.ask.gpu_hours)})"
         raise InputError(f"It asks for {asked}, and more cannot be approved. Ask for changes instead.")
-    return replace(ask, days=whole_days(24 * ask.days * min(ask.usd / ticket.ask.usd, 1)))
-
-
-def _still_open(connection: sqlite3.Connection, plans: list[int]) -> list[int]:
-    query = "SELECT 1 FROM entries WHERE id = ? AND is_current AND kind = 'planned' AND actual_usd IS NULL"
-    return [each for each in plans if connection.execute(query, (each,)).fetchone()]
+    return replace(ask, days=ticket.ask.times(min(ask.usd / ticket.ask.usd, 1)).days)
 
 
 def _new_id(connection: sqlite3.Connection) -> str:

@@ -6,11 +6,11 @@ from hashlib import sha256
 
 from costcore.estimator.pricing import with_price
 from costcore.planning.sweep import PricedSweep
-from flopsheet.budget.entries import UNASSIGNED
+from flopsheet.budget.entries import UNASSIGNED, StoredEntry
 from flopsheet.budget.funds import Funds
 from flopsheet.budget.ledger import Ledger
 from flopsheet.budget.month import Standing, standing_of
-from flopsheet.requests import tickets
+from flopsheet.requests import plans, tickets
 from flopsheet.requests.costing import Costing, cost_request
 from flopsheet.requests.request import Request, standing_alone
 from flopsheet.requests.tickets import Status, Ticket
@@ -34,27 +34,16 @@ def sent_as(ledger: Ledger, request: Request) -> list[Ticket]:
         return tickets.select(connection, where, digest_of(request))
 
 
-def plans_of(ledger: Ledger, costing: Costing) -> list[int]:
-    """The open plans that it would take the place of: those of its own parts, equal in name and to the cent."""
-    parts = {
-        *((run.subject, round(run.likely.cost_usd, 2)) for run in costing.runs),
-        *((each.sweep.name, round(each.cost_usd, 2)) for each in costing.sweeps),
-        (costing.request.purpose, round(costing.at_stake_usd, 2)),
-    }
-    project = (costing.request.project or UNASSIGNED).casefold()
-    plans = (
-        each
-        for each in ledger.plans()
-        if each.actual_usd is None and each.entry.project.casefold() == project
-    )
-    found = {(each.entry.name, each.entry.cost_usd): each.id for each in plans}
-    return [plan_id for part, plan_id in found.items() if part in parts]
+def plans_of(ledger: Ledger, costing: Costing) -> list[StoredEntry]:
+    request, today = costing.request, ledger.today()
+    first_day = max(request.starts or today, today)
+    return plans.replaced(ledger.plans(), request.project or UNASSIGNED, plans.parts_of(costing), first_day)
 
 
 def own_commitments(ledger: Ledger, costing: Costing) -> list[int | str]:
     """What the ledger already holds of this work, which must not count against it."""
     approved = [each.id for each in sent_as(ledger, costing.request) if each.status is Status.APPROVED]
-    return [*plans_of(ledger, costing), *approved[:1]]
+    return [*(each.id for each in plans_of(ledger, costing)), *approved[:1]]
 
 
 def standing_beside(ledger: Ledger, project: str, sweeps: Sequence[PricedSweep]) -> Standing:

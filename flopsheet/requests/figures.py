@@ -8,10 +8,14 @@ from pydantic import BaseModel, ConfigDict
 
 from costcore.base import display
 from costcore.base.working import Step
+from costcore.planning.sweep import exceeds
+from flopsheet.budget.commitments import whole_days
+from flopsheet.budget.funds import Funds
 from flopsheet.requests.costing import Costing
-from flopsheet.requests.findings import findings_for
-from flopsheet.requests.funding import Ask
+from flopsheet.requests.findings import findings_for, gravest_first
+from flopsheet.requests.funding import Ask, gaps, over_budget
 from flopsheet.requests.memo import basis_sections, request_section
+from flopsheet.requests.plans import Part, parts_of
 from flopsheet.requests.run_checks import Finding
 from flopsheet.tables.report import Section
 
@@ -33,13 +37,13 @@ class Figures(BaseModel):
     expected_payoff_usd: float | None
     kinds: str
     findings: list[Finding]  # all but those about money, which moves
-    plans: list[int]  # the open plans that its approval takes the place of
+    parts: list[Part]
     working: list[Step]
     asked_for: Section
     basis: list[Section]
 
     @classmethod
-    def of(cls, costing: Costing, plans: list[int]) -> Self:
+    def of(cls, costing: Costing) -> Self:
         request = costing.request
         return cls(
             asked_usd=max(round(costing.asked_usd or costing.cost_usd, 2), 0.01),
@@ -54,14 +58,25 @@ class Figures(BaseModel):
             expected_payoff_usd=costing.expected_payoff_usd,
             kinds=costing.kinds,
             findings=[replace(each, edit={}) for each in findings_for(costing, None)],
-            plans=plans,
+            parts=parts_of(costing),
             working=[replace(step, origin=None) for step in costing.working],
             asked_for=request_section(costing),
             basis=basis_sections(costing),
         )
 
     def ask_of(self, project: str) -> Ask:
-        return Ask(project, self.asked_usd, self.asked_gpu_hours, self.days, self.starts, self.own_budget_usd)
+        days = whole_days(24 * self.days * min(self.asked_gpu_hours / self.likely_gpu_hours, 1))
+        return Ask(project, self.asked_usd, self.asked_gpu_hours, days, self.starts, self.own_budget_usd)
+
+    def findings_against(self, ask: Ask, funds: Funds) -> list[Finding]:
+        """With those about today's money. As in a review, asking for less than it will cost does not make it fit."""
+        what, stake = "It takes", ask
+        if exceeds(self.likely_gpu_hours, self.asked_gpu_hours):
+            what, stake = "It will likely cost", ask.times(self.likely_gpu_hours / self.asked_gpu_hours)
+            stake = replace(stake, days=min(stake.days, self.days))
+        limit = stake.limit_in(funds)
+        over = over_budget(what, stake.usd, stake.gpu_hours, limit) if limit else ()
+        return gravest_first([*over, *gaps(ask, funds), *self.findings])
 
     @property
     def usd_per_gpu_hour(self) -> float:

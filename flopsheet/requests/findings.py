@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from costcore.base import display
 from costcore.planning.sweep import exceeds
-from flopsheet.budget.funds import Limit
+from flopsheet.budget.balances import Limit
 from flopsheet.budget.money import Unit
 from flopsheet.requests.costing import Costing
 from flopsheet.requests.funding import over_budget

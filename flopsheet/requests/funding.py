@@ -1,12 +1,14 @@
 """A request against the money that would pay for it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 from costcore.base import display
 from costcore.planning.sweep import exceeds
-from flopsheet.budget.funds import Funds, Limit
+from flopsheet.budget.balances import Limit
+from flopsheet.budget.commitments import whole_days
+from flopsheet.budget.funds import Funds
 from flopsheet.budget.money import Unit
 from flopsheet.requests.run_checks import Finding
 
@@ -21,6 +23,11 @@ class Ask:
     days: int
     starts: date | None = None
     own_budget_usd: float | None = None  # what the requester says is left
+
+    def times(self, factor: float) -> "Ask":
+        """More or less of the same run. It keeps its pace, so less of it ends sooner."""
+        days = whole_days(24 * self.days * factor)
+        return replace(self, usd=self.usd * factor, gpu_hours=self.gpu_hours * factor, days=days)
 
     def first_day(self, today: date) -> date:
         return max(self.starts or today, today)
@@ -76,7 +83,7 @@ def over_budget(what: str, usd: float, gpu_hours: float, limit: Limit) -> Iterat
 
 def gaps(ask: Ask, funds: Funds) -> Iterator[Finding]:
     """Where the ledger has no money for it at all."""
-    if unfunded := funds.days_unfunded(ask.project, ask.first_day(funds.today), ask.days):
+    if unfunded := int(funds.unfunded(ask.project, ask.first_day(funds.today), ask.days).sum()):
         days = (
             "The days on which it runs" if unfunded == ask.days else f"{unfunded:,} of its {ask.days:,} days"
         )

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from costcore.base import display
-from flopsheet.budget.funds import Funds, Limit
+from flopsheet.budget.balances import Limit
+from flopsheet.budget.entries import StoredEntry
+from flopsheet.budget.funds import Funds
 from flopsheet.budget.ledger import Ledger
 from flopsheet.requests import funding, tickets
 from flopsheet.requests.funding import Ask
@@ -106,26 +108,25 @@ def inbox_of(ledger: Ledger, project: str | None = None, most: int = PAGE) -> In
         running = pile("status = 'approved'", f"{_IS_OVER} DESC, last_event DESC")
         query = f"SELECT count(*) FROM requests WHERE status = 'approved' AND {_IS_OVER} AND coalesce(project = ?, 1)"
         (over,) = connection.execute(query, (project,)).fetchone()
-    funds = Funds.of(ledger, without=[plan for each in waiting.first for plan in each.figures.plans])
+    funds = Funds.of(ledger)
     limits = {each.id: each.ask.tightest(funds) for each in (*waiting.first, *own.first, *running.first)}
-    return Inbox(waiting, own, running, advise(waiting.first, funds), limits, over)
+    return Inbox(waiting, own, running, advise(waiting.first, funds, ledger.plans()), limits, over)
 
 
-def advise(ranked: list[Ticket], funds: Funds) -> list[Advice]:
+def advise(ranked: list[Ticket], funds: Funds, open_plans: list[StoredEntry]) -> list[Advice]:
     """Funds them in order, each while its own project's allocations and the lab's have room."""
     advice = []
     for ticket in ranked:
-        ask, found = ticket.ask, ticket.figures.findings
-        limit = ask.limit_in(funds)
-        against = next(
-            (each for each in found if each.severity == "blocking" or each.code == "poor_payoff"), None
-        )
-        if against:
-            advice.append(Advice(ticket, False, f"Send back. {against.problem}"))
-        elif limit and (over := next(funding.over_budget("It takes", ask.usd, ask.gpu_hours, limit), None)):
-            advice.append(Advice(ticket, False, f"Wait. {over.problem}"))
+        ask, replaced = ticket.ask, ticket.plans_among(open_plans, funds.today)
+        found = ticket.figures.findings_against(ask, funds.without_plans(replaced))
+        against = [each for each in found if each.severity == "blocking" or each.code == "poor_payoff"]
+        if faults := [each for each in against if each.code != "over_budget"]:
+            advice.append(Advice(ticket, False, f"Send back. {faults[0].problem}"))
+        elif against:
+            advice.append(Advice(ticket, False, f"Wait. {against[0].problem}"))
         else:
-            funds = ask.taken_from(funds)
+            funds = ask.taken_from(funds.without_plans(replaced))
+            open_plans = [each for each in open_plans if each not in replaced]
             advice.append(Advice(ticket, True, f"Fund. {_afterwards(ask, funds)}"))
     return advice
 

@@ -1,7 +1,9 @@
 """Holding an approval to its launches: reserving hours, giving them back, and finding untagged spend."""
 
 import shlex
+import sqlite3
 from collections.abc import Collection
+from dataclasses import replace
 from datetime import date
 from typing import NamedTuple
 
@@ -10,9 +12,11 @@ from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Quantity
 from flopsheet.budget import holds, records
 from flopsheet.budget.entries import seconds_of
+from flopsheet.budget.funds import Funds
 from flopsheet.budget.ledger import UNTAGGED_SINCE
 from flopsheet.requests import RefusedError, tickets
 from flopsheet.requests.desk import Desk
+from flopsheet.requests.funding import over_budget
 from flopsheet.requests.tickets import HOURS, Status, Ticket
 
 LAUNCH_HOURS = Quantity("GPU-hours", "The most that the launch can use.", "count", 1e-6, 1e15)
@@ -47,6 +51,7 @@ def reserve(desk: Desk, request_id: str, gpu_hours: float, tasks: int = 1, comma
     with desk.step(request_id, "launched", Status) as (connection, ticket):
         desk.must_have_a_part_in(ticket, "launch")
         check_room(ticket, gpu_hours)
+        _bring_forward(desk, connection, ticket)
         usd = gpu_hours * ticket.approved_usd / ticket.approved_gpu_hours
         row = (ticket.id, desk.actor.name, int(desk.ledger.clock().timestamp()), gpu_hours, usd, tasks)
         cursor = connection.execute(
@@ -73,9 +78,27 @@ def check_room(ticket: Ticket, gpu_hours: float) -> None:
         )
 
 
+def _bring_forward(desk: Desk, connection: sqlite3.Connection, ticket: Ticket) -> None:
+    """A launch before its start moves the whole request to today, so it must fit from today."""
+    today = desk.ledger.today()
+    query = "UPDATE requests SET start = :start WHERE id = :id AND start > :start"
+    if not connection.execute(query, {"start": seconds_of(today), "id": ticket.id}).rowcount:
+        return
+    ask = replace(ticket.ask.times(ticket.unused_usd / ticket.ask.usd), starts=None)
+    limit = ask.tightest(Funds.of(desk.ledger, without=[ticket.id]))
+    for finding in over_budget("From today it takes", ask.usd, ask.gpu_hours, limit) if limit else ():
+        raise RefusedError(
+            f"Request {ticket.id} is approved to start on {ticket.figures.starts}. "
+            f"{finding.problem} Nothing was started."
+        )
+
+
 def confirm(desk: Desk, launch: Launch, job: str = "", cluster: str = "") -> None:
     with desk.ledger.writing() as connection:
-        connection.execute("UPDATE launches SET job = ?, cluster = ? WHERE id = ?", (job, cluster, launch.id))
+        connection.execute(
+            "UPDATE launches SET has_started = 1, job = ?, cluster = ? WHERE id = ?",
+            (job, cluster, launch.id),
+        )
         desk.record(connection, launch.request, "launched", detail=f"{launch._replace(job=job).words}.")
 
 

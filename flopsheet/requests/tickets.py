@@ -2,6 +2,7 @@
 
 import sqlite3
 from dataclasses import dataclass, fields
+from datetime import date
 from enum import StrEnum
 from typing import Any
 
@@ -9,9 +10,10 @@ from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from costcore.base.working import Step
 from flopsheet.budget.balances import WHAT_COUNTS
-from flopsheet.budget.entries import TAG
+from flopsheet.budget.entries import TAG, StoredEntry
 from flopsheet.budget.money import Unit
 from flopsheet.budget.risks import overrun
+from flopsheet.requests import plans
 from flopsheet.requests.figures import Figures
 from flopsheet.requests.funding import Ask
 from flopsheet.requests.request import Request
@@ -118,6 +120,9 @@ class Ticket:
     @property
     def ask(self) -> Ask:
         return self.figures.ask_of(self.project)
+
+    def plans_among(self, open_plans: list[StoredEntry], today: date) -> list[StoredEntry]:
+        return plans.replaced(open_plans, self.project, self.figures.parts, self.ask.first_day(today))
 
     @property
     def overrun(self) -> str:

@@ -12,7 +12,8 @@ from costcore.estimator.moving import on_gpus, with_pin
 from costcore.planning.sweep import SweepMonth, exceeds
 from flopsheet.advice.cuts import cuts_within
 from flopsheet.advice.differences import differences
-from flopsheet.budget.funds import Funds, Limit
+from flopsheet.budget.balances import Limit
+from flopsheet.budget.funds import Funds
 from flopsheet.requests.costing import Costing, cost_request
 from flopsheet.requests.findings import findings_for, gravest_first
 from flopsheet.requests.funding import Ask, gaps, left_words

@@ -67,7 +67,7 @@ def is_sacct(table: Table) -> bool:
 
 
 def jobs_in(table: Table, awaited: "pd.Series[bool] | bool" = False) -> Jobs:
-    """Of rows that are `awaited`, an array's tasks that were cancelled while they waited are a job too."""
+    """A row that is `awaited` is a job before it starts, and so are an array's tasks that were cancelled first."""
     timed = table.find("ElapsedRaw", "Elapsed") or (table.find("Start") and table.find("End"))
     if not (timed and table.find("AllocTRES", "AllocGRES")):
         raise InputError(
@@ -106,9 +106,11 @@ def _started_jobs(table: Table, awaited: "pd.Series[bool] | bool") -> tuple[Tabl
         for marked in (is_total, is_step, ids.str.contains("[", regex=False))
     )
     step |= _steps_saved_as_numbers(table, id_column)
-    if (unsplit & awaited).any():
-        unsplit &= ~(_in_state(table, ("CANCELLED",)) & awaited)
-    waiting = ~step & ~total & (unsplit | _in_state(table, ("PENDING",)))
+    waiting = unsplit | _in_state(table, ("PENDING",))
+    # With no time of submission, the job's later record would not take this one's place.
+    if table.find("Submit") and (waiting & awaited).any():
+        waiting &= ~(awaited & (~unsplit | _in_state(table, ("CANCELLED",))))
+    waiting &= ~step & ~total
     kinds = {"job steps": step, "jobs not yet started": waiting, "total rows": total}
     table = table.where(~(step | waiting | total))
     if table.frame.empty:

@@ -52,24 +52,29 @@ class Team(Inputs):
 
     def actor(self, user: Mapping[str, Any]) -> Actor:
         """From what Streamlit knows of a visitor."""
-        name = str(user.get(IDENTITY) or user.get("sub") or "").strip().casefold()
+        name = _lower(str(user.get(IDENTITY) or user.get("sub") or "").strip())
         if not name or not (self.header or user.get("is_logged_in")):
             return NOT_SIGNED_IN
         if user.get("email_verified") in (False, "false"):
             return Actor(f"{name}, which the provider has not verified,", is_member=False)
 
         def is_among(people: tuple[str, ...]) -> bool:
-            return name in [each.casefold() for each in people]
+            return name in map(_lower, people)
 
         led = frozenset(project.casefold() for project, leads in self.projects.items() if is_among(leads))
         is_lead = is_among(self.leads) or bool(led)
         return Actor(
             name,
-            is_member=is_lead or any(fnmatchcase(name, each.casefold()) for each in self.members),
+            is_member=is_lead or any(fnmatchcase(name, _lower(each)) for each in self.members),
             leads_all=is_among(self.leads),
             projects=led,
             approves_own=self.approve_own,
         )
+
+
+def _lower(name: str) -> str:
+    """Only A to Z: other letters would fold two people's addresses into one."""
+    return re.sub("[A-Z]", lambda letter: letter[0].lower(), name)
 
 
 def read_team(path: str | Path) -> Team:

@@ -1,7 +1,7 @@
 """A request's dollars: against what is left, and against what was approved."""
 
 from costcore.base import display
-from flopsheet.budget.funds import Limit
+from flopsheet.budget.balances import Limit
 from flopsheet.budget.money import Unit
 from flopsheet.requests.tickets import Ticket
 from flopsheet.requests.verdict import Review

@@ -12,7 +12,7 @@ from flopsheet.budget.entries import UNASSIGNED
 from flopsheet.budget.funds import Funds
 from flopsheet.requests import drafts
 from flopsheet.requests.costing import cost_request
-from flopsheet.requests.desk import NOTE, findings_with
+from flopsheet.requests.desk import NOTE
 from flopsheet.requests.figures import Figures
 from flopsheet.requests.funding import left_words
 from flopsheet.requests.request import Request
@@ -110,9 +110,9 @@ class Sender:
         request, desk = self._request(), books.desk()
         project, costing = desk.ledger.spelling(request.project or UNASSIGNED), cost_request(request)
         plans = drafts.plans_of(desk.ledger, costing)
-        figures = state.remembered("figures", (request, plans), lambda: Figures.of(costing, plans))
-        funds, ask = Funds.of(desk.ledger, without=plans), figures.ask_of(project)
-        limit, findings = ask.limit_in(funds), findings_with(figures, ask, funds)
+        figures = state.remembered("figures", request, lambda: Figures.of(costing))
+        funds, ask = Funds.of(desk.ledger).without_plans(plans), figures.ask_of(project)
+        limit, findings = ask.limit_in(funds), figures.findings_against(ask, funds)
         is_new = request.project and project not in desk.ledger.projects()
         whose = f"{project}, a new project" if is_new else project if request.project else "no project"
         layout.answer(

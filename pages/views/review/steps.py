@@ -169,6 +169,10 @@ class Turn:
             layout.say(
                 "Closing gives back what it has not spent, for good. Spend that is imported later still finds it."
             )
+            if launches.holding(self.desk, ticket):
+                layout.warnings(
+                    ["It has launches that no import shows as ended. Close it only if they will not run on."]
+                )
             self._button("Close the request", "close", Desk.close)
         else:
             layout.say("It then leaves every inbox, for good.")

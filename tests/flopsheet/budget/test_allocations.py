@@ -187,8 +187,10 @@ def test_every_allocation_goes_through_an_export_and_is_undone_with_it():
     for _ in range(2):
         load(copy, "".join(export_lines(ledger)))
     assert len(ledger.lump_sums()) == 2
-    assert (copy.all_ceilings(), copy.lump_sums()) == (ledger.all_ceilings(), ledger.lump_sums())
-    copy.undo_import()
+    assert copy.all_ceilings() == ledger.all_ceilings()
+    assert list(copy.lump_sums().values()) == list(ledger.lump_sums().values())
+    copy.undo_import(1)
+    assert len(copy.lump_sums()) == 2
     copy.undo_import()
     assert copy.is_empty()
 
@@ -199,3 +201,21 @@ def test_a_plan_matches_no_job_from_before_its_day():
         spend(ledger, usd, day, name="train.sh")
     plan = ledger.add(Entry(project="llm", day="2026-03-10", cost_usd=100, kind="planned"))
     assert ledger.candidates(ledger.entry(plan)) == {"train.sh": 70}
+
+
+def test_a_promise_moves_to_a_later_lump_sum_to_make_room():
+    desk = desk_on()
+    for each in (lump(1000, "2026-01-01", "2026-06-30"), lump(1000, "2026-04-01", "2026-12-31")):
+        desk.ledger.add_lump_sum(each)
+    desk.submit_and_approve(asking(1300, starts="2026-05-05"))
+    assert drafts.review_in(desk.ledger, asking(10)).budget_usd == 700
+
+
+def test_an_approval_that_outlives_its_grant_is_a_risk(tmp_path):
+    desk = desk_on(path=tmp_path / "l.db")
+    desk.ledger.add_lump_sum(lump(1000))
+    desk.submit_and_approve(asking(900))
+    assert [
+        [each.code for each in risks_in(desk_on(day, tmp_path / "l.db").ledger)]
+        for day in ("2026-03-20", "2026-05-01")
+    ] == [[], ["unfunded"]]

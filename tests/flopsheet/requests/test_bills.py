@@ -3,15 +3,17 @@
 import csv
 import io
 import json
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from costcore import InputError
+from flopsheet.budget.entries import Entry
 from flopsheet.budget.month import this_month
 from flopsheet.budget.risks import risks_in
 from flopsheet.requests import RefusedError, launches
 from tests.flopsheet.budget.ledgers import load
-from tests.flopsheet.requests.desks import amounts, asking, desk_on
+from tests.flopsheet.requests.desks import amounts, asking, desk_on, lasting
 
 HEADER = "JobID|User|Account|State|Submit|Start|End|ElapsedRaw|Timelimit|AllocTRES|Comment|JobName\n"
 
@@ -199,3 +201,72 @@ def test_matching_takes_only_untagged_jobs_since_the_approval(desk, ticket):
     assert launches.match(desk, ticket.id, ["train"]).spent_usd == 24
     load(desk.ledger, text, price=2)
     assert (amounts(desk, ticket.id), desk.ticket(other.id).spent_usd) == ((24, 0, 276), 40)
+
+
+def test_cancelling_some_waiting_tasks_frees_only_theirs(desk, ticket):
+    launch(desk, ticket, 100, "7", tasks=100)
+    export(
+        desk, job("7_[90-98:2,99%4]", 0, "CANCELLED", ticket.tag), job("7_[0-89]", 0, "PENDING", ticket.tag)
+    )
+    assert amounts(desk, ticket.id) == (0, 188, 112)
+
+
+def test_a_wrapper_holds_the_share_of_its_jobs_that_still_wait(desk, ticket):
+    launch(desk, ticket, 100)
+    export(desk, job(1, 1, comment=ticket.tag), *(job(each, 0, "PENDING", ticket.tag) for each in (2, 3, 4)))
+    assert amounts(desk, ticket.id) == (8, 150, 142)
+    export(desk, *(job(each, 1, comment=ticket.tag) for each in (1, 2, 3, 4)))
+    assert (amounts(desk, ticket.id), len(desk.ledger.entries(None))) == ((32, 0, 268), 4)
+
+
+def test_what_a_released_launch_spent_does_not_free_its_retry(desk, ticket):
+    start = datetime(2026, 3, 10, 10, tzinfo=UTC)
+    desk.ledger.clock = lambda: start
+    launch(desk, ticket, 100)
+    launches.release(desk, ticket.id)
+    desk.ledger.clock = lambda: start + timedelta(hours=5)
+    launch(desk, ticket, 100)
+    export(desk, job(1, 1, "FAILED", ticket.tag))
+    assert amounts(desk, ticket.id) == (8, 200, 92)
+    export(desk, job(2, 1, comment=ticket.tag, day=11))
+    assert amounts(desk, ticket.id) == (16, 0, 284)
+
+
+def test_a_bill_leaves_a_queued_job_its_hours_and_a_credit_adds_none(desk, ticket):
+    launch(desk, ticket, 100, "7")
+    for day, usd, expected in ((8, 100, (100, 200, 0)), (9, -500, (-400, 200, 100))):
+        desk.ledger.add(
+            Entry(project="llm", day=f"2026-03-0{day}", cost_usd=usd, outcome="not stated", request=ticket.id)
+        )
+        assert amounts(desk, ticket.id) == expected
+
+
+def test_the_id_of_a_launch_outranks_an_old_tag_in_the_jobs_name(desk, ticket):
+    old = desk.submit_and_approve(asking(20))
+    launch(desk, ticket, 40, "7")
+    export(desk, job(7, 6, name=old.tag))
+    assert (amounts(desk, ticket.id), desk.ticket(old.id).spent_usd) == ((48, 0, 252), 0)
+
+
+def test_a_running_job_is_dated_by_its_own_limit_and_not_its_requests_pace(desk):
+    slow = desk.submit_and_approve(lasting(90, 30))
+    export(desk, job(7, 2, "RUNNING", slow.tag, limit="10-00:00:00"))
+    spent, reserved, *_ = month(desk)
+    assert (spent + reserved, [each.code for each in risks_in(desk.ledger)]) == (4 * 2 * 240, ["at_risk"])
+
+
+def test_an_early_launch_must_fit_today(desk):
+    desk.ledger.add(Entry(project="llm", day="2026-03-01", cost_usd=500))
+    large, small = (desk.submit_and_approve(asking(usd, starts="2026-06-01")) for usd in (600, 400))
+    with pytest.raises(RefusedError, match="approved to start on 2026-06-01"):
+        launch(desk, large, 1)
+    launch(desk, small, 50)
+    assert month(desk) == (500, 100, 300, 100)
+
+
+def test_where_two_clusters_gave_one_id_the_tag_decides(desk, ticket):
+    later = desk.submit_and_approve(asking(200))
+    for each in (ticket, later):
+        launch(desk, each, 40, "7")
+    export(desk, job(7, 6, comment=ticket.tag))
+    assert (amounts(desk, ticket.id), amounts(desk, later.id)) == ((48, 0, 252), (0, 80, 120))

@@ -350,3 +350,26 @@ def test_stored_requests_can_be_sent_to_stored_ledgers(flopsheet, tmp_path, vers
         (each.id, each.entry.name, round(100 * each.entry.cost_usd), each.actual_usd) for each in kept
     ] == plans
     assert (tmp_path / f"ledger.db.{version}.bak").exists()
+
+
+def test_the_plan_that_gives_way_is_found_when_it_is_approved():
+    desk = desk_on()
+    plan = Entry(project="llm", name="Sweep", cost_usd=400, day="2026-03-12", kind="planned")
+    moved, may = (desk.ledger.add(each) for each in (plan, plan.edit(day="2026-05-01")))
+    sent = desk.submit(asking(400))
+    desk.ledger.update(moved, plan.edit(project="vision"))
+    desk.ledger.add(plan)
+    desk.approve(sent.id)
+    assert [each.id for each in desk.ledger.plans()] == [moved, may]
+
+
+def test_the_inbox_funds_nothing_that_approval_would_block(flopsheet):
+    desk = Desk(Ledger.at(None))
+    desk.ledger.set_ceiling("llm", 1000)
+    desk.ledger.add(Entry(project="llm", name="Sweep", cost_usd=800, day=date.today(), kind="planned"))
+    ids = [desk.submit(each).id for each in (asking(900), asking(5000, requested_gpu_hours=1), asking(800))]
+    listed = flopsheet("request list --json").json
+    assert [(each["id"], each["advice"][:4]) for each in listed["requests"]] == list(
+        zip(ids, ("Wait", "Wait", "Fund"), strict=True)
+    )
+    assert [flopsheet("request approve", each).status for each in ids] == [1, 1, 0]

@@ -167,3 +167,14 @@ def test_a_job_that_was_submitted_keeps_its_hours(
     assert (finished.status, "41" in finished.out) == (status, True)
     (launch,) = flopsheet("request show --json", approved).json["launches"]
     assert (launch["job"], launch["gpu_hours"], launch["usd"]) == ("41", 24, 48)
+
+
+def test_a_command_that_fails_after_running_keeps_its_hours_and_its_secrets(
+    flopsheet, desk, approved, monkeypatch
+):
+    monkeypatch.setattr("flopsheet.cli.guard._FAILED_TO_START_SECONDS", 0)
+    assert flopsheet("guard", approved, "--gpu-hours 60 -- false --key=secret").status == 1
+    assert (amounts(desk, approved), "secret" in flopsheet("request show", approved).out) == (
+        (0, 120, 80),
+        False,
+    )

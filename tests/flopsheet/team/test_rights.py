@@ -85,6 +85,16 @@ ACTIONS = {
     ),
     "undo an import": (LEADS, lambda o: o.ledger.undo_import()),
     "add": (LEADS, lambda o: o.ledger.add(RENT)),
+    "charge another project's request": (
+        HEAD,
+        lambda o: o.ledger.add(RENT.edit(project="vision", request=o.approved)),
+    ),
+    "import against it": (
+        HEAD,
+        lambda o: o.ledger.import_batch(
+            batch(f"date,cost,flopsheet\n2026-03-01,1,{o.approved}", project="vision")
+        ),
+    ),
     "plan": (LEADS, lambda o: o.ledger.plan(RENT)),
     "edit": (LEADS, lambda o: o.ledger.update(o.entry, RENT.edit(cost_usd=1))),
     "move": (HEAD, lambda o: o.ledger.update(o.entry, RENT.edit(project="vision"))),
