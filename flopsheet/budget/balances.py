@@ -189,8 +189,11 @@ class Balance:
     @property
     def sentence(self) -> str:
         show = self.allocation.unit.show
-        state = f"{show(self.free)} is free" if self.free >= 0 else f"It is over by {show(-self.free)}"
-        return f"{self.allocation.heading} {self.outlook}. {state}, of {show(self.allocation.amount)}."
+        amount = show(self.allocation.amount)
+        state = f"{show(self.free)} of its {amount} is free"
+        if self.free < 0:
+            state = f"What is spent, reserved or approved passes its {amount} by {show(-self.free)}"
+        return f"{self.allocation.heading} {self.outlook}. {state}."
 
     @property
     def working(self) -> list[Step]:

@@ -215,6 +215,7 @@ class Batch:
     ceilings: tuple[Ceiling, ...] = ()
     lump_sums: tuple[LumpSum, ...] = ()
     unknown_tags: tuple[str, ...] = ()  # those that name no request of the ledger
+    others_jobs: tuple[str, ...] = ()  # those with the id of a launch, and another user
 
     @property
     def allocations(self) -> list[Ceiling | LumpSum]:

@@ -198,6 +198,11 @@ def _for_requests(plan: ImportPlan) -> Iterator[tuple[str, str]]:
     if len(tagged):
         ids, projects = (display.listing(list(tagged[name].unique()), 4) for name in ("request", "project"))
         yield "Spent for requests", f"{_amount(tagged)}, for {ids}, counted in {projects}"
+    if plan.batch.others_jobs:
+        told = (
+            "has the id of a guarded launch, but another user and no tag. If it is that one, edit its request"
+        )
+        yield "Not counted for a request", f"Job {display.listing(plan.batch.others_jobs, 5, 'or')} {told}"
     if plan.batch.unknown_tags:
         names = display.listing([quoted(each) for each in plan.batch.unknown_tags], 5)
         yield "Tags that name no request", f"{names}, whose records count as ordinary spend"

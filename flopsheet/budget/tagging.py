@@ -17,9 +17,12 @@ def attributed(connection: sqlite3.Connection, batch: Batch) -> Batch:
     """Tagged spend goes to its request's project, where it was reserved, unless the user named a project."""
     frame = batch.frame
     ids = frame["request"] if "request" in frame else pd.Series("", index=frame.index, dtype="str")
-    launched = _by_job_id(connection, frame.assign(tag=ids))
+    launched, under_others = _by_job_id(connection, frame.assign(tag=ids))
     # A script that is used again may still have an old tag in its name.
     ids = launched.mask(launched == "", ids)
+    batch = replace(
+        batch, others_jobs=tuple(frame["job"][under_others & (ids == "")]) if under_others.any() else ()
+    )
     if (ids == "").all():
         return batch
     projects = ids.map(dict(connection.execute("SELECT id, project FROM requests")))
@@ -30,21 +33,29 @@ def attributed(connection: sqlite3.Connection, batch: Batch) -> Batch:
     return replace(batch, frame=frame, unknown_tags=tuple(ids[~is_known & (ids != "")].unique()))
 
 
-def _by_job_id(connection: sqlite3.Connection, frame: pd.DataFrame) -> "pd.Series[str]":
-    """Many sites do not keep a job's comment, so the guard also notes the id that sbatch gave."""
+def _by_job_id(
+    connection: sqlite3.Connection, frame: pd.DataFrame
+) -> tuple["pd.Series[str]", "pd.Series[bool]"]:
+    """Many sites do not keep a job's comment, so the guard also notes the id that sbatch gave.
+
+    Each record's request, and whether it has such an id under another user, as another cluster's job may.
+    """
     launches = pd.read_sql("SELECT request, job, cluster, user, at FROM launches WHERE job != ''", connection)
     if launches.empty or "job" not in frame:
-        return pd.Series("", index=frame.index, dtype="str")
+        return pd.Series("", index=frame.index, dtype="str"), pd.Series(False, index=frame.index)
     jobs = frame[["start", "user", "account", "tag"]].assign(
         job=frame["job"].str.replace(PART_OF_A_JOB, "", regex=True), row=frame.index
     )
     pairs = jobs.merge(launches, on="job", suffixes=("", "_launch"))
-    is_its = (
-        (pairs["start"] - pairs["at"]).between(-WIDEST_ZONE_GAP, _LONGEST_QUEUE)
-        & ((pairs["user"] == "") | (pairs["user"] == pairs["user_launch"]))
-        & ((pairs["account"] == "") | (pairs["cluster"] == "") | (pairs["account"] == pairs["cluster"]))
+    is_its = (pairs["start"] - pairs["at"]).between(-WIDEST_ZONE_GAP, _LONGEST_QUEUE) & (
+        (pairs["account"] == "") | (pairs["cluster"] == "") | (pairs["account"] == pairs["cluster"])
     )
+    is_others = is_its & (pairs["user"] != "") & (pairs["user"] != pairs["user_launch"])
     # Two clusters may have given the same id. Then the tag decides, or else the later launch.
-    ranked = pairs.assign(agrees=pairs["tag"] == pairs["request"])[is_its].sort_values(["agrees", "at"])
+    ranked = pairs.assign(agrees=pairs["tag"] == pairs["request"])[is_its & ~is_others].sort_values(
+        ["agrees", "at"]
+    )
     found = ranked.drop_duplicates("row", keep="last").set_index("row")["request"]
-    return found.reindex(frame.index, fill_value="").astype("str")
+    return found.reindex(frame.index, fill_value="").astype("str"), frame.index.to_series().isin(
+        pairs["row"][is_others]
+    )

@@ -53,7 +53,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
     except InputError as error:
         print(f"flopsheet: {_refusal(error, parser.flag_for(error.field))}", file=sys.stderr)
-        return 1 if isinstance(error, RefusedError) else 2
+        if not isinstance(error, RefusedError):
+            return 2
+        if args.json:
+            print(json.dumps({**error.fields, "refused": str(error)}))
+        return 1
     except OSError as error:
         # Keep Python's last flush quiet too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -77,12 +77,19 @@ def unallocate(ledger: Ledger, args: argparse.Namespace) -> Answer:
 
 def listing(ledger: Ledger, args: argparse.Namespace) -> Answer:
     month = Month.of(ledger.today()) if args.month is None else Month.parse(args.month)
-    balances = Funds.of(ledger, since=month).balances(month)
+    funds = Funds.of(ledger, since=month)
+    later = (
+        funds.month_balance(each)
+        for ahead in funds.months_ahead
+        if ahead > month
+        for each in funds.monthly(ahead)
+    )
+    balances = [*funds.balances(month), *(each for each in later if each.reserved or each.approved)]
     rows = [
         (
             each.allocation.key if each.allocation.name else "",
             scope_name(each.allocation.project),
-            each.allocation.name or month.name,
+            each.allocation.name or Month.of(each.allocation.first).name,
             each.allocation.unit.show(each.allocation.amount),
             *map(each.allocation.unit.bare, (each.spent, each.reserved, each.approved, each.free)),
             each.outlook,
@@ -91,7 +98,7 @@ def listing(ledger: Ledger, args: argparse.Namespace) -> Answer:
     ]
     header = ("Id", "For", "Allocation", "Amount", "Spent", "Reserved", "Approved", "Free", "Outlook")
     lines = [
-        f"{display.plural(len(rows), 'allocation')} in {month.name} or later.",
+        f"{display.plural(len(rows), 'allocation')}, from {month.name} on.",
         *columns([header, *rows] if rows else []),
     ]
     return Answer(lines, {"allocations": list(map(_fields, balances))})

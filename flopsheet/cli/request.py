@@ -9,8 +9,8 @@ from costcore.base.errors import InputError
 from flopsheet.budget.ledger import Ledger
 from flopsheet.cli import review
 from flopsheet.cli.options import Answer, Parser, columns, working_lines, write_file
-from flopsheet.requests import drafts, launches, tickets
-from flopsheet.requests.decision_memo import amount_rows, decision_memo, history_rows
+from flopsheet.requests import RefusedError, drafts, launches, tickets
+from flopsheet.requests.decision_memo import HISTORY_HEADER, amount_rows, decision_memo, history_rows
 from flopsheet.requests.desk import AMOUNT, AMOUNT_IN_HOURS, NOTE, Desk
 from flopsheet.requests.inbox import inbox_of
 from flopsheet.requests.request import Request
@@ -122,7 +122,12 @@ def _revise(args: argparse.Namespace) -> Answer:
 
 def _approve(args: argparse.Namespace) -> Answer:
     desk = _desk(args)
-    return _told(desk, desk.approve(args.id, args.note, args.revision, args.usd, args.gpu_hours).id, args)
+    try:
+        desk.approve(args.id, args.note, args.revision, args.usd, args.gpu_hours)
+    except RefusedError as refusal:
+        refusal.fields = _told(desk, args.id, args).fields
+        raise
+    return _told(desk, args.id, args)
 
 
 def _plain(step: Callable[[Desk, str, str, int | None], Ticket], args: argparse.Namespace) -> Answer:
@@ -159,7 +164,7 @@ def _told(desk: Desk, request_id: str, args: argparse.Namespace, notes: list[str
         lines += columns(amount_rows(ticket))
     else:
         lines += review.finding_lines(findings)
-    lines += ["History:", *columns(history_rows(events))]
+    lines += ["History:", *columns([HISTORY_HEADER, *history_rows(events)])]
     if ticket.status is Status.APPROVED and ticket.unused_gpu_hours:
         lines.append(f"To launch: {launches.guard_line(ticket, args.db)}")
     fields = {

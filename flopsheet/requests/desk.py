@@ -1,5 +1,6 @@
 """Sending and deciding requests. Each step is one transaction, which checks the actor and adds one event."""
 
+import re
 import secrets
 import sqlite3
 from collections.abc import Iterable, Iterator
@@ -126,16 +127,18 @@ class Desk:
         return self.ticket(request_id)
 
     def close(self, request_id: str, note: str = "", revision: int | None = None) -> Ticket:
-        """Gives back what it has not spent. Spend that is imported later still finds it."""
+        """Gives back what it has not spent. A Slurm job is still in the queue, so that keeps its hours."""
         with self.step(request_id, "closed", (Status.APPROVED,), revision) as (connection, ticket):
             self.must_have_a_part_in(ticket, "close")
-            held = sum(each.usd for each in holds.held(connection, ticket.id))
+            held = sum(each.usd for each in holds.held(connection, ticket.id) if not each.job)
             detail = (
                 f"That gives back {display.usd_exact(held)} of launches that no import shows as ended."
                 if held
                 else ""
             )
-            connection.execute("UPDATE launches SET is_released = 1 WHERE request = ?", (ticket.id,))
+            connection.execute(
+                "UPDATE launches SET is_released = 1 WHERE request = ? AND job = ''", (ticket.id,)
+            )
             self._set_status(connection, ticket, Status.CLOSED, note, detail=detail)
         return self.ticket(request_id)
 
@@ -308,6 +311,13 @@ class Desk:
         self.record(
             connection, request_id, action, note, (figures.asked_usd, figures.asked_gpu_hours), detail
         )
+
+
+def amount_in(text: str) -> tuple[float | None, float | None]:
+    """The dollars or the GPU-hours that were typed in one box. With neither, all that was asked for."""
+    if hours := re.fullmatch(r"(?i)(.*?) ?(gpu[- ]?)?h(ours?)?", text):
+        return None, AMOUNT_IN_HOURS.read(hours[1])
+    return AMOUNT.read(text) if text else None, None
 
 
 def _granted(ticket: Ticket, usd: float | None, gpu_hours: float | None) -> Ask:

@@ -8,6 +8,7 @@ from costcore.base import display
 from costcore.planning.sweep import exceeds
 from flopsheet.budget.balances import Limit
 from flopsheet.budget.commitments import whole_days
+from flopsheet.budget.entries import UNASSIGNED
 from flopsheet.budget.funds import Funds
 from flopsheet.budget.money import Unit
 from flopsheet.requests.run_checks import Finding
@@ -83,12 +84,17 @@ def over_budget(what: str, usd: float, gpu_hours: float, limit: Limit) -> Iterat
 
 def gaps(ask: Ask, funds: Funds) -> Iterator[Finding]:
     """Where the ledger has no money for it at all."""
-    if unfunded := int(funds.unfunded(ask.project, ask.first_day(funds.today), ask.days).sum()):
-        days = (
-            "The days on which it runs" if unfunded == ask.days else f"{unfunded:,} of its {ask.days:,} days"
-        )
-        problem = f"{days} lie outside every allocation that {ask.project} can draw on."
-        yield Finding("unfunded_days", "warning", problem, "Move its start, or add an allocation for them.")
+    unfunded = int(funds.unfunded(ask.project, ask.first_day(funds.today), ask.days).sum())
+    remedy = "Move its start, or add an allocation for those days."
+    if unfunded == ask.days:
+        problem = f"Every allocation that {ask.project} can draw on has ended, or not begun, on the days that it runs."
+        yield Finding("unfunded_days", "blocking", problem, remedy)
+    elif unfunded:
+        problem = f"{unfunded:,} of its {ask.days:,} days lie outside every allocation that {ask.project} can draw on."
+        yield Finding("unfunded_days", "warning", problem, remedy)
+    elif ask.project == UNASSIGNED and (funds.ceilings or funds.lump_sums) and ask.tightest(funds) is None:
+        problem = "It names no project, so none of the ledger's allocations limits it."
+        yield Finding("no_project", "warning", problem, "Name the project that pays.")
     elif ask.own_budget_usd is not None and ask.tightest(funds) is None:
         problem = (
             f"The ledger has no allocation for {ask.project}, so what is left is the request's own figure."

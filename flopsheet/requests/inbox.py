@@ -12,7 +12,7 @@ from flopsheet.budget.funds import Funds
 from flopsheet.budget.ledger import Ledger
 from flopsheet.requests import funding, tickets
 from flopsheet.requests.funding import Ask
-from flopsheet.requests.tickets import Ticket
+from flopsheet.requests.tickets import Status, Ticket
 
 PAGE = 10
 
@@ -52,8 +52,10 @@ class Inbox:
     def sentence(self) -> str:
         running = f"{display.plural(self.running.size, 'approval')} {'is' if self.running.size == 1 else 'are'} open"
         over = f", of which {self.over:,} {'is' if self.over == 1 else 'are'} going over" if self.over else ""
+        returned = sum(each.status is Status.CHANGES for each in self.own.first)
+        back = f"{display.plural(returned, 'request')} of yours came back for changes. " if returned else ""
         if not self.waiting.size:
-            return f"Nothing waits for you. {running}{over}."
+            return f"{back or 'Nothing waits for you. '}{running}{over}."
         funded = sum(each.is_funded for each in self.advice)
         among = f" of the first {len(self.advice)}" if len(self.advice) < self.waiting.size else ""
         fund = (
@@ -62,7 +64,9 @@ class Inbox:
             else f"none{among} can be funded"
         )
         verb = "waits" if self.waiting.size == 1 else "wait"
-        return f"{display.plural(self.waiting.size, 'request')} {verb} for you: {fund}. {running}{over}."
+        return (
+            f"{display.plural(self.waiting.size, 'request')} {verb} for you: {fund}. {back}{running}{over}."
+        )
 
 
 _IS_OVER = """max(spent_usd + reserved_usd - approved_usd, spent_gpu_hours + reserved_gpu_hours - approved_gpu_hours)
@@ -119,8 +123,12 @@ def advise(ranked: list[Ticket], funds: Funds, open_plans: list[StoredEntry]) ->
     for ticket in ranked:
         ask, replaced = ticket.ask, ticket.plans_among(open_plans, funds.today)
         found = ticket.figures.findings_against(ask, funds.without_plans(replaced))
-        against = [each for each in found if each.severity == "blocking" or each.code == "poor_payoff"]
-        if faults := [each for each in against if each.code != "over_budget"]:
+        against = [
+            each
+            for each in found
+            if each.severity == "blocking" or each.code in ("poor_payoff", "request_mismatch")
+        ]
+        if faults := [each for each in against if each.code not in ("over_budget", "unfunded_days")]:
             advice.append(Advice(ticket, False, f"Send back. {faults[0].problem}"))
         elif against:
             advice.append(Advice(ticket, False, f"Wait. {against[0].problem}"))

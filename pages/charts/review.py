@@ -40,7 +40,9 @@ def _bars(
     rows: list[_Row], ends: list[float], most_usd: float | None, limit: Limit | None, summary: str
 ) -> Chart:
     names, costs = [name for name, _, _ in rows], [cost for _, cost, _ in rows]
-    x = ChartAxis.around("Cost (USD)", display.usd, [*costs, *ends, most_usd or 0], zero=True, pad=0.1)
+    x = ChartAxis.around(
+        "Cost (USD)", display.usd, [*costs, *ends, max(most_usd or 0, 0)], zero=True, pad=0.1
+    )
     y = categories([f"{name}<br><b>{display.usd(cost)}</b>" for name, cost, _ in rows], top_down=True)
     canvas = Canvas(x, {**y, "range": [len(rows) - 0.4, -0.95]}, 110 + 46 * len(rows))
     bars = {

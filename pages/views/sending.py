@@ -7,6 +7,7 @@ from typing import Any
 
 import streamlit as st
 
+from costcore import InputError
 from costcore.base import display
 from flopsheet.budget.entries import UNASSIGNED
 from flopsheet.budget.funds import Funds
@@ -27,11 +28,12 @@ _BADGES = {
     "warning": ":orange-badge[Warning]",
     "note": ":gray-badge[Note]",
 }
-_BOXES = {
-    "purpose": (None, 330),
-    "requested_gpu_hours": ("The likely hours", 170),
-    "starts": ("At once", 140),
+_BOXES: dict[str, dict[str, Any]] = {
+    "purpose": {"width": 330},
+    "requested_gpu_hours": {"placeholder": "The likely hours", "width": 170},
+    "starts": {"placeholder": "At once", "width": 140},
 }
+USUAL_FIELDS = tuple(_BOXES)
 
 
 def list_findings(findings: Sequence[Finding]) -> None:
@@ -58,6 +60,7 @@ def _open_button(request_id: str, key: str) -> None:
 class Sender:
     key: str
     build: Callable[[], Request]  # from the page as it stands
+    fields: Sequence[str] = ()  # those that it asks for, since the page does not
     revises: str | None = None
     made_from: Sequence[Request] = ()
     then: Callable[[Ticket], object] | None = None  # in place of showing its link
@@ -90,21 +93,22 @@ class Sender:
 
     def _keep(self, field: str, text: str | None) -> None:
         declared = NOTE if field == "note" else Request.declared(field)
-        if text or field != "purpose":
-            self._typed[field] = declared.read(text) if text else None
+        if text:
+            self._typed[field] = declared.read(text)
         else:
             self._typed.pop(field, None)
 
     def _fields(self, request: Request) -> None:
         with st.container(horizontal=True):
-            for field, (placeholder, width) in _BOXES.items():
+            for field in (each for each in self.fields if each in _BOXES):
                 declared, value = Request.declared(field), getattr(request, field)
-                look = {"help": declared.help, "placeholder": placeholder, "width": width}
-                text = "" if value is None else declared.show(value)
+                text, look = (
+                    "" if value is None else declared.show(value),
+                    {"help": declared.help, **_BOXES[field]},
+                )
                 box(declared.label, f"{self.key}.{field}", text, partial(self._keep, field), **look)
-            planning.project_select(
-                "For project", f"{self.key}.project", request.project, partial(self._keep, "project"), 200
-            )
+            if "project" in self.fields:
+                planning.project_choice(width=200)
 
     def _confirmation(self) -> None:
         request, desk = self._request(), books.desk()
@@ -113,7 +117,7 @@ class Sender:
         figures = state.remembered("figures", request, lambda: Figures.of(costing))
         funds, ask = Funds.of(desk.ledger).without_plans(plans), figures.ask_of(project)
         limit, findings = ask.limit_in(funds), figures.findings_against(ask, funds)
-        is_new = request.project and project not in desk.ledger.projects()
+        is_new = request.project and project not in books.projects()
         whose = f"{project}, a new project" if is_new else project if request.project else "no project"
         layout.answer(
             f"Ask for {display.usd_exact(ask.usd)} ({HOURS.show(ask.gpu_hours)}), for {whose}"
@@ -127,7 +131,8 @@ class Sender:
             )
         if not self.revises:
             sent_before(request, self.key)
-        self._fields(request)
+        if self.fields:
+            self._fields(request)
         with st.container(horizontal=True):
             note = self._typed.get("note") or ""
             box(
@@ -140,21 +145,27 @@ class Sender:
             )
             identity.name_box()
         with button_row():
-            self._buttons(desk.may_approve_own(project))
+            self._buttons(request, desk.may_approve_own(project))
         script.reveal()
 
-    def _buttons(self, may_approve: bool) -> None:
-        made_from, sends = [*self.made_from, self.build()], {}
+    def _buttons(self, shown: Request, may_approve: bool) -> None:
+        made_from = [*self.made_from, self.build()]
+        sends: dict[str, tuple[str, Callable[[Request, str], Ticket]]] = {}
+
+        def approve(request: Request, note: str) -> Ticket:
+            if request.requested_gpu_hours != shown.requested_gpu_hours:
+                raise InputError(
+                    "The hours that you typed have changed the amount. Look at it, and confirm again."
+                )
+            return books.desk().submit_and_approve(request, note, made_from)
+
         if revises := self.revises:
             sends["revise"] = (
                 f"Send as a revision of {revises}",
                 lambda each, note: books.desk().revise(revises, each, note),
             )
         elif may_approve:
-            sends["approve"] = (
-                "Send and approve",
-                lambda each, note: books.desk().submit_and_approve(each, note, made_from),
-            )
+            sends["approve"] = ("Send and approve", approve)
         label = "Send as a new request" if revises else "Send, and decide later" if may_approve else "Send it"
         sends["submit"] = (label, lambda each, note: books.desk().submit(each, note, made_from))
         # A click counts only for the figures that were on the page.

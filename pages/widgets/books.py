@@ -12,6 +12,7 @@ from flopsheet.budget.ledger import Ledger
 from flopsheet.budget.month import opening_month
 from flopsheet.requests.desk import Desk
 from flopsheet.tables.reading import MAX_TABLE_BYTES
+from flopsheet.team.config import served_team
 from flopsheet.team.exposure import is_demo as is_demo
 from pages.widgets import identity, state
 
@@ -34,6 +35,13 @@ def ledger() -> Ledger:
         st.session_state["ledger"] = Ledger()
     found: Ledger = st.session_state["ledger"] if is_demo() else _shared(default_path())
     return found.used_by(identity.actor())
+
+
+def projects() -> list[str]:
+    """The ledger's, and those that only the team file names so far."""
+    team = served_team()
+    names = {name.casefold(): name for name in (*(team.projects if team else ()), *ledger().projects())}
+    return [names[key] for key in sorted(names)]
 
 
 def desk() -> Desk:

@@ -85,11 +85,15 @@ def test_the_form_opens_on_the_visitors_own_run():
 def test_changes_a_revision_and_a_smaller_approval(desk):
     id_ = desk.submit(asking(900)).id
     key = f"request.{id_}"
+    assert "Say why" in opening(id_).click(f"{key}.decline").errors[0]
     visitor = opening(id_).set(f"{key}.note", "Too dear").click(f"{key}.changes").click(f"{key}.edit")
+    assert "1 request of yours came back" in Visitor("review").answer
     visitor.tab("review", WRITE).set("request.requested_gpu_hours", "400")
-    reloaded = Visitor("review", visitor.sheet).click("send.draft").click("send.draft.revise")
+    assert "Too dear" in Visitor("review", visitor.sheet).text
+    reloaded = visitor.click("send.draft").click("send.draft.revise")
+    assert "This changed" not in reloaded.text
     assert (reloaded.figures["Asked"], reloaded.sheet.request) == ("$800", None)
-    reloaded.set(f"{key}.usd", "$500").click(f"{key}.approve")
+    reloaded.set(f"{key}.usd", "250 GPU-hours").click(f"{key}.approve")
     assert reloaded.figures == {"Asked": "$800", "Estimated": "$900", "Approved": "$500", "Spent": "$0"}
     assert '"Too dear"' in reloaded.text
     assert "This changed" not in reloaded.text

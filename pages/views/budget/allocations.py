@@ -33,7 +33,7 @@ _EXAMPLES = {Unit.USD: "$5,000", Unit.GPU_HOURS: "20k"}
 
 def draw(month: Month) -> None:
     ledger = books.ledger()
-    projects: dict[str | None, str] = {name: name for name in ledger.projects()}
+    projects: dict[str | None, str] = {name: name for name in books.projects()}
     projects |= {LAB: scope_name(LAB), None: "A new project…"}
     today = ledger.today()
     draft = Draft(

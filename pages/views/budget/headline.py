@@ -49,10 +49,15 @@ def draw(view: View) -> None:
         (each for each in view.others if each.is_at_risk and view.project in (None, each.allocation.project)),
         None,
     )
-    also = f" {risk.allocation.heading} {risk.outlook}." if risk else ""
-    layout.answer(mark + (standing.sentence if view.project else view.report.sentence) + also)
+    sentence = standing.sentence if view.project else view.report.sentence
+    if risk:
+        # A month that is fine in dollars is no comfort then.
+        is_over = standing.breaks_on or (view.report.over and not view.project)
+        spent = f"{display.usd_exact(standing.spent_usd)} is spent in {standing.month.name}."
+        sentence = f"{sentence if is_over else spent} {risk.allocation.heading} {risk.outlook}."
+    layout.answer(mark + sentence)
     if standing.ceiling_usd is not None:
-        of = f"Of {display.usd_exact(standing.ceiling_usd)}"
+        of = f"Of {display.usd_exact(standing.ceiling_usd)} for the month"
     elif view.report.remaining_by_project and not view.project:
         of = "In projects with a ceiling"
     else:

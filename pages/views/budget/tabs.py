@@ -15,7 +15,7 @@ from flopsheet.budget.money import Unit
 from flopsheet.budget.month import MonthReport, Standing
 from flopsheet.workspace.budget_view import BudgetView
 from pages.charts import budget as charts
-from pages.widgets import layout, state
+from pages.widgets import layout, screen, state
 
 _ROWS_SHOWN = 25
 
@@ -98,8 +98,11 @@ def _overview(view: View) -> None:
         if each.ceiling_usd is None
     ]
     if rows:
-        header = ("For", "Allocation", "Spent", "Reserved", "Approved", "Free", "Outlook")
-        layout.text_table(header, rows[:_ROWS_SHOWN])
+        header: tuple[str, ...] = ("For", "Allocation", "Spent", "Reserved", "Approved", "Free", "Outlook")
+        table = [header, *rows[:_ROWS_SHOWN]]
+        if screen.is_phone():
+            table = [(f"{whose}: {what}", free, outlook) for whose, what, *_, free, outlook in table]
+        layout.text_table(table[0], table[1:])
     if len(rows) > _ROWS_SHOWN:
         layout.note(f"The other {len(rows) - _ROWS_SHOWN:,} are in the list above.")
 

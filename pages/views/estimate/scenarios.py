@@ -11,11 +11,15 @@ from flopsheet.advice.differences import differences, overheads_differ
 from flopsheet.tables.text import read_document
 from flopsheet.workspace.request_sources import request_from_sheet
 from flopsheet.workspace.sheet import another_run
-from pages.views.sending import Sender
+from pages.views.sending import USUAL_FIELDS, Sender
 from pages.widgets import layout, state, uploads
 from pages.widgets.inputs import button
 
-SENDER = Sender("send.run", lambda: request_from_sheet(state.sheet(), with_run=True, with_sweeps=False))
+SENDER = Sender(
+    "send.run",
+    lambda: request_from_sheet(state.sheet(), with_run=True, with_sweeps=False),
+    (*USUAL_FIELDS, "project"),
+)
 
 
 def actions(result: Estimate | None) -> None:

@@ -34,7 +34,7 @@ def draw(request_id: str) -> None:
         )
     layout.answer(ticket.sentence)
     _figures(ticket)
-    turn.overtaken(events)
+    turn.tell_if_overtaken(events)
     findings = desk.findings(ticket)
     limit = ticket.ask.limit_in(desk.funds_for(ticket)) if ticket.status is Status.SUBMITTED else None
     left, right = st.columns([6, 5], gap="medium")

@@ -10,9 +10,10 @@ from costcore import InputError
 from costcore.base import display
 from flopsheet.budget.entries import TAG
 from flopsheet.requests import launches
-from flopsheet.requests.desk import AMOUNT, NOTE, Desk
+from flopsheet.requests.desk import AMOUNT, NOTE, Desk, amount_in
 from flopsheet.requests.tickets import HOURS, Event, Status, Ticket
 from flopsheet.tables.export import markdown_text
+from pages.views.review import sightings
 from pages.widgets import books, identity, layout, opened, state
 from pages.widgets.drafts import Draft
 from pages.widgets.inputs import button, button_row, several
@@ -29,25 +30,16 @@ class Turn:
         self.has_a_part = self.desk.is_own(ticket) or actor.leads(ticket.project)
         self.may_decide = ticket.status is Status.SUBMITTED and actor.leads(ticket.project)
 
-    # Another person's step
-
-    def _note_seen(self, ticket: Ticket) -> None:
-        st.session_state[f"{self.key}.seen"] = (ticket.status, ticket.revision)
-
-    def overtaken(self, events: list[Event]) -> None:
-        """Says what others did since the visitor last looked. It stays until the visitor's own next step."""
-        now, key = (self.ticket.status, self.ticket.revision), f"{self.key}.overtaken"
-        if st.session_state.get(f"{self.key}.seen", now) != now:
-            st.session_state[key] = next(each for each in reversed(events) if each.moves_it)
-        self._note_seen(self.ticket)
-        # A refusal whose button has gone is still owed to the visitor.
-        for name in () if self.may_decide else ("approve", "changes", "decline"):
-            state.show_problem(f"{self.key}.{name}")
-        if event := st.session_state.get(key):
+    def tell_if_overtaken(self, events: list[Event]) -> None:
+        if event := sightings.overtaken_by(self.ticket, events):
             unsent = f' Your own note was not saved: "{self.draft["note"]}"' if self.draft["note"] else ""
             layout.warnings(
-                [f"This changed while you had it open, and you did not change it. {event.sentence}{unsent}"]
+                [f"This changed while you had it open, and not by your click. {event.sentence}{unsent}"]
             )
+        elif not self.may_decide:
+            # A refusal whose button has gone is still owed to the visitor.
+            for name in ("approve", "changes", "decline"):
+                state.show_problem(f"{self.key}.{name}")
 
     def _button(self, label: str, name: str, step: _Step, **options: Any) -> None:
         ticket = self.ticket
@@ -57,9 +49,8 @@ class Turn:
                 return  # the second click of a double click
             after = step(books.desk(), ticket.id, self.draft["note"], ticket.revision)
             st.session_state[f"{self.key}.{name}.taken"] = ticket.last_event
-            st.session_state.pop(f"{self.key}.overtaken", None)
             self.draft.changes.clear()
-            self._note_seen(after)
+            sightings.own_step(after)
             books.saved(after.sentence)
 
         button(label, f"{self.key}.{name}", take, promise=str(ticket.revision), **options)
@@ -77,6 +68,7 @@ class Turn:
             layout.note(f"A lead of {ticket.project} decides it.")
         if ticket.status is Status.APPROVED:
             self._launching()
+        self._launches()
         if ticket.status in _ENDED or (is_open and self.desk.is_own(ticket)):
             label = "Revise it" if is_open else "Start a new request from it"
             edit = partial(self._edit, ticket.id if is_open else None)
@@ -105,19 +97,24 @@ class Turn:
 
     def _decision(self) -> None:
         def approve(desk: Desk, request_id: str, note: str, revision: int) -> Ticket:
-            usd = AMOUNT.read(self.draft["usd"]) if self.draft["usd"] else None
-            return desk.approve(request_id, note, revision, usd)
+            return desk.approve(request_id, note, revision, *amount_in(self.draft["usd"]))
 
         with st.container(border=True):
             self._note_box()
             with st.container(horizontal=True):
                 whole = f"All {display.usd_exact(self.ticket.figures.asked_usd)}"
-                self.draft.box("usd", AMOUNT.label, help=AMOUNT.help, placeholder=whole, width=185)
+                self.draft.box(
+                    "usd",
+                    AMOUNT.label,
+                    help="If it is less than was asked for: $500, or 200 GPU-hours.",
+                    placeholder=whole,
+                    width=185,
+                )
                 identity.name_box()
             with button_row():
                 self._button("Approve", "approve", approve, type="primary", icon=":material/check:")
-                self._button("Ask for changes", "changes", Desk.ask_for_changes)
-                self._button("Decline", "decline", Desk.decline)
+                self._button("Ask for changes", "changes", partial(_with_a_reason, Desk.ask_for_changes))
+                self._button("Decline", "decline", partial(_with_a_reason, Desk.decline))
 
     def _launching(self) -> None:
         ticket = self.ticket
@@ -127,7 +124,9 @@ class Turn:
         layout.note(
             f"In a cloud, tag its resources {TAG} = {ticket.id}. The next import turns a tag into its spend."
         )
-        for launch in launches.holding(self.desk, ticket):
+
+    def _launches(self) -> None:
+        for launch in launches.holding(self.desk, self.ticket):
             with st.container(horizontal=True, vertical_alignment="center"):
                 layout.say(
                     f"{launch.words} holds {HOURS.show(launch.gpu_hours)} ({display.usd_exact(launch.usd)})."
@@ -167,9 +166,10 @@ class Turn:
             self._note_box()
         if ticket.approved_usd:
             layout.say(
-                "Closing gives back what it has not spent, for good. Spend that is imported later still finds it."
+                "Closing gives back what it has not spent, for good. Spend that is imported later still finds it. "
+                "A Slurm job keeps its hours until an import shows that it has ended."
             )
-            if launches.holding(self.desk, ticket):
+            if any(not each.job for each in launches.holding(self.desk, ticket)):
                 layout.warnings(
                     ["It has launches that no import shows as ended. Close it only if they will not run on."]
                 )
@@ -179,9 +179,17 @@ class Turn:
             self._button("Withdraw the request", "withdraw", Desk.withdraw)
 
     def _edit(self, revises: str | None) -> None:
+        self.draft.changes.clear()
         state.change(request=books.desk().document(self.ticket), revises=revises)
         opened.show(None)
         st.session_state["tab.review"] = "Write or open a request"
+
+
+def _with_a_reason(step: _Step, desk: Desk, request_id: str, note: str, revision: int) -> Ticket:
+    """These cannot be taken back, so one stray click must not be enough."""
+    if not note:
+        raise InputError("Say why, in the note. Its sender will read it.")
+    return step(desk, request_id, note, revision)
 
 
 def _release(launch_id: int, desk: Desk, request_id: str, _note: str, _revision: int) -> Ticket:

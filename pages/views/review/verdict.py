@@ -9,11 +9,12 @@ from costcore.base import display
 from flopsheet.requests.drafts import review_in
 from flopsheet.requests.memo import ITEM_HEADER, memo
 from flopsheet.requests.request import Request
-from flopsheet.requests.tickets import Ticket
+from flopsheet.requests.tickets import Ticket, decision_in
 from flopsheet.requests.verdict import Review, review
 from flopsheet.workspace import examples
 from pages.charts.review import request_against_budget
 from pages.views import sending
+from pages.views.review import sightings
 from pages.widgets import books, layout, opened, state
 from pages.widgets.inputs import button
 from pages.widgets.layout import Figure
@@ -29,12 +30,13 @@ def reviewed(request: Request) -> Review:
 def sender(request: Request) -> sending.Sender:
     def leave(ticket: Ticket) -> None:
         state.change(request=None, revises=None)
+        sightings.own_step(ticket)
         opened.show(ticket.id)
 
     before, after = st.session_state.get(_BEFORE, (None, None))
     made_from = [before] if after and (after.runs, after.sweeps) == (request.runs, request.sweeps) else []
     return sending.Sender(
-        "send.draft", lambda: state.sheet().request or request, state.sheet().revises, made_from, leave
+        "send.draft", lambda: state.sheet().request or request, (), state.sheet().revises, made_from, leave
     )
 
 
@@ -77,7 +79,11 @@ def headline(request: Request) -> Review:
             "The payoff × its chance. It pays when that exceeds the cost.",
         ),
     )
-    if not (request.invented or state.sheet().revises):
+    if revises := state.sheet().revises:
+        with layout.contained():
+            decision = decision_in(books.desk().with_history(revises)[1])
+            layout.warnings([decision.sentence] if decision else [])
+    elif not request.invented:
         sending.sent_before(request, "review")
     return found
 

@@ -6,10 +6,12 @@ from flopsheet.budget.month import Standing
 from flopsheet.requests.drafts import standing_beside
 from flopsheet.workspace.request_sources import request_from_sheet
 from flopsheet.workspace.sheet import Sheet
-from pages.views.sending import Sender
+from pages.views.sending import USUAL_FIELDS, Sender
 from pages.widgets import books, state
 
-SENDER = Sender("send.sweeps", lambda: request_from_sheet(state.sheet(), with_run=False, with_sweeps=True))
+SENDER = Sender(
+    "send.sweeps", lambda: request_from_sheet(state.sheet(), with_run=False, with_sweeps=True), USUAL_FIELDS
+)
 
 
 def standing(sheet: Sheet) -> Standing | None:

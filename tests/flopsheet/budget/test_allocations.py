@@ -219,3 +219,13 @@ def test_an_approval_that_outlives_its_grant_is_a_risk(tmp_path):
         [each.code for each in risks_in(desk_on(day, tmp_path / "l.db").ledger)]
         for day in ("2026-03-20", "2026-05-01")
     ] == [[], ["unfunded"]]
+
+
+def test_neither_an_expired_grant_nor_no_project_passes_for_no_limit():
+    desk = desk_on("2026-05-01")
+    desk.ledger.add_lump_sum(lump(1000))
+    found = [drafts.review_in(desk.ledger, asking(10, project)).findings[0] for project in ("llm", None)]
+    assert [(each.code, each.severity) for each in found] == [
+        ("unfunded_days", "blocking"),
+        ("no_project", "warning"),
+    ]

@@ -87,13 +87,15 @@ def test_from_launch_to_bill_and_back(desk, ticket):
     desk.ledger.undo_import()
     assert amounts(desk, ticket.id) == (0, 80, 220)
     desk.close(ticket.id)
+    assert month(desk) == (0, 80, 0, 920)
     export(desk, job(7, 6, comment=ticket.tag))
     assert month(desk) == (48, 0, 0, 952)
 
 
 def test_a_site_that_keeps_no_comments_is_matched_by_job_id(desk, ticket):
     launch(desk, ticket, 40, "7")
-    export(desk, job(7, 6), job(8, 1), job(7, 1, user="ben", day=11), job(7, 1, day=1))
+    result = export(desk, job(7, 6), job(8, 1), job(7, 1, user="ben", day=11), job(7, 1, day=1))
+    assert "another user" in dict(result.reconciliation.lines)["Not counted for a request"]
     assert amounts(desk, ticket.id) == (48, 0, 252)
 
 

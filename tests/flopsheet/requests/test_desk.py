@@ -111,6 +111,7 @@ def test_approving_past_a_blocking_finding_needs_a_reason(flopsheet):
         True,
         True,
     )
+    assert flopsheet("request approve --json", first).json["status"] == "submitted"
     assert flopsheet("request approve --gpu-hours 250 --json", first).json["approved_usd"] == 500
     last = flopsheet("request approve --note deadline --json", second).json["events"][-1]
     assert (last["note"], "$0 is left" in last["detail"]) == ("deadline", True)
@@ -370,6 +371,6 @@ def test_the_inbox_funds_nothing_that_approval_would_block(flopsheet):
     ids = [desk.submit(each).id for each in (asking(900), asking(5000, requested_gpu_hours=1), asking(800))]
     listed = flopsheet("request list --json").json
     assert [(each["id"], each["advice"][:4]) for each in listed["requests"]] == list(
-        zip(ids, ("Wait", "Wait", "Fund"), strict=True)
+        zip(ids, ("Wait", "Send", "Fund"), strict=True)
     )
     assert [flopsheet("request approve", each).status for each in ids] == [1, 1, 0]
