@@ -1,12 +1,11 @@
 """The ledger: ceilings, planned and actual spend, and imports."""
 
 import json
-import secrets
 import sqlite3
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
 from functools import partial
@@ -16,7 +15,7 @@ from typing import Any, NamedTuple
 from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Choice
-from flopsheet.budget import allocations, holds, money, reconciliation, records, tagging
+from flopsheet.budget import allocations, holds, money, reconciliation, records, rows
 from flopsheet.budget.calendar import Month
 from flopsheet.budget.database import Database, default_path
 from flopsheet.budget.entries import (
@@ -29,7 +28,6 @@ from flopsheet.budget.entries import (
     Entry,
     LumpSum,
     StoredEntry,
-    day_of,
     seconds_of,
 )
 from flopsheet.budget.money import Unit
@@ -93,7 +91,7 @@ class Ledger:
         self.actor.must_lead(_CHANGE, entry.project, *holds.projects_of(connection, [entry.request.lower()]))
 
     def _changeable(self, connection: sqlite3.Connection, entry_id: int) -> StoredEntry:
-        stored = _current(connection, entry_id)
+        stored = rows.current(connection, entry_id)
         self._may_change(connection, stored.entry)
         return stored
 
@@ -121,7 +119,7 @@ class Ledger:
 
     def projects(self) -> list[str]:
         with self.reading() as connection:
-            return _projects(connection)
+            return rows.projects(connection)
 
     def is_empty(self) -> bool:
         return not (self.projects() or self.all_ceilings() or self.lump_sums())
@@ -131,7 +129,7 @@ class Ledger:
 
     def spelling(self, project: str) -> str:
         with self.reading() as connection:
-            return _known_spelling(connection)(project)
+            return rows.known_spelling(connection)(project)
 
     def known_project(self, project: str) -> str:
         """In the ledger's spelling. One that it has never heard of is refused."""
@@ -149,7 +147,7 @@ class Ledger:
 
     def totals(self, facet: str, month: Month | None = None) -> list[Total]:
         """`facet` is day, user or outcome."""
-        rows = self._rows(
+        found = self._rows(
             """SELECT project, label, gpu, total(gpu_ms), sum(cents), sum(pico) FROM totals
             WHERE facet = ? AND month BETWEEN ? AND ? GROUP BY project, label, gpu""",
             Choice("A facet", "", tuple(FACETS)).read(facet),
@@ -157,7 +155,7 @@ class Ledger:
         )
         return [
             Total(project, label, gpu, gpu_ms / money.MS_PER_HOUR, money.joined(cents, pico))
-            for project, label, gpu, gpu_ms, cents, pico in rows
+            for project, label, gpu, gpu_ms, cents, pico in found
         ]
 
     def ceilings(self, month: Month) -> dict[str, float]:
@@ -192,16 +190,16 @@ class Ledger:
 
     def entry(self, entry_id: int) -> StoredEntry:
         with self.reading() as connection:
-            return _current(connection, entry_id)
+            return rows.current(connection, entry_id)
 
     def deleted(self, limit: int = 200) -> list[StoredEntry]:
         """What was deleted by hand, and can be put back."""
         with self.reading() as connection:
-            return _entries(connection, f"{records.IS_DELETED} ORDER BY start DESC LIMIT ?", limit)
+            return rows.select(connection, f"{records.IS_DELETED} ORDER BY start DESC LIMIT ?", limit)
 
     def _entries(self, where: str, *values: Any) -> list[StoredEntry]:
         with self.reading() as connection:
-            return _entries(connection, f"is_current AND {where}", *values)
+            return rows.select(connection, f"is_current AND {where}", *values)
 
     def candidates(self, plan: StoredEntry, limit: int = 200) -> dict[str, float]:
         """What each job name in the plan's project has cost since the plan's day."""
@@ -245,7 +243,7 @@ class Ledger:
     ) -> None:
         """A ceiling in either unit, for a project or the LAB."""
         with self.writing() as connection:
-            project = _known_spelling(connection)(project)
+            project = rows.known_spelling(connection)(project)
             self.actor.must_lead(_ALLOCATE, project)
             if from_month is None:
                 connection.execute("DELETE FROM ceilings WHERE project = ? AND unit = ?", (project, unit))
@@ -272,7 +270,7 @@ class Ledger:
     def add(self, entry: Entry) -> int:
         with self.writing() as connection:
             self._may_change(connection, entry)
-            return _insert(connection, entry)
+            return rows.insert(connection, entry)
 
     def plan(self, entry: Entry) -> int:
         """Adds planned spend, in place of an open plan of that name in that project and month.
@@ -280,11 +278,11 @@ class Ledger:
         That is as released, for scripts. Flopsheet itself never knows a thing by its name: see `add`.
         """
         with self.writing() as connection:
-            for earlier in _entries(
+            for earlier in rows.select(
                 connection,
                 "is_current AND kind = 'planned' AND actual_usd IS NULL AND start BETWEEN ? AND ? "
                 "AND project = ? AND name = ?",
-                *(*Month.of(entry.day).seconds, _known_spelling(connection)(entry.project), entry.name),
+                *(*Month.of(entry.day).seconds, rows.known_spelling(connection)(entry.project), entry.name),
             ):
                 self.delete(earlier.id)
             return self.add(entry.edit(kind="planned", outcome="not stated"))
@@ -301,7 +299,7 @@ class Ledger:
             mine = {name: value for name, value in entry if value not in (getattr(opened, name), now[name])}
             if clashes := [name for name in mine if now[name] != getattr(opened, name)]:
                 raise Conflict(stored.entry, clashes)
-            after = _row_of(connection, entry)
+            after = rows.row_of(connection, entry)
             if mine:
                 columns = [column for name in mine for column in COLUMNS_OF.get(name, [name])]
                 records.correct(connection, [stored.id], {name: after[name] for name in columns})
@@ -319,7 +317,9 @@ class Ledger:
 
     def undelete(self, entry_id: int) -> None:
         with self.writing() as connection:
-            found = _is_id(entry_id) and _entries(connection, f"{records.IS_DELETED} AND id = ?", entry_id)
+            found = rows.is_id(entry_id) and rows.select(
+                connection, f"{records.IS_DELETED} AND id = ?", entry_id
+            )
             if not found:
                 raise InputError(f"The ledger has no deleted entry {entry_id}.")
             self._may_change(connection, found[0].entry)
@@ -343,7 +343,7 @@ class Ledger:
 
     def preview(self, batch: Batch) -> ImportResult:
         with self.reading() as connection:
-            return reconciliation.preview(connection, _as_known(connection, batch))
+            return reconciliation.preview(connection, rows.as_known(connection, batch))
 
     def import_batch(
         self, batch: Batch, progress: Callable[[float], None] | None = None, shown: ImportResult | None = None
@@ -352,7 +352,7 @@ class Ledger:
         with self.writing() as connection:
             check = partial(self.actor.must_lead, "import its spend")
             result = reconciliation.store(
-                connection, _as_known(connection, batch), progress, self.clock(), check
+                connection, rows.as_known(connection, batch), progress, self.clock(), check
             )
             if shown and not result.does_the_same_as(shown):
                 raise InputError("What the import would do has changed, so nothing was saved. Look again.")
@@ -375,82 +375,3 @@ class Ledger:
 
 def _seconds(month: Month | None) -> tuple[int, int]:
     return month.seconds if month else (0, 2**62)
-
-
-def _is_id(number: int) -> bool:
-    return 0 < number < 2**63
-
-
-def _entries(connection: sqlite3.Connection, where: str, *values: Any) -> list[StoredEntry]:
-    texts = ("project", "name", "user", "gpu", "outcome", "kind", "request")
-    query = f"SELECT id, actual_usd, fixed, start, gpu_ms, cents, pico, {', '.join(texts)} FROM entries WHERE {where}"
-    return [
-        StoredEntry(
-            id_,
-            # What an import stored is shown as it is, even where a typed entry would be refused.
-            Entry.model_construct(
-                day=day_of(start),
-                gpu_hours=gpu_ms / money.MS_PER_HOUR,
-                cost_usd=float(money.joined(cents, pico)),
-                **dict(zip(texts, rest, strict=True)),
-            ),
-            actual_usd,
-            fixed not in ("", records.NOTHING_FIXED),
-        )
-        for id_, actual_usd, fixed, start, gpu_ms, cents, pico, *rest in connection.execute(query, values)
-    ]
-
-
-def _current(connection: sqlite3.Connection, entry_id: int) -> StoredEntry:
-    """An id still names its job after a later export has updated it."""
-    where = "is_current AND key = (SELECT key FROM entries WHERE id = ?)"
-    found = _entries(connection, where, entry_id) if _is_id(entry_id) else []
-    if not found:
-        raise InputError(f"The ledger has no entry {entry_id}.")
-    return found[0]
-
-
-def _as_known(connection: sqlite3.Connection, batch: Batch) -> Batch:
-    """With the ledger's own spellings and requests."""
-    projects, spelling = batch.frame["project"], _known_spelling(connection)
-    changed = {name: spelling(name) for name in projects.unique() if spelling(name) != name}
-    replies = dict(batch.origin.replies)
-    query = "SELECT source FROM imports WHERE source = ? COLLATE NOCASE LIMIT 1"
-    for (known,) in connection.execute(query, (replies.get("source"),)):
-        replies["source"] = known
-    respelled = replace(
-        batch,
-        origin=replace(batch.origin, replies=replies),
-        file=batch.file.encode(errors="replace").decode(),
-        frame=batch.frame.assign(project=projects.replace(changed)),
-        ceilings=tuple(each._replace(project=spelling(each.project)) for each in batch.ceilings),
-        lump_sums=tuple(each.edit(project=spelling(each.project)) for each in batch.lump_sums),
-    )
-    return tagging.attributed(connection, respelled)
-
-
-def _projects(connection: sqlite3.Connection) -> list[str]:
-    query = """SELECT project FROM totals WHERE facet = 'outcome' UNION SELECT project FROM ceilings
-        UNION SELECT project FROM entries WHERE kind = 'planned' AND is_current
-        UNION SELECT project FROM lump_sums UNION SELECT DISTINCT project FROM requests"""
-    return sorted((name for (name,) in connection.execute(query) if name != LAB), key=str.casefold)
-
-
-def _known_spelling(connection: sqlite3.Connection) -> Callable[[str], str]:
-    """`LLM` and `llm` are one project, under the spelling that came first."""
-    known = {name.casefold(): name for name in _projects(connection)}
-    return lambda name: known.get(name.casefold(), name)
-
-
-def _row_of(connection: sqlite3.Connection, entry: Entry) -> dict[str, Any]:
-    row = entry.stored() | {"project": _known_spelling(connection)(entry.project)}
-    if entry.request and not connection.execute("SELECT 1 FROM requests WHERE id = :request", row).fetchone():
-        raise InputError(f"The ledger has no request {quoted(entry.request)}.", "request")
-    return row
-
-
-def _insert(connection: sqlite3.Connection, entry: Entry) -> int:
-    row = {**_row_of(connection, entry), "key": secrets.randbits(63), "progress": 0, "is_current": 1}
-    cursor = connection.execute(f"INSERT INTO entries ({', '.join(row)}) VALUES (:{', :'.join(row)})", row)
-    records.count_where(connection, 1, "id = ?", cursor.lastrowid)
-    return cursor.lastrowid or 0
