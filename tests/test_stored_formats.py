@@ -93,3 +93,15 @@ def test_a_format_2_ledger_keeps_its_sources_and_corrections(flopsheet, tmp_path
     spent = {name: project["cost_usd"] for name, project in march["projects"].items()}
     assert spent == {"language": 1040, "speech": 60, "cloud": 180}
     assert march["ceilings"]["language"]["ceiling_usd"] == 2000
+
+
+def test_a_stored_request_keeps_its_figures_and_history(flopsheet, tmp_path):
+    shutil.copy(V2 / "requests.db", tmp_path / "ledger.db")
+    (listed,) = flopsheet("request list --json").json["requests"]
+    shown = flopsheet("request show --json", listed["id"], "--save", tmp_path / "draft.json").json
+    amounts = [
+        shown[f"{name}_usd"] for name in ("asked", "estimated", "approved", "spent", "reserved", "left")
+    ]
+    assert amounts == [480, 480, 240, 30, 70, 140]
+    assert [each["action"] for each in shown["events"]] == ["submitted", "approved", "reserved", "launched"]
+    assert flopsheet("review --json", tmp_path / "draft.json").json["cost_usd"] == 480
