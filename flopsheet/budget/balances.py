@@ -190,7 +190,7 @@ class Balance:
     def sentence(self) -> str:
         show = self.allocation.unit.show
         amount = show(self.allocation.amount)
-        state = f"{show(self.free)} of its {amount} is free"
+        state = f"Free now: {self.allocation.unit.bare(self.free)} of {amount}"
         if self.free < 0:
             state = f"What is spent, reserved or approved passes its {amount} by {show(-self.free)}"
         return f"{self.allocation.heading} {self.outlook}. {state}."

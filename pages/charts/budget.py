@@ -76,7 +76,12 @@ def drawdown(balance: Balance) -> Chart:
         canvas.line(ahead, path[ahead], BLUE, "Forecast", "dot")
         canvas.label(1, path[-1], f"Forecast<br>{show(path[-1])}", "right", 2, xref="paper")
     if gone:
-        canvas.mark(gone, path[gone], f"Spent {unit.show(balance.spent)}")
+        canvas.mark(
+            gone,
+            path[gone],
+            f"Spent {unit.show(balance.spent)}",
+            "above left" if gone > len(days) / 4 else "above right",
+        )
     canvas.horizontal(
         allocation.amount, f"{literal(allocation.heading, 48)}: {unit.about(allocation.amount)}"
     )

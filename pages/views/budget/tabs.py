@@ -99,10 +99,10 @@ def _overview(view: View) -> None:
     ]
     if rows:
         header: tuple[str, ...] = ("For", "Allocation", "Spent", "Reserved", "Approved", "Free", "Outlook")
-        table = [header, *rows[:_ROWS_SHOWN]]
         if screen.is_phone():
-            table = [(f"{whose}: {what}", free, outlook) for whose, what, *_, free, outlook in table]
-        layout.text_table(table[0], table[1:])
+            header = ("Allocation", "Free", "Outlook")
+            rows = [(f"{whose}: {what}", free, outlook) for whose, what, *_, free, outlook in rows]
+        layout.text_table(header, rows[:_ROWS_SHOWN])
     if len(rows) > _ROWS_SHOWN:
         layout.note(f"The other {len(rows) - _ROWS_SHOWN:,} are in the list above.")
 

@@ -66,7 +66,7 @@ class Turn:
             self._decision()
         elif ticket.status is Status.SUBMITTED:
             layout.note(f"A lead of {ticket.project} decides it.")
-        if ticket.status is Status.APPROVED:
+        if ticket.unused_gpu_hours:
             self._launching()
         self._launches()
         if ticket.status in _ENDED or (is_open and self.desk.is_own(ticket)):
