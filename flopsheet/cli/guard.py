@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -138,6 +139,8 @@ def _signals_passed_on() -> Iterator[_Child]:
             child.process.send_signal(number)
 
     numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    if threading.current_thread() is not threading.main_thread():
+        numbers = []  # Python gives signals to the main thread alone.
     # Under nohup a hang-up is ignored, and the command inherits that.
     before = {
         each: signal.signal(each, pass_on) for each in numbers if signal.getsignal(each) != signal.SIG_IGN

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -178,3 +179,8 @@ def test_a_command_that_fails_after_running_keeps_its_hours_and_its_secrets(
         (0, 120, 80),
         False,
     )
+
+
+def test_a_program_may_guard_from_any_thread(flopsheet, approved):
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(flopsheet, "guard", approved, "--gpu-hours 1 -- true").result().status == 0
