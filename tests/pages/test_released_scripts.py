@@ -49,3 +49,22 @@ def test_a_page_still_runs_by_itself(page):
     app = AppTest.from_file(ROOT / "pages" / f"{page}.py", default_timeout=60).run()
     assert not app.exception
     assert app.get("plotly_chart")
+
+
+def planning_script():
+    import streamlit as st
+    from pages.views.planning import plan_button
+    from pages.views.request_editor import REQUEST
+    from pages.views.verdict import current, headline, left_by_project, open_request
+
+    from pages.widgets.books import month_so_far
+
+    headline()
+    plan_button([("a", 1, 10), ("a", 1, 5)])
+    found = (current().budget_usd, left_by_project(open_request()), REQUEST.model.budget)
+    st.text(f"{found} {month_so_far().overall.planned_usd}")
+
+
+def test_the_released_helpers_for_plans_still_work():
+    app = AppTest.from_function(planning_script, default_timeout=60).run().button(key="plan").click().run()
+    assert app.text[0].value == "(4000.0, {}, 4000.0) 15.0"

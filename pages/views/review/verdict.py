@@ -22,6 +22,10 @@ from pages.widgets.layout import Figure
 _BEFORE = "review.before_right_sizing"
 
 
+def open_request() -> Request:
+    return state.sheet().request or examples.REQUEST
+
+
 def reviewed(request: Request) -> Review:
     """An invented example never meets the ledger."""
     return review(request) if request.invented else review_in(books.ledger(), request)
@@ -40,7 +44,8 @@ def sender(request: Request) -> sending.Sender:
     )
 
 
-def headline(request: Request) -> Review:
+def headline(request: Request | None = None) -> Review:
+    request = request or open_request()
     try:
         found = reviewed(request)
     except InputError:
@@ -107,7 +112,7 @@ def _right_size(old: Request, new: Request) -> None:
 
 def findings() -> None:
     layout.examples("review", examples.REVIEW)
-    found = headline(state.sheet().request or examples.REQUEST)
+    found = headline()
     costing, request, proposal = found.costing, found.request, found.proposal
     left, right = st.columns([6, 5], gap="medium")
     with left:
