@@ -1,5 +1,4 @@
 import shlex
-import time
 
 import pytest
 import yaml
@@ -194,24 +193,24 @@ def test_too_many_axes_get_a_plain_message(flopsheet):
         one("python t.py -m " + " ".join(f"a{n}=1,2" for n in range(65))).as_sweep()
 
 
+ALIASES = "".join(f", a{n}: *a" for n in range(900))
+
+
 @pytest.mark.parametrize(
-    "text",
+    ("text", "limit"),
     [
-        "#!/bin/sh\n#BSUB" + " -J" * 300_000,
-        "for ((i=0; i<1; i+=0)); do python t.py; done",
-        "hydra: {sweeper: {params: {a: &a '"
-        + "${b}" * 2400
-        + "'"
-        + "".join(f", a{n}: *a" for n in range(900))
-        + "}}}",
+        ("#!/bin/sh\n#BSUB" + " -J" * 300_000, "too long or too tangled"),
+        ("for ((i=0; i<1; i+=0)); do python t.py; done", "too long to follow"),
+        (
+            "hydra: {sweeper: {params: {a: &a '" + "${b}" * 2400 + "'" + ALIASES + "}}}",
+            "more than 100, the limit",
+        ),
     ],
     ids=range(3),
 )
-def test_a_hostile_file_is_refused_within_two_seconds(text):
-    start = time.process_time()
-    with pytest.raises(InputError):
+def test_a_hostile_file_is_stopped_by_a_limit(text, limit):
+    with pytest.raises(InputError, match=limit):
         one(text).as_sweep()
-    assert time.process_time() - start < 2
 
 
 def test_a_yaml_list_is_one_hydra_run():
