@@ -1,5 +1,6 @@
 """Where one allocation stands, and when it runs out or expires."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cached_property
@@ -198,10 +199,7 @@ class Balance:
     @property
     def working(self) -> list[Step]:
         show, amounts = self.allocation.unit.show, (self.spent, self.reserved, self.approved)
-        steps = [
-            Step(name, show(amount), source=source)
-            for (name, source), amount in zip(WHAT_COUNTS.items(), amounts, strict=True)
-        ]
+        steps = counted_steps(map(show, amounts))
         values = " − ".join(map(show, (self.allocation.amount, *amounts)))
         shared = (
             "where lump sums overlap, the one that expires first is drawn on first"
@@ -216,6 +214,12 @@ class Balance:
             formula = "spent + reserved + approved + other work"
             steps.append(Step("Forecast", show(self.forecast), formula, values, pace_basis(self.pace_days)))
         return steps
+
+
+def counted_steps(amounts: Iterable[str]) -> list[Step]:
+    """What is spent, reserved and approved, each with what it counts."""
+    parts = zip(WHAT_COUNTS.items(), amounts, strict=True)
+    return [Step(name, amount, source=source) for (name, source), amount in parts]
 
 
 def pace_basis(days: int) -> str:

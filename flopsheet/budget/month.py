@@ -11,7 +11,7 @@ from costcore.base import display
 from costcore.base.working import Step
 from costcore.formulas import Array
 from costcore.planning.sweep import exceeds
-from flopsheet.budget.balances import WHAT_COUNTS, pace_basis, path_of, promised, total
+from flopsheet.budget.balances import counted_steps, pace_basis, path_of, promised, total
 from flopsheet.budget.calendar import Month
 from flopsheet.budget.commitments import Kind
 from flopsheet.budget.entries import scope_name
@@ -105,10 +105,7 @@ class Standing:
     def working(self) -> list[Step]:
         usd = display.usd_exact
         amounts = list(map(usd, (self.spent_usd, self.reserved_usd, self.planned_usd)))
-        steps = [
-            Step(name, amount, source=source)
-            for (name, source), amount in zip(WHAT_COUNTS.items(), amounts, strict=True)
-        ]
+        steps = counted_steps(amounts)
         if self.ceiling_usd is not None and self.remaining_usd is not None:
             values = " − ".join([usd(self.ceiling_usd), *amounts])
             steps.append(

@@ -1,6 +1,6 @@
 """What a person should be told about a ledger today."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from costcore.base import display
@@ -15,6 +15,10 @@ from flopsheet.team.actors import LAB
 
 # Our own lines: a lump sum is worth a reminder when it is this near its end, with this share unused.
 EXPIRY_NOTICE_DAYS, WORTH_USING = 30, 0.1
+_ROUNDING = 0.01
+# `overrun`, for a query on requests.
+IS_OVER = f"""max(spent_usd + reserved_usd - approved_usd,
+    spent_gpu_hours + reserved_gpu_hours - approved_gpu_hours) >= {_ROUNDING}"""
 
 
 class Risk(NamedTuple):
@@ -66,13 +70,17 @@ def _of_requests(ledger: Ledger) -> Iterator[Risk]:
     with ledger.reading() as connection:
         rows = connection.execute(query).fetchall()
     for id_, project, purpose, *amounts in rows:
-        if words := overrun(Unit.USD, *amounts[:3]) or overrun(Unit.GPU_HOURS, *amounts[3:]):
+        if words := overrun(amounts[:3], amounts[3:]):
             yield Risk("request_over", project, f"Request {id_}, {quoted(purpose)}, {words}.", id_)
 
 
-def overrun(unit: Unit, approved: float, spent: float, reserved: float) -> str:
-    """How a request passes its approval, if it does, by more than rounding."""
-    if (over := spent + reserved - approved) < 0.01:
+def overrun(usd: Sequence[float], gpu_hours: Sequence[float]) -> str:
+    """How a request passes its approval, if it does. Each holds what is approved, spent and reserved."""
+    return _overrun(Unit.USD, *usd) or _overrun(Unit.GPU_HOURS, *gpu_hours)
+
+
+def _overrun(unit: Unit, approved: float, spent: float, reserved: float) -> str:
+    if (over := spent + reserved - approved) < _ROUNDING:
         return ""
     if not reserved:
         return f"is over its {unit.show(approved)} by {unit.show(over)}"

@@ -81,8 +81,11 @@ class Desk:
     def is_own(self, ticket: Ticket) -> bool:
         return self.actor.acts_for_all or ticket.requester == str(self.actor)
 
-    def may_approve_own(self, project: str | None) -> bool:
-        return self.actor.approves_own and self.actor.leads(project or UNASSIGNED)
+    def has_a_part_in(self, ticket: Ticket) -> bool:
+        return self.is_own(ticket) or self.actor.leads(ticket.project)
+
+    def may_approve_own(self, project: str) -> bool:
+        return self.actor.approves_own and self.actor.leads(project)
 
     # The requester's steps
 
@@ -213,8 +216,7 @@ class Desk:
                     if ticket.status not in states
                     else f"is now at revision {ticket.revision}"
                 )
-                events = tickets.history(connection, ticket)
-                cause = next(each for each in reversed(events) if each.moves_it)
+                cause = tickets.latest_move(tickets.history(connection, ticket))
                 raise InputError(f"Request {ticket.id} {why}, so it was not {done}. {cause.sentence}")
             yield connection, ticket
 
@@ -227,7 +229,7 @@ class Desk:
             yield connection, ticket
 
     def must_have_a_part_in(self, ticket: Ticket, action: str) -> None:
-        if not (self.is_own(ticket) or self.actor.leads(ticket.project)):
+        if not self.has_a_part_in(ticket):
             who = f"{ticket.requester} or a lead of {quoted(ticket.project)}"
             raise NotAllowedError(f"Only {who} may {action} it. Nothing was changed.")
 

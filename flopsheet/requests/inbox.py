@@ -10,6 +10,7 @@ from flopsheet.budget.balances import Limit
 from flopsheet.budget.entries import StoredEntry
 from flopsheet.budget.funds import Funds
 from flopsheet.budget.ledger import Ledger
+from flopsheet.budget.risks import IS_OVER
 from flopsheet.requests import funding, tickets
 from flopsheet.requests.funding import Ask
 from flopsheet.requests.tickets import Status, Ticket
@@ -69,10 +70,6 @@ class Inbox:
         )
 
 
-_IS_OVER = """max(spent_usd + reserved_usd - approved_usd, spent_gpu_hours + reserved_gpu_hours - approved_gpu_hours)
-    >= 0.01"""
-
-
 def _pile(connection: sqlite3.Connection, most: int, where: str, order: str, *values: object) -> Pile:
     query = f"SELECT count(*), total(iif(approved_usd, approved_usd, asked_usd)) FROM requests WHERE {where}"
     first = tickets.select(connection, f"{where} ORDER BY {order} LIMIT ?", *values, most)
@@ -109,8 +106,8 @@ def inbox_of(ledger: Ledger, project: str | None = None, most: int = PAGE) -> In
             "status != 'changes', last_event DESC",
             *(actor.acts_for_all, str(actor)),
         )
-        running = pile("status = 'approved'", f"{_IS_OVER} DESC, last_event DESC")
-        query = f"SELECT count(*) FROM requests WHERE status = 'approved' AND {_IS_OVER} AND coalesce(project = ?, 1)"
+        running = pile("status = 'approved'", f"{IS_OVER} DESC, last_event DESC")
+        query = f"SELECT count(*) FROM requests WHERE status = 'approved' AND {IS_OVER} AND coalesce(project = ?, 1)"
         (over,) = connection.execute(query, (project,)).fetchone()
     funds = Funds.of(ledger)
     limits = {each.id: each.ask.tightest(funds) for each in (*waiting.first, *own.first, *running.first)}

@@ -71,11 +71,6 @@ class Event:
         return self.at[:16].replace("T", " ")
 
     @property
-    def moves_it(self) -> bool:
-        """Whether it set the request's status or revision."""
-        return self.action in (*Status, "revised", "right-sized")
-
-    @property
     def what(self) -> str:
         amount = "" if self.usd is None else f" {display.usd_exact(self.usd)}"
         return ACTIONS[self.action] + amount + (f" ({HOURS.show(self.gpu_hours)})" if self.gpu_hours else "")
@@ -128,8 +123,9 @@ class Ticket:
     def overrun(self) -> str:
         if not self.approved_usd:
             return ""
-        return overrun(Unit.USD, self.approved_usd, self.spent_usd, self.reserved_usd) or overrun(
-            HOURS, self.approved_gpu_hours, self.spent_gpu_hours, self.reserved_gpu_hours
+        return overrun(
+            (self.approved_usd, self.spent_usd, self.reserved_usd),
+            (self.approved_gpu_hours, self.spent_gpu_hours, self.reserved_gpu_hours),
         )
 
     @property
@@ -226,6 +222,11 @@ def history(connection: sqlite3.Connection, ticket: Ticket) -> list[Event]:
         f"SELECT {', '.join(each.name for each in fields(Event))} FROM events WHERE request = ? ORDER BY id"
     )
     return [Event(*row) for row in connection.execute(query, (ticket.id,))]
+
+
+def latest_move(events: list[Event]) -> Event:
+    """The step that set its present status or revision."""
+    return next(each for each in reversed(events) if each.action in (*Status, "revised", "right-sized"))
 
 
 def decision_in(events: list[Event]) -> Event | None:

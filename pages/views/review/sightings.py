@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from flopsheet.requests.tickets import Event, Ticket
+from flopsheet.requests.tickets import Event, Ticket, latest_move
 
 
 def _state(ticket: Ticket) -> tuple[str, int]:
@@ -17,8 +17,6 @@ def own_step(ticket: Ticket) -> None:
 def overtaken_by(ticket: Ticket, events: list[Event]) -> Event | None:
     """The latest step of another's since the visitor first looked. It stays until their own next step."""
     seen, event = st.session_state.get(f"seen.{ticket.id}", (_state(ticket), None))
-    found: Event | None = (
-        event if seen == _state(ticket) else next(each for each in reversed(events) if each.moves_it)
-    )
+    found: Event | None = event if seen == _state(ticket) else latest_move(events)
     st.session_state[f"seen.{ticket.id}"] = (_state(ticket), found)
     return found

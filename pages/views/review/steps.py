@@ -26,9 +26,8 @@ class Turn:
     def __init__(self, ticket: Ticket) -> None:
         self.ticket, self.desk, self.key = ticket, books.desk(), f"request.{ticket.id}"
         self.draft = Draft(self.key, note="", usd="", jobs=[])
-        actor = self.desk.actor
-        self.has_a_part = self.desk.is_own(ticket) or actor.leads(ticket.project)
-        self.may_decide = ticket.status is Status.SUBMITTED and actor.leads(ticket.project)
+        self.has_a_part = self.desk.has_a_part_in(ticket)
+        self.may_decide = ticket.status is Status.SUBMITTED and self.desk.actor.leads(ticket.project)
 
     def tell_if_overtaken(self, events: list[Event]) -> None:
         if event := sightings.overtaken_by(self.ticket, events):
