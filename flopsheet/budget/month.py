@@ -33,9 +33,7 @@ class Standing:
     daily_plans: Array  # approvals that are not yet launched, and open plans
     gpu_hours: float
     daily_reserved: Array = field(default_factory=lambda: np.zeros(1))
-    foreseen_usd: float = (
-        0.0  # what requests and running jobs have spent so far, which the average leaves out
-    )
+    foreseen_usd: float = 0.0  # of requests and running jobs, which the daily average leaves out
     has_ended: bool = False
 
     @property

@@ -22,7 +22,7 @@ from flopsheet.requests.figures import Figures
 from flopsheet.requests.funding import Ask
 from flopsheet.requests.request import Request
 from flopsheet.requests.run_checks import Finding
-from flopsheet.requests.tickets import HOURS, Event, Status, Ticket
+from flopsheet.requests.tickets import HOURS, UNDECIDED, Event, Status, Ticket
 from flopsheet.requests.verdict import Proposal, review_against
 from flopsheet.team.actors import NotAllowedError
 
@@ -32,7 +32,6 @@ AMOUNT_IN_HOURS = Quantity(
     "GPU-hours to approve", "If they are fewer than were asked for.", "count", 1e-6, 1e15
 )
 _LETTERS, _DIGITS = "abcdefghjkmnpqrstuvwxyz", "23456789"  # without those that look alike
-_OPEN = (Status.SUBMITTED, Status.CHANGES)
 
 
 class Desk:
@@ -62,21 +61,18 @@ class Desk:
     def _plans_of(self, ticket: Ticket) -> list[StoredEntry]:
         return ticket.plans_among(self.ledger.plans(), self.ledger.today())
 
-    def findings(self, ticket: Ticket, ask: Ask | None = None) -> list[Finding]:
+    def findings(self, ticket: Ticket, ask: Ask | None = None, funds: Funds | None = None) -> list[Finding]:
         """Those that it was sent with and, until it is decided, those about today's money."""
-        if ticket.status not in _OPEN:
+        if ticket.status not in UNDECIDED:
             return ticket.figures.findings
         ask = ask or ticket.ask
         if 0 < ticket.spent_usd < ask.usd:
-            ask = ask.times(
-                1 - ticket.spent_usd / ask.usd
-            )  # What it spent beforehand is already out of the funds.
-        return ticket.figures.findings_against(ask, self.funds_for(ticket))
+            # What it spent beforehand is already out of the funds.
+            ask = ask.times(1 - ticket.spent_usd / ask.usd)
+        return ticket.figures.findings_against(ask, funds or self.funds_for(ticket))
 
-    def proposal(self, ticket: Ticket) -> Proposal | None:
-        return review_against(
-            cost_request(self.document(ticket)), self.funds_for(ticket), ticket.project
-        ).proposal
+    def proposal(self, ticket: Ticket, funds: Funds) -> Proposal | None:
+        return review_against(cost_request(self.document(ticket)), funds, ticket.project).proposal
 
     def is_own(self, ticket: Ticket) -> bool:
         return self.actor.acts_for_all or ticket.requester == str(self.actor)
@@ -111,7 +107,7 @@ class Desk:
     def revise(
         self, request_id: str, request: Request, note: str = "", revision: int | None = None
     ) -> Ticket:
-        with self.step(request_id, "revised", _OPEN, revision) as (connection, ticket):
+        with self.step(request_id, "revised", UNDECIDED, revision) as (connection, ticket):
             if not self.is_own(ticket):
                 raise NotAllowedError(
                     f"Only {ticket.requester}, who sent it, may revise it. Nothing was changed."
@@ -120,7 +116,10 @@ class Desk:
         return self.ticket(request_id)
 
     def withdraw(self, request_id: str, note: str = "", revision: int | None = None) -> Ticket:
-        with self.step(request_id, "withdrawn", (*_OPEN, Status.APPROVED), revision) as (connection, ticket):
+        with self.step(request_id, "withdrawn", (*UNDECIDED, Status.APPROVED), revision) as (
+            connection,
+            ticket,
+        ):
             self.must_have_a_part_in(ticket, "withdraw")
             if ticket.approved_usd and (ticket.spent_usd or ticket.reserved_usd):
                 raise InputError(
@@ -190,9 +189,9 @@ class Desk:
 
     def right_size(self, request_id: str, note: str = "", revision: int | None = None) -> Ticket:
         """The one revision that a lead may make, since Flopsheet words it and what is trained stays the same."""
-        with self.step(request_id, "right-sized", _OPEN, revision) as (connection, ticket):
+        with self.step(request_id, "right-sized", UNDECIDED, revision) as (connection, ticket):
             self.must_have_a_part_in(ticket, "right-size")
-            if (proposal := self.proposal(ticket)) is None:
+            if (proposal := self.proposal(ticket, self.funds_for(ticket))) is None:
                 raise InputError(f"Request {ticket.id} needs no right-sizing.")
             changes = f"{'; '.join(proposal.changes)}."
             self._add_revision(

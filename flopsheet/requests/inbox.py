@@ -34,15 +34,11 @@ class Advice(NamedTuple):
 
 @dataclass(frozen=True)
 class Inbox:
-    waiting: (
-        Pile  # for this person to decide: the best expected payoff for a dollar first, and then the oldest
-    )
+    waiting: Pile  # for this person to decide: the best payoff for a dollar first, and then the oldest
     own: Pile  # the latest first, but those sent back before all
     running: Pile  # those that pass their approval first
     advice: list[Advice]  # on the first that wait
-    limits: dict[
-        str, Limit | None
-    ]  # what each listed request has to fit into, before any that waits is funded
+    limits: dict[str, Limit | None]  # what each of the other two lists' open requests has to fit into
     over: int  # of those running
 
     @property
@@ -110,7 +106,10 @@ def inbox_of(ledger: Ledger, project: str | None = None, most: int = PAGE) -> In
         query = f"SELECT count(*) FROM requests WHERE status = 'approved' AND {IS_OVER} AND coalesce(project = ?, 1)"
         (over,) = connection.execute(query, (project,)).fetchone()
     funds = Funds.of(ledger)
-    limits = {each.id: each.ask.tightest(funds) for each in (*waiting.first, *own.first, *running.first)}
+    listed = (
+        each for each in (*own.first, *running.first) if each.status in (Status.SUBMITTED, Status.APPROVED)
+    )
+    limits = {each.id: each.ask.tightest(funds) for each in listed}
     return Inbox(waiting, own, running, advise(waiting.first, funds, ledger.plans()), limits, over)
 
 

@@ -86,7 +86,7 @@ def _bring_forward(desk: Desk, connection: sqlite3.Connection, ticket: Ticket) -
         return
     ask = replace(ticket.ask.times(ticket.unused_usd / ticket.ask.usd), starts=None)
     limit = ask.tightest(Funds.of(desk.ledger, without=[ticket.id]))
-    for finding in over_budget("From today it takes", ask.usd, ask.gpu_hours, limit) if limit else ():
+    if limit and (finding := next(over_budget("From today it takes", ask.usd, ask.gpu_hours, limit), None)):
         raise RefusedError(
             f"Request {ticket.id} is approved to start on {ticket.figures.starts}. "
             f"{finding.problem} Nothing was started."

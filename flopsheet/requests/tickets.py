@@ -36,6 +36,8 @@ class Status(StrEnum):
         )
 
 
+UNDECIDED = (Status.SUBMITTED, Status.CHANGES)
+
 # Each action of an event, as a history tells it. Those that set a status have its name.
 ACTIONS = {
     "submitted": "Sent",

@@ -94,7 +94,7 @@ def _search_box(inbox: Inbox) -> str:
 
 def _lists(inbox: Inbox, open_: Callable[[Ticket], None]) -> None:
     def with_money(ticket: Ticket) -> str:
-        limit = inbox.limits[ticket.id] if ticket.status in (Status.SUBMITTED, Status.APPROVED) else None
+        limit = inbox.limits.get(ticket.id)
         return _state_of(ticket) + (f"; {left_words(limit)}." if limit else ".")
 
     _rows("Waiting for you", inbox.waiting, (each.words for each in inbox.advice), open_)

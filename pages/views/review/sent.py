@@ -8,7 +8,7 @@ from costcore import InputError
 from costcore.base import display
 from flopsheet.requests.decision_memo import HISTORY_HEADER, decision_memo, history_rows
 from flopsheet.requests.funding import left_words
-from flopsheet.requests.tickets import HOURS, Status, Ticket, decision_in
+from flopsheet.requests.tickets import HOURS, UNDECIDED, Status, Ticket, decision_in
 from pages.charts.review import request_so_far
 from pages.views.review import steps
 from pages.views.sending import list_findings
@@ -35,8 +35,9 @@ def draw(request_id: str) -> None:
     layout.answer(ticket.sentence)
     _figures(ticket)
     turn.tell_if_overtaken(events)
-    findings = desk.findings(ticket)
-    limit = ticket.ask.limit_in(desk.funds_for(ticket)) if ticket.status is Status.SUBMITTED else None
+    funds = desk.funds_for(ticket) if ticket.status in UNDECIDED else None
+    findings = desk.findings(ticket, funds=funds)
+    limit = ticket.ask.limit_in(funds) if funds and ticket.status is Status.SUBMITTED else None
     left, right = st.columns([6, 5], gap="medium")
     with left:
         if told := decision_in(events) or (events[-1] if events[-1].note else None):
@@ -45,7 +46,7 @@ def draw(request_id: str) -> None:
             layout.say(f"It fits: {left_words(limit)}.")
         if not ticket.approved_usd:
             list_findings(findings)
-        turn.draw()
+        turn.draw(funds)
     with right:
         layout.chart(request_so_far(ticket, limit))
         items = ticket.figures.asked_for

@@ -9,9 +9,10 @@ import streamlit as st
 from costcore import InputError
 from costcore.base import display
 from flopsheet.budget.entries import TAG
+from flopsheet.budget.funds import Funds
 from flopsheet.requests import launches
 from flopsheet.requests.desk import AMOUNT, NOTE, Desk, amount_in
-from flopsheet.requests.tickets import HOURS, Event, Status, Ticket
+from flopsheet.requests.tickets import HOURS, UNDECIDED, Event, Status, Ticket
 from flopsheet.tables.export import markdown_text
 from pages.views.review import sightings
 from pages.widgets import books, identity, layout, opened, state
@@ -56,11 +57,12 @@ class Turn:
 
     # The steps
 
-    def draw(self) -> None:
+    def draw(self, funds: Funds | None) -> None:
+        """Only a request that is undecided is judged against `funds`."""
         ticket = self.ticket
-        is_open = ticket.status in (Status.SUBMITTED, Status.CHANGES)
-        if is_open and self.has_a_part:
-            self._right_sizing()
+        is_open = ticket.status in UNDECIDED
+        if funds and self.has_a_part:
+            self._right_sizing(funds)
         if self.may_decide:
             self._decision()
         elif ticket.status is Status.SUBMITTED:
@@ -79,9 +81,9 @@ class Turn:
                 "Close it" if ticket.approved_usd else "Withdraw it", self._ending, key=f"{self.key}.end"
             )
 
-    def _right_sizing(self) -> None:
+    def _right_sizing(self, funds: Funds) -> None:
         try:
-            proposal = self.desk.proposal(self.ticket)
+            proposal = self.desk.proposal(self.ticket, funds)
         except InputError:
             return  # Today's catalog cannot price it. Its own figures still stand.
         if proposal:
