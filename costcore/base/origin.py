@@ -1,6 +1,7 @@
 """Where a value came from. It travels with the value, and is never guessed from it."""
 
 from dataclasses import dataclass
+from datetime import date, timedelta
 from enum import StrEnum
 from typing import Annotated
 
@@ -21,6 +22,13 @@ _WORDING = {
     Source.ASSUMED: ("assumed", "assumed: {}"),
 }
 _TEXT = Text("An origin", "", 400)
+FRESH_FOR_DAYS = 90
+OLD = f"over {FRESH_FOR_DAYS} days old"
+
+
+def is_old(day: str | None) -> bool:
+    """Of a day like 2026-08-22. What has no date is undated, not old."""
+    return "0" <= (day or "") < (date.today() - timedelta(FRESH_FOR_DAYS)).isoformat()
 
 
 @dataclass(frozen=True)
@@ -39,13 +47,22 @@ class Origin:
         return self.kind is Source.CATALOG and self.date is None
 
     @property
+    def is_old(self) -> bool:
+        return self.kind is Source.CATALOG and is_old(self.date)
+
+    @property
+    def brief(self) -> str:
+        return f"{self.kind}, {OLD}" if self.is_old else self.kind
+
+    @property
     def sentence(self) -> str:
         words = str(self)
         return f"{words[0].upper()}{words[1:]}."
 
     def __str__(self) -> str:
         bare, with_note = _WORDING[self.kind]
-        return with_note.format(self.note) if self.note else bare
+        words = with_note.format(self.note) if self.note else bare
+        return f"{words}; {OLD}" if self.is_old else words
 
 
 TYPED = Origin(Source.TYPED)

@@ -65,7 +65,7 @@ def request_section(costing: Costing, reviewed: date | None = None) -> Section:
 def basis_sections(costing: Costing) -> list[Section]:
     assumptions = [
         "; ".join(
-            f"{step.name} {step.result} ({step.origin.kind})"
+            f"{step.name} {step.result} ({step.origin.brief})"
             for step in run.steps(*_SHOWN_AS_ASSUMPTIONS)
             if step.origin
         )

@@ -29,7 +29,7 @@ def cost(sheet: Sheet) -> Scene[Estimate]:
     )
     shown = {Key.PRICE.id: f"{display.usd(result.usd_per_gpu_hour)} per GPU-hour"}
     origins = "; ".join(
-        f"{step.name}: {shown.get(step.key, step.result)} ({step.origin.kind})"
+        f"{step.name}: {shown.get(step.key, step.result)} ({step.origin.brief})"
         for step in result.sourced_inputs
         if step.origin
     )

@@ -73,7 +73,7 @@ def _controls(choice: CapacityChoice, form: Form) -> None:
     with st.container(horizontal=True):
         form.text("interrupt_every", placeholder=f"{display.duration(every)}, {rate_origin.kind}", width=185)
         form.text("checkpoint_every", placeholder="The best interval", width=185)
-        listed = f"{display.usd(choice.spot_price)}, {choice.spot_price_origin.kind}"
+        listed = f"{display.usd(choice.spot_price)}, {choice.spot_price_origin.brief}"
         form.text("spot_price", placeholder=listed, width=150)
         Form("search").text("deadline", width=150)
 
@@ -82,7 +82,7 @@ def _details(choice: CapacityChoice, form: Form) -> None:
     with st.container(horizontal=True):
         CAPACITY.text("work", placeholder=display.duration(choice.work), width=185)
         CAPACITY.text("gpus", placeholder=f"{choice.gpus:,}", width=185)
-        form.text("price", placeholder=f"{display.usd(choice.price)}, {choice.price_origin.kind}", width=185)
+        form.text("price", placeholder=f"{display.usd(choice.price)}, {choice.price_origin.brief}", width=185)
     with st.container(horizontal=True):
         for field, hours in zip(
             ("checkpoint_takes", "restart_takes"), choice.checkpoint_times(spot=True), strict=True

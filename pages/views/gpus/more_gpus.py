@@ -27,8 +27,7 @@ def draw() -> None:
     shown.headline()
     waiting = waiting_of(result)
     # The headline's note already says what RL's GPUs wait for.
-    said = [Caution.MOSTLY_WASTED] if waiting else []
-    layout.warnings(text for caution, text in result.cautions.items() if caution not in said)
+    stage.cautions(result, said=[Caution.MOSTLY_WASTED] if waiting else [])
     shown.chart()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         Form("search").text("deadline", width=150)
