@@ -5,6 +5,7 @@ from pathlib import Path
 
 import streamlit as st
 
+from flopsheet.prices import store
 from pages.scenes import route
 from pages.widgets import actions, address, identity, layout, sidebar, state
 
@@ -37,6 +38,7 @@ def main() -> None:
     st.set_page_config(page_title=f"{page.title} · Flopsheet")
     if not identity.admit():
         return
+    layout.warnings(store.activate())
     address.open_link()
     actions.take()
     address.write_link()

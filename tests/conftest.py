@@ -6,6 +6,8 @@ from hypothesis import HealthCheck, settings
 
 from costcore.catalog import prices
 from flopsheet.cli import main
+from flopsheet.prices import store
+from tests.price_server import serving
 
 settings.register_profile(
     "seeded",
@@ -21,6 +23,10 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def _private_data_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("FLOPSHEET_DB", str(tmp_path / "ledger.db"))
+    monkeypatch.setenv("FLOPSHEET_PRICES", str(tmp_path / "prices"))
+    # No test may reach the live price service.
+    monkeypatch.setenv("GPUHUNT_CATALOG_DIR", str(tmp_path / "no catalog"))
+    store.activate()
     # The launcher sets these, and a test that calls it must not leave them behind.
     for name in ("FLOPSHEET_DEMO", "FLOPSHEET_TEAM", "FLOPSHEET_LAUNCHED"):
         monkeypatch.setenv(name, "")
@@ -73,3 +79,9 @@ def raise_prices(monkeypatch):
 
     yield update
     prices.catalog_price.cache_clear()
+
+
+@pytest.fixture
+def price_server(monkeypatch):
+    with serving(monkeypatch) as server:
+        yield server

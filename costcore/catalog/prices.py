@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import IntEnum
 from functools import cache
 from statistics import median
 from typing import Literal
@@ -20,6 +21,17 @@ CREDIT = "Prices dated 2026-08-22 are rows selected from gpurentalprices.com, un
 CREDIT_URL = "https://gpurentalprices.com"
 
 
+class Tier(IntEnum):
+    """Whose offer it is. Of those for one GPU on one terms, only the highest tier counts."""
+
+    SHIPPED = 0
+    REFRESHED = 1
+    TEAM = 2
+
+
+_TIER_IN_WORDS = {Tier.SHIPPED: "", Tier.REFRESHED: " from gpuhunt", Tier.TEAM: " on the team's price list"}
+
+
 @dataclass(frozen=True)
 class Offer:
     """One provider's dollars per GPU-hour."""
@@ -34,6 +46,7 @@ class Offer:
     as_of: str = ""
     note: str = ""
     source: str = ""
+    tier: Tier = Tier.SHIPPED
 
 
 @dataclass(frozen=True)
@@ -45,8 +58,27 @@ class Price:
     date: str | None = None  # of the latest offer counted
 
 
-@cache
+_added: tuple[Offer, ...] = ()
+
+
+def use(added: tuple[Offer, ...]) -> None:
+    """Offers beside the shipped ones, for the whole process. The application reads them from the data folder."""
+    global _added
+    _added = added
+    catalog_price.cache_clear()
+
+
+def edition() -> int:
+    """Changes with the offers in use, so it belongs in the key of whatever caches a price."""
+    return hash(_added)
+
+
 def offers() -> tuple[Offer, ...]:
+    return (*shipped(), *_added)
+
+
+@cache
+def shipped() -> tuple[Offer, ...]:
     return tuple(
         Offer(
             provider=row["provider"],
@@ -64,9 +96,16 @@ def offers() -> tuple[Offer, ...]:
     )
 
 
-def median_price(among: Iterable[Offer], gpu: str, terms: Terms = "on_demand") -> Price | None:
-    """The median of the dated offers that include a host, or of the undated ones if none is dated."""
+def best_tier(among: Iterable[Offer], gpu: str, terms: Terms = "on_demand") -> list[Offer]:
+    """The offers that include a host, in the highest tier that has any."""
     usable = [offer for offer in among if offer.gpu == gpu and getattr(offer, terms) and not offer.card_only]
+    tier = max((offer.tier for offer in usable), default=None)
+    return [offer for offer in usable if offer.tier == tier]
+
+
+def median_price(among: Iterable[Offer], gpu: str, terms: Terms = "on_demand") -> Price | None:
+    """The median of the best tier's dated offers, or of its undated ones if none is dated."""
+    usable = best_tier(among, gpu, terms)
     counted = [offer for offer in usable if offer.as_of] or usable
     if not counted:
         return None
@@ -74,6 +113,7 @@ def median_price(among: Iterable[Offer], gpu: str, terms: Terms = "on_demand") -
     when = " to ".join(dict.fromkeys((dates[0], dates[-1]))) or "undated"
     kind = TERMS_IN_WORDS[terms]
     basis = f"median of {len(counted)} {kind} offers" if len(counted) > 1 else f"the one {kind} offer"
+    basis += _TIER_IN_WORDS[counted[0].tier]
     cheapest = min(counted, key=lambda offer: getattr(offer, terms))
     # Offers have four decimals, so this rounding only removes the float noise of a midpoint.
     middle = round(median(getattr(offer, terms) for offer in counted), 10)

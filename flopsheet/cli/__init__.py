@@ -10,6 +10,7 @@ from importlib import import_module
 
 from costcore.base.errors import InputError, quoted
 from flopsheet.cli.options import Answer, Parser, inert
+from flopsheet.prices import store
 from flopsheet.requests import RefusedError
 from flopsheet.tables.questions import Question
 
@@ -24,6 +25,7 @@ COMMANDS = {
     "review": "review a request; exits 1 on a blocking finding",
     "request": "send, decide and follow requests",
     "guard": "start a command only if its request is approved and has room",
+    "prices": "show the prices in use, refresh them, or set the team's own",
     "compare": "find the frontier of a table of methods",
     "queue": "replay jobs on a shared cluster",
 }
@@ -45,6 +47,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         module = import_module(f"flopsheet.cli.{command or 'launch'}")
         module.add_options(parser)
         args = parser.read(words)
+        for problem in store.activate():
+            print(f"Warning: {inert(problem)}", file=sys.stderr)
         answer: Answer = module.answer(args)
         if getattr(args, "json", False):
             print(json.dumps(answer.fields, allow_nan=False))

@@ -11,6 +11,7 @@ from costcore.planning.search import Search
 from flopsheet.advice.generation import about_waiting, waiting_of
 from flopsheet.cli.options import Answer, Parser, columns, given
 from flopsheet.cli.run_options import add_run_options, run_from
+from flopsheet.prices.changes import price_notes
 from flopsheet.tables.conventions import Conventions
 from flopsheet.tables.text import read_file
 
@@ -52,9 +53,10 @@ def answer(args: argparse.Namespace) -> Answer:
         estimate(run)  # A GPU with no price is a question for the user, not an empty search.
     rows = columns([_row(plan) for plan in found.in_order_shown[:_PLANS_PRINTED]])
     notes = found.notes
-    if found.lead and run.kind.generates:
+    if found.lead:
         lead = estimate(found.lead.run)
-        notes = [*filter(None, [about_waiting(lead, waiting_of(lead))]), *notes]
+        waiting = about_waiting(lead, waiting_of(lead)) if run.kind.generates else None
+        notes = [*filter(None, [waiting]), *notes, *price_notes(lead)]
     lines = [found.sentence, *rows, *filter(None, [found.cheaper_elsewhere]), *notes]
     fields = {
         "plans": [plan.as_dict() for plan in found.plans],

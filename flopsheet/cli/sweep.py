@@ -13,6 +13,7 @@ from flopsheet.advice.generation import resized
 from flopsheet.advice.unpriced import estimate_for
 from flopsheet.cli.options import Answer, Parser, given, named_values, read_input, working_lines
 from flopsheet.cli.run_options import add_run_options, run_from
+from flopsheet.prices.changes import price_notes
 from flopsheet.sweeps import MAX_SWEEP_BYTES, read_sweeps
 from flopsheet.sweeps.found import as_sweeps, check_axis_count
 from flopsheet.tables.text import read_file
@@ -57,6 +58,8 @@ def answer(args: argparse.Namespace) -> Answer:
     notes = [sweep.note for sweep in sweeps if sweep.note]
     if other := resized(month, run):
         notes.append(other.sentence)
+    if run and not all(sweep.price for sweep in sweeps):
+        notes += price_notes(run)
     lines = [month.sentence, *dict.fromkeys(notes)]
     if not month.fits and len(sweeps) == 1:
         room = month.affordable_runs(0)

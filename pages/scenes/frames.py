@@ -7,6 +7,7 @@ from typing import Any
 
 from costcore import InputError
 from costcore.base.errors import quoted
+from costcore.catalog import prices
 from flopsheet.workspace import links, sliders
 from flopsheet.workspace.sheet import Sheet
 from pages.charts.live import Viewing
@@ -52,8 +53,12 @@ class Start:
         }
 
 
-@lru_cache(maxsize=64)
 def start(view: str, token: str, phone: bool) -> Start:
+    return _start(view, token, phone, prices.edition())
+
+
+@lru_cache(maxsize=64)
+def _start(view: str, token: str, phone: bool, _prices: int) -> Start:
     if view not in VIEWS:
         raise InputError(f"There is no view {quoted(view)}.")
     sheet, viewing = for_scenes(links.from_token(token)), viewing_on(phone)

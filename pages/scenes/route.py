@@ -14,6 +14,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from costcore import InputError
+from costcore.catalog import prices
 from flopsheet.team.actors import Actor, owner
 from flopsheet.workspace.links import MAX_TOKEN_CHARS
 from pages.scenes import frames
@@ -72,9 +73,8 @@ class FrameServer:
         try:
             # Frames for later line up twice, so at most one such request is ever before a waiting hand.
             async with self.turn_ahead if asked.ahead else nullcontext(), self.turn:
-                return await run_in_threadpool(
-                    _answer, asked.view, asked.sheet, asked.phone, asked.slider, asked.first, asked.count
-                )
+                wanted = (asked.view, asked.sheet, asked.phone, asked.slider, asked.first, asked.count)
+                return await run_in_threadpool(_answer, *wanted, prices.edition())
         finally:
             self.waiting -= 1
 
@@ -95,7 +95,7 @@ async def _body(request: Request) -> bytes:
 
 
 @lru_cache(maxsize=128)  # A class that opens one link asks for the same frames.
-def _answer(view: str, sheet: str, phone: bool, slider: str, first: int, count: int) -> bytes:
+def _answer(view: str, sheet: str, phone: bool, slider: str, first: int, count: int, _prices: int) -> bytes:
     made, until = [], time.thread_time() + MOST_SECONDS
     for frame in frames.start(view, sheet, phone).frames(slider, first, count):
         made.append(frame)

@@ -9,6 +9,7 @@ import streamlit as st
 
 from costcore import Estimate, InputError, estimate
 from costcore.base.compatibility import keep_old_names
+from costcore.catalog import prices
 from flopsheet.tables.export import markdown_text
 from flopsheet.workspace import edits
 from flopsheet.workspace.examples import OPENING
@@ -148,9 +149,10 @@ def accept_replacement() -> None:
 
 
 def remembered(name: str, depends_on: object, compute: Callable[[], T]) -> T:
-    """The visitor's last result of this name, for as long as its inputs stay equal."""
+    """The visitor's last result of this name, for as long as its inputs and the prices stay equal."""
+    depends_on = (depends_on, prices.edition())
     inputs, value = st.session_state.get(f"remembered.{name}", (object(), None))
-    if inputs is not depends_on and inputs != depends_on:
+    if inputs != depends_on:
         value = compute()
         st.session_state[f"remembered.{name}"] = (depends_on, value)
     result: T = value

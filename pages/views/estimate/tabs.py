@@ -6,7 +6,6 @@ import streamlit as st
 
 from costcore import Estimate, InputError
 from costcore.base import display
-from costcore.catalog import prices
 from costcore.catalog.grids import grids
 from costcore.estimator.energy import on_other_grids
 from costcore.estimator.pricing import with_interruptions
@@ -15,7 +14,7 @@ from flopsheet.advice.hosted import is_sold_by_token
 from flopsheet.advice.mfu_check import check_mfu
 from pages.charts import estimate as charts
 from pages.scenes.estimate import cost
-from pages.views.estimate import hosted, memory
+from pages.views.estimate import hosted, memory, prices
 from pages.views.stage import Stage
 from pages.widgets import layout, state
 from pages.widgets.inputs import Form, select, toggle
@@ -38,7 +37,7 @@ def draw(result: Estimate, stage: Stage[Estimate] | None = None) -> None:
             **({"Cost per token": lambda: hosted.draw(result)} if is_sold_by_token(result.run) else {}),
             "MFU check": lambda: _mfu_check(result),
             "Carbon": lambda: _carbon(result),
-            "Prices": lambda: _prices(result),
+            "Prices": lambda: prices.draw(result),
         },
     )
 
@@ -143,33 +142,3 @@ def _carbon(result: Estimate) -> None:
         key="figures-carbon",
     )
     layout.chart(charts.carbon_by_grid(on_other_grids(energy), energy.grid))
-
-
-def _prices(result: Estimate) -> None:
-    card = result.job.card
-    offers = [] if result.run.peak_tflops else [offer for offer in prices.offers() if offer.gpu == card.id]
-    layout.say(
-        f"The {card.name} has a dense 16-bit peak of {card.peak_tflops:g} TFLOP/s and {card.memory_gb:g} GB of memory. "
-        f"This run pays {display.rate(result.usd_per_gpu_hour)}: {result.job.price_origin}."
-    )
-    if not offers:
-        return
-    layout.chart(charts.prices(offers, result.usd_per_gpu_hour))
-    layout.table(
-        [
-            {
-                "Provider": offer.provider,
-                "On-demand, $/GPU-hour": offer.on_demand,
-                "Spot, $/GPU-hour": offer.spot,
-                "Date": offer.as_of or "undated",
-                "Note": "; ".join(
-                    filter(None, ["card only, no host" if offer.card_only else "", offer.note])
-                ),
-                "Source": offer.source.split()[0],
-            }
-            for offer in offers
-        ]
-    )
-    st.caption(
-        f"{prices.CREDIT} [Source]({prices.CREDIT_URL}) · [This GPU's figures]({card.source.split()[0]})"
-    )

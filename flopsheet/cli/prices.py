@@ -1,0 +1,106 @@
+"""`flopsheet prices`"""
+
+import argparse
+from collections.abc import Callable
+from dataclasses import asdict
+
+from costcore.base import display
+from costcore.base.errors import InputError
+from costcore.base.origin import OLD, is_old
+from costcore.catalog import prices
+from costcore.catalog.accelerators import accelerator
+from costcore.catalog.prices import TERMS_IN_WORDS, Tier
+from flopsheet.cli.options import Answer, Parser, columns, given
+from flopsheet.prices import store, updates
+from flopsheet.prices.changes import CHANGE_HEADER, in_use
+from flopsheet.prices.updates import TIMEOUT, USUAL_TIMEOUT, Update
+from flopsheet.tables.conventions import Conventions
+from flopsheet.tables.text import read_file
+from flopsheet.team.actors import owner
+
+
+def add_options(parser: Parser) -> None:
+    actions = parser.add_subparsers(required=True, metavar="ACTION")
+
+    def action(name: str, run: Callable[[argparse.Namespace], Answer], help_: str) -> Parser:
+        sub = actions.add_parser(name, help=help_, description=help_)
+        sub.set_defaults(run=run)
+        sub.add_output(working=False)
+        parser.subcommands.append(sub)
+        return sub
+
+    action("show", _show, "the prices in use").add_argument("--gpu", help="Only this GPU, with each offer.")
+    action("refresh", _refresh, "download today's prices, through gpuhunt").add_argument(
+        "--timeout", default=USUAL_TIMEOUT, metavar="SECONDS", help=f"{TIMEOUT.help} Default: %(default)g."
+    )
+    own = action("set", _set, "use the team's own price list, which wins over all others")
+    own.add_argument("file", metavar="FILE", help="Columns: gpu, on_demand_usd, spot_usd, provider.")
+    own.add_inputs(Conventions, ["decimal"])
+    action("clear", _clear, "stop using the team's list, or the refreshed prices").add_argument(
+        "which", choices=("team", "refreshed")
+    )
+
+
+def answer(args: argparse.Namespace) -> Answer:
+    result: Answer = args.run(args)
+    return result
+
+
+def _show(args: argparse.Namespace) -> Answer:
+    wanted = args.gpu and accelerator(args.gpu).id
+    listed = {key: price for key, price in in_use().items() if wanted in (None, key[0])}
+    offers = [each for each in prices.offers() if wanted in (None, each.gpu)]
+    old = sum(is_old(each.date) for each in listed.values())
+    rows = [
+        (gpu, TERMS_IN_WORDS[terms], display.usd(each.usd_per_gpu_hour), _with_age(each.basis, each.date))
+        for (gpu, terms), each in listed.items()
+    ]
+    advice = f" Of these, {old} are {OLD}: see 'flopsheet prices refresh'." if old else ""
+    lines = [f"{display.plural(len(listed), 'price')} in use, per GPU-hour.{advice}", *columns(rows)]
+    if wanted:
+        lines += ["Offers:", *columns([_offer_row(each) for each in offers])]
+    fields = {
+        "prices": [
+            {"gpu": gpu, "terms": terms, **asdict(each), "is_old": is_old(each.date)}
+            for (gpu, terms), each in listed.items()
+        ],
+        "offers": [{**asdict(each), "tier": each.tier.name.lower()} for each in offers],
+        "folder": str(store.folder()),
+    }
+    return Answer([*lines, f"{prices.CREDIT} {prices.CREDIT_URL}"], fields)
+
+
+def _with_age(words: str, day: str | None) -> str:
+    return f"{words}; {OLD}" if is_old(day) else words
+
+
+def _offer_row(offer: prices.Offer) -> tuple[str, ...]:
+    rates = (("on demand", offer.on_demand), ("spot", offer.spot))
+    shown = (f"{display.usd(usd)} {terms}" if usd else "" for terms, usd in rates)
+    return offer.provider, *shown, offer.tier.name.lower(), offer.as_of or "undated", offer.source
+
+
+def _refresh(args: argparse.Namespace) -> Answer:
+    try:
+        timeout = TIMEOUT.read(args.timeout)
+    except InputError as error:
+        raise InputError(str(error), "timeout") from None
+    return _told(updates.refresh(owner(), timeout))
+
+
+def _set(args: argparse.Namespace) -> Answer:
+    from flopsheet.runs.price_list import MAX_PRICE_LIST_BYTES, read_price_list
+
+    conventions = Conventions.build(**given(args, ["decimal"]))
+    offers = read_price_list(read_file(args.file, MAX_PRICE_LIST_BYTES), args.file, conventions)
+    return _told(updates.set_team_list(owner(), offers, args.file))
+
+
+def _clear(args: argparse.Namespace) -> Answer:
+    return _told(updates.clear(owner(), Tier[args.which.upper()]))
+
+
+def _told(update: Update) -> Answer:
+    table = columns([CHANGE_HEADER, *(each.row for each in update.changes)]) if update.changes else []
+    fields = {"changes": [each._asdict() for each in update.changes], "failures": update.failures}
+    return Answer([update.sentence, *table, *(f"Warning: {each}" for each in update.warnings)], fields)

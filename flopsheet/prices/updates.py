@@ -1,0 +1,138 @@
+"""The ways to change the prices in use. Each keeps the old ones unless it has whole new ones."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from costcore.base import display
+from costcore.base.errors import InputError
+from costcore.base.inputs import Quantity
+from costcore.catalog.prices import Tier
+from costcore.planning.search import OwnOffer
+from flopsheet.prices import store
+from flopsheet.prices.changes import Change, changes_since, in_use
+from flopsheet.prices.instances import PROVIDERS, rates_in
+from flopsheet.prices.store import KeptOffer
+from flopsheet.team.actors import LAB, Actor
+
+TIMEOUT = Quantity("Time-out", "Seconds to wait for the whole download.", "number", 1, 3600)
+USUAL_TIMEOUT = 60.0
+# A server that says nothing for this share of the time is given up, so that the others still count.
+_SILENT_SHARE = 0.25
+_GPUHUNT = "https://github.com/dstackai/gpuhunt"
+_UNCHANGED = "The prices are as they were."
+
+
+@dataclass(frozen=True)
+class Update:
+    done: str
+    changes: list[Change]
+    failures: dict[str, str] = field(default_factory=dict)  # why, by provider
+
+    @property
+    def sentence(self) -> str:
+        moved = (
+            f"{display.plural(len(self.changes), 'price')} changed" if self.changes else "No price changed"
+        )
+        return f"{self.done} {moved}."
+
+    @property
+    def warnings(self) -> list[str]:
+        return [f"The old prices stay for {each}." for each in _grouped(self.failures)]
+
+
+def refresh(actor: Actor, timeout: float = USUAL_TIMEOUT) -> Update:
+    """The only time that Flopsheet reaches out for data."""
+    actor.must_lead("set prices", LAB)
+    fresh: list[KeptOffer] = []
+    failures = {}
+    for provider, catalog in _download(timeout).items():
+        offers = _offers_in(PROVIDERS[provider], catalog)
+        fresh += offers
+        if not offers:
+            failures[PROVIDERS[provider]] = (
+                catalog["failed"] or "the list is empty, or has no GPU that we know"
+            )
+    if not fresh:
+        raise InputError(f"No prices came from {'; nor from '.join(_grouped(failures))}. {_UNCHANGED}")
+    fresh += (each for each in store.usable(Tier.REFRESHED) if each.provider in failures)
+    done = f"Refreshed {len(PROVIDERS) - len(failures)} of {len(PROVIDERS)} providers."
+    return Update(done, _replace(Tier.REFRESHED, fresh), failures)
+
+
+def set_team_list(actor: Actor, offers: Sequence[OwnOffer], file_name: str) -> Update:
+    if not offers:
+        raise InputError(f"{file_name} has no prices. {_UNCHANGED}")
+    dated = {"as_of": date.today(), "source": Path(file_name).name or "a file", "note": f"set by {actor}"}
+    kept = [KeptOffer.build(**dict(each), **dated) for each in offers]
+    done = f"The team's price list now has {display.plural(len(kept), 'offer')}."
+    return restore(actor, Tier.TEAM, kept, done)
+
+
+def clear(actor: Actor, tier: Tier) -> Update:
+    what = "team's price list is" if tier is Tier.TEAM else "refreshed prices are"
+    return restore(actor, tier, (), f"The {what} no longer used.")
+
+
+def restore(actor: Actor, tier: Tier, offers: Iterable[KeptOffer], done: str) -> Update:
+    actor.must_lead("set prices", LAB)
+    return Update(done, _replace(tier, offers))
+
+
+def _replace(tier: Tier, offers: Iterable[KeptOffer]) -> list[Change]:
+    store.activate()
+    before = in_use()
+    store.write(tier, offers)
+    return changes_since(before)
+
+
+def _download(timeout: float) -> dict[str, dict[str, Any]]:
+    # -P keeps the script's own folder, whose modules have common names, off its path.
+    script = [sys.executable, "-P", str(Path(__file__).with_name("download.py"))]
+    try:
+        done = subprocess.run(
+            [*script, str(_SILENT_SHARE * timeout), *PROVIDERS], capture_output=True, timeout=timeout
+        )
+    except subprocess.TimeoutExpired:
+        raise InputError(f"The price server timed out, after {timeout:g} s. {_UNCHANGED}") from None
+    if done.returncode:
+        cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise InputError(f"gpuhunt failed: {cause[:200]}. {_UNCHANGED}")
+    catalogs: dict[str, dict[str, Any]] = json.loads(done.stdout)
+    return catalogs
+
+
+def _offers_in(provider: str, catalog: dict[str, Any]) -> list[KeptOffer]:
+    today, version = date.today(), catalog["version"][:40]
+    published = today
+    # A version begins with the day on which it was collected.
+    with suppress(ValueError):
+        published = min(date.fromisoformat(version[:8]), today)
+    server = os.environ.get("GPUHUNT_CATALOG_DIR") or os.environ.get("GPUHUNT_CATALOG_URL") or _GPUHUNT
+    dated = {
+        "as_of": published,
+        "note": " ".join(filter(None, ["gpuhunt's catalog", version, f"fetched on {today}"])),
+        "source": re.sub(r"//[^/]*@", "//", server),
+    }
+    return [
+        KeptOffer.build(provider=provider, **rates._asdict(), **dated) for rates in rates_in(catalog["items"])
+    ]
+
+
+def _grouped(failures: dict[str, str]) -> list[str]:
+    providers = defaultdict(list)
+    for provider, reason in failures.items():
+        providers[reason].append(provider)
+    return [
+        f"{'any provider' if len(names) == len(PROVIDERS) else display.listing(names)}: {reason}"
+        for reason, names in providers.items()
+    ]

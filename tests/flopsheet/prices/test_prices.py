@@ -1,0 +1,190 @@
+"""The real gpuhunt, against a catalog server on loopback."""
+
+from datetime import date, timedelta
+
+import pytest
+from pytest import approx
+
+from costcore import Scenario
+from flopsheet.prices import store, updates
+from flopsheet.team.actors import Actor, NotAllowedError
+from flopsheet.workspace import links
+from flopsheet.workspace.sheet import Sheet
+from tests.pages.driver import Visitor
+from tests.price_server import HEADER, row
+
+RUN = "--gpu-hours 100 --gpus 8"
+TODAY = date.today().isoformat()
+
+
+def rate(flopsheet, flags=""):
+    return flopsheet("estimate --json", RUN, flags).json["usd_per_gpu_hour"]
+
+
+def test_a_refresh_prices_runs_by_the_median_of_the_providers(flopsheet, price_server):
+    before = rate(flopsheet)
+    price_server.catalogs = {
+        "aws": [
+            row(48),
+            row(64, location="west"),
+            row(96, location="west", name="large"),
+            row(16, spot=True),
+        ],
+        "lambdalabs": [row(2.5, count=1)],
+        "nebius": [row(24)],
+    }
+    assert not price_server.asked
+
+    done = flopsheet("prices refresh --json")
+
+    # AWS is the median of $6 and $8. With $2.50 and $3, the median is $3.
+    assert (rate(flopsheet), rate(flopsheet, "--spot")) == (3, 2)
+    assert {"gpu": "h100-sxm", "terms": "on_demand", "before_usd": before, "now_usd": 3} in done.json[
+        "changes"
+    ]
+    assert {each["gpu"] for each in done.json["changes"]} == {"h100-sxm"}
+    offers = flopsheet("prices show --gpu h100 --json").json["offers"]
+    (aws,) = [each for each in offers if each["tier"] == "refreshed" and each["provider"] == "AWS"]
+    assert (aws["on_demand"], aws["as_of"], aws["source"]) == (7, TODAY, price_server.address)
+    assert "No price changed" in flopsheet("prices refresh").out
+
+
+@pytest.mark.parametrize(
+    ("instance", "gpu"),
+    [
+        (row(1, 1, "H100", 80, name="NVIDIA H100 PCIe"), "h100-pcie"),
+        (row(1, 1, "H100NVL", 94), "h100-nvl"),
+        (row(1, 1, "A100", 40), "a100-sxm-40"),
+        (row(1, 1, "A100", 80, name="Standard_NC24ads_A100_v4"), "a100-pcie-80"),
+        (row(1, 1, "A6000", 48), "rtx-a6000"),
+        (row(1, 1, "A10G", 22.35), "a10g"),
+        (row(1, 1, "A10", 4), None),  # a sixth of a card
+        (row(1, 1, "L40", 48), None),  # not an L40S
+        (row(1, 1, "H200NVL", 141), None),
+        (row(1, 1, "v5p-8", 95), None),
+        (row(1, 1, flags="gcp-dws-calendar-mode"), None),
+        (row(0), None),
+        (row("nan"), None),
+    ],
+)
+def test_an_instance_counts_only_as_the_whole_card_that_it_is(
+    flopsheet, monkeypatch, tmp_path, instance, gpu
+):
+    monkeypatch.setenv("GPUHUNT_CATALOG_DIR", str(tmp_path))
+    (tmp_path / "gcp.csv").write_text("\n".join([HEADER, instance, row(0.01, 1, "T4", 16)]))
+    changed = {each["gpu"] for each in flopsheet("prices refresh --json").json["changes"]}
+    assert changed - {"t4"} == ({gpu} if gpu else set())
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [
+        ("silence", "timed out"),
+        ("drip", "timed out"),
+        ("error", "error 503"),
+        ("web page", "not a catalog"),
+        ("cut", "cut short"),
+        ([], "empty"),
+    ],
+)
+def test_a_failed_refresh_leaves_the_old_prices(flopsheet, price_server, fault, words):
+    price_server.catalogs = {"aws": [row(40)]}
+    flopsheet("prices refresh")
+    kept = (store.folder() / "refreshed.json").read_bytes()
+    price_server.catalogs, price_server.others = {}, fault
+
+    limit = "--timeout 2" if words == "timed out" else ""
+    flopsheet("prices refresh", limit).refused(words, "The prices are as they were")
+
+    assert (store.folder() / "refreshed.json").read_bytes() == kept
+    assert rate(flopsheet) == 5
+
+
+def test_a_provider_that_fails_keeps_its_own_old_prices(flopsheet, price_server):
+    price_server.catalogs = {"aws": [row(40)], "gcp": [row(80)]}
+    flopsheet("prices refresh")
+    price_server.catalogs = {"aws": "cut", "gcp": [row(24)]}
+    assert "The old prices stay for AWS: the download was cut short" in flopsheet("prices refresh").out
+    assert rate(flopsheet) == (5 + 3) / 2
+
+
+def test_the_teams_list_wins_until_it_is_cleared(flopsheet, price_server, tmp_path):
+    (tmp_path / "ours.csv").write_text("gpu;price\nH100;1,25\n")
+    assert flopsheet("prices set", tmp_path / "ours.csv").status == 0
+    price_server.catalogs = {"aws": [row(40), row(16, gpu="A100")]}
+    flopsheet("prices refresh")
+
+    assert (rate(flopsheet), rate(flopsheet, "--gpu a100"), rate(flopsheet, "--price 9")) == (1.25, 2, 9)
+    assert "the team's price list" in flopsheet("estimate", RUN).out
+    plans = flopsheet(
+        "cheapest --params 1B --tokens 10B --deadline 9d --gpu h100 --capacity on-demand --json"
+    )
+    assert plans.json["plans"][0]["usd_per_gpu_hour"] == 1.25
+    flopsheet("prices clear team")
+    assert rate(flopsheet) == 5
+
+
+@pytest.mark.parametrize(("days", "is_old"), [(90, False), (91, True)])
+def test_a_price_is_flagged_after_90_days_wherever_it_is_used(flopsheet, price_server, days, is_old):
+    price_server.catalogs, price_server.published = {"aws": [row(40)]}, date.today() - timedelta(days)
+    flopsheet("prices refresh")
+    commands = [
+        f"estimate {RUN}",
+        f"review {RUN}",
+        "cheapest --params 1B --tokens 10B --deadline 9d --gpu h100 --capacity on-demand",
+        "prices show --gpu h100 --json",
+    ]
+    *told, shown = map(flopsheet, commands)
+    assert ["over 90 days old" in each.out for each in told] == [is_old] * 3
+    assert shown.json["prices"][0]["is_old"] is is_old
+    assert ("over 90 days old" in Visitor().text) is is_old
+    assert "days old" not in flopsheet("estimate --price 2", RUN).out
+
+
+def test_a_saved_run_keeps_its_price_and_says_what_todays_makes_of_it(flopsheet, price_server, tmp_path):
+    price_server.catalogs = {"aws": [row(40)]}
+    flopsheet("prices refresh")
+    flopsheet("estimate", RUN, "--save", tmp_path / "run.json")
+    token = links.to_token(Sheet(run=Scenario(gpu_hours=100, gpus=8)))
+    assert flopsheet("estimate --json --scenario", tmp_path / "run.json").json["at_todays_price"] is None
+    price_server.catalogs = {"aws": [row(32)]}
+    flopsheet("prices refresh")
+
+    saved = flopsheet("estimate --json --scenario", tmp_path / "run.json").json
+    assert (saved["likely"]["cost_usd"], saved["at_todays_price"]["cost_usd"]) == approx((500, 400))
+    visitor = Visitor(token=token)
+    assert visitor.figures["Likely cost"] == "$500"
+    assert f"saved with a price of $5/GPU-hour (of {TODAY})" in visitor.text
+    assert "would cost $400 instead of $500" in visitor.text
+    assert visitor.click("prices.today").figures["Likely cost"] == "$400"
+    assert visitor.click("undo.replacement").figures["Likely cost"] == "$500"
+
+
+def test_the_button_refreshes_for_every_visitor_and_can_be_undone(price_server):
+    price_server.catalogs = {"aws": [row(40)]}
+    lead, other = Visitor().tab("estimate", "Prices"), Visitor()
+    before = other.figures["Likely cost"]
+    assert not price_server.asked
+
+    lead.click("prices.refresh")
+
+    assert "This run pays $5/GPU-hour" in lead.text
+    assert other.run().figures["Likely cost"] == lead.figures["Likely cost"] != before
+    assert lead.click("undo.replacement").figures["Likely cost"] == before
+
+
+def test_only_a_lead_of_every_project_sets_prices(price_server, monkeypatch):
+    with pytest.raises(NotAllowedError):
+        updates.refresh(Actor("a lead of one", projects=frozenset({"vision"})))
+    assert not price_server.asked
+    monkeypatch.setenv("FLOPSHEET_DEMO", "1")
+    assert "prices.refresh" not in Visitor().tab("estimate", "Prices").buttons
+
+
+def test_a_damaged_file_is_named_and_a_refresh_mends_it(flopsheet, price_server):
+    store.folder().mkdir()
+    (store.folder() / "refreshed.json").write_text('{"offers": [')
+    assert "refreshed.json" in flopsheet("estimate", RUN).err
+    price_server.catalogs = {"aws": [row(40)]}
+    flopsheet("prices refresh")
+    assert (rate(flopsheet), flopsheet("estimate", RUN).err) == (5, "")
