@@ -19,7 +19,7 @@ else:
     result, deadline = shown.found, state.sheet().search.deadline
     shown.headline()
     phases.draw(shown)
-    stage.cautions(result)
+    layout.warnings(result.warnings)
     prices.since_saved(result)
     memory.under_warning(result)
     scenarios.beside_pinned(result)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 
 from costcore.base import display
-from costcore.base.origin import OLD, Source
+from costcore.base.origin import Source
 from costcore.estimator import evidence, kernel
 from costcore.estimator.job import Job
 
@@ -36,7 +36,6 @@ class Caution(Enum):
     UNDATED_PRICE = auto()
     ASSUMED_PRICE = auto()
     OUTSIDE_DATA = auto()
-    OLD_PRICE = auto()
 
 
 Found = Iterator[tuple[Caution, str]]
@@ -155,11 +154,6 @@ def _evidence(job: Job) -> Found:
         yield (
             Caution.UNDATED_PRICE,
             f"The catalog's only offers for the {card.name} are undated. Check the price.",
-        )
-    if job.price_origin and job.price_origin.is_old:
-        yield (
-            Caution.OLD_PRICE,
-            f"The price is from {job.price_origin.date}, {OLD}. Refresh the prices, or give your own.",
         )
     if job.price_origin and job.price_origin.kind is Source.ASSUMED:
         yield Caution.ASSUMED_PRICE, f"The price is {job.price_origin}. Give your own if you have one."

@@ -11,7 +11,7 @@ from flopsheet.advice.hosted import BreakEven, Hosted, is_sold_by_token, token_c
 from flopsheet.advice.remedies import Remedy, needs_remedy, notes_on, remedies_for
 from flopsheet.cli.options import Answer, Parser, columns, flag_of, given, working_lines, write_file
 from flopsheet.cli.run_options import add_run_options, run_from
-from flopsheet.prices.changes import repricing
+from flopsheet.prices.changes import price_notes, repricing
 
 
 def add_options(parser: Parser) -> None:
@@ -27,7 +27,7 @@ def answer(args: argparse.Namespace) -> Answer:
     own = token_cost(result) if price or is_sold_by_token(result.run) else None
     hosted = BreakEven(own, price) if own and price else None
     by_token, remedies = [each for each in (own, hosted) if each], remedies_for(result)
-    today = repricing(result)
+    today, notes = repricing(result), price_notes(result)
     if args.save:
         write_file(args.save, with_price(result.run).to_json())
     working = [
@@ -40,7 +40,7 @@ def answer(args: argparse.Namespace) -> Answer:
         *_figures(result),
         *(each.sentence for each in by_token),
         *(f"{step.name}: {step.result} ({step.source})." for step in result.sourced_inputs),
-        *([today.sentence] if today else []),
+        *notes,
         *(f"Warning: {warning}" for warning in result.warnings),
         *(_ways_to_fit(remedies) if needs_remedy(result) else ()),
         *working_lines(args, working),
@@ -51,6 +51,7 @@ def answer(args: argparse.Namespace) -> Answer:
         "remedies": [remedy.as_dict() for remedy in remedies],
         "usd_per_million_tokens": own and own.as_dict(),
         "hosted": hosted and hosted.as_dict(),
+        "notes": notes,
         "at_todays_price": today and today.as_dict(),
     }
     return Answer(lines, fields)

@@ -8,6 +8,7 @@ from costcore.base.errors import InputError
 from costcore.estimator.pricing import with_price
 from flopsheet.cli.options import Answer, Parser, given, working_lines, write_file
 from flopsheet.cli.run_options import add_run_options, run_from, run_is_given
+from flopsheet.prices.changes import price_notes
 from flopsheet.requests.memo import memo
 from flopsheet.requests.request import Request
 from flopsheet.requests.run_checks import Finding
@@ -47,6 +48,7 @@ def add_request_options(parser: Parser) -> None:
 def answer(args: argparse.Namespace) -> Answer:
     request = request_from(args)
     result, notes = (review(request), []) if args.db is None else _in_ledger(request, args)
+    notes += price_notes(*result.costing.runs)
     if args.memo:
         write_file(args.memo, memo(result, date.today()).for_file(args.memo))
     if args.save:
@@ -58,7 +60,7 @@ def answer(args: argparse.Namespace) -> Answer:
         *([result.proposal.sentence] if result.proposal else []),
         *working_lines(args, result.costing.working),
     ]
-    return Answer(lines, result.as_dict(), passed=not result.count("blocking"))
+    return Answer(lines, {**result.as_dict(), "notes": notes}, passed=not result.count("blocking"))
 
 
 def finding_lines(findings: list[Finding]) -> list[str]:

@@ -8,7 +8,6 @@ from costcore.base.origin import OLD, Source
 from costcore.catalog.accelerators import accelerators
 from costcore.catalog.prices import TERMS_IN_WORDS, Price, Terms, catalog_price
 from costcore.estimator import Estimate, estimate
-from costcore.estimator.cautions import Caution
 from costcore.estimator.pricing import quote_of
 from costcore.estimator.scenario import OTHER_TERMS, Scenario
 
@@ -84,8 +83,18 @@ def repricing(result: Estimate) -> Repricing | None:
     return None if is_same else Repricing(result, estimate(today))
 
 
-def price_notes(result: Estimate) -> list[str]:
-    """What today's prices would make of a saved run, or else that its price is old."""
-    today = repricing(result)
-    told = today.sentence if today else result.cautions.get(Caution.OLD_PRICE)
-    return [told] if told else []
+def price_notes(*results: Estimate) -> list[str]:
+    """What today's prices would make of each saved run, or else that its price is old.
+
+    These are not among a result's warnings, which a script may gate on and must not change with the calendar.
+    """
+    return list(dict.fromkeys(filter(None, map(_note_on, results))))
+
+
+def _note_on(result: Estimate) -> str | None:
+    if today := repricing(result):
+        return today.sentence
+    origin = result.job.price_origin
+    if origin and origin.is_old:
+        return f"The {result.job.card.name}'s price is from {origin.date}, {OLD}. Refresh the prices, or give your own."
+    return None

@@ -15,7 +15,6 @@ from costcore.planning import odds
 from costcore.planning.tradeoff import rentable_counts, room_in
 from flopsheet.advice.generation import wait_is_left_out, waiting_of
 from flopsheet.advice.mfu_check import Verdict, check_mfu
-from flopsheet.prices.changes import price_notes
 
 Severity = Literal["blocking", "warning", "note"]
 
@@ -186,12 +185,7 @@ def checkpoints(result: Estimate) -> Iterator[Finding]:
         )
 
 
-def price(result: Estimate) -> Iterator[Finding]:
-    for note in price_notes(result):
-        yield Finding("old_price", "note", note, "The bill will follow the price on the day.")
-
-
-RUN_CHECKS: tuple[Callable[[Estimate], Iterator[Finding]], ...] = (speed, memory, checkpoints, size, price)
+RUN_CHECKS: tuple[Callable[[Estimate], Iterator[Finding]], ...] = (speed, memory, checkpoints, size)
 
 
 def count_on_time(

@@ -1,13 +1,11 @@
 """Puts a scene on the page, marked so that a held slider's frames can take its place."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from functools import cached_property
 from typing import Generic, TypeVar
 
 import streamlit as st
 
-from costcore import Estimate
-from costcore.estimator.cautions import Caution
 from flopsheet.advice.unpriced import Unpriced, has_price
 from flopsheet.workspace import links
 from flopsheet.workspace.sheet import Sheet
@@ -57,11 +55,6 @@ class Stage(Generic[T]):
         with layout.under(drawn):
             st.html(markup.slot(drawn.name, markup.note(drawn.summary), stamp=self.stamp))
             beside()
-
-
-def cautions(result: Estimate, said: Collection[Caution] = ()) -> None:
-    """Those that the page has not `said` already. It gives a price's age wherever it gives its origin."""
-    layout.warnings(text for each, text in result.cautions.items() if each not in (*said, Caution.OLD_PRICE))
 
 
 def time_without_price() -> bool:

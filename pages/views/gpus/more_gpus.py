@@ -27,7 +27,8 @@ def draw() -> None:
     shown.headline()
     waiting = waiting_of(result)
     # The headline's note already says what RL's GPUs wait for.
-    stage.cautions(result, said=[Caution.MOSTLY_WASTED] if waiting else [])
+    said = [Caution.MOSTLY_WASTED] if waiting else []
+    layout.warnings(text for caution, text in result.cautions.items() if caution not in said)
     shown.chart()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         Form("search").text("deadline", width=150)

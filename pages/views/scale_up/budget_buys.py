@@ -5,7 +5,7 @@ import streamlit as st
 from costcore import InputError
 from costcore.base import display
 from pages.scenes.scale_up import budget_buys
-from pages.views.stage import Stage, cautions
+from pages.views.stage import Stage
 from pages.widgets import layout, sidebar, state
 from pages.widgets.inputs import Form, button
 from pages.widgets.sidebar import Part
@@ -21,7 +21,7 @@ def draw() -> None:
         raise
     best = shown.found
     shown.headline()
-    cautions(best.priced)
+    layout.warnings(best.priced.warnings)
     shown.chart()
     sizes = {"params": display.rounded(best.params), "tokens": display.rounded(best.tokens)}
     with st.container(horizontal=True, vertical_alignment="bottom"):
