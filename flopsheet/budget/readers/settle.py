@@ -19,10 +19,10 @@ from costcore.catalog.accelerators import accelerator
 from costcore.catalog.prices import catalog_price
 from costcore.estimator.quantities import PRICE
 from flopsheet.budget import money, totals
-from flopsheet.budget.breakdown import card_named
 from flopsheet.budget.entries import MAX_GPU_HOURS, PROJECT, STORED, UNASSIGNED, Batch, Day, Origin
 from flopsheet.budget.readers.found import Usage, keys_for
 from flopsheet.budget.verdicts import CHOICES
+from flopsheet.slurm.cards import card_named
 from flopsheet.slurm.tres import gpu_shares
 from flopsheet.tables.conventions import Rate
 from flopsheet.tables.questions import Question, replies_from
