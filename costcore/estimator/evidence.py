@@ -6,6 +6,7 @@ from costcore.base import display
 from costcore.catalog.fitted import Evidence
 from costcore.estimator.carrying import SIZE_DOUBT
 from costcore.estimator.job import Job
+from costcore.estimator.learning import NARROWS_BY
 from costcore.formulas import Numbers
 
 # Assumption, in logs: the doubt that each thing adds which no measurement covers.
@@ -58,4 +59,6 @@ def widened(low: Numbers, high: Numbers, doubt: Numbers) -> tuple[Numbers, Numbe
 
 def unmeasured_range(job: Job) -> tuple[Numbers, Numbers]:
     doubt = np.hypot(UNSEEN_DOUBT * np.sqrt(len(unseen(job))), SIZE_DOUBT * e_folds_outside(job))
-    return widened(*job.fit.range_for(job.run.kind.evidence), doubt)
+    low, high = widened(*job.fit.range_for(job.run.kind.evidence), doubt)
+    kept = 1 - NARROWS_BY * job.learned_share
+    return low**kept, high**kept

@@ -2,6 +2,8 @@
 
 from typing import Annotated, Literal
 
+from pydantic import Field
+
 from costcore.base.documents import Document
 from costcore.base.inputs import Choice, Quantity, SmallShare, Switch, Text
 from costcore.catalog.accelerators import PRECISIONS
@@ -21,7 +23,7 @@ from costcore.estimator.quantities import (
     ModelOrSize,
     SpeedupTable,
 )
-from costcore.estimator.records import Quote, Setup
+from costcore.estimator.records import MAX_PAST_RUNS, PastRun, Quote, Setup
 from costcore.estimator.workloads import WORKLOADS
 from costcore.formulas.memory import OPTIMISER_BYTES
 
@@ -205,6 +207,11 @@ class RunFields(Document):
     speedups: Annotated[
         tuple[tuple[int, float], ...] | None,
         SpeedupTable("Speed-up table", "Your measured speed-ups against one GPU, like 8:7.5,32:28."),
+    ] = None
+    # They travel with the run, so that a link gives the same figure without the ledger.
+    past_runs: Annotated[tuple[PastRun, ...] | None, Field(max_length=MAX_PAST_RUNS)] = None
+    learn: Annotated[
+        str | None, Switch("Learning", "The team's finished runs correct a speed that is not given.")
     ] = None
 
     # What the textbook leaves out

@@ -59,6 +59,8 @@ class Job:
     teacher: Shape | None = None
     footprint: Footprint | None = field(default=None, compare=False, repr=False)  # None with no size
     pace: Pace | None = field(default=None, compare=False, repr=False)  # None for pretraining
+    correction: Numbers = 1.0  # on the time, from the team's own runs; it is already inside the MFU
+    learned_share: Numbers = 0.0
 
     @property
     def peak_flops_per_s(self) -> float:
@@ -142,6 +144,8 @@ def resolve(
         working=work,
         footprint=held,
         pace=pace,
+        correction=speed.correction,
+        learned_share=speed.learned_share,
     )
 
 

@@ -261,8 +261,9 @@ def range_of(job: Job, priced: Bill) -> Range:
             at_peak = share * priced.textbook_gpu_hours / priced.likely_gpu_hours
             low = np.maximum(low, np.minimum(at_peak, 1.0))
         published = f"published {job.run.kind.evidence} runs"
+        own = ", and narrower for your team's own runs" if np.any(job.learned_share) else ""
         return Range(
-            low, high, f"from the misses on {published} that the fit did not see; wider outside them"
+            low, high, f"from the misses on {published} that the fit did not see; wider outside them{own}"
         )
     basis: Origin | str
     if job.run.gpu_hours:

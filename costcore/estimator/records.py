@@ -4,16 +4,19 @@ from dataclasses import dataclass, replace
 from typing import Annotated
 
 from costcore.base import display
-from costcore.base.inputs import Text
+from costcore.base.inputs import Choice, Quantity, Text
 from costcore.base.origin import Origin, Source
 from costcore.catalog.accelerators import Accelerator, accelerator
 from costcore.catalog.architecture import Architecture
 from costcore.catalog.prices import Price
 from costcore.estimator.quantities import ACTIVE_PARAMS, PARAMS, PEAK_TFLOPS, PRICE
+from costcore.estimator.workloads import WORKLOADS, Workload
 
 # Stands for a GPU of the user's own, whatever they have named it.
 OWN_GPU = "your own"
 YOUR_PRICE = Origin(Source.TYPED, "your price")
+MAX_PAST_RUNS = 100
+_HOURS = Quantity("GPU-hours", "", "count", 1e-12, 1e20)
 
 
 @dataclass(frozen=True)
@@ -60,3 +63,26 @@ class Setup:
         known = self if self.model_name else replace(now, gpu=self.gpu, peak_tflops=self.peak_tflops)
         peak = now.peak_tflops if self.gpu == now.gpu else known.peak_tflops
         return replace(known, peak_tflops=peak, work=self.work or now.work)
+
+
+@dataclass(frozen=True)
+class PastRun:
+    """A run of the team's that did its planned work, beside what was estimated with no speed given."""
+
+    name: Annotated[str, Text("Name", "", 80)]
+    params: Annotated[float, PARAMS]
+    tokens: Annotated[float, Quantity("Tokens", "", "count", 1, 1e16)]
+    gpu: Annotated[str, Text("GPU type", "", 60)]
+    gpu_hours: Annotated[float, _HOURS]
+    estimated_gpu_hours: Annotated[float, _HOURS]
+    workload: Annotated[str, Choice("Workload", "", tuple(WORKLOADS))] = "pretrain"
+    method: Annotated[str, Text("Method", "", 20)] = "full"
+    request: Annotated[str | None, Text("Request", "", 40)] = None  # its id, if it comes from a ledger
+
+    @property
+    def kind(self) -> Workload:
+        return WORKLOADS[self.workload]
+
+    @property
+    def miss(self) -> float:
+        return self.gpu_hours / self.estimated_gpu_hours

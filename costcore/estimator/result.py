@@ -111,11 +111,17 @@ class Estimate:
             Key.STEP_TIME,
             Key.SPEED,
             Key.CARRIED_SPEED,
+            Key.LEARNED,
             Key.MFU,
             Key.ONE_GPU_TIME,
             Key.TEXTBOOK_TIME,
         )
         return [step for step in self.steps(*keys) if step.origin]
+
+    @property
+    def correction(self) -> float:
+        """The factor on its time that the team's own runs give."""
+        return float(self.job.correction)
 
     @property
     def price_basis(self) -> str:
@@ -196,6 +202,7 @@ class Estimate:
             "capacity": self.run.terms,
             "usd_per_gpu_hour": self.usd_per_gpu_hour,
             "mfu": self.mfu,
+            "correction": self.correction,
             "fits": self.fits,
             "min_gpus": self.min_gpus,
             "memory_bytes_per_gpu": self.memory_bytes,

@@ -13,6 +13,7 @@ from costcore.base.origin import Origin, Source, assumed
 from costcore.base.working import Step
 from costcore.estimator.carrying import carried_rate
 from costcore.estimator.footprint import Footprint
+from costcore.estimator.learning import learned
 from costcore.estimator.load import Given
 from costcore.estimator.pace import Pace, fp8_gain, note_pace, pace_of
 from costcore.estimator.setting import Setting
@@ -32,6 +33,8 @@ class Speed:
     gpu_hours: Numbers  # the textbook figure, at the pinned count
     mfu: Numbers | None  # None while the FLOPs are unknown
     carried_doubt: Numbers = 0.0  # in logs: how far off a measured speed may be, away from its GPU and model
+    correction: Numbers = 1.0
+    learned_share: Numbers = 0.0
 
 
 def speed_of(at: Setting) -> Speed:
@@ -57,15 +60,23 @@ def _paced(at: Setting, pace: Pace, held: Footprint) -> Speed:
     count = display.plural(at.pin, "GPU")
     origin = assumed(f"fitted to published {at.run.kind.evidence} runs; for these settings on {count}")
     note_pace(pace, held, at.pinned_gpus, at.work)
-    at.work.note(
-        lambda: Key.MFU.step(
-            percent(float(mfu)),
-            "FLOPs per token / (GPU-seconds per token × peak)",
-            f"{n(per_token)} / ({n(seconds)} × {n(at.peak)})",
-            origin,
-        )
-    )
-    return _at_mfu(at, mfu, origin)
+    formula = "FLOPs per token / (GPU-seconds per token × peak)"
+    return _corrected(at, mfu, origin, formula, lambda: f"{n(per_token)} / ({n(seconds)} × {n(at.peak)})")
+
+
+def _corrected(at: Setting, mfu: Numbers, origin: Origin, formula: str, values: Callable[[], str]) -> Speed:
+    """An assumed MFU, as the team's own runs correct it. They cannot take it past the GPU's peak."""
+    correction, share = (found := learned(at)) or (1.0, 0.0)
+    if found:
+        correction = np.maximum(correction, np.minimum(mfu / at.card.highest_mfu(at.precision), 1.0))
+        mfu, formula = mfu / correction, f"{formula} / correction"
+
+    def step() -> Step:
+        shown = f"{values()} / {n(correction)}" if found else values()
+        return Key.MFU.step(percent(float(mfu)), formula, shown, origin)
+
+    at.work.note(step)
+    return replace(_at_mfu(at, mfu, origin), correction=correction, learned_share=share)
 
 
 def _settings_speed(at: Setting, held: Footprint) -> Numbers:
@@ -101,13 +112,10 @@ def _fitted(at: Setting) -> Speed:
     origin = assumed(
         f"fitted to published runs; holds on {count if run.speedups else 'one node of ' + count}"
     )
-
-    def step() -> Step:
-        values = " × ".join([percent(pooled), *map(n, gains.values())])
-        return Key.MFU.step(percent(float(mfu)), " × ".join(["typical MFU", *gains]), values, origin)
-
-    at.work.note(step)
-    return _at_mfu(at, mfu, origin)
+    formula = " × ".join(["typical MFU", *gains])
+    return _corrected(
+        at, mfu, origin, formula, lambda: " × ".join([percent(pooled), *map(n, gains.values())])
+    )
 
 
 def _typed_mfu(at: Setting) -> Speed:

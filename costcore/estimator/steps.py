@@ -41,6 +41,8 @@ class Key(Enum):
     STEP_TIME = "Step time"
     SPEED = "Speed"
     CARRIED_SPEED = "Speed on this run"
+    PAST_RUN = "Move from an earlier run"
+    LEARNED = "Correction"
     MFU = "MFU"
     COMPUTE = "Compute"
     ONE_GPU_TIME = "Time on one GPU"

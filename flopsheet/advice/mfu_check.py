@@ -220,7 +220,10 @@ def check_mfu(result: Estimate) -> MfuCheck:
         raise InputError(
             "An MFU needs the model's size, or its FLOPs per sample, and the amount of data.", "params"
         )
-    unstated = run.edit(gpus=result.gpus, **({run.stated_speed: None} if run.stated_speed else {}))
+    # What is usual is what others reach, however slow the team's own runs have been.
+    unstated = run.edit(
+        gpus=result.gpus, past_runs=None, **({run.stated_speed: None} if run.stated_speed else {})
+    )
     # After pretraining, the usual speed depends on the count, and so do the settings that it assumes.
     default = resolve(unstated.edit(gpus=int(job.pinned_gpus)))
     lost = kernel.step_slowdown(job, default.pinned_gpus) / kernel.step_slowdown(job, job.pinned_gpus)

@@ -64,13 +64,18 @@ def published_runs() -> tuple[PublishedRun, ...]:
     return tuple(_published_run(row) for row in rows("published_runs"))
 
 
+def _baseline_gpu_hours(card: Accelerator, active: float, tokens: float) -> float:
+    return float(flops.gpu_hours(flops.training_flops(active, tokens), card.peak_tflops * 1e12, BASELINE_MFU))
+
+
+def assumed_gpus(card: Accelerator, active: float, tokens: float) -> int:
+    gpus = min(_baseline_gpu_hours(card, active, tokens) / _ASSUMED_WALL_HOURS, _MOST_GPUS_REPORTED)
+    return max(round(gpus / card.node_size), 1) * card.node_size
+
+
 def _published_run(row: dict[str, str]) -> PublishedRun:
     card = card_of(row["gpu"])
     active, tokens = float(row["params_active"]), float(row["tokens"])
-    baseline = float(
-        flops.gpu_hours(flops.training_flops(active, tokens), card.peak_tflops * 1e12, BASELINE_MFU)
-    )
-    nodes = max(round(min(baseline / _ASSUMED_WALL_HOURS, _MOST_GPUS_REPORTED) / card.node_size), 1)
     step_time_only = row["step_time_only"] == "true"
     scenario = Scenario.build(
         params=float(row["params_total"]),
@@ -78,7 +83,7 @@ def _published_run(row: dict[str, str]) -> PublishedRun:
         tokens=tokens,
         seq_len=optional(row["seq_len"]) or DEFAULT_SEQ_LEN,
         gpu=card.id,
-        gpus=optional(row["gpus"]) or nodes * card.node_size,
+        gpus=optional(row["gpus"]) or assumed_gpus(card, active, tokens),
         precision="fp8" if row["precision"] == "fp8" else None,
         # Hours that hold no downtime are compared with a prediction that holds none.
         **({"restarts_overhead": 0, "downtime_overhead": 0} if step_time_only else {}),
@@ -91,7 +96,7 @@ def _published_run(row: dict[str, str]) -> PublishedRun:
         scenario=scenario,
         idle_share=1 - active / float(row["params_total"]),
         gpu_hours=float(row["gpu_hours"]),
-        baseline_gpu_hours=baseline,
+        baseline_gpu_hours=_baseline_gpu_hours(card, active, tokens),
         step_time_only=step_time_only,
         quality=row["quality"],
         source=row["source"],

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from functools import cache
 from pathlib import Path
 
@@ -14,7 +14,8 @@ from costcore.catalog import DATA, rows
 from costcore.catalog.fitted import Fitted, fitted
 from costcore.estimator import kernel
 from flopsheet.calibration.benchmarks import BenchmarkColumns, fit_scaling, series_pairs
-from flopsheet.calibration.evidence import benchmarks, published_runs
+from flopsheet.calibration.evidence import PublishedRun, benchmarks, published_runs
+from flopsheet.calibration.history import past_run
 from flopsheet.calibration.runs import fit_constants, job_of
 
 LEFT_OUT_FILE = DATA / "left_out.csv"
@@ -55,6 +56,19 @@ class Scores:
     scaling_worst_error: float
     a100_bias: float = 0.0
     hopper_bias: float = 0.0
+    # Of the runs that have others of their organisation: as those correct them, and as they were without.
+    helped_runs: int = 0
+    helped_median_error: float = 0.0
+    helped_coverage: float = 0.0
+    unhelped_median_error: float = 0.0
+
+    @property
+    def helped_sentence(self) -> str:
+        return (
+            f"On {self.helped_runs} published runs, the other runs of the same organisation cut the median miss from "
+            f"{display.percent(self.unhelped_median_error)} to {display.percent(self.helped_median_error)}, "
+            f"and the range holds {display.percent(self.helped_coverage)} of them."
+        )
 
     @property
     def sentence(self) -> str:
@@ -145,12 +159,7 @@ def predict_left_out() -> list[Prediction]:
     """Refit everything without each organisation's runs and benchmarks, then predict them."""
     runs, measured = published_runs(), benchmarks()
     fits = {org: fit_without(org) for org in {run.org for run in runs}}
-    predictions = []
-    for run in runs:
-        job = job_of(run, fits[run.org])
-        priced = kernel.bill(job)
-        hours = [float(priced.likely_gpu_hours * end) for end in (1.0, *kernel.range_factors(job, priced))]
-        predictions.append(Prediction("run", run.name, run.gpu_hours, *hours))
+    predictions = [_predicted("run", run, fits[run.org]) for run in runs]
     pairs = series_pairs(measured, "strong")
     scalings = {
         org: fit_scaling([row for row in measured if row.org != org])
@@ -161,7 +170,25 @@ def predict_left_out() -> list[Prediction]:
         speed = float(later.tokens_per_second * before / after)
         name = f"{first.model} on {first.gpu}, {first.gpus:.0f} to {later.gpus:.0f} GPUs"
         predictions.append(Prediction("scaling", name, later.tokens_per_second, speed, speed, speed))
-    return predictions
+    return [*predictions, *(each for org in sorted(fits) for each in predict_with_own_runs(org, fits[org]))]
+
+
+def predict_with_own_runs(org: str, fit: Fitted) -> list[Prediction]:
+    """Each of an organisation's runs, as its other runs correct it."""
+    own = [run for run in published_runs() if run.org == org]
+    past = [past_run(run.name, run.scenario, run.gpu_hours, run.card, fit) for run in own]
+    helped = (
+        replace(run, scenario=run.scenario.edit(past_runs=[*past[:place], *past[place + 1 :]]))
+        for place, run in enumerate(own)
+    )
+    return [_predicted("helped", run, fit) for run in helped] if len(own) > 1 else []
+
+
+def _predicted(kind: str, run: PublishedRun, fit: Fitted) -> Prediction:
+    job = job_of(run, fit)
+    priced = kernel.bill(job)
+    hours = [float(priced.likely_gpu_hours * end) for end in (1.0, *kernel.range_factors(job, priced))]
+    return Prediction(kind, run.name, run.gpu_hours, *hours)
 
 
 def to_csv(predictions: list[Prediction]) -> str:
@@ -194,6 +221,7 @@ def score(predictions: list[Prediction]) -> Scores:
     baseline = np.array([run.baseline_error for run in published_runs()])
     families = np.array([run.card.generation for run in published_runs()])
     scaling = np.abs([each.error for each in predictions if each.kind == "scaling"])
+    helped = {each.name: each for each in predictions if each.kind == "helped"}
     return Scores(
         runs=len(runs),
         median_error=float(np.median(np.abs(errors))),
@@ -208,4 +236,8 @@ def score(predictions: list[Prediction]) -> Scores:
         scaling_worst_error=float(np.max(scaling)),
         a100_bias=float(np.median(errors[families == "A100"])),
         hopper_bias=float(np.median(errors[families == "H100"])),
+        helped_runs=len(helped),
+        helped_median_error=float(np.median([abs(each.error) for each in helped.values()])),
+        helped_coverage=float(np.mean([each.covered for each in helped.values()])),
+        unhelped_median_error=float(np.median([abs(each.error) for each in runs if each.name in helped])),
     )

@@ -19,7 +19,8 @@ from flopsheet.requests.verdict import Review, review_against
 
 def digest_of(request: Request) -> str:
     """Equal for the same work in the same project, whatever it is called. It is never a request's identity."""
-    parts = [*map(with_price, request.runs_as_priced), *request.sweeps]
+    runs = (with_price(run.edit(past_runs=None, learn=None)) for run in request.runs_as_priced)
+    parts = [*runs, *request.sweeps]
     work = [
         (request.project or UNASSIGNED).casefold(),
         *(each.model_dump_json(exclude_defaults=True) for each in parts),

@@ -14,7 +14,7 @@ from flopsheet.tables.report import Report, Section
 
 ITEM_HEADER = ("Item", "GPU-hours", "Wall time", "Likely cost")
 _SHOWN_AS_ASSUMPTIONS = (
-    *(Key.SPEED, Key.MFU, Key.PRICE, Key.INTERRUPTIONS),
+    *(Key.SPEED, Key.LEARNED, Key.MFU, Key.PRICE, Key.INTERRUPTIONS),
     *(Key.SEQUENCE, Key.BATCH, Key.PRECISION, Key.GPUS, Key.DOWNTIME),
     *(Key.RESPONSE_CAP, Key.STEP_TIME, Key.MICRO_BATCH, Key.RECOMPUTE, Key.OPTIMISER),
 )

@@ -57,7 +57,7 @@ def draw(run: Scenario, job: Job) -> None:
 def _step_time(job: Job, form: Form) -> None:
     placeholder = "Type what you measured"
     if job.pace and job.batch_tokens is not None and not job.run.stated_speed:
-        seconds = job.pace.seconds(job.gpus) * job.batch_tokens / job.gpus
+        seconds = job.pace.seconds(job.gpus) * job.correction * job.batch_tokens / job.gpus
         placeholder = f"{display.number(float(seconds))}, assumed. Type yours"
     form.text("seconds_per_step", placeholder=placeholder)
 

@@ -1,0 +1,69 @@
+"""What a team's own finished runs say about a speed that would otherwise be assumed."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from costcore.base import display
+from costcore.base.origin import Origin, Source
+from costcore.base.working import Step
+from costcore.estimator.records import PastRun
+from costcore.estimator.scenario import Scenario
+from costcore.estimator.setting import Setting
+from costcore.estimator.steps import Key, n
+from costcore.formulas import Array, Numbers, likeness
+
+# The range, in logs, shrinks by this share when the team's runs carry all the weight.
+NARROWS_BY = 0.25
+
+
+def bearing_on(run: Scenario) -> list[PastRun]:
+    """Pretraining, fine-tuning and RL each have their own constants, so a miss in one says nothing of another."""
+    return [each for each in run.past_runs or () if each.kind.evidence is run.kind.evidence]
+
+
+def weights_of(past: Sequence[PastRun], run: Scenario, params: Numbers, tokens: Numbers) -> Array:
+    unlike_in = [
+        (each.gpu != run.gpu) + ((each.kind, each.method) != (run.kind, run.method)) for each in past
+    ]
+    return likeness.weights(
+        np.expand_dims(params, -1) / np.array([each.params for each in past]),
+        np.expand_dims(tokens, -1) / np.array([each.tokens for each in past]),
+        np.array(unlike_in),
+    )
+
+
+def learned(at: Setting) -> tuple[Numbers, Numbers] | None:
+    """The factor on the run's time, and the share of the say that the team's runs have in it."""
+    run, shape, tokens = at.run, at.load.shape, at.load.items
+    if run.learn == "off" or run.samples or shape is None or tokens is None or not (past := bearing_on(run)):
+        return None
+    weights, misses = weights_of(past, run, shape.total, tokens), np.log([each.miss for each in past])
+    shares = likeness.shares(misses, weights)
+    factor = np.exp(shares @ misses)
+
+    if at.work.kept:
+        moves = np.exp(shares * misses)
+        order = np.argsort(-np.abs(shares * misses), kind="stable")
+        for place in order:
+            at.work.note(partial(_step_of, past[place], weights[place], shares[place]))
+        origin = Origin(Source.MEASURED, f"on {display.plural(len(past), 'finished run')} of your team's")
+        at.work.note(
+            lambda: Key.LEARNED.step(
+                f"{display.number(float(factor))}× the time",
+                "the moves together",
+                " × ".join(map(n, moves[order])),
+                origin,
+            )
+        )
+    return factor, shares.sum(-1)
+
+
+def _step_of(past: PastRun, weight: float, share: float) -> Step:
+    return Key.PAST_RUN.step(
+        f"{n(past.miss**share)}×",
+        "(its GPU-hours / their estimate)^share",
+        f"({n(past.gpu_hours)} / {n(past.estimated_gpu_hours)})^{display.number(share)}",
+        f"{past.name} ({display.count(past.params)} on {past.gpu}; likeness {display.number(weight, 2)})",
+    )
