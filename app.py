@@ -7,7 +7,7 @@ import streamlit as st
 
 from flopsheet.prices import store
 from pages.scenes import route
-from pages.widgets import actions, address, identity, layout, sidebar, state
+from pages.widgets import actions, address, identity, layout, learning, sidebar, state
 
 # Each page's file, its name, and the menu that it is in, if any.
 PAGES = (
@@ -39,7 +39,7 @@ def main() -> None:
     if not identity.admit():
         return
     layout.warnings(store.activate())
-    address.open_link()
+    address.open_link(without_one=learning.learn)  # A link keeps the figure that it was made with.
     actions.take()
     address.write_link()
     sidebar.reset()

@@ -7,7 +7,7 @@ from costcore.base.display import percent, plural, times
 from flopsheet.calibration.evidence import published_runs
 from flopsheet.calibration.post_training_scores import constants_working, stored_scores
 from flopsheet.calibration.scores import score, stored_predictions
-from pages.views.accuracy import tabs
+from pages.views.accuracy import own_runs, tabs
 from pages.widgets import layout, state
 from pages.widgets.layout import Figure
 
@@ -54,6 +54,7 @@ layout.tabs(
     {
         "Pretraining": lambda: tabs.pretraining(pairs, scores, own),
         **{each.measure.name: partial(tabs.post_training, each) for each in later.values()},
+        "Your team's runs": lambda: own_runs.draw(scores),
         "Whole projects": tabs.whole_projects,
         "Data and dates": tabs.sources,
     },

@@ -5,7 +5,7 @@ from costcore.planning import odds
 from flopsheet.workspace import examples
 from pages.scenes.estimate import cost
 from pages.views import stage
-from pages.views.estimate import memory, phases, prices, scenarios, tabs
+from pages.views.estimate import learning, memory, phases, prices, scenarios, tabs
 from pages.widgets import layout, sidebar, state
 
 layout.title("What will this run cost?")
@@ -20,6 +20,7 @@ else:
     shown.headline()
     phases.draw(shown)
     layout.warnings(result.warnings)
+    learning.draw(result)
     prices.since_saved(result)
     memory.under_warning(result)
     scenarios.beside_pinned(result)

@@ -20,7 +20,7 @@ IS_RUNNING = "seconds_left > 0 AND outcome = 'running' AND finish > start"
 USD, GPU_HOURS = f"(cents + pico / {money.PICO_PER_CENT}.0) / 100", f"gpu_ms / {money.MS_PER_HOUR}.0"
 # A running job is taken to go on to its time limit. This is what is to come, over what it has used.
 TO_COME = f"iif({IS_RUNNING}, 1.0 * seconds_left / (finish - start), 0)"
-_TAGGED = "request = ? AND request != '' AND is_current AND kind = 'actual'"
+TAGGED = "request = ? AND request != '' AND is_current AND kind = 'actual'"
 _IS_A_JOB = "(job != '' OR outcome != 'not stated')"  # A bill's line does not say whether its work has ended.
 _UNFINISHED = (
     "running",
@@ -83,7 +83,7 @@ def settle(connection: sqlite3.Connection) -> None:
     for request, status, approved_usd, approved_hours in connection.execute(query).fetchall():
         cents, pico, spent_hours, running_usd, running_hours = connection.execute(
             f"""SELECT coalesce(sum(cents), 0), coalesce(sum(pico), 0), total({GPU_HOURS}),
-            total({USD} * {TO_COME}), total({GPU_HOURS} * {TO_COME}) FROM entries WHERE {_TAGGED}""",
+            total({USD} * {TO_COME}), total({GPU_HOURS} * {TO_COME}) FROM entries WHERE {TAGGED}""",
             (request,),
         ).fetchone()
         spent_usd, launches = float(money.joined(cents, pico)), list(held(connection, request))
@@ -177,7 +177,7 @@ def _jobs(connection: sqlite3.Connection, request: str) -> dict[str, _Job]:
     jobs: dict[str, _Job] = {}
     for task, start, outcome, usd, hours, to_come in connection.execute(
         f"""SELECT iif(job = '', 'entry ' || id, job), start, outcome, {USD}, {GPU_HOURS}, {TO_COME} FROM entries
-        WHERE {_TAGGED} AND {_IS_A_JOB} ORDER BY start, finish, id""",
+        WHERE {TAGGED} AND {_IS_A_JOB} ORDER BY start, finish, id""",
         (request,),
     ):
         job = jobs.setdefault(re.sub(PART_OF_A_JOB, "", task), _Job(start))
@@ -201,5 +201,5 @@ def _tasks_in(job_id: str) -> float:
 
 
 def _billed_usd(connection: sqlite3.Connection, request: str, until: int | None = None) -> float:
-    query = f"SELECT total({USD}) FROM entries WHERE {_TAGGED} AND NOT {_IS_A_JOB} AND coalesce(start < ?, 1)"
+    query = f"SELECT total({USD}) FROM entries WHERE {TAGGED} AND NOT {_IS_A_JOB} AND coalesce(start < ?, 1)"
     return float(connection.execute(query, (request, until)).fetchone()[0])

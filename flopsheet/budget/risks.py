@@ -11,14 +11,17 @@ from flopsheet.budget.commitments import Kind
 from flopsheet.budget.funds import Funds
 from flopsheet.budget.ledger import Ledger
 from flopsheet.budget.money import Unit
+from flopsheet.budget.outlook import ROUNDING, Outlook
 from flopsheet.team.actors import LAB
 
 # Our own lines: a lump sum is worth a reminder when it is this near its end, with this share unused.
 EXPIRY_NOTICE_DAYS, WORTH_USING = 30, 0.1
-_ROUNDING = 0.01
-# `overrun`, for a query on requests.
+INSIDE = "forecast_inside"  # news of a running request, and no risk
+# `overrun` or an outlook's `excess`, for a query on requests.
 IS_OVER = f"""max(spent_usd + reserved_usd - approved_usd,
-    spent_gpu_hours + reserved_gpu_hours - approved_gpu_hours) >= {_ROUNDING}"""
+    spent_gpu_hours + reserved_gpu_hours - approved_gpu_hours,
+    coalesce(json_extract(outlook, '$.usd') - approved_usd, 0),
+    coalesce(json_extract(outlook, '$.gpu_hours') - approved_gpu_hours, 0)) >= {ROUNDING}"""
 
 
 class Risk(NamedTuple):
@@ -29,7 +32,7 @@ class Risk(NamedTuple):
 
     @property
     def passes_a_limit(self) -> bool:
-        return self.code != "expires_unused"
+        return self.code not in ("expires_unused", INSIDE)
 
 
 def risks_in(ledger: Ledger) -> list[Risk]:
@@ -65,13 +68,17 @@ def _unfunded(funds: Funds) -> Iterator[Risk]:
 
 
 def _of_requests(ledger: Ledger) -> Iterator[Risk]:
-    query = """SELECT id, project, purpose, approved_usd, spent_usd, reserved_usd, approved_gpu_hours,
+    query = """SELECT id, project, purpose, outlook, approved_usd, spent_usd, reserved_usd, approved_gpu_hours,
         spent_gpu_hours, reserved_gpu_hours FROM requests WHERE status = 'approved' ORDER BY last_event"""
     with ledger.reading() as connection:
         rows = connection.execute(query).fetchall()
-    for id_, project, purpose, *amounts in rows:
-        if words := overrun(amounts[:3], amounts[3:]):
-            yield Risk("request_over", project, f"Request {id_}, {quoted(purpose)}, {words}.", id_)
+    for id_, project, purpose, stored, *amounts in rows:
+        found, approved = {"request_over": overrun(amounts[:3], amounts[3:])}, amounts[::3]
+        if outlook := stored and Outlook.model_validate_json(stored):
+            found["forecast_over" if outlook.excess(*approved) else INSIDE] = outlook.words(*approved)
+        for code, words in found.items():
+            if words:
+                yield Risk(code, project, f"Request {id_}, {quoted(purpose)}, {words}.", id_)
 
 
 def overrun(usd: Sequence[float], gpu_hours: Sequence[float]) -> str:
@@ -80,7 +87,7 @@ def overrun(usd: Sequence[float], gpu_hours: Sequence[float]) -> str:
 
 
 def _overrun(unit: Unit, approved: float, spent: float, reserved: float) -> str:
-    if (over := spent + reserved - approved) < _ROUNDING:
+    if (over := spent + reserved - approved) < ROUNDING:
         return ""
     if not reserved:
         return f"is over its {unit.show(approved)} by {unit.show(over)}"

@@ -104,4 +104,10 @@ MIGRATIONS: list[list[str]] = [
             has_started INTEGER NOT NULL DEFAULT 0, is_released INTEGER NOT NULL DEFAULT 0)""",
         "CREATE INDEX launches_by_request ON launches (request)",
     ],
+    [
+        # Whether a closed request did its work, if anyone said; and the latest forecast of one that runs.
+        "ALTER TABLE requests ADD COLUMN outcome TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE requests ADD COLUMN outlook TEXT",
+        "CREATE INDEX closed ON requests (last_event) WHERE status = 'closed'",
+    ],
 ]

@@ -10,7 +10,7 @@ from costcore.planning.plans import Plan
 from costcore.planning.search import Search
 from flopsheet.advice.generation import about_waiting, waiting_of
 from flopsheet.cli.options import Answer, Parser, columns, given
-from flopsheet.cli.run_options import add_run_options, run_from
+from flopsheet.cli.run_options import add_ledger_option, add_run_options, run_from, taught_by_ledger
 from flopsheet.prices.changes import price_notes
 from flopsheet.tables.conventions import Conventions
 from flopsheet.tables.text import read_file
@@ -31,8 +31,8 @@ def add_options(parser: Parser) -> None:
     parser.add_argument(
         "--prices", metavar="FILE", help="Your own price list: gpu, on_demand_usd, spot_usd, provider."
     )
-    parser.add_inputs(Conventions, ["decimal"])
     add_run_options(parser)
+    add_ledger_option(parser)
 
 
 def answer(args: argparse.Namespace) -> Answer:
@@ -40,7 +40,7 @@ def answer(args: argparse.Namespace) -> Answer:
         raise InputError("A deadline is required, such as 14d.", "deadline")
     fields = given(args, (*_FIELDS, "interrupt_every", "providers", "vendors"))
     # Here the rate describes the spot plans, and does not put the run, or its --price, on spot.
-    run = run_from(argparse.Namespace(**{**vars(args), "interrupt_every": None}))
+    run = taught_by_ledger(run_from(argparse.Namespace(**{**vars(args), "interrupt_every": None})), args.db)
     if args.prices:
         from flopsheet.runs.price_list import MAX_PRICE_LIST_BYTES, read_price_list
 

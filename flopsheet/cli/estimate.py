@@ -9,8 +9,9 @@ from costcore.estimator.pricing import with_price
 from flopsheet.advice.breakdown import memory_sentence, phase_shares
 from flopsheet.advice.hosted import BreakEven, Hosted, is_sold_by_token, token_cost
 from flopsheet.advice.remedies import Remedy, needs_remedy, notes_on, remedies_for
+from flopsheet.calibration.history import correction_sentence
 from flopsheet.cli.options import Answer, Parser, columns, flag_of, given, working_lines, write_file
-from flopsheet.cli.run_options import add_run_options, run_from
+from flopsheet.cli.run_options import add_ledger_option, add_run_options, run_from, taught_by_ledger
 from flopsheet.prices.changes import price_notes, repricing
 
 
@@ -18,16 +19,17 @@ def add_options(parser: Parser) -> None:
     parser.add_output()
     parser.add_argument("--save", metavar="FILE", help="Also write the run as a scenario file.")
     add_run_options(parser)
+    add_ledger_option(parser)
     parser.add_inputs(Hosted, ["hosted_price"], "against a hosted service (sft, dpo)")
 
 
 def answer(args: argparse.Namespace) -> Answer:
-    result = estimate(run_from(args))
+    result = estimate(taught_by_ledger(run_from(args), args.db))
     price = Hosted.build(**given(args, ["hosted_price"])).hosted_price
     own = token_cost(result) if price or is_sold_by_token(result.run) else None
     hosted = BreakEven(own, price) if own and price else None
     by_token, remedies = [each for each in (own, hosted) if each], remedies_for(result)
-    today, notes = repricing(result), price_notes(result)
+    today, notes = repricing(result), [*filter(None, [_about_history(result)]), *price_notes(result)]
     if args.save:
         write_file(args.save, with_price(result.run).to_json())
     working = [
@@ -55,6 +57,14 @@ def answer(args: argparse.Namespace) -> Answer:
         "at_todays_price": today and today.as_dict(),
     }
     return Answer(lines, fields)
+
+
+def _about_history(result: Estimate) -> str:
+    run = result.run
+    if not run.past_runs or run.learn == "off":
+        return ""
+    why = "you gave a speed" if run.stated_speed else f"none of them is a {run.kind.evidence} run of tokens"
+    return correction_sentence(result) or f"The team's earlier runs are not used, since {why}."
 
 
 def _figures(result: Estimate) -> list[str]:

@@ -1,7 +1,6 @@
 """`flopsheet ledger allocate`, `allocations`, `unallocate` and `check`"""
 
 import argparse
-from dataclasses import replace
 
 from costcore.base import display
 from costcore.base.errors import InputError
@@ -12,7 +11,7 @@ from flopsheet.budget.funds import Funds
 from flopsheet.budget.ledger import Ledger
 from flopsheet.budget.money import Unit
 from flopsheet.budget.month import ceiling_sentence
-from flopsheet.budget.risks import risks_in
+from flopsheet.budget.risks import INSIDE, risks_in
 from flopsheet.cli.options import Answer, Parser, columns
 from flopsheet.team.actors import LAB
 
@@ -127,5 +126,13 @@ def check(ledger: Ledger, args: argparse.Namespace) -> Answer:
     Ledger.existing(str(ledger.database.path))
     risks = risks_in(ledger)
     passed = not any(each.passes_a_limit for each in risks)
-    told = Answer([each.message for each in risks], {"risks": [each._asdict() for each in risks]}, passed)
-    return told if risks or args.quiet else replace(told, lines=["No limit is passed, or forecast to be."])
+    forecasts = [each for each in risks if each.code == INSIDE]
+    risks = [each for each in risks if each not in forecasts]
+    lines = [each.message for each in risks]
+    if not args.quiet:
+        lines = [
+            *(lines or ["No limit is passed, or forecast to be."]),
+            *(each.message for each in forecasts),
+        ]
+    fields = {"risks": risks, "forecasts_inside": forecasts}
+    return Answer(lines, {name: [each._asdict() for each in found] for name, found in fields.items()}, passed)

@@ -10,20 +10,21 @@ from flopsheet.budget.ledger import Ledger
 from flopsheet.cli import review
 from flopsheet.cli.options import Answer, Parser, columns, working_lines, write_file
 from flopsheet.requests import RefusedError, drafts, launches, tickets
+from flopsheet.requests.bills import bills_in
 from flopsheet.requests.decision_memo import HISTORY_HEADER, amount_rows, decision_memo, history_rows
 from flopsheet.requests.desk import AMOUNT, AMOUNT_IN_HOURS, NOTE, Desk
 from flopsheet.requests.inbox import inbox_of
 from flopsheet.requests.request import Request
-from flopsheet.requests.tickets import Status, Ticket
+from flopsheet.requests.tickets import Outcome, Status, Ticket
 
 _Run = Callable[[argparse.Namespace], Answer]
+_OUTCOMES = list(map(str, Outcome))
 # The steps that take only a note.
 _PLAIN: dict[str, tuple[Callable[[Desk, str, str, int | None], Ticket], str]] = {
     "decline": (Desk.decline, "decline it"),
     "changes": (Desk.ask_for_changes, "send it back for changes"),
     "right-size": (Desk.right_size, "revise it as its review proposes"),
     "withdraw": (Desk.withdraw, "withdraw it, before any launch"),
-    "close": (Desk.close, "close it, and give back what it has not spent"),
 }
 
 
@@ -61,6 +62,14 @@ def add_options(parser: Parser) -> None:
     approve.add_argument("--gpu-hours", metavar="H", help=AMOUNT_IN_HOURS.help)
     for name, (step, help_) in _PLAIN.items():
         action(name, partial(_plain, step), help_, "id", "note", "revision")
+    close = action("close", _close, "close it, and give back what it has not spent", "id", "note", "revision")
+    close.add_argument(
+        "--outcome",
+        choices=_OUTCOMES,
+        help="Only a finished run corrects estimates. Default: as its jobs show.",
+    )
+    outcome = action("outcome", _outcome, "say whether a closed request did its planned work", "id", "note")
+    outcome.add_argument("outcome", choices=_OUTCOMES)
     release = action("release", _release, "give back the hours of a launch that will not run", "id", "note")
     release.add_argument("--launch", type=int, metavar="N", help="Default: all of its launches.")
     match = action("match", _match, "count untagged jobs as its spend", "id", "note")
@@ -98,8 +107,10 @@ def _checked(ledger: Ledger, request: Request, args: argparse.Namespace) -> Requ
 def _submit(args: argparse.Namespace) -> Answer:
     ledger = Ledger.at(args.db)
     path = ledger.database.path
-    notes = [] if path is None or path.exists() else [f"This started a new ledger, at {path}."]
-    request, desk = _checked(ledger, review.request_from(args), args), Desk(ledger)
+    is_new = not (path and path.exists())
+    notes = [f"This started a new ledger, at {path}."] if is_new else []
+    asked = review.request_from(args, ledger_path=None if is_new else str(path))
+    request, desk = _checked(ledger, asked, args), Desk(ledger)
     notes += [
         f"The same work was sent before. {each.sentence}" for each in drafts.sent_as(ledger, request)[:1]
     ]
@@ -135,6 +146,18 @@ def _plain(step: Callable[[Desk, str, str, int | None], Ticket], args: argparse.
     return _told(desk, step(desk, args.id, args.note, args.revision).id, args)
 
 
+def _close(args: argparse.Namespace) -> Answer:
+    desk = _desk(args)
+    return _told(
+        desk, desk.close(args.id, args.note, args.revision, args.outcome and Outcome(args.outcome)).id, args
+    )
+
+
+def _outcome(args: argparse.Namespace) -> Answer:
+    desk = _desk(args)
+    return _told(desk, desk.give_outcome(args.id, Outcome(args.outcome), args.note).id, args)
+
+
 def _release(args: argparse.Namespace) -> Answer:
     desk = _desk(args)
     return _told(desk, launches.release(desk, args.id, args.launch, args.note).id, args)
@@ -152,6 +175,7 @@ def _show(args: argparse.Namespace) -> Answer:
 def _told(desk: Desk, request_id: str, args: argparse.Namespace, notes: list[str] | None = None) -> Answer:
     ticket, events = desk.with_history(request_id)
     findings, held, notes = desk.findings(ticket), launches.holding(desk, ticket), notes or []
+    notes += [each.lesson for each in bills_in(desk.ledger, ticket.id)]
     try:
         if getattr(args, "memo", None):
             write_file(args.memo, decision_memo(ticket, events, findings).for_file(args.memo))
@@ -200,7 +224,7 @@ def _list(args: argparse.Namespace) -> Answer:
                 each.project,
                 display.usd_exact(each.approved_usd or each.figures.asked_usd),
             ),
-            *(each.requester, each.purpose, advice.get(each.id, each.overrun)),
+            *(each.requester, each.purpose, advice.get(each.id, each.overrun or each.forecast)),
         )
         for each in found
     ]

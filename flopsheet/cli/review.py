@@ -7,7 +7,7 @@ from costcore.base.documents import MAX_DOCUMENT_BYTES
 from costcore.base.errors import InputError
 from costcore.estimator.pricing import with_price
 from flopsheet.cli.options import Answer, Parser, given, working_lines, write_file
-from flopsheet.cli.run_options import add_run_options, run_from, run_is_given
+from flopsheet.cli.run_options import add_run_options, run_from, run_is_given, taught_by_ledger
 from flopsheet.prices.changes import price_notes
 from flopsheet.requests.memo import memo
 from flopsheet.requests.request import Request
@@ -46,7 +46,7 @@ def add_request_options(parser: Parser) -> None:
 
 
 def answer(args: argparse.Namespace) -> Answer:
-    request = request_from(args)
+    request = request_from(args, ledger_path=args.db)
     result, notes = (review(request), []) if args.db is None else _in_ledger(request, args)
     notes += price_notes(*result.costing.runs)
     if args.memo:
@@ -79,8 +79,13 @@ def _in_ledger(request: Request, args: argparse.Namespace) -> tuple[Review, list
     return review_in(ledger, request) if args.budget is None else review(request), notes
 
 
-def request_from(args: argparse.Namespace, request: Request | None = None) -> Request:
-    """The flags change the file or link that they name, or else this `request`."""
+def request_from(
+    args: argparse.Namespace, request: Request | None = None, ledger_path: str | None = None
+) -> Request:
+    """The flags change the file or link that they name, or else this `request`.
+
+    A new run learns from the ledger. One that was saved keeps the figure that it had.
+    """
     fields = given(args, _FIELDS)
     if sent := links.request_id_in(args.request or ""):
         raise InputError(
@@ -93,7 +98,9 @@ def request_from(args: argparse.Namespace, request: Request | None = None) -> Re
     if request is None:
         if not run_is_given(args):
             raise InputError("Give a request file or link, or a run such as --params 7B --tokens 2T.")
-        return Request.build(runs=[run_from(args)], **fields)
+        return Request.build(
+            runs=[taught_by_ledger(run_from(args), None if args.scenario else ledger_path)], **fields
+        )
     if args.capacity:
         request = request.on(args.capacity)
     if run_is_given(args):

@@ -1,6 +1,7 @@
 """The options that describe a run."""
 
 import argparse
+import sys
 from pathlib import Path
 
 from costcore.base.documents import MAX_DOCUMENT_BYTES
@@ -8,7 +9,8 @@ from costcore.base.errors import InputError
 from costcore.catalog.accelerators import match_accelerator
 from costcore.catalog.architecture import Architecture
 from costcore.estimator.scenario import SPEEDS, Scenario
-from flopsheet.cli.options import Parser, given
+from flopsheet.cli.options import Parser, given, inert
+from flopsheet.tables.conventions import Conventions
 from flopsheet.tables.text import read_document, read_file
 
 RUN_FIELDS = tuple(Scenario.declared_fields())
@@ -43,13 +45,54 @@ def add_run_options(parser: Parser) -> None:
     parser.section(_HEADINGS["gpu"]).add_argument(
         "--spot", action="store_true", default=None, help="Run on spot. --interrupt-every implies it."
     )
+    parser.section(_HEADINGS["mfu"]).add_argument(
+        "--history",
+        metavar="RUNS.csv",
+        help="The team's finished runs, which correct a speed that is not given. "
+        "Columns: params_total, tokens, gpu, gpu_count, gpu_hours.",
+    )
+    parser.add_inputs(Conventions, ["decimal"], _HEADINGS["mfu"])
+
+
+def add_ledger_option(parser: Parser) -> None:
+    parser.section(_HEADINGS["mfu"]).add_argument(
+        "--db", metavar="PATH", help="Let this ledger's finished requests correct the speed."
+    )
 
 
 def run_is_given(args: argparse.Namespace) -> bool:
-    return bool(given(args, ("scenario", "model", "spot", *RUN_FIELDS)))
+    return bool(given(args, ("scenario", "model", "spot", "history", *RUN_FIELDS)))
 
 
 def run_from(args: argparse.Namespace, base: Scenario | None = None) -> Scenario:
+    run = _stated_run(args, base)
+    if args.history is None:
+        return run
+    from flopsheet.calibration.history import with_table
+    from flopsheet.calibration.history_table import MAX_HISTORY_BYTES, read_history
+
+    conventions = Conventions.build(**given(args, ["decimal"]))
+    try:
+        runs, notes = read_history(read_file(args.history, MAX_HISTORY_BYTES), args.history, conventions)
+    except InputError as error:
+        error.field = error.field or "history"
+        raise
+    for note in notes:
+        print(inert(note), file=sys.stderr)
+    return with_table(run, runs)
+
+
+def taught_by_ledger(run: Scenario, path: str | None) -> Scenario:
+    if path is None:
+        return run
+    from flopsheet.budget.ledger import Ledger
+    from flopsheet.calibration.history import with_closed
+    from flopsheet.requests.bills import closed_runs
+
+    return with_closed(run, closed_runs(Ledger.existing(path)))
+
+
+def _stated_run(args: argparse.Namespace, base: Scenario | None) -> Scenario:
     fields = given(args, (*RUN_FIELDS, "spot"))
     if args.model is not None:
         fields["model"] = load_model(args.model)

@@ -16,13 +16,14 @@ from flopsheet.budget import holds, records
 from flopsheet.budget.entries import UNASSIGNED, StoredEntry, seconds_of
 from flopsheet.budget.funds import Funds
 from flopsheet.budget.ledger import Ledger
+from flopsheet.budget.outlook import Outlook
 from flopsheet.requests import RefusedError, drafts, tickets
 from flopsheet.requests.costing import cost_request
 from flopsheet.requests.figures import Figures
 from flopsheet.requests.funding import Ask
 from flopsheet.requests.request import Request
 from flopsheet.requests.run_checks import Finding
-from flopsheet.requests.tickets import HOURS, UNDECIDED, Event, Status, Ticket
+from flopsheet.requests.tickets import HOURS, UNDECIDED, Event, Outcome, Status, Ticket
 from flopsheet.requests.verdict import Proposal, review_against
 from flopsheet.team.actors import NotAllowedError
 
@@ -128,7 +129,9 @@ class Desk:
             self._set_status(connection, ticket, Status.WITHDRAWN, note)
         return self.ticket(request_id)
 
-    def close(self, request_id: str, note: str = "", revision: int | None = None) -> Ticket:
+    def close(
+        self, request_id: str, note: str = "", revision: int | None = None, outcome: Outcome | None = None
+    ) -> Ticket:
         """Gives back what it has not spent. A Slurm job is still in the queue, so that keeps its hours."""
         with self.step(request_id, "closed", (Status.APPROVED,), revision) as (connection, ticket):
             self.must_have_a_part_in(ticket, "close")
@@ -141,7 +144,27 @@ class Desk:
             connection.execute(
                 "UPDATE launches SET is_released = 1 WHERE request = ? AND job = ''", (ticket.id,)
             )
-            self._set_status(connection, ticket, Status.CLOSED, note, detail=detail)
+            said = _keep_outcome(connection, ticket, outcome)
+            self._set_status(connection, ticket, Status.CLOSED, note, detail=f"{said} {detail}".strip())
+        return self.ticket(request_id)
+
+    def give_outcome(self, request_id: str, outcome: Outcome, note: str = "") -> Ticket:
+        """Says afterwards whether a closed request did its planned work."""
+        with self.step(request_id, "given an outcome", (Status.CLOSED,)) as (connection, ticket):
+            self.must_have_a_part_in(ticket, "give the outcome of")
+            self.record(
+                connection, ticket.id, "outcome", note, detail=_keep_outcome(connection, ticket, outcome)
+            )
+        return self.ticket(request_id)
+
+    def attach(self, request_id: str, outlook: Outlook) -> Ticket:
+        """Only the latest forecast is kept, and it adds no event: a followed log sends many."""
+        with self.step(request_id, "given a forecast", (Status.APPROVED,)) as (connection, ticket):
+            self.must_have_a_part_in(ticket, "attach a forecast to")
+            signed = outlook.model_copy(update={"by": str(self.actor), "made_on": self.ledger.today()})
+            connection.execute(
+                "UPDATE requests SET outlook = ? WHERE id = ?", (signed.model_dump_json(), ticket.id)
+            )
         return self.ticket(request_id)
 
     # A lead's steps
@@ -319,6 +342,11 @@ def amount_in(text: str) -> tuple[float | None, float | None]:
     if hours := re.fullmatch(r"(?i)(.*?) ?(gpu[- ]?)?h(ours?)?", text):
         return None, AMOUNT_IN_HOURS.read(hours[1])
     return AMOUNT.read(text) if text else None, None
+
+
+def _keep_outcome(connection: sqlite3.Connection, ticket: Ticket, outcome: Outcome | None) -> str:
+    connection.execute("UPDATE requests SET outcome = ? WHERE id = ?", (outcome or "", ticket.id))
+    return f"It {outcome.words}." if outcome else ""
 
 
 def _granted(ticket: Ticket, usd: float | None, gpu_hours: float | None) -> Ask:

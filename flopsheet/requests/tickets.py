@@ -12,6 +12,7 @@ from costcore.base.working import Step
 from flopsheet.budget.balances import WHAT_COUNTS
 from flopsheet.budget.entries import TAG, StoredEntry
 from flopsheet.budget.money import Unit
+from flopsheet.budget.outlook import Outlook
 from flopsheet.budget.risks import overrun
 from flopsheet.requests import plans
 from flopsheet.requests.figures import Figures
@@ -36,6 +37,18 @@ class Status(StrEnum):
         )
 
 
+class Outcome(StrEnum):
+    """Of a closed request's planned work."""
+
+    FINISHED = "finished"
+    FAILED = "failed"
+    ABANDONED = "abandoned"
+
+    @property
+    def words(self) -> str:
+        return {"finished": "did its planned work", "failed": "failed", "abandoned": "was abandoned"}[self]
+
+
 UNDECIDED = (Status.SUBMITTED, Status.CHANGES)
 
 # Each action of an event, as a history tells it. Those that set a status have its name.
@@ -52,6 +65,7 @@ ACTIONS = {
     "launched": "Launched",
     "released": "Released",
     "matched": "Matched to spend",
+    "outcome": "Outcome given",
 }
 
 
@@ -107,7 +121,9 @@ class Ticket:
     reserved_gpu_hours: float
     unused_usd: float  # of an approval that is open
     unused_gpu_hours: float
+    outcome: str  # empty if nobody gave one
     status: Status
+    outlook: Outlook | None
     figures: Figures
 
     @property
@@ -131,7 +147,25 @@ class Ticket:
         )
 
     @property
+    def forecast(self) -> str:
+        """While it runs, and has a log attached."""
+        if self.outlook is None or self.status is not Status.APPROVED:
+            return ""
+        return f"It {self.outlook.words(self.approved_usd, self.approved_gpu_hours)}."
+
+    @property
+    def is_going_over(self) -> bool:
+        ahead = (
+            self.forecast and self.outlook and self.outlook.excess(self.approved_usd, self.approved_gpu_hours)
+        )
+        return bool(self.overrun or ahead)
+
+    @property
     def sentence(self) -> str:
+        return f"{self._standing} {self.forecast}".rstrip()
+
+    @property
+    def _standing(self) -> str:
         usd, figures = display.usd_exact, self.figures
         opening = f"Request {self.id} is {self.status.words}"
         if not self.approved_usd:
@@ -190,6 +224,8 @@ class Ticket:
         return {
             "status": self.status.value,
             **{name: getattr(self, name) for name in plain},
+            "outcome": self.outcome or None,
+            "forecast": self.outlook and self.outlook.model_dump(mode="json"),
             **{
                 f"{name}_{unit}": each
                 for name, pair in self.amounts.items()
@@ -204,9 +240,10 @@ def select(connection: sqlite3.Connection, where: str, *values: Any) -> list[Tic
     rows = connection.execute(f"SELECT {columns} FROM requests WHERE {where}", values).fetchall()
     query = "SELECT figures FROM revisions WHERE request = ? AND number = ?"
     found = []
-    for *row, status in rows:
+    for *row, status, outlook in rows:
         (figures,) = connection.execute(query, row[:2]).fetchone()
-        found.append(Ticket(*row, status=Status(status), figures=Figures.model_validate_json(figures)))  # type: ignore[misc]
+        row += [Status(status), outlook and Outlook.model_validate_json(outlook)]
+        found.append(Ticket(*row, figures=Figures.model_validate_json(figures)))  # type: ignore[misc]
     return found
 
 

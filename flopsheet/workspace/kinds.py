@@ -13,6 +13,7 @@ _SHARED = (
     *("gpu", "peak_tflops", "memory_gb", "precision", "watts", "pue", "grid"),
     *("price", "spot", "on_demand_quote", "spot_quote"),
     *("interrupt_every", "checkpoint_every", "checkpoint_takes", "restart_takes"),
+    *("past_runs", "learn"),
 )
 
 

@@ -93,3 +93,9 @@ class Sheet(Inputs):
 def another_run(run: Scenario) -> dict[str, Any]:
     """The changes that replace a sheet's run. What was set aside belonged to the one before."""
     return {"run": run, "set_aside": {}}
+
+
+def with_own_history(changes: dict[str, Any], sheet: Sheet) -> dict[str, Any]:
+    """An example's changes, with what the sheet's run has learnt. That is the team's, whatever the run."""
+    own = {"past_runs": sheet.run.past_runs, "learn": sheet.run.learn}
+    return {**changes, "run": changes["run"].model_copy(update=own)} if "run" in changes else changes

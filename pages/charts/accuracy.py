@@ -7,8 +7,9 @@ from costcore.base import display
 from flopsheet.calibration.evidence import PublishedRun
 from flopsheet.calibration.post_training_scores import Scored
 from flopsheet.calibration.scores import Prediction
+from flopsheet.requests.bills import Bill
 from pages.charts.axes import ChartAxis, Spec
-from pages.charts.base import BLUE, GREY, LEGEND_ABOVE, ORANGE, RED, Canvas, Chart, faint, hover
+from pages.charts.base import BLUE, GREY, LEGEND_ABOVE, ORANGE, RED, Canvas, Chart, faint, hover, literal
 
 
 def predicted_against_reported(
@@ -127,3 +128,33 @@ def misses(scores: Scored) -> Chart:
         data[f"{field} {unit}"] = [getattr(ours, field) for _, ours in scores.pairs]
     summary = "Each point is a published measurement. Below the line, the estimate was too low."
     return Chart("accuracy", summary, canvas.figure(**LEGEND_ABOVE), data)
+
+
+def estimates_against_bills(bills: Sequence[Bill]) -> Chart:
+    ratios = [1 + each.error for each in bills]
+    canvas = Canvas(
+        ChartAxis.around(
+            "The bill (USD, log scale)", display.usd, [each.spent_usd for each in bills], log=True, pad=0.1
+        ),
+        ChartAxis.around("Estimate / bill", display.times, [0.5, *ratios, 2], log=True),
+    )
+    canvas.horizontal(1, "", GREY)
+    whole = [each for each in bills if each.is_whole]
+    groups = (
+        ("In range", BLUE, "circle", [each for each in whole if each.is_covered]),
+        ("Missed", RED, "x", [each for each in whole if not each.is_covered]),
+        ("Not known to have finished", GREY, "diamond-open", [each for each in bills if not each.is_whole]),
+    )
+    for name, colour, symbol, group in groups:
+        if group:
+            texts = [
+                f"{literal(each.purpose)}<br>Estimated {display.usd(each.likely_usd)}"
+                f"<br>Billed {display.usd_exact(each.spent_usd)}"
+                for each in group
+            ]
+            x, y = [each.spent_usd for each in group], [1 + each.error for each in group]
+            canvas.points(x, y, colour, name, symbol, **hover(texts))
+    fields = ("request", "purpose", "likely_usd", "low_usd", "high_usd", "spent_usd", "is_whole")
+    data = {field: [getattr(each, field) for each in bills] for field in fields}
+    summary = "Each point is a closed request, as it was sent. Below the line, the estimate was too low."
+    return Chart("bills", summary, canvas.figure(**LEGEND_ABOVE), data)

@@ -1,10 +1,11 @@
 """The address bar holds the sheet, so links share it, and Back and Forward undo and redo."""
 
+from collections.abc import Callable
+
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from flopsheet.workspace import links
-from flopsheet.workspace.examples import OPENING
 from pages.widgets import screen, state
 
 LINK = "link"
@@ -30,7 +31,8 @@ def _keep(token: str) -> None:
         del written[next(iter(written))]
 
 
-def open_link() -> None:
+def open_link(without_one: Callable[[], object] = lambda: None) -> None:
+    """A visit that begins `without_one` does that first."""
     token = st.query_params.get(links.PARAMETER)
     # A quick second edit arrives with the address from before the first, and must not bring that back.
     if token and (went_back() or token not in _written()):
@@ -40,6 +42,8 @@ def open_link() -> None:
         else:
             state.attempt(LINK, lambda: state.use(links.from_token(token)))
         _keep(token)
+    elif not token and "arrived_with" not in st.session_state:
+        without_one()
     st.session_state.setdefault("arrived_with", state.sheet())
 
 
@@ -49,7 +53,7 @@ def write_link() -> None:
         return  # The damaged address stays, for the visitor to mend or report.
     token, left_out = state.remembered("token", state.sheet(), lambda: links.fitting_token(state.sheet()))
     _keep(token)
-    if st.query_params.keys() == {links.REQUEST_PARAMETER} and state.sheet() is OPENING:
+    if st.query_params.keys() == {links.REQUEST_PARAMETER} and state.sheet() is state.arrived_with():
         return  # A request's link stays short.
     # Until js/history.js runs, writing would add a step for Back.
     if st.query_params.get(links.PARAMETER) != token and not screen.awaits_first_paint():

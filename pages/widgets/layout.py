@@ -14,6 +14,7 @@ from flopsheet.tables.export import csv_of_columns, markdown_text
 from flopsheet.tables.report import Report, markdown_table
 from flopsheet.workspace import links
 from flopsheet.workspace.examples import Examples
+from flopsheet.workspace.sheet import with_own_history
 from pages.widgets import address, markup, screen, state
 from pages.widgets.inputs import button, pills
 from pages.widgets.markup import Figure as Figure
@@ -199,13 +200,13 @@ def examples(key: str, choices: Examples, also: Callable[[], object] = lambda: N
     def holds(changes: dict[str, Any]) -> bool:
         return all(
             getattr(sheet, field) == (tuple(value) if isinstance(value, list) else value)
-            for field, value in changes.items()
+            for field, value in with_own_history(changes, sheet).items()
         )
 
     def load(name: str | None) -> None:
         if name:
             with state.undoable(f"Loaded the example '{name}'."):
-                state.change(**choices[name])
+                state.change(**with_own_history(choices[name], state.sheet()))
                 also()
 
     lit = next((name for name, changes in choices.items() if holds(changes)), None)

@@ -24,7 +24,15 @@ _RL_AMOUNTS = _AMOUNTS | {"steps": "Steps × prompts × samples"}
 _IN_VIEW = {
     *("workload", "params", "active_share", "tokens", "samples", "flops_per_sample"),
     *("gpu", "peak_tflops", "memory_gb", "gpus", "price", "interrupt_every"),
-    *("mfu", "tokens_per_second", "samples_per_second", "seconds_per_step", "gpu_hours", "measured_on"),
+    *(
+        "mfu",
+        "tokens_per_second",
+        "samples_per_second",
+        "seconds_per_step",
+        "gpu_hours",
+        "measured_on",
+        "learn",
+    ),
 }
 
 

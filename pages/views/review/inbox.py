@@ -95,7 +95,9 @@ def _search_box(inbox: Inbox) -> str:
 def _lists(inbox: Inbox, open_: Callable[[Ticket], None]) -> None:
     def with_money(ticket: Ticket) -> str:
         limit = inbox.limits.get(ticket.id)
-        return _state_of(ticket) + (f"; {left_words(limit)}." if limit else ".")
+        return (
+            _state_of(ticket) + (f"; {left_words(limit)}." if limit else ".") + f" {ticket.forecast}".rstrip()
+        )
 
     _rows("Waiting for you", inbox.waiting, (each.words for each in inbox.advice), open_)
     own = "Sent back, or ended" if books.ledger().actor.acts_for_all else "You asked for"
@@ -125,7 +127,7 @@ def _rows(heading: str, pile: Pile, states: Iterable[str], open_: Callable[[Tick
             [display.plural(warnings, "warning")] if warnings and ticket.status is Status.SUBMITTED else []
         )
         with st.container(horizontal=True, vertical_alignment="center", key=f"row-{name}-{ticket.id}"):
-            st.html(markup.row(ticket.purpose, " · ".join(facts), amount, words, bool(ticket.overrun)))
+            st.html(markup.row(ticket.purpose, " · ".join(facts), amount, words, ticket.is_going_over))
             button("Open", f"inbox.{name}.{ticket.id}", partial(open_, ticket))
     if rest := pile.size - len(pile.first):
         more = partial(st.session_state.__setitem__, _MOST, len(pile.first) + 2 * PAGE)

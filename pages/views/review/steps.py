@@ -11,8 +11,9 @@ from costcore.base import display
 from flopsheet.budget.entries import TAG
 from flopsheet.budget.funds import Funds
 from flopsheet.requests import launches
+from flopsheet.requests.bills import bills_in
 from flopsheet.requests.desk import AMOUNT, NOTE, Desk, amount_in
-from flopsheet.requests.tickets import HOURS, UNDECIDED, Event, Status, Ticket
+from flopsheet.requests.tickets import HOURS, UNDECIDED, Event, Outcome, Status, Ticket
 from flopsheet.tables.export import markdown_text
 from pages.views.review import sightings
 from pages.widgets import books, identity, layout, opened, state
@@ -21,12 +22,14 @@ from pages.widgets.inputs import button, button_row, several
 
 _Step = Callable[[Desk, str, str, int], Ticket]  # with the request's id, a note and the revision on the page
 _ENDED = (Status.DECLINED, Status.WITHDRAWN, Status.CLOSED)
+_ASKED = "Did it do its planned work?"
+_OUTCOMES = {"": "As its jobs show", **{each.value: f"It {each.words}" for each in Outcome}}
 
 
 class Turn:
     def __init__(self, ticket: Ticket) -> None:
         self.ticket, self.desk, self.key = ticket, books.desk(), f"request.{ticket.id}"
-        self.draft = Draft(self.key, note="", usd="", jobs=[])
+        self.draft = Draft(self.key, note="", usd="", jobs=[], outcome=ticket.outcome)
         self.has_a_part = self.desk.has_a_part_in(ticket)
         self.may_decide = ticket.status is Status.SUBMITTED and self.desk.actor.leads(ticket.project)
 
@@ -76,6 +79,8 @@ class Turn:
             button(label, f"{self.key}.edit", edit, replaces="It is now your draft.", icon=":material/edit:")
         if self.desk.actor.leads(ticket.project) and ticket.status in (Status.APPROVED, Status.CLOSED):
             layout.fold("Count jobs that ran with no tag", self._matching, key=f"{self.key}.match")
+        if ticket.status is Status.CLOSED:
+            self._closed()
         if self.has_a_part and ticket.status not in _ENDED:
             layout.fold(
                 "Close it" if ticket.approved_usd else "Withdraw it", self._ending, key=f"{self.key}.end"
@@ -174,10 +179,29 @@ class Turn:
                 layout.warnings(
                     ["It has launches that no import shows as ended. Close it only if they will not run on."]
                 )
-            self._button("Close the request", "close", Desk.close)
+            self.draft.select("outcome", _ASKED, _OUTCOMES, width=300)
+            self._button("Close the request", "close", self._close)
         else:
             layout.say("It then leaves every inbox, for good.")
             self._button("Withdraw the request", "withdraw", Desk.withdraw)
+
+    def _close(self, desk: Desk, request_id: str, note: str, revision: int) -> Ticket:
+        outcome = self.draft["outcome"]
+        return desk.close(request_id, note, revision, Outcome(outcome) if outcome else None)
+
+    def _closed(self) -> None:
+        def give(desk: Desk, request_id: str, _note: str, _revision: int) -> Ticket:
+            return desk.give_outcome(request_id, Outcome(self.draft["outcome"]))
+
+        for bill in bills_in(self.desk.ledger, self.ticket.id):
+            layout.say(bill.lesson)
+        if self.has_a_part:
+            with st.container(horizontal=True, vertical_alignment="bottom"):
+                offered = {
+                    name: words for name, words in _OUTCOMES.items() if name or not self.ticket.outcome
+                }
+                self.draft.select("outcome", _ASKED, offered, width=300)
+                self._button("Save", "give", give, disabled=self.draft["outcome"] == self.ticket.outcome)
 
     def _edit(self, revises: str | None) -> None:
         self.draft.changes.clear()

@@ -16,13 +16,14 @@ from pytest import approx
 
 from costcore import InputError
 from flopsheet.budget import database
-from flopsheet.budget.breakdown import breakdown, card_named
+from flopsheet.budget.breakdown import breakdown
 from flopsheet.budget.calendar import Month
 from flopsheet.budget.entries import Entry
 from flopsheet.budget.ledger import Ledger
 from flopsheet.budget.month import month_report
 from flopsheet.budget.readers import read_usage
 from flopsheet.budget.readers.settle import Answers, settle
+from flopsheet.slurm.cards import card_named
 from tests.samples import EXAMPLES
 
 HEADER = "JobID|Account|State|Submit|Start|End|Elapsed|AllocTRES\n"

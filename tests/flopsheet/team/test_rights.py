@@ -11,9 +11,11 @@ from flopsheet.budget.entries import Entry, LumpSum
 from flopsheet.budget.export import export_lines
 from flopsheet.budget.funds import Funds
 from flopsheet.budget.money import Unit
+from flopsheet.budget.outlook import Outlook
 from flopsheet.requests import launches
 from flopsheet.requests.desk import Desk
 from flopsheet.requests.inbox import inbox_of
+from flopsheet.requests.tickets import Outcome
 from flopsheet.team.actors import LAB, NOT_SIGNED_IN, NotAllowedError, unverified
 from flopsheet.team.config import Team, read_team
 from tests.flopsheet.budget.ledgers import batch, job, load, sacct
@@ -28,6 +30,7 @@ TEAM = Team.build(
 PEOPLE = ("head", "llm", "vision", "sender", "member", "stranger", "nobody")
 RENT = Entry(project="llm", day="2026-03-10", cost_usd=100, name="rent")
 GRANT = LumpSum.build(name="Grant", project="llm", amount=9000, first="2026-01-01", last="2026-12-31")
+OUTLOOK = Outlook(usd=9, gpu_hours=4, low_usd=8, high_usd=10, step=1, total_steps=2)
 
 
 def actor(name, team=TEAM):
@@ -48,6 +51,7 @@ class Office:
         sender = Desk(owner.used_by(actor("sender")))
         self.waiting, self.approved = (sender.submit(asking(usd)).id for usd in (10, 20))
         Desk(owner).approve(self.approved)
+        self.closed = Desk(owner).close(Desk(owner).approve(sender.submit(asking(5)).id).id).id
         launches.reserve(Desk(owner), self.approved, 1)
         self.backup, self.ledger = backup_of(owner), owner.used_by(actor(name))
         self.desk = Desk(self.ledger)
@@ -66,6 +70,8 @@ ACTIONS = {
     "send": (MEMBERS, lambda o: o.desk.submit(asking(5))),
     "revise": (("sender",), lambda o: o.desk.revise(o.waiting, asking(6))),
     "withdraw": ((*LEADS, "sender"), lambda o: o.desk.withdraw(o.waiting)),
+    "give an outcome": ((*LEADS, "sender"), lambda o: o.desk.give_outcome(o.closed, Outcome.FAILED)),
+    "attach a forecast": ((*LEADS, "sender"), lambda o: o.desk.attach(o.approved, OUTLOOK)),
     "close": ((*LEADS, "sender"), lambda o: o.desk.close(o.approved)),
     "launch": ((*LEADS, "sender"), lambda o: launches.reserve(o.desk, o.approved, 1)),
     "release": ((*LEADS, "sender"), lambda o: launches.release(o.desk, o.approved)),

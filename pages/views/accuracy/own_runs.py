@@ -1,0 +1,75 @@
+"""The team's own estimates against its bills, and its table of earlier runs."""
+
+import streamlit as st
+
+from costcore.base import display
+from flopsheet.calibration.history import with_table
+from flopsheet.calibration.history_table import MAX_HISTORY_BYTES, read_history
+from flopsheet.calibration.scores import Scores
+from flopsheet.requests.bills import Bill, bills_in, summary
+from flopsheet.tables.conventions import Conventions
+from pages.charts.accuracy import estimates_against_bills
+from pages.widgets import books, layout, state, uploads
+from pages.widgets.inputs import button
+
+_ERROR = st.column_config.NumberColumn(format="%+.0f%%")
+
+
+def draw(scores: Scores) -> None:
+    with layout.contained():
+        _bills(bills_in(books.ledger()))
+    layout.say(f"Finished runs correct later estimates, each as far as it is alike. {scores.helped_sentence}")
+    uploads.table_upload(
+        "Add earlier runs, with columns params_total, tokens, gpu, gpu_count and gpu_hours",
+        "history",
+        MAX_HISTORY_BYTES,
+        _load,
+    )
+    _table()
+
+
+def _bills(bills: list[Bill]) -> None:
+    layout.say(summary(bills))
+    if billed := [each for each in bills if each.spent_usd > 0]:
+        layout.chart(estimates_against_bills(billed))
+    if bills:
+        rows = [
+            {
+                "Request": f"{each.purpose} ({each.request})",
+                "Estimate": display.usd(each.likely_usd),
+                "Bill": display.usd_exact(each.spent_usd),
+                "Our error": 100 * each.error if each.is_whole and each.spent_usd > 0 else None,
+                "Speed": each.lesson,
+            }
+            for each in bills
+        ]
+        layout.table(rows, column_config={"Our error": _ERROR})
+
+
+def _load(content: bytes, name: str, conventions: Conventions) -> None:
+    runs, notes = read_history(content, name, conventions)
+    state.change(run=with_table(state.sheet().run, runs))
+    state.tell(" ".join([f"Your estimates now learn from {name}.", *notes]))
+
+
+def _table() -> None:
+    if not (runs := [each for each in state.sheet().run.past_runs or () if not each.request]):
+        return
+    rows = [
+        {
+            "Run from your table": each.name,
+            "GPU": each.gpu,
+            "Its GPU-hours": display.count(each.gpu_hours),
+            "Estimated": display.count(each.estimated_gpu_hours),
+            "Our error": 100 * (1 / each.miss - 1),
+        }
+        for each in runs
+    ]
+    layout.table(rows, column_config={"Our error": _ERROR})
+    button(
+        "Remove these runs",
+        "history.clear",
+        lambda: state.change(run=with_table(state.sheet().run, [])),
+        replaces="Your table of runs is removed.",
+        type="tertiary",
+    )

@@ -1,0 +1,38 @@
+"""What the team's own runs did to the estimate, and the way to turn that off."""
+
+import streamlit as st
+
+from costcore import Estimate
+from costcore.estimator.learning import bearing_on
+from flopsheet.calibration.history import can_teach, correction_sentence, with_closed
+from pages.widgets import layout, learning
+from pages.widgets.inputs import Form, button, toggle
+
+
+def draw(result: Estimate) -> None:
+    run = result.run
+    if run.stated_speed or not can_teach(run):
+        return
+    held = bearing_on(run)
+    is_behind = set(bearing_on(with_closed(run, learning.closed_runs()))) - set(held)
+    if not (held or is_behind):
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if held:
+            toggle(
+                "Learn from the team's runs",
+                "run.learn",
+                run.learn != "off",
+                lambda on: Form("run").set(learn=None if on else "off"),
+                help="Each counts as far as it is like this run. The working names them, and your link holds them.",
+            )
+        layout.note(correction_sentence(result) or ("" if held else "The team has finished runs like this."))
+        if is_behind and run.learn != "off":
+            button(
+                "Add the ledger's latest" if held else "Learn from them",
+                "run.learn_more",
+                learning.learn,
+                replaces="The estimate has learnt from the ledger's runs.",
+                type="tertiary",
+                icon=":material/update:",
+            )
