@@ -58,11 +58,17 @@ def decode(content: bytes | str, name: str, limit: int) -> str:
     return text.removesuffix("\x1a")
 
 
-def _decoded(content: bytes, name: str) -> str:
+def wide_encoding(content: bytes) -> str | None:
+    """UTF-16 or UTF-32, if that is how it begins."""
     encoding = next((encoding for bom, encoding in _BOMS if content.startswith(bom)), None)
     head = content[:200]
     if encoding is None and head.count(0) > len(head) / 3:
         encoding = "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
+    return encoding
+
+
+def _decoded(content: bytes, name: str) -> str:
+    encoding = wide_encoding(content)
     try:
         return content.decode(encoding or "utf-8")
     except UnicodeDecodeError as error:

@@ -1,0 +1,1 @@
+"""A training log in, a forecast of the whole run out."""

@@ -1,0 +1,194 @@
+"""The formats of training logs. Each is one entry of `FORMATS`."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from flopsheet.tracking.bars import TrainerBars, bars_in
+from flopsheet.tracking.marks import Facts, Mark, number
+from flopsheet.tracking.trainer_state import read_state
+
+ReadLine = Callable[[str, Facts], Iterator[Mark]]
+# By a piece of text that the line holds, a pattern whose named groups are facts. An empty group means "yes".
+Patterns = Mapping[str, str]
+
+_WHOLE, _DECIMAL = r"\d[\d,]{0,16}", r"\d{1,12}(?:\.\d+)?(?:[eE][-+]?\d\d?)?"
+
+
+@dataclass(frozen=True)
+class LogFormat:
+    id: str
+    name: str
+    markers: tuple[str, ...] = ()  # every line about a step holds one
+    reader: Callable[[], ReadLine] | None = None  # makes one for each log, since it may keep state
+    banner: Patterns = field(default_factory=dict)  # printed at each launch
+    passing: Patterns = field(default_factory=dict)  # printed at any time
+    read_json: Callable[[object, str, Facts], Iterator[Mark]] | None = None  # in place of all those
+    counts_from: int = 1
+    generates: bool = False
+    # Other trainers draw its lines too, so it is known only by its banner and passing lines, or as a last resort.
+    is_generic: bool = False
+
+
+def _found(pattern: str, line: str) -> float | None:
+    return number(match[1]) if (match := re.search(pattern, line)) else None
+
+
+_MEGATRON = re.compile(
+    rf"iteration +(\d{{1,12}}) */ *(\d{{1,12}}) *\|.{{0,200}}?per iteration \((m?s)\): *({_DECIMAL})[^|]{{0,20}}\|"
+)
+
+
+def _megatron(line: str, _facts: Facts) -> Iterator[Mark]:
+    if match := _MEGATRON.search(line):
+        seconds = float(match[4]) / (1000 if match[3] == "ms" else 1)
+        batch, rate = (
+            _found(r"global batch size: *(\d{1,9}) *\|", line),
+            _found(rf"/s/GPU\): *({_DECIMAL})", line.partition("(tokens")[2]),
+        )
+        yield Mark(
+            int(match[1]), seconds, total=int(match[2]), sequences=int(batch) if batch else None, rate=rate
+        )
+
+
+_TORCHTITAN = re.compile(rf"(?<!validate )step: *(\d{{1,12}}) +loss:.{{0,200}}?[tw]ps: *({_WHOLE})(?![\d,])")
+
+
+def _torchtitan(line: str, _facts: Facts) -> Iterator[Mark]:
+    if match := _TORCHTITAN.search(line):
+        yield Mark(int(match[1]), rate=number(match[2]))
+
+
+_NANOGPT = re.compile(rf"\biter (\d{{1,12}}): loss [^,]{{1,30}}, time ({_DECIMAL})ms")
+
+
+def _nanogpt(line: str, facts: Facts) -> Iterator[Mark]:
+    if match := _NANOGPT.search(line):
+        step = int(match[1])
+        yield Mark(step, float(match[2]) / 1000, is_steady=facts.get("evaluated") != step)
+
+
+_NANOCHAT = re.compile(rf"step (\d{{1,12}})(?:/(\d{{1,12}}))? \([\d.]+%\).{{0,200}}?dt: *({_DECIMAL})ms")
+
+
+def _nanochat(line: str, facts: Facts) -> Iterator[Mark]:
+    if match := _NANOCHAT.search(line):
+        seconds, tokens = float(match[3]) / 1000, None
+        # The versions that print neither of these may leave gradient accumulation out of tok/sec.
+        if "step_tokens" not in facts and ("bf16_mfu" in line or "eta:" in line):
+            tokens = seconds * (_found(rf"tok/sec: *({_WHOLE})", line) or 0)
+        yield Mark(int(match[1]), seconds, total=int(match[2]) if match[2] else None, tokens=tokens)
+
+
+_VERL = re.compile(r"(?<![\w/])step:(\d{1,12}) - ")
+_VERL_VALUE = re.compile(
+    rf" - (?:timing(?:_s)?/|perf/|(?=total_num_tokens|Tokens/Sec/GPU))([\w/]+):(?:np\.\w+\()?({_DECIMAL})"
+)
+_VERL_PHASES = ("gen", "reward", "old_log_prob", "ref", "values", "adv", "update_critic", "update_actor")
+
+
+def _verl(line: str, facts: Facts) -> Iterator[Mark]:
+    if not (match := _VERL.search(line)):
+        return
+    values = {key: float(value) for key, value in _VERL_VALUE.findall(line)}
+    phases = sum(values.get(phase, 0) for phase in _VERL_PHASES)
+    seconds = whole = values.get("step", phases)
+    others = [values.get(key, 0) for key in ("testing", "save_checkpoint")]
+    # Some versions count these inside the step's time, and some beside it. The step's phases tell which.
+    for other in sorted(others, reverse=True):
+        if seconds - phases > other / 2 and seconds > other:
+            seconds -= other
+    tokens, rate = values.get("total_num_tokens"), values.get("throughput", values.get("Tokens/Sec/GPU"))
+    if tokens and rate and whole:
+        facts["gpus"] = round(tokens / (rate * whole))
+    if seconds:
+        yield Mark(
+            int(match[1]), seconds, aside=sum(others), tokens=tokens, rate=rate and rate * whole / seconds
+        )
+
+
+_TORCHTUNE = re.compile(
+    rf"Step (\d{{1,12}}) \|.{{0,2000}}?tokens_per_second_per_gpu:(?:tensor\()?({_DECIMAL})"
+)
+_TORCHTUNE_TITLE = re.compile(r"\d\|(\d{1,12})\|Loss: [^|]*$")
+
+
+def _torchtune(line: str, facts: Facts) -> Iterator[Mark]:
+    if match := _TORCHTUNE.search(line):
+        yield Mark(int(match[1]), rate=float(match[2]))
+    for bar in bars_in(line):
+        # Its bar starts again with each epoch, and its title has the step.
+        if title := _TORCHTUNE_TITLE.search(bar.before):
+            total = int(bar.total * facts["epochs"]) if "epochs" in facts else None
+            yield Mark(int(title[1]), bar.seconds, is_steady=bar.step > 1, total=total)
+
+
+FORMATS = {
+    each.id: each
+    for each in (
+        LogFormat("hf-trainer-state", "Hugging Face's trainer_state.json", read_json=read_state),
+        LogFormat(
+            *("hf-trainer-stdout", "the Hugging Face Trainer's output", ("%|", "'loss':"), TrainerBars),
+            banner={
+                "Total optimization steps": rf"Total optimization steps = (?P<total>{_WHOLE})",
+                "Total train batch size": rf"accumulation\) = (?P<sequences>{_WHOLE})",
+                "batch size per device": rf"per device = (?P<micro_batch>{_WHOLE})",
+                "Gradient Accumulation steps": rf"Accumulation steps = (?P<accumulation>{_WHOLE})",
+                " global step ": rf"training from.{{0,60}} global step (?P<resumed>{_WHOLE})",
+            },
+            passing={
+                "'loss':": r"'loss':(?P<logs>)(?:.{0,2000}?'(?:completion|objective/kl)(?P<generates>))?",
+                "'train_loss':": r"'train_runtime':(?P<ended>)",
+            },
+            is_generic=True,
+        ),
+        LogFormat(
+            *("megatron-lm", "Megatron-LM", ("elapsed time per iteration",), lambda: _megatron),
+            banner={
+                " seq_length ....": r" seq_length \.+ (?P<seq_len>\d{1,9})",
+                " world_size ....": r" world_size \.+ (?P<gpus>\d{1,7})",
+                "loaded checkpoint from": r"at iteration +(?P<resumed>\d{1,12})",
+            },
+        ),
+        LogFormat(
+            *("torchtitan", "torchtitan", ("memory:",), lambda: _torchtitan),
+            banner={
+                "total steps ": rf"(?:global batch size (?P<sequences>{_WHOLE}).{{0,80}}"
+                rf"sequence length (?P<seq_len>{_WHOLE}).{{0,20}})?total steps (?P<total>{_WHOLE})",
+                "Training starts at step": rf"starts at step (?:1\b|(?P<resumed>{_WHOLE}))",
+                " total parameters": rf"size: (?P<params>{_WHOLE}) total parameters",
+            },
+        ),
+        LogFormat(
+            *("nanogpt", "nanoGPT", (", time ",), lambda: _nanogpt),
+            banner={
+                "tokens per iteration will be": rf"will be: (?P<step_tokens>{_WHOLE})",
+                "max_iters": r"(?:^|[ :])max_iters *= *(?P<total>\d{1,12})(?![\d_*e])",
+                "Resuming training from": r"Resuming(?P<resumed>)",
+            },
+            passing={": train loss": r"step (?P<evaluated>\d{1,12}): train loss"},
+        ),
+        LogFormat(
+            *("nanochat", "nanochat", ("| dt: ",), lambda: _nanochat),
+            banner={
+                "Total batch size": rf"Total batch size:? (?P<step_tokens>{_WHOLE})",
+                "Distributed world size": r"world size: (?P<gpus>\d{1,7})",
+                "Number of parameters": rf"Number of parameters: (?P<params>{_WHOLE})",
+            },
+            counts_from=0,
+        ),
+        LogFormat(
+            *("verl", "verl", (" - timing",), lambda: _verl),
+            banner={
+                "Total training steps": r"Total training steps: (?P<total>\d{1,12})",
+                "Setting global step to": r"global step to (?P<resumed>\d{1,12})",
+            },
+            passing={"Training Progress": r"Training Progress:[^/]{0,400}\d/(?P<total>\d{1,12}) \["},
+            generates=True,
+        ),
+        LogFormat(
+            *("torchtune", "torchtune", ("tokens_per_second_per_gpu", "|Loss: "), lambda: _torchtune),
+            banner={"epochs: ": r"^epochs: (?P<epochs>\d{1,6})$"},
+        ),
+    )
+}

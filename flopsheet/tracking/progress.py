@@ -1,0 +1,157 @@
+"""Where a run stands and how fast it goes, from what was typed, its log and its plan together."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+from costcore.base import display
+from costcore.base.errors import InputError
+from costcore.estimator.job import resolve
+from flopsheet.tracking.reading import Reading
+from flopsheet.tracking.tracked import Known, Plan, Tracked
+
+T = TypeVar("T")
+TYPED, LOGGED = "your figure", "the log"
+
+
+def _first(*candidates: tuple[T | None, str]) -> Known[T] | None:
+    return next((Known(value, source) for value, source in candidates if value), None)
+
+
+@dataclass(frozen=True)
+class Progress:
+    tracked: Tracked
+    plan: Plan
+
+    @cached_property
+    def log(self) -> Reading:
+        """With a typed step count and time in place of its own."""
+        typed, log = self.tracked, self.tracked.reading or Reading()
+        if typed.step:
+            untimed = max(typed.step - log.steps_done + log.untimed_steps, 0)
+            log = log.edit(
+                last_step=typed.step, steps_done=typed.step, untimed_steps=untimed, curve=(), ends_at=None
+            )
+        if not (typed.elapsed and log.steps_done):
+            return log
+        seconds = 3600 * typed.elapsed
+        measured = ("skew", "doubt", "slowed_by", "slowed_at", "untimed_steps", "outside_share", "curve")
+        return log.edit(
+            **{field: Reading.model_fields[field].default for field in measured},
+            seconds_per_step=seconds / log.steps_done,
+            lines_timed=1,
+            seen_seconds=seconds,
+            has_clock=True,
+        )
+
+    @cached_property
+    def gpus(self) -> Known[int] | None:
+        run = self.plan.run
+        return _first(
+            (self.tracked.gpus, TYPED),
+            (self.log.gpus, LOGGED),
+            (int(resolve(run).gpus) if run else None, self.plan.source),
+            (
+                self.log.data_parallel,
+                "assumed: one for each copy of the model, which the log's batch sizes give",
+            ),
+        )
+
+    @property
+    def price(self) -> Known[float] | None:
+        return Known(self.tracked.price, "your price") if self.tracked.price else self.plan.price
+
+    @property
+    def generates(self) -> bool:
+        return self.log.generates or bool(self.plan.run and self.plan.run.kind.generates)
+
+    @property
+    def seq_len(self) -> int | None:
+        return self.tracked.seq_len or self.log.seq_len or (self.plan.run and self.plan.run.seq_len) or None
+
+    @property
+    def _stated_step_tokens(self) -> float | None:
+        log = self.log
+        return log.step_tokens or (log.sequences and self.seq_len and log.sequences * self.seq_len) or None
+
+    @property
+    def _logged_rate(self) -> float | None:
+        each = self.log.tokens_per_gpu_second
+        return each * self.gpus.value if each and self.gpus else None
+
+    @cached_property
+    def seconds_per_step(self) -> Known[float] | None:
+        log, tokens, rate = self.log, self._stated_step_tokens, self._logged_rate
+        source = f"measured: the median of the log's last {log.lines_timed:,} timed lines, without warm-up"
+        if log.lines_timed == 1:
+            source = f"{TYPED if self.tracked.elapsed else 'measured'}: time / steps"
+        return _first(
+            (log.seconds_per_step, source),
+            (tokens and rate and tokens / rate, "measured: a step's tokens / tokens per second"),
+        )
+
+    @property
+    def tokens_per_second(self) -> float | None:
+        """Over all GPUs."""
+        tokens, seconds = self._stated_step_tokens, self.seconds_per_step
+        return self._logged_rate or (tokens / seconds.value if tokens and seconds else None)
+
+    @cached_property
+    def total_steps(self) -> Known[int] | None:
+        typed, done = self.tracked.total_steps, self.log.steps_done
+        if typed and typed < self.log.last_step:
+            raise InputError(f"The run is at step {done:,}, past a total of {typed:,}.", "total_steps")
+        planned = self._planned_steps
+        # A run that is past its plan has no known end.
+        return _first(
+            (typed, TYPED),
+            (self.log.total_steps, LOGGED),
+            (planned if planned and planned >= self.log.last_step else None, self.plan.source),
+            (done if self.log.has_ended else None, LOGGED),
+        )
+
+    @property
+    def _planned_steps(self) -> int | None:
+        """Never from a batch that was only assumed."""
+        run, log, seconds, rate = self.plan.run, self.log, self.seconds_per_step, self._logged_rate
+        if run is None or run.steps or not run.total_tokens:
+            return run.steps if run else None
+        by_rows = log.sequences and log.sequences * float(run.data.row)
+        # A trainer counts padding among its tokens, and a run in examples does not.
+        sizes = (
+            run.examples and by_rows,
+            self._stated_step_tokens,
+            rate and seconds and rate * seconds.value,
+            by_rows,
+        )
+        size = next(filter(None, (*sizes, run.data.step_is_known and float(run.data.batch))), None)
+        return max(round(run.total_tokens / size), 1) if size else None
+
+    @property
+    def needs(self) -> list[str]:
+        """The inputs that a forecast still lacks."""
+        log = self.log
+        could_work_it_out = self._stated_step_tokens and log.tokens_per_gpu_second
+        lacking = {
+            "step": not (log.steps_done or log.curve),
+            "elapsed": not (self.seconds_per_step or could_work_it_out),
+            "total_steps": not self.total_steps,
+            "gpus": not self.gpus,
+            "price": not self.price,
+        }
+        return [field for field, lacks in lacking.items() if lacks]
+
+    @property
+    def doubts(self) -> list[str]:
+        """Where the sources disagree."""
+        logged, run, gpus, planned = self.log.gpus, self.plan.run, self.gpus, self._planned_steps
+        found = []
+        if gpus and logged and gpus.value != logged:
+            found.append(f"The log says {display.plural(logged, 'GPU')}, and you gave {gpus.value:,}.")
+        elif logged and run and run.gpus and run.gpus != logged:
+            found.append(
+                f"The log says {display.plural(logged, 'GPU')}, and {self.plan.source} has {run.gpus:,}."
+            )
+        if planned and not self.total_steps:
+            found.append(f"The run is past the {planned:,} steps of {self.plan.source}.")
+        return found

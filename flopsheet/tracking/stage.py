@@ -1,0 +1,106 @@
+"""One stage of training, over all its launches, summed up in bounded memory."""
+
+from collections import deque
+from statistics import median
+from typing import NamedTuple
+
+from flopsheet.tracking.marks import Mark
+
+_MOST_POINTS, _LATEST_KEPT = 2048, 512
+# A step's time is read off a clock only over this many of its ticks, which keeps the error under 5%.
+_ENOUGH_TICKS, _FEWEST_TICKS = 20, 3
+# What a step takes beyond this many times the usual is a stall, and not its own time.
+STALL = 3.0
+# A longer pause has been paid for, but is not expected again.
+LONGEST_ROUTINE_PAUSE = 3600.0
+
+
+class Point(NamedTuple):
+    step: int
+    seen_seconds: float  # since the stage's first line
+    untimed_steps: int
+    seconds: float | None
+    rate: float | None
+    tokens: float | None
+    sequences: int | None
+
+
+class Stage:
+    def __init__(self, first: Mark) -> None:
+        self.first = self.last = self._launched = self._anchor = first
+        self.points = [Point(first.step, 0.0, 0, None, None, None, first.sequences)]
+        self.seen_seconds, self.untimed_steps = 0.0, 0
+        self.restarts = self.repeated_steps = 0
+        self.interval: int | None = None  # the fewest steps between two lines
+        # Over the stretches that bear on what is to come: all their time, and that of their steps.
+        self.routine_seconds = self.step_seconds = 0.0
+        self.is_printed = False  # whether the trainer times its steps, or only a clock does
+        self._recent: deque[float] = deque(maxlen=9)
+
+    @property
+    def rough_seconds(self) -> float | None:
+        """Of a step, while there are too few lines for a median."""
+        by_clock = _between(self._launched, self.last, _FEWEST_TICKS)
+        is_past_warm_up = self.first.step > 1 and self.first.is_steady
+        return by_clock or (self.first.seconds if is_past_warm_up else None)
+
+    def relaunch(self, mark: Mark) -> None:
+        """The first line of a launch holds its warm-up. Between launches the GPUs are taken to have been given back."""
+        self.restarts += 1
+        self.repeated_steps += max(self.last.step - mark.step + 1, 0)
+        if mark.elapsed is None:
+            self.untimed_steps += max(mark.step - self.last.step - 1, 0) + (mark.seconds is None)
+        self.seen_seconds += mark.elapsed or mark.seconds or 0.0
+        self._launched = self._anchor = mark
+        self._keep(mark, None)
+
+    def add(self, mark: Mark) -> None:
+        steps = mark.step - self.last.step
+        self.interval = min(steps, self.interval or steps)
+        printed = mark.seconds if mark.is_steady else None
+        if seconds := printed or _between(self._anchor, mark, _ENOUGH_TICKS):
+            self._anchor, self.is_printed = mark, bool(printed)
+            self._recent.append(seconds)
+        usual = median(self._recent) if self._recent else 0.0
+        each = min(printed, STALL * usual) if printed else usual
+        took = _clock_between(self.last, mark)
+        if took is None and each:
+            took = (steps - 1) * each + (mark.seconds or each) + mark.aside
+        if took is None:
+            self.untimed_steps += steps
+        else:
+            self.seen_seconds += took
+        if took is not None and each and took - steps * each < LONGEST_ROUTINE_PAUSE:
+            self.routine_seconds += took
+            self.step_seconds += steps * each
+        self._keep(mark, seconds, mark.rate)
+
+    def _keep(self, mark: Mark, seconds: float | None, rate: float | None = None) -> None:
+        self.last, points = mark, self.points
+        points.append(
+            Point(
+                mark.step, self.seen_seconds, self.untimed_steps, seconds, rate, mark.tokens, mark.sequences
+            )
+        )
+        if len(points) > _MOST_POINTS:
+            # The older ones are thinned to an even spread, so the start of a long run is not lost.
+            older, size = points[:-_LATEST_KEPT], (_MOST_POINTS - _LATEST_KEPT) // 2
+            width = max(each.step for each in older) / size + 1
+            spread = {each.step // width: each for each in older[1:]}
+            self.points = [older[0], *spread.values(), *points[-_LATEST_KEPT:]]
+
+
+def _clock_between(earlier: Mark, later: Mark) -> float | None:
+    """None also where the clock was put back."""
+    if earlier.clock is None or later.clock is None or later.clock < earlier.clock:
+        return None
+    return later.clock - earlier.clock
+
+
+def _between(earlier: Mark, later: Mark, ticks: int) -> float | None:
+    took = _clock_between(earlier, later)
+    return (
+        took / (later.step - earlier.step)
+        if took and took >= ticks * later.tick and later.step > earlier.step
+        else None
+    )

@@ -1,0 +1,68 @@
+"""A run that is being tracked: its log's reading, and what the user adds to it."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated, Generic, NamedTuple, TypeVar
+
+from pydantic import Field
+
+from costcore.base.documents import Inputs
+from costcore.base.inputs import Quantity, Text
+from costcore.estimator.quantities import GPUS, PRICE
+from costcore.estimator.scenario import Scenario
+from flopsheet.tracking.reading import Reading
+
+T = TypeVar("T")
+
+
+class Tracked(Inputs):
+    """What is typed outranks the log, which outranks the plan."""
+
+    reading: Reading | None = None
+    gpus: Annotated[int | None, replace(GPUS, help="How many the run holds.")] = None
+    total_steps: Annotated[
+        int | None, Quantity("Total steps", "Optimiser steps in the whole run.", "whole", 1, 1e12)
+    ] = None
+    gpu: Annotated[str | None, Text("GPU type", "A catalog id. It gives the price.", 60)] = None
+    price: Annotated[float | None, PRICE] = None
+    step: Annotated[
+        int | None, Quantity("Steps done", "For a log that cannot be read.", "whole", 1, 1e12)
+    ] = None
+    elapsed: Annotated[
+        float | None,
+        Quantity("Time so far", "That all the steps done have taken, such as 3h.", "hours", 1e-6, 1e6),
+    ] = None
+    seq_len: Annotated[int | None, replace(Scenario.quantity("seq_len"), help="Tokens in a sequence.")] = None
+    budget: Annotated[
+        float | None,
+        Quantity("Amount approved", "In dollars, for a run that has no request.", "usd", 0.01, 1e15),
+    ] = None
+    request: str | None = Field(default=None, pattern=r"^\w{1,40}$")
+    run: Annotated[
+        int | None, Quantity("Run", "Which of the request's runs the log is of.", "whole", 1, 100)
+    ] = None
+    is_own_run: bool = False  # the log is of the sheet's run
+
+
+class Known(NamedTuple, Generic[T]):
+    value: T
+    source: str
+
+
+@dataclass(frozen=True)
+class Approval:
+    usd: float
+    gpu_hours: float  # infinite for a bare amount
+    spent_usd: float = 0.0  # as imported, which may hold part of this run
+    spent_gpu_hours: float = 0.0
+    other_usd: float = 0.0  # the estimates of the request's other runs and sweeps
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What was planned for the run, as far as it is known."""
+
+    price: Known[float] | None = None
+    run: Scenario | None = None
+    source: str = ""  # of the run, in words
+    estimate_usd: float | None = None
+    approval: Approval | None = None

@@ -1,0 +1,148 @@
+"""Follows a log's lines as one format reads them: through repeats, resumes and stages."""
+
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from flopsheet.tracking.formats import LogFormat, Patterns
+from flopsheet.tracking.marks import LAUNCH, Facts, Mark, number
+from flopsheet.tracking.stage import Stage
+
+_STAMP = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d([.,]\d{1,6})?")
+_WORD = re.compile(r"[A-Za-z_]{2,}")
+_LINES_REMEMBERED = 4096
+
+
+class Tracker:
+    def __init__(self, log_format: LogFormat) -> None:
+        self.format, self.facts = log_format, Facts()
+        self.stage: Stage | None = None
+        self.stage_facts = Facts()  # `facts` may already be those of a launch that has no step yet
+        self.earlier_stages, self.earlier_seconds = 0, 0.0
+        self.known_at = -1  # the last line that only this format has
+        self._read = log_format.reader() if log_format.reader else None
+        self._banner = Facts()  # since the last step
+        self._pending: Mark | None = None
+        self._pending_launches = False
+        self._lines: dict[int, None] = {}
+        self._last_line = ""
+
+    @property
+    def has_steps(self) -> bool:
+        return bool(self.stage or self._pending)
+
+    def take(self, line: str, place: int, is_cut: bool = False) -> None:
+        """A line that may be `is_cut` counts only if it has all that the one before it had."""
+        if not is_cut:
+            self._note(line, place)
+        if self._read is None or not any(marker in line for marker in self.format.markers):
+            return
+        if is_cut and not self._looks_whole(line):
+            return
+        for mark in self._read(line, self.facts):
+            self.known_at = self.known_at if self.format.is_generic else place
+            self._last_line = line
+            if self._is_new(line) or LAUNCH in self.facts:
+                self.add(_stamped(mark, line))
+
+    def _note(self, line: str, place: int) -> None:
+        banner, passing = (_facts_in(line, each) for each in (self.format.banner, self.format.passing))
+        if banner is not None:
+            if not self._banner:
+                self.facts.pop("resumed", None)
+            self._banner |= {**banner, LAUNCH: 1}
+            self.facts |= self._banner
+        if passing is not None:
+            self.facts |= passing
+            self.stage_facts |= passing
+        if self.format.is_generic and (banner is not None or passing is not None):
+            self.known_at = place
+
+    def _looks_whole(self, line: str) -> bool:
+        if self.format.is_generic:
+            return True  # A bar is never followed by a line feed, and its own bracket ends it.
+        has_all_words = len(_WORD.findall(line)) >= len(_WORD.findall(self._last_line))
+        return has_all_words and not re.search(r":\s*[\d,]*\.?$", line[-30:])
+
+    def _is_new(self, line: str) -> bool:
+        """The very same line comes again in a file that was rotated with an overlap, or written twice."""
+        if not self.format.is_generic and hash(line) in self._lines:
+            return False
+        self._lines[hash(line)] = None
+        if len(self._lines) > _LINES_REMEMBERED:
+            self._lines = dict.fromkeys(list(self._lines)[_LINES_REMEMBERED // 2 :])
+        return True
+
+    def add(self, mark: Mark) -> None:
+        last = self._pending
+        launches = LAUNCH in self.facts or bool(last and self._starts_again(last, mark))
+        if last and not launches and mark.step <= last.step:
+            if mark.step == last.step:
+                last.complete_with(mark)
+            return
+        self.finish()
+        if self.stage and launches and self._is_another_stage(self.stage, mark):
+            self._leave(self.stage)
+        if launches:
+            self._banner = Facts()
+            for name in (LAUNCH, "ended"):
+                self.facts.pop(name, None)
+        self.stage_facts = dict(self.facts)
+        self._pending, self._pending_launches = mark, launches
+
+    def add_all(self, marks: Iterable[Mark]) -> None:
+        for mark in marks:
+            self.add(mark)
+
+    def finish(self) -> None:
+        """A step is held back until now, since further lines may say more about it."""
+        mark, self._pending = self._pending, None
+        if mark is None:
+            return
+        if self.stage is None:
+            self.stage = Stage(mark)
+        elif self._pending_launches:
+            self.stage.relaunch(mark)
+        else:
+            self.stage.add(mark)
+
+    def _starts_again(self, last: Mark, mark: Mark) -> bool:
+        """With no banner to say so. Another rank's line may lag a little, and is no restart."""
+        if mark.elapsed is not None and last.elapsed is not None:
+            return mark.elapsed < last.elapsed * (1 if mark.step > last.step else 0.5) - mark.tick
+        if mark.stamp is not None and last.stamp is not None and mark.stamp <= last.stamp:
+            return False
+        return last.step - mark.step > ((self.stage and self.stage.interval) or 1)
+
+    def _is_another_stage(self, stage: Stage, mark: Mark) -> bool:
+        if "resumed" in self._banner or mark.step > stage.last.step:
+            return False
+        has_other_total = None not in (mark.total, stage.last.total) and mark.total != stage.last.total
+        return has_other_total or mark.step <= 2 * (stage.interval or 1)
+
+    def _leave(self, stage: Stage) -> None:
+        self.earlier_stages += 1
+        self.earlier_seconds += stage.seen_seconds + (stage.first.elapsed or stage.first.seconds or 0)
+        self.stage = None
+        if self._banner:
+            self.facts = {name: self.facts[name] for name in ("gpus",) if name in self.facts} | self._banner
+
+
+def _facts_in(line: str, patterns: Patterns) -> Facts | None:
+    matches = [
+        match
+        for marker, pattern in patterns.items()
+        if marker in line and (match := re.search(pattern, line))
+    ]
+    groups = (pair for match in matches for pair in match.groupdict().items())
+    return {name: number(text or "1") for name, text in groups if text is not None} if matches else None
+
+
+def _stamped(mark: Mark, line: str) -> Mark:
+    if mark.elapsed is None and (match := _STAMP.search(line, 0, 120)):
+        try:
+            mark.stamp = datetime.fromisoformat(match[0]).replace(tzinfo=UTC).timestamp()
+        except ValueError:
+            return mark
+        mark.tick = 0.001 if match[1] else 1.0
+    return mark
