@@ -16,6 +16,7 @@ PAGES = (
     ("gpus", "GPUs", ""),
     ("sweep", "Sweep", ""),
     ("review", "Review", "Team"),
+    ("track", "Track", "Team"),
     ("budget", "Budget", "Team"),
     ("capacity", "Capacity", "More"),
     ("compare", "Compare", "More"),

@@ -79,6 +79,13 @@ def search(ledger: Ledger, text: str, most: int = PAGE) -> Pile:
         return _pile(connection, most, where, "last_event DESC", text.encode(errors="replace").decode())
 
 
+def to_track(ledger: Ledger, most: int = 50) -> list[Ticket]:
+    """The approvals that are open: the actor's own first, and then the latest."""
+    where = "status = 'approved' ORDER BY requester != ?, last_event DESC LIMIT ?"
+    with ledger.reading() as connection:
+        return tickets.select(connection, where, str(ledger.actor), most)
+
+
 def inbox_of(ledger: Ledger, project: str | None = None, most: int = PAGE) -> Inbox:
     actor = ledger.actor
     with ledger.reading() as connection:

@@ -20,6 +20,7 @@ from flopsheet.budget.entries import PROJECT
 from flopsheet.cluster.setup import Queue
 from flopsheet.compare.study import Study
 from flopsheet.requests.request import MAX_REQUESTS_RANKED, Request
+from flopsheet.tracking.tracked import Tracked
 from flopsheet.workspace.budget_view import BudgetView
 from flopsheet.workspace.practice_settings import Practice
 from flopsheet.workspace.ways_in import Way
@@ -69,6 +70,7 @@ class Sheet(Inputs):
         default=None, pattern=r"^\w{1,40}$"
     )  # the id that `request` is a new revision of
     other_requests: tuple[Request, ...] = Field(default=(), max_length=MAX_REQUESTS_RANKED)
+    track: Tracked | None = None
     study: Study | None = None
     queue: Queue = Queue()
     practice: Practice = Practice()

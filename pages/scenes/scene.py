@@ -38,6 +38,7 @@ def for_scenes(sheet: Sheet) -> Sheet:
         "revises": None,
         "other_requests": (),
         "pinned": None,
+        "track": None,
         "project": None,
     }
     return sheet.model_copy(update={**unused, "other_kinds": ()})

@@ -15,6 +15,7 @@ from flopsheet.requests.bills import bills_in
 from flopsheet.requests.desk import AMOUNT, NOTE, Desk, amount_in
 from flopsheet.requests.tickets import HOURS, UNDECIDED, Event, Outcome, Status, Ticket
 from flopsheet.tables.export import markdown_text
+from flopsheet.tracking.tracked import Tracked
 from pages.views.review import sightings
 from pages.widgets import books, identity, layout, opened, state
 from pages.widgets.drafts import Draft
@@ -73,6 +74,8 @@ class Turn:
         if ticket.unused_gpu_hours:
             self._launching()
         self._launches()
+        if ticket.status is Status.APPROVED:
+            self._tracking()
         if ticket.status in _ENDED or (is_open and self.desk.is_own(ticket)):
             label = "Revise it" if is_open else "Start a new request from it"
             edit = partial(self._edit, ticket.id if is_open else None)
@@ -130,6 +133,20 @@ class Turn:
         layout.note(
             f"In a cloud, tag its resources {TAG} = {ticket.id}. The next import turns a tag into its spend."
         )
+
+    def _tracking(self) -> None:
+        """A log that was read for another request is not this one's."""
+        if st.session_state.pop(f"{self.key}.tracks", False):
+            layout.switch_to("track")
+
+        def track() -> None:
+            before = state.sheet().track
+            if not (before and before.request == self.ticket.id):
+                state.change(track=Tracked(request=self.ticket.id))
+            st.session_state[f"{self.key}.tracks"] = True
+
+        replaces = "Track is now set against this request." if state.sheet().track else ""
+        button("Track its log", f"{self.key}.track", track, replaces, icon=":material/monitoring:")
 
     def _launches(self) -> None:
         for launch in launches.holding(self.desk, self.ticket):

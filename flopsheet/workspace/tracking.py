@@ -1,0 +1,98 @@
+"""A tracked run beside its request, and beside the sheet's own run."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from costcore.base import display
+from costcore.base.errors import InputError
+from costcore.estimator.job import resolve
+from costcore.estimator.records import Setup
+from costcore.estimator.scenario import Scenario
+from flopsheet.requests.desk import Desk
+from flopsheet.requests.tickets import Ticket
+from flopsheet.tables.questions import Question
+from flopsheet.tracking.plans import on_its_gpu, price_on
+from flopsheet.tracking.progress import Progress
+from flopsheet.tracking.tracked import Approval, Known, Plan, Tracked
+from flopsheet.workspace import kinds
+from flopsheet.workspace.sheet import Sheet, another_run
+from flopsheet.workspace.ways_in import set_aside_after, way_of
+
+# A log counts a model's parameters its own way. Beyond this it is another model.
+_SAME_MODEL = 1.15
+
+
+def plan_of_request(tracked: Tracked, desk: Desk, ticket: Ticket) -> Plan:
+    runs, figures = desk.document(ticket).runs_as_priced, ticket.figures
+    *parts, _whole = figures.parts
+    if len(runs) > 1 and not 1 <= (tracked.run or 0) <= len(runs):
+        choices = {str(number): name for number, (name, _) in enumerate(parts[: len(runs)], start=1)}
+        raise Question(f"Request {ticket.id} has {len(runs)} runs. Which is this log of?", "run", choices)
+    place = (tracked.run or 1) - 1 if len(runs) > 1 else 0
+    run, own_usd = (runs[place], parts[place][1]) if runs else (None, None)
+    approval = Approval(
+        *(ticket.approved_usd, ticket.approved_gpu_hours, ticket.spent_usd, ticket.spent_gpu_hours),
+        other_usd=0.0 if own_usd is None else sum(usd for _, usd in parts) - own_usd,
+    )
+    price = price_on(tracked, run) if run else Known(figures.usd_per_gpu_hour, "the request's mean price")
+    return Plan(price, run, f"request {ticket.id}", own_usd, approval if ticket.approved_usd else None)
+
+
+def with_logged_speed(sheet: Sheet, progress: Progress) -> Sheet:
+    """The sheet's run at the log's speed. Where that run cannot take it, the log's own run takes its place."""
+    if progress.gpus is None or not (progress.seconds_per_step or progress.tokens_per_second):
+        raise InputError("A speed needs the GPU count, and a log that times its steps.")
+    if progress.log.generates and not sheet.run.kind.generates:
+        sheet = kinds.switched(sheet, "grpo")
+    hardware = on_its_gpu(progress.tracked, progress.plan.run or sheet.run)
+    for speed in _speeds(sheet.run, progress, progress.gpus.value):
+        with suppress(InputError):
+            run = _measured(sheet.run, speed, progress, hardware)
+            return sheet.edit(run=run, set_aside=set_aside_after(sheet.run, way_of(run), sheet.set_aside))
+    return sheet.edit(**another_run(_logs_own_run(sheet.run, progress, hardware)))
+
+
+def _speeds(run: Scenario, progress: Progress, gpus: int) -> Iterator[dict[str, Any]]:
+    """The best first. A run in examples or rollouts counts tokens otherwise than its trainer, so it takes steps."""
+    log, seconds, tokens = progress.log, progress.seconds_per_step, progress.tokens_per_second
+    in_tokens = {"tokens_per_second": tokens / gpus, "measured_on": gpus} if tokens else None
+    in_steps = None
+    if seconds and (log.sequences or run.steps or run.data.step_is_known):
+        batch = {"batch_sequences": log.sequences} if log.sequences and not run.kind.generates else {}
+        in_steps = {"seconds_per_step": display.rounded(seconds.value, 5), "measured_on": gpus, **batch}
+    if in_tokens:
+        in_tokens["tokens_per_second"] = display.rounded(in_tokens["tokens_per_second"], 5)
+    prefers_steps = run.kind.generates or (run.examples and log.sequences)
+    yield from filter(None, (in_steps, in_tokens) if prefers_steps else (in_tokens, in_steps))
+
+
+def _measured(run: Scenario, speed: dict[str, Any], progress: Progress, hardware: Scenario) -> Scenario:
+    if progress.seq_len and not (run.seq_len or run.kind.generates):
+        speed = {**speed, "seq_len": progress.seq_len}
+    run = run.edit(**speed, awaits=None, speedups=None)
+    shape, params = resolve(run.edit(tokens_per_second=1e-3)).shape, progress.log.params
+    setup = replace(run.setup, gpu=hardware.gpu_key, peak_tflops=hardware.peak_tflops)
+    if shape and params and not 1 / _SAME_MODEL < params / shape.total < _SAME_MODEL:
+        setup = Setup(setup.gpu, setup.peak_tflops, float(params), work=setup.work)
+    return run.edit(measured_with=setup)
+
+
+def _logs_own_run(run: Scenario, progress: Progress, hardware: Scenario) -> Scenario:
+    seconds, total, gpus = progress.seconds_per_step, progress.total_steps, progress.gpus
+    if not (seconds and total and gpus):
+        raise InputError(
+            "The run on Estimate cannot take this speed: it may be another model, or have no batch. "
+            "Describe the run there first, or give the total steps here."
+        )
+    kept = ("gpu", "peak_tflops", "memory_gb", "price", "spot", "on_demand_quote", "spot_quote")
+    own = Scenario.build(
+        **{field: getattr(hardware, field) for field in kept},
+        workload=run.workload if run.kind.generates else None,
+        steps=total.value,
+        gpus=gpus.value,
+        seconds_per_step=display.rounded(seconds.value, 5),
+        past_runs=run.past_runs,
+    )
+    return own.edit(price=progress.tracked.price) if progress.tracked.price else own

@@ -1,0 +1,44 @@
+"""Taking a log in. The page reads only what the browser sends, and never a path on the server."""
+
+import io
+
+import streamlit as st
+
+from costcore import InputError
+from flopsheet.tracking.scanner import UnknownFormatError, read_log
+from flopsheet.tracking.tracked import Tracked
+from pages.widgets import books, state, uploads
+from pages.widgets.inputs import binding, button
+
+_PASTED = "track.pasted"
+_LONGEST_PASTE = 2_000_000
+
+
+def draw() -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        with st.container():
+            uploads.upload("Drop in a training log", "log", books.upload_limit(), _take)
+        with st.popover("Or paste it", icon=":material/content_paste:"):
+            text = st.session_state.get(_PASTED, "")
+            keep = binding("track.paste", text, lambda typed: st.session_state.update({_PASTED: typed}))
+            st.text_area("The log, or its first and last lines", text, 220, _LONGEST_PASTE, width=520, **keep)
+            button("Read it", "track.read", _read_pasted, replaces="Read the pasted log.", type="primary")
+
+
+def _read_pasted() -> None:
+    _take(st.session_state.get(_PASTED, "").encode(errors="replace"), "The pasted text")
+
+
+def _take(content: bytes, name: str) -> None:
+    """What was typed stays for a later log of the same run. A step count and a time were that log's alone."""
+    try:
+        reading = read_log(io.BytesIO(content), name)
+    except UnknownFormatError as error:
+        st.session_state["track.by_hand"] = True
+        raise InputError(str(error)) from None
+    st.session_state.pop("track.by_hand", None)
+    before = state.sheet().track or Tracked()
+    own = Tracked() if before.reading and before.reading.is_invented else before
+    # A total that was typed for another log must not outrank this one's.
+    stated = {field: None for field in ("gpus", "total_steps") if getattr(reading, field)}
+    state.change(track=own.edit(reading=reading, step=None, elapsed=None, **(stated if own.reading else {})))

@@ -1,0 +1,122 @@
+"""The forecast, and what can be done with it."""
+
+from functools import partial
+
+import streamlit as st
+
+from costcore import InputError, estimate
+from costcore.base import display
+from flopsheet.advice.unpriced import has_price
+from flopsheet.requests.tickets import Status
+from flopsheet.tracking.report import Report
+from flopsheet.workspace.tracking import with_logged_speed
+from pages.charts.track import spend_and_forecast
+from pages.views.track import terms
+from pages.widgets import books, layout, state
+from pages.widgets.inputs import button
+from pages.widgets.layout import Figure
+
+_LEAVING = "track.leaving"
+
+
+def headline(report: Report) -> None:
+    progress, timing, forecast = report.progress, report.timing, report.forecast
+    seconds, rate, plan = progress.seconds_per_step, progress.tokens_per_second, progress.plan
+    layout.answer(("An invented example. " if progress.log.is_invented else "") + report.sentence)
+    estimated = f"Estimate: {display.usd(plan.estimate_usd)}" if plan.estimate_usd else ""
+    layout.figures(
+        Figure(
+            "Time to come",
+            display.duration(timing.remaining) if timing else "unknown",
+            f"After {display.duration(timing.so_far)} so far" if timing else "",
+            "From the log's last step.",
+        ),
+        Figure(
+            "Likely cost",
+            display.usd(forecast.cost.likely) if forecast else "unknown",
+            estimated or (forecast.cost_range if forecast else ""),
+            "Of the whole run, with what it has spent.",
+        ),
+        Figure(
+            "Spent so far",
+            display.usd(forecast.usd(timing.so_far)) if forecast and timing else "unknown",
+            f"At {report.position}" if progress.log.steps_done else "",
+            "The log's time × GPUs × price. The bill also holds start-up.",
+        ),
+        Figure(
+            "Step time",
+            f"{display.number(seconds.value)} s" if seconds else "unknown",
+            f"{display.count(rate)} tokens per second" if rate else "",
+            "The median of recent steps, without warm-up. Tokens are over all GPUs.",
+        ),
+    )
+    layout.warnings(report.warnings)
+
+
+def details(report: Report) -> None:
+    if st.session_state.pop(_LEAVING, False):
+        layout.switch_to("estimate")
+    if report.forecast:
+        layout.chart(spend_and_forecast(report.forecast))
+    sources = (f"{step.name}: {step.result} ({step.source})." for step in report.inputs[1:])
+    layout.note(" ".join([report.read_as, *report.notes, *sources]))
+    if not report.progress.log.is_invented:
+        _use_speed(report)
+        with layout.contained():
+            _attaching(report)
+    layout.working(report.working)
+
+
+def _use_speed(report: Report) -> None:
+    progress = report.progress
+    if not (progress.seconds_per_step or progress.log.tokens_per_gpu_second):
+        return
+
+    def use() -> None:
+        state.use(with_logged_speed(state.sheet(), terms.report().progress))
+        st.session_state[_LEAVING] = True
+
+    try:
+        run = with_logged_speed(state.sheet(), progress).run
+        told = f"On Estimate, then: {estimate(run).sentence}" if has_price(run) else ""
+    except InputError as error:
+        run, told = None, str(error)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        button(
+            "Use this speed",
+            "track.use",
+            use,
+            replaces="Your run now has the log's speed.",
+            icon=":material/speed:",
+            disabled=run is None,
+        )
+        layout.note(told)
+
+
+def _attaching(report: Report) -> None:
+    request, forecast, desk = report.progress.tracked.request, report.forecast, books.desk()
+    if request is None or forecast is None:
+        return
+    ticket = desk.ticket(request)
+    may = ticket.status is Status.APPROVED and desk.has_a_part_in(ticket)
+    told = ticket.forecast and f"Attached now: {ticket.forecast}"
+    if not may:
+        told = (
+            f"{ticket.sentence} Only its sender or a lead attaches a forecast, and only while it is approved."
+        )
+    with st.container(horizontal=True, vertical_alignment="center"):
+        button(
+            "Attach to the request",
+            "track.attach",
+            partial(_attach, request),
+            promise=request,
+            icon=":material/attach_file:",
+            disabled=not may,
+        )
+        layout.note(told or "It then shows in the lead's inbox, and in 'flopsheet ledger check'.")
+
+
+def _attach(request: str) -> None:
+    """The figures are worked out anew, since a click may arrive with the typing that it ended."""
+    if forecast := terms.report().forecast:
+        state.tell(books.desk().attach(request, forecast.outlook).forecast)

@@ -1,0 +1,113 @@
+"""What the log lacks, and what it is set against."""
+
+from typing import Any
+
+import streamlit as st
+
+from costcore.base import display
+from costcore.catalog.accelerators import accelerators
+from flopsheet.requests.inbox import to_track
+from flopsheet.tracking.example import example
+from flopsheet.tracking.plans import plan_alone
+from flopsheet.tracking.progress import Progress
+from flopsheet.tracking.report import Report
+from flopsheet.tracking.tracked import Known, Tracked
+from flopsheet.workspace.tracking import plan_of_request
+from pages.widgets import books, layout, state
+from pages.widgets.inputs import ExampleForm, select
+
+_AMOUNT, _OWN_RUN = "an amount", "own run"
+
+
+class _Form(ExampleForm):
+    """A step count or a time is of the user's own run, so the example gives way to it."""
+
+    def set(self, **changes: Any) -> None:
+        reading = self.whole.reading
+        is_own = any(changes.get(field) for field in ("step", "elapsed", "request", "is_own_run"))
+        is_unread = st.session_state.get("track.by_hand") and changes.keys() & {"step", "elapsed"}
+        if reading and reading.is_invented and is_own:
+            state.change(track=Tracked.build(**changes))
+        else:
+            super().set(**changes, **({"reading": None} if is_unread else {}))
+
+
+def _form() -> _Form:
+    return _Form(example(), "track")
+
+
+def report() -> Report:
+    tracked: Tracked = _form().whole
+    if tracked.request is None:
+        return Report(Progress(tracked, plan_alone(tracked, state.sheet().run)))
+    desk = books.desk()
+    return Report(Progress(tracked, plan_of_request(tracked, desk, desk.ticket(tracked.request))))
+
+
+def draw(shown: Report | None) -> None:
+    form, progress = _form(), shown.progress if shown else None
+    tracked: Tracked = form.whole
+    needs = progress.needs if progress else []
+    with st.container(horizontal=True):
+        if st.session_state.get("track.by_hand") or tracked.step or "step" in needs:
+            form.text("step", placeholder="Needed", width=130)
+        if st.session_state.get("track.by_hand") or tracked.elapsed or "elapsed" in needs:
+            form.text("elapsed", placeholder="Needed", width=130)
+        form.text("gpus", placeholder=_placeholder(progress.gpus if progress else None), width=130)
+        form.text(
+            "total_steps", placeholder=_placeholder(progress.total_steps if progress else None), width=130
+        )
+        price = progress and progress.price
+        form.text("price", placeholder=display.usd(price.value) if price else "Needed", width=150)
+        _against(form, tracked)
+    layout.fold("More about the run", lambda: _more(form, progress), key="track.more", icon=":material/tune:")
+
+
+def _placeholder(known: Known[int] | None) -> str:
+    return f"{known.value:,}" if known else "Needed"
+
+
+def _against(form: _Form, tracked: Tracked) -> None:
+    names = {_AMOUNT: "An amount that I type", _OWN_RUN: "My run on Estimate"}
+    with layout.contained():
+        names |= {each.id: f"{each.purpose[:50]} ({each.id})" for each in to_track(books.ledger())}
+    chosen = tracked.request or (_OWN_RUN if tracked.is_own_run else _AMOUNT)
+
+    def choose(name: str) -> None:
+        request = None if name in (_AMOUNT, _OWN_RUN) else name
+        form.set(request=request, run=None, is_own_run=name == _OWN_RUN)
+
+    select(
+        "Set it against", "track.against", {chosen: f"Request {chosen}", **names}, chosen, choose, width=260
+    )
+    if tracked.request is None:
+        form.text("budget", placeholder="Optional", width=150)
+        return
+    with layout.contained():
+        desk = books.desk()
+        ticket = desk.ticket(tracked.request)
+        if (count := len(desk.document(ticket).runs)) > 1:
+            runs: dict[int | None, str] = {
+                number: name for number, (name, _) in enumerate(ticket.figures.parts[:count], start=1)
+            }
+            select(
+                "Which run",
+                "track.run",
+                {None: "Choose", **runs},
+                tracked.run if tracked.run in runs else None,
+                form.setter("run"),
+                width=260,
+            )
+
+
+def _more(form: _Form, progress: Progress | None) -> None:
+    planned = (progress and progress.plan.run) or state.sheet().run
+    names: dict[str | None, str] = {
+        None: f"As planned: {planned.card.name}",
+        **{id_: card.name for id_, card in accelerators().items()},
+    }
+    gpu = form.whole.gpu
+    with st.container(horizontal=True):
+        select("GPU type", "track.gpu", names, gpu if gpu in names else None, form.setter("gpu"), width=260)
+        length = progress and progress.seq_len
+        form.text("seq_len", placeholder=f"{length:,}" if length else "For tokens per second", width=185)
