@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 BIOME := npx --yes @biomejs/biome@2.3.8
 
-.PHONY: run test lint bench calibrate
+.PHONY: run test lint bench calibrate trainer
 
 run: .venv/.app
 	$(BIN)/flopsheet $(ARGS)
@@ -23,6 +23,14 @@ bench: .venv/.dev
 
 calibrate: .venv/.app
 	$(BIN)/python -m flopsheet.calibration $(ARGS)
+
+# A real trainer for the tests and benchmarks of Track, in an environment of its own.
+trainer: .venv/trainer/.ready
+
+.venv/trainer/.ready: | .venv/.app
+	$(PYTHON) -m venv .venv/trainer
+	.venv/trainer/bin/python -m pip install --quiet --disable-pip-version-check torch==2.13.0 transformers==5.27.1 accelerate==1.16.0
+	touch $@
 
 .venv/.app: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Flopsheet needs Python 3.11 or newer. Try: make PYTHON=python3.12")'

@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks import core, inbox, ledger, pages, visitors
+from benchmarks import core, inbox, ledger, logs, pages, visitors
 
 GROUPS = {
     "sliders": pages.sliders,
@@ -14,6 +14,8 @@ GROUPS = {
     "memory": visitors.memory,
     "import": ledger.imports,
     "inbox": inbox.opening,
+    "logs": logs.reading,
+    "forecast": logs.early_forecast,
     "growth": core.growth,
 }
 

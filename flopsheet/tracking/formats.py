@@ -188,7 +188,7 @@ FORMATS = {
         ),
         LogFormat(
             *("torchtune", "torchtune", ("tokens_per_second_per_gpu", "|Loss: "), lambda: _torchtune),
-            banner={"epochs: ": r"^epochs: (?P<epochs>\d{1,6})$"},
+            banner={"epochs: ": r"(?:^|[:\]] ?)epochs: (?P<epochs>\d{1,6}) *$"},
         ),
     )
 }

@@ -26,7 +26,7 @@ _LONGEST_LINE = 2**16
 _AROUND_STEP, _AROUND_BANNER = 4096, 8192
 # If nothing is recognised by then, blocks are only sampled, so that a wrong file is refused quickly.
 _SEARCHED_BYTES = 64 * BLOCK_BYTES
-_ESCAPE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\0+")
+_ESCAPE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\0\ufeff]+")
 _LINE_END = re.compile(r"[\r\n]+")
 _STATE = re.compile(
     rb'(?:\xef\xbb\xbf)?\s*(?:```\w*\s*)?\{\s*"(?:best_\w+|epoch|global_step|max_steps|log_history)"'

@@ -1,0 +1,101 @@
+"""Reading a long log, and how near an early forecast is to the end."""
+
+import json
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from benchmarks import trainer
+from benchmarks.ratios import Ratio, against, median_seconds
+from flopsheet.tracking.scanner import read_log
+
+_GIGABYTE = 10**9
+_STEPS, _RUNS = 1500, 3
+_METRICS = " - ".join(f"actor/metric_{number}:0.123" for number in range(55))
+# The shortest lines, those of a middle length, and the longest, on which Python's own loop is quickest.
+_LINES: dict[str, Callable[[int], str]] = {
+    "nanoGPT": lambda step: f"iter {step}: loss 2.5339, time 893.{step % 97}ms, mfu 16.68%\n",
+    "torchtitan": lambda step: (
+        f"[rank0]:[titan] - root - INFO - \x1b[31mstep: {step}  \x1b[32mloss:  7.4659  "
+        f"\x1b[33mmemory: 30.89GiB(32.51%)  \x1b[34mtps: 6,{step % 97:03}  \x1b[36mtflops: 364.36\x1b[39m\n"
+    ),
+    "verl": lambda step: (
+        f"step:{step} - {_METRICS} - timing_s/gen:50.1 - timing_s/step:93.{step % 97} - x:1.0\n"
+    ),
+}
+_PEAK = """import resource, sys; from flopsheet.cli import main; main(sys.argv[1:])
+print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, file=sys.stderr)"""
+
+
+def _write(path: Path, line: Callable[[int], str], size: int) -> None:
+    with path.open("w") as file:
+        file.writelines(map(line, range(1, size // len(line(10**6)))))
+
+
+def _iterate(path: Path) -> None:
+    with path.open(encoding="utf-8") as file:
+        for _ in file:
+            pass
+
+
+def _read(path: Path) -> None:
+    with path.open("rb") as file:
+        read_log(file, path.name)
+
+
+def _track(path: Path) -> tuple[dict[str, Any], int]:
+    """Its answer, and its peak memory."""
+    words = [sys.executable, "-c", _PEAK, "track", str(path), "--gpus", "1", "--json"]
+    done = subprocess.run(words, check=True, capture_output=True)
+    return json.loads(done.stdout), int(done.stderr)
+
+
+def reading() -> Iterator[Ratio]:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "train.log")
+        for name, line in _LINES.items():
+            _write(path, line, _GIGABYTE)
+            yardstick = median_seconds(partial(_iterate, path), 3)
+            yield against(
+                f"1 GB of {name}, against iterating its lines",
+                median_seconds(partial(_read, path), 3),
+                yardstick,
+                5,
+            )
+            yield against(
+                "The same, as a whole command", median_seconds(partial(_track, path), 3), yardstick, 5
+            )
+        large = _track(path)[1]
+        _write(path, line, _GIGABYTE // 50)
+        small = _track(path)[1]
+        yield Ratio(
+            "Peak memory for 1 GB, against 20 MB", large / small, 1.1, f"{large:,} against {small:,} kB"
+        )
+
+
+def early_forecast() -> Iterator[Ratio]:
+    if not trainer.is_there():
+        raise SystemExit(trainer.ABSENT)
+    misses: dict[str, list[float]] = {"output": [], "state file": []}
+    for _ in range(_RUNS):
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            with trainer.training(folder, "--steps", _STEPS, "--width", 192) as process:
+                state = trainer.checkpoint(folder, _STEPS // 10, process)
+                output = shutil.copy(folder / "train.log", folder / "early.log")
+                process.wait()
+            for errors, file in zip(misses.values(), (Path(output), state), strict=True):
+                hours = _track(file)[0]["likely"]["wall_hours"]
+                errors.append(100 * (3600 * hours / trainer.summary(folder)["train_runtime"] - 1))
+    for source, errors in misses.items():
+        each = ", ".join(f"{error:+.1f}%" for error in errors)
+        median = statistics.median(map(abs, errors))
+        yield Ratio(
+            f"Forecast at a tenth, from the Trainer's {source}", median, 5, f"median of {each}", unit="%"
+        )

@@ -1,0 +1,61 @@
+"""Trains a tiny, randomly initialised GPT-2 with the Hugging Face Trainer. It runs in the trainer's own environment."""
+
+import argparse
+import time
+from typing import Any
+
+import torch
+import transformers
+
+
+class Pace(transformers.TrainerCallback):  # type: ignore[misc]
+    """Pads each step to one length, so that a busy machine does not move a test's figures."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds, self.began = seconds, 0.0
+
+    def on_step_begin(self, *_: Any, **__: Any) -> None:
+        self.began = time.monotonic()
+
+    def on_step_end(self, *_: Any, **__: Any) -> None:
+        time.sleep(max(self.began + self.seconds - time.monotonic(), 0))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder")
+    parser.add_argument("--steps", type=int, required=True)
+    parser.add_argument("--width", type=int, default=32)
+    parser.add_argument("--pad-to", type=float, default=0, metavar="SECONDS")
+    parser.add_argument("--resume", action="store_true")
+    parser.add_argument("--banner", action="store_true", help="log at INFO level")
+    args = parser.parse_args()
+    torch.set_num_threads(1)
+    torch.manual_seed(0)
+    config = transformers.GPT2Config(n_layer=2, n_embd=args.width, n_head=2, vocab_size=500, n_positions=64)
+    data = [{"input_ids": row, "labels": row} for row in torch.randint(0, 500, (800, 64))]
+    settings = transformers.TrainingArguments(
+        args.folder,
+        max_steps=args.steps,
+        per_device_train_batch_size=8,
+        logging_steps=5,
+        save_steps=args.steps // 10,
+        eval_strategy="steps",
+        eval_steps=args.steps // 2,
+        include_num_input_tokens_seen="all",
+        log_level="info" if args.banner else "warning",
+        disable_tqdm=False,
+        dataloader_pin_memory=False,
+        use_cpu=True,
+        report_to=[],
+    )
+    model = transformers.GPT2LMHeadModel(config)
+    trainer = transformers.Trainer(
+        model, settings, train_dataset=data, eval_dataset=data[:56], callbacks=[Pace(args.pad_to)]
+    )
+    trainer.train(resume_from_checkpoint=args.resume)
+    trainer.save_state()
+
+
+if __name__ == "__main__":
+    main()

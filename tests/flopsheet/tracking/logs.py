@@ -1,0 +1,83 @@
+"""Invented logs in each format, with a known time for every step."""
+
+import io
+from datetime import datetime, timedelta
+
+from flopsheet.tracking.scanner import read_log
+
+START = datetime(2026, 3, 2, 9)
+
+
+def read(text):
+    return read_log(io.BytesIO(text if isinstance(text, bytes) else text.encode()), "train.log")
+
+
+def _stamp(clock):
+    return f"{START + timedelta(seconds=clock):%F %T}"
+
+
+def bar(step, total, clock, seconds, title=""):
+    rate = "?it/s" if seconds is None else f"{seconds:5.2f}s/it" if seconds > 1 else f"{1 / seconds:5.2f}it/s"
+    hours, rest = divmod(int(clock), 3600)
+    elapsed = f"{f'{hours}:' if hours else ''}{rest // 60:02}:{rest % 60:02}"
+    return f"\r{title}{100 * step // total:3}%|█▊   | {step}/{total} [{elapsed}<00:10, {rate}]"
+
+
+# From a step, its seconds, the clock at its end and the total. A step has 64,000 tokens, on 8 GPUs.
+LINES = {
+    "hf-trainer-stdout": lambda step, seconds, clock, total: bar(step, total, clock, seconds),
+    "megatron-lm": lambda step, seconds, clock, total: (
+        f" [{_stamp(clock)}] iteration {step:8}/{total:8} | consumed samples: {64 * step:9} | "
+        f"elapsed time per iteration (ms): {1000 * seconds:.1f} | global batch size:    64 | lm loss: 2.1E+00 |\n"
+    ),
+    "torchtitan": lambda step, seconds, clock, total: (
+        f"[rank0]:[titan] {_stamp(clock)},{int(clock % 1 * 1000):03} - root - INFO - \x1b[31mstep: {step:2}  "
+        f"\x1b[32mloss:  7.1  \x1b[33mmemory: 30.1GiB(31%)  \x1b[34mtps: {8000 / seconds:,.0f}  \x1b[35mmfu: N/A\x1b[39m\n"
+    ),
+    "nanogpt": lambda step, seconds, clock, total: (
+        f"iter {step}: loss {clock % 7:.4f}, time {1000 * seconds:.2f}ms, mfu 16.1%\n"
+    ),
+    "nanochat": lambda step, seconds, clock, total: (
+        f"step {step:05}/{total:05} (1.00%) | loss: {clock % 7:.6f} | lrm: 1.00 | dt: {1000 * seconds:.2f}ms | "
+        f"tok/sec: {32_000 / seconds:,.0f} | mfu: 48.1 | total time: 0.10m\r\n"
+    ),
+    "verl": lambda step, seconds, clock, total: (
+        f"\x1b[36m(TaskRunner pid=1)\x1b[0m step:{step} - actor/pg_loss:np.float64({clock % 7}) - "
+        f"timing_s/gen:{0.6 * seconds} - timing_s/update_actor:{0.4 * seconds} - timing_s/step:np.float64({seconds}) - "
+        f"perf/total_num_tokens:64000 - perf/throughput:{8000 / seconds}\n"
+    ),
+    "torchtune": lambda step, seconds, clock, total: (
+        f"Step {step} | loss:{clock % 7} lr:2e-05 tokens_per_second_per_gpu:{8000 / seconds} \n"
+        + bar(step, total // 2, clock, seconds, f"1|{step}|Loss: 1.5: ")
+        + "\n"
+    ),
+}
+BANNERS = {
+    "hf-trainer-stdout": "  Total optimization steps = {total:,}\n",
+    "megatron-lm": "  encoder_seq_length ...... 9\n  seq_length ........ 1000\n  world_size ........ 8\n",
+    "torchtitan": "local batch size 8, global batch size 64, sequence length 1000, total steps {total} (warmup 2)\n",
+    "nanogpt": "max_iters = 600000\nOverriding: max_iters = {total}\ntokens per iteration will be: 64,000\n",
+    "nanochat": "Distributed world size: 8\nTotal batch size 64,000 => gradient accumulation steps: 2\n",
+    "verl": "Total training steps: {total}\n",
+    "torchtune": "epochs: 2\n",
+}
+
+
+def launch(name, times, first=1, total=1000, clock=0.0, banner=True, pauses=None):
+    """`times` has each step's seconds. `pauses` has those spent before some steps, outside them."""
+    lines = [BANNERS[name].format(total=total)] if banner else []
+    clock = 0.0 if name == "hf-trainer-stdout" else clock
+    for step, seconds in enumerate(times, start=first):
+        clock += seconds + (pauses or {}).get(step, 0)
+        lines.append(LINES[name](step, seconds, clock, total))
+    return "".join(lines)
+
+
+def smoothed(times, total, first=1):
+    """A bar as tqdm draws it: from 0, with moving averages of its steps and of its time."""
+    lines, clock, steps, seconds = [bar(0, total, 0, None)], 0.0, 0.0, 0.0
+    for step, took in enumerate(times, start=first):
+        clock += took
+        steps, seconds = 0.7 * steps + 0.3 * (first if step == first else 1), 0.7 * seconds + 0.3 * took
+        lines.append(bar(step, total, clock, seconds / steps))
+    return "".join(lines)

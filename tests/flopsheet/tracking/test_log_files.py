@@ -1,0 +1,291 @@
+"""Each format, and the traps in it."""
+
+import gzip
+import io
+import json
+import random
+import tracemalloc
+
+import pytest
+from pytest import approx
+
+from costcore import InputError
+from flopsheet.tracking.formats import FORMATS
+from flopsheet.tracking.scanner import Scanner, read_log
+from tests.flopsheet.tracking.logs import LINES, bar, launch, read, smoothed
+from tests.samples import expected
+
+each_format = pytest.mark.parametrize("name", LINES)
+HF = "hf-trainer-stdout"
+
+
+@pytest.fixture
+def track(flopsheet, tmp_path):
+    def run(text, flags="--gpus 8"):
+        (tmp_path / "train.log").write_bytes(text if isinstance(text, bytes) else text.encode())
+        return flopsheet("track --json --price 2", tmp_path / "train.log", flags).json
+
+    return run
+
+
+@pytest.mark.parametrize("sample", expected("logs"))
+def test_a_real_log_gives_its_known_values(flopsheet, sample):
+    told = flopsheet("track --json --gpus 4", sample["path"]).json
+    numbers = {name: float(sample[name]) if sample[name] else None for name in list(sample)[4:8]}
+    if sample["tokens_scope"] == "per GPU":
+        numbers["tokens_per_second"] *= 4
+    if sample["file"] == "hf_state_checkpoint_no_time.json":
+        assert (told["likely"], told["needs"]) == (None, ["elapsed"])
+    assert told["format"] == sample["format"]
+    assert (told["last_step"], told["total_steps"]) == (numbers["last_step"], numbers["total_steps"])
+    for name in ("seconds_per_step", "tokens_per_second"):
+        assert told[name] == (numbers[name] and approx(numbers[name], rel=0.02))
+
+
+def test_every_format_is_tried():
+    assert {*LINES, "hf-trainer-state"} == FORMATS.keys()
+
+
+@each_format
+def test_warm_up_is_spend_and_not_speed(track, name):
+    told = track(launch(name, [60] + [4] * 99))
+    assert (told["format"], told["last_step"], told["total_steps"]) == (name, 100, 1000)
+    assert told["seconds_per_step"] == approx(4, rel=0.01)
+    assert told["tokens_per_second"] == (None if name == HF else approx(16_000, rel=0.01))
+    assert told["remaining_hours"] == approx(900 * 4 / 3600, rel=0.01)
+    assert told["likely"]["cost_usd"] == approx((60 + 999 * 4) / 3600 * 8 * 2, rel=0.02)
+    assert told["low"]["cost_usd"] < told["likely"]["cost_usd"] < told["high"]["cost_usd"]
+
+
+@each_format
+def test_a_last_line_that_is_cut_anywhere_does_no_harm(name):
+    whole, longer = (launch(name, [4.25] * count).encode() for count in (3, 4))
+    for end in range(len(whole), len(longer) + 1):
+        reading = read(longer[:end])
+        assert reading.last_step in (3, 4)
+        assert reading.seconds_per_step == approx(4.25, rel=0.01 if name != HF else 0.06), longer[
+            len(whole) : end
+        ]
+    assert read(longer.rstrip()).last_step == 4
+
+
+@each_format
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: text.encode("utf-16"),
+        lambda text: text.encode("utf-8-sig"),
+        lambda text: text.encode("cp1252", "replace"),
+        lambda text: text.replace("\n", "\r\n"),
+        lambda text: "".join(f"3: {line}\n" for line in text.split("\n")),
+        lambda text: "".join(f"{line}\n{line}\n" for line in text.split("\n")) if "\r" not in text else text,
+    ],
+    ids=["utf-16", "bom", "ansi", "crlf", "rank prefix", "every rank"],
+)
+def test_a_log_as_people_save_it_reads_like_a_clean_one(name, saved):
+    text = launch(name, [9] + [2] * 30)
+    assert read(saved(text)) == read(text)
+
+
+@each_format
+def test_the_pieces_that_it_arrives_in_do_not_matter(name):
+    content, scanner, dice = launch(name, [9] + [2] * 30).encode(), Scanner("train.log"), random.Random(1)
+    source = io.BytesIO(content)
+    while piece := source.read(dice.randint(1, 90)):
+        scanner.feed(piece)
+        if source.tell() > len(content) / 2:
+            scanner.reading()
+    assert scanner.reading() == read(content)
+
+
+@each_format
+@pytest.mark.parametrize("banner", [True, False])
+def test_a_resume_pays_for_lost_steps_and_not_for_the_wait(track, name, banner):
+    text = launch(name, [4] * 130) + "\nKilled\n" + launch(name, [4] * 20, 101, clock=40_000, banner=banner)
+    told = track(text)
+    assert (told["last_step"], told["restarts"], told["earlier_stages"]) == (120, 1, 0)
+    assert told["seconds_per_step"] == approx(4, rel=0.01)
+    assert told["likely"]["wall_hours"] == approx((1000 + 30) * 4 / 3600, rel=0.005)
+
+
+@each_format
+def test_the_last_of_several_stages_is_the_run(track, name):
+    text = launch(name, [9] * 200, total=200) + "\n" + launch(name, [2] * 40, total=600, clock=2000)
+    told = track(text)
+    assert (told["last_step"], told["total_steps"], told["earlier_stages"]) == (40, 600, 1)
+    assert told["likely"]["wall_hours"] == approx(600 * 2 / 3600, rel=0.01)
+    assert any("1 earlier stage, which took" in note for note in told["notes"])
+
+
+@each_format
+def test_a_lasting_slowdown_is_told_and_forecast(track, name):
+    told = track(launch(name, [4] * 180 + [6] * 60))
+    assert told["slowed_by"] == approx(1.5, rel=0.01)
+    assert told["remaining_hours"] == approx(760 * 6 / 3600, rel=0.04)
+    assert "since about step 1" in told["warnings"][0]
+
+
+@each_format
+def test_noise_and_a_hiccup_are_no_slowdown(track, name):
+    dice = random.Random(3)
+    told = track(launch(name, [4 * dice.uniform(0.9, 1.1) for _ in range(240)] + [8] * 3))
+    assert (told["slowed_by"], told["seconds_per_step"]) == (None, approx(4, rel=0.05))
+
+
+@pytest.mark.parametrize("name", [HF, "megatron-lm", "torchtitan"])
+def test_time_outside_the_steps_is_told_and_expected_again(track, name):
+    told = track(launch(name, [4] * 401, pauses=dict.fromkeys(range(50, 401, 100), 100)))
+    assert told["outside_share"] == approx(0.2, abs=0.005)
+    assert told["remaining_hours"] == approx(599 * 5 / 3600, rel=0.01)
+
+    stalled = track(launch(name, [4] * 401, pauses={200: 7200}))
+    assert stalled["likely"]["wall_hours"] == approx(2 + 1000 * 4 / 3600, rel=0.01)
+
+
+@each_format
+def test_the_range_narrows_and_holds_the_end(track, name):
+    dice = random.Random(7)
+    times = [3 * dice.lognormvariate(0, 0.05) for _ in range(1000)]
+    told = [track(launch(name, times[:done])) for done in (10, 100, 500, 900)]
+    widths = [each["high"]["wall_hours"] - each["low"]["wall_hours"] for each in told]
+    assert widths == sorted(widths, reverse=True)
+    assert all(each["low"]["wall_hours"] < sum(times) / 3600 < each["high"]["wall_hours"] for each in told)
+    assert (told[1]["high"]["cost_usd"] / told[1]["low"]["cost_usd"] > 2) is (name == "verl")
+
+
+@pytest.mark.parametrize("banner", ["", "Continuing training from global step 5000\n"])
+def test_a_resumed_bar_is_not_believed_until_it_forgets_its_jump(track, banner):
+    for steps in (8, 25, 80):
+        told = track(banner + smoothed([6] * steps, 9000, first=5001))
+        assert told["seconds_per_step"] == approx(6, rel=0.02)
+        assert told["likely"]["wall_hours"] == approx(9000 * 6 / 3600, rel=0.02)
+
+
+def test_a_stall_lingers_in_a_bars_rate_and_not_in_ours(track):
+    told = track(smoothed([3] * 60 + [200] + [3] * 8, 500))
+    assert (told["seconds_per_step"], told["slowed_by"]) == (approx(3, rel=0.02), None)
+
+
+@pytest.mark.parametrize("banner", ["", "Total optimization steps = 1,000\n"])
+def test_bars_of_evaluation_and_preparation_are_not_training(track, banner):
+    loading = bar(4, 4, 20, 5, "Loading checkpoint shards: ") + "\n"
+    evaluating = "\n" + "".join(bar(step, 5000, step / 20, 0.05) for step in range(0, 3000, 50))
+    told = track(loading + banner + smoothed([2] * 40, 1000) + evaluating)
+    assert (told["last_step"], told["total_steps"], told["seconds_per_step"]) == (40, 1000, 2)
+
+
+def test_an_evaluation_before_training_gives_way(track):
+    told = track(smoothed([0.5] * 20, 20) + "\n{'eval_loss': 2.0}\n" + smoothed([2] * 40, 1000))
+    assert (told["last_step"], told["total_steps"]) == (40, 1000)
+
+
+def test_another_trainers_bar_does_not_make_it_the_hugging_face_trainers():
+    text = (
+        launch("verl", [90] * 5, banner=False)
+        + bar(5, 105, 450, 90, "Training Progress: ")
+        + "\n"
+        + bar(3, 9, 3, 1)
+    )
+    assert (read(text).format, read(text).total_steps) == ("verl", 105)
+
+
+def test_validation_lines_are_not_steps():
+    validating = "validate step: 20  loss:  7.1  memory: 9GiB(9%)  tps: 90,000\n"
+    assert read(launch("torchtitan", [4] * 3) + validating * 5).tokens_per_gpu_second == 2000
+    slow = "".join(
+        f"step {step}: train loss 2.1, val loss 2.2\n" * (step % 3 > 0)
+        + LINES["nanogpt"](step, 9 if step % 3 else 1, step, 0)
+        for step in range(12)
+    )
+    assert read(slow).seconds_per_step == 1
+
+
+@pytest.mark.parametrize("whole", [100, 140], ids=["beside the step", "inside it"])
+def test_verls_validation_is_counted_once(whole):
+    line = "step:{} - timing_s/gen:60.0 - timing_s/update_actor:39.0 - timing_s/testing:40.0 - timing_s/step:{}.0\n"
+    reading = read("".join(line.format(step, whole) for step in range(1, 6)))
+    assert (reading.seconds_per_step, reading.seen_seconds) == (100, 5 * 140)
+
+
+def test_megatrons_batch_is_read_on_every_line(track):
+    ramp = launch("megatron-lm", [1] * 50).replace("size:    64", "size:    16")
+    told = track(ramp + launch("megatron-lm", [4] * 10, 51, clock=50, banner=False))
+    assert (told["seconds_per_step"], told["tokens_per_second"], told["slowed_by"]) == (4, 16_000, None)
+
+
+def state(*history, done=100, **fields):
+    return json.dumps(
+        {"best_metric": None, "global_step": done, "log_history": history, "max_steps": 100, **fields}
+    )
+
+
+def summary(runtime, rate, loss=1.0):
+    return {"step": 100, "train_runtime": runtime, "train_steps_per_second": rate, "train_loss": loss}
+
+
+LOSSES = [{"step": step, "loss": 1.0} for step in range(10, 101, 10)]
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [
+        (state(*LOSSES, summary(700, 0.143), logging_steps=10), 7),
+        (state(*LOSSES, summary(280, 0.143)), 7),
+        (state(*LOSSES, summary(280, 0.357, loss=0.4), logging_steps=10), None),
+        (state({"step": 50, "eval_runtime": 9, "eval_code_runtime": 3, "loss": float("nan")}, done=50), None),
+        (
+            state(
+                *({"step": 10 * n, "train_runtime": 70 * m} for n, m in enumerate((1, 2, 3, 1, 2), 1)),
+                done=50,
+            ),
+            7,
+        ),
+    ],
+    ids=["whole", "resumed", "resumed, in an old version", "a checkpoint", "a resumed checkpoint"],
+)
+def test_a_state_files_time_is_that_of_its_last_launch(track, text, seconds):
+    told = track(text)
+    assert told["seconds_per_step"] == approx(seconds)
+    assert (told["likely"] and 3600 * told["likely"]["wall_hours"]) == approx(seconds and 100 * seconds)
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b"Epoch 3: 40%|##| 4/10 [00:08<00:12,  2.00s/it, v_num=1]\n", "nanochat, verl and torchtune"),
+        (b"", "is empty"),
+        (gzip.compress(b"iter 1: loss 1, time 5ms"), "compressed"),
+        (random.Random(0).randbytes(5000), "the steps done and the time"),
+        (state(*LOSSES)[:-40].encode(), "not valid JSON"),
+        (b'{"global_step": "many", "log_history": []}', "needs a global_step"),
+    ],
+)
+def test_what_is_no_log_is_refused(content, words):
+    with pytest.raises(InputError, match=words):
+        read(content)
+
+
+class Endless(io.RawIOBase):
+    """A long log that is never in memory: two stages, and the second is resumed and slows."""
+
+    def __init__(self):
+        parts = [(3, 1, 50_000, 50_000), (1, 1, 90_000, 900_000), (2, 80_001, 60_000, 900_000)]
+        self.pieces = (
+            launch("nanochat", [seconds] * 5000, first + done, total, done, banner=not done).encode()
+            for seconds, first, steps, total in parts
+            for done in range(0, steps, 5000)
+        )
+
+    def read(self, _size):
+        return next(self.pieces, b"")
+
+
+def test_a_long_log_is_sampled_in_bounded_memory():
+    tracemalloc.start()
+    reading = read_log(Endless(), "train.log")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (reading.last_step, reading.total_steps, reading.seconds_per_step) == (140_000, 900_000, 2)
+    assert (reading.earlier_stages, reading.restarts) == (1, 1)
+    assert reading.seen_seconds == approx(90_000 + 2 * 60_000, rel=0.01)
+    assert peak < 12e6  # of a log of 25 MB

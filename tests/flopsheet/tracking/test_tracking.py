@@ -1,0 +1,230 @@
+"""A forecast against its request, on the page, and while the file grows."""
+
+import pytest
+from pytest import approx
+
+from costcore import Scenario, estimate
+from flopsheet.requests.request import Request
+from flopsheet.tracking import following
+from flopsheet.workspace import links
+from flopsheet.workspace.sheet import Sheet
+from tests.flopsheet.budget.ledgers import load
+from tests.flopsheet.requests.desks import desk_on
+from tests.flopsheet.tracking.logs import launch
+from tests.pages.driver import Visitor
+
+# 1,000 steps of 3.6 s on 8 GPUs at $2 are 8 GPU-hours and $16.
+RUN = Scenario(params=1e8, steps=1000, batch_tokens=64_000, gpus=8, price=2)
+
+
+@pytest.fixture
+def desk(tmp_path):
+    return desk_on(path=tmp_path / "ledger.db")
+
+
+@pytest.fixture
+def log(tmp_path):
+    return tmp_path / "train.log"
+
+
+def approved(desk, *runs, gpu_hours=10):
+    request = Request.build(
+        purpose="Baseline", project="llm", runs=runs or [RUN], requested_gpu_hours=gpu_hours
+    )
+    return desk.submit_and_approve(request).id
+
+
+def bare(times, first=1):
+    return launch("nanogpt", times, first, banner=False)
+
+
+def test_what_the_log_lacks_is_asked_for(flopsheet, log):
+    log.write_text(bare([3.6] * 10))
+    assert "Add --total-steps and --gpus." in flopsheet("track", log).out
+    told = flopsheet("track --json --total-steps 1000", log).json
+    assert (told["remaining_hours"], told["likely"], told["needs"]) == (approx(0.99), None, ["gpus"])
+    flopsheet("track --total-steps 5", log).refused("--total-steps", "past a total of 5")
+
+
+def test_a_step_count_and_a_time_stand_in_for_an_unknown_log(flopsheet, log):
+    log.write_text("epoch 1 done\n")
+    flopsheet("track", log).refused("Megatron-LM", "torchtitan", "--step", "--elapsed")
+    told = flopsheet(
+        "track --json --step 250 --elapsed 30min --total-steps 1000 --gpus 8 --price 2", log
+    ).json
+    assert told["likely"] == approx({"gpu_hours": 16, "wall_hours": 2, "cost_usd": 32})
+
+
+@pytest.mark.parametrize("run", [RUN, RUN.edit(tokens=64e6)], ids=["steps", "tokens"])
+def test_the_request_fills_the_gaps_and_gets_the_forecast(flopsheet, desk, log, run):
+    request = approved(desk, run)
+    log.write_text(bare([3.6] * 100))
+    done = flopsheet("track --json --request", request, log)
+    assert (done.status, done.json["total_steps"], done.json["likely"]["cost_usd"]) == (0, 1000, approx(16))
+    checked = flopsheet("ledger check")
+    assert (checked.status, "forecast to cost $16, inside the $20 approved" in checked.out) == (0, True)
+    assert flopsheet("ledger check --quiet").out == ""
+
+    log.write_text(bare([3.6] * 100 + [7.2] * 100))
+    assert flopsheet("track --request", request, log).status == 1
+    over = "is forecast to cost $30.40, $10.40 over the $20 approved"
+    checked = flopsheet("ledger check")
+    assert (checked.status, over in checked.out) == (1, True)
+    inbox = Visitor("review")
+    assert over in inbox.text
+    assert "of which 1 is going over" in inbox.answer
+
+    desk.close(request)
+    assert flopsheet("ledger check").status == 0
+    assert "It is not attached" in flopsheet("track --request", request, log).out
+
+
+def test_a_total_is_never_taken_from_an_assumed_batch(flopsheet, desk, log):
+    log.write_text(bare([3.6] * 10))
+    request = approved(desk, Scenario(params=1e8, tokens=64e6, gpus=8, price=2))
+    assert flopsheet("track --json --request", request, log).json["needs"] == ["total_steps"]
+
+
+def test_other_work_under_the_approval_counts_once(flopsheet, desk, log):
+    request = approved(desk)
+    log.write_text(bare([3.6] * 500))
+    jobs = "JobID|State|Start|ElapsedRaw|AllocTRES|Comment\n" + "".join(
+        f"{number}|{state}|2026-03-09T0{number}:00:00|{seconds}|gres/gpu=8|flopsheet:{request}\n"
+        for number, state, seconds in ((1, "FAILED", 1350), (2, "RUNNING", 1800))
+    )
+    load(desk.ledger, jobs, price=2)
+    done = flopsheet("track --request", request, log)
+    assert (done.status, "with $6 of other work, that is $2 over the $20 approved" in done.out) == (1, True)
+
+
+def test_a_request_with_two_runs_asks_which(flopsheet, desk, log):
+    request = approved(desk, RUN, Scenario(gpu_hours=5, price=2), gpu_hours=12)
+    log.write_text(bare([3.6] * 100))
+    flopsheet("track --request", request, log).refused("--run 1", "--run 2")
+    assert flopsheet("track --run 1 --request", request, log).status == 1
+    assert desk.ticket(request).outlook.usd == approx(16 + 10)
+
+
+@pytest.fixture
+def meanwhile(monkeypatch):
+    """Does one thing in each of the follower's pauses, and fails if it goes on after the last."""
+
+    def script(*actions):
+        left = list(actions)
+        monkeypatch.setattr(following.time, "sleep", lambda _: left.pop(0)())
+        return left
+
+    return script
+
+
+def append(path, text):
+    with path.open("a") as file:
+        file.write(text)
+
+
+def test_following_survives_rotation_and_exits_once_the_forecast_passes(flopsheet, desk, log, meanwhile):
+    request, older, line = approved(desk), log.with_suffix(".1"), bare([3.6], 61)
+    log.write_text("Loading the data\n")
+    left = meanwhile(
+        lambda: append(log, bare([900])),  # warm-up, which alone would pass any approval
+        lambda: append(log, bare([3.6] * 59, 2) + line[:30]),
+        lambda: append(log, line[30:]),
+        lambda: log.write_text(""),
+        lambda: append(log, bare([3.6] * 9, 62)),
+        lambda: log.write_text(bare([3.6] * 30, 71)),  # truncated, and already longer than before
+        lambda: log.rename(older),
+        lambda: (append(older, bare([3.6] * 10, 101)), log.write_text(bare([3.6] * 10, 111))),
+        lambda: append(log, bare([9] * 40, 121)),
+    )
+    done = flopsheet("track --json --follow --request", request, log)
+    assert (done.status, left, done.json["last_step"], done.json["restarts"]) == (1, [], 160, 0)
+    assert done.json["likely"]["wall_hours"] == approx((900 + 119 * 3.6 + 880 * 9) / 3600, rel=0.02)
+    assert "Waiting." in done.err
+    assert desk.ticket(request).outlook.step == 160
+
+
+def test_following_ends_with_the_run_and_reads_a_replaced_file_once(flopsheet, log, meanwhile):
+    def replace_with(steps):
+        log.with_suffix(".new").write_text(launch("megatron-lm", [3.6] * steps))
+        log.with_suffix(".new").replace(log)
+
+    replace_with(300)
+    meanwhile(lambda: replace_with(600), lambda: replace_with(1000))
+    done = flopsheet("track --follow --price 2 --budget 20", log)
+    assert (done.status, "has cost $16, which is inside the $20 approved" in done.out) == (0, True)
+
+
+def test_a_follower_that_could_never_warn_says_so(flopsheet, log):
+    log.write_text(bare([3.6] * 10))
+    flopsheet("track --follow --budget 20 --gpus 8", log).refused("--total-steps")
+    flopsheet("track --follow", log.with_suffix(".gone")).refused("no file")
+
+
+def test_the_page_opens_on_an_example_that_never_joins_a_users_log():
+    visitor = Visitor("track")
+    assert visitor.answer.startswith("An invented example.")
+    assert "track.use" not in visitor.buttons
+    visitor.set("track.gpus", "64").upload("log", "train.log", launch("megatron-lm", [3.6] * 100))
+    assert "invented" not in visitor.text
+    assert (visitor.sheet.track.gpus, visitor.sheet.track.price, visitor.sheet.track.budget) == (None,) * 3
+
+
+def test_the_page_keeps_its_log_over_a_reload_and_attaches_it(desk):
+    request = approved(desk)
+    visitor = Visitor("track").upload("log", "train.log", bare([3.6] * 100))
+    assert "give the total steps and the GPU count" in visitor.answer
+    visitor.set("track.against", request)
+
+    again = Visitor("track", token=links.to_token(visitor.sheet))
+    assert again.answer == visitor.answer
+    assert (again.figures["Likely cost"], again.figures["Time to come"]) == ("$16", "54 min")
+    (chart,) = again.charts
+    assert sorted(shape.y0 for shape in chart.layout.shapes) == approx(
+        [estimate(RUN).likely.cost_usd, 20], abs=0.01
+    )
+    assert desk.ticket(request).outlook is None
+    again.click("track.attach")
+    assert desk.ticket(request).outlook.usd == approx(16)
+
+
+def test_the_page_takes_a_step_count_for_an_unknown_log_and_never_a_path(log):
+    log.write_text(launch("megatron-lm", [3.6] * 100))
+    visitor = Visitor("track").set("track.paste", str(log)).click("track.read")
+    assert "has no line that Flopsheet knows" in visitor.errors[0]
+    visitor.type({"track.step": "250", "track.elapsed": "30min"})
+    visitor.type({"track.total_steps": "1000", "track.gpus": "8", "track.price": "2"})
+    assert visitor.figures["Likely cost"] == "$32"
+
+
+HF_BANNER = "Total train batch size (w. parallel, distributed & accumulation) = 50\n"
+SFT = Scenario(workload="sft", params=1e9, examples=50_000, tokens_per_example=400, passes=2)
+
+
+@pytest.mark.parametrize(
+    ("run", "text", "gpu_hours"),
+    [
+        # 64,000 tokens in 4 s on 8 GPUs are 2,000 a second on each.
+        (Scenario(params=1e9, tokens=7.2e9), launch("torchtitan", [4] * 20), 1000),
+        (Scenario(params=1e9, tokens=7.2e9), launch("nanochat", [4] * 20), 1000),
+        # 100,000 examples are 2,000 steps of 50.
+        (SFT, HF_BANNER + launch("hf-trainer-stdout", [4.5] * 20, total=20), 20),
+        (Scenario(workload="grpo", params=1e9, steps=300), launch("verl", [90] * 9), 60),
+        # With no size for a step, only the log's own 1,000 steps can be priced.
+        (Scenario(params=1e9, tokens=7.2e9), launch("hf-trainer-stdout", [3.6] * 20), 8),
+    ],
+    ids=["per GPU", "for all GPUs", "examples", "RL", "no batch"],
+)
+def test_a_pilots_log_prices_the_full_run(run, text, gpu_hours):
+    before = run.edit(gpus=8, price=2)
+    visitor = Visitor("track", Sheet(run=before)).upload("log", "pilot.log", text).set("track.gpus", "8")
+    result = estimate(visitor.click("track.use").sheet.run)
+    assert result.textbook.gpu_hours == approx(gpu_hours, rel=1e-3)
+    assert (result.job.speed_origin.kind, result.job.speed_origin.gpus) == ("measured", 8)
+    assert visitor.app.title[0].value == "What will this run cost?"
+    assert visitor.click("undo.replacement").sheet.run == before
+
+
+def test_a_pilot_of_another_model_is_carried_and_says_so():
+    text = "Number of parameters: 500,000,000\n" + launch("nanochat", [0.1] * 20)
+    visitor = Visitor("track").upload("log", "pilot.log", text).click("track.use")
+    assert "with 500M parameters. It is carried to this run" in visitor.text
