@@ -43,6 +43,7 @@ def main() -> None:
     address.open_link(without_one=learning.learn)  # A link keeps the figure that it was made with.
     actions.take()
     address.write_link()
+    layout.follow_turn()
     sidebar.reset()
     with st.container(), layout.contained():
         page.run()

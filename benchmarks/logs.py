@@ -29,8 +29,9 @@ _LINES: dict[str, Callable[[int], str]] = {
         f"step:{step} - {_METRICS} - timing_s/gen:50.1 - timing_s/step:93.{step % 97} - x:1.0\n"
     ),
 }
-_PEAK = """import resource, sys; from flopsheet.cli import main; main(sys.argv[1:])
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, file=sys.stderr)"""
+# Linux's own figure, since a child's ru_maxrss starts at its parent's.
+_PEAK = """import re, sys; from flopsheet.cli import main; main(sys.argv[1:])
+print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1], file=sys.stderr)"""
 
 
 def _write(path: Path, line: Callable[[int], str], size: int) -> None:

@@ -21,9 +21,9 @@ from flopsheet.tracking.tracker import Tracker
 
 BLOCK_BYTES = 2**20
 MAX_STATE_BYTES = 100_000_000
-_WHOLE_AT_EACH_END = 2 * BLOCK_BYTES
+_WHOLE_AT_EACH_END = BLOCK_BYTES
 _LONGEST_LINE = 2**16
-_AROUND_STEP, _AROUND_BANNER = 4096, 8192
+_AROUND_STEP, _AROUND_BANNER = 2048, 8192
 # If nothing is recognised by then, blocks are only sampled, so that a wrong file is refused quickly.
 _SEARCHED_BYTES = 64 * BLOCK_BYTES
 _ESCAPE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\0\ufeff]+")

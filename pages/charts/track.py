@@ -40,7 +40,7 @@ def spend_and_forecast(forecast: Forecast) -> Chart:
         )
         canvas.horizontal(room, words, side=f"{'below' if is_estimate_higher else 'above'} right")
     if plan.estimate_usd:
-        side = "above" if is_estimate_higher or room is None else "below"
+        side = "above" if is_estimate_higher or room is None or plan.estimate_usd < 0.1 * y.high else "below"
         canvas.horizontal(
             plan.estimate_usd, f"Estimate {display.usd(plan.estimate_usd)}", GREY, f"{side} right"
         )

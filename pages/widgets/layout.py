@@ -36,6 +36,16 @@ def switch_to(page: str) -> None:
     st.switch_page(_HERE.resolve().parent / f"{page}.py")
 
 
+def turn_to(page: str) -> None:
+    """From an action, which runs before any page is drawn. `follow_turn` then goes there."""
+    st.session_state["turn to"] = page
+
+
+def follow_turn() -> None:
+    if page := st.session_state.pop("turn to", None):
+        switch_to(page)
+
+
 def title(question: str) -> None:
     st.title(question, anchor=False)
 

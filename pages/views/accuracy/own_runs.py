@@ -39,7 +39,9 @@ def _bills(bills: list[Bill]) -> None:
                 "Estimate": display.usd(each.likely_usd),
                 "Bill": display.usd_exact(each.spent_usd),
                 "Our error": 100 * each.error if each.is_whole and each.spent_usd > 0 else None,
-                "Speed": each.lesson,
+                "Corrects later estimates": f"Yes: it took {display.times(each.past.miss)} the hours"
+                if each.past
+                else f"No: {each.why_not}",
             }
             for each in bills
         ]

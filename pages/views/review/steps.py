@@ -136,14 +136,12 @@ class Turn:
 
     def _tracking(self) -> None:
         """A log that was read for another request is not this one's."""
-        if st.session_state.pop(f"{self.key}.tracks", False):
-            layout.switch_to("track")
 
         def track() -> None:
             before = state.sheet().track
             if not (before and before.request == self.ticket.id):
                 state.change(track=Tracked(request=self.ticket.id))
-            st.session_state[f"{self.key}.tracks"] = True
+            layout.turn_to("track")
 
         replaces = "Track is now set against this request." if state.sheet().track else ""
         button("Track its log", f"{self.key}.track", track, replaces, icon=":material/monitoring:")

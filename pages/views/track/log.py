@@ -7,7 +7,7 @@ import streamlit as st
 from costcore import InputError
 from flopsheet.tracking.scanner import UnknownFormatError, read_log
 from flopsheet.tracking.tracked import Tracked
-from pages.widgets import books, state, uploads
+from pages.widgets import books, layout, state, uploads
 from pages.widgets.inputs import binding, button
 
 _PASTED = "track.pasted"
@@ -15,14 +15,15 @@ _LONGEST_PASTE = 2_000_000
 
 
 def draw() -> None:
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        with st.container():
-            uploads.upload("Drop in a training log", "log", books.upload_limit(), _take)
-        with st.popover("Or paste it", icon=":material/content_paste:"):
-            text = st.session_state.get(_PASTED, "")
-            keep = binding("track.paste", text, lambda typed: st.session_state.update({_PASTED: typed}))
-            st.text_area("The log, or its first and last lines", text, 220, _LONGEST_PASTE, width=520, **keep)
-            button("Read it", "track.read", _read_pasted, replaces="Read the pasted log.", type="primary")
+    uploads.upload("Drop in a training log", "log", books.upload_limit(), _take)
+    layout.fold("Or paste it", _pasting, icon=":material/content_paste:")
+
+
+def _pasting() -> None:
+    text = st.session_state.get(_PASTED, "")
+    keep = binding("track.paste", text, lambda typed: st.session_state.update({_PASTED: typed}))
+    st.text_area("The log, or its first and last lines", text, 180, _LONGEST_PASTE, **keep)
+    button("Read it", "track.read", _read_pasted, replaces="Read the pasted log.", type="primary")
 
 
 def _read_pasted() -> None:

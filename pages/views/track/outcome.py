@@ -16,8 +16,6 @@ from pages.widgets import books, layout, state
 from pages.widgets.inputs import button
 from pages.widgets.layout import Figure
 
-_LEAVING = "track.leaving"
-
 
 def headline(report: Report) -> None:
     progress, timing, forecast = report.progress, report.timing, report.forecast
@@ -54,8 +52,6 @@ def headline(report: Report) -> None:
 
 
 def details(report: Report) -> None:
-    if st.session_state.pop(_LEAVING, False):
-        layout.switch_to("estimate")
     if report.forecast:
         layout.chart(spend_and_forecast(report.forecast))
     sources = (f"{step.name}: {step.result} ({step.source})." for step in report.inputs[1:])
@@ -64,7 +60,6 @@ def details(report: Report) -> None:
         _use_speed(report)
         with layout.contained():
             _attaching(report)
-    layout.working(report.working)
 
 
 def _use_speed(report: Report) -> None:
@@ -74,7 +69,7 @@ def _use_speed(report: Report) -> None:
 
     def use() -> None:
         state.use(with_logged_speed(state.sheet(), terms.report().progress))
-        st.session_state[_LEAVING] = True
+        layout.turn_to("estimate")
 
     try:
         run = with_logged_speed(state.sheet(), progress).run

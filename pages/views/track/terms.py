@@ -16,6 +16,7 @@ from flopsheet.workspace.tracking import plan_of_request
 from pages.widgets import books, layout, state
 from pages.widgets.inputs import ExampleForm, select
 
+_BOX = 160
 _AMOUNT, _OWN_RUN = "an amount", "own run"
 
 
@@ -50,17 +51,29 @@ def draw(shown: Report | None) -> None:
     needs = progress.needs if progress else []
     with st.container(horizontal=True):
         if st.session_state.get("track.by_hand") or tracked.step or "step" in needs:
-            form.text("step", placeholder="Needed", width=130)
+            form.text("step", placeholder="Needed", width=_BOX)
         if st.session_state.get("track.by_hand") or tracked.elapsed or "elapsed" in needs:
-            form.text("elapsed", placeholder="Needed", width=130)
-        form.text("gpus", placeholder=_placeholder(progress.gpus if progress else None), width=130)
+            form.text("elapsed", placeholder="Needed", width=_BOX)
+        form.text("gpus", placeholder=_placeholder(progress.gpus if progress else None), width=_BOX)
         form.text(
-            "total_steps", placeholder=_placeholder(progress.total_steps if progress else None), width=130
+            "total_steps", placeholder=_placeholder(progress.total_steps if progress else None), width=_BOX
         )
         price = progress and progress.price
-        form.text("price", placeholder=display.usd(price.value) if price else "Needed", width=150)
-        _against(form, tracked)
-    layout.fold("More about the run", lambda: _more(form, progress), key="track.more", icon=":material/tune:")
+        form.text(
+            "price",
+            label="Price per GPU-hour",
+            placeholder=display.usd(price.value) if price else "Needed",
+            width=_BOX,
+        )
+        if tracked.request is None:
+            form.text("budget", placeholder="Optional", width=_BOX)
+    _against(form, tracked)
+    layout.fold(
+        "GPU type and sequence length",
+        lambda: _more(form, progress),
+        key="track.more",
+        icon=":material/tune:",
+    )
 
 
 def _placeholder(known: Known[int] | None) -> str:
@@ -68,7 +81,7 @@ def _placeholder(known: Known[int] | None) -> str:
 
 
 def _against(form: _Form, tracked: Tracked) -> None:
-    names = {_AMOUNT: "An amount that I type", _OWN_RUN: "My run on Estimate"}
+    names = {_AMOUNT: "The amount above", _OWN_RUN: "My run on Estimate"}
     with layout.contained():
         names |= {each.id: f"{each.purpose[:50]} ({each.id})" for each in to_track(books.ledger())}
     chosen = tracked.request or (_OWN_RUN if tracked.is_own_run else _AMOUNT)
@@ -77,11 +90,8 @@ def _against(form: _Form, tracked: Tracked) -> None:
         request = None if name in (_AMOUNT, _OWN_RUN) else name
         form.set(request=request, run=None, is_own_run=name == _OWN_RUN)
 
-    select(
-        "Set it against", "track.against", {chosen: f"Request {chosen}", **names}, chosen, choose, width=260
-    )
+    select("Set it against", "track.against", {chosen: f"Request {chosen}", **names}, chosen, choose)
     if tracked.request is None:
-        form.text("budget", placeholder="Optional", width=150)
         return
     with layout.contained():
         desk = books.desk()
@@ -96,7 +106,6 @@ def _against(form: _Form, tracked: Tracked) -> None:
                 {None: "Choose", **runs},
                 tracked.run if tracked.run in runs else None,
                 form.setter("run"),
-                width=260,
             )
 
 
@@ -108,6 +117,6 @@ def _more(form: _Form, progress: Progress | None) -> None:
     }
     gpu = form.whole.gpu
     with st.container(horizontal=True):
-        select("GPU type", "track.gpu", names, gpu if gpu in names else None, form.setter("gpu"), width=260)
+        select("GPU type", "track.gpu", names, gpu if gpu in names else None, form.setter("gpu"))
         length = progress and progress.seq_len
         form.text("seq_len", placeholder=f"{length:,}" if length else "For tokens per second", width=185)

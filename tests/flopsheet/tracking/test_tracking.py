@@ -189,7 +189,7 @@ def test_the_page_keeps_its_log_over_a_reload_and_attaches_it(desk):
 
 def test_the_page_takes_a_step_count_for_an_unknown_log_and_never_a_path(log):
     log.write_text(launch("megatron-lm", [3.6] * 100))
-    visitor = Visitor("track").set("track.paste", str(log)).click("track.read")
+    visitor = Visitor("track").unfold("Or paste it").set("track.paste", str(log)).click("track.read")
     assert "has no line that Flopsheet knows" in visitor.errors[0]
     visitor.type({"track.step": "250", "track.elapsed": "30min"})
     visitor.type({"track.total_steps": "1000", "track.gpus": "8", "track.price": "2"})
