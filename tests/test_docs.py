@@ -69,7 +69,13 @@ def test_the_stated_accuracy_is_the_measured_one():
     scores = score(stored_predictions())
     tuning, memory, rl = (each.ordinary for each in stored_scores().values())
     headline = (scores.median_error, scores.baseline_median_error, scores.coverage)
-    headline += (tuning.median_error, tuning.coverage, memory.median_error)
+    headline += (
+        tuning.median_error,
+        tuning.coverage,
+        memory.median_error,
+        scores.helped_median_error,
+        scores.helped_coverage,
+    )
     for page in ("README.md", "docs/accuracy.md"):
         assert f"{rl.median_factor:.2f}×" in text_of(ROOT / page)
     assert all(f"{figure:.1%}" in text_of(ROOT / "README.md") for figure in headline)

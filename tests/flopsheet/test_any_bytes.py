@@ -14,6 +14,7 @@ from costcore import InputError, Scenario, estimate
 from flopsheet.budget.ledger import Ledger
 from flopsheet.budget.readers import read_usage
 from flopsheet.budget.readers.settle import Answers, settle
+from flopsheet.calibration.history_table import read_history
 from flopsheet.cluster.reader import read_jobs
 from flopsheet.compare.examples import ABC
 from flopsheet.compare.readers.curves import read_curves
@@ -24,10 +25,15 @@ from flopsheet.requests.verdict import review
 from flopsheet.runs.model_config import read_config
 from flopsheet.runs.price_list import read_price_list
 from flopsheet.sweeps import read_sweeps
+from flopsheet.tracking.plans import plan_alone
+from flopsheet.tracking.progress import Progress
+from flopsheet.tracking.report import Report
+from flopsheet.tracking.tracked import Tracked
 from flopsheet.workspace import links
 from flopsheet.workspace.examples import OPENING
 from flopsheet.workspace.request_sources import request_from_file
 from tests.flopsheet.tables.test_table import SAVED
+from tests.flopsheet.tracking.logs import LINES, launch, read
 from tests.samples import EXAMPLES
 
 ANSWERS = Answers(price=1, date="2026-01-01", gpus_per_node=1, gpus_per_run=1, rates={"EUR": 1})
@@ -92,6 +98,12 @@ def to_study(content):
     return Study.build(methods=table.names, columns=table.columns)
 
 
+def to_forecast(content):
+    tracked = Tracked(reading=read(content), gpus=8, budget=5)
+    report = Report(Progress(tracked, plan_alone(tracked, OPENING.run)))
+    return report.sentence, report.working, json.dumps(report.as_dict(), allow_nan=False)
+
+
 READERS = {
     "config": (lambda content: read_config(content), [example("config.json")]),
     "scenario": (lambda content: estimate(Scenario.from_json(content)).working, [example("scenario.json")]),
@@ -138,6 +150,14 @@ READERS = {
             b"Step,a - loss,a - loss__MIN\n0,4,4\n10,1,1\n",
             b"method,minutes,acc\nD,0,50\nD,5,60\n",
             b'{"global_step": 2, "total_flos": 8, "log_history": [{"step": 1, "loss": 3.0}, {"step": 2, "train_runtime": 4}]}',
+        ],
+    ),
+    "history": (lambda content: read_history(content, "f"), [example("runs.csv")]),
+    "log": (
+        to_forecast,
+        [
+            *(2 * launch(name, [9, 2, 2, 2], total=20).encode() for name in LINES),
+            b'{"global_step": 4, "max_steps": 9, "log_history": [{"step": 2, "train_runtime": 4}, {"step": 4, "train_runtime": 8, "train_loss": 1, "train_steps_per_second": 0.2}]}',
         ],
     ),
     "jobs": (lambda content: read_jobs(content, "f"), [example("jobs.csv"), example("sacct.txt")]),
