@@ -1,5 +1,6 @@
 """What a search for plans may choose from, and what it must meet."""
 
+from datetime import date
 from typing import Annotated
 
 from pydantic import Field
@@ -25,6 +26,7 @@ class OwnOffer(Inputs):
     provider: Annotated[str, Text("Provider", "", 60)] = "your list"
     on_demand: Annotated[float | None, PRICE] = None
     spot: Annotated[float | None, PRICE] = None
+    as_of: date | None = None
 
 
 class Search(Inputs):

@@ -18,6 +18,8 @@ from flopsheet.tables.conventions import Conventions
 from flopsheet.tables.text import read_file
 from flopsheet.team.actors import owner
 
+_CONVENTIONS = ("decimal", "date_order")
+
 
 def add_options(parser: Parser) -> None:
     actions = parser.add_subparsers(required=True, metavar="ACTION")
@@ -34,8 +36,8 @@ def add_options(parser: Parser) -> None:
         "--timeout", default=USUAL_TIMEOUT, metavar="SECONDS", help=f"{TIMEOUT.help} Default: %(default)g."
     )
     own = action("set", _set, "use the team's own price list, which wins over all others")
-    own.add_argument("file", metavar="FILE", help="Columns: gpu, on_demand_usd, spot_usd, provider.")
-    own.add_inputs(Conventions, ["decimal"])
+    own.add_argument("file", metavar="FILE", help="Columns: gpu, on_demand_usd, spot_usd, provider, as_of.")
+    own.add_inputs(Conventions, _CONVENTIONS)
     action("clear", _clear, "stop using the team's list, or the refreshed prices").add_argument(
         "which", choices=("team", "refreshed")
     )
@@ -55,7 +57,7 @@ def _show(args: argparse.Namespace) -> Answer:
         (gpu, TERMS_IN_WORDS[terms], display.usd(each.usd_per_gpu_hour), _with_age(each.basis, each.date))
         for (gpu, terms), each in listed.items()
     ]
-    advice = f" Of these, {old} are {OLD}: see 'flopsheet prices refresh'." if old else ""
+    advice = f" {OLD.capitalize()}: {old}. See 'flopsheet prices refresh'." if old else ""
     lines = [f"{display.plural(len(listed), 'price')} in use, per GPU-hour.{advice}", *columns(rows)]
     if wanted:
         lines += ["Offers:", *columns([_offer_row(each) for each in offers])]
@@ -91,8 +93,8 @@ def _refresh(args: argparse.Namespace) -> Answer:
 def _set(args: argparse.Namespace) -> Answer:
     from flopsheet.runs.price_list import MAX_PRICE_LIST_BYTES, read_price_list
 
-    conventions = Conventions.build(**given(args, ["decimal"]))
-    offers = read_price_list(read_file(args.file, MAX_PRICE_LIST_BYTES), args.file, conventions)
+    conventions = Conventions.build(**given(args, _CONVENTIONS))
+    offers = read_price_list(read_file(args.file, MAX_PRICE_LIST_BYTES), args.file, conventions, dated=True)
     return _told(updates.set_team_list(owner(), offers, args.file))
 
 

@@ -47,7 +47,9 @@ class Update:
 
     @property
     def warnings(self) -> list[str]:
-        return [f"The old prices stay for {each}." for each in _grouped(self.failures)]
+        kept = [f"The old prices stay for {each}." for each in _grouped(self.failures)]
+        thin = "A GPU with any refreshed offer is priced by refreshed offers alone, so check what changed."
+        return [*kept, thin] if kept and self.changes else kept
 
 
 def refresh(actor: Actor, timeout: float = USUAL_TIMEOUT) -> Update:
@@ -72,15 +74,17 @@ def refresh(actor: Actor, timeout: float = USUAL_TIMEOUT) -> Update:
 def set_team_list(actor: Actor, offers: Sequence[OwnOffer], file_name: str) -> Update:
     if not offers:
         raise InputError(f"{file_name} has no prices. {_UNCHANGED}")
-    dated = {"as_of": date.today(), "source": Path(file_name).name or "a file", "note": f"set by {actor}"}
-    kept = [KeptOffer.build(**dict(each), **dated) for each in offers]
+    signed = {"source": Path(file_name).name or "a file", "note": f"set by {actor}"}
+    kept = [
+        KeptOffer.build(**{**dict(each), "as_of": each.as_of or date.today()}, **signed) for each in offers
+    ]
     done = f"The team's price list now has {display.plural(len(kept), 'offer')}."
     return restore(actor, Tier.TEAM, kept, done)
 
 
 def clear(actor: Actor, tier: Tier) -> Update:
-    what = "team's price list is" if tier is Tier.TEAM else "refreshed prices are"
-    return restore(actor, tier, (), f"The {what} no longer used.")
+    what = "price list of the team's is" if tier is Tier.TEAM else "refreshed prices are"
+    return restore(actor, tier, (), f"No {what} in use now.")
 
 
 def restore(actor: Actor, tier: Tier, offers: Iterable[KeptOffer], done: str) -> Update:

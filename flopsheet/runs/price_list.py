@@ -3,8 +3,8 @@
 import math
 
 from costcore.base.errors import InputError
-from costcore.catalog.accelerators import match_accelerator
 from costcore.planning.search import MAX_OWN_OFFERS, OwnOffer
+from flopsheet.slurm.cards import card_named
 from flopsheet.tables.conventions import Conventions
 from flopsheet.tables.headings import currencies_in
 from flopsheet.tables.reading import read_table
@@ -23,7 +23,7 @@ _SPOT = ("spot_usd", "spot_usd_per_gpu_hour", "spot", "spot price")
 
 
 def read_price_list(
-    content: bytes | str, name: str, conventions: Conventions | None = None
+    content: bytes | str, name: str, conventions: Conventions | None = None, dated: bool = False
 ) -> list[OwnOffer]:
     expected = (*_GPU, *_ON_DEMAND, *_SPOT, "provider")
     table = read_table(
@@ -37,16 +37,19 @@ def read_price_list(
             ~currencies_in(table.text(column), column).isin(("", "USD")), column, "is not in US dollars"
         )
     providers = table.text(table.find("provider", "cloud", "vendor"), "your list")
+    days = table.dates(table.find("as_of", "date") if dated else None).dropna().dt.date
     offers = []
     for line, gpu in zip(table.frame.index, table.text(gpu_column), strict=True):
-        card = match_accelerator(gpu)
+        card = card_named(gpu)
         if card is None:
             raise table.error(line, gpu_column, "is not a catalog id, such as h100-sxm or a100-sxm-80")
         given = {terms: price[line] for terms, price in prices.items() if not math.isnan(price[line])}
         if not given:
             raise table.error(line, gpu_column, "has no price")
         try:
-            offers.append(OwnOffer.build(gpu=card.id, provider=providers[line], **given))
+            offers.append(
+                OwnOffer.build(gpu=card.id, provider=providers[line], as_of=days.get(line), **given)
+            )
         except InputError as error:
             raise InputError(f"{name}, line {line}: {error}") from None
     return offers

@@ -43,7 +43,7 @@ def draw(result: Estimate) -> None:
     offers = [] if result.run.peak_tflops else [offer for offer in prices.offers() if offer.gpu == card.id]
     layout.say(
         f"The {card.name} has a dense 16-bit peak of {card.peak_tflops:g} TFLOP/s and {card.memory_gb:g} GB of memory. "
-        f"This run pays {display.rate(result.usd_per_gpu_hour)}: {result.job.price_origin}."
+        f"This run pays {display.rate(result.usd_per_gpu_hour)} ({result.job.price_origin})."
     )
     if not books.is_demo():
         _updating()
@@ -101,7 +101,7 @@ def _updating() -> None:
 
 def _team_list() -> None:
     def load(content: bytes, name: str, conventions: Conventions) -> None:
-        offers = read_price_list(content, name, conventions)
+        offers = read_price_list(content, name, conventions, dated=True)
         _update(Tier.TEAM, lambda: updates.set_team_list(identity.actor(), offers, name))
 
     label = (

@@ -188,3 +188,12 @@ def test_a_damaged_file_is_named_and_a_refresh_mends_it(flopsheet, price_server)
     price_server.catalogs = {"aws": [row(40)]}
     flopsheet("prices refresh")
     assert (rate(flopsheet), flopsheet("estimate", RUN).err) == (5, "")
+
+
+def test_a_teams_list_keeps_its_own_dates(flopsheet, tmp_path):
+    (tmp_path / "ours.csv").write_text("gpu,price,as_of\nA100 80GB,1,2024-01-01\nh100,2,\n")
+    flopsheet("prices set", tmp_path / "ours.csv")
+    origins = [
+        flopsheet("estimate --json --gpu", gpu, RUN).json["origins"]["price"] for gpu in ("a100", "h100")
+    ]
+    assert [each["date"] for each in origins] == ["2024-01-01", TODAY]
