@@ -59,9 +59,6 @@ def correction_sentence(result: Estimate) -> str:
     if not (moves := result.steps(Key.PAST_RUN)):
         return ""
     change = round(result.correction - 1, 3)
-    moved = (
-        f"{'add' if change > 0 else 'take off'} {display.percent(abs(change))}"
-        if change
-        else "change nothing"
-    )
-    return f"The team's earlier runs ({len(moves):,}) {moved}. The most comes from {moves[0].source}."
+    runs, moved = display.plural(len(moves), "earlier run"), display.signed(display.percent(change))
+    most = ", most of all" if moves[1:] else ""
+    return f"Learning from {runs} moves the estimate by {moved}{most}: {moves[0].source}."

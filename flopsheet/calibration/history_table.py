@@ -80,12 +80,13 @@ def _numbers(table: Table, field: str) -> dict[Any, Any]:
     if (column := table.need(*names) if field in _REQUIRED else table.find(*names)) is None:
         return {}
     cells = table.text(column)
-    if field in _REQUIRED:
-        table.refuse(cells == "", column, "is required")
     is_short = cells.str.fullmatch(r"(?i)[\d.,]+ ?[kmbt]")
     found = dict(table.where(is_short).parsed(column, partial(units.parse, kind="count")))
     found |= dict(table.where(~is_short).numbers(column))
-    return {line: float(value) for line, value in found.items() if not math.isnan(value)}
+    figures = {line: float(value) for line, value in found.items() if not math.isnan(value)}
+    if field in _REQUIRED:
+        table.refuse(~cells.index.to_series().isin(figures), column, "is no figure, and one is required")
+    return figures
 
 
 def _card(name: str) -> Accelerator:

@@ -11,6 +11,7 @@ from flopsheet.cli import review
 from flopsheet.cli.options import Answer, Parser, columns, working_lines, write_file
 from flopsheet.requests import RefusedError, drafts, launches, tickets
 from flopsheet.requests.bills import bills_in
+from flopsheet.requests.costing import cost_request
 from flopsheet.requests.decision_memo import HISTORY_HEADER, amount_rows, decision_memo, history_rows
 from flopsheet.requests.desk import AMOUNT, AMOUNT_IN_HOURS, NOTE, Desk
 from flopsheet.requests.inbox import inbox_of
@@ -114,6 +115,7 @@ def _submit(args: argparse.Namespace) -> Answer:
     notes += [
         f"The same work was sent before. {each.sentence}" for each in drafts.sent_as(ledger, request)[:1]
     ]
+    notes += review.run_notes(cost_request(request))
     ticket = (desk.submit_and_approve if args.approve else desk.submit)(request, args.note)
     return _told(desk, ticket.id, args, notes)
 

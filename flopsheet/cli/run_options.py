@@ -56,7 +56,9 @@ def add_run_options(parser: Parser) -> None:
 
 def add_ledger_option(parser: Parser) -> None:
     parser.section(_HEADINGS["mfu"]).add_argument(
-        "--db", metavar="PATH", help="Let this ledger's finished requests correct the speed."
+        "--db",
+        metavar="PATH",
+        help="Let this ledger's finished requests correct the speed. '--learn on' takes your own.",
     )
 
 
@@ -83,7 +85,8 @@ def run_from(args: argparse.Namespace, base: Scenario | None = None) -> Scenario
 
 
 def taught_by_ledger(run: Scenario, path: str | None) -> Scenario:
-    if path is None:
+    """The named one or, with `--learn on`, the one in the data folder."""
+    if path is None and run.learn != "on":
         return run
     from flopsheet.budget.ledger import Ledger
     from flopsheet.calibration.history import with_closed

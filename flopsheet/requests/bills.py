@@ -23,6 +23,8 @@ MOST_BILLS = 200
 _FAILED = ("failed", "cancelled", "out of memory")
 # Real over estimated hours. No published run lies outside this, so beyond it the jobs alone are not believed.
 _USUAL_MISSES = (0.4, 5.5)
+# Beside failed jobs of more than this share, a run must have taken this much of its estimate to be the whole work.
+_FAILED_SHARE, _SLOW_ENOUGH = 0.1, 0.9
 
 
 class _Jobs(NamedTuple):
@@ -127,6 +129,11 @@ def _judged(
         is_whole = True
         request = Request.from_json(document)
         past = replace(_past_run(request, jobs), request=id_)
+        failed = sum(each.gpu_hours for each in jobs if each.outcome in _FAILED)
+        if past.miss < _SLOW_ENOUGH and failed > _FAILED_SHARE * past.gpu_hours:
+            raise _NoLessonError(
+                "it may have gone on from a failed job's checkpoint, and so look faster than it was"
+            )
         is_sure = outcome == Outcome.FINISHED and not any(each.outcome in _FAILED for each in jobs)
         if not (is_sure or _USUAL_MISSES[0] <= past.miss <= _USUAL_MISSES[1]):
             is_whole = outcome == Outcome.FINISHED

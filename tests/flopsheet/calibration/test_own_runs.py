@@ -82,7 +82,7 @@ def test_the_working_names_each_run_and_its_moves_multiply_to_the_correction():
 def test_published_runs_are_predicted_better_with_their_organisations_others():
     scores = score(stored_predictions())
     assert scores.helped_runs == 70
-    assert scores.helped_median_error < 0.165 < 0.25 < scores.unhelped_median_error
+    assert scores.helped_median_error < 0.161 < 0.25 < scores.unhelped_median_error
     assert scores.helped_coverage >= 0.8
 
 
@@ -107,6 +107,7 @@ def test_a_table_corrects_the_command_line_and_leaves_out_what_failed(flopsheet,
     [
         ("1B,10B,z9000,8,50", "not a GPU of the catalog"),
         ("1B,,h100,8,50", "is required"),
+        ("1B,10B,h100,8,n/a", "is required"),
         ("1B,10B,h100,8,0.1", "Check the units"),
         ("7,10B,h100,8,500", "line 2"),
         ("1B,10B,h100,8,-5", "GPU-hours must be"),
@@ -150,7 +151,8 @@ def closed(desk, *jobs, outcome=None, run=RUN, gpu="h100", **fields):
         ([("FAILED", 1)], {}, "not known to have completed"),
         ([("COMPLETED", 0.6), ("CANCELLED", 0.2)], {}, "not known to have completed"),
         ([("COMPLETED", 0.02)], {}, "may not be the planned work"),
-        ([("FAILED", 0.9), ("COMPLETED", 0.1)], {"outcome": Outcome.FINISHED}, "may not be the planned work"),
+        ([("FAILED", 0.9), ("COMPLETED", 0.1)], {"outcome": Outcome.FINISHED}, "look faster"),
+        ([("FAILED", 0.55), ("COMPLETED", 0.45)], {}, "look faster"),
         ([("COMPLETED", 1)], {"outcome": Outcome.ABANDONED}, "was abandoned"),
         ([("COMPLETED", 1), ("COMPLETED", 1)], {"rerun_allowance": 1}, "reruns"),
         ([("COMPLETED", 2)], {"gpu": "a100"}, "another GPU"),
@@ -182,6 +184,8 @@ def test_a_closed_request_corrects_the_next_until_its_outcome_is_changed(flopshe
         ]
 
     assert factors() == approx([2 ** (1 / 1.2)] * 2, rel=1e-3)
+    for command in ("request submit", "review --learn on", "estimate --learn on"):
+        assert "1 earlier run moves the estimate by +78.2%: Baseline" in flopsheet(command, FLAGS).out
     assert "it was abandoned" in flopsheet("request outcome", ticket.id, "abandoned --db", db).out
     assert factors() == approx([1, 1])
 
