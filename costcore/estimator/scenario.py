@@ -244,10 +244,14 @@ class Scenario(RunFields):
         return self.active_share is not None or self.active_params not in (None, self.params)
 
     @property
+    def stated_work(self) -> tuple[tuple[str, Any], ...]:
+        """The inputs that a step's time depends on."""
+        return tuple((field, value) for field in _WORK if (value := getattr(self, field)) is not None)
+
+    @property
     def setup(self) -> Setup:
         active = self.params * self.active_share if self.params and self.active_share else self.active_params
-        fields = _WORK if self.seconds_per_step or not self.kind.is_pretraining else ()
-        work = tuple((field, value) for field in fields if (value := getattr(self, field)) is not None)
+        work = self.stated_work if self.seconds_per_step or not self.kind.is_pretraining else ()
         return Setup(self.gpu_key, self.peak_tflops, self.params, active, self.model, work)
 
     @property

@@ -20,7 +20,8 @@ class Outlook(BaseModel):
     low_usd: float
     high_usd: float
     step: int
-    total_steps: int
+    total_steps: int | None  # With no known end, the amounts are those so far.
+    usd_by_run: dict[int, float] = {}  # the latest forecast of each of its runs that has one
     by: str = ""
     made_on: date | None = None
 
@@ -40,7 +41,12 @@ class Outlook(BaseModel):
         return self.excess(approved_usd, approved_gpu_hours) or inside + near
 
     def words(self, approved_usd: float, approved_gpu_hours: float) -> str:
+        verb, total = (
+            ("is forecast to cost", f" of {self.total_steps:,}")
+            if self.total_steps
+            else ("has already cost", "")
+        )
         return (
-            f"is forecast to cost {display.usd(self.usd)}, {self.against(approved_usd, approved_gpu_hours)} "
-            f"(from its log at step {self.step:,} of {self.total_steps:,}, on {self.made_on})"
+            f"{verb} {display.usd(self.usd)}, {self.against(approved_usd, approved_gpu_hours)} "
+            f"(from its log at step {self.step:,}{total}, on {self.made_on})"
         )

@@ -11,6 +11,7 @@ from costcore.base.inputs import Quantity
 from costcore.estimator.scenario import Scenario
 from flopsheet.cli.options import Answer, Parser, flag_of, given, inert, working_lines
 from flopsheet.tracking.following import readings_of
+from flopsheet.tracking.formats import FORMATS
 from flopsheet.tracking.plans import plan_alone
 from flopsheet.tracking.progress import Progress
 from flopsheet.tracking.reading import Reading
@@ -20,6 +21,9 @@ from flopsheet.tracking.tracked import Plan, Tracked
 
 _FIELDS = Tracked.declared_fields()
 _EVERY = Quantity("Every", "Seconds between two looks at the file.", "number", 0.01, 3600)
+_LINGER = Quantity(
+    "Linger", "Seconds of silence after the last step, since another stage may follow.", "number", 0, 1e9
+)
 # While following, a forecast is printed and attached at most this often.
 _TELL_EVERY_SECONDS = 10
 
@@ -39,6 +43,7 @@ def add_options(parser: Parser) -> None:
         help="Read on as it grows, until the run ends or its forecast passes the approved amount. No job is stopped.",
     )
     parser.add_argument("--every", default=1, metavar="SECONDS", help=f"{_EVERY.help} Default: 1.")
+    parser.add_argument("--linger", default=15, metavar="SECONDS", help=f"{_LINGER.help} Default: 15.")
     parser.add_output()
 
 
@@ -79,10 +84,10 @@ class _OfRequest(_Alone):
 
     def attach(self, report: Report) -> list[str]:
         """One that cannot be stored is still worth printing."""
-        if report.forecast is None:
+        if (outlook := report.outlook) is None:
             return []
         try:
-            self.desk.attach(self.id, report.forecast.outlook)
+            self.desk.attach(self.id, outlook)
         except InputError as error:
             return [f"It is not attached. {error}"]
         return [f"It is attached to request {self.id}."]
@@ -93,6 +98,11 @@ def answer(args: argparse.Namespace) -> Answer:
     watch = _Alone(tracked) if args.request is None else _OfRequest(tracked, args.request, args.db)
     watch.plan()  # What is wrong with the flags is said before a long read.
     report = _follow(watch, args) if args.follow else watch.report(_read(args, tracked))
+    if not args.follow and (passed := report.progress.passed_total) and (tracked.total_steps or tracked.step):
+        field = "total_steps" if tracked.total_steps else "step"
+        raise InputError(
+            f"The run is at step {report.progress.log.last_step:,}, past a total of {passed.value:,}.", field
+        )
     attached = watch.attach(report)
     flags = display.listing([flag_of(field) for field in report.progress.needs])
     lines = [
@@ -103,7 +113,7 @@ def answer(args: argparse.Namespace) -> Answer:
         *(working_lines(args, report.working) or map(str, report.inputs)),
     ]
     fields = {**report.as_dict(), "notes": [*report.notes, *attached]}
-    return Answer(lines, fields, passed=not (report.forecast and report.forecast.is_over))
+    return Answer(lines, fields, passed=not report.is_over)
 
 
 def _speed(report: Report) -> list[str]:
@@ -141,28 +151,43 @@ def _follow(watch: _Alone, args: argparse.Namespace) -> Report:
         raise InputError(f"There is no file at {args.log}.")
     # With --json, standard output holds the last forecast alone.
     out, said, quiet_until = sys.stderr if args.json else sys.stdout, "", 0.0
-    for found in readings_of(Path(args.log), _EVERY.read(args.every)):
+    linger = _LINGER.read(args.linger)
+    for found, silent_for in readings_of(Path(args.log), _EVERY.read(args.every)):
         report = watch.report(found) if isinstance(found, Reading) else None
-        if report and _is_decided(report):
+        if report and (_warns(report) or _has_ended(report, silent_for - linger)):
             return report
-        words = report.sentence if report else f"Waiting. {found}"
+        words = " ".join([report.sentence, *report.warnings]) if report else f"Waiting. {found}"
         if words != said and time.monotonic() >= quiet_until:
             notes = []
-            if report and report.timing and report.timing.is_settled:
+            if report and report.priced and report.priced.timing.is_settled:
                 notes, quiet_until = watch.attach(report), time.monotonic() + _TELL_EVERY_SECONDS
             print(inert(" ".join([words, *notes])), file=out, flush=True)
             said = words
     raise AssertionError("A followed file has no end.")
 
 
-def _is_decided(report: Report) -> bool:
-    """Raises where it could never warn, so that nobody takes its silence for safety."""
-    progress, timing, forecast = report.progress, report.timing, report.forecast
-    lacking = [field for field in progress.needs if field not in ("step", "elapsed")]
-    if lacking and "step" not in progress.needs and progress.plan.approval:
-        asked = display.listing([NEEDED[field] for field in lacking])
-        raise InputError(f"To judge the run against its approval, give {asked}.", lacking[0])
-    has_ended = progress.log.has_ended or bool(timing and not timing.steps_left)
-    return (has_ended and not progress.log.is_relaunching) or bool(
-        forecast and forecast.timing.is_settled and forecast.is_over
-    )
+def _warns(report: Report) -> bool:
+    """Raises where it never could, so that nobody takes its silence for safety."""
+    progress, log = report.progress, report.progress.log
+    if progress.plan.approval and "step" not in progress.needs:
+        is_whole = log.format and FORMATS[log.format].read_json
+        if "elapsed" in progress.needs and (is_whole or log.lines_timed > 1):
+            raise InputError(
+                "This log does not time its steps. Follow the trainer's own output instead.", "follow"
+            )
+        settled = ("elapsed", "total_steps") if progress.passed_total else ("elapsed",)
+        if (lacking := [field for field in progress.needs if field not in settled]) and not report.is_over:
+            asked = display.listing([NEEDED[field] for field in lacking])
+            raise InputError(f"To judge the run against its approval, give {asked}.", lacking[0])
+    return bool(report.priced and report.priced.timing.is_settled and report.is_over)
+
+
+def _has_ended(report: Report, silent_for: float) -> bool:
+    """The last steps may fall between two lines. A total that only the plan gives may be passed."""
+    log, timing = report.progress.log, report.timing
+    if log.is_relaunching or silent_for < 0:
+        return False
+    if log.has_ended or (log.total_steps and log.steps_done >= log.total_steps):
+        return True
+    lines = log.steps_between_lines
+    return bool(timing and timing.steps_left < lines and silent_for > 3 * lines * timing.seconds)

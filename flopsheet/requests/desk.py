@@ -161,7 +161,10 @@ class Desk:
         """Only the latest forecast is kept, and it adds no event: a followed log sends many."""
         with self.step(request_id, "given a forecast", (Status.APPROVED,)) as (connection, ticket):
             self.must_have_a_part_in(ticket, "attach a forecast to")
-            signed = outlook.model_copy(update={"by": str(self.actor), "made_on": self.ledger.today()})
+            by_run = {**(ticket.outlook.usd_by_run if ticket.outlook else {}), **outlook.usd_by_run}
+            signed = outlook.model_copy(
+                update={"usd_by_run": by_run, "by": str(self.actor), "made_on": self.ledger.today()}
+            )
             connection.execute(
                 "UPDATE requests SET outlook = ? WHERE id = ?", (signed.model_dump_json(), ticket.id)
             )

@@ -43,17 +43,28 @@ class TrainerBars:
         self.last: Bar | None = None  # of training
         self.other: Bar | None = None  # the latest, if it was not of training
         self.has_loss = False  # since `other`
+        self.has_trained = False
+        self.was_evaluation = False  # the bar that was taken for training's, as it turned out
         self.may_have_jumped = False
         self.disturbance = 0.0  # the share by which the rate may still be off
 
     def __call__(self, line: str, facts: Facts) -> Iterator[Mark]:
         self.has_loss |= "'loss':" in line
+        self.has_trained |= "'loss':" in line or "'train_loss':" in line
+        if (
+            "'eval_loss':" in line
+            and not self.has_trained
+            and self.last
+            and self.last.step == self.last.total
+        ):
+            self.was_evaluation = True
+            facts[LAUNCH] = 1  # Training is still to come.
         for bar in bars_in(line):
             if not self._is_training(bar, facts):
                 self.other, self.has_loss = bar, False
                 continue
             if bar.step == 0 or (self.last and self.last.total != bar.total):
-                facts[LAUNCH], self.last = 1, None
+                facts[LAUNCH], self.last, self.was_evaluation = 1, None, False
             is_steady = self._is_steady(bar, "resumed" in facts)
             self.last, self.other = bar, None
             if bar.step:
@@ -64,7 +75,7 @@ class TrainerBars:
             return bar.total == facts["total"]
         if _TITLE.search(bar.before):
             return False
-        if self.last is None or self.last.total == bar.total:
+        if self.last is None or self.last.total == bar.total or self.was_evaluation:
             return True
         # With no banner, another bar takes over if a loss is logged while it runs, or if it outlasts a finished one.
         other = self.other

@@ -1,15 +1,16 @@
 """An invented run, read from its invented log as any other is."""
 
 import io
+import math
 import random
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from functools import cache
 
 from flopsheet.tracking.scanner import read_log
-from flopsheet.tracking.tracked import Tracked
+from flopsheet.tracking.tracked import Approval, Known, Plan, Tracked
 
-ESTIMATE_USD = 4000.0
+PLAN = Plan(Known(3.0, "invented"), estimate_usd=4000, approval=Approval(5000, math.inf))
 _TOTAL, _DONE, _EVERY, _SLOWS_AT = 40_000, 14_000, 100, 9000
 
 
@@ -29,4 +30,4 @@ def _lines() -> Iterator[str]:
 @cache
 def example() -> Tracked:
     reading = read_log(io.BytesIO("".join(_lines()).encode()), "An invented log")
-    return Tracked(reading=reading.edit(is_invented=True, ends_at=None), price=3, budget=5000)
+    return Tracked(reading=reading.edit(is_invented=True, ends_at=None))

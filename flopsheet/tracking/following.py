@@ -57,13 +57,18 @@ class GrowingLog:
             self._file.close()
 
 
-def readings_of(path: Path, every_seconds: float) -> Iterator[Reading | str]:
-    """Without end. In place of a reading, why there is none yet: a trainer is starting, or a file is half written."""
+def readings_of(path: Path, every_seconds: float) -> Iterator[tuple[Reading | str, float]]:
+    """Without end, and each with the seconds since the file last grew.
+
+    In place of a reading, why there is none yet: a trainer is starting, or a file is half written.
+    """
     found: Reading | str | None = None
+    quiet = 0.0
     with closing(GrowingLog(path)) as log:
         while True:
             try:
                 if log.catch_up() or found is None:
+                    quiet = 0.0
                     found = log.scanner.reading()
             except OSError as error:
                 found = f"{path} cannot be read: {error.strerror}."
@@ -71,5 +76,6 @@ def readings_of(path: Path, every_seconds: float) -> Iterator[Reading | str]:
                 found = error.cause
             except InputError as error:
                 found = str(error)
-            yield found
+            yield found, quiet
             time.sleep(every_seconds)
+            quiet += every_seconds

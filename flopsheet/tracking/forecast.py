@@ -38,18 +38,19 @@ class Timing:
 
     progress: Progress
     seconds: float
-    total_steps: int
+    total_steps: int | None
 
     @classmethod
     def of(cls, progress: Progress) -> "Timing | None":
+        """With no known end, it is of the steps done."""
         seconds, total = progress.seconds_per_step, progress.total_steps
-        return cls(progress, seconds.value, total.value) if seconds and total else None
+        return cls(progress, seconds.value, total.value if total else None) if seconds else None
 
     @property
     def steps_left(self) -> int:
         log = self.progress.log
         stopped = log.has_ended and not self.progress.tracked.total_steps
-        return 0 if stopped else max(self.total_steps - log.steps_done, 0)
+        return 0 if stopped or self.total_steps is None else max(self.total_steps - log.steps_done, 0)
 
     @property
     def is_settled(self) -> bool:
@@ -61,7 +62,7 @@ class Timing:
     def overhead(self) -> float:
         """The clock's time for each step, over the median step's."""
         log = self.progress.log
-        return log.skew / (1 - (log.outside_share or 0))
+        return log.skew * (1 - log.lone_pause_share) / (1 - (log.outside_share or 0))
 
     @property
     def _untimed_step_hours(self) -> float:
@@ -86,8 +87,8 @@ class Timing:
         low, high = (
             _RL_RANGE if self.progress.generates else (_LOW, _HIGH - (_HIGH - _HIGH_AT_THE_END) * seen)
         )
-        # A run that has slowed may recover.
-        low = min(low, 1 / (log.slowed_by or 1))
+        # A run that has slowed may recover, and a lone pause may turn out to be routine.
+        low, high = min(low, 1 / (log.slowed_by or 1)), max(high, 1 / (1 - log.lone_pause_share))
         below, above = evidence.widened(
             low, high, np.hypot(log.doubt, _ONE_LINE_DOUBT / max(log.lines_timed, 1) ** 0.5)
         )
@@ -99,7 +100,7 @@ class Timing:
         log, (low, high) = self.progress.log, self.factors
         seen = log.seen_seconds / 3600
         unseen = self.so_far - seen + self.remaining
-        hidden = 0.0 if log.has_clock else kernel.DOWNTIME * seen
+        hidden = log.silent_seconds / 3600 if log.has_clock else kernel.DOWNTIME * seen
         return Ends(seen + unseen, seen + unseen * low, seen + hidden + unseen * high)
 
     @property
@@ -110,9 +111,10 @@ class Timing:
             Step(
                 "Clock time for each step",
                 f"{n(self.seconds * overhead)} s",
-                "step time × mean / median / (1 − share outside steps)",
-                f"{n(self.seconds)} × {n(log.skew)} / (1 − {n(log.outside_share or 0)})",
-                "measured; a pause of over an hour is paid for, and not expected again",
+                "step time × mean / median × (1 − a lone pause's share) / (1 − share outside steps)",
+                f"{n(self.seconds)} × {n(log.skew)} × (1 − {n(log.lone_pause_share)}) / "
+                f"(1 − {n(log.outside_share or 0)})",
+                "measured",
             ),
             Step(
                 "Time so far",
@@ -175,7 +177,9 @@ class Forecast:
     def outlook(self) -> Outlook:
         (usd, hours), timing = self.beside, self.timing
         likely, low, high = (each + usd for each in self.cost)
+        approval = timing.progress.plan.approval
         return Outlook(
+            usd_by_run={approval.run: self.cost.likely} if approval and approval.run else {},
             usd=likely,
             gpu_hours=self.spend(timing.whole.likely).gpu_hours + hours,
             low_usd=low,

@@ -39,15 +39,16 @@ _MEGATRON = re.compile(
 )
 
 
-def _megatron(line: str, _facts: Facts) -> Iterator[Mark]:
+def _megatron(line: str, facts: Facts) -> Iterator[Mark]:
     if match := _MEGATRON.search(line):
-        seconds = float(match[4]) / (1000 if match[3] == "ms" else 1)
-        batch, rate = (
-            _found(r"global batch size: *(\d{1,9}) *\|", line),
-            _found(rf"/s/GPU\): *({_DECIMAL})", line.partition("(tokens")[2]),
-        )
+        # A line that was cut before its batch has the last one's.
+        facts["batch"] = _found(r"global batch size: *(\d{1,9}) *\|", line) or facts.get("batch", 0)
         yield Mark(
-            int(match[1]), seconds, total=int(match[2]), sequences=int(batch) if batch else None, rate=rate
+            int(match[1]),
+            float(match[4]) / (1000 if match[3] == "ms" else 1),
+            total=int(match[2]),
+            sequences=int(facts["batch"]) or None,
+            rate=_found(rf"tokens/s/GPU\): *({_DECIMAL})", line),
         )
 
 
@@ -128,7 +129,7 @@ FORMATS = {
     for each in (
         LogFormat("hf-trainer-state", "Hugging Face's trainer_state.json", read_json=read_state),
         LogFormat(
-            *("hf-trainer-stdout", "the Hugging Face Trainer's output", ("%|", "'loss':"), TrainerBars),
+            *("hf-trainer-stdout", "the Hugging Face Trainer's output", ("%|", "loss':"), TrainerBars),
             banner={
                 "Total optimization steps": rf"Total optimization steps = (?P<total>{_WHOLE})",
                 "Total train batch size": rf"accumulation\) = (?P<sequences>{_WHOLE})",
@@ -163,7 +164,7 @@ FORMATS = {
             *("nanogpt", "nanoGPT", (", time ",), lambda: _nanogpt),
             banner={
                 "tokens per iteration will be": rf"will be: (?P<step_tokens>{_WHOLE})",
-                "max_iters": r"(?:^|[ :])max_iters *= *(?P<total>\d{1,12})(?![\d_*e])",
+                "max_iters": r"^[^#]{0,200}?\bmax_iters *= *(?P<total>\d(?:_?\d){0,11}) *(?:#|$)",
                 "Resuming training from": r"Resuming(?P<resumed>)",
             },
             passing={": train loss": r"step (?P<evaluated>\d{1,12}): train loss"},

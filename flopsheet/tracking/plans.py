@@ -16,7 +16,8 @@ def plan_alone(tracked: Tracked, run: Scenario) -> Plan:
         price_on(tracked, run), approval=Approval(tracked.budget, math.inf) if tracked.budget else None
     )
     if tracked.reading and tracked.reading.is_invented:
-        return replace(plan, estimate_usd=example.ESTIMATE_USD)
+        price = plan.price if tracked.gpu else example.PLAN.price
+        return replace(example.PLAN, price=price, approval=plan.approval or example.PLAN.approval)
     if not tracked.is_own_run:
         return plan
     likely = estimate(run).likely.cost_usd if quote_of(run, run.terms) else None

@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import TypeVar
 
 from costcore.base import display
-from costcore.base.errors import InputError
 from costcore.estimator.job import resolve
 from flopsheet.tracking.reading import Reading
 from flopsheet.tracking.tracked import Known, Plan, Tracked
@@ -35,7 +34,8 @@ class Progress:
         if not (typed.elapsed and log.steps_done):
             return log
         seconds = 3600 * typed.elapsed
-        measured = ("skew", "doubt", "slowed_by", "slowed_at", "untimed_steps", "outside_share", "curve")
+        measured: tuple[str, ...] = ("skew", "doubt", "slowed_by", "slowed_at", "untimed_steps", "curve")
+        measured += ("outside_share", "lone_pause_share", "silent_seconds")
         return log.edit(
             **{field: Reading.model_fields[field].default for field in measured},
             seconds_per_step=seconds / log.steps_done,
@@ -96,19 +96,25 @@ class Progress:
         tokens, seconds = self._stated_step_tokens, self.seconds_per_step
         return self._logged_rate or (tokens / seconds.value if tokens and seconds else None)
 
+    @property
+    def _totals(self) -> list[Known[int]]:
+        totals = (
+            (self.tracked.total_steps, TYPED),
+            (self.log.total_steps, LOGGED),
+            (self._planned_steps, self.plan.source),
+        )
+        return [Known(steps, source) for steps, source in totals if steps]
+
     @cached_property
     def total_steps(self) -> Known[int] | None:
-        typed, done = self.tracked.total_steps, self.log.steps_done
-        if typed and typed < self.log.last_step:
-            raise InputError(f"The run is at step {done:,}, past a total of {typed:,}.", "total_steps")
-        planned = self._planned_steps
-        # A run that is past its plan has no known end.
-        return _first(
-            (typed, TYPED),
-            (self.log.total_steps, LOGGED),
-            (planned if planned and planned >= self.log.last_step else None, self.plan.source),
-            (done if self.log.has_ended else None, LOGGED),
-        )
+        """A run that is past every total has no known end."""
+        log = self.log
+        ahead = [each for each in self._totals if each.value >= log.last_step]
+        return ahead[0] if ahead else _first((log.steps_done if log.has_ended else None, LOGGED))
+
+    @property
+    def passed_total(self) -> Known[int] | None:
+        return next((each for each in self._totals[:1] if each.value < self.log.last_step), None)
 
     @property
     def _planned_steps(self) -> int | None:
@@ -144,7 +150,7 @@ class Progress:
     @property
     def doubts(self) -> list[str]:
         """Where the sources disagree."""
-        logged, run, gpus, planned = self.log.gpus, self.plan.run, self.gpus, self._planned_steps
+        logged, run, gpus = self.log.gpus, self.plan.run, self.gpus
         found = []
         if gpus and logged and gpus.value != logged:
             found.append(f"The log says {display.plural(logged, 'GPU')}, and you gave {gpus.value:,}.")
@@ -152,6 +158,6 @@ class Progress:
             found.append(
                 f"The log says {display.plural(logged, 'GPU')}, and {self.plan.source} has {run.gpus:,}."
             )
-        if planned and not self.total_steps:
-            found.append(f"The run is past the {planned:,} steps of {self.plan.source}.")
+        if passed := self.passed_total:
+            found.append(f"The run is past a total of {passed.value:,} steps ({passed.source}).")
         return found

@@ -28,6 +28,8 @@ _RECENT_LINES = 30
 CHANGE, _CHANGED_LINES, _CHANGED_SHARE, _CHANGED_SECONDS = 1.1, 6, 0.05, 1800
 # Time outside the steps is told from rounding only over this many ticks of the clock.
 _OUTSIDE_TICKS = 30
+# One pause that is most of the time outside the steps, and over this share of all the time, is no routine yet.
+_LONE_PAUSE = 0.1
 # Of a normal spread: 80% lie within 1.28 deviations, a deviation is 1.48 median ones, and a median is 1.25 as loose.
 _MEDIAN_DOUBT = 1.28 * 1.48 * 1.25
 
@@ -57,6 +59,8 @@ class Reading(Inputs):
     untimed_steps: Count = 0  # done, at a time that the log does not show
     has_clock: bool = False
     outside_share: Annotated[float, Field(ge=0, lt=1)] | None = None
+    lone_pause_share: Annotated[float, Field(ge=0, lt=1)] = 0.0  # the part of that which may never come again
+    silent_seconds: Amount = 0.0  # in gaps that may be waits in the queue, and are not in `seen_seconds`
     curve: tuple[tuple[Count, Amount, Count], ...] = Field(default=(), max_length=2 * _CURVE_POINTS)
 
     gpus: Count | None = None
@@ -68,6 +72,7 @@ class Reading(Inputs):
     params: Count | None = None
     generates: bool = False
 
+    steps_between_lines: Count = 1
     restarts: Count = 0
     repeated_steps: Count = 0
     earlier_stages: Count = 0
@@ -94,6 +99,7 @@ def reading_of(tracker: Tracker, name: str) -> Reading:
         stated["data_parallel"] = facts.get("sequences", 0) // each_rank or None
     stated |= {"total_steps": (facts.get("total") and int(facts["total"])) or None}
     shown = _of_stage(stage, 1 - log_format.counts_from) if stage else {}
+    figures = stated | {field: value for field, value in shown.items() if value is not None}
     return Reading.build(
         format=log_format.id,
         name=name[-300:],
@@ -102,8 +108,21 @@ def reading_of(tracker: Tracker, name: str) -> Reading:
         earlier_stages=tracker.earlier_stages,
         earlier_seconds=tracker.earlier_seconds,
         is_relaunching=bool(stage) and LAUNCH in tracker.facts,
-        **stated | {field: value for field, value in shown.items() if value is not None},
+        **figures | {"gpus": figures["gpus"] or _implied_gpus(figures)},
     )
+
+
+def _implied_gpus(figures: dict[str, Any]) -> int | None:
+    """From a step's tokens and its time, and each GPU's rate. Past one node they are taken to be whole nodes."""
+    parts = [
+        figures.get(name) for name in ("sequences", "seq_len", "seconds_per_step", "tokens_per_gpu_second")
+    ]
+    sequences, seq_len, seconds, rate = (each or 0 for each in parts)
+    if not all(parts):
+        return None
+    gpus = sequences * seq_len / (seconds * rate)
+    whole = round(gpus) if gpus < 14 else 8 * round(gpus / 8)
+    return whole if abs(whole - gpus) < 0.03 * gpus else None
 
 
 def _of_stage(stage: Stage, offset: int) -> dict[str, Any]:
@@ -135,7 +154,8 @@ def _of_stage(stage: Stage, offset: int) -> dict[str, Any]:
         "seen_seconds": lead_seconds + stage.seen_seconds,
         "untimed_steps": lead_steps + stage.untimed_steps,
         "has_clock": any(each.clock is not None for each in (stage.first, last)),
-        "outside_share": _outside_share(stage),
+        **_outside_shares(stage),
+        "silent_seconds": stage.silent_seconds,
         "curve": [
             (
                 each.step + offset,
@@ -147,6 +167,7 @@ def _of_stage(stage: Stage, offset: int) -> dict[str, Any]:
         "tokens_per_gpu_second": 1 / by_rate.now if by_rate else None,
         "step_tokens": median(tokens) if tokens else None,
         "sequences": last.sequences,
+        "steps_between_lines": stage.interval,
         "restarts": stage.restarts,
         "repeated_steps": stage.repeated_steps,
     }
@@ -161,11 +182,16 @@ def _before_first_line(stage: Stage, offset: int, seconds: float | None) -> tupl
     return (first.seconds + first.aside, max(steps - 1, 0)) if first.seconds else (0.0, steps)
 
 
-def _outside_share(stage: Stage) -> float | None:
+def _outside_shares(stage: Stage) -> dict[str, float]:
     enough = _OUTSIDE_TICKS * stage.last.tick if stage.last.clock is not None else 0
     if stage.routine_seconds <= enough:
-        return None
-    return min(max(1 - stage.step_seconds / stage.routine_seconds, 0.0), 0.99)
+        return {}
+    outside = min(max(1 - stage.step_seconds / stage.routine_seconds, 0.0), 1 - 1e-9)
+    lone = min(stage.longest_pause / stage.routine_seconds, outside)
+    return {
+        "outside_share": outside,
+        "lone_pause_share": lone if lone > max(_LONE_PAUSE, 0.6 * outside) else 0.0,
+    }
 
 
 def _pace_of(points: Sequence[Point], values: Sequence[float]) -> _Pace | None:

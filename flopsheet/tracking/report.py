@@ -2,12 +2,13 @@
 
 from contextlib import suppress
 from dataclasses import asdict, dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any
 
 from costcore.base import display
 from costcore.base.working import Step
+from flopsheet.budget.outlook import Outlook
 from flopsheet.tracking.forecast import Ends, Forecast, Timing
 from flopsheet.tracking.formats import FORMATS
 from flopsheet.tracking.progress import Progress
@@ -20,6 +21,7 @@ NEEDED = {
     "price": "the price",
 }
 _WORTH_SAYING = 0.005
+_OUT_OF_DATE = timedelta(days=2)  # whatever zone the log's clock is in
 
 
 @dataclass(frozen=True)
@@ -28,11 +30,26 @@ class Report:
 
     @cached_property
     def timing(self) -> Timing | None:
-        return Timing.of(self.progress)
+        return Timing.of(self.progress) if self.progress.total_steps else None
 
     @cached_property
-    def forecast(self) -> Forecast | None:
+    def priced(self) -> Forecast | None:
+        """The forecast or, with no known end, the run so far. That may already be over its approval."""
         return Forecast.of(self.progress)
+
+    @property
+    def forecast(self) -> Forecast | None:
+        return self.priced if self.timing else None
+
+    @property
+    def is_over(self) -> bool:
+        return bool(self.priced and self.priced.is_over)
+
+    @property
+    def outlook(self) -> Outlook | None:
+        """What is worth telling its request."""
+        is_news = self.forecast or self.is_over or self.progress.passed_total
+        return self.priced.outlook if self.priced and is_news else None
 
     @property
     def position(self) -> str:
@@ -51,31 +68,33 @@ class Report:
 
     @property
     def sentence(self) -> str:
+        timing, forecast = self.timing, self.forecast
         asked = display.listing([NEEDED[field] for field in self.progress.needs])
-        timing, forecast, seconds = self.timing, self.forecast, self.progress.seconds_per_step
+        if "step" in self.progress.needs:
+            return f"No step is known yet. For a forecast, give a log with steps in it, or {asked}."
         if timing is None:
-            speed = (
-                f"takes {display.number(seconds.value)} s a step"
-                if seconds
-                else "has no known time for a step"
-            )
-            lead = (
-                f"At {self.position}, the run {speed}"
-                if "step" not in self.progress.needs
-                else "No step is logged yet"
-            )
-            return f"{lead}. For a forecast, give {asked}."
-        when = f", on {self.finishes_at}," if self.finishes_at else ""
-        time, verb = (
-            f"At {self.position}, the run will finish in {display.duration(timing.remaining)}{when}",
-            "will have",
-        )
-        if not timing.steps_left:
-            time, verb = f"The run ended at {self.position}, after {display.duration(timing.so_far)},", "has"
+            return f"At {self.position}, the run {self._so_far}. For a forecast, give {asked}."
+        if timing.steps_left:
+            when = f", on {self.finishes_at}," if self.finishes_at else ""
+            time = f"At {self.position}, the run will finish in {display.duration(timing.remaining)}{when}"
+        else:
+            steps = display.plural(self.progress.log.steps_done, "step")
+            time = f"The run has ended, after {steps} and {display.duration(timing.so_far)},"
         if forecast is None:
             return f"{time.removesuffix(',')}. For its cost, give {asked}."
         spread = f" (80% range {forecast.cost_range})" if forecast.cost_range else ""
+        verb = "will have" if timing.steps_left else "has"
         return f"{time} and {verb} cost {display.usd(forecast.cost.likely)}{spread}{self._verdict(forecast)}."
+
+    @property
+    def _so_far(self) -> str:
+        if (seconds := self.progress.seconds_per_step) is None:
+            return "has no known time for a step"
+        speed = f"takes {display.number(seconds.value)} s a step"
+        if self.priced is None:
+            return speed
+        verdict = self._verdict(self.priced) if self.is_over else ""
+        return f"{speed} and has cost {display.usd(self.priced.cost.likely)} so far{verdict}"
 
     def _verdict(self, forecast: Forecast) -> str:
         if (approval := self.progress.plan.approval) is None:
@@ -92,6 +111,16 @@ class Report:
                 f"The run has slowed: since about step {log.slowed_at:,}, a step takes "
                 f"{display.percent(display.rounded(log.slowed_by - 1, 2))} longer than it did early on. "
                 "The forecast uses today's speed."
+            )
+        if log.lone_pause_share:
+            found.append(
+                f"One pause took {display.chance(log.lone_pause_share)} of the time so far. "
+                "It is paid for, and only the top of the range expects more like it."
+            )
+        if log.silent_seconds:
+            found.append(
+                f"The log falls silent for {display.duration(log.silent_seconds / 3600)}, and shows no new launch. "
+                "That is taken as a wait in the queue, and only the top of the range pays for it."
             )
         if self.timing and not self.timing.is_settled:
             found.append("So few steps are logged that they may all be warm-up.")
@@ -115,13 +144,19 @@ class Report:
             again = (
                 f", and did {display.plural(log.repeated_steps, 'step')} again" if log.repeated_steps else ""
             )
-            found.append(f"It was resumed {display.plural(log.restarts, 'time')}{again}.")
+            found.append(
+                f"It was resumed {f'{log.restarts:,} times' if log.restarts > 1 else 'once'}{again}."
+            )
         if log.earlier_stages:
             hours = log.earlier_seconds / 3600
             cost = f" and {display.usd(self.forecast.usd(hours))}" if self.forecast else ""
             took = f", which took {display.duration(hours)}{cost}" if hours else ""
             earlier = display.plural(log.earlier_stages, "earlier stage")
             found.append(f"This is the log's last stage. It leaves out {earlier}{took}.")
+        if self.finishes_at and log.ends_at and datetime.now() - log.ends_at > _OUT_OF_DATE:
+            found.append(
+                f"Its last step is from {log.ends_at:%Y-%m-%d}, so the run may have moved on or stopped."
+            )
         if self.progress.generates and self.timing and self.timing.steps_left:
             found.append("The range stays wide, since responses may grow.")
         return found
@@ -168,7 +203,7 @@ class Report:
             **{end: forecast and asdict(forecast.spend(hours[end])) for end in (*Ends._fields, "so_far")},
             "estimate_usd": progress.plan.estimate_usd,
             "approved_usd": approval and approval.usd,
-            "is_over": forecast.is_over if forecast and approval else None,
+            "is_over": self.is_over if approval and (forecast or self.is_over) else None,
             "slowed_by": log.slowed_by,
             "outside_share": log.outside_share,
             "restarts": log.restarts,

@@ -6,7 +6,6 @@ Its start and its end are read line by line. Of each block between, only its ban
 import codecs
 import re
 from collections import deque
-from collections.abc import Iterator
 from copy import deepcopy
 from typing import IO
 
@@ -17,27 +16,31 @@ from flopsheet.tables.text import read_json, wide_encoding
 from flopsheet.tracking.formats import FORMATS
 from flopsheet.tracking.marks import LAUNCH
 from flopsheet.tracking.reading import Reading, reading_of
+from flopsheet.tracking.sampling import LONGEST_LINE, samples
 from flopsheet.tracking.tracker import Tracker
 
 BLOCK_BYTES = 2**20
 MAX_STATE_BYTES = 100_000_000
 _WHOLE_AT_EACH_END = BLOCK_BYTES
-_LONGEST_LINE = 2**16
-_AROUND_STEP, _AROUND_BANNER = 2048, 8192
+# Once this much has been sampled, a log is all banners, and only the last of each block is read.
+_SAMPLED_BYTES, _MOST_BANNERS = 4 * BLOCK_BYTES, 32
 # If nothing is recognised by then, blocks are only sampled, so that a wrong file is refused quickly.
 _SEARCHED_BYTES = 64 * BLOCK_BYTES
 _ESCAPE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\0\ufeff]+")
 _LINE_END = re.compile(r"[\r\n]+")
+_HEAD_BYTES = 4096
 _STATE = re.compile(
-    rb'(?:\xef\xbb\xbf)?\s*(?:```\w*\s*)?\{\s*"(?:best_\w+|epoch|global_step|max_steps|log_history)"'
+    rb'(?s)(?:\xef\xbb\xbf)?\s*(?:```\w*\s*)?\{.*"(?:log_history|best_metric|best_model_checkpoint|trial_params)"'
 )
 
 
 class UnknownFormatError(InputError):
     def __init__(self, name: str, why: str = "has no line that Flopsheet knows") -> None:
         names = display.listing([each.name for each in FORMATS.values()])
-        self.cause = f"{name} {why}. It reads {names}."
-        super().__init__(f"{self.cause} For any other, give the steps done and the time that they took.")
+        self.cause = f"{name} {why}."
+        super().__init__(
+            f"{self.cause} It reads {names}. For any other, give the steps done and the time that they took."
+        )
 
 
 class Scanner:
@@ -45,7 +48,7 @@ class Scanner:
         self.name = name
         self._trackers = [Tracker(each) for each in FORMATS.values() if each.reader]
         self._blocks: deque[bytes] = deque()  # the latest, which may turn out to be the end
-        self._waiting = self._taken = self._place = 0
+        self._waiting = self._taken = self._sampled = self._place = 0
         self.start_file()
 
     def start_file(self) -> None:
@@ -59,10 +62,9 @@ class Scanner:
             self._decoder = codecs.getincrementaldecoder(encoding)("replace")
         if self._decoder:
             data = self._decoder.decode(data).encode()
-        if len(self._head) < 200:
-            self._head += data[:200]
-            if self._state is None and _STATE.match(self._head):
-                self._state = bytearray(self._rest)
+        if self._state is None and len(head := self._head) < _HEAD_BYTES:
+            self._head += data[: _HEAD_BYTES - len(head)]
+            self._state = bytearray(head) if _STATE.match(self._head) else None
         if self._state is not None:
             self._state += data
             check_size(len(self._state), self.name, MAX_STATE_BYTES)
@@ -70,7 +72,7 @@ class Scanner:
         end = max(data.rfind(b"\n"), data.rfind(b"\r", max(data.rfind(b"\n"), 0))) + 1
         if end:
             self._queue(b"".join((self._rest, memoryview(data)[:end])))
-        self._rest = (data[end:] if end else self._rest + data)[-_LONGEST_LINE:]
+        self._rest = (data[end:] if end else self._rest + data)[-LONGEST_LINE:]
 
     def _queue(self, block: bytes) -> None:
         self._blocks.append(block)
@@ -84,7 +86,9 @@ class Scanner:
         leader = self._leader(self._trackers)
         trackers = [leader] if skim and leader and leader.has_steps else self._trackers
         searched = trackers if len(trackers) == 1 or self._taken < _SEARCHED_BYTES else []
-        for piece in _samples(block, searched) if skim else [block]:
+        most = _MOST_BANNERS if self._sampled < _SAMPLED_BYTES else 1
+        for piece in samples(block, (each.format for each in searched), most) if skim else [block]:
+            self._sampled += len(piece) if skim else 0
             self._read(piece, trackers)
 
     def _read(self, piece: bytes, trackers: list[Tracker], is_cut: bool = False) -> None:
@@ -99,7 +103,7 @@ class Scanner:
                     {place for marker in markers for place, line in enumerate(lines) if marker in line}
                 )
                 for place in wanted:
-                    tracker.take(lines[place][-_LONGEST_LINE:], self._place + place, is_cut)
+                    tracker.take(lines[place][-LONGEST_LINE:], self._place + place, is_cut)
         self._place += len(lines)
 
     @staticmethod
@@ -121,7 +125,9 @@ class Scanner:
         if (leader := self._leader(trackers)) is None:
             if self._head.startswith((b"\x1f\x8b", b"PK\x03\x04")):
                 raise UnknownFormatError(self.name, "is compressed, and must be unpacked first")
-            raise UnknownFormatError(self.name, *([] if self._head.strip() or self._taken else ["is empty"]))
+            if not self._head.strip():
+                raise UnknownFormatError(self.name, "is empty")
+            raise UnknownFormatError(self.name)
         leader.finish()
         return reading_of(leader, self.name)
 
@@ -129,42 +135,10 @@ class Scanner:
         (tracker,) = (Tracker(each) for each in FORMATS.values() if each.read_json)
         assert tracker.format.read_json
         state = read_json(content, self.name, MAX_STATE_BYTES)
-        if isinstance(state, dict) and not state.keys() & {"global_step", "log_history"}:
-            raise UnknownFormatError(self.name)
-        tracker.add_all(tracker.format.read_json(state, self.name, tracker.facts))
+        for mark in tracker.format.read_json(state, self.name, tracker.facts):
+            tracker.add(mark)
         tracker.finish()
         return reading_of(tracker, self.name)
-
-
-def _samples(block: bytes, trackers: list[Tracker]) -> Iterator[bytes]:
-    """The whole lines around the block's last step, and around the last of each banner line."""
-    spans = [(len(block) - _AROUND_STEP, len(block))]
-    for each in (tracker.format for tracker in trackers):
-        steps = [marker.encode() for marker in each.markers]
-        if not any(marker in block[-_AROUND_STEP:] for marker in steps):
-            spans += [(at - _AROUND_STEP, at) for marker in steps if (at := block.rfind(marker)) >= 0]
-        for marker in map(str.encode, each.banner):
-            # Searching forward is several times as fast, and mostly finds nothing.
-            if marker in block:
-                at = block.rfind(marker)
-                spans.append((at, at + _AROUND_BANNER))
-    reached = 0
-    for first, last in sorted(spans):
-        start, end = max(_line_start(block, max(first, 0)), reached), _line_end(block, last)
-        if end > start:
-            yield block[start:end]
-            reached = end
-
-
-def _line_start(block: bytes, at: int) -> int:
-    return max(block.rfind(end, max(at - _LONGEST_LINE, 0), at) for end in (b"\n", b"\r")) + 1 or max(
-        at - _LONGEST_LINE, 0
-    )
-
-
-def _line_end(block: bytes, at: int) -> int:
-    ends = (found for end in (b"\n", b"\r") if (found := block.find(end, at, at + _LONGEST_LINE)) >= 0)
-    return min(ends, default=min(at + _LONGEST_LINE, len(block)))
 
 
 def read_log(file: IO[bytes], name: str) -> Reading:

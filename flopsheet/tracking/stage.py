@@ -11,8 +11,10 @@ _MOST_POINTS, _LATEST_KEPT = 2048, 512
 _ENOUGH_TICKS, _FEWEST_TICKS = 20, 3
 # What a step takes beyond this many times the usual is a stall, and not its own time.
 STALL = 3.0
-# A longer pause has been paid for, but is not expected again.
-LONGEST_ROUTINE_PAUSE = 3600.0
+# Assumption: a longer gap between timestamps is a wait in the queue, since watchdogs end a job that hangs.
+LONGEST_STALL = 3600.0
+# Over so many steps, a bar's rate and its clock agree unless the clock began again.
+_MANY_STEPS = 200
 
 
 class Point(NamedTuple):
@@ -33,7 +35,8 @@ class Stage:
         self.restarts = self.repeated_steps = 0
         self.interval: int | None = None  # the fewest steps between two lines
         # Over the stretches that bear on what is to come: all their time, and that of their steps.
-        self.routine_seconds = self.step_seconds = 0.0
+        self.routine_seconds = self.step_seconds = self.longest_pause = 0.0
+        self.silent_seconds = 0.0  # in gaps that are too long for a stall
         self.is_printed = False  # whether the trainer times its steps, or only a clock does
         self._recent: deque[float] = deque(maxlen=9)
 
@@ -48,32 +51,59 @@ class Stage:
         """The first line of a launch holds its warm-up. Between launches the GPUs are taken to have been given back."""
         self.restarts += 1
         self.repeated_steps += max(self.last.step - mark.step + 1, 0)
-        if mark.elapsed is None:
-            self.untimed_steps += max(mark.step - self.last.step - 1, 0) + (mark.seconds is None)
+        # Lines may be missing before it. A clock that began with the launch says how many steps are its own.
+        own = (
+            mark.elapsed / self._usual
+            if mark.elapsed is not None and self._usual
+            else mark.seconds is not None
+        )
+        self.untimed_steps += max(round(mark.step - self.last.step - own), 0)
         self.seen_seconds += mark.elapsed or mark.seconds or 0.0
         self._launched = self._anchor = mark
         self._keep(mark, None)
 
     def add(self, mark: Mark) -> None:
         steps = mark.step - self.last.step
+        skips_lines = steps > 2 * (self.interval or steps)
         self.interval = min(steps, self.interval or steps)
+        took = self._clocked(mark, steps)
         printed = mark.seconds if mark.is_steady else None
+        if took is None:
+            self._anchor = mark
         if seconds := printed or _between(self._anchor, mark, _ENOUGH_TICKS):
             self._anchor, self.is_printed = mark, bool(printed)
             self._recent.append(seconds)
-        usual = median(self._recent) if self._recent else 0.0
-        each = min(printed, STALL * usual) if printed else usual
-        took = _clock_between(self.last, mark)
-        if took is None and each:
-            took = (steps - 1) * each + (mark.seconds or each) + mark.aside
-        if took is None:
-            self.untimed_steps += steps
+        each = min(printed, STALL * self._usual) if printed else self._usual
+        if not each:
+            self.seen_seconds += took or 0.0
+            self.untimed_steps += steps if took is None else 0
+        elif took is None and skips_lines:
+            # The lines that were not read are taken to be like those that were.
+            self.seen_seconds += (
+                steps * each * (self.routine_seconds / self.step_seconds if self.step_seconds else 1)
+            )
         else:
+            took = (steps - 1) * each + (mark.seconds or each) + mark.aside if took is None else took
             self.seen_seconds += took
-        if took is not None and each and took - steps * each < LONGEST_ROUTINE_PAUSE:
             self.routine_seconds += took
             self.step_seconds += steps * each
+            self.longest_pause = max(self.longest_pause, took - steps * each)
         self._keep(mark, seconds, mark.rate)
+
+    @property
+    def _usual(self) -> float:
+        return median(self._recent) if self._recent else 0.0
+
+    def _clocked(self, mark: Mark, steps: int) -> float | None:
+        """The time since the last line. None where a launch that no line showed may lie between them."""
+        took, expected = _clock_between(self.last, mark), steps * (mark.seconds or self._usual)
+        if took is None or not expected:
+            return took
+        if mark.stamp is not None and took > 2 * expected + LONGEST_STALL:
+            self.silent_seconds += took - expected
+            return None
+        began_again = mark.elapsed is not None and steps > _MANY_STEPS and took + mark.tick < 0.8 * expected
+        return None if began_again and mark.is_steady else took
 
     def _keep(self, mark: Mark, seconds: float | None, rate: float | None = None) -> None:
         self.last, points = mark, self.points

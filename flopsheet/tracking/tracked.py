@@ -54,7 +54,8 @@ class Approval:
     gpu_hours: float  # infinite for a bare amount
     spent_usd: float = 0.0  # as imported, which may hold part of this run
     spent_gpu_hours: float = 0.0
-    other_usd: float = 0.0  # the estimates of the request's other runs and sweeps
+    other_usd: float = 0.0  # the forecasts, or else the estimates, of the request's other runs and sweeps
+    run: int | None = None  # this one's number in the request
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Follows a log's lines as one format reads them: through repeats, resumes and stages."""
 
+import math
 import re
-from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from flopsheet.tracking.formats import LogFormat, Patterns
@@ -10,6 +10,7 @@ from flopsheet.tracking.stage import Stage
 
 _STAMP = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d([.,]\d{1,6})?")
 _WORD = re.compile(r"[A-Za-z_]{2,}")
+_LAST_WHOLE_NUMBER = re.compile(r":\s*([\d,]*)\.?$")
 _LINES_REMEMBERED = 4096
 
 
@@ -33,13 +34,14 @@ class Tracker:
 
     def take(self, line: str, place: int, is_cut: bool = False) -> None:
         """A line that may be `is_cut` counts only if it has all that the one before it had."""
+        if any(marker in line for marker in self.format.markers) and (not is_cut or self._looks_whole(line)):
+            self._take_steps(line, place)
+        # Second, since a new launch's banner may be written on the line that a killed one left open.
         if not is_cut:
             self._note(line, place)
-        if self._read is None or not any(marker in line for marker in self.format.markers):
-            return
-        if is_cut and not self._looks_whole(line):
-            return
-        for mark in self._read(line, self.facts):
+
+    def _take_steps(self, line: str, place: int) -> None:
+        for mark in self._read(line, self.facts) if self._read else ():
             self.known_at = self.known_at if self.format.is_generic else place
             self._last_line = line
             if self._is_new(line) or LAUNCH in self.facts:
@@ -62,7 +64,8 @@ class Tracker:
         if self.format.is_generic:
             return True  # A bar is never followed by a line feed, and its own bracket ends it.
         has_all_words = len(_WORD.findall(line)) >= len(_WORD.findall(self._last_line))
-        return has_all_words and not re.search(r":\s*[\d,]*\.?$", line[-30:])
+        ends, ended = (_LAST_WHOLE_NUMBER.search(each[-30:]) for each in (line, self._last_line))
+        return has_all_words and (not ends or len(ends[1]) >= (len(ended[1]) if ended else math.inf))
 
     def _is_new(self, line: str) -> bool:
         """The very same line comes again in a file that was rotated with an overlap, or written twice."""
@@ -75,7 +78,13 @@ class Tracker:
 
     def add(self, mark: Mark) -> None:
         last = self._pending
+        if last and self._is_another_ranks(last, mark):
+            self.facts.pop(LAUNCH, None)
+            self._banner = Facts()
+            return
         launches = LAUNCH in self.facts or bool(last and self._starts_again(last, mark))
+        if last and not launches and last.elapsed and mark.elapsed is not None:
+            mark.elapsed = max(mark.elapsed, last.elapsed)  # Each node may draw a bar, by a clock of its own.
         if last and not launches and mark.step <= last.step:
             if mark.step == last.step:
                 last.complete_with(mark)
@@ -90,10 +99,6 @@ class Tracker:
         self.stage_facts = dict(self.facts)
         self._pending, self._pending_launches = mark, launches
 
-    def add_all(self, marks: Iterable[Mark]) -> None:
-        for mark in marks:
-            self.add(mark)
-
     def finish(self) -> None:
         """A step is held back until now, since further lines may say more about it."""
         mark, self._pending = self._pending, None
@@ -106,12 +111,16 @@ class Tracker:
         else:
             self.stage.add(mark)
 
+    def _is_another_ranks(self, last: Mark, mark: Mark) -> bool:
+        """An earlier step of the same work at an earlier time, as when the ranks' files are joined."""
+        is_same_work = (mark.total, self.facts.get("total")) == (last.total, self.stage_facts.get("total"))
+        is_earlier = mark.stamp is not None and last.stamp is not None and mark.stamp <= last.stamp
+        return is_same_work and is_earlier and mark.step < last.step
+
     def _starts_again(self, last: Mark, mark: Mark) -> bool:
         """With no banner to say so. Another rank's line may lag a little, and is no restart."""
         if mark.elapsed is not None and last.elapsed is not None:
-            return mark.elapsed < last.elapsed * (1 if mark.step > last.step else 0.5) - mark.tick
-        if mark.stamp is not None and last.stamp is not None and mark.stamp <= last.stamp:
-            return False
+            return mark.elapsed < last.elapsed / 2 - mark.tick
         return last.step - mark.step > ((self.stage and self.stage.interval) or 1)
 
     def _is_another_stage(self, stage: Stage, mark: Mark) -> bool:

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterator
+from itertools import pairwise
 from statistics import fmean
 from typing import Any
 
 from costcore.base.errors import InputError
-from flopsheet.tracking.marks import Facts, Mark
+from flopsheet.tracking.marks import LAUNCH, Facts, Mark
 
 _TICK = 1e-4
 _RATE_ROUNDING = 0.0005
@@ -30,7 +31,9 @@ def read_state(state: Any, name: str, facts: Facts) -> Iterator[Mark]:
         facts["ended"] = 1
         yield _whole_run(state, entries, timed[-1])
         return
-    for each in timed:
+    for before, each in pairwise([{"train_runtime": 0}, *timed]):
+        if each["train_runtime"] < before["train_runtime"]:
+            facts[LAUNCH] = 1
         # Only the first launch began at step 0.
         seconds = each["train_runtime"] / each["step"] if each is entries[0] and each["step"] else None
         yield Mark(int(each["step"]), seconds, elapsed=each["train_runtime"], tick=_TICK)

@@ -7,12 +7,14 @@ from typing import Any
 
 from costcore.base import display
 from costcore.base.errors import InputError
+from costcore.estimator import kernel
 from costcore.estimator.job import resolve
 from costcore.estimator.records import Setup
 from costcore.estimator.scenario import Scenario
 from flopsheet.requests.desk import Desk
 from flopsheet.requests.tickets import Ticket
 from flopsheet.tables.questions import Question
+from flopsheet.tracking.forecast import Timing
 from flopsheet.tracking.plans import on_its_gpu, price_on
 from flopsheet.tracking.progress import Progress
 from flopsheet.tracking.tracked import Approval, Known, Plan, Tracked
@@ -32,9 +34,14 @@ def plan_of_request(tracked: Tracked, desk: Desk, ticket: Ticket) -> Plan:
         raise Question(f"Request {ticket.id} has {len(runs)} runs. Which is this log of?", "run", choices)
     place = (tracked.run or 1) - 1 if len(runs) > 1 else 0
     run, own_usd = (runs[place], parts[place][1]) if runs else (None, None)
+    forecasts = ticket.outlook.usd_by_run if ticket.outlook else {}
+    others = [
+        forecasts.get(number, usd) for number, (_, usd) in enumerate(parts, start=1) if number != place + 1
+    ]
     approval = Approval(
         *(ticket.approved_usd, ticket.approved_gpu_hours, ticket.spent_usd, ticket.spent_gpu_hours),
-        other_usd=0.0 if own_usd is None else sum(usd for _, usd in parts) - own_usd,
+        other_usd=sum(others) if runs else 0.0,
+        run=place + 1 if runs else None,
     )
     price = price_on(tracked, run) if run else Known(figures.usd_per_gpu_hour, "the request's mean price")
     return Plan(price, run, f"request {ticket.id}", own_usd, approval if ticket.approved_usd else None)
@@ -71,12 +78,21 @@ def _speeds(run: Scenario, progress: Progress, gpus: int) -> Iterator[dict[str, 
 def _measured(run: Scenario, speed: dict[str, Any], progress: Progress, hardware: Scenario) -> Scenario:
     if progress.seq_len and not (run.seq_len or run.kind.generates):
         speed = {**speed, "seq_len": progress.seq_len}
-    run = run.edit(**speed, awaits=None, speedups=None)
+    run = run.edit(**speed, **_downtime(run, progress), awaits=None, speedups=None)
     shape, params = resolve(run.edit(tokens_per_second=1e-3)).shape, progress.log.params
     setup = replace(run.setup, gpu=hardware.gpu_key, peak_tflops=hardware.peak_tflops)
     if shape and params and not 1 / _SAME_MODEL < params / shape.total < _SAME_MODEL:
         setup = Setup(setup.gpu, setup.peak_tflops, float(params), work=setup.work)
+    if progress.seq_len and not run.kind.generates and progress.seq_len != run.seq_len:
+        setup = replace(setup, work=tuple({**dict(run.stated_work), "seq_len": progress.seq_len}.items()))
     return run.edit(measured_with=setup)
+
+
+def _downtime(run: Scenario, progress: Progress) -> dict[str, float]:
+    """What the log shows outside its steps, where that is more than is assumed. A pilot may show too little."""
+    timing = Timing.of(progress)
+    seen = round(timing.overhead - 1, 3) if timing else 0.0
+    return {"downtime_overhead": seen} if seen > kernel.DOWNTIME and run.downtime_overhead is None else {}
 
 
 def _logs_own_run(run: Scenario, progress: Progress, hardware: Scenario) -> Scenario:
@@ -94,5 +110,6 @@ def _logs_own_run(run: Scenario, progress: Progress, hardware: Scenario) -> Scen
         gpus=gpus.value,
         seconds_per_step=display.rounded(seconds.value, 5),
         past_runs=run.past_runs,
+        **_downtime(run, progress),
     )
     return own.edit(price=progress.tracked.price) if progress.tracked.price else own

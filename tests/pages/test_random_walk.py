@@ -32,7 +32,7 @@ KINDS = (
 )
 NONSENSE = re.compile(r"(?i)(?<![a-z])(nan|inf)(?![a-z])")
 # A flag or a field's name.
-CODE_WORD = re.compile(r"(?<!\S)--[a-z]|\b[a-z]+_[a-z]+\b|'[a-z]+\.[a-z0-9]")
+CODE_WORD = re.compile(r"(?<!\S)--[a-z]|\b[a-z]+_[a-z]+\b(?!\.json)|'[a-z]+\.[a-z0-9]")
 # Figures that are differences, or the user's own signed numbers.
 MAY_BE_NEGATIVE = re.compile("Gap|saved|bias|Lead at|Spent|Approved")
 

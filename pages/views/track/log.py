@@ -31,7 +31,7 @@ def _read_pasted() -> None:
 
 
 def _take(content: bytes, name: str) -> None:
-    """What was typed stays for a later log of the same run. A step count and a time were that log's alone."""
+    """What was typed stays, but for what described the last log and is stated by this one."""
     try:
         reading = read_log(io.BytesIO(content), name)
     except UnknownFormatError as error:
@@ -39,7 +39,5 @@ def _take(content: bytes, name: str) -> None:
         raise InputError(str(error)) from None
     st.session_state.pop("track.by_hand", None)
     before = state.sheet().track or Tracked()
-    own = Tracked() if before.reading and before.reading.is_invented else before
-    # A total that was typed for another log must not outrank this one's.
-    stated = {field: None for field in ("gpus", "total_steps") if getattr(reading, field)}
-    state.change(track=own.edit(reading=reading, step=None, elapsed=None, **(stated if own.reading else {})))
+    stated = {field: None for field in ("gpus", "total_steps") if before.reading and getattr(reading, field)}
+    state.change(track=before.edit(reading=reading, step=None, elapsed=None, **stated))

@@ -37,7 +37,7 @@ def headline(report: Report) -> None:
         ),
         Figure(
             "Spent so far",
-            display.usd(forecast.usd(timing.so_far)) if forecast and timing else "unknown",
+            display.usd(priced.usd(priced.timing.so_far)) if (priced := report.priced) else "unknown",
             f"At {report.position}" if progress.log.steps_done else "",
             "The log's time × GPUs × price. The bill also holds start-up.",
         ),
@@ -89,8 +89,8 @@ def _use_speed(report: Report) -> None:
 
 
 def _attaching(report: Report) -> None:
-    request, forecast, desk = report.progress.tracked.request, report.forecast, books.desk()
-    if request is None or forecast is None:
+    request, desk = report.progress.tracked.request, books.desk()
+    if request is None or report.outlook is None:
         return
     ticket = desk.ticket(request)
     may = ticket.status is Status.APPROVED and desk.has_a_part_in(ticket)
@@ -113,5 +113,5 @@ def _attaching(report: Report) -> None:
 
 def _attach(request: str) -> None:
     """The figures are worked out anew, since a click may arrive with the typing that it ended."""
-    if forecast := terms.report().forecast:
-        state.tell(books.desk().attach(request, forecast.outlook).forecast)
+    if outlook := terms.report().outlook:
+        state.tell(books.desk().attach(request, outlook).forecast)

@@ -27,10 +27,8 @@ class _Form(ExampleForm):
         reading = self.whole.reading
         is_own = any(changes.get(field) for field in ("step", "elapsed", "request", "is_own_run"))
         is_unread = st.session_state.get("track.by_hand") and changes.keys() & {"step", "elapsed"}
-        if reading and reading.is_invented and is_own:
-            state.change(track=Tracked.build(**changes))
-        else:
-            super().set(**changes, **({"reading": None} if is_unread else {}))
+        gives_way = is_unread or (is_own and reading and reading.is_invented)
+        super().set(**changes, **({"reading": None} if gives_way else {}))
 
 
 def _form() -> _Form:
@@ -66,7 +64,10 @@ def draw(shown: Report | None) -> None:
             width=_BOX,
         )
         if tracked.request is None:
-            form.text("budget", placeholder="Optional", width=_BOX)
+            approval = progress and progress.plan.approval
+            form.text(
+                "budget", placeholder=display.usd_exact(approval.usd) if approval else "Optional", width=_BOX
+            )
     _against(form, tracked)
     layout.fold(
         "GPU type and sequence length",

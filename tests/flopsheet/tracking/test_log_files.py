@@ -69,6 +69,11 @@ def test_a_last_line_that_is_cut_anywhere_does_no_harm(name):
     assert read(longer.rstrip()).last_step == 4
 
 
+def test_a_line_that_was_cut_by_a_crash_does_not_set_the_speed():
+    cut = LINES["megatron-lm"](51, 9, 109, 1000).partition("global")[0]
+    assert read(launch("megatron-lm", [2] * 50) + cut + "\n").seconds_per_step == 2
+
+
 @each_format
 @pytest.mark.parametrize(
     "saved",
@@ -138,8 +143,45 @@ def test_time_outside_the_steps_is_told_and_expected_again(track, name):
     assert told["outside_share"] == approx(0.2, abs=0.005)
     assert told["remaining_hours"] == approx(599 * 5 / 3600, rel=0.01)
 
-    stalled = track(launch(name, [4] * 401, pauses={200: 7200}))
-    assert stalled["likely"]["wall_hours"] == approx(2 + 1000 * 4 / 3600, rel=0.01)
+
+@pytest.mark.parametrize("name", [HF, "megatron-lm", "torchtitan"])
+def test_a_lone_pause_is_paid_for_once(track, name):
+    told = track(launch(name, [4] * 201, pauses={100: 1800}))
+    assert told["likely"]["wall_hours"] == approx(0.5 + 1000 * 4 / 3600, rel=0.01)
+    assert told["high"]["wall_hours"] >= 5 * 0.5 + 1000 * 4 / 3600 - 0.05
+    assert "One pause took 69%" in told["warnings"][0]
+
+
+def test_a_days_silence_between_timestamps_is_a_wait_in_the_queue(track):
+    told = track(launch("megatron-lm", [4] * 201, pauses={100: 86_400}))
+    assert told["likely"]["wall_hours"] == approx(1000 * 4 / 3600, rel=0.01)
+    assert (told["high"]["wall_hours"] > 25, "silent for 24 hours" in told["warnings"][0]) == (True, True)
+
+
+def test_other_nodes_lines_are_no_restart():
+    joined = "".join(launch("torchtitan", [4] * 50).replace("rank0", f"rank{rank}") for rank in range(8))
+    assert read(joined) == read(launch("torchtitan", [4] * 50))
+    bars = "".join(
+        bar(step, 900, 1.5 * step + lag, 1.5) for step in range(1, 400) for lag in (5, 0)[:: (-1) ** step]
+    )
+    assert (read(bars).restarts, read(bars).seen_seconds) == (0, approx(600, abs=6))
+
+
+@pytest.mark.parametrize(
+    ("config", "total"),
+    [
+        ("max_iters = 5000 # short\n# max_iters = 600000", 5000),
+        ("max_iters=600_000\nlr_decay_iters = max_iters", 600_000),
+        ("max_iters = 5 * 1000", None),
+    ],
+)
+def test_nanogpts_echoed_config_is_read_as_python_would(config, total):
+    assert read(f"{config}\n" + launch("nanogpt", [1] * 9, banner=False)).total_steps == total
+
+
+def test_torchtitans_batch_and_rate_give_its_gpus(track):
+    told = track(launch("torchtitan", [4] * 9), "--gpus 32")
+    assert "The log says 8 GPUs, and you gave 32." in told["warnings"]
 
 
 @each_format
@@ -175,8 +217,9 @@ def test_bars_of_evaluation_and_preparation_are_not_training(track, banner):
 
 
 def test_an_evaluation_before_training_gives_way(track):
-    told = track(smoothed([0.5] * 20, 20) + "\n{'eval_loss': 2.0}\n" + smoothed([2] * 40, 1000))
-    assert (told["last_step"], told["total_steps"]) == (40, 1000)
+    for printed, steps in (("\n{'eval_loss': 2.0}\n", 2), ("\n", 40)):
+        told = track(smoothed([0.5] * 20, 20) + printed + smoothed([2] * steps, 1000))
+        assert (told["last_step"], told["total_steps"]) == (steps, 1000)
 
 
 def test_another_trainers_bar_does_not_make_it_the_hugging_face_trainers():
@@ -257,7 +300,7 @@ def test_a_state_files_time_is_that_of_its_last_launch(track, text, seconds):
         (gzip.compress(b"iter 1: loss 1, time 5ms"), "compressed"),
         (random.Random(0).randbytes(5000), "the steps done and the time"),
         (state(*LOSSES)[:-40].encode(), "not valid JSON"),
-        (b'{"global_step": "many", "log_history": []}', "needs a global_step"),
+        (b'{"other": 1, "global_step": "many", "log_history": []}', "needs a global_step"),
     ],
 )
 def test_what_is_no_log_is_refused(content, words):
@@ -289,3 +332,19 @@ def test_a_long_log_is_sampled_in_bounded_memory():
     assert (reading.earlier_stages, reading.restarts) == (1, 1)
     assert reading.seen_seconds == approx(90_000 + 2 * 60_000, rel=0.01)
     assert peak < 12e6  # of a log of 25 MB
+
+
+@pytest.mark.parametrize("banner", [True, False])
+def test_sampling_loses_no_launch_of_a_requeued_run(track, banner):
+    padding = " " * 120
+    text = "".join(launch(HF, [2] * 2500, first, 100_000, banner=banner) for first in range(1, 40_000, 2500))
+    told = track(text.replace("]", f"]{padding}"))
+    assert told["so_far"]["wall_hours"] == approx(40_000 * 2 / 3600, rel=0.01)
+
+
+def test_sampling_keeps_the_share_of_validation(track):
+    line = "step:{} - timing_s/gen:60.0 - timing_s/step:60.0{}" + " - a/b:0.1" * 300 + "\n"
+    text = "".join(
+        line.format(step, " - timing_s/testing:600.0" * (step % 20 == 0)) for step in range(1, 2501)
+    )
+    assert track(text, "--gpus 8 --total-steps 4000")["likely"]["wall_hours"] == approx(100, rel=0.05)

@@ -103,6 +103,9 @@ def test_a_request_with_two_runs_asks_which(flopsheet, desk, log):
     flopsheet("track --request", request, log).refused("--run 1", "--run 2")
     assert flopsheet("track --run 1 --request", request, log).status == 1
     assert desk.ticket(request).outlook.usd == approx(16 + 10)
+    # The second run's forecast takes the place of its estimate, and of nothing else.
+    assert flopsheet("track --run 2 --total-steps 750 --price 2 --request", request, log).status == 1
+    assert desk.ticket(request).outlook.usd == approx(16 + 12)
 
 
 @pytest.fixture
@@ -149,14 +152,41 @@ def test_following_ends_with_the_run_and_reads_a_replaced_file_once(flopsheet, l
         log.with_suffix(".new").replace(log)
 
     replace_with(300)
-    meanwhile(lambda: replace_with(600), lambda: replace_with(1000))
+    waiting = [lambda: None] * 15
+    left = meanwhile(lambda: replace_with(600), lambda: replace_with(1000), *waiting)
     done = flopsheet("track --follow --price 2 --budget 20", log)
-    assert (done.status, "has cost $16, which is inside the $20 approved" in done.out) == (0, True)
+    assert (done.status, left, "has cost $16, which is inside the $20 approved" in done.out) == (0, [], True)
+
+
+def test_following_goes_on_into_the_next_stage(flopsheet, log, meanwhile):
+    log.write_text(launch("nanochat", [3.6] * 1000, first=0))
+    meanwhile(lambda: None, lambda: append(log, launch("nanochat", [3.6] * 20, first=0, total=500)))
+    done = flopsheet("track --follow --price 2 --budget 20", log)
+    assert (done.status, "with $16 of other work, that is $4 over" in done.out) == (1, True)
+
+
+def test_following_ends_when_the_last_steps_fall_between_two_lines(flopsheet, log, meanwhile):
+    log.write_text("".join(launch("megatron-lm", [1] * 1000, total=1050).splitlines(keepends=True)[2::100]))
+    left = meanwhile(*[lambda: None] * 4)
+    assert (flopsheet("track --follow --every 100 --gpus 8", log).status, left) == (0, [])
+
+
+def test_a_run_that_is_past_its_plan_is_judged_by_what_it_has_spent(flopsheet, desk, log, meanwhile):
+    request = approved(desk)
+    log.write_text(bare([3.6] * 1100))
+    meanwhile(lambda: append(log, bare([3.6] * 400, 1101)))
+    done = flopsheet("track --follow --request", request, log)
+    assert (done.status, "has cost $24 so far, which is $4 over" in done.out) == (1, True)
+    assert "has already cost $24" in flopsheet("ledger check --quiet").out
 
 
 def test_a_follower_that_could_never_warn_says_so(flopsheet, log):
     log.write_text(bare([3.6] * 10))
     flopsheet("track --follow --budget 20 --gpus 8", log).refused("--total-steps")
+    log.write_text(
+        "".join(f"Step {step} | loss:1.{step} tokens_per_second_per_gpu:4.0\n" for step in range(9))
+    )
+    flopsheet("track --follow --budget 20 --gpus 8", log).refused("does not time its steps")
     flopsheet("track --follow", log.with_suffix(".gone")).refused("no file")
 
 
@@ -164,9 +194,11 @@ def test_the_page_opens_on_an_example_that_never_joins_a_users_log():
     visitor = Visitor("track")
     assert visitor.answer.startswith("An invented example.")
     assert "track.use" not in visitor.buttons
-    visitor.set("track.gpus", "64").upload("log", "train.log", launch("megatron-lm", [3.6] * 100))
+    visitor.set("track.budget", "100").upload("log", "train.log", launch("megatron-lm", [3.6] * 100))
     assert "invented" not in visitor.text
-    assert (visitor.sheet.track.gpus, visitor.sheet.track.price, visitor.sheet.track.budget) == (None,) * 3
+    assert (visitor.sheet.track.price, visitor.sheet.track.budget) == (None, 100)
+    assert "past a total of 50 steps" in visitor.set("track.total_steps", "50").text
+    assert "past a total" not in visitor.set("track.total_steps", "").text
 
 
 def test_the_page_keeps_its_log_over_a_reload_and_attaches_it(desk):
@@ -228,3 +260,11 @@ def test_a_pilot_of_another_model_is_carried_and_says_so():
     text = "Number of parameters: 500,000,000\n" + launch("nanochat", [0.1] * 20)
     visitor = Visitor("track").upload("log", "pilot.log", text).click("track.use")
     assert "with 500M parameters. It is carried to this run" in visitor.text
+
+
+def test_a_pilot_brings_its_time_outside_the_steps_and_its_sequence_length():
+    text = launch("megatron-lm", [4] * 401, pauses=dict.fromkeys(range(50, 401, 100), 100))
+    run = Scenario(params=1e9, tokens=7.2e9, seq_len=8192, gpus=8)
+    visitor = Visitor("track", Sheet(run=run)).upload("log", "pilot.log", text).click("track.use")
+    assert visitor.sheet.run.downtime_overhead == approx(0.25, abs=0.005)
+    assert "before a change to sequence length." in visitor.text
