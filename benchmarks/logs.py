@@ -16,7 +16,9 @@ from benchmarks.ratios import Ratio, against, median_seconds
 from flopsheet.tracking.scanner import read_log
 
 _GIGABYTE = 10**9
-_STEPS, _RUNS = 1500, 3
+_STEPS, _RUNS = 1000, 5
+# A shared CPU changes speed in ways that no log foretells. Padded steps leave the forecast's own error.
+_PACES = {"at the CPU's pace": ("--width", 192), "with padded steps": ("--width", 64, "--pad-to", 0.08)}
 _METRICS = " - ".join(f"actor/metric_{number}:0.123" for number in range(55))
 # The shortest lines, those of a middle length, and the longest, on which Python's own loop is quickest.
 _LINES: dict[str, Callable[[int], str]] = {
@@ -80,23 +82,24 @@ def reading() -> Iterator[Ratio]:
         )
 
 
+def _early_misses(*options: object) -> tuple[float, ...]:
+    """In percent of the trainer's own runtime: from its output, and from its state file."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        with trainer.training(folder, "--steps", _STEPS, *options) as process:
+            state = trainer.checkpoint(folder, _STEPS // 10, process)
+            output = Path(shutil.copy(folder / "train.log", folder / "early.log"))
+            process.wait()
+        hours = trainer.summary(folder)["train_runtime"] / 3600
+        return tuple(100 * (_track(file)[0]["likely"]["wall_hours"] / hours - 1) for file in (output, state))
+
+
 def early_forecast() -> Iterator[Ratio]:
     if not trainer.is_there():
         raise SystemExit(trainer.ABSENT)
-    misses: dict[str, list[float]] = {"output": [], "state file": []}
-    for _ in range(_RUNS):
-        with tempfile.TemporaryDirectory() as name:
-            folder = Path(name)
-            with trainer.training(folder, "--steps", _STEPS, "--width", 192) as process:
-                state = trainer.checkpoint(folder, _STEPS // 10, process)
-                output = shutil.copy(folder / "train.log", folder / "early.log")
-                process.wait()
-            for errors, file in zip(misses.values(), (Path(output), state), strict=True):
-                hours = _track(file)[0]["likely"]["wall_hours"]
-                errors.append(100 * (3600 * hours / trainer.summary(folder)["train_runtime"] - 1))
-    for source, errors in misses.items():
-        each = ", ".join(f"{error:+.1f}%" for error in errors)
-        median = statistics.median(map(abs, errors))
-        yield Ratio(
-            f"Forecast at a tenth, from the Trainer's {source}", median, 5, f"median of {each}", unit="%"
-        )
+    for pace, options in _PACES.items():
+        runs = [_early_misses(*options) for _ in range(_RUNS)]
+        for source, errors in zip(("output", "state file"), zip(*runs, strict=True), strict=True):
+            each = ", ".join(f"{error:+.1f}%" for error in errors)
+            median = statistics.median(map(abs, errors))
+            yield Ratio(f"Forecast at a tenth, {pace}: {source}", median, 5, f"median of {each}", unit="%")
