@@ -52,13 +52,21 @@ def with_logged_speed(sheet: Sheet, progress: Progress) -> Sheet:
     if progress.gpus is None or not (progress.seconds_per_step or progress.tokens_per_second):
         raise InputError("A speed needs the GPU count, and a log that times its steps.")
     if progress.log.generates and not sheet.run.kind.generates:
-        sheet = kinds.switched(sheet, "grpo")
+        sheet = _as_rl(sheet, progress.total_steps)
     hardware = on_its_gpu(progress.tracked, progress.plan.run or sheet.run)
     for speed in _speeds(sheet.run, progress, progress.gpus.value):
         with suppress(InputError):
             run = _measured(sheet.run, speed, progress, hardware)
             return sheet.edit(run=run, set_aside=set_aside_after(sheet.run, way_of(run), sheet.set_aside))
     return sheet.edit(**another_run(_logs_own_run(sheet.run, progress, hardware)))
+
+
+def _as_rl(sheet: Sheet, total_steps: Known[int] | None) -> Sheet:
+    """With no RL run of the user's to return to, the log's length is better than the example's."""
+    switched = kinds.switched(sheet, "grpo")
+    if total_steps is None or kinds.left_as(sheet, "grpo"):
+        return switched
+    return switched.edit(run=switched.run.edit(steps=total_steps.value))
 
 
 def _speeds(run: Scenario, progress: Progress, gpus: int) -> Iterator[dict[str, Any]]:

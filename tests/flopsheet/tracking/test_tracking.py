@@ -6,7 +6,7 @@ from pytest import approx
 from costcore import Scenario, estimate
 from flopsheet.requests.request import Request
 from flopsheet.tracking import following
-from flopsheet.workspace import links
+from flopsheet.workspace import kinds, links
 from flopsheet.workspace.sheet import Sheet
 from tests.flopsheet.budget.ledgers import load
 from tests.flopsheet.requests.desks import desk_on
@@ -254,6 +254,16 @@ def test_a_pilots_log_prices_the_full_run(run, text, gpu_hours):
     assert (result.job.speed_origin.kind, result.job.speed_origin.gpus) == ("measured", 8)
     assert visitor.app.title[0].value == "What will this run cost?"
     assert visitor.click("undo.replacement").sheet.run == before
+
+
+@pytest.mark.parametrize(
+    ("left", "steps"), [(None, 200), (Scenario(workload="grpo", params=1e9, steps=300), 300)]
+)
+def test_an_rl_pilot_has_the_length_of_the_users_rl_run_or_else_its_own(left, steps):
+    sheet = kinds.switched(Sheet(run=left), "pretrain") if left else Sheet(run=RUN)
+    visitor = Visitor("track", sheet).upload("log", "pilot.log", launch("verl", [90] * 9))
+    run = visitor.set("track.gpus", "8").set("track.total_steps", "200").click("track.use").sheet.run
+    assert (run.kind.id, run.steps, run.seconds_per_step) == ("grpo", steps, 90)
 
 
 def test_a_pilot_of_another_model_is_carried_and_says_so():
