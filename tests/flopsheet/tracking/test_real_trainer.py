@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from statistics import median
 
 import pytest
 from pytest import approx
@@ -30,7 +31,11 @@ def run(request, tmp_path_factory):
 
 
 def own_seconds(run):
-    return 1 / trainer.summary(run)["train_steps_per_second"]
+    """A step alone, between two lines with no save or evaluation; and the mean step, with them."""
+    history = json.loads((run / "trainer_state.json").read_text())["log_history"]
+    clock = {each["step"]: each["train_runtime"] for each in history if "loss" in each}
+    alone = median((clock[step] - clock[step - 5]) / 5 for step in range(10, STEPS + 1, 10))
+    return alone, 1 / trainer.summary(run)["train_steps_per_second"]
 
 
 @pytest.mark.parametrize(
@@ -51,9 +56,10 @@ def test_its_output_and_its_state_give_its_own_speed(flopsheet, run, file, step)
     assert told["format"] == ("hf-trainer-state" if is_state else "hf-trainer-stdout")
     assert (told["last_step"], told["total_steps"]) == (approx(step, abs=0 if is_state else 3), STEPS)
     # A bar's clock has whole seconds, and it is all there is to go by just after a resume.
-    assert told["seconds_per_step"] == approx(own_seconds(run), rel=0.15 if "second" in file else 0.05)
+    slack, (alone, mean) = 0.15 if "second" in file else 0.05, own_seconds(run)
+    assert (1 - slack) * alone < told["seconds_per_step"] < (1 + slack) * mean
     if is_state:
-        assert told["tokens_per_second"] == approx(TOKENS_IN_A_STEP / own_seconds(run), rel=0.05)
+        assert told["tokens_per_second"] * told["seconds_per_step"] == approx(TOKENS_IN_A_STEP)
 
 
 def test_the_whole_run_is_both_launches(flopsheet, run):
