@@ -39,8 +39,11 @@ def is_wider_than_a_measurement(visitor):
 
 def test_each_origin_stands_beside_its_value():
     visitor = Visitor()
-    assert f"Price: $3.87 per GPU-hour (catalog); MFU: {box(visitor, 'run.mfu')} (assumed)" in visitor.text
-    assert "Catalog: median of 15 on-demand offers, 2026-08-20 to 2026-08-22." in visitor.text
+    mfu = box(visitor, "run.mfu")
+    assert f"Price: $3.87 per GPU-hour (catalog, over 90 days old); MFU: {mfu} (assumed)" in visitor.text
+    assert (
+        "Catalog: median of 15 on-demand offers, 2026-08-20 to 2026-08-22; over 90 days old." in visitor.text
+    )
     # The catalog's own figure, typed, is the user's.
     visitor.set("run.price", "3.8723").set("way", "tokens").set("run.tokens_per_second", "7000")
     assert "Price: $3.87 per GPU-hour (typed)" in visitor.text
