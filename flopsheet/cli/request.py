@@ -115,7 +115,7 @@ def _submit(args: argparse.Namespace) -> Answer:
     notes += [
         f"The same work was sent before. {each.sentence}" for each in drafts.sent_as(ledger, request)[:1]
     ]
-    notes += review.run_notes(cost_request(request))
+    notes += cost_request(request).notes
     ticket = (desk.submit_and_approve if args.approve else desk.submit)(request, args.note)
     return _told(desk, ticket.id, args, notes)
 

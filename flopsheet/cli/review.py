@@ -6,11 +6,8 @@ from datetime import date
 from costcore.base.documents import MAX_DOCUMENT_BYTES
 from costcore.base.errors import InputError
 from costcore.estimator.pricing import with_price
-from flopsheet.calibration.history import correction_sentence
 from flopsheet.cli.options import Answer, Parser, given, working_lines, write_file
 from flopsheet.cli.run_options import add_run_options, run_from, run_is_given, taught_by_ledger
-from flopsheet.prices.changes import price_notes
-from flopsheet.requests.costing import Costing
 from flopsheet.requests.memo import memo
 from flopsheet.requests.request import Request
 from flopsheet.requests.run_checks import Finding
@@ -50,7 +47,7 @@ def add_request_options(parser: Parser) -> None:
 def answer(args: argparse.Namespace) -> Answer:
     request = request_from(args, ledger_path=args.db)
     result, notes = (review(request), []) if args.db is None else _in_ledger(request, args)
-    notes += run_notes(result.costing)
+    notes += result.costing.notes
     if args.memo:
         write_file(args.memo, memo(result, date.today()).for_file(args.memo))
     if args.save:
@@ -63,10 +60,6 @@ def answer(args: argparse.Namespace) -> Answer:
         *working_lines(args, result.costing.working),
     ]
     return Answer(lines, {**result.as_dict(), "notes": notes}, passed=not result.count("blocking"))
-
-
-def run_notes(costing: Costing) -> list[str]:
-    return [*filter(None, map(correction_sentence, costing.runs)), *price_notes(*costing.runs)]
 
 
 def finding_lines(findings: list[Finding]) -> list[str]:

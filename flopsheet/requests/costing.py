@@ -8,6 +8,8 @@ from costcore.estimator import Estimate, estimate
 from costcore.planning import odds
 from costcore.planning.sweep import PricedSweep, price_sweep
 from flopsheet.budget.commitments import whole_days
+from flopsheet.calibration.history import correction_sentence
+from flopsheet.prices.changes import price_notes
 from flopsheet.requests.request import Request, kind_name
 
 
@@ -85,6 +87,11 @@ class Costing:
         """What it asks for, in a word or two: "GRPO and a sweep"."""
         sweeps = ["sweeps" if len(self.sweeps) > 1 else "a sweep"] if self.sweeps else []
         return display.listing([*dict.fromkeys(kind_name(run.run) or "a run" for run in self.runs), *sweeps])
+
+    @property
+    def notes(self) -> list[str]:
+        """What its runs have learnt from earlier ones, and whether their prices still hold."""
+        return [*filter(None, map(correction_sentence, self.runs)), *price_notes(*self.runs)]
 
     @property
     def items(self) -> list[tuple[str, str, str, str]]:

@@ -6,8 +6,6 @@ import streamlit as st
 
 from costcore import InputError
 from costcore.base import display
-from flopsheet.calibration.history import correction_sentence
-from flopsheet.prices.changes import price_notes
 from flopsheet.requests.drafts import review_in
 from flopsheet.requests.memo import ITEM_HEADER, memo
 from flopsheet.requests.request import Request
@@ -86,7 +84,7 @@ def headline(request: Request | None = None) -> Review:
             "The payoff × its chance. It pays when that exceeds the cost.",
         ),
     )
-    if notes := [*filter(None, map(correction_sentence, costing.runs)), *price_notes(*costing.runs)]:
+    if notes := costing.notes:
         layout.note(" ".join(notes))
     if revises := state.sheet().revises:
         with layout.contained():
