@@ -30,15 +30,11 @@ _ENTRY_FIELDS = ("project", "gpu_hours", "name", "user", "gpu", "outcome", "requ
 
 
 def add_options(parser: Parser) -> None:
-    actions = parser.add_subparsers(required=True, metavar="ACTION")
-
     def action(name: str, run: Callable[[Ledger, argparse.Namespace], Answer], help_: str) -> Parser:
-        sub = actions.add_parser(name, help=help_, description=help_)
-        sub.set_defaults(run=run)
+        sub = parser.add_action(name, run, help_)
         sub.add_argument("--db", metavar="PATH", help="The ledger. Default: in your data folder.")
         if name != "export":
             sub.add_output(working=False)
-        parser.subcommands.append(sub)
         return sub
 
     ledger_import.add_options(

@@ -2,8 +2,9 @@
 
 import argparse
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -44,6 +45,17 @@ class Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}. See '{self.prog} --help'.")
+
+    @cached_property
+    def _choices(self) -> "argparse._SubParsersAction[Parser]":
+        return self.add_subparsers(required=True, metavar="ACTION")
+
+    def add_action(self, name: str, run: Callable[..., "Answer"], help_: str) -> "Parser":
+        """A subcommand, whose function arrives as `args.run`."""
+        sub = self._choices.add_parser(name, help=help_, description=help_)
+        sub.set_defaults(run=run)
+        self.subcommands.append(sub)
+        return sub
 
     def flag_for(self, field: str | None) -> str | None:
         """The flag that sets a field, given its path such as `run.tokens` or `axes.2`."""

@@ -22,13 +22,9 @@ _CONVENTIONS = ("decimal", "date_order")
 
 
 def add_options(parser: Parser) -> None:
-    actions = parser.add_subparsers(required=True, metavar="ACTION")
-
     def action(name: str, run: Callable[[argparse.Namespace], Answer], help_: str) -> Parser:
-        sub = actions.add_parser(name, help=help_, description=help_)
-        sub.set_defaults(run=run)
+        sub = parser.add_action(name, run, help_)
         sub.add_output(working=False)
-        parser.subcommands.append(sub)
         return sub
 
     action("show", _show, "the prices in use").add_argument("--gpu", help="Only this GPU, with each offer.")

@@ -30,11 +30,9 @@ _PLAIN: dict[str, tuple[Callable[[Desk, str, str, int | None], Ticket], str]] = 
 
 
 def add_options(parser: Parser) -> None:
-    actions = parser.add_subparsers(required=True, metavar="ACTION")
-
     def action(name: str, run: _Run, help_: str, *common: str) -> Parser:
-        sub = actions.add_parser(name, help=help_, description=help_)
-        sub.set_defaults(run=run, working=False)
+        sub = parser.add_action(name, run, help_)
+        sub.set_defaults(working=False)
         if "id" in common:
             sub.add_argument("id", metavar="ID")
         if "note" in common:
@@ -47,7 +45,6 @@ def add_options(parser: Parser) -> None:
         sub.add_output(working="papers" in common)
         if "papers" in common:
             review.add_paper_options(sub)
-        parser.subcommands.append(sub)
         return sub
 
     submit = action("submit", _submit, "send a request for approval", "note", "papers")
