@@ -1,1 +1,1 @@
-"""Questions built on the estimate: scaling up, GPU counts, sweeps, capacity and the cheapest plan."""
+"""Questions that search the estimate: GPU counts, the odds of a deadline and the cheapest plan."""

@@ -8,7 +8,7 @@ from costcore.base import display
 from costcore.base.documents import Inputs
 from costcore.base.inputs import Quantity
 from costcore.base.working import Step
-from costcore.planning.sweep import Axis, PricedSweep, Sweep
+from flopsheet.planning.sweep import Axis, PricedSweep, Sweep
 
 # The search is exact while partial grids have fewer distinct sizes than this, and a good guess beyond.
 _BEAM = 300

@@ -10,7 +10,7 @@ from costcore.estimator import Estimate, estimate
 from costcore.estimator.pricing import quote_of, with_own_price
 from costcore.estimator.scenario import Scenario
 from costcore.estimator.steps import Key
-from costcore.planning.sweep import Sweep
+from flopsheet.planning.sweep import Sweep
 
 _MONEY = (Key.PRICE, Key.TEXTBOOK_COST, Key.LIKELY_COST, Key.RANGE)
 

@@ -11,10 +11,10 @@ from costcore.base import display
 from costcore.base.errors import quoted
 from costcore.base.working import Step
 from costcore.formulas import Array
-from costcore.planning.sweep import exceeds
 from flopsheet.budget.calendar import Month
 from flopsheet.budget.entries import LumpSum
 from flopsheet.budget.money import Unit
+from flopsheet.planning.sweep import exceeds
 
 WHAT_COUNTS = {
     "Spent": "the ledger's entries in every state; a job is spread over the days that it ran",

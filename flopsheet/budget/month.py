@@ -10,7 +10,6 @@ import numpy as np
 from costcore.base import display
 from costcore.base.working import Step
 from costcore.formulas import Array
-from costcore.planning.sweep import exceeds
 from flopsheet.budget.balances import counted_steps, pace_basis, path_of, promised, total
 from flopsheet.budget.calendar import Month
 from flopsheet.budget.commitments import Kind
@@ -18,6 +17,7 @@ from flopsheet.budget.entries import scope_name
 from flopsheet.budget.funds import Funds
 from flopsheet.budget.ledger import Ledger
 from flopsheet.budget.money import Unit
+from flopsheet.planning.sweep import exceeds
 from flopsheet.team.actors import LAB
 
 

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from costcore.base import display
 from costcore.base.errors import quoted
-from costcore.planning.sweep import exceeds
 from flopsheet.budget.balances import promised
 from flopsheet.budget.commitments import Kind
 from flopsheet.budget.funds import Funds
 from flopsheet.budget.ledger import Ledger
 from flopsheet.budget.money import Unit
 from flopsheet.budget.outlook import ROUNDING, Outlook
+from flopsheet.planning.sweep import exceeds
 from flopsheet.team.actors import LAB
 
 # Our own lines: a lump sum is worth a reminder when it is this near its end, with this share unused.

@@ -9,14 +9,14 @@ from costcore import Scenario, estimate
 from costcore.base import display
 from costcore.base.display import count, duration, percent, times, usd
 from costcore.catalog.models import preset
-from costcore.planning.capacity import choose_capacity
-from costcore.planning.scale_up import ScaleUp, forecast
-from costcore.planning.sweep import price_sweep
 from flopsheet.cluster.setup import Queue, invented_jobs, play
 from flopsheet.compare import examples as studies
 from flopsheet.compare.curves import race
 from flopsheet.compare.frontier import compare
 from flopsheet.compare.lifetime import relation
+from flopsheet.planning.capacity import choose_capacity
+from flopsheet.planning.scale_up import ScaleUp, forecast
+from flopsheet.planning.sweep import price_sweep
 from flopsheet.practice.questions import Concept
 from flopsheet.workspace import examples, links
 from flopsheet.workspace.examples import OPENING, WHITEBOARD

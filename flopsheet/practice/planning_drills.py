@@ -5,12 +5,12 @@ from costcore.base import display
 from costcore.base.display import count, percent, precise, usd
 from costcore.base.working import Step
 from costcore.estimator.steps import Key
-from costcore.planning.capacity import Capacity, choose_capacity
-from costcore.planning.scale_up import Pilot, ScaleUp, fit_pilots, forecast
-from costcore.planning.sweep import Axis, Sweep, SweepMonth, price_sweep
 from flopsheet.advice.ownership import Tariff
 from flopsheet.compare import lifetime
 from flopsheet.compare.study import Option
+from flopsheet.planning.capacity import Capacity, choose_capacity
+from flopsheet.planning.scale_up import Pilot, ScaleUp, fit_pilots, forecast
+from flopsheet.planning.sweep import Axis, Sweep, SweepMonth, price_sweep
 from flopsheet.practice.questions import DOLLARS, HOURS, PERCENT, Dice, Drill, Unit, counted
 from flopsheet.practice.run_drills import BILLED_WALL, steps_of
 from flopsheet.requests.costing import cost_request

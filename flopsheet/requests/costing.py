@@ -6,9 +6,9 @@ from costcore.base import display
 from costcore.base.working import Step
 from costcore.estimator import Estimate, estimate
 from costcore.planning import odds
-from costcore.planning.sweep import PricedSweep, price_sweep
 from flopsheet.budget.commitments import whole_days
 from flopsheet.calibration.history import correction_sentence
+from flopsheet.planning.sweep import PricedSweep, price_sweep
 from flopsheet.prices.changes import price_notes
 from flopsheet.requests.request import Request, kind_name
 

@@ -8,9 +8,9 @@ from pydantic import BaseModel, ConfigDict
 
 from costcore.base import display
 from costcore.base.working import Step
-from costcore.planning.sweep import exceeds
 from flopsheet.budget.commitments import whole_days
 from flopsheet.budget.funds import Funds
+from flopsheet.planning.sweep import exceeds
 from flopsheet.requests.costing import Costing
 from flopsheet.requests.findings import findings_for, gravest_first
 from flopsheet.requests.funding import Ask, gaps, over_budget

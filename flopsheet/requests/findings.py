@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from costcore.base import display
-from costcore.planning.sweep import exceeds
 from flopsheet.budget.balances import Limit
 from flopsheet.budget.money import Unit
+from flopsheet.planning.sweep import exceeds
 from flopsheet.requests.costing import Costing
 from flopsheet.requests.funding import over_budget
 from flopsheet.requests.pilot import pilot_finding

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from costcore.base import display
-from costcore.planning.sweep import exceeds
 from flopsheet.budget.balances import Limit
 from flopsheet.budget.commitments import whole_days
 from flopsheet.budget.entries import UNASSIGNED
 from flopsheet.budget.funds import Funds
 from flopsheet.budget.money import Unit
+from flopsheet.planning.sweep import exceeds
 from flopsheet.requests.run_checks import Finding
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from costcore.base import display
-from costcore.planning.sweep import exceeds
+from flopsheet.planning.sweep import exceeds
 from flopsheet.requests.request import Request
 from flopsheet.requests.verdict import Review
 

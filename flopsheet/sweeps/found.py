@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from costcore.base.errors import InputError, quoted
-from costcore.planning.sweep import MAX_AXES, Sweep
 from flopsheet.advice.cuts import Halving
+from flopsheet.planning.sweep import MAX_AXES, Sweep
 from flopsheet.tables.questions import Question
 
 _MAX_NOTE = 1000

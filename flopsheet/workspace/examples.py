@@ -4,8 +4,8 @@ from typing import Any
 
 from costcore.estimator.scenario import Scenario
 from costcore.estimator.workloads import Workload
-from costcore.planning.capacity import Capacity
-from costcore.planning.scale_up import Pilot, ScaleUp
+from flopsheet.planning.capacity import Capacity
+from flopsheet.planning.scale_up import Pilot, ScaleUp
 from flopsheet.requests.request import Request
 from flopsheet.workspace.sheet import FIRST_SWEEP, Sheet, another_run
 

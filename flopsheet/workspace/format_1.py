@@ -3,8 +3,8 @@
 from typing import Any
 
 from costcore.base.documents import FrozenDefaults, with_defaults
-from costcore.planning.capacity import ASSUMED_JOB_RATE
-from costcore.planning.scale_up import ScaleUp
+from flopsheet.planning.capacity import ASSUMED_JOB_RATE
+from flopsheet.planning.scale_up import ScaleUp
 from flopsheet.requests.format_1 import SWEEP_DEFAULTS
 from flopsheet.workspace.sheet import Sheet
 

@@ -7,8 +7,8 @@ from costcore import estimate
 from costcore.base.documents import MAX_DOCUMENT_BYTES
 from costcore.estimator.pricing import with_price
 from costcore.estimator.scenario import Scenario
-from costcore.planning.sweep import Sweep, price_sweep
 from flopsheet.advice.unpriced import estimate_for
+from flopsheet.planning.sweep import Sweep, price_sweep
 from flopsheet.requests.request import Request, standing_alone
 from flopsheet.tables.text import read_document, read_json
 from flopsheet.workspace import examples, links

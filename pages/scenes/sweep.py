@@ -3,9 +3,9 @@
 from functools import partial
 
 from costcore.base import display
-from costcore.planning.sweep import SweepMonth, price_sweep
 from flopsheet.advice.generation import resized
 from flopsheet.advice.unpriced import estimate_for
+from flopsheet.planning.sweep import SweepMonth, price_sweep
 from flopsheet.workspace.sheet import Sheet
 from pages.charts.sweep import month_filling
 from pages.scenes.scene import Scene

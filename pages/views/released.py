@@ -6,12 +6,12 @@ import streamlit as st
 
 from costcore import Estimate
 from costcore.base import display
-from costcore.planning.scale_up import Forecast
-from costcore.planning.sweep import SweepMonth
 from flopsheet.advice.bends import Bends
 from flopsheet.advice.sizes import Neighbours
 from flopsheet.budget.entries import UNASSIGNED, Entry
 from flopsheet.budget.month import MonthReport, this_month
+from flopsheet.planning.scale_up import Forecast
+from flopsheet.planning.sweep import SweepMonth
 from flopsheet.requests.request import Request
 from flopsheet.requests.verdict import Review
 from flopsheet.workspace import examples

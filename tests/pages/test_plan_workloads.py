@@ -4,7 +4,7 @@ import pytest
 
 from costcore import estimate
 from costcore.base import display
-from costcore.planning.sweep import Sweep
+from flopsheet.planning.sweep import Sweep
 from flopsheet.requests.request import Request
 from flopsheet.workspace import sliders
 from flopsheet.workspace.sheet import Sheet

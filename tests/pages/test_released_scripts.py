@@ -10,8 +10,8 @@ def own_script():
     import streamlit as st
     from pages.widgets.exponent import exponent_plot
 
-    from costcore.planning.scale_up import forecast
-    from costcore.planning.sweep import SweepMonth, price_sweep
+    from flopsheet.planning.scale_up import forecast
+    from flopsheet.planning.sweep import SweepMonth, price_sweep
     from pages.charts.estimate import cost_by_size
     from pages.charts.sweep import month_cells
     from pages.widgets import layout, sidebar, state

@@ -4,7 +4,7 @@ import streamlit as st
 
 from costcore import InputError
 from costcore.base import display
-from costcore.planning.capacity import Capacity, CapacityChoice
+from flopsheet.planning.capacity import Capacity, CapacityChoice
 from flopsheet.workspace import examples
 from pages.charts.capacity import finish_times
 from pages.scenes.capacity import spot

@@ -6,8 +6,8 @@ from functools import partial
 import streamlit as st
 
 from costcore.base import display
-from costcore.planning.sweep import SweepMonth
 from flopsheet.advice.cuts import cuts_within, successive_halving
+from flopsheet.planning.sweep import SweepMonth
 from flopsheet.tables.export import markdown_text
 from pages.views.sweep.editor import open_form
 from pages.widgets import layout, state

@@ -1,8 +1,8 @@
 """The sweeps and the ledger: their project's month, and sending them for approval."""
 
-from costcore.planning.sweep import price_sweep
 from flopsheet.advice.unpriced import estimate_for
 from flopsheet.budget.month import Standing
+from flopsheet.planning.sweep import price_sweep
 from flopsheet.requests.drafts import standing_beside
 from flopsheet.workspace.request_sources import request_from_sheet
 from flopsheet.workspace.sheet import Sheet

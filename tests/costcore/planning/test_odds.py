@@ -7,7 +7,7 @@ from pytest import approx
 
 from costcore import Scenario, estimate, estimate_grid
 from costcore.planning import odds
-from tests.costcore.planning.test_capacity import simulate
+from tests.interrupted_jobs import simulate
 
 RUN = Scenario(params=7e9, tokens=2e12, gpus=256, restarts_overhead=0)
 

@@ -1,42 +1,16 @@
-import numpy as np
 import pytest
 from pytest import approx
-from scipy import stats
 
 from costcore import InputError, Scenario, estimate
 from costcore.catalog.accelerators import accelerator
 from costcore.estimator.cautions import Caution
 from costcore.formulas.growth import LOSS_LAWS
 from costcore.planning.cheapest import cheapest_plans
-from costcore.planning.scale_up import ScaleUp, forecast
 from costcore.planning.search import Search
-from costcore.planning.sweep import Sweep, SweepMonth, price_sweep
 from costcore.planning.tradeoff import tradeoff
 from tests.workloads import RUNS
 
 RUN = Scenario(params=7e9, tokens=2e11, gpus=64)
-
-
-def with_pilots(*pilots):
-    return forecast(
-        ScaleUp(scale=40).with_pilots([{"scale": scale, "cost_usd": cost} for scale, cost in pilots]), 5000
-    )
-
-
-def test_two_pilots_fit_k_without_an_interval():
-    ahead = with_pilots((1, 100), (4, 800))
-    assert (ahead.plan.k, ahead.plan.pilot_usd, ahead.fit.k_interval) == (1.5, 100, None)
-    assert "10× beyond the largest pilot" in ahead.evidence
-    assert with_pilots((2, 100), (2, 800)).fit is None
-
-
-def test_three_pilots_give_students_interval():
-    scales, costs = (1, 2, 4), (720, 1850, 4300)
-    fit, line = (
-        with_pilots(*zip(scales, costs, strict=True)).fit,
-        stats.linregress(np.log(scales), np.log(costs)),
-    )
-    assert fit.k_interval == approx(stats.t.interval(0.8, 1, line.slope, line.stderr))
 
 
 def test_chinchillas_compute_gives_about_chinchillas_size():
@@ -120,25 +94,6 @@ def test_no_plan_names_the_limit_that_binds(run, search, limit, has_nearest):
     assert limit in found.sentence
 
 
-def test_several_sweeps_share_what_is_left():
-    first = price_sweep(Sweep(runs=10, gpu_hours=10, price=2, failed_share="25%"))
-    second = price_sweep(Sweep(runs=100), estimate(Scenario(gpu_hours=5, price=2)))
-    month = SweepMonth((first, second), 1000, 100)
-    assert (month.cost_usd, month.left_usd, month.affordable_runs(1)) == (1250, -350, 65)
-
-
-def test_spending_exactly_the_budget_fits():
-    assert SweepMonth((price_sweep(Sweep(runs=3, gpu_hours=0.1, price=1)),), 0.3).fits
-
-
-def test_the_forecast_uses_the_unrounded_fit_and_lies_in_its_interval():
-    pilots = [{"scale": scale, "cost_usd": cost} for scale, cost in ((1, 100), (2, 235), (4, 553))]
-    ahead = forecast(ScaleUp(scale=100).with_pilots(pilots), 5000)
-    line = stats.linregress(np.log([1, 2, 4]), np.log([100, 235, 553]))
-    assert ahead.cost_usd == approx(np.exp(line.intercept) * 100**line.slope)
-    assert ahead.cost_interval[0] < ahead.cost_usd < ahead.cost_interval[1]
-
-
 def test_a_dated_price_on_the_runs_own_maker_leads_and_the_list_stays_cheapest_first():
     # At one MFU on every card, the price of a peak FLOP decides.
     run = Scenario(model="llama-2-7b", tokens=2e12, mfu=0.4)
@@ -157,24 +112,6 @@ def test_a_plan_keeps_no_assumption_as_the_users_own():
     assert (origins["price"].kind, origins["interrupt_every"].kind) == ("catalog", "assumed")
     assert found.lead.is_in_use_by(found.lead.run)
     assert not found.lead.is_in_use_by(RUN)
-
-
-@pytest.mark.parametrize(
-    ("budget", "spent", "day"),
-    [
-        (5000, 0, None),
-        (720, 0, None),
-        (719, 0, 30),
-        (360, 0, 15),
-        (361, 0, 16),
-        (500, 260, 10),
-        (100, 200, 1),
-    ],
-)
-def test_the_day_on_which_the_money_runs_out(budget, spent, day):
-    # $720 over 30 days is $24 a day.
-    month = SweepMonth((price_sweep(Sweep(runs=60, gpu_hours=4, price=3)),), budget, spent)
-    assert month.runs_out_on == day
 
 
 @pytest.mark.parametrize("name", RUNS)

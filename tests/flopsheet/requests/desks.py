@@ -3,8 +3,8 @@
 from datetime import datetime
 
 from costcore import Scenario
-from costcore.planning.sweep import Sweep
 from flopsheet.budget.ledger import Ledger
+from flopsheet.planning.sweep import Sweep
 from flopsheet.requests.desk import Desk
 from flopsheet.requests.request import Request
 

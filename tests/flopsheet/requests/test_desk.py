@@ -12,12 +12,12 @@ import pytest
 from pytest import approx
 
 from costcore import InputError, Scenario
-from costcore.planning.sweep import Sweep
 from flopsheet.budget.backup import backup_of, restore
 from flopsheet.budget.calendar import Month
 from flopsheet.budget.entries import Entry
 from flopsheet.budget.ledger import Ledger
 from flopsheet.budget.month import month_report, this_month
+from flopsheet.planning.sweep import Sweep
 from flopsheet.requests import RefusedError, drafts, launches
 from flopsheet.requests.desk import Desk
 from flopsheet.requests.inbox import inbox_of, search

@@ -4,7 +4,7 @@ import pytest
 from pytest import approx
 
 from costcore import Scenario
-from costcore.planning.sweep import Sweep
+from flopsheet.planning.sweep import Sweep
 from flopsheet.requests.memo import memo
 from flopsheet.requests.ranking import rank
 from flopsheet.requests.request import Request

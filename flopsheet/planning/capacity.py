@@ -8,7 +8,6 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 
 from costcore.base import display
-from costcore.base.compatibility import keep_old_names
 from costcore.base.documents import Inputs
 from costcore.base.errors import InputError
 from costcore.base.inputs import Quantity
@@ -35,9 +34,7 @@ from costcore.estimator.quantities import (
 from costcore.estimator.records import Quote
 from costcore.estimator.scenario import Scenario
 from costcore.formulas import Array, Numbers, interruptions
-from costcore.planning.outcomes import Outcome, RunOutcome
-
-keep_old_names(__name__)
+from flopsheet.planning.outcomes import Outcome, RunOutcome
 
 # Assumption, for a job with a GPU count of its own, whose nodes are unknown.
 JOB_INTERRUPTED_EVERY_HOURS = 24.0

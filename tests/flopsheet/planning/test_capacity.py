@@ -6,23 +6,12 @@ from pytest import approx
 
 from costcore import Scenario, estimate
 from costcore.formulas import interruptions
-from costcore.planning.capacity import Capacity, choose_capacity
+from flopsheet.planning.capacity import Capacity, choose_capacity
 from flopsheet.workspace import examples
+from tests.interrupted_jobs import simulate
 
 JOB = Capacity(work=100, gpus=8, price=2.5, spot_price=1, checkpoint_takes=0.05, restart_takes=0.25)
 RUN = Scenario(params=7e9, tokens=2e12, gpus=256)
-
-
-def simulate(segments, length, restart, mean_between, rng):
-    """One job, played out failure by failure."""
-    clock = 0.0
-    for _ in range(segments):
-        needed = length
-        while (lasts := rng.expovariate(1 / mean_between)) < needed:
-            clock += lasts
-            needed = restart + length
-        clock += needed
-    return clock
 
 
 @pytest.mark.parametrize(("every", "segments", "length"), [(2, 50, 2.05), (25, 4, 25.05), ("never", 1, 100)])

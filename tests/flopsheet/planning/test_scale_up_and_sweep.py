@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+from pytest import approx
+from scipy import stats
+
+from costcore import Scenario, estimate
+from flopsheet.planning.scale_up import ScaleUp, forecast
+from flopsheet.planning.sweep import Sweep, SweepMonth, price_sweep
+
+
+def with_pilots(*pilots):
+    return forecast(
+        ScaleUp(scale=40).with_pilots([{"scale": scale, "cost_usd": cost} for scale, cost in pilots]), 5000
+    )
+
+
+def test_two_pilots_fit_k_without_an_interval():
+    ahead = with_pilots((1, 100), (4, 800))
+    assert (ahead.plan.k, ahead.plan.pilot_usd, ahead.fit.k_interval) == (1.5, 100, None)
+    assert "10× beyond the largest pilot" in ahead.evidence
+    assert with_pilots((2, 100), (2, 800)).fit is None
+
+
+def test_three_pilots_give_students_interval():
+    scales, costs = (1, 2, 4), (720, 1850, 4300)
+    fit, line = (
+        with_pilots(*zip(scales, costs, strict=True)).fit,
+        stats.linregress(np.log(scales), np.log(costs)),
+    )
+    assert fit.k_interval == approx(stats.t.interval(0.8, 1, line.slope, line.stderr))
+
+
+def test_several_sweeps_share_what_is_left():
+    first = price_sweep(Sweep(runs=10, gpu_hours=10, price=2, failed_share="25%"))
+    second = price_sweep(Sweep(runs=100), estimate(Scenario(gpu_hours=5, price=2)))
+    month = SweepMonth((first, second), 1000, 100)
+    assert (month.cost_usd, month.left_usd, month.affordable_runs(1)) == (1250, -350, 65)
+
+
+def test_spending_exactly_the_budget_fits():
+    assert SweepMonth((price_sweep(Sweep(runs=3, gpu_hours=0.1, price=1)),), 0.3).fits
+
+
+def test_the_forecast_uses_the_unrounded_fit_and_lies_in_its_interval():
+    pilots = [{"scale": scale, "cost_usd": cost} for scale, cost in ((1, 100), (2, 235), (4, 553))]
+    ahead = forecast(ScaleUp(scale=100).with_pilots(pilots), 5000)
+    line = stats.linregress(np.log([1, 2, 4]), np.log([100, 235, 553]))
+    assert ahead.cost_usd == approx(np.exp(line.intercept) * 100**line.slope)
+    assert ahead.cost_interval[0] < ahead.cost_usd < ahead.cost_interval[1]
+
+
+@pytest.mark.parametrize(
+    ("budget", "spent", "day"),
+    [
+        (5000, 0, None),
+        (720, 0, None),
+        (719, 0, 30),
+        (360, 0, 15),
+        (361, 0, 16),
+        (500, 260, 10),
+        (100, 200, 1),
+    ],
+)
+def test_the_day_on_which_the_money_runs_out(budget, spent, day):
+    # $720 over 30 days is $24 a day.
+    month = SweepMonth((price_sweep(Sweep(runs=60, gpu_hours=4, price=3)),), budget, spent)
+    assert month.runs_out_on == day

@@ -1,0 +1,13 @@
+"""An independent check on the formulas for interruptions."""
+
+
+def simulate(segments, length, restart, mean_between, rng):
+    """One job, played out failure by failure."""
+    clock = 0.0
+    for _ in range(segments):
+        needed = length
+        while (lasts := rng.expovariate(1 / mean_between)) < needed:
+            clock += lasts
+            needed = restart + length
+        clock += needed
+    return clock
