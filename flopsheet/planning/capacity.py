@@ -16,13 +16,7 @@ from costcore.base.working import Step
 from costcore.catalog.prices import Terms
 from costcore.estimator import Estimate, GridEstimate, kernel
 from costcore.estimator.job import resolve
-from costcore.estimator.pricing import (
-    ASSUMED_RATE,
-    assumed_interrupt_hours,
-    on_terms,
-    quote_of,
-    with_own_price,
-)
+from costcore.estimator.pricing import ASSUMED_RATE, assumed_interrupt_hours, on_terms, quote_of
 from costcore.estimator.quantities import (
     CHECKPOINT_EVERY,
     CHECKPOINT_TAKES,
@@ -35,6 +29,7 @@ from costcore.estimator.records import Quote
 from costcore.estimator.scenario import Scenario
 from costcore.formulas import Array, Numbers, interruptions
 from flopsheet.planning.outcomes import Outcome, RunOutcome
+from flopsheet.planning.price_edits import with_own_price
 
 # Assumption, for a job with a GPU count of its own, whose nodes are unknown.
 JOB_INTERRUPTED_EVERY_HOURS = 24.0
