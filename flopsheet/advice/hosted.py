@@ -12,6 +12,7 @@ from costcore.base.working import Step
 from costcore.estimator import Estimate
 from costcore.estimator.quantities import PRICE
 from costcore.estimator.scenario import Scenario
+from flopsheet.tables.sums import usd_split
 
 HOSTED_PRICE = Quantity(
     "Hosted price", "What a service charges for a million training tokens.", PRICE.kind, 1e-4, 1e4
@@ -111,7 +112,7 @@ class BreakEven:
     @property
     def sentence(self) -> str:
         hosted, own = self.hosted_usd, self.own.result.likely.cost_usd
-        dearer, cheaper, gap = display.usd_split(max(hosted, own), min(hosted, own), most_digits=4)
+        dearer, cheaper, gap = usd_split(max(hosted, own), min(hosted, own), most_digits=4)
         verdict = f"{dearer}, so your own run at {cheaper} likely saves {gap}"
         if hosted < own:
             verdict = f"{cheaper}, likely {gap} less than your own run at {dearer}"

@@ -12,6 +12,7 @@ from costcore.base.errors import InputError
 from costcore.base.inputs import Choice, Quantity
 from costcore.base.working import Step
 from costcore.formulas import Array, growth
+from flopsheet.tables.sums import usd_split
 
 EXPONENT = Quantity("Exponent k", "How cost grows with scale. 1 is a straight line.", "number", 0.2, 3)
 PILOT_COST = Quantity("Pilot cost", "What the pilot cost, with its search and reruns.", "usd", 0.01, 1e9)
@@ -148,7 +149,7 @@ class Forecast:
     @property
     def amounts_shown(self) -> list[str]:
         """The cost, the straight-line guess and the gap."""
-        return display.usd_split(self.cost_usd, self.straight_usd)
+        return usd_split(self.cost_usd, self.straight_usd)
 
     @property
     def doubling(self) -> float:

@@ -14,6 +14,7 @@ from costcore.base.working import Step
 from costcore.estimator import Estimate
 from costcore.estimator.quantities import PRICE
 from costcore.formulas import Array
+from flopsheet.tables.sums import usd_split
 
 MAX_AXES = 64
 MAX_SWEEPS = 20
@@ -229,7 +230,7 @@ class SweepMonth:
     @property
     def amounts_shown(self) -> list[str]:
         """The budget, what is already spent, the cost, and what is left or over."""
-        *given, left = display.usd_split(self.budget_usd, self.spent_usd, self.cost_usd, exact=(0, 1))
+        *given, left = usd_split(self.budget_usd, self.spent_usd, self.cost_usd, exact=(0, 1))
         return [*given, left.lstrip("−")]
 
     def affordable_runs(self, index: int) -> int:

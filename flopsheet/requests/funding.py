@@ -12,6 +12,7 @@ from flopsheet.budget.funds import Funds
 from flopsheet.budget.money import Unit
 from flopsheet.planning.sweep import exceeds
 from flopsheet.requests.run_checks import Finding
+from flopsheet.tables.sums import usd_split
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ def over_budget(what: str, usd: float, gpu_hours: float, limit: Limit) -> Iterat
         limit.unit.show(round(each, 2)) for each in (needed, abs(limit.free), needed - limit.free)
     )
     if limit.unit is Unit.USD:
-        need, left, short = (each.lstrip("−") for each in display.usd_split(needed, limit.free, exact=(1,)))
+        need, left, short = (each.lstrip("−") for each in usd_split(needed, limit.free, exact=(1,)))
     if limit.unit is Unit.USD and limit.share == 1:
         problem = (
             f"{what} {need}, and {left_words(limit) if limit.title or limit.free < 0 else f'{left} is left'}."

@@ -19,6 +19,7 @@ from flopsheet.requests.findings import findings_for, gravest_first
 from flopsheet.requests.funding import Ask, gaps, left_words
 from flopsheet.requests.request import Request
 from flopsheet.requests.run_checks import RUN_CHECKS, Finding, count_on_time
+from flopsheet.tables.sums import usd_split
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Proposal:
     def amounts_shown(self) -> list[str]:
         """What it asks for now, and how far that is from before."""
         stake = self.costing.at_stake_usd
-        return [each.lstrip("−") for each in display.usd_split(stake + self.saving_usd, stake)[1:]]
+        return [each.lstrip("−") for each in usd_split(stake + self.saving_usd, stake)[1:]]
 
     @property
     def sentence(self) -> str:

@@ -14,6 +14,7 @@ from flopsheet.advice.breakdown import memory_parts
 from flopsheet.advice.hosted import TokenCost
 from flopsheet.advice.mfu_check import MfuCheck
 from flopsheet.advice.remedies import needs_remedy
+from flopsheet.tables.sums import usd_split
 from pages.charts.axes import ChartAxis, categories
 from pages.charts.base import (
     BLUE,
@@ -39,7 +40,7 @@ def waterfall(result: Estimate) -> Chart:
     ends = [start + amount for start, amount in zip(starts, amounts, strict=True)]
     x = ChartAxis.around("Cost (USD)", display.usd, [*ends, result.high.cost_usd], zero=True, pad=0.2)
     canvas = Canvas(x, categories([*names, "80% range"], top_down=True))
-    likely, *added, textbook = display.usd_split(result.likely.cost_usd, *changes, most_digits=4)
+    likely, *added, textbook = usd_split(result.likely.cost_usd, *changes, most_digits=4)
     texts = [textbook, *map(display.signed, added), likely]
     colours = [GREY, *(ORANGE if change >= 0 else TEAL for change in changes), BLUE]
     bars = {

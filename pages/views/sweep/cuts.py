@@ -9,6 +9,7 @@ from costcore.base import display
 from flopsheet.advice.cuts import cuts_within, successive_halving
 from flopsheet.planning.sweep import SweepMonth
 from flopsheet.tables.export import markdown_text
+from flopsheet.tables.sums import usd_split
 from pages.views.sweep.editor import open_form
 from pages.widgets import layout, state
 from pages.widgets.inputs import Form, button
@@ -19,7 +20,7 @@ def saving(month: SweepMonth) -> None:
     before = after.untrimmed
     if after.runs == before.runs:
         return
-    was, now, saved = display.usd_split(before.cost_usd, after.cost_usd)
+    was, now, saved = usd_split(before.cost_usd, after.cost_usd)
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         layout.answer(
             f"Before trimming, {display.plural(before.runs, 'run')} cost {was}. "
