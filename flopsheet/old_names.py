@@ -26,6 +26,7 @@ MOVED = {
     "costcore.cluster.jobs.Job": "flopsheet.cluster.jobs:QueuedJob",
     "costcore.cluster.outcome.Outcome": "flopsheet.cluster.outcome:Simulation",
     "costcore.compare": "flopsheet.compare",
+    "costcore.compare.study.wanted_direction": "flopsheet.compare.meanings:wanted_direction",
     "costcore.display": "costcore.base.display",
     "costcore.documents": "costcore.base.documents",
     "costcore.errors": "costcore.base.errors",

@@ -51,10 +51,13 @@ class Finished:
 
 @pytest.fixture
 def flopsheet(capsys):
-    """Runs the real command line. Strings are split into words; paths are kept whole."""
+    """Runs the real command line. Strings are split into words; paths and the items of a list are kept whole."""
+
+    def words_of(part):
+        return part.split() if isinstance(part, str) else part if isinstance(part, list) else [str(part)]
 
     def run(*parts):
-        words = [word for part in parts for word in (part.split() if isinstance(part, str) else [str(part)])]
+        words = [word for part in parts for word in words_of(part)]
         status = main(words)
         return Finished(status, *capsys.readouterr())
 

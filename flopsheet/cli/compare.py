@@ -5,10 +5,10 @@ import argparse
 from costcore.base.errors import InputError
 from flopsheet.cli.options import Answer, Parser, columns, given, named_values, working_lines, write_file
 from flopsheet.compare.frontier import compare
-from flopsheet.compare.readers.methods import MAX_METHODS_BYTES, read_methods
+from flopsheet.compare.readers.methods import MAX_METHODS_BYTES, read_study
 from flopsheet.compare.report import study_report
-from flopsheet.compare.study import BOUNDARIES, Accounting, Goal, Limit, Study
-from flopsheet.tables.conventions import WithRates
+from flopsheet.compare.study import BOUNDARIES, Accounting, Goal, Study, TypedLimit
+from flopsheet.tables.conventions import ResultConventions
 from flopsheet.tables.text import read_document, read_file
 
 _ROWS_PRINTED = 20
@@ -39,7 +39,7 @@ def add_options(parser: Parser) -> None:
         parser.add_argument(
             f"--{part}", metavar="COL", help=f"The column of the cost's '{part}' part, for --boundary."
         )
-    parser.add_inputs(WithRates, _CONVENTIONS)
+    parser.add_inputs(ResultConventions, _CONVENTIONS)
     parser.add_argument(
         "--rate",
         dest="rates",
@@ -57,7 +57,8 @@ def add_options(parser: Parser) -> None:
 
 
 def answer(args: argparse.Namespace) -> Answer:
-    study, notes = _study(args)
+    study = _study(args)
+    notes = list(study.notes)
     found = compare(study)
     if args.report:
         write_file(args.report, study_report(study).for_file(args.report))
@@ -70,23 +71,18 @@ def answer(args: argparse.Namespace) -> Answer:
     return Answer(lines, {**found.as_dict(), "notes": notes})
 
 
-def _study(args: argparse.Namespace) -> tuple[Study, list[str]]:
-    """With what the reader left out."""
+def _study(args: argparse.Namespace) -> Study:
     content = read_file(args.file, MAX_METHODS_BYTES)
     goals = [
         Goal.build(column=name, direction=way)
         for way, names in (("max", args.maximised), ("min", args.minimised))
         for name in names
     ]
-    limits, parts = [Limit.parse(text) for text in args.limits], given(args, ("boundary", *BOUNDARIES))
+    limits, parts = [TypedLimit.parse(text) for text in args.limits], given(args, ("boundary", *BOUNDARIES))
     if args.file.lower().endswith(".json"):
         study = read_document(Study, content, args.file)
-        study = study.edit(
-            goals=goals or study.goals,
-            limits=limits or study.limits,
-            accounting=study.accounting.edit(**parts),
-        )
-        return study, []
+        study = study.edit(goals=goals or study.goals, accounting=study.accounting.edit(**parts))
+        return study.with_limits(*args.limits) if limits else study
     accounting = Accounting.build(**parts)
     if parts and accounting.boundary not in accounting.boundaries:
         raise InputError(f"Name the cost's columns with --final and --{accounting.boundary}.", "boundary")
@@ -96,10 +92,7 @@ def _study(args: argparse.Namespace) -> tuple[Study, list[str]]:
         *accounting.parts("shared"),
     ]
     rates = dict(named_values(args.rates, "--rate", "EUR=1.08"))
-    table = read_methods(
-        content, args.file, WithRates.build(**given(args, _CONVENTIONS), rates=rates), wanted
+    table = read_study(
+        content, args.file, ResultConventions.build(**given(args, _CONVENTIONS), rates=rates), wanted
     )
-    study = Study.build(
-        methods=table.names, columns=table.columns, goals=goals, limits=limits, accounting=accounting
-    )
-    return study, table.notes
+    return table.edit(goals=goals, accounting=accounting).with_limits(*args.limits)

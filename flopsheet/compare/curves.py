@@ -13,6 +13,7 @@ from costcore.base.errors import InputError
 from costcore.base.working import Step
 from costcore.formulas import Array
 from flopsheet.compare.study import RESOURCES, Curve, CurveView, Study
+from flopsheet.tables.invented import invented_mark
 
 NOT_REACHED = "not reached"
 
@@ -27,6 +28,7 @@ _PER_STEP = {
 }
 # Differences under this are rounding, not an unfair comparison.
 _SAME_WITHIN = 1.02
+_CROSSINGS_LISTED = 30
 
 
 def show_amount(resource: str, amount: float) -> str:
@@ -49,6 +51,24 @@ class Trace:
     def quality_at(self, amount: float) -> float | None:
         inside = self.x[0] * (1 - 1e-9) <= amount <= self.x[-1] * (1 + 1e-9)
         return float(np.interp(amount, self.x, self.y)) if inside else None
+
+    @property
+    def bounds(self) -> Array:
+        """Two rows: the lowest seed and the highest. One run is both."""
+        spread = self.curve.spread
+        return np.array([spread.low, spread.high] if spread else [self.y, self.y])
+
+    def bounds_at(self, amount: float) -> list[float]:
+        return [float(np.interp(amount, self.x, bound)) for bound in self.bounds]
+
+    def show_at(self, amount: float) -> str:
+        if (quality := self.quality_at(amount)) is None:
+            return NOT_REACHED
+        if not self.curve.spread:
+            return show_quality(quality)
+        of = display.plural(seeds, "seed") if (seeds := self.curve.spread.seeds) else "its runs"
+        low, high = map(show_quality, self.bounds_at(amount))
+        return f"{show_quality(quality)} (the mean of {of}, from {low} to {high})"
 
     def amount_to(self, target: float, sign: int) -> float | None:
         reached = np.flatnonzero(sign * self.y >= sign * target)
@@ -91,12 +111,8 @@ class Race:
     @property
     def rows(self) -> list[tuple[str, str, str]]:
         return [
-            (
-                name,
-                NOT_REACHED if quality is None else show_quality(quality),
-                NOT_REACHED if amount is None else self.amount(amount),
-            )
-            for name, quality, amount in self.results
+            (name, trace.show_at(self.budget), NOT_REACHED if amount is None else self.amount(amount))
+            for trace, (name, _, amount) in zip(self.traces, self.results, strict=True)
         ]
 
     @property
@@ -123,23 +139,52 @@ class Race:
             for each in _crossings(first, second, self.sign)
         )
 
+    @cached_property
+    def _ranked(self) -> list[Trace]:
+        """Those that have a point at the budget, the best first."""
+        present = [each for each in self.traces if each.quality_at(self.budget) is not None]
+        return sorted(present, key=lambda each: -self.sign * (each.quality_at(self.budget) or 0))
+
+    @property
+    def mark(self) -> str:
+        curves = [each.curve for each in self.traces]
+        return invented_mark([each.name for each in curves], [each.invented for each in curves])
+
     @property
     def sentence(self) -> str:
         leader, first = self.leader_at_budget, self.first_to_target
-        at, target = f"At {self.amount(self.budget)}", show_quality(self.target)
-        text = (
-            f"{at} the lead goes to {leader[0]}, with {self.metric} {show_quality(leader[1])}."
-            if leader
-            else f"{at} no curve has a point."
-        )
+        at, target = f"{self.mark}At {self.amount(self.budget)}", show_quality(self.target)
+        text = f"{at} no curve has a point."
+        if leader:
+            best = f"the {'highest' if self.sign > 0 else 'lowest'} {self.metric}"
+            against = "".join(
+                f", against {show_quality(each.quality_at(self.budget) or 0)} for {each.curve.name}"
+                for each in self._ranked[1:2]
+                if self._ranked[0].curve.name == leader[0]
+            )
+            text = f"{at} the lead goes to {leader[0]}, with {best}: {self._ranked[0].show_at(self.budget)}{against}."
         if first is None:
-            return f"{text} A {self.metric} of {target} is {NOT_REACHED}."
+            return f"{text} The target of {target} is {NOT_REACHED}."
         only = ", which wins that target only" if leader and leader[0] != first[0] else ""
         return f"{text} First to {target} is {first[0]}, after {self.amount(first[1])}{only}."
 
     @property
+    def _doubts_from_seeds(self) -> list[str]:
+        found, best = [], self._ranked[:2]
+        spans = [each.bounds_at(self.budget) for each in best]
+        has_seeds = len(best) == 2 and any(each.curve.spread for each in best)
+        if has_seeds and max(low for low, _ in spans) <= min(high for _, high in spans):
+            names = display.listing([each.curve.name for each in best])
+            found.append(f"The seeds of {names} overlap there, so the lead could be luck.")
+        if cut := [each.curve.name for each in self.traces if each.curve.spread and each.curve.spread.is_cut]:
+            found.append(
+                f"A mean is drawn only where all its seeds have points, which cuts {display.listing(cut, 4)}."
+            )
+        return found
+
+    @property
     def warnings(self) -> list[str]:
-        curves, found = [each.curve for each in self.traces], []
+        curves, found = [each.curve for each in self.traces], self._doubts_from_seeds
 
         def spread(values: list[float | None]) -> str:
             known = [value for value in values if value is not None]
@@ -190,6 +235,13 @@ class Race:
             *(
                 Step(name, f"{self.header[1]}: {quality}. {self.header[2]}: {amount}")
                 for name, quality, amount in self.rows
+            ),
+            *(
+                Step(
+                    f"{each.leader} passes {each.overtaken}",
+                    f"at {self.amount(each.amount)}, with {self.metric} {show_quality(each.quality)}",
+                )
+                for each in self.crossings[-_CROSSINGS_LISTED:]
             ),
         ]
 

@@ -24,12 +24,13 @@ def _curve(name: str, tokens: float, seconds: float, search: float, points: dict
         gpus=1,
         price=2,
         search_gpu_hours=search,
+        invented=True,
     )
 
 
 ABC = Study.build(
-    title="Invented example: three methods",
     methods=("A", "B", "C"),
+    invented_methods=(True,) * 3,
     columns={_QUALITY: (80, 82, 79), _FINAL: (10, 20, 15), _SEARCH: (5, 100, 0), _LATENCY: (40, 90, 30)},
     goals=_goals(_FINAL),
     accounting=Accounting(final=_FINAL, search=_SEARCH),
@@ -41,13 +42,12 @@ ABC = Study.build(
     ),
     curve_view=CurveView(resource="wall_hours", target=85),
     options=(
-        Option(name="Distilled", fixed=500, per_request=0.001),
-        Option(name="Off the shelf", fixed=100, per_request=0.003),
+        Option(name="Distilled", fixed=500, per_request=0.001, invented=True),
+        Option(name="Off the shelf", fixed=100, per_request=0.003, invented=True),
     ),
 )
-_UV = ABC.with_table(("U", "V"), {_QUALITY: (83, 84), "Cost": (2, 3), _LATENCY: (60, 40)}).edit(
-    title="Invented example: two limits", goals=_goals("Cost")
-)
+_UV_COLUMNS = {_QUALITY: (83, 84), "Cost": (2, 3), _LATENCY: (60, 40)}
+_UV = ABC.with_table(("U", "V"), _UV_COLUMNS, (True, True)).edit(goals=_goals("Cost"))
 
 FRONTIERS = {
     "Final run": ABC,
@@ -59,6 +59,6 @@ FRONTIERS = {
     "U or V: fast": _UV.with_limits(f"{_LATENCY}<=50", "Cost<=4"),
     "U or V: cheap": _UV.with_limits(f"{_LATENCY}<=70", "Cost<=2.5"),
     "Search flips it": ABC.with_table(
-        ("Tuned", "Plain"), {_QUALITY: (81, 81), _FINAL: (8, 12), _SEARCH: (90, 10)}
-    ).edit(title="Invented example: a hidden search"),
+        ("Tuned", "Plain"), {_QUALITY: (81, 81), _FINAL: (8, 12), _SEARCH: (90, 10)}, (True, True)
+    ),
 }

@@ -1,6 +1,8 @@
-"""What format 1 meant by a study's missing fields."""
+"""What format 1 meant by a study's missing fields, and the examples that it stored as if they were the user's."""
 
-from costcore.base.documents import FrozenDefaults
+from typing import Any
+
+from costcore.base.documents import FrozenDefaults, with_defaults
 
 DEFAULTS: FrozenDefaults = {
     "": {"title": "Comparison", "accounting": {}, "curve_view": {}, "demand": {}},
@@ -10,3 +12,33 @@ DEFAULTS: FrozenDefaults = {
     "options": {"feasible": True},
     "demand": {"low": 50_000.0, "high": 500_000.0},
 }
+_METHODS = (
+    ["A", 80, 10, 5, 40],
+    ["B", 82, 20, 100, 90],
+    ["C", 79, 15, 0, 30],
+    ["U", 83, 2, 60],
+    ["V", 84, 3, 40],
+    ["Tuned", 81, 8, 90],
+    ["Plain", 81, 12, 10],
+)
+_CURVES = ([50, 64, 73, 78.5, 82, 85, 87.5, 89], [50, 70, 79, 83, 85, 85.8, 86.2, 86.4])
+_OPTIONS = (["Distilled", 500, 0.001], ["Off the shelf", 100, 0.003])
+
+
+def migrated(stored: dict[str, Any]) -> dict[str, Any]:
+    """That format knew its examples only by their values."""
+    study = with_defaults(stored, DEFAULTS)
+    try:
+        rows = zip(study.get("methods", ()), *study.get("columns", {}).values(), strict=False)
+        invented = [list(row) in _METHODS for row in rows]
+        marks = {
+            "invented_methods": invented if any(invented) else (),
+            "curves": [{"invented": each["y"] in _CURVES, **each} for each in study.get("curves", ())],
+            "options": [
+                {"invented": [each["name"], each["fixed"], each["per_request"]] in _OPTIONS, **each}
+                for each in study.get("options", ())
+            ],
+        }
+    except (AttributeError, KeyError, TypeError):
+        return study  # Validation names what has the wrong shape.
+    return {**study, **marks, "invented_methods": study.get("invented_methods", marks["invented_methods"])}

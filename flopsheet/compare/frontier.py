@@ -14,6 +14,7 @@ from costcore.base.errors import InputError
 from costcore.base.working import Step
 from costcore.formulas import Array
 from flopsheet.compare.dominance import dominators
+from flopsheet.compare.measures import PERCENT, unit_in_name
 from flopsheet.compare.study import BOUNDARIES, Limit, Study
 
 # Our own line: a value this close to a limit could land on its other side in a rerun.
@@ -45,7 +46,16 @@ class Comparison:
 
     def label(self, column: str) -> str:
         accounting = self.study.accounting
-        return " + ".join(accounting.parts(self.boundary)) if column == accounting.final else column
+        name = " + ".join(accounting.parts(self.boundary)) if column == accounting.final else column
+        unit = self.study.units.get(column)
+        return name if unit in (None, PERCENT, unit_in_name(column)) else f"{name} ({unit})"
+
+    def show(self, column: str, value: float) -> str:
+        """A figure as its column was written."""
+        if self.study.units.get(column) == PERCENT:
+            return f"{display.number(100 * value, 5)}%"
+        is_round = abs(value) >= 1e6 and value == display.rounded(value)
+        return display.count(value) if is_round else display.number(value, 5)
 
     def status(self, row: int) -> str:
         if row in self.dominated:
@@ -71,8 +81,9 @@ class Comparison:
                 abs(float(self.values[column][after] - self.values[column][before]))
                 for column in (gained, paid)
             )
-            n = display.number
-            result = f"{n(price / gain)} for each unit"
+            n, is_share = display.number, self.study.units.get(gained) == PERCENT
+            gain = 100 * gain if is_share else gain
+            result = f"{n(price / gain)} for each {'point' if is_share else 'unit'}"
             found.append(
                 Step(
                     " to ".join(self.names((before, after))),
@@ -116,8 +127,16 @@ class Comparison:
 
     @property
     def sentence(self) -> str:
+        wanted = [
+            f"{'higher' if goal.direction == 'max' else 'lower'} {self.label(goal.column)}"
+            for goal in self.study.goals
+        ]
+        return f"{self.study.methods_mark}For {display.listing(wanted, 12)}, {self._verdict}"
+
+    @property
+    def _verdict(self) -> str:
         if not self.frontier:
-            return "No method meets every limit with all its values given."
+            return "no method meets every limit with all its values given."
         several = len(self.frontier) > 1
         text = f"{display.listing(self.names(self.frontier), 4)} {'are' if several else 'is alone'} on the frontier"
         for rows, kind in ((self.dominated, "dominated"), (self.infeasible, "infeasible")):
@@ -140,9 +159,9 @@ class Comparison:
         counting = f", counting {BOUNDARIES[self.boundary]}" if study.accounting.final else ""
         within = f", within {display.listing([str(limit) for limit in study.limits])}" if study.limits else ""
         return (
-            f"Among these {display.plural(len(study.methods), 'method')}, on "
+            f"{study.methods_mark}Among these {display.plural(len(study.methods), 'method')}, on "
             f"{display.listing(axes, 12)}{counting}{within}: "
-            f"{self.sentence} Nothing is claimed about other resources, budgets or hardware, or about run-to-run noise."
+            f"{self._verdict} Nothing is claimed about other resources, budgets or hardware, or about run-to-run noise."
         )
 
     @property
@@ -164,7 +183,7 @@ class Comparison:
 
         def shown(column: str) -> str:
             value = self.study.columns[column][row]
-            return "missing" if value is None else display.number(value, 5)
+            return "missing" if value is None else self.show(column, value)
 
         accounting = self.study.accounting
         return "; ".join(
@@ -192,6 +211,7 @@ class Comparison:
             "dominated_by": by,
             "warnings": [*self.warnings, *self.other_verdicts],
             "claim": self.claim,
+            "invented": self.names(np.flatnonzero(self.study.invented_methods)),
         }
 
 

@@ -3,12 +3,14 @@
 import math
 from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, pairwise
+from typing import NamedTuple
 
 from costcore.base import display
 from costcore.base.errors import InputError
 from costcore.base.working import Step
 from flopsheet.compare.study import Option, Study
+from flopsheet.tables.invented import invented_mark
 
 LEFT_OUT = "Idle serving capacity and changing batch efficiency are left out. Serving cost is your input."
 
@@ -33,6 +35,12 @@ def relation(first: Option, second: Option) -> str:
         return f"{early.name} is always cheaper than {late.name}"
     tie = f"{display.count(requests)} requests and {display.usd(cost(early, requests))}"
     return f"they tie at {tie}: {early.name} is cheaper below that, and {late.name} above"
+
+
+class BreakEven(NamedTuple):
+    requests: float
+    before: Option
+    after: Option
 
 
 @dataclass(frozen=True)
@@ -60,7 +68,27 @@ class Lifetime:
         )
 
     @property
+    def break_evens(self) -> list[BreakEven]:
+        """Each switch, with the option that is cheapest on either side of it."""
+        ends = [0.0, *self.switches, 2 * max(self.switches, default=1)]
+        leaders = [self.cheapest((start + end) / 2)[0] for start, end in pairwise(ends)]
+        found = map(BreakEven, self.switches, leaders, leaders[1:])
+        return [each for each in found if each.before is not each.after]
+
+    @property
+    def break_evens_in_range(self) -> list[BreakEven]:
+        return [each for each in self.break_evens if self.low <= each.requests <= self.high]
+
+    @property
+    def mark(self) -> str:
+        return invented_mark([each.name for each in self.options], [each.invented for each in self.options])
+
+    @property
     def sentence(self) -> str:
+        return self.mark + self._verdict
+
+    @property
+    def _verdict(self) -> str:
         span = f"{display.count(self.low)} to {display.count(self.high)} requests"
         if winners := self.throughout:
             names = display.listing([option.name for option in winners])
@@ -70,11 +98,11 @@ class Lifetime:
                 f"{names} is {'cheapest' if self.switches else 'always cheaper, so it wins'} across "
                 f"the whole range of {span}."
             )
-        inside = [f"{display.count(at)}" for at in self.switches if self.low <= at <= self.high]
-        first, last = (self.cheapest(end)[0].name for end in (self.low, self.high))
+        first, *later = inside = self.break_evens_in_range
+        spells = "".join(f"{each.before.name} up to {display.count(each.requests)}, " for each in later)
         return (
-            f"No option wins from {span}: {first} is cheapest at the low end and {last} at the high "
-            f"end, with a break-even at {display.listing(inside)} requests."
+            f"No option wins from {span}. {first.before.name} is cheapest up to a break-even at "
+            f"{display.count(first.requests)} requests, {spells}and {inside[-1].after.name} above that."
         )
 
     @property
@@ -103,6 +131,8 @@ class Lifetime:
 def lifetime(study: Study, infeasible: Collection[str] = ()) -> Lifetime:
     """Feasibility comes first: an option is out if it is marked so, or shares its name with an infeasible method."""
     options = [option for option in study.options if option.feasible and option.name not in infeasible]
+    if not study.options:
+        raise InputError("There are no options yet. Type each one's costs below.")
     if not options:
         raise InputError("No option is feasible, so none is costed. Add one below, or loosen a limit.")
     excluded = [option.name for option in study.options if option not in options]

@@ -7,7 +7,7 @@ from costcore.base import display
 from costcore.base.errors import InputError
 from flopsheet.compare import curves, lifetime
 from flopsheet.compare.frontier import STANDING_HEADER, compare
-from flopsheet.compare.study import Contract, Study
+from flopsheet.compare.study import UNTITLED, Contract, Study
 from flopsheet.tables.report import Report, Section
 
 _ROWS = 50
@@ -16,6 +16,7 @@ _LATENCY = re.compile(r"(?i)latenc|serv|p9\d|p50|(?<![a-z])ms(?![a-z])")
 
 def gaps(study: Study) -> list[str]:
     """Serving conditions are owed only when something in the comparison depends on them."""
+    study = study.own
     used = [goal.column for goal in study.goals] + [limit.column for limit in study.limits]
     serves = bool(study.options) or any(map(_LATENCY.search, used))
     return [
@@ -33,22 +34,22 @@ def contract_table(study: Study) -> list[tuple[str, str]]:
 
 def infeasible_names(study: Study) -> list[str]:
     with suppress(InputError):
-        found = compare(study)
+        found = compare(study.own)
         return found.names(found.infeasible)
     return []
 
 
 def study_report(study: Study) -> Report:
-    """A part that has no data, or not enough, is left out."""
-    claims, sections = [], []
+    """A part that has no data, or not enough, is left out. So is an example, beside anything of the user's."""
+    study, claims, sections = study.own, [], []
     with suppress(InputError):
         found = compare(study)
         claims.append(found.claim)
         rows = [*found.frontier, *found.dominated, *found.infeasible, *found.incomplete]
         table = map(found.standing, rows[:_ROWS])
-        notes = [*map(str, found.steps), *found.warnings, *found.other_verdicts]
+        notes = [*map(str, found.steps), *found.warnings, *found.other_verdicts, *study.notes]
         more = [f"The first {_ROWS} of {len(rows):,} methods."] if len(rows) > _ROWS else []
-        sections.append(Section("Methods", more, notes, [STANDING_HEADER, *table]))
+        sections.append(Section(f"{study.methods_mark}Methods", more, notes, [STANDING_HEADER, *table]))
     with suppress(InputError):
         race = curves.race(study)
         claims.append(race.sentence)
@@ -75,4 +76,5 @@ def study_report(study: Study) -> Report:
         Section("Resource contract", table=contract_table(study)),
         Section("Gaps in the contract", [verdict]),
     ]
-    return Report(study.title, claims[0] if claims else "Nothing has been compared yet.", sections)
+    title = study.source if study.source and study.title == UNTITLED else study.title
+    return Report(title, claims[0] if claims else "Nothing has been compared yet.", sections)

@@ -1,22 +1,26 @@
 """A study: methods, what they are judged on, and the contract that makes the comparison fair."""
 
 import re
-from typing import Annotated, Any, ClassVar, Self
+from contextlib import suppress
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
 from costcore.base import display, units
-from costcore.base.documents import Document, Inputs, with_defaults
+from costcore.base.documents import Document, Inputs
 from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Choice, Quantity, Text
 from costcore.estimator.quantities import GPUS, PRICE
-from flopsheet.compare import format_1
+from flopsheet.compare import format_1, measures
+from flopsheet.compare.meanings import opening_axes
+from flopsheet.tables.invented import invented_mark
 
 MAX_METHODS = 1_000_000
 MAX_COLUMNS = 500
 MAX_CURVES = 60
 MAX_POINTS = 200_000
 MAX_OPTIONS = 12
+UNTITLED = "Comparison"
 
 # Each boundary counts its own part of the cost, and those before it.
 BOUNDARIES = {
@@ -44,10 +48,12 @@ class Goal(Inputs):
     direction: Annotated[str, _DIRECTION]
 
 
-class Limit(Inputs):
-    column: Name
-    relation: Annotated[str, Choice("Relation", "", ("<", "<=", ">", ">="))]
-    value: Value
+class TypedLimit(NamedTuple):
+    """A limit before its column is known."""
+
+    column: str
+    relation: str
+    amount: str
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -58,14 +64,26 @@ class Limit(Inputs):
             raise InputError(
                 f"A limit looks like latency<=50, with <, <=, > or >=; not {quoted(text)}.", "limits"
             )
-        value = units.parse(match[3], "fraction" if "%" in match[3] else "usd")
-        return cls.build(column=match[1], relation=match[2], value=value)
+        return cls(*map(str.strip, match.groups()))
+
+
+class Limit(Inputs):
+    column: Name
+    relation: Annotated[str, Choice("Relation", "", ("<", "<=", ">", ">="))]
+    value: Value  # on the column's own scale
+    written: Annotated[str, Text("Limit", "", 100)] = ""  # as typed, such as 50 ms
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """With no table to give a scale, a percentage is a fraction."""
+        column, relation, amount = TypedLimit.parse(text)
+        return cls.build(
+            column=column, relation=relation, value=measures.limit_value(amount, column, None, ())
+        )
 
     def __str__(self) -> str:
-        return (
-            f"{self.column} {self.relation.replace('<=', '≤').replace('>=', '≥')} "
-            f"{units.typed(self.value, 'number')}"
-        )
+        relation = self.relation.replace("<=", "≤").replace(">=", "≥")
+        return f"{self.column} {relation} {self.written or units.typed(self.value, 'number')}"
 
 
 class Accounting(Inputs):
@@ -89,6 +107,15 @@ class Accounting(Inputs):
         return list(dict.fromkeys(getattr(self, part) for part in self.boundaries if part in counted))
 
 
+class Spread(Inputs):
+    """The lowest and the highest seed, at each x of their mean."""
+
+    low: tuple[Value, ...] = Field(max_length=MAX_POINTS)
+    high: tuple[Value, ...] = Field(max_length=MAX_POINTS)
+    seeds: int | None = Field(default=None, ge=2)  # A W&B chart does not say.
+    is_cut: bool = False  # Some seed has points where another has none.
+
+
 class Curve(Inputs):
     name: Name
     metric: Name = "quality"
@@ -108,9 +135,15 @@ class Curve(Inputs):
     search_gpu_hours: Annotated[
         float | None, Quantity("Search GPU-hours", "Spent tuning it.", "count", 0, 1e12)
     ] = None
+    spread: Spread | None = None  # if y is a mean
+    invented: bool = False
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
+        if self.spread and not len(self.spread.low) == len(self.spread.high) == len(self.x):
+            raise InputError(
+                f"The spread of the curve {quoted(self.name)} needs a low and a high for each x."
+            )
         if len(self.x) != len(self.y) or any(map(float.__ge__, self.x, self.x[1:])):
             raise InputError(f"The curve {quoted(self.name)} needs one y for each x, with x rising.")
         return self
@@ -118,6 +151,12 @@ class Curve(Inputs):
     @classmethod
     def through(cls, points: dict[float, float], **fields: Any) -> Self:
         return cls.build(x=sorted(points), y=[points[x] for x in sorted(points)], **fields)
+
+    def with_points(self, points: dict[float, float]) -> Self:
+        """A spread belongs to the mean that it was read with."""
+        if points == dict(zip(self.x, self.y, strict=True)):
+            return self
+        return self.through(points, **self.model_dump(exclude={"x", "y", "spread"}))
 
 
 class CurveView(Inputs):
@@ -141,6 +180,7 @@ class Option(Inputs):
     fixed: Annotated[float, Quantity("Fixed cost F", "Training and search, paid once.", "usd", 0, 1e15)]
     per_request: Annotated[float, Quantity("Cost per request s", "Measured by you.", "usd", 0, 1e9)]
     feasible: bool = True
+    invented: bool = False
 
 
 class Demand(Inputs):
@@ -182,7 +222,7 @@ class Contract(Inputs):
 class Study(Document):
     noun: ClassVar[str] = "study"
 
-    title: Annotated[str, Text("Title", "", required=True)] = "Comparison"
+    title: Annotated[str, Text("Title", "", required=True)] = UNTITLED
     methods: tuple[Annotated[str, Field(min_length=1, max_length=300)], ...] = Field(
         default=(), max_length=MAX_METHODS
     )
@@ -195,13 +235,21 @@ class Study(Document):
     options: tuple[Option, ...] = Field(default=(), max_length=MAX_OPTIONS)
     demand: Demand = Demand()
     contract: Contract = Contract()
+    invented_methods: tuple[bool, ...] = Field(default=(), max_length=MAX_METHODS)  # empty if none is
+    units: dict[Name, Name] = Field(default_factory=dict, max_length=MAX_COLUMNS)  # as the cells were written
+    source: Annotated[str, Text("Source", "", 300)] = ""  # the file that the methods came from
+    notes: tuple[Annotated[str, Text("Note", "", 1000)], ...] = Field(
+        default=(), max_length=10
+    )  # its reader's
 
     @classmethod
     def from_format_1(cls, stored: dict[str, Any]) -> dict[str, Any]:
-        return with_defaults(stored, format_1.DEFAULTS)
+        return format_1.migrated(stored)
 
     @model_validator(mode="after")
     def _columns_agree(self) -> Self:
+        if len(self.invented_methods) not in (0, len(self.methods)):
+            raise InputError("invented_methods needs one true or false for each method.")
         for name, values in self.columns.items():
             if len(values) != len(self.methods):
                 raise InputError(f"The column {quoted(name)} needs one value, or null, for each method.")
@@ -225,11 +273,17 @@ class Study(Document):
         matches = (column for column in self.columns if column.casefold() == name.strip().casefold())
         return name if name in self.columns else next(matches, name)
 
-    def with_limits(self, *texts: str) -> "Study":
-        limits = map(Limit.parse, filter(str.strip, texts))
-        return self.edit(limits=[limit.edit(column=self.column_named(limit.column)) for limit in limits])
+    def limit(self, text: str) -> Limit:
+        """A typed limit, on the scale of its column."""
+        name, relation, amount = TypedLimit.parse(text)
+        column = self.column_named(name)
+        value = measures.limit_value(amount, column, self.units.get(column), self.columns.get(column, ()))
+        return Limit.build(column=column, relation=relation, value=value, written=amount)
 
-    def with_table(self, methods: Any, columns: dict[str, Any]) -> "Study":
+    def with_limits(self, *texts: str) -> "Study":
+        return self.edit(limits=[self.limit(text) for text in texts if text.strip()])
+
+    def with_table(self, methods: Any, columns: dict[str, Any], invented: Any = ()) -> "Study":
         """New methods or columns. Axes, limits and cost parts are kept where their column still exists."""
         parts = {
             part: column if column in columns else None
@@ -242,13 +296,58 @@ class Study(Document):
             goals=[goal for goal in self.goals if goal.column in columns],
             limits=[limit for limit in self.limits if limit.column in columns],
             accounting=self.accounting.edit(**parts),
+            invented_methods=invented if any(invented) else (),
+            units={column: unit for column, unit in self.units.items() if column in columns},
+        )
+
+    def with_methods_of(self, other: "Study") -> "Study":
+        """The other's table and all that is set on it. Curves, options, title and contract stay."""
+        return self.edit(**{field: getattr(other, field) for field in _OF_THE_TABLE})
+
+    def with_file(self, read: "Study") -> "Study":
+        """A newly read table, under the axes and limits that the user gave the last one, where they still apply."""
+        before = self if self.has_own_methods else Study()
+        study = before.with_table(read.methods, read.columns)
+        study = study.edit(units=read.units, source=read.source, notes=read.notes)
+        limits = []
+        for limit in study.limits:
+            with suppress(InputError):
+                limits.append(study.limit(str(limit)))
+        axes = [Goal(column=column, direction=way) for column, way in opening_axes(study.columns).items()]
+        return self.with_methods_of(study.edit(limits=limits, goals=study.goals if study.goals[1:] else axes))
+
+    @property
+    def has_own_methods(self) -> bool:
+        return bool(self.methods) and not all(self.invented_methods or [False])
+
+    @property
+    def methods_mark(self) -> str:
+        return invented_mark(self.methods, self.invented_methods)
+
+    @property
+    def own(self) -> "Study":
+        """Without each part that is only an example, as soon as any part is the user's."""
+        owns_curves, owns_options = (
+            not all(each.invented for each in part) for part in (self.curves, self.options)
+        )
+        if not (self.has_own_methods or owns_curves or owns_options):
+            return self
+        dropped = [
+            *(() if self.has_own_methods else _OF_THE_TABLE),
+            *(() if owns_curves else ("curves", "curve_view")),
+            *(() if owns_options else ("options",)),
+        ]
+        return self.model_copy(update={field: getattr(Study(), field) for field in dropped})
+
+    def without_invented_methods(self) -> "Study":
+        rows = [row for row, invented in enumerate(self.invented_methods) if not invented]
+        columns = {name: [values[row] for row in rows] for name, values in self.columns.items()}
+        return (
+            self.with_table([self.methods[row] for row in rows], columns) if self.invented_methods else self
         )
 
 
-def wanted_direction(name: str) -> str:
-    """A first guess for the user to correct."""
-    return (
-        "min"
-        if re.search(r"(?i)loss|err|perplex|ppl|cost|hour|time|duration|latenc|mae|mse|usd", name)
-        else "max"
-    )
+_OF_THE_TABLE = (
+    *("methods", "columns", "goals", "limits", "accounting"),
+    *("invented_methods", "units", "source", "notes"),
+)

@@ -62,10 +62,14 @@ class Conventions(Inputs):
     ] = None
 
 
-class WithRates(Conventions):
-    """For a reader that converts currencies itself."""
+class ResultConventions(Conventions):
+    """For tables of methods and curves, whose readers convert currencies themselves."""
 
     rates: dict[str, Rate] = Field(default_factory=dict)
+    repeated_points: Annotated[
+        str | None,
+        Choice("Repeated points", "Settles a curve with several values at one step.", ("seeds", "last")),
+    ] = None
 
 
 class Unreadable(Exception):

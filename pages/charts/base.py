@@ -2,7 +2,7 @@
 
 import html
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -25,16 +25,27 @@ class Chart:
     figure: go.Figure
     data: Columns
 
+    def marked(self, mark: str) -> "Chart":
+        """With what `invented_mark` says of its data, in its caption and in each row of its CSV."""
+        if not mark:
+            return self
+        data = {name: list(values) for name, values in self.data.items()}
+        rows = max(map(len, data.values()), default=0)
+        return replace(self, summary=mark + self.summary, data={**data, "data": [mark.rstrip(": ")] * rows})
+
 
 def faint(colour: str, opacity: float = 0.16) -> str:
     red, green, blue = bytes.fromhex(colour[1:])
     return f"rgba({red},{green},{blue},{opacity})"
 
 
+def shortened(text: str, longest: int) -> str:
+    return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
 def literal(text: str, longest: int = 40) -> str:
     """Plotly reads tags in labels, and template fields in hover text."""
-    short = text if len(text) <= longest else text[: longest - 1] + "…"
-    return html.escape(short, quote=False).replace("%{", "%\u2060{").replace("$", "&#36;")
+    return html.escape(shortened(text, longest), quote=False).replace("%{", "%\u2060{").replace("$", "&#36;")
 
 
 def floats(values: ArrayLike) -> list[float]:
@@ -83,7 +94,7 @@ class Canvas:
             }
         )
 
-    def band(self, x: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str) -> None:
+    def band(self, x: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str, **extra: Any) -> None:
         xs = floats(x)
         outline = {"x": xs + xs[::-1], "y": floats(low) + floats(high)[::-1], "line": {"width": 0}}
         self.traces.append(
@@ -94,6 +105,7 @@ class Canvas:
                 "fillcolor": faint(colour),
                 "hoverinfo": "skip",
                 **outline,
+                **extra,
             }
         )
 

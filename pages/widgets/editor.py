@@ -69,6 +69,8 @@ def _edited(rows: Rows, edits: dict[str, Any], columns: dict[str, Column]) -> tu
         for name in filter(columns.__contains__, cells):
             try:
                 row[name] = columns[name].read(cells[name])
+                if columns[name].number and "invented" in row:
+                    row["invented"] = False
             except InputError as error:
                 refused.append(error)
         return row
@@ -88,7 +90,10 @@ def table_editor(
     columns: dict[str, Column],
     **options: Any,
 ) -> None:
-    """A half-typed or refused edit stays on screen until mended; a change from elsewhere replaces it."""
+    """A half-typed or refused edit stays on screen until mended; a change from elsewhere replaces it.
+
+    A row may hold more than its columns. If it says `invented`, typing a figure makes it the user's.
+    """
     rows = read()
     edition: _Edition = st.session_state.get(f"{key}.edition", _Edition(0, [], []))
     if rows != edition.last_rows or f"{key}.{edition.number}" not in st.session_state:

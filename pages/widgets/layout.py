@@ -203,7 +203,9 @@ def working(shown: Iterable[Step], closing: str = "", label: str = "Show the wor
         steps(shown, label, closing)
 
 
-def examples(key: str, choices: Examples, also: Callable[[], object] = lambda: None) -> None:
+def examples(
+    key: str, choices: Examples, also: Callable[[], object] = lambda: None, label: str = "Examples"
+) -> None:
     """One click loads an example; it stays lit until an input moves away from it."""
     sheet = state.sheet()
 
@@ -221,7 +223,7 @@ def examples(key: str, choices: Examples, also: Callable[[], object] = lambda: N
 
     lit = next((name for name, changes in choices.items() if holds(changes)), None)
     with st.container(key=f"examples-{key}"):
-        pills("Examples", f"examples.{key}", {name: name for name in choices}, lit, load)
+        pills(label, f"examples.{key}", {name: name for name in choices}, lit, load)
 
 
 def undo_offer() -> None:

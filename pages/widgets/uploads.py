@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 from costcore.base.compatibility import keep_old_names
-from flopsheet.tables.conventions import Conventions, WithRates
+from flopsheet.tables.conventions import Conventions, ResultConventions
 from flopsheet.tables.questions import Question, fields_from
 from pages.widgets import actions, state
 from pages.widgets.questions import interview
@@ -53,7 +53,11 @@ def table_upload(
         st.session_state[f"{key}.file"] = (content, name)
         try:
             with state.undoable(f"Loaded {name}."):
-                take(content, name, WithRates.build(**fields_from(asked.replies, WithRates.model_fields)))
+                take(
+                    content,
+                    name,
+                    ResultConventions.build(**fields_from(asked.replies, ResultConventions.model_fields)),
+                )
         except Question as question:
             asked.add(question)
         finally:

@@ -37,7 +37,7 @@ def test_limits_are_typed_and_a_bad_one_is_named():
     visitor = Visitor("compare").set("limits", "quality > 81")
     assert visitor.figures["Infeasible"] == "2 methods"
     assert "no numeric column 'speed'" in visitor.set("limits", "speed < 3").errors[0]
-    assert "two axes" in visitor.set("goals.min", []).errors[0]
+    assert "two axes" in visitor.set("goals.min", []).answer
 
 
 def test_a_table_too_large_for_a_link_is_compared_and_the_rest_stays_linked():

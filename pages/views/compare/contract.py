@@ -19,7 +19,7 @@ def draw() -> None:
         layout.warnings([f"Gaps in the contract: {display.listing(missing, 10)}."])
     with st.container(horizontal=True):
         layout.report_downloads("Report", lambda: report)
-        layout.download("Save the study", study.to_json, "study.json", mime="application/json")
+        layout.download("Save the study", study.own.to_json, "study.json", mime="application/json")
     layout.fold("Fill in the contract", _terms, icon=":material/edit:")
     layout.fold(
         "Open a saved study",

@@ -6,12 +6,12 @@ import streamlit as st
 
 from costcore.base import display
 from flopsheet.compare.curves import NOT_REACHED, Race, metrics_in, race, show_quality, shown_metric
-from flopsheet.compare.examples import ABC
+from flopsheet.compare.meanings import opening_metric, wanted_direction
 from flopsheet.compare.readers.curves import MAX_CURVES_BYTES, read_curves
-from flopsheet.compare.study import RESOURCES, Curve, CurveView, wanted_direction
+from flopsheet.compare.study import RESOURCES, Curve, CurveView
 from flopsheet.tables.conventions import Conventions
 from pages.charts.compare import learning_curves
-from pages.views.compare.study import current, form
+from pages.views.compare.study import current, form, offer_to_remove_invented
 from pages.widgets import books, layout, state, uploads
 from pages.widgets.editor import Column, Rows, quantity_column, table_editor, text_column
 from pages.widgets.inputs import button, select
@@ -39,7 +39,6 @@ def draw() -> None:
     _controls(found)
     if found:
         layout.text_table(found.header, found.rows)
-        layout.fold("Every crossing", lambda: _crossings(found))
         layout.fold("What a step costs on each curve", _rates)
     elif study.curves:
         _rates()
@@ -101,19 +100,6 @@ def _controls(found: Race | None) -> None:
         VIEW.choice("direction", {"max": "Higher is wanted", "min": "Lower"})
 
 
-def _crossings(found: Race) -> None:
-    if not found.crossings:
-        layout.say("The curves never cross where both have points.")
-        return
-    at = f"At ({RESOURCES[found.view.resource]})"
-    layout.table(
-        [
-            {at: each.amount, "Quality": each.quality, "Takes the lead": each.leader, "From": each.overtaken}
-            for each in found.crossings
-        ]
-    )
-
-
 def _rates() -> None:
     def read() -> Rows:
         return [
@@ -139,7 +125,7 @@ def _points() -> None:
         study = current()
         shown = [curve for curve in study.curves if curve.metric == shown_metric(study)]
         return [
-            {"name": curve.name, "x": x, "y": y}
+            {"name": curve.name, "x": x, "y": y, "invented": curve.invented}
             for curve in shown
             for x, y in zip(curve.x, curve.y, strict=True)
         ]
@@ -150,13 +136,12 @@ def _points() -> None:
         for row in rows:
             if None not in row.values():
                 points[row["name"]][row["x"]] = row["y"]
-        known = {
-            curve.name: curve.model_dump(exclude={"x", "y"})
-            for curve in study.curves
-            if curve.metric == metric
-        }
+        known = {curve.name: curve for curve in study.curves if curve.metric == metric}
+        invented = {row["name"] for row in rows if row.get("invented")}
         typed = [
-            Curve.through(each, **known.get(name, {"name": name, "metric": metric}))
+            known[name].with_points(each).edit(invented=name in invented)
+            if name in known
+            else Curve.through(each, name=name, metric=metric, invented=name in invented)
             for name, each in points.items()
         ]
         form().set(curves=[*typed, *(curve for curve in study.curves if curve.metric != metric)])
@@ -169,10 +154,13 @@ def _points() -> None:
         }
         table_editor("curve_points", read, write, columns, height=280, alt="The points of each curve")
     label = (
-        "A long table (method, step, quality), a W&B chart export or a trainer_state.json. Each file "
+        "A long table (method, step, quality, and any seed), a W&B chart export or a trainer_state.json. Each file "
         "adds its curves."
     )
     uploads.table_upload(label, "curves_file", min(MAX_CURVES_BYTES, books.upload_limit()), _load)
+    own = [curve for curve in current().curves if not curve.invented]
+    if own and len(own) < len(current().curves):
+        offer_to_remove_invented("curves", lambda: form().set(curves=own))
     button(
         "Remove all curves",
         "curves.clear",
@@ -184,14 +172,15 @@ def _points() -> None:
 
 def _load(content: bytes, name: str, conventions: Conventions) -> None:
     read = read_curves(content, name, conventions)
-    kept = [] if current().curves == ABC.curves else list(current().curves)
+    kept = [curve for curve in current().curves if not curve.invented]
     taken = {curve.name for curve in kept}
     # Every trainer state has the same file name.
     read = [
         curve.edit(name=f"{curve.name[:280]} ({len(taken) + 1})") if curve.name in taken else curve
         for curve in read
     ]
-    first = read[0]
+    metric = opening_metric([curve.metric for curve in read])
+    first = next(curve for curve in read if curve.metric == metric)
     form().set(
         curves=[*kept, *read],
         curve_view=CurveView(

@@ -4,7 +4,7 @@ from costcore.base import display
 from flopsheet.compare import lifetime
 from flopsheet.compare.report import infeasible_names
 from pages.charts.compare import lifetime_lines
-from pages.views.compare.study import current, form
+from pages.views.compare.study import current, form, offer_to_remove_invented
 from pages.widgets import layout
 from pages.widgets.editor import Rows, check_column, quantity_column, table_editor, text_column
 from pages.widgets.layout import Figure
@@ -22,23 +22,28 @@ def draw() -> None:
     form("demand").texts("low", "high")
     columns = {
         "name": text_column("Option", help="One that is named like an infeasible method is left out."),
-        "fixed": quantity_column("Fixed cost F (USD)", "usd"),
-        "per_request": quantity_column("Cost per request s (USD)", "usd"),
-        "infeasible": check_column("Not feasible"),
+        "fixed": quantity_column("Fixed F", "usd", help="Training and search, paid once."),
+        "per_request": quantity_column("Each request s", "usd", help="What serving one request costs."),
+        "infeasible": check_column("Out", help="Not feasible, so not costed."),
     }
     table_editor("options", _read, _write, columns, alt="The options and their costs")
+    if any(option.invented for option in study.options):
+        offer_to_remove_invented(
+            "options", lambda: form().set(options=[each for each in current().options if not each.invented])
+        )
     if found:
         layout.working(found.working)
 
 
 def _break_even(found: lifetime.Lifetime) -> Figure:
-    if found.switches:
-        at = found.switches[0]
-        return Figure(
-            "Break-even",
-            f"{display.count(at)} requests",
-            f"At {display.usd(lifetime.cost(found.cheapest(at)[0], at))}",
-        )
+    if inside := found.break_evens_in_range:
+        volumes = display.listing([display.count(each.requests) for each in inside])
+        names = [inside[0].before.name, *(each.after.name for each in inside)]
+        return Figure("Break-even", f"{volumes} requests", ", then ".join(names))
+    if outside := found.break_evens:
+        at, before, after = min(outside, key=lambda each: abs(each.requests - found.low))
+        detail = f"Outside your range: {before.name}, then {after.name}"
+        return Figure("Break-even", f"{display.count(at)} requests", detail)
     return Figure(
         "Break-even",
         "identical" if len(found.throughout) > 1 else "none",
@@ -69,6 +74,7 @@ def _write(rows: Rows) -> None:
             "fixed": row["fixed"],
             "per_request": row["per_request"],
             "feasible": not row["infeasible"],
+            "invented": row.get("invented", False),
         }
         for number, row in enumerate(rows, start=1)
         if None not in (row["fixed"], row["per_request"])

@@ -1,10 +1,10 @@
 """Editing or uploading the table of methods."""
 
 from costcore import InputError
-from flopsheet.compare.readers.methods import MAX_METHODS_BYTES, read_methods
-from flopsheet.compare.study import Goal, wanted_direction
+from costcore.base import display
+from flopsheet.compare.readers.methods import MAX_METHODS_BYTES, read_study
 from flopsheet.tables.conventions import Conventions
-from pages.views.compare.study import current
+from pages.views.compare.study import current, offer_to_remove_invented
 from pages.widgets import books, layout, state, uploads
 from pages.widgets.editor import Rows, quantity_column, table_editor, text_column
 from pages.widgets.inputs import several
@@ -13,6 +13,12 @@ _MOST_EDITED = 2000
 
 
 def draw() -> None:
+    uploads.table_upload(
+        "A CSV or xlsx table, a W&B runs table or an MLflow export",
+        "methods_file",
+        min(MAX_METHODS_BYTES, books.upload_limit()),
+        _load,
+    )
     study = current()
     if len(study.methods) <= _MOST_EDITED:
         columns = {
@@ -31,20 +37,17 @@ def draw() -> None:
         _set_columns,
         accept_new_options=True,
     )
-    uploads.table_upload(
-        "A CSV or xlsx table, a W&B runs table or an MLflow export",
-        "methods_file",
-        min(MAX_METHODS_BYTES, books.upload_limit()),
-        _load,
-    )
+    if study.invented_methods:
+        offer_to_remove_invented("methods", lambda: state.change(study=current().without_invented_methods()))
 
 
 def _rows() -> Rows:
     """Columns are keyed by place, since their names are the user's."""
     study = current()
+    flags = study.invented_methods or (False,) * len(study.methods)
     return [
-        {"name": name, **{f"c{place}": value for place, value in enumerate(row)}}
-        for name, *row in zip(study.methods, *study.columns.values(), strict=True)
+        {"name": name, "invented": invented, **{f"c{place}": value for place, value in enumerate(row)}}
+        for name, invented, *row in zip(study.methods, flags, *study.columns.values(), strict=True)
     ]
 
 
@@ -52,29 +55,21 @@ def _set_rows(rows: Rows) -> None:
     study = current()
     names = [row["name"] or f"Method {number}" for number, row in enumerate(rows, start=1)]
     columns = {name: [row[f"c{place}"] for row in rows] for place, name in enumerate(study.columns)}
-    state.change(study=study.with_table(names, columns))
+    state.change(study=study.with_table(names, columns, [row.get("invented", False) for row in rows]))
 
 
 def _set_columns(names: list[str]) -> None:
     study = current()
     blank = (None,) * len(study.methods)
-    state.change(
-        study=study.with_table(study.methods, {name: study.columns.get(name, blank) for name in names})
-    )
+    columns = {name: study.columns.get(name, blank) for name in names}
+    state.change(study=study.with_table(study.methods, columns, study.invented_methods))
 
 
 def _load(content: bytes, name: str, conventions: Conventions) -> None:
-    table = read_methods(content, name, conventions)
-    if len(table.columns) < 2:
-        raise InputError(f"{name} has one column of numbers, and a comparison needs two.")
-    study = current().with_table(table.names, table.columns).edit(title=name[:120])
-    if len(study.goals) < 2:
-        study = study.edit(
-            goals=[
-                Goal(column=column, direction=wanted_direction(column)) for column in list(study.columns)[:2]
-            ]
+    read = read_study(content, name, conventions)
+    if len(read.columns) < 2:
+        raise InputError(
+            " ".join([f"{name} has one column of numbers, and a comparison needs two.", *read.notes])
         )
-    state.change(study=study)
-    state.tell(
-        " ".join([f"Read {len(table.names):,} methods. Check the axes and their directions.", *table.notes])
-    )
+    state.change(study=current().with_file(read))
+    state.tell(f"Read {display.plural(len(read.methods), 'method')}.")

@@ -11,7 +11,7 @@ from flopsheet.compare.study import BOUNDARIES, Study
 from pages.charts.compare import frontier
 from pages.views.compare import method_table
 from pages.views.compare.study import current, form
-from pages.widgets import layout, state
+from pages.widgets import layout, screen, state
 from pages.widgets.inputs import box, several
 from pages.widgets.layout import Figure
 
@@ -31,21 +31,26 @@ _ROWS_LISTED = 12
 
 
 def draw() -> None:
-    layout.examples("compare", {name: {"study": each} for name, each in FRONTIERS.items()})
     study, found = current(), None
-    with layout.contained():
-        found = state.remembered("comparison", study, lambda: compare(study))
-        _headline(found)
+    examples = {name: {"study": study.with_methods_of(each)} for name, each in FRONTIERS.items()}
+    layout.examples("compare", examples, label="Invented examples")
+    if not study.methods:
+        layout.answer("There are no methods yet. Upload a table or type one, below.")
+    elif len(study.goals) < 2:
+        layout.answer("What should be compared? Choose two axes or more, by whether more or less is wanted.")
+    else:
+        with layout.contained():
+            found = state.remembered("comparison", study, lambda: compare(study))
+            _headline(found)
     chart, controls = st.columns([2, 1], gap="medium")
     with controls:
         _controls(study)
     if found:
         with chart:
-            layout.chart(frontier(found))
+            layout.chart(frontier(found, screen.is_phone()))
     if found:
         _standings(found)
-    layout.fold("Edit or upload the methods", method_table.draw, icon=":material/table:")
-    layout.fold("Which columns are the parts of the cost", lambda: _parts(study))
+    layout.fold("Edit or upload the methods", _table, icon=":material/table:")
     if found:
         layout.working(found.working, found.claim)
 
@@ -65,7 +70,7 @@ def _headline(found: Comparison) -> None:
         ),
         Figure("Infeasible", display.plural(len(found.infeasible), "method"), help="It fails a limit."),
     )
-    layout.warnings([*found.warnings, *found.other_verdicts])
+    layout.warnings([*found.warnings, *found.other_verdicts, *found.study.notes])
 
 
 def _controls(study: Study) -> None:
@@ -85,7 +90,7 @@ def _controls(study: Study) -> None:
         "; ".join(map(str, study.limits)),
         lambda text: state.change(study=current().with_limits(*text.split(";"))),
         placeholder=f"{next(iter(study.columns), 'cost')} > 80; …",
-        help="A column, one of <, <=, > and >=, and a number. Part several with semicolons.",
+        help="A column, one of <, <=, > and >=, and an amount such as 50 ms or 80%. Part several with semicolons.",
     )
     if len(boundaries := study.accounting.boundaries) > 1:
         shown = study.accounting.boundary if study.accounting.boundary in boundaries else "final"
@@ -102,10 +107,12 @@ def _standings(found: Comparison) -> None:
         layout.note(f"The step from {step.name}: {step.equation}.")
 
 
-def _parts(study: Study) -> None:
+def _table() -> None:
+    method_table.draw()
+    study = current()
     layout.note(
-        "Where the final run's column is an axis or has a limit, the chosen boundary adds the other "
-        "parts to it, for every method."
+        "Which columns are the parts of the cost? Where the final run's column is an axis or has a limit, "
+        "the chosen boundary adds the other parts to it, for every method."
     )
     accounting = form("accounting")
     names: dict[str | None, str] = {None: "None", **{column: column for column in study.columns}}

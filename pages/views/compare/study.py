@@ -1,8 +1,10 @@
 """The open study, which is an example until it is first changed."""
 
+from collections.abc import Callable
+
 from flopsheet.compare.examples import ABC
 from flopsheet.compare.study import Study
-from pages.widgets.inputs import ExampleForm
+from pages.widgets.inputs import ExampleForm, button
 
 
 def form(*path: str) -> ExampleForm:
@@ -12,3 +14,8 @@ def form(*path: str) -> ExampleForm:
 def current() -> Study:
     study: Study = form().whole
     return study
+
+
+def offer_to_remove_invented(what: str, remove: Callable[[], object]) -> None:
+    label, done = f"Remove the invented {what}", f"The invented {what} are removed."
+    button(label, f"{what}.own", remove, replaces=done, icon=":material/delete:")

@@ -1,0 +1,17 @@
+"""Example data says that it is invented, wherever it shows."""
+
+from collections.abc import Sequence
+
+from costcore.base import display
+
+INVENTED = "Invented example: "
+
+
+def invented_mark(names: Sequence[str], flags: Sequence[bool]) -> str:
+    """What stands before anything said of these things. `flags` says which of them are invented."""
+    if not any(flags):
+        return ""
+    if all(flags):
+        return INVENTED
+    invented = [name for name, flag in zip(names, flags, strict=True) if flag]
+    return f"Partly invented ({display.listing(invented, 4)}): "

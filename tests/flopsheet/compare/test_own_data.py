@@ -1,0 +1,218 @@
+"""A user's table, curves and costs are read as they were meant, and no example passes for them."""
+
+import json
+
+import pytest
+from pytest import approx
+
+from costcore import InputError
+from flopsheet.compare.curves import race
+from flopsheet.compare.examples import ABC, FRONTIERS
+from flopsheet.compare.frontier import compare
+from flopsheet.compare.lifetime import lifetime
+from flopsheet.compare.meanings import opening_axes, wanted_direction
+from flopsheet.compare.readers.curves import read_curves
+from flopsheet.compare.readers.methods import read_study
+from flopsheet.compare.report import study_report
+from flopsheet.compare.study import Contract, Curve, Option, Study
+from flopsheet.tables.conventions import ResultConventions
+from flopsheet.tables.questions import Question
+from tests.samples import ROOT, SAMPLES, needs_samples
+
+P95 = (
+    "method,accuracy,p95_ms,train_cost_usd\nLarge,91,120,900\nBase,89,45,300\nSlow,88,50,350\nTiny,84,9,180\n"
+)
+UNITS = "method,accuracy,cost,latency\nA,91.2%,$900,0.12 s\nB,89.5%,$300,45 ms\nC,87%,$150,22ms\n"
+SEEDS = "method,seed,step,accuracy\nX,0,100,50\nX,0,200,80\nX,1,100,48\nX,1,200,60\n"
+SEEDS += "Y,0,100,55\nY,0,200,66\nY,1,100,57\nY,1,200,68\n"
+OWN_CURVES = [Curve.through({0: 1, 10: 2}, name="Mine")]
+OWN_OPTIONS = [Option(name="Mine", fixed=1, per_request=1)]
+
+
+def uploaded(text, onto=ABC):
+    return onto.with_file(read_study(text, "mine.csv"))
+
+
+@pytest.mark.parametrize(
+    ("study", "kept"),
+    [
+        (uploaded(P95), "Methods"),
+        (ABC.edit(curves=OWN_CURVES, curve_view={}), "Learning curves"),
+        (ABC.edit(options=OWN_OPTIONS), "Lifetime cost"),
+    ],
+)
+def test_a_report_of_ones_own_data_holds_no_example(study, kept):
+    report = study_report(study)
+    assert [each.heading for each in report.sections] == [kept, "Resource contract", "Gaps in the contract"]
+    assert "nvented" not in report.markdown()
+    assert "Distilled" not in study.own.to_json()
+
+
+def test_each_part_of_an_example_says_so_under_any_title():
+    report = study_report(ABC.edit(title="Our results"))
+    methods, curves, costs, *_ = report.sections
+    texts = (report.lead, methods.heading, curves.paragraphs[0], costs.paragraphs[0], compare(ABC).sentence)
+    assert all(text.startswith("Invented example") for text in texts)
+    assert all(compare(each).as_dict()["invented"] == list(each.methods) for each in FRONTIERS.values())
+
+
+def test_what_is_left_of_an_example_among_ones_own_is_named():
+    mixed = ABC.edit(options=[*ABC.options, *OWN_OPTIONS])
+    assert study_report(mixed).lead.startswith("Partly invented (Distilled and Off the shelf): ")
+
+
+def test_an_examples_limits_do_not_judge_an_upload_and_ones_own_are_read_anew():
+    table = "method,Quality,Final run (GPU-h)\nP,{},1\nQ,{},2\n"
+    assert uploaded(table.format(70, 90), FRONTIERS["Quality above 81"]).limits == ()
+    own = uploaded(table.format(70, 90)).with_limits("quality >= 80%")
+    assert [limit.value for limit in uploaded(table.format(0.7, 0.9), own).limits] == [0.8]
+
+
+def test_an_example_or_a_file_replaces_the_table_alone():
+    own = uploaded(P95).edit(title="Ours", contract=Contract(unit="ms"), curves=OWN_CURVES)
+    for after in (own.with_methods_of(FRONTIERS["At most 50 ms"]), uploaded(UNITS, own)):
+        assert (after.title, after.contract.unit, after.curves) == ("Ours", "ms", own.curves)
+
+
+def test_format_1_stored_its_examples_unmarked():
+    stored = json.loads((ROOT / "tests/stored/v1/study.json").read_text(encoding="utf-8"))
+    stored["columns"]["Quality"][0] = 60
+    study = Study.from_json(json.dumps(stored))
+    assert study.invented_methods == (False, True, True)
+    assert all(each.invented for each in (*study.curves, *study.options))
+
+
+def test_latency_is_minimised_and_the_answer_says_so():
+    found = compare(uploaded(P95))
+    assert found.sentence.startswith("For higher accuracy and lower p95_ms, Large, Base and Tiny are")
+
+
+@pytest.mark.parametrize(
+    ("direction", "names"),
+    [
+        (
+            "min",
+            "p99 ttft_ms eval/loss WER peak_mem_gb Params(M) kWh accuracy_loss timeToAccuracy usd_per_hour",
+        ),
+        ("max", "top1 test_acc F1 tokens/s samples_per_second throughput MMLU pass@1 rougeL mAP"),
+    ],
+)
+def test_which_way_is_better(direction, names):
+    assert {name: wanted_direction(name) for name in names.split()} == dict.fromkeys(names.split(), direction)
+
+
+def test_the_opening_axes_are_a_quality_and_a_resource_or_are_left_to_the_user():
+    names = ["seed", "lr", "batch_size", "hidden", "train_acc", "val_acc", "Runtime"]
+    assert opening_axes(dict.fromkeys(names, (1, 2))) == {"val_acc": "max", "Runtime": "min"}
+    assert opening_axes({"foo": (1, 2), "cost": (1, 2), "seed": (1, 2)}) == {"cost": "min"}
+
+
+@needs_samples
+def test_a_tracker_export_opens_on_accuracy_against_size():
+    study = uploaded((SAMPLES / "results/wandb_runs_metrics.csv").read_bytes())
+    assert study.goals[0].column == "best_test_acc"
+    assert study.goals[1].direction == "min"
+
+
+@pytest.mark.parametrize(
+    ("table", "limit", "infeasible"),
+    [
+        *((UNITS, f"latency <= {most}", "A") for most in ("50ms", "0.045 s", "45", "0.001m")),
+        *((UNITS, f"accuracy >= {least}", "C") for least in ("88%", "88", "0.88")),
+        (UNITS, "cost < $0.5k", "A"),
+        ("m,quality,cost\nA,85,2\nB,75,1", "quality >= 80%", "B"),
+        ("m,quality,cost\nA,0.85,2\nB,0.75,1", "quality >= 80%", "B"),
+        ("m,error (%),cost\nA,0.3,2\nB,0.7,1", "error (%) < 0.5%", "B"),
+        ("m,acc,p95_ms\nA,1,70\nB,2,71", "p95_ms <= 0.07s", "B"),
+        ("m,acc,memory\nA,1,512 MB\nB,2,1.5GB", "memory < 1GB", "B"),
+        ("m,acc,inference time\nA,1,40 ms\nB,2,60 ms", "inference time < 50", "B"),
+        ("m,acc,gpu_hours\nA,1,1\nB,2,2", "gpu_hours < 90 min", "B"),
+        ("m,acc,speed\nA,1,900 tok/s\nB,2,80 tok/s", "speed > 100 tok/s", "B"),
+    ],
+)
+def test_units_in_cells_and_limits_are_read(table, limit, infeasible, flopsheet, tmp_path):
+    found = compare(uploaded(table).with_limits(limit))
+    assert found.as_dict()["infeasible"] == [infeasible]
+    assert found.study.with_limits(*map(str, found.study.limits)) == found.study
+    (path := tmp_path / "m.csv").write_text(table)
+    axes = [f"--{goal.direction}={goal.column}" for goal in found.study.goals]
+    assert flopsheet("compare --json", path, [*axes, f"--limit={limit}"]).json["infeasible"] == [infeasible]
+
+
+@pytest.mark.parametrize(
+    ("limit", "cause"),
+    [
+        ("cost < 5 ms", "does not say its unit"),
+        ("latency < 5GB", "is in ms"),
+        ("latency < 5%", "not a percentage"),
+    ],
+)
+def test_a_limit_in_another_kind_of_unit_is_refused(limit, cause):
+    with pytest.raises(InputError, match=cause):
+        uploaded(UNITS).with_limits(limit)
+
+
+@pytest.mark.parametrize(("cell", "cause"), [("45", "has no unit"), ("45 GB", "cannot be turned into ms")])
+def test_a_column_that_cannot_be_read_is_never_dropped_in_silence(cell, cause):
+    study = read_study(f"m,acc,latency\nA,1,20 ms\nB,2,30 ms\nC,3,{cell}", "t")
+    assert cause in study.notes[0]
+
+
+def test_a_name_that_starts_with_a_number_is_still_a_name():
+    assert read_study("acc,model,cost\n1,7B-chat,2\n2,13B-chat,3", "t").methods == ("7B-chat", "13B-chat")
+
+
+def test_a_methods_seeds_are_one_method_unless_a_setting_differs_too():
+    table = "m,seed,lr,acc\nX,0,1,80\nX,1,{},60\nY,0,1,66\nY,1,1,68"
+    study = read_study(table.format(1), "t")
+    assert (study.methods, study.columns["acc"]) == (("X", "Y"), (70, 67))
+    assert "up to 20 in acc" in study.notes[0]
+    assert read_study(table.format(2), "t").methods == ("X", "X", "Y", "Y")
+
+
+def test_seeds_give_a_mean_and_its_spread():
+    found = race(Study(curves=read_curves(SEEDS, "t")))
+    assert found.leader_at_budget == ("X", 70)
+    assert "70 (the mean of 2 seeds, from 60 to 80), against 67 for Y" in found.sentence
+    assert "could be luck" in found.warnings[0]
+    apart = race(Study(curves=read_curves(SEEDS.replace("X,1,200,60", "X,1,200,78"), "t")))
+    assert "luck" not in " ".join(apart.warnings)
+
+
+def test_seeds_logged_at_other_steps_are_averaged_where_all_have_points():
+    (curve,) = read_curves("run,seed,step,loss\nX,a,0,4\nX,a,20,2\nX,a,40,0\nX,b,10,5\nX,b,30,3", "t")
+    assert (curve.x, curve.y, curve.spread.is_cut) == ((10, 20, 30), (4, 3, 2), True)
+    with pytest.raises(InputError, match="share no stretch"):
+        read_curves("run,seed,step,loss\nX,a,0,4\nX,b,10,5", "t")
+
+
+def test_seeds_in_a_wide_table_and_in_a_wandb_chart():
+    wide = read_curves("seed,step,X,Y\n0,1,80,66\n1,1,60,68", "t")
+    assert [(each.name, each.y) for each in wide] == [("X", (70,)), ("Y", (67,))]
+    (chart,) = read_curves("Step,X - acc,X - acc__MIN,X - acc__MAX\n1,70,60,80", "t")
+    assert (chart.spread.low, chart.spread.high) == ((60,), (80,))
+
+
+def test_a_setting_parts_a_methods_curves():
+    found = read_curves("method,lr,step,loss\nX,0.1,1,4\nX,0.1,2,3\nX,0.2,1,5\nX,0.2,2,1", "t")
+    assert [(each.name, each.y) for each in found] == [("X, lr 0.1", (4, 3)), ("X, lr 0.2", (5, 1))]
+
+
+@pytest.mark.parametrize(("reply", "y"), [("seeds", (70,)), ("last", (60,))])
+def test_two_values_at_one_step_are_a_question(reply, y):
+    text = "method,step,acc\nX,1,80\nX,1,60"
+    with pytest.raises(Question, match="line 3"):
+        read_curves(text, "t")
+    assert read_curves(text, "t", ResultConventions(repeated_points=reply))[0].y == y
+
+
+def test_each_break_even_is_named():
+    study = ABC.edit(options=[*ABC.options, Option(name="Hosted", fixed=0, per_request=0.01)])
+    # 100 / (0.01 - 0.003), and 400 / (0.003 - 0.001)
+    assert [each.requests for each in lifetime(study).break_evens] == approx([100 / 0.007, 200_000])
+    assert "14.3k" not in lifetime(study).sentence
+    wide = lifetime(study.edit(demand={"low": 0, "high": 1e6})).sentence
+    assert (
+        "Hosted is cheapest up to a break-even at 14.3k requests, Off the shelf up to 200k, and Distilled"
+        in wide
+    )
