@@ -3,26 +3,39 @@
 from costcore import InputError
 from flopsheet.cluster.outcome import LEFT_OUT
 from flopsheet.cluster.setup import play
+from flopsheet.cluster.workloads import Workload
 from pages.views.queue import setup, tabs
 from pages.widgets import layout, sidebar, state
 
-layout.title("When will my job start on a shared cluster?")
-if state.sheet().queue.joins:
-    sidebar.show()
-queue, result, jobs = state.sheet().queue, state.result(), setup.jobs()
-try:
-    fates = state.remembered(
-        "fates",
-        (queue, jobs, result.run),
-        lambda: {"A": play(queue, queue.first, jobs, result), "B": play(queue, queue.second, jobs, result)},
-    )
-except InputError as error:
-    layout.problem(str(error))
-    setup.details(jobs)
-else:
-    tabs.headline(fates, result)
+
+def replay(workload: Workload) -> None:
+    if queue.joins:
+        sidebar.show()
+    result, jobs = state.result(), workload.jobs
+    try:
+        fates = state.remembered(
+            "fates",
+            (queue, result.run),
+            lambda: {
+                "A": play(queue, queue.first, jobs, result),
+                "B": play(queue, queue.second, jobs, result),
+            },
+        )
+    except InputError as error:
+        layout.problem(str(error))
+        setup.details(workload)
+        return
+    tabs.headline(fates, workload, result)
     setup.switches()
-    tabs.draw(fates, jobs, result)
-    setup.details(jobs)
+    tabs.draw(fates, workload, result)
+    setup.details(workload)
     steps = [step for fate in fates.values() for step in fate.outcome.working(result.usd_per_gpu_hour)]
-    layout.working(steps, LEFT_OUT)
+    layout.working([*queue.assumptions(jobs), *steps], LEFT_OUT)
+
+
+layout.title("When will my job start on a shared cluster?")
+queue = state.sheet().queue
+if workload := setup.workload():
+    replay(workload)
+elif queue.trace:
+    setup.ask_for(queue.trace)

@@ -142,8 +142,12 @@ class Simulation:
 
     @property
     def sentence(self) -> str:
+        pool = f"{self.rules.name} on {display.plural(self.rules.gpus, 'GPU')}"
+        if not self.jobs:
+            return f"{pool}: no job can start."
+        never = f"{display.plural(len(self.rejected), 'job')} can never start; " if self.rejected else ""
         return (
-            f"{self.rules.name} on {display.plural(self.rules.gpus, 'GPU')}: {display.plural(len(self.jobs), 'job')} "
+            f"{pool}: {never}{display.plural(len(self.jobs), 'job')} "
             f"wait {display.duration(self.mean_wait_hours)} on average, and the pool is "
             f"{display.percent(self.utilization)} busy."
         )

@@ -1,12 +1,11 @@
 """Jobs for the queue: a plain job table, or an sacct export."""
 
-from typing import NamedTuple
-
 import pandas as pd
 
 from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from flopsheet.cluster.jobs import MAX_JOBS, QueuedJob
+from flopsheet.cluster.workloads import Workload
 from flopsheet.slurm.accounting import is_sacct, jobs_in, table_of
 from flopsheet.slurm.layouts import ADVICE
 from flopsheet.tables.conventions import Conventions
@@ -15,12 +14,6 @@ from flopsheet.tables.table import Table
 from flopsheet.tables.text import one_spelling
 
 _COLUMNS = ("job_id", "team", "group", "submit_s", "duration_s", "gpus", "priority")
-
-
-class Workload(NamedTuple):
-    name: str
-    jobs: list[QueuedJob]
-    notes: list[str]
 
 
 def read_jobs(content: bytes | str, name: str, conventions: Conventions | None = None) -> Workload:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
 
@@ -13,11 +13,13 @@ from costcore.base import display
 from costcore.base.documents import Inputs
 from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Choice, Input, Quantity, Text
+from costcore.base.working import Step
 from costcore.estimator import Estimate, estimate
 from costcore.estimator.moving import on_gpus
 from costcore.estimator.quantities import CHECKPOINT_EVERY, GPUS
 from flopsheet.cluster.jobs import MAX_QUOTAS, QueuedJob, Rules, interval_hours
 from flopsheet.cluster.outcome import Simulation, simulate
+from flopsheet.cluster.workloads import BUSIER_THAN, Trace, Workload, busy_moment, usual_priority
 
 
 class Switch(StrEnum):
@@ -94,7 +96,8 @@ class Queue(Inputs):
     joins: bool = True
     own_team: Annotated[str, Text("Your team", "Its quota applies to your run.", 200, required=True)] = "you"
     own_priority: Annotated[
-        float, Quantity("Your priority", "Higher goes first. The examples use 0 to 2.", "number", -1e12, 1e12)
+        float | None,
+        Quantity("Your priority", "Higher goes first. The examples use 0 to 2.", "number", -1e12, 1e12),
     ] = 1.0
     own_checkpoint_every: Annotated[
         Interval,
@@ -103,11 +106,50 @@ class Queue(Inputs):
         ),
     ] = 24.0
     own_submit: Annotated[
-        float,
+        float | None,
         Quantity(
             "You submit after", "From the workload's first job. That moment is taken as now.", "hours", 0, 1e6
         ),
     ] = 240.0
+    trace: Trace | None = None  # the user's own jobs, in place of `workload`
+    pool_is_typed: bool = False
+
+    def edit(self, /, **changes: Any) -> Self:
+        implied = {"pool_is_typed": True} if "gpus" in changes else {}
+        return super().edit(**{**implied, **changes})
+
+    def replaying(self, trace: Trace, jobs: Sequence[QueuedJob]) -> Self:
+        """The same jobs again keep all that was set for them. Other jobs keep only a typed pool."""
+        if self.trace and self.trace.digest == trace.digest:
+            return self.edit(trace=trace)
+        fresh = self.edit(trace=trace, quotas=None, own_priority=None, own_submit=None)
+        largest = min(max(job.gpus for job in jobs), GPUS.high)
+        return fresh if self.pool_is_typed else fresh.edit(gpus=largest, pool_is_typed=False)
+
+    @property
+    def pool_is_assumed(self) -> bool:
+        return self.trace is not None and not self.pool_is_typed
+
+    def priority_among(self, jobs: Sequence[QueuedJob]) -> float:
+        return usual_priority(jobs) if self.own_priority is None else self.own_priority
+
+    def submit_among(self, jobs: Sequence[QueuedJob]) -> float:
+        return busy_moment(jobs) if self.own_submit is None else self.own_submit
+
+    def assumptions(self, jobs: Sequence[QueuedJob]) -> list[Step]:
+        steps = []
+        if self.pool_is_assumed:
+            steps.append(
+                Step("The pool", display.plural(self.gpus, "GPU"), source="assumed: the largest job")
+            )
+        if self.joins and self.own_priority is None:
+            steps.append(
+                Step("Your priority", f"{usual_priority(jobs):g}", source="assumed: the median job's")
+            )
+        if self.joins and self.own_submit is None:
+            why = f"assumed: a busier moment than {display.percent(BUSIER_THAN)} of the jobs came at"
+            steps.append(Step("You submit after", display.duration(busy_moment(jobs)), source=why))
+        return steps
 
     def rules(self, switches: Sequence[str], jobs: Sequence[QueuedJob]) -> Rules:
         return Rules(
@@ -168,12 +210,21 @@ def invented_jobs(queue: Queue) -> list[QueuedJob]:
     ]
 
 
+def invented_workload(queue: Queue) -> Workload:
+    return Workload(queue.workload, invented_jobs(queue), [], is_invented=True)
+
+
 @dataclass(frozen=True)
 class Fate:
     """What became of the user's run, in hours from its submission."""
 
     outcome: Simulation
     index: int | None  # None if it did not join, or can never start
+    refusal: str | None = None  # why it can never start
+
+    @property
+    def joins(self) -> bool:
+        return self.index is not None or self.refusal is not None
 
     @property
     def job(self) -> QueuedJob:
@@ -204,7 +255,7 @@ class Fate:
     @property
     def phrase(self) -> str:
         if self.index is None:
-            return "can never start"
+            return f"can never start, as it {self.refusal}" if self.refusal else "does not join"
         starts = (
             f"starts after {display.duration(self.starts_after)}" if self.starts_after else "starts at once"
         )
@@ -218,14 +269,15 @@ def play(queue: Queue, switches: Sequence[str], jobs: Sequence[QueuedJob], resul
         own = QueuedJob(
             OWN_JOB,
             queue.team_among(jobs),
-            queue.own_submit,
+            queue.submit_among(jobs),
             result.likely.wall_hours,
             result.gpus,
-            queue.own_priority,
+            queue.priority_among(jobs),
             every,
         )
     outcome = simulate([*jobs, own] if own else jobs, queue.rules(switches, jobs))
-    return Fate(outcome, next((index for index, job in enumerate(outcome.jobs) if job is own), None))
+    index = next((index for index, job in enumerate(outcome.jobs) if job is own), None)
+    return Fate(outcome, index, own and outcome.rules.refusal(own))
 
 
 def what_ifs(

@@ -1,6 +1,6 @@
 """Example data says that it is invented, wherever it shows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from costcore.base import display
 
@@ -15,3 +15,11 @@ def invented_mark(names: Sequence[str], flags: Sequence[bool]) -> str:
         return INVENTED
     invented = [name for name, flag in zip(names, flags, strict=True) if flag]
     return f"Partly invented ({display.listing(invented, 4)}): "
+
+
+def marked_columns(columns: Mapping[str, Iterable[object]], mark: str) -> Mapping[str, Iterable[object]]:
+    """For a CSV, which may be passed on without its page."""
+    if not mark:
+        return columns
+    listed = {name: list(values) for name, values in columns.items()}
+    return {**listed, "data": [mark.rstrip(": ")] * max(map(len, listed.values()), default=0)}

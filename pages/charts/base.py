@@ -9,6 +9,7 @@ import numpy as np
 import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
+from flopsheet.tables.invented import marked_columns
 from pages.charts.axes import ChartAxis, Spec, categories
 
 BLUE, ORANGE, TEAL, PURPLE, RED, GREY = "#3587CC", "#D9731A", "#1A9A85", "#9370D8", "#DB4F5C", "#858C97"
@@ -27,11 +28,7 @@ class Chart:
 
     def marked(self, mark: str) -> "Chart":
         """With what `invented_mark` says of its data, in its caption and in each row of its CSV."""
-        if not mark:
-            return self
-        data = {name: list(values) for name, values in self.data.items()}
-        rows = max(map(len, data.values()), default=0)
-        return replace(self, summary=mark + self.summary, data={**data, "data": [mark.rstrip(": ")] * rows})
+        return replace(self, summary=mark + self.summary, data=marked_columns(self.data, mark))
 
 
 def faint(colour: str, opacity: float = 0.16) -> str:

@@ -3,25 +3,30 @@
 import streamlit as st
 
 from costcore.base import display
-from flopsheet.cluster.jobs import QueuedJob
-from flopsheet.cluster.reader import Workload, read_jobs
-from flopsheet.cluster.setup import SWITCHES, Queue, invented_jobs
+from flopsheet.cluster.reader import read_jobs
+from flopsheet.cluster.setup import SWITCHES, Queue, invented_workload
+from flopsheet.cluster.workloads import Trace, Workload
 from flopsheet.tables.conventions import Conventions
 from pages.widgets import books, layout, state, uploads
-from pages.widgets.inputs import Form, button, pills
+from pages.widgets.inputs import Form, box, button, pills
 
 QUEUE = Form("queue")
 _UPLOADED = "queue.uploaded"
 
 
-def _uploaded() -> Workload | None:
-    workload: Workload | None = state.work().files.get(_UPLOADED)
-    return workload
+def workload() -> Workload | None:
+    """None if the link names a file that this visit has not read."""
+    queue, uploaded = state.sheet().queue, state.work().files.get(_UPLOADED, {})
+    found: Workload | None = uploaded.get(queue.trace.digest) if queue.trace else invented_workload(queue)
+    return found
 
 
-def jobs() -> list[QueuedJob]:
-    workload = _uploaded()
-    return workload.jobs if workload else invented_jobs(state.sheet().queue)
+def ask_for(trace: Trace) -> None:
+    layout.answer(
+        f"This link replays {display.plural(trace.jobs, 'job')} from {trace.name}, and links do not hold files. "
+        "Upload it again: the pool, the policies and your run are kept."
+    )
+    _file()
 
 
 def switches() -> None:
@@ -31,53 +36,71 @@ def switches() -> None:
             pills(f"Policy {side}", QUEUE.key(field), names, lit, QUEUE.setter(field), selection_mode="multi")
 
 
-def details(current: list[QueuedJob]) -> None:
-    layout.fold("Your run in the queue", _own)
+def details(current: Workload) -> None:
+    layout.fold("Your run in the queue", lambda: _own(current))
     layout.fold("The workload, the pool and quotas", lambda: _cluster(current))
 
 
-def _own() -> None:
+def _own(current: Workload) -> None:
     QUEUE.toggle(
         "joins",
         "My run joins the queue",
         help="It asks for the sidebar's GPU count, for its likely wall time.",
     )
-    QUEUE.texts("own_priority", "own_checkpoint_every", "own_submit", "own_team")
+    assumed = state.sheet().queue.edit(own_priority=None, own_submit=None)
+    with st.container(horizontal=True):
+        _assumed_box("own_priority", f"{assumed.priority_among(current.jobs):g}")
+        _assumed_box("own_submit", display.duration(assumed.submit_among(current.jobs)))
+        QUEUE.text("own_checkpoint_every", width=185)
+        QUEUE.text("own_team", width=185)
 
 
-def _cluster(current: list[QueuedJob]) -> None:
-    queue, workload = state.sheet().queue, _uploaded()
+def _assumed_box(field: str, assumed: str) -> None:
+    """Emptied, it follows the workload."""
+    declared, value = Queue.declared(field), getattr(state.sheet().queue, field)
+    box(
+        declared.label,
+        QUEUE.key(field),
+        "" if value is None else declared.show(value),
+        lambda text: QUEUE.set(**{field: text or None}),
+        help=declared.help,
+        placeholder=f"Assumed: {assumed}",
+        width=185,
+    )
 
-    def load(content: bytes, name: str, conventions: Conventions) -> None:
-        read = read_jobs(content, name, conventions)
-        QUEUE.set(
-            quotas=None,
-            gpus=min(max(job.gpus for job in read.jobs), int(Queue.quantity("gpus").high)),
-            own_submit=0,
-        )
-        state.keep_file(_UPLOADED, read)
-        state.tell("The pool is set to the largest job. Type its real size.")
 
-    def drop() -> None:
-        state.keep_file(_UPLOADED, None)
-        state.change(queue=Queue(first=queue.first, second=queue.second))
-
-    if workload:
+def _cluster(current: Workload) -> None:
+    queue = state.sheet().queue
+    if queue.trace:
         layout.note(
-            f"Replaying {display.plural(len(workload.jobs), 'job')} from {workload.name}, which links do "
-            f"not hold. {' '.join(workload.notes)}"
-        )
-        button(
-            "Back to the invented workloads",
-            "queue.drop",
-            drop,
-            f"Dropped {workload.name}.",
-            icon=":material/undo:",
+            f"Replaying {display.plural(len(current.jobs), 'job')} from {current.name}, which links do "
+            f"not hold. {' '.join(current.notes)}"
         )
     else:
         QUEUE.choice("workload", wrap=True)
-    QUEUE.texts("gpus", "checkpoint_every", *(() if workload else ("seed",)))
-    assumed = Queue.declared("quotas").show(queue.edit(quotas=None).quotas_for(current))
+    with st.container(horizontal=True):
+        QUEUE.text("gpus", assumed=queue.pool_is_assumed, width=185)
+        for field in ("checkpoint_every", *(() if queue.trace else ("seed",))):
+            QUEUE.text(field, width=185)
+    assumed = Queue.declared("quotas").show(queue.edit(quotas=None).quotas_for(current.jobs))
     QUEUE.text("quotas", placeholder=f"Assumed: {assumed[:200]}")
+    _file()
+
+
+def _file() -> None:
+    def load(content: bytes, name: str, conventions: Conventions) -> None:
+        read = read_jobs(content, name, conventions)
+        trace = Trace.of(read)
+        state.change(queue=state.sheet().queue.replaying(trace, read.jobs))
+        state.keep_file(_UPLOADED, {trace.digest: read})
+
     label = "An sacct export, or a table of job_id, team, submit_s, duration_s, gpus and priority"
     uploads.table_upload(label, "jobs_file", books.upload_limit(), load)
+    if trace := state.sheet().queue.trace:
+        button(
+            "Back to the invented workloads",
+            "queue.drop",
+            lambda: state.change(queue=Queue(**state.sheet().queue.model_dump(include={"first", "second"}))),
+            f"Dropped {trace.name}.",
+            icon=":material/undo:",
+        )

@@ -7,9 +7,12 @@ import streamlit as st
 
 from costcore import Estimate
 from costcore.base import display
+from flopsheet.cluster.answer import sentence
 from flopsheet.cluster.jobs import QueuedJob
 from flopsheet.cluster.outcome import REASONS
 from flopsheet.cluster.setup import Fate, what_ifs
+from flopsheet.cluster.workloads import Workload
+from flopsheet.tables.invented import marked_columns
 from pages.charts.queue import timeline, waits
 from pages.widgets import layout, state
 from pages.widgets.layout import Figure
@@ -24,15 +27,9 @@ _HOUR_LABELS = {
 }
 
 
-def headline(fates: Fates, result: Estimate) -> None:
+def headline(fates: Fates, workload: Workload, result: Estimate) -> None:
     a, b = (fate.outcome for fate in fates.values())
-    if all(fate.index is None for fate in fates.values()):
-        layout.answer(
-            f"Jobs wait {display.duration(a.mean_wait_hours)} on average under policy A, and "
-            f"{display.duration(b.mean_wait_hours)} under B."
-        )
-    else:
-        layout.answer(f"Under policy A, your run {fates['A'].phrase}. Under B, it {fates['B'].phrase}.")
+    layout.answer(workload.mark + sentence(fates["A"], fates["B"]))
     price = result.usd_per_gpu_hour
     layout.figures(
         Figure(
@@ -58,48 +55,44 @@ def headline(fates: Fates, result: Estimate) -> None:
         ),
     )
     layout.warnings(dict.fromkeys([*a.warnings, *b.warnings]))
+    if state.sheet().queue.pool_is_assumed:
+        layout.warnings(["The pool is assumed to be as large as its largest job. Type its real size below."])
+    if workload.is_invented:
+        layout.note("This cluster and its jobs are invented. Upload your own under 'The workload', below.")
 
 
-def draw(fates: Fates, jobs: list[QueuedJob], result: Estimate) -> None:
+def draw(fates: Fates, workload: Workload, result: Estimate) -> None:
     views = {
-        "Timeline": lambda: _timelines(fates),
-        "Waits": lambda: _waits(fates),
-        "Your options": lambda: _options(jobs, result),
-        "Every job": lambda: _jobs(fates),
+        "Timeline": lambda: _timelines(fates, workload.mark),
+        "Waits": lambda: _waits(fates, workload.mark),
+        "Your options": lambda: _options(workload.jobs, result),
+        "Every job": lambda: _jobs(fates, workload.mark),
     }
     layout.tabs("queue", views)
 
 
-def _timelines(fates: Fates) -> None:
+def _timelines(fates: Fates, mark: str) -> None:
     until = max(fate.outcome.span[1] for fate in fates.values())
     for (side, fate), column in zip(fates.items(), st.columns(2, gap="medium"), strict=True):
         with column:
-            layout.chart(timeline(side, fate, until))
+            layout.chart(timeline(side, fate, until).marked(mark))
     layout.note("A model of a scheduler, not a real one: the working says what it leaves out.")
 
 
-def _waits(fates: Fates) -> None:
+def _waits(fates: Fates, mark: str) -> None:
+    by_team = {side: fate.outcome.mean_wait_by(lambda job: job.team) for side, fate in fates.items()}
+    by_priority = {
+        side: {
+            f"priority {level:g}": hours
+            for level, hours in fate.outcome.mean_wait_by(lambda job: job.priority).items()
+        }
+        for side, fate in fates.items()
+    }
     left, right = st.columns(2, gap="medium")
     with left:
-        layout.chart(
-            waits(
-                "team",
-                {side: fate.outcome.mean_wait_by(lambda job: job.team) for side, fate in fates.items()},
-            )
-        )
+        layout.chart(waits("team", by_team).marked(mark))
     with right:
-        by_priority = {
-            side: fate.outcome.mean_wait_by(lambda job: job.priority) for side, fate in fates.items()
-        }
-        layout.chart(
-            waits(
-                "priority",
-                {
-                    side: {f"priority {level:g}": hours for level, hours in found.items()}
-                    for side, found in by_priority.items()
-                },
-            )
-        )
+        layout.chart(waits("priority", by_priority).marked(mark))
     outcomes = [fate.outcome for fate in fates.values()]
     rows = [
         (f"Jobs that waited: {reason}", *(f"{each.reasons.count(reason):,}" for each in outcomes))
@@ -117,7 +110,7 @@ def _options(jobs: list[QueuedJob], result: Estimate) -> None:
     queue, now = state.sheet().queue.edit(joins=True), datetime.now()
     for side, switches in zip("AB", (queue.first, queue.second), strict=True):
         fates = state.remembered(
-            f"what_ifs.{side}", (queue, jobs, result.run), partial(what_ifs, queue, switches, jobs, result)
+            f"what_ifs.{side}", (queue, result.run), partial(what_ifs, queue, switches, jobs, result)
         )
         rows = [
             (name, "never", "", "", "")
@@ -136,7 +129,7 @@ def _options(jobs: list[QueuedJob], result: Estimate) -> None:
         )
 
 
-def _jobs(fates: Fates) -> None:
+def _jobs(fates: Fates, mark: str) -> None:
     side = st.segmented_control("Under policy", list(fates), default="B", required=True, key="queue.listed")
     columns = fates[side].outcome.per_job()
     order = sorted(range(len(columns["job_id"])), key=columns["wait_hours"].__getitem__, reverse=True)[
@@ -150,4 +143,4 @@ def _jobs(fates: Fates) -> None:
     layout.note(
         "Longest wait first. Outranked: a higher priority heads the queue, or GPUs are free and other jobs come first."
     )
-    layout.csv_download(columns, f"jobs-{side}", "Every job as CSV")
+    layout.csv_download(marked_columns(columns, mark), f"jobs-{side}", "Every job as CSV")
