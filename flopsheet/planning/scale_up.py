@@ -12,6 +12,7 @@ from costcore.base.errors import InputError
 from costcore.base.inputs import Choice, Quantity
 from costcore.base.working import Step
 from costcore.formulas import Array, growth
+from flopsheet.tables.invented import invented_mark
 from flopsheet.tables.sums import usd_split
 
 EXPONENT = Quantity("Exponent k", "How cost grows with scale. 1 is a straight line.", "number", 0.2, 3)
@@ -35,6 +36,7 @@ class Pilot(Inputs):
         float, Quantity("Pilot scale", "Size as a multiple of the base pilot's.", "number", 1e-3, 1e4)
     ]
     cost_usd: Annotated[float, PILOT_COST]
+    invented: bool = False
 
 
 class ScaleUp(Inputs):
@@ -187,12 +189,19 @@ class Forecast:
         return {"scale": scales, "cost_usd": cost, "straight_line_usd": straight}
 
     @property
+    def mark(self) -> str:
+        pilots = self.plan.pilots if self.follows_fit else ()
+        names = [f"the pilot at {display.times(pilot.scale)}" for pilot in pilots]
+        return invented_mark(names, [pilot.invented for pilot in pilots])
+
+    @property
     def sentence(self) -> str:
         plan, (cost, _, gap) = self.plan, self.amounts_shown
         gap = f"{gap.lstrip('−')} {'more' if plan.k > 1 else 'less'} than"
         return (
-            f"At k = {plan.k:.2f}, scaling a {display.usd(plan.pilot_usd)} pilot {display.times(plan.scale)} costs "
-            f"{cost}, which is {'exactly' if plan.k == 1 else gap} the straight-line guess."
+            f"{self.mark}At k = {plan.k:.2f}, scaling a {display.usd(plan.pilot_usd)} pilot "
+            f"{display.times(plan.scale)} costs {cost}, "
+            f"which is {'exactly' if plan.k == 1 else gap} the straight-line guess."
         )
 
     @property
@@ -204,7 +213,9 @@ class Forecast:
                 f"k is an assumption, and the forecast reaches {display.times(scale)} beyond the pilot. "
                 "Add two or more pilots of different scales to fit it."
             )
-        text = f"{fit.pilots} pilots fit k = {fit.k:.2f}"
+        invented = sum(pilot.invented for pilot in self.plan.pilots)
+        of_them = f", {invented} of them invented," if invented else ""
+        text = f"{fit.pilots} pilots{of_them} fit k = {fit.k:.2f}"
         if fit.k_interval:
             text += " (80% interval {:.2f} to {:.2f})".format(*fit.k_interval)
         if costs := self.cost_interval:

@@ -53,7 +53,10 @@ SCALE_UP: Examples = {
     },
     "Three invented pilots": {
         "scale_up": ScaleUp(scale=30).with_pilots(
-            [dict(Pilot(scale=scale, cost_usd=cost)) for scale, cost in ((1, 720), (2, 1850), (4, 4300))]
+            [
+                dict(Pilot(scale=scale, cost_usd=cost, invented=True))
+                for scale, cost in ((1, 720), (2, 1850), (4, 4300))
+            ]
         )
     },
 }

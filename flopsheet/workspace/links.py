@@ -46,8 +46,18 @@ def fitting_token(sheet: Sheet) -> tuple[str, list[str]]:
         default = Sheet.model_fields[field].default
         if getattr(sheet, field) != default:
             left_out.append(name)
-        sheet = sheet.edit(**{field: default})
+            sheet = sheet.edit(**{field: default}, left_out=sorted({*sheet.left_out, field}))
     return to_token(sheet), left_out
+
+
+def lacking(sheet: Sheet) -> list[str]:
+    """The parts that its link had no room for, until something takes their place."""
+    fields = Sheet.model_fields
+    return [
+        name
+        for field, name in _BULKY.items()
+        if field in sheet.left_out and getattr(sheet, field) == fields[field].default
+    ]
 
 
 def to_address(page: str, sheet: Sheet, view: str | None = None) -> str:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, field_validator, model_validator
 
 from costcore.base.documents import Inputs
+from costcore.base.inputs import Text
 from costcore.estimator.job import resolve
 from costcore.estimator.quantities import BUDGET
 from costcore.estimator.scenario import Scenario
@@ -74,6 +75,9 @@ class Sheet(Inputs):
     study: Study | None = None
     queue: Queue = Queue()
     practice: Practice = Practice()
+    left_out: tuple[Annotated[str, Text("Part", "", 40)], ...] = Field(
+        default=(), max_length=8
+    )  # of its link
 
     @property
     def left_usd(self) -> float:

@@ -1,6 +1,7 @@
 """Spend so far and the forecast, against the estimate and the approval."""
 
 from costcore.base import display
+from flopsheet.tables.invented import INVENTED
 from flopsheet.tracking.forecast import Forecast
 from pages.charts.axes import ChartAxis
 from pages.charts.base import BLUE, GREY, Canvas, Chart, faint
@@ -51,6 +52,7 @@ def spend_and_forecast(forecast: Forecast) -> Chart:
         "high_usd": [*usd, cost.high],
         "is_forecast": [*(False for _ in steps), True],
     }
-    lead = "An invented run's" if log.is_invented else "The run's"
-    summary = f"{lead} spend so far, then its forecast with the 80% range."
-    return Chart("track", summary, canvas.figure(right_margin=64), data)
+    summary = "The run's spend so far, then its forecast with the 80% range."
+    return Chart("track", summary, canvas.figure(right_margin=64), data).marked(
+        INVENTED if log.is_invented else ""
+    )

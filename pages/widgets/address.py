@@ -62,3 +62,5 @@ def write_link() -> None:
         st.caption(
             f"Too large for a link, so not in the address bar: {', '.join(left_out)}. Save it as a file instead."
         )
+    if lacking := links.lacking(state.sheet()):
+        st.caption(f"This link had no room for {' or '.join(lacking)}. Open the file again.")

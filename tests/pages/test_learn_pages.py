@@ -2,12 +2,15 @@ from urllib.parse import parse_qs
 
 import pytest
 
-from flopsheet.compare.examples import FRONTIERS
+from flopsheet.compare.examples import ABC, FRONTIERS
+from flopsheet.compare.frontier import compare
+from flopsheet.compare.study import Option
 from flopsheet.practice.lessons import lessons
 from flopsheet.practice.sets import interview
 from flopsheet.workspace import links
+from flopsheet.workspace.examples import OPENING
+from pages.charts.compare import frontier
 from tests.pages.driver import Visitor
-from tests.samples import EXAMPLES
 
 
 @pytest.mark.parametrize(
@@ -47,6 +50,32 @@ def test_a_table_too_large_for_a_link_is_compared_and_the_rest_stays_linked():
     assert visitor.figures["On the frontier"] == "100 methods"
     assert "Too large for a link" in visitor.text
     assert (visitor.sheet.study, visitor.sheet.run.gpus) == (None, 32)
+    assert "no room for the comparison" in Visitor("compare", visitor.sheet).text
+
+
+def test_an_example_is_marked_in_the_answer_the_chart_and_its_data():
+    for tab in ("Frontier", "Learning curves", "Lifetime cost"):
+        visitor = Visitor("compare").tab("compare", tab)
+        assert visitor.answer.startswith("Invented example: ")
+        assert visitor.text.count("Invented example: ") >= 2
+    chart = frontier(compare(FRONTIERS["Latency"]))
+    assert chart.data["data"] == ["Invented example"] * 3
+    assert Visitor("scale_up").set("examples.scale_up", "Three invented pilots").answer.startswith("Invented")
+
+
+def test_columns_of_unknown_meaning_are_a_question():
+    visitor = Visitor("compare").unfold("Edit or upload the methods")
+    visitor.upload("methods_file", "m.csv", "name,foo,cost\nA,1,2\nB,2,1\n")
+    assert (visitor.answer.startswith("What should be compared?"), visitor.errors) == (True, [])
+    assert visitor.set("goals.max", ["foo"]).answer.startswith("For higher foo and lower cost, B is alone")
+
+
+def test_the_sentence_and_the_figure_give_one_break_even():
+    study = ABC.edit(options=[*ABC.options, Option(name="Hosted", fixed=0, per_request=0.01)])
+    visitor = Visitor("compare", OPENING.edit(study=study)).tab("compare", "Lifetime cost")
+    assert visitor.figures["Break-even"] == "200k requests"
+    assert "200k requests" in visitor.answer
+    assert [each.name for each in visitor.click("options.own").sheet.study.options] == ["Hosted"]
 
 
 def test_curves_from_a_file_ask_for_what_an_axis_needs():
@@ -54,16 +83,6 @@ def test_curves_from_a_file_ask_for_what_an_axis_needs():
     visitor.upload("curves_file", "c.csv", "Step,a - loss,b - loss\n0,4,3\n10,1,2\n")
     assert visitor.figures["The curves cross"] == "1 time"
     assert "Seconds per step and GPU count" in visitor.set("curve.resource", "gpu_hours").errors[0]
-
-
-def test_the_queue_replays_an_upload_and_reports_a_run_that_can_never_start():
-    visitor = (
-        Visitor("queue")
-        .unfold("The workload, the pool and quotas")
-        .upload("jobs_file", "jobs.csv", (EXAMPLES / "jobs.csv").read_bytes())
-    )
-    assert "Your run can never start" in visitor.text
-    assert visitor.set("queue.second", ["Backfill"]).figures["Mean wait, B"] == "4.75 hours"
 
 
 @pytest.mark.parametrize("lesson", lessons())

@@ -35,7 +35,7 @@ def chooser(view: View) -> None:
 
 
 def draw(view: View) -> None:
-    mark, standing = "Invented example: " if view.is_example else "", view.standing
+    mark, standing = view.mark, view.standing
     if balance := view.balance:
         unit = balance.allocation.unit
         layout.answer(mark + balance.sentence)

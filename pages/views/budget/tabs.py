@@ -13,6 +13,7 @@ from flopsheet.budget.entries import scope_name
 from flopsheet.budget.ledger import Ledger
 from flopsheet.budget.money import Unit
 from flopsheet.budget.month import MonthReport, Standing
+from flopsheet.tables.invented import INVENTED
 from flopsheet.workspace.budget_view import BudgetView
 from pages.charts import budget as charts
 from pages.widgets import layout, screen, state
@@ -50,6 +51,10 @@ class View:
         return cls(ledger, report, standing, project, is_example, balances, balance)
 
     @property
+    def mark(self) -> str:
+        return INVENTED if self.is_example else ""
+
+    @property
     def others(self) -> list[Balance]:
         return _others(self.balances)
 
@@ -61,7 +66,7 @@ def _others(balances: Sequence[Balance]) -> list[Balance]:
 
 def burn_up(view: View) -> None:
     if view.balance:
-        layout.chart(charts.drawdown(view.balance))
+        layout.chart(charts.drawdown(view.balance).marked(view.mark))
     elif not view.report.projects:
         layout.say(
             "Nothing is recorded for this month. Set an allocation, import a file or add an entry, in the tabs above."
@@ -73,7 +78,7 @@ def burn_up(view: View) -> None:
             and not view.project
             and not (view.report.lab_ceiling_usd and view.standing.breaks_on)
         )
-        layout.chart(charts.burn_up(view.report.over[0] if is_named else view.standing))
+        layout.chart(charts.burn_up(view.report.over[0] if is_named else view.standing).marked(view.mark))
     if view.balance or view.project is None:
         _overview(view)
 
@@ -131,7 +136,7 @@ def shares(view: View) -> None:
             f"Jobs that failed, were cancelled or timed out cost {display.usd_exact(float(waste.cost_usd))}: "
             f"{display.gpu_hours(waste.gpu_hours)}; carbon {waste.carbon}."
         )
-    layout.chart(charts.shares(found, by))
+    layout.chart(charts.shares(found, by).marked(view.mark))
     rows = [
         (each.name, display.usd_exact(float(each.cost_usd)), display.count(each.gpu_hours), each.carbon)
         for each in found[:_ROWS_SHOWN]

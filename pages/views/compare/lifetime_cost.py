@@ -18,7 +18,7 @@ def draw() -> None:
         layout.figures(_break_even(found), _cheapest(found, found.low), _cheapest(found, found.high))
         if found.excluded:
             layout.warnings([f"Not costed, since not feasible: {display.listing(found.excluded)}."])
-        layout.chart(lifetime_lines(found), lifetime.LEFT_OUT)
+        layout.chart(lifetime_lines(found), found.mark + lifetime.LEFT_OUT)
     form("demand").texts("low", "high")
     columns = {
         "name": text_column("Option", help="One that is named like an infeasible method is left out."),

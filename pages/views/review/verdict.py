@@ -11,6 +11,7 @@ from flopsheet.requests.memo import ITEM_HEADER, memo
 from flopsheet.requests.request import Request
 from flopsheet.requests.tickets import Ticket, decision_in
 from flopsheet.requests.verdict import Review, review
+from flopsheet.tables.invented import INVENTED
 from flopsheet.workspace import examples
 from pages.charts.review import request_against_budget
 from pages.views import sending
@@ -132,7 +133,7 @@ def findings() -> None:
                     icon=":material/check:",
                 )
     with right:
-        layout.chart(request_against_budget(found))
+        layout.chart(request_against_budget(found).marked(INVENTED if found.request.invented else ""))
         layout.text_table(ITEM_HEADER, costing.items)
     with st.container(horizontal=True):
         sender(request).button()

@@ -8,6 +8,7 @@ from costcore import InputError, estimate
 from costcore.base import display
 from flopsheet.advice.unpriced import has_price
 from flopsheet.requests.tickets import Status
+from flopsheet.tables.invented import INVENTED
 from flopsheet.tracking.report import Report
 from flopsheet.workspace.tracking import with_logged_speed
 from pages.charts.track import spend_and_forecast
@@ -20,7 +21,7 @@ from pages.widgets.layout import Figure
 def headline(report: Report) -> None:
     progress, timing, forecast = report.progress, report.timing, report.forecast
     seconds, rate, plan = progress.seconds_per_step, progress.tokens_per_second, progress.plan
-    layout.answer(("An invented example. " if progress.log.is_invented else "") + report.sentence)
+    layout.answer((INVENTED if progress.log.is_invented else "") + report.sentence)
     estimated = f"Estimate: {display.usd(plan.estimate_usd)}" if plan.estimate_usd else ""
     layout.figures(
         Figure(

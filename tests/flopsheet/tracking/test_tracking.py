@@ -192,7 +192,7 @@ def test_a_follower_that_could_never_warn_says_so(flopsheet, log):
 
 def test_the_page_opens_on_an_example_that_never_joins_a_users_log():
     visitor = Visitor("track")
-    assert visitor.answer.startswith("An invented example.")
+    assert visitor.answer.startswith("Invented example: ")
     assert "track.use" not in visitor.buttons
     visitor.set("track.budget", "100").upload("log", "train.log", launch("megatron-lm", [3.6] * 100))
     assert "invented" not in visitor.text
