@@ -51,8 +51,7 @@ def busy_moment(jobs: Sequence[QueuedJob]) -> float:
 
     def passed(times: Array) -> Array:
         order = np.argsort(times)
-        totals: Array = np.r_[0, np.cumsum(gpus[order])]
-        return totals[np.searchsorted(times[order], starts, side="right")]
+        return np.take(np.r_[0, np.cumsum(gpus[order])], np.searchsorted(times[order], starts, side="right"))
 
     demand = passed(starts) - passed(starts + lengths)
     return float(starts[np.argsort(demand, kind="stable")[int(BUSIER_THAN * len(jobs))]])

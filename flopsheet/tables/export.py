@@ -8,17 +8,25 @@ from collections.abc import Iterable, Mapping, Sequence
 _FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
 _MARKDOWN_PUNCTUATION = re.compile(r"([\\`*_{}\[\]<>#|~$&^]|^[-+=:])")
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
-# Escapes do not stop links, emoji codes or arrows, which are found in the text afterwards.
-_LINK_OR_CODE = re.compile(
-    r"(?i)(?<=:)(?=[/\w+-])(?!\d\d\b|\d[\d.]*(?:,|\s|$))|(?<=www)(?=\.)|(?<=\w)(?=@)|(?<=[-<>~])(?=[-=>])"
-)
-_WORD_JOINER = "\u2060"
+# Escapes do not stop links, emoji codes or arrows, which are found in the text afterwards. A code span does,
+# and what is copied from one is what was written.
+_LINK_OR_CODE = re.compile(r"(?i):(?=[/\w+-])(?!\d\d\b|\d[\d.]*(?:,|\s|$))|www\.|\w@|[-<>~][-=>]")
+# A span cannot hold a backtick, a table's bar or a directive's bracket, and Streamlit rewrites `:material/` in one.
+_WORD = re.compile(r"(?!(?<=:material)/)[^][\s`|]+?(?:(?<=:material)(?=/)|(?=[.,;]?(?:[][\s`|]|$)))")
 
 
 def markdown_text(text: str) -> str:
     """One line of literal text: no images, links, LaTeX, tables or directives."""
-    unlinked = _LINK_OR_CODE.sub(_WORD_JOINER, " ".join(text.split()))
-    return _LIST_NUMBER.sub(r"\1\\\2", _MARKDOWN_PUNCTUATION.sub(r"\\\1", unlinked))
+    line, parts, done = " ".join(text.split()), [], 0
+    for word in _WORD.finditer(line) if _LINK_OR_CODE.search(line) else ():
+        if _LINK_OR_CODE.search(word[0]):
+            parts += [_escaped(line[done : word.start()]), f"`{word[0]}`"]
+            done = word.end()
+    return _LIST_NUMBER.sub(r"\1\\\2", "".join([*parts, _escaped(line[done:])]))
+
+
+def _escaped(text: str) -> str:
+    return _MARKDOWN_PUNCTUATION.sub(r"\\\1", text)
 
 
 def guard_cell(cell: object) -> object:

@@ -42,7 +42,7 @@ def shortened(text: str, longest: int) -> str:
 
 def literal(text: str, longest: int = 40) -> str:
     """Plotly reads tags in labels, and template fields in hover text."""
-    return html.escape(shortened(text, longest), quote=False).replace("%{", "%\u2060{").replace("$", "&#36;")
+    return html.escape(shortened(text, longest), quote=False).replace("%{", "%&#123;").replace("$", "&#36;")
 
 
 def floats(values: ArrayLike) -> list[float]:

@@ -150,7 +150,7 @@ def test_a_name_from_a_link_stays_text(visit, server):
     name = "![i](/x.png) www.a.io a@b.io :smile: $x$ <b>z</b> -> :red[y]"
     run = Scenario(params=7e9, tokens=1e12, gpu=name, peak_tflops=100, memory_gb=80, price=1)
     page = visit(f"{server}/?s={links.to_token(Sheet(run=run))}")
-    assert name in answer(page).inner_text().replace("\u2060", "")
+    assert name in answer(page).inner_text()
     expect(page.get_by_test_id("stMain").locator("img, a, .katex")).to_have_count(0)
 
 

@@ -16,7 +16,7 @@ from tests.samples import ROOT
 
 
 def plain(markdown):
-    return re.sub(r"\\(.)|\*\*|\u2060", r"\1", markdown)
+    return re.sub(r"`([^`]*)`|\\(.)|\*\*", r"\1\2", markdown)
 
 
 _CHOOSERS = ("selectbox", "multiselect", "radio", "pills", "segmented_control")
