@@ -24,3 +24,4 @@ layout.tabs(
     },
 )
 layout.working(score.working)
+marks.keep()

@@ -5,14 +5,14 @@ from costcore.base import display
 from costcore.base.display import count, percent, precise, usd
 from costcore.base.working import Step
 from costcore.estimator.steps import Key
-from flopsheet.advice.ownership import Tariff
+from flopsheet.advice.ownership import Ownership, Tariff
 from flopsheet.compare import lifetime
-from flopsheet.compare.study import Option
+from flopsheet.compare.study import Demand, Option, Study
 from flopsheet.planning.capacity import Capacity, choose_capacity
-from flopsheet.planning.scale_up import Pilot, ScaleUp, fit_pilots, forecast
+from flopsheet.planning.scale_up import ScaleUp, fit_pilots, forecast
 from flopsheet.planning.sweep import Axis, Sweep, SweepMonth, price_sweep
-from flopsheet.practice.questions import DOLLARS, HOURS, PERCENT, Dice, Drill, Unit, counted
-from flopsheet.practice.run_drills import BILLED_WALL, steps_of
+from flopsheet.practice.questions import DOLLARS, HOURS, PERCENT, Dice, Drill, PageExample, Unit, counted
+from flopsheet.practice.run_drills import BILLED_WALL, on_estimate, steps_of
 from flopsheet.requests.costing import cost_request
 from flopsheet.requests.request import Request
 
@@ -33,19 +33,30 @@ def bent_curve(dice: Dice) -> Drill:
         DOLLARS,
         ahead.working[1:3],
         {"drew a straight line, which is k = 1": ahead.straight_usd / ahead.cost_usd},
+        PageExample("Scale up", {"scale_up": plan}),
     )
 
 
 def exponent(dice: Dice) -> Drill:
     cost, (scale, growth) = dice.pick(100, 300, 500), dice.pick((4, 8), (3, 9), (9, 27), (2, 4), (8, 16))
-    fit = fit_pilots((Pilot(scale=1, cost_usd=cost), Pilot(scale=scale, cost_usd=cost * growth)))
+    plan = ScaleUp(scale=scale).with_pilots(
+        [{"scale": 1, "cost_usd": cost}, {"scale": scale, "cost_usd": cost * growth}]
+    )
+    fit = fit_pilots(plan.pilots)
     k = fit.k if fit else 0
     step = Step("k", precise(k), "ln(cost ratio) / ln(scale ratio)", f"ln {growth} / ln {scale}")
     text = (
         f"One pilot cost {usd(cost)}, and one {scale} times as large cost {usd(cost * growth)}. If "
         "cost grows as scale^k, what is k?"
     )
-    return Drill("Scaling", text, k, Unit("a plain number", "number", display.number), [step])
+    return Drill(
+        "Scaling",
+        text,
+        k,
+        Unit("a plain number", "number", display.number),
+        [step],
+        page=PageExample("Scale up", {"scale_up": plan}),
+    )
 
 
 def imperfect_scaling(dice: Dice) -> Drill:
@@ -61,7 +72,7 @@ def imperfect_scaling(dice: Dice) -> Drill:
         "assumed perfect scaling": speedup / gpus,
         BILLED_WALL: 1 / gpus,
     }
-    return Drill("Scaling", text, result.textbook.cost_usd, DOLLARS, steps, slips)
+    return Drill("Scaling", text, result.textbook.cost_usd, DOLLARS, steps, slips, on_estimate(result.run))
 
 
 def _some_sweep(dice: Dice) -> tuple[SweepMonth, str, float]:
@@ -85,6 +96,10 @@ def _some_sweep(dice: Dice) -> tuple[SweepMonth, str, float]:
     )
 
 
+def _on_sweep(month: SweepMonth) -> PageExample:
+    return PageExample("Sweep", {"sweeps": [month.sweeps[0].sweep], "budget": month.budget_usd})
+
+
 def sweep_cost(dice: Dice) -> Drill:
     month, text, added = _some_sweep(dice)
     return Drill(
@@ -94,6 +109,7 @@ def sweep_cost(dice: Dice) -> Drill:
         DOLLARS,
         month.sweeps[0].working,
         {"added the axes, which multiply": added},
+        _on_sweep(month),
     )
 
 
@@ -107,6 +123,7 @@ def sweep_share(dice: Dice) -> Drill:
         PERCENT,
         month.working[:-1],
         {"added the axes, which multiply": added},
+        _on_sweep(month),
     )
 
 
@@ -136,6 +153,7 @@ def checkpoint_interval(dice: Dice) -> Drill:
         HOURS,
         steps,
         {"left out the 2 under the root": 0.5**0.5},
+        PageExample("Capacity", {"capacity": choice.inputs}),
     )
 
 
@@ -154,6 +172,9 @@ def reserved_rate(dice: Dice) -> Drill:
         DOLLARS,
         [step],
         {"left out the idle hours": used, "multiplied by the share used": used**2},
+        PageExample(
+            "Capacity", {"ownership": Ownership(share_used=used, reserved_price=price)}, "Reserved or owned"
+        ),
     )
 
 
@@ -171,20 +192,33 @@ def break_even_volume(dice: Dice) -> Drill:
         f"{usd(lean.fixed)} and "
         f"{usd(lean.per_request)}. After how many requests do they cost the same?"
     )
+    requests = lifetime.break_even(lean, plain) or 0
+    demand = Demand(low=0, high=display.rounded(2 * requests, 1))
+    study = Study(options=(lean.edit(invented=True), plain.edit(invented=True)), demand=demand)
     return Drill(
         "Comparing",
         text,
-        lifetime.break_even(lean, plain) or 0,
+        requests,
         counted("requests"),
         lifetime.Lifetime([lean, plain], [], 0, 1).working[:1],
+        page=PageExample("Compare", {"study": study}, "Lifetime cost"),
     )
 
 
 def break_even_chance(dice: Dice) -> Drill:
     cost, value = dice.pick(500, 2000, 5000), dice.pick(10_000, 25_000, 40_000)
-    costing = cost_request(Request(runs=(Scenario(gpu_hours=cost, price=1),), payoff_usd=value))
+    run = Scenario(gpu_hours=cost, price=1)
+    request = Request(purpose="Invented example: an experiment", runs=(run,), payoff_usd=value, invented=True)
+    costing = cost_request(request)
     text = (
         f"An experiment costs {usd(cost)}, and success is worth ${count(value)}. Above what chance of "
         "success does it pay?"
     )
-    return Drill("Comparing", text, costing.break_even_probability or 0, PERCENT, costing.working[1:2])
+    return Drill(
+        "Comparing",
+        text,
+        costing.break_even_probability or 0,
+        PERCENT,
+        costing.working[1:2],
+        page=PageExample("Review", {"request": request}),
+    )

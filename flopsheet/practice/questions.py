@@ -2,14 +2,16 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from random import Random
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from costcore.base import display, units
 from costcore.base.errors import InputError, quoted
 from costcore.base.working import Step
+from flopsheet.workspace import links
+from flopsheet.workspace.examples import OPENING
 
 T = TypeVar("T")
 
@@ -17,9 +19,13 @@ T = TypeVar("T")
 TOLERANCE = 1.15
 _SLIP_TOLERANCE = 1.1
 _UNIT_WORDS = re.compile(
-    r"(?i)^(about|roughly|around|[~≈=])\s*|"
-    r"\s*((?<![a-z])(gpu[ -]?(hours?|hrs?|h)|gpus?|flops?|tokens|runs|requests|parameters|params|times)|[x×])\.?$"
+    r"(?i)^(about|roughly|around|approx\w*\.?|[~≈]|[a-z]?\s*=)\s*|"
+    r"\s*((?<![a-z])(gpu[ -]?(hours?|hrs?|h)|gpus?|flops?|tokens|runs|requests|parameters|params|times)|[x×])$"
 )
+_FOR_EACH = re.compile(
+    r"(?i)\s*(/|\bper\b|\ban?\b|\beach\b|\bon each\b)\s*(used )?(gpu[ -]?)?(hour|hr|h|gpu)?$"
+)
+_IN_PERCENT = re.compile(r"(?i)\s*(per ?cent|pct)$")
 
 
 class Unit(NamedTuple):
@@ -28,16 +34,48 @@ class Unit(NamedTuple):
     show: Callable[[float], str]
     bare: float = 1.0  # what a number with no unit is multiplied by
     words: str = "$^"  # this unit's own spellings, as a pattern
+    others: Sequence[tuple[str, float]] = ()  # the spellings of larger and smaller ones, each with its size
 
 
-FLOPS = Unit("FLOPs", "count", display.flops)
+def _of_time(name: str, hours: float) -> Unit:
+    """Shown in the unit that the question asks for, however short or long."""
+
+    def show(value: float) -> str:
+        text = display.count(value / hours)
+        return f"{text} {name.removesuffix('s') if text == '1' else name}"
+
+    return Unit(name, "hours", show, hours)
+
+
+_CO2 = r"( ?(of )?co[2₂]e?)?"
+_FLOP_PREFIXES = {"t|tera": 1e12, "p|peta": 1e15, "e|exa": 1e18, "z|zetta": 1e21, "y|yotta": 1e24}
+FLOPS = Unit(
+    "FLOPs",
+    "count",
+    display.flops,
+    others=[(f"({each}) ?flops?", size) for each, size in _FLOP_PREFIXES.items()],
+)
 DOLLARS = Unit("dollars", "usd", display.usd)
-DAYS = Unit("days", "hours", display.duration, 24)
-HOURS = Unit("hours", "hours", display.duration)
-GPU_HOURS = Unit("GPU-hours", "count", display.gpu_hours, words="hours?|hrs?|h")
+DAYS = _of_time("days", 24)
+HOURS = _of_time("hours", 1)
+GPU_HOURS = Unit(
+    "GPU-hours", "count", display.gpu_hours, words="hours?|hrs?|h", others=[("gpu[ -]?days?", 24)]
+)
 PERCENT = Unit("percent", "fraction", display.percent)
-GIGABYTES = Unit("GB", "count", lambda value: f"{display.count(value)} GB", words="gb|gigabytes?")
-KILOGRAMS = Unit("kg", "count", lambda value: f"{display.count(value)} kg", words=r"kg( ?co[2₂]e?)?")
+GIGABYTES = Unit(
+    "GB",
+    "count",
+    lambda value: f"{display.count(value)} GB",
+    words="gb?|gigs?|gigabytes?",
+    others=[("gib", display.GIB / 1e9), ("tb?|terabytes?", 1e3), ("mb?|megabytes?", 1e-3), ("bytes", 1e-9)],
+)
+KILOGRAMS = Unit(
+    "kg",
+    "count",
+    lambda value: f"{display.count(value)} kg",
+    words=rf"(kgs?|kilos?|kilograms?){_CO2}",
+    others=[(rf"(t|tons?|tonnes?){_CO2}", 1e3), (rf"(g|grams?){_CO2}", 1e-3)],
+)
 
 
 def counted(name: str) -> Unit:
@@ -47,6 +85,20 @@ def counted(name: str) -> Unit:
 class Mark(NamedTuple):
     correct: bool
     feedback: str
+
+
+class PageExample(NamedTuple):
+    """A page of the dashboard, with a question's numbers filled in."""
+
+    name: str
+    changes: Mapping[str, Any]  # to the opening sheet
+    view: str | None = None
+
+    @property
+    def address(self) -> str:
+        """From the dashboard's root."""
+        path = "" if self.name == "Estimate" else self.name.lower().replace(" ", "-")
+        return links.to_address(path, OPENING.edit(**self.changes), self.view)
 
 
 @dataclass(frozen=True)
@@ -59,25 +111,33 @@ class Drill:
     slips: dict[str, float] = field(
         default_factory=dict
     )  # each usual slip, and what it multiplies the answer by
+    page: PageExample | None = None  # where the dashboard shows it
 
     @property
     def solution(self) -> str:
         return self.unit.show(self.answer)
 
     def read(self, typed: str) -> float:
-        text = re.sub(
-            rf"(?i)(?<=[\d ])({self.unit.words})$", "", _UNIT_WORDS.sub("", typed.strip()[:100])
-        ).strip()
+        text, size = self._without_unit(typed.strip()[:100].removesuffix("."))
+        above, bar, below = (part.strip() for part in text.partition("/"))
         try:
-            value = units.parse(text, self.unit.kind)
-        except InputError:
+            value = units.parse(above, self.unit.kind) / (units.parse(below, "number") if bar else 1)
+        except (InputError, ZeroDivisionError):
             raise InputError(
                 f"{quoted(typed)} is not understood. Answer in {self.unit.name}, with a number like 460, 22k or 6e21."
             ) from None
         if self.unit is PERCENT and "%" not in text:
             # 0.4 and 40 both mean 40%: take whichever is nearer.
             return min((value, value / 100), key=lambda each: abs(each - self.answer))
-        return value * (self.unit.bare if text[-1].isdigit() else 1)
+        return value * size * (self.unit.bare if above[-1].isdigit() else 1)
+
+    def _without_unit(self, typed: str) -> tuple[str, float]:
+        """The number, and the size of its unit against the one that was asked for."""
+        text = _IN_PERCENT.sub("%", _FOR_EACH.sub("", typed))
+        for words, size in ((self.unit.words, 1.0), *self.unit.others):
+            if found := re.fullmatch(rf"(?i)(.*[\d. ])({words})", text):
+                return _UNIT_WORDS.sub("", re.sub("(?i)gpu $", "", found[1]).strip()), size
+        return _UNIT_WORDS.sub("", text).strip(), 1.0
 
     def mark(self, typed: str) -> Mark:
         ratio = self.read(typed) / self.answer

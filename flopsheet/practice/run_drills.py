@@ -1,5 +1,6 @@
 """Drills on one run. The estimator gives each answer and its working."""
 
+import math
 from dataclasses import replace
 
 from costcore import Estimate, Scenario, estimate
@@ -8,6 +9,7 @@ from costcore.base.display import count, percent, precise, usd
 from costcore.base.working import Step
 from costcore.estimator.steps import Key
 from costcore.formulas import flops, memory
+from costcore.planning.search import Search
 from flopsheet.practice.questions import (
     DAYS,
     DOLLARS,
@@ -18,6 +20,7 @@ from flopsheet.practice.questions import (
     PERCENT,
     Dice,
     Drill,
+    PageExample,
     counted,
 )
 
@@ -27,6 +30,8 @@ SPARSE = "used the peak with sparsity, which is twice the dense one"
 TOTAL = "counted total parameters, where only the active ones do work"
 WALL = "gave GPU-hours for wall hours, and did not divide by the GPU count"
 BILLED_WALL = "paid for wall hours, where every GPU's hours are billed"
+MEMORY_VIEW = "Memory"
+_NO_ATTENTION = 64  # a sequence so short that attention adds under 1%
 
 
 def some_run(dice: Dice) -> Estimate:
@@ -47,6 +52,20 @@ def steps_of(result: Estimate, *keys: Key | str) -> list[Step]:
     return result.steps(*map(Key, keys))
 
 
+def by_hand(run: Scenario) -> Scenario:
+    """With the lines that a whiteboard leaves out turned off, so that the page's headline is the drill's answer."""
+    return run.edit(attention_overhead=0, communication_overhead=0, restarts_overhead=0, downtime_overhead=0)
+
+
+def on_estimate(run: Scenario, view: str | None = None) -> PageExample:
+    return PageExample("Estimate", {"run": by_hand(run)}, view)
+
+
+def state_gb(result: Estimate) -> float:
+    """On each GPU."""
+    return sum(size for part, size in result.memory_bytes.items() if part != "activations") / 1e9
+
+
 def _card(result: Estimate) -> str:
     return f"{result.job.card.family}s (dense peak {result.job.card.peak_tflops:g} TFLOP/s)"
 
@@ -62,14 +81,28 @@ def _time_slips(result: Estimate) -> dict[str, float]:
 def compute(result: Estimate) -> Drill:
     text = f"How many FLOPs does it take to train {result.subject}?"
     return Drill(
-        "FLOPs", text, result.flops or 0, FLOPS, steps_of(result, Key.COMPUTE), {FORWARD_ONLY: 1 / 3}
+        "FLOPs",
+        text,
+        result.flops or 0,
+        FLOPS,
+        steps_of(result, Key.COMPUTE),
+        {FORWARD_ONLY: 1 / 3},
+        on_estimate(result.run),
     )
 
 
 def gpu_time(result: Estimate) -> Drill:
     text = f"You train {result.subject}, on {speed_of(result)}. How many GPU-hours is that, by 6ND?"
     steps = steps_of(result, Key.COMPUTE, Key.TEXTBOOK_TIME)
-    return Drill("Time and cost", text, result.textbook.gpu_hours, GPU_HOURS, steps, _time_slips(result))
+    return Drill(
+        "Time and cost",
+        text,
+        result.textbook.gpu_hours,
+        GPU_HOURS,
+        steps,
+        _time_slips(result),
+        on_estimate(result.run),
+    )
 
 
 def wall_time(result: Estimate) -> Drill:
@@ -82,6 +115,7 @@ def wall_time(result: Estimate) -> Drill:
         DAYS,
         steps,
         {**_time_slips(result), WALL: result.gpus},
+        on_estimate(result.run),
     )
 
 
@@ -101,6 +135,7 @@ def bill(result: Estimate) -> Drill:
         DOLLARS,
         steps_of(result, Key.COMPUTE, Key.TEXTBOOK_TIME, Key.TEXTBOOK_COST),
         slips,
+        on_estimate(result.run),
     )
 
 
@@ -116,9 +151,10 @@ def gpus_for_deadline(result: Estimate, days: float) -> Drill:
         "round up, and allow for imperfect scaling",
     )
     text = f"A run takes {display.gpu_hours(hours)}. With perfect scaling, how many GPUs finish it in {days:g} days?"
-    return Drill(
-        "Time and cost", text, gpus, counted("GPUs"), [step], {"divided by days, where hours are needed": 24}
-    )
+    slips = {"divided by days, where hours are needed": 24.0}
+    enough = by_hand(result.run.edit(gpus=math.ceil(gpus)))
+    page = PageExample("GPUs", {"run": enough, "search": Search(deadline=24 * days), "textbook_curve": True})
+    return Drill("Time and cost", text, gpus, counted("GPUs"), [step], slips, page)
 
 
 def experts(dice: Dice) -> Drill:
@@ -136,6 +172,7 @@ def experts(dice: Dice) -> Drill:
         FLOPS,
         steps_of(result, Key.COMPUTE),
         {TOTAL: sparsity, FORWARD_ONLY: 1 / 3},
+        on_estimate(result.run),
     )
 
 
@@ -147,7 +184,9 @@ def lora(dice: Dice) -> Drill:
         "counted the forward pass alone": 0.5,
     }
     text = f"You fine-tune {full.subject} with LoRA, so the weights are frozen. About how many FLOPs is that?"
-    return Drill("FLOPs", text, result.flops or 0, FLOPS, steps_of(result, Key.COMPUTE), slips)
+    return Drill(
+        "FLOPs", text, result.flops or 0, FLOPS, steps_of(result, Key.COMPUTE), slips, on_estimate(result.run)
+    )
 
 
 def tokens_from_steps(dice: Dice) -> Drill:
@@ -165,6 +204,7 @@ def tokens_from_steps(dice: Dice) -> Drill:
         counted("tokens"),
         steps_of(result, Key.BATCH, Key.TOKENS),
         {"counted sequences, not tokens": 1 / length},
+        on_estimate(result.run),
     )
 
 
@@ -190,6 +230,7 @@ def utilisation(dice: Dice) -> Drill:
         PERCENT,
         [step],
         {FORWARD_ONLY: 1 / 3, SPARSE: 1 / 2, "counted recomputation (8N), which gives HFU": 4 / 3},
+        on_estimate(result.run.edit(tokens_per_second=rate, seq_len=_NO_ATTENTION), "MFU check"),
     )
 
 
@@ -214,6 +255,7 @@ def starved(dice: Dice) -> Drill:
         DOLLARS,
         [step],
         {"gave the new cost, not the saving": after / (before - after)},
+        PageExample("Estimate", {"run": by_hand(run.edit(mfu=fast)), "pinned": by_hand(run.edit(mfu=slow))}),
     )
 
 
@@ -237,13 +279,14 @@ def training_state(result: Estimate) -> Drill:
         GIGABYTES,
         [step],
         {"counted the 16-bit weights alone": 1 / 8, "left out the optimiser": 1 / 4},
+        on_estimate(result.run.edit(gpus=1), MEMORY_VIEW),
     )
 
 
 def sharded_state(dice: Dice) -> Drill:
     result = some_run(dice)
     whole = training_state(result)
-    share = sum(size for part, size in result.memory_bytes.items() if part != "activations") / 1e9
+    share = state_gb(result)
     step = Step("Per GPU", f"{precise(share)} GB", "state / GPUs", f"{precise(whole.answer)} / {result.gpus}")
     text = (
         f"You train {count(result.run.params or 0)} parameters with mixed-precision Adam, fully "
@@ -255,6 +298,7 @@ def sharded_state(dice: Dice) -> Drill:
         answer=share,
         steps=[*whole.steps, step],
         slips={**whole.slips, "did not divide by the GPU count": result.gpus},
+        page=on_estimate(result.run, MEMORY_VIEW),
     )
 
 
@@ -277,4 +321,5 @@ def emissions(dice: Dice) -> Drill:
         KILOGRAMS,
         steps_of(result, Key.DEVICE_ENERGY, Key.FACILITY_ENERGY, Key.EMISSIONS),
         {"left out the PUE": 1 / pue},
+        on_estimate(result.run, "Carbon"),
     )

@@ -51,6 +51,6 @@ class Score:
             Step(
                 "Your score",
                 f"{self.right} of {self.answered}",
-                source="first answers only; it lasts until you close or reload this tab, and links never hold it",
+                source="first answers only; this tab keeps it, across a reload too, and links never hold it",
             ),
         ]

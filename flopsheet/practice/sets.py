@@ -9,12 +9,13 @@ from pathlib import Path
 
 from costcore.base import display
 from flopsheet.practice import planning_drills as planning
+from flopsheet.practice import post_training_drills as post_training
 from flopsheet.practice import run_drills as runs
 from flopsheet.practice.questions import TOLERANCE, Concept, Dice, Drill, Question
 from flopsheet.tables.report import Report, Section
-from flopsheet.workspace.practice_settings import TOPICS, Practice
+from flopsheet.workspace.practice_settings import FIRST_TOPICS, TOPICS, DrawnSet
 
-# Shared links depend on this order, and on each drill's draws.
+# Shared links depend on this order, and on each drill's draws. New drills make a new edition.
 KINDS: tuple[Callable[[Dice], Drill], ...] = (
     lambda dice: runs.compute(runs.some_run(dice)),
     lambda dice: runs.gpu_time(runs.some_run(dice)),
@@ -45,7 +46,16 @@ KINDS: tuple[Callable[[Dice], Drill], ...] = (
         planning.break_even_chance,
     ),
 )
+ADDED_KINDS = (
+    post_training.adapter_state,
+    post_training.preference_state,
+    post_training.rl_compute,
+    post_training.rl_bill,
+)
 _DRILLS_PER_CONCEPT = 2
+# Enough to find every distinct question of a topic that has few.
+_MOST_ROUNDS = 200
+_LETTERS = "abcdef"
 
 
 @cache
@@ -54,20 +64,26 @@ def concepts() -> list[Concept]:
     return [Concept(solution=each["options"][0], **each) for each in listed]
 
 
-def question_set(practice: Practice) -> list[Question]:
+def question_set(practice: DrawnSet) -> list[Question]:
     """Two drills and then a concept, in turn. A kind comes back only after all the others, with new numbers."""
-    topics, dice = practice.topics or TOPICS, Dice(f"set {practice.seed}")
+    is_first_edition = practice.edition == 1 and set(practice.topics) <= set(FIRST_TOPICS)
+    known, kinds = (FIRST_TOPICS, [*KINDS]) if is_first_edition else (TOPICS, [*KINDS, *ADDED_KINDS])
+    topics, dice = practice.topics or known, Dice(f"set {practice.seed}")
     ideas = [
         replace(each, options=dice.shuffled(each.options))
-        for each in dice.shuffled(concepts())
+        for each in dice.shuffled([each for each in concepts() if each.topic in known])
         if each.topic in topics
     ]
     drills: list[Drill] = []
-    kinds = dice.shuffled(KINDS)
-    while len(drills) < practice.questions:
+    kinds = dice.shuffled(kinds)
+    for _ in range(_MOST_ROUNDS):
         drawn = [(kind, kind(dice)) for kind in kinds]
         kinds = [kind for kind, drill in drawn if drill.topic in topics]
-        drills += [drill for _, drill in drawn if drill.topic in topics]
+        # The first edition could ask a question twice, and its links must stay as they were.
+        asked = () if is_first_edition else {drill.text for drill in drills}
+        drills += [drill for _, drill in drawn if drill.topic in topics and drill.text not in asked]
+        if len(drills) >= practice.questions:
+            break
     groups = (
         drills[start : start + _DRILLS_PER_CONCEPT] for start in range(0, len(drills), _DRILLS_PER_CONCEPT)
     )
@@ -116,10 +132,11 @@ def printable(title: str, questions: Sequence[Question]) -> Report:
     for number, each in enumerate(questions, start=1):
         if isinstance(each, Concept):
             options = "  ".join(
-                f"({letter}) {option}" for letter, option in zip("abcdef", each.options, strict=False)
+                f"({letter}) {option}" for letter, option in zip(_LETTERS, each.options, strict=False)
             )
             asked.append((str(number), f"{each.text} {options}", "_" * 18))
-            key.append((str(number), each.solution, each.why))
+            letter = _LETTERS[each.options.index(each.solution)]
+            key.append((str(number), f"({letter}) {each.solution}", each.why))
         else:
             asked.append((str(number), each.text, f"{'_' * 18} {each.unit.name}"))
             key.append(

@@ -7,11 +7,12 @@ from costcore.estimator.workloads import Workload
 from flopsheet.planning.capacity import Capacity
 from flopsheet.planning.scale_up import Pilot, ScaleUp
 from flopsheet.requests.request import Request
+from flopsheet.workspace.practice_settings import LATEST_EDITION, Practice
 from flopsheet.workspace.sheet import FIRST_SWEEP, Sheet, another_run
 
 Examples = dict[str, dict[str, Any]]
 
-OPENING = Sheet(run=Scenario(params=7e9, tokens=2e12, gpus=256))
+OPENING = Sheet(run=Scenario(params=7e9, tokens=2e12, gpus=256), practice=Practice(edition=LATEST_EDITION))
 # Its speed holds on any count, as it does at a whiteboard.
 WHITEBOARD = Scenario(params=1e9, tokens=1e12, gpu="a100", gpus=1, price=2).edit(sustained_tflops=150)
 

@@ -59,6 +59,10 @@ def _inbox() -> _Inbox:
     return inbox
 
 
+def visit() -> str:
+    return _inbox().visit
+
+
 def are_taken() -> bool:
     """False in a script that uses our widgets outside `app.main`. There each action is applied at once."""
     return _inbox().runs > 0

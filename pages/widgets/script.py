@@ -9,7 +9,19 @@ import streamlit as st
 
 _FOLDER = Path(__file__).parent / "js"
 # A component is a single module, so the files are joined, each after those that it imports.
-_FILES = ("edits", "history", "clicks", "frames", "traces", "stage", "thumb", "control", "handle", "page")
+_FILES = (
+    "edits",
+    "history",
+    "clicks",
+    "frames",
+    "traces",
+    "stage",
+    "thumb",
+    "control",
+    "handle",
+    "keeper",
+    "page",
+)
 _IMPORT = re.compile(r"^import .*\n", re.MULTILINE)
 
 

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Sequence
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import urlsplit
 
 import streamlit as st
 
@@ -12,15 +12,11 @@ from flopsheet.practice.sets import interview, printable, question_set
 from flopsheet.workspace import links
 from flopsheet.workspace.examples import OPENING
 from flopsheet.workspace.practice_settings import TOPICS
-from pages.views.practice.marks import ask
+from pages.views.practice.marks import ask, full_address, link_to
 from pages.widgets import layout, state
-from pages.widgets.inputs import Form, button, select
+from pages.widgets.inputs import Form, button, select, several
 
 PRACTICE = Form("practice")
-
-
-def _full(address: str) -> str:
-    return urljoin(st.context.url or "/", f"./{address}")
 
 
 def lesson() -> None:
@@ -31,7 +27,7 @@ def lesson() -> None:
     select("Lesson", "lesson", names, chosen, PRACTICE.setter("lesson"), width=440)
     if ask(every[chosen].question, f"lesson.{chosen}"):
         with st.container(horizontal=True):
-            st.link_button("Open this example", _full(every[chosen].address), icon=":material/open_in_new:")
+            link_to("Open this example", every[chosen].address)
             if following := ids[ids.index(chosen) + 1 :]:
                 button(
                     "Next lesson",
@@ -51,8 +47,22 @@ def drill_set() -> None:
 
 
 def _settings() -> None:
-    PRACTICE.several("topics", "Topics", TOPICS, placeholder="All of them")
-    PRACTICE.texts("questions", "seed")
+    topics = list(state.sheet().practice.topics)
+    several(
+        "Topics",
+        PRACTICE.key("topics"),
+        TOPICS,
+        topics,
+        lambda new: _draw_another(topics=new),
+        placeholder="All of them",
+    )
+    with st.container(horizontal=True):
+        PRACTICE.text("questions", apply=lambda typed: _draw_another(questions=typed), width=185)
+        PRACTICE.text("seed", apply=lambda typed: _draw_another(seed=typed), width=185)
+
+
+def _draw_another(**changes: object) -> None:
+    state.change(practice=state.sheet().practice.another(**changes))
 
 
 def mock_interview() -> None:
@@ -71,17 +81,23 @@ def mock_interview() -> None:
 
 
 def _actions(view: str, title: str, questions: Sequence[Question]) -> None:
+    practice = state.sheet().practice
     with st.container(horizontal=True):
         button(
             "New numbers",
             "new_set",
-            lambda: PRACTICE.set(seed=secrets.randbelow(100_000)),
+            lambda: _draw_another(seed=secrets.randbelow(100_000)),
             icon=":material/casino:",
         )
-        with st.popover("Link for a class", icon=":material/link:"):
-            layout.note(
-                "Everyone who opens this gets these questions, and a score of their own, kept until they reload."
+        if first := practice.first:
+            button(
+                f"Back to set {first.seed}",
+                "first_set",
+                lambda: state.change(practice=state.sheet().practice.back()),
+                icon=":material/undo:",
             )
+        with st.popover("Link for a class", icon=":material/link:"):
+            layout.note("Everyone who opens this gets these questions, and a score of their own.")
             if urlsplit(st.context.url or "").hostname in ("127.0.0.1", "localhost"):
                 layout.warnings(
                     [
@@ -90,7 +106,9 @@ def _actions(view: str, title: str, questions: Sequence[Question]) -> None:
                     ]
                 )
             st.code(
-                _full(links.to_address("practice", OPENING.edit(practice=state.sheet().practice), view)),
+                full_address(
+                    links.to_address("practice", OPENING.edit(practice=practice.edit(first=None)), view)
+                ),
                 None,
                 wrap_lines=True,
                 width=420,

@@ -1,35 +1,50 @@
 """Asking one question, and keeping the visitor's marks."""
 
+from urllib.parse import urljoin
+
 import streamlit as st
 
 from costcore import InputError
+from flopsheet.practice import answers
 from flopsheet.practice.questions import Concept, Mark, Question
 from flopsheet.practice.sets import score_by_topic
 from flopsheet.tables.export import markdown_text
 from pages.charts.practice import score_bars
-from pages.widgets import layout, state
+from pages.widgets import keeper, layout, state
 from pages.widgets.inputs import button, submit
 
 
-def _answers() -> dict[str, tuple[str, str, Mark]]:
-    """By question id: its topic, what was answered, and the mark."""
-    answers: dict[str, tuple[str, str, Mark]] = st.session_state.setdefault("answers", {})
-    return answers
+def _answers() -> answers.Answers:
+    kept: answers.Answers = st.session_state.setdefault("answers", {})
+    return kept
+
+
+def keep() -> None:
+    keeper.keep("score", answers.packed(_answers()), lambda text: _answers().update(answers.unpacked(text)))
 
 
 def score() -> dict[str, tuple[int, int]]:
-    return score_by_topic((topic, mark.correct) for topic, _, mark in _answers().values())
+    return score_by_topic((each.topic, each.correct) for each in _answers().values())
+
+
+def link_to(label: str, address: str) -> None:
+    """In a new tab, so that this one keeps its place."""
+    st.link_button(label, full_address(address), icon=":material/open_in_new:")
+
+
+def full_address(from_the_root: str) -> str:
+    return urljoin(st.context.url or "/", f"./{from_the_root}")
 
 
 def ask(question: Question, id_: str, lead: str = "") -> Mark | None:
     """Shows the question until it is answered, and then the mark and the solution."""
-    key, id_ = f"question.{id_}", f"{id_}: {question.text}"
+    key, id_ = f"question.{id_}", answers.id_of(question, id_)
 
     def check() -> None:
         given = st.session_state[f"{key}.answer"]
         if not given:
             raise InputError("Make a guess first.")
-        _answers().setdefault(id_, (question.topic, given, question.mark(given)))
+        _answers().setdefault(id_, answers.Answer(question.topic, given[:400], question.mark(given).correct))
 
     with st.container(border=True):
         if id_ not in _answers():
@@ -57,12 +72,15 @@ def ask(question: Question, id_: str, lead: str = "") -> Mark | None:
                 submit("Check", f"{key}.check", check)
             state.show_problem(f"{key}.check")
             return None
-        _, given, mark = _answers()[id_]
+        given = _answers()[id_].given
+        mark = question.mark(given)
         st.markdown(f"**{markdown_text(lead + question.text)}**  \n:gray[You said: {markdown_text(given)}]")
         show, icon = (st.success, "check_circle") if mark.correct else (st.warning, "lightbulb")
         show(markdown_text(mark.feedback), icon=f":material/{icon}:")
         if not isinstance(question, Concept):
             layout.steps(question.steps, key)
+            if question.page:
+                link_to(f"See it on {question.page.name}", question.page.address)
     return mark
 
 
@@ -71,7 +89,18 @@ def draw() -> None:
     button(
         "Clear my score",
         "clear_score",
-        _answers().clear,
+        _clear,
         icon=":material/restart_alt:",
         disabled=not _answers(),
     )
+
+
+def _clear() -> None:
+    before = dict(_answers())
+    _answers().clear()
+
+    def undo() -> None:
+        _answers().update(before)
+        state.accept_replacement()
+
+    state.offer_undo("Your score is cleared.", undo)

@@ -7,12 +7,24 @@ from pytest import approx
 
 from costcore import InputError, Scenario, estimate
 from costcore.base import units
-from flopsheet.practice import run_drills
+from flopsheet.practice import answers, run_drills
 from flopsheet.practice.lessons import lessons
-from flopsheet.practice.questions import Concept, Dice
-from flopsheet.practice.sets import KINDS, concepts, interview, printable, question_set
+from flopsheet.practice.questions import (
+    DAYS,
+    DOLLARS,
+    FLOPS,
+    GIGABYTES,
+    GPU_HOURS,
+    KILOGRAMS,
+    PERCENT,
+    Concept,
+    Dice,
+    Drill,
+    counted,
+)
+from flopsheet.practice.sets import ADDED_KINDS, KINDS, concepts, interview, printable, question_set
 from flopsheet.workspace import links
-from flopsheet.workspace.practice_settings import TOPICS, Practice
+from flopsheet.workspace.practice_settings import FIRST_TOPICS, LATEST_EDITION, TOPICS, Practice
 
 RUN = estimate(Scenario(params=1e9, tokens=1e12, gpu="a100", gpus=32, mfu=0.4, price=2))
 
@@ -47,12 +59,19 @@ BY_HAND = (
     lambda price, used: price / used * 100,
     lambda f1, s1, f2, s2: (f2 - f1) / (s1 - s2),
     lambda cost, value: cost / value,
+    lambda n, bits, share: n * (bits / 8 + 16 * share / 100) / 1e9,
+    lambda n, gpus: 18 * n / gpus / 1e9,
+    lambda n, steps, samples, prompts, prompt, response: (
+        12 * n * steps * samples * prompts * (prompt + response)
+    ),
+    lambda seconds, gpus, steps, price: seconds * gpus * steps * price / 3600,
 )
+EVERY_KIND = (*KINDS, *ADDED_KINDS)
 
 
-@pytest.mark.parametrize("kind", range(len(KINDS)))
+@pytest.mark.parametrize("kind", range(len(EVERY_KIND)))
 def test_each_drill_can_be_solved_from_its_text_and_knows_its_slips(kind):
-    drills = [KINDS[kind](Dice(str(seed))) for seed in range(25)]
+    drills = [EVERY_KIND[kind](Dice(str(seed))) for seed in range(25)]
     assert len({drill.text for drill in drills}) > 5
     for drill in drills:
         assert drill.answer == approx(
@@ -143,7 +162,69 @@ def test_every_lesson_has_a_guess_and_a_link_that_opens():
 
 
 def test_old_class_links_keep_their_questions():
-    """The digest is that of the release before workloads."""
-    sets = (question_set(Practice(seed=seed, questions=40)) for seed in range(3))
-    asked = "\n".join(f"{question.text} {question.solution}" for each in sets for question in each)
-    assert hashlib.sha256(asked.encode()).hexdigest()[:16] == "9e4e4e92c5f4565c"
+    """The digest is that of release 03645e6."""
+    drawn = [Practice(seed=seed, questions=40) for seed in range(3)]
+    drawn += [Practice(questions=10, topics=[topic]) for topic in FIRST_TOPICS]
+    asked = "\n".join(
+        f"{one.text} {getattr(one, 'options', '')}" for each in drawn for one in question_set(each)
+    )
+    assert hashlib.sha256(asked.encode()).hexdigest()[:16] == "e16314c3c4a81dce"
+
+
+@pytest.mark.parametrize("topic", TOPICS)
+def test_a_set_asks_nothing_twice(topic):
+    for seed, length in ((1, 10), (2, 10), (3, 24)):
+        questions = question_set(
+            Practice(seed=seed, topics=[topic], questions=length, edition=LATEST_EDITION)
+        )
+        assert len({each.text for each in questions}) == length
+
+
+def test_new_numbers_have_the_new_drills_and_a_way_back():
+    class_set = Practice(seed=7, questions=40)
+    other = class_set.another(seed=8).another(seed=9)
+    assert {"Fine-tuning", "RL"} <= {each.topic for each in question_set(other)}
+    assert other.back() == class_set
+
+
+@pytest.mark.parametrize(
+    ("unit", "answer", "texts"),
+    [
+        (
+            GIGABYTES,
+            48,
+            "48G|48 GB|48gb.|44.7 GiB|0.048 TB|48,000 MB|48e9 bytes|48 GB per GPU|48 GB each|~48 G",
+        ),
+        (KILOGRAMS, 1820, "1.82 t|1.82t|1.82 tonnes|1,820 kg CO2e|1.82 tCO₂e|1.82k|1.82e6 g"),
+        (counted("tokens"), 1.82e12, "1.82 t|1.82T tokens|1.82 trillion"),
+        (DAYS, 240, "10.|10|10 days.|240h|20/2"),
+        (PERCENT, 0.125, "12.5 percent|12.5 per cent|1/8|1 / 8|12.5|0.125|12.5%"),
+        (DOLLARS, 6, "$6/hour|$6 an hour|6 per GPU-hour|$6/h|6 dollars per hour|$6.|$6/GPU-hr"),
+        (FLOPS, 6e21, "6 ZFLOPs|6000 exaflops|6e9 TFLOP|C = 6e21"),
+        (GPU_HOURS, 2400, "100 GPU-days|2,400 GPU hours|2.4k GPU-h|2400h"),
+    ],
+)
+def test_an_answer_as_people_write_it(unit, answer, texts):
+    drill = Drill("", "", answer, unit, [])
+    assert {text: drill.read(text) for text in texts.split("|")} == approx(
+        dict.fromkeys(texts.split("|"), answer), 1e-3
+    )
+
+
+@pytest.mark.parametrize("typed", ["1/0", "/", ".", "per hour", "GB"])
+def test_an_answer_with_no_number_is_refused(typed):
+    with pytest.raises(InputError, match="not understood"):
+        Drill("", "", 1, GIGABYTES, []).read(typed)
+
+
+def test_the_key_is_in_the_questions_unit_and_has_the_choices_letter():
+    short = Drill("", "How many days?", 36, DAYS, [])
+    choice = Concept("", "Which?", ["this", "that"], "that", "")
+    key = printable("Set", [short, choice]).sections[1].table
+    assert [row[1] for row in key[1:]] == ["1.5 days", "(b) that"]
+
+
+def test_a_score_comes_back_from_its_text_and_a_damaged_one_is_none():
+    kept = {"a": answers.Answer("FLOPs", "6e21", True)}
+    assert answers.unpacked(answers.packed(kept)) == kept
+    assert answers.unpacked('{"a": 1}') == answers.unpacked("{") == {}
