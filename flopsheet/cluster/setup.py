@@ -227,6 +227,12 @@ class Fate:
         return self.index is not None or self.refusal is not None
 
     @property
+    def of_others(self) -> list[str]:
+        """The warnings about other jobs. The run's own refusal is in its `phrase`."""
+        rejected = self.outcome.rejected[:-1] if self.refusal else self.outcome.rejected
+        return replace(self.outcome, rejected=rejected).warnings
+
+    @property
     def job(self) -> QueuedJob:
         return self.outcome.jobs[self.index or 0]
 

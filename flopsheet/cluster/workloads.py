@@ -51,7 +51,8 @@ def busy_moment(jobs: Sequence[QueuedJob]) -> float:
 
     def passed(times: Array) -> Array:
         order = np.argsort(times)
-        return np.take(np.r_[0, np.cumsum(gpus[order])], np.searchsorted(times[order], starts, side="right"))
+        totals = np.concatenate([np.zeros(1), np.cumsum(gpus[order])])
+        return np.asarray(totals[np.searchsorted(times[order], starts, side="right")])
 
     demand = passed(starts) - passed(starts + lengths)
     return float(starts[np.argsort(demand, kind="stable")[int(BUSIER_THAN * len(jobs))]])

@@ -131,14 +131,13 @@ class Comparison:
             f"{'higher' if goal.direction == 'max' else 'lower'} {self.label(goal.column)}"
             for goal in self.study.goals
         ]
-        return f"{self.study.methods_mark}For {display.listing(wanted, 12)}, {self._verdict}"
+        return self.study.methods_mark + self._verdict(f"the frontier of {display.listing(wanted, 12)}")
 
-    @property
-    def _verdict(self) -> str:
+    def _verdict(self, frontier: str) -> str:
         if not self.frontier:
-            return "no method meets every limit with all its values given."
+            return "No method meets every limit with all its values given."
         several = len(self.frontier) > 1
-        text = f"{display.listing(self.names(self.frontier), 4)} {'are' if several else 'is alone'} on the frontier"
+        text = f"{display.listing(self.names(self.frontier), 5)} {'are' if several else 'is alone'} on {frontier}"
         for rows, kind in ((self.dominated, "dominated"), (self.infeasible, "infeasible")):
             if len(rows) == 1:
                 (row,) = rows
@@ -161,7 +160,8 @@ class Comparison:
         return (
             f"{study.methods_mark}Among these {display.plural(len(study.methods), 'method')}, on "
             f"{display.listing(axes, 12)}{counting}{within}: "
-            f"{self._verdict} Nothing is claimed about other resources, budgets or hardware, or about run-to-run noise."
+            f"{self._verdict('the frontier')} Nothing is claimed about other resources, budgets or hardware, "
+            "or about run-to-run noise."
         )
 
     @property

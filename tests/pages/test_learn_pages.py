@@ -72,7 +72,7 @@ def test_columns_of_unknown_meaning_are_a_question():
     visitor = Visitor("compare").unfold("Edit or upload the methods")
     visitor.upload("methods_file", "m.csv", "name,foo,cost\nA,1,2\nB,2,1\n")
     assert (visitor.answer.startswith("What should be compared?"), visitor.errors) == (True, [])
-    assert visitor.set("goals.max", ["foo"]).answer.startswith("For higher foo and lower cost, B is alone")
+    assert visitor.set("goals.max", ["foo"]).answer.startswith("B is alone on the frontier of higher foo")
 
 
 def test_the_sentence_and_the_figure_give_one_break_even():

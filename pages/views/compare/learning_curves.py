@@ -149,7 +149,7 @@ def _points() -> None:
     if sum(len(curve.x) for curve in current().curves) <= _MOST_EDITED:
         columns = {
             "name": text_column("Method"),
-            "x": quantity_column("x (steps, unless set above)"),
+            "x": quantity_column("x", help="Steps, unless the curve's x is set to count something else."),
             "y": quantity_column("Quality"),
         }
         table_editor("curve_points", read, write, columns, height=280, alt="The points of each curve")

@@ -20,11 +20,14 @@ def draw() -> None:
             layout.warnings([f"Not costed, since not feasible: {display.listing(found.excluded)}."])
         layout.chart(lifetime_lines(found), found.mark + lifetime.LEFT_OUT)
     form("demand").texts("low", "high")
+    # Wider screens stretch these widths, and a phone has just room for them.
     columns = {
-        "name": text_column("Option", help="One that is named like an infeasible method is left out."),
-        "fixed": quantity_column("Fixed F", "usd", help="Training and search, paid once."),
-        "per_request": quantity_column("Each request s", "usd", help="What serving one request costs."),
-        "infeasible": check_column("Out", help="Not feasible, so not costed."),
+        "name": text_column(
+            "Option", help="One that is named like an infeasible method is left out.", width=96
+        ),
+        "fixed": quantity_column("Fixed", "usd", help="F: training and search, paid once.", width=68),
+        "per_request": quantity_column("Per request", "usd", help="s: serving one request.", width=100),
+        "infeasible": check_column("Out", help="Not feasible, so not costed.", width=58),
     }
     table_editor("options", _read, _write, columns, alt="The options and their costs")
     if any(option.invented for option in study.options):

@@ -103,8 +103,6 @@ def _standings(found: Comparison) -> None:
     layout.text_table(STANDING_HEADER, found.standings(_ROWS_LISTED))
     if (count := len(found.study.methods)) > _ROWS_LISTED:
         layout.note(f"The chart's CSV has all {count:,} methods.")
-    for step in found.steps[:4]:
-        layout.note(f"The step from {step.name}: {step.equation}.")
 
 
 def _table() -> None:

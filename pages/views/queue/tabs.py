@@ -54,7 +54,7 @@ def headline(fates: Fates, workload: Workload, result: Estimate) -> None:
             "Work since the last checkpoint, done twice.",
         ),
     )
-    layout.warnings(dict.fromkeys([*a.warnings, *b.warnings]))
+    layout.warnings(dict.fromkeys(warning for fate in fates.values() for warning in fate.of_others))
     if state.sheet().queue.pool_is_assumed:
         layout.warnings(["The pool is assumed to be as large as its largest job. Type its real size below."])
     if workload.is_invented:

@@ -84,7 +84,9 @@ def test_format_1_stored_its_examples_unmarked():
 
 def test_latency_is_minimised_and_the_answer_says_so():
     found = compare(uploaded(P95))
-    assert found.sentence.startswith("For higher accuracy and lower p95_ms, Large, Base and Tiny are")
+    assert found.sentence.startswith(
+        "Large, Base and Tiny are on the frontier of higher accuracy and lower p95_ms"
+    )
 
 
 @pytest.mark.parametrize(
