@@ -48,7 +48,12 @@ def chromium() -> Iterator[Browser]:
 
 @contextmanager
 def serve(
-    command: Sequence[str], port_flag: str = "--port", cwd: Path = ROOT, port: int = 0, **options: Any
+    command: Sequence[str],
+    port_flag: str = "--port",
+    cwd: Path = ROOT,
+    port: int = 0,
+    base: str = "",
+    **options: Any,
 ) -> Iterator[Server]:
     port = port or free_port()
     with tempfile.TemporaryFile("w+") as log:
@@ -57,7 +62,7 @@ def serve(
         )
         try:
             deadline = time.monotonic() + 90
-            while not is_up(port):
+            while not is_up(port, base):
                 if process.poll() is not None or time.monotonic() > deadline:
                     log.seek(0)
                     raise RuntimeError(f"The server did not start:\n{log.read()}")
@@ -73,11 +78,11 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
-def is_up(port: int) -> bool:
+def is_up(port: int, base: str = "", any_answer: bool = False) -> bool:
     connection = http.client.HTTPConnection("127.0.0.1", port, timeout=2)
     try:
-        connection.request("GET", "/_stcore/health")
-        return connection.getresponse().status == 200
+        connection.request("GET", f"{base}/_stcore/health")
+        return connection.getresponse().status == 200 or any_answer
     except OSError:
         return False
     finally:

@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import re
 import socket
 import sys
 import threading
@@ -42,6 +43,12 @@ def add_options(parser: Parser) -> None:
         metavar="NAME",
         help="A host name that a proxy serves it under. Repeatable.",
     )
+    parser.add_argument(
+        "--base-path",
+        default="",
+        metavar="/PATH",
+        help="The path that a proxy serves it under, if not the root.",
+    )
 
 
 def app_file() -> Path:
@@ -74,16 +81,20 @@ def answer(args: argparse.Namespace) -> Answer:
     _choose_ledger(args.db, args.demo)
     sign_in = _sign_in_arguments(args.team, args.host)
     name = _visitable(args.host)
-    address = f"http://{f'[{name}]' if ':' in name else name}:{port}"
+    base = _base_path(args.base_path)
+    address = f"http://{f'[{name}]' if ':' in name else name}:{port}{base}"
     print(f"Flopsheet is at {address} (Ctrl+C stops it).", flush=True)
     os.environ["FLOPSHEET_LAUNCHED"] = "1"
     if not sign_in and (how := exposure.reach(args.host, args.allow_host)):
         print(f"Warning: {exposure.without_sign_in(how)}", file=sys.stderr)
     if not args.no_browser:
         threading.Thread(target=_open_when_ready, args=(name, port, address), daemon=True).start()
+    under = [f"--server.baseUrlPath={base}"] if base else []
     # Click turns Ctrl+C into its own exception.
     with suppress(click.Abort):
-        cli.main([*streamlit_arguments(args.host, port, args.allow_host), *sign_in], standalone_mode=False)
+        cli.main(
+            [*streamlit_arguments(args.host, port, args.allow_host), *sign_in, *under], standalone_mode=False
+        )
     return Answer()
 
 
@@ -122,6 +133,15 @@ def _choose_ledger(path: str | None, demo: bool) -> None:
         and all(os.access(each, os.W_OK) for each in (nearest, file) if os.access(each, os.F_OK))
     ):
         print(f"Warning: {file} cannot be written, so nothing can be saved. See --db.", file=sys.stderr)
+
+
+def _base_path(typed: str) -> str:
+    path = typed.strip("/")
+    if path and not re.fullmatch(r"[\w~-][\w.~-]*(/[\w~-][\w.~-]*)*", path, re.ASCII):
+        raise InputError(
+            f"The base path looks like /flopsheet or /tools/costs, not {quoted(typed)}.", "base_path"
+        )
+    return path and f"/{path}"
 
 
 def _visitable(host: str) -> str:

@@ -4,6 +4,7 @@ import warnings
 import pytest
 
 from benchmarks import browser as harness
+from tests.browser.signing_in import mock_provider
 
 
 @pytest.fixture(scope="package")
@@ -22,6 +23,12 @@ def chromium():
 def server(chromium):
     with harness.serve([*harness.FLOPSHEET, "--demo"]) as running:
         yield running.address
+
+
+@pytest.fixture(scope="package")
+def provider():
+    with mock_provider() as port:
+        yield port
 
 
 @pytest.fixture

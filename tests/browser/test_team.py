@@ -1,12 +1,9 @@
 """A member and a lead in two browsers, signed in through a real OpenID Connect provider on loopback."""
 
-import http.client
 import json
 import secrets
 import subprocess
 import sys
-import time
-from contextlib import closing, contextmanager, suppress
 from datetime import date
 
 import pytest
@@ -18,6 +15,7 @@ from flopsheet.requests.desk import Desk
 from flopsheet.workspace import links
 from flopsheet.workspace.examples import OPENING
 from tests.browser.actions import answer, box, choose, download, figure, go, press, type_in, upload
+from tests.browser.signing_in import at_the_door, signed_in, status_of
 from tests.flopsheet.requests.desks import asking
 
 PEOPLE = """
@@ -42,29 +40,6 @@ FRAMES = json.dumps(
 REFUSAL = "stAlertContentError"
 
 
-@pytest.fixture(scope="module")
-def provider():
-    port = harness.free_port()
-    command = [sys.executable, "-m", "oidc_provider_mock", "--host=127.0.0.1", f"--port={port}"]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        try:
-            deadline = time.monotonic() + 60
-            while status_of(port, "GET", "/.well-known/openid-configuration") != 200:
-                assert process.poll() is None
-                assert time.monotonic() < deadline
-                time.sleep(0.1)
-            yield port
-        finally:
-            process.kill()
-
-
-def status_of(port, method, path, body=None, **headers):
-    with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=30)) as connection, suppress(OSError):
-        connection.request(method, path, body, {"Content-Type": "application/json", **headers})
-        return connection.getresponse().status
-    return None
-
-
 @pytest.fixture
 def team(chromium, provider, tmp_path):
     port = harness.free_port()
@@ -72,30 +47,6 @@ def team(chromium, provider, tmp_path):
     (tmp_path / "team.toml").write_text(PEOPLE + PROJECTS + auth)
     with harness.serve([*harness.FLOPSHEET, "--team", tmp_path / "team.toml"], port=port) as server:
         yield server
-
-
-@contextmanager
-def at_the_door(chromium, address, **context):
-    with closing(chromium.new_context(viewport={"width": 1366, "height": 900}, **context)) as browser:
-        # The provider's own page asks another host for its style sheet.
-        browser.route(lambda url: not url.startswith("http://127.0.0.1:"), lambda route: route.abort())
-        page = browser.new_page()
-        page.goto(address)
-        expect(page.get_by_role("heading", name="Sign in to Flopsheet")).to_be_visible(timeout=60_000)
-        yield page
-
-
-@contextmanager
-def signed_in(chromium, address, name):
-    with at_the_door(chromium, address) as page:
-        harness.settle(page)
-        page.get_by_role("button", name="Sign in").click()
-        page.locator("input[name=sub]").fill(name)
-        page.get_by_role("button", name="Authorize").click()
-        page.wait_for_url(lambda url: url.startswith(address) or "example.org" not in name)
-        expect(page.get_by_role("button", name="Sign out")).to_be_visible(timeout=60_000)
-        harness.settle(page)
-        yield page
 
 
 def frames_status(page):
