@@ -3,13 +3,17 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 BIOME := npx --yes @biomejs/biome@2.3.8
 
-.PHONY: run test lint bench calibrate trainer
+.PHONY: run test test-slow lint bench calibrate trainer
 
 run: .venv/.app
 	$(BIN)/flopsheet $(ARGS)
 
 test: .venv/.dev
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest -m "not slow" --numprocesses auto --maxprocesses 8 --dist worksteal $(ARGS)
+
+# Chromium, nginx, Slurm, a real trainer, and the long walks and fuzzing. What lacks its program is skipped.
+test-slow: .venv/.dev
+	$(BIN)/python -m pytest -m slow $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -88,3 +88,9 @@ def raise_prices(monkeypatch):
 def price_server(monkeypatch):
     with serving(monkeypatch) as server:
         yield server
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.parent.name in ("browser", "slurm") and item.path.parent.parent.name == "tests":
+            item.add_marker(pytest.mark.slow)

@@ -185,6 +185,7 @@ def test_the_undamaged_files_are_read(reader):
 
 
 @pytest.mark.parametrize("reader", READERS)
+@pytest.mark.slow
 @settings(max_examples=int(os.environ.get("FLOPSHEET_FUZZ", "120")))
 @given(data=st.data())
 def test_any_bytes_give_a_result_or_a_refusal(reader, data):

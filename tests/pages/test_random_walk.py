@@ -17,6 +17,8 @@ from flopsheet.workspace.kinds import switched
 from pages.widgets import layout
 from tests.pages.driver import Visitor
 
+pytestmark = pytest.mark.slow
+
 # More seeds find more: FLOPSHEET_WALKS=20 make test ARGS=tests/pages/test_random_walk.py
 SEEDS = range(int(os.environ.get("FLOPSHEET_WALKS", "1")))
 EXAMPLES = {"request": REQUEST, "study": ABC}

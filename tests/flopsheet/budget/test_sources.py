@@ -11,6 +11,8 @@ from flopsheet.tables.questions import Question
 from tests.flopsheet.budget.ledgers import batch, explorer, focus, job, load, sacct, spent, total
 from tests.samples import ROOT
 
+pytestmark = pytest.mark.slow
+
 TWO_JOBS = (job(1, 4), job(2, 3, day=3))
 TABLE = "date,project,user,cost\n" + "".join(f"2026-03-0{day},a,ana,{day}\n" for day in range(1, 6))
 RUNS = "Name,Created,Runtime,GPU Count\nsun,2026-03-01T10:00:11,3600,8\nmoon,2026-03-02T09:00:05,7200,8\n"

@@ -10,6 +10,8 @@ from pytest import approx
 
 from benchmarks import trainer
 
+pytestmark = pytest.mark.slow
+
 STEPS, KILLED_AT, TOKENS_IN_A_STEP = 100, 40, 8 * 64
 
 
