@@ -24,4 +24,3 @@ layout.tabs(
     },
 )
 layout.working(score.working)
-marks.keep()

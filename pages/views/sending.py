@@ -20,7 +20,7 @@ from flopsheet.requests.request import Request
 from flopsheet.requests.run_checks import Finding
 from flopsheet.requests.tickets import HOURS, Ticket
 from flopsheet.tables.export import markdown_text
-from pages.widgets import books, identity, layout, opened, planning, refusals, script, state
+from pages.widgets import books, identity, keeper, layout, opened, planning, refusals, script, state
 from pages.widgets.inputs import box, button, button_row
 
 _BADGES = {
@@ -66,13 +66,12 @@ class Sender:
     then: Callable[[Ticket], object] | None = None  # in place of showing its link
 
     @property
-    def _typed(self) -> dict[str, Any]:
-        """What was put into the confirmation. It outlives a change of page, and Cancel."""
-        typed: dict[str, Any] = st.session_state.setdefault(f"{self.key}.typed", {})
-        return typed
+    def _typed(self) -> dict[str, str]:
+        """What was put into the confirmation. It outlives a change of page, a reload, and Cancel."""
+        return keeper.fields(self.key)
 
     def _request(self) -> Request:
-        return self.build().edit(**{name: value for name, value in self._typed.items() if name != "note"})
+        return self.build().edit(**{name: text for name, text in self._typed.items() if name in _BOXES})
 
     def _set_stage(self, stage: str | None) -> None:
         st.session_state[f"{self.key}.stage"] = stage
@@ -94,7 +93,8 @@ class Sender:
     def _keep(self, field: str, text: str | None) -> None:
         declared = NOTE if field == "note" else Request.declared(field)
         if text:
-            self._typed[field] = declared.read(text)
+            declared.read(text)
+            self._typed[field] = text
         else:
             self._typed.pop(field, None)
 

@@ -19,7 +19,7 @@ from pydantic import BaseModel, ValidationError
 from streamlit.runtime.scriptrunner import add_script_run_ctx, get_script_run_ctx
 
 from flopsheet.workspace.sheet import Sheet
-from pages.widgets import refusals, screen, script, state
+from pages.widgets import keeper, refusals, screen, script, state
 
 Action = Callable[[], object]
 
@@ -59,10 +59,6 @@ def _inbox() -> _Inbox:
     return inbox
 
 
-def visit() -> str:
-    return _inbox().visit
-
-
 def are_taken() -> bool:
     """False in a script that uses our widgets outside `app.main`. There each action is applied at once."""
     return _inbox().runs > 0
@@ -94,6 +90,7 @@ def listen(key: str, apply: Callable[[str], object]) -> None:
 def take() -> None:
     inbox = _inbox()
     inbox.runs += 1
+    listen(keeper.KEY, keeper.take_back)
     with st.container(key="unseen-inbox"):
         reported = script.mount(KEY, {"visit": inbox.visit})
         # With a timer on the page, Streamlit reruns when it reconnects. Without that, a restarted server
@@ -123,7 +120,7 @@ def confirm(path: str) -> None:
         st.rerun()
     receipt = {"visit": inbox.visit, "answered": inbox.answered, "run": inbox.runs, "path": path}
     with st.container(key="unseen-receipt"):
-        script.element("flop-receipt", "receipt", receipt)
+        script.element("flop-receipt", "receipt", {**receipt, "kept": keeper.packed()})
 
 
 def _idle() -> None:

@@ -1,4 +1,4 @@
-"""What was put into a form and is not saved yet. Unlike an `st.form`, it outlives a change of tab or page."""
+"""What was put into a form and is not saved yet. Unlike an `st.form`, it outlives a change of page, and a reload."""
 
 from collections.abc import Callable, Mapping
 from datetime import date
@@ -7,14 +7,16 @@ from typing import Any
 
 import streamlit as st
 
-from pages.widgets import inputs, state
+from pages.widgets import inputs, keeper, state
 
 
 class Draft:
-    def __init__(self, key: str, **opening: Any) -> None:
-        """Each field shows its `opening` value until it is changed."""
+    def __init__(self, key: str, *, lasting: bool = True, **opening: Any) -> None:
+        """Each field shows its `opening` value until it is changed. One that is not `lasting` ends with the visit."""
         self.key, self.opening = key, opening
-        self.changes: dict[str, Any] = st.session_state.setdefault(f"{key}.draft", {})
+        self.changes: dict[str, Any] = (
+            keeper.fields(key) if lasting else st.session_state.setdefault(f"{key}.draft", {})
+        )
 
     def __getitem__(self, field: str) -> Any:
         return self.changes.get(field, self.opening[field])
@@ -26,6 +28,8 @@ class Draft:
         inputs.box(label, *self._bound(field), **look)
 
     def select(self, field: str, label: str, names: Mapping[Any, str], **options: Any) -> None:
+        if self[field] not in names:
+            self.changes.pop(field, None)  # That choice has gone since it was made.
         key, value, keep = self._bound(field)
         inputs.select(label, key, names, value, keep, **options)
 

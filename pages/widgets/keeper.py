@@ -1,25 +1,47 @@
-"""A text that the browser's tab keeps across a reload (js/keeper.js)."""
+"""What belongs in no link and must outlive a reload. The browser's tab keeps it (js/keeper.js)."""
 
-from collections.abc import Callable
+from datetime import date
+from typing import Annotated, Any
 
 import streamlit as st
+from pydantic import Field, TypeAdapter, ValidationError
 
-from pages.widgets import actions, script
+KEY = "kept"
+
+_Text = Annotated[str, Field(max_length=5000)]
+# A day is wrapped, so that it does not come back as text.
+_KEPT: TypeAdapter[dict[str, dict[str, Any]]] = TypeAdapter(dict[_Text, dict[_Text, _Text | tuple[date]]])
 
 
-def keep(key: str, text: str, take_back: Callable[[str], object]) -> None:
-    """A new visit is handed what the last one kept, once, through `take_back`."""
+def _all() -> dict[str, dict[str, Any]]:
+    kept: dict[str, dict[str, Any]] = st.session_state.setdefault(KEY, {})
+    return kept
 
-    def take(kept: str) -> None:
-        take_back(kept)
-        st.session_state[f"{key}.handed back"] = True
 
-    actions.listen(key, take)
-    data = {
-        "key": key,
-        "visit": actions.visit(),
-        "text": text,
-        "has": f"{key}.handed back" in st.session_state,
+def fields(name: str) -> dict[str, Any]:
+    """To be changed in place. Texts and days are kept; anything else lasts only for the visit."""
+    return _all().setdefault(name, {})
+
+
+def packed() -> str:
+    kept = {
+        name: {
+            field: (value,) if isinstance(value, date) else value
+            for field, value in each.items()
+            if isinstance(value, str | date)
+        }
+        for name, each in _all().items()
+        if each
     }
-    with st.container(key=f"unseen-{key}"):
-        script.element("flop-keeper", key, data)
+    return _KEPT.dump_json(kept).decode() if kept else ""
+
+
+def take_back(text: str) -> None:
+    """What was typed since the reload comes first. What a browser has damaged is dropped."""
+    try:
+        kept = _KEPT.validate_json(text)
+    except ValidationError:
+        return
+    for name, each in kept.items():
+        for field, value in each.items():
+            fields(name).setdefault(field, value[0] if isinstance(value, tuple) else value)

@@ -68,7 +68,7 @@ def listing(view: View) -> None:
 def _being_edited(found: list[StoredEntry]) -> list[StoredEntry]:
     """The entry whose form has changes, if an import, or someone else, has taken it off the list."""
     held = st.session_state.get("entries.chosen.chosen")
-    if not held or not Draft(f"entry.{held}").changes or held in [each.id for each in found]:
+    if not held or not Draft(f"entry.{held}", lasting=False).changes or held in [each.id for each in found]:
         return []
     try:
         return [replace(books.ledger().entry(held), id=held)]
@@ -84,7 +84,8 @@ def _draft(stored: StoredEntry | None) -> Draft:
         blank = dict.fromkeys(_TYPED, "")
         return Draft("entry.new", **blank, day=books.ledger().today(), outcome=OUTCOMES[0], kind=_KINDS[0])
     texts = {field: stored.entry.text_of(field) for field in _TYPED}
-    return Draft(f"entry.{stored.id}", **{**dict(stored.entry), **texts})
+    # After a reload, it would not be known whose version these changes were meant to replace.
+    return Draft(f"entry.{stored.id}", lasting=False, **{**dict(stored.entry), **texts})
 
 
 def _entry_of(fields: Mapping[str, Any]) -> Entry:

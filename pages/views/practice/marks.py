@@ -5,7 +5,7 @@ from urllib.parse import urljoin
 import streamlit as st
 
 from costcore import InputError
-from flopsheet.practice import answers
+from flopsheet.practice.answers import Answer, id_of
 from flopsheet.practice.questions import Concept, Mark, Question
 from flopsheet.practice.sets import score_by_topic
 from flopsheet.tables.export import markdown_text
@@ -14,17 +14,12 @@ from pages.widgets import keeper, layout, state
 from pages.widgets.inputs import button, submit
 
 
-def _answers() -> answers.Answers:
-    kept: answers.Answers = st.session_state.setdefault("answers", {})
-    return kept
-
-
-def keep() -> None:
-    keeper.keep("score", answers.packed(_answers()), lambda text: _answers().update(answers.unpacked(text)))
+def _answers() -> dict[str, str]:
+    return keeper.fields("answers")
 
 
 def score() -> dict[str, tuple[int, int]]:
-    return score_by_topic((each.topic, each.correct) for each in _answers().values())
+    return score_by_topic(Answer.read(each)[:2] for each in _answers().values())
 
 
 def link_to(label: str, address: str) -> None:
@@ -38,13 +33,13 @@ def full_address(from_the_root: str) -> str:
 
 def ask(question: Question, id_: str, lead: str = "") -> Mark | None:
     """Shows the question until it is answered, and then the mark and the solution."""
-    key, id_ = f"question.{id_}", answers.id_of(question, id_)
+    key, id_ = f"question.{id_}", id_of(question, id_)
 
     def check() -> None:
         given = st.session_state[f"{key}.answer"]
         if not given:
             raise InputError("Make a guess first.")
-        _answers().setdefault(id_, answers.Answer(question.topic, given[:400], question.mark(given).correct))
+        _answers().setdefault(id_, str(Answer(question.topic, question.mark(given).correct, given)))
 
     with st.container(border=True):
         if id_ not in _answers():
@@ -72,7 +67,7 @@ def ask(question: Question, id_: str, lead: str = "") -> Mark | None:
                 submit("Check", f"{key}.check", check)
             state.show_problem(f"{key}.check")
             return None
-        given = _answers()[id_].given
+        given = Answer.read(_answers()[id_]).given
         mark = question.mark(given)
         st.markdown(f"**{markdown_text(lead + question.text)}**  \n:gray[You said: {markdown_text(given)}]")
         show, icon = (st.success, "check_circle") if mark.correct else (st.warning, "lightbulb")

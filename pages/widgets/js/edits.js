@@ -37,13 +37,14 @@ class Outbox extends EventTarget {
     this.addEventListener("receipt", () => setTimeout(() => this.whenAnswered(then)), { once: true });
   }
 
-  receive({ visit, answered, path }) {
+  receive(receipt) {
+    const { visit, answered, path } = receipt;
     this.visit = visit;
     this.drawnPath = path;
     this.unanswered = this.unanswered.filter((edit) => edit.number > answered);
     // A restarted server ignores what was addressed to the one before it.
     if (this.unanswered.length && this.addressedTo !== visit) this.post();
-    this.dispatchEvent(new Event("receipt"));
+    this.dispatchEvent(new CustomEvent("receipt", { detail: receipt }));
   }
 }
 

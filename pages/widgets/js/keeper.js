@@ -1,34 +1,14 @@
-// Keeps a text for Python across a reload or a restart of the server. It stays in this tab, and in no link.
+// Keeps unsent forms and the score across a reload or a restart of the server: in this tab, and in no link.
 import { outbox } from "./edits.js";
 
-// By key: the visit that was last met, and whether it was handed anything.
-const met = new Map();
+const KEPT = "flopsheet.kept";
+let greeted;
 
-class Keeper extends HTMLElement {
-  update(data) {
-    this.data = data;
-    this.sync();
-  }
-
-  connectedCallback() {
-    outbox.addEventListener("receipt", this.sync);
-  }
-
-  disconnectedCallback() {
-    outbox.removeEventListener("receipt", this.sync);
-  }
-
-  /** A visit gets what was kept first, and only once it has answered is its own text stored. */
-  sync = () => {
-    if (!outbox.send || this.data?.visit !== outbox.visit) return;
-    const { key, visit, text, has } = this.data;
-    const kept = sessionStorage.getItem(`flopsheet.${key}`);
-    if (met.get(key)?.visit !== visit) {
-      met.set(key, { visit, handed: Boolean(kept) });
-      if (kept) outbox.add(key, kept);
-    }
-    if (has || !met.get(key).handed) sessionStorage.setItem(`flopsheet.${key}`, text);
-  };
-}
-
-customElements.define("flop-keeper", Keeper);
+// A new visit is handed what was kept. Only once it has answered is its own text stored.
+outbox.addEventListener("receipt", ({ detail: { visit, kept } }) => {
+  if (!outbox.send) return;
+  const earlier = greeted !== visit && sessionStorage.getItem(KEPT);
+  greeted = visit;
+  if (earlier) outbox.add("kept", earlier);
+  if (!outbox.pending("kept")) sessionStorage.setItem(KEPT, kept);
+});

@@ -224,7 +224,5 @@ def test_the_key_is_in_the_questions_unit_and_has_the_choices_letter():
     assert [row[1] for row in key[1:]] == ["1.5 days", "(b) that"]
 
 
-def test_a_score_comes_back_from_its_text_and_a_damaged_one_is_none():
-    kept = {"a": answers.Answer("FLOPs", "6e21", True)}
-    assert answers.unpacked(answers.packed(kept)) == kept
-    assert answers.unpacked('{"a": 1}') == answers.unpacked("{") == {}
+def test_an_answer_comes_back_from_its_text():
+    assert answers.Answer.read(str(kept := answers.Answer("FLOPs", True, "6|7"))) == kept
