@@ -141,8 +141,9 @@ class Bends:
         run = self.result.run
         if run.kind.is_pretraining:
             return (
-                "6ND doubles; attention and communication become another share of the bill",
-                "6ND is linear in each, so it grows fourfold",
+                "compute, 6 × parameters × tokens, doubles; the bill differs a little, as a larger model has "
+                "another MFU and another share of attention and communication",
+                "both factors double, so compute grows fourfold",
             )
         slower = "the time to launch each layer grows less"
         if run.kind.generates:
@@ -152,6 +153,10 @@ class Bends:
         elif run.teacher:
             slower = "the teacher's stays as it is"
         return f"the model's arithmetic doubles; {slower}", f"the bill is linear in the {self.data_name}"
+
+    @property
+    def why(self) -> str:
+        return "Twice the model: {}. With twice the {data}: {}.".format(*self._reasons, data=self.data_name)
 
     @property
     def working(self) -> list[Step]:

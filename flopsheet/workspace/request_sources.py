@@ -7,11 +7,12 @@ from costcore import estimate
 from costcore.base.documents import MAX_DOCUMENT_BYTES
 from costcore.estimator.pricing import with_price
 from costcore.estimator.scenario import Scenario
-from flopsheet.advice.unpriced import estimate_for
+from costcore.estimator.workloads import WORKLOADS
+from flopsheet.advice.unpriced import estimate_for, has_price
 from flopsheet.planning.sweep import Sweep, price_sweep
 from flopsheet.requests.request import Request, standing_alone
 from flopsheet.tables.text import read_document, read_json
-from flopsheet.workspace import examples, links
+from flopsheet.workspace import examples, kinds, links
 from flopsheet.workspace.sheet import Sheet
 
 
@@ -44,6 +45,30 @@ def request_from_sheet(sheet: Sheet, with_run: bool, with_sweeps: bool) -> Reque
         sweeps=sweeps_beside(sheet, runs) if with_sweeps else (),
         budget=None if left == examples.OPENING.budget else left,
         deadline=None if deadline == examples.OPENING.search.deadline else deadline,
+    )
+
+
+def other_runs(sheet: Sheet) -> dict[str, Scenario]:
+    """By name, what else the visitor has priced: the pinned run, and the other kinds that they set up."""
+    runs = {
+        left.run.kind.name: with_price(kinds.switched(sheet, left.run.kind.id).run)
+        for left in sheet.other_kinds
+        if with_price(left.run) != with_price(examples.opening_run(left.run.kind))
+    }
+    if sheet.pinned and with_price(sheet.pinned) not in (with_price(sheet.run), *runs.values()):
+        runs["The pinned run"] = with_price(sheet.pinned)
+    return {name: run for name, run in runs.items() if has_price(run)}
+
+
+def with_runs(request: Request, others: Sequence[Scenario]) -> Request:
+    """In the order in which the stages of training follow each other."""
+    if not others:
+        return request
+    for run in others:
+        request = request.with_run(run)
+    runs = sorted(request.runs, key=lambda run: list(WORKLOADS).index(run.kind.id))
+    return request.edit(
+        runs=runs, purpose=", then ".join(map(purpose_of, runs)).replace("then Train", "then")[:300]
     )
 
 

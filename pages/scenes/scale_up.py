@@ -48,7 +48,9 @@ def doubling(sheet: Sheet) -> Scene[Bends]:
             else "After pretraining, the task sets the data more than the model's size does.",
         ),
     ]
-    return Scene(bends, bends.sentence, figures, partial(cost_curves, bends, sheet.scale_up.axes == "Log"))
+    return Scene(
+        bends, bends.sentence, figures, partial(cost_curves, bends, sheet.scale_up.axes == "Log"), bends.why
+    )
 
 
 def budget_buys(sheet: Sheet) -> Scene[BestModel]:

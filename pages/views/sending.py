@@ -16,6 +16,7 @@ from flopsheet.requests.costing import cost_request
 from flopsheet.requests.desk import NOTE
 from flopsheet.requests.figures import Figures
 from flopsheet.requests.funding import left_words
+from flopsheet.requests.memo import ITEM_HEADER
 from flopsheet.requests.request import Request
 from flopsheet.requests.run_checks import Finding
 from flopsheet.requests.tickets import HOURS, Ticket
@@ -31,6 +32,7 @@ _BADGES = {
 _BOXES: dict[str, dict[str, Any]] = {
     "purpose": {"width": 330},
     "requested_gpu_hours": {"placeholder": "The likely hours", "width": 170},
+    "budget": {"placeholder": "Optional", "width": 140},
     "starts": {"placeholder": "At once", "width": 140},
 }
 USUAL_FIELDS = tuple(_BOXES)
@@ -64,6 +66,7 @@ class Sender:
     revises: str | None = None
     made_from: Sequence[Request] = ()
     then: Callable[[Ticket], object] | None = None  # in place of showing its link
+    beside: Callable[[], object] = lambda: None  # more controls for what it asks for
 
     @property
     def _typed(self) -> dict[str, str]:
@@ -124,6 +127,8 @@ class Sender:
             + (f"; {left_words(limit)}." if limit else ". No allocation limits it."),
             key="proposal-to-send",
         )
+        if len(costing.items) > 2:
+            layout.text_table(ITEM_HEADER, costing.items)
         list_findings([each for each in findings if each.severity != "note"])
         if plans:
             layout.note(
@@ -131,6 +136,7 @@ class Sender:
             )
         if not self.revises:
             sent_before(request, self.key)
+        self.beside()
         if self.fields:
             self._fields(request)
         with st.container(horizontal=True):

@@ -5,21 +5,47 @@ from contextlib import nullcontext
 import streamlit as st
 
 from costcore import Estimate, InputError, Scenario, estimate
+from costcore.base import display
 from costcore.base.documents import MAX_DOCUMENT_BYTES
 from costcore.estimator.pricing import with_price
 from flopsheet.advice.differences import differences, overheads_differ
+from flopsheet.requests.request import Request
 from flopsheet.tables.text import read_document
-from flopsheet.workspace.request_sources import request_from_sheet
+from flopsheet.workspace.request_sources import other_runs, request_from_sheet, with_runs
 from flopsheet.workspace.sheet import another_run
 from pages.views.sending import USUAL_FIELDS, Sender
-from pages.widgets import layout, state, uploads
-from pages.widgets.inputs import button
+from pages.widgets import keeper, layout, state, uploads
+from pages.widgets.inputs import button, pills
 
-SENDER = Sender(
-    "send.run",
-    lambda: request_from_sheet(state.sheet(), with_run=True, with_sweeps=False),
-    (*USUAL_FIELDS, "project"),
-)
+_ALSO = "send.run.also"
+
+
+def _chosen() -> list[str]:
+    return [name for name in other_runs(state.sheet()) if name in keeper.fields(_ALSO)]
+
+
+def _request() -> Request:
+    sheet = state.sheet()
+    others = [other_runs(sheet)[name] for name in _chosen()]
+    return with_runs(request_from_sheet(sheet, with_run=True, with_sweeps=False), others)
+
+
+def _offer_other_runs() -> None:
+    def choose(names: list[str]) -> None:
+        keeper.fields(_ALSO).clear()
+        keeper.fields(_ALSO).update(dict.fromkeys(names, "chosen"))
+
+    if others := other_runs(state.sheet()):
+        names = {
+            name: f"{name}: {display.usd(estimate(run).likely.cost_usd)}" for name, run in others.items()
+        }
+        with st.container(key="pills-also"):
+            pills(
+                "In the same request, also ask for", _ALSO, names, _chosen(), choose, selection_mode="multi"
+            )
+
+
+SENDER = Sender("send.run", _request, (*USUAL_FIELDS, "project"), beside=_offer_other_runs)
 
 
 def actions(result: Estimate | None) -> None:
