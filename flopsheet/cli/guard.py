@@ -125,6 +125,7 @@ class _Child:
 
     process: subprocess.Popen[bytes] | None = None
     signalled = 0
+    missed = 0  # one that came while it was being started
 
 
 @contextmanager
@@ -135,7 +136,9 @@ def _signals_passed_on() -> Iterator[_Child]:
     def pass_on(number: int, _frame: object) -> None:
         child.signalled = child.signalled or number
         # A terminal has sent Ctrl+C to the command already, and a second one cuts a trainer's last checkpoint short.
-        if child.process and not (number == signal.SIGINT and os.isatty(0)):
+        if child.process is None:
+            child.missed = number
+        elif not (number == signal.SIGINT and os.isatty(0)):
             child.process.send_signal(number)
 
     numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
@@ -165,6 +168,8 @@ def _run(
     except OSError as error:
         _tell(f"{quoted(command.words[0])} cannot be started: {error.strerror}.")
         return _NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_RUNNABLE
+    if child.missed:
+        process.send_signal(child.missed)
     with process:
         for line in process.stdout or ():
             if command.is_sbatch:
