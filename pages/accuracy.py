@@ -1,7 +1,5 @@
 """Accuracy: how far off is the estimate?"""
 
-from functools import partial
-
 from costcore import Estimate, InputError
 from costcore.base.display import percent, plural, times
 from flopsheet.calibration.evidence import published_runs
@@ -53,10 +51,11 @@ layout.tabs(
     "accuracy",
     {
         "Pretraining": lambda: tabs.pretraining(pairs, scores, own),
-        **{each.measure.name: partial(tabs.post_training, each) for each in later.values()},
+        "Fine-tuning": lambda: tabs.post_training(later["fine-tuning"], later["memory"]),
+        "RL": lambda: tabs.post_training(later["rl"]),
         "Your team's runs": lambda: own_runs.draw(scores),
-        "Whole projects": tabs.whole_projects,
         "Data and dates": tabs.sources,
     },
+    renamed={"Peak memory": "Fine-tuning", "Whole projects": "Data and dates"},
 )
 layout.working([*scores.working, *constants_working()])

@@ -38,11 +38,10 @@ layout.tabs(
     {
         "Burn-up": lambda: tabs.burn_up(view),
         "Where it went": lambda: tabs.shares(view),
-        "Plans": lambda: entries.plans(view),
         "Entries": lambda: entries.listing(view),
         "Allocations": lambda: allocations.draw(month),
         "Import": importing.draw,
     },
-    renamed={"Ceilings": "Allocations"},
+    renamed={"Ceilings": "Allocations", "Plans": "Entries"},
 )
 layout.working((view.balance or view.standing).working)

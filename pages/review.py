@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages.views.review import inbox, request_editor, sent, verdict
+from pages.views.review import inbox, request_editor, sent
 from pages.widgets import layout, opened, state
 
 if request_id := opened.request_id():
@@ -15,6 +15,7 @@ else:
         st.session_state.setdefault("tab.review", "Inbox")
     layout.tabs(
         "review",
-        {"Inbox": inbox.draw, "Draft": verdict.findings, "Write or open a request": request_editor.draw},
+        {"Inbox": inbox.draw, "Draft": request_editor.draw},
         opens_on="Draft" if draft else "Inbox",
+        renamed={"Write or open a request": "Draft"},
     )

@@ -94,3 +94,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.parent.name in ("browser", "slurm") and item.path.parent.parent.name == "tests":
             item.add_marker(pytest.mark.slow)
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Archives hold the time at which they were made, and parallel workers must name each test alike."""
+    return argname if isinstance(val, bytes) else None

@@ -127,7 +127,7 @@ class Sender:
             + (f"; {left_words(limit)}." if limit else ". No allocation limits it."),
             key="proposal-to-send",
         )
-        if len(costing.items) > 2:
+        if len(costing.items) > 1:
             layout.text_table(ITEM_HEADER, costing.items)
         list_findings([each for each in findings if each.severity != "note"])
         if plans:

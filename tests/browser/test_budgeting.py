@@ -37,7 +37,7 @@ def test_from_sacct_to_a_memo_and_through_a_restart(visit, tmp_path):
         page.get_by_role("option", name="llm").click()
         expect(figure(page, "Left")).to_have_text("$380")
         go(page, "Review")
-        press(page, "Write or open a request", "tab")
+        press(page, "Draft", "tab")
         press(page, "New, from my sweeps")
         type_in(page, "Purpose", "Tune the baseline")
 

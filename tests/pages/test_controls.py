@@ -109,7 +109,7 @@ def test_an_assumption_looks_like_one_until_it_is_typed():
                 "sweep_file", "s.sh", "python t.py -m a=1,2"
             ),
         ),
-        ("review", lambda visitor: visitor.tab("review", "Draft").click("right_size")),
+        ("review", lambda visitor: visitor.tab("review", "Draft").set("examples.review", "Too many GPUs")),
     ],
 )
 def test_whatever_replaces_work_can_be_undone(page, replace):

@@ -19,7 +19,7 @@ def ledger():
     return Ledger.at(None)
 
 
-@pytest.mark.parametrize("tab", ["Burn-up", "Where it went", "Plans", "Entries", "Allocations", "Import"])
+@pytest.mark.parametrize("tab", ["Burn-up", "Where it went", "Entries", "Allocations", "Import"])
 def test_a_first_visit_shows_the_example_and_stores_nothing(ledger, tab):
     visitor = Visitor("budget").tab("budget", tab)
     assert "Invented example" in visitor.text
@@ -46,7 +46,7 @@ def test_a_plan_of_a_sweep_counts_once_and_is_matched(ledger):
     plan = ledger.add(Entry(project="llm", day=date.today(), cost_usd=720, name="Tuning", kind="planned"))
     visitor = Visitor("sweep").set("project", "llm")
     assert (visitor.figures["Left"], visitor.go("budget").figures["Free"]) == ("$380", "$380")
-    visitor.tab("budget", "Plans").click(f"plan.{plan}.match")
+    visitor.tab("budget", "Entries").click(f"plan.{plan}.match")
     assert "| Tuning | llm | $720 | $900 | +25% |" in visitor.text
     assert visitor.figures["Free"] == "$1,100"
 
@@ -72,7 +72,7 @@ def test_sweep_files_fill_the_axes_or_ask_for_a_count():
 
 
 def test_the_example_request_is_right_sized_in_one_click():
-    visitor = Visitor("review").tab("review", "Draft")
+    visitor = Visitor("review").tab("review", "Draft").set("examples.review", "Too many GPUs")
     assert "Not as it stands" in visitor.text
     assert len(visitor.charts) == 1
     assert "Not as it stands" not in visitor.click("right_size").text
@@ -83,12 +83,8 @@ def test_a_new_request_brings_the_budget_the_deadline_and_the_sweeps_range():
     sweep = OPENING.sweeps[0].edit(gpu_hours=None, price=None, data_multiplier="2%")
     run = Scenario(params=3e9, tokens=6e10, gpus=8, tokens_per_second=18_000)
     sheet = OPENING.edit(run=run, sweeps=[sweep], budget=20_000, search={"deadline": "10d"})
-    visitor = (
-        Visitor("review", sheet)
-        .tab("review", "Write or open a request")
-        .click("request.new_both")
-        .tab("review", "Draft")
-    )
+    visitor = Visitor("review", sheet).tab("review", "Draft").unfold("Start another request, or open one")
+    visitor.click("request.new_both")
     assert "$20k is left" in visitor.text
     assert "the runs and sweeps take 11.7 days" in visitor.text
     costing = cost_request(visitor.sheet.request)

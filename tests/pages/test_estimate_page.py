@@ -24,10 +24,10 @@ def test_every_tab_draws_for_every_kind(kind):
     visitor = Visitor(sheet=Sheet(run=KINDS[kind]))
     assert (TITLE in visitor.text) == (kind != "sft")
     names = [tab.label for tab in visitor.app.tabs]
-    assert ("Cost per token" in names) == (kind in ("sft", "dpo"))
     for name in names:
         visitor.tab("estimate", name)
-        assert (len(visitor.charts), visitor.errors) == (1, []), name
+        by_token = name == "Prices" and kind in ("sft", "dpo")
+        assert (len(visitor.charts), visitor.errors) == (1 + by_token, []), name
 
 
 def test_the_phases_of_dpo():
@@ -63,7 +63,7 @@ def test_a_remedy_keeps_a_measured_speed_and_says_so():
 
 
 def test_a_hosted_price_is_typed_and_kept_in_the_link():
-    visitor = Visitor(sheet=Sheet(run=SFT)).tab("estimate", "Cost per token")
+    visitor = Visitor(sheet=Sheet(run=SFT)).tab("estimate", "Prices")
     assert visitor.boxes["hosted_price"]["text"] == ""
     assert "breaks even at $0.20 a million" in visitor.text
     visitor.set("hosted_price", "$0.50")

@@ -24,7 +24,7 @@ from tests.pages.driver import Visitor
         *(("compare", tab, 1) for tab in ("Frontier", "Learning curves", "Lifetime cost")),
         ("compare", "Contract and report", 0),
         *(("queue", tab, 2) for tab in ("Timeline", "Waits")),
-        *(("queue", tab, 0) for tab in ("Your options", "Every job")),
+        ("queue", "Your options", 0),
         *(("practice", tab, 0) for tab in ("Lessons", "Drills", "Mock interview")),
         ("practice", "Score by topic", 1),
     ],

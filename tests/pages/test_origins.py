@@ -215,7 +215,7 @@ def test_the_pilots_interval_goes_when_their_curve_is_typed_over():
     visitor = Visitor("scale_up").set("examples.scale_up", "Three invented pilots")
     assert "puts the cost between" in visitor.text
     assert "puts the cost between" not in visitor.set("scale_up.pilot_usd", "3000").text
-    assert "puts the cost between" in visitor.unfold("Fit k to your pilots").click("refit").text
+    assert "puts the cost between" in visitor.unfold("Choose k, or fit it to your pilots").click("refit").text
 
 
 def test_no_count_is_recommended_for_a_run_that_no_count_holds():

@@ -18,7 +18,7 @@ VIEWS = [
     *(("gpus", "gpus", tab) for tab in ("More of this GPU", "The cheapest plan")),
     *(("capacity", "capacity", tab) for tab in ("Spot or on-demand", "Reserved or owned")),
     ("sweep", "", ""),
-    *(("accuracy", "accuracy", tab) for tab in ("Pretraining", "Fine-tuning", "Peak memory", "RL")),
+    *(("accuracy", "accuracy", tab) for tab in ("Pretraining", "RL")),
 ]
 
 
@@ -184,8 +184,6 @@ def test_a_sweep_can_take_its_run_from_estimate():
 def test_accuracy_lists_every_run_and_every_table():
     visitor = Visitor("accuracy").unfold("Every run")
     assert len(visitor.app.dataframe[0].value) == len(list(rows("published_runs")))
-    assert len(visitor.tab("accuracy", "RL").unfold("Every run").app.dataframe[0].value) == len(
-        rows("rl_steps")
-    )
-    assert "$1.6M" in visitor.tab("accuracy", "Whole projects").text
+    assert len(visitor.tab("accuracy", "RL").unfold("RL").app.dataframe[0].value) == len(rows("rl_steps"))
+    assert "$1.6M" in visitor.tab("accuracy", "Data and dates").text
     assert "CC BY 4.0" in visitor.tab("accuracy", "Data and dates").text

@@ -64,7 +64,7 @@ def test_review_shows_and_keeps_an_rl_request():
     assert visitor.figures["Likely cost"] == display.usd(estimate(GRPO).likely.cost_usd)
     (run,) = visitor.click("right_size").sheet.request.runs
     assert run.edit(gpus=64) == GRPO
-    visitor.tab("review", "Write or open a request").unfold("Its runs and sweeps")
+    visitor.tab("review", "Draft").unfold("Its runs and sweeps")
     assert "Workload GRPO; Method full; Steps 500; Prompts per step 64" in visitor.text
     visitor.click("send.draft").click("send.draft.submit").click("request.back").shown.clear()
     assert "· GRPO ·" in visitor.run().text

@@ -1,11 +1,12 @@
 """Sending, deciding and following a request on the pages."""
 
+import re
 from datetime import date
 
 import pytest
 from streamlit import config
 
-from costcore import Scenario
+from costcore import Scenario, estimate
 from flopsheet.budget.calendar import Month
 from flopsheet.budget.entries import Entry, LumpSum
 from flopsheet.budget.ledger import Ledger
@@ -17,7 +18,6 @@ from pages.widgets import identity
 from tests.flopsheet.requests.desks import asking
 from tests.pages.driver import Visitor
 
-WRITE = "Write or open a request"
 SMALL = OPENING.edit(run=Scenario(gpu_hours=10, price=3))
 
 
@@ -56,7 +56,9 @@ def test_an_approved_sweep_does_not_count_against_itself(desk):
     desk.ledger.add(Entry(project="llm", day=date.today(), cost_usd=900))
     visitor = Visitor("sweep").set("project", "llm").click("send.sweeps").click("send.sweeps.approve")
     assert (visitor.figures["Left"], visitor.go("budget").figures["Free"]) == ("$380", "$380")
-    visitor.go("review").tab("review", WRITE).click("request.new_sweeps")
+    visitor.go("review").tab("review", "Draft").unfold("Start another request, or open one").click(
+        "request.new_sweeps"
+    )
     assert "$1,100 is left" in visitor.answer
     assert f"sent before. Request {sent(desk)[0].id} is approved for $720" in visitor.text
 
@@ -73,11 +75,11 @@ def test_the_first_link_of_a_right_sized_request_shows_its_decision(desk):
 
 
 def test_the_form_opens_on_the_visitors_own_run():
-    visitor = Visitor("review", SMALL).tab("review", WRITE).set("request.purpose", "Mine")
+    visitor = Visitor("review", SMALL).tab("review", "Draft").set("request.purpose", "Mine")
     request = visitor.sheet.request
     assert (request.runs, request.budget, request.payoff_usd) == ((SMALL.run,), None, None)
     example = (
-        Visitor("review", OPENING.edit(request=REQUEST)).tab("review", WRITE).set("request.purpose", "Mine")
+        Visitor("review", OPENING.edit(request=REQUEST)).tab("review", "Draft").set("request.purpose", "Mine")
     )
     assert "Its run and figures are invented" in example.text
 
@@ -88,7 +90,7 @@ def test_changes_a_revision_and_a_smaller_approval(desk):
     assert "Say why" in opening(id_).click(f"{key}.decline").errors[0]
     visitor = opening(id_).set(f"{key}.note", "Too dear").click(f"{key}.changes").click(f"{key}.edit")
     assert "1 request of yours came back" in Visitor("review").answer
-    visitor.tab("review", WRITE).set("request.requested_gpu_hours", "400")
+    visitor.tab("review", "Draft").set("request.requested_gpu_hours", "400")
     assert "Too dear" in Visitor("review", visitor.sheet).text
     reloaded = visitor.click("send.draft").click("send.draft.revise")
     assert "This changed" not in reloaded.text
@@ -185,3 +187,17 @@ def test_a_team_file_that_breaks_lets_nobody_in(tmp_path, monkeypatch):
     monkeypatch.setenv("FLOPSHEET_TEAM", str(tmp_path / "gone.toml"))
     visitor = Visitor("budget")
     assert ("nobody is let in" in visitor.errors[0], visitor.figures) == (True, {})
+
+
+def test_two_stages_are_sent_from_estimate_as_one_request_within_a_budget():
+    visitor = Visitor().set("kind", "sft").set("run.examples", "50k")
+    sft = estimate(visitor.sheet.run).likely.cost_usd
+    grpo = estimate(visitor.set("kind", "grpo").sheet.run).likely.cost_usd
+    visitor.click("send.run")
+    assert visitor.options[visitor.widget("send.run.also").key] == ["SFT"]
+    visitor.set("send.run.also", ["SFT"]).set("send.run.budget", "$5,000").click("send.run.submit")
+    desk = Desk(Ledger.at(None))
+    (id_,) = re.findall(r"request=(\w+)", visitor.app.code[0].value)
+    sent = desk.document(desk.ticket(id_))
+    assert ([run.kind.id for run in sent.runs], sent.budget) == (["sft", "grpo"], 5000)
+    assert desk.ticket(id_).figures.parts[-1][1] == pytest.approx(sft + grpo, abs=0.01)

@@ -1,6 +1,7 @@
 """The published runs, and the tables behind the estimates."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import streamlit as st
 
@@ -22,10 +23,12 @@ def pretraining(
     layout.fold("Every run", lambda: every_run(pairs))
 
 
-def post_training(scores: Scored) -> None:
-    layout.say(scores.sentence)
-    layout.chart(charts.misses(scores))
-    layout.fold("Every run", lambda: _every_measurement(scores))
+def post_training(*measures: Scored) -> None:
+    for scores in measures:
+        name = scores.measure.name
+        layout.say(f"{name}. {scores.sentence}")
+        layout.chart(charts.misses(scores))
+        layout.fold("Every run", partial(_every_measurement, scores), key=name)
 
 
 def _every_measurement(scores: Scored) -> None:
@@ -103,3 +106,4 @@ def sources() -> None:
     st.caption(
         f"Each row names its own source in the catalog's files. {prices.CREDIT} [Source]({prices.CREDIT_URL})"
     )
+    whole_projects()

@@ -54,6 +54,7 @@ def listing(view: View) -> None:
     names = {0: "Add a new entry"} | {id_: f"Edit {_described(each)}" for id_, each in editable.items()}
     chosen = remembered_choice("Add or edit", "entries.chosen", names, 0, width=420)
     _form(editable[chosen] if chosen else None)
+    plans(view)
     ledger = books.ledger()
     if deleted := ledger.deleted():
         _deleted(deleted)
@@ -81,7 +82,7 @@ def _being_edited(found: list[StoredEntry]) -> list[StoredEntry]:
 
 def _draft(stored: StoredEntry | None) -> Draft:
     if stored is None:
-        blank = dict.fromkeys(_TYPED, "")
+        blank: dict[str, Any] = dict.fromkeys(_TYPED, "")
         return Draft("entry.new", **blank, day=books.ledger().today(), outcome=OUTCOMES[0], kind=_KINDS[0])
     texts = {field: stored.entry.text_of(field) for field in _TYPED}
     # After a reload, it would not be known whose version these changes were meant to replace.
@@ -173,20 +174,21 @@ def plans(view: View) -> None:
     found = [
         each for each in view.ledger.plans(view.report.month) if view.project in (None, each.entry.project)
     ]
-    if found:
-        rows = [
-            (
-                each.entry.name,
-                each.entry.project,
-                display.usd_exact(each.entry.cost_usd),
-                "still to come" if each.actual_usd is None else display.usd_exact(each.actual_usd),
-                "" if each.miss is None else display.signed(display.percent(each.miss)),
-            )
-            for each in found
-        ]
-        layout.text_table(("Plan", "Project", "Estimate", "Actual", "Off by"), rows)
-    _note(view, "A plan is an entry of the kind 'planned', and counts as approved. Requests are on Review.")
-    if view.is_example or not found:
+    if not found:
+        return
+    rows = [
+        (
+            each.entry.name,
+            each.entry.project,
+            display.usd_exact(each.entry.cost_usd),
+            "still to come" if each.actual_usd is None else display.usd_exact(each.actual_usd),
+            "" if each.miss is None else display.signed(display.percent(each.miss)),
+        )
+        for each in found
+    ]
+    layout.text_table(("Plan", "Project", "Estimate", "Actual", "Off by"), rows)
+    layout.note("A plan is an entry of the kind 'planned', and counts as approved. Requests are on Review.")
+    if view.is_example:
         return
     by_id = {each.id: each for each in found}
     names = {id_: f"{each.entry.name} ({each.entry.project})" for id_, each in by_id.items()}

@@ -48,7 +48,7 @@ def draw() -> None:
         layout.note(
             "On a Slurm cluster, this exports last month and this one so far. Overlapping exports are safe."
         )
-        st.code(f"{COMMAND.format(start=last.day(1), end='now')} > sacct.txt", "bash", wrap_lines=True)
+        st.code(f"{COMMAND.format(start=last.day(1), end='now')} > sacct.txt", None, wrap_lines=True)
     _earlier_imports()
     layout.fold("Back up or restore the whole ledger", backups.draw, icon=":material/backup:")
 

@@ -34,12 +34,18 @@ def draw(result: Estimate, stage: Stage[Estimate] | None = None) -> None:
             ),
             "Textbook to bill": lambda: _bill(result),
             "Memory": lambda: memory.draw(result),
-            **({"Cost per token": lambda: hosted.draw(result)} if is_sold_by_token(result.run) else {}),
             "MFU check": lambda: _mfu_check(result),
             "Carbon": lambda: _carbon(result),
-            "Prices": lambda: prices.draw(result),
+            "Prices": lambda: _prices(result),
         },
+        renamed={"Cost per token": "Prices"},
     )
+
+
+def _prices(result: Estimate) -> None:
+    if is_sold_by_token(result.run):
+        hosted.draw(result)
+    prices.draw(result)
 
 
 def _bill(result: Estimate) -> None:

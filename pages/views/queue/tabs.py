@@ -66,9 +66,8 @@ def draw(fates: Fates, workload: Workload, result: Estimate) -> None:
         "Timeline": lambda: _timelines(fates, workload.mark),
         "Waits": lambda: _waits(fates, workload.mark),
         "Your options": lambda: _options(workload.jobs, result),
-        "Every job": lambda: _jobs(fates, workload.mark),
     }
-    layout.tabs("queue", views)
+    layout.tabs("queue", views, renamed={"Every job": "Waits"})
 
 
 def _timelines(fates: Fates, mark: str) -> None:
@@ -104,6 +103,7 @@ def _waits(fates: Fates, mark: str) -> None:
     layout.text_table(
         ("Figure", *(f"{side}: {fate.outcome.rules.name}" for side, fate in fates.items())), rows
     )
+    layout.fold("Every job", lambda: _jobs(fates, mark))
 
 
 def _options(jobs: list[QueuedJob], result: Estimate) -> None:

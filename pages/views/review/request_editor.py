@@ -1,5 +1,6 @@
-"""Writing a request, or opening someone else's."""
+"""The draft: writing a request beside its review, or opening someone else's."""
 
+from datetime import date
 from functools import partial
 
 import streamlit as st
@@ -9,9 +10,10 @@ from costcore.base.documents import MAX_DOCUMENT_BYTES
 from costcore.estimator.pricing import with_price
 from flopsheet.advice.unpriced import has_price
 from flopsheet.requests.costing import Costing, cost_request
+from flopsheet.requests.memo import memo
 from flopsheet.requests.request import Request, stated_inputs
 from flopsheet.requests.verdict import Review
-from flopsheet.workspace import links
+from flopsheet.workspace import examples, links
 from flopsheet.workspace.request_sources import (
     request_from_file,
     request_from_link,
@@ -19,12 +21,17 @@ from flopsheet.workspace.request_sources import (
     sweeps_beside,
 )
 from flopsheet.workspace.sheet import another_run
-from pages.views.review.verdict import headline, sender
+from pages.views.review.verdict import findings, headline, sender
 from pages.views.sending import list_findings
 from pages.widgets import layout, opened, state, uploads
-from pages.widgets.inputs import ExampleForm, box, button
+from pages.widgets.inputs import ExampleForm, box, button, button_row
 
-_STARTED = "Started a new request."
+# Each button's label, and whether it takes the run on Estimate and the sweeps on Sweep.
+_STARTS = {
+    "run": ("New, from my run", True, False),
+    "sweeps": ("New, from my sweeps", False, True),
+    "both": ("New, from both", True, True),
+}
 
 
 def _form() -> ExampleForm:
@@ -44,39 +51,24 @@ def _start(with_run: bool, with_sweeps: bool) -> None:
 
 
 def draw() -> None:
+    layout.examples("review", examples.REVIEW, label="Invented examples")
     form = _form()
     request: Request = form.whole
     found = headline(request)
-    with st.container(horizontal=True):
-        button(
-            "New, from my run",
-            "request.new_run",
-            lambda: _start(True, False),
-            replaces=_STARTED,
-            icon=":material/add:",
-            help="The run on the Estimate page.",
-        )
-        button(
-            "New, from my sweeps",
-            "request.new_sweeps",
-            lambda: _start(False, True),
-            replaces=_STARTED,
-            icon=":material/add:",
-            help="The sweeps on the Sweep page.",
-        )
-        button(
-            "New, from both", "request.new_both", lambda: _start(True, True), _STARTED, icon=":material/add:"
-        )
-        layout.download("Save as a file", request.to_json, "request.json", mime="application/json")
+    findings(found)
     form.text("purpose")
     form.texts(project="Optional", requested_gpu_hours="Optional", budget="Optional", deadline="Optional")
     if found.limit and found.limit.title and request.budget is not None:
         layout.note("The ledger's allocation is used, and not the budget above.")
+    with st.container(horizontal=True):
+        sender(request).button(type="primary")
+        layout.report_downloads("Memo", lambda: memo(found, date.today()))
+        layout.download("Save as a file", request.to_json, "request.json", mime="application/json")
+    sender(request).panel()
     layout.fold("Its runs and sweeps", lambda: _items(form, found.costing))
     layout.fold("Start, capacity, reruns and payoff", lambda: _extras(form, found))
-    layout.fold("Open a request from a link or a file", _open)
-    sender(request).button(type="primary")
-    sender(request).panel()
+    layout.fold("Start another request, or open one", _open)
+    layout.working(found.costing.working)
 
 
 def _items(form: ExampleForm, costing: Costing) -> None:
@@ -152,6 +144,10 @@ def _open() -> None:
             with state.undoable("Opened the link's request."):
                 use(request_from_link(link))
 
+    with button_row():
+        for name, (label, with_run, with_sweeps) in _STARTS.items():
+            start = partial(_start, with_run, with_sweeps)
+            button(label, f"request.new_{name}", start, "Started a new request.", icon=":material/add:")
     box("A request's link", "request.link", "", open_link)
     uploads.upload(
         "A request file",

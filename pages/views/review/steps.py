@@ -129,7 +129,7 @@ class Turn:
         ticket = self.ticket
         layout.say(f"{HOURS.show(ticket.unused_gpu_hours)} can still be launched:")
         path = self.desk.ledger.database.path
-        st.code(launches.guard_line(ticket, str(path) if path else None), "bash", wrap_lines=True)
+        st.code(launches.guard_line(ticket, str(path) if path else None), None, wrap_lines=True)
         layout.note(
             f"In a cloud, tag its resources {TAG} = {ticket.id}. The next import turns a tag into its spend."
         )
@@ -222,7 +222,7 @@ class Turn:
         self.draft.changes.clear()
         state.change(request=books.desk().document(self.ticket), revises=revises)
         opened.show(None)
-        st.session_state["tab.review"] = "Write or open a request"
+        st.session_state["tab.review"] = "Draft"
 
 
 def _with_a_reason(step: _Step, desk: Desk, request_id: str, note: str, revision: int) -> Ticket:

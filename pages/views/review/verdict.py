@@ -1,13 +1,11 @@
 """The review of the draft."""
 
-from datetime import date
-
 import streamlit as st
 
 from costcore import InputError
 from costcore.base import display
 from flopsheet.requests.drafts import review_in
-from flopsheet.requests.memo import ITEM_HEADER, memo
+from flopsheet.requests.memo import ITEM_HEADER
 from flopsheet.requests.request import Request
 from flopsheet.requests.tickets import Ticket, decision_in
 from flopsheet.requests.verdict import Review, review
@@ -51,7 +49,7 @@ def headline(request: Request | None = None) -> Review:
         found = reviewed(request)
     except InputError:
         button(
-            "Start again from the example",
+            "Start again",
             "review.reset",
             lambda: state.change(request=None),
             "Started again.",
@@ -113,9 +111,7 @@ def _right_size(old: Request, new: Request) -> None:
     )
 
 
-def findings() -> None:
-    layout.examples("review", examples.REVIEW)
-    found = headline()
+def findings(found: Review) -> None:
     costing, request, proposal = found.costing, found.request, found.proposal
     left, right = st.columns([6, 5], gap="medium")
     with left:
@@ -135,8 +131,3 @@ def findings() -> None:
     with right:
         layout.chart(request_against_budget(found).marked(INVENTED if found.request.invented else ""))
         layout.text_table(ITEM_HEADER, costing.items)
-    with st.container(horizontal=True):
-        sender(request).button()
-        layout.report_downloads("Memo", lambda: memo(found, date.today()))
-    sender(request).panel()
-    layout.working(costing.working)

@@ -29,8 +29,7 @@ def draw() -> None:
     with picture, st.container(key="handled"):
         handle(ahead, shown.drawn)
         shown.chart(beside=lambda: PLAN.choice("axes", label_visibility="collapsed"))
-    layout.fold("What k is made of", lambda: _parts(ahead))
-    layout.fold("Fit k to your pilots", lambda: _pilots(ahead))
+    layout.fold("Choose k, or fit it to your pilots", lambda: _origins_of_k(ahead))
     layout.working(ahead.working)
 
 
@@ -41,6 +40,11 @@ def handle(ahead: Forecast, drawn: LiveChart) -> None:
     script.element(
         "flop-handle", "exponent", {**track, **places, "label": "Drag the exponent", "text": EXPONENT.show(k)}
     )
+
+
+def _origins_of_k(ahead: Forecast) -> None:
+    _parts(ahead)
+    _pilots(ahead)
 
 
 def _parts(ahead: Forecast) -> None:
