@@ -12,7 +12,7 @@ test: .venv/.dev
 	$(BIN)/python -m pytest -m "not slow" --numprocesses auto --maxprocesses 8 --dist worksteal $(ARGS)
 
 # Chromium, nginx, Slurm, a real trainer, and the long walks and fuzzing. What lacks its program is skipped.
-test-slow: .venv/.dev
+test-slow: .venv/.dev .venv/node_modules/axe-core
 	$(BIN)/python -m pytest -m slow $(ARGS)
 
 lint: .venv/.dev
@@ -35,6 +35,9 @@ trainer: .venv/trainer/.ready
 	$(PYTHON) -m venv .venv/trainer
 	.venv/trainer/bin/python -m pip install --quiet --disable-pip-version-check torch==2.13.0 transformers==5.27.1 accelerate==1.16.0
 	touch $@
+
+.venv/node_modules/axe-core: | .venv/.app
+	-npm install --silent --no-save --prefix .venv axe-core@4.14.1
 
 .venv/.app: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Flopsheet needs Python 3.11 or newer. Try: make PYTHON=python3.12")'

@@ -7,6 +7,8 @@ from benchmarks.browser import settle
 from flopsheet.workspace import links
 
 expect.set_options(timeout=20_000)
+_IN_SIGHT = ":is([data-testid=stMain], [data-testid=stSidebar]:not([data-collapsed=true]))"
+ADDRESSES = ["" if file == "estimate" else file.replace("_", "-") for file, _, _ in PAGES]
 
 
 def figure(page, label):
@@ -112,3 +114,25 @@ def touch(page, *points):
 
 def sheet_of(page):
     return links.from_link(page.url)
+
+
+def answered(page):
+    """Until Python has drawn the page for all that was done."""
+    settle(page)
+    page.wait_for_function("!['shown', 'awaited'].includes(document.body.dataset.frame)")
+
+
+def open_folds(page):
+    while (closed := page.locator(f"{_IN_SIGHT} details:not([open]) > summary:visible")).count():
+        closed.first.click()
+        settle(page)
+
+
+def each_view(page):
+    """Opens each tab in turn, with all its folds, and yields its name."""
+    for name in page.get_by_role("tab").all_inner_texts() or [""]:
+        if name:
+            page.get_by_role("tab", name=name, exact=True).click()
+            settle(page)
+        open_folds(page)
+        yield name

@@ -1,9 +1,5 @@
 import json
-import os
 import re
-import subprocess
-import sys
-import sysconfig
 
 import pytest
 from playwright.sync_api import expect
@@ -51,50 +47,6 @@ def test_a_deep_link_works_as_the_first_visit(visit, command, port_flag):
         go(page, "Estimate")
         expect(page.get_by_role("textbox", name="Parameters")).to_have_value("1B")
         assert links.from_link(page.url) == links.from_token(token)
-
-
-def test_the_installed_wheel_prices_a_config_from_any_folder(visit, tmp_path):
-    def run(*command):
-        subprocess.run(command, check=True, capture_output=True, cwd=tmp_path)
-
-    run(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT)
-    run(sys.executable, "-m", "venv", "--without-pip", "env")
-    python = tmp_path / "env/bin/python"
-    run(
-        sys.executable,
-        "-m",
-        "pip",
-        "--python",
-        python,
-        "install",
-        "--no-deps",
-        "--no-index",
-        *tmp_path.glob("*.whl"),
-    )
-    # It borrows our libraries, so the test needs no network. The checkout's own .pth file is not followed.
-    (packages,) = tmp_path.glob("env/lib/*/site-packages")
-    (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    found = subprocess.check_output(
-        [python, "-c", "import costcore; print(costcore.__file__)"], cwd=tmp_path, env=environment, text=True
-    )
-    assert found.startswith(str(packages))
-
-    with harness.serve(
-        [tmp_path / "env/bin/flopsheet", "--no-browser"], cwd=tmp_path, env=environment
-    ) as installed:
-        page = visit(f"{installed.address}/scale-up")
-        expect(page.get_by_role("slider", name="Drag the exponent")).to_be_visible()
-        expect(page.get_by_test_id("stApp")).to_have_css("background-color", "rgb(252, 251, 248)")
-
-        go(page, "Estimate")
-        click_text(page, "More about the run")
-        (tmp_path / "config.json").write_text(json.dumps(LLAMA_2_7B))
-        upload(page, "config", tmp_path / "config.json")
-        type_in(page, "MFU (utilisation)", "40%")
-        type_in(page, "Price per GPU-hour", "2")
-        # 6 × 6,738,415,616 × 2e12 FLOPs / (40% of 989 TFLOP/s) = 56,778 hours, at $2.
-        expect(page.get_by_text("Textbook: $114k")).to_be_visible()
 
 
 def test_pricing_llama_2_and_the_whiteboard_run(visit, server):

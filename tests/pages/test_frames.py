@@ -66,6 +66,7 @@ def opened(page, tab, sheet):
 
 
 @pytest.mark.parametrize(("page", "tab", "sheet"), VIEWS)
+@pytest.mark.slow
 def test_every_slider_changes_the_page_and_its_frame_is_what_release_gives(page, tab, sheet):
     start = opened(page, tab, sheet)
     sliders = {key: box for key, box in start.boxes.items() if "steps" in box}

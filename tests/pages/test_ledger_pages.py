@@ -79,6 +79,7 @@ def test_a_file_that_someone_else_has_just_imported_is_not_saved_unseen(ledger):
     assert (total(ledger), len(ledger.imports())) == (900, 1)
 
 
+@pytest.mark.slow
 def test_the_first_of_thirteen_imports_can_be_undone(ledger):
     for day in range(1, 14):
         load(ledger, explorer(day, first_day=day))

@@ -41,6 +41,7 @@ def opened(sheet=None):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.slow
 def test_any_order_of_the_same_edits_gives_the_same_answer(seed):
     rng, way = random.Random(seed), list(WAYS)[seed % len(WAYS)]
     first, choices = WAYS[way]

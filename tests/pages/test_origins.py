@@ -72,6 +72,7 @@ def test_a_placeholder_for_samples_is_called_one_and_keeps_the_wide_range():
     assert "× 0.9 to 1.35" in visitor.set("run.samples_per_second", "1500").text
 
 
+@pytest.mark.slow
 def test_no_gpu_or_preset_is_refused_for_a_speed_that_nobody_typed():
     visitor = Visitor().set("way", "tokens").set("run.price", "2")
     for gpu in accelerators():

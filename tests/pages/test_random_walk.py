@@ -19,7 +19,7 @@ from tests.pages.driver import Visitor
 
 pytestmark = pytest.mark.slow
 
-# More seeds find more: FLOPSHEET_WALKS=20 make test ARGS=tests/pages/test_random_walk.py
+# More seeds find more: FLOPSHEET_WALKS=20 make test-slow ARGS=tests/pages/test_random_walk.py
 SEEDS = range(int(os.environ.get("FLOPSHEET_WALKS", "1")))
 EXAMPLES = {"request": REQUEST, "study": ABC}
 KINDS = (

@@ -87,6 +87,7 @@ def test_a_finished_job_replaces_its_running_record_in_either_order():
 
 
 @pytest.mark.parametrize("order", list(permutations(range(3))))
+@pytest.mark.slow
 def test_imports_can_be_undone_in_any_order(order):
     third = "3|llm|FAILED|2026-01-06T00:00:00|2026-01-06T00:00:00|2026-01-06T01:00:00|01:00:00|gres/gpu=4\n"
     files, ledger = [RUNNING + OTHER, FINISHED, RUNNING + OTHER + third], Ledger()
@@ -101,6 +102,7 @@ def test_imports_can_be_undone_in_any_order(order):
 
 
 @given(st.decimals(-(10**6), 10**6, places=11), st.integers(0, 90 * 24))
+@pytest.mark.slow
 def test_a_split_job_loses_no_money(cost, length):
     ledger = Ledger()
     end = date.fromordinal(date(2026, 1, 20).toordinal() + length // 24)

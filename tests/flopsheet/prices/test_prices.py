@@ -87,6 +87,7 @@ def test_an_instance_counts_only_as_the_whole_card_that_it_is(
         ([], "empty"),
     ],
 )
+@pytest.mark.slow
 def test_a_failed_refresh_leaves_the_old_prices(flopsheet, price_server, fault, words):
     price_server.catalogs = {"aws": [row(40)]}
     flopsheet("prices refresh")

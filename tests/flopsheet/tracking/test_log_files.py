@@ -323,6 +323,7 @@ class Endless(io.RawIOBase):
         return next(self.pieces, b"")
 
 
+@pytest.mark.slow
 def test_a_long_log_is_sampled_in_bounded_memory():
     tracemalloc.start()
     reading = read_log(Endless(), "train.log")
