@@ -21,6 +21,7 @@ from flopsheet.cluster.outcome import simulate
 from flopsheet.compare.frontier import compare
 from flopsheet.compare.study import Study
 
+_ROWS = 1_000_000
 _GRID_INPUTS = {"sft": {"tokens_per_example": 700.0}, "distill": {"teacher": 70e9}}
 # Only a bundled model name: with any other, llm-analysis fetches and trusts remote code.
 _YARDSTICK = """
@@ -56,20 +57,21 @@ def _yardstick_per_second() -> float:
 
 def grid() -> Iterator[Ratio]:
     rng, theirs = np.random.default_rng(0), _yardstick_per_second()
-    axes = np.meshgrid(
-        np.geomspace(1e8, 1e12, 100), np.geomspace(1e9, 1e13, 100), 8.0 * np.arange(1, 101), sparse=True
+    # Every row has its own size and length, so none shares work with another, as none of the yardstick's does.
+    rows = (
+        10 ** rng.uniform(8, 12, _ROWS),
+        10 ** rng.uniform(9, 13, _ROWS),
+        8.0 * rng.integers(1, 101, _ROWS),
     )
-    unrelated = [rng.permutation(array.ravel()) for array in np.broadcast_arrays(*axes)]
 
     def costs(workload: str, params: np.ndarray, tokens: np.ndarray, gpus: np.ndarray) -> object:
         run = Scenario.build(workload=workload, params=7e9, tokens=2e12, **_GRID_INPUTS.get(workload, {}))
         return estimate_grid(run, params=params, tokens=tokens, gpus=gpus).likely.cost_usd
 
-    cases = [(workload, "a million separate rows", unrelated) for workload in WORKLOADS]
-    for workload, name, arrays in (*cases, ("pretrain", "100 × 100 × 100", axes)):
-        ours = 1e6 / median_seconds(partial(costs, workload, *arrays))
+    for workload in WORKLOADS:
+        ours = _ROWS / median_seconds(partial(costs, workload, *rows))
         yield Ratio(
-            f"estimate_grid, {workload}, {name}",
+            f"estimate_grid, {workload}, a million separate rows",
             ours / theirs,
             1000,
             f"{ours:,.0f} a second against llm-analysis's {theirs:,.0f}",

@@ -159,11 +159,12 @@ def crowd() -> Iterator[Ratio]:
         _together(server.port, 1, Visitor.drag, 2)
         alone, _ = _together(server.port, 1, Visitor.drag, _DRAGS)
         waits, strangers = _together(server.port, _VISITORS, Visitor.drag, _DRAGS, 0.3)
-        at_once, _ = _together(
-            server.port, _VISITORS, partial(_grab_with, threading.Barrier(_VISITORS)), _DRAGS
+        one, ten = (
+            _together(server.port, count, partial(_grab_with, threading.Barrier(count)), _DRAGS)[0]
+            for count in (1, _VISITORS)
         )
-    yield against("Ten visitors dragging: p95 of the wait for frames", _p95(waits), _p95(alone), 5)
-    yield against("The same, if all take hold in the same instant", _p95(at_once), _p95(alone), 5)
+    yield against("Ten visitors take hold at once: p95 of the wait for frames", _p95(ten), _p95(one), 5)
+    yield against("The same over whole drags, at a hand's pace", _p95(waits), _p95(alone), 5)
     yield Ratio("Reruns that showed another visitor's state", strangers, 0, f"of {len(waits)}", unit="")
 
 
