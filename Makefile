@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 BIOME := npx --yes @biomejs/biome@2.3.8
 
-.PHONY: run test test-slow lint bench calibrate trainer
+.PHONY: run test test-slow lint bench calibrate trainer animation
 
 run: .venv/.app
 	$(BIN)/flopsheet $(ARGS)
@@ -24,6 +24,9 @@ lint: .venv/.dev
 
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks $(ARGS)
+
+animation: .venv/.dev
+	$(BIN)/python -m benchmarks.animation
 
 calibrate: .venv/.app
 	$(BIN)/python -m flopsheet.calibration $(ARGS)

@@ -43,11 +43,12 @@ def test_the_hosting_commands_are_accepted(monkeypatch, tmp_path):
     monkeypatch.setattr("flopsheet.cli.launch._free_port", lambda host, port: 8501)
     monkeypatch.setenv("FLOPSHEET_DEMO", "")
     (team,) = re.findall(r"```toml\n(.*?)```", text_of(ROOT / "docs" / "hosting.md"), re.DOTALL)
-    (tmp_path / "flopsheet").mkdir()
-    (tmp_path / "flopsheet" / "team.toml").write_text(team)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "team.toml").write_text(team)
     commands = re.findall(r"\| `flopsheet( --.*)` \|", text_of(ROOT / "docs" / "hosting.md"))
-    assert [main(shlex.split(command.replace("/srv", str(tmp_path)))) for command in commands] == [0, 0]
+    assert [main(shlex.split(command)) for command in commands] == [0, 0]
     assert "--server.allowedHosts=flopsheet.example.org" in started[0]
+    assert "--server.baseUrlPath=/flopsheet" in started[0]
 
 
 def test_the_requests_walk_through_runs(flopsheet, tmp_path, monkeypatch, capsys):
@@ -99,3 +100,11 @@ def test_the_source_files_that_are_named_exist(page):
         r"`((?:costcore|flopsheet|pages|tests)[a-z0-9_/]*(?:/|\.py|\.csv|\.toml))`", text_of(page)
     )
     assert [path for path in named if not (ROOT / path).exists()] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_each_link_to_a_heading_finds_it_and_none_leaves_the_repository(page):
+    assert "../" not in text_of(page)
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)\)", text_of(page)):
+        headings = re.findall(r"^#+ (.*)", text_of(page.parent / target if target else page), re.MULTILINE)
+        assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]

@@ -41,7 +41,7 @@ def nginx(folder, port, upstream, people=()):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("No nginx. Install Debian's `nginx-light`.")
     secret = base64.b64encode(hashlib.sha1(PASSWORD.encode()).digest()).decode()
     (folder / "flopsheet.htpasswd").write_text("".join(f"{name}:{{SHA}}{secret}\n" for name in people))
-    manual = from_the_manual("nginx").replace("/etc/nginx", str(folder)).replace(":8501", f":{upstream}")
+    manual = from_the_manual("nginx").replace(":8501", f":{upstream}")
     if not people:
         manual = re.sub(r".*(auth_basic|\$remote_user).*\n", "", manual)
     kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")

@@ -1,0 +1,52 @@
+"""Records the README's animation from the real dashboard: `make animation`."""
+
+import io
+import tempfile
+from pathlib import Path
+
+from PIL import Image
+from playwright.sync_api import Page
+
+from benchmarks import browser
+
+_FILE = browser.ROOT / "docs" / "slider.gif"
+_SCREEN = {"width": 1366, "height": 750}
+_STEP_PX, _STEPS, _FRAME_MS, _REST_MS = 4, 14, 90, 1100
+
+
+def _picture(page: Page) -> Image.Image:
+    return Image.open(io.BytesIO(page.screenshot())).convert("RGB")
+
+
+def _dragged(page: Page, slider: str) -> list[Image.Image]:
+    """The slider is held throughout, so each picture is what a hand sees before it lets go."""
+    thumb = page.get_by_role("slider", name=slider).bounding_box()
+    assert thumb
+    x, y = thumb["x"] + thumb["width"] / 2, thumb["y"] + thumb["height"] / 2
+    pictures = [_picture(page)]
+    page.mouse.move(x, y)
+    page.mouse.down()
+    for step in range(1, _STEPS + 1):
+        page.mouse.move(x - step * _STEP_PX, y)
+        page.wait_for_selector("body[data-frame=shown]", state="attached")
+        page.wait_for_timeout(400)
+        pictures.append(_picture(page))
+    return pictures
+
+
+def record(file: Path = _FILE) -> None:
+    # An empty folder of prices, so that it shows the shipped ones.
+    with tempfile.TemporaryDirectory() as prices:
+        command = ["env", f"FLOPSHEET_PRICES={prices}", *browser.FLOPSHEET, "--demo"]
+        with browser.serve(command) as server, browser.chromium() as chromium:
+            there = _dragged(browser.visit(chromium, server.address, viewport=_SCREEN), "Tokens")
+    palette = there[-1].quantize(255, Image.Quantize.MAXCOVERAGE, kmeans=50)
+    first, *rest = (
+        each.quantize(palette=palette, dither=Image.Dither.NONE) for each in (*there, *there[-2:0:-1])
+    )
+    lasting = [_REST_MS if place in (0, _STEPS) else _FRAME_MS for place in range(2 * _STEPS)]
+    first.save(file, save_all=True, append_images=rest, duration=lasting, loop=0, optimize=True)
+
+
+if __name__ == "__main__":
+    record()
