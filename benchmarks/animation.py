@@ -10,7 +10,7 @@ from playwright.sync_api import Page
 from benchmarks import browser
 
 _FILE = browser.ROOT / "docs" / "slider.gif"
-_SCREEN = {"width": 1366, "height": 750}
+_SCREEN = {"width": 1500, "height": 750}
 _STEP_PX, _STEPS, _FRAME_MS, _REST_MS = 4, 14, 90, 1100
 
 

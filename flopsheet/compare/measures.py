@@ -24,7 +24,7 @@ _UNITS = {
 }
 _SPELLED = {word.lower(): name for name, (*_, words) in _UNITS.items() for word in (name, *words.split())}
 # A number, and then a unit that is no multiple such as the B of 7B.
-WITH_UNIT = r"^([-+−]?[\d.,]*\d(?:[eE][-+]?\d+)?) ?(?![kKMBT]$)([^\W\d_][^\d]{0,15}|×)$"
+WITH_UNIT = r"^([-+−]?[\d.,]*\d(?:[eE][-+]?\d+)?)\s?(?![kKMBT]$)([^\W\d_][^\d]{0,15}|×)$"
 
 
 def spelled(unit: str) -> str:

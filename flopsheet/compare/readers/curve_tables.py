@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from flopsheet.compare.meanings import is_chosen, meaning_of
 from flopsheet.compare.readers.seeds import Points, averaged, seed_columns
@@ -106,7 +107,7 @@ def _is_wandb_run(table: Table, column: str) -> bool:
 def _joined(table: Table, columns: list[str]) -> "pd.Series[str]":
     joined = table.text(None)
     for column in columns:
-        joined = joined + ", " + column + " " + table.text(column)
+        joined = joined + ", " + column + " " + table.text(column, "missing").str.normalize("NFKC")
     return joined
 
 
@@ -166,8 +167,11 @@ def _curve(table: Table, rows: pd.DataFrame, run: str) -> tuple[Points, Spread |
     ]
     points, spread = averaged(seeds) if seeds else ({}, None)
     if seeds and not points:
+        spans = rows.groupby("seed")["x"].agg(["min", "max"])
+        told = [f"{str(seed).lstrip(', ')} has {low:g} to {high:g}" for seed, low, high in spans.itertuples()]
         raise InputError(
-            f"{table.name}: the seeds of {quoted(run)} share no stretch of steps, so they have no mean."
+            f"{table.name}: the seeds of {quoted(run)} share no stretch of steps, so they have no mean: "
+            f"{display.listing(told, 6)}."
         )
     return points, spread
 

@@ -22,7 +22,7 @@ from tests.samples import ROOT, SAMPLES, needs_samples
 P95 = (
     "method,accuracy,p95_ms,train_cost_usd\nLarge,91,120,900\nBase,89,45,300\nSlow,88,50,350\nTiny,84,9,180\n"
 )
-UNITS = "method,accuracy,cost,latency\nA,91.2%,$900,0.12 s\nB,89.5%,$300,45 ms\nC,87%,$150,22ms\n"
+UNITS = "method,accuracy,cost,latency\nA,91.2%,$900,0.12 s\nB,89.5%,$300,45\u00a0ms\nC,87%,$150,22ms\n"
 SEEDS = "method,seed,step,accuracy\nX,0,100,50\nX,0,200,80\nX,1,100,48\nX,1,200,60\n"
 SEEDS += "Y,0,100,55\nY,0,200,66\nY,1,100,57\nY,1,200,68\n"
 OWN_CURVES = [Curve.through({0: 1, 10: 2}, name="Mine")]
@@ -184,7 +184,7 @@ def test_seeds_give_a_mean_and_its_spread():
 def test_seeds_logged_at_other_steps_are_averaged_where_all_have_points():
     (curve,) = read_curves("run,seed,step,loss\nX,a,0,4\nX,a,20,2\nX,a,40,0\nX,b,10,5\nX,b,30,3", "t")
     assert (curve.x, curve.y, curve.spread.is_cut) == ((10, 20, 30), (4, 3, 2), True)
-    with pytest.raises(InputError, match="share no stretch"):
+    with pytest.raises(InputError, match="seed a has 0 to 0 and seed b has 10 to 10"):
         read_curves("run,seed,step,loss\nX,a,0,4\nX,b,10,5", "t")
 
 
