@@ -3,12 +3,12 @@
 from costcore import InputError
 from flopsheet.cluster.outcome import LEFT_OUT
 from flopsheet.cluster.setup import play
-from flopsheet.cluster.workloads import Workload
+from flopsheet.cluster.workloads import JobList
 from pages.views.queue import setup, tabs
 from pages.widgets import layout, sidebar, state
 
 
-def replay(workload: Workload) -> None:
+def replay(workload: JobList) -> None:
     if queue.joins:
         sidebar.show()
     result, jobs = state.result(), workload.jobs

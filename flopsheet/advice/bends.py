@@ -18,7 +18,7 @@ _FACTORS = (1e-6, 1e6)
 
 
 @dataclass(frozen=True)
-class Curve:
+class CostCurve:
     sizes: Array
     likely: Array
     low: Array
@@ -69,7 +69,7 @@ class Bends:
     def own_size(self) -> float:
         return self._measure[1]
 
-    def curves(self, sizes: Array) -> list[Curve]:
+    def curves(self, sizes: Array) -> list[CostCurve]:
         """With all else fixed; then, for a model of known size, with its data growing too."""
         declared = self.result.run.quantity(self.varies)
         sizes = np.append(sizes, 2 * self.own_size)
@@ -90,7 +90,7 @@ class Bends:
         curves = []
         for kept, likely, low, high in zip(rows, *costs, strict=True):
             drawn, doubled = np.flatnonzero(kept[:-1]), float(likely[-1]) if kept[-1] else None
-            curves.append(Curve(sizes[drawn], likely[drawn], low[drawn], high[drawn], doubled))
+            curves.append(CostCurve(sizes[drawn], likely[drawn], low[drawn], high[drawn], doubled))
         return curves
 
     def _whole(self, amounts: Array) -> Array:

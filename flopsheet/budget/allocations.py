@@ -6,7 +6,7 @@ from datetime import date
 
 from costcore.base.errors import InputError
 from flopsheet.budget.entries import BY_HAND, Ceiling, LumpSum
-from flopsheet.budget.money import Unit
+from flopsheet.budget.money import FundUnit
 
 _LUMP_SUM = "name, project, unit, amount, first, last"
 
@@ -17,7 +17,7 @@ def ceilings(connection: sqlite3.Connection) -> list[Ceiling]:
         "SELECT project, from_month, cents, unit FROM ceilings ORDER BY from_month, import_id = 0, import_id"
     )
     found = (
-        Ceiling(project, month, cents, Unit(unit))
+        Ceiling(project, month, cents, FundUnit(unit))
         for project, month, cents, unit in connection.execute(query)
     )
     return list({(each.project, each.from_month, each.unit): each for each in found}.values())
@@ -39,7 +39,7 @@ def lump_sums(connection: sqlite3.Connection) -> dict[int, LumpSum]:
         id_: LumpSum.model_construct(
             name=name,
             project=project,
-            unit=Unit(unit),
+            unit=FundUnit(unit),
             amount=amount,
             first=date.fromisoformat(first),
             last=date.fromisoformat(last),

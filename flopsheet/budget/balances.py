@@ -13,7 +13,7 @@ from costcore.base.working import Step
 from costcore.formulas import Array
 from flopsheet.budget.calendar import Month
 from flopsheet.budget.entries import LumpSum
-from flopsheet.budget.money import Unit
+from flopsheet.budget.money import FundUnit
 from flopsheet.planning.sweep import exceeds
 
 WHAT_COUNTS = {
@@ -29,14 +29,14 @@ class Allocation:
 
     key: str  # the same for every month of a ceiling
     project: str
-    unit: Unit
+    unit: FundUnit
     amount: float
     first: date
     last: date
     name: str = ""  # a lump sum's
 
     @classmethod
-    def monthly(cls, project: str, unit: Unit, amount: float, month: Month) -> "Allocation":
+    def monthly(cls, project: str, unit: FundUnit, amount: float, month: Month) -> "Allocation":
         return cls(f"{unit}:{project}", project, unit, amount, month.day(1), month.day(month.days))
 
     @classmethod
@@ -56,7 +56,8 @@ class Allocation:
         owner = self.project or "the lab"
         if self.name:
             return f"{owner}'s {quoted(self.name)}"
-        return f"{owner}'s {'ceiling' if self.unit is Unit.USD else 'GPU-hour ceiling'} for {Month.of(self.first).name}"
+        kind = "ceiling" if self.unit is FundUnit.USD else "GPU-hour ceiling"
+        return f"{owner}'s {kind} for {Month.of(self.first).name}"
 
     @property
     def heading(self) -> str:
@@ -65,18 +66,18 @@ class Allocation:
 
 
 @dataclass(frozen=True)
-class Limit:
+class Headroom:
     """What a run has to fit into."""
 
     free: float
-    unit: Unit = Unit.USD
+    unit: FundUnit = FundUnit.USD
     title: str = ""  # of the allocation. With none, it is a figure that someone typed.
     share: float = 1.0  # of the run, which falls within it
     before: float = 0.0  # and the share that is run before it begins
 
     def most_usd(self, usd: float, gpu_hours: float) -> float:
         """The most that this run could cost and still fit. One that is cut keeps its pace, and ends sooner."""
-        free_usd = self.free * (1 if self.unit is Unit.USD else usd / gpu_hours)
+        free_usd = self.free * (1 if self.unit is FundUnit.USD else usd / gpu_hours)
         if not exceeds(self.share * usd, free_usd):
             return free_usd / self.share
         return self.before * usd + max(free_usd, 0) if self.before else free_usd

@@ -14,7 +14,7 @@ from costcore.formulas import Array
 from flopsheet.budget.calendar import Month
 from flopsheet.budget.entries import SECONDS_PER_DAY, seconds_of
 from flopsheet.budget.holds import GPU_HOURS, IS_RUNNING, TO_COME, USD
-from flopsheet.budget.money import Unit
+from flopsheet.budget.money import FundUnit
 from flopsheet.budget.totals import FORESEEN
 
 MOST_DAYS = 3653  # A run of more than ten years is counted within ten.
@@ -58,7 +58,7 @@ def load(
     return {project: np.array(rows, dtype=float) for project, rows in spans.items()}
 
 
-def by_day(spans: Array, unit: Unit, first: date, last: date) -> Array:
+def by_day(spans: Array, unit: FundUnit, first: date, last: date) -> Array:
     """A row for each Kind, and a column for each day."""
     length = (last - first).days + 1
     kind, begins, days = spans[:, 0].astype(int), spans[:, 1].astype(int) - day_number(first), spans[:, 2]

@@ -14,7 +14,7 @@ from costcore.base.documents import Inputs
 from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Choice, Input, Quantity, Text
 from flopsheet.budget import money
-from flopsheet.budget.money import Unit
+from flopsheet.budget.money import FundUnit
 from flopsheet.team.actors import LAB
 
 if TYPE_CHECKING:
@@ -152,7 +152,7 @@ class Ceiling(NamedTuple):
     project: str  # or LAB
     from_month: str  # "" for every month
     cents: int | None  # hundredths of its unit. None lifts it.
-    unit: Unit = Unit.USD
+    unit: FundUnit = FundUnit.USD
 
 
 class LumpSum(Inputs):
@@ -160,7 +160,7 @@ class LumpSum(Inputs):
 
     name: Annotated[str, Text("Name", "What to call it, such as the grant's title.", 200, required=True)]
     project: Annotated[str, Text("Project", PROJECT.help, PROJECT.longest)] = LAB
-    unit: Unit = Unit.USD
+    unit: FundUnit = FundUnit.USD
     amount: Annotated[float, Quantity("Amount", "In dollars or GPU-hours.", "number", 0.01, 1e12)]
     first: Annotated[date, Day("First day", "The first day on which it can be spent.")]
     last: Annotated[date, Day("Last day", "What is left after this day expires.")]
@@ -179,9 +179,9 @@ class LumpSum(Inputs):
         )
 
 
-def allocated(unit: Unit, text: str) -> float:
+def allocated(unit: FundUnit, text: str) -> float:
     """An allocation's amount, as it was typed."""
-    declared = replace(LumpSum.quantity("amount"), kind="usd" if unit is Unit.USD else "count")
+    declared = replace(LumpSum.quantity("amount"), kind="usd" if unit is FundUnit.USD else "count")
     return round(declared.read(text), 2)
 
 
@@ -190,7 +190,7 @@ def scope_name(project: str) -> str:
 
 
 @dataclass(frozen=True)
-class Origin:
+class Provenance:
     """What is known of a file besides its rows."""
 
     nature: Nature = Nature.EXPORT
@@ -210,7 +210,7 @@ class Batch:
     frame: "pd.DataFrame"
     ignored: dict[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    origin: Origin = field(default_factory=Origin)
+    origin: Provenance = field(default_factory=Provenance)
     stated_usd: Decimal | None = None  # the file's own total
     ceilings: tuple[Ceiling, ...] = ()
     lump_sums: tuple[LumpSum, ...] = ()

@@ -9,7 +9,7 @@ import pandas as pd
 from flopsheet.budget.calendar import Month
 from flopsheet.budget.entries import Batch, Entry, LumpSum
 from flopsheet.budget.ledger import Ledger
-from flopsheet.budget.money import Unit
+from flopsheet.budget.money import FundUnit
 
 _DAYS_GONE = 18
 # Each project's ceiling, GPU, price, usual GPU-hours a job, and users.
@@ -56,6 +56,6 @@ def example_ledger(month: Month) -> Ledger:
     done = ledger.add(plan(project="language", day=month.day(2), cost_usd=2500, gpu_hours=715, name="tuning"))
     ledger.match(done, ledger.candidates(ledger.entry(done))["tuning"])
     last = month.next.next.day(month.next.next.days)
-    award = {"unit": Unit.GPU_HOURS, "amount": 6000, "first": month.day(1), "last": last}
+    award = {"unit": FundUnit.GPU_HOURS, "amount": 6000, "first": month.day(1), "last": last}
     ledger.add_lump_sum(LumpSum.build(name="Cluster award", project="speech", **award))
     return ledger

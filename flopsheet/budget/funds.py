@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from costcore.formulas import Array
 from flopsheet.budget import allocations, commitments, pools
-from flopsheet.budget.balances import Allocation, Balance, Limit
+from flopsheet.budget.balances import Allocation, Balance, Headroom
 from flopsheet.budget.calendar import Month
 from flopsheet.budget.commitments import Kind, Span
 from flopsheet.budget.entries import SECONDS_PER_DAY, Ceiling, StoredEntry, day_of
 from flopsheet.budget.ledger import Ledger
-from flopsheet.budget.money import Unit
+from flopsheet.budget.money import FundUnit
 from flopsheet.team.actors import LAB
 
 PACE_DAYS = 30  # A lump sum's pace is that of the last month.
@@ -59,7 +59,7 @@ class Funds:
             funds = funds.with_approval(plan.project, plan.day, 1, -plan.cost_usd, -plan.gpu_hours)
         return funds
 
-    def by_day(self, project: str, unit: Unit, first: date, last: date) -> Array:
+    def by_day(self, project: str, unit: FundUnit, first: date, last: date) -> Array:
         """A row for each Kind."""
         return commitments.by_day(self.spans.get(project, _NOTHING), unit, first, last)
 
@@ -97,7 +97,7 @@ class Funds:
         pools = dict.fromkeys((each.project, each.unit) for each in self.lump_sums)
         return [balance for pool in pools for balance in self._pool(*pool)]
 
-    def _pool(self, project: str, unit: Unit) -> list[Balance]:
+    def _pool(self, project: str, unit: FundUnit) -> list[Balance]:
         lumps = [each for each in self.lump_sums if (each.project, each.unit) == (project, unit)]
         if not lumps:
             return []
@@ -115,14 +115,14 @@ class Funds:
         months = Month.of(first).until(Month.of(first + timedelta(days - 1)))
         return [each for month in months for each in self.monthly(month) if each.project in (project, LAB)]
 
-    def limits(self, project: str, first: date, days: int) -> list[Limit]:
+    def limits(self, project: str, first: date, days: int) -> list[Headroom]:
         """Every allocation that a run on these days would draw on: its project's, and the lab's."""
         found = []
         for each in self._ceilings_of_a_run(project, first, days):
             window = each.days_from(first)
             share, before = (min(window.stop, days) - window.start) / days, window.start / days
-            found.append(Limit(self.month_balance(each).free, each.unit, each.title, share, before))
-        for scope, unit in product((project, LAB), Unit):
+            found.append(Headroom(self.month_balance(each).free, each.unit, each.title, share, before))
+        for scope, unit in product((project, LAB), FundUnit):
             found += pools.limits(self._pool(scope, unit), self.today, first, days)
         return found
 

@@ -30,7 +30,7 @@ from flopsheet.budget.entries import (
     StoredEntry,
     seconds_of,
 )
-from flopsheet.budget.money import Unit
+from flopsheet.budget.money import FundUnit
 from flopsheet.budget.reconciliation import ImportResult
 from flopsheet.budget.totals import FACETS
 from flopsheet.team.actors import LAB, Actor, owner
@@ -160,7 +160,7 @@ class Ledger:
 
     def ceilings(self, month: Month) -> dict[str, float]:
         """The projects' own, in dollars."""
-        own = (each for each in self.all_ceilings() if each.project != LAB and each.unit is Unit.USD)
+        own = (each for each in self.all_ceilings() if each.project != LAB and each.unit is FundUnit.USD)
         latest = {each.project: each.cents for each in own if each.from_month <= str(month)}
         return {project: cents / 100 for project, cents in latest.items() if cents is not None}
 
@@ -236,10 +236,10 @@ class Ledger:
 
     def set_ceiling(self, project: str, usd: float | None, from_month: Month | None = None) -> None:
         """For every month, or from one month until the next change. None lifts the ceiling."""
-        self.allocate_monthly(PROJECT.read(project), Unit.USD, usd, from_month)
+        self.allocate_monthly(PROJECT.read(project), FundUnit.USD, usd, from_month)
 
     def allocate_monthly(
-        self, project: str, unit: Unit, amount: float | None, from_month: Month | None
+        self, project: str, unit: FundUnit, amount: float | None, from_month: Month | None
     ) -> None:
         """A ceiling in either unit, for a project or the LAB."""
         with self.writing() as connection:
@@ -251,7 +251,7 @@ class Ledger:
                 cents = None if amount is None else round(amount * 100)
                 allocations.put_ceilings(connection, [Ceiling(project, str(from_month or ""), cents, unit)])
 
-    def ceiling_starts(self, project: str, unit: Unit = Unit.USD) -> Month | None:
+    def ceiling_starts(self, project: str, unit: FundUnit = FundUnit.USD) -> Month | None:
         """Unless the user says: a project's first ceiling holds for every month, and a change from this one."""
         had = {(each.project.casefold(), each.unit) for each in self.all_ceilings()}
         return Month.of(self.today()) if (project.strip().casefold(), unit) in had else None

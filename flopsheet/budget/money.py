@@ -16,7 +16,7 @@ MS_PER_HOUR = 3_600_000
 EXACT = Context(prec=80)
 
 
-class Unit(StrEnum):
+class FundUnit(StrEnum):
     """What an allocation is counted in."""
 
     USD = "usd"
@@ -24,16 +24,16 @@ class Unit(StrEnum):
 
     def bare(self, amount: float) -> str:
         """Exact, for a place that names the unit."""
-        if self is Unit.USD:
+        if self is FundUnit.USD:
             return display.usd_exact(amount)
         return display.number(amount) if abs(amount) < 1 else display.number(round(amount, 2), 12)
 
     def show(self, amount: float) -> str:
-        return self.bare(amount) + ("" if self is Unit.USD else f" GPU-hour{'' if amount == 1 else 's'}")
+        return self.bare(amount) + ("" if self is FundUnit.USD else f" GPU-hour{'' if amount == 1 else 's'}")
 
     def about(self, amount: float) -> str:
         """For an estimate."""
-        return display.usd(amount) if self is Unit.USD else display.gpu_hours(amount)
+        return display.usd(amount) if self is FundUnit.USD else display.gpu_hours(amount)
 
 
 def to_pico(usd: Decimal | str | float) -> int:

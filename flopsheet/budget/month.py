@@ -16,7 +16,7 @@ from flopsheet.budget.commitments import Kind
 from flopsheet.budget.entries import scope_name
 from flopsheet.budget.funds import Funds
 from flopsheet.budget.ledger import Ledger
-from flopsheet.budget.money import Unit
+from flopsheet.budget.money import FundUnit
 from flopsheet.planning.sweep import exceeds
 from flopsheet.team.actors import LAB
 
@@ -197,10 +197,10 @@ def month_report(
 
 def report_of(funds: Funds, month: Month) -> MonthReport:
     gone, has_ended = month.days_gone(funds.today), month < Month.of(funds.today)
-    ceilings = {each.project: each.amount for each in funds.monthly(month) if each.unit is Unit.USD}
+    ceilings = {each.project: each.amount for each in funds.monthly(month) if each.unit is FundUnit.USD}
     projects = {}
     for name in sorted({*funds.spans, *ceilings} - {LAB}, key=str.casefold):
-        usd, hours = (funds.by_day(name, unit, month.day(1), month.day(month.days)) for unit in Unit)
+        usd, hours = (funds.by_day(name, unit, month.day(1), month.day(month.days)) for unit in FundUnit)
         if name in ceilings or usd.any() or hours.any():
             projects[name] = Standing(
                 *(name, month, gone, ceilings.get(name), usd[Kind.SPENT], usd[Kind.APPROVED]),
@@ -222,7 +222,9 @@ def opening_month(ledger: Ledger, today: date) -> Month:
     return max((month for month in ledger.months() if month <= Month.of(today)), default=Month.of(today))
 
 
-def ceiling_sentence(ledger: Ledger, project: str, from_month: Month | None, unit: Unit = Unit.USD) -> str:
+def ceiling_sentence(
+    ledger: Ledger, project: str, from_month: Month | None, unit: FundUnit = FundUnit.USD
+) -> str:
     """What holds for a project, from one month on."""
     told = [
         ("no ceiling" if each.cents is None else f"a ceiling of {unit.show(each.cents / 100)} a month")

@@ -5,7 +5,7 @@ from datetime import date
 from pydantic import BaseModel, ConfigDict
 
 from costcore.base import display
-from flopsheet.budget.money import Unit
+from flopsheet.budget.money import FundUnit
 
 ROUNDING = 0.01
 
@@ -27,7 +27,10 @@ class Outlook(BaseModel):
 
     def excess(self, approved_usd: float, approved_gpu_hours: float) -> str:
         """How far it passes an approval, which holds in both units. Empty if it does not."""
-        pairs = ((Unit.USD, self.usd, approved_usd), (Unit.GPU_HOURS, self.gpu_hours, approved_gpu_hours))
+        pairs = (
+            (FundUnit.USD, self.usd, approved_usd),
+            (FundUnit.GPU_HOURS, self.gpu_hours, approved_gpu_hours),
+        )
         passed = (
             f"{unit.about(likely - approved)} over the {unit.show(approved)} approved"
             for unit, likely, approved in pairs

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from costcore.base import display
 from costcore.formulas import Array
-from flopsheet.budget.balances import Allocation, Balance, Limit
+from flopsheet.budget.balances import Allocation, Balance, Headroom
 
 _COMMITTED = 3  # of the rows below, those that are no forecast
 
@@ -40,7 +40,7 @@ def _drawn(wanted: Array, is_shared: NDArray[np.bool_], amount: float) -> Array:
     return drawn
 
 
-def limits(pool: list[Balance], today: date, first: date, days: int) -> Iterator[Limit]:
+def limits(pool: list[Balance], today: date, first: date, days: int) -> Iterator[Headroom]:
     """On every stretch of days, a run and what is promised must fit into the lump sums that reach the stretch.
 
     A promise that another lump sum could pay for is thereby free to move there.
@@ -62,4 +62,6 @@ def limits(pool: list[Balance], today: date, first: date, days: int) -> Iterator
             reaching = [place for place, each in enumerate(windows) if each.start < end and start < each.stop]
             free = round(sum(amounts[place] for place in reaching) - float(promised[start:end].sum()), 2)
             title = display.listing([pool[place].allocation.title for place in reaching], 3)
-            yield Limit(free, pool[0].allocation.unit, title, run_days / days, max(start - begins, 0) / days)
+            yield Headroom(
+                free, pool[0].allocation.unit, title, run_days / days, max(start - begins, 0) / days
+            )

@@ -9,7 +9,7 @@ from flopsheet.budget.balances import promised
 from flopsheet.budget.commitments import Kind
 from flopsheet.budget.funds import Funds
 from flopsheet.budget.ledger import Ledger
-from flopsheet.budget.money import Unit
+from flopsheet.budget.money import FundUnit
 from flopsheet.budget.outlook import ROUNDING, Outlook
 from flopsheet.planning.sweep import exceeds
 from flopsheet.team.actors import LAB
@@ -59,7 +59,7 @@ def _unfunded(funds: Funds) -> Iterator[Risk]:
     """An approval that waits moves on with the calendar, and may so outlive its grant."""
     month = funds.months_ahead[-1]
     for project in sorted(funds.spans.keys() - {LAB}) if funds.lump_sums else ():
-        ahead = funds.by_day(project, Unit.USD, funds.today, month.day(month.days))[Kind.RESERVED :].sum(
+        ahead = funds.by_day(project, FundUnit.USD, funds.today, month.day(month.days))[Kind.RESERVED :].sum(
             axis=0
         )
         if usd := promised(ahead * funds.unfunded(project, funds.today, len(ahead))):
@@ -83,10 +83,10 @@ def _of_requests(ledger: Ledger) -> Iterator[Risk]:
 
 def overrun(usd: Sequence[float], gpu_hours: Sequence[float]) -> str:
     """How a request passes its approval, if it does. Each holds what is approved, spent and reserved."""
-    return _overrun(Unit.USD, *usd) or _overrun(Unit.GPU_HOURS, *gpu_hours)
+    return _overrun(FundUnit.USD, *usd) or _overrun(FundUnit.GPU_HOURS, *gpu_hours)
 
 
-def _overrun(unit: Unit, approved: float, spent: float, reserved: float) -> str:
+def _overrun(unit: FundUnit, approved: float, spent: float, reserved: float) -> str:
     if (over := spent + reserved - approved) < ROUNDING:
         return ""
     if not reserved:

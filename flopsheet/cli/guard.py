@@ -18,7 +18,7 @@ from flopsheet.budget.funds import Funds
 from flopsheet.budget.ledger import Ledger
 from flopsheet.cli.options import Answer, Parser, inert
 from flopsheet.requests import commands, launches
-from flopsheet.requests.commands import Command
+from flopsheet.requests.commands import GuardedCommand
 from flopsheet.requests.desk import Desk
 from flopsheet.requests.launches import Launch
 from flopsheet.requests.tickets import HOURS, Ticket
@@ -60,7 +60,7 @@ def answer(args: argparse.Namespace) -> Answer:
     return Answer(fields={**fields, "exit_status": status}, status=status)
 
 
-def _remarks(desk: Desk, ticket: Ticket, command: Command, hours: float) -> Iterator[str]:
+def _remarks(desk: Desk, ticket: Ticket, command: GuardedCommand, hours: float) -> Iterator[str]:
     if command.gpu_hours and command.gpu_hours > hours:
         yield f"Its time limit allows {HOURS.show(command.gpu_hours)}, which is more."
     if not command.is_tagged:
@@ -86,7 +86,7 @@ class _Outcome:
             with _recording():
                 launches.confirm(self.desk, self.launch, job, cluster)
 
-    def end(self, command: Command, status: int, seconds: float) -> None:
+    def end(self, command: GuardedCommand, status: int, seconds: float) -> None:
         if self.job:
             return
         has_run = not command.is_sbatch and seconds > _FAILED_TO_START_SECONDS
@@ -156,7 +156,11 @@ def _signals_passed_on() -> Iterator[_Child]:
 
 
 def _run(
-    command: Command, environment: dict[str, str], child: _Child, is_json: bool, hear: Callable[[str], None]
+    command: GuardedCommand,
+    environment: dict[str, str],
+    child: _Child,
+    is_json: bool,
+    hear: Callable[[str], None],
 ) -> int:
     """Its exit status. No shell sees the words, and each line that sbatch prints is heard."""
     if child.signalled:

@@ -18,7 +18,7 @@ from flopsheet.budget.entries import Entry
 from flopsheet.budget.export import export_lines
 from flopsheet.budget.funds import Funds
 from flopsheet.budget.ledger import Ledger
-from flopsheet.budget.money import Unit
+from flopsheet.budget.money import FundUnit
 from flopsheet.budget.month import ceiling_sentence, report_of
 from flopsheet.cli import ledger_allocations, ledger_import
 from flopsheet.cli.options import Answer, Parser, columns, given, inert, read_input, write_file
@@ -114,7 +114,7 @@ def _show(ledger: Ledger, args: argparse.Namespace) -> Answer:
     funds = Funds.of(ledger, since=month)
     standings = report_of(funds, month).projects if month else {}
     days = (month.day(1), month.day(month.days)) if month else (date(1970, 1, 1), date(2220, 1, 1))
-    ahead = funds.by_day(LAB, Unit.USD, *days)
+    ahead = funds.by_day(LAB, FundUnit.USD, *days)
     hours, cost = sum(share.gpu_hours for share in shares), float(sum(share.cost_usd for share in shares))
     rows = [
         (
@@ -179,7 +179,7 @@ def _restore(ledger: Ledger, args: argparse.Namespace) -> Answer:
 
 def _budget(ledger: Ledger, args: argparse.Namespace) -> Answer:
     usd = None if args.ceiling.lower() == "none" else read_input(Sheet, "budget", args.ceiling)
-    month = ledger_allocations.first_month(ledger, args.month, args.project, Unit.USD)
+    month = ledger_allocations.first_month(ledger, args.month, args.project, FundUnit.USD)
     ledger.set_ceiling(args.project, usd, month)
     fields = {"project": args.project, "ceiling_usd": usd, "from_month": month and str(month)}
     return Answer([ceiling_sentence(ledger, args.project, month)], fields)

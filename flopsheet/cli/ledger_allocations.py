@@ -9,7 +9,7 @@ from flopsheet.budget.calendar import Month
 from flopsheet.budget.entries import PROJECT, LumpSum, allocated, scope_name
 from flopsheet.budget.funds import Funds
 from flopsheet.budget.ledger import Ledger
-from flopsheet.budget.money import Unit
+from flopsheet.budget.money import FundUnit
 from flopsheet.budget.month import ceiling_sentence
 from flopsheet.budget.risks import INSIDE, risks_in
 from flopsheet.cli.options import Answer, Parser, columns
@@ -32,7 +32,7 @@ def add_options(parser: Parser) -> None:
     lump.add_argument("--name", help="Such as the grant's title.")
 
 
-def first_month(ledger: Ledger, text: str | None, project: str, unit: Unit) -> Month | None:
+def first_month(ledger: Ledger, text: str | None, project: str, unit: FundUnit) -> Month | None:
     if text is None:
         return ledger.ceiling_starts(project, unit)
     return None if text == "all" else Month.parse(text)
@@ -40,7 +40,7 @@ def first_month(ledger: Ledger, text: str | None, project: str, unit: Unit) -> M
 
 def allocate(ledger: Ledger, args: argparse.Namespace) -> Answer:
     project = LAB if args.lab else ledger.spelling(PROJECT.read(args.project))
-    unit, text = (Unit.GPU_HOURS, args.gpu_hours) if args.usd is None else (Unit.USD, args.usd)
+    unit, text = (FundUnit.GPU_HOURS, args.gpu_hours) if args.usd is None else (FundUnit.USD, args.usd)
     is_new = project != LAB and ledger.projects() and project not in ledger.projects()
     notes = [f"That is a new project, beside {display.listing(ledger.projects())}."] if is_new else []
     if args.last is None and (args.first or args.name):

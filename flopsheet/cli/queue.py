@@ -6,7 +6,7 @@ from costcore.base import display
 from flopsheet.cli.options import Answer, Parser, columns, given, named_values, working_lines, write_file
 from flopsheet.cluster.outcome import LEFT_OUT, simulate
 from flopsheet.cluster.reader import read_jobs
-from flopsheet.cluster.setup import Queue, Switch
+from flopsheet.cluster.setup import PolicyPart, Queue
 from flopsheet.tables.conventions import Conventions
 from flopsheet.tables.export import csv_of_columns
 from flopsheet.tables.reading import MAX_TABLE_BYTES
@@ -66,10 +66,10 @@ def answer(args: argparse.Namespace) -> Answer:
     conventions = Conventions.build(**given(args, _CONVENTIONS))
     workload = read_jobs(read_file(args.file, MAX_TABLE_BYTES), args.file, conventions)
     on = {
-        Switch.PRIORITY: args.policy == "priority",
-        Switch.BACKFILL: args.backfill,
-        Switch.PREEMPTION: args.preempt,
-        Switch.QUOTAS: True,
+        PolicyPart.PRIORITY: args.policy == "priority",
+        PolicyPart.BACKFILL: args.backfill,
+        PolicyPart.PREEMPTION: args.preempt,
+        PolicyPart.QUOTAS: True,
     }
     outcome = simulate(workload.jobs, queue.rules([name for name in on if on[name]], workload.jobs))
     if args.jobs_csv:

@@ -16,10 +16,10 @@ from flopsheet.requests.decision_memo import HISTORY_HEADER, amount_rows, decisi
 from flopsheet.requests.desk import AMOUNT, AMOUNT_IN_HOURS, NOTE, Desk
 from flopsheet.requests.inbox import inbox_of
 from flopsheet.requests.request import Request
-from flopsheet.requests.tickets import Outcome, Status, Ticket
+from flopsheet.requests.tickets import Ending, Status, Ticket
 
 _Run = Callable[[argparse.Namespace], Answer]
-_OUTCOMES = list(map(str, Outcome))
+_OUTCOMES = list(map(str, Ending))
 # The steps that take only a note.
 _PLAIN: dict[str, tuple[Callable[[Desk, str, str, int | None], Ticket], str]] = {
     "decline": (Desk.decline, "decline it"),
@@ -148,13 +148,13 @@ def _plain(step: Callable[[Desk, str, str, int | None], Ticket], args: argparse.
 def _close(args: argparse.Namespace) -> Answer:
     desk = _desk(args)
     return _told(
-        desk, desk.close(args.id, args.note, args.revision, args.outcome and Outcome(args.outcome)).id, args
+        desk, desk.close(args.id, args.note, args.revision, args.outcome and Ending(args.outcome)).id, args
     )
 
 
 def _outcome(args: argparse.Namespace) -> Answer:
     desk = _desk(args)
-    return _told(desk, desk.give_outcome(args.id, Outcome(args.outcome), args.note).id, args)
+    return _told(desk, desk.give_outcome(args.id, Ending(args.outcome), args.note).id, args)
 
 
 def _release(args: argparse.Namespace) -> Answer:

@@ -15,9 +15,9 @@ from flopsheet.tracking.formats import FORMATS
 from flopsheet.tracking.plans import plan_alone
 from flopsheet.tracking.progress import Progress
 from flopsheet.tracking.reading import Reading
-from flopsheet.tracking.report import NEEDED, Report
+from flopsheet.tracking.report import NEEDED, TrackReport
 from flopsheet.tracking.scanner import UnknownFormatError, read_log
-from flopsheet.tracking.tracked import Plan, Tracked
+from flopsheet.tracking.tracked import RunPlan, Tracked
 
 _FIELDS = Tracked.declared_fields()
 _EVERY = Quantity("Every", "Seconds between two looks at the file.", "number", 0.01, 3600)
@@ -53,13 +53,13 @@ class _Alone:
     def __init__(self, tracked: Tracked) -> None:
         self.tracked = tracked
 
-    def plan(self) -> Plan:
+    def plan(self) -> RunPlan:
         return plan_alone(self.tracked, Scenario(gpu_hours=1))
 
-    def report(self, reading: Reading | None) -> Report:
-        return Report(Progress(self.tracked.edit(reading=reading), self.plan()))
+    def report(self, reading: Reading | None) -> TrackReport:
+        return TrackReport(Progress(self.tracked.edit(reading=reading), self.plan()))
 
-    def attach(self, report: Report) -> list[str]:
+    def attach(self, report: TrackReport) -> list[str]:
         """Says what became of the forecast."""
         return []
 
@@ -77,12 +77,12 @@ class _OfRequest(_Alone):
         self.desk = Desk(Ledger.existing(path))
         self.id = self.desk.ticket(request_id).id
 
-    def plan(self) -> Plan:
+    def plan(self) -> RunPlan:
         from flopsheet.workspace.tracking import plan_of_request
 
         return plan_of_request(self.tracked, self.desk, self.desk.ticket(self.id))
 
-    def attach(self, report: Report) -> list[str]:
+    def attach(self, report: TrackReport) -> list[str]:
         """One that cannot be stored is still worth printing."""
         if (outlook := report.outlook) is None:
             return []
@@ -116,7 +116,7 @@ def answer(args: argparse.Namespace) -> Answer:
     return Answer(lines, fields, passed=not report.is_over)
 
 
-def _speed(report: Report) -> list[str]:
+def _speed(report: TrackReport) -> list[str]:
     rate, each = report.progress.tokens_per_second, report.progress.log.tokens_per_gpu_second
     if rate or each:
         return [
@@ -144,7 +144,7 @@ def _read(args: argparse.Namespace, tracked: Tracked) -> Reading | None:
         raise InputError(f"{error} Such as: --step 1200 --elapsed 3h --total-steps 9000 --gpus 8") from None
 
 
-def _follow(watch: _Alone, args: argparse.Namespace) -> Report:
+def _follow(watch: _Alone, args: argparse.Namespace) -> TrackReport:
     if watch.tracked.step or watch.tracked.elapsed or args.log in (None, "-"):
         raise InputError("It follows a file, and reads the steps and their time from that alone.", "follow")
     if not Path(args.log).is_file():
@@ -166,7 +166,7 @@ def _follow(watch: _Alone, args: argparse.Namespace) -> Report:
     raise AssertionError("A followed file has no end.")
 
 
-def _warns(report: Report) -> bool:
+def _warns(report: TrackReport) -> bool:
     """Raises where it never could, so that nobody takes its silence for safety."""
     progress, log = report.progress, report.progress.log
     if progress.plan.approval and "step" not in progress.needs:
@@ -182,7 +182,7 @@ def _warns(report: Report) -> bool:
     return bool(report.priced and report.priced.timing.is_settled and report.is_over)
 
 
-def _has_ended(report: Report, silent_for: float) -> bool:
+def _has_ended(report: TrackReport, silent_for: float) -> bool:
     """The last steps may fall between two lines. A total that only the plan gives may be passed."""
     log, timing = report.progress.log, report.timing
     if log.is_relaunching or silent_for < 0:

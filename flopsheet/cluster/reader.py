@@ -5,7 +5,7 @@ import pandas as pd
 from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from flopsheet.cluster.jobs import MAX_JOBS, QueuedJob
-from flopsheet.cluster.workloads import Workload
+from flopsheet.cluster.workloads import JobList
 from flopsheet.slurm.accounting import is_sacct, jobs_in, table_of
 from flopsheet.slurm.layouts import ADVICE
 from flopsheet.tables.conventions import Conventions
@@ -16,7 +16,7 @@ from flopsheet.tables.text import one_spelling
 _COLUMNS = ("job_id", "team", "group", "submit_s", "duration_s", "gpus", "priority")
 
 
-def read_jobs(content: bytes | str, name: str, conventions: Conventions | None = None) -> Workload:
+def read_jobs(content: bytes | str, name: str, conventions: Conventions | None = None) -> JobList:
     table = table_of(content, name, conventions, _COLUMNS)
     if len(table.frame) > MAX_JOBS:
         raise InputError(f"{name} has more than {MAX_JOBS:,} jobs, the limit for the queue.")
@@ -33,7 +33,7 @@ def read_jobs(content: bytes | str, name: str, conventions: Conventions | None =
     notes = [f"Left out: {display.plural(skipped, 'job')} with no GPUs."] if skipped else []
     if totals := len(table.frame) - len(rows.frame):
         notes.append(f"Left out: {display.plural(totals, 'total row')}.")
-    return Workload(name, jobs, [*table.notes, *notes])
+    return JobList(name, jobs, [*table.notes, *notes])
 
 
 def _priority(table: Table) -> "pd.Series[float] | float":

@@ -19,10 +19,10 @@ from costcore.estimator.moving import on_gpus
 from costcore.estimator.quantities import CHECKPOINT_EVERY, GPUS
 from flopsheet.cluster.jobs import MAX_QUOTAS, QueuedJob, Rules, interval_hours
 from flopsheet.cluster.outcome import Simulation, simulate
-from flopsheet.cluster.workloads import BUSIER_THAN, Trace, Workload, busy_moment, usual_priority
+from flopsheet.cluster.workloads import BUSIER_THAN, JobFile, JobList, busy_moment, usual_priority
 
 
-class Switch(StrEnum):
+class PolicyPart(StrEnum):
     """A part of a policy. Links store these values."""
 
     PRIORITY = "Priority"
@@ -31,7 +31,7 @@ class Switch(StrEnum):
     QUOTAS = "Quotas"
 
 
-SWITCHES = tuple(switch.value for switch in Switch)
+SWITCHES = tuple(switch.value for switch in PolicyPart)
 OWN_JOB = "Your run"
 QUOTA = Quantity("A quota", "", "whole", 0, GPUS.high)
 
@@ -111,14 +111,14 @@ class Queue(Inputs):
             "You submit after", "From the workload's first job. That moment is taken as now.", "hours", 0, 1e6
         ),
     ] = 240.0
-    trace: Trace | None = None  # the user's own jobs, in place of `workload`
+    trace: JobFile | None = None  # the user's own jobs, in place of `workload`
     pool_is_typed: bool = False
 
     def edit(self, /, **changes: Any) -> Self:
         implied = {"pool_is_typed": True} if "gpus" in changes else {}
         return super().edit(**{**implied, **changes})
 
-    def replaying(self, trace: Trace, jobs: Sequence[QueuedJob]) -> Self:
+    def replaying(self, trace: JobFile, jobs: Sequence[QueuedJob]) -> Self:
         """The same jobs again keep all that was set for them. Other jobs keep only a typed pool."""
         if self.trace and self.trace.digest == trace.digest:
             return self.edit(trace=trace)
@@ -154,10 +154,10 @@ class Queue(Inputs):
     def rules(self, switches: Sequence[str], jobs: Sequence[QueuedJob]) -> Rules:
         return Rules(
             self.gpus,
-            by_priority=Switch.PRIORITY in switches,
-            backfill=Switch.BACKFILL in switches,
-            preempt=Switch.PREEMPTION in switches,
-            quotas=self.quotas_for(jobs) if Switch.QUOTAS in switches else {},
+            by_priority=PolicyPart.PRIORITY in switches,
+            backfill=PolicyPart.BACKFILL in switches,
+            preempt=PolicyPart.PREEMPTION in switches,
+            quotas=self.quotas_for(jobs) if PolicyPart.QUOTAS in switches else {},
             checkpoint_every=interval_hours(self.checkpoint_every),
         )
 
@@ -210,8 +210,8 @@ def invented_jobs(queue: Queue) -> list[QueuedJob]:
     ]
 
 
-def invented_workload(queue: Queue) -> Workload:
-    return Workload(queue.workload, invented_jobs(queue), [], is_invented=True)
+def invented_workload(queue: Queue) -> JobList:
+    return JobList(queue.workload, invented_jobs(queue), [], is_invented=True)
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from flopsheet.tables.invented import INVENTED
 BUSIER_THAN = 0.75
 
 
-class Workload(NamedTuple):
+class JobList(NamedTuple):
     name: str
     jobs: list[QueuedJob]
     notes: list[str]
@@ -28,7 +28,7 @@ class Workload(NamedTuple):
         return INVENTED if self.is_invented else ""
 
 
-class Trace(Inputs):
+class JobFile(Inputs):
     """What a link keeps of a file of jobs: enough to ask for it again, and to know it."""
 
     name: Annotated[str, Text("File", "", 300)]
@@ -36,7 +36,7 @@ class Trace(Inputs):
     digest: Annotated[str, Text("Digest", "", 16)]
 
     @classmethod
-    def of(cls, workload: Workload) -> "Trace":
+    def of(cls, workload: JobList) -> "JobFile":
         digest = hashlib.sha256(repr([job[1:] for job in workload.jobs]).encode()).hexdigest()[:16]
         return cls.build(name=workload.name[-300:], jobs=len(workload.jobs), digest=digest)
 

@@ -37,7 +37,7 @@ def relation(first: Option, second: Option) -> str:
     return f"they tie at {tie}: {early.name} is cheaper below that, and {late.name} above"
 
 
-class BreakEven(NamedTuple):
+class Changeover(NamedTuple):
     requests: float
     before: Option
     after: Option
@@ -68,15 +68,15 @@ class Lifetime:
         )
 
     @property
-    def break_evens(self) -> list[BreakEven]:
+    def break_evens(self) -> list[Changeover]:
         """Each switch, with the option that is cheapest on either side of it."""
         ends = [0.0, *self.switches, 2 * max(self.switches, default=1)]
         leaders = [self.cheapest((start + end) / 2)[0] for start, end in pairwise(ends)]
-        found = map(BreakEven, self.switches, leaders, leaders[1:])
+        found = map(Changeover, self.switches, leaders, leaders[1:])
         return [each for each in found if each.before is not each.after]
 
     @property
-    def break_evens_in_range(self) -> list[BreakEven]:
+    def break_evens_in_range(self) -> list[Changeover]:
         return [each for each in self.break_evens if self.low <= each.requests <= self.high]
 
     @property

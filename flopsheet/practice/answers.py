@@ -8,7 +8,7 @@ from flopsheet.practice.questions import Question
 _LONGEST = 400
 
 
-class Answer(NamedTuple):
+class Attempt(NamedTuple):
     topic: str
     correct: bool
     given: str
@@ -17,7 +17,7 @@ class Answer(NamedTuple):
         return f"{self.topic}|{int(self.correct)}|{self.given[:_LONGEST]}"
 
     @classmethod
-    def read(cls, text: str) -> "Answer":
+    def read(cls, text: str) -> "Attempt":
         topic, _, rest = text.partition("|")
         correct, _, given = rest.partition("|")
         return cls(topic, correct == "1", given)

@@ -20,7 +20,7 @@ def in_use() -> Listed:
     return {key: price for key, price in every.items() if price}
 
 
-class Change(NamedTuple):
+class PriceChange(NamedTuple):
     gpu: str
     terms: Terms
     before_usd: float | None
@@ -34,10 +34,10 @@ class Change(NamedTuple):
         return accelerators()[self.gpu].name, TERMS_IN_WORDS[self.terms], *shown, moved
 
 
-def changes_since(before: Listed) -> list[Change]:
+def changes_since(before: Listed) -> list[PriceChange]:
     then, now = ({key: price.usd_per_gpu_hour for key, price in each.items()} for each in (before, in_use()))
     keys = ((gpu, terms) for gpu in accelerators() for terms in OTHER_TERMS)
-    return [Change(*key, then.get(key), now.get(key)) for key in keys if then.get(key) != now.get(key)]
+    return [PriceChange(*key, then.get(key), now.get(key)) for key in keys if then.get(key) != now.get(key)]
 
 
 @dataclass(frozen=True)

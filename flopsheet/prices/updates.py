@@ -19,7 +19,7 @@ from costcore.base.inputs import Quantity
 from costcore.catalog.prices import Tier
 from costcore.planning.search import OwnOffer
 from flopsheet.prices import store
-from flopsheet.prices.changes import Change, changes_since, in_use
+from flopsheet.prices.changes import PriceChange, changes_since, in_use
 from flopsheet.prices.instances import PROVIDERS, rates_in
 from flopsheet.prices.store import KeptOffer
 from flopsheet.team.actors import LAB, Actor
@@ -35,7 +35,7 @@ _UNCHANGED = "The prices are as they were."
 @dataclass(frozen=True)
 class Update:
     done: str
-    changes: list[Change]
+    changes: list[PriceChange]
     failures: dict[str, str] = field(default_factory=dict)  # why, by provider
 
     @property
@@ -92,7 +92,7 @@ def restore(actor: Actor, tier: Tier, offers: Iterable[KeptOffer], done: str) ->
     return Update(done, _replace(tier, offers))
 
 
-def _replace(tier: Tier, offers: Iterable[KeptOffer]) -> list[Change]:
+def _replace(tier: Tier, offers: Iterable[KeptOffer]) -> list[PriceChange]:
     store.activate()
     before = in_use()
     store.write(tier, offers)

@@ -14,7 +14,7 @@ from flopsheet.budget.holds import GPU_HOURS, TAGGED
 from flopsheet.budget.ledger import Ledger
 from flopsheet.calibration.history import can_teach, past_run
 from flopsheet.requests.request import Request
-from flopsheet.requests.tickets import Outcome
+from flopsheet.requests.tickets import Ending
 from flopsheet.slurm.cards import card_named
 from flopsheet.slurm.tres import gpu_shares
 
@@ -40,7 +40,7 @@ class _NoLessonError(Exception):
 
 
 @dataclass(frozen=True)
-class Bill:
+class RequestBill:
     request: str
     purpose: str
     spent_usd: float
@@ -69,7 +69,7 @@ class Bill:
         )
 
 
-def summary(bills: list[Bill]) -> str:
+def summary(bills: list[RequestBill]) -> str:
     if not (whole := [each for each in bills if each.is_whole and each.spent_usd > 0]):
         return "No closed request has yet done its planned work and had its bill imported."
     miss = display.percent(median(abs(each.error) for each in whole))
@@ -87,7 +87,7 @@ def edition(ledger: Ledger) -> object:
         return connection.execute(query).fetchone()
 
 
-def bills_in(ledger: Ledger, request_id: str | None = None) -> list[Bill]:
+def bills_in(ledger: Ledger, request_id: str | None = None) -> list[RequestBill]:
     """The latest first."""
     query = """SELECT id, purpose, spent_usd, json_extract(figures, '$.likely_usd', '$.low_usd', '$.high_usd'),
         outcome, document FROM (SELECT * FROM requests WHERE status = 'closed' AND coalesce(id = ?, 1)
@@ -111,12 +111,12 @@ def _bill(
     ends: str,
     outcome: str,
     document: str,
-) -> Bill:
+) -> RequestBill:
     query = f"""SELECT outcome, gpu, count(*), total({GPU_HOURS}), max(finish) FROM entries WHERE {TAGGED}
         GROUP BY outcome, gpu ORDER BY 5, outcome = 'completed'"""
     jobs = tuple(_Jobs(*row) for row in connection.execute(query, (id_,)))
     likely, low, high = json.loads(ends)
-    return Bill(id_, purpose, spent, likely, low, high, *_judged(id_, document, outcome, jobs))
+    return RequestBill(id_, purpose, spent, likely, low, high, *_judged(id_, document, outcome, jobs))
 
 
 @lru_cache(maxsize=2 * MOST_BILLS)
@@ -134,9 +134,9 @@ def _judged(
             raise _NoLessonError(
                 "it may have gone on from a failed job's checkpoint, and so look faster than it was"
             )
-        is_sure = outcome == Outcome.FINISHED and not any(each.outcome in _FAILED for each in jobs)
+        is_sure = outcome == Ending.FINISHED and not any(each.outcome in _FAILED for each in jobs)
         if not (is_sure or _USUAL_MISSES[0] <= past.miss <= _USUAL_MISSES[1]):
-            is_whole = outcome == Outcome.FINISHED
+            is_whole = outcome == Ending.FINISHED
             raise _NoLessonError(
                 f"the jobs that did not fail took {display.times(past.miss)} the estimate, so they may not "
                 "be the planned work"
@@ -150,8 +150,8 @@ def _judged(
 
 def _must_have_finished(outcome: str, jobs: tuple[_Jobs, ...]) -> None:
     """As its closer said, or else as its last job ended."""
-    if outcome in (Outcome.FAILED, Outcome.ABANDONED):
-        raise _NoLessonError(f"it {Outcome(outcome).words}")
+    if outcome in (Ending.FAILED, Ending.ABANDONED):
+        raise _NoLessonError(f"it {Ending(outcome).words}")
     if not jobs:
         raise _NoLessonError("none of its spend is imported yet")
     if any(each.outcome == "running" for each in jobs):

@@ -20,7 +20,7 @@ _ANY_TAG = re.compile(rf"(?i)\s*\b{TAG}:\w*")
 
 
 @dataclass(frozen=True)
-class Command:
+class GuardedCommand:
     words: list[str]
     is_sbatch: bool = False
     is_tagged: bool = False
@@ -41,15 +41,15 @@ class Command:
         return self.gpu_hours
 
 
-def tagged(words: list[str], tag: str) -> Command:
+def tagged(words: list[str], tag: str) -> GuardedCommand:
     """The tag goes into the job's comment, which changes no file name and no dependency."""
     program = PurePath(words[0]).name
     if program not in _TAKES_A_COMMENT:
-        return Command(words)
+        return GuardedCommand(words)
     if program != "sbatch":
         # Their options are not sbatch's, so ours goes first, and a comment of the user's own would replace it.
         is_replaced = any(word.startswith("--comment") for word in words)
-        return Command([words[0], f"--comment={tag}", *words[1:]], is_tagged=not is_replaced)
+        return GuardedCommand([words[0], f"--comment={tag}", *words[1:]], is_tagged=not is_replaced)
     options, count = leading_options(words[1:])
     rest = words[1 + count :]
     path = next((word for word in rest if word != "--"), None)
@@ -58,15 +58,15 @@ def tagged(words: list[str], tag: str) -> Command:
         text = _script(path, options)
         said = components(text)[0][0] | given
     except InputError as error:
-        return Command(_with_comment(words, count, given, tag), True, True, doubt=str(error))
+        return GuardedCommand(_with_comment(words, count, given, tag), True, True, doubt=str(error))
     words, is_a_trial = _with_comment(words, count, said, tag), "test-only" in said
     try:
         job = script.within(sbatch.read(text, given), text)
     except InputError as error:
-        return Command(words, True, True, is_a_trial, doubt=f"{path}: {error}")
+        return GuardedCommand(words, True, True, is_a_trial, doubt=f"{path}: {error}")
     tasks, doubt = job.axes["array task"] or 1, job.question or job.unknown_hours
     hours = None if doubt or not job.ceiling_gpu_hours else tasks * job.ceiling_gpu_hours
-    return Command(
+    return GuardedCommand(
         words, True, True, is_a_trial, tasks, hours, doubt, "" if "wrap" in options else path or ""
     )
 

@@ -23,7 +23,7 @@ from flopsheet.requests.figures import Figures
 from flopsheet.requests.funding import Ask
 from flopsheet.requests.request import Request
 from flopsheet.requests.run_checks import Finding
-from flopsheet.requests.tickets import HOURS, UNDECIDED, Event, Outcome, Status, Ticket
+from flopsheet.requests.tickets import HOURS, UNDECIDED, Ending, Event, Status, Ticket
 from flopsheet.requests.verdict import Proposal, review_against
 from flopsheet.team.actors import NotAllowedError
 
@@ -130,7 +130,7 @@ class Desk:
         return self.ticket(request_id)
 
     def close(
-        self, request_id: str, note: str = "", revision: int | None = None, outcome: Outcome | None = None
+        self, request_id: str, note: str = "", revision: int | None = None, outcome: Ending | None = None
     ) -> Ticket:
         """Gives back what it has not spent. A Slurm job is still in the queue, so that keeps its hours."""
         with self.step(request_id, "closed", (Status.APPROVED,), revision) as (connection, ticket):
@@ -148,7 +148,7 @@ class Desk:
             self._set_status(connection, ticket, Status.CLOSED, note, detail=f"{said} {detail}".strip())
         return self.ticket(request_id)
 
-    def give_outcome(self, request_id: str, outcome: Outcome, note: str = "") -> Ticket:
+    def give_outcome(self, request_id: str, outcome: Ending, note: str = "") -> Ticket:
         """Says afterwards whether a closed request did its planned work."""
         with self.step(request_id, "given an outcome", (Status.CLOSED,)) as (connection, ticket):
             self.must_have_a_part_in(ticket, "give the outcome of")
@@ -347,7 +347,7 @@ def amount_in(text: str) -> tuple[float | None, float | None]:
     return AMOUNT.read(text) if text else None, None
 
 
-def _keep_outcome(connection: sqlite3.Connection, ticket: Ticket, outcome: Outcome | None) -> str:
+def _keep_outcome(connection: sqlite3.Connection, ticket: Ticket, outcome: Ending | None) -> str:
     connection.execute("UPDATE requests SET outcome = ? WHERE id = ?", (outcome or "", ticket.id))
     return f"It {outcome.words}." if outcome else ""
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from costcore.base import display
-from flopsheet.budget.balances import Limit
-from flopsheet.budget.money import Unit
+from flopsheet.budget.balances import Headroom
+from flopsheet.budget.money import FundUnit
 from flopsheet.planning.sweep import exceeds
 from flopsheet.requests.costing import Costing
 from flopsheet.requests.funding import over_budget
@@ -18,9 +18,9 @@ HOURS_TOLERANCE = 1.25
 _ORDER = ("blocking", "warning", "note")
 
 
-def findings_for(costing: Costing, budget_usd: float | None, limit: Limit | None = None) -> list[Finding]:
+def findings_for(costing: Costing, budget_usd: float | None, limit: Headroom | None = None) -> list[Finding]:
     """`budget_usd` is the most that it may cost. Where an allocation says so, `limit` is that one."""
-    found = [] if budget_usd is None else [*_budget(costing, budget_usd, limit or Limit(budget_usd))]
+    found = [] if budget_usd is None else [*_budget(costing, budget_usd, limit or Headroom(budget_usd))]
     for number, run in enumerate(costing.runs, start=1):
         lead = f"Run {number}: " if len(costing.runs) > 1 else ""
         found += [replace(each, problem=lead + each.problem) for check in RUN_CHECKS for each in check(run)]
@@ -39,13 +39,13 @@ def gravest_first(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: _ORDER.index(finding.severity))
 
 
-def _budget(costing: Costing, budget: float, limit: Limit) -> Iterator[Finding]:
+def _budget(costing: Costing, budget: float, limit: Headroom) -> Iterator[Finding]:
     stake, high = costing.at_stake_usd, costing.total("cost_usd", "high")
     if exceeds(stake, budget):
         what = "The hours asked for cost" if stake > costing.cost_usd else "It will likely cost"
         yield from over_budget(what, stake, costing.at_stake_gpu_hours, limit)
     elif exceeds(high, budget):
-        room = "left" if limit.share == 1 and limit.unit is Unit.USD else "that its allocation allows"
+        room = "left" if limit.share == 1 and limit.unit is FundUnit.USD else "that its allocation allows"
         problem = (
             f"It fits the {display.usd(budget)} {room}, but the top of its range is {display.usd(high)}."
         )

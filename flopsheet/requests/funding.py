@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from costcore.base import display
-from flopsheet.budget.balances import Limit
+from flopsheet.budget.balances import Headroom
 from flopsheet.budget.commitments import whole_days
 from flopsheet.budget.entries import UNASSIGNED
 from flopsheet.budget.funds import Funds
-from flopsheet.budget.money import Unit
+from flopsheet.budget.money import FundUnit
 from flopsheet.planning.sweep import exceeds
 from flopsheet.requests.run_checks import Finding
 from flopsheet.tables.sums import usd_split
@@ -34,14 +34,16 @@ class Ask:
     def first_day(self, today: date) -> date:
         return max(self.starts or today, today)
 
-    def tightest(self, funds: Funds) -> Limit | None:
+    def tightest(self, funds: Funds) -> Headroom | None:
         """Of the ledger's allocations."""
         limits = funds.limits(self.project, self.first_day(funds.today), self.days)
         return min(limits, key=lambda each: each.most_usd(self.usd, self.gpu_hours), default=None)
 
-    def limit_in(self, funds: Funds) -> Limit | None:
+    def limit_in(self, funds: Funds) -> Headroom | None:
         """The ledger outranks what the request claims."""
-        return self.tightest(funds) or (None if self.own_budget_usd is None else Limit(self.own_budget_usd))
+        return self.tightest(funds) or (
+            None if self.own_budget_usd is None else Headroom(self.own_budget_usd)
+        )
 
     def taken_from(self, funds: Funds) -> Funds:
         return funds.with_approval(
@@ -49,27 +51,27 @@ class Ask:
         )
 
 
-def left_words(limit: Limit) -> str:
+def left_words(limit: Headroom) -> str:
     amount = (limit.unit.show if limit.title else limit.unit.about)(abs(limit.free))
     if limit.free < 0:
         return f"{limit.title or 'the budget'} is already over by {amount}"
-    return f"{amount} {'is' if limit.unit is Unit.USD else 'are'} left" + (
+    return f"{amount} {'is' if limit.unit is FundUnit.USD else 'are'} left" + (
         f" of {limit.title}" if limit.title else ""
     )
 
 
-def over_budget(what: str, usd: float, gpu_hours: float, limit: Limit) -> Iterator[Finding]:
+def over_budget(what: str, usd: float, gpu_hours: float, limit: Headroom) -> Iterator[Finding]:
     """`what` opens the sentence, and the dollars follow it."""
     most_usd = limit.most_usd(usd, gpu_hours)
     if not exceeds(usd, most_usd):
         return
-    needed = limit.share * (usd if limit.unit is Unit.USD else gpu_hours)
+    needed = limit.share * (usd if limit.unit is FundUnit.USD else gpu_hours)
     need, left, short = (
         limit.unit.show(round(each, 2)) for each in (needed, abs(limit.free), needed - limit.free)
     )
-    if limit.unit is Unit.USD:
+    if limit.unit is FundUnit.USD:
         need, left, short = (each.lstrip("−") for each in usd_split(needed, limit.free, exact=(1,)))
-    if limit.unit is Unit.USD and limit.share == 1:
+    if limit.unit is FundUnit.USD and limit.share == 1:
         problem = (
             f"{what} {need}, and {left_words(limit) if limit.title or limit.free < 0 else f'{left} is left'}."
         )

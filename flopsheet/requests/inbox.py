@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from costcore.base import display
-from flopsheet.budget.balances import Limit
+from flopsheet.budget.balances import Headroom
 from flopsheet.budget.entries import StoredEntry
 from flopsheet.budget.funds import Funds
 from flopsheet.budget.ledger import Ledger
@@ -38,7 +38,7 @@ class Inbox:
     own: Pile  # the latest first, but those sent back before all
     running: Pile  # those that pass their approval first
     advice: list[Advice]  # on the first that wait
-    limits: dict[str, Limit | None]  # what each of the other two lists' open requests has to fit into
+    limits: dict[str, Headroom | None]  # what each of the other two lists' open requests has to fit into
     over: int  # of those running
 
     @property

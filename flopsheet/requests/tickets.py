@@ -11,7 +11,7 @@ from costcore.base.errors import InputError, quoted
 from costcore.base.working import Step
 from flopsheet.budget.balances import WHAT_COUNTS
 from flopsheet.budget.entries import TAG, StoredEntry
-from flopsheet.budget.money import Unit
+from flopsheet.budget.money import FundUnit
 from flopsheet.budget.outlook import Outlook
 from flopsheet.budget.risks import overrun
 from flopsheet.requests import plans
@@ -19,7 +19,7 @@ from flopsheet.requests.figures import Figures
 from flopsheet.requests.funding import Ask
 from flopsheet.requests.request import Request
 
-HOURS = Unit.GPU_HOURS
+HOURS = FundUnit.GPU_HOURS
 
 
 class Status(StrEnum):
@@ -37,7 +37,7 @@ class Status(StrEnum):
         )
 
 
-class Outcome(StrEnum):
+class Ending(StrEnum):
     """Of a closed request's planned work."""
 
     FINISHED = "finished"
@@ -229,7 +229,7 @@ class Ticket:
             **{
                 f"{name}_{unit}": each
                 for name, pair in self.amounts.items()
-                for unit, each in zip(Unit, pair, strict=True)
+                for unit, each in zip(FundUnit, pair, strict=True)
             },
         }
 

@@ -11,7 +11,7 @@ from costcore.estimator import Estimate, estimate
 from costcore.estimator.moving import on_gpus, with_pin
 from flopsheet.advice.cuts import cuts_within
 from flopsheet.advice.differences import differences
-from flopsheet.budget.balances import Limit
+from flopsheet.budget.balances import Headroom
 from flopsheet.budget.funds import Funds
 from flopsheet.planning.sweep import SweepMonth, exceeds
 from flopsheet.requests.costing import Costing, cost_request
@@ -48,7 +48,7 @@ class Review:
     costing: Costing
     budget_usd: float | None
     findings: list[Finding]
-    limit: Limit | None = None  # where `budget_usd` comes from
+    limit: Headroom | None = None  # where `budget_usd` comes from
 
     @property
     def request(self) -> Request:
@@ -69,7 +69,7 @@ class Review:
         against = (
             "; no budget was given"
             if self.budget_usd is None
-            else f"; {left_words(self.limit or Limit(self.budget_usd))}"
+            else f"; {left_words(self.limit or Headroom(self.budget_usd))}"
         )
         asks = ""
         if exceeds(costing.at_stake_usd, costing.cost_usd):

@@ -11,7 +11,7 @@ from costcore.base.errors import InputError
 from flopsheet.slurm import layouts
 from flopsheet.slurm.attempts import counted_once
 from flopsheet.slurm.layouts import ADVICE
-from flopsheet.slurm.tres import SHARED, Allocation, allocation, gpu_shares
+from flopsheet.slurm.tres import SHARED, Tres, allocation, gpu_shares
 from flopsheet.tables.conventions import Conventions
 from flopsheet.tables.delimited import Progress
 from flopsheet.tables.durations import elapsed_seconds, time_limit_minutes
@@ -142,7 +142,7 @@ def _held(table: Table, seconds: "pd.Series[float]") -> pd.DataFrame:
     firsts = pd.Series(codes, index=cells.index).drop_duplicates().index
     kinds = pd.DataFrame(
         replace(table, frame=table.frame.loc[firsts]).parsed(column, allocation).tolist(),
-        columns=list(Allocation._fields),
+        columns=list(Tres._fields),
     ).astype({"gpus": float})
     if any(len(gpu_shares(gpu)) > 1 for gpu in kinds["gpu_type"].unique()):
         kinds["gpus"] = kinds["gpus"].mask(kinds["may_hide_a_type"])

@@ -16,7 +16,7 @@ _UNTYPED = "untyped"
 _PART_OF_MIX = re.compile(r"([1-9]\d{0,8})×(\S+)", re.ASCII)
 
 
-class Allocation(NamedTuple):
+class Tres(NamedTuple):
     gpus: float  # NaN when the cell was cut before it could say
     gpu_type: str
     nodes: float
@@ -25,7 +25,7 @@ class Allocation(NamedTuple):
     may_hide_a_type: bool = False  # cut after a typed count, where another type or the total would follow
 
 
-def allocation(cell: str) -> Allocation:
+def allocation(cell: str) -> Tres:
     text = cell.lower()
     # The last token of a cut cell may have lost digits: =1+ could be 16.
     whole, _, stump = text[:-1].rpartition(",") if text.endswith("+") else (text, "", None)
@@ -36,14 +36,14 @@ def allocation(cell: str) -> Allocation:
         found.get(name, found["gpu"]).append((kind, int(count)))
     name = next((name for name in found if _total(found[name])), "gpu")
     count, nodes = _total(found[name]), _NODES.search(whole)
-    held = Allocation(0, _type_name(found[name], count), int(nodes[1]) if nodes else math.nan)
+    held = Tres(0, _type_name(found[name], count), int(nodes[1]) if nodes else math.nan)
     held = held._replace(**{"gpus" if name == "gpu" else name: count})  # type: ignore[arg-type]
     if stump is None or any(not kind for kind, _ in found[name]) or _is_past_gpus(text[:-1]):
         return held
     # Typed counts come before their total, so what is left of the total must agree with them.
     if name == "gpu" and count and f"gres/gpu={count}".startswith(stump):
         return held._replace(may_hide_a_type="=" not in stump)
-    return Allocation(math.nan, held.gpu_type, held.nodes)
+    return Tres(math.nan, held.gpu_type, held.nodes)
 
 
 def _total(counts: list[tuple[str, int]]) -> int:

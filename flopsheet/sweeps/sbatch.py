@@ -12,7 +12,7 @@ from costcore.base import display
 from costcore.base.errors import InputError
 from flopsheet.sweeps.found import FoundSweep, line_at
 from flopsheet.sweeps.sbatch_gpus import gpus_of
-from flopsheet.sweeps.sbatch_options import NEEDS_VALUE, Option, Options, Unclear, components
+from flopsheet.sweeps.sbatch_options import NEEDS_VALUE, Options, SbatchOption, Unclear, components
 from flopsheet.tables.durations import time_limit_minutes
 
 _MAX_INDEX = 4_000_000  # Slurm's own limit
@@ -54,7 +54,7 @@ def read(text: str, given: Options | None = None) -> FoundSweep:
     return replace(found, notes=list(_notes(found, parts, ignored, foreign)))
 
 
-def _doubts(text: str, options: Options, foreign: list[Option]) -> Iterator[str]:
+def _doubts(text: str, options: Options, foreign: list[SbatchOption]) -> Iterator[str]:
     """Lines that may change any of the counts."""
     if (other := re.search(r"^#(PBS|BSUB)\s", text, re.MULTILINE)) and "ignore-pbs" not in options:
         yield f"sbatch also obeys #{other[1]} directives, as on line {line_at(other)}, which Flopsheet does not read."
@@ -64,7 +64,7 @@ def _doubts(text: str, options: Options, foreign: list[Option]) -> Iterator[str]
             yield f"{option} is not one of Slurm's own options, and may change what the job holds."
 
 
-def _array(option: Option) -> tuple[int, int | None]:
+def _array(option: SbatchOption) -> tuple[int, int | None]:
     """The number of tasks, and how many may run at once."""
     if _PLACEHOLDER.search(option.value):
         raise Unclear.value_of(option)
@@ -118,7 +118,7 @@ def _limits_in_minutes(parts: list[Options]) -> Iterator[int]:
 
 
 def _notes(
-    found: FoundSweep, parts: list[Options], ignored: list[int], foreign: list[Option]
+    found: FoundSweep, parts: list[Options], ignored: list[int], foreign: list[SbatchOption]
 ) -> Iterator[str]:
     if found.gpus_per_run:
         ranged = any(re.search("[-,]", part["nodes"].value) for part in parts if "nodes" in part)

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import bracex
 
-from flopsheet.sweeps.sbatch_options import Option, Options, Unclear
+from flopsheet.sweeps.sbatch_options import Options, SbatchOption, Unclear
 
 # What each option counts GPUs by, and what its entries leave unsaid.
 _REQUESTS = {
@@ -92,7 +92,7 @@ def _nodes(options: Options) -> int:
     return min(nodes, tasks or nodes)
 
 
-def _hosts(option: Option) -> int:
+def _hosts(option: SbatchOption) -> int:
     """The distinct names in a list such as gpu[01-04,07],big1."""
     if _HOSTS.fullmatch(option.value) and len(option.value) < 1000:
         # In a shell's braces that is {gpu{{01..04},07},big1,}, with a last comma so that one name is a list too.
@@ -123,7 +123,7 @@ def _number(options: Options, name: str) -> int:
     return _count(options[name].value, options[name]) if name in options else 0
 
 
-def _count(text: str, option: Option) -> int:
+def _count(text: str, option: SbatchOption) -> int:
     if not (match := re.fullmatch(r"0*([1-9][0-9]{0,6})([kK]?)", text)):
         raise Unclear.value_of(option)
     return int(match[1]) * (1024 if match[2] else 1)

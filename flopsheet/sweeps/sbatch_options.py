@@ -54,7 +54,7 @@ _QUOTED = r""""(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'"""
 _WORD = re.compile(rf"""\s*+((?:{_QUOTED}|\\\S?|[^\s#"'\\])*+)""")
 
 
-class Option(NamedTuple):
+class SbatchOption(NamedTuple):
     name: str
     value: str
     line: int  # 0 for the command line or the environment
@@ -64,14 +64,14 @@ class Option(NamedTuple):
         return f"{quoted(f'--{self.name}={self.value}'.removesuffix('='))} {place}"
 
 
-Options = dict[str, Option]
+Options = dict[str, SbatchOption]
 
 
 class Unclear(Exception):
     """Why the directives do not give a figure. The user can then give it."""
 
     @classmethod
-    def value_of(cls, option: Option) -> "Unclear":
+    def value_of(cls, option: SbatchOption) -> "Unclear":
         return cls(f"{option} cannot be read as a count. Variables are not expanded in directives.")
 
 
@@ -120,7 +120,7 @@ def leading_options(words: Sequence[str]) -> tuple[Options, int]:
 
 def from_environment(variables: Mapping[str, str]) -> Options:
     said = ((name, variables.get(f"SBATCH_{variable}")) for variable, name in _VARIABLES.items())
-    return {name: Option(name, value, 0) for name, value in said if value is not None}
+    return {name: SbatchOption(name, value, 0) for name, value in said if value is not None}
 
 
 def _words(text: str, line: int) -> Iterator[str]:
@@ -134,7 +134,7 @@ def _words(text: str, line: int) -> Iterator[str]:
         yield word
 
 
-def _options(words: deque[tuple[str, int]]) -> Iterator[Option]:
+def _options(words: deque[tuple[str, int]]) -> Iterator[SbatchOption]:
     while words:
         word, line = words.popleft()
         if long := re.fullmatch(r"--([^=]+)(?:=(.*))?", word, re.DOTALL):
@@ -152,7 +152,7 @@ def _options(words: deque[tuple[str, int]]) -> Iterator[Option]:
             if not words:
                 raise InputError(f"{quoted(word)} on line {line} has no value.")
             value = words.popleft()[0]
-        yield Option(_ALIASES.get(name, name), value or "", line)
+        yield SbatchOption(_ALIASES.get(name, name), value or "", line)
 
 
 def _spelled_out(name: str, line: int) -> str:

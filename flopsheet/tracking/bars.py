@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from flopsheet.tracking.marks import LAUNCH, Facts, Mark
+from flopsheet.tracking.marks import LAUNCH, Facts, LogMark
 
 _BAR = re.compile(
     r"(?<!\d)\d{1,3}%\|[^|]{0,400}\| *(\d{1,12})/(\d{1,12}) \[((?:\d{1,6}:){1,2}\d\d)<[^,\]]{0,20}, *"
@@ -48,7 +48,7 @@ class TrainerBars:
         self.may_have_jumped = False
         self.disturbance = 0.0  # the share by which the rate may still be off
 
-    def __call__(self, line: str, facts: Facts) -> Iterator[Mark]:
+    def __call__(self, line: str, facts: Facts) -> Iterator[LogMark]:
         self.has_loss |= "'loss':" in line
         self.has_trained |= "'loss':" in line or "'train_loss':" in line
         if (
@@ -68,7 +68,7 @@ class TrainerBars:
             is_steady = self._is_steady(bar, "resumed" in facts)
             self.last, self.other = bar, None
             if bar.step:
-                yield Mark(bar.step, bar.seconds, is_steady, total=bar.total, elapsed=bar.elapsed)
+                yield LogMark(bar.step, bar.seconds, is_steady, total=bar.total, elapsed=bar.elapsed)
 
     def _is_training(self, bar: Bar, facts: Facts) -> bool:
         if "total" in facts:

@@ -8,9 +8,9 @@ from datetime import datetime, timedelta
 from functools import cache
 
 from flopsheet.tracking.scanner import read_log
-from flopsheet.tracking.tracked import Approval, Known, Plan, Tracked
+from flopsheet.tracking.tracked import Approval, Known, RunPlan, Tracked
 
-PLAN = Plan(Known(3.0, "invented"), estimate_usd=4000, approval=Approval(5000, math.inf))
+PLAN = RunPlan(Known(3.0, "invented"), estimate_usd=4000, approval=Approval(5000, math.inf))
 _TOTAL, _DONE, _EVERY, _SLOWS_AT = 40_000, 14_000, 100, 9000
 
 

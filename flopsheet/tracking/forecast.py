@@ -133,13 +133,13 @@ class Timing:
 
 
 @dataclass(frozen=True)
-class Forecast:
+class RunForecast:
     timing: Timing
     gpus: int
     price: float
 
     @classmethod
-    def of(cls, progress: Progress) -> "Forecast | None":
+    def of(cls, progress: Progress) -> "RunForecast | None":
         timing, gpus, price = Timing.of(progress), progress.gpus, progress.price
         return cls(timing, gpus.value, price.value) if timing and gpus and price else None
 

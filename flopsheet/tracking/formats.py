@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from flopsheet.tracking.bars import TrainerBars, bars_in
-from flopsheet.tracking.marks import Facts, Mark, number
+from flopsheet.tracking.marks import Facts, LogMark, number
 from flopsheet.tracking.trainer_state import read_state
 
-ReadLine = Callable[[str, Facts], Iterator[Mark]]
+ReadLine = Callable[[str, Facts], Iterator[LogMark]]
 # By a piece of text that the line holds, a pattern whose named groups are facts. An empty group means "yes".
 Patterns = Mapping[str, str]
 
@@ -23,7 +23,7 @@ class LogFormat:
     reader: Callable[[], ReadLine] | None = None  # makes one for each log, since it may keep state
     banner: Patterns = field(default_factory=dict)  # printed at each launch
     passing: Patterns = field(default_factory=dict)  # printed at any time
-    read_json: Callable[[object, str, Facts], Iterator[Mark]] | None = None  # in place of all those
+    read_json: Callable[[object, str, Facts], Iterator[LogMark]] | None = None  # in place of all those
     counts_from: int = 1
     generates: bool = False
     # Other trainers draw its lines too, so it is known only by its banner and passing lines, or as a last resort.
@@ -39,11 +39,11 @@ _MEGATRON = re.compile(
 )
 
 
-def _megatron(line: str, facts: Facts) -> Iterator[Mark]:
+def _megatron(line: str, facts: Facts) -> Iterator[LogMark]:
     if match := _MEGATRON.search(line):
         # A line that was cut before its batch has the last one's.
         facts["batch"] = _found(r"global batch size: *(\d{1,9}) *\|", line) or facts.get("batch", 0)
-        yield Mark(
+        yield LogMark(
             int(match[1]),
             float(match[4]) / (1000 if match[3] == "ms" else 1),
             total=int(match[2]),
@@ -55,30 +55,30 @@ def _megatron(line: str, facts: Facts) -> Iterator[Mark]:
 _TORCHTITAN = re.compile(rf"(?<!validate )step: *(\d{{1,12}}) +loss:.{{0,200}}?[tw]ps: *({_WHOLE})(?![\d,])")
 
 
-def _torchtitan(line: str, _facts: Facts) -> Iterator[Mark]:
+def _torchtitan(line: str, _facts: Facts) -> Iterator[LogMark]:
     if match := _TORCHTITAN.search(line):
-        yield Mark(int(match[1]), rate=number(match[2]))
+        yield LogMark(int(match[1]), rate=number(match[2]))
 
 
 _NANOGPT = re.compile(rf"\biter (\d{{1,12}}): loss [^,]{{1,30}}, time ({_DECIMAL})ms")
 
 
-def _nanogpt(line: str, facts: Facts) -> Iterator[Mark]:
+def _nanogpt(line: str, facts: Facts) -> Iterator[LogMark]:
     if match := _NANOGPT.search(line):
         step = int(match[1])
-        yield Mark(step, float(match[2]) / 1000, is_steady=facts.get("evaluated") != step)
+        yield LogMark(step, float(match[2]) / 1000, is_steady=facts.get("evaluated") != step)
 
 
 _NANOCHAT = re.compile(rf"step (\d{{1,12}})(?:/(\d{{1,12}}))? \([\d.]+%\).{{0,200}}?dt: *({_DECIMAL})ms")
 
 
-def _nanochat(line: str, facts: Facts) -> Iterator[Mark]:
+def _nanochat(line: str, facts: Facts) -> Iterator[LogMark]:
     if match := _NANOCHAT.search(line):
         seconds, tokens = float(match[3]) / 1000, None
         # The versions that print neither of these may leave gradient accumulation out of tok/sec.
         if "step_tokens" not in facts and ("bf16_mfu" in line or "eta:" in line):
             tokens = seconds * (_found(rf"tok/sec: *({_WHOLE})", line) or 0)
-        yield Mark(int(match[1]), seconds, total=int(match[2]) if match[2] else None, tokens=tokens)
+        yield LogMark(int(match[1]), seconds, total=int(match[2]) if match[2] else None, tokens=tokens)
 
 
 _VERL = re.compile(r"(?<![\w/])step:(\d{1,12}) - ")
@@ -88,7 +88,7 @@ _VERL_VALUE = re.compile(
 _VERL_PHASES = ("gen", "reward", "old_log_prob", "ref", "values", "adv", "update_critic", "update_actor")
 
 
-def _verl(line: str, facts: Facts) -> Iterator[Mark]:
+def _verl(line: str, facts: Facts) -> Iterator[LogMark]:
     if not (match := _VERL.search(line)):
         return
     values = {key: float(value) for key, value in _VERL_VALUE.findall(line)}
@@ -103,7 +103,7 @@ def _verl(line: str, facts: Facts) -> Iterator[Mark]:
     if tokens and rate and whole:
         facts["gpus"] = round(tokens / (rate * whole))
     if seconds:
-        yield Mark(
+        yield LogMark(
             int(match[1]), seconds, aside=sum(others), tokens=tokens, rate=rate and rate * whole / seconds
         )
 
@@ -114,14 +114,14 @@ _TORCHTUNE = re.compile(
 _TORCHTUNE_TITLE = re.compile(r"\d\|(\d{1,12})\|Loss: [^|]*$")
 
 
-def _torchtune(line: str, facts: Facts) -> Iterator[Mark]:
+def _torchtune(line: str, facts: Facts) -> Iterator[LogMark]:
     if match := _TORCHTUNE.search(line):
-        yield Mark(int(match[1]), rate=float(match[2]))
+        yield LogMark(int(match[1]), rate=float(match[2]))
     for bar in bars_in(line):
         # Its bar starts again with each epoch, and its title has the step.
         if title := _TORCHTUNE_TITLE.search(bar.before):
             total = int(bar.total * facts["epochs"]) if "epochs" in facts else None
-            yield Mark(int(title[1]), bar.seconds, is_steady=bar.step > 1, total=total)
+            yield LogMark(int(title[1]), bar.seconds, is_steady=bar.step > 1, total=total)
 
 
 FORMATS = {

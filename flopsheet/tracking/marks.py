@@ -9,7 +9,7 @@ LAUNCH = "launch"  # among them, while the trainer has started again and has log
 
 
 @dataclass(slots=True)
-class Mark:
+class LogMark:
     """What one line says about one step."""
 
     step: int
@@ -28,7 +28,7 @@ class Mark:
     def clock(self) -> float | None:
         return self.stamp if self.elapsed is None else self.elapsed
 
-    def complete_with(self, other: "Mark") -> None:
+    def complete_with(self, other: "LogMark") -> None:
         """Another line about the same step: from another rank, a bar drawn again, or a second logger."""
         for name in _NAMES:
             if getattr(self, name) is None:
@@ -37,7 +37,7 @@ class Mark:
             self.elapsed = max(self.elapsed, other.elapsed)
 
 
-_NAMES = [each.name for each in fields(Mark)]
+_NAMES = [each.name for each in fields(LogMark)]
 
 
 def number(text: str) -> float:

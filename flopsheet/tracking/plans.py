@@ -7,12 +7,12 @@ from costcore.estimator import estimate
 from costcore.estimator.pricing import quote_of
 from costcore.estimator.scenario import Scenario
 from flopsheet.tracking import example
-from flopsheet.tracking.tracked import Approval, Known, Plan, Tracked
+from flopsheet.tracking.tracked import Approval, Known, RunPlan, Tracked
 
 
-def plan_alone(tracked: Tracked, run: Scenario) -> Plan:
+def plan_alone(tracked: Tracked, run: Scenario) -> RunPlan:
     """`run` lends its GPU and price, and the rest only if the log is of that run."""
-    plan = Plan(
+    plan = RunPlan(
         price_on(tracked, run), approval=Approval(tracked.budget, math.inf) if tracked.budget else None
     )
     if tracked.reading and tracked.reading.is_invented:

@@ -7,7 +7,7 @@ from typing import TypeVar
 from costcore.base import display
 from costcore.estimator.job import resolve
 from flopsheet.tracking.reading import Reading
-from flopsheet.tracking.tracked import Known, Plan, Tracked
+from flopsheet.tracking.tracked import Known, RunPlan, Tracked
 
 T = TypeVar("T")
 TYPED, LOGGED = "your figure", "the log"
@@ -20,7 +20,7 @@ def _first(*candidates: tuple[T | None, str]) -> Known[T] | None:
 @dataclass(frozen=True)
 class Progress:
     tracked: Tracked
-    plan: Plan
+    plan: RunPlan
 
     @cached_property
     def log(self) -> Reading:

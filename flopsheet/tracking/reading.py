@@ -14,7 +14,7 @@ from costcore.base.documents import Inputs
 from costcore.base.inputs import Choice, Text
 from flopsheet.tracking.formats import FORMATS
 from flopsheet.tracking.marks import LAUNCH
-from flopsheet.tracking.stage import STALL, Point, Stage
+from flopsheet.tracking.stage import STALL, LoggedStep, LogStage
 from flopsheet.tracking.tracker import Tracker
 
 Count = Annotated[int, Field(ge=0, le=10**18)]
@@ -125,7 +125,7 @@ def _implied_gpus(figures: dict[str, Any]) -> int | None:
     return whole if abs(whole - gpus) < 0.03 * gpus else None
 
 
-def _of_stage(stage: Stage, offset: int) -> dict[str, Any]:
+def _of_stage(stage: LogStage, offset: int) -> dict[str, Any]:
     last = stage.last
     # While Megatron-LM ramps its batch up, earlier steps were other work.
     points = [each for each in stage.points if each.sequences == last.sequences]
@@ -173,7 +173,7 @@ def _of_stage(stage: Stage, offset: int) -> dict[str, Any]:
     }
 
 
-def _before_first_line(stage: Stage, offset: int, seconds: float | None) -> tuple[float, int]:
+def _before_first_line(stage: LogStage, offset: int, seconds: float | None) -> tuple[float, int]:
     """The seconds that are known of them, or else the steps. A clock that shows too little began at a resume."""
     first, steps = stage.first, stage.first.step + offset
     if first.elapsed is not None:
@@ -182,7 +182,7 @@ def _before_first_line(stage: Stage, offset: int, seconds: float | None) -> tupl
     return (first.seconds + first.aside, max(steps - 1, 0)) if first.seconds else (0.0, steps)
 
 
-def _outside_shares(stage: Stage) -> dict[str, float]:
+def _outside_shares(stage: LogStage) -> dict[str, float]:
     enough = _OUTSIDE_TICKS * stage.last.tick if stage.last.clock is not None else 0
     if stage.routine_seconds <= enough:
         return {}
@@ -194,7 +194,7 @@ def _outside_shares(stage: Stage) -> dict[str, float]:
     }
 
 
-def _pace_of(points: Sequence[Point], values: Sequence[float]) -> _Pace | None:
+def _pace_of(points: Sequence[LoggedStep], values: Sequence[float]) -> _Pace | None:
     """`values` grow as the run slows."""
     if not points:
         return None

@@ -9,7 +9,7 @@ from typing import Any
 from costcore.base import display
 from costcore.base.working import Step
 from flopsheet.budget.outlook import Outlook
-from flopsheet.tracking.forecast import Ends, Forecast, Timing
+from flopsheet.tracking.forecast import Ends, RunForecast, Timing
 from flopsheet.tracking.formats import FORMATS
 from flopsheet.tracking.progress import Progress
 
@@ -25,7 +25,7 @@ _OUT_OF_DATE = timedelta(days=2)  # whatever zone the log's clock is in
 
 
 @dataclass(frozen=True)
-class Report:
+class TrackReport:
     progress: Progress
 
     @cached_property
@@ -33,12 +33,12 @@ class Report:
         return Timing.of(self.progress) if self.progress.total_steps else None
 
     @cached_property
-    def priced(self) -> Forecast | None:
+    def priced(self) -> RunForecast | None:
         """The forecast or, with no known end, the run so far. That may already be over its approval."""
-        return Forecast.of(self.progress)
+        return RunForecast.of(self.progress)
 
     @property
-    def forecast(self) -> Forecast | None:
+    def forecast(self) -> RunForecast | None:
         return self.priced if self.timing else None
 
     @property
@@ -96,7 +96,7 @@ class Report:
         verdict = self._verdict(self.priced) if self.is_over else ""
         return f"{speed} and has cost {display.usd(self.priced.cost.likely)} so far{verdict}"
 
-    def _verdict(self, forecast: Forecast) -> str:
+    def _verdict(self, forecast: RunForecast) -> str:
         if (approval := self.progress.plan.approval) is None:
             return ""
         beside = forecast.beside[0]

@@ -4,7 +4,7 @@ from collections import deque
 from statistics import median
 from typing import NamedTuple
 
-from flopsheet.tracking.marks import Mark
+from flopsheet.tracking.marks import LogMark
 
 _MOST_POINTS, _LATEST_KEPT = 2048, 512
 # A step's time is read off a clock only over this many of its ticks, which keeps the error under 5%.
@@ -17,7 +17,7 @@ LONGEST_STALL = 3600.0
 _MANY_STEPS = 200
 
 
-class Point(NamedTuple):
+class LoggedStep(NamedTuple):
     step: int
     seen_seconds: float  # since the stage's first line
     untimed_steps: int
@@ -27,10 +27,10 @@ class Point(NamedTuple):
     sequences: int | None
 
 
-class Stage:
-    def __init__(self, first: Mark) -> None:
+class LogStage:
+    def __init__(self, first: LogMark) -> None:
         self.first = self.last = self._launched = self._anchor = first
-        self.points = [Point(first.step, 0.0, 0, None, None, None, first.sequences)]
+        self.points = [LoggedStep(first.step, 0.0, 0, None, None, None, first.sequences)]
         self.seen_seconds, self.untimed_steps = 0.0, 0
         self.restarts = self.repeated_steps = 0
         self.interval: int | None = None  # the fewest steps between two lines
@@ -47,7 +47,7 @@ class Stage:
         is_past_warm_up = self.first.step > 1 and self.first.is_steady
         return by_clock or (self.first.seconds if is_past_warm_up else None)
 
-    def relaunch(self, mark: Mark) -> None:
+    def relaunch(self, mark: LogMark) -> None:
         """The first line of a launch holds its warm-up. Between launches the GPUs are taken to have been given back."""
         self.restarts += 1
         self.repeated_steps += max(self.last.step - mark.step + 1, 0)
@@ -62,7 +62,7 @@ class Stage:
         self._launched = self._anchor = mark
         self._keep(mark, None)
 
-    def add(self, mark: Mark) -> None:
+    def add(self, mark: LogMark) -> None:
         steps = mark.step - self.last.step
         skips_lines = steps > 2 * (self.interval or steps)
         self.interval = min(steps, self.interval or steps)
@@ -94,7 +94,7 @@ class Stage:
     def _usual(self) -> float:
         return median(self._recent) if self._recent else 0.0
 
-    def _clocked(self, mark: Mark, steps: int) -> float | None:
+    def _clocked(self, mark: LogMark, steps: int) -> float | None:
         """The time since the last line. None where a launch that no line showed may lie between them."""
         took, expected = _clock_between(self.last, mark), steps * (mark.seconds or self._usual)
         if took is None or not expected:
@@ -105,10 +105,10 @@ class Stage:
         began_again = mark.elapsed is not None and steps > _MANY_STEPS and took + mark.tick < 0.8 * expected
         return None if began_again and mark.is_steady else took
 
-    def _keep(self, mark: Mark, seconds: float | None, rate: float | None = None) -> None:
+    def _keep(self, mark: LogMark, seconds: float | None, rate: float | None = None) -> None:
         self.last, points = mark, self.points
         points.append(
-            Point(
+            LoggedStep(
                 mark.step, self.seen_seconds, self.untimed_steps, seconds, rate, mark.tokens, mark.sequences
             )
         )
@@ -120,14 +120,14 @@ class Stage:
             self.points = [older[0], *spread.values(), *points[-_LATEST_KEPT:]]
 
 
-def _clock_between(earlier: Mark, later: Mark) -> float | None:
+def _clock_between(earlier: LogMark, later: LogMark) -> float | None:
     """None also where the clock was put back."""
     if earlier.clock is None or later.clock is None or later.clock < earlier.clock:
         return None
     return later.clock - earlier.clock
 
 
-def _between(earlier: Mark, later: Mark, ticks: int) -> float | None:
+def _between(earlier: LogMark, later: LogMark, ticks: int) -> float | None:
     took = _clock_between(earlier, later)
     return (
         took / (later.step - earlier.step)

@@ -59,7 +59,7 @@ class Approval:
 
 
 @dataclass(frozen=True)
-class Plan:
+class RunPlan:
     """What was planned for the run, as far as it is known."""
 
     price: Known[float] | None = None

@@ -5,8 +5,8 @@ import re
 from datetime import UTC, datetime
 
 from flopsheet.tracking.formats import LogFormat, Patterns
-from flopsheet.tracking.marks import LAUNCH, Facts, Mark, number
-from flopsheet.tracking.stage import Stage
+from flopsheet.tracking.marks import LAUNCH, Facts, LogMark, number
+from flopsheet.tracking.stage import LogStage
 
 _STAMP = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d([.,]\d{1,6})?")
 _WORD = re.compile(r"[A-Za-z_]{2,}")
@@ -17,13 +17,13 @@ _LINES_REMEMBERED = 4096
 class Tracker:
     def __init__(self, log_format: LogFormat) -> None:
         self.format, self.facts = log_format, Facts()
-        self.stage: Stage | None = None
+        self.stage: LogStage | None = None
         self.stage_facts = Facts()  # `facts` may already be those of a launch that has no step yet
         self.earlier_stages, self.earlier_seconds = 0, 0.0
         self.known_at = -1  # the last line that only this format has
         self._read = log_format.reader() if log_format.reader else None
         self._banner = Facts()  # since the last step
-        self._pending: Mark | None = None
+        self._pending: LogMark | None = None
         self._pending_launches = False
         self._lines: dict[int, None] = {}
         self._last_line = ""
@@ -76,7 +76,7 @@ class Tracker:
             self._lines = dict.fromkeys(list(self._lines)[_LINES_REMEMBERED // 2 :])
         return True
 
-    def add(self, mark: Mark) -> None:
+    def add(self, mark: LogMark) -> None:
         last = self._pending
         if last and self._is_another_ranks(last, mark):
             self.facts.pop(LAUNCH, None)
@@ -105,31 +105,31 @@ class Tracker:
         if mark is None:
             return
         if self.stage is None:
-            self.stage = Stage(mark)
+            self.stage = LogStage(mark)
         elif self._pending_launches:
             self.stage.relaunch(mark)
         else:
             self.stage.add(mark)
 
-    def _is_another_ranks(self, last: Mark, mark: Mark) -> bool:
+    def _is_another_ranks(self, last: LogMark, mark: LogMark) -> bool:
         """An earlier step of the same work at an earlier time, as when the ranks' files are joined."""
         is_same_work = (mark.total, self.facts.get("total")) == (last.total, self.stage_facts.get("total"))
         is_earlier = mark.stamp is not None and last.stamp is not None and mark.stamp <= last.stamp
         return is_same_work and is_earlier and mark.step < last.step
 
-    def _starts_again(self, last: Mark, mark: Mark) -> bool:
+    def _starts_again(self, last: LogMark, mark: LogMark) -> bool:
         """With no banner to say so. Another rank's line may lag a little, and is no restart."""
         if mark.elapsed is not None and last.elapsed is not None:
             return mark.elapsed < last.elapsed / 2 - mark.tick
         return last.step - mark.step > ((self.stage and self.stage.interval) or 1)
 
-    def _is_another_stage(self, stage: Stage, mark: Mark) -> bool:
+    def _is_another_stage(self, stage: LogStage, mark: LogMark) -> bool:
         if "resumed" in self._banner or mark.step > stage.last.step:
             return False
         has_other_total = None not in (mark.total, stage.last.total) and mark.total != stage.last.total
         return has_other_total or mark.step <= 2 * (stage.interval or 1)
 
-    def _leave(self, stage: Stage) -> None:
+    def _leave(self, stage: LogStage) -> None:
         self.earlier_stages += 1
         self.earlier_seconds += stage.seen_seconds + (stage.first.elapsed or stage.first.seconds or 0)
         self.stage = None
@@ -147,7 +147,7 @@ def _facts_in(line: str, patterns: Patterns) -> Facts | None:
     return {name: number(text or "1") for name, text in groups if text is not None} if matches else None
 
 
-def _stamped(mark: Mark, line: str) -> Mark:
+def _stamped(mark: LogMark, line: str) -> LogMark:
     if mark.elapsed is None and (match := _STAMP.search(line, 0, 120)):
         try:
             mark.stamp = datetime.fromisoformat(match[0]).replace(tzinfo=UTC).timestamp()

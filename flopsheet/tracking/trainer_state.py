@@ -7,13 +7,13 @@ from statistics import fmean
 from typing import Any
 
 from costcore.base.errors import InputError
-from flopsheet.tracking.marks import LAUNCH, Facts, Mark
+from flopsheet.tracking.marks import LAUNCH, Facts, LogMark
 
 _TICK = 1e-4
 _RATE_ROUNDING = 0.0005
 
 
-def read_state(state: Any, name: str, facts: Facts) -> Iterator[Mark]:
+def read_state(state: Any, name: str, facts: Facts) -> Iterator[LogMark]:
     history = state.get("log_history", []) if isinstance(state, dict) else None
     if not isinstance(history, list) or (done := _figure(state, "global_step")) is None:
         raise InputError(
@@ -36,19 +36,19 @@ def read_state(state: Any, name: str, facts: Facts) -> Iterator[Mark]:
             facts[LAUNCH] = 1
         # Only the first launch began at step 0.
         seconds = each["train_runtime"] / each["step"] if each is entries[0] and each["step"] else None
-        yield Mark(int(each["step"]), seconds, elapsed=each["train_runtime"], tick=_TICK)
-    yield Mark(int(done))
+        yield LogMark(int(each["step"]), seconds, elapsed=each["train_runtime"], tick=_TICK)
+    yield LogMark(int(done))
 
 
-def _whole_run(state: dict[str, Any], entries: list[dict[str, Any]], summary: dict[str, Any]) -> Mark:
+def _whole_run(state: dict[str, Any], entries: list[dict[str, Any]], summary: dict[str, Any]) -> LogMark:
     done, runtime = int(summary["step"]), summary["train_runtime"]
     rate = _figure(summary, "train_steps_per_second")
     # Recent versions count only this launch's steps in the rate, which has three decimals.
     if rate and (rate + _RATE_ROUNDING) * runtime < done - 0.5:
-        return Mark(done, runtime / max(round(rate * runtime), 1), elapsed=runtime, tick=_TICK)
+        return LogMark(done, runtime / max(round(rate * runtime), 1), elapsed=runtime, tick=_TICK)
     if _hides_a_resume(state, entries, summary):
-        return Mark(done)
-    return Mark(done, runtime / done, elapsed=runtime, tick=_TICK)
+        return LogMark(done)
+    return LogMark(done, runtime / done, elapsed=runtime, tick=_TICK)
 
 
 def _hides_a_resume(state: dict[str, Any], entries: list[dict[str, Any]], summary: dict[str, Any]) -> bool:

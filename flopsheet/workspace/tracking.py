@@ -17,7 +17,7 @@ from flopsheet.tables.questions import Question
 from flopsheet.tracking.forecast import Timing
 from flopsheet.tracking.plans import on_its_gpu, price_on
 from flopsheet.tracking.progress import Progress
-from flopsheet.tracking.tracked import Approval, Known, Plan, Tracked
+from flopsheet.tracking.tracked import Approval, Known, RunPlan, Tracked
 from flopsheet.workspace import kinds
 from flopsheet.workspace.sheet import Sheet, another_run
 from flopsheet.workspace.ways_in import set_aside_after, way_of
@@ -26,7 +26,7 @@ from flopsheet.workspace.ways_in import set_aside_after, way_of
 _SAME_MODEL = 1.15
 
 
-def plan_of_request(tracked: Tracked, desk: Desk, ticket: Ticket) -> Plan:
+def plan_of_request(tracked: Tracked, desk: Desk, ticket: Ticket) -> RunPlan:
     runs, figures = desk.document(ticket).runs_as_priced, ticket.figures
     *parts, _whole = figures.parts
     if len(runs) > 1 and not 1 <= (tracked.run or 0) <= len(runs):
@@ -44,7 +44,7 @@ def plan_of_request(tracked: Tracked, desk: Desk, ticket: Ticket) -> Plan:
         run=place + 1 if runs else None,
     )
     price = price_on(tracked, run) if run else Known(figures.usd_per_gpu_hour, "the request's mean price")
-    return Plan(price, run, f"request {ticket.id}", own_usd, approval if ticket.approved_usd else None)
+    return RunPlan(price, run, f"request {ticket.id}", own_usd, approval if ticket.approved_usd else None)
 
 
 def with_logged_speed(sheet: Sheet, progress: Progress) -> Sheet:

@@ -7,7 +7,7 @@ from costcore.base import display
 from flopsheet.calibration.evidence import PublishedRun
 from flopsheet.calibration.post_training_scores import Scored
 from flopsheet.calibration.scores import Prediction
-from flopsheet.requests.bills import Bill
+from flopsheet.requests.bills import RequestBill
 from pages.charts.axes import ChartAxis, Spec
 from pages.charts.base import BLUE, GREY, LEGEND_ABOVE, ORANGE, RED, Canvas, Chart, faint, hover, literal
 
@@ -130,7 +130,7 @@ def misses(scores: Scored) -> Chart:
     return Chart("accuracy", summary, canvas.figure(**LEGEND_ABOVE), data)
 
 
-def estimates_against_bills(bills: Sequence[Bill]) -> Chart:
+def estimates_against_bills(bills: Sequence[RequestBill]) -> Chart:
     ratios = [1 + each.error for each in bills]
     canvas = Canvas(
         ChartAxis.around(

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from costcore.base import display
-from flopsheet.advice.bends import Bends, Curve
+from flopsheet.advice.bends import Bends, CostCurve
 from pages.charts.axes import ChartAxis, round_up
 from pages.charts.base import BLUE, PURPLE
 from pages.charts.live import AT_REST, LiveCanvas, LiveChart, Viewing, samples, swatch
@@ -67,7 +67,7 @@ def _axes(bends: Bends, log: bool) -> tuple[ChartAxis, ChartAxis]:
     )
 
 
-def _label(canvas: LiveCanvas, bends: Bends, curve: Curve, name: str, side: str) -> None:
+def _label(canvas: LiveCanvas, bends: Bends, curve: CostCurve, name: str, side: str) -> None:
     """As near the end of the part that shows as there is room, and clear of the line's slope."""
     shown = np.flatnonzero(
         (curve.sizes <= canvas.x.high)

@@ -8,7 +8,7 @@ from costcore.base import display
 from flopsheet.budget.balances import Balance
 from flopsheet.budget.breakdown import Share
 from flopsheet.budget.entries import WASTED_OUTCOMES
-from flopsheet.budget.money import Unit
+from flopsheet.budget.money import FundUnit
 from flopsheet.budget.month import Standing
 from pages.charts.axes import ChartAxis
 from pages.charts.base import BLUE, RED, Canvas, Chart, Columns, faint, literal, ranked_bars
@@ -64,7 +64,9 @@ def drawdown(balance: Balance) -> Chart:
 
     ticks = tuple(sorted({round(each) for each in np.linspace(1, allocation.days, 4)}))
     title, show = (
-        ("Spend so far (USD)", display.usd) if unit is Unit.USD else ("Use so far (GPU-hours)", display.count)
+        ("Spend so far (USD)", display.usd)
+        if unit is FundUnit.USD
+        else ("Use so far (GPU-hours)", display.count)
     )
     y = ChartAxis.around(title, show, [path.min(), path.max(), allocation.amount], zero=True, pad=0.14)
     canvas = Canvas(ChartAxis("Day", dated, 0, allocation.days * 1.01, ticks=ticks), y, 300)

@@ -1,8 +1,8 @@
 """A request's dollars: against what is left, and against what was approved."""
 
 from costcore.base import display
-from flopsheet.budget.balances import Limit
-from flopsheet.budget.money import Unit
+from flopsheet.budget.balances import Headroom
+from flopsheet.budget.money import FundUnit
 from flopsheet.requests.tickets import Ticket
 from flopsheet.requests.verdict import Review
 from pages.charts.axes import ChartAxis, categories
@@ -22,7 +22,7 @@ def request_against_budget(review: Review) -> Chart:
     return _bars(rows, ends, review.budget_usd, review.limit, "The request against what is left.")
 
 
-def request_so_far(ticket: Ticket, limit: Limit | None) -> Chart:
+def request_so_far(ticket: Ticket, limit: Headroom | None) -> Chart:
     figures = ticket.figures
     rows = [("Asked", figures.asked_usd, GREY), ("Estimated", figures.likely_usd, BLUE)]
     if ticket.approved_usd:
@@ -37,7 +37,7 @@ def request_so_far(ticket: Ticket, limit: Limit | None) -> Chart:
 
 
 def _bars(
-    rows: list[_Row], ends: list[float], most_usd: float | None, limit: Limit | None, summary: str
+    rows: list[_Row], ends: list[float], most_usd: float | None, limit: Headroom | None, summary: str
 ) -> Chart:
     names, costs = [name for name, _, _ in rows], [cost for _, cost, _ in rows]
     x = ChartAxis.around(
@@ -65,7 +65,7 @@ def _bars(
             marker={"symbol": "line-ns-open", "size": 8},
         )
     if most_usd is not None:
-        is_plain = limit is None or (limit.share == 1 and limit.unit is Unit.USD)
+        is_plain = limit is None or (limit.share == 1 and limit.unit is FundUnit.USD)
         canvas.vertical(
             max(most_usd, 0),
             f"{'Left' if is_plain else 'The most that fits'}, {display.usd(max(most_usd, 0))}",

@@ -2,12 +2,12 @@
 
 from costcore.base import display
 from flopsheet.tables.invented import INVENTED
-from flopsheet.tracking.forecast import Forecast
+from flopsheet.tracking.forecast import RunForecast
 from pages.charts.axes import ChartAxis
 from pages.charts.base import BLUE, GREY, Canvas, Chart, faint
 
 
-def spend_and_forecast(forecast: Forecast) -> Chart:
+def spend_and_forecast(forecast: RunForecast) -> Chart:
     timing, cost = forecast.timing, forecast.cost
     log, plan = timing.progress.log, timing.progress.plan
     beside, now, end = forecast.beside[0], log.steps_done, log.steps_done + timing.steps_left

@@ -27,7 +27,7 @@ from flopsheet.runs.price_list import read_price_list
 from flopsheet.sweeps import read_sweeps
 from flopsheet.tracking.plans import plan_alone
 from flopsheet.tracking.progress import Progress
-from flopsheet.tracking.report import Report
+from flopsheet.tracking.report import TrackReport
 from flopsheet.tracking.tracked import Tracked
 from flopsheet.workspace import links
 from flopsheet.workspace.examples import OPENING
@@ -100,7 +100,7 @@ def to_study(content):
 
 def to_forecast(content):
     tracked = Tracked(reading=read(content), gpus=8, budget=5)
-    report = Report(Progress(tracked, plan_alone(tracked, OPENING.run)))
+    report = TrackReport(Progress(tracked, plan_alone(tracked, OPENING.run)))
     return report.sentence, report.working, json.dumps(report.as_dict(), allow_nan=False)
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from hashlib import sha256
 from pathlib import PurePath
 
-from flopsheet.budget.entries import Nature, Origin
+from flopsheet.budget.entries import Nature, Provenance
 from flopsheet.budget.readers import billing, mapped, own_export, sacct
 from flopsheet.budget.readers.found import Usage
 from flopsheet.slurm.accounting import table_of
@@ -28,7 +28,7 @@ def read_usage(
     """`columns` corrects the guessed mapping of a table that is in no known format."""
     table = table_of(content, name, conventions, (*mapped.KNOWN_NAMES, *billing.KNOWN_NAMES), progress)
     corrected = {role: each or "" for role, each in (columns or {}).items()}
-    origin = Origin(
+    origin = Provenance(
         digest=_digest(content),
         shape=_digest(" ".join(sorted(map(column_key, table.columns)))),
         look=look_of(content, name),

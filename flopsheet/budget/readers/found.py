@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from costcore.base.errors import InputError
-from flopsheet.budget.entries import OUTCOMES, Ceiling, LumpSum, Nature, Origin
+from flopsheet.budget.entries import OUTCOMES, Ceiling, LumpSum, Nature, Provenance
 from flopsheet.tables.table import Table, column_key
 
 _BLANK: dict[str, Any] = {
@@ -67,7 +67,9 @@ class Usage:
     period: tuple[pd.Timestamp, pd.Timestamp] | None = None  # what a bill covers, if its rows do not show it
     ceilings: tuple[Ceiling, ...] = ()
     lump_sums: tuple[LumpSum, ...] = ()
-    origin: Origin = field(default_factory=Origin)  # `read_usage` starts it, and `settle` completes it
+    origin: Provenance = field(
+        default_factory=Provenance
+    )  # `read_usage` starts it, and `settle` completes it
 
 
 class MappingError(InputError):

@@ -63,7 +63,9 @@ def read(table: Table, corrections: Mapping[str, str | None]) -> Usage:
         raise MappingError(error, columns, table.columns) from None
 
 
-def _usage(whole: Table, source: sources.Source, columns: Columns, told: Columns, money: list[str]) -> Usage:
+def _usage(
+    whole: Table, source: sources.KnownExport, columns: Columns, told: Columns, money: list[str]
+) -> Usage:
     costs, sign = roles.parts(whole, "cost", columns["cost"]), roles.sign(whole, "cost", columns["cost"])
     figure = _figure(whole, columns, costs)
     remarks, steps = _remarks(whole, columns, figure), _job_steps(whole, columns["id"])

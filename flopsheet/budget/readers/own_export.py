@@ -7,7 +7,7 @@ import pandas as pd
 from costcore.base.errors import InputError
 from flopsheet.budget.entries import FIXABLE, Ceiling, LumpSum, Nature
 from flopsheet.budget.export import CEILING, LUMP_SUM, ORIGIN, TEXTS
-from flopsheet.budget.money import MAX_USD, Unit
+from flopsheet.budget.money import MAX_USD, FundUnit
 from flopsheet.budget.readers.found import Usage, frame_of, numbered, outcome_of
 from flopsheet.tables.export import unguard_cell
 from flopsheet.tables.table import Table
@@ -69,10 +69,10 @@ def _allocated(table: Table) -> tuple["pd.Series[str]", "pd.Series[str]", "pd.Se
     projects, column = _text(table, "project"), table.find("allocation_unit")
     units, amounts = table.text(column).str.lower(), table.numbers(table.need("ceiling_usd"))
     table.refuse((projects == "") & (units == ""), table.need("project"), "must name the ceiling's project")
-    units = units.mask(units == "", Unit.USD.value)
+    units = units.mask(units == "", FundUnit.USD.value)
     if column:
-        table.refuse(~units.isin(list(Unit)), column, "must be usd or gpu_hours")
-        amounts = amounts.where(units == Unit.USD.value, table.numbers(table.need("ceiling_gpu_hours")))
+        table.refuse(~units.isin(list(FundUnit)), column, "must be usd or gpu_hours")
+        amounts = amounts.where(units == FundUnit.USD.value, table.numbers(table.need("ceiling_gpu_hours")))
     table.refuse(
         ~amounts.fillna(0).between(0, 100 * MAX_USD),
         table.need("kind"),
@@ -86,7 +86,7 @@ def _ceilings(table: Table) -> tuple[Ceiling, ...]:
         return ()
     months = table.dates(table.need("start")).dt.strftime("%Y-%m").fillna("")
     return tuple(
-        Ceiling(project, month, None if pd.isna(amount) else round(amount * 100), Unit(unit))
+        Ceiling(project, month, None if pd.isna(amount) else round(amount * 100), FundUnit(unit))
         for project, unit, amount, month in zip(*_allocated(table), months, strict=True)
     )
 

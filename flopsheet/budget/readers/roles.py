@@ -8,7 +8,7 @@ from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from flopsheet.budget.entries import Nature
 from flopsheet.budget.readers import format_1
-from flopsheet.budget.readers.sources import Source
+from flopsheet.budget.readers.sources import KnownExport
 from flopsheet.tables import currencies
 from flopsheet.tables.headings import heading
 from flopsheet.tables.numbers import mostly_numeric, rough_values
@@ -72,7 +72,7 @@ NONE = "none"
 _JOINED_BY = {"cost": "+", "gpus": "*", "price": "/"}
 
 
-def guess(table: Table, source: Source | None = None) -> Columns:
+def guess(table: Table, source: KnownExport | None = None) -> Columns:
     own = source.columns if source else {}
     # A tracker's other columns are a run's settings and metrics, whatever they are called.
     tracker = source is not None and source.nature is Nature.RUNS

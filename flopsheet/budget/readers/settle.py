@@ -19,7 +19,7 @@ from costcore.catalog.accelerators import accelerator
 from costcore.catalog.prices import catalog_price
 from costcore.estimator.quantities import PRICE
 from flopsheet.budget import money, totals
-from flopsheet.budget.entries import MAX_GPU_HOURS, PROJECT, STORED, UNASSIGNED, Batch, Day, Origin
+from flopsheet.budget.entries import MAX_GPU_HOURS, PROJECT, STORED, UNASSIGNED, Batch, Day, Provenance
 from flopsheet.budget.readers.found import Usage, keys_for
 from flopsheet.budget.verdicts import CHOICES
 from flopsheet.slurm.cards import card_named
@@ -154,7 +154,7 @@ def settle(usage: Usage, answers: Answers) -> Batch:
     )
 
 
-def _origin(usage: Usage, answers: Answers) -> Origin:
+def _origin(usage: Usage, answers: Answers) -> Provenance:
     period = usage.period and (int(usage.period[0].timestamp()), int(usage.period[1].timestamp()))
     replies = usage.origin.replies | replies_from(dict(answers))
     return replace(usage.origin, nature=usage.nature, period=period, replies=replies)

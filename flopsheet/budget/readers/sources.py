@@ -24,7 +24,7 @@ _DETAILS = (
 
 
 @dataclass(frozen=True)
-class Source:
+class KnownExport:
     format: str
     nature: Nature
     signs: tuple[str, ...] = ()  # it has a column from each of these lists
@@ -32,26 +32,26 @@ class Source:
 
 
 _SOURCES = (
-    Source(
+    KnownExport(
         "FOCUS billing",
         Nature.BILL,
         ("BilledCost", "ChargePeriodStart, BillingPeriodStart"),
         {"cost": "BilledCost", "date": "ChargePeriodStart, BillingPeriodStart"},
     ),
-    Source(
+    KnownExport(
         "AWS Cost and Usage Report",
         Nature.BILL,
         ("lineItem/UnblendedCost",),
         {"cost": "lineItem/NetUnblendedCost, lineItem/UnblendedCost", "name": "lineItem/ProductCode"},
     ),
     # BigQuery's export, which keeps credits apart from the cost.
-    Source(
+    KnownExport(
         "Google Cloud billing",
         Nature.BILL,
         ("usage_start_time", "sku.id, service.description"),
         {"name": "service.description"},
     ),
-    Source(
+    KnownExport(
         "Google Cloud billing",
         Nature.BILL,
         (
@@ -62,7 +62,7 @@ _SOURCES = (
         # In a report, Cost is before savings, and Subtotal is what is charged.
         {"cost": "subtotal, unrounded subtotal, cost", "name": "service description, sku description"},
     ),
-    Source(
+    KnownExport(
         "Azure cost details",
         Nature.BILL,
         (
@@ -75,24 +75,24 @@ _SOURCES = (
             "project": "project, ResourceGroup, ResourceGroupName",
         },
     ),
-    Source(
+    KnownExport(
         "MLflow runs",
         Nature.RUNS,
         ("Run ID", "Source Type, Start Time, experiment_id", "Status"),
         {"date": "Start Time"},
     ),
-    Source(
+    KnownExport(
         "W&B runs",
         Nature.RUNS,
         ("Name", "Runtime", "Created, State, Sweep"),
         {"date": "Created", "duration": "Runtime"},
     ),
 )
-_ANY_TABLE = Source("a table", Nature.TABLE)
+_ANY_TABLE = KnownExport("a table", Nature.TABLE)
 KNOWN_NAMES = tuple(name for source in _SOURCES for names in source.signs for name in names.split(", "))
 
 
-def source_of(table: Table) -> Source:
+def source_of(table: Table) -> KnownExport:
     known = (each for each in _SOURCES if all(table.find(*names.split(", ")) for names in each.signs))
     return next(known, _ANY_TABLE)
 

@@ -6,7 +6,7 @@ from costcore.base import display
 from flopsheet.calibration.history import with_table
 from flopsheet.calibration.history_table import MAX_HISTORY_BYTES, read_history
 from flopsheet.calibration.scores import Scores
-from flopsheet.requests.bills import Bill, bills_in, summary
+from flopsheet.requests.bills import RequestBill, bills_in, summary
 from flopsheet.tables.conventions import Conventions
 from pages.charts.accuracy import estimates_against_bills
 from pages.widgets import books, layout, state, uploads
@@ -28,7 +28,7 @@ def draw(scores: Scores) -> None:
     _table()
 
 
-def _bills(bills: list[Bill]) -> None:
+def _bills(bills: list[RequestBill]) -> None:
     layout.say(summary(bills))
     if billed := [each for each in bills if each.spent_usd > 0]:
         layout.chart(estimates_against_bills(billed))

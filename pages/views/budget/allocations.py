@@ -9,7 +9,7 @@ import streamlit as st
 from flopsheet.budget.calendar import Month
 from flopsheet.budget.entries import PROJECT, LumpSum, allocated, scope_name
 from flopsheet.budget.ledger import Ledger
-from flopsheet.budget.money import Unit
+from flopsheet.budget.money import FundUnit
 from flopsheet.budget.month import ceiling_sentence
 from flopsheet.team.actors import LAB
 from pages.widgets import books, layout, state
@@ -18,17 +18,17 @@ from pages.widgets.inputs import button
 
 
 class _Kind(NamedTuple):
-    unit: Unit
+    unit: FundUnit
     is_monthly: bool
 
 
 _KINDS = {
-    _Kind(Unit.USD, True): "Dollars a month",
-    _Kind(Unit.GPU_HOURS, True): "GPU-hours a month",
-    _Kind(Unit.USD, False): "A lump sum of dollars",
-    _Kind(Unit.GPU_HOURS, False): "A lump sum of GPU-hours",
+    _Kind(FundUnit.USD, True): "Dollars a month",
+    _Kind(FundUnit.GPU_HOURS, True): "GPU-hours a month",
+    _Kind(FundUnit.USD, False): "A lump sum of dollars",
+    _Kind(FundUnit.GPU_HOURS, False): "A lump sum of GPU-hours",
 }
-_EXAMPLES = {Unit.USD: "$5,000", Unit.GPU_HOURS: "20k"}
+_EXAMPLES = {FundUnit.USD: "$5,000", FundUnit.GPU_HOURS: "20k"}
 
 
 def draw(month: Month) -> None:

@@ -2,7 +2,7 @@
 
 from costcore.base import display
 from flopsheet.budget.balances import WHAT_COUNTS, Allocation
-from flopsheet.budget.money import Unit
+from flopsheet.budget.money import FundUnit
 from pages.views.budget.tabs import View
 from pages.widgets import layout, state
 from pages.widgets.inputs import select
@@ -63,7 +63,7 @@ def draw(view: View) -> None:
     else:
         of = "See its other allocations" if view.others else "Set one under Allocations"
     _figures(
-        Unit.USD,
+        FundUnit.USD,
         (standing.spent_usd, standing.reserved_usd, standing.planned_usd),
         standing.remaining_usd if view.project else view.report.remaining_usd,
         *(display.gpu_hours(standing.gpu_hours), standing.forecast_usd, of),
@@ -71,10 +71,10 @@ def draw(view: View) -> None:
 
 
 def _figures(
-    unit: Unit, amounts: tuple[float, ...], free: float | None, spent: str, forecast: float, of: str
+    unit: FundUnit, amounts: tuple[float, ...], free: float | None, spent: str, forecast: float, of: str
 ) -> None:
     details = (spent, "Launched, and still to be spent", f"Forecast in all: {unit.about(forecast)}")
-    in_unit = "" if unit is Unit.USD else ", GPU-hours"
+    in_unit = "" if unit is FundUnit.USD else ", GPU-hours"
     parts = zip(WHAT_COUNTS.items(), amounts, details, strict=True)
     layout.figures(
         *(

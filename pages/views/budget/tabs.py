@@ -11,7 +11,7 @@ from flopsheet.budget.balances import Allocation, Balance
 from flopsheet.budget.breakdown import breakdown
 from flopsheet.budget.entries import scope_name
 from flopsheet.budget.ledger import Ledger
-from flopsheet.budget.money import Unit
+from flopsheet.budget.money import FundUnit
 from flopsheet.budget.month import MonthReport, Standing
 from flopsheet.tables.invented import INVENTED
 from flopsheet.workspace.budget_view import BudgetView
@@ -61,7 +61,7 @@ class View:
 
 def _others(balances: Sequence[Balance]) -> list[Balance]:
     """Those that a month's dollars do not show."""
-    return [each for each in balances if each.allocation.name or each.allocation.unit is not Unit.USD]
+    return [each for each in balances if each.allocation.name or each.allocation.unit is not FundUnit.USD]
 
 
 def burn_up(view: View) -> None:

@@ -5,7 +5,7 @@ from urllib.parse import urljoin
 import streamlit as st
 
 from costcore import InputError
-from flopsheet.practice.answers import Answer, id_of
+from flopsheet.practice.answers import Attempt, id_of
 from flopsheet.practice.questions import Concept, Mark, Question
 from flopsheet.practice.sets import score_by_topic
 from flopsheet.tables.export import markdown_text
@@ -19,7 +19,7 @@ def _answers() -> dict[str, str]:
 
 
 def score() -> dict[str, tuple[int, int]]:
-    return score_by_topic(Answer.read(each)[:2] for each in _answers().values())
+    return score_by_topic(Attempt.read(each)[:2] for each in _answers().values())
 
 
 def link_to(label: str, address: str) -> None:
@@ -39,7 +39,7 @@ def ask(question: Question, id_: str, lead: str = "") -> Mark | None:
         given = st.session_state[f"{key}.answer"]
         if not given:
             raise InputError("Make a guess first.")
-        _answers().setdefault(id_, str(Answer(question.topic, question.mark(given).correct, given)))
+        _answers().setdefault(id_, str(Attempt(question.topic, question.mark(given).correct, given)))
 
     with st.container(border=True):
         if id_ not in _answers():
@@ -67,7 +67,7 @@ def ask(question: Question, id_: str, lead: str = "") -> Mark | None:
                 submit("Check", f"{key}.check", check)
             state.show_problem(f"{key}.check")
             return None
-        given = Answer.read(_answers()[id_]).given
+        given = Attempt.read(_answers()[id_]).given
         mark = question.mark(given)
         st.markdown(f"**{markdown_text(lead + question.text)}**  \n:gray[You said: {markdown_text(given)}]")
         show, icon = (st.success, "check_circle") if mark.correct else (st.warning, "lightbulb")

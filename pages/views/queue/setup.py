@@ -5,7 +5,7 @@ import streamlit as st
 from costcore.base import display
 from flopsheet.cluster.reader import read_jobs
 from flopsheet.cluster.setup import SWITCHES, Queue, invented_workload
-from flopsheet.cluster.workloads import Trace, Workload
+from flopsheet.cluster.workloads import JobFile, JobList
 from flopsheet.tables.conventions import Conventions
 from pages.widgets import books, layout, state, uploads
 from pages.widgets.inputs import Form, box, button, pills
@@ -14,14 +14,14 @@ QUEUE = Form("queue")
 _UPLOADED = "queue.uploaded"
 
 
-def workload() -> Workload | None:
+def workload() -> JobList | None:
     """None if the link names a file that this visit has not read."""
     queue, uploaded = state.sheet().queue, state.work().files.get(_UPLOADED, {})
-    found: Workload | None = uploaded.get(queue.trace.digest) if queue.trace else invented_workload(queue)
+    found: JobList | None = uploaded.get(queue.trace.digest) if queue.trace else invented_workload(queue)
     return found
 
 
-def ask_for(trace: Trace) -> None:
+def ask_for(trace: JobFile) -> None:
     layout.answer(
         f"This link replays {display.plural(trace.jobs, 'job')} from {trace.name}, and links do not hold files. "
         "Upload it again: the pool, the policies and your run are kept."
@@ -36,12 +36,12 @@ def switches() -> None:
             pills(f"Policy {side}", QUEUE.key(field), names, lit, QUEUE.setter(field), selection_mode="multi")
 
 
-def details(current: Workload) -> None:
+def details(current: JobList) -> None:
     layout.fold("Your run in the queue", lambda: _own(current))
     layout.fold("The workload, the pool and quotas", lambda: _cluster(current))
 
 
-def _own(current: Workload) -> None:
+def _own(current: JobList) -> None:
     QUEUE.toggle(
         "joins",
         "My run joins the queue",
@@ -69,7 +69,7 @@ def _assumed_box(field: str, assumed: str) -> None:
     )
 
 
-def _cluster(current: Workload) -> None:
+def _cluster(current: JobList) -> None:
     queue = state.sheet().queue
     if queue.trace:
         layout.note(
@@ -90,7 +90,7 @@ def _cluster(current: Workload) -> None:
 def _file() -> None:
     def load(content: bytes, name: str, conventions: Conventions) -> None:
         read = read_jobs(content, name, conventions)
-        trace = Trace.of(read)
+        trace = JobFile.of(read)
         state.change(queue=state.sheet().queue.replaying(trace, read.jobs))
         state.keep_file(_UPLOADED, {trace.digest: read})
 

@@ -11,7 +11,7 @@ from flopsheet.cluster.answer import sentence
 from flopsheet.cluster.jobs import QueuedJob
 from flopsheet.cluster.outcome import REASONS
 from flopsheet.cluster.setup import Fate, what_ifs
-from flopsheet.cluster.workloads import Workload
+from flopsheet.cluster.workloads import JobList
 from flopsheet.tables.invented import marked_columns
 from pages.charts.queue import timeline, waits
 from pages.widgets import layout, state
@@ -27,7 +27,7 @@ _HOUR_LABELS = {
 }
 
 
-def headline(fates: Fates, workload: Workload, result: Estimate) -> None:
+def headline(fates: Fates, workload: JobList, result: Estimate) -> None:
     a, b = (fate.outcome for fate in fates.values())
     layout.answer(workload.mark + sentence(fates["A"], fates["B"]))
     price = result.usd_per_gpu_hour
@@ -61,7 +61,7 @@ def headline(fates: Fates, workload: Workload, result: Estimate) -> None:
         layout.note("This cluster and its jobs are invented. Upload your own under 'The workload', below.")
 
 
-def draw(fates: Fates, workload: Workload, result: Estimate) -> None:
+def draw(fates: Fates, workload: JobList, result: Estimate) -> None:
     views = {
         "Timeline": lambda: _timelines(fates, workload.mark),
         "Waits": lambda: _waits(fates, workload.mark),

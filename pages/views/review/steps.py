@@ -13,7 +13,7 @@ from flopsheet.budget.funds import Funds
 from flopsheet.requests import launches
 from flopsheet.requests.bills import bills_in
 from flopsheet.requests.desk import AMOUNT, NOTE, Desk, amount_in
-from flopsheet.requests.tickets import HOURS, UNDECIDED, Event, Outcome, Status, Ticket
+from flopsheet.requests.tickets import HOURS, UNDECIDED, Ending, Event, Status, Ticket
 from flopsheet.tables.export import markdown_text
 from flopsheet.tracking.tracked import Tracked
 from pages.views.review import sightings
@@ -24,7 +24,7 @@ from pages.widgets.inputs import button, button_row, several
 _Step = Callable[[Desk, str, str, int], Ticket]  # with the request's id, a note and the revision on the page
 _ENDED = (Status.DECLINED, Status.WITHDRAWN, Status.CLOSED)
 _ASKED = "Did it do its planned work?"
-_OUTCOMES = {"": "As its jobs show", **{each.value: f"It {each.words}" for each in Outcome}}
+_OUTCOMES = {"": "As its jobs show", **{each.value: f"It {each.words}" for each in Ending}}
 
 
 class Turn:
@@ -202,11 +202,11 @@ class Turn:
 
     def _close(self, desk: Desk, request_id: str, note: str, revision: int) -> Ticket:
         outcome = self.draft["outcome"]
-        return desk.close(request_id, note, revision, Outcome(outcome) if outcome else None)
+        return desk.close(request_id, note, revision, Ending(outcome) if outcome else None)
 
     def _closed(self) -> None:
         def give(desk: Desk, request_id: str, _note: str, _revision: int) -> Ticket:
-            return desk.give_outcome(request_id, Outcome(self.draft["outcome"]))
+            return desk.give_outcome(request_id, Ending(self.draft["outcome"]))
 
         for bill in bills_in(self.desk.ledger, self.ticket.id):
             layout.say(bill.lesson)

@@ -9,7 +9,7 @@ from costcore.base import display
 from flopsheet.advice.unpriced import has_price
 from flopsheet.requests.tickets import Status
 from flopsheet.tables.invented import INVENTED
-from flopsheet.tracking.report import Report
+from flopsheet.tracking.report import TrackReport
 from flopsheet.workspace.tracking import with_logged_speed
 from pages.charts.track import spend_and_forecast
 from pages.views.track import terms
@@ -18,7 +18,7 @@ from pages.widgets.inputs import button
 from pages.widgets.layout import Figure
 
 
-def headline(report: Report) -> None:
+def headline(report: TrackReport) -> None:
     progress, timing, forecast = report.progress, report.timing, report.forecast
     seconds, rate, plan = progress.seconds_per_step, progress.tokens_per_second, progress.plan
     layout.answer((INVENTED if progress.log.is_invented else "") + report.sentence)
@@ -52,7 +52,7 @@ def headline(report: Report) -> None:
     layout.warnings(report.warnings)
 
 
-def details(report: Report) -> None:
+def details(report: TrackReport) -> None:
     if report.forecast:
         layout.chart(spend_and_forecast(report.forecast))
     sources = (f"{step.name}: {step.result} ({step.source})." for step in report.inputs[1:])
@@ -63,7 +63,7 @@ def details(report: Report) -> None:
             _attaching(report)
 
 
-def _use_speed(report: Report) -> None:
+def _use_speed(report: TrackReport) -> None:
     progress = report.progress
     if not (progress.seconds_per_step or progress.log.tokens_per_gpu_second):
         return
@@ -89,7 +89,7 @@ def _use_speed(report: Report) -> None:
         layout.note(told)
 
 
-def _attaching(report: Report) -> None:
+def _attaching(report: TrackReport) -> None:
     request, desk = report.progress.tracked.request, books.desk()
     if request is None or report.outlook is None:
         return

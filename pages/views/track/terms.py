@@ -10,7 +10,7 @@ from flopsheet.requests.inbox import to_track
 from flopsheet.tracking.example import example
 from flopsheet.tracking.plans import plan_alone
 from flopsheet.tracking.progress import Progress
-from flopsheet.tracking.report import Report
+from flopsheet.tracking.report import TrackReport
 from flopsheet.tracking.tracked import Known, Tracked
 from flopsheet.workspace.tracking import plan_of_request
 from pages.widgets import books, layout, state
@@ -35,15 +35,15 @@ def _form() -> _Form:
     return _Form(example(), "track")
 
 
-def report() -> Report:
+def report() -> TrackReport:
     tracked: Tracked = _form().whole
     if tracked.request is None:
-        return Report(Progress(tracked, plan_alone(tracked, state.sheet().run)))
+        return TrackReport(Progress(tracked, plan_alone(tracked, state.sheet().run)))
     desk = books.desk()
-    return Report(Progress(tracked, plan_of_request(tracked, desk, desk.ticket(tracked.request))))
+    return TrackReport(Progress(tracked, plan_of_request(tracked, desk, desk.ticket(tracked.request))))
 
 
-def draw(shown: Report | None) -> None:
+def draw(shown: TrackReport | None) -> None:
     form, progress = _form(), shown.progress if shown else None
     tracked: Tracked = form.whole
     needs = progress.needs if progress else []

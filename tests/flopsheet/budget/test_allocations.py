@@ -12,7 +12,7 @@ from flopsheet.budget.entries import Entry, LumpSum
 from flopsheet.budget.export import export_lines
 from flopsheet.budget.funds import Funds
 from flopsheet.budget.ledger import Ledger
-from flopsheet.budget.money import Unit
+from flopsheet.budget.money import FundUnit
 from flopsheet.budget.month import this_month
 from flopsheet.budget.risks import risks_in
 from flopsheet.requests import drafts, launches
@@ -102,8 +102,8 @@ def test_a_run_cannot_use_a_grant_on_days_after_its_end():
 def test_the_lab_and_a_project_are_both_limits():
     desk = desk_on()
     desk.ledger.set_ceiling("llm", 1000)
-    desk.ledger.allocate_monthly(LAB, Unit.USD, 1500, None)
-    desk.ledger.allocate_monthly("vision", Unit.GPU_HOURS, 100, None)
+    desk.ledger.allocate_monthly(LAB, FundUnit.USD, 1500, None)
+    desk.ledger.allocate_monthly("vision", FundUnit.GPU_HOURS, 100, None)
     spend(desk.ledger, 900, project="speech")
     rooms = [
         drafts.review_in(desk.ledger, asking(10, project)).budget_usd for project in ("llm", "vision", None)
@@ -180,8 +180,8 @@ def test_a_bad_allocation_is_refused(flopsheet, options, words):
 
 def test_every_allocation_goes_through_an_export_and_is_undone_with_it():
     ledger, copy = Ledger(), Ledger()
-    ledger.allocate_monthly(LAB, Unit.GPU_HOURS, 12.5, MARCH)
-    ledger.allocate_monthly(LAB, Unit.GPU_HOURS, None, MARCH.next)
+    ledger.allocate_monthly(LAB, FundUnit.GPU_HOURS, 12.5, MARCH)
+    ledger.allocate_monthly(LAB, FundUnit.GPU_HOURS, None, MARCH.next)
     for each in (lump(7, name="=Total"), lump(7, name="=Total"), lump(1e6, project=LAB, unit="gpu_hours")):
         ledger.add_lump_sum(each)
     for _ in range(2):

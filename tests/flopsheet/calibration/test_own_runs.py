@@ -11,7 +11,7 @@ from flopsheet.calibration.history import past_run, with_table
 from flopsheet.calibration.scores import score, stored_predictions
 from flopsheet.requests.bills import bills_in, closed_runs
 from flopsheet.requests.request import Request
-from flopsheet.requests.tickets import Outcome
+from flopsheet.requests.tickets import Ending
 from flopsheet.workspace import links
 from tests.flopsheet.budget.ledgers import load
 from tests.flopsheet.requests.desks import desk_on
@@ -145,15 +145,15 @@ def closed(desk, *jobs, outcome=None, run=RUN, gpu="h100", **fields):
         ([("FAILED", 0.7), ("COMPLETED", 1.5)], {}, 1.5),
         ([("TIMEOUT", 1), ("COMPLETED", 0.5)], {}, 1.5),
         ([("COMPLETED", 1.5)], {"run": RUN.edit(mfu=0.2)}, 1.5),
-        ([("TIMEOUT", 1.5)], {"outcome": Outcome.FINISHED}, 1.5),
-        ([("COMPLETED", 0.3)], {"outcome": Outcome.FINISHED}, 0.3),
+        ([("TIMEOUT", 1.5)], {"outcome": Ending.FINISHED}, 1.5),
+        ([("COMPLETED", 0.3)], {"outcome": Ending.FINISHED}, 0.3),
         ([], {}, "imported yet"),
         ([("FAILED", 1)], {}, "not known to have completed"),
         ([("COMPLETED", 0.6), ("CANCELLED", 0.2)], {}, "not known to have completed"),
         ([("COMPLETED", 0.02)], {}, "may not be the planned work"),
-        ([("FAILED", 0.9), ("COMPLETED", 0.1)], {"outcome": Outcome.FINISHED}, "look faster"),
+        ([("FAILED", 0.9), ("COMPLETED", 0.1)], {"outcome": Ending.FINISHED}, "look faster"),
         ([("FAILED", 0.55), ("COMPLETED", 0.45)], {}, "look faster"),
-        ([("COMPLETED", 1)], {"outcome": Outcome.ABANDONED}, "was abandoned"),
+        ([("COMPLETED", 1)], {"outcome": Ending.ABANDONED}, "was abandoned"),
         ([("COMPLETED", 1), ("COMPLETED", 1)], {"rerun_allowance": 1}, "reruns"),
         ([("COMPLETED", 2)], {"gpu": "a100"}, "another GPU"),
         ([("COMPLETED", 1)], {"run": Scenario(gpu_hours=50, price=2)}, "no model"),

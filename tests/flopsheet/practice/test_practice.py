@@ -225,4 +225,4 @@ def test_the_key_is_in_the_questions_unit_and_has_the_choices_letter():
 
 
 def test_an_answer_comes_back_from_its_text():
-    assert answers.Answer.read(str(kept := answers.Answer("FLOPs", True, "6|7"))) == kept
+    assert answers.Attempt.read(str(kept := answers.Attempt("FLOPs", True, "6|7"))) == kept

@@ -10,12 +10,12 @@ from flopsheet.budget.backup import backup_of, restore
 from flopsheet.budget.entries import Entry, LumpSum
 from flopsheet.budget.export import export_lines
 from flopsheet.budget.funds import Funds
-from flopsheet.budget.money import Unit
+from flopsheet.budget.money import FundUnit
 from flopsheet.budget.outlook import Outlook
 from flopsheet.requests import launches
 from flopsheet.requests.desk import Desk
 from flopsheet.requests.inbox import inbox_of
-from flopsheet.requests.tickets import Outcome
+from flopsheet.requests.tickets import Ending
 from flopsheet.team.actors import LAB, NOT_SIGNED_IN, NotAllowedError, unverified
 from flopsheet.team.config import Team, read_team
 from tests.flopsheet.budget.ledgers import batch, job, load, sacct
@@ -70,7 +70,7 @@ ACTIONS = {
     "send": (MEMBERS, lambda o: o.desk.submit(asking(5))),
     "revise": (("sender",), lambda o: o.desk.revise(o.waiting, asking(6))),
     "withdraw": ((*LEADS, "sender"), lambda o: o.desk.withdraw(o.waiting)),
-    "give an outcome": ((*LEADS, "sender"), lambda o: o.desk.give_outcome(o.closed, Outcome.FAILED)),
+    "give an outcome": ((*LEADS, "sender"), lambda o: o.desk.give_outcome(o.closed, Ending.FAILED)),
     "attach a forecast": ((*LEADS, "sender"), lambda o: o.desk.attach(o.approved, OUTLOOK)),
     "close": ((*LEADS, "sender"), lambda o: o.desk.close(o.approved)),
     "launch": ((*LEADS, "sender"), lambda o: launches.reserve(o.desk, o.approved, 1)),
@@ -109,7 +109,7 @@ ACTIONS = {
     "undelete": (LEADS, lambda o: o.ledger.undelete(o.gone)),
     "match a plan": (LEADS, lambda o: o.ledger.match(o.plan, 5)),
     "set a ceiling": (LEADS, lambda o: o.ledger.set_ceiling("Llm", 5)),
-    "set the lab's": (HEAD, lambda o: o.ledger.allocate_monthly(LAB, Unit.USD, 5, None)),
+    "set the lab's": (HEAD, lambda o: o.ledger.allocate_monthly(LAB, FundUnit.USD, 5, None)),
     "add a lump sum": (LEADS, lambda o: o.ledger.add_lump_sum(GRANT.edit(amount=1))),
     "remove a lump sum": (LEADS, lambda o: o.ledger.remove_lump_sum(o.grant)),
     "back up": (HEAD, lambda o: backup_of(o.ledger)),
