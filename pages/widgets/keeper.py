@@ -1,16 +1,17 @@
 """What belongs in no link and must outlive a reload. The browser's tab keeps it (js/keeper.js)."""
 
 from datetime import date
-from typing import Annotated, Any
+from typing import Any, Literal
 
 import streamlit as st
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 KEY = "kept"
 
-_Text = Annotated[str, Field(max_length=5000)]
 # A day is wrapped, so that it does not come back as text.
-_KEPT: TypeAdapter[dict[str, dict[str, Any]]] = TypeAdapter(dict[_Text, dict[_Text, _Text | tuple[date]]])
+_KEPT: TypeAdapter[dict[str, dict[str, Any]]] = TypeAdapter(
+    dict[str, dict[str, str | list[str] | dict[Literal["day"], date] | None]]
+)
 
 
 def _all() -> dict[str, dict[str, Any]]:
@@ -19,21 +20,17 @@ def _all() -> dict[str, dict[str, Any]]:
 
 
 def fields(name: str) -> dict[str, Any]:
-    """To be changed in place. Texts and days are kept; anything else lasts only for the visit."""
+    """To be changed in place. It holds texts, lists of them, days and None."""
     return _all().setdefault(name, {})
 
 
 def packed() -> str:
     kept = {
-        name: {
-            field: (value,) if isinstance(value, date) else value
-            for field, value in each.items()
-            if isinstance(value, str | date)
-        }
+        name: {field: {"day": value} if isinstance(value, date) else value for field, value in each.items()}
         for name, each in _all().items()
         if each
     }
-    return _KEPT.dump_json(kept).decode() if kept else ""
+    return _KEPT.dump_json(kept, warnings="error").decode() if kept else ""
 
 
 def take_back(text: str) -> None:
@@ -44,4 +41,4 @@ def take_back(text: str) -> None:
         return
     for name, each in kept.items():
         for field, value in each.items():
-            fields(name).setdefault(field, value[0] if isinstance(value, tuple) else value)
+            fields(name).setdefault(field, value["day"] if isinstance(value, dict) else value)

@@ -147,7 +147,7 @@ def test_budget_opens_on_a_grant_and_shows_a_long_runs_later_months(desk):
         Visitor("budget")
         .tab("budget", "Allocations")
         .set("ceiling.project", "")
-        .set("ceiling.kind", ("gpu_hours", False))
+        .set("ceiling.kind", "A lump sum of GPU-hours")
     )
     visitor.type({"ceiling.usd": "1k", "ceiling.title": "Award", "ceiling.last": str(last)}).click(
         "ceiling.add"

@@ -23,10 +23,10 @@ class _Kind(NamedTuple):
 
 
 _KINDS = {
-    _Kind(FundUnit.USD, True): "Dollars a month",
-    _Kind(FundUnit.GPU_HOURS, True): "GPU-hours a month",
-    _Kind(FundUnit.USD, False): "A lump sum of dollars",
-    _Kind(FundUnit.GPU_HOURS, False): "A lump sum of GPU-hours",
+    "Dollars a month": _Kind(FundUnit.USD, True),
+    "GPU-hours a month": _Kind(FundUnit.GPU_HOURS, True),
+    "A lump sum of dollars": _Kind(FundUnit.USD, False),
+    "A lump sum of GPU-hours": _Kind(FundUnit.GPU_HOURS, False),
 }
 _EXAMPLES = {FundUnit.USD: "$5,000", FundUnit.GPU_HOURS: "20k"}
 
@@ -39,19 +39,21 @@ def draw(month: Month) -> None:
     draft = Draft(
         "ceiling", project=None, name="", kind=next(iter(_KINDS)), usd="", title="", first=str(today), last=""
     )
-    if draft["project"] not in projects:
-        del draft.changes["project"]
     with st.container(horizontal=True, vertical_alignment="bottom"):
         draft.select("project", "Project to cap", projects, width=200)
         if draft["project"] is None:
             draft.box("name", "Its name", width=160)
-        draft.select("kind", "Kind", _KINDS, width=220)
-        _monthly(draft, ledger, month) if draft["kind"].is_monthly else _lump_sum(draft)
+        draft.select("kind", "Kind", {name: name for name in _KINDS}, width=220)
+        _monthly(draft, ledger, month) if _kind(draft).is_monthly else _lump_sum(draft)
     _listing(ledger)
     layout.note(
         "This is your own ledger, never the example. A ceiling holds until its next change. Every ceiling is a limit "
         "of its own, and lump sums of one project and unit add up."
     )
+
+
+def _kind(draft: Draft) -> _Kind:
+    return _KINDS[draft["kind"]]
 
 
 def _project(draft: Draft) -> str:
@@ -61,24 +63,22 @@ def _project(draft: Draft) -> str:
 
 def _monthly(draft: Draft, ledger: Ledger, month: Month) -> None:
     named = draft["name"] or None if draft["project"] is None else draft["project"]
-    usual = draft.opening["start"] = (
-        None if named is None else ledger.ceiling_starts(named, draft["kind"].unit)
-    )
+    usual = None if named is None else ledger.ceiling_starts(named, _kind(draft).unit)
+    draft.opening["start"] = usual and str(usual)
     # Once a project has had a ceiling, one for every month would rewrite its past.
     starts = ({} if usual else {None: "in every month"}) | _months(ledger, month)
-    if draft["start"] not in starts:
-        del draft.changes["start"]
 
     def save() -> None:
-        project, unit = _project(draft), draft["kind"].unit
-        start = draft.changes.get("start") or ledger.ceiling_starts(project, unit)
+        project, unit = _project(draft), _kind(draft).unit
+        chosen = draft.changes.get("start")
+        start = Month.parse(chosen) if chosen else ledger.ceiling_starts(project, unit)
         books.ledger().allocate_monthly(
             project, unit, allocated(unit, draft["usd"]) if draft["usd"] else None, start
         )
         books.saved(ceiling_sentence(ledger, project, start, unit))
 
     draft.box(
-        "usd", "Monthly ceiling", placeholder=f"{_EXAMPLES[draft['kind'].unit]}; empty lifts it", width=180
+        "usd", "Monthly ceiling", placeholder=f"{_EXAMPLES[_kind(draft).unit]}; empty lifts it", width=180
     )
     draft.select("start", "It holds", starts, width=200)
     draft.save_button("Set the ceiling", save)
@@ -86,7 +86,7 @@ def _monthly(draft: Draft, ledger: Ledger, month: Month) -> None:
 
 def _lump_sum(draft: Draft) -> None:
     def save() -> None:
-        unit, days = draft["kind"].unit, {end: draft[end] for end in ("first", "last")}
+        unit, days = _kind(draft).unit, {end: draft[end] for end in ("first", "last")}
         amount = allocated(unit, draft["usd"])
         lump = LumpSum.build(
             name=draft["title"] or "Lump sum", project=_project(draft), unit=unit, amount=amount, **days
@@ -94,7 +94,7 @@ def _lump_sum(draft: Draft) -> None:
         books.ledger().add_lump_sum(lump)
         books.saved(lump.sentence)
 
-    draft.box("usd", "Amount", placeholder=_EXAMPLES[draft["kind"].unit], width=130)
+    draft.box("usd", "Amount", placeholder=_EXAMPLES[_kind(draft).unit], width=130)
     draft.box("title", "What it is", placeholder="A grant, credits, an award", width=220)
     for end in ("first", "last"):
         declared = LumpSum.declared(end)
@@ -140,7 +140,7 @@ def _remove(lump_id: int) -> None:
     state.offer_undo(f"Removed: {lump.sentence}", put_back)
 
 
-def _months(ledger: Ledger, shown: Month) -> dict[Month | None, str]:
+def _months(ledger: Ledger, shown: Month) -> dict[str | None, str]:
     now = Month.of(ledger.today())
     months = sorted({now, now.next, shown, *ledger.months()}, reverse=True)
-    return {each: f"from {each.name}" for each in months}
+    return {str(each): f"from {each.name}" for each in months}
