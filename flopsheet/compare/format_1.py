@@ -12,15 +12,16 @@ DEFAULTS: FrozenDefaults = {
     "options": {"feasible": True},
     "demand": {"low": 50_000.0, "high": 500_000.0},
 }
-_METHODS = (
-    ["A", 80, 10, 5, 40],
-    ["B", 82, 20, 100, 90],
-    ["C", 79, 15, 0, 30],
-    ["U", 83, 2, 60],
-    ["V", 84, 3, 40],
-    ["Tuned", 81, 8, 90],
-    ["Plain", 81, 12, 10],
-)
+_COLUMNS = ("Quality", "Final run (GPU-h)", "Search (GPU-h)", "Serving p95 (ms)", "Cost")
+_METHODS = {
+    "A": (80, 10, 5, 40, None),
+    "B": (82, 20, 100, 90, None),
+    "C": (79, 15, 0, 30, None),
+    "U": (83, None, None, 60, 2),
+    "V": (84, None, None, 40, 3),
+    "Tuned": (81, 8, 90, None, None),
+    "Plain": (81, 12, 10, None, None),
+}
 _CURVES = ([50, 64, 73, 78.5, 82, 85, 87.5, 89], [50, 70, 79, 83, 85, 85.8, 86.2, 86.4])
 _OPTIONS = (["Distilled", 500, 0.001], ["Off the shelf", 100, 0.003])
 
@@ -29,8 +30,7 @@ def migrated(stored: dict[str, Any]) -> dict[str, Any]:
     """That format knew its examples only by their values."""
     study = with_defaults(stored, DEFAULTS)
     try:
-        rows = zip(study.get("methods", ()), *study.get("columns", {}).values(), strict=False)
-        invented = [list(row) in _METHODS for row in rows]
+        invented = [_is_an_example(study, row) for row in range(len(study.get("methods", ())))]
         marks = {
             "invented_methods": invented if any(invented) else (),
             "curves": [{"invented": each["y"] in _CURVES, **each} for each in study.get("curves", ())],
@@ -39,6 +39,14 @@ def migrated(stored: dict[str, Any]) -> dict[str, Any]:
                 for each in study.get("options", ())
             ],
         }
-    except (AttributeError, KeyError, TypeError):
+    except (AttributeError, LookupError, TypeError):
         return study  # Validation names what has the wrong shape.
     return {**study, **marks, "invented_methods": study.get("invented_methods", marks["invented_methods"])}
+
+
+def _is_an_example(study: dict[str, Any], row: int) -> bool:
+    """Columns may have been added or removed since."""
+    figures = zip(_COLUMNS, _METHODS.get(study["methods"][row], ()), strict=False)
+    columns = study["columns"]
+    kept = [columns[name][row] == value for name, value in figures if value is not None and name in columns]
+    return len(kept) > 1 and all(kept)

@@ -63,9 +63,11 @@ class Lifetime:
     def switches(self) -> list[float]:
         """Every volume at which the cheapest option changes."""
         ties = ((pair, break_even(*pair)) for pair in combinations(self.options, 2))
-        return sorted(
-            {at for pair, at in ties if at is not None and all(each in self.cheapest(at) for each in pair)}
+        found = sorted(
+            at for pair, at in ties if at is not None and all(each in self.cheapest(at) for each in pair)
         )
+        # Three lines through one point meet at volumes that differ by rounding.
+        return [at for before, at in pairwise([0.0, *found]) if not math.isclose(at, before, rel_tol=1e-7)]
 
     @property
     def break_evens(self) -> list[Changeover]:

@@ -11,46 +11,64 @@ class Meaning(NamedTuple):
     is_quality: bool = False
 
 
-# The first that matches holds. Of a table's columns, the earliest meaning makes the best axis.
-_SETTING = Meaning(r"seed|fold|trial|lr|learning rate|batch|dropout|decay|warmup|id|std|stdev|stderr", None)
-_ACCURACY = Meaning(r"acc|accuracy|quality|top ?[15]|exact match|em", "max", True)
+_SCATTER = Meaning(r"std|stdev|stddev|stderr|sem|ci", None)
+_SETTING = Meaning(
+    r"seed|fold|trial|lr|learning rate|batch|dropout|decay|warmup|temperature|momentum|rank|id", None
+)
+_ACCURACY = Meaning(r"acc|accuracy|quality|top [15]|exact match|em", "max", True)
 _SCORE = Meaning(
-    r"f ?1|auc|auroc|map|bleu|rouge\w*|recall|precision|ndcg|mrr|m?iou|dice|psnr|ssim|r2|reward|elo|win rate|score"
-    r"|success|pass|mmlu|gsm ?8k|glue|human ?eval|hella ?swag",
+    r"f 1|auc|auroc|map|bleu|rouge\w*|recall|precision|ndcg|mrr|m?iou|dice|psnr|ssim|r 2|reward|elo|win rate|score"
+    r"|success|pass|mmlu|gsm 8 k|glue|human ?eval|hella ?swag",
     "max",
     True,
 )
 _ERROR = Meaning(
-    r"\w*loss|err|errors?|perplexity|ppl|r?mse|mae|mape|wer|cer|fid|nll|bpb|bpc|ece", "min", True
+    r"\w*loss|err|errors?|perplexity|ppl|r?mse|mae|mape|wer|cer|fid|nll|bpb|bpc|ece"
+    r"|toxicity|bias|hallucinations?|regret|failures?|violations?",
+    "min",
+    True,
 )
+_WORK = (
+    r"tok|toks|tokens?|samples?|images?|imgs?|examples?|steps?|it|iters?|requests?|req|queries|frames|words"
+)
+_YIELD = Meaning(rf"({_WORK}) (per \S+|s|sec|second)", "max")
 _PRICE = Meaning(r"costs?|price|usd|dollars?|[$€£]", "min")
 _RATE = Meaning(r"throughput|speed|speedup|[qrft]ps|mfu|tflops|per (s|sec|second|min|minute|hour)", "max")
 _USE = Meaning(
-    r"latency|p ?(50|9\d+)|ttft|tpot|\w*time|duration|elapsed|\w*hours?|hrs?|gpu h|minutes?|mins|seconds?|secs?|ms"
-    r"|memory|mem|v?ram|[kmg]i?b|energy|k?wh|watts?|power|co2e?|carbon|[gpe]?flops?|macs|compute",
+    r"(ms|s|sec) (per )?(step|it|token|batch)|latency|p (50|9\d+)|ttft|tpot"
+    r"|\w*time|duration|elapsed|\w*hours?|hrs?|gpu h|minutes?|mins|seconds?"
+    r"|memory|mem|v?ram|energy|watts?|power|co 2|carbon|[gpe]?flops?|macs|compute",
     "min",
 )
+# A unit of time or size that ends a name, as in `Speed (ms)`, and not the one in `MS MARCO`.
+_IN_UNITS = Meaning(r"(?<!per )(ms|s|secs?|[kmg]i?b|k?wh)$", "min")
 _SIZE = Meaning(r"params|parameters|size|hidden|width|layers|depth|gpus|epochs|steps|tokens", "min")
-# `accuracy loss` is a loss and `time to accuracy` a time, so the order of matching is not that of choosing.
-_MATCHED = (_SETTING, _PRICE, _RATE, _USE, _ERROR, _ACCURACY, _SCORE, _SIZE)
-_RANK = {_ACCURACY: 0, _SCORE: 1, _ERROR: 2, _PRICE: 0, _USE: 0, _RATE: 1, _SIZE: 2}
+# The first that matches holds: `accuracy loss` is a loss, `time to accuracy` a time, and `batch size` no size.
+_MATCHED = (_SCATTER, _YIELD, _PRICE, _IN_UNITS, _RATE, _USE, _ERROR, _ACCURACY, _SCORE, _SETTING, _SIZE)
+# Of a table's columns, the lowest makes the best axis.
+_RANK = {_ACCURACY: 0, _SCORE: 1, _ERROR: 2, _PRICE: 0, _USE: 0, _IN_UNITS: 0, _YIELD: 1, _RATE: 1, _SIZE: 2}
 _HELD_OUT = re.compile(r"\b(test|val|valid|validation|eval|dev)\b")
 
 
-def _words(name: str) -> str:
+def words_in(name: str) -> str:
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", name[:300]).lower()
-    spaced = re.sub(r"/(?=(s|sec|min)\b)", " per ", spaced)
-    return " ".join(re.findall(r"[^\W_]+|[$€£]", spaced))
+    spaced = re.sub(r"/(?=(s|sec|min)\b|[$€£])", " per ", spaced)
+    return " ".join(re.findall(r"[^\W\d_]+|\d+|[$€£]", spaced))
 
 
 def meaning_of(name: str) -> Meaning | None:
-    words = _words(name)
+    words = words_in(name)
     return next((each for each in _MATCHED if re.search(rf"(^| )({each.pattern})( |$)", words)), None)
 
 
 def is_chosen(name: str) -> bool:
     """Whether the experimenter sets it, as a learning rate or a width, and does not measure it."""
     return meaning_of(name) in (_SETTING, _SIZE)
+
+
+def is_measured(name: str) -> bool:
+    meaning = meaning_of(name)
+    return meaning is not None and not is_chosen(name)
 
 
 def wanted_direction(name: str) -> str:
@@ -66,7 +84,7 @@ def opening_axes(columns: Mapping[str, Sequence[float | None]]) -> dict[str, str
     def rank(column: tuple[str, Meaning]) -> tuple[bool, int, bool]:
         name, meaning = column
         is_flat = len(set(columns[name][:5000]) - {None}) < 2
-        return is_flat, _RANK[meaning], meaning.is_quality and not _HELD_OUT.search(_words(name))
+        return is_flat, _RANK[meaning], meaning.is_quality and not _HELD_OUT.search(words_in(name))
 
     qualities, resources = (
         sorted((each for each in known if each[1].is_quality == wanted), key=rank) for wanted in (True, False)

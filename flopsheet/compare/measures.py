@@ -20,7 +20,7 @@ _UNITS = {
     **{
         name: ("bytes", 1024.0**power, "") for power, name in enumerate(("KiB", "MiB", "GiB", "TiB"), start=1)
     },
-    **{name: ("energy", 1e3**power, "") for power, name in enumerate(("Wh", "kWh", "MWh"))},
+    **{name: ("energy", 1e3**power, "") for power, name in enumerate(("Wh", "kWh"))},
 }
 _SPELLED = {word.lower(): name for name, (*_, words) in _UNITS.items() for word in (name, *words.split())}
 # A number, and then a unit that is no multiple such as the B of 7B.
@@ -49,8 +49,9 @@ def unit_in_name(column: str) -> str | None:
     if re.search(r"(?i)(/|per[ _]) ?[^\W\d_]+\W*$", column):
         column = re.split(r"(?i)/|per[ _]", column)[0]
     words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", column))
-    # `min` that opens a name is a minimum.
-    return next((_SPELLED[word.lower()] for word in words[:0:-1] or words if word.lower() in _SPELLED), None)
+    # A unit never opens a longer name, and beside another unit `min` is a minimum.
+    found = [_SPELLED[word.lower()] for word in words[:0:-1] or words if word.lower() in _SPELLED]
+    return min(found, key=lambda unit: unit == "min", default=None)
 
 
 def limit_value(text: str, column: str, unit: str | None, values: Sequence[float | None]) -> float:
@@ -61,14 +62,26 @@ def limit_value(text: str, column: str, unit: str | None, values: Sequence[float
     unit = unit or unit_in_name(column)
     if unit in _UNITS and _UNITS[unit][0] == "time":
         text = re.sub(r"(?i)(?<=\d) ?m$", "min", re.sub(r"(?i)gpu[- ]?(?=h)", "", text))
+    if unit in _UNITS and _UNITS[unit][0] == "bytes":
+        text = re.sub(r"(?i)(?<=\d) ?([kmgt])$", r"\1B", text)
+    text = re.sub(r"(?<=\d)[kK](?= \S)", "e3", text)
     try:
         value = units.parse(text, "usd")
     except InputError:
         if not (written := re.match(WITH_UNIT, text)):
             raise
         return _converted(units.parse(written[1], "number"), spelled(written[2]), column, unit)
-    # Against cells such as 91%, a bare 90 is 90%.
-    return value / 100 if unit == PERCENT and abs(value) > 1 else value
+    return _bare_share(value, column, values) if unit == PERCENT else value
+
+
+def _bare_share(value: float, column: str, values: Sequence[float | None]) -> float:
+    """Against cells such as 91%, both 90 and 0.9 are 90%. Against cells such as 2%, 0.9 could be either."""
+    if abs(value) > 1:
+        return value / 100
+    if value and any(each is not None and abs(each) < 0.1 for each in values):
+        either = f"{units.typed(value, 'number')}% or {units.typed(value, 'fraction')}"
+        raise InputError(f"The column {quoted(column)} is in percent. Write the limit as {either}.", "limits")
+    return value
 
 
 def _converted(value: float, given: str, column: str, unit: str | None) -> float:

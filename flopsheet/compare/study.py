@@ -75,7 +75,7 @@ class Limit(Inputs):
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """With no table to give a scale, a percentage is a fraction."""
+        """As released; `Study.limit` knows the column. With no table to give a scale, a percentage is a fraction."""
         column, relation, amount = TypedLimit.parse(text)
         return cls.build(
             column=column, relation=relation, value=measures.limit_value(amount, column, None, ())
@@ -270,7 +270,8 @@ class Study(Document):
 
     def column_named(self, name: str) -> str:
         """The column that a typed name means, whatever its letter case; the name itself if none does."""
-        matches = (column for column in self.columns if column.casefold() == name.strip().casefold())
+        wanted = (name.strip().casefold(), f"{name.strip()} (hours)".casefold())
+        matches = (column for column in self.columns if column.casefold() in wanted)
         return name if name in self.columns else next(matches, name)
 
     def limit(self, text: str) -> Limit:
@@ -311,8 +312,11 @@ class Study(Document):
         study = study.edit(units=read.units, source=read.source, notes=read.notes)
         limits = []
         for limit in study.limits:
+            # A bare number was in the unit of the last table.
+            was = before.units.get(limit.column, "") if str(limit)[-1].isdigit() else ""
+            unit = was if was != measures.PERCENT and limit.column in study.units else ""
             with suppress(InputError):
-                limits.append(study.limit(str(limit)))
+                limits.append(study.limit(f"{limit} {unit}"))
         axes = [Goal(column=column, direction=way) for column, way in opening_axes(study.columns).items()]
         return self.with_methods_of(study.edit(limits=limits, goals=study.goals if study.goals[1:] else axes))
 

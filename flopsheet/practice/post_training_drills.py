@@ -12,7 +12,7 @@ _FROZEN = {"lora": ("LoRA", 16), "qlora": ("QLoRA", 4)}
 
 
 def _some_fine_tune(dice: Dice, **settings: object) -> Estimate:
-    params = dice.pick(3e9, 7e9, 8e9, 14e9, 32e9, 70e9)
+    params = dice.pick(1e9, 3e9, 4e9, 7e9, 8e9, 14e9, 27e9, 32e9, 70e9)
     data = {"examples": 50_000, "tokens_per_example": 500}
     return estimate(Scenario.build(params=params, **data, optimizer="adamw", offload="off", **settings))
 

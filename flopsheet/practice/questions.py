@@ -23,8 +23,10 @@ _UNIT_WORDS = re.compile(
     r"\s*((?<![a-z])(gpu[ -]?(hours?|hrs?|h)|gpus?|flops?|tokens|runs|requests|parameters|params|times)|[x×])$"
 )
 _FOR_EACH = re.compile(
-    r"(?i)\s*(/|\bper\b|\ban?\b|\beach\b|\bon each\b)\s*(used )?(gpu[ -]?)?(hour|hr|h|gpu)?$"
+    r"(?i)\s*(/|\bper\b|\ban?\b|\beach\b|\bon each\b)\s*(used )?(gpu[ /-]?)?(hour|hr|h|gpu)?$"
 )
+_FRACTION = re.compile(r"(\d+\.?\d*) ?/ ?(\d+\.?\d*)")
+_CARD = re.compile(r"(?i)(?<=[\dk] )[ahb][12]00(?=s\b|[ -]h|$)")
 _IN_PERCENT = re.compile(r"(?i)\s*(per ?cent|pct)$")
 
 
@@ -78,6 +80,10 @@ KILOGRAMS = Unit(
 )
 
 
+def _divided(fraction: re.Match[str]) -> str:
+    return f"{float(fraction[1]) / float(fraction[2]):.12f}"
+
+
 def counted(name: str) -> Unit:
     return Unit(name, "count", lambda value: f"{display.count(value)} {name}")
 
@@ -119,9 +125,8 @@ class Drill:
 
     def read(self, typed: str) -> float:
         text, size = self._without_unit(typed.strip()[:100].removesuffix("."))
-        above, bar, below = (part.strip() for part in text.partition("/"))
         try:
-            value = units.parse(above, self.unit.kind) / (units.parse(below, "number") if bar else 1)
+            value = units.parse(_FRACTION.sub(_divided, text), self.unit.kind)
         except (InputError, ZeroDivisionError):
             raise InputError(
                 f"{quoted(typed)} is not understood. Answer in {self.unit.name}, with a number like 460, 22k or 6e21."
@@ -129,11 +134,11 @@ class Drill:
         if self.unit is PERCENT and "%" not in text:
             # 0.4 and 40 both mean 40%: take whichever is nearer.
             return min((value, value / 100), key=lambda each: abs(each - self.answer))
-        return value * size * (self.unit.bare if above[-1].isdigit() else 1)
+        return value * size * (self.unit.bare if text[-1].isdigit() else 1)
 
     def _without_unit(self, typed: str) -> tuple[str, float]:
         """The number, and the size of its unit against the one that was asked for."""
-        text = _IN_PERCENT.sub("%", _FOR_EACH.sub("", typed))
+        text = _IN_PERCENT.sub("%", _FOR_EACH.sub("", _CARD.sub("GPU", typed)))
         for words, size in ((self.unit.words, 1.0), *self.unit.others):
             if found := re.fullmatch(rf"(?i)(.*[\d. ])({words})", text):
                 return _UNIT_WORDS.sub("", re.sub("(?i)gpu $", "", found[1]).strip()), size

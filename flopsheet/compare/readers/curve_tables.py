@@ -8,9 +8,10 @@ import pandas as pd
 
 from costcore.base import display
 from costcore.base.errors import InputError, quoted
-from flopsheet.compare.meanings import is_chosen, meaning_of
+from flopsheet.compare.meanings import is_chosen, is_measured, meaning_of, words_in
 from flopsheet.compare.readers.seeds import Points, averaged, seed_columns
 from flopsheet.compare.study import MAX_CURVES, Spread
+from flopsheet.tables.conventions import ResultConventions
 from flopsheet.tables.numbers import mostly_numeric
 from flopsheet.tables.questions import Question
 from flopsheet.tables.table import Table, column_key
@@ -84,7 +85,7 @@ def curves_in(table: Table) -> list[dict[str, Any]]:
         and not re.search(r"(?i)__(MIN|MAX)$| - _step$", column)
     ]
     rows = pd.DataFrame({"x": x, "seed": _joined(table, seeds)})
-    found = _long(table, rows, run_column, others, seeds) if run_column else _wide(table, rows, others, seeds)
+    found = _long(table, rows, run_column, others, seeds) if run_column else _wide(table, rows, others)
     curves = []
     for run, metric, column, own_rows in found:
         points, spread = _curve(table, own_rows.assign(y=table.numbers(column)).dropna(), run)
@@ -111,13 +112,16 @@ def _joined(table: Table, columns: list[str]) -> "pd.Series[str]":
     return joined
 
 
-def _wide(table: Table, rows: pd.DataFrame, columns: list[str], seeds: list[str]) -> Iterator[_Series]:
+def _wide(table: Table, rows: pd.DataFrame, columns: list[str]) -> Iterator[_Series]:
+    """`A_loss` and `B_loss` are two runs' loss, and `loss` and `accuracy` one run's two metrics."""
     check_count(len(columns), table.name)
+    words = [words_in(column).split() for column in columns]
+    shared = " ".join(word for word in words[0] if all(word in each for each in words)) if words else ""
     for column in columns:
         run, _, metric = column.rpartition(_WANDB_SEPARATOR)
-        # One method's seeds have a column for each metric.
-        by_itself = column if seeds and meaning_of(column) else "quality"
-        yield run or column, metric if run else by_itself, column, rows
+        if not run:
+            metric = shared if is_measured(shared) else column if all(map(meaning_of, columns)) else "quality"
+        yield run or column, metric, column, rows
 
 
 def _long(
@@ -135,27 +139,26 @@ def _long(
 
 
 def _settings(table: Table, rows: pd.DataFrame, used: list[str | None], figures: list[str]) -> list[str]:
-    """The columns, such as a learning rate or a dataset, that tell a method's rows at one step apart."""
+    """The columns, such as a learning rate or a dataset, that tell a method's runs apart."""
     found: list[str] = []
     for column in table.columns:
-        is_setting = is_chosen(column) if column in figures else _is_label(table, column)
-        if column in used or not is_setting or not (repeats := rows.duplicated().sum()):
+        if column in used or is_measured(column) or column_key(column) in _X_COLUMNS:
             continue
         apart = rows.assign(**{f"setting {len(found)}": table.text(column)})
-        # A setting holds along a curve, as a remark or a timestamp does not.
-        along_a_curve = apart.drop(columns="x").duplicated(keep=False).all()
-        if along_a_curve and apart.duplicated().sum() < repeats:
+        # A setting holds along a curve, as a remark, a timestamp or a schedule does not.
+        if not apart.drop(columns="x").duplicated(keep=False).all():
+            continue
+        parts_repeats = apart.duplicated().sum() < rows.duplicated().sum()
+        runs, runs_apart = (len(each.drop(columns=["x", "seed"]).drop_duplicates()) for each in (rows, apart))
+        if parts_repeats or (column in figures and is_chosen(column) and runs_apart > runs):
             rows, found = apart, [*found, column]
     return found
 
 
-def _is_label(table: Table, column: str) -> bool:
-    return not mostly_numeric(table.frame[column].head(50_000)) or column_key(column) == "runid"
-
-
 def _curve(table: Table, rows: pd.DataFrame, run: str) -> tuple[Points, Spread | None]:
     repeated = rows.drop_duplicates().duplicated(["seed", "x"])
-    told = getattr(table.conventions, "repeated_points", None)
+    # A program written against a release cannot answer, and gets the last, as it did.
+    told = table.conventions.repeated_points if isinstance(table.conventions, ResultConventions) else "last"
     if repeated.any() and told is None:
         place = table.place(int(repeated.index[repeated][0]))
         message = f"{table.name}, {place}: {quoted(run)} has a second value at the same point."
@@ -168,10 +171,10 @@ def _curve(table: Table, rows: pd.DataFrame, run: str) -> tuple[Points, Spread |
     points, spread = averaged(seeds) if seeds else ({}, None)
     if seeds and not points:
         spans = rows.groupby("seed")["x"].agg(["min", "max"])
-        told = [f"{str(seed).lstrip(', ')} has {low:g} to {high:g}" for seed, low, high in spans.itertuples()]
+        each = [f"{str(seed).lstrip(', ')} has {low:g} to {high:g}" for seed, low, high in spans.itertuples()]
         raise InputError(
             f"{table.name}: the seeds of {quoted(run)} share no stretch of steps, so they have no mean: "
-            f"{display.listing(told, 6)}."
+            f"{display.listing(each, 6)}."
         )
     return points, spread
 

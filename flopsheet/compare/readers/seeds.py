@@ -11,9 +11,8 @@ from flopsheet.tables.table import Table, column_key
 
 Points = dict[float, float]
 
-_SEED = re.compile(
-    r"(config|params?|random|run|data)?(seed|fold|trial|repeat|repetition|replicate|rep)(id|no)?"
-)
+# Not `trial`, which a tuner gives to each setting that it tries.
+_SEED = re.compile(r"(config|params?|random|run|data)?(seed|fold|repeat|repetition|replicate|rep)(id|no)?")
 
 
 def seed_columns(table: Table) -> list[str]:

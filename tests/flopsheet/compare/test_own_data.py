@@ -80,6 +80,8 @@ def test_format_1_stored_its_examples_unmarked():
     study = Study.from_json(json.dumps(stored))
     assert study.invented_methods == (False, True, True)
     assert all(each.invented for each in (*study.curves, *study.options))
+    stored["columns"]["Mine"] = [1, 2, 3]
+    assert Study.from_json(json.dumps(stored)).invented_methods == (False, True, True)
 
 
 def test_latency_is_minimised_and_the_answer_says_so():
@@ -94,9 +96,15 @@ def test_latency_is_minimised_and_the_answer_says_so():
     [
         (
             "min",
-            "p99 ttft_ms eval/loss WER peak_mem_gb Params(M) kWh accuracy_loss timeToAccuracy usd_per_hour",
+            "p99 ttft_ms eval/loss WER peak_mem_gb Params(M) kWh accuracy_loss timeToAccuracy usd_per_hour"
+            " batch_time time_per_batch cost_per_trial train/batch_loss p95ms wall_s"
+            " Speed(ms) toxicity_score cost_per_token sec/step",
         ),
-        ("max", "top1 test_acc F1 tokens/s samples_per_second throughput MMLU pass@1 rougeL mAP"),
+        (
+            "max",
+            "top1 test_acc F1 tokens/s samples_per_second throughput MMLU pass@1 rougeL mAP"
+            " tokens_sec tokens_per_dollar tok/$ ms_ssim MS_MARCO_MRR GSM8K R2",
+        ),
     ],
 )
 def test_which_way_is_better(direction, names):
@@ -129,6 +137,12 @@ def test_a_tracker_export_opens_on_accuracy_against_size():
         ("m,acc,memory\nA,1,512 MB\nB,2,1.5GB", "memory < 1GB", "B"),
         ("m,acc,inference time\nA,1,40 ms\nB,2,60 ms", "inference time < 50", "B"),
         ("m,acc,gpu_hours\nA,1,1\nB,2,2", "gpu_hours < 90 min", "B"),
+        ("m,acc,memory\nA,1,1 GB\nB,2,3 GB", "memory <= 2G", "B"),
+        ("m,acc,latency_ms_min\nA,1,40\nB,2,60", "latency_ms_min <= 50ms", "B"),
+        ("m,acc,latency\nA,1,40 ms ± 3 ms\nB,2,60 ± 3 ms", "latency <= 0.05 s", "B"),
+        ("m,acc,inference_time\nA,1,0.2s\nB,2,1.2s", "inference_time <= 1", "B"),
+        ("m,acc,flops\nA,1,900M\nB,2,2G", "flops <= 1G", "B"),
+        ("m,acc,speed\nA,1,1.2k tok/s\nB,2,900 tok/s", "speed >= 1.1k tok/s", "B"),
         ("m,acc,speed\nA,1,900 tok/s\nB,2,80 tok/s", "speed > 100 tok/s", "B"),
     ],
 )
@@ -169,7 +183,9 @@ def test_a_methods_seeds_are_one_method_unless_a_setting_differs_too():
     study = read_study(table.format(1), "t")
     assert (study.methods, study.columns["acc"]) == (("X", "Y"), (70, 67))
     assert "up to 20 in acc" in study.notes[0]
-    assert read_study(table.format(2), "t").methods == ("X", "X", "Y", "Y")
+    for setting in ("lr", "dataset", "anything"):
+        apart = read_study(table.format(2).replace("lr", setting), "t")
+        assert (apart.methods, setting in apart.notes[0]) == (("X", "X", "Y", "Y"), True)
 
 
 def test_seeds_give_a_mean_and_its_spread():
@@ -204,7 +220,8 @@ def test_a_setting_parts_a_methods_curves():
 def test_two_values_at_one_step_are_a_question(reply, y):
     text = "method,step,acc\nX,1,80\nX,1,60"
     with pytest.raises(Question, match="line 3"):
-        read_curves(text, "t")
+        read_curves(text, "t", ResultConventions())
+    assert read_curves(text, "t")[0].y == (60,)
     assert read_curves(text, "t", ResultConventions(repeated_points=reply))[0].y == y
 
 
@@ -218,3 +235,37 @@ def test_each_break_even_is_named():
         "Hosted is cheapest up to a break-even at 14.3k requests, Off the shelf up to 200k, and Distilled"
         in wide
     )
+
+
+def test_three_lines_through_one_point_are_one_break_even():
+    costs = ((999, 0.001), (1000, 0), (998.7, 0.0013))
+    options = [
+        Option(name=f"o{place}", fixed=fixed, per_request=each) for place, (fixed, each) in enumerate(costs)
+    ]
+    ((at, before, after),) = lifetime(Study(options=options)).break_evens
+    assert (at, before.name, after.name) == (approx(1000), "o2", "o1")
+
+
+@pytest.mark.parametrize(
+    ("columns", "metrics"),
+    [
+        ("A_loss,B_loss", ["loss", "loss"]),
+        ("LoRA,Full precision", ["quality"] * 2),
+        ("loss,acc", ["loss", "acc"]),
+    ],
+)
+def test_what_the_columns_of_a_wide_table_measure(columns, metrics):
+    assert [each.metric for each in read_curves(f"step,seed,{columns}\n1,0,3,3", "t")] == metrics
+
+
+@pytest.mark.parametrize("run", ["seed", "trial"])
+def test_runs_with_other_settings_are_not_seeds_of_one_curve(run):
+    text = f"method,{run},lr,step,acc\nX,1,0.1,1,4\nX,1,0.1,2,5\nX,2,0.2,1,6\nX,2,0.2,2,7"
+    assert [each.y for each in read_curves(text, "t") if each.metric == "acc"] == [(4, 5), (6, 7)]
+
+
+def test_a_bare_limit_keeps_its_unit_for_the_next_table_and_is_asked_about_where_it_could_be_a_fraction():
+    before = uploaded(UNITS).with_limits("latency <= 50")
+    assert uploaded("m,accuracy,latency\nA,1,0.2 s", before).limits[0].value == 0.05
+    with pytest.raises(InputError, match="1% or 100%"):
+        uploaded("m,error,cost\nA,0.5%,1\nB,2%,2").with_limits("error <= 1")

@@ -173,7 +173,7 @@ def test_old_class_links_keep_their_questions():
 
 @pytest.mark.parametrize("topic", TOPICS)
 def test_a_set_asks_nothing_twice(topic):
-    for seed, length in ((1, 10), (2, 10), (3, 24)):
+    for seed, length in ((1, 10), (2, 10), (3, 40)):
         questions = question_set(
             Practice(seed=seed, topics=[topic], questions=length, edition=LATEST_EDITION)
         )
@@ -197,11 +197,12 @@ def test_new_numbers_have_the_new_drills_and_a_way_back():
         ),
         (KILOGRAMS, 1820, "1.82 t|1.82t|1.82 tonnes|1,820 kg CO2e|1.82 tCO₂e|1.82k|1.82e6 g"),
         (counted("tokens"), 1.82e12, "1.82 t|1.82T tokens|1.82 trillion"),
-        (DAYS, 240, "10.|10|10 days.|240h|20/2"),
+        (DAYS, 240, "10.|10|10 days.|240h|20/2|20/2 days"),
         (PERCENT, 0.125, "12.5 percent|12.5 per cent|1/8|1 / 8|12.5|0.125|12.5%"),
-        (DOLLARS, 6, "$6/hour|$6 an hour|6 per GPU-hour|$6/h|6 dollars per hour|$6.|$6/GPU-hr"),
+        (DOLLARS, 6, "$6/hour|$6 an hour|6 per GPU-hour|$6/h|6 dollars per hour|$6.|$6/GPU-hr|$6/GPU/hour"),
         (FLOPS, 6e21, "6 ZFLOPs|6000 exaflops|6e9 TFLOP|C = 6e21"),
-        (GPU_HOURS, 2400, "100 GPU-days|2,400 GPU hours|2.4k GPU-h|2400h"),
+        (GPU_HOURS, 2400, "100 GPU-days|2,400 GPU hours|2.4k GPU-h|2400h|2400 H100-hours"),
+        (counted("GPUs"), 48, "48 H100s|48 GPUs|48 A100"),
     ],
 )
 def test_an_answer_as_people_write_it(unit, answer, texts):
