@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from costcore.base import display
 from costcore.base.errors import InputError
@@ -24,6 +24,7 @@ from flopsheet.workspace.ways_in import set_aside_after, way_of
 
 # A log counts a model's parameters its own way. Beyond this it is another model.
 _SAME_MODEL = 1.15
+_SAME_STEP = 1.1
 
 
 def plan_of_request(tracked: Tracked, desk: Desk, ticket: Ticket) -> RunPlan:
@@ -47,18 +48,51 @@ def plan_of_request(tracked: Tracked, desk: Desk, ticket: Ticket) -> RunPlan:
     return RunPlan(price, run, f"request {ticket.id}", own_usd, approval if ticket.approved_usd else None)
 
 
-def with_logged_speed(sheet: Sheet, progress: Progress) -> Sheet:
+class SpeedTaken(NamedTuple):
+    sheet: Sheet
+    replaces_the_run: bool = False
+
+
+def with_logged_speed(sheet: Sheet, progress: Progress) -> SpeedTaken:
     """The sheet's run at the log's speed. Where that run cannot take it, the log's own run takes its place."""
     if progress.gpus is None or not (progress.seconds_per_step or progress.tokens_per_second):
         raise InputError("A speed needs the GPU count, and a log that times its steps.")
-    if progress.log.generates and not sheet.run.kind.generates:
-        sheet = _as_rl(sheet, progress.total_steps)
+    if progress.generates != sheet.run.kind.generates:
+        sheet = _as_rl(sheet, progress.total_steps) if progress.generates else _before_rl(sheet)
+    _require_the_same_step(sheet.run, progress)
     hardware = on_its_gpu(progress.tracked, progress.plan.run or sheet.run)
     for speed in _speeds(sheet.run, progress, progress.gpus.value):
         with suppress(InputError):
             run = _measured(sheet.run, speed, progress, hardware)
-            return sheet.edit(run=run, set_aside=set_aside_after(sheet.run, way_of(run), sheet.set_aside))
-    return sheet.edit(**another_run(_logs_own_run(sheet.run, progress, hardware)))
+            set_aside = set_aside_after(sheet.run, way_of(run), sheet.set_aside)
+            return SpeedTaken(sheet.edit(run=run, set_aside=set_aside))
+    return SpeedTaken(sheet.edit(**another_run(_logs_own_run(sheet.run, progress, hardware))), True)
+
+
+def _before_rl(sheet: Sheet) -> Sheet:
+    """A log that shows no generation is of the fine-tune that the visitor set up last, if there is one."""
+    kinds_left = (left.run.kind for left in reversed(sheet.other_kinds))
+    tuned = next((kind for kind in kinds_left if not (kind.generates or kind.is_pretraining)), None)
+    return kinds.switched(sheet, tuned.id) if tuned else sheet
+
+
+def _require_the_same_step(run: Scenario, progress: Progress) -> None:
+    """A step's time says nothing of a step of another size, or of an unknown one."""
+    if not (sequences := progress.log.sequences):
+        return
+    planned = (run.prompts_per_step or 0) * (run.samples_per_prompt or 1)
+    if planned and not 1 / _SAME_STEP < sequences / planned < _SAME_STEP:
+        raise InputError(
+            f"The log's steps have {sequences:,} responses, and your run's have {planned:,}. Make the prompts "
+            "and samples on Estimate those of the pilot, or pilot with steps of the full size."
+        )
+    is_packed = run.total_tokens and not run.kind.generates and (run.packing == "on" or not run.examples)
+    if is_packed and not (progress.tokens_per_second or run.seq_len):
+        unpack = ", or turn Packing off under 'More about the run' on Estimate" if run.examples else ""
+        raise InputError(
+            f"The log's steps have {sequences:,} sequences, and your run needs their tokens. Give the pilot's "
+            f"sequence length here{unpack}."
+        )
 
 
 def _as_rl(sheet: Sheet, total_steps: Known[int] | None) -> Sheet:
@@ -79,7 +113,7 @@ def _speeds(run: Scenario, progress: Progress, gpus: int) -> Iterator[dict[str, 
         in_steps = {"seconds_per_step": display.rounded(seconds.value, 5), "measured_on": gpus, **batch}
     if in_tokens:
         in_tokens["tokens_per_second"] = display.rounded(in_tokens["tokens_per_second"], 5)
-    prefers_steps = run.kind.generates or (run.examples and log.sequences)
+    prefers_steps = run.kind.generates or (run.examples and log.sequences and run.packing != "on")
     yield from filter(None, (in_steps, in_tokens) if prefers_steps else (in_tokens, in_steps))
 
 

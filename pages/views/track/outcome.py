@@ -69,20 +69,27 @@ def _use_speed(report: TrackReport) -> None:
         return
 
     def use() -> None:
-        state.use(with_logged_speed(state.sheet(), terms.report().progress))
+        state.use(with_logged_speed(state.sheet(), terms.report().progress).sheet)
         layout.turn_to("estimate")
 
+    run, done = None, "Your run now has the log's speed."
     try:
-        run = with_logged_speed(state.sheet(), progress).run
+        taken = with_logged_speed(state.sheet(), progress)
+        run = taken.sheet.run
         told = f"On Estimate, then: {estimate(run).sentence}" if has_price(run) else ""
+        if taken.replaces_the_run:
+            told = (
+                f"Your run on Estimate cannot take this speed, so the log's own run would replace it. {told}"
+            )
+            done = "The log's own run has replaced yours."
     except InputError as error:
-        run, told = None, str(error)
+        told = str(error)
     with st.container(horizontal=True, vertical_alignment="center"):
         button(
             "Use this speed",
             "track.use",
             use,
-            replaces="Your run now has the log's speed.",
+            replaces=done,
             icon=":material/speed:",
             disabled=run is None,
         )

@@ -278,3 +278,30 @@ def test_a_pilot_brings_its_time_outside_the_steps_and_its_sequence_length():
     visitor = Visitor("track", Sheet(run=run)).upload("log", "pilot.log", text).click("track.use")
     assert visitor.sheet.run.downtime_overhead == approx(0.25, abs=0.005)
     assert "before a change to sequence length." in visitor.text
+
+
+PILOT = HF_BANNER + launch("hf-trainer-stdout", [4.5] * 20, total=20)
+
+
+def with_pilot(sheet, text=PILOT):
+    return Visitor("track", sheet).upload("log", "pilot.log", text).set("track.gpus", "8")
+
+
+def test_a_fine_tunes_log_goes_to_the_fine_tune_and_leaves_the_rl_run_alone():
+    planned = kinds.switched(Sheet(run=SFT), "grpo")
+    sheet = with_pilot(planned).click("track.use").sheet
+    assert (sheet.run.examples, sheet.run.seconds_per_step) == (50_000, 4.5)
+    assert kinds.switched(sheet, "grpo").run.steps == planned.run.steps
+
+
+def test_a_step_of_another_or_an_unknown_size_is_asked_about():
+    rl = kinds.switched(Sheet(run=RUN), "grpo")
+    assert "have 50 responses, and your run's have 2,048" in with_pilot(rl).text
+    packed = with_pilot(Sheet(run=SFT.edit(packing="on", gpus=8)))
+    assert (packed.widget("track.use").disabled, "Give the pilot's sequence length" in packed.text) == (
+        True,
+        True,
+    )
+    run = packed.unfold("track.more").set("track.seq_len", "400").click("track.use").sheet.run
+    # 40M tokens, at 50 × 400 in 4.5 s, on 8 GPUs.
+    assert estimate(run).textbook.gpu_hours == approx(20, rel=1e-3)
