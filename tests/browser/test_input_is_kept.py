@@ -269,3 +269,20 @@ def test_forms_keep_unsaved_text_across_tabs_and_save_it_without_enter(visit, se
         click_text(page, "Read a W&B, Hydra or sbatch file")
     press(page, "Read it")
     expect(figure(page, "Runs")).to_have_text("2")
+
+
+def test_text_that_is_still_being_typed_outlives_a_reload(visit, server):
+    page = visit(server)
+    box(page, "GPU count").fill("48")
+    page.reload()
+    expect(answer(page)).to_contain_text("48 × H100")
+
+
+def test_a_new_project_is_kept_without_enter(visit, server):
+    page = visit(f"{server}/sweep")
+    page.get_by_role("combobox", name="Project").click()
+    page.keyboard.type("robotics")
+    expect(page.get_by_role("option")).to_have_count(1)
+    page.mouse.click(600, 80)
+    harness.settle(page)
+    assert sheet_of(page).project == "robotics"

@@ -3,7 +3,19 @@
 from playwright.sync_api import expect
 
 from benchmarks.browser import settle
-from tests.browser.actions import answer, box, choose, figure, go, hold, let_go, press, type_in, upload
+from tests.browser.actions import (
+    answer,
+    box,
+    choose,
+    figure,
+    go,
+    hold,
+    let_go,
+    press,
+    sheet_of,
+    type_in,
+    upload,
+)
 from tests.samples import EXAMPLES
 
 
@@ -17,6 +29,11 @@ def test_two_stages_a_pilot_and_one_request_with_a_reload_in_the_middle(visit, s
     press(page, "Use this speed")
     expect(answer(page)).to_contain_text("Qwen3 8B")
     sft = figure(page, "Likely cost").inner_text()
+    page.go_back()
+    expect(page.get_by_role("button", name="Use this speed")).to_be_visible()
+    assert (sheet_of(page).run.examples, sheet_of(page).run.stated_speed) == (50_000, None)
+    page.go_forward()
+    expect(figure(page, "Likely cost")).to_have_text(sft)
 
     choose(page, "Kind of run", "GRPO")
     type_in(page, "Steps", "100")

@@ -18,7 +18,7 @@ def test_an_allocation_comes_back_with_its_unit():
     before.set("ceiling.kind", "A lump sum of GPU-hours").type(
         {"ceiling.usd": "20k", "ceiling.last": "2199-01-01"}
     )
-    assert "20,000 GPU-hours" in reloaded(before, "budget", "Allocations").click("ceiling.save").text
+    assert "20,000 GPU-hours" in reloaded(before, "budget", "Allocations").click("ceiling.add").text
 
 
 def test_a_new_entry_comes_back_with_its_day_and_is_not_offered_again_once_saved():

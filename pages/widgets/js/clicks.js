@@ -27,3 +27,12 @@ function onClick(event) {
 }
 
 addEventListener("click", onClick, { capture: true });
+
+/** A chooser forgets a new name that is left without Enter, where our boxes would keep it. */
+function keepNewName({ target }) {
+  const options = document.querySelectorAll("[role=listbox] [role=option]");
+  const isNew = options.length === 1 && options[0].textContent.startsWith("Add: ");
+  if (isNew && !target.closest?.("[role=listbox], [role=combobox]")) options[0].click();
+}
+
+addEventListener("pointerdown", keepNewName, { capture: true });

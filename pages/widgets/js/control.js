@@ -9,6 +9,20 @@ const TRACK = `<div class="track"><div class="rail"><div class="thumb"></div></d
 // A press on the thumb that moves less than this is a click, and must not snap a typed value.
 const SLOP_PX = 3;
 
+// Text that is still being typed when the page is reloaded counts as if its box had been left.
+const UNSENT = "flopsheet.typing";
+let unsent = JSON.parse(sessionStorage.getItem(UNSENT));
+sessionStorage.removeItem(UNSENT);
+if (unsent?.address !== location.href) unsent = null;
+addEventListener("pagehide", () => {
+  const { typing, data, input } = document.activeElement?.closest("flop-control") ?? {};
+  if (!typing) return;
+  sessionStorage.setItem(
+    UNSENT,
+    JSON.stringify({ address: location.href, key: data.key, text: input.value }),
+  );
+});
+
 class Control extends Thumb {
   update(data) {
     this.data = data;
@@ -21,6 +35,10 @@ class Control extends Thumb {
     this.input.placeholder = data.placeholder ?? "";
     this.classList.toggle("inline", data.inline);
     this.classList.toggle("unlabelled", data.hide_label);
+    if (unsent?.key === data.key && outbox.send) {
+      outbox.add(data.key, unsent.text);
+      unsent = null;
+    }
     this.draw();
   }
 

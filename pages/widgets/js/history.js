@@ -29,13 +29,15 @@ history.replaceState = (_state, _title, address) => {
   if (!returned) replace(address);
 };
 
+// A turn that Python makes has no click on a link. It shows first as an emptied query.
 history.pushState = (_state, _title, address) => {
   if (returned) return;
   const { pathname, search } = new URL(address, location);
   if (pathname !== location.pathname) {
     push(pathname + (earlyQuery ?? location.search));
     [stage, earlyQuery] = ["arriving", undefined];
-  } else if (stage === "leaving") earlyQuery = search;
+  } else if (!search && location.search) stage = "leaving";
+  else if (stage === "leaving") earlyQuery = search;
   else if (stage === "arriving" || !location.search) replace(address);
   else push(address);
 };
