@@ -42,15 +42,15 @@ def main() -> None:
     layout.warnings(store.activate())
     address.open_link(without_one=learning.learn)  # A link keeps the figure that it was made with.
     actions.take()
-    address.write_link()
     layout.follow_turn()
+    address.write_link()
     sidebar.reset()
     with st.container(), layout.contained():
         page.run()
     identity.footer()
     # Drawn last, so that the answer is the first thing to reach the browser.
     sidebar.draw()
-    layout.undo_offer()
+    layout.undo_offer(page.url_path)
     actions.confirm(page.url_path)
     state.show_news()
 

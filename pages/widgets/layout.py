@@ -217,7 +217,7 @@ def examples(
 
     def load(name: str | None) -> None:
         if name:
-            with state.undoable(f"Loaded the example '{name}'."):
+            with state.undoable(f"Loaded the example '{name}'.", is_example=True):
                 state.change(**with_own_history(choices[name], state.sheet()))
                 also()
 
@@ -226,7 +226,12 @@ def examples(
         pills(label, f"examples.{key}", {name: name for name in choices}, lit, load)
 
 
-def undo_offer() -> None:
+def undo_offer(page: str) -> None:
+    """It stays on the page that first showed it. After that, Back undoes it."""
+    offered, shown_on = st.session_state.get("undo shown", (None, page))
+    if offered is state.replacement() and shown_on != page:
+        state.accept_replacement()
+    st.session_state["undo shown"] = (state.replacement(), page)
     # Always there, so that what follows it keeps its place.
     with st.container(key="undo", horizontal=True, vertical_alignment="center", width="content"):
         if last := state.replacement():

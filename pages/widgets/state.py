@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import streamlit as st
@@ -39,6 +40,7 @@ class Replacement(NamedTuple):
     message: str
     undo: Callable[[], object]
     after: Sheet
+    is_example: bool = False
 
 
 def sheet() -> Sheet:
@@ -125,17 +127,21 @@ def show_news() -> None:
 
 
 @contextmanager
-def undoable(message: str) -> Iterator[None]:
-    """Whatever is replaced inside can be undone. What is told or offered inside outranks the message."""
+def undoable(message: str, is_example: bool = False) -> Iterator[None]:
+    """Whatever is replaced inside can be undone. What is told or offered inside outranks the message.
+
+    Examples that are tried one after another are undone together, back to the visitor's own work.
+    """
     before, offered = work(), replacement()
     yield
     if work() != before and replacement() in (None, offered):
-        offer_undo(st.session_state.pop("news", message), lambda: restore(before))
+        undo = offered.undo if is_example and offered and offered.is_example else partial(restore, before)
+        offer_undo(st.session_state.pop("news", message), undo, is_example)
         problems().clear()
 
 
-def offer_undo(message: str, undo: Callable[[], object]) -> None:
-    st.session_state["replacement"] = Replacement(message, undo, sheet())
+def offer_undo(message: str, undo: Callable[[], object], is_example: bool = False) -> None:
+    st.session_state["replacement"] = Replacement(message, undo, sheet(), is_example)
 
 
 def replacement() -> Replacement | None:

@@ -223,3 +223,11 @@ def test_undo_takes_back_an_uploaded_workload_and_its_dropping():
     assert "Replaying" not in visitor.upload("jobs_file", "jobs.csv", jobs).click("undo.replacement").text
     visitor.upload("jobs_file", "jobs.csv", jobs).click("queue.drop")
     assert "Replaying 2 jobs" in visitor.click("undo.replacement").text
+
+
+def test_examples_tried_in_turn_are_undone_together_and_the_offer_stays_on_its_page():
+    visitor = Visitor().set("run.gpus", "32")
+    own = visitor.sheet
+    visitor.set("examples.estimate", "8B SFT").set("examples.estimate", "8B DPO")
+    assert visitor.click("undo.replacement").sheet == own
+    assert "undo.replacement" not in visitor.set("examples.estimate", "8B SFT").go("sweep").buttons
