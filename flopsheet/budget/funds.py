@@ -102,8 +102,12 @@ class Funds:
         if not lumps:
             return []
         first = min(each.first for each in lumps)
-        pace_days = min((self.today - first).days + 1, PACE_DAYS) if first <= self.today else PACE_DAYS
-        recent = self.by_day(project, unit, self.today - timedelta(pace_days - 1), self.today)
+        recent = self.by_day(project, unit, self.today - timedelta(PACE_DAYS - 1), self.today)
+        # Work that began before a new lump sum goes on under it. Before either began, there is no pace to take.
+        at_work = PACE_DAYS - np.flatnonzero(recent[Kind.SPENT]).min(initial=PACE_DAYS)
+        age = (self.today - first).days + 1 if first <= self.today else PACE_DAYS
+        pace_days = min(max(age, int(at_work)), PACE_DAYS)
+        recent = recent[:, -pace_days:]
         spent, _, reserved, approved = self.by_day(project, unit, first, lumps[-1].last)
         is_ahead = np.arange(len(spent)) > (self.today - first).days
         trend = is_ahead * pace(recent[Kind.SPENT] - recent[Kind.FORESEEN])

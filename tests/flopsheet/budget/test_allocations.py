@@ -229,3 +229,12 @@ def test_neither_an_expired_grant_nor_no_project_passes_for_no_limit():
         ("unfunded_days", "blocking"),
         ("no_project", "warning"),
     ]
+
+
+def test_a_grant_that_starts_today_is_used_at_the_pace_of_the_work_before_it():
+    ledger = desk_on("2026-03-20").ledger
+    spend(ledger, 1000, day="2026-03-11")
+    ledger.add_lump_sum(lump(2000, first="2026-03-20", last="2026-04-19"))
+    (balance,) = Funds.of(ledger).lump_balances()
+    # $100 a day since the 11th, for the 30 days after today.
+    assert (balance.spent, balance.forecast, balance.is_at_risk) == (0, approx(3000), True)
