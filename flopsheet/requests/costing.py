@@ -11,6 +11,7 @@ from flopsheet.calibration.history import correction_sentence
 from flopsheet.planning.sweep import PricedSweep, price_sweep
 from flopsheet.prices.changes import price_notes
 from flopsheet.requests.request import Request, kind_name
+from flopsheet.tables.sums import usd_split
 
 
 @dataclass(frozen=True)
@@ -115,9 +116,12 @@ class Costing:
             (f"{each.sweep.name}, {display.plural(each.runs, 'run')}", each.gpu_hours, "", each.cost_usd)
             for each in self.sweeps
         ]
+        costs = [cost for *_, cost in rows]
+        # Beside the total that is asked for, they must add up.
+        shown = usd_split(sum(costs), *costs[:-1], exact=(0,))[1:] if costs[1:] else [display.usd(costs[0])]
         return [
-            (name[0].upper() + name[1:], display.count(hours), wall, display.usd(cost))
-            for name, hours, wall, cost in rows
+            (name[0].upper() + name[1:], display.count(hours), wall, cost)
+            for (name, hours, wall, _), cost in zip(rows, shown, strict=True)
         ]
 
     @property

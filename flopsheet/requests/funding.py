@@ -54,7 +54,7 @@ class Ask:
 def left_words(limit: Headroom) -> str:
     amount = (limit.unit.show if limit.title else limit.unit.about)(abs(limit.free))
     if limit.free < 0:
-        return f"{limit.title or 'the budget'} is already over by {amount}"
+        return f"{limit.title or 'the budget'} is already overcommitted by {amount}"
     return f"{amount} {'is' if limit.unit is FundUnit.USD else 'are'} left" + (
         f" of {limit.title}" if limit.title else ""
     )
@@ -76,7 +76,7 @@ def over_budget(what: str, usd: float, gpu_hours: float, limit: Headroom) -> Ite
             f"{what} {need}, and {left_words(limit) if limit.title or limit.free < 0 else f'{left} is left'}."
         )
     else:
-        state = f"has {left} left" if limit.free >= 0 else f"is already over by {left}"
+        state = f"has {left} left" if limit.free >= 0 else f"is already overcommitted by {left}"
         problem = f"{what} {display.usd(usd)}, and needs {need} of {limit.title}, which {state}."
     more = f"the {'allocation' if limit.title else 'ceiling'} by {short}"
     remedy = f"Raise {more}, or start later."

@@ -129,6 +129,10 @@ class Sender:
         )
         if len(costing.items) > 1:
             layout.text_table(ITEM_HEADER, costing.items)
+        if costing.cost_range:
+            layout.note(
+                f"It will likely cost {display.usd(costing.cost_usd)}, with an 80% range of {costing.cost_range}."
+            )
         list_findings([each for each in findings if each.severity != "note"])
         if plans:
             layout.note(

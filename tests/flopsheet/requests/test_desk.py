@@ -312,7 +312,7 @@ def test_an_overspent_project_is_over_by_an_amount():
     desk.ledger.add(Entry(project="llm", day="2026-03-01", cost_usd=6450))
     found = drafts.review_in(desk.ledger, asking(100))
     told = found.sentence + found.findings[0].message
-    assert told.count("already over by $5,450") == 2
+    assert told.count("already overcommitted by $5,450") == 2
     assert not any(words in told for words in ("−$", "0 GPU-hours"))
 
 
