@@ -79,6 +79,13 @@ def memory_sentence(result: Estimate) -> str:
     )
 
 
+def state_sentence(result: Estimate) -> str:
+    """In GB too, as it is worked out by hand."""
+    state = result.job.total_memory_bytes - result.memory_bytes["activations"]
+    size = f"{display.gib(state)} ({display.count(state / 1e9)} GB)"
+    return f"Of the lower bound, {size} is weights, gradients and optimiser."
+
+
 def cache_fills_card(result: Estimate) -> bool:
     """Then a peak of the card's whole size is no near miss."""
     is_full = math.isclose(result.expected_memory_bytes or 0.0, result.job.card.memory_bytes)

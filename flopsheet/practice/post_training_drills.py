@@ -88,7 +88,9 @@ def rl_compute(dice: Dice) -> Drill:
         "counted one response for each prompt": 1 / (run.samples_per_prompt or 1),
     }
     steps = steps_of(result, Key.BATCH, Key.TOKENS, Key.COMPUTE)
-    return Drill("RL", text, result.flops or 0, FLOPS, steps, slips, on_estimate(run))
+    return Drill(
+        "RL", text, result.flops or 0, FLOPS, steps, slips, on_estimate(run.edit(seconds_per_step=None))
+    )
 
 
 def rl_bill(dice: Dice) -> Drill:

@@ -40,8 +40,11 @@ class Practice(DrawnSet):
     first: DrawnSet | None = None  # as it was before another was drawn: a class's set, say
 
     def another(self, **changes: Any) -> Self:
+        """Other numbers remember the set that they leave. Choosing topics or a length does not leave it."""
         drawn = DrawnSet(**self.model_dump(include=set(DrawnSet.model_fields)))
-        return self.edit(edition=LATEST_EDITION, first=self.first or drawn, **changes)
+        return self.edit(
+            edition=LATEST_EDITION, first=self.first or (drawn if "seed" in changes else None), **changes
+        )
 
     def back(self) -> Self:
         return self.edit(**dict(self.first or {}), first=None)

@@ -16,7 +16,7 @@ from pages.charts.live import AT_REST, MARGIN, LiveCanvas, LiveChart, Viewing, s
 # Past the top or bottom of the plot, a drag moves the exponent one step in this many pixels.
 _PIXELS_A_STEP_OUTSIDE = 2
 # Of the plot's height. A rule nearer than this would strike a label through.
-_LABEL_SHARE = 0.09
+_LABEL_SHARE, _READ_OUT_SHARE = 0.09, 0.3
 
 
 def power_law(ahead: Forecast, viewing: Viewing = AT_REST) -> LiveChart:
@@ -48,7 +48,9 @@ def power_law(ahead: Forecast, viewing: Viewing = AT_REST) -> LiveChart:
     read_out = f"<b>k = {plan.k:.2f}: {cost}</b><br>{gap.lstrip('−')} {side} the straight line"
     doubling = f"<br>Doubling costs {display.times(ahead.doubling)}"
     canvas.label(x.low, y.high, read_out + doubling, "below right", 6)
-    canvas.horizontal(ahead.budget_usd, f"Monthly budget, {display.usd(ahead.budget_usd)}")
+    # The read-out has the top left corner, so a budget that high is named at the right.
+    corner = "above left" if y.share(ahead.budget_usd) > 1 - _READ_OUT_SHARE else "above right"
+    canvas.horizontal(ahead.budget_usd, f"Monthly budget, {display.usd(ahead.budget_usd)}", side=corner)
     # Under a rising line, the text's far end is the one that would touch it.
     level = straight[-1] if side == "below" else straight[-1 - round(5600 / canvas.width_px)]
     if side == "above" and 0 < y.share(level) - y.share(ahead.budget_usd) < _LABEL_SHARE:
@@ -71,7 +73,7 @@ def _power_law_axes(ahead: Forecast) -> tuple[ChartAxis, ChartAxis]:
     extras = [
         each for each in (ahead.budget_usd, *paid, *(ahead.cost_interval or ())) if log or each < 4 * main
     ]
-    top = round_up(max([main * (max(plan.scale**0.6, 3) if log else 1.6), *(1.15 * each for each in extras)]))
+    top = round_up(max([main * (max(plan.scale**0.6, 3) if log else 1.6), *(1.4 * each for each in extras)]))
     bottom = min(plan.pilot_usd, ahead.budget_usd, *paid) / 2 if log else 0
     widest = max([plan.scale, *scales]) * (1.6 if log else 1.15)
     return (

@@ -19,7 +19,7 @@ def sweeps(sheet: Sheet) -> Scene[SweepMonth]:
     runs = display.count(month.runs) if month.runs >= 1e7 else f"{month.runs:,}"
     figures = [
         Figure("Runs", runs, display.gpu_hours(month.gpu_hours)),
-        Figure("Cost", cost, display.plural(len(month.sweeps), "sweep")),
+        Figure("Cost", cost, display.plural(sum(each.sweep.repeats for each in month.sweeps), "sweep")),
         Figure("Share of the budget", display.percent(month.budget_share), f"Of {budget}"),
         Figure("Left" if month.fits else "Over", rest, f"After {spent} already spent"),
     ]

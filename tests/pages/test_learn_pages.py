@@ -3,13 +3,12 @@ from urllib.parse import parse_qs
 
 import pytest
 
-from costcore import estimate
 from costcore.base import units
 from flopsheet.compare.examples import ABC, FRONTIERS
 from flopsheet.compare.frontier import compare
 from flopsheet.compare.study import Option
 from flopsheet.practice.lessons import lessons
-from flopsheet.practice.questions import GIGABYTES, PERCENT, Dice
+from flopsheet.practice.questions import PERCENT, Dice
 from flopsheet.practice.sets import ADDED_KINDS, KINDS, interview
 from flopsheet.workspace import links
 from flopsheet.workspace.examples import OPENING
@@ -137,11 +136,6 @@ def test_each_drills_link_opens_a_page_that_shows_its_answer(kind):
     drill = (*KINDS, *ADDED_KINDS)[kind](Dice("link"))
     visitor = opened(drill.page.address)
     assert visitor.errors == []
-    if drill.unit is GIGABYTES:
-        # The page splits it into parts, in GiB.
-        parts = estimate(visitor.sheet.run).memory_bytes
-        assert sum(parts.values()) - parts["activations"] == pytest.approx(drill.answer * 1e9)
-        return
     wanted = drill.answer * (100 if drill.unit is PERCENT else 1)
     # A count of GPUs is rounded up.
     assert pytest.approx(wanted, rel=0.07 if drill.unit.name == "GPUs" else 0.012) in numbers_in(visitor.text)

@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from costcore import Estimate
-from flopsheet.advice.breakdown import fewest_sentence, memory_sentence
+from flopsheet.advice.breakdown import fewest_sentence, memory_sentence, state_sentence
 from flopsheet.advice.remedies import Remedy, needs_remedy, notes_on, remedies_for
 from flopsheet.tables.export import markdown_text
 from pages.charts import estimate as charts
@@ -21,7 +21,7 @@ def under_warning(result: Estimate) -> None:
 
 
 def draw(result: Estimate) -> None:
-    layout.say(f"{memory_sentence(result)} {fewest_sentence(result)}")
+    layout.say(f"{memory_sentence(result)} {fewest_sentence(result)} {state_sentence(result)}")
     layout.chart(charts.memory(result))
     if needs_remedy(result):
         layout.heading(WAYS_TO_FIT)

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 import streamlit as st
 
+from costcore.base import display
 from flopsheet.practice.lessons import lessons
 from flopsheet.practice.questions import Question
 from flopsheet.practice.sets import interview, printable, question_set
@@ -40,7 +41,8 @@ def lesson() -> None:
 def drill_set() -> None:
     practice = state.sheet().practice
     questions = state.remembered("questions", practice, lambda: question_set(practice))
-    _actions("Drills", f"Flopsheet drills, set {practice.seed}", questions)
+    on = f", on {display.listing(practice.topics, len(TOPICS))}" if practice.topics else ""
+    _actions("Drills", f"Flopsheet drills, set {practice.seed}{on}", questions)
     layout.fold("Choose the topics and the length", _settings)
     for number, question in enumerate(questions, start=1):
         ask(question, f"set.{practice.seed}.{number}", f"{number}. ")

@@ -50,8 +50,9 @@ def offers(month: SweepMonth) -> None:
                 f"No cut to {sweep.name} fits the month. {why} shorten the runs, cut another sweep or raise the budget."
             )
             return
+        which = f"in each of the {sweep.repeats:,} sweeps like" if sweep.repeats > 1 else "of"
         layout.say(
-            f"The month has room for {display.plural(room, 'run')} of {sweep.name}. These cuts keep the most:"
+            f"The month has room for {display.plural(room, 'run')} {which} {sweep.name}. These cuts keep the most:"
         )
         for place, cut in enumerate(cuts):
             label = f"{cut.trim_label} ({display.usd(replace(priced, sweep=cut).cost_usd)})"
