@@ -42,6 +42,12 @@ def _priority(table: Table) -> "pd.Series[float] | float":
 
 
 def _from_table(table: Table) -> pd.DataFrame:
+    wanted = (("job_id",), ("team", "group"), ("submit_s",), ("duration_s",), ("gpus",))
+    if missing := [quoted(names[0]) for names in wanted if not table.find(*names)]:
+        raise InputError(
+            f"{table.name} has no column {display.listing(missing, last='or')}. It needs job_id, team, gpus, and "
+            f"submit_s and duration_s as numbers of seconds. It has {display.listing(table.columns, 20)}."
+        )
     ids, team = table.text(table.need("job_id")), table.text(table.need("team", "group"), "no team")
     figures = {}
     for field, name in (("submit", "submit_s"), ("duration", "duration_s"), ("gpus", "gpus")):

@@ -125,7 +125,7 @@ def _options(jobs: list[QueuedJob], result: Estimate) -> None:
             for name, fate in fates.items()
         ]
         layout.text_table(
-            (f"Your run under {side}", "Starts after", "Waits for", "Preempted", "Done, if sent now"), rows
+            (f"Your run under {side}", "Starts after", "Why it waits", "Preempted", "Done, if sent now"), rows
         )
 
 
