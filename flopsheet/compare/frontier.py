@@ -14,7 +14,7 @@ from costcore.base.errors import InputError
 from costcore.base.working import Step
 from costcore.formulas import Array
 from flopsheet.compare.dominance import dominators
-from flopsheet.compare.measures import PERCENT, unit_in_name
+from flopsheet.compare.measures import PERCENT
 from flopsheet.compare.study import BOUNDARIES, Limit, Study
 
 # Our own line: a value this close to a limit could land on its other side in a rerun.
@@ -46,9 +46,8 @@ class Comparison:
 
     def label(self, column: str) -> str:
         accounting = self.study.accounting
-        name = " + ".join(accounting.parts(self.boundary)) if column == accounting.final else column
-        unit = self.study.units.get(column)
-        return name if unit in (None, PERCENT, unit_in_name(column)) else f"{name} ({unit})"
+        parts = accounting.parts(self.boundary) if column == accounting.final else [column]
+        return " + ".join(map(self.study.heading, parts))
 
     def show(self, column: str, value: float) -> str:
         """A figure as its column was written."""
@@ -97,10 +96,14 @@ class Comparison:
     @property
     def warnings(self) -> list[str]:
         found = []
-        for limit in self.study.limits:
-            near = np.flatnonzero(
-                np.abs(self.values[limit.column] - limit.value) <= NEAR_LIMIT * abs(limit.value)
-            )
+        near_to = {
+            limit: np.abs(self.values[limit.column] - limit.value) <= NEAR_LIMIT * abs(limit.value)
+            for limit in self.study.limits
+        }
+        # Noise decides nothing for a method that plainly fails another limit.
+        could_pass = np.all([near | ~_fails(self.values, limit) for limit, near in near_to.items()], axis=0)
+        for limit, is_near in near_to.items():
+            near = np.flatnonzero(is_near & could_pass)
             if near.size:
                 found.append(
                     f"Within {display.percent(NEAR_LIMIT)} of the limit {limit}, so noise could decide "
@@ -211,8 +214,14 @@ class Comparison:
             "dominated_by": by,
             "warnings": [*self.warnings, *self.other_verdicts],
             "claim": self.claim,
-            "invented": self.names(np.flatnonzero(self.study.invented_methods)),
+            "invented": self.names(row for row, flag in enumerate(self.study.invented_methods) if flag),
         }
+
+
+def _fails(values: dict[str, Array], limit: Limit) -> NDArray[np.bool_]:
+    figures = values[limit.column]
+    fails: NDArray[np.bool_] = ~_RELATIONS[limit.relation](figures, limit.value) & ~np.isnan(figures)
+    return fails
 
 
 def _points(study: Study, values: dict[str, Array]) -> Array:
@@ -246,10 +255,7 @@ def compare(study: Study, boundary: str | None = None) -> Comparison:
     }
     infeasible: dict[int, Limit] = {}
     for limit in reversed(study.limits):
-        fails = ~_RELATIONS[limit.relation](values[limit.column], limit.value) & ~np.isnan(
-            values[limit.column]
-        )
-        infeasible |= dict.fromkeys(np.flatnonzero(fails).tolist(), limit)
+        infeasible |= dict.fromkeys(np.flatnonzero(_fails(values, limit)).tolist(), limit)
     incomplete = {
         row: name
         for name, figures in values.items()

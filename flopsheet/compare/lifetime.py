@@ -12,7 +12,7 @@ from costcore.base.working import Step
 from flopsheet.compare.study import Option, Study
 from flopsheet.tables.invented import invented_mark
 
-LEFT_OUT = "Idle serving capacity and changing batch efficiency are left out. Serving cost is your input."
+LEFT_OUT = "Idle serving capacity and changing batch efficiency are left out. Serving cost is not estimated."
 
 
 def cost(option: Option, requests: float) -> float:

@@ -13,7 +13,7 @@ from costcore.base.inputs import Choice, Quantity, Text
 from costcore.estimator.quantities import GPUS, PRICE
 from flopsheet.compare import format_1, measures
 from flopsheet.compare.meanings import opening_axes
-from flopsheet.tables.invented import invented_mark
+from flopsheet.tables.invented import Invented, invented_mark, is_an_example
 
 MAX_METHODS = 1_000_000
 MAX_COLUMNS = 500
@@ -136,7 +136,7 @@ class Curve(Inputs):
         float | None, Quantity("Search GPU-hours", "Spent tuning it.", "count", 0, 1e12)
     ] = None
     spread: Spread | None = None  # if y is a mean
-    invented: bool = False
+    invented: Invented = False
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
@@ -153,10 +153,15 @@ class Curve(Inputs):
         return cls.build(x=sorted(points), y=[points[x] for x in sorted(points)], **fields)
 
     def with_points(self, points: dict[float, float]) -> Self:
-        """A spread belongs to the mean that it was read with."""
-        if points == dict(zip(self.x, self.y, strict=True)):
-            return self
-        return self.through(points, **self.model_dump(exclude={"x", "y", "spread"}))
+        """A point that was typed has no seeds. The others keep theirs."""
+        fields, spread = self.model_dump(exclude={"x", "y", "spread"}), self.spread
+        if spread:
+            ends = dict(
+                zip(zip(self.x, self.y, strict=True), zip(spread.low, spread.high, strict=True), strict=True)
+            )
+            low, high = zip(*(ends.get((x, y), (y, y)) for x, y in sorted(points.items())), strict=True)
+            spread = spread.edit(low=low, high=high) if low != high else None
+        return self.through(points, spread=spread, **fields)
 
 
 class CurveView(Inputs):
@@ -180,7 +185,7 @@ class Option(Inputs):
     fixed: Annotated[float, Quantity("Fixed cost F", "Training and search, paid once.", "usd", 0, 1e15)]
     per_request: Annotated[float, Quantity("Cost per request s", "Measured by you.", "usd", 0, 1e9)]
     feasible: bool = True
-    invented: bool = False
+    invented: Invented = False
 
 
 class Demand(Inputs):
@@ -235,7 +240,7 @@ class Study(Document):
     options: tuple[Option, ...] = Field(default=(), max_length=MAX_OPTIONS)
     demand: Demand = Demand()
     contract: Contract = Contract()
-    invented_methods: tuple[bool, ...] = Field(default=(), max_length=MAX_METHODS)  # empty if none is
+    invented_methods: tuple[Invented, ...] = Field(default=(), max_length=MAX_METHODS)  # empty if none is
     units: dict[Name, Name] = Field(default_factory=dict, max_length=MAX_COLUMNS)  # as the cells were written
     source: Annotated[str, Text("Source", "", 300)] = ""  # the file that the methods came from
     notes: tuple[Annotated[str, Text("Note", "", 1000)], ...] = Field(
@@ -273,6 +278,15 @@ class Study(Document):
         wanted = (name.strip().casefold(), f"{name.strip()} (hours)".casefold())
         matches = (column for column in self.columns if column.casefold() in wanted)
         return name if name in self.columns else next(matches, name)
+
+    def heading(self, column: str) -> str:
+        """With its cells' unit, unless the name has it or each figure shows it."""
+        unit = self.units.get(column)
+        return (
+            column
+            if unit in (None, measures.PERCENT, measures.unit_in_name(column))
+            else f"{column} ({unit})"
+        )
 
     def limit(self, text: str) -> Limit:
         """A typed limit, on the scale of its column."""
@@ -322,7 +336,7 @@ class Study(Document):
 
     @property
     def has_own_methods(self) -> bool:
-        return bool(self.methods) and not all(self.invented_methods or [False])
+        return bool(self.methods) and not is_an_example(self.invented_methods or [False])
 
     @property
     def methods_mark(self) -> str:
@@ -332,7 +346,7 @@ class Study(Document):
     def own(self) -> "Study":
         """Without each part that is only an example, as soon as any part is the user's."""
         owns_curves, owns_options = (
-            not all(each.invented for each in part) for part in (self.curves, self.options)
+            not is_an_example(each.invented for each in part) for part in (self.curves, self.options)
         )
         if not (self.has_own_methods or owns_curves or owns_options):
             return self
@@ -344,10 +358,13 @@ class Study(Document):
         return self.model_copy(update={field: getattr(Study(), field) for field in dropped})
 
     def without_invented_methods(self) -> "Study":
-        rows = [row for row, invented in enumerate(self.invented_methods) if not invented]
+        rows = [row for row, invented in enumerate(self.invented_methods) if invented is not True]
+        flags = [self.invented_methods[row] for row in rows]
         columns = {name: [values[row] for row in rows] for name, values in self.columns.items()}
         return (
-            self.with_table([self.methods[row] for row in rows], columns) if self.invented_methods else self
+            self.with_table([self.methods[row] for row in rows], columns, flags)
+            if self.invented_methods
+            else self
         )
 
 

@@ -12,7 +12,7 @@ from costcore.base.errors import InputError
 from costcore.base.inputs import Choice, Quantity
 from costcore.base.working import Step
 from costcore.formulas import Array, growth
-from flopsheet.tables.invented import invented_mark
+from flopsheet.tables.invented import Invented, invented_mark
 from flopsheet.tables.sums import usd_split
 
 EXPONENT = Quantity("Exponent k", "How cost grows with scale. 1 is a straight line.", "number", 0.2, 3)
@@ -36,7 +36,7 @@ class Pilot(Inputs):
         float, Quantity("Pilot scale", "Size as a multiple of the base pilot's.", "number", 1e-3, 1e4)
     ]
     cost_usd: Annotated[float, PILOT_COST]
-    invented: bool = False
+    invented: Invented = False
 
 
 class ScaleUp(Inputs):
@@ -213,7 +213,7 @@ class Forecast:
                 f"k is an assumption, and the forecast reaches {display.times(scale)} beyond the pilot. "
                 "Add two or more pilots of different scales to fit it."
             )
-        invented = sum(pilot.invented for pilot in self.plan.pilots)
+        invented = sum(bool(pilot.invented) for pilot in self.plan.pilots)
         of_them = f", {invented} of them invented," if invented else ""
         text = f"{fit.pilots} pilots{of_them} fit k = {fit.k:.2f}"
         if fit.k_interval:

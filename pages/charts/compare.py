@@ -149,6 +149,8 @@ def learning_curves(race: Race) -> Chart:
     )
     canvas = Canvas(x, y)
     direct = len(race.traces) <= 4 and len({each.curve.name[:12] for each in race.traces}) == len(race.traces)
+    # A name in the margin would be far from a curve that ends early.
+    direct = direct and all(x.share(each.x[-1]) > 0.85 for each in race.traces)
     for place, (each, dash) in enumerate(zip(race.traces, cycle(DASHES[:5]), strict=False)):
         kept = np.unique(np.linspace(0, len(each.x) - 1, _MOST_POINTS).astype(int))
         lone = {"mode": "markers"} if len(kept) == 1 else {}
@@ -227,7 +229,7 @@ def lifetime_lines(found: lifetime.Lifetime) -> Chart:
             "line": {"width": 0},
         }
     )
-    canvas.label(found.low, 1, "Your range of demand", f"below {canvas.inward(found.low)}", 3, yref="paper")
+    canvas.label(found.low, 1, "Range of demand", f"below {canvas.inward(found.low)}", 3, yref="paper")
     for place, option in enumerate(found.options):
         canvas.line(
             ends, costs[place], SERIES[2 * place % 5], literal(option.name), DASHES[place % len(DASHES)]

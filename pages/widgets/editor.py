@@ -42,6 +42,8 @@ class Column:
         if not self.number or typed is None:
             return typed
         label, kind = self.number
+        if kind == "fraction" and typed.strip()[-1:].isdigit():
+            typed += "%"  # as its column is shown
         try:
             return units.parse(typed, "usd" if "$" in typed else kind) if typed.strip() else None
         except InputError as error:
@@ -69,10 +71,11 @@ def _edited(rows: Rows, edits: dict[str, Any], columns: dict[str, Column]) -> tu
         for name in filter(columns.__contains__, cells):
             try:
                 row[name] = columns[name].read(cells[name])
-                if columns[name].number and "invented" in row:
-                    row["invented"] = False
             except InputError as error:
                 refused.append(error)
+        typed = [name in cells for name, column in columns.items() if column.number]
+        if row.get("invented") and any(typed):
+            row["invented"] = False if all(typed) else "partly"
         return row
 
     kept = [
@@ -92,7 +95,7 @@ def table_editor(
 ) -> None:
     """A half-typed or refused edit stays on screen until mended; a change from elsewhere replaces it.
 
-    A row may hold more than its columns. If it says `invented`, typing a figure makes it the user's.
+    A row may hold more than its columns. If it says `invented`, that holds until each of its figures is typed.
     """
     rows = read()
     edition: _Edition = st.session_state.get(f"{key}.edition", _Edition(0, [], []))

@@ -47,3 +47,26 @@ def test_a_class_gets_one_set_and_each_student_a_score(visit, server):
     slow.reload()
     expect(slow.get_by_text(first.text[:30]).first).to_be_visible()
     expect(figure(slow, "Answered")).to_have_text("0 questions")
+
+
+def test_an_example_is_mine_once_all_its_figures_are(visit, server):
+    page = visit(f"{server}/compare?view=Lifetime+cost")
+    edit_cell(page, 0, 0.4, "900")
+    expect(answer(page)).to_contain_text("Partly invented (Distilled and Off the shelf)")
+    edit_cell(page, 0, 0.65, "0.0005")
+    expect(answer(page)).to_contain_text("Partly invented (Off the shelf)")
+    edit_cell(page, 1, 0.4, "50")
+    press(page, "The options that I edited are mine")
+    press(page, "Contract and report", "tab")
+    report = download(page, "Report, Markdown")
+    # (900 - 50) / (0.003 - 0.0005)
+    assert ("break-even at 340k" in report, "nvented" in report, "frontier" in report) == (True, False, False)
+
+
+def test_a_percentage_is_typed_as_its_column_shows_it(visit, server, tmp_path):
+    (tmp_path / "m.csv").write_text("method,accuracy,latency\nA,80%,10 ms\nB,70%,20 ms")
+    page = visit(f"{server}/compare")
+    click_text(page, "Edit or upload the methods")
+    upload(page, "methods_file", tmp_path / "m.csv")
+    edit_cell(page, 1, 0.5, "85")
+    expect(page.get_by_text("accuracy = 85%; latency (ms) = 20").first).to_be_visible()

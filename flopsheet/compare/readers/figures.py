@@ -56,7 +56,7 @@ def _in_one_unit(table: Table, column: str) -> tuple["pd.Series[float]", str]:
 def as_figures(table: Table, column: str) -> Table:
     """As papers and trackers write them: `**91.2**`, `91.2 ± 0.3`, `$1.2k`, `7B` and `Infinity`."""
     cells = table.frame[column]
-    if not cells.str.contains(rf"\*$|±|\+/-|\d[kKMGBT]( |$)|^{_INFINITE}$").any():
+    if not cells.str.contains(rf"\*$|±|\+/-|\d[kKMGBT](?: |$)|^{_INFINITE}$").any():
         return table
     # A run that diverged has no figure.
     cells = cells.mask(cells.str.fullmatch(_INFINITE), "")

@@ -6,6 +6,7 @@ from functools import reduce
 
 import numpy as np
 
+from flopsheet.compare.measures import tidy
 from flopsheet.compare.study import Spread
 from flopsheet.tables.table import Table, column_key
 
@@ -32,4 +33,4 @@ def averaged(seeds: Sequence[Points]) -> tuple[Points, Spread | None]:
     spread = Spread.build(
         low=y.min(axis=0).tolist(), high=y.max(axis=0).tolist(), seeds=len(seeds), is_cut=len(x) < len(every)
     )
-    return dict(zip(x.tolist(), y.mean(axis=0).tolist(), strict=True)), spread
+    return dict(zip(x.tolist(), map(tidy, y.mean(axis=0).tolist()), strict=True)), spread

@@ -10,8 +10,9 @@ from flopsheet.compare.meanings import opening_metric, wanted_direction
 from flopsheet.compare.readers.curves import MAX_CURVES_BYTES, read_curves
 from flopsheet.compare.study import RESOURCES, Curve, CurveView
 from flopsheet.tables.conventions import Conventions
+from flopsheet.tables.invented import is_an_example
 from pages.charts.compare import learning_curves
-from pages.views.compare.study import current, form, offer_to_remove_invented
+from pages.views.compare.study import claimed, current, form, settle_invented
 from pages.widgets import books, layout, state, uploads
 from pages.widgets.editor import Column, Rows, quantity_column, table_editor, text_column
 from pages.widgets.inputs import button, select
@@ -137,13 +138,15 @@ def _points() -> None:
             if None not in row.values():
                 points[row["name"]][row["x"]] = row["y"]
         known = {curve.name: curve for curve in study.curves if curve.metric == metric}
-        invented = {row["name"] for row in rows if row.get("invented")}
-        typed = [
-            known[name].with_points(each).edit(invented=name in invented)
-            if name in known
-            else Curve.through(each, name=name, metric=metric, invented=name in invented)
-            for name, each in points.items()
-        ]
+        typed = []
+        for name, each in points.items():
+            flags = {row.get("invented", False) for row in rows if row["name"] == name}
+            curve = (
+                known[name].with_points(each)
+                if name in known
+                else Curve.through(each, name=name, metric=metric)
+            )
+            typed.append(curve.edit(invented=flags.pop() if len(flags) == 1 else "partly"))
         form().set(curves=[*typed, *(curve for curve in study.curves if curve.metric != metric)])
 
     if sum(len(curve.x) for curve in current().curves) <= _MOST_EDITED:
@@ -158,9 +161,14 @@ def _points() -> None:
         "adds its curves."
     )
     uploads.table_upload(label, "curves_file", min(MAX_CURVES_BYTES, books.upload_limit()), _load)
-    own = [curve for curve in current().curves if not curve.invented]
-    if own and len(own) < len(current().curves):
-        offer_to_remove_invented("curves", lambda: form().set(curves=own))
+    curves = current().curves
+    if not is_an_example(each.invented for each in curves):
+        settle_invented(
+            "curves",
+            [each.invented for each in curves],
+            lambda: form().set(curves=[each for each in curves if each.invented is not True]),
+            lambda: form().set(curves=[each.edit(invented=claimed(each.invented)) for each in curves]),
+        )
     button(
         "Remove all curves",
         "curves.clear",
@@ -172,7 +180,7 @@ def _points() -> None:
 
 def _load(content: bytes, name: str, conventions: Conventions) -> None:
     read = read_curves(content, name, conventions)
-    kept = [curve for curve in current().curves if not curve.invented]
+    kept = [curve for curve in current().curves if curve.invented is not True]
     taken = {curve.name for curve in kept}
     # Every trainer state has the same file name.
     read = [

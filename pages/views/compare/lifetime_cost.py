@@ -4,7 +4,7 @@ from costcore.base import display
 from flopsheet.compare import lifetime
 from flopsheet.compare.report import infeasible_names
 from pages.charts.compare import lifetime_lines
-from pages.views.compare.study import current, form, offer_to_remove_invented
+from pages.views.compare.study import claimed, current, form, settle_invented
 from pages.widgets import layout
 from pages.widgets.editor import Rows, check_column, quantity_column, table_editor, text_column
 from pages.widgets.layout import Figure
@@ -30,10 +30,12 @@ def draw() -> None:
         "infeasible": check_column("Out", help="Not feasible, so not costed.", width=58),
     }
     table_editor("options", _read, _write, columns, alt="The options and their costs")
-    if any(option.invented for option in study.options):
-        offer_to_remove_invented(
-            "options", lambda: form().set(options=[each for each in current().options if not each.invented])
-        )
+    settle_invented(
+        "options",
+        [each.invented for each in study.options],
+        lambda: form().set(options=[each for each in study.options if each.invented is not True]),
+        lambda: form().set(options=[each.edit(invented=claimed(each.invented)) for each in study.options]),
+    )
     if found:
         layout.working(found.working)
 

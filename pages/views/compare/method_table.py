@@ -2,11 +2,13 @@
 
 from costcore import InputError
 from costcore.base import display
+from flopsheet.compare.measures import PERCENT
 from flopsheet.compare.readers.methods import MAX_METHODS_BYTES, read_study
+from flopsheet.compare.study import Study
 from flopsheet.tables.conventions import Conventions
-from pages.views.compare.study import current, offer_to_remove_invented
+from pages.views.compare.study import claimed, current, settle_invented
 from pages.widgets import books, layout, state, uploads
-from pages.widgets.editor import Rows, quantity_column, table_editor, text_column
+from pages.widgets.editor import Column, Rows, quantity_column, table_editor, text_column
 from pages.widgets.inputs import several
 
 _MOST_EDITED = 2000
@@ -23,7 +25,7 @@ def draw() -> None:
     if len(study.methods) <= _MOST_EDITED:
         columns = {
             "name": text_column("Method"),
-            **{f"c{place}": quantity_column(name) for place, name in enumerate(study.columns)},
+            **{f"c{place}": _column(study, name) for place, name in enumerate(study.columns)},
         }
         table_editor("methods", _rows, _set_rows, columns, alt="The methods and their figures")
     else:
@@ -37,8 +39,21 @@ def draw() -> None:
         _set_columns,
         accept_new_options=True,
     )
-    if study.invented_methods:
-        offer_to_remove_invented("methods", lambda: state.change(study=current().without_invented_methods()))
+    settle_invented(
+        "methods",
+        study.invented_methods,
+        lambda: state.change(study=current().without_invented_methods()),
+        lambda: state.change(
+            study=study.with_table(study.methods, study.columns, [*map(claimed, study.invented_methods)])
+        ),
+    )
+
+
+def _column(study: Study, name: str) -> Column:
+    unit = study.units.get(name)
+    if unit == PERCENT:
+        return quantity_column(name, "fraction")
+    return quantity_column(study.heading(name))
 
 
 def _rows() -> Rows:

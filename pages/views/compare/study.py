@@ -1,10 +1,11 @@
 """The open study, which is an example until it is first changed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from flopsheet.compare.examples import ABC
 from flopsheet.compare.study import Study
-from pages.widgets.inputs import ExampleForm, button
+from flopsheet.tables.invented import Invented
+from pages.widgets.inputs import ExampleForm, button, button_row
 
 
 def form(*path: str) -> ExampleForm:
@@ -16,6 +17,17 @@ def current() -> Study:
     return study
 
 
-def offer_to_remove_invented(what: str, remove: Callable[[], object]) -> None:
-    label, done = f"Remove the invented {what}", f"The invented {what} are removed."
-    button(label, f"{what}.own", remove, replaces=done, icon=":material/delete:")
+def settle_invented(
+    what: str, flags: Sequence[Invented], remove: Callable[[], object], claim: Callable[[], object]
+) -> None:
+    """Rows that were never touched can be removed, and those that were partly typed over can be claimed."""
+    with button_row():
+        if any(flag is True for flag in flags):
+            label, done = f"Remove the invented {what}", f"The invented {what} are removed."
+            button(label, f"{what}.own", remove, replaces=done, icon=":material/delete:")
+        if "partly" in flags:
+            button(f"The {what} that I edited are mine", f"{what}.claim", claim, icon=":material/check:")
+
+
+def claimed(flag: Invented) -> bool:
+    return flag is True

@@ -269,3 +269,13 @@ def test_a_bare_limit_keeps_its_unit_for_the_next_table_and_is_asked_about_where
     assert uploaded("m,accuracy,latency\nA,1,0.2 s", before).limits[0].value == 0.05
     with pytest.raises(InputError, match="1% or 100%"):
         uploaded("m,error,cost\nA,0.5%,1\nB,2%,2").with_limits("error <= 1")
+
+
+def test_a_typed_point_leaves_the_other_points_their_seeds():
+    curve = read_curves(SEEDS, "t")[0].with_points({100: 10, 200: 70})
+    assert (curve.spread.low, curve.spread.high) == ((10, 60), (10, 80))
+
+
+def test_noise_decides_nothing_for_a_method_that_plainly_fails_another_limit():
+    study = uploaded("m,acc,latency,cost\nA,1,49,9\nB,2,51,1").with_limits("latency <= 50", "cost < 5")
+    assert compare(study).warnings[0].endswith("decide it: B.")
