@@ -5,9 +5,10 @@ import argparse
 from costcore.base.errors import InputError
 from flopsheet.cli.options import Answer, Parser, columns, given, named_values, working_lines, write_file
 from flopsheet.compare.frontier import compare
+from flopsheet.compare.parts import BOUNDARIES, Accounting, Goal, TypedLimit
 from flopsheet.compare.readers.methods import MAX_METHODS_BYTES, read_study
 from flopsheet.compare.report import study_report
-from flopsheet.compare.study import BOUNDARIES, Accounting, Goal, Study, TypedLimit
+from flopsheet.compare.study import Study
 from flopsheet.tables.conventions import ResultConventions
 from flopsheet.tables.text import read_document, read_file
 

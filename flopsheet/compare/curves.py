@@ -12,7 +12,8 @@ from costcore.base import display
 from costcore.base.errors import InputError
 from costcore.base.working import Step
 from costcore.formulas import Array
-from flopsheet.compare.study import RESOURCES, Curve, CurveView, Study
+from flopsheet.compare.parts import RESOURCES, Curve, CurveView
+from flopsheet.compare.study import Study
 from flopsheet.tables.invented import invented_mark
 
 NOT_REACHED = "not reached"

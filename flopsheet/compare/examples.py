@@ -1,6 +1,7 @@
 """Invented studies, one for each lesson of a fair comparison."""
 
-from flopsheet.compare.study import Accounting, Curve, CurveView, Goal, Option, Study
+from flopsheet.compare.parts import Accounting, Curve, CurveView, Goal, Option
+from flopsheet.compare.study import Study
 
 _QUALITY, _FINAL, _SEARCH, _LATENCY = "Quality", "Final run (GPU-h)", "Search (GPU-h)", "Serving p95 (ms)"
 

@@ -15,7 +15,8 @@ from costcore.base.working import Step
 from costcore.formulas import Array
 from flopsheet.compare.dominance import dominators
 from flopsheet.compare.measures import PERCENT
-from flopsheet.compare.study import BOUNDARIES, Limit, Study
+from flopsheet.compare.parts import BOUNDARIES, Limit
+from flopsheet.compare.study import Study
 
 # Our own line: a value this close to a limit could land on its other side in a rerun.
 NEAR_LIMIT = 0.05

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from costcore.base import display
 from costcore.base.errors import InputError
 from costcore.base.working import Step
-from flopsheet.compare.study import Option, Study
+from flopsheet.compare.parts import Option
+from flopsheet.compare.study import Study
 from flopsheet.tables.invented import invented_mark
 
 LEFT_OUT = "Idle serving capacity and changing batch efficiency are left out. Serving cost is not estimated."

@@ -7,7 +7,8 @@ from costcore.base import display
 from costcore.base.errors import InputError
 from flopsheet.compare import curves, lifetime
 from flopsheet.compare.frontier import STANDING_HEADER, compare
-from flopsheet.compare.study import UNTITLED, Contract, Study
+from flopsheet.compare.parts import Contract
+from flopsheet.compare.study import UNTITLED, Study
 from flopsheet.tables.report import Report, Section
 
 _ROWS = 50

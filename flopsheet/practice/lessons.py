@@ -9,7 +9,8 @@ from costcore import Scenario, estimate
 from costcore.base import display
 from costcore.base.display import count, duration, percent, times, usd
 from costcore.catalog.models import preset
-from flopsheet.cluster.setup import Queue, invented_jobs, play
+from flopsheet.cluster.fate import play
+from flopsheet.cluster.setup import Queue, invented_jobs
 from flopsheet.compare import examples as studies
 from flopsheet.compare.curves import race
 from flopsheet.compare.frontier import compare

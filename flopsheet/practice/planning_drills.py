@@ -7,7 +7,8 @@ from costcore.base.working import Step
 from costcore.estimator.steps import Key
 from flopsheet.advice.ownership import Ownership, Tariff
 from flopsheet.compare import lifetime
-from flopsheet.compare.study import Demand, Option, Study
+from flopsheet.compare.parts import Demand, Option
+from flopsheet.compare.study import Study
 from flopsheet.planning.capacity import Capacity, choose_capacity
 from flopsheet.planning.scale_up import ScaleUp, fit_pilots, forecast
 from flopsheet.planning.sweep import Axis, Sweep, SweepMonth, price_sweep

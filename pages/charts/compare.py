@@ -9,7 +9,7 @@ from costcore.base import display
 from flopsheet.compare import lifetime
 from flopsheet.compare.curves import Race, show_quality
 from flopsheet.compare.frontier import Comparison
-from flopsheet.compare.study import RESOURCES
+from flopsheet.compare.parts import RESOURCES
 from pages.charts import labels
 from pages.charts.axes import ChartAxis
 from pages.charts.base import (

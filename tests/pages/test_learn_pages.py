@@ -6,7 +6,7 @@ import pytest
 from costcore.base import units
 from flopsheet.compare.examples import ABC, FRONTIERS
 from flopsheet.compare.frontier import compare
-from flopsheet.compare.study import Option
+from flopsheet.compare.parts import Option
 from flopsheet.practice.lessons import lessons
 from flopsheet.practice.questions import PERCENT, Dice
 from flopsheet.practice.sets import ADDED_KINDS, KINDS, interview

@@ -9,8 +9,9 @@ import pandas as pd
 from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from flopsheet.compare.meanings import is_chosen, is_measured, meaning_of, words_in
+from flopsheet.compare.parts import Spread
 from flopsheet.compare.readers.seeds import Points, averaged, seed_columns
-from flopsheet.compare.study import MAX_CURVES, Spread
+from flopsheet.compare.study import MAX_CURVES
 from flopsheet.tables.conventions import ResultConventions
 from flopsheet.tables.numbers import mostly_numeric
 from flopsheet.tables.questions import Question

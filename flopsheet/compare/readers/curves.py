@@ -6,8 +6,8 @@ from pathlib import PurePath
 from typing import Any
 
 from costcore.base.errors import InputError
+from flopsheet.compare.parts import Curve
 from flopsheet.compare.readers.curve_tables import EXPECTED, check_count, curves_in
-from flopsheet.compare.study import Curve
 from flopsheet.tables.conventions import Conventions
 from flopsheet.tables.reading import read_table
 from flopsheet.tables.text import decode, read_json

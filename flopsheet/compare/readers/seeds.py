@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 
 from flopsheet.compare.measures import tidy
-from flopsheet.compare.study import Spread
+from flopsheet.compare.parts import Spread
 from flopsheet.tables.table import Table, column_key
 
 Points = dict[float, float]

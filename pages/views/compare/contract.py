@@ -4,8 +4,9 @@ import streamlit as st
 
 from costcore.base import display
 from costcore.base.documents import MAX_DOCUMENT_BYTES
+from flopsheet.compare.parts import Contract
 from flopsheet.compare.report import contract_table, gaps, study_report
-from flopsheet.compare.study import Contract, Study
+from flopsheet.compare.study import Study
 from flopsheet.tables.text import read_document
 from pages.views.compare.study import current, form
 from pages.widgets import layout, state, uploads

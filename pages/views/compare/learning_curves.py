@@ -7,8 +7,8 @@ import streamlit as st
 from costcore.base import display
 from flopsheet.compare.curves import NOT_REACHED, Race, metrics_in, race, show_quality, shown_metric
 from flopsheet.compare.meanings import opening_metric, wanted_direction
+from flopsheet.compare.parts import RESOURCES, Curve, CurveView
 from flopsheet.compare.readers.curves import MAX_CURVES_BYTES, read_curves
-from flopsheet.compare.study import RESOURCES, Curve, CurveView
 from flopsheet.tables.conventions import Conventions
 from flopsheet.tables.invented import is_an_example
 from pages.charts.compare import learning_curves

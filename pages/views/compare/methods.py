@@ -7,7 +7,8 @@ import streamlit as st
 from costcore.base import display
 from flopsheet.compare.examples import FRONTIERS
 from flopsheet.compare.frontier import STANDING_HEADER, Comparison, compare
-from flopsheet.compare.study import BOUNDARIES, Study
+from flopsheet.compare.parts import BOUNDARIES
+from flopsheet.compare.study import Study
 from pages.charts.compare import frontier
 from pages.views.compare import method_table
 from pages.views.compare.study import current, form

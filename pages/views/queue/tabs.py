@@ -7,10 +7,9 @@ import streamlit as st
 
 from costcore import Estimate
 from costcore.base import display
-from flopsheet.cluster.answer import sentence
+from flopsheet.cluster.fate import Fate, sentence, what_ifs
 from flopsheet.cluster.jobs import QueuedJob
 from flopsheet.cluster.outcome import REASONS
-from flopsheet.cluster.setup import Fate, what_ifs
 from flopsheet.cluster.workloads import JobList
 from flopsheet.tables.invented import marked_columns
 from pages.charts.queue import timeline, waits

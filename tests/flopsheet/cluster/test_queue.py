@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from costcore import Scenario, estimate
+from flopsheet.cluster.fate import what_ifs
 from flopsheet.cluster.jobs import QueuedJob, Rules
 from flopsheet.cluster.outcome import simulate
-from flopsheet.cluster.setup import Queue, what_ifs
+from flopsheet.cluster.setup import Queue
 from tests.samples import EXAMPLES, SAMPLES, needs_samples
 
 

@@ -12,10 +12,11 @@ from flopsheet.compare.dominance import dominators
 from flopsheet.compare.examples import ABC, FRONTIERS
 from flopsheet.compare.frontier import compare
 from flopsheet.compare.lifetime import cost, lifetime, relation
+from flopsheet.compare.parts import Contract, Curve, CurveView, Option
 from flopsheet.compare.readers.curves import read_curves
 from flopsheet.compare.readers.methods import read_methods
 from flopsheet.compare.report import gaps, study_report
-from flopsheet.compare.study import Contract, Curve, CurveView, Option, Study
+from flopsheet.compare.study import Study
 from tests.samples import EXAMPLES, SAMPLES, needs_samples
 
 

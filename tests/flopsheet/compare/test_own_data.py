@@ -11,10 +11,11 @@ from flopsheet.compare.examples import ABC, FRONTIERS
 from flopsheet.compare.frontier import compare
 from flopsheet.compare.lifetime import lifetime
 from flopsheet.compare.meanings import opening_axes, wanted_direction
+from flopsheet.compare.parts import Contract, Curve, Option
 from flopsheet.compare.readers.curves import read_curves
 from flopsheet.compare.readers.methods import read_study
 from flopsheet.compare.report import study_report
-from flopsheet.compare.study import Contract, Curve, Option, Study
+from flopsheet.compare.study import Study
 from flopsheet.tables.conventions import ResultConventions
 from flopsheet.tables.questions import Question
 from tests.samples import ROOT, SAMPLES, needs_samples
