@@ -127,7 +127,12 @@ def misses(scores: Scored) -> Chart:
     for field in ("reported", "predicted", *(("low", "high") if has_range else ())):
         data[f"{field} {unit}"] = [getattr(ours, field) for _, ours in scores.pairs]
     summary = "Each point is a published measurement. Below the line, the estimate was too low."
-    return Chart("accuracy", summary, canvas.figure(**LEGEND_ABOVE), data)
+    return Chart(
+        f"misses-{scores.measure.name.lower().replace(' ', '-')}",
+        summary,
+        canvas.figure(**LEGEND_ABOVE),
+        data,
+    )
 
 
 def estimates_against_bills(bills: Sequence[RequestBill]) -> Chart:

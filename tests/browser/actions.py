@@ -135,4 +135,5 @@ def each_view(page):
             page.get_by_role("tab", name=name, exact=True).click()
             settle(page)
         open_folds(page)
+        expect(page.get_by_test_id("stException")).to_have_count(0)
         yield name

@@ -187,3 +187,7 @@ def test_accuracy_lists_every_run_and_every_table():
     assert len(visitor.tab("accuracy", "RL").unfold("RL").app.dataframe[0].value) == len(rows("rl_steps"))
     assert "$1.6M" in visitor.tab("accuracy", "Data and dates").text
     assert "CC BY 4.0" in visitor.tab("accuracy", "Data and dates").text
+
+
+def test_accuracy_shows_a_fine_tunes_speed_and_memory_together():
+    assert len(Visitor("accuracy").tab("accuracy", "Fine-tuning").charts) == 2
