@@ -141,8 +141,7 @@ class Bends:
         run = self.result.run
         if run.kind.is_pretraining:
             return (
-                "compute, 6 × parameters × tokens, doubles; the bill differs a little, as a larger model has "
-                "another MFU and another share of attention and communication",
+                "compute (6 × parameters × tokens) doubles, and the bill roughly so, as MFU shifts with size",
                 "both factors double, so compute grows fourfold",
             )
         slower = "the time to launch each layer grows less"

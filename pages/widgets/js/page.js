@@ -24,6 +24,15 @@ function dropEmptiedSidebar() {
 
 outbox.addEventListener("receipt", () => setTimeout(dropEmptiedSidebar, 150));
 
+/** On a phone Streamlit's menu is a list with other things among its items, which a screen reader miscounts. */
+function unlistMenu() {
+  const lists = "[data-testid=stSidebarNavItems], [data-testid=stSidebarNavItems] li";
+  for (const each of document.querySelectorAll(lists)) each.setAttribute("role", "none");
+}
+
+outbox.addEventListener("receipt", unlistMenu);
+addEventListener("click", () => setTimeout(unlistMenu, 150));
+
 export default function ({ data, setStateValue }) {
   phone.onchange = () => setStateValue("screen", phone.matches ? "phone" : "wide");
   if (!outbox.send) afterFirstPaint(phone.onchange);
