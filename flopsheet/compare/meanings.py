@@ -28,9 +28,8 @@ _ERROR = Meaning(
     "min",
     True,
 )
-_WORK = (
-    r"tok|toks|tokens?|samples?|images?|imgs?|examples?|steps?|it|iters?|requests?|req|queries|frames|words"
-)
+# `steps_sec` is a rate, and `step_sec` a time.
+_WORK = r"toks?|tokens|samples|images|imgs?|examples|steps|it|iters|requests|req|queries|frames|words"
 _YIELD = Meaning(rf"({_WORK}) (per \S+|s|sec|second)", "max")
 _PRICE = Meaning(r"costs?|price|usd|dollars?|[$€£]", "min")
 _RATE = Meaning(r"throughput|speed|speedup|[qrft]ps|mfu|tflops|per (s|sec|second|min|minute|hour)", "max")

@@ -62,12 +62,11 @@ def curves_in(table: Table) -> list[dict[str, Any]]:
     table = table.without_totals()
     seeds = seed_columns(table)
     numeric = [
-        column
-        for column in table.columns
-        # A run's column with unreadable cells is refused below, not passed over.
-        if column not in seeds
-        and (mostly_numeric(table.frame[column].head(50_000)) or _is_wandb_run(table, column))
+        each for each in table.columns if each not in seeds and mostly_numeric(table.frame[each].head(50_000))
     ]
+    if any(_WANDB_SEPARATOR in column for column in numeric):
+        # A run's column with unreadable cells is refused below, not passed over.
+        numeric = [column for column in table.columns if column in numeric or _WANDB_SEPARATOR in column]
     x_column = next(
         (column for column in numeric if column_key(column) in _X_COLUMNS), next(iter(numeric), None)
     )
@@ -99,11 +98,6 @@ def curves_in(table: Table) -> list[dict[str, Any]]:
 
 # A curve's name, its metric, the column of its values, and the x and seed of its rows.
 _Series = tuple[str, str, str, pd.DataFrame]
-
-
-def _is_wandb_run(table: Table, column: str) -> bool:
-    runs = (each for each in table.columns if _WANDB_SEPARATOR in each)
-    return _WANDB_SEPARATOR in column and any(mostly_numeric(table.frame[each].head(50_000)) for each in runs)
 
 
 def _joined(table: Table, columns: list[str]) -> "pd.Series[str]":

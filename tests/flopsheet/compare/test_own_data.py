@@ -99,7 +99,7 @@ def test_latency_is_minimised_and_the_answer_says_so():
             "min",
             "p99 ttft_ms eval/loss WER peak_mem_gb Params(M) kWh accuracy_loss timeToAccuracy usd_per_hour"
             " batch_time time_per_batch cost_per_trial train/batch_loss p95ms wall_s"
-            " Speed(ms) toxicity_score cost_per_token sec/step",
+            " Speed(ms) toxicity_score cost_per_token sec/step step_sec",
         ),
         (
             "max",
