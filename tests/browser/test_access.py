@@ -10,7 +10,8 @@ from tests.browser.actions import ADDRESSES, answer, each_view, figure
 from tests.samples import ROOT
 
 AXE = ROOT / ".venv/node_modules/axe-core/axe.min.js"
-LAPTOP, PHONE = {"width": 1366, "height": 768}, {"width": 390, "height": 844}
+# Tall, since axe cannot judge the contrast of what is scrolled out of the sidebar.
+LAPTOP, PHONE = {"width": 1366, "height": 2000}, {"width": 390, "height": 844}
 # FLOPSHEET_EVERY_LOOK=1 adds the other theme at each width.
 LOOKS = [("light", LAPTOP), ("dark", PHONE)]
 LOOKS += [("dark", LAPTOP), ("light", PHONE)] if os.environ.get("FLOPSHEET_EVERY_LOOK") else []
@@ -51,27 +52,23 @@ def axe():
 @pytest.mark.parametrize(
     ("theme", "screen"), LOOKS, ids=lambda look: str(look["width"]) if "width" in look else look
 )
-def test_axe_finds_nothing_serious_and_nothing_spills(visit, server, axe, address, theme, screen):
+def test_every_view_is_open_to_everyone(visit, server, axe, address, theme, screen):
     page = visit(f"{server}/{address}", viewport=screen, color_scheme=theme)
     page.add_script_tag(path=axe)
     for view in each_view(page):
         assert (view, page.evaluate(SERIOUS), page.evaluate(SPILLS)) == (view, [], False)
+        if screen is LAPTOP:
+            assert (view, unreached_by_tab(page)) == (view, [])
 
 
-@pytest.mark.parametrize("address", ADDRESSES)
-def test_the_tab_key_reaches_every_control(visit, server, address):
-    page = visit(f"{server}/{address}")
-    for view in each_view(page):
-        stops = page.evaluate(NOTE_STOPS)
-        assert stops > 0
-        for _ in range(3 * stops + 150):
-            page.keyboard.press("Tab")
-            if not page.evaluate("unreached.size"):
-                break
-        assert (view, page.evaluate("[...unreached].map((each) => each.outerHTML.slice(0, 200))")) == (
-            view,
-            [],
-        )
+def unreached_by_tab(page):
+    stops = page.evaluate(NOTE_STOPS)
+    assert stops > 0
+    for _ in range(3 * stops + 150):
+        page.keyboard.press("Tab")
+        if not page.evaluate("unreached.size"):
+            break
+    return page.evaluate("[...unreached].map((each) => each.outerHTML.slice(0, 200))")
 
 
 def test_a_run_is_priced_and_sent_with_keys_alone(visit, server):

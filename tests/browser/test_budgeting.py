@@ -38,6 +38,7 @@ def test_from_sacct_to_a_memo_and_through_a_restart(visit, tmp_path):
         expect(figure(page, "Left")).to_have_text("$380")
         go(page, "Review")
         press(page, "Draft", "tab")
+        click_text(page, "Start another request, or open one")
         press(page, "New, from my sweeps")
         type_in(page, "Purpose", "Tune the baseline")
 

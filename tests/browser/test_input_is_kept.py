@@ -208,7 +208,7 @@ def test_refused_text_stays_until_escape_gives_it_up(visit, server):
 
 def test_a_file_holds_what_was_typed_just_before_its_button(visit, server):
     page = visit(f"{server}/review")
-    press(page, "Write", "tab")
+    press(page, "Draft", "tab")
     box(page, "Purpose").fill("Typed last")
     assert '"Typed last"' in download(page, "Save as a file")
 

@@ -129,6 +129,9 @@ def test_no_exception_lost_value_or_nan(visit, server, address, seed):
         began, edits = page.url, 0
         while left := sorted(walker.controls().keys() - done):
             done.add(name := walker.rng.choice(left))
+            # The sidebar is walked in full on Estimate, and sampled elsewhere.
+            if address and name[1].startswith("run.") and walker.rng.random() > 0.2:
+                continue
             walker.act(walker.controls()[name])
             edits += 1
             if page.url != began and walker.rng.random() < 0.15:
