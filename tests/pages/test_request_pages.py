@@ -201,3 +201,4 @@ def test_two_stages_are_sent_from_estimate_as_one_request_within_a_budget():
     sent = desk.document(desk.ticket(id_))
     assert ([run.kind.id for run in sent.runs], sent.budget) == (["sft", "grpo"], 5000)
     assert desk.ticket(id_).figures.parts[-1][1] == pytest.approx(sft + grpo, abs=0.01)
+    assert visitor.click("send.run").widget("send.run.also").value == []

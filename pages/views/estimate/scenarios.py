@@ -17,35 +17,38 @@ from pages.views.sending import USUAL_FIELDS, Sender
 from pages.widgets import keeper, layout, state, uploads
 from pages.widgets.inputs import button, pills
 
-_ALSO = "send.run.also"
+_SEND = "send.run"
 
 
-def _chosen() -> list[str]:
-    return [name for name in other_runs(state.sheet()) if name in keeper.fields(_ALSO)]
+def _chosen(others: dict[str, Scenario]) -> list[str]:
+    """They are kept with what was typed into the confirmation, so sending clears them too."""
+    return [name for name in others if name in keeper.fields(_SEND).get("also", ())]
 
 
 def _request() -> Request:
     sheet = state.sheet()
-    others = [other_runs(sheet)[name] for name in _chosen()]
-    return with_runs(request_from_sheet(sheet, with_run=True, with_sweeps=False), others)
+    others = other_runs(sheet)
+    request = request_from_sheet(sheet, with_run=True, with_sweeps=False)
+    return with_runs(request, [others[name] for name in _chosen(others)])
 
 
 def _offer_other_runs() -> None:
-    def choose(names: list[str]) -> None:
-        keeper.fields(_ALSO).clear()
-        keeper.fields(_ALSO).update(dict.fromkeys(names, "chosen"))
-
     if others := other_runs(state.sheet()):
         names = {
             name: f"{name}: {display.usd(estimate(run).likely.cost_usd)}" for name, run in others.items()
         }
         with st.container(key="pills-also"):
             pills(
-                "In the same request, also ask for", _ALSO, names, _chosen(), choose, selection_mode="multi"
+                "In the same request, also ask for",
+                f"{_SEND}.also",
+                names,
+                _chosen(others),
+                lambda chosen: keeper.fields(_SEND).update(also=chosen),
+                selection_mode="multi",
             )
 
 
-SENDER = Sender("send.run", _request, (*USUAL_FIELDS, "project"), beside=_offer_other_runs)
+SENDER = Sender(_SEND, _request, (*USUAL_FIELDS, "project"), beside=_offer_other_runs)
 
 
 def actions(result: Estimate | None) -> None:
