@@ -14,7 +14,7 @@ from costcore.base.errors import InputError
 from costcore.base.working import Step
 from costcore.formulas import Array
 from flopsheet.compare.dominance import dominators
-from flopsheet.compare.measures import PERCENT
+from flopsheet.compare.measures import PERCENT, tidy
 from flopsheet.compare.parts import BOUNDARIES, Limit
 from flopsheet.compare.study import Study
 
@@ -249,7 +249,7 @@ def compare(study: Study, boundary: str | None = None) -> Comparison:
             axis=0
         )
         # So that 0.1 + 0.2 ties with 0.3.
-        return np.array([display.rounded(value, 14) for value in total.tolist()])
+        return np.array([tidy(value) for value in total.tolist()])
 
     values = {each.column: column(each.column) for each in study.goals} | {
         each.column: column(each.column) for each in study.limits

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from costcore.base import units
+from costcore.base import display, units
 from costcore.base.errors import InputError, quoted
 
 PERCENT = "%"  # Such a column holds fractions.
@@ -107,4 +107,4 @@ def _share(fraction: float, column: str, unit: str | None, values: Sequence[floa
 
 def tidy(value: float) -> float:
     """In floats, 0.07 × 1,000 is a little over 70, and would fail a limit that it meets."""
-    return float(f"{value:.14g}")
+    return display.rounded(value, 14)

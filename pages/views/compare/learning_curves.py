@@ -12,7 +12,7 @@ from flopsheet.compare.readers.curves import MAX_CURVES_BYTES, read_curves
 from flopsheet.tables.conventions import Conventions
 from flopsheet.tables.invented import is_an_example
 from pages.charts.compare import learning_curves
-from pages.views.compare.study import claimed, current, form, settle_invented
+from pages.views.compare.study import current, form, settle_invented_in
 from pages.widgets import books, layout, state, uploads
 from pages.widgets.editor import Column, Rows, quantity_column, table_editor, text_column
 from pages.widgets.inputs import button, select
@@ -161,14 +161,8 @@ def _points() -> None:
         "adds its curves."
     )
     uploads.table_upload(label, "curves_file", min(MAX_CURVES_BYTES, books.upload_limit()), _load)
-    curves = current().curves
-    if not is_an_example(each.invented for each in curves):
-        settle_invented(
-            "curves",
-            [each.invented for each in curves],
-            lambda: form().set(curves=[each for each in curves if each.invented is not True]),
-            lambda: form().set(curves=[each.edit(invented=claimed(each.invented)) for each in curves]),
-        )
+    if not is_an_example(each.invented for each in current().curves):
+        settle_invented_in("curves")
     button(
         "Remove all curves",
         "curves.clear",

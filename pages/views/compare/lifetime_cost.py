@@ -4,7 +4,7 @@ from costcore.base import display
 from flopsheet.compare import lifetime
 from flopsheet.compare.report import infeasible_names
 from pages.charts.compare import lifetime_lines
-from pages.views.compare.study import claimed, current, form, settle_invented
+from pages.views.compare.study import current, form, settle_invented_in
 from pages.widgets import layout
 from pages.widgets.editor import Rows, check_column, quantity_column, table_editor, text_column
 from pages.widgets.layout import Figure
@@ -30,12 +30,7 @@ def draw() -> None:
         "infeasible": check_column("Out", help="Not feasible, so not costed.", width=58),
     }
     table_editor("options", _read, _write, columns, alt="The options and their costs")
-    settle_invented(
-        "options",
-        [each.invented for each in study.options],
-        lambda: form().set(options=[each for each in study.options if each.invented is not True]),
-        lambda: form().set(options=[each.edit(invented=claimed(each.invented)) for each in study.options]),
-    )
+    settle_invented_in("options")
     if found:
         layout.working(found.working)
 

@@ -29,5 +29,16 @@ def settle_invented(
             button(f"The {what} that I edited are mine", f"{what}.claim", claim, icon=":material/check:")
 
 
+def settle_invented_in(part: str) -> None:
+    """For the curves or the options, where each one carries its own flag."""
+    rows = getattr(current(), part)
+    settle_invented(
+        part,
+        [each.invented for each in rows],
+        lambda: form().set(**{part: [each for each in rows if each.invented is not True]}),
+        lambda: form().set(**{part: [each.edit(invented=claimed(each.invented)) for each in rows]}),
+    )
+
+
 def claimed(flag: Invented) -> bool:
     return flag is True
