@@ -30,7 +30,8 @@ def replay(workload: JobList) -> None:
     tabs.draw(fates, workload, result)
     setup.details(workload)
     steps = [step for fate in fates.values() for step in fate.outcome.working(result.usd_per_gpu_hour)]
-    layout.working([*queue.assumptions(jobs), *steps], LEFT_OUT)
+    assumed = state.remembered("queue assumptions", queue, lambda: queue.assumptions(jobs))
+    layout.working([*assumed, *steps], LEFT_OUT)
 
 
 layout.title("When will my job start on a shared cluster?")

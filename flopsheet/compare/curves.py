@@ -53,7 +53,7 @@ class Trace:
         inside = self.x[0] * (1 - 1e-9) <= amount <= self.x[-1] * (1 + 1e-9)
         return float(np.interp(amount, self.x, self.y)) if inside else None
 
-    @property
+    @cached_property
     def bounds(self) -> Array:
         """Two rows: the lowest seed and the highest. One run is both."""
         spread = self.curve.spread

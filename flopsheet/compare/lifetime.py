@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
@@ -60,7 +61,7 @@ class Lifetime:
         """Costs are straight lines, so an option that is cheapest at both ends is cheapest between them."""
         return [option for option in self.cheapest(self.low) if option in self.cheapest(self.high)]
 
-    @property
+    @cached_property
     def switches(self) -> list[float]:
         """Every volume at which the cheapest option changes."""
         ties = ((pair, break_even(*pair)) for pair in combinations(self.options, 2))
@@ -70,7 +71,7 @@ class Lifetime:
         # Three lines through one point meet at volumes that differ by rounding.
         return [at for before, at in pairwise([0.0, *found]) if not math.isclose(at, before, rel_tol=1e-7)]
 
-    @property
+    @cached_property
     def break_evens(self) -> list[Changeover]:
         """Each switch, with the option that is cheapest on either side of it."""
         ends = [0.0, *self.switches, 2 * max(self.switches, default=1)]
