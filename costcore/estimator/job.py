@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from costcore.base import display
-from costcore.base.compatibility import keep_old_names
 from costcore.base.errors import InputError
 from costcore.base.origin import TYPED, Origin, Source, assumed
 from costcore.base.working import Working
@@ -23,8 +22,6 @@ from costcore.estimator.shape import Shape
 from costcore.estimator.speed import speed_of
 from costcore.estimator.steps import Key, n
 from costcore.formulas import Numbers
-
-keep_old_names(__name__)
 
 
 @dataclass(frozen=True)

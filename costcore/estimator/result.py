@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from costcore.base import display
-from costcore.base.compatibility import keep_old_names
 from costcore.base.origin import Origin
 from costcore.base.working import Step, Working
 from costcore.estimator import kernel
@@ -17,8 +16,6 @@ from costcore.estimator.memory_working import note_memory
 from costcore.estimator.phases import PhaseHours, phases_of
 from costcore.estimator.scenario import Scenario
 from costcore.estimator.steps import Key, in_reading_order, n
-
-keep_old_names(__name__)
 
 T = TypeVar("T")
 _ADAPTERS = {"full": [], "lora": ["LoRA"], "qlora": ["QLoRA"]}

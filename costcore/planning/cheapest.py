@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from costcore.base import display
-from costcore.base.compatibility import keep_old_names
 from costcore.base.errors import InputError, quoted
 from costcore.base.origin import Origin, Source
 from costcore.catalog.accelerators import Accelerator, accelerators
@@ -25,8 +24,6 @@ from costcore.planning import odds
 from costcore.planning.plans import Plan, Plans
 from costcore.planning.search import TERMS, Search
 from costcore.planning.tradeoff import Room, rentable_counts, room_in
-
-keep_old_names(__name__)
 
 
 class _Offered(NamedTuple):

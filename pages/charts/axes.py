@@ -8,10 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from costcore.base.compatibility import keep_old_names
-
-keep_old_names(__name__)
-
 Spec = dict[str, Any]
 
 Show = Callable[[float], str]

@@ -6,7 +6,6 @@ import numpy as np
 
 from costcore import Estimate
 from costcore.base import display
-from costcore.base.compatibility import keep_old_names
 from costcore.base.display import GIB
 from costcore.catalog.grids import Grid
 from costcore.catalog.prices import Offer
@@ -28,8 +27,6 @@ from pages.charts.base import (
     hover,
     ranked_bars,
 )
-
-keep_old_names(__name__)
 
 
 def waterfall(result: Estimate) -> Chart:

@@ -3,15 +3,12 @@
 import numpy as np
 
 from costcore.base import display
-from costcore.base.compatibility import keep_old_names
 from costcore.formulas import Array, Numbers
 from flopsheet.advice.generation import Resized
 from flopsheet.planning.sweep import EVEN_PACE, MONTH_DAYS, SweepMonth
 from pages.charts.axes import ChartAxis
 from pages.charts.base import BLUE, GREY, ORANGE, PURPLE, RED, TEAL, faint, literal
 from pages.charts.live import AT_REST, Flag, LiveCanvas, LiveChart, Viewing, swatch
-
-keep_old_names(__name__)
 
 _SWEEP_COLOURS = (BLUE, TEAL, PURPLE)
 _DAYS = np.arange(1.0, MONTH_DAYS + 1)

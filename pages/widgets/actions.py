@@ -59,15 +59,10 @@ def _inbox() -> _Inbox:
     return inbox
 
 
-def are_taken() -> bool:
-    """False in a script that uses our widgets outside `app.main`. There each action is applied at once."""
-    return _inbox().runs > 0
-
-
 def later(key: str, action: Action, typed: str | None = None) -> Callable[[], None]:
     """A widget's callback, which goes through `state.attempt`."""
     attempt = partial(state.attempt, key, action, typed)
-    return partial(_inbox().waiting.append, attempt) if are_taken() else attempt
+    return partial(_inbox().waiting.append, attempt)
 
 
 def clickable(key: str, action: Action, promise: str) -> dict[str, Any]:
@@ -76,8 +71,6 @@ def clickable(key: str, action: Action, promise: str) -> dict[str, Any]:
     Its action holds figures from the page, so after an edit a click waits for it to be drawn again.
     If its `promise` has changed by then, it is another button.
     """
-    if not are_taken():
-        return {"key": key, "on_click": later(key, action)}
     inbox, widget = _inbox(), f"{key}@{crc32(promise.encode()):x}"
     inbox.buttons[widget] = (state.sheet(), partial(state.attempt, key, action))
     return {"key": widget, "on_click": partial(inbox.clicked.append, widget)}

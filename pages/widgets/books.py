@@ -6,7 +6,6 @@ from pathlib import Path
 
 import streamlit as st
 
-from costcore.base.compatibility import keep_old_names
 from flopsheet.budget.calendar import Month
 from flopsheet.budget.database import default_path
 from flopsheet.budget.ledger import Ledger
@@ -16,8 +15,6 @@ from flopsheet.tables.reading import MAX_TABLE_BYTES
 from flopsheet.team.config import served_team
 from flopsheet.team.exposure import is_demo as is_demo
 from pages.widgets import identity, state
-
-keep_old_names(__name__)
 
 _DEMO_UPLOAD_BYTES = 20_000_000
 

@@ -1,13 +1,13 @@
 """A box, alone or with its slider: one control (js/control.js) that reports only what a person did."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from functools import cache, partial
 from typing import Any
 
 from costcore.base.inputs import Quantity
 from flopsheet.workspace import sliders
-from pages.widgets import actions, refusals, released, script, state
+from pages.widgets import actions, refusals, script, state
 
 
 @dataclass(frozen=True)
@@ -21,25 +21,15 @@ class Look:
     width: int | None = None
 
 
-_LOOKS = {each.name for each in fields(Look)}
-
-
 def box(key: str, text: str, apply: Callable[[str], object], **look: Any) -> None:
     """Keywords are those of `Look`."""
-    if actions.are_taken() and look.keys() <= _LOOKS:
-        actions.listen(key, apply)
-        _draw(key, key, text, Look(**look))
-    else:
-        # A script written against a release runs alone, or passes the keywords of `st.text_input`.
-        released.text_box(key, text, apply, **look)
+    actions.listen(key, apply)
+    _draw(key, key, text, Look(**look))
 
 
 def slider(key: str, text: str, value: float, copy: str = "", **look: Any) -> None:
     """A second one for the same key needs a name for the `copy`."""
-    if actions.are_taken():
-        _draw(f"{copy}{key}", key, text, Look(**look, inline=True), track(key, value))
-    else:
-        box(key, text, partial(_move, sliders.slider(state.sheet(), key)), **look)
+    _draw(f"{copy}{key}", key, text, Look(**look, inline=True), track(key, value))
 
 
 def track(key: str, value: float) -> dict[str, Any]:

@@ -10,10 +10,7 @@ import streamlit as st
 
 from costcore import InputError
 from costcore.base import units
-from costcore.base.compatibility import keep_old_names
 from pages.widgets import actions, refusals, state
-
-keep_old_names(__name__)
 
 Rows = list[dict[str, Any]]
 

@@ -5,19 +5,15 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, TypeVar
 
 import streamlit as st
 
-from costcore.base.compatibility import keep_old_names
 from costcore.base.documents import Inputs
 from costcore.base.inputs import Choice
 from flopsheet.tables.export import markdown_text
 from flopsheet.workspace.edits import edited, from_box
-from pages.widgets import actions, controls, released, state
-
-keep_old_names(__name__)
+from pages.widgets import actions, controls, state
 
 T = TypeVar("T")
 
@@ -219,20 +215,6 @@ class Form:
         text = "" if blank else self.model.declared(field).show(value)
         controls.slider(key, text, value, copy, **self._look(field, **look))
         state.show_problem(key)
-
-    def slider(self, field: str, slider: Callable[[str], object], shown: Any = None, **options: Any) -> None:
-        """As released: a box above a slider of the caller's. Pages use `control`."""
-        self.text(field, shown, inline=True, **options)
-        slider(key := f"{self.key(field)}.slider")
-        state.show_problem(key)
-
-    def log_slider(
-        self, field: str, steps: Sequence[float], shown: float | None = None, **options: Any
-    ) -> None:
-        """As released: a box above a slider with the caller's steps."""
-        declared, value = self.model.declared(field), shown or getattr(self.model, field)
-        draw = partial(released.stepped_slider, declared, steps, value, self.setter(field))
-        self.slider(field, draw, shown, **options)
 
     def choice(
         self, field: str, names: Mapping[str, str] | None = None, shown: str | None = None, **options: Any

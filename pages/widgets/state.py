@@ -9,14 +9,11 @@ from typing import Any, NamedTuple, TypeVar
 import streamlit as st
 
 from costcore import Estimate, InputError, estimate
-from costcore.base.compatibility import keep_old_names
 from costcore.catalog import prices
 from flopsheet.tables.export import markdown_text
 from flopsheet.workspace import edits
 from flopsheet.workspace.examples import OPENING
 from flopsheet.workspace.sheet import Sheet
-
-keep_old_names(__name__)
 
 T = TypeVar("T")
 

@@ -5,13 +5,10 @@ from typing import Any
 
 import streamlit as st
 
-from costcore.base.compatibility import keep_old_names
 from flopsheet.tables.conventions import Conventions, ResultConventions
 from flopsheet.tables.questions import Question, fields_from
 from pages.widgets import actions, state
 from pages.widgets.questions import interview
-
-keep_old_names(__name__)
 
 
 def upload(
