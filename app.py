@@ -5,9 +5,8 @@ from pathlib import Path
 
 import streamlit as st
 
-from flopsheet.prices import store
 from pages.scenes import route
-from pages.widgets import actions, address, identity, layout, learning, sidebar, state
+from pages.widgets import actions, address, identity, layout, learning, sidebar, state, team_prices
 
 # Each page's file, its name, and the menu that it is in, if any.
 PAGES = (
@@ -39,7 +38,7 @@ def main() -> None:
     st.set_page_config(page_title=f"{page.title} · Flopsheet")
     if not identity.admit():
         return
-    layout.warnings(store.activate())
+    team_prices.activate()
     address.open_link(without_one=learning.learn)  # A link keeps the figure that it was made with.
     actions.take()
     layout.follow_turn()
