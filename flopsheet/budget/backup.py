@@ -22,6 +22,7 @@ _TABLES = (
     "events",
     "drafts",
     "launches",
+    "price_lists",
     "sqlite_sequence",
 )
 

@@ -110,4 +110,8 @@ MIGRATIONS: list[list[str]] = [
         "ALTER TABLE requests ADD COLUMN outlook TEXT",
         "CREATE INDEX closed ON requests (last_event) WHERE status = 'closed'",
     ],
+    [
+        # The team's price list, as a JSON document. Each change adds a row, and the latest is in use.
+        "CREATE TABLE price_lists (id INTEGER PRIMARY KEY AUTOINCREMENT, document TEXT NOT NULL)",
+    ],
 ]
