@@ -211,8 +211,8 @@ def _list(args: argparse.Namespace) -> Answer:
         found = tickets.select(
             connection,
             """coalesce(project = ?, 1) AND coalesce(status = ?, 1) ORDER BY status != 'submitted',
-            iif(status = 'submitted', -payoff_per_usd, NULL) NULLS LAST,
-            iif(status = 'submitted', last_event, -last_event) LIMIT ?""",
+            CASE status WHEN 'submitted' THEN payoff_per_usd END DESC,
+            CASE status WHEN 'submitted' THEN last_event ELSE -last_event END LIMIT ?""",
             *(project, args.status, args.limit),
         )
     rows = [

@@ -67,7 +67,8 @@ class Inbox:
 
 
 def _pile(connection: sqlite3.Connection, most: int, where: str, order: str, *values: object) -> Pile:
-    query = f"SELECT count(*), total(iif(approved_usd, approved_usd, asked_usd)) FROM requests WHERE {where}"
+    usd = "coalesce(nullif(approved_usd, 0), asked_usd)"
+    query = f"SELECT count(*), total({usd}) FROM requests WHERE {where}"
     first = tickets.select(connection, f"{where} ORDER BY {order} LIMIT ?", *values, most)
     return Pile(first, *connection.execute(query, values).fetchone())
 
@@ -100,12 +101,12 @@ def inbox_of(ledger: Ledger, project: str | None = None, most: int = PAGE) -> In
         ]
         waiting = pile(
             "status = 'submitted' AND +project IN (SELECT value FROM json_each(?)) AND (? OR requester != ?)",
-            "payoff_per_usd DESC NULLS LAST, last_event",
+            "payoff_per_usd DESC, last_event",  # NULL is the lowest value, so it comes last
             *(json.dumps(led), actor.approves_own, str(actor)),
         )
         # Where every request is the actor's, those in the other two lists are not repeated.
         own = pile(
-            "iif(?, status NOT IN ('submitted', 'approved'), requester = ?)",
+            "CASE WHEN ? THEN status NOT IN ('submitted', 'approved') ELSE requester = ? END",
             "status != 'changes', last_event DESC",
             *(actor.acts_for_all, str(actor)),
         )
