@@ -65,5 +65,5 @@ def _step_of(past: PastRun, weight: float, share: float) -> Step:
         f"{n(past.miss**share)}×",
         "(its GPU-hours / their estimate)^share",
         f"({n(past.gpu_hours)} / {n(past.estimated_gpu_hours)})^{display.number(share)}",
-        f"{past.name} ({display.count(past.params)} on {past.gpu}; likeness {display.number(weight, 2)})",
+        f"{past.label} ({display.count(past.params)} on {past.gpu}; likeness {display.number(weight, 2)})",
     )

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Annotated
 
+from pydantic import Field
+
 from costcore.base import display
 from costcore.base.inputs import Choice, Quantity, Text
 from costcore.base.origin import Origin, Source
@@ -69,7 +71,6 @@ class Setup:
 class PastRun:
     """A run of the team's that did its planned work, beside what was estimated with no speed given."""
 
-    name: Annotated[str, Text("Name", "", 80)]
     params: Annotated[float, PARAMS]
     tokens: Annotated[float, Quantity("Tokens", "", "count", 1, 1e16)]
     gpu: Annotated[str, Text("GPU type", "", 60)]
@@ -78,6 +79,15 @@ class PastRun:
     workload: Annotated[str, Choice("Workload", "", tuple(WORKLOADS))] = "pretrain"
     method: Annotated[str, Text("Method", "", 20)] = "full"
     request: Annotated[str | None, Text("Request", "", 40)] = None  # its id, if it comes from a ledger
+    # Never written to a link or a file: people who cannot read the ledger may get those.
+    name: Annotated[str, Text("Name", "", 80), Field(exclude=True)] = ""
+
+    @property
+    def label(self) -> str:
+        """What to call it, also when it came without its name from a link or a file."""
+        if self.name:
+            return self.name
+        return f"request {self.request}" if self.request else "an earlier run"
 
     @property
     def kind(self) -> Workload:

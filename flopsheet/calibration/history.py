@@ -32,7 +32,7 @@ def past_run(
     figures = (job.shape.total, unaided.total_tokens, gpu_hours, kernel.bill(job).likely_gpu_hours)
     params, tokens, hours, estimated = (display.rounded(float(each or 0), _DIGITS) for each in figures)
     name = name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
-    return PastRun(name, params, tokens, run.gpu, hours, estimated, run.kind.id, run.method)
+    return PastRun(params, tokens, run.gpu, hours, estimated, run.kind.id, run.method, name=name)
 
 
 def with_table(run: Scenario, table: Sequence[PastRun]) -> Scenario:

@@ -59,7 +59,8 @@ def _table() -> None:
         return
     rows = [
         {
-            "Run from your table": each.name,
+            "Run from your table": each.label,
+            "Parameters": display.count(each.params),
             "GPU": each.gpu,
             "Its GPU-hours": display.count(each.gpu_hours),
             "Estimated": display.count(each.estimated_gpu_hours),

@@ -1,9 +1,12 @@
 """What the team's own runs did to the estimate, and the way to turn that off."""
 
+from dataclasses import replace
+
 import streamlit as st
 
 from costcore import Estimate
 from costcore.estimator.learning import bearing_on
+from costcore.estimator.records import PastRun
 from flopsheet.calibration.history import can_teach, correction_sentence, with_closed
 from pages.widgets import layout, learning
 from pages.widgets.inputs import Form, button, toggle
@@ -14,7 +17,7 @@ def draw(result: Estimate) -> None:
     if run.stated_speed or not can_teach(run):
         return
     held = bearing_on(run)
-    is_behind = set(bearing_on(with_closed(run, learning.closed_runs()))) - set(held)
+    is_behind = _unnamed(bearing_on(with_closed(run, learning.closed_runs()))) - _unnamed(held)
     if not (held or is_behind):
         return
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -24,7 +27,7 @@ def draw(result: Estimate) -> None:
                 "run.learn",
                 run.learn != "off",
                 lambda on: Form("run").set(learn=None if on else "off"),
-                help="Each counts as far as it is like this run. The working names them, and your link holds them.",
+                help="Each counts as far as it is like this run. Your link holds their figures, but not their names.",
             )
         layout.note(correction_sentence(result) or ("" if held else "The team has finished runs like this."))
         if is_behind and run.learn != "off":
@@ -36,3 +39,8 @@ def draw(result: Estimate) -> None:
                 type="tertiary",
                 icon=":material/update:",
             )
+
+
+def _unnamed(runs: list[PastRun]) -> set[PastRun]:
+    """Return the runs as a link holds them, so that they can be compared with a link's."""
+    return {replace(run, name="") for run in runs}

@@ -1,6 +1,9 @@
 """A team's finished runs correct later estimates. Expected factors are worked by hand from docs/method.md."""
 
+import base64
+import json
 import math
+import zlib
 
 import numpy as np
 import pytest
@@ -213,6 +216,31 @@ def test_a_link_gives_the_same_figure_with_any_ledger(tmp_path, monkeypatch):
         ]
         == taught
     )
+
+
+def test_links_and_saved_files_hold_the_correction_but_not_the_names(flopsheet, tmp_path):
+    db, saved = tmp_path / "ledger.db", tmp_path / "saved.json"
+    closed(desk_on(path=db), ("COMPLETED", 2))
+    member = Visitor()
+    assert "Baseline" in member.text
+    token = member.app.query_params["s"]
+    assert b"Baseline" not in zlib.decompress(base64.urlsafe_b64decode(token[2:] + "=="))
+    reloaded = Visitor(token=token)
+    assert (reloaded.figures, "run.learn_more" in reloaded.buttons) == (member.figures, False)
+
+    flopsheet("estimate", FLAGS, "--db", db, "--save", saved)
+    assert estimate(Scenario.from_json(saved.read_text())).correction == approx(2 ** (1 / 1.2), rel=1e-3)
+    files = [saved, *(tmp_path / name for name in ("draft.json", "draft.md", "sent.json", "sent.md"))]
+    flopsheet("review", FLAGS, "--db", db, "--save", files[1], "--memo", files[2])
+    sent = flopsheet("request submit --project llm --json", FLAGS, "--db", db).json["id"]
+    flopsheet("request show", sent, "--db", db, "--save", files[3], "--memo", files[4])
+    assert [file.name for file in files if "Baseline" in file.read_text()] == []
+
+
+def test_a_file_that_holds_names_still_opens_with_them():
+    stored = json.loads(with_table(RUN, [missed(2)]).to_json())
+    stored["past_runs"][0]["name"] = "Baseline"
+    assert Scenario.from_json(json.dumps(stored)).past_runs[0].name == "Baseline"
 
 
 def test_accuracy_sets_the_teams_estimates_beside_its_bills(tmp_path):
