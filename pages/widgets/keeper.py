@@ -7,6 +7,7 @@ import streamlit as st
 from pydantic import TypeAdapter, ValidationError
 
 KEY = "kept"
+_OWNER = "kept for"
 
 # A day is wrapped, so that it does not come back as text.
 _KEPT: TypeAdapter[dict[str, dict[str, Any]]] = TypeAdapter(
@@ -24,13 +25,21 @@ def fields(name: str) -> dict[str, Any]:
     return _all().setdefault(name, {})
 
 
+def set_owner(person: str) -> None:
+    """Tie what is kept to the person who is signed in, so that the next one in this tab does not get it."""
+    st.session_state[_OWNER] = {"person": person}
+
+
 def packed() -> str:
     kept = {
         name: {field: {"day": value} if isinstance(value, date) else value for field, value in each.items()}
         for name, each in _all().items()
         if each
     }
-    return _KEPT.dump_json(kept, warnings="error").decode() if kept else ""
+    if not kept:
+        return ""
+    kept[_OWNER] = st.session_state.get(_OWNER, {})
+    return _KEPT.dump_json(kept, warnings="error").decode()
 
 
 def take_back(text: str) -> None:
@@ -38,6 +47,8 @@ def take_back(text: str) -> None:
     try:
         kept = _KEPT.validate_json(text)
     except ValidationError:
+        return
+    if kept.pop(_OWNER, {}) != st.session_state.get(_OWNER, {}):
         return
     for name, each in kept.items():
         for field, value in each.items():
