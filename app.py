@@ -4,9 +4,10 @@ from collections import defaultdict
 from pathlib import Path
 
 import streamlit as st
+from starlette.middleware import Middleware
 
 from pages.scenes import route
-from pages.widgets import actions, address, identity, layout, learning, sidebar, state, team_prices
+from pages.widgets import actions, address, gate, identity, layout, learning, sidebar, state, team_prices
 
 # Each page's file, its name, and the menu that it is in, if any.
 PAGES = (
@@ -54,4 +55,9 @@ def main() -> None:
     state.show_news()
 
 
-app = st.App(main, routes=route.routes(identity.actor_of), lifespan=identity.lifespan)
+app = st.App(
+    main,
+    routes=route.routes(gate.actor_of),
+    middleware=[Middleware(gate.AccessMiddleware)],
+    lifespan=gate.lifespan,
+)

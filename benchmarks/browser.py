@@ -1,13 +1,16 @@
 """A local server and a real Chromium, for the benchmarks and the browser tests."""
 
 import http.client
+import os
+import re
+import secrets
 import shutil
 import socket
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,8 +18,11 @@ from typing import Any
 
 from playwright.sync_api import Browser, Page, sync_playwright
 
+from flopsheet.team import tokens
+
 ROOT = Path(__file__).resolve().parents[1]
 FLOPSHEET = (sys.executable, "-m", "flopsheet", "--no-browser")
+TOKEN = secrets.token_hex(24)
 _QUIET = (
     "--disable-background-networking",
     "--disable-component-update",
@@ -30,6 +36,7 @@ _QUIET = (
 class Server:
     port: int
     pid: int
+    printed_address: str | None
 
     @property
     def address(self) -> str:
@@ -53,12 +60,15 @@ def serve(
     cwd: Path = ROOT,
     port: int = 0,
     base: str = "",
-    **options: Any,
+    env: Mapping[str, str] = os.environ,
+    token: str = TOKEN,
 ) -> Iterator[Server]:
+    """Run a server on loopback. With an empty `token`, it makes its own, as it does for users."""
     port = port or free_port()
-    with tempfile.TemporaryFile("w+") as log:
+    env = {**env, "FLOPSHEET_TOKEN": token}
+    with tempfile.TemporaryFile("a+") as log:
         process = subprocess.Popen(
-            [*command, f"{port_flag}={port}"], cwd=cwd, stdout=log, stderr=log, **options
+            [*command, f"{port_flag}={port}"], cwd=cwd, stdout=log, stderr=log, env=env
         )
         try:
             deadline = time.monotonic() + 90
@@ -67,7 +77,9 @@ def serve(
                     log.seek(0)
                     raise RuntimeError(f"The server did not start:\n{log.read()}")
                 time.sleep(0.1)
-            yield Server(port, process.pid)
+            log.seek(0)
+            printed = re.search(r"Flopsheet is at (\S+)", log.read())
+            yield Server(port, process.pid, printed[1] if printed else None)
         finally:
             process.kill()
             process.wait()
@@ -95,10 +107,18 @@ def streamlit_run(script: Path) -> list[str]:
 
 
 def visit(
-    browser: Browser, address: str, watch: Callable[[Page], object] | None = None, **context: Any
+    browser: Browser,
+    address: str,
+    watch: Callable[[Page], object] | None = None,
+    token: str = TOKEN,
+    **context: Any,
 ) -> Page:
-    """A new visitor, with the page fully drawn."""
+    """Return a new visitor's page, fully drawn. Their browser remembers `token`, unless that is empty."""
     page = browser.new_context(**{"viewport": {"width": 1366, "height": 900}, **context}).new_page()
+    if token:
+        page.context.add_cookies(
+            [{"name": tokens.COOKIE, "value": token, "domain": "127.0.0.1", "path": "/"}]
+        )
     if watch:
         watch(page)
     page.goto(address)

@@ -63,7 +63,7 @@ def _opening_seconds(db: Path) -> tuple[float, float]:
         times = []
         for _ in range(8):
             page, start = chromium.new_context().new_page(), time.perf_counter()
-            page.goto(f"{server.address}/review")
+            page.goto(f"{server.address}/review?token={browser.TOKEN}")
             page.get_by_text("Show the working").wait_for(timeout=120_000)
             times.append(time.perf_counter() - start)
             browser.settle(page)

@@ -1,6 +1,7 @@
 """The manual's commands run, and print what it says they do."""
 
 import re
+import secrets
 import shlex
 import shutil
 
@@ -37,7 +38,7 @@ def test_the_python_example_runs(capsys):
     assert len(capsys.readouterr().out.split()) == 2
 
 
-def test_the_hosting_commands_are_accepted(monkeypatch, tmp_path):
+def test_the_hosting_commands_are_accepted(monkeypatch, tmp_path, capsys):
     started = []
     monkeypatch.setattr("streamlit.web.cli.main", lambda arguments, **_: started.append(arguments))
     monkeypatch.setattr("flopsheet.cli.launch._free_port", lambda host, port: 8501)
@@ -46,6 +47,9 @@ def test_the_hosting_commands_are_accepted(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "team.toml").write_text(team)
     commands = re.findall(r"\| `flopsheet( --.*)` \|", text_of(ROOT / "docs" / "hosting.md"))
+    assert main(shlex.split(commands[0])) == 2
+    assert "cookie_secret" in capsys.readouterr().err
+    (tmp_path / "team.toml").write_text(team.replace("YOUR_SECRET", secrets.token_hex(32)))
     assert [main(shlex.split(command)) for command in commands] == [0, 0]
     assert "--server.allowedHosts=flopsheet.example.org" in started[0]
     assert "--server.baseUrlPath=/flopsheet" in started[0]

@@ -1,7 +1,6 @@
 """`flopsheet` with no command: serve the dashboard."""
 
 import argparse
-import json
 import os
 import re
 import socket
@@ -16,9 +15,9 @@ from costcore.base.errors import InputError, quoted
 from flopsheet.budget.database import default_path
 from flopsheet.cli import COMMANDS
 from flopsheet.cli.options import Answer, Parser, columns
-from flopsheet.team import exposure
-from flopsheet.team.config import IDENTITY, served_team
-from flopsheet.team.exposure import is_local as is_local
+from flopsheet.team import startup, tokens
+from flopsheet.team.config import served_team
+from flopsheet.team.exposure import is_local, visitable
 
 _FIRST_PORT, _PORTS_TRIED = 8501, 50
 
@@ -63,7 +62,7 @@ def streamlit_arguments(host: str, port: int, proxied_names: list[str]) -> list[
         ("server.address", host),
         ("server.port", port),
         ("server.headless", "true"),
-        ("browser.serverAddress", _visitable(host)),
+        ("browser.serverAddress", visitable(host)),
         ("browser.gatherUsageStats", "false"),
         ("logger.hideWelcomeMessage", "true"),
     ]
@@ -79,16 +78,16 @@ def answer(args: argparse.Namespace) -> Answer:
 
     port = _free_port(args.host, args.port)
     _choose_ledger(args.db, args.demo)
-    sign_in = _sign_in_arguments(args.team, args.host)
-    name = _visitable(args.host)
+    sign_in = _sign_in_arguments(args.team)
     base = _base_path(args.base_path)
-    address = f"http://{f'[{name}]' if ':' in name else name}:{port}{base}"
-    print(f"Flopsheet is at {address} (Ctrl+C stops it).", flush=True)
+    startup.announce(args.host, port, base)
     os.environ["FLOPSHEET_LAUNCHED"] = "1"
-    if not sign_in and (how := exposure.reach(args.host, args.allow_host)):
-        print(f"Warning: {exposure.without_sign_in(how)}", file=sys.stderr)
     if not args.no_browser:
-        threading.Thread(target=_open_when_ready, args=(name, port, address), daemon=True).start()
+        # Other users can read a browser's command line, so the token in it works only once.
+        address = startup.address_of(args.host, port, base, tokens.single_use_token())
+        threading.Thread(
+            target=_open_when_ready, args=(visitable(args.host), port, address), daemon=True
+        ).start()
     under = [f"--server.baseUrlPath={base}"] if base else []
     # Click turns Ctrl+C into its own exception.
     with suppress(click.Abort):
@@ -98,19 +97,13 @@ def answer(args: argparse.Namespace) -> Answer:
     return Answer()
 
 
-def _sign_in_arguments(path: str | None, host: str) -> list[str]:
+def _sign_in_arguments(path: str | None) -> list[str]:
     if path is not None:
         os.environ["FLOPSHEET_TEAM"] = str(Path(path).expanduser().resolve())
-    if (team := served_team()) is None:
-        return []
-    if team.header is None:
+    team = served_team()
+    if team and team.auth:
         return [f"--secrets.files={os.environ['FLOPSHEET_TEAM']}"]
-    if not is_local(host):
-        print(
-            f"Warning: whoever reaches {host} without the proxy can send {team.header}, and be anyone.",
-            file=sys.stderr,
-        )
-    return [f"--server.trustedUserHeaders={json.dumps({team.header: IDENTITY})}"]
+    return []
 
 
 def _choose_ledger(path: str | None, demo: bool) -> None:
@@ -142,10 +135,6 @@ def _base_path(typed: str) -> str:
             f"The base path looks like /flopsheet or /tools/costs, not {quoted(typed)}.", "base_path"
         )
     return path and f"/{path}"
-
-
-def _visitable(host: str) -> str:
-    return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
 
 
 def _free_port(host: str, wanted: int | None) -> int:

@@ -15,11 +15,13 @@ from costcore.base.documents import Inputs
 from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Text
 from flopsheet.tables.text import decode, read_file
+from flopsheet.team import sign_ins, tokens
 from flopsheet.team.actors import NOT_SIGNED_IN, Actor
 
-IDENTITY = "email"  # the field of Streamlit's user that a provider, or the proxy's header, fills
+SECRET_HEADER = "X-Flopsheet-Secret"
 _MAX_BYTES = 1_000_000
 _AUTH_KEYS = ("redirect_uri", "cookie_secret", "client_id", "client_secret", "server_metadata_url")
+_TABLES = {"projects", "auth"}
 
 Person = Annotated[str, Text("A person", "An e-mail address, or the name that the proxy gives.", 200, True)]
 Project = Annotated[str, Text("A project", "", 200, True)]
@@ -28,35 +30,64 @@ Project = Annotated[str, Text("A project", "", 200, True)]
 class Team(Inputs):
     leads: tuple[Person, ...] = ()  # of every project
     projects: dict[Project, tuple[Person, ...]] = Field(default={})  # each with its own leads
-    members: tuple[Person, ...] = ("*",)  # patterns, such as *@example.org
+    members: tuple[Person, ...] | None = None  # patterns, such as *@example.org
     approve_own: StrictBool = False
     header: str | None = None
+    proxy_secret: str = Field(default="", repr=False)
     auth: dict[str, Any] | None = Field(default=None, repr=False)  # Streamlit reads this table itself
+    trust_provider_emails: StrictBool = False  # for a provider that sends no email_verified claim
+    sign_in_hours: float = Field(default=12, gt=0, le=720)
 
     @model_validator(mode="after")
     def _can_work(self) -> Self:
+        # TOML puts a key that is written below a table into that table, where it would do nothing.
+        for key in sorted({*self.projects, *(self.auth or ())} & Team.model_fields.keys() - _TABLES):
+            raise InputError(f"Move {key} above the first [table].")
         if not self.leads and not any(self.projects.values()):
             raise InputError("It names no leads, so nobody could decide a request.")
         if (self.header is None) == (self.auth is None):
             raise InputError("It needs one way to sign in: an [auth] table, or a proxy's header.")
-        if self.header is not None and not re.fullmatch(r"[A-Za-z0-9-]+", self.header):
-            raise InputError(f"{quoted(self.header)} is not the name of a header, such as X-Forwarded-Email.")
-        if self.auth is not None and (lacking := [key for key in _AUTH_KEYS if not self.auth.get(key)]):
-            raise InputError(f"Its [auth] table lacks {display.listing(lacking)}.")
-        # TOML puts a key that is written below a table into that table, where it would do nothing.
-        for key in sorted(
-            {*self.projects, *(self.auth or ())} & {"leads", "members", "approve_own", "header"}
-        ):
-            raise InputError(f"Move {key} above the first [table].")
+        if self.auth is None:
+            self._check_proxy()
+        else:
+            _check_auth(self.auth)
+        if self.members is None:
+            raise InputError(
+                'It needs a list of who may read the ledger, such as members = ["*@example.org"]. '
+                "For the leads alone, write members = []."
+            )
         return self
 
-    def actor(self, user: Mapping[str, Any]) -> Actor:
-        """From what Streamlit knows of a visitor."""
-        name = _lower(str(user.get(IDENTITY) or user.get("sub") or "").strip())
-        if not name or not (self.header or user.get("is_logged_in")):
+    def _check_proxy(self) -> None:
+        if not re.fullmatch(r"[A-Za-z0-9-]+", self.header or ""):
+            raise InputError(f"{quoted(self.header)} is not the name of a header, such as X-Forwarded-Email.")
+        if not tokens.is_strong(self.proxy_secret):
+            raise InputError(
+                "Signing in by a header needs a proxy_secret of at least 32 random characters, which the "
+                f"proxy sends in {SECRET_HEADER}. {tokens.HOW_TO_MAKE_A_SECRET}"
+            )
+
+    def proxied_actor(self, headers: Mapping[str, str]) -> Actor:
+        """Return the person that a request's headers name, if they also hold the proxy's secret."""
+        if not self.header or not tokens.matches(headers.get(SECRET_HEADER.lower(), ""), self.proxy_secret):
             return NOT_SIGNED_IN
-        if user.get("email_verified") in (False, "false"):
-            return Actor(f"{name}, which the provider has not verified,", is_member=False)
+        return self.actor(headers.get(self.header.lower(), ""))
+
+    def signed_in_actor(self, claims: Mapping[str, Any]) -> Actor:
+        """Return the person behind an OpenID sign-in, if it is current and their address is verified."""
+        if not claims.get("is_logged_in") or not sign_ins.is_current(claims, self.sign_in_hours):
+            return NOT_SIGNED_IN
+        if not claims.get("email"):
+            return Actor("An account with no e-mail address", is_member=False)
+        if claims.get("email_verified", self.trust_provider_emails) not in (True, "true"):
+            return Actor(f"{claims['email']}, which the provider has not verified,", is_member=False)
+        return self.actor(str(claims["email"]))
+
+    def actor(self, identity: str) -> Actor:
+        """Return the rights of a person whose identity is already established."""
+        name = _lower(identity.strip())
+        if not name:
+            return NOT_SIGNED_IN
 
         def is_among(people: tuple[str, ...]) -> bool:
             return name in map(_lower, people)
@@ -65,10 +96,20 @@ class Team(Inputs):
         is_lead = is_among(self.leads) or bool(led)
         return Actor(
             name,
-            is_member=is_lead or any(fnmatchcase(name, _lower(each)) for each in self.members),
+            is_member=is_lead or any(fnmatchcase(name, _lower(each)) for each in self.members or ()),
             leads_all=is_among(self.leads),
             projects=led,
             approves_own=self.approve_own,
+        )
+
+
+def _check_auth(auth: Mapping[str, Any]) -> None:
+    if lacking := [key for key in _AUTH_KEYS if not auth.get(key)]:
+        raise InputError(f"Its [auth] table lacks {display.listing(lacking)}.")
+    if not tokens.is_strong(str(auth["cookie_secret"])):
+        raise InputError(
+            "Its cookie_secret must be at least 32 random characters, since whoever guesses it can sign in "
+            f"as anyone. {tokens.HOW_TO_MAKE_A_SECRET}"
         )
 
 

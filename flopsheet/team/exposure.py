@@ -1,15 +1,18 @@
-"""Whether others can reach a server, and what to say if they can with no sign-in."""
+"""Who can reach a server, and whether it has a real ledger to protect."""
 
 import ipaddress
 import os
 from collections.abc import Iterable
 
-from costcore.base import display
-
 
 def is_demo() -> bool:
     """Any value but a plain no, so that a slip never shows a real ledger."""
     return os.environ.get("FLOPSHEET_DEMO", "").strip().lower() not in ("", "0", "false", "no", "off")
+
+
+def uses_token() -> bool:
+    """Return whether the server has a real ledger and no sign-in."""
+    return not is_demo() and not os.environ.get("FLOPSHEET_TEAM")
 
 
 def is_local(host: str) -> bool:
@@ -19,20 +22,11 @@ def is_local(host: str) -> bool:
         return host == "localhost"
 
 
-def reach(address: str | None, host_names: Iterable[str]) -> str:
-    """How others reach it, or nothing if they cannot. With no address, Streamlit listens on every one."""
-    if not address or not is_local(address):
-        return f"listens on {address or 'every address'}, beyond this machine"
-    proxied = [name for name in host_names if not is_local(name)]
-    return f"is served as {display.listing(proxied, 3)}" if proxied else ""
+def is_shared(address: str | None, host_names: Iterable[str]) -> bool:
+    """Return whether other machines can reach it. With no address, Streamlit listens on every one."""
+    return not address or not all(map(is_local, [address, *host_names]))
 
 
-def without_sign_in(how: str) -> str:
-    if is_demo():
-        return (
-            f"This server {how}, and has no login. Each visitor's ledger is private, and ends with their tab."
-        )
-    return (
-        f"This server {how}, and has no login. Everyone who can reach it can read and change its ledger, "
-        "and is recorded as unverified. To have people sign in, start it with --team."
-    )
+def visitable(host: str) -> str:
+    """Return the host to open in a browser on this machine, for a server that listens on `host`."""
+    return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)

@@ -138,6 +138,8 @@ class Sender:
             layout.note(
                 f"Once approved, it takes the place of {display.plural(len(plans), 'open plan')} for the same work."
             )
+        if books.is_demo():
+            layout.note("It goes to this tab's example ledger. Nobody else will see it, and it is not saved.")
         if not self.revises:
             sent_before(request, self.key)
         self.beside()

@@ -12,11 +12,17 @@ from flopsheet.budget.ledger import Ledger
 from flopsheet.budget.month import opening_month
 from flopsheet.requests.desk import Desk
 from flopsheet.tables.reading import MAX_TABLE_BYTES
+from flopsheet.team import exposure
+from flopsheet.team.actors import A_VISITOR
 from flopsheet.team.config import served_team
-from flopsheet.team.exposure import is_demo as is_demo
 from pages.widgets import identity, state
 
 _DEMO_UPLOAD_BYTES = 20_000_000
+
+
+def is_demo() -> bool:
+    """Return whether this visitor has a private example ledger: on a demo server, or without the token."""
+    return exposure.is_demo() or identity.actor() == A_VISITOR
 
 
 def upload_limit() -> int:
@@ -31,10 +37,12 @@ def _shared(path: Path) -> Ledger:
 
 def ledger() -> Ledger:
     """With the visitor's rights, as they are at this moment."""
-    if is_demo() and "ledger" not in st.session_state:
+    if not is_demo():
+        return _shared(default_path()).used_by(identity.actor())
+    if "ledger" not in st.session_state:
         st.session_state["ledger"] = Ledger()
-    found: Ledger = st.session_state["ledger"] if is_demo() else _shared(default_path())
-    return found.used_by(identity.actor())
+    private: Ledger = st.session_state["ledger"]
+    return private.used_by(identity.actor())
 
 
 def projects() -> list[str]:

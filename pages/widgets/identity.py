@@ -1,53 +1,47 @@
-"""Who the visitor is, and the door of a team's server. Streamlit does the signing in."""
+"""Who the visitor is, and the sign-in page of a team's server. Streamlit does the signing in."""
 
-import json
-import os
 import sys
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from typing import Any
 
 import streamlit as st
-from starlette.requests import Request
-from streamlit.web.server.starlette import starlette_websocket
 
 from costcore import InputError
-from flopsheet.tables.export import markdown_text
-from flopsheet.team import exposure
-from flopsheet.team.actors import A_VISITOR, NAME, Actor, owner, unverified
-from flopsheet.team.config import IDENTITY, served_team
-from pages.widgets import layout, script
+from flopsheet.team import exposure, sign_ins
+from flopsheet.team.actors import A_VISITOR, NAME, Actor, unverified
+from flopsheet.team.config import SECRET_HEADER, served_team
+from pages.widgets import keeper, layout, script
+from pages.widgets.gate import Credentials
 from pages.widgets.inputs import box
 
 _NAME = "identity.name.typed"
+_CREDENTIALS = "identity.credentials"
+_PERSON = "identity.person"
 
 
-def _reach() -> str:
-    return exposure.reach(st.get_option("server.address"), st.get_option("server.allowedHosts"))
+def presented() -> Credentials:
+    """Return the credentials of this session's connection. They are empty while it is disconnected."""
+    headers = {name.lower(): value for name, value in st.context.headers.items()}
+    return Credentials(headers, st.context.cookies.to_dict(), st.user.to_dict())
+
+
+def _is_shared() -> bool:
+    return exposure.is_shared(st.get_option("server.address"), st.get_option("server.allowedHosts"))
 
 
 def actor() -> Actor:
-    if team := served_team():
-        return team.actor(st.user.to_dict())
-    if exposure.is_demo():
-        return A_VISITOR
-    return unverified(st.session_state.get(_NAME, "")) if _reach() else owner()
-
-
-def actor_of(request: Request) -> Actor:
-    """For a route of our own, which Streamlit neither checks nor gives a user."""
-    if (team := served_team()) is None:
-        return owner()
-    if team.header:
-        return team.actor({IDENTITY: request.headers.get(team.header)})
-    # Streamlit's own reading of its cookie. It is undocumented, and a browser test pins it.
-    sockets: Any = starlette_websocket
-    cookie = sockets._get_signed_cookie_with_chunks(request.cookies, sockets.USER_COOKIE_NAME)
-    return team.actor(json.loads(cookie) if cookie else {})
+    credentials: Credentials = st.session_state[_CREDENTIALS]
+    found = credentials.actor()
+    if exposure.uses_token() and found != A_VISITOR and _is_shared():
+        # Anyone may have been given the token, so they are not recorded as the server's user.
+        return unverified(st.session_state.get(_NAME, ""))
+    return found
 
 
 def admit() -> bool:
-    """Draws the door in place of any page, for whoever is not a member."""
+    """Return whether the visitor may see the pages. If not, draw the sign-in page."""
+    # A run that outlasts its connection keeps its credentials, so that a write still reaches the right ledger.
+    credentials = presented()
+    if credentials.headers or _CREDENTIALS not in st.session_state:
+        st.session_state[_CREDENTIALS] = credentials
     team = None
     try:
         team = served_team()
@@ -60,22 +54,43 @@ def admit() -> bool:
         elif actor().name:
             layout.problem(f"{refusal} Ask a lead to add you.")
         elif team.header:
-            layout.problem(f"The proxy did not say who you are, in {team.header}. Use your team's address.")
+            layout.problem(
+                f"The proxy did not say who you are, with {team.header} and the right {SECRET_HEADER}. "
+                "Use your team's address."
+            )
         if team and team.auth:
-            _door()
+            _sign_in_buttons()
         return False
-    if team is None and not exposure.is_demo() and (how := _reach()):
-        st.warning(markdown_text(exposure.without_sign_in(how)), icon=":material/lock_open:")
+    if team:
+        _start_afresh_for(actor().name)
+    elif exposure.uses_token() and actor() == A_VISITOR:
+        st.caption(
+            ":material/lock: This tab has an example ledger, which is not saved. "
+            "To open the real one, use the address that Flopsheet printed when it last started."
+        )
     return True
 
 
-def _door() -> None:
+def _start_afresh_for(person: str) -> None:
+    """Drop whatever another person left in this session or in this browser tab."""
+    if st.session_state.setdefault(_PERSON, person) != person:
+        st.session_state.clear()
+        st.rerun()
+    keeper.set_owner(person)
+
+
+def _sign_in_buttons() -> None:
     script.keep_address()
     if actor().name:
-        st.button("Sign out", on_click=st.logout)
+        st.button("Sign out", on_click=_sign_out)
     else:
         layout.say("This server holds a team's requests and spend. You will come back to this address.")
         st.button("Sign in", on_click=st.login, type="primary", icon=":material/login:")
+
+
+def _sign_out() -> None:
+    sign_ins.end(st.user.to_dict())
+    st.logout()
 
 
 def footer() -> None:
@@ -85,9 +100,9 @@ def footer() -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             layout.note(f"Signed in as {who}, {f'a lead of {led}' if led else 'a member'}.")
             if team.auth:
-                st.button("Sign out", on_click=st.logout, type="tertiary")
-    elif exposure.is_demo() and (how := _reach()):
-        layout.note(exposure.without_sign_in(how))
+                st.button("Sign out", on_click=_sign_out, type="tertiary")
+    elif exposure.is_demo() and _is_shared():
+        layout.note("This is a demo. Each visitor's ledger is private, and ends with their tab.")
 
 
 def name_box() -> None:
@@ -100,11 +115,3 @@ def name_box() -> None:
         box(
             NAME.label, "identity.name", actor().name, keep, help=NAME.help, placeholder="Optional", width=185
         )
-
-
-@asynccontextmanager
-async def lifespan(_app: object) -> AsyncIterator[None]:
-    """Under `streamlit run`, this gives the warning that our launcher would."""
-    if (how := _reach()) and not (os.environ.get("FLOPSHEET_TEAM") or os.environ.get("FLOPSHEET_LAUNCHED")):
-        print(f"Warning: {exposure.without_sign_in(how)}", file=sys.stderr, flush=True)
-    yield

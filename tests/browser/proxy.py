@@ -4,6 +4,7 @@ import base64
 import hashlib
 import os
 import re
+import secrets
 import shutil
 import subprocess
 import time
@@ -14,7 +15,7 @@ import pytest
 from benchmarks.browser import is_up
 from tests.samples import ROOT
 
-PREFIX, PASSWORD = "/flopsheet", "invented"
+PREFIX, PASSWORD, SECRET = "/flopsheet", "invented", secrets.token_hex(32)
 _AROUND = """
 daemon off; master_process off; pid nginx.pid; error_log stderr;
 events {{}}
@@ -27,10 +28,11 @@ http {{
 
 
 def from_the_manual(language):
+    """With a real secret in place of the manual's placeholder."""
     (block,) = re.findall(
         rf"```{language}\n(.*?)```", (ROOT / "docs/hosting.md").read_text("utf-8"), re.DOTALL
     )
-    return block
+    return block.replace("YOUR_SECRET", SECRET)
 
 
 @contextmanager
@@ -43,7 +45,7 @@ def nginx(folder, port, upstream, people=()):
     (folder / "flopsheet.htpasswd").write_text("".join(f"{name}:{{SHA}}{secret}\n" for name in people))
     manual = from_the_manual("nginx").replace(":8501", f":{upstream}")
     if not people:
-        manual = re.sub(r".*(auth_basic|\$remote_user).*\n", "", manual)
+        manual = re.sub(r".*(auth_basic|\$remote_user|X-Flopsheet-Secret).*\n", "", manual)
     kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     folders = "".join(f"{kind}_temp_path {folder / kind};" for kind in kinds)
     (folder / "nginx.conf").write_text(_AROUND.format(port=port, manual=manual, folders=folders))

@@ -1,10 +1,12 @@
 """Signing in through a real OpenID Connect provider on loopback."""
 
 import http.client
+import json
 import subprocess
 import sys
 import time
 from contextlib import closing, contextmanager, suppress
+from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
 
@@ -45,14 +47,22 @@ def at_the_door(chromium, address, **context):
         yield page
 
 
+def sign_in(page, name, **claims):
+    """From the sign-in page. Unless `claims` are given, the provider has verified the address."""
+    harness.settle(page)
+    page.get_by_role("button", name="Sign in").click()
+    page.locator("input[name=sub]").fill(name)
+    account = json.dumps(claims or {"email": name, "email_verified": True})
+    assert status_of(urlsplit(page.url).port, "PUT", f"/users/{name}", account) == 204
+    page.get_by_role("button", name="Authorize").click()
+
+
 @contextmanager
-def signed_in(chromium, address, name):
+def signed_in(chromium, address, name, **claims):
     with at_the_door(chromium, address) as page:
-        harness.settle(page)
-        page.get_by_role("button", name="Sign in").click()
-        page.locator("input[name=sub]").fill(name)
-        page.get_by_role("button", name="Authorize").click()
-        page.wait_for_url(lambda url: url.startswith(address) or "example.org" not in name)
+        sign_in(page, name, **claims)
+        is_let_in = "example.org" in name and not claims
+        page.wait_for_url(lambda url: url.startswith(address) or not is_let_in)
         expect(page.get_by_role("button", name="Sign out")).to_be_visible(timeout=60_000)
         harness.settle(page)
         yield page

@@ -1,7 +1,5 @@
 """Under a path prefix, behind nginx, as docs/hosting.md sets it up."""
 
-import secrets
-
 import pytest
 from playwright.sync_api import expect
 
@@ -9,7 +7,7 @@ from benchmarks import browser as harness
 from flopsheet.practice.sets import question_set
 from flopsheet.workspace import links
 from tests.browser.actions import answer, click_text, figure, go, hold, let_go, press, type_in, upload
-from tests.browser.proxy import PASSWORD, PREFIX, from_the_manual, nginx
+from tests.browser.proxy import PASSWORD, PREFIX, SECRET, from_the_manual, nginx
 from tests.browser.signing_in import signed_in
 from tests.samples import EXAMPLES
 
@@ -23,7 +21,8 @@ def as_(name):
 
 @pytest.fixture
 def proxied(chromium, tmp_path):
-    (tmp_path / "team.toml").write_text(f'header = "X-Forwarded-Email"\nleads = ["{TEACHER}"]')
+    people = f'leads = ["{TEACHER}"]\nmembers = ["*"]'
+    (tmp_path / "team.toml").write_text(f'header = "X-Forwarded-Email"\nproxy_secret = "{SECRET}"\n{people}')
     with (
         harness.serve([*BEHIND, "--team", tmp_path / "team.toml"], base=PREFIX) as server,
         nginx(tmp_path, harness.free_port(), server.port, (TEACHER, STUDENT)) as address,
@@ -87,7 +86,7 @@ def test_signing_in_with_a_provider(chromium, provider, tmp_path):
     port = harness.free_port()
     team = from_the_manual("toml").replace("https://flopsheet.example.org", f"http://127.0.0.1:{port}")
     team = team.replace("https://id.example.org", f"http://127.0.0.1:{provider}")
-    (tmp_path / "team.toml").write_text(team.replace("a long random string", secrets.token_hex(32)))
+    (tmp_path / "team.toml").write_text(team)
     with (
         harness.serve([*BEHIND, "--team", tmp_path / "team.toml"], base=PREFIX) as server,
         nginx(tmp_path, port, server.port) as address,
@@ -99,3 +98,4 @@ def test_signing_in_with_a_provider(chromium, provider, tmp_path):
         assert page.get_by_test_id("stCode").inner_text().startswith(f"{address}/review?request=")
         go(page, "Estimate")
         follows_a_held_slider(page)
+        assert {each["name"]: each["secure"] for each in page.context.cookies()}["_streamlit_user"]

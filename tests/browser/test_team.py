@@ -15,7 +15,7 @@ from flopsheet.requests.desk import Desk
 from flopsheet.workspace import links
 from flopsheet.workspace.examples import OPENING
 from tests.browser.actions import answer, box, choose, download, figure, go, press, type_in, upload
-from tests.browser.signing_in import at_the_door, signed_in, status_of
+from tests.browser.signing_in import at_the_door, sign_in, signed_in, status_of
 from tests.flopsheet.requests.desks import asking
 
 PEOPLE = """
@@ -141,6 +141,9 @@ def test_each_is_refused_what_is_not_theirs(chromium, team, tmp_path):
     with signed_in(chromium, link, "outsider@example.net") as outsider:
         expect(outsider.get_by_test_id(REFUSAL)).to_contain_text("is not a member")
         assert ("Secret" in outsider.content(), frames_status(outsider)) == (False, 401)
+    with signed_in(chromium, link, "head@example.org", email="head@example.org") as unverified:
+        expect(unverified.get_by_test_id(REFUSAL)).to_contain_text("the provider has not verified")
+        assert ("Secret" in unverified.content(), frames_status(unverified)) == (False, 401)
 
     (tmp_path / "bill.csv").write_text(f"Date,Project,Cost\n{date.today()},llm,40\n")
     with signed_in(chromium, f"{team.address}/budget", "member@example.org") as member:
@@ -166,13 +169,42 @@ def test_each_is_refused_what_is_not_theirs(chromium, team, tmp_path):
     )
 
 
-def test_a_trusted_header_says_who_decides(chromium, visit, tmp_path):
-    (tmp_path / "team.toml").write_text(f'header = "X-Forwarded-Email"{PEOPLE}')
+def test_signing_out_ends_access_in_every_tab_and_leaves_nothing_typed(chromium, team):
+    desk = Desk(Ledger.at(None))
+    id_ = desk.submit(asking(900)).id
+    link = f"{team.address}/review?request={id_}"
+    with signed_in(chromium, link, "lead@example.org") as first:
+        second = first.context.new_page()
+        second.goto(link)
+        expect(figure(second, "Asked")).to_have_text("$900")
+        harness.settle(second)
+        cookies = "; ".join(f"{each['name']}={each['value']}" for each in first.context.cookies())
+        assert status_of(team.port, "POST", "/api/frames", FRAMES, Cookie=cookies) == 200
+        type_in(first, "Note", "Between us")
+        first.get_by_role("button", name="Sign out").click()
+        first.wait_for_url(lambda url: "request=" not in url)
+
+        second.get_by_role("button", name="Approve").last.click()
+        expect(second.get_by_role("heading", name="Sign in to Flopsheet")).to_be_visible()
+        assert status_of(team.port, "POST", "/api/frames", FRAMES, Cookie=cookies) == 401
+        assert desk.ticket(id_).status == "submitted"
+
+        first.goto(link)
+        sign_in(first, "head@example.org")
+        expect(figure(first, "Asked")).to_have_text("$900", timeout=60_000)
+        harness.settle(first)
+        expect(box(first, "Note")).to_have_value("")
+        assert "Between us" not in first.evaluate("JSON.stringify(sessionStorage)")
+
+
+def test_a_header_says_who_decides_only_beside_the_proxys_secret(chromium, visit, tmp_path):
+    secret, named = secrets.token_hex(32), {"X-Forwarded-Email": "Head@example.org"}
+    (tmp_path / "team.toml").write_text(f'header = "X-Forwarded-Email"\nproxy_secret = "{secret}"{PEOPLE}')
     with harness.serve([*harness.FLOPSHEET, "--team", tmp_path / "team.toml"]) as server:
-        with at_the_door(chromium, f"{server.address}/budget") as direct:
+        with at_the_door(chromium, f"{server.address}/budget", extra_http_headers=named) as direct:
             expect(direct.get_by_test_id(REFUSAL)).to_contain_text("X-Forwarded-Email")
             assert frames_status(direct) == 401
-        head = visit(f"{server.address}/sweep", extra_http_headers={"X-Forwarded-Email": "Head@example.org"})
+        head = visit(f"{server.address}/sweep", extra_http_headers={**named, "X-Flopsheet-Secret": secret})
         assert frames_status(head) == 200
         press(head, "Send for approval")
         press(head, "Send it")

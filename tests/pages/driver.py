@@ -11,7 +11,10 @@ import plotly.graph_objects as go
 import streamlit as st
 from streamlit.testing.v1 import AppTest
 
+from flopsheet.team import tokens
 from flopsheet.workspace import links
+from pages.widgets import identity
+from pages.widgets.gate import Credentials
 from tests.samples import ROOT
 
 
@@ -28,7 +31,9 @@ def words(markup):
 
 
 class Visitor:
-    def __init__(self, page="estimate", sheet=None, token=None, **session):
+    def __init__(self, page="estimate", sheet=None, token=None, credentials=None, **session):
+        """By default, someone who has opened the address with the access token."""
+        self.credentials = credentials or Credentials({}, {tokens.COOKIE: tokens.access_token()}, {})
         self.app = AppTest.from_string("import app; app.main()", default_timeout=60)
         if sheet or token:
             self.app.query_params["s"] = token or links.to_token(sheet)
@@ -40,7 +45,10 @@ class Visitor:
     def run(self):
         for key, value in self.shown.items():
             self.app.session_state[key] = value
-        with patch.multiple(st, **{name: partial(self._noting, getattr(st, name)) for name in _CHOOSERS}):
+        with (
+            patch.multiple(st, **{name: partial(self._noting, getattr(st, name)) for name in _CHOOSERS}),
+            patch.object(identity, "presented", lambda: self.credentials),
+        ):
             self.app.run()
         assert not self.app.exception, self.app.exception[0].stack_trace
         return self

@@ -4,7 +4,6 @@ import re
 from datetime import date
 
 import pytest
-from streamlit import config
 
 from costcore import Scenario, estimate
 from flopsheet.budget.calendar import Month
@@ -14,7 +13,6 @@ from flopsheet.requests import launches
 from flopsheet.requests.desk import Desk
 from flopsheet.requests.inbox import search
 from flopsheet.workspace.examples import OPENING, REQUEST
-from pages.widgets import identity
 from tests.flopsheet.requests.desks import asking
 from tests.pages.driver import Visitor
 
@@ -172,15 +170,6 @@ def test_a_demo_never_shows_or_stores_a_real_request(desk, monkeypatch, value):
     assert "no request" in opening(real.id).errors[0]
     assert "Invented example" in Visitor("budget").text
     assert sent(desk) == [real]
-
-
-def test_an_open_server_says_so_and_records_its_actors_as_unverified(desk, monkeypatch):
-    """Only the setting is changed: nothing listens."""
-    settings = {"server.address": "0.0.0.0"}
-    monkeypatch.setattr(identity.st, "get_option", lambda name: settings.get(name) or config.get_option(name))
-    visitor = Visitor(sheet=SMALL).click("send.run").set("identity.name", "Ana").click("send.run.submit")
-    assert "listens on 0.0.0.0, beyond this machine, and has no login" in visitor.text
-    assert sent(desk)[0].requester == "Ana (unverified)"
 
 
 def test_a_team_file_that_breaks_lets_nobody_in(tmp_path, monkeypatch):

@@ -1,11 +1,9 @@
 """Who may do what, tried on the ledger itself and with no page in between."""
 
-import json
 from contextlib import closing
 
 import pytest
 
-from costcore import InputError
 from flopsheet.budget.backup import backup_of, restore
 from flopsheet.budget.entries import Entry, LumpSum
 from flopsheet.budget.export import export_lines
@@ -16,13 +14,14 @@ from flopsheet.requests import launches
 from flopsheet.requests.desk import Desk
 from flopsheet.requests.inbox import inbox_of
 from flopsheet.requests.tickets import Ending
-from flopsheet.team.actors import LAB, NOT_SIGNED_IN, NotAllowedError, unverified
-from flopsheet.team.config import Team, read_team
+from flopsheet.team.actors import LAB, NotAllowedError, unverified
+from flopsheet.team.config import Team
 from tests.flopsheet.budget.ledgers import batch, job, load, sacct
 from tests.flopsheet.requests.desks import asking, desk_on
 
 TEAM = Team.build(
     header="X-User",
+    proxy_secret="0123456789abcdef" * 2,
     leads=["Head@lab"],
     projects={"LLM": ["llm@lab"], "vision": ["vision@lab"]},
     members=["*@lab"],
@@ -34,7 +33,7 @@ OUTLOOK = Outlook(usd=9, gpu_hours=4, low_usd=8, high_usd=10, step=1, total_step
 
 
 def actor(name, team=TEAM):
-    return team.actor({"email": {"stranger": "head@lab.example", "nobody": None}.get(name, f"{name}@lab")})
+    return team.actor({"stranger": "head@lab.example", "nobody": ""}.get(name, f"{name}@lab"))
 
 
 class Office:
@@ -156,55 +155,3 @@ def test_an_unverified_name_is_recorded_as_one():
     desk = Desk(desk_on().ledger.used_by(unverified("Ana")))
     (event,) = desk.with_history(desk.submit(asking(10)).id)[1]
     assert (event.as_dict()["by"], event.as_dict()["verified"]) == ("Ana (unverified)", False)
-
-
-def test_a_provider_must_have_signed_the_user_in_and_verified_the_address():
-    auth = dict.fromkeys(
-        ("redirect_uri", "cookie_secret", "client_id", "client_secret", "server_metadata_url"), "x"
-    )
-    team, user = TEAM.edit(header=None, auth=auth), {"email": "head@lab", "is_logged_in": True}
-    assert team.actor(user).leads_all
-    assert team.actor(user | {"is_logged_in": False}) == NOT_SIGNED_IN
-    assert not team.actor(user | {"email_verified": False}).is_member
-
-
-@pytest.mark.parametrize(
-    ("text", "words"),
-    [
-        ('leads = ["a"]', "one way to sign in"),
-        ('header = "X-User"', "names no leads"),
-        ('leads = "a"\nheader = "X-User"', "leads"),
-        ('lead = ["a"]\nheader = "X-User"', "'lead' is not a known field"),
-        ('header = "X-User"\n[projects]\nllm = ["a"]\nmembers = ["b"]', "Move members above"),
-        ('leads = ["a"]\n[auth]\nclient_id = "x"', "lacks redirect_uri"),
-        ("leads = [", "not valid TOML"),
-    ],
-)
-def test_a_team_file_that_cannot_work_is_refused(tmp_path, text, words):
-    (tmp_path / "team.toml").write_text(text)
-    with pytest.raises(InputError, match=words):
-        read_team(tmp_path / "team.toml")
-
-
-@pytest.mark.parametrize(
-    ("options", "words"),
-    [
-        ("", ""),
-        ("--host 0.0.0.0", "recorded as unverified"),
-        ("--allow-host flopsheet.example.org", "recorded as unverified"),
-        ("--host 0.0.0.0 --demo", "private"),
-        ("--team TEAM", ""),
-        ("--team TEAM --host 0.0.0.0", "be anyone"),
-    ],
-)
-def test_the_launcher_says_who_can_reach_it(flopsheet, monkeypatch, tmp_path, options, words):
-    """Nothing listens: Streamlit's own start is replaced."""
-    started = []
-    monkeypatch.setattr("streamlit.web.cli.main", lambda arguments, **_: started.extend(arguments))
-    monkeypatch.setattr("flopsheet.cli.launch._free_port", lambda host, port: 8501)
-    (tmp_path / "team.toml").write_text('leads = ["a"]\nheader = "X-User"')
-    finished = flopsheet("--no-browser", options.replace("TEAM", str(tmp_path / "team.toml")))
-    assert (finished.status, words in finished.err, bool(finished.err)) == (0, True, bool(words))
-    assert (f"--server.trustedUserHeaders={json.dumps({'X-User': 'email'})}" in started) == (
-        "TEAM" in options
-    )

@@ -1,0 +1,44 @@
+"""What a server does as it starts, under the launcher and under `streamlit run` alike."""
+
+import os
+import stat
+import sys
+from pathlib import Path
+
+from costcore.base.errors import InputError
+from flopsheet.team import exposure, tokens
+from flopsheet.team.config import served_team
+
+
+def address_of(host: str, port: int, base_path: str, token: str) -> str:
+    """Return the dashboard's address. It holds the token only if the server uses one."""
+    name = exposure.visitable(host)
+    if ":" in name:
+        name = f"[{name}]"
+    address = f"http://{name}:{port}{base_path}"
+    if exposure.uses_token():
+        address += f"/?{tokens.PARAMETER}={token}"
+    return address
+
+
+def announce(host: str, port: int, base_path: str) -> None:
+    """Check the access settings, and print the address. Raises InputError if they cannot be used."""
+    if served_team():
+        _make_private(Path(os.environ["FLOPSHEET_TEAM"]))
+    address = address_of(host, port, base_path, tokens.access_token())
+    print(f"Flopsheet is at {address} (Ctrl+C stops it).", flush=True)
+
+
+def _make_private(team_file: Path) -> None:
+    """Take other users' permissions from the team file: whoever reads its secret can sign in as anyone."""
+    mode = stat.S_IMODE(team_file.stat().st_mode)
+    if os.name != "posix" or not mode & stat.S_IRWXO:
+        return
+    try:
+        team_file.chmod(mode & stat.S_IRWXU)
+    except OSError as error:
+        raise InputError(
+            f"The team file {team_file} holds a secret, and every user of this machine can open it. "
+            f"Its mode could not be changed ({error.strerror}), so set it to 600 or 640."
+        ) from None
+    print(f"The team file {team_file} holds a secret, so it is now private to its owner.", file=sys.stderr)

@@ -1,0 +1,103 @@
+"""Access at the level of HTTP: the token's cookie, signing out, and who is behind a connection."""
+
+import json
+import os
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+import streamlit as st
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+from starlette.types import ASGIApp, Receive, Scope, Send
+from streamlit.web.server.starlette import starlette_websocket
+
+from flopsheet.team import exposure, sign_ins, startup, tokens
+from flopsheet.team.actors import A_VISITOR, Actor, owner
+from flopsheet.team.config import served_team
+
+_COOKIE_SECONDS = 30 * 24 * 3600
+
+
+class Credentials(NamedTuple):
+    """What a browser presented when it connected."""
+
+    headers: Mapping[str, str]  # by lowercase name
+    cookies: Mapping[str, str]
+    claims: Mapping[str, Any]  # of an OpenID sign-in
+
+    def actor(self) -> Actor:
+        """Return who this is at this moment. A_VISITOR is whoever may use only an example ledger."""
+        if team := served_team():
+            return team.proxied_actor(self.headers) if team.header else team.signed_in_actor(self.claims)
+        return owner() if exposure.uses_token() and self._has_token() else A_VISITOR
+
+    def _has_token(self) -> bool:
+        values = (value for name, value in self.cookies.items() if name.startswith(tokens.COOKIE))
+        return any(tokens.matches(value, tokens.access_token()) for value in values)
+
+
+def actor_of(request: Request) -> Actor:
+    """Return the actor for a route of our own, which Streamlit neither checks nor gives a user."""
+    actor = Credentials(request.headers, request.cookies, _claims_of(request)).actor()
+    return A_VISITOR if actor.is_member and exposure.is_demo() else actor
+
+
+def _claims_of(request: Request) -> dict[str, Any]:
+    # Streamlit's own reading of its cookie. It is undocumented, and a browser test pins it.
+    sockets: Any = starlette_websocket
+    cookie = sockets._get_signed_cookie_with_chunks(request.cookies, sockets.USER_COOKIE_NAME)
+    return json.loads(cookie) if cookie else {}
+
+
+class AccessMiddleware:
+    """Moves a token from the address into a cookie before any page loads, and records each sign-out."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        app = self.app
+        if scope["type"] == "http":
+            request = Request(scope)
+            if scope["path"].endswith("/auth/logout"):
+                sign_ins.end(_claims_of(request))
+            elif tokens.PARAMETER in request.query_params:
+                app = _exchange_token(request)
+        await app(scope, receive, send)
+
+
+def _exchange_token(request: Request) -> Response:
+    """Return a redirect to the same address without the token, which sets the cookie if the token is right."""
+    # Relative, so that it also holds behind a proxy, and can never lead to another host.
+    target = f"./{quote(request.scope['path'].rpartition('/')[2])}"
+    if query := request.url.remove_query_params(tokens.PARAMETER).query:
+        target += f"?{query}"
+    response = RedirectResponse(target, 303, {"Cache-Control": "no-store"})
+    if tokens.redeem(request.query_params[tokens.PARAMETER]):
+        # A browser shares cookies between ports, so two servers on one host need two names.
+        response.set_cookie(
+            f"{tokens.COOKIE}-{request.url.port or 'default'}",
+            tokens.access_token(),
+            max_age=_COOKIE_SECONDS,
+            path=_base_path() or "/",
+            secure=request.url.is_secure,
+            httponly=True,
+            samesite="lax",
+        )
+    return response
+
+
+def _base_path() -> str:
+    path: str = st.get_option("server.baseUrlPath").strip("/")
+    return path and f"/{path}"
+
+
+@asynccontextmanager
+async def lifespan(_app: object) -> AsyncIterator[None]:
+    """Under `streamlit run`, make the checks and print the address, as our launcher does."""
+    if not os.environ.get("FLOPSHEET_LAUNCHED"):
+        host = st.get_option("server.address") or "0.0.0.0"
+        startup.announce(host, st.get_option("server.port"), _base_path())
+    yield

@@ -1,0 +1,97 @@
+"""What each visitor can reach of the real ledger, on every page."""
+
+import pytest
+from streamlit import config
+
+from app import PAGES
+from costcore import Scenario
+from flopsheet.budget.entries import Entry
+from flopsheet.team import tokens
+from flopsheet.workspace.examples import OPENING
+from pages.widgets import identity
+from pages.widgets.gate import Credentials
+from tests.flopsheet.calibration.test_own_runs import closed
+from tests.flopsheet.requests.desks import asking, desk_on
+from tests.flopsheet.team.test_access import BY_HEADER, PEOPLE, SECRET
+from tests.pages.driver import Visitor
+
+SMALL = OPENING.edit(run=Scenario(gpu_hours=10, price=3))
+NO_TOKEN = Credentials({}, {}, {})
+WRONG_TOKEN = Credentials({}, {tokens.COOKIE: "0" * 48}, {})
+HOW_TO_OPEN = "use the address that Flopsheet printed"
+
+
+@pytest.fixture
+def desk(tmp_path):
+    return desk_on(path=tmp_path / "ledger.db")
+
+
+def everything_shown(visitor):
+    return "\n".join(str(getattr(element, "proto", "")) for element in visitor.app._tree)
+
+
+def pages_that_show(word, credentials):
+    visitor = Visitor(credentials=credentials)
+    return {page for page, _, _ in PAGES if word in everything_shown(visitor.go(page))}
+
+
+@pytest.mark.parametrize("credentials", [NO_TOKEN, WRONG_TOKEN], ids=["none", "wrong"])
+def test_without_the_token_no_page_shows_the_real_ledger(desk, credentials):
+    desk.submit(asking(900, project="Skunkworks"))
+    desk.ledger.add(Entry(project="Skunkworks", day="2026-03-10", cost_usd=100))
+    assert pages_that_show("Skunkworks", None) >= {"sweep", "review", "budget"}
+    assert pages_that_show("Skunkworks", credentials) == set()
+    assert len(pages_that_show(HOW_TO_OPEN, credentials)) == len(PAGES)
+    assert HOW_TO_OPEN not in Visitor().text
+
+
+def test_without_the_token_the_teams_history_corrects_nothing(desk):
+    plain = Visitor().figures
+    closed(desk, ("COMPLETED", 2))
+    visitor = Visitor(credentials=NO_TOKEN)
+    assert Visitor().figures != plain
+    assert (visitor.figures, "run.learn_more" in visitor.buttons) == (plain, False)
+
+
+def test_without_the_token_a_request_goes_to_a_private_ledger(desk):
+    real = desk.submit(asking(900))
+    before = desk.ledger.database.path.read_bytes()
+    visitor = Visitor(sheet=SMALL, credentials=NO_TOKEN).click("send.run").click("send.run.approve")
+    assert visitor.go("budget").figures["Approved"] == "$30"
+    assert desk.ledger.database.path.read_bytes() == before
+    assert "Invented example" in Visitor("budget", credentials=NO_TOKEN).text
+
+    visitor.go("review").app.query_params["request"] = real.id
+    assert "no request" in visitor.run().errors[0]
+
+
+def test_a_run_that_outlasts_its_connection_still_writes_to_the_real_ledger(desk):
+    visitor = Visitor(sheet=SMALL).click("send.run")
+    visitor.credentials = NO_TOKEN  # what Streamlit gives once the socket has closed
+    visitor.click("send.run.submit")
+    assert desk.ledger.has_requests()
+
+
+def test_on_a_shared_server_whoever_has_the_token_is_recorded_as_unverified(desk, monkeypatch):
+    """Only the setting is changed: nothing listens."""
+    settings = {"server.address": "0.0.0.0"}
+    monkeypatch.setattr(identity.st, "get_option", lambda name: settings.get(name) or config.get_option(name))
+    visitor = Visitor(sheet=SMALL).click("send.run").set("identity.name", "Ana").click("send.run.submit")
+    assert desk.ticket(visitor.app.code[0].value[-8:]).requester == "Ana (unverified)"
+
+
+def test_the_next_person_in_a_tab_gets_nothing_that_was_typed(tmp_path, monkeypatch):
+    def proxied(name):
+        return Credentials({"x-user": name, "x-flopsheet-secret": SECRET}, {}, {})
+
+    def note_of(visitor):
+        return visitor.click("send.run").boxes["send.run.note"]["text"]
+
+    (tmp_path / "team.toml").write_text(PEOPLE + BY_HEADER)
+    monkeypatch.setenv("FLOPSHEET_TEAM", str(tmp_path / "team.toml"))
+    first = Visitor(credentials=proxied("ana@lab")).click("send.run").set("send.run.note", "Private")
+    kept = {"kept": first.elements("flop-receipt")[0]["kept"]}
+    assert note_of(Visitor(credentials=proxied("ana@lab")).type(kept)) == "Private"
+    assert note_of(Visitor(credentials=proxied("ben@lab")).type(kept)) == ""
+    first.credentials = proxied("ben@lab")
+    assert note_of(first.run()) == ""
