@@ -8,13 +8,14 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+from datetime import date
 
 import pytest
 from playwright.sync_api import expect
 
 from benchmarks import browser as harness
 from flopsheet.cli import COMMANDS
-from tests.browser.actions import ADDRESSES, click_text, type_in, upload
+from tests.browser.actions import ADDRESSES, click_text, figure, go, press, type_in, upload
 from tests.browser.test_planning import LLAMA_2_7B
 from tests.samples import EXAMPLES, ROOT
 
@@ -63,13 +64,14 @@ def test_every_command_runs(folder):
     assert all(flopsheet(lines[name]) for name in COMMANDS)
 
 
-def test_every_page_opens_and_a_config_is_priced(visit, folder):
+def test_every_page_opens_and_the_printed_address_prices_a_config_and_imports_a_bill(visit, folder):
     with harness.serve(
-        [folder / "env/bin/flopsheet", "--no-browser"], cwd=folder, env=environment()
+        [folder / "env/bin/flopsheet", "--no-browser"], cwd=folder, env=environment(), token=""
     ) as installed:
         for address in ADDRESSES[::-1]:
-            page = visit(f"{installed.address}/{address}")
+            page = visit(f"{installed.address}/{address}", token="")
             expect(page.get_by_test_id("stException")).to_have_count(0)
+        page = visit(installed.printed_address, token="")
         expect(page.get_by_test_id("stApp")).to_have_css("background-color", "rgb(252, 251, 248)")
         click_text(page, "More about the run")
         (folder / "config.json").write_text(json.dumps(LLAMA_2_7B))
@@ -78,3 +80,11 @@ def test_every_page_opens_and_a_config_is_priced(visit, folder):
         type_in(page, "Price per GPU-hour", "2")
         # 6 × 6,738,415,616 × 2e12 FLOPs / (40% of 989 TFLOP/s) = 56,778 hours, at $2.
         expect(page.get_by_text("Textbook: $114k")).to_be_visible()
+
+        (folder / "bill.csv").write_text(f"BilledCost,ChargePeriodStart\n330,{date.today()}\n")
+        go(page, "Budget")
+        press(page, "Import", "tab")
+        upload(page, "usage_file", folder / "bill.csv")
+        press(page, "Save to the ledger")
+        expect(figure(page, "Spent")).to_have_text("$330")
+    assert run(folder / "env/bin/flopsheet", "ledger", "show", cwd=folder).startswith("$330 and")
