@@ -59,7 +59,7 @@ def test_a_refresh_prices_runs_by_the_median_of_the_providers(flopsheet, price_s
         (row(1, 1, "A6000", 48), "rtx-a6000"),
         (row(1, 1, "A10G", 22.35), "a10g"),
         (row(1, 1, "A10", 4), None),  # a sixth of a card
-        (row(1, 1, "L40", 48), None),  # not an L40S
+        (row(1, 1, "L40", 48), "l40"),  # not an L40S
         (row(1, 1, "H200NVL", 141), None),
         (row(1, 1, "v5p-8", 95), None),
         (row(1, 1, flags="gcp-dws-calendar-mode"), None),
