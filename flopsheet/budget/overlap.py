@@ -12,6 +12,8 @@ from flopsheet.budget import matching, money
 from flopsheet.budget.calendar import Month
 from flopsheet.budget.entries import GONE, SECONDS_PER_DAY, Batch, Nature, day_of
 
+_CLEARLY_SHORTER = 0.9  # a tracker may trim a run's time a little when it ends
+
 
 def label_of(file: str, import_id: int) -> str:
     """The name of a source that the user gave none."""
@@ -39,7 +41,22 @@ class Overlap:
 
     @cached_property
     def theirs(self) -> pd.DataFrame:
-        return self.batch.frame.loc[self.partner.index]
+        """The new record of each pair."""
+        theirs = self.batch.frame.loc[self.partner.index]
+        if self.batch.origin.nature is not Nature.RUNS:
+            return theirs
+        # A run that ended can be resumed. So the clearly longer record is the later one, whatever its state.
+        before, after = (side["finish"] - side["start"] for side in (self.ours, theirs))
+        progress = theirs["progress"].mask(after < _CLEARLY_SHORTER * before, self.ours["progress"])
+        return theirs.assign(
+            progress=progress.mask(before < _CLEARLY_SHORTER * after, self.ours["progress"] + 1)
+        )
+
+    @cached_property
+    def seconds_further(self) -> int:
+        """How long after the source's last record, in the file's months, the file's last record starts."""
+        starts = self.old["start"][self.old["kind"] != GONE].to_numpy()
+        return int(self.batch.frame["start"].max() - starts.max(initial=0))
 
     @cached_property
     def edited_in_place(self) -> "pd.Series[bool]":

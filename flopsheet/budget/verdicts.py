@@ -3,6 +3,7 @@
 import pandas as pd
 
 from flopsheet.budget.entries import GONE, UNASSIGNED, Batch, Nature
+from flopsheet.budget.matching import unsaid
 from flopsheet.budget.overlap import Overlap, days_of, is_named, overlaps_of
 from flopsheet.tables.questions import Question
 
@@ -18,6 +19,8 @@ _ALIKE = 0.5  # the share of days on which one source's exports agree
 _FEWEST_LOOKALIKES = 3
 _FEWEST_AMOUNTS = 4  # different ones, which two sources do not share by chance
 _CLOSE_TOTALS = 0.01
+# A last day that fell by more than this times any earlier day's fall is partial, not discounted.
+_DISCOUNT_SPREAD = 1.1
 
 
 def decided(old: pd.DataFrame, batch: Batch, reply: str | None) -> list[tuple[Overlap, str]]:
@@ -83,21 +86,43 @@ def _verdict(each: Overlap) -> str:
 
 
 def _as_a_bill(each: Overlap) -> str:
-    # `old` reaches only to the end of the file's last month. A file that ends before it may be the older one.
-    old_days = days_of(each.old[each.old["kind"] != GONE]).to_numpy()
-    days_further = days_of(each.batch.frame).max() - old_days.max(initial=0)
     if not each.changed.any() and each.lost.empty:
-        return MERGE if days_further < 0 else REPLACE
-    if days_further < 0 or _may_be_filtered(each):
+        if each.seconds_further < 0:
+            return MERGE
+        return _ASK if each.adds_nothing and _changes_projects(each) else REPLACE
+    if _may_be_filtered(each) or not _is_newer_bill(each):
         return _ASK
-    if _is_declared(each):
-        # The parts of one large bill have the account in common, and few lines.
-        return REPLACE if each.likeness >= _ALIKE or len(each.partner) >= len(each.lost) else _ASK
-    # Two accounts may share a flat fee, so it must also look newer: by more days, or a last day that grew.
-    ours, theirs = each.ours[each.changed], each.theirs[each.changed]
-    grew = (ours["start"] == each.old["start"].max()) & (theirs["cents"] > ours["cents"])
-    is_newer = days_further > 0 or (grew.all() and each.lost.empty)
-    return REPLACE if each.likeness >= _ALIKE and is_newer else _ASK
+    # The parts of one large bill have the account in common, and few lines. Two accounts may share a flat fee.
+    is_same_bill = each.likeness >= _ALIKE or (_is_declared(each) and len(each.partner) >= len(each.lost))
+    return REPLACE if is_same_bill else _ASK
+
+
+def _is_newer_bill(each: Overlap) -> bool:
+    """Return whether the file shows that it was exported after the source's records.
+
+    It does if it goes on for longer, if its last day has grown, or if every day is discounted alike.
+    Of two exports that differ, at most one passes this test against the other.
+    """
+    ours, theirs = (side["cents"].abs().groupby(days_of(side)).sum() for side in each.sides)
+    growth = (theirs.reindex(ours.index, fill_value=0) / ours - 1).dropna()
+    if each.seconds_further != 0:
+        # An old export may end on a fee that is dated ahead. Then it lacks the source's last day.
+        return each.seconds_further > 0 and not (growth.tail(1) == -1).any()
+    if growth.empty or len(each.lost) or (each.ours["kind"] == GONE).any():
+        return False
+    last, earlier = growth.iloc[-1], growth.iloc[:-1]
+    has_a_new_day = not theirs.index.isin(ours.index).all()
+    has_grown = last > 0 and (last > 2 * earlier).all()
+    is_discounted = last < 0 and (earlier < 0).all() and last >= _DISCOUNT_SPREAD * earlier.min()
+    return bool(has_a_new_day or has_grown or is_discounted)
+
+
+def _changes_projects(each: Overlap) -> bool:
+    """Return whether the file's own tags would move charges from one project to another."""
+    ours, theirs = (side["project"].str.casefold() for side in (each.ours, each.theirs))
+    is_stated = ~unsaid(each.ours["project"]) & ~unsaid(each.theirs["project"])
+    is_moved = (ours != theirs) & is_stated & (each.ours["request"] == "") & (each.theirs["request"] == "")
+    return "project" not in each.batch.origin.replies and bool((is_moved & ~each.edited_in_place).any())
 
 
 def _as_a_table(each: Overlap) -> str:
@@ -105,7 +130,10 @@ def _as_a_table(each: Overlap) -> str:
     is_an_excerpt = each.adds_nothing and (each.lost["start"] >= each.batch.frame["start"].max()).all()
     if not each.changed.any() and (each.lost.empty or is_an_excerpt):
         return MERGE
-    return REPLACE if each.lost.empty and each.likeness >= _ALIKE else _ASK
+    ours, theirs = (side.loc[each.changed, ["cents", "gpu_ms"]].abs() for side in (each.ours, each.theirs))
+    has_only_grown = (theirs >= ours).all(axis=None) and not (each.ours["kind"] == GONE).any()
+    is_newer = each.seconds_further > 0 or (each.seconds_further == 0 and has_only_grown)
+    return REPLACE if is_newer and each.lost.empty and each.likeness >= _ALIKE else _ASK
 
 
 def _is_declared(each: Overlap) -> bool:

@@ -26,7 +26,7 @@ def hourly(*hours):
 CLEAR = {
     "a bill grows": (focus((1, "a", 8), (2, "a", 3)), focus((1, "a", 8), (2, "a", 8), (3, "a", 8)), 24),
     "a bill is re-rated": (focus((1, "a", 10), (2, "a", 10)), focus((1, "a", 9), (2, "a", 9)), 18),
-    "a charge is withdrawn": (focus((1, "a", 5), (1, "b", 7)), focus((1, "a", 5)), 5),
+    "a charge is withdrawn": (focus((1, "a", 5), (1, "b", 7)), focus((1, "a", 5), (2, "a", 5)), 10),
     "a bill's later days": (focus((1, "a", 1), (2, "a", 2)), focus((2, "a", 4), (3, "a", 8)), 13),
     "a bill's first days again": (focus((1, "a", 1), (2, "a", 2)), focus((1, "a", 1)), 3),
     "another part of a bill": (focus((1, "a", 5)), focus((1, "b", 5)), 10),
@@ -184,10 +184,10 @@ def test_an_export_with_fewer_columns_leaves_a_jobs_project():
 def test_whichever_exports_of_a_bill_are_undone_the_newest_left_counts(order):
     exports = [
         focus((1, "a", 1), (1, "b", 10), (1, "c", 100)),
-        focus((1, "a", 2), (1, "c", 100)),
-        focus((1, "a", 2), (1, "c", 300)),
+        focus((1, "a", 2), (1, "c", 100), (2, "c", 1000)),
+        focus((1, "a", 2), (1, "c", 300), (2, "c", 1000), (3, "c", 1000)),
     ]
-    ledger, left = Ledger(), {0: 111, 1: 102, 2: 302}
+    ledger, left = Ledger(), {0: 111, 1: 1102, 2: 2302}
     ids = [load(ledger, text).import_id for text in exports]
     for place in order:
         ledger.undo_import(ids[place])
