@@ -10,8 +10,8 @@ from flopsheet.budget.readers.settle import Answers, settle
 from flopsheet.cli.options import Answer, Parser, columns, given, named_values
 from flopsheet.tables.conventions import Conventions
 from flopsheet.tables.delimited import Progress
+from flopsheet.tables.limits import MAX_TABLE_BYTES
 from flopsheet.tables.questions import fields_from
-from flopsheet.tables.reading import MAX_TABLE_BYTES
 from flopsheet.tables.text import read_file
 
 _ANSWERS = ("project", "price", "date", "gpus_per_node", "gpus_per_run", "gpu", "source", "overlap")

@@ -12,12 +12,14 @@ from flopsheet.slurm import layouts
 from flopsheet.slurm.attempts import counted_once
 from flopsheet.slurm.layouts import ADVICE
 from flopsheet.slurm.tres import SHARED, Tres, allocation, gpu_shares
+from flopsheet.tables.archives import unpack
 from flopsheet.tables.conventions import Conventions
 from flopsheet.tables.delimited import Progress
 from flopsheet.tables.durations import elapsed_seconds, time_limit_minutes
-from flopsheet.tables.reading import MAX_TABLE_BYTES, read_table
+from flopsheet.tables.limits import MAX_TABLE_BYTES
+from flopsheet.tables.reading import read_table
 from flopsheet.tables.table import Table
-from flopsheet.tables.text import decode
+from flopsheet.tables.text import decode, is_parquet
 from flopsheet.tables.workbook import is_workbook
 
 _ONLY_IN_SACCT = (
@@ -52,7 +54,9 @@ def table_of(
     progress: Progress | None = None,
 ) -> Table:
     """Any table, sacct's own layouts included."""
-    if isinstance(content, str) or not is_workbook(content, name):
+    if isinstance(content, bytes):
+        content = unpack(content, name, MAX_TABLE_BYTES)
+    if isinstance(content, str) or not (is_workbook(content, name) or is_parquet(content)):
         content = decode(content, name, MAX_TABLE_BYTES)
         if (table := layouts.read(content, name, conventions, progress)) is not None:
             return table

@@ -1,5 +1,6 @@
 """`sacct --json`, turned into the table that `sacct -P` would have printed."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -8,16 +9,21 @@ from typing import Any
 
 from costcore.base.errors import InputError
 from flopsheet.tables.delimited import Row
+from flopsheet.tables.limits import MAX_JSON_BYTES
 from flopsheet.tables.reading import build_table
 from flopsheet.tables.table import Table
 from flopsheet.tables.text import read_json
-
-MAX_JSON_BYTES = 200_000_000
 
 _HEADER = [
     *("JobID", "Cluster", "User", "Account", "JobName", "State", "Submit", "Eligible", "Start", "End"),
     *("ElapsedRaw", "TimelimitRaw", "NNodes", "AllocTRES", "Comment"),
 ]
+
+
+def is_sacct(text: str) -> bool:
+    """Return whether this JSON is an object with Slurm's list of jobs, which may be empty."""
+    jobs = re.search(r'"jobs"\s*:\s*\[\s*(\])?', text) if re.match(r"\s*\{", text) else None
+    return jobs is not None and (bool(jobs[1]) or ('"job_id"' in text and '"tres' in text))
 
 
 def read(text: str, name: str) -> Table:

@@ -12,11 +12,12 @@ from pyarrow import compute, csv
 
 from costcore.base.errors import InputError
 from flopsheet.slurm import json_layout
-from flopsheet.slurm.json_layout import MAX_JSON_BYTES as MAX_JSON_BYTES
 from flopsheet.slurm.lines import FixedWidth, Parsable
 from flopsheet.tables.conventions import Conventions
 from flopsheet.tables.delimited import HEAD_ROWS, Progress
-from flopsheet.tables.reading import MAX_ROWS, check_line_count, too_many_rows
+from flopsheet.tables.json_records import is_json
+from flopsheet.tables.limits import MAX_ROWS, too_many_rows
+from flopsheet.tables.reading import check_line_count
 from flopsheet.tables.table import Table, column_key
 
 COMMAND = (
@@ -42,8 +43,8 @@ _LINE = "line"
 
 def read(text: str, name: str, conventions: Conventions | None, progress: Progress | None) -> Table | None:
     """None for text that is not sacct's. An export that a spreadsheet saved again is an ordinary table."""
-    if re.match(r"\s*\{", text):
-        return json_layout.read(text, name)
+    if is_json(text):
+        return json_layout.read(text, name) if json_layout.is_sacct(text) else None
     starts = _header_starts(text, name)
     if not starts or (first := _layout(text, starts[0])) is None:
         if re.match(r"\s*\d[\w.+\[\]%-]*\|.*(gres/gpu|cpu=)", text[:10_000]):

@@ -42,7 +42,9 @@ class Conventions(Inputs):
     currency: Annotated[
         str | None, Text("Currency", "That of amounts which do not show theirs, such as EUR.", 3)
     ] = None
-    sheet: Annotated[str | None, Text("Sheet", "The sheet of a workbook to read, or 'all'.")] = None
+    sheet: Annotated[
+        str | None, Text("Sheet", "The sheet of a workbook to read, or 'all'; or the list of a JSON file.")
+    ] = None
     total_rows: Annotated[
         str | None,
         Choice("Total rows", "Settles rows that may be totals, budgets or payments.", ("leave-out", "count")),

@@ -1,4 +1,4 @@
-"""The one table reader: CSV in any dialect, or xlsx, to a Table. It finds the header and keeps the limits."""
+"""The one table reader: CSV in any dialect, xlsx, Parquet or JSON, packed or not, to a Table."""
 
 import re
 import unicodedata
@@ -12,19 +12,17 @@ import pandas as pd
 import pyarrow as pa
 
 from costcore.base.errors import InputError, quoted
-from flopsheet.tables import currencies, numbers
+from flopsheet.tables import currencies, json_records, numbers, parquet
+from flopsheet.tables.archives import unpack
 from flopsheet.tables.conventions import Conventions
 from flopsheet.tables.delimited import HEAD_ROWS, Progress, Row, csv_rows, sniff_separator
+from flopsheet.tables.limits import MAX_ROWS, check_shape, too_many_rows
+from flopsheet.tables.limits import MAX_TABLE_BYTES as MAX_TABLE_BYTES
 from flopsheet.tables.markup import Merges
 from flopsheet.tables.questions import Question
 from flopsheet.tables.table import Table, column_key
-from flopsheet.tables.text import decode
+from flopsheet.tables.text import decode, is_parquet
 from flopsheet.tables.workbook import SHEET_ROWS, Workbook, is_workbook
-
-MAX_TABLE_BYTES = 500_000_000
-MAX_ROWS = 3_000_000
-MAX_COLUMNS = 5_000
-MAX_CELLS = 100_000_000
 
 # Few enough that the rows die young, before the garbage collector has to walk them again and again.
 _CHUNK_ROWS = 2000
@@ -41,9 +39,17 @@ def read_table(
 ) -> Table:
     """`expected` column names help to find the header among titles and notes."""
     conventions = conventions or Conventions()
-    if isinstance(content, bytes) and is_workbook(content, name):
-        return _read_workbook(Workbook(content, name), conventions, expected, max_rows)
+    if isinstance(content, bytes):
+        content = unpack(content, name, MAX_TABLE_BYTES)
+        if is_workbook(content, name):
+            return _read_workbook(Workbook(content, name), conventions, expected, max_rows)
+        if is_parquet(content):
+            return Table(name, parquet.read_frame(content, name, max_rows), conventions, row_noun="row")
     text = decode(content, name, MAX_TABLE_BYTES)
+    if json_records.is_json(text):
+        keys = set(map(column_key, expected))
+        frame, margins = json_records.read_frame(text, name, conventions.sheet, keys, max_rows)
+        return Table(name, frame, conventions, row_noun="record", margins=margins)
     check_line_count(text, name, max_rows)
     separator = sniff_separator(text)
     rows = csv_rows(text, name, separator, progress, conventions.stray_quotes)
@@ -80,10 +86,6 @@ def check_line_count(text: str, name: str, max_rows: int) -> None:
         raise too_many_rows(name, max_rows)
 
 
-def too_many_rows(name: str, max_rows: int) -> InputError:
-    return InputError(f"{name} has more than {max_rows:,} rows, the limit. Split it.")
-
-
 def build_table(
     rows: Iterator[Row],
     name: str,
@@ -101,17 +103,14 @@ def build_table(
         raise InputError(f"{name} has no rows.")
     start = _header_index([cells for _, cells in head], {column_key(each) for each in expected})
     header = head[start][1]
-    if len(header) > MAX_COLUMNS:
-        raise InputError(f"{name} has more than {MAX_COLUMNS:,} columns, the limit.")
-    max_rows = min(max_rows, MAX_CELLS // len(header))
+    check_shape(0, len(header), name)
     margins = [" ".join(filter(None, cells)) for _, cells in head[:start]]
     body = _regular(chain(head[start + 1 :], filled), head[start], name, margins)
     lines: list[int] = []
     chunks: list[list[pa.Array]] = []
     while chunk := list(islice(body, _CHUNK_ROWS)):
         lines += (line for line, _ in chunk)
-        if len(lines) > max_rows:
-            raise too_many_rows(name, max_rows)
+        check_shape(len(lines), len(header), name, max_rows)
         chunks.append(
             [
                 pa.array(column, pa.large_string())

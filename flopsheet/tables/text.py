@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from costcore.base.documents import MAX_DOCUMENT_BYTES, Document, check_size, parse_json
 from costcore.base.errors import InputError
+from flopsheet.tables.archives import unpack
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,7 +29,7 @@ _SAMPLE_BYTES = 65_536
 
 
 def read_file(path: str | Path, limit: int) -> bytes:
-    """A file's bytes. One past the limit is refused without being read to its end."""
+    """Return a file's bytes, unpacked. One past the limit is refused without being read to its end."""
     try:
         check_size(Path(path).stat().st_size, str(path), limit)
         with Path(path).open("rb") as file:
@@ -36,8 +37,23 @@ def read_file(path: str | Path, limit: int) -> bytes:
             content = file.read(limit + 1)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
-    check_size(len(content), str(path), limit)
+    return unpack_within(content, str(path), limit)
+
+
+def unpack_within(content: bytes, name: str, limit: int) -> bytes:
+    """Return a file without its gzip or zip packing. The limit holds for what is inside, and inside Parquet."""
+    check_size(len(content), name, limit)
+    content = unpack(content, name, limit)
+    if is_parquet(content):
+        from flopsheet.tables import parquet
+
+        parquet.load(content, name, limit)
     return content
+
+
+def is_parquet(content: bytes) -> bool:
+    # A text file may start with these four letters too, but not go on with a control character.
+    return re.match(rb"PAR1[\x00-\x08\x0e-\x1f]", content) is not None
 
 
 def decode(content: bytes | str, name: str, limit: int) -> str:

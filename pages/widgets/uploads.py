@@ -7,6 +7,7 @@ import streamlit as st
 
 from flopsheet.tables.conventions import Conventions, ResultConventions
 from flopsheet.tables.questions import Question, fields_from
+from flopsheet.tables.text import unpack_within
 from pages.widgets import actions, state
 from pages.widgets.questions import interview
 
@@ -14,12 +15,12 @@ from pages.widgets.questions import interview
 def upload(
     label: str, key: str, limit_bytes: int, take: Callable[[bytes, str], object], **options: Any
 ) -> None:
-    """Hands each new file's bytes and name to `take`. Only a file that was refused stays attached."""
+    """Hands each new file's unpacked bytes and name to `take`. Only a file that was refused stays attached."""
     st.container(key=key).file_uploader(
         label,
         key=_uploader(key),
         max_upload_size=limit_bytes // 10**6,
-        on_change=_handing_over(key, take),
+        on_change=_handing_over(key, limit_bytes, take),
         **options,
     )
     state.show_problem(key)
@@ -29,11 +30,11 @@ def _uploader(key: str) -> str:
     return f"{key}.{st.session_state.get(f'{key}.taken', 0)}"
 
 
-def _handing_over(key: str, take: Callable[[bytes, str], object]) -> Callable[[], None]:
+def _handing_over(key: str, limit_bytes: int, take: Callable[[bytes, str], object]) -> Callable[[], None]:
     def read() -> None:
         if file := st.session_state.get(_uploader(key)):
             with state.undoable(f"Loaded {file.name}."):
-                take(file.getvalue(), file.name)
+                take(unpack_within(file.getvalue(), file.name, limit_bytes), file.name)
             # A new uploader is an empty one, ready for the next file.
             st.session_state[f"{key}.taken"] = st.session_state.get(f"{key}.taken", 0) + 1
 

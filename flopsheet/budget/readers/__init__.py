@@ -10,10 +10,14 @@ from flopsheet.budget.entries import Nature, Provenance
 from flopsheet.budget.readers import billing, mapped, own_export, sacct
 from flopsheet.budget.readers.found import Usage
 from flopsheet.slurm.accounting import table_of
+from flopsheet.tables.archives import unpack
 from flopsheet.tables.conventions import Conventions
 from flopsheet.tables.delimited import Progress
+from flopsheet.tables.json_records import is_json
+from flopsheet.tables.limits import MAX_TABLE_BYTES
 from flopsheet.tables.questions import Replies, fields_from, replies_from
 from flopsheet.tables.table import Table, column_key
+from flopsheet.tables.text import is_parquet
 
 READING_OPTIONS = (*Conventions.model_fields, "columns")  # the replies that `read_replied` takes
 
@@ -26,6 +30,8 @@ def read_usage(
     progress: Progress | None = None,
 ) -> Usage:
     """`columns` corrects the guessed mapping of a table that is in no known format."""
+    if isinstance(content, bytes):
+        content = unpack(content, name, MAX_TABLE_BYTES)
     table = table_of(content, name, conventions, (*mapped.KNOWN_NAMES, *billing.KNOWN_NAMES), progress)
     corrected = {role: each or "" for role, each in (columns or {}).items()}
     origin = Provenance(
@@ -48,13 +54,14 @@ def read_replied(content: bytes, name: str, replies: Replies, progress: Progress
 
 
 def look_of(content: bytes | str, name: str) -> str:
-    """Equal for one source's exports: their first line, or a workbook's name, without its digits."""
+    """Return a digest that one source's exports share: of their header, or else their name, without digits."""
     opening = content[:4096] if isinstance(content, bytes) else content[:4096].encode(errors="replace")
-    telling = (
-        PurePath(name).name.encode(errors="replace")
-        if opening.startswith(b"PK")
-        else opening.partition(b"\n")[0]
-    )
+    if opening.startswith(b"PK") or is_parquet(opening):
+        telling = PurePath(name).name.encode(errors="replace")
+    elif is_json(opening.decode("utf-8-sig", errors="replace")):
+        telling = b"".join(re.findall(rb'"[^"]*"(?=\s*:)', opening.partition(b"}")[0]))
+    else:
+        telling = opening.partition(b"\n")[0]
     return _digest(re.sub(rb"\d", b"", telling.strip()))
 
 
