@@ -1,7 +1,6 @@
 """Records the README's animation from the real dashboard: `make animation`."""
 
 import io
-import tempfile
 from pathlib import Path
 
 from PIL import Image
@@ -35,11 +34,8 @@ def _dragged(page: Page, slider: str) -> list[Image.Image]:
 
 
 def record(file: Path = _FILE) -> None:
-    # An empty folder of prices, so that it shows the shipped ones.
-    with tempfile.TemporaryDirectory() as prices:
-        command = ["env", f"FLOPSHEET_PRICES={prices}", *browser.FLOPSHEET, "--demo"]
-        with browser.serve(command) as server, browser.chromium() as chromium:
-            there = _dragged(browser.visit(chromium, server.address, viewport=_SCREEN), "Tokens")
+    with browser.serve([*browser.FLOPSHEET, "--demo"]) as server, browser.chromium() as chromium:
+        there = _dragged(browser.visit(chromium, server.address, viewport=_SCREEN), "Tokens")
     palette = there[-1].quantize(255, Image.Quantize.MAXCOVERAGE, kmeans=50)
     first, *rest = (
         each.quantize(palette=palette, dither=Image.Dither.NONE) for each in (*there, *there[-2:0:-1])

@@ -6,7 +6,6 @@ from hypothesis import HealthCheck, settings
 
 from costcore.catalog import prices
 from flopsheet.cli import main
-from flopsheet.prices import store
 from tests.price_server import serving
 
 settings.register_profile(
@@ -26,7 +25,7 @@ def _private_data_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("FLOPSHEET_PRICES", str(tmp_path / "prices"))
     # No test may reach the live price service.
     monkeypatch.setenv("GPUHUNT_CATALOG_DIR", str(tmp_path / "no catalog"))
-    store.activate()
+    prices.use(prices.SHIPPED)
     # The launcher sets these, and a test that calls it must not leave them behind.
     for name in ("FLOPSHEET_DEMO", "FLOPSHEET_TEAM", "FLOPSHEET_LAUNCHED"):
         monkeypatch.setenv(name, "")
@@ -77,11 +76,14 @@ def raise_prices(monkeypatch):
             )
             for offer in prices.offers()
         )
-        monkeypatch.setattr(prices, "offers", lambda: dearer)
-        prices.catalog_price.cache_clear()
+        monkeypatch.setattr(prices, "shipped", lambda: dearer)
+        forget_prices()
+
+    def forget_prices():
+        vars(prices.SHIPPED).pop("_prices", None)
 
     yield update
-    prices.catalog_price.cache_clear()
+    forget_prices()
 
 
 @pytest.fixture

@@ -42,6 +42,7 @@ class Accelerator:
     sources_agree: bool = True
     source: str = "your figures"
     memory_gb_per_s: float | None = None
+    sold_only_by: str = ""  # the cloud that has this card to itself
 
     def highest_mfu(self, precision: str) -> float:
         """MFU is against the 16-bit peak, so in fp8 it can pass 100%. A blank fp8 peak is taken as double."""
@@ -114,6 +115,7 @@ def accelerators() -> dict[str, Accelerator]:
             sources_agree=row["sources_agree"] == "yes",
             source=row["source"],
             memory_gb_per_s=optional(row["memory_gb_per_s"]),
+            sold_only_by=row["sold_only_by"],
         )
         for row in rows("accelerators")
     }

@@ -22,14 +22,24 @@ ASSUMED_RATE = assumed(
 ASSUMED_SPOT_SHARE = 1.0
 
 
-def known_quote(run: Scenario, terms: Terms) -> Quote | None:
-    """The user's price on these terms, or the catalog's as it stood when the run was saved, or today's."""
+def _stated_quote(run: Scenario, terms: Terms) -> Quote | None:
     if recorded := run.recorded_quote(terms):
         return recorded
-    if run.price and terms == run.terms:
-        return Quote(run.price)
+    return Quote(run.price) if run.price and terms == run.terms else None
+
+
+def known_quote(run: Scenario, terms: Terms) -> Quote | None:
+    """Return the user's price on these terms, or the catalog's as it stood when the run was saved, or today's.
+
+    A catalog spot price that does not undercut the run's own on-demand price is no offer for this run.
+    """
+    if stated := _stated_quote(run, terms):
+        return stated
     listed = None if run.peak_tflops else catalog_price(run.gpu, terms)
-    return Quote.listed(listed, run.gpu) if listed else None
+    on_demand = _stated_quote(run, "on_demand")
+    if listed is None or (on_demand and on_demand.usd_per_gpu_hour <= listed.usd_per_gpu_hour):
+        return None
+    return Quote.listed(listed, run.gpu)
 
 
 def quote_of(run: Scenario, terms: Terms) -> Quote | None:
@@ -38,7 +48,7 @@ def quote_of(run: Scenario, terms: Terms) -> Quote | None:
         return known
     other = known_quote(run, OTHER_TERMS[terms])
     if other and terms == "spot":
-        why = "the on-demand price, since the catalog has no spot offer"
+        why = "the on-demand price, since no cheaper spot offer is listed"
         return Quote(
             other.usd_per_gpu_hour * ASSUMED_SPOT_SHARE, Origin(Source.ASSUMED, why, gpu=run.gpu_key)
         )

@@ -11,7 +11,8 @@ from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from costcore.base.origin import Origin, Source
 from costcore.catalog.accelerators import Accelerator, accelerators
-from costcore.catalog.prices import Offer, Terms, catalog_price, median_price
+from costcore.catalog.offers import Offer, Terms, listed_prices
+from costcore.catalog.prices import catalog_price
 from costcore.estimator import GridEstimate, estimate_grid, evidence
 from costcore.estimator.job import resolve
 from costcore.estimator.moving import on_gpus, portable
@@ -157,7 +158,7 @@ def _price(
 ) -> _Offered | None:
     """The run's own GPU has the price that it has on every page, unless the search is narrowed to some offers."""
     narrowed = search.providers or search.own_offers
-    listed = median_price(allowed, card.id, terms) if narrowed else catalog_price(card.id, terms)
+    listed = listed_prices(allowed, card.id).get(terms) if narrowed else catalog_price(card.id, terms)
     quote = Quote.listed(listed, card.id) if listed else None
     if listed and search.own_offers:
         quote = Quote(listed.usd_per_gpu_hour, Origin(Source.TYPED, listed.basis, gpu=card.id))
@@ -217,4 +218,4 @@ def _notes(run: Scenario, search: Search, options: list[_Option]) -> Iterator[st
         yield f"Assumption: other GPU types {way} your speed gives on the {run.card.name}."
     elif not (search.only_this_gpu or job.pace) and job.mfu is None:
         yield "Only this GPU type was searched: without the model's size, its speed cannot be carried to others."
-    yield "Prices are the median of each GPU's offers. Whether a provider has that many free is not checked."
+    yield "Whether a provider has that many GPUs free is not checked."

@@ -8,7 +8,8 @@ from pydantic import Field
 from costcore.base.documents import Inputs
 from costcore.base.inputs import Choice, Quantity, Text
 from costcore.catalog.accelerators import accelerators
-from costcore.catalog.prices import Offer, Terms, offers
+from costcore.catalog.offers import Offer, Terms, Tier
+from costcore.catalog.prices import offers
 from costcore.estimator.quantities import DEADLINE, INTERRUPT_EVERY, PRICE
 from costcore.planning.tradeoff import MOST_GPUS_SEARCHED
 
@@ -56,7 +57,7 @@ class Search(Inputs):
     @property
     def price_list(self) -> tuple[Offer, ...]:
         own = (
-            Offer(each.provider, each.gpu, each.on_demand, each.spot, as_of="your list")
+            Offer(each.provider, each.gpu, each.on_demand, each.spot, tier=Tier.OWN)
             for each in self.own_offers
         )
         return tuple(own) or offers()

@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from costcore.base.errors import InputError, quoted
+from costcore.catalog.prices import SHIPPED, PriceBook, using
+from flopsheet.cli.ledger_choice import database_at
 from flopsheet.cli.options import Answer, Parser, inert
 from flopsheet.prices import store
 from flopsheet.requests import RefusedError
@@ -30,6 +32,8 @@ COMMANDS = {
     "compare": "find the frontier of a table of methods",
     "queue": "replay jobs on a shared cluster",
 }
+# These look up no price, and must work when the ledger cannot be read. The dashboard chooses prices per visitor.
+_WITHOUT_PRICES = (None, "model", "capacity", "ledger", "compare")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -48,9 +52,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         module = import_module(f"flopsheet.cli.{command or 'launch'}")
         module.add_options(parser)
         args = parser.read(words)
-        for problem in store.activate():
-            print(f"Warning: {inert(problem)}", file=sys.stderr)
-        answer: Answer = module.answer(args)
+        book = SHIPPED if command in _WITHOUT_PRICES else _ledger_prices(getattr(args, "db", None))
+        with using(book):
+            answer: Answer = module.answer(args)
         if getattr(args, "json", False):
             print(json.dumps(answer.fields, allow_nan=False))
         elif answer.lines:
@@ -75,6 +79,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return answer.status or (0 if answer.passed else 1)
+
+
+def _ledger_prices(path: str | None) -> PriceBook:
+    loaded = store.load(database_at(path))
+    for notice in loaded.notices:
+        print(f"Note: {inert(notice)}", file=sys.stderr)
+    return loaded.book
 
 
 def _refusal(error: InputError, flag: str | None) -> str:

@@ -10,7 +10,7 @@ from costcore.planning.plans import Plan
 from costcore.planning.search import Search
 from flopsheet.advice.generation import about_waiting, waiting_of
 from flopsheet.cli.options import Answer, Parser, columns, given
-from flopsheet.cli.run_options import add_ledger_option, add_run_options, run_from, taught_by_ledger
+from flopsheet.cli.run_options import add_ledger_option, add_price_per_option, add_run_options, learned_run
 from flopsheet.prices.changes import price_notes
 from flopsheet.tables.conventions import Conventions
 from flopsheet.tables.text import read_file
@@ -31,6 +31,7 @@ def add_options(parser: Parser) -> None:
     parser.add_argument(
         "--prices", metavar="FILE", help="Your own price list: gpu, on_demand_usd, spot_usd, provider."
     )
+    add_price_per_option(parser)
     add_run_options(parser)
     add_ledger_option(parser)
 
@@ -40,19 +41,20 @@ def answer(args: argparse.Namespace) -> Answer:
         raise InputError("A deadline is required, such as 14d.", "deadline")
     fields = given(args, (*_FIELDS, "interrupt_every", "providers", "vendors"))
     # Here the rate describes the spot plans, and does not put the run, or its --price, on spot.
-    run = taught_by_ledger(run_from(argparse.Namespace(**{**vars(args), "interrupt_every": None})), args.db)
+    run = learned_run(argparse.Namespace(**{**vars(args), "interrupt_every": None}))
+    list_notes: list[str] = []
     if args.prices:
         from flopsheet.runs.price_list import MAX_PRICE_LIST_BYTES, read_price_list
 
         conventions = Conventions.build(**given(args, ["decimal"]))
-        fields["own_offers"] = read_price_list(
-            read_file(args.prices, MAX_PRICE_LIST_BYTES), args.prices, conventions
+        fields["own_offers"], list_notes = read_price_list(
+            read_file(args.prices, MAX_PRICE_LIST_BYTES), args.prices, conventions, price_per=args.price_per
         )
     found = cheapest_plans(run, Search.build(**fields, only_this_gpu=args.gpu is not None))
     if args.gpu and not args.prices and not (found.plans or found.nearest):
         estimate(run)  # A GPU with no price is a question for the user, not an empty search.
     rows = columns([_row(plan) for plan in found.in_order_shown[:_PLANS_PRINTED]])
-    notes = found.notes
+    notes = [*list_notes, *found.notes]
     if found.lead:
         lead = estimate(found.lead.run)
         waiting = about_waiting(lead, waiting_of(lead)) if run.kind.generates else None

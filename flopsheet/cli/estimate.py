@@ -11,7 +11,7 @@ from flopsheet.advice.hosted import BreakEven, Hosted, is_sold_by_token, token_c
 from flopsheet.advice.remedies import Remedy, needs_remedy, notes_on, remedies_for
 from flopsheet.calibration.history import correction_sentence
 from flopsheet.cli.options import Answer, Parser, columns, flag_of, given, working_lines, write_file
-from flopsheet.cli.run_options import add_ledger_option, add_run_options, run_from, taught_by_ledger
+from flopsheet.cli.run_options import add_ledger_option, add_run_options, learned_run
 from flopsheet.prices.changes import price_notes, repricing
 
 
@@ -24,7 +24,7 @@ def add_options(parser: Parser) -> None:
 
 
 def answer(args: argparse.Namespace) -> Answer:
-    result = estimate(taught_by_ledger(run_from(args), args.db))
+    result = estimate(learned_run(args))
     price = Hosted.build(**given(args, ["hosted_price"])).hosted_price
     own = token_cost(result) if price or is_sold_by_token(result.run) else None
     hosted = BreakEven(own, price) if own and price else None

@@ -2,20 +2,25 @@
 
 import argparse
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from pathlib import Path
 
 from costcore.base import display
 from costcore.base.errors import InputError
 from costcore.base.origin import OLD, is_old
 from costcore.catalog import prices
 from costcore.catalog.accelerators import accelerator
-from costcore.catalog.prices import TERMS_IN_WORDS, Tier
-from flopsheet.cli.options import Answer, Parser, columns, given
-from flopsheet.prices import store, updates
-from flopsheet.prices.changes import CHANGE_HEADER, in_use
+from costcore.catalog.offers import TERMS_IN_WORDS, Tier
+from costcore.planning.search import OwnOffer
+from flopsheet.cli.ledger_choice import database_at, existing_database
+from flopsheet.cli.options import Answer, Parser, columns, given, working_lines
+from flopsheet.cli.run_options import add_price_per_option
+from flopsheet.prices import updates
+from flopsheet.prices.changes import CHANGE_HEADER, prices_in
+from flopsheet.prices.migration import PriceFile
 from flopsheet.prices.updates import TIMEOUT, USUAL_TIMEOUT, Update
 from flopsheet.tables.conventions import Conventions
-from flopsheet.tables.text import read_file
+from flopsheet.tables.text import read_document, read_file
 from flopsheet.team.actors import owner
 
 _CONVENTIONS = ("decimal", "date_order")
@@ -24,7 +29,8 @@ _CONVENTIONS = ("decimal", "date_order")
 def add_options(parser: Parser) -> None:
     def action(name: str, run: Callable[[argparse.Namespace], Answer], help_: str) -> Parser:
         sub = parser.add_action(name, run, help_)
-        sub.add_output(working=False)
+        sub.add_argument("--db", metavar="PATH", help="The ledger. Default: in your data folder.")
+        sub.add_output(working=name == "show")
         return sub
 
     action("show", _show, "the prices in use").add_argument("--gpu", help="Only this GPU, with each offer.")
@@ -34,6 +40,7 @@ def add_options(parser: Parser) -> None:
     own = action("set", _set, "use the team's own price list, which wins over all others")
     own.add_argument("file", metavar="FILE", help="Columns: gpu, on_demand_usd, spot_usd, provider, as_of.")
     own.add_inputs(Conventions, _CONVENTIONS)
+    add_price_per_option(own)
     action("clear", _clear, "stop using the team's list, or the refreshed prices").add_argument(
         "which", choices=("team", "refreshed")
     )
@@ -45,8 +52,9 @@ def answer(args: argparse.Namespace) -> Answer:
 
 
 def _show(args: argparse.Namespace) -> Answer:
+    database = existing_database(args.db)
     wanted = args.gpu and accelerator(args.gpu).id
-    listed = {key: price for key, price in in_use().items() if wanted in (None, key[0])}
+    listed = {key: price for key, price in prices_in(prices.in_use()).items() if wanted in (None, key[0])}
     offers = [each for each in prices.offers() if wanted in (None, each.gpu)]
     old = sum(is_old(each.date) for each in listed.values())
     rows = [
@@ -57,15 +65,20 @@ def _show(args: argparse.Namespace) -> Answer:
     lines = [f"{display.plural(len(listed), 'price')} in use, per GPU-hour.{advice}", *columns(rows)]
     if wanted:
         lines += ["Offers:", *columns([_offer_row(each) for each in offers])]
+    steps = [
+        replace(step, name=f"{gpu}: {step.name}")
+        for (gpu, _), price in listed.items()
+        for step in price.working
+    ]
     fields = {
         "prices": [
             {"gpu": gpu, "terms": terms, **asdict(each), "is_old": is_old(each.date)}
             for (gpu, terms), each in listed.items()
         ],
         "offers": [{**asdict(each), "tier": each.tier.name.lower()} for each in offers],
-        "folder": str(store.folder()),
+        "ledger": str(database.path),
     }
-    return Answer([*lines, f"{prices.CREDIT} {prices.CREDIT_URL}"], fields)
+    return Answer([*lines, f"{prices.CREDIT} {prices.CREDIT_URL}", *working_lines(args, steps)], fields)
 
 
 def _with_age(words: str, day: str | None) -> str:
@@ -83,22 +96,33 @@ def _refresh(args: argparse.Namespace) -> Answer:
         timeout = TIMEOUT.read(args.timeout)
     except InputError as error:
         raise InputError(str(error), "timeout") from None
-    return _told(updates.refresh(owner(), timeout))
+    return _told(updates.refresh(database_at(args.db), owner(), timeout))
 
 
 def _set(args: argparse.Namespace) -> Answer:
-    from flopsheet.runs.price_list import MAX_PRICE_LIST_BYTES, read_price_list
+    from flopsheet.runs.price_list import MAX_PRICE_LIST_BYTES, PriceList, read_price_list
 
-    conventions = Conventions.build(**given(args, _CONVENTIONS))
-    offers = read_price_list(read_file(args.file, MAX_PRICE_LIST_BYTES), args.file, conventions, dated=True)
-    return _told(updates.set_team_list(owner(), offers, args.file))
+    content = read_file(args.file, MAX_PRICE_LIST_BYTES)
+    if Path(args.file).name == "team.json":  # an earlier release's list, which the migration passed over
+        stored = read_document(PriceFile, content, args.file).offers
+        listed = PriceList(
+            [OwnOffer.build(**offer.model_dump(exclude={"note", "source"})) for offer in stored], []
+        )
+    else:
+        conventions = Conventions.build(**given(args, _CONVENTIONS))
+        listed = read_price_list(content, args.file, conventions, dated=True, price_per=args.price_per)
+    return _told(updates.set_team_list(database_at(args.db), owner(), listed.offers, args.file, listed.notes))
 
 
 def _clear(args: argparse.Namespace) -> Answer:
-    return _told(updates.clear(owner(), Tier[args.which.upper()]))
+    return _told(updates.clear(existing_database(args.db), owner(), Tier[args.which.upper()]))
 
 
 def _told(update: Update) -> Answer:
     table = columns([CHANGE_HEADER, *(each.row for each in update.changes)]) if update.changes else []
-    fields = {"changes": [each._asdict() for each in update.changes], "failures": update.failures}
+    fields = {
+        "changes": [each._asdict() for each in update.changes],
+        "failures": update.failures,
+        "notes": update.notes,
+    }
     return Answer([update.sentence, *table, *(f"Warning: {each}" for each in update.warnings)], fields)

@@ -9,6 +9,8 @@ from costcore.base.errors import InputError
 from costcore.catalog.accelerators import match_accelerator
 from costcore.catalog.architecture import Architecture
 from costcore.estimator.scenario import SPEEDS, Scenario
+from flopsheet.calibration.history import with_closed, with_table
+from flopsheet.cli.ledger_choice import existing_database
 from flopsheet.cli.options import Parser, given, inert
 from flopsheet.tables.conventions import Conventions
 from flopsheet.tables.text import read_document, read_file
@@ -58,7 +60,15 @@ def add_ledger_option(parser: Parser) -> None:
     parser.section(_HEADINGS["mfu"]).add_argument(
         "--db",
         metavar="PATH",
-        help="Let this ledger's finished requests correct the speed. '--learn on' takes your own.",
+        help="The ledger whose prices and finished requests count. Default: in your data folder.",
+    )
+
+
+def add_price_per_option(parser: Parser) -> None:
+    parser.add_argument(
+        "--price-per",
+        choices=("gpu", "machine"),
+        help="What a price is for, where a row of the price list names several GPUs.",
     )
 
 
@@ -70,7 +80,6 @@ def run_from(args: argparse.Namespace, base: Scenario | None = None) -> Scenario
     run = _stated_run(args, base)
     if args.history is None:
         return run
-    from flopsheet.calibration.history import with_table
     from flopsheet.calibration.history_table import MAX_HISTORY_BYTES, read_history
 
     conventions = Conventions.build(**given(args, ["decimal"]))
@@ -84,12 +93,25 @@ def run_from(args: argparse.Namespace, base: Scenario | None = None) -> Scenario
     return with_table(run, runs)
 
 
-def taught_by_ledger(run: Scenario, path: str | None) -> Scenario:
-    """The named one or, with `--learn on`, the one in the data folder."""
-    if path is None and run.learn != "on":
+def learned_run(args: argparse.Namespace) -> Scenario:
+    """Return the run as `request submit` would price it. A saved run keeps its figure, unless told to learn."""
+    run = run_from(args)
+    if args.scenario and args.learn != "on":
+        existing_database(args.db)
         return run
+    return taught_by_ledger(run, args.db)
+
+
+def taught_by_ledger(run: Scenario, path: str | None) -> Scenario:
+    """Return the run with the finished requests of the command's ledger to learn from."""
+    with existing_database(path).reading() as connection:
+        has_history = connection.execute("SELECT 1 FROM requests WHERE status = 'closed' LIMIT 1").fetchone()
+    if run.learn == "off":
+        return run
+    if not has_history:
+        return with_closed(run, [])
+    # These load pandas.
     from flopsheet.budget.ledger import Ledger
-    from flopsheet.calibration.history import with_closed
     from flopsheet.requests.bills import closed_runs
 
     return with_closed(run, closed_runs(Ledger.existing(path)))

@@ -8,6 +8,7 @@ from typing import Any
 from costcore import Scenario, estimate
 from costcore.base import display
 from costcore.base.display import count, duration, percent, times, usd
+from costcore.catalog import prices
 from costcore.catalog.models import preset
 from flopsheet.cluster.fate import play
 from flopsheet.cluster.setup import Queue, invented_jobs
@@ -320,4 +321,6 @@ _LESSONS: dict[str, Callable[[], Lesson]] = {
 
 @cache
 def lessons() -> dict[str, Lesson]:
-    return {id_: build() for id_, build in _LESSONS.items()}
+    """Return every lesson, at the shipped prices: all visitors share them, and their answers are fixed."""
+    with prices.using(prices.SHIPPED):
+        return {id_: build() for id_, build in _LESSONS.items()}

@@ -6,17 +6,17 @@ from typing import NamedTuple
 from costcore.base import display
 from costcore.base.origin import OLD, Source
 from costcore.catalog.accelerators import accelerators
-from costcore.catalog.prices import TERMS_IN_WORDS, Price, Terms, catalog_price
+from costcore.catalog.prices import TERMS_IN_WORDS, Price, PriceBook, Terms, catalog_price
 from costcore.estimator import Estimate, estimate
 from costcore.estimator.pricing import quote_of
+from costcore.estimator.records import Quote
 from costcore.estimator.scenario import OTHER_TERMS, Scenario
 
-Listed = dict[tuple[str, Terms], Price]
 CHANGE_HEADER = ("GPU", "Terms", "Before, per GPU-hour", "Now", "Change")
 
 
-def in_use() -> Listed:
-    every = {(gpu, terms): catalog_price(gpu, terms) for gpu in accelerators() for terms in OTHER_TERMS}
+def prices_in(book: PriceBook) -> dict[tuple[str, Terms], Price]:
+    every = {(gpu, terms): book.price(gpu, terms) for gpu in accelerators() for terms in OTHER_TERMS}
     return {key: price for key, price in every.items() if price}
 
 
@@ -34,8 +34,10 @@ class PriceChange(NamedTuple):
         return accelerators()[self.gpu].name, TERMS_IN_WORDS[self.terms], *shown, moved
 
 
-def changes_since(before: Listed) -> list[PriceChange]:
-    then, now = ({key: price.usd_per_gpu_hour for key, price in each.items()} for each in (before, in_use()))
+def changes_between(before: PriceBook, after: PriceBook) -> list[PriceChange]:
+    then, now = (
+        {key: price.usd_per_gpu_hour for key, price in prices_in(book).items()} for book in (before, after)
+    )
     keys = ((gpu, terms) for gpu in accelerators() for terms in OTHER_TERMS)
     return [PriceChange(*key, then.get(key), now.get(key)) for key in keys if then.get(key) != now.get(key)]
 
@@ -71,6 +73,15 @@ def at_todays_prices(run: Scenario) -> Scenario:
     quotes = {terms: run.recorded_quote(terms) for terms in OTHER_TERMS}
     listed = [terms for terms, quote in quotes.items() if quote and quote.origin.kind is Source.CATALOG]
     return run.edit(**{f"{terms}_quote": None for terms in listed}) if listed else run
+
+
+def without_current_quotes(run: Scenario) -> Scenario:
+    """Return the run without the recorded prices that equal those in use, so that it follows a change of them."""
+    for terms in OTHER_TERMS:
+        listed = catalog_price(run.gpu, terms)
+        if listed and run.recorded_quote(terms) == Quote.listed(listed, run.gpu):
+            run = run.edit(**{f"{terms}_quote": None})
+    return run
 
 
 def repricing(result: Estimate) -> Repricing | None:

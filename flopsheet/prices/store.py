@@ -1,99 +1,91 @@
-"""The refreshed prices and the team's own, as two files in the data folder."""
+"""Reads and writes a ledger's price lists, so that everyone who uses the ledger has the same prices."""
 
-import os
-import secrets
-from collections.abc import Iterable
-from datetime import date
+import sqlite3
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, ClassVar
+from typing import NamedTuple, Protocol
 
-from platformdirs import user_data_path
-
-from costcore.base.documents import MAX_DOCUMENT_BYTES, Document, Inputs
 from costcore.base.errors import InputError
-from costcore.base.inputs import Choice, Text
 from costcore.catalog import prices
-from costcore.catalog.accelerators import accelerators
-from costcore.catalog.prices import Offer, Tier
-from costcore.estimator.quantities import PRICE
-from flopsheet.tables.text import read_document, read_file
+from costcore.catalog.prices import PriceBook
+from flopsheet.prices.lists import PriceLists
+from flopsheet.prices.migration import migrated
 
-_FILES = {Tier.REFRESHED: "refreshed.json", Tier.TEAM: "team.json"}
-
-
-class KeptOffer(Inputs):
-    provider: Annotated[str, Text("Provider", "", 60)]
-    gpu: Annotated[str, Choice("GPU", "", tuple(accelerators()))]
-    on_demand: Annotated[float | None, PRICE] = None
-    spot: Annotated[float | None, PRICE] = None
-    as_of: date
-    note: Annotated[str, Text("Note", "", 400)] = ""
-    source: Annotated[str, Text("Source", "", 1000, required=True)]
-
-    def in_tier(self, tier: Tier) -> Offer:
-        return Offer(**{**dict(self), "as_of": self.as_of.isoformat()}, tier=tier)
+_VERSIONS_KEPT = 30
 
 
-class _PriceFile(Document):
-    noun: ClassVar[str] = "prices"
-    offers: tuple[KeptOffer, ...]
+class LedgerDatabase(Protocol):
+    path: Path | None
+
+    def reading(self) -> AbstractContextManager[sqlite3.Connection]: ...
+
+    def writing(self) -> AbstractContextManager[sqlite3.Connection]: ...
 
 
-def folder() -> Path:
-    return Path(os.environ.get("FLOPSHEET_PRICES") or user_data_path("flopsheet", appauthor=False) / "prices")
+class Loaded(NamedTuple):
+    lists: PriceLists
+    notices: list[str]
+
+    @property
+    def book(self) -> PriceBook:
+        return _book(self.lists)
 
 
-def usable(tier: Tier) -> tuple[KeptOffer, ...]:
-    """Nothing, from a file that is damaged."""
+def activate(database: LedgerDatabase) -> list[str]:
+    """Use a ledger's prices in this thread or task. Return notices for the user."""
+    loaded = load(database)
+    prices.use(loaded.book)
+    return loaded.notices
+
+
+def load(database: LedgerDatabase) -> Loaded:
+    """Return a ledger's lists, after migrating the user's old price files. It never creates the ledger."""
+    with database.reading() as connection:
+        stored, problems = _read(connection)
+    if database.path is None or problems:
+        return Loaded(stored, problems)
+    lists, notices = migrated(stored)
+    if lists == stored:
+        return Loaded(stored, notices)
+    if not database.path.exists():
+        return Loaded(lists, [])
     try:
-        return _read(tier)
-    except InputError:
-        return ()
+        return Loaded(change(database, lambda lists: lists)[1], notices)
+    except InputError as error:
+        return Loaded(stored, [f"Your old price files could not be migrated, and are not in use. {error}"])
 
 
-def _read(tier: Tier) -> tuple[KeptOffer, ...]:
-    path = folder() / _FILES[tier]
+def change(
+    database: LedgerDatabase, edit: Callable[[PriceLists], PriceLists]
+) -> tuple[PriceLists, PriceLists]:
+    """Edit the lists in one transaction. Return them as they were before and after."""
+    with database.writing() as connection:
+        stored, _ = _read(connection)
+        before, _ = migrated(stored)
+        after = edit(before)
+        if after != stored:
+            row = connection.execute("INSERT INTO price_lists (document) VALUES (?)", (after.to_json(),))
+            connection.execute("DELETE FROM price_lists WHERE id <= ? - ?", (row.lastrowid, _VERSIONS_KEPT))
+    return before, after
+
+
+def _read(connection: sqlite3.Connection) -> Loaded:
+    row = connection.execute("SELECT document FROM price_lists ORDER BY id DESC LIMIT 1").fetchone()
     try:
-        stat = path.stat()
-    except (FileNotFoundError, NotADirectoryError):
-        return ()
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
-    return _parsed(path, (stat.st_ino, stat.st_mtime_ns))
+        return Loaded(_parsed(row[0]) if row else PriceLists(), [])
+    except InputError as error:
+        return Loaded(PriceLists(), [f"{error} Its prices are not in use: set or refresh them again."])
 
 
 @lru_cache(maxsize=4)
-def _parsed(path: Path, _version: object) -> tuple[KeptOffer, ...]:
-    return read_document(_PriceFile, read_file(path, MAX_DOCUMENT_BYTES), str(path)).offers
+def _parsed(document: str) -> PriceLists:
+    return PriceLists.from_json(document, "The ledger's price list")
 
 
-def write(tier: Tier, offers: Iterable[KeptOffer]) -> None:
-    """Whole or not at all. The file that it replaces is kept beside it, as `.bak`."""
-    path = folder() / _FILES[tier]
-    part = path.with_suffix(f".{secrets.token_hex(4)}.part")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        part.write_text(_PriceFile(offers=tuple(offers)).to_json(), encoding="utf-8")
-        if path.exists():
-            path.with_suffix(".json.bak").write_bytes(path.read_bytes())
-        part.replace(path)
-    except OSError as error:
-        raise InputError(
-            f"{path} cannot be written: {error.strerror}. The prices are as they were."
-        ) from None
-    activate()
-
-
-def activate() -> list[str]:
-    """Puts what the files hold to use. Returns what is wrong with any that had to be left out."""
-    added: list[Offer] = []
-    problems = []
-    for tier in _FILES:
-        try:
-            added += (each.in_tier(tier) for each in _read(tier))
-        except InputError as error:
-            problems.append(f"{error} Its prices are not in use.")
-    if hash(tuple(added)) != prices.edition():
-        prices.use(tuple(added))
-    return problems
+@lru_cache(maxsize=4)
+def _book(lists: PriceLists) -> PriceBook:
+    """Return one book for equal lists, so that its prices are worked out once."""
+    book = lists.book()
+    return book if book.added else prices.SHIPPED

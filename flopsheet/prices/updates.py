@@ -6,23 +6,27 @@ import re
 import subprocess
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from costcore.base import display
 from costcore.base.errors import InputError
 from costcore.base.inputs import Quantity
-from costcore.catalog.prices import Tier
+from costcore.catalog.offers import Tier
 from costcore.planning.search import OwnOffer
 from flopsheet.prices import store
-from flopsheet.prices.changes import PriceChange, changes_since, in_use
+from flopsheet.prices.changes import PriceChange, changes_between
 from flopsheet.prices.instances import PROVIDERS, rates_in
-from flopsheet.prices.store import KeptOffer
+from flopsheet.prices.lists import PriceLists, StoredOffer
+from flopsheet.prices.store import LedgerDatabase
 from flopsheet.team.actors import LAB, Actor
+
+Offers = Sequence[StoredOffer]
 
 TIMEOUT = Quantity("Time-out", "Seconds to wait for the whole download.", "number", 1, 3600)
 USUAL_TIMEOUT = 60.0
@@ -35,8 +39,15 @@ _UNCHANGED = "The prices are as they were."
 @dataclass(frozen=True)
 class Update:
     done: str
-    changes: list[PriceChange]
+    tier: Tier
+    before: PriceLists
+    after: PriceLists
     failures: dict[str, str] = field(default_factory=dict)  # why, by provider
+    notes: Sequence[str] = ()
+
+    @cached_property
+    def changes(self) -> list[PriceChange]:
+        return changes_between(self.before.book(), self.after.book())
 
     @property
     def sentence(self) -> str:
@@ -47,15 +58,15 @@ class Update:
 
     @property
     def warnings(self) -> list[str]:
-        kept = [f"The old prices stay for {each}." for each in _grouped(self.failures)]
-        thin = "A GPU with any refreshed offer is priced by refreshed offers alone, so check what changed."
-        return [*kept, thin] if kept and self.changes else kept
+        return [*(f"The old prices stay for {group}." for group in _grouped(self.failures)), *self.notes]
 
 
-def refresh(actor: Actor, timeout: float = USUAL_TIMEOUT) -> Update:
-    """The only time that Flopsheet reaches out for data."""
+def refresh(database: LedgerDatabase, actor: Actor, timeout: float = USUAL_TIMEOUT) -> Update:
+    """Download the providers' prices. This is the only time that Flopsheet reaches out for data."""
     actor.must_lead("set prices", LAB)
-    fresh: list[KeptOffer] = []
+    if database.path is None:
+        raise InputError("An example ledger always has the shipped prices.")
+    fresh: list[StoredOffer] = []
     failures = {}
     for provider, catalog in _download(timeout).items():
         offers = _offers_in(PROVIDERS[provider], catalog)
@@ -66,37 +77,52 @@ def refresh(actor: Actor, timeout: float = USUAL_TIMEOUT) -> Update:
             )
     if not fresh:
         raise InputError(f"No prices came from {'; nor from '.join(_grouped(failures))}. {_UNCHANGED}")
-    fresh += (each for each in store.usable(Tier.REFRESHED) if each.provider in failures)
+
+    def merged(old: Offers) -> Offers:
+        return [*fresh, *(offer for offer in old if offer.provider in failures)]
+
     done = f"Refreshed {len(PROVIDERS) - len(failures)} of {len(PROVIDERS)} providers."
-    return Update(done, _replace(Tier.REFRESHED, fresh), failures)
+    return replace(_change(database, actor, Tier.REFRESHED, merged, done), failures=failures)
 
 
-def set_team_list(actor: Actor, offers: Sequence[OwnOffer], file_name: str) -> Update:
+def set_team_list(
+    database: LedgerDatabase,
+    actor: Actor,
+    offers: Sequence[OwnOffer],
+    file_name: str,
+    notes: Sequence[str] = (),
+) -> Update:
     if not offers:
         raise InputError(f"{file_name} has no prices. {_UNCHANGED}")
-    signed = {"source": Path(file_name).name or "a file", "note": f"set by {actor}"}
-    kept = [
-        KeptOffer.build(**{**dict(each), "as_of": each.as_of or date.today()}, **signed) for each in offers
+    signature = {"source": Path(file_name).name or "a file", "note": f"set by {actor}"}
+    signed = [
+        StoredOffer.build(**{**dict(offer), "as_of": offer.as_of or date.today(), **signature})
+        for offer in offers
     ]
-    done = f"The team's price list now has {display.plural(len(kept), 'offer')}."
-    return restore(actor, Tier.TEAM, kept, done)
+    done = f"The team's price list now has {display.plural(len(signed), 'offer')}."
+    return replace(_change(database, actor, Tier.TEAM, lambda _: signed, done), notes=notes)
 
 
-def clear(actor: Actor, tier: Tier) -> Update:
+def clear(database: LedgerDatabase, actor: Actor, tier: Tier) -> Update:
     what = "price list of the team's is" if tier is Tier.TEAM else "refreshed prices are"
-    return restore(actor, tier, (), f"No {what} in use now.")
+    return _change(database, actor, tier, lambda _: (), f"No {what} in use now.")
 
 
-def restore(actor: Actor, tier: Tier, offers: Iterable[KeptOffer], done: str) -> Update:
+def undo(database: LedgerDatabase, actor: Actor, update: Update) -> Update:
+    def earlier(current: Offers) -> Offers:
+        if current != update.after.of(update.tier):
+            raise InputError("Someone has changed these prices since, so nothing was undone.")
+        return update.before.of(update.tier) or ()
+
+    return _change(database, actor, update.tier, earlier, "That is undone.")
+
+
+def _change(
+    database: LedgerDatabase, actor: Actor, tier: Tier, edit: Callable[[Offers], Offers], done: str
+) -> Update:
     actor.must_lead("set prices", LAB)
-    return Update(done, _replace(tier, offers))
-
-
-def _replace(tier: Tier, offers: Iterable[KeptOffer]) -> list[PriceChange]:
-    store.activate()
-    before = in_use()
-    store.write(tier, offers)
-    return changes_since(before)
+    before, after = store.change(database, lambda lists: lists.with_list(tier, edit(lists.of(tier) or ())))
+    return Update(done, tier, before, after)
 
 
 def _download(timeout: float) -> dict[str, dict[str, Any]]:
@@ -115,7 +141,7 @@ def _download(timeout: float) -> dict[str, dict[str, Any]]:
     return catalogs
 
 
-def _offers_in(provider: str, catalog: dict[str, Any]) -> list[KeptOffer]:
+def _offers_in(provider: str, catalog: dict[str, Any]) -> list[StoredOffer]:
     today, version = date.today(), catalog["version"][:40]
     published = today
     # A version begins with the day on which it was collected.
@@ -128,7 +154,8 @@ def _offers_in(provider: str, catalog: dict[str, Any]) -> list[KeptOffer]:
         "source": re.sub(r"//[^/]*@", "//", server),
     }
     return [
-        KeptOffer.build(provider=provider, **rates._asdict(), **dated) for rates in rates_in(catalog["items"])
+        StoredOffer.build(provider=provider, **rates._asdict(), **dated)
+        for rates in rates_in(catalog["items"])
     ]
 
 

@@ -1,10 +1,11 @@
-"""Serves frames. A request brings its own sheet, so the route opens no ledger. It serves only members."""
+"""Serves frames. A request brings its own sheet, so the route reads only the prices of a member's ledger."""
 
 import asyncio
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import lru_cache
+from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import to_json
@@ -15,7 +16,9 @@ from starlette.routing import Route
 
 from costcore import InputError
 from costcore.catalog import prices
-from flopsheet.team.actors import Actor, owner
+from flopsheet.budget.database import Database, default_path
+from flopsheet.prices import store
+from flopsheet.team.actors import A_VISITOR, NOT_SIGNED_IN, Actor, owner
 from flopsheet.workspace.links import MAX_TOKEN_CHARS
 from pages.scenes import frames
 
@@ -46,7 +49,8 @@ class FrameServer:
         self.turn, self.turn_ahead = asyncio.Lock(), asyncio.Lock()
 
     async def serve(self, request: Request) -> Response:
-        if not self._is_a_member(request):
+        actor = self._actor(request)
+        if not actor.is_member:
             return _refusal(401, "Sign in first.")
         # Another site's page cannot send this type without asking first, and we never say yes.
         if request.headers.get("content-type") != "application/json":
@@ -55,26 +59,29 @@ class FrameServer:
             asked = _Asked.model_validate_json(await _body(request))
             if self.waiting >= MOST_WAITING:
                 return _refusal(503, "The server is busy.")
-            return Response(await self._in_turn(asked), media_type="application/json")
+            return Response(
+                await self._in_turn(asked, await run_in_threadpool(_prices_for, actor)),
+                media_type="application/json",
+            )
         except ValidationError as error:
             first = error.errors()[0]
             return _refusal(400, ": ".join([*map(str, first["loc"][:1]), first["msg"]])[:200])
         except (InputError, ClientDisconnect) as error:
             return _refusal(400, str(error))
 
-    def _is_a_member(self, request: Request) -> bool:
+    def _actor(self, request: Request) -> Actor:
         try:
-            return self.actor_of(request).is_member
+            return self.actor_of(request)
         except InputError:
-            return False
+            return NOT_SIGNED_IN
 
-    async def _in_turn(self, asked: _Asked) -> bytes:
+    async def _in_turn(self, asked: _Asked, book: prices.PriceBook) -> bytes:
         self.waiting += 1
         try:
             # Frames for later line up twice, so at most one such request is ever before a waiting hand.
             async with self.turn_ahead if asked.ahead else nullcontext(), self.turn:
                 wanted = (asked.view, asked.sheet, asked.phone, asked.slider, asked.first, asked.count)
-                return await run_in_threadpool(_answer, *wanted, prices.edition())
+                return await run_in_threadpool(_answer, *wanted, book)
         finally:
             self.waiting -= 1
 
@@ -94,13 +101,29 @@ async def _body(request: Request) -> bytes:
     return body
 
 
+def _prices_for(actor: Actor) -> prices.PriceBook:
+    """Return the prices that this person's pages use."""
+    if actor != A_VISITOR:
+        with suppress(InputError):  # Their page says that the ledger cannot be read.
+            return store.load(_database(default_path())).book
+    return prices.SHIPPED
+
+
+@lru_cache(maxsize=1)
+def _database(path: Path) -> Database:
+    return Database(path)
+
+
 @lru_cache(maxsize=128)  # A class that opens one link asks for the same frames.
-def _answer(view: str, sheet: str, phone: bool, slider: str, first: int, count: int, _prices: int) -> bytes:
+def _answer(
+    view: str, sheet: str, phone: bool, slider: str, first: int, count: int, book: prices.PriceBook
+) -> bytes:
     made, until = [], time.thread_time() + MOST_SECONDS
-    for frame in frames.start(view, sheet, phone).frames(slider, first, count):
-        made.append(frame)
-        if time.thread_time() > until:
-            break
+    with prices.using(book):
+        for frame in frames.start(view, sheet, phone).frames(slider, first, count):
+            made.append(frame)
+            if time.thread_time() > until:
+                break
     return to_json({"frames": made}, inf_nan_mode="null")
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
+from costcore.catalog import prices
 from flopsheet.workspace.sheet import Sheet
 from pages.charts.live import LAPTOP_PX, PHONE_PX, LiveChart, Viewing
 from pages.widgets import markup
@@ -50,4 +51,4 @@ def viewing_on(phone: bool) -> Viewing:
 
 def stamp_of(view: str, token: str, phone: bool) -> str:
     """Frames are shown only on parts of the page that bear the same stamp."""
-    return hashlib.blake2b(f"{view} {token} {phone}".encode(), digest_size=8).hexdigest()
+    return hashlib.blake2b(f"{view} {token} {phone} {prices.edition()}".encode(), digest_size=8).hexdigest()

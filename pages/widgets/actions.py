@@ -18,6 +18,7 @@ import streamlit as st
 from pydantic import BaseModel, ValidationError
 from streamlit.runtime.scriptrunner import add_script_run_ctx, get_script_run_ctx
 
+from costcore.catalog import prices
 from flopsheet.workspace.sheet import Sheet
 from pages.widgets import keeper, refusals, screen, script, state
 
@@ -94,11 +95,18 @@ def take() -> None:
     if edits or inbox.waiting or inbox.clicked:
         with uninterrupted() as worker:
             worker.submit(_apply, edits, inbox).result()
+            prices.use(worker.submit(prices.in_use).result())  # An action may have changed them.
 
 
 def uninterrupted() -> ThreadPoolExecutor:
     """The next click may interrupt the script's own thread anywhere, which would leave an action half done."""
-    return ThreadPoolExecutor(1, initializer=add_script_run_ctx, initargs=(None, get_script_run_ctx()))
+    script_run, book = get_script_run_ctx(), prices.in_use()
+
+    def act_for_visitor() -> None:
+        add_script_run_ctx(None, script_run)
+        prices.use(book)
+
+    return ThreadPoolExecutor(1, initializer=act_for_visitor)
 
 
 def confirm(path: str) -> None:

@@ -167,7 +167,7 @@ def test_emptying_a_speed_asks_for_it_again(way, key):
 
 def test_a_typed_price_outlives_a_change_of_gpu_and_a_plan_says_when_it_drops_it():
     visitor = Visitor("gpus").set("run.price", "9").set("gpu", "a100-sxm-80")
-    assert "Your price. Empty the box for the catalog's $2.04 for the A100 SXM 80GB." in visitor.text
+    assert "Your price. Empty the box for the catalog's $1.87 for the A100 SXM 80GB." in visitor.text
     assert "If you apply it: Your on-demand price of $9" in visitor.tab("gpus", "The cheapest plan").text
     visitor.click("apply.0")
     assert "on-demand price of $9 for the A100 SXM 80GB is dropped" in visitor.text
@@ -200,10 +200,10 @@ def test_the_opening_run_has_one_spot_price_and_one_chance_of_being_late():
     on_time = int(re.search(r"The chance of finishing in 14 days is (\d+)%", visitor.text)[1])
     assert f"the chance of finishing in 14 days is {on_time}%" in visitor.go("gpus").text
     assert (
-        "$4.34/GPU-hour (catalog" in visitor.tab("gpus", "The cheapest plan").unfold("The other plans").text
+        "$1.09/GPU-hour (catalog" in visitor.tab("gpus", "The cheapest plan").unfold("The other plans").text
     )
-    assert "Spot does not pay" in visitor.go("capacity").text
-    assert "Spot costs $4.34/GPU-hour (catalog" in visitor.text
+    assert "Spot pays:" in visitor.go("capacity").text
+    assert "Spot costs $1.09/GPU-hour (catalog" in visitor.text
     assert f"On demand: {100 - on_time}%" in visitor.text
 
 

@@ -9,15 +9,15 @@ from costcore import Estimate
 from costcore.base import display
 from costcore.base.origin import OLD, is_old
 from costcore.catalog import prices
-from costcore.catalog.prices import Offer, Tier
-from flopsheet.prices import store, updates
+from costcore.catalog.offers import Offer, Tier, current_offers
+from flopsheet.prices import updates
 from flopsheet.prices.changes import CHANGE_HEADER, at_todays_prices, repricing
+from flopsheet.prices.store import LedgerDatabase
 from flopsheet.prices.updates import Update
-from flopsheet.runs.price_list import MAX_PRICE_LIST_BYTES, read_price_list
-from flopsheet.tables.conventions import Conventions
-from flopsheet.team.actors import LAB
+from flopsheet.runs.price_list import PriceList
+from flopsheet.team.actors import LAB, Actor
 from pages.charts import estimate as charts
-from pages.widgets import books, identity, layout, state, uploads
+from pages.widgets import books, layout, price_lists, state, team_prices
 from pages.widgets.inputs import button, button_row
 
 _LAST = "prices.update"
@@ -49,8 +49,11 @@ def draw(result: Estimate) -> None:
         _updating()
     if not offers:
         return
-    layout.chart(charts.prices(prices.best_tier(offers, card.id), result.usd_per_gpu_hour))
+    layout.chart(charts.prices(current_offers(offers, card.id), result.usd_per_gpu_hour))
     layout.table([_row(offer) for offer in sorted(offers, key=lambda each: -each.tier)])
+    listed = filter(None, (prices.catalog_price(card.id, terms) for terms in ("on_demand", "spot")))
+    if steps := [step for price in listed for step in price.working]:
+        layout.working(steps, label="How these offers give the price")
     st.caption(
         f"{prices.CREDIT} [Source]({prices.CREDIT_URL}) · [This GPU's figures]({card.source.split()[0]})"
     )
@@ -72,20 +75,20 @@ def _row(offer: Offer) -> dict[str, object]:
 
 
 def _updating() -> None:
-    if not identity.actor().leads(LAB):
+    if not books.ledger().actor.leads(LAB):
         layout.note("A lead of every project can refresh these prices, or set the team's own.")
         return
     with button_row():
         button(
             "Refresh prices",
             "prices.refresh",
-            partial(_update, Tier.REFRESHED, lambda: updates.refresh(identity.actor())),
+            partial(_update, updates.refresh),
             icon=":material/refresh:",
             help="Downloads the catalogs that gpuhunt publishes for nine providers, which can take a minute. "
-            "Everyone who uses this Flopsheet gets them.",
+            "Everyone who uses this ledger gets them.",
         )
         if any(offer.tier is Tier.TEAM for offer in prices.offers()):
-            drop = partial(_update, Tier.TEAM, lambda: updates.clear(identity.actor(), Tier.TEAM))
+            drop = partial(_update, partial(updates.clear, tier=Tier.TEAM))
             button("Stop using the team's list", "prices.clear", drop)
     if last := st.session_state.get(_LAST):
         layout.say(last.sentence)
@@ -100,23 +103,28 @@ def _updating() -> None:
 
 
 def _team_list() -> None:
-    def load(content: bytes, name: str, conventions: Conventions) -> None:
-        offers = read_price_list(content, name, conventions, dated=True)
-        _update(Tier.TEAM, lambda: updates.set_team_list(identity.actor(), offers, name))
+    def take(listed: PriceList, name: str) -> None:
+        _update(partial(updates.set_team_list, offers=listed.offers, file_name=name, notes=listed.notes))
 
     label = (
         "With columns gpu, on_demand_usd, spot_usd and provider. It wins over all other prices, for everyone."
     )
-    uploads.table_upload(label, "team_prices", MAX_PRICE_LIST_BYTES, load)
+    price_lists.upload(label, "team_prices", take, dated=True)
 
 
-def _update(tier: Tier, change: Callable[[], Update]) -> None:
-    st.session_state.pop(_LAST, None)
-    before = store.usable(tier)
-    st.session_state[_LAST] = done = change()
+def _update(change: Callable[[LedgerDatabase, Actor], Update]) -> None:
+    done = _apply(change)
 
     def undo() -> None:
-        st.session_state[_LAST] = updates.restore(identity.actor(), tier, before, "That is undone.")
+        _apply(partial(updates.undo, update=done))
         state.accept_replacement()
 
     state.offer_undo(done.sentence, undo)
+
+
+def _apply(change: Callable[[LedgerDatabase, Actor], Update]) -> Update:
+    st.session_state.pop(_LAST, None)
+    ledger = books.ledger()
+    st.session_state[_LAST] = done = change(ledger.database, ledger.actor)
+    team_prices.switch_to(done.after.book())
+    return done

@@ -8,11 +8,10 @@ from costcore.base import display
 from costcore.estimator.records import YOUR_PRICE
 from costcore.planning.plans import Plan, Plans
 from costcore.planning.search import VENDORS, Search
-from flopsheet.runs.price_list import MAX_PRICE_LIST_BYTES, read_price_list
-from flopsheet.tables.conventions import Conventions
+from flopsheet.runs.price_list import PriceList
 from pages.scenes.plans import cheapest
 from pages.views.stage import Stage
-from pages.widgets import layout, sidebar, state, uploads
+from pages.widgets import layout, price_lists, sidebar, state
 from pages.widgets.inputs import Form, button
 from pages.widgets.sidebar import Part
 from pages.widgets.spot_terms import SpotForm
@@ -91,8 +90,9 @@ def _offer(place: int, plan: Plan) -> None:
 
 
 def _limits(search: Search) -> None:
-    def load(content: bytes, name: str, conventions: Conventions) -> None:
-        SEARCH.set(own_offers=read_price_list(content, name, conventions), providers=())
+    def take(listed: PriceList, name: str) -> None:
+        SEARCH.set(own_offers=listed.offers, providers=())
+        state.tell(" ".join([f"Loaded {name}.", *listed.notes]))
 
     SEARCH.several("providers", "Providers", search.known_providers, placeholder="All of them")
     SEARCH.several("vendors", "Makers", VENDORS, placeholder="All of them")
@@ -100,11 +100,8 @@ def _limits(search: Search) -> None:
         SEARCH.text("max_gpus", width=185)
         SpotForm("search").text("interrupt_every", placeholder="Assumed for each plan", width=185)
     SEARCH.toggle("only_this_gpu", "Only the run's GPU type")
-    uploads.table_upload(
-        "Your own price list, with columns gpu, on_demand_usd, spot_usd and provider",
-        "price_list",
-        MAX_PRICE_LIST_BYTES,
-        load,
+    price_lists.upload(
+        "Your own price list, with columns gpu, on_demand_usd, spot_usd and provider", "price_list", take
     )
     if search.own_offers:
         layout.note(f"Searching your list of {display.plural(len(search.own_offers), 'offer')}.")

@@ -4,7 +4,8 @@ from pytest import approx
 
 from costcore import InputError, Scenario, estimate, estimate_grid
 from costcore.catalog import rows
-from costcore.catalog.prices import Offer, catalog_price, median_price
+from costcore.catalog.offers import Offer, listed_prices
+from costcore.catalog.prices import catalog_price
 from costcore.estimator.moving import on_gpus
 from costcore.formulas import flops, memory
 
@@ -214,9 +215,9 @@ def test_the_default_price_rule():
         Offer("spot only", "x", None, 0.1, as_of="2026-01-01"),
         Offer("undated", "y", 7),
     ]
-    assert median_price(offers, "x").usd_per_gpu_hour == 1.5
-    assert median_price(offers, "y").basis.endswith("undated")
-    assert median_price(offers, "z") is None
+    assert listed_prices(offers, "x")["on_demand"].usd_per_gpu_hour == 1.5
+    assert listed_prices(offers, "y")["on_demand"].basis.endswith("undated")
+    assert not listed_prices(offers, "z")
     assert catalog_price("a10g").usd_per_gpu_hour == 1.418
 
 

@@ -67,9 +67,9 @@ def test_a_saved_price_is_still_the_catalogs_after_an_update(raise_prices):
     saved = with_price(RUN.edit(gpu="a100")).to_json()
     raise_prices()
     run = Scenario.from_json(saved)
-    assert (estimate(run).usd_per_gpu_hour, kinds(run)["price"]) == (2.045, "catalog")
-    assert estimate(on_terms(run, "spot")).usd_per_gpu_hour == 1.065
-    assert estimate(run.edit(price=None)).usd_per_gpu_hour == approx(2.055)
+    assert (estimate(run).usd_per_gpu_hour, kinds(run)["price"]) == (approx(1.871416), "catalog")
+    assert estimate(on_terms(run, "spot")).usd_per_gpu_hour == approx(0.732987)
+    assert estimate(run.edit(price=None)).usd_per_gpu_hour == approx(3.8823 * 1.6 / 3.3)
     assert estimate(run.edit(gpu="h100")).usd_per_gpu_hour == approx(3.8823)
 
 
@@ -77,7 +77,7 @@ def test_a_saved_price_is_still_the_catalogs_after_an_update(raise_prices):
     ("change", "priced"),
     [
         ({"price": 9}, (9, "typed")),
-        ({"gpu": "a100"}, (2.045, "catalog")),
+        ({"gpu": "a100"}, (approx(1.871416), "catalog")),
         ({"gpu": "a100", "price": 9}, (9, "typed")),
     ],
 )
@@ -88,8 +88,8 @@ def test_in_a_file_changed_by_hand_only_a_changed_price_is_the_users(change, pri
 
 def test_spot_is_never_billed_at_a_discount_that_nobody_offers():
     result = estimate(RUN.edit(gpu="rtx-4090", spot=True))
-    assert (result.usd_per_gpu_hour, kinds(result.run)["price"]) == (0.54, "assumed")
-    assert any("no spot offer" in warning for warning in result.warnings)
+    assert (result.usd_per_gpu_hour, kinds(result.run)["price"]) == (approx(0.822717), "assumed")
+    assert any("no cheaper spot offer" in warning for warning in result.warnings)
     with pytest.raises(InputError, match="no price"):
         estimate(RUN.edit(gpu="mi355x"))
 
@@ -99,14 +99,14 @@ def test_each_terms_keep_their_own_typed_price():
     for on_spot in (on_terms(run, "spot"), run.edit(spot=True)):
         assert estimate(on_spot).usd_per_gpu_hour == 1
         assert estimate(on_terms(on_spot, "on_demand")).usd_per_gpu_hour == 3
-    assert estimate(on_terms(RUN.edit(price=3), "spot")).usd_per_gpu_hour == 4.3404
+    assert estimate(on_terms(RUN.edit(price=3), "spot")).usd_per_gpu_hour == approx(1.093868)
 
 
 def test_ones_own_gpu_starts_at_an_assumed_price_that_stays_with_it():
     own = as_own_gpu(RUN)
     renamed = own.edit(gpu="Lab card", peak_tflops=500, memory_gb=80)
     assert (estimate(renamed).usd_per_gpu_hour, kinds(renamed)["price"]) == (3.8723, "assumed")
-    assert estimate(own.edit(gpu="a100")).usd_per_gpu_hour == 2.045
+    assert estimate(own.edit(gpu="a100")).usd_per_gpu_hour == approx(1.871416)
     assert kinds(as_own_gpu(RUN.edit(price=2)))["price"] == "typed"
 
 
@@ -186,4 +186,4 @@ def test_another_gpu_on_the_command_line_leaves_a_saved_price_behind(flopsheet, 
         flopsheet("estimate --json --scenario", file, flags).json["usd_per_gpu_hour"]
         for flags in ("--gpu a100", "--gpu h100", "--gpu a100 --price 3")
     ]
-    assert prices == [2.045, 9, 3]
+    assert prices == [approx(1.871416), 9, 3]

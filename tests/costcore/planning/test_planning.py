@@ -98,7 +98,7 @@ def test_a_dated_price_on_the_runs_own_maker_leads_and_the_list_stays_cheapest_f
     # At one MFU on every card, the price of a peak FLOP decides.
     run = Scenario(model="llama-2-7b", tokens=2e12, mfu=0.4)
     found = cheapest_plans(run, Search())
-    assert (found.plans[0].gpu, found.lead.gpu) == ("tpu-v6e", "b200")
+    assert (found.plans[0].gpu, found.lead.gpu) == ("tpu-v6e", "h100-sxm")
     assert "TPU v6e (Trillium) on spot looks cheaper" in found.cheaper_elsewhere
     assert "but its price is undated" in found.cheaper_elsewhere
     assert "at a dated price on NVIDIA hardware" in found.sentence

@@ -6,6 +6,8 @@ import pytest
 from pytest import approx
 
 from costcore import Scenario
+from costcore.catalog import prices
+from flopsheet.budget.database import Database
 from flopsheet.prices import store, updates
 from flopsheet.team.actors import Actor, NotAllowedError
 from flopsheet.workspace import links
@@ -19,6 +21,11 @@ TODAY = date.today().isoformat()
 
 def rate(flopsheet, flags=""):
     return flopsheet("estimate --json", RUN, flags).json["usd_per_gpu_hour"]
+
+
+def a10g(price):
+    """Only AWS has this card, so its price is AWS's."""
+    return row(price, gpu="A10G", memory=24)
 
 
 def test_a_refresh_prices_runs_by_the_median_of_the_providers(flopsheet, price_server):
@@ -37,12 +44,15 @@ def test_a_refresh_prices_runs_by_the_median_of_the_providers(flopsheet, price_s
 
     done = flopsheet("prices refresh --json")
 
-    # AWS is the median of $6 and $8. With $2.50 and $3, the median is $3.
-    assert (rate(flopsheet), rate(flopsheet, "--spot")) == (3, 2)
-    assert {"gpu": "h100-sxm", "terms": "on_demand", "before_usd": before, "now_usd": 3} in done.json[
+    # AWS is the median of $6 and $8. With the 13 other dated offers, RunPod and Scaleway are in the middle.
+    now = approx((3.29 + 3.8723) / 2)
+    assert rate(flopsheet) == now
+    assert rate(flopsheet, "--spot") / (2 / 7) == now
+    assert {"gpu": "h100-sxm", "terms": "on_demand", "before_usd": before, "now_usd": now} in done.json[
         "changes"
     ]
-    assert {each["gpu"] for each in done.json["changes"]} == {"h100-sxm"}
+    # AWS's shipped T4 is still compared with its shipped H100.
+    assert rate(flopsheet, "--gpu t4") / (0.978 / 6.88) == now
     offers = flopsheet("prices show --gpu h100 --json").json["offers"]
     (aws,) = [each for each in offers if each["tier"] == "refreshed" and each["provider"] == "AWS"]
     assert (aws["on_demand"], aws["as_of"], aws["source"]) == (7, TODAY, price_server.address)
@@ -72,8 +82,10 @@ def test_an_instance_counts_only_as_the_whole_card_that_it_is(
 ):
     monkeypatch.setenv("GPUHUNT_CATALOG_DIR", str(tmp_path))
     (tmp_path / "gcp.csv").write_text("\n".join([HEADER, instance, row(0.01, 1, "T4", 16)]))
-    changed = {each["gpu"] for each in flopsheet("prices refresh --json").json["changes"]}
-    assert changed - {"t4"} == ({gpu} if gpu else set())
+    flopsheet("prices refresh")
+    offers = flopsheet("prices show --json").json["offers"]
+    refreshed = {offer["gpu"] for offer in offers if offer["tier"] == "refreshed"}
+    assert refreshed - {"t4"} == ({gpu} if gpu else set())
 
 
 @pytest.mark.parametrize(
@@ -89,46 +101,50 @@ def test_an_instance_counts_only_as_the_whole_card_that_it_is(
 )
 @pytest.mark.slow
 def test_a_failed_refresh_leaves_the_old_prices(flopsheet, price_server, fault, words):
-    price_server.catalogs = {"aws": [row(40)]}
+    price_server.catalogs = {"aws": [a10g(40)]}
     flopsheet("prices refresh")
-    kept = (store.folder() / "refreshed.json").read_bytes()
     price_server.catalogs, price_server.others = {}, fault
 
     limit = "--timeout 2" if words == "timed out" else ""
     flopsheet("prices refresh", limit).refused(words, "The prices are as they were")
 
-    assert (store.folder() / "refreshed.json").read_bytes() == kept
-    assert rate(flopsheet) == 5
+    assert rate(flopsheet, "--gpu a10g") == 5
 
 
 def test_a_provider_that_fails_keeps_its_own_old_prices(flopsheet, price_server):
-    price_server.catalogs = {"aws": [row(40)], "gcp": [row(80)]}
+    price_server.catalogs = {"aws": [a10g(40)], "gcp": [row(80)]}
     flopsheet("prices refresh")
     price_server.catalogs = {"aws": "cut", "gcp": [row(24)]}
     assert "The old prices stay for AWS: the download was cut short" in flopsheet("prices refresh").out
-    assert rate(flopsheet) == (5 + 3) / 2
+    assert rate(flopsheet, "--gpu a10g") == 5
+
+
+def test_providers_that_fail_a_first_refresh_keep_their_shipped_prices(flopsheet, price_server):
+    price_server.catalogs, price_server.others = {"azure": [row(88.488)], "gcp": [row(80)]}, "error"
+    assert "The old prices stay for AWS" in flopsheet("prices refresh").out
+    assert rate(flopsheet) == 3.8723
 
 
 def test_the_teams_list_wins_until_it_is_cleared(flopsheet, price_server, tmp_path):
     (tmp_path / "ours.csv").write_text("gpu;price\nH100;1,25\n")
     assert flopsheet("prices set", tmp_path / "ours.csv").status == 0
-    price_server.catalogs = {"aws": [row(40), row(16, gpu="A100")]}
+    price_server.catalogs = {"aws": [row(40), a10g(16)]}
     flopsheet("prices refresh")
 
-    assert (rate(flopsheet), rate(flopsheet, "--gpu a100"), rate(flopsheet, "--price 9")) == (1.25, 2, 9)
+    assert (rate(flopsheet), rate(flopsheet, "--gpu a10g"), rate(flopsheet, "--price 9")) == (1.25, 2, 9)
     assert "the team's price list" in flopsheet("estimate", RUN).out
     plans = flopsheet(
         "cheapest --params 1B --tokens 10B --deadline 9d --gpu h100 --capacity on-demand --json"
     )
     assert plans.json["plans"][0]["usd_per_gpu_hour"] == 1.25
     flopsheet("prices clear team")
-    assert rate(flopsheet) == 5
+    assert rate(flopsheet) == approx((3.8723 + 3.9) / 2)
 
 
 @pytest.mark.parametrize(("days", "is_old"), [(90, False), (91, True)])
-def test_a_price_is_flagged_after_90_days_wherever_it_is_used(flopsheet, price_server, days, is_old):
-    price_server.catalogs, price_server.published = {"aws": [row(40)]}, date.today() - timedelta(days)
-    flopsheet("prices refresh")
+def test_a_price_is_flagged_after_90_days_wherever_it_is_used(flopsheet, tmp_path, days, is_old):
+    (tmp_path / "ours.csv").write_text(f"gpu,price,as_of\nh100,5,{date.today() - timedelta(days)}\n")
+    flopsheet("prices set", tmp_path / "ours.csv")
     commands = [
         f"estimate {RUN}",
         f"review {RUN}",
@@ -143,12 +159,13 @@ def test_a_price_is_flagged_after_90_days_wherever_it_is_used(flopsheet, price_s
 
 
 def test_a_saved_run_keeps_its_price_and_says_what_todays_makes_of_it(flopsheet, price_server, tmp_path):
-    price_server.catalogs = {"aws": [row(40)]}
+    price_server.catalogs = {"aws": [a10g(40)]}
     flopsheet("prices refresh")
-    flopsheet("estimate", RUN, "--save", tmp_path / "run.json")
-    token = links.to_token(Sheet(run=Scenario(gpu_hours=100, gpus=8)))
+    flopsheet("estimate --gpu a10g", RUN, "--save", tmp_path / "run.json")
+    with prices.using(store.load(Database(tmp_path / "ledger.db")).book):
+        token = links.to_token(Sheet(run=Scenario(gpu_hours=100, gpus=8, gpu="a10g")))
     assert flopsheet("estimate --json --scenario", tmp_path / "run.json").json["at_todays_price"] is None
-    price_server.catalogs = {"aws": [row(32)]}
+    price_server.catalogs = {"aws": [a10g(32)]}
     flopsheet("prices refresh")
 
     saved = flopsheet("estimate --json --scenario", tmp_path / "run.json").json
@@ -169,26 +186,17 @@ def test_the_button_refreshes_for_every_visitor_and_can_be_undone(price_server):
 
     lead.click("prices.refresh")
 
-    assert "This run pays $5/GPU-hour" in lead.text
+    assert "This run pays $3.89/GPU-hour" in lead.text
     assert other.run().figures["Likely cost"] == lead.figures["Likely cost"] != before
     assert lead.click("undo.replacement").figures["Likely cost"] == before
 
 
-def test_only_a_lead_of_every_project_sets_prices(price_server, monkeypatch):
+def test_only_a_lead_of_every_project_sets_prices(price_server, tmp_path):
     with pytest.raises(NotAllowedError):
-        updates.refresh(Actor("a lead of one", projects=frozenset({"vision"})))
+        updates.refresh(
+            Database(tmp_path / "ledger.db"), Actor("a lead of one", projects=frozenset({"vision"}))
+        )
     assert not price_server.asked
-    monkeypatch.setenv("FLOPSHEET_DEMO", "1")
-    assert "prices.refresh" not in Visitor().tab("estimate", "Prices").buttons
-
-
-def test_a_damaged_file_is_named_and_a_refresh_mends_it(flopsheet, price_server):
-    store.folder().mkdir()
-    (store.folder() / "refreshed.json").write_text('{"offers": [')
-    assert "refreshed.json" in flopsheet("estimate", RUN).err
-    price_server.catalogs = {"aws": [row(40)]}
-    flopsheet("prices refresh")
-    assert (rate(flopsheet), flopsheet("estimate", RUN).err) == (5, "")
 
 
 def test_a_teams_list_keeps_its_own_dates(flopsheet, tmp_path):

@@ -134,13 +134,13 @@ def test_a_saved_spot_request_outlives_a_price_update(flopsheet, tmp_path, raise
     )
     raise_prices()
     assert flopsheet("review --json", file).json["cost_usd"] == saved.json["cost_usd"]
-    assert saved.json["cost_usd"] / saved.json["gpu_hours"] == approx(1.065)
+    assert saved.json["cost_usd"] / saved.json["gpu_hours"] == approx(0.732987)
 
 
 def test_switching_a_requests_capacity_keeps_a_typed_price_with_its_terms():
     request = Request(runs=[Scenario(params=7e9, tokens=2e11, gpu="a100", price=3)]).on("spot")
     prices = [review(each).costing.runs[0].usd_per_gpu_hour for each in (request, request.on("on-demand"))]
-    assert prices == [1.065, 3]
+    assert prices == [approx(0.732987), 3]
 
 
 def test_the_capacity_flag_moves_a_saved_requests_runs_as_the_page_does(flopsheet, tmp_path):
@@ -149,4 +149,4 @@ def test_the_capacity_flag_moves_a_saved_requests_runs_as_the_page_does(flopshee
     assert flopsheet("review", file, "--capacity On-Demand --json").json["cost_usd"] == 200
     on_spot = flopsheet("review", file, "--json").json["cost_usd"]
     file.write_text(Request(runs=[run]).to_json())
-    assert flopsheet("review", file, "--capacity spot --json").json["cost_usd"] == on_spot > 434
+    assert flopsheet("review", file, "--capacity spot --json").json["cost_usd"] == on_spot > 109
