@@ -16,7 +16,7 @@ from costcore.base.working import Step
 from costcore.catalog.prices import Terms
 from costcore.estimator import Estimate, GridEstimate, kernel
 from costcore.estimator.job import resolve
-from costcore.estimator.pricing import ASSUMED_RATE, assumed_interrupt_hours, on_terms, quote_of
+from costcore.estimator.pricing import ASSUMED_RATE, assumed_interrupt_hours, known_quote, on_terms, quote_of
 from costcore.estimator.quantities import (
     CHECKPOINT_EVERY,
     CHECKPOINT_TAKES,
@@ -264,7 +264,13 @@ def choose_capacity(inputs: Capacity, result: Estimate | None = None) -> Capacit
                 raise InputError(f"{inputs.declared(name).label} is required.", name)
         return CapacityChoice(inputs, **inputs.model_dump(include={"work", "gpus", "price", "spot_price"}))
     run = _at_own_prices(inputs, result.run)
-    sure, spot = (_required_quote(run, terms) for terms in ("on_demand", "spot"))
+    sure, spot = _on_demand_quote(run), known_quote(run, "spot")
+    if spot is None:
+        raise InputError(
+            f"No spot price below {display.rate(sure.usd_per_gpu_hour)} is listed for the {run.card.name}. "
+            "Give one to compare.",
+            "spot_price",
+        )
     work = inputs.work or result.likely.wall_hours / result.line("restarts").factor
     prices = (sure.usd_per_gpu_hour, spot.usd_per_gpu_hour, str(spot.origin), spot.origin, sure.origin)
     if not inputs.is_the_run:
@@ -289,8 +295,8 @@ def _at_own_prices(inputs: Capacity, run: Scenario) -> Scenario:
     return with_own_price(run, "spot", inputs.spot_price) if inputs.spot_price else run
 
 
-def _required_quote(run: Scenario, terms: Terms) -> Quote:
-    if quote := quote_of(run, terms):
+def _on_demand_quote(run: Scenario) -> Quote:
+    if quote := quote_of(run, "on_demand"):
         return quote
     raise InputError(
         f"The catalog has no on-demand price for the {run.card.name}. Give one to compare.", "price"
@@ -299,4 +305,4 @@ def _required_quote(run: Scenario, terms: Terms) -> Quote:
 
 def on_demand_price(result: Estimate) -> float:
     """What the run would pay on demand, whichever terms it is on."""
-    return _required_quote(result.run, "on_demand").usd_per_gpu_hour
+    return _on_demand_quote(result.run).usd_per_gpu_hour

@@ -2,13 +2,15 @@
 
 import streamlit as st
 
-from costcore import InputError
+from costcore import InputError, estimate
 from costcore.base import display
+from costcore.estimator.pricing import on_terms
 from flopsheet.planning.capacity import Capacity, CapacityChoice
 from flopsheet.workspace import examples
 from pages.charts.capacity import finish_times
 from pages.scenes.capacity import spot
 from pages.views import stage
+from pages.views.estimate.prices import since_saved
 from pages.widgets import layout, sidebar, state
 from pages.widgets.inputs import Form, button
 from pages.widgets.sidebar import Part
@@ -28,12 +30,14 @@ def draw() -> None:
     form = SpotForm("capacity") if inputs.is_the_run else CAPACITY
     try:
         shown = stage.Stage(spot)
-    except InputError:
-        form.text("price", placeholder="Needed", width=185)
+    except InputError as error:
+        form.text("spot_price" if error.field == "spot_price" else "price", placeholder="Needed", width=185)
         raise
     choice = shown.found
     shown.headline()
     _whose_job(choice)
+    if not inputs.spot_price:
+        since_saved(estimate(on_terms(state.sheet().run, "spot")))
     shown.chart()
     _controls(choice, form)
     deadline = state.sheet().search.deadline
