@@ -7,7 +7,7 @@ from hashlib import sha256
 from pathlib import PurePath
 
 from flopsheet.budget.entries import Nature, Provenance
-from flopsheet.budget.readers import billing, mapped, own_export, sacct
+from flopsheet.budget.readers import cost_explorer, mapped, own_export, sacct
 from flopsheet.budget.readers.found import Usage
 from flopsheet.slurm.accounting import table_of
 from flopsheet.tables.archives import unpack
@@ -32,7 +32,7 @@ def read_usage(
     """`columns` corrects the guessed mapping of a table that is in no known format."""
     if isinstance(content, bytes):
         content = unpack(content, name, MAX_TABLE_BYTES)
-    table = table_of(content, name, conventions, (*mapped.KNOWN_NAMES, *billing.KNOWN_NAMES), progress)
+    table = table_of(content, name, conventions, (*mapped.KNOWN_NAMES, *cost_explorer.KNOWN_NAMES), progress)
     corrected = {role: each or "" for role, each in (columns or {}).items()}
     origin = Provenance(
         digest=_digest(content),
@@ -70,7 +70,7 @@ def _digest(content: bytes | str) -> str:
 
 
 def _read(table: Table, columns: Mapping[str, str | None] | None) -> Usage:
-    for reader in (own_export.read, sacct.read, billing.read_focus, billing.read_cost_explorer):
+    for reader in (own_export.read, sacct.read, cost_explorer.read_focus, cost_explorer.read_cost_explorer):
         if not columns and (usage := reader(table)):
             return usage
     return mapped.read(table, columns or {})
