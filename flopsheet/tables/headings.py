@@ -24,7 +24,10 @@ class Heading(NamedTuple):
 
 
 def heading(name: str) -> Heading:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name[:200]))
+    # `TotalCost` and `GPUCost` are two words each, and `GPUs` is one.
+    spaced = re.sub(
+        r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})", " ", unicodedata.normalize("NFKC", name[:200])
+    )
     spaced = currencies.with_codes(spaced)
     words, currency, power = set(), "", 0
     for word in _WORD.findall(spaced.replace("/", " per ")):
