@@ -1,7 +1,9 @@
 """JSON and JSON Lines to columns of text. A nested field becomes a column such as `project.id`; a list stays JSON."""
 
+import ast
 import json
 import re
+import warnings
 from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
@@ -22,6 +24,17 @@ _CHUNK_RECORDS = 5000
 
 def is_json(text: str) -> bool:
     return re.match(r'\s*(\[\s*[{\]]|\{\s*["}])', text) is not None
+
+
+def parse_cell(cell: str) -> Any:
+    """Return the list or object in a cell: JSON, or a Python literal as pandas saves one. Raises ValueError."""
+    try:
+        if re.match(r"[\[{(\s]+'", cell):
+            with warnings.catch_warnings(action="ignore"):
+                return ast.literal_eval(cell)
+        return _DECODER.decode(cell)
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        raise ValueError("is not valid JSON") from None
 
 
 def read_frame(
