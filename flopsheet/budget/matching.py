@@ -62,6 +62,10 @@ def _ids_differ_in_style(old: pd.DataFrame, new: pd.DataFrame) -> "pd.Series[boo
     return (old["job"] == "") | (old["job"].str.isdigit() != new["job"].str.isdigit())
 
 
+def _was_read_as_a_table(old: pd.DataFrame, new: pd.DataFrame) -> "pd.Series[bool]":
+    return old["line"] != 0
+
+
 def _same_owner(old: pd.DataFrame, new: pd.DataFrame) -> "pd.Series[bool]":
     """A record of format 1 may have been edited in place, so there the key alone decides."""
     return (old["job"] == "") | _agree("user")(old, new)
@@ -90,6 +94,7 @@ JOB_RULES = (
     Rule(["start", "gpu_ms", "user"], [_ids_differ_in_style, _agree("name")]),
     Rule(["start", "gpu_ms"], [_ids_differ_in_style, _columns_differ, _agree("user", "name")]),
     Rule(["start", "user"], [_ids_differ_in_style, _either_runs, _agree("name")]),
+    Rule(["start", "user"], [_was_read_as_a_table]),
 )
 LINE_RULES = (
     Rule(["line", "start", "cents", "gpu_ms"]),

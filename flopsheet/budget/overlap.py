@@ -207,7 +207,9 @@ def _candidates(old: pd.DataFrame, batch: Batch) -> pd.DataFrame:
     ]
     has_account = (old["account"] != "") & ("" not in accounts)
     is_apart = old["source"].isin(elsewhere).mask(has_account, ~old["account"].isin(accounts))
-    is_other_kind = old["line"] != 0 if is_jobs else old["job"] != ""
+    # Jobs with the same columns as a table are that table, read with other corrections.
+    is_table = (old["line"] != 0) & (old["shape"] != batch.origin.shape)
+    is_other_kind = is_table if is_jobs else old["job"] != ""
     return old[~is_apart & ~is_other_kind]
 
 

@@ -181,6 +181,8 @@ def _may_be_regrouped(each: Overlap) -> bool:
     if each.batch.origin.nature is not Nature.BILL or not ours or not theirs:
         return False
     if _is_declared(each):
-        return bool((each.old["shape"] != each.batch.origin.shape).any())
+        # With the same columns, names on one side only mean that the columns were given other roles.
+        ours_named, theirs_named = ((side["name"] != "").any() for side in each.sides)
+        return bool((each.old["shape"] != each.batch.origin.shape).any() or ours_named != theirs_named)
     is_same_format = (each.old["format"] == each.batch.format).any() and not _is_moved(each)
     return bool(is_same_format or abs(ours - theirs) <= _CLOSE_TOTALS * abs(ours))

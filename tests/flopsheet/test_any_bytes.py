@@ -6,6 +6,7 @@ import signal
 from contextlib import contextmanager
 
 import psutil
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -32,6 +33,8 @@ from flopsheet.tracking.tracked import Tracked
 from flopsheet.workspace import links
 from flopsheet.workspace.examples import OPENING
 from flopsheet.workspace.request_sources import request_from_file
+from tests.flopsheet.budget.test_cloud_bills import AS_JSON, BIGQUERY, COMMITMENTS, bill
+from tests.flopsheet.tables.test_formats import FORMS, json_lines, parquet
 from tests.flopsheet.tables.test_table import SAVED
 from tests.flopsheet.tracking.logs import LINES, launch, read
 from tests.samples import EXAMPLES
@@ -137,6 +140,10 @@ READERS = {
             json.dumps({"jobs": [JOB]}).encode(),
             b"JobID   Elapsed  AllocTRES\n----- --------- ----------\n1      01:00:00 gres/gpu=2\n",
             b'BilledCost,ChargePeriodStart,Tags\n1.5,2026-02-01 10:00:00,"{""project"": ""a""}"\n',
+            *(FORMS[form] for form in ("gzip", "zip", "Parquet", "JSON in an envelope")),
+            parquet(pa.Table.from_pylist(BIGQUERY)),
+            json_lines(AS_JSON),
+            *(bill(shared, purchase, *usage).encode() for shared, purchase, usage in COMMITMENTS.values()),
             b"Service,EC2($),Total costs($)\nService total,3,3\n2026-02-01,3,3\n",
             b"start,end,runtime,gpus,rate\n1 Mar 2026 10:00,2026-03-02T00:00:00+01:00,3.5min,2,1.5\n",
             b"start,end,project,user,name,outcome,gpu,kind,gpu_hours,cost_usd,matched_usd,ledger_key\n2026-03-01T00:00:00,2026-03-02T00:00:00,a,,,completed,,planned,1,2,3,k00000000000000ff-0\n",

@@ -7,7 +7,7 @@ from hashlib import sha256
 from pathlib import PurePath
 
 from flopsheet.budget.entries import Nature, Provenance
-from flopsheet.budget.readers import cost_explorer, mapped, own_export, sacct
+from flopsheet.budget.readers import corrections, cost_explorer, mapped, own_export, sacct
 from flopsheet.budget.readers.found import Usage
 from flopsheet.slurm.accounting import table_of
 from flopsheet.tables.archives import unpack
@@ -29,7 +29,7 @@ def read_usage(
     columns: Mapping[str, str | None] | None = None,
     progress: Progress | None = None,
 ) -> Usage:
-    """`columns` corrects the guessed mapping of a table that is in no known format."""
+    """`columns` corrects which column has each role. A known format keeps the rest of its rules."""
     if isinstance(content, bytes):
         content = unpack(content, name, MAX_TABLE_BYTES)
     table = table_of(content, name, conventions, (*mapped.KNOWN_NAMES, *cost_explorer.KNOWN_NAMES), progress)
@@ -41,7 +41,7 @@ def read_usage(
         replies=replies_from(dict(conventions or Conventions(), columns=corrected)),
     )
     del content
-    usage = _read(table, columns)
+    usage = _read(table, columns or {})
     # An export's columns say nothing of the files that its records came from.
     return replace(usage, origin=replace(origin, shape="") if usage.nature is Nature.EXPORT else origin)
 
@@ -69,8 +69,10 @@ def _digest(content: bytes | str) -> str:
     return sha256(content.encode(errors="replace") if isinstance(content, str) else content).hexdigest()[:32]
 
 
-def _read(table: Table, columns: Mapping[str, str | None] | None) -> Usage:
-    for reader in (own_export.read, sacct.read, cost_explorer.read_focus, cost_explorer.read_cost_explorer):
-        if not columns and (usage := reader(table)):
+def _read(table: Table, columns: Mapping[str, str | None]) -> Usage:
+    if columns.keys() <= corrections.ROLES:
+        if usage := own_export.read(table) or sacct.read(table, is_priced=bool(columns.get("cost"))):
+            return corrections.apply(usage, table, columns) if columns else usage
+        if usage := cost_explorer.read(table, columns):
             return usage
-    return mapped.read(table, columns or {})
+    return mapped.read(table, columns)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from decimal import Decimal
+from functools import reduce
 
 import pandas as pd
 
@@ -11,10 +12,13 @@ from costcore.base.errors import quoted
 from flopsheet.budget.money import EXACT
 from flopsheet.tables import currencies
 from flopsheet.tables.headings import currencies_in, heading, power_in
+from flopsheet.tables.json_records import parse_cell
+from flopsheet.tables.numbers import BLANKS
 from flopsheet.tables.table import Table
 
 # A title speaks for every amount, unless it reads like `Converted from EUR` or `OVH was paid in EUR`.
 _IN_PASSING = re.compile(r"(?i)\b(from|converted|paid|was|were|except|rate of)\b|=")
+_AMOUNT = re.compile(r"-?[0-9]{1,15}(\.[0-9]{1,40})?([eE][+-]?[0-9]{1,2})?")
 
 
 def factor_of(table: Table, column: str, sign: str = "") -> Decimal:
@@ -30,16 +34,38 @@ def amounts(table: Table, columns: Sequence[str], sign: str) -> "pd.Series[str]"
         table.refuse(table.frame[column].str.endswith("%"), column, "is not an amount")
         table.numbers(column)  # refuses what is too large
         text, factor = table.decimals(column), factor_of(table, column, sign)
-        if factor != 1 or len(columns) > 1:
-            text = pd.Series(
-                [_added(*pair, factor) for pair in zip(total, text, strict=True)], text.index, "str"
-            )
-        total = text
+        total = added(total, text, factor) if factor != 1 or len(columns) > 1 else text
     return total
 
 
-def _added(total: str, amount: str, factor: Decimal) -> str:
-    return str(EXACT.fma(Decimal(amount), factor, Decimal(total or 0))) if amount else total
+def added(total: "pd.Series[str]", amounts: "pd.Series[str]", factor: Decimal | int = 1) -> "pd.Series[str]":
+    """Return total + factor × amounts, as exact decimal text. Blank where both are."""
+    sums = [
+        str(EXACT.fma(Decimal(amount), factor, Decimal(before or 0))) if amount else before
+        for before, amount in zip(total.tolist(), amounts.tolist(), strict=True)
+    ]
+    return pd.Series(sums, total.index, "str")
+
+
+def credits_in(table: Table, cost: str | None) -> "pd.Series[str] | None":
+    """Return the sum of each row's list of credits, unless there are no lists or `cost` is already net."""
+    column = table.find("credits")
+    if not cost or not column or not table.frame[column].str.startswith(("[", "{")).any():
+        return None
+    if heading(cost).words & {"net", "total", "subtotal", "due", "after", "final"}:
+        return None
+    return table.parsed(column, _credit).astype("str")
+
+
+def _credit(cell: str) -> str:
+    credits = [] if cell.lower() in BLANKS else parse_cell(cell)
+    amounts = [
+        str(credit.get("amount")) if isinstance(credit, dict) else ""
+        for credit in (credits if isinstance(credits, list) else [credits])
+    ]
+    if not all(_AMOUNT.fullmatch(amount) for amount in amounts):
+        raise ValueError("is not a list of credits that each have an amount")
+    return str(reduce(EXACT.add, map(Decimal, amounts))) if amounts else ""
 
 
 def currency_of(table: Table, columns: Sequence[str], named_in: str | None) -> "pd.Series[str]":

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from decimal import Decimal
 from hashlib import blake2b
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -60,7 +60,9 @@ class Usage:
     keyed_by: str = ""  # the user's answer, date or project, without which two files' rows could look alike
     ignored: dict[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    columns: dict[str, str | None] | None = None  # the mapping, for a table in no known format
+    columns: dict[str, str | None] | None = (
+        None  # the mapping, or for a format with its own reader, the corrections
+    )
     header: list[str] = field(default_factory=list)
     nature: Nature = Nature.TABLE
     stated_total: Decimal | None = None  # what the file's own total row says, in its own currency
@@ -70,6 +72,14 @@ class Usage:
     origin: Provenance = field(
         default_factory=Provenance
     )  # `read_usage` starts it, and `settle` completes it
+
+
+class Identity(NamedTuple):
+    """How the ledger knows each row again, and ranks its records."""
+
+    key: "pd.Series[int]"
+    line: "pd.Series[int]"
+    progress: "pd.Series[int] | int"
 
 
 class MappingError(InputError):

@@ -7,11 +7,12 @@ from contextlib import suppress
 import pandas as pd
 
 from costcore.base import display
-from costcore.base.errors import InputError
+from costcore.base.errors import InputError, quoted
 from flopsheet.budget.entries import Nature
-from flopsheet.budget.readers import amounts, doubts, format_1, roles, sources, tags
+from flopsheet.budget.readers import amounts, doubts, focus, format_1, roles, sources, tags
 from flopsheet.budget.readers.found import (
     FINISHED,
+    Identity,
     MappingError,
     Usage,
     keys_for,
@@ -25,7 +26,7 @@ from flopsheet.tables.durations import SECONDS_IN, is_spelled_out, seconds_in, u
 from flopsheet.tables.headings import heading
 from flopsheet.tables.numbers import mostly_numeric
 from flopsheet.tables.questions import Question
-from flopsheet.tables.table import Table
+from flopsheet.tables.table import Table, column_key
 from flopsheet.tables.totals import split_totals
 
 KNOWN_NAMES = (*(name for names in ROLES.values() for name in names), *sources.KNOWN_NAMES)
@@ -43,6 +44,8 @@ class MappingQuestion(MappingError, Question):
 
 def read(table: Table, corrections: Mapping[str, str | None]) -> Usage:
     source = sources.source_of(table)
+    if source is sources.FOCUS:
+        table = focus.with_gpu_hours(table)
     columns = guess(table, source)
     try:
         told = roles.corrected(table, corrections)
@@ -53,6 +56,9 @@ def read(table: Table, corrections: Mapping[str, str | None]) -> Usage:
         settled = [*told, *(source.columns if columns["cost"] else ())]
         if source.nature is Nature.RUNS:
             money = [name for name in money if name == columns["cost"] or roles.is_cost_of_a_run(name)]
+        if source.nature is Nature.BILL:
+            # Google and AWS call a quantity the usage amount.
+            money = [name for name in money if not heading(name).words >= {"usage", "amount"}]
         if "cost" not in settled:
             columns["cost"] = roles.cost_column(table, money)
         doubts.ask_about(table, columns, settled)
@@ -74,7 +80,8 @@ def _usage(
     )
     table = totals.table
     rows = _figures(table, columns, costs, sign)
-    unfinished = _unfinished(table, rows, source.nature, figure)
+    rows["cost"], adjustments = _net_cost(table, source, columns["cost"], rows["cost"], "cost" in told)
+    unfinished = _unfinished(table, rows, source.nature, figure, bool(costs))
     table, rows = table.where(~unfinished), rows[~unfinished]
     undated = _undated_charges(table, rows, source.nature, columns["date"])
     rows["start"] = rows["start"].mask(undated, rows["start"].max())
@@ -82,37 +89,31 @@ def _usage(
     by_dates = (rows["gpu_hours"] > 0) & (not (columns["duration"] or columns["gpu_hours"]))
     at_midnight = by_dates & (rows["finish"] == rows["finish"].dt.normalize()).all()
     remarkable = {
-        "With no cost or duration yet, and so not counted": unfinished,
+        "With no cost or hours, and so not counted": unfinished,
         "With no date, as tax is, and so put on the bill's last day": undated,
         "With an end date and no time, and so taken to end as that day begins": at_midnight,
         "With a cost and no GPU-hours, so adding dollars only": no_hours,
     }
-    notes = [*table.notes, *totals.notes, *amounts.notes_on(table, costs, money)]
-    notes += [
-        f"{what}: {display.plural(each.sum(), 'row')}." for what, each in remarkable.items() if each.any()
-    ]
+    notes = [*table.notes, *totals.notes, *amounts.notes_on(table, costs, money), *adjustments]
+    notes += [f"{what}: {_places(table, marked)}." for what, marked in remarkable.items() if marked.any()]
 
     texts = {role: table.text(columns[role]) for role in ("project", "user", "name", "gpu")}
-    # A bill's ids change from one export to the next, and a run can be renamed.
-    ids = table.text(None if source.nature is Nature.BILL else columns["id"])
-    name = texts["name"].mask((ids != "") & (source.nature is Nature.RUNS), "")
-    line = line_of(rows["start"], texts["project"], texts["user"], ids, name, *sources.details(table))
-    keys = None
-    with suppress(InputError):
-        keys = format_1.keys(table, told, columns["date"])
-    progress = (
-        rows["seconds"].fillna(rows["gpu_hours"] * 3600).fillna(0).clip(upper=FINISHED - 1).astype("int64")
-    )
+    is_focus = source is sources.FOCUS
+    if is_focus:
+        identity = focus.identity(table, rows["start"])
+    else:
+        identity = _identity(table, source.nature, columns, told, rows, texts)
+    texts["project"] = _projects(table, columns["project"], "project" in told)
     frame = records(
         table,
-        keys_for("table", line, rows["cost"], rows["gpu_hours"]) if keys is None else keys,
+        identity.key,
         # A cost with no hours is complete as it is.
         gpu_hours=rows["gpu_hours"].mask(no_hours, 0.0),
         **{str(name): rows[name] for name in rows if name != "gpu_hours"},
-        progress=progress.where(rows["outcome"] == "running", progress + FINISHED),
+        progress=identity.progress,
         unit_hours=rows["seconds"] / 3600,
         account=sources.account(table),
-        line=line,
+        line=identity.line,
         request=tags.requests_in(table),
         **texts,
     )
@@ -135,14 +136,82 @@ def _usage(
         header=list(dict.fromkeys([*table.columns, *filter(None, columns.values())])),
         nature=source.nature,
         stated_total=stated and stated * amounts.factor_of(table, figure, sign),
+        period=focus.period(table, rows["start"]) if is_focus else None,
     )
 
 
-def _unfinished(table: Table, rows: pd.DataFrame, nature: Nature, figure: str) -> "pd.Series[bool]":
-    """A tracker gives a run its duration when it ends, and a bill's forecast has no cost yet."""
+def _places(table: Table, marked: "pd.Series[bool]") -> str:
+    """Return how many rows are marked, and where the first one is unless all are."""
+    count = display.plural(marked.sum(), "row")
+    return count if marked.all() else f"{count}, from {table.place(marked.index[marked][0])}"
+
+
+def _net_cost(
+    table: Table, source: sources.KnownExport, column: str | None, cost: "pd.Series[str]", is_chosen: bool
+) -> tuple["pd.Series[str]", list[str]]:
+    """Return each row's cost after commitments and credits, and a note on each of those that changed it."""
+    notes = []
+    if source.amortized and column and not is_chosen:
+        amortized, billed = source.amortized(table, column), table.decimals(column)
+        if (is_amortized := (amortized != billed) & (billed != "")).any():
+            cost = cost.mask(is_amortized, amortized)
+            notes.append(
+                f"A commitment counts as it is used or lapses, not as it is bought: {_places(table, is_amortized)}. "
+                f"As billed, {quoted(column)} adds up to {table.numbers(column).sum():,.2f}."
+            )
+    if (credits := amounts.credits_in(table, column)) is not None:
+        # A cloud's credits have signs, and it may take one back. Anyone else's lower the cost.
+        credits = credits.mask(cost == "", "")
+        is_signed = source.nature is Nature.BILL or credits.str.startswith("-").any()
+        cost = amounts.added(cost, credits, 1 if is_signed else -1)
+        if (is_credited := credits != "").any():
+            notes.append(f"With credits, which are taken off the cost: {_places(table, is_credited)}.")
+    return cost, notes
+
+
+def _projects(table: Table, column: str | None, is_chosen: bool) -> "pd.Series[str]":
+    """Return each row's project. Its tag comes before a column that is only guessed to name one."""
+    if column and tags.holds_tags(column) and (tagged := tags.projects_in(table)).ne("").any():
+        return tagged
+    named = table.text(column)
+    if is_chosen:
+        return named
+    tagged = tags.projects_in(table)
+    first, second = (named, tagged) if column_key(column or "") == "project" else (tagged, named)
+    return first.mask(first == "", second)
+
+
+def _identity(
+    table: Table,
+    nature: Nature,
+    columns: Columns,
+    told: Columns,
+    rows: pd.DataFrame,
+    texts: Mapping[str, "pd.Series[str]"],
+) -> Identity:
+    # A bill's ids change from one export to the next, and a run can be renamed.
+    ids = table.text(None if nature is Nature.BILL else columns["id"])
+    name = texts["name"].mask((ids != "") & (nature is Nature.RUNS), "")
+    line = line_of(rows["start"], texts["project"], texts["user"], ids, name, *sources.details(table))
+    keys = None
+    with suppress(InputError):
+        keys = format_1.keys(table, told, columns["date"])
+    seconds = rows["seconds"].fillna(rows["gpu_hours"] * 3600).fillna(0)
+    progress = seconds.clip(upper=FINISHED - 1).astype("int64")
+    return Identity(
+        key=keys_for("table", line, rows["cost"], rows["gpu_hours"]) if keys is None else keys,
+        line=line,
+        progress=progress.where(rows["outcome"] == "running", progress + FINISHED),
+    )
+
+
+def _unfinished(
+    table: Table, rows: pd.DataFrame, nature: Nature, figure: str, has_costs: bool
+) -> "pd.Series[bool]":
+    """Return the rows with nothing to count: a run that goes on, a forecast, or unpriced use of other things."""
     empty = (rows["cost"] == "") & rows["gpu_hours"].isna() & rows["seconds"].isna()
     to_come = rows["outcome"] != "completed" if nature is Nature.RUNS else rows["outcome"] == "running"
-    to_come |= table.text(table.find("ForecastCost")) != ""
+    to_come |= (table.text(table.find("ForecastCost")) != "") | (nature is Nature.BILL and not has_costs)
     table.refuse(empty & ~to_come, figure, "leaves this row with no cost and no hours")
     return empty
 
@@ -212,7 +281,9 @@ def _figures(table: Table, columns: Columns, costs: list[str], sign: str) -> pd.
         seconds = seconds_in(table, columns["duration"]).fillna(seconds)
     gpu_hours = seconds * _gpus(table, columns["gpus"]) / 3600
     if columns["gpu_hours"]:
-        gpu_hours = _gpu_hours(table, columns["gpu_hours"]).fillna(gpu_hours)
+        gpu_hours = _gpu_hours(table, columns["gpu_hours"]).fillna(gpu_hours.where(seconds > 0))
+        # A row that starts and ends on one date says nothing of its hours.
+        seconds = seconds.where((seconds > 0) | gpu_hours.notna())
 
     cost = amounts.amounts(table, costs, sign)
     currency = amounts.currency_of(table, costs, columns["currency"])

@@ -102,7 +102,9 @@ def is_cost_of_a_run(column: str) -> bool:
 def _filled(table: Table, names: str) -> str | None:
     """The first of these columns that is not blank throughout."""
     found = (table.find(name) for name in names.split(", ") if name)
-    return next((column for column in found if column and table.frame[column].ne("").any()), None)
+    return next(
+        (column for column in found if column and (~table.frame[column].isin(("", "NULL"))).any()), None
+    )
 
 
 def _has_role(table: Table, column: str, role: str) -> bool:
@@ -196,7 +198,7 @@ def cost_column(table: Table, money: Sequence[str]) -> str | None:
         return total
     spent.sort(key=table.columns.index)
     choices = {name: name for name in spent[:12]}
-    if len(spent) <= 12 and not any("+" in name for name in spent):
+    if len(spent) <= 12 and not any("+" in name or "total" in heading(name).words for name in spent):
         choices[" + ".join(spent)] = "their sum"
     listed = display.listing([quoted(name) for name in spent], 12)
     raise Question(

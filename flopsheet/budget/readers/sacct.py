@@ -18,7 +18,8 @@ from flopsheet.tables.table import Table
 _SLIGHT = 0.01
 
 
-def read(table: Table) -> Usage | None:
+def read(table: Table, is_priced: bool) -> Usage | None:
+    """Return None for any other table. It `is_priced` if the user has named a column of costs."""
     if not is_sacct(table):
         return None
     requests = tags.requests_in(table)
@@ -61,7 +62,12 @@ def read(table: Table) -> Usage | None:
         "node",
         jobs.ids.str.replace(r"\+\d+$", "", regex=True).nunique(),
         ignored=jobs.ignored,
-        notes=[*table.notes, *left_out, *_notes(jobs, running, cluster)],
+        notes=[
+            *table.notes,
+            *left_out,
+            *([] if is_priced else _money_notes(table)),
+            *_notes(jobs, running, cluster),
+        ],
         nature=Nature.JOBS,
     )
 
@@ -89,9 +95,12 @@ def _with_shared_gpus(jobs: Jobs) -> tuple["pd.Series[float]", list[str]]:
     return gpus, notes
 
 
-def _notes(jobs: Jobs, running: "pd.Series[bool]", cluster: "pd.Series[str]") -> Iterator[str]:
-    if money := [quoted(column) for column in jobs.table.columns if MONEY.search(column)]:
+def _money_notes(table: Table) -> Iterator[str]:
+    if money := [quoted(column) for column in table.columns if MONEY.search(column)]:
         yield f"Jobs are priced by their GPU-hours. Money that is not counted: {display.listing(money, 5)}."
+
+
+def _notes(jobs: Jobs, running: "pd.Series[bool]", cluster: "pd.Series[str]") -> Iterator[str]:
     if running.any():
         yield (
             f"Still running: {display.plural(running.sum(), 'job')}. A later export will replace what "

@@ -1,11 +1,12 @@
 """The programs whose exports are read through the column mapping, and what each one's columns mean."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 import pandas as pd
 
 from flopsheet.budget.entries import Nature
+from flopsheet.budget.readers import amortization
 from flopsheet.tables.table import Table
 
 _PROVIDER = "ProviderName, ServiceProviderName, provider, cloud, vendor"
@@ -29,20 +30,29 @@ class KnownExport:
     nature: Nature
     signs: tuple[str, ...] = ()  # it has a column from each of these lists
     columns: Mapping[str, str] = field(default_factory=dict)  # names for a role, ahead of the usual guesses
+    amortized: Callable[[Table, str], "pd.Series[str]"] | None = None  # each row's cost, from its billed cost
 
 
+FOCUS = KnownExport(
+    "FOCUS billing",
+    Nature.BILL,
+    ("BilledCost, EffectiveCost, ConsumedQuantity", "ChargePeriodStart, BillingPeriodStart"),
+    {
+        "cost": "BilledCost, EffectiveCost",
+        "date": "ChargePeriodStart, BillingPeriodStart",
+        "project": "SubAccountName",
+        "name": "ServiceName, ChargeDescription",
+    },
+    amortization.focus,
+)
 _SOURCES = (
-    KnownExport(
-        "FOCUS billing",
-        Nature.BILL,
-        ("BilledCost", "ChargePeriodStart, BillingPeriodStart"),
-        {"cost": "BilledCost", "date": "ChargePeriodStart, BillingPeriodStart"},
-    ),
+    FOCUS,
     KnownExport(
         "AWS Cost and Usage Report",
         Nature.BILL,
         ("lineItem/UnblendedCost",),
         {"cost": "lineItem/NetUnblendedCost, lineItem/UnblendedCost", "name": "lineItem/ProductCode"},
+        amortization.aws,
     ),
     # BigQuery's export, which keeps credits apart from the cost.
     KnownExport(
@@ -74,6 +84,7 @@ _SOURCES = (
             "name": "MeterCategory, ServiceName",
             "project": "project, ResourceGroup, ResourceGroupName",
         },
+        amortization.azure,
     ),
     KnownExport(
         "MLflow runs",

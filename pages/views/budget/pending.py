@@ -105,7 +105,7 @@ class Pending:
             for role in ROLES:
                 label, question = _ROLE_LABELS.get(role, role.capitalize()), f"columns.{role}"
                 key, reply = f"{self.asked.key}.column.{role}", partial(self.asked.reply, question)
-                select(label, key, names, columns[role] or "none", reply, width=170)
+                select(label, key, names, columns.get(role) or "none", reply, width=170)
 
     def _draw_boxes(self, usage: Usage) -> None:
         gaps = state.remembered("gaps", (self.asked.key, id(usage)), lambda: gaps_in(usage))
