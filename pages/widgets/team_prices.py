@@ -32,7 +32,7 @@ def activate() -> None:
         before = _rate(state.sheet().run)
         switch_to(book)
         if (now := _rate(state.sheet().run)) != before:
-            notice = f"The team's prices have changed. This run now has {now}, instead of {before}."
+            notice = f"The team's prices have changed. This run now pays {now} instead of {before}."
             st.toast(markdown_text(notice), icon=":material/update:", duration="infinite")
 
 
@@ -48,4 +48,4 @@ def switch_to(book: PriceBook) -> None:
 
 def _rate(run: Scenario) -> str:
     quote = quote_of(run, run.terms)
-    return f"a price of {display.rate(quote.usd_per_gpu_hour)}" if quote else "no price"
+    return display.rate(quote.usd_per_gpu_hour) if quote else "an unknown price"

@@ -48,7 +48,7 @@ def test_an_upload_reprices_a_reloaded_tab_and_tells_the_others():
     assert lead.figures["Likely cost"] == other.run().figures["Likely cost"] == "$200"
     assert "saved with a price" not in lead.text + other.text
     (notice,) = other.app.toast
-    assert re.search(r"now has .*\$2/.*instead of .*\$3.*87/", notice.value)
+    assert re.search(r"now pays .*\$2/.*instead of .*\$3.*87/", notice.value)
     assert not other.run().app.toast
     assert lead.click("undo.replacement").figures["Likely cost"] == "$387"
 
