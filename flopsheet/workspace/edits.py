@@ -5,7 +5,7 @@ from typing import Any
 
 from costcore.base.documents import Inputs
 from costcore.base.inputs import Quantity, SmallShare
-from flopsheet.workspace.examples import opening_run
+from flopsheet.workspace.example_runs import opening_run
 from flopsheet.workspace.sheet import Sheet
 from flopsheet.workspace.ways_in import with_asked_speed
 

@@ -5,7 +5,7 @@ from typing import Any
 from costcore.base.errors import InputError
 from costcore.estimator.scenario import Scenario
 from costcore.estimator.workloads import WORKLOADS
-from flopsheet.workspace.examples import opening_run
+from flopsheet.workspace.example_runs import opening_run
 from flopsheet.workspace.sheet import LeftRun, Sheet
 from flopsheet.workspace.ways_in import SIZE, is_sized
 

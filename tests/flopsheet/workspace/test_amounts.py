@@ -6,7 +6,7 @@ from pytest import approx
 from costcore import InputError, Scenario
 from costcore.estimator.workloads import WORKLOADS
 from flopsheet.workspace.amounts import amount_of, amounts_for, with_tokens_as
-from flopsheet.workspace.examples import opening_run
+from flopsheet.workspace.example_runs import opening_run
 
 
 def given_as(run, amount):

@@ -6,7 +6,7 @@ from pytest import approx
 from costcore import Scenario, estimate
 from costcore.estimator.workloads import WORKLOADS
 from flopsheet.workspace.amounts import with_tokens_as
-from flopsheet.workspace.examples import opening_run
+from flopsheet.workspace.example_runs import opening_run
 from flopsheet.workspace.ways_in import restated, set_aside_after, way_of, ways_for, with_asked_speed
 
 RUN = Scenario(params=7e9, tokens=2e12, gpus=256)

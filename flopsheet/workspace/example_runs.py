@@ -1,0 +1,52 @@
+"""The example runs: the one that each kind opens on, and those that Estimate and GPUs offer."""
+
+from typing import Any
+
+from costcore.estimator.scenario import Scenario
+from costcore.estimator.workloads import WORKLOADS, Workload
+
+# Its speed holds on any count, as it does at a whiteboard.
+WHITEBOARD = Scenario(params=1e9, tokens=1e12, gpu="a100", gpus=1, price=2).edit(sustained_tflops=150)
+
+_PRETRAINING = Scenario(params=7e9, tokens=2e12, gpus=256)
+# Invented, in the proportions of published recipes. With no GPU count, it follows the model's size.
+_PROMPTS = {"steps": 500, "prompt_tokens": 256}
+_OPENING_DATA: dict[str, dict[str, Any]] = {
+    "sft": {"examples": 100_000, "tokens_per_example": 600, "passes": 2},
+    "dpo": {"examples": 60_000, "tokens_per_example": 500, "passes": 1},
+    "distill": {"examples": 500_000, "tokens_per_example": 1000, "passes": 1, "teacher": 70e9},
+    "grpo": {**_PROMPTS, "prompts_per_step": 256, "samples_per_prompt": 8, "response_tokens": 1024},
+    "ppo": {**_PROMPTS, "prompts_per_step": 1024, "samples_per_prompt": 1, "response_tokens": 512},
+}
+
+
+def opening_run(kind: Workload) -> Scenario:
+    return _PRETRAINING if kind.is_pretraining else _example(kind.id, params=_PRETRAINING.params)
+
+
+def _example(kind: str, **own: Any) -> Scenario:
+    return Scenario.build(**{"workload": kind, **_OPENING_DATA[kind], **own})
+
+
+ESTIMATE_RUNS = {
+    "1B on 1T, by hand": WHITEBOARD,
+    "Llama 2 7B": Scenario.build(model="llama-2-7b", tokens=2e12, gpu="a100", gpus=512),
+    "70B with LoRA": Scenario.build(model="llama-3-70b", method="lora", tokens=5e8, gpus=8),
+    "A vision model": Scenario(samples=115e6, samples_per_second=1500, gpu="a100", gpus=8),
+    "8B SFT": _example("sft", model="qwen3-8b", packing="on"),
+    "8B DPO": _example("dpo", model="llama-3.1-8b"),
+    "Distil 32B to 4B": _example("distill", model="qwen3-4b", teacher="qwen3-32b"),
+    "7B GRPO": _example("grpo", model="qwen2.5-7b", max_response_tokens=4096),
+}
+SPEEDUPS_BY_HAND = WHITEBOARD.edit(speedups=((8, 7.5), (32, 28)), gpus=8)
+GPUS_RUNS = {
+    "125M on 4,096": Scenario(params=125e6, tokens=3e11, gpus=4096),
+    "GRPO on 128": _example("grpo", model="qwen3-8b", response_tokens=4096, gpus=128),
+    "405B on 16,384": Scenario.build(model="llama-3.1-405b", tokens=15.6e12, seq_len=8192, gpus=16_384),
+}
+EXAMPLE_RUNS = (
+    *map(opening_run, WORKLOADS.values()),
+    *ESTIMATE_RUNS.values(),
+    SPEEDUPS_BY_HAND,
+    *GPUS_RUNS.values(),
+)
