@@ -28,11 +28,18 @@ _DAMAGED = "This link is damaged or was cut short. Ask for it again, and copy th
 
 
 def to_token(sheet: Sheet) -> str:
-    priced = sheet.model_copy(
-        update={"run": with_price(sheet.run), "pinned": sheet.pinned and with_price(sheet.pinned)}
-    )
+    priced = _with_prices(sheet)
     packed = zlib.compress(priced.model_dump_json(exclude_defaults=True).encode(), 9)
     return f"{FORMAT_VERSION}.{base64.urlsafe_b64encode(packed).decode().rstrip('=')}"
+
+
+def _with_prices(sheet: Sheet) -> Sheet:
+    """Return the sheet with today's prices written into each run that does not take them from another."""
+    others = (left.edit(run=with_price(left.run)) if left.standalone else left for left in sheet.other_kinds)
+    pinned = sheet.pinned and with_price(sheet.pinned)
+    return sheet.model_copy(
+        update={"run": with_price(sheet.run), "pinned": pinned, "other_kinds": tuple(others)}
+    )
 
 
 def fitting_token(sheet: Sheet) -> tuple[str, list[str]]:

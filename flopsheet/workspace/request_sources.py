@@ -13,6 +13,7 @@ from flopsheet.planning.sweep import Sweep, price_sweep
 from flopsheet.requests.request import Request, standing_alone
 from flopsheet.tables.text import read_document, read_json
 from flopsheet.workspace import examples, kinds, links
+from flopsheet.workspace.left_runs import is_example
 from flopsheet.workspace.sheet import Sheet
 
 
@@ -53,7 +54,7 @@ def other_runs(sheet: Sheet) -> dict[str, Scenario]:
     runs = {
         left.run.kind.name: with_price(kinds.switched(sheet, left.run.kind.id).run)
         for left in sheet.other_kinds
-        if with_price(left.run) != with_price(examples.opening_run(left.run.kind))
+        if left.run.kind != sheet.run.kind and not is_example(left.run)
     }
     if sheet.pinned and with_price(sheet.pinned) not in (with_price(sheet.run), *runs.values()):
         runs["The pinned run"] = with_price(sheet.pinned)

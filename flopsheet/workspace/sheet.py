@@ -23,6 +23,7 @@ from flopsheet.planning.sweep import MAX_SWEEPS, SPENT, Axis, Sweep
 from flopsheet.requests.request import MAX_REQUESTS_RANKED, Request
 from flopsheet.tracking.tracked import Tracked
 from flopsheet.workspace.budget_view import BudgetView
+from flopsheet.workspace.left_runs import HISTORY, LeftRun, is_example, kept_after
 from flopsheet.workspace.practice_settings import Practice
 from flopsheet.workspace.ways_in import Way
 
@@ -36,13 +37,6 @@ FIRST_SWEEP = Sweep(
     gpu_hours=4,
     price=3,
 )
-
-
-class LeftRun(Inputs):
-    """A run as it was when the visitor turned to another kind."""
-
-    run: Scenario
-    set_aside: dict[Way, Scenario] = Field(default={})
 
 
 class Sheet(Inputs):
@@ -79,6 +73,18 @@ class Sheet(Inputs):
         default=(), max_length=8
     )  # of its link
 
+    def edit(self, /, *, replaces_run: bool = False, **changes: Any) -> Self:
+        """Return a changed copy. With `replaces_run`, the visitor's run is kept as the last of its kind."""
+        sheet = super().edit(**changes)
+        if not replaces_run:
+            return sheet
+        kept = kept_after(self.other_kinds, self.open_run, LeftRun(run=sheet.run))
+        return sheet.edit(set_aside={}, other_kinds=[left for left in kept if not is_example(left.run)])
+
+    @property
+    def open_run(self) -> LeftRun:
+        return LeftRun(run=self.run, set_aside=self.set_aside)
+
     @property
     def left_usd(self) -> float:
         return max(self.budget - self.spent, 0)
@@ -97,11 +103,11 @@ class Sheet(Inputs):
 
 
 def another_run(run: Scenario) -> dict[str, Any]:
-    """The changes that replace a sheet's run. What was set aside belonged to the one before."""
-    return {"run": run, "set_aside": {}}
+    """Return the changes for `Sheet.edit` that open a whole other run, such as an example or a file's."""
+    return {"run": run, "replaces_run": True}
 
 
 def with_own_history(changes: dict[str, Any], sheet: Sheet) -> dict[str, Any]:
     """An example's changes, with what the sheet's run has learnt. That is the team's, whatever the run."""
-    own = {"past_runs": sheet.run.past_runs, "learn": sheet.run.learn}
+    own = {field: getattr(sheet.run, field) for field in HISTORY}
     return {**changes, "run": changes["run"].model_copy(update=own)} if "run" in changes else changes

@@ -14,7 +14,7 @@ from flopsheet.tables.export import csv_of_columns, markdown_text
 from flopsheet.tables.report import Report, markdown_table
 from flopsheet.workspace import links
 from flopsheet.workspace.examples import Examples
-from flopsheet.workspace.sheet import with_own_history
+from flopsheet.workspace.sheet import Sheet, with_own_history
 from pages.widgets import address, markup, screen, state
 from pages.widgets.inputs import button, pills
 from pages.widgets.markup import Figure as Figure
@@ -213,6 +213,7 @@ def examples(
         return all(
             getattr(sheet, field) == (tuple(value) if isinstance(value, list) else value)
             for field, value in with_own_history(changes, sheet).items()
+            if field in Sheet.model_fields
         )
 
     def load(name: str | None) -> None:

@@ -5,6 +5,7 @@ from costcore.base import display
 from costcore.estimator.workloads import WORKLOADS
 from costcore.formulas.memory import ADAPTER_RANK
 from flopsheet.workspace import kinds
+from flopsheet.workspace.left_runs import has_example_data
 from flopsheet.workspace.ways_in import way_of
 from pages.widgets import run_model, run_sliders, state
 from pages.widgets.inputs import Form, select, toggle
@@ -25,9 +26,10 @@ def choose(run: Scenario, copy: str = "") -> None:
 
 def _switch(kind: str) -> None:
     sheet = state.sheet()
-    how = "as you left it" if kinds.left_as(sheet, kind) else "on example data"
+    switched = kinds.switched(sheet, kind)
+    how = "on example data" if has_example_data(switched.run) else "as you left it"
     with state.undoable(f"{_KINDS[kind]}, {how}. Your {sheet.run.kind.name} run is set aside."):
-        state.use(kinds.switched(sheet, kind))
+        state.use(switched)
 
 
 def boxes_of(run: Scenario) -> list[str]:

@@ -7,7 +7,9 @@ from costcore.estimator.workloads import WORKLOADS
 from flopsheet.workspace import links
 from flopsheet.workspace.examples import ESTIMATE, OPENING
 from flopsheet.workspace.kinds import switched
-from flopsheet.workspace.sheet import Sheet
+from flopsheet.workspace.left_runs import has_example_data
+from flopsheet.workspace.request_sources import other_runs
+from flopsheet.workspace.sheet import Sheet, another_run
 from flopsheet.workspace.ways_in import restated, set_aside_after
 
 LATER_KINDS = [id_ for id_, kind in WORKLOADS.items() if not kind.is_pretraining]
@@ -73,3 +75,50 @@ def test_known_hours_lend_the_model_that_they_set_aside_and_take_none():
     back = switched(away, "pretrain")
     assert back.run == sheet.run
     assert restated(back.run, "size", OPENING.run, back.set_aside).params == 3e9
+
+
+MY_SFT = edited(switched(OPENING, "sft"), model="qwen3-4b", examples=1234, gpu="a100", price=1.5)
+
+
+def reloaded(sheet):
+    return links.from_token(links.to_token(sheet))
+
+
+@pytest.mark.parametrize("names", [*permutations(ESTIMATE, 1), *permutations(ESTIMATE, 2)], ids=" then ".join)
+def test_examples_leave_the_visitors_run_whole(names):
+    sheet = MY_SFT
+    for name in names:
+        sheet = reloaded(sheet.edit(**ESTIMATE[name]))
+    assert switched(switched(sheet, "ppo"), "sft").run == MY_SFT.run
+
+
+def test_a_loaded_run_keeps_the_one_that_it_replaced_and_neither_borrows_from_the_other():
+    loaded = Scenario.build(model="llama-2-7b", tokens=1e9, gpu="h100", price=9)
+    back = switched(MY_SFT.edit(**another_run(loaded)), "sft")
+    assert back.run == MY_SFT.run
+    assert switched(back, "pretrain").run == loaded
+
+
+def test_the_visitors_runs_share_a_model_again_after_an_example():
+    sheet = edited(switched(MY_SFT, "dpo"), examples=77, model="qwen3-8b").edit(**ESTIMATE["7B GRPO"])
+    sft = switched(sheet, "sft")
+    assert sft.run == MY_SFT.run.edit(model="qwen3-8b")
+    dpo = switched(edited(sft, price=4), "dpo").run
+    assert (dpo.examples, dpo.price, dpo.gpu) == (77, 4, MY_SFT.run.gpu)
+
+
+def test_an_edited_example_is_the_visitors_run():
+    mine = edited(MY_SFT.edit(**ESTIMATE["8B SFT"]), examples=55)
+    assert switched(switched(mine, "dpo"), "sft").run == mine.run
+
+
+def test_what_was_typed_for_another_way_in_comes_back_with_the_run():
+    hours = Sheet(run=Scenario(gpu_hours=100), set_aside={"size": OPENING.run.edit(params=3e9)})
+    away = hours.edit(**ESTIMATE["8B DPO"])
+    assert (away.set_aside, switched(away, "pretrain").set_aside) == ({}, hours.set_aside)
+
+
+def test_example_data_is_known_on_any_model_and_is_not_offered_for_a_request():
+    assert has_example_data(switched(MY_SFT, "grpo").run)
+    assert not has_example_data(MY_SFT.run)
+    assert other_runs(switched(OPENING.edit(**ESTIMATE["7B GRPO"]), "sft")) == {}
