@@ -17,6 +17,7 @@ from flopsheet.tables.sums import usd_split
 
 EXPONENT = Quantity("Exponent k", "How cost grows with scale. 1 is a straight line.", "number", 0.2, 3)
 PILOT_COST = Quantity("Pilot cost", "What the pilot cost, with its search and reruns.", "usd", 0.01, 1e9)
+MODEL_BUDGET = Quantity("Budget", "Dollars to spend on training this one model.", "usd", 0.01, 1e12)
 MAX_PILOTS = 50
 
 # What grows, and the part of k that 6ND alone gives it.

@@ -20,11 +20,8 @@ OPENING = Sheet(run=opening_run(WORKLOADS["pretrain"]), practice=Practice(editio
 ESTIMATE: Examples = {name: another_run(run) for name, run in ESTIMATE_RUNS.items()}
 
 SCALE_UP: Examples = {
-    "$720, ten times larger": {"scale_up": ScaleUp(), "budget": 5000},
-    "Double the model and its data": {
-        "scale_up": ScaleUp(scale=2, k=2, grows="Model and data"),
-        "budget": 5000,
-    },
+    "$720, ten times larger": {"scale_up": ScaleUp()},
+    "Double the model and its data": {"scale_up": ScaleUp(scale=2, k=2, grows="Model and data")},
     "Three invented pilots": {
         "scale_up": ScaleUp(scale=30).with_pilots(
             [

@@ -6,6 +6,8 @@ import re
 import zlib
 from urllib.parse import parse_qs, urlencode, urlsplit
 
+from pydantic_core import to_json
+
 from costcore.base.documents import FORMAT_VERSION, check_version
 from costcore.base.errors import InputError
 from costcore.estimator.pricing import with_price
@@ -28,8 +30,10 @@ _DAMAGED = "This link is damaged or was cut short. Ask for it again, and copy th
 
 
 def to_token(sheet: Sheet) -> str:
-    priced = _with_prices(sheet)
-    packed = zlib.compress(priced.model_dump_json(exclude_defaults=True).encode(), 9)
+    fields = _with_prices(sheet).model_dump(mode="json", exclude_defaults=True)
+    if "budget" in fields:
+        fields["model_budget"] = sheet.model_budget  # or `from_token` would take the monthly budget for it
+    packed = zlib.compress(to_json(fields), 9)
     return f"{FORMAT_VERSION}.{base64.urlsafe_b64encode(packed).decode().rstrip('=')}"
 
 
@@ -88,6 +92,9 @@ def from_token(token: str) -> Sheet:
         fields = None
     if not isinstance(fields, dict):
         raise InputError(_DAMAGED)
+    if "budget" in fields:
+        # Earlier links have one budget, which was both the month's and the model's.
+        fields.setdefault("model_budget", fields["budget"])
     try:
         return format_1.sheet_from(fields) if is_format_1 else Sheet.build(**fields)
     except InputError as error:

@@ -18,7 +18,7 @@ from flopsheet.budget.entries import PROJECT
 from flopsheet.cluster.setup import Queue
 from flopsheet.compare.study import Study
 from flopsheet.planning.capacity import Capacity
-from flopsheet.planning.scale_up import ScaleUp
+from flopsheet.planning.scale_up import MODEL_BUDGET, ScaleUp
 from flopsheet.planning.sweep import MAX_SWEEPS, SPENT, Axis, Sweep
 from flopsheet.requests.request import MAX_REQUESTS_RANKED, Request
 from flopsheet.tracking.tracked import Tracked
@@ -47,6 +47,7 @@ class Sheet(Inputs):
     other_kinds: tuple[LeftRun, ...] = Field(default=(), max_length=len(WORKLOADS))
     pinned: Scenario | None = None
     budget: Annotated[float, BUDGET] = 5000.0
+    model_budget: Annotated[float, MODEL_BUDGET] = 5000.0
     spent: Annotated[float, SPENT] = 0.0
     hosted_price: Annotated[float | None, HOSTED_PRICE] = None
     scale_up: ScaleUp = ScaleUp()

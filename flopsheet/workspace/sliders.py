@@ -55,6 +55,7 @@ _STEPS: dict[str, Sequence[float]] = {
     "run.mfu": _hundredths(1, 100),
     "run.price": [*(tenths / 10 for tenths in range(1, 20)), *(quarters / 4 for quarters in range(8, 49))],
     "budget": log_steps(100, 1e7),
+    "model_budget": log_steps(100, 1e7),
     "scale_up.k": _hundredths(20, 300),
     "scale_up.scale": log_steps(1.2, 1e4),
     "ownership.share_used": _hundredths(1, 100),

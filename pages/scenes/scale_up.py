@@ -54,7 +54,7 @@ def doubling(sheet: Sheet) -> Scene[Bends]:
 
 
 def budget_buys(sheet: Sheet) -> Scene[BestModel]:
-    best = best_model(sheet.run, sheet.budget, sheet.scale_up.loss_law)
+    best = best_model(sheet.run, sheet.model_budget, sheet.scale_up.loss_law)
     figures = [
         Figure("Parameters", display.count(best.params), "Dense, trained in full"),
         Figure(

@@ -20,7 +20,9 @@ SCENES = (
 
 
 def sheet_of(run):
-    return Sheet(run=run, sweeps=[Sweep(runs=4)], request=Request(runs=[run]), budget=50_000)
+    return Sheet(
+        run=run, sweeps=[Sweep(runs=4)], request=Request(runs=[run]), budget=50_000, model_budget=50_000
+    )
 
 
 @pytest.mark.parametrize("name", RUNS)

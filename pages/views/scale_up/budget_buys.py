@@ -17,7 +17,7 @@ def draw() -> None:
     try:
         shown = Stage(budget_buys)
     except InputError:
-        Form().control("budget", label="Budget", width=280)
+        Form().control("model_budget", width=280)
         raise
     best = shown.found
     shown.headline()
@@ -25,7 +25,7 @@ def draw() -> None:
     shown.chart()
     sizes = {"params": display.rounded(best.params), "tokens": display.rounded(best.tokens)}
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        Form().control("budget", label="Budget", width=280)
+        Form().control("model_budget", width=280)
         Form("scale_up").choice("loss_law")
         if pretrains:
             button(

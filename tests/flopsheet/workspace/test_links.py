@@ -45,3 +45,10 @@ def token_of(content):
 def test_a_damaged_link_says_so(token, words):
     with pytest.raises(InputError, match=words):
         links.from_token(token)
+
+
+@pytest.mark.parametrize("version", "12")
+def test_the_one_budget_of_an_earlier_link_is_the_months_and_the_models(version):
+    token = version + token_of(b'{"run": {"params": 7e9, "tokens": 1e9}, "budget": 50000}')[1:]
+    opened = links.from_token(token)
+    assert (opened.budget, opened.model_budget) == (50_000, 50_000)
