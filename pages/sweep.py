@@ -26,6 +26,7 @@ if standing:
 shown = stage.Stage(sweeps, sheet)
 month = shown.found
 shown.headline()
+editor.say_factors()
 picture, controls = st.container(key="picture-and-sliders").columns([5, 3], gap="medium")
 with controls, st.container(key="sliders"):
     editor.draw(month)

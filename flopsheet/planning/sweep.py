@@ -74,12 +74,19 @@ class Sweep(Inputs):
     ] = 1
 
     note: Annotated[str, Text("Sweep note", "What its file said besides the count.", 1000)] = ""
+    source: str | None = Field(default=None, max_length=40)  # a digest of the file that it was read from
+    needs_runs: bool = False  # True if its file is no grid, so that its axes cannot stand in for `runs`
 
     @model_validator(mode="after")
     def _countable(self) -> Self:
         names = [axis.name for axis in self.axes]
         if repeated := next((name for name in names if names.count(name) > 1), None):
             raise InputError(f"The axis {quoted(repeated)} appears twice.", "axes")
+        if self.runs is None and self.needs_runs:
+            raise InputError(
+                f"How many runs will {quoted(self.name)} launch? Its axes do not give the count, as a grid's do.",
+                "runs",
+            )
         if self.runs is None and self.full_runs > MAX_RUNS:
             raise InputError(
                 f"This grid has more than {display.scientific(MAX_RUNS)} runs, the limit.", "axes"
@@ -100,6 +107,22 @@ class Sweep(Inputs):
         return display.plural(self.kept_runs, "run") + (
             f": {', '.join(cuts)}" if cuts and not self.runs else ""
         )
+
+    @property
+    def factors(self) -> list[str]:
+        """Whatever multiplies its cost besides its runs, their hours and the price, in words."""
+        factors = []
+        if self.data_multiplier != 1:
+            factors.append(f"{display.precise(self.data_multiplier)}× the data")
+        if self.failed_share:
+            factors.append(f"{display.percent(self.failed_share)} more for failed runs")
+        if self.repeats > 1:
+            factors.append(f"{self.repeats:,} sweeps like it")
+        return factors
+
+    def without_file(self) -> "Sweep":
+        """Return it as a request holds it: the same work is the same request, whether typed or read."""
+        return self.edit(source=None, needs_runs=False)
 
     def trimmed_to(self, counts: tuple[int, ...]) -> "Sweep":
         pairs = zip(self.axes, counts, strict=True)

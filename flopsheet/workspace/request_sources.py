@@ -28,10 +28,11 @@ def _request_for(run: Scenario) -> Request:
 
 def sweeps_beside(sheet: Sheet, runs: Sequence[Scenario]) -> list[Sweep]:
     """A sweep may lean on a request's first run only if that is the sheet's run."""
+    sweeps = [sweep.without_file() for sweep in sheet.sweeps]
     if runs and with_price(runs[0]) == with_price(sheet.run):
-        return list(sheet.sweeps)
-    result = estimate_for(sheet.sweeps, sheet.run)
-    return [standing_alone(price_sweep(each, result)) for each in sheet.sweeps]
+        return sweeps
+    result = estimate_for(sweeps, sheet.run)
+    return [standing_alone(price_sweep(sweep, result)) for sweep in sweeps]
 
 
 def request_from_sheet(sheet: Sheet, with_run: bool, with_sweeps: bool) -> Request:

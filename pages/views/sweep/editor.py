@@ -17,6 +17,13 @@ def open_form() -> Form:
     return Form("sweeps", state.sheet().open_sweep)
 
 
+def say_factors() -> None:
+    """Name the inputs that change the cost from inside a fold."""
+    for sweep in state.sheet().sweeps:
+        if sweep.factors:
+            layout.note(f"The cost of {sweep.name} includes {display.listing(sweep.factors)}.")
+
+
 def draw(month: SweepMonth) -> None:
     sheet, form = state.sheet(), open_form()
     priced = month.sweeps[sheet.open_sweep]
@@ -25,7 +32,8 @@ def draw(month: SweepMonth) -> None:
         names = {place: f"{place + 1}. {sweep.name}" for place, sweep in enumerate(sheet.sweeps)}
         Form().select("open_sweep", "Sweep to edit", names)
     if sweep.runs:
-        form.control("runs", help="This replaces the grid's count. Empty it to run the whole grid.")
+        whole_grid = "" if sweep.needs_runs else " Empty it to run the whole grid."
+        form.control("runs", help=f"How many runs it launches.{whole_grid}")
     else:
         places = range(len(sweep.axes))
         _axis_sliders(places[:_AXES_IN_VIEW])
@@ -115,7 +123,7 @@ def details(month: SweepMonth) -> None:
         button(
             "Add a sweep",
             "add_sweep",
-            lambda: add(sweep.edit(name=f"Sweep {len(sheet.sweeps) + 1}")),
+            lambda: add(sweep.edit(name=f"Sweep {len(sheet.sweeps) + 1}", source=None)),
             icon=":material/add:",
         )
         others = [each for place, each in enumerate(sheet.sweeps) if place != sheet.open_sweep]

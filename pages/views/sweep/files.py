@@ -8,8 +8,9 @@ import streamlit as st
 
 from costcore.base import display
 from flopsheet.sweeps import MAX_SWEEP_BYTES, read_sweeps
-from flopsheet.sweeps.found import FoundSweep, as_sweeps
+from flopsheet.sweeps.found import FoundSweep
 from flopsheet.tables.questions import Question
+from flopsheet.workspace.sweep_files import with_sweep_file
 from pages.views.sweep.editor import UNCHECKED
 from pages.widgets import state, uploads
 from pages.widgets.inputs import button
@@ -23,7 +24,7 @@ class _Reading:
     name: str
     found: list[FoundSweep]
     interview: Interview
-    used_as: str | None = None  # the name of the sweep that it became, once nothing was left to ask
+    is_used: bool = False  # True once nothing was left to ask
 
 
 def draw() -> None:
@@ -48,7 +49,7 @@ def draw() -> None:
         )
     reading: _Reading | None = st.session_state.get(_LAST)
     sheet = state.sheet()
-    if reading and reading.used_as in (None, sheet.sweeps[sheet.open_sweep].name):
+    if reading and (not reading.is_used or sheet.sweeps[sheet.open_sweep].source == reading.interview.key):
         reading.interview.draw(partial(_use, reading), instead=reading.name)
 
 
@@ -65,30 +66,18 @@ def _read(content: bytes | str, name: str) -> None:
 
 
 def _use(reading: _Reading) -> None:
-    """A run keeps the open sweep's hours and price, unless the file or a reply gives its hours."""
-    sheet = state.sheet()
-    place, current = sheet.open_sweep, sheet.sweeps[sheet.open_sweep]
+    source = reading.interview.key
+    # A changed reply corrects the sweeps that it made, and adds no others.
+    beside = st.session_state.get("sweep_file.beside", False) and not reading.is_used
     try:
-        read = as_sweeps(reading.found, price=current.price, **reading.interview.replies)
+        sheet = with_sweep_file(state.sheet(), reading.found, reading.interview.replies, source, beside)
     except Question as question:
         reading.interview.add(question)
         return
-    sweeps = [
-        each
-        if each.gpu_hours
-        else each.edit(gpu_hours=current.gpu_hours, data_multiplier=current.data_multiplier)
-        for each in read
-    ]
-    # A changed reply corrects the sweep that it made, and adds no other.
-    beside = st.session_state.get("sweep_file.beside") and reading.used_as is None
-    start = place + 1 if beside else place
-    counts = display.listing([display.plural(each.kept_runs, "run") for each in sweeps])
-    with state.undoable(f"Read {counts}."):
-        state.change(
-            sweeps=[*sheet.sweeps[:start], *sweeps, *sheet.sweeps[place + 1 :]],
-            open_sweep=start,
-            halving=reading.found[0].halving or sheet.halving,
-        )
-    reading.used_as = sweeps[0].name
-    if not read[0].gpu_hours:
-        st.session_state[UNCHECKED] = (sweeps[0].name, sweeps[0].gpu_hours)
+    counts = [display.plural(sweep.kept_runs, "run") for sweep in sheet.sweeps if sweep.source == source]
+    with state.undoable(f"Read {display.listing(counts)}."):
+        state.use(sheet)
+    reading.is_used = True
+    if not (reading.found[0].ceiling_gpu_hours or "gpu_hours" in reading.interview.replies):
+        first = sheet.sweeps[sheet.open_sweep]
+        st.session_state[UNCHECKED] = (first.name, first.gpu_hours)

@@ -20,4 +20,5 @@ def standing(sheet: Sheet) -> Standing | None:
     if not sheet.project or ledger.spelling(sheet.project) not in ledger.projects():
         return None
     run = estimate_for(sheet.sweeps, sheet.run)
-    return standing_beside(ledger, sheet.project, [price_sweep(each, run) for each in sheet.sweeps])
+    priced = [price_sweep(sweep.without_file(), run) for sweep in sheet.sweeps]
+    return standing_beside(ledger, sheet.project, priced)
