@@ -55,6 +55,11 @@ class Study(Document):
     notes: tuple[Annotated[str, Text("Note", "", 1000)], ...] = Field(
         default=(), max_length=10
     )  # its reader's
+    # By method, what was typed over the file's table. None is a deleted row.
+    typed_cells: dict[Name, dict[Name, Value | None] | None] = Field(default_factory=dict)
+    # What a link had no room for, until its file is uploaded again: a count, and each curve's last point.
+    missing_methods: int = Field(default=0, ge=0, le=MAX_METHODS)
+    missing_curves: tuple[Curve, ...] = Field(default=(), max_length=2 * MAX_CURVES)
 
     @classmethod
     def from_format_1(cls, stored: dict[str, Any]) -> dict[str, Any]:
@@ -122,6 +127,7 @@ class Study(Document):
             accounting=self.accounting.edit(**parts),
             invented_methods=invented if any(invented) else (),
             units={column: unit for column, unit in self.units.items() if column in columns},
+            missing_methods=0 if methods else self.missing_methods,
         )
 
     def with_methods_of(self, other: "Study") -> "Study":
@@ -132,7 +138,7 @@ class Study(Document):
         """A newly read table, under the axes and limits that the user gave the last one, where they still apply."""
         before = self if self.has_own_methods else Study()
         study = before.with_table(read.methods, read.columns)
-        study = study.edit(units=read.units, source=read.source, notes=read.notes)
+        study = study.edit(units=read.units, source=read.source, notes=read.notes, typed_cells={})
         limits = []
         for limit in study.limits:
             # A bare number was in the unit of the last table.
@@ -145,6 +151,8 @@ class Study(Document):
 
     @property
     def has_own_methods(self) -> bool:
+        if self.missing_methods:
+            return True
         return bool(self.methods) and not is_an_example(self.invented_methods or [False])
 
     @property
@@ -155,7 +163,8 @@ class Study(Document):
     def own(self) -> "Study":
         """Without each part that is only an example, as soon as any part is the user's."""
         owns_curves, owns_options = (
-            not is_an_example(each.invented for each in part) for part in (self.curves, self.options)
+            not is_an_example(each.invented for each in part)
+            for part in (self.curves + self.missing_curves, self.options)
         )
         if not (self.has_own_methods or owns_curves or owns_options):
             return self
@@ -179,5 +188,5 @@ class Study(Document):
 
 _OF_THE_TABLE = (
     *("methods", "columns", "goals", "limits", "accounting"),
-    *("invented_methods", "units", "source", "notes"),
+    *("invented_methods", "units", "source", "notes", "missing_methods", "typed_cells"),
 )

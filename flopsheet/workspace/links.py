@@ -11,7 +11,8 @@ from pydantic_core import to_json
 from costcore.base.documents import FORMAT_VERSION, check_version
 from costcore.base.errors import InputError
 from costcore.estimator.pricing import with_price
-from flopsheet.workspace import format_1
+from flopsheet.workspace import bulky_parts, format_1
+from flopsheet.workspace.bulky_parts import lacking as lacking
 from flopsheet.workspace.sheet import Sheet
 
 PARAMETER = "s"
@@ -19,22 +20,42 @@ VIEW_PARAMETER = "view"
 REQUEST_PARAMETER = "request"  # the id of a request that was sent
 MAX_TOKEN_CHARS = 30_000
 _MAX_JSON_BYTES = 1_000_000
-_MOST_STUDY_VALUES = 20_000
-_BULKY = {
-    "study": "the comparison",
-    "other_requests": "the ranked requests",
-    "sweeps": "the sweeps",
-    "request": "the request",
-}
 _DAMAGED = "This link is damaged or was cut short. Ask for it again, and copy the whole address."
 
 
 def to_token(sheet: Sheet) -> str:
+    return _packed(_as_json(sheet))
+
+
+def fitting_token(sheet: Sheet) -> tuple[str, list[str]]:
+    """Return a token that `from_token` will take, and the names of what had to be left out of it."""
+    left_out: list[str] = []
+    reductions = bulky_parts.reductions(sheet)
+    while not (token := _token_if_it_fits(sheet)):
+        if not (reduction := next(reductions, None)):
+            return to_token(sheet), left_out
+        name, reduce = reduction
+        if (smaller := reduce(sheet)) != sheet:
+            sheet, left_out = smaller, list(dict.fromkeys([*left_out, name]))
+    return token, left_out
+
+
+def _token_if_it_fits(sheet: Sheet) -> str | None:
+    if bulky_parts.has_huge_study(sheet) or len(text := _as_json(sheet)) > _MAX_JSON_BYTES:
+        return None
+    token = _packed(text)
+    return token if len(token) <= MAX_TOKEN_CHARS else None
+
+
+def _as_json(sheet: Sheet) -> bytes:
     fields = _with_prices(sheet).model_dump(mode="json", exclude_defaults=True)
     if "budget" in fields:
         fields["model_budget"] = sheet.model_budget  # or `from_token` would take the monthly budget for it
-    packed = zlib.compress(to_json(fields), 9)
-    return f"{FORMAT_VERSION}.{base64.urlsafe_b64encode(packed).decode().rstrip('=')}"
+    return to_json(fields)
+
+
+def _packed(text: bytes) -> str:
+    return f"{FORMAT_VERSION}.{base64.urlsafe_b64encode(zlib.compress(text, 9)).decode().rstrip('=')}"
 
 
 def _with_prices(sheet: Sheet) -> Sheet:
@@ -44,31 +65,6 @@ def _with_prices(sheet: Sheet) -> Sheet:
     return sheet.model_copy(
         update={"run": with_price(sheet.run), "pinned": pinned, "other_kinds": tuple(others)}
     )
-
-
-def fitting_token(sheet: Sheet) -> tuple[str, list[str]]:
-    """A token within the limit, and the bulky parts that had to be left out of it."""
-    left_out: list[str] = []
-    for field, name in _BULKY.items():
-        if not (sheet.study and sheet.study.size > _MOST_STUDY_VALUES):
-            token = to_token(sheet)
-            if len(token) <= MAX_TOKEN_CHARS:
-                return token, left_out
-        default = Sheet.model_fields[field].default
-        if getattr(sheet, field) != default:
-            left_out.append(name)
-            sheet = sheet.edit(**{field: default}, left_out=sorted({*sheet.left_out, field}))
-    return to_token(sheet), left_out
-
-
-def lacking(sheet: Sheet) -> list[str]:
-    """The parts that its link had no room for, until something takes their place."""
-    fields = Sheet.model_fields
-    return [
-        name
-        for field, name in _BULKY.items()
-        if field in sheet.left_out and getattr(sheet, field) == fields[field].default
-    ]
 
 
 def to_address(page: str, sheet: Sheet, view: str | None = None) -> str:

@@ -1,5 +1,7 @@
 """What a visitor has typed outlives examples, uploads and reloads, and one control edits one value."""
 
+import random
+
 import pytest
 
 from pages.views.sweep.files import source_key
@@ -73,3 +75,58 @@ def test_a_corrected_script_replaces_all_the_sweeps_of_the_first():
     script = "python a.py -m x=1,2\npython a.py -m y=1,2,3"
     visitor = on_sweep().upload("sweep_file", "s.sh", script)
     assert visitor.upload("sweep_file", "s.sh", f"{script},4").figures["Runs"] == "6"
+
+
+def wide_table():
+    """Method n has quality n and cost n, beside 20 columns of noise that do not compress."""
+    draw = random.Random(1).random
+    rows = [f"m{n},{n},{n} ms," + ",".join(str(draw()) for _ in range(20)) for n in range(1, 201)]
+    return "\n".join(["name,quality,latency," + ",".join(f"x{n}" for n in range(20)), *rows])
+
+
+def with_a_large_table():
+    visitor = Visitor("compare").unfold("Edit or upload the methods").unfold("Fill in the contract")
+    visitor.upload("methods_file", "wide.csv", wide_table()).set("limits", "latency <= 0.05 s; quality > 10")
+    return visitor.tab("compare", "Contract and report").set("study.contract.hardware", "One A100")
+
+
+def test_a_reload_keeps_what_was_typed_about_a_large_table_and_asks_for_its_file():
+    again = Visitor("compare", Visitor("compare", with_a_large_table().sheet).sheet)
+    assert "200 methods from wide.csv" in again.answer
+    again.upload("methods_file", "wide.csv", wide_table())
+    assert (again.figures["On the frontier"], again.figures["Infeasible"]) == ("40 methods", "160 methods")
+    assert "One A100" in again.tab("compare", "Contract and report").text
+    assert "had no room" not in again.text
+
+
+def test_a_saved_study_fills_in_the_missing_table_under_what_was_typed_since():
+    visitor = with_a_large_table()
+    saved = visitor.app.session_state["sheet"].study.own.to_json()
+    visitor.set("study.contract.hardware", "Two H100s")
+    again = (
+        Visitor("compare", visitor.sheet).unfold("Open a saved study").tab("compare", "Contract and report")
+    )
+    assert "Two H100s" in again.upload("study_file", "study.json", saved).text
+    assert again.tab("compare", "Frontier").figures["On the frontier"] == "40 methods"
+
+
+def long_curve(name, seed):
+    draw = random.Random(seed).random
+    return "method,step,loss\n" + "".join(f"{name},{step},{draw()}\n" for step in range(2000))
+
+
+def test_a_reload_keeps_the_names_rates_and_target_of_long_curves():
+    visitor = Visitor("compare").unfold("Type or upload curves").tab("compare", "Learning curves")
+    visitor.upload("curves_file", "a.csv", long_curve("A", 1)).set("study.curve_view.target", "0.25")
+    visitor.upload("curves_file", "b.csv", long_curve("B", 2))
+    sheet = visitor.app.session_state["sheet"]
+    first, second = sheet.study.curves
+    study = sheet.study.edit(curves=[first.edit(name="Renamed", gpus=8), second])
+    assert study.curve_view.target == 0.25
+    visitor.app.session_state["sheet"] = sheet.edit(study=study)
+
+    again = Visitor("compare", visitor.run().sheet).tab("compare", "Learning curves")
+    assert "points of Renamed and B" in again.answer
+    assert "points of B." in again.upload("curves_file", "a.csv", long_curve("A", 1)).answer
+    again.upload("curves_file", "b.csv", long_curve("B", 2))
+    assert again.app.session_state["sheet"].study == study

@@ -53,8 +53,8 @@ def test_a_table_too_large_for_a_link_is_compared_and_the_rest_stays_linked():
     visitor.upload("methods_file", "big.csv", f"name,quality,cost\n{rows}")
     assert visitor.figures["On the frontier"] == "100 methods"
     assert "Too large for a link" in visitor.text
-    assert (visitor.sheet.study, visitor.sheet.run.gpus) == (None, 32)
-    assert "no room for the comparison" in Visitor("compare", visitor.sheet).text
+    assert (visitor.sheet.study.methods, visitor.sheet.run.gpus) == ((), 32)
+    assert "no room for the 12,000 methods from big.csv" in Visitor("compare", visitor.sheet).text
 
 
 def test_an_example_is_marked_in_the_answer_the_chart_and_its_data():

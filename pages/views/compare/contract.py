@@ -4,6 +4,7 @@ import streamlit as st
 
 from costcore.base import display
 from costcore.base.documents import MAX_DOCUMENT_BYTES
+from flopsheet.compare.missing import with_saved_study
 from flopsheet.compare.parts import Contract
 from flopsheet.compare.report import contract_table, gaps, study_report
 from flopsheet.compare.study import Study
@@ -28,11 +29,15 @@ def draw() -> None:
             "A study file",
             "study_file",
             MAX_DOCUMENT_BYTES,
-            lambda content, name: state.change(study=read_document(Study, content, name)),
+            _open,
         ),
     )
     header, *terms = contract_table(study)
     layout.text_table(header, terms)
+
+
+def _open(content: bytes, name: str) -> None:
+    state.change(study=with_saved_study(current(), read_document(Study, content, name)))
 
 
 def _terms() -> None:

@@ -1,12 +1,14 @@
 """Learning curves on a switchable resource."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 import streamlit as st
 
 from costcore.base import display
 from flopsheet.compare.curves import NOT_REACHED, Race, metrics_in, race, show_quality, shown_metric
-from flopsheet.compare.meanings import opening_metric, wanted_direction
+from flopsheet.compare.meanings import wanted_direction
+from flopsheet.compare.missing import with_curves
 from flopsheet.compare.parts import RESOURCES, Curve, CurveView
 from flopsheet.compare.readers.curves import MAX_CURVES_BYTES, read_curves
 from flopsheet.tables.conventions import Conventions
@@ -33,6 +35,9 @@ _MOST_EDITED = 5000
 
 def draw() -> None:
     study, found = current(), None
+    if study.missing_curves:
+        _ask_for(study.missing_curves)
+        return
     with layout.contained():
         found = race(study)
         _headline(found)
@@ -46,6 +51,21 @@ def draw() -> None:
     layout.fold("Type or upload curves", _points, icon=":material/table:")
     if found:
         layout.working(found.working)
+
+
+def _ask_for(missing: Sequence[Curve]) -> None:
+    names = display.listing(list(dict.fromkeys(curve.name for curve in missing)), 6)
+    layout.answer(
+        f"This link had no room for the points of {names}. Upload them again: what you typed for them is kept."
+    )
+    _upload()
+    button(
+        "Go on without them",
+        "curves.forget",
+        lambda: form().set(missing_curves=()),
+        replaces="The missing curves are removed.",
+        type="tertiary",
+    )
 
 
 def _headline(found: Race) -> None:
@@ -156,11 +176,7 @@ def _points() -> None:
             "y": quantity_column("Quality"),
         }
         table_editor("curve_points", read, write, columns, height=280, alt="The points of each curve")
-    label = (
-        "A long table (method, step, quality, and any seed), a W&B chart export or a trainer_state.json. Each file "
-        "adds its curves."
-    )
-    uploads.table_upload(label, "curves_file", min(MAX_CURVES_BYTES, books.upload_limit()), _load)
+    _upload()
     if not is_an_example(each.invented for each in current().curves):
         settle_invented_in("curves")
     button(
@@ -172,21 +188,15 @@ def _points() -> None:
     )
 
 
+def _upload() -> None:
+    label = (
+        "A long table (method, step, quality, and any seed), a W&B chart export or a trainer_state.json. Each file "
+        "adds its curves."
+    )
+    uploads.table_upload(label, "curves_file", min(MAX_CURVES_BYTES, books.upload_limit()), _load)
+
+
 def _load(content: bytes, name: str, conventions: Conventions) -> None:
     read = read_curves(content, name, conventions)
-    kept = [curve for curve in current().curves if curve.invented is not True]
-    taken = {curve.name for curve in kept}
-    # Every trainer state has the same file name.
-    read = [
-        curve.edit(name=f"{curve.name[:280]} ({len(taken) + 1})") if curve.name in taken else curve
-        for curve in read
-    ]
-    metric = opening_metric([curve.metric for curve in read])
-    first = next(curve for curve in read if curve.metric == metric)
-    form().set(
-        curves=[*kept, *read],
-        curve_view=CurveView(
-            metric=first.metric, direction=wanted_direction(first.metric), resource=first.resource
-        ),
-    )
+    state.change(study=with_curves(current(), read))
     state.tell(f"Read {display.plural(len(read), 'curve')}.")

@@ -4,6 +4,7 @@ from costcore.base import display
 from flopsheet.compare import lifetime
 from flopsheet.compare.report import infeasible_names
 from pages.charts.compare import lifetime_lines
+from pages.views.compare import method_table
 from pages.views.compare.study import current, form, settle_invented_in
 from pages.widgets import layout
 from pages.widgets.editor import Rows, check_column, quantity_column, table_editor, text_column
@@ -12,6 +13,9 @@ from pages.widgets.layout import Figure
 
 def draw() -> None:
     study, found = current(), None
+    if study.missing_methods and study.limits:  # They decide which options are feasible.
+        method_table.ask_for_file(study)
+        return
     with layout.contained():
         found = lifetime.lifetime(study, infeasible_names(study))
         layout.answer(found.sentence)

@@ -3,6 +3,7 @@
 from costcore import InputError
 from costcore.base import display
 from flopsheet.compare.measures import PERCENT
+from flopsheet.compare.missing import with_edited_table, with_methods
 from flopsheet.compare.readers.methods import MAX_METHODS_BYTES, read_study
 from flopsheet.compare.study import Study
 from flopsheet.tables.conventions import Conventions
@@ -14,13 +15,28 @@ from pages.widgets.inputs import several
 _MOST_EDITED = 2000
 
 
-def draw() -> None:
+def ask_for_file(study: Study) -> None:
+    source = f" from {study.source}" if study.source else ""
+    layout.answer(
+        f"This link had no room for the {display.plural(study.missing_methods, 'method')}{source}. "
+        "Upload the file again: what you typed is kept."
+    )
+    if study.limits:
+        layout.note(f"Limits: {'; '.join(map(str, study.limits))}.")
+    _upload()
+
+
+def _upload() -> None:
     uploads.table_upload(
         "A CSV or xlsx table, a W&B runs table or an MLflow export",
         "methods_file",
         min(MAX_METHODS_BYTES, books.upload_limit()),
         _load,
     )
+
+
+def draw() -> None:
+    _upload()
     study = current()
     if len(study.methods) <= _MOST_EDITED:
         columns = {
@@ -70,7 +86,8 @@ def _set_rows(rows: Rows) -> None:
     study = current()
     names = [row["name"] or f"Method {number}" for number, row in enumerate(rows, start=1)]
     columns = {name: [row[f"c{place}"] for row in rows] for place, name in enumerate(study.columns)}
-    state.change(study=study.with_table(names, columns, [row.get("invented", False) for row in rows]))
+    edited = study.with_table(names, columns, [row.get("invented", False) for row in rows])
+    state.change(study=with_edited_table(study, edited))
 
 
 def _set_columns(names: list[str]) -> None:
@@ -86,5 +103,5 @@ def _load(content: bytes, name: str, conventions: Conventions) -> None:
         raise InputError(
             " ".join([f"{name} has one column of numbers, and a comparison needs two.", *read.notes])
         )
-    state.change(study=current().with_file(read))
+    state.change(study=with_methods(current(), read))
     state.tell(f"Read {display.plural(len(read.methods), 'method')}.")

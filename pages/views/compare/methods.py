@@ -35,6 +35,9 @@ def draw() -> None:
     study, found = current(), None
     examples = {name: {"study": study.with_methods_of(each)} for name, each in FRONTIERS.items()}
     layout.examples("compare", examples, label="Invented examples")
+    if study.missing_methods:
+        method_table.ask_for_file(study)
+        return
     if not study.methods:
         layout.answer("There are no methods yet. Upload a table or type one, below.")
     elif len(study.goals) < 2:
