@@ -40,6 +40,8 @@ def order_of(cells: "pd.Series[str]") -> str | None:
 def parse(
     cells: "pd.Series[str]", files_order: Callable[[], str | None], utc_offset: str | None = None
 ) -> "pd.Series[pd.Timestamp]":
+    # Clouds mark every time as UTC. Without the mark, a large bill takes the fast path below.
+    cells = cells.str.replace(r"(:\d\d)(\.0+)?(Z| UTC)$", r"\1", regex=True)
     blank = cells.str.len() < 8
     blank[blank] = cells[blank].str.lower().isin(_BLANKS)
     text = cells.mask(blank)

@@ -29,7 +29,7 @@ def are_numeric(cells: "pd.Series[str]") -> "pd.Series[bool]":
 
 
 def _undecorated(cells: "pd.Series[str]") -> "pd.Series[str]":
-    if cells.str.fullmatch(r"[-+]?[0-9.,]*").all():
+    if cells.str.fullmatch(r"[-+]?[0-9.,]*([0-9][eE][-+]?[0-9]+)?|NULL").all():
         return cells
     if not cells.str.isascii().all():
         cells = cells.str.normalize("NFKC").str.replace("−", "-")
