@@ -11,8 +11,9 @@ import numpy as np
 from costcore.base import display
 from costcore.base.errors import InputError
 from flopsheet.sweeps.found import FoundSweep, line_at
-from flopsheet.sweeps.sbatch_gpus import gpus_of
-from flopsheet.sweeps.sbatch_options import NEEDS_VALUE, Options, SbatchOption, Unclear, components
+from flopsheet.sweeps.sbatch_gpus import count_gpus
+from flopsheet.sweeps.sbatch_options import Options, SbatchOption, Unclear, components
+from flopsheet.sweeps.slurm_programs import SBATCH, Program
 from flopsheet.tables.durations import time_limit_minutes
 
 _MAX_INDEX = 4_000_000  # Slurm's own limit
@@ -25,33 +26,37 @@ def is_script(text: str) -> bool:
     return bool(re.search(r"^[ \t]*#SBATCH(?![\w,.])", text, re.MULTILINE))
 
 
-def read(text: str, given: Options | None = None) -> FoundSweep:
-    """Options that are `given` to sbatch itself outrank the script's."""
+def read(text: str) -> FoundSweep:
+    """Return the job that a script's directives describe, with notes on how they were read."""
     # A script that is indented throughout was pasted from a page.
     parts, ignored = components(textwrap.dedent(text))
-    if given is not None:
-        # This file is about to run as it is, indented or not.
-        parts, ignored = components(text)
-        parts[0] = parts[0] | given
     if ignored and not any(parts):
         raise InputError(
             f"Slurm ignores its #SBATCH lines, from line {ignored[0]} on: they are indented, or come after "
             "the first command."
         )
+    found = job_of(parts, text, SBATCH)
+    return replace(found, notes=list(_notes(found, parts, ignored)))
+
+
+def job_of(parts: list[Options], text: str, program: Program) -> FoundSweep:
+    """Return the tasks, GPUs and time limit of a job that has these options and this script."""
     array = next((part["array"] for part in parts if "array" in part), None)
     if array and len(parts) > 1:
         raise InputError(f"{array} is in a heterogeneous job, so sbatch would refuse it.")
     name = parts[0]["job-name"].value.strip() if "job-name" in parts[0] else ""
-    foreign = [option for part in parts for option in part.values() if option.name not in NEEDS_VALUE]
-    doubt = next(_doubts(text, parts[0], foreign), "")
+    doubt = next(_doubts(text, parts[0], _foreign(parts, program)), "")
     found = FoundSweep(name or "sbatch array", {"array task": 1}, unbounded="" if array else doubt)
     try:
         tasks, throttle = _array(array) if array else (1, None)
         found = replace(found, axes={"array task": tasks}, max_parallel=throttle)
     except Unclear as unclear:
         found = replace(found, axes={"array task": None}, unbounded=str(unclear))
-    found = _with_ceiling(found, parts, doubt)
-    return replace(found, notes=list(_notes(found, parts, ignored, foreign)))
+    return _with_ceiling(found, parts, doubt)
+
+
+def _foreign(parts: list[Options], program: Program) -> list[SbatchOption]:
+    return [option for part in parts for option in part.values() if option.name not in program.needs_value]
 
 
 def _doubts(text: str, options: Options, foreign: list[SbatchOption]) -> Iterator[str]:
@@ -87,25 +92,26 @@ def _array(option: SbatchOption) -> tuple[int, int | None]:
 
 def _with_ceiling(found: FoundSweep, parts: list[Options], doubt: str) -> FoundSweep:
     try:
-        limits = list(_limits_in_minutes(parts))
+        limits = list(limits_in_minutes(parts))
         if all(limits):
             found = replace(found, time_limit_hours=max(limits) / 60)
-        if doubt:
-            raise Unclear(doubt)
-        gpus = [gpus_of(part) for part in parts]
+        counts = [count_gpus(part) for part in parts]
     except Unclear as unclear:
         return replace(found, unknown_hours=str(unclear))
+    if doubt := doubt or next((count.doubt for count in counts if count.doubt), ""):
+        return replace(found, unknown_hours=doubt)
+    gpus = [count.gpus for count in counts]
     if not any(gpus):
-        return replace(found, unknown_hours="The script does not say how many GPUs a task holds.")
+        return replace(found, unknown_hours="The job does not say how many GPUs a task holds.")
     found = replace(found, gpus_per_run=sum(gpus))
     if not all(limits):
-        return replace(found, unknown_hours="The script sets no time limit.")
+        return replace(found, unknown_hours="The job sets no time limit.")
     # The parts of a heterogeneous job may each have their own limit.
     return replace(found, time_limit_hours=float(np.average(limits, weights=gpus)) / 60)
 
 
-def _limits_in_minutes(parts: list[Options]) -> Iterator[int]:
-    """A part with no limit of its own keeps the one before it. Zero is no limit."""
+def limits_in_minutes(parts: list[Options]) -> Iterator[int]:
+    """Yield each part's time limit, or zero for none. A part with no limit of its own keeps the one before it."""
     minutes = 0
     for option in (part.get("time") for part in parts):
         if option and _PLACEHOLDER.search(option.value):
@@ -117,9 +123,7 @@ def _limits_in_minutes(parts: list[Options]) -> Iterator[int]:
         yield minutes
 
 
-def _notes(
-    found: FoundSweep, parts: list[Options], ignored: list[int], foreign: list[SbatchOption]
-) -> Iterator[str]:
+def _notes(found: FoundSweep, parts: list[Options], ignored: list[int]) -> Iterator[str]:
     if found.gpus_per_run:
         ranged = any(re.search("[-,]", part["nodes"].value) for part in parts if "nodes" in part)
         yield f"Each task holds {'up to ' if ranged else ''}{display.plural(found.gpus_per_run, 'GPU')}."
@@ -132,5 +136,5 @@ def _notes(
             f"Slurm ignores {display.plural(len(ignored), '#SBATCH line')}, indented or after the first "
             f"command, from line {ignored[0]}."
         )
-    if foreign and not found.unknown_hours:
+    if (foreign := _foreign(parts, SBATCH)) and not found.unknown_hours:
         yield f"{foreign[0]} is taken for a plugin's option, which changes no count."

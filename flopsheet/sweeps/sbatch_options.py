@@ -1,54 +1,16 @@
-"""#SBATCH lines to options, by sbatch's own rules, which are neither a shell's nor argparse's."""
+"""Slurm's options, from #SBATCH lines, a command line or the environment, by Slurm's own rules."""
 
 import re
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from costcore.base import display
 from costcore.base.errors import InputError, quoted
+from flopsheet.sweeps.slurm_programs import SBATCH, SRUN, Program
 
 _MAX_CHARS = 20_000
-# All of sbatch's options are here, since any prefix that fits only one of them stands for it.
-# As in getopt, "=" marks one that needs a value, which may be the next word.
-_OPTIONS = """
-    A:account= acctg-freq= a:array= batch= bb= bbf= b:begin= D:chdir= cluster= cluster-constraint= M:clusters=
-    comment= consolidate-segments C:constraint= container= container-id= context= contiguous S:core-spec=
-    cores-per-socket= cpu-freq= cpus-per-gpu= c:cpus-per-task= deadline= delay-boot= d:dependency=
-    m:distribution= e:error= x:exclude= exclusive export= export-file= extra= B:extra-node-info= get-user-env
-    gid= gpu-bind= gpu-freq= G:gpus= gpus-per-node= gpus-per-socket= gpus-per-task= gres= gres-flags= hint=
-    H:hold ignore-pbs i:input= J:job-name= kill-on-invalid-dep= L:licenses= mail-type= mail-user= mcs-label=
-    mem= mem-bind= mem-per-cpu= mem-per-gpu= mincpus= network= nice k:no-kill no-requeue F:nodefile=
-    w:nodelist= N:nodes= n:ntasks= ntasks-per-core= ntasks-per-gpu= ntasks-per-node= ntasks-per-socket=
-    ntasks-per-tres= oom-kill-step open-mode= o:output= O:overcommit s:oversubscribe parsable p:partition=
-    power= prefer= priority= profile= propagate q:qos= Q:quiet reboot requeue reservation= resv-ports segment=
-    signal= sockets-per-node= spread-job spread-segments stepmgr switches= tasks-per-node= test-only
-    thread-spec= threads-per-core= t:time= time-min= tmp= tres-bind= tres-per-task= uid= use-min-nodes
-    v:verbose W:wait wait-all-nodes= wckey= workdir= wrap=
-"""
-_DECLARED = re.findall(r"(?:(\w):)?([\w-]+)(=?)", _OPTIONS)
-NEEDS_VALUE = {name: bool(equals) for _, name, equals in _DECLARED}
-_SHORT = {letter: name for letter, name, _ in _DECLARED if letter}
 _ALIASES = {"tasks-per-node": "ntasks-per-node", "ntasks-per-tres": "ntasks-per-gpu"}
-
-# sbatch also takes these from SBATCH_* variables, which outrank a script.
-_VARIABLES = {
-    "ARRAY_INX": "array",
-    "TIMELIMIT": "time",
-    **{
-        name.upper().replace("-", "_"): name
-        for name in (
-            "gres",
-            "gpus",
-            "gpus-per-node",
-            "gpus-per-task",
-            "exclusive",
-            "constraint",
-            "tres-per-task",
-        )
-    },
-}
-
 _DIRECTIVE = re.compile(r"#SBATCH|#SLURM(?=\s+-)")
 _QUOTED = r""""(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'"""
 _WORD = re.compile(rf"""\s*+((?:{_QUOTED}|\\\S?|[^\s#"'\\])*+)""")
@@ -59,9 +21,13 @@ class SbatchOption(NamedTuple):
     value: str
     line: int  # 0 for the command line or the environment
 
+    @property
+    def word(self) -> str:
+        """The option as one word of a command line."""
+        return f"--{self.name}={self.value}" if self.value else f"--{self.name}"
+
     def __str__(self) -> str:
-        place = f"on line {self.line}" if self.line else "given to sbatch"
-        return f"{quoted(f'--{self.name}={self.value}'.removesuffix('='))} {place}"
+        return f"{quoted(self.word)} {_place(self.line)}"
 
 
 Options = dict[str, SbatchOption]
@@ -76,8 +42,9 @@ class Unclear(Exception):
 
 
 def takes_value(word: str) -> bool:
-    """Whether the next word belongs to this option. srun's options are much the same."""
-    return NEEDS_VALUE.get(_SHORT.get(word.removeprefix("-"), word.removeprefix("--")), False)
+    """Return whether the next word is the value of this option of srun."""
+    name = SRUN.short_options.get(word.removeprefix("-"), word.removeprefix("--"))
+    return SRUN.needs_value.get(name, False)
 
 
 def components(text: str) -> tuple[list[Options], list[int]]:
@@ -99,28 +66,53 @@ def components(text: str) -> tuple[list[Options], list[int]]:
                 break
             parts[-1].append((word, number))
     # A later option replaces an earlier one.
-    return [{option.name: option for option in _options(words)} for words in parts], ignored
+    return [{option.name: option for option in _options(words, SBATCH)} for words in parts], ignored
 
 
-def leading_options(words: Sequence[str]) -> tuple[Options, int]:
-    """The options that sbatch's own command line starts with, and how many words they take."""
-    count = 0
-    while count < len(words) and re.match(r"-[^-]|--.", word := words[count]):
-        if word.startswith("--"):
-            count += 1 + ("=" not in word and NEEDS_VALUE.get(_spelled_out(word[2:], 0), False))
+def leading_options(words: Sequence[str], program: Program) -> Iterator[list[str]]:
+    """Yield the options that a command line starts with: one word each, or two if the value is separate."""
+    remaining = deque(words)
+    while remaining and re.match(r"-[^-]|--.", remaining[0]):
+        word = remaining.popleft()
+        if remaining and _owns_next_word(word, remaining[0], program):
+            yield [word, remaining.popleft()]
         else:
-            # Short flags may be joined, and the first that needs a value takes the rest, or else the next word.
-            needs = [NEEDS_VALUE.get(_SHORT.get(letter, ""), False) for letter in word[1:]]
-            count += 1 + (needs[-1] and not any(needs[:-1]))
-    try:
-        return {each.name: each for each in _options(deque((word, 0) for word in words[:count]))}, count
-    except InputError as error:
-        raise InputError(str(error).replace("Line 0", "The command").replace(" on line 0", "")) from None
+            yield [word]
 
 
-def from_environment(variables: Mapping[str, str]) -> Options:
-    said = ((name, variables.get(f"SBATCH_{variable}")) for variable, name in _VARIABLES.items())
-    return {name: SbatchOption(name, value, 0) for name, value in said if value is not None}
+def _owns_next_word(word: str, next_word: str, program: Program) -> bool:
+    if not word.startswith("--"):
+        # Short flags may be joined, and the first that can have a value takes the rest of the word.
+        flags, last = word[1:-1], word[-1]
+        needs_value = program.needs_value.get(program.short_options.get(last, ""), False)
+        return needs_value and program.letters_with_value.isdisjoint(flags)
+    if "=" in word:
+        return False
+    name = _spelled_out(word[2:], 0, program)
+    if name not in program.needs_value and not next_word.startswith("-"):
+        raise InputError(
+            f"{quoted(word)} is not one of {program.name}'s own options, so {quoted(next_word)} may be its "
+            f"value. If it is, join the two with =. If not, put -- between them."
+        )
+    return program.needs_value.get(name, False)
+
+
+def from_words(words: Iterable[str], program: Program) -> Options:
+    """Return the options in these words of a command line. A later one replaces an earlier one."""
+    return {option.name: option for option in _options(deque((word, 0) for word in words), program)}
+
+
+def from_environment(variables: Mapping[str, str], program: Program) -> Options:
+    """Return the options that the program takes from environment variables."""
+    return {
+        name: SbatchOption(name, variables[variable], 0)
+        for variable, name in program.variables.items()
+        if variable in variables
+    }
+
+
+def _place(line: int) -> str:
+    return f"on line {line}" if line else "in the command or its environment"
 
 
 def _words(text: str, line: int) -> Iterator[str]:
@@ -134,31 +126,36 @@ def _words(text: str, line: int) -> Iterator[str]:
         yield word
 
 
-def _options(words: deque[tuple[str, int]]) -> Iterator[SbatchOption]:
+def _options(words: deque[tuple[str, int]], program: Program) -> Iterator[SbatchOption]:
     while words:
         word, line = words.popleft()
         if long := re.fullmatch(r"--([^=]+)(?:=(.*))?", word, re.DOTALL):
-            name, value = _spelled_out(long[1], line), long[2]
-        elif word.startswith("-") and word[1:2] in _SHORT:
-            name, value = _SHORT[word[1]], word[2:] or None
-            if value and not NEEDS_VALUE[name] and name != "no-kill":
+            name, value = _spelled_out(long[1], line, program), long[2]
+        elif word.startswith("-") and word[1:2] in program.short_options:
+            name, value = program.short_options[word[1]], word[2:] or None
+            if value and word[1] not in program.letters_with_value:
                 words.appendleft((f"-{value}", line))
+                value = None
         else:
             raise InputError(
-                f"Line {line} has {quoted(word)}, which is no option, so sbatch would refuse it."
+                f"{quoted(word)} {_place(line)} is no option, so {program.name} would refuse it."
             )
         # A plugin's option is taken to own a word that follows it.
-        if value is None and NEEDS_VALUE.get(name, bool(words) and not words[0][0].startswith("-")):
+        if value is None and program.needs_value.get(name, bool(words) and not words[0][0].startswith("-")):
             if not words:
-                raise InputError(f"{quoted(word)} on line {line} has no value.")
+                raise InputError(f"{quoted(word)} {_place(line)} has no value.")
             value = words.popleft()[0]
         yield SbatchOption(_ALIASES.get(name, name), value or "", line)
 
 
-def _spelled_out(name: str, line: int) -> str:
-    """A name that is not Slurm's own stays as it is, since a site's plugins add options."""
-    fitting = [name] if name in NEEDS_VALUE else [each for each in NEEDS_VALUE if each.startswith(name)]
+def _spelled_out(name: str, line: int, program: Program) -> str:
+    """Return the option that starts with this name. Any other name stays, since a site's plugins add options."""
+    if name in program.needs_value:
+        return name
+    fitting = [option for option in program.needs_value if option.startswith(name)]
     if len(fitting) > 1:
-        meanings = display.listing([f"--{each}" for each in fitting], 8)
-        raise InputError(f"--{name} on line {line} is the start of {meanings}, so sbatch would refuse it.")
+        meanings = display.listing([f"--{option}" for option in fitting], 8)
+        raise InputError(
+            f"--{name} {_place(line)} is the start of {meanings}, so {program.name} would refuse it."
+        )
     return fitting[0] if fitting else name

@@ -21,6 +21,7 @@ _CHORES = {
 }
 _EVALUATIONS = {"eval", "evaluate", "evaluation"}
 _FOREIGN_ARRAY = re.compile(r"^#(PBS\b.* -[Jt]|\$.* -t|BSUB\b.* -J ?[^\s[]*\[)", re.MULTILINE)
+_SBATCH = re.compile(r"^[^#\n]*\bsbatch ", re.MULTILINE)
 _REQUEUE = re.compile(r"^[^#\n]*\bscontrol +requeue", re.MULTILINE)
 
 
@@ -41,10 +42,12 @@ def within(job: FoundSweep, text: str) -> FoundSweep:
     try:
         commands, defaulted = shell.follow(text)
         if more := next((each for each in commands if each.submits_jobs), None):
-            reason = f"Line {more.line} submits more jobs, which the time limit does not cover."
-            job = replace(job, unknown_hours=job.unknown_hours or reason)
+            job = replace(job, unknown_hours=job.unknown_hours or _submits_more(more.line))
         found = _sweeps(commands, defaulted, in_job=True)
     except InputError as error:
+        # A script that cannot be followed may still name sbatch.
+        if not job.unknown_hours and (more_jobs := _SBATCH.search(text)):
+            job = replace(job, unknown_hours=_submits_more(line_at(more_jobs)))
         return replace(job, unknown_runs_per_task=str(error))
     runs = _total(found) or 1
     notes = [*job.notes, *dict.fromkeys(note for each in found for note in each.notes)]
@@ -53,6 +56,10 @@ def within(job: FoundSweep, text: str) -> FoundSweep:
     axes = found[0].axes if len(found) == 1 and not found[0].runs else {"run in a task": runs}
     notes.append(f"Each task launches {runs:,} runs.")
     return replace(job, axes={**job.axes, **axes}, runs_per_task=runs, notes=notes)
+
+
+def _submits_more(line: int) -> str:
+    return f"Line {line} submits more jobs, which the time limit does not cover."
 
 
 def _sweeps(commands: list[Command], defaulted: list[str], in_job: bool) -> list[FoundSweep]:

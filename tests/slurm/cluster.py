@@ -11,7 +11,7 @@ from pathlib import Path
 
 NAME = "testbed"
 ACCOUNTS = ("language", "vision")
-NODES = ("gpu01", "gpu02", "gpu03", "gpu04", "gpu05")
+NODES = tuple(f"gpu{number:02}" for number in range(1, 10))
 GPUS = {"a100": 8, "h100": 8}  # on each node
 PATIENCE_SECONDS = 90
 
@@ -85,7 +85,7 @@ class Cluster:
 
     def _environment(self):
         # Slurm's commands take options from these.
-        theirs = ("SLURM", "SBATCH_", "SACCT_", "SQUEUE_")
+        theirs = ("SLURM", "SBATCH_", "SALLOC_", "SRUN_", "SACCT_", "SQUEUE_")
         kept = {name: value for name, value in os.environ.items() if not name.startswith(theirs)}
         return kept | {"PATH": _PATH, "SLURM_CONF": str(self.folder / "slurm.conf"), "TZ": "UTC"}
 

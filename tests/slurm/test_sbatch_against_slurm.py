@@ -7,7 +7,7 @@ import pytest
 
 from costcore import InputError
 from flopsheet.sweeps import sbatch
-from flopsheet.sweeps.sbatch_options import NEEDS_VALUE
+from flopsheet.sweeps.slurm_programs import PROGRAMS
 
 SCRIPTS = 60
 BODY = "echo ${SLURM_ARRAY_TASK_COUNT:-1}"
@@ -128,10 +128,17 @@ def test_what_slurm_refuses_is_refused(directive, slurm):
         sbatch.read(text)
 
 
-def test_every_option_of_sbatch_is_known_with_its_value(slurm):
-    names = set(re.findall(r"--([a-z][a-z-]+)", slurm.run("sbatch", "--help"))) - {"help", "usage", "version"}
-    complaints = {name: slurm.attempt("sbatch", f"--{name}").stderr for name in names}
-    assert len(names) > 70
-    assert {name: NEEDS_VALUE.get(name) for name in names} == {
-        name: "requires an argument" in complaint for name, complaint in complaints.items()
+@pytest.mark.parametrize("program", PROGRAMS.values(), ids=PROGRAMS)
+def test_every_option_is_known_with_its_value(slurm, program):
+    """An option that needs a value takes the word after it, so Slurm does not call that word an option."""
+    text = slurm.run(program.name, "--help")
+    names = set(re.findall(r"--([a-z][a-z-]+)", text)) - {"help", "usage", "version"}
+    complaints = {name: slurm.attempt(program.name, f"--{name}", "--zz1", "--zz2").stderr for name in names}
+    real = {
+        name: "unrecognized option '--zz1'" not in complaint
+        for name, complaint in complaints.items()
+        if f"'--{name}'" not in complaint
     }
+    assert len(real) > 70
+    assert {name: program.needs_value.get(name) for name in real} == real
+    assert set(re.findall(r"-(\w), --([\w-]+)", text)) <= set(program.short_options.items())

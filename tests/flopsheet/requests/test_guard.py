@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from costcore import InputError
 from flopsheet.budget.ledger import Ledger
 from flopsheet.requests import commands
 from flopsheet.requests.desk import Desk
@@ -36,6 +37,18 @@ def approved(desk):
 def script(tmp_path):
     (tmp_path / "train.sh").write_text(SCRIPT)
     return str(tmp_path / "train.sh")
+
+
+@pytest.fixture
+def sbatch(tmp_path, monkeypatch):
+    """Puts a shell script with this body in place of sbatch."""
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+
+    def install(body):
+        (tmp_path / "sbatch").write_text(f"#!/bin/sh\n{body}\n")
+        (tmp_path / "sbatch").chmod(0o755)
+
+    return install
 
 
 @pytest.mark.parametrize("step", [None, Desk.decline, Desk.ask_for_changes, Desk.withdraw])
@@ -69,21 +82,22 @@ def test_the_last_hour_can_be_launched_and_no_more(flopsheet, desk, approved):
     assert flopsheet("guard", approved, "--gpu-hours 1 -- true").status == 1
 
 
-@pytest.mark.parametrize(
-    ("command", "status"),
-    [
-        (["sh", "-c", "exit 7"], 7),
-        (["sh", "-c", "kill -9 $$"], 137),
-        (["no-such-program"], 127),
-        (["/etc/passwd"], 126),
-    ],
-)
-def test_a_failed_launch_gives_its_hours_back_and_passes_on_its_status(
-    flopsheet, desk, approved, command, status
-):
-    assert flopsheet("guard", approved, "--gpu-hours 60 --", *map(Path, command)).status == status
+@pytest.mark.parametrize(("command", "status"), [("no-such-program", 127), ("/etc/passwd", 126)])
+def test_a_command_that_cannot_start_gives_its_hours_back(flopsheet, desk, approved, command, status):
+    assert flopsheet("guard", approved, "--gpu-hours 60 --", command).status == status
     assert amounts(desk, approved) == (0, 0, 200)
-    assert [each.action for each in desk.with_history(approved)[1]][-2:] == ["reserved", "released"]
+    assert [event.action for event in desk.with_history(approved)[1]][-2:] == ["reserved", "released"]
+
+
+@pytest.mark.parametrize(("body", "status"), [("exit 7", 7), ("kill -9 $$", 137)])
+def test_a_command_that_fails_keeps_its_hours_until_they_are_released(
+    flopsheet, desk, approved, body, status
+):
+    """A launcher may start three jobs, and fail at the fourth."""
+    failed = flopsheet("guard", approved, "--gpu-hours 60 -- sh -c", Path(body))
+    assert (failed.status, amounts(desk, approved)) == (status, (0, 120, 80))
+    flopsheet(failed.err.rpartition(": flopsheet ")[2])
+    assert amounts(desk, approved) == (0, 0, 200)
 
 
 def test_the_words_reach_the_command_as_they_are(approved, tmp_path):
@@ -100,17 +114,14 @@ def test_json_is_one_object_whatever_the_command_prints(flopsheet, approved):
     assert (finished.json["gpu_hours"], "hello" in finished.err) == (1, True)
 
 
-@pytest.mark.parametrize(
-    ("number", "status", "reserved"), [(signal.SIGTERM, 143, 0), (signal.SIGKILL, -9, 20)]
-)
-def test_a_guard_that_is_stopped_leaves_a_whole_request(desk, approved, number, status, reserved):
-    """After a kill nobody knows whether it launched, so the hours stay reserved."""
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, 143), (signal.SIGKILL, -9)])
+def test_a_guard_that_is_stopped_keeps_the_hours_reserved(desk, approved, number, status):
     command = [*GUARD, approved, "--gpu-hours=10", "--", "sh", "-c", "echo started; exec cat"]
     with subprocess.Popen(command, cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as guard:
         assert guard.stdout.readline() == b"started\n"
         guard.send_signal(number)
         assert guard.wait(30) == status
-    assert amounts(desk, approved) == (0, reserved, 200 - reserved)
+    assert amounts(desk, approved) == (0, 20, 180)
 
 
 def test_hours_that_cannot_be_read_are_asked_for(flopsheet, desk, approved, tmp_path):
@@ -137,8 +148,8 @@ def test_the_command_line_beats_the_environment_which_beats_the_script(
 ):
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
-    command = commands.tagged(["/usr/bin/sbatch", *options.split(), script, "--gpus=99"], "flopsheet:k2")
-    assert command.need_gpu_hours() == hours
+    command = commands.guarded(["/usr/bin/sbatch", *options.split(), script, "--gpus=99"], "flopsheet:k2")
+    assert command.gpu_hours == hours
     assert command.words[-3:] == ["--comment=flopsheet:k2", script, "--gpus=99"]
 
 
@@ -146,39 +157,100 @@ def test_a_comment_of_the_users_own_stays(script):
     Path(script).write_text(
         SCRIPT.replace("#SBATCH", "#SBATCH --comment='lr scan flopsheet:old'\n#SBATCH", 1)
     )
-    assert commands.tagged(["sbatch", script], "flopsheet:k2").words[1] == "--comment=lr scan flopsheet:k2"
+    assert commands.guarded(["sbatch", script], "flopsheet:k2").words[1] == "--comment=lr scan flopsheet:k2"
 
 
-def test_a_script_that_submits_more_is_a_question(script):
-    Path(script).write_text(f"{SCRIPT}sbatch next.sh\n")
+@pytest.mark.parametrize("line", ["sbatch next.sh", "echo 'never closed\nsbatch next.sh"])
+def test_a_script_that_submits_more_is_a_question(script, line):
+    Path(script).write_text(f"{SCRIPT}{line}\n")
     with pytest.raises(Question, match="submits more jobs"):
-        commands.tagged(["sbatch", script], "flopsheet:k2").need_gpu_hours()
+        commands.guarded(["sbatch", script], "flopsheet:k2")
+
+
+@pytest.mark.parametrize(
+    ("command", "hours"),
+    [
+        ("sbatch -N 8 --gres=gpu:8 -t 600 --wrap=true", 640),
+        ("srun -lN8 -K1 --gres gpu:8 -t 600 python -G 1", 640),
+        ("salloc -I60 -N 8 --gres=gpu:8 -t 600", 640),
+        # The cluster may give these more, but never less.
+        ("sbatch -N 8 --gres=gpu:8 -t 600 --exclusive --wrap=true", 640),
+        ("sbatch -n 16 --gres=gpu:8 -t 600 --wrap=true", 80),
+        ("sbatch --gpus-per-socket=4 -t 600 --wrap=true", 40),
+        ("sbatch --gres=gpu:2 --gpus-per-node=8 -t 600 --wrap=true", 80),
+        ("sbatch --gres=gpu:8 -w ./hosts -t 600 --wrap=true", 80),
+        ("srun --num-nodes=2 --gpus=8 -t 600 true", 80),
+    ],
+)
+def test_gpu_hours_raise_a_reservation_and_never_lower_it(command, hours):
+    reserved = [commands.guarded(command.split(), "flopsheet:k2", given).gpu_hours for given in (1, 1000)]
+    assert reserved == [hours, 1000]
+
+
+def test_too_few_gpu_hours_do_not_get_a_large_job_past_the_guard(flopsheet, desk, approved, script, sbatch):
+    sbatch("echo Submitted batch job 41")
+    refused = flopsheet("guard", approved, "--gpu-hours 1 -- sbatch -t 48:00:00 -a 1-32", script)
+    assert (refused.status, refused.out, amounts(desk, approved)) == (1, "", (0, 0, 200))
+    assert "allows the job 6,144 GPU-hours" in refused.err
+
+
+@pytest.mark.parametrize(("given", "minutes", "reserved"), [(30, 150, 30), (1.5, 7, 1.5), (0.01, 1, 0.2)])
+def test_a_job_with_no_time_limit_gets_the_one_that_is_reserved(given, minutes, reserved):
+    command = commands.guarded(["sbatch", "-G4", "-a0-2", "--wrap=true"], "flopsheet:k2", given)
+    assert (command.words[-2], command.gpu_hours) == (f"--time={minutes}", reserved)
+
+
+@pytest.mark.parametrize(
+    ("command", "reason"),
+    [
+        ("sbatch -G 8 -t 0 --wrap=true", "no time limit"),
+        ("srun -G 8 -t UNLIMITED true", "no time limit"),
+        ("salloc -G 8 : -G 1 -t 5", "no time limit"),
+        ("sbatch -G 8 -t 2h --wrap=true", "not a Slurm time"),
+        ("sbatch -G $N -t 60 --wrap=true", "cannot be read as a count"),
+        ("sbatch no-such-script.sh", "cannot be read"),
+        ("sbatch /dev/null", "only once"),
+        ("srun --container-image img -G 8 -t 600 true", "may be its value"),
+    ],
+)
+def test_what_cannot_be_bounded_is_refused_even_with_gpu_hours(command, reason):
+    with pytest.raises(InputError, match=reason):
+        commands.guarded(command.split(), "flopsheet:k2", 1)
 
 
 @pytest.mark.parametrize(
     ("body", "status"), [("echo Submitted batch job 41", 0), ("echo '41;east'; exit 3", 3)]
 )
-def test_a_job_that_was_submitted_keeps_its_hours(
-    flopsheet, approved, script, tmp_path, monkeypatch, body, status
-):
-    (tmp_path / "sbatch").write_text(f"#!/bin/sh\n{body}\n")
-    (tmp_path / "sbatch").chmod(0o755)
-    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+def test_a_job_that_was_submitted_keeps_its_hours(flopsheet, approved, script, sbatch, body, status):
+    sbatch(body)
     finished = flopsheet("guard", approved, "-- sbatch", script)
     assert (finished.status, "41" in finished.out) == (status, True)
     (launch,) = flopsheet("request show --json", approved).json["launches"]
     assert (launch["job"], launch["gpu_hours"], launch["usd"]) == ("41", 24, 48)
 
 
-def test_a_command_that_fails_after_running_keeps_its_hours_and_its_secrets(
-    flopsheet, desk, approved, monkeypatch
+@pytest.mark.parametrize(
+    ("options", "body", "reserved"),
+    [
+        ("", "echo Our site wants an account >&2; exit 1", 0),
+        ("--wait", "echo sbatch: error: Batch job submission failed: Invalid account >&2; exit 1", 0),
+        ("", "echo Batch job submission failed: Socket timed out on send/recv operation >&2; exit 1", 48),
+        ("", "kill $$", 48),
+        ("--wait", "echo Your job is number 41; exit 3", 48),
+    ],
+)
+def test_hours_come_back_only_if_sbatch_surely_made_no_job(
+    flopsheet, desk, approved, script, sbatch, options, body, reserved
 ):
-    monkeypatch.setattr("flopsheet.cli.guard._FAILED_TO_START_SECONDS", 0)
-    assert flopsheet("guard", approved, "--gpu-hours 60 -- false --key=secret").status == 1
-    assert (amounts(desk, approved), "secret" in flopsheet("request show", approved).out) == (
-        (0, 120, 80),
-        False,
-    )
+    sbatch(body)
+    assert flopsheet("guard", approved, f"-- sbatch {options}", script).status
+    assert amounts(desk, approved) == (0, reserved, 200 - reserved)
+
+
+def test_the_history_does_not_keep_a_commands_arguments(flopsheet, approved):
+    flopsheet("guard", approved, "--gpu-hours 60 -- true --key=secret")
+    history = flopsheet("request show", approved).out
+    assert ("Launch 1: true" in history, "secret" in history) == (True, False)
 
 
 def test_a_program_may_guard_from_any_thread(flopsheet, approved):

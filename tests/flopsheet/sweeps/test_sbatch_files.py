@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from costcore import InputError
 from flopsheet.sweeps import sbatch
-from flopsheet.sweeps.sbatch_options import NEEDS_VALUE
+from flopsheet.sweeps.slurm_programs import SBATCH
 
 
 def read(*directives):
@@ -30,6 +30,8 @@ def read(*directives):
         ("-w gpu[01-04] -N 2 --gres=gpu:8", 16),
         ("-N 2,4,8 --gres=gpu:1", 8),
         ("-N 2-4 --use-min-nodes --gres=gpu:1", 2),
+        ("-N 2-4 --use-min-nodes -n 200 --gres=gpu:1", 4),
+        ("--gpus=1k", 1024),
         ("-N 4 -n 2 --gres=gpu:2", 4),
         ("-N 2 --ntasks-per-node=4 --gpus-per-task=1 --gres=gpu:a100:4", 8),
         ("--gres=gpu:4 --gpus-per-node=4 -N 2", 8),
@@ -62,6 +64,8 @@ def test_gpus(directives, gpus):
         "--gres=gpu:1 --num-nodes=4",
         "--gres=shard:2",
         "--gpus-per-socket=1",
+        "--gpus-per-socket=1 --sockets-per-node=1 -c 64",
+        "--gres=gpu:1 -w gpu01 -n 200",
     ],
 )
 def test_what_the_script_leaves_open_is_asked_by_its_line(directives):
@@ -100,7 +104,7 @@ def test_a_script_pasted_with_an_indent_is_read():
 
 OPTION = st.builds(
     "--{}={}".format,
-    st.sampled_from([name for name in NEEDS_VALUE if name.startswith(("g", "n", "t", "ar", "so"))]),
+    st.sampled_from([name for name in SBATCH.needs_value if name.startswith(("g", "n", "t", "ar", "so"))]),
     st.sampled_from(["0", "2", "gpu", "9999999"]) | st.text("0129-,:%[]gpu$k'\\ ²", max_size=8),
 )
 
