@@ -2,26 +2,18 @@
 
 import sqlite3
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from costcore.base.errors import InputError
 from costcore.catalog import prices
 from costcore.catalog.prices import PriceBook
+from flopsheet.budget.database import Database, default_path
 from flopsheet.prices.lists import PriceLists
 from flopsheet.prices.migration import migrated
 
 _VERSIONS_KEPT = 30
-
-
-class LedgerDatabase(Protocol):
-    path: Path | None
-
-    def reading(self) -> AbstractContextManager[sqlite3.Connection]: ...
-
-    def writing(self) -> AbstractContextManager[sqlite3.Connection]: ...
 
 
 class Loaded(NamedTuple):
@@ -33,14 +25,14 @@ class Loaded(NamedTuple):
         return _book(self.lists)
 
 
-def activate(database: LedgerDatabase) -> list[str]:
-    """Use a ledger's prices in this thread or task. Return notices for the user."""
-    loaded = load(database)
+def activate(path: str | Path | None = None) -> list[str]:
+    """Use the prices of this ledger, or the default one, in this thread or task. Return notices for the user."""
+    loaded = load(Database(Path(path) if path else default_path()))
     prices.use(loaded.book)
     return loaded.notices
 
 
-def load(database: LedgerDatabase) -> Loaded:
+def load(database: Database) -> Loaded:
     """Return a ledger's lists, after migrating the user's old price files. It never creates the ledger."""
     with database.reading() as connection:
         stored, problems = _read(connection)
@@ -57,9 +49,7 @@ def load(database: LedgerDatabase) -> Loaded:
         return Loaded(stored, [f"Your old price files could not be migrated, and are not in use. {error}"])
 
 
-def change(
-    database: LedgerDatabase, edit: Callable[[PriceLists], PriceLists]
-) -> tuple[PriceLists, PriceLists]:
+def change(database: Database, edit: Callable[[PriceLists], PriceLists]) -> tuple[PriceLists, PriceLists]:
     """Edit the lists in one transaction. Return them as they were before and after."""
     with database.writing() as connection:
         stored, _ = _read(connection)

@@ -19,11 +19,11 @@ from costcore.base.errors import InputError
 from costcore.base.inputs import Quantity
 from costcore.catalog.offers import Tier
 from costcore.planning.search import OwnOffer
+from flopsheet.budget.database import Database
 from flopsheet.prices import store
 from flopsheet.prices.changes import PriceChange, changes_between
 from flopsheet.prices.instances import PROVIDERS, rates_in
 from flopsheet.prices.lists import PriceLists, StoredOffer
-from flopsheet.prices.store import LedgerDatabase
 from flopsheet.team.actors import LAB, Actor
 
 Offers = Sequence[StoredOffer]
@@ -61,7 +61,7 @@ class Update:
         return [*(f"The old prices stay for {group}." for group in _grouped(self.failures)), *self.notes]
 
 
-def refresh(database: LedgerDatabase, actor: Actor, timeout: float = USUAL_TIMEOUT) -> Update:
+def refresh(database: Database, actor: Actor, timeout: float = USUAL_TIMEOUT) -> Update:
     """Download the providers' prices. This is the only time that Flopsheet reaches out for data."""
     actor.must_lead("set prices", LAB)
     if database.path is None:
@@ -86,7 +86,7 @@ def refresh(database: LedgerDatabase, actor: Actor, timeout: float = USUAL_TIMEO
 
 
 def set_team_list(
-    database: LedgerDatabase,
+    database: Database,
     actor: Actor,
     offers: Sequence[OwnOffer],
     file_name: str,
@@ -103,12 +103,12 @@ def set_team_list(
     return replace(_change(database, actor, Tier.TEAM, lambda _: signed, done), notes=notes)
 
 
-def clear(database: LedgerDatabase, actor: Actor, tier: Tier) -> Update:
+def clear(database: Database, actor: Actor, tier: Tier) -> Update:
     what = "price list of the team's is" if tier is Tier.TEAM else "refreshed prices are"
     return _change(database, actor, tier, lambda _: (), f"No {what} in use now.")
 
 
-def undo(database: LedgerDatabase, actor: Actor, update: Update) -> Update:
+def undo(database: Database, actor: Actor, update: Update) -> Update:
     def earlier(current: Offers) -> Offers:
         if current != update.after.of(update.tier):
             raise InputError("Someone has changed these prices since, so nothing was undone.")
@@ -118,7 +118,7 @@ def undo(database: LedgerDatabase, actor: Actor, update: Update) -> Update:
 
 
 def _change(
-    database: LedgerDatabase, actor: Actor, tier: Tier, edit: Callable[[Offers], Offers], done: str
+    database: Database, actor: Actor, tier: Tier, edit: Callable[[Offers], Offers], done: str
 ) -> Update:
     actor.must_lead("set prices", LAB)
     before, after = store.change(database, lambda lists: lists.with_list(tier, edit(lists.of(tier) or ())))

@@ -10,9 +10,9 @@ from costcore.base import display
 from costcore.base.origin import OLD, is_old
 from costcore.catalog import prices
 from costcore.catalog.offers import Offer, Tier, current_offers
+from flopsheet.budget.database import Database
 from flopsheet.prices import updates
 from flopsheet.prices.changes import CHANGE_HEADER, at_todays_prices, repricing
-from flopsheet.prices.store import LedgerDatabase
 from flopsheet.prices.updates import Update
 from flopsheet.runs.price_list import PriceList
 from flopsheet.team.actors import LAB, Actor
@@ -112,7 +112,7 @@ def _team_list() -> None:
     price_lists.upload(label, "team_prices", take, dated=True)
 
 
-def _update(change: Callable[[LedgerDatabase, Actor], Update]) -> None:
+def _update(change: Callable[[Database, Actor], Update]) -> None:
     done = _apply(change)
 
     def undo() -> None:
@@ -122,7 +122,7 @@ def _update(change: Callable[[LedgerDatabase, Actor], Update]) -> None:
     state.offer_undo(done.sentence, undo)
 
 
-def _apply(change: Callable[[LedgerDatabase, Actor], Update]) -> Update:
+def _apply(change: Callable[[Database, Actor], Update]) -> Update:
     st.session_state.pop(_LAST, None)
     ledger = books.ledger()
     st.session_state[_LAST] = done = change(ledger.database, ledger.actor)

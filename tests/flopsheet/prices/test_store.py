@@ -132,7 +132,7 @@ def test_undo_does_not_replace_a_later_change(tmp_path):
     )
     with pytest.raises(InputError, match="changed these prices since"):
         updates.undo(database, owner(), first)
-    store.activate(database)
+    store.activate()
     assert estimate(Scenario(gpu_hours=1)).usd_per_gpu_hour == 2
 
 
