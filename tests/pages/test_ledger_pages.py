@@ -8,7 +8,6 @@ from flopsheet.budget.backup import backup_of
 from flopsheet.budget.calendar import Month
 from flopsheet.budget.entries import Entry
 from flopsheet.budget.ledger import Ledger
-from pages.widgets import books
 from tests.flopsheet.budget.ledgers import explorer, job, load, sacct, spent, total
 from tests.pages.driver import Visitor
 from tests.samples import EXAMPLES
@@ -18,7 +17,7 @@ BACKUPS = "Back up or restore the whole ledger"
 
 @pytest.fixture
 def ledger():
-    return books.ledger()
+    return Ledger.at(None)
 
 
 def importing(name, content, visitor=None):
