@@ -74,11 +74,17 @@ def _value(formula: Any, sizes: Sizes) -> Any:
     return ast.literal_eval(formula) if isinstance(formula, ast.AST) else formula
 
 
+def keys_of(entry: Entry, size: str) -> list[str]:
+    """Return the config keys that give one of the family's sizes."""
+    keys: list[str] = entry["keys"].get(size, [] if size in _SETTINGS else [size])
+    return keys
+
+
 def read_sizes(config: Mapping[str, Any], entry: Entry, required: list[str]) -> tuple[Sizes, list[str]]:
     """The family's sizes, and the keys of the main ones that the config left to defaults."""
     sizes, defaulted = _SETTINGS | entry["defaults"], []
     for name, default in sizes.items():
-        keys = entry["keys"].get(name, [] if name in _SETTINGS else [name])
+        keys = keys_of(entry, name)
         key = next((key for key in keys if key in config), None)
         blank = _SETTINGS.get(name, type(default)())
         if key is not None:

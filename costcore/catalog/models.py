@@ -11,7 +11,7 @@ from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from costcore.catalog import rows
 from costcore.catalog.architecture import Architecture
-from costcore.catalog.families import Entry, count_model, entries, family, read_sizes
+from costcore.catalog.families import Entry, count_model, entries, family, keys_of, read_sizes
 from costcore.formulas.transformer import decoder_depth
 
 _TEXT_TOWERS = ("text_config", "llm_config", "language_config")
@@ -34,23 +34,47 @@ def from_config(config: Mapping[str, Any], name: str) -> Architecture:
     if tower:
         shared = {key: config[key] for key in ("architectures", "id2label", "num_labels") if config.get(key)}
         config = {**tower, **shared, "wrapper": config}
-    if kind not in family_names():
-        # A publisher's own model_type may still name a known class, such as DeepseekV3ForCausalLM.
-        stem = _class_name(config).partition("For")[0].lower()
-        kind = next((each for each in family_names() if each.replace("_", "") == stem), kind)
-    if not kind:
-        raise InputError(f"It has no model_type. {_ASK}", "params")
     if kind in family_names():
         entry = family(kind)
         # A nested config is saved without the keys that equal their defaults, even width and depth.
         return _counted(config, name, entry, [] if tower else entry["required"], notes)
-    entry, unknown = family("_unknown"), f"The model family {quoted(kind)} is not known."
+    unknown = f"The model family {quoted(kind)} is not known." if kind else "It has no model_type."
+    if similar := _family_of_class(config):
+        notes.append(
+            f"It is counted as {similar}, whose class it names, so these figures are an approximation."
+        )
+    elif not kind:
+        raise InputError(f"{unknown} {_ASK}", "params")
+    entry = family(similar or "_unknown")
     try:
-        if sign := re.search(entry["signs_of_another_kind"], " ".join([kind, *config])):
+        if not similar and (sign := re.search(entry["signs_of_another_kind"], " ".join([kind, *config]))):
             raise InputError(f"It seems to be no plain language model: it mentions {quoted(sign[0])}.")
         return _counted(config, name, entry, entry["required"], [unknown, *notes]).edit(approximate=True)
     except InputError as error:
         raise InputError(f"{unknown} {error} {_ASK}", "params") from None
+
+
+def _family_of_class(config: Mapping[str, Any]) -> str | None:
+    """Return the family of the config's class, such as DeepseekV3ForCausalLM, if the config is written in its terms.
+
+    A publisher's own code may reuse a class's name with other keys and defaults. So the config must state every
+    size for which the family has a default, and none that the family would ignore.
+    """
+    stem = _class_name(config).partition("For")[0].lower()
+    name = next((each for each in family_names() if each.replace("_", "") == stem), None)
+    if name is None:
+        return None
+    entry, generic, stated = family(name), family("_unknown"), _with_paths(config)
+    keys = {size: keys_of(entry, size) for size in {*entry["keys"], *entry["defaults"]}}
+    for size, default in entry["defaults"].items():
+        is_a_size = type(default) is int and default and size not in ("max_seq_len", "labels")
+        if is_a_size and keys[size] and not any(key in stated for key in keys[size]):
+            return None
+    ignored = {key for key, value in config.items() if value}.difference(*keys.values())
+    sizes = [key for size in ("inner", "kv_heads", "head_dim", "experts") for key in generic["keys"][size]]
+    if ignored.intersection(sizes) or re.search(generic["signs_of_another_kind"], " " + " ".join(ignored)):
+        return None
+    return name
 
 
 def _counted(

@@ -133,10 +133,52 @@ def test_gemma_4_is_the_same_after_transformers_has_saved_it():
     assert from_config(published, "m") == from_config(saved, "m") != from_config(config, "m")
 
 
-def test_a_known_class_names_the_family_of_an_unknown_model_type():
-    assert from_config({**LLAMA, "model_type": "ours", "architectures": ["LlamaForCausalLM"]}, "m") == (
-        from_config(LLAMA, "m")
-    )
+OURS = {
+    "model_type": "ours",
+    "hidden_size": 64,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "intermediate_size": 100,
+    "vocab_size": 1000,
+    "tie_word_embeddings": False,
+}
+# Two tables, then two layers of attention, a gated MLP and two norms, then the last norm.
+OURS_PARAMS = 2 * 1000 * 64 + 2 * (4 * 64 * 64 + 3 * 64 * 100 + 2 * 64) + 64
+
+
+@pytest.mark.parametrize(
+    ("class_name", "keys", "params"),
+    [
+        ("LlamaForCausalLM", {}, OURS_PARAMS),
+        ("LlamaForCausalLM", {"model_type": None}, OURS_PARAMS),
+        # Their defaults would be 8 key-value heads, heads of 128, and 8 experts.
+        ("MistralForCausalLM", {}, OURS_PARAMS),
+        ("Qwen3ForCausalLM", {"num_key_value_heads": 4}, OURS_PARAMS),
+        ("MixtralForCausalLM", {"num_key_value_heads": 4}, OURS_PARAMS),
+        # Llama would ignore the experts: three more MLPs and a router in each layer.
+        (
+            "LlamaForCausalLM",
+            {"num_experts": 4, "num_experts_per_tok": 2},
+            OURS_PARAMS + 2 * (3 * 3 * 64 * 100 + 4 * 64),
+        ),
+    ],
+)
+def test_a_known_class_lends_an_unknown_model_type_no_defaults_and_no_exactness(class_name, keys, params):
+    model = from_config({**OURS, "architectures": [class_name], **keys}, "m")
+    assert (model.params_total, model.approximate) == (params, True)
+
+
+def test_microsofts_own_phi_has_an_mlp_of_four_times_its_width():
+    config = {"model_type": "phi-msft", "architectures": ["PhiForCausalLM"], "tie_word_embeddings": False}
+    sizes = {"n_embd": 2560, "n_layer": 32, "n_head": 32, "n_inner": None, "vocab_size": 51_200}
+    model = from_config(config | sizes, "m")
+    assert model.params_total == pytest.approx(2_779_683_840, rel=0.001)  # Phi-2, as published
+    assert model.approximate
+
+
+def test_a_known_class_does_not_hide_layers_of_another_kind():
+    with pytest.raises(InputError, match="mamba_d_state"):
+        from_config({**OURS, "architectures": ["LlamaForCausalLM"], "mamba_d_state": 16}, "m")
 
 
 @pytest.mark.parametrize(
