@@ -10,7 +10,8 @@ from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from flopsheet.compare import measures
 from flopsheet.compare.meanings import is_measured
-from flopsheet.compare.readers.figures import as_figures, figures_in, has_numbers, holds_names, is_duration
+from flopsheet.compare.readers.figures import as_figures, figures_in, has_numbers, is_duration
+from flopsheet.compare.readers.names import method_names, name_column, with_lines
 from flopsheet.compare.readers.seeds import seed_columns
 from flopsheet.compare.study import MAX_COLUMNS, MAX_METHODS, Study
 from flopsheet.tables.conventions import Conventions
@@ -48,7 +49,7 @@ def read_study(
     if totals := len(whole.frame) - len(table.frame):
         notes.append(f"Left out: {display.plural(totals, 'total row')}.")
     chosen = {each: table.need(each) for each in wanted}
-    named_by = _name_column(table, list(chosen.values()))
+    named_by = name_column(table, list(chosen.values()))
     for column in table.columns:
         if column != named_by and not is_duration(table, column):
             table = as_figures(table, column)
@@ -68,7 +69,7 @@ def read_study(
         units |= {label: unit} if unit else {}
     if len(columns) > MAX_COLUMNS or not columns:
         raise InputError(f"{name} needs 1 to {MAX_COLUMNS} columns of numbers; it has {len(columns):,}.")
-    frame = pd.DataFrame(columns).set_axis(_names(table, named_by))
+    frame = pd.DataFrame(columns).set_axis(method_names(table, named_by, list(chosen.values())))
     if joins_seeds and (seeds := seed_columns(table)) and frame.index.has_duplicates:
         if other := _what_else_differs(table, frame.index, seeds):
             notes.insert(0, f"A method's rows are not averaged as seeds, since {other}.")
@@ -76,6 +77,8 @@ def read_study(
             unasked = [seed for seed in seeds if seed not in chosen.values()]
             frame, note = _mean_of_seeds(frame.drop(columns=unasked, errors="ignore"))
             notes.insert(0, note)
+    if frame.index.has_duplicates:
+        frame = frame.set_axis(with_lines(table, frame.index))
     return Study.build(
         methods=frame.index.tolist(),
         columns={
@@ -104,15 +107,3 @@ def _mean_of_seeds(frame: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     apart = f" They differ by up to {display.listing(spans, 4)}." if spans else ""
     means = groups.mean(skipna=False).map(measures.tidy)
     return means, f"Each figure is the mean of a method's seeds.{apart}"
-
-
-def _name_column(table: Table, axes: list[str]) -> str | None:
-    """The first column of text. An MLflow export starts with times and ids, and has its names further on."""
-    texts = (column for column in table.columns if column not in axes and holds_names(table, column))
-    column = table.find("Run ID") and table.find("Name", "Run Name", "tags.mlflow.runName")
-    return column or next(texts, None)
-
-
-def _names(table: Table, column: str | None) -> list[str]:
-    names = table.text(column).str.slice(0, 300).to_numpy().tolist()
-    return [name or table.place(line) for name, line in zip(names, table.frame.index.tolist(), strict=True)]

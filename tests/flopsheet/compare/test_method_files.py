@@ -2,7 +2,7 @@ import pytest
 
 from costcore import InputError
 from flopsheet.compare.readers.curves import read_curves
-from flopsheet.compare.readers.methods import read_methods
+from flopsheet.compare.readers.methods import read_methods, read_study
 
 
 @pytest.fixture
@@ -56,3 +56,21 @@ def test_an_average_is_not_a_method():
 def test_a_missing_percent_sign_is_not_a_hundredfold_gain():
     with pytest.raises(InputError, match="'85' has no % sign"):
         read_methods("method,acc\na,91%\nb,85", "t", wanted=["acc"])
+
+
+@pytest.mark.parametrize(
+    ("rows", "names"),
+    [
+        ("Family,Model,acc CNN,ResNet,1 CNN,VGG,2 ViT,DeiT,3", ("ResNet", "VGG", "DeiT")),
+        ("team,notes,net,acc red,slow,P,1 red,fast,Q,2", ("P", "Q")),
+        ("model_type,net,acc cnn,P,1 cnn,Q,2", ("P", "Q")),
+        ("method,gpu,acc A,T4,1 A,L4,2 B,H100,3", ("A, T4", "A, L4", "B")),
+        ("model,data,acc A,c4,1 A,wiki,2 B,c4,3 B,wiki,4", ("A, c4", "A, wiki", "B, c4", "B, wiki")),
+        ("method,lr,acc A,0.1,1 A,0.2,2 B,0.1,3", ("A, lr 0.1", "A, lr 0.2", "B")),
+        ("family,model,seed,acc cnn,P,1,1 cnn,P,2,2 cnn,Q,3,3 cnn,Q,4,4", ("P", "Q")),
+        ("method,lr,seed,acc A,1,0,1 A,1,1,2 A,2,0,3 A,2,1,4", ("A, lr 1", "A, lr 2")),
+        ("method,acc A,1 B,2 A,3", ("A (line 2)", "B", "A (line 4)")),
+    ],
+)
+def test_methods_are_named_by_what_tells_their_rows_apart(rows, names):
+    assert read_study(rows.replace(" ", "\n"), "m.csv").methods == names

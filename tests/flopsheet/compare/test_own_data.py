@@ -186,7 +186,8 @@ def test_a_methods_seeds_are_one_method_unless_a_setting_differs_too():
     assert "up to 20 in acc" in study.notes[0]
     for setting in ("lr", "dataset", "anything"):
         apart = read_study(table.format(2).replace("lr", setting), "t")
-        assert (apart.methods, setting in apart.notes[0]) == (("X", "X", "Y", "Y"), True)
+        assert apart.methods == ("X (line 2)", "X (line 3)", "Y (line 4)", "Y (line 5)")
+        assert setting in apart.notes[0]
 
 
 def test_seeds_give_a_mean_and_its_spread():
