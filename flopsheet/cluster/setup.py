@@ -115,10 +115,14 @@ class Queue(Inputs):
         return super().edit(**{**implied, **changes})
 
     def replaying(self, trace: JobFile, jobs: Sequence[QueuedJob]) -> Self:
-        """The same jobs again keep all that was set for them. Other jobs keep only a typed pool."""
+        """Return the queue with these jobs, keeping what was typed for an earlier file and the quotas of its teams."""
         if self.trace and self.trace.digest == trace.digest:
             return self.edit(trace=trace)
-        fresh = self.edit(trace=trace, quotas=None, own_priority=None, own_submit=None)
+        teams = {self.own_team.casefold(), *(job.team.casefold() for job in jobs)}
+        quotas = {team: gpus for team, gpus in (self.quotas or {}).items() if team.casefold() in teams}
+        fresh = self.edit(trace=trace, quotas=quotas or None)
+        if not self.trace:  # An invented workload has its own clock and its own scale of priorities.
+            fresh = fresh.edit(own_priority=None, own_submit=None)
         largest = min(max(job.gpus for job in jobs), GPUS.high)
         return fresh if self.pool_is_typed else fresh.edit(gpus=largest, pool_is_typed=False)
 

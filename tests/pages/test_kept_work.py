@@ -130,3 +130,13 @@ def test_a_reload_keeps_the_names_rates_and_target_of_long_curves():
     assert "points of B." in again.upload("curves_file", "a.csv", long_curve("A", 1)).answer
     again.upload("curves_file", "b.csv", long_curve("B", 2))
     assert again.app.session_state["sheet"].study == study
+
+
+def test_another_trace_keeps_what_was_typed_for_the_first():
+    jobs = "job_id,team,submit_s,duration_s,gpus\n1,red,0,3600,8\n2,{},60,3600,8"
+    visitor = Visitor("queue").unfold("The workload, the pool and quotas").unfold("Your run in the queue")
+    visitor.upload("jobs_file", "monday.csv", jobs.format("blue"))
+    visitor.type({"queue.quotas": "red=8, blue=16", "queue.own_priority": "7", "queue.own_submit": "2h"})
+    queue = visitor.upload("jobs_file", "tuesday.csv", jobs.format("green")).sheet.queue
+    assert (queue.trace.name, queue.quotas) == ("tuesday.csv", {"red": 8})
+    assert (queue.own_priority, queue.own_submit) == (7, 2)
