@@ -3,6 +3,7 @@
 import streamlit as st
 
 from costcore.base import display
+from costcore.base.errors import InputError, quoted
 from flopsheet.planning.sweep import Sweep, SweepMonth
 from pages.widgets import layout, state
 from pages.widgets.editor import Rows, check_column, quantity_column, table_editor, text_column
@@ -88,6 +89,12 @@ def axes_table() -> None:
 
     def write(rows: Rows) -> None:
         named = [{**row, "name": row["name"] or f"axis {place}"} for place, row in enumerate(rows, start=1)]
+        existing = {axis["name"] for axis in read()}
+        for row in named:
+            if row["count"] is None and row["name"] in existing:
+                raise InputError(
+                    f"How many values does {quoted(row['name'])} take? To drop it, delete its row."
+                )
         form.set(axes=[{**row, "locked": bool(row["locked"])} for row in named if row["count"] is not None])
 
     columns = {
