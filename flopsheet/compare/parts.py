@@ -10,7 +10,6 @@ from costcore.base.documents import Inputs
 from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Choice, Quantity, Text
 from costcore.estimator.quantities import GPUS, PRICE
-from flopsheet.compare import measures
 from flopsheet.tables.invented import Invented
 
 MAX_POINTS = 200_000
@@ -65,14 +64,6 @@ class Limit(Inputs):
     relation: Annotated[str, Choice("Relation", "", ("<", "<=", ">", ">="))]
     value: Value  # on the column's own scale
     written: Annotated[str, Text("Limit", "", 100)] = ""  # as typed, such as 50 ms
-
-    @classmethod
-    def parse(cls, text: str) -> Self:
-        """As released; `Study.limit` knows the column. With no table to give a scale, a percentage is a fraction."""
-        column, relation, amount = TypedLimit.parse(text)
-        return cls.build(
-            column=column, relation=relation, value=measures.limit_value(amount, column, None, ())
-        )
 
     def __str__(self) -> str:
         relation = self.relation.replace("<=", "≤").replace(">=", "≥")
