@@ -51,10 +51,6 @@ def lacking(sheet: Sheet) -> list[str]:
     runs = sheet.request.runs if sheet.request else ()
     if "history" in sheet.left_out and runs and not any(run.past_runs for run in runs):
         names.append(_HISTORY)
-    if sheet.study and sheet.study.missing_methods:
-        names.append("Compare's table of methods")
-    if sheet.study and sheet.study.missing_curves:
-        names.append("the points of Compare's curves")
     return names
 
 

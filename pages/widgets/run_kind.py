@@ -5,7 +5,7 @@ from costcore.base import display
 from costcore.estimator.workloads import WORKLOADS
 from costcore.formulas.memory import ADAPTER_RANK
 from flopsheet.workspace import kinds
-from flopsheet.workspace.left_runs import has_example_data
+from flopsheet.workspace.left_runs import has_example_data, is_example
 from flopsheet.workspace.ways_in import way_of
 from pages.widgets import run_model, run_sliders, state
 from pages.widgets.inputs import Form, select, toggle
@@ -28,7 +28,8 @@ def _switch(kind: str) -> None:
     sheet = state.sheet()
     switched = kinds.switched(sheet, kind)
     how = "on example data" if has_example_data(switched.run) else "as you left it"
-    with state.undoable(f"{_KINDS[kind]}, {how}. Your {sheet.run.kind.name} run is set aside."):
+    set_aside = "" if is_example(sheet.run) else f" Your {sheet.run.kind.name} run is set aside."
+    with state.undoable(f"{_KINDS[kind]}, {how}.{set_aside}"):
         state.use(switched)
 
 

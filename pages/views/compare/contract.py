@@ -17,6 +17,8 @@ def draw() -> None:
     study = current()
     report, missing = study_report(study), gaps(study)
     layout.answer(report.lead)
+    if study.missing_methods or study.missing_curves:
+        layout.warnings(["The report lacks the data that this link had no room for. Upload its file again."])
     if missing:
         layout.warnings([f"Gaps in the contract: {display.listing(missing, 10)}."])
     with st.container(horizontal=True):
