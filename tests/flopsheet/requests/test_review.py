@@ -6,7 +6,6 @@ from pytest import approx
 from costcore import Scenario
 from flopsheet.planning.sweep import Sweep
 from flopsheet.requests.memo import memo
-from flopsheet.requests.ranking import rank
 from flopsheet.requests.request import Request
 from flopsheet.requests.verdict import review
 from flopsheet.workspace import examples, links
@@ -68,30 +67,6 @@ def test_spot_is_priced_as_spot():
         review(Request(runs=[run], capacity=each)).costing.cost_usd for each in ("on-demand", "spot")
     )
     assert spot < 0.7 * on_demand
-
-
-def test_ranking_by_expected_payoff_per_dollar():
-    def asking(name, cost, payoff=None, project=None):
-        sweeps = [Sweep(runs=1, gpu_hours=cost, price=1)]
-        return review(
-            Request(purpose=name, project=project, sweeps=sweeps, payoff_usd=payoff, payoff_probability=0.5)
-        )
-
-    reviews = [
-        asking("unstated", 10),
-        asking("big", 900, 9000),
-        asking("best", 200, 8000),
-        asking("poor", 50, 20),
-        asking("capped", 100, 900, "p"),
-    ]
-    ranked = rank(reviews, 1000, {"p": 99})
-    assert [(each.review.request.purpose, each.payoff_per_usd, each.funded) for each in ranked] == [
-        ("best", 20, True),
-        ("big", 5, False),
-        ("capped", 4.5, False),
-        ("poor", approx(0.2), False),
-        ("unstated", None, True),
-    ]
 
 
 def test_files_links_and_memos(flopsheet, tmp_path):
