@@ -49,6 +49,11 @@ class Costing:
         return asked and self.cost_usd * asked / self.gpu_hours
 
     @property
+    def amount_usd(self) -> float:
+        """The amount that sending it asks for, to the cent: the hours that it names, or else its likely hours."""
+        return max(round(self.asked_usd or self.cost_usd, 2), 0.01)
+
+    @property
     def at_stake_gpu_hours(self) -> float:
         """What it may take: the hours asked for, or the likely hours if they are more."""
         return max(self.request.requested_gpu_hours or 0, self.gpu_hours)

@@ -46,7 +46,7 @@ class Figures(BaseModel):
     def of(cls, costing: Costing) -> Self:
         request = costing.request
         return cls(
-            asked_usd=max(round(costing.asked_usd or costing.cost_usd, 2), 0.01),
+            asked_usd=costing.amount_usd,
             asked_gpu_hours=request.requested_gpu_hours or costing.gpu_hours,
             likely_usd=costing.cost_usd,
             likely_gpu_hours=costing.gpu_hours,

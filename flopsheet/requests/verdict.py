@@ -19,25 +19,18 @@ from flopsheet.requests.findings import findings_for, gravest_first
 from flopsheet.requests.funding import Ask, gaps, left_words
 from flopsheet.requests.request import Request
 from flopsheet.requests.run_checks import RUN_CHECKS, Finding, count_on_time
-from flopsheet.tables.sums import usd_split
 
 
 @dataclass(frozen=True)
 class Proposal:
     costing: Costing
     changes: list[str]
-    saving_usd: float
+    saving_usd: float  # against the amount that was asked for; negative if it needs more
     still_blocked: list[Finding]
 
     @property
-    def amounts_shown(self) -> list[str]:
-        """What it asks for now, and how far that is from before."""
-        stake = self.costing.at_stake_usd
-        return [each.lstrip("−") for each in usd_split(stake + self.saving_usd, stake)[1:]]
-
-    @property
     def sentence(self) -> str:
-        asked, change = self.amounts_shown
+        asked, change = display.usd_exact(self.costing.amount_usd), display.usd_exact(abs(self.saving_usd))
         effect = f"saves {change}" if self.saving_usd >= 0 else f"needs {change} more"
         left = f" It is still blocked: {self.still_blocked[0].problem}" if self.still_blocked else ""
         return f"Right-sized, it asks for {asked}, which {effect}: {'; '.join(self.changes)}.{left}"
@@ -108,7 +101,7 @@ class Review:
         blocking = [
             each for each in findings_for(after, self.budget_usd, self.limit) if each.severity == "blocking"
         ]
-        return Proposal(after, changes, before.at_stake_usd - after.at_stake_usd, blocking)
+        return Proposal(after, changes, round(before.amount_usd - after.amount_usd, 2), blocking)
 
     def as_dict(self) -> dict[str, Any]:
         costing, proposal = self.costing, self.proposal

@@ -73,7 +73,7 @@ def headline(request: Request | None = None) -> Review:
         ),
         Figure(
             "Right-sizing saves" if saving >= 0 else "Right-sizing adds",
-            proposal.amounts_shown[1] if proposal else display.usd(0),
+            display.usd_exact(abs(saving)),
             "Against what it asks for",
         ),
         Figure(
@@ -126,6 +126,7 @@ def findings(found: Review) -> None:
                     "right_size",
                     lambda: _right_size(request, proposal.costing.request),
                     replaces="The request is right-sized.",
+                    promise=proposal.sentence,
                     icon=":material/check:",
                 )
     with right:

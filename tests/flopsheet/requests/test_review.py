@@ -56,6 +56,19 @@ def test_the_hours_asked_for_count_against_the_budget():
     assert (found.proposal.saving_usd, found.proposal.still_blocked) == (1800, [])
 
 
+def test_right_sizing_is_measured_from_the_amount_that_was_asked_for():
+    """300 of the 1,000 GPU-hours that it needs, at $2.50."""
+    proposal = review(Request(runs=[Scenario(gpu_hours=1000, price=2.5)], requested_gpu_hours=300)).proposal
+    assert proposal.saving_usd == -1750
+    assert proposal.sentence.startswith("Right-sized, it asks for $2,500, which needs $1,750 more")
+
+
+def test_the_right_sized_amount_is_shown_to_the_cent():
+    """1,000 and 300 GPU-hours at $12.3456."""
+    request = Request(runs=[Scenario(gpu_hours=1000, price=12.3456)], requested_gpu_hours=300)
+    assert "asks for $12,345.60, which needs $8,641.92 more" in review(request).proposal.sentence
+
+
 def test_a_sweep_is_trimmed_to_the_ledgers_figure():
     found = review(Request(project="LLM", sweeps=examples.OPENING.sweeps, budget=5000), {"llm": 300})
     assert (found.budget_usd, found.proposal.costing.cost_usd, found.proposal.saving_usd) == (300, 288, 432)
