@@ -3,7 +3,7 @@
 import re
 import secrets
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -20,6 +20,7 @@ from flopsheet.planning.sweep import exceeds
 from flopsheet.requests import RefusedError, drafts, tickets
 from flopsheet.requests.costing import cost_request
 from flopsheet.requests.figures import Figures
+from flopsheet.requests.findings import blocking_problems
 from flopsheet.requests.funding import Ask
 from flopsheet.requests.request import Request
 from flopsheet.requests.run_checks import Finding
@@ -187,7 +188,7 @@ class Desk:
                     "Nobody here approves their own request: ask another lead. Nothing was changed."
                 )
             ask = _granted(ticket, usd, gpu_hours)
-            blocking = [each.problem for each in self.findings(ticket, ask) if each.severity == "blocking"]
+            blocking = blocking_problems(self.findings(ticket, ask))
             if blocking and not NOTE.read(note):
                 raise RefusedError(
                     f"{' '.join(blocking)} Approving past that needs a written reason.", "note"
@@ -244,6 +245,16 @@ class Desk:
                 cause = tickets.latest_move(tickets.history(connection, ticket))
                 raise InputError(f"Request {ticket.id} {why}, so it was not {done}. {cause.sentence}")
             yield connection, ticket
+
+    @contextmanager
+    def as_shown(self, shown: object, current: Callable[[], object]) -> Iterator[None]:
+        """Take the steps inside only if `current()`, read under the lock, is still what the actor was shown."""
+        with self.ledger.writing():
+            if current() != shown:
+                raise InputError(
+                    "The figures have changed since you saw them, so nothing was saved. Look again."
+                )
+            yield
 
     @contextmanager
     def _deciding(

@@ -39,6 +39,11 @@ def gravest_first(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: _ORDER.index(finding.severity))
 
 
+def blocking_problems(findings: Iterable[Finding]) -> list[str]:
+    """Return the problems that an approval needs a written reason to pass."""
+    return [finding.problem for finding in findings if finding.severity == "blocking"]
+
+
 def _budget(costing: Costing, budget: float, limit: Headroom) -> Iterator[Finding]:
     stake, high = costing.at_stake_usd, costing.total("cost_usd", "high")
     if exceeds(stake, budget):

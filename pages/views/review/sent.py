@@ -46,7 +46,7 @@ def draw(request_id: str) -> None:
             layout.say(f"It fits: {left_words(limit)}.")
         if not ticket.approved_usd:
             list_findings(findings)
-        turn.draw(funds)
+        turn.draw(funds, findings)
     with right:
         layout.chart(request_so_far(ticket, limit))
         items = ticket.figures.asked_for

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import streamlit as st
 
@@ -13,6 +13,8 @@ from flopsheet.budget.funds import Funds
 from flopsheet.requests import launches
 from flopsheet.requests.bills import bills_in
 from flopsheet.requests.desk import AMOUNT, NOTE, Desk, amount_in
+from flopsheet.requests.findings import blocking_problems
+from flopsheet.requests.run_checks import Finding
 from flopsheet.requests.tickets import HOURS, UNDECIDED, Ending, Event, Status, Ticket
 from flopsheet.tables.export import markdown_text
 from flopsheet.tracking.tracked import Tracked
@@ -25,6 +27,16 @@ _Step = Callable[[Desk, str, str, int], Ticket]  # with the request's id, a note
 _ENDED = (Status.DECLINED, Status.WITHDRAWN, Status.CLOSED)
 _ASKED = "Did it do its planned work?"
 _OUTCOMES = {"": "As its jobs show", **{each.value: f"It {each.words}" for each in Ending}}
+
+
+class _Shown(NamedTuple):
+    """The figures beside a button, and how to read them again when its click arrives."""
+
+    figures: object = None
+    read: Callable[[Desk, Ticket], object] = lambda _desk, _ticket: None
+
+
+_NO_FIGURES = _Shown()
 
 
 class Turn:
@@ -45,30 +57,40 @@ class Turn:
             for name in ("approve", "changes", "decline"):
                 state.show_problem(f"{self.key}.{name}")
 
-    def _button(self, label: str, name: str, step: _Step, **options: Any) -> None:
+    def _button(
+        self, label: str, name: str, step: _Step, shown: _Shown = _NO_FIGURES, **options: Any
+    ) -> None:
         ticket = self.ticket
+
+        def current_figures(desk: Desk) -> object:
+            now = desk.ticket(ticket.id)
+            if (now.status, now.revision) != (ticket.status, ticket.revision):
+                return shown.figures  # The step judges this itself, and says who moved the request.
+            return shown.read(desk, now)
 
         def take() -> None:
             if st.session_state.get(f"{self.key}.{name}.taken") == ticket.last_event:
                 return  # the second click of a double click
-            after = step(books.desk(), ticket.id, self.draft["note"], ticket.revision)
+            desk = books.desk()
+            with desk.as_shown(shown.figures, partial(current_figures, desk)):
+                after = step(desk, ticket.id, self.draft["note"], ticket.revision)
             st.session_state[f"{self.key}.{name}.taken"] = ticket.last_event
             self.draft.changes.clear()
             sightings.own_step(after)
             books.saved(after.sentence)
 
-        button(label, f"{self.key}.{name}", take, promise=str(ticket.revision), **options)
+        button(label, f"{self.key}.{name}", take, promise=f"{ticket.revision} {shown.figures}", **options)
 
     # The steps
 
-    def draw(self, funds: Funds | None) -> None:
+    def draw(self, funds: Funds | None, findings: list[Finding]) -> None:
         """Only a request that is undecided is judged against `funds`."""
         ticket = self.ticket
         is_open = ticket.status in UNDECIDED
         if funds and self.has_a_part:
             self._right_sizing(funds)
         if self.may_decide:
-            self._decision()
+            self._decision(findings)
         elif ticket.status is Status.SUBMITTED:
             layout.note(f"A lead of {ticket.project} decides it.")
         if ticket.unused_gpu_hours:
@@ -98,13 +120,19 @@ class Turn:
             with st.container(border=True):
                 layout.answer(proposal.sentence, key="proposal")
                 self._button(
-                    "Use the right-sized request", "right_size", Desk.right_size, icon=":material/check:"
+                    "Use the right-sized request",
+                    "right_size",
+                    Desk.right_size,
+                    _Shown(proposal.sentence, _proposal_sentence),
+                    icon=":material/check:",
                 )
+        else:
+            state.show_problem(f"{self.key}.right_size")  # The proposal may have gone since the click.
 
     def _note_box(self) -> None:
         self.draft.box("note", NOTE.label, help=NOTE.help)
 
-    def _decision(self) -> None:
+    def _decision(self, findings: list[Finding]) -> None:
         def approve(desk: Desk, request_id: str, note: str, revision: int) -> Ticket:
             return desk.approve(request_id, note, revision, *amount_in(self.draft["usd"]))
 
@@ -121,7 +149,11 @@ class Turn:
                 )
                 identity.name_box()
             with button_row():
-                self._button("Approve", "approve", approve, type="primary", icon=":material/check:")
+                # A note approves past the blocking findings that were on the page, and no others.
+                shown = _Shown(
+                    blocking_problems(findings), lambda desk, now: blocking_problems(desk.findings(now))
+                )
+                self._button("Approve", "approve", approve, shown, type="primary", icon=":material/check:")
                 self._button("Ask for changes", "changes", partial(_with_a_reason, Desk.ask_for_changes))
                 self._button("Decline", "decline", partial(_with_a_reason, Desk.decline))
 
@@ -147,7 +179,8 @@ class Turn:
         button("Track its log", f"{self.key}.track", track, replaces, icon=":material/monitoring:")
 
     def _launches(self) -> None:
-        for launch in launches.holding(self.desk, self.ticket):
+        holding = launches.holding(self.desk, self.ticket)
+        for launch in holding:
             with st.container(horizontal=True, vertical_alignment="center"):
                 layout.say(
                     f"{launch.words} holds {HOURS.show(launch.gpu_hours)} ({display.usd_exact(launch.usd)})."
@@ -156,7 +189,12 @@ class Turn:
                     layout.say(
                         "Do this only if it will not run any further. Its hours can then be launched again."
                     )
-                    self._button("Give its hours back", f"release.{launch.id}", partial(_release, launch.id))
+                    self._button(
+                        "Give its hours back",
+                        f"release.{launch.id}",
+                        partial(_release, launch.id),
+                        _Shown(holding, launches.holding),
+                    )
 
     def _matching(self) -> None:
         since = launches.approved_on(self.desk, self.ticket)
@@ -170,6 +208,9 @@ class Turn:
         def match(desk: Desk, request_id: str, _note: str, _revision: int) -> Ticket:
             return launches.match(desk, request_id, self.draft["jobs"])
 
+        def chosen_costs(desk: Desk, now: Ticket) -> list[float | None]:
+            return list(map(desk.ledger.untagged_jobs(now.project, since).get, chosen))
+
         chosen = [name for name in self.draft["jobs"] if name in costs]
         several(
             markdown_text(f"Jobs of {self.ticket.project} since {since}, by name"),
@@ -179,7 +220,10 @@ class Turn:
             partial(self.draft.changes.__setitem__, "jobs"),
             format_func=lambda name: f"{name or '(no name)'}: {display.usd_exact(costs[name])}",
         )
-        self._button("Count them as its spend", "match", match, disabled=not chosen, icon=":material/link:")
+        shown = _Shown([costs[name] for name in chosen], chosen_costs)
+        self._button(
+            "Count them as its spend", "match", match, shown, disabled=not chosen, icon=":material/link:"
+        )
 
     def _ending(self) -> None:
         ticket = self.ticket
@@ -190,12 +234,12 @@ class Turn:
                 "Closing gives back what it has not spent, for good. Spend that is imported later still finds it. "
                 "A Slurm job keeps its hours until an import shows that it has ended."
             )
-            if any(not each.job for each in launches.holding(self.desk, ticket)):
+            if given_back := _launches_without_id(self.desk, ticket):
                 layout.warnings(
                     ["It has launches that no import shows as ended. Close it only if they will not run on."]
                 )
             self.draft.select("outcome", _ASKED, _OUTCOMES, width=300)
-            self._button("Close the request", "close", self._close)
+            self._button("Close the request", "close", self._close, _Shown(given_back, _launches_without_id))
         else:
             layout.say("It then leaves every inbox, for good.")
             self._button("Withdraw the request", "withdraw", Desk.withdraw)
@@ -216,13 +260,26 @@ class Turn:
                     name: words for name, words in _OUTCOMES.items() if name or not self.ticket.outcome
                 }
                 self.draft.select("outcome", _ASKED, offered, width=300)
-                self._button("Save", "give", give, disabled=self.draft["outcome"] == self.ticket.outcome)
+                shown = _Shown(self.ticket.outcome, lambda _desk, now: now.outcome)
+                self._button(
+                    "Save", "give", give, shown, disabled=self.draft["outcome"] == self.ticket.outcome
+                )
 
     def _edit(self, revises: str | None) -> None:
         self.draft.changes.clear()
         state.change(request=books.desk().document(self.ticket), revises=revises)
         opened.show(None)
         st.session_state["tab.review"] = "Draft"
+
+
+def _proposal_sentence(desk: Desk, ticket: Ticket) -> str | None:
+    proposal = desk.proposal(ticket, desk.funds_for(ticket))
+    return proposal.sentence if proposal else None
+
+
+def _launches_without_id(desk: Desk, ticket: Ticket) -> list[int]:
+    """Return the launches whose hours closing would give back."""
+    return [launch.id for launch in launches.holding(desk, ticket) if not launch.job]
 
 
 def _with_a_reason(step: _Step, desk: Desk, request_id: str, note: str, revision: int) -> Ticket:
