@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 
-from flopsheet.tables.export import markdown_text
+from flopsheet.tables.export import markdown_text, printable_line
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 _STYLE = """
@@ -54,9 +54,9 @@ class Report:
 
     def html(self) -> str:
         def tagged(tag: str, texts: Sequence[str]) -> str:
-            return "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts)
+            return "".join(f"<{tag}>{_html_text(text)}</{tag}>" for text in texts)
 
-        body = [tagged("h1", [self.title]), f'<p class="lead">{escape(self.lead)}</p>']
+        body = [tagged("h1", [self.title]), f'<p class="lead">{_html_text(self.lead)}</p>']
         for section in filter(None, self.sections):
             body += [
                 '<div class="new-page"></div>' if section.new_page else "",
@@ -84,6 +84,10 @@ class Report:
 
     def for_file(self, name: str) -> str:
         return self.html() if name.lower().endswith((".html", ".htm")) else self.markdown()
+
+
+def _html_text(text: str) -> str:
+    return escape(printable_line(text))
 
 
 def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
