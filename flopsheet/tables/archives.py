@@ -21,7 +21,9 @@ def unpack(content: bytes, name: str, limit: int) -> bytes:
     for _ in range(_MAX_LAYERS + 1):
         try:
             inner = _inner_file(content, name, limit)
-        except (OSError, EOFError, RuntimeError, UnicodeError, zlib.error, zipfile.BadZipFile):
+        except InputError:
+            raise
+        except (OSError, EOFError, RuntimeError, ValueError, zlib.error, zipfile.BadZipFile):
             raise InputError(f"{name} is damaged, incomplete or password-protected.") from None
         if inner is None:
             return content

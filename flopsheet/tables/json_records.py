@@ -105,16 +105,17 @@ def _frame(records: Iterator[Any], name: str, max_rows: int) -> pd.DataFrame:
         frames.append(pd.DataFrame(rows, dtype="str"))
     if not titles:
         raise InputError(f"{name} has no rows.")
-    frame = pd.concat(frames).astype("str").fillna("").rename(columns=_as_text)
+    frame = pd.concat(frames).astype("str").fillna("")
     return frame.set_axis(pd.Index(range(1, count + 1), dtype="int64"))
 
 
 def _fields(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in record.items():
+        title = prefix + _as_text(key)
         if isinstance(value, dict):
-            yield from _fields(value, f"{prefix}{key}.")
+            yield from _fields(value, f"{title}.")
         else:
-            yield prefix + key, value
+            yield title, value
 
 
 def _as_text(value: Any) -> str:

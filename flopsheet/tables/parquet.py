@@ -36,14 +36,7 @@ def load(content: bytes, name: str, limit: int, max_rows: int = MAX_ROWS) -> pa.
     Repeated text stays encoded as a dictionary, so that its size is known before it is spelled out.
     """
     with _refusing_damage(name):
-        metadata = pq.read_metadata(pa.BufferReader(content))
-        check_shape(metadata.num_rows, metadata.num_columns, name, max_rows)
-        if not metadata.num_rows or not metadata.num_columns:
-            raise InputError(f"{name} has no rows.")
-        groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
-        chunks = [group.column(index) for group in groups for index in range(group.num_columns)]
-        stated_bytes = sum(max(chunk.total_uncompressed_size, chunk.num_values) for chunk in chunks)
-        check_size(stated_bytes, f"{name}, unpacked,", limit)
+        chunks = _column_chunks(pq.ParquetFile(pa.BufferReader(content)), name, limit, max_rows)
         # Arrow cannot read delta-encoded text as a dictionary.
         is_delta = {chunk.path_in_schema for chunk in chunks if "BYTE_ARRAY" in " ".join(chunk.encodings)}
         encoded = list({chunk.path_in_schema for chunk in chunks} - is_delta)
@@ -56,11 +49,28 @@ def load(content: bytes, name: str, limit: int, max_rows: int = MAX_ROWS) -> pa.
         return pa.concat_tables(parts)
 
 
+def _column_chunks(
+    file: pq.ParquetFile, name: str, limit: int, max_rows: int
+) -> list[pq.ColumnChunkMetaData]:
+    """Return the metadata of each column in each row group, if the sizes that it states are within the limits."""
+    metadata = file.metadata
+    check_shape(metadata.num_rows, metadata.num_columns, name, max_rows)
+    if not metadata.num_rows or not metadata.num_columns:
+        raise InputError(f"{name} has no rows.")
+    groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
+    check_size(sum(group.total_byte_size for group in groups), f"{name}, unpacked,", limit)
+    # On damaged metadata, `group.column` aborts the whole process. A scan raises an error instead.
+    file.scan_contents(batch_size=1024)
+    chunks = [group.column(index) for group in groups for index in range(metadata.num_columns)]
+    check_size(sum(chunk.num_values for chunk in chunks), f"{name}, unpacked,", limit)
+    return chunks
+
+
 @contextmanager
 def _refusing_damage(name: str) -> Iterator[None]:
     try:
         yield
-    except (pa.ArrowException, OSError, UnicodeError) as error:
+    except (pa.ArrowException, OSError, UnicodeError, KeyError) as error:
         reason = str(error).partition("\n")[0][:150]
         raise InputError(f"{name} is damaged, incomplete, or Parquet that cannot be read: {reason}") from None
 

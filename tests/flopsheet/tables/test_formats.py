@@ -73,6 +73,18 @@ def test_an_unfinished_download_is_refused(form):
         cells(FORMS[form][:-6])
 
 
+def test_parquet_with_damaged_metadata_does_not_end_the_process():
+    content = parquet(pa.table({"a": [[1]]}), store_schema=False)
+    footer = len(content) - 8 - int.from_bytes(content[-8:-4], "little")
+    refusals = 0
+    for place in range(footer, len(content) - 8):
+        try:
+            cells(content[:place] + bytes([content[place] ^ 2]) + content[place + 1 :])
+        except InputError:
+            refusals += 1
+    assert refusals > 0
+
+
 def test_text_that_starts_like_another_format_is_text():
     assert cells(b"PAR1,b\n1,2\n") == {"PAR1": ["1"], "b": ["2"]}
     assert cells(b"[day],[cost]\n1,2\n") == {"[day]": ["1"], "[cost]": ["2"]}
