@@ -49,8 +49,9 @@ def added(total: "pd.Series[str]", amounts: "pd.Series[str]", factor: Decimal | 
 
 def credits_in(table: Table, cost: str | None) -> "pd.Series[str] | None":
     """Return the sum of each row's list of credits, unless there are no lists or `cost` is already net."""
-    column = table.find("credits")
-    if not cost or not column or not table.frame[column].str.startswith(("[", "{")).any():
+    named = (name for name in table.columns if heading(name).words & {"credit", "credits"})
+    column = next((name for name in named if table.frame[name].str.startswith(("[", "{")).any()), None)
+    if not cost or not column:
         return None
     if heading(cost).words & {"net", "total", "subtotal", "due", "after", "final"}:
         return None
@@ -59,9 +60,11 @@ def credits_in(table: Table, cost: str | None) -> "pd.Series[str] | None":
 
 def _credit(cell: str) -> str:
     credits = [] if cell.lower() in BLANKS else parse_cell(cell)
+    if isinstance(credits, dict):
+        credits = credits.get("credits", [credits] if credits else [])
     amounts = [
         str(credit.get("amount")) if isinstance(credit, dict) else ""
-        for credit in (credits if isinstance(credits, list) else [credits])
+        for credit in (credits if isinstance(credits, list) else [None])
     ]
     if not all(_AMOUNT.fullmatch(amount) for amount in amounts):
         raise ValueError("is not a list of credits that each have an amount")

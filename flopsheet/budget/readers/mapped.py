@@ -94,6 +94,8 @@ def _usage(
         "With an end date and no time, and so taken to end as that day begins": at_midnight,
         "With a cost and no GPU-hours, so adding dollars only": no_hours,
     }
+    if adjustments:
+        money = [name for name in money if "effective" not in name.lower()]
     notes = [*table.notes, *totals.notes, *amounts.notes_on(table, costs, money), *adjustments]
     notes += [f"{what}: {_places(table, marked)}." for what, marked in remarkable.items() if marked.any()]
 
@@ -103,7 +105,9 @@ def _usage(
         identity = focus.identity(table, rows["start"])
     else:
         identity = _identity(table, source.nature, columns, told, rows, texts)
-    texts["project"] = _projects(table, columns["project"], "project" in told)
+    projects = _projects(table, columns["project"], "project" in told)
+    if (is_tagged := projects != texts["project"]).any():
+        notes.append(f"In the project that their tag names: {_places(table, is_tagged)}.")
     frame = records(
         table,
         identity.key,
@@ -115,7 +119,7 @@ def _usage(
         account=sources.account(table),
         line=identity.line,
         request=tags.requests_in(table),
-        **texts,
+        **texts | {"project": projects},
     )
     stated = totals.stated if len(costs) == 1 else None
     return Usage(

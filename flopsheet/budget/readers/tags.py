@@ -10,7 +10,7 @@ from flopsheet.tables.json_records import parse_cell
 from flopsheet.tables.table import Table
 
 # A column that holds all of a row's tags: `Tags`, `resource_tags`, `project.labels`.
-_TAGS_COLUMN = re.compile(r"(.*[\W_])?(resource)?(tag|label)s?", re.IGNORECASE)
+_TAGS_COLUMN = re.compile(r"(.*[\W_])?(resource|user)?(tag|label)s?", re.IGNORECASE)
 # A provider with several kinds of tag puts the kind first: `resourceTags/user:project`, `user_project`.
 _PROJECT_KEY = re.compile(r"([\w.-]+/)?(user[:_])?project", re.IGNORECASE)
 _PROJECT_COLUMN = re.compile(rf"{_TAGS_COLUMN.pattern}[\W_]+{_PROJECT_KEY.pattern}", re.IGNORECASE)
@@ -90,7 +90,11 @@ def _pairs(cell: str) -> list[tuple[object, object]]:
     except ValueError:
         return re.findall(r"(?:^|[{,;])([^{,;=]+)=([^,;}]*)", cell)
     if isinstance(tags, dict):
-        return list(tags.items())
+        # BigQuery's console wraps a list in an object: {"labels": [...]}.
+        lists = [value for value in tags.values() if isinstance(value, list)]
+        if len(tags) != 1 or not lists:
+            return list(tags.items())
+        tags = lists[0]
     pairs = []
     for tag in tags:
         if isinstance(tag, dict):

@@ -52,6 +52,7 @@ SHAPES = {
     "AWS's prefix": '{"user_subproject": "x", "user_project": "vision", "user_flopsheet": "ab12"}',
     "Azure, with no braces": '"Project": "vision","Flopsheet": "ab12"',
     "Google's list": '[{"key": "project", "value": "vision"}, {"value": "ab12", "key": "flopsheet"}]',
+    "BigQuery's console": '{"labels":[{"key":"project","value":"vision"},{"key":"flopsheet","value":"ab12"}]}',
     "a map that pandas saved": "[('user_project', 'vision'), ('user_flopsheet', 'ab12')]",
     "a map that Athena saved": "{user_flopsheet=ab12, user_project=vision}",
 }
@@ -168,6 +169,7 @@ def test_a_total_of_costs_with_initialisms_is_the_cost():
     [
         (GOOGLE | {"cost": 100, "credits": '[{"amount": -30}, {"amount": "-0.5"}]'}, "69.5"),
         (GOOGLE | {"cost": 100, "credits": "[{'name': None, 'amount': -30.0}]"}, "70"),
+        (GOOGLE | {"cost": 100, "credits_json": '{"credits": [{"amount": "-30"}]}'}, "70"),
         (GOOGLE | {"cost": -100, "credits": '[{"amount": 30}]'}, "-70"),  # a correction takes both back
         ({"date": DAY, "cost": 100, "credits": '[{"amount": 30}]'}, "70"),
         ({"date": DAY, "net cost": 70, "credits": '[{"amount": -30}]'}, "70"),
