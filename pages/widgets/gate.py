@@ -17,6 +17,7 @@ from flopsheet.team import exposure, sign_ins, startup, tokens
 from flopsheet.team.actors import A_VISITOR, Actor, owner
 from flopsheet.team.config import served_team
 
+SESSION_KEY = "credentials"
 _COOKIE_SECONDS = 30 * 24 * 3600
 
 
@@ -36,6 +37,12 @@ class Credentials(NamedTuple):
     def _has_token(self) -> bool:
         values = (value for name, value in self.cookies.items() if name.startswith(tokens.COOKIE))
         return any(tokens.matches(value, tokens.access_token()) for value in values)
+
+
+def session_credentials() -> Credentials:
+    """Return the credentials that `identity.admit` noted for this session."""
+    credentials: Credentials = st.session_state[SESSION_KEY]
+    return credentials
 
 
 def actor_of(request: Request) -> Actor:

@@ -8,12 +8,11 @@ from costcore import InputError
 from flopsheet.team import exposure, sign_ins
 from flopsheet.team.actors import A_VISITOR, NAME, Actor, unverified
 from flopsheet.team.config import SECRET_HEADER, served_team
-from pages.widgets import keeper, layout, script
+from pages.widgets import gate, keeper, layout, script
 from pages.widgets.gate import Credentials
 from pages.widgets.inputs import box
 
 _NAME = "identity.name.typed"
-_CREDENTIALS = "identity.credentials"
 _PERSON = "identity.person"
 
 
@@ -28,8 +27,7 @@ def _is_shared() -> bool:
 
 
 def actor() -> Actor:
-    credentials: Credentials = st.session_state[_CREDENTIALS]
-    found = credentials.actor()
+    found = gate.session_credentials().actor()
     if exposure.uses_token() and found != A_VISITOR and _is_shared():
         # Anyone may have been given the token, so they are not recorded as the server's user.
         return unverified(st.session_state.get(_NAME, ""))
@@ -40,8 +38,8 @@ def admit() -> bool:
     """Return whether the visitor may see the pages. If not, draw the sign-in page."""
     # A run that outlasts its connection keeps its credentials, so that a write still reaches the right ledger.
     credentials = presented()
-    if credentials.headers or _CREDENTIALS not in st.session_state:
-        st.session_state[_CREDENTIALS] = credentials
+    if credentials.headers or gate.SESSION_KEY not in st.session_state:
+        st.session_state[gate.SESSION_KEY] = credentials
     team = None
     try:
         team = served_team()

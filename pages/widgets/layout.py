@@ -10,12 +10,14 @@ import streamlit as st
 
 from costcore import InputError
 from costcore.base.working import Step
+from costcore.catalog import prices
 from flopsheet.tables.export import csv_of_columns, markdown_text
 from flopsheet.tables.report import Report, markdown_table
+from flopsheet.team.actors import NotAllowedError
 from flopsheet.workspace import links
 from flopsheet.workspace.examples import Examples
 from flopsheet.workspace.sheet import Sheet, with_own_history
-from pages.widgets import address, markup, screen, state
+from pages.widgets import address, gate, markup, screen, state
 from pages.widgets.inputs import button, pills
 from pages.widgets.markup import Figure as Figure
 
@@ -89,9 +91,18 @@ def figures(*shown: Figure, key: str = "figures") -> None:
 
 
 def download(label: str, content: Callable[[], str | bytes], file_name: str, **options: Any) -> None:
-    """The file is built only on a click."""
+    """The file is built only on a click, in another thread and with no rerun to check the visitor's access."""
+    credentials, book = gate.session_credentials(), prices.in_use()
+    offered_to = credentials.actor()
+
+    def build() -> str | bytes:
+        if credentials.actor() != offered_to:
+            raise NotAllowedError("Your access has changed since this page was drawn. Reload it.")
+        with prices.using(book):
+            return content()
+
     options = {"icon": ":material/download:", "key": f"download.{file_name}", **options}
-    st.download_button(label, content, file_name, on_click="ignore", **options)
+    st.download_button(label, build, file_name, on_click="ignore", **options)
 
 
 def report_downloads(what: str, report: Callable[[], Report]) -> None:

@@ -7,8 +7,9 @@ from app import PAGES
 from costcore import Scenario
 from flopsheet.budget.entries import Entry
 from flopsheet.team import tokens
+from flopsheet.team.actors import NotAllowedError
 from flopsheet.workspace.examples import OPENING
-from pages.widgets import identity
+from pages.widgets import identity, layout
 from pages.widgets.gate import Credentials
 from tests.flopsheet.calibration.test_own_runs import closed
 from tests.flopsheet.requests.desks import asking, desk_on
@@ -24,6 +25,10 @@ HOW_TO_OPEN = "use the address that Flopsheet printed"
 @pytest.fixture
 def desk(tmp_path):
     return desk_on(path=tmp_path / "ledger.db")
+
+
+def proxied(name):
+    return Credentials({"x-user": name, "x-flopsheet-secret": SECRET}, {}, {})
 
 
 def everything_shown(visitor):
@@ -81,9 +86,6 @@ def test_on_a_shared_server_whoever_has_the_token_is_recorded_as_unverified(desk
 
 
 def test_the_next_person_in_a_tab_gets_nothing_that_was_typed(tmp_path, monkeypatch):
-    def proxied(name):
-        return Credentials({"x-user": name, "x-flopsheet-secret": SECRET}, {}, {})
-
     def note_of(visitor):
         return visitor.click("send.run").boxes["send.run.note"]["text"]
 
@@ -95,3 +97,19 @@ def test_the_next_person_in_a_tab_gets_nothing_that_was_typed(tmp_path, monkeypa
     assert note_of(Visitor(credentials=proxied("ben@lab")).type(kept)) == ""
     first.credentials = proxied("ben@lab")
     assert note_of(first.run()) == ""
+
+
+def test_a_download_has_the_visitors_prices_and_ends_with_their_access(flopsheet, tmp_path, monkeypatch):
+    offered = {}
+    monkeypatch.setattr(
+        layout.st, "download_button", lambda _, build, name, **more: offered.update({name: build})
+    )
+    (tmp_path / "rates.csv").write_text("gpu,on_demand_usd\nh100-sxm,0.77\n")
+    flopsheet("prices set", tmp_path / "rates.csv")
+    (tmp_path / "team.toml").write_text(PEOPLE + BY_HEADER)
+    monkeypatch.setenv("FLOPSHEET_TEAM", str(tmp_path / "team.toml"))
+    Visitor(credentials=proxied("ana@lab"))
+    assert Scenario.from_json(offered["scenario.json"]()).on_demand_quote.usd_per_gpu_hour == 0.77
+    (tmp_path / "team.toml").write_text(PEOPLE.replace("*@lab", "ben@lab") + BY_HEADER)
+    with pytest.raises(NotAllowedError):
+        offered["scenario.json"]()
