@@ -21,7 +21,8 @@ from flopsheet.planning.scale_up import ScaleUp, forecast
 from flopsheet.planning.sweep import price_sweep
 from flopsheet.practice.questions import Concept
 from flopsheet.workspace import examples, links
-from flopsheet.workspace.examples import OPENING, WHITEBOARD
+from flopsheet.workspace.example_runs import WHITEBOARD
+from flopsheet.workspace.examples import OPENING
 from flopsheet.workspace.sheet import FIRST_SWEEP
 
 

@@ -7,9 +7,12 @@ from costcore.estimator.workloads import WORKLOADS
 from flopsheet.planning.capacity import Capacity
 from flopsheet.planning.scale_up import Pilot, ScaleUp
 from flopsheet.requests.request import Request
-from flopsheet.workspace.example_runs import ESTIMATE_RUNS, GPUS_RUNS, SPEEDUPS_BY_HAND
-from flopsheet.workspace.example_runs import WHITEBOARD as WHITEBOARD
-from flopsheet.workspace.example_runs import opening_run as opening_run
+from flopsheet.workspace.example_runs import (
+    ESTIMATE_RUNS,
+    GPUS_RUNS,
+    SPEEDUPS_BY_HAND,
+    opening_run,
+)
 from flopsheet.workspace.practice_settings import LATEST_EDITION, Practice
 from flopsheet.workspace.sheet import FIRST_SWEEP, Sheet, another_run
 
