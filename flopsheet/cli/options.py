@@ -12,6 +12,8 @@ from costcore.base.documents import Inputs
 from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Choice, Quantity
 from costcore.base.working import Step
+from flopsheet import atomic
+from flopsheet.cli.outputs import check_outputs
 
 _METAVARS = {"count": "N", "whole": "N", "usd": "USD", "fraction": "F", "hours": "T", "number": "X"}
 # With those that reverse the direction of writing.
@@ -37,7 +39,9 @@ class Parser(argparse.ArgumentParser):
     def read(self, words: list[str]) -> argparse.Namespace:
         """A command to run follows the first `--`, and stays word for word as it is."""
         if not self.takes_a_command:
-            return self.parse_args(_join_negative_values(words))
+            args = self.parse_args(_join_negative_values(words))
+            check_outputs(self.prog, args)
+            return args
         split = words.index("--") if "--" in words else len(words)
         if not (command := words[split + 1 :]) and not {"-h", "--help"} & set(words):
             self.error("give the command to run after --")
@@ -139,7 +143,7 @@ def inert(text: str) -> str:
 
 def write_file(path: str, text: str | bytes) -> None:
     try:
-        Path(path).write_bytes(text.encode() if isinstance(text, str) else text)
+        atomic.write(Path(path), text)
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}.") from None
 
