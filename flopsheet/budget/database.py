@@ -2,25 +2,42 @@
 
 import os
 import sqlite3
+import stat
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 
 from costcore.base.errors import InputError
+from flopsheet import atomic
+from flopsheet.budget import copies
 from flopsheet.budget.schema import MIGRATIONS
 
 APPLICATION_ID = 0x464C4F50  # "FLOP"
 _WAIT_SECONDS = 300
 # A larger file takes seconds to check, so that waits for a write. SQLite still notices damage in what it reads.
 _CHECKED_ON_READING = 50_000_000
+_MOST_UNUSED = 0.05
 
 
 def default_path() -> Path:
+    return Path(os.environ.get("FLOPSHEET_DB") or _personal_path())
+
+
+def _personal_path() -> Path:
     from platformdirs import user_data_path
 
-    return Path(os.environ.get("FLOPSHEET_DB") or user_data_path("flopsheet", appauthor=False) / "ledger.db")
+    return user_data_path("flopsheet", appauthor=False) / "ledger.db"
+
+
+def _make_private(path: Path) -> None:
+    """Close the ledger in the user's data folder to others, unless it was shared by letting them write."""
+    if path != _personal_path() or path.is_symlink():
+        return
+    if not path.stat().st_mode & (stat.S_IWGRP | stat.S_IWOTH):
+        path.chmod(atomic.PRIVATE)
+        path.parent.chmod(stat.S_IRWXU)
 
 
 class Database:
@@ -33,7 +50,7 @@ class Database:
         self._lock = threading.RLock()
         self._thread = threading.local()
         self._memory = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
-        self._migrate(self._memory, backup_beside=None)
+        self._migrate(self._memory, None)
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
@@ -88,6 +105,7 @@ class Database:
                 self.check(connection)
             self.is_damaged = False
             if version < len(MIGRATIONS):
+                _make_private(self.path)
                 self._migrate(connection, self.path)
             yield connection
 
@@ -96,6 +114,12 @@ class Database:
         if not self._checked and connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
             raise self._damaged()
         self._checked = True
+
+    def shrink(self) -> None:
+        """Return unused space to the disk, once it is more than a twentieth of the file."""
+        if self.path and not getattr(self._thread, "writing", None):
+            with self._connection(create=False) as connection:
+                _shrink(connection)
 
     def _version(self, connection: sqlite3.Connection) -> int:
         # One statement, so that a ledger being created is seen either empty or whole.
@@ -117,17 +141,22 @@ class Database:
             )
         return int(version)
 
-    def _migrate(self, connection: sqlite3.Connection, backup_beside: Path | None) -> None:
-        with connection:
-            connection.execute("BEGIN IMMEDIATE")
-            # Read again under the lock: another program may just have migrated it.
-            version = self._version(connection)
-            if 0 < version < len(MIGRATIONS) and backup_beside:
-                _back_up(backup_beside, version)
-            for statement in chain.from_iterable(MIGRATIONS[version:]):
-                connection.execute(statement)
-            connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-            connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+    def _migrate(self, connection: sqlite3.Connection, path: Path | None) -> None:
+        with ExitStack() as on_failure:
+            with connection:
+                connection.execute("BEGIN IMMEDIATE")
+                # Read again under the lock: another program may just have migrated it.
+                version = self._version(connection)
+                if version == len(MIGRATIONS):
+                    return
+                if version and path:
+                    copy = copies.set_aside(path, copies.name_before_migration(path, version))
+                    on_failure.callback(copy.unlink)
+                for statement in chain.from_iterable(MIGRATIONS[version:]):
+                    connection.execute(statement)
+                connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+                connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+            on_failure.pop_all()
 
     @staticmethod
     def is_laid_out_as_ours(connection: sqlite3.Connection) -> bool:
@@ -139,6 +168,14 @@ class Database:
             f"{self.path} is damaged, or is not a Flopsheet ledger. It was left untouched: restore a "
             "backup, or choose another file."
         )
+
+
+def _shrink(connection: sqlite3.Connection) -> None:
+    # The change before it is committed, and must not seem to have failed for want of room to rewrite the file.
+    with suppress(sqlite3.OperationalError):
+        free, pages = connection.execute("SELECT * FROM pragma_freelist_count, pragma_page_count").fetchone()
+        if free > _MOST_UNUSED * pages:
+            connection.execute("VACUUM")
 
 
 def _layout(connection: sqlite3.Connection) -> list[tuple[str, str, str]]:
@@ -157,13 +194,3 @@ def _version_by_layout(connection: sqlite3.Connection) -> int:
             if _layout(model) == found:
                 return version
     return 0
-
-
-def _back_up(path: Path, version: int) -> None:
-    """Through a second connection, while the first holds off other writers."""
-    copy = path.with_name(f"{path.name}.v{version}.bak")
-    with (
-        closing(sqlite3.connect(path, timeout=_WAIT_SECONDS)) as source,
-        closing(sqlite3.connect(copy)) as target,
-    ):
-        source.backup(target)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from costcore.base import display
 from costcore.base.errors import InputError
-from flopsheet.budget.backup import MAX_BACKUP_BYTES, backup_of, restore
+from flopsheet.budget.backup import back_up, restore
 from flopsheet.budget.balances import promised
 from flopsheet.budget.breakdown import breakdown
 from flopsheet.budget.calendar import Month
@@ -21,8 +21,8 @@ from flopsheet.budget.ledger import Ledger
 from flopsheet.budget.money import FundUnit
 from flopsheet.budget.month import ceiling_sentence, report_of
 from flopsheet.cli import ledger_allocations, ledger_import
-from flopsheet.cli.options import Answer, Parser, columns, given, inert, read_input, write_file
-from flopsheet.tables.text import read_file
+from flopsheet.cli.options import Answer, Parser, columns, given, inert, read_input
+from flopsheet.cli.outputs import check_not_a_database
 from flopsheet.team.actors import LAB
 from flopsheet.workspace.sheet import Sheet
 
@@ -165,14 +165,18 @@ def _export(ledger: Ledger, _args: argparse.Namespace) -> Answer:
 def _backup(ledger: Ledger, args: argparse.Namespace) -> Answer:
     if ledger.database.path and not ledger.database.path.exists():
         raise InputError(f"There is no ledger at {ledger.database.path} yet.")
-    if Path(args.file).exists():
-        raise InputError(f"{args.file} is already there, and was left as it is. Choose a new name.")
-    write_file(args.file, backup_of(ledger))
+    if not Path(args.file).exists():
+        check_not_a_database(args.file, args.db)
+    back_up(ledger, Path(args.file))
     return Answer([f"The whole ledger is in {args.file}."], {"file": args.file})
 
 
 def _restore(ledger: Ledger, args: argparse.Namespace) -> Answer:
-    kept = restore(ledger, read_file(args.file, MAX_BACKUP_BYTES), args.file)
+    try:
+        with Path(args.file).open("rb") as file:
+            kept = restore(ledger, file, args.file)
+    except OSError as error:
+        raise InputError(f"{args.file} cannot be read: {error.strerror}.") from None
     earlier = f" The ledger as it was is in {kept}." if kept else ""
     return Answer([f"Restored {args.file}.{earlier}"], {"file": args.file, "kept": kept and str(kept)})
 
