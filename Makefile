@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 BIOME := npx --yes @biomejs/biome@2.3.8
 
-.PHONY: run test test-slow lint bench calibrate trainer animation
+.PHONY: run test test-slow test-old-sqlite lint bench calibrate trainer animation
 
 run: .venv/.app
 	$(BIN)/flopsheet $(ARGS)
@@ -14,6 +14,19 @@ test: .venv/.dev
 # Chromium, nginx, Slurm, a real trainer, and the long walks and fuzzing. What lacks its program is skipped.
 test-slow: .venv/.dev .venv/node_modules/axe-core
 	$(BIN)/python -m pytest -m slow $(ARGS)
+
+# The tests that run SQL, on the SQLite of RHEL 8 and of RHEL 9. It needs Linux and micromamba.
+OLD_SQLITE := 3.26 3.34
+SQL_TESTS := tests/flopsheet/budget tests/flopsheet/requests tests/flopsheet/prices
+
+test-old-sqlite: .venv/.dev $(OLD_SQLITE:%=.venv/sqlite-%)
+	for version in $(OLD_SQLITE); do \
+		OLD_SQLITE=$$version LD_LIBRARY_PATH=$(CURDIR)/.venv/sqlite-$$version/lib PYTHONPATH=$(CURDIR)/.ci/old_sqlite \
+		$(BIN)/python -m pytest -m "not slow" --numprocesses auto --maxprocesses 8 $(SQL_TESTS) $(ARGS) || exit 1; \
+	done
+
+.venv/sqlite-%: | .venv/.app
+	micromamba create --quiet --yes --prefix $(CURDIR)/$@ --override-channels --channel conda-forge --no-deps sqlite=$*
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

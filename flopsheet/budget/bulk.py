@@ -22,7 +22,10 @@ def insert(
     varying = [name for name in frame.columns if not _is_constant(frame[name])] or [frame.columns[0]]
     constant = [name for name in frame.columns if name not in varying]
     shared = _values(frame.iloc[:1], constant)
-    row, size = f"({', '.join('?' * len(varying))})", _ROWS_A_STATEMENT * len(varying)
+    # Before 3.32, SQLite binds at most 999 values to a statement.
+    room = connection.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER) - len(shared)
+    size = min(_ROWS_A_STATEMENT, room // len(varying)) * len(varying)
+    row = f"({', '.join('?' * len(varying))})"
     head = f"INSERT INTO entries ({', '.join([*constant, *varying])}) SELECT {'?, ' * len(constant)}* FROM"
     starts = range(0, len(frame), _CHUNK)
     with _indexes_rebuilt(connection, len(frame)), ThreadPoolExecutor(1) as worker:

@@ -80,7 +80,7 @@ _Row = tuple[str, int, int, int, float, float]  # a project, and the fields of a
 
 def _spent(connection: sqlite3.Connection, since: Month) -> list[_Row]:
     return connection.execute(
-        f"""SELECT project, iif(facet = 'day', {Kind.SPENT}, {Kind.FORESEEN}),
+        f"""SELECT project, CASE facet WHEN 'day' THEN {Kind.SPENT} ELSE {Kind.FORESEEN} END,
         strftime('%s', label) / {SECONDS_PER_DAY}, 1, {USD}, {GPU_HOURS}
         FROM totals WHERE facet IN ('day', '{FORESEEN}') AND month >= ?""",
         (str(since),),

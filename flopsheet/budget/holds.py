@@ -19,7 +19,7 @@ PART_OF_A_JOB = r"[_+].*"  # a task of an array, or a component, after the id th
 IS_RUNNING = "seconds_left > 0 AND outcome = 'running' AND finish > start"
 USD, GPU_HOURS = f"(cents + pico / {money.PICO_PER_CENT}.0) / 100", f"gpu_ms / {money.MS_PER_HOUR}.0"
 # A running job is taken to go on to its time limit. This is what is to come, over what it has used.
-TO_COME = f"iif({IS_RUNNING}, 1.0 * seconds_left / (finish - start), 0)"
+TO_COME = f"CASE WHEN {IS_RUNNING} THEN 1.0 * seconds_left / (finish - start) ELSE 0 END"
 TAGGED = "request = ? AND request != '' AND is_current AND kind = 'actual'"
 _IS_A_JOB = "(job != '' OR outcome != 'not stated')"  # A bill's line does not say whether its work has ended.
 _UNFINISHED = (
@@ -176,8 +176,8 @@ def _jobs(connection: sqlite3.Connection, request: str) -> dict[str, _Job]:
     """By the id that sbatch gave, earliest first."""
     jobs: dict[str, _Job] = {}
     for task, start, outcome, usd, hours, to_come in connection.execute(
-        f"""SELECT iif(job = '', 'entry ' || id, job), start, outcome, {USD}, {GPU_HOURS}, {TO_COME} FROM entries
-        WHERE {TAGGED} AND {_IS_A_JOB} ORDER BY start, finish, id""",
+        f"""SELECT coalesce(nullif(job, ''), 'entry ' || id), start, outcome, {USD}, {GPU_HOURS}, {TO_COME}
+        FROM entries WHERE {TAGGED} AND {_IS_A_JOB} ORDER BY start, finish, id""",
         (request,),
     ):
         job = jobs.setdefault(re.sub(PART_OF_A_JOB, "", task), _Job(start))

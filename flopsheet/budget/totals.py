@@ -21,7 +21,8 @@ _LABELS = ["project", "user", "outcome", "gpu"]
 _PIECES_AT_ONCE = 500_000
 _UPSERT = f"""
     INSERT INTO totals VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
-    ON CONFLICT DO UPDATE SET {", ".join(f"{name} = {name} + excluded.{name}" for name in _AMOUNTS)}"""
+    ON CONFLICT (facet, month, project, label, gpu)
+    DO UPDATE SET {", ".join(f"{name} = {name} + excluded.{name}" for name in _AMOUNTS)}"""
 
 
 def days_spanned(entries: pd.DataFrame) -> "pd.Series[int]":
