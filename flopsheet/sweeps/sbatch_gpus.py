@@ -66,14 +66,14 @@ def _requests(options: Options, doubts: list[str]) -> dict[str, dict[str, int]]:
 
 
 def _total(per: dict[str, int], options: Options, doubts: list[str]) -> int:
-    if per.get("job"):
-        return per["job"]
-    per_node = per.get("node") or (per["socket"] * _sockets(options, doubts) if per.get("socket") else 0)
     tasks, by_tasks = _number(options, "ntasks"), 0
     if per.get("task"):
         by_tasks = per["task"] * (tasks or _nodes(options, doubts) * _tasks_per_node(options, doubts))
-    elif tasks_per_gpu := _number(options, "ntasks-per-gpu"):
+    if per.get("job"):
+        return max(per["job"], by_tasks)
+    if not by_tasks and (tasks_per_gpu := _number(options, "ntasks-per-gpu")):
         by_tasks = math.ceil(tasks / tasks_per_gpu)
+    per_node = per.get("node") or (per["socket"] * _sockets(options, doubts) if per.get("socket") else 0)
     if per_node and by_tasks and options.keys().isdisjoint(("nodes", "nodelist", "nodefile")):
         # Slurm takes as many nodes as the tasks' GPUs need.
         return per_node * math.ceil(by_tasks / per_node)
