@@ -33,6 +33,8 @@ AMOUNT = Quantity("Amount to approve", "In dollars, if it is less than was asked
 AMOUNT_IN_HOURS = Quantity(
     "GPU-hours to approve", "If they are fewer than were asked for.", "count", 1e-6, 1e15
 )
+# A launch with no job id is marked as started only once its command has returned.
+_ENDED_WITHOUT_ID = "request = ? AND job = '' AND has_started"
 _LETTERS, _DIGITS = "abcdefghjkmnpqrstuvwxyz", "23456789"  # without those that look alike
 
 
@@ -75,6 +77,16 @@ class Desk:
 
     def proposal(self, ticket: Ticket, funds: Funds) -> Proposal | None:
         return review_against(cost_request(self.document(ticket)), funds, ticket.project).proposal
+
+    def released_by_closing(self, ticket: Ticket) -> list[holds.Held]:
+        """Return the launches whose hours closing the request would give back."""
+        with self.ledger.reading() as connection:
+            ended = connection.execute(
+                f"SELECT id FROM launches WHERE {_ENDED_WITHOUT_ID}", (ticket.id,)
+            ).fetchall()
+            return [
+                held for held in holds.held(connection, ticket.id) if (held.launch,) in ended and held.usd > 0
+            ]
 
     def is_own(self, ticket: Ticket) -> bool:
         return self.actor.acts_for_all or ticket.requester == str(self.actor)
@@ -133,18 +145,16 @@ class Desk:
     def close(
         self, request_id: str, note: str = "", revision: int | None = None, outcome: Ending | None = None
     ) -> Ticket:
-        """Gives back what it has not spent. A Slurm job is still in the queue, so that keeps its hours."""
+        """Gives back what it has not spent. A batch job, or a command that is still running, keeps its hours."""
         with self.step(request_id, "closed", (Status.APPROVED,), revision) as (connection, ticket):
             self.must_have_a_part_in(ticket, "close")
-            held = sum(each.usd for each in holds.held(connection, ticket.id) if not each.job)
+            held = sum(launch.usd for launch in self.released_by_closing(ticket))
             detail = (
                 f"That gives back {display.usd_exact(held)} of launches that no import shows as ended."
                 if held
                 else ""
             )
-            connection.execute(
-                "UPDATE launches SET is_released = 1 WHERE request = ? AND job = ''", (ticket.id,)
-            )
+            connection.execute(f"UPDATE launches SET is_released = 1 WHERE {_ENDED_WITHOUT_ID}", (ticket.id,))
             said = _keep_outcome(connection, ticket, outcome)
             self._set_status(connection, ticket, Status.CLOSED, note, detail=f"{said} {detail}".strip())
         return self.ticket(request_id)

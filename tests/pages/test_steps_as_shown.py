@@ -63,7 +63,7 @@ def test_a_note_does_not_approve_past_a_finding_that_nobody_saw(desk):
 def test_closing_does_not_give_back_a_launch_that_nobody_saw(desk):
     request_id = desk.submit_and_approve(asking(900)).id
     visitor = opening(request_id).unfold(f"request.{request_id}.end")
-    launches.reserve(desk, request_id, 100)
+    launches.confirm(desk, launches.reserve(desk, request_id, 100))
     visitor.click(f"request.{request_id}.close")
     ticket = desk.ticket(request_id)
     assert (ticket.status, ticket.reserved_usd, must_look_again(visitor)) == (Status.APPROVED, 200, True)

@@ -232,14 +232,16 @@ class Turn:
         if ticket.approved_usd:
             layout.say(
                 "Closing gives back what it has not spent, for good. Spend that is imported later still finds it. "
-                "A Slurm job keeps its hours until an import shows that it has ended."
+                "A batch job, or a command that is still running, keeps its hours until an import shows its end."
             )
-            if given_back := _launches_without_id(self.desk, ticket):
+            if given_back := self.desk.released_by_closing(ticket):
                 layout.warnings(
                     ["It has launches that no import shows as ended. Close it only if they will not run on."]
                 )
             self.draft.select("outcome", _ASKED, _OUTCOMES, width=300)
-            self._button("Close the request", "close", self._close, _Shown(given_back, _launches_without_id))
+            self._button(
+                "Close the request", "close", self._close, _Shown(given_back, Desk.released_by_closing)
+            )
         else:
             layout.say("It then leaves every inbox, for good.")
             self._button("Withdraw the request", "withdraw", Desk.withdraw)
@@ -275,11 +277,6 @@ class Turn:
 def _proposal_sentence(desk: Desk, ticket: Ticket) -> str | None:
     proposal = desk.proposal(ticket, desk.funds_for(ticket))
     return proposal.sentence if proposal else None
-
-
-def _launches_without_id(desk: Desk, ticket: Ticket) -> list[int]:
-    """Return the launches whose hours closing would give back."""
-    return [launch.id for launch in launches.holding(desk, ticket) if not launch.job]
 
 
 def _with_a_reason(step: _Step, desk: Desk, request_id: str, note: str, revision: int) -> Ticket:

@@ -124,6 +124,14 @@ def test_a_guard_that_is_stopped_keeps_the_hours_reserved(desk, approved, number
     assert amounts(desk, approved) == (0, 20, 180)
 
 
+def test_closing_leaves_its_hours_to_a_command_that_still_runs(flopsheet, desk, approved):
+    flopsheet("guard", approved, "--gpu-hours 30 -- true")
+    command = [*GUARD, approved, "--gpu-hours=10", "--", "sh", "-c", "echo started; exec cat"]
+    with subprocess.Popen(command, cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as guard:
+        assert guard.stdout.readline() == b"started\n"
+        assert desk.close(approved).reserved_usd == 20
+
+
 def test_hours_that_cannot_be_read_are_asked_for(flopsheet, desk, approved, tmp_path):
     (tmp_path / "open.sh").write_text("#!/bin/bash\n#SBATCH --gpus=4\n")
     flopsheet("guard", approved, "-- python train.py").refused("--gpu-hours")
