@@ -50,22 +50,33 @@ def plan_of_request(tracked: Tracked, desk: Desk, ticket: Ticket) -> RunPlan:
 
 class SpeedTaken(NamedTuple):
     sheet: Sheet
-    replaces_the_run: bool = False
+    replaces_the_run: bool = False  # with the log's own run
+    opens_the_request: bool = False
 
 
 def with_logged_speed(sheet: Sheet, progress: Progress) -> SpeedTaken:
-    """The sheet's run at the log's speed. Where that run cannot take it, the log's own run takes its place."""
+    """Return the sheet with a run at the log's speed: the request's run if there is one, or else the sheet's.
+
+    Where that run cannot take the speed, the log's own run takes its place.
+    """
     if progress.gpus is None or not (progress.seconds_per_step or progress.tokens_per_second):
         raise InputError("A speed needs the GPU count, and a log that times its steps.")
-    if progress.generates != sheet.run.kind.generates:
+    request, requested = progress.tracked.request, progress.plan.run
+    if request and requested and requested.kind.generates != progress.generates:
+        raise InputError(f"The log is of an RL run, and the run in request {request} is not.")
+    if request and requested:
+        sheet = sheet.edit(**another_run(requested))
+    elif progress.generates != sheet.run.kind.generates:
         sheet = _as_rl(sheet, progress.total_steps) if progress.generates else _before_rl(sheet)
     _require_the_same_step(sheet.run, progress)
     hardware = on_its_gpu(progress.tracked, progress.plan.run or sheet.run)
-    for speed in _speeds(sheet.run, progress, progress.gpus.value):
+    # A request for sweeps alone has no run, and the sheet's is unrelated to it.
+    speeds = () if request and not requested else _speeds(sheet.run, progress, progress.gpus.value)
+    for speed in speeds:
         with suppress(InputError):
             run = _measured(sheet.run, speed, progress, hardware)
             set_aside = set_aside_after(sheet.run, way_of(run), sheet.set_aside)
-            return SpeedTaken(sheet.edit(run=run, set_aside=set_aside))
+            return SpeedTaken(sheet.edit(run=run, set_aside=set_aside), opens_the_request=bool(request))
     return SpeedTaken(sheet.edit(**another_run(_logs_own_run(sheet.run, progress, hardware))), True)
 
 
@@ -141,8 +152,8 @@ def _logs_own_run(run: Scenario, progress: Progress, hardware: Scenario) -> Scen
     seconds, total, gpus = progress.seconds_per_step, progress.total_steps, progress.gpus
     if not (seconds and total and gpus):
         raise InputError(
-            "The run on Estimate cannot take this speed: it may be another model, or have no batch. "
-            "Describe the run there first, or give the total steps here."
+            "The run cannot take this speed: it may be another model, or have no batch. "
+            "Describe the run on Estimate first, or give the total steps here."
         )
     kept = ("gpu", "peak_tflops", "memory_gb", "price", "spot", "on_demand_quote", "spot_quote")
     own = Scenario.build(

@@ -78,10 +78,12 @@ def _use_speed(report: TrackReport) -> None:
         run = taken.sheet.run
         told = f"On Estimate, then: {estimate(run).sentence}" if has_price(run) else ""
         if taken.replaces_the_run:
-            told = (
-                f"Your run on Estimate cannot take this speed, so the log's own run would replace it. {told}"
-            )
+            whose = "The request's run" if progress.tracked.request else "Your run on Estimate"
+            told = f"{whose} cannot take this speed, so the log's own run would open instead. {told}"
             done = "The log's own run has replaced yours."
+        elif taken.opens_the_request:
+            told = f"It opens the run of {progress.plan.source} at this speed. {told}"
+            done = f"The run of {progress.plan.source} is open, at the log's speed."
     except InputError as error:
         told = str(error)
     with st.container(horizontal=True, vertical_alignment="center"):
