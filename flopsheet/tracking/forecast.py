@@ -42,8 +42,8 @@ class Timing:
 
     @classmethod
     def of(cls, progress: Progress) -> "Timing | None":
-        """With no known end, it is of the steps done."""
-        seconds, total = progress.seconds_per_step, progress.total_steps
+        """With no known end, or after a crash, it is of the steps done."""
+        seconds, total = progress.seconds_per_step, None if progress.log.failure else progress.total_steps
         return cls(progress, seconds.value, total.value if total else None) if seconds else None
 
     @property

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from flopsheet.tracking.bars import TrainerBars, bars_in
+from flopsheet.tracking.bars import bars_in
 from flopsheet.tracking.marks import Facts, LogMark, number
 from flopsheet.tracking.trainer_state import read_state
 
@@ -26,8 +26,6 @@ class LogFormat:
     read_json: Callable[[object, str, Facts], Iterator[LogMark]] | None = None  # in place of all those
     counts_from: int = 1
     generates: bool = False
-    # Other trainers draw its lines too, so it is known only by its banner and passing lines, or as a last resort.
-    is_generic: bool = False
 
 
 def _found(pattern: str, line: str) -> float | None:
@@ -119,30 +117,42 @@ def _torchtune(line: str, facts: Facts) -> Iterator[LogMark]:
         yield LogMark(int(match[1]), rate=float(match[2]))
     for bar in bars_in(line):
         # Its bar starts again with each epoch, and its title has the step.
-        if title := _TORCHTUNE_TITLE.search(bar.before):
+        if title := _TORCHTUNE_TITLE.search(bar.title.text):
+            facts["epoch_steps"] = bar.total
             total = int(bar.total * facts["epochs"]) if "epochs" in facts else None
             yield LogMark(int(title[1]), bar.seconds, is_steady=bar.step > 1, total=total)
 
+
+# Progress bars are read by `BarTracker`, whoever draws them. It names the second format for other trainers' bars.
+BARS = LogFormat(
+    "hf-trainer-stdout",
+    "the Hugging Face Trainer's output",
+    markers=("%", "it/s", "s/it", "/s]", "loss", "Loss", "poch", "POCH"),
+    banner={
+        "Total optimization steps": rf"Total optimization steps = (?P<total>{_WHOLE})",
+        "Total train batch size": rf"accumulation\) = (?P<sequences>{_WHOLE})",
+        "batch size per device": rf"per device = (?P<micro_batch>{_WHOLE})",
+        "Gradient Accumulation steps": rf"Accumulation steps = (?P<accumulation>{_WHOLE})",
+        " global step ": rf"training from.{{0,60}} global step (?P<resumed>{_WHOLE})",
+        "GPU available: ": r"GPU available: \w+.{0,20}, used(?P<lightning>)",
+    },
+    passing={
+        "'loss':": r"'loss':(?=.{0,2000}?'(?:learning_rate|grad_norm|epoch': '?\d+\.))(?P<logs>)"
+        r"(?:.{0,2000}?'(?:completion|objective/kl)(?P<generates>))?",
+        "'eval_": r"'eval_\w*(?:loss|runtime)':(?P<evaluated>)",
+        "'train_loss':": rf"'train_runtime': '?(?P<runtime>{_DECIMAL})(?P<ended>)",
+        "`Trainer.fit` stopped": r"stopped(?P<ended>)",
+        "pochs": r"(?i)(?<![\w-])(?:--)?(?:num[ _]|max_|n_)?epochs['\"]? ?[:=] ?(?P<epochs>\d{1,6})(?![\d.%/])",
+        "max_steps": r"\bmax_steps['\"]? ?[:=] ?(?P<max_steps>[1-9]\d{0,11})",
+    },
+)
+OTHER_BARS = LogFormat("progress-bar", "a progress bar, such as tqdm's or Lightning's")
 
 FORMATS = {
     each.id: each
     for each in (
         LogFormat("hf-trainer-state", "Hugging Face's trainer_state.json", read_json=read_state),
-        LogFormat(
-            *("hf-trainer-stdout", "the Hugging Face Trainer's output", ("%|", "loss':"), TrainerBars),
-            banner={
-                "Total optimization steps": rf"Total optimization steps = (?P<total>{_WHOLE})",
-                "Total train batch size": rf"accumulation\) = (?P<sequences>{_WHOLE})",
-                "batch size per device": rf"per device = (?P<micro_batch>{_WHOLE})",
-                "Gradient Accumulation steps": rf"Accumulation steps = (?P<accumulation>{_WHOLE})",
-                " global step ": rf"training from.{{0,60}} global step (?P<resumed>{_WHOLE})",
-            },
-            passing={
-                "'loss':": r"'loss':(?P<logs>)(?:.{0,2000}?'(?:completion|objective/kl)(?P<generates>))?",
-                "'train_loss':": r"'train_runtime':(?P<ended>)",
-            },
-            is_generic=True,
-        ),
+        BARS,
         LogFormat(
             *("megatron-lm", "Megatron-LM", ("elapsed time per iteration",), lambda: _megatron),
             banner={
@@ -191,5 +201,6 @@ FORMATS = {
             *("torchtune", "torchtune", ("tokens_per_second_per_gpu", "|Loss: "), lambda: _torchtune),
             banner={"epochs: ": r"(?:^|[:\]] ?)epochs: (?P<epochs>\d{1,6}) *$"},
         ),
+        OTHER_BARS,
     )
 }

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from costcore.base import display
 from costcore.estimator.job import resolve
+from flopsheet.tables.questions import Question
 from flopsheet.tracking.reading import Reading
 from flopsheet.tracking.tracked import Known, RunPlan, Tracked
 
@@ -17,15 +18,49 @@ def _first(*candidates: tuple[T | None, str]) -> Known[T] | None:
     return next((Known(value, source) for value, source in candidates if value), None)
 
 
+def _standing(bar: Reading) -> str:
+    words = f"at step {bar.last_step:,}"
+    if bar.seconds_per_step:
+        words += f", {display.number(bar.seconds_per_step)} s a step"
+    return f"{words}, looks like evaluation or preparation" if bar.is_bar_aside else words
+
+
 @dataclass(frozen=True)
 class Progress:
     tracked: Tracked
     plan: RunPlan
 
+    @property
+    def bars(self) -> dict[str, Reading]:
+        """The reading of each of the log's progress bars, by name."""
+        reading = self.tracked.reading or Reading()
+        return {bar.bar: bar for bar in (reading, *reading.other_bars) if bar.bar}
+
+    @property
+    def bar_choices(self) -> dict[str, str]:
+        """Where each bar stands, by name."""
+        return {name: _standing(bar) for name, bar in self.bars.items()}
+
+    @property
+    def question(self) -> Question | None:
+        """Which bar is training, if neither the log nor the user has settled it."""
+        typed, reading = self.tracked, self.tracked.reading or Reading()
+        if typed.bar and typed.bar not in self.bars:
+            return Question(f"The log has no progress bar named {typed.bar}.", "bar", self.bar_choices)
+        if reading.is_bar_unclear and not (typed.bar or typed.step or reading.failure):
+            return Question(
+                "The log does not show which progress bar, if any, is training. Which is it?",
+                "bar",
+                self.bar_choices,
+            )
+        return None
+
     @cached_property
     def log(self) -> Reading:
-        """With a typed step count and time in place of its own."""
+        """The reading of the chosen bar, with a typed step count and time in place of its own."""
         typed, log = self.tracked, self.tracked.reading or Reading()
+        if typed.bar in self.bars:
+            log = self.bars[typed.bar].edit(failure=log.failure)
         if typed.step:
             untimed = max(typed.step - log.steps_done + log.untimed_steps, 0)
             log = log.edit(
@@ -100,6 +135,10 @@ class Progress:
     def _totals(self) -> list[Known[int]]:
         totals = (
             (self.tracked.total_steps, TYPED),
+            (
+                (self.tracked.epochs or 0) * (self.log.epoch_steps or 0),
+                "your epochs × the log's steps in each",
+            ),
             (self.log.total_steps, LOGGED),
             (self._planned_steps, self.plan.source),
         )
@@ -118,7 +157,9 @@ class Progress:
 
     @property
     def _planned_steps(self) -> int | None:
-        """Never from a batch that was only assumed."""
+        """Never from a batch that was only assumed, nor for an epoch's bar, which may count micro-batches."""
+        if self.log.bar and (self.log.epoch_steps or not self.log.total_steps):
+            return None
         run, log, seconds, rate = self.plan.run, self.log, self.seconds_per_step, self._logged_rate
         if run is None or run.steps or not run.total_tokens:
             return run.steps if run else None

@@ -21,6 +21,7 @@ Count = Annotated[int, Field(ge=0, le=10**18)]
 Amount = Annotated[float, Field(ge=0, le=1e30)]
 Positive = Annotated[float, Field(gt=1e-30, le=1e30)]
 
+MOST_CHOICES = 5
 _CURVE_POINTS = 40
 # The speed is the median of the last quarter of the steps, and of at least this many lines.
 _RECENT_LINES = 30
@@ -43,7 +44,9 @@ class Reading(Inputs):
     last_step: Count = 0  # as the log numbers it
     steps_done: Count = 0
     total_steps: Count | None = None
+    epoch_steps: Count | None = None  # where the bar may cover only one epoch
     has_ended: bool = False
+    failure: Annotated[str, Text("Failure", "", 80)] = ""  # why the run stopped, if the log ends in a crash
     ends_at: datetime | None = None  # its last step's timestamp
 
     seconds_per_step: Positive | None = None
@@ -79,6 +82,11 @@ class Reading(Inputs):
     earlier_seconds: Amount = 0.0
     is_relaunching: bool = False
 
+    bar: Annotated[str, Text("Bar", "", 60)] = ""  # the name of the progress bar that was read
+    is_bar_aside: bool = False  # it looks like evaluation or preparation
+    is_bar_unclear: bool = False  # none was read, and the user must choose
+    other_bars: tuple["Reading", ...] = Field(default=(), max_length=MOST_CHOICES)
+
 
 class _Pace(NamedTuple):
     early: float
@@ -93,7 +101,8 @@ def reading_of(tracker: Tracker, name: str) -> Reading:
     stage, log_format = tracker.stage, tracker.format
     facts = tracker.stage_facts if stage else tracker.facts
     stated: dict[str, Any] = {
-        each: facts.get(each) or None for each in ("gpus", "step_tokens", "sequences", "seq_len", "params")
+        each: facts.get(each) or None
+        for each in ("gpus", "step_tokens", "sequences", "seq_len", "params", "epoch_steps")
     }
     if each_rank := facts.get("micro_batch", 0) * facts.get("accumulation", 0):
         stated["data_parallel"] = facts.get("sequences", 0) // each_rank or None

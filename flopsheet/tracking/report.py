@@ -1,7 +1,7 @@
 """A tracked run in words and as JSON, with as much as is known."""
 
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any
@@ -27,10 +27,13 @@ _OUT_OF_DATE = timedelta(days=2)  # whatever zone the log's clock is in
 @dataclass(frozen=True)
 class TrackReport:
     progress: Progress
+    may_continue: bool = False  # the log is still being watched, so another stage may start
 
     @cached_property
     def timing(self) -> Timing | None:
-        return Timing.of(self.progress) if self.progress.total_steps else None
+        return (
+            Timing.of(self.progress) if self.progress.total_steps and not self.progress.log.failure else None
+        )
 
     @cached_property
     def priced(self) -> RunForecast | None:
@@ -46,9 +49,27 @@ class TrackReport:
         return bool(self.priced and self.priced.is_over)
 
     @property
+    def is_between_stages(self) -> bool:
+        """Whether a stage has ended and another may follow, so that the whole cost is unknown."""
+        has_ended = bool(self.timing and not self.timing.steps_left)
+        return has_ended and (self.may_continue or self.progress.log.is_relaunching)
+
+    @property
+    def lacking(self) -> str:
+        """What a forecast still needs, in words."""
+        needed = NEEDED | (
+            {"total_steps": "the epochs or the total steps"} if self.progress.log.epoch_steps else {}
+        )
+        return display.listing([needed[field] for field in self.progress.needs])
+
+    @property
     def outlook(self) -> Outlook | None:
         """What is worth telling its request."""
-        is_news = self.forecast or self.is_over or self.progress.passed_total
+        is_news = (
+            (self.forecast and not self.progress.log.is_relaunching)
+            or self.is_over
+            or self.progress.passed_total
+        )
         return self.priced.outlook if self.priced and is_news else None
 
     @property
@@ -68,8 +89,11 @@ class TrackReport:
 
     @property
     def sentence(self) -> str:
-        timing, forecast = self.timing, self.forecast
-        asked = display.listing([NEEDED[field] for field in self.progress.needs])
+        timing, forecast, asked = self.timing, self.forecast, self.lacking
+        if self.progress.log.failure:
+            return self._failed
+        if question := self.progress.question:
+            return str(question)
         if "step" in self.progress.needs:
             return f"No step is known yet. For a forecast, give a log with steps in it, or {asked}."
         if timing is None:
@@ -79,12 +103,26 @@ class TrackReport:
             time = f"At {self.position}, the run will finish in {display.duration(timing.remaining)}{when}"
         else:
             steps = display.plural(self.progress.log.steps_done, "step")
-            time = f"The run has ended, after {steps} and {display.duration(timing.so_far)},"
+            subject = "The log's last stage" if self.is_between_stages else "The run"
+            time = f"{subject} has ended, after {steps} and {display.duration(timing.so_far)},"
         if forecast is None:
             return f"{time.removesuffix(',')}. For its cost, give {asked}."
         spread = f" (80% range {forecast.cost_range})" if forecast.cost_range else ""
         verb = "will have" if timing.steps_left else "has"
-        return f"{time} and {verb} cost {display.usd(forecast.cost.likely)}{spread}{self._verdict(forecast)}."
+        cost = f"{time} and {verb} cost {display.usd(forecast.cost.likely)}{spread}"
+        if self.is_between_stages and not self.is_over:
+            return f"{cost}. Another stage may follow, so the whole cost is not known."
+        return f"{cost}{self._verdict(forecast)}."
+
+    @property
+    def _failed(self) -> str:
+        log, priced = self.progress.log, self.priced
+        where = f" at {self.position}" if log.steps_done else ""
+        failed = f"The run has failed{where}: {log.failure}."
+        if priced is None:
+            return failed
+        verdict = self._verdict(priced) if self.is_over else ""
+        return f"{failed} It has cost {display.usd(priced.cost.likely)} so far{verdict}."
 
     @property
     def _so_far(self) -> str:
@@ -133,6 +171,17 @@ class TrackReport:
     @property
     def notes(self) -> list[str]:
         log, found = self.progress.log, []
+        if log.epoch_steps and "total_steps" in self.progress.needs:
+            found.append(
+                f"Its bar of {log.epoch_steps:,} steps may cover only one epoch, so the run's length is unknown."
+            )
+        if log.failure and self.priced and (total := self.progress.total_steps):
+            resumed = replace(self.priced, timing=replace(self.priced.timing, total_steps=total.value))
+            if resumed.timing.steps_left:
+                found.append(
+                    f"Resumed from that step, it would need {display.duration(resumed.timing.remaining)} more "
+                    f"and cost {display.usd(resumed.cost.likely)} in all."
+                )
         if log.outside_share is not None and (log.has_clock or log.outside_share >= _WORTH_SAYING):
             share = display.percent(round(log.outside_share, 3))
             found.append(
@@ -164,7 +213,12 @@ class TrackReport:
     @property
     def read_as(self) -> str:
         log = self.progress.log
-        return f"{log.name} was read as {FORMATS[log.format].name}." if log.format else ""
+        bar = (
+            f" Of its bars, {log.bar} is taken as training."
+            if log.bar and len(self.progress.bars) > 1
+            else ""
+        )
+        return f"{log.name} was read as {FORMATS[log.format].name}.{bar}" if log.format else ""
 
     @property
     def inputs(self) -> list[Step]:
@@ -186,7 +240,8 @@ class TrackReport:
         """What cannot be known is null, and `needs` names the options that would settle it."""
         progress, timing, forecast = self.progress, self.timing, self.forecast
         log, approval = progress.log, progress.plan.approval
-        hours = {**timing.whole._asdict(), "so_far": timing.so_far} if timing else {}
+        hours, priced = timing.whole._asdict() if timing else {}, self.priced
+        is_judged = self.is_over or (forecast and not self.is_between_stages)
         known = {
             "total_steps": progress.total_steps,
             "seconds_per_step": progress.seconds_per_step,
@@ -195,15 +250,19 @@ class TrackReport:
         }
         return {
             "format": log.format,
+            "bar": log.bar or None,
             "last_step": log.last_step,
+            "steps_per_epoch": log.epoch_steps,
             **{name: each and each.value for name, each in known.items()},
             "tokens_per_second": progress.tokens_per_second,
             "tokens_per_second_per_gpu": log.tokens_per_gpu_second,
             "remaining_hours": timing and timing.remaining,
-            **{end: forecast and asdict(forecast.spend(hours[end])) for end in (*Ends._fields, "so_far")},
+            **{end: forecast and asdict(forecast.spend(hours[end])) for end in Ends._fields},
+            "so_far": priced and asdict(priced.spend(priced.timing.so_far)),
             "estimate_usd": progress.plan.estimate_usd,
             "approved_usd": approval and approval.usd,
-            "is_over": self.is_over if approval and (forecast or self.is_over) else None,
+            "is_over": self.is_over if approval and is_judged else None,
+            "failure": log.failure or None,
             "slowed_by": log.slowed_by,
             "outside_share": log.outside_share,
             "restarts": log.restarts,

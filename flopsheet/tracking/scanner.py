@@ -13,8 +13,10 @@ from costcore.base import display
 from costcore.base.documents import check_size
 from costcore.base.errors import InputError
 from flopsheet.tables.text import read_json, wide_encoding
+from flopsheet.tracking.bar_choice import reading_of_bars
+from flopsheet.tracking.bar_tracker import BarTracker
+from flopsheet.tracking.failures import FAILURES, Failure, failures_in
 from flopsheet.tracking.formats import FORMATS
-from flopsheet.tracking.marks import LAUNCH
 from flopsheet.tracking.reading import Reading, reading_of
 from flopsheet.tracking.sampling import LONGEST_LINE, samples
 from flopsheet.tracking.tracker import Tracker
@@ -29,6 +31,8 @@ _SEARCHED_BYTES = 64 * BLOCK_BYTES
 _ESCAPE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\0\ufeff]+")
 _LINE_END = re.compile(r"[\r\n]+")
 _HEAD_BYTES = 4096
+# In a log of no known format, no step can show that the run went on. Only a failure this near its end counts.
+_LAST_LINES = 100
 _STATE = re.compile(
     rb'(?s)(?:\xef\xbb\xbf)?\s*(?:```\w*\s*)?\{.*"(?:log_history|best_metric|best_model_checkpoint|trial_params)"'
 )
@@ -46,7 +50,8 @@ class UnknownFormatError(InputError):
 class Scanner:
     def __init__(self, name: str) -> None:
         self.name = name
-        self._trackers = [Tracker(each) for each in FORMATS.values() if each.reader]
+        self._trackers = [BarTracker(), *(Tracker(each) for each in FORMATS.values() if each.reader)]
+        self._failures: dict[Failure, int] = {}  # the last line of each
         self._blocks: deque[bytes] = deque()  # the latest, which may turn out to be the end
         self._waiting = self._taken = self._sampled = self._place = 0
         self.start_file()
@@ -89,28 +94,32 @@ class Scanner:
         most = _MOST_BANNERS if self._sampled < _SAMPLED_BYTES else 1
         for piece in samples(block, (each.format for each in searched), most) if skim else [block]:
             self._sampled += len(piece) if skim else 0
-            self._read(piece, trackers)
+            self._read(piece, trackers, self._failures)
 
-    def _read(self, piece: bytes, trackers: list[Tracker], is_cut: bool = False) -> None:
+    def _read(
+        self, piece: bytes, trackers: list[Tracker], failures: dict[Failure, int], is_cut: bool = False
+    ) -> None:
         text = _ESCAPE.sub("", piece.decode(errors="replace"))
         lines = _LINE_END.split(text)
+        crashes = set()
+        for failure, index in failures_in(text, lines):
+            failures[failure] = max(failures.get(failure, 0), self._place + index)
+            crashes.add(index)
         for tracker in trackers:
-            each = tracker.format
-            if markers := [
-                marker for marker in (*each.markers, *each.banner, *each.passing) if marker in text
-            ]:
-                wanted = sorted(
-                    {place for marker in markers for place, line in enumerate(lines) if marker in line}
-                )
-                for place in wanted:
-                    tracker.take(lines[place][-LONGEST_LINE:], self._place + place, is_cut)
+            log_format = tracker.format
+            markers = [m for m in (*log_format.markers, *log_format.banner, *log_format.passing) if m in text]
+            wanted = {index for marker in markers for index, line in enumerate(lines) if marker in line}
+            for index in sorted(wanted | crashes):
+                tracker.take(lines[index][-LONGEST_LINE:], self._place + index, is_cut)
+                if index in crashes and isinstance(tracker, BarTracker):
+                    tracker.interrupt()
         self._place += len(lines)
 
     @staticmethod
     def _leader(trackers: list[Tracker]) -> Tracker | None:
-        """The format that spoke last. With no step yet, it takes a line of its own or a banner with two facts."""
+        """The format that spoke last."""
         heard = [each for each in trackers if each.has_steps] or [
-            each for each in trackers if each.known_at >= 0 or len(each.facts.keys() - {LAUNCH}) >= 2
+            each for each in trackers if each.is_recognized
         ]
         return max(heard, key=lambda each: each.known_at, default=None)
 
@@ -120,16 +129,30 @@ class Scanner:
             return self._state_reading(bytes(self._state))
         while self._blocks:
             self._take(skim=False)
-        trackers = deepcopy(self._trackers)
-        self._read(self._rest, trackers, is_cut=True)
-        if (leader := self._leader(trackers)) is None:
-            if self._head.startswith((b"\x1f\x8b", b"PK\x03\x04")):
-                raise UnknownFormatError(self.name, "is compressed, and must be unpacked first")
-            if not self._head.strip():
-                raise UnknownFormatError(self.name, "is empty")
-            raise UnknownFormatError(self.name)
-        leader.finish()
-        return reading_of(leader, self.name)
+        trackers, failures = deepcopy(self._trackers), dict(self._failures)
+        self._read(self._rest, trackers, failures, is_cut=True)
+        leader = self._leader(trackers)
+        causes = [
+            failure.cause
+            for failure in FAILURES
+            if (place := failures.get(failure)) is not None
+            and not (leader.survived(failure, place) if leader else place < self._place - _LAST_LINES)
+        ]
+        if leader:
+            leader.finish()
+            reading = (
+                reading_of_bars(leader, self.name)
+                if isinstance(leader, BarTracker)
+                else reading_of(leader, self.name)
+            )
+            return reading.edit(failure=causes[0]) if causes else reading
+        if causes:
+            return Reading.build(name=self.name[-300:], failure=causes[0])
+        if self._head.startswith((b"\x1f\x8b", b"PK\x03\x04")):
+            raise UnknownFormatError(self.name, "is compressed, and must be unpacked first")
+        if not self._head.strip():
+            raise UnknownFormatError(self.name, "is empty")
+        raise UnknownFormatError(self.name)
 
     def _state_reading(self, content: bytes) -> Reading:
         (tracker,) = (Tracker(each) for each in FORMATS.values() if each.read_json)

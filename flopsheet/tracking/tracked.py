@@ -22,6 +22,16 @@ class Tracked(Inputs):
     total_steps: Annotated[
         int | None, Quantity("Total steps", "Optimiser steps in the whole run.", "whole", 1, 1e12)
     ] = None
+    epochs: Annotated[
+        int | None,
+        Quantity(
+            "Epochs", "In the whole run, where the log's progress bar covers one epoch.", "whole", 1, 1e6
+        ),
+    ] = None
+    bar: Annotated[
+        str | None,
+        Text("Training bar", "Which of the log's progress bars is training, such as train:500.", 60),
+    ] = None
     gpu: Annotated[str | None, Text("GPU type", "A catalog id. It gives the price.", 60)] = None
     price: Annotated[float | None, PRICE] = None
     step: Annotated[
@@ -41,6 +51,23 @@ class Tracked(Inputs):
         int | None, Quantity("Run", "Which of the request's runs the log is of.", "whole", 1, 100)
     ] = None
     is_own_run: bool = False  # the log is of the sheet's run
+
+    def with_log(self, reading: Reading) -> "Tracked":
+        """Return a copy with another log. Typed figures stay only where that log has none of its own."""
+        before, bars = self.reading or Reading(), (reading, *reading.other_bars)
+        followed_a_log = bool(self.step or (self.reading and not before.is_invented))
+        has_other_epochs = followed_a_log and reading.epoch_steps != before.epoch_steps
+        is_same_question = reading.is_bar_unclear and any(bar.bar == self.bar for bar in bars)
+        has_totals = reading.total_steps or (reading.is_bar_unclear and not is_same_question)
+        outdated = {
+            "gpus": reading.gpus or (followed_a_log and reading.data_parallel),
+            "total_steps": has_totals or (has_other_epochs and reading.epoch_steps),
+            "epochs": has_totals or has_other_epochs,
+            "seq_len": reading.seq_len,
+            "bar": not is_same_question,
+        }
+        cleared = {field: None for field, is_outdated in outdated.items() if is_outdated}
+        return self.edit(reading=reading, step=None, elapsed=None, **cleared)
 
 
 class Known(NamedTuple, Generic[T]):

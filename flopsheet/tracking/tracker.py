@@ -2,8 +2,10 @@
 
 import math
 import re
+from collections import deque
 from datetime import UTC, datetime
 
+from flopsheet.tracking.failures import STEPS_AFTER_A_SIGNAL, Failure
 from flopsheet.tracking.formats import LogFormat, Patterns
 from flopsheet.tracking.marks import LAUNCH, Facts, LogMark, number
 from flopsheet.tracking.stage import LogStage
@@ -21,6 +23,8 @@ class Tracker:
         self.stage_facts = Facts()  # `facts` may already be those of a launch that has no step yet
         self.earlier_stages, self.earlier_seconds = 0, 0.0
         self.known_at = -1  # the last line that only this format has
+        self.launched_at = -1  # the last line of a banner
+        self.step_places: deque[int] = deque(maxlen=STEPS_AFTER_A_SIGNAL)  # the lines of the latest steps
         self._read = log_format.reader() if log_format.reader else None
         self._banner = Facts()  # since the last step
         self._pending: LogMark | None = None
@@ -32,6 +36,30 @@ class Tracker:
     def has_steps(self) -> bool:
         return bool(self.stage or self._pending)
 
+    @property
+    def is_recognized(self) -> bool:
+        """With no step yet, it takes a line of the format's own or a banner with two facts."""
+        return self.known_at >= 0 or len(self.facts.keys() - {LAUNCH}) >= 2
+
+    @property
+    def seconds_in_all(self) -> float:
+        """The time of the open stage and of all earlier ones."""
+        if (stage := self.stage) is None:
+            return self.earlier_seconds
+        return self.earlier_seconds + stage.seen_seconds + (stage.first.elapsed or stage.first.seconds or 0)
+
+    def survived(self, failure: Failure, place: int) -> bool:
+        """Return whether the run went on, or was launched again, after a failure on that line."""
+        later_steps = sum(step_place > place for step_place in self.step_places)
+        return self.launched_at > place or later_steps >= failure.steps_to_recover
+
+    def announce(self, banner: Facts) -> None:
+        """Take facts from a banner. The next step is the first of a launch."""
+        if not self._banner:
+            self.facts.pop("resumed", None)
+        self._banner |= {**banner, LAUNCH: 1}
+        self.facts |= self._banner
+
     def take(self, line: str, place: int, is_cut: bool = False) -> None:
         """A line that may be `is_cut` counts only if it has all that the one before it had."""
         if any(marker in line for marker in self.format.markers) and (not is_cut or self._looks_whole(line)):
@@ -42,34 +70,30 @@ class Tracker:
 
     def _take_steps(self, line: str, place: int) -> None:
         for mark in self._read(line, self.facts) if self._read else ():
-            self.known_at = self.known_at if self.format.is_generic else place
+            self.known_at = place
             self._last_line = line
             if self._is_new(line) or LAUNCH in self.facts:
                 self.add(_stamped(mark, line))
+            if self._pending is mark:
+                self.step_places.append(place)
 
     def _note(self, line: str, place: int) -> None:
-        banner, passing = (_facts_in(line, each) for each in (self.format.banner, self.format.passing))
+        banner, passing = (facts_in(line, each) for each in (self.format.banner, self.format.passing))
         if banner is not None:
-            if not self._banner:
-                self.facts.pop("resumed", None)
-            self._banner |= {**banner, LAUNCH: 1}
-            self.facts |= self._banner
+            self.announce(banner)
+            self.launched_at = place
         if passing is not None:
             self.facts |= passing
             self.stage_facts |= passing
-        if self.format.is_generic and (banner is not None or passing is not None):
-            self.known_at = place
 
     def _looks_whole(self, line: str) -> bool:
-        if self.format.is_generic:
-            return True  # A bar is never followed by a line feed, and its own bracket ends it.
         has_all_words = len(_WORD.findall(line)) >= len(_WORD.findall(self._last_line))
         ends, ended = (_LAST_WHOLE_NUMBER.search(each[-30:]) for each in (line, self._last_line))
         return has_all_words and (not ends or len(ends[1]) >= (len(ended[1]) if ended else math.inf))
 
     def _is_new(self, line: str) -> bool:
         """The very same line comes again in a file that was rotated with an overlap, or written twice."""
-        if not self.format.is_generic and hash(line) in self._lines:
+        if hash(line) in self._lines:
             return False
         self._lines[hash(line)] = None
         if len(self._lines) > _LINES_REMEMBERED:
@@ -91,7 +115,7 @@ class Tracker:
             return
         self.finish()
         if self.stage and launches and self._is_another_stage(self.stage, mark):
-            self._leave(self.stage)
+            self._leave_stage()
         if launches:
             self._banner = Facts()
             for name in (LAUNCH, "ended"):
@@ -129,15 +153,15 @@ class Tracker:
         has_other_total = None not in (mark.total, stage.last.total) and mark.total != stage.last.total
         return has_other_total or mark.step <= 2 * (stage.interval or 1)
 
-    def _leave(self, stage: LogStage) -> None:
+    def _leave_stage(self) -> None:
         self.earlier_stages += 1
-        self.earlier_seconds += stage.seen_seconds + (stage.first.elapsed or stage.first.seconds or 0)
+        self.earlier_seconds = self.seconds_in_all
         self.stage = None
         if self._banner:
             self.facts = {name: self.facts[name] for name in ("gpus",) if name in self.facts} | self._banner
 
 
-def _facts_in(line: str, patterns: Patterns) -> Facts | None:
+def facts_in(line: str, patterns: Patterns) -> Facts | None:
     matches = [
         match
         for marker, pattern in patterns.items()

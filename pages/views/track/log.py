@@ -31,13 +31,10 @@ def _read_pasted() -> None:
 
 
 def _take(content: bytes, name: str) -> None:
-    """What was typed stays, but for what described the last log and is stated by this one."""
     try:
         reading = read_log(io.BytesIO(content), name)
     except UnknownFormatError as error:
         st.session_state["track.by_hand"] = True
         raise InputError(str(error)) from None
     st.session_state.pop("track.by_hand", None)
-    before = state.sheet().track or Tracked()
-    stated = {field: None for field in ("gpus", "total_steps") if before.reading and getattr(reading, field)}
-    state.change(track=before.edit(reading=reading, step=None, elapsed=None, **stated))
+    state.change(track=(state.sheet().track or Tracked()).with_log(reading))

@@ -46,13 +46,17 @@ def report() -> TrackReport:
 def draw(shown: TrackReport | None) -> None:
     form, progress = _form(), shown.progress if shown else None
     tracked: Tracked = form.whole
-    needs = progress.needs if progress else []
+    needs = progress.needs if progress and not progress.question else []
+    if progress and (progress.question or len(progress.bars) > 1 or tracked.bar):
+        _which_bar(form, progress)
     with st.container(horizontal=True):
         if st.session_state.get("track.by_hand") or tracked.step or "step" in needs:
             form.text("step", placeholder="Needed", width=_BOX)
         if st.session_state.get("track.by_hand") or tracked.elapsed or "elapsed" in needs:
             form.text("elapsed", placeholder="Needed", width=_BOX)
         form.text("gpus", placeholder=_placeholder(progress.gpus if progress else None), width=_BOX)
+        if tracked.epochs or (progress and progress.log.epoch_steps):
+            form.text("epochs", placeholder=_epochs_placeholder(progress), width=_BOX)
         form.text(
             "total_steps", placeholder=_placeholder(progress.total_steps if progress else None), width=_BOX
         )
@@ -79,6 +83,24 @@ def draw(shown: TrackReport | None) -> None:
 
 def _placeholder(known: Known[int] | None) -> str:
     return f"{known.value:,}" if known else "Needed"
+
+
+def _epochs_placeholder(progress: Progress | None) -> str:
+    if progress and progress.total_steps and progress.log.epoch_steps:
+        return display.number(progress.total_steps.value / progress.log.epoch_steps)
+    return "Needed"
+
+
+def _which_bar(form: _Form, progress: Progress) -> None:
+    names: dict[str | None, str] = {name: f"{name} ({words})" for name, words in progress.bar_choices.items()}
+    chosen = None if progress.question else progress.log.bar or None
+    select(
+        "Training bar",
+        "track.bar",
+        names if chosen else {None: "Choose", **names},
+        chosen,
+        form.setter("bar"),
+    )
 
 
 def _against(form: _Form, tracked: Tracked) -> None:

@@ -23,6 +23,13 @@ def bar(step, total, clock, seconds, title=""):
     return f"\r{title}{100 * step // total:3}%|█▊   | {step}/{total} [{elapsed}<00:10, {rate}]"
 
 
+def sweep(total, seconds, title="", until=None, postfix="", first=0):
+    """One pass of a bar, drawn at every tenth step."""
+    steps = range(first, (until or total) + 1, 10)
+    drawn = "".join(bar(step, total, step * seconds, seconds if step else None, title) for step in steps)
+    return drawn.replace("]", f"{postfix}]") + "\n" if postfix else drawn + "\n"
+
+
 # From a step, its seconds, the clock at its end and the total. A step has 64,000 tokens, on 8 GPUs.
 LINES = {
     "hf-trainer-stdout": lambda step, seconds, clock, total: bar(step, total, clock, seconds),

@@ -43,7 +43,7 @@ def test_a_real_log_gives_its_known_values(flopsheet, sample):
 
 
 def test_every_format_is_tried():
-    assert {*LINES, "hf-trainer-state"} == FORMATS.keys()
+    assert {*LINES, "hf-trainer-state", "progress-bar"} == FORMATS.keys()
 
 
 @each_format
@@ -295,7 +295,7 @@ def test_a_state_files_time_is_that_of_its_last_launch(track, text, seconds):
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        (b"Epoch 3: 40%|##| 4/10 [00:08<00:12,  2.00s/it, v_num=1]\n", "nanochat, verl and torchtune"),
+        (b"Epoch 3 took 8 s, loss 2.1\n", "nanochat, verl, torchtune"),
         (b"", "is empty"),
         (gzip.compress(b"iter 1: loss 1, time 5ms"), "compressed"),
         (random.Random(0).randbytes(5000), "the steps done and the time"),
