@@ -154,21 +154,54 @@ def test_following_ends_with_the_run_and_reads_a_replaced_file_once(flopsheet, l
     replace_with(300)
     waiting = [lambda: None] * 15
     left = meanwhile(lambda: replace_with(600), lambda: replace_with(1000), *waiting)
-    done = flopsheet("track --follow --price 2 --budget 20", log)
+    done = flopsheet("track --follow --linger 15 --price 2 --budget 20", log)
     assert (done.status, left, "has cost $16, which is inside the $20 approved" in done.out) == (0, [], True)
 
 
 def test_following_goes_on_into_the_next_stage(flopsheet, log, meanwhile):
     log.write_text(launch("nanochat", [3.6] * 1000, first=0))
-    meanwhile(lambda: None, lambda: append(log, launch("nanochat", [3.6] * 20, first=0, total=500)))
+    meanwhile(*[lambda: None] * 600, lambda: append(log, launch("nanochat", [3.6] * 20, first=0, total=500)))
     done = flopsheet("track --follow --price 2 --budget 20", log)
     assert (done.status, "with $16 of other work, that is $4 over" in done.out) == (1, True)
 
 
-def test_following_ends_when_the_last_steps_fall_between_two_lines(flopsheet, log, meanwhile):
-    log.write_text("".join(launch("megatron-lm", [1] * 1000, total=1050).splitlines(keepends=True)[2::100]))
+@pytest.mark.parametrize(
+    ("steps", "flags"), [(1000, ""), (500, ""), (999, "--linger 5")], ids=["ended", "half way", "nearly done"]
+)
+def test_silence_is_no_all_clear(flopsheet, log, meanwhile, steps, flags):
+    log.write_text(launch("megatron-lm", [3.6] * steps))
     left = meanwhile(*[lambda: None] * 4)
-    assert (flopsheet("track --follow --every 100 --gpus 8", log).status, left) == (0, [])
+    done = flopsheet(f"track --json --follow --every 1000 --price 2 --budget 20 {flags}", log)
+    assert (done.status, left, done.json["is_over"], done.json["likely"]) == (3, [], None, None)
+    assert "does not show whether the job has finished" in done.json["warnings"][0]
+    assert ("inside" in done.err) is (steps < 1000)  # as a forecast, while steps remain
+
+
+def test_with_no_approval_following_ends_soon_after_the_last_step(flopsheet, log, meanwhile):
+    log.write_text(launch("megatron-lm", [3.6] * 1000))
+    left = meanwhile(*[lambda: None] * 15)
+    done = flopsheet("track --follow --price 2", log)
+    assert (done.status, left, "Another stage may follow" in done.out) == (0, [], True)
+
+
+def test_following_outlasts_a_survived_error_and_ends_with_a_crash(flopsheet, log, meanwhile):
+    error = "torch.OutOfMemoryError: CUDA out of memory.\n"
+    log.write_text(bare([3.6] * 50) + error)
+    left = meanwhile(
+        lambda: append(log, bare([3.6] * 10, 51)),
+        *[lambda: None] * 20,
+        lambda: append(log, error),
+        *[lambda: append(log, "Shutting down\n")] * 10,
+    )
+    done = flopsheet("track --follow --linger 900 --total-steps 1000 --gpus 8 --price 2 --budget 20", log)
+    assert (done.status, left) == (1, [])
+    assert "The run has failed at step 60 of 1,000: it ran out of memory." in done.out
+
+
+def test_an_ended_stage_is_no_all_clear_once_the_next_has_started(flopsheet, log):
+    log.write_text(launch("megatron-lm", [3.6] * 1000) + launch("megatron-lm", []))
+    done = flopsheet("track --price 2 --budget 20", log)
+    assert ("inside" in done.out, "the whole cost is not known" in done.out) == (False, True)
 
 
 def test_a_run_that_is_past_its_plan_is_judged_by_what_it_has_spent(flopsheet, desk, log, meanwhile):
@@ -226,6 +259,24 @@ def test_the_page_takes_a_step_count_for_an_unknown_log_and_never_a_path(log):
     visitor.type({"track.step": "250", "track.elapsed": "30min"})
     visitor.type({"track.total_steps": "1000", "track.gpus": "8", "track.price": "2"})
     assert visitor.figures["Likely cost"] == "$32"
+
+
+def test_figures_typed_for_one_log_do_not_override_the_next_logs_own():
+    visitor = Visitor("track").upload("log", "unknown.log", "epoch 1 done\n")
+    visitor.type({"track.step": "25", "track.elapsed": "3min"})
+    visitor.type({"track.total_steps": "200", "track.gpus": "2", "track.price": "2"})
+    visitor.upload("log", "train.log", launch("megatron-lm", [3.6] * 100))
+    assert visitor.figures["Likely cost"] == "$16"
+
+
+def test_the_speed_goes_to_the_requests_own_run(desk):
+    request = approved(desk, Scenario(params=1e9, tokens=7.2e9, gpus=8, price=2), gpu_hours=100)
+    mine = Scenario(params=7e9, tokens=1e12)
+    visitor = Visitor("track", Sheet(run=mine)).set("track.against", request)
+    run = visitor.upload("log", "train.log", launch("torchtitan", [4] * 20)).click("track.use").sheet.run
+    # 7.2B tokens at 2,000 a second on each GPU are 1,000 GPU-hours.
+    assert (run.params, estimate(run).textbook.cost_usd) == (1e9, approx(2000, rel=1e-3))
+    assert visitor.click("undo.replacement").sheet.run.params == mine.params
 
 
 HF_BANNER = "Total train batch size (w. parallel, distributed & accumulation) = 50\n"
