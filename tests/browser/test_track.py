@@ -1,9 +1,9 @@
 from playwright.sync_api import expect
 
 from benchmarks import browser as harness
-from tests.browser.actions import answer, box, click_text, figure, go, press, type_in, upload
+from tests.browser.actions import answer, box, choose, click_text, figure, go, press, type_in, upload
 from tests.flopsheet.requests.desks import desk_on
-from tests.flopsheet.tracking.logs import launch
+from tests.flopsheet.tracking.logs import launch, sweep
 from tests.flopsheet.tracking.test_tracking import approved
 from tests.price_server import row
 
@@ -25,6 +25,18 @@ def test_a_pasted_pilot_survives_a_reload_and_prices_the_run(visit, server):
     expect(box(page, "Tokens per second, per GPU")).to_have_value("4,444.4")
     page.go_back()
     expect(figure(page, "Likely cost")).to_have_text("$8")
+
+
+def test_an_unclear_bar_and_its_epochs_are_asked_for(visit, server, tmp_path):
+    (tmp_path / "train.log").write_text(2 * (sweep(400, 3) + sweep(500, 0.01)) + sweep(900, 2, until=100))
+    page = visit(f"{server}/track")
+    upload(page, "log", tmp_path / "train.log")
+    expect(answer(page)).to_contain_text("Which is it?")
+    page.reload()
+    choose(page, "Training bar", "untitled:400")
+    expect(answer(page)).to_contain_text("give the epochs or the total steps")
+    type_in(page, "Epochs", "6")
+    expect(answer(page)).to_contain_text("At step 800 of 2,400")
 
 
 def test_a_lead_sees_a_forecast_and_a_refresh_from_another_browser(visit, tmp_path, price_server):
