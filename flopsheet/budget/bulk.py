@@ -66,7 +66,7 @@ def _values(frame: pd.DataFrame, names: list[str]) -> list[Any]:
 @contextmanager
 def _indexes_rebuilt(connection: sqlite3.Connection, new_rows: int) -> Iterator[None]:
     """When a file is as large as the ledger, sorting once is far faster than keeping indexes up row by row."""
-    (stored,) = connection.execute("SELECT coalesce(max(id), 0) FROM entries").fetchone()
+    (stored,) = connection.execute("SELECT count(*) FROM entries").fetchone()
     query = """SELECT name, sql FROM sqlite_master JOIN pragma_index_list('entries') USING (name)
         WHERE NOT partial"""
     indexes = connection.execute(query).fetchall() if new_rows > max(stored / 3, _CHUNK) else []

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from costcore.base.errors import InputError
 from flopsheet import atomic
-from flopsheet.budget import copies
+from flopsheet.budget import archive, copies
 from flopsheet.budget.schema import MIGRATIONS
 
 APPLICATION_ID = 0x464C4F50  # "FLOP"
@@ -154,9 +154,11 @@ class Database:
                     on_failure.callback(copy.unlink)
                 for statement in chain.from_iterable(MIGRATIONS[version:]):
                     connection.execute(statement)
+                archive.compact(connection)
                 connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
                 connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
             on_failure.pop_all()
+        _shrink(connection)
 
     @staticmethod
     def is_laid_out_as_ours(connection: sqlite3.Connection) -> bool:

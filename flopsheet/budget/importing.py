@@ -13,7 +13,7 @@ from typing import Any
 
 import pandas as pd
 
-from flopsheet.budget import allocations, bulk, holds, matching, overlap, records, totals
+from flopsheet.budget import allocations, archive, bulk, holds, matching, overlap, records, totals
 from flopsheet.budget.calendar import Month
 from flopsheet.budget.entries import GONE, STORED, UNASSIGNED, Batch, Nature, day_of
 from flopsheet.budget.overlap import Overlap
@@ -54,7 +54,9 @@ class ImportPlan:
         """What it stores besides the file's rows."""
         # An export's corrected entry is also the record that the correction is of.
         uncorrected = self.rows[self.rows["fixed"] != ""].assign(fixed="")
-        marks = self.gone.assign(kind=GONE, progress=self.gone["progress"] + 1, gpu_ms=0, cents=0, pico=0)
+        # A charge that is gone already keeps its rank, so that the two marks are identical.
+        rank = self.gone["progress"] + (self.gone["kind"] != GONE)
+        marks = self.gone.assign(kind=GONE, progress=rank, gpu_ms=0, cents=0, pico=0)
         return pd.concat([uncorrected, marks], ignore_index=True)[list(STORED)]
 
 
@@ -76,7 +78,7 @@ def plan_import(connection: sqlite3.Connection, batch: Batch) -> ImportPlan:
     reply = batch.origin.replies.get("overlap")
     if reply == ADD and batch.origin.replies in [json.loads(each) for each in twins["replies"]]:
         reply = None  # The same command, given twice.
-    overlaps = decided(_earlier_records(connection, batch, imports, list(twins.index)), batch, reply)
+    overlaps = decided(_earlier_records(connection, batch, imports, twins.index.tolist()), batch, reply)
 
     (import_id,) = connection.execute(
         "SELECT coalesce(max(seq), 0) + 1 FROM sqlite_sequence WHERE name = 'imports'"
@@ -105,12 +107,12 @@ def plan_import(connection: sqlite3.Connection, batch: Batch) -> ImportPlan:
 def _twins(connection: sqlite3.Connection, batch: Batch, imports: pd.DataFrame) -> pd.DataFrame:
     """The imports of this very file. Format 1 kept no digest, so there its name, rows and total decide."""
     is_alike = (imports["digest"] == "") & (imports["added"] == len(batch.frame))
-    query = "SELECT sum(cents) FROM entries WHERE import_id = ? AND fixed = ''"
     old = [
         import_id
-        for import_id, file in imports["file"][is_alike].items()
-        if PurePath(file).name == PurePath(batch.file).name
-        and connection.execute(query, (import_id,)).fetchone() == (batch.frame["cents"].sum(),)
+        for import_id in imports.index[is_alike].tolist()
+        if PurePath(imports["file"][import_id]).name == PurePath(batch.file).name
+        and records.brought_by(connection, [import_id]).query("fixed == ''")["cents"].sum()
+        == batch.frame["cents"].sum()
     ]
     is_same = (imports["digest"] == batch.origin.digest) & (imports["digest"] != "")
     return imports[is_same | imports.index.isin(old)]
@@ -131,8 +133,7 @@ def _earlier_records(
         reach = 2**61 if shapes else matching.WIDEST_ZONE_GAP
         first, last = int(starts.min()) - reach, int(starts.max()) + reach
     is_empty = connection.execute("SELECT 1 FROM entries LIMIT 1").fetchone() is None
-    brought = f"SELECT key FROM entries WHERE import_id IN ({', '.join(map(str, twins))})"
-    twin_keys = [key for (key,) in connection.execute(brought)] if twins else []
+    twin_keys = records.brought_by(connection, twins)["key"].tolist()
     by_key = origin.nature in (Nature.JOBS, Nature.EXPORT) and not is_empty
     records.hold(connection, [*twin_keys, *(batch.frame["key"].tolist() if by_key else ())])
     old = records.load_leading(
@@ -227,10 +228,11 @@ def carry_out(
     )
     for each, _ in plan.overlaps:
         if each.source and overlap.is_named(plan.source) and not overlap.is_named(each.source):
-            for table in ("imports", "entries"):
-                connection.execute(
-                    f"UPDATE {table} SET source = ? WHERE source = ?", (plan.source, each.source)
-                )
+            with archive.unpacked(connection):
+                for table in ("imports", "entries"):
+                    connection.execute(
+                        f"UPDATE {table} SET source = ? WHERE source = ?", (plan.source, each.source)
+                    )
     allocations.put_ceilings(connection, batch.ceilings, plan.import_id)
     for lump in batch.lump_sums:
         allocations.put_lump_sum(connection, lump, plan.import_id)
@@ -242,6 +244,8 @@ def carry_out(
         bulk.insert(connection, own, progress)
         bulk.insert(connection, plan.further.assign(import_id=plan.import_id, is_current=0), None)
         totals.add(connection, sums.result())
+    records.hold(connection, pd.concat([rows.loc[rows["is_contested"], ["key"]], plan.gone])["key"])
+    archive.compact(connection, "key IN held")
 
 
 def compare(connection: sqlite3.Connection, frame: pd.DataFrame) -> "tuple[pd.Series[bool], pd.Series[bool]]":

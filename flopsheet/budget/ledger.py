@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import date, datetime
 from decimal import Decimal
 from functools import partial
@@ -60,6 +60,21 @@ class Import:
     added: int
     updated: int
     source: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class UndoneImport(Import):
+    still_counted: int  # its entries that other imports have too
+    held_by: list[int]  # those imports
+
+    @property
+    def sentence(self) -> str:
+        undone = f"Undid import {self.id}, of {self.file}."
+        if not self.still_counted:
+            return undone
+        others = display.listing([str(import_id) for import_id in self.held_by], 5)
+        holders = f"import {others} still holds" if len(self.held_by) == 1 else f"imports {others} still hold"
+        return f"{undone} The ledger keeps {self.still_counted:,} of its records, which {holders}."
 
 
 class Ledger:
@@ -356,21 +371,20 @@ class Ledger:
             )
             if shown and not result.does_the_same_as(shown):
                 raise InputError("What the import would do has changed, so nothing was saved. Look again.")
-            return result
+        self.database.shrink()
+        return result
 
-    def undo_import(self, import_id: int | None = None) -> Import:
-        """By default the latest."""
-        undone = next((each for each in self.imports() if import_id in (None, each.id)), None)
-        if undone is None:
-            raise InputError(
-                "The ledger has no import to undo."
-                if import_id is None
-                else f"The ledger has no import {import_id}."
-            )
+    def undo_import(self, import_id: int | None = None) -> UndoneImport:
+        """Undo an import, by default the latest."""
+        missing = "no import to undo" if import_id is None else f"no import {import_id}"
         with self.writing() as connection:
-            self.actor.must_lead("undo its imports", *records.projects_of_import(connection, undone.id))
-            records.remove_import(connection, undone.id)
-        return undone
+            undone = next((found for found in self.imports() if import_id in (None, found.id)), None)
+            if undone is None:
+                raise InputError(f"The ledger has {missing}.")
+            check = partial(self.actor.must_lead, "undo its imports")
+            remaining = records.remove_import(connection, undone.id, check)
+        self.database.shrink()
+        return UndoneImport(**asdict(undone), still_counted=remaining.entries, held_by=remaining.import_ids)
 
 
 def _seconds(month: Month | None) -> tuple[int, int]:

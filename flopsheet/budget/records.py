@@ -1,20 +1,21 @@
 """The ledger's records, inside a transaction, with the totals kept in step.
 
-Every import keeps its own record of a job or charge, under a key that they share, and is never rewritten.
+Each version of a job or charge that an import brought is a record, under a key that they share. None is
+rewritten, though `archive.py` stores identical ones once and packs superseded ones away.
 A correction by hand is one more record of that key, which lists the columns that it has `fixed`.
 `elected` decides what counts, from the records alone, and so anything can be undone in any order.
 """
 
 import json
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from flopsheet.budget import totals
+from flopsheet.budget import archive, repeats, totals
 from flopsheet.budget.entries import BY_HAND, COLUMNS, DELETED, FIXABLE, GONE, STORED
 
 NOTHING_FIXED = "key"  # in `fixed`, for a correction whose changes were all withdrawn
@@ -138,40 +139,83 @@ def correct(
     query = "SELECT id, key, fixed, import_id FROM entries WHERE id IN (SELECT value FROM json_each(?))"
     found = connection.execute(query, (json.dumps(entry_ids),)).fetchall()
     listed = f"import_id, {', '.join(STORED)}"
+    copies = []
     with electing(connection, [key for _, key, _, _ in found]):
         for entry_id, _, fixed, import_id in found:
             if import_id or not fixed:
-                connection.execute(
+                copy = connection.execute(
                     f"INSERT INTO entries (is_current, {listed}) SELECT 0, {listed} FROM entries WHERE id = ?",
                     (entry_id,),
                 )
+                copies.append((entry_id, copy.lastrowid or 0))
             names = {*(() if anew else fixed.split()), *changes} - {DELETED, NOTHING_FIXED}
             names |= {DELETED} if deleted else set()
             values = {**changes, "import_id": None, "fixed": " ".join(sorted(names)) or NOTHING_FIXED}
             connection.execute(
                 f"UPDATE entries SET {' = ?, '.join(values)} = ? WHERE id = ?", (*values.values(), entry_id)
             )
+    repeats.move(connection, copies)
 
 
-def projects_of_import(connection: sqlite3.Connection, import_id: int) -> list[str]:
-    """All whose figures its undoing may change."""
-    query = """SELECT project FROM entries WHERE key IN (SELECT key FROM entries WHERE import_id = :id)
-        UNION SELECT project FROM requests WHERE id IN (SELECT request FROM entries WHERE import_id = :id)
-        UNION SELECT project FROM ceilings WHERE import_id = :id
-        UNION SELECT project FROM lump_sums WHERE import_id = :id"""
-    return [project for (project,) in connection.execute(query, {"id": import_id})]
+def brought_by(connection: sqlite3.Connection, import_ids: Sequence[int]) -> pd.DataFrame:
+    """Return the key, kind, cents and `fixed` of each record that these imports brought, archived or not."""
+    names = ["key", "kind", "cents", "fixed"]
+    if not import_ids:
+        return pd.DataFrame(columns=names)
+    repeated, owners = repeats.repeated_by(connection, import_ids), set(import_ids)
+    rows = connection.execute(
+        f"""SELECT {", ".join(names)} FROM entries
+        WHERE import_id IN (SELECT value FROM json_each(?)) OR id IN (SELECT value FROM json_each(?))""",
+        (json.dumps(import_ids), json.dumps(list(repeated))),
+    ).fetchall()
+    rows += [
+        (record.key, record.kind, record.cents, record.fixed)
+        for record in archive.archived(connection)
+        if record.import_id in owners or record.id in repeated
+    ]
+    return pd.DataFrame(rows, columns=names)
 
 
-def remove_import(connection: sqlite3.Connection, import_id: int) -> None:
-    """Where another import also holds a job, its most advanced record becomes the current one."""
-    shared = connection.execute(
-        """SELECT key FROM entries WHERE import_id = ? AND EXISTS (
-            SELECT 1 FROM entries AS rival WHERE rival.key = entries.key AND rival.id != entries.id)""",
-        (import_id,),
-    )
-    with electing(connection, [key for (key,) in shared]):
-        count_where(connection, -1, "import_id = ?", import_id)
-        connection.execute("DELETE FROM entries WHERE import_id = ?", (import_id,))
+class Remaining(NamedTuple):
+    """The entries of an undone import that still count, because other imports have them too."""
+
+    entries: int
+    import_ids: list[int]
+
+
+def remove_import(connection: sqlite3.Connection, import_id: int, check: Callable[..., None]) -> Remaining:
+    """Undo an import. Where another import also has a job, its most advanced record becomes the current one.
+
+    First, `check` is given every project whose figures may change.
+    """
+    brought = brought_by(connection, [import_id])
+    with archive.unpacked(connection):
+        hold(connection, brought["key"])
+        check(*_projects_at_stake(connection, import_id))
+        shared = connection.execute(
+            """SELECT key FROM entries WHERE import_id = ? AND EXISTS (
+                SELECT 1 FROM entries AS rival WHERE rival.key = entries.key AND rival.id != entries.id)""",
+            (import_id,),
+        )
+        with electing(connection, [key for (key,) in shared]):
+            repeats.hand_over(connection, import_id)
+            count_where(connection, -1, "import_id = ?", import_id)
+            connection.execute("DELETE FROM entries WHERE import_id = ?", (import_id,))
     for table in ("ceilings", "lump_sums"):
         connection.execute(f"DELETE FROM {table} WHERE import_id = ?", (import_id,))
     connection.execute("DELETE FROM imports WHERE id = ?", (import_id,))
+    hold(connection, brought["key"][brought["kind"] != GONE])
+    counts = connection.execute(
+        """SELECT import_id, count(*) FROM entries WHERE key IN held AND fixed = '' AND import_id IS NOT NULL
+        AND key IN (SELECT key FROM entries WHERE key IN held AND is_current) GROUP BY import_id ORDER BY 1"""
+    ).fetchall()
+    return Remaining(sum(count for _, count in counts), [other for other, _ in counts])
+
+
+def _projects_at_stake(connection: sqlite3.Connection, import_id: int) -> list[str]:
+    """Return the projects of the `held` keys, of their requests, and of the import's allocations."""
+    query = """SELECT project FROM entries WHERE key IN held
+        UNION SELECT project FROM requests WHERE id IN (SELECT request FROM entries WHERE key IN held)
+        UNION SELECT project FROM ceilings WHERE import_id = :id
+        UNION SELECT project FROM lump_sums WHERE import_id = :id"""
+    return [project for (project,) in connection.execute(query, {"id": import_id})]

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from costcore.base.errors import InputError, quoted
-from flopsheet.budget import money, records, tagging
+from flopsheet.budget import archive, money, records, tagging
 from flopsheet.budget.entries import Batch, Entry, StoredEntry, day_of
 from flopsheet.team.actors import LAB
 
@@ -38,11 +38,18 @@ def select(connection: sqlite3.Connection, where: str, *values: Any) -> list[Sto
 
 def current(connection: sqlite3.Connection, entry_id: int) -> StoredEntry:
     """An id still names its job after a later export has updated it."""
-    where = "is_current AND key = (SELECT key FROM entries WHERE id = ?)"
-    found = select(connection, where, entry_id) if is_id(entry_id) else []
+    found = (
+        select(connection, "is_current AND key = ?", _key_of(connection, entry_id)) if is_id(entry_id) else []
+    )
     if not found:
         raise InputError(f"The ledger has no entry {entry_id}.")
     return found[0]
+
+
+def _key_of(connection: sqlite3.Connection, entry_id: int) -> int | None:
+    if row := connection.execute("SELECT key FROM entries WHERE id = ?", (entry_id,)).fetchone():
+        return int(row[0])
+    return next((record.key for record in archive.archived(connection) if record.id == entry_id), None)
 
 
 def as_known(connection: sqlite3.Connection, batch: Batch) -> Batch:

@@ -6,7 +6,7 @@ MIGRATIONS: list[list[str]] = [
         """CREATE TABLE imports (
             id INTEGER PRIMARY KEY AUTOINCREMENT, file TEXT NOT NULL, format TEXT NOT NULL,
             imported_at TEXT NOT NULL, added INTEGER NOT NULL, updated INTEGER NOT NULL)""",
-        # Every import keeps its own record of a job, so any import can be undone. One record per key is current.
+        # What imports said of a job or charge, under one key. One record per key is current.
         """CREATE TABLE entries (
             id INTEGER PRIMARY KEY AUTOINCREMENT, import_id INTEGER, is_current INTEGER NOT NULL,
             key INTEGER NOT NULL, progress INTEGER NOT NULL, kind TEXT NOT NULL,
@@ -113,5 +113,8 @@ MIGRATIONS: list[list[str]] = [
     [
         # The team's price list, as a JSON document. Each change adds a row, and the latest is in use.
         "CREATE TABLE price_lists (id INTEGER PRIMARY KEY AUTOINCREMENT, document TEXT NOT NULL)",
+        # Records that an import brought again, and those that it superseded: see `repeats.py` and `archive.py`.
+        "CREATE TABLE repeats (block INTEGER PRIMARY KEY, content BLOB NOT NULL)",
+        "CREATE TABLE archive (week INTEGER PRIMARY KEY, content BLOB NOT NULL)",
     ],
 ]

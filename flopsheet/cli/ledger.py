@@ -254,7 +254,7 @@ def _match(ledger: Ledger, args: argparse.Namespace) -> Answer:
 
 def _undo(ledger: Ledger, args: argparse.Namespace) -> Answer:
     undone = ledger.undo_import(args.id)
-    return Answer([f"Undid import {undone.id}, of {undone.file}."], asdict(undone))
+    return Answer([undone.sentence], asdict(undone))
 
 
 # These would only mislead on a path that is mistyped. `show` says so itself.

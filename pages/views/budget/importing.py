@@ -124,6 +124,6 @@ def _described(done: Import) -> str:
 
 def _undo_button(import_id: int) -> None:
     def undo() -> None:
-        books.saved(f"The import of {books.ledger().undo_import(import_id).file} is undone.")
+        books.saved(books.ledger().undo_import(import_id).sentence)
 
     button("Undo", f"undo.{import_id}", undo, type="tertiary", icon=":material/undo:")
