@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks import core, inbox, ledger, logs, pages, visitors
+from benchmarks import core, inbox, ledger, logs, nightly, pages, visitors
 
 GROUPS = {
     "sliders": pages.sliders,
@@ -13,6 +13,7 @@ GROUPS = {
     "visitors": visitors.crowd,
     "memory": visitors.memory,
     "import": ledger.imports,
+    "nightly": nightly.sizes,
     "inbox": inbox.opening,
     "logs": logs.reading,
     "forecast": logs.early_forecast,
