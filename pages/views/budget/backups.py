@@ -1,11 +1,13 @@
 """The whole ledger, out to a file and back."""
 
+import io
 from functools import partial
 
 import streamlit as st
 
 from costcore import InputError
 from flopsheet.budget.backup import backup_of, restore
+from flopsheet.budget.ledger import Ledger
 from flopsheet.team.actors import LAB
 from pages.widgets import books, layout, state, uploads
 from pages.widgets.inputs import button
@@ -42,7 +44,8 @@ def _restore(content: bytes, name: str) -> None:
     if _HELD not in st.session_state:
         return  # the second click of a double click
     ledger = books.ledger()
-    before = backup_of(ledger)
+    # A ledger in memory has no file to set aside.
+    before = b"" if ledger.database.path else backup_of(ledger)
     kept = restore(ledger, content, name)
     restored = hash(backup_of(ledger))
     _drop()
@@ -51,7 +54,11 @@ def _restore(content: bytes, name: str) -> None:
     def undo() -> None:
         if hash(backup_of(ledger)) != restored:
             raise InputError("The ledger has been written to since, and undoing would lose that.")
-        restore(ledger, before, "The earlier ledger")
+        if kept and not kept.is_file():
+            raise InputError(f"{kept.name} is no longer beside the ledger. Nothing was changed.")
+        # The set-aside copy has every write up to the restore itself.
+        with kept.open("rb") if kept else io.BytesIO(before or backup_of(Ledger())) as earlier:
+            restore(books.ledger(), earlier, "The earlier ledger")
         state.accept_replacement()
         books.saved("The earlier ledger is back.")
 
