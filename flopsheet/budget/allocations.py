@@ -3,12 +3,15 @@
 import sqlite3
 from collections.abc import Iterable
 from datetime import date
+from typing import NamedTuple
 
 from costcore.base.errors import InputError
-from flopsheet.budget.entries import BY_HAND, Ceiling, LumpSum
+from flopsheet.budget.calendar import Month
+from flopsheet.budget.entries import BY_HAND, Ceiling, LumpSum, scope_name
 from flopsheet.budget.money import FundUnit
 
 _LUMP_SUM = "name, project, unit, amount, first, last"
+_LONGEST_STEM = 190  # of a name, to leave room for a number
 
 
 def ceilings(connection: sqlite3.Connection) -> list[Ceiling]:
@@ -32,8 +35,53 @@ def put_ceilings(
     )
 
 
+class CeilingRows(NamedTuple):
+    """Everything that is stored of one project's ceiling in one unit, to tell whether it has changed."""
+
+    project: str
+    unit: FundUnit
+    rows: tuple[tuple[str, int | None, int], ...]  # from_month, cents, import_id
+
+    @property
+    def summary(self) -> str:
+        """Return each amount with its first month, such as `$500 a month from March 2026`."""
+        amounts = {month: cents for month, cents, _ in self.rows}
+        parts = [
+            ("no ceiling" if cents is None else f"{self.unit.show(cents / 100)} a month")
+            + (f" from {Month.parse(month).name}" if month else "")
+            for month, cents in amounts.items()
+        ]
+        return ", then ".join(parts) or "no ceiling"
+
+
+def ceiling_rows(connection: sqlite3.Connection, project: str, unit: FundUnit) -> CeilingRows:
+    query = """SELECT from_month, cents, import_id FROM ceilings WHERE project = ? AND unit = ?
+        ORDER BY from_month, import_id = 0, import_id"""
+    return CeilingRows(project, unit, tuple(connection.execute(query, (project, unit))))
+
+
+def check_unchanged(connection: sqlite3.Connection, seen: CeilingRows) -> None:
+    """Refuse to go on if someone has changed the ceiling since it was `seen`."""
+    now = ceiling_rows(connection, seen.project, seen.unit)
+    if now != seen:
+        raise InputError(
+            f"Someone has just changed this ceiling: {scope_name(now.project)} now has {now.summary}. "
+            "Nothing was saved."
+        )
+
+
+def put_ceiling_rows(connection: sqlite3.Connection, stored: CeilingRows) -> None:
+    """Replace all that is stored of a ceiling."""
+    scope = (stored.project, stored.unit)
+    connection.execute("DELETE FROM ceilings WHERE project = ? AND unit = ?", scope)
+    connection.executemany(
+        "INSERT INTO ceilings (project, unit, from_month, cents, import_id) VALUES (?, ?, ?, ?, ?)",
+        [(*scope, *row) for row in stored.rows],
+    )
+
+
 def lump_sums(connection: sqlite3.Connection) -> dict[int, LumpSum]:
-    """By id, in the order in which they expire. Those that are the same in every way are one, or it would double."""
+    """Return them by id, earliest to expire first. Identical ones are copies that imports brought, and count once."""
     query = f"SELECT min(id), {_LUMP_SUM} FROM lump_sums GROUP BY {_LUMP_SUM} ORDER BY last, 1"
     return {
         id_: LumpSum.model_construct(
@@ -56,6 +104,16 @@ def put_lump_sum(connection: sqlite3.Connection, lump: LumpSum, import_id: int =
         {**lump.model_dump(mode="json"), "import_id": import_id},
     )
     return next(id_ for id_, each in lump_sums(connection).items() if dict(each) == dict(lump))
+
+
+def numbered(connection: sqlite3.Connection, lump: LumpSum) -> LumpSum:
+    """Return the lump sum, as `Grant (2)` if the ledger has an identical `Grant`, so that both count."""
+    stored = [dict(other) for other in lump_sums(connection).values()]
+    candidate, number = lump, 1
+    while dict(candidate) in stored:
+        number += 1
+        candidate = lump.edit(name=f"{lump.name[:_LONGEST_STEM]} ({number})")
+    return candidate
 
 
 def take_lump_sum(connection: sqlite3.Connection, lump_id: int) -> LumpSum:

@@ -16,6 +16,7 @@ from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Choice
 from flopsheet.budget import allocations, holds, money, reconciliation, records, rows
+from flopsheet.budget.allocations import CeilingRows
 from flopsheet.budget.calendar import Month
 from flopsheet.budget.database import Database, default_path
 from flopsheet.budget.entries import (
@@ -184,6 +185,10 @@ class Ledger:
         with self.reading() as connection:
             return allocations.ceilings(connection)
 
+    def ceiling_rows(self, project: str, unit: FundUnit) -> CeilingRows:
+        with self.reading() as connection:
+            return allocations.ceiling_rows(connection, rows.known_spelling(connection)(project), unit)
+
     def lump_sums(self) -> dict[int, LumpSum]:
         with self.reading() as connection:
             return allocations.lump_sums(connection)
@@ -254,17 +259,35 @@ class Ledger:
         self.allocate_monthly(PROJECT.read(project), FundUnit.USD, usd, from_month)
 
     def allocate_monthly(
-        self, project: str, unit: FundUnit, amount: float | None, from_month: Month | None
-    ) -> None:
-        """A ceiling in either unit, for a project or the LAB."""
+        self,
+        project: str,
+        unit: FundUnit,
+        amount: float | None,
+        from_month: Month | None,
+        seen: CeilingRows | None = None,
+    ) -> CeilingRows:
+        """Set a ceiling in either unit, for a project or the LAB, and return what is then stored of it.
+
+        Given the ceiling as the user has `seen` it, it refuses to replace a change that they have not seen.
+        """
         with self.writing() as connection:
             project = rows.known_spelling(connection)(project)
             self.actor.must_lead(_ALLOCATE, project)
+            if seen:
+                allocations.check_unchanged(connection, seen._replace(project=project))
             if from_month is None:
-                connection.execute("DELETE FROM ceilings WHERE project = ? AND unit = ?", (project, unit))
+                allocations.put_ceiling_rows(connection, CeilingRows(project, unit, ()))
             if amount is not None or from_month:
                 cents = None if amount is None else round(amount * 100)
                 allocations.put_ceilings(connection, [Ceiling(project, str(from_month or ""), cents, unit)])
+            return allocations.ceiling_rows(connection, project, unit)
+
+    def undo_ceiling(self, before: CeilingRows, after: CeilingRows) -> None:
+        """Put a ceiling back as it was `before` a change, unless it has changed again."""
+        with self.writing() as connection:
+            self.actor.must_lead(_ALLOCATE, after.project)
+            allocations.check_unchanged(connection, after)
+            allocations.put_ceiling_rows(connection, after._replace(rows=before.rows))
 
     def ceiling_starts(self, project: str, unit: FundUnit = FundUnit.USD) -> Month | None:
         """Unless the user says: a project's first ceiling holds for every month, and a change from this one."""
@@ -272,9 +295,11 @@ class Ledger:
         return Month.of(self.today()) if (project.strip().casefold(), unit) in had else None
 
     def add_lump_sum(self, lump: LumpSum) -> int:
+        """Add it to any others, and return its id. One that is identical to another gets a number in its name."""
         self.actor.must_lead(_ALLOCATE, lump.project)
         with self.writing() as connection:
-            return allocations.put_lump_sum(connection, lump.edit(project=self.spelling(lump.project)))
+            spelled = lump.edit(project=self.spelling(lump.project))
+            return allocations.put_lump_sum(connection, allocations.numbered(connection, spelled))
 
     def remove_lump_sum(self, lump_id: int) -> LumpSum:
         with self.writing() as connection:
@@ -319,10 +344,16 @@ class Ledger:
                 columns = [column for name in mine for column in COLUMNS_OF.get(name, [name])]
                 records.correct(connection, [stored.id], {name: after[name] for name in columns})
 
-    def revert(self, entry_id: int) -> None:
-        """Withdraws every edit, so that the entry follows its files again."""
+    def revert(self, entry_id: int, opened: Entry | None = None) -> None:
+        """Withdraw every edit, so that the entry follows its files again.
+
+        Raises Conflict where someone has changed it since it was `opened`.
+        """
         with self.writing() as connection:
-            records.correct(connection, [self._changeable(connection, entry_id).id], {}, anew=True)
+            stored = self._changeable(connection, entry_id)
+            if clashes := [name for name, value in opened or () if value != getattr(stored.entry, name)]:
+                raise Conflict(stored.entry, clashes)
+            records.correct(connection, [stored.id], {}, anew=True)
             self._changeable(connection, entry_id)  # It may have gone back to another project.
 
     def delete(self, entry_id: int) -> None:

@@ -14,12 +14,12 @@ from flopsheet.budget.balances import promised
 from flopsheet.budget.breakdown import breakdown
 from flopsheet.budget.calendar import Month
 from flopsheet.budget.commitments import Kind
-from flopsheet.budget.entries import Entry
+from flopsheet.budget.entries import PROJECT, Entry
 from flopsheet.budget.export import export_lines
 from flopsheet.budget.funds import Funds
 from flopsheet.budget.ledger import Ledger
 from flopsheet.budget.money import FundUnit
-from flopsheet.budget.month import ceiling_sentence, report_of
+from flopsheet.budget.month import report_of
 from flopsheet.cli import ledger_allocations, ledger_import
 from flopsheet.cli.options import Answer, Parser, columns, given, inert, read_input
 from flopsheet.cli.outputs import check_not_a_database
@@ -183,10 +183,10 @@ def _restore(ledger: Ledger, args: argparse.Namespace) -> Answer:
 
 def _budget(ledger: Ledger, args: argparse.Namespace) -> Answer:
     usd = None if args.ceiling.lower() == "none" else read_input(Sheet, "budget", args.ceiling)
-    month = ledger_allocations.first_month(ledger, args.month, args.project, FundUnit.USD)
-    ledger.set_ceiling(args.project, usd, month)
+    project = PROJECT.read(args.project)
+    month, lines = ledger_allocations.set_ceiling(ledger, project, FundUnit.USD, usd, args.month)
     fields = {"project": args.project, "ceiling_usd": usd, "from_month": month and str(month)}
-    return Answer([ceiling_sentence(ledger, args.project, month)], fields)
+    return Answer(lines, fields)
 
 
 def _entry_fields(args: argparse.Namespace) -> dict[str, object]:

@@ -32,10 +32,21 @@ def add_options(parser: Parser) -> None:
     lump.add_argument("--name", help="Such as the grant's title.")
 
 
-def first_month(ledger: Ledger, text: str | None, project: str, unit: FundUnit) -> Month | None:
-    if text is None:
-        return ledger.ceiling_starts(project, unit)
-    return None if text == "all" else Month.parse(text)
+def set_ceiling(
+    ledger: Ledger, project: str, unit: FundUnit, amount: float | None, month_text: str | None
+) -> tuple[Month | None, list[str]]:
+    """Set a ceiling. Return its first month, and sentences that say what it is now and what it was."""
+    month = None if month_text in (None, "all") else Month.parse(month_text or "")
+    # One transaction, so that of two commands at once the second knows of the first.
+    with ledger.writing():
+        before = ledger.ceiling_rows(project, unit)
+        if month_text is None:
+            month = ledger.ceiling_starts(project, unit)
+        after = ledger.allocate_monthly(project, unit, amount, month)
+        lines = [ceiling_sentence(ledger, project, month, unit)]
+    if before.rows and before != after:
+        lines.append(f"Before this change it had {before.summary}.")
+    return month, lines
 
 
 def allocate(ledger: Ledger, args: argparse.Namespace) -> Answer:
@@ -46,27 +57,26 @@ def allocate(ledger: Ledger, args: argparse.Namespace) -> Answer:
     if args.last is None and (args.first or args.name):
         raise InputError("A lump sum needs its last day.", "last")
     if args.last is None:
-        amount, month = (
-            None if text.lower() == "none" else allocated(unit, text),
-            first_month(ledger, args.month, project, unit),
-        )
-        ledger.allocate_monthly(project, unit, amount, month)
+        amount = None if text.lower() == "none" else allocated(unit, text)
+        month, lines = set_ceiling(ledger, project, unit, amount, args.month)
         fields = {
             "project": project or None,
             "unit": unit,
             "amount": amount,
             "from_month": month and str(month),
         }
-        return Answer([ceiling_sentence(ledger, project, month, unit), *notes], fields)
+        return Answer([*lines, *notes], fields)
     if args.month:
         raise InputError("A lump sum has days, not a month. Give --from and --until.", "month")
     days = {"first": args.first or ledger.today(), "last": args.last}
     lump = LumpSum.build(
         name=args.name or "Lump sum", project=project, unit=unit, amount=allocated(unit, text), **days
     )
-    before, lump_id = ledger.lump_sums(), ledger.add_lump_sum(lump)
-    notes += ["It was there already. To add a second, give it another --name."] if lump_id in before else []
-    return Answer([lump.sentence, *notes], {"id": lump_id, **lump.model_dump(mode="json")})
+    lump_id = ledger.add_lump_sum(lump)
+    added = ledger.lump_sums()[lump_id]
+    if added.name != lump.name:
+        notes.append(f"It adds to an identical lump sum. To remove it: ledger unallocate {lump_id}")
+    return Answer([added.sentence, *notes], {"id": lump_id, **added.model_dump(mode="json")})
 
 
 def unallocate(ledger: Ledger, args: argparse.Namespace) -> Answer:

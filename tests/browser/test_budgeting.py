@@ -3,6 +3,7 @@ from datetime import date
 from playwright.sync_api import expect
 
 from benchmarks import browser as harness
+from flopsheet.budget.calendar import Month
 from flopsheet.budget.ledger import Ledger
 from flopsheet.requests.inbox import search
 from tests.browser.actions import answer, box, click_text, download, figure, go, press, type_in, upload
@@ -90,3 +91,25 @@ def test_a_double_click_saves_once_and_takes_what_was_not_entered(visit, tmp_pat
     saved = sorted((each.entry.project, each.entry.cost_usd) for each in ledger.entries(None))
     assert (saved, len(ledger.imports())) == ([("llm", 100), ("vision", 40)], 1)
     assert [(each.project, each.approved_usd) for each in search(ledger, "").first] == [("speech", 720)]
+
+
+def test_two_leads_set_one_ceiling(visit, tmp_path):
+    ledger = Ledger(tmp_path / "team.db")
+    ledger.set_ceiling("llm", 1000)
+    month = Month.of(date.today())
+    with harness.serve([*harness.FLOPSHEET, "--db", tmp_path / "team.db"]) as server:
+        first, second = (visit(f"{server.address}/budget") for _ in range(2))
+        for page in (first, second):
+            press(page, "Allocations", "tab")
+            page.get_by_role("combobox", name="Project to cap").click()
+            page.get_by_role("option", name="llm").click()
+        press(first, "Set the ceiling")
+        expect(first.get_by_text("Type the monthly ceiling")).to_be_visible()
+        for page, usd in ((first, "2000"), (second, "3000")):
+            page.get_by_role("textbox", name="Monthly ceiling").fill(usd)
+            page.get_by_role("button", name="Set the ceiling").dblclick()
+            harness.settle(page)
+        expect(second.get_by_text("Someone has just changed this ceiling")).to_be_visible()
+        assert ledger.ceilings(month) == {"llm": 2000}
+        second.get_by_role("button", name="Replace their change").click()
+        expect(figure(second, "Free")).to_have_text("$3,000")

@@ -129,7 +129,7 @@ def test_a_ceiling_that_is_lifted_and_set_in_january_leaves_december(ledger, mon
     ledger.add(Entry(project="llm", day=date(2026, 12, 31), cost_usd=1455))
     monkeypatch.setattr(ledger, "clock", lambda: datetime(2027, 1, 1, 0, 0, 1))
     visitor = Visitor("budget").tab("budget", "Allocations")
-    visitor.set("ceiling.project", "llm").click("ceiling.save")
+    visitor.set("ceiling.project", "llm").click("ceiling.lift")
     visitor.set("ceiling.project", "llm").set("ceiling.usd", "100").click("ceiling.save")
     assert (
         visitor.answer

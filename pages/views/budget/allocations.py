@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import streamlit as st
 
+from costcore import InputError
+from flopsheet.budget.allocations import CeilingRows
 from flopsheet.budget.calendar import Month
 from flopsheet.budget.entries import PROJECT, LumpSum, allocated, scope_name
 from flopsheet.budget.ledger import Ledger
@@ -29,6 +31,7 @@ _KINDS = {
     "A lump sum of GPU-hours": _Kind(FundUnit.GPU_HOURS, False),
 }
 _EXAMPLES = {FundUnit.USD: "$5,000", FundUnit.GPU_HOURS: "20k"}
+_SEEN = "ceiling.seen"
 
 
 def draw(month: Month) -> None:
@@ -67,21 +70,61 @@ def _monthly(draft: Draft, ledger: Ledger, month: Month) -> None:
     draft.opening["start"] = usual and str(usual)
     # Once a project has had a ceiling, one for every month would rewrite its past.
     starts = ({} if usual else {None: "in every month"}) | _months(ledger, month)
+    _note_ceilings(draft, ledger)
 
-    def save() -> None:
-        project, unit = _project(draft), _kind(draft).unit
-        chosen = draft.changes.get("start")
+    def save(seen: CeilingRows, amount: float | None) -> None:
+        project, unit, chosen = seen.project, seen.unit, draft.changes.get("start")
         start = Month.parse(chosen) if chosen else ledger.ceiling_starts(project, unit)
-        books.ledger().allocate_monthly(
-            project, unit, allocated(unit, draft["usd"]) if draft["usd"] else None, start
-        )
+        after = books.ledger().allocate_monthly(project, unit, amount, start, seen)
         books.saved(ceiling_sentence(ledger, project, start, unit))
+        if seen.rows:
+            state.offer_undo(
+                f"{scope_name(project)} had {seen.summary}.", partial(_undo_ceiling, seen, after)
+            )
 
-    draft.box(
-        "usd", "Monthly ceiling", placeholder=f"{_EXAMPLES[_kind(draft).unit]}; empty lifts it", width=180
-    )
+    unit = _kind(draft).unit
+    draft.box("usd", "Monthly ceiling", placeholder=_EXAMPLES[unit], width=180)
     draft.select("start", "It holds", starts, width=200)
-    draft.save_button("Set the ceiling", save)
+    draft.save_button(
+        "Set the ceiling",
+        lambda: save(_seen(ledger, _project(draft), _kind(draft).unit), _typed_ceiling(draft)),
+    )
+    if named is None or not (now := ledger.ceiling_rows(named, unit)).rows:
+        return
+    if now != _seen(ledger, named, unit):
+        # A button of its own, so that a double click cannot overrule someone.
+        draft.save_button(
+            "Replace their change", lambda: save(now, _typed_ceiling(draft)), key="overrule", promise=str(now)
+        )
+    draft.save_button(
+        "Lift the ceiling", partial(save, now, None), key="lift", promise=str(now), type="tertiary"
+    )
+
+
+def _typed_ceiling(draft: Draft) -> float:
+    if not draft["usd"].strip():
+        raise InputError("Type the monthly ceiling. Nothing was changed.")
+    return allocated(_kind(draft).unit, draft["usd"])
+
+
+def _note_ceilings(draft: Draft, ledger: Ledger) -> None:
+    """Remember the ceilings that the page shows, until the visitor begins to fill in the form."""
+    if not draft.changes or _SEEN not in st.session_state:
+        scopes = {(ceiling.project, ceiling.unit) for ceiling in ledger.all_ceilings()}
+        st.session_state[_SEEN] = {scope: ledger.ceiling_rows(*scope) for scope in scopes}
+
+
+def _seen(ledger: Ledger, project: str, unit: FundUnit) -> CeilingRows:
+    """Return a ceiling as the page showed it then."""
+    seen: dict[tuple[str, FundUnit], CeilingRows] = st.session_state[_SEEN]
+    project = ledger.spelling(project)
+    return seen.get((project, unit), CeilingRows(project, unit, ()))
+
+
+def _undo_ceiling(before: CeilingRows, after: CeilingRows) -> None:
+    books.ledger().undo_ceiling(before, after)
+    state.accept_replacement()
+    books.saved(f"{scope_name(after.project)} has {before.summary} again.")
 
 
 def _lump_sum(draft: Draft) -> None:
@@ -91,8 +134,8 @@ def _lump_sum(draft: Draft) -> None:
         lump = LumpSum.build(
             name=draft["title"] or "Lump sum", project=_project(draft), unit=unit, amount=amount, **days
         )
-        books.ledger().add_lump_sum(lump)
-        books.saved(lump.sentence)
+        lump_id = books.ledger().add_lump_sum(lump)
+        books.saved(books.ledger().lump_sums()[lump_id].sentence)
 
     draft.box("usd", "Amount", placeholder=_EXAMPLES[_kind(draft).unit], width=130)
     draft.box("title", "What it is", placeholder="A grant, credits, an award", width=220)
@@ -132,7 +175,8 @@ def _remove(lump_id: int) -> None:
     lump = books.ledger().remove_lump_sum(lump_id)
 
     def put_back() -> None:
-        books.ledger().add_lump_sum(lump)
+        if lump not in books.ledger().lump_sums().values():  # A double click puts it back once.
+            books.ledger().add_lump_sum(lump)
         state.accept_replacement()
         books.saved(lump.sentence)
 

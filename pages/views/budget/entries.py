@@ -115,7 +115,7 @@ def _changing(draft: Draft, stored: StoredEntry) -> None:
         books.saved("The entry is saved.", entry.day)
 
     def revert() -> None:
-        books.ledger().revert(stored.id)
+        books.ledger().revert(stored.id, now)
         draft.changes.clear()
         books.saved(f"Entry {stored.id} is as it was before any edit.")
 
@@ -199,7 +199,10 @@ def _match(plan: StoredEntry) -> None:
     ledger = books.ledger()
 
     def settle(jobs: list[str]) -> None:
-        ledger.match_jobs(plan.id, jobs)
+        with ledger.writing():
+            if (now := ledger.entry(plan.id)).actual_usd is not None:
+                raise InputError(f"This plan is already matched: {now.sentence} Nothing was saved.")
+            ledger.match_jobs(plan.id, jobs)
         books.saved(ledger.entry(plan.id).sentence)
 
     def reopen() -> None:

@@ -186,11 +186,11 @@ def test_every_allocation_goes_through_an_export_and_is_undone_with_it():
         ledger.add_lump_sum(each)
     for _ in range(2):
         load(copy, "".join(export_lines(ledger)))
-    assert len(ledger.lump_sums()) == 2
+    assert len(ledger.lump_sums()) == 3
     assert copy.all_ceilings() == ledger.all_ceilings()
     assert list(copy.lump_sums().values()) == list(ledger.lump_sums().values())
     copy.undo_import(1)
-    assert len(copy.lump_sums()) == 2
+    assert len(copy.lump_sums()) == 3
     copy.undo_import()
     assert copy.is_empty()
 
@@ -238,3 +238,16 @@ def test_a_grant_that_starts_today_is_used_at_the_pace_of_the_work_before_it():
     (balance,) = Funds.of(ledger).lump_balances()
     # $100 a day since the 11th, for the 30 days after today.
     assert (balance.spent, balance.forecast, balance.is_at_risk) == (0, approx(3000), True)
+
+
+def test_the_same_lump_sum_twice_counts_twice(flopsheet):
+    command = "ledger allocate --project llm --usd 5000 --from 2026-01-01 --until 2199-12-31"
+    flopsheet(command)
+    assert "ledger unallocate 2" in flopsheet(command).out
+    listed = flopsheet("ledger allocations --json").json["allocations"]
+    assert [(row["name"], row["amount"]) for row in listed] == [("Lump sum", 5000), ("Lump sum (2)", 5000)]
+
+
+def test_a_command_says_which_ceiling_it_replaced(flopsheet):
+    assert "Before" not in flopsheet("ledger budget llm 100").out
+    assert "it had $100 a month." in flopsheet("ledger allocate --project LLM --usd 200").out
