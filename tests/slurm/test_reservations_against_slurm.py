@@ -84,7 +84,7 @@ def launch(flopsheet, slurm, tmp_path):
         ("SBATCH_GPUS=4 guard -- sbatch one.sh", 4),
         ("SBATCH_GPUS_PER_NODE=4 guard -- sbatch -N 2 -t 60 --wrap=true", 8),
         ("SBATCH_GPUS_PER_TASK=2 guard -- sbatch -n 3 -t 60 --wrap=true", 6),
-        ("SBATCH_GPUS=2 SBATCH_GPUS_PER_TASK=2 guard -- sbatch -N 2 -t 60 --wrap=true", 4),
+        ("SBATCH_GPUS=2 SBATCH_GPUS_PER_TASK=2 guard -- sbatch -N 2 -c 40 -t 60 --wrap=true", 4),
         ("SBATCH_ARRAY_INX=0-2 guard -- sbatch one.sh", 3),
         ("SBATCH_GRES=gpu:4 SBATCH_TIMELIMIT=600 guard -- sbatch --gres=gpu:2 one.sh", 20),
         ("SLURM_NTASKS=3 SLURM_JOB_NUM_NODES=3 SLURM_TIMELIMIT=5 SALLOC_GPUS=3 guard -- sbatch one.sh", 1),
