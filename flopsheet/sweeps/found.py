@@ -20,6 +20,7 @@ class FoundSweep:
     name: str
     axes: dict[str, int | None]  # None where the file cannot tell, or the axis is continuous
     runs: int | None = None  # a count that replaces the grid's
+    is_capped_grid: bool = False  # `runs` only stops a grid early, so without it the whole grid runs
     unbounded: str = ""  # why even known axes do not give the count
     gpus_per_run: int | None = None
     time_limit_hours: float | None = None

@@ -42,6 +42,7 @@ def read(config: dict[str, Any]) -> FoundSweep:
     return replace(
         space,
         runs=cap,
+        is_capped_grid=method == "grid" and cap is not None,
         unbounded="" if method == "grid" else endless,
         halving=_halving(config.get("early_terminate")),
         notes=notes,

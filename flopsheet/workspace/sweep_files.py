@@ -22,7 +22,7 @@ def with_sweep_file(
     cost_of_a_run = {"gpu_hours": current.gpu_hours, "data_multiplier": current.data_multiplier}
     read = []
     for sweep in as_sweeps(found, price=current.price, **kept, **replies):
-        needs_runs = sweep.runs is not None and not all(map(_is_capped_grid, found))
+        needs_runs = sweep.runs is not None and not all(part.is_capped_grid for part in found)
         hours = {} if sweep.gpu_hours else cost_of_a_run
         read.append(sweep.edit(source=source, needs_runs=needs_runs, **hours))
 
@@ -34,11 +34,6 @@ def with_sweep_file(
         after = [sweep for sweep in after if sweep.source != current.source]
     halving = found[0].halving or sheet.halving
     return sheet.edit(sweeps=[*before, *read, *after], open_sweep=len(before), halving=halving)
-
-
-def _is_capped_grid(found: FoundSweep) -> bool:
-    """Return whether it is a W&B grid with a run_cap: the only count that can be dropped for the whole grid."""
-    return not found.unbounded and any("run_cap" in note for note in found.notes)
 
 
 def _without_example_factors(sweep: Sweep) -> Sweep:
