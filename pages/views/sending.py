@@ -3,19 +3,20 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import streamlit as st
 
 from costcore import InputError
 from costcore.base import display
-from flopsheet.budget.entries import UNASSIGNED
+from flopsheet.budget.entries import UNASSIGNED, StoredEntry
 from flopsheet.budget.funds import Funds
 from flopsheet.requests import drafts
-from flopsheet.requests.costing import cost_request
+from flopsheet.requests.costing import Costing, cost_request
 from flopsheet.requests.desk import NOTE
 from flopsheet.requests.figures import Figures
-from flopsheet.requests.funding import left_words
+from flopsheet.requests.findings import blocking_problems
+from flopsheet.requests.funding import Ask, left_words
 from flopsheet.requests.memo import ITEM_HEADER
 from flopsheet.requests.request import Request
 from flopsheet.requests.run_checks import Finding
@@ -36,6 +37,7 @@ _BOXES: dict[str, dict[str, Any]] = {
     "starts": {"placeholder": "At once", "width": 140},
 }
 USUAL_FIELDS = tuple(_BOXES)
+_Terms = tuple[float, list[str]]  # a request's amount and its blocking findings
 
 
 def list_findings(findings: Sequence[Finding]) -> None:
@@ -50,6 +52,29 @@ def sent_before(request: Request, key: str) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.info(markdown_text(f"This work was sent before. {each.sentence}"), icon=":material/history:")
             _open_button(each.id, f"{key}.earlier")
+
+
+class _Check(NamedTuple):
+    """A request against the ledger as it is now."""
+
+    costing: Costing
+    plans: list[StoredEntry]  # the open plans that it would replace
+    ask: Ask
+    funds: Funds
+    findings: list[Finding]
+
+    @property
+    def terms(self) -> _Terms:
+        return self.ask.usd, blocking_problems(self.findings)
+
+
+def _check(request: Request) -> _Check:
+    ledger, costing = books.ledger(), cost_request(request)
+    plans = drafts.plans_of(ledger, costing)
+    figures = state.remembered("figures", request, lambda: Figures.of(costing))
+    ask = figures.ask_of(ledger.spelling(request.project or UNASSIGNED))
+    funds = Funds.of(ledger).without_plans(plans)
+    return _Check(costing, plans, ask, funds, figures.findings_against(ask, funds))
 
 
 def _open_button(request_id: str, key: str) -> None:
@@ -115,11 +140,9 @@ class Sender:
 
     def _confirmation(self) -> None:
         request, desk = self._request(), books.desk()
-        project, costing = desk.ledger.spelling(request.project or UNASSIGNED), cost_request(request)
-        plans = drafts.plans_of(desk.ledger, costing)
-        figures = state.remembered("figures", request, lambda: Figures.of(costing))
-        funds, ask = Funds.of(desk.ledger).without_plans(plans), figures.ask_of(project)
-        limit, findings = ask.limit_in(funds), figures.findings_against(ask, funds)
+        check = _check(request)
+        costing, plans, ask, funds, findings = check
+        project, limit = ask.project, ask.limit_in(funds)
         is_new = request.project and project not in books.projects()
         whose = f"{project}, a new project" if is_new else project if request.project else "no project"
         layout.answer(
@@ -157,10 +180,10 @@ class Sender:
             )
             identity.name_box()
         with button_row():
-            self._buttons(request, desk.may_approve_own(project))
+            self._buttons(request, check.terms, desk.may_approve_own(project))
         script.reveal()
 
-    def _buttons(self, shown: Request, may_approve: bool) -> None:
+    def _buttons(self, shown: Request, terms: _Terms, may_approve: bool) -> None:
         made_from = [*self.made_from, self.build()]
         sends: dict[str, tuple[str, Callable[[Request, str], Ticket]]] = {}
 
@@ -184,14 +207,21 @@ class Sender:
         promise = self.build().model_dump_json()
         for place, (name, (label, send)) in enumerate(sends.items()):
             kind = "secondary" if place else "primary"
-            button(label, f"{self.key}.{name}", partial(self._send, send), promise=promise, type=kind)
+            button(
+                label,
+                f"{self.key}.{name}",
+                partial(self._send, send, shown, terms),
+                promise=promise,
+                type=kind,
+            )
         button("Cancel", f"{self.key}.cancel", partial(self._set_stage, None), type="tertiary")
 
-    def _send(self, send: Callable[[Request, str], Ticket]) -> None:
+    def _send(self, send: Callable[[Request, str], Ticket], shown: Request, terms: _Terms) -> None:
         if st.session_state.get(f"{self.key}.stage") != "confirm":
             return  # the second click of a double click
         refusals.require_none()
-        ticket = send(self._request(), self._typed.get("note") or "")
+        with books.desk().as_shown(terms, lambda: _check(shown).terms):
+            ticket = send(self._request(), self._typed.get("note") or "")
         self._typed.clear()
         self._set_stage(None if self.then else ticket.id)
         books.saved(f"Request {ticket.id} is {ticket.status.words}.")

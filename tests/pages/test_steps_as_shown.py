@@ -11,7 +11,9 @@ from flopsheet.requests import launches
 from flopsheet.requests.desk import Desk
 from flopsheet.requests.request import Request
 from flopsheet.requests.tickets import Ending, Status
+from flopsheet.workspace.examples import OPENING
 from tests.flopsheet.requests.desks import asking
+from tests.pages.driver import Visitor
 from tests.pages.test_request_pages import opening
 
 SWEEP = Request.build(project="llm", sweeps=[Sweep(runs=100, gpu_hours=25, price=2)])
@@ -87,3 +89,12 @@ def test_an_outcome_does_not_replace_one_that_nobody_saw(desk):
     desk.give_outcome(request_id, Ending.FAILED)
     visitor.click(f"request.{request_id}.give")
     assert (desk.ticket(request_id).outcome, must_look_again(visitor)) == ("failed", True)
+
+
+def test_send_and_approve_does_not_pass_a_finding_that_nobody_saw(desk):
+    desk.ledger.set_ceiling("llm", 1000)
+    visitor = Visitor("review", OPENING.edit(request=asking(900))).click("send.draft")
+    visitor.set("send.draft.note", "Good luck")
+    desk.ledger.set_ceiling("llm", 100)
+    visitor.click("send.draft.approve")
+    assert (desk.ledger.has_requests(), must_look_again(visitor)) == (False, True)
