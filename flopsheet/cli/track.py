@@ -139,11 +139,15 @@ def _check(progress: Progress) -> None:
     tracked, log = progress.tracked, progress.log
     if progress.question:
         raise progress.question
-    if tracked.epochs and not log.epoch_steps:
-        raise InputError("The log has no bar that covers one epoch. Give --total-steps instead.", "epochs")
+    _check_epochs(progress)
     typed = [field for field in ("total_steps", "epochs", "step") if getattr(tracked, field)]
     if typed and (passed := progress.passed_total):
         raise InputError(f"The run is at step {log.last_step:,}, past a total of {passed.value:,}.", typed[0])
+
+
+def _check_epochs(progress: Progress) -> None:
+    if progress.tracked.epochs and progress.log.steps_done and not progress.log.epoch_steps:
+        raise InputError("The log has no bar that covers one epoch. Give --total-steps instead.", "epochs")
 
 
 def _flags_needed(progress: Progress) -> str:
@@ -231,6 +235,7 @@ def _warns(report: TrackReport) -> bool:
         bar.seen_seconds >= _UNCLEAR_BAR_SECONDS and not bar.is_bar_aside for bar in progress.bars.values()
     ):
         raise progress.question
+    _check_epochs(progress)
     if progress.plan.approval and "step" not in progress.needs:
         is_whole = log.format and FORMATS[log.format].read_json
         if "elapsed" in progress.needs and (is_whole or log.lines_timed > 1):

@@ -144,9 +144,19 @@ def _totals(bar: BarHistory, log: BarTracker) -> tuple[int | None, int | None]:
         configured = 0 if "max_steps" in facts else facts.get("epochs", 0)
         epochs = int(bar.epochs or named or configured)
         return (size * epochs if size and bar.epoch_index < epochs else None), size
-    is_whole = bar.is_trainers or bar.spans_epochs or bar.has_inner or bar.last.work == "epochs"
+    if bar.is_trainers or bar.spans_epochs or bar.has_inner or bar.last.work == "epochs":
+        return size, None
+    # With no sign of further epochs, it is taken as the only one.
+    return (None if _hints_at_epochs(bar, log) else size), size
+
+
+def _hints_at_epochs(bar: BarHistory, log: BarTracker) -> bool:
+    """Return whether a bar that was seen only once may be the first of several epochs."""
+    facts, words = log.facts, f"{bar.last.title.text} {bar.last.unit}".lower()
+    if bar.last.title.word == "steps":
+        return False
     has_epochs = max(facts.get("epochs", 0), facts.get("named_epochs", 0)) > 1 or "lightning" in facts
-    names_epoch = "epoch" in bar.last.title.text.lower()
-    if not is_whole and bar.last.title.word != "steps" and (has_epochs or names_epoch):
-        return None, size
-    return size, None
+    is_validated = bar.last.is_nearly_done and any(
+        other.last.work == "evaluation" and other.first_at > bar.stepped_at for other in log.bars.values()
+    )
+    return has_epochs or is_validated or "epoch" in words or "batch" in words

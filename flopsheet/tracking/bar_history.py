@@ -58,6 +58,7 @@ class BarHistory:
         self._epoch: int | None = None  # as last named in this pass
         self._has_repeated = False  # whether one epoch's pass was seen to follow another's
         self._stepped: Bar | None = None  # the latest drawing past step 0
+        self._ending: Bar | None = None  # the latest near its total, in a pass that was drawn on the way
         self._steps_before, self._seconds_before = 0, 0.0  # in earlier epochs
         self._rates = RateFilter()
 
@@ -87,6 +88,11 @@ class BarHistory:
         steps = self.last.step - self.pass_start.step
         by_clock = (self.last.elapsed - self.pass_start.elapsed) / steps if steps > 0 else 0.0
         return max(by_clock, self.last.seconds or 0.0)
+
+    def is_late(self, bar: Bar) -> bool:
+        """Return whether a drawing is another rank's, which ends a pass after the next has begun."""
+        is_same_ending = self._ending and bar.is_nearly_done and abs(bar.elapsed - self._ending.elapsed) <= 2
+        return bool(is_same_ending) and self.last.step < 0.1 * self.last.total
 
     def starts_pass(self, bar: Bar, is_announced: bool) -> bool:
         """Return whether a drawing past step 0 is the first of a pass. Another rank's may lag, and is not.
@@ -152,6 +158,8 @@ class BarHistory:
     def add_step(self, bar: Bar) -> bool:
         """Record a drawing past step 0. Return whether the bar has moved on, in both steps and time."""
         before, self._stepped = self._stepped, bar
+        if bar.is_nearly_done and not self.pass_start.is_nearly_done:
+            self._ending = bar
         elapsed = self._seconds_before + bar.elapsed
         is_steady = self._rates.is_steady(bar)
         self.tracker.add(LogMark(self._steps_before + bar.step, bar.seconds, is_steady, elapsed=elapsed))

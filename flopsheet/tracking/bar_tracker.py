@@ -126,6 +126,8 @@ class BarTracker(Tracker):
     def _draw(self, bar: Bar, place: int) -> None:
         self._drawings += 1
         history = self._history_of(bar)
+        if history.is_late(bar):
+            return
         if bar.trainer == "lightning":
             self.facts["lightning"] = 1
         if bar.epoch:
@@ -180,7 +182,7 @@ class BarTracker(Tracker):
         if bar.work == "epochs" or (epoch := bar.epoch or history.announced) is None:
             return None
         if "lightning" in self.facts:
-            return Epoch(epoch.number, epoch.of and epoch.of + 1)
+            return Epoch(epoch.number, None if epoch.of is None else epoch.of + 1)  # It shows the last index.
         if "from_zero" in self.facts:
             return Epoch(epoch.number, None)  # "Epoch 0/9" may be the first of nine or of ten.
         index = max(epoch.number - 1, 0)

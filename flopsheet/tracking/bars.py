@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 Work = Literal["training", "epochs", "evaluation", "preparation", ""]
 
-_CLOCK = r"(?:\d{1,6}:){1,2}\d\d"
+_CLOCK = r"(?:\d{1,4} days?, )?(?:\d{1,6}:){1,2}\d\d"
 _TQDM = re.compile(
     rf"(?<![\d.])(?P<step>\d{{1,12}})(?:/(?P<total>\d{{1,12}})|/\?|it)\s\[(?P<elapsed>{_CLOCK})"
     rf"(?:<(?:(?P<left>{_CLOCK})|\?))?(?P<rest>(?:,[^\]]{{0,400}})?)\]"
@@ -78,7 +78,8 @@ class Bar(NamedTuple):
     seconds: float | None  # per step
     work: Work  # what its title, unit and style say that it counts
     epoch: Epoch | None
-    shows_loss: bool = False
+    unit: str
+    shows_loss: bool
     trainer: Literal["hf", "lightning", ""] = ""
 
     @property
@@ -113,7 +114,7 @@ def epoch_in(text: str) -> Epoch | None:
 
 
 def _epoch(match: re.Match[str] | None) -> Epoch | None:
-    return Epoch(int(match[1]), int(match[2] or 0) or None) if match else None
+    return Epoch(int(match[1]), int(match[2]) if match[2] else None) if match else None
 
 
 def _title_before(text: str) -> str:
@@ -160,7 +161,7 @@ def _bar(match: re.Match[str], raw_title: str) -> Bar:
         work, epoch = "epochs", None
     seconds = _step_seconds(rate, step, total, elapsed, _seconds(match["left"] or "0"))
     trainer: Literal["lightning", ""] = "lightning" if "v_num" in postfix else ""
-    return Bar(title, step, total, elapsed, seconds, work, epoch, shows_loss, trainer)
+    return Bar(title, step, total, elapsed, seconds, work, epoch, unit, shows_loss, trainer)
 
 
 def _step_seconds(rate: re.Match[str] | None, step: int, total: int, elapsed: int, left: int) -> float | None:
@@ -176,7 +177,8 @@ def _step_seconds(rate: re.Match[str] | None, step: int, total: int, elapsed: in
 
 
 def _seconds(clock: str) -> int:
+    days, _, time = clock.rpartition(", ")
     seconds = 0
-    for part in clock.split(":"):
+    for part in time.split(":"):
         seconds = 60 * seconds + int(part)
-    return seconds
+    return seconds + (86_400 * int(days.split()[0]) if days else 0)

@@ -23,7 +23,7 @@ FAILURES = (
     Failure(
         "it ran out of memory",
         ("ut of memory", "Out Of Memory", "MemoryError", "oom-kill", "oom_kill", "OOMKilled", "RESOURCE_EXH"),
-        "",
+        r"(?i)cuda|hip |error|oom.?kill|exhausted|ran out",
     ),
     Failure(
         "NCCL failed",

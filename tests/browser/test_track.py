@@ -33,7 +33,7 @@ def test_an_unclear_bar_and_its_epochs_are_asked_for(visit, server, tmp_path):
     upload(page, "log", tmp_path / "train.log")
     expect(answer(page)).to_contain_text("Which is it?")
     page.reload()
-    choose(page, "Training bar", "untitled:400")
+    choose(page, "Training bar", "untitled:400 (at step 800, 3 s a step)")
     expect(answer(page)).to_contain_text("give the epochs or the total steps")
     type_in(page, "Epochs", "6")
     expect(answer(page)).to_contain_text("At step 800 of 2,400")

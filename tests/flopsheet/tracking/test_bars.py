@@ -57,6 +57,10 @@ STYLES = {
         "Epoch 1/2  ━━━━╸━━━━━━━ 100/300 0:06:40 • 0:13:20 0.25it/s v_num: 3.000\n",
         *(400, 900, 4),
     ),
+    "Rich, with days left": (
+        "Epoch 0/0  ━━━━╸━━━━━━━ 100/900 5:33:20 • 1 day, 20:26:40 0.01it/s v_num: 3.000\n",
+        *(100, 900, 200),
+    ),
     "Lightning's coarse rate": (
         "max_epochs: 3\nEpoch 0:  33%|###   | 100/300 [1:51:40<3:43:20,  0.01it/s, v_num=3]\n",
         *(100, 900, 67),
@@ -128,6 +132,8 @@ UNKNOWN_LENGTHS = {
     "a limit on steps": "max_epochs: 1000\nmax_steps: 500\n" + sweep(300, 4, "Epoch 0: ", 100),
     "inner updates alone": 3 * sweep(300, 4, "Train epoch [1/1]: "),
     "a line in mid-epoch": sweep(300, 4, until=100) + "Epoch 1/3, step 100, loss 2.1\n",
+    "validation after the first pass": sweep(300, 4, "Training: ") + sweep(50, 1, "Evaluating: ", 20),
+    "batches": sweep(300, 4, "Training: ", 100).replace("s/it", "s/batch"),
     "an iterable data set": "Epoch 0: |          | 150/? [10:00<00:00,  0.25it/s, v_num=3]\n",
 }
 
@@ -151,6 +157,20 @@ def test_a_requests_steps_are_not_taken_for_an_epochs_batches(track, tmp_path):
 
 def test_epochs_are_refused_for_a_bar_that_covers_the_run(track):
     track(sweep(900, 4, until=100) + LOSS, "--epochs 3").refused("--epochs", "--total-steps")
+
+
+def test_typed_epochs_multiply_a_bar_that_gives_no_sign_of_them(track):
+    assert track(sweep(300, 4, "Training: ", 100), "--json --epochs 3").json["total_steps"] == 900
+
+
+@pytest.mark.parametrize("title", ["Epoch {}/5: ", "Training: "])
+@pytest.mark.parametrize("lag", [1, 2, 3])
+def test_a_rank_that_lags_across_an_epoch_adds_none(title, lag):
+    drawings = [
+        bar(step, 200, step / 2, 0.5, title.format(epoch)) for epoch in (1, 2, 3) for step in range(201)
+    ][:500]
+    reading = read("".join(ahead + behind for ahead, behind in zip(drawings[lag:], drawings, strict=False)))
+    assert (reading.last_step, reading.restarts) == (497, 0)
 
 
 def test_a_resumed_epoch_is_paid_for_twice(track):

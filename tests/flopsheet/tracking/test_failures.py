@@ -60,6 +60,7 @@ def test_an_error_that_steps_follow_was_survived(name):
         "Exception ignored in: <function _MultiProcessingDataLoaderIter.__del__>\n" + TRACEBACK,
         "gpu1:12:12 [0] NCCL INFO Connected all rings\nNCCL_ASYNC_ERROR_HANDLING=1\n",
         "Sample: Killed by a dragon, the knight was Terminated early.\n",
+        "Completion: the program runs out of memory if the list grows.\n",
     ],
 )
 def test_a_harmless_line_is_no_crash(line):
