@@ -203,7 +203,7 @@ def _follow(watch: _Alone, args: argparse.Namespace) -> tuple[TrackReport, str]:
         failed_for = failed_for + every if log.failure else 0.0
         if failed_for > _RECOVERY_SECONDS or (not log.failure and _warns(report)):
             return report, ""
-        if linger is not None and silent_for >= linger and _has_ended(log):
+        if linger is not None and silent_for >= linger and _has_ended(report.progress):
             return replace(report, may_continue=args.linger is None), ""
         if not log.failure and silent_for > max(linger or 0, _longest_silence(report.progress)):
             return report, _silence(report, silent_for)
@@ -248,9 +248,12 @@ def _warns(report: TrackReport) -> bool:
     return bool(report.priced and report.priced.timing.is_settled and report.is_over)
 
 
-def _has_ended(log: Reading) -> bool:
-    """Return whether the log itself shows the end of its last stage."""
-    is_at_end = log.has_ended or bool(log.total_steps and log.steps_done >= log.total_steps)
+def _has_ended(progress: Progress) -> bool:
+    """Return whether the log shows the end of its last stage. A total that only the plan gives may be passed."""
+    log, total = progress.log, progress.total_steps
+    is_at_end = log.has_ended or bool(
+        total and total.source != progress.plan.source and log.steps_done >= total.value
+    )
     return is_at_end and not (log.is_relaunching or log.failure)
 
 

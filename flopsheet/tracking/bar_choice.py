@@ -1,5 +1,7 @@
 """Choosing the training bar by evidence. Where that does not settle it, none is chosen and the user is asked."""
 
+import re
+
 from flopsheet.tracking.bar_history import BarHistory
 from flopsheet.tracking.bar_tracker import BarTracker
 from flopsheet.tracking.formats import BARS, OTHER_BARS
@@ -24,7 +26,9 @@ def reading_of_bars(log: BarTracker, name: str) -> Reading:
     if chosen:
         return readings[0].edit(other_bars=choices[1:])
     is_starting = LAUNCH in log.facts and not any(bar.shows_training or _runs_long(bar) for bar in candidates)
-    return reading_of(log, name).edit(other_bars=choices, is_bar_unclear=bool(choices) and not is_starting)
+    if is_starting or not choices:
+        return reading_of(log, name).edit(other_bars=choices)
+    return Reading.build(format=OTHER_BARS.id, name=choices[0].name, other_bars=choices, is_bar_unclear=True)
 
 
 def _outermost(bars: list[BarHistory]) -> list[BarHistory]:
@@ -122,7 +126,7 @@ def _reading(bar: BarHistory, candidates: list[BarHistory], log: BarTracker, nam
     ]
     total, epoch_steps = _totals(bar, log)
     return reading.edit(
-        format=BARS.id if bar.is_trainers or not bar.last.title.text else OTHER_BARS.id,
+        format=BARS.id if bar.is_trainers or not (bar.last.title.text or bar.is_per_epoch) else OTHER_BARS.id,
         bar=bar.name,
         is_bar_aside=bar.is_aside,
         total_steps=total,
@@ -159,4 +163,5 @@ def _hints_at_epochs(bar: BarHistory, log: BarTracker) -> bool:
     is_validated = bar.last.is_nearly_done and any(
         other.last.work == "evaluation" and other.first_at > bar.stepped_at for other in log.bars.values()
     )
-    return has_epochs or is_validated or "epoch" in words or "batch" in words
+    counts_passes = any(int(of) != bar.last.total for of in re.findall(r"\d/(\d{1,12})", words))  # "Fold 1/5"
+    return has_epochs or is_validated or counts_passes or "epoch" in words or "batch" in words

@@ -124,7 +124,9 @@ class BarHistory:
             index = max(index or 0, self.epoch_index + 1)
             steps = (index - self.epoch_index) * (before.total or before.step)
             self._steps_before += steps
-            self._seconds_before += before.elapsed + (steps - before.step) * (before.seconds or 0) + pause
+            self._seconds_before += (
+                before.elapsed + max(steps - before.step, 0) * (before.seconds or 0) + pause
+            )
             self.is_per_epoch = self._has_repeated = True
         else:
             index = index or 0

@@ -33,11 +33,11 @@ _PREFIX = re.compile(
     re.IGNORECASE,
 )
 _EVALUATION = re.compile(
-    r"(?<![a-z])(?:eval|valid|val(?![a-z])|test|sanity|predict|inferenc|sampling|map50)[a-z]*"
+    r"(?<![a-z])(?:eval|valid|val(?![a-z])|test|sanity|predict|inferenc|sampling|map50)[a-z]{0,9}"
 )
 _PREPARATION = re.compile(
     r"(?<![a-z])(?:(?:down|up)?load|fetch|map(?![a-z])|filter|tokeniz|(?:pre)?process|prepar|pars|extract|convert"
-    r"|cach|sav|writ|resolv|captur|encoding|generat|rollout|dataset|shard|pack|finding|adding|comput|safetensors)[a-z]*"
+    r"|cach|sav|writ|resolv|captur|encoding|generat|rollout|dataset|shard|pack|finding|adding|comput|safetensors)[a-z]{0,9}"
 )
 _TRAINING = re.compile(
     r"train|tuning|(?<![a-z])(?:steps?|iter(?:ation)?s?|epochs?|episodes?|updates?|sft|dpo|ppo|grpo)(?![a-z])"
@@ -46,7 +46,7 @@ _OPENS_WITH_TRAINING = re.compile(r"(?:training|epoch|steps?)\b")
 _COUNTS_EPOCHS = re.compile(r"(?:train\w* |total )?epochs|epoch")
 _STEP_UNIT = re.compile(r"|it(?:er\w*)?|steps?|batch(?:es)?|updates?|epochs?")
 _EPOCH = re.compile(
-    r"(?<![a-z_])(?:epoch|episode)[\s:#=\[(]{0,6}(\d{1,6})(?![\d%]|\.\d)(?:\]?\s?(?:/|of)\s?\[?(\d{1,6}))?",
+    r"(?<![a-z_])(?:epoch|episode|ep)[\s:#=\[(]{0,6}(\d{1,6})(?![\d%]|\.\d)(?:\]?\s?(?:/|of)\s?\[?(\d{1,6}))?",
     re.IGNORECASE,
 )
 _LEADING_FRACTION = re.compile(r"\[?(\d{1,6})/(\d{1,6})\b")  # YOLO's titles start with the epoch.

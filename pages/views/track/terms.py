@@ -46,7 +46,7 @@ def report() -> TrackReport:
 def draw(shown: TrackReport | None) -> None:
     form, progress = _form(), shown.progress if shown else None
     tracked: Tracked = form.whole
-    needs = progress.needs if progress and not progress.question else []
+    needs = progress.needs if progress else []
     if progress and (progress.question or len(progress.bars) > 1 or tracked.bar):
         _which_bar(form, progress)
     with st.container(horizontal=True):

@@ -133,6 +133,7 @@ UNKNOWN_LENGTHS = {
     "inner updates alone": 3 * sweep(300, 4, "Train epoch [1/1]: "),
     "a line in mid-epoch": sweep(300, 4, until=100) + "Epoch 1/3, step 100, loss 2.1\n",
     "validation after the first pass": sweep(300, 4, "Training: ") + sweep(50, 1, "Evaluating: ", 20),
+    "a fold": sweep(300, 4, "Fold 1/5: ", 100, ", loss=1.2"),
     "batches": sweep(300, 4, "Training: ", 100).replace("s/it", "s/batch"),
     "an iterable data set": "Epoch 0: |          | 150/? [10:00<00:00,  0.25it/s, v_num=3]\n",
 }

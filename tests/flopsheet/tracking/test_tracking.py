@@ -177,6 +177,14 @@ def test_silence_is_no_all_clear(flopsheet, log, meanwhile, steps, flags):
     assert ("inside" in done.err) is (steps < 1000)  # as a forecast, while steps remain
 
 
+def test_a_typed_total_ends_a_stage_and_a_planned_one_does_not(flopsheet, desk, log, meanwhile):
+    log.write_text(bare([3.6] * 1000))
+    for flags, status in (("--total-steps 1000", 0), ("", 3)):
+        meanwhile(*[lambda: None] * 4)
+        done = flopsheet(f"track --follow --every 1000 --linger 5 {flags} --request", approved(desk), log)
+        assert done.status == status
+
+
 def test_with_no_approval_following_ends_soon_after_the_last_step(flopsheet, log, meanwhile):
     log.write_text(launch("megatron-lm", [3.6] * 1000))
     left = meanwhile(*[lambda: None] * 15)
