@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from benchmarks import browser as harness
 from costcore import Scenario
 from flopsheet.workspace import examples, links
+from flopsheet.workspace.example_runs import WHITEBOARD
 from flopsheet.workspace.sheet import Sheet
 from tests.browser.actions import (
     answer,
@@ -63,7 +64,7 @@ def test_pricing_llama_2_and_the_whiteboard_run(visit, server):
     expect(page.get_by_text("$22,222.22")).to_be_visible()
     expect(page.locator(".katex")).to_have_count(0)
     press(page, "Save or load")
-    assert Scenario.from_json(download(page, "Save this scenario")) == examples.WHITEBOARD
+    assert Scenario.from_json(download(page, "Save this scenario")) == WHITEBOARD
 
 
 def test_trimming_a_sweep_in_the_grid(visit, server):

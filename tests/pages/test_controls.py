@@ -8,6 +8,7 @@ import pytest
 from flopsheet.budget.entries import Entry
 from flopsheet.budget.ledger import Ledger
 from flopsheet.workspace import examples
+from flopsheet.workspace.example_runs import WHITEBOARD
 from flopsheet.workspace.examples import OPENING
 from tests.pages.driver import Visitor
 
@@ -94,7 +95,7 @@ def test_an_assumption_looks_like_one_until_it_is_typed():
         ("estimate", lambda visitor: visitor.set("examples.estimate", "70B with LoRA")),
         (
             "estimate",
-            lambda visitor: visitor.upload("scenario_file", "a.json", examples.WHITEBOARD.to_json()),
+            lambda visitor: visitor.upload("scenario_file", "a.json", WHITEBOARD.to_json()),
         ),
         ("gpus", lambda visitor: visitor.click("use_count")),
         ("gpus", lambda visitor: visitor.tab("gpus", "The cheapest plan").click("apply.0")),
@@ -147,7 +148,7 @@ def test_a_gpu_with_no_price_keeps_its_time_and_the_pages_actions():
     assert "$1 " not in visitor.text
     assert visitor.figures["Wall time"] == visitor.go("gpus").figures["Wall time"]
     assert visitor.go("estimate").click("unpin").sheet.pinned is None
-    assert visitor.upload("scenario_file", "a.json", examples.WHITEBOARD.to_json()).sheet.run.price == 2
+    assert visitor.upload("scenario_file", "a.json", WHITEBOARD.to_json()).sheet.run.price == 2
 
 
 def test_a_job_with_its_own_price_does_not_need_the_runs():

@@ -4,7 +4,7 @@ import pytest
 
 from costcore import Scenario
 from costcore.catalog import rows
-from flopsheet.workspace import examples
+from flopsheet.workspace.example_runs import WHITEBOARD
 from flopsheet.workspace.sheet import Sheet
 from tests.pages.driver import Visitor
 
@@ -135,10 +135,10 @@ def test_pinning():
 
 
 def test_scenario_files_and_configs():
-    visitor = Visitor().upload("scenario_file", "run.json", examples.WHITEBOARD.to_json())
-    assert visitor.sheet.run == examples.WHITEBOARD
+    visitor = Visitor().upload("scenario_file", "run.json", WHITEBOARD.to_json())
+    assert visitor.sheet.run == WHITEBOARD
     assert "line 1" in visitor.upload("scenario_file", "run.json", "{oops").errors[0]
-    assert visitor.sheet.run == examples.WHITEBOARD
+    assert visitor.sheet.run == WHITEBOARD
     config = {"model_type": "gpt2", "n_embd": 768, "n_layer": 12}
     assert (
         visitor.unfold(MORE).upload("config", "config.json", json.dumps(config)).sheet.run.model.params_total
@@ -147,7 +147,7 @@ def test_scenario_files_and_configs():
 
 
 def test_switching_every_line_off_gives_the_textbook():
-    visitor = Visitor(sheet=Sheet(run=examples.WHITEBOARD)).tab("estimate", "Textbook to bill")
+    visitor = Visitor(sheet=Sheet(run=WHITEBOARD)).tab("estimate", "Textbook to bill")
     for line in ("attention", "communication", "restarts", "downtime"):
         visitor.set(f"{line}_overhead.on", False)
     assert visitor.figures["Likely cost"] == "$22.2k"
