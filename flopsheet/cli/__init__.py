@@ -27,7 +27,7 @@ COMMANDS = {
     "review": "review a request; exits 1 on a blocking finding",
     "request": "send, decide and follow requests",
     "guard": "start a command only if its request is approved and has room",
-    "track": "forecast a run from its training log; exits 1 when it passes its approval",
+    "track": "forecast a run from its training log; exits 1 when it fails or passes its approval",
     "prices": "show the prices in use, refresh them, or set the team's own",
     "compare": "find the frontier of a table of methods",
     "queue": "replay jobs on a shared cluster",
