@@ -22,6 +22,7 @@ class Outlook(BaseModel):
     step: int
     total_steps: int | None  # With no known end, the amounts are those so far.
     usd_by_run: dict[int, float] = {}  # the latest forecast of each of its runs that has one
+    failure: str = ""  # why the run stopped, if its log ends in a crash
     by: str = ""
     made_on: date | None = None
 
@@ -49,6 +50,8 @@ class Outlook(BaseModel):
             if self.total_steps
             else ("has already cost", "")
         )
+        if self.failure:
+            verb = f"has failed ({self.failure}) after costing"
         return (
             f"{verb} {display.usd(self.usd)}, {self.against(approved_usd, approved_gpu_hours)} "
             f"(from its log at step {self.step:,}{total}, on {self.made_on})"

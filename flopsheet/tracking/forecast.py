@@ -177,9 +177,10 @@ class RunForecast:
     def outlook(self) -> Outlook:
         (usd, hours), timing = self.beside, self.timing
         likely, low, high = (each + usd for each in self.cost)
-        approval = timing.progress.plan.approval
+        approval, failure = timing.progress.plan.approval, timing.progress.log.failure
         return Outlook(
-            usd_by_run={approval.run: self.cost.likely} if approval and approval.run else {},
+            failure=failure,
+            usd_by_run={approval.run: self.cost.likely} if approval and approval.run and not failure else {},
             usd=likely,
             gpu_hours=self.spend(timing.whole.likely).gpu_hours + hours,
             low_usd=low,

@@ -68,6 +68,7 @@ class TrackReport:
         is_news = (
             (self.forecast and not self.progress.log.is_relaunching)
             or self.is_over
+            or self.progress.log.failure
             or self.progress.passed_total
         )
         return self.priced.outlook if self.priced and is_news else None

@@ -46,6 +46,16 @@ def test_what_the_log_lacks_is_asked_for(flopsheet, log):
     flopsheet("track --total-steps 5", log).refused("--total-steps", "past a total of 5")
 
 
+def test_a_crash_replaces_the_forecast_that_was_attached(flopsheet, desk, log):
+    request = approved(desk)
+    log.write_text(bare([3.6] * 250))
+    flopsheet("track", log, "--request", request)
+    assert "is forecast to cost $16" in desk.ticket(request).forecast
+    log.write_text(bare([3.6] * 250) + "torch.OutOfMemoryError: CUDA out of memory.\n")
+    flopsheet("track", log, "--request", request)
+    assert "has failed (it ran out of memory) after costing $4" in desk.ticket(request).forecast
+
+
 def test_a_step_count_and_a_time_stand_in_for_an_unknown_log(flopsheet, log):
     log.write_text("epoch 1 done\n")
     flopsheet("track", log).refused("Megatron-LM", "torchtitan", "--step", "--elapsed")
