@@ -118,7 +118,7 @@ class Database:
     def shrink(self) -> None:
         """Return unused space to the disk, once it is more than a twentieth of the file."""
         if self.path and not getattr(self._thread, "writing", None):
-            with self._connection(create=False) as connection:
+            with suppress(sqlite3.OperationalError), self._connection(create=False) as connection:
                 _shrink(connection)
 
     def _version(self, connection: sqlite3.Connection) -> int:
