@@ -139,7 +139,10 @@ def _earlier_records(
     old = records.load_leading(
         connection, "start BETWEEN ? AND ? OR key IN held", min(first, batch.period[0]), last
     )
-    known = {name: old["import_id"].map(imports[name]).fillna("") for name in ("format", "shape")}
+    known = {
+        name: old["import_id"].map(imports[name]).fillna("")
+        for name in ("format", "shape", "digest", "replies")
+    }
     return old.assign(**known, is_twin=old["key"].isin(twin_keys))
 
 

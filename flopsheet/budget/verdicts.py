@@ -1,5 +1,7 @@
 """What a file is to each source that it overlaps: a newer export, more rows, or another source."""
 
+import json
+
 import pandas as pd
 
 from flopsheet.budget.entries import GONE, UNASSIGNED, Batch, Nature
@@ -73,7 +75,9 @@ def _verdict(each: Overlap) -> str:
         # Two people's ledgers may hold two accounts' bills under the same keys.
         return _ASK if each.changed.any() else MERGE
     if each.old["is_twin"].any():
-        return MERGE if each.adds_nothing and not _is_moved(each) else _ASK
+        if not each.adds_nothing or _is_moved(each):
+            return _ASK
+        return REPLACE if _is_read_again(each) else MERGE
     if _has_nothing_in_common(each) and not each.has_its_name:
         return _ASK if _may_be_relabelled(each) or _may_be_regrouped(each) else ADD
     if _rests_on_lookalikes(each):
@@ -83,6 +87,13 @@ def _verdict(each: Overlap) -> str:
     if _is_moved(each) and not _is_declared(each):
         return _ASK if each.likeness >= _ALIKE else ADD
     return _as_a_bill(each) if origin.nature is Nature.BILL else _as_a_table(each)
+
+
+def _is_read_again(each: Overlap) -> bool:
+    """Return whether the bill's records came from this very file and answers, so that only the reader differs."""
+    origin = each.batch.origin
+    is_own = (each.ours["digest"] == origin.digest) & (each.ours["replies"] == json.dumps(origin.replies))
+    return origin.nature is Nature.BILL and each.missing.empty and bool(is_own.all())
 
 
 def _as_a_bill(each: Overlap) -> str:

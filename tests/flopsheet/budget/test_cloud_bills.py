@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+from dataclasses import replace
 from datetime import UTC, datetime
 from decimal import Decimal
 
@@ -15,7 +16,7 @@ from flopsheet.budget.ledger import Ledger
 from flopsheet.budget.readers import look_of, read_usage
 from flopsheet.budget.readers.settle import Answers, settle
 from flopsheet.tables.questions import Question
-from tests.flopsheet.budget.ledgers import batch, job, load, sacct, spent, total
+from tests.flopsheet.budget.ledgers import batch, focus, job, load, sacct, spent, total
 from tests.flopsheet.tables.test_formats import json_lines, parquet
 
 DAY = "2026-03-02"
@@ -367,3 +368,11 @@ def test_a_corrected_cost_explorer_file_keeps_its_dates_and_services():
         7,
         ["EC2", "S3"],
     )
+
+
+def test_importing_the_same_bill_again_corrects_what_an_earlier_reader_made_of_it():
+    ledger, read = Ledger(), batch(focus((1, "a", 10), (2, "a", 10_000)))
+    ledger.import_batch(replace(read, frame=read.frame.assign(cents=[1000, 200])))
+    assert total(ledger) == 12
+    ledger.import_batch(read)
+    assert total(ledger) == 10_010
