@@ -4,6 +4,7 @@ import argparse
 from dataclasses import asdict
 
 from costcore.catalog.fitted import FITTED_FILE
+from flopsheet import atomic
 from flopsheet.calibration.post_training_scores import (
     POST_TRAINING_FILE,
     fit_all,
@@ -24,9 +25,9 @@ def main() -> None:
     for scores in scored(post_training).values():
         print(f"{scores.measure.name}: {scores.sentence}")
     if write:
-        FITTED_FILE.write_text(constants + "\n", encoding="utf-8")
-        LEFT_OUT_FILE.write_text(to_csv(pretraining), encoding="utf-8")
-        POST_TRAINING_FILE.write_text(to_csv(post_training), encoding="utf-8")
+        atomic.write(FITTED_FILE, constants + "\n")
+        atomic.write(LEFT_OUT_FILE, to_csv(pretraining))
+        atomic.write(POST_TRAINING_FILE, to_csv(post_training))
 
 
 if __name__ == "__main__":
