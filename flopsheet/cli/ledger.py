@@ -21,7 +21,7 @@ from flopsheet.budget.ledger import Ledger
 from flopsheet.budget.money import FundUnit
 from flopsheet.budget.month import report_of
 from flopsheet.cli import ledger_allocations, ledger_import
-from flopsheet.cli.options import Answer, Parser, columns, given, inert, read_input
+from flopsheet.cli.options import Answer, Parser, columns, given, read_input
 from flopsheet.cli.outputs import check_not_a_database
 from flopsheet.team.actors import LAB
 from flopsheet.workspace.sheet import Sheet
@@ -158,7 +158,7 @@ def _show(ledger: Ledger, args: argparse.Namespace) -> Answer:
 def _export(ledger: Ledger, _args: argparse.Namespace) -> Answer:
     ledger.projects()  # A refusal comes before the header is written.
     lines = export_lines(ledger)
-    sys.stdout.writelines(map(inert, lines) if sys.stdout.isatty() else lines)
+    sys.stdout.writelines(lines)
     return Answer()
 
 

@@ -14,10 +14,9 @@ from costcore.base.inputs import Choice, Quantity
 from costcore.base.working import Step
 from flopsheet import atomic
 from flopsheet.cli.outputs import check_outputs
+from flopsheet.tables.export import CONTROL_CODE
 
 _METAVARS = {"count": "N", "whole": "N", "usd": "USD", "fraction": "F", "hours": "T", "number": "X"}
-# With those that reverse the direction of writing.
-_CONTROL_CODE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 @dataclass(frozen=True)
@@ -138,7 +137,7 @@ def working_lines(args: argparse.Namespace, steps: Iterable[Step]) -> list[str]:
 
 def inert(text: str) -> str:
     """Users' text cannot steer a terminal: its control codes are spelled out."""
-    return _CONTROL_CODE.sub(lambda code: ascii(code[0])[1:-1], text)
+    return CONTROL_CODE.sub(lambda code: ascii(code[0])[1:-1], text)
 
 
 def write_file(path: str, text: str | bytes) -> None:
