@@ -42,7 +42,7 @@ def draw() -> None:
         with layout.contained():
             _preview(file, st.session_state.pop(_AGREED, None))
     else:
-        label = "Slurm sacct, a cloud bill, a W&B or MLflow export, or any CSV or xlsx table"
+        label = "Slurm sacct, a cloud bill, a W&B or MLflow export, or any table: CSV, xlsx, Parquet or JSON"
         uploads.upload(label, "usage_file", books.upload_limit(), _hold)
         last = Month.of(books.ledger().today().replace(day=1) - timedelta(1))
         layout.note(
