@@ -225,8 +225,8 @@ def counted_steps(amounts: Iterable[str]) -> list[Step]:
 
 def pace_basis(days: int) -> str:
     if not days:
-        return "other work is not forecast before its month has begun"
+        return "other work is not forecast until a day of its month is recorded"
     return (
         f"assumed: work outside requests and running jobs goes on at its average of the last "
-        f"{display.plural(days, 'day')}; days not yet imported count as zero"
+        f"{display.plural(days, 'recorded day')}"
     )

@@ -1,5 +1,6 @@
 """All of a ledger's allocations against all that draws on them, read at one moment."""
 
+import sqlite3
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
@@ -28,6 +29,7 @@ class Funds:
     spans: dict[str, Array]  # by project, and all of them under LAB
     ceilings: list[Ceiling]
     lump_sums: list[Allocation]  # in the order in which they expire
+    recorded_until: date  # spend after this day is not imported yet, so it is forecast
 
     @classmethod
     def of(
@@ -41,12 +43,15 @@ class Funds:
         today = today or ledger.today()
         with ledger.reading() as connection:
             lumps = [Allocation.of(*each) for each in allocations.lump_sums(connection).items()]
-            days = [today - timedelta(PACE_DAYS), *(each.first for each in lumps)]
+            recorded_until = _recorded_until(connection, today)
+            days = [recorded_until - timedelta(PACE_DAYS), *(each.first for each in lumps)]
             spans = commitments.load(
                 connection, today, min(Month.of(min(days)), since or Month.of(today)), without
             )
             ceilings = allocations.ceilings(connection)
-        return cls(today, {**spans, LAB: np.vstack([_NOTHING, *spans.values()])}, ceilings, lumps)
+        return cls(
+            today, {**spans, LAB: np.vstack([_NOTHING, *spans.values()])}, ceilings, lumps, recorded_until
+        )
 
     def with_approval(self, project: str, first: date, days: int, usd: float, gpu_hours: float) -> "Funds":
         span = Span(Kind.APPROVED, commitments.day_number(first), days, usd, gpu_hours)
@@ -89,7 +94,7 @@ class Funds:
         spent, foreseen, reserved, approved = self.by_day(
             ceiling.project, ceiling.unit, ceiling.first, ceiling.last
         )
-        gone = Month.of(ceiling.first).days_gone(self.today)
+        gone = Month.of(ceiling.first).days_gone(self.recorded_until)
         trend = np.where(np.arange(ceiling.days) >= gone, pace((spent - foreseen)[:gone]), 0.0)
         return Balance(ceiling, self.today, spent, reserved, approved, trend, gone)
 
@@ -101,15 +106,15 @@ class Funds:
         lumps = [each for each in self.lump_sums if (each.project, each.unit) == (project, unit)]
         if not lumps:
             return []
-        first = min(each.first for each in lumps)
-        recent = self.by_day(project, unit, self.today - timedelta(PACE_DAYS - 1), self.today)
+        first, until = min(each.first for each in lumps), self.recorded_until
+        recent = self.by_day(project, unit, until - timedelta(PACE_DAYS - 1), until)
         # Work that began before a new lump sum goes on under it. Before either began, there is no pace to take.
         at_work = PACE_DAYS - np.flatnonzero(recent[Kind.SPENT]).min(initial=PACE_DAYS)
-        age = (self.today - first).days + 1 if first <= self.today else PACE_DAYS
+        age = (until - first).days + 1 if first <= until else PACE_DAYS
         pace_days = min(max(age, int(at_work)), PACE_DAYS)
         recent = recent[:, -pace_days:]
         spent, _, reserved, approved = self.by_day(project, unit, first, lumps[-1].last)
-        is_ahead = np.arange(len(spent)) > (self.today - first).days
+        is_ahead = np.arange(len(spent)) > (until - first).days
         trend = is_ahead * pace(recent[Kind.SPENT] - recent[Kind.FORESEEN])
         return list(
             pools.balances(lumps, np.array([spent, reserved, approved, trend]), self.today, pace_days)
@@ -137,6 +142,18 @@ class Funds:
         for each in (*lumps, *self._ceilings_of_a_run(project, first, days)) if lumps else ():
             is_unfunded[each.days_from(first)] = False
         return is_unfunded
+
+
+def _recorded_until(connection: sqlite3.Connection, today: date) -> date:
+    """Return the day of the latest import or of any later spend. A ledger that is kept by hand is current."""
+    imported, spent = connection.execute(
+        """SELECT (SELECT date(max(imported_at)) FROM imports),
+        (SELECT max(label) FROM totals WHERE facet = 'day' AND month <= ? AND label <= ?)""",
+        (str(Month.of(today)), str(today)),
+    ).fetchone()
+    if imported is None:
+        return today
+    return min(date.fromisoformat(max(imported, spent or imported)), today)
 
 
 def pace(daily: Array) -> float:

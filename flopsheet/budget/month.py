@@ -35,6 +35,7 @@ class Standing:
     daily_reserved: Array = field(default_factory=lambda: np.zeros(1))
     foreseen_usd: float = 0.0  # of requests and running jobs, which the daily average leaves out
     has_ended: bool = False
+    days_recorded: int = 0  # those of `days_gone` whose spend is in the ledger
 
     @property
     def spent_usd(self) -> float:
@@ -62,13 +63,13 @@ class Standing:
 
     @property
     def usd_per_day(self) -> float:
-        other_work = float(self.daily_spend[: self.days_gone].sum()) - self.foreseen_usd
-        return max(other_work, 0.0) / max(self.days_gone, 1)
+        other_work = float(self.daily_spend[: self.days_recorded].sum()) - self.foreseen_usd
+        return max(other_work, 0.0) / max(self.days_recorded, 1)
 
     @cached_property
     def path(self) -> Array:
         """Spend by the end of each day: recorded so far, then the daily average and all that is committed."""
-        trend = (np.arange(self.month.days) >= self.days_gone) * self.usd_per_day
+        trend = (np.arange(self.month.days) >= self.days_recorded) * self.usd_per_day
         expected = self.daily_reserved + self.daily_plans + trend
         return path_of(self.daily_spend, expected, self.days_gone, self.has_ended)
 
@@ -110,10 +111,11 @@ class Standing:
                 Step("Free", usd(self.remaining_usd), "ceiling − spent − reserved − approved", values)
             )
         if not self.has_ended:
-            values = " + ".join([*amounts, f"{usd(self.usd_per_day)} × {self.days_left}"])
-            formula = "spent + reserved + approved + daily average × days left"
+            days = self.month.days - self.days_recorded
+            values = " + ".join([*amounts, f"{usd(self.usd_per_day)} × {days}"])
+            formula = "spent + reserved + approved + daily average × days not yet recorded"
             steps.append(
-                Step("Forecast", usd(self.forecast_usd), formula, values, pace_basis(self.days_gone))
+                Step("Forecast", usd(self.forecast_usd), formula, values, pace_basis(self.days_recorded))
             )
         return steps
 
@@ -143,6 +145,7 @@ class MonthReport:
             sum((each.daily_reserved for each in every), nothing),
             sum(each.foreseen_usd for each in every),
             self.has_ended,
+            max((each.days_recorded for each in every), default=0),
         )
 
     @property
@@ -197,6 +200,7 @@ def month_report(
 
 def report_of(funds: Funds, month: Month) -> MonthReport:
     gone, has_ended = month.days_gone(funds.today), month < Month.of(funds.today)
+    recorded = month.days_gone(funds.recorded_until)
     ceilings = {each.project: each.amount for each in funds.monthly(month) if each.unit is FundUnit.USD}
     projects = {}
     for name in sorted({*funds.spans, *ceilings} - {LAB}, key=str.casefold):
@@ -206,8 +210,9 @@ def report_of(funds: Funds, month: Month) -> MonthReport:
                 *(name, month, gone, ceilings.get(name), usd[Kind.SPENT], usd[Kind.APPROVED]),
                 gpu_hours=total(hours[Kind.SPENT]),
                 daily_reserved=usd[Kind.RESERVED],
-                foreseen_usd=total(usd[Kind.FORESEEN, :gone]),
+                foreseen_usd=total(usd[Kind.FORESEEN, :recorded]),
                 has_ended=has_ended,
+                days_recorded=recorded,
             )
     return MonthReport(month, gone, projects, ceilings.get(LAB), has_ended)
 

@@ -251,3 +251,16 @@ def test_the_same_lump_sum_twice_counts_twice(flopsheet):
 def test_a_command_says_which_ceiling_it_replaced(flopsheet):
     assert "Before" not in flopsheet("ledger budget llm 100").out
     assert "it had $100 a month." in flopsheet("ledger allocate --project LLM --usd 200").out
+
+
+def test_days_since_the_last_import_are_forecast_and_not_counted_as_zero(tmp_path):
+    """$100 a day until the 10th is $3,100 in March and $6,100 by the end of April, whenever one looks."""
+    ledger = desk_on("2026-03-10", tmp_path / "ledger.db").ledger
+    load(ledger, "date,project,cost\n" + "".join(f"2026-03-{day:02},llm,100\n" for day in range(1, 11)))
+    ledger.set_ceiling("llm", 2000)
+    ledger.add_lump_sum(lump(9000))
+    for day in ("2026-03-10", "2026-03-25"):
+        later = desk_on(day, tmp_path / "ledger.db").ledger
+        assert [each.forecast for each in Funds.of(later).balances(MARCH)] == approx([3100, 6100])
+        assert this_month(later).overall.forecast_usd == approx(3100)
+        assert "at_risk" in [risk.code for risk in risks_in(later)]
