@@ -13,11 +13,13 @@ from typing import Any
 
 import pandas as pd
 
+from costcore.base import display
 from flopsheet.budget import allocations, archive, bulk, holds, matching, overlap, records, totals
 from flopsheet.budget.calendar import Month
 from flopsheet.budget.entries import GONE, STORED, UNASSIGNED, Batch, Nature, day_of
 from flopsheet.budget.overlap import Overlap
-from flopsheet.budget.verdicts import ADD, REPLACE, decided
+from flopsheet.budget.verdicts import ADD, CHOICES, MERGE, REPLACE, decided
+from flopsheet.tables.questions import Question
 
 _INHERITED = ["project", "user", "name", "gpu", "account", "request"]
 _SAID = ["start", "finish", "project", "user", "name", "outcome", "gpu", "gpu_ms", "cents", "pico", "request"]
@@ -94,6 +96,8 @@ def plan_import(connection: sqlite3.Connection, batch: Batch) -> ImportPlan:
         wins = _wins(each, verdict)
         rows = _succeeding(rows, each, wins)
         is_new[wins.index], is_later[wins.index] = False, wins
+    if reply != REPLACE:
+        rows = _without_rival_corrections(connection, rows, is_new, reply)
     rows = _with_free_keys(
         connection, _in_project(rows, imports[imports["source"] == joined]), is_new, import_id
     )
@@ -190,6 +194,29 @@ def _succeeding(rows: pd.DataFrame, each: Overlap, wins: "pd.Series[bool]") -> p
     rank = rank.mask(wins, theirs["progress"].clip(lower=ours["progress"] + 1))
     paired = theirs.assign(key=ours["key"], progress=rank, is_contested=True)
     return pd.concat([rows.drop(ours.index), paired]).sort_index()
+
+
+def _without_rival_corrections(
+    connection: sqlite3.Connection, rows: pd.DataFrame, is_new: "pd.Series[bool]", reply: str | None
+) -> pd.DataFrame:
+    """Return the rows without corrections that contradict another export's. Either may be older, so it asks first."""
+    corrected = rows[(rows["fixed"] != "") & ~is_new]
+    records.hold(connection, corrected["key"])
+    current = records.load(connection, "key IN held AND is_current AND fixed != '' AND import_id IS NOT NULL")
+    theirs = corrected.set_index("key").to_dict("index")
+    rivals = [
+        ours["key"]
+        for ours in current.to_dict("records")
+        if any(ours[name] != theirs[ours["key"]][name] for name in _SAID if name in ours["fixed"].split())
+    ]
+    if rivals and reply is None:
+        raise Question(
+            f"Another export corrected {display.plural(len(rivals), 'record')} of this one differently. "
+            "What is this file?",
+            "overlap",
+            {choice: CHOICES[choice] for choice in (REPLACE, MERGE)},
+        )
+    return rows.assign(fixed=rows["fixed"].mask(rows["key"].isin(rivals), ""))
 
 
 def _in_project(rows: pd.DataFrame, earlier: pd.DataFrame) -> pd.DataFrame:

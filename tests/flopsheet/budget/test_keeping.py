@@ -153,7 +153,7 @@ def test_a_later_export_brings_its_edits_and_a_ledger_of_ceilings_exports_too():
     entry_id = ledger.add(RENT)
     for usd in (100, 200, 300):
         ledger.update(entry_id, RENT.edit(cost_usd=usd))
-        load(copy, "".join(export_lines(ledger)))
+        load(copy, "".join(export_lines(ledger)), overlap="replace")
         assert total(copy) == usd
 
 

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import pytest
 
+from flopsheet.budget.export import export_lines
 from flopsheet.budget.ledger import Ledger
 from flopsheet.tables.questions import Question
 from tests.flopsheet.budget.ledgers import explorer, focus, job, load, sacct, spent, total
@@ -112,3 +113,20 @@ def test_the_same_charges_under_other_tags_do_not_move_unasked():
     with pytest.raises(Question):
         load(ledger, daily(10, 11))
     assert spent(ledger) == {"vision": 21}
+
+
+@pytest.mark.parametrize(("answer", "usd"), [("merge", 9), ("replace", 7)])
+def test_an_older_correction_in_a_ledgers_export_is_a_question(answer, usd):
+    source, exports, copy = Ledger(), {}, Ledger()
+    load(source, table(5))
+    for cost in (5, 7, 9):
+        (stored,) = source.entries(None)
+        source.update(stored.id, stored.entry.edit(cost_usd=cost))
+        exports[cost] = "".join(export_lines(source))
+    for cost in (5, 9, 9):
+        load(copy, exports[cost])
+        assert total(copy) == cost
+    with pytest.raises(Question, match="corrected 1 record"):
+        load(copy, exports[7])
+    load(copy, exports[7], overlap=answer)
+    assert total(copy) == usd
