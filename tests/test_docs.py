@@ -12,7 +12,7 @@ from flopsheet.calibration.scores import score, stored_predictions
 from flopsheet.cli import main
 from tests.samples import EXAMPLES, ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def text_of(page):
