@@ -18,6 +18,7 @@ class Failure(NamedTuple):
 # The most telling first, since one failure sets off others.
 FAILURES = (
     Failure("it reached Slurm's time limit", ("DUE TO TIME LIMIT",), "", STEPS_AFTER_A_SIGNAL),
+    Failure("its scheduler killed it", ("PBS: job killed", "job killed after reaching LSF"), ""),
     Failure("it was preempted", ("DUE TO PREEMPTION", "DUE TO JOB REQUEUE"), "", STEPS_AFTER_A_SIGNAL),
     Failure("its node failed", ("DUE TO NODE FAILURE",), "", STEPS_AFTER_A_SIGNAL),
     Failure(
@@ -34,7 +35,9 @@ FAILURES = (
     Failure("CUDA failed", ("CUDA error",), r"CUDA error: "),
     Failure("the disk is full", ("No space left on device", "Disk quota exceeded"), ""),
     Failure("Slurm canceled it", ("CANCELLED AT",), "", STEPS_AFTER_A_SIGNAL),
-    Failure("it was interrupted", ("KeyboardInterrupt",), r"KeyboardInterrupt:?\s*$"),
+    Failure(
+        "it was interrupted", ("KeyboardInterrupt",), r"KeyboardInterrupt:?\s*$|Detected KeyboardInterrupt"
+    ),
     Failure(
         "Python raised an exception", ("Traceback (most",), r"Traceback \(most recent call last\)[:\s─╮]*$"
     ),

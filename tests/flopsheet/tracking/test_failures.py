@@ -26,6 +26,8 @@ CRASHES = [
     ("srun: error: gpu1: task 3: Exited with exit code 1\n", "launcher"),
     ("E0302 10:00:00 api.py:869] failed (exitcode: -9) local_rank: 0 (pid: 12)\n", "launcher"),
     ("OSError: [Errno 28] No space left on device\n", "disk"),
+    ("Detected KeyboardInterrupt, attempting graceful shutdown ...\n", "interrupted"),
+    ("=>> PBS: job killed: walltime 1100 exceeded limit 1080\n", "scheduler"),
 ]
 
 
