@@ -254,7 +254,7 @@ def _has_ended(progress: Progress) -> bool:
     is_at_end = log.has_ended or bool(
         total and total.source != progress.plan.source and log.steps_done >= total.value
     )
-    return is_at_end and not (log.is_relaunching or log.failure)
+    return is_at_end and not (log.is_relaunching or log.has_rounds_left or log.failure)
 
 
 def _longest_silence(progress: Progress) -> float:

@@ -1,6 +1,8 @@
 """Choosing the training bar by evidence. Where that does not settle it, none is chosen and the user is asked."""
 
+import math
 import re
+from typing import NamedTuple
 
 from flopsheet.tracking.bar_history import BarHistory
 from flopsheet.tracking.bar_tracker import BarTracker
@@ -124,13 +126,15 @@ def _reading(bar: BarHistory, candidates: list[BarHistory], log: BarTracker, nam
         and other.drawn_at < bar.started_at
         and _is_over(other)
     ]
-    total, epoch_steps = _totals(bar, log)
+    length = _length_of_run(bar, log)
     return reading.edit(
         format=BARS.id if bar.is_trainers or not (bar.last.title.text or bar.is_per_epoch) else OTHER_BARS.id,
         bar=bar.name,
         is_bar_aside=bar.is_aside,
-        total_steps=total,
-        epoch_steps=epoch_steps,
+        total_steps=length.total_steps,
+        epoch_steps=length.epoch_steps,
+        is_total_assumed=length.is_assumed,
+        has_rounds_left=_has_rounds_left(bar, log),
         has_ended="ended" in bar.heard,
         generates="generates" in bar.heard,
         is_relaunching=bool(reading.steps_done) and LAUNCH in log.facts,
@@ -139,29 +143,56 @@ def _reading(bar: BarHistory, candidates: list[BarHistory], log: BarTracker, nam
     )
 
 
-def _totals(bar: BarHistory, log: BarTracker) -> tuple[int | None, int | None]:
-    """Return the steps in the whole run, and those in an epoch if the bar may cover only one."""
+class _Length(NamedTuple):
+    total_steps: int | None  # of the whole run
+    epoch_steps: int | None = None  # if the bar may cover only one epoch
+    is_assumed: bool = False
+
+
+def _length_of_run(bar: BarHistory, log: BarTracker) -> _Length:
     size, facts = bar.last.total or None, log.facts
+    if _has_rounds_left(bar, log):
+        return _Length(None)
+    if size and size == facts.get("max_steps") and not bar.epoch_index:
+        return _Length(size)
     if bar.is_per_epoch:
         named = 0 if "from_zero" in facts else facts.get("named_epochs", 0)
-        # A limit on steps may end the run before its last epoch.
+        # A limit on steps may replace the configured epochs, or end the run before its last one.
         configured = 0 if "max_steps" in facts else facts.get("epochs", 0)
         epochs = int(bar.epochs or named or configured)
-        return (size * epochs if size and bar.epoch_index < epochs else None), size
+        is_known = size and bar.epoch_index < epochs and size * epochs <= facts.get("max_steps", math.inf)
+        return _Length(size * epochs if size and is_known else None, size)
     if bar.is_trainers or bar.spans_epochs or bar.has_inner or bar.last.work == "epochs":
-        return size, None
+        return _Length(size)
+    if _hints_at_epochs(bar, log):
+        return _Length(None, size)
     # With no sign of further epochs, it is taken as the only one.
-    return (None if _hints_at_epochs(bar, log) else size), size
+    return _Length(size, size, is_assumed=bool(size))
+
+
+def _has_rounds_left(bar: BarHistory, log: BarTracker) -> bool:
+    """Return whether the log counts folds, seeds or trials, or the title counts something beside the epochs."""
+    in_title = bar.last.title.epoch is not None and _has_other_counter(bar)
+    return in_title or log.facts.get("round", 0) < log.facts.get("rounds", 0)
+
+
+def _has_other_counter(bar: BarHistory) -> bool:
+    """Return whether the title has an unfinished count, such as 1/4, of neither its steps nor its epochs."""
+    title = bar.last.title
+    counters = re.findall(r"(?<![\d.])(\d{1,12})/(\d{1,12})(?![\d.A-Za-z])", title.text)
+    return any(
+        int(number) < int(of) and int(of) != bar.last.total and (int(number), int(of)) != title.epoch
+        for number, of in counters
+    )
 
 
 def _hints_at_epochs(bar: BarHistory, log: BarTracker) -> bool:
     """Return whether a bar that was seen only once may be the first of several epochs."""
     facts, words = log.facts, f"{bar.last.title.text} {bar.last.unit}".lower()
-    if bar.last.title.word == "steps":
-        return False
     has_epochs = max(facts.get("epochs", 0), facts.get("named_epochs", 0)) > 1 or "lightning" in facts
+    if bar.last.title.word == "steps":
+        return has_epochs
     is_validated = bar.last.is_nearly_done and any(
         other.last.work == "evaluation" and other.first_at > bar.stepped_at for other in log.bars.values()
     )
-    counts_passes = any(int(of) != bar.last.total for of in re.findall(r"\d/(\d{1,12})", words))  # "Fold 1/5"
-    return has_epochs or is_validated or counts_passes or "epoch" in words or "batch" in words
+    return has_epochs or is_validated or _has_other_counter(bar) or "epoch" in words or "batch" in words

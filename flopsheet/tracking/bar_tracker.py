@@ -9,6 +9,8 @@ from flopsheet.tracking.marks import LAUNCH, Facts
 from flopsheet.tracking.tracker import Tracker, facts_in
 
 _MOST_BARS = 32
+# Facts that any program may print, so they do not show that the log is a trainer's.
+_SETTINGS = ("epochs", "max_steps", "round", "rounds")
 # With bucketing, the epochs of one run differ a little in length.
 _SAME_LENGTH = 0.05
 # A line that names an epoch comes during it or after it if it has these words. Any other announces it.
@@ -67,7 +69,7 @@ class BarTracker(Tracker):
             self.interrupt()
             self.known_at = self.launched_at = place
         passing = facts_in(line, BARS.passing) or {}
-        self.facts |= {name: passing.pop(name) for name in ("epochs", "max_steps") if name in passing}
+        self.facts |= {name: passing.pop(name) for name in _SETTINGS if name in passing}
         if passing:
             self.known_at = place
         if (

@@ -123,6 +123,14 @@ def _torchtune(line: str, facts: Facts) -> Iterator[LogMark]:
             yield LogMark(int(title[1]), bar.seconds, is_steady=bar.step > 1, total=total)
 
 
+# Such as "num_epochs: 8", "MAX_EPOCH = 8" or "--epochs 8", but not "warmup_epochs: 2" or "epoch: 3".
+_EPOCHS = (
+    r"(?i)(?<![\w-])(?:--)?(?:(?:(?:num|max|n|total)[ _-])?(?:train_)?epochs|(?:num|max|total)_epoch)"
+    r"['\"]?(?: ?[:=] ?| (?=\d+(?: -|\s*$)))(?P<epochs>\d{1,6})(?![\d.%/])"
+)
+# One of several trainings in the same log, such as "Fold 1/4" or "Trial 2 of 20".
+_ROUND = r"(?i)\b(?:fold|seed|trial)\W{0,3}(?P<round>\d{1,6})\]? ?(?:/|of) ?(?P<rounds>\d{1,6})"
+
 # Progress bars are read by `BarTracker`, whoever draws them. It names the second format for other trainers' bars.
 BARS = LogFormat(
     "hf-trainer-stdout",
@@ -142,8 +150,11 @@ BARS = LogFormat(
         "'eval_": r"'eval_\w*(?:loss|runtime)':(?P<evaluated>)",
         "'train_loss':": rf"'train_runtime': '?(?P<runtime>{_DECIMAL})(?P<ended>)",
         "`Trainer.fit` stopped": r"stopped(?P<ended>)",
-        "pochs": r"(?i)(?<![\w-])(?:--)?(?:num[ _]|max_|n_)?epochs['\"]? ?[:=] ?(?P<epochs>\d{1,6})(?![\d.%/])",
-        "max_steps": r"\bmax_steps['\"]? ?[:=] ?(?P<max_steps>[1-9]\d{0,11})",
+        **dict.fromkeys(("poch", "POCH"), _EPOCHS),
+        " epochs": r"(?i)train\w*(?: \w+){0,3} for (?P<epochs>\d{1,6}) epochs",
+        "_steps": r"\bmax_(?:train_)?steps['\"]? ?[:= ] ?(?P<max_steps>[1-9]\d{0,11})",
+        "optimization steps": r"total optimization steps[^:=]{0,30}[:=] ?(?P<max_steps>[1-9]\d{0,11})",
+        **dict.fromkeys(("old", "OLD", "eed", "rial"), _ROUND),
     },
 )
 OTHER_BARS = LogFormat("progress-bar", "a progress bar, such as tqdm's or Lightning's")

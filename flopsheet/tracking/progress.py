@@ -12,6 +12,7 @@ from flopsheet.tracking.tracked import Known, RunPlan, Tracked
 
 T = TypeVar("T")
 TYPED, LOGGED = "your figure", "the log"
+_ONE_EPOCH = "assumed: the bar is the whole run; if it is one epoch, give the epochs"
 
 
 def _first(*candidates: tuple[T | None, str]) -> Known[T] | None:
@@ -139,7 +140,7 @@ class Progress:
                 (self.tracked.epochs or 0) * (self.log.epoch_steps or 0),
                 "your epochs × the log's steps in each",
             ),
-            (self.log.total_steps, LOGGED),
+            (self.log.total_steps, _ONE_EPOCH if self.log.is_total_assumed else LOGGED),
             (self._planned_steps, self.plan.source),
         )
         return [Known(steps, source) for steps, source in totals if steps]
@@ -149,7 +150,8 @@ class Progress:
         """A run that is past every total has no known end."""
         log = self.log
         ahead = [each for each in self._totals if each.value >= log.last_step]
-        return ahead[0] if ahead else _first((log.steps_done if log.has_ended else None, LOGGED))
+        is_finished = log.has_ended and not log.has_rounds_left
+        return ahead[0] if ahead else _first((log.steps_done if is_finished else None, LOGGED))
 
     @property
     def passed_total(self) -> Known[int] | None:

@@ -45,6 +45,8 @@ class Reading(Inputs):
     steps_done: Count = 0
     total_steps: Count | None = None
     epoch_steps: Count | None = None  # where the bar may cover only one epoch
+    is_total_assumed: bool = False  # the bar was taken as the whole run for want of any sign of epochs
+    has_rounds_left: bool = False  # more folds, seeds, trials or shards are to come
     has_ended: bool = False
     failure: Annotated[str, Text("Failure", "", 80)] = ""  # why the run stopped, if the log ends in a crash
     ends_at: datetime | None = None  # its last step's timestamp

@@ -176,6 +176,10 @@ class TrackReport:
             found.append(
                 f"Its bar of {log.epoch_steps:,} steps may cover only one epoch, so the run's length is unknown."
             )
+        if log.has_rounds_left and "total_steps" in self.progress.needs:
+            found.append(
+                "More folds, seeds, trials or shards follow this one, so the run's length is unknown."
+            )
         if log.failure and self.priced and (total := self.progress.total_steps):
             resumed = replace(self.priced, timing=replace(self.priced.timing, total_steps=total.value))
             if resumed.timing.steps_left:

@@ -40,7 +40,7 @@ _STATE = re.compile(
 
 class UnknownFormatError(InputError):
     def __init__(self, name: str, why: str = "has no line that Flopsheet knows") -> None:
-        names = display.listing([each.name for each in FORMATS.values()])
+        names = display.listing([each.name for each in FORMATS.values()], len(FORMATS))
         self.cause = f"{name} {why}."
         super().__init__(
             f"{self.cause} It reads {names}. For any other, give the steps done and the time that they took."

@@ -58,7 +58,8 @@ class Tracked(Inputs):
         followed_a_log = bool(self.step or (self.reading and not before.is_invented))
         has_other_epochs = followed_a_log and reading.epoch_steps != before.epoch_steps
         is_same_question = reading.is_bar_unclear and any(bar.bar == self.bar for bar in bars)
-        has_totals = reading.total_steps or (reading.is_bar_unclear and not is_same_question)
+        states_total = reading.total_steps and not reading.is_total_assumed
+        has_totals = states_total or (reading.is_bar_unclear and not is_same_question)
         outdated = {
             "gpus": reading.gpus or (followed_a_log and reading.data_parallel),
             "total_steps": has_totals or (has_other_epochs and reading.epoch_steps),

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
+from flopsheet.tracking.tracked import Tracked
 from flopsheet.workspace import links
 from tests.flopsheet.requests.desks import desk_on
 from tests.flopsheet.tracking.logs import bar, read, sweep
@@ -228,3 +229,44 @@ def test_the_page_asks_for_the_bar_and_the_epochs_even_after_a_reload():
 
     visitor.upload("log", "other.log", UNKNOWN_LENGTHS["Lightning"])
     assert (visitor.sheet.track.bar, visitor.figures["Likely cost"]) == (None, "unknown")
+
+
+@pytest.mark.parametrize(
+    ("before", "title"),
+    [
+        ("Training for 8 epochs", "Training: "),
+        ("+ python train.py --epochs 8 --lr 3e-4", "Training: "),
+        ("  MAX_EPOCH: 8", "Train: "),
+        ("num_train_epochs=8", "Train: "),
+        ("num_epochs: 8", "Steps: "),
+        ("", "Fold 1/4 Epoch 1/2: "),
+        ("", "Epoch 1/8 shard 1/4: "),
+        ("===== Fold 1/4 =====", "Epoch 1/2: "),
+        ("Trial 1 of 4", "Training: "),
+        ("max_steps: 1500", "Epoch 1/8: "),
+    ],
+)
+def test_a_bar_that_may_not_be_the_whole_run_gives_no_forecast(track, before, title):
+    told = track(f"{before}\n" + sweep(1000, 2, title, 700)).json
+    assert (told["likely"], told["needs"]) == (None, ["total_steps"])
+
+
+@pytest.mark.parametrize(
+    ("before", "title", "total"),
+    [
+        ("warmup_epochs: 2", "Training: ", 1000),
+        ("===== Fold 4/4 =====", "Epoch 1/2: ", 2000),
+        ("max_steps: 1000", "Epoch 1/8: ", 1000),
+        ("  total optimization steps / steps: 1000\nepoch 1/8", "steps: ", 1000),
+        ("max_steps: 50000", "Epoch 1/8: ", 8000),
+    ],
+)
+def test_the_total_beside_other_settings(track, before, title, total):
+    assert track(f"{before}\n" + sweep(1000, 2, title, 700)).json["total_steps"] == total
+
+
+def test_a_total_that_is_only_assumed_says_so_and_clears_nothing_typed(track):
+    early, later = (sweep(1000, 2, "Training: ", step) for step in (500, 700))
+    assert "assumed: the bar is the whole run" in track(early, "").out
+    typed = Tracked(reading=read(early), epochs=8, total_steps=8000).with_log(read(later))
+    assert (typed.epochs, typed.total_steps) == (8, 8000)
