@@ -46,11 +46,17 @@ def _guarded_job(executable: str, command: SlurmCommand, tag: str, given: float 
     text = command.script.text
     job = script.within(sbatch.job_of(command.parts, text, command.program), text)
     tasks = job.axes["array task"] or 1
-    gpus = [tasks * count_gpus(part).gpus for part in command.parts]
+    counts = [count_gpus(part) for part in command.parts]
+    gpus = [tasks * count.gpus for count in counts]
+    gpu_doubt = next((count.doubt for count in counts if count.doubt), "")
     minutes = list(sbatch.limits_in_minutes(command.parts))
     is_unlimited = any(count and not limit for count, limit in zip(gpus, minutes, strict=True))
     if is_unlimited and command.has("time"):
         raise InputError("The job has GPUs with no time limit. Give each of its parts a --time above zero.")
+    if is_unlimited and gpu_doubt:
+        raise InputError(
+            f"{gpu_doubt} The job also has no time limit, so nothing bounds it. Give it a --time."
+        )
     doubt = job.question or job.unknown_hours
     if doubt and given is None:
         raise _ask_for_hours(doubt)
@@ -64,9 +70,8 @@ def _guarded_job(executable: str, command: SlurmCommand, tag: str, given: float 
         )
     allowed = sum(count * limit for count, limit in zip(gpus, minutes, strict=True)) / 60
     if given and allowed > given and not math.isclose(allowed, given):
-        note = (
-            f"Slurm allows the job {HOURS.show(allowed)}, and --gpu-hours cannot lower that. {note}".strip()
-        )
+        allows = f"Slurm allows the job {HOURS.show(allowed)}, and --gpu-hours cannot lower that."
+        note = " ".join(filter(None, (allows, gpu_doubt, note)))
     words = [executable, *command.arguments_with(tag, added)]
     return GuardedCommand(words, max(allowed, given or 0), command, tasks, note)
 

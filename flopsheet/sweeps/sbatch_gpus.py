@@ -99,6 +99,7 @@ def _nodes(options: Options, doubts: list[str]) -> int:
             f"{options['ntasks']} has no --nodes beside it, so Slurm may use from {nodes:,} to {tasks:,} "
             "nodes, and GPUs are asked for on each."
         )
+        nodes = tasks
     return min(nodes, tasks or nodes)
 
 

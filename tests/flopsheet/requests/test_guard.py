@@ -181,9 +181,9 @@ def test_a_script_that_submits_more_is_a_question(script, line):
         ("sbatch -N 8 --gres=gpu:8 -t 600 --wrap=true", 640),
         ("srun -lN8 -K1 --gres gpu:8 -t 600 python -G 1", 640),
         ("salloc -I60 -N 8 --gres=gpu:8 -t 600", 640),
+        ("sbatch -n 4 --gres=gpu:8 -t 600 --wrap=true", 320),  # each task may get a node
         # The cluster may give these more, but never less.
         ("sbatch -N 8 --gres=gpu:8 -t 600 --exclusive --wrap=true", 640),
-        ("sbatch -n 16 --gres=gpu:8 -t 600 --wrap=true", 80),
         ("sbatch --gpus-per-socket=4 -t 600 --wrap=true", 40),
         ("sbatch --gres=gpu:2 --gpus-per-node=8 -t 600 --wrap=true", 80),
         ("sbatch --gres=gpu:8 -w ./hosts -t 600 --wrap=true", 80),
@@ -193,6 +193,12 @@ def test_a_script_that_submits_more_is_a_question(script, line):
 def test_gpu_hours_raise_a_reservation_and_never_lower_it(command, hours):
     reserved = [commands.guarded(command.split(), "flopsheet:k2", given).gpu_hours for given in (1, 1000)]
     assert reserved == [hours, 1000]
+
+
+@pytest.mark.parametrize("options", ["--gres=gpu:1 --exclusive", "--gres=gpu:4 -n 4"])
+def test_a_job_with_neither_a_gpu_count_nor_a_time_limit_is_refused(options):
+    with pytest.raises(InputError, match="Give it a --time"):
+        commands.guarded(f"sbatch {options} --wrap=true".split(), "flopsheet:k2", 8)
 
 
 def test_too_few_gpu_hours_do_not_get_a_large_job_past_the_guard(flopsheet, desk, approved, script, sbatch):
