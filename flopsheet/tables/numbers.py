@@ -20,10 +20,6 @@ _WRITTEN = {
 }
 
 
-def looks_numeric(cell: str) -> bool:
-    return bool(are_numeric(pd.Series([cell], dtype="str")).all())
-
-
 def are_numeric(cells: "pd.Series[str]") -> "pd.Series[bool]":
     return _undecorated(cells).str.fullmatch(_SHAPE)
 
