@@ -36,6 +36,7 @@ def focus(table: Table, billed: str) -> "pd.Series[str]":
     if column is None:
         _ask_if(is_committed, table, billed, "EffectiveCost")
         return cost
+    _ask_if(is_committed & table.numbers(column).isna(), table, billed, "EffectiveCost")
     excess = table.numbers(column) - table.numbers(billed)
     is_prepaid = (table.numbers(billed) == 0) | ((category == "usage") & (excess > _ROUNDING))
     is_amortized = (is_committed | is_prepaid | (category == "purchase")) & (excess.abs() > 0)
@@ -86,7 +87,8 @@ def azure(table: Table, billed: str) -> "pd.Series[str]":
         ("reservation", "savingsplan")
     ) | (_lowered(table, "ReservationId") != "")
     is_purchase = is_committed & kind.isin(("purchase", "refund"))
-    if (cost[is_committed & ~is_purchase] == 0).all():
+    is_free = cost[is_committed & ~is_purchase] == 0
+    if is_free.all() or (is_free.any() and cost[is_purchase].any()):
         _ask_if(is_committed, table, billed, "amortized cost")
     return table.decimals(billed).mask(is_purchase, "0")
 

@@ -279,6 +279,8 @@ def test_charges_outside_a_commitment_count_as_billed():
     [
         (bill(AZURE, azure_row("Purchase", 1000), azure_row("Usage", 0)), 1000),
         (bill(AZURE, azure_row("Usage", 0)), 0),
+        (bill(AZURE, azure_row("Purchase", 1000), azure_row("Usage", 0), azure_row("Usage", 1)), 1001),
+        (bill(FOCUS, {"BilledCost": 900, "EffectiveCost": "", "CommitmentDiscountId": "plan"}), 900),
         (bill(AWS, aws_row("DiscountedUsage", 0)), 0),
         (bill(AWS, aws_row("SavingsPlanUpfrontFee", 1000)), 1000),
         (bill(FOCUS, {"BilledCost": 0, "CommitmentDiscountStatus": "Used"}), 0),
