@@ -199,6 +199,7 @@ class Provenance:
     look: str = ""  # equal for files that open alike. It is known before a file can be read.
     replies: dict[str, str] = field(default_factory=dict)  # all that the user answered, by question
     period: tuple[int, int] | None = None  # what a bill says that it covers
+    exported_at: str = ""  # in ISO form, if the file says
 
 
 @dataclass(frozen=True)

@@ -145,7 +145,7 @@ def _earlier_records(
     )
     known = {
         name: old["import_id"].map(imports[name]).fillna("")
-        for name in ("format", "shape", "digest", "replies")
+        for name in ("format", "shape", "digest", "replies", "exported_at")
     }
     return old.assign(**known, is_twin=old["key"].isin(twin_keys))
 
@@ -249,11 +249,11 @@ def carry_out(
 ) -> None:
     batch, origin, rows, sums = plan.batch, plan.batch.origin, plan.rows, plan.sums
     connection.execute(
-        "INSERT INTO imports VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO imports VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (
             *(plan.import_id, batch.file, batch.format, f"{now:%Y-%m-%d %H:%M}"),
             *(int(plan.is_new.sum()), int(plan.is_later.sum()), plan.source),
-            *(origin.digest, origin.shape, origin.look, json.dumps(origin.replies)),
+            *(origin.digest, origin.shape, origin.look, json.dumps(origin.replies), origin.exported_at),
         ),
     )
     for each, _ in plan.overlaps:
@@ -276,9 +276,3 @@ def carry_out(
         totals.add(connection, sums.result())
     records.hold(connection, pd.concat([rows.loc[rows["is_contested"], ["key"]], plan.gone])["key"])
     archive.compact(connection, "key IN held")
-
-
-def compare(connection: sqlite3.Connection, frame: pd.DataFrame) -> "tuple[pd.Series[bool], pd.Series[bool]]":
-    """By their keys alone: which records are new, and which are further along than the stored one."""
-    plan = plan_import(connection, Batch("", "", frame))
-    return plan.is_new.set_axis(frame.index), plan.is_later.set_axis(frame.index)

@@ -116,5 +116,6 @@ MIGRATIONS: list[list[str]] = [
         # Records that an import brought again, and those that it superseded: see `repeats.py` and `archive.py`.
         "CREATE TABLE repeats (block INTEGER PRIMARY KEY, content BLOB NOT NULL)",
         "CREATE TABLE archive (week INTEGER PRIMARY KEY, content BLOB NOT NULL)",
+        "ALTER TABLE imports ADD COLUMN exported_at TEXT NOT NULL DEFAULT ''",
     ],
 ]

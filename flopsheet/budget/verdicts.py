@@ -21,8 +21,7 @@ _ALIKE = 0.5  # the share of days on which one source's exports agree
 _FEWEST_LOOKALIKES = 3
 _FEWEST_AMOUNTS = 4  # different ones, which two sources do not share by chance
 _CLOSE_TOTALS = 0.01
-# A last day that fell by more than this times any earlier day's fall is partial, not discounted.
-_DISCOUNT_SPREAD = 1.1
+_SAME_RATE = 0.005  # two days whose changes differ by less than this share have changed alike
 
 
 def decided(old: pd.DataFrame, batch: Batch, reply: str | None) -> list[tuple[Overlap, str]]:
@@ -98,8 +97,9 @@ def _is_read_again(each: Overlap) -> bool:
 
 def _as_a_bill(each: Overlap) -> str:
     if not each.changed.any() and each.lost.empty:
-        if each.seconds_further < 0:
-            return MERGE
+        if each.seconds_further < 0 or _was_exported_later(each) is False:
+            # What an older export has besides, on the same days, may have been withdrawn since.
+            return MERGE if each.sides[1].index.isin(each.partner.index).all() else _ASK
         return _ASK if each.adds_nothing and _changes_projects(each) else REPLACE
     if _may_be_filtered(each) or not _is_newer_bill(each):
         return _ASK
@@ -108,12 +108,22 @@ def _as_a_bill(each: Overlap) -> str:
     return REPLACE if is_same_bill else _ASK
 
 
+def _was_exported_later(each: Overlap) -> bool | None:
+    """Return whether the file's export time is after the source's, or None if those do not tell."""
+    ours, theirs = each.old["exported_at"].max(), each.batch.origin.exported_at
+    if not ours or not theirs or ours == theirs:
+        return None
+    return bool(theirs > ours)
+
+
 def _is_newer_bill(each: Overlap) -> bool:
     """Return whether the file shows that it was exported after the source's records.
 
-    It does if it goes on for longer, if its last day has grown, or if every day is discounted alike.
-    Of two exports that differ, at most one passes this test against the other.
+    With no export time, it does if it goes on for longer, has more charges, has grown most on its last day, or
+    discounts every day alike. Of two exports that differ, at most one passes this test against the other.
     """
+    if (is_later := _was_exported_later(each)) is not None:
+        return is_later
     ours, theirs = (side["cents"].abs().groupby(days_of(side)).sum() for side in each.sides)
     growth = (theirs.reindex(ours.index, fill_value=0) / ours - 1).dropna()
     if each.seconds_further != 0:
@@ -122,10 +132,9 @@ def _is_newer_bill(each: Overlap) -> bool:
     if growth.empty or len(each.lost) or (each.ours["kind"] == GONE).any():
         return False
     last, earlier = growth.iloc[-1], growth.iloc[:-1]
-    has_a_new_day = not theirs.index.isin(ours.index).all()
-    has_grown = last > 0 and (last > 2 * earlier).all()
-    is_discounted = last < 0 and (earlier < 0).all() and last >= _DISCOUNT_SPREAD * earlier.min()
-    return bool(has_a_new_day or has_grown or is_discounted)
+    has_grown = last > 0 and (last > earlier + _SAME_RATE).all()
+    is_discounted = last < 0 and not earlier.empty and growth.max() - growth.min() <= _SAME_RATE
+    return bool(not each.adds_nothing or has_grown or is_discounted)
 
 
 def _changes_projects(each: Overlap) -> bool:

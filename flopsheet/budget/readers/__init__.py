@@ -42,6 +42,8 @@ def read_usage(
     )
     del content
     usage = _read(table, columns or {})
+    if usage.nature is Nature.BILL:
+        origin = replace(origin, exported_at=_export_time(table))
     # An export's columns say nothing of the files that its records came from.
     return replace(usage, origin=replace(origin, shape="") if usage.nature is Nature.EXPORT else origin)
 
@@ -63,6 +65,12 @@ def look_of(content: bytes | str, name: str) -> str:
     else:
         telling = opening.partition(b"\n")[0]
     return _digest(re.sub(rb"\d", b"", telling.strip()))
+
+
+def _export_time(table: Table) -> str:
+    """Return the latest `export_time`, which Google's bills have, or an empty string."""
+    times = table.dates(table.find("export_time")).dropna()
+    return "" if times.empty else times.max().isoformat()
 
 
 def _digest(content: bytes | str) -> str:

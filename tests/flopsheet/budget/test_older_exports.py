@@ -19,6 +19,18 @@ def hourly(*dollars):
     return "".join(["BilledCost,ChargePeriodStart,SubAccountId\n", *rows])
 
 
+def google(exported, *credits):
+    """Two days of $100, each less its credit."""
+    header = (
+        "billing_account_id,service.description,sku.description,usage_start_time,export_time,cost,credits\n"
+    )
+    rows = [
+        f'01A,Compute,GPU,2026-03-0{day} 00:00:00 UTC,{exported} 01:00:00 UTC,100,"[{{""amount"": {-credit}}}]"\n'
+        for day, credit in enumerate(credits, 1)
+    ]
+    return header + "".join(rows)
+
+
 def table(*dollars, first_day=1):
     rows = [f"2026-03-{day:02},a,{usd}\n" for day, usd in enumerate(dollars, first_day)]
     return "".join(["date,project,cost\n", *rows])
@@ -46,6 +58,13 @@ EXPORTS = {
         daily(10, 11, 12, extra=[(31, "fee", 7)]),
         40,
     ),
+    "two days that fill in": (daily(10, 10, 6, 3), daily(10, 10, 11, 6), 37),
+    "new usage between fees that are dated ahead": (
+        daily(10, 11, extra=[(day, "fee", 1) for day in range(1, 32)]),
+        daily(10, 11, 12, extra=[(day, "fee", 1) for day in range(1, 32)]),
+        64,
+    ),
+    "Google's credit on the last day": (google("2026-03-06", 0, 0), google("2026-04-02", 0, 90), 110),
     "Cost Explorer": (explorer(5, 6, 2), explorer(5, 6, 7), 18),
     "a table's partial last day": (table(5, 6, 7, 2), table(5, 6, 7, 8), 26),
     "a table that ends earlier": (table(6, 7, 2, first_day=2), table(5, 6, 7, 8, 9), 35),
@@ -86,6 +105,8 @@ def test_the_newer_export_needs_no_question_and_outlasts_the_older_one(older, ne
         (daily(10, 5, 12), daily(10, 11, 12), 33),
         (daily(10, extra=[(1, "b", 7)]), daily(10), 10),
         (daily(10, 11, 12), daily(10, 11, extra=[(31, "fee", 7)]), 28),
+        (daily(1000, 400), daily(600, 250), 850),
+        (daily(10, 11, 12), daily(10, 11, extra=[(1, "b", 50)]), 83),
         (table(5, 60, 7), table(5, 6, 7), 18),
     ],
 )
