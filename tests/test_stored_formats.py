@@ -105,3 +105,14 @@ def test_a_stored_request_keeps_its_figures_and_history(flopsheet, tmp_path):
     assert amounts == [480, 480, 240, 30, 70, 140]
     assert [each["action"] for each in shown["events"]] == ["submitted", "approved", "reserved", "launched"]
     assert flopsheet("review --json", tmp_path / "draft.json").json["cost_usd"] == 480
+
+
+def test_a_version_5_ledger_keeps_its_prices_and_can_undo_each_repeated_import(flopsheet, tmp_path):
+    """It has a bill of $12, and twice the next day's export of it, which is $24."""
+    shutil.copy(STORED / "ledger5" / "ledger.db", tmp_path / "ledger.db")
+    assert flopsheet("estimate --gpu-hours 100 --json").json["likely"]["cost_usd"] == 225
+    totals = []
+    for import_id in (2, 3, 1):
+        flopsheet(f"ledger undo {import_id}")
+        totals.append(flopsheet("ledger show --json").json["cost_usd"])
+    assert totals == [24, 12, 0]
