@@ -3,12 +3,13 @@
 from playwright.sync_api import expect
 
 from benchmarks.browser import settle
-from tests.browser.actions import answer, box, choose, click_text, edit_cell, figure, press, type_in, upload
+from tests.browser.actions import answer, box, choose, click_text, figure, press, start_cell, type_in, upload
 from tests.pages.test_kept_work import RANDOM, wide_table
 
 
 def reload(page):
     page.reload()
+    page.wait_for_selector("flop-receipt", state="attached")
     settle(page)
 
 
@@ -24,6 +25,7 @@ def test_an_sft_run_outlives_an_example_and_a_reload(visit, server):
     expect(answer(page)).to_have_text(mine)
     page.go_back()
     expect(answer(page)).to_contain_text("GRPO")
+    settle(page)
     choose(page, "Kind of run", "SFT")
     expect(answer(page)).to_have_text(mine)
 
@@ -46,7 +48,12 @@ def test_an_emptied_count_is_a_question_and_not_a_smaller_sweep(visit, server, t
     (search := tmp_path / "search.yaml").write_text(f"{RANDOM}\nrun_cap: 40")
     page = visit(f"{server}/sweep")
     click_text(page, "Name, add, trim or lock the axes")
-    edit_cell(page, 0, 0.35, "")
+    # Emptying is a key press, which is lost if the cell's editor is still opening.
+    editor = start_cell(page, 0, 0.35, "1")
+    settle(page)
+    editor.fill("")
+    settle(page)
+    editor.press("Enter")
     expect(page.get_by_text("How many values does")).to_be_visible()
     expect(figure(page, "Runs")).to_have_text("60")
     press(page, "Ten, on 10× the data", "radio")
