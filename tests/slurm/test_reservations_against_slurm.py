@@ -120,7 +120,6 @@ def test_the_reservation_is_what_slurm_allows(launch, line, gpu_hours):
     [
         ("SBATCH_EXCLUSIVE= guard -- sbatch one.sh", 1, 16),
         ("SLURM_HOSTFILE=hosts guard -- sbatch one.sh", 1, 2),
-        ("guard -- sbatch -w gpu01 -n 200 one.sh", 1, 4),
         ("guard -- sbatch --gpus-per-socket=1 --sockets-per-node=1 -c 64 -t 60 --wrap=true", 1, 2),
         ("guard -- srun --exclusive --gres=gpu:2 -t 60 true", 2, 16),
     ],
@@ -130,6 +129,12 @@ def test_where_slurm_gives_more_than_is_stated_the_guard_asks(launch, line, stat
     assert (asked.status, "--gpu-hours" in asked.err, asked.jobs) == (2, True, [])
     launched = launch(line.replace("guard", "guard --gpu-hours 0.5"))
     assert (launched.reserved_gpu_hours, launched.allowed_gpu_hours) == approx((stated, real))
+
+
+def test_tasks_with_no_node_count_reserve_a_node_each(launch):
+    """Slurm packs these onto 4 nodes here. A cluster with smaller nodes could use 200."""
+    launched = launch("guard --gpu-hours 0.5 -- sbatch -w gpu01 -n 200 one.sh")
+    assert (launched.reserved_gpu_hours, launched.allowed_gpu_hours) == approx((200, 4))
 
 
 @pytest.mark.parametrize(
