@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 
-from costcore.base.errors import InputError
+from costcore.base.errors import InputError, quoted
 from flopsheet import atomic
 from flopsheet.budget import archive, copies
 from flopsheet.budget.schema import MIGRATIONS
@@ -23,6 +23,18 @@ _MOST_UNUSED = 0.05
 
 def default_path() -> Path:
     return Path(os.environ.get("FLOPSHEET_DB") or _personal_path())
+
+
+def ledger_path(named: str | Path | None) -> Path:
+    """Return the named ledger's path, or else the default one."""
+    return Path(named).expanduser() if named else default_path()
+
+
+def existing_ledger_path(named: str | None) -> Path:
+    """Return the same path, but refuse a mistyped one, which would give the figures of an empty ledger."""
+    if named is not None and not Path(named).expanduser().is_file():
+        raise InputError(f"There is no ledger at {named or quoted(named)}.", "db")
+    return ledger_path(named)
 
 
 def _personal_path() -> Path:

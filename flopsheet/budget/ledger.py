@@ -18,7 +18,7 @@ from costcore.base.inputs import Choice
 from flopsheet.budget import allocations, holds, money, reconciliation, records, rows
 from flopsheet.budget.allocations import CeilingRows
 from flopsheet.budget.calendar import Month
-from flopsheet.budget.database import Database, default_path
+from flopsheet.budget.database import Database, existing_ledger_path, ledger_path
 from flopsheet.budget.entries import (
     COLUMNS_OF,
     PROJECT,
@@ -117,15 +117,12 @@ class Ledger:
     @classmethod
     def at(cls, path: str | None) -> "Ledger":
         """The given file, or the one in the user's data folder."""
-        return cls(Path(path).expanduser() if path else default_path())
+        return cls(ledger_path(path))
 
     @classmethod
     def existing(cls, path: str | None) -> "Ledger":
         """For whatever would take a mistyped path for an empty ledger, and so give a wrong answer."""
-        ledger = cls.at(path)
-        if path is not None and not Path(path).expanduser().is_file():
-            raise InputError(f"There is no ledger at {path or quoted(path)}.", "db")
-        return ledger
+        return cls(existing_ledger_path(path))
 
     def _rows(self, query: str, *values: Any) -> list[Any]:
         with self.reading() as connection:

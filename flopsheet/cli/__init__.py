@@ -10,7 +10,7 @@ from importlib import import_module
 
 from costcore.base.errors import InputError, quoted
 from costcore.catalog.prices import SHIPPED, PriceBook, using
-from flopsheet.cli.ledger_choice import database_at
+from flopsheet.budget.database import Database, ledger_path
 from flopsheet.cli.options import Answer, Parser, inert
 from flopsheet.prices import store
 from flopsheet.requests import RefusedError
@@ -82,7 +82,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _ledger_prices(path: str | None) -> PriceBook:
-    loaded = store.load(database_at(path))
+    loaded = store.load(Database(ledger_path(path)))
     for notice in loaded.notices:
         print(f"Note: {inert(notice)}", file=sys.stderr)
     return loaded.book

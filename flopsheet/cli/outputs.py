@@ -7,7 +7,7 @@ from pathlib import Path
 
 from costcore.base.errors import InputError
 from flopsheet import atomic
-from flopsheet.budget.database import default_path
+from flopsheet.budget.database import default_path, ledger_path
 
 _OUTPUTS = ("save", "memo", "report", "jobs_csv")
 # The input that `--save` may update in place, because it writes the same kind of document.
@@ -33,9 +33,7 @@ def check_outputs(command: str, args: argparse.Namespace) -> None:
 def check_not_a_database(path: str, db: str | None, option: str | None = None) -> None:
     """Refuse any SQLite file, a ledger that is damaged or not made yet, and the files kept beside either."""
     target = os.path.realpath(path)
-    ledgers = {
-        os.path.realpath(ledger) for ledger in (default_path(), Path(db or default_path()).expanduser())
-    }
+    ledgers = {os.path.realpath(ledger) for ledger in (default_path(), ledger_path(db))}
     for candidate in (target, _BESIDE_A_DATABASE.sub("", target)):
         if candidate in ledgers or _is_sqlite(Path(candidate)):
             raise InputError(

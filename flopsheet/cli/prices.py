@@ -12,7 +12,7 @@ from costcore.catalog import prices
 from costcore.catalog.accelerators import accelerator
 from costcore.catalog.offers import TERMS_IN_WORDS, Tier
 from costcore.planning.search import OwnOffer
-from flopsheet.cli.ledger_choice import database_at, existing_database
+from flopsheet.budget.database import Database, existing_ledger_path, ledger_path
 from flopsheet.cli.options import Answer, Parser, columns, given, working_lines
 from flopsheet.cli.run_options import add_price_per_option
 from flopsheet.prices import updates
@@ -52,7 +52,7 @@ def answer(args: argparse.Namespace) -> Answer:
 
 
 def _show(args: argparse.Namespace) -> Answer:
-    database = existing_database(args.db)
+    database = Database(existing_ledger_path(args.db))
     wanted = args.gpu and accelerator(args.gpu).id
     listed = {key: price for key, price in prices_in(prices.in_use()).items() if wanted in (None, key[0])}
     offers = [each for each in prices.offers() if wanted in (None, each.gpu)]
@@ -96,7 +96,7 @@ def _refresh(args: argparse.Namespace) -> Answer:
         timeout = TIMEOUT.read(args.timeout)
     except InputError as error:
         raise InputError(str(error), "timeout") from None
-    return _told(updates.refresh(database_at(args.db), owner(), timeout))
+    return _told(updates.refresh(Database(ledger_path(args.db)), owner(), timeout))
 
 
 def _set(args: argparse.Namespace) -> Answer:
@@ -111,11 +111,13 @@ def _set(args: argparse.Namespace) -> Answer:
     else:
         conventions = Conventions.build(**given(args, _CONVENTIONS))
         listed = read_price_list(content, args.file, conventions, dated=True, price_per=args.price_per)
-    return _told(updates.set_team_list(database_at(args.db), owner(), listed.offers, args.file, listed.notes))
+    return _told(
+        updates.set_team_list(Database(ledger_path(args.db)), owner(), listed.offers, args.file, listed.notes)
+    )
 
 
 def _clear(args: argparse.Namespace) -> Answer:
-    return _told(updates.clear(existing_database(args.db), owner(), Tier[args.which.upper()]))
+    return _told(updates.clear(Database(existing_ledger_path(args.db)), owner(), Tier[args.which.upper()]))
 
 
 def _told(update: Update) -> Answer:

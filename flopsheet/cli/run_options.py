@@ -9,8 +9,8 @@ from costcore.base.errors import InputError
 from costcore.catalog.accelerators import match_accelerator
 from costcore.catalog.architecture import Architecture
 from costcore.estimator.scenario import SPEEDS, Scenario
+from flopsheet.budget.database import Database, existing_ledger_path
 from flopsheet.calibration.history import with_closed, with_table
-from flopsheet.cli.ledger_choice import existing_database
 from flopsheet.cli.options import Parser, given, inert
 from flopsheet.tables.conventions import Conventions
 from flopsheet.tables.text import read_document, read_file
@@ -97,14 +97,14 @@ def learned_run(args: argparse.Namespace) -> Scenario:
     """Return the run as `request submit` would price it. A saved run keeps its figure, unless told to learn."""
     run = run_from(args)
     if args.scenario and args.learn != "on":
-        existing_database(args.db)
+        existing_ledger_path(args.db)  # A mistyped --db would give the wrong prices.
         return run
     return taught_by_ledger(run, args.db)
 
 
 def taught_by_ledger(run: Scenario, path: str | None) -> Scenario:
     """Return the run with the finished requests of the command's ledger to learn from."""
-    with existing_database(path).reading() as connection:
+    with Database(existing_ledger_path(path)).reading() as connection:
         has_history = connection.execute("SELECT 1 FROM requests WHERE status = 'closed' LIMIT 1").fetchone()
     if run.learn == "off":
         return run

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from costcore.base.errors import InputError
 from costcore.catalog import prices
 from costcore.catalog.prices import PriceBook
-from flopsheet.budget.database import Database, default_path
+from flopsheet.budget.database import Database, ledger_path
 from flopsheet.prices.lists import PriceLists
 from flopsheet.prices.migration import migrated
 
@@ -27,7 +27,7 @@ class Loaded(NamedTuple):
 
 def activate(path: str | Path | None = None) -> list[str]:
     """Use the prices of this ledger, or the default one, in this thread or task. Return notices for the user."""
-    loaded = load(Database(Path(path) if path else default_path()))
+    loaded = load(Database(ledger_path(path)))
     prices.use(loaded.book)
     return loaded.notices
 
