@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from costcore.base.documents import MAX_DOCUMENT_BYTES, Document, check_size, parse_json
 from costcore.base.errors import InputError
 from flopsheet.tables.archives import unpack
+from flopsheet.tables.limits import MAX_TABLE_BYTES
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,7 +45,8 @@ def unpack_within(content: bytes, name: str, limit: int) -> bytes:
     """Return a file without its gzip or zip packing. The limit holds for what is inside, and inside Parquet."""
     check_size(len(content), name, limit)
     content = unpack(content, name, limit)
-    if is_parquet(content):
+    # The table reader applies its own limit as it decodes Parquet, so only a lower one is checked here.
+    if is_parquet(content) and limit < MAX_TABLE_BYTES:
         from flopsheet.tables import parquet
 
         parquet.load(content, name, limit)
