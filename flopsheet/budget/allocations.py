@@ -81,7 +81,7 @@ def put_ceiling_rows(connection: sqlite3.Connection, stored: CeilingRows) -> Non
 
 
 def lump_sums(connection: sqlite3.Connection) -> dict[int, LumpSum]:
-    """Return them by id, earliest to expire first. Identical ones are copies that imports brought, and count once."""
+    """Return the lump sums by id, earliest to expire first. Identical rows come from imports, and count once."""
     query = f"SELECT min(id), {_LUMP_SUM} FROM lump_sums GROUP BY {_LUMP_SUM} ORDER BY last, 1"
     return {
         id_: LumpSum.model_construct(

@@ -19,7 +19,7 @@ class PriceFile(Document):
 
 
 def migrated(lists: PriceLists) -> tuple[PriceLists, list[str]]:
-    """Return the lists with any file that they have not seen taken in, and a notice for each such file.
+    """Return the lists after importing each old price file that is new to them, and a notice for each file.
 
     A file never replaces a list that was set or cleared. It is left in place for the user's other ledgers.
     """

@@ -30,7 +30,7 @@ def announce(host: str, port: int, base_path: str) -> None:
 
 
 def _make_private(team_file: Path) -> None:
-    """Take other users' permissions from the team file: whoever reads its secret can sign in as anyone."""
+    """Make a world-accessible team file private, since whoever reads its secret can sign in as anyone."""
     mode = stat.S_IMODE(team_file.stat().st_mode)
     if os.name != "posix" or not mode & stat.S_IRWXO:
         return

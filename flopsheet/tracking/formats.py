@@ -131,7 +131,8 @@ _EPOCHS = (
 # One of several trainings in the same log, such as "Fold 1/4" or "Trial 2 of 20".
 _ROUND = r"(?i)\b(?:fold|seed|trial)\W{0,3}(?P<round>\d{1,6})\]? ?(?:/|of) ?(?P<rounds>\d{1,6})"
 
-# Progress bars are read by `BarTracker`, whoever draws them. It names the second format for other trainers' bars.
+# `BarTracker` reads every progress bar. It reports the Trainer's as BARS, and any other as OTHER_BARS.
+# Each key is text that a line must contain. Some drop a word's first letter, to match it in either case.
 BARS = LogFormat(
     "hf-trainer-stdout",
     "the Hugging Face Trainer's output",

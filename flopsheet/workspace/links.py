@@ -12,7 +12,6 @@ from costcore.base.documents import FORMAT_VERSION, check_version
 from costcore.base.errors import InputError
 from costcore.estimator.pricing import with_price
 from flopsheet.workspace import bulky_parts, format_1
-from flopsheet.workspace.bulky_parts import lacking as lacking
 from flopsheet.workspace.sheet import Sheet
 
 PARAMETER = "s"

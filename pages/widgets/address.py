@@ -5,7 +5,7 @@ from collections.abc import Callable
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from flopsheet.workspace import links
+from flopsheet.workspace import bulky_parts, links
 from pages.widgets import screen, state
 
 LINK = "link"
@@ -62,5 +62,5 @@ def write_link() -> None:
         st.caption(
             f"Too large for a link, so not in the address bar: {', '.join(left_out)}. Save it as a file instead."
         )
-    if lacking := links.lacking(state.sheet()):
+    if lacking := bulky_parts.lacking(state.sheet()):
         st.caption(f"This link had no room for {' or '.join(lacking)}. Open the file again.")

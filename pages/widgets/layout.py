@@ -91,7 +91,7 @@ def figures(*shown: Figure, key: str = "figures") -> None:
 
 
 def download(label: str, content: Callable[[], str | bytes], file_name: str, **options: Any) -> None:
-    """The file is built only on a click, in another thread and with no rerun to check the visitor's access."""
+    """Draw a download button. A click builds the file in another thread, so access is checked again there."""
     credentials, book = gate.session_credentials(), prices.in_use()
     offered_to = credentials.actor()
 

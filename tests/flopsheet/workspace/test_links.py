@@ -10,7 +10,7 @@ from costcore.estimator.records import PastRun
 from flopsheet.compare.examples import ABC
 from flopsheet.planning.sweep import Sweep
 from flopsheet.requests.request import Request
-from flopsheet.workspace import links
+from flopsheet.workspace import bulky_parts, links
 from flopsheet.workspace.examples import OPENING
 from flopsheet.workspace.sheet import Sheet
 from tests.strategies import between, runs
@@ -84,7 +84,7 @@ def test_a_request_too_large_for_a_link_keeps_what_was_typed_and_says_what_it_la
     request = Request(purpose="Mine", budget=70, runs=[OPENING.run.edit(past_runs=own) for own in histories])
     opened = reloaded(OPENING.edit(request=request))
     assert opened.request == request.edit(runs=[OPENING.run] * 10)
-    assert links.lacking(opened) == ["the past runs that correct the request's cost"]
+    assert bulky_parts.lacking(opened) == ["the past runs that correct the request's cost"]
 
 
 def test_a_study_that_packs_small_but_unpacks_too_large_still_gives_a_link_that_opens():
