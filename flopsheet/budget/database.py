@@ -43,13 +43,19 @@ def _personal_path() -> Path:
     return user_data_path("flopsheet", appauthor=False) / "ledger.db"
 
 
-def _make_private(path: Path) -> None:
-    """Close the ledger in the user's data folder to others, unless it was shared by letting them write."""
-    if path != _personal_path() or path.is_symlink():
+def _restrict_access(path: Path, is_new: bool) -> None:
+    """Make the ledger in the user's data folder private, and close any other new ledger to all but its group.
+
+    A ledger that others may write was shared on purpose, and is left as it is.
+    """
+    mode = stat.S_IMODE(path.stat().st_mode)
+    if mode & (stat.S_IWGRP | stat.S_IWOTH):
         return
-    if not path.stat().st_mode & (stat.S_IWGRP | stat.S_IWOTH):
+    if path == _personal_path() and not path.is_symlink():
         path.chmod(atomic.PRIVATE)
         path.parent.chmod(stat.S_IRWXU)
+    elif is_new:
+        path.chmod(mode & ~stat.S_IRWXO)
 
 
 class Database:
@@ -117,7 +123,7 @@ class Database:
                 self.check(connection)
             self.is_damaged = False
             if version < len(MIGRATIONS):
-                _make_private(self.path)
+                _restrict_access(self.path, is_new=version == 0)
                 self._migrate(connection, self.path)
             yield connection
 

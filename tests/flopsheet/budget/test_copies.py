@@ -1,5 +1,6 @@
 """Backups and set-aside copies are whole or absent, private, and miss no write."""
 
+import os
 import resource
 import shutil
 import sqlite3
@@ -133,3 +134,12 @@ def test_a_restore_into_a_new_ledger_sets_nothing_aside(db, tmp_path):
     (ledger := Ledger()).add(RENT)
     assert restore(Ledger(db), backup_of(ledger), "backup") is None
     assert (spent(Ledger(db)), names(tmp_path)) == ({"llm": 100}, ["ledger.db"])
+
+
+def test_a_new_named_ledger_is_closed_to_users_outside_its_group(flopsheet, tmp_path):
+    umask = os.umask(0o022)
+    try:
+        flopsheet("ledger add --project llm --cost 1 --db", tmp_path / "team.db")
+    finally:
+        os.umask(umask)
+    assert (tmp_path / "team.db").stat().st_mode & 0o777 == 0o640
