@@ -7,11 +7,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 from costcore.catalog import optional, rows
-from costcore.catalog.offers import TERMS_IN_WORDS as TERMS_IN_WORDS
-from costcore.catalog.offers import Offer as Offer
-from costcore.catalog.offers import Price as Price
-from costcore.catalog.offers import Terms as Terms
-from costcore.catalog.offers import Tier, listed_prices, market_prices
+from costcore.catalog.offers import Offer, Price, Terms, Tier, listed_prices, market_prices
 
 CREDIT = "Prices dated 2026-08-22 are rows selected from gpurentalprices.com, under CC BY 4.0."
 CREDIT_URL = "https://gpurentalprices.com"

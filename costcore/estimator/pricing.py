@@ -5,7 +5,8 @@ import numpy as np
 from costcore.base import display
 from costcore.base.origin import TYPED, Origin, Source, assumed
 from costcore.base.working import Working
-from costcore.catalog.prices import Terms, catalog_price
+from costcore.catalog.offers import Terms
+from costcore.catalog.prices import catalog_price
 from costcore.estimator.load import Given
 from costcore.estimator.quantities import INTERRUPT_EVERY
 from costcore.estimator.records import YOUR_PRICE, Quote

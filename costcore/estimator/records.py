@@ -10,7 +10,7 @@ from costcore.base.inputs import Choice, Quantity, Text
 from costcore.base.origin import Origin, Source
 from costcore.catalog.accelerators import Accelerator, accelerator
 from costcore.catalog.architecture import Architecture
-from costcore.catalog.prices import Price
+from costcore.catalog.offers import Price
 from costcore.estimator.quantities import ACTIVE_PARAMS, PARAMS, PEAK_TFLOPS, PRICE
 from costcore.estimator.workloads import WORKLOADS, Workload
 

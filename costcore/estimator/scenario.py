@@ -10,7 +10,7 @@ from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from costcore.base.origin import Source
 from costcore.catalog.accelerators import Accelerator, accelerator
-from costcore.catalog.prices import Terms
+from costcore.catalog.offers import Terms
 from costcore.estimator import format_1
 from costcore.estimator.data import DEFAULT_SEQ_LEN as DEFAULT_SEQ_LEN
 from costcore.estimator.data import Data

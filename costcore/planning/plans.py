@@ -7,7 +7,7 @@ from typing import Any
 from costcore.base import display
 from costcore.base.origin import TYPED, Origin
 from costcore.base.working import Step
-from costcore.catalog.prices import TERMS_IN_WORDS
+from costcore.catalog.offers import TERMS_IN_WORDS
 from costcore.estimator import estimate
 from costcore.estimator.job import resolve
 from costcore.estimator.pricing import own_price

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from costcore.base import display
-from costcore.catalog.prices import TERMS_IN_WORDS
+from costcore.catalog.offers import TERMS_IN_WORDS
 from costcore.estimator.result import Estimate
 
 _FIGURES: dict[str, tuple[str, Callable[[Estimate], float | None], Callable[[float], str]]] = {

@@ -10,7 +10,7 @@ from costcore.base.errors import InputError
 from costcore.base.origin import OLD, is_old
 from costcore.catalog import prices
 from costcore.catalog.accelerators import accelerator
-from costcore.catalog.offers import TERMS_IN_WORDS, Tier
+from costcore.catalog.offers import TERMS_IN_WORDS, Offer, Tier
 from costcore.planning.search import OwnOffer
 from flopsheet.budget.database import Database, existing_ledger_path, ledger_path
 from flopsheet.cli.options import Answer, Parser, columns, given, working_lines
@@ -85,7 +85,7 @@ def _with_age(words: str, day: str | None) -> str:
     return f"{words}; {OLD}" if is_old(day) else words
 
 
-def _offer_row(offer: prices.Offer) -> tuple[str, ...]:
+def _offer_row(offer: Offer) -> tuple[str, ...]:
     rates = (("on demand", offer.on_demand), ("spot", offer.spot))
     shown = (f"{display.usd(usd)} {terms}" if usd else "" for terms, usd in rates)
     return offer.provider, *shown, offer.tier.name.lower(), offer.as_of or "undated", offer.source

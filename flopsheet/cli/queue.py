@@ -9,7 +9,7 @@ from flopsheet.cluster.reader import read_jobs
 from flopsheet.cluster.setup import PolicyPart, Queue
 from flopsheet.tables.conventions import Conventions
 from flopsheet.tables.export import csv_of_columns
-from flopsheet.tables.reading import MAX_TABLE_BYTES
+from flopsheet.tables.limits import MAX_TABLE_BYTES
 from flopsheet.tables.text import read_file
 
 _TEAMS_PRINTED = 20

@@ -13,7 +13,7 @@ from costcore.base.errors import InputError
 from costcore.base.inputs import Quantity
 from costcore.base.origin import TYPED, Origin, assumed
 from costcore.base.working import Step
-from costcore.catalog.prices import Terms
+from costcore.catalog.offers import Terms
 from costcore.estimator import Estimate, GridEstimate, kernel
 from costcore.estimator.job import resolve
 from costcore.estimator.pricing import ASSUMED_RATE, assumed_interrupt_hours, known_quote, on_terms, quote_of

@@ -1,7 +1,7 @@
 """What a visitor's edit of a price, an interruption rate or the GPU does to a run."""
 
 from costcore.base.origin import Origin, Source
-from costcore.catalog.prices import Terms
+from costcore.catalog.offers import Terms
 from costcore.estimator.pricing import on_terms, own_price, quote_of
 from costcore.estimator.records import OWN_GPU, YOUR_PRICE, Quote
 from costcore.estimator.scenario import Scenario

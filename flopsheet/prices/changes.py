@@ -6,7 +6,8 @@ from typing import NamedTuple
 from costcore.base import display
 from costcore.base.origin import OLD, Source
 from costcore.catalog.accelerators import accelerators
-from costcore.catalog.prices import TERMS_IN_WORDS, Price, PriceBook, Terms, catalog_price
+from costcore.catalog.offers import TERMS_IN_WORDS, Price, Terms
+from costcore.catalog.prices import PriceBook, catalog_price
 from costcore.estimator import Estimate, estimate
 from costcore.estimator.pricing import quote_of
 from costcore.estimator.records import Quote

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from costcore.base.documents import Document, with_defaults
 from costcore.base.errors import InputError
 from costcore.base.inputs import Choice, Quantity, Text
-from costcore.catalog.prices import Terms
+from costcore.catalog.offers import Terms
 from costcore.estimator.pricing import on_terms
 from costcore.estimator.quantities import DEADLINE
 from costcore.estimator.scenario import SPEEDS, Scenario

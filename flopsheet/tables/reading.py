@@ -16,8 +16,7 @@ from flopsheet.tables import currencies, json_records, numbers, parquet
 from flopsheet.tables.archives import unpack
 from flopsheet.tables.conventions import Conventions
 from flopsheet.tables.delimited import HEAD_ROWS, Progress, Row, csv_rows, sniff_separator
-from flopsheet.tables.limits import MAX_ROWS, check_shape, too_many_rows
-from flopsheet.tables.limits import MAX_TABLE_BYTES as MAX_TABLE_BYTES
+from flopsheet.tables.limits import MAX_ROWS, MAX_TABLE_BYTES, check_shape, too_many_rows
 from flopsheet.tables.markup import Merges
 from flopsheet.tables.questions import Question
 from flopsheet.tables.table import Table, column_key

@@ -8,7 +8,7 @@ from costcore import Estimate
 from costcore.base import display
 from costcore.base.display import GIB
 from costcore.catalog.grids import Grid
-from costcore.catalog.prices import Offer
+from costcore.catalog.offers import Offer
 from flopsheet.advice.breakdown import memory_parts
 from flopsheet.advice.hosted import TokenCost
 from flopsheet.advice.mfu_check import MfuCheck

@@ -11,7 +11,7 @@ from flopsheet.budget.database import default_path
 from flopsheet.budget.ledger import Ledger
 from flopsheet.budget.month import opening_month
 from flopsheet.requests.desk import Desk
-from flopsheet.tables.reading import MAX_TABLE_BYTES
+from flopsheet.tables.limits import MAX_TABLE_BYTES
 from flopsheet.team import exposure
 from flopsheet.team.actors import A_VISITOR
 from flopsheet.team.config import served_team

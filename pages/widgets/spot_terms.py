@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from costcore import Scenario
-from costcore.catalog.prices import Terms
+from costcore.catalog.offers import Terms
 from costcore.estimator.pricing import own_price
 from flopsheet.planning.capacity import RUN_FIELDS
 from flopsheet.planning.price_edits import with_own_price
