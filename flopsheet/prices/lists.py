@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from datetime import date
+from functools import lru_cache
 from typing import Annotated, ClassVar, Self
 
 from costcore.base.documents import Document, Inputs
 from costcore.base.inputs import Choice, Text
 from costcore.catalog.accelerators import accelerators
 from costcore.catalog.offers import Offer, Tier
-from costcore.catalog.prices import PriceBook
+from costcore.catalog.prices import SHIPPED, PriceBook
 from costcore.estimator.quantities import PRICE
 
 LIST_NAMES = {Tier.REFRESHED: "refreshed", Tier.TEAM: "team"}
@@ -41,5 +42,13 @@ class PriceLists(Document):
     def with_list(self, tier: Tier, offers: Iterable[StoredOffer]) -> Self:
         return self.edit(**{LIST_NAMES[tier]: tuple(offers)})
 
+    @property
     def book(self) -> PriceBook:
-        return PriceBook(tuple(offer.in_tier(tier) for tier in LIST_NAMES for offer in self.of(tier) or ()))
+        return _book(self)
+
+
+@lru_cache(maxsize=4)
+def _book(lists: PriceLists) -> PriceBook:
+    """Return the same object for equal lists, so that its prices are computed once."""
+    added = tuple(offer.in_tier(tier) for tier in LIST_NAMES for offer in lists.of(tier) or ())
+    return PriceBook(added) if added else SHIPPED

@@ -22,7 +22,7 @@ class Loaded(NamedTuple):
 
     @property
     def book(self) -> PriceBook:
-        return _book(self.lists)
+        return self.lists.book
 
 
 def activate(path: str | Path | None = None) -> list[str]:
@@ -72,10 +72,3 @@ def _read(connection: sqlite3.Connection) -> Loaded:
 @lru_cache(maxsize=4)
 def _parsed(document: str) -> PriceLists:
     return PriceLists.from_json(document, "The ledger's price list")
-
-
-@lru_cache(maxsize=4)
-def _book(lists: PriceLists) -> PriceBook:
-    """Return one book for equal lists, so that its prices are worked out once."""
-    book = lists.book()
-    return book if book.added else prices.SHIPPED

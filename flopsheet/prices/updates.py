@@ -47,7 +47,7 @@ class Update:
 
     @cached_property
     def changes(self) -> list[PriceChange]:
-        return changes_between(self.before.book(), self.after.book())
+        return changes_between(self.before.book, self.after.book)
 
     @property
     def sentence(self) -> str:

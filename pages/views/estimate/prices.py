@@ -126,5 +126,5 @@ def _apply(change: Callable[[Database, Actor], Update]) -> Update:
     st.session_state.pop(_LAST, None)
     ledger = books.ledger()
     st.session_state[_LAST] = done = change(ledger.database, ledger.actor)
-    team_prices.switch_to(done.after.book())
+    team_prices.switch_to(done.after.book)
     return done
