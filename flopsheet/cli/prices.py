@@ -11,16 +11,15 @@ from costcore.base.origin import OLD, is_old
 from costcore.catalog import prices
 from costcore.catalog.accelerators import accelerator
 from costcore.catalog.offers import TERMS_IN_WORDS, Offer, Tier
-from costcore.planning.search import OwnOffer
 from flopsheet.budget.database import Database, existing_ledger_path, ledger_path
 from flopsheet.cli.options import Answer, Parser, columns, given, working_lines
 from flopsheet.cli.run_options import add_price_per_option
 from flopsheet.prices import updates
 from flopsheet.prices.changes import CHANGE_HEADER, prices_in
-from flopsheet.prices.migration import PriceFile
+from flopsheet.prices.migration import read_old_team_list
 from flopsheet.prices.updates import TIMEOUT, USUAL_TIMEOUT, Update
 from flopsheet.tables.conventions import Conventions
-from flopsheet.tables.text import read_document, read_file
+from flopsheet.tables.text import read_file
 from flopsheet.team.actors import owner
 
 _CONVENTIONS = ("decimal", "date_order")
@@ -104,10 +103,7 @@ def _set(args: argparse.Namespace) -> Answer:
 
     content = read_file(args.file, MAX_PRICE_LIST_BYTES)
     if Path(args.file).name == "team.json":  # an earlier release's list, which the migration passed over
-        stored = read_document(PriceFile, content, args.file).offers
-        listed = PriceList(
-            [OwnOffer.build(**offer.model_dump(exclude={"note", "source"})) for offer in stored], []
-        )
+        listed = PriceList(read_old_team_list(content, args.file), notes=[])
     else:
         conventions = Conventions.build(**given(args, _CONVENTIONS))
         listed = read_price_list(content, args.file, conventions, dated=True, price_per=args.price_per)
