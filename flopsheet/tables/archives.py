@@ -16,6 +16,11 @@ _WORKBOOK_MEMBERS = ("xl/", "mimetype")
 _MAX_LAYERS = 2  # a browser may zip what is already compressed
 
 
+def is_compressed(content: bytes) -> bool:
+    """Return whether these bytes start a gzip or zip file."""
+    return content.startswith((_GZIP, _ZIP))
+
+
 def unpack(content: bytes, name: str, limit: int) -> bytes:
     """Return the file that `content` packs, or `content` itself if it is no archive."""
     for _ in range(_MAX_LAYERS + 1):

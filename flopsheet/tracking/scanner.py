@@ -12,6 +12,7 @@ from typing import IO
 from costcore.base import display
 from costcore.base.documents import check_size
 from costcore.base.errors import InputError
+from flopsheet.tables.archives import is_compressed
 from flopsheet.tables.text import read_json, wide_encoding
 from flopsheet.tracking.bar_choice import reading_of_bars
 from flopsheet.tracking.bar_tracker import BarTracker
@@ -148,7 +149,7 @@ class Scanner:
             return reading.edit(failure=causes[0]) if causes else reading
         if causes:
             return Reading.build(name=self.name[-300:], failure=causes[0])
-        if self._head.startswith((b"\x1f\x8b", b"PK\x03\x04")):
+        if is_compressed(self._head):
             raise UnknownFormatError(self.name, "is compressed, and must be unpacked first")
         if not self._head.strip():
             raise UnknownFormatError(self.name, "is empty")
