@@ -97,7 +97,7 @@ def plan_import(connection: sqlite3.Connection, batch: Batch) -> ImportPlan:
         rows = _succeeding(rows, each, wins)
         is_new[wins.index], is_later[wins.index] = False, wins
     if reply != REPLACE:
-        rows = _without_rival_corrections(connection, rows, is_new, reply)
+        rows = _without_conflicting_corrections(connection, rows, is_new, reply)
     rows = _with_free_keys(
         connection, _in_project(rows, imports[imports["source"] == joined]), is_new, import_id
     )
@@ -196,7 +196,7 @@ def _succeeding(rows: pd.DataFrame, each: Overlap, wins: "pd.Series[bool]") -> p
     return pd.concat([rows.drop(ours.index), paired]).sort_index()
 
 
-def _without_rival_corrections(
+def _without_conflicting_corrections(
     connection: sqlite3.Connection, rows: pd.DataFrame, is_new: "pd.Series[bool]", reply: str | None
 ) -> pd.DataFrame:
     """Return the rows without corrections that contradict another export's. Either may be older, so it asks first."""

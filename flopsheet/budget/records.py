@@ -191,7 +191,7 @@ def remove_import(connection: sqlite3.Connection, import_id: int, check: Callabl
     brought = brought_by(connection, [import_id])
     with archive.unpacked(connection):
         hold(connection, brought["key"])
-        check(*_projects_at_stake(connection, import_id))
+        check(*_affected_projects(connection, import_id))
         shared = connection.execute(
             """SELECT key FROM entries WHERE import_id = ? AND EXISTS (
                 SELECT 1 FROM entries AS rival WHERE rival.key = entries.key AND rival.id != entries.id)""",
@@ -212,7 +212,7 @@ def remove_import(connection: sqlite3.Connection, import_id: int, check: Callabl
     return Remaining(sum(count for _, count in counts), [other for other, _ in counts])
 
 
-def _projects_at_stake(connection: sqlite3.Connection, import_id: int) -> list[str]:
+def _affected_projects(connection: sqlite3.Connection, import_id: int) -> list[str]:
     """Return the projects of the `held` keys, of their requests, and of the import's allocations."""
     query = """SELECT project FROM entries WHERE key IN held
         UNION SELECT project FROM requests WHERE id IN (SELECT request FROM entries WHERE key IN held)

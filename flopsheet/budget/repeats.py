@@ -50,11 +50,11 @@ def hand_over(connection: sqlite3.Connection, import_id: int) -> None:
             stored.update({id_: mask & ~(1 << import_id) for id_, mask in stored.items()})
     owned = connection.execute("SELECT id FROM entries WHERE import_id = ?", (import_id,))
     masks = _take(connection, [id_ for (id_,) in owned])
-    heirs = {id_: (mask & -mask).bit_length() - 1 for id_, mask in masks.items()}  # the lowest bit
+    new_owners = {id_: (mask & -mask).bit_length() - 1 for id_, mask in masks.items()}  # the lowest bit
     connection.executemany(
-        "UPDATE entries SET import_id = ? WHERE id = ?", zip(heirs.values(), heirs, strict=True)
+        "UPDATE entries SET import_id = ? WHERE id = ?", zip(new_owners.values(), new_owners, strict=True)
     )
-    add(connection, {id_: masks[id_] & ~(1 << heir) for id_, heir in heirs.items()})
+    add(connection, {id_: masks[id_] & ~(1 << owner) for id_, owner in new_owners.items()})
 
 
 def _take(connection: sqlite3.Connection, record_ids: Iterable[int]) -> dict[int, int]:

@@ -232,7 +232,8 @@ def _warns(report: TrackReport) -> bool:
     """Raises where it never could, so that nobody takes its silence for safety."""
     progress, log = report.progress, report.progress.log
     if progress.question and any(
-        bar.seen_seconds >= _UNCLEAR_BAR_SECONDS and not bar.is_bar_aside for bar in progress.bars.values()
+        bar.seen_seconds >= _UNCLEAR_BAR_SECONDS and not bar.is_bar_auxiliary
+        for bar in progress.bars.values()
     ):
         raise progress.question
     _check_epochs(progress)

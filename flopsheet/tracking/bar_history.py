@@ -45,7 +45,9 @@ class BarHistory:
         # Positions among the log's drawings: its first, its latest pass's first, its latest, and its latest step.
         self.first_at = self.started_at = self.drawn_at = self.stepped_at = place
 
-        self.heard = Facts()  # from the lines beside it: `loss`, `logs` (the Trainer's), `evaluated`, `ended`
+        self.evidence = (
+            Facts()
+        )  # from the lines beside it: `loss`, `logs` (the Trainer's), `evaluated`, `ended`
         self.banner_total = 0  # stated just before its latest launch
         self.outer: str | None = None  # the name of a bar that advanced while this one came and went
         self.has_inner = False  # whether a bar that shows training ran inside one of its steps
@@ -63,24 +65,24 @@ class BarHistory:
         self._rates = RateFilter()
 
     @property
-    def is_trainers(self) -> bool:
+    def is_trainer_bar(self) -> bool:
         """Whether it is the Hugging Face Trainer's bar, or has a banner's total. Such a bar is a whole stage."""
         has_banner_total = 0 < self.banner_total == self.last.total
-        return has_banner_total or "logs" in self.heard or self.last.trainer == "hf"
+        return has_banner_total or "logs" in self.evidence or self.last.trainer == "hf"
 
     @property
-    def is_aside(self) -> bool:
+    def is_auxiliary(self) -> bool:
         """Whether it is known to be evaluation or preparation."""
-        return self.last.is_aside or ("evaluated" in self.heard and not self.shows_training)
+        return self.last.is_auxiliary or ("evaluated" in self.evidence and not self.shows_training)
 
     @property
     def shows_training(self) -> bool:
-        return self.is_trainers or self.last.work in ("training", "epochs") or "loss" in self.heard
+        return self.is_trainer_bar or self.last.work in ("training", "epochs") or "loss" in self.evidence
 
     @property
     def is_open(self) -> bool:
         """Whether it may still be running."""
-        return not (self.last.is_nearly_done or self.is_interrupted or "ended" in self.heard)
+        return not (self.last.is_nearly_done or self.is_interrupted or "ended" in self.evidence)
 
     @property
     def step_seconds(self) -> float:
@@ -119,7 +121,7 @@ class BarHistory:
         that losses were printed since step 0.
         """
         before, index = self._stepped, epoch.number if epoch else None
-        goes_on = before is not None and not self.is_interrupted and "ended" not in self.heard
+        goes_on = before is not None and not self.is_interrupted and "ended" not in self.evidence
         if before and goes_on and self._is_next_epoch(before, index):
             index = max(index or 0, self.epoch_index + 1)
             steps = (index - self.epoch_index) * (before.total or before.step)
@@ -135,7 +137,7 @@ class BarHistory:
             self._steps_before, self._seconds_before = index * bar.total if self.is_per_epoch else 0, 0.0
             self.tracker.announce(banner)
             if before:
-                self.heard.pop("ended", None)
+                self.evidence.pop("ended", None)
         self.epoch_index, self.epochs = index, epoch.of if epoch else self.epochs
         is_unexplained = not (self.last.step or has_logged or bar.step == bar.total)
         self._rates = RateFilter(is_unexplained, "resumed" in banner)
@@ -144,7 +146,7 @@ class BarHistory:
     def _is_next_epoch(self, before: Bar, index: int | None) -> bool:
         if index is not None:
             return not self.spans_epochs and (index > self.epoch_index or before.is_nearly_done)
-        if self.is_trainers:
+        if self.is_trainer_bar:
             return before.step == before.total
         return before.is_nearly_done or self.is_per_epoch or not before.total
 

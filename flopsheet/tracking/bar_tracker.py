@@ -26,7 +26,7 @@ class BarTracker(Tracker):
         self.bars: dict[str, BarHistory] = {}
         self._latest: BarHistory | None = None
         self._drawings = 0
-        self._heard = Facts()  # from the lines since the latest drawing
+        self._pending_evidence = Facts()  # from the lines since the latest drawing
         # From the lines since the latest step: the epoch that they name, and that of a pass that starts now.
         self._named_epoch: Epoch | None = None
         self._next_epoch: Epoch | None = None
@@ -34,7 +34,7 @@ class BarTracker(Tracker):
 
     @property
     def has_steps(self) -> bool:
-        return any(bar.tracker.has_steps and not bar.is_aside for bar in self.bars.values())
+        return any(bar.tracker.has_steps and not bar.is_auxiliary for bar in self.bars.values())
 
     @property
     def is_recognized(self) -> bool:
@@ -52,14 +52,14 @@ class BarTracker(Tracker):
         if not is_cut and not self._widget_title:
             self._note(line, place)
             if not bars:
-                self._hear_text(line)
+                self._note_text(line)
 
     def interrupt(self) -> None:
         for bar in self.bars.values():
             bar.is_interrupted = True
 
     def finish(self) -> None:
-        self._credit(None)
+        self._assign_evidence(None)
         for bar in self.bars.values():
             bar.tracker.finish()
 
@@ -77,16 +77,16 @@ class BarTracker(Tracker):
             and self._latest
             and 2 * self._latest.last.step >= self._latest.last.total
         ):
-            self._latest.heard["evaluated"] = 1
+            self._latest.evidence["evaluated"] = 1
         if "ended" in passing:
             self._end(passing.get("runtime"))
         else:
-            self._heard |= passing
+            self._pending_evidence |= passing
 
-    def _hear_text(self, line: str) -> None:
+    def _note_text(self, line: str) -> None:
         """Note a training loss or an epoch on a line that has no bar."""
         if self.bars and TRAINING_LOSS.search(line):
-            self._heard["loss"] = 1
+            self._pending_evidence["loss"] = 1
         if "'epoch'" in line or not (epoch := epoch_in(line)):
             return
         self._note_numbering(epoch)
@@ -102,28 +102,28 @@ class BarTracker(Tracker):
 
     def _end(self, runtime: float | None) -> None:
         """Give a trainer's summary to its bar, or else keep it for the next drawing."""
-        self._credit(None)
+        self._assign_evidence(None)
         own = [
             bar
             for bar in self.bars.values()
-            if not bar.is_aside
-            and "ended" not in bar.heard
+            if not bar.is_auxiliary
+            and "ended" not in bar.evidence
             and (bar.shows_training or (runtime and abs(bar.last.elapsed - runtime) <= 0.1 * runtime + 2))
         ]
-        heard = max(own, key=lambda bar: bar.drawn_at).heard if own else self._heard
-        heard |= {"ended": 1, "logs": 1} if runtime else {"ended": 1}
+        evidence = max(own, key=lambda bar: bar.drawn_at).evidence if own else self._pending_evidence
+        evidence |= {"ended": 1, "logs": 1} if runtime else {"ended": 1}
 
-    def _credit(self, drawn: BarHistory | None) -> None:
+    def _assign_evidence(self, drawn: BarHistory | None) -> None:
         """Give the loss lines between two drawings to the bar that was running: the one with the older clock."""
-        before = self._latest if self._latest and not self._latest.is_aside else None
-        was_running = drawn and drawn.last.step and not drawn.last.is_aside
+        before = self._latest if self._latest and not self._latest.is_auxiliary else None
+        was_running = drawn and drawn.last.step and not drawn.last.is_auxiliary
         if drawn and was_running and (before is None or drawn.last.elapsed >= before.last.elapsed):
-            drawn.heard |= self._heard
+            drawn.evidence |= self._pending_evidence
         elif before and not before.last.is_nearly_done:
-            before.heard |= self._heard
+            before.evidence |= self._pending_evidence
         elif drawn is None:
             return
-        self._heard = Facts()
+        self._pending_evidence = Facts()
 
     def _draw(self, bar: Bar, place: int) -> None:
         self._drawings += 1
@@ -141,9 +141,9 @@ class BarTracker(Tracker):
             history.banner_total = int(self._banner.get("total", history.banner_total))
         history.last, history.drawn_at = bar, self._drawings
         if bar.shows_loss:
-            history.heard["loss"] = 1
-        if self._heard:
-            self._credit(history)
+            history.evidence["loss"] = 1
+        if self._pending_evidence:
+            self._assign_evidence(history)
         self._latest = history
 
     def _step(self, history: BarHistory, bar: Bar, place: int) -> None:
@@ -156,19 +156,19 @@ class BarTracker(Tracker):
                 for other in self.bars.values()
                 if history.stepped_at < other.started_at < history.started_at
             )
-            has_logged = bool(self._heard) or "ended" in history.heard
+            has_logged = bool(self._pending_evidence) or "ended" in history.evidence
             history.start_pass(bar, self._epoch_of(history, bar), pause, self._banner, has_logged)
             named = bar.epoch or history.announced
         if named:
             history.name_epoch(named.number)
-        if bar.step > history.last.step and not history.is_aside:
+        if bar.step > history.last.step and not history.is_auxiliary:
             for other in self.bars.values():
                 is_younger = other.started_at > history.started_at and other.last.elapsed <= bar.elapsed + 1
                 if is_younger and other.drawn_at > history.stepped_at:
                     other.outer = history.name
-                    history.has_inner |= other.shows_training and not other.is_aside
+                    history.has_inner |= other.shows_training and not other.is_auxiliary
         history.stepped_at = self._drawings
-        if history.add_step(bar) and not bar.is_aside:
+        if history.add_step(bar) and not bar.is_auxiliary:
             self.step_places.append(place)
             self._named_epoch = self._next_epoch = None
             if history.shows_training or "total" not in self._banner:
@@ -217,4 +217,4 @@ def _is_placeholder(history: BarHistory, bar: Bar) -> bool:
 
 
 def _importance(bar: BarHistory) -> tuple[bool, int]:
-    return bar.shows_training and not bar.is_aside and bar.outer is None, bar.drawn_at
+    return bar.shows_training and not bar.is_auxiliary and bar.outer is None, bar.drawn_at

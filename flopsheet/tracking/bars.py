@@ -83,7 +83,7 @@ class Bar(NamedTuple):
     trainer: Literal["hf", "lightning", ""] = ""
 
     @property
-    def is_aside(self) -> bool:
+    def is_auxiliary(self) -> bool:
         return self.work in ("evaluation", "preparation")
 
     @property

@@ -19,11 +19,11 @@ def _first(*candidates: tuple[T | None, str]) -> Known[T] | None:
     return next((Known(value, source) for value, source in candidates if value), None)
 
 
-def _standing(bar: Reading) -> str:
+def _describe_bar(bar: Reading) -> str:
     words = f"at step {bar.last_step:,}"
     if bar.seconds_per_step:
         words += f", {display.number(bar.seconds_per_step)} s a step"
-    return f"{words}, looks like evaluation or preparation" if bar.is_bar_aside else words
+    return f"{words}, looks like evaluation or preparation" if bar.is_bar_auxiliary else words
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Progress:
     @property
     def bar_choices(self) -> dict[str, str]:
         """Where each bar stands, by name."""
-        return {name: _standing(bar) for name, bar in self.bars.items()}
+        return {name: _describe_bar(bar) for name, bar in self.bars.items()}
 
     @property
     def question(self) -> Question | None:

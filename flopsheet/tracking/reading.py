@@ -85,7 +85,7 @@ class Reading(Inputs):
     is_relaunching: bool = False
 
     bar: Annotated[str, Text("Bar", "", 60)] = ""  # the name of the progress bar that was read
-    is_bar_aside: bool = False  # it looks like evaluation or preparation
+    is_bar_auxiliary: bool = False  # it looks like evaluation or preparation
     is_bar_unclear: bool = False  # none was read, and the user must choose
     other_bars: tuple["Reading", ...] = Field(default=(), max_length=MOST_CHOICES)
 

@@ -16,7 +16,7 @@ _NAME = "identity.name.typed"
 _PERSON = "identity.person"
 
 
-def presented() -> Credentials:
+def connection_credentials() -> Credentials:
     """Return the credentials of this session's connection. They are empty while it is disconnected."""
     headers = {name.lower(): value for name, value in st.context.headers.items()}
     return Credentials(headers, st.context.cookies.to_dict(), st.user.to_dict())
@@ -37,7 +37,7 @@ def actor() -> Actor:
 def admit() -> bool:
     """Return whether the visitor may see the pages. If not, draw the sign-in page."""
     # A run that outlasts its connection keeps its credentials, so that a write still reaches the right ledger.
-    credentials = presented()
+    credentials = connection_credentials()
     if credentials.headers or gate.SESSION_KEY not in st.session_state:
         st.session_state[gate.SESSION_KEY] = credentials
     team = None
@@ -60,7 +60,7 @@ def admit() -> bool:
             _sign_in_buttons()
         return False
     if team:
-        _start_afresh_for(actor().name)
+        _reset_if_user_changed(actor().name)
     elif exposure.uses_token() and actor() == A_VISITOR:
         st.caption(
             ":material/lock: This tab has an example ledger, which is not saved. "
@@ -69,7 +69,7 @@ def admit() -> bool:
     return True
 
 
-def _start_afresh_for(person: str) -> None:
+def _reset_if_user_changed(person: str) -> None:
     """Drop whatever another person left in this session or in this browser tab."""
     if st.session_state.setdefault(_PERSON, person) != person:
         st.session_state.clear()

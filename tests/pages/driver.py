@@ -47,7 +47,7 @@ class Visitor:
             self.app.session_state[key] = value
         with (
             patch.multiple(st, **{name: partial(self._noting, getattr(st, name)) for name in _CHOOSERS}),
-            patch.object(identity, "presented", lambda: self.credentials),
+            patch.object(identity, "connection_credentials", lambda: self.credentials),
         ):
             self.app.run()
         assert not self.app.exception, self.app.exception[0].stack_trace
