@@ -146,7 +146,7 @@ def _by_list(offers: Iterable[Offer], figure: Figure) -> dict[tuple[str, Tier], 
 def _compared(
     offers: Sequence[Offer], gpu: str, reference: str, reference_value: float, figure: Figure
 ) -> _Typical | None:
-    """Return None if no provider lists both cards."""
+    """Return a card's figure from its ratio to the reference card, or None if no provider lists both."""
     theirs = _by_list((offer for offer in offers if offer.gpu == reference), figure)
     counted = [
         offer for offer in current_offers(offers, gpu, figure) if (offer.provider, offer.tier) in theirs

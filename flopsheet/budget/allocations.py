@@ -36,7 +36,7 @@ def put_ceilings(
 
 
 class CeilingRows(NamedTuple):
-    """Everything that is stored of one project's ceiling in one unit, to tell whether it has changed."""
+    """The stored rows of one project's ceiling in one unit. Comparing two shows whether it has changed."""
 
     project: str
     unit: FundUnit
@@ -71,7 +71,7 @@ def check_unchanged(connection: sqlite3.Connection, seen: CeilingRows) -> None:
 
 
 def put_ceiling_rows(connection: sqlite3.Connection, stored: CeilingRows) -> None:
-    """Replace all that is stored of a ceiling."""
+    """Replace a ceiling's stored rows."""
     scope = (stored.project, stored.unit)
     connection.execute("DELETE FROM ceilings WHERE project = ? AND unit = ?", scope)
     connection.executemany(

@@ -1,4 +1,4 @@
-"""Keeps the `entries` table to the records that can count, however often a file is imported.
+"""Stops the `entries` table from growing when the same records are imported again.
 
 `compact` merges identical records (see `repeats.py`). It moves those that a later export superseded, such as a
 running job's, to an archive of compressed weeks. Only undoing an import can make them count again.
@@ -93,7 +93,7 @@ def compact(connection: sqlite3.Connection, where: str = "1") -> None:
 
 @contextmanager
 def unpacked(connection: sqlite3.Connection) -> Iterator[None]:
-    """Put the archived records back in `entries` for the length of the block."""
+    """Move the archived records into `entries` during the `with` block, and archive them again afterward."""
     connection.execute("CREATE TEMP TABLE unpacked (key INTEGER PRIMARY KEY)")
     for record in archived(connection):
         connection.execute(
@@ -123,7 +123,7 @@ class _Merges:
         return [self.merge(group) for group in groups.values()]
 
     def merge(self, identical: list[Record]) -> Record:
-        """Return the one that stays: the current one, if any, under the first import that has it."""
+        """Return the record to keep, preferring the current one. It is assigned to the earliest import."""
         if len(identical) == 1:
             return identical[0]
         kept = max(identical, key=attrgetter("is_current"))

@@ -263,9 +263,9 @@ class Ledger:
         from_month: Month | None,
         seen: CeilingRows | None = None,
     ) -> CeilingRows:
-        """Set a ceiling in either unit, for a project or the LAB, and return what is then stored of it.
+        """Set a ceiling in either unit, for a project or the LAB, and return its new rows.
 
-        Given the ceiling as the user has `seen` it, it refuses to replace a change that they have not seen.
+        `seen` is the ceiling that the user was shown. If it has changed since, nothing is saved.
         """
         with self.writing() as connection:
             project = rows.known_spelling(connection)(project)

@@ -54,7 +54,7 @@ class Overlap:
 
     @cached_property
     def seconds_further(self) -> int:
-        """How long after the source's last record, in the file's months, the file's last record starts."""
+        """The seconds from the last stored record in the file's months to the file's last record."""
         starts = self.old["start"][self.old["kind"] != GONE].to_numpy()
         return int(self.batch.frame["start"].max() - starts.max(initial=0))
 

@@ -1,4 +1,4 @@
-"""A study without the data that a link has no room for, and with that data again once its file is uploaded."""
+"""Removes a study's data when it does not fit in a link, and restores it when its file is uploaded again."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -27,7 +27,7 @@ def reductions(study: Study) -> list[tuple[str, Callable[[Study], Study]]]:
 
 
 def _without_methods(study: Study) -> Study:
-    """Keep the axes, limits and cost parts, and the names of their columns."""
+    """Return the study with an empty table, keeping the columns that its axes, limits and costs use."""
     used = [goal.column for goal in study.goals] + [limit.column for limit in study.limits]
     used += dict(study.accounting).values()
     emptied = study.with_table((), {column: () for column in study.columns if column in used})
@@ -35,7 +35,7 @@ def _without_methods(study: Study) -> Study:
 
 
 def _without_curves(study: Study, longer_than: int) -> Study:
-    """Keep each curve's name and rates, with its last point to know it by."""
+    """Return the study without its long curves. Each keeps its name, rates and last point, to identify it."""
     removed = [curve for curve in study.curves if len(curve.x) > longer_than]
     ends = [curve.edit(x=curve.x[-1:], y=curve.y[-1:], spread=None) for curve in removed]
     kept = [curve for curve in study.curves if len(curve.x) <= longer_than]

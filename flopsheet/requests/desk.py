@@ -258,7 +258,7 @@ class Desk:
 
     @contextmanager
     def as_shown(self, shown: object, current: Callable[[], object]) -> Iterator[None]:
-        """Take the steps inside only if `current()`, read under the lock, is still what the actor was shown."""
+        """Run the block under the write lock, or raise if `current()` no longer equals what the user was shown."""
         with self.ledger.writing():
             if current() != shown:
                 raise InputError(

@@ -10,9 +10,10 @@ from flopsheet.tracking.formats import BARS, OTHER_BARS
 from flopsheet.tracking.marks import LAUNCH
 from flopsheet.tracking.reading import MOST_CHOICES, Reading, reading_of
 
-# Assumptions about a bar that has only its clock for evidence. Training takes at least this long, in all and for
-# a step, and evaluation seldom runs for as long as the last.
-_SHORTEST_RUN_SECONDS, _SHORTEST_STEP_SECONDS, _LONGEST_EVALUATION_SECONDS = 600, 0.005, 1800
+# Assumed limits, for telling training from evaluation when a bar's timing is the only evidence.
+_SHORTEST_RUN_SECONDS = 600
+_SHORTEST_STEP_SECONDS = 0.005
+_LONGEST_EVALUATION_SECONDS = 1800
 
 
 def reading_of_bars(log: BarTracker, name: str) -> Reading:
@@ -34,7 +35,7 @@ def reading_of_bars(log: BarTracker, name: str) -> Reading:
 
 
 def _outermost(bars: list[BarHistory]) -> list[BarHistory]:
-    """Return the bars that run inside no other. A bar of epochs gives way to the bar of their steps."""
+    """Return the bars that run inside no other. An epoch bar is replaced by the step bar inside it."""
     outermost = []
     for bar in bars:
         if any(_encloses(other, bar) and not _encloses(bar, other) for other in bars if other is not bar):

@@ -13,7 +13,7 @@ _JOLT, _SETTLED = 1.3, 0.02
 
 
 class RateFilter:
-    """A resumed bar jumps from 0 to the saved step, and an evaluation stalls it. Either lingers in its rate."""
+    """Detects when a bar's moving-average rate is still distorted by a resume or by a pause for evaluation."""
 
     def __init__(self, may_have_jumped: bool = False, is_resumed: bool = False) -> None:
         self.may_have_jumped, self.is_resumed = may_have_jumped or is_resumed, is_resumed
@@ -86,7 +86,7 @@ class BarHistory:
 
     @property
     def step_seconds(self) -> float:
-        """Roughly, and 0 if unknown. The clock corrects a rate that still holds a resume."""
+        """The approximate step time, or 0 if unknown. Elapsed time corrects a rate that a resume distorted."""
         steps = self.last.step - self.pass_start.step
         by_clock = (self.last.elapsed - self.pass_start.elapsed) / steps if steps > 0 else 0.0
         return max(by_clock, self.last.seconds or 0.0)

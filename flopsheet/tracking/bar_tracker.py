@@ -19,7 +19,7 @@ _AFTER_EPOCH = re.compile(r"loss|acc|done|finish|complet|\bend|took|sav|eval|val
 
 
 class BarTracker(Tracker):
-    """Nothing is chosen while reading, since the deciding evidence may come last."""
+    """Collects evidence on every bar. The training bar is chosen later, since evidence may come last."""
 
     def __init__(self) -> None:
         super().__init__(BARS)
@@ -114,7 +114,7 @@ class BarTracker(Tracker):
         evidence |= {"ended": 1, "logs": 1} if runtime else {"ended": 1}
 
     def _assign_evidence(self, drawn: BarHistory | None) -> None:
-        """Give the loss lines between two drawings to the bar that was running: the one with the older clock."""
+        """Assign loss lines between two drawings to the bar that was running: the one that has run for longer."""
         before = self._latest if self._latest and not self._latest.is_auxiliary else None
         was_running = drawn and drawn.last.step and not drawn.last.is_auxiliary
         if drawn and was_running and (before is None or drawn.last.elapsed >= before.last.elapsed):

@@ -42,7 +42,7 @@ class Timing:
 
     @classmethod
     def of(cls, progress: Progress) -> "Timing | None":
-        """With no known end, or after a crash, it is of the steps done."""
+        """Return the run's timing. With no known end, or after a crash, it covers only the steps done."""
         seconds, total = progress.seconds_per_step, None if progress.log.failure else progress.total_steps
         return cls(progress, seconds.value, total.value if total else None) if seconds else None
 

@@ -159,7 +159,7 @@ class Progress:
 
     @property
     def _planned_steps(self) -> int | None:
-        """Never from a batch that was only assumed, nor for an epoch's bar, which may count micro-batches."""
+        """The plan's step count. None if its batch is assumed, or if the log's bar may count micro-batches."""
         if self.log.bar and (self.log.epoch_steps or not self.log.total_steps):
             return None
         run, log, seconds, rate = self.plan.run, self.log, self.seconds_per_step, self._logged_rate

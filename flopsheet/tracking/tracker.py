@@ -38,7 +38,7 @@ class Tracker:
 
     @property
     def is_recognized(self) -> bool:
-        """With no step yet, it takes a line of the format's own or a banner with two facts."""
+        """Whether the log has a line that only this format prints, or a banner with two facts."""
         return self.known_at >= 0 or len(self.facts.keys() - {LAUNCH}) >= 2
 
     @property

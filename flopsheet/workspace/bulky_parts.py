@@ -1,4 +1,4 @@
-"""What gives way when a sheet is too large for a link. What was read from a file goes before anything typed."""
+"""Shrinks a sheet that is too large for a link. Uploaded data is removed before anything that was typed."""
 
 import math
 import zlib
@@ -46,7 +46,7 @@ def reductions(sheet: Sheet) -> Iterator[Reduction]:
 
 
 def lacking(sheet: Sheet) -> list[str]:
-    """Return the names of what the sheet's link had no room for, until something takes its place."""
+    """Return the names of the parts that were left out of the link and have not been loaded again."""
     names = [name for field, name in _PARTS.items() if field in sheet.left_out and _is_default(sheet, field)]
     runs = sheet.request.runs if sheet.request else ()
     if "history" in sheet.left_out and runs and not any(run.past_runs for run in runs):

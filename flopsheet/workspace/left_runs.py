@@ -34,7 +34,7 @@ class LeftRun(Inputs):
     standalone: bool = False  # True if it does not share the open run's model, GPU and prices
 
     def updated_from(self, current: "LeftRun") -> "LeftRun":
-        """Return it with what it shares with the open run, unless that would make its stated speed impossible."""
+        """Return this run with the open run's model, GPU and prices, unless they make its speed impossible."""
         if self.standalone:
             return self
         try:

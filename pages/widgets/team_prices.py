@@ -37,7 +37,7 @@ def activate() -> None:
 
 
 def switch_to(book: PriceBook) -> None:
-    """Use new prices. A run that had the prices in use follows, even if a reload had written them into it."""
+    """Switch to new prices. Runs that recorded the previous prices, as after a reload, switch too."""
     sheet = state.sheet()
     with prices.using(st.session_state[_LAST_USED]):
         run, pinned = without_current_quotes(sheet.run), sheet.pinned and without_current_quotes(sheet.pinned)

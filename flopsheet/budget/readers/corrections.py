@@ -1,4 +1,4 @@
-"""The user's column corrections for a format with a reader of its own, which keeps its other rules."""
+"""Applies the user's column choices to an sacct or ledger export, on top of that format's own rules."""
 
 from collections.abc import Mapping
 from dataclasses import replace

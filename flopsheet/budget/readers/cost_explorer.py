@@ -26,9 +26,10 @@ def _unit(column: str) -> str:
 
 
 def read(table: Table, corrections: Mapping[str, str | None]) -> Usage | None:
-    """Wide form: a row for each day or month, a column for each service, and totals along both.
+    """Return the charges, or None for another table.
 
-    A corrected cost names the columns to count.
+    The file has a row for each day or month, a column for each service, and totals along both.
+    A correction of the cost column selects the columns to count.
     """
     measures = [name for name in table.columns if re.search(r"\([^()]+\)$", name)]
     total = next((name for name in measures if re.match(r"(?i)total[ _]?costs?[ _]*\(", name)), None)

@@ -75,7 +75,7 @@ class Usage:
 
 
 class Identity(NamedTuple):
-    """How the ledger knows each row again, and ranks its records."""
+    """The keys that match each row to earlier imports, and a rank that picks its newest version."""
 
     key: "pd.Series[int]"
     line: "pd.Series[int]"

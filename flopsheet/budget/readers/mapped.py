@@ -190,6 +190,7 @@ def _identity(
     rows: pd.DataFrame,
     texts: Mapping[str, "pd.Series[str]"],
 ) -> Identity:
+    """Return the keys and rank by which a later import recognizes each row."""
     # A bill's ids change from one export to the next, and a run can be renamed.
     ids = table.text(None if nature is Nature.BILL else columns["id"])
     name = texts["name"].mask((ids != "") & (nature is Nature.RUNS), "")

@@ -13,8 +13,7 @@ from flopsheet.tables.table import Table
 
 
 def read(table: Table, columns: Columns, costs: list[str], sign: str) -> pd.DataFrame:
-    """Each row's times, hours and cost, which are missing where the table does not give them."""
-
+    """Return each row's times, hours, cost and outcome. Values that the table lacks are missing."""
     start, finish = table.dates(columns["date"]), table.dates(columns["end"])
     if columns["end"]:
         table.refuse(finish < start, columns["end"], "is before the start")

@@ -19,7 +19,7 @@ _SLIGHT = 0.01
 
 
 def read(table: Table, is_priced: bool) -> Usage | None:
-    """Return None for any other table. It `is_priced` if the user has named a column of costs."""
+    """Return sacct's jobs, or None for another table. `is_priced` means that the user chose a cost column."""
     if not is_sacct(table):
         return None
     requests = tags.requests_in(table)

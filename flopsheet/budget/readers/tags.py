@@ -57,7 +57,7 @@ def _request_in(cell: str) -> str:
 
 
 def _tags_columns(table: Table) -> list[str]:
-    """A resource's own `labels` come before those that it inherits, such as `project.labels`."""
+    """Return the columns of tags, with a resource's own `labels` before inherited `project.labels`."""
     return sorted(filter(holds_tags, table.columns), key=len)
 
 

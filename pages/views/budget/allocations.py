@@ -115,7 +115,7 @@ def _note_ceilings(draft: Draft, ledger: Ledger) -> None:
 
 
 def _seen(ledger: Ledger, project: str, unit: FundUnit) -> CeilingRows:
-    """Return a ceiling as the page showed it then."""
+    """Return a ceiling as it was when the visitor began to fill in the form."""
     seen: dict[tuple[str, FundUnit], CeilingRows] = st.session_state[_SEEN]
     project = ledger.spelling(project)
     return seen.get((project, unit), CeilingRows(project, unit, ()))

@@ -19,7 +19,7 @@ def open_form() -> Form:
 
 
 def say_factors() -> None:
-    """Name the inputs that change the cost from inside a fold."""
+    """Show a note for each cost multiplier, since its input is in a collapsed section."""
     for sweep in state.sheet().sweeps:
         if sweep.factors:
             layout.note(f"The cost of {sweep.name} includes {display.listing(sweep.factors)}.")
