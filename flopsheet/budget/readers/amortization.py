@@ -36,9 +36,11 @@ def focus(table: Table, billed: str) -> "pd.Series[str]":
     if column is None:
         _ask_if(is_committed, table, billed, "EffectiveCost")
         return cost
-    _ask_if(is_committed & table.numbers(column).isna(), table, billed, "EffectiveCost")
-    excess = table.numbers(column) - table.numbers(billed)
-    is_prepaid = (table.numbers(billed) == 0) | ((category == "usage") & (excess > _ROUNDING))
+    effective = table.numbers(column)
+    _ask_if(is_committed & effective.isna(), table, billed, "EffectiveCost")
+    invoiced = table.numbers(billed)
+    excess = effective - invoiced
+    is_prepaid = (invoiced == 0) | ((category == "usage") & (excess > _ROUNDING))
     is_amortized = (is_committed | is_prepaid | (category == "purchase")) & (excess.abs() > 0)
     return cost.mask(is_amortized, table.decimals(column))
 

@@ -51,9 +51,8 @@ def read(table: Table, corrections: Mapping[str, str | None]) -> Usage | None:
     # A forecast, or a row of the accounts' numbers, has figures and no total.
     no_total = (table.frame[total] == "") & (table.frame[costs] != "").any(axis=1)
     reason = "has figures and no total, as a forecast has"
-    no_total &= ~table.frame[grouping].str.contains(r"\d") | left_out(
-        table, no_total & table.frame[grouping].str.contains(r"\d"), grouping, reason
-    )
+    is_dated = table.frame[grouping].str.contains(r"\d")
+    no_total &= ~is_dated | left_out(table, no_total & is_dated, grouping, reason)
     table = table.where(~no_total)
     # Stars mark a period that is still being billed.
     day = table.with_column(grouping, table.frame[grouping].str.rstrip("* ")).dates(grouping)

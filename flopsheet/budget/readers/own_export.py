@@ -35,8 +35,9 @@ def read(table: Table) -> Usage | None:
     texts |= {name: _text(table, header) for name, header in ORIGIN.items() if table.find(header)}
     if "fixed" in texts:
         texts["fixed"] = texts["fixed"].map(_fixed).astype("str")
-    hours = table.need("gpu_hours")
-    table.refuse(table.numbers(hours).isna(), hours, "is not a number of GPU-hours. Write 0 for none")
+    hours_column = table.need("gpu_hours")
+    gpu_hours = table.numbers(hours_column)
+    table.refuse(gpu_hours.isna(), hours_column, "is not a number of GPU-hours. Write 0 for none")
     lines, left = table.find("line_key"), table.find("seconds_left")
     frame = frame_of(
         numbered(_numbers(table, column, 0)),
@@ -46,7 +47,7 @@ def read(table: Table) -> Usage | None:
         else 0,
         start=table.dates(table.need("start")),
         finish=table.dates(table.need("end")),
-        gpu_hours=table.numbers(hours),
+        gpu_hours=gpu_hours,
         cost=table.decimals(table.need("cost_usd")),
         actual_usd=table.numbers(table.need("matched_usd")),
         request=table.text(table.find("request")).str.lower(),
