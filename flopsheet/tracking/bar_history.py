@@ -45,9 +45,8 @@ class BarHistory:
         # Positions among the log's drawings: its first, its latest pass's first, its latest, and its latest step.
         self.first_at = self.started_at = self.drawn_at = self.stepped_at = place
 
-        self.evidence = (
-            Facts()
-        )  # from the lines beside it: `loss`, `logs` (the Trainer's), `evaluated`, `ended`
+        # From the lines beside it: `loss`, `logs` (the Trainer's), `evaluated` and `ended`.
+        self.evidence = Facts()
         self.banner_total = 0  # stated just before its latest launch
         self.outer: str | None = None  # the name of a bar that advanced while this one came and went
         self.has_inner = False  # whether a bar that shows training ran inside one of its steps

@@ -60,9 +60,8 @@ class Usage:
     keyed_by: str = ""  # the user's answer, date or project, without which two files' rows could look alike
     ignored: dict[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    columns: dict[str, str | None] | None = (
-        None  # the mapping, or for a format with its own reader, the corrections
-    )
+    # The column of each role. A format with its own reader lists only the user's corrections.
+    columns: dict[str, str | None] | None = None
     header: list[str] = field(default_factory=list)
     nature: Nature = Nature.TABLE
     stated_total: Decimal | None = None  # what the file's own total row says, in its own currency
