@@ -17,7 +17,7 @@ test-slow: .venv/.dev .venv/node_modules/axe-core
 
 # The tests that run SQL, on the SQLite of RHEL 8 and of RHEL 9. It needs Linux and micromamba.
 OLD_SQLITE := 3.26 3.34
-SQL_TESTS := tests/flopsheet/budget tests/flopsheet/requests tests/flopsheet/prices/test_store.py \
+SQL_TESTS := tests/flopsheet/ledger tests/flopsheet/requests tests/flopsheet/prices/test_store.py \
 	tests/test_stored_formats.py --ignore-glob='*_files.py'
 
 test-old-sqlite: .venv/.dev $(OLD_SQLITE:%=.venv/sqlite-%)

@@ -16,10 +16,10 @@ from benchmarks.browser import ROOT
 from benchmarks.ratios import Ratio, against, median_seconds
 from costcore import Scenario, estimate_grid
 from costcore.estimator.workloads import WORKLOADS
-from flopsheet.cluster.jobs import QueuedJob, Rules
-from flopsheet.cluster.outcome import simulate
 from flopsheet.compare.frontier import compare
 from flopsheet.compare.study import Study
+from flopsheet.queue.jobs import QueuedJob, Rules
+from flopsheet.queue.outcome import simulate
 
 _ROWS = 1_000_000
 _GRID_INPUTS = {"sft": {"tokens_per_example": 700.0}, "distill": {"teacher": 70e9}}

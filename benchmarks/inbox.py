@@ -13,8 +13,8 @@ from benchmarks import browser
 from benchmarks.ledger import write_sacct
 from benchmarks.ratios import Ratio, against, median_seconds
 from costcore import Scenario
-from flopsheet.budget import holds
-from flopsheet.budget.ledger import Ledger
+from flopsheet.ledger import holds
+from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests.desk import Desk
 from flopsheet.requests.request import Request
 

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.ratios import Ratio
-from flopsheet.budget.ledger import Ledger
-from flopsheet.budget.readers import read_usage
-from flopsheet.budget.readers.settle import Answers, settle
+from flopsheet.ledger.ledger import Ledger
+from flopsheet.ledger.readers import read_usage
+from flopsheet.ledger.readers.settle import Answers, settle
 
 _NIGHTS = 365
 _ROWS_A_DAY = 30

@@ -9,9 +9,9 @@ from playwright.sync_api import Browser, Page
 
 from benchmarks import browser
 from benchmarks.ratios import Ratio, against
-from flopsheet.workspace import links
-from flopsheet.workspace.examples import OPENING
-from flopsheet.workspace.sheet import Sheet
+from flopsheet.state import links
+from flopsheet.state.examples import OPENING
+from flopsheet.state.sheet import Sheet
 
 _PRESSES, _VISITS, _WARM_UP = 20, 9, 2
 _SWEEP_OF_THE_RUN = OPENING.edit(budget=3e7, sweeps=[OPENING.sweeps[0].edit(gpu_hours=None, price=None)])

@@ -22,8 +22,8 @@ from websockets.typing import Subprotocol
 
 from benchmarks import browser
 from benchmarks.ratios import Ratio, against
-from flopsheet.workspace import links, sliders
-from flopsheet.workspace.examples import OPENING
+from flopsheet.state import links, sliders
+from flopsheet.state.examples import OPENING
 from pages.scenes.route import MOST_FRAMES
 
 T = TypeVar("T")

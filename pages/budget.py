@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from flopsheet.budget.calendar import Month
-from flopsheet.budget.example import example_ledger, example_today
-from flopsheet.budget.funds import Funds
-from flopsheet.budget.month import opening_month, report_of
+from flopsheet.ledger.calendar import Month
+from flopsheet.ledger.example import example_ledger, example_today
+from flopsheet.ledger.funds import Funds
+from flopsheet.ledger.month import opening_month, report_of
 from pages.views.budget import allocations, entries, headline, importing, tabs
 from pages.widgets import books, layout, state
 from pages.widgets.inputs import Form, select

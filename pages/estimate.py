@@ -2,7 +2,7 @@
 
 from costcore.estimator.steps import LEFT_OUT
 from costcore.planning import odds
-from flopsheet.workspace import examples
+from flopsheet.state import examples
 from pages.scenes.estimate import cost
 from pages.views import stage
 from pages.views.estimate import learning, memory, phases, prices, scenarios, tabs

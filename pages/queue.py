@@ -1,9 +1,9 @@
 """Queue: when will my job start on a shared cluster?"""
 
 from costcore import InputError
-from flopsheet.cluster.fate import play
-from flopsheet.cluster.outcome import LEFT_OUT
-from flopsheet.cluster.workloads import JobList
+from flopsheet.queue.fate import play
+from flopsheet.queue.outcome import LEFT_OUT
+from flopsheet.queue.workloads import JobList
 from pages.views.queue import setup, tabs
 from pages.widgets import layout, sidebar, state
 

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from flopsheet.workspace import examples
+from flopsheet.state import examples
 from pages.scenes.sweep import sweeps
 from pages.views import stage
 from pages.views.sweep import cuts, editor, files, project

@@ -7,13 +7,13 @@ import pytest
 
 from costcore import Scenario, estimate
 from costcore.base.documents import FORMAT_VERSION
-from flopsheet.cluster.setup import invented_jobs
 from flopsheet.compare.frontier import compare
 from flopsheet.compare.study import Study
 from flopsheet.practice.sets import interview, question_set
+from flopsheet.queue.setup import invented_jobs
 from flopsheet.requests.request import Request
 from flopsheet.requests.verdict import review
-from flopsheet.workspace import links
+from flopsheet.state import links
 from tests.samples import ROOT
 
 STORED = ROOT / "tests" / "stored"

@@ -12,7 +12,7 @@ from costcore.base.working import Step
 from costcore.estimator import Estimate
 from costcore.estimator.quantities import PRICE
 from costcore.estimator.scenario import Scenario
-from flopsheet.tables.sums import usd_split
+from flopsheet.files.sums import usd_split
 
 HOSTED_PRICE = Quantity(
     "Hosted price", "What a service charges for a million training tokens.", PRICE.kind, 1e-4, 1e4

@@ -11,10 +11,10 @@ from costcore.estimator.records import PastRun
 from costcore.estimator.scenario import Scenario
 from flopsheet.calibration.evidence import assumed_gpus, card_of
 from flopsheet.calibration.history import past_run
+from flopsheet.files.conventions import Conventions
+from flopsheet.files.reading import read_table
+from flopsheet.files.table import Table
 from flopsheet.slurm.cards import card_named
-from flopsheet.tables.conventions import Conventions
-from flopsheet.tables.reading import read_table
-from flopsheet.tables.table import Table
 
 MAX_HISTORY_BYTES = 5_000_000
 MAX_HISTORY_ROWS = 2000

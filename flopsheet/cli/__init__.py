@@ -10,11 +10,11 @@ from importlib import import_module
 
 from costcore.base.errors import InputError, quoted
 from costcore.catalog.prices import SHIPPED, PriceBook, using
-from flopsheet.budget.database import Database, ledger_path
 from flopsheet.cli.options import Answer, Parser, inert
+from flopsheet.files.questions import Question
+from flopsheet.ledger.database import Database, ledger_path
 from flopsheet.prices import store
 from flopsheet.requests import RefusedError
-from flopsheet.tables.questions import Question
 
 # Each is a module here, loaded only when it runs, with `add_options(parser)` and `answer(args)`.
 COMMANDS = {

@@ -11,9 +11,9 @@ from costcore.planning.search import Search
 from flopsheet.advice.generation import about_waiting, waiting_of
 from flopsheet.cli.options import Answer, Parser, columns, given
 from flopsheet.cli.run_options import add_ledger_option, add_price_per_option, add_run_options, learned_run
+from flopsheet.files.conventions import Conventions
+from flopsheet.files.text import read_file
 from flopsheet.prices.changes import price_notes
-from flopsheet.tables.conventions import Conventions
-from flopsheet.tables.text import read_file
 
 _FIELDS = ("deadline", "confidence", "capacity", "max_gpus")
 _PLANS_PRINTED = 8

@@ -9,8 +9,8 @@ from flopsheet.compare.parts import BOUNDARIES, Accounting, Goal, TypedLimit
 from flopsheet.compare.readers.methods import MAX_METHODS_BYTES, read_study
 from flopsheet.compare.report import study_report
 from flopsheet.compare.study import Study
-from flopsheet.tables.conventions import ResultConventions
-from flopsheet.tables.text import read_document, read_file
+from flopsheet.files.conventions import ResultConventions
+from flopsheet.files.text import read_document, read_file
 
 _ROWS_PRINTED = 20
 _CONVENTIONS = ("decimal", "duration_unit", "sheet", "stray_quotes")

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 
 from costcore.base import display
 from costcore.base.errors import InputError, quoted
-from flopsheet.budget.entries import TAG
-from flopsheet.budget.funds import Funds
-from flopsheet.budget.ledger import Ledger
 from flopsheet.cli.child_process import ChildProcess, write_through
 from flopsheet.cli.options import Answer, Parser, inert
+from flopsheet.ledger.entries import TAG
+from flopsheet.ledger.funds import Funds
+from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests import commands, launches, slurm_output
 from flopsheet.requests.commands import GuardedCommand
 from flopsheet.requests.desk import Desk

@@ -12,9 +12,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from costcore.base.errors import InputError, quoted
-from flopsheet.budget.database import default_path
 from flopsheet.cli import COMMANDS
 from flopsheet.cli.options import Answer, Parser, columns
+from flopsheet.ledger.database import default_path
 from flopsheet.team import startup, tokens
 from flopsheet.team.config import served_team
 from flopsheet.team.exposure import is_local, visitable
@@ -114,7 +114,7 @@ def _choose_ledger(path: str | None, demo: bool) -> None:
         os.environ["FLOPSHEET_DEMO"] = "1"
         return
     if path:
-        from flopsheet.budget.ledger import Ledger
+        from flopsheet.ledger.ledger import Ledger
 
         Ledger.at(path).projects()  # A damaged or newer file is refused now, not on the first visit.
         os.environ["FLOPSHEET_DB"] = str(Path(path).expanduser().resolve())

@@ -9,22 +9,22 @@ from pathlib import Path
 
 from costcore.base import display
 from costcore.base.errors import InputError
-from flopsheet.budget.backup import back_up, restore
-from flopsheet.budget.balances import promised
-from flopsheet.budget.breakdown import breakdown
-from flopsheet.budget.calendar import Month
-from flopsheet.budget.commitments import Kind
-from flopsheet.budget.entries import PROJECT, Entry
-from flopsheet.budget.export import export_lines
-from flopsheet.budget.funds import Funds
-from flopsheet.budget.ledger import Ledger
-from flopsheet.budget.money import FundUnit
-from flopsheet.budget.month import report_of
 from flopsheet.cli import ledger_allocations, ledger_import
 from flopsheet.cli.options import Answer, Parser, columns, given, read_input
 from flopsheet.cli.outputs import check_not_a_database
+from flopsheet.ledger.backup import back_up, restore
+from flopsheet.ledger.balances import promised
+from flopsheet.ledger.breakdown import breakdown
+from flopsheet.ledger.calendar import Month
+from flopsheet.ledger.commitments import Kind
+from flopsheet.ledger.entries import PROJECT, Entry
+from flopsheet.ledger.export import export_lines
+from flopsheet.ledger.funds import Funds
+from flopsheet.ledger.ledger import Ledger
+from flopsheet.ledger.money import FundUnit
+from flopsheet.ledger.month import report_of
+from flopsheet.state.sheet import Sheet
 from flopsheet.team.actors import LAB
-from flopsheet.workspace.sheet import Sheet
 
 _ENTRY_FIELDS = ("project", "gpu_hours", "name", "user", "gpu", "outcome", "request")
 

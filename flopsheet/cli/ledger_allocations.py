@@ -4,15 +4,15 @@ import argparse
 
 from costcore.base import display
 from costcore.base.errors import InputError
-from flopsheet.budget.balances import Balance
-from flopsheet.budget.calendar import Month
-from flopsheet.budget.entries import PROJECT, LumpSum, allocated, scope_name
-from flopsheet.budget.funds import Funds
-from flopsheet.budget.ledger import Ledger
-from flopsheet.budget.money import FundUnit
-from flopsheet.budget.month import ceiling_sentence
-from flopsheet.budget.risks import INSIDE, risks_in
 from flopsheet.cli.options import Answer, Parser, columns
+from flopsheet.ledger.balances import Balance
+from flopsheet.ledger.calendar import Month
+from flopsheet.ledger.entries import PROJECT, LumpSum, allocated, scope_name
+from flopsheet.ledger.funds import Funds
+from flopsheet.ledger.ledger import Ledger
+from flopsheet.ledger.money import FundUnit
+from flopsheet.ledger.month import ceiling_sentence
+from flopsheet.ledger.risks import INSIDE, risks_in
 from flopsheet.team.actors import LAB
 
 MONTH_HELP = "The first month that it holds for, or 'all'. Default: all for a first ceiling, else this one."

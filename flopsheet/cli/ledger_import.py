@@ -3,16 +3,16 @@
 import argparse
 import sys
 
-from flopsheet.budget.ledger import Ledger
-from flopsheet.budget.readers import read_replied
-from flopsheet.budget.readers.mapped import ROLES
-from flopsheet.budget.readers.settle import Answers, settle
 from flopsheet.cli.options import Answer, Parser, columns, given, named_values
-from flopsheet.tables.conventions import Conventions
-from flopsheet.tables.delimited import Progress
-from flopsheet.tables.limits import MAX_TABLE_BYTES
-from flopsheet.tables.questions import fields_from
-from flopsheet.tables.text import read_file
+from flopsheet.files.conventions import Conventions
+from flopsheet.files.delimited import Progress
+from flopsheet.files.limits import MAX_TABLE_BYTES
+from flopsheet.files.questions import fields_from
+from flopsheet.files.text import read_file
+from flopsheet.ledger.ledger import Ledger
+from flopsheet.ledger.readers import read_replied
+from flopsheet.ledger.readers.mapped import ROLES
+from flopsheet.ledger.readers.settle import Answers, settle
 
 _ANSWERS = ("project", "price", "date", "gpus_per_node", "gpus_per_run", "gpu", "source", "overlap")
 # Each flag's field, what it takes, and an example.

@@ -14,7 +14,7 @@ from costcore.base.inputs import Choice, Quantity
 from costcore.base.working import Step
 from flopsheet import atomic
 from flopsheet.cli.outputs import check_outputs
-from flopsheet.tables.export import CONTROL_CODE
+from flopsheet.files.export import CONTROL_CODE
 
 _METAVARS = {"count": "N", "whole": "N", "usd": "USD", "fraction": "F", "hours": "T", "number": "X"}
 

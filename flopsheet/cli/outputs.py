@@ -7,7 +7,7 @@ from pathlib import Path
 
 from costcore.base.errors import InputError
 from flopsheet import atomic
-from flopsheet.budget.database import default_path, ledger_path
+from flopsheet.ledger.database import default_path, ledger_path
 
 _OUTPUTS = ("save", "memo", "report", "jobs_csv")
 # The input that `--save` may update in place, because it writes the same kind of document.

@@ -11,15 +11,15 @@ from costcore.base.origin import OLD, is_old
 from costcore.catalog import prices
 from costcore.catalog.accelerators import accelerator
 from costcore.catalog.offers import TERMS_IN_WORDS, Offer, Tier
-from flopsheet.budget.database import Database, existing_ledger_path, ledger_path
 from flopsheet.cli.options import Answer, Parser, columns, given, working_lines
 from flopsheet.cli.run_options import add_price_per_option
+from flopsheet.files.conventions import Conventions
+from flopsheet.files.text import read_file
+from flopsheet.ledger.database import Database, existing_ledger_path, ledger_path
 from flopsheet.prices import updates
 from flopsheet.prices.changes import CHANGE_HEADER, prices_in
 from flopsheet.prices.migration import read_old_team_list
 from flopsheet.prices.updates import TIMEOUT, USUAL_TIMEOUT, Update
-from flopsheet.tables.conventions import Conventions
-from flopsheet.tables.text import read_file
 from flopsheet.team.actors import owner
 
 _CONVENTIONS = ("decimal", "date_order")

@@ -4,13 +4,13 @@ import argparse
 
 from costcore.base import display
 from flopsheet.cli.options import Answer, Parser, columns, given, named_values, working_lines, write_file
-from flopsheet.cluster.outcome import LEFT_OUT, simulate
-from flopsheet.cluster.reader import read_jobs
-from flopsheet.cluster.setup import PolicyPart, Queue
-from flopsheet.tables.conventions import Conventions
-from flopsheet.tables.export import csv_of_columns
-from flopsheet.tables.limits import MAX_TABLE_BYTES
-from flopsheet.tables.text import read_file
+from flopsheet.files.conventions import Conventions
+from flopsheet.files.export import csv_of_columns
+from flopsheet.files.limits import MAX_TABLE_BYTES
+from flopsheet.files.text import read_file
+from flopsheet.queue.outcome import LEFT_OUT, simulate
+from flopsheet.queue.reader import read_jobs
+from flopsheet.queue.setup import PolicyPart, Queue
 
 _TEAMS_PRINTED = 20
 _CONVENTIONS = (

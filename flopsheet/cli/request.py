@@ -6,9 +6,9 @@ from functools import partial
 
 from costcore.base import display
 from costcore.base.errors import InputError
-from flopsheet.budget.ledger import Ledger
 from flopsheet.cli import review
 from flopsheet.cli.options import Answer, Parser, columns, working_lines, write_file
+from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests import RefusedError, drafts, launches, tickets
 from flopsheet.requests.bills import bills_in
 from flopsheet.requests.costing import cost_request

@@ -8,13 +8,13 @@ from costcore.base.errors import InputError
 from costcore.estimator.pricing import with_price
 from flopsheet.cli.options import Answer, Parser, given, working_lines, write_file
 from flopsheet.cli.run_options import add_run_options, run_from, run_is_given, taught_by_ledger
+from flopsheet.files.text import read_file
 from flopsheet.requests.memo import memo
 from flopsheet.requests.request import Request
 from flopsheet.requests.run_checks import Finding
 from flopsheet.requests.verdict import Review, review
-from flopsheet.tables.text import read_file
-from flopsheet.workspace import links
-from flopsheet.workspace.request_sources import request_from_file, request_from_link
+from flopsheet.state import links
+from flopsheet.state.request_sources import request_from_file, request_from_link
 
 _FIELDS = tuple(Request.declared_fields())
 
@@ -67,7 +67,7 @@ def finding_lines(findings: list[Finding]) -> list[str]:
 
 
 def _in_ledger(request: Request, args: argparse.Namespace) -> tuple[Review, list[str]]:
-    from flopsheet.budget.ledger import Ledger
+    from flopsheet.ledger.ledger import Ledger
     from flopsheet.requests.drafts import review_in, sent_as
 
     ledger = Ledger.existing(args.db)

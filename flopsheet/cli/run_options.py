@@ -9,11 +9,11 @@ from costcore.base.errors import InputError
 from costcore.catalog.accelerators import match_accelerator
 from costcore.catalog.architecture import Architecture
 from costcore.estimator.scenario import SPEEDS, Scenario
-from flopsheet.budget.database import Database, existing_ledger_path
 from flopsheet.calibration.history import with_closed, with_table
 from flopsheet.cli.options import Parser, given, inert
-from flopsheet.tables.conventions import Conventions
-from flopsheet.tables.text import read_document, read_file
+from flopsheet.files.conventions import Conventions
+from flopsheet.files.text import read_document, read_file
+from flopsheet.ledger.database import Database, existing_ledger_path
 
 RUN_FIELDS = tuple(Scenario.declared_fields())
 # The headings of --help, by the field that each starts at. Fields keep the order of their declaration.
@@ -111,7 +111,7 @@ def taught_by_ledger(run: Scenario, path: str | None) -> Scenario:
     if not has_history:
         return with_closed(run, [])
     # These load pandas.
-    from flopsheet.budget.ledger import Ledger
+    from flopsheet.ledger.ledger import Ledger
     from flopsheet.requests.bills import closed_runs
 
     return with_closed(run, closed_runs(Ledger.existing(path)))
@@ -138,7 +138,7 @@ def _stated_run(args: argparse.Namespace, base: Scenario | None) -> Scenario:
 
 
 def _load_scenario(source: str) -> Scenario:
-    from flopsheet.workspace import links
+    from flopsheet.state import links
 
     if links.is_link(source):
         return links.from_link(source).run

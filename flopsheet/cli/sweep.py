@@ -12,12 +12,12 @@ from flopsheet.advice.generation import resized
 from flopsheet.advice.unpriced import estimate_for
 from flopsheet.cli.options import Answer, Parser, given, named_values, read_input, working_lines
 from flopsheet.cli.run_options import add_run_options, run_from
+from flopsheet.files.text import read_file
 from flopsheet.planning.sweep import Axis, PricedSweep, Sweep, SweepMonth, price_sweep
 from flopsheet.prices.changes import price_notes
+from flopsheet.state.sheet import Sheet
 from flopsheet.sweeps import MAX_SWEEP_BYTES, read_sweeps
 from flopsheet.sweeps.found import as_sweeps, check_axis_count
-from flopsheet.tables.text import read_file
-from flopsheet.workspace.sheet import Sheet
 
 _FIELDS = ("runs", "gpu_hours", "price", "data_multiplier", "failed_share", "repeats")
 
@@ -110,7 +110,7 @@ def _sweeps(args: argparse.Namespace) -> tuple[list[Sweep], dict[str, Any]]:
 def _budget_and_spent(args: argparse.Namespace, sweeps: tuple[PricedSweep, ...]) -> tuple[float, float]:
     budget, spent = args.budget, args.spent or 0
     if args.project is not None:
-        from flopsheet.budget.ledger import Ledger
+        from flopsheet.ledger.ledger import Ledger
         from flopsheet.requests.drafts import standing_beside
 
         standing = standing_beside(Ledger.existing(args.db), args.project, sweeps)

@@ -82,7 +82,7 @@ class _OfRequest(_Alone):
     """Against the request as it stands at each moment."""
 
     def __init__(self, tracked: Tracked, request_id: str, path: str | None) -> None:
-        from flopsheet.budget.ledger import Ledger
+        from flopsheet.ledger.ledger import Ledger
         from flopsheet.requests.desk import Desk
 
         if tracked.budget:
@@ -92,7 +92,7 @@ class _OfRequest(_Alone):
         self.id = self.desk.ticket(request_id).id
 
     def plan(self) -> RunPlan:
-        from flopsheet.workspace.tracking import plan_of_request
+        from flopsheet.state.tracking import plan_of_request
 
         return plan_of_request(self.tracked, self.desk, self.desk.ticket(self.id))
 

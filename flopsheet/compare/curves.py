@@ -14,7 +14,7 @@ from costcore.base.working import Step
 from costcore.formulas import Array
 from flopsheet.compare.parts import RESOURCES, Curve, CurveView
 from flopsheet.compare.study import Study
-from flopsheet.tables.invented import invented_mark
+from flopsheet.files.invented import invented_mark
 
 NOT_REACHED = "not reached"
 

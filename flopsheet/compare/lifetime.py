@@ -12,7 +12,7 @@ from costcore.base.errors import InputError
 from costcore.base.working import Step
 from flopsheet.compare.parts import Option
 from flopsheet.compare.study import Study
-from flopsheet.tables.invented import invented_mark
+from flopsheet.files.invented import invented_mark
 
 LEFT_OUT = "Idle serving capacity and changing batch efficiency are left out. Serving cost is not estimated."
 

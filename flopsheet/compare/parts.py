@@ -10,7 +10,7 @@ from costcore.base.documents import Inputs
 from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Choice, Quantity, Text
 from costcore.estimator.quantities import GPUS, PRICE
-from flopsheet.tables.invented import Invented
+from flopsheet.files.invented import Invented
 
 MAX_POINTS = 200_000
 

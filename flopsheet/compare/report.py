@@ -9,7 +9,7 @@ from flopsheet.compare import curves, lifetime
 from flopsheet.compare.frontier import STANDING_HEADER, compare
 from flopsheet.compare.parts import Contract
 from flopsheet.compare.study import UNTITLED, Study
-from flopsheet.tables.report import Report, Section
+from flopsheet.files.report import Report, Section
 
 _ROWS = 50
 _LATENCY = re.compile(r"(?i)latenc|serv|p9\d|p50|(?<![a-z])ms(?![a-z])")

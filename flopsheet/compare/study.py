@@ -24,7 +24,7 @@ from flopsheet.compare.parts import (
     TypedLimit,
     Value,
 )
-from flopsheet.tables.invented import Invented, invented_mark, is_an_example
+from flopsheet.files.invented import Invented, invented_mark, is_an_example
 
 MAX_METHODS = 1_000_000
 MAX_COLUMNS = 500

@@ -14,7 +14,7 @@ from costcore.base.working import Step
 from costcore.estimator import Estimate
 from costcore.estimator.quantities import PRICE
 from costcore.formulas import Array
-from flopsheet.tables.sums import usd_split
+from flopsheet.files.sums import usd_split
 
 MAX_AXES = 64
 MAX_SWEEPS = 20

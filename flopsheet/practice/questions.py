@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, TypeVar
 from costcore.base import display, units
 from costcore.base.errors import InputError, quoted
 from costcore.base.working import Step
-from flopsheet.workspace import links
-from flopsheet.workspace.examples import OPENING
+from flopsheet.state import links
+from flopsheet.state.examples import OPENING
 
 T = TypeVar("T")
 

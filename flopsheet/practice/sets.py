@@ -8,12 +8,12 @@ from itertools import zip_longest
 from pathlib import Path
 
 from costcore.base import display
+from flopsheet.files.report import Report, Section
 from flopsheet.practice import planning_drills as planning
 from flopsheet.practice import post_training_drills as post_training
 from flopsheet.practice import run_drills as runs
 from flopsheet.practice.questions import TOLERANCE, Concept, Dice, Drill, Question
-from flopsheet.tables.report import Report, Section
-from flopsheet.workspace.practice_settings import FIRST_TOPICS, TOPICS, DrawnSet
+from flopsheet.state.practice_settings import FIRST_TOPICS, TOPICS, DrawnSet
 
 # Shared links depend on this order, and on each drill's draws. New drills make a new edition.
 KINDS: tuple[Callable[[Dice], Drill], ...] = (

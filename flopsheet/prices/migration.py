@@ -10,8 +10,8 @@ from platformdirs import user_data_path
 from costcore.base.documents import MAX_DOCUMENT_BYTES, Document
 from costcore.base.errors import InputError
 from costcore.planning.search import OwnOffer
+from flopsheet.files.text import read_document, read_file
 from flopsheet.prices.lists import LIST_NAMES, PriceLists, StoredOffer
-from flopsheet.tables.text import read_document, read_file
 
 
 class PriceFile(Document):

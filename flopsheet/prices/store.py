@@ -9,7 +9,7 @@ from typing import NamedTuple
 from costcore.base.errors import InputError
 from costcore.catalog import prices
 from costcore.catalog.prices import PriceBook
-from flopsheet.budget.database import Database, ledger_path
+from flopsheet.ledger.database import Database, ledger_path
 from flopsheet.prices.lists import PriceLists
 from flopsheet.prices.migration import migrated
 

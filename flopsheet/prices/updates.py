@@ -19,7 +19,7 @@ from costcore.base.errors import InputError
 from costcore.base.inputs import Quantity
 from costcore.catalog.offers import Tier
 from costcore.planning.search import OwnOffer
-from flopsheet.budget.database import Database
+from flopsheet.ledger.database import Database
 from flopsheet.prices import store
 from flopsheet.prices.changes import PriceChange, changes_between
 from flopsheet.prices.instances import PROVIDERS, rates_in

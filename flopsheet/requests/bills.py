@@ -10,9 +10,9 @@ from typing import NamedTuple
 from costcore.base import display
 from costcore.base.errors import InputError
 from costcore.estimator.records import MAX_PAST_RUNS, PastRun
-from flopsheet.budget.holds import GPU_HOURS, TAGGED
-from flopsheet.budget.ledger import Ledger
 from flopsheet.calibration.history import can_teach, past_run
+from flopsheet.ledger.holds import GPU_HOURS, TAGGED
+from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests.request import Request
 from flopsheet.requests.tickets import Ending
 from flopsheet.slurm.cards import card_named

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 from costcore.base.errors import InputError
+from flopsheet.files.questions import Question
 from flopsheet.requests.slurm_command import SlurmCommand
 from flopsheet.requests.tickets import HOURS
 from flopsheet.sweeps import sbatch, script
 from flopsheet.sweeps.sbatch_gpus import count_gpus
 from flopsheet.sweeps.sbatch_options import Unclear
 from flopsheet.sweeps.slurm_programs import PROGRAMS
-from flopsheet.tables.questions import Question
 
 
 @dataclass(frozen=True)

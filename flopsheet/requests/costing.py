@@ -6,12 +6,12 @@ from costcore.base import display
 from costcore.base.working import Step
 from costcore.estimator import Estimate, estimate
 from costcore.planning import odds
-from flopsheet.budget.commitments import whole_days
 from flopsheet.calibration.history import correction_sentence
+from flopsheet.files.sums import usd_split
+from flopsheet.ledger.commitments import whole_days
 from flopsheet.planning.sweep import PricedSweep, price_sweep
 from flopsheet.prices.changes import price_notes
 from flopsheet.requests.request import Request, kind_name
-from flopsheet.tables.sums import usd_split
 
 
 @dataclass(frozen=True)

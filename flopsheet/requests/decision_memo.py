@@ -1,10 +1,10 @@
 """The memo of a request that was sent: its figures as they stood, its decision and its history."""
 
 from costcore.base import display
+from flopsheet.files.report import Report, Section
 from flopsheet.requests.memo import findings_section
 from flopsheet.requests.run_checks import Finding
 from flopsheet.requests.tickets import HOURS, Event, Ticket, decision_in
-from flopsheet.tables.report import Report, Section
 
 HISTORY_HEADER = ("When", "Who", "What", "Revision", "Note")
 

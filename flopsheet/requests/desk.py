@@ -11,11 +11,11 @@ from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Quantity, Text
 from costcore.estimator.pricing import with_price
-from flopsheet.budget import holds, records
-from flopsheet.budget.entries import UNASSIGNED, StoredEntry, seconds_of
-from flopsheet.budget.funds import Funds
-from flopsheet.budget.ledger import Ledger
-from flopsheet.budget.outlook import Outlook
+from flopsheet.ledger import holds, records
+from flopsheet.ledger.entries import UNASSIGNED, StoredEntry, seconds_of
+from flopsheet.ledger.funds import Funds
+from flopsheet.ledger.ledger import Ledger
+from flopsheet.ledger.outlook import Outlook
 from flopsheet.planning.sweep import exceeds
 from flopsheet.requests import RefusedError, drafts, tickets
 from flopsheet.requests.costing import cost_request

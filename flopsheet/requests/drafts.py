@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from hashlib import sha256
 
 from costcore.estimator.pricing import with_price
-from flopsheet.budget.entries import UNASSIGNED, StoredEntry
-from flopsheet.budget.funds import Funds
-from flopsheet.budget.ledger import Ledger
-from flopsheet.budget.month import Standing, standing_of
+from flopsheet.ledger.entries import UNASSIGNED, StoredEntry
+from flopsheet.ledger.funds import Funds
+from flopsheet.ledger.ledger import Ledger
+from flopsheet.ledger.month import Standing, standing_of
 from flopsheet.planning.sweep import PricedSweep
 from flopsheet.requests import plans, tickets
 from flopsheet.requests.costing import Costing, cost_request

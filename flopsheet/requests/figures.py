@@ -8,8 +8,9 @@ from pydantic import BaseModel, ConfigDict
 
 from costcore.base import display
 from costcore.base.working import Step
-from flopsheet.budget.commitments import whole_days
-from flopsheet.budget.funds import Funds
+from flopsheet.files.report import Section
+from flopsheet.ledger.commitments import whole_days
+from flopsheet.ledger.funds import Funds
 from flopsheet.planning.sweep import exceeds
 from flopsheet.requests.costing import Costing
 from flopsheet.requests.findings import findings_for, gravest_first
@@ -17,7 +18,6 @@ from flopsheet.requests.funding import Ask, gaps, over_budget
 from flopsheet.requests.memo import basis_sections, request_section
 from flopsheet.requests.plans import Part, parts_of
 from flopsheet.requests.run_checks import Finding
-from flopsheet.tables.report import Section
 
 
 class Figures(BaseModel):

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from costcore.base import display
-from flopsheet.budget.balances import Headroom
-from flopsheet.budget.money import FundUnit
+from flopsheet.ledger.balances import Headroom
+from flopsheet.ledger.money import FundUnit
 from flopsheet.planning.sweep import exceeds
 from flopsheet.requests.costing import Costing
 from flopsheet.requests.funding import over_budget

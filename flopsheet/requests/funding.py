@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from costcore.base import display
-from flopsheet.budget.balances import Headroom
-from flopsheet.budget.commitments import whole_days
-from flopsheet.budget.entries import UNASSIGNED
-from flopsheet.budget.funds import Funds
-from flopsheet.budget.money import FundUnit
+from flopsheet.files.sums import usd_split
+from flopsheet.ledger.balances import Headroom
+from flopsheet.ledger.commitments import whole_days
+from flopsheet.ledger.entries import UNASSIGNED
+from flopsheet.ledger.funds import Funds
+from flopsheet.ledger.money import FundUnit
 from flopsheet.planning.sweep import exceeds
 from flopsheet.requests.run_checks import Finding
-from flopsheet.tables.sums import usd_split
 
 
 @dataclass(frozen=True)

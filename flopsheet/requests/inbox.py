@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from costcore.base import display
-from flopsheet.budget.balances import Headroom
-from flopsheet.budget.entries import StoredEntry
-from flopsheet.budget.funds import Funds
-from flopsheet.budget.ledger import Ledger
-from flopsheet.budget.risks import IS_OVER
+from flopsheet.ledger.balances import Headroom
+from flopsheet.ledger.entries import StoredEntry
+from flopsheet.ledger.funds import Funds
+from flopsheet.ledger.ledger import Ledger
+from flopsheet.ledger.risks import IS_OVER
 from flopsheet.requests import funding, tickets
 from flopsheet.requests.funding import Ask
 from flopsheet.requests.tickets import Status, Ticket

@@ -10,10 +10,10 @@ from typing import NamedTuple
 from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Quantity
-from flopsheet.budget import holds, records
-from flopsheet.budget.entries import seconds_of
-from flopsheet.budget.funds import Funds
-from flopsheet.budget.ledger import UNTAGGED_SINCE
+from flopsheet.ledger import holds, records
+from flopsheet.ledger.entries import seconds_of
+from flopsheet.ledger.funds import Funds
+from flopsheet.ledger.ledger import UNTAGGED_SINCE
 from flopsheet.requests import RefusedError, tickets
 from flopsheet.requests.desk import Desk
 from flopsheet.requests.funding import over_budget

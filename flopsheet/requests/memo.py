@@ -6,11 +6,11 @@ from costcore.base import display
 from costcore.catalog import prices
 from costcore.estimator.cautions import Caution
 from costcore.estimator.steps import Key
+from flopsheet.files.report import Report, Section
 from flopsheet.requests.costing import Costing
 from flopsheet.requests.request import stated_inputs
 from flopsheet.requests.run_checks import Finding
 from flopsheet.requests.verdict import Review
-from flopsheet.tables.report import Report, Section
 
 ITEM_HEADER = ("Item", "GPU-hours", "Wall time", "Likely cost")
 _SHOWN_AS_ASSUMPTIONS = (

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import date
 
-from flopsheet.budget.entries import StoredEntry
+from flopsheet.ledger.entries import StoredEntry
 from flopsheet.requests.costing import Costing
 
 Part = tuple[str, float]  # a name, and dollars to the cent

@@ -9,11 +9,11 @@ from typing import Any
 from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from costcore.base.working import Step
-from flopsheet.budget.balances import WHAT_COUNTS
-from flopsheet.budget.entries import TAG, StoredEntry
-from flopsheet.budget.money import FundUnit
-from flopsheet.budget.outlook import Outlook
-from flopsheet.budget.risks import overrun
+from flopsheet.ledger.balances import WHAT_COUNTS
+from flopsheet.ledger.entries import TAG, StoredEntry
+from flopsheet.ledger.money import FundUnit
+from flopsheet.ledger.outlook import Outlook
+from flopsheet.ledger.risks import overrun
 from flopsheet.requests import plans
 from flopsheet.requests.figures import Figures
 from flopsheet.requests.funding import Ask

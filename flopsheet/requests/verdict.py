@@ -11,8 +11,8 @@ from costcore.estimator import Estimate, estimate
 from costcore.estimator.moving import on_gpus, with_pin
 from flopsheet.advice.cuts import cuts_within
 from flopsheet.advice.differences import differences
-from flopsheet.budget.balances import Headroom
-from flopsheet.budget.funds import Funds
+from flopsheet.ledger.balances import Headroom
+from flopsheet.ledger.funds import Funds
 from flopsheet.planning.sweep import SweepMonth, exceeds
 from flopsheet.requests.costing import Costing, cost_request
 from flopsheet.requests.findings import findings_for, gravest_first

@@ -5,7 +5,7 @@ from pathlib import PurePath
 from costcore.base.errors import InputError
 from costcore.catalog.architecture import Architecture
 from costcore.catalog.models import from_config
-from flopsheet.tables.text import read_json
+from flopsheet.files.text import read_json
 
 MAX_CONFIG_BYTES = 5_000_000
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from costcore.planning.search import MAX_OWN_OFFERS, OwnOffer
+from flopsheet.files.conventions import Conventions
+from flopsheet.files.headings import currencies_in
+from flopsheet.files.questions import Question
+from flopsheet.files.reading import read_table
+from flopsheet.files.table import Table
 from flopsheet.slurm.cards import card_named
-from flopsheet.tables.conventions import Conventions
-from flopsheet.tables.headings import currencies_in
-from flopsheet.tables.questions import Question
-from flopsheet.tables.reading import read_table
-from flopsheet.tables.table import Table
 
 MAX_PRICE_LIST_BYTES = 5_000_000
 _GPU = ("gpu", "accelerator", "gpu type", "gpu id")

@@ -8,19 +8,19 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from costcore.base.errors import InputError
+from flopsheet.files.archives import unpack
+from flopsheet.files.conventions import Conventions
+from flopsheet.files.delimited import Progress
+from flopsheet.files.durations import elapsed_seconds, time_limit_minutes
+from flopsheet.files.limits import MAX_TABLE_BYTES
+from flopsheet.files.reading import read_table
+from flopsheet.files.table import Table
+from flopsheet.files.text import decode, is_parquet
+from flopsheet.files.workbook import is_workbook
 from flopsheet.slurm import layouts
 from flopsheet.slurm.attempts import counted_once
 from flopsheet.slurm.layouts import ADVICE
 from flopsheet.slurm.tres import SHARED, Tres, allocation, gpu_shares
-from flopsheet.tables.archives import unpack
-from flopsheet.tables.conventions import Conventions
-from flopsheet.tables.delimited import Progress
-from flopsheet.tables.durations import elapsed_seconds, time_limit_minutes
-from flopsheet.tables.limits import MAX_TABLE_BYTES
-from flopsheet.tables.reading import read_table
-from flopsheet.tables.table import Table
-from flopsheet.tables.text import decode, is_parquet
-from flopsheet.tables.workbook import is_workbook
 
 _ONLY_IN_SACCT = (
     *("AllocTRES", "AllocGRES", "ReqTRES", "ElapsedRaw"),

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
+from flopsheet.files.table import Table
 from flopsheet.slurm.layouts import EXPORT
-from flopsheet.tables.table import Table
 
 _JOB = ["Cluster", "User", "JobID", "JobIDRaw"]
 

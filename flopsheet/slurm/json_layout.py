@@ -8,11 +8,11 @@ from itertools import chain
 from typing import Any
 
 from costcore.base.errors import InputError
-from flopsheet.tables.delimited import Row
-from flopsheet.tables.limits import MAX_JSON_BYTES
-from flopsheet.tables.reading import build_table
-from flopsheet.tables.table import Table
-from flopsheet.tables.text import read_json
+from flopsheet.files.delimited import Row
+from flopsheet.files.limits import MAX_JSON_BYTES
+from flopsheet.files.reading import build_table
+from flopsheet.files.table import Table
+from flopsheet.files.text import read_json
 
 _HEADER = [
     *("JobID", "Cluster", "User", "Account", "JobName", "State", "Submit", "Eligible", "Start", "End"),

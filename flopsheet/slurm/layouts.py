@@ -11,14 +11,14 @@ import pyarrow as pa
 from pyarrow import compute, csv
 
 from costcore.base.errors import InputError
+from flopsheet.files.conventions import Conventions
+from flopsheet.files.delimited import HEAD_ROWS, Progress
+from flopsheet.files.json_records import is_json
+from flopsheet.files.limits import MAX_ROWS, too_many_rows
+from flopsheet.files.reading import check_line_count
+from flopsheet.files.table import Table, column_key
 from flopsheet.slurm import json_layout
 from flopsheet.slurm.lines import FixedWidth, Parsable
-from flopsheet.tables.conventions import Conventions
-from flopsheet.tables.delimited import HEAD_ROWS, Progress
-from flopsheet.tables.json_records import is_json
-from flopsheet.tables.limits import MAX_ROWS, too_many_rows
-from flopsheet.tables.reading import check_line_count
-from flopsheet.tables.table import Table, column_key
 
 COMMAND = (
     "TZ=UTC sacct -a -X -D -P -S {start} -E {end} -o "

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 
 from costcore.base.errors import InputError
-from flopsheet.tables.delimited import Row
-from flopsheet.tables.table import column_key
+from flopsheet.files.delimited import Row
+from flopsheet.files.table import column_key
 
 _FREE_TEXT = {
     *("jobname", "workdir", "submitline", "constraints", "extra"),

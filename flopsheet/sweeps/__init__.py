@@ -4,11 +4,11 @@ import re
 from typing import Any
 
 from costcore.base.errors import InputError
+from flopsheet.files.questions import Question
+from flopsheet.files.text import decode, read_json
 from flopsheet.sweeps import hydra, sbatch, script, wandb
 from flopsheet.sweeps.found import FoundSweep
 from flopsheet.sweeps.yaml_text import read_yaml
-from flopsheet.tables.questions import Question
-from flopsheet.tables.text import decode, read_json
 
 MAX_SWEEP_BYTES = 1_000_000
 

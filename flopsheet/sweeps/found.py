@@ -9,8 +9,8 @@ from typing import Any
 
 from costcore.base.errors import InputError, quoted
 from flopsheet.advice.cuts import Halving
+from flopsheet.files.questions import Question
 from flopsheet.planning.sweep import MAX_AXES, Sweep
-from flopsheet.tables.questions import Question
 
 _MAX_NOTE = 1000
 

@@ -10,11 +10,11 @@ import numpy as np
 
 from costcore.base import display
 from costcore.base.errors import InputError
+from flopsheet.files.durations import time_limit_minutes
 from flopsheet.sweeps.found import FoundSweep, line_at
 from flopsheet.sweeps.sbatch_gpus import count_gpus
 from flopsheet.sweeps.sbatch_options import Options, SbatchOption, Unclear, components
 from flopsheet.sweeps.slurm_programs import SBATCH, Program
-from flopsheet.tables.durations import time_limit_minutes
 
 _MAX_INDEX = 4_000_000  # Slurm's own limit
 _TASKS = re.compile(r"(\d{1,9})(?:-(\d{1,9})(?::(\d{1,9}))?)?(?:%(\d{0,9}))?", re.ASCII)

@@ -14,7 +14,7 @@ from costcore.base import display
 from costcore.base.documents import Inputs
 from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Text
-from flopsheet.tables.text import decode, read_file
+from flopsheet.files.text import decode, read_file
 from flopsheet.team import sign_ins, tokens
 from flopsheet.team.actors import NOT_SIGNED_IN, Actor
 

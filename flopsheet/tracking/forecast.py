@@ -12,7 +12,7 @@ from costcore.base.origin import assumed
 from costcore.base.working import Step
 from costcore.estimator import evidence, kernel
 from costcore.estimator.result import Spend
-from flopsheet.budget.outlook import Outlook
+from flopsheet.ledger.outlook import Outlook
 from flopsheet.tracking.progress import Progress
 
 # Assumptions, as multiples of the time to come. The high end starts as that of any measured speed, and where a

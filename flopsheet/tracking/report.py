@@ -8,7 +8,7 @@ from typing import Any
 
 from costcore.base import display
 from costcore.base.working import Step
-from flopsheet.budget.outlook import Outlook
+from flopsheet.ledger.outlook import Outlook
 from flopsheet.tracking.forecast import Ends, RunForecast, Timing
 from flopsheet.tracking.formats import FORMATS
 from flopsheet.tracking.progress import Progress

@@ -12,8 +12,8 @@ from typing import IO
 from costcore.base import display
 from costcore.base.documents import check_size
 from costcore.base.errors import InputError
-from flopsheet.tables.archives import is_compressed
-from flopsheet.tables.text import read_json, wide_encoding
+from flopsheet.files.archives import is_compressed
+from flopsheet.files.text import read_json, wide_encoding
 from flopsheet.tracking.bar_choice import reading_of_bars
 from flopsheet.tracking.bar_tracker import BarTracker
 from flopsheet.tracking.failures import FAILURES, Failure, failures_in

@@ -5,11 +5,11 @@ from datetime import timedelta
 import numpy as np
 
 from costcore.base import display
-from flopsheet.budget.balances import Balance
-from flopsheet.budget.breakdown import Share
-from flopsheet.budget.entries import WASTED_OUTCOMES
-from flopsheet.budget.money import FundUnit
-from flopsheet.budget.month import Standing
+from flopsheet.ledger.balances import Balance
+from flopsheet.ledger.breakdown import Share
+from flopsheet.ledger.entries import WASTED_OUTCOMES
+from flopsheet.ledger.money import FundUnit
+from flopsheet.ledger.month import Standing
 from pages.charts.axes import ChartAxis
 from pages.charts.base import BLUE, RED, Canvas, Chart, Columns, faint, literal, ranked_bars
 

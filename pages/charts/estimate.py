@@ -13,7 +13,7 @@ from flopsheet.advice.breakdown import memory_parts
 from flopsheet.advice.hosted import TokenCost
 from flopsheet.advice.mfu_check import MfuCheck
 from flopsheet.advice.remedies import needs_remedy
-from flopsheet.tables.sums import usd_split
+from flopsheet.files.sums import usd_split
 from pages.charts.axes import ChartAxis, categories
 from pages.charts.base import (
     BLUE,

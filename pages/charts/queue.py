@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from costcore.base import display
-from flopsheet.cluster.fate import Fate
-from flopsheet.cluster.outcome import Simulation
-from flopsheet.cluster.scheduler import Stint
-from flopsheet.cluster.setup import OWN_JOB
+from flopsheet.queue.fate import Fate
+from flopsheet.queue.outcome import Simulation
+from flopsheet.queue.scheduler import Stint
+from flopsheet.queue.setup import OWN_JOB
 from pages.charts.axes import ChartAxis, categories
 from pages.charts.base import (
     BLUE,

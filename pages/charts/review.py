@@ -1,8 +1,8 @@
 """A request's dollars: against what is left, and against what was approved."""
 
 from costcore.base import display
-from flopsheet.budget.balances import Headroom
-from flopsheet.budget.money import FundUnit
+from flopsheet.ledger.balances import Headroom
+from flopsheet.ledger.money import FundUnit
 from flopsheet.requests.tickets import Ticket
 from flopsheet.requests.verdict import Review
 from pages.charts.axes import ChartAxis, categories

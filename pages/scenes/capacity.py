@@ -7,7 +7,7 @@ from costcore.base import display
 from flopsheet.advice.ownership import OwnershipChoice, Tariff, choose_ownership
 from flopsheet.advice.unpriced import lent_price
 from flopsheet.planning.capacity import CapacityChoice, choose_capacity, on_demand_price
-from flopsheet.workspace.sheet import Sheet
+from flopsheet.state.sheet import Sheet
 from pages.charts import capacity as charts
 from pages.scenes.scene import Scene
 from pages.widgets.markup import Figure

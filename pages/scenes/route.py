@@ -16,10 +16,10 @@ from starlette.routing import Route
 
 from costcore import InputError
 from costcore.catalog import prices
-from flopsheet.budget.database import Database, default_path
+from flopsheet.ledger.database import Database, default_path
 from flopsheet.prices import store
+from flopsheet.state.links import MAX_TOKEN_CHARS
 from flopsheet.team.actors import A_VISITOR, NOT_SIGNED_IN, Actor, owner
-from flopsheet.workspace.links import MAX_TOKEN_CHARS
 from pages.scenes import frames
 
 MOST_FRAMES = 8

@@ -7,7 +7,7 @@ from costcore.base import display
 from flopsheet.advice.bends import Bends
 from flopsheet.advice.optimal import BestModel, best_model
 from flopsheet.planning.scale_up import Forecast, forecast
-from flopsheet.workspace.sheet import Sheet
+from flopsheet.state.sheet import Sheet
 from pages.charts.bends import cost_curves
 from pages.charts.scale_up import loss_by_size, power_law
 from pages.scenes.scene import Scene

@@ -6,7 +6,7 @@ from costcore.base import display
 from flopsheet.advice.generation import resized
 from flopsheet.advice.unpriced import estimate_for
 from flopsheet.planning.sweep import SweepMonth, price_sweep
-from flopsheet.workspace.sheet import Sheet
+from flopsheet.state.sheet import Sheet
 from pages.charts.sweep import month_filling
 from pages.scenes.scene import Scene
 from pages.widgets.markup import Figure

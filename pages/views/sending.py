@@ -9,8 +9,9 @@ import streamlit as st
 
 from costcore import InputError
 from costcore.base import display
-from flopsheet.budget.entries import UNASSIGNED, StoredEntry
-from flopsheet.budget.funds import Funds
+from flopsheet.files.export import markdown_text
+from flopsheet.ledger.entries import UNASSIGNED, StoredEntry
+from flopsheet.ledger.funds import Funds
 from flopsheet.requests import drafts
 from flopsheet.requests.costing import Costing, cost_request
 from flopsheet.requests.desk import NOTE
@@ -21,7 +22,6 @@ from flopsheet.requests.memo import ITEM_HEADER
 from flopsheet.requests.request import Request
 from flopsheet.requests.run_checks import Finding
 from flopsheet.requests.tickets import HOURS, Ticket
-from flopsheet.tables.export import markdown_text
 from pages.widgets import books, identity, keeper, layout, opened, planning, refusals, script, state
 from pages.widgets.inputs import box, button, button_row
 

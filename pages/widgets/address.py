@@ -5,7 +5,7 @@ from collections.abc import Callable
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from flopsheet.workspace import bulky_parts, links
+from flopsheet.state import bulky_parts, links
 from pages.widgets import screen, state
 
 LINK = "link"

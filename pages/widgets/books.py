@@ -6,12 +6,12 @@ from pathlib import Path
 
 import streamlit as st
 
-from flopsheet.budget.calendar import Month
-from flopsheet.budget.database import default_path
-from flopsheet.budget.ledger import Ledger
-from flopsheet.budget.month import opening_month
+from flopsheet.files.limits import MAX_TABLE_BYTES
+from flopsheet.ledger.calendar import Month
+from flopsheet.ledger.database import default_path
+from flopsheet.ledger.ledger import Ledger
+from flopsheet.ledger.month import opening_month
 from flopsheet.requests.desk import Desk
-from flopsheet.tables.limits import MAX_TABLE_BYTES
 from flopsheet.team import exposure
 from flopsheet.team.actors import A_VISITOR
 from flopsheet.team.config import served_team

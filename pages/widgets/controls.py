@@ -6,7 +6,7 @@ from functools import cache, partial
 from typing import Any
 
 from costcore.base.inputs import Quantity
-from flopsheet.workspace import sliders
+from flopsheet.state import sliders
 from pages.widgets import actions, refusals, script, state
 
 

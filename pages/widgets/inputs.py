@@ -11,8 +11,8 @@ import streamlit as st
 
 from costcore.base.documents import Inputs
 from costcore.base.inputs import Choice
-from flopsheet.tables.export import markdown_text
-from flopsheet.workspace.edits import edited, from_box
+from flopsheet.files.export import markdown_text
+from flopsheet.state.edits import edited, from_box
 from pages.widgets import actions, controls, state
 
 T = TypeVar("T")

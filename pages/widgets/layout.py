@@ -11,12 +11,12 @@ import streamlit as st
 from costcore import InputError
 from costcore.base.working import Step
 from costcore.catalog import prices
-from flopsheet.tables.export import csv_of_columns, markdown_text
-from flopsheet.tables.report import Report, markdown_table
+from flopsheet.files.export import csv_of_columns, markdown_text
+from flopsheet.files.report import Report, markdown_table
+from flopsheet.state import links
+from flopsheet.state.examples import Examples
+from flopsheet.state.sheet import Sheet, with_own_history
 from flopsheet.team.actors import NotAllowedError
-from flopsheet.workspace import links
-from flopsheet.workspace.examples import Examples
-from flopsheet.workspace.sheet import Sheet, with_own_history
 from pages.widgets import address, gate, markup, screen, state
 from pages.widgets.inputs import button, pills
 from pages.widgets.markup import Figure as Figure

@@ -4,7 +4,7 @@ import re
 
 import streamlit as st
 
-from flopsheet.workspace.links import REQUEST_PARAMETER
+from flopsheet.state.links import REQUEST_PARAMETER
 
 _WANTED = "review.wanted"
 

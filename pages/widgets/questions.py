@@ -6,8 +6,8 @@ from functools import partial
 
 import streamlit as st
 
-from flopsheet.tables.export import markdown_text
-from flopsheet.tables.questions import Question
+from flopsheet.files.export import markdown_text
+from flopsheet.files.questions import Question
 from pages.widgets import inputs, state
 
 

@@ -4,9 +4,9 @@ from costcore import Scenario
 from costcore.base import display
 from costcore.estimator.workloads import WORKLOADS
 from costcore.formulas.memory import ADAPTER_RANK
-from flopsheet.workspace import kinds
-from flopsheet.workspace.left_runs import has_example_data, is_example
-from flopsheet.workspace.ways_in import way_of
+from flopsheet.state import kinds
+from flopsheet.state.left_runs import has_example_data, is_example
+from flopsheet.state.ways_in import way_of
 from pages.widgets import run_model, run_sliders, state
 from pages.widgets.inputs import Form, select, toggle
 

@@ -6,7 +6,7 @@ from costcore import Scenario
 from costcore.base import display
 from costcore.catalog.architecture import Architecture
 from costcore.catalog.models import match_preset, preset_rows
-from flopsheet.workspace.ways_in import without_size
+from flopsheet.state.ways_in import without_size
 from pages.widgets import layout, state
 from pages.widgets.inputs import Form, select
 

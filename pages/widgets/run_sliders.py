@@ -6,8 +6,8 @@ from costcore import Scenario
 from costcore.base import display
 from costcore.estimator.job import Job
 from costcore.estimator.pricing import own_price
-from flopsheet.workspace.amounts import main_amounts
-from flopsheet.workspace.ways_in import hours_so_far, way_of
+from flopsheet.state.amounts import main_amounts
+from flopsheet.state.ways_in import hours_so_far, way_of
 from pages.widgets.inputs import Form
 
 RUN = Form("run")

@@ -5,8 +5,8 @@ from typing import Any
 from costcore import Scenario
 from costcore.base import display
 from costcore.estimator.job import Job
-from flopsheet.workspace.edits import with_speed
-from flopsheet.workspace.ways_in import ASKED, borrows_speed, way_of
+from flopsheet.state.edits import with_speed
+from flopsheet.state.ways_in import ASKED, borrows_speed, way_of
 from pages.widgets import layout, run_sliders, state
 from pages.widgets.inputs import Form, button
 from pages.widgets.run_details import batch_box, batch_field

@@ -11,8 +11,8 @@ from costcore.catalog.prices import catalog_price
 from costcore.estimator.job import Job, resolve
 from costcore.estimator.pricing import on_terms, own_price
 from flopsheet.planning.price_edits import as_own_gpu
-from flopsheet.workspace.example_runs import opening_run
-from flopsheet.workspace.ways_in import Way, restated, set_aside_after, way_of, ways_for
+from flopsheet.state.example_runs import opening_run
+from flopsheet.state.ways_in import Way, restated, set_aside_after, way_of, ways_for
 from pages.widgets import layout, run_details, run_kind, run_model, run_sliders, run_speed, screen, state
 from pages.widgets.inputs import Form, button, select
 

@@ -10,10 +10,10 @@ import streamlit as st
 
 from costcore import Estimate, InputError, estimate
 from costcore.catalog import prices
-from flopsheet.tables.export import markdown_text
-from flopsheet.workspace import edits
-from flopsheet.workspace.examples import OPENING
-from flopsheet.workspace.sheet import Sheet
+from flopsheet.files.export import markdown_text
+from flopsheet.state import edits
+from flopsheet.state.examples import OPENING
+from flopsheet.state.sheet import Sheet
 
 T = TypeVar("T")
 

@@ -7,9 +7,9 @@ from costcore.base import display
 from costcore.catalog import prices
 from costcore.catalog.prices import PriceBook
 from costcore.estimator.pricing import quote_of
+from flopsheet.files.export import markdown_text
 from flopsheet.prices import store
 from flopsheet.prices.changes import without_current_quotes
-from flopsheet.tables.export import markdown_text
 from pages.widgets import books, layout, state
 
 _LAST_USED = "prices.book"

@@ -5,9 +5,9 @@ from typing import Any
 
 import streamlit as st
 
-from flopsheet.tables.conventions import Conventions, ResultConventions
-from flopsheet.tables.questions import Question, fields_from
-from flopsheet.tables.text import unpack_within
+from flopsheet.files.conventions import Conventions, ResultConventions
+from flopsheet.files.questions import Question, fields_from
+from flopsheet.files.text import unpack_within
 from pages.widgets import actions, state
 from pages.widgets.questions import interview
 

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from app import PAGES
 from benchmarks.browser import settle
-from flopsheet.workspace import links
+from flopsheet.state import links
 
 expect.set_options(timeout=20_000)
 _IN_SIGHT = ":is([data-testid=stMain], [data-testid=stSidebar]:not([data-collapsed=true]))"

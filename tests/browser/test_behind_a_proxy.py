@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from benchmarks import browser as harness
 from flopsheet.practice.sets import question_set
-from flopsheet.workspace import links
+from flopsheet.state import links
 from tests.browser.actions import answer, click_text, figure, go, hold, let_go, press, type_in, upload
 from tests.browser.proxy import PASSWORD, PREFIX, SECRET, from_the_manual, nginx
 from tests.browser.signing_in import signed_in

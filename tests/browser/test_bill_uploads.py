@@ -6,8 +6,8 @@ import pyarrow as pa
 from playwright.sync_api import expect
 
 from tests.browser.actions import figure, press, upload
-from tests.flopsheet.budget.test_cloud_bills import AS_JSON, BIGQUERY
-from tests.flopsheet.tables.test_formats import json_lines, parquet
+from tests.flopsheet.files.test_formats import json_lines, parquet
+from tests.flopsheet.ledger.test_cloud_bills import AS_JSON, BIGQUERY
 
 
 def test_packed_bills_are_read_within_the_upload_limit(visit, server, tmp_path):

@@ -3,8 +3,8 @@ from datetime import date
 from playwright.sync_api import expect
 
 from benchmarks import browser as harness
-from flopsheet.budget.calendar import Month
-from flopsheet.budget.ledger import Ledger
+from flopsheet.ledger.calendar import Month
+from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests.inbox import search
 from tests.browser.actions import answer, box, click_text, download, figure, go, press, type_in, upload
 from tests.samples import EXAMPLES

@@ -5,8 +5,8 @@ from playwright.sync_api import expect
 
 from benchmarks import browser as harness
 from benchmarks.browser import settle
-from flopsheet.workspace import links
-from flopsheet.workspace.examples import OPENING
+from flopsheet.state import links
+from flopsheet.state.examples import OPENING
 from tests.browser.actions import answer, box, centre, choose, figure, hold, let_go, sheet_of, touch, type_in
 
 FRAMES = "**/api/frames"

@@ -4,8 +4,8 @@ from playwright.sync_api import expect
 
 from benchmarks.browser import settle
 from costcore import Scenario
-from flopsheet.workspace import links
-from flopsheet.workspace.sheet import Sheet
+from flopsheet.state import links
+from flopsheet.state.sheet import Sheet
 from pages.views.estimate.memory import WAYS_TO_FIT
 from tests.browser.actions import click_text, hold, let_go, press, sheet_of, type_in
 from tests.flopsheet.advice.test_remedies import SFT as TOO_BIG

@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 
 from benchmarks import browser as harness
 from benchmarks.browser import settle
-from flopsheet.workspace import examples, links
-from flopsheet.workspace.examples import OPENING
+from flopsheet.state import examples, links
+from flopsheet.state.examples import OPENING
 from tests.browser.actions import (
     answer,
     box,

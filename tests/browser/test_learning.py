@@ -2,7 +2,7 @@ from playwright.sync_api import expect
 
 from flopsheet.practice.questions import Drill
 from flopsheet.practice.sets import question_set
-from flopsheet.workspace import links
+from flopsheet.state import links
 from tests.browser.actions import answer, click_text, download, edit_cell, figure, press, type_in, upload
 from tests.samples import EXAMPLES
 

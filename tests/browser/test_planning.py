@@ -6,9 +6,9 @@ from playwright.sync_api import expect
 
 from benchmarks import browser as harness
 from costcore import Scenario
-from flopsheet.workspace import examples, links
-from flopsheet.workspace.example_runs import WHITEBOARD
-from flopsheet.workspace.sheet import Sheet
+from flopsheet.state import examples, links
+from flopsheet.state.example_runs import WHITEBOARD
+from flopsheet.state.sheet import Sheet
 from tests.browser.actions import (
     answer,
     choose,

@@ -10,10 +10,10 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks import browser as harness
-from flopsheet.budget.ledger import Ledger
+from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests.desk import Desk
-from flopsheet.workspace import links
-from flopsheet.workspace.examples import OPENING
+from flopsheet.state import links
+from flopsheet.state.examples import OPENING
 from tests.browser.actions import answer, box, choose, download, figure, go, press, type_in, upload
 from tests.browser.signing_in import at_the_door, sign_in, signed_in, status_of
 from tests.flopsheet.requests.desks import asking

@@ -8,8 +8,8 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks import browser as harness
-from flopsheet.budget.entries import Entry
-from flopsheet.budget.ledger import Ledger
+from flopsheet.ledger.entries import Entry
+from flopsheet.ledger.ledger import Ledger
 from tests.browser.actions import figure, go, type_in
 from tests.samples import ROOT
 

@@ -12,30 +12,30 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from costcore import InputError, Scenario, estimate
-from flopsheet.budget.ledger import Ledger
-from flopsheet.budget.readers import read_usage
-from flopsheet.budget.readers.settle import Answers, settle
 from flopsheet.calibration.history_table import read_history
-from flopsheet.cluster.reader import read_jobs
 from flopsheet.compare.examples import ABC
 from flopsheet.compare.readers.curves import read_curves
 from flopsheet.compare.readers.methods import read_methods
 from flopsheet.compare.report import study_report
 from flopsheet.compare.study import Study
+from flopsheet.ledger.ledger import Ledger
+from flopsheet.ledger.readers import read_usage
+from flopsheet.ledger.readers.settle import Answers, settle
+from flopsheet.queue.reader import read_jobs
 from flopsheet.requests.verdict import review
 from flopsheet.runs.model_config import read_config
 from flopsheet.runs.price_list import read_price_list
+from flopsheet.state import links
+from flopsheet.state.examples import OPENING
+from flopsheet.state.request_sources import request_from_file
 from flopsheet.sweeps import read_sweeps
 from flopsheet.tracking.plans import plan_alone
 from flopsheet.tracking.progress import Progress
 from flopsheet.tracking.report import TrackReport
 from flopsheet.tracking.tracked import Tracked
-from flopsheet.workspace import links
-from flopsheet.workspace.examples import OPENING
-from flopsheet.workspace.request_sources import request_from_file
-from tests.flopsheet.budget.test_cloud_bills import AS_JSON, BIGQUERY, COMMITMENTS, bill
-from tests.flopsheet.tables.test_formats import FORMS, json_lines, parquet
-from tests.flopsheet.tables.test_table import SAVED
+from tests.flopsheet.files.test_formats import FORMS, json_lines, parquet
+from tests.flopsheet.files.test_table import SAVED
+from tests.flopsheet.ledger.test_cloud_bills import AS_JSON, BIGQUERY, COMMITMENTS, bill
 from tests.flopsheet.tracking.logs import LINES, launch, read
 from tests.samples import EXAMPLES
 

@@ -11,8 +11,8 @@ import plotly.graph_objects as go
 import streamlit as st
 from streamlit.testing.v1 import AppTest
 
+from flopsheet.state import links
 from flopsheet.team import tokens
-from flopsheet.workspace import links
 from pages.widgets import identity
 from pages.widgets.gate import Credentials
 from tests.samples import ROOT

@@ -5,10 +5,10 @@ from streamlit import config
 
 from app import PAGES
 from costcore import Scenario
-from flopsheet.budget.entries import Entry
+from flopsheet.ledger.entries import Entry
+from flopsheet.state.examples import OPENING
 from flopsheet.team import tokens
 from flopsheet.team.actors import NotAllowedError
-from flopsheet.workspace.examples import OPENING
 from pages.widgets import identity, layout
 from pages.widgets.gate import Credentials
 from tests.flopsheet.calibration.test_own_runs import closed

@@ -4,9 +4,9 @@ from datetime import date
 
 import pytest
 
-from flopsheet.budget.calendar import Month
-from flopsheet.budget.entries import Conflict, Entry
-from flopsheet.budget.ledger import Ledger
+from flopsheet.ledger.calendar import Month
+from flopsheet.ledger.entries import Conflict, Entry
+from flopsheet.ledger.ledger import Ledger
 from tests.pages.driver import Visitor
 
 NOW = Month.of(date.today())

@@ -5,11 +5,11 @@ from datetime import date
 
 import pytest
 
-from flopsheet.budget.entries import Entry
-from flopsheet.budget.ledger import Ledger
-from flopsheet.workspace import examples
-from flopsheet.workspace.example_runs import WHITEBOARD
-from flopsheet.workspace.examples import OPENING
+from flopsheet.ledger.entries import Entry
+from flopsheet.ledger.ledger import Ledger
+from flopsheet.state import examples
+from flopsheet.state.example_runs import WHITEBOARD
+from flopsheet.state.examples import OPENING
 from tests.pages.driver import Visitor
 
 MORE = "More about the run"

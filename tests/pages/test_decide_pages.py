@@ -3,10 +3,10 @@ from datetime import date
 import pytest
 
 from costcore import Scenario
-from flopsheet.budget.entries import Entry
-from flopsheet.budget.ledger import Ledger
+from flopsheet.ledger.entries import Entry
+from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests.costing import cost_request
-from flopsheet.workspace.examples import OPENING
+from flopsheet.state.examples import OPENING
 from pages.views.sweep.files import source_key
 from tests.pages.driver import Visitor
 from tests.samples import EXAMPLES

@@ -8,10 +8,10 @@ import re
 import pytest
 from starlette.requests import Request
 
-from flopsheet.budget.ledger import Ledger
-from flopsheet.workspace import examples, links
-from flopsheet.workspace.examples import OPENING
-from flopsheet.workspace.kinds import switched
+from flopsheet.ledger.ledger import Ledger
+from flopsheet.state import examples, links
+from flopsheet.state.examples import OPENING
+from flopsheet.state.kinds import switched
 from pages.scenes import route
 from tests.pages.driver import Visitor
 

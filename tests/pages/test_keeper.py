@@ -4,7 +4,7 @@ from datetime import date
 
 import pytest
 
-from flopsheet.budget.ledger import Ledger
+from flopsheet.ledger.ledger import Ledger
 from tests.pages.driver import Visitor
 
 

@@ -5,10 +5,10 @@ import json
 import pytest
 
 from costcore import Scenario
-from flopsheet.workspace import examples
-from flopsheet.workspace.examples import OPENING
-from flopsheet.workspace.kinds import switched
-from flopsheet.workspace.sheet import Sheet
+from flopsheet.state import examples
+from flopsheet.state.examples import OPENING
+from flopsheet.state.kinds import switched
+from flopsheet.state.sheet import Sheet
 from tests.pages.driver import Visitor
 from tests.pages.test_origins import LLAMA_70B
 

@@ -10,9 +10,9 @@ from flopsheet.compare.parts import Option
 from flopsheet.practice.lessons import lessons
 from flopsheet.practice.questions import PERCENT, Dice
 from flopsheet.practice.sets import ADDED_KINDS, KINDS, interview
-from flopsheet.workspace import links
-from flopsheet.workspace.examples import OPENING
-from flopsheet.workspace.practice_settings import Practice
+from flopsheet.state import links
+from flopsheet.state.examples import OPENING
+from flopsheet.state.practice_settings import Practice
 from pages.charts.compare import frontier
 from tests.pages.driver import Visitor
 

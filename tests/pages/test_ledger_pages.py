@@ -4,11 +4,11 @@ from datetime import date, datetime
 
 import pytest
 
-from flopsheet.budget.backup import backup_of
-from flopsheet.budget.calendar import Month
-from flopsheet.budget.entries import Entry
-from flopsheet.budget.ledger import Ledger
-from tests.flopsheet.budget.ledgers import explorer, job, load, sacct, spent, total
+from flopsheet.ledger.backup import backup_of
+from flopsheet.ledger.calendar import Month
+from flopsheet.ledger.entries import Entry
+from flopsheet.ledger.ledger import Ledger
+from tests.flopsheet.ledger.ledgers import explorer, job, load, sacct, spent, total
 from tests.pages.driver import Visitor
 from tests.samples import EXAMPLES
 

@@ -9,14 +9,14 @@ from costcore.base.origin import Origin, Source
 from costcore.catalog import prices
 from costcore.catalog.offers import Offer, Tier
 from costcore.estimator.records import Quote
-from flopsheet.budget.database import Database
+from flopsheet.ledger.database import Database
 from flopsheet.practice.lessons import lessons
 from flopsheet.practice.sets import DrawnSet, question_set
 from flopsheet.prices import updates
+from flopsheet.state import links
+from flopsheet.state.examples import OPENING
+from flopsheet.state.sheet import Sheet
 from flopsheet.team.actors import A_VISITOR, owner
-from flopsheet.workspace import links
-from flopsheet.workspace.examples import OPENING
-from flopsheet.workspace.sheet import Sheet
 from pages.scenes import route
 from tests.pages.driver import Visitor
 from tests.pages.test_frames import post

@@ -12,8 +12,8 @@ from costcore.base.documents import Inputs
 from costcore.base.inputs import Quantity
 from costcore.estimator.workloads import WORKLOADS
 from flopsheet.compare.examples import ABC
-from flopsheet.workspace.examples import OPENING, REQUEST
-from flopsheet.workspace.kinds import switched
+from flopsheet.state.examples import OPENING, REQUEST
+from flopsheet.state.kinds import switched
 from pages.widgets import layout
 from tests.pages.driver import Visitor
 

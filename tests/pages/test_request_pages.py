@@ -6,13 +6,13 @@ from datetime import date
 import pytest
 
 from costcore import Scenario, estimate
-from flopsheet.budget.calendar import Month
-from flopsheet.budget.entries import Entry, LumpSum
-from flopsheet.budget.ledger import Ledger
+from flopsheet.ledger.calendar import Month
+from flopsheet.ledger.entries import Entry, LumpSum
+from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests import launches
 from flopsheet.requests.desk import Desk
 from flopsheet.requests.inbox import search
-from flopsheet.workspace.examples import OPENING, REQUEST
+from flopsheet.state.examples import OPENING, REQUEST
 from tests.flopsheet.requests.desks import asking
 from tests.pages.driver import Visitor
 

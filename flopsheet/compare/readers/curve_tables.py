@@ -12,10 +12,10 @@ from flopsheet.compare.meanings import is_chosen, is_measured, meaning_of, words
 from flopsheet.compare.parts import Spread
 from flopsheet.compare.readers.seeds import Points, averaged, seed_columns
 from flopsheet.compare.study import MAX_CURVES
-from flopsheet.tables.conventions import ResultConventions
-from flopsheet.tables.numbers import mostly_numeric
-from flopsheet.tables.questions import Question
-from flopsheet.tables.table import Table, column_key
+from flopsheet.files.conventions import ResultConventions
+from flopsheet.files.numbers import mostly_numeric
+from flopsheet.files.questions import Question
+from flopsheet.files.table import Table, column_key
 
 # Names of an x column, the resource that it counts, and what turns it into that.
 _X_COLUMNS = {

@@ -8,10 +8,10 @@ from typing import Any
 from costcore.base.errors import InputError
 from flopsheet.compare.parts import Curve
 from flopsheet.compare.readers.curve_tables import EXPECTED, check_count, curves_in
-from flopsheet.tables.conventions import Conventions
-from flopsheet.tables.reading import read_table
-from flopsheet.tables.text import decode, read_json
-from flopsheet.tables.workbook import is_workbook
+from flopsheet.files.conventions import Conventions
+from flopsheet.files.reading import read_table
+from flopsheet.files.text import decode, read_json
+from flopsheet.files.workbook import is_workbook
 
 MAX_CURVES_BYTES = 50_000_000
 

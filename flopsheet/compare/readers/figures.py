@@ -5,12 +5,12 @@ import pandas as pd
 from costcore.base import display
 from costcore.base.errors import quoted
 from flopsheet.compare import measures
-from flopsheet.tables.conventions import ResultConventions
-from flopsheet.tables.durations import is_spelled_out, seconds_in
-from flopsheet.tables.headings import currencies_in, heading
-from flopsheet.tables.numbers import BLANKS, are_numeric, mostly_numeric
-from flopsheet.tables.questions import Question
-from flopsheet.tables.table import Table
+from flopsheet.files.conventions import ResultConventions
+from flopsheet.files.durations import is_spelled_out, seconds_in
+from flopsheet.files.headings import currencies_in, heading
+from flopsheet.files.numbers import BLANKS, are_numeric, mostly_numeric
+from flopsheet.files.questions import Question
+from flopsheet.files.table import Table
 
 _INFINITE = r"'?[-+]?(?i:inf|infinity|∞)"
 

@@ -14,9 +14,9 @@ from flopsheet.compare.readers.figures import as_figures, figures_in, has_number
 from flopsheet.compare.readers.names import method_names, name_column, with_lines
 from flopsheet.compare.readers.seeds import seed_columns
 from flopsheet.compare.study import MAX_COLUMNS, MAX_METHODS, Study
-from flopsheet.tables.conventions import Conventions
-from flopsheet.tables.reading import read_table
-from flopsheet.tables.table import Table
+from flopsheet.files.conventions import Conventions
+from flopsheet.files.reading import read_table
+from flopsheet.files.table import Table
 
 MAX_METHODS_BYTES = 100_000_000
 

@@ -7,7 +7,7 @@ import pandas as pd
 from flopsheet.compare.meanings import is_chosen, words_in
 from flopsheet.compare.readers.figures import holds_names
 from flopsheet.compare.readers.seeds import seed_columns
-from flopsheet.tables.table import Table
+from flopsheet.files.table import Table
 
 _NAME = re.compile(r"\b(method|model|name|system|variant)\b(?!.*\b(family|type|group|class)\b)")
 # These differ from row to row without saying what a row is.

@@ -8,7 +8,7 @@ import numpy as np
 
 from flopsheet.compare.measures import tidy
 from flopsheet.compare.parts import Spread
-from flopsheet.tables.table import Table, column_key
+from flopsheet.files.table import Table, column_key
 
 Points = dict[float, float]
 

@@ -6,8 +6,8 @@ from costcore.base import display
 from flopsheet.calibration.history import with_table
 from flopsheet.calibration.history_table import MAX_HISTORY_BYTES, read_history
 from flopsheet.calibration.scores import Scores
+from flopsheet.files.conventions import Conventions
 from flopsheet.requests.bills import RequestBill, bills_in, summary
-from flopsheet.tables.conventions import Conventions
 from pages.charts.accuracy import estimates_against_bills
 from pages.widgets import books, layout, state, uploads
 from pages.widgets.inputs import button

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import streamlit as st
 
 from costcore import InputError
-from flopsheet.budget.allocations import CeilingRows
-from flopsheet.budget.calendar import Month
-from flopsheet.budget.entries import PROJECT, LumpSum, allocated, scope_name
-from flopsheet.budget.ledger import Ledger
-from flopsheet.budget.money import FundUnit
-from flopsheet.budget.month import ceiling_sentence
+from flopsheet.ledger.allocations import CeilingRows
+from flopsheet.ledger.calendar import Month
+from flopsheet.ledger.entries import PROJECT, LumpSum, allocated, scope_name
+from flopsheet.ledger.ledger import Ledger
+from flopsheet.ledger.money import FundUnit
+from flopsheet.ledger.month import ceiling_sentence
 from flopsheet.team.actors import LAB
 from pages.widgets import books, layout, state
 from pages.widgets.drafts import Draft

@@ -6,8 +6,8 @@ from functools import partial
 import streamlit as st
 
 from costcore import InputError
-from flopsheet.budget.backup import backup_of, restore
-from flopsheet.budget.ledger import Ledger
+from flopsheet.ledger.backup import backup_of, restore
+from flopsheet.ledger.ledger import Ledger
 from flopsheet.team.actors import LAB
 from pages.widgets import books, layout, state, uploads
 from pages.widgets.inputs import button

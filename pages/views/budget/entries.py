@@ -10,9 +10,9 @@ import streamlit as st
 
 from costcore import InputError
 from costcore.base import display
-from flopsheet.budget.entries import OUTCOMES, Entry, StoredEntry
-from flopsheet.budget.export import export_lines
-from flopsheet.tables.export import markdown_text
+from flopsheet.files.export import markdown_text
+from flopsheet.ledger.entries import OUTCOMES, Entry, StoredEntry
+from flopsheet.ledger.export import export_lines
 from pages.views.budget.tabs import View
 from pages.widgets import books, layout
 from pages.widgets.drafts import Draft

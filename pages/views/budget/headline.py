@@ -1,8 +1,8 @@
 """Budget's answer and figures: of a month, or of one allocation."""
 
 from costcore.base import display
-from flopsheet.budget.balances import WHAT_COUNTS, Allocation
-from flopsheet.budget.money import FundUnit
+from flopsheet.ledger.balances import WHAT_COUNTS, Allocation
+from flopsheet.ledger.money import FundUnit
 from pages.views.budget.tabs import View
 from pages.widgets import layout, state
 from pages.widgets.inputs import select

@@ -7,13 +7,13 @@ from functools import partial
 import streamlit as st
 
 from costcore.base import display
-from flopsheet.budget.calendar import Month
-from flopsheet.budget.entries import Batch, day_of
-from flopsheet.budget.ledger import Import
-from flopsheet.budget.reconciliation import ImportResult
+from flopsheet.files.export import markdown_text
+from flopsheet.files.questions import Question
+from flopsheet.ledger.calendar import Month
+from flopsheet.ledger.entries import Batch, day_of
+from flopsheet.ledger.ledger import Import
+from flopsheet.ledger.reconciliation import ImportResult
 from flopsheet.slurm.layouts import COMMAND
-from flopsheet.tables.export import markdown_text
-from flopsheet.tables.questions import Question
 from pages.views.budget import backups
 from pages.views.budget.pending import Pending
 from pages.widgets import actions, books, layout, state, uploads

@@ -12,15 +12,15 @@ from streamlit.delta_generator import DeltaGenerator
 
 from costcore import InputError
 from costcore.catalog.accelerators import accelerators
-from flopsheet.budget.entries import Batch
-from flopsheet.budget.overlap import is_named
-from flopsheet.budget.readers import READING_OPTIONS, look_of, read_replied
-from flopsheet.budget.readers.found import MappingError, Usage
-from flopsheet.budget.readers.mapped import ROLES
-from flopsheet.budget.readers.settle import Answers, gaps_in, settle, suggested_price
-from flopsheet.budget.verdicts import ADD, MERGE, REPLACE
-from flopsheet.tables.delimited import Progress
-from flopsheet.tables.questions import Question, fields_from
+from flopsheet.files.delimited import Progress
+from flopsheet.files.questions import Question, fields_from
+from flopsheet.ledger.entries import Batch
+from flopsheet.ledger.overlap import is_named
+from flopsheet.ledger.readers import READING_OPTIONS, look_of, read_replied
+from flopsheet.ledger.readers.found import MappingError, Usage
+from flopsheet.ledger.readers.mapped import ROLES
+from flopsheet.ledger.readers.settle import Answers, gaps_in, settle, suggested_price
+from flopsheet.ledger.verdicts import ADD, MERGE, REPLACE
 from pages.widgets import books, state
 from pages.widgets.inputs import box, select
 from pages.widgets.questions import Interview

@@ -7,14 +7,14 @@ from typing import Self
 import streamlit as st
 
 from costcore.base import display
-from flopsheet.budget.balances import Allocation, Balance
-from flopsheet.budget.breakdown import breakdown
-from flopsheet.budget.entries import scope_name
-from flopsheet.budget.ledger import Ledger
-from flopsheet.budget.money import FundUnit
-from flopsheet.budget.month import MonthReport, Standing
-from flopsheet.tables.invented import INVENTED
-from flopsheet.workspace.budget_view import BudgetView
+from flopsheet.files.invented import INVENTED
+from flopsheet.ledger.balances import Allocation, Balance
+from flopsheet.ledger.breakdown import breakdown
+from flopsheet.ledger.entries import scope_name
+from flopsheet.ledger.ledger import Ledger
+from flopsheet.ledger.money import FundUnit
+from flopsheet.ledger.month import MonthReport, Standing
+from flopsheet.state.budget_view import BudgetView
 from pages.charts import budget as charts
 from pages.widgets import layout, screen, state
 

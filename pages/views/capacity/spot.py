@@ -6,7 +6,7 @@ from costcore import InputError, estimate
 from costcore.base import display
 from costcore.estimator.pricing import on_terms
 from flopsheet.planning.capacity import Capacity, CapacityChoice
-from flopsheet.workspace import examples
+from flopsheet.state import examples
 from pages.charts.capacity import finish_times
 from pages.scenes.capacity import spot
 from pages.views import stage

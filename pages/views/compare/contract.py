@@ -8,7 +8,7 @@ from flopsheet.compare.missing import with_saved_study
 from flopsheet.compare.parts import Contract
 from flopsheet.compare.report import contract_table, gaps, study_report
 from flopsheet.compare.study import Study
-from flopsheet.tables.text import read_document
+from flopsheet.files.text import read_document
 from pages.views.compare.study import current, form
 from pages.widgets import layout, state, uploads
 

@@ -11,8 +11,8 @@ from flopsheet.compare.meanings import wanted_direction
 from flopsheet.compare.missing import with_curves
 from flopsheet.compare.parts import RESOURCES, Curve, CurveView
 from flopsheet.compare.readers.curves import MAX_CURVES_BYTES, read_curves
-from flopsheet.tables.conventions import Conventions
-from flopsheet.tables.invented import is_an_example
+from flopsheet.files.conventions import Conventions
+from flopsheet.files.invented import is_an_example
 from pages.charts.compare import learning_curves
 from pages.views.compare.study import current, form, settle_invented_in
 from pages.widgets import books, layout, state, uploads

@@ -6,7 +6,7 @@ from flopsheet.compare.measures import PERCENT
 from flopsheet.compare.missing import with_edited_table, with_methods
 from flopsheet.compare.readers.methods import MAX_METHODS_BYTES, read_study
 from flopsheet.compare.study import Study
-from flopsheet.tables.conventions import Conventions
+from flopsheet.files.conventions import Conventions
 from pages.views.compare.study import claimed, current, settle_invented
 from pages.widgets import books, layout, state, uploads
 from pages.widgets.editor import Column, Rows, quantity_column, table_editor, text_column

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from flopsheet.compare.examples import ABC
 from flopsheet.compare.study import Study
-from flopsheet.tables.invented import Invented
+from flopsheet.files.invented import Invented
 from pages.widgets.inputs import ExampleForm, button, button_row
 
 

@@ -7,7 +7,7 @@ import streamlit as st
 from costcore import Estimate
 from flopsheet.advice.breakdown import fewest_sentence, memory_sentence, state_sentence
 from flopsheet.advice.remedies import Remedy, needs_remedy, notes_on, remedies_for
-from flopsheet.tables.export import markdown_text
+from flopsheet.files.export import markdown_text
 from pages.charts import estimate as charts
 from pages.widgets import layout, state
 from pages.widgets.inputs import button

@@ -10,7 +10,7 @@ from costcore.base import display
 from costcore.base.origin import OLD, is_old
 from costcore.catalog import prices
 from costcore.catalog.offers import Offer, Tier, current_offers
-from flopsheet.budget.database import Database
+from flopsheet.ledger.database import Database
 from flopsheet.prices import updates
 from flopsheet.prices.changes import CHANGE_HEADER, at_todays_prices, repricing
 from flopsheet.prices.updates import Update

@@ -7,7 +7,7 @@ from costcore.estimator.cautions import Caution
 from costcore.estimator.moving import on_gpus
 from costcore.planning.tradeoff import Point, Tradeoff
 from flopsheet.advice.generation import waiting_of
-from flopsheet.workspace import examples
+from flopsheet.state import examples
 from pages.charts.gpus import day_price
 from pages.scenes.gpus import more_gpus
 from pages.views import stage

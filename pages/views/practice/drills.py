@@ -10,9 +10,9 @@ from costcore.base import display
 from flopsheet.practice.lessons import lessons
 from flopsheet.practice.questions import Question
 from flopsheet.practice.sets import interview, printable, question_set
-from flopsheet.workspace import links
-from flopsheet.workspace.examples import OPENING
-from flopsheet.workspace.practice_settings import TOPICS
+from flopsheet.state import links
+from flopsheet.state.examples import OPENING
+from flopsheet.state.practice_settings import TOPICS
 from pages.views.practice.marks import ask, full_address, link_to
 from pages.widgets import layout, state
 from pages.widgets.inputs import Form, button, select, several

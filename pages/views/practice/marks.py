@@ -5,10 +5,10 @@ from urllib.parse import urljoin
 import streamlit as st
 
 from costcore import InputError
+from flopsheet.files.export import markdown_text
 from flopsheet.practice.answers import Attempt, id_of
 from flopsheet.practice.questions import Concept, Mark, Question
 from flopsheet.practice.sets import score_by_topic
-from flopsheet.tables.export import markdown_text
 from pages.charts.practice import score_bars
 from pages.widgets import keeper, layout, state
 from pages.widgets.inputs import button, submit

@@ -3,10 +3,10 @@
 import streamlit as st
 
 from costcore.base import display
-from flopsheet.cluster.reader import read_jobs
-from flopsheet.cluster.setup import SWITCHES, Queue, invented_workload
-from flopsheet.cluster.workloads import JobFile, JobList
-from flopsheet.tables.conventions import Conventions
+from flopsheet.files.conventions import Conventions
+from flopsheet.queue.reader import read_jobs
+from flopsheet.queue.setup import SWITCHES, Queue, invented_workload
+from flopsheet.queue.workloads import JobFile, JobList
 from pages.widgets import books, layout, state, uploads
 from pages.widgets.inputs import Form, box, button, pills
 

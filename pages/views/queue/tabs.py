@@ -7,11 +7,11 @@ import streamlit as st
 
 from costcore import Estimate
 from costcore.base import display
-from flopsheet.cluster.fate import Fate, sentence, what_ifs
-from flopsheet.cluster.jobs import QueuedJob
-from flopsheet.cluster.outcome import REASONS
-from flopsheet.cluster.workloads import JobList
-from flopsheet.tables.invented import marked_columns
+from flopsheet.files.invented import marked_columns
+from flopsheet.queue.fate import Fate, sentence, what_ifs
+from flopsheet.queue.jobs import QueuedJob
+from flopsheet.queue.outcome import REASONS
+from flopsheet.queue.workloads import JobList
 from pages.charts.queue import timeline, waits
 from pages.widgets import layout, state
 from pages.widgets.layout import Figure

@@ -8,15 +8,15 @@ import streamlit as st
 from costcore.base import display
 from costcore.base.errors import quoted
 from costcore.base.working import Step
-from flopsheet.budget.ledger import Ledger
+from flopsheet.files.export import markdown_text
+from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests.desk import Desk
 from flopsheet.requests.funding import left_words
 from flopsheet.requests.inbox import PAGE, Inbox, Pile, inbox_of, search
 from flopsheet.requests.request import Request
 from flopsheet.requests.tickets import Status, Ticket
-from flopsheet.tables.export import markdown_text
+from flopsheet.state import examples
 from flopsheet.team.actors import A_VISITOR
-from flopsheet.workspace import examples
 from pages.widgets import books, layout, markup, opened, state
 from pages.widgets.inputs import box, button
 from pages.widgets.layout import Figure

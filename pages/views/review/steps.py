@@ -8,15 +8,15 @@ import streamlit as st
 
 from costcore import InputError
 from costcore.base import display
-from flopsheet.budget.entries import TAG
-from flopsheet.budget.funds import Funds
+from flopsheet.files.export import markdown_text
+from flopsheet.ledger.entries import TAG
+from flopsheet.ledger.funds import Funds
 from flopsheet.requests import launches
 from flopsheet.requests.bills import bills_in
 from flopsheet.requests.desk import AMOUNT, NOTE, Desk, amount_in
 from flopsheet.requests.findings import blocking_problems
 from flopsheet.requests.run_checks import Finding
 from flopsheet.requests.tickets import HOURS, UNDECIDED, Ending, Event, Status, Ticket
-from flopsheet.tables.export import markdown_text
 from flopsheet.tracking.tracked import Tracked
 from pages.views.review import sightings
 from pages.widgets import books, identity, layout, opened, state

@@ -4,13 +4,13 @@ import streamlit as st
 
 from costcore import InputError
 from costcore.base import display
+from flopsheet.files.invented import INVENTED
 from flopsheet.requests.drafts import review_in
 from flopsheet.requests.memo import ITEM_HEADER
 from flopsheet.requests.request import Request
 from flopsheet.requests.tickets import Ticket, decision_in
 from flopsheet.requests.verdict import Review, review
-from flopsheet.tables.invented import INVENTED
-from flopsheet.workspace import examples
+from flopsheet.state import examples
 from pages.charts.review import request_against_budget
 from pages.views import sending
 from pages.views.review import sightings

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from flopsheet.planning.scale_up import EXPONENT, PRESETS, Forecast
-from flopsheet.workspace import examples
+from flopsheet.state import examples
 from pages.charts.live import LiveChart
 from pages.charts.scale_up import handle_places
 from pages.scenes.scale_up import from_a_pilot

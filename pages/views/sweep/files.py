@@ -7,10 +7,10 @@ from hashlib import sha256
 import streamlit as st
 
 from costcore.base import display
+from flopsheet.files.questions import Question
+from flopsheet.state.sweep_files import with_sweep_file
 from flopsheet.sweeps import MAX_SWEEP_BYTES, read_sweeps
 from flopsheet.sweeps.found import FoundSweep
-from flopsheet.tables.questions import Question
-from flopsheet.workspace.sweep_files import with_sweep_file
 from pages.views.sweep.editor import UNCHECKED
 from pages.widgets import state, uploads
 from pages.widgets.inputs import button

@@ -7,10 +7,10 @@ import streamlit as st
 from costcore import InputError, estimate
 from costcore.base import display
 from flopsheet.advice.unpriced import has_price
+from flopsheet.files.invented import INVENTED
 from flopsheet.requests.tickets import Status
-from flopsheet.tables.invented import INVENTED
+from flopsheet.state.tracking import with_logged_speed
 from flopsheet.tracking.report import TrackReport
-from flopsheet.workspace.tracking import with_logged_speed
 from pages.charts.track import spend_and_forecast
 from pages.views.track import terms
 from pages.widgets import books, layout, state

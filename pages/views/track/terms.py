@@ -7,12 +7,12 @@ import streamlit as st
 from costcore.base import display
 from costcore.catalog.accelerators import accelerators
 from flopsheet.requests.inbox import to_track
+from flopsheet.state.tracking import plan_of_request
 from flopsheet.tracking.example import example
 from flopsheet.tracking.plans import plan_alone
 from flopsheet.tracking.progress import Progress
 from flopsheet.tracking.report import TrackReport
 from flopsheet.tracking.tracked import Known, Tracked
-from flopsheet.workspace.tracking import plan_of_request
 from pages.widgets import books, layout, state
 from pages.widgets.inputs import ExampleForm, select
 

@@ -15,8 +15,8 @@ from flopsheet.calibration.scores import score, stored_predictions
 from flopsheet.requests.bills import bills_in, closed_runs
 from flopsheet.requests.request import Request
 from flopsheet.requests.tickets import Ending
-from flopsheet.workspace import links
-from tests.flopsheet.budget.ledgers import load
+from flopsheet.state import links
+from tests.flopsheet.ledger.ledgers import load
 from tests.flopsheet.requests.desks import desk_on
 from tests.pages.driver import Visitor
 from tests.samples import EXAMPLES, SAMPLES

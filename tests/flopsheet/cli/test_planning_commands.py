@@ -5,8 +5,8 @@ import pytest
 from pytest import approx
 
 from flopsheet.cli.launch import streamlit_arguments
-from flopsheet.workspace import links
-from flopsheet.workspace.examples import OPENING
+from flopsheet.state import links
+from flopsheet.state.examples import OPENING
 
 WHITEBOARD = "estimate --params 1B --tokens 1T --gpu a100 --gpus 1 --sustained-tflops 150 --price $2"
 SWEEP = "sweep --axis lr=5 --axis reg=4 --axis seed=3 --gpu-hours 4 --price 3"

@@ -16,8 +16,8 @@ from flopsheet.compare.readers.curves import read_curves
 from flopsheet.compare.readers.methods import read_study
 from flopsheet.compare.report import study_report
 from flopsheet.compare.study import Study
-from flopsheet.tables.conventions import ResultConventions
-from flopsheet.tables.questions import Question
+from flopsheet.files.conventions import ResultConventions
+from flopsheet.files.questions import Question
 from tests.samples import ROOT, SAMPLES, needs_samples
 
 P95 = (

@@ -7,7 +7,7 @@ from pytest import approx
 from costcore import Scenario, estimate
 from costcore.formulas import interruptions
 from flopsheet.planning.capacity import Capacity, choose_capacity
-from flopsheet.workspace import examples
+from flopsheet.state import examples
 from tests.interrupted_jobs import simulate
 
 JOB = Capacity(work=100, gpus=8, price=2.5, spot_price=1, checkpoint_takes=0.05, restart_takes=0.25)

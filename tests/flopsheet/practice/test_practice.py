@@ -23,8 +23,8 @@ from flopsheet.practice.questions import (
     counted,
 )
 from flopsheet.practice.sets import ADDED_KINDS, KINDS, concepts, interview, printable, question_set
-from flopsheet.workspace import links
-from flopsheet.workspace.practice_settings import FIRST_TOPICS, LATEST_EDITION, TOPICS, Practice
+from flopsheet.state import links
+from flopsheet.state.practice_settings import FIRST_TOPICS, LATEST_EDITION, TOPICS, Practice
 
 RUN = estimate(Scenario(params=1e9, tokens=1e12, gpu="a100", gpus=32, mfu=0.4, price=2))
 

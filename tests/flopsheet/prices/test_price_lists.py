@@ -3,8 +3,8 @@
 import pytest
 
 from costcore import InputError
+from flopsheet.files.questions import Question
 from flopsheet.runs.price_list import read_price_list
-from flopsheet.tables.questions import Question
 
 
 def read(text, **options):

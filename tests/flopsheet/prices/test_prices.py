@@ -7,11 +7,11 @@ from pytest import approx
 
 from costcore import Scenario
 from costcore.catalog import prices
-from flopsheet.budget.database import Database
+from flopsheet.ledger.database import Database
 from flopsheet.prices import store, updates
+from flopsheet.state import links
+from flopsheet.state.sheet import Sheet
 from flopsheet.team.actors import Actor, NotAllowedError
-from flopsheet.workspace import links
-from flopsheet.workspace.sheet import Sheet
 from tests.pages.driver import Visitor
 from tests.price_server import HEADER, row
 

@@ -8,7 +8,7 @@ import pytest
 
 from costcore import InputError, Scenario, estimate
 from costcore.planning.search import OwnOffer
-from flopsheet.budget.database import Database
+from flopsheet.ledger.database import Database
 from flopsheet.prices import store, updates
 from flopsheet.team.actors import owner
 from tests.flopsheet.calibration.test_own_runs import closed

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from costcore import Scenario
-from flopsheet.budget.ledger import Ledger
+from flopsheet.ledger.ledger import Ledger
 from flopsheet.planning.sweep import Sweep
 from flopsheet.requests.desk import Desk
 from flopsheet.requests.request import Request

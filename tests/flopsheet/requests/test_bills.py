@@ -8,11 +8,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from costcore import InputError
-from flopsheet.budget.entries import Entry
-from flopsheet.budget.month import this_month
-from flopsheet.budget.risks import risks_in
+from flopsheet.ledger.entries import Entry
+from flopsheet.ledger.month import this_month
+from flopsheet.ledger.risks import risks_in
 from flopsheet.requests import RefusedError, launches
-from tests.flopsheet.budget.ledgers import load
+from tests.flopsheet.ledger.ledgers import load
 from tests.flopsheet.requests.desks import amounts, asking, desk_on, lasting
 
 HEADER = "JobID|User|Account|State|Submit|Start|End|ElapsedRaw|Timelimit|AllocTRES|Comment|JobName\n"

@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 
 from costcore import InputError
-from flopsheet.budget.ledger import Ledger
+from flopsheet.files.questions import Question
+from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests import commands
 from flopsheet.requests.desk import Desk
-from flopsheet.tables.questions import Question
 from tests.flopsheet.requests.desks import amounts, asking
 from tests.samples import ROOT
 

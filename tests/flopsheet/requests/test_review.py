@@ -8,8 +8,8 @@ from flopsheet.planning.sweep import Sweep
 from flopsheet.requests.memo import memo
 from flopsheet.requests.request import Request
 from flopsheet.requests.verdict import review
-from flopsheet.workspace import examples, links
-from flopsheet.workspace.request_sources import request_from_file, request_from_link
+from flopsheet.state import examples, links
+from flopsheet.state.request_sources import request_from_file, request_from_link
 from tests.samples import EXAMPLES
 
 RUN = "review --json --params 7B --tokens 200B --price 2 --gpus"

@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from costcore import InputError
-from flopsheet.budget.readers import read_usage
-from flopsheet.cluster.reader import read_jobs
+from flopsheet.files.conventions import Conventions
+from flopsheet.files.questions import Question
+from flopsheet.ledger.readers import read_usage
+from flopsheet.queue.reader import read_jobs
 from flopsheet.slurm import layouts
 from flopsheet.slurm.tres import allocation
-from flopsheet.tables.conventions import Conventions
-from flopsheet.tables.questions import Question
 from tests.samples import EXAMPLES
 
 SHORT = "JobID|State|Elapsed|AllocTRES"

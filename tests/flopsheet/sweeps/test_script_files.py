@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
+from flopsheet.files.questions import Question
 from flopsheet.sweeps import read_sweeps
 from flopsheet.sweeps.found import as_sweeps
-from flopsheet.tables.questions import Question
 from tests.flopsheet.sweeps.judges import bash_runs
 
 PRICED = "--price 1 --budget 1e9 --json"

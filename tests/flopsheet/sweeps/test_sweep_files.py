@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from omegaconf import OmegaConf
 
 from costcore import InputError
+from flopsheet.files.durations import time_limit_minutes
+from flopsheet.files.questions import Question
 from flopsheet.sweeps import read_sweeps
-from flopsheet.tables.durations import time_limit_minutes
-from flopsheet.tables.questions import Question
 from tests.flopsheet.sweeps.judges import hydra_runs
 from tests.samples import EXAMPLES, expected
 

@@ -4,19 +4,19 @@ from contextlib import closing
 
 import pytest
 
-from flopsheet.budget.backup import backup_of, restore
-from flopsheet.budget.entries import Entry, LumpSum
-from flopsheet.budget.export import export_lines
-from flopsheet.budget.funds import Funds
-from flopsheet.budget.money import FundUnit
-from flopsheet.budget.outlook import Outlook
+from flopsheet.ledger.backup import backup_of, restore
+from flopsheet.ledger.entries import Entry, LumpSum
+from flopsheet.ledger.export import export_lines
+from flopsheet.ledger.funds import Funds
+from flopsheet.ledger.money import FundUnit
+from flopsheet.ledger.outlook import Outlook
 from flopsheet.requests import launches
 from flopsheet.requests.desk import Desk
 from flopsheet.requests.inbox import inbox_of
 from flopsheet.requests.tickets import Ending
 from flopsheet.team.actors import LAB, NotAllowedError, unverified
 from flopsheet.team.config import Team
-from tests.flopsheet.budget.ledgers import batch, job, load, sacct
+from tests.flopsheet.ledger.ledgers import batch, job, load, sacct
 from tests.flopsheet.requests.desks import asking, desk_on
 
 TEAM = Team.build(

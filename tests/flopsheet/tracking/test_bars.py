@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
+from flopsheet.state import links
 from flopsheet.tracking.tracked import Tracked
-from flopsheet.workspace import links
 from tests.flopsheet.requests.desks import desk_on
 from tests.flopsheet.tracking.logs import bar, read, sweep
 from tests.flopsheet.tracking.test_tracking import approved

@@ -5,10 +5,10 @@ from pytest import approx
 
 from costcore import Scenario, estimate
 from flopsheet.requests.request import Request
+from flopsheet.state import kinds, links
+from flopsheet.state.sheet import Sheet
 from flopsheet.tracking import following
-from flopsheet.workspace import kinds, links
-from flopsheet.workspace.sheet import Sheet
-from tests.flopsheet.budget.ledgers import load
+from tests.flopsheet.ledger.ledgers import load
 from tests.flopsheet.requests.desks import desk_on
 from tests.flopsheet.tracking.logs import launch
 from tests.pages.driver import Visitor

@@ -1,0 +1,216 @@
+"""The ledger's SQLite file: opening it safely, migrating it, and transactions."""
+
+import os
+import sqlite3
+import stat
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from itertools import chain
+from pathlib import Path
+
+from costcore.base.errors import InputError, quoted
+from flopsheet import atomic
+from flopsheet.ledger import archive, copies
+from flopsheet.ledger.schema import MIGRATIONS
+
+APPLICATION_ID = 0x464C4F50  # "FLOP"
+_WAIT_SECONDS = 300
+# A larger file takes seconds to check, so that waits for a write. SQLite still notices damage in what it reads.
+_CHECKED_ON_READING = 50_000_000
+_MOST_UNUSED = 0.05
+
+
+def default_path() -> Path:
+    return Path(os.environ.get("FLOPSHEET_DB") or _personal_path())
+
+
+def ledger_path(named: str | Path | None) -> Path:
+    """Return the named ledger's path, or else the default one."""
+    return Path(named).expanduser() if named else default_path()
+
+
+def existing_ledger_path(named: str | None) -> Path:
+    """Return the same path, but refuse a mistyped one, which would give the figures of an empty ledger."""
+    if named is not None and not Path(named).expanduser().is_file():
+        raise InputError(f"There is no ledger at {named or quoted(named)}.", "db")
+    return ledger_path(named)
+
+
+def _personal_path() -> Path:
+    from platformdirs import user_data_path
+
+    return user_data_path("flopsheet", appauthor=False) / "ledger.db"
+
+
+def _restrict_access(path: Path, is_new: bool) -> None:
+    """Make the ledger in the user's data folder private, and close any other new ledger to all but its group.
+
+    A ledger that others may write was shared on purpose, and is left as it is.
+    """
+    mode = stat.S_IMODE(path.stat().st_mode)
+    if mode & (stat.S_IWGRP | stat.S_IWOTH):
+        return
+    if path == _personal_path() and not path.is_symlink():
+        path.chmod(atomic.PRIVATE)
+        path.parent.chmod(stat.S_IRWXU)
+    elif is_new:
+        path.chmod(mode & ~stat.S_IRWXO)
+
+
+class Database:
+    """A file, or with no path a private database in memory. The file is created by the first write."""
+
+    def __init__(self, path: Path | None) -> None:
+        self.path = path
+        self.is_damaged = False
+        self._checked = False
+        self._lock = threading.RLock()
+        self._thread = threading.local()
+        self._memory = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+        self._migrate(self._memory, None)
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        with self._transaction("BEGIN", create=False) as connection:
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        """All or nothing. Writers queue for the lock before they read, so none works from stale rows.
+
+        Whatever the same thread reads or writes inside is part of it.
+        """
+        outer = getattr(self._thread, "writing", None)
+        with self._transaction("BEGIN IMMEDIATE", create=True) as connection:
+            self._thread.writing = connection
+            try:
+                yield connection
+            finally:
+                self._thread.writing = outer
+
+    @contextmanager
+    def _transaction(self, begin: str, create: bool) -> Iterator[sqlite3.Connection]:
+        if outer := getattr(self._thread, "writing", None):
+            yield outer
+            return
+        try:
+            with self._connection(create) as connection, connection:
+                connection.execute(begin)
+                yield connection
+        except OSError as error:
+            raise InputError(f"The ledger {self.path} cannot be opened: {error.strerror}.") from None
+        except sqlite3.DatabaseError as error:
+            code = getattr(error, "sqlite_errorname", "")
+            if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+                raise self._damaged() from None
+            raise InputError(
+                f"The ledger {self.path} cannot be used: {error}. Nothing was changed."
+            ) from None
+
+    @contextmanager
+    def _connection(self, create: bool) -> Iterator[sqlite3.Connection]:
+        if self.path is None or not (create or (self.path.exists() and self.path.stat().st_size)):
+            with self._lock:
+                yield self._memory
+            return
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        # The default rollback journal, not WAL: home folders on clusters are often network mounts.
+        with closing(sqlite3.connect(self.path, timeout=_WAIT_SECONDS, isolation_level=None)) as connection:
+            connection.execute("PRAGMA cache_size = -120000")
+            version = self._version(connection)
+            if create or version < len(MIGRATIONS) or self.path.stat().st_size < _CHECKED_ON_READING:
+                self.check(connection)
+            self.is_damaged = False
+            if version < len(MIGRATIONS):
+                _restrict_access(self.path, is_new=version == 0)
+                self._migrate(connection, self.path)
+            yield connection
+
+    def check(self, connection: sqlite3.Connection) -> None:
+        """Reads the whole file, once."""
+        if not self._checked and connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+            raise self._damaged()
+        self._checked = True
+
+    def shrink(self) -> None:
+        """Return unused space to the disk, once it is more than a twentieth of the file."""
+        if self.path and not getattr(self._thread, "writing", None):
+            with suppress(sqlite3.OperationalError), self._connection(create=False) as connection:
+                _shrink(connection)
+
+    def _version(self, connection: sqlite3.Connection) -> int:
+        # One statement, so that a ledger being created is seen either empty or whole.
+        application, version, tables = connection.execute(
+            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+        if tables and not application and not version:
+            # Rebuilt from an SQL dump, which keeps the tables and loses these two marks.
+            version = _version_by_layout(connection)
+            application = APPLICATION_ID if version else 0
+        if application != APPLICATION_ID and (tables or application or version):
+            raise InputError(
+                f"{self.path} is another program's database, not a Flopsheet ledger. It was left untouched."
+            )
+        if version > len(MIGRATIONS):
+            raise InputError(
+                f"{self.path} was written by a newer Flopsheet (ledger version {version}; this one reads up to "
+                f"{len(MIGRATIONS)}). Upgrade to open it. It was left untouched."
+            )
+        return int(version)
+
+    def _migrate(self, connection: sqlite3.Connection, path: Path | None) -> None:
+        with ExitStack() as on_failure:
+            with connection:
+                connection.execute("BEGIN IMMEDIATE")
+                # Read again under the lock: another program may just have migrated it.
+                version = self._version(connection)
+                if version == len(MIGRATIONS):
+                    return
+                if version and path:
+                    copy = copies.set_aside(path, copies.name_before_migration(path, version))
+                    on_failure.callback(copy.unlink)
+                for statement in chain.from_iterable(MIGRATIONS[version:]):
+                    connection.execute(statement)
+                archive.compact(connection)
+                connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+                connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+            on_failure.pop_all()
+        _shrink(connection)
+
+    @staticmethod
+    def is_laid_out_as_ours(connection: sqlite3.Connection) -> bool:
+        return _version_by_layout(connection) == len(MIGRATIONS)
+
+    def _damaged(self) -> InputError:
+        self.is_damaged = True
+        return InputError(
+            f"{self.path} is damaged, or is not a Flopsheet ledger. It was left untouched: restore a "
+            "backup, or choose another file."
+        )
+
+
+def _shrink(connection: sqlite3.Connection) -> None:
+    # The change before it is committed, and must not seem to have failed for want of room to rewrite the file.
+    with suppress(sqlite3.OperationalError):
+        free, pages = connection.execute("SELECT * FROM pragma_freelist_count, pragma_page_count").fetchone()
+        if free > _MOST_UNUSED * pages:
+            connection.execute("VACUUM")
+
+
+def _layout(connection: sqlite3.Connection) -> list[tuple[str, str, str]]:
+    return connection.execute(
+        """SELECT type, sqlite_master.name, (SELECT group_concat(name) FROM pragma_table_info(sqlite_master.name))
+        FROM sqlite_master WHERE type != 'index' AND name NOT LIKE 'sqlite_%' ORDER BY 2"""
+    ).fetchall()
+
+
+def _version_by_layout(connection: sqlite3.Connection) -> int:
+    """0 for tables that no Flopsheet made."""
+    found = _layout(connection)
+    with closing(sqlite3.connect(":memory:")) as model:
+        for version, statements in enumerate(MIGRATIONS, start=1):
+            model.executescript(";".join(statements))
+            if _layout(model) == found:
+                return version
+    return 0

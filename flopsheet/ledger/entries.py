@@ -1,0 +1,276 @@
+"""What the ledger holds: entries typed by hand, and batches of them from files."""
+
+from dataclasses import dataclass, field, replace
+from datetime import date
+from decimal import Decimal
+from enum import Enum
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Self
+
+from pydantic import model_validator
+
+from costcore.base import display
+from costcore.base.documents import Inputs
+from costcore.base.errors import InputError, quoted
+from costcore.base.inputs import Choice, Input, Quantity, Text
+from flopsheet.ledger import money
+from flopsheet.ledger.money import FundUnit
+from flopsheet.team.actors import LAB
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# `key` says which job or charge a record is of, and `progress` ranks records with one key.
+# Times are seconds since 1970, as the file wrote them. GPU time is in milliseconds.
+COLUMNS = (
+    *("key", "progress", "kind", "start", "finish", "project", "user", "outcome", "name", "gpu"),
+    *("gpu_ms", "cents", "pico", "actual_usd"),
+)
+# A batch may have these too. `matching.py` knows a record again by them.
+STORED = (*COLUMNS, "source", "account", "job", "line", "fixed", "request", "seconds_left")
+FIXABLE = (*COLUMNS[2:], "request")
+BY_HAND = 0  # the `import_id`, once loaded, of what no import brought
+TAG = "flopsheet"  # with a request's id, it marks a job or a cloud resource
+DELETED = "deleted"  # in `fixed`: deleted by hand
+GONE = "gone"  # a `kind`: a newer export no longer has the charge
+SECONDS_PER_DAY = 86_400
+MAX_GPU_HOURS = 1e10
+UNASSIGNED = "Unassigned"
+# GPU time that bought no result.
+WASTED_OUTCOMES = ("failed", "cancelled", "timeout", "out of memory", "node failure", "preempted", "requeued")
+OUTCOMES = ("completed", "running", *WASTED_OUTCOMES, "not stated")
+
+_EPOCH = date(1970, 1, 1)
+
+
+class Nature(Enum):
+    """What a file's rows are, which decides what a later export means for them."""
+
+    JOBS = "jobs"  # from Slurm. A job is known by its id, and its most advanced record counts.
+    RUNS = "runs"  # from a tracker. A run that a later export lacks has still cost money.
+    BILL = "bill"  # a newer export replaces the older one for its period
+    TABLE = "table"  # anything else
+    EXPORT = "export"  # the ledger's own, whose records bring their keys
+
+
+class Day(Input):
+    def read(self, value: Any) -> date:
+        try:
+            day = value if isinstance(value, date) else date.fromisoformat(str(value).strip())
+        except ValueError:
+            day = date.min
+        if not 1970 <= day.year <= 2200:
+            raise InputError(f"{self.label} must be a date like 2026-04-03, not {quoted(value)}.")
+        return day
+
+
+PROJECT = Text("Project", "The project that the spend belongs to.", 200, required=True)
+
+
+class Entry(Inputs):
+    project: Annotated[str, PROJECT]
+    day: Annotated[date, Day("Day", "When it was, or will be, spent.")]
+    cost_usd: Annotated[
+        float, Quantity("Cost", "In dollars. A credit is negative.", "usd", -money.MAX_USD, money.MAX_USD)
+    ]
+    gpu_hours: Annotated[float, Quantity("GPU-hours", "GPUs × wall hours.", "count", 0, MAX_GPU_HOURS)] = 0.0
+    name: Annotated[str, Text("Name", "What it was for.", 300)] = ""
+    user: Annotated[str, Text("User", "Who ran it.", 200)] = ""
+    gpu: Annotated[str, Text("GPU", "Its type, for the carbon figure.", 200)] = ""
+    outcome: Annotated[str, Choice("Outcome", "How it ended.", OUTCOMES)] = "completed"
+    kind: Annotated[
+        str, Choice("Kind", "Planned spend counts against what is left.", ("actual", "planned"))
+    ] = "actual"
+    request: Annotated[str, Text("Request", "The id of the request that it was spent for.", 40)] = ""
+
+    def text_of(self, name: str) -> str:
+        """A field as a form shows it. A price times a job's seconds has more digits than anyone needs."""
+        value = getattr(self, name)
+        if isinstance(value, float):
+            value = round(value, 2 if abs(value) >= 1 else 6)
+        return self.declared(name).show(value)
+
+    def stored(self) -> dict[str, Any]:
+        """Its values for the ledger's columns."""
+        cents, pico = money.split(self.cost_usd)
+        moment = seconds_of(self.day)
+        return {
+            **self.model_dump(include={"project", "name", "user", "gpu", "outcome", "kind"}),
+            "request": self.request.lower(),
+            "start": moment,
+            "finish": moment,
+            "cents": cents,
+            "pico": pico,
+            "gpu_ms": round(self.gpu_hours * money.MS_PER_HOUR),
+        }
+
+
+# The fields of an entry that are stored under other names.
+COLUMNS_OF = {"day": ["start", "finish"], "cost_usd": ["cents", "pico"], "gpu_hours": ["gpu_ms"]}
+
+
+class Conflict(InputError):
+    """Two people changed one field of an entry."""
+
+    def __init__(self, now: Entry, fields: list[str]) -> None:
+        changes = [f"{Entry.declared(name).label} to {quoted(now.text_of(name))}" for name in fields]
+        super().__init__(
+            f"Since you opened this entry, someone changed {display.listing(changes)}. Nothing was saved."
+        )
+
+
+@dataclass(frozen=True)
+class StoredEntry:
+    id: int
+    entry: Entry
+    actual_usd: float | None  # what a plan turned out to cost, once matched
+    is_edited: bool = False
+
+    @property
+    def miss(self) -> float | None:
+        """How far the actual cost lies above the plan, as a share of the plan."""
+        return (
+            None
+            if self.actual_usd is None or not self.entry.cost_usd
+            else self.actual_usd / self.entry.cost_usd - 1
+        )
+
+    @property
+    def sentence(self) -> str:
+        planned = f"{self.entry.name or 'This'} was planned at {display.usd_exact(self.entry.cost_usd)}"
+        if self.actual_usd is None:
+            return f"{planned}."
+        miss = (
+            f": {display.percent(abs(self.miss))} {'more' if self.miss > 0 else 'less'}" if self.miss else ""
+        )
+        return f"{planned} and cost {display.usd_exact(self.actual_usd)}{miss}."
+
+
+class Ceiling(NamedTuple):
+    """A monthly allocation, from one month until its next change."""
+
+    project: str  # or LAB
+    from_month: str  # "" for every month
+    cents: int | None  # hundredths of its unit. None lifts it.
+    unit: FundUnit = FundUnit.USD
+
+
+class LumpSum(Inputs):
+    """An allocation between two days: a grant, cloud credits or a cluster award."""
+
+    name: Annotated[str, Text("Name", "What to call it, such as the grant's title.", 200, required=True)]
+    project: Annotated[str, Text("Project", PROJECT.help, PROJECT.longest)] = LAB
+    unit: FundUnit = FundUnit.USD
+    amount: Annotated[float, Quantity("Amount", "In dollars or GPU-hours.", "number", 0.01, 1e12)]
+    first: Annotated[date, Day("First day", "The first day on which it can be spent.")]
+    last: Annotated[date, Day("Last day", "What is left after this day expires.")]
+
+    @model_validator(mode="after")
+    def _has_days(self) -> Self:
+        if self.last < self.first:
+            raise InputError(f"Its last day, {self.last}, is before its first, {self.first}.", "last")
+        return self
+
+    @property
+    def sentence(self) -> str:
+        return (
+            f"{scope_name(self.project)} has {self.unit.show(self.amount)} from {self.first} to {self.last}, "
+            f"as {quoted(self.name)}."
+        )
+
+
+def allocated(unit: FundUnit, text: str) -> float:
+    """An allocation's amount, as it was typed."""
+    declared = replace(LumpSum.quantity("amount"), kind="usd" if unit is FundUnit.USD else "count")
+    return round(declared.read(text), 2)
+
+
+def scope_name(project: str) -> str:
+    return project or "The whole lab"
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What is known of a file besides its rows."""
+
+    nature: Nature = Nature.EXPORT
+    digest: str = ""  # equal for equal bytes
+    shape: str = ""  # equal for files with the same columns
+    look: str = ""  # equal for files that open alike. It is known before a file can be read.
+    replies: dict[str, str] = field(default_factory=dict)  # all that the user answered, by question
+    period: tuple[int, int] | None = None  # what a bill says that it covers
+    exported_at: str = ""  # in ISO form, if the file says
+
+
+@dataclass(frozen=True)
+class Batch:
+    """A file's records, ready to store. `frame` has COLUMNS."""
+
+    file: str
+    format: str
+    frame: "pd.DataFrame"
+    ignored: dict[str, int] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    origin: Provenance = field(default_factory=Provenance)
+    stated_usd: Decimal | None = None  # the file's own total
+    ceilings: tuple[Ceiling, ...] = ()
+    lump_sums: tuple[LumpSum, ...] = ()
+    unknown_tags: tuple[str, ...] = ()  # those that name no request of the ledger
+    others_jobs: tuple[str, ...] = ()  # those with the id of a launch, and another user
+
+    @property
+    def allocations(self) -> list[Ceiling | LumpSum]:
+        return [*self.ceilings, *self.lump_sums]
+
+    @cached_property
+    def period(self) -> tuple[int, int]:
+        """The first second that its rows speak for, and the first after them."""
+        starts = self.frame["start"]
+        return self.origin.period or (
+            period_of(int(starts.min()), int(starts.max())) if len(starts) else (0, 0)
+        )
+
+    @property
+    def gpu_hours(self) -> float:
+        return (
+            float(self.frame["gpu_ms"][self.frame["kind"] == "actual"].astype(float).sum())
+            / money.MS_PER_HOUR
+        )
+
+    @property
+    def cost_usd(self) -> Decimal:
+        return money.total(self.frame)
+
+    def first_rows(self, count: int) -> list[dict[str, object]]:
+        return [
+            {
+                "Day": day_of(row["start"]),
+                **{name.capitalize(): row[name] for name in ("project", "name", "user", "outcome")},
+                "GPU-hours": row["gpu_ms"] / money.MS_PER_HOUR,
+                "Cost (USD)": float(money.joined(row["cents"], row["pico"])),
+            }
+            for row in self.frame.head(count).to_dict("records")
+        ]
+
+    @property
+    def sentence(self) -> str:
+        if self.frame.empty:
+            return f"Read as {self.format}: {display.plural(len(self.allocations), 'allocation')}."
+        first, last = day_of(int(self.frame["start"].min())), day_of(int(self.frame["finish"].max()))
+        return (
+            f"Read as {self.format}: {display.plural(len(self.frame), 'record')} from {first} to {last}, with "
+            f"{display.gpu_hours(self.gpu_hours)} and {display.usd_exact(float(self.cost_usd))}."
+        )
+
+
+def period_of(first: int, last: int) -> tuple[int, int]:
+    """A row with no time of day speaks for its whole day."""
+    return first, last + (1 if last % SECONDS_PER_DAY else SECONDS_PER_DAY)
+
+
+def seconds_of(day: date) -> int:
+    return (day - _EPOCH).days * SECONDS_PER_DAY
+
+
+def day_of(seconds: int) -> date:
+    return date.fromordinal(_EPOCH.toordinal() + seconds // SECONDS_PER_DAY)

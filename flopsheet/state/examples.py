@@ -1,0 +1,90 @@
+"""One-click examples. Each is a set of changes to a Sheet."""
+
+from typing import Any
+
+from costcore.estimator.scenario import Scenario
+from costcore.estimator.workloads import WORKLOADS
+from flopsheet.planning.capacity import Capacity
+from flopsheet.planning.scale_up import Pilot, ScaleUp
+from flopsheet.requests.request import Request
+from flopsheet.state.example_runs import ESTIMATE_RUNS, GPUS_RUNS, SPEEDUPS_BY_HAND, opening_run
+from flopsheet.state.practice_settings import LATEST_EDITION, Practice
+from flopsheet.state.sheet import FIRST_SWEEP, Sheet, another_run
+
+Examples = dict[str, dict[str, Any]]
+
+OPENING = Sheet(run=opening_run(WORKLOADS["pretrain"]), practice=Practice(edition=LATEST_EDITION))
+
+ESTIMATE: Examples = {name: another_run(run) for name, run in ESTIMATE_RUNS.items()}
+
+SCALE_UP: Examples = {
+    "$720, ten times larger": {"scale_up": ScaleUp()},
+    "Double the model and its data": {"scale_up": ScaleUp(scale=2, k=2, grows="Model and data")},
+    "Three invented pilots": {
+        "scale_up": ScaleUp(scale=30).with_pilots(
+            [
+                dict(Pilot(scale=scale, cost_usd=cost, invented=True))
+                for scale, cost in ((1, 720), (2, 1850), (4, 4300))
+            ]
+        )
+    },
+}
+
+GPUS: Examples = {
+    "1, 8 and 32 GPUs, by hand": {**another_run(SPEEDUPS_BY_HAND), "textbook_curve": True},
+    **{name: another_run(run) for name, run in GPUS_RUNS.items()},
+}
+
+_SPOT = Capacity(work=100, gpus=8, price=2.5, spot_price=1, checkpoint_takes=3 / 60, restart_takes=15 / 60)
+CAPACITY: Examples = {
+    "My run": {"capacity": Capacity()},
+    "100 hours, by hand": {"capacity": _SPOT},
+    "One of a sweep's small runs": {
+        "capacity": _SPOT.edit(work=4, gpus=1, checkpoint_every=0.5, checkpoint_takes="20s")
+    },
+    "A rarely saved final run": {
+        "capacity": _SPOT.edit(work=240, gpus=64, checkpoint_every=48, hardware_failures=True)
+    },
+}
+
+_MONTH = {"budget": 5000, "spent": 0, "project": None}
+SWEEP: Examples = {
+    "60 runs": {**_MONTH, "sweeps": [FIRST_SWEEP]},
+    "Trimmed to 24": {**_MONTH, "sweeps": [FIRST_SWEEP.trimmed_to((3, 4, 2))]},
+    "Seven in a month": {**_MONTH, "sweeps": [FIRST_SWEEP.edit(repeats=7)]},
+    "Ten, on 10× the data": {**_MONTH, "sweeps": [FIRST_SWEEP.edit(repeats=10, data_multiplier=10)]},
+}
+
+REQUEST = Request(
+    purpose="Invented example: pretrain a 350M baseline",
+    runs=(Scenario(params=350e6, tokens=1e11, gpus=512, price=3.5),),
+    requested_gpu_hours=1500,
+    deadline=72,
+    budget=4000,
+    payoff_usd=60_000,
+    payoff_probability=0.3,
+    invented=True,
+)
+REVIEW: Examples = {
+    "Too many GPUs": {"request": REQUEST},
+    "A $50 trial": {
+        "request": Request(
+            purpose="Invented example: a quick trial",
+            runs=(Scenario(gpu_hours=25, gpus=1, price=2),),
+            budget=5000,
+            payoff_usd=20_000,
+            payoff_probability=0.1,
+            invented=True,
+        )
+    },
+    "A $5,000 search": {
+        "request": Request(
+            purpose="Invented example: a wide search",
+            sweeps=(FIRST_SWEEP.edit(axes=(), runs=250, gpu_hours=10, price=2),),
+            budget=5000,
+            payoff_usd=10_000,
+            payoff_probability=0.2,
+            invented=True,
+        )
+    },
+}

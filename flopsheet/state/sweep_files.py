@@ -1,0 +1,45 @@
+"""Putting the sweeps of a file into the sheet, in place of the open sweep or beside it."""
+
+from typing import Any
+
+from flopsheet.files.questions import Replies
+from flopsheet.planning.sweep import Sweep
+from flopsheet.state import examples
+from flopsheet.state.sheet import Sheet
+from flopsheet.sweeps.found import FoundSweep, as_sweeps
+
+
+def with_sweep_file(
+    sheet: Sheet, found: list[FoundSweep], replies: Replies, source: str, beside: bool = False
+) -> Sheet:
+    """Return the sheet with the file's sweeps, the first of them open. Raises what is still a Question.
+
+    They take the place of the open sweep and of any others from its file, unless they go `beside` it.
+    What was typed for the open sweep applies to them, where the file and the replies say nothing.
+    """
+    place, current = sheet.open_sweep, _without_example_factors(sheet.sweeps[sheet.open_sweep])
+    kept: dict[str, Any] = {"failed_share": current.failed_share, "repeats": 1 if beside else current.repeats}
+    cost_of_a_run = {"gpu_hours": current.gpu_hours, "data_multiplier": current.data_multiplier}
+    read = []
+    for sweep in as_sweeps(found, price=current.price, **kept, **replies):
+        needs_runs = sweep.runs is not None and not all(part.is_capped_grid for part in found)
+        hours = {} if sweep.gpu_hours else cost_of_a_run
+        read.append(sweep.edit(source=source, needs_runs=needs_runs, **hours))
+
+    before, after = list(sheet.sweeps[:place]), list(sheet.sweeps[place + 1 :])
+    if beside:
+        before.append(sheet.sweeps[place])
+    elif current.source:
+        before = [sweep for sweep in before if sweep.source != current.source]
+        after = [sweep for sweep in after if sweep.source != current.source]
+    halving = found[0].halving or sheet.halving
+    return sheet.edit(sweeps=[*before, *read, *after], open_sweep=len(before), halving=halving)
+
+
+def _without_example_factors(sweep: Sweep) -> Sweep:
+    """Return the sweep without the repeats and the data multiplier that an example gave it."""
+    fields = {"name", "repeats", "data_multiplier"}
+    of_examples = (changes["sweeps"][0].model_dump(include=fields) for changes in examples.SWEEP.values())
+    if sweep.model_dump(include=fields) in of_examples:
+        return sweep.edit(repeats=1, data_multiplier=1)
+    return sweep

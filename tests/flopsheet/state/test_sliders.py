@@ -1,0 +1,41 @@
+import pytest
+
+from costcore import InputError
+from flopsheet.state.edits import from_box
+from flopsheet.state.examples import OPENING, SWEEP
+from flopsheet.state.sliders import slider
+
+
+@pytest.mark.parametrize(
+    ("field", "typed", "value"),
+    [
+        ("attention_overhead", "0.5", 0.005),
+        ("attention_overhead", "+5", 0.05),
+        ("attention_overhead", "+0.164%", 0.00164),
+        ("mfu", "40", 0.4),
+        ("mfu", "0.4", 0.4),
+        ("mfu", "", None),
+    ],
+)
+def test_a_box_that_shows_a_percentage_reads_one(field, typed, value):
+    run = OPENING.run
+    assert getattr(run.edit(**{field: from_box(run, field, typed)}), field) == value
+
+
+def test_a_typed_value_lies_between_the_steps_or_at_an_end():
+    params = slider(OPENING, "run.params")
+    assert params.place_of(6.5e9) == params.steps.index(6e9) + 0.5
+    assert (params.place_of(100), params.place_of(1e13)) == (0, len(params.steps) - 1)
+
+
+@pytest.mark.parametrize(("typed", "count", "keep"), [("2", 5, 2), ("5", 5, None), ("9", 9, None)])
+def test_a_trimmed_axis_moves_its_trim_until_it_is_whole(typed, count, keep):
+    sheet = OPENING.edit(**SWEEP["Trimmed to 24"])
+    axis = slider(sheet, "sweeps.0.axes.0.count").moved(sheet, typed).sweeps[0].axes[0]
+    assert (axis.count, axis.keep) == (count, keep)
+
+
+@pytest.mark.parametrize("key", ["run.seq_len", "sweeps.7.gpu_hours", "sweeps.#.runs", "run.__class__", ""])
+def test_only_a_listed_field_of_this_sheet_has_a_slider(key):
+    with pytest.raises(InputError, match="no slider"):
+        slider(OPENING, key)
