@@ -15,8 +15,8 @@ from benchmarks.ratios import Ratio, against, median_seconds
 from costcore import Scenario
 from flopsheet.ledger import holds
 from flopsheet.ledger.ledger import Ledger
-from flopsheet.requests.desk import Desk
 from flopsheet.requests.request import Request
+from flopsheet.requests.store import Desk
 
 _REQUESTS, _ENTRIES, _PROJECTS = 10_000, 1_000_000, 20
 

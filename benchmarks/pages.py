@@ -10,8 +10,8 @@ from playwright.sync_api import Browser, Page
 from benchmarks import browser
 from benchmarks.ratios import Ratio, against
 from flopsheet.state import links
+from flopsheet.state.app_state import Sheet
 from flopsheet.state.examples import OPENING
-from flopsheet.state.sheet import Sheet
 
 _PRESSES, _VISITS, _WARM_UP = 20, 9, 2
 _SWEEP_OF_THE_RUN = OPENING.edit(budget=3e7, sweeps=[OPENING.sweeps[0].edit(gpu_hours=None, price=None)])

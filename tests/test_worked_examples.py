@@ -6,10 +6,10 @@ from pytest import approx
 from costcore import Scenario, estimate
 from costcore.catalog import rows
 from costcore.formulas import flops
+from costcore.planning.capacity import Capacity, choose_capacity
+from costcore.planning.scale_up import ScaleUp, forecast
+from costcore.planning.sweep import Axis, Sweep, SweepMonth, price_sweep
 from costcore.planning.tradeoff import tradeoff
-from flopsheet.planning.capacity import Capacity, choose_capacity
-from flopsheet.planning.scale_up import ScaleUp, forecast
-from flopsheet.planning.sweep import Axis, Sweep, SweepMonth, price_sweep
 from flopsheet.requests.request import Request
 from flopsheet.requests.verdict import review
 

@@ -12,7 +12,7 @@ from statistics import median
 from typing import Literal, NamedTuple
 
 from costcore.base import display
-from costcore.base.working import Step
+from costcore.base.calculation import Step
 from costcore.catalog.accelerators import accelerators
 
 Terms = Literal["on_demand", "spot", "reserved_1y", "reserved_3y"]

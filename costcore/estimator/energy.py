@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from costcore.base.working import Step
+from costcore.base.calculation import Step
 from costcore.catalog.grids import Grid, default_pue, grid, grids
 from costcore.estimator.scenario import Scenario
 from costcore.estimator.steps import Key, n

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from costcore.base import display
+from costcore.base.calculation import Working
 from costcore.base.errors import InputError
 from costcore.base.origin import TYPED, Origin, Source, assumed
-from costcore.base.working import Working
 from costcore.catalog.accelerators import Accelerator
 from costcore.catalog.fitted import Fitted, fitted
 from costcore.estimator.data import Data

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from costcore.base import display
+from costcore.base.calculation import Step, Working
 from costcore.base.origin import TYPED, Origin, assumed
-from costcore.base.working import Step, Working
 from costcore.estimator import evidence
 from costcore.estimator.job import Job
 from costcore.estimator.load import forward_flops, pass_flops

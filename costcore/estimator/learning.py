@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 from costcore.base import display
+from costcore.base.calculation import Step
 from costcore.base.origin import Origin, Source
-from costcore.base.working import Step
 from costcore.estimator.records import PastRun
 from costcore.estimator.scenario import Scenario
 from costcore.estimator.setting import Setting

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from costcore.base import display
+from costcore.base.calculation import Step, Working
 from costcore.base.origin import TYPED, Origin, assumed
-from costcore.base.working import Step, Working
 from costcore.catalog.architecture import Architecture
 from costcore.estimator.data import CAP_OVER_MEAN, EXAMPLES_PER_STEP, Data
 from costcore.estimator.scenario import Scenario

@@ -1,9 +1,9 @@
 """The steps behind one run's memory figures, and the settings that were assumed for them."""
 
 from costcore.base import display
+from costcore.base.calculation import Step, Working
 from costcore.base.display import gib
 from costcore.base.origin import TYPED, assumed
-from costcore.base.working import Step, Working
 from costcore.estimator.footprint import MICRO_BATCH_SHARE, MICRO_BATCH_TOKENS, SPARED_BYTES, Footprint
 from costcore.estimator.job import Job
 from costcore.estimator.steps import Key, n

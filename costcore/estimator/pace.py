@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from costcore.base import display
+from costcore.base.calculation import Step, Working
 from costcore.base.origin import TYPED, assumed
-from costcore.base.working import Step, Working
 from costcore.catalog.accelerators import Accelerator
 from costcore.catalog.fitted import Fitted
 from costcore.estimator.footprint import Footprint

@@ -3,8 +3,8 @@
 import numpy as np
 
 from costcore.base import display
+from costcore.base.calculation import Working
 from costcore.base.origin import TYPED, Origin, Source, assumed
-from costcore.base.working import Working
 from costcore.catalog.offers import Terms
 from costcore.catalog.prices import catalog_price
 from costcore.estimator.load import Given

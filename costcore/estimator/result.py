@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from costcore.base import display
+from costcore.base.calculation import Step, Working
 from costcore.base.origin import Origin
-from costcore.base.working import Step, Working
 from costcore.estimator import kernel
 from costcore.estimator.cautions import Caution, cautions_for
 from costcore.estimator.energy import Energy, energy_of

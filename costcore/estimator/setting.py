@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from costcore.base.working import Working
+from costcore.base.calculation import Working
 from costcore.catalog.accelerators import Accelerator
 from costcore.catalog.fitted import Fitted
 from costcore.estimator.footprint import Footprint

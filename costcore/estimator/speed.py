@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from costcore.base import display
+from costcore.base.calculation import Step
 from costcore.base.display import percent
 from costcore.base.errors import InputError
 from costcore.base.origin import Origin, Source, assumed
-from costcore.base.working import Step
 from costcore.estimator.carrying import carried_rate
 from costcore.estimator.footprint import Footprint
 from costcore.estimator.learning import learned

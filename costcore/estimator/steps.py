@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from enum import Enum
 
 from costcore.base import display
+from costcore.base.calculation import Step
 from costcore.base.origin import Origin
-from costcore.base.working import Step
 from costcore.formulas import Numbers
 
 LEFT_OUT = (

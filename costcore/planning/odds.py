@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from costcore.base import display
-from costcore.base.working import Step
+from costcore.base.calculation import Step
 from costcore.estimator import GridEstimate, estimate_grid, kernel
 from costcore.estimator.scenario import Scenario
 from costcore.formulas import Array, Numbers, interruptions

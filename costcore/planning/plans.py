@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import Any
 
 from costcore.base import display
+from costcore.base.calculation import Step
 from costcore.base.origin import TYPED, Origin
-from costcore.base.working import Step
 from costcore.catalog.offers import TERMS_IN_WORDS
 from costcore.estimator import estimate
 from costcore.estimator.job import resolve

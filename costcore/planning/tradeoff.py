@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from costcore.base import display
-from costcore.base.working import Step
+from costcore.base.calculation import Step
 from costcore.estimator import Estimate, GridEstimate, estimate_grid
 from costcore.estimator.cautions import MOSTLY_WASTED
 from costcore.estimator.moving import on_gpus

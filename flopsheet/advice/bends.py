@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from costcore.base import display
+from costcore.base.calculation import Step
 from costcore.base.errors import InputError
-from costcore.base.working import Step
 from costcore.estimator import Estimate, GridEstimate, estimate_grid
 from costcore.estimator.moving import portable
 from costcore.estimator.quantities import PARAMS

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from costcore.base import display
+from costcore.base.calculation import Step
 from costcore.base.documents import Inputs
 from costcore.base.inputs import Quantity
-from costcore.base.working import Step
-from flopsheet.planning.sweep import Axis, PricedSweep, Sweep
+from costcore.planning.sweep import Axis, PricedSweep, Sweep
 
 # The search is exact while partial grids have fewer distinct sizes than this, and a good guess beyond.
 _BEAM = 300

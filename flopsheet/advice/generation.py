@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from costcore.base import display
-from costcore.base.working import Step
+from costcore.base.calculation import Step
 from costcore.estimator import Estimate, estimate, estimate_grid
 from costcore.estimator.moving import on_gpus
 from costcore.estimator.quantities import MAX_GPUS
 from costcore.formulas.rollout import StepTime
+from costcore.planning.sweep import SweepMonth, price_sweep
 from costcore.planning.tradeoff import rentable_counts, room_in
-from flopsheet.planning.sweep import SweepMonth, price_sweep
 
 # Our own lines. A count is enough once the wait is this share of a step: the run is then at most a third longer
 # than on any count. A larger count is wasteful if that one costs less than the second share of it.

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from costcore.base import display
+from costcore.base.calculation import Step
 from costcore.base.documents import Inputs
 from costcore.base.errors import InputError
 from costcore.base.inputs import Quantity
 from costcore.base.origin import TYPED
-from costcore.base.working import Step
+from costcore.base.sums import usd_split
 from costcore.estimator import Estimate
 from costcore.estimator.quantities import PRICE
 from costcore.estimator.scenario import Scenario
-from flopsheet.files.sums import usd_split
 
 HOSTED_PRICE = Quantity(
     "Hosted price", "What a service charges for a million training tokens.", PRICE.kind, 1e-4, 1e4

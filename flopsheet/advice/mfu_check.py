@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from costcore.base import display
+from costcore.base.calculation import Step
 from costcore.base.errors import InputError
-from costcore.base.working import Step
 from costcore.estimator import Estimate, estimate, evidence, kernel
 from costcore.estimator.job import resolve
 from costcore.estimator.pace import padding_of

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from costcore.base import display
+from costcore.base.calculation import Step
 from costcore.base.errors import InputError
-from costcore.base.working import Step
 from costcore.estimator import Estimate, estimate
 from costcore.estimator.moving import portable
 from costcore.estimator.scenario import Scenario

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from costcore.base import display
+from costcore.base.calculation import Step
 from costcore.base.documents import Inputs
 from costcore.base.errors import InputError
 from costcore.base.inputs import Quantity
-from costcore.base.working import Step
 from costcore.estimator.energy import Energy, energy_of
 from costcore.estimator.scenario import Scenario
 from costcore.formulas import Numbers

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from costcore.base import display
+from costcore.base.calculation import Step
 from costcore.base.errors import InputError
-from costcore.base.working import Step
 from costcore.estimator import Estimate, estimate
 from costcore.estimator.cautions import Caution
 from costcore.estimator.job import Job, resolve

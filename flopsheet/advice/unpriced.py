@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Self
 
 from costcore.base import display
-from costcore.base.working import Step
+from costcore.base.calculation import Step
 from costcore.estimator import Estimate, estimate
 from costcore.estimator.pricing import quote_of
 from costcore.estimator.scenario import Scenario
 from costcore.estimator.steps import Key
-from flopsheet.planning.price_edits import with_own_price
-from flopsheet.planning.sweep import Sweep
+from costcore.planning.price_edits import with_own_price
+from costcore.planning.sweep import Sweep
 
 _MONEY = (Key.PRICE, Key.TEXTBOOK_COST, Key.LIKELY_COST, Key.RANGE)
 

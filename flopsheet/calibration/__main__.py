@@ -4,7 +4,6 @@ import argparse
 from dataclasses import asdict
 
 from costcore.catalog.fitted import FITTED_FILE
-from flopsheet import atomic
 from flopsheet.calibration.post_training_scores import (
     POST_TRAINING_FILE,
     fit_all,
@@ -12,6 +11,7 @@ from flopsheet.calibration.post_training_scores import (
     scored,
 )
 from flopsheet.calibration.scores import LEFT_OUT_FILE, predict_left_out, score, to_csv
+from flopsheet.files import atomic
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from costcore.base import display
-from costcore.base.working import Step
+from costcore.base.calculation import Step
 from costcore.catalog import DATA
 from costcore.catalog.fitted import Evidence, Fitted, fitted
 from costcore.estimator import kernel

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from costcore.base import display
-from costcore.base.working import Step
+from costcore.base.calculation import Step
 from costcore.catalog import DATA, rows
 from costcore.catalog.fitted import Fitted, fitted
 from costcore.estimator import kernel

@@ -5,10 +5,10 @@ from dataclasses import asdict
 from typing import Any
 
 from costcore.base import display
+from costcore.planning.capacity import Capacity, choose_capacity
+from costcore.planning.outcomes import Outcome
 from costcore.planning.search import Search
 from flopsheet.cli.options import Answer, Parser, given, read_input, working_lines
-from flopsheet.planning.capacity import Capacity, choose_capacity
-from flopsheet.planning.outcomes import Outcome
 
 _FIELDS = Capacity.declared_fields()
 

@@ -44,7 +44,7 @@ def answer(args: argparse.Namespace) -> Answer:
     run = learned_run(argparse.Namespace(**{**vars(args), "interrupt_every": None}))
     list_notes: list[str] = []
     if args.prices:
-        from flopsheet.runs.price_list import MAX_PRICE_LIST_BYTES, read_price_list
+        from flopsheet.prices.price_list import MAX_PRICE_LIST_BYTES, read_price_list
 
         conventions = Conventions.build(**given(args, ["decimal"]))
         fields["own_offers"], list_notes = read_price_list(

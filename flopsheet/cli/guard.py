@@ -17,8 +17,8 @@ from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests import commands, launches, slurm_output
 from flopsheet.requests.commands import GuardedCommand
-from flopsheet.requests.desk import Desk
 from flopsheet.requests.launches import Launch
+from flopsheet.requests.store import Desk
 from flopsheet.requests.tickets import HOURS, Ticket
 from flopsheet.sweeps.slurm_programs import SALLOC, SBATCH
 

@@ -23,7 +23,7 @@ from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.money import FundUnit
 from flopsheet.ledger.month import report_of
-from flopsheet.state.sheet import Sheet
+from flopsheet.state.app_state import Sheet
 from flopsheet.team.actors import LAB
 
 _ENTRY_FIELDS = ("project", "gpu_hours", "name", "user", "gpu", "outcome", "request")

@@ -8,12 +8,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NoReturn
 
+from costcore.base.calculation import Step
 from costcore.base.documents import Inputs
 from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Choice, Quantity
-from costcore.base.working import Step
-from flopsheet import atomic
 from flopsheet.cli.outputs import check_outputs
+from flopsheet.files import atomic
 from flopsheet.files.export import CONTROL_CODE
 
 _METAVARS = {"count": "N", "whole": "N", "usd": "USD", "fraction": "F", "hours": "T", "number": "X"}

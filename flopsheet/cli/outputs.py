@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from costcore.base.errors import InputError
-from flopsheet import atomic
+from flopsheet.files import atomic
 from flopsheet.ledger.database import default_path, ledger_path
 
 _OUTPUTS = ("save", "memo", "report", "jobs_csv")

@@ -99,7 +99,7 @@ def _refresh(args: argparse.Namespace) -> Answer:
 
 
 def _set(args: argparse.Namespace) -> Answer:
-    from flopsheet.runs.price_list import MAX_PRICE_LIST_BYTES, PriceList, read_price_list
+    from flopsheet.prices.price_list import MAX_PRICE_LIST_BYTES, PriceList, read_price_list
 
     content = read_file(args.file, MAX_PRICE_LIST_BYTES)
     if Path(args.file).name == "team.json":  # an earlier release's list, which the migration passed over

@@ -13,9 +13,9 @@ from flopsheet.requests import RefusedError, drafts, launches, tickets
 from flopsheet.requests.bills import bills_in
 from flopsheet.requests.costing import cost_request
 from flopsheet.requests.decision_memo import HISTORY_HEADER, amount_rows, decision_memo, history_rows
-from flopsheet.requests.desk import AMOUNT, AMOUNT_IN_HOURS, NOTE, Desk
 from flopsheet.requests.inbox import inbox_of
 from flopsheet.requests.request import Request
+from flopsheet.requests.store import AMOUNT, AMOUNT_IN_HOURS, NOTE, Desk
 from flopsheet.requests.tickets import Ending, Status, Ticket
 
 _Run = Callable[[argparse.Namespace], Answer]

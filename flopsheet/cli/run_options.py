@@ -161,7 +161,7 @@ def load_model(source: str) -> Architecture:
 
 def _config_at(source: str, field: str) -> Architecture | None:
     """None if the source is no path, and does not look like one."""
-    from flopsheet.runs.model_config import MAX_CONFIG_BYTES, read_config
+    from flopsheet.files.model_config import MAX_CONFIG_BYTES, read_config
 
     try:
         places = (Path(source) / "config.json", Path(source))

@@ -7,15 +7,15 @@ from typing import Any
 from costcore.base import display
 from costcore.base.errors import InputError
 from costcore.estimator.scenario import Scenario
+from costcore.planning.sweep import Axis, PricedSweep, Sweep, SweepMonth, price_sweep
 from flopsheet.advice.cuts import cuts_within
 from flopsheet.advice.generation import resized
 from flopsheet.advice.unpriced import estimate_for
 from flopsheet.cli.options import Answer, Parser, given, named_values, read_input, working_lines
 from flopsheet.cli.run_options import add_run_options, run_from
 from flopsheet.files.text import read_file
-from flopsheet.planning.sweep import Axis, PricedSweep, Sweep, SweepMonth, price_sweep
 from flopsheet.prices.changes import price_notes
-from flopsheet.state.sheet import Sheet
+from flopsheet.state.app_state import Sheet
 from flopsheet.sweeps import MAX_SWEEP_BYTES, read_sweeps
 from flopsheet.sweeps.found import as_sweeps, check_axis_count
 

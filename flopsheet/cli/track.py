@@ -83,7 +83,7 @@ class _OfRequest(_Alone):
 
     def __init__(self, tracked: Tracked, request_id: str, path: str | None) -> None:
         from flopsheet.ledger.ledger import Ledger
-        from flopsheet.requests.desk import Desk
+        from flopsheet.requests.store import Desk
 
         if tracked.budget:
             raise InputError("A request has its own approved amount, so leave this out.", "budget")

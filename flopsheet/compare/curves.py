@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from costcore.base import display
+from costcore.base.calculation import Step
 from costcore.base.errors import InputError
-from costcore.base.working import Step
+from costcore.base.example_data import invented_mark
 from costcore.formulas import Array
 from flopsheet.compare.parts import RESOURCES, Curve, CurveView
 from flopsheet.compare.study import Study
-from flopsheet.files.invented import invented_mark
 
 NOT_REACHED = "not reached"
 

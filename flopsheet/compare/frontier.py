@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from costcore.base import display
+from costcore.base.calculation import Step
 from costcore.base.errors import InputError
-from costcore.base.working import Step
 from costcore.formulas import Array
 from flopsheet.compare.dominance import dominators
 from flopsheet.compare.measures import PERCENT, tidy

@@ -8,11 +8,11 @@ from itertools import combinations, pairwise
 from typing import NamedTuple
 
 from costcore.base import display
+from costcore.base.calculation import Step
 from costcore.base.errors import InputError
-from costcore.base.working import Step
+from costcore.base.example_data import invented_mark
 from flopsheet.compare.parts import Option
 from flopsheet.compare.study import Study
-from flopsheet.files.invented import invented_mark
 
 LEFT_OUT = "Idle serving capacity and changing batch efficiency are left out. Serving cost is not estimated."
 

@@ -8,9 +8,9 @@ from pydantic import Field, model_validator
 from costcore.base import units
 from costcore.base.documents import Inputs
 from costcore.base.errors import InputError, quoted
+from costcore.base.example_data import Invented
 from costcore.base.inputs import Choice, Quantity, Text
 from costcore.estimator.quantities import GPUS, PRICE
-from flopsheet.files.invented import Invented
 
 MAX_POINTS = 200_000
 

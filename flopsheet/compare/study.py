@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from costcore.base import display
 from costcore.base.documents import Document
 from costcore.base.errors import InputError, quoted
+from costcore.base.example_data import Invented, invented_mark, is_an_example
 from costcore.base.inputs import Text
 from flopsheet.compare import format_1, measures
 from flopsheet.compare.meanings import opening_axes
@@ -24,7 +25,6 @@ from flopsheet.compare.parts import (
     TypedLimit,
     Value,
 )
-from flopsheet.files.invented import Invented, invented_mark, is_an_example
 
 MAX_METHODS = 1_000_000
 MAX_COLUMNS = 500

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from costcore.base.errors import InputError
-from flopsheet import atomic
+from flopsheet.files import atomic
 from flopsheet.ledger import copies
 from flopsheet.ledger.database import Database
 from flopsheet.ledger.ledger import Ledger

@@ -8,13 +8,13 @@ from functools import cached_property
 import numpy as np
 
 from costcore.base import display
+from costcore.base.calculation import Step
 from costcore.base.errors import quoted
-from costcore.base.working import Step
 from costcore.formulas import Array
+from costcore.planning.sweep import exceeds
 from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.entries import LumpSum
 from flopsheet.ledger.money import FundUnit
-from flopsheet.planning.sweep import exceeds
 
 WHAT_COUNTS = {
     "Spent": "the ledger's entries in every state; a job is spread over the days that it ran",

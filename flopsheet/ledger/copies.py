@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 
 from costcore.base.errors import InputError
-from flopsheet import atomic
+from flopsheet.files import atomic
 
 
 def write_copy(source: sqlite3.Connection, path: Path) -> None:

@@ -10,7 +10,7 @@ from itertools import chain
 from pathlib import Path
 
 from costcore.base.errors import InputError, quoted
-from flopsheet import atomic
+from flopsheet.files import atomic
 from flopsheet.ledger import archive, copies
 from flopsheet.ledger.schema import MIGRATIONS
 

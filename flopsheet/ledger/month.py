@@ -8,8 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from costcore.base import display
-from costcore.base.working import Step
+from costcore.base.calculation import Step
 from costcore.formulas import Array
+from costcore.planning.sweep import exceeds
 from flopsheet.ledger.balances import counted_steps, pace_basis, path_of, promised, total
 from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.commitments import Kind
@@ -17,7 +18,6 @@ from flopsheet.ledger.entries import scope_name
 from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.money import FundUnit
-from flopsheet.planning.sweep import exceeds
 from flopsheet.team.actors import LAB
 
 

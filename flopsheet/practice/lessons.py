@@ -10,20 +10,20 @@ from costcore.base import display
 from costcore.base.display import count, duration, percent, times, usd
 from costcore.catalog import prices
 from costcore.catalog.models import preset
+from costcore.planning.capacity import choose_capacity
+from costcore.planning.scale_up import ScaleUp, forecast
+from costcore.planning.sweep import price_sweep
 from flopsheet.compare import examples as studies
 from flopsheet.compare.curves import race
 from flopsheet.compare.frontier import compare
 from flopsheet.compare.lifetime import relation
-from flopsheet.planning.capacity import choose_capacity
-from flopsheet.planning.scale_up import ScaleUp, forecast
-from flopsheet.planning.sweep import price_sweep
 from flopsheet.practice.questions import Concept
 from flopsheet.queue.fate import play
 from flopsheet.queue.setup import Queue, invented_jobs
 from flopsheet.state import examples, links
+from flopsheet.state.app_state import FIRST_SWEEP
 from flopsheet.state.example_runs import WHITEBOARD
 from flopsheet.state.examples import OPENING
-from flopsheet.state.sheet import FIRST_SWEEP
 
 
 @dataclass(frozen=True)

@@ -2,16 +2,16 @@
 
 from costcore import Scenario, estimate
 from costcore.base import display
+from costcore.base.calculation import Step
 from costcore.base.display import count, percent, precise, usd
-from costcore.base.working import Step
 from costcore.estimator.steps import Key
+from costcore.planning.capacity import Capacity, choose_capacity
+from costcore.planning.scale_up import ScaleUp, fit_pilots, forecast
+from costcore.planning.sweep import Axis, Sweep, SweepMonth, price_sweep
 from flopsheet.advice.ownership import Ownership, Tariff
 from flopsheet.compare import lifetime
 from flopsheet.compare.parts import Demand, Option
 from flopsheet.compare.study import Study
-from flopsheet.planning.capacity import Capacity, choose_capacity
-from flopsheet.planning.scale_up import ScaleUp, fit_pilots, forecast
-from flopsheet.planning.sweep import Axis, Sweep, SweepMonth, price_sweep
 from flopsheet.practice.questions import DOLLARS, HOURS, PERCENT, Dice, Drill, PageExample, Unit, counted
 from flopsheet.practice.run_drills import BILLED_WALL, on_estimate, steps_of
 from flopsheet.requests.costing import cost_request

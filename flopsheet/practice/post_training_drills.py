@@ -1,8 +1,8 @@
 """Drills on the memory of a fine-tune, and on the cost of RL."""
 
 from costcore import Estimate, Scenario, estimate
+from costcore.base.calculation import Step
 from costcore.base.display import count, percent, precise, usd
-from costcore.base.working import Step
 from costcore.estimator.steps import Key
 from costcore.formulas import memory
 from flopsheet.practice.questions import DOLLARS, FLOPS, GIGABYTES, Dice, Drill

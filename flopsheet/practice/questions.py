@@ -8,8 +8,8 @@ from random import Random
 from typing import Any, NamedTuple, TypeVar
 
 from costcore.base import display, units
+from costcore.base.calculation import Step
 from costcore.base.errors import InputError, quoted
-from costcore.base.working import Step
 from flopsheet.state import links
 from flopsheet.state.examples import OPENING
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from costcore import Estimate, Scenario, estimate
 from costcore.base import display
+from costcore.base.calculation import Step
 from costcore.base.display import count, percent, precise, usd
-from costcore.base.working import Step
 from costcore.estimator.steps import Key
 from costcore.formulas import flops, memory
 from costcore.planning.search import Search

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from costcore.base import display
-from costcore.base.working import Step
+from costcore.base.calculation import Step
 from flopsheet.practice.questions import TOLERANCE
 
 _TOLERATED = display.percent(TOLERANCE - 1)

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from costcore.base import display
-from costcore.base.working import Step
+from costcore.base.calculation import Step
 from costcore.formulas import Array
 from flopsheet.queue.jobs import QueuedJob, Rules
 from flopsheet.queue.scheduler import BACKFILL_DEPTH, Moment, Scheduler, Stint

@@ -9,10 +9,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field
 
 from costcore.base import display
+from costcore.base.calculation import Step
 from costcore.base.documents import Inputs
 from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Choice, Input, Quantity, Text
-from costcore.base.working import Step
 from costcore.estimator.quantities import CHECKPOINT_EVERY, GPUS
 from flopsheet.queue.jobs import MAX_QUOTAS, QueuedJob, Rules, interval_hours
 from flopsheet.queue.workloads import BUSIER_THAN, JobFile, JobList, busy_moment, usual_priority

@@ -8,9 +8,9 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from costcore.base.documents import Inputs
+from costcore.base.example_data import INVENTED
 from costcore.base.inputs import Quantity, Text
 from costcore.formulas import Array
-from flopsheet.files.invented import INVENTED
 from flopsheet.queue.jobs import MAX_JOBS, QueuedJob
 
 # Assumption: people ask when the cluster is busy, so the run comes at a busier moment than this share of jobs did.

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 from costcore.base import display
-from costcore.base.working import Step
+from costcore.base.calculation import Step
+from costcore.base.sums import usd_split
 from costcore.estimator import Estimate, estimate
 from costcore.planning import odds
+from costcore.planning.sweep import PricedSweep, price_sweep
 from flopsheet.calibration.history import correction_sentence
-from flopsheet.files.sums import usd_split
 from flopsheet.ledger.commitments import whole_days
-from flopsheet.planning.sweep import PricedSweep, price_sweep
 from flopsheet.prices.changes import price_notes
 from flopsheet.requests.request import Request, kind_name
 

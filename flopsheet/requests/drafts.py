@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from hashlib import sha256
 
 from costcore.estimator.pricing import with_price
+from costcore.planning.sweep import PricedSweep
 from flopsheet.ledger.entries import UNASSIGNED, StoredEntry
 from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.month import Standing, standing_of
-from flopsheet.planning.sweep import PricedSweep
 from flopsheet.requests import plans, tickets
 from flopsheet.requests.costing import Costing, cost_request
 from flopsheet.requests.request import Request, standing_alone

@@ -7,11 +7,11 @@ from typing import Self
 from pydantic import BaseModel, ConfigDict
 
 from costcore.base import display
-from costcore.base.working import Step
+from costcore.base.calculation import Step
+from costcore.planning.sweep import exceeds
 from flopsheet.files.report import Section
 from flopsheet.ledger.commitments import whole_days
 from flopsheet.ledger.funds import Funds
-from flopsheet.planning.sweep import exceeds
 from flopsheet.requests.costing import Costing
 from flopsheet.requests.findings import findings_for, gravest_first
 from flopsheet.requests.funding import Ask, gaps, over_budget

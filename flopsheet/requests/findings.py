@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from costcore.base import display
+from costcore.planning.sweep import exceeds
 from flopsheet.ledger.balances import Headroom
 from flopsheet.ledger.money import FundUnit
-from flopsheet.planning.sweep import exceeds
 from flopsheet.requests.costing import Costing
 from flopsheet.requests.funding import over_budget
 from flopsheet.requests.pilot import pilot_finding

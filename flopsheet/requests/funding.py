@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from costcore.base import display
-from flopsheet.files.sums import usd_split
+from costcore.base.sums import usd_split
+from costcore.planning.sweep import exceeds
 from flopsheet.ledger.balances import Headroom
 from flopsheet.ledger.commitments import whole_days
 from flopsheet.ledger.entries import UNASSIGNED
 from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.money import FundUnit
-from flopsheet.planning.sweep import exceeds
 from flopsheet.requests.run_checks import Finding
 
 

@@ -15,8 +15,8 @@ from flopsheet.ledger.entries import seconds_of
 from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.ledger import UNTAGGED_SINCE
 from flopsheet.requests import RefusedError, tickets
-from flopsheet.requests.desk import Desk
 from flopsheet.requests.funding import over_budget
+from flopsheet.requests.store import Desk
 from flopsheet.requests.tickets import HOURS, Status, Ticket
 
 LAUNCH_HOURS = Quantity("GPU-hours", "The most that the launch can use.", "count", 1e-6, 1e15)

@@ -14,8 +14,8 @@ from costcore.estimator.pricing import on_terms
 from costcore.estimator.quantities import DEADLINE
 from costcore.estimator.scenario import SPEEDS, Scenario
 from costcore.estimator.workloads import OWN_INPUTS
+from costcore.planning.sweep import MAX_SWEEPS, PricedSweep, Sweep
 from flopsheet.ledger.entries import PROJECT, Day
-from flopsheet.planning.sweep import MAX_SWEEPS, PricedSweep, Sweep
 from flopsheet.requests import format_1
 
 MAX_RUNS = 20

@@ -7,8 +7,8 @@ from enum import StrEnum
 from typing import Any
 
 from costcore.base import display
+from costcore.base.calculation import Step
 from costcore.base.errors import InputError, quoted
-from costcore.base.working import Step
 from flopsheet.ledger.balances import WHAT_COUNTS
 from flopsheet.ledger.entries import TAG, StoredEntry
 from flopsheet.ledger.money import FundUnit

@@ -9,11 +9,11 @@ from typing import Any
 from costcore.base import display
 from costcore.estimator import Estimate, estimate
 from costcore.estimator.moving import on_gpus, with_pin
+from costcore.planning.sweep import SweepMonth, exceeds
 from flopsheet.advice.cuts import cuts_within
 from flopsheet.advice.differences import differences
 from flopsheet.ledger.balances import Headroom
 from flopsheet.ledger.funds import Funds
-from flopsheet.planning.sweep import SweepMonth, exceeds
 from flopsheet.requests.costing import Costing, cost_request
 from flopsheet.requests.findings import findings_for, gravest_first
 from flopsheet.requests.funding import Ask, gaps, left_words

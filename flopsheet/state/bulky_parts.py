@@ -5,10 +5,10 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
+from costcore.planning.sweep import Sweep
 from flopsheet.compare import missing
 from flopsheet.compare.study import Study
-from flopsheet.planning.sweep import Sweep
-from flopsheet.state.sheet import Sheet
+from flopsheet.state.app_state import Sheet
 
 Reduction = tuple[str, Callable[[Sheet], Sheet]]
 

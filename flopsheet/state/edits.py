@@ -5,8 +5,8 @@ from typing import Any
 
 from costcore.base.documents import Inputs
 from costcore.base.inputs import Quantity, SmallShare
+from flopsheet.state.app_state import Sheet
 from flopsheet.state.example_runs import opening_run
-from flopsheet.state.sheet import Sheet
 from flopsheet.state.ways_in import with_asked_speed
 
 Path = tuple[str | int, ...]

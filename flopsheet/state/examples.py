@@ -4,12 +4,12 @@ from typing import Any
 
 from costcore.estimator.scenario import Scenario
 from costcore.estimator.workloads import WORKLOADS
-from flopsheet.planning.capacity import Capacity
-from flopsheet.planning.scale_up import Pilot, ScaleUp
+from costcore.planning.capacity import Capacity
+from costcore.planning.scale_up import Pilot, ScaleUp
 from flopsheet.requests.request import Request
+from flopsheet.state.app_state import FIRST_SWEEP, Sheet, another_run
 from flopsheet.state.example_runs import ESTIMATE_RUNS, GPUS_RUNS, SPEEDUPS_BY_HAND, opening_run
 from flopsheet.state.practice_settings import LATEST_EDITION, Practice
-from flopsheet.state.sheet import FIRST_SWEEP, Sheet, another_run
 
 Examples = dict[str, dict[str, Any]]
 

@@ -3,10 +3,10 @@
 from typing import Any
 
 from costcore.base.documents import FrozenDefaults, with_defaults
-from flopsheet.planning.capacity import ASSUMED_JOB_RATE
-from flopsheet.planning.scale_up import ScaleUp
+from costcore.planning.capacity import ASSUMED_JOB_RATE
+from costcore.planning.scale_up import ScaleUp
 from flopsheet.requests.format_1 import SWEEP_DEFAULTS
-from flopsheet.state.sheet import Sheet
+from flopsheet.state.app_state import Sheet
 
 _FIRST_SWEEP = {
     "name": "Tuning",

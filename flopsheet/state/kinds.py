@@ -1,9 +1,9 @@
 """Switching between the kinds of run. They share a model, a GPU and its prices; each keeps the rest."""
 
 from costcore.estimator.workloads import WORKLOADS
+from flopsheet.state.app_state import Sheet
 from flopsheet.state.example_runs import opening_run
 from flopsheet.state.left_runs import LeftRun, kept_after
-from flopsheet.state.sheet import Sheet
 
 
 def left_as(sheet: Sheet, kind: str) -> LeftRun | None:

@@ -12,7 +12,7 @@ from costcore.base.documents import FORMAT_VERSION, check_version
 from costcore.base.errors import InputError
 from costcore.estimator.pricing import with_price
 from flopsheet.state import bulky_parts, format_1
-from flopsheet.state.sheet import Sheet
+from flopsheet.state.app_state import Sheet
 
 PARAMETER = "s"
 VIEW_PARAMETER = "view"

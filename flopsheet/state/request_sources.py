@@ -8,13 +8,13 @@ from costcore.base.documents import MAX_DOCUMENT_BYTES
 from costcore.estimator.pricing import with_price
 from costcore.estimator.scenario import Scenario
 from costcore.estimator.workloads import WORKLOADS
+from costcore.planning.sweep import Sweep, price_sweep
 from flopsheet.advice.unpriced import estimate_for, has_price
 from flopsheet.files.text import read_document, read_json
-from flopsheet.planning.sweep import Sweep, price_sweep
 from flopsheet.requests.request import Request, standing_alone
 from flopsheet.state import examples, kinds, links
+from flopsheet.state.app_state import Sheet
 from flopsheet.state.left_runs import is_example
-from flopsheet.state.sheet import Sheet
 
 
 def purpose_of(run: Scenario) -> str:

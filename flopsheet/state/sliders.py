@@ -14,8 +14,8 @@ import numpy as np
 from costcore.base.documents import Inputs
 from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Quantity
+from flopsheet.state.app_state import Sheet
 from flopsheet.state.edits import Path, edited, from_box, part, with_speed
-from flopsheet.state.sheet import Sheet
 
 _ROUND = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8)
 

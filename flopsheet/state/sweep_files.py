@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from costcore.planning.sweep import Sweep
 from flopsheet.files.questions import Replies
-from flopsheet.planning.sweep import Sweep
 from flopsheet.state import examples
-from flopsheet.state.sheet import Sheet
+from flopsheet.state.app_state import Sheet
 from flopsheet.sweeps.found import FoundSweep, as_sweeps
 
 

@@ -12,10 +12,10 @@ from costcore.estimator.job import resolve
 from costcore.estimator.records import Setup
 from costcore.estimator.scenario import Scenario
 from flopsheet.files.questions import Question
-from flopsheet.requests.desk import Desk
+from flopsheet.requests.store import Desk
 from flopsheet.requests.tickets import Ticket
 from flopsheet.state import kinds
-from flopsheet.state.sheet import Sheet, another_run
+from flopsheet.state.app_state import Sheet, another_run
 from flopsheet.state.ways_in import set_aside_after, way_of
 from flopsheet.tracking.forecast import Timing
 from flopsheet.tracking.plans import on_its_gpu, price_on

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from costcore.base.errors import InputError, quoted
+from costcore.planning.sweep import MAX_AXES, Sweep
 from flopsheet.advice.cuts import Halving
 from flopsheet.files.questions import Question
-from flopsheet.planning.sweep import MAX_AXES, Sweep
 
 _MAX_NOTE = 1000
 

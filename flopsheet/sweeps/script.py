@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from costcore.base import display
 from costcore.base.errors import InputError, quoted
-from flopsheet.planning.sweep import MAX_SWEEPS
+from costcore.planning.sweep import MAX_SWEEPS
 from flopsheet.sweeps import hydra, shell
 from flopsheet.sweeps.found import FoundSweep, ask_runs, line_at
 from flopsheet.sweeps.launches import OVERRIDE, Command

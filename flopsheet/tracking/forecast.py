@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from costcore.base import display
+from costcore.base.calculation import Step
 from costcore.base.display import precise as n
 from costcore.base.origin import assumed
-from costcore.base.working import Step
 from costcore.estimator import evidence, kernel
 from costcore.estimator.result import Spend
 from flopsheet.ledger.outlook import Outlook

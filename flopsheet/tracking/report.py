@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from costcore.base import display
-from costcore.base.working import Step
+from costcore.base.calculation import Step
 from flopsheet.ledger.outlook import Outlook
 from flopsheet.tracking.forecast import Ends, RunForecast, Timing
 from flopsheet.tracking.formats import FORMATS

@@ -9,7 +9,7 @@ import numpy as np
 import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
-from flopsheet.files.invented import marked_columns
+from costcore.base.example_data import marked_columns
 from pages.charts.axes import ChartAxis, Spec, categories
 
 BLUE, ORANGE, TEAL, PURPLE, RED, GREY = "#3587CC", "#D9731A", "#1A9A85", "#9370D8", "#DB4F5C", "#858C97"

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from costcore.base import display
-from flopsheet.runs.by_size import BySize, Costs
+from flopsheet.advice.by_size import BySize, Costs
 from pages.charts.axes import ChartAxis, round_up
 from pages.charts.base import BLUE, GREY, PURPLE, Columns
 from pages.charts.live import AT_REST, LiveCanvas, LiveChart, Viewing, samples, swatch

@@ -3,8 +3,8 @@
 import numpy as np
 
 from costcore.base import display
+from costcore.planning.capacity import CapacityChoice
 from flopsheet.advice.ownership import OwnershipChoice
-from flopsheet.planning.capacity import CapacityChoice
 from pages.charts.axes import ChartAxis, duration_axis
 from pages.charts.base import BLUE, DASHES, GREY, SERIES, TEAL
 from pages.charts.live import AT_REST, LiveCanvas, LiveChart, Viewing, swatch

@@ -7,13 +7,13 @@ import numpy as np
 from costcore import Estimate
 from costcore.base import display
 from costcore.base.display import GIB
+from costcore.base.sums import usd_split
 from costcore.catalog.grids import Grid
 from costcore.catalog.offers import Offer
 from flopsheet.advice.breakdown import memory_parts
 from flopsheet.advice.hosted import TokenCost
 from flopsheet.advice.mfu_check import MfuCheck
 from flopsheet.advice.remedies import needs_remedy
-from flopsheet.files.sums import usd_split
 from pages.charts.axes import ChartAxis, categories
 from pages.charts.base import (
     BLUE,

@@ -7,8 +7,8 @@ import numpy as np
 
 from costcore.base import display
 from costcore.formulas import Array, growth
+from costcore.planning.scale_up import Forecast
 from flopsheet.advice.optimal import BestModel
-from flopsheet.planning.scale_up import Forecast
 from pages.charts.axes import ChartAxis, round_up
 from pages.charts.base import BLUE, GREY, ORANGE
 from pages.charts.live import AT_REST, MARGIN, LiveCanvas, LiveChart, Viewing, samples, swatch

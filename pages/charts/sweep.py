@@ -4,8 +4,8 @@ import numpy as np
 
 from costcore.base import display
 from costcore.formulas import Array, Numbers
+from costcore.planning.sweep import EVEN_PACE, MONTH_DAYS, SweepMonth
 from flopsheet.advice.generation import Resized
-from flopsheet.planning.sweep import EVEN_PACE, MONTH_DAYS, SweepMonth
 from pages.charts.axes import ChartAxis
 from pages.charts.base import BLUE, GREY, ORANGE, PURPLE, RED, TEAL, faint, literal
 from pages.charts.live import AT_REST, Flag, LiveCanvas, LiveChart, Viewing, swatch

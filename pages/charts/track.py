@@ -1,7 +1,7 @@
 """Spend so far and the forecast, against the estimate and the approval."""
 
 from costcore.base import display
-from flopsheet.files.invented import INVENTED
+from costcore.base.example_data import INVENTED
 from flopsheet.tracking.forecast import RunForecast
 from pages.charts.axes import ChartAxis
 from pages.charts.base import BLUE, GREY, Canvas, Chart, faint

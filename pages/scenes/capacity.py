@@ -4,10 +4,10 @@ from functools import partial
 
 from costcore import Estimate, estimate
 from costcore.base import display
+from costcore.planning.capacity import CapacityChoice, choose_capacity, on_demand_price
 from flopsheet.advice.ownership import OwnershipChoice, Tariff, choose_ownership
 from flopsheet.advice.unpriced import lent_price
-from flopsheet.planning.capacity import CapacityChoice, choose_capacity, on_demand_price
-from flopsheet.state.sheet import Sheet
+from flopsheet.state.app_state import Sheet
 from pages.charts import capacity as charts
 from pages.scenes.scene import Scene
 from pages.widgets.markup import Figure

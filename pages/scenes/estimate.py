@@ -8,9 +8,9 @@ from costcore.estimator.steps import Key
 from costcore.planning import odds
 from flopsheet.advice.bends import Bends
 from flopsheet.advice.breakdown import phase_shares
+from flopsheet.advice.by_size import BySize
 from flopsheet.advice.unpriced import Unpriced
-from flopsheet.runs.by_size import BySize
-from flopsheet.state.sheet import Sheet
+from flopsheet.state.app_state import Sheet
 from pages.charts.bends import cost_curves
 from pages.charts.by_size import cost_by_size
 from pages.charts.phases import PHASES, phase_bar

@@ -9,7 +9,7 @@ from costcore import InputError
 from costcore.base.errors import quoted
 from costcore.catalog import prices
 from flopsheet.state import links, sliders
-from flopsheet.state.sheet import Sheet
+from flopsheet.state.app_state import Sheet
 from pages.charts.live import Viewing
 from pages.scenes import capacity, estimate, gpus, plans, scale_up, sweep
 from pages.scenes.scene import Scene, for_scenes, stamp_of, viewing_on

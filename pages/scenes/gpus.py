@@ -6,7 +6,7 @@ from costcore import estimate
 from costcore.base import display
 from costcore.planning.tradeoff import Tradeoff, tradeoff
 from flopsheet.advice.generation import about_waiting, waiting_of
-from flopsheet.state.sheet import Sheet
+from flopsheet.state.app_state import Sheet
 from pages.charts.gpus import day_price, time_against_cost
 from pages.charts.live import LiveChart, Viewing
 from pages.scenes.scene import Scene

@@ -7,7 +7,7 @@ from costcore.base import display
 from costcore.planning.cheapest import cheapest_plans
 from costcore.planning.plans import Plan, Plans
 from flopsheet.advice.generation import about_waiting, waiting_of
-from flopsheet.state.sheet import Sheet
+from flopsheet.state.app_state import Sheet
 from pages.charts.gpus import frontier
 from pages.scenes.scene import Scene
 from pages.widgets.markup import Figure

@@ -4,10 +4,10 @@ from functools import partial
 
 from costcore import estimate
 from costcore.base import display
+from costcore.planning.scale_up import Forecast, forecast
 from flopsheet.advice.bends import Bends
 from flopsheet.advice.optimal import BestModel, best_model
-from flopsheet.planning.scale_up import Forecast, forecast
-from flopsheet.state.sheet import Sheet
+from flopsheet.state.app_state import Sheet
 from pages.charts.bends import cost_curves
 from pages.charts.scale_up import loss_by_size, power_law
 from pages.scenes.scene import Scene

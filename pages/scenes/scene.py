@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from costcore.catalog import prices
-from flopsheet.state.sheet import Sheet
+from flopsheet.state.app_state import Sheet
 from pages.charts.live import LAPTOP_PX, PHONE_PX, LiveChart, Viewing
 from pages.widgets import markup
 from pages.widgets.markup import Figure

@@ -3,10 +3,10 @@
 from functools import partial
 
 from costcore.base import display
+from costcore.planning.sweep import SweepMonth, price_sweep
 from flopsheet.advice.generation import resized
 from flopsheet.advice.unpriced import estimate_for
-from flopsheet.planning.sweep import SweepMonth, price_sweep
-from flopsheet.state.sheet import Sheet
+from flopsheet.state.app_state import Sheet
 from pages.charts.sweep import month_filling
 from pages.scenes.scene import Scene
 from pages.widgets.markup import Figure

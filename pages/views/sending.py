@@ -14,13 +14,13 @@ from flopsheet.ledger.entries import UNASSIGNED, StoredEntry
 from flopsheet.ledger.funds import Funds
 from flopsheet.requests import drafts
 from flopsheet.requests.costing import Costing, cost_request
-from flopsheet.requests.desk import NOTE
 from flopsheet.requests.figures import Figures
 from flopsheet.requests.findings import blocking_problems
 from flopsheet.requests.funding import Ask, left_words
 from flopsheet.requests.memo import ITEM_HEADER
 from flopsheet.requests.request import Request
 from flopsheet.requests.run_checks import Finding
+from flopsheet.requests.store import NOTE
 from flopsheet.requests.tickets import HOURS, Ticket
 from pages.widgets import books, identity, keeper, layout, opened, planning, refusals, script, state
 from pages.widgets.inputs import box, button, button_row

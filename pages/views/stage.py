@@ -8,7 +8,7 @@ import streamlit as st
 
 from flopsheet.advice.unpriced import Unpriced, has_price
 from flopsheet.state import links
-from flopsheet.state.sheet import Sheet
+from flopsheet.state.app_state import Sheet
 from pages.charts.live import LiveChart
 from pages.scenes.estimate import figures_without_price
 from pages.scenes.scene import Scene, for_scenes, stamp_of, viewing_on

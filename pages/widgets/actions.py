@@ -19,7 +19,7 @@ from pydantic import BaseModel, ValidationError
 from streamlit.runtime.scriptrunner import add_script_run_ctx, get_script_run_ctx
 
 from costcore.catalog import prices
-from flopsheet.state.sheet import Sheet
+from flopsheet.state.app_state import Sheet
 from pages.widgets import keeper, refusals, screen, script, state
 
 Action = Callable[[], object]

@@ -11,7 +11,7 @@ from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.database import default_path
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.month import opening_month
-from flopsheet.requests.desk import Desk
+from flopsheet.requests.store import Desk
 from flopsheet.team import exposure
 from flopsheet.team.actors import A_VISITOR
 from flopsheet.team.config import served_team

@@ -9,13 +9,13 @@ import pandas as pd
 import streamlit as st
 
 from costcore import InputError
-from costcore.base.working import Step
+from costcore.base.calculation import Step
 from costcore.catalog import prices
 from flopsheet.files.export import csv_of_columns, markdown_text
 from flopsheet.files.report import Report, markdown_table
 from flopsheet.state import links
+from flopsheet.state.app_state import Sheet, with_own_history
 from flopsheet.state.examples import Examples
-from flopsheet.state.sheet import Sheet, with_own_history
 from flopsheet.team.actors import NotAllowedError
 from pages.widgets import address, gate, markup, screen, state
 from pages.widgets.inputs import button, pills

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from flopsheet.files.conventions import Conventions
-from flopsheet.runs.price_list import MAX_PRICE_LIST_BYTES, PriceList, read_price_list
+from flopsheet.prices.price_list import MAX_PRICE_LIST_BYTES, PriceList, read_price_list
 from pages.widgets import uploads
 from pages.widgets.questions import interview
 

@@ -6,7 +6,7 @@ from typing import Any
 from costcore import Scenario
 from costcore.base import display
 from costcore.estimator.job import Job, resolve
-from flopsheet.runs.model_config import MAX_CONFIG_BYTES, read_config
+from flopsheet.files.model_config import MAX_CONFIG_BYTES, read_config
 from flopsheet.state.amounts import amount_of, amounts_for, with_tokens_as
 from pages.widgets import run_model, run_settings, state, uploads
 from pages.widgets.inputs import Form, select

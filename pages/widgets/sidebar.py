@@ -10,7 +10,7 @@ from costcore.catalog.accelerators import accelerators
 from costcore.catalog.prices import catalog_price
 from costcore.estimator.job import Job, resolve
 from costcore.estimator.pricing import on_terms, own_price
-from flopsheet.planning.price_edits import as_own_gpu
+from costcore.planning.price_edits import as_own_gpu
 from flopsheet.state.example_runs import opening_run
 from flopsheet.state.ways_in import Way, restated, set_aside_after, way_of, ways_for
 from pages.widgets import layout, run_details, run_kind, run_model, run_sliders, run_speed, screen, state

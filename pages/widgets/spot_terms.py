@@ -6,8 +6,8 @@ from typing import Any
 from costcore import Scenario
 from costcore.catalog.offers import Terms
 from costcore.estimator.pricing import own_price
-from flopsheet.planning.capacity import RUN_FIELDS
-from flopsheet.planning.price_edits import with_own_price
+from costcore.planning.capacity import RUN_FIELDS
+from costcore.planning.price_edits import with_own_price
 from pages.widgets import state
 from pages.widgets.inputs import Form
 

@@ -12,8 +12,8 @@ from costcore import Estimate, InputError, estimate
 from costcore.catalog import prices
 from flopsheet.files.export import markdown_text
 from flopsheet.state import edits
+from flopsheet.state.app_state import Sheet
 from flopsheet.state.examples import OPENING
-from flopsheet.state.sheet import Sheet
 
 T = TypeVar("T")
 

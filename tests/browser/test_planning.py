@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 from benchmarks import browser as harness
 from costcore import Scenario
 from flopsheet.state import examples, links
+from flopsheet.state.app_state import Sheet
 from flopsheet.state.example_runs import WHITEBOARD
-from flopsheet.state.sheet import Sheet
 from tests.browser.actions import (
     answer,
     choose,

@@ -11,12 +11,12 @@ from playwright.sync_api import expect
 
 from benchmarks import browser as harness
 from flopsheet.ledger.ledger import Ledger
-from flopsheet.requests.desk import Desk
+from flopsheet.requests.store import Desk
 from flopsheet.state import links
 from flopsheet.state.examples import OPENING
 from tests.browser.actions import answer, box, choose, download, figure, go, press, type_in, upload
 from tests.browser.signing_in import at_the_door, sign_in, signed_in, status_of
-from tests.flopsheet.requests.desks import asking
+from tests.flopsheet.requests.stores import asking
 
 PEOPLE = """
 members = ["*@example.org"]

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from benchmarks import browser as harness
 from tests.browser.actions import answer, box, choose, click_text, figure, go, press, type_in, upload
-from tests.flopsheet.requests.desks import desk_on
+from tests.flopsheet.requests.stores import desk_on
 from tests.flopsheet.tracking.logs import launch, sweep
 from tests.flopsheet.tracking.test_tracking import approved
 from tests.price_server import row

@@ -18,13 +18,13 @@ from flopsheet.compare.readers.curves import read_curves
 from flopsheet.compare.readers.methods import read_methods
 from flopsheet.compare.report import study_report
 from flopsheet.compare.study import Study
+from flopsheet.files.model_config import read_config
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.readers import read_usage
 from flopsheet.ledger.readers.settle import Answers, settle
+from flopsheet.prices.price_list import read_price_list
 from flopsheet.queue.reader import read_jobs
 from flopsheet.requests.verdict import review
-from flopsheet.runs.model_config import read_config
-from flopsheet.runs.price_list import read_price_list
 from flopsheet.state import links
 from flopsheet.state.examples import OPENING
 from flopsheet.state.request_sources import request_from_file

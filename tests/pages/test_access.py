@@ -12,7 +12,7 @@ from flopsheet.team.actors import NotAllowedError
 from pages.widgets import identity, layout
 from pages.widgets.gate import Credentials
 from tests.flopsheet.calibration.test_own_runs import closed
-from tests.flopsheet.requests.desks import asking, desk_on
+from tests.flopsheet.requests.stores import asking, desk_on
 from tests.flopsheet.team.test_access import BY_HEADER, PEOPLE, SECRET
 from tests.pages.driver import Visitor
 

@@ -3,7 +3,7 @@
 import pytest
 
 from costcore import Scenario
-from flopsheet.state.sheet import Sheet
+from flopsheet.state.app_state import Sheet
 from pages.charts.phases import TITLE
 from pages.views.estimate.memory import WAYS_TO_FIT
 from tests.flopsheet.advice.test_hosted import SFT

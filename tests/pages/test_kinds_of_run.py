@@ -6,9 +6,9 @@ import pytest
 
 from costcore import Scenario
 from flopsheet.state import examples
+from flopsheet.state.app_state import Sheet
 from flopsheet.state.examples import OPENING
 from flopsheet.state.kinds import switched
-from flopsheet.state.sheet import Sheet
 from tests.pages.driver import Visitor
 from tests.pages.test_origins import LLAMA_70B
 

@@ -7,7 +7,7 @@ import pytest
 
 from costcore import Scenario
 from flopsheet.requests.request import Request
-from flopsheet.state.sheet import Sheet
+from flopsheet.state.app_state import Sheet
 from tests.pages.driver import Visitor
 
 SEEDS = range(6)

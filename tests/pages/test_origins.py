@@ -8,7 +8,7 @@ import pytest
 from costcore import Scenario
 from costcore.catalog.accelerators import accelerators
 from costcore.catalog.models import preset_rows
-from flopsheet.state.sheet import Sheet
+from flopsheet.state.app_state import Sheet
 from tests.pages.driver import Visitor
 from tests.test_stored_formats import text_of
 

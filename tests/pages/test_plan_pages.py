@@ -4,8 +4,8 @@ import pytest
 
 from costcore import Scenario
 from costcore.catalog import rows
+from flopsheet.state.app_state import Sheet
 from flopsheet.state.example_runs import WHITEBOARD
-from flopsheet.state.sheet import Sheet
 from tests.pages.driver import Visitor
 
 MORE = "More about the run"

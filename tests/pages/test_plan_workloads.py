@@ -4,10 +4,10 @@ import pytest
 
 from costcore import estimate
 from costcore.base import display
-from flopsheet.planning.sweep import Sweep
+from costcore.planning.sweep import Sweep
 from flopsheet.requests.request import Request
 from flopsheet.state import sliders
-from flopsheet.state.sheet import Sheet
+from flopsheet.state.app_state import Sheet
 from pages.charts.live import AT_REST, Viewing
 from pages.scenes import capacity, gpus, plans, scale_up, sweep
 from tests.pages.driver import Visitor

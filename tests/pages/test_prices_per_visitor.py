@@ -14,8 +14,8 @@ from flopsheet.practice.lessons import lessons
 from flopsheet.practice.sets import DrawnSet, question_set
 from flopsheet.prices import updates
 from flopsheet.state import links
+from flopsheet.state.app_state import Sheet
 from flopsheet.state.examples import OPENING
-from flopsheet.state.sheet import Sheet
 from flopsheet.team.actors import A_VISITOR, owner
 from pages.scenes import route
 from tests.pages.driver import Visitor

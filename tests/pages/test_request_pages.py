@@ -10,10 +10,10 @@ from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.entries import Entry, LumpSum
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests import launches
-from flopsheet.requests.desk import Desk
 from flopsheet.requests.inbox import search
+from flopsheet.requests.store import Desk
 from flopsheet.state.examples import OPENING, REQUEST
-from tests.flopsheet.requests.desks import asking
+from tests.flopsheet.requests.stores import asking
 from tests.pages.driver import Visitor
 
 SMALL = OPENING.edit(run=Scenario(gpu_hours=10, price=3))

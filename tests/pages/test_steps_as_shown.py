@@ -4,15 +4,15 @@ from datetime import date
 
 import pytest
 
+from costcore.planning.sweep import Sweep
 from flopsheet.ledger.entries import Entry
 from flopsheet.ledger.ledger import Ledger
-from flopsheet.planning.sweep import Sweep
 from flopsheet.requests import launches
-from flopsheet.requests.desk import Desk
 from flopsheet.requests.request import Request
+from flopsheet.requests.store import Desk
 from flopsheet.requests.tickets import Ending, Status
 from flopsheet.state.examples import OPENING
-from tests.flopsheet.requests.desks import asking
+from tests.flopsheet.requests.stores import asking
 from tests.pages.driver import Visitor
 from tests.pages.test_request_pages import opening
 

@@ -7,7 +7,7 @@ from typing import Self
 import streamlit as st
 
 from costcore.base import display
-from flopsheet.files.invented import INVENTED
+from costcore.base.example_data import INVENTED
 from flopsheet.ledger.balances import Allocation, Balance
 from flopsheet.ledger.breakdown import breakdown
 from flopsheet.ledger.entries import scope_name

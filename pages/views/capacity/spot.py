@@ -5,7 +5,7 @@ import streamlit as st
 from costcore import InputError, estimate
 from costcore.base import display
 from costcore.estimator.pricing import on_terms
-from flopsheet.planning.capacity import Capacity, CapacityChoice
+from costcore.planning.capacity import Capacity, CapacityChoice
 from flopsheet.state import examples
 from pages.charts.capacity import finish_times
 from pages.scenes.capacity import spot

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
+from costcore.base.example_data import Invented
 from flopsheet.compare.examples import ABC
 from flopsheet.compare.study import Study
-from flopsheet.files.invented import Invented
 from pages.widgets.inputs import ExampleForm, button, button_row
 
 

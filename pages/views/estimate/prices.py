@@ -13,8 +13,8 @@ from costcore.catalog.offers import Offer, Tier, current_offers
 from flopsheet.ledger.database import Database
 from flopsheet.prices import updates
 from flopsheet.prices.changes import CHANGE_HEADER, at_todays_prices, repricing
+from flopsheet.prices.price_list import PriceList
 from flopsheet.prices.updates import Update
-from flopsheet.runs.price_list import PriceList
 from flopsheet.team.actors import LAB, Actor
 from pages.charts import estimate as charts
 from pages.widgets import books, layout, price_lists, state, team_prices

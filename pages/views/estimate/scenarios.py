@@ -11,8 +11,8 @@ from costcore.estimator.pricing import with_price
 from flopsheet.advice.differences import differences, overheads_differ
 from flopsheet.files.text import read_document
 from flopsheet.requests.request import Request
+from flopsheet.state.app_state import another_run
 from flopsheet.state.request_sources import other_runs, request_from_sheet, with_runs
-from flopsheet.state.sheet import another_run
 from pages.views.sending import USUAL_FIELDS, Sender
 from pages.widgets import keeper, layout, state, uploads
 from pages.widgets.inputs import button, pills

@@ -8,10 +8,10 @@ from costcore import Estimate, InputError
 from costcore.base import display
 from costcore.catalog.grids import grids
 from costcore.estimator.energy import on_other_grids
+from costcore.planning.price_edits import with_interruptions
 from flopsheet.advice.breakdown import bill_notes
 from flopsheet.advice.hosted import is_sold_by_token
 from flopsheet.advice.mfu_check import check_mfu
-from flopsheet.planning.price_edits import with_interruptions
 from pages.charts import estimate as charts
 from pages.scenes.estimate import cost
 from pages.views.estimate import hosted, memory, prices

@@ -8,7 +8,7 @@ from costcore.base import display
 from costcore.estimator.records import YOUR_PRICE
 from costcore.planning.plans import Plan, Plans
 from costcore.planning.search import VENDORS, Search
-from flopsheet.runs.price_list import PriceList
+from flopsheet.prices.price_list import PriceList
 from pages.scenes.plans import cheapest
 from pages.views.stage import Stage
 from pages.widgets import layout, price_lists, sidebar, state

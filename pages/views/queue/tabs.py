@@ -7,7 +7,7 @@ import streamlit as st
 
 from costcore import Estimate
 from costcore.base import display
-from flopsheet.files.invented import marked_columns
+from costcore.base.example_data import marked_columns
 from flopsheet.queue.fate import Fate, sentence, what_ifs
 from flopsheet.queue.jobs import QueuedJob
 from flopsheet.queue.outcome import REASONS

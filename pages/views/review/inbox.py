@@ -6,14 +6,14 @@ from functools import cache, partial
 import streamlit as st
 
 from costcore.base import display
+from costcore.base.calculation import Step
 from costcore.base.errors import quoted
-from costcore.base.working import Step
 from flopsheet.files.export import markdown_text
 from flopsheet.ledger.ledger import Ledger
-from flopsheet.requests.desk import Desk
 from flopsheet.requests.funding import left_words
 from flopsheet.requests.inbox import PAGE, Inbox, Pile, inbox_of, search
 from flopsheet.requests.request import Request
+from flopsheet.requests.store import Desk
 from flopsheet.requests.tickets import Status, Ticket
 from flopsheet.state import examples
 from flopsheet.team.actors import A_VISITOR

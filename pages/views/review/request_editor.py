@@ -14,13 +14,13 @@ from flopsheet.requests.memo import memo
 from flopsheet.requests.request import Request, stated_inputs
 from flopsheet.requests.verdict import Review
 from flopsheet.state import examples, links
+from flopsheet.state.app_state import another_run
 from flopsheet.state.request_sources import (
     request_from_file,
     request_from_link,
     request_from_sheet,
     sweeps_beside,
 )
-from flopsheet.state.sheet import another_run
 from pages.views.review.verdict import findings, headline, sender
 from pages.views.sending import list_findings
 from pages.widgets import layout, opened, state, uploads

@@ -13,9 +13,9 @@ from flopsheet.ledger.entries import TAG
 from flopsheet.ledger.funds import Funds
 from flopsheet.requests import launches
 from flopsheet.requests.bills import bills_in
-from flopsheet.requests.desk import AMOUNT, NOTE, Desk, amount_in
 from flopsheet.requests.findings import blocking_problems
 from flopsheet.requests.run_checks import Finding
+from flopsheet.requests.store import AMOUNT, NOTE, Desk, amount_in
 from flopsheet.requests.tickets import HOURS, UNDECIDED, Ending, Event, Status, Ticket
 from flopsheet.tracking.tracked import Tracked
 from pages.views.review import sightings

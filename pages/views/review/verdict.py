@@ -4,7 +4,7 @@ import streamlit as st
 
 from costcore import InputError
 from costcore.base import display
-from flopsheet.files.invented import INVENTED
+from costcore.base.example_data import INVENTED
 from flopsheet.requests.drafts import review_in
 from flopsheet.requests.memo import ITEM_HEADER
 from flopsheet.requests.request import Request

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from flopsheet.planning.scale_up import EXPONENT, PRESETS, Forecast
+from costcore.planning.scale_up import EXPONENT, PRESETS, Forecast
 from flopsheet.state import examples
 from pages.charts.live import LiveChart
 from pages.charts.scale_up import handle_places

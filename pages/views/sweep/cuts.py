@@ -6,10 +6,10 @@ from functools import partial
 import streamlit as st
 
 from costcore.base import display
+from costcore.base.sums import usd_split
+from costcore.planning.sweep import SweepMonth
 from flopsheet.advice.cuts import cuts_within, successive_halving
 from flopsheet.files.export import markdown_text
-from flopsheet.files.sums import usd_split
-from flopsheet.planning.sweep import SweepMonth
 from pages.views.sweep.editor import open_form
 from pages.widgets import layout, state
 from pages.widgets.inputs import Form, button

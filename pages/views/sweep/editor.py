@@ -4,7 +4,7 @@ import streamlit as st
 
 from costcore.base import display
 from costcore.base.errors import InputError, quoted
-from flopsheet.planning.sweep import Sweep, SweepMonth
+from costcore.planning.sweep import Sweep, SweepMonth
 from pages.widgets import layout, state
 from pages.widgets.editor import Rows, check_column, quantity_column, table_editor, text_column
 from pages.widgets.inputs import Form, button

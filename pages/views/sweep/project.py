@@ -1,11 +1,11 @@
 """The sweeps and the ledger: their project's month, and sending them for approval."""
 
+from costcore.planning.sweep import price_sweep
 from flopsheet.advice.unpriced import estimate_for
 from flopsheet.ledger.month import Standing
-from flopsheet.planning.sweep import price_sweep
 from flopsheet.requests.drafts import standing_beside
+from flopsheet.state.app_state import Sheet
 from flopsheet.state.request_sources import request_from_sheet
-from flopsheet.state.sheet import Sheet
 from pages.views.sending import USUAL_FIELDS, Sender
 from pages.widgets import books, state
 

@@ -6,8 +6,8 @@ import streamlit as st
 
 from costcore import InputError, estimate
 from costcore.base import display
+from costcore.base.example_data import INVENTED
 from flopsheet.advice.unpriced import has_price
-from flopsheet.files.invented import INVENTED
 from flopsheet.requests.tickets import Status
 from flopsheet.state.tracking import with_logged_speed
 from flopsheet.tracking.report import TrackReport

@@ -5,7 +5,7 @@ import pytest
 from costcore import InputError
 from costcore.catalog.families import entries
 from costcore.catalog.models import family_names, from_config, match_preset, preset
-from flopsheet.runs.model_config import read_config
+from flopsheet.files.model_config import read_config
 from tests.samples import FIXTURES, expected
 
 INVENTED = json.loads((FIXTURES / "invented_configs.json").read_text())["cases"]

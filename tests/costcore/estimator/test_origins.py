@@ -9,7 +9,7 @@ from pytest import approx
 
 from costcore import InputError, Scenario, estimate, estimate_grid
 from costcore.estimator.pricing import on_terms, with_price
-from flopsheet.planning.price_edits import as_own_gpu, with_own_price
+from costcore.planning.price_edits import as_own_gpu, with_own_price
 
 RUN = Scenario(params=7e9, tokens=2e12, gpus=256)
 MEASURED = RUN.edit(params=8e9, tokens_per_second=7000, measured_on=256)

@@ -3,8 +3,8 @@ from pytest import approx
 
 from costcore import Scenario, estimate
 from costcore.estimator.moving import on_gpus
+from costcore.planning.sweep import Sweep, SweepMonth, price_sweep
 from flopsheet.advice.generation import about_waiting, resized, waiting_of
-from flopsheet.planning.sweep import Sweep, SweepMonth, price_sweep
 from tests.workloads import GRPO, RUNS
 
 STEADY = GRPO.edit(restarts_overhead=0)

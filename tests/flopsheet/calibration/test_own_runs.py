@@ -17,7 +17,7 @@ from flopsheet.requests.request import Request
 from flopsheet.requests.tickets import Ending
 from flopsheet.state import links
 from tests.flopsheet.ledger.ledgers import load
-from tests.flopsheet.requests.desks import desk_on
+from tests.flopsheet.requests.stores import desk_on
 from tests.pages.driver import Visitor
 from tests.samples import EXAMPLES, SAMPLES
 

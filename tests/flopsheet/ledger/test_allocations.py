@@ -18,7 +18,7 @@ from flopsheet.ledger.risks import risks_in
 from flopsheet.requests import drafts, launches
 from flopsheet.team.actors import LAB
 from tests.flopsheet.ledger.ledgers import load
-from tests.flopsheet.requests.desks import asking, desk_on, lasting
+from tests.flopsheet.requests.stores import asking, desk_on, lasting
 
 MARCH = Month(2026, 3)
 

@@ -4,7 +4,7 @@ import pytest
 
 from costcore import InputError
 from flopsheet.files.questions import Question
-from flopsheet.runs.price_list import read_price_list
+from flopsheet.prices.price_list import read_price_list
 
 
 def read(text, **options):

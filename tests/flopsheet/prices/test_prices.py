@@ -10,7 +10,7 @@ from costcore.catalog import prices
 from flopsheet.ledger.database import Database
 from flopsheet.prices import store, updates
 from flopsheet.state import links
-from flopsheet.state.sheet import Sheet
+from flopsheet.state.app_state import Sheet
 from flopsheet.team.actors import Actor, NotAllowedError
 from tests.pages.driver import Visitor
 from tests.price_server import HEADER, row

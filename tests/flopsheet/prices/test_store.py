@@ -12,7 +12,7 @@ from flopsheet.ledger.database import Database
 from flopsheet.prices import store, updates
 from flopsheet.team.actors import owner
 from tests.flopsheet.calibration.test_own_runs import closed
-from tests.flopsheet.requests.desks import desk_on
+from tests.flopsheet.requests.stores import desk_on
 
 RUN = "--gpu-hours 100 --gpus 8"
 SHIPPED = 3.8723

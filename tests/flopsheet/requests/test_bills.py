@@ -13,7 +13,7 @@ from flopsheet.ledger.month import this_month
 from flopsheet.ledger.risks import risks_in
 from flopsheet.requests import RefusedError, launches
 from tests.flopsheet.ledger.ledgers import load
-from tests.flopsheet.requests.desks import amounts, asking, desk_on, lasting
+from tests.flopsheet.requests.stores import amounts, asking, desk_on, lasting
 
 HEADER = "JobID|User|Account|State|Submit|Start|End|ElapsedRaw|Timelimit|AllocTRES|Comment|JobName\n"
 

@@ -14,8 +14,8 @@ from costcore import InputError
 from flopsheet.files.questions import Question
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests import commands
-from flopsheet.requests.desk import Desk
-from tests.flopsheet.requests.desks import amounts, asking
+from flopsheet.requests.store import Desk
+from tests.flopsheet.requests.stores import amounts, asking
 from tests.samples import ROOT
 
 GUARD = [sys.executable, "-m", "flopsheet", "guard"]

@@ -4,7 +4,7 @@ import pytest
 from pytest import approx
 
 from costcore import Scenario
-from flopsheet.planning.sweep import Sweep
+from costcore.planning.sweep import Sweep
 from flopsheet.requests.memo import memo
 from flopsheet.requests.request import Request
 from flopsheet.requests.verdict import review

@@ -6,8 +6,8 @@ import pytest
 from pytest import approx
 
 from costcore import Scenario, estimate
+from costcore.planning.sweep import Sweep
 from flopsheet.calibration.measured import fine_tunes, rl_steps
-from flopsheet.planning.sweep import Sweep
 from flopsheet.requests.costing import cost_request
 from flopsheet.requests.memo import memo
 from flopsheet.requests.pilot import PilotRun

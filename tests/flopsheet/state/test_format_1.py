@@ -7,7 +7,7 @@ from pytest import approx
 
 from costcore import InputError, Scenario, estimate
 from costcore.base.documents import with_defaults
-from flopsheet.planning.scale_up import forecast
+from costcore.planning.scale_up import forecast
 from flopsheet.requests.request import Request
 from flopsheet.requests.verdict import review
 from flopsheet.state import format_1, links

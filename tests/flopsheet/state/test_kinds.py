@@ -5,11 +5,11 @@ import pytest
 from costcore import Scenario, estimate
 from costcore.estimator.workloads import WORKLOADS
 from flopsheet.state import links
+from flopsheet.state.app_state import Sheet, another_run
 from flopsheet.state.examples import ESTIMATE, OPENING
 from flopsheet.state.kinds import switched
 from flopsheet.state.left_runs import has_example_data
 from flopsheet.state.request_sources import other_runs
-from flopsheet.state.sheet import Sheet, another_run
 from flopsheet.state.ways_in import restated, set_aside_after
 
 LATER_KINDS = [id_ for id_, kind in WORKLOADS.items() if not kind.is_pretraining]

@@ -7,12 +7,12 @@ from hypothesis import given
 
 from costcore import InputError, Scenario, estimate
 from costcore.estimator.records import PastRun
+from costcore.planning.sweep import Sweep
 from flopsheet.compare.examples import ABC
-from flopsheet.planning.sweep import Sweep
 from flopsheet.requests.request import Request
 from flopsheet.state import bulky_parts, links
+from flopsheet.state.app_state import Sheet
 from flopsheet.state.examples import OPENING
-from flopsheet.state.sheet import Sheet
 from tests.strategies import between, runs
 
 

@@ -11,13 +11,13 @@ from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.money import FundUnit
 from flopsheet.ledger.outlook import Outlook
 from flopsheet.requests import launches
-from flopsheet.requests.desk import Desk
 from flopsheet.requests.inbox import inbox_of
+from flopsheet.requests.store import Desk
 from flopsheet.requests.tickets import Ending
 from flopsheet.team.actors import LAB, NotAllowedError, unverified
 from flopsheet.team.config import Team
 from tests.flopsheet.ledger.ledgers import batch, job, load, sacct
-from tests.flopsheet.requests.desks import asking, desk_on
+from tests.flopsheet.requests.stores import asking, desk_on
 
 TEAM = Team.build(
     header="X-User",

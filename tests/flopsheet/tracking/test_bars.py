@@ -7,7 +7,7 @@ from pytest import approx
 
 from flopsheet.state import links
 from flopsheet.tracking.tracked import Tracked
-from tests.flopsheet.requests.desks import desk_on
+from tests.flopsheet.requests.stores import desk_on
 from tests.flopsheet.tracking.logs import bar, read, sweep
 from tests.flopsheet.tracking.test_tracking import approved
 from tests.pages.driver import Visitor

@@ -6,10 +6,10 @@ from pytest import approx
 from costcore import Scenario, estimate
 from flopsheet.requests.request import Request
 from flopsheet.state import kinds, links
-from flopsheet.state.sheet import Sheet
+from flopsheet.state.app_state import Sheet
 from flopsheet.tracking import following
 from tests.flopsheet.ledger.ledgers import load
-from tests.flopsheet.requests.desks import desk_on
+from tests.flopsheet.requests.stores import desk_on
 from tests.flopsheet.tracking.logs import launch
 from tests.pages.driver import Visitor
 

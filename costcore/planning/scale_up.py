@@ -7,13 +7,13 @@ import numpy as np
 from pydantic import Field
 
 from costcore.base import display
+from costcore.base.calculation import Step
 from costcore.base.documents import Inputs
 from costcore.base.errors import InputError
+from costcore.base.example_data import Invented, invented_mark
 from costcore.base.inputs import Choice, Quantity
-from costcore.base.working import Step
+from costcore.base.sums import usd_split
 from costcore.formulas import Array, growth
-from flopsheet.files.invented import Invented, invented_mark
-from flopsheet.files.sums import usd_split
 
 EXPONENT = Quantity("Exponent k", "How cost grows with scale. 1 is a straight line.", "number", 0.2, 3)
 PILOT_COST = Quantity("Pilot cost", "What the pilot cost, with its search and reruns.", "usd", 0.01, 1e9)

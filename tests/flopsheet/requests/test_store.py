@@ -12,20 +12,20 @@ import pytest
 from pytest import approx
 
 from costcore import InputError, Scenario
+from costcore.planning.sweep import Sweep
 from flopsheet.ledger.backup import backup_of, restore
 from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.entries import Entry
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.month import month_report, this_month
-from flopsheet.planning.sweep import Sweep
 from flopsheet.requests import RefusedError, drafts, launches
-from flopsheet.requests.desk import Desk
 from flopsheet.requests.inbox import inbox_of, search
 from flopsheet.requests.request import Request
+from flopsheet.requests.store import Desk
 from flopsheet.requests.verdict import review
 from flopsheet.state import examples, links
 from flopsheet.state.request_sources import request_from_link
-from tests.flopsheet.requests.desks import asking, desk_on, lasting
+from tests.flopsheet.requests.stores import asking, desk_on, lasting
 from tests.samples import ROOT
 
 HOURS = "--gpu-hours 450 --gpus 64 --price 2"

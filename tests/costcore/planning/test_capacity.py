@@ -6,7 +6,7 @@ from pytest import approx
 
 from costcore import Scenario, estimate
 from costcore.formulas import interruptions
-from flopsheet.planning.capacity import Capacity, choose_capacity
+from costcore.planning.capacity import Capacity, choose_capacity
 from flopsheet.state import examples
 from tests.interrupted_jobs import simulate
 

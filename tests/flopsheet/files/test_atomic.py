@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from flopsheet import atomic
+from flopsheet.files import atomic
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):

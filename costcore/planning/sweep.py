@@ -7,14 +7,14 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from costcore.base import display
+from costcore.base.calculation import Step
 from costcore.base.documents import Inputs
 from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Quantity, Text
-from costcore.base.working import Step
+from costcore.base.sums import usd_split
 from costcore.estimator import Estimate
 from costcore.estimator.quantities import PRICE
 from costcore.formulas import Array
-from flopsheet.files.sums import usd_split
 
 MAX_AXES = 64
 MAX_SWEEPS = 20

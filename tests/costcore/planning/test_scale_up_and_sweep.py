@@ -4,8 +4,8 @@ from pytest import approx
 from scipy import stats
 
 from costcore import Scenario, estimate
-from flopsheet.planning.scale_up import ScaleUp, forecast
-from flopsheet.planning.sweep import Sweep, SweepMonth, price_sweep
+from costcore.planning.scale_up import ScaleUp, forecast
+from costcore.planning.sweep import Sweep, SweepMonth, price_sweep
 
 
 def with_pilots(*pilots):

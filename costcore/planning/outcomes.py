@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from costcore.base import display
-from costcore.base.working import Step
+from costcore.base.calculation import Step
 from costcore.estimator import GridEstimate, kernel
 from costcore.formulas import Array, Numbers, interruptions
 from costcore.planning import odds

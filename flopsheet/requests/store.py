@@ -11,12 +11,12 @@ from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Quantity, Text
 from costcore.estimator.pricing import with_price
+from costcore.planning.sweep import exceeds
 from flopsheet.ledger import holds, records
 from flopsheet.ledger.entries import UNASSIGNED, StoredEntry, seconds_of
 from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.outlook import Outlook
-from flopsheet.planning.sweep import exceeds
 from flopsheet.requests import RefusedError, drafts, tickets
 from flopsheet.requests.costing import cost_request
 from flopsheet.requests.figures import Figures

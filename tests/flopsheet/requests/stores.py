@@ -3,10 +3,10 @@
 from datetime import datetime
 
 from costcore import Scenario
+from costcore.planning.sweep import Sweep
 from flopsheet.ledger.ledger import Ledger
-from flopsheet.planning.sweep import Sweep
-from flopsheet.requests.desk import Desk
 from flopsheet.requests.request import Request
+from flopsheet.requests.store import Desk
 
 
 def desk_on(day="2026-03-10", path=None):

@@ -10,15 +10,15 @@ from costcore.estimator.job import resolve
 from costcore.estimator.quantities import BUDGET
 from costcore.estimator.scenario import Scenario
 from costcore.estimator.workloads import WORKLOADS
+from costcore.planning.capacity import Capacity
+from costcore.planning.scale_up import MODEL_BUDGET, ScaleUp
 from costcore.planning.search import Search
+from costcore.planning.sweep import MAX_SWEEPS, SPENT, Axis, Sweep
 from flopsheet.advice.cuts import Halving
 from flopsheet.advice.hosted import HOSTED_PRICE
 from flopsheet.advice.ownership import Ownership
 from flopsheet.compare.study import Study
 from flopsheet.ledger.entries import PROJECT
-from flopsheet.planning.capacity import Capacity
-from flopsheet.planning.scale_up import MODEL_BUDGET, ScaleUp
-from flopsheet.planning.sweep import MAX_SWEEPS, SPENT, Axis, Sweep
 from flopsheet.queue.setup import Queue
 from flopsheet.requests.request import MAX_REQUESTS_RANKED, Request
 from flopsheet.state.budget_view import BudgetView

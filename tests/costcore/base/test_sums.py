@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from costcore.base import units
-from flopsheet.files.sums import usd_split
+from costcore.base.sums import usd_split
 
 
 @pytest.mark.parametrize(

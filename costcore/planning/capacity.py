@@ -8,11 +8,11 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 
 from costcore.base import display
+from costcore.base.calculation import Step
 from costcore.base.documents import Inputs
 from costcore.base.errors import InputError
 from costcore.base.inputs import Quantity
 from costcore.base.origin import TYPED, Origin, assumed
-from costcore.base.working import Step
 from costcore.catalog.offers import Terms
 from costcore.estimator import Estimate, GridEstimate, kernel
 from costcore.estimator.job import resolve
@@ -28,8 +28,8 @@ from costcore.estimator.quantities import (
 from costcore.estimator.records import Quote
 from costcore.estimator.scenario import Scenario
 from costcore.formulas import Array, Numbers, interruptions
-from flopsheet.planning.outcomes import Outcome, RunOutcome
-from flopsheet.planning.price_edits import with_own_price
+from costcore.planning.outcomes import Outcome, RunOutcome
+from costcore.planning.price_edits import with_own_price
 
 # Assumption, for a job with a GPU count of its own, whose nodes are unknown.
 JOB_INTERRUPTED_EVERY_HOURS = 24.0

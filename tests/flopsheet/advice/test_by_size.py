@@ -2,7 +2,7 @@ import numpy as np
 from pytest import approx
 
 from costcore import Scenario, estimate
-from flopsheet.runs.by_size import BySize
+from flopsheet.advice.by_size import BySize
 
 SFT = Scenario(workload="sft", params=7e9, examples=1e5, tokens_per_example=600)
 
