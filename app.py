@@ -6,8 +6,10 @@ from pathlib import Path
 import streamlit as st
 from starlette.middleware import Middleware
 
-from pages.scenes import route
-from pages.widgets import actions, address, gate, identity, layout, learning, sidebar, state, team_prices
+from pages.frames import route
+from pages.shared import run_history, team_prices
+from pages.sidebar import sidebar
+from pages.ui import actions, address, http_auth, identity, layout, session
 
 # Each page's file, its name, and the menu that it is in, if any.
 PAGES = (
@@ -33,14 +35,14 @@ def main() -> None:
     for file, title, menu in PAGES:
         path = file.replace("_", "-")
         menus[menu].append(
-            st.Page(folder / f"{file}.py", title=title, url_path=path, default=file == "estimate")
+            st.Page(folder / file / "page.py", title=title, url_path=path, default=file == "estimate")
         )
     page = st.navigation(menus, position="top")
     st.set_page_config(page_title=f"{page.title} · Flopsheet")
     if not identity.admit():
         return
     team_prices.activate()
-    address.open_link(without_one=learning.learn)  # A link keeps the figure that it was made with.
+    address.open_link(without_one=run_history.learn)  # A link keeps the figure that it was made with.
     actions.take()
     layout.follow_turn()
     address.write_link()
@@ -52,12 +54,12 @@ def main() -> None:
     sidebar.draw()
     layout.undo_offer(page.url_path)
     actions.confirm(page.url_path)
-    state.show_news()
+    session.show_news()
 
 
 app = st.App(
     main,
-    routes=route.routes(gate.actor_of),
-    middleware=[Middleware(gate.AccessMiddleware)],
-    lifespan=gate.lifespan,
+    routes=route.routes(http_auth.actor_of),
+    middleware=[Middleware(http_auth.AccessMiddleware)],
+    lifespan=http_auth.lifespan,
 )

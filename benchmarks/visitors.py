@@ -24,7 +24,7 @@ from benchmarks import browser
 from benchmarks.ratios import Ratio, against
 from flopsheet.state import links, sliders
 from flopsheet.state.examples import OPENING
-from pages.scenes.route import MOST_FRAMES
+from pages.frames.route import MOST_FRAMES
 
 T = TypeVar("T")
 

@@ -6,7 +6,7 @@ from benchmarks.browser import settle
 from costcore import Scenario
 from flopsheet.state import links
 from flopsheet.state.app_state import Sheet
-from pages.views.estimate.memory import WAYS_TO_FIT
+from pages.estimate.memory import WAYS_TO_FIT
 from tests.browser.actions import click_text, hold, let_go, press, sheet_of, type_in
 from tests.flopsheet.advice.test_remedies import SFT as TOO_BIG
 

@@ -13,8 +13,8 @@ from streamlit.testing.v1 import AppTest
 
 from flopsheet.state import links
 from flopsheet.team import tokens
-from pages.widgets import identity
-from pages.widgets.gate import Credentials
+from pages.ui import identity
+from pages.ui.http_auth import Credentials
 from tests.samples import ROOT
 
 
@@ -59,7 +59,7 @@ class Visitor:
         return draw(label, choices, *args, **settings)
 
     def go(self, page):
-        self.app.switch_page(str(ROOT / "pages" / f"{page}.py"))
+        self.app.switch_page(str(ROOT / "pages" / page / "page.py"))
         return self.run()
 
     def tab(self, key, name):

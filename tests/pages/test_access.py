@@ -9,8 +9,8 @@ from flopsheet.ledger.entries import Entry
 from flopsheet.state.examples import OPENING
 from flopsheet.team import tokens
 from flopsheet.team.actors import NotAllowedError
-from pages.widgets import identity, layout
-from pages.widgets.gate import Credentials
+from pages.ui import identity, layout
+from pages.ui.http_auth import Credentials
 from tests.flopsheet.calibration.test_own_runs import closed
 from tests.flopsheet.requests.stores import asking, desk_on
 from tests.flopsheet.team.test_access import BY_HEADER, PEOPLE, SECRET

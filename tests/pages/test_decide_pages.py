@@ -7,7 +7,7 @@ from flopsheet.ledger.entries import Entry
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests.costing import cost_request
 from flopsheet.state.examples import OPENING
-from pages.views.sweep.files import source_key
+from pages.sweep.files import source_key
 from tests.pages.driver import Visitor
 from tests.samples import EXAMPLES
 

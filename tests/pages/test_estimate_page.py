@@ -4,8 +4,8 @@ import pytest
 
 from costcore import Scenario
 from flopsheet.state.app_state import Sheet
-from pages.charts.phases import TITLE
-from pages.views.estimate.memory import WAYS_TO_FIT
+from pages.estimate.memory import WAYS_TO_FIT
+from pages.estimate.phase_bar import TITLE
 from tests.flopsheet.advice.test_hosted import SFT
 from tests.flopsheet.advice.test_remedies import SFT as TOO_BIG
 from tests.pages.driver import Visitor

@@ -12,7 +12,7 @@ from flopsheet.ledger.ledger import Ledger
 from flopsheet.state import examples, links
 from flopsheet.state.examples import OPENING
 from flopsheet.state.kinds import switched
-from pages.scenes import route
+from pages.frames import route
 from tests.pages.driver import Visitor
 
 OF_THE_RUN = OPENING.edit(budget=3e7, sweeps=[OPENING.sweeps[0].edit(gpu_hours=None, price=None)])

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from pages.views.sweep.files import source_key
+from pages.sweep.files import source_key
 from tests.pages.driver import Visitor
 
 

@@ -13,7 +13,7 @@ from flopsheet.practice.sets import ADDED_KINDS, KINDS, interview
 from flopsheet.state import links
 from flopsheet.state.examples import OPENING
 from flopsheet.state.practice_settings import Practice
-from pages.charts.compare import frontier
+from pages.compare.charts import frontier
 from tests.pages.driver import Visitor
 
 

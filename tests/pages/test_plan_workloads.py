@@ -8,13 +8,17 @@ from costcore.planning.sweep import Sweep
 from flopsheet.requests.request import Request
 from flopsheet.state import sliders
 from flopsheet.state.app_state import Sheet
-from pages.charts.live import AT_REST, Viewing
-from pages.scenes import capacity, gpus, plans, scale_up, sweep
+from pages.capacity import live
+from pages.gpus import live as gpus
+from pages.gpus import live_plans
+from pages.scale_up import live as scale_up
+from pages.sweep import live as sweep
+from pages.ui.charts.live import AT_REST, Viewing
 from tests.pages.driver import Visitor
 from tests.workloads import GRPO, RUNS
 
 SCENES = (
-    *(gpus.more_gpus, plans.cheapest, sweep.sweeps, capacity.spot, capacity.owning),
+    *(gpus.more_gpus, live_plans.cheapest, sweep.sweeps, live.spot, live.owning),
     *(scale_up.doubling, scale_up.budget_buys),
 )
 

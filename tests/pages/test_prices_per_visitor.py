@@ -17,7 +17,7 @@ from flopsheet.state import links
 from flopsheet.state.app_state import Sheet
 from flopsheet.state.examples import OPENING
 from flopsheet.team.actors import A_VISITOR, owner
-from pages.scenes import route
+from pages.frames import route
 from tests.pages.driver import Visitor
 from tests.pages.test_frames import post
 

@@ -14,7 +14,7 @@ from costcore.estimator.workloads import WORKLOADS
 from flopsheet.compare.examples import ABC
 from flopsheet.state.examples import OPENING, REQUEST
 from flopsheet.state.kinds import switched
-from pages.widgets import layout
+from pages.ui import layout
 from tests.pages.driver import Visitor
 
 pytestmark = pytest.mark.slow

@@ -1,0 +1,1 @@
+"""Accuracy: how far off is the estimate?"""

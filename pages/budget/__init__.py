@@ -1,0 +1,1 @@
+"""Budget: will the money last?"""

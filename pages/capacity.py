@@ -1,7 +1,0 @@
-"""Capacity: spot, on-demand, reserved or owned?"""
-
-from pages.views.capacity import owning, spot
-from pages.widgets import layout
-
-layout.title("Spot, on-demand, reserved or owned?")
-layout.tabs("capacity", {"Spot or on-demand": spot.draw, "Reserved or owned": owning.draw})

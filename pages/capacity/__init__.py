@@ -1,0 +1,1 @@
+"""Capacity: spot, on-demand, reserved or owned?"""

@@ -1,0 +1,1 @@
+"""Compare: which method wins, and on which resource?"""

@@ -1,0 +1,1 @@
+"""Estimate: what will this run cost?"""

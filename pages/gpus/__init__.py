@@ -1,0 +1,1 @@
+"""GPUs: what does speed cost?"""

@@ -1,0 +1,1 @@
+"""Practice: can I do this at a whiteboard?"""

@@ -1,0 +1,1 @@
+"""Queue: when will my job start on a shared cluster?"""

@@ -1,0 +1,1 @@
+"""Review: which requests should be approved?"""

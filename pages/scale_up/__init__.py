@@ -1,0 +1,1 @@
+"""Scale up: how does the cost curve bend?"""

@@ -1,0 +1,51 @@
+"""The prices that this visitor's estimates use."""
+
+import streamlit as st
+
+from costcore import InputError, Scenario
+from costcore.base import display
+from costcore.catalog import prices
+from costcore.catalog.prices import PriceBook
+from costcore.estimator.pricing import quote_of
+from flopsheet.files.export import markdown_text
+from flopsheet.prices import store
+from flopsheet.prices.changes import without_current_quotes
+from pages.ui import backend, layout, session
+
+_LAST_USED = "prices.book"
+
+
+def activate() -> None:
+    """Use the prices of the visitor's ledger, and say so if they have changed what the run pays."""
+    book = prices.SHIPPED
+    if not backend.is_demo():
+        try:
+            loaded = store.load(backend.ledger().database)
+        except InputError:
+            # The pages that need the ledger say what is wrong with it.
+            layout.warnings(["The ledger cannot be read, so the team's prices are not in use."])
+        else:
+            layout.warnings(loaded.notices)
+            book = loaded.book
+    prices.use(st.session_state.setdefault(_LAST_USED, book))
+    if book != prices.in_use():
+        before = _rate(session.sheet().run)
+        switch_to(book)
+        if (now := _rate(session.sheet().run)) != before:
+            notice = f"The team's prices have changed. This run now pays {now} instead of {before}."
+            st.toast(markdown_text(notice), icon=":material/update:", duration="infinite")
+
+
+def switch_to(book: PriceBook) -> None:
+    """Switch to new prices. Runs that recorded the previous prices, as after a reload, switch too."""
+    sheet = session.sheet()
+    with prices.using(st.session_state[_LAST_USED]):
+        run, pinned = without_current_quotes(sheet.run), sheet.pinned and without_current_quotes(sheet.pinned)
+    prices.use(book)
+    st.session_state[_LAST_USED] = book
+    session.change(run=run, pinned=pinned)
+
+
+def _rate(run: Scenario) -> str:
+    quote = quote_of(run, run.terms)
+    return display.rate(quote.usd_per_gpu_hour) if quote else "an unknown price"

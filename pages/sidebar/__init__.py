@@ -1,0 +1,1 @@
+"""The sidebar: the controls of the run that the planning pages share."""

@@ -1,0 +1,1 @@
+"""Sweep: how much of the month does this grid take?"""

@@ -1,0 +1,58 @@
+"""Sweep: how much of the month does this grid take?"""
+
+import streamlit as st
+
+from flopsheet.state import examples
+from pages.shared import live_panel, project_choice
+from pages.sidebar import sidebar
+from pages.sidebar.sidebar import Part
+from pages.sweep import cuts, editor, files, project
+from pages.sweep.live import sweeps
+from pages.ui import layout, session
+from pages.ui.inputs import Form
+
+layout.title("How much of the month does this grid take?")
+layout.examples("sweep", examples.SWEEP)
+sheet, standing = session.sheet(), None
+if any(sweep.gpu_hours is None for sweep in sheet.sweeps):
+    sidebar.show(Part.ALL if any(sweep.price is None for sweep in sheet.sweeps) else ~Part.PRICE)
+elif any(sweep.price is None for sweep in sheet.sweeps):
+    sidebar.show(Part.PRICE)
+with layout.contained():
+    standing = project.standing(sheet)
+if standing:
+    known = {"budget": standing.ceiling_usd or sheet.budget, "spent": max(standing.committed_usd, 0)}
+    sheet = sheet.model_copy(update=known)
+
+shown = live_panel.Stage(sweeps, sheet)
+month = shown.found
+shown.headline()
+editor.say_factors()
+picture, controls = st.container(key="picture-and-sliders").columns([5, 3], gap="medium")
+with controls, st.container(key="sliders"):
+    editor.draw(month)
+    if standing and standing.ceiling_usd:
+        layout.note(f"The budget is {standing.name}'s ceiling.")
+    else:
+        Form().control("budget")
+    if standing:
+        layout.note(
+            f"What is already spent is {standing.name}'s this month, with what else is reserved or approved."
+        )
+with picture:
+    shown.chart()
+cuts.saving(month)
+cuts.offers(month)
+layout.warnings(dict.fromkeys(sweep.note for sweep in sheet.sweeps if sweep.note))
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    project_choice.project_choice()
+    if not standing:
+        Form().text("spent", width=150)
+    editor.price(month)
+    project.SENDER.button()
+project.SENDER.panel()
+layout.fold("Name, add, trim or lock the axes", editor.axes_table, icon=":material/table:")
+layout.fold("Read a W&B, Hydra or sbatch file", files.draw, icon=":material/upload_file:")
+layout.fold("More sweeps, more data and failed runs", lambda: editor.details(month))
+layout.fold("Stop poor runs early", lambda: cuts.halving(month))
+layout.working(month.working)

@@ -1,0 +1,1 @@
+"""Track: when will this run finish, and what will it have cost?"""

@@ -1,0 +1,1 @@
+"""Controls, layout, charts and JavaScript that every page is built from."""

@@ -1,1 +1,0 @@
-"""Sections of pages: a tab, a fold or an editor each."""

@@ -1,1 +1,0 @@
-"""The Accuracy page's tabs."""

@@ -1,1 +1,0 @@
-"""The Budget page's tabs and folds."""

@@ -1,1 +1,0 @@
-"""The Capacity page's tabs and folds."""

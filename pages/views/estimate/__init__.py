@@ -1,1 +1,0 @@
-"""The Estimate page's tabs and folds."""

@@ -1,1 +1,0 @@
-"""The GPUs page's tabs and folds."""

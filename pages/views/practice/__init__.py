@@ -1,1 +1,0 @@
-"""The Practice page's tabs and folds."""

@@ -1,1 +1,0 @@
-"""The Queue page's tabs and folds."""

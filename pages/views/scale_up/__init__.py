@@ -1,1 +1,0 @@
-"""The Scale up page's tabs and folds."""

@@ -1,1 +1,0 @@
-"""The Sweep page's tabs and folds."""
