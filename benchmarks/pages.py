@@ -10,7 +10,7 @@ from playwright.sync_api import Browser, Page
 from benchmarks import browser
 from benchmarks.ratios import Ratio, against
 from flopsheet.state import links
-from flopsheet.state.app_state import Sheet
+from flopsheet.state.app_state import AppState
 from flopsheet.state.examples import OPENING
 
 _PRESSES, _VISITS, _WARM_UP = 20, 9, 2
@@ -47,8 +47,8 @@ def _side_by_side() -> Iterator[tuple[Browser, str, str]]:
         yield chromium, ours.address, bare.address
 
 
-def _open(chromium: Browser, address: str, path: str, tab: str, sheet: Sheet) -> Page:
-    return browser.visit(chromium, f"{address}/{links.to_address(path, sheet, tab)}")
+def _open(chromium: Browser, address: str, path: str, tab: str, app_state: AppState) -> Page:
+    return browser.visit(chromium, f"{address}/{links.to_address(path, app_state, tab)}")
 
 
 def key_press_seconds(*pages: Page) -> list[float]:
@@ -67,8 +67,8 @@ def sliders() -> Iterator[Ratio]:
     with _side_by_side() as (chromium, ours, bare):
         bare_page = browser.visit(chromium, bare)
         bare_page.get_by_role("slider").focus()
-        for path, tab, slider, sheet in _CASES:
-            page = _open(chromium, ours, path, tab, sheet)
+        for path, tab, slider, app_state in _CASES:
+            page = _open(chromium, ours, path, tab, app_state)
             page.get_by_role("slider", name=slider).focus()
             seconds, yardstick = key_press_seconds(page, bare_page)
             page.context.close()
@@ -77,8 +77,8 @@ def sliders() -> Iterator[Ratio]:
 
 def drag() -> Iterator[Ratio]:
     with browser.chromium() as chromium, browser.serve([*browser.FLOPSHEET, "--demo"]) as ours:
-        for path, tab, slider, sheet in _CASES:
-            page = _open(chromium, ours.address, path, tab, sheet)
+        for path, tab, slider, app_state in _CASES:
+            page = _open(chromium, ours.address, path, tab, app_state)
             thumb = page.get_by_role("slider", name=slider)
             thumb.hover()
             page.mouse.down()

@@ -65,10 +65,10 @@ def test_format_2_keeps_where_each_value_came_from():
 
 
 def test_a_links_seeds_give_the_same_questions_and_jobs():
-    sheet, stored = links.from_link(text_of("links.txt").split()[0]), json.loads(text_of("seeded.json"))
-    assert [question.text for question in question_set(sheet.practice)] == stored["questions"]
-    assert interview(sheet.practice.seed)[0].text == stored["interview"]
-    assert list(invented_jobs(sheet.queue)[-1]) == pytest.approx(stored["last_job"])
+    app_state, stored = links.from_link(text_of("links.txt").split()[0]), json.loads(text_of("seeded.json"))
+    assert [question.text for question in question_set(app_state.practice)] == stored["questions"]
+    assert interview(app_state.practice.seed)[0].text == stored["interview"]
+    assert list(invented_jobs(app_state.queue)[-1]) == pytest.approx(stored["last_job"])
 
 
 def test_the_ledger_opens_and_still_recognises_its_imports(flopsheet, tmp_path):

@@ -23,7 +23,7 @@ from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.money import FundUnit
 from flopsheet.ledger.month import report_of
-from flopsheet.state.app_state import Sheet
+from flopsheet.state.app_state import AppState
 from flopsheet.team.actors import LAB
 
 _ENTRY_FIELDS = ("project", "gpu_hours", "name", "user", "gpu", "outcome", "request")
@@ -182,7 +182,7 @@ def _restore(ledger: Ledger, args: argparse.Namespace) -> Answer:
 
 
 def _budget(ledger: Ledger, args: argparse.Namespace) -> Answer:
-    usd = None if args.ceiling.lower() == "none" else read_input(Sheet, "budget", args.ceiling)
+    usd = None if args.ceiling.lower() == "none" else read_input(AppState, "budget", args.ceiling)
     project = PROJECT.read(args.project)
     month, lines = ledger_allocations.set_ceiling(ledger, project, FundUnit.USD, usd, args.month)
     fields = {"project": args.project, "ceiling_usd": usd, "from_month": month and str(month)}

@@ -15,7 +15,7 @@ from flopsheet.cli.options import Answer, Parser, given, named_values, read_inpu
 from flopsheet.cli.run_options import add_run_options, run_from
 from flopsheet.files.text import read_file
 from flopsheet.prices.changes import price_notes
-from flopsheet.state.app_state import Sheet
+from flopsheet.state.app_state import AppState
 from flopsheet.sweeps import MAX_SWEEP_BYTES, read_sweeps
 from flopsheet.sweeps.found import as_sweeps, check_axis_count
 
@@ -44,7 +44,7 @@ def add_options(parser: Parser) -> None:
     parser.add_argument(
         "--budget", metavar="USD", help="The month's budget. Required, unless --project gives it."
     )
-    parser.add_inputs(Sheet, ["spent"])
+    parser.add_inputs(AppState, ["spent"])
     parser.add_argument("--project", help="Take this month's ceiling and spend from the ledger.")
     parser.add_argument("--db", metavar="PATH", help="The ledger, for --project.")
     parser.add_output()
@@ -117,4 +117,4 @@ def _budget_and_spent(args: argparse.Namespace, sweeps: tuple[PricedSweep, ...])
         budget, spent = budget or standing.ceiling_usd, args.spent or max(standing.committed_usd, 0)
     if budget is None:
         raise InputError("A budget is required, such as $5,000; or a --project that has a ceiling.", "budget")
-    return read_input(Sheet, "budget", budget), read_input(Sheet, "spent", spent)
+    return read_input(AppState, "budget", budget), read_input(AppState, "spent", spent)

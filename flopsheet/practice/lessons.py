@@ -41,12 +41,12 @@ def _lesson(
     why: str,
     page: str = "",
     view: str | None = None,
-    **sheet: Any,
+    **app_state: Any,
 ) -> Lesson:
     """The right option is the one marked with a star."""
     (solution,) = (option[1:] for option in options if option.startswith("*"))
     question = Concept(topic, text, [option.lstrip("*") for option in options], solution, why)
-    return Lesson(title, question, links.to_address(page, OPENING.edit(**sheet), view))
+    return Lesson(title, question, links.to_address(page, OPENING.edit(**app_state), view))
 
 
 def _six_nd() -> Lesson:

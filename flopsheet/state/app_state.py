@@ -39,7 +39,7 @@ FIRST_SWEEP = Sweep(
 )
 
 
-class Sheet(Inputs):
+class AppState(Inputs):
     """Links leave out values that equal a default, so changing one, here or below, takes a new format."""
 
     run: Scenario
@@ -76,11 +76,11 @@ class Sheet(Inputs):
 
     def edit(self, /, *, replaces_run: bool = False, **changes: Any) -> Self:
         """Return a changed copy. With `replaces_run`, the visitor's run is kept as the last of its kind."""
-        sheet = super().edit(**changes)
+        app_state = super().edit(**changes)
         if not replaces_run:
-            return sheet
-        kept = kept_after(self.other_kinds, self.open_run, LeftRun(run=sheet.run))
-        return sheet.edit(set_aside={}, other_kinds=[left for left in kept if not is_example(left.run)])
+            return app_state
+        kept = kept_after(self.other_kinds, self.open_run, LeftRun(run=app_state.run))
+        return app_state.edit(set_aside={}, other_kinds=[left for left in kept if not is_example(left.run)])
 
     @property
     def open_run(self) -> LeftRun:
@@ -104,11 +104,11 @@ class Sheet(Inputs):
 
 
 def another_run(run: Scenario) -> dict[str, Any]:
-    """Return the changes for `Sheet.edit` that open a whole other run, such as an example or a file's."""
+    """Return the changes for `AppState.edit` that open a whole other run, such as an example or a file's."""
     return {"run": run, "replaces_run": True}
 
 
-def with_own_history(changes: dict[str, Any], sheet: Sheet) -> dict[str, Any]:
+def with_own_history(changes: dict[str, Any], app_state: AppState) -> dict[str, Any]:
     """An example's changes, with what the sheet's run has learnt. That is the team's, whatever the run."""
-    own = {field: getattr(sheet.run, field) for field in HISTORY}
+    own = {field: getattr(app_state.run, field) for field in HISTORY}
     return {**changes, "run": changes["run"].model_copy(update=own)} if "run" in changes else changes

@@ -5,7 +5,7 @@ from typing import Any
 
 from costcore.base.documents import Inputs
 from costcore.base.inputs import Quantity, SmallShare
-from flopsheet.state.app_state import Sheet
+from flopsheet.state.app_state import AppState
 from flopsheet.state.example_runs import opening_run
 from flopsheet.state.ways_in import with_asked_speed
 
@@ -35,9 +35,11 @@ def edited(node: Any, path: Path, changes: dict[str, Any]) -> Any:
     return node.edit(**{step: inner})
 
 
-def with_speed(sheet: Sheet, typed: str | float | None) -> Sheet:
+def with_speed(app_state: AppState, typed: str | float | None) -> AppState:
     """With the speed that the run's way in asks for. With None, it asks again."""
-    return sheet.edit(run=with_asked_speed(sheet.run, typed, opening_run(sheet.run.kind), sheet.set_aside))
+    return app_state.edit(
+        run=with_asked_speed(app_state.run, typed, opening_run(app_state.run.kind), app_state.set_aside)
+    )
 
 
 def from_box(model: Inputs, field: str, text: str) -> Any:

@@ -7,13 +7,13 @@ from costcore.estimator.workloads import WORKLOADS
 from costcore.planning.capacity import Capacity
 from costcore.planning.scale_up import Pilot, ScaleUp
 from flopsheet.requests.request import Request
-from flopsheet.state.app_state import FIRST_SWEEP, Sheet, another_run
+from flopsheet.state.app_state import FIRST_SWEEP, AppState, another_run
 from flopsheet.state.example_runs import ESTIMATE_RUNS, GPUS_RUNS, SPEEDUPS_BY_HAND, opening_run
 from flopsheet.state.practice_settings import LATEST_EDITION, Practice
 
 Examples = dict[str, dict[str, Any]]
 
-OPENING = Sheet(run=opening_run(WORKLOADS["pretrain"]), practice=Practice(edition=LATEST_EDITION))
+OPENING = AppState(run=opening_run(WORKLOADS["pretrain"]), practice=Practice(edition=LATEST_EDITION))
 
 ESTIMATE: Examples = {name: another_run(run) for name, run in ESTIMATE_RUNS.items()}
 

@@ -6,7 +6,7 @@ from costcore.base.documents import FrozenDefaults, with_defaults
 from costcore.planning.capacity import ASSUMED_JOB_RATE
 from costcore.planning.scale_up import ScaleUp
 from flopsheet.requests.format_1 import SWEEP_DEFAULTS
-from flopsheet.state.app_state import Sheet
+from flopsheet.state.app_state import AppState
 
 _FIRST_SWEEP = {
     "name": "Tuning",
@@ -76,12 +76,12 @@ _DEFAULTS: FrozenDefaults = {
 }
 
 
-def sheet_from(stored: dict[str, Any]) -> Sheet:
-    sheet = Sheet.build(**with_defaults(stored, _DEFAULTS))
-    capacity = sheet.capacity
+def sheet_from(stored: dict[str, Any]) -> AppState:
+    app_state = AppState.build(**with_defaults(stored, _DEFAULTS))
+    capacity = app_state.capacity
     if "interrupt_every" not in stored.get("capacity", {}):
         capacity = capacity.edit(interrupt_origin=ASSUMED_JOB_RATE)
-    return sheet.edit(capacity=capacity, scale_up=_with_fit_marked(sheet.scale_up))
+    return app_state.edit(capacity=capacity, scale_up=_with_fit_marked(app_state.scale_up))
 
 
 def _with_fit_marked(plan: ScaleUp) -> ScaleUp:

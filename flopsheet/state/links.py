@@ -12,7 +12,7 @@ from costcore.base.documents import FORMAT_VERSION, check_version
 from costcore.base.errors import InputError
 from costcore.estimator.pricing import with_price
 from flopsheet.state import bulky_parts, format_1
-from flopsheet.state.app_state import Sheet
+from flopsheet.state.app_state import AppState
 
 PARAMETER = "s"
 VIEW_PARAMETER = "view"
@@ -22,34 +22,36 @@ _MAX_JSON_BYTES = 1_000_000
 _DAMAGED = "This link is damaged or was cut short. Ask for it again, and copy the whole address."
 
 
-def to_token(sheet: Sheet) -> str:
-    return _packed(_as_json(sheet))
+def to_token(app_state: AppState) -> str:
+    return _packed(_as_json(app_state))
 
 
-def fitting_token(sheet: Sheet) -> tuple[str, list[str]]:
+def fitting_token(app_state: AppState) -> tuple[str, list[str]]:
     """Return a token that `from_token` will take, and the names of what had to be left out of it."""
     left_out: list[str] = []
-    reductions = bulky_parts.reductions(sheet)
-    while not (token := _token_if_it_fits(sheet)):
+    reductions = bulky_parts.reductions(app_state)
+    while not (token := _token_if_it_fits(app_state)):
         if not (reduction := next(reductions, None)):
-            return to_token(sheet), left_out
+            return to_token(app_state), left_out
         name, reduce = reduction
-        if (smaller := reduce(sheet)) != sheet:
-            sheet, left_out = smaller, list(dict.fromkeys([*left_out, name]))
+        if (smaller := reduce(app_state)) != app_state:
+            app_state, left_out = smaller, list(dict.fromkeys([*left_out, name]))
     return token, left_out
 
 
-def _token_if_it_fits(sheet: Sheet) -> str | None:
-    if bulky_parts.has_huge_study(sheet) or len(text := _as_json(sheet)) > _MAX_JSON_BYTES:
+def _token_if_it_fits(app_state: AppState) -> str | None:
+    if bulky_parts.has_huge_study(app_state) or len(text := _as_json(app_state)) > _MAX_JSON_BYTES:
         return None
     token = _packed(text)
     return token if len(token) <= MAX_TOKEN_CHARS else None
 
 
-def _as_json(sheet: Sheet) -> bytes:
-    fields = _with_prices(sheet).model_dump(mode="json", exclude_defaults=True)
+def _as_json(app_state: AppState) -> bytes:
+    fields = _with_prices(app_state).model_dump(mode="json", exclude_defaults=True)
     if "budget" in fields:
-        fields["model_budget"] = sheet.model_budget  # or `from_token` would take the monthly budget for it
+        fields["model_budget"] = (
+            app_state.model_budget
+        )  # or `from_token` would take the monthly budget for it
     return to_json(fields)
 
 
@@ -57,21 +59,23 @@ def _packed(text: bytes) -> str:
     return f"{FORMAT_VERSION}.{base64.urlsafe_b64encode(zlib.compress(text, 9)).decode().rstrip('=')}"
 
 
-def _with_prices(sheet: Sheet) -> Sheet:
+def _with_prices(app_state: AppState) -> AppState:
     """Return the sheet with today's prices written into each run that does not take them from another."""
-    others = (left.edit(run=with_price(left.run)) if left.standalone else left for left in sheet.other_kinds)
-    pinned = sheet.pinned and with_price(sheet.pinned)
-    return sheet.model_copy(
-        update={"run": with_price(sheet.run), "pinned": pinned, "other_kinds": tuple(others)}
+    others = (
+        left.edit(run=with_price(left.run)) if left.standalone else left for left in app_state.other_kinds
+    )
+    pinned = app_state.pinned and with_price(app_state.pinned)
+    return app_state.model_copy(
+        update={"run": with_price(app_state.run), "pinned": pinned, "other_kinds": tuple(others)}
     )
 
 
-def to_address(page: str, sheet: Sheet, view: str | None = None) -> str:
+def to_address(page: str, app_state: AppState, view: str | None = None) -> str:
     """A page's address, from the dashboard's root."""
-    return f"{page}?{urlencode({PARAMETER: to_token(sheet), **({VIEW_PARAMETER: view} if view else {})})}"
+    return f"{page}?{urlencode({PARAMETER: to_token(app_state), **({VIEW_PARAMETER: view} if view else {})})}"
 
 
-def from_token(token: str) -> Sheet:
+def from_token(token: str) -> AppState:
     version, dot, body = token.strip().partition(".")
     if len(token) > MAX_TOKEN_CHARS:
         raise InputError(f"This link is longer than the limit of {MAX_TOKEN_CHARS:,} characters.")
@@ -91,7 +95,7 @@ def from_token(token: str) -> Sheet:
         # Earlier links have one budget, which was both the month's and the model's.
         fields.setdefault("model_budget", fields["budget"])
     try:
-        return format_1.sheet_from(fields) if is_format_1 else Sheet.build(**fields)
+        return format_1.sheet_from(fields) if is_format_1 else AppState.build(**fields)
     except InputError as error:
         raise InputError(f"This link cannot be opened. In {error.field or 'it'}: {error}") from None
 
@@ -105,7 +109,7 @@ def request_id_in(address: str) -> str | None:
     return found[1] if found else None
 
 
-def from_link(address: str) -> Sheet:
+def from_link(address: str) -> AppState:
     """From a whole address. Only its text is read; nothing is fetched."""
     try:
         tokens = parse_qs(urlsplit(address.strip()).query).get(PARAMETER)

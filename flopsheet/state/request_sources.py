@@ -13,7 +13,7 @@ from flopsheet.advice.unpriced import estimate_for, has_price
 from flopsheet.files.text import read_document, read_json
 from flopsheet.requests.request import Request, standing_alone
 from flopsheet.state import examples, kinds, links
-from flopsheet.state.app_state import Sheet
+from flopsheet.state.app_state import AppState
 from flopsheet.state.left_runs import is_example
 
 
@@ -26,39 +26,39 @@ def _request_for(run: Scenario) -> Request:
     return Request(purpose=purpose_of(run), runs=(run,))
 
 
-def sweeps_beside(sheet: Sheet, runs: Sequence[Scenario]) -> list[Sweep]:
+def sweeps_beside(app_state: AppState, runs: Sequence[Scenario]) -> list[Sweep]:
     """A sweep may lean on a request's first run only if that is the sheet's run."""
-    sweeps = [sweep.without_file() for sweep in sheet.sweeps]
-    if runs and with_price(runs[0]) == with_price(sheet.run):
+    sweeps = [sweep.without_file() for sweep in app_state.sweeps]
+    if runs and with_price(runs[0]) == with_price(app_state.run):
         return sweeps
-    result = estimate_for(sweeps, sheet.run)
+    result = estimate_for(sweeps, app_state.run)
     return [standing_alone(price_sweep(sweep, result)) for sweep in sweeps]
 
 
-def request_from_sheet(sheet: Sheet, with_run: bool, with_sweeps: bool) -> Request:
+def request_from_sheet(app_state: AppState, with_run: bool, with_sweeps: bool) -> Request:
     """The project comes along, and so do a budget and a deadline that are not the opening example's."""
-    runs = [with_price(sheet.run)] if with_run else []
-    left, deadline = sheet.left_usd, sheet.search.deadline
+    runs = [with_price(app_state.run)] if with_run else []
+    left, deadline = app_state.left_usd, app_state.search.deadline
     return Request.build(
-        purpose=purpose_of(sheet.run) if with_run else f"Sweep: {sheet.sweeps[0].name}",
-        project=sheet.project,
+        purpose=purpose_of(app_state.run) if with_run else f"Sweep: {app_state.sweeps[0].name}",
+        project=app_state.project,
         runs=runs,
-        capacity="spot" if with_run and sheet.run.terms == "spot" else "on-demand",
-        sweeps=sweeps_beside(sheet, runs) if with_sweeps else (),
+        capacity="spot" if with_run and app_state.run.terms == "spot" else "on-demand",
+        sweeps=sweeps_beside(app_state, runs) if with_sweeps else (),
         budget=None if left == examples.OPENING.budget else left,
         deadline=None if deadline == examples.OPENING.search.deadline else deadline,
     )
 
 
-def other_runs(sheet: Sheet) -> dict[str, Scenario]:
+def other_runs(app_state: AppState) -> dict[str, Scenario]:
     """By name, what else the visitor has priced: the pinned run, and the other kinds that they set up."""
     runs = {
-        left.run.kind.name: with_price(kinds.switched(sheet, left.run.kind.id).run)
-        for left in sheet.other_kinds
-        if left.run.kind != sheet.run.kind and not is_example(left.run)
+        left.run.kind.name: with_price(kinds.switched(app_state, left.run.kind.id).run)
+        for left in app_state.other_kinds
+        if left.run.kind != app_state.run.kind and not is_example(left.run)
     }
-    if sheet.pinned and with_price(sheet.pinned) not in (with_price(sheet.run), *runs.values()):
-        runs["The pinned run"] = with_price(sheet.pinned)
+    if app_state.pinned and with_price(app_state.pinned) not in (with_price(app_state.run), *runs.values()):
+        runs["The pinned run"] = with_price(app_state.pinned)
     return {name: run for name, run in runs.items() if has_price(run)}
 
 
@@ -76,10 +76,10 @@ def with_runs(request: Request, others: Sequence[Scenario]) -> Request:
 
 def request_from_link(address: str) -> Request:
     """A link to Sweep asks for its sweeps. Any other with no request asks for its run."""
-    sheet = links.from_link(address)
+    app_state = links.from_link(address)
     if urlsplit(address.strip()).path.rstrip("/").rpartition("/")[2] == "sweep":
-        return request_from_sheet(sheet, with_run=False, with_sweeps=True)
-    return sheet.request or _request_for(sheet.run).edit(project=sheet.project)
+        return request_from_sheet(app_state, with_run=False, with_sweeps=True)
+    return app_state.request or _request_for(app_state.run).edit(project=app_state.project)
 
 
 def request_from_file(content: bytes | str, name: str) -> Request:

@@ -14,7 +14,7 @@ import numpy as np
 from costcore.base.documents import Inputs
 from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Quantity
-from flopsheet.state.app_state import Sheet
+from flopsheet.state.app_state import AppState
 from flopsheet.state.edits import Path, edited, from_box, part, with_speed
 
 _ROUND = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8)
@@ -65,20 +65,20 @@ _STEPS: dict[str, Sequence[float]] = {
 }
 _PLACE = re.compile(r"\b[0-9]{1,2}\b")
 
-Move = Callable[[Sheet, Path, Any], Sheet]
+Move = Callable[[AppState, Path, Any], AppState]
 
 
-def _axis_values(sheet: Sheet, path: Path, count: Any) -> Sheet:
+def _axis_values(app_state: AppState, path: Path, count: Any) -> AppState:
     """The slider shows the values that will run, so on a trimmed axis it moves the trim."""
-    axis = part(sheet, path)
+    axis = part(app_state, path)
     whole = axis.edit(count=count, keep=None)
     changes = {"keep": whole.count} if axis.keep and whole.count < axis.count else dict(whole)
-    moved: Sheet = edited(sheet, path, changes)
+    moved: AppState = edited(app_state, path, changes)
     return moved
 
 
 _OWN_MOVES: dict[str, Move] = {
-    "run.gpu_hours": lambda sheet, _, hours: with_speed(sheet, hours),
+    "run.gpu_hours": lambda app_state, _, hours: with_speed(app_state, hours),
     "sweeps.#.axes.#.count": _axis_values,
 }
 
@@ -95,23 +95,23 @@ class Slider:
         """Among the steps, counted from 0. A typed value may lie between two."""
         return float(np.interp(value, self.steps, range(len(self.steps))))
 
-    def moved(self, sheet: Sheet, text: str) -> Sheet:
-        model: Inputs = part(sheet, self.path)
+    def moved(self, app_state: AppState, text: str) -> AppState:
+        model: Inputs = part(app_state, self.path)
         value = from_box(model, self.field, text)
         if self.own_move:
-            return self.own_move(sheet, self.path, value)
-        moved: Sheet = edited(sheet, self.path, {self.field: value})
+            return self.own_move(app_state, self.path, value)
+        moved: AppState = edited(app_state, self.path, {self.field: value})
         return moved
 
 
-def slider(sheet: Sheet, key: str) -> Slider:
+def slider(app_state: AppState, key: str) -> Slider:
     """The slider of a field, such as `run.params` or `sweeps.0.gpu_hours`."""
     kind = _PLACE.sub("#", key)
     *names, field = key.split(".")
     try:
         steps = _STEPS[kind]
         path = tuple(int(name) if name.isdigit() else name for name in names)
-        declared = part(sheet, path).quantity(field)
+        declared = part(app_state, path).quantity(field)
     except (LookupError, AttributeError):
         raise InputError(f"There is no slider for {quoted(key)}.") from None
     return Slider(path, field, declared, steps, _OWN_MOVES.get(kind))

@@ -15,7 +15,7 @@ from flopsheet.files.questions import Question
 from flopsheet.requests.store import Desk
 from flopsheet.requests.tickets import Ticket
 from flopsheet.state import kinds
-from flopsheet.state.app_state import Sheet, another_run
+from flopsheet.state.app_state import AppState, another_run
 from flopsheet.state.ways_in import set_aside_after, way_of
 from flopsheet.tracking.forecast import Timing
 from flopsheet.tracking.plans import on_its_gpu, price_on
@@ -49,12 +49,12 @@ def plan_of_request(tracked: Tracked, desk: Desk, ticket: Ticket) -> RunPlan:
 
 
 class SpeedTaken(NamedTuple):
-    sheet: Sheet
+    app_state: AppState
     replaces_the_run: bool = False  # with the log's own run
     opens_the_request: bool = False
 
 
-def with_logged_speed(sheet: Sheet, progress: Progress) -> SpeedTaken:
+def with_logged_speed(app_state: AppState, progress: Progress) -> SpeedTaken:
     """Return the sheet with a run at the log's speed: the request's run if there is one, or else the sheet's.
 
     Where that run cannot take the speed, the log's own run takes its place.
@@ -65,26 +65,26 @@ def with_logged_speed(sheet: Sheet, progress: Progress) -> SpeedTaken:
     if request and requested and requested.kind.generates != progress.generates:
         raise InputError(f"The log is of an RL run, and the run in request {request} is not.")
     if request and requested:
-        sheet = sheet.edit(**another_run(requested))
-    elif progress.generates != sheet.run.kind.generates:
-        sheet = _as_rl(sheet, progress.total_steps) if progress.generates else _before_rl(sheet)
-    _require_the_same_step(sheet.run, progress)
-    hardware = on_its_gpu(progress.tracked, progress.plan.run or sheet.run)
+        app_state = app_state.edit(**another_run(requested))
+    elif progress.generates != app_state.run.kind.generates:
+        app_state = _as_rl(app_state, progress.total_steps) if progress.generates else _before_rl(app_state)
+    _require_the_same_step(app_state.run, progress)
+    hardware = on_its_gpu(progress.tracked, progress.plan.run or app_state.run)
     # A request for sweeps alone has no run, and the sheet's is unrelated to it.
-    speeds = () if request and not requested else _speeds(sheet.run, progress, progress.gpus.value)
+    speeds = () if request and not requested else _speeds(app_state.run, progress, progress.gpus.value)
     for speed in speeds:
         with suppress(InputError):
-            run = _measured(sheet.run, speed, progress, hardware)
-            set_aside = set_aside_after(sheet.run, way_of(run), sheet.set_aside)
-            return SpeedTaken(sheet.edit(run=run, set_aside=set_aside), opens_the_request=bool(request))
-    return SpeedTaken(sheet.edit(**another_run(_logs_own_run(sheet.run, progress, hardware))), True)
+            run = _measured(app_state.run, speed, progress, hardware)
+            set_aside = set_aside_after(app_state.run, way_of(run), app_state.set_aside)
+            return SpeedTaken(app_state.edit(run=run, set_aside=set_aside), opens_the_request=bool(request))
+    return SpeedTaken(app_state.edit(**another_run(_logs_own_run(app_state.run, progress, hardware))), True)
 
 
-def _before_rl(sheet: Sheet) -> Sheet:
+def _before_rl(app_state: AppState) -> AppState:
     """A log that shows no generation is of the fine-tune that the visitor set up last, if there is one."""
-    kinds_left = (left.run.kind for left in reversed(sheet.other_kinds))
+    kinds_left = (left.run.kind for left in reversed(app_state.other_kinds))
     tuned = next((kind for kind in kinds_left if not (kind.generates or kind.is_pretraining)), None)
-    return kinds.switched(sheet, tuned.id) if tuned else sheet
+    return kinds.switched(app_state, tuned.id) if tuned else app_state
 
 
 def _require_the_same_step(run: Scenario, progress: Progress) -> None:
@@ -106,10 +106,10 @@ def _require_the_same_step(run: Scenario, progress: Progress) -> None:
         )
 
 
-def _as_rl(sheet: Sheet, total_steps: Known[int] | None) -> Sheet:
+def _as_rl(app_state: AppState, total_steps: Known[int] | None) -> AppState:
     """With no RL run of the user's to return to, the log's length is better than the example's."""
-    switched = kinds.switched(sheet, "grpo")
-    if total_steps is None or kinds.left_as(sheet, "grpo"):
+    switched = kinds.switched(app_state, "grpo")
+    if total_steps is None or kinds.left_as(app_state, "grpo"):
         return switched
     return switched.edit(run=switched.run.edit(steps=total_steps.value))
 

@@ -50,12 +50,12 @@ def _bills(bills: list[RequestBill]) -> None:
 
 def _load(content: bytes, name: str, conventions: Conventions) -> None:
     runs, notes = read_history(content, name, conventions)
-    session.change(run=with_table(session.sheet().run, runs))
+    session.change(run=with_table(session.app_state().run, runs))
     session.tell(" ".join([f"Your estimates now learn from {name}.", *notes]))
 
 
 def _table() -> None:
-    if not (runs := [each for each in session.sheet().run.past_runs or () if not each.request]):
+    if not (runs := [each for each in session.app_state().run.past_runs or () if not each.request]):
         return
     rows = [
         {
@@ -72,7 +72,7 @@ def _table() -> None:
     button(
         "Remove these runs",
         "history.clear",
-        lambda: session.change(run=with_table(session.sheet().run, [])),
+        lambda: session.change(run=with_table(session.app_state().run, [])),
         replaces="Your table of runs is removed.",
         type="tertiary",
     )

@@ -44,7 +44,7 @@ layout.figures(
     key="figures-fixed",
 )
 try:
-    own: Estimate | None = session.result() if session.sheet().run.kind.is_pretraining else None
+    own: Estimate | None = session.result() if session.app_state().run.kind.is_pretraining else None
 except InputError:
     own = None
 layout.tabs(

@@ -13,7 +13,7 @@ from pages.ui.inputs import Form, select
 layout.title("Will the money last?")
 ledger = backend.ledger()
 today = ledger.today()
-VIEW, chosen = Form("budget_view"), session.sheet().budget_view
+VIEW, chosen = Form("budget_view"), session.app_state().budget_view
 is_example = ledger.is_empty() if chosen.example is None else chosen.example
 if is_example:
     ledger, today = example_ledger(Month.of(today)), example_today(Month.of(today))

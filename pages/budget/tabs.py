@@ -126,7 +126,7 @@ def shares(view: View) -> None:
         format_func=str.capitalize,
         key="budget.by",
     )
-    run = session.sheet().run
+    run = session.app_state().run
     found = breakdown(view.ledger, by, view.report.month, view.project, run.grid, run.pue)
     if not found:
         layout.say("Nothing is spent in this month.")

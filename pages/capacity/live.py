@@ -7,18 +7,18 @@ from costcore.base import display
 from costcore.planning.capacity import CapacityChoice, choose_capacity, on_demand_price
 from flopsheet.advice.ownership import OwnershipChoice, Tariff, choose_ownership
 from flopsheet.advice.unpriced import lent_price
-from flopsheet.state.app_state import Sheet
+from flopsheet.state.app_state import AppState
 from pages.capacity import charts as charts
 from pages.ui.live_view import Scene
 from pages.ui.markup import Figure
 
 
-def _result(sheet: Sheet) -> Estimate:
-    return estimate(lent_price(sheet.run, sheet.capacity.price))
+def _result(app_state: AppState) -> Estimate:
+    return estimate(lent_price(app_state.run, app_state.capacity.price))
 
 
-def spot(sheet: Sheet) -> Scene[CapacityChoice]:
-    choice, deadline = choose_capacity(sheet.capacity, _result(sheet)), sheet.search.deadline
+def spot(app_state: AppState) -> Scene[CapacityChoice]:
+    choice, deadline = choose_capacity(app_state.capacity, _result(app_state)), app_state.search.deadline
     even, (every, rate_origin) = choice.break_even_interrupt_hours, choice.interruption_rate
     ends = choice.spot.finishes
     figures = [
@@ -52,10 +52,10 @@ def spot(sheet: Sheet) -> Scene[CapacityChoice]:
     return Scene(choice, choice.sentence, figures, partial(charts.cost_by_interval, choice), note)
 
 
-def owning(sheet: Sheet) -> Scene[OwnershipChoice]:
-    result = _result(sheet)
-    gpus, price = sheet.capacity.gpus or result.gpus, sheet.capacity.price or on_demand_price(result)
-    choice = choose_ownership(sheet.ownership, sheet.run, gpus, price)
+def owning(app_state: AppState) -> Scene[OwnershipChoice]:
+    result = _result(app_state)
+    gpus, price = app_state.capacity.gpus or result.gpus, app_state.capacity.price or on_demand_price(result)
+    choice = choose_ownership(app_state.ownership, app_state.run, gpus, price)
 
     def pays_from(tariff: Tariff) -> Figure:
         share = tariff.break_even(choice.on_demand)

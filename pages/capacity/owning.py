@@ -15,11 +15,11 @@ OWNERSHIP = Form("ownership")
 
 
 def draw() -> None:
-    job = session.sheet().capacity
+    job = session.app_state().capacity
     sidebar.show((Part.TYPE if job.price else Part.PRICE) | (Part.TYPE if job.gpus else Part.COUNT))
     if not job.price and live_panel.time_without_price():
         return
-    if energy_of(session.sheet().run, 1.0) is None:
+    if energy_of(session.app_state().run, 1.0) is None:
         Form("run").text("watts", width=185)
     shown = live_panel.Stage(owning)
     choice = shown.found

@@ -22,7 +22,7 @@ CAPACITY = JobForm("capacity")
 
 def draw() -> None:
     layout.examples("capacity", examples.CAPACITY)
-    inputs = session.sheet().capacity
+    inputs = session.app_state().capacity
     sidebar.show(_parts_in_use(inputs))
     if not inputs.price and live_panel.time_without_price():
         sidebar.show()
@@ -38,10 +38,10 @@ def draw() -> None:
     shown.headline()
     _whose_job(choice)
     if not inputs.spot_price:
-        since_saved(estimate(on_terms(session.sheet().run, "spot")))
+        since_saved(estimate(on_terms(session.app_state().run, "spot")))
     shown.chart()
     _controls(choice, form)
-    deadline = session.sheet().search.deadline
+    deadline = session.app_state().search.deadline
     layout.fold("When it would finish", lambda: layout.chart(finish_times(choice, deadline, shown.viewing)))
     layout.fold("The job, its checkpoints and hardware failures", lambda: _details(choice, form))
     layout.working(choice.working)
@@ -55,7 +55,7 @@ def _parts_in_use(job: Capacity) -> Part:
 
 
 def _whose_job(choice: CapacityChoice) -> None:
-    inputs = session.sheet().capacity
+    inputs = session.app_state().capacity
     if not inputs.is_the_run:
         layout.note(
             f"This job is {display.duration(choice.work)} of work on "

@@ -9,7 +9,7 @@ from pages.ui.inputs import Form
 
 
 def draw(result: Estimate) -> None:
-    own, price = token_cost(result), session.sheet().hosted_price
+    own, price = token_cost(result), session.app_state().hosted_price
     hosted = BreakEven(own, price) if price else None
     layout.answer(own.sentence, key="per-token")
     Form().text("hosted_price", label="Hosted price, $ per million tokens", placeholder="Type one", width=270)

@@ -9,7 +9,7 @@ from costcore.planning import odds
 from flopsheet.advice.bends import Bends
 from flopsheet.advice.breakdown import phase_shares
 from flopsheet.advice.by_size import BySize
-from flopsheet.state.app_state import Sheet
+from flopsheet.state.app_state import AppState
 from pages.estimate.by_size_chart import cost_by_size
 from pages.estimate.phase_bar import PHASES, phase_bar
 from pages.shared.cost_curves import cost_curves
@@ -18,8 +18,8 @@ from pages.ui.live_view import Draw, Scene
 from pages.ui.markup import Figure
 
 
-def cost(sheet: Sheet) -> Scene[Estimate]:
-    result, deadline = estimate(sheet.run), sheet.search.deadline
+def cost(app_state: AppState) -> Scene[Estimate]:
+    result, deadline = estimate(app_state.run), app_state.search.deadline
     likely = Figure(
         "Likely cost",
         display.usd(result.likely.cost_usd),
@@ -38,7 +38,7 @@ def cost(sheet: Sheet) -> Scene[Estimate]:
         result,
         result.sentence,
         [likely, *time_and_work(result)],
-        _curve(result, sheet.cost_axes == "Log"),
+        _curve(result, app_state.cost_axes == "Log"),
         f"{origins}. The chance of finishing in {display.duration(deadline)} is {on_time}.",
         {PHASES: phase_bar(phases)} if (phases := phase_shares(result)) else {},
     )

@@ -17,7 +17,7 @@ if live_panel.time_without_price():
     scenarios.actions(None)
 else:
     shown = live_panel.Stage(cost)
-    result, deadline = shown.found, session.sheet().search.deadline
+    result, deadline = shown.found, session.app_state().search.deadline
     shown.headline()
     phases.draw(shown)
     layout.warnings(result.warnings)

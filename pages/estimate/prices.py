@@ -32,7 +32,7 @@ def since_saved(result: Estimate) -> None:
             button(
                 "Use today's price",
                 "prices.today",
-                lambda: session.change(run=at_todays_prices(session.sheet().run)),
+                lambda: session.change(run=at_todays_prices(session.app_state().run)),
                 replaces="The run has today's price.",
                 type="tertiary",
                 icon=":material/update:",

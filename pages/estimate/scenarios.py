@@ -26,14 +26,14 @@ def _chosen(others: dict[str, Scenario]) -> list[str]:
 
 
 def _request() -> Request:
-    sheet = session.sheet()
-    others = other_runs(sheet)
-    request = request_from_sheet(sheet, with_run=True, with_sweeps=False)
+    app_state = session.app_state()
+    others = other_runs(app_state)
+    request = request_from_sheet(app_state, with_run=True, with_sweeps=False)
     return with_runs(request, [others[name] for name in _chosen(others)])
 
 
 def _offer_other_runs() -> None:
-    if others := other_runs(session.sheet()):
+    if others := other_runs(session.app_state()):
         names = {
             name: f"{name}: {display.usd(estimate(run).likely.cost_usd)}" for name, run in others.items()
         }
@@ -53,7 +53,7 @@ SENDER = Sender(_SEND, _request, (*USUAL_FIELDS, "project"), beside=_offer_other
 
 def actions(result: Estimate | None) -> None:
     """A run with no price has no result."""
-    run = with_price(session.sheet().run)
+    run = with_price(session.app_state().run)
     with st.container(horizontal=True, width="content"):
         button(
             "Pin",
@@ -74,7 +74,7 @@ def actions(result: Estimate | None) -> None:
 
 
 def _pin(run: Scenario) -> None:
-    with session.undoable("The pin is now on this run.") if session.sheet().pinned else nullcontext():
+    with session.undoable("The pin is now on this run.") if session.app_state().pinned else nullcontext():
         session.change(pinned=run)
 
 
@@ -88,7 +88,7 @@ def _load(content: bytes, name: str) -> None:
 
 
 def beside_pinned(result: Estimate | None) -> None:
-    pinned = session.sheet().pinned
+    pinned = session.app_state().pinned
     if pinned is None:
         return
     with st.container(border=True):

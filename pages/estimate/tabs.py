@@ -76,7 +76,7 @@ def _interruptions(result: Estimate) -> None:
         RUN.text("restart_takes", placeholder="Assumed", width=185)
         RUN.text(
             "interrupt_every",
-            apply=lambda typed: session.change(run=with_interruptions(session.sheet().run, typed)),
+            apply=lambda typed: session.change(run=with_interruptions(session.app_state().run, typed)),
             placeholder="Never: on-demand" if every is None else f"{display.duration(float(every))}, assumed",
             blank=every is None,
             width=185,

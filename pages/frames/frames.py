@@ -9,7 +9,7 @@ from costcore import InputError
 from costcore.base.errors import quoted
 from costcore.catalog import prices
 from flopsheet.state import links, sliders
-from flopsheet.state.app_state import Sheet
+from flopsheet.state.app_state import AppState
 from pages.capacity import live as capacity
 from pages.estimate import live as estimate
 from pages.gpus import live as gpus
@@ -20,7 +20,7 @@ from pages.ui import markup
 from pages.ui.charts.live import Viewing
 from pages.ui.live_view import Scene, for_scenes, stamp_of, viewing_on
 
-Build = Callable[[Sheet], Scene[Any]]
+Build = Callable[[AppState], Scene[Any]]
 Frame = dict[str, Any]
 
 _BUILDERS: tuple[Build, ...] = (
@@ -36,18 +36,18 @@ class Start:
     """The page as it stood when the slider was taken hold of."""
 
     build: Build
-    sheet: Sheet
+    app_state: AppState
     stamp: str
     viewing: Viewing
 
     def frames(self, key: str, first: int, count: int) -> Iterator[Frame | None]:
-        slider = sliders.slider(self.sheet, key)
+        slider = sliders.slider(self.app_state, key)
         return (self._frame(slider, step) for step in slider.steps[first : first + count])
 
     def _frame(self, slider: sliders.Slider, step: float) -> Frame | None:
         """None where the page would refuse the value. It says why on release."""
         try:
-            scene = self.build(slider.moved(self.sheet, slider.declared.show(step)))
+            scene = self.build(slider.moved(self.app_state, slider.declared.show(step)))
             chart = scene.chart(self.viewing)
         except InputError:
             return None
@@ -66,6 +66,6 @@ def start(view: str, token: str, phone: bool) -> Start:
 def _start(view: str, token: str, phone: bool, _prices: int) -> Start:
     if view not in VIEWS:
         raise InputError(f"There is no view {quoted(view)}.")
-    sheet, viewing = for_scenes(links.from_token(token)), viewing_on(phone)
-    held = replace(viewing, before=VIEWS[view](sheet).chart(viewing).canvas)
-    return Start(VIEWS[view], sheet, stamp_of(view, token, phone), held)
+    app_state, viewing = for_scenes(links.from_token(token)), viewing_on(phone)
+    held = replace(viewing, before=VIEWS[view](app_state).chart(viewing).canvas)
+    return Start(VIEWS[view], app_state, stamp_of(view, token, phone), held)

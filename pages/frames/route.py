@@ -33,7 +33,7 @@ class _Asked(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     view: str = Field(max_length=40)
-    sheet: str
+    app_state: str
     phone: bool = False
     slider: str = Field(max_length=40)
     first: int = Field(ge=0, le=1000)
@@ -80,7 +80,7 @@ class FrameServer:
         try:
             # Frames for later line up twice, so at most one such request is ever before a waiting hand.
             async with self.turn_ahead if asked.ahead else nullcontext(), self.turn:
-                wanted = (asked.view, asked.sheet, asked.phone, asked.slider, asked.first, asked.count)
+                wanted = (asked.view, asked.app_state, asked.phone, asked.slider, asked.first, asked.count)
                 return await run_in_threadpool(_answer, *wanted, book)
         finally:
             self.waiting -= 1
@@ -116,11 +116,11 @@ def _database(path: Path) -> Database:
 
 @lru_cache(maxsize=128)  # A class that opens one link asks for the same frames.
 def _answer(
-    view: str, sheet: str, phone: bool, slider: str, first: int, count: int, book: prices.PriceBook
+    view: str, app_state: str, phone: bool, slider: str, first: int, count: int, book: prices.PriceBook
 ) -> bytes:
     made, until = [], time.thread_time() + MOST_SECONDS
     with prices.using(book):
-        for frame in frames.start(view, sheet, phone).frames(slider, first, count):
+        for frame in frames.start(view, app_state, phone).frames(slider, first, count):
             made.append(frame)
             if time.thread_time() > until:
                 break

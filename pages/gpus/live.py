@@ -6,16 +6,16 @@ from costcore import estimate
 from costcore.base import display
 from costcore.planning.tradeoff import Tradeoff, tradeoff
 from flopsheet.advice.generation import about_waiting, waiting_of
-from flopsheet.state.app_state import Sheet
+from flopsheet.state.app_state import AppState
 from pages.gpus.charts import day_price, time_against_cost
 from pages.ui.charts.live import LiveChart, Viewing
 from pages.ui.live_view import Scene
 from pages.ui.markup import Figure
 
 
-def more_gpus(sheet: Sheet) -> Scene[Tradeoff]:
-    textbook = sheet.textbook_curve and sheet.run.speedups is not None
-    trade = tradeoff(estimate(sheet.run), sheet.search.deadline, textbook)
+def more_gpus(app_state: AppState) -> Scene[Tradeoff]:
+    textbook = app_state.textbook_curve and app_state.run.speedups is not None
+    trade = tradeoff(estimate(app_state.run), app_state.search.deadline, textbook)
     waiting = waiting_of(trade.result)
 
     def chart(viewing: Viewing) -> LiveChart:

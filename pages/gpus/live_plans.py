@@ -7,17 +7,17 @@ from costcore.base import display
 from costcore.planning.cheapest import cheapest_plans
 from costcore.planning.plans import Plan, Plans
 from flopsheet.advice.generation import about_waiting, waiting_of
-from flopsheet.state.app_state import Sheet
+from flopsheet.state.app_state import AppState
 from pages.gpus.charts import frontier
 from pages.ui.live_view import Scene
 from pages.ui.markup import Figure
 
 
-def cheapest(sheet: Sheet) -> Scene[Plans]:
-    found = cheapest_plans(sheet.run, sheet.search)
+def cheapest(app_state: AppState) -> Scene[Plans]:
+    found = cheapest_plans(app_state.run, app_state.search)
     figures = _figures(found, found.lead) if found.lead else []
     notes, waiting = [found.cheaper_elsewhere and f"{found.cheaper_elsewhere} It is listed below."], None
-    if found.lead and sheet.run.kind.generates:
+    if found.lead and app_state.run.kind.generates:
         lead = estimate(found.lead.run)
         waiting = waiting_of(lead)
         notes.insert(0, about_waiting(lead, waiting))

@@ -23,7 +23,7 @@ def draw() -> None:
     sidebar.show()
     if live_panel.time_without_price():
         return
-    sheet, shown = session.sheet(), live_panel.Stage(more_gpus)
+    app_state, shown = session.app_state(), live_panel.Stage(more_gpus)
     trade, result = shown.found, shown.found.result
     shown.headline()
     waiting = waiting_of(result)
@@ -34,7 +34,7 @@ def draw() -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         Form("search").text("deadline", width=150)
         RUN.text("speedups", placeholder="Optional: 8:7.5, 32:28", width=240)
-        if sheet.run.speedups:
+        if app_state.run.speedups:
             Form().toggle(
                 "textbook_curve", "Textbook figures", help="Leave out attention, restarts and downtime."
             )
@@ -42,7 +42,7 @@ def draw() -> None:
             button(
                 f"Use {display.plural(count, 'GPU')}",
                 "use_count",
-                lambda: session.change(run=on_gpus(session.sheet().run, count)),
+                lambda: session.change(run=on_gpus(session.app_state().run, count)),
                 replaces=f"Your run is now on {display.plural(count, 'GPU')}.",
                 icon=":material/check:",
             )

@@ -23,12 +23,12 @@ _PLANS_OFFERED = 3
 
 
 def draw() -> None:
-    sheet = session.sheet()
+    app_state = session.app_state()
     # The search chooses the count, which matters only as the place where a speed holds.
-    sidebar.show(Part.ALL if sheet.run.stated_speed else ~Part.COUNT)
+    sidebar.show(Part.ALL if app_state.run.stated_speed else ~Part.COUNT)
     with layout.contained():
         _results(Stage(cheapest))
-    layout.fold("Providers, prices and limits", lambda: _limits(sheet.search))
+    layout.fold("Providers, prices and limits", lambda: _limits(app_state.search))
 
 
 def _results(stage: Stage[Plans]) -> None:
@@ -44,7 +44,7 @@ def _results(stage: Stage[Plans]) -> None:
     stage.chart()
     # The run's own GPU is always in view: the user can surely get it. So is the cheapest, named above.
     own = next(
-        (plan for plan in plans if plan.gpu == session.sheet().run.gpu and plan.capacity == "on_demand"),
+        (plan for plan in plans if plan.gpu == session.app_state().run.gpu and plan.capacity == "on_demand"),
         None,
     )
     shown = [
@@ -64,7 +64,7 @@ def _offers(plans: list[Plan], first_place: int) -> None:
 
 
 def _offer(place: int, plan: Plan) -> None:
-    run = session.sheet().run
+    run = session.app_state().run
     facts = [f"{display.rate(plan.usd_per_gpu_hour)} ({plan.price_origin})"]
     if plan.price_origin != YOUR_PRICE:
         facts.append(f"lowest offer {plan.cheapest_offer}")

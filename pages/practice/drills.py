@@ -21,7 +21,7 @@ PRACTICE = Form("practice")
 
 
 def lesson() -> None:
-    every, chosen = lessons(), session.sheet().practice.lesson
+    every, chosen = lessons(), session.app_state().practice.lesson
     ids = list(every)
     chosen = chosen if chosen in every else ids[0]
     names = {id_: f"{number}. {every[id_].title}" for number, id_ in enumerate(ids, start=1)}
@@ -39,7 +39,7 @@ def lesson() -> None:
 
 
 def drill_set() -> None:
-    practice = session.sheet().practice
+    practice = session.app_state().practice
     questions = session.remembered("questions", practice, lambda: question_set(practice))
     on = f", on {display.listing(practice.topics, len(TOPICS))}" if practice.topics else ""
     _actions("Drills", f"Flopsheet drills, set {practice.seed}{on}", questions)
@@ -49,7 +49,7 @@ def drill_set() -> None:
 
 
 def _settings() -> None:
-    topics = list(session.sheet().practice.topics)
+    topics = list(session.app_state().practice.topics)
     several(
         "Topics",
         PRACTICE.key("topics"),
@@ -64,11 +64,11 @@ def _settings() -> None:
 
 
 def _draw_another(**changes: object) -> None:
-    session.change(practice=session.sheet().practice.another(**changes))
+    session.change(practice=session.app_state().practice.another(**changes))
 
 
 def mock_interview() -> None:
-    seed = session.sheet().practice.seed
+    seed = session.app_state().practice.seed
     questions = session.remembered("interview", seed, lambda: interview(seed))
     _actions("Mock interview", f"Flopsheet mock interview {seed}", questions)
     right = 0
@@ -83,7 +83,7 @@ def mock_interview() -> None:
 
 
 def _actions(view: str, title: str, questions: Sequence[Question]) -> None:
-    practice = session.sheet().practice
+    practice = session.app_state().practice
     with st.container(horizontal=True):
         button(
             "New numbers",
@@ -95,7 +95,7 @@ def _actions(view: str, title: str, questions: Sequence[Question]) -> None:
             button(
                 f"Back to set {first.seed}",
                 "first_set",
-                lambda: session.change(practice=session.sheet().practice.back()),
+                lambda: session.change(practice=session.app_state().practice.back()),
                 icon=":material/undo:",
             )
         with st.popover("Link for a class", icon=":material/link:"):

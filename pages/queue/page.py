@@ -36,7 +36,7 @@ def replay(workload: JobList) -> None:
 
 
 layout.title("When will my job start on a shared cluster?")
-queue = session.sheet().queue
+queue = session.app_state().queue
 if workload := setup.workload():
     replay(workload)
 elif queue.trace:

@@ -16,7 +16,7 @@ _UPLOADED = "queue.uploaded"
 
 def workload() -> JobList | None:
     """None if the link names a file that this visit has not read."""
-    queue, uploaded = session.sheet().queue, session.work().files.get(_UPLOADED, {})
+    queue, uploaded = session.app_state().queue, session.work().files.get(_UPLOADED, {})
     found: JobList | None = uploaded.get(queue.trace.digest) if queue.trace else invented_workload(queue)
     return found
 
@@ -31,7 +31,7 @@ def ask_for(trace: JobFile) -> None:
 
 def switches() -> None:
     for side, field, column in zip("AB", ("first", "second"), st.columns(2, gap="medium"), strict=True):
-        lit, names = list(getattr(session.sheet().queue, field)), {name: name for name in SWITCHES}
+        lit, names = list(getattr(session.app_state().queue, field)), {name: name for name in SWITCHES}
         with column.container(key=f"pills-policy-{side}"):
             pills(f"Policy {side}", QUEUE.key(field), names, lit, QUEUE.setter(field), selection_mode="multi")
 
@@ -47,7 +47,7 @@ def _own(current: JobList) -> None:
         "My run joins the queue",
         help="It asks for the sidebar's GPU count, for its likely wall time.",
     )
-    assumed = session.sheet().queue.edit(own_priority=None, own_submit=None)
+    assumed = session.app_state().queue.edit(own_priority=None, own_submit=None)
     with st.container(horizontal=True):
         _assumed_box("own_priority", f"{assumed.priority_among(current.jobs):g}")
         _assumed_box("own_submit", display.duration(assumed.submit_among(current.jobs)))
@@ -57,7 +57,7 @@ def _own(current: JobList) -> None:
 
 def _assumed_box(field: str, assumed: str) -> None:
     """Emptied, it follows the workload."""
-    declared, value = Queue.declared(field), getattr(session.sheet().queue, field)
+    declared, value = Queue.declared(field), getattr(session.app_state().queue, field)
     box(
         declared.label,
         QUEUE.key(field),
@@ -70,7 +70,7 @@ def _assumed_box(field: str, assumed: str) -> None:
 
 
 def _cluster(current: JobList) -> None:
-    queue = session.sheet().queue
+    queue = session.app_state().queue
     if queue.trace:
         layout.note(
             f"Replaying {display.plural(len(current.jobs), 'job')} from {current.name}, which links do "
@@ -91,17 +91,17 @@ def _file() -> None:
     def load(content: bytes, name: str, conventions: Conventions) -> None:
         read = read_jobs(content, name, conventions)
         trace = JobFile.of(read)
-        session.change(queue=session.sheet().queue.replaying(trace, read.jobs))
+        session.change(queue=session.app_state().queue.replaying(trace, read.jobs))
         session.keep_file(_UPLOADED, {trace.digest: read})
 
     label = "An sacct export, or a table of job_id, team, submit_s, duration_s, gpus and priority"
     uploads.table_upload(label, "jobs_file", backend.upload_limit(), load)
-    if trace := session.sheet().queue.trace:
+    if trace := session.app_state().queue.trace:
         button(
             "Back to the invented workloads",
             "queue.drop",
             lambda: session.change(
-                queue=Queue(**session.sheet().queue.model_dump(include={"first", "second"}))
+                queue=Queue(**session.app_state().queue.model_dump(include={"first", "second"}))
             ),
             f"Dropped {trace.name}.",
             icon=":material/undo:",

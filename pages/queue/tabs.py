@@ -54,7 +54,7 @@ def headline(fates: Fates, workload: JobList, result: Estimate) -> None:
         ),
     )
     layout.warnings(dict.fromkeys(warning for fate in fates.values() for warning in fate.of_others))
-    if session.sheet().queue.pool_is_assumed:
+    if session.app_state().queue.pool_is_assumed:
         layout.warnings(["The pool is assumed to be as large as its largest job. Type its real size below."])
     if workload.is_invented:
         layout.note("This cluster and its jobs are invented. Upload your own under 'The workload', below.")
@@ -106,7 +106,7 @@ def _waits(fates: Fates, mark: str) -> None:
 
 
 def _options(jobs: list[QueuedJob], result: Estimate) -> None:
-    queue, now = session.sheet().queue.edit(joins=True), datetime.now()
+    queue, now = session.app_state().queue.edit(joins=True), datetime.now()
     for side, switches in zip("AB", (queue.first, queue.second), strict=True):
         fates = session.remembered(
             f"what_ifs.{side}", (queue, result.run), partial(what_ifs, queue, switches, jobs, result)

@@ -137,7 +137,7 @@ def _rows(heading: str, pile: Pile, states: Iterable[str], open_: Callable[[Tick
 
 def _drafts() -> None:
     """A link from before the inbox may hold a list of requests."""
-    held = session.sheet().other_requests
+    held = session.app_state().other_requests
     if not held:
         return
     layout.heading("Drafts in this link")

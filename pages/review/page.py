@@ -11,7 +11,7 @@ if request_id := open_request.request_id():
 else:
     layout.title("Which requests should be approved?")
     # A link that holds a draft was sent for that draft. Whoever comes by the menu gets the inbox.
-    draft = session.sheet().request
+    draft = session.app_state().request
     if draft and draft != session.arrived_with().request:
         st.session_state.setdefault("tab.review", "Inbox")
     layout.tabs(

@@ -37,9 +37,11 @@ _STARTS = {
 
 def _form() -> ExampleForm:
     """With no draft it opens on the visitor's own run, so that nothing invented gets into their request."""
-    sheet = session.sheet()
-    is_priced = has_price(sheet.run)
-    return ExampleForm(sheet.request or request_from_sheet(sheet, is_priced, not is_priced), "request")
+    app_state = session.app_state()
+    is_priced = has_price(app_state.run)
+    return ExampleForm(
+        app_state.request or request_from_sheet(app_state, is_priced, not is_priced), "request"
+    )
 
 
 def use(request: Request) -> None:
@@ -48,7 +50,7 @@ def use(request: Request) -> None:
 
 
 def _start(with_run: bool, with_sweeps: bool) -> None:
-    use(request_from_sheet(session.sheet(), with_run, with_sweeps))
+    use(request_from_sheet(session.app_state(), with_run, with_sweeps))
 
 
 def draw() -> None:
@@ -111,19 +113,19 @@ def _items(form: ExampleForm, costing: Costing) -> None:
         button(
             "Add my run",
             "request.add_run",
-            lambda: use(request.with_run(session.sheet().run)),
+            lambda: use(request.with_run(session.app_state().run)),
             icon=":material/add:",
         )
         button(
             "Add my sweeps",
             "request.add_sweeps",
-            lambda: form.set(sweeps=[*request.sweeps, *sweeps_beside(session.sheet(), request.runs)]),
+            lambda: form.set(sweeps=[*request.sweeps, *sweeps_beside(session.app_state(), request.runs)]),
             icon=":material/add:",
         )
 
 
 def _put_my_run(request: Request, place: int) -> None:
-    *runs, mine = request.with_run(session.sheet().run).runs
+    *runs, mine = request.with_run(session.app_state().run).runs
     use(request.edit(runs=[*runs[:place], mine, *runs[place + 1 :]]))
 
 

@@ -171,12 +171,12 @@ class Turn:
         """A log that was read for another request is not this one's."""
 
         def track() -> None:
-            before = session.sheet().track
+            before = session.app_state().track
             if not (before and before.request == self.ticket.id):
                 session.change(track=Tracked(request=self.ticket.id))
             layout.turn_to("track")
 
-        replaces = "Track is now set against this request." if session.sheet().track else ""
+        replaces = "Track is now set against this request." if session.app_state().track else ""
         button("Track its log", f"{self.key}.track", track, replaces, icon=":material/monitoring:")
 
     def _launches(self) -> None:

@@ -23,7 +23,7 @@ _BEFORE = "review.before_right_sizing"
 
 
 def open_request() -> Request:
-    return session.sheet().request or examples.REQUEST
+    return session.app_state().request or examples.REQUEST
 
 
 def reviewed(request: Request) -> Review:
@@ -41,9 +41,9 @@ def sender(request: Request) -> sending.Sender:
     made_from = [before] if after and (after.runs, after.sweeps) == (request.runs, request.sweeps) else []
     return sending.Sender(
         "send.draft",
-        lambda: session.sheet().request or request,
+        lambda: session.app_state().request or request,
         (),
-        session.sheet().revises,
+        session.app_state().revises,
         made_from,
         leave,
     )
@@ -91,7 +91,7 @@ def headline(request: Request | None = None) -> Review:
     )
     if notes := costing.notes:
         layout.note(" ".join(notes))
-    if revises := session.sheet().revises:
+    if revises := session.app_state().revises:
         with layout.contained():
             decision = decision_in(backend.desk().with_history(revises)[1])
             layout.warnings([decision.sentence] if decision else [])
@@ -104,7 +104,7 @@ def _described(request: Request) -> str:
     what = f"{request.purpose}, for {request.project}." if request.project else f"{request.purpose}."
     if request.invented:
         return f"{what} Its run and figures are invented."
-    revises = session.sheet().revises
+    revises = session.app_state().revises
     return f"{what} " + (
         f"A revision of request {revises}, not yet sent." if revises else "A draft, not yet sent."
     )
@@ -113,7 +113,8 @@ def _described(request: Request) -> str:
 def _right_size(old: Request, new: Request) -> None:
     st.session_state[_BEFORE] = (old, new)
     session.change(
-        request=new, other_requests=[new if each == old else each for each in session.sheet().other_requests]
+        request=new,
+        other_requests=[new if each == old else each for each in session.app_state().other_requests],
     )
 
 

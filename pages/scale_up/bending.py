@@ -34,7 +34,7 @@ def draw() -> None:
 
 
 def handle(ahead: Forecast, drawn: LiveChart) -> None:
-    k = session.sheet().scale_up.k
+    k = session.app_state().scale_up.k
     track = controls.track(PLAN.key("k"), k)
     places = handle_places(ahead, drawn.canvas, [step for step, _ in track["steps"]])
     script.element(
@@ -54,7 +54,9 @@ def _parts(ahead: Forecast) -> None:
         "Compute is 6 × parameters × tokens, so its part is 1 when one of them grows and 2 when both do. The tuning "
         "part is positive when larger runs need more attempts, and negative when small pilots take over the tuning."
     )
-    PLAN.choice("grows", apply=lambda grows: session.change(scale_up=session.sheet().scale_up.growing(grows)))
+    PLAN.choice(
+        "grows", apply=lambda grows: session.change(scale_up=session.app_state().scale_up.growing(grows))
+    )
     lit = next((name for name, preset in PRESETS.items() if preset == (plan.grows, plan.k)), None)
     names = {name: f"{name}: {k:g}" for name, (_, k) in PRESETS.items()}
     pills("Presets, all of them assumptions", "k.preset", names, lit, _use_preset)
@@ -69,10 +71,10 @@ def _use_preset(name: str | None) -> None:
 def _pilots(ahead: Forecast) -> None:
     def write(rows: Rows) -> None:
         complete = [row for row in rows if None not in row.values()]
-        session.change(scale_up=session.sheet().scale_up.with_pilots(complete))
+        session.change(scale_up=session.app_state().scale_up.with_pilots(complete))
 
     def read() -> Rows:
-        return [dict(pilot) for pilot in session.sheet().scale_up.pilots]
+        return [dict(pilot) for pilot in session.app_state().scale_up.pilots]
 
     layout.say(
         "Two pilots of different scales fit k, and three give it an interval. The curve moves to the fit."

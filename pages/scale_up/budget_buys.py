@@ -13,7 +13,7 @@ from pages.ui.inputs import Form, button
 
 
 def draw() -> None:
-    pretrains = session.sheet().run.kind.is_pretraining
+    pretrains = session.app_state().run.kind.is_pretraining
     sidebar.show(~Part.SIZE if pretrains else Part.COUNT | Part.PRICE)
     try:
         shown = Stage(budget_buys)

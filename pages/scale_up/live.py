@@ -7,15 +7,15 @@ from costcore.base import display
 from costcore.planning.scale_up import Forecast, forecast
 from flopsheet.advice.bends import Bends
 from flopsheet.advice.optimal import BestModel, best_model
-from flopsheet.state.app_state import Sheet
+from flopsheet.state.app_state import AppState
 from pages.scale_up.charts import loss_by_size, power_law
 from pages.shared.cost_curves import cost_curves
 from pages.ui.live_view import Scene
 from pages.ui.markup import Figure
 
 
-def from_a_pilot(sheet: Sheet) -> Scene[Forecast]:
-    ahead = forecast(sheet.scale_up, sheet.budget)
+def from_a_pilot(app_state: AppState) -> Scene[Forecast]:
+    ahead = forecast(app_state.scale_up, app_state.budget)
     cost, guess, gap = ahead.amounts_shown
     figures = [
         Figure(
@@ -28,8 +28,8 @@ def from_a_pilot(sheet: Sheet) -> Scene[Forecast]:
     return Scene(ahead, ahead.sentence, figures, partial(power_law, ahead))
 
 
-def doubling(sheet: Sheet) -> Scene[Bends]:
-    result = estimate(sheet.run)
+def doubling(app_state: AppState) -> Scene[Bends]:
+    result = estimate(app_state.run)
     bends = Bends(result)
     fixed, growing = bends.doubled_usd
     figures = [
@@ -49,12 +49,16 @@ def doubling(sheet: Sheet) -> Scene[Bends]:
         ),
     ]
     return Scene(
-        bends, bends.sentence, figures, partial(cost_curves, bends, sheet.scale_up.axes == "Log"), bends.why
+        bends,
+        bends.sentence,
+        figures,
+        partial(cost_curves, bends, app_state.scale_up.axes == "Log"),
+        bends.why,
     )
 
 
-def budget_buys(sheet: Sheet) -> Scene[BestModel]:
-    best = best_model(sheet.run, sheet.model_budget, sheet.scale_up.loss_law)
+def budget_buys(app_state: AppState) -> Scene[BestModel]:
+    best = best_model(app_state.run, app_state.model_budget, app_state.scale_up.loss_law)
     figures = [
         Figure("Parameters", display.count(best.params), "Dense, trained in full"),
         Figure(
@@ -72,7 +76,7 @@ def budget_buys(sheet: Sheet) -> Scene[BestModel]:
             f"On {display.plural(best.priced.gpus, 'GPU')}",
         ),
     ]
-    kind, sentence, note = sheet.run.kind, best.sentence, ""
+    kind, sentence, note = app_state.run.kind, best.sentence, ""
     if not kind.is_pretraining:
         sentence = f"In pretraining, {sentence}"
         note = f"No law gives the best size for {kind.name}. Of your run, only the GPUs and their price are used here."

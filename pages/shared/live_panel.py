@@ -8,7 +8,7 @@ import streamlit as st
 
 from flopsheet.advice.unpriced import Unpriced, has_price
 from flopsheet.state import links
-from flopsheet.state.app_state import Sheet
+from flopsheet.state.app_state import AppState
 from pages.shared.run_figures import figures_without_price
 from pages.sidebar import sidebar
 from pages.ui import layout, markup, screen, session
@@ -19,14 +19,14 @@ T = TypeVar("T")
 
 
 class Stage(Generic[T]):
-    def __init__(self, build: Callable[[Sheet], Scene[T]], sheet: Sheet | None = None) -> None:
-        """Another `sheet` is the visitor's with figures from the ledger put in, which frames cannot look up."""
-        sheet, phone = sheet or session.sheet(), screen.is_phone()
-        view, token = build.__name__, links.to_token(for_scenes(sheet))
-        self.scene = session.remembered("scene", (view, sheet), lambda: build(sheet))
+    def __init__(self, build: Callable[[AppState], Scene[T]], app_state: AppState | None = None) -> None:
+        """Another `app_state` is the visitor's with figures from the ledger put in, which frames cannot look up."""
+        app_state, phone = app_state or session.app_state(), screen.is_phone()
+        view, token = build.__name__, links.to_token(for_scenes(app_state))
+        self.scene = session.remembered("scene", (view, app_state), lambda: build(app_state))
         self.viewing = viewing_on(phone)
         self.stamp = stamp_of(view, token, phone)
-        self.source = {"view": view, "sheet": token, "phone": str(phone).lower()}
+        self.source = {"view": view, "app_state": token, "phone": str(phone).lower()}
 
     @property
     def found(self) -> T:
@@ -60,9 +60,9 @@ class Stage(Generic[T]):
 
 def time_without_price() -> bool:
     """Shows the run's time in place of a view that needs its price. False if it has one."""
-    if has_price(session.sheet().run):
+    if has_price(session.app_state().run):
         return False
-    run = Unpriced.of(session.sheet().run)
+    run = Unpriced.of(session.app_state().run)
     layout.answer(run.sentence)
     layout.figures(*figures_without_price(run))
     sidebar.sliders_on_phone()

@@ -5,7 +5,7 @@ from pages.ui.inputs import Form
 
 
 def project_choice(width: int = 300) -> None:
-    names = list(dict.fromkeys([*backend.projects(), *filter(None, [session.sheet().project])]))
+    names = list(dict.fromkeys([*backend.projects(), *filter(None, [session.app_state().project])]))
     choices: dict[str | None, str] = {None: "None", **{name: name for name in names}}
     form, help_ = Form(), "Its allocations and spend come from the ledger. Type a name to start a new one."
     form.select("project", "Project", choices, typed=form.setter("project"), help=help_, width=width)

@@ -18,4 +18,4 @@ def closed_runs() -> list[PastRun]:
 
 
 def learn() -> None:
-    session.change(run=with_closed(session.sheet().run, closed_runs()))
+    session.change(run=with_closed(session.app_state().run, closed_runs()))

@@ -21,10 +21,10 @@ class SpotForm(Form):
         self, field: str, shown: Any = None, apply: Callable[[Any], object] | None = None, **options: Any
     ) -> None:
         held = getattr(self.model, field)
-        super().text(field, _of(session.sheet().run, field) if held is None else held, apply, **options)
+        super().text(field, _of(session.app_state().run, field) if held is None else held, apply, **options)
 
     def set(self, **changes: Any) -> None:
-        run = session.sheet().run
+        run = session.app_state().run
         for field, typed in changes.items():
             run = _with(run, field, None if typed is None else self.model.declared(field).read(typed))
         session.change(run=run)
@@ -46,7 +46,7 @@ class JobForm(Form):
     """The boxes that make Capacity's job the run, or one typed by hand. The others keep what they show."""
 
     def set(self, **changes: Any) -> None:
-        run, before = session.sheet().run, session.sheet().capacity
+        run, before = session.app_state().run, session.app_state().capacity
         after = before.edit(**changes)
         runs = {field: value for field in (*_PRICES, *RUN_FIELDS) if (value := _of(run, field)) is not None}
         if before.is_the_run and not after.is_the_run:

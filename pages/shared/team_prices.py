@@ -29,18 +29,21 @@ def activate() -> None:
             book = loaded.book
     prices.use(st.session_state.setdefault(_LAST_USED, book))
     if book != prices.in_use():
-        before = _rate(session.sheet().run)
+        before = _rate(session.app_state().run)
         switch_to(book)
-        if (now := _rate(session.sheet().run)) != before:
+        if (now := _rate(session.app_state().run)) != before:
             notice = f"The team's prices have changed. This run now pays {now} instead of {before}."
             st.toast(markdown_text(notice), icon=":material/update:", duration="infinite")
 
 
 def switch_to(book: PriceBook) -> None:
     """Switch to new prices. Runs that recorded the previous prices, as after a reload, switch too."""
-    sheet = session.sheet()
+    app_state = session.app_state()
     with prices.using(st.session_state[_LAST_USED]):
-        run, pinned = without_current_quotes(sheet.run), sheet.pinned and without_current_quotes(sheet.pinned)
+        run, pinned = (
+            without_current_quotes(app_state.run),
+            app_state.pinned and without_current_quotes(app_state.pinned),
+        )
     prices.use(book)
     st.session_state[_LAST_USED] = book
     session.change(run=run, pinned=pinned)

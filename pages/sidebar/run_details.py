@@ -68,7 +68,7 @@ def draw(job: Job, in_view: Collection[str] = ()) -> None:
 
 
 def _restate(amount: str) -> None:
-    run = session.sheet().run
+    run = session.app_state().run
     if (batch_tokens := resolve(run).batch_tokens) is not None:
         session.change(run=with_tokens_as(run, amount, float(batch_tokens)))
 

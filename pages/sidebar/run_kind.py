@@ -26,10 +26,10 @@ def choose(run: Scenario, copy: str = "") -> None:
 
 
 def _switch(kind: str) -> None:
-    sheet = session.sheet()
-    switched = kinds.switched(sheet, kind)
+    app_state = session.app_state()
+    switched = kinds.switched(app_state, kind)
     how = "on example data" if has_example_data(switched.run) else "as you left it"
-    set_aside = "" if is_example(sheet.run) else f" Your {sheet.run.kind.name} run is set aside."
+    set_aside = "" if is_example(app_state.run) else f" Your {app_state.run.kind.name} run is set aside."
     with session.undoable(f"{_KINDS[kind]}, {how}.{set_aside}"):
         session.use(switched)
 
@@ -66,7 +66,7 @@ def _assumable(run: Scenario, field: str, assumed: float) -> None:
 
 def _choose_method(method: str) -> None:
     # A run that is SFT only by its adapters must stay SFT without them.
-    kind = session.sheet().run.kind
+    kind = session.app_state().run.kind
     if not kind.is_pretraining:
         RUN.set(workload=kind.id, method=method)
 

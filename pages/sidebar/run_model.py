@@ -78,7 +78,7 @@ def _size_of(model: Architecture | float | None) -> float:
 
 
 def _choose_model(choice: str) -> None:
-    run = session.sheet().run
+    run = session.app_state().run
     if choice == _BY_SIZE:
         RUN.set(params=_size_of(run.model or run.params))
     elif choice == _UNSIZED:
@@ -89,4 +89,4 @@ def _choose_model(choice: str) -> None:
 
 def _choose_teacher(choice: str) -> None:
     if choice != _OWN_MODEL:
-        RUN.set(teacher=_size_of(session.sheet().run.teacher) if choice == _BY_SIZE else choice)
+        RUN.set(teacher=_size_of(session.app_state().run.teacher) if choice == _BY_SIZE else choice)

@@ -20,7 +20,7 @@ class _AskedForm(Form):
 
     def set(self, **changes: Any) -> None:
         (typed,) = changes.values()
-        session.use(with_speed(session.sheet(), typed))
+        session.use(with_speed(session.app_state(), typed))
 
 
 ASKED_SPEED = _AskedForm("run")

@@ -72,7 +72,7 @@ def draw() -> None:
 
 def sliders_on_phone() -> None:
     """There the sidebar is folded away, so the main sliders also stand under the answer."""
-    parts, run = st.session_state.get(_IN_USE), session.sheet().run
+    parts, run = st.session_state.get(_IN_USE), session.app_state().run
     if not (parts and screen.is_phone()):
         return
     sliders = run_sliders.of(run, resolve(run))
@@ -85,7 +85,7 @@ def sliders_on_phone() -> None:
 
 
 def run_controls(parts: Part = Part.ALL) -> None:
-    run = session.sheet().run
+    run = session.app_state().run
     job = resolve(run)
     sliders = run_sliders.of(run, job)
     if Part.SIZE in parts:
@@ -121,7 +121,7 @@ def _size(run: Scenario, sliders: run_sliders.Sliders) -> None:
 
 
 def _restate(way: Way) -> None:
-    run, set_aside = session.sheet().run, session.sheet().set_aside
+    run, set_aside = session.app_state().run, session.app_state().set_aside
     # The kind may have changed since the list was drawn.
     if way in ways_for(run.kind):
         described = restated(run, way, opening_run(run.kind), set_aside)
@@ -141,7 +141,7 @@ def _gpu(run: Scenario, job: Job) -> None:
 
 def _choose_gpu(choice: str) -> None:
     if choice == _OWN_GPU:
-        session.change(run=as_own_gpu(session.sheet().run))
+        session.change(run=as_own_gpu(session.app_state().run))
     else:
         RUN.set(gpu=choice, peak_tflops=None, memory_gb=None)
 

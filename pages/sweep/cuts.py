@@ -16,7 +16,7 @@ from pages.ui.inputs import Form, button
 
 
 def saving(month: SweepMonth) -> None:
-    after = month.sweeps[session.sheet().open_sweep]
+    after = month.sweeps[session.app_state().open_sweep]
     before = after.untrimmed
     if after.runs == before.runs:
         return
@@ -39,7 +39,7 @@ def saving(month: SweepMonth) -> None:
 def offers(month: SweepMonth) -> None:
     if month.fits:
         return
-    index, form = session.sheet().open_sweep, open_form()
+    index, form = session.app_state().open_sweep, open_form()
     priced, room = month.sweeps[index], month.affordable_runs(index)
     sweep = priced.sweep
     cuts = cuts_within(sweep, room)
@@ -67,8 +67,8 @@ def offers(month: SweepMonth) -> None:
 
 
 def halving(month: SweepMonth) -> None:
-    sheet = session.sheet()
-    estimate = successive_halving(month.sweeps[sheet.open_sweep], sheet.halving)
+    app_state = session.app_state()
+    estimate = successive_halving(month.sweeps[app_state.open_sweep], app_state.halving)
     layout.say(estimate.sentence)
     Form("halving").texts("eta", "cuts")
     for step in estimate.working:

@@ -15,22 +15,22 @@ _AXES_IN_VIEW = 4
 
 
 def open_form() -> Form:
-    return Form("sweeps", session.sheet().open_sweep)
+    return Form("sweeps", session.app_state().open_sweep)
 
 
 def say_factors() -> None:
     """Show a note for each cost multiplier, since its input is in a collapsed section."""
-    for sweep in session.sheet().sweeps:
+    for sweep in session.app_state().sweeps:
         if sweep.factors:
             layout.note(f"The cost of {sweep.name} includes {display.listing(sweep.factors)}.")
 
 
 def draw(month: SweepMonth) -> None:
-    sheet, form = session.sheet(), open_form()
-    priced = month.sweeps[sheet.open_sweep]
+    app_state, form = session.app_state(), open_form()
+    priced = month.sweeps[app_state.open_sweep]
     sweep = priced.sweep
-    if len(sheet.sweeps) > 1:
-        names = {place: f"{place + 1}. {sweep.name}" for place, sweep in enumerate(sheet.sweeps)}
+    if len(app_state.sweeps) > 1:
+        names = {place: f"{place + 1}. {sweep.name}" for place, sweep in enumerate(app_state.sweeps)}
         Form().select("open_sweep", "Sweep to edit", names)
     if sweep.runs:
         whole_grid = "" if sweep.needs_runs else " Empty it to run the whole grid."
@@ -62,7 +62,7 @@ def _axis_sliders(places: range) -> None:
 
 
 def price(month: SweepMonth) -> None:
-    form, priced = open_form(), month.sweeps[session.sheet().open_sweep]
+    form, priced = open_form(), month.sweeps[session.app_state().open_sweep]
     sweep = priced.sweep
     shown = sweep.price or display.cents(priced.usd_per_gpu_hour)
     help_ = "Empty it to use the run's price, from Estimate."
@@ -112,13 +112,13 @@ def _from_estimate(form: Form) -> None:
 
 
 def add(sweep: Sweep) -> None:
-    sweeps = session.sheet().sweeps
+    sweeps = session.app_state().sweeps
     session.change(sweeps=[*sweeps, sweep], open_sweep=len(sweeps))
 
 
 def details(month: SweepMonth) -> None:
-    sheet, form = session.sheet(), open_form()
-    sweep = sheet.sweeps[sheet.open_sweep]
+    app_state, form = session.app_state(), open_form()
+    sweep = app_state.sweeps[app_state.open_sweep]
     form.texts(
         "name",
         *(() if sweep.gpu_hours is None else ("data_multiplier",)),
@@ -130,10 +130,10 @@ def details(month: SweepMonth) -> None:
         button(
             "Add a sweep",
             "add_sweep",
-            lambda: add(sweep.edit(name=f"Sweep {len(sheet.sweeps) + 1}", source=None)),
+            lambda: add(sweep.edit(name=f"Sweep {len(app_state.sweeps) + 1}", source=None)),
             icon=":material/add:",
         )
-        others = [each for place, each in enumerate(sheet.sweeps) if place != sheet.open_sweep]
+        others = [each for place, each in enumerate(app_state.sweeps) if place != app_state.open_sweep]
         button(
             "Remove this sweep",
             "remove_sweep",

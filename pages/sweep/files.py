@@ -48,8 +48,10 @@ def draw() -> None:
             lambda: _read(st.session_state["sweep_text.text"], "The pasted text"),
         )
     reading: _Reading | None = st.session_state.get(_LAST)
-    sheet = session.sheet()
-    if reading and (not reading.is_used or sheet.sweeps[sheet.open_sweep].source == reading.interview.key):
+    app_state = session.app_state()
+    if reading and (
+        not reading.is_used or app_state.sweeps[app_state.open_sweep].source == reading.interview.key
+    ):
         reading.interview.draw(partial(_use, reading), instead=reading.name)
 
 
@@ -70,14 +72,16 @@ def _use(reading: _Reading) -> None:
     # A changed reply corrects the sweeps that it made, and adds no others.
     beside = st.session_state.get("sweep_file.beside", False) and not reading.is_used
     try:
-        sheet = with_sweep_file(session.sheet(), reading.found, reading.interview.replies, source, beside)
+        app_state = with_sweep_file(
+            session.app_state(), reading.found, reading.interview.replies, source, beside
+        )
     except Question as question:
         reading.interview.add(question)
         return
-    counts = [display.plural(sweep.kept_runs, "run") for sweep in sheet.sweeps if sweep.source == source]
+    counts = [display.plural(sweep.kept_runs, "run") for sweep in app_state.sweeps if sweep.source == source]
     with session.undoable(f"Read {display.listing(counts)}."):
-        session.use(sheet)
+        session.use(app_state)
     reading.is_used = True
     if not (reading.found[0].ceiling_gpu_hours or "gpu_hours" in reading.interview.replies):
-        first = sheet.sweeps[sheet.open_sweep]
+        first = app_state.sweeps[app_state.open_sweep]
         st.session_state[UNCHECKED] = (first.name, first.gpu_hours)

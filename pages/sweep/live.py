@@ -6,15 +6,17 @@ from costcore.base import display
 from costcore.planning.sweep import SweepMonth, price_sweep
 from flopsheet.advice.generation import resized
 from flopsheet.advice.unpriced import estimate_for
-from flopsheet.state.app_state import Sheet
+from flopsheet.state.app_state import AppState
 from pages.sweep.charts import month_filling
 from pages.ui.live_view import Scene
 from pages.ui.markup import Figure
 
 
-def sweeps(sheet: Sheet) -> Scene[SweepMonth]:
-    run = estimate_for(sheet.sweeps, sheet.run)
-    month = SweepMonth(tuple(price_sweep(sweep, run) for sweep in sheet.sweeps), sheet.budget, sheet.spent)
+def sweeps(app_state: AppState) -> Scene[SweepMonth]:
+    run = estimate_for(app_state.sweeps, app_state.run)
+    month = SweepMonth(
+        tuple(price_sweep(sweep, run) for sweep in app_state.sweeps), app_state.budget, app_state.spent
+    )
     budget, spent, cost, rest = month.amounts_shown
     runs = display.count(month.runs) if month.runs >= 1e7 else f"{month.runs:,}"
     figures = [

@@ -13,18 +13,18 @@ from pages.ui.inputs import Form
 
 layout.title("How much of the month does this grid take?")
 layout.examples("sweep", examples.SWEEP)
-sheet, standing = session.sheet(), None
-if any(sweep.gpu_hours is None for sweep in sheet.sweeps):
-    sidebar.show(Part.ALL if any(sweep.price is None for sweep in sheet.sweeps) else ~Part.PRICE)
-elif any(sweep.price is None for sweep in sheet.sweeps):
+app_state, standing = session.app_state(), None
+if any(sweep.gpu_hours is None for sweep in app_state.sweeps):
+    sidebar.show(Part.ALL if any(sweep.price is None for sweep in app_state.sweeps) else ~Part.PRICE)
+elif any(sweep.price is None for sweep in app_state.sweeps):
     sidebar.show(Part.PRICE)
 with layout.contained():
-    standing = project.standing(sheet)
+    standing = project.standing(app_state)
 if standing:
-    known = {"budget": standing.ceiling_usd or sheet.budget, "spent": max(standing.committed_usd, 0)}
-    sheet = sheet.model_copy(update=known)
+    known = {"budget": standing.ceiling_usd or app_state.budget, "spent": max(standing.committed_usd, 0)}
+    app_state = app_state.model_copy(update=known)
 
-shown = live_panel.Stage(sweeps, sheet)
+shown = live_panel.Stage(sweeps, app_state)
 month = shown.found
 shown.headline()
 editor.say_factors()
@@ -43,7 +43,7 @@ with picture:
     shown.chart()
 cuts.saving(month)
 cuts.offers(month)
-layout.warnings(dict.fromkeys(sweep.note for sweep in sheet.sweeps if sweep.note))
+layout.warnings(dict.fromkeys(sweep.note for sweep in app_state.sweeps if sweep.note))
 with st.container(horizontal=True, vertical_alignment="bottom"):
     project_choice.project_choice()
     if not standing:

@@ -37,4 +37,4 @@ def _take(content: bytes, name: str) -> None:
         st.session_state["track.by_hand"] = True
         raise InputError(str(error)) from None
     st.session_state.pop("track.by_hand", None)
-    session.change(track=(session.sheet().track or Tracked()).with_log(reading))
+    session.change(track=(session.app_state().track or Tracked()).with_log(reading))

@@ -69,13 +69,13 @@ def _use_speed(report: TrackReport) -> None:
         return
 
     def use() -> None:
-        session.use(with_logged_speed(session.sheet(), terms.report().progress).sheet)
+        session.use(with_logged_speed(session.app_state(), terms.report().progress).app_state)
         layout.turn_to("estimate")
 
     run, done = None, "Your run now has the log's speed."
     try:
-        taken = with_logged_speed(session.sheet(), progress)
-        run = taken.sheet.run
+        taken = with_logged_speed(session.app_state(), progress)
+        run = taken.app_state.run
         told = f"On Estimate, then: {estimate(run).sentence}" if has_price(run) else ""
         if taken.replaces_the_run:
             whose = "The request's run" if progress.tracked.request else "Your run on Estimate"

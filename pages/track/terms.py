@@ -38,7 +38,7 @@ def _form() -> _Form:
 def report() -> TrackReport:
     tracked: Tracked = _form().whole
     if tracked.request is None:
-        return TrackReport(Progress(tracked, plan_alone(tracked, session.sheet().run)))
+        return TrackReport(Progress(tracked, plan_alone(tracked, session.app_state().run)))
     desk = backend.desk()
     return TrackReport(Progress(tracked, plan_of_request(tracked, desk, desk.ticket(tracked.request))))
 
@@ -133,7 +133,7 @@ def _against(form: _Form, tracked: Tracked) -> None:
 
 
 def _more(form: _Form, progress: Progress | None) -> None:
-    planned = (progress and progress.plan.run) or session.sheet().run
+    planned = (progress and progress.plan.run) or session.app_state().run
     names: dict[str | None, str] = {
         None: f"As planned: {planned.card.name}",
         **{id_: card.name for id_, card in accelerators().items()},

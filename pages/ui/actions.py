@@ -19,7 +19,7 @@ from pydantic import BaseModel, ValidationError
 from streamlit.runtime.scriptrunner import add_script_run_ctx, get_script_run_ctx
 
 from costcore.catalog import prices
-from flopsheet.state.app_state import Sheet
+from flopsheet.state.app_state import AppState
 from pages.ui import draft_storage, refusals, screen, script, session
 
 Action = Callable[[], object]
@@ -46,11 +46,11 @@ class _Inbox:
     runs: int = 0
     boxes: dict[str, Callable[[str], object]] = field(default_factory=dict)
     waiting: deque[Action] = field(default_factory=deque)
-    buttons: dict[str, tuple[Sheet, Action]] = field(default_factory=dict)  # by widget, as last drawn
+    buttons: dict[str, tuple[AppState, Action]] = field(default_factory=dict)  # by widget, as last drawn
     clicked: deque[str] = field(default_factory=deque)
 
     def is_current(self, button: str) -> bool:
-        return button in self.buttons and self.buttons[button][0] is session.sheet()
+        return button in self.buttons and self.buttons[button][0] is session.app_state()
 
 
 def _inbox() -> _Inbox:
@@ -73,7 +73,7 @@ def clickable(key: str, action: Action, promise: str) -> dict[str, Any]:
     If its `promise` has changed by then, it is another button.
     """
     inbox, widget = _inbox(), f"{key}@{crc32(promise.encode()):x}"
-    inbox.buttons[widget] = (session.sheet(), partial(session.attempt, key, action))
+    inbox.buttons[widget] = (session.app_state(), partial(session.attempt, key, action))
     return {"key": widget, "on_click": partial(inbox.clicked.append, widget)}
 
 

@@ -44,7 +44,7 @@ def open_link(without_one: Callable[[], object] = lambda: None) -> None:
         _keep(token)
     elif not token and "arrived_with" not in st.session_state:
         without_one()
-    st.session_state.setdefault("arrived_with", session.sheet())
+    st.session_state.setdefault("arrived_with", session.app_state())
 
 
 def write_link() -> None:
@@ -52,10 +52,10 @@ def write_link() -> None:
         session.show_problem(LINK)
         return  # The damaged address stays, for the visitor to mend or report.
     token, left_out = session.remembered(
-        "token", session.sheet(), lambda: links.fitting_token(session.sheet())
+        "token", session.app_state(), lambda: links.fitting_token(session.app_state())
     )
     _keep(token)
-    if st.query_params.keys() == {links.REQUEST_PARAMETER} and session.sheet() is session.arrived_with():
+    if st.query_params.keys() == {links.REQUEST_PARAMETER} and session.app_state() is session.arrived_with():
         return  # A request's link stays short.
     # Until js/history.js runs, writing would add a step for Back.
     if st.query_params.get(links.PARAMETER) != token and not screen.awaits_first_paint():
@@ -64,5 +64,5 @@ def write_link() -> None:
         st.caption(
             f"Too large for a link, so not in the address bar: {', '.join(left_out)}. Save it as a file instead."
         )
-    if lacking := bulky_parts.lacking(session.sheet()):
+    if lacking := bulky_parts.lacking(session.app_state()):
         st.caption(f"This link had no room for {' or '.join(lacking)}. Open the file again.")

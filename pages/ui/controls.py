@@ -34,7 +34,7 @@ def slider(key: str, text: str, value: float, copy: str = "", **look: Any) -> No
 
 def track(key: str, value: float) -> dict[str, Any]:
     """What a thumb needs, whatever it looks like."""
-    found = sliders.slider(session.sheet(), key)
+    found = sliders.slider(session.app_state(), key)
     actions.listen(key, partial(_move, found))
     steps = _labelled(found.declared, tuple(found.steps))
     return {"key": key, "steps": steps, "value": value, "place": found.place_of(value)}
@@ -46,7 +46,7 @@ def _labelled(declared: Quantity, steps: tuple[float, ...]) -> list[tuple[float,
 
 
 def _move(found: sliders.Slider, text: str) -> None:
-    session.use(found.moved(session.sheet(), text))
+    session.use(found.moved(session.app_state(), text))
 
 
 def _draw(element: str, key: str, text: str, look: Look, thumb: dict[str, Any] | None = None) -> None:

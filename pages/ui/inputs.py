@@ -248,7 +248,7 @@ class ExampleForm(Form):
 
     @property
     def whole(self) -> Any:
-        return getattr(session.sheet(), self.field) or self.example
+        return getattr(session.app_state(), self.field) or self.example
 
     @property
     def model(self) -> Inputs:

@@ -14,7 +14,7 @@ from costcore.catalog import prices
 from flopsheet.files.export import csv_of_columns, markdown_text
 from flopsheet.files.report import Report, markdown_table
 from flopsheet.state import links
-from flopsheet.state.app_state import Sheet, with_own_history
+from flopsheet.state.app_state import AppState, with_own_history
 from flopsheet.state.examples import Examples
 from flopsheet.team.actors import NotAllowedError
 from pages.ui import address, http_auth, markup, screen, session
@@ -218,19 +218,19 @@ def examples(
     key: str, choices: Examples, also: Callable[[], object] = lambda: None, label: str = "Examples"
 ) -> None:
     """One click loads an example; it stays lit until an input moves away from it."""
-    sheet = session.sheet()
+    app_state = session.app_state()
 
     def holds(changes: dict[str, Any]) -> bool:
         return all(
-            getattr(sheet, field) == (tuple(value) if isinstance(value, list) else value)
-            for field, value in with_own_history(changes, sheet).items()
-            if field in Sheet.model_fields
+            getattr(app_state, field) == (tuple(value) if isinstance(value, list) else value)
+            for field, value in with_own_history(changes, app_state).items()
+            if field in AppState.model_fields
         )
 
     def load(name: str | None) -> None:
         if name:
             with session.undoable(f"Loaded the example '{name}'.", is_example=True):
-                session.change(**with_own_history(choices[name], session.sheet()))
+                session.change(**with_own_history(choices[name], session.app_state()))
                 also()
 
     lit = next((name for name, changes in choices.items() if holds(changes)), None)

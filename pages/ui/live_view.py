@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from costcore.catalog import prices
-from flopsheet.state.app_state import Sheet
+from flopsheet.state.app_state import AppState
 from pages.ui import markup
 from pages.ui.charts.live import LAPTOP_PX, PHONE_PX, LiveChart, Viewing
 from pages.ui.markup import Figure
@@ -31,7 +31,7 @@ class Scene(Generic[T]):
         return parts | ({"note": markup.note(self.note)} if self.note else {})
 
 
-def for_scenes(sheet: Sheet) -> Sheet:
+def for_scenes(app_state: AppState) -> AppState:
     """Without the parts that no scene uses, which can be large."""
     unused = {
         "study": None,
@@ -42,7 +42,7 @@ def for_scenes(sheet: Sheet) -> Sheet:
         "track": None,
         "project": None,
     }
-    return sheet.model_copy(update={**unused, "other_kinds": ()})
+    return app_state.model_copy(update={**unused, "other_kinds": ()})
 
 
 def viewing_on(phone: bool) -> Viewing:

@@ -12,7 +12,7 @@ from costcore import Estimate, InputError, estimate
 from costcore.catalog import prices
 from flopsheet.files.export import markdown_text
 from flopsheet.state import edits
-from flopsheet.state.app_state import Sheet
+from flopsheet.state.app_state import AppState
 from flopsheet.state.examples import OPENING
 
 T = TypeVar("T")
@@ -29,40 +29,40 @@ class Problem(NamedTuple):
 class Work(NamedTuple):
     """All that Undo and Back bring back."""
 
-    sheet: Sheet
+    app_state: AppState
     files: Mapping[str, Any]  # what was read from files that no link could hold, by name
 
 
 class Replacement(NamedTuple):
     message: str
     undo: Callable[[], object]
-    after: Sheet
+    after: AppState
     is_example: bool = False
 
 
-def sheet() -> Sheet:
-    current: Sheet = st.session_state.get("sheet", OPENING)
+def app_state() -> AppState:
+    current: AppState = st.session_state.get("app_state", OPENING)
     return current
 
 
-def arrived_with() -> Sheet:
+def arrived_with() -> AppState:
     """The sheet in the visit's first address."""
-    first: Sheet = st.session_state.get("arrived_with", OPENING)
+    first: AppState = st.session_state.get("arrived_with", OPENING)
     return first
 
 
-def use(new: Sheet) -> None:
+def use(new: AppState) -> None:
     """An equal sheet is no edit, so an offer to undo stands."""
-    if new != sheet():
-        st.session_state["sheet"] = new
+    if new != app_state():
+        st.session_state["app_state"] = new
 
 
 def work() -> Work:
-    return Work(sheet(), st.session_state.get("files", {}))
+    return Work(app_state(), st.session_state.get("files", {}))
 
 
 def restore(earlier: Work) -> None:
-    st.session_state.update(sheet=earlier.sheet, files=earlier.files)
+    st.session_state.update(app_state=earlier.app_state, files=earlier.files)
     accept_replacement()
 
 
@@ -72,12 +72,12 @@ def keep_file(name: str, read: object) -> None:
 
 def part(*path: str | int, of: Any = None) -> Any:
     """A part of the sheet, such as `part("sweeps", 0)`."""
-    return edits.part(of or sheet(), path)
+    return edits.part(of or app_state(), path)
 
 
 def change(*path: str | int, **changes: Any) -> None:
     """Edit one part of the sheet. If that raises InputError, nothing has changed."""
-    use(edits.edited(sheet(), path, changes))
+    use(edits.edited(app_state(), path, changes))
 
 
 def attempt(key: str, action: Callable[[], object], typed: str | None = None) -> None:
@@ -138,13 +138,13 @@ def undoable(message: str, is_example: bool = False) -> Iterator[None]:
 
 
 def offer_undo(message: str, undo: Callable[[], object], is_example: bool = False) -> None:
-    st.session_state["replacement"] = Replacement(message, undo, sheet(), is_example)
+    st.session_state["replacement"] = Replacement(message, undo, app_state(), is_example)
 
 
 def replacement() -> Replacement | None:
     """The last replacement, until the sheet is edited again."""
     last: Replacement | None = st.session_state.get("replacement")
-    return last if last and last.after is sheet() else None
+    return last if last and last.after is app_state() else None
 
 
 def accept_replacement() -> None:
@@ -169,5 +169,5 @@ def forget(*names: str) -> None:
 
 def result() -> Estimate:
     """The estimate of the visitor's run."""
-    run = sheet().run
+    run = app_state().run
     return remembered("estimate", run, lambda: estimate(run))

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from benchmarks.browser import settle
 from costcore import Scenario
 from flopsheet.state import links
-from flopsheet.state.app_state import Sheet
+from flopsheet.state.app_state import AppState
 from pages.estimate.memory import WAYS_TO_FIT
 from tests.browser.actions import click_text, hold, let_go, press, sheet_of, type_in
 from tests.flopsheet.advice.test_remedies import SFT as TOO_BIG
@@ -18,7 +18,7 @@ OPACITY = """element => {
 
 
 def opened(visit, server, run, *tab):
-    return visit(server + links.to_address("", Sheet(run=run), *tab))
+    return visit(server + links.to_address("", AppState(run=run), *tab))
 
 
 def test_the_phases_follow_a_held_slider(visit, server):

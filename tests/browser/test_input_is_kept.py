@@ -75,9 +75,9 @@ def test_quick_edits_all_hold_and_leave_the_chosen_model_behind(visit, server):
 
 def test_widgets_that_load_late_report_no_default(visit, server):
     page, late = visit(f"{server}/practice"), []
-    sheet = LLAMA.edit(cost_axes="Linear")
+    app_state = LLAMA.edit(cost_axes="Linear")
     page.route(re.compile(r"/(Selectbox|ButtonGroup|Checkbox)\."), lambda route: late.append(route))
-    page.goto(f"{server}/{links.to_address('', sheet)}")
+    page.goto(f"{server}/{links.to_address('', app_state)}")
     for tab in ("Textbook to bill", "Cost by size"):
         page.get_by_role("tab", name=tab).click()
         page.wait_for_timeout(700)
@@ -86,7 +86,7 @@ def test_widgets_that_load_late_report_no_default(visit, server):
         route.continue_()
     expect(page.get_by_role("combobox", name="GPU type")).to_have_value("A100 SXM 80GB")
     press(page, "Memory", "tab")
-    assert links.to_token(sheet_of(page)) == links.to_token(sheet)
+    assert links.to_token(sheet_of(page)) == links.to_token(app_state)
 
 
 def test_back_and_forward_undo_and_redo_edits_tabs_and_pages(visit, server):

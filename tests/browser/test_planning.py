@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from benchmarks import browser as harness
 from costcore import Scenario
 from flopsheet.state import examples, links
-from flopsheet.state.app_state import Sheet
+from flopsheet.state.app_state import AppState
 from flopsheet.state.example_runs import WHITEBOARD
 from tests.browser.actions import (
     answer,
@@ -102,7 +102,7 @@ def test_from_a_config_to_a_range_to_a_plan_for_14_days(visit, server):
 def test_a_name_from_a_link_stays_text(visit, server):
     name = "![i](/x.png) www.a.io a@b.io :smile: $x$ <b>z</b> -> :red[y]"
     run = Scenario(params=7e9, tokens=1e12, gpu=name, peak_tflops=100, memory_gb=80, price=1)
-    page = visit(f"{server}/?s={links.to_token(Sheet(run=run))}")
+    page = visit(f"{server}/?s={links.to_token(AppState(run=run))}")
     assert name in answer(page).inner_text()
     expect(page.get_by_test_id("stMain").locator("img, a, .katex")).to_have_count(0)
 

@@ -35,7 +35,7 @@ client_secret = "invented"
 server_metadata_url = "http://127.0.0.1:{provider}/.well-known/openid-configuration"
 """
 FRAMES = json.dumps(
-    {"view": "cost", "sheet": links.to_token(OPENING), "slider": "run.params", "first": 3, "count": 1}
+    {"view": "cost", "app_state": links.to_token(OPENING), "slider": "run.params", "first": 3, "count": 1}
 )
 REFUSAL = "stAlertContentError"
 

@@ -31,12 +31,12 @@ def words(markup):
 
 
 class Visitor:
-    def __init__(self, page="estimate", sheet=None, token=None, credentials=None, **session):
+    def __init__(self, page="estimate", app_state=None, token=None, credentials=None, **session):
         """By default, someone who has opened the address with the access token."""
         self.credentials = credentials or Credentials({}, {tokens.COOKIE: tokens.access_token()}, {})
         self.app = AppTest.from_string("import app; app.main()", default_timeout=60)
-        if sheet or token:
-            self.app.query_params["s"] = token or links.to_token(sheet)
+        if app_state or token:
+            self.app.query_params["s"] = token or links.to_token(app_state)
         self.shown, self.options = session, {}
         self.run()
         if page != "estimate":
@@ -121,7 +121,7 @@ class Visitor:
         )
 
     @property
-    def sheet(self):
+    def app_state(self):
         """What the address bar would reopen."""
         token = self.app.query_params["s"]
         return links.from_token(token if isinstance(token, str) else token[0])

@@ -61,7 +61,7 @@ def test_without_the_token_the_teams_history_corrects_nothing(desk):
 def test_without_the_token_a_request_goes_to_a_private_ledger(desk):
     real = desk.submit(asking(900))
     before = desk.ledger.database.path.read_bytes()
-    visitor = Visitor(sheet=SMALL, credentials=NO_TOKEN).click("send.run").click("send.run.approve")
+    visitor = Visitor(app_state=SMALL, credentials=NO_TOKEN).click("send.run").click("send.run.approve")
     assert visitor.go("budget").figures["Approved"] == "$30"
     assert desk.ledger.database.path.read_bytes() == before
     assert "Invented example" in Visitor("budget", credentials=NO_TOKEN).text
@@ -71,7 +71,7 @@ def test_without_the_token_a_request_goes_to_a_private_ledger(desk):
 
 
 def test_a_run_that_outlasts_its_connection_still_writes_to_the_real_ledger(desk):
-    visitor = Visitor(sheet=SMALL).click("send.run")
+    visitor = Visitor(app_state=SMALL).click("send.run")
     visitor.credentials = NO_TOKEN  # what Streamlit gives once the socket has closed
     visitor.click("send.run.submit")
     assert desk.ledger.has_requests()
@@ -81,7 +81,7 @@ def test_on_a_shared_server_whoever_has_the_token_is_recorded_as_unverified(desk
     """Only the setting is changed: nothing listens."""
     settings = {"server.address": "0.0.0.0"}
     monkeypatch.setattr(identity.st, "get_option", lambda name: settings.get(name) or config.get_option(name))
-    visitor = Visitor(sheet=SMALL).click("send.run").set("identity.name", "Ana").click("send.run.submit")
+    visitor = Visitor(app_state=SMALL).click("send.run").set("identity.name", "Ana").click("send.run.submit")
     assert desk.ticket(visitor.app.code[0].value[-8:]).requester == "Ana (unverified)"
 
 

@@ -18,14 +18,14 @@ MORE = "More about the run"
 def test_typing_is_applied_before_a_click_that_arrives_with_it():
     visitor = Visitor()
     visitor.widget("pin").click()
-    assert visitor.type({"run.gpus": "8"}).sheet.pinned.gpus == 8
+    assert visitor.type({"run.gpus": "8"}).app_state.pinned.gpus == 8
 
 
 @pytest.mark.parametrize(("key", "choice"), [("gpu", "own GPU"), ("amount", "dataset_tokens")])
 def test_a_choice_keeps_the_typing_that_arrives_with_it(key, choice):
     visitor = Visitor().unfold(MORE)
     visitor.choose(key, choice)
-    run = visitor.type({"run.gpus": "8"}).sheet.run
+    run = visitor.type({"run.gpus": "8"}).app_state.run
     assert run.gpus == 8
     assert run.peak_tflops or run.dataset_tokens
 
@@ -33,7 +33,7 @@ def test_a_choice_keeps_the_typing_that_arrives_with_it(key, choice):
 def test_a_click_does_nothing_if_the_typing_before_it_changes_what_the_button_says():
     visitor = Visitor("gpus")
     visitor.widget("use_count").click()
-    assert visitor.type({"search.deadline": "3 days"}).sheet.run.gpus == 256
+    assert visitor.type({"search.deadline": "3 days"}).app_state.run.gpus == 256
     assert "Look again" in visitor.app.toast[0].value
 
 
@@ -41,15 +41,15 @@ def test_an_edit_is_applied_once_and_only_by_the_visit_that_it_was_sent_to():
     visitor = Visitor().set("run.gpus", "8")
     sent = dict(visitor.app.session_state["edits"])
     visitor.set("examples.estimate", "Llama 2 7B").app.session_state["edits"] = sent
-    assert visitor.run().sheet.run.gpus == 512
-    restarted = Visitor(sheet=visitor.sheet)
+    assert visitor.run().app_state.run.gpus == 512
+    restarted = Visitor(app_state=visitor.app_state)
     restarted.app.session_state["edits"] = sent
-    assert restarted.run().sheet.run.gpus == 512
+    assert restarted.run().app_state.run.gpus == 512
 
 
 def test_refused_text_and_its_message_outlast_clicks_and_other_edits():
     visitor = Visitor().set("run.gpus", "8 or so").click("pin").set("run.tokens", "1T")
-    assert (visitor.boxes["run.gpus"]["refused"], visitor.sheet.run.gpus) == ("8 or so", 256)
+    assert (visitor.boxes["run.gpus"]["refused"], visitor.app_state.run.gpus) == ("8 or so", 256)
     assert "not understood" in visitor.errors[0]
 
 
@@ -77,9 +77,9 @@ def test_nothing_is_sent_while_a_box_in_view_holds_refused_text(tmp_path):
 
 def test_an_edit_that_outlives_its_sweep_changes_nothing():
     visitor = Visitor("sweep").unfold("More sweeps, more data and failed runs").click("add_sweep")
-    before = visitor.click("remove_sweep").sheet
+    before = visitor.click("remove_sweep").app_state
     after = visitor.type({"sweeps.1.gpu_hours": "9", "sweeps.1.name": "late"})
-    assert (after.sheet, after.errors) == (before, [])
+    assert (after.app_state, after.errors) == (before, [])
 
 
 def test_an_assumption_looks_like_one_until_it_is_typed():
@@ -115,9 +115,9 @@ def test_an_assumption_looks_like_one_until_it_is_typed():
 )
 def test_whatever_replaces_work_can_be_undone(page, replace):
     visitor = Visitor(page, OPENING.edit(budget=500, run=OPENING.run.edit(tokens=3e12)))
-    before = visitor.sheet
-    assert replace(visitor).sheet != before
-    assert visitor.click("undo.replacement").sheet == before
+    before = visitor.app_state
+    assert replace(visitor).app_state != before
+    assert visitor.click("undo.replacement").app_state == before
     assert "undo.replacement" not in visitor.buttons
 
 
@@ -127,7 +127,7 @@ def test_undo_is_not_offered_once_it_would_drop_a_later_edit():
 
 
 @pytest.mark.parametrize(
-    ("page", "sheet"),
+    ("page", "app_state"),
     [
         ("scale_up", OPENING),
         ("sweep", OPENING),
@@ -136,8 +136,8 @@ def test_undo_is_not_offered_once_it_would_drop_a_later_edit():
         ("queue", OPENING.edit(queue=OPENING.queue.edit(joins=False))),
     ],
 )
-def test_no_sidebar_where_the_run_changes_nothing(page, sheet):
-    assert not Visitor(page, sheet).app.sidebar.children
+def test_no_sidebar_where_the_run_changes_nothing(page, app_state):
+    assert not Visitor(page, app_state).app.sidebar.children
 
 
 def test_a_gpu_with_no_price_keeps_its_time_and_the_pages_actions():
@@ -147,8 +147,8 @@ def test_a_gpu_with_no_price_keeps_its_time_and_the_pages_actions():
     assert visitor.figures["Likely cost"] == "needs a price"
     assert "$1 " not in visitor.text
     assert visitor.figures["Wall time"] == visitor.go("gpus").figures["Wall time"]
-    assert visitor.go("estimate").click("unpin").sheet.pinned is None
-    assert visitor.upload("scenario_file", "a.json", WHITEBOARD.to_json()).sheet.run.price == 2
+    assert visitor.go("estimate").click("unpin").app_state.pinned is None
+    assert visitor.upload("scenario_file", "a.json", WHITEBOARD.to_json()).app_state.run.price == 2
 
 
 def test_a_job_with_its_own_price_does_not_need_the_runs():
@@ -159,7 +159,9 @@ def test_a_job_with_its_own_price_does_not_need_the_runs():
     )
     # 60 runs × 100 GPU-hours × $3.
     assert visitor.figures["Cost"] == "$18k"
-    assert visitor.go("capacity").figures == Visitor("capacity", visitor.sheet.edit(run=OPENING.run)).figures
+    assert (
+        visitor.go("capacity").figures == Visitor("capacity", visitor.app_state.edit(run=OPENING.run)).figures
+    )
     assert "Idle cost a month" in visitor.tab("capacity", "Reserved or owned").figures
     assert "run.price" not in visitor.boxes
 
@@ -215,7 +217,7 @@ def test_budgets_month_and_project_are_in_the_link(tmp_path):
     ):
         ledger.add(Entry(project=project, cost_usd=cost, day=day))
     visitor = Visitor("budget").set("budget.month", "2025-03").set("budget.project", "llm")
-    assert Visitor("budget", visitor.sheet).figures["Spent"] == "$1,455"
+    assert Visitor("budget", visitor.app_state).figures["Spent"] == "$1,455"
 
 
 def test_undo_takes_back_an_uploaded_workload_and_its_dropping():
@@ -228,7 +230,7 @@ def test_undo_takes_back_an_uploaded_workload_and_its_dropping():
 
 def test_examples_tried_in_turn_are_undone_together_and_the_offer_stays_on_its_page():
     visitor = Visitor().set("run.gpus", "32")
-    own = visitor.sheet
+    own = visitor.app_state
     visitor.set("examples.estimate", "8B SFT").set("examples.estimate", "8B DPO")
-    assert visitor.click("undo.replacement").sheet == own
+    assert visitor.click("undo.replacement").app_state == own
     assert "undo.replacement" not in visitor.set("examples.estimate", "8B SFT").go("sweep").buttons

@@ -76,16 +76,16 @@ def test_the_example_request_is_right_sized_in_one_click():
     assert "Not as it stands" in visitor.text
     assert len(visitor.charts) == 1
     assert "Not as it stands" not in visitor.click("right_size").text
-    assert visitor.sheet.request.runs[0].gpus < 512
+    assert visitor.app_state.request.runs[0].gpus < 512
 
 
 def test_a_new_request_brings_the_budget_the_deadline_and_the_sweeps_range():
     sweep = OPENING.sweeps[0].edit(gpu_hours=None, price=None, data_multiplier="2%")
     run = Scenario(params=3e9, tokens=6e10, gpus=8, tokens_per_second=18_000)
-    sheet = OPENING.edit(run=run, sweeps=[sweep], budget=20_000, search={"deadline": "10d"})
-    visitor = Visitor("review", sheet).tab("review", "Draft").unfold("Start another request, or open one")
+    app_state = OPENING.edit(run=run, sweeps=[sweep], budget=20_000, search={"deadline": "10d"})
+    visitor = Visitor("review", app_state).tab("review", "Draft").unfold("Start another request, or open one")
     visitor.click("request.new_both")
     assert "$20k is left" in visitor.text
     assert "the runs and sweeps take 11.7 days" in visitor.text
-    costing = cost_request(visitor.sheet.request)
+    costing = cost_request(visitor.app_state.request)
     assert costing.total("cost_usd", "high") == pytest.approx(1.35 * costing.cost_usd)

@@ -3,7 +3,7 @@
 import pytest
 
 from costcore import Scenario
-from flopsheet.state.app_state import Sheet
+from flopsheet.state.app_state import AppState
 from pages.estimate.memory import WAYS_TO_FIT
 from pages.estimate.phase_bar import TITLE
 from tests.flopsheet.advice.test_hosted import SFT
@@ -21,7 +21,7 @@ KINDS = {
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_tab_draws_for_every_kind(kind):
-    visitor = Visitor(sheet=Sheet(run=KINDS[kind]))
+    visitor = Visitor(app_state=AppState(run=KINDS[kind]))
     assert (TITLE in visitor.text) == (kind != "sft")
     names = [tab.label for tab in visitor.app.tabs]
     for name in names:
@@ -32,40 +32,40 @@ def test_every_tab_draws_for_every_kind(kind):
 
 def test_the_phases_of_dpo():
     # 4 GPU-hours: one forward pass, against training's three.
-    shown = " ".join(Visitor(sheet=Sheet(run=KINDS["dpo"])).text.split())
+    shown = " ".join(Visitor(app_state=AppState(run=KINDS["dpo"])).text.split())
     assert "Score 25% 1 GPU-hour Train 75% 3 GPU-hours" in shown
 
 
 def test_a_remedy_is_applied_from_the_warning_and_undone():
-    visitor = Visitor(sheet=Sheet(run=TOO_BIG)).unfold(WAYS_TO_FIT)
+    visitor = Visitor(app_state=AppState(run=TOO_BIG)).unfold(WAYS_TO_FIT)
     assert "does not fit" in visitor.text
     visitor.click("remedy.warning.optimizer=adamw-8bit")
-    assert visitor.sheet.run == TOO_BIG.edit(optimizer="adamw-8bit")
+    assert visitor.app_state.run == TOO_BIG.edit(optimizer="adamw-8bit")
     assert "does not fit" not in visitor.text
     assert not [button for button in visitor.buttons if button.startswith("remedy")]
-    assert visitor.click("undo.replacement").sheet.run == TOO_BIG
+    assert visitor.click("undo.replacement").app_state.run == TOO_BIG
 
 
 def test_the_memory_tab_shows_the_parts_and_the_same_list():
-    visitor = Visitor(sheet=Sheet(run=TOO_BIG)).unfold(WAYS_TO_FIT).tab("estimate", "Memory")
+    visitor = Visitor(app_state=AppState(run=TOO_BIG)).unfold(WAYS_TO_FIT).tab("estimate", "Memory")
     (chart,) = visitor.charts
     sizes = dict(zip(chart.layout.yaxis.ticktext, chart.data[0].x, strict=True))
     assert sizes["Optimiser"] == pytest.approx(96e9 / 2**30)
     assert sizes["Lower bound"] < sizes["Expected peak"]
-    assert visitor.click("remedy.memory.method=lora").sheet.run.method == "lora"
+    assert visitor.click("remedy.memory.method=lora").app_state.run.method == "lora"
 
 
 def test_a_remedy_keeps_a_measured_speed_and_says_so():
-    visitor = Visitor(sheet=Sheet(run=TOO_BIG.edit(tokens_per_second=5000))).unfold(WAYS_TO_FIT)
+    visitor = Visitor(app_state=AppState(run=TOO_BIG.edit(tokens_per_second=5000))).unfold(WAYS_TO_FIT)
     visitor.click("remedy.warning.offload=on")
-    assert visitor.sheet.run.tokens_per_second == 5000
+    assert visitor.app_state.run.tokens_per_second == 5000
     assert "measure it again" in visitor.text
 
 
 def test_a_hosted_price_is_typed_and_kept_in_the_link():
-    visitor = Visitor(sheet=Sheet(run=SFT)).tab("estimate", "Prices")
+    visitor = Visitor(app_state=AppState(run=SFT)).tab("estimate", "Prices")
     assert visitor.boxes["hosted_price"]["text"] == ""
     assert "breaks even at $0.20 a million" in visitor.text
     visitor.set("hosted_price", "$0.50")
     assert "likely saves $10.80" in visitor.text
-    assert visitor.sheet.hosted_price == 0.5
+    assert visitor.app_state.hosted_price == 0.5

@@ -38,7 +38,7 @@ VIEWS = [
     ("sweep", "", OPENING),
     ("sweep", "", OF_THE_RUN),
 ]
-GOOD = {"view": "cost", "sheet": links.to_token(OPENING), "slider": "run.params", "first": 0, "count": 8}
+GOOD = {"view": "cost", "app_state": links.to_token(OPENING), "slider": "run.params", "first": 0, "count": 8}
 
 
 def post(body, kind="application/json", server=None):
@@ -54,27 +54,27 @@ def post(body, kind="application/json", server=None):
 
 
 def frames_for(visitor, key, first, count=1):
-    source = {name: re.search(f'data-{name}="(.*?)"', visitor.markup)[1] for name in ("view", "sheet")}
+    source = {name: re.search(f'data-{name}="(.*?)"', visitor.markup)[1] for name in ("view", "app_state")}
     status, answer = post({**source, "slider": key, "first": first, "count": count})
     assert status == 200
     return answer["frames"]
 
 
-def opened(page, tab, sheet):
-    visitor = Visitor(page, sheet)
+def opened(page, tab, app_state):
+    visitor = Visitor(page, app_state)
     return visitor.tab(page, tab) if tab else visitor
 
 
-@pytest.mark.parametrize(("page", "tab", "sheet"), VIEWS)
+@pytest.mark.parametrize(("page", "tab", "app_state"), VIEWS)
 @pytest.mark.slow
-def test_every_slider_changes_the_page_and_its_frame_is_what_release_gives(page, tab, sheet):
-    start = opened(page, tab, sheet)
+def test_every_slider_changes_the_page_and_its_frame_is_what_release_gives(page, tab, app_state):
+    start = opened(page, tab, app_state)
     sliders = {key: box for key, box in start.boxes.items() if "steps" in box}
     assert sliders
     for key, box in sliders.items():
         place = abs(int(box["place"]) - 3)
         (frame,) = frames_for(start, key, place)
-        released = opened(page, tab, sheet).set(key, box["steps"][place][1])
+        released = opened(page, tab, app_state).set(key, box["steps"][place][1])
         assert (released.answer, released.figures) != (start.answer, start.figures), key
         for slot, content in frame["html"].items():
             assert re.search(f'data-slot="{slot}"[^>]*>{re.escape(content)}</div>', released.markup), (
@@ -84,9 +84,9 @@ def test_every_slider_changes_the_page_and_its_frame_is_what_release_gives(page,
         assert f'data-stamp="{frame["stamp"]}"' in start.markup
 
 
-@pytest.mark.parametrize(("page", "tab", "sheet"), VIEWS)
-def test_at_both_ends_of_a_slider_a_frame_has_the_charts_own_traces(page, tab, sheet):
-    start = opened(page, tab, sheet)
+@pytest.mark.parametrize(("page", "tab", "app_state"), VIEWS)
+def test_at_both_ends_of_a_slider_a_frame_has_the_charts_own_traces(page, tab, app_state):
+    start = opened(page, tab, app_state)
     (chart,) = start.charts
     for key, box in start.boxes.items():
         for place in (0, len(box["steps"]) - 1) if "steps" in box else ():
@@ -105,12 +105,12 @@ def test_a_frame_has_the_figure_by_hand_and_the_curve_from_before():
 
 
 def test_a_value_that_the_page_would_refuse_has_no_frame():
-    sheet = OPENING.edit(run=OPENING.run.edit(active_params=1e9))
-    assert frames_for(Visitor(sheet=sheet), "run.params", 0) == [None]
+    app_state = OPENING.edit(run=OPENING.run.edit(active_params=1e9))
+    assert frames_for(Visitor(app_state=app_state), "run.params", 0) == [None]
 
 
 def test_a_response_has_frames_up_to_its_cap():
-    start = Visitor(sheet=OPENING.edit(**examples.ESTIMATE["7B GRPO"]))
+    start = Visitor(app_state=OPENING.edit(**examples.ESTIMATE["7B GRPO"]))
     place = [value for value, _ in start.boxes["run.response_tokens"]["steps"]].index(4096)
     assert frames_for(start, "run.response_tokens", place) != [None]
     assert frames_for(start, "run.response_tokens", place + 1) == [None]
@@ -124,18 +124,18 @@ def test_a_request_that_runs_out_of_time_gets_the_frames_made_so_far(monkeypatch
 
 def test_a_name_stays_text_in_a_frame():
     run = OPENING.run.edit(gpu="<img src=x>", peak_tflops=100, memory_gb=80, price=1)
-    (frame,) = frames_for(Visitor(sheet=OPENING.edit(run=run)), "run.gpus", 5)
+    (frame,) = frames_for(Visitor(app_state=OPENING.edit(run=run)), "run.gpus", 5)
     assert html.escape("<img src=x>") in frame["html"]["answer"]
     assert "<img" not in json.dumps(frame)
 
 
 def test_a_projects_ceiling_comes_from_the_page_and_never_from_the_route(tmp_path):
     Ledger(tmp_path / "ledger.db").set_ceiling("llm", 1234, None)
-    sheet = OPENING.edit(project="llm")
-    (frame,) = frames_for(Visitor("sweep", sheet), "sweeps.0.gpu_hours", 0)
+    app_state = OPENING.edit(project="llm")
+    (frame,) = frames_for(Visitor("sweep", app_state), "sweeps.0.gpu_hours", 0)
     assert "$1,23" in frame["html"]["answer"]
     _, stranger = post(
-        {**GOOD, "view": "sweeps", "sheet": links.to_token(sheet), "slider": "sweeps.0.gpu_hours"}
+        {**GOOD, "view": "sweeps", "app_state": links.to_token(app_state), "slider": "sweeps.0.gpu_hours"}
     )
     assert "$5,000" in stranger["frames"][0]["html"]["answer"]
     assert "1,23" not in json.dumps([each["html"] for each in stranger["frames"]])
@@ -148,8 +148,8 @@ def test_a_projects_ceiling_comes_from_the_page_and_never_from_the_route(tmp_pat
         ({**GOOD, "first": -1}, "first"),
         ({**GOOD, "view": "budget"}, "no view"),
         ({**GOOD, "slider": "project"}, "no slider"),
-        ({**GOOD, "sheet": "2.broken"}, "damaged"),
-        ({**GOOD, "sheet": "2." + "A" * 40_000}, "limited to"),
+        ({**GOOD, "app_state": "2.broken"}, "damaged"),
+        ({**GOOD, "app_state": "2." + "A" * 40_000}, "limited to"),
         ({**GOOD, "db": "ledger.db"}, "db"),
         (b"\xff{", "JSON"),
         ([], "object"),

@@ -25,7 +25,7 @@ def test_the_models_budget_and_the_months_are_apart():
     visitor.set("budget", "900").go("scale_up")
     assert visitor.answer == best
     visitor.tab("scale_up", "From a pilot").set("examples.scale_up", "Double the model and its data")
-    assert (visitor.sheet.budget, visitor.sheet.model_budget) == (900, 50_000)
+    assert (visitor.app_state.budget, visitor.app_state.model_budget) == (900, 50_000)
 
 
 GRID = "method: grid\nparameters: {a: {values: [1, 2, 3, 4, 5, 6]}, b: {min: 1, max: 10}}"
@@ -60,7 +60,7 @@ def test_typed_factors_apply_to_an_uploaded_sweep_and_are_in_view():
 )
 def test_the_runs_of_a_search_cannot_be_emptied_into_a_grid(content):
     uploaded = on_sweep().upload("sweep_file", "s.txt", content)
-    visitor = Visitor("sweep", uploaded.sheet).set("sweeps.0.runs", "")
+    visitor = Visitor("sweep", uploaded.app_state).set("sweeps.0.runs", "")
     assert (visitor.figures["Runs"], "How many runs" in visitor.errors[0]) == ("40", True)
 
 
@@ -91,7 +91,7 @@ def with_a_large_table():
 
 
 def test_a_reload_keeps_what_was_typed_about_a_large_table_and_asks_for_its_file():
-    again = Visitor("compare", Visitor("compare", with_a_large_table().sheet).sheet)
+    again = Visitor("compare", Visitor("compare", with_a_large_table().app_state).app_state)
     assert "200 methods from wide.csv" in again.answer
     again.upload("methods_file", "wide.csv", wide_table())
     assert (again.figures["On the frontier"], again.figures["Infeasible"]) == ("40 methods", "160 methods")
@@ -101,10 +101,12 @@ def test_a_reload_keeps_what_was_typed_about_a_large_table_and_asks_for_its_file
 
 def test_a_saved_study_fills_in_the_missing_table_under_what_was_typed_since():
     visitor = with_a_large_table()
-    saved = visitor.app.session_state["sheet"].study.own.to_json()
+    saved = visitor.app.session_state["app_state"].study.own.to_json()
     visitor.set("study.contract.hardware", "Two H100s")
     again = (
-        Visitor("compare", visitor.sheet).unfold("Open a saved study").tab("compare", "Contract and report")
+        Visitor("compare", visitor.app_state)
+        .unfold("Open a saved study")
+        .tab("compare", "Contract and report")
     )
     assert "Two H100s" in again.upload("study_file", "study.json", saved).text
     assert again.tab("compare", "Frontier").figures["On the frontier"] == "40 methods"
@@ -119,17 +121,17 @@ def test_a_reload_keeps_the_names_rates_and_target_of_long_curves():
     visitor = Visitor("compare").unfold("Type or upload curves").tab("compare", "Learning curves")
     visitor.upload("curves_file", "a.csv", long_curve("A", 1)).set("study.curve_view.target", "0.25")
     visitor.upload("curves_file", "b.csv", long_curve("B", 2))
-    sheet = visitor.app.session_state["sheet"]
-    first, second = sheet.study.curves
-    study = sheet.study.edit(curves=[first.edit(name="Renamed", gpus=8), second])
+    app_state = visitor.app.session_state["app_state"]
+    first, second = app_state.study.curves
+    study = app_state.study.edit(curves=[first.edit(name="Renamed", gpus=8), second])
     assert study.curve_view.target == 0.25
-    visitor.app.session_state["sheet"] = sheet.edit(study=study)
+    visitor.app.session_state["app_state"] = app_state.edit(study=study)
 
-    again = Visitor("compare", visitor.run().sheet).tab("compare", "Learning curves")
+    again = Visitor("compare", visitor.run().app_state).tab("compare", "Learning curves")
     assert "points of Renamed and B" in again.answer
     assert "points of B." in again.upload("curves_file", "a.csv", long_curve("A", 1)).answer
     again.upload("curves_file", "b.csv", long_curve("B", 2))
-    assert again.app.session_state["sheet"].study == study
+    assert again.app.session_state["app_state"].study == study
 
 
 def test_another_trace_keeps_what_was_typed_for_the_first():
@@ -137,6 +139,6 @@ def test_another_trace_keeps_what_was_typed_for_the_first():
     visitor = Visitor("queue").unfold("The workload, the pool and quotas").unfold("Your run in the queue")
     visitor.upload("jobs_file", "monday.csv", jobs.format("blue"))
     visitor.type({"queue.quotas": "red=8, blue=16", "queue.own_priority": "7", "queue.own_submit": "2h"})
-    queue = visitor.upload("jobs_file", "tuesday.csv", jobs.format("green")).sheet.queue
+    queue = visitor.upload("jobs_file", "tuesday.csv", jobs.format("green")).app_state.queue
     assert (queue.trace.name, queue.quotas) == ("tuesday.csv", {"red": 8})
     assert (queue.own_priority, queue.own_submit) == (7, 2)

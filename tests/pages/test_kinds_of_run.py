@@ -6,7 +6,7 @@ import pytest
 
 from costcore import Scenario
 from flopsheet.state import examples
-from flopsheet.state.app_state import Sheet
+from flopsheet.state.app_state import AppState
 from flopsheet.state.examples import OPENING
 from flopsheet.state.kinds import switched
 from tests.pages.driver import Visitor
@@ -23,7 +23,7 @@ ROLLOUT = [
 
 
 def on(kind):
-    return Visitor(sheet=switched(OPENING, kind))
+    return Visitor(app_state=switched(OPENING, kind))
 
 
 def labels(visitor):
@@ -50,36 +50,36 @@ def test_the_kind_comes_first_and_then_only_its_inputs(kind, own, speed):
 
 def test_a_switch_says_that_its_data_is_an_example_and_can_be_undone():
     visitor = Visitor().set("run.tokens", "3T")
-    before = visitor.sheet
+    before = visitor.app_state
     assert "DPO, on example data. Your pretraining run is set aside." in visitor.set("kind", "dpo").text
-    assert visitor.click("undo.replacement").sheet == before
+    assert visitor.click("undo.replacement").app_state == before
 
 
 def test_typing_that_arrives_with_a_switch_stays_with_the_kind_that_was_left():
     visitor = on("sft")
     visitor.choose("kind", "grpo")
-    reloaded = Visitor(sheet=visitor.type({"run.examples": "1234"}).sheet)
+    reloaded = Visitor(app_state=visitor.type({"run.examples": "1234"}).app_state)
     assert reloaded.set("kind", "sft").boxes["run.examples"]["text"] == "1,234"
     assert "SFT, as you left it" in reloaded.text
 
 
 def test_a_lora_run_with_no_workload_is_sft_and_stays_so_in_full():
-    visitor = Visitor(sheet=OPENING.edit(**examples.ESTIMATE["70B with LoRA"]))
+    visitor = Visitor(app_state=OPENING.edit(**examples.ESTIMATE["70B with LoRA"]))
     assert (visitor.widget("kind").value[0], visitor.boxes["run.tokens"]["text"]) == ("sft", "500M")
     visitor.set("run.lora_rank", "64").set("run.method", "full")
-    assert (visitor.errors, visitor.sheet.run.kind.id) == ([], "sft")
+    assert (visitor.errors, visitor.app_state.run.kind.id) == ([], "sft")
     assert "run.lora_rank" not in visitor.boxes
 
 
 def test_a_response_above_its_cap_waits_in_its_box_for_a_higher_cap():
     visitor = on("grpo").set("run.max_response_tokens", "2000")
-    before = visitor.sheet
+    before = visitor.app_state
     assert visitor.set("run.response_tokens", "3000").errors == [
         "Response tokens cannot exceed Max response tokens."
     ]
-    assert (visitor.sheet, visitor.boxes["run.response_tokens"]["refused"]) == (before, "3000")
+    assert (visitor.app_state, visitor.boxes["run.response_tokens"]["refused"]) == (before, "3000")
     other_order = on("grpo").set("run.max_response_tokens", "8000").set("run.response_tokens", "3000")
-    assert visitor.set("run.max_response_tokens", "8000").sheet == other_order.sheet
+    assert visitor.set("run.max_response_tokens", "8000").app_state == other_order.app_state
     assert not visitor.errors
 
 
@@ -88,7 +88,7 @@ def test_the_time_of_an_rl_step_is_typed_in_place():
     # 500 steps × 72 s.
     assert "Textbook: 10 hours" in visitor.text
     assert visitor.widget("way").value[0] == "steps"
-    assert visitor.set("kind", "ppo").sheet.run.stated_speed is None
+    assert visitor.set("kind", "ppo").app_state.run.stated_speed is None
     assert visitor.set("kind", "grpo").set("way", "size").answer == on("grpo").answer
 
 
@@ -114,9 +114,9 @@ def test_the_time_of_a_fine_tunes_step_and_its_batch_in_either_order(order):
     ],
 )
 def test_a_run_from_a_link_is_edited_in_the_terms_that_it_came_in(fields, key, typed, tokens):
-    visitor = Visitor(sheet=Sheet(run=Scenario(params=1e9, **fields))).unfold(MORE)
+    visitor = Visitor(app_state=AppState(run=Scenario(params=1e9, **fields))).unfold(MORE)
     assert "steps" in visitor.boxes[key]
-    assert (visitor.set(key, typed).errors, visitor.sheet.run.total_tokens) == ([], tokens)
+    assert (visitor.set(key, typed).errors, visitor.app_state.run.total_tokens) == ([], tokens)
 
 
 @pytest.mark.parametrize(
@@ -125,21 +125,21 @@ def test_a_run_from_a_link_is_edited_in_the_terms_that_it_came_in(fields, key, t
 )
 def test_a_setting_is_assumed_until_it_is_stated_and_can_be_again(field, value):
     visitor = on("sft").unfold(MORE)
-    before = visitor.sheet
+    before = visitor.app_state
     assert visitor.widget(f"run.{field}").value[1].endswith(", assumed")
     assert f"Also set: {field.capitalize()} {value}." in visitor.set(f"run.{field}", value).text
-    assert visitor.set(f"run.{field}", None).sheet == before
+    assert visitor.set(f"run.{field}", None).app_state == before
 
 
 def test_a_teacher_is_a_preset_or_a_size():
     visitor = on("distill").set("run.teacher", "13B")
-    assert visitor.sheet.run.teacher == 13e9
-    assert visitor.set("teacher", "llama-3-70b").sheet.run.teacher.name == "Llama 3 70B"
+    assert visitor.app_state.run.teacher == 13e9
+    assert visitor.set("teacher", "llama-3-70b").app_state.run.teacher.name == "Llama 3 70B"
     assert visitor.set("teacher", "by size").boxes["run.teacher"]["text"] == "70.6B"
 
 
 def test_an_approximate_count_says_so_beside_the_model():
     config = json.dumps({**LLAMA_70B, "model_type": "mystery"})
-    visitor = Visitor(sheet=Visitor().unfold(MORE).upload("config", "config.json", config).sheet)
+    visitor = Visitor(app_state=Visitor().unfold(MORE).upload("config", "config.json", config).app_state)
     assert visitor.widget("model").value[1] == "your mystery model (approximate)"
     assert "B is an approximation: this family is not known" in visitor.text

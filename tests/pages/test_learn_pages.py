@@ -36,7 +36,7 @@ def test_every_view_opens_on_an_example(page, tab, charts):
 def test_every_comparison_loads_in_one_click_and_reaches_the_link():
     visitor = Visitor("compare")
     for name, study in FRONTIERS.items():
-        assert visitor.set("examples.compare", name).sheet.study == study
+        assert visitor.set("examples.compare", name).app_state.study == study
     assert "The verdict changes with the boundary" in visitor.text
 
 
@@ -53,8 +53,8 @@ def test_a_table_too_large_for_a_link_is_compared_and_the_rest_stays_linked():
     visitor.upload("methods_file", "big.csv", f"name,quality,cost\n{rows}")
     assert visitor.figures["On the frontier"] == "100 methods"
     assert "Too large for a link" in visitor.text
-    assert (visitor.sheet.study.methods, visitor.sheet.run.gpus) == ((), 32)
-    assert "no room for the 12,000 methods from big.csv" in Visitor("compare", visitor.sheet).text
+    assert (visitor.app_state.study.methods, visitor.app_state.run.gpus) == ((), 32)
+    assert "no room for the 12,000 methods from big.csv" in Visitor("compare", visitor.app_state).text
 
 
 def test_an_example_is_marked_in_the_answer_the_chart_and_its_data():
@@ -79,7 +79,7 @@ def test_the_sentence_and_the_figure_give_one_break_even():
     visitor = Visitor("compare", OPENING.edit(study=study)).tab("compare", "Lifetime cost")
     assert visitor.figures["Break-even"] == "200k requests"
     assert "200k requests" in visitor.answer
-    assert [each.name for each in visitor.click("options.own").sheet.study.options] == ["Hosted"]
+    assert [each.name for each in visitor.click("options.own").app_state.study.options] == ["Hosted"]
 
 
 def test_curves_from_a_file_ask_for_what_an_axis_needs():
@@ -113,7 +113,7 @@ def test_a_lesson_reveals_only_after_a_guess():
     assert "Going forward" not in visitor.text
     visitor.app.radio(key="question.lesson.6nd.answer").set_value("6N")
     assert "Going forward" in visitor.click("question.lesson.6nd.check").text
-    assert visitor.click("next_lesson").sheet.practice.lesson == "1b-on-1t"
+    assert visitor.click("next_lesson").app_state.practice.lesson == "1b-on-1t"
 
 
 def test_a_mock_interview_to_its_end():
@@ -145,4 +145,4 @@ def test_new_numbers_behind_a_class_link_have_a_way_back():
     visitor = Visitor("practice", OPENING.edit(practice=Practice(seed=7))).tab("practice", "Drills")
     before = visitor.text
     assert visitor.click("new_set").click("new_set").text != before
-    assert Visitor("practice", visitor.sheet).tab("practice", "Drills").click("first_set").text == before
+    assert Visitor("practice", visitor.app_state).tab("practice", "Drills").click("first_set").text == before

@@ -42,7 +42,7 @@ def test_an_import_asks_reconciles_saves_and_is_undone(ledger):
     assert ledger.projects() == []
     visitor.tab("budget", "Allocations").tab("budget", "Import").click("import.save")
     assert visitor.figures["Spent"] == "$1,100"
-    assert "timed out cost $92" in Visitor("budget", visitor.sheet).tab("budget", "Where it went").text
+    assert "timed out cost $92" in Visitor("budget", visitor.app_state).tab("budget", "Where it went").text
     assert "Invented" not in visitor.text
     visitor.click("undo.1")
     assert ledger.projects() == []

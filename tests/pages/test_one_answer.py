@@ -7,7 +7,7 @@ import pytest
 
 from costcore import Scenario
 from flopsheet.requests.request import Request
-from flopsheet.state.app_state import Sheet
+from flopsheet.state.app_state import AppState
 from tests.pages.driver import Visitor
 
 SEEDS = range(6)
@@ -35,8 +35,8 @@ WAYS = {
 }
 
 
-def opened(sheet=None):
-    visitor = Visitor(sheet=sheet).tab("estimate", "Textbook to bill")
+def opened(app_state=None):
+    visitor = Visitor(app_state=app_state).tab("estimate", "Textbook to bill")
     return visitor.unfold("More about the run").unfold("Checkpoints and interruptions")
 
 
@@ -52,7 +52,7 @@ def test_any_order_of_the_same_edits_gives_the_same_answer(seed):
         for place, (key, value) in enumerate([*first.items(), *order]):
             assert not visitor.set(key, value).errors
             if place == reload_after:
-                visitor = opened(visitor.sheet)
+                visitor = opened(visitor.app_state)
         return visitor.answer, visitor.figures
 
     shuffled = rng.sample(edits, len(edits))
@@ -77,7 +77,7 @@ def some_run(rng):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_every_page_gives_one_run_the_same_price_interruption_rate_and_odds(seed):
     run = some_run(random.Random(seed))
-    visitor = Visitor(sheet=Sheet(run=run))
+    visitor = Visitor(app_state=AppState(run=run))
     # A deadline of the likely time itself keeps the odds away from "under 1%" and "over 99%".
     deadline = visitor.figures["Wall time"]
     visitor.go("gpus").set("search.deadline", deadline)
@@ -93,14 +93,14 @@ def test_every_page_gives_one_run_the_same_price_interruption_rate_and_odds(seed
     assert visitor.figures[f"Chance to miss {deadline}"] == f"{100 - on_time}%"
 
     # The search, held to the run's own count, must find the run itself.
-    sheet = visitor.sheet
-    search = sheet.search.edit(only_this_gpu=True, capacity="spot", max_gpus=run.gpus, confidence=0.999)
-    plans = Visitor("gpus", sheet.edit(search=search)).tab("gpus", "The cheapest plan")
+    app_state = visitor.app_state
+    search = app_state.search.edit(only_this_gpu=True, capacity="spot", max_gpus=run.gpus, confidence=0.999)
+    plans = Visitor("gpus", app_state.edit(search=search)).tab("gpus", "The cheapest plan")
     assert (plans.figures["Likely cost"], plans.figures["Chance on time"]) == (cost, f"{on_time}%")
     assert f"interrupted every {rate} (" in plans.app.main.caption[-1].value
 
     request = Request(runs=[run], capacity="spot", deadline=search.deadline)
-    reviewed = Visitor("review", sheet.edit(request=request))
+    reviewed = Visitor("review", app_state.edit(request=request))
     assert reviewed.figures["Likely cost"] == cost
     assert f"one every {rate}" in reviewed.text
     assert f"{deadline} is {on_time}%." in reviewed.text

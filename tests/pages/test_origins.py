@@ -8,7 +8,7 @@ import pytest
 from costcore import Scenario
 from costcore.catalog.accelerators import accelerators
 from costcore.catalog.models import preset_rows
-from flopsheet.state.app_state import Sheet
+from flopsheet.state.app_state import AppState
 from tests.pages.driver import Visitor
 from tests.test_stored_formats import text_of
 
@@ -49,7 +49,7 @@ def test_each_origin_stands_beside_its_value():
     assert "Price: $3.87 per GPU-hour (typed)" in visitor.text
     assert (
         "Measured on 256 × H100 SXM, with 7B parameters; the count is taken"
-        in Visitor(sheet=visitor.sheet).text
+        in Visitor(app_state=visitor.app_state).text
     )
 
 
@@ -58,10 +58,10 @@ def test_choosing_a_way_in_asks_for_its_speed_and_changes_nothing(way):
     visitor = Visitor()
     opening = visitor.answer
     visitor.set("way", way)
-    for each in (visitor, Visitor(sheet=visitor.sheet)):
+    for each in (visitor, Visitor(app_state=visitor.app_state)):
         assert each.answer == opening
         assert "Not given yet" in each.text
-        assert each.sheet.run.stated_speed is None
+        assert each.app_state.run.stated_speed is None
         assert each.widget("way").value[0] == way
 
 
@@ -76,16 +76,16 @@ def test_a_placeholder_for_samples_is_called_one_and_keeps_the_wide_range():
 def test_no_gpu_or_preset_is_refused_for_a_speed_that_nobody_typed():
     visitor = Visitor().set("way", "tokens").set("run.price", "2")
     for gpu in accelerators():
-        assert (visitor.set("gpu", gpu).errors, visitor.sheet.run.gpu) == ([], gpu)
+        assert (visitor.set("gpu", gpu).errors, visitor.app_state.run.gpu) == ([], gpu)
     visitor.set("gpu", "t4")
     for id_, row in preset_rows().items():
-        assert (visitor.set("model", id_).errors, visitor.sheet.run.model.name) == ([], row["name"])
+        assert (visitor.set("model", id_).errors, visitor.app_state.run.model.name) == ([], row["name"])
 
 
 def test_the_next_speed_is_priced_on_the_gpu_and_config_that_were_chosen():
     visitor = Visitor().set("way", "tokens").set("gpu", "a100-sxm-80")
     visitor.unfold(MORE).upload("config", "config.json", json.dumps(LLAMA_70B))
-    assert (visitor.errors, visitor.sheet.run.model.params_total) == ([], 70_553_706_496)
+    assert (visitor.errors, visitor.app_state.run.model.params_total) == ([], 70_553_706_496)
     visitor.set("run.tokens_per_second", "300")
     assert "Measured on 256 × A100 SXM 80GB, with your llama model;" in visitor.text
     assert "2e12 / 300 / 3,600 s = 1,851,852 GPU-hours" in visitor.text
@@ -149,7 +149,7 @@ def test_every_way_keeps_what_was_typed_in_it_even_across_a_reload():
     visitor.set("way", "tokens").set("run.tokens_per_second", "7000").set("run.measured_on", "8")
     visitor.set("way", "hours").set("run.gpu_hours", "1000")
     visitor.set("way", "samples").set("run.samples", "2M").set("run.samples_per_second", "99")
-    visitor = Visitor(sheet=visitor.sheet).set("way", "size")
+    visitor = Visitor(app_state=visitor.app_state).set("way", "size")
     assert (box(visitor, "run.params"), box(visitor, "run.mfu")) == ("3B", "33%")
     visitor.set("way", "tokens")
     assert (box(visitor, "run.tokens_per_second"), box(visitor, "run.measured_on")) == ("7,000", "8")
@@ -183,8 +183,8 @@ def test_a_typed_price_stays_with_its_terms():
 
 def test_applying_a_spot_plan_leaves_the_next_search_and_capacity_in_step():
     def searching():
-        sheet = Sheet(run=Scenario(model="llama-2-7b", tokens=2e12, gpus=256))
-        return Visitor("gpus", sheet).tab("gpus", "The cheapest plan")
+        app_state = AppState(run=Scenario(model="llama-2-7b", tokens=2e12, gpus=256))
+        return Visitor("gpus", app_state).tab("gpus", "The cheapest plan")
 
     applied = searching()
     planned = applied.figures["Likely cost"]
@@ -220,7 +220,7 @@ def test_the_pilots_interval_goes_when_their_curve_is_typed_over():
 
 
 def test_no_count_is_recommended_for_a_run_that_no_count_holds():
-    visitor = Visitor("gpus", Sheet(run=Scenario(model="llama-3.1-405b", tokens=1e11, seq_len=131_072)))
+    visitor = Visitor("gpus", AppState(run=Scenario(model="llama-3.1-405b", tokens=1e11, seq_len=131_072)))
     assert visitor.figures["Cheapest on time"] == "none"
     assert "none is recommended" in visitor.text
     assert "use_count" not in visitor.buttons
@@ -266,9 +266,9 @@ def test_the_runs_gpus_keep_their_assumed_rate_without_hardware_failures():
 def test_the_model_that_was_left_last_comes_back(detour):
     visitor = Visitor().set("way", "tokens").set("run.params", "70B").set("run.tokens", "500B")
     for way in detour:
-        if visitor.set("way", way).sheet.run.awaits == "gpu_hours":
+        if visitor.set("way", way).app_state.run.awaits == "gpu_hours":
             visitor.set("run.gpu_hours", "1000")
-    visitor = Visitor(sheet=visitor.sheet).set("way", "tokens")
+    visitor = Visitor(app_state=visitor.app_state).set("way", "tokens")
     assert (box(visitor, "run.params"), box(visitor, "run.tokens")) == ("70B", "500B")
 
 
@@ -304,5 +304,5 @@ def test_a_speed_set_aside_for_one_run_is_not_applied_to_the_next():
     loaded = Scenario(params=1e9, tokens=1e11, tokens_per_second=50_000, gpus=8)
     visitor = Visitor().set("run.mfu", "10").set("way", "tokens")
     visitor.upload("scenario_file", "scenario.json", loaded.to_json())
-    assert visitor.set("way", "size").sheet.run.stated_speed is None
+    assert visitor.set("way", "size").app_state.run.stated_speed is None
     assert visitor.boxes["run.mfu"]["assumed"]

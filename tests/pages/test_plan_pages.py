@@ -4,7 +4,7 @@ import pytest
 
 from costcore import Scenario
 from costcore.catalog import rows
-from flopsheet.state.app_state import Sheet
+from flopsheet.state.app_state import AppState
 from flopsheet.state.example_runs import WHITEBOARD
 from tests.pages.driver import Visitor
 
@@ -57,8 +57,8 @@ def test_a_typed_size_is_never_snapped_and_carries_over_to_other_pages():
     control = visitor.boxes["run.params"]
     assert (control["text"], control["steps"][int(control["place"])][1]) == ("6.74B", "6B")
     assert "A100" in visitor.go("gpus").text
-    assert visitor.sheet.run.params == 6.74e9
-    assert Visitor(sheet=visitor.sheet).figures == visitor.go("estimate").figures
+    assert visitor.app_state.run.params == 6.74e9
+    assert Visitor(app_state=visitor.app_state).figures == visitor.go("estimate").figures
 
 
 @pytest.mark.parametrize(
@@ -73,24 +73,24 @@ def test_a_typed_size_is_never_snapped_and_carries_over_to_other_pages():
 )
 def test_bad_input_is_named_and_the_other_inputs_are_kept(key, typed, words):
     visitor = Visitor().set("run.gpus", "64")
-    before = visitor.sheet
+    before = visitor.app_state
     (error,) = visitor.set(key, typed).errors
     assert words in error
-    assert visitor.sheet == before
+    assert visitor.app_state == before
     assert not visitor.set(key, visitor.boxes[key]["text"]).errors
 
 
 def test_a_damaged_link_is_reported_and_the_page_still_works():
     visitor = Visitor(token="1.broken")
     assert "damaged" in visitor.errors[0]
-    assert visitor.set("run.gpus", "8").sheet.run.gpus == 8
+    assert visitor.set("run.gpus", "8").app_state.run.gpus == 8
 
 
 def test_the_pin_is_shown_beside_a_typed_speed():
     visitor = Visitor().set("run.mfu", "50%").set("run.gpus", "4,096")
     assert "taken to hold on the run's 4,096 GPUs" in visitor.text
     visitor.set("run.measured_on", "256")
-    assert (visitor.sheet.run.mfu, visitor.sheet.run.measured_on) == (0.5, 256)
+    assert (visitor.app_state.run.mfu, visitor.app_state.run.measured_on) == (0.5, 256)
     assert "pinned to 256 GPUs" in visitor.text
     assert "Assumed: fitted to published runs" in visitor.click("fitted").text
 
@@ -120,7 +120,7 @@ def test_a_gpu_of_ones_own_keeps_its_name_as_text():
     name = "![x](http://127.0.0.1/x.png) $a$"
     visitor = Visitor().set("gpu", "own GPU").set("run.peak_tflops", "100").set("run.gpu", name)
     assert name in visitor.text
-    assert visitor.sheet.run.peak_tflops == 100
+    assert visitor.app_state.run.peak_tflops == 100
     assert not any(
         "![x](" in element.value
         for element in (*visitor.app.markdown, *visitor.app.caption, *visitor.app.warning)
@@ -130,24 +130,26 @@ def test_a_gpu_of_ones_own_keeps_its_name_as_text():
 def test_pinning():
     visitor = Visitor().set("run.price", "2").click("pin").set("run.price", "3")
     assert "| Price | $2/GPU-hour | $3/GPU-hour | +50% |" in visitor.text
-    assert visitor.click("restore").sheet.run.price == 2
-    assert visitor.click("unpin").sheet.pinned is None
+    assert visitor.click("restore").app_state.run.price == 2
+    assert visitor.click("unpin").app_state.pinned is None
 
 
 def test_scenario_files_and_configs():
     visitor = Visitor().upload("scenario_file", "run.json", WHITEBOARD.to_json())
-    assert visitor.sheet.run == WHITEBOARD
+    assert visitor.app_state.run == WHITEBOARD
     assert "line 1" in visitor.upload("scenario_file", "run.json", "{oops").errors[0]
-    assert visitor.sheet.run == WHITEBOARD
+    assert visitor.app_state.run == WHITEBOARD
     config = {"model_type": "gpt2", "n_embd": 768, "n_layer": 12}
     assert (
-        visitor.unfold(MORE).upload("config", "config.json", json.dumps(config)).sheet.run.model.params_total
+        visitor.unfold(MORE)
+        .upload("config", "config.json", json.dumps(config))
+        .app_state.run.model.params_total
         == 124_439_808
     )
 
 
 def test_switching_every_line_off_gives_the_textbook():
-    visitor = Visitor(sheet=Sheet(run=WHITEBOARD)).tab("estimate", "Textbook to bill")
+    visitor = Visitor(app_state=AppState(run=WHITEBOARD)).tab("estimate", "Textbook to bill")
     for line in ("attention", "communication", "restarts", "downtime"):
         visitor.set(f"{line}_overhead.on", False)
     assert visitor.figures["Likely cost"] == "$22.2k"
@@ -155,7 +157,7 @@ def test_switching_every_line_off_gives_the_textbook():
 
 def test_the_exponent_slider():
     visitor = Visitor("scale_up").set("scale_up.k", "1.5")
-    assert (visitor.figures["Scaled cost"], visitor.sheet.scale_up.k) == ("$22.8k", 1.5)
+    assert (visitor.figures["Scaled cost"], visitor.app_state.scale_up.k) == ("$22.8k", 1.5)
 
 
 def test_applying_a_plan_makes_it_the_estimate():
@@ -173,7 +175,7 @@ def test_a_cut_brings_a_sweep_within_budget():
 
 
 def test_a_sweep_can_take_its_run_from_estimate():
-    visitor = Visitor("sweep", Sheet(run=Scenario(gpu_hours=10, price=2))).click("from_estimate")
+    visitor = Visitor("sweep", AppState(run=Scenario(gpu_hours=10, price=2))).click("from_estimate")
     assert visitor.figures["Cost"] == "$1,200"
     assert (
         visitor.unfold("More sweeps, more data and failed runs").click("add_sweep").figures["Cost"]

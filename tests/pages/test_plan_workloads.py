@@ -7,7 +7,7 @@ from costcore.base import display
 from costcore.planning.sweep import Sweep
 from flopsheet.requests.request import Request
 from flopsheet.state import sliders
-from flopsheet.state.app_state import Sheet
+from flopsheet.state.app_state import AppState
 from pages.capacity import live
 from pages.gpus import live as gpus
 from pages.gpus import live_plans
@@ -24,7 +24,7 @@ SCENES = (
 
 
 def sheet_of(run):
-    return Sheet(
+    return AppState(
         run=run, sweeps=[Sweep(runs=4)], request=Request(runs=[run]), budget=50_000, model_budget=50_000
     )
 
@@ -32,9 +32,9 @@ def sheet_of(run):
 @pytest.mark.parametrize("name", RUNS)
 @pytest.mark.parametrize("build", SCENES)
 def test_every_scene_takes_every_workload_and_keeps_its_traces_while_a_slider_is_held(build, name):
-    sheet = sheet_of(RUNS[name])
-    canvas = build(sheet).chart(AT_REST).canvas
-    moved = sliders.slider(sheet, "run.gpus").moved(sheet, "4")
+    app_state = sheet_of(RUNS[name])
+    canvas = build(app_state).chart(AT_REST).canvas
+    moved = sliders.slider(app_state, "run.gpus").moved(app_state, "4")
     assert len(build(moved).chart(Viewing(before=canvas)).canvas.all_traces()) == len(canvas.all_traces())
 
 
@@ -68,7 +68,7 @@ def test_the_best_model_for_a_budget_leaves_an_rl_run_alone():
 def test_review_shows_and_keeps_an_rl_request():
     visitor = Visitor("review", sheet_of(GRPO))
     assert visitor.figures["Likely cost"] == display.usd(estimate(GRPO).likely.cost_usd)
-    (run,) = visitor.click("right_size").sheet.request.runs
+    (run,) = visitor.click("right_size").app_state.request.runs
     assert run.edit(gpus=64) == GRPO
     visitor.tab("review", "Draft").unfold("Its runs and sweeps")
     assert "Workload GRPO; Method full; Steps 500; Prompts per step 64" in visitor.text

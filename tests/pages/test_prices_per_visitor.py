@@ -14,14 +14,14 @@ from flopsheet.practice.lessons import lessons
 from flopsheet.practice.sets import DrawnSet, question_set
 from flopsheet.prices import updates
 from flopsheet.state import links
-from flopsheet.state.app_state import Sheet
+from flopsheet.state.app_state import AppState
 from flopsheet.state.examples import OPENING
 from flopsheet.team.actors import A_VISITOR, owner
 from pages.frames import route
 from tests.pages.driver import Visitor
 from tests.pages.test_frames import post
 
-HOURS = Sheet(run=Scenario(gpu_hours=100, gpus=8))
+HOURS = AppState(run=Scenario(gpu_hours=100, gpus=8))
 TEAM = prices.PriceBook(
     tuple(Offer("campus", gpu, 0.77, tier=Tier.TEAM) for gpu in ("h100-sxm", "a100-sxm-80"))
 )
@@ -41,7 +41,7 @@ def prices_tab(**settings):
 
 
 def test_an_upload_reprices_a_reloaded_tab_and_tells_the_others():
-    lead, other = prices_tab(sheet=HOURS), Visitor(sheet=HOURS)
+    lead, other = prices_tab(app_state=HOURS), Visitor(app_state=HOURS)
 
     lead.upload("team_prices", "ours.csv", "gpu,price\nH100,2\n")
 
@@ -63,7 +63,9 @@ def test_a_link_from_before_a_change_keeps_its_price_through_the_next(set_price)
 
 
 def test_an_upload_asks_what_a_price_for_several_gpus_is_for():
-    lead = prices_tab(sheet=HOURS).upload("team_prices", "ours.csv", "gpu,price,spot\n8x H100,24.00,n/a\n")
+    lead = prices_tab(app_state=HOURS).upload(
+        "team_prices", "ours.csv", "gpu,price,spot\n8x H100,24.00,n/a\n"
+    )
     assert lead.figures["Likely cost"] == "$387"
     assert lead.set("team_prices.ours.csv.price_per", "machine").figures["Likely cost"] == "$300"
     assert "no price under 'spot' on line 2" in lead.text
@@ -72,7 +74,7 @@ def test_an_upload_asks_what_a_price_for_several_gpus_is_for():
 def test_an_edit_is_applied_at_the_teams_prices(set_price):
     set_price(2)
     visitor = Visitor().set("gpu", "own GPU")  # which copies the H100's price
-    assert visitor.sheet.run.price == 2
+    assert visitor.app_state.run.price == 2
 
 
 def test_a_demo_visitor_has_the_shipped_prices(set_price, monkeypatch):
@@ -87,8 +89,8 @@ def test_a_demo_visitor_has_the_shipped_prices(set_price, monkeypatch):
 
 
 def test_frames_have_the_prices_of_whoever_asks(set_price):
-    sheet = links.to_token(OPENING.edit(search={"capacity": "on-demand"}))
-    asked = {"view": "cheapest", "sheet": sheet, "slider": "run.params", "first": 20, "count": 1}
+    app_state = links.to_token(OPENING.edit(search={"capacity": "on-demand"}))
+    asked = {"view": "cheapest", "app_state": app_state, "slider": "run.params", "first": 20, "count": 1}
 
     def frames(actor):
         status, answer = post(asked, server=route.FrameServer(lambda _: actor))
@@ -122,13 +124,13 @@ def test_capacity_opens_on_a_spot_price_below_on_demand():
 
 @pytest.mark.parametrize("changes", [{"gpu": "b300"}, {"price": 1}])
 def test_capacity_asks_for_a_spot_price_where_no_cheaper_one_is_listed(changes):
-    visitor = Visitor("capacity", sheet=OPENING.edit(run=OPENING.run.edit(**changes)))
+    visitor = Visitor("capacity", app_state=OPENING.edit(run=OPENING.run.edit(**changes)))
     assert "Give one to compare" in visitor.errors[0]
     assert visitor.set("capacity.spot_price", "0.3").answer.startswith("Spot pays")
 
 
 def test_capacity_offers_todays_spot_price_to_an_older_link():
     saved = Quote(4.34, Origin(Source.CATALOG, "median of 2 spot offers", "2026-08-22", "h100-sxm"))
-    visitor = Visitor("capacity", sheet=OPENING.edit(run=OPENING.run.edit(spot_quote=saved)))
+    visitor = Visitor("capacity", app_state=OPENING.edit(run=OPENING.run.edit(spot_quote=saved)))
     assert "Spot costs $4.34/GPU-hour" in visitor.text
     assert "Spot costs $1.09/GPU-hour" in visitor.click("prices.today").text

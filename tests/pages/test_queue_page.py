@@ -32,11 +32,15 @@ def test_an_upload_is_replayed():
 
 def test_a_reload_asks_for_the_file_and_then_gives_the_same_answer():
     first = replaying(RUSH).set("queue.gpus", "16").set("run.gpus", "8").set("queue.quotas", "a=8")
-    again = Visitor("queue", first.sheet)
+    again = Visitor("queue", first.app_state)
     assert ("5 jobs from jobs.csv" in again.answer, again.figures) == (True, {})
     again.upload("jobs_file", "renamed.csv", RUSH)
-    assert (again.answer, again.figures, again.sheet.queue.quotas) == (first.answer, first.figures, {"a": 8})
-    assert Visitor("queue", first.sheet).click("queue.drop").answer.startswith("Invented")
+    assert (again.answer, again.figures, again.app_state.queue.quotas) == (
+        first.answer,
+        first.figures,
+        {"a": 8},
+    )
+    assert Visitor("queue", first.app_state).click("queue.drop").answer.startswith("Invented")
 
 
 def test_the_run_joins_a_busy_moment_at_the_usual_priority():
@@ -53,7 +57,7 @@ def test_the_pool_and_the_file_in_either_order(pool_first):
     steps = [lambda: visitor.set("queue.gpus", "512"), lambda: replaying(RUSH, visitor)]
     for step in steps if pool_first else steps[::-1]:
         step()
-    assert visitor.sheet.queue.gpus == 512
+    assert visitor.app_state.queue.gpus == 512
 
 
 @needs_samples

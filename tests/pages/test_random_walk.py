@@ -43,7 +43,7 @@ def bounds_of(visitor, key):
     """The declared bounds behind a bound text box, or plain extremes for any other."""
     *path, field = key.split(".")
     try:
-        node = visitor.sheet
+        node = visitor.app_state
         for step in path:
             node = node[int(step)] if step.isdigit() else getattr(node, step) or EXAMPLES[step]
         declared = node.declared(field) if isinstance(node, Inputs) else None
@@ -144,7 +144,7 @@ def test_no_exception_nan_or_negative_cost(page, seed, monkeypatch):
 @pytest.mark.parametrize("kind", [id_ for id_, kind in WORKLOADS.items() if not kind.is_pretraining])
 def test_every_control_of_a_kind_of_run(kind, seed, monkeypatch):
     monkeypatch.setattr(layout, "fold", lambda label, draw, **_: drawn_open(draw))
-    rng, visitor, trail = random.Random(f"{kind} {seed}"), Visitor(sheet=switched(OPENING, kind)), []
+    rng, visitor, trail = random.Random(f"{kind} {seed}"), Visitor(app_state=switched(OPENING, kind)), []
     # Another way in hides most of the controls, so that choice comes last.
     for last in ({"kind", "way"}, {"kind"}):
         while moves := [
@@ -158,7 +158,7 @@ def test_every_control_of_a_kind_of_run(kind, seed, monkeypatch):
             trail.append((name_of(widget), value))
             apply(visitor, sort, widget, value)
             check(visitor, trail[-8:])
-            assert visitor.sheet.run.kind.id == kind
+            assert visitor.app_state.run.kind.id == kind
     assert {"run.method", "run.recompute", "amount"} <= {name for name, _ in trail}
 
 

@@ -36,15 +36,15 @@ def opening(request_id):
 
 
 def test_nothing_is_stored_until_it_is_confirmed(desk):
-    visitor = Visitor(sheet=SMALL).click("send.run")
+    visitor = Visitor(app_state=SMALL).click("send.run")
     assert ("Ask for $30 (10 GPU-hours)" in visitor.text, desk.ledger.database.path.exists()) == (True, False)
     assert "not understood" in visitor.set("send.run.requested_gpu_hours", "12 or so").errors[0]
     assert "Nothing was saved" in visitor.click("send.run.approve").errors[-1]
     visitor.type({"send.run.requested_gpu_hours": "12", "send.run.purpose": "**Pilot**"})
-    before = visitor.go("sweep").go("estimate").sheet
+    before = visitor.go("sweep").go("estimate").app_state
     visitor.click("send.run.approve")
     (ticket,) = sent(desk)
-    assert (ticket.purpose, ticket.approved_usd, visitor.sheet) == ("**Pilot**", 36, before)
+    assert (ticket.purpose, ticket.approved_usd, visitor.app_state) == ("**Pilot**", 36, before)
     assert visitor.app.code[0].value.endswith(f"/review?request={ticket.id}")
     assert visitor.go("budget").figures["Approved"] == "$36"
 
@@ -74,7 +74,7 @@ def test_the_first_link_of_a_right_sized_request_shows_its_decision(desk):
 
 def test_the_form_opens_on_the_visitors_own_run():
     visitor = Visitor("review", SMALL).tab("review", "Draft").set("request.purpose", "Mine")
-    request = visitor.sheet.request
+    request = visitor.app_state.request
     assert (request.runs, request.budget, request.payoff_usd) == ((SMALL.run,), None, None)
     example = (
         Visitor("review", OPENING.edit(request=REQUEST)).tab("review", "Draft").set("request.purpose", "Mine")
@@ -89,10 +89,10 @@ def test_changes_a_revision_and_a_smaller_approval(desk):
     visitor = opening(id_).set(f"{key}.note", "Too dear").click(f"{key}.changes").click(f"{key}.edit")
     assert "1 request of yours came back" in Visitor("review").answer
     visitor.tab("review", "Draft").set("request.requested_gpu_hours", "400")
-    assert "Too dear" in Visitor("review", visitor.sheet).text
+    assert "Too dear" in Visitor("review", visitor.app_state).text
     reloaded = visitor.click("send.draft").click("send.draft.revise")
     assert "This changed" not in reloaded.text
-    assert (reloaded.figures["Asked"], reloaded.sheet.request) == ("$800", None)
+    assert (reloaded.figures["Asked"], reloaded.app_state.request) == ("$800", None)
     reloaded.set(f"{key}.usd", "250 GPU-hours").click(f"{key}.approve")
     assert reloaded.figures == {"Asked": "$800", "Estimated": "$900", "Approved": "$500", "Spent": "$0"}
     assert '"Too dear"' in reloaded.text
@@ -165,7 +165,7 @@ def test_budget_opens_on_a_grant_and_shows_a_long_runs_later_months(desk):
 def test_a_demo_never_shows_or_stores_a_real_request(desk, monkeypatch, value):
     real = desk.submit(asking(900, purpose="Secret"))
     monkeypatch.setenv("FLOPSHEET_DEMO", value)
-    first = Visitor(sheet=SMALL).click("send.run").click("send.run.approve")
+    first = Visitor(app_state=SMALL).click("send.run").click("send.run.approve")
     assert (first.go("budget").figures["Approved"], "Secret" in first.go("review").text) == ("$30", False)
     assert "no request" in opening(real.id).errors[0]
     assert "Invented example" in Visitor("budget").text
@@ -180,8 +180,8 @@ def test_a_team_file_that_breaks_lets_nobody_in(tmp_path, monkeypatch):
 
 def test_two_stages_are_sent_from_estimate_as_one_request_within_a_budget():
     visitor = Visitor().set("kind", "sft").set("run.examples", "50k")
-    sft = estimate(visitor.sheet.run).likely.cost_usd
-    grpo = estimate(visitor.set("kind", "grpo").sheet.run).likely.cost_usd
+    sft = estimate(visitor.app_state.run).likely.cost_usd
+    grpo = estimate(visitor.set("kind", "grpo").app_state.run).likely.cost_usd
     visitor.click("send.run")
     assert visitor.options[visitor.widget("send.run.also").key] == ["SFT"]
     visitor.set("send.run.also", ["SFT"]).set("send.run.budget", "$5,000").click("send.run.submit")

@@ -8,8 +8,8 @@ class Reel {
   frames = new Map();
   asked = new Set();
 
-  constructor({ stamp, view, sheet, phone }, key, count) {
-    Object.assign(this, { stamp, view, sheet, phone, key, count, blocks: Math.ceil(count / BLOCK) });
+  constructor({ stamp, view, app_state, phone }, key, count) {
+    Object.assign(this, { stamp, view, app_state, phone, key, count, blocks: Math.ceil(count / BLOCK) });
   }
 
   /** The frame at this step, if it has arrived and Python could make one. */
@@ -44,11 +44,11 @@ class Reel {
   }
 
   async fetch(first, count, ahead) {
-    const { view, sheet, phone, key } = this;
+    const { view, app_state, phone, key } = this;
     const response = await fetch("api/frames", {
       method: "POST",
       headers: { "Content-Type": "application/json" },
-      body: JSON.stringify({ view, sheet, phone, slider: key, first, count, ahead }),
+      body: JSON.stringify({ view, app_state, phone, slider: key, first, count, ahead }),
     });
     const { frames } = await response.json();
     if (!frames?.length) throw new Error("No frames came.");

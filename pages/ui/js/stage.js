@@ -7,7 +7,7 @@ import { moveTraces } from "./traces.js";
 const covered = new Map();
 let leader;
 
-const sceneOnPage = () => document.querySelector("[data-sheet]")?.dataset;
+const sceneOnPage = () => document.querySelector("[data-app_state]")?.dataset;
 
 function put(element, content) {
   if (typeof content === "string") element.innerHTML = content;

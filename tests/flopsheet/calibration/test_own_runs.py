@@ -202,18 +202,18 @@ def test_a_link_gives_the_same_figure_with_any_ledger(tmp_path, monkeypatch):
     taught = member.figures["Likely cost"]
     assert taught != plain
     assert "Baseline" in member.text
-    old_link = Visitor(sheet=before.sheet)
+    old_link = Visitor(app_state=before.app_state)
     assert old_link.figures["Likely cost"] == plain
     assert old_link.click("run.learn_more").figures["Likely cost"] == taught
     assert old_link.set("run.learn", False).figures["Likely cost"] == plain
-    assert Visitor(sheet=old_link.sheet).figures["Likely cost"] == plain
-    assert member.set("examples.estimate", "Llama 2 7B").sheet.run.past_runs
+    assert Visitor(app_state=old_link.app_state).figures["Likely cost"] == plain
+    assert member.set("examples.estimate", "Llama 2 7B").app_state.run.past_runs
 
     monkeypatch.setenv("FLOPSHEET_DB", str(tmp_path / "elsewhere.db"))
     assert (
-        Visitor(token=links.to_token(Visitor(sheet=old_link.sheet).set("run.learn", True).sheet)).figures[
-            "Likely cost"
-        ]
+        Visitor(
+            token=links.to_token(Visitor(app_state=old_link.app_state).set("run.learn", True).app_state)
+        ).figures["Likely cost"]
         == taught
     )
 
@@ -255,5 +255,5 @@ def test_accuracy_sets_the_teams_estimates_beside_its_bills(tmp_path):
     assert [trace.name for trace in visitor.charts[0].data] == ["In range", "Not known to have finished"]
 
     visitor.upload("history", "runs.csv", (EXAMPLES / "runs.csv").read_bytes())
-    assert len(visitor.sheet.run.past_runs) == 1 + 3
-    assert len(visitor.click("history.clear").sheet.run.past_runs) == 1
+    assert len(visitor.app_state.run.past_runs) == 1 + 3
+    assert len(visitor.click("history.clear").app_state.run.past_runs) == 1

@@ -10,7 +10,7 @@ from costcore.catalog import prices
 from flopsheet.ledger.database import Database
 from flopsheet.prices import store, updates
 from flopsheet.state import links
-from flopsheet.state.app_state import Sheet
+from flopsheet.state.app_state import AppState
 from flopsheet.team.actors import Actor, NotAllowedError
 from tests.pages.driver import Visitor
 from tests.price_server import HEADER, row
@@ -163,7 +163,7 @@ def test_a_saved_run_keeps_its_price_and_says_what_todays_makes_of_it(flopsheet,
     flopsheet("prices refresh")
     flopsheet("estimate --gpu a10g", RUN, "--save", tmp_path / "run.json")
     with prices.using(store.load(Database(tmp_path / "ledger.db")).book):
-        token = links.to_token(Sheet(run=Scenario(gpu_hours=100, gpus=8, gpu="a10g")))
+        token = links.to_token(AppState(run=Scenario(gpu_hours=100, gpus=8, gpu="a10g")))
     assert flopsheet("estimate --json --scenario", tmp_path / "run.json").json["at_todays_price"] is None
     price_server.catalogs = {"aws": [a10g(32)]}
     flopsheet("prices refresh")

@@ -321,8 +321,8 @@ def test_spot_says_why_it_leaves_a_sweep_alone():
 
 
 def test_a_link_to_sweep_asks_for_its_sweep():
-    sheet = examples.OPENING.edit(sweeps=[Sweep(runs=3, gpu_hours=10, price=2)], project="llm")
-    request = request_from_link(f"http://127.0.0.1/team/{links.to_address('sweep', sheet)}")
+    app_state = examples.OPENING.edit(sweeps=[Sweep(runs=3, gpu_hours=10, price=2)], project="llm")
+    request = request_from_link(f"http://127.0.0.1/team/{links.to_address('sweep', app_state)}")
     assert (review(request).costing.cost_usd, request.project) == (60, "llm")
 
 

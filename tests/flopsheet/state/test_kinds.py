@@ -5,7 +5,7 @@ import pytest
 from costcore import Scenario, estimate
 from costcore.estimator.workloads import WORKLOADS
 from flopsheet.state import links
-from flopsheet.state.app_state import Sheet, another_run
+from flopsheet.state.app_state import AppState, another_run
 from flopsheet.state.examples import ESTIMATE, OPENING
 from flopsheet.state.kinds import switched
 from flopsheet.state.left_runs import has_example_data
@@ -15,8 +15,8 @@ from flopsheet.state.ways_in import restated, set_aside_after
 LATER_KINDS = [id_ for id_, kind in WORKLOADS.items() if not kind.is_pretraining]
 
 
-def edited(sheet, **changes):
-    return sheet.edit(run=sheet.run.edit(**changes))
+def edited(app_state, **changes):
+    return app_state.edit(run=app_state.run.edit(**changes))
 
 
 @pytest.mark.parametrize("kind", LATER_KINDS)
@@ -42,17 +42,17 @@ def test_switching_back_loses_nothing_and_borrows_no_speed(first, second):
 
 def test_the_model_the_gpu_and_the_price_are_shared_in_any_order():
     moves = [
-        lambda sheet: switched(sheet, "dpo"),
-        lambda sheet: edited(sheet, model="qwen3-4b"),
-        lambda sheet: edited(sheet, gpu="a100"),
-        lambda sheet: edited(sheet, price=1.5),
+        lambda app_state: switched(app_state, "dpo"),
+        lambda app_state: edited(app_state, model="qwen3-4b"),
+        lambda app_state: edited(app_state, gpu="a100"),
+        lambda app_state: edited(app_state, price=1.5),
     ]
     runs = []
     for order in permutations(moves):
-        sheet = OPENING
+        app_state = OPENING
         for move in order:
-            sheet = move(sheet)
-        runs.append((sheet.run, switched(sheet, "pretrain").run))
+            app_state = move(app_state)
+        runs.append((app_state.run, switched(app_state, "pretrain").run))
     assert all(each == runs[0] for each in runs)
     assert runs[0][1] == OPENING.run.edit(model="qwen3-4b", gpu="a100", price=1.5)
 
@@ -69,27 +69,27 @@ def test_a_run_whose_speed_is_impossible_on_the_new_gpu_comes_back_on_its_own():
 
 def test_known_hours_lend_the_model_that_they_set_aside_and_take_none():
     sized = OPENING.run.edit(params=3e9)
-    sheet = Sheet(run=Scenario(gpu_hours=100), set_aside=set_aside_after(sized, "hours", {}))
-    away = switched(sheet, "grpo")
+    app_state = AppState(run=Scenario(gpu_hours=100), set_aside=set_aside_after(sized, "hours", {}))
+    away = switched(app_state, "grpo")
     assert (away.run.params, away.set_aside) == (3e9, {})
     back = switched(away, "pretrain")
-    assert back.run == sheet.run
+    assert back.run == app_state.run
     assert restated(back.run, "size", OPENING.run, back.set_aside).params == 3e9
 
 
 MY_SFT = edited(switched(OPENING, "sft"), model="qwen3-4b", examples=1234, gpu="a100", price=1.5)
 
 
-def reloaded(sheet):
-    return links.from_token(links.to_token(sheet))
+def reloaded(app_state):
+    return links.from_token(links.to_token(app_state))
 
 
 @pytest.mark.parametrize("names", [*permutations(ESTIMATE, 1), *permutations(ESTIMATE, 2)], ids=" then ".join)
 def test_examples_leave_the_visitors_run_whole(names):
-    sheet = MY_SFT
+    app_state = MY_SFT
     for name in names:
-        sheet = reloaded(sheet.edit(**ESTIMATE[name]))
-    assert switched(switched(sheet, "ppo"), "sft").run == MY_SFT.run
+        app_state = reloaded(app_state.edit(**ESTIMATE[name]))
+    assert switched(switched(app_state, "ppo"), "sft").run == MY_SFT.run
 
 
 def test_a_loaded_run_keeps_the_one_that_it_replaced_and_neither_borrows_from_the_other():
@@ -100,8 +100,8 @@ def test_a_loaded_run_keeps_the_one_that_it_replaced_and_neither_borrows_from_th
 
 
 def test_the_visitors_runs_share_a_model_again_after_an_example():
-    sheet = edited(switched(MY_SFT, "dpo"), examples=77, model="qwen3-8b").edit(**ESTIMATE["7B GRPO"])
-    sft = switched(sheet, "sft")
+    app_state = edited(switched(MY_SFT, "dpo"), examples=77, model="qwen3-8b").edit(**ESTIMATE["7B GRPO"])
+    sft = switched(app_state, "sft")
     assert sft.run == MY_SFT.run.edit(model="qwen3-8b")
     dpo = switched(edited(sft, price=4), "dpo").run
     assert (dpo.examples, dpo.price, dpo.gpu) == (77, 4, MY_SFT.run.gpu)
@@ -113,7 +113,7 @@ def test_an_edited_example_is_the_visitors_run():
 
 
 def test_what_was_typed_for_another_way_in_comes_back_with_the_run():
-    hours = Sheet(run=Scenario(gpu_hours=100), set_aside={"size": OPENING.run.edit(params=3e9)})
+    hours = AppState(run=Scenario(gpu_hours=100), set_aside={"size": OPENING.run.edit(params=3e9)})
     away = hours.edit(**ESTIMATE["8B DPO"])
     assert (away.set_aside, switched(away, "pretrain").set_aside) == ({}, hours.set_aside)
 

@@ -11,15 +11,15 @@ from costcore.planning.sweep import Sweep
 from flopsheet.compare.examples import ABC
 from flopsheet.requests.request import Request
 from flopsheet.state import bulky_parts, links
-from flopsheet.state.app_state import Sheet
+from flopsheet.state.app_state import AppState
 from flopsheet.state.examples import OPENING
 from tests.strategies import between, runs
 
 
 @given(runs, runs, between(1, 1e9))
 def test_links_and_files_round_trip(run, pinned, budget):
-    sheet = Sheet(run=run, pinned=pinned, budget=budget)
-    assert links.from_link(f"http://127.0.0.1:8501/gpus?s={links.to_token(sheet)}") == sheet
+    app_state = AppState(run=run, pinned=pinned, budget=budget)
+    assert links.from_link(f"http://127.0.0.1:8501/gpus?s={links.to_token(app_state)}") == app_state
     assert Scenario.from_json(run.to_json().encode("utf-16")) == run
 
 
@@ -59,8 +59,8 @@ def test_the_one_budget_of_an_earlier_link_is_the_months_and_the_models(version)
     assert (opened.budget, opened.model_budget) == (50_000, 50_000)
 
 
-def reloaded(sheet):
-    token, left_out = links.fitting_token(sheet)
+def reloaded(app_state):
+    token, left_out = links.fitting_token(app_state)
     assert left_out
     return links.from_token(token)
 

@@ -222,13 +222,13 @@ def test_the_answer_chooses_the_bar(track):
 def test_the_page_asks_for_the_bar_and_the_epochs_even_after_a_reload():
     visitor = Visitor("track").upload("log", "train.log", 2 * (sweep(400, 3) + sweep(500, 2)))
     assert "Which is it?" in visitor.answer
-    visitor = Visitor("track", token=links.to_token(visitor.sheet)).set("track.bar", "untitled:400")
+    visitor = Visitor("track", token=links.to_token(visitor.app_state)).set("track.bar", "untitled:400")
     assert "give the epochs or the total steps" in visitor.answer
     visitor.type({"track.epochs": "6", "track.gpus": "3", "track.price": "2"})
     assert "At step 800 of 2,400" in visitor.answer
 
     visitor.upload("log", "other.log", UNKNOWN_LENGTHS["Lightning"])
-    assert (visitor.sheet.track.bar, visitor.figures["Likely cost"]) == (None, "unknown")
+    assert (visitor.app_state.track.bar, visitor.figures["Likely cost"]) == (None, "unknown")
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from pytest import approx
 from costcore import Scenario, estimate
 from flopsheet.requests.request import Request
 from flopsheet.state import kinds, links
-from flopsheet.state.app_state import Sheet
+from flopsheet.state.app_state import AppState
 from flopsheet.tracking import following
 from tests.flopsheet.ledger.ledgers import load
 from tests.flopsheet.requests.stores import desk_on
@@ -247,7 +247,7 @@ def test_the_page_opens_on_an_example_that_never_joins_a_users_log():
     assert "track.use" not in visitor.buttons
     visitor.set("track.budget", "100").upload("log", "train.log", launch("megatron-lm", [3.6] * 100))
     assert "invented" not in visitor.text
-    assert (visitor.sheet.track.price, visitor.sheet.track.budget) == (None, 100)
+    assert (visitor.app_state.track.price, visitor.app_state.track.budget) == (None, 100)
     assert "past a total of 50 steps" in visitor.set("track.total_steps", "50").text
     assert "past a total" not in visitor.set("track.total_steps", "").text
 
@@ -258,7 +258,7 @@ def test_the_page_keeps_its_log_over_a_reload_and_attaches_it(desk):
     assert "give the total steps and the GPU count" in visitor.answer
     visitor.set("track.against", request)
 
-    again = Visitor("track", token=links.to_token(visitor.sheet))
+    again = Visitor("track", token=links.to_token(visitor.app_state))
     assert again.answer == visitor.answer
     assert (again.figures["Likely cost"], again.figures["Time to come"]) == ("$16", "54 min")
     (chart,) = again.charts
@@ -290,11 +290,11 @@ def test_figures_typed_for_one_log_do_not_override_the_next_logs_own():
 def test_the_speed_goes_to_the_requests_own_run(desk):
     request = approved(desk, Scenario(params=1e9, tokens=7.2e9, gpus=8, price=2), gpu_hours=100)
     mine = Scenario(params=7e9, tokens=1e12)
-    visitor = Visitor("track", Sheet(run=mine)).set("track.against", request)
-    run = visitor.upload("log", "train.log", launch("torchtitan", [4] * 20)).click("track.use").sheet.run
+    visitor = Visitor("track", AppState(run=mine)).set("track.against", request)
+    run = visitor.upload("log", "train.log", launch("torchtitan", [4] * 20)).click("track.use").app_state.run
     # 7.2B tokens at 2,000 a second on each GPU are 1,000 GPU-hours.
     assert (run.params, estimate(run).textbook.cost_usd) == (1e9, approx(2000, rel=1e-3))
-    assert visitor.click("undo.replacement").sheet.run.params == mine.params
+    assert visitor.click("undo.replacement").app_state.run.params == mine.params
 
 
 HF_BANNER = "Total train batch size (w. parallel, distributed & accumulation) = 50\n"
@@ -317,21 +317,21 @@ SFT = Scenario(workload="sft", params=1e9, examples=50_000, tokens_per_example=4
 )
 def test_a_pilots_log_prices_the_full_run(run, text, gpu_hours):
     before = run.edit(gpus=8, price=2)
-    visitor = Visitor("track", Sheet(run=before)).upload("log", "pilot.log", text).set("track.gpus", "8")
-    result = estimate(visitor.click("track.use").sheet.run)
+    visitor = Visitor("track", AppState(run=before)).upload("log", "pilot.log", text).set("track.gpus", "8")
+    result = estimate(visitor.click("track.use").app_state.run)
     assert result.textbook.gpu_hours == approx(gpu_hours, rel=1e-3)
     assert (result.job.speed_origin.kind, result.job.speed_origin.gpus) == ("measured", 8)
     assert visitor.app.title[0].value == "What will this run cost?"
-    assert visitor.click("undo.replacement").sheet.run == before
+    assert visitor.click("undo.replacement").app_state.run == before
 
 
 @pytest.mark.parametrize(
     ("left", "steps"), [(None, 200), (Scenario(workload="grpo", params=1e9, steps=300), 300)]
 )
 def test_an_rl_pilot_has_the_length_of_the_users_rl_run_or_else_its_own(left, steps):
-    sheet = kinds.switched(Sheet(run=left), "pretrain") if left else Sheet(run=RUN)
-    visitor = Visitor("track", sheet).upload("log", "pilot.log", launch("verl", [90] * 9))
-    run = visitor.set("track.gpus", "8").set("track.total_steps", "200").click("track.use").sheet.run
+    app_state = kinds.switched(AppState(run=left), "pretrain") if left else AppState(run=RUN)
+    visitor = Visitor("track", app_state).upload("log", "pilot.log", launch("verl", [90] * 9))
+    run = visitor.set("track.gpus", "8").set("track.total_steps", "200").click("track.use").app_state.run
     assert (run.kind.id, run.steps, run.seconds_per_step) == ("grpo", steps, 90)
 
 
@@ -344,33 +344,33 @@ def test_a_pilot_of_another_model_is_carried_and_says_so():
 def test_a_pilot_brings_its_time_outside_the_steps_and_its_sequence_length():
     text = launch("megatron-lm", [4] * 401, pauses=dict.fromkeys(range(50, 401, 100), 100))
     run = Scenario(params=1e9, tokens=7.2e9, seq_len=8192, gpus=8)
-    visitor = Visitor("track", Sheet(run=run)).upload("log", "pilot.log", text).click("track.use")
-    assert visitor.sheet.run.downtime_overhead == approx(0.25, abs=0.005)
+    visitor = Visitor("track", AppState(run=run)).upload("log", "pilot.log", text).click("track.use")
+    assert visitor.app_state.run.downtime_overhead == approx(0.25, abs=0.005)
     assert "before a change to sequence length." in visitor.text
 
 
 PILOT = HF_BANNER + launch("hf-trainer-stdout", [4.5] * 20, total=20)
 
 
-def with_pilot(sheet, text=PILOT):
-    return Visitor("track", sheet).upload("log", "pilot.log", text).set("track.gpus", "8")
+def with_pilot(app_state, text=PILOT):
+    return Visitor("track", app_state).upload("log", "pilot.log", text).set("track.gpus", "8")
 
 
 def test_a_fine_tunes_log_goes_to_the_fine_tune_and_leaves_the_rl_run_alone():
-    planned = kinds.switched(Sheet(run=SFT), "grpo")
-    sheet = with_pilot(planned).click("track.use").sheet
-    assert (sheet.run.examples, sheet.run.seconds_per_step) == (50_000, 4.5)
-    assert kinds.switched(sheet, "grpo").run.steps == planned.run.steps
+    planned = kinds.switched(AppState(run=SFT), "grpo")
+    app_state = with_pilot(planned).click("track.use").app_state
+    assert (app_state.run.examples, app_state.run.seconds_per_step) == (50_000, 4.5)
+    assert kinds.switched(app_state, "grpo").run.steps == planned.run.steps
 
 
 def test_a_step_of_another_or_an_unknown_size_is_asked_about():
-    rl = kinds.switched(Sheet(run=RUN), "grpo")
+    rl = kinds.switched(AppState(run=RUN), "grpo")
     assert "have 50 responses, and your run's have 2,048" in with_pilot(rl).text
-    packed = with_pilot(Sheet(run=SFT.edit(packing="on", gpus=8)))
+    packed = with_pilot(AppState(run=SFT.edit(packing="on", gpus=8)))
     assert (packed.widget("track.use").disabled, "Give the pilot's sequence length" in packed.text) == (
         True,
         True,
     )
-    run = packed.unfold("track.more").set("track.seq_len", "400").click("track.use").sheet.run
+    run = packed.unfold("track.more").set("track.seq_len", "400").click("track.use").app_state.run
     # 40M tokens, at 50 × 400 in 4.5 s, on 8 GPUs.
     assert estimate(run).textbook.gpu_hours == approx(20, rel=1e-3)
