@@ -16,7 +16,7 @@ from costcore import Scenario
 from flopsheet.ledger import holds
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests.request import Request
-from flopsheet.requests.store import Desk
+from flopsheet.requests.store import RequestStore
 
 _REQUESTS, _ENTRIES, _PROJECTS = 10_000, 1_000_000, 20
 
@@ -40,7 +40,11 @@ def fill(db: Path) -> None:
                 payoff_usd=1e6,
                 payoff_probability=0.5,
             )
-            ids.append((Desk(ledger).submit_and_approve if number % 2 else Desk(ledger).submit)(request).id)
+            ids.append(
+                (RequestStore(ledger).submit_and_approve if number % 2 else RequestStore(ledger).submit)(
+                    request
+                ).id
+            )
         # Pricing each would take minutes, so the rest are copies under ids of their own.
         for table, key in (("requests", "id"), ("revisions", "request"), ("events", "request")):
             columns = [

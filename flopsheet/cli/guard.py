@@ -18,7 +18,7 @@ from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests import commands, launches, slurm_output
 from flopsheet.requests.commands import GuardedCommand
 from flopsheet.requests.launches import Launch
-from flopsheet.requests.store import Desk
+from flopsheet.requests.store import RequestStore
 from flopsheet.requests.tickets import HOURS, Ticket
 from flopsheet.sweeps.slurm_programs import SALLOC, SBATCH
 
@@ -39,20 +39,20 @@ def add_options(parser: Parser) -> None:
 
 
 def answer(args: argparse.Namespace) -> Answer:
-    desk = Desk(Ledger.existing(args.db))
-    ticket = desk.ticket(args.id)
+    request_store = RequestStore(Ledger.existing(args.db))
+    ticket = request_store.ticket(args.id)
     launches.check_room(ticket, 0)
     given_hours = None if args.gpu_hours is None else launches.LAUNCH_HOURS.read(args.gpu_hours)
     command = commands.guarded(args.command, ticket.tag, given_hours)
     if command.note:
         _tell(command.note)
-    launch = launches.reserve(desk, ticket.id, command.gpu_hours, command.tasks, command.summary)
-    run = _GuardedRun(desk, launch, command, args, ChildProcess())
+    launch = launches.reserve(request_store, ticket.id, command.gpu_hours, command.tasks, command.summary)
+    run = _GuardedRun(request_store, launch, command, args, ChildProcess())
     with run.child.receiving_signals():
         _tell(
             f"Reserved {HOURS.show(launch.gpu_hours)} ({display.usd_exact(launch.usd)}) of request {ticket.id}."
         )
-        for remark in _remarks(desk, ticket, command):
+        for remark in _remarks(request_store, ticket, command):
             _tell(remark)
         status = run.run({**os.environ, "FLOPSHEET_REQUEST": ticket.id, "FLOPSHEET_TAG": ticket.tag})
         if not run.job:
@@ -61,11 +61,11 @@ def answer(args: argparse.Namespace) -> Answer:
     return Answer(fields={**fields, "exit_status": status}, status=status)
 
 
-def _remarks(desk: Desk, ticket: Ticket, command: GuardedCommand) -> Iterator[str]:
+def _remarks(request_store: RequestStore, ticket: Ticket, command: GuardedCommand) -> Iterator[str]:
     if command.slurm is None:
         yield f"It is yours to tag: {ticket.tag} in a job's comment or name, or {TAG}={ticket.id} on a resource."
     with suppress(InputError):
-        if Funds.of(desk.ledger).unfunded(ticket.project, desk.ledger.today(), 1).any():
+        if Funds.of(request_store.ledger).unfunded(ticket.project, request_store.ledger.today(), 1).any():
             yield f"No allocation of {ticket.project} covers today."
 
 
@@ -73,7 +73,7 @@ def _remarks(desk: Desk, ticket: Ticket, command: GuardedCommand) -> Iterator[st
 class _GuardedRun:
     """Runs a command whose hours are reserved, and records what became of them."""
 
-    desk: Desk
+    request_store: RequestStore
     launch: Launch
     command: GuardedCommand
     args: argparse.Namespace
@@ -105,7 +105,7 @@ class _GuardedRun:
         if job and not self.job and slurm and slurm.program is SBATCH:
             self.job = job
             with _recording():
-                launches.confirm(self.desk, self.launch, job, cluster)
+                launches.confirm(self.request_store, self.launch, job, cluster)
             if slurm.is_quiet_sbatch:
                 return
         write_through(sys.stderr if self.args.json else sys.stdout, line)
@@ -116,10 +116,12 @@ class _GuardedRun:
         errors = self.child.errors.decode(errors="replace")
         with _recording(), suppress(launches.NothingHeldError):
             if self.child.process is None or (slurm and slurm_output.made_no_job(slurm, status, errors)):
-                launches.release(self.desk, launch.request, launch.id, why=f"it ended with status {status}")
+                launches.release(
+                    self.request_store, launch.request, launch.id, why=f"it ended with status {status}"
+                )
                 _tell("Nothing was launched, so the hours are given back.")
                 return
-            launches.confirm(self.desk, launch)
+            launches.confirm(self.request_store, launch)
             if status:
                 ledger = ["--db", self.args.db] if self.args.db else []
                 release = ["flopsheet", "request", "release", launch.request, "--launch", str(launch.id)]

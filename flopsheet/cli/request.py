@@ -15,17 +15,17 @@ from flopsheet.requests.costing import cost_request
 from flopsheet.requests.decision_memo import HISTORY_HEADER, amount_rows, decision_memo, history_rows
 from flopsheet.requests.inbox import inbox_of
 from flopsheet.requests.request import Request
-from flopsheet.requests.store import AMOUNT, AMOUNT_IN_HOURS, NOTE, Desk
+from flopsheet.requests.store import AMOUNT, AMOUNT_IN_HOURS, NOTE, RequestStore
 from flopsheet.requests.tickets import Ending, Status, Ticket
 
 _Run = Callable[[argparse.Namespace], Answer]
 _OUTCOMES = list(map(str, Ending))
 # The steps that take only a note.
-_PLAIN: dict[str, tuple[Callable[[Desk, str, str, int | None], Ticket], str]] = {
-    "decline": (Desk.decline, "decline it"),
-    "changes": (Desk.ask_for_changes, "send it back for changes"),
-    "right-size": (Desk.right_size, "revise it as its review proposes"),
-    "withdraw": (Desk.withdraw, "withdraw it, before any launch"),
+_PLAIN: dict[str, tuple[Callable[[RequestStore, str, str, int | None], Ticket], str]] = {
+    "decline": (RequestStore.decline, "decline it"),
+    "changes": (RequestStore.ask_for_changes, "send it back for changes"),
+    "right-size": (RequestStore.right_size, "revise it as its review proposes"),
+    "withdraw": (RequestStore.withdraw, "withdraw it, before any launch"),
 }
 
 
@@ -84,8 +84,8 @@ def answer(args: argparse.Namespace) -> Answer:
     return result
 
 
-def _desk(args: argparse.Namespace) -> Desk:
-    return Desk(Ledger.existing(args.db))
+def _desk(args: argparse.Namespace) -> RequestStore:
+    return RequestStore(Ledger.existing(args.db))
 
 
 def _checked(ledger: Ledger, request: Request, args: argparse.Namespace) -> Request:
@@ -108,22 +108,22 @@ def _submit(args: argparse.Namespace) -> Answer:
     is_new = not (path and path.exists())
     notes = [f"This started a new ledger, at {path}."] if is_new else []
     asked = review.request_from(args, ledger_path=None if is_new else str(path))
-    request, desk = _checked(ledger, asked, args), Desk(ledger)
+    request, request_store = _checked(ledger, asked, args), RequestStore(ledger)
     notes += [
         f"The same work was sent before. {each.sentence}" for each in drafts.sent_as(ledger, request)[:1]
     ]
     notes += cost_request(request).notes
-    ticket = (desk.submit_and_approve if args.approve else desk.submit)(request, args.note)
-    return _told(desk, ticket.id, args, notes)
+    ticket = (request_store.submit_and_approve if args.approve else request_store.submit)(request, args.note)
+    return _told(request_store, ticket.id, args, notes)
 
 
 def _revise(args: argparse.Namespace) -> Answer:
-    desk = _desk(args)
-    ticket = desk.ticket(args.id)
-    request = _checked(desk.ledger, review.request_from(args, desk.document(ticket)), args)
+    request_store = _desk(args)
+    ticket = request_store.ticket(args.id)
+    request = _checked(request_store.ledger, review.request_from(args, request_store.document(ticket)), args)
     return _told(
-        desk,
-        desk.revise(
+        request_store,
+        request_store.revise(
             ticket.id, request, args.note, ticket.revision if args.revision is None else args.revision
         ).id,
         args,
@@ -131,55 +131,63 @@ def _revise(args: argparse.Namespace) -> Answer:
 
 
 def _approve(args: argparse.Namespace) -> Answer:
-    desk = _desk(args)
+    request_store = _desk(args)
     try:
-        desk.approve(args.id, args.note, args.revision, args.usd, args.gpu_hours)
+        request_store.approve(args.id, args.note, args.revision, args.usd, args.gpu_hours)
     except RefusedError as refusal:
-        refusal.fields = _told(desk, args.id, args).fields
+        refusal.fields = _told(request_store, args.id, args).fields
         raise
-    return _told(desk, args.id, args)
+    return _told(request_store, args.id, args)
 
 
-def _plain(step: Callable[[Desk, str, str, int | None], Ticket], args: argparse.Namespace) -> Answer:
-    desk = _desk(args)
-    return _told(desk, step(desk, args.id, args.note, args.revision).id, args)
+def _plain(step: Callable[[RequestStore, str, str, int | None], Ticket], args: argparse.Namespace) -> Answer:
+    request_store = _desk(args)
+    return _told(request_store, step(request_store, args.id, args.note, args.revision).id, args)
 
 
 def _close(args: argparse.Namespace) -> Answer:
-    desk = _desk(args)
+    request_store = _desk(args)
     return _told(
-        desk, desk.close(args.id, args.note, args.revision, args.outcome and Ending(args.outcome)).id, args
+        request_store,
+        request_store.close(args.id, args.note, args.revision, args.outcome and Ending(args.outcome)).id,
+        args,
     )
 
 
 def _outcome(args: argparse.Namespace) -> Answer:
-    desk = _desk(args)
-    return _told(desk, desk.give_outcome(args.id, Ending(args.outcome), args.note).id, args)
+    request_store = _desk(args)
+    return _told(request_store, request_store.give_outcome(args.id, Ending(args.outcome), args.note).id, args)
 
 
 def _release(args: argparse.Namespace) -> Answer:
-    desk = _desk(args)
-    return _told(desk, launches.release(desk, args.id, args.launch, args.note).id, args)
+    request_store = _desk(args)
+    return _told(request_store, launches.release(request_store, args.id, args.launch, args.note).id, args)
 
 
 def _match(args: argparse.Namespace) -> Answer:
-    desk = _desk(args)
-    return _told(desk, launches.match(desk, args.id, args.names, args.note).id, args)
+    request_store = _desk(args)
+    return _told(request_store, launches.match(request_store, args.id, args.names, args.note).id, args)
 
 
 def _show(args: argparse.Namespace) -> Answer:
     return _told(_desk(args), args.id, args)
 
 
-def _told(desk: Desk, request_id: str, args: argparse.Namespace, notes: list[str] | None = None) -> Answer:
-    ticket, events = desk.with_history(request_id)
-    findings, held, notes = desk.findings(ticket), launches.holding(desk, ticket), notes or []
-    notes += [each.lesson for each in bills_in(desk.ledger, ticket.id)]
+def _told(
+    request_store: RequestStore, request_id: str, args: argparse.Namespace, notes: list[str] | None = None
+) -> Answer:
+    ticket, events = request_store.with_history(request_id)
+    findings, held, notes = (
+        request_store.findings(ticket),
+        launches.holding(request_store, ticket),
+        notes or [],
+    )
+    notes += [each.lesson for each in bills_in(request_store.ledger, ticket.id)]
     try:
         if getattr(args, "memo", None):
             write_file(args.memo, decision_memo(ticket, events, findings).for_file(args.memo))
         if getattr(args, "save", None):
-            write_file(args.save, desk.document(ticket).to_json())
+            write_file(args.save, request_store.document(ticket).to_json())
     except InputError as error:
         raise InputError(f"{error} {ticket.sentence}") from None
     lines = [ticket.sentence, f"{ticket.purpose}, for {ticket.project}.", *notes]

@@ -83,25 +83,25 @@ class _OfRequest(_Alone):
 
     def __init__(self, tracked: Tracked, request_id: str, path: str | None) -> None:
         from flopsheet.ledger.ledger import Ledger
-        from flopsheet.requests.store import Desk
+        from flopsheet.requests.store import RequestStore
 
         if tracked.budget:
             raise InputError("A request has its own approved amount, so leave this out.", "budget")
         super().__init__(tracked)
-        self.desk = Desk(Ledger.existing(path))
-        self.id = self.desk.ticket(request_id).id
+        self.request_store = RequestStore(Ledger.existing(path))
+        self.id = self.request_store.ticket(request_id).id
 
     def plan(self) -> RunPlan:
         from flopsheet.state.tracking import plan_of_request
 
-        return plan_of_request(self.tracked, self.desk, self.desk.ticket(self.id))
+        return plan_of_request(self.tracked, self.request_store, self.request_store.ticket(self.id))
 
     def attach(self, report: TrackReport) -> list[str]:
         """One that cannot be stored is still worth printing."""
         if (outlook := report.outlook) is None:
             return []
         try:
-            self.desk.attach(self.id, outlook)
+            self.request_store.attach(self.id, outlook)
         except InputError as error:
             return [f"It is not attached. {error}"]
         return [f"It is attached to request {self.id}."]

@@ -16,7 +16,7 @@ from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.ledger import UNTAGGED_SINCE
 from flopsheet.requests import RefusedError, tickets
 from flopsheet.requests.funding import over_budget
-from flopsheet.requests.store import Desk
+from flopsheet.requests.store import RequestStore
 from flopsheet.requests.tickets import HOURS, Status, Ticket
 
 LAUNCH_HOURS = Quantity("GPU-hours", "The most that the launch can use.", "count", 1e-6, 1e15)
@@ -45,15 +45,24 @@ def guard_line(ticket: Ticket, db: str | None) -> str:
     )
 
 
-def reserve(desk: Desk, request_id: str, gpu_hours: float, tasks: int = 1, command: str = "") -> Launch:
+def reserve(
+    request_store: RequestStore, request_id: str, gpu_hours: float, tasks: int = 1, command: str = ""
+) -> Launch:
     """The room is checked and taken in one transaction, so launches that race cannot share it."""
     gpu_hours = LAUNCH_HOURS.read(gpu_hours)
-    with desk.step(request_id, "launched", Status) as (connection, ticket):
-        desk.must_have_a_part_in(ticket, "launch")
+    with request_store.step(request_id, "launched", Status) as (connection, ticket):
+        request_store.must_have_a_part_in(ticket, "launch")
         check_room(ticket, gpu_hours)
-        _bring_forward(desk, connection, ticket)
+        _bring_forward(request_store, connection, ticket)
         usd = gpu_hours * ticket.approved_usd / ticket.approved_gpu_hours
-        row = (ticket.id, desk.actor.name, int(desk.ledger.clock().timestamp()), gpu_hours, usd, tasks)
+        row = (
+            ticket.id,
+            request_store.actor.name,
+            int(request_store.ledger.clock().timestamp()),
+            gpu_hours,
+            usd,
+            tasks,
+        )
         cursor = connection.execute(
             """INSERT INTO launches (request, user, at, gpu_hours, usd, tasks, jobs_before, billed_before)
             VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
@@ -61,7 +70,9 @@ def reserve(desk: Desk, request_id: str, gpu_hours: float, tasks: int = 1, comma
         )
         launch = Launch(cursor.lastrowid or 0, ticket.id, gpu_hours, usd)
         shown = command.encode(errors="replace").decode()[:_LONGEST_COMMAND]
-        desk.record(connection, ticket.id, "reserved", "", (usd, gpu_hours), f"{launch.words}: {shown}")
+        request_store.record(
+            connection, ticket.id, "reserved", "", (usd, gpu_hours), f"{launch.words}: {shown}"
+        )
     return launch
 
 
@@ -78,14 +89,14 @@ def check_room(ticket: Ticket, gpu_hours: float) -> None:
         )
 
 
-def _bring_forward(desk: Desk, connection: sqlite3.Connection, ticket: Ticket) -> None:
+def _bring_forward(request_store: RequestStore, connection: sqlite3.Connection, ticket: Ticket) -> None:
     """A launch before its start moves the whole request to today, so it must fit from today."""
-    today = desk.ledger.today()
+    today = request_store.ledger.today()
     query = "UPDATE requests SET start = :start WHERE id = :id AND start > :start"
     if not connection.execute(query, {"start": seconds_of(today), "id": ticket.id}).rowcount:
         return
     ask = replace(ticket.ask.times(ticket.unused_usd / ticket.ask.usd), starts=None)
-    limit = ask.tightest(Funds.of(desk.ledger, without=[ticket.id]))
+    limit = ask.tightest(Funds.of(request_store.ledger, without=[ticket.id]))
     if limit and (finding := next(over_budget("From today it takes", ask.usd, ask.gpu_hours, limit), None)):
         raise RefusedError(
             f"Request {ticket.id} is approved to start on {ticket.figures.starts}. "
@@ -93,18 +104,20 @@ def _bring_forward(desk: Desk, connection: sqlite3.Connection, ticket: Ticket) -
         )
 
 
-def confirm(desk: Desk, launch: Launch, job: str = "", cluster: str = "") -> None:
-    with desk.ledger.writing() as connection:
+def confirm(request_store: RequestStore, launch: Launch, job: str = "", cluster: str = "") -> None:
+    with request_store.ledger.writing() as connection:
         connection.execute(
             "UPDATE launches SET has_started = 1, job = ?, cluster = ? WHERE id = ?",
             (job, cluster, launch.id),
         )
-        desk.record(connection, launch.request, "launched", detail=f"{launch._replace(job=job).words}.")
+        request_store.record(
+            connection, launch.request, "launched", detail=f"{launch._replace(job=job).words}."
+        )
 
 
-def holding(desk: Desk, ticket: Ticket) -> list[Launch]:
+def holding(request_store: RequestStore, ticket: Ticket) -> list[Launch]:
     """Its launches that still hold something, each with what it holds."""
-    with desk.ledger.reading() as connection:
+    with request_store.ledger.reading() as connection:
         held = holds.held(connection, ticket.id)
         return [
             Launch(each.launch, ticket.id, each.gpu_hours, each.usd, each.job)
@@ -114,34 +127,36 @@ def holding(desk: Desk, ticket: Ticket) -> list[Launch]:
 
 
 def release(
-    desk: Desk, request_id: str, launch_id: int | None = None, note: str = "", why: str = ""
+    request_store: RequestStore, request_id: str, launch_id: int | None = None, note: str = "", why: str = ""
 ) -> Ticket:
     """Gives back what one launch holds, or all of them. A job that an import shows as running stays reserved."""
-    with desk.step(request_id, "released", Status) as (connection, ticket):
-        desk.must_have_a_part_in(ticket, "release")
-        chosen = [each for each in holding(desk, ticket) if launch_id in (None, each.id)]
+    with request_store.step(request_id, "released", Status) as (connection, ticket):
+        request_store.must_have_a_part_in(ticket, "release")
+        chosen = [each for each in holding(request_store, ticket) if launch_id in (None, each.id)]
         if not chosen:
             which = "no launch" if launch_id is None else f"no launch {launch_id}"
             raise NothingHeldError(f"Request {ticket.id} has {which} that holds anything.")
         for launch in chosen:
             connection.execute("UPDATE launches SET is_released = 1 WHERE id = ?", (launch.id,))
             detail = f"{launch.words}: {why}." if why else f"{launch.words}."
-            desk.record(connection, ticket.id, "released", note, (launch.usd, launch.gpu_hours), detail)
-    return desk.ticket(request_id)
+            request_store.record(
+                connection, ticket.id, "released", note, (launch.usd, launch.gpu_hours), detail
+            )
+    return request_store.ticket(request_id)
 
 
-def approved_on(desk: Desk, ticket: Ticket) -> date:
-    with desk.ledger.reading() as connection:
+def approved_on(request_store: RequestStore, ticket: Ticket) -> date:
+    with request_store.ledger.reading() as connection:
         events = tickets.history(connection, ticket)
     return next(date.fromisoformat(each.at[:10]) for each in events if each.action == Status.APPROVED)
 
 
-def match(desk: Desk, request_id: str, names: Collection[str], note: str = "") -> Ticket:
+def match(request_store: RequestStore, request_id: str, names: Collection[str], note: str = "") -> Ticket:
     """For work that was launched with no tag: its project's jobs of these names, since the approval's day."""
-    with desk.step(request_id, "matched", (Status.APPROVED, Status.CLOSED)) as (connection, ticket):
-        desk.actor.must_lead("say which jobs a request paid for", ticket.project)
-        since = approved_on(desk, ticket)
-        costs = desk.ledger.untagged_jobs(ticket.project, since)
+    with request_store.step(request_id, "matched", (Status.APPROVED, Status.CLOSED)) as (connection, ticket):
+        request_store.actor.must_lead("say which jobs a request paid for", ticket.project)
+        since = approved_on(request_store, ticket)
+        costs = request_store.ledger.untagged_jobs(ticket.project, since)
         if missing := [quoted(name) for name in names if name not in costs]:
             raise InputError(
                 f"{ticket.project} has no untagged job named {display.listing(missing, last='or')} since {since}."
@@ -151,7 +166,7 @@ def match(desk: Desk, request_id: str, names: Collection[str], note: str = "") -
         ids = [entry_id for found in rows for (entry_id,) in found]
         records.correct(connection, ids, {"request": ticket.id})
         detail = f"{display.plural(len(ids), 'record')} named {display.listing(list(map(quoted, names)))}."
-        desk.record(
+        request_store.record(
             connection, ticket.id, "matched", note, (sum(costs[name] for name in set(names)), None), detail
         )
-    return desk.ticket(request_id)
+    return request_store.ticket(request_id)

@@ -38,7 +38,7 @@ _ENDED_WITHOUT_ID = "request = ? AND job = '' AND has_started"
 _LETTERS, _DIGITS = "abcdefghjkmnpqrstuvwxyz", "23456789"  # without those that look alike
 
 
-class Desk:
+class RequestStore:
     """A step may name the `revision` that its actor was looking at. It is refused if there is a later one."""
 
     def __init__(self, ledger: Ledger) -> None:

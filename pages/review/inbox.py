@@ -13,7 +13,7 @@ from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests.funding import left_words
 from flopsheet.requests.inbox import PAGE, Inbox, Pile, inbox_of, search
 from flopsheet.requests.request import Request
-from flopsheet.requests.store import Desk
+from flopsheet.requests.store import RequestStore
 from flopsheet.requests.tickets import Status, Ticket
 from flopsheet.state import examples
 from flopsheet.team.actors import A_VISITOR
@@ -30,7 +30,7 @@ def _example() -> Ledger:
     """Shared by all visitors, so the page only reads it."""
     ledger = Ledger().used_by(A_VISITOR)
     for each in examples.REVIEW.values():
-        Desk(ledger).submit(each["request"])
+        RequestStore(ledger).submit(each["request"])
     return ledger
 
 
@@ -55,7 +55,7 @@ def draw() -> None:
     _drafts()
     if is_example:
         layout.note("No request has been sent yet. To send one, use Send for approval, on Estimate or Sweep.")
-        _lists(inbox, lambda ticket: _open_draft(Desk(ledger).document(ticket)))
+        _lists(inbox, lambda ticket: _open_draft(RequestStore(ledger).document(ticket)))
     elif text := _search_box(inbox):
         found = search(ledger, text, most)
         _rows("Found", found, map(_state_of, found.first), _open)

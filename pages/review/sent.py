@@ -19,9 +19,9 @@ from pages.ui.layout import Figure
 
 
 def draw(request_id: str) -> None:
-    desk = backend.desk()
+    request_store = backend.request_store()
     try:
-        ticket, events = desk.with_history(request_id)
+        ticket, events = request_store.with_history(request_id)
     except InputError:
         layout.title("Where does this request stand?")
         _back()
@@ -36,8 +36,8 @@ def draw(request_id: str) -> None:
     layout.answer(ticket.sentence)
     _figures(ticket)
     turn.tell_if_overtaken(events)
-    funds = desk.funds_for(ticket) if ticket.status in UNDECIDED else None
-    findings = desk.findings(ticket, funds=funds)
+    funds = request_store.funds_for(ticket) if ticket.status in UNDECIDED else None
+    findings = request_store.findings(ticket, funds=funds)
     limit = ticket.ask.limit_in(funds) if funds and ticket.status is Status.SUBMITTED else None
     left, right = st.columns([6, 5], gap="medium")
     with left:

@@ -15,7 +15,7 @@ from flopsheet.requests import launches
 from flopsheet.requests.bills import bills_in
 from flopsheet.requests.findings import blocking_problems
 from flopsheet.requests.run_checks import Finding
-from flopsheet.requests.store import AMOUNT, NOTE, Desk, amount_in
+from flopsheet.requests.store import AMOUNT, NOTE, RequestStore, amount_in
 from flopsheet.requests.tickets import HOURS, UNDECIDED, Ending, Event, Status, Ticket
 from flopsheet.tracking.tracked import Tracked
 from pages.review import sightings
@@ -24,7 +24,9 @@ from pages.ui import backend, identity, layout, session
 from pages.ui.drafts import Draft
 from pages.ui.inputs import button, button_row, several
 
-_Step = Callable[[Desk, str, str, int], Ticket]  # with the request's id, a note and the revision on the page
+_Step = Callable[
+    [RequestStore, str, str, int], Ticket
+]  # with the request's id, a note and the revision on the page
 _ENDED = (Status.DECLINED, Status.WITHDRAWN, Status.CLOSED)
 _ASKED = "Did it do its planned work?"
 _OUTCOMES = {"": "As its jobs show", **{each.value: f"It {each.words}" for each in Ending}}
@@ -34,7 +36,7 @@ class _Shown(NamedTuple):
     """The figures beside a button, and how to read them again when its click arrives."""
 
     figures: object = None
-    read: Callable[[Desk, Ticket], object] = lambda _desk, _ticket: None
+    read: Callable[[RequestStore, Ticket], object] = lambda _desk, _ticket: None
 
 
 _NO_FIGURES = _Shown()
@@ -42,10 +44,10 @@ _NO_FIGURES = _Shown()
 
 class Turn:
     def __init__(self, ticket: Ticket) -> None:
-        self.ticket, self.desk, self.key = ticket, backend.desk(), f"request.{ticket.id}"
+        self.ticket, self.request_store, self.key = ticket, backend.request_store(), f"request.{ticket.id}"
         self.draft = Draft(self.key, note="", usd="", jobs=[], outcome=ticket.outcome)
-        self.has_a_part = self.desk.has_a_part_in(ticket)
-        self.may_decide = ticket.status is Status.SUBMITTED and self.desk.actor.leads(ticket.project)
+        self.has_a_part = self.request_store.has_a_part_in(ticket)
+        self.may_decide = ticket.status is Status.SUBMITTED and self.request_store.actor.leads(ticket.project)
 
     def tell_if_overtaken(self, events: list[Event]) -> None:
         if event := sightings.overtaken_by(self.ticket, events):
@@ -63,18 +65,18 @@ class Turn:
     ) -> None:
         ticket = self.ticket
 
-        def current_figures(desk: Desk) -> object:
-            now = desk.ticket(ticket.id)
+        def current_figures(request_store: RequestStore) -> object:
+            now = request_store.ticket(ticket.id)
             if (now.status, now.revision) != (ticket.status, ticket.revision):
                 return shown.figures  # The step judges this itself, and says who moved the request.
-            return shown.read(desk, now)
+            return shown.read(request_store, now)
 
         def take() -> None:
             if st.session_state.get(f"{self.key}.{name}.taken") == ticket.last_event:
                 return  # the second click of a double click
-            desk = backend.desk()
-            with desk.as_shown(shown.figures, partial(current_figures, desk)):
-                after = step(desk, ticket.id, self.draft["note"], ticket.revision)
+            request_store = backend.request_store()
+            with request_store.as_shown(shown.figures, partial(current_figures, request_store)):
+                after = step(request_store, ticket.id, self.draft["note"], ticket.revision)
             st.session_state[f"{self.key}.{name}.taken"] = ticket.last_event
             self.draft.changes.clear()
             sightings.own_step(after)
@@ -99,11 +101,14 @@ class Turn:
         self._launches()
         if ticket.status is Status.APPROVED:
             self._tracking()
-        if ticket.status in _ENDED or (is_open and self.desk.is_own(ticket)):
+        if ticket.status in _ENDED or (is_open and self.request_store.is_own(ticket)):
             label = "Revise it" if is_open else "Start a new request from it"
             edit = partial(self._edit, ticket.id if is_open else None)
             button(label, f"{self.key}.edit", edit, replaces="It is now your draft.", icon=":material/edit:")
-        if self.desk.actor.leads(ticket.project) and ticket.status in (Status.APPROVED, Status.CLOSED):
+        if self.request_store.actor.leads(ticket.project) and ticket.status in (
+            Status.APPROVED,
+            Status.CLOSED,
+        ):
             layout.fold("Count jobs that ran with no tag", self._matching, key=f"{self.key}.match")
         if ticket.status is Status.CLOSED:
             self._closed()
@@ -114,7 +119,7 @@ class Turn:
 
     def _right_sizing(self, funds: Funds) -> None:
         try:
-            proposal = self.desk.proposal(self.ticket, funds)
+            proposal = self.request_store.proposal(self.ticket, funds)
         except InputError:
             return  # Today's catalog cannot price it. Its own figures still stand.
         if proposal:
@@ -123,7 +128,7 @@ class Turn:
                 self._button(
                     "Use the right-sized request",
                     "right_size",
-                    Desk.right_size,
+                    RequestStore.right_size,
                     _Shown(proposal.sentence, _proposal_sentence),
                     icon=":material/check:",
                 )
@@ -134,8 +139,8 @@ class Turn:
         self.draft.box("note", NOTE.label, help=NOTE.help)
 
     def _decision(self, findings: list[Finding]) -> None:
-        def approve(desk: Desk, request_id: str, note: str, revision: int) -> Ticket:
-            return desk.approve(request_id, note, revision, *amount_in(self.draft["usd"]))
+        def approve(request_store: RequestStore, request_id: str, note: str, revision: int) -> Ticket:
+            return request_store.approve(request_id, note, revision, *amount_in(self.draft["usd"]))
 
         with st.container(border=True):
             self._note_box()
@@ -152,16 +157,19 @@ class Turn:
             with button_row():
                 # A note approves past the blocking findings that were on the page, and no others.
                 shown = _Shown(
-                    blocking_problems(findings), lambda desk, now: blocking_problems(desk.findings(now))
+                    blocking_problems(findings),
+                    lambda request_store, now: blocking_problems(request_store.findings(now)),
                 )
                 self._button("Approve", "approve", approve, shown, type="primary", icon=":material/check:")
-                self._button("Ask for changes", "changes", partial(_with_a_reason, Desk.ask_for_changes))
-                self._button("Decline", "decline", partial(_with_a_reason, Desk.decline))
+                self._button(
+                    "Ask for changes", "changes", partial(_with_a_reason, RequestStore.ask_for_changes)
+                )
+                self._button("Decline", "decline", partial(_with_a_reason, RequestStore.decline))
 
     def _launching(self) -> None:
         ticket = self.ticket
         layout.say(f"{HOURS.show(ticket.unused_gpu_hours)} can still be launched:")
-        path = self.desk.ledger.database.path
+        path = self.request_store.ledger.database.path
         st.code(launches.guard_line(ticket, str(path) if path else None), None, wrap_lines=True)
         layout.note(
             f"In a cloud, tag its resources {TAG} = {ticket.id}. The next import turns a tag into its spend."
@@ -180,7 +188,7 @@ class Turn:
         button("Track its log", f"{self.key}.track", track, replaces, icon=":material/monitoring:")
 
     def _launches(self) -> None:
-        holding = launches.holding(self.desk, self.ticket)
+        holding = launches.holding(self.request_store, self.ticket)
         for launch in holding:
             with st.container(horizontal=True, vertical_alignment="center"):
                 layout.say(
@@ -198,19 +206,19 @@ class Turn:
                     )
 
     def _matching(self) -> None:
-        since = launches.approved_on(self.desk, self.ticket)
-        costs = self.desk.ledger.untagged_jobs(self.ticket.project, since)
+        since = launches.approved_on(self.request_store, self.ticket)
+        costs = self.request_store.ledger.untagged_jobs(self.ticket.project, since)
         if not costs:
             layout.say(
                 f"The ledger has no untagged jobs of {self.ticket.project} since {since}. Import them first."
             )
             return
 
-        def match(desk: Desk, request_id: str, _note: str, _revision: int) -> Ticket:
-            return launches.match(desk, request_id, self.draft["jobs"])
+        def match(request_store: RequestStore, request_id: str, _note: str, _revision: int) -> Ticket:
+            return launches.match(request_store, request_id, self.draft["jobs"])
 
-        def chosen_costs(desk: Desk, now: Ticket) -> list[float | None]:
-            return list(map(desk.ledger.untagged_jobs(now.project, since).get, chosen))
+        def chosen_costs(request_store: RequestStore, now: Ticket) -> list[float | None]:
+            return list(map(request_store.ledger.untagged_jobs(now.project, since).get, chosen))
 
         chosen = [name for name in self.draft["jobs"] if name in costs]
         several(
@@ -235,27 +243,30 @@ class Turn:
                 "Closing gives back what it has not spent, for good. Spend that is imported later still finds it. "
                 "A batch job, or a command that is still running, keeps its hours until an import shows its end."
             )
-            if given_back := self.desk.released_by_closing(ticket):
+            if given_back := self.request_store.released_by_closing(ticket):
                 layout.warnings(
                     ["It has launches that no import shows as ended. Close it only if they will not run on."]
                 )
             self.draft.select("outcome", _ASKED, _OUTCOMES, width=300)
             self._button(
-                "Close the request", "close", self._close, _Shown(given_back, Desk.released_by_closing)
+                "Close the request",
+                "close",
+                self._close,
+                _Shown(given_back, RequestStore.released_by_closing),
             )
         else:
             layout.say("It then leaves every inbox, for good.")
-            self._button("Withdraw the request", "withdraw", Desk.withdraw)
+            self._button("Withdraw the request", "withdraw", RequestStore.withdraw)
 
-    def _close(self, desk: Desk, request_id: str, note: str, revision: int) -> Ticket:
+    def _close(self, request_store: RequestStore, request_id: str, note: str, revision: int) -> Ticket:
         outcome = self.draft["outcome"]
-        return desk.close(request_id, note, revision, Ending(outcome) if outcome else None)
+        return request_store.close(request_id, note, revision, Ending(outcome) if outcome else None)
 
     def _closed(self) -> None:
-        def give(desk: Desk, request_id: str, _note: str, _revision: int) -> Ticket:
-            return desk.give_outcome(request_id, Ending(self.draft["outcome"]))
+        def give(request_store: RequestStore, request_id: str, _note: str, _revision: int) -> Ticket:
+            return request_store.give_outcome(request_id, Ending(self.draft["outcome"]))
 
-        for bill in bills_in(self.desk.ledger, self.ticket.id):
+        for bill in bills_in(self.request_store.ledger, self.ticket.id):
             layout.say(bill.lesson)
         if self.has_a_part:
             with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -270,22 +281,26 @@ class Turn:
 
     def _edit(self, revises: str | None) -> None:
         self.draft.changes.clear()
-        session.change(request=backend.desk().document(self.ticket), revises=revises)
+        session.change(request=backend.request_store().document(self.ticket), revises=revises)
         open_request.show(None)
         st.session_state["tab.review"] = "Draft"
 
 
-def _proposal_sentence(desk: Desk, ticket: Ticket) -> str | None:
-    proposal = desk.proposal(ticket, desk.funds_for(ticket))
+def _proposal_sentence(request_store: RequestStore, ticket: Ticket) -> str | None:
+    proposal = request_store.proposal(ticket, request_store.funds_for(ticket))
     return proposal.sentence if proposal else None
 
 
-def _with_a_reason(step: _Step, desk: Desk, request_id: str, note: str, revision: int) -> Ticket:
+def _with_a_reason(
+    step: _Step, request_store: RequestStore, request_id: str, note: str, revision: int
+) -> Ticket:
     """These cannot be taken back, so one stray click must not be enough."""
     if not note:
         raise InputError("Say why, in the note. Its sender will read it.")
-    return step(desk, request_id, note, revision)
+    return step(request_store, request_id, note, revision)
 
 
-def _release(launch_id: int, desk: Desk, request_id: str, _note: str, _revision: int) -> Ticket:
-    return launches.release(desk, request_id, launch_id)
+def _release(
+    launch_id: int, request_store: RequestStore, request_id: str, _note: str, _revision: int
+) -> Ticket:
+    return launches.release(request_store, request_id, launch_id)

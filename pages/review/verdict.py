@@ -93,7 +93,7 @@ def headline(request: Request | None = None) -> Review:
         layout.note(" ".join(notes))
     if revises := session.app_state().revises:
         with layout.contained():
-            decision = decision_in(backend.desk().with_history(revises)[1])
+            decision = decision_in(backend.request_store().with_history(revises)[1])
             layout.warnings([decision.sentence] if decision else [])
     elif not request.invented:
         sending.sent_before(request, "review")

@@ -99,11 +99,11 @@ def _use_speed(report: TrackReport) -> None:
 
 
 def _attaching(report: TrackReport) -> None:
-    request, desk = report.progress.tracked.request, backend.desk()
+    request, request_store = report.progress.tracked.request, backend.request_store()
     if request is None or report.outlook is None:
         return
-    ticket = desk.ticket(request)
-    may = ticket.status is Status.APPROVED and desk.has_a_part_in(ticket)
+    ticket = request_store.ticket(request)
+    may = ticket.status is Status.APPROVED and request_store.has_a_part_in(ticket)
     told = ticket.forecast and f"Attached now: {ticket.forecast}"
     if not may:
         told = (
@@ -124,4 +124,4 @@ def _attaching(report: TrackReport) -> None:
 def _attach(request: str) -> None:
     """The figures are worked out anew, since a click may arrive with the typing that it ended."""
     if outlook := terms.report().outlook:
-        session.tell(backend.desk().attach(request, outlook).forecast)
+        session.tell(backend.request_store().attach(request, outlook).forecast)

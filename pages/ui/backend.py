@@ -11,7 +11,7 @@ from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.database import default_path
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.month import opening_month
-from flopsheet.requests.store import Desk
+from flopsheet.requests.store import RequestStore
 from flopsheet.team import exposure
 from flopsheet.team.actors import A_VISITOR
 from flopsheet.team.config import served_team
@@ -52,8 +52,8 @@ def projects() -> list[str]:
     return [names[key] for key in sorted(names)]
 
 
-def desk() -> Desk:
-    return Desk(ledger())
+def request_store() -> RequestStore:
+    return RequestStore(ledger())
 
 
 def saved(message: str, day: date | None = None) -> None:

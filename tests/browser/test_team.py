@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from benchmarks import browser as harness
 from flopsheet.ledger.ledger import Ledger
-from flopsheet.requests.store import Desk
+from flopsheet.requests.store import RequestStore
 from flopsheet.state import links
 from flopsheet.state.examples import OPENING
 from tests.browser.actions import answer, box, choose, download, figure, go, press, type_in, upload
@@ -119,7 +119,7 @@ def test_ask_decide_launch_and_see_the_bill(chromium, team, tmp_path):
             expect(figure(member, label)).to_have_text(value)
         assert "Approved $480 (160 GPU-hours) by lead@example.org" in download(member, "Memo, printable")
         assert frames_status(member) == 200
-    _, events = Desk(Ledger.at(None)).with_history(id_)
+    _, events = RequestStore(Ledger.at(None)).with_history(id_)
     assert [(each.action, each.actor.partition("@")[0]) for each in events[:4]] == [
         ("submitted", "member"),
         ("changes", "lead"),
@@ -129,8 +129,8 @@ def test_ask_decide_launch_and_see_the_bill(chromium, team, tmp_path):
 
 
 def test_each_is_refused_what_is_not_theirs(chromium, team, tmp_path):
-    desk = Desk(Ledger.at(None))
-    id_ = desk.submit(asking(900, purpose="Secret work")).id
+    request_store = RequestStore(Ledger.at(None))
+    id_ = request_store.submit(asking(900, purpose="Secret work")).id
     link = f"{team.address}/review?request={id_}"
     with at_the_door(chromium, link) as visitor:
         assert ("Secret" in visitor.content(), frames_status(visitor)) == (False, 401)
@@ -162,7 +162,11 @@ def test_each_is_refused_what_is_not_theirs(chromium, team, tmp_path):
         (tmp_path / "team.toml").write_text((tmp_path / "team.toml").read_text().replace(PROJECTS, ""))
         lead.get_by_role("button", name="Approve").last.click()
         expect(lead.get_by_test_id(REFUSAL)).to_contain_text("Only a lead of 'llm' may decide")
-    assert (desk.ticket(id_).status, desk.ledger.all_ceilings(), desk.ledger.imports()) == (
+    assert (
+        request_store.ticket(id_).status,
+        request_store.ledger.all_ceilings(),
+        request_store.ledger.imports(),
+    ) == (
         "submitted",
         [],
         [],
@@ -170,8 +174,8 @@ def test_each_is_refused_what_is_not_theirs(chromium, team, tmp_path):
 
 
 def test_signing_out_ends_access_in_every_tab_and_leaves_nothing_typed(chromium, team):
-    desk = Desk(Ledger.at(None))
-    id_ = desk.submit(asking(900)).id
+    request_store = RequestStore(Ledger.at(None))
+    id_ = request_store.submit(asking(900)).id
     link = f"{team.address}/review?request={id_}"
     with signed_in(chromium, link, "lead@example.org") as first:
         second = first.context.new_page()
@@ -187,7 +191,7 @@ def test_signing_out_ends_access_in_every_tab_and_leaves_nothing_typed(chromium,
         second.get_by_role("button", name="Approve").last.click()
         expect(second.get_by_role("heading", name="Sign in to Flopsheet")).to_be_visible()
         assert status_of(team.port, "POST", "/api/frames", FRAMES, Cookie=cookies) == 401
-        assert desk.ticket(id_).status == "submitted"
+        assert request_store.ticket(id_).status == "submitted"
 
         first.goto(link)
         sign_in(first, "head@example.org")

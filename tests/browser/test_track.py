@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from benchmarks import browser as harness
 from tests.browser.actions import answer, box, choose, click_text, figure, go, press, type_in, upload
-from tests.flopsheet.requests.stores import desk_on
+from tests.flopsheet.requests.stores import store_on
 from tests.flopsheet.tracking.logs import launch, sweep
 from tests.flopsheet.tracking.test_tracking import approved
 from tests.price_server import row
@@ -42,7 +42,7 @@ def test_an_unclear_bar_and_its_epochs_are_asked_for(visit, server, tmp_path):
 
 
 def test_a_lead_sees_a_forecast_and_a_refresh_from_another_browser(visit, tmp_path, price_server):
-    request = approved(desk_on(path=tmp_path / "team.db"))
+    request = approved(store_on(path=tmp_path / "team.db"))
     (tmp_path / "train.log").write_text(launch("megatron-lm", [7.2] * 100))
     price_server.catalogs = {"aws": [row(8)]}
     with harness.serve([*harness.FLOPSHEET, "--db", tmp_path / "team.db"]) as server:

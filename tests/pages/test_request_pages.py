@@ -11,7 +11,7 @@ from flopsheet.ledger.entries import Entry, LumpSum
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests import launches
 from flopsheet.requests.inbox import search
-from flopsheet.requests.store import Desk
+from flopsheet.requests.store import RequestStore
 from flopsheet.state.examples import OPENING, REQUEST
 from tests.flopsheet.requests.stores import asking
 from tests.pages.driver import Visitor
@@ -20,13 +20,13 @@ SMALL = OPENING.edit(run=Scenario(gpu_hours=10, price=3))
 
 
 @pytest.fixture
-def desk():
-    return Desk(Ledger.at(None))
+def request_store():
+    return RequestStore(Ledger.at(None))
 
 
-def sent(desk):
+def sent(request_store):
     """Oldest first."""
-    return search(desk.ledger, "").first[::-1]
+    return search(request_store.ledger, "").first[::-1]
 
 
 def opening(request_id):
@@ -35,41 +35,44 @@ def opening(request_id):
     return visitor.run()
 
 
-def test_nothing_is_stored_until_it_is_confirmed(desk):
+def test_nothing_is_stored_until_it_is_confirmed(request_store):
     visitor = Visitor(app_state=SMALL).click("send.run")
-    assert ("Ask for $30 (10 GPU-hours)" in visitor.text, desk.ledger.database.path.exists()) == (True, False)
+    assert ("Ask for $30 (10 GPU-hours)" in visitor.text, request_store.ledger.database.path.exists()) == (
+        True,
+        False,
+    )
     assert "not understood" in visitor.set("send.run.requested_gpu_hours", "12 or so").errors[0]
     assert "Nothing was saved" in visitor.click("send.run.approve").errors[-1]
     visitor.type({"send.run.requested_gpu_hours": "12", "send.run.purpose": "**Pilot**"})
     before = visitor.go("sweep").go("estimate").app_state
     visitor.click("send.run.approve")
-    (ticket,) = sent(desk)
+    (ticket,) = sent(request_store)
     assert (ticket.purpose, ticket.approved_usd, visitor.app_state) == ("**Pilot**", 36, before)
     assert visitor.app.code[0].value.endswith(f"/review?request={ticket.id}")
     assert visitor.go("budget").figures["Approved"] == "$36"
 
 
-def test_an_approved_sweep_does_not_count_against_itself(desk):
-    desk.ledger.set_ceiling("llm", 2000)
-    desk.ledger.add(Entry(project="llm", day=date.today(), cost_usd=900))
+def test_an_approved_sweep_does_not_count_against_itself(request_store):
+    request_store.ledger.set_ceiling("llm", 2000)
+    request_store.ledger.add(Entry(project="llm", day=date.today(), cost_usd=900))
     visitor = Visitor("sweep").set("project", "llm").click("send.sweeps").click("send.sweeps.approve")
     assert (visitor.figures["Left"], visitor.go("budget").figures["Free"]) == ("$380", "$380")
     visitor.go("review").tab("review", "Draft").unfold("Start another request, or open one").click(
         "request.new_sweeps"
     )
     assert "$1,100 is left" in visitor.answer
-    assert f"sent before. Request {sent(desk)[0].id} is approved for $720" in visitor.text
+    assert f"sent before. Request {sent(request_store)[0].id} is approved for $720" in visitor.text
 
 
-def test_the_first_link_of_a_right_sized_request_shows_its_decision(desk):
+def test_the_first_link_of_a_right_sized_request_shows_its_decision(request_store):
     link = OPENING.edit(request=REQUEST.edit(invented=None, purpose="Baseline"))
     lead = Visitor("review", link).click("right_size").click("send.draft").click("send.draft.approve")
-    (ticket,) = sent(desk)
+    (ticket,) = sent(request_store)
     assert (lead.answer, ticket.approved_usd < 4000) == (ticket.sentence, True)
     elsewhere = Visitor("review", link)
     assert ticket.sentence in elsewhere.text
     assert "written reason" in elsewhere.click("send.draft").click("send.draft.approve").errors[0]
-    assert sent(desk) == [ticket]
+    assert sent(request_store) == [ticket]
 
 
 def test_the_form_opens_on_the_visitors_own_run():
@@ -82,8 +85,8 @@ def test_the_form_opens_on_the_visitors_own_run():
     assert "Its run and figures are invented" in example.text
 
 
-def test_changes_a_revision_and_a_smaller_approval(desk):
-    id_ = desk.submit(asking(900)).id
+def test_changes_a_revision_and_a_smaller_approval(request_store):
+    id_ = request_store.submit(asking(900)).id
     key = f"request.{id_}"
     assert "Say why" in opening(id_).click(f"{key}.decline").errors[0]
     visitor = opening(id_).set(f"{key}.note", "Too dear").click(f"{key}.changes").click(f"{key}.edit")
@@ -100,22 +103,26 @@ def test_changes_a_revision_and_a_smaller_approval(desk):
 
 
 @pytest.mark.parametrize(
-    "meanwhile", [lambda desk, id_: desk.decline(id_, "No"), lambda desk, id_: desk.revise(id_, asking(9e5))]
+    "meanwhile",
+    [
+        lambda request_store, id_: request_store.decline(id_, "No"),
+        lambda request_store, id_: request_store.revise(id_, asking(9e5)),
+    ],
 )
-def test_a_lead_who_comes_second_is_told_and_keeps_their_note(desk, meanwhile):
-    id_ = desk.submit(asking(900)).id
+def test_a_lead_who_comes_second_is_told_and_keeps_their_note(request_store, meanwhile):
+    id_ = request_store.submit(asking(900)).id
     visitor = opening(id_).set(f"request.{id_}.note", "Go ahead")
-    meanwhile(desk, id_)
+    meanwhile(request_store, id_)
     visitor.click(f"request.{id_}.approve")
-    assert desk.ticket(id_).approved_usd == 0
+    assert request_store.ticket(id_).approved_usd == 0
     assert "This changed while you had it open" in visitor.text
     assert "Go ahead" in visitor.text
 
 
-def test_a_launch_is_given_back_and_untagged_jobs_are_matched(desk):
-    id_ = desk.submit_and_approve(asking(900)).id
-    launch = launches.reserve(desk, id_, 100)
-    desk.ledger.add(Entry(project="llm", day=date.today(), cost_usd=450, name="train.sh"))
+def test_a_launch_is_given_back_and_untagged_jobs_are_matched(request_store):
+    id_ = request_store.submit_and_approve(asking(900)).id
+    launch = launches.reserve(request_store, id_, 100)
+    request_store.ledger.add(Entry(project="llm", day=date.today(), cost_usd=450, name="train.sh"))
     key = f"request.{id_}"
     visitor = opening(id_).click(f"{key}.release.{launch.id}").unfold(f"{key}.match")
     assert visitor.set(f"{key}.jobs", ["train.sh"]).click(f"{key}.match").figures["Spent"] == "$450"
@@ -123,10 +130,10 @@ def test_a_launch_is_given_back_and_untagged_jobs_are_matched(desk):
     assert "is closed. It spent $450" in visitor.unfold(f"{key}.end").click(f"{key}.close").answer
 
 
-def test_the_inbox_opens_on_an_example_and_then_on_the_ledger(desk):
+def test_the_inbox_opens_on_an_example_and_then_on_the_ledger(request_store):
     assert Visitor("review").answer.startswith("Invented examples: 3 requests wait")
-    assert not desk.ledger.database.path.exists()
-    ids = [desk.submit(asking(10 + place, purpose=f"<i>{place}</i>")).id for place in range(12)]
+    assert not request_store.ledger.database.path.exists()
+    ids = [request_store.submit(asking(10 + place, purpose=f"<i>{place}</i>")).id for place in range(12)]
     visitor = Visitor("review")
     assert (visitor.figures["Waiting for you"], "<i>11</i>" in visitor.text) == ("$186", False)
     assert "<i>11</i>" in visitor.click("inbox.waiting.more").text
@@ -139,7 +146,7 @@ def test_an_old_link_keeps_its_list_as_drafts():
     assert visitor.click("drafts.open.2").figures["Likely cost"] == "$20"
 
 
-def test_budget_opens_on_a_grant_and_shows_a_long_runs_later_months(desk):
+def test_budget_opens_on_a_grant_and_shows_a_long_runs_later_months(request_store):
     last, ahead = Month.of(date.today()).next.next.day(20), Month.of(date.today()).next
     visitor = (
         Visitor("budget")
@@ -150,26 +157,26 @@ def test_budget_opens_on_a_grant_and_shows_a_long_runs_later_months(desk):
     visitor.type({"ceiling.usd": "1k", "ceiling.title": "Award", "ceiling.last": str(last)}).click(
         "ceiling.add"
     )
-    (grant,) = desk.ledger.lump_sums().values()
+    (grant,) = request_store.ledger.lump_sums().values()
     assert grant == LumpSum.build(name="Award", unit="gpu_hours", amount=1000, first=date.today(), last=last)
-    desk.submit_and_approve(asking(600, starts=ahead.day(3)))
+    request_store.submit_and_approve(asking(600, starts=ahead.day(3)))
     assert visitor.tab("budget", "Burn-up").figures["Free, GPU-hours"] == "700"
     assert "with about 700 GPU-hours unused" in visitor.answer
     assert len(visitor.charts) == 1
     assert visitor.set("budget.project", None).set("budget.month", str(ahead)).figures["Approved"] == "$600"
     visitor.tab("budget", "Allocations").click("lump.1.remove").click("undo.replacement")
-    assert list(desk.ledger.lump_sums().values()) == [grant]
+    assert list(request_store.ledger.lump_sums().values()) == [grant]
 
 
 @pytest.mark.parametrize("value", ["1", "true"])
-def test_a_demo_never_shows_or_stores_a_real_request(desk, monkeypatch, value):
-    real = desk.submit(asking(900, purpose="Secret"))
+def test_a_demo_never_shows_or_stores_a_real_request(request_store, monkeypatch, value):
+    real = request_store.submit(asking(900, purpose="Secret"))
     monkeypatch.setenv("FLOPSHEET_DEMO", value)
     first = Visitor(app_state=SMALL).click("send.run").click("send.run.approve")
     assert (first.go("budget").figures["Approved"], "Secret" in first.go("review").text) == ("$30", False)
     assert "no request" in opening(real.id).errors[0]
     assert "Invented example" in Visitor("budget").text
-    assert sent(desk) == [real]
+    assert sent(request_store) == [real]
 
 
 def test_a_team_file_that_breaks_lets_nobody_in(tmp_path, monkeypatch):
@@ -185,9 +192,9 @@ def test_two_stages_are_sent_from_estimate_as_one_request_within_a_budget():
     visitor.click("send.run")
     assert visitor.options[visitor.widget("send.run.also").key] == ["SFT"]
     visitor.set("send.run.also", ["SFT"]).set("send.run.budget", "$5,000").click("send.run.submit")
-    desk = Desk(Ledger.at(None))
+    request_store = RequestStore(Ledger.at(None))
     (id_,) = re.findall(r"request=(\w+)", visitor.app.code[0].value)
-    sent = desk.document(desk.ticket(id_))
+    sent = request_store.document(request_store.ticket(id_))
     assert ([run.kind.id for run in sent.runs], sent.budget) == (["sft", "grpo"], 5000)
-    assert desk.ticket(id_).figures.parts[-1][1] == pytest.approx(sft + grpo, abs=0.01)
+    assert request_store.ticket(id_).figures.parts[-1][1] == pytest.approx(sft + grpo, abs=0.01)
     assert visitor.click("send.run").widget("send.run.also").value == []

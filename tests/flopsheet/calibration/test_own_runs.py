@@ -17,7 +17,7 @@ from flopsheet.requests.request import Request
 from flopsheet.requests.tickets import Ending
 from flopsheet.state import links
 from tests.flopsheet.ledger.ledgers import load
-from tests.flopsheet.requests.stores import desk_on
+from tests.flopsheet.requests.stores import store_on
 from tests.pages.driver import Visitor
 from tests.samples import EXAMPLES, SAMPLES
 
@@ -128,17 +128,23 @@ def test_the_reference_table_is_read_whole(flopsheet):
     assert sum(step["key"] == "past_run" for step in working) == 86
 
 
-def closed(desk, *jobs, outcome=None, run=RUN, gpu="h100", **fields):
+def closed(request_store, *jobs, outcome=None, run=RUN, gpu="h100", **fields):
     """Each job is a state, and its GPU-hours as a multiple of the estimate."""
-    ticket = desk.submit_and_approve(Request.build(purpose="Baseline", project="llm", runs=[run], **fields))
+    ticket = request_store.submit_and_approve(
+        Request.build(purpose="Baseline", project="llm", runs=[run], **fields)
+    )
     rows = [
         f"{ticket.id[1::2]}{day}|{state}|2026-03-0{day}T00:00:00|{round(share * HOURS * 3600 / 8)}|"
         f"gres/gpu:{gpu}=8|{ticket.tag}"
         for day, (state, share) in zip((1, 5), jobs, strict=False)
     ]
     if rows:
-        load(desk.ledger, "\n".join(["JobID|State|Start|ElapsedRaw|AllocTRES|Comment", *rows, ""]), price=2)
-    return desk.close(ticket.id, outcome=outcome)
+        load(
+            request_store.ledger,
+            "\n".join(["JobID|State|Start|ElapsedRaw|AllocTRES|Comment", *rows, ""]),
+            price=2,
+        )
+    return request_store.close(ticket.id, outcome=outcome)
 
 
 @pytest.mark.parametrize(
@@ -163,19 +169,19 @@ def closed(desk, *jobs, outcome=None, run=RUN, gpu="h100", **fields):
     ],
 )
 def test_only_a_request_that_did_its_planned_work_is_a_speed(jobs, more, miss):
-    desk = desk_on()
-    ticket = closed(desk, *jobs, **more)
-    (bill,) = bills_in(desk.ledger)
+    request_store = store_on()
+    ticket = closed(request_store, *jobs, **more)
+    (bill,) = bills_in(request_store.ledger)
     assert ticket.spent_usd == approx(2 * HOURS * sum(share for _, share in jobs), abs=0.02)
     if isinstance(miss, str):
-        assert (closed_runs(desk.ledger), miss in bill.lesson) == ([], True)
+        assert (closed_runs(request_store.ledger), miss in bill.lesson) == ([], True)
     else:
         assert bill.past.miss == approx(miss, rel=1e-3)
 
 
 def test_a_closed_request_corrects_the_next_until_its_outcome_is_changed(flopsheet, tmp_path):
     db = tmp_path / "ledger.db"
-    ticket = closed(desk_on(path=db), ("COMPLETED", 2))
+    ticket = closed(store_on(path=db), ("COMPLETED", 2))
     commands = {
         "estimate": lambda told: told["likely"]["gpu_hours"],
         "request submit --project llm": lambda told: told["estimated_gpu_hours"],
@@ -196,7 +202,7 @@ def test_a_closed_request_corrects_the_next_until_its_outcome_is_changed(flopshe
 def test_a_link_gives_the_same_figure_with_any_ledger(tmp_path, monkeypatch):
     before = Visitor()
     plain = before.figures["Likely cost"]
-    closed(desk_on(path=tmp_path / "ledger.db"), ("COMPLETED", 2))
+    closed(store_on(path=tmp_path / "ledger.db"), ("COMPLETED", 2))
 
     member = Visitor()
     taught = member.figures["Likely cost"]
@@ -220,7 +226,7 @@ def test_a_link_gives_the_same_figure_with_any_ledger(tmp_path, monkeypatch):
 
 def test_links_and_saved_files_hold_the_correction_but_not_the_names(flopsheet, tmp_path):
     db, saved = tmp_path / "ledger.db", tmp_path / "saved.json"
-    closed(desk_on(path=db), ("COMPLETED", 2))
+    closed(store_on(path=db), ("COMPLETED", 2))
     member = Visitor()
     assert "Baseline" in member.text
     token = member.app.query_params["s"]
@@ -244,9 +250,9 @@ def test_a_file_that_holds_names_still_opens_with_them():
 
 
 def test_accuracy_sets_the_teams_estimates_beside_its_bills(tmp_path):
-    desk = desk_on(path=tmp_path / "ledger.db")
-    closed(desk, ("COMPLETED", 1.25))
-    closed(desk, ("FAILED", 0.1))
+    request_store = store_on(path=tmp_path / "ledger.db")
+    closed(request_store, ("COMPLETED", 1.25))
+    closed(request_store, ("FAILED", 0.1))
     visitor = Visitor("accuracy").tab("accuracy", "Your team's runs")
     assert (
         "On 1 finished request, the estimate missed the bill by a median 20%. Its range held 1"

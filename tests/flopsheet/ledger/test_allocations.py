@@ -18,7 +18,7 @@ from flopsheet.ledger.risks import risks_in
 from flopsheet.requests import drafts, launches
 from flopsheet.team.actors import LAB
 from tests.flopsheet.ledger.ledgers import load
-from tests.flopsheet.requests.stores import asking, desk_on, lasting
+from tests.flopsheet.requests.stores import asking, lasting, store_on
 
 MARCH = Month(2026, 3)
 
@@ -38,7 +38,7 @@ def figures(balance):
 
 
 def test_a_running_job_counts_up_to_its_time_limit():
-    ledger = desk_on("2026-03-20").ledger
+    ledger = store_on("2026-03-20").ledger
     ledger.set_ceiling("llm", 5000)
     header = "JobID|Account|State|Start|End|Elapsed|Timelimit|AllocTRES\n"
     load(
@@ -59,7 +59,7 @@ def test_a_running_job_counts_up_to_its_time_limit():
 
 
 def test_a_grant_in_hours_runs_out_or_expires_unused():
-    ledger = desk_on().ledger
+    ledger = store_on().ledger
     spend(ledger, 1, gpu_hours=1000)
     spend(ledger, 1, "2026-02-01", gpu_hours=9999)
     grant = ledger.add_lump_sum(lump(2950, unit="gpu_hours"))
@@ -74,22 +74,22 @@ def test_a_grant_in_hours_runs_out_or_expires_unused():
 
 
 def test_overlapping_lump_sums_share_spend_and_the_first_to_expire_pays_first():
-    desk = desk_on()
+    request_store = store_on()
     for each in (lump(5000, last="2026-12-31"), lump(1000, last="2026-03-31")):
-        desk.ledger.add_lump_sum(each)
-    spend(desk.ledger, 800)
-    desk.submit_and_approve(asking(500))
-    soon, late = Funds.of(desk.ledger).balances(MARCH)
+        request_store.ledger.add_lump_sum(each)
+    spend(request_store.ledger, 800)
+    request_store.submit_and_approve(asking(500))
+    soon, late = Funds.of(request_store.ledger).balances(MARCH)
     assert (figures(soon), figures(late)) == ((800, 0, 200, 0), (0, 0, 300, 4700))
     assert (soon.is_at_risk, soon.runs_out_on) == (False, date(2026, 3, 11))
 
 
 def test_a_run_cannot_use_a_grant_on_days_after_its_end():
-    desk = desk_on()
+    request_store = store_on()
     for each in (lump(9000, last="2026-03-19"), lump(500, "2026-03-20", "2026-03-29")):
-        desk.ledger.add_lump_sum(each)
+        request_store.ledger.add_lump_sum(each)
     codes = [
-        [each.code for each in drafts.review_in(desk.ledger, lasting(*run)).findings]
+        [each.code for each in drafts.review_in(request_store.ledger, lasting(*run)).findings]
         for run in ((20, 50), (20, 51), (25, 50))
     ]
     assert [("over_budget" in each, "unfunded_days" in each) for each in codes] == [
@@ -100,27 +100,28 @@ def test_a_run_cannot_use_a_grant_on_days_after_its_end():
 
 
 def test_the_lab_and_a_project_are_both_limits():
-    desk = desk_on()
-    desk.ledger.set_ceiling("llm", 1000)
-    desk.ledger.allocate_monthly(LAB, FundUnit.USD, 1500, None)
-    desk.ledger.allocate_monthly("vision", FundUnit.GPU_HOURS, 100, None)
-    spend(desk.ledger, 900, project="speech")
+    request_store = store_on()
+    request_store.ledger.set_ceiling("llm", 1000)
+    request_store.ledger.allocate_monthly(LAB, FundUnit.USD, 1500, None)
+    request_store.ledger.allocate_monthly("vision", FundUnit.GPU_HOURS, 100, None)
+    spend(request_store.ledger, 900, project="speech")
     rooms = [
-        drafts.review_in(desk.ledger, asking(10, project)).budget_usd for project in ("llm", "vision", None)
+        drafts.review_in(request_store.ledger, asking(10, project)).budget_usd
+        for project in ("llm", "vision", None)
     ]
     assert rooms == [600, 200, 600]
-    assert (this_month(desk.ledger).remaining_usd, desk.ledger.projects()) == (
+    assert (this_month(request_store.ledger).remaining_usd, request_store.ledger.projects()) == (
         600,
         ["llm", "speech", "vision"],
     )
 
 
 def test_the_last_day_of_a_month_still_counts_what_is_approved():
-    desk = desk_on("2026-03-31")
-    desk.ledger.set_ceiling("llm", 100)
-    desk.submit_and_approve(asking(200), "urgent")
-    assert [each.code for each in risks_in(desk.ledger)] == ["at_risk"]
-    assert this_month(desk.ledger).projects["llm"].breaks_on == date(2026, 3, 31)
+    request_store = store_on("2026-03-31")
+    request_store.ledger.set_ceiling("llm", 100)
+    request_store.submit_and_approve(asking(200), "urgent")
+    assert [each.code for each in risks_in(request_store.ledger)] == ["at_risk"]
+    assert this_month(request_store.ledger).projects["llm"].breaks_on == date(2026, 3, 31)
 
 
 @given(
@@ -130,13 +131,15 @@ def test_the_last_day_of_a_month_still_counts_what_is_approved():
     ends=st.lists(st.tuples(st.integers(1, 9000), st.integers(0, 220)), max_size=3),
 )
 def test_nothing_is_counted_twice_or_dropped(days, hours_launched, spent, ends):
-    desk = desk_on()
+    request_store = store_on()
     for place, (amount, length) in enumerate([*ends, (1, 400)]):
-        desk.ledger.add_lump_sum(lump(amount, last=date(2026, 3, 10) + timedelta(length), name=str(place)))
-    spend(desk.ledger, spent)
-    ticket = desk.submit_and_approve(lasting(days, 48), "anyway")
-    launches.reserve(desk, ticket.id, hours_launched * 24 * days)
-    balances = Funds.of(desk.ledger).balances(MARCH)
+        request_store.ledger.add_lump_sum(
+            lump(amount, last=date(2026, 3, 10) + timedelta(length), name=str(place))
+        )
+    spend(request_store.ledger, spent)
+    ticket = request_store.submit_and_approve(lasting(days, 48), "anyway")
+    launches.reserve(request_store, ticket.id, hours_launched * 24 * days)
+    balances = Funds.of(request_store.ledger).balances(MARCH)
     sums = [sum(column) for column in zip(*map(figures, balances), strict=True)][:3]
     assert sums == approx([spent, hours_launched * 48 * days, (1 - hours_launched) * 48 * days], abs=0.03)
     assert all(each.free >= -0.011 for each in balances[:-1])
@@ -204,27 +207,29 @@ def test_a_plan_matches_no_job_from_before_its_day():
 
 
 def test_a_promise_moves_to_a_later_lump_sum_to_make_room():
-    desk = desk_on()
+    request_store = store_on()
     for each in (lump(1000, "2026-01-01", "2026-06-30"), lump(1000, "2026-04-01", "2026-12-31")):
-        desk.ledger.add_lump_sum(each)
-    desk.submit_and_approve(asking(1300, starts="2026-05-05"))
-    assert drafts.review_in(desk.ledger, asking(10)).budget_usd == 700
+        request_store.ledger.add_lump_sum(each)
+    request_store.submit_and_approve(asking(1300, starts="2026-05-05"))
+    assert drafts.review_in(request_store.ledger, asking(10)).budget_usd == 700
 
 
 def test_an_approval_that_outlives_its_grant_is_a_risk(tmp_path):
-    desk = desk_on(path=tmp_path / "l.db")
-    desk.ledger.add_lump_sum(lump(1000))
-    desk.submit_and_approve(asking(900))
+    request_store = store_on(path=tmp_path / "l.db")
+    request_store.ledger.add_lump_sum(lump(1000))
+    request_store.submit_and_approve(asking(900))
     assert [
-        [each.code for each in risks_in(desk_on(day, tmp_path / "l.db").ledger)]
+        [each.code for each in risks_in(store_on(day, tmp_path / "l.db").ledger)]
         for day in ("2026-03-20", "2026-05-01")
     ] == [[], ["unfunded"]]
 
 
 def test_neither_an_expired_grant_nor_no_project_passes_for_no_limit():
-    desk = desk_on("2026-05-01")
-    desk.ledger.add_lump_sum(lump(1000))
-    found = [drafts.review_in(desk.ledger, asking(10, project)).findings[0] for project in ("llm", None)]
+    request_store = store_on("2026-05-01")
+    request_store.ledger.add_lump_sum(lump(1000))
+    found = [
+        drafts.review_in(request_store.ledger, asking(10, project)).findings[0] for project in ("llm", None)
+    ]
     assert [(each.code, each.severity) for each in found] == [
         ("unfunded_days", "blocking"),
         ("no_project", "warning"),
@@ -232,7 +237,7 @@ def test_neither_an_expired_grant_nor_no_project_passes_for_no_limit():
 
 
 def test_a_grant_that_starts_today_is_used_at_the_pace_of_the_work_before_it():
-    ledger = desk_on("2026-03-20").ledger
+    ledger = store_on("2026-03-20").ledger
     spend(ledger, 1000, day="2026-03-11")
     ledger.add_lump_sum(lump(2000, first="2026-03-20", last="2026-04-19"))
     (balance,) = Funds.of(ledger).lump_balances()
@@ -255,12 +260,12 @@ def test_a_command_says_which_ceiling_it_replaced(flopsheet):
 
 def test_days_since_the_last_import_are_forecast_and_not_counted_as_zero(tmp_path):
     """$100 a day until the 10th is $3,100 in March and $6,100 by the end of April, whenever one looks."""
-    ledger = desk_on("2026-03-10", tmp_path / "ledger.db").ledger
+    ledger = store_on("2026-03-10", tmp_path / "ledger.db").ledger
     load(ledger, "date,project,cost\n" + "".join(f"2026-03-{day:02},llm,100\n" for day in range(1, 11)))
     ledger.set_ceiling("llm", 2000)
     ledger.add_lump_sum(lump(9000))
     for day in ("2026-03-10", "2026-03-25"):
-        later = desk_on(day, tmp_path / "ledger.db").ledger
+        later = store_on(day, tmp_path / "ledger.db").ledger
         assert [each.forecast for each in Funds.of(later).balances(MARCH)] == approx([3100, 6100])
         assert this_month(later).overall.forecast_usd == approx(3100)
         assert "at_risk" in [risk.code for risk in risks_in(later)]

@@ -12,7 +12,7 @@ from flopsheet.ledger.database import Database
 from flopsheet.prices import store, updates
 from flopsheet.team.actors import owner
 from tests.flopsheet.calibration.test_own_runs import closed
-from tests.flopsheet.requests.stores import desk_on
+from tests.flopsheet.requests.stores import store_on
 
 RUN = "--gpu-hours 100 --gpus 8"
 SHIPPED = 3.8723
@@ -142,7 +142,7 @@ def test_every_command_learns_from_the_same_ledger(flopsheet, tmp_path):
     unaided = flopsheet("estimate", run).json["likely"]["cost_usd"]
     cheapest = flopsheet(search).json["plans"][0]["cost_usd"]
     flopsheet("estimate", run, "--save", tmp_path / "run.json")
-    closed(desk_on(path=tmp_path / "ledger.db"), ("COMPLETED", 2))
+    closed(store_on(path=tmp_path / "ledger.db"), ("COMPLETED", 2))
 
     learned = flopsheet("estimate", run).json["likely"]["cost_usd"]
 

@@ -6,11 +6,11 @@ from costcore import Scenario
 from costcore.planning.sweep import Sweep
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests.request import Request
-from flopsheet.requests.store import Desk
+from flopsheet.requests.store import RequestStore
 
 
-def desk_on(day="2026-03-10", path=None):
-    return Desk(Ledger(path, clock=lambda: datetime.fromisoformat(f"{day}T09:00:00")))
+def store_on(day="2026-03-10", path=None):
+    return RequestStore(Ledger(path, clock=lambda: datetime.fromisoformat(f"{day}T09:00:00")))
 
 
 def asking(usd, project="llm", **fields):
@@ -24,6 +24,6 @@ def lasting(days, usd_per_day, project="llm", **fields):
     return Request.build(project=project, runs=[run], **fields)
 
 
-def amounts(desk, request_id):
-    ticket = desk.ticket(request_id)
+def amounts(request_store, request_id):
+    ticket = request_store.ticket(request_id)
     return ticket.spent_usd, ticket.reserved_usd, ticket.unused_usd

@@ -21,11 +21,11 @@ from flopsheet.ledger.month import month_report, this_month
 from flopsheet.requests import RefusedError, drafts, launches
 from flopsheet.requests.inbox import inbox_of, search
 from flopsheet.requests.request import Request
-from flopsheet.requests.store import Desk
+from flopsheet.requests.store import RequestStore
 from flopsheet.requests.verdict import review
 from flopsheet.state import examples, links
 from flopsheet.state.request_sources import request_from_link
-from tests.flopsheet.requests.stores import asking, desk_on, lasting
+from tests.flopsheet.requests.stores import asking, lasting, store_on
 from tests.samples import ROOT
 
 HOURS = "--gpu-hours 450 --gpus 64 --price 2"
@@ -75,26 +75,26 @@ def test_the_whole_history_is_kept_in_order(flopsheet, monkeypatch, tmp_path):
 
 @pytest.mark.parametrize("statement", ["UPDATE events SET note = 'x'", "DELETE FROM revisions"])
 def test_history_cannot_be_rewritten_even_after_a_restore(statement, tmp_path):
-    desk, copy = desk_on(), Ledger(tmp_path / "copy.db")
-    ticket = desk.submit_and_approve(asking(900), "yes")
-    launches.reserve(desk, ticket.id, 10)
-    Desk(copy).submit(asking(2))
-    restore(copy, backup_of(desk.ledger), "backup")
-    assert Desk(copy).with_history(ticket.id) == desk.with_history(ticket.id)
+    request_store, copy = store_on(), Ledger(tmp_path / "copy.db")
+    ticket = request_store.submit_and_approve(asking(900), "yes")
+    launches.reserve(request_store, ticket.id, 10)
+    RequestStore(copy).submit(asking(2))
+    restore(copy, backup_of(request_store.ledger), "backup")
+    assert RequestStore(copy).with_history(ticket.id) == request_store.with_history(ticket.id)
     with pytest.raises(sqlite3.IntegrityError, match="never rewritten"):
         sqlite3.connect(tmp_path / "copy.db").execute(statement)
 
 
 def test_no_catalog_or_refit_moves_a_request(raise_prices, monkeypatch):
-    desk, request = desk_on(), Request(runs=[Scenario(params=1e9, tokens=2e10, gpus=8)])
+    request_store, request = store_on(), Request(runs=[Scenario(params=1e9, tokens=2e10, gpus=8)])
     likely = review(request).costing.cost_usd
-    sent = desk.submit(request)
+    sent = request_store.submit(request)
     raise_prices()
     assert review(request).costing.cost_usd > likely
-    assert review(desk.document(sent)).costing.cost_usd == likely
+    assert review(request_store.document(sent)).costing.cost_usd == likely
     # Whatever a refit does, it does through the estimator.
     monkeypatch.setattr("flopsheet.requests.costing.estimate", lambda run: pytest.fail("priced again"))
-    approved = desk.approve(sent.id)
+    approved = request_store.approve(sent.id)
     assert (approved.approved_usd, approved.figures) == (round(likely, 2), sent.figures)
 
 
@@ -118,10 +118,10 @@ def test_approving_past_a_blocking_finding_needs_a_reason(flopsheet):
 
 
 def test_sending_and_approving_is_both_or_neither():
-    desk = desk_on()
+    request_store = store_on()
     with pytest.raises(RefusedError):
-        desk.submit_and_approve(asking(900, budget=100))
-    assert not desk.ledger.has_requests()
+        request_store.submit_and_approve(asking(900, budget=100))
+    assert not request_store.ledger.has_requests()
 
 
 def at_once(*steps):
@@ -140,7 +140,7 @@ def at_once(*steps):
 
 
 def test_of_two_leads_at_once_one_wins_and_the_other_is_told(tmp_path):
-    one, other = (desk_on(path=tmp_path / "team.db") for _ in range(2))
+    one, other = (store_on(path=tmp_path / "team.db") for _ in range(2))
     for _ in range(5):
         id_ = one.submit(asking(900)).id
         outcomes = at_once(lambda id_=id_: one.approve(id_, "yes"), lambda id_=id_: other.decline(id_, "no"))
@@ -150,7 +150,7 @@ def test_of_two_leads_at_once_one_wins_and_the_other_is_told(tmp_path):
 
 
 def test_two_approvals_at_once_cannot_share_the_last_dollars(tmp_path):
-    one, other = (desk_on(path=tmp_path / "team.db") for _ in range(2))
+    one, other = (store_on(path=tmp_path / "team.db") for _ in range(2))
     one.ledger.set_ceiling("llm", 1000)
     first, second = (one.submit(asking(usd)).id for usd in (900, 800))
     outcomes = at_once(lambda: one.approve(first), lambda: other.approve(second))
@@ -209,58 +209,62 @@ def test_a_kill_at_any_statement_leaves_the_step_whole_or_undone(tmp_path):
 
 
 def test_a_long_run_is_spread_over_its_months():
-    desk = desk_on("2026-06-20")
-    desk.ledger.set_ceiling("llm", 40_000)
-    ticket = desk.submit_and_approve(lasting(92, 768, starts="2026-07-01"))
+    request_store = store_on("2026-06-20")
+    request_store.ledger.set_ceiling("llm", 40_000)
+    ticket = request_store.submit_and_approve(lasting(92, 768, starts="2026-07-01"))
     assert ticket.approved_usd == 70_656
-    reports = [month_report(desk.ledger, Month(2026, month), date(2026, 6, 20)) for month in range(6, 11)]
+    reports = [
+        month_report(request_store.ledger, Month(2026, month), date(2026, 6, 20)) for month in range(6, 11)
+    ]
     assert [each.projects["llm"].planned_usd for each in reports] == [0, 31 * 768, 31 * 768, 30 * 768, 0]
-    (blocking, *_) = drafts.review_in(desk.ledger, lasting(92, 600, starts="2026-07-01")).findings
+    (blocking, *_) = drafts.review_in(request_store.ledger, lasting(92, 600, starts="2026-07-01")).findings
     assert "needs $18.6k of llm's ceiling for July 2026, which has $16,192 left" in blocking.message
 
 
 def test_less_of_a_run_keeps_its_pace_and_ends_sooner():
-    desk = desk_on("2026-03-22")
-    desk.ledger.set_ceiling("llm", 5000)
-    desk.ledger.set_ceiling("llm", 500, Month(2026, 4))
-    sent = desk.submit(lasting(40, 100))
+    request_store = store_on("2026-03-22")
+    request_store.ledger.set_ceiling("llm", 5000)
+    request_store.ledger.set_ceiling("llm", 500, Month(2026, 4))
+    sent = request_store.submit(lasting(40, 100))
     # Ten days of March, and the five of April that its ceiling pays for.
-    assert "Cut it to 360 GPU-hours" in desk.findings(sent)[0].remedy
+    assert "Cut it to 360 GPU-hours" in request_store.findings(sent)[0].remedy
     with pytest.raises(RefusedError):
-        desk.approve(sent.id, usd=1600)
-    desk.approve(sent.id, usd=1500)
-    assert this_month(desk.ledger).projects["llm"].planned_usd == 1000
+        request_store.approve(sent.id, usd=1600)
+    request_store.approve(sent.id, usd=1500)
+    assert this_month(request_store.ledger).projects["llm"].planned_usd == 1000
 
 
 def test_an_approval_that_waits_moves_on_to_the_next_month(tmp_path):
-    desk_on("2026-03-30", tmp_path / "l.db").submit_and_approve(asking(900))
-    later = desk_on("2026-04-02", tmp_path / "l.db").ledger
+    store_on("2026-03-30", tmp_path / "l.db").submit_and_approve(asking(900))
+    later = store_on("2026-04-02", tmp_path / "l.db").ledger
     assert this_month(later).projects["llm"].planned_usd == 900
     assert month_report(later, Month(2026, 3), later.today()).projects == {}
 
 
 def test_a_plan_and_a_request_made_from_it_count_once():
-    desk = desk_on()
-    desk.ledger.set_ceiling("llm", 1000)
+    request_store = store_on()
+    request_store.ledger.set_ceiling("llm", 1000)
     for name, usd in (("Sweep", 720), ("Sweep", 50)):
-        desk.ledger.add(Entry(project="llm", name=name, cost_usd=usd, day="2026-03-09", kind="planned"))
-    assert drafts.review_in(desk.ledger, asking(720)).budget_usd == 950
-    desk.submit_and_approve(asking(720))
-    assert this_month(desk.ledger).projects["llm"].remaining_usd == 230
-    assert drafts.review_in(desk.ledger, asking(720, purpose="Renamed")).budget_usd == 950
+        request_store.ledger.add(
+            Entry(project="llm", name=name, cost_usd=usd, day="2026-03-09", kind="planned")
+        )
+    assert drafts.review_in(request_store.ledger, asking(720)).budget_usd == 950
+    request_store.submit_and_approve(asking(720))
+    assert this_month(request_store.ledger).projects["llm"].remaining_usd == 230
+    assert drafts.review_in(request_store.ledger, asking(720, purpose="Renamed")).budget_usd == 950
 
 
 def test_a_right_sized_request_is_found_from_its_first_draft():
-    desk, draft = desk_on(), examples.REQUEST.edit(invented=None, purpose="Baseline")
-    sent = desk.submit(draft)
-    approved = desk.approve(desk.right_size(sent.id).id)
+    request_store, draft = store_on(), examples.REQUEST.edit(invented=None, purpose="Baseline")
+    sent = request_store.submit(draft)
+    approved = request_store.approve(request_store.right_size(sent.id).id)
     assert approved.approved_usd < sent.figures.asked_usd == 5250
-    assert drafts.sent_as(desk.ledger, draft) == [approved]
+    assert drafts.sent_as(request_store.ledger, draft) == [approved]
 
 
 def test_the_inbox_ranks_each_against_its_own_project():
-    desk = desk_on()
-    desk.ledger.set_ceiling("llm", 1000)
+    request_store = store_on()
+    request_store.ledger.set_ceiling("llm", 1000)
     payoff = {"payoff_probability": 1}
     for request in (
         asking(5000, "vision", purpose="no payoff"),
@@ -269,8 +273,8 @@ def test_the_inbox_ranks_each_against_its_own_project():
         asking(300, "speech", purpose="poor", payoff_usd=30, **payoff),
         asking(300, purpose="last"),
     ):
-        desk.submit(request)
-    inbox = inbox_of(desk.ledger)
+        request_store.submit(request)
+    inbox = inbox_of(request_store.ledger)
     assert [(each.ticket.purpose, each.words.split(".")[0]) for each in inbox.advice] == [
         ("best", "Fund"),
         ("second", "Wait"),
@@ -279,7 +283,7 @@ def test_the_inbox_ranks_each_against_its_own_project():
         ("last", "Fund"),
     ]
     assert (inbox.waiting.usd, inbox.to_fund_usd) == (6900, 6000)
-    assert [each.purpose for each in search(desk.ledger, "SPEECH").first] == ["poor"]
+    assert [each.purpose for each in search(request_store.ledger, "SPEECH").first] == ["poor"]
 
 
 def test_what_is_unknown_is_named(flopsheet, tmp_path):
@@ -307,10 +311,10 @@ def test_what_is_unknown_is_named(flopsheet, tmp_path):
 
 
 def test_an_overspent_project_is_over_by_an_amount():
-    desk = desk_on()
-    desk.ledger.set_ceiling("llm", 1000)
-    desk.ledger.add(Entry(project="llm", day="2026-03-01", cost_usd=6450))
-    found = drafts.review_in(desk.ledger, asking(100))
+    request_store = store_on()
+    request_store.ledger.set_ceiling("llm", 1000)
+    request_store.ledger.add(Entry(project="llm", day="2026-03-01", cost_usd=6450))
+    found = drafts.review_in(request_store.ledger, asking(100))
     told = found.sentence + found.findings[0].message
     assert told.count("already overcommitted by $5,450") == 2
     assert not any(words in told for words in ("−$", "0 GPU-hours"))
@@ -328,7 +332,7 @@ def test_a_link_to_sweep_asks_for_its_sweep():
 
 def test_an_invented_example_never_joins_a_real_ledger(tmp_path):
     with pytest.raises(InputError, match="invented"):
-        desk_on(path=tmp_path / "l.db").submit(examples.REQUEST.edit(purpose="Mine now"))
+        store_on(path=tmp_path / "l.db").submit(examples.REQUEST.edit(purpose="Mine now"))
 
 
 @pytest.mark.parametrize("version", ["v1", "v2"])
@@ -354,21 +358,26 @@ def test_stored_requests_can_be_sent_to_stored_ledgers(flopsheet, tmp_path, vers
 
 
 def test_the_plan_that_gives_way_is_found_when_it_is_approved():
-    desk = desk_on()
+    request_store = store_on()
     plan = Entry(project="llm", name="Sweep", cost_usd=400, day="2026-03-12", kind="planned")
-    moved, may = (desk.ledger.add(each) for each in (plan, plan.edit(day="2026-05-01")))
-    sent = desk.submit(asking(400))
-    desk.ledger.update(moved, plan.edit(project="vision"))
-    desk.ledger.add(plan)
-    desk.approve(sent.id)
-    assert [each.id for each in desk.ledger.plans()] == [moved, may]
+    moved, may = (request_store.ledger.add(each) for each in (plan, plan.edit(day="2026-05-01")))
+    sent = request_store.submit(asking(400))
+    request_store.ledger.update(moved, plan.edit(project="vision"))
+    request_store.ledger.add(plan)
+    request_store.approve(sent.id)
+    assert [each.id for each in request_store.ledger.plans()] == [moved, may]
 
 
 def test_the_inbox_funds_nothing_that_approval_would_block(flopsheet):
-    desk = Desk(Ledger.at(None))
-    desk.ledger.set_ceiling("llm", 1000)
-    desk.ledger.add(Entry(project="llm", name="Sweep", cost_usd=800, day=date.today(), kind="planned"))
-    ids = [desk.submit(each).id for each in (asking(900), asking(5000, requested_gpu_hours=1), asking(800))]
+    request_store = RequestStore(Ledger.at(None))
+    request_store.ledger.set_ceiling("llm", 1000)
+    request_store.ledger.add(
+        Entry(project="llm", name="Sweep", cost_usd=800, day=date.today(), kind="planned")
+    )
+    ids = [
+        request_store.submit(each).id
+        for each in (asking(900), asking(5000, requested_gpu_hours=1), asking(800))
+    ]
     listed = flopsheet("request list --json").json
     assert [(each["id"], each["advice"][:4]) for each in listed["requests"]] == list(
         zip(ids, ("Wait", "Send", "Fund"), strict=True)

@@ -12,12 +12,12 @@ from flopsheet.ledger.money import FundUnit
 from flopsheet.ledger.outlook import Outlook
 from flopsheet.requests import launches
 from flopsheet.requests.inbox import inbox_of
-from flopsheet.requests.store import Desk
+from flopsheet.requests.store import RequestStore
 from flopsheet.requests.tickets import Ending
 from flopsheet.team.actors import LAB, NotAllowedError, unverified
 from flopsheet.team.config import Team
 from tests.flopsheet.ledger.ledgers import batch, job, load, sacct
-from tests.flopsheet.requests.stores import asking, desk_on
+from tests.flopsheet.requests.stores import asking, store_on
 
 TEAM = Team.build(
     header="X-User",
@@ -40,20 +40,22 @@ class Office:
     """A ledger with one of everything, all in the project llm, and someone at its desk."""
 
     def __init__(self, name):
-        self.owner = owner = desk_on().ledger
+        self.owner = owner = store_on().ledger
         self.entry, self.plan, self.gone = (
             owner.add(each) for each in (RENT, RENT.edit(kind="planned"), RENT)
         )
         owner.delete(self.gone)
         self.grant = owner.add_lump_sum(GRANT)
         load(owner, sacct(job(1, 4)))
-        sender = Desk(owner.used_by(actor("sender")))
+        sender = RequestStore(owner.used_by(actor("sender")))
         self.waiting, self.approved = (sender.submit(asking(usd)).id for usd in (10, 20))
-        Desk(owner).approve(self.approved)
-        self.closed = Desk(owner).close(Desk(owner).approve(sender.submit(asking(5)).id).id).id
-        launches.reserve(Desk(owner), self.approved, 1)
+        RequestStore(owner).approve(self.approved)
+        self.closed = (
+            RequestStore(owner).close(RequestStore(owner).approve(sender.submit(asking(5)).id).id).id
+        )
+        launches.reserve(RequestStore(owner), self.approved, 1)
         self.backup, self.ledger = backup_of(owner), owner.used_by(actor(name))
-        self.desk = Desk(self.ledger)
+        self.request_store = RequestStore(self.ledger)
 
     def contents(self):
         with self.owner.reading() as connection, closing(connection.iterdump()) as lines:
@@ -63,22 +65,22 @@ class Office:
 MEMBERS, LEADS, HEAD = PEOPLE[:5], ("head", "llm"), ("head",)
 ACTIONS = {
     "read the inbox": (MEMBERS, lambda o: inbox_of(o.ledger)),
-    "read a request": (MEMBERS, lambda o: o.desk.ticket(o.waiting)),
+    "read a request": (MEMBERS, lambda o: o.request_store.ticket(o.waiting)),
     "read the money": (MEMBERS, lambda o: Funds.of(o.ledger)),
     "export": (MEMBERS, lambda o: list(export_lines(o.ledger))),
-    "send": (MEMBERS, lambda o: o.desk.submit(asking(5))),
-    "revise": (("sender",), lambda o: o.desk.revise(o.waiting, asking(6))),
-    "withdraw": ((*LEADS, "sender"), lambda o: o.desk.withdraw(o.waiting)),
-    "give an outcome": ((*LEADS, "sender"), lambda o: o.desk.give_outcome(o.closed, Ending.FAILED)),
-    "attach a forecast": ((*LEADS, "sender"), lambda o: o.desk.attach(o.approved, OUTLOOK)),
-    "close": ((*LEADS, "sender"), lambda o: o.desk.close(o.approved)),
-    "launch": ((*LEADS, "sender"), lambda o: launches.reserve(o.desk, o.approved, 1)),
-    "release": ((*LEADS, "sender"), lambda o: launches.release(o.desk, o.approved)),
-    "match jobs": (LEADS, lambda o: launches.match(o.desk, o.approved, ["rent"])),
-    "approve": (LEADS, lambda o: o.desk.approve(o.waiting)),
-    "decline": (LEADS, lambda o: o.desk.decline(o.waiting)),
-    "ask for changes": (LEADS, lambda o: o.desk.ask_for_changes(o.waiting)),
-    "approve one's own": ((), lambda o: o.desk.submit_and_approve(asking(5))),
+    "send": (MEMBERS, lambda o: o.request_store.submit(asking(5))),
+    "revise": (("sender",), lambda o: o.request_store.revise(o.waiting, asking(6))),
+    "withdraw": ((*LEADS, "sender"), lambda o: o.request_store.withdraw(o.waiting)),
+    "give an outcome": ((*LEADS, "sender"), lambda o: o.request_store.give_outcome(o.closed, Ending.FAILED)),
+    "attach a forecast": ((*LEADS, "sender"), lambda o: o.request_store.attach(o.approved, OUTLOOK)),
+    "close": ((*LEADS, "sender"), lambda o: o.request_store.close(o.approved)),
+    "launch": ((*LEADS, "sender"), lambda o: launches.reserve(o.request_store, o.approved, 1)),
+    "release": ((*LEADS, "sender"), lambda o: launches.release(o.request_store, o.approved)),
+    "match jobs": (LEADS, lambda o: launches.match(o.request_store, o.approved, ["rent"])),
+    "approve": (LEADS, lambda o: o.request_store.approve(o.waiting)),
+    "decline": (LEADS, lambda o: o.request_store.decline(o.waiting)),
+    "ask for changes": (LEADS, lambda o: o.request_store.ask_for_changes(o.waiting)),
+    "approve one's own": ((), lambda o: o.request_store.submit_and_approve(asking(5))),
     "import": (LEADS, lambda o: o.ledger.import_batch(batch(sacct(job(2, 1))))),
     "import two projects": (
         HEAD,
@@ -133,9 +135,9 @@ def test_each_person_may_do_just_what_is_theirs(name):
 
 
 def test_an_inbox_holds_only_what_its_owner_may_decide():
-    ledger = desk_on().ledger
+    ledger = store_on().ledger
     for name, project in (("member", "llm"), ("member", "vision"), ("llm", "llm")):
-        Desk(ledger.used_by(actor(name))).submit(asking(10, project))
+        RequestStore(ledger.used_by(actor(name))).submit(asking(10, project))
     inboxes = {name: inbox_of(ledger.used_by(actor(name))) for name in ("head", "llm", "member")}
     assert {name: (each.waiting.size, each.own.size) for name, each in inboxes.items()} == {
         "head": (3, 0),
@@ -145,13 +147,13 @@ def test_an_inbox_holds_only_what_its_owner_may_decide():
 
 
 def test_the_config_may_let_a_lead_approve_their_own_but_never_a_member():
-    ledger, team = desk_on().ledger, TEAM.edit(approve_own=True)
-    assert Desk(ledger.used_by(actor("llm", team))).submit_and_approve(asking(10)).approved_usd == 10
+    ledger, team = store_on().ledger, TEAM.edit(approve_own=True)
+    assert RequestStore(ledger.used_by(actor("llm", team))).submit_and_approve(asking(10)).approved_usd == 10
     with pytest.raises(NotAllowedError):
-        Desk(ledger.used_by(actor("member", team))).submit_and_approve(asking(10))
+        RequestStore(ledger.used_by(actor("member", team))).submit_and_approve(asking(10))
 
 
 def test_an_unverified_name_is_recorded_as_one():
-    desk = Desk(desk_on().ledger.used_by(unverified("Ana")))
-    (event,) = desk.with_history(desk.submit(asking(10)).id)[1]
+    request_store = RequestStore(store_on().ledger.used_by(unverified("Ana")))
+    (event,) = request_store.with_history(request_store.submit(asking(10)).id)[1]
     assert (event.as_dict()["by"], event.as_dict()["verified"]) == ("Ana (unverified)", False)

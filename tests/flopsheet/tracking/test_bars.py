@@ -7,7 +7,7 @@ from pytest import approx
 
 from flopsheet.state import links
 from flopsheet.tracking.tracked import Tracked
-from tests.flopsheet.requests.stores import desk_on
+from tests.flopsheet.requests.stores import store_on
 from tests.flopsheet.tracking.logs import bar, read, sweep
 from tests.flopsheet.tracking.test_tracking import approved
 from tests.pages.driver import Visitor
@@ -150,10 +150,10 @@ def test_an_epoch_is_never_the_whole_run_or_inside_an_approval(track, case):
 
 
 def test_a_requests_steps_are_not_taken_for_an_epochs_batches(track, tmp_path):
-    desk = desk_on(path=tmp_path / "ledger.db")
-    request = approved(desk)
+    request_store = store_on(path=tmp_path / "ledger.db")
+    request = approved(request_store)
     assert "Add --epochs" in track(UNKNOWN_LENGTHS["Lightning"], f"--request {request}").out
-    assert desk.ticket(request).outlook is None
+    assert request_store.ticket(request).outlook is None
     track(UNKNOWN_LENGTHS["Lightning"], f"--follow --request {request}").refused("--epochs")
 
 
