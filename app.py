@@ -54,7 +54,7 @@ def main() -> None:
     sidebar.draw()
     layout.undo_offer(page.url_path)
     actions.confirm(page.url_path)
-    session.show_news()
+    session.show_notifications()
 
 
 app = st.App(

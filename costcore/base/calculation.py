@@ -33,7 +33,7 @@ class Step:
         return f"{self.name}: {self.equation}" + (f" ({self.source})" if self.source else "")
 
 
-class Working:
+class Calculation:
     """The steps that a calculation notes as it goes. Each is put into words only when it is read."""
 
     def __init__(self, steps: Iterable[Step] = (), kept: bool = True) -> None:
@@ -55,4 +55,4 @@ class Working:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A closure cannot be pickled, and a result must be able to leave its process."""
-        return Working, (self.steps, self.kept)
+        return Calculation, (self.steps, self.kept)

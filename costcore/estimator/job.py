@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from costcore.base import display
-from costcore.base.calculation import Working
+from costcore.base.calculation import Calculation
 from costcore.base.errors import InputError
 from costcore.base.origin import TYPED, Origin, Source, assumed
 from costcore.catalog.accelerators import Accelerator
@@ -51,7 +51,7 @@ class Job:
     batch_origin: Origin | None = None
     interrupt_origin: Origin | None = None
     price_origin: Origin | None = None
-    working: Working = field(default_factory=Working, compare=False, repr=False)
+    working: Calculation = field(default_factory=Calculation, compare=False, repr=False)
     data: Data | None = field(default=None, compare=False, repr=False)
     teacher: Shape | None = None
     footprint: Footprint | None = field(default=None, compare=False, repr=False)  # None with no size
@@ -108,7 +108,7 @@ def resolve(
     run: Scenario, *, card: Accelerator | None = None, fit: Fitted | None = None, **varied: Numbers
 ) -> Job:
     """Fill in the defaults. `varied` replaces fields by arrays; calibration passes `card` and `fit`."""
-    given, work = Given(run, varied), Working(kept=not varied)
+    given, work = Given(run, varied), Calculation(kept=not varied)
     card, fit = card or run.card, fit or fitted()
     precision = _precision(run, card, work)
     load = load_of(given, work)
@@ -146,7 +146,7 @@ def resolve(
     )
 
 
-def _precision(run: Scenario, card: Accelerator, work: Working) -> str:
+def _precision(run: Scenario, card: Accelerator, work: Calculation) -> str:
     precision = run.precision or card.precisions[0]
     doubt = "" if card.sources_agree else "; its sources disagree"
     peak_source = TYPED if run.peak_tflops else f"catalog: dense, 16-bit{doubt}"
@@ -160,7 +160,7 @@ def _precision(run: Scenario, card: Accelerator, work: Working) -> str:
     return precision
 
 
-def _count(given: Given, held: Footprint | None, node_size: int, work: Working) -> Numbers:
+def _count(given: Given, held: Footprint | None, node_size: int, work: Calculation) -> Numbers:
     gpus: Numbers | None = given["gpus"]
     origin = TYPED
     if gpus is None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from costcore.base import display
-from costcore.base.calculation import Step, Working
+from costcore.base.calculation import Step, Calculation
 from costcore.base.origin import TYPED, Origin, assumed
 from costcore.estimator import evidence
 from costcore.estimator.job import Job
@@ -33,7 +33,7 @@ class Bill:
     textbook_gpu_hours: Numbers
     factors: dict[str, Numbers]  # one multiplier for each of LINES
     likely_gpu_hours: Numbers
-    working: Working = field(default_factory=Working, compare=False, repr=False)
+    working: Calculation = field(default_factory=Calculation, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Range(NamedTuple):
 
 
 def bill(job: Job) -> Bill:
-    work = Working(kept=job.working.kept)
+    work = Calculation(kept=job.working.kept)
     hours = textbook = _textbook(job, work)
     factors = {}
     for key, modelled in _MODELLED.items():
@@ -131,7 +131,7 @@ def _hours_hold_restarts(job: Job) -> bool:
     return bool(job.run.gpu_hours) and job.interrupt_every is None
 
 
-def _textbook(job: Job, work: Working) -> Numbers:
+def _textbook(job: Job, work: Calculation) -> Numbers:
     if not job.run.speedups:
         return job.pinned_gpu_hours
     speedup = scaling.table_speedup(job.gpus, job.run.speedups)
@@ -147,12 +147,12 @@ def _textbook(job: Job, work: Working) -> Numbers:
     return hours
 
 
-def _flat(key: Key, factor: float, source: Origin | str, work: Working) -> float:
+def _flat(key: Key, factor: float, source: Origin | str, work: Calculation) -> float:
     work.note(lambda: key.step(f"{n(factor)}×", source=source))
     return factor
 
 
-def _attention(job: Job, _hours: Numbers, work: Working) -> Numbers:
+def _attention(job: Job, _hours: Numbers, work: Calculation) -> Numbers:
     shape, full, textbook = job.shape, job.flops_per_item, job.textbook_flops_per_item
     if job.run.speed_is_measured or job.run.samples or shape is None or full is None or textbook is None:
         return _flat(Key.ATTENTION, 1.0, "already inside your figures", work)
@@ -176,7 +176,7 @@ def _attention(job: Job, _hours: Numbers, work: Working) -> Numbers:
     return factor
 
 
-def _communication(job: Job, _hours: Numbers, work: Working) -> Numbers:
+def _communication(job: Job, _hours: Numbers, work: Calculation) -> Numbers:
     """Only the change from the pinned count: the speed there already holds its own communication."""
     if job.run.speedups:
         return _flat(Key.COMMUNICATION, 1.0, "already inside your speed-up table", work)
@@ -213,7 +213,7 @@ def _network(job: Job) -> str:
     return f"{words}; assumed: {display.listing(card.assumed_links)}" if card.assumed_links else words
 
 
-def _restarts(job: Job, hours: Numbers, work: Working) -> Numbers:
+def _restarts(job: Job, hours: Numbers, work: Calculation) -> Numbers:
     if _hours_hold_restarts(job):
         return _flat(Key.RESTARTS, 1.0, "already inside your GPU-hours", work)
     plan = checkpointing(job, hours / job.gpus)
@@ -235,7 +235,7 @@ def _restarts(job: Job, hours: Numbers, work: Working) -> Numbers:
     return factor
 
 
-def _downtime(job: Job, _hours: Numbers, work: Working) -> Numbers:
+def _downtime(job: Job, _hours: Numbers, work: Calculation) -> Numbers:
     if job.run.gpu_hours:
         return _flat(Key.DOWNTIME, 1.0, "already inside your GPU-hours", work)
     return _flat(
@@ -244,7 +244,7 @@ def _downtime(job: Job, _hours: Numbers, work: Working) -> Numbers:
 
 
 # What the textbook leaves out. Each takes the GPU-hours so far, and gives its multiplier.
-_MODELLED: dict[Key, Callable[[Job, Numbers, Working], Numbers]] = {
+_MODELLED: dict[Key, Callable[[Job, Numbers, Calculation], Numbers]] = {
     Key.ATTENTION: _attention,
     Key.COMMUNICATION: _communication,
     Key.RESTARTS: _restarts,

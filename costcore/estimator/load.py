@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from costcore.base import display
-from costcore.base.calculation import Step, Working
+from costcore.base.calculation import Step, Calculation
 from costcore.base.origin import TYPED, Origin, assumed
 from costcore.catalog.architecture import Architecture
 from costcore.estimator.data import CAP_OVER_MEAN, EXAMPLES_PER_STEP, Data
@@ -49,7 +49,7 @@ class Load:
     teacher: Shape | None
 
 
-def load_of(given: Given, work: Working) -> Load:
+def load_of(given: Given, work: Calculation) -> Load:
     run, shape, teacher = given.run, _model(given, work), _teacher(given, work)
     data = replace(run.data, stated=given.__getitem__)
     if given.varied:
@@ -101,7 +101,7 @@ def flops_per_item(
     return own + forward_flops(teacher, span) if teacher and Phase.TEACHER in phases else own
 
 
-def _teacher(given: Given, work: Working) -> Shape | None:
+def _teacher(given: Given, work: Calculation) -> Shape | None:
     if (teacher := given["teacher"]) is None:
         return None
     counted = isinstance(teacher, Architecture)
@@ -111,7 +111,7 @@ def _teacher(given: Given, work: Working) -> Shape | None:
     return shape
 
 
-def _model(given: Given, work: Working) -> Shape | None:
+def _model(given: Given, work: Calculation) -> Shape | None:
     run = given.run
     active = given["params"] * run.active_share if run.active_share else given["active_params"]
     found = shape_of(run.model, given["params"], active)
@@ -138,7 +138,7 @@ def _model(given: Given, work: Working) -> Shape | None:
     return shape
 
 
-def _note_tokens(data: Data, work: Working) -> None:
+def _note_tokens(data: Data, work: Calculation) -> None:
     def step() -> Step:
         result = f"{n(data.tokens or 0)} tokens"
         if len(data.factors) == 1:
@@ -148,7 +148,7 @@ def _note_tokens(data: Data, work: Working) -> None:
     work.note(step)
 
 
-def _note_rollout(run: Scenario, data: Data, work: Working) -> Origin:
+def _note_rollout(run: Scenario, data: Data, work: Calculation) -> Origin:
     unstated = [field for field in ROLLOUT_INPUTS[:4] if getattr(run, field) is None]
     origin = assumed(display.listing([field.replace("_", " ") for field in unstated])) if unstated else TYPED
     cap_origin = TYPED if run.max_response_tokens or run.seq_len else assumed(f"{CAP_OVER_MEAN:g} × the mean")
@@ -164,7 +164,7 @@ def _note_rollout(run: Scenario, data: Data, work: Working) -> Origin:
     return origin
 
 
-def _note_batch(run: Scenario, data: Data, work: Working) -> Origin:
+def _note_batch(run: Scenario, data: Data, work: Calculation) -> Origin:
     work.note(
         lambda: Key.SEQUENCE.step(f"{n(data.context)} tokens", source=TYPED if run.seq_len else assumed())
     )
@@ -191,7 +191,7 @@ def _note_weights(
     teacher: Shape | None,
     per_item: Numbers,
     items: Numbers | None,
-    work: Working,
+    work: Calculation,
 ) -> None:
     if not work.kept:
         return
@@ -204,7 +204,7 @@ def _note_weights(
 
 
 def _note_compute(
-    per_item: Numbers, items: Numbers | None, formula: str, values: str, why: str, work: Working
+    per_item: Numbers, items: Numbers | None, formula: str, values: str, why: str, work: Calculation
 ) -> None:
     if items is not None:
         work.note(

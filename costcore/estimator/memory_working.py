@@ -1,7 +1,7 @@
 """The steps behind one run's memory figures, and the settings that were assumed for them."""
 
 from costcore.base import display
-from costcore.base.calculation import Step, Working
+from costcore.base.calculation import Step, Calculation
 from costcore.base.display import gib
 from costcore.base.origin import TYPED, assumed
 from costcore.estimator.footprint import MICRO_BATCH_SHARE, MICRO_BATCH_TOKENS, SPARED_BYTES, Footprint
@@ -15,7 +15,7 @@ _USUAL_MICRO_BATCH = assumed(
 )
 
 
-def note_memory(job: Job, expected: dict[str, float], work: Working) -> None:
+def note_memory(job: Job, expected: dict[str, float], work: Calculation) -> None:
     if (held := job.footprint) is None:
         return
     run, card = job.run, f"of the card's {gib(job.card.memory_bytes)}"

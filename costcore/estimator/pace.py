@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from costcore.base import display
-from costcore.base.calculation import Step, Working
+from costcore.base.calculation import Step, Calculation
 from costcore.base.origin import TYPED, assumed
 from costcore.catalog.accelerators import Accelerator
 from costcore.catalog.fitted import Fitted
@@ -108,7 +108,7 @@ def _rollout(held: Footprint, card: Accelerator, forward_s: Numbers) -> RolloutW
     )
 
 
-def note_pace(pace: Pace, held: Footprint, gpus: Numbers, work: Working) -> None:
+def note_pace(pace: Pace, held: Footprint, gpus: Numbers, work: Calculation) -> None:
     def trainer_step() -> Step:
         time, fit = pace.trainer_time(gpus), pace.fit.trainer
         return Key.TRAINER_TIME.step(
@@ -130,7 +130,7 @@ def note_pace(pace: Pace, held: Footprint, gpus: Numbers, work: Working) -> None
         _note_rollout(pace, pace.rollout, gpus, work)
 
 
-def _note_rollout(pace: Pace, made: RolloutWork, gpus: Numbers, work: Working) -> None:
+def _note_rollout(pace: Pace, made: RolloutWork, gpus: Numbers, work: Calculation) -> None:
     step, fit = pace.step_time(made, gpus), pace.fit.rollout
     serial, other = n(step.longest_response), n(step.other_generation)
     scoring = f"{n(step.trainer / fit.trainer_slowdown)} × {n(fit.trainer_slowdown)}"

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from costcore.base import display
-from costcore.base.calculation import Step, Working
+from costcore.base.calculation import Step, Calculation
 from costcore.estimator.job import Job
 from costcore.estimator.load import flops_per_item
 from costcore.estimator.steps import Key, n
@@ -19,7 +19,7 @@ class PhaseHours:
     gpu_hours: float
 
 
-def phases_of(job: Job, gpu_hours: float, work: Working) -> tuple[PhaseHours, ...]:
+def phases_of(job: Job, gpu_hours: float, work: Calculation) -> tuple[PhaseHours, ...]:
     """Generation takes its modelled share of a step, and the others share the rest by their FLOPs."""
     phases = list(job.run.kind.phases)
     if len(phases) == 1 or not (job.pace and job.shape):

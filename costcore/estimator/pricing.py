@@ -3,7 +3,7 @@
 import numpy as np
 
 from costcore.base import display
-from costcore.base.calculation import Working
+from costcore.base.calculation import Calculation
 from costcore.base.origin import TYPED, Origin, Source, assumed
 from costcore.catalog.offers import Terms
 from costcore.catalog.prices import catalog_price
@@ -86,7 +86,7 @@ def assumed_interrupt_hours(gpus: Numbers, node_size: int) -> Numbers:
     return np.maximum(NODE_RECLAIMED_EVERY_HOURS / np.ceil(gpus / node_size), INTERRUPT_EVERY.low)
 
 
-def price_of(given: Given, work: Working) -> tuple[Numbers, Origin] | tuple[None, None]:
+def price_of(given: Given, work: Calculation) -> tuple[Numbers, Origin] | tuple[None, None]:
     if (quote := quote_of(given.run, given.run.terms)) is None:
         return None, None
     price = given.varied.get("price", quote.usd_per_gpu_hour)
@@ -95,7 +95,7 @@ def price_of(given: Given, work: Working) -> tuple[Numbers, Origin] | tuple[None
 
 
 def interruptions_of(
-    given: Given, gpus: Numbers, node_size: int, work: Working
+    given: Given, gpus: Numbers, node_size: int, work: Calculation
 ) -> tuple[Numbers, Origin] | tuple[None, None]:
     """Mean hours between spot interruptions. An assumed rate follows the GPU count, so it is never stored."""
     if given.run.terms != "spot":

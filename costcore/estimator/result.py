@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from costcore.base import display
-from costcore.base.calculation import Step, Working
+from costcore.base.calculation import Step, Calculation
 from costcore.base.origin import Origin
 from costcore.estimator import kernel
 from costcore.estimator.cautions import Caution, cautions_for
@@ -59,7 +59,7 @@ class Estimate:
     min_gpus: int | None
     memory_bytes: dict[str, float]
     energy: Energy | None
-    noted: Working = field(default_factory=Working, compare=False, repr=False)  # from the bill onward
+    noted: Calculation = field(default_factory=Calculation, compare=False, repr=False)  # from the bill onward
     phases: tuple[PhaseHours, ...] = ()
     expected_memory: dict[str, float] = field(default_factory=dict)  # the likely peak's parts, in bytes
 
@@ -270,7 +270,7 @@ def _between(low: Spend[float], high: Spend[float]) -> str:
     return f"{display.usd(low.cost_usd)} to {display.usd(high.cost_usd)}"
 
 
-def _note_spend(spend: Spend[float], wall: Key, cost: Key, job: Job, work: Working) -> None:
+def _note_spend(spend: Spend[float], wall: Key, cost: Key, job: Job, work: Calculation) -> None:
     def wall_step() -> Step:
         days = f", or {n(spend.wall_hours / 24)} days" if spend.wall_hours >= 48 else ""
         values = f"{n(spend.gpu_hours)} / {n(job.gpus)}"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from costcore.base.calculation import Working
+from costcore.base.calculation import Calculation
 from costcore.catalog.accelerators import Accelerator
 from costcore.catalog.fitted import Fitted
 from costcore.estimator.footprint import Footprint
@@ -23,7 +23,7 @@ class Setting:
     fit: Fitted
     precision: str
     gpus: Numbers
-    work: Working
+    work: Calculation
     held: Footprint | None
     pace: Pace | None
 

@@ -18,7 +18,7 @@ _ERROR = st.column_config.NumberColumn(format="%+.0f%%")
 def draw(scores: Scores) -> None:
     with layout.contained():
         _bills(bills_in(backend.ledger()))
-    layout.say(f"Finished runs correct later estimates, each as far as it is alike. {scores.helped_sentence}")
+    layout.text(f"Finished runs correct later estimates, each as far as it is alike. {scores.helped_sentence}")
     uploads.table_upload(
         "Add earlier runs, with columns params_total, tokens, gpu, gpu_count and gpu_hours",
         "history",
@@ -29,7 +29,7 @@ def draw(scores: Scores) -> None:
 
 
 def _bills(bills: list[RequestBill]) -> None:
-    layout.say(summary(bills))
+    layout.text(summary(bills))
     if billed := [each for each in bills if each.spent_usd > 0]:
         layout.chart(estimates_against_bills(billed))
     if bills:
@@ -51,7 +51,7 @@ def _bills(bills: list[RequestBill]) -> None:
 def _load(content: bytes, name: str, conventions: Conventions) -> None:
     runs, notes = read_history(content, name, conventions)
     session.change(run=with_table(session.app_state().run, runs))
-    session.tell(" ".join([f"Your estimates now learn from {name}.", *notes]))
+    session.notify(" ".join([f"Your estimates now learn from {name}.", *notes]))
 
 
 def _table() -> None:

@@ -58,4 +58,4 @@ layout.tabs(
     },
     renamed={"Peak memory": "Fine-tuning", "Whole projects": "Data and dates"},
 )
-layout.working([*scores.working, *constants_working()])
+layout.show_calculation([*scores.working, *constants_working()])

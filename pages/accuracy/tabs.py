@@ -18,17 +18,17 @@ from pages.ui import layout
 def pretraining(
     pairs: Sequence[tuple[PublishedRun, Prediction]], scores: Scores, own: Estimate | None
 ) -> None:
-    layout.say(scores.bias_sentence)
+    layout.text(scores.bias_sentence)
     layout.chart(charts.predicted_against_reported(pairs, own))
-    layout.fold("Every run", lambda: every_run(pairs))
+    layout.expander("Every run", lambda: every_run(pairs))
 
 
 def post_training(*measures: Scored) -> None:
     for scores in measures:
         name = scores.measure.name
-        layout.say(f"{name}. {scores.sentence}")
+        layout.text(f"{name}. {scores.sentence}")
         layout.chart(charts.misses(scores))
-        layout.fold("Every run", partial(_every_measurement, scores), key=name)
+        layout.expander("Every run", partial(_every_measurement, scores), key=name)
 
 
 def _every_measurement(scores: Scored) -> None:
@@ -79,7 +79,7 @@ def every_run(pairs: Sequence[tuple[PublishedRun, Prediction]]) -> None:
 
 
 def whole_projects() -> None:
-    layout.say(
+    layout.text(
         "Sharir et al. put these figures on training in 2020, at list prices. They are third-party estimates, and "
         "nothing here is calibrated to them. They show that search and reruns can dwarf the final run."
     )

@@ -49,7 +49,7 @@ def draw(month: Month) -> None:
         draft.select("kind", "Kind", {name: name for name in _KINDS}, width=220)
         _monthly(draft, ledger, month) if _kind(draft).is_monthly else _lump_sum(draft)
     _listing(ledger)
-    layout.note(
+    layout.caption(
         "This is your own ledger, never the example. A ceiling holds until its next change. Every ceiling is a limit "
         "of its own, and lump sums of one project and unit add up."
     )
@@ -159,7 +159,7 @@ def _listing(ledger: Ledger) -> None:
         layout.text_table(("Project", "Holds", "Monthly ceiling"), rows)
     for lump_id, lump in ledger.lump_sums().items():
         with st.container(horizontal=True, vertical_alignment="center"):
-            layout.say(lump.sentence)
+            layout.text(lump.sentence)
             button(
                 "Remove",
                 f"lump.{lump_id}.remove",

@@ -17,7 +17,7 @@ _HELD = "backup.held"
 
 def draw() -> None:
     ledger = backend.ledger()
-    layout.note(
+    layout.caption(
         "A backup holds every entry, correction, allocation and request, and the imports that can be undone."
     )
     ledger.actor.must_lead("back up or restore the ledger", LAB)

@@ -24,7 +24,7 @@ _KINDS = ("actual", "planned")
 
 
 def _note(view: View, text: str) -> None:
-    layout.note(f"{text} {_EXAMPLE_NOTE}" if view.is_example else text)
+    layout.caption(f"{text} {_EXAMPLE_NOTE}" if view.is_example else text)
 
 
 def listing(view: View) -> None:
@@ -187,7 +187,7 @@ def plans(view: View) -> None:
         for each in found
     ]
     layout.text_table(("Plan", "Project", "Estimate", "Actual", "Off by"), rows)
-    layout.note("A plan is an entry of the kind 'planned', and counts as approved. Requests are on Review.")
+    layout.caption("A plan is an entry of the kind 'planned', and counts as approved. Requests are on Review.")
     if view.is_example:
         return
     by_id = {each.id: each for each in found}

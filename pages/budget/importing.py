@@ -45,12 +45,12 @@ def draw() -> None:
         label = "Slurm sacct, a cloud bill, a W&B or MLflow export, or any table: CSV, xlsx, Parquet or JSON"
         uploads.upload(label, "usage_file", backend.upload_limit(), _hold)
         last = Month.of(backend.ledger().today().replace(day=1) - timedelta(1))
-        layout.note(
+        layout.caption(
             "On a Slurm cluster, this exports last month and this one so far. Overlapping exports are safe."
         )
         st.code(f"{COMMAND.format(start=last.day(1), end='now')} > sacct.txt", None, wrap_lines=True)
     _earlier_imports()
-    layout.fold("Back up or restore the whole ledger", backups.draw, icon=":material/backup:")
+    layout.expander("Back up or restore the whole ledger", backups.draw, icon=":material/backup:")
 
 
 def _preview(file: Pending, agreed: ImportResult | None) -> None:
@@ -58,7 +58,7 @@ def _preview(file: Pending, agreed: ImportResult | None) -> None:
     try:
         batch = file.batch(row)
         facts = (asked.key, dict(asked.replies), ledger.imports(), ledger.totals("outcome"))
-        outcome = session.remembered("reconciliation", facts, lambda: ledger.preview(batch))
+        outcome = session.cached("reconciliation", facts, lambda: ledger.preview(batch))
     except Question as question:
         if question.choices or question.key not in file.boxes:
             asked.add(question)
@@ -69,7 +69,7 @@ def _preview(file: Pending, agreed: ImportResult | None) -> None:
         with row:
             file.draw_source()
         asked.draw()
-    layout.say(batch.sentence)
+    layout.text(batch.sentence)
     layout.figures(
         Figure("Cost in the file", display.usd_exact(float(batch.cost_usd))),
         Figure("GPU-hours in the file", display.number(batch.gpu_hours, 6)),
@@ -87,7 +87,7 @@ def _preview(file: Pending, agreed: ImportResult | None) -> None:
     button("Save to the ledger", "import.save", agree, type="primary", icon=":material/check:")
     if agreed:
         _save(file, batch, agreed)
-    layout.fold("Its first rows, as read", lambda: layout.table(batch.first_rows(10)))
+    layout.expander("Its first rows, as read", lambda: layout.table(batch.first_rows(10)))
 
 
 def _save(file: Pending, batch: Batch, agreed: ImportResult) -> None:
@@ -111,7 +111,7 @@ def _earlier_imports() -> None:
     imports = backend.ledger().imports()
     for done in imports[:_LATEST_IMPORTS]:
         with st.container(horizontal=True, vertical_alignment="center"):
-            layout.note(_described(done))
+            layout.caption(_described(done))
             _undo_button(done.id)
     if older := {done.id: _described(done) for done in imports[_LATEST_IMPORTS:]}:
         with st.container(horizontal=True, vertical_alignment="bottom"):

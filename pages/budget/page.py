@@ -44,4 +44,4 @@ layout.tabs(
     },
     renamed={"Ceilings": "Allocations", "Plans": "Entries"},
 )
-layout.working((view.balance or view.standing).working)
+layout.show_calculation((view.balance or view.standing).working)

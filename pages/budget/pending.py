@@ -71,7 +71,7 @@ class Pending:
             self._draw_boxes(usage)
         replies = dict(self.asked.replies)
         answers = Answers.build(**fields_from(replies, Answers.model_fields))
-        return session.remembered("batch", (self.asked.key, replies), lambda: settle(usage, answers))
+        return session.cached("batch", (self.asked.key, replies), lambda: settle(usage, answers))
 
     def _usage(self) -> Usage:
         found = self._read()
@@ -93,7 +93,7 @@ class Pending:
                     return error
 
         told = fields_from(self.asked.replies, READING_OPTIONS)
-        return session.remembered("usage", (self.asked.key, told), read)
+        return session.cached("usage", (self.asked.key, told), read)
 
     def _draw_columns(self, columns: Mapping[str, str | None], header: list[str], is_refused: bool) -> None:
         is_corrected = bool(fields_from(self.asked.replies, ["columns"]))
@@ -108,7 +108,7 @@ class Pending:
                 select(label, key, names, columns.get(role) or "none", reply, width=170)
 
     def _draw_boxes(self, usage: Usage) -> None:
-        gaps = session.remembered("gaps", (self.asked.key, id(usage)), lambda: gaps_in(usage))
+        gaps = session.cached("gaps", (self.asked.key, id(usage)), lambda: gaps_in(usage))
         if gaps.unit_hours:
             self._box(f"gpus_per_{usage.unit}", f"GPUs per {usage.unit}", "Needed")
         if gaps.undated:

@@ -68,7 +68,7 @@ def burn_up(view: View) -> None:
     if view.balance:
         layout.chart(charts.drawdown(view.balance).marked(view.mark))
     elif not view.report.projects:
-        layout.say(
+        layout.text(
             "Nothing is recorded for this month. Set an allocation, import a file or add an entry, in the tabs above."
         )
     else:
@@ -109,7 +109,7 @@ def _overview(view: View) -> None:
             rows = [(f"{whose}: {what}", free, outlook) for whose, what, *_, free, outlook in rows]
         layout.text_table(header, rows[:_ROWS_SHOWN])
     if len(rows) > _ROWS_SHOWN:
-        layout.note(f"The other {len(rows) - _ROWS_SHOWN:,} are in the list above.")
+        layout.caption(f"The other {len(rows) - _ROWS_SHOWN:,} are in the list above.")
 
 
 def _amount_of(allocation: Allocation) -> str:
@@ -129,10 +129,10 @@ def shares(view: View) -> None:
     run = session.app_state().run
     found = breakdown(view.ledger, by, view.report.month, view.project, run.grid, run.pue)
     if not found:
-        layout.say("Nothing is spent in this month.")
+        layout.text("Nothing is spent in this month.")
         return
     for waste in breakdown(view.ledger, "waste", view.report.month, view.project, run.grid, run.pue):
-        layout.say(
+        layout.text(
             f"Jobs that failed, were cancelled or timed out cost {display.usd_exact(float(waste.cost_usd))}: "
             f"{display.gpu_hours(waste.gpu_hours)}; carbon {waste.carbon}."
         )
@@ -142,7 +142,7 @@ def shares(view: View) -> None:
         for each in found[:_ROWS_SHOWN]
     ]
     layout.text_table((by.capitalize(), "Cost", "GPU-hours", "Carbon"), rows)
-    layout.note(
+    layout.caption(
         "Carbon is GPU-hours × the card's rated watts × PUE × grid intensity, with the region and PUE of Estimate's "
         "Carbon tab. Hours on an unknown GPU type are left out of it."
     )

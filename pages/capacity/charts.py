@@ -7,13 +7,13 @@ from costcore.planning.capacity import CapacityChoice
 from flopsheet.advice.ownership import OwnershipChoice
 from pages.ui.charts.axes import ChartAxis, duration_axis
 from pages.ui.charts.base import BLUE, DASHES, GREY, SERIES, TEAL
-from pages.ui.charts.live import AT_REST, LiveCanvas, LiveChart, Viewing, swatch
+from pages.ui.charts.live import AT_REST, LiveCanvas, LiveChart, Viewport, swatch
 
 # A cost this many times the on-demand one has made its point.
 _COST_CEILING = 30
 
 
-def cost_by_interval(choice: CapacityChoice, viewing: Viewing = AT_REST) -> LiveChart:
+def cost_by_interval(choice: CapacityChoice, viewport: Viewport = AT_REST) -> LiveChart:
     intervals, costs = choice.cost_by_interval()
     sure, best, now = choice.on_demand.cost_usd, choice.best_spot, choice.spot
     top = max(min(costs.max(), max(4 * sure, min(now.cost_usd, _COST_CEILING * sure))), sure, 2 * costs.min())
@@ -21,7 +21,7 @@ def cost_by_interval(choice: CapacityChoice, viewing: Viewing = AT_REST) -> Live
         "Expected cost (USD, log scale)", display.usd, [min(costs.min(), sure) / 2, top], log=True, pad=0.1
     )
     x = duration_axis("Work between checkpoints (log scale)", display.duration, intervals)
-    canvas = LiveCanvas(x, y, viewing, 300)
+    canvas = LiveCanvas(x, y, viewport, 300)
     canvas.curve(intervals, costs, BLUE, "Spot")
     canvas.points([best.interval], [best.cost_usd], TEAL, "Best", "star", 12)
     is_best = now.interval == best.interval
@@ -36,13 +36,13 @@ def cost_by_interval(choice: CapacityChoice, viewing: Viewing = AT_REST) -> Live
     return LiveChart("checkpoints", summary, canvas, {"interval_hours": intervals, "spot_cost_usd": costs})
 
 
-def finish_times(choice: CapacityChoice, deadline_hours: float, viewing: Viewing = AT_REST) -> LiveChart:
+def finish_times(choice: CapacityChoice, deadline_hours: float, viewport: Viewport = AT_REST) -> LiveChart:
     outcomes = (choice.spot, choice.on_demand)
     first = max(min(choice.work, *(each.done_by(0.005) for each in outcomes)), choice.work / 10)
     last = min(max(1.05 * choice.work, *(each.done_by(0.995) for each in outcomes)), 100 * choice.work)
     ends = [first, last, deadline_hours] if first / 2 < deadline_hours < 2 * last else [first, last]
     y = ChartAxis("Chance of being done", display.percent, -0.02, 1.16, ticks=(0, 0.25, 0.5, 0.75, 1))
-    canvas = LiveCanvas(_wall_time_axis(ends), y, viewing, 300)
+    canvas = LiveCanvas(_wall_time_axis(ends), y, viewport, 300)
     times = np.union1d(np.linspace(max(canvas.x.low, 0), canvas.x.high, 30), np.linspace(first, last, 50))
     data = {"wall_hours": times}
     canvas.vertical(deadline_hours, "Deadline")
@@ -69,12 +69,12 @@ def _wall_time_axis(hours: list[float]) -> ChartAxis:
     )
 
 
-def rate_by_use(choice: OwnershipChoice, viewing: Viewing = AT_REST) -> LiveChart:
+def rate_by_use(choice: OwnershipChoice, viewport: Viewport = AT_REST) -> LiveChart:
     shares = np.linspace(0.01, 1, 100)
     top = 2.5 * max(float(tariff.per_used_hour(1)) for tariff in choice.tariffs)
     best = min(choice.tariffs, key=choice.rate)
     y = ChartAxis("Cost of a used GPU-hour (USD)", display.usd, 0, top)
-    canvas = LiveCanvas(ChartAxis("Share of time used", display.percent, 0, 1.02), y, viewing)
+    canvas = LiveCanvas(ChartAxis("Share of time used", display.percent, 0, 1.02), y, viewport)
     data = {"share_used": shares}
     for place, tariff in enumerate(choice.tariffs):
         rates = data[f"{tariff.name.lower()}_usd_per_gpu_hour"] = np.asarray(tariff.per_used_hour(shares))

@@ -9,7 +9,7 @@ from flopsheet.advice.ownership import OwnershipChoice, Tariff, choose_ownership
 from flopsheet.advice.unpriced import lent_price
 from flopsheet.state.app_state import AppState
 from pages.capacity import charts as charts
-from pages.ui.live_view import Scene
+from pages.ui.live_view import LiveView
 from pages.ui.markup import Figure
 
 
@@ -17,7 +17,7 @@ def _result(app_state: AppState) -> Estimate:
     return estimate(lent_price(app_state.run, app_state.capacity.price))
 
 
-def spot(app_state: AppState) -> Scene[CapacityChoice]:
+def spot(app_state: AppState) -> LiveView[CapacityChoice]:
     choice, deadline = choose_capacity(app_state.capacity, _result(app_state)), app_state.search.deadline
     even, (every, rate_origin) = choice.break_even_interrupt_hours, choice.interruption_rate
     ends = choice.spot.finishes
@@ -49,10 +49,10 @@ def spot(app_state: AppState) -> Scene[CapacityChoice]:
         f"Spot costs {display.rate(choice.spot_price)} ({choice.spot_price_origin}) against "
         f"{display.usd(choice.price)}, and is interrupted every {display.duration(every)} ({rate_origin})."
     )
-    return Scene(choice, choice.sentence, figures, partial(charts.cost_by_interval, choice), note)
+    return LiveView(choice, choice.sentence, figures, partial(charts.cost_by_interval, choice), note)
 
 
-def owning(app_state: AppState) -> Scene[OwnershipChoice]:
+def owning(app_state: AppState) -> LiveView[OwnershipChoice]:
     result = _result(app_state)
     gpus, price = app_state.capacity.gpus or result.gpus, app_state.capacity.price or on_demand_price(result)
     choice = choose_ownership(app_state.ownership, app_state.run, gpus, price)
@@ -81,4 +81,4 @@ def owning(app_state: AppState) -> Scene[OwnershipChoice]:
         f"For {gpus:,} × {result.job.card.name} at {display.rate(price)} on demand. "
         "Reserved and purchase prices are assumptions until you give yours."
     )
-    return Scene(choice, choice.sentence, figures, partial(charts.rate_by_use, choice), note)
+    return LiveView(choice, choice.sentence, figures, partial(charts.rate_by_use, choice), note)

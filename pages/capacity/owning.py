@@ -21,7 +21,7 @@ def draw() -> None:
         return
     if energy_of(session.app_state().run, 1.0) is None:
         Form("run").text("watts", width=185)
-    shown = live_panel.Stage(owning)
+    shown = live_panel.LivePanel(owning)
     choice = shown.found
     shown.headline()
     shown.chart()
@@ -32,8 +32,8 @@ def draw() -> None:
             reserved_price=f"{display.usd(choice.reserved.always)}, assumed",
             purchase_usd=f"{display.usd(choice.purchase_usd)}, assumed",
         )
-    layout.fold(
+    layout.expander(
         "Life, power and upkeep (assumptions)",
         lambda: OWNERSHIP.texts("life_years", "usd_per_kwh", "upkeep_usd", "idle_power"),
     )
-    layout.working(choice.working)
+    layout.show_calculation(choice.working)

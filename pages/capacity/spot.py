@@ -30,7 +30,7 @@ def draw() -> None:
     # A job typed by hand keeps its figures to itself.
     form = SpotForm("capacity") if inputs.is_the_run else CAPACITY
     try:
-        shown = live_panel.Stage(spot)
+        shown = live_panel.LivePanel(spot)
     except InputError as error:
         form.text("spot_price" if error.field == "spot_price" else "price", placeholder="Needed", width=185)
         raise
@@ -42,9 +42,9 @@ def draw() -> None:
     shown.chart()
     _controls(choice, form)
     deadline = session.app_state().search.deadline
-    layout.fold("When it would finish", lambda: layout.chart(finish_times(choice, deadline, shown.viewing)))
-    layout.fold("The job, its checkpoints and hardware failures", lambda: _details(choice, form))
-    layout.working(choice.working)
+    layout.expander("When it would finish", lambda: layout.chart(finish_times(choice, deadline, shown.viewport)))
+    layout.expander("The job, its checkpoints and hardware failures", lambda: _details(choice, form))
+    layout.show_calculation(choice.working)
 
 
 def _parts_in_use(job: Capacity) -> Part:
@@ -57,13 +57,13 @@ def _parts_in_use(job: Capacity) -> Part:
 def _whose_job(choice: CapacityChoice) -> None:
     inputs = session.app_state().capacity
     if not inputs.is_the_run:
-        layout.note(
+        layout.caption(
             f"This job is {display.duration(choice.work)} of work on "
             f"{display.plural(choice.gpus, 'GPU')}, not your run. Choose 'My run' to go back."
         )
     elif held := inputs.held_apart:
         with st.container(horizontal=True, vertical_alignment="center"):
-            layout.note(f"Kept for this page alone: {display.listing(held)}.")
+            layout.caption(f"Kept for this page alone: {display.listing(held)}.")
             button(
                 "Use the run's figures",
                 "capacity.reset",

@@ -24,8 +24,8 @@ def draw() -> None:
     with st.container(horizontal=True):
         layout.report_downloads("Report", lambda: report)
         layout.download("Save the study", study.own.to_json, "study.json", mime="application/json")
-    layout.fold("Fill in the contract", _terms, icon=":material/edit:")
-    layout.fold(
+    layout.expander("Fill in the contract", _terms, icon=":material/edit:")
+    layout.expander(
         "Open a saved study",
         lambda: uploads.upload(
             "A study file",

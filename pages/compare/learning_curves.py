@@ -45,12 +45,12 @@ def draw() -> None:
     _controls(found)
     if found:
         layout.text_table(found.header, found.rows)
-        layout.fold("What a step costs on each curve", _rates)
+        layout.expander("What a step costs on each curve", _rates)
     elif study.curves:
         _rates()
-    layout.fold("Type or upload curves", _points, icon=":material/table:")
+    layout.expander("Type or upload curves", _points, icon=":material/table:")
     if found:
-        layout.working(found.working)
+        layout.show_calculation(found.working)
 
 
 def _ask_for(missing: Sequence[Curve]) -> None:
@@ -199,4 +199,4 @@ def _upload() -> None:
 def _load(content: bytes, name: str, conventions: Conventions) -> None:
     read = read_curves(content, name, conventions)
     session.change(study=with_curves(current(), read))
-    session.tell(f"Read {display.plural(len(read), 'curve')}.")
+    session.notify(f"Read {display.plural(len(read), 'curve')}.")

@@ -36,7 +36,7 @@ def draw() -> None:
     table_editor("options", _read, _write, columns, alt="The options and their costs")
     settle_invented_in("options")
     if found:
-        layout.working(found.working)
+        layout.show_calculation(found.working)
 
 
 def _break_even(found: lifetime.Lifetime) -> Figure:

@@ -22,7 +22,7 @@ def ask_for_file(study: Study) -> None:
         "Upload the file again: what you typed is kept."
     )
     if study.limits:
-        layout.note(f"Limits: {'; '.join(map(str, study.limits))}.")
+        layout.caption(f"Limits: {'; '.join(map(str, study.limits))}.")
     _upload()
 
 
@@ -45,7 +45,7 @@ def draw() -> None:
         }
         table_editor("methods", _rows, _set_rows, columns, alt="The methods and their figures")
     else:
-        layout.note(f"A table of more than {_MOST_EDITED:,} methods is edited in its file.")
+        layout.caption(f"A table of more than {_MOST_EDITED:,} methods is edited in its file.")
     names = list(study.columns)
     several(
         "Columns: type a name to add one",
@@ -104,4 +104,4 @@ def _load(content: bytes, name: str, conventions: Conventions) -> None:
             " ".join([f"{name} has one column of numbers, and a comparison needs two.", *read.notes])
         )
     session.change(study=with_methods(current(), read))
-    session.tell(f"Read {display.plural(len(read.methods), 'method')}.")
+    session.notify(f"Read {display.plural(len(read.methods), 'method')}.")

@@ -44,7 +44,7 @@ def draw() -> None:
         layout.answer("What should be compared? Choose two axes or more, by whether more or less is wanted.")
     else:
         with layout.contained():
-            found = session.remembered("comparison", study, lambda: compare(study))
+            found = session.cached("comparison", study, lambda: compare(study))
             _headline(found)
     chart, controls = st.columns([2, 1], gap="medium")
     with controls:
@@ -54,9 +54,9 @@ def draw() -> None:
             layout.chart(frontier(found, screen.is_phone()))
     if found:
         _standings(found)
-    layout.fold("Edit or upload the methods", _table, icon=":material/table:")
+    layout.expander("Edit or upload the methods", _table, icon=":material/table:")
     if found:
-        layout.working(found.working, found.claim)
+        layout.show_calculation(found.working, found.claim)
 
 
 def _headline(found: Comparison) -> None:
@@ -106,13 +106,13 @@ def _controls(study: Study) -> None:
 def _standings(found: Comparison) -> None:
     layout.text_table(STANDING_HEADER, found.standings(_ROWS_LISTED))
     if (count := len(found.study.methods)) > _ROWS_LISTED:
-        layout.note(f"The chart's CSV has all {count:,} methods.")
+        layout.caption(f"The chart's CSV has all {count:,} methods.")
 
 
 def _table() -> None:
     method_table.draw()
     study = current()
-    layout.note(
+    layout.caption(
         "Which columns are the parts of the cost? Where the final run's column is an axis or has a limit, "
         "the chosen boundary adds the other parts to it, for every method."
     )

@@ -9,15 +9,15 @@ from costcore.base import display
 from flopsheet.advice.by_size import BySize, Costs
 from pages.ui.charts.axes import ChartAxis, round_up
 from pages.ui.charts.base import BLUE, GREY, PURPLE, Columns
-from pages.ui.charts.live import AT_REST, LiveCanvas, LiveChart, Viewing, samples, swatch
+from pages.ui.charts.live import AT_REST, LiveCanvas, LiveChart, Viewport, samples, swatch
 
 _METHODS = {"full": "Full training", "lora": "LoRA", "qlora": "QLoRA"}
 _TOO_LARGE = "Needs more GPUs"
 
 
-def cost_by_size(found: BySize, log: bool, viewing: Viewing = AT_REST) -> LiveChart:
+def cost_by_size(found: BySize, log: bool, viewport: Viewport = AT_REST) -> LiveChart:
     result, size = found.result, found.own_size
-    cost, canvas = result.likely.cost_usd, LiveCanvas(*_axes(found, log), viewing)
+    cost, canvas = result.likely.cost_usd, LiveCanvas(*_axes(found, log), viewport)
     sizes = np.append(samples(canvas.x), 2 * size)
     own, other = found.own(sizes), found.other_method(sizes)
     # It starts at the last size that fits, so that the line has no gap.

@@ -13,11 +13,11 @@ def draw(result: Estimate) -> None:
     hosted = BreakEven(own, price) if price else None
     layout.answer(own.sentence, key="per-token")
     Form().text("hosted_price", label="Hosted price, $ per million tokens", placeholder="Type one", width=270)
-    layout.say(
+    layout.text(
         hosted.sentence
         if hosted
         else f"A hosted service breaks even at {display.usd(own.likely)} a million. Type its price to compare bills."
     )
     layout.chart(charts.by_token(own, price))
     steps = [*own.working, *(hosted.working if hosted else ())]
-    layout.working(steps, label="Show the working of the cost per token")
+    layout.show_calculation(steps, label="Show the working of the cost per token")

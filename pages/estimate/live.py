@@ -14,11 +14,11 @@ from pages.estimate.by_size_chart import cost_by_size
 from pages.estimate.phase_bar import PHASES, phase_bar
 from pages.shared.cost_curves import cost_curves
 from pages.shared.run_figures import time_and_work
-from pages.ui.live_view import Draw, Scene
+from pages.ui.live_view import Draw, LiveView
 from pages.ui.markup import Figure
 
 
-def cost(app_state: AppState) -> Scene[Estimate]:
+def cost(app_state: AppState) -> LiveView[Estimate]:
     result, deadline = estimate(app_state.run), app_state.search.deadline
     likely = Figure(
         "Likely cost",
@@ -34,7 +34,7 @@ def cost(app_state: AppState) -> Scene[Estimate]:
         if step.origin
     )
     on_time = display.chance(odds.chance_on_time(result.run, deadline))
-    return Scene(
+    return LiveView(
         result,
         result.sentence,
         [likely, *time_and_work(result)],

@@ -17,11 +17,11 @@ WAYS_TO_FIT = "What would make it fit"
 
 def under_warning(result: Estimate) -> None:
     if needs_remedy(result):
-        layout.fold(WAYS_TO_FIT, lambda: _remedies(result, "warning"), icon=":material/build:")
+        layout.expander(WAYS_TO_FIT, lambda: _remedies(result, "warning"), icon=":material/build:")
 
 
 def draw(result: Estimate) -> None:
-    layout.say(f"{memory_sentence(result)} {fewest_sentence(result)} {state_sentence(result)}")
+    layout.text(f"{memory_sentence(result)} {fewest_sentence(result)} {state_sentence(result)}")
     layout.chart(charts.memory(result))
     if needs_remedy(result):
         layout.heading(WAYS_TO_FIT)
@@ -29,13 +29,13 @@ def draw(result: Estimate) -> None:
 
 
 def _remedies(result: Estimate, place: str) -> None:
-    remedies = session.remembered("remedies", result.run, lambda: remedies_for(result))
+    remedies = session.cached("remedies", result.run, lambda: remedies_for(result))
     if remedies:
-        layout.note("Any one of these is enough. The cheapest is first.")
+        layout.caption("Any one of these is enough. The cheapest is first.")
     for remedy in remedies:
         _remedy(remedy, f"remedy.{place}.{remedy.id}")
     for note in notes_on(remedies):
-        layout.note(note)
+        layout.caption(note)
     if remedies:
         with st.expander("Show the working of these changes", icon=":material/function:"):
             layout.steps([remedy.step for remedy in remedies], f"remedies-{place}")

@@ -16,7 +16,7 @@ if live_panel.time_without_price():
     scenarios.beside_pinned(None)
     scenarios.actions(None)
 else:
-    shown = live_panel.Stage(cost)
+    shown = live_panel.LivePanel(cost)
     result, deadline = shown.found, session.app_state().search.deadline
     shown.headline()
     phases.draw(shown)
@@ -28,4 +28,4 @@ else:
     tabs.draw(result, shown)
     scenarios.actions(result)
     on_time = odds.working(result.likely.wall_hours, deadline, odds.chance_on_time(result.run, deadline))
-    layout.working([*result.working, on_time], LEFT_OUT)
+    layout.show_calculation([*result.working, on_time], LEFT_OUT)

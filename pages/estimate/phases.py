@@ -5,11 +5,11 @@ import streamlit as st
 from costcore import Estimate
 from flopsheet.advice.breakdown import phase_shares
 from pages.estimate.phase_bar import PHASES, phase_data
-from pages.shared.live_panel import Stage
+from pages.shared.live_panel import LivePanel
 from pages.ui import layout
 
 
-def draw(stage: Stage[Estimate]) -> None:
+def draw(stage: LivePanel[Estimate]) -> None:
     if phases := phase_shares(stage.found):
         with st.container(key=PHASES):
             stage.extra(PHASES)

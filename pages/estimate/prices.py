@@ -28,7 +28,7 @@ _TIERS = {Tier.SHIPPED: "Flopsheet's", Tier.REFRESHED: "Refreshed", Tier.TEAM: "
 def since_saved(result: Estimate) -> None:
     if changed := repricing(result):
         with st.container(horizontal=True, vertical_alignment="center"):
-            layout.note(changed.sentence)
+            layout.caption(changed.sentence)
             button(
                 "Use today's price",
                 "prices.today",
@@ -42,7 +42,7 @@ def since_saved(result: Estimate) -> None:
 def draw(result: Estimate) -> None:
     card = result.job.card
     offers = [] if result.run.peak_tflops else [offer for offer in prices.offers() if offer.gpu == card.id]
-    layout.say(
+    layout.text(
         f"The {card.name} has a dense 16-bit peak of {card.peak_tflops:g} TFLOP/s and {card.memory_gb:g} GB of memory. "
         f"This run pays {display.rate(result.usd_per_gpu_hour)} ({result.job.price_origin})."
     )
@@ -54,7 +54,7 @@ def draw(result: Estimate) -> None:
     layout.table([_row(offer) for offer in sorted(offers, key=lambda each: -each.tier)])
     listed = filter(None, (prices.catalog_price(card.id, terms) for terms in ("on_demand", "spot")))
     if steps := [step for price in listed for step in price.working]:
-        layout.working(steps, label="How these offers give the price")
+        layout.show_calculation(steps, label="How these offers give the price")
     st.caption(
         f"{prices.CREDIT} [Source]({prices.CREDIT_URL}) · [This GPU's figures]({card.source.split()[0]})"
     )
@@ -77,7 +77,7 @@ def _row(offer: Offer) -> dict[str, object]:
 
 def _updating() -> None:
     if not backend.ledger().actor.leads(LAB):
-        layout.note("A lead of every project can refresh these prices, or set the team's own.")
+        layout.caption("A lead of every project can refresh these prices, or set the team's own.")
         return
     with button_row():
         button(
@@ -92,15 +92,15 @@ def _updating() -> None:
             drop = partial(_update, partial(updates.clear, tier=Tier.TEAM))
             button("Stop using the team's list", "prices.clear", drop)
     if last := st.session_state.get(_LAST):
-        layout.say(last.sentence)
+        layout.text(last.sentence)
         layout.warnings(last.warnings)
         if last.changes:
-            layout.fold(
+            layout.expander(
                 "What changed",
                 lambda: layout.text_table(CHANGE_HEADER, [each.row for each in last.changes]),
                 expanded=True,
             )
-    layout.fold("Set the team's own price list", _team_list)
+    layout.expander("Set the team's own price list", _team_list)
 
 
 def _team_list() -> None:

@@ -68,7 +68,7 @@ def actions(result: Estimate | None) -> None:
         with st.popover("Save or load", icon=":material/folder_open:"):
             layout.download("Save this scenario", run.to_json, "scenario.json", mime="application/json")
             uploads.upload("Load a scenario", "scenario_file", MAX_DOCUMENT_BYTES, _load)
-            layout.note("To share every input on every page, copy the address bar.")
+            layout.caption("To share every input on every page, copy the address bar.")
     if result:
         SENDER.panel()
 
@@ -115,12 +115,12 @@ def beside_pinned(result: Estimate | None) -> None:
 
 def _compare(before: Estimate, result: Estimate | None) -> None:
     if result is None:
-        layout.note(f"Pinned: {before.sentence}")
+        layout.caption(f"Pinned: {before.sentence}")
         return
     rows = [(row.name, row.before, row.after, row.change) for row in differences(before, result)]
     layout.text_table(("Figure", "Pinned", "Now", "Change"), rows)
     if overheads_differ(before, result):
-        layout.note(
+        layout.caption(
             "The likely cost moves differently from the textbook one because attention, "
             "communication and restarts are a different share of it."
         )

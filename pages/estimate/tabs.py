@@ -15,7 +15,7 @@ from flopsheet.advice.mfu_check import check_mfu
 from pages.estimate import charts as charts
 from pages.estimate import hosted, memory, prices
 from pages.estimate.live import cost
-from pages.shared.live_panel import Stage
+from pages.shared.live_panel import LivePanel
 from pages.ui import layout, session
 from pages.ui.inputs import Form, select, toggle
 from pages.ui.layout import Figure
@@ -24,8 +24,8 @@ RUN = Form("run")
 _OWN_GRID = "own"
 
 
-def draw(result: Estimate, stage: Stage[Estimate] | None = None) -> None:
-    shown = stage or Stage(cost)
+def draw(result: Estimate, stage: LivePanel[Estimate] | None = None) -> None:
+    shown = stage or LivePanel(cost)
     layout.tabs(
         "estimate",
         {
@@ -50,7 +50,7 @@ def _prices(result: Estimate) -> None:
 
 def _bill(result: Estimate) -> None:
     if notes := bill_notes(result):
-        layout.note(" ".join(notes))
+        layout.caption(" ".join(notes))
     layout.chart(charts.waterfall(result))
     with st.container(horizontal=True):
         for line in result.lines:
@@ -65,7 +65,7 @@ def _bill(result: Estimate) -> None:
                     placeholder=modelled,
                     hide_label=True,
                 )
-    layout.fold("Checkpoints and interruptions", lambda: _interruptions(result))
+    layout.expander("Checkpoints and interruptions", lambda: _interruptions(result))
 
 
 def _interruptions(result: Estimate) -> None:
@@ -90,9 +90,9 @@ def _switch_line(field: str, on: bool) -> None:
 def _mfu_check(result: Estimate) -> None:
     run = result.run
     if not run.speed_is_measured:
-        layout.note("To check a real job, set 'Start from' in the sidebar to the speed that you measured.")
+        layout.caption("To check a real job, set 'Start from' in the sidebar to the speed that you measured.")
     check = check_mfu(result)
-    layout.say(check.sentence)
+    layout.text(check.sentence)
     layout.figures(
         Figure(
             "MFU",
@@ -111,7 +111,7 @@ def _mfu_check(result: Estimate) -> None:
     )
     layout.chart(charts.mfu_scale(check))
     layout.text_table(("If it is low, look at", "How"), check.causes)
-    layout.working(check.working, label="Show the MFU check's working")
+    layout.show_calculation(check.working, label="Show the MFU check's working")
 
 
 def _carbon(result: Estimate) -> None:

@@ -17,10 +17,10 @@ from pages.gpus import live_plans
 from pages.scale_up import live as scale_up
 from pages.sweep import live as sweep
 from pages.ui import markup
-from pages.ui.charts.live import Viewing
-from pages.ui.live_view import Scene, for_scenes, stamp_of, viewing_on
+from pages.ui.charts.live import Viewport
+from pages.ui.live_view import LiveView, for_live_views, stamp_of, viewport_for
 
-Build = Callable[[AppState], Scene[Any]]
+Build = Callable[[AppState], LiveView[Any]]
 Frame = dict[str, Any]
 
 _BUILDERS: tuple[Build, ...] = (
@@ -38,7 +38,7 @@ class Start:
     build: Build
     app_state: AppState
     stamp: str
-    viewing: Viewing
+    viewport: Viewport
 
     def frames(self, key: str, first: int, count: int) -> Iterator[Frame | None]:
         slider = sliders.slider(self.app_state, key)
@@ -48,7 +48,7 @@ class Start:
         """None where the page would refuse the value. It says why on release."""
         try:
             scene = self.build(slider.moved(self.app_state, slider.declared.show(step)))
-            chart = scene.chart(self.viewing)
+            chart = scene.chart(self.viewport)
         except InputError:
             return None
         return {
@@ -66,6 +66,6 @@ def start(view: str, token: str, phone: bool) -> Start:
 def _start(view: str, token: str, phone: bool, _prices: int) -> Start:
     if view not in VIEWS:
         raise InputError(f"There is no view {quoted(view)}.")
-    app_state, viewing = for_scenes(links.from_token(token)), viewing_on(phone)
-    held = replace(viewing, before=VIEWS[view](app_state).chart(viewing).canvas)
+    app_state, viewport = for_live_views(links.from_token(token)), viewport_for(phone)
+    held = replace(viewport, before=VIEWS[view](app_state).chart(viewport).canvas)
     return Start(VIEWS[view], app_state, stamp_of(view, token, phone), held)

@@ -9,7 +9,7 @@ from costcore.planning.tradeoff import Point, Tradeoff
 from flopsheet.advice.generation import Waiting
 from pages.ui.charts.axes import ChartAxis, Spec, duration_axis, round_up
 from pages.ui.charts.base import BLUE, GREY, ORANGE, PURPLE, TEAL, Columns, faint, literal
-from pages.ui.charts.live import AT_REST, Flag, LiveCanvas, LiveChart, Viewing, swatch
+from pages.ui.charts.live import AT_REST, Flag, LiveCanvas, LiveChart, Viewport, swatch
 
 _TIME = "Wall time (log scale)"
 _ON_TIME_MARKS = (
@@ -26,12 +26,12 @@ def day_price(usd: float | None) -> str:
 
 
 def time_against_cost(
-    trade: Tradeoff, viewing: Viewing = AT_REST, waiting: Waiting | None = None
+    trade: Tradeoff, viewport: Viewport = AT_REST, waiting: Waiting | None = None
 ) -> LiveChart:
     curve, now, on_time, flat = trade.curve, trade.current, trade.on_time, trade.curve[0].cost_usd
     hours, costs = [point.wall_hours for point in curve], [point.cost_usd for point in curve]
     ideal = [trade.ideal_wall_hours(point.gpus) for point in curve]
-    canvas = LiveCanvas(*_tradeoff_axes(trade, waiting), viewing)
+    canvas = LiveCanvas(*_tradeoff_axes(trade, waiting), viewport)
     if waiting:
         _out_of_reach(canvas, waiting, "No count is this fast")
     canvas.line(ideal, [flat] * len(curve), GREY, "Ideal", "dot", 2)
@@ -106,7 +106,7 @@ def _point_texts(trade: Tradeoff) -> Iterator[str]:
     )
 
 
-def frontier(found: Plans, viewing: Viewing = AT_REST, waiting: Waiting | None = None) -> LiveChart:
+def frontier(found: Plans, viewport: Viewport = AT_REST, waiting: Waiting | None = None) -> LiveChart:
     """`waiting` is that of the lead."""
     deadline, lead = found.search.deadline, found.lead
     if lead is None:
@@ -118,7 +118,7 @@ def frontier(found: Plans, viewing: Viewing = AT_REST, waiting: Waiting | None =
     canvas = LiveCanvas(
         duration_axis(_TIME, display.duration, _room_for(waiting, [deadline, *hours])),
         ChartAxis.around("Likely cost (USD, log scale)", display.usd, costs, log=True, pad=0.2),
-        viewing,
+        viewport,
     )
     if waiting:
         _out_of_reach(canvas, waiting, f"Too fast for {literal(lead.gpu_name, 16)}")

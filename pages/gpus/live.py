@@ -8,22 +8,22 @@ from costcore.planning.tradeoff import Tradeoff, tradeoff
 from flopsheet.advice.generation import about_waiting, waiting_of
 from flopsheet.state.app_state import AppState
 from pages.gpus.charts import day_price, time_against_cost
-from pages.ui.charts.live import LiveChart, Viewing
-from pages.ui.live_view import Scene
+from pages.ui.charts.live import LiveChart, Viewport
+from pages.ui.live_view import LiveView
 from pages.ui.markup import Figure
 
 
-def more_gpus(app_state: AppState) -> Scene[Tradeoff]:
+def more_gpus(app_state: AppState) -> LiveView[Tradeoff]:
     textbook = app_state.textbook_curve and app_state.run.speedups is not None
     trade = tradeoff(estimate(app_state.run), app_state.search.deadline, textbook)
     waiting = waiting_of(trade.result)
 
-    def chart(viewing: Viewing) -> LiveChart:
-        drawn = time_against_cost(trade, viewing, waiting)
+    def chart(viewport: Viewport) -> LiveChart:
+        drawn = time_against_cost(trade, viewport, waiting)
         return replace(drawn, summary=f"{drawn.summary} {_caption(trade, textbook)}")
 
     sentence = f"By the textbook, {trade.sentence}" if textbook else trade.sentence
-    return Scene(trade, sentence, _figures(trade, textbook), chart, about_waiting(trade.result, waiting))
+    return LiveView(trade, sentence, _figures(trade, textbook), chart, about_waiting(trade.result, waiting))
 
 
 def _caption(trade: Tradeoff, textbook: bool) -> str:

@@ -9,11 +9,11 @@ from costcore.planning.plans import Plan, Plans
 from flopsheet.advice.generation import about_waiting, waiting_of
 from flopsheet.state.app_state import AppState
 from pages.gpus.charts import frontier
-from pages.ui.live_view import Scene
+from pages.ui.live_view import LiveView
 from pages.ui.markup import Figure
 
 
-def cheapest(app_state: AppState) -> Scene[Plans]:
+def cheapest(app_state: AppState) -> LiveView[Plans]:
     found = cheapest_plans(app_state.run, app_state.search)
     figures = _figures(found, found.lead) if found.lead else []
     notes, waiting = [found.cheaper_elsewhere and f"{found.cheaper_elsewhere} It is listed below."], None
@@ -22,7 +22,7 @@ def cheapest(app_state: AppState) -> Scene[Plans]:
         waiting = waiting_of(lead)
         notes.insert(0, about_waiting(lead, waiting))
     chart = partial(frontier, found, waiting=waiting)
-    return Scene(found, found.sentence, figures, chart, " ".join(filter(None, notes)))
+    return LiveView(found, found.sentence, figures, chart, " ".join(filter(None, notes)))
 
 
 def _figures(found: Plans, best: Plan) -> list[Figure]:

@@ -23,7 +23,7 @@ def draw() -> None:
     sidebar.show()
     if live_panel.time_without_price():
         return
-    app_state, shown = session.app_state(), live_panel.Stage(more_gpus)
+    app_state, shown = session.app_state(), live_panel.LivePanel(more_gpus)
     trade, result = shown.found, shown.found.result
     shown.headline()
     waiting = waiting_of(result)
@@ -46,8 +46,8 @@ def draw() -> None:
                 replaces=f"Your run is now on {display.plural(count, 'GPU')}.",
                 icon=":material/check:",
             )
-    layout.fold("Every count, and the price of each day saved", lambda: _table(trade))
-    layout.working([*(waiting.working if waiting else ()), *trade.working])
+    layout.expander("Every count, and the price of each day saved", lambda: _table(trade))
+    layout.show_calculation([*(waiting.working if waiting else ()), *trade.working])
 
 
 def _table(trade: Tradeoff) -> None:

@@ -11,7 +11,7 @@ from costcore.planning.search import VENDORS, Search
 from flopsheet.prices.price_list import PriceList
 from pages.gpus.live_plans import cheapest
 from pages.shared import price_lists
-from pages.shared.live_panel import Stage
+from pages.shared.live_panel import LivePanel
 from pages.shared.spot_terms import SpotForm
 from pages.sidebar import sidebar
 from pages.sidebar.sidebar import Part
@@ -27,11 +27,11 @@ def draw() -> None:
     # The search chooses the count, which matters only as the place where a speed holds.
     sidebar.show(Part.ALL if app_state.run.stated_speed else ~Part.COUNT)
     with layout.contained():
-        _results(Stage(cheapest))
-    layout.fold("Providers, prices and limits", lambda: _limits(app_state.search))
+        _results(LivePanel(cheapest))
+    layout.expander("Providers, prices and limits", lambda: _limits(app_state.search))
 
 
-def _results(stage: Stage[Plans]) -> None:
+def _results(stage: LivePanel[Plans]) -> None:
     stage.headline()
     found = stage.found
     best, plans = found.lead, found.in_order_shown
@@ -54,8 +54,8 @@ def _results(stage: Stage[Plans]) -> None:
     ] or [best]
     _offers(shown, 0)
     if others := [plan for plan in plans if not any(plan is each for each in shown)]:
-        layout.fold("The other plans", lambda: _offers(others, len(shown)))
-    layout.working(best.working(found.search))
+        layout.expander("The other plans", lambda: _offers(others, len(shown)))
+    layout.show_calculation(best.working(found.search))
 
 
 def _offers(plans: list[Plan], first_place: int) -> None:
@@ -77,9 +77,9 @@ def _offer(place: int, plan: Plan) -> None:
                 f"{display.chance(plan.on_time_probability)} on time",
                 key=f"plan-{place}",
             )
-            layout.note("; ".join(facts) + ".")
+            layout.caption("; ".join(facts) + ".")
             if replaced:
-                layout.note(" ".join(["If you apply it:", *replaced]))
+                layout.caption(" ".join(["If you apply it:", *replaced]))
         applied = plan.is_in_use_by(run)
         button(
             "In use" if applied else "Apply",
@@ -94,7 +94,7 @@ def _offer(place: int, plan: Plan) -> None:
 def _limits(search: Search) -> None:
     def take(listed: PriceList, name: str) -> None:
         SEARCH.set(own_offers=listed.offers, providers=())
-        session.tell(" ".join([f"Loaded {name}.", *listed.notes]))
+        session.notify(" ".join([f"Loaded {name}.", *listed.notes]))
 
     SEARCH.several("providers", "Providers", search.known_providers, placeholder="All of them")
     SEARCH.several("vendors", "Makers", VENDORS, placeholder="All of them")
@@ -106,7 +106,7 @@ def _limits(search: Search) -> None:
         "Your own price list, with columns gpu, on_demand_usd, spot_usd and provider", "price_list", take
     )
     if search.own_offers:
-        layout.note(f"Searching your list of {display.plural(len(search.own_offers), 'offer')}.")
+        layout.caption(f"Searching your list of {display.plural(len(search.own_offers), 'offer')}.")
         button(
             "Back to the catalog's prices",
             "catalog_prices",

@@ -40,10 +40,10 @@ def lesson() -> None:
 
 def drill_set() -> None:
     practice = session.app_state().practice
-    questions = session.remembered("questions", practice, lambda: question_set(practice))
+    questions = session.cached("questions", practice, lambda: question_set(practice))
     on = f", on {display.listing(practice.topics, len(TOPICS))}" if practice.topics else ""
     _actions("Drills", f"Flopsheet drills, set {practice.seed}{on}", questions)
-    layout.fold("Choose the topics and the length", _settings)
+    layout.expander("Choose the topics and the length", _settings)
     for number, question in enumerate(questions, start=1):
         ask(question, f"set.{practice.seed}.{number}", f"{number}. ")
 
@@ -69,14 +69,14 @@ def _draw_another(**changes: object) -> None:
 
 def mock_interview() -> None:
     seed = session.app_state().practice.seed
-    questions = session.remembered("interview", seed, lambda: interview(seed))
+    questions = session.cached("interview", seed, lambda: interview(seed))
     _actions("Mock interview", f"Flopsheet mock interview {seed}", questions)
     right = 0
     for number, question in enumerate(questions, start=1):
         if (mark := ask(question, f"interview.{seed}.{number}", f"{number} of {len(questions)}. ")) is None:
             return
         right += mark.correct
-    layout.say(
+    layout.text(
         f"That is the interview: {right} of {len(questions)} right. A real one ends with: what does 6ND "
         "leave out? Attention, communication, restarts and search."
     )
@@ -99,7 +99,7 @@ def _actions(view: str, title: str, questions: Sequence[Question]) -> None:
                 icon=":material/undo:",
             )
         with st.popover("Link for a class", icon=":material/link:"):
-            layout.note("Everyone who opens this gets these questions, and a score of their own.")
+            layout.caption("Everyone who opens this gets these questions, and a score of their own.")
             if urlsplit(st.context.url or "").hostname in ("127.0.0.1", "localhost"):
                 layout.warnings(
                     [

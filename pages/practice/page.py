@@ -23,4 +23,4 @@ layout.tabs(
         "Score by topic": marks.draw,
     },
 )
-layout.working(score.working)
+layout.show_calculation(score.working)

@@ -14,7 +14,7 @@ def replay(workload: JobList) -> None:
         sidebar.show()
     result, jobs = session.result(), workload.jobs
     try:
-        fates = session.remembered(
+        fates = session.cached(
             "fates",
             (queue, result.run),
             lambda: {
@@ -23,7 +23,7 @@ def replay(workload: JobList) -> None:
             },
         )
     except InputError as error:
-        layout.problem(str(error))
+        layout.error(str(error))
         setup.details(workload)
         return
     tabs.headline(fates, workload, result)
@@ -31,8 +31,8 @@ def replay(workload: JobList) -> None:
     tabs.draw(fates, workload, result)
     setup.details(workload)
     steps = [step for fate in fates.values() for step in fate.outcome.working(result.usd_per_gpu_hour)]
-    assumed = session.remembered("queue assumptions", queue, lambda: queue.assumptions(jobs))
-    layout.working([*assumed, *steps], LEFT_OUT)
+    assumed = session.cached("queue assumptions", queue, lambda: queue.assumptions(jobs))
+    layout.show_calculation([*assumed, *steps], LEFT_OUT)
 
 
 layout.title("When will my job start on a shared cluster?")

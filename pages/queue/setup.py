@@ -37,8 +37,8 @@ def switches() -> None:
 
 
 def details(current: JobList) -> None:
-    layout.fold("Your run in the queue", lambda: _own(current))
-    layout.fold("The workload, the pool and quotas", lambda: _cluster(current))
+    layout.expander("Your run in the queue", lambda: _own(current))
+    layout.expander("The workload, the pool and quotas", lambda: _cluster(current))
 
 
 def _own(current: JobList) -> None:
@@ -72,7 +72,7 @@ def _assumed_box(field: str, assumed: str) -> None:
 def _cluster(current: JobList) -> None:
     queue = session.app_state().queue
     if queue.trace:
-        layout.note(
+        layout.caption(
             f"Replaying {display.plural(len(current.jobs), 'job')} from {current.name}, which links do "
             f"not hold. {' '.join(current.notes)}"
         )

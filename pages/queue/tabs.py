@@ -57,7 +57,7 @@ def headline(fates: Fates, workload: JobList, result: Estimate) -> None:
     if session.app_state().queue.pool_is_assumed:
         layout.warnings(["The pool is assumed to be as large as its largest job. Type its real size below."])
     if workload.is_invented:
-        layout.note("This cluster and its jobs are invented. Upload your own under 'The workload', below.")
+        layout.caption("This cluster and its jobs are invented. Upload your own under 'The workload', below.")
 
 
 def draw(fates: Fates, workload: JobList, result: Estimate) -> None:
@@ -74,7 +74,7 @@ def _timelines(fates: Fates, mark: str) -> None:
     for (side, fate), column in zip(fates.items(), st.columns(2, gap="medium"), strict=True):
         with column:
             layout.chart(timeline(side, fate, until).marked(mark))
-    layout.note("A model of a scheduler, not a real one: the working says what it leaves out.")
+    layout.caption("A model of a scheduler, not a real one: the working says what it leaves out.")
 
 
 def _waits(fates: Fates, mark: str) -> None:
@@ -102,13 +102,13 @@ def _waits(fates: Fates, mark: str) -> None:
     layout.text_table(
         ("Figure", *(f"{side}: {fate.outcome.rules.name}" for side, fate in fates.items())), rows
     )
-    layout.fold("Every job", lambda: _jobs(fates, mark))
+    layout.expander("Every job", lambda: _jobs(fates, mark))
 
 
 def _options(jobs: list[QueuedJob], result: Estimate) -> None:
     queue, now = session.app_state().queue.edit(joins=True), datetime.now()
     for side, switches in zip("AB", (queue.first, queue.second), strict=True):
-        fates = session.remembered(
+        fates = session.cached(
             f"what_ifs.{side}", (queue, result.run), partial(what_ifs, queue, switches, jobs, result)
         )
         rows = [
@@ -139,7 +139,7 @@ def _jobs(fates: Fates, mark: str) -> None:
         [{labels[name]: values[row] for name, values in columns.items()} for row in order],
         column_config=dict.fromkeys(_HOUR_LABELS.values(), st.column_config.NumberColumn(format="%.1f")),
     )
-    layout.note(
+    layout.caption(
         "Longest wait first. Outranked: a higher priority heads the queue, or GPUs are free and other jobs come first."
     )
     layout.csv_download(marked_columns(columns, mark), f"jobs-{side}", "Every job as CSV")

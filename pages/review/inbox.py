@@ -54,16 +54,16 @@ def draw() -> None:
     )
     _drafts()
     if is_example:
-        layout.note("No request has been sent yet. To send one, use Send for approval, on Estimate or Sweep.")
+        layout.caption("No request has been sent yet. To send one, use Send for approval, on Estimate or Sweep.")
         _lists(inbox, lambda ticket: _open_draft(RequestStore(ledger).document(ticket)))
     elif text := _search_box(inbox):
         found = search(ledger, text, most)
         _rows("Found", found, map(_state_of, found.first), _open)
         if not found.size:
-            layout.say(f"No request has {quoted(text)} in its id, purpose, project or sender.")
+            layout.text(f"No request has {quoted(text)} in its id, purpose, project or sender.")
     else:
         _lists(inbox, _open)
-    layout.working(_working(inbox))
+    layout.show_calculation(_working(inbox))
 
 
 def _open(ticket: Ticket) -> None:
@@ -151,7 +151,7 @@ def _drafts() -> None:
             icon=":material/draft:",
         )
     with st.container(horizontal=True, vertical_alignment="center"):
-        layout.note("Open each, and send it. It is then ranked here.")
+        layout.caption("Open each, and send it. It is then ranked here.")
         clear = partial(session.change, other_requests=())
         button("Clear the list", "drafts.clear", clear, replaces="The list is cleared.", type="tertiary")
 

@@ -62,16 +62,16 @@ def draw() -> None:
     form.text("purpose")
     form.texts(project="Optional", requested_gpu_hours="Optional", budget="Optional", deadline="Optional")
     if found.limit and found.limit.title and request.budget is not None:
-        layout.note("The ledger's allocation is used, and not the budget above.")
+        layout.caption("The ledger's allocation is used, and not the budget above.")
     with st.container(horizontal=True):
         sender(request).button(type="primary")
         layout.report_downloads("Memo", lambda: memo(found, date.today()))
         layout.download("Save as a file", request.to_json, "request.json", mime="application/json")
     sender(request).panel()
-    layout.fold("Its runs and sweeps", lambda: _items(form, found.costing))
-    layout.fold("Start, capacity, reruns and payoff", lambda: _extras(form, found))
-    layout.fold("Start another request, or open one", _open)
-    layout.working(found.costing.working)
+    layout.expander("Its runs and sweeps", lambda: _items(form, found.costing))
+    layout.expander("Start, capacity, reruns and payoff", lambda: _extras(form, found))
+    layout.expander("Start another request, or open one", _open)
+    layout.show_calculation(found.costing.working)
 
 
 def _items(form: ExampleForm, costing: Costing) -> None:
@@ -84,7 +84,7 @@ def _items(form: ExampleForm, costing: Costing) -> None:
         items = getattr(request, kind)
         for place, name in enumerate(names):
             with st.container(horizontal=True, vertical_alignment="center"):
-                layout.say(name)
+                layout.text(name)
                 if kind == "runs" and st.button(
                     "Open in Estimate", key=f"request.open.{place}", type="tertiary"
                 ):
@@ -108,7 +108,7 @@ def _items(form: ExampleForm, costing: Costing) -> None:
                     type="tertiary",
                 )
             if kind == "runs":
-                layout.note(stated_inputs(items[place]))
+                layout.caption(stated_inputs(items[place]))
     with st.container(horizontal=True):
         button(
             "Add my run",

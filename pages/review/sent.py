@@ -30,7 +30,7 @@ def draw(request_id: str) -> None:
     layout.title("Should I approve this request?" if turn.may_decide else "Where does this request stand?")
     with st.container(horizontal=True, vertical_alignment="center"):
         _back()
-        layout.note(
+        layout.caption(
             f"{ticket.purpose}, for {ticket.project}. Sent by {ticket.requester}; revision {ticket.revision}."
         )
     layout.answer(ticket.sentence)
@@ -42,9 +42,9 @@ def draw(request_id: str) -> None:
     left, right = st.columns([6, 5], gap="medium")
     with left:
         if told := decision_in(events) or (events[-1] if events[-1].note else None):
-            layout.say(f"{told.sentence} {told.detail}")
+            layout.text(f"{told.sentence} {told.detail}")
         if limit and not any(each.code == "over_budget" for each in findings):
-            layout.say(f"It fits: {left_words(limit)}.")
+            layout.text(f"It fits: {left_words(limit)}.")
         if not ticket.approved_usd:
             list_findings(findings)
         turn.draw(funds, findings)
@@ -52,13 +52,13 @@ def draw(request_id: str) -> None:
         layout.chart(request_so_far(ticket, limit))
         items = ticket.figures.asked_for
         layout.text_table(items.table[0], items.table[1:])
-        layout.note(items.paragraphs[0])
+        layout.caption(items.paragraphs[0])
     layout.heading("History")
     layout.text_table(HISTORY_HEADER, history_rows(events))
     with st.container(horizontal=True, vertical_alignment="center"):
         layout.report_downloads("Memo", partial(decision_memo, ticket, events, findings))
         st.code(open_request.link_to(ticket.id), None, wrap_lines=True)
-    layout.working(ticket.working, "The estimate and its prices are those of the day on which it was sent.")
+    layout.show_calculation(ticket.working, "The estimate and its prices are those of the day on which it was sent.")
 
 
 def _back() -> None:

@@ -95,7 +95,7 @@ class Turn:
         if self.may_decide:
             self._decision(findings)
         elif ticket.status is Status.SUBMITTED:
-            layout.note(f"A lead of {ticket.project} decides it.")
+            layout.caption(f"A lead of {ticket.project} decides it.")
         if ticket.unused_gpu_hours:
             self._launching()
         self._launches()
@@ -109,11 +109,11 @@ class Turn:
             Status.APPROVED,
             Status.CLOSED,
         ):
-            layout.fold("Count jobs that ran with no tag", self._matching, key=f"{self.key}.match")
+            layout.expander("Count jobs that ran with no tag", self._matching, key=f"{self.key}.match")
         if ticket.status is Status.CLOSED:
             self._closed()
         if self.has_a_part and ticket.status not in _ENDED:
-            layout.fold(
+            layout.expander(
                 "Close it" if ticket.approved_usd else "Withdraw it", self._ending, key=f"{self.key}.end"
             )
 
@@ -168,10 +168,10 @@ class Turn:
 
     def _launching(self) -> None:
         ticket = self.ticket
-        layout.say(f"{HOURS.show(ticket.unused_gpu_hours)} can still be launched:")
+        layout.text(f"{HOURS.show(ticket.unused_gpu_hours)} can still be launched:")
         path = self.request_store.ledger.database.path
         st.code(launches.guard_line(ticket, str(path) if path else None), None, wrap_lines=True)
-        layout.note(
+        layout.caption(
             f"In a cloud, tag its resources {TAG} = {ticket.id}. The next import turns a tag into its spend."
         )
 
@@ -191,11 +191,11 @@ class Turn:
         holding = launches.holding(self.request_store, self.ticket)
         for launch in holding:
             with st.container(horizontal=True, vertical_alignment="center"):
-                layout.say(
+                layout.text(
                     f"{launch.words} holds {HOURS.show(launch.gpu_hours)} ({display.usd_exact(launch.usd)})."
                 )
                 with st.popover("Give back", type="tertiary", disabled=not self.has_a_part):
-                    layout.say(
+                    layout.text(
                         "Do this only if it will not run any further. Its hours can then be launched again."
                     )
                     self._button(
@@ -209,7 +209,7 @@ class Turn:
         since = launches.approved_on(self.request_store, self.ticket)
         costs = self.request_store.ledger.untagged_jobs(self.ticket.project, since)
         if not costs:
-            layout.say(
+            layout.text(
                 f"The ledger has no untagged jobs of {self.ticket.project} since {since}. Import them first."
             )
             return
@@ -239,7 +239,7 @@ class Turn:
         if not self.may_decide:
             self._note_box()
         if ticket.approved_usd:
-            layout.say(
+            layout.text(
                 "Closing gives back what it has not spent, for good. Spend that is imported later still finds it. "
                 "A batch job, or a command that is still running, keeps its hours until an import shows its end."
             )
@@ -255,7 +255,7 @@ class Turn:
                 _Shown(given_back, RequestStore.released_by_closing),
             )
         else:
-            layout.say("It then leaves every inbox, for good.")
+            layout.text("It then leaves every inbox, for good.")
             self._button("Withdraw the request", "withdraw", RequestStore.withdraw)
 
     def _close(self, request_store: RequestStore, request_id: str, note: str, revision: int) -> Ticket:
@@ -267,7 +267,7 @@ class Turn:
             return request_store.give_outcome(request_id, Ending(self.draft["outcome"]))
 
         for bill in bills_in(self.request_store.ledger, self.ticket.id):
-            layout.say(bill.lesson)
+            layout.text(bill.lesson)
         if self.has_a_part:
             with st.container(horizontal=True, vertical_alignment="bottom"):
                 offered = {

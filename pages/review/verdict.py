@@ -68,7 +68,7 @@ def headline(request: Request | None = None) -> Review:
         request.requested_gpu_hours,
     )
     saving = proposal.saving_usd if proposal else 0
-    layout.note(_described(request))
+    layout.caption(_described(request))
     layout.answer(found.sentence)
     layout.figures(
         Figure("Likely cost", display.usd(costing.cost_usd), costing.cost_range or "From the hours given"),
@@ -90,7 +90,7 @@ def headline(request: Request | None = None) -> Review:
         ),
     )
     if notes := costing.notes:
-        layout.note(" ".join(notes))
+        layout.caption(" ".join(notes))
     if revises := session.app_state().revises:
         with layout.contained():
             decision = decision_in(backend.request_store().with_history(revises)[1])

@@ -6,7 +6,7 @@ from costcore.planning.scale_up import EXPONENT, PRESETS, Forecast
 from flopsheet.state import examples
 from pages.scale_up.charts import handle_places
 from pages.scale_up.live import from_a_pilot
-from pages.shared.live_panel import Stage
+from pages.shared.live_panel import LivePanel
 from pages.ui import controls, layout, script, session
 from pages.ui.charts.live import LiveChart
 from pages.ui.editor import Rows, quantity_column, table_editor
@@ -17,7 +17,7 @@ PLAN = Form("scale_up")
 
 def draw() -> None:
     layout.examples("scale_up", examples.SCALE_UP)
-    shown = Stage(from_a_pilot)
+    shown = LivePanel(from_a_pilot)
     ahead = shown.found
     shown.headline()
     picture, sliders = st.container(key="picture-and-sliders").columns([5, 2], gap="medium")
@@ -29,8 +29,8 @@ def draw() -> None:
     with picture, st.container(key="handled"):
         handle(ahead, shown.drawn)
         shown.chart(beside=lambda: PLAN.choice("axes", label_visibility="collapsed"))
-    layout.fold("Choose k, or fit it to your pilots", lambda: _origins_of_k(ahead))
-    layout.working(ahead.working)
+    layout.expander("Choose k, or fit it to your pilots", lambda: _origins_of_k(ahead))
+    layout.show_calculation(ahead.working)
 
 
 def handle(ahead: Forecast, drawn: LiveChart) -> None:
@@ -49,7 +49,7 @@ def _origins_of_k(ahead: Forecast) -> None:
 
 def _parts(ahead: Forecast) -> None:
     plan = ahead.plan
-    layout.say(
+    layout.text(
         f"k = {plan.k:.2f} is a compute part of {ahead.compute_part:g} and a tuning part of {ahead.tuning_part:+.2f}. "
         "Compute is 6 × parameters × tokens, so its part is 1 when one of them grows and 2 when both do. The tuning "
         "part is positive when larger runs need more attempts, and negative when small pilots take over the tuning."
@@ -76,7 +76,7 @@ def _pilots(ahead: Forecast) -> None:
     def read() -> Rows:
         return [dict(pilot) for pilot in session.app_state().scale_up.pilots]
 
-    layout.say(
+    layout.text(
         "Two pilots of different scales fit k, and three give it an interval. The curve moves to the fit."
     )
     columns = {

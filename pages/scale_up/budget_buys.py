@@ -5,7 +5,7 @@ import streamlit as st
 from costcore import InputError
 from costcore.base import display
 from pages.scale_up.live import budget_buys
-from pages.shared.live_panel import Stage
+from pages.shared.live_panel import LivePanel
 from pages.sidebar import sidebar
 from pages.sidebar.sidebar import Part
 from pages.ui import layout, session
@@ -16,7 +16,7 @@ def draw() -> None:
     pretrains = session.app_state().run.kind.is_pretraining
     sidebar.show(~Part.SIZE if pretrains else Part.COUNT | Part.PRICE)
     try:
-        shown = Stage(budget_buys)
+        shown = LivePanel(budget_buys)
     except InputError:
         Form().control("model_budget", width=280)
         raise
@@ -36,4 +36,4 @@ def draw() -> None:
                 replaces="Your run is now this model.",
                 icon=":material/check:",
             )
-    layout.working(best.working)
+    layout.show_calculation(best.working)

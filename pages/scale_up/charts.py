@@ -11,7 +11,7 @@ from costcore.planning.scale_up import Forecast
 from flopsheet.advice.optimal import BestModel
 from pages.ui.charts.axes import ChartAxis, round_up
 from pages.ui.charts.base import BLUE, GREY, ORANGE
-from pages.ui.charts.live import AT_REST, MARGIN, LiveCanvas, LiveChart, Viewing, samples, swatch
+from pages.ui.charts.live import AT_REST, MARGIN, LiveCanvas, LiveChart, Viewport, samples, swatch
 
 # Past the top or bottom of the plot, a drag moves the exponent one step in this many pixels.
 _PIXELS_A_STEP_OUTSIDE = 2
@@ -19,9 +19,9 @@ _PIXELS_A_STEP_OUTSIDE = 2
 _LABEL_SHARE, _READ_OUT_SHARE = 0.09, 0.3
 
 
-def power_law(ahead: Forecast, viewing: Viewing = AT_REST) -> LiveChart:
+def power_law(ahead: Forecast, viewport: Viewport = AT_REST) -> LiveChart:
     plan, (cost, guess, gap) = ahead.plan, ahead.amounts_shown
-    canvas = LiveCanvas(*_power_law_axes(ahead), viewing, 340)
+    canvas = LiveCanvas(*_power_law_axes(ahead), viewport, 340)
     x, y = canvas.x, canvas.y
     scales = samples(x, up_to=plan.scale)
     curve, straight = (np.asarray(growth.scaled_cost(plan.pilot_usd, scales, k)) for k in (plan.k, 1.0))
@@ -99,12 +99,12 @@ def handle_places(ahead: Forecast, canvas: LiveCanvas, exponents: Sequence[float
     }
 
 
-def loss_by_size(best: BestModel, viewing: Viewing = AT_REST) -> LiveChart:
+def loss_by_size(best: BestModel, viewport: Viewport = AT_REST) -> LiveChart:
     params, tokens, loss = best.same_compute()
     canvas = LiveCanvas(
         ChartAxis.around("Model size (parameters)", display.count, params, log=True, pad=0.02),
         ChartAxis.around("Predicted loss (nats per token)", display.number, loss, pad=0.5),
-        viewing,
+        viewport,
     )
     texts = (
         f"{display.count(n)} parameters on {display.count(d)} tokens: {value:.3f}"

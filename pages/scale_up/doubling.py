@@ -11,7 +11,7 @@ def draw() -> None:
     sidebar.show()
     if live_panel.time_without_price():
         return
-    shown = live_panel.Stage(doubling)
+    shown = live_panel.LivePanel(doubling)
     shown.headline()
     shown.chart(beside=lambda: Form("scale_up").choice("axes", label_visibility="collapsed"))
-    layout.working(shown.found.working)
+    layout.show_calculation(shown.found.working)

@@ -10,11 +10,11 @@ from flopsheet.advice.optimal import BestModel, best_model
 from flopsheet.state.app_state import AppState
 from pages.scale_up.charts import loss_by_size, power_law
 from pages.shared.cost_curves import cost_curves
-from pages.ui.live_view import Scene
+from pages.ui.live_view import LiveView
 from pages.ui.markup import Figure
 
 
-def from_a_pilot(app_state: AppState) -> Scene[Forecast]:
+def from_a_pilot(app_state: AppState) -> LiveView[Forecast]:
     ahead = forecast(app_state.scale_up, app_state.budget)
     cost, guess, gap = ahead.amounts_shown
     figures = [
@@ -25,10 +25,10 @@ def from_a_pilot(app_state: AppState) -> Scene[Forecast]:
         Figure("Gap", display.signed(gap), "Against the straight line"),
         Figure("Budget used", ahead.budget_used, f"Of {display.usd(ahead.budget_usd)} a month"),
     ]
-    return Scene(ahead, ahead.sentence, figures, partial(power_law, ahead))
+    return LiveView(ahead, ahead.sentence, figures, partial(power_law, ahead))
 
 
-def doubling(app_state: AppState) -> Scene[Bends]:
+def doubling(app_state: AppState) -> LiveView[Bends]:
     result = estimate(app_state.run)
     bends = Bends(result)
     fixed, growing = bends.doubled_usd
@@ -48,7 +48,7 @@ def doubling(app_state: AppState) -> Scene[Bends]:
             else "After pretraining, the task sets the data more than the model's size does.",
         ),
     ]
-    return Scene(
+    return LiveView(
         bends,
         bends.sentence,
         figures,
@@ -57,7 +57,7 @@ def doubling(app_state: AppState) -> Scene[Bends]:
     )
 
 
-def budget_buys(app_state: AppState) -> Scene[BestModel]:
+def budget_buys(app_state: AppState) -> LiveView[BestModel]:
     best = best_model(app_state.run, app_state.model_budget, app_state.scale_up.loss_law)
     figures = [
         Figure("Parameters", display.count(best.params), "Dense, trained in full"),
@@ -80,4 +80,4 @@ def budget_buys(app_state: AppState) -> Scene[BestModel]:
     if not kind.is_pretraining:
         sentence = f"In pretraining, {sentence}"
         note = f"No law gives the best size for {kind.name}. Of your run, only the GPUs and their price are used here."
-    return Scene(best, sentence, figures, partial(loss_by_size, best), note)
+    return LiveView(best, sentence, figures, partial(loss_by_size, best), note)

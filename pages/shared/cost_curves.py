@@ -8,15 +8,15 @@ from costcore.base import display
 from flopsheet.advice.bends import Bends, CostCurve
 from pages.ui.charts.axes import ChartAxis, round_up
 from pages.ui.charts.base import BLUE, PURPLE
-from pages.ui.charts.live import AT_REST, LiveCanvas, LiveChart, Viewing, samples, swatch
+from pages.ui.charts.live import AT_REST, LiveCanvas, LiveChart, Viewport, samples, swatch
 
 _X_TITLES = {"params": "Model size (parameters)", "gpu_hours": "GPU-hours"}
 
 
-def cost_curves(bends: Bends, log: bool, viewing: Viewing = AT_REST) -> LiveChart:
+def cost_curves(bends: Bends, log: bool, viewport: Viewport = AT_REST) -> LiveChart:
     size, cost = bends.own_size, bends.result.likely.cost_usd
     noun = bends.data_name
-    canvas = LiveCanvas(*_axes(bends, log), viewing)
+    canvas = LiveCanvas(*_axes(bends, log), viewport)
     fixed, *others = curves = bends.curves(np.union1d(samples(canvas.x), [size]))
     canvas.band(fixed.sizes, fixed.low, fixed.high, BLUE)
     canvas.curve(fixed.sizes, fixed.likely, BLUE, f"Fixed {noun}" if others else "")

@@ -13,18 +13,18 @@ from pages.shared.run_figures import figures_without_price
 from pages.sidebar import sidebar
 from pages.ui import layout, markup, screen, session
 from pages.ui.charts.live import LiveChart
-from pages.ui.live_view import Scene, for_scenes, stamp_of, viewing_on
+from pages.ui.live_view import LiveView, for_live_views, stamp_of, viewport_for
 
 T = TypeVar("T")
 
 
-class Stage(Generic[T]):
-    def __init__(self, build: Callable[[AppState], Scene[T]], app_state: AppState | None = None) -> None:
+class LivePanel(Generic[T]):
+    def __init__(self, build: Callable[[AppState], LiveView[T]], app_state: AppState | None = None) -> None:
         """Another `app_state` is the visitor's with figures from the ledger put in, which frames cannot look up."""
         app_state, phone = app_state or session.app_state(), screen.is_phone()
-        view, token = build.__name__, links.to_token(for_scenes(app_state))
-        self.scene = session.remembered("scene", (view, app_state), lambda: build(app_state))
-        self.viewing = viewing_on(phone)
+        view, token = build.__name__, links.to_token(for_live_views(app_state))
+        self.scene = session.cached("scene", (view, app_state), lambda: build(app_state))
+        self.viewport = viewport_for(phone)
         self.stamp = stamp_of(view, token, phone)
         self.source = {"view": view, "app_state": token, "phone": str(phone).lower()}
 
@@ -34,7 +34,7 @@ class Stage(Generic[T]):
 
     @cached_property
     def drawn(self) -> LiveChart:
-        return self.scene.chart(self.viewing)
+        return self.scene.chart(self.viewport)
 
     def headline(self) -> None:
         parts = self.scene.headline()
@@ -66,5 +66,5 @@ def time_without_price() -> bool:
     layout.answer(run.sentence)
     layout.figures(*figures_without_price(run))
     sidebar.sliders_on_phone()
-    layout.working(run.working)
+    layout.show_calculation(run.working)
     return True

@@ -13,7 +13,7 @@ def closed_runs() -> list[PastRun]:
     """None from a ledger that cannot be read. The pages that need it say why."""
     with suppress(InputError):
         ledger = backend.ledger()
-        return session.remembered("closed runs", bills.edition(ledger), lambda: bills.closed_runs(ledger))
+        return session.cached("closed runs", bills.edition(ledger), lambda: bills.closed_runs(ledger))
     return []
 
 

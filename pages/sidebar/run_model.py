@@ -40,7 +40,7 @@ def choose_teacher(run: Scenario) -> None:
 def say_if_approximate(model: Architecture | None) -> None:
     if model and model.approximate:
         size = display.count(model.params_total)
-        layout.note(f"{size} is an approximation: this family is not known. Type the size if you know it.")
+        layout.caption(f"{size} is an approximation: this family is not known. Type the size if you know it.")
 
 
 def _chooser(

@@ -48,7 +48,7 @@ def draw(run: Scenario, job: Job) -> None:
         RUN.text(
             "measured_on", label="Measured on (GPUs)", placeholder=f"{int(job.gpus):,}, as now", inline=True
         )
-    layout.note(_origin(run, job, uses_mfu))
+    layout.caption(_origin(run, job, uses_mfu))
     if run.speed_is_carried or run.changed_since_measured:
         _undo("It was measured on this run", "measured_here", measured_with=None)
     elif uses_mfu and run.stated_speed:

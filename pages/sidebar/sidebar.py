@@ -100,9 +100,9 @@ def run_controls(parts: Part = Part.ALL) -> None:
         _price_notes(run, job)
     if Part.SPEED in parts:
         in_view = {*sliders, *run_kind.boxes_of(run), *run_speed.boxes_of(run)}
-        layout.fold("More about the run", lambda: run_details.draw(job, in_view), icon=":material/tune:")
+        layout.expander("More about the run", lambda: run_details.draw(job, in_view), icon=":material/tune:")
         if extras := run_details.summary(run, in_view):
-            layout.note(f"Also set: {extras}.")
+            layout.caption(f"Also set: {extras}.")
 
 
 def _size(run: Scenario, sliders: run_sliders.Sliders) -> None:
@@ -153,15 +153,15 @@ def _name_gpu(name: str) -> None:
 def _price_notes(run: Scenario, job: Job) -> None:
     listed = None if run.peak_tflops else catalog_price(run.gpu, run.terms)
     if job.price_origin is None:
-        layout.note("The catalog has no price for this GPU.")
+        layout.caption("The catalog has no price for this GPU.")
     elif listed and own_price(run, run.terms):
         catalogs = f"the catalog's {display.usd(listed.usd_per_gpu_hour)} for the {job.card.name}"
-        layout.note(f"Your price. Empty the box for {catalogs}.")
+        layout.caption(f"Your price. Empty the box for {catalogs}.")
     else:
-        layout.note(job.price_origin.sentence)
+        layout.caption(job.price_origin.sentence)
     if job.interrupt_every is not None:
         every = display.duration(float(job.interrupt_every))
-        layout.note(f"On spot, interrupted every {every} ({job.interrupt_origin}).")
+        layout.caption(f"On spot, interrupted every {every} ({job.interrupt_origin}).")
         button(
             "Back to on-demand",
             "on_demand",

@@ -8,7 +8,7 @@ from costcore.planning.sweep import EVEN_PACE, MONTH_DAYS, SweepMonth
 from flopsheet.advice.generation import Resized
 from pages.ui.charts.axes import ChartAxis
 from pages.ui.charts.base import BLUE, GREY, ORANGE, PURPLE, RED, TEAL, faint, literal
-from pages.ui.charts.live import AT_REST, Flag, LiveCanvas, LiveChart, Viewing, swatch
+from pages.ui.charts.live import AT_REST, Flag, LiveCanvas, LiveChart, Viewport, swatch
 
 _SWEEP_COLOURS = (BLUE, TEAL, PURPLE)
 _DAYS = np.arange(1.0, MONTH_DAYS + 1)
@@ -16,12 +16,12 @@ _DAYS = np.arange(1.0, MONTH_DAYS + 1)
 _TOP, _TALLEST_COLUMN = 1.45, 1.25
 
 
-def month_filling(month: SweepMonth, viewing: Viewing = AT_REST, other: Resized | None = None) -> LiveChart:
+def month_filling(month: SweepMonth, viewport: Viewport = AT_REST, other: Resized | None = None) -> LiveChart:
     """Each day's column is what has been spent by its end."""
     canvas = LiveCanvas(
         ChartAxis("Day of the month", display.number, 0.4, MONTH_DAYS + 0.6, ticks=(1, 10, 20, 30)),
         ChartAxis("Budget spent", display.percent, 0, _TOP, ticks=(0, 0.25, 0.5, 0.75, 1)),
-        viewing,
+        viewport,
         330,
     )
     budget, _, _, rest = month.amounts_shown

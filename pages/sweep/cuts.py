@@ -46,12 +46,12 @@ def offers(month: SweepMonth) -> None:
     with st.container(border=True):
         if not cuts:
             why = "Unlock an axis, or" if room else "Not even one run fits:"
-            layout.say(
+            layout.text(
                 f"No cut to {sweep.name} fits the month. {why} shorten the runs, cut another sweep or raise the budget."
             )
             return
         which = f"in each of the {sweep.repeats:,} sweeps like" if sweep.repeats > 1 else "of"
-        layout.say(
+        layout.text(
             f"The month has room for {display.plural(room, 'run')} {which} {sweep.name}. These cuts keep the most:"
         )
         for place, cut in enumerate(cuts):
@@ -69,7 +69,7 @@ def offers(month: SweepMonth) -> None:
 def halving(month: SweepMonth) -> None:
     app_state = session.app_state()
     estimate = successive_halving(month.sweeps[app_state.open_sweep], app_state.halving)
-    layout.say(estimate.sentence)
+    layout.text(estimate.sentence)
     Form("halving").texts("eta", "cuts")
     for step in estimate.working:
-        layout.note(str(step))
+        layout.caption(str(step))

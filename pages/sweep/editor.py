@@ -22,7 +22,7 @@ def say_factors() -> None:
     """Show a note for each cost multiplier, since its input is in a collapsed section."""
     for sweep in session.app_state().sweeps:
         if sweep.factors:
-            layout.note(f"The cost of {sweep.name} includes {display.listing(sweep.factors)}.")
+            layout.caption(f"The cost of {sweep.name} includes {display.listing(sweep.factors)}.")
 
 
 def draw(month: SweepMonth) -> None:
@@ -39,12 +39,12 @@ def draw(month: SweepMonth) -> None:
         places = range(len(sweep.axes))
         _axis_sliders(places[:_AXES_IN_VIEW])
         if others := places[_AXES_IN_VIEW:]:
-            layout.fold("The other axes", lambda: _axis_sliders(others))
+            layout.expander("The other axes", lambda: _axis_sliders(others))
     form.control(
         "gpu_hours", sweep.gpu_hours or display.rounded(priced.base_gpu_hours), assumed=not sweep.gpu_hours
     )
     if sweep.gpu_hours is None:
-        layout.note("A run is the one in the sidebar, until you give its hours.")
+        layout.caption("A run is the one in the sidebar, until you give its hours.")
     if st.session_state.get(UNCHECKED) == (sweep.name, sweep.gpu_hours):
         layout.warnings(
             [

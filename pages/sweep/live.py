@@ -8,11 +8,11 @@ from flopsheet.advice.generation import resized
 from flopsheet.advice.unpriced import estimate_for
 from flopsheet.state.app_state import AppState
 from pages.sweep.charts import month_filling
-from pages.ui.live_view import Scene
+from pages.ui.live_view import LiveView
 from pages.ui.markup import Figure
 
 
-def sweeps(app_state: AppState) -> Scene[SweepMonth]:
+def sweeps(app_state: AppState) -> LiveView[SweepMonth]:
     run = estimate_for(app_state.sweeps, app_state.run)
     month = SweepMonth(
         tuple(price_sweep(sweep, run) for sweep in app_state.sweeps), app_state.budget, app_state.spent
@@ -28,4 +28,4 @@ def sweeps(app_state: AppState) -> Scene[SweepMonth]:
     ending = f" The money runs out on day {month.runs_out_on}." if month.runs_out_on else ""
     other = resized(month, run)
     chart = partial(month_filling, month, other=other)
-    return Scene(month, month.sentence + ending, figures, chart, other.sentence if other else "")
+    return LiveView(month, month.sentence + ending, figures, chart, other.sentence if other else "")

@@ -24,7 +24,7 @@ if standing:
     known = {"budget": standing.ceiling_usd or app_state.budget, "spent": max(standing.committed_usd, 0)}
     app_state = app_state.model_copy(update=known)
 
-shown = live_panel.Stage(sweeps, app_state)
+shown = live_panel.LivePanel(sweeps, app_state)
 month = shown.found
 shown.headline()
 editor.say_factors()
@@ -32,11 +32,11 @@ picture, controls = st.container(key="picture-and-sliders").columns([5, 3], gap=
 with controls, st.container(key="sliders"):
     editor.draw(month)
     if standing and standing.ceiling_usd:
-        layout.note(f"The budget is {standing.name}'s ceiling.")
+        layout.caption(f"The budget is {standing.name}'s ceiling.")
     else:
         Form().control("budget")
     if standing:
-        layout.note(
+        layout.caption(
             f"What is already spent is {standing.name}'s this month, with what else is reserved or approved."
         )
 with picture:
@@ -51,8 +51,8 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     editor.price(month)
     project.SENDER.button()
 project.SENDER.panel()
-layout.fold("Name, add, trim or lock the axes", editor.axes_table, icon=":material/table:")
-layout.fold("Read a W&B, Hydra or sbatch file", files.draw, icon=":material/upload_file:")
-layout.fold("More sweeps, more data and failed runs", lambda: editor.details(month))
-layout.fold("Stop poor runs early", lambda: cuts.halving(month))
-layout.working(month.working)
+layout.expander("Name, add, trim or lock the axes", editor.axes_table, icon=":material/table:")
+layout.expander("Read a W&B, Hydra or sbatch file", files.draw, icon=":material/upload_file:")
+layout.expander("More sweeps, more data and failed runs", lambda: editor.details(month))
+layout.expander("Stop poor runs early", lambda: cuts.halving(month))
+layout.show_calculation(month.working)

@@ -16,7 +16,7 @@ _LONGEST_PASTE = 2_000_000
 
 def draw() -> None:
     uploads.upload("Drop in a training log", "log", backend.upload_limit(), _take)
-    layout.fold("Or paste it", _pasting, icon=":material/content_paste:")
+    layout.expander("Or paste it", _pasting, icon=":material/content_paste:")
 
 
 def _pasting() -> None:

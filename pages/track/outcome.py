@@ -56,7 +56,7 @@ def details(report: TrackReport) -> None:
     if report.forecast:
         layout.chart(spend_and_forecast(report.forecast))
     sources = (f"{step.name}: {step.result} ({step.source})." for step in report.inputs[1:])
-    layout.note(" ".join([report.read_as, *report.notes, *sources]))
+    layout.caption(" ".join([report.read_as, *report.notes, *sources]))
     if not report.progress.log.is_invented:
         _use_speed(report)
         with layout.contained():
@@ -95,7 +95,7 @@ def _use_speed(report: TrackReport) -> None:
             icon=":material/speed:",
             disabled=run is None,
         )
-        layout.note(told)
+        layout.caption(told)
 
 
 def _attaching(report: TrackReport) -> None:
@@ -118,10 +118,10 @@ def _attaching(report: TrackReport) -> None:
             icon=":material/attach_file:",
             disabled=not may,
         )
-        layout.note(told or "It then shows in the lead's inbox, and in 'flopsheet ledger check'.")
+        layout.caption(told or "It then shows in the lead's inbox, and in 'flopsheet ledger check'.")
 
 
 def _attach(request: str) -> None:
     """The figures are worked out anew, since a click may arrive with the typing that it ended."""
     if outlook := terms.report().outlook:
-        session.tell(backend.request_store().attach(request, outlook).forecast)
+        session.notify(backend.request_store().attach(request, outlook).forecast)

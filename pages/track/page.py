@@ -17,4 +17,4 @@ with left:
 if report:
     with right:
         outcome.details(report)
-    layout.working(report.working)
+    layout.show_calculation(report.working)

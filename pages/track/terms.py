@@ -75,7 +75,7 @@ def draw(shown: TrackReport | None) -> None:
                 "budget", placeholder=display.usd_exact(approval.usd) if approval else "Optional", width=_BOX
             )
     _against(form, tracked)
-    layout.fold(
+    layout.expander(
         "GPU type and sequence length",
         lambda: _more(form, progress),
         key="track.more",

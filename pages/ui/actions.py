@@ -116,7 +116,7 @@ def confirm(path: str) -> None:
     inbox.buttons = {widget: each for widget, each in inbox.buttons.items() if inbox.is_current(widget)}
     for gone in [widget for widget in inbox.clicked if widget not in inbox.buttons]:
         inbox.clicked.remove(gone)
-        session.tell("The page changed before your click, so it did nothing. Look again.")
+        session.notify("The page changed before your click, so it did nothing. Look again.")
     if inbox.clicked:
         st.rerun()
     receipt = {"visit": inbox.visit, "answered": inbox.answered, "run": inbox.runs, "path": path}

@@ -51,7 +51,7 @@ def write_link() -> None:
     if session.has_problem(LINK):
         session.show_problem(LINK)
         return  # The damaged address stays, for the visitor to mend or report.
-    token, left_out = session.remembered(
+    token, left_out = session.cached(
         "token", session.app_state(), lambda: links.fitting_token(session.app_state())
     )
     _keep(token)

@@ -65,4 +65,4 @@ def saved(message: str, day: date | None = None) -> None:
     if day:
         opens_there = Month.of(day) == opening_month(ledger(), ledger().today())
         session.change("budget_view", month=None if opens_there else str(Month.of(day)))
-    session.tell(message)
+    session.notify(message)

@@ -46,6 +46,6 @@ class Draft:
                 self.changes.clear()
                 st.session_state[f"{self.key}.saved"] = True
             else:
-                session.tell("It is saved, and nothing has changed since.")
+                session.notify("It is saved, and nothing has changed since.")
 
         inputs.button(label, f"{self.key}.{key}", save_once, **options)

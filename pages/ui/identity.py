@@ -48,11 +48,11 @@ def admit() -> bool:
         layout.title("Sign in to Flopsheet")
         if team is None:
             print(f"flopsheet: {refusal}", file=sys.stderr)
-            layout.problem("This server's team file cannot be used, so nobody is let in. Its log says why.")
+            layout.error("This server's team file cannot be used, so nobody is let in. Its log says why.")
         elif actor().name:
-            layout.problem(f"{refusal} Ask a lead to add you.")
+            layout.error(f"{refusal} Ask a lead to add you.")
         elif team.header:
-            layout.problem(
+            layout.error(
                 f"The proxy did not say who you are, with {team.header} and the right {SECRET_HEADER}. "
                 "Use your team's address."
             )
@@ -82,7 +82,7 @@ def _sign_in_buttons() -> None:
     if actor().name:
         st.button("Sign out", on_click=_sign_out)
     else:
-        layout.say("This server holds a team's requests and spend. You will come back to this address.")
+        layout.text("This server holds a team's requests and spend. You will come back to this address.")
         st.button("Sign in", on_click=st.login, type="primary", icon=":material/login:")
 
 
@@ -96,11 +96,11 @@ def footer() -> None:
         who = actor()
         led = "every project" if who.leads_all else ", ".join(sorted(who.projects))
         with st.container(horizontal=True, vertical_alignment="center"):
-            layout.note(f"Signed in as {who}, {f'a lead of {led}' if led else 'a member'}.")
+            layout.caption(f"Signed in as {who}, {f'a lead of {led}' if led else 'a member'}.")
             if team.auth:
                 st.button("Sign out", on_click=_sign_out, type="tertiary")
     elif exposure.is_demo() and _is_shared():
-        layout.note("This is a demo. Each visitor's ledger is private, and ends with their tab.")
+        layout.caption("This is a demo. Each visitor's ledger is private, and ends with their tab.")
 
 
 def name_box() -> None:

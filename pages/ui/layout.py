@@ -60,15 +60,15 @@ def answer(sentence: str, key: str = "answer") -> None:
     st.container(key=key).html(markup.answer(sentence))
 
 
-def say(text: str) -> None:
+def text(text: str) -> None:
     st.markdown(markdown_text(text))
 
 
-def note(text: str) -> None:
+def caption(text: str) -> None:
     st.caption(markdown_text(text))
 
 
-def problem(message: str) -> None:
+def error(message: str) -> None:
     st.error(markdown_text(message), icon=":material/error:")
 
 
@@ -82,8 +82,8 @@ def contained() -> Iterator[None]:
     """A refusal inside is shown in place, and the rest of the page is still drawn."""
     try:
         yield
-    except InputError as error:
-        problem(str(error))
+    except InputError as refusal:
+        error(str(refusal))
 
 
 def figures(*shown: Figure, key: str = "figures") -> None:
@@ -148,10 +148,10 @@ def under(drawn: Drawing) -> Iterator[None]:
         csv_download(drawn.data, drawn.name)
 
 
-def chart(drawn: Drawing, caption: str = "") -> None:
+def chart(drawn: Drawing, summary: str = "") -> None:
     plot(drawn)
     with under(drawn):
-        note(caption or drawn.summary)
+        caption(summary or drawn.summary)
 
 
 def table(rows: Sequence[Mapping[str, object]], **options: Any) -> None:
@@ -167,7 +167,7 @@ def text_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     st.markdown(markdown_table(header, rows), width="stretch")
 
 
-def fold(label: str, draw: Callable[[], object], key: str | None = None, **options: Any) -> None:
+def expander(label: str, draw: Callable[[], object], key: str | None = None, **options: Any) -> None:
     """An expander whose content costs nothing until it is opened."""
     expander = st.expander(label, key=f"fold.{key or label}", on_change="rerun", **options)
     if expander.open:
@@ -209,7 +209,7 @@ def steps(shown: Iterable[Step], key: str, closing: str = "") -> None:
     st.container(key=f"working-{key}").markdown("\n".join([*items, "", markdown_text(closing)]))
 
 
-def working(shown: Iterable[Step], closing: str = "", label: str = "Show the working") -> None:
+def show_calculation(shown: Iterable[Step], closing: str = "", label: str = "Show the working") -> None:
     with st.expander(label, icon=":material/function:"):
         steps(shown, label, closing)
 
@@ -247,6 +247,6 @@ def undo_offer(page: str) -> None:
     # Always there, so that what follows it keeps its place.
     with st.container(key="undo", horizontal=True, vertical_alignment="center", width="content"):
         if last := session.replacement():
-            say(last.message)
+            text(last.message)
             button("Undo", "undo.replacement", last.undo, icon=":material/undo:")
             button("Keep it", "undo.keep", session.accept_replacement, type="tertiary")

@@ -8,16 +8,16 @@ from typing import Generic, TypeVar
 from costcore.catalog import prices
 from flopsheet.state.app_state import AppState
 from pages.ui import markup
-from pages.ui.charts.live import LAPTOP_PX, PHONE_PX, LiveChart, Viewing
+from pages.ui.charts.live import LAPTOP_PX, PHONE_PX, LiveChart, Viewport
 from pages.ui.markup import Figure
 
 T = TypeVar("T")
 
-Draw = Callable[[Viewing], LiveChart]
+Draw = Callable[[Viewport], LiveChart]
 
 
 @dataclass(frozen=True)
-class Scene(Generic[T]):
+class LiveView(Generic[T]):
     found: T  # the result behind it, for the rest of the view
     answer: str
     figures: Sequence[Figure]
@@ -31,7 +31,7 @@ class Scene(Generic[T]):
         return parts | ({"note": markup.note(self.note)} if self.note else {})
 
 
-def for_scenes(app_state: AppState) -> AppState:
+def for_live_views(app_state: AppState) -> AppState:
     """Without the parts that no scene uses, which can be large."""
     unused = {
         "study": None,
@@ -45,8 +45,8 @@ def for_scenes(app_state: AppState) -> AppState:
     return app_state.model_copy(update={**unused, "other_kinds": ()})
 
 
-def viewing_on(phone: bool) -> Viewing:
-    return Viewing(PHONE_PX if phone else LAPTOP_PX)
+def viewport_for(phone: bool) -> Viewport:
+    return Viewport(PHONE_PX if phone else LAPTOP_PX)
 
 
 def stamp_of(view: str, token: str, phone: bool) -> str:

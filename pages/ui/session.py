@@ -114,11 +114,11 @@ def show_problem(key: str) -> None:
         st.error(markdown_text(standing.message), icon=":material/error:")
 
 
-def tell(message: str) -> None:
+def notify(message: str) -> None:
     st.session_state["news"] = message
 
 
-def show_news() -> None:
+def show_notifications() -> None:
     if message := st.session_state.pop("news", None):
         st.toast(markdown_text(message), icon=":material/check:")
 
@@ -151,7 +151,7 @@ def accept_replacement() -> None:
     st.session_state.pop("replacement", None)
 
 
-def remembered(name: str, depends_on: object, compute: Callable[[], T]) -> T:
+def cached(name: str, depends_on: object, compute: Callable[[], T]) -> T:
     """The visitor's last result of this name, for as long as its inputs and the prices stay equal."""
     depends_on = (depends_on, prices.edition())
     inputs, value = st.session_state.get(f"remembered.{name}", (object(), None))
@@ -170,4 +170,4 @@ def forget(*names: str) -> None:
 def result() -> Estimate:
     """The estimate of the visitor's run."""
     run = app_state().run
-    return remembered("estimate", run, lambda: estimate(run))
+    return cached("estimate", run, lambda: estimate(run))

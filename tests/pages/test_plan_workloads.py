@@ -13,7 +13,7 @@ from pages.gpus import live as gpus
 from pages.gpus import live_plans
 from pages.scale_up import live as scale_up
 from pages.sweep import live as sweep
-from pages.ui.charts.live import AT_REST, Viewing
+from pages.ui.charts.live import AT_REST, Viewport
 from tests.pages.driver import Visitor
 from tests.workloads import GRPO, RUNS
 
@@ -35,7 +35,7 @@ def test_every_scene_takes_every_workload_and_keeps_its_traces_while_a_slider_is
     app_state = sheet_of(RUNS[name])
     canvas = build(app_state).chart(AT_REST).canvas
     moved = sliders.slider(app_state, "run.gpus").moved(app_state, "4")
-    assert len(build(moved).chart(Viewing(before=canvas)).canvas.all_traces()) == len(canvas.all_traces())
+    assert len(build(moved).chart(Viewport(before=canvas)).canvas.all_traces()) == len(canvas.all_traces())
 
 
 @pytest.mark.parametrize(

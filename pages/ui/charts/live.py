@@ -30,14 +30,14 @@ Outline = tuple[list[float], list[float]]
 
 
 @dataclass(frozen=True)
-class Viewing:
+class Viewport:
     """How a chart is seen. While a slider is held, it keeps the axes of the chart from `before`."""
 
     width_px: int = LAPTOP_PX
     before: "LiveCanvas | None" = None
 
 
-AT_REST = Viewing()
+AT_REST = Viewport()
 
 
 class Flag(NamedTuple):
@@ -84,10 +84,10 @@ class LiveCanvas(Canvas):
     x: ChartAxis
     y: ChartAxis
 
-    def __init__(self, x: ChartAxis, y: ChartAxis, viewing: Viewing, height: int = 320) -> None:
-        before = viewing.before
+    def __init__(self, x: ChartAxis, y: ChartAxis, viewport: Viewport, height: int = 320) -> None:
+        before = viewport.before
         super().__init__(before.x if before else x, before.y if before else y, height)
-        self.before, self.width_px = before, viewing.width_px
+        self.before, self.width_px = before, viewport.width_px
         self.plot_height = height - MARGIN["t"] - MARGIN["b"]
         self.curves: list[Outline] = []
         self.spots: list[_Spot] = []
