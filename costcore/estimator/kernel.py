@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from costcore.base import display
-from costcore.base.calculation import Step, Calculation
+from costcore.base.calculation import Calculation, Step
 from costcore.base.origin import TYPED, Origin, assumed
 from costcore.estimator import evidence
 from costcore.estimator.job import Job

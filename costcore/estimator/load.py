@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from costcore.base import display
-from costcore.base.calculation import Step, Calculation
+from costcore.base.calculation import Calculation, Step
 from costcore.base.origin import TYPED, Origin, assumed
 from costcore.catalog.architecture import Architecture
 from costcore.estimator.data import CAP_OVER_MEAN, EXAMPLES_PER_STEP, Data

@@ -1,7 +1,7 @@
 """The steps behind one run's memory figures, and the settings that were assumed for them."""
 
 from costcore.base import display
-from costcore.base.calculation import Step, Calculation
+from costcore.base.calculation import Calculation, Step
 from costcore.base.display import gib
 from costcore.base.origin import TYPED, assumed
 from costcore.estimator.footprint import MICRO_BATCH_SHARE, MICRO_BATCH_TOKENS, SPARED_BYTES, Footprint

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from costcore.base import display
-from costcore.base.calculation import Step, Calculation
+from costcore.base.calculation import Calculation, Step
 from costcore.base.origin import TYPED, assumed
 from costcore.catalog.accelerators import Accelerator
 from costcore.catalog.fitted import Fitted

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from costcore.base import display
-from costcore.base.calculation import Step, Calculation
+from costcore.base.calculation import Calculation, Step
 from costcore.estimator.job import Job
 from costcore.estimator.load import flops_per_item
 from costcore.estimator.steps import Key, n

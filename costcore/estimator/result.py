@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from costcore.base import display
-from costcore.base.calculation import Step, Calculation
+from costcore.base.calculation import Calculation, Step
 from costcore.base.origin import Origin
 from costcore.estimator import kernel
 from costcore.estimator.cautions import Caution, cautions_for

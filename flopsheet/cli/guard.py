@@ -39,20 +39,20 @@ def add_options(parser: Parser) -> None:
 
 
 def answer(args: argparse.Namespace) -> Answer:
-    request_store = RequestStore(Ledger.existing(args.db))
-    ticket = request_store.ticket(args.id)
+    store = RequestStore(Ledger.existing(args.db))
+    ticket = store.ticket(args.id)
     launches.check_room(ticket, 0)
     given_hours = None if args.gpu_hours is None else launches.LAUNCH_HOURS.read(args.gpu_hours)
     command = commands.guarded(args.command, ticket.tag, given_hours)
     if command.note:
         _tell(command.note)
-    launch = launches.reserve(request_store, ticket.id, command.gpu_hours, command.tasks, command.summary)
-    run = _GuardedRun(request_store, launch, command, args, ChildProcess())
+    launch = launches.reserve(store, ticket.id, command.gpu_hours, command.tasks, command.summary)
+    run = _GuardedRun(store, launch, command, args, ChildProcess())
     with run.child.receiving_signals():
         _tell(
             f"Reserved {HOURS.show(launch.gpu_hours)} ({display.usd_exact(launch.usd)}) of request {ticket.id}."
         )
-        for remark in _remarks(request_store, ticket, command):
+        for remark in _remarks(store, ticket, command):
             _tell(remark)
         status = run.run({**os.environ, "FLOPSHEET_REQUEST": ticket.id, "FLOPSHEET_TAG": ticket.tag})
         if not run.job:
@@ -61,11 +61,11 @@ def answer(args: argparse.Namespace) -> Answer:
     return Answer(fields={**fields, "exit_status": status}, status=status)
 
 
-def _remarks(request_store: RequestStore, ticket: Ticket, command: GuardedCommand) -> Iterator[str]:
+def _remarks(store: RequestStore, ticket: Ticket, command: GuardedCommand) -> Iterator[str]:
     if command.slurm is None:
         yield f"It is yours to tag: {ticket.tag} in a job's comment or name, or {TAG}={ticket.id} on a resource."
     with suppress(InputError):
-        if Funds.of(request_store.ledger).unfunded(ticket.project, request_store.ledger.today(), 1).any():
+        if Funds.of(store.ledger).unfunded(ticket.project, store.ledger.today(), 1).any():
             yield f"No allocation of {ticket.project} covers today."
 
 
@@ -73,7 +73,7 @@ def _remarks(request_store: RequestStore, ticket: Ticket, command: GuardedComman
 class _GuardedRun:
     """Runs a command whose hours are reserved, and records what became of them."""
 
-    request_store: RequestStore
+    store: RequestStore
     launch: Launch
     command: GuardedCommand
     args: argparse.Namespace
@@ -105,7 +105,7 @@ class _GuardedRun:
         if job and not self.job and slurm and slurm.program is SBATCH:
             self.job = job
             with _recording():
-                launches.confirm(self.request_store, self.launch, job, cluster)
+                launches.confirm(self.store, self.launch, job, cluster)
             if slurm.is_quiet_sbatch:
                 return
         write_through(sys.stderr if self.args.json else sys.stdout, line)
@@ -116,12 +116,10 @@ class _GuardedRun:
         errors = self.child.errors.decode(errors="replace")
         with _recording(), suppress(launches.NothingHeldError):
             if self.child.process is None or (slurm and slurm_output.made_no_job(slurm, status, errors)):
-                launches.release(
-                    self.request_store, launch.request, launch.id, why=f"it ended with status {status}"
-                )
+                launches.release(self.store, launch.request, launch.id, why=f"it ended with status {status}")
                 _tell("Nothing was launched, so the hours are given back.")
                 return
-            launches.confirm(self.request_store, launch)
+            launches.confirm(self.store, launch)
             if status:
                 ledger = ["--db", self.args.db] if self.args.db else []
                 release = ["flopsheet", "request", "release", launch.request, "--launch", str(launch.id)]

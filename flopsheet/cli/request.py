@@ -108,22 +108,22 @@ def _submit(args: argparse.Namespace) -> Answer:
     is_new = not (path and path.exists())
     notes = [f"This started a new ledger, at {path}."] if is_new else []
     asked = review.request_from(args, ledger_path=None if is_new else str(path))
-    request, request_store = _checked(ledger, asked, args), RequestStore(ledger)
+    request, store = _checked(ledger, asked, args), RequestStore(ledger)
     notes += [
         f"The same work was sent before. {each.sentence}" for each in drafts.sent_as(ledger, request)[:1]
     ]
     notes += cost_request(request).notes
-    ticket = (request_store.submit_and_approve if args.approve else request_store.submit)(request, args.note)
-    return _told(request_store, ticket.id, args, notes)
+    ticket = (store.submit_and_approve if args.approve else store.submit)(request, args.note)
+    return _told(store, ticket.id, args, notes)
 
 
 def _revise(args: argparse.Namespace) -> Answer:
-    request_store = _desk(args)
-    ticket = request_store.ticket(args.id)
-    request = _checked(request_store.ledger, review.request_from(args, request_store.document(ticket)), args)
+    store = _desk(args)
+    ticket = store.ticket(args.id)
+    request = _checked(store.ledger, review.request_from(args, store.document(ticket)), args)
     return _told(
-        request_store,
-        request_store.revise(
+        store,
+        store.revise(
             ticket.id, request, args.note, ticket.revision if args.revision is None else args.revision
         ).id,
         args,
@@ -131,42 +131,42 @@ def _revise(args: argparse.Namespace) -> Answer:
 
 
 def _approve(args: argparse.Namespace) -> Answer:
-    request_store = _desk(args)
+    store = _desk(args)
     try:
-        request_store.approve(args.id, args.note, args.revision, args.usd, args.gpu_hours)
+        store.approve(args.id, args.note, args.revision, args.usd, args.gpu_hours)
     except RefusedError as refusal:
-        refusal.fields = _told(request_store, args.id, args).fields
+        refusal.fields = _told(store, args.id, args).fields
         raise
-    return _told(request_store, args.id, args)
+    return _told(store, args.id, args)
 
 
 def _plain(step: Callable[[RequestStore, str, str, int | None], Ticket], args: argparse.Namespace) -> Answer:
-    request_store = _desk(args)
-    return _told(request_store, step(request_store, args.id, args.note, args.revision).id, args)
+    store = _desk(args)
+    return _told(store, step(store, args.id, args.note, args.revision).id, args)
 
 
 def _close(args: argparse.Namespace) -> Answer:
-    request_store = _desk(args)
+    store = _desk(args)
     return _told(
-        request_store,
-        request_store.close(args.id, args.note, args.revision, args.outcome and Ending(args.outcome)).id,
+        store,
+        store.close(args.id, args.note, args.revision, args.outcome and Ending(args.outcome)).id,
         args,
     )
 
 
 def _outcome(args: argparse.Namespace) -> Answer:
-    request_store = _desk(args)
-    return _told(request_store, request_store.give_outcome(args.id, Ending(args.outcome), args.note).id, args)
+    store = _desk(args)
+    return _told(store, store.give_outcome(args.id, Ending(args.outcome), args.note).id, args)
 
 
 def _release(args: argparse.Namespace) -> Answer:
-    request_store = _desk(args)
-    return _told(request_store, launches.release(request_store, args.id, args.launch, args.note).id, args)
+    store = _desk(args)
+    return _told(store, launches.release(store, args.id, args.launch, args.note).id, args)
 
 
 def _match(args: argparse.Namespace) -> Answer:
-    request_store = _desk(args)
-    return _told(request_store, launches.match(request_store, args.id, args.names, args.note).id, args)
+    store = _desk(args)
+    return _told(store, launches.match(store, args.id, args.names, args.note).id, args)
 
 
 def _show(args: argparse.Namespace) -> Answer:
@@ -174,20 +174,20 @@ def _show(args: argparse.Namespace) -> Answer:
 
 
 def _told(
-    request_store: RequestStore, request_id: str, args: argparse.Namespace, notes: list[str] | None = None
+    store: RequestStore, request_id: str, args: argparse.Namespace, notes: list[str] | None = None
 ) -> Answer:
-    ticket, events = request_store.with_history(request_id)
+    ticket, events = store.with_history(request_id)
     findings, held, notes = (
-        request_store.findings(ticket),
-        launches.holding(request_store, ticket),
+        store.findings(ticket),
+        launches.holding(store, ticket),
         notes or [],
     )
-    notes += [each.lesson for each in bills_in(request_store.ledger, ticket.id)]
+    notes += [each.lesson for each in bills_in(store.ledger, ticket.id)]
     try:
         if getattr(args, "memo", None):
             write_file(args.memo, decision_memo(ticket, events, findings).for_file(args.memo))
         if getattr(args, "save", None):
-            write_file(args.save, request_store.document(ticket).to_json())
+            write_file(args.save, store.document(ticket).to_json())
     except InputError as error:
         raise InputError(f"{error} {ticket.sentence}") from None
     lines = [ticket.sentence, f"{ticket.purpose}, for {ticket.project}.", *notes]

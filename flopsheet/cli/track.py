@@ -88,20 +88,20 @@ class _OfRequest(_Alone):
         if tracked.budget:
             raise InputError("A request has its own approved amount, so leave this out.", "budget")
         super().__init__(tracked)
-        self.request_store = RequestStore(Ledger.existing(path))
-        self.id = self.request_store.ticket(request_id).id
+        self.store = RequestStore(Ledger.existing(path))
+        self.id = self.store.ticket(request_id).id
 
     def plan(self) -> RunPlan:
         from flopsheet.state.tracking import plan_of_request
 
-        return plan_of_request(self.tracked, self.request_store, self.request_store.ticket(self.id))
+        return plan_of_request(self.tracked, self.store, self.store.ticket(self.id))
 
     def attach(self, report: TrackReport) -> list[str]:
         """One that cannot be stored is still worth printing."""
         if (outlook := report.outlook) is None:
             return []
         try:
-            self.request_store.attach(self.id, outlook)
+            self.store.attach(self.id, outlook)
         except InputError as error:
             return [f"It is not attached. {error}"]
         return [f"It is attached to request {self.id}."]

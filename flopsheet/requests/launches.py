@@ -46,19 +46,19 @@ def guard_line(ticket: Ticket, db: str | None) -> str:
 
 
 def reserve(
-    request_store: RequestStore, request_id: str, gpu_hours: float, tasks: int = 1, command: str = ""
+    store: RequestStore, request_id: str, gpu_hours: float, tasks: int = 1, command: str = ""
 ) -> Launch:
     """The room is checked and taken in one transaction, so launches that race cannot share it."""
     gpu_hours = LAUNCH_HOURS.read(gpu_hours)
-    with request_store.step(request_id, "launched", Status) as (connection, ticket):
-        request_store.must_have_a_part_in(ticket, "launch")
+    with store.step(request_id, "launched", Status) as (connection, ticket):
+        store.must_have_a_part_in(ticket, "launch")
         check_room(ticket, gpu_hours)
-        _bring_forward(request_store, connection, ticket)
+        _bring_forward(store, connection, ticket)
         usd = gpu_hours * ticket.approved_usd / ticket.approved_gpu_hours
         row = (
             ticket.id,
-            request_store.actor.name,
-            int(request_store.ledger.clock().timestamp()),
+            store.actor.name,
+            int(store.ledger.clock().timestamp()),
             gpu_hours,
             usd,
             tasks,
@@ -70,9 +70,7 @@ def reserve(
         )
         launch = Launch(cursor.lastrowid or 0, ticket.id, gpu_hours, usd)
         shown = command.encode(errors="replace").decode()[:_LONGEST_COMMAND]
-        request_store.record(
-            connection, ticket.id, "reserved", "", (usd, gpu_hours), f"{launch.words}: {shown}"
-        )
+        store.record(connection, ticket.id, "reserved", "", (usd, gpu_hours), f"{launch.words}: {shown}")
     return launch
 
 
@@ -89,14 +87,14 @@ def check_room(ticket: Ticket, gpu_hours: float) -> None:
         )
 
 
-def _bring_forward(request_store: RequestStore, connection: sqlite3.Connection, ticket: Ticket) -> None:
+def _bring_forward(store: RequestStore, connection: sqlite3.Connection, ticket: Ticket) -> None:
     """A launch before its start moves the whole request to today, so it must fit from today."""
-    today = request_store.ledger.today()
+    today = store.ledger.today()
     query = "UPDATE requests SET start = :start WHERE id = :id AND start > :start"
     if not connection.execute(query, {"start": seconds_of(today), "id": ticket.id}).rowcount:
         return
     ask = replace(ticket.ask.times(ticket.unused_usd / ticket.ask.usd), starts=None)
-    limit = ask.tightest(Funds.of(request_store.ledger, without=[ticket.id]))
+    limit = ask.tightest(Funds.of(store.ledger, without=[ticket.id]))
     if limit and (finding := next(over_budget("From today it takes", ask.usd, ask.gpu_hours, limit), None)):
         raise RefusedError(
             f"Request {ticket.id} is approved to start on {ticket.figures.starts}. "
@@ -104,20 +102,18 @@ def _bring_forward(request_store: RequestStore, connection: sqlite3.Connection, 
         )
 
 
-def confirm(request_store: RequestStore, launch: Launch, job: str = "", cluster: str = "") -> None:
-    with request_store.ledger.writing() as connection:
+def confirm(store: RequestStore, launch: Launch, job: str = "", cluster: str = "") -> None:
+    with store.ledger.writing() as connection:
         connection.execute(
             "UPDATE launches SET has_started = 1, job = ?, cluster = ? WHERE id = ?",
             (job, cluster, launch.id),
         )
-        request_store.record(
-            connection, launch.request, "launched", detail=f"{launch._replace(job=job).words}."
-        )
+        store.record(connection, launch.request, "launched", detail=f"{launch._replace(job=job).words}.")
 
 
-def holding(request_store: RequestStore, ticket: Ticket) -> list[Launch]:
+def holding(store: RequestStore, ticket: Ticket) -> list[Launch]:
     """Its launches that still hold something, each with what it holds."""
-    with request_store.ledger.reading() as connection:
+    with store.ledger.reading() as connection:
         held = holds.held(connection, ticket.id)
         return [
             Launch(each.launch, ticket.id, each.gpu_hours, each.usd, each.job)
@@ -127,36 +123,34 @@ def holding(request_store: RequestStore, ticket: Ticket) -> list[Launch]:
 
 
 def release(
-    request_store: RequestStore, request_id: str, launch_id: int | None = None, note: str = "", why: str = ""
+    store: RequestStore, request_id: str, launch_id: int | None = None, note: str = "", why: str = ""
 ) -> Ticket:
     """Gives back what one launch holds, or all of them. A job that an import shows as running stays reserved."""
-    with request_store.step(request_id, "released", Status) as (connection, ticket):
-        request_store.must_have_a_part_in(ticket, "release")
-        chosen = [each for each in holding(request_store, ticket) if launch_id in (None, each.id)]
+    with store.step(request_id, "released", Status) as (connection, ticket):
+        store.must_have_a_part_in(ticket, "release")
+        chosen = [each for each in holding(store, ticket) if launch_id in (None, each.id)]
         if not chosen:
             which = "no launch" if launch_id is None else f"no launch {launch_id}"
             raise NothingHeldError(f"Request {ticket.id} has {which} that holds anything.")
         for launch in chosen:
             connection.execute("UPDATE launches SET is_released = 1 WHERE id = ?", (launch.id,))
             detail = f"{launch.words}: {why}." if why else f"{launch.words}."
-            request_store.record(
-                connection, ticket.id, "released", note, (launch.usd, launch.gpu_hours), detail
-            )
-    return request_store.ticket(request_id)
+            store.record(connection, ticket.id, "released", note, (launch.usd, launch.gpu_hours), detail)
+    return store.ticket(request_id)
 
 
-def approved_on(request_store: RequestStore, ticket: Ticket) -> date:
-    with request_store.ledger.reading() as connection:
+def approved_on(store: RequestStore, ticket: Ticket) -> date:
+    with store.ledger.reading() as connection:
         events = tickets.history(connection, ticket)
     return next(date.fromisoformat(each.at[:10]) for each in events if each.action == Status.APPROVED)
 
 
-def match(request_store: RequestStore, request_id: str, names: Collection[str], note: str = "") -> Ticket:
+def match(store: RequestStore, request_id: str, names: Collection[str], note: str = "") -> Ticket:
     """For work that was launched with no tag: its project's jobs of these names, since the approval's day."""
-    with request_store.step(request_id, "matched", (Status.APPROVED, Status.CLOSED)) as (connection, ticket):
-        request_store.actor.must_lead("say which jobs a request paid for", ticket.project)
-        since = approved_on(request_store, ticket)
-        costs = request_store.ledger.untagged_jobs(ticket.project, since)
+    with store.step(request_id, "matched", (Status.APPROVED, Status.CLOSED)) as (connection, ticket):
+        store.actor.must_lead("say which jobs a request paid for", ticket.project)
+        since = approved_on(store, ticket)
+        costs = store.ledger.untagged_jobs(ticket.project, since)
         if missing := [quoted(name) for name in names if name not in costs]:
             raise InputError(
                 f"{ticket.project} has no untagged job named {display.listing(missing, last='or')} since {since}."
@@ -166,7 +160,7 @@ def match(request_store: RequestStore, request_id: str, names: Collection[str], 
         ids = [entry_id for found in rows for (entry_id,) in found]
         records.correct(connection, ids, {"request": ticket.id})
         detail = f"{display.plural(len(ids), 'record')} named {display.listing(list(map(quoted, names)))}."
-        request_store.record(
+        store.record(
             connection, ticket.id, "matched", note, (sum(costs[name] for name in set(names)), None), detail
         )
-    return request_store.ticket(request_id)
+    return store.ticket(request_id)

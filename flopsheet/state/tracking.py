@@ -27,8 +27,8 @@ _SAME_MODEL = 1.15
 _SAME_STEP = 1.1
 
 
-def plan_of_request(tracked: Tracked, request_store: RequestStore, ticket: Ticket) -> RunPlan:
-    runs, figures = request_store.document(ticket).runs_as_priced, ticket.figures
+def plan_of_request(tracked: Tracked, store: RequestStore, ticket: Ticket) -> RunPlan:
+    runs, figures = store.document(ticket).runs_as_priced, ticket.figures
     *parts, _whole = figures.parts
     if len(runs) > 1 and not 1 <= (tracked.run or 0) <= len(runs):
         choices = {str(number): name for number, (name, _) in enumerate(parts[: len(runs)], start=1)}

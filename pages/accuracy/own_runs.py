@@ -18,7 +18,9 @@ _ERROR = st.column_config.NumberColumn(format="%+.0f%%")
 def draw(scores: Scores) -> None:
     with layout.contained():
         _bills(bills_in(backend.ledger()))
-    layout.text(f"Finished runs correct later estimates, each as far as it is alike. {scores.helped_sentence}")
+    layout.text(
+        f"Finished runs correct later estimates, each as far as it is alike. {scores.helped_sentence}"
+    )
     uploads.table_upload(
         "Add earlier runs, with columns params_total, tokens, gpu, gpu_count and gpu_hours",
         "history",

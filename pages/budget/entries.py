@@ -187,7 +187,9 @@ def plans(view: View) -> None:
         for each in found
     ]
     layout.text_table(("Plan", "Project", "Estimate", "Actual", "Off by"), rows)
-    layout.caption("A plan is an entry of the kind 'planned', and counts as approved. Requests are on Review.")
+    layout.caption(
+        "A plan is an entry of the kind 'planned', and counts as approved. Requests are on Review."
+    )
     if view.is_example:
         return
     by_id = {each.id: each for each in found}

@@ -42,7 +42,9 @@ def draw() -> None:
     shown.chart()
     _controls(choice, form)
     deadline = session.app_state().search.deadline
-    layout.expander("When it would finish", lambda: layout.chart(finish_times(choice, deadline, shown.viewport)))
+    layout.expander(
+        "When it would finish", lambda: layout.chart(finish_times(choice, deadline, shown.viewport))
+    )
     layout.expander("The job, its checkpoints and hardware failures", lambda: _details(choice, form))
     layout.show_calculation(choice.working)
 

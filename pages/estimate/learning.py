@@ -30,7 +30,9 @@ def draw(result: Estimate) -> None:
                 lambda on: Form("run").set(learn=None if on else "off"),
                 help="Each counts as far as it is like this run. Your link holds their figures, but not their names.",
             )
-        layout.caption(correction_sentence(result) or ("" if held else "The team has finished runs like this."))
+        layout.caption(
+            correction_sentence(result) or ("" if held else "The team has finished runs like this.")
+        )
         if is_behind and run.learn != "off":
             button(
                 "Add the ledger's latest" if held else "Learn from them",

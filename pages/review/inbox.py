@@ -54,7 +54,9 @@ def draw() -> None:
     )
     _drafts()
     if is_example:
-        layout.caption("No request has been sent yet. To send one, use Send for approval, on Estimate or Sweep.")
+        layout.caption(
+            "No request has been sent yet. To send one, use Send for approval, on Estimate or Sweep."
+        )
         _lists(inbox, lambda ticket: _open_draft(RequestStore(ledger).document(ticket)))
     elif text := _search_box(inbox):
         found = search(ledger, text, most)

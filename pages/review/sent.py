@@ -19,9 +19,9 @@ from pages.ui.layout import Figure
 
 
 def draw(request_id: str) -> None:
-    request_store = backend.request_store()
+    store = backend.request_store()
     try:
-        ticket, events = request_store.with_history(request_id)
+        ticket, events = store.with_history(request_id)
     except InputError:
         layout.title("Where does this request stand?")
         _back()
@@ -36,8 +36,8 @@ def draw(request_id: str) -> None:
     layout.answer(ticket.sentence)
     _figures(ticket)
     turn.tell_if_overtaken(events)
-    funds = request_store.funds_for(ticket) if ticket.status in UNDECIDED else None
-    findings = request_store.findings(ticket, funds=funds)
+    funds = store.funds_for(ticket) if ticket.status in UNDECIDED else None
+    findings = store.findings(ticket, funds=funds)
     limit = ticket.ask.limit_in(funds) if funds and ticket.status is Status.SUBMITTED else None
     left, right = st.columns([6, 5], gap="medium")
     with left:
@@ -58,7 +58,9 @@ def draw(request_id: str) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         layout.report_downloads("Memo", partial(decision_memo, ticket, events, findings))
         st.code(open_request.link_to(ticket.id), None, wrap_lines=True)
-    layout.show_calculation(ticket.working, "The estimate and its prices are those of the day on which it was sent.")
+    layout.show_calculation(
+        ticket.working, "The estimate and its prices are those of the day on which it was sent."
+    )
 
 
 def _back() -> None:

@@ -36,7 +36,7 @@ class _Shown(NamedTuple):
     """The figures beside a button, and how to read them again when its click arrives."""
 
     figures: object = None
-    read: Callable[[RequestStore, Ticket], object] = lambda _desk, _ticket: None
+    read: Callable[[RequestStore, Ticket], object] = lambda _store, _ticket: None
 
 
 _NO_FIGURES = _Shown()
@@ -44,10 +44,10 @@ _NO_FIGURES = _Shown()
 
 class Turn:
     def __init__(self, ticket: Ticket) -> None:
-        self.ticket, self.request_store, self.key = ticket, backend.request_store(), f"request.{ticket.id}"
+        self.ticket, self.store, self.key = ticket, backend.request_store(), f"request.{ticket.id}"
         self.draft = Draft(self.key, note="", usd="", jobs=[], outcome=ticket.outcome)
-        self.has_a_part = self.request_store.has_a_part_in(ticket)
-        self.may_decide = ticket.status is Status.SUBMITTED and self.request_store.actor.leads(ticket.project)
+        self.has_a_part = self.store.has_a_part_in(ticket)
+        self.may_decide = ticket.status is Status.SUBMITTED and self.store.actor.leads(ticket.project)
 
     def tell_if_overtaken(self, events: list[Event]) -> None:
         if event := sightings.overtaken_by(self.ticket, events):
@@ -65,18 +65,18 @@ class Turn:
     ) -> None:
         ticket = self.ticket
 
-        def current_figures(request_store: RequestStore) -> object:
-            now = request_store.ticket(ticket.id)
+        def current_figures(store: RequestStore) -> object:
+            now = store.ticket(ticket.id)
             if (now.status, now.revision) != (ticket.status, ticket.revision):
                 return shown.figures  # The step judges this itself, and says who moved the request.
-            return shown.read(request_store, now)
+            return shown.read(store, now)
 
         def take() -> None:
             if st.session_state.get(f"{self.key}.{name}.taken") == ticket.last_event:
                 return  # the second click of a double click
-            request_store = backend.request_store()
-            with request_store.as_shown(shown.figures, partial(current_figures, request_store)):
-                after = step(request_store, ticket.id, self.draft["note"], ticket.revision)
+            store = backend.request_store()
+            with store.as_shown(shown.figures, partial(current_figures, store)):
+                after = step(store, ticket.id, self.draft["note"], ticket.revision)
             st.session_state[f"{self.key}.{name}.taken"] = ticket.last_event
             self.draft.changes.clear()
             sightings.own_step(after)
@@ -101,11 +101,11 @@ class Turn:
         self._launches()
         if ticket.status is Status.APPROVED:
             self._tracking()
-        if ticket.status in _ENDED or (is_open and self.request_store.is_own(ticket)):
+        if ticket.status in _ENDED or (is_open and self.store.is_own(ticket)):
             label = "Revise it" if is_open else "Start a new request from it"
             edit = partial(self._edit, ticket.id if is_open else None)
             button(label, f"{self.key}.edit", edit, replaces="It is now your draft.", icon=":material/edit:")
-        if self.request_store.actor.leads(ticket.project) and ticket.status in (
+        if self.store.actor.leads(ticket.project) and ticket.status in (
             Status.APPROVED,
             Status.CLOSED,
         ):
@@ -119,7 +119,7 @@ class Turn:
 
     def _right_sizing(self, funds: Funds) -> None:
         try:
-            proposal = self.request_store.proposal(self.ticket, funds)
+            proposal = self.store.proposal(self.ticket, funds)
         except InputError:
             return  # Today's catalog cannot price it. Its own figures still stand.
         if proposal:
@@ -139,8 +139,8 @@ class Turn:
         self.draft.box("note", NOTE.label, help=NOTE.help)
 
     def _decision(self, findings: list[Finding]) -> None:
-        def approve(request_store: RequestStore, request_id: str, note: str, revision: int) -> Ticket:
-            return request_store.approve(request_id, note, revision, *amount_in(self.draft["usd"]))
+        def approve(store: RequestStore, request_id: str, note: str, revision: int) -> Ticket:
+            return store.approve(request_id, note, revision, *amount_in(self.draft["usd"]))
 
         with st.container(border=True):
             self._note_box()
@@ -158,7 +158,7 @@ class Turn:
                 # A note approves past the blocking findings that were on the page, and no others.
                 shown = _Shown(
                     blocking_problems(findings),
-                    lambda request_store, now: blocking_problems(request_store.findings(now)),
+                    lambda store, now: blocking_problems(store.findings(now)),
                 )
                 self._button("Approve", "approve", approve, shown, type="primary", icon=":material/check:")
                 self._button(
@@ -169,7 +169,7 @@ class Turn:
     def _launching(self) -> None:
         ticket = self.ticket
         layout.text(f"{HOURS.show(ticket.unused_gpu_hours)} can still be launched:")
-        path = self.request_store.ledger.database.path
+        path = self.store.ledger.database.path
         st.code(launches.guard_line(ticket, str(path) if path else None), None, wrap_lines=True)
         layout.caption(
             f"In a cloud, tag its resources {TAG} = {ticket.id}. The next import turns a tag into its spend."
@@ -188,7 +188,7 @@ class Turn:
         button("Track its log", f"{self.key}.track", track, replaces, icon=":material/monitoring:")
 
     def _launches(self) -> None:
-        holding = launches.holding(self.request_store, self.ticket)
+        holding = launches.holding(self.store, self.ticket)
         for launch in holding:
             with st.container(horizontal=True, vertical_alignment="center"):
                 layout.text(
@@ -206,19 +206,19 @@ class Turn:
                     )
 
     def _matching(self) -> None:
-        since = launches.approved_on(self.request_store, self.ticket)
-        costs = self.request_store.ledger.untagged_jobs(self.ticket.project, since)
+        since = launches.approved_on(self.store, self.ticket)
+        costs = self.store.ledger.untagged_jobs(self.ticket.project, since)
         if not costs:
             layout.text(
                 f"The ledger has no untagged jobs of {self.ticket.project} since {since}. Import them first."
             )
             return
 
-        def match(request_store: RequestStore, request_id: str, _note: str, _revision: int) -> Ticket:
-            return launches.match(request_store, request_id, self.draft["jobs"])
+        def match(store: RequestStore, request_id: str, _note: str, _revision: int) -> Ticket:
+            return launches.match(store, request_id, self.draft["jobs"])
 
-        def chosen_costs(request_store: RequestStore, now: Ticket) -> list[float | None]:
-            return list(map(request_store.ledger.untagged_jobs(now.project, since).get, chosen))
+        def chosen_costs(store: RequestStore, now: Ticket) -> list[float | None]:
+            return list(map(store.ledger.untagged_jobs(now.project, since).get, chosen))
 
         chosen = [name for name in self.draft["jobs"] if name in costs]
         several(
@@ -243,7 +243,7 @@ class Turn:
                 "Closing gives back what it has not spent, for good. Spend that is imported later still finds it. "
                 "A batch job, or a command that is still running, keeps its hours until an import shows its end."
             )
-            if given_back := self.request_store.released_by_closing(ticket):
+            if given_back := self.store.released_by_closing(ticket):
                 layout.warnings(
                     ["It has launches that no import shows as ended. Close it only if they will not run on."]
                 )
@@ -258,15 +258,15 @@ class Turn:
             layout.text("It then leaves every inbox, for good.")
             self._button("Withdraw the request", "withdraw", RequestStore.withdraw)
 
-    def _close(self, request_store: RequestStore, request_id: str, note: str, revision: int) -> Ticket:
+    def _close(self, store: RequestStore, request_id: str, note: str, revision: int) -> Ticket:
         outcome = self.draft["outcome"]
-        return request_store.close(request_id, note, revision, Ending(outcome) if outcome else None)
+        return store.close(request_id, note, revision, Ending(outcome) if outcome else None)
 
     def _closed(self) -> None:
-        def give(request_store: RequestStore, request_id: str, _note: str, _revision: int) -> Ticket:
-            return request_store.give_outcome(request_id, Ending(self.draft["outcome"]))
+        def give(store: RequestStore, request_id: str, _note: str, _revision: int) -> Ticket:
+            return store.give_outcome(request_id, Ending(self.draft["outcome"]))
 
-        for bill in bills_in(self.request_store.ledger, self.ticket.id):
+        for bill in bills_in(self.store.ledger, self.ticket.id):
             layout.text(bill.lesson)
         if self.has_a_part:
             with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -274,7 +274,7 @@ class Turn:
                     name: words for name, words in _OUTCOMES.items() if name or not self.ticket.outcome
                 }
                 self.draft.select("outcome", _ASKED, offered, width=300)
-                shown = _Shown(self.ticket.outcome, lambda _desk, now: now.outcome)
+                shown = _Shown(self.ticket.outcome, lambda _store, now: now.outcome)
                 self._button(
                     "Save", "give", give, shown, disabled=self.draft["outcome"] == self.ticket.outcome
                 )
@@ -286,21 +286,17 @@ class Turn:
         st.session_state["tab.review"] = "Draft"
 
 
-def _proposal_sentence(request_store: RequestStore, ticket: Ticket) -> str | None:
-    proposal = request_store.proposal(ticket, request_store.funds_for(ticket))
+def _proposal_sentence(store: RequestStore, ticket: Ticket) -> str | None:
+    proposal = store.proposal(ticket, store.funds_for(ticket))
     return proposal.sentence if proposal else None
 
 
-def _with_a_reason(
-    step: _Step, request_store: RequestStore, request_id: str, note: str, revision: int
-) -> Ticket:
+def _with_a_reason(step: _Step, store: RequestStore, request_id: str, note: str, revision: int) -> Ticket:
     """These cannot be taken back, so one stray click must not be enough."""
     if not note:
         raise InputError("Say why, in the note. Its sender will read it.")
-    return step(request_store, request_id, note, revision)
+    return step(store, request_id, note, revision)
 
 
-def _release(
-    launch_id: int, request_store: RequestStore, request_id: str, _note: str, _revision: int
-) -> Ticket:
-    return launches.release(request_store, request_id, launch_id)
+def _release(launch_id: int, store: RequestStore, request_id: str, _note: str, _revision: int) -> Ticket:
+    return launches.release(store, request_id, launch_id)

@@ -99,11 +99,11 @@ def _use_speed(report: TrackReport) -> None:
 
 
 def _attaching(report: TrackReport) -> None:
-    request, request_store = report.progress.tracked.request, backend.request_store()
+    request, store = report.progress.tracked.request, backend.request_store()
     if request is None or report.outlook is None:
         return
-    ticket = request_store.ticket(request)
-    may = ticket.status is Status.APPROVED and request_store.has_a_part_in(ticket)
+    ticket = store.ticket(request)
+    may = ticket.status is Status.APPROVED and store.has_a_part_in(ticket)
     told = ticket.forecast and f"Attached now: {ticket.forecast}"
     if not may:
         told = (

@@ -39,10 +39,8 @@ def report() -> TrackReport:
     tracked: Tracked = _form().whole
     if tracked.request is None:
         return TrackReport(Progress(tracked, plan_alone(tracked, session.app_state().run)))
-    request_store = backend.request_store()
-    return TrackReport(
-        Progress(tracked, plan_of_request(tracked, request_store, request_store.ticket(tracked.request)))
-    )
+    store = backend.request_store()
+    return TrackReport(Progress(tracked, plan_of_request(tracked, store, store.ticket(tracked.request))))
 
 
 def draw(shown: TrackReport | None) -> None:
@@ -119,9 +117,9 @@ def _against(form: _Form, tracked: Tracked) -> None:
     if tracked.request is None:
         return
     with layout.contained():
-        request_store = backend.request_store()
-        ticket = request_store.ticket(tracked.request)
-        if (count := len(request_store.document(ticket).runs)) > 1:
+        store = backend.request_store()
+        ticket = store.ticket(tracked.request)
+        if (count := len(store.document(ticket).runs)) > 1:
             runs: dict[int | None, str] = {
                 number: name for number, (name, _) in enumerate(ticket.figures.parts[:count], start=1)
             }

@@ -129,8 +129,8 @@ def test_ask_decide_launch_and_see_the_bill(chromium, team, tmp_path):
 
 
 def test_each_is_refused_what_is_not_theirs(chromium, team, tmp_path):
-    request_store = RequestStore(Ledger.at(None))
-    id_ = request_store.submit(asking(900, purpose="Secret work")).id
+    store = RequestStore(Ledger.at(None))
+    id_ = store.submit(asking(900, purpose="Secret work")).id
     link = f"{team.address}/review?request={id_}"
     with at_the_door(chromium, link) as visitor:
         assert ("Secret" in visitor.content(), frames_status(visitor)) == (False, 401)
@@ -163,9 +163,9 @@ def test_each_is_refused_what_is_not_theirs(chromium, team, tmp_path):
         lead.get_by_role("button", name="Approve").last.click()
         expect(lead.get_by_test_id(REFUSAL)).to_contain_text("Only a lead of 'llm' may decide")
     assert (
-        request_store.ticket(id_).status,
-        request_store.ledger.all_ceilings(),
-        request_store.ledger.imports(),
+        store.ticket(id_).status,
+        store.ledger.all_ceilings(),
+        store.ledger.imports(),
     ) == (
         "submitted",
         [],
@@ -174,8 +174,8 @@ def test_each_is_refused_what_is_not_theirs(chromium, team, tmp_path):
 
 
 def test_signing_out_ends_access_in_every_tab_and_leaves_nothing_typed(chromium, team):
-    request_store = RequestStore(Ledger.at(None))
-    id_ = request_store.submit(asking(900)).id
+    store = RequestStore(Ledger.at(None))
+    id_ = store.submit(asking(900)).id
     link = f"{team.address}/review?request={id_}"
     with signed_in(chromium, link, "lead@example.org") as first:
         second = first.context.new_page()
@@ -191,7 +191,7 @@ def test_signing_out_ends_access_in_every_tab_and_leaves_nothing_typed(chromium,
         second.get_by_role("button", name="Approve").last.click()
         expect(second.get_by_role("heading", name="Sign in to Flopsheet")).to_be_visible()
         assert status_of(team.port, "POST", "/api/frames", FRAMES, Cookie=cookies) == 401
-        assert request_store.ticket(id_).status == "submitted"
+        assert store.ticket(id_).status == "submitted"
 
         first.goto(link)
         sign_in(first, "head@example.org")

@@ -23,7 +23,7 @@ HOW_TO_OPEN = "use the address that Flopsheet printed"
 
 
 @pytest.fixture
-def request_store(tmp_path):
+def store(tmp_path):
     return store_on(path=tmp_path / "ledger.db")
 
 
@@ -41,48 +41,48 @@ def pages_that_show(word, credentials):
 
 
 @pytest.mark.parametrize("credentials", [NO_TOKEN, WRONG_TOKEN], ids=["none", "wrong"])
-def test_without_the_token_no_page_shows_the_real_ledger(request_store, credentials):
-    request_store.submit(asking(900, project="Skunkworks"))
-    request_store.ledger.add(Entry(project="Skunkworks", day="2026-03-10", cost_usd=100))
+def test_without_the_token_no_page_shows_the_real_ledger(store, credentials):
+    store.submit(asking(900, project="Skunkworks"))
+    store.ledger.add(Entry(project="Skunkworks", day="2026-03-10", cost_usd=100))
     assert pages_that_show("Skunkworks", None) >= {"sweep", "review", "budget"}
     assert pages_that_show("Skunkworks", credentials) == set()
     assert len(pages_that_show(HOW_TO_OPEN, credentials)) == len(PAGES)
     assert HOW_TO_OPEN not in Visitor().text
 
 
-def test_without_the_token_the_teams_history_corrects_nothing(request_store):
+def test_without_the_token_the_teams_history_corrects_nothing(store):
     plain = Visitor().figures
-    closed(request_store, ("COMPLETED", 2))
+    closed(store, ("COMPLETED", 2))
     visitor = Visitor(credentials=NO_TOKEN)
     assert Visitor().figures != plain
     assert (visitor.figures, "run.learn_more" in visitor.buttons) == (plain, False)
 
 
-def test_without_the_token_a_request_goes_to_a_private_ledger(request_store):
-    real = request_store.submit(asking(900))
-    before = request_store.ledger.database.path.read_bytes()
+def test_without_the_token_a_request_goes_to_a_private_ledger(store):
+    real = store.submit(asking(900))
+    before = store.ledger.database.path.read_bytes()
     visitor = Visitor(app_state=SMALL, credentials=NO_TOKEN).click("send.run").click("send.run.approve")
     assert visitor.go("budget").figures["Approved"] == "$30"
-    assert request_store.ledger.database.path.read_bytes() == before
+    assert store.ledger.database.path.read_bytes() == before
     assert "Invented example" in Visitor("budget", credentials=NO_TOKEN).text
 
     visitor.go("review").app.query_params["request"] = real.id
     assert "no request" in visitor.run().errors[0]
 
 
-def test_a_run_that_outlasts_its_connection_still_writes_to_the_real_ledger(request_store):
+def test_a_run_that_outlasts_its_connection_still_writes_to_the_real_ledger(store):
     visitor = Visitor(app_state=SMALL).click("send.run")
     visitor.credentials = NO_TOKEN  # what Streamlit gives once the socket has closed
     visitor.click("send.run.submit")
-    assert request_store.ledger.has_requests()
+    assert store.ledger.has_requests()
 
 
-def test_on_a_shared_server_whoever_has_the_token_is_recorded_as_unverified(request_store, monkeypatch):
+def test_on_a_shared_server_whoever_has_the_token_is_recorded_as_unverified(store, monkeypatch):
     """Only the setting is changed: nothing listens."""
     settings = {"server.address": "0.0.0.0"}
     monkeypatch.setattr(identity.st, "get_option", lambda name: settings.get(name) or config.get_option(name))
     visitor = Visitor(app_state=SMALL).click("send.run").set("identity.name", "Ana").click("send.run.submit")
-    assert request_store.ticket(visitor.app.code[0].value[-8:]).requester == "Ana (unverified)"
+    assert store.ticket(visitor.app.code[0].value[-8:]).requester == "Ana (unverified)"
 
 
 def test_the_next_person_in_a_tab_gets_nothing_that_was_typed(tmp_path, monkeypatch):

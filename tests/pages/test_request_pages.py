@@ -20,13 +20,13 @@ SMALL = OPENING.edit(run=Scenario(gpu_hours=10, price=3))
 
 
 @pytest.fixture
-def request_store():
+def store():
     return RequestStore(Ledger.at(None))
 
 
-def sent(request_store):
+def sent(store):
     """Oldest first."""
-    return search(request_store.ledger, "").first[::-1]
+    return search(store.ledger, "").first[::-1]
 
 
 def opening(request_id):
@@ -35,9 +35,9 @@ def opening(request_id):
     return visitor.run()
 
 
-def test_nothing_is_stored_until_it_is_confirmed(request_store):
+def test_nothing_is_stored_until_it_is_confirmed(store):
     visitor = Visitor(app_state=SMALL).click("send.run")
-    assert ("Ask for $30 (10 GPU-hours)" in visitor.text, request_store.ledger.database.path.exists()) == (
+    assert ("Ask for $30 (10 GPU-hours)" in visitor.text, store.ledger.database.path.exists()) == (
         True,
         False,
     )
@@ -46,33 +46,33 @@ def test_nothing_is_stored_until_it_is_confirmed(request_store):
     visitor.type({"send.run.requested_gpu_hours": "12", "send.run.purpose": "**Pilot**"})
     before = visitor.go("sweep").go("estimate").app_state
     visitor.click("send.run.approve")
-    (ticket,) = sent(request_store)
+    (ticket,) = sent(store)
     assert (ticket.purpose, ticket.approved_usd, visitor.app_state) == ("**Pilot**", 36, before)
     assert visitor.app.code[0].value.endswith(f"/review?request={ticket.id}")
     assert visitor.go("budget").figures["Approved"] == "$36"
 
 
-def test_an_approved_sweep_does_not_count_against_itself(request_store):
-    request_store.ledger.set_ceiling("llm", 2000)
-    request_store.ledger.add(Entry(project="llm", day=date.today(), cost_usd=900))
+def test_an_approved_sweep_does_not_count_against_itself(store):
+    store.ledger.set_ceiling("llm", 2000)
+    store.ledger.add(Entry(project="llm", day=date.today(), cost_usd=900))
     visitor = Visitor("sweep").set("project", "llm").click("send.sweeps").click("send.sweeps.approve")
     assert (visitor.figures["Left"], visitor.go("budget").figures["Free"]) == ("$380", "$380")
     visitor.go("review").tab("review", "Draft").unfold("Start another request, or open one").click(
         "request.new_sweeps"
     )
     assert "$1,100 is left" in visitor.answer
-    assert f"sent before. Request {sent(request_store)[0].id} is approved for $720" in visitor.text
+    assert f"sent before. Request {sent(store)[0].id} is approved for $720" in visitor.text
 
 
-def test_the_first_link_of_a_right_sized_request_shows_its_decision(request_store):
+def test_the_first_link_of_a_right_sized_request_shows_its_decision(store):
     link = OPENING.edit(request=REQUEST.edit(invented=None, purpose="Baseline"))
     lead = Visitor("review", link).click("right_size").click("send.draft").click("send.draft.approve")
-    (ticket,) = sent(request_store)
+    (ticket,) = sent(store)
     assert (lead.answer, ticket.approved_usd < 4000) == (ticket.sentence, True)
     elsewhere = Visitor("review", link)
     assert ticket.sentence in elsewhere.text
     assert "written reason" in elsewhere.click("send.draft").click("send.draft.approve").errors[0]
-    assert sent(request_store) == [ticket]
+    assert sent(store) == [ticket]
 
 
 def test_the_form_opens_on_the_visitors_own_run():
@@ -85,8 +85,8 @@ def test_the_form_opens_on_the_visitors_own_run():
     assert "Its run and figures are invented" in example.text
 
 
-def test_changes_a_revision_and_a_smaller_approval(request_store):
-    id_ = request_store.submit(asking(900)).id
+def test_changes_a_revision_and_a_smaller_approval(store):
+    id_ = store.submit(asking(900)).id
     key = f"request.{id_}"
     assert "Say why" in opening(id_).click(f"{key}.decline").errors[0]
     visitor = opening(id_).set(f"{key}.note", "Too dear").click(f"{key}.changes").click(f"{key}.edit")
@@ -105,24 +105,24 @@ def test_changes_a_revision_and_a_smaller_approval(request_store):
 @pytest.mark.parametrize(
     "meanwhile",
     [
-        lambda request_store, id_: request_store.decline(id_, "No"),
-        lambda request_store, id_: request_store.revise(id_, asking(9e5)),
+        lambda store, id_: store.decline(id_, "No"),
+        lambda store, id_: store.revise(id_, asking(9e5)),
     ],
 )
-def test_a_lead_who_comes_second_is_told_and_keeps_their_note(request_store, meanwhile):
-    id_ = request_store.submit(asking(900)).id
+def test_a_lead_who_comes_second_is_told_and_keeps_their_note(store, meanwhile):
+    id_ = store.submit(asking(900)).id
     visitor = opening(id_).set(f"request.{id_}.note", "Go ahead")
-    meanwhile(request_store, id_)
+    meanwhile(store, id_)
     visitor.click(f"request.{id_}.approve")
-    assert request_store.ticket(id_).approved_usd == 0
+    assert store.ticket(id_).approved_usd == 0
     assert "This changed while you had it open" in visitor.text
     assert "Go ahead" in visitor.text
 
 
-def test_a_launch_is_given_back_and_untagged_jobs_are_matched(request_store):
-    id_ = request_store.submit_and_approve(asking(900)).id
-    launch = launches.reserve(request_store, id_, 100)
-    request_store.ledger.add(Entry(project="llm", day=date.today(), cost_usd=450, name="train.sh"))
+def test_a_launch_is_given_back_and_untagged_jobs_are_matched(store):
+    id_ = store.submit_and_approve(asking(900)).id
+    launch = launches.reserve(store, id_, 100)
+    store.ledger.add(Entry(project="llm", day=date.today(), cost_usd=450, name="train.sh"))
     key = f"request.{id_}"
     visitor = opening(id_).click(f"{key}.release.{launch.id}").unfold(f"{key}.match")
     assert visitor.set(f"{key}.jobs", ["train.sh"]).click(f"{key}.match").figures["Spent"] == "$450"
@@ -130,10 +130,10 @@ def test_a_launch_is_given_back_and_untagged_jobs_are_matched(request_store):
     assert "is closed. It spent $450" in visitor.unfold(f"{key}.end").click(f"{key}.close").answer
 
 
-def test_the_inbox_opens_on_an_example_and_then_on_the_ledger(request_store):
+def test_the_inbox_opens_on_an_example_and_then_on_the_ledger(store):
     assert Visitor("review").answer.startswith("Invented examples: 3 requests wait")
-    assert not request_store.ledger.database.path.exists()
-    ids = [request_store.submit(asking(10 + place, purpose=f"<i>{place}</i>")).id for place in range(12)]
+    assert not store.ledger.database.path.exists()
+    ids = [store.submit(asking(10 + place, purpose=f"<i>{place}</i>")).id for place in range(12)]
     visitor = Visitor("review")
     assert (visitor.figures["Waiting for you"], "<i>11</i>" in visitor.text) == ("$186", False)
     assert "<i>11</i>" in visitor.click("inbox.waiting.more").text
@@ -146,7 +146,7 @@ def test_an_old_link_keeps_its_list_as_drafts():
     assert visitor.click("drafts.open.2").figures["Likely cost"] == "$20"
 
 
-def test_budget_opens_on_a_grant_and_shows_a_long_runs_later_months(request_store):
+def test_budget_opens_on_a_grant_and_shows_a_long_runs_later_months(store):
     last, ahead = Month.of(date.today()).next.next.day(20), Month.of(date.today()).next
     visitor = (
         Visitor("budget")
@@ -157,26 +157,26 @@ def test_budget_opens_on_a_grant_and_shows_a_long_runs_later_months(request_stor
     visitor.type({"ceiling.usd": "1k", "ceiling.title": "Award", "ceiling.last": str(last)}).click(
         "ceiling.add"
     )
-    (grant,) = request_store.ledger.lump_sums().values()
+    (grant,) = store.ledger.lump_sums().values()
     assert grant == LumpSum.build(name="Award", unit="gpu_hours", amount=1000, first=date.today(), last=last)
-    request_store.submit_and_approve(asking(600, starts=ahead.day(3)))
+    store.submit_and_approve(asking(600, starts=ahead.day(3)))
     assert visitor.tab("budget", "Burn-up").figures["Free, GPU-hours"] == "700"
     assert "with about 700 GPU-hours unused" in visitor.answer
     assert len(visitor.charts) == 1
     assert visitor.set("budget.project", None).set("budget.month", str(ahead)).figures["Approved"] == "$600"
     visitor.tab("budget", "Allocations").click("lump.1.remove").click("undo.replacement")
-    assert list(request_store.ledger.lump_sums().values()) == [grant]
+    assert list(store.ledger.lump_sums().values()) == [grant]
 
 
 @pytest.mark.parametrize("value", ["1", "true"])
-def test_a_demo_never_shows_or_stores_a_real_request(request_store, monkeypatch, value):
-    real = request_store.submit(asking(900, purpose="Secret"))
+def test_a_demo_never_shows_or_stores_a_real_request(store, monkeypatch, value):
+    real = store.submit(asking(900, purpose="Secret"))
     monkeypatch.setenv("FLOPSHEET_DEMO", value)
     first = Visitor(app_state=SMALL).click("send.run").click("send.run.approve")
     assert (first.go("budget").figures["Approved"], "Secret" in first.go("review").text) == ("$30", False)
     assert "no request" in opening(real.id).errors[0]
     assert "Invented example" in Visitor("budget").text
-    assert sent(request_store) == [real]
+    assert sent(store) == [real]
 
 
 def test_a_team_file_that_breaks_lets_nobody_in(tmp_path, monkeypatch):
@@ -192,9 +192,9 @@ def test_two_stages_are_sent_from_estimate_as_one_request_within_a_budget():
     visitor.click("send.run")
     assert visitor.options[visitor.widget("send.run.also").key] == ["SFT"]
     visitor.set("send.run.also", ["SFT"]).set("send.run.budget", "$5,000").click("send.run.submit")
-    request_store = RequestStore(Ledger.at(None))
+    store = RequestStore(Ledger.at(None))
     (id_,) = re.findall(r"request=(\w+)", visitor.app.code[0].value)
-    sent = request_store.document(request_store.ticket(id_))
+    sent = store.document(store.ticket(id_))
     assert ([run.kind.id for run in sent.runs], sent.budget) == (["sft", "grpo"], 5000)
-    assert request_store.ticket(id_).figures.parts[-1][1] == pytest.approx(sft + grpo, abs=0.01)
+    assert store.ticket(id_).figures.parts[-1][1] == pytest.approx(sft + grpo, abs=0.01)
     assert visitor.click("send.run").widget("send.run.also").value == []

@@ -20,7 +20,7 @@ SWEEP = Request.build(project="llm", sweeps=[Sweep(runs=100, gpu_hours=25, price
 
 
 @pytest.fixture
-def request_store():
+def store():
     return RequestStore(Ledger.at(None))
 
 
@@ -28,73 +28,73 @@ def must_look_again(visitor):
     return any("Look again" in error for error in visitor.errors)
 
 
-def test_a_right_sized_amount_is_stored_only_once_it_has_been_shown(request_store):
+def test_a_right_sized_amount_is_stored_only_once_it_has_been_shown(store):
     """Each of 100 runs costs $50, so 32 fit in $1,600 and 29 in $1,450."""
-    request_store.ledger.set_ceiling("llm", 1600)
-    request_id = request_store.submit(SWEEP).id
+    store.ledger.set_ceiling("llm", 1600)
+    request_id = store.submit(SWEEP).id
     visitor = opening(request_id)
     assert "it asks for $1,600," in visitor.text
-    request_store.ledger.set_ceiling("llm", 1450)
+    store.ledger.set_ceiling("llm", 1450)
     visitor.click(f"request.{request_id}.right_size")
-    assert (request_store.ticket(request_id).revision, must_look_again(visitor)) == (1, True)
+    assert (store.ticket(request_id).revision, must_look_again(visitor)) == (1, True)
     assert "it asks for $1,450," in visitor.text
     visitor.click(f"request.{request_id}.right_size")
-    assert request_store.ticket(request_id).figures.asked_usd == 1450
+    assert store.ticket(request_id).figures.asked_usd == 1450
 
 
-def test_a_proposal_that_is_no_longer_needed_is_not_stored(request_store):
-    request_store.ledger.set_ceiling("llm", 1600)
-    request_id = request_store.submit(SWEEP).id
+def test_a_proposal_that_is_no_longer_needed_is_not_stored(store):
+    store.ledger.set_ceiling("llm", 1600)
+    request_id = store.submit(SWEEP).id
     visitor = opening(request_id)
-    request_store.ledger.set_ceiling("llm", 9000)
+    store.ledger.set_ceiling("llm", 9000)
     visitor.click(f"request.{request_id}.right_size")
-    assert (request_store.ticket(request_id).figures.asked_usd, must_look_again(visitor)) == (5000, True)
+    assert (store.ticket(request_id).figures.asked_usd, must_look_again(visitor)) == (5000, True)
 
 
-def test_a_note_does_not_approve_past_a_finding_that_nobody_saw(request_store):
-    request_store.ledger.set_ceiling("llm", 1000)
-    request_id = request_store.submit(asking(900)).id
+def test_a_note_does_not_approve_past_a_finding_that_nobody_saw(store):
+    store.ledger.set_ceiling("llm", 1000)
+    request_id = store.submit(asking(900)).id
     visitor = opening(request_id).set(f"request.{request_id}.note", "Good luck")
-    request_store.ledger.set_ceiling("llm", 100)
+    store.ledger.set_ceiling("llm", 100)
     visitor.click(f"request.{request_id}.approve")
-    assert (request_store.ticket(request_id).approved_usd, must_look_again(visitor)) == (0, True)
+    assert (store.ticket(request_id).approved_usd, must_look_again(visitor)) == (0, True)
     visitor.click(f"request.{request_id}.approve")
-    assert request_store.ticket(request_id).approved_usd == 900
+    assert store.ticket(request_id).approved_usd == 900
 
 
-def test_closing_does_not_give_back_a_launch_that_nobody_saw(request_store):
-    request_id = request_store.submit_and_approve(asking(900)).id
+def test_closing_does_not_give_back_a_launch_that_nobody_saw(store):
+    request_id = store.submit_and_approve(asking(900)).id
     visitor = opening(request_id).unfold(f"request.{request_id}.end")
-    launches.confirm(request_store, launches.reserve(request_store, request_id, 100))
+    launches.confirm(store, launches.reserve(store, request_id, 100))
     visitor.click(f"request.{request_id}.close")
-    ticket = request_store.ticket(request_id)
+    ticket = store.ticket(request_id)
     assert (ticket.status, ticket.reserved_usd, must_look_again(visitor)) == (Status.APPROVED, 200, True)
 
 
-def test_matching_does_not_count_jobs_that_nobody_saw(request_store):
-    request_id = request_store.submit_and_approve(asking(900)).id
-    request_store.ledger.add(Entry(project="llm", name="train", day=date.today(), cost_usd=40))
+def test_matching_does_not_count_jobs_that_nobody_saw(store):
+    request_id = store.submit_and_approve(asking(900)).id
+    store.ledger.add(Entry(project="llm", name="train", day=date.today(), cost_usd=40))
     visitor = opening(request_id).unfold(f"request.{request_id}.match")
     visitor.set(f"request.{request_id}.jobs", ["train"])
-    request_store.ledger.add(Entry(project="llm", name="train", day=date.today(), cost_usd=500))
+    store.ledger.add(Entry(project="llm", name="train", day=date.today(), cost_usd=500))
     visitor.click(f"request.{request_id}.match")
-    assert (request_store.ticket(request_id).spent_usd, must_look_again(visitor)) == (0, True)
+    assert (store.ticket(request_id).spent_usd, must_look_again(visitor)) == (0, True)
     visitor.click(f"request.{request_id}.match")
-    assert request_store.ticket(request_id).spent_usd == 540
+    assert store.ticket(request_id).spent_usd == 540
 
 
-def test_an_outcome_does_not_replace_one_that_nobody_saw(request_store):
-    request_id = request_store.close(request_store.submit_and_approve(asking(900)).id).id
+def test_an_outcome_does_not_replace_one_that_nobody_saw(store):
+    request_id = store.close(store.submit_and_approve(asking(900)).id).id
     visitor = opening(request_id).set(f"request.{request_id}.outcome", "finished")
-    request_store.give_outcome(request_id, Ending.FAILED)
+    store.give_outcome(request_id, Ending.FAILED)
     visitor.click(f"request.{request_id}.give")
-    assert (request_store.ticket(request_id).outcome, must_look_again(visitor)) == ("failed", True)
+    assert (store.ticket(request_id).outcome, must_look_again(visitor)) == ("failed", True)
 
 
-def test_send_and_approve_does_not_pass_a_finding_that_nobody_saw(request_store):
-    request_store.ledger.set_ceiling("llm", 1000)
+def test_send_and_approve_does_not_pass_a_finding_that_nobody_saw(store):
+    store.ledger.set_ceiling("llm", 1000)
     visitor = Visitor("review", OPENING.edit(request=asking(900))).click("send.draft")
     visitor.set("send.draft.note", "Good luck")
-    request_store.ledger.set_ceiling("llm", 100)
+    store.ledger.set_ceiling("llm", 100)
     visitor.click("send.draft.approve")
-    assert (request_store.ledger.has_requests(), must_look_again(visitor)) == (False, True)
+    assert (store.ledger.has_requests(), must_look_again(visitor)) == (False, True)

@@ -128,11 +128,9 @@ def test_the_reference_table_is_read_whole(flopsheet):
     assert sum(step["key"] == "past_run" for step in working) == 86
 
 
-def closed(request_store, *jobs, outcome=None, run=RUN, gpu="h100", **fields):
+def closed(store, *jobs, outcome=None, run=RUN, gpu="h100", **fields):
     """Each job is a state, and its GPU-hours as a multiple of the estimate."""
-    ticket = request_store.submit_and_approve(
-        Request.build(purpose="Baseline", project="llm", runs=[run], **fields)
-    )
+    ticket = store.submit_and_approve(Request.build(purpose="Baseline", project="llm", runs=[run], **fields))
     rows = [
         f"{ticket.id[1::2]}{day}|{state}|2026-03-0{day}T00:00:00|{round(share * HOURS * 3600 / 8)}|"
         f"gres/gpu:{gpu}=8|{ticket.tag}"
@@ -140,11 +138,11 @@ def closed(request_store, *jobs, outcome=None, run=RUN, gpu="h100", **fields):
     ]
     if rows:
         load(
-            request_store.ledger,
+            store.ledger,
             "\n".join(["JobID|State|Start|ElapsedRaw|AllocTRES|Comment", *rows, ""]),
             price=2,
         )
-    return request_store.close(ticket.id, outcome=outcome)
+    return store.close(ticket.id, outcome=outcome)
 
 
 @pytest.mark.parametrize(
@@ -169,12 +167,12 @@ def closed(request_store, *jobs, outcome=None, run=RUN, gpu="h100", **fields):
     ],
 )
 def test_only_a_request_that_did_its_planned_work_is_a_speed(jobs, more, miss):
-    request_store = store_on()
-    ticket = closed(request_store, *jobs, **more)
-    (bill,) = bills_in(request_store.ledger)
+    store = store_on()
+    ticket = closed(store, *jobs, **more)
+    (bill,) = bills_in(store.ledger)
     assert ticket.spent_usd == approx(2 * HOURS * sum(share for _, share in jobs), abs=0.02)
     if isinstance(miss, str):
-        assert (closed_runs(request_store.ledger), miss in bill.lesson) == ([], True)
+        assert (closed_runs(store.ledger), miss in bill.lesson) == ([], True)
     else:
         assert bill.past.miss == approx(miss, rel=1e-3)
 
@@ -250,9 +248,9 @@ def test_a_file_that_holds_names_still_opens_with_them():
 
 
 def test_accuracy_sets_the_teams_estimates_beside_its_bills(tmp_path):
-    request_store = store_on(path=tmp_path / "ledger.db")
-    closed(request_store, ("COMPLETED", 1.25))
-    closed(request_store, ("FAILED", 0.1))
+    store = store_on(path=tmp_path / "ledger.db")
+    closed(store, ("COMPLETED", 1.25))
+    closed(store, ("FAILED", 0.1))
     visitor = Visitor("accuracy").tab("accuracy", "Your team's runs")
     assert (
         "On 1 finished request, the estimate missed the bill by a median 20%. Its range held 1"

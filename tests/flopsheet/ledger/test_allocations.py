@@ -74,22 +74,22 @@ def test_a_grant_in_hours_runs_out_or_expires_unused():
 
 
 def test_overlapping_lump_sums_share_spend_and_the_first_to_expire_pays_first():
-    request_store = store_on()
+    store = store_on()
     for each in (lump(5000, last="2026-12-31"), lump(1000, last="2026-03-31")):
-        request_store.ledger.add_lump_sum(each)
-    spend(request_store.ledger, 800)
-    request_store.submit_and_approve(asking(500))
-    soon, late = Funds.of(request_store.ledger).balances(MARCH)
+        store.ledger.add_lump_sum(each)
+    spend(store.ledger, 800)
+    store.submit_and_approve(asking(500))
+    soon, late = Funds.of(store.ledger).balances(MARCH)
     assert (figures(soon), figures(late)) == ((800, 0, 200, 0), (0, 0, 300, 4700))
     assert (soon.is_at_risk, soon.runs_out_on) == (False, date(2026, 3, 11))
 
 
 def test_a_run_cannot_use_a_grant_on_days_after_its_end():
-    request_store = store_on()
+    store = store_on()
     for each in (lump(9000, last="2026-03-19"), lump(500, "2026-03-20", "2026-03-29")):
-        request_store.ledger.add_lump_sum(each)
+        store.ledger.add_lump_sum(each)
     codes = [
-        [each.code for each in drafts.review_in(request_store.ledger, lasting(*run)).findings]
+        [each.code for each in drafts.review_in(store.ledger, lasting(*run)).findings]
         for run in ((20, 50), (20, 51), (25, 50))
     ]
     assert [("over_budget" in each, "unfunded_days" in each) for each in codes] == [
@@ -100,28 +100,27 @@ def test_a_run_cannot_use_a_grant_on_days_after_its_end():
 
 
 def test_the_lab_and_a_project_are_both_limits():
-    request_store = store_on()
-    request_store.ledger.set_ceiling("llm", 1000)
-    request_store.ledger.allocate_monthly(LAB, FundUnit.USD, 1500, None)
-    request_store.ledger.allocate_monthly("vision", FundUnit.GPU_HOURS, 100, None)
-    spend(request_store.ledger, 900, project="speech")
+    store = store_on()
+    store.ledger.set_ceiling("llm", 1000)
+    store.ledger.allocate_monthly(LAB, FundUnit.USD, 1500, None)
+    store.ledger.allocate_monthly("vision", FundUnit.GPU_HOURS, 100, None)
+    spend(store.ledger, 900, project="speech")
     rooms = [
-        drafts.review_in(request_store.ledger, asking(10, project)).budget_usd
-        for project in ("llm", "vision", None)
+        drafts.review_in(store.ledger, asking(10, project)).budget_usd for project in ("llm", "vision", None)
     ]
     assert rooms == [600, 200, 600]
-    assert (this_month(request_store.ledger).remaining_usd, request_store.ledger.projects()) == (
+    assert (this_month(store.ledger).remaining_usd, store.ledger.projects()) == (
         600,
         ["llm", "speech", "vision"],
     )
 
 
 def test_the_last_day_of_a_month_still_counts_what_is_approved():
-    request_store = store_on("2026-03-31")
-    request_store.ledger.set_ceiling("llm", 100)
-    request_store.submit_and_approve(asking(200), "urgent")
-    assert [each.code for each in risks_in(request_store.ledger)] == ["at_risk"]
-    assert this_month(request_store.ledger).projects["llm"].breaks_on == date(2026, 3, 31)
+    store = store_on("2026-03-31")
+    store.ledger.set_ceiling("llm", 100)
+    store.submit_and_approve(asking(200), "urgent")
+    assert [each.code for each in risks_in(store.ledger)] == ["at_risk"]
+    assert this_month(store.ledger).projects["llm"].breaks_on == date(2026, 3, 31)
 
 
 @given(
@@ -131,15 +130,13 @@ def test_the_last_day_of_a_month_still_counts_what_is_approved():
     ends=st.lists(st.tuples(st.integers(1, 9000), st.integers(0, 220)), max_size=3),
 )
 def test_nothing_is_counted_twice_or_dropped(days, hours_launched, spent, ends):
-    request_store = store_on()
+    store = store_on()
     for place, (amount, length) in enumerate([*ends, (1, 400)]):
-        request_store.ledger.add_lump_sum(
-            lump(amount, last=date(2026, 3, 10) + timedelta(length), name=str(place))
-        )
-    spend(request_store.ledger, spent)
-    ticket = request_store.submit_and_approve(lasting(days, 48), "anyway")
-    launches.reserve(request_store, ticket.id, hours_launched * 24 * days)
-    balances = Funds.of(request_store.ledger).balances(MARCH)
+        store.ledger.add_lump_sum(lump(amount, last=date(2026, 3, 10) + timedelta(length), name=str(place)))
+    spend(store.ledger, spent)
+    ticket = store.submit_and_approve(lasting(days, 48), "anyway")
+    launches.reserve(store, ticket.id, hours_launched * 24 * days)
+    balances = Funds.of(store.ledger).balances(MARCH)
     sums = [sum(column) for column in zip(*map(figures, balances), strict=True)][:3]
     assert sums == approx([spent, hours_launched * 48 * days, (1 - hours_launched) * 48 * days], abs=0.03)
     assert all(each.free >= -0.011 for each in balances[:-1])
@@ -207,17 +204,17 @@ def test_a_plan_matches_no_job_from_before_its_day():
 
 
 def test_a_promise_moves_to_a_later_lump_sum_to_make_room():
-    request_store = store_on()
+    store = store_on()
     for each in (lump(1000, "2026-01-01", "2026-06-30"), lump(1000, "2026-04-01", "2026-12-31")):
-        request_store.ledger.add_lump_sum(each)
-    request_store.submit_and_approve(asking(1300, starts="2026-05-05"))
-    assert drafts.review_in(request_store.ledger, asking(10)).budget_usd == 700
+        store.ledger.add_lump_sum(each)
+    store.submit_and_approve(asking(1300, starts="2026-05-05"))
+    assert drafts.review_in(store.ledger, asking(10)).budget_usd == 700
 
 
 def test_an_approval_that_outlives_its_grant_is_a_risk(tmp_path):
-    request_store = store_on(path=tmp_path / "l.db")
-    request_store.ledger.add_lump_sum(lump(1000))
-    request_store.submit_and_approve(asking(900))
+    store = store_on(path=tmp_path / "l.db")
+    store.ledger.add_lump_sum(lump(1000))
+    store.submit_and_approve(asking(900))
     assert [
         [each.code for each in risks_in(store_on(day, tmp_path / "l.db").ledger)]
         for day in ("2026-03-20", "2026-05-01")
@@ -225,11 +222,9 @@ def test_an_approval_that_outlives_its_grant_is_a_risk(tmp_path):
 
 
 def test_neither_an_expired_grant_nor_no_project_passes_for_no_limit():
-    request_store = store_on("2026-05-01")
-    request_store.ledger.add_lump_sum(lump(1000))
-    found = [
-        drafts.review_in(request_store.ledger, asking(10, project)).findings[0] for project in ("llm", None)
-    ]
+    store = store_on("2026-05-01")
+    store.ledger.add_lump_sum(lump(1000))
+    found = [drafts.review_in(store.ledger, asking(10, project)).findings[0] for project in ("llm", None)]
     assert [(each.code, each.severity) for each in found] == [
         ("unfunded_days", "blocking"),
         ("no_project", "warning"),

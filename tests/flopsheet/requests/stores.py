@@ -24,6 +24,6 @@ def lasting(days, usd_per_day, project="llm", **fields):
     return Request.build(project=project, runs=[run], **fields)
 
 
-def amounts(request_store, request_id):
-    ticket = request_store.ticket(request_id)
+def amounts(store, request_id):
+    ticket = store.ticket(request_id)
     return ticket.spent_usd, ticket.reserved_usd, ticket.unused_usd

@@ -23,14 +23,14 @@ SCRIPT = "#!/bin/bash\n#SBATCH --gpus=4\n#SBATCH --time=2:00:00\n#SBATCH --array
 
 
 @pytest.fixture
-def request_store():
+def store():
     return RequestStore(Ledger.at(None))
 
 
 @pytest.fixture
-def approved(request_store):
+def approved(store):
     """100 GPU-hours, for $200."""
-    return request_store.submit_and_approve(asking(200)).id
+    return store.submit_and_approve(asking(200)).id
 
 
 @pytest.fixture
@@ -54,10 +54,10 @@ def sbatch(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "step", [None, RequestStore.decline, RequestStore.ask_for_changes, RequestStore.withdraw]
 )
-def test_only_an_approval_starts_anything(flopsheet, request_store, tmp_path, step):
-    id_ = request_store.submit(asking(200)).id
+def test_only_an_approval_starts_anything(flopsheet, store, tmp_path, step):
+    id_ = store.submit(asking(200)).id
     if step:
-        step(request_store, id_)
+        step(store, id_)
     refused = flopsheet("guard", id_, "--gpu-hours 1 -- touch", tmp_path / "ran")
     assert (refused.status, "nothing was started" in refused.err, (tmp_path / "ran").exists()) == (
         1,
@@ -66,14 +66,14 @@ def test_only_an_approval_starts_anything(flopsheet, request_store, tmp_path, st
     )
 
 
-def test_six_racing_launches_cannot_overspend(request_store, approved, tmp_path):
+def test_six_racing_launches_cannot_overspend(store, approved, tmp_path):
     launch = [*GUARD, approved, "--gpu-hours", "30", "--", "touch"]
     racers = [subprocess.Popen([*launch, tmp_path / f"ran-{each}"], cwd=ROOT) for each in range(6)]
     assert sorted(each.wait() for each in racers) == [0, 0, 0, 1, 1, 1]
-    assert (len(list(tmp_path.glob("ran-*"))), amounts(request_store, approved)) == (3, (0, 180, 20))
+    assert (len(list(tmp_path.glob("ran-*"))), amounts(store, approved)) == (3, (0, 180, 20))
 
 
-def test_the_last_hour_can_be_launched_and_no_more(flopsheet, request_store, approved):
+def test_the_last_hour_can_be_launched_and_no_more(flopsheet, store, approved):
     statuses = [
         flopsheet("guard", approved, f"--gpu-hours {hours} -- true").status for hours in (99, 1.1, 1, 0.1)
     ]
@@ -85,12 +85,10 @@ def test_the_last_hour_can_be_launched_and_no_more(flopsheet, request_store, app
 
 
 @pytest.mark.parametrize(("command", "status"), [("no-such-program", 127), ("/etc/passwd", 126)])
-def test_a_command_that_cannot_start_gives_its_hours_back(
-    flopsheet, request_store, approved, command, status
-):
+def test_a_command_that_cannot_start_gives_its_hours_back(flopsheet, store, approved, command, status):
     assert flopsheet("guard", approved, "--gpu-hours 60 --", command).status == status
-    assert amounts(request_store, approved) == (0, 0, 200)
-    assert [event.action for event in request_store.with_history(approved)[1]][-2:] == [
+    assert amounts(store, approved) == (0, 0, 200)
+    assert [event.action for event in store.with_history(approved)[1]][-2:] == [
         "reserved",
         "released",
     ]
@@ -98,13 +96,13 @@ def test_a_command_that_cannot_start_gives_its_hours_back(
 
 @pytest.mark.parametrize(("body", "status"), [("exit 7", 7), ("kill -9 $$", 137)])
 def test_a_command_that_fails_keeps_its_hours_until_they_are_released(
-    flopsheet, request_store, approved, body, status
+    flopsheet, store, approved, body, status
 ):
     """A launcher may start three jobs, and fail at the fourth."""
     failed = flopsheet("guard", approved, "--gpu-hours 60 -- sh -c", Path(body))
-    assert (failed.status, amounts(request_store, approved)) == (status, (0, 120, 80))
+    assert (failed.status, amounts(store, approved)) == (status, (0, 120, 80))
     flopsheet(failed.err.rpartition(": flopsheet ")[2])
-    assert amounts(request_store, approved) == (0, 0, 200)
+    assert amounts(store, approved) == (0, 0, 200)
 
 
 def test_the_words_reach_the_command_as_they_are(approved, tmp_path):
@@ -122,30 +120,30 @@ def test_json_is_one_object_whatever_the_command_prints(flopsheet, approved):
 
 
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, 143), (signal.SIGKILL, -9)])
-def test_a_guard_that_is_stopped_keeps_the_hours_reserved(request_store, approved, number, status):
+def test_a_guard_that_is_stopped_keeps_the_hours_reserved(store, approved, number, status):
     command = [*GUARD, approved, "--gpu-hours=10", "--", "sh", "-c", "echo started; exec cat"]
     with subprocess.Popen(command, cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as guard:
         assert guard.stdout.readline() == b"started\n"
         guard.send_signal(number)
         assert guard.wait(30) == status
-    assert amounts(request_store, approved) == (0, 20, 180)
+    assert amounts(store, approved) == (0, 20, 180)
 
 
-def test_closing_leaves_its_hours_to_a_command_that_still_runs(flopsheet, request_store, approved):
+def test_closing_leaves_its_hours_to_a_command_that_still_runs(flopsheet, store, approved):
     flopsheet("guard", approved, "--gpu-hours 30 -- true")
     command = [*GUARD, approved, "--gpu-hours=10", "--", "sh", "-c", "echo started; exec cat"]
     with subprocess.Popen(command, cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as guard:
         assert guard.stdout.readline() == b"started\n"
-        assert request_store.close(approved).reserved_usd == 20
+        assert store.close(approved).reserved_usd == 20
 
 
-def test_hours_that_cannot_be_read_are_asked_for(flopsheet, request_store, approved, tmp_path):
+def test_hours_that_cannot_be_read_are_asked_for(flopsheet, store, approved, tmp_path):
     (tmp_path / "open.sh").write_text("#!/bin/bash\n#SBATCH --gpus=4\n")
     flopsheet("guard", approved, "-- python train.py").refused("--gpu-hours")
     flopsheet("guard", approved, "-- sbatch", tmp_path / "open.sh").refused("no time limit", "--gpu-hours")
     flopsheet("guard", approved, "--gpu-hours -3 -- true").refused("between")
     flopsheet("guard", approved, "--gpu-hours 3").refused("after --")
-    assert amounts(request_store, approved) == (0, 0, 200)
+    assert amounts(store, approved) == (0, 0, 200)
 
 
 @pytest.mark.parametrize(
@@ -208,12 +206,10 @@ def test_a_job_with_neither_a_gpu_count_nor_a_time_limit_is_refused(options):
         commands.guarded(f"sbatch {options} --wrap=true".split(), "flopsheet:k2", 8)
 
 
-def test_too_few_gpu_hours_do_not_get_a_large_job_past_the_guard(
-    flopsheet, request_store, approved, script, sbatch
-):
+def test_too_few_gpu_hours_do_not_get_a_large_job_past_the_guard(flopsheet, store, approved, script, sbatch):
     sbatch("echo Submitted batch job 41")
     refused = flopsheet("guard", approved, "--gpu-hours 1 -- sbatch -t 48:00:00 -a 1-32", script)
-    assert (refused.status, refused.out, amounts(request_store, approved)) == (1, "", (0, 0, 200))
+    assert (refused.status, refused.out, amounts(store, approved)) == (1, "", (0, 0, 200))
     assert "allows the job 6,144 GPU-hours" in refused.err
 
 
@@ -263,11 +259,11 @@ def test_a_job_that_was_submitted_keeps_its_hours(flopsheet, approved, script, s
     ],
 )
 def test_hours_come_back_only_if_sbatch_surely_made_no_job(
-    flopsheet, request_store, approved, script, sbatch, options, body, reserved
+    flopsheet, store, approved, script, sbatch, options, body, reserved
 ):
     sbatch(body)
     assert flopsheet("guard", approved, f"-- sbatch {options}", script).status
-    assert amounts(request_store, approved) == (0, reserved, 200 - reserved)
+    assert amounts(store, approved) == (0, reserved, 200 - reserved)
 
 
 def test_the_history_does_not_keep_a_commands_arguments(flopsheet, approved):

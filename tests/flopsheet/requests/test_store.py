@@ -75,26 +75,26 @@ def test_the_whole_history_is_kept_in_order(flopsheet, monkeypatch, tmp_path):
 
 @pytest.mark.parametrize("statement", ["UPDATE events SET note = 'x'", "DELETE FROM revisions"])
 def test_history_cannot_be_rewritten_even_after_a_restore(statement, tmp_path):
-    request_store, copy = store_on(), Ledger(tmp_path / "copy.db")
-    ticket = request_store.submit_and_approve(asking(900), "yes")
-    launches.reserve(request_store, ticket.id, 10)
+    store, copy = store_on(), Ledger(tmp_path / "copy.db")
+    ticket = store.submit_and_approve(asking(900), "yes")
+    launches.reserve(store, ticket.id, 10)
     RequestStore(copy).submit(asking(2))
-    restore(copy, backup_of(request_store.ledger), "backup")
-    assert RequestStore(copy).with_history(ticket.id) == request_store.with_history(ticket.id)
+    restore(copy, backup_of(store.ledger), "backup")
+    assert RequestStore(copy).with_history(ticket.id) == store.with_history(ticket.id)
     with pytest.raises(sqlite3.IntegrityError, match="never rewritten"):
         sqlite3.connect(tmp_path / "copy.db").execute(statement)
 
 
 def test_no_catalog_or_refit_moves_a_request(raise_prices, monkeypatch):
-    request_store, request = store_on(), Request(runs=[Scenario(params=1e9, tokens=2e10, gpus=8)])
+    store, request = store_on(), Request(runs=[Scenario(params=1e9, tokens=2e10, gpus=8)])
     likely = review(request).costing.cost_usd
-    sent = request_store.submit(request)
+    sent = store.submit(request)
     raise_prices()
     assert review(request).costing.cost_usd > likely
-    assert review(request_store.document(sent)).costing.cost_usd == likely
+    assert review(store.document(sent)).costing.cost_usd == likely
     # Whatever a refit does, it does through the estimator.
     monkeypatch.setattr("flopsheet.requests.costing.estimate", lambda run: pytest.fail("priced again"))
-    approved = request_store.approve(sent.id)
+    approved = store.approve(sent.id)
     assert (approved.approved_usd, approved.figures) == (round(likely, 2), sent.figures)
 
 
@@ -118,10 +118,10 @@ def test_approving_past_a_blocking_finding_needs_a_reason(flopsheet):
 
 
 def test_sending_and_approving_is_both_or_neither():
-    request_store = store_on()
+    store = store_on()
     with pytest.raises(RefusedError):
-        request_store.submit_and_approve(asking(900, budget=100))
-    assert not request_store.ledger.has_requests()
+        store.submit_and_approve(asking(900, budget=100))
+    assert not store.ledger.has_requests()
 
 
 def at_once(*steps):
@@ -169,7 +169,7 @@ desk = desk_on(path=path)
 id_ = desk.submit(asking(900)).id
 steps = [
     lambda: desk.submit_and_approve(asking(10)), lambda: desk.revise(id_, asking(800)), lambda: desk.approve(id_),
-    lambda: launches.reserve(desk, id_, 5), lambda: launches.release(desk, id_), lambda: desk.close(id_),
+    lambda: launches.reserve(store, id_, 5), lambda: launches.release(store, id_), lambda: store.close(id_),
 ]
 for step in steps:
     before = list(connect(path).iterdump())
@@ -209,29 +209,27 @@ def test_a_kill_at_any_statement_leaves_the_step_whole_or_undone(tmp_path):
 
 
 def test_a_long_run_is_spread_over_its_months():
-    request_store = store_on("2026-06-20")
-    request_store.ledger.set_ceiling("llm", 40_000)
-    ticket = request_store.submit_and_approve(lasting(92, 768, starts="2026-07-01"))
+    store = store_on("2026-06-20")
+    store.ledger.set_ceiling("llm", 40_000)
+    ticket = store.submit_and_approve(lasting(92, 768, starts="2026-07-01"))
     assert ticket.approved_usd == 70_656
-    reports = [
-        month_report(request_store.ledger, Month(2026, month), date(2026, 6, 20)) for month in range(6, 11)
-    ]
+    reports = [month_report(store.ledger, Month(2026, month), date(2026, 6, 20)) for month in range(6, 11)]
     assert [each.projects["llm"].planned_usd for each in reports] == [0, 31 * 768, 31 * 768, 30 * 768, 0]
-    (blocking, *_) = drafts.review_in(request_store.ledger, lasting(92, 600, starts="2026-07-01")).findings
+    (blocking, *_) = drafts.review_in(store.ledger, lasting(92, 600, starts="2026-07-01")).findings
     assert "needs $18.6k of llm's ceiling for July 2026, which has $16,192 left" in blocking.message
 
 
 def test_less_of_a_run_keeps_its_pace_and_ends_sooner():
-    request_store = store_on("2026-03-22")
-    request_store.ledger.set_ceiling("llm", 5000)
-    request_store.ledger.set_ceiling("llm", 500, Month(2026, 4))
-    sent = request_store.submit(lasting(40, 100))
+    store = store_on("2026-03-22")
+    store.ledger.set_ceiling("llm", 5000)
+    store.ledger.set_ceiling("llm", 500, Month(2026, 4))
+    sent = store.submit(lasting(40, 100))
     # Ten days of March, and the five of April that its ceiling pays for.
-    assert "Cut it to 360 GPU-hours" in request_store.findings(sent)[0].remedy
+    assert "Cut it to 360 GPU-hours" in store.findings(sent)[0].remedy
     with pytest.raises(RefusedError):
-        request_store.approve(sent.id, usd=1600)
-    request_store.approve(sent.id, usd=1500)
-    assert this_month(request_store.ledger).projects["llm"].planned_usd == 1000
+        store.approve(sent.id, usd=1600)
+    store.approve(sent.id, usd=1500)
+    assert this_month(store.ledger).projects["llm"].planned_usd == 1000
 
 
 def test_an_approval_that_waits_moves_on_to_the_next_month(tmp_path):
@@ -242,29 +240,27 @@ def test_an_approval_that_waits_moves_on_to_the_next_month(tmp_path):
 
 
 def test_a_plan_and_a_request_made_from_it_count_once():
-    request_store = store_on()
-    request_store.ledger.set_ceiling("llm", 1000)
+    store = store_on()
+    store.ledger.set_ceiling("llm", 1000)
     for name, usd in (("Sweep", 720), ("Sweep", 50)):
-        request_store.ledger.add(
-            Entry(project="llm", name=name, cost_usd=usd, day="2026-03-09", kind="planned")
-        )
-    assert drafts.review_in(request_store.ledger, asking(720)).budget_usd == 950
-    request_store.submit_and_approve(asking(720))
-    assert this_month(request_store.ledger).projects["llm"].remaining_usd == 230
-    assert drafts.review_in(request_store.ledger, asking(720, purpose="Renamed")).budget_usd == 950
+        store.ledger.add(Entry(project="llm", name=name, cost_usd=usd, day="2026-03-09", kind="planned"))
+    assert drafts.review_in(store.ledger, asking(720)).budget_usd == 950
+    store.submit_and_approve(asking(720))
+    assert this_month(store.ledger).projects["llm"].remaining_usd == 230
+    assert drafts.review_in(store.ledger, asking(720, purpose="Renamed")).budget_usd == 950
 
 
 def test_a_right_sized_request_is_found_from_its_first_draft():
-    request_store, draft = store_on(), examples.REQUEST.edit(invented=None, purpose="Baseline")
-    sent = request_store.submit(draft)
-    approved = request_store.approve(request_store.right_size(sent.id).id)
+    store, draft = store_on(), examples.REQUEST.edit(invented=None, purpose="Baseline")
+    sent = store.submit(draft)
+    approved = store.approve(store.right_size(sent.id).id)
     assert approved.approved_usd < sent.figures.asked_usd == 5250
-    assert drafts.sent_as(request_store.ledger, draft) == [approved]
+    assert drafts.sent_as(store.ledger, draft) == [approved]
 
 
 def test_the_inbox_ranks_each_against_its_own_project():
-    request_store = store_on()
-    request_store.ledger.set_ceiling("llm", 1000)
+    store = store_on()
+    store.ledger.set_ceiling("llm", 1000)
     payoff = {"payoff_probability": 1}
     for request in (
         asking(5000, "vision", purpose="no payoff"),
@@ -273,8 +269,8 @@ def test_the_inbox_ranks_each_against_its_own_project():
         asking(300, "speech", purpose="poor", payoff_usd=30, **payoff),
         asking(300, purpose="last"),
     ):
-        request_store.submit(request)
-    inbox = inbox_of(request_store.ledger)
+        store.submit(request)
+    inbox = inbox_of(store.ledger)
     assert [(each.ticket.purpose, each.words.split(".")[0]) for each in inbox.advice] == [
         ("best", "Fund"),
         ("second", "Wait"),
@@ -283,7 +279,7 @@ def test_the_inbox_ranks_each_against_its_own_project():
         ("last", "Fund"),
     ]
     assert (inbox.waiting.usd, inbox.to_fund_usd) == (6900, 6000)
-    assert [each.purpose for each in search(request_store.ledger, "SPEECH").first] == ["poor"]
+    assert [each.purpose for each in search(store.ledger, "SPEECH").first] == ["poor"]
 
 
 def test_what_is_unknown_is_named(flopsheet, tmp_path):
@@ -311,10 +307,10 @@ def test_what_is_unknown_is_named(flopsheet, tmp_path):
 
 
 def test_an_overspent_project_is_over_by_an_amount():
-    request_store = store_on()
-    request_store.ledger.set_ceiling("llm", 1000)
-    request_store.ledger.add(Entry(project="llm", day="2026-03-01", cost_usd=6450))
-    found = drafts.review_in(request_store.ledger, asking(100))
+    store = store_on()
+    store.ledger.set_ceiling("llm", 1000)
+    store.ledger.add(Entry(project="llm", day="2026-03-01", cost_usd=6450))
+    found = drafts.review_in(store.ledger, asking(100))
     told = found.sentence + found.findings[0].message
     assert told.count("already overcommitted by $5,450") == 2
     assert not any(words in told for words in ("−$", "0 GPU-hours"))
@@ -358,26 +354,21 @@ def test_stored_requests_can_be_sent_to_stored_ledgers(flopsheet, tmp_path, vers
 
 
 def test_the_plan_that_gives_way_is_found_when_it_is_approved():
-    request_store = store_on()
+    store = store_on()
     plan = Entry(project="llm", name="Sweep", cost_usd=400, day="2026-03-12", kind="planned")
-    moved, may = (request_store.ledger.add(each) for each in (plan, plan.edit(day="2026-05-01")))
-    sent = request_store.submit(asking(400))
-    request_store.ledger.update(moved, plan.edit(project="vision"))
-    request_store.ledger.add(plan)
-    request_store.approve(sent.id)
-    assert [each.id for each in request_store.ledger.plans()] == [moved, may]
+    moved, may = (store.ledger.add(each) for each in (plan, plan.edit(day="2026-05-01")))
+    sent = store.submit(asking(400))
+    store.ledger.update(moved, plan.edit(project="vision"))
+    store.ledger.add(plan)
+    store.approve(sent.id)
+    assert [each.id for each in store.ledger.plans()] == [moved, may]
 
 
 def test_the_inbox_funds_nothing_that_approval_would_block(flopsheet):
-    request_store = RequestStore(Ledger.at(None))
-    request_store.ledger.set_ceiling("llm", 1000)
-    request_store.ledger.add(
-        Entry(project="llm", name="Sweep", cost_usd=800, day=date.today(), kind="planned")
-    )
-    ids = [
-        request_store.submit(each).id
-        for each in (asking(900), asking(5000, requested_gpu_hours=1), asking(800))
-    ]
+    store = RequestStore(Ledger.at(None))
+    store.ledger.set_ceiling("llm", 1000)
+    store.ledger.add(Entry(project="llm", name="Sweep", cost_usd=800, day=date.today(), kind="planned"))
+    ids = [store.submit(each).id for each in (asking(900), asking(5000, requested_gpu_hours=1), asking(800))]
     listed = flopsheet("request list --json").json
     assert [(each["id"], each["advice"][:4]) for each in listed["requests"]] == list(
         zip(ids, ("Wait", "Send", "Fund"), strict=True)

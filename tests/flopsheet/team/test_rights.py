@@ -55,7 +55,7 @@ class Office:
         )
         launches.reserve(RequestStore(owner), self.approved, 1)
         self.backup, self.ledger = backup_of(owner), owner.used_by(actor(name))
-        self.request_store = RequestStore(self.ledger)
+        self.store = RequestStore(self.ledger)
 
     def contents(self):
         with self.owner.reading() as connection, closing(connection.iterdump()) as lines:
@@ -65,22 +65,22 @@ class Office:
 MEMBERS, LEADS, HEAD = PEOPLE[:5], ("head", "llm"), ("head",)
 ACTIONS = {
     "read the inbox": (MEMBERS, lambda o: inbox_of(o.ledger)),
-    "read a request": (MEMBERS, lambda o: o.request_store.ticket(o.waiting)),
+    "read a request": (MEMBERS, lambda o: o.store.ticket(o.waiting)),
     "read the money": (MEMBERS, lambda o: Funds.of(o.ledger)),
     "export": (MEMBERS, lambda o: list(export_lines(o.ledger))),
-    "send": (MEMBERS, lambda o: o.request_store.submit(asking(5))),
-    "revise": (("sender",), lambda o: o.request_store.revise(o.waiting, asking(6))),
-    "withdraw": ((*LEADS, "sender"), lambda o: o.request_store.withdraw(o.waiting)),
-    "give an outcome": ((*LEADS, "sender"), lambda o: o.request_store.give_outcome(o.closed, Ending.FAILED)),
-    "attach a forecast": ((*LEADS, "sender"), lambda o: o.request_store.attach(o.approved, OUTLOOK)),
-    "close": ((*LEADS, "sender"), lambda o: o.request_store.close(o.approved)),
-    "launch": ((*LEADS, "sender"), lambda o: launches.reserve(o.request_store, o.approved, 1)),
-    "release": ((*LEADS, "sender"), lambda o: launches.release(o.request_store, o.approved)),
-    "match jobs": (LEADS, lambda o: launches.match(o.request_store, o.approved, ["rent"])),
-    "approve": (LEADS, lambda o: o.request_store.approve(o.waiting)),
-    "decline": (LEADS, lambda o: o.request_store.decline(o.waiting)),
-    "ask for changes": (LEADS, lambda o: o.request_store.ask_for_changes(o.waiting)),
-    "approve one's own": ((), lambda o: o.request_store.submit_and_approve(asking(5))),
+    "send": (MEMBERS, lambda o: o.store.submit(asking(5))),
+    "revise": (("sender",), lambda o: o.store.revise(o.waiting, asking(6))),
+    "withdraw": ((*LEADS, "sender"), lambda o: o.store.withdraw(o.waiting)),
+    "give an outcome": ((*LEADS, "sender"), lambda o: o.store.give_outcome(o.closed, Ending.FAILED)),
+    "attach a forecast": ((*LEADS, "sender"), lambda o: o.store.attach(o.approved, OUTLOOK)),
+    "close": ((*LEADS, "sender"), lambda o: o.store.close(o.approved)),
+    "launch": ((*LEADS, "sender"), lambda o: launches.reserve(o.store, o.approved, 1)),
+    "release": ((*LEADS, "sender"), lambda o: launches.release(o.store, o.approved)),
+    "match jobs": (LEADS, lambda o: launches.match(o.store, o.approved, ["rent"])),
+    "approve": (LEADS, lambda o: o.store.approve(o.waiting)),
+    "decline": (LEADS, lambda o: o.store.decline(o.waiting)),
+    "ask for changes": (LEADS, lambda o: o.store.ask_for_changes(o.waiting)),
+    "approve one's own": ((), lambda o: o.store.submit_and_approve(asking(5))),
     "import": (LEADS, lambda o: o.ledger.import_batch(batch(sacct(job(2, 1))))),
     "import two projects": (
         HEAD,
@@ -154,6 +154,6 @@ def test_the_config_may_let_a_lead_approve_their_own_but_never_a_member():
 
 
 def test_an_unverified_name_is_recorded_as_one():
-    request_store = RequestStore(store_on().ledger.used_by(unverified("Ana")))
-    (event,) = request_store.with_history(request_store.submit(asking(10)).id)[1]
+    store = RequestStore(store_on().ledger.used_by(unverified("Ana")))
+    (event,) = store.with_history(store.submit(asking(10)).id)[1]
     assert (event.as_dict()["by"], event.as_dict()["verified"]) == ("Ana (unverified)", False)

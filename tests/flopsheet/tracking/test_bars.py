@@ -150,10 +150,10 @@ def test_an_epoch_is_never_the_whole_run_or_inside_an_approval(track, case):
 
 
 def test_a_requests_steps_are_not_taken_for_an_epochs_batches(track, tmp_path):
-    request_store = store_on(path=tmp_path / "ledger.db")
-    request = approved(request_store)
+    store = store_on(path=tmp_path / "ledger.db")
+    request = approved(store)
     assert "Add --epochs" in track(UNKNOWN_LENGTHS["Lightning"], f"--request {request}").out
-    assert request_store.ticket(request).outlook is None
+    assert store.ticket(request).outlook is None
     track(UNKNOWN_LENGTHS["Lightning"], f"--follow --request {request}").refused("--epochs")
 
 

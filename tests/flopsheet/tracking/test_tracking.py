@@ -18,7 +18,7 @@ RUN = Scenario(params=1e8, steps=1000, batch_tokens=64_000, gpus=8, price=2)
 
 
 @pytest.fixture
-def request_store(tmp_path):
+def store(tmp_path):
     return store_on(path=tmp_path / "ledger.db")
 
 
@@ -27,11 +27,11 @@ def log(tmp_path):
     return tmp_path / "train.log"
 
 
-def approved(request_store, *runs, gpu_hours=10):
+def approved(store, *runs, gpu_hours=10):
     request = Request.build(
         purpose="Baseline", project="llm", runs=runs or [RUN], requested_gpu_hours=gpu_hours
     )
-    return request_store.submit_and_approve(request).id
+    return store.submit_and_approve(request).id
 
 
 def bare(times, first=1):
@@ -46,14 +46,14 @@ def test_what_the_log_lacks_is_asked_for(flopsheet, log):
     flopsheet("track --total-steps 5", log).refused("--total-steps", "past a total of 5")
 
 
-def test_a_crash_replaces_the_forecast_that_was_attached(flopsheet, request_store, log):
-    request = approved(request_store)
+def test_a_crash_replaces_the_forecast_that_was_attached(flopsheet, store, log):
+    request = approved(store)
     log.write_text(bare([3.6] * 250))
     flopsheet("track", log, "--request", request)
-    assert "is forecast to cost $16" in request_store.ticket(request).forecast
+    assert "is forecast to cost $16" in store.ticket(request).forecast
     log.write_text(bare([3.6] * 250) + "torch.OutOfMemoryError: CUDA out of memory.\n")
     flopsheet("track", log, "--request", request)
-    assert "has failed (it ran out of memory) after costing $4" in request_store.ticket(request).forecast
+    assert "has failed (it ran out of memory) after costing $4" in store.ticket(request).forecast
 
 
 def test_a_step_count_and_a_time_stand_in_for_an_unknown_log(flopsheet, log):
@@ -66,8 +66,8 @@ def test_a_step_count_and_a_time_stand_in_for_an_unknown_log(flopsheet, log):
 
 
 @pytest.mark.parametrize("run", [RUN, RUN.edit(tokens=64e6)], ids=["steps", "tokens"])
-def test_the_request_fills_the_gaps_and_gets_the_forecast(flopsheet, request_store, log, run):
-    request = approved(request_store, run)
+def test_the_request_fills_the_gaps_and_gets_the_forecast(flopsheet, store, log, run):
+    request = approved(store, run)
     log.write_text(bare([3.6] * 100))
     done = flopsheet("track --json --request", request, log)
     assert (done.status, done.json["total_steps"], done.json["likely"]["cost_usd"]) == (0, 1000, approx(16))
@@ -84,38 +84,38 @@ def test_the_request_fills_the_gaps_and_gets_the_forecast(flopsheet, request_sto
     assert over in inbox.text
     assert "of which 1 is going over" in inbox.answer
 
-    request_store.close(request)
+    store.close(request)
     assert flopsheet("ledger check").status == 0
     assert "It is not attached" in flopsheet("track --request", request, log).out
 
 
-def test_a_total_is_never_taken_from_an_assumed_batch(flopsheet, request_store, log):
+def test_a_total_is_never_taken_from_an_assumed_batch(flopsheet, store, log):
     log.write_text(bare([3.6] * 10))
-    request = approved(request_store, Scenario(params=1e8, tokens=64e6, gpus=8, price=2))
+    request = approved(store, Scenario(params=1e8, tokens=64e6, gpus=8, price=2))
     assert flopsheet("track --json --request", request, log).json["needs"] == ["total_steps"]
 
 
-def test_other_work_under_the_approval_counts_once(flopsheet, request_store, log):
-    request = approved(request_store)
+def test_other_work_under_the_approval_counts_once(flopsheet, store, log):
+    request = approved(store)
     log.write_text(bare([3.6] * 500))
     jobs = "JobID|State|Start|ElapsedRaw|AllocTRES|Comment\n" + "".join(
         f"{number}|{state}|2026-03-09T0{number}:00:00|{seconds}|gres/gpu=8|flopsheet:{request}\n"
         for number, state, seconds in ((1, "FAILED", 1350), (2, "RUNNING", 1800))
     )
-    load(request_store.ledger, jobs, price=2)
+    load(store.ledger, jobs, price=2)
     done = flopsheet("track --request", request, log)
     assert (done.status, "with $6 of other work, that is $2 over the $20 approved" in done.out) == (1, True)
 
 
-def test_a_request_with_two_runs_asks_which(flopsheet, request_store, log):
-    request = approved(request_store, RUN, Scenario(gpu_hours=5, price=2), gpu_hours=12)
+def test_a_request_with_two_runs_asks_which(flopsheet, store, log):
+    request = approved(store, RUN, Scenario(gpu_hours=5, price=2), gpu_hours=12)
     log.write_text(bare([3.6] * 100))
     flopsheet("track --request", request, log).refused("--run 1", "--run 2")
     assert flopsheet("track --run 1 --request", request, log).status == 1
-    assert request_store.ticket(request).outlook.usd == approx(16 + 10)
+    assert store.ticket(request).outlook.usd == approx(16 + 10)
     # The second run's forecast takes the place of its estimate, and of nothing else.
     assert flopsheet("track --run 2 --total-steps 750 --price 2 --request", request, log).status == 1
-    assert request_store.ticket(request).outlook.usd == approx(16 + 12)
+    assert store.ticket(request).outlook.usd == approx(16 + 12)
 
 
 @pytest.fixture
@@ -135,10 +135,8 @@ def append(path, text):
         file.write(text)
 
 
-def test_following_survives_rotation_and_exits_once_the_forecast_passes(
-    flopsheet, request_store, log, meanwhile
-):
-    request, older, line = approved(request_store), log.with_suffix(".1"), bare([3.6], 61)
+def test_following_survives_rotation_and_exits_once_the_forecast_passes(flopsheet, store, log, meanwhile):
+    request, older, line = approved(store), log.with_suffix(".1"), bare([3.6], 61)
     log.write_text("Loading the data\n")
     left = meanwhile(
         lambda: append(log, bare([900])),  # warm-up, which alone would pass any approval
@@ -155,7 +153,7 @@ def test_following_survives_rotation_and_exits_once_the_forecast_passes(
     assert (done.status, left, done.json["last_step"], done.json["restarts"]) == (1, [], 160, 0)
     assert done.json["likely"]["wall_hours"] == approx((900 + 119 * 3.6 + 880 * 9) / 3600, rel=0.02)
     assert "Waiting." in done.err
-    assert request_store.ticket(request).outlook.step == 160
+    assert store.ticket(request).outlook.step == 160
 
 
 def test_following_ends_with_the_run_and_reads_a_replaced_file_once(flopsheet, log, meanwhile):
@@ -189,13 +187,11 @@ def test_silence_is_no_all_clear(flopsheet, log, meanwhile, steps, flags):
     assert ("inside" in done.err) is (steps < 1000)  # as a forecast, while steps remain
 
 
-def test_a_typed_total_ends_a_stage_and_a_planned_one_does_not(flopsheet, request_store, log, meanwhile):
+def test_a_typed_total_ends_a_stage_and_a_planned_one_does_not(flopsheet, store, log, meanwhile):
     log.write_text(bare([3.6] * 1000))
     for flags, status in (("--total-steps 1000", 0), ("", 3)):
         meanwhile(*[lambda: None] * 4)
-        done = flopsheet(
-            f"track --follow --every 1000 --linger 5 {flags} --request", approved(request_store), log
-        )
+        done = flopsheet(f"track --follow --every 1000 --linger 5 {flags} --request", approved(store), log)
         assert done.status == status
 
 
@@ -226,8 +222,8 @@ def test_an_ended_stage_is_no_all_clear_once_the_next_has_started(flopsheet, log
     assert ("inside" in done.out, "the whole cost is not known" in done.out) == (False, True)
 
 
-def test_a_run_that_is_past_its_plan_is_judged_by_what_it_has_spent(flopsheet, request_store, log, meanwhile):
-    request = approved(request_store)
+def test_a_run_that_is_past_its_plan_is_judged_by_what_it_has_spent(flopsheet, store, log, meanwhile):
+    request = approved(store)
     log.write_text(bare([3.6] * 1100))
     meanwhile(lambda: append(log, bare([3.6] * 400, 1101)))
     done = flopsheet("track --follow --request", request, log)
@@ -256,8 +252,8 @@ def test_the_page_opens_on_an_example_that_never_joins_a_users_log():
     assert "past a total" not in visitor.set("track.total_steps", "").text
 
 
-def test_the_page_keeps_its_log_over_a_reload_and_attaches_it(request_store):
-    request = approved(request_store)
+def test_the_page_keeps_its_log_over_a_reload_and_attaches_it(store):
+    request = approved(store)
     visitor = Visitor("track").upload("log", "train.log", bare([3.6] * 100))
     assert "give the total steps and the GPU count" in visitor.answer
     visitor.set("track.against", request)
@@ -269,9 +265,9 @@ def test_the_page_keeps_its_log_over_a_reload_and_attaches_it(request_store):
     assert sorted(shape.y0 for shape in chart.layout.shapes) == approx(
         [estimate(RUN).likely.cost_usd, 20], abs=0.01
     )
-    assert request_store.ticket(request).outlook is None
+    assert store.ticket(request).outlook is None
     again.click("track.attach")
-    assert request_store.ticket(request).outlook.usd == approx(16)
+    assert store.ticket(request).outlook.usd == approx(16)
 
 
 def test_the_page_takes_a_step_count_for_an_unknown_log_and_never_a_path(log):
@@ -291,8 +287,8 @@ def test_figures_typed_for_one_log_do_not_override_the_next_logs_own():
     assert visitor.figures["Likely cost"] == "$16"
 
 
-def test_the_speed_goes_to_the_requests_own_run(request_store):
-    request = approved(request_store, Scenario(params=1e9, tokens=7.2e9, gpus=8, price=2), gpu_hours=100)
+def test_the_speed_goes_to_the_requests_own_run(store):
+    request = approved(store, Scenario(params=1e9, tokens=7.2e9, gpus=8, price=2), gpu_hours=100)
     mine = Scenario(params=7e9, tokens=1e12)
     visitor = Visitor("track", AppState(run=mine)).set("track.against", request)
     run = visitor.upload("log", "train.log", launch("torchtitan", [4] * 20)).click("track.use").app_state.run
