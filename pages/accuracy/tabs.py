@@ -11,7 +11,7 @@ from costcore.catalog import prices, rows
 from flopsheet.calibration.evidence import PublishedRun
 from flopsheet.calibration.post_training_scores import Scored
 from flopsheet.calibration.scores import Prediction, Scores
-from pages.accuracy import charts as charts
+from pages.accuracy import charts
 from pages.ui import layout
 
 

@@ -15,7 +15,7 @@ from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.money import FundUnit
 from flopsheet.ledger.month import MonthReport, Standing
 from flopsheet.state.budget_view import BudgetView
-from pages.budget import charts as charts
+from pages.budget import charts
 from pages.ui import layout, screen, session
 
 _ROWS_SHOWN = 25

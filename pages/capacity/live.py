@@ -8,7 +8,7 @@ from costcore.planning.capacity import CapacityChoice, choose_capacity, on_deman
 from flopsheet.advice.ownership import OwnershipChoice, Tariff, choose_ownership
 from flopsheet.advice.unpriced import lent_price
 from flopsheet.state.app_state import AppState
-from pages.capacity import charts as charts
+from pages.capacity import charts
 from pages.ui.live_view import LiveView
 from pages.ui.markup import Figure
 

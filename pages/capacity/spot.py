@@ -9,9 +9,9 @@ from costcore.planning.capacity import Capacity, CapacityChoice
 from flopsheet.state import examples
 from pages.capacity.charts import finish_times
 from pages.capacity.live import spot
-from pages.estimate.prices import since_saved
 from pages.shared import live_panel
 from pages.shared.spot_terms import JobForm, SpotForm
+from pages.shared.team_prices import since_saved
 from pages.sidebar import sidebar
 from pages.sidebar.sidebar import Part
 from pages.ui import layout, session

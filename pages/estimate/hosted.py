@@ -3,7 +3,7 @@
 from costcore import Estimate
 from costcore.base import display
 from flopsheet.advice.hosted import BreakEven, token_cost
-from pages.estimate import charts as charts
+from pages.estimate import charts
 from pages.ui import layout, session
 from pages.ui.inputs import Form
 

@@ -8,7 +8,7 @@ from costcore import Estimate
 from flopsheet.advice.breakdown import fewest_sentence, memory_sentence, state_sentence
 from flopsheet.advice.remedies import Remedy, needs_remedy, notes_on, remedies_for
 from flopsheet.files.export import markdown_text
-from pages.estimate import charts as charts
+from pages.estimate import charts
 from pages.ui import layout, session
 from pages.ui.inputs import button
 

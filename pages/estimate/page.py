@@ -3,9 +3,9 @@
 from costcore.estimator.steps import LEFT_OUT
 from costcore.planning import odds
 from flopsheet.state import examples
-from pages.estimate import learning, memory, phases, prices, scenarios, tabs
+from pages.estimate import learning, memory, phases, scenarios, tabs
 from pages.estimate.live import cost
-from pages.shared import live_panel
+from pages.shared import live_panel, team_prices
 from pages.sidebar import sidebar
 from pages.ui import layout, session
 
@@ -22,7 +22,7 @@ else:
     phases.draw(shown)
     layout.warnings(result.warnings)
     learning.draw(result)
-    prices.since_saved(result)
+    team_prices.since_saved(result)
     memory.under_warning(result)
     scenarios.beside_pinned(result)
     tabs.draw(result, shown)

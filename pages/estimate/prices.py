@@ -12,31 +12,17 @@ from costcore.catalog import prices
 from costcore.catalog.offers import Offer, Tier, current_offers
 from flopsheet.ledger.database import Database
 from flopsheet.prices import updates
-from flopsheet.prices.changes import CHANGE_HEADER, at_todays_prices, repricing
+from flopsheet.prices.changes import CHANGE_HEADER
 from flopsheet.prices.price_list import PriceList
 from flopsheet.prices.updates import Update
 from flopsheet.team.actors import LAB, Actor
-from pages.estimate import charts as charts
+from pages.estimate import charts
 from pages.shared import price_lists, team_prices
 from pages.ui import backend, layout, session
 from pages.ui.inputs import button, button_row
 
 _LAST = "prices.update"
 _TIERS = {Tier.SHIPPED: "Flopsheet's", Tier.REFRESHED: "Refreshed", Tier.TEAM: "The team's"}
-
-
-def since_saved(result: Estimate) -> None:
-    if changed := repricing(result):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            layout.caption(changed.sentence)
-            button(
-                "Use today's price",
-                "prices.today",
-                lambda: session.change(run=at_todays_prices(session.app_state().run)),
-                replaces="The run has today's price.",
-                type="tertiary",
-                icon=":material/update:",
-            )
 
 
 def draw(result: Estimate) -> None:

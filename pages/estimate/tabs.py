@@ -12,8 +12,7 @@ from costcore.planning.price_edits import with_interruptions
 from flopsheet.advice.breakdown import bill_notes
 from flopsheet.advice.hosted import is_sold_by_token
 from flopsheet.advice.mfu_check import check_mfu
-from pages.estimate import charts as charts
-from pages.estimate import hosted, memory, prices
+from pages.estimate import charts, hosted, memory, prices
 from pages.estimate.live import cost
 from pages.shared.live_panel import LivePanel
 from pages.ui import layout, session

@@ -2,15 +2,16 @@
 
 import streamlit as st
 
-from costcore import InputError, Scenario
+from costcore import Estimate, InputError, Scenario
 from costcore.base import display
 from costcore.catalog import prices
 from costcore.catalog.prices import PriceBook
 from costcore.estimator.pricing import quote_of
 from flopsheet.files.export import markdown_text
 from flopsheet.prices import store
-from flopsheet.prices.changes import without_current_quotes
+from flopsheet.prices.changes import at_todays_prices, repricing, without_current_quotes
 from pages.ui import backend, layout, session
+from pages.ui.inputs import button
 
 _LAST_USED = "prices.book"
 
@@ -52,3 +53,17 @@ def switch_to(book: PriceBook) -> None:
 def _rate(run: Scenario) -> str:
     quote = quote_of(run, run.terms)
     return display.rate(quote.usd_per_gpu_hour) if quote else "an unknown price"
+
+
+def since_saved(result: Estimate) -> None:
+    if changed := repricing(result):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            layout.caption(changed.sentence)
+            button(
+                "Use today's price",
+                "prices.today",
+                lambda: session.change(run=at_todays_prices(session.app_state().run)),
+                replaces="The run has today's price.",
+                type="tertiary",
+                icon=":material/update:",
+            )
