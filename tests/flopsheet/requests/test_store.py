@@ -162,13 +162,13 @@ _KILLED = """
 import itertools, os, signal, sqlite3, sys
 from pathlib import Path
 from flopsheet.requests import launches
-from tests.flopsheet.requests.desks import asking, desk_on
+from tests.flopsheet.requests.desks import asking, store_on
 
 path, connect = Path(sys.argv[1]), sqlite3.connect
-desk = desk_on(path=path)
-id_ = desk.submit(asking(900)).id
+store = store_on(path=path)
+id_ = store.submit(asking(900)).id
 steps = [
-    lambda: desk.submit_and_approve(asking(10)), lambda: desk.revise(id_, asking(800)), lambda: desk.approve(id_),
+    lambda: store.submit_and_approve(asking(10)), lambda: store.revise(id_, asking(800)), lambda: store.approve(id_),
     lambda: launches.reserve(store, id_, 5), lambda: launches.release(store, id_), lambda: store.close(id_),
 ]
 for step in steps:
