@@ -23,11 +23,13 @@ _POWERS = {
     **dict.fromkeys(("b", "bn", "g", "billion"), 9),
     **dict.fromkeys(("t", "trillion"), 12),
 }
-_SECONDS = {
-    "ms": Decimal("0.001"),
+SECONDS_PER_HOUR = 3600
+# Each spelling of a unit of time, in lowercase, and its length in seconds. A month is 730 hours.
+SECONDS_PER_UNIT = {
+    **dict.fromkeys(("ms", "msec", "millisecond", "milliseconds"), Decimal("0.001")),
     **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), Decimal(1)),
     **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), Decimal(60)),
-    **dict.fromkeys(("", "h", "hr", "hrs", "hour", "hours"), Decimal(3600)),
+    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), Decimal(3600)),
     **dict.fromkeys(("d", "day", "days"), Decimal(86_400)),
     **dict.fromkeys(("w", "wk", "week", "weeks"), Decimal(7 * 86_400)),
     **dict.fromkeys(("mo", "month", "months"), Decimal(730 * 3600)),
@@ -44,10 +46,10 @@ _MAX_CHARS = 80
 def parse(text: str, kind: Kind) -> float:
     """Read typed text. Durations come back in hours and percentages as fractions."""
     sign, terms = _split(text, kind)
-    if kind == "hours" and terms and all(unit in _SECONDS for _, unit in terms):
-        if len(terms) == 1 or all(unit for _, unit in terms):
-            return sign * float(sum(number * _SECONDS[unit] for number, unit in terms) / 3600)
-    elif len(terms) == 1:
+    if kind == "hours" and terms and all(unit in SECONDS_PER_UNIT for _, unit in terms):
+        seconds = sum(number * SECONDS_PER_UNIT[unit] for number, unit in terms)
+        return sign * float(seconds / SECONDS_PER_HOUR)
+    if len(terms) == 1:
         number, unit = terms[0]
         if not unit:
             return sign * float(number)
