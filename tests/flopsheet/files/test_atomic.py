@@ -49,7 +49,7 @@ def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
 def test_redirected_standard_output_keeps_what_comes_before_and_after(tmp_path):
     code = """
 from pathlib import Path
-from flopsheet import atomic
+from flopsheet.files import atomic
 print("one", flush=True)
 atomic.write(Path("/dev/stdout"), "two\\n")
 print("three")

@@ -285,7 +285,7 @@ def test_a_kill_in_mid_import_leaves_the_ledger_as_it_was(db, tmp_path):
     # A tiny cache makes SQLite write the half-done import into the file itself before the kill.
     code = f"""
 import os, signal
-from flopsheet.budget import bulk, totals
+from flopsheet.ledger import bulk, totals
 from flopsheet.cli import main
 insert = bulk.insert
 bulk.insert = lambda connection, *rest: connection.execute("PRAGMA cache_size = 5") and insert(connection, *rest)

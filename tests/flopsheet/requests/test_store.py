@@ -162,7 +162,7 @@ _KILLED = """
 import itertools, os, signal, sqlite3, sys
 from pathlib import Path
 from flopsheet.requests import launches
-from tests.flopsheet.requests.desks import asking, store_on
+from tests.flopsheet.requests.stores import asking, store_on
 
 path, connect = Path(sys.argv[1]), sqlite3.connect
 store = store_on(path=path)
