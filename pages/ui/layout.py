@@ -19,7 +19,7 @@ from flopsheet.state.examples import Examples
 from flopsheet.team.actors import NotAllowedError
 from pages.ui import address, http_auth, markup, screen, session
 from pages.ui.inputs import button, pills
-from pages.ui.markup import Figure
+from pages.ui.markup import Figure as Figure
 
 _HERE = Path(__file__).parent
 _STYLE = "".join((_HERE / name).read_text(encoding="utf-8") for name in ("style.css", "controls.css"))
