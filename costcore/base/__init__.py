@@ -1,1 +1,1 @@
-"""Errors, units, display and input declarations: what every other part stands on."""
+"""Errors, units, number formatting and input declarations, used by every other package."""

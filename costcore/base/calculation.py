@@ -1,4 +1,4 @@
-"""A result keeps its working: the steps that pages, memos and drills print."""
+"""The steps of a calculation, as pages, memos and drills show them."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -16,17 +16,18 @@ class Step:
     formula: str = ""
     values: str = ""
     source: str = ""
-    key: str = ""  # for programs: the name is wording, and may change
+    key: str = ""  # a stable id for programs, since `name` may be reworded
     origin: Origin | None = None
 
     @classmethod
     def of(cls, name: str, result: str, source: Origin | str, **parts: str) -> Self:
-        """A step whose source may be an origin, which it then keeps beside the words."""
+        """Return a step whose source is either text or an `Origin`. An origin is also kept in `origin`."""
         origin = source if isinstance(source, Origin) else None
         return cls(name, result, source=str(source), origin=origin, **parts)
 
     @property
     def equation(self) -> str:
+        """The formula, the values put into it and the result, joined by equals signs."""
         return " = ".join(part for part in (self.formula, self.values, self.result) if part)
 
     def __str__(self) -> str:
@@ -34,25 +35,28 @@ class Step:
 
 
 class Calculation:
-    """The steps that a calculation notes as it goes. Each is put into words only when it is read."""
+    """Collects steps during a calculation. A step is formatted only when it is read."""
 
     def __init__(self, steps: Iterable[Step] = (), kept: bool = True) -> None:
-        # A grid keeps none: its steps would hold on to every intermediate array.
+        # Grids pass kept=False, because their steps would keep every intermediate array alive.
         self.kept = kept
         self._notes: list[Step | Callable[[], Step]] = list(steps)
 
     def note(self, step: Callable[[], Step]) -> None:
+        """Record a function that returns a step."""
         if self.kept:
             self._notes.append(step)
 
     def extend(self, steps: Iterable[Step]) -> None:
+        """Record steps that are already formatted."""
         if self.kept:
             self._notes.extend(steps)
 
     @property
     def steps(self) -> list[Step]:
+        """All recorded steps, in order."""
         return [note if isinstance(note, Step) else note() for note in self._notes]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A closure cannot be pickled, and a result must be able to leave its process."""
+        """Pickle the formatted steps, because closures cannot be pickled."""
         return Calculation, (self.steps, self.kept)

@@ -1,4 +1,4 @@
-"""Frozen, validated sets of inputs, and their file form."""
+"""Frozen, validated input models, and saving them as JSON files."""
 
 import json
 from typing import Any, ClassVar, Self
@@ -17,24 +17,25 @@ FrozenDefaults = dict[str, dict[str, Any]]
 
 
 class Inputs(BaseModel):
-    """Inputs that are always valid: build them with `build`, and change them with `edit`."""
+    """A frozen set of inputs that is always valid. Create one with `build`, and change it with `edit`."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     @classmethod
     def build(cls, /, **fields: Any) -> Self:
-        """Like the constructor, but a failure is one InputError that names the field."""
+        """Return a validated instance, or raise one InputError that names the first bad field."""
         try:
             return cls.model_validate(fields)
         except ValidationError as error:
             raise _first_problem(error) from None
 
     def edit(self, /, **changes: Any) -> Self:
-        """A changed copy. Unlike `model_copy`, this validates."""
+        """Return a copy with these changes. Unlike `model_copy`, this validates."""
         return self.build(**{**dict(self), **changes})
 
     @classmethod
     def declared(cls, field: str) -> Input:
+        """Return a field's declaration: its label, help and bounds."""
         for item in cls.model_fields[field].metadata:
             if isinstance(item, Input):
                 return item
@@ -42,19 +43,20 @@ class Inputs(BaseModel):
 
     @classmethod
     def declared_fields(cls) -> list[str]:
-        """Those that a box or a flag sets."""
+        """Return the names of the fields that have a declaration, and so a widget or a flag."""
         fields = cls.model_fields.items()
         return [name for name, field in fields if any(isinstance(item, Input) for item in field.metadata)]
 
     @classmethod
     def quantity(cls, field: str) -> Quantity:
+        """Return the declaration of a numeric field."""
         declared = cls.declared(field)
         assert isinstance(declared, Quantity)
         return declared
 
 
 class Document(Inputs):
-    """Inputs that users keep in a file, and so carry a format version."""
+    """Inputs that users save in a file. They carry a format version, and old versions are migrated on load."""
 
     noun: ClassVar[str]
     version: int = FORMAT_VERSION
@@ -70,15 +72,17 @@ class Document(Inputs):
 
     @classmethod
     def from_format_1(cls, stored: dict[str, Any]) -> dict[str, Any]:
-        """The same inputs, as format 2 holds them."""
+        """Return the fields of a format 1 file, converted to the current format."""
         return stored
 
     def to_json(self) -> str:
+        """Return the contents of the file to save."""
         fields = {"kind": self.noun, **self.model_dump(mode="json", exclude_none=True)}
         return json.dumps(fields, indent=2, ensure_ascii=False) + "\n"
 
     @classmethod
     def from_json(cls, content: bytes | str, name: str = "The file") -> Self:
+        """Return the document in a saved file. `name` is the file's name in error messages."""
         check_size(len(content), name, MAX_DOCUMENT_BYTES)
         fields = parse_json(content, name)
         if not isinstance(fields, dict):
@@ -89,7 +93,7 @@ class Document(Inputs):
         if kind != cls.noun:
             raise InputError(f"{name} is a {quoted(kind)} file, where a {cls.noun} file is needed.")
         try:
-            # A file written by hand may name no version, which has always meant the first.
+            # A file written by hand may name no version, which means format 1.
             return cls.build(**{"version": 1, **fields})
         except InputError as error:
             place = f", field {error.field}" if error.field else ""
@@ -97,12 +101,13 @@ class Document(Inputs):
 
 
 def check_size(size: int, name: str, limit: int) -> None:
+    """Raise an InputError if a file's size in bytes is over the limit."""
     if size > limit:
         raise InputError(f"{name} is larger than the limit of {limit / 1e6:,g} MB for this kind of file.")
 
 
 def parse_json(content: bytes | str, name: str) -> Any:
-    """Bytes may be in any UTF encoding, or else in Windows' Western one."""
+    """Return the parsed JSON, or raise an InputError that names the file and line."""
     try:
         return json.loads(content.lstrip("\ufeff") if isinstance(content, str) else content)
     except UnicodeDecodeError as error:
@@ -116,6 +121,7 @@ def parse_json(content: bytes | str, name: str) -> Any:
 
 
 def check_version(version: object, noun: str) -> int:
+    """Return a stored format version as a number, or raise an InputError if it is unknown."""
     for known in range(1, FORMAT_VERSION + 1):
         if version in (known, str(known)):
             return known
@@ -126,21 +132,28 @@ def check_version(version: object, noun: str) -> int:
 
 
 def with_defaults(stored: dict[str, Any], frozen: FrozenDefaults, path: str = "") -> dict[str, Any]:
-    """Stored fields, with those left out filled in. What has the wrong shape is left for validation."""
+    """Return stored fields with an old format's defaults filled in, at every level.
 
-    def filled(value: Any, place: str) -> Any:
-        return with_defaults(value, frozen, place) if isinstance(value, dict) else value
-
+    A value of the wrong type is left as it is, for validation to report.
+    """
     fields = {**frozen[path], **stored}
     for name, value in fields.items():
-        if (place := f"{path}.{name}" if path else name) and place in frozen:
-            fields[name] = (
-                [filled(each, place) for each in value] if isinstance(value, list) else filled(value, place)
-            )
+        child_path = f"{path}.{name}".lstrip(".")
+        if child_path in frozen:
+            fields[name] = _child_with_defaults(value, frozen, child_path)
     return fields
 
 
+def _child_with_defaults(value: Any, frozen: FrozenDefaults, path: str) -> Any:
+    if isinstance(value, dict):
+        return with_defaults(value, frozen, path)
+    if isinstance(value, list):
+        return [_child_with_defaults(item, frozen, path) for item in value]
+    return value
+
+
 def _first_problem(error: ValidationError) -> InputError:
+    """Return pydantic's first error as an InputError."""
     problem = error.errors(include_url=False)[0]
     path = [str(part) for part in problem["loc"]]
     cause = problem.get("ctx", {}).get("error")
@@ -149,7 +162,10 @@ def _first_problem(error: ValidationError) -> InputError:
             path.append(cause.field)
         return InputError(str(cause), ".".join(path) or None)
     field = ".".join(path)
-    unknown = "is not a known field"
-    reasons = {"extra_forbidden": unknown, "unexpected_keyword_argument": unknown, "missing": "is required"}
-    reason = reasons.get(problem["type"], "is required" if problem["input"] is None else None)
-    return InputError(f"{quoted(field)} {reason or 'is wrong: ' + problem['msg'].lower()}.", field)
+    if problem["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
+        reason = "is not a known field"
+    elif problem["type"] == "missing" or problem["input"] is None:
+        reason = "is required"
+    else:
+        reason = f"is wrong: {problem['msg'].lower()}"
+    return InputError(f"{quoted(field)} {reason}.", field)

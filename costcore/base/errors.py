@@ -1,8 +1,8 @@
-"""The one error that means "the input is wrong", as opposed to "the program is"."""
+"""The error for bad input. Any other exception is a bug."""
 
 
 class InputError(ValueError):
-    """Bad input. The message names the cause; `field` names the input that would settle it."""
+    """Bad input. The message names the cause, and `field` names the input that would fix it."""
 
     def __init__(self, message: str, field: str | None = None) -> None:
         # Messages quote users' text, which may hold anything: keep them to one printable line.
@@ -11,6 +11,6 @@ class InputError(ValueError):
 
 
 def quoted(value: object, limit: int = 60) -> str:
-    """A user's value, short and on one line, for use inside a message."""
+    """Return a user's value in quotes, shortened and on one line, for use in a message."""
     text = " ".join(str(value).split())
     return f"'{text if len(text) <= limit else text[:limit] + '…'}'"

@@ -1,32 +1,32 @@
-"""Example data says that it is invented, wherever it shows."""
+"""Labels for example data, which must be marked wherever it is shown."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
 from costcore.base import display
 
-# A row of an example is "partly" invented once some of its figures have been typed over.
+# Whether a row is example data. It is "partly" once the user has edited some of its figures.
 Invented = bool | Literal["partly"]
-INVENTED = "Invented example: "
+INVENTED = "Example data: "
 
 
 def is_an_example(flags: Iterable[Invented]) -> bool:
-    """Nothing of it is the user's."""
+    """Return whether every row is unedited example data."""
     return all(flag is True for flag in flags)
 
 
 def invented_mark(names: Sequence[str], flags: Sequence[Invented]) -> str:
-    """What stands before anything said of these things. `flags` says which of them are invented."""
+    """Return the prefix for a sentence about these rows, or "" if none of them is example data."""
     if not any(flags):
         return ""
     if is_an_example(flags):
         return INVENTED
     invented = [name for name, flag in zip(names, flags, strict=True) if flag]
-    return f"Partly invented ({display.listing(invented, 4)}): "
+    return f"Partly example data ({display.listing(invented, 4)}): "
 
 
 def marked_columns(columns: Mapping[str, Iterable[object]], mark: str) -> Mapping[str, Iterable[object]]:
-    """For a CSV, which may be passed on without its page."""
+    """Return the columns with one more that holds the example label, since a CSV is read without its page."""
     if not mark:
         return columns
     listed = {name: list(values) for name, values in columns.items()}

@@ -1,4 +1,4 @@
-"""How an input is declared, once: its label, unit, bounds and help. Widgets and flags read these."""
+"""Input declarations: a label, help text, unit and bounds. Widgets and flags are generated from these."""
 
 import math
 from dataclasses import dataclass
@@ -14,16 +14,17 @@ from costcore.base.errors import InputError, quoted
 
 @dataclass(frozen=True)
 class Input:
-    """Used as `Annotated` metadata on a document's field."""
+    """The declaration of one input, used as `Annotated` metadata on a model's field."""
 
     label: str
     help: str
 
     def read(self, value: Any) -> Any:
-        """The checked value of what was typed, or an InputError that names this input."""
+        """Return the validated value, or raise an InputError that names this input."""
         return value
 
     def show(self, value: Any) -> str:
+        """Return the value as text that `read` accepts."""
         return str(value)
 
     def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
@@ -34,11 +35,14 @@ class Input:
 
 @dataclass(frozen=True)
 class Quantity(Input):
+    """A number between `low` and `high`, which may be typed with a unit or a suffix."""
+
     kind: units.Kind
     low: float
     high: float
 
     def read(self, value: Any) -> float:
+        """Return a number, or typed text such as "7B", as a number within the bounds."""
         if isinstance(value, str):
             try:
                 amount = units.parse(value, self.kind)
@@ -50,29 +54,36 @@ class Quantity(Input):
             amount = math.nan
         if not self.low <= amount <= self.high or (self.kind == "whole" and amount % 1):
             raise self.refusal(value, amount)
-        return int(amount) if self.kind == "whole" else amount + 0.0
+        if self.kind == "whole":
+            return int(amount)
+        return amount + 0.0  # turns -0.0 into 0.0
 
     def refusal(self, value: Any, amount: float) -> InputError:
+        """Return the error for a value that is out of bounds. `amount` is the value as it was parsed."""
         whole = "a whole number " if self.kind == "whole" else ""
-        bare = self.kind == "fraction" and 1 < amount <= 100 and "%" not in str(value)
-        return InputError(
-            f"{self.label} must be {whole}between {self.show(self.low)} and {self.show(self.high)}, "
-            f"not {quoted(value)}." + (f" For a percentage, write {amount:g}%." if bare else "")
-        )
+        bounds = f"between {self.show(self.low)} and {self.show(self.high)}"
+        message = f"{self.label} must be {whole}{bounds}, not {quoted(value)}."
+        if self.kind == "fraction" and 1 < amount <= 100 and "%" not in str(value):
+            message += f" For a percentage, write {amount:g}%."
+        return InputError(message)
 
     def show(self, value: float) -> str:
+        """Return the number as short text that `read` turns back into the same number."""
         return units.typed(value, self.kind)
 
 
 class SmallShare(Quantity):
-    """A fraction that is often under 1%, so that a bare 0.5 in its box cannot be taken for a half."""
+    """A fraction that is often under 1%, so a typed 0.5 must not be read as 50%."""
 
 
 @dataclass(frozen=True)
 class Choice(Input):
+    """One of a fixed list of options."""
+
     options: tuple[str, ...]
 
     def read(self, value: Any) -> str:
+        """Return the option that matches the value, ignoring letter case."""
         for option in self.options:
             if str(value).strip().lower() == option.lower():
                 return option
@@ -81,18 +92,24 @@ class Choice(Input):
 
 @dataclass(frozen=True)
 class Switch(Choice):
+    """A choice of "on" or "off"."""
+
     options: tuple[str, ...] = ("on", "off")
 
     def read(self, value: Any) -> str:
+        """Return "on" or "off". True and false are accepted too."""
         return super().read({"true": "on", "false": "off"}.get(str(value).strip().lower(), value))
 
 
 @dataclass(frozen=True)
 class Text(Input):
+    """One line of text, of at most `longest` characters."""
+
     longest: int = 120
     required: bool = False
 
     def read(self, value: Any) -> str:
+        """Return the text on one line, with runs of whitespace collapsed."""
         if not isinstance(value, str):
             raise InputError(f"{self.label} must be text, not {quoted(value)}.")
         # Lone surrogates can arrive in JSON and in arguments, and cannot be written out again.

@@ -1,4 +1,4 @@
-"""Where a value came from. It travels with the value, and is never guessed from it."""
+"""Where a value came from: typed, measured, from the catalog or assumed."""
 
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -9,6 +9,8 @@ from costcore.base.inputs import Text
 
 
 class Source(StrEnum):
+    """The kinds of origin."""
+
     TYPED = "typed"
     MEASURED = "measured"
     CATALOG = "catalog"
@@ -27,13 +29,13 @@ OLD = f"over {FRESH_FOR_DAYS} days old"
 
 
 def is_old(day: str | None) -> bool:
-    """Of a day like 2026-08-22. What has no date is undated, not old."""
+    """Return whether an ISO date is more than `FRESH_FOR_DAYS` ago. A missing date is not old."""
     return "0" <= (day or "") < (date.today() - timedelta(FRESH_FOR_DAYS)).isoformat()
 
 
 @dataclass(frozen=True)
 class Origin:
-    """`note` is for people. The other fields are for programs, and are None where they do not apply."""
+    """Where one value came from. `note` is shown to people, and the other fields are None where they do not apply."""
 
     kind: Source
     note: Annotated[str, _TEXT] = ""
@@ -44,29 +46,39 @@ class Origin:
 
     @property
     def is_undated(self) -> bool:
+        """Whether the value comes from a catalog row that has no date."""
         return self.kind is Source.CATALOG and self.date is None
 
     @property
     def is_old(self) -> bool:
+        """Whether the value comes from a catalog row that is out of date."""
         return self.kind is Source.CATALOG and is_old(self.date)
 
     @property
     def brief(self) -> str:
-        return f"{self.kind}, {OLD}" if self.is_old else self.kind
+        """The kind of origin as a short label, with a warning if it is out of date."""
+        if self.is_old:
+            return f"{self.kind}, {OLD}"
+        return self.kind
 
     @property
     def sentence(self) -> str:
+        """The origin and its note as a full sentence."""
         words = str(self)
         return f"{words[0].upper()}{words[1:]}."
 
     def __str__(self) -> str:
-        bare, with_note = _WORDING[self.kind]
-        words = with_note.format(self.note) if self.note else bare
-        return f"{words}; {OLD}" if self.is_old else words
+        text, with_note = _WORDING[self.kind]
+        if self.note:
+            text = with_note.format(self.note)
+        if self.is_old:
+            text += f"; {OLD}"
+        return text
 
 
 TYPED = Origin(Source.TYPED)
 
 
 def assumed(why: str = "") -> Origin:
+    """Return the origin of an assumed value, with the reason for the assumption."""
     return Origin(Source.ASSUMED, why)

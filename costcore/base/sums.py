@@ -1,4 +1,4 @@
-"""Dollar figures that are shown together, and so must add up."""
+"""Formats dollar amounts that are shown together, so that the rounded figures still add up."""
 
 import math
 from collections.abc import Sequence
@@ -7,25 +7,30 @@ from costcore.base.display import SUFFIXES, cents, number, rounded, usd, usd_exa
 
 
 def usd_split(total: float, *parts: float, exact: Sequence[int] = (), most_digits: int = 7) -> list[str]:
-    """The total, the parts, and the rest of the total, with as many digits as it takes for them to add up.
+    """Format the total, each part and the remainder, with enough digits that they add up.
 
-    Those at the places in `exact` are real money, such as a budget or what was spent, and are never rounded.
+    `exact` holds the indexes of amounts that are real money, such as a budget. These are shown to the cent.
     """
     largest = max(map(abs, (total, *parts)))
-    amounts = [each if abs(each) > 1e-9 * largest else 0.0 for each in (total, *parts, total - sum(parts))]
-    usual = list(map(cents, amounts))
-    real = {place: round(amounts[place], 2) for place in exact}
-    adds_up = math.isclose(usual[0], sum(usual[1:]), abs_tol=1e-9 * largest)
-    if not 0.1 <= largest < 1e15 or (adds_up and all(usual[place] == real[place] for place in exact)):
+    noise = 1e-9 * largest
+    amounts = [amount if abs(amount) > noise else 0.0 for amount in (total, *parts, total - sum(parts))]
+    shown = list(map(cents, amounts))
+    exact_amounts = {index: round(amounts[index], 2) for index in exact}
+    adds_up = math.isclose(shown[0], sum(shown[1:]), abs_tol=noise)
+    is_exact = all(shown[index] == amount for index, amount in exact_amounts.items())
+    if not 0.1 <= largest < 1e15 or (adds_up and is_exact):
         return list(map(usd, amounts))
-    smallest = min(abs(each) for each in amounts if each)
-    power = max(_magnitude(smallest) - 2, _magnitude(largest) - most_digits + 1, -2)
-    while any(round(each, -power) != each for each in real.values()):
-        power -= 1
-    kept = [round(each, -power) for each in amounts[:-1]]
-    kept.append(round(kept[0] - sum(kept[1:]), -power))
-    # A part too small to show in the sum is still not nothing.
-    return [_usd_in_full(each) if each else usd(amount) for each, amount in zip(kept, amounts, strict=True)]
+
+    smallest = min(abs(amount) for amount in amounts if amount)
+    decimals = min(2 - _magnitude(smallest), most_digits - 1 - _magnitude(largest), 2)
+    while any(round(amount, decimals) != amount for amount in exact_amounts.values()):
+        decimals += 1
+    shown = [round(amount, decimals) for amount in amounts[:-1]]
+    shown.append(round(shown[0] - sum(shown[1:]), decimals))
+    # A part that rounds to zero is shown with its own digits.
+    return [
+        _usd_in_full(value) if value else usd(amount) for value, amount in zip(shown, amounts, strict=True)
+    ]
 
 
 def _magnitude(value: float) -> int:
@@ -33,7 +38,7 @@ def _magnitude(value: float) -> int:
 
 
 def _usd_in_full(value: float) -> str:
-    """$11.4k, $287.7k, $11,411"""
+    """Format dollars without dropping a digit: $11.4k, $287.7k, $11,411."""
     if rounded(value, 4) != value or abs(value) < 1e4:
         return usd_exact(value)
     suffix, size = next(pair for pair in SUFFIXES if abs(value) >= pair[1])

@@ -1,4 +1,4 @@
-"""Quantities as people type them: 7B, 1.4T, $5,000, 40%, 14d. `display` is the way back out."""
+"""Parses quantities as people type them: 7B, 1.4T, $5,000, 40%, 14d."""
 
 import re
 from decimal import Decimal
@@ -38,13 +38,13 @@ SECONDS_PER_UNIT = {
 _NUMBER = r"(?:(?:[1-9]\d{0,2}(?:[,_ ]\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:e[+-]?\d{1,4})?"
 _TERM = re.compile(rf"({_NUMBER})\s*(%|[a-z]*)\s*", re.ASCII)
 _TIMES_TEN = re.compile(r"\s*[x×*·]\s*10\s*(?:\^|\*\*)\s*")
-_RAISED = re.compile("[⁻⁰¹²³⁴⁵⁶⁷⁸⁹]+")
-_LOWERED = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
+_SUPERSCRIPT = re.compile("[⁻⁰¹²³⁴⁵⁶⁷⁸⁹]+")
+_SUPERSCRIPT_TO_DIGIT = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
 _MAX_CHARS = 80
 
 
 def parse(text: str, kind: Kind) -> float:
-    """Read typed text. Durations come back in hours and percentages as fractions."""
+    """Return the number in typed text. Durations are returned in hours, and percentages as fractions."""
     sign, terms = _split(text, kind)
     if kind == "hours" and terms and all(unit in SECONDS_PER_UNIT for _, unit in terms):
         seconds = sum(number * SECONDS_PER_UNIT[unit] for number, unit in terms)
@@ -62,33 +62,37 @@ def parse(text: str, kind: Kind) -> float:
 
 
 def _split(text: str, kind: Kind) -> tuple[int, list[tuple[Decimal, str]]]:
-    """The sign and each (number, unit) of the text; no terms if anything is left over."""
+    """Return the sign and the (number, unit) terms of the text. There are no terms if part of it is unreadable."""
     if len(text) > _MAX_CHARS:
         return 1, []
     rest = " ".join(text.lower().replace("−", "-").split())
     if kind == "usd":
         rest = re.sub(r"us\$|\$|usd|dollars?", "", rest).strip()
-    rest = _RAISED.sub(lambda power: "^" + power[0].translate(_LOWERED), rest)
+    rest = _SUPERSCRIPT.sub(lambda power: "^" + power[0].translate(_SUPERSCRIPT_TO_DIGIT), rest)
     rest = re.sub(r"^10\^", "1e", _TIMES_TEN.sub("e", rest))
     if kind == "number":
         rest = re.sub(r" ?[x×]$", "", rest)  # a multiple: 10x
     sign = -1 if rest.startswith("-") else 1
-    rest = rest[1:] if rest.startswith(("-", "+")) else rest
+    rest = re.sub(r"^[-+]", "", rest)
     terms = []
     while match := _TERM.match(rest):
         terms.append((Decimal(re.sub("[,_ ]", "", match[1])), match[2]))
         rest = rest[match.end() :]
-    return sign, [] if rest else terms
+    if rest:
+        return sign, []
+    return sign, terms
 
 
 def typed(value: float, kind: Kind) -> str:
-    """Short text that `parse` reads back as exactly `value`, to fill an input box."""
+    """Return short text that `parse` reads back as exactly `value`, to fill a text box."""
     exact = Decimal(repr(float(value)))
     if kind == "fraction":
         return f"{_plain(exact * 100)}%"
     if kind == "hours":
-        forms = [f"{value / hours:.6g}{unit}" for unit, hours in _hour_units(value)]
-        return next((form for form in forms if parse(form, kind) == value), f"{_plain(exact)}h")
+        short = _short_duration(value)
+        if short and parse(short, kind) == value:
+            return short
+        return f"{_plain(exact)}h"
     if kind == "count" and abs(value) < 1e16:
         for suffix, power in (("T", 12), ("B", 9), ("M", 6)):
             if abs(value) >= 10**power and len(exact.normalize().as_tuple().digits) <= 5:
@@ -98,12 +102,19 @@ def typed(value: float, kind: Kind) -> str:
     return _plain(exact)
 
 
-def _hour_units(hours: float) -> list[tuple[str, float]]:
+def _short_duration(hours: float) -> str | None:
+    """Return the duration in days, minutes or seconds, or None if hours are the natural unit."""
     if hours >= 48 and hours % 12 == 0:
-        return [("d", 24.0)]
-    return [("s", 1 / 3600)] if hours < 1 / 60 else [("min", 1 / 60)] if hours < 1 else []
+        return f"{hours / 24:.6g}d"
+    if hours < 1 / 60:
+        return f"{hours * SECONDS_PER_HOUR:.6g}s"
+    if hours < 1:
+        return f"{hours * 60:.6g}min"
+    return None
 
 
 def _plain(number: Decimal) -> str:
     number = number.normalize()
-    return f"{number:,f}" if -7 < number.adjusted() < 16 else f"{number:e}".replace("e+", "e")
+    if -7 < number.adjusted() < 16:
+        return f"{number:,f}"
+    return f"{number:e}".replace("e+", "e")
