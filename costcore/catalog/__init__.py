@@ -7,10 +7,11 @@ DATA = Path(__file__).parent / "data"
 
 
 def rows(table: str) -> list[dict[str, str]]:
+    """Return the rows of one of the catalog's CSV tables."""
     with (DATA / f"{table}.csv").open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
 
 
 def optional(cell: str) -> float | None:
-    """A blank cell is unknown, never zero."""
+    """Return a cell as a number, or None if it is blank. A blank means unknown, not zero."""
     return float(cell) if cell else None

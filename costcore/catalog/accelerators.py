@@ -12,11 +12,11 @@ from costcore.formulas.speed import TYPICAL_RIDGE
 ALIASES = {"h100": "h100-sxm", "a100": "a100-sxm-80"}
 PRECISIONS = ("bf16", "fp16", "fp8")
 
-# An "80 GB" H100 reports 81,559 MiB. Assumption: other cards' labels are as close to GiB.
-BYTES_PER_LABELLED_GB = 81_559 * 2**20 / 80
+# An "80 GB" H100 reports 81,559 MiB. Assumption: other GPUs' labels are as close to GiB.
+BYTES_PER_LABELED_GB = 81_559 * 2**20 / 80
 
-# Assumptions by class of card, used where the catalog has a blank.
-# A TPU's own link carries on between hosts, so it needs no network figure.
+# Assumptions by class of GPU, used where the catalog has a blank.
+# A TPU's own link also connects hosts, so it needs no network figure.
 _ASSUMED_NODE_SIZE = {"consumer": 4, "pcie": 8, "datacentre": 8, "tpu": 4}
 _ASSUMED_NETWORK_GBIT = {"consumer": 10.0, "pcie": 25.0, "datacentre": 200.0}
 _ASSUMED_LINK_GB = {"consumer": 32.0, "pcie": 32.0, "datacentre": 300.0}
@@ -24,6 +24,8 @@ _ASSUMED_LINK_GB = {"consumer": 32.0, "pcie": 32.0, "datacentre": 300.0}
 
 @dataclass(frozen=True)
 class Accelerator:
+    """A GPU or TPU. Peaks are dense, and a figure that is not known is None."""
+
     id: str
     name: str
     peak_tflops: float
@@ -42,49 +44,56 @@ class Accelerator:
     sources_agree: bool = True
     source: str = "your figures"
     memory_gb_per_s: float | None = None
-    sold_only_by: str = ""  # the cloud that has this card to itself
+    sold_only_by: str = ""  # the cloud, if only one offers this GPU
 
     def highest_mfu(self, precision: str) -> float:
-        """MFU is against the 16-bit peak, so in fp8 it can pass 100%. A blank fp8 peak is taken as double."""
+        """Return the highest possible MFU.
+
+        MFU refers to the 16-bit peak, so in fp8 it can pass 100%. An unknown fp8 peak is assumed to be double.
+        """
         if precision != "fp8":
             return 1.0
         return self.fp8_tflops / self.peak_tflops if self.fp8_tflops else 2.0
 
     def peak_flops_per_s(self, precision: str) -> float:
-        """The dense 16-bit peak, which MFU refers to in every precision."""
+        """Return the dense 16-bit peak, which MFU refers to in every precision."""
         return 1e12 * (self.fp16_tflops if precision == "fp16" and self.fp16_tflops else self.peak_tflops)
 
     @property
     def memory_bytes(self) -> float:
-        return self.memory_gb * BYTES_PER_LABELLED_GB
+        """The usable memory, in bytes."""
+        return self.memory_gb * BYTES_PER_LABELED_GB
 
     @property
     def memory_bytes_per_s(self) -> float:
-        """Where it is not known, it is assumed to stand to the peak as on a typical card."""
+        """The memory bandwidth. If it is not known, its ratio to the peak is that of a typical GPU."""
         return 1e9 * (self.memory_gb_per_s or 1e3 * self.peak_tflops / TYPICAL_RIDGE)
 
     @property
     def ridge(self) -> float:
-        """Peak FLOPs for each byte of memory traffic."""
+        """The roofline's ridge point: peak FLOPs per byte of memory traffic."""
         return 1e12 * self.peak_tflops / self.memory_bytes_per_s
 
     @property
     def generation(self) -> str:
-        """Measurements on one card speak for the others that share this."""
+        """The hardware generation. Measurements on one GPU apply to the others of its generation."""
         return self.family or self.id
 
     @property
     def node_size(self) -> int:
+        """The number of GPUs in one node."""
         return int(self.gpus_per_node or _ASSUMED_NODE_SIZE[self.kind])
 
     @property
     def links(self) -> Interconnect:
+        """The node size and link speeds, with assumptions where the catalog has none."""
         link_gb = self.node_link_gb_per_s or _ASSUMED_LINK_GB[self.kind]
         network_gbit = self.network_gbit_per_s or _ASSUMED_NETWORK_GBIT.get(self.kind, 8 * link_gb)
         return Interconnect(float(self.node_size), link_gb * 1e9, network_gbit * 1e9 / 8)
 
     @property
     def assumed_links(self) -> list[str]:
+        """The names of the figures in `links` that are assumed."""
         figures = {
             "node size": self.gpus_per_node,
             "link speed": self.node_link_gb_per_s,
@@ -95,6 +104,7 @@ class Accelerator:
 
 @cache
 def accelerators() -> dict[str, Accelerator]:
+    """Return the catalog's accelerators by id."""
     return {
         row["id"]: Accelerator(
             id=row["id"],
@@ -126,13 +136,14 @@ def _slug(text: str) -> str:
 
 
 def match_accelerator(name: str) -> Accelerator | None:
-    """By id, alias or display name, in any letter case."""
+    """Return the accelerator with this id, alias or display name in any letter case, or None."""
     slug = _slug(name)
     by_id = accelerators().get(ALIASES.get(slug, slug))
     return by_id or next((card for card in accelerators().values() if _slug(card.name) == slug), None)
 
 
 def accelerator(name: str) -> Accelerator:
+    """Return the accelerator with this name, or raise an InputError that lists the choices."""
     if card := match_accelerator(name):
         return card
     raise InputError(

@@ -12,7 +12,7 @@ MAX_PARAMS = 1e14
 
 
 class Architecture(Inputs):
-    """Links and files carry these counts, so they reopen without the config that gave them."""
+    """A model's parameter counts and sizes. Links and files store these, so they open without the original config."""
 
     name: Annotated[str, Text("Model name", "", required=True)]
     params_total: Annotated[int, Quantity("Parameters", "", "whole", 100, MAX_PARAMS)]
@@ -32,7 +32,7 @@ class Architecture(Inputs):
     # Inputs + outputs of the linear layers that LoRA adapts: not embeddings, head, router or routed experts.
     adapter_width: Annotated[int | None, Quantity("Adapter weights per rank", "", "whole", 0, 1e12)] = None
     has_vocabulary_head: bool = True
-    approximate: bool = False  # its family is not known
+    approximate: bool = False  # true if the model's family is not known
 
     @model_validator(mode="after")
     def _active_within_total(self) -> Self:

@@ -1,4 +1,4 @@
-"""Reads a config by the rules in data/families.toml, whose head explains them."""
+"""Counts a config's parameters by the rules in data/families.toml. The top of that file explains the rules."""
 
 import ast
 import operator
@@ -11,12 +11,14 @@ from typing import Any
 
 from costcore.base.errors import InputError, quoted
 from costcore.catalog import DATA
-from costcore.formulas.transformer import Block, Layout, around_layers, linear, stack, table
+from costcore.formulas.transformer import Block, TransformerConfig, around_layers, linear, stack, vectors
 
 Entry = dict[str, Any]
 Sizes = dict[str, Any]
 
-_SETTINGS = {field.name: 0 if field.default is MISSING else field.default for field in fields(Layout)}
+_SETTINGS = {
+    field.name: 0 if field.default is MISSING else field.default for field in fields(TransformerConfig)
+}
 _NEVER_ZERO = ("hidden", "layers", "heads", "vocab", "sparse_step")
 _MAX_SETTING = 10**9
 _MAX_LAYERS = 10_000
@@ -34,13 +36,14 @@ _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
 
 @cache
 def entries() -> dict[str, Entry]:
+    """Return the entries of families.toml by name."""
     return tomllib.loads((DATA / "families.toml").read_text(encoding="utf-8"))
 
 
 def family(name: str) -> Entry:
-    """An entry on top of those that it builds on, with all their rules in order."""
+    """Return a family's entry merged with the entries that it builds on, with all their rules in order."""
     entry = entries()[name]
-    parents = [family(each) for each in (entry.get("like"), *entry.get("with", [])) if each]
+    parents = [family(parent) for parent in (entry.get("like"), *entry.get("with", [])) if parent]
     rules = [rule for parent in parents for rule in parent["rules"]] + [entry, *entry.get("when", [])]
     return {**reduce(_merged, [*parents, entry]), "rules": rules}
 
@@ -56,22 +59,24 @@ def _parsed(formula: str) -> ast.expr:
     return ast.parse(formula, mode="eval").body
 
 
-def _value(formula: Any, sizes: Sizes) -> Any:
-    """Formulas come only from the table. A config supplies nothing but their sizes."""
+def _evaluate(formula: Any, sizes: Sizes) -> Any:
+    """Return the value of a formula from families.toml. A user's config supplies only the sizes in it."""
     match formula:
         case str():
-            return _value(_parsed(formula), sizes)
+            return _evaluate(_parsed(formula), sizes)
         case ast.Name(name):
             return sizes[name]
         case ast.BinOp(left, sign, right) | ast.Compare(left, [sign], [right]):
-            if isinstance(sign, ast.FloorDiv | ast.Mod) and not _value(right, sizes):
+            if isinstance(sign, ast.FloorDiv | ast.Mod) and not _evaluate(right, sizes):
                 raise InputError(f"{ast.unparse(right)} must be at least 1.")
-            return _OPERATORS[type(sign)](_value(left, sizes), _value(right, sizes))
+            return _OPERATORS[type(sign)](_evaluate(left, sizes), _evaluate(right, sizes))
         case ast.BoolOp(ast.And(), conditions):
-            return all(_value(each, sizes) for each in conditions)
+            return all(_evaluate(condition, sizes) for condition in conditions)
         case ast.UnaryOp(ast.Not(), condition):
-            return not _value(condition, sizes)
-    return ast.literal_eval(formula) if isinstance(formula, ast.AST) else formula
+            return not _evaluate(condition, sizes)
+        case ast.expr():
+            return ast.literal_eval(formula)
+    return formula
 
 
 def keys_of(entry: Entry, size: str) -> list[str]:
@@ -81,14 +86,14 @@ def keys_of(entry: Entry, size: str) -> list[str]:
 
 
 def read_sizes(config: Mapping[str, Any], entry: Entry, required: list[str]) -> tuple[Sizes, list[str]]:
-    """The family's sizes, and the keys of the main ones that the config left to defaults."""
+    """Return the family's sizes from a config, and the keys of the main sizes that took their defaults."""
     sizes, defaulted = _SETTINGS | entry["defaults"], []
     for name, default in sizes.items():
         keys = keys_of(entry, name)
         key = next((key for key in keys if key in config), None)
         blank = _SETTINGS.get(name, type(default)())
         if key is not None:
-            sizes[name] = _checked(key, config[key], name, blank)
+            sizes[name] = _check_value(key, config[key], name, blank)
         elif name in required:
             raise InputError(f"It has no {keys[0]}, which the count needs.")
         elif name in ("hidden", "layers", "heads", "inner", "vocab", "experts") and keys and default:
@@ -96,7 +101,8 @@ def read_sizes(config: Mapping[str, Any], entry: Entry, required: list[str]) -> 
     return sizes, defaulted
 
 
-def _checked(key: str, value: Any, name: str, blank: Any) -> Any:
+def _check_value(key: str, value: Any, name: str, blank: Any) -> Any:
+    """Return a config's value as the type of `blank`, which is also what null means."""
     wanted = type(blank)
     if value is None and name not in _NEVER_ZERO:
         return blank
@@ -116,57 +122,65 @@ def _checked(key: str, value: Any, name: str, blank: Any) -> Any:
     raise InputError(f"{key} must be a whole number from {low} to {high:,}, not {quoted(value)}.")
 
 
-def _layer_by_layer(config: Mapping[str, Any], trait: Entry, sizes: Sizes) -> list[Any]:
+def _per_layer_values(config: Mapping[str, Any], rule: Entry, sizes: Sizes) -> list[Any]:
+    """Return the value, for each layer, of a size that differs between layers."""
     indices = range(sizes["layers"])
-    key = next((key for key in trait.get("keys", []) if config.get(key) is not None), None)
+    key = next((key for key in rule.get("keys", []) if config.get(key) is not None), None)
     if key is None:
-        return [_value(trait["otherwise"], sizes | {"index": index}) for index in indices]
-    if "words" not in trait:
-        chosen = set(_checked(key, config[key], key, ()))
+        return [_evaluate(rule["otherwise"], sizes | {"index": index}) for index in indices]
+    if "words" not in rule:
+        chosen = set(_check_value(key, config[key], key, ()))
         return [index in chosen for index in indices]
-    listed, words = config[key], trait["words"]
+    listed, words = config[key], rule["words"]
     if not isinstance(listed, list | str) or len(listed) < len(indices):
         raise InputError(f"{key} must have an entry for each of the {len(indices)} layers.")
-    if strange := [listed[index] for index in indices if str(listed[index]) not in words]:
-        raise InputError(f"{key} holds {quoted(strange[0])}, which is not one of {', '.join(words)}.")
+    for word in listed[: len(indices)]:
+        if str(word) not in words:
+            raise InputError(f"{key} holds {quoted(word)}, which is not one of {', '.join(words)}.")
     return [words[str(listed[index])] for index in indices]
 
 
-def _applied(entry: Entry, sizes: Sizes) -> tuple[Layout, Block, Block]:
-    """The layout of one kind of layer, and what the rules add to each such layer and to the model."""
+def _apply_rules(entry: Entry, sizes: Sizes) -> tuple[TransformerConfig, Block, Block]:
+    """Return the config of one kind of layer, and the extra weights in each such layer and outside the layers."""
     each_layer: Entry = {}
     once: Entry = {}
     for rule in entry["rules"]:
-        if _value(rule.get("if", True), sizes):
-            sizes = sizes | {name: _value(value, sizes) for name, value in rule.get("fixed", {}).items()}
+        if _evaluate(rule.get("if", True), sizes):
+            sizes = sizes | {name: _evaluate(value, sizes) for name, value in rule.get("fixed", {}).items()}
             each_layer, once = each_layer | rule.get("each_layer", {}), once | rule.get("once", {})
             if "refuse" in rule:
                 raise InputError(rule["refuse"].format(**sizes))
-    layout = Layout(**{name: sizes[name] for name in _SETTINGS})
-    return layout, _added(each_layer, sizes), replace(_added(once, sizes), adapter_width=0)
+    layer_config = TransformerConfig(**{name: sizes[name] for name in _SETTINGS})
+    return (
+        layer_config,
+        _count_extra_weights(each_layer, sizes),
+        replace(_count_extra_weights(once, sizes), adapter_width=0),
+    )
 
 
-def _added(parts: Entry, sizes: Sizes) -> Block:
+def _count_extra_weights(parts: Entry, sizes: Sizes) -> Block:
     block = Block()
     for name, shape in parts.items():
         if isinstance(shape, list):
-            block += linear(*(_value(side, sizes) for side in shape))
+            block += linear(*(_evaluate(side, sizes) for side in shape))
         elif name.endswith("_width"):
-            block += Block(**{name: _value(shape, sizes)})
+            block += Block(**{name: _evaluate(shape, sizes)})
         else:
-            block += table(_value(shape, sizes))
+            block += vectors(_evaluate(shape, sizes))
     return block
 
 
-def count_model(config: Mapping[str, Any], entry: Entry, sizes: Sizes) -> tuple[Block, list[Layout]]:
-    """The whole model, and the layout of each kind of layer in it."""
-    traits = {name: _layer_by_layer(config, each, sizes) for name, each in entry["per_layer"].items()}
+def count_model(
+    config: Mapping[str, Any], entry: Entry, sizes: Sizes
+) -> tuple[Block, list[TransformerConfig]]:
+    """Return the whole model's counts, and the config of each kind of layer in it."""
+    per_layer = {name: _per_layer_values(config, rule, sizes) for name, rule in entry["per_layer"].items()}
     kinds = defaultdict(list)
     for index in range(sizes["layers"]):
-        kinds[tuple((name, values[index]) for name, values in traits.items())].append(index)
-    block, layouts = Block(), []
+        kinds[tuple((name, values[index]) for name, values in per_layer.items())].append(index)
+    block, layer_configs = Block(), []
     for kind, indices in kinds.items():
-        layout, each_layer, once = _applied(entry, sizes | dict(kind))
-        block += stack(layout, indices) + len(indices) * each_layer
-        layouts.append(layout)
-    return block + around_layers(layout) + once, layouts
+        layer_config, each_layer, once = _apply_rules(entry, sizes | dict(kind))
+        block += stack(layer_config, indices) + len(indices) * each_layer
+        layer_configs.append(layer_config)
+    return block + around_layers(layer_config) + once, layer_configs

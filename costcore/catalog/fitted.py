@@ -17,7 +17,7 @@ FITTED_FILE = DATA / "fitted.json"
 
 
 class Evidence(StrEnum):
-    """The bodies of measurements. Each has its own constants and range."""
+    """The three sets of published measurements. Each has its own fitted constants and range."""
 
     PRETRAINING = "pretraining"
     FINE_TUNING = "fine-tuning"
@@ -25,7 +25,7 @@ class Evidence(StrEnum):
 
 
 class Reach(NamedTuple):
-    """What one body of measurements covers."""
+    """The GPU generations and active parameter counts that a set of measurements covers."""
 
     generations: list[str]
     fewest_active: float
@@ -33,7 +33,7 @@ class Reach(NamedTuple):
 
 
 class Factors(NamedTuple):
-    """The 10th and 90th percentile of real over predicted time."""
+    """The 10th and 90th percentiles of actual time divided by predicted time."""
 
     low: float
     high: float
@@ -41,6 +41,8 @@ class Factors(NamedTuple):
 
 @dataclass(frozen=True)
 class Fitted:
+    """All fitted constants, as stored in fitted.json."""
+
     scaling: ScalingConstants
     fp8_gain: float
     sparse_speed: float
@@ -53,32 +55,35 @@ class Fitted:
     trainer: TrainerConstants = field(default_factory=TrainerConstants)
     rollout: RolloutConstants = field(default_factory=RolloutConstants)
     peak: PeakConstants = field(default_factory=PeakConstants)
-    ranges: dict[str, Factors] = field(default_factory=dict)  # beside pretraining's
+    ranges: dict[str, Factors] = field(default_factory=dict)  # for fine-tuning and RL
 
     def range_for(self, evidence: Evidence) -> Factors:
+        """Return the factors of the 80% range for one set of measurements."""
         return self.ranges.get(evidence, Factors(self.low_factor, self.high_factor))
 
-    def dense_mfu(self, family: str) -> float:
-        return self.family_mfu.get(family, self.pooled_mfu)
-
     def to_json(self) -> str:
+        """Return the contents of fitted.json."""
         return json.dumps(_plain(vars(self)), indent=2)
 
 
 def _plain(value: Any) -> Any:
-    """With five digits, so that a refit on another machine writes the same file."""
+    """Return JSON-ready values with five digits, so that a refit on another machine writes the same file."""
     if isinstance(value, float):
         return float(f"{value:.5g}")
-    parts = value._asdict() if hasattr(value, "_asdict") else value
-    return {name: _plain(part) for name, part in parts.items()} if isinstance(parts, dict) else parts
+    if hasattr(value, "_asdict"):
+        value = value._asdict()
+    if isinstance(value, dict):
+        return {name: _plain(part) for name, part in value.items()}
+    return value
 
 
 @cache
 def fitted() -> Fitted:
+    """Return the shipped constants."""
     fields = json.loads(FITTED_FILE.read_text(encoding="utf-8"))
     groups = {"scaling": ScalingConstants, "bandwidth": BandwidthConstants}
     groups |= {"trainer": TrainerConstants, "rollout": RolloutConstants, "peak": PeakConstants}
     fields |= {name: kind(**fields[name]) for name, kind in groups.items()}
-    for name, each in (("reach", Reach), ("ranges", Factors)):
-        fields[name] = {evidence: each(**values) for evidence, values in fields[name].items()}
+    for name, kind in (("reach", Reach), ("ranges", Factors)):
+        fields[name] = {evidence: kind(**values) for evidence, values in fields[name].items()}
     return Fitted(**fields)

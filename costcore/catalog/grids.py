@@ -1,4 +1,4 @@
-"""Carbon intensity of electricity by country and cloud region, and data-centre overhead."""
+"""Carbon intensity of electricity by country and cloud region, and data center overhead."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -10,6 +10,8 @@ from costcore.catalog import optional, rows
 
 @dataclass(frozen=True)
 class Grid:
+    """The electricity grid of a country or a cloud region."""
+
     id: str
     name: str
     grams_per_kwh: float
@@ -20,11 +22,15 @@ class Grid:
 
     @property
     def label(self) -> str:
-        return f"{self.provider} {self.id} ({self.name})" if self.provider else self.name
+        """The name to show, with the provider and region id for a cloud region."""
+        if self.provider:
+            return f"{self.provider} {self.id} ({self.name})"
+        return self.name
 
 
 @cache
 def grids() -> dict[str, Grid]:
+    """Return the catalog's grids by id."""
     return {
         row["id"]: Grid(
             row["id"],
@@ -40,11 +46,11 @@ def grids() -> dict[str, Grid]:
 
 
 def grid(name: str) -> Grid:
-    """By id or name, in any letter case. A country comes before a cloud region of the same name."""
+    """Return the grid with this id or name, in any letter case. A country wins over a cloud region of the same name."""
     wanted = name.strip().lower()
-    for each in grids().values():
-        if wanted in (each.id.lower(), each.name.lower(), f"{each.provider}/{each.id}".lower()):
-            return each
+    for region in grids().values():
+        if wanted in (region.id.lower(), region.name.lower(), f"{region.provider}/{region.id}".lower()):
+            return region
     raise InputError(
         f"Grid {quoted(name)} is not known. Give gCO2e per kWh, or one of {', '.join(grids())}.", "grid"
     )
@@ -56,7 +62,7 @@ def _fleet_pue() -> dict[str, float]:
 
 
 def default_pue(region: Grid) -> tuple[float, str]:
-    """The region's own figure, else its provider's, else the large clouds' mean; and which it was."""
+    """Return the PUE and its source: the region's own, else its provider's, else the mean of the large clouds."""
     fleets = _fleet_pue()
     if region.pue:
         return region.pue, "reported for this region"

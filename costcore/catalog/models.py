@@ -17,10 +17,11 @@ from costcore.formulas.transformer import decoder_depth
 _TEXT_TOWERS = ("text_config", "llm_config", "language_config")
 # Tuned and converted copies have their base model's shape.
 _SAME_SHAPE = re.compile(r"^meta-|([\s_-](instruct|it|pt|chat|base|thinking|hf|bf16|fp8))+$")
-_ASK = "Type the model's size instead, or a measured speed if it is not a transformer for text."
+_HOW_TO_PROCEED = "Type the model's size instead, or a measured speed if it is not a transformer for text."
 
 
 def family_names() -> list[str]:
+    """Return the `model_type` values that can be counted exactly."""
     return sorted(name for name in entries() if not name.startswith("_"))
 
 
@@ -37,21 +38,24 @@ def from_config(config: Mapping[str, Any], name: str) -> Architecture:
     if kind in family_names():
         entry = family(kind)
         # A nested config is saved without the keys that equal their defaults, even width and depth.
-        return _counted(config, name, entry, [] if tower else entry["required"], notes)
+        return _count_architecture(config, name, entry, [] if tower else entry["required"], notes)
     unknown = f"The model family {quoted(kind)} is not known." if kind else "It has no model_type."
-    if similar := _family_of_class(config):
+    similar = _family_of_class(config)
+    if similar:
         notes.append(
             f"It is counted as {similar}, whose class it names, so these figures are an approximation."
         )
     elif not kind:
-        raise InputError(f"{unknown} {_ASK}", "params")
+        raise InputError(f"{unknown} {_HOW_TO_PROCEED}", "params")
     entry = family(similar or "_unknown")
     try:
         if not similar and (sign := re.search(entry["signs_of_another_kind"], " ".join([kind, *config]))):
-            raise InputError(f"It seems to be no plain language model: it mentions {quoted(sign[0])}.")
-        return _counted(config, name, entry, entry["required"], [unknown, *notes]).edit(approximate=True)
+            raise InputError(f"It does not look like a plain language model: it mentions {quoted(sign[0])}.")
+        return _count_architecture(config, name, entry, entry["required"], [unknown, *notes]).edit(
+            approximate=True
+        )
     except InputError as error:
-        raise InputError(f"{unknown} {error} {_ASK}", "params") from None
+        raise InputError(f"{unknown} {error} {_HOW_TO_PROCEED}", "params") from None
 
 
 def _family_of_class(config: Mapping[str, Any]) -> str | None:
@@ -61,7 +65,7 @@ def _family_of_class(config: Mapping[str, Any]) -> str | None:
     size for which the family has a default, and none that the family would ignore.
     """
     stem = _class_name(config).partition("For")[0].lower()
-    name = next((each for each in family_names() if each.replace("_", "") == stem), None)
+    name = next((name for name in family_names() if name.replace("_", "") == stem), None)
     if name is None:
         return None
     entry, generic, stated = family(name), family("_unknown"), _with_paths(config)
@@ -77,18 +81,18 @@ def _family_of_class(config: Mapping[str, Any]) -> str | None:
     return name
 
 
-def _counted(
+def _count_architecture(
     config: Mapping[str, Any], name: str, entry: Entry, required: list[str], notes: list[str]
 ) -> Architecture:
     config = _with_paths(config)
     sizes, defaulted = read_sizes(config, entry, required)
     sizes["task"] = entry["tasks"][max(filter(_class_name(config).endswith, entry["tasks"]), key=len)]
-    block, layouts = count_model(config, entry, sizes)
-    layout = layouts[0]
+    block, layer_configs = count_model(config, entry, sizes)
+    first_layer = layer_configs[0]
     notes = [*notes, entry.get("note", "")]
     if defaulted:
         notes.append(f"Taken from the family's defaults: {', '.join(defaulted)}.")
-    if not layout.vocabulary_head:
+    if not first_layer.vocabulary_head:
         notes.append("Its class has no vocabulary head, so none is counted.")
     return Architecture.build(
         name=name[:120],
@@ -97,27 +101,30 @@ def _counted(
         params_in_products=block.in_products,
         attention_width=block.attention_width,
         window_width=block.window_width,
-        window=max(each.window for each in layouts),
+        window=max(layer.window for layer in layer_configs),
         cache_width=block.cache_width,
         adapter_width=block.adapter_width,
-        has_vocabulary_head=layout.vocabulary_head,
-        layers=layout.layers + decoder_depth(layout),
-        hidden=layout.hidden,
-        vocab=layout.vocab,
-        max_seq_len=layout.max_seq_len or None,
+        has_vocabulary_head=first_layer.vocabulary_head,
+        layers=first_layer.layers + decoder_depth(first_layer),
+        hidden=first_layer.hidden,
+        vocab=first_layer.vocab,
+        max_seq_len=first_layer.max_seq_len or None,
         note=" ".join(filter(None, notes)),
     )
 
 
 def _with_paths(config: Mapping[str, Any]) -> dict[str, Any]:
-    """The config, with the keys `len(a)`, `a.b` and `a.*.c` for what its values hold."""
+    """Return the config with extra keys `len(a)`, `a.b` and `a.*.c` for its nested values."""
     paths = {
         f"len({key})": len(value) for key, value in config.items() if isinstance(value, list | dict | str)
     }
     for key, group in config.items():
-        for part, value in group.items() if isinstance(group, dict) else ():
+        if not isinstance(group, dict):
+            continue
+        for part, value in group.items():
             paths[f"{key}.{part}"] = value
-            paths |= {f"{key}.*.{leaf}": value[leaf] for leaf in value} if isinstance(value, dict) else {}
+            if isinstance(value, dict):
+                paths |= {f"{key}.*.{leaf}": value[leaf] for leaf in value}
     return {**config, **paths}
 
 
@@ -130,35 +137,38 @@ def _class_name(config: Mapping[str, Any]) -> str:
 
 @cache
 def preset_rows() -> dict[str, dict[str, str]]:
+    """Return the rows of models.csv by id."""
     return {row["id"]: row for row in rows("models")}
 
 
-def _squashed(name: str) -> str:
-    """Without separators, but for one between digits: Gemma 3 1B is not Gemma 31B."""
+def _normalize(name: str) -> str:
+    """Remove separators, except between digits: Gemma 3 1B is not Gemma 31B."""
     return re.sub(r"(?<!\d)-|-(?!\d)", "", re.sub(r"[\s_-]+", "-", name))
 
 
 @cache
 def _preset_ids() -> dict[str, str]:
     return {
-        _squashed(name): id_ for id_, row in preset_rows().items() for name in (id_, *row["aliases"].split())
+        _normalize(name): id_ for id_, row in preset_rows().items() for name in (id_, *row["aliases"].split())
     }
 
 
 def _spellings(name: str) -> list[str]:
     name = name.strip().lower().rpartition("/")[2]
-    return [_squashed(name), _squashed(_SAME_SHAPE.sub("", name[:200]))]
+    return [_normalize(name), _normalize(_SAME_SHAPE.sub("", name[:200]))]
 
 
 def match_preset(name: str) -> str | None:
-    """The id for `llama-3-70b`, `Llama 3 70B` or `meta-llama/Meta-Llama-3-70B-Instruct`."""
+    """Return the preset id for `llama-3-70b`, `Llama 3 70B` or `meta-llama/Meta-Llama-3-70B-Instruct`, or None."""
     return next(filter(None, map(_preset_ids().get, _spellings(name))), None)
 
 
 def preset(name: str) -> Architecture:
-    if id_ := match_preset(name):
-        return _preset(id_)
-    close = [_preset_ids()[each] for each in difflib.get_close_matches(_spellings(name)[1], _preset_ids())]
+    """Return a preset's architecture, or raise an InputError that suggests similar names."""
+    preset_id = match_preset(name)
+    if preset_id:
+        return _preset(preset_id)
+    close = [_preset_ids()[match] for match in difflib.get_close_matches(_spellings(name)[1], _preset_ids())]
     others = display.listing([*dict.fromkeys(close)] or ["llama-3.1-8b", "qwen3-8b"], last="or")
     raise InputError(
         f"Model {quoted(name)} is not a preset. Give a config.json, a size, or a preset such as {others}.",

@@ -1,7 +1,7 @@
 """Providers' offers, and the rules that turn them into one price for each GPU.
 
-Providers differ in price far more than neighboring cards do, so medians over different providers cannot be
-compared. Cards are compared only within one provider's list, and so are spot and on-demand.
+Providers differ in price far more than similar GPUs do, so medians over different providers cannot be
+compared. GPUs are compared only within one provider's list, and so are spot and on-demand.
 """
 
 from collections import Counter, defaultdict
@@ -38,7 +38,7 @@ _LIST_NAMES = {Tier.TEAM: " on the team's price list", Tier.OWN: " on your list"
 
 @dataclass(frozen=True)
 class Offer:
-    """One provider's dollars per GPU-hour."""
+    """One provider's prices for one GPU, in dollars per GPU-hour."""
 
     provider: str
     gpu: str
@@ -55,6 +55,8 @@ class Offer:
 
 @dataclass(frozen=True)
 class Price:
+    """The price to use for a GPU, with how it was derived and the cheapest offer behind it."""
+
     usd_per_gpu_hour: float
     basis: str
     cheapest_provider: str
@@ -67,20 +69,24 @@ Figure = Callable[[Offer], float | None]
 
 
 class _Typical(NamedTuple):
-    """One figure of a card at a typical provider."""
+    """A GPU's price, or its spot share, at a typical provider."""
 
     value: float
     offers: list[Offer]
     step: Step
-    reference: str | None = None  # the card that it was compared with
+    reference: str | None = None  # the GPU that it was compared with
 
 
 def _on_demand(offer: Offer) -> float | None:
-    return None if offer.card_only else offer.on_demand
+    if offer.card_only:
+        return None
+    return offer.on_demand
 
 
 def _spot(offer: Offer) -> float | None:
-    return None if offer.card_only else offer.spot
+    if offer.card_only:
+        return None
+    return offer.spot
 
 
 def _spot_share(offer: Offer) -> float | None:
@@ -92,7 +98,8 @@ def _spot_share(offer: Offer) -> float | None:
 def current_offers(offers: Iterable[Offer], gpu: str, figure: Figure = _on_demand) -> list[Offer]:
     """Return the team's offers for a GPU if it has any, or else each provider's from its latest list."""
     usable = [offer for offer in offers if offer.gpu == gpu and figure(offer)]
-    if negotiated := [offer for offer in usable if offer.tier >= Tier.TEAM]:
+    negotiated = [offer for offer in usable if offer.tier >= Tier.TEAM]
+    if negotiated:
         return negotiated
     refreshed = {offer.provider for offer in usable if offer.tier is Tier.REFRESHED}
     return [offer for offer in usable if offer.tier is Tier.REFRESHED or offer.provider not in refreshed]
@@ -119,19 +126,26 @@ def market_prices(offers: Sequence[Offer]) -> dict[str, dict[Terms, Price]]:
 
 
 def _like_for_like(offers: Sequence[Offer], gpus: list[str], figure: Figure) -> dict[str, _Typical]:
-    """Return each card's figure, as a multiple of that of an earlier card where a provider lists both.
+    """Return each GPU's figure, as a multiple of that of an earlier GPU where a provider lists both.
 
-    A card of the same family is preferred. One that a single cloud has to itself keeps that cloud's figure.
+    A GPU of the same family is preferred. A GPU that only one cloud offers keeps that cloud's figure.
     """
-    cards = accelerators()
-    found: dict[str, _Typical] = {}
+    catalog = accelerators()
+    typical_by_gpu: dict[str, _Typical] = {}
     for gpu in gpus:
-        references = [other for other in found if not (cards[gpu].sold_only_by or cards[other].sold_only_by)]
-        references.sort(key=lambda other: cards[other].generation != cards[gpu].generation)
-        compared = (_compared(offers, gpu, other, found[other].value, figure) for other in references)
-        if typical := next(filter(None, compared), None) or _median(offers, gpu, figure):
-            found[gpu] = typical
-    return found
+        references = [
+            other
+            for other in typical_by_gpu
+            if not (catalog[gpu].sold_only_by or catalog[other].sold_only_by)
+        ]
+        references.sort(key=lambda other: catalog[other].generation != catalog[gpu].generation)
+        compared = (
+            _compared(offers, gpu, other, typical_by_gpu[other].value, figure) for other in references
+        )
+        typical = next(filter(None, compared), None) or _median(offers, gpu, figure)
+        if typical:
+            typical_by_gpu[gpu] = typical
+    return typical_by_gpu
 
 
 def _by_list(offers: Iterable[Offer], figure: Figure) -> dict[tuple[str, Tier], float]:
@@ -146,7 +160,7 @@ def _by_list(offers: Iterable[Offer], figure: Figure) -> dict[tuple[str, Tier], 
 def _compared(
     offers: Sequence[Offer], gpu: str, reference: str, reference_value: float, figure: Figure
 ) -> _Typical | None:
-    """Return a card's figure from its ratio to the reference card, or None if no provider lists both."""
+    """Return a GPU's figure from its ratio to the reference GPU, or None if no provider lists both."""
     theirs = _by_list((offer for offer in offers if offer.gpu == reference), figure)
     counted = [
         offer for offer in current_offers(offers, gpu, figure) if (offer.provider, offer.tier) in theirs
@@ -158,7 +172,7 @@ def _compared(
     step = Step(
         _FIGURE_NAMES[figure],
         display.precise(value),
-        f"that of the {name} × the median ratio of the two cards at one provider",
+        f"that of the {name} × the median ratio of the two GPUs at one provider",
         f"{display.precise(reference_value)} × {display.precise(median(ratios.values()))}",
         _itemized(ratios.items()),
     )

@@ -21,10 +21,12 @@ class PriceBook:
 
     @property
     def offers(self) -> tuple[Offer, ...]:
+        """All offers: the shipped ones and the added ones."""
         return (*shipped(), *self.added)
 
     @cached_property
     def edition(self) -> int:
+        """A number that identifies these prices, for cache keys."""
         return hash(self.added)
 
     @cached_property
@@ -38,6 +40,7 @@ class PriceBook:
         return prices
 
     def price(self, gpu: str, terms: Terms) -> Price | None:
+        """Return a GPU's price on these terms, or None if nobody offers it."""
         return self._prices.get(gpu, {}).get(terms)
 
 
@@ -47,6 +50,7 @@ _in_use = ContextVar("prices", default=SHIPPED)
 
 
 def in_use() -> PriceBook:
+    """Return the prices that this thread or task uses."""
     return _in_use.get()
 
 
@@ -71,15 +75,18 @@ def edition() -> int:
 
 
 def offers() -> tuple[Offer, ...]:
+    """Return all offers in use."""
     return in_use().offers
 
 
 def catalog_price(gpu: str, terms: Terms = "on_demand") -> Price | None:
+    """Return a GPU's current price on these terms, or None if nobody offers it."""
     return in_use().price(gpu, terms)
 
 
 @cache
 def shipped() -> tuple[Offer, ...]:
+    """Return the offers in prices.csv."""
     return tuple(
         Offer(
             provider=row["provider"],

@@ -1,7 +1,7 @@
 """FLOPs, speed and GPU time.
 
 The convention is PaLM's (arXiv 2204.02311, appendix B): the full attention square is counted,
-recomputation is not, and utilisation is taken against the dense 16-bit peak.
+recomputation is not, and utilization is taken against the dense 16-bit peak.
 """
 
 import numpy as np
@@ -19,39 +19,45 @@ TYPICAL_ASPECT_RATIO = 128.0
 
 
 def training_flops(params: Numbers, tokens: Numbers, per_weight: float = FLOPS_PER_WEIGHT) -> Numbers:
-    """6ND (Kaplan et al. 2020)."""
+    """Return the FLOPs of a whole run by the 6ND rule (Kaplan et al. 2020)."""
     return per_weight * params * tokens
 
 
 def flops_per_token(
     matmul_params: Numbers, attention_width: Numbers, seq_len: Numbers, per_weight: float = FLOPS_PER_WEIGHT
 ) -> Numbers:
-    """Weights plus attention, where `attention_width` is layers × heads × head size."""
+    """Return the training FLOPs for one token: weights plus attention.
+
+    `attention_width` is layers × heads × head size.
+    """
     return per_weight * matmul_params + 12.0 * attention_width * seq_len
 
 
 def typical_shape(params: Numbers) -> tuple[Numbers, Numbers]:
-    """Layers and width of a transformer with N = 12 × layers × width²."""
+    """Return the layers and width of a typical transformer with N = 12 × layers × width² parameters."""
     hidden = np.cbrt(params * (TYPICAL_ASPECT_RATIO / 12.0))
     return hidden / TYPICAL_ASPECT_RATIO, hidden
 
 
 def gpu_hours(flops: Numbers, peak_flops_per_s: Numbers, mfu: Numbers) -> Numbers:
+    """Return the GPU-hours that these FLOPs take at a given MFU."""
     return flops / (peak_flops_per_s * SECONDS_PER_HOUR * mfu)
 
 
 def mfu(tokens_per_s: Numbers, flops_per_token: Numbers, peak_flops_per_s: Numbers) -> Numbers:
+    """Return the model FLOPs utilization, as a fraction, for one GPU's throughput."""
     return tokens_per_s * flops_per_token / peak_flops_per_s
 
 
 def hfu(mfu: Numbers, per_weight: float = FLOPS_PER_WEIGHT) -> Numbers:
-    """Hardware utilisation under full recomputation, which runs the forward pass (2N) twice."""
+    """Return the hardware FLOPs utilization under full recomputation, which runs the forward pass (2N) twice."""
     return mfu * (per_weight + 2.0) / per_weight
 
 
 def typical_batch_tokens(tokens: Numbers) -> Numbers:
-    """0.5M tokens for a run of 10B, growing as D^0.47 like the critical batch size, up to 16M.
+    """Return a typical global batch size, in tokens, for a run of this length.
 
-    The ends are the published batches of GPT-2-size runs and of Llama 3.1 405B.
+    It is 0.5M for a run of 10B tokens, and grows as D^0.47 like the critical batch size, up to 16M.
+    The two ends are the published batches of GPT-2-size runs and of Llama 3.1 405B.
     """
     return np.minimum(np.clip(5e5 * (tokens / 1e10) ** 0.47, 5e5, 16e6), tokens)

@@ -6,12 +6,13 @@ from costcore.formulas import Numbers
 
 
 def scaled_cost(pilot_cost: Numbers, scale: Numbers, k: Numbers) -> Numbers:
+    """Return the cost at `scale` times the pilot's size, by the power law cost = pilot × scale^k."""
     cost: Numbers = pilot_cost * scale**k
     return cost
 
 
 class LossLaw(NamedTuple):
-    """Loss = E + A / N^alpha + B / D^beta."""
+    """A Chinchilla scaling law: loss = E + A / N^alpha + B / D^beta."""
 
     e: float
     a: float
@@ -20,19 +21,22 @@ class LossLaw(NamedTuple):
     beta: float
 
     def loss(self, params: Numbers, tokens: Numbers) -> Numbers:
+        """Return the predicted pretraining loss, in nats per token."""
         loss: Numbers = self.e + self.a / params**self.alpha + self.b / tokens**self.beta
         return loss
 
     @property
     def g(self) -> float:
+        """The coefficient G in the compute-optimal size N = G × (C / 6)^a."""
         return float((self.alpha * self.a / (self.beta * self.b)) ** (1.0 / (self.alpha + self.beta)))
 
     @property
     def size_exponent(self) -> float:
+        """The exponent a in the compute-optimal size N = G × (C / 6)^a."""
         return self.beta / (self.alpha + self.beta)
 
     def best_params(self, flops: Numbers) -> Numbers:
-        """The size with the lowest loss for C = 6ND."""
+        """Return the parameter count with the lowest loss for a compute budget of C = 6ND FLOPs."""
         params: Numbers = self.g * (flops / 6.0) ** self.size_exponent
         return params
 

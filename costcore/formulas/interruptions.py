@@ -11,13 +11,16 @@ HOPELESS_EXPONENT = 100.0
 
 
 def mean_hours_between(gpus: Numbers, reclaimed_every: Numbers | None = None) -> Numbers:
-    """Hardware failures grow with the cluster, and add to any rate at which spot is reclaimed."""
+    """Return the mean hours between interruptions, from hardware failures and spot preemptions.
+
+    Failures grow in proportion to the GPU count.
+    """
     failures = gpus / GPU_HOURS_PER_FAILURE
     return 1.0 / (failures if reclaimed_every is None else failures + 1.0 / reclaimed_every)
 
 
 def best_interval(checkpoint: Numbers, mean_between: Numbers) -> Numbers:
-    """Daly's higher-order optimum for the work between two checkpoints."""
+    """Return the optimal work time between two checkpoints, by Daly's higher-order formula."""
     f = checkpoint / (2.0 * mean_between)
     root = np.sqrt(f)
     return np.where(
@@ -30,20 +33,20 @@ def _in_means(time: Numbers, mean_between: Numbers) -> Numbers:
 
 
 def slowdown(interval: Numbers, checkpoint: Numbers, restart: Numbers, mean_between: Numbers) -> Numbers:
-    """Expected wall time over work: M e^(R/M) (e^((τ + d)/M) − 1) / τ."""
+    """Return the expected wall time divided by the work time: M e^(R/M) (e^((τ + d)/M) − 1) / τ."""
     attempt = np.expm1(_in_means(interval + checkpoint, mean_between))
     return mean_between * np.exp(_in_means(restart, mean_between)) * attempt / interval
 
 
 def schedule(work: Numbers, interval: Numbers, checkpoint: Numbers) -> tuple[Numbers, Numbers]:
-    """The interval and checkpoint time that apply: a job shorter than its interval never saves."""
+    """Return the checkpoint interval and cost that apply. A job shorter than its interval never saves."""
     return np.minimum(interval, work), np.where(interval < work, checkpoint, 0.0)
 
 
 def wall_variance(
     work: Numbers, interval: Numbers, checkpoint: Numbers, restart: Numbers, mean_between: Numbers
 ) -> Numbers:
-    """Variance of the wall time under Daly's assumptions.
+    """Return the variance of the wall time under Daly's assumptions.
 
     A segment is one attempt and then, if that was cut short, the wait for an unbroken stretch as
     long as the restart and the segment together. Segments are independent, so their variances add.

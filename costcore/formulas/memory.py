@@ -1,4 +1,4 @@
-"""Training memory: what is kept for each weight, and for each token in flight."""
+"""Training memory: model state for each weight, and activations for each token."""
 
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ HOST_BYTES = 256e9
 
 
 class StateBytes(NamedTuple):
-    """Bytes per parameter."""
+    """Bytes of model state per parameter."""
 
     weights: Numbers
     gradients: Numbers
@@ -21,7 +21,7 @@ class StateBytes(NamedTuple):
 
 
 class PeakConstants(NamedTuple):
-    """Bytes that trainers really hold, beyond what can be counted."""
+    """Fitted bytes that real trainers use beyond the model state."""
 
     per_layer: float = 34.0  # for each token and unit of width, without recomputation
     per_logit: float = 2.0
@@ -38,8 +38,11 @@ LEAST_KEPT_BYTES = 24.0
 
 
 def state_bytes(method: str, trained_share: Numbers, optimizer: str = "adamw") -> StateBytes:
-    trained = (2.0 * trained_share, OPTIMISER_BYTES[optimizer] * trained_share)
-    return StateBytes(FROZEN_BYTES[method] + trained[0], *trained)
+    """Return the bytes per parameter for weights, gradients and optimizer state."""
+    trained_bytes = 2.0 * trained_share  # 16 bits for each trained weight, and the same for its gradient
+    return StateBytes(
+        FROZEN_BYTES[method] + trained_bytes, trained_bytes, OPTIMISER_BYTES[optimizer] * trained_share
+    )
 
 
 STATE_BYTES = {
@@ -50,15 +53,18 @@ STATE_BYTES = {
 def activation_bytes(
     layers: Numbers, hidden: Numbers, vocab: Numbers, seq_len: Numbers, per_layer: Numbers = RECOMPUTED_BYTES
 ) -> Numbers:
-    """What each layer saves (2sh with recomputation), the one live layer (34sh) and 16-bit logits.
+    """Return the bytes of activations for one sequence (Korthikanti et al., arXiv 2205.05198).
 
-    Korthikanti et al., arXiv 2205.05198.
+    They are what each layer saves (2sh with recomputation), the layer being computed (34sh) and 16-bit logits.
     """
     return seq_len * (hidden * (per_layer * layers + 34.0) + 2.0 * vocab)
 
 
 def fewest_gpus(state_bytes: Numbers, activation_bytes: Numbers, card_bytes: Numbers) -> Numbers:
-    """State is split over the GPUs and activations are not. Infinite when they alone fill the card."""
+    """Return the fewest GPUs that hold the run, with state sharded and activations not.
+
+    The result is infinite if the activations alone fill a GPU.
+    """
     room = np.maximum(card_bytes - activation_bytes, 0.0)
     with np.errstate(divide="ignore"):
         return np.ceil(state_bytes / room)

@@ -10,18 +10,22 @@ import numpy as np
 
 from costcore.formulas import Numbers
 
-# Assumptions: the shares of bandwidth and of peak that an engine reaches, and of a card that it fills.
+# Assumptions: the shares of bandwidth and of peak that an engine reaches, and of GPU memory that it fills.
 BANDWIDTH_SHARE, PEAK_SHARE = 0.6, 0.5
 WEIGHTS_SHARE, CACHE_SHARE = 0.5, 0.4
 
 
 class RolloutConstants(NamedTuple):
+    """Fitted constants of an RL step."""
+
     layer_s: float = 0.0  # for each layer and new token
     trainer_slowdown: float = 1.0  # of scoring and training, against a fine-tune
     fixed_s: float = 0.0  # in each step, for rewards and for handing the weights over
 
 
 class RolloutWork(NamedTuple):
+    """The generation work in one RL step. Response lengths are in tokens."""
+
     weights_s: Numbers  # to read one GPU's part of the weights
     layers: Numbers
     response: Numbers
@@ -32,7 +36,7 @@ class RolloutWork(NamedTuple):
 
 
 class StepTime(NamedTuple):
-    """Seconds on the clock."""
+    """The parts of one RL step, in wall-clock seconds."""
 
     longest_response: Numbers
     other_generation: Numbers
@@ -42,6 +46,7 @@ class StepTime(NamedTuple):
 
 
 def step_time(work: RolloutWork, trainer_gpu_s: Numbers, gpus: Numbers, fit: RolloutConstants) -> StepTime:
+    """Return the wall time of one RL step, given the GPU-seconds of its scoring and training."""
     per_token = work.weights_s + work.layers * fit.layer_s
     serial = work.cap * per_token
     # Responses whose cache finds no room wait for a later wave.

@@ -1,4 +1,4 @@
-"""How long an everyday fine-tuning trainer takes for a token."""
+"""The time per token of a typical fine-tuning trainer."""
 
 from typing import NamedTuple
 
@@ -11,8 +11,10 @@ PADDING_EXPONENT = 0.3
 
 
 class TrainerConstants(NamedTuple):
-    utilisation: float = 1.0  # of the peak, while large products run on a typical card
-    bandwidth_exponent: float = 0.0  # how that falls on a card with less memory traffic for each FLOP
+    """Fitted constants of a fine-tuning step."""
+
+    utilisation: float = 1.0  # of the peak, while large products run on a typical GPU
+    bandwidth_exponent: float = 0.0  # how that falls on a GPU with less memory traffic for each FLOP
     floor_s: float = 0.0  # to launch one layer's kernels, however few tokens they get
     sharing: float = 1.0  # times that floor, where many GPUs exchange each layer
     experts: float = 1.0  # times that floor, where nearly all weights are idle experts
@@ -22,6 +24,8 @@ class TrainerConstants(NamedTuple):
 
 
 class TrainerWork(NamedTuple):
+    """The work in one fine-tuning step, before the fitted constants are applied."""
+
     peak_seconds: Numbers  # for one real token at the GPU's peak, with its padding and recomputation
     starvation: Numbers
     layers: Numbers  # that a micro-batch passes through, forward and back
@@ -34,7 +38,7 @@ class TrainerWork(NamedTuple):
 
 
 class TrainerTime(NamedTuple):
-    """GPU-seconds for each token."""
+    """The parts of the training time, in GPU-seconds per token."""
 
     arithmetic: Numbers
     floor: Numbers
@@ -44,6 +48,7 @@ class TrainerTime(NamedTuple):
 
     @property
     def total(self) -> Numbers:
+        """The total GPU-seconds per token."""
         # Kernels are launched while others run, so the longer of the two mostly hides the shorter.
         total: Numbers = (
             np.sqrt(self.arithmetic**2 + self.floor**2) + self.unpacking + self.update + self.waiting
@@ -52,7 +57,10 @@ class TrainerTime(NamedTuple):
 
 
 def trainer_time(work: TrainerWork, gpus: Numbers, waiting: Numbers, fit: TrainerConstants) -> TrainerTime:
-    """`waiting` is communication, as a share of arithmetic. More GPUs can leave each a smaller micro-batch."""
+    """Return the GPU-seconds per token, by part.
+
+    `waiting` is communication time as a fraction of arithmetic time. More GPUs can mean a smaller micro-batch on each.
+    """
     arithmetic = work.peak_seconds * (np.exp(work.starvation * fit.bandwidth_exponent) / fit.utilisation)
     micro = np.minimum(work.micro_tokens, work.step_tokens / gpus)
     slowed = (fit.sharing - (fit.sharing - 1.0) / gpus) * (fit.floor_s * fit.experts**work.idle_share)
@@ -67,6 +75,6 @@ def trainer_time(work: TrainerWork, gpus: Numbers, waiting: Numbers, fit: Traine
 
 
 def padding(sequences: Numbers, length: Numbers, longest: Numbers) -> Numbers:
-    """Tokens computed for each real one."""
+    """Return the tokens computed, padding included, for each real token."""
     factor: Numbers = np.minimum(sequences**PADDING_EXPONENT, longest / length)
     return factor

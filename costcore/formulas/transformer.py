@@ -1,12 +1,13 @@
-"""Parameter counts of a transformer, from a few building blocks. Families differ only in a Layout."""
+"""Parameter counts of a transformer, from a few building blocks. Families differ only in their config."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 
 @dataclass(frozen=True)
-class Layout:
+class TransformerConfig:
+    """The sizes and options of a transformer, in terms that all model families share."""
+
     hidden: int
     layers: int
     heads: int
@@ -65,7 +66,7 @@ class Layout:
 
 @dataclass(frozen=True)
 class Block:
-    """Parameters stored, used for each token, and used in a matrix product for each token."""
+    """Parameter counts of part of a model: all, those used for one token, and those in its matrix products."""
 
     total: int = 0
     active: int = 0
@@ -83,105 +84,128 @@ class Block:
         return Block(**{name: copies * size for name, size in vars(self).items()})
 
 
-class Counts(NamedTuple):
-    params: Block
-    attention_width: int
-    layers: int
-
-
-def table(size: int) -> Block:
-    """Norms, biases and look-ups: parameters that take part in no matrix product."""
+def vectors(size: int) -> Block:
+    """Count parameters that are in no matrix product, such as norms, biases and embedding tables."""
     return Block(size, size, 0)
 
 
 def linear(inputs: int, outputs: int, bias: bool = False, adapted: bool = True) -> Block:
+    """Count a linear layer. `adapted` says whether LoRA adds an adapter to it."""
     weights = inputs * outputs
     adapter = inputs + outputs if adapted and weights else 0
-    return Block(weights, weights, weights, adapter_width=adapter) + table(outputs if bias else 0)
+    return Block(weights, weights, weights, adapter_width=adapter) + vectors(outputs if bias else 0)
 
 
-def mlp(m: Layout, inner: int) -> Block:
-    inward = 2 if m.gated else 1
-    return inward * linear(m.hidden, inner, m.mlp_bias) + linear(inner, m.hidden, m.mlp_bias)
-
-
-def routed_mlp(m: Layout, inner: int) -> Block:
-    expert = mlp(replace(m, hidden=m.expert_hidden or m.hidden), inner)
-    chosen = m.experts_per_token * expert
-    routed = Block(m.experts * expert.total, chosen.active, chosen.in_products)
-    shared = mlp(m, m.shared_inner or m.shared_experts * inner) if m.shared_experts else Block()
-    if m.shared_expert_gate:
-        shared += linear(m.hidden, 1, adapted=False)
-    return routed + shared + linear(m.hidden, m.experts, m.mlp_bias, adapted=False)
-
-
-def grouped_attention(m: Layout) -> tuple[Block, int]:
-    """Multi-head, grouped-query or multi-query attention, and its heads × head size."""
-    head_dim = m.head_dim or m.hidden // m.heads
-    queries, keys = m.heads * head_dim, (m.kv_heads or m.heads) * head_dim
-    block = linear(m.hidden, queries, m.qkv_bias) + m.kv_projections * linear(m.hidden, keys, m.qkv_bias)
-    block += linear(queries, m.hidden, m.out_bias) + Block(cache_width=2 * keys if m.kv_projections else 0)
-    if m.head_norms:
-        block += table(2 * head_dim if m.kv_projections else head_dim)
-    if m.projection_norms:
-        block += table(queries + keys)
-    if m.attention_sinks:
-        block += table(m.heads)
-    return block, queries
-
-
-def latent_attention(m: Layout) -> tuple[Block, int]:
-    """DeepSeek's low-rank attention. Its key and value sizes differ, so the width is their mean."""
-    queries, values = m.heads * (m.nope_dim + m.rope_dim), m.heads * m.value_dim
-    squeeze = linear(m.hidden, m.q_rank, m.qkv_bias) + linear(m.hidden, m.kv_rank + m.rope_dim, m.qkv_bias)
-    expand = linear(m.q_rank or m.hidden, queries) + linear(m.kv_rank, m.heads * m.nope_dim + values)
-    output = linear(values, m.hidden, m.out_bias) + Block(cache_width=m.kv_rank + m.rope_dim)
-    return squeeze + table(m.q_rank + m.kv_rank) + expand + output, (queries + values) // 2
-
-
-def embeddings_and_head(m: Layout) -> Block:
-    width = m.embedding_dim or m.hidden
-    positions = m.max_seq_len + m.position_offset if m.learned_positions else 0
-    block = table(m.vocab * width + (positions + m.token_types) * m.hidden)
-    if m.vocabulary_head:
-        # A tied head stores nothing new, but is still a matrix product.
-        block += Block(in_products=width * m.vocab) if m.tied else linear(width, m.vocab, adapted=False)
-    if width != m.hidden:
-        block += 2 * linear(width, m.hidden, adapted=False)
-    if m.masked_lm_head and m.vocabulary_head:
-        output_biases = m.vocab if m.tied else 2 * m.vocab
-        block += linear(m.hidden, m.hidden, bias=True, adapted=False) + table(2 * m.hidden + output_biases)
-    return block
-
-
-def stack(m: Layout, indices: Sequence[int]) -> Block:
-    """The layers with these numbers."""
-    attention, width = latent_attention(m) if m.kv_rank else grouped_attention(m)
-    attention += Block(window_width=width) if m.window else Block(attention_width=width)
-    inner = m.inner or round(m.expansion * m.hidden)
-    routed = set(indices if m.experts else ()) - set(m.dense_layer_ids)
-    sparse = sum(index >= m.leading_dense_layers and (index + 1) % m.sparse_step == 0 for index in routed)
-    mlps = (len(indices) - sparse) * mlp(m, inner) + sparse * routed_mlp(m, m.expert_inner or inner)
-    norms = table(m.layer_norms * m.norm_vectors * m.hidden)
-    return len(indices) * (m.attentions * attention + norms) + m.mlps * mlps
-
-
-def decoder_depth(m: Layout) -> int:
-    return (m.decoder_layers or m.layers) if m.cross_attention else 0
-
-
-def around_layers(m: Layout) -> Block:
-    """Embeddings, outer norms and head, and the decoder of an encoder-decoder."""
-    decoder = stack(replace(m, attentions=2, layer_norms=m.layer_norms + 1), range(decoder_depth(m)))
-    relative_positions = (2 if m.cross_attention else 1) * m.relative_buckets * m.heads
-    return (
-        embeddings_and_head(m)
-        + decoder
-        + table(m.outer_norms * m.norm_vectors * m.hidden + relative_positions)
+def mlp(config: TransformerConfig, inner: int) -> Block:
+    """Count a dense MLP with this intermediate size."""
+    inward = 2 if config.gated else 1
+    return inward * linear(config.hidden, inner, config.mlp_bias) + linear(
+        inner, config.hidden, config.mlp_bias
     )
 
 
-def count(m: Layout) -> Counts:
-    """A model whose layers are all alike."""
-    params = around_layers(m) + stack(m, range(m.layers))
-    return Counts(params, params.attention_width, m.layers + decoder_depth(m))
+def routed_mlp(config: TransformerConfig, inner: int) -> Block:
+    """Count a mixture-of-experts MLP: routed experts, shared experts and the router."""
+    expert = mlp(replace(config, hidden=config.expert_hidden or config.hidden), inner)
+    chosen = config.experts_per_token * expert
+    routed = Block(config.experts * expert.total, chosen.active, chosen.in_products)
+    shared = (
+        mlp(config, config.shared_inner or config.shared_experts * inner)
+        if config.shared_experts
+        else Block()
+    )
+    if config.shared_expert_gate:
+        shared += linear(config.hidden, 1, adapted=False)
+    return routed + shared + linear(config.hidden, config.experts, config.mlp_bias, adapted=False)
+
+
+def grouped_attention(config: TransformerConfig) -> tuple[Block, int]:
+    """Count multi-head, grouped-query or multi-query attention, and return its heads × head size too."""
+    head_dim = config.head_dim or config.hidden // config.heads
+    queries, keys = config.heads * head_dim, (config.kv_heads or config.heads) * head_dim
+    block = linear(config.hidden, queries, config.qkv_bias) + config.kv_projections * linear(
+        config.hidden, keys, config.qkv_bias
+    )
+    block += linear(queries, config.hidden, config.out_bias) + Block(
+        cache_width=2 * keys if config.kv_projections else 0
+    )
+    if config.head_norms:
+        block += vectors(2 * head_dim if config.kv_projections else head_dim)
+    if config.projection_norms:
+        block += vectors(queries + keys)
+    if config.attention_sinks:
+        block += vectors(config.heads)
+    return block, queries
+
+
+def latent_attention(config: TransformerConfig) -> tuple[Block, int]:
+    """Count DeepSeek's low-rank attention, and return its width too: the mean of the query and value widths."""
+    queries, values = config.heads * (config.nope_dim + config.rope_dim), config.heads * config.value_dim
+    squeeze = linear(config.hidden, config.q_rank, config.qkv_bias) + linear(
+        config.hidden, config.kv_rank + config.rope_dim, config.qkv_bias
+    )
+    expand = linear(config.q_rank or config.hidden, queries) + linear(
+        config.kv_rank, config.heads * config.nope_dim + values
+    )
+    output = linear(values, config.hidden, config.out_bias) + Block(
+        cache_width=config.kv_rank + config.rope_dim
+    )
+    return squeeze + vectors(config.q_rank + config.kv_rank) + expand + output, (queries + values) // 2
+
+
+def embeddings_and_head(config: TransformerConfig) -> Block:
+    """Count the token and position embeddings and the output head."""
+    width = config.embedding_dim or config.hidden
+    positions = config.max_seq_len + config.position_offset if config.learned_positions else 0
+    block = vectors(config.vocab * width + (positions + config.token_types) * config.hidden)
+    if config.vocabulary_head:
+        # A tied head stores nothing new, but is still a matrix product.
+        block += (
+            Block(in_products=width * config.vocab)
+            if config.tied
+            else linear(width, config.vocab, adapted=False)
+        )
+    if width != config.hidden:
+        block += 2 * linear(width, config.hidden, adapted=False)
+    if config.masked_lm_head and config.vocabulary_head:
+        output_biases = config.vocab if config.tied else 2 * config.vocab
+        block += linear(config.hidden, config.hidden, bias=True, adapted=False) + vectors(
+            2 * config.hidden + output_biases
+        )
+    return block
+
+
+def stack(config: TransformerConfig, indices: Sequence[int]) -> Block:
+    """Count the layers with these indexes."""
+    attention, width = latent_attention(config) if config.kv_rank else grouped_attention(config)
+    attention += Block(window_width=width) if config.window else Block(attention_width=width)
+    inner = config.inner or round(config.expansion * config.hidden)
+    routed = set(indices if config.experts else ()) - set(config.dense_layer_ids)
+    sparse = sum(
+        index >= config.leading_dense_layers and (index + 1) % config.sparse_step == 0 for index in routed
+    )
+    mlps = (len(indices) - sparse) * mlp(config, inner) + sparse * routed_mlp(
+        config, config.expert_inner or inner
+    )
+    norms = vectors(config.layer_norms * config.norm_vectors * config.hidden)
+    return len(indices) * (config.attentions * attention + norms) + config.mlps * mlps
+
+
+def decoder_depth(config: TransformerConfig) -> int:
+    """Return the number of decoder layers in an encoder-decoder model, and 0 for any other."""
+    if not config.cross_attention:
+        return 0
+    return config.decoder_layers or config.layers
+
+
+def around_layers(config: TransformerConfig) -> Block:
+    """Count what is outside the main stack: embeddings, outer norms, the head and any separate decoder."""
+    decoder = stack(
+        replace(config, attentions=2, layer_norms=config.layer_norms + 1), range(decoder_depth(config))
+    )
+    relative_positions = (2 if config.cross_attention else 1) * config.relative_buckets * config.heads
+    return (
+        embeddings_and_head(config)
+        + decoder
+        + vectors(config.outer_norms * config.norm_vectors * config.hidden + relative_positions)
+    )

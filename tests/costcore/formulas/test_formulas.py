@@ -7,7 +7,7 @@ from scipy import optimize
 
 from costcore.formulas import flops, interruptions, memory, scaling, speed
 from costcore.formulas.growth import LOSS_LAWS
-from costcore.formulas.transformer import Block, Layout, count
+from costcore.formulas.transformer import Block, TransformerConfig, around_layers, stack
 
 LINKS = scaling.Interconnect(gpus_per_node=8, node_bytes_per_s=400e9, network_bytes_per_s=50e9)
 
@@ -117,17 +117,27 @@ def test_gpt_3s_compute_is_the_papers():
     assert flops.training_flops(174.6e9, 300e9) == approx(3.14e23, rel=1e-3)
 
 
+def count(config):
+    return around_layers(config) + stack(config, range(config.layers))
+
+
 def test_an_expert_model_counts_what_a_token_uses_and_what_it_multiplies():
-    layout = Layout(hidden=8, layers=2, heads=2, vocab=10, inner=16, experts=4, experts_per_token=2)
+    config = TransformerConfig(
+        hidden=8, layers=2, heads=2, vocab=10, inner=16, experts=4, experts_per_token=2
+    )
     attention, expert, router, head, norms = 4 * 8 * 8, 3 * 8 * 16, 8 * 4, 8 * 10, 5 * 8
     products = 2 * (attention + 2 * expert + router) + head
     active = products + 8 * 10 + norms
-    assert count(layout) == (Block(active + 2 * 2 * expert, active, products), 2 * 8, 2)
+    assert count(config) == Block(active + 2 * 2 * expert, active, products)
+    assert count(config).attention_width == 2 * 8
 
 
 def test_attention_width_in_latent_and_encoder_decoder_models():
     base = {"hidden": 8, "layers": 3, "heads": 2, "vocab": 10}
     # Keys of 6 + 2 and values of 4 a head: the mean is 6.
-    assert count(Layout(**base, kv_rank=4, nope_dim=6, rope_dim=2, value_dim=4)).attention_width == 3 * 2 * 6
+    assert (
+        count(TransformerConfig(**base, kv_rank=4, nope_dim=6, rope_dim=2, value_dim=4)).attention_width
+        == 3 * 2 * 6
+    )
     # Three encoder layers attend once, and one decoder layer twice.
-    assert count(Layout(**base, cross_attention=True, decoder_layers=1)).attention_width == 5 * 8
+    assert count(TransformerConfig(**base, cross_attention=True, decoder_layers=1)).attention_width == 5 * 8
