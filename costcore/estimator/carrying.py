@@ -1,4 +1,4 @@
-"""Carrying a measured speed to another GPU or model."""
+"""Rescales a measured speed to another GPU or model."""
 
 import math
 from dataclasses import replace
@@ -21,10 +21,10 @@ SIZE_DOUBT = 0.2
 
 
 def carried_rate(at: Setting, rate: Numbers, then: Setup) -> tuple[Numbers, Numbers]:
-    """The measured speed as it would be with this run's GPU and model, and the doubt that this adds."""
+    """Return the measured rate rescaled to this run's GPU and model, and the log uncertainty that this adds."""
     load, shape_then = at.load, shape_of(then.model, then.params, then.active_params)
     gains: dict[str, Numbers] = {"this peak / that peak": at.peak / then.card.peak_flops_per_s(at.precision)}
-    why = "the measured MFU holds here too"
+    why = "the same MFU as when it was measured"
     doubt: Numbers = 0.0 if then.gpu == at.run.gpu_key else np.inf
     if shape_then and load.shape and load.flops_per_item is not None and not at.run.flops_per_sample:
         per_item = flops_per_item(at.run, shape_then, load.data.span, load.teacher)
@@ -32,8 +32,12 @@ def carried_rate(at: Setting, rate: Numbers, then: Setup) -> tuple[Numbers, Numb
         e_folds = np.maximum(np.abs(np.log(lighter)), np.abs(np.log(shape_then.total / load.shape.total)))
         doubt = doubt + SIZE_DOUBT * e_folds
         if at.pace and at.held:
-            gains = {"modelled time there / here": _paced_gain(at, at.held, then.card, shape_then, per_item)}
-            why = "the model is off by as much here as it was there"
+            gains = {
+                "modeled time of the measured run / of this run": _paced_gain(
+                    at, at.held, then.card, shape_then, per_item
+                )
+            }
+            why = "the speed model has the same error on both runs"
     carried: Numbers = math.prod(gains.values(), start=rate)
     if at.run.speed_is_carried:
         at.work.note(

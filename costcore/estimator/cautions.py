@@ -1,4 +1,4 @@
-"""What a user should know before trusting an estimate."""
+"""Warnings that a user should read before trusting an estimate."""
 
 from collections.abc import Iterator
 from enum import Enum, auto
@@ -19,6 +19,8 @@ _AWAITED = {
 
 
 class Caution(Enum):
+    """The kinds of warning."""
+
     DOES_NOT_FIT = auto()
     TIGHT_MEMORY = auto()
     MORE_GPUS_THAN_SEQUENCES = auto()
@@ -42,7 +44,7 @@ Found = Iterator[tuple[Caution, str]]
 
 
 def cautions_for(job: Job, restarts: float) -> dict[Caution, str]:
-    """`restarts` is that line's factor in the bill."""
+    """Return the warnings that apply, by kind. `restarts` is the factor that restarts add to the cost."""
     return dict([*_memory(job), *_scale(job, restarts), *_speed(job), *_inputs(job), *_evidence(job)])
 
 
@@ -56,9 +58,9 @@ def _memory(job: Job) -> Found:
         )
     if job.fits is not False:
         return
-    remedy = "Its activations alone fill the card: shorten the sequence, or choose a larger GPU."
+    remedy = "Its activations alone fill the GPU: shorten the sequence, or choose a larger GPU."
     if job.min_gpus is not None and job.min_gpus < float("inf"):
-        remedy = f"The fewest GPUs that would hold it is {int(job.min_gpus):,}."
+        remedy = f"It needs at least {int(job.min_gpus):,} GPUs."
         if job.needed_gpus and job.needed_gpus > job.min_gpus:
             remedy += f" Expect to need {int(job.needed_gpus):,}."
     needed, card = display.gib(job.total_memory_bytes), job.card
@@ -80,7 +82,7 @@ def _scale(job: Job, restarts: float) -> Found:
             "the model or each sequence must be split across GPUs, or some will sit idle.",
         )
     if not run.speedups and (efficiency := 1 / float(kernel.step_slowdown(job, job.gpus))) < MOSTLY_WASTED:
-        why = " the rest. No measured series goes this far, so take the figure as rough."
+        why = " the rest. No benchmark goes this far, so the figure is rough."
         if run.kind.generates:
             why = " the longest response, which more GPUs do not shorten."
         yield (
@@ -96,7 +98,7 @@ def _scale(job: Job, restarts: float) -> Found:
     if run.speedups and gpus > run.speedups[-1][0]:
         yield (
             Caution.PAST_SPEEDUP_TABLE,
-            f"Your speed-up table ends at {run.speedups[-1][0]:,} GPUs; beyond that it is extrapolated.",
+            f"Your speedup table ends at {run.speedups[-1][0]:,} GPUs; beyond that it is extrapolated.",
         )
 
 
@@ -108,14 +110,14 @@ def _speed(job: Job) -> Found:
     if run.speed_is_carried:
         yield (
             Caution.SPEED_CARRIED,
-            f"Your speed was {job.speed_origin}. It is carried to this run "
-            f"{'by the modelled change in speed' if job.pace else 'as the same MFU'}, with a wider range.",
+            f"Your speed was {job.speed_origin}. It is rescaled to this run "
+            f"{'by the modeled change in speed' if job.pace else 'at the same MFU'}, with a wider range.",
         )
     if changed := [run.declared(field).label.lower() for field in run.changed_since_measured]:
         yield (
             Caution.SPEED_OUTDATED,
             f"Your speed was given before a change to {display.listing(changed)}. It is used as you typed it, "
-            "so the bill holds only if it was measured with today's values.",
+            "so the cost is right only if it was measured with the current values.",
         )
     if lines := kernel.counted_twice(job):
         yield (
@@ -161,5 +163,5 @@ def _evidence(job: Job) -> Found:
         yield (
             Caution.OUTSIDE_DATA,
             f"This case lies outside the data: too few of the published runs behind the range cover "
-            f"{display.listing(outside, last='or')}. The range is wider for it; measure a speed if you can.",
+            f"{display.listing(outside, last='or')}. The range is therefore wider. Measure a speed if you can.",
         )

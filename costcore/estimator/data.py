@@ -28,7 +28,10 @@ _LIMITS = (
 
 @dataclass(frozen=True)
 class Data:
-    """`stated` gives a field's value or None. In a grid any value may be an array."""
+    """A run's data, with defaults filled in.
+
+    `stated` returns a field's value or None. In a grid, any value may be an array.
+    """
 
     kind: Workload
     stated: Callable[[str], Any]
@@ -38,6 +41,7 @@ class Data:
         return otherwise if (value := self.stated(field)) is None else value
 
     def check(self) -> None:
+        """Raise an InputError if a stated length exceeds its limit."""
         for *parts, limit in _LIMITS:
             given = [part for part in parts if self.stated(part) is not None]
             if self.stated(limit) is not None and np.any(sum(map(self.stated, given)) > self.stated(limit)):
@@ -46,6 +50,7 @@ class Data:
 
     @cached_property
     def prompt(self) -> Numbers:
+        """The mean prompt length, in tokens."""
         room = self._or("seq_len", np.inf)
         return self._or(
             "prompt_tokens", np.minimum(PROMPT_TOKENS, (room - self._or("response_tokens", 0)) / 2)
@@ -60,28 +65,33 @@ class Data:
 
     @cached_property
     def response(self) -> Numbers:
+        """The mean response length, in tokens."""
         cap = self._stated_cap
         return self._or("response_tokens", RESPONSE_TOKENS if cap is None else cap / CAP_OVER_MEAN)
 
     @cached_property
     def cap(self) -> Numbers:
+        """The longest response, in tokens."""
         return self.response * CAP_OVER_MEAN if self._stated_cap is None else self._stated_cap
 
     @property
     def prompts(self) -> Numbers:
+        """The number of prompts in one step."""
         return self._or("prompts_per_step", PROMPTS_PER_STEP)
 
     @property
     def samples(self) -> Numbers:
+        """The number of responses for each prompt."""
         return self._or("samples_per_prompt", self.kind.samples_per_prompt)
 
     @cached_property
     def example(self) -> Numbers | None:
-        """Mean tokens in one sequence of the data. None for a stream of text."""
+        """The mean tokens in one sequence of the data, or None for a continuous stream of text."""
         return self.prompt + self.response if self.kind.generates else self.stated("tokens_per_example")
 
     @cached_property
     def context(self) -> Numbers:
+        """The sequence length, in tokens."""
         if self.kind.generates:
             return self._or("seq_len", self.prompt + self.cap)
         usual = float(min(DEFAULT_SEQ_LEN, self.longest_allowed or DEFAULT_SEQ_LEN))
@@ -89,26 +99,28 @@ class Data:
 
     @property
     def is_packed(self) -> bool:
-        """Pretraining and RL trainers pack unless told not to, and fine-tuning trainers do not."""
+        """Whether examples are packed. By default, pretraining and RL trainers pack and fine-tuning trainers do not."""
         usual = "on" if self.kind.is_pretraining or self.kind.generates else "off"
         return self.example is None or (self.stated("packing") or usual) == "on"
 
     @property
     def span(self) -> Numbers:
-        """What attention looks over. Packed examples do not see each other."""
+        """The number of tokens that attention covers. Packed examples do not attend to each other."""
         return self.context if self.example is None else self.example
 
     @property
     def row(self) -> Numbers:
-        """Real tokens in one sequence of a batch."""
+        """The real tokens in one sequence of a batch."""
         return self.context if self.is_packed else self.span
 
     @cached_property
     def longest_row(self) -> Numbers:
+        """The tokens in the longest sequence of a batch."""
         return self.context if self.is_packed else np.minimum(self.context, self.row * LONGEST_OVER_MEAN)
 
     @cached_property
     def stated_batch(self) -> Numbers | None:
+        """The global batch in tokens if the user gave one, or else None."""
         sequences = self.stated("batch_sequences")
         return self.stated("batch_tokens") if sequences is None else sequences * self.row  # type: ignore[no-any-return]
 
@@ -121,6 +133,7 @@ class Data:
 
     @cached_property
     def batch(self) -> Numbers:
+        """The global batch in tokens."""
         if self.kind.generates:
             return self.prompts * self.samples * self.span
         if self.stated_batch is not None:
@@ -133,7 +146,7 @@ class Data:
 
     @cached_property
     def factors(self) -> dict[str, Numbers]:
-        """What multiplies to the tokens, by name. Empty if the run has none."""
+        """The named factors whose product is the total tokens. Empty if the run has no tokens."""
         if self.stated("steps") is not None:
             return {"batch": self.batch, "steps": self.stated("steps")}
         passes = {"passes": self._or("passes", 1.0)}
@@ -146,4 +159,5 @@ class Data:
 
     @cached_property
     def tokens(self) -> Numbers | None:
+        """The total tokens, or None if the run is not counted in tokens."""
         return reduce(operator.mul, self.factors.values()) if self.factors else None

@@ -11,6 +11,8 @@ from costcore.formulas import carbon
 
 @dataclass(frozen=True)
 class Energy:
+    """A run's energy use and emissions, with the calculation."""
+
     watts: float
     pue: float
     grid: Grid
@@ -21,7 +23,7 @@ class Energy:
 
 
 def energy_of(run: Scenario, gpu_hours: float) -> Energy | None:
-    """None for a GPU of the user's own whose power was not given."""
+    """Return the energy and emissions of these GPU-hours, or None for a custom GPU with no stated power."""
     watts = run.watts or run.card.watts
     if watts is None:
         return None
@@ -35,7 +37,7 @@ def energy_of(run: Scenario, gpu_hours: float) -> Energy | None:
             f"{n(device)} kWh",
             "GPU-hours × watts",
             f"{n(gpu_hours)} h × {n(watts)} W",
-            "your watts" if run.watts else "assumed: the card's rated power, with no host",
+            "your watts" if run.watts else "assumed: the GPU's rated power, without the host",
         ),
         Key.FACILITY_ENERGY.step(
             f"{n(facility)} kWh",
@@ -54,7 +56,7 @@ def energy_of(run: Scenario, gpu_hours: float) -> Energy | None:
 
 
 def on_other_grids(energy: Energy) -> list[tuple[Grid, float]]:
-    """Kilograms of CO2e for the same energy in each country, and on the run's own grid; cleanest first."""
+    """Return the kg of CO2e for the same energy in each country and on the run's own grid, cleanest first."""
     regions = {energy.grid, *(region for region in grids().values() if not region.provider)}
     ranked = sorted(regions, key=lambda region: region.grams_per_kwh)
     return [(region, float(carbon.co2e_kg(energy.facility_kwh, region.grams_per_kwh))) for region in ranked]

@@ -14,12 +14,13 @@ UNSEEN_DOUBT = 0.25
 
 
 def covers_gpu(job: Job) -> bool:
+    """Return whether the published runs include this GPU's generation."""
     reach = job.fit.reach.get(job.run.kind.evidence)
     return reach is None or job.card.generation in reach.generations
 
 
 def unseen(job: Job) -> list[str]:
-    """What too few measurements cover, whatever the run's size."""
+    """Return the features of the run, apart from its size, that too few published runs cover."""
     gaps = {
         f"the {job.card.name}": not covers_gpu(job),
         "distillation": job.teacher,
@@ -32,7 +33,7 @@ def unseen(job: Job) -> list[str]:
 
 
 def e_folds_outside(job: Job) -> Numbers:
-    """How far the model is from the smallest or the largest that was measured."""
+    """Return how far the model's size is outside the measured sizes, as a natural log of the ratio."""
     if job.shape is None or (reach := job.fit.reach.get(job.run.kind.evidence)) is None:
         return 0.0
     active = job.shape.active
@@ -41,7 +42,7 @@ def e_folds_outside(job: Job) -> Numbers:
 
 
 def gaps(job: Job) -> list[str]:
-    """For one run."""
+    """Return everything about one run that the published runs do not cover, its size included."""
     # A measured size is rounded, so one just past it is no news.
     far = job.shape and e_folds_outside(job) > 0.1
     size = (
@@ -53,11 +54,12 @@ def gaps(job: Job) -> list[str]:
 
 
 def widened(low: Numbers, high: Numbers, doubt: Numbers) -> tuple[Numbers, Numbers]:
-    """Independent doubts add as squares, in logs."""
+    """Return a range's factors with a log uncertainty added in quadrature."""
     return np.exp(-np.hypot(np.log(low), doubt)), np.exp(np.hypot(np.log(high), doubt))
 
 
 def unmeasured_range(job: Job) -> tuple[Numbers, Numbers]:
+    """Return the low and high factors of the 80% range for a run with no measured speed."""
     doubt = np.hypot(UNSEEN_DOUBT * np.sqrt(len(unseen(job))), SIZE_DOUBT * e_folds_outside(job))
     low, high = widened(*job.fit.range_for(job.run.kind.evidence), doubt)
     kept = 1 - NARROWS_BY * job.learned_share

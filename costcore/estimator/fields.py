@@ -31,7 +31,9 @@ MAX_TOKENS = 1e16
 
 
 def _overhead(line: str) -> Quantity:
-    help_ = f"Your own figure for {line.lower()}, as a share of the lines before it. 0% switches it off."
+    help_ = (
+        f"Your own figure for {line.lower()}, as a percentage added to the GPU-hours so far. 0% turns it off."
+    )
     return SmallShare(line, help_, "fraction", 0, 100)
 
 
@@ -44,10 +46,16 @@ def _how_many(label: str, help_: str) -> Quantity:
 
 
 class RunFields(Document):
+    """The fields of a run, with their labels, help text and bounds."""
+
     # What is trained
     workload: Annotated[
         str | None,
-        Choice("Workload", "The kind of run. By default pretrain, or sft with LoRA.", tuple(WORKLOADS)),
+        Choice(
+            "Workload",
+            "The training type. The default is pretrain, or sft if LoRA is used.",
+            tuple(WORKLOADS),
+        ),
     ] = None
     params: Annotated[float | None, PARAMS] = None
     active_params: Annotated[float | None, ACTIVE_PARAMS] = None
@@ -55,7 +63,7 @@ class RunFields(Document):
         float | None,
         Quantity(
             "Active share",
-            "Active parameters as a share of all, at any size.",
+            "Active parameters as a share of all parameters.",
             "fraction",
             1e-4,
             1,
@@ -70,34 +78,35 @@ class RunFields(Document):
             ("full", "lora", "qlora"),
         ),
     ] = "full"
-    lora_rank: Annotated[int | None, _how_many("LoRA rank", "The width of each adapter.")] = None
+    lora_rank: Annotated[int | None, _how_many("LoRA rank", "The rank of each adapter.")] = None
     teacher: Annotated[
-        Architecture | float | None, ModelOrSize("Teacher", "The model to distil from: a preset, or a size.")
+        Architecture | float | None, ModelOrSize("Teacher", "The model to distill from: a preset, or a size.")
     ] = None
 
     # On how much
     tokens: Annotated[
         float | None,
-        Quantity("Tokens", "Tokens processed in all, D, repeats included.", "count", 1, MAX_TOKENS),
+        Quantity("Tokens", "Total training tokens, D, over all epochs.", "count", 1, MAX_TOKENS),
     ] = None
     steps: Annotated[
-        int | None, Quantity("Steps", "Optimiser steps. Tokens are then batch × steps.", "whole", 1, 1e10)
+        int | None, Quantity("Steps", "Optimizer steps. Tokens are then batch × steps.", "whole", 1, 1e10)
     ] = None
     dataset_tokens: Annotated[
-        float | None, Quantity("Dataset tokens", "Tokens in one pass over the data.", "count", 1, MAX_TOKENS)
+        float | None, Quantity("Dataset tokens", "Tokens in one epoch.", "count", 1, MAX_TOKENS)
     ] = None
     examples: Annotated[
-        float | None, Quantity("Examples", "In one pass over the data. For DPO, pairs.", "count", 1, 1e13)
+        float | None, Quantity("Examples", "Examples in one epoch. For DPO, count pairs.", "count", 1, 1e13)
     ] = None
     tokens_per_example: Annotated[
-        float | None, _length("Tokens per example", "The mean. For DPO, of one response with its prompt.")
+        float | None,
+        _length("Tokens per example", "The mean length. For DPO, count one response and its prompt."),
     ] = None
-    passes: Annotated[float | None, Quantity("Passes", "Epochs over the dataset.", "number", 1e-3, 1e5)] = (
+    passes: Annotated[float | None, Quantity("Epochs", "Passes over the dataset.", "number", 1e-3, 1e5)] = (
         None
     )
     samples: Annotated[
         float | None,
-        Quantity("Samples", "Images or rows processed in all, repeats included.", "count", 1, MAX_TOKENS),
+        Quantity("Samples", "Total images or rows, over all epochs.", "count", 1, MAX_TOKENS),
     ] = None
     flops_per_sample: Annotated[
         float | None,
@@ -118,7 +127,9 @@ class RunFields(Document):
     batch_is_assumed: bool = False  # steps need a batch, so the assumed one was written in for them
 
     # In reinforcement learning
-    prompts_per_step: Annotated[int | None, _how_many("Prompts per step", "Over all GPUs.")] = None
+    prompts_per_step: Annotated[
+        int | None, _how_many("Prompts per step", "Prompts in one step, over all GPUs.")
+    ] = None
     samples_per_prompt: Annotated[
         int | None, _how_many("Samples per prompt", "Responses generated for each prompt.")
     ] = None
@@ -127,9 +138,13 @@ class RunFields(Document):
         None
     )
     max_response_tokens: Annotated[
-        float | None, _length("Max response tokens", "The cap. Each step waits for its longest response.")
+        float | None,
+        _length(
+            "Max response tokens",
+            "The limit on a response's length. Each step waits for its longest response.",
+        ),
     ] = None
-    overlap: Annotated[str | None, Switch("Overlap", "Generation runs beside training.")] = None
+    overlap: Annotated[str | None, Switch("Overlap", "Generation runs at the same time as training.")] = None
 
     # With which settings
     micro_batch: Annotated[int | None, _how_many("Micro-batch", "Sequences on each GPU at once.")] = None
@@ -141,9 +156,13 @@ class RunFields(Document):
     ] = None
     optimizer: Annotated[
         str | None,
-        Choice("Optimizer", "They hold 16, 8 and 6 bytes for each trained weight.", tuple(OPTIMISER_BYTES)),
+        Choice(
+            "Optimizer",
+            "With weights and gradients, these use 16, 8 and 6 bytes per trained parameter.",
+            tuple(OPTIMISER_BYTES),
+        ),
     ] = None
-    offload: Annotated[str | None, Switch("Offload", "The optimiser's state is kept on the host.")] = None
+    offload: Annotated[str | None, Switch("Offload", "Optimizer state is kept in CPU memory.")] = None
 
     # On what
     gpu: Annotated[str, Text("GPU type", "A catalog id, or a name for your own GPU.", 60, required=True)] = (
@@ -151,7 +170,7 @@ class RunFields(Document):
     )
     peak_tflops: Annotated[float | None, PEAK_TFLOPS] = None
     memory_gb: Annotated[
-        float | None, Quantity("Memory in GB", "Your own GPU's memory, as labelled.", "number", 0.1, 1e5)
+        float | None, Quantity("Memory in GB", "Your own GPU's memory, as advertised.", "number", 0.1, 1e5)
     ] = None
     gpus: Annotated[int | None, GPUS] = None
     precision: Annotated[
@@ -167,7 +186,7 @@ class RunFields(Document):
         float | None,
         Quantity(
             "MFU",
-            "Model FLOPs utilisation: the share of the GPU's peak that does the model's arithmetic.",
+            "Model FLOPs utilization: the model's FLOPs per second as a share of the GPU's peak.",
             "fraction",
             0.001,
             1,
@@ -177,28 +196,42 @@ class RunFields(Document):
         float | None, Quantity("Sustained TFLOP/s", "Per GPU: MFU × peak.", "number", 1e-3, 1e6)
     ] = None
     tokens_per_second: Annotated[
-        float | None, Quantity("Tokens per second", "Measured per GPU, while steps run.", "count", 1e-3, 1e10)
+        float | None,
+        Quantity(
+            "Tokens per second",
+            "Measured throughput per GPU, without start-up or evaluation.",
+            "count",
+            1e-3,
+            1e10,
+        ),
     ] = None
     samples_per_second: Annotated[
         float | None,
-        Quantity("Samples per second", "Measured per GPU, while steps run.", "count", 1e-3, 1e10),
+        Quantity(
+            "Samples per second",
+            "Measured throughput per GPU, without start-up or evaluation.",
+            "count",
+            1e-3,
+            1e10,
+        ),
     ] = None
     seconds_per_step: Annotated[
         float | None,
-        Quantity("Seconds per step", "Measured on the clock, while steps run.", "number", 1e-4, 1e6),
+        Quantity("Seconds per step", "Measured wall time of one training step.", "number", 1e-4, 1e6),
     ] = None
     gpu_hours: Annotated[
         float | None,
         Quantity(
             "GPU-hours",
-            "The whole run's GPU-hours, if you know them. Only spot adds to them.",
+            "The whole run's GPU-hours, if you know them. Only spot interruptions are added to them.",
             "count",
             1e-6,
             1e11,
         ),
     ] = None
     measured_on: Annotated[
-        int | None, Quantity("Measured on", "The GPU count at which your speed holds.", "whole", 1, MAX_GPUS)
+        int | None,
+        Quantity("Measured on", "The GPU count that your speed was measured on.", "whole", 1, MAX_GPUS),
     ] = None
     pin_follows_gpus: bool = False  # the speed came with no count, so it holds on whichever the run has
     measured_with: Setup | None = None
@@ -206,12 +239,12 @@ class RunFields(Document):
     awaits: Literal["tokens_per_second", "samples_per_second", "seconds_per_step", "gpu_hours"] | None = None
     speedups: Annotated[
         tuple[tuple[int, float], ...] | None,
-        SpeedupTable("Speed-up table", "Your measured speed-ups against one GPU, like 8:7.5,32:28."),
+        SpeedupTable("Speedup table", "Your measured speedups over one GPU, like 8:7.5,32:28."),
     ] = None
     # They travel with the run, so that a link gives the same figure without the ledger.
     past_runs: Annotated[tuple[PastRun, ...] | None, Field(max_length=MAX_PAST_RUNS)] = None
     learn: Annotated[
-        str | None, Switch("Learning", "The team's finished runs correct a speed that is not given.")
+        str | None, Switch("Learning", "Use the team's finished runs to correct an assumed speed.")
     ] = None
 
     # What the textbook leaves out

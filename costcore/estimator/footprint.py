@@ -1,4 +1,4 @@
-"""What a run keeps in memory: the least that it can do with, and the peak to expect with its settings."""
+"""A run's memory: a lower bound, and the expected peak with its settings."""
 
 from dataclasses import dataclass
 from functools import cached_property, reduce
@@ -28,7 +28,7 @@ Parts = dict[str, Numbers]
 
 @dataclass(frozen=True)
 class Footprint:
-    """All in bytes. It holds for any GPU count, so the count is an argument."""
+    """A run's memory use in bytes, as a function of the GPU count."""
 
     given: Given
     load: Load
@@ -38,6 +38,7 @@ class Footprint:
 
     @cached_property
     def micro_batch(self) -> Numbers:
+        """The sequences on each GPU at once: as stated, or else what fits in an assumed share of its memory."""
         if (stated := self.given["micro_batch"]) is not None:
             return stated  # type: ignore[no-any-return]
         models = filter(None, (self.shape, self.load.teacher))
@@ -53,6 +54,7 @@ class Footprint:
 
     @cached_property
     def trained_share(self) -> Numbers:
+        """The fraction of the weights that are trained."""
         if self.given.run.method == "full":
             return 1.0
         rank = memory.ADAPTER_RANK if self.given["lora_rank"] is None else self.given["lora_rank"]
@@ -62,7 +64,7 @@ class Footprint:
 
     @property
     def optimizers(self) -> tuple[str, ...]:
-        """Those that the run may use, the usual one first. Only a fine-tune falls back on a smaller one."""
+        """The optimizers that the run may use, the usual one first. Only a fine-tune falls back to a smaller one."""
         run = self.given.run
         return (
             (run.optimizer or "adamw",)
@@ -92,7 +94,7 @@ class Footprint:
 
     @property
     def leanest(self) -> tuple[Numbers, float, float]:
-        """Tokens in flight, bytes that a layer keeps, and logits. Fine-tuning trainers can do without the last."""
+        """The lower bound's tokens per GPU, bytes saved per layer and unit of width, and logits per token."""
         run = self.given.run
         tokens = self.load.seq_len * self.micro_batch if run.micro_batch else self.load.seq_len
         kept = memory.LEAST_KEPT_BYTES if run.recompute == "off" else memory.RECOMPUTED_BYTES
@@ -100,6 +102,7 @@ class Footprint:
 
     @cached_property
     def least_activations(self) -> Numbers:
+        """The lower bound on activation memory per GPU."""
         tokens, kept, vocab = self.leanest
         if self.given.run.samples:
             return 0.0
@@ -126,6 +129,7 @@ class Footprint:
 
     @cached_property
     def min_gpus(self) -> Numbers:
+        """The fewest GPUs that hold the lower bound."""
         whole, activations = self._leanest_state, self.least_activations
         if self._resident is None:
             return memory.fewest_gpus(whole, activations, self.card_bytes)
@@ -134,7 +138,7 @@ class Footprint:
         return np.maximum(memory.fewest_gpus(self._resident + 1.0, activations, self.card_bytes), with_host)
 
     def least(self, gpus: float) -> dict[str, float]:
-        """For one run: what each GPU holds at the least. Unless asked, it offloads only if it must."""
+        """Return the lower bound on one GPU's memory, by part. State is offloaded only if asked for or needed."""
         sizes = {
             part: size * self.shape.total for part, size in self._per_weight(self.optimizers[-1]).items()
         }
@@ -197,34 +201,36 @@ class Footprint:
         return memory.fewest_gpus(sum(sharded.values()), each, self.card_bytes)
 
     def recomputes(self, gpus: Numbers) -> Numbers:
-        """1 or 0. Unless stated, it is the first resort, before offloading or sharding frozen weights."""
+        """Return 1 if the run uses gradient checkpointing, and 0 if not. By default it is on only when needed."""
         if stated := self.given.run.recompute:
             return float(stated == "on")
         needed = self._gpus_for(self._sharded(self.optimizers[0], offloaded=False), recompute=False)
         return 1.0 * ((gpus < needed) | (self._copied < self._frozen))
 
     def optimizer_on(self, gpus: Numbers) -> Numbers:
-        """Its place among `optimizers`: the first that fits, or else the last."""
+        """Return the index in `optimizers` of the first one that fits, or else of the last."""
         recompute = self.given.run.recompute != "off"
         too_few = (1.0 * (gpus < self._gpus_for(each, recompute)) for each in self._by_optimizer[:-1])
         return sum(too_few, start=0.0)
 
     @cached_property
     def needed_gpus(self) -> Numbers:
-        """The fewest to plan on. A fine-tune's bound counts on offloading that its price leaves out."""
+        """The fewest GPUs to plan on. Unlike `min_gpus`, this does not rely on offloading that is not priced."""
         if self.given.run.kind.is_pretraining:
             return self.min_gpus
         recompute, most = self.given.run.recompute != "off", (1.0 - _LEAST_ROOM) * self.card_bytes
         return np.maximum(self.min_gpus, self._gpus_for(self._by_optimizer[-1], recompute, most))
 
     def expected(self, gpus: Numbers) -> Parts:
+        """Return the expected peak on one GPU, by part."""
         return self.peak(gpus, self.recomputes(gpus), self.optimizer_on(gpus))
 
     def has_room(self, gpus: Numbers) -> NDArray[np.bool_]:
-        """For the expected peak. An engine's cache fills the card to the last byte, which rounding must not pass."""
+        """Return whether the expected peak fits. One byte of slack covers rounding when a KV cache fills the GPU."""
         return np.asarray(sum(self.expected(gpus).values()) <= self.card_bytes + 1)
 
     def peak(self, gpus: Numbers, recompute: Numbers, optimizer: Numbers) -> Parts:
+        """Return the peak on one GPU, by part, for a given recomputation flag and optimizer index."""
         place, choices = np.asarray(optimizer, dtype=int), self._by_optimizer
         parts = {part: np.choose(place, [each[part] for each in choices]) / gpus for part in choices[0]}
         for part, size in self._on_each(recompute).items():

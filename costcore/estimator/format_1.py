@@ -1,4 +1,4 @@
-"""A scenario stored in format 1, brought up to format 2."""
+"""Migrates a scenario from format 1 to format 2."""
 
 from functools import cache
 from typing import Any
@@ -16,6 +16,7 @@ _DEFAULTS: FrozenDefaults = {
 
 
 def upgraded(stored: dict[str, Any]) -> dict[str, Any]:
+    """Return a format 1 scenario's fields in format 2."""
     fields = with_defaults(stored, _DEFAULTS)
     return {**_quotes_behind(fields), **fields}
 

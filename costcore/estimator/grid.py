@@ -42,6 +42,7 @@ class GridEstimate:
     shape: tuple[int, ...]
 
     def spread(self, values: Numbers) -> Array:
+        """Return the values broadcast to the grid's shape."""
         return np.broadcast_to(np.asarray(values, dtype=np.float64), self.shape)
 
     def _spend(self, gpu_hours: Numbers) -> Spend[Array]:
@@ -54,41 +55,49 @@ class GridEstimate:
 
     @cached_property
     def textbook(self) -> Spend[Array]:
+        """The cost of the weight FLOPs alone."""
         return self._spend(self.bill.textbook_gpu_hours)
 
     @cached_property
     def likely(self) -> Spend[Array]:
+        """The expected cost, with all overheads."""
         return self._spend(self.bill.likely_gpu_hours)
 
     @cached_property
     def low(self) -> Spend[Array]:
+        """The low end of the 80% range."""
         return self._spend(self.bill.likely_gpu_hours * self._range[0])
 
     @cached_property
     def high(self) -> Spend[Array]:
+        """The high end of the 80% range."""
         return self._spend(self.bill.likely_gpu_hours * self._range[1])
 
     @property
     def flops(self) -> Array | None:
+        """The textbook FLOPs, or None if the model's size is unknown."""
         per_item, items = self.job.textbook_flops_per_item, self.job.items
         return None if per_item is None or items is None else self.spread(per_item * items)
 
     @property
     def mfu(self) -> Array | None:
+        """The MFU, or None if the FLOPs are unknown."""
         return None if self.job.mfu is None else self.spread(self.job.mfu)
 
     @property
     def fits(self) -> NDArray[np.bool_] | None:
+        """Whether the lower bound on memory fits, or None if the model's size is unknown."""
         return None if self.job.min_gpus is None else self.spread(self.job.gpus) >= self.job.min_gpus
 
     @property
     def has_enough_gpus(self) -> NDArray[np.bool_]:
-        """To plan on. `fits` is the lower bound, which counts on offloading that these prices leave out."""
+        """Whether there are enough GPUs without relying on offloading that is not priced."""
         needed = self.job.needed_gpus
         return self.spread(self.job.gpus) >= (1.0 if needed is None else needed)
 
     @property
     def expected_memory_bytes(self) -> Array | None:
+        """The expected peak memory per GPU, or None if the model's size is unknown."""
         parts = self.job.expected_memory
         return self.spread(sum(parts.values())) if parts else None
 
@@ -120,7 +129,7 @@ def _checked(field: str, values: ArrayLike) -> Array:
         raise InputError(f"{field} cannot vary in a grid; these can: {', '.join(VARIABLE)}.", field)
     declared = _SIZE_FACTOR if field == "size_factor" else Scenario.declared(field)
     try:
-        # Float64 at the door: products of NumPy integers overflow silently.
+        # Convert to float64 first: products of NumPy integers overflow silently.
         array = np.asarray(values, dtype=np.float64)
         suspects = [array.min(), array.max()]
     except (TypeError, ValueError, OverflowError):

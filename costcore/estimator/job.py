@@ -26,6 +26,8 @@ from costcore.formulas import Numbers
 
 @dataclass(frozen=True)
 class Job:
+    """A scenario with every default filled in, and its speed and price resolved."""
+
     run: Scenario
     card: Accelerator
     fit: Fitted
@@ -61,25 +63,27 @@ class Job:
 
     @property
     def peak_flops_per_s(self) -> float:
+        """One GPU's dense 16-bit peak."""
         return self.card.peak_flops_per_s(self.precision)
 
     @property
     def share_of_peak(self) -> Numbers | None:
-        """Of the peak in the run's own precision, which nothing beats."""
+        """The speed as a fraction of the peak in the run's own precision. It cannot exceed 1."""
         return None if self.mfu is None else self.mfu / self.card.highest_mfu(self.precision)
 
     @property
     def fits(self) -> bool | None:
-        """For one run. None if the model's size is unknown."""
+        """Whether the lower bound on memory fits, or None if the model's size is unknown. Not for grids."""
         return None if self.min_gpus is None else bool(self.gpus >= self.min_gpus)
 
     @property
     def needed_gpus(self) -> Numbers | None:
-        """The fewest to plan on."""
+        """The fewest GPUs to plan on, or None if the model's size is unknown."""
         return self.footprint.needed_gpus if self.footprint else self.min_gpus
 
     @property
     def span(self) -> Numbers:
+        """The number of tokens that attention covers."""
         return self.data.span if self.data else self.seq_len
 
     @property
@@ -89,14 +93,16 @@ class Job:
 
     @property
     def memory_bytes(self) -> dict[str, float]:
-        """For one run: what each GPU holds at the least."""
+        """The lower bound on one GPU's memory, by part. Not for grids."""
         return self.footprint.least(float(self.gpus)) if self.footprint else {}
 
     @property
     def total_memory_bytes(self) -> float:
+        """The lower bound on one GPU's memory."""
         return sum(self.memory_bytes.values())
 
     def required_price(self) -> Numbers:
+        """Return the price per GPU-hour, or raise an InputError if there is none."""
         if self.price is None:
             raise InputError(
                 f"The catalog has no price for the {self.card.name}. Give its price per GPU-hour.", "price"
@@ -107,7 +113,10 @@ class Job:
 def resolve(
     run: Scenario, *, card: Accelerator | None = None, fit: Fitted | None = None, **varied: Numbers
 ) -> Job:
-    """Fill in the defaults. `varied` replaces fields by arrays; calibration passes `card` and `fit`."""
+    """Return the run with its defaults filled in.
+
+    `varied` replaces fields by arrays. Calibration passes its own `card` and `fit`.
+    """
     given, work = Given(run, varied), Calculation(kept=not varied)
     card, fit = card or run.card, fit or fitted()
     precision = _precision(run, card, work)

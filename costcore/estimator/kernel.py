@@ -1,4 +1,4 @@
-"""From the textbook figure to the likely bill and its range. Everything here broadcasts."""
+"""Adds overheads to the textbook GPU-hours, and gives the range. Everything here broadcasts over arrays."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -23,13 +23,15 @@ SPOT_TIMES = (3 / 60, 15 / 60)
 DOWNTIME = 0.10
 # Assumption: around a measured speed, from no downtime at all to as much as PaLM's run had.
 MEASURED_RANGE = (0.9, 1.35)
-# Assumption: this share of a modelled change in communication may be wrong.
+# Assumption: this share of a modeled change in communication may be wrong.
 COMMUNICATION_DOUBT = 0.5
 _PALM = "PaLM, arXiv 2204.02311; an embedding look-up is not a product"
 
 
 @dataclass(frozen=True)
 class Bill:
+    """The textbook GPU-hours, the factor of each overhead, and their product."""
+
     textbook_gpu_hours: Numbers
     factors: dict[str, Numbers]  # one multiplier for each of LINES
     likely_gpu_hours: Numbers
@@ -38,7 +40,7 @@ class Bill:
 
 @dataclass(frozen=True)
 class Checkpointing:
-    """Hours, as Daly's formula takes them."""
+    """The inputs of Daly's formula, in hours."""
 
     interval: Numbers
     checkpoint: Numbers
@@ -55,20 +57,21 @@ class Range(NamedTuple):
 
 
 def bill(job: Job) -> Bill:
+    """Return the textbook GPU-hours multiplied by each overhead."""
     work = Calculation(kept=job.working.kept)
     hours = textbook = _textbook(job, work)
     factors = {}
-    for key, modelled in _MODELLED.items():
+    for key, modeled in _MODELED.items():
         own = getattr(job.run, f"{key.id}_overhead")
         if own is None or key.id in counted_twice(job):
-            factor = modelled(job, hours, work)
+            factor = modeled(job, hours, work)
         else:
-            factor = _flat(key, 1.0 + own, TYPED if own else "switched off", work)
+            factor = _flat(key, 1.0 + own, TYPED if own else "turned off", work)
         factors[key.id], hours = factor, hours * factor
     work.note(
         lambda: Key.LIKELY_TIME.step(
             f"{n(hours)} GPU-hours",
-            "textbook × the four lines above",
+            "textbook GPU time × the four overheads above",
             " × ".join(map(n, (textbook, *factors.values()))),
         )
     )
@@ -76,7 +79,7 @@ def bill(job: Job) -> Bill:
 
 
 def counted_twice(job: Job) -> list[str]:
-    """Lines with a figure of the user's own that their speed already holds. Those figures are set aside."""
+    """Return the overheads that the user stated but that their measured speed already includes. These are ignored."""
     run = job.run
     held = {
         "attention": run.speed_is_measured,
@@ -88,7 +91,7 @@ def counted_twice(job: Job) -> list[str]:
 
 
 def step_slowdown(job: Job, gpus: Numbers) -> Numbers:
-    """Without a model and a batch, only the wait for the slowest GPU can be counted."""
+    """Return step time divided by compute time. Without a model and a batch, only stragglers are counted."""
     if job.pace:
         return job.pace.seconds(gpus) / job.pace.seconds(1.0)
     params: Numbers = 0.0
@@ -99,12 +102,13 @@ def step_slowdown(job: Job, gpus: Numbers) -> Numbers:
 
 
 def checkpoint_times(checkpoint: float | None, restart: float | None, spot: bool) -> tuple[float, float]:
-    """Hours to save and to restart: the user's, or else the assumption for this kind of capacity."""
+    """Return the hours to save and to restart: the user's, or else the assumption for this kind of capacity."""
     assumed_checkpoint, assumed_restart = SPOT_TIMES if spot else ON_DEMAND_TIMES
     return checkpoint or assumed_checkpoint, assumed_restart if restart is None else restart
 
 
 def checkpointing(job: Job, work_hours: Numbers) -> Checkpointing:
+    """Return the checkpoint schedule for a run with this many hours of work."""
     run, every = job.run, job.checkpoint_every
     checkpoint, restart = checkpoint_times(
         run.checkpoint_takes, run.restart_takes, job.interrupt_every is not None
@@ -119,7 +123,7 @@ def checkpointing(job: Job, work_hours: Numbers) -> Checkpointing:
 
 
 def restart_plan(job: Job, priced: Bill) -> Checkpointing | None:
-    """The checkpoints behind a bill. None where the user's own figures stand in for them."""
+    """Return the checkpoint schedule behind a bill, or None if the user's own figures replace it."""
     if job.run.restarts_overhead is not None or _hours_hold_restarts(job):
         return None
     before = priced.textbook_gpu_hours * priced.factors["attention"] * priced.factors["communication"]
@@ -139,9 +143,9 @@ def _textbook(job: Job, work: Calculation) -> Numbers:
     work.note(
         lambda: Key.TEXTBOOK_TIME.step(
             f"{n(hours)} GPU-hours",
-            "time on one GPU × GPUs / speed-up",
+            "time on one GPU × GPUs / speedup",
             f"{n(job.pinned_gpu_hours)} × {n(job.gpus)} / {n(speedup)}",
-            "your speed-up table",
+            "your speedup table",
         )
     )
     return hours
@@ -155,7 +159,7 @@ def _flat(key: Key, factor: float, source: Origin | str, work: Calculation) -> f
 def _attention(job: Job, _hours: Numbers, work: Calculation) -> Numbers:
     shape, full, textbook = job.shape, job.flops_per_item, job.textbook_flops_per_item
     if job.run.speed_is_measured or job.run.samples or shape is None or full is None or textbook is None:
-        return _flat(Key.ATTENTION, 1.0, "already inside your figures", work)
+        return _flat(Key.ATTENTION, 1.0, "already included in your figures", work)
     factor, (w, a) = full / textbook, (f"{count:g}" for count in pass_flops(job.run))
 
     def step() -> Step:
@@ -179,9 +183,9 @@ def _attention(job: Job, _hours: Numbers, work: Calculation) -> Numbers:
 def _communication(job: Job, _hours: Numbers, work: Calculation) -> Numbers:
     """Only the change from the pinned count: the speed there already holds its own communication."""
     if job.run.speedups:
-        return _flat(Key.COMMUNICATION, 1.0, "already inside your speed-up table", work)
+        return _flat(Key.COMMUNICATION, 1.0, "already included in your speedup table", work)
     if job.pace and not job.run.stated_speed:
-        return _flat(Key.COMMUNICATION, 1.0, "already inside the MFU, which is for this GPU count", work)
+        return _flat(Key.COMMUNICATION, 1.0, "already included in the MFU, which is for this GPU count", work)
     here, pinned = step_slowdown(job, job.gpus), step_slowdown(job, job.pinned_gpus)
     change = here / pinned
     # Fewer GPUs than the pin wait less, but cannot beat their peak.
@@ -189,7 +193,7 @@ def _communication(job: Job, _hours: Numbers, work: Calculation) -> Numbers:
 
     def step() -> Step:
         if factor > change:
-            held = "held at the GPU's peak: the pinned speed is too high for that many GPUs"
+            held = "capped at the GPU's peak: your speed is too high for the count that it was measured on"
             return Key.COMMUNICATION.step(f"{n(factor)}×", source=held)
         return Key.COMMUNICATION.step(
             f"{n(factor)}×",
@@ -206,7 +210,7 @@ def _network(job: Job) -> str:
     card, words = job.card, "model size unknown, so only the wait for the slowest GPU is counted"
     if job.shape and job.batch_tokens is not None:
         words = (
-            f"{display.count(float(job.batch_tokens / job.gpus))} tokens per GPU a step, nodes of {card.node_size}, "
+            f"{display.count(float(job.batch_tokens / job.gpus))} tokens per GPU per step, nodes of {card.node_size}, "
             f"{n(card.links.node_bytes_per_s / 1e9)} GB/s inside a node and "
             f"{n(card.links.network_bytes_per_s / 1e9)} between"
         )
@@ -215,7 +219,7 @@ def _network(job: Job) -> str:
 
 def _restarts(job: Job, hours: Numbers, work: Calculation) -> Numbers:
     if _hours_hold_restarts(job):
-        return _flat(Key.RESTARTS, 1.0, "already inside your GPU-hours", work)
+        return _flat(Key.RESTARTS, 1.0, "already included in your GPU-hours", work)
     plan = checkpointing(job, hours / job.gpus)
     factor = interruptions.slowdown(plan.interval, plan.checkpoint, plan.restart, plan.mean_between)
 
@@ -237,23 +241,24 @@ def _restarts(job: Job, hours: Numbers, work: Calculation) -> Numbers:
 
 def _downtime(job: Job, _hours: Numbers, work: Calculation) -> Numbers:
     if job.run.gpu_hours:
-        return _flat(Key.DOWNTIME, 1.0, "already inside your GPU-hours", work)
+        return _flat(Key.DOWNTIME, 1.0, "already included in your GPU-hours", work)
     return _flat(
         Key.DOWNTIME, 1.0 + DOWNTIME, assumed("evaluation, start-up, stalls and repeated steps"), work
     )
 
 
 # What the textbook leaves out. Each takes the GPU-hours so far, and gives its multiplier.
-_MODELLED: dict[Key, Callable[[Job, Numbers, Calculation], Numbers]] = {
+_MODELED: dict[Key, Callable[[Job, Numbers, Calculation], Numbers]] = {
     Key.ATTENTION: _attention,
     Key.COMMUNICATION: _communication,
     Key.RESTARTS: _restarts,
     Key.DOWNTIME: _downtime,
 }
-LINES = tuple(key.id for key in _MODELLED)
+LINES = tuple(key.id for key in _MODELED)
 
 
 def range_of(job: Job, priced: Bill) -> Range:
+    """Return the 80% range of a bill, with its basis."""
     low, high = evidence.unmeasured_range(job)
     if not job.run.speed_is_measured:
         if (share := job.share_of_peak) is not None:
@@ -262,19 +267,17 @@ def range_of(job: Job, priced: Bill) -> Range:
             low = np.maximum(low, np.minimum(at_peak, 1.0))
         published = f"published {job.run.kind.evidence} runs"
         own = ", and narrower for your team's own runs" if np.any(job.learned_share) else ""
-        return Range(
-            low, high, f"from the misses on {published} that the fit did not see; wider outside them{own}"
-        )
+        return Range(low, high, f"from the errors on held-out {published}; wider for runs unlike them{own}")
     basis: Origin | str
     if job.run.gpu_hours:
         near, basis = (
             (1.0, 1.0),
-            "your GPU-hours are taken as known, so only a change of GPU count adds doubt",
+            "your GPU-hours are taken as known, so only a change of GPU count adds uncertainty",
         )
     else:
         near = MEASURED_RANGE
         basis = assumed(
-            "around a measured speed, from no downtime to as much as PaLM had; wider away from what was measured"
+            "around a measured speed, from no downtime to as much as PaLM had; wider if the run has changed"
         )
     doubt = np.hypot(COMMUNICATION_DOUBT * np.log(priced.factors["communication"]), job.carried_doubt)
     below, above = evidence.widened(*near, doubt)
@@ -282,4 +285,5 @@ def range_of(job: Job, priced: Bill) -> Range:
 
 
 def range_factors(job: Job, priced: Bill) -> tuple[Numbers, Numbers]:
+    """Return the low and high factors of the 80% range."""
     return range_of(job, priced)[:2]

@@ -1,4 +1,4 @@
-"""What a team's own finished runs say about a speed that would otherwise be assumed."""
+"""Corrects an assumed speed from a team's own finished runs."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -19,11 +19,12 @@ NARROWS_BY = 0.25
 
 
 def bearing_on(run: Scenario) -> list[PastRun]:
-    """Pretraining, fine-tuning and RL each have their own constants, so a miss in one says nothing of another."""
+    """Return the past runs of the same kind: pretraining, fine-tuning or RL. Each kind has its own constants."""
     return [each for each in run.past_runs or () if each.kind.evidence is run.kind.evidence]
 
 
 def weights_of(past: Sequence[PastRun], run: Scenario, params: Numbers, tokens: Numbers) -> Array:
+    """Return each past run's weight, by how similar it is to this run."""
     unlike_in = [
         (each.gpu != run.gpu) + ((each.kind, each.method) != (run.kind, run.method)) for each in past
     ]
@@ -35,7 +36,7 @@ def weights_of(past: Sequence[PastRun], run: Scenario, params: Numbers, tokens: 
 
 
 def learned(at: Setting) -> tuple[Numbers, Numbers] | None:
-    """The factor on the run's time, and the share of the say that the team's runs have in it."""
+    """Return the correction factor on the run's time and the past runs' total share, or None if none apply."""
     run, shape, tokens = at.run, at.load.shape, at.load.items
     if run.learn == "off" or run.samples or shape is None or tokens is None or not (past := bearing_on(run)):
         return None
@@ -48,11 +49,11 @@ def learned(at: Setting) -> tuple[Numbers, Numbers] | None:
         order = np.argsort(-np.abs(shares * misses), kind="stable")
         for place in order:
             at.work.note(partial(_step_of, past[place], weights[place], shares[place]))
-        origin = Origin(Source.MEASURED, f"on {display.plural(len(past), 'finished run')} of your team's")
+        origin = Origin(Source.MEASURED, f"on {display.plural(len(past), 'finished run')} by your team")
         at.work.note(
             lambda: Key.LEARNED.step(
                 f"{display.number(float(factor))}× the time",
-                "the moves together",
+                "the product of the corrections above",
                 " × ".join(map(n, moves[order])),
                 origin,
             )
@@ -65,5 +66,5 @@ def _step_of(past: PastRun, weight: float, share: float) -> Step:
         f"{n(past.miss**share)}×",
         "(its GPU-hours / their estimate)^share",
         f"({n(past.gpu_hours)} / {n(past.estimated_gpu_hours)})^{display.number(share)}",
-        f"{past.label} ({display.count(past.params)} on {past.gpu}; likeness {display.number(weight, 2)})",
+        f"{past.label} ({display.count(past.params)} on {past.gpu}; similarity {display.number(weight, 2)})",
     )

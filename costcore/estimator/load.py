@@ -20,7 +20,7 @@ _FROZEN = (flops.FLOPS_PER_FROZEN_WEIGHT, "frozen weights need no gradient, so 4
 _PER_WEIGHT = {"full": (flops.FLOPS_PER_WEIGHT, "2N forward, 4N backward"), "lora": _FROZEN, "qlora": _FROZEN}
 _BATCH_RULE = assumed("0.5M × (D / 10B)^0.47, kept within 0.5M to 16M and within D")
 _BATCH_OF_EXAMPLES = assumed(f"{EXAMPLES_PER_STEP:g} examples")
-_BATCH_OF_STEPS = assumed("the usual batch for the tokens, when they were first given as steps")
+_BATCH_OF_STEPS = assumed("a typical batch, chosen when tokens were converted to steps")
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,8 @@ class Given:
 
 @dataclass(frozen=True)
 class Load:
+    """What a run must compute: its model, its data and the FLOPs per token or sample."""
+
     per_weight: float  # FLOPs for each token, over all the phases
     shape: Shape | None
     items: Numbers | None  # tokens, or samples
@@ -50,6 +52,7 @@ class Load:
 
 
 def load_of(given: Given, work: Calculation) -> Load:
+    """Return the run's model, data and FLOPs, and record the steps in `work`."""
     run, shape, teacher = given.run, _model(given, work), _teacher(given, work)
     data = replace(run.data, stated=given.__getitem__)
     if given.varied:
@@ -76,13 +79,14 @@ def load_of(given: Given, work: Calculation) -> Load:
 
 
 def pass_flops(run: Scenario, phases: Collection[Phase] = tuple(Phase)) -> tuple[float, float]:
-    """What a token costs in these phases: for each weight of the run's own model, and for each value attended to."""
+    """Return the FLOPs per token in these phases: per weight, and per attended value."""
     forward = sum(run.kind.passes(phase) for phase in phases if phase in (Phase.GENERATE, Phase.SCORE))
     trained = run.kind.passes(Phase.TRAIN) if Phase.TRAIN in phases else 0
     return 2.0 * forward + _PER_WEIGHT[run.method][0] * trained, 4.0 * forward + 12.0 * trained
 
 
 def forward_flops(shape: Shape, span: Numbers) -> Numbers:
+    """Return the FLOPs of one token's forward pass, attention included."""
     return 2.0 * shape.in_products + 4.0 * shape.attended(span)
 
 
@@ -93,7 +97,7 @@ def flops_per_item(
     teacher: Shape | None,
     phases: Collection[Phase] = tuple(Phase),
 ) -> Numbers:
-    """A token also attends to its context; a sample has none."""
+    """Return the FLOPs per token, attention included, or per sample."""
     per_weight, per_value = pass_flops(run, phases)
     if run.samples:
         return flops.training_flops(shape.active, 1.0, per_weight)
@@ -155,7 +159,7 @@ def _note_rollout(run: Scenario, data: Data, work: Calculation) -> Origin:
     work.note(lambda: Key.RESPONSE_CAP.step(f"{n(data.cap)} tokens", source=cap_origin))
     work.note(
         lambda: Key.BATCH.step(
-            f"{n(data.batch)} tokens a step",
+            f"{n(data.batch)} tokens per step",
             "prompts × samples × (prompt + response)",
             f"{n(data.prompts)} × {n(data.samples)} × ({n(data.prompt)} + {n(data.response)})",
             origin,
@@ -177,9 +181,9 @@ def _note_batch(run: Scenario, data: Data, work: Calculation) -> Origin:
         # A rule is good for three digits at most.
         size = display.count(float(data.batch)) if data.stated_batch is None else n(data.batch)
         if not run.batch_sequences:
-            return Key.BATCH.step(f"{size} tokens a step", source=origin)
+            return Key.BATCH.step(f"{size} tokens per step", source=origin)
         values = f"{n(data.row)} × {n(run.batch_sequences)}"
-        return Key.BATCH.step(f"{size} tokens a step", "sequence length × sequences", values, origin)
+        return Key.BATCH.step(f"{size} tokens per step", "sequence length × sequences", values, origin)
 
     work.note(step)
     return origin

@@ -10,15 +10,16 @@ from costcore.estimator.steps import Key, n
 from costcore.formulas import memory
 
 _USUAL_MICRO_BATCH = assumed(
-    f"what {MICRO_BATCH_SHARE:.1%} of the card beyond {SPARED_BYTES / 1e9:g} GB holds with recomputation, "
+    f"what {MICRO_BATCH_SHARE:.1%} of GPU memory beyond {SPARED_BYTES / 1e9:g} GB holds with recomputation, "
     f"up to {MICRO_BATCH_TOKENS:,.0f} tokens"
 )
 
 
 def note_memory(job: Job, expected: dict[str, float], work: Calculation) -> None:
+    """Record the steps of the memory calculation in `work`."""
     if (held := job.footprint) is None:
         return
-    run, card = job.run, f"of the card's {gib(job.card.memory_bytes)}"
+    run, card = job.run, f"of the GPU's {gib(job.card.memory_bytes)}"
     work.note(lambda: _least(job, held, card))
     work.note(lambda: _optimiser(job, held))
     work.note(
@@ -48,7 +49,7 @@ def note_memory(job: Job, expected: dict[str, float], work: Calculation) -> None
 def _optimiser(job: Job, held: Footprint) -> Step:
     name = held.optimizers[int(held.optimizer_on(job.gpus))]
     origin = TYPED if job.run.optimizer else assumed("" if name == "adamw" else "a larger one would not fit")
-    where = ", kept on the host" if job.run.offload == "on" else ""
+    where = ", kept in CPU memory" if job.run.offload == "on" else ""
     size = sum(memory.state_bytes("full", 1.0, name))
     return Key.OPTIMISER.step(f"{name}: {size:g} bytes for each trained weight{where}", source=origin)
 
@@ -60,14 +61,14 @@ def _activations(job: Job, held: Footprint) -> Step:
         gib(float(held.least_activations)),
         f"sequence × (width × ({kept:g} × layers + 34) + 2 × vocabulary) bytes",
         f"{n(tokens)} × ({n(shape.hidden)} × ({kept:g} × {n(shape.layers)} + 34) + 2 × {n(vocab)})",
-        f"Korthikanti et al., arXiv 2205.05198{guessed if vocab else '; the loss can be taken in pieces'}",
+        f"Korthikanti et al., arXiv 2205.05198{guessed if vocab else '; the loss can be computed in chunks'}",
     )
 
 
 def _least(job: Job, held: Footprint, card: str) -> Step:
     activations, total = float(held.least_activations), held.shape.total
     per_weight = (job.total_memory_bytes - activations) * job.gpus / total
-    leanest = "" if job.run.kind.is_pretraining else ", the smallest optimiser, offloaded if it must be"
+    leanest = "" if job.run.kind.is_pretraining else ", the smallest optimizer, offloaded if it must be"
     return Key.MEMORY.step(
         f"{gib(job.total_memory_bytes)}, {card}",
         "bytes per parameter × parameters / GPUs + activations",

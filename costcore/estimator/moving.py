@@ -1,26 +1,29 @@
-"""Taking a run to other GPU counts, GPUs and sizes, without changing what its speed means."""
+"""Moves a run to other GPU counts, GPUs and sizes without changing what its stated speed means."""
 
 from costcore.estimator.job import resolve
 from costcore.estimator.scenario import RATES, Scenario
 
 
 def with_pin(run: Scenario) -> Scenario:
-    """The run with a stated speed pinned to its present count, so that more GPUs still cost more."""
+    """Return the run with its stated speed tied to its current GPU count, so that more GPUs add communication."""
     return run.edit(measured_on=int(resolve(run).pinned_gpus)) if run.pin_follows_gpus else run
 
 
 def on_gpus(run: Scenario, gpus: float) -> Scenario:
-    """The run that a chart or a search shows at this count."""
+    """Return the run on another GPU count, as charts and searches show it."""
     return with_pin(run).edit(gpus=gpus)
 
 
 def portable(run: Scenario) -> Scenario:
-    """The run with a speed that holds on other GPUs and sizes. The estimator carries a measured rate itself."""
+    """Return the run with a speed that applies to other GPUs and sizes.
+
+    A measured rate is left as it is, because the estimator rescales it.
+    """
     return run if run.stated_speed in RATES else with_speed_as_mfu(run)
 
 
 def with_speed_as_mfu(run: Scenario) -> Scenario:
-    """A speed in tokens or TFLOP/s holds for one model on one GPU; its MFU can be carried to others."""
+    """Return the run with its stated speed converted to an MFU, which applies to other models and GPUs."""
     job = resolve(run)
     if run.stated_speed in (None, "mfu") or job.mfu is None:
         return run

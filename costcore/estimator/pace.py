@@ -1,4 +1,4 @@
-"""The speed of a run after pretraining, from its settings and its GPU count."""
+"""The speed of fine-tuning and RL, from the run's settings and its GPU count."""
 
 from dataclasses import dataclass
 
@@ -22,6 +22,8 @@ _FITTED_TO_RL = "fitted to published RL steps"
 
 @dataclass(frozen=True)
 class Pace:
+    """The speed model of a fine-tuning or RL run, as a function of the GPU count."""
+
     trainer: TrainerWork
     rollout: RolloutWork | None
     trained: Numbers  # weights whose gradients the GPUs exchange
@@ -29,25 +31,27 @@ class Pace:
     fit: Fitted
 
     def communication(self, gpus: Numbers) -> Numbers:
-        """A step's arithmetic and its waiting for other GPUs, over the arithmetic alone."""
+        """Return a step's arithmetic plus communication, divided by the arithmetic alone."""
         batch_seconds = self.trainer.step_tokens * self.trainer.peak_seconds
         return scaling.step_slowdown(gpus, self.trained, batch_seconds, self.card.links, self.fit.scaling)
 
     def trainer_time(self, gpus: Numbers) -> TrainerTime:
+        """Return the trainer's GPU-seconds per token, by part."""
         return trainer.trainer_time(self.trainer, gpus, self.communication(gpus) - 1.0, self.fit.trainer)
 
     def step_time(self, work: RolloutWork, gpus: Numbers) -> StepTime:
+        """Return the wall time of one RL step, by part."""
         trainer_gpu_s = self.trainer_time(gpus).total * self.trainer.step_tokens
         return rollout.step_time(work, trainer_gpu_s, gpus, self.fit.rollout)
 
     def seconds(self, gpus: Numbers) -> Numbers:
-        """GPU-seconds for each token, while steps run."""
+        """Return the GPU-seconds per token during training steps."""
         if self.rollout is None:
             return self.trainer_time(gpus).total
         return self.step_time(self.rollout, gpus).total * gpus / self.trainer.step_tokens
 
     def generating_share(self, gpus: Numbers) -> Numbers:
-        """Of a step. Handing the weights over counts as generation."""
+        """Return the fraction of a step spent on generation, weight synchronization included."""
         if self.rollout is None:
             return 0.0
         step = self.step_time(self.rollout, gpus)
@@ -56,11 +60,12 @@ class Pace:
 
 
 def fp8_gain(card: Accelerator, fit: Fitted) -> float:
-    """The fitted gain, on a card whose fp8 peak allows it."""
+    """Return the fitted speedup from fp8, capped by the GPU's fp8 peak."""
     return min(fit.fp8_gain, card.highest_mfu("fp8"))
 
 
 def pace_of(held: Footprint, card: Accelerator, fit: Fitted, precision: str, recompute: Numbers) -> Pace:
+    """Return the speed model for a run with these memory settings."""
     run, load, shape, data = held.given.run, held.load, held.shape, held.load.data
     assert load.flops_per_item is not None
     peak = card.peak_flops_per_s(precision) * (fp8_gain(card, fit) if precision == "fp8" else 1.0)
@@ -88,6 +93,7 @@ def pace_of(held: Footprint, card: Accelerator, fit: Fitted, precision: str, rec
 
 
 def padding_of(held: Footprint) -> Numbers:
+    """Return the tokens computed, padding included, for each real token."""
     data = held.load.data
     return 1.0 if data.is_packed else trainer.padding(held.micro_batch, data.row, data.longest_row)
 
@@ -109,13 +115,15 @@ def _rollout(held: Footprint, card: Accelerator, forward_s: Numbers) -> RolloutW
 
 
 def note_pace(pace: Pace, held: Footprint, gpus: Numbers, work: Calculation) -> None:
+    """Record the steps of the speed calculation in `work`."""
+
     def trainer_step() -> Step:
         time, fit = pace.trainer_time(gpus), pace.fit.trainer
         return Key.TRAINER_TIME.step(
-            f"{n(1e6 * time.total)} GPU-µs a token",
+            f"{n(1e6 * time.total)} GPU-µs per token",
             "√(arithmetic² + launch floor²) + unpacking + update + communication",
             "√({}² + {}²) + {} + {} + {}".format(*(n(1e6 * part) for part in time)),
-            f"fitted to published fine-tunes: products run at about {display.percent(fit.utilisation)} of the peak, "
+            f"fitted to published fine-tunes: matmuls run at about {display.percent(fit.utilisation)} of the peak, "
             f"and a layer takes at least {display.number(1000 * fit.floor_s)} ms for each micro-batch",
         )
 
@@ -137,25 +145,25 @@ def _note_rollout(pace: Pace, made: RolloutWork, gpus: Numbers, work: Calculatio
     joined = "√({}² + ({} + {})²) + {}" if made.overlap else "{} + {} + {} + {}"
     steps = (
         Key.SERIAL_GENERATION.step(
-            f"{serial} s a step",
+            f"{serial} s per step",
             "longest response × (reading the weights + layers × latency)",
             f"{n(made.cap)} × ({n(made.weights_s)} + {n(made.layers)} × {n(fit.layer_s)})",
             f"more GPUs do not shorten it; the latency is {_FITTED_TO_RL}",
         ),
         Key.SHARED_GENERATION.step(
-            f"{other} s a step",
+            f"{other} s per step",
             "(cache reads and arithmetic + later waves) / GPUs",
             f"({n(made.shared_s)} + {n(max(step.other_generation * gpus - made.shared_s, 0.0))}) / {n(gpus)}",
             assumed(
                 f"an engine reaches {display.percent(rollout.BANDWIDTH_SHARE)} of the bandwidth, "
-                f"and has {display.percent(rollout.CACHE_SHARE)} of the card for its cache"
+                f"and has {display.percent(rollout.CACHE_SHARE)} of GPU memory for its cache"
             ),
         ),
         Key.STEP_TIME.step(
             f"{n(step.total)} s",
-            joined.format("longest response", "other generation", "trainer's time × slowdown", "hand-over"),
+            joined.format("longest response", "other generation", "trainer's time × slowdown", "weight sync"),
             joined.format(serial, other, scoring, n(step.fixed)),
-            f"the slowdown and the hand-over are {_FITTED_TO_RL}",
+            f"the slowdown and the weight sync are {_FITTED_TO_RL}",
         ),
     )
     work.extend(steps)

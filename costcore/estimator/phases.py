@@ -1,4 +1,4 @@
-"""Where a run's hours go."""
+"""Splits a run's GPU-hours by phase."""
 
 from dataclasses import dataclass
 
@@ -15,12 +15,14 @@ UNSPLIT = "all"
 
 @dataclass(frozen=True)
 class PhaseHours:
+    """The GPU-hours of one phase."""
+
     name: str
     gpu_hours: float
 
 
 def phases_of(job: Job, gpu_hours: float, work: Calculation) -> tuple[PhaseHours, ...]:
-    """Generation takes its modelled share of a step, and the others share the rest by their FLOPs."""
+    """Return the GPU-hours of each phase. Generation takes its modeled share, and the rest is split by FLOPs."""
     phases = list(job.run.kind.phases)
     if len(phases) == 1 or not (job.pace and job.shape):
         return (PhaseHours(phases[0].value if len(phases) == 1 else UNSPLIT, gpu_hours),)

@@ -1,4 +1,4 @@
-"""What a run pays for a GPU-hour, and how often spot is taken away from it. Every page asks here."""
+"""A run's price per GPU-hour and its spot interruption rate. Every page gets them from here."""
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from costcore.formulas import Numbers
 # Assumption: no provider publishes a spot interruption rate.
 NODE_RECLAIMED_EVERY_HOURS = 168.0
 ASSUMED_RATE = assumed(
-    f"each node is taken back once in {display.duration(NODE_RECLAIMED_EVERY_HOURS)}; no provider publishes a rate"
+    f"each node is preempted once every {display.duration(NODE_RECLAIMED_EVERY_HOURS)}; no provider publishes a rate"
 )
 # Assumption, for a GPU with no spot offer: a discount that nobody offers must not shrink a budget.
 ASSUMED_SPOT_SHARE = 1.0
@@ -44,7 +44,10 @@ def known_quote(run: Scenario, terms: Terms) -> Quote | None:
 
 
 def quote_of(run: Scenario, terms: Terms) -> Quote | None:
-    """Where only the other terms have a price, it stands in; but a spot offer never prices on-demand."""
+    """Return the run's price on these terms, or None.
+
+    If only the other terms have a price, that is used, except that a catalog spot price never stands in for on-demand.
+    """
     if known := known_quote(run, terms):
         return known
     other = known_quote(run, OTHER_TERMS[terms])
@@ -62,20 +65,20 @@ def quote_of(run: Scenario, terms: Terms) -> Quote | None:
 
 
 def with_price(run: Scenario) -> Scenario:
-    """The run with the catalog's prices written in as the catalog's, so that a link or file outlives an update."""
+    """Return the run with the current catalog prices recorded, so that a link or file keeps them after an update."""
     if run.price and not run.recorded_quote(run.terms):
         return run
     return run.edit(**{f"{terms}_quote": known_quote(run, terms) for terms in OTHER_TERMS})
 
 
 def own_price(run: Scenario, terms: Terms) -> float | None:
-    """What the user typed for these terms."""
+    """Return the price that the user typed for these terms, or None."""
     quote = known_quote(run, terms)
     return quote.usd_per_gpu_hour if quote and quote.origin == YOUR_PRICE else None
 
 
 def on_terms(run: Scenario, terms: Terms) -> Scenario:
-    """The run on spot or on demand. A typed price stays with the terms that it was typed for."""
+    """Return the run on spot or on demand. A typed price stays with the terms that it was typed for."""
     if terms == run.terms:
         return run
     left = known_quote(run, run.terms) if run.price else None
@@ -83,10 +86,12 @@ def on_terms(run: Scenario, terms: Terms) -> Scenario:
 
 
 def assumed_interrupt_hours(gpus: Numbers, node_size: int) -> Numbers:
+    """Return the assumed mean hours between spot interruptions of a whole job."""
     return np.maximum(NODE_RECLAIMED_EVERY_HOURS / np.ceil(gpus / node_size), INTERRUPT_EVERY.low)
 
 
 def price_of(given: Given, work: Calculation) -> tuple[Numbers, Origin] | tuple[None, None]:
+    """Return the price per GPU-hour and its origin, or two Nones if there is no price."""
     if (quote := quote_of(given.run, given.run.terms)) is None:
         return None, None
     price = given.varied.get("price", quote.usd_per_gpu_hour)
@@ -97,7 +102,7 @@ def price_of(given: Given, work: Calculation) -> tuple[Numbers, Origin] | tuple[
 def interruptions_of(
     given: Given, gpus: Numbers, node_size: int, work: Calculation
 ) -> tuple[Numbers, Origin] | tuple[None, None]:
-    """Mean hours between spot interruptions. An assumed rate follows the GPU count, so it is never stored."""
+    """Return the mean hours between spot interruptions and its origin, or two Nones on demand."""
     if given.run.terms != "spot":
         return None, None
     every, origin = given["interrupt_every"], TYPED

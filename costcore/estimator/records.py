@@ -1,4 +1,4 @@
-"""What a scenario remembers about its own values, so that a link or a file can say where they came from."""
+"""Records that a scenario keeps about its values, so that a link or a file can say where they came from."""
 
 from dataclasses import dataclass, replace
 from typing import Annotated
@@ -23,13 +23,14 @@ _HOURS = Quantity("GPU-hours", "", "count", 1e-12, 1e20)
 
 @dataclass(frozen=True)
 class Quote:
-    """A price and its origin. One that was looked up for a GPU holds for that GPU alone."""
+    """A price and its origin. A catalog price applies only to the GPU that it was looked up for."""
 
     usd_per_gpu_hour: Annotated[float, PRICE]
     origin: Origin = YOUR_PRICE
 
     @classmethod
     def listed(cls, price: Price, gpu: str) -> "Quote":
+        """Return the quote for a catalog price."""
         return cls(price.usd_per_gpu_hour, Origin(Source.CATALOG, price.basis, price.date, gpu))
 
 
@@ -50,18 +51,20 @@ class Setup:
 
     @property
     def card(self) -> Accelerator:
+        """The GPU that the speed was measured on."""
         if self.peak_tflops:
             return Accelerator(OWN_GPU, "your own GPU", self.peak_tflops, memory_gb=0.0)
         return accelerator(self.gpu)
 
     @property
     def model_name(self) -> str | None:
+        """The model's name or size, or None if it is unknown."""
         if self.model:
             return self.model.name
         return f"{display.count(self.params)} parameters" if self.params else None
 
     def completed_by(self, now: "Setup") -> "Setup":
-        """Giving a size that was unknown, or correcting one's own GPU, describes the same measurement."""
+        """Return this setup with a missing model, or a corrected custom GPU, taken from `now`."""
         known = self if self.model_name else replace(now, gpu=self.gpu, peak_tflops=self.peak_tflops)
         peak = now.peak_tflops if self.gpu == now.gpu else known.peak_tflops
         return replace(known, peak_tflops=peak, work=self.work or now.work)
@@ -69,7 +72,7 @@ class Setup:
 
 @dataclass(frozen=True)
 class PastRun:
-    """A run of the team's that did its planned work, beside what was estimated with no speed given."""
+    """One of the team's finished runs, with its actual GPU-hours and the estimate made without a measured speed."""
 
     params: Annotated[float, PARAMS]
     tokens: Annotated[float, Quantity("Tokens", "", "count", 1, 1e16)]
@@ -84,15 +87,17 @@ class PastRun:
 
     @property
     def label(self) -> str:
-        """What to call it, also when it came without its name from a link or a file."""
+        """The name to show. A run from a link or a file has lost its own name."""
         if self.name:
             return self.name
         return f"request {self.request}" if self.request else "an earlier run"
 
     @property
     def kind(self) -> Workload:
+        """The run's workload."""
         return WORKLOADS[self.workload]
 
     @property
     def miss(self) -> float:
+        """Actual GPU-hours divided by estimated GPU-hours."""
         return self.gpu_hours / self.estimated_gpu_hours

@@ -23,6 +23,8 @@ _ADAPTERS = {"full": [], "lora": ["LoRA"], "qlora": ["QLoRA"]}
 
 @dataclass(frozen=True)
 class Spend(Generic[T]):
+    """GPU-hours, wall time and dollars."""
+
     gpu_hours: T
     wall_hours: T
     cost_usd: T
@@ -30,7 +32,7 @@ class Spend(Generic[T]):
 
 @dataclass(frozen=True)
 class Line:
-    """What one omission of the textbook adds to the bill."""
+    """What one overhead adds to the textbook cost."""
 
     name: str
     factor: float
@@ -39,12 +41,14 @@ class Line:
 
     @property
     def share(self) -> float:
-        """Of the lines before it."""
+        """The overhead as a fraction of the cost before it."""
         return self.factor - 1
 
 
 @dataclass(frozen=True)
 class Estimate:
+    """The cost, time, memory and energy of one run. `low` and `high` bound the 80% range."""
+
     job: Job
     flops: float | None
     textbook: Spend[float]
@@ -65,26 +69,31 @@ class Estimate:
 
     @property
     def run(self) -> Scenario:
+        """The scenario that was estimated."""
         return self.job.run
 
     @property
     def fewest_gpus(self) -> float:
-        """The fewest to plan on. Infinite if no count holds the run."""
+        """The fewest GPUs to plan on. It is infinite if no count holds the run."""
         return 1.0 if self.job.needed_gpus is None else float(self.job.needed_gpus)
 
     @property
     def expected_memory_bytes(self) -> float | None:
+        """The expected peak memory per GPU, or None if the model's size is unknown."""
         return sum(self.expected_memory.values()) if self.expected_memory else None
 
     def line(self, name: str) -> Line:
+        """Return one overhead: attention, communication, restarts or downtime."""
         return self.lines[kernel.LINES.index(name)]
 
     @property
     def energy_kwh(self) -> float | None:
+        """The facility's energy use, or None if the GPU's power is unknown."""
         return self.energy.facility_kwh if self.energy else None
 
     @property
     def co2e_kg(self) -> float | None:
+        """The emissions, or None if the GPU's power is unknown."""
         return self.energy.co2e_kg if self.energy else None
 
     @property
@@ -100,7 +109,7 @@ class Estimate:
 
     @property
     def sourced_inputs(self) -> list[Step]:
-        """Those same values, as the steps that give each with its origin."""
+        """The calculation steps for the values in `origins`."""
         keys = (
             Key.BATCH,
             Key.PRICE,
@@ -117,33 +126,38 @@ class Estimate:
 
     @property
     def correction(self) -> float:
-        """The factor on its time that the team's own runs give."""
+        """The factor that the team's past runs apply to the time."""
         return float(self.job.correction)
 
     @property
     def price_basis(self) -> str:
+        """How the price was derived, in words."""
         assert self.job.price_origin
         return self.job.price_origin.note
 
     @cached_property
     def cautions(self) -> dict[Caution, str]:
+        """The warnings, by kind."""
         return cautions_for(self.job, self.line("restarts").factor)
 
     @property
     def warnings(self) -> list[str]:
+        """The warning messages."""
         return list(self.cautions.values())
 
     @property
     def memory_problem(self) -> str | None:
+        """The warning that the run does not fit, or None."""
         return self.cautions.get(Caution.DOES_NOT_FIT)
 
     @cached_property
     def working(self) -> list[Step]:
+        """All steps of the calculation, in reading order."""
         energy = self.energy.working if self.energy else ()
         return in_reading_order([*self.job.working.steps, *self.noted.steps, *energy])
 
     def steps(self, *keys: Key) -> list[Step]:
-        """Part of the working."""
+        """Return the calculation steps with these keys."""
         wanted = {key.id for key in keys}
         return [step for step in self.working if step.key in wanted]
 
@@ -170,14 +184,17 @@ class Estimate:
 
     @property
     def hardware(self) -> str:
+        """The GPU count and type, such as "8 × H100 SXM"."""
         return f"{self.gpus:,} × {self.job.card.name}"
 
     @property
     def cost_range(self) -> str:
+        """The 80% range of the cost, in words."""
         return _between(self.low, self.high)
 
     @property
     def sentence(self) -> str:
+        """The estimate as one sentence."""
         spread = f" (80% range {self.cost_range})" if self.high != self.low else ""
         return (
             f"Training {self.subject} will likely cost {display.usd(self.likely.cost_usd)}{spread} "
@@ -185,7 +202,7 @@ class Estimate:
         )
 
     def as_dict(self) -> dict[str, Any]:
-        """The JSON form. What cannot be known from the inputs is null."""
+        """Return the estimate as JSON-ready values. What the inputs do not determine is None."""
         job = self.job
         return {
             "flops": self.flops,
@@ -217,6 +234,7 @@ class Estimate:
 
 
 def estimate(run: Scenario) -> Estimate:
+    """Return the cost, time and memory of one run."""
     job = resolve(run)
     bill = kernel.bill(job)
     work = bill.working

@@ -47,12 +47,13 @@ _RIVALS = (
 
 
 class Scenario(RunFields):
-    """Only the model and the tokens are required; the working shows what was assumed for the rest."""
+    """One training run. Only the model and the tokens are required, and the calculation shows what else is assumed."""
 
     noun: ClassVar[str] = "scenario"
 
     @classmethod
     def from_format_1(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        """Return a format 1 scenario's fields in the current format."""
         return format_1.upgraded(stored)
 
     @field_validator("model", mode="before")
@@ -79,7 +80,7 @@ class Scenario(RunFields):
         return self
 
     def _settle_speed(self) -> None:
-        """A speed holds for the GPU count, and a measured one for the GPU and model, that it was stated with."""
+        """Record the GPU count that a speed was stated with and, for a measured one, the GPU and the model."""
         unpinned = bool(self.stated_speed) and not (self.measured_on or self.speedups)
         follows = unpinned and (self.pin_follows_gpus or self.gpus is None)
         self.__dict__["pin_follows_gpus"] = follows
@@ -178,7 +179,7 @@ class Scenario(RunFields):
             )
 
     def edit(self, /, **changes: Any) -> Self:
-        """A changed copy. A new value clears its rivals, and nothing else that the user gave."""
+        """Return a changed copy. A new value clears the fields that say the same thing another way, and no others."""
         stated = {field for field, value in changes.items() if value is not None}
         implied: dict[str, Any] = {
             field: None
@@ -210,20 +211,24 @@ class Scenario(RunFields):
 
     @property
     def card(self) -> Accelerator:
+        """The run's GPU."""
         if self.peak_tflops and self.memory_gb:
             return Accelerator(self.gpu, self.gpu, self.peak_tflops, self.memory_gb)
         return accelerator(self.gpu)
 
     @property
     def gpu_key(self) -> str:
+        """The GPU's catalog id, or `OWN_GPU` for a custom one."""
         return OWN_GPU if self.peak_tflops else self.gpu
 
     @property
     def terms(self) -> Terms:
+        """Whether the run is on demand or on spot."""
         on_spot = self.interrupt_every is not None if self.spot is None else self.spot
         return "spot" if on_spot else "on_demand"
 
     def recorded_quote(self, terms: Terms) -> Quote | None:
+        """Return the price recorded for these terms, or None."""
         return {"on_demand": self.on_demand_quote, "spot": self.spot_quote}[terms]
 
     @property
@@ -250,6 +255,7 @@ class Scenario(RunFields):
 
     @property
     def setup(self) -> Setup:
+        """The run's current GPU, model and settings, as a measurement would record them."""
         active = self.params * self.active_share if self.params and self.active_share else self.active_params
         work = self.stated_work if self.seconds_per_step or not self.kind.is_pretraining else ()
         return Setup(self.gpu_key, self.peak_tflops, self.params, active, self.model, work)
@@ -262,26 +268,31 @@ class Scenario(RunFields):
 
     @property
     def changed_since_measured(self) -> list[str]:
-        """A measured speed is not carried over these inputs, so that the order of edits cannot change a price."""
+        """The inputs that changed after the speed was given. The speed is not rescaled for these."""
         then = dict(self.measured_with.work) if self.measured_with else {}
         return [field for field in _WORK if then and then.get(field) != getattr(self, field)]
 
     @property
     def kind(self) -> Workload:
+        """The run's workload."""
         return WORKLOADS[self.workload or ("pretrain" if self.method == "full" else "sft")]
 
     @property
     def data(self) -> Data:
+        """The run's data, with defaults filled in."""
         return Data(self.kind, partial(getattr, self), self.model.max_seq_len if self.model else None)
 
     @property
     def context(self) -> int:
+        """The sequence length, in tokens."""
         return round(float(self.data.context))
 
     @property
     def stated_batch_tokens(self) -> float | None:
+        """The global batch in tokens if the user gave one, or else None."""
         return None if (batch := self.data.stated_batch) is None else float(batch)
 
     @property
     def total_tokens(self) -> float | None:
+        """The total training tokens, or None if the run is not counted in tokens."""
         return None if (tokens := self.data.tokens) is None else float(tokens)

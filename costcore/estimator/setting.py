@@ -1,4 +1,4 @@
-"""All that a speed depends on, and the GPU count at which it holds."""
+"""The inputs of the speed calculation."""
 
 from dataclasses import dataclass
 
@@ -17,6 +17,8 @@ from costcore.formulas import Numbers
 
 @dataclass(frozen=True)
 class Setting:
+    """Everything that a run's speed depends on."""
+
     given: Given
     load: Load
     card: Accelerator
@@ -29,18 +31,22 @@ class Setting:
 
     @property
     def run(self) -> Scenario:
+        """The scenario."""
         return self.given.run
 
     @property
     def peak(self) -> float:
+        """One GPU's dense 16-bit peak, in FLOP/s."""
         return self.card.peak_flops_per_s(self.precision)
 
     @property
     def item(self) -> str:
+        """What the run counts: "token" or "sample"."""
         return "sample" if self.run.samples else "token"
 
     @property
     def pinned_gpus(self) -> Numbers:
+        """The GPU count that the speed applies to."""
         if self.run.speedups:
             return 1.0
         if self.run.stated_speed is None:
@@ -50,9 +56,10 @@ class Setting:
 
     @property
     def pin(self) -> int:
-        """The pinned count, for an origin's words. In a grid that varies it, the largest."""
+        """`pinned_gpus` as one number for messages. In a grid it is the largest."""
         return int(np.max(self.pinned_gpus))
 
     @property
     def time_key(self) -> Key:
+        """The step under which the textbook time is recorded."""
         return Key.ONE_GPU_TIME if self.run.speedups else Key.TEXTBOOK_TIME

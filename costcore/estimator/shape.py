@@ -15,6 +15,8 @@ TYPICAL_VOCAB = 32_000.0
 
 @dataclass(frozen=True)
 class Shape:
+    """A model's parameter counts and dimensions."""
+
     total: Numbers
     active: Numbers
     in_products: Numbers
@@ -29,11 +31,13 @@ class Shape:
 
     @classmethod
     def typical(cls, total: Numbers, active: Numbers) -> "Shape":
+        """Return the shape of a typical transformer with this many parameters."""
         layers, hidden = flops.typical_shape(active)
         return cls(total, active, active, layers * hidden, layers, hidden, TYPICAL_VOCAB)
 
     @classmethod
     def of(cls, model: Architecture) -> "Shape":
+        """Return the shape of a model that was counted from its config."""
         sizes = (model.params_total, model.params_active, model.params_in_products, model.attention_width)
         sides = (model.layers, model.hidden, model.vocab, model.window_width, model.window)
         counted: Any = (*sizes, *sides, model.cache_width, model.adapter_width)
@@ -41,22 +45,23 @@ class Shape:
 
     @property
     def idle_share(self) -> Numbers:
+        """The fraction of the weights that a token does not use."""
         return 0.0 if self.active is self.total else 1.0 - self.active / self.total
 
     @property
     def cache_bytes(self) -> Numbers:
-        """Keys and values for each token. Assumed where no config counts them: 8 heads of 128 in each layer."""
+        """The KV cache bytes per token. Without a config, each layer is assumed to have 8 heads of 128."""
         if self.counted_cache is None:
             return 4.0 * self.layers * np.minimum(self.hidden, 1024.0)
         return 2.0 * self.counted_cache
 
     def attended(self, seq_len: Numbers) -> Numbers:
-        """Layers × width × the tokens that each looks back on."""
+        """Return layers × width × the tokens that each layer attends to."""
         full = self.attention_width * seq_len
         return full + self.window_width * np.minimum(seq_len, self.window) if self.window else full
 
     def scaled(self, factor: Numbers) -> "Shape":
-        """The same proportions with `factor` times the parameters."""
+        """Return the same proportions with `factor` times the parameters."""
         side = np.cbrt(factor)
         weights = (self.total * factor, self.active * factor, self.in_products * factor)
         sides = (self.attention_width * side**2, self.layers * side, self.hidden * side)
@@ -67,6 +72,7 @@ class Shape:
 
 
 def shape_of(model: Architecture | None, params: Numbers | None, active: Numbers | None) -> Shape | None:
+    """Return the shape from a config or from a parameter count, or None if neither is given."""
     if model:
         return Shape.of(model)
     if params is None:

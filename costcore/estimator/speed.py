@@ -28,6 +28,8 @@ _SETTINGS = ("micro_batch", "packing", "recompute", "offload")
 
 @dataclass(frozen=True)
 class Speed:
+    """A run's speed: its MFU and textbook GPU-hours on `pinned_gpus` GPUs."""
+
     origin: Origin
     pinned_gpus: Numbers
     gpu_hours: Numbers  # the textbook figure, at the pinned count
@@ -38,6 +40,7 @@ class Speed:
 
 
 def speed_of(at: Setting) -> Speed:
+    """Return the run's speed, stated or assumed. Raise an InputError if a stated speed beats the GPU's peak."""
     found = _WAYS[at.run.stated_speed](at)
     _refuse_impossible(at, found.mfu)
     return found
@@ -65,7 +68,7 @@ def _paced(at: Setting, pace: Pace, held: Footprint) -> Speed:
 
 
 def _corrected(at: Setting, mfu: Numbers, origin: Origin, formula: str, values: Callable[[], str]) -> Speed:
-    """An assumed MFU, as the team's own runs correct it. They cannot take it past the GPU's peak."""
+    """Return an assumed MFU corrected by the team's past runs, capped at the GPU's peak."""
     correction, share = (found := learned(at)) or (1.0, 0.0)
     if found:
         correction = np.maximum(correction, np.minimum(mfu / at.card.highest_mfu(at.precision), 1.0))
@@ -80,7 +83,7 @@ def _corrected(at: Setting, mfu: Numbers, origin: Origin, formula: str, values: 
 
 
 def _settings_speed(at: Setting, held: Footprint) -> Numbers:
-    """What pretraining's stated settings cost, against a plain set-up. Only fine-tunes have measured that."""
+    """Return pretraining's speed with its stated settings relative to none, by the fine-tuning model."""
     gpus, recompute = at.pinned_gpus, float(at.run.recompute == "on")
     stated = pace_of(held, at.card, at.fit, at.precision, recompute)
     varied = {field: values for field, values in at.given.varied.items() if field not in _SETTINGS}
@@ -94,7 +97,7 @@ def _fitted(at: Setting) -> Speed:
     run, shape, pooled = at.run, at.load.shape, at.fit.pooled_mfu
     active = shape.active if shape else speed.TYPICAL_SIZE
     gains = {
-        "fitted share for this bandwidth and size": speed.bandwidth_speed(
+        "fitted factor for bandwidth and model size": speed.bandwidth_speed(
             at.card.ridge, active, at.fit.bandwidth
         )
     }
@@ -110,7 +113,7 @@ def _fitted(at: Setting) -> Speed:
 
     count = display.plural(at.pin, "GPU")
     origin = assumed(
-        f"fitted to published runs; holds on {count if run.speedups else 'one node of ' + count}"
+        f"fitted to published runs; applies to {count if run.speedups else 'one node of ' + count}"
     )
     formula = " × ".join(["typical MFU", *gains])
     return _corrected(
@@ -139,7 +142,7 @@ def _measured_rate(at: Setting) -> Speed:
     assert then
     words = f"on {at.pin:,} × {then.card.name}" + (f", with {then.model_name}" if then.model_name else "")
     if at.run.pin_follows_gpus:
-        words += "; the count is taken to be the run's"
+        words += "; the GPU count is assumed to be the run's"
     origin = Origin(Source.MEASURED, words, gpu=then.gpu, gpus=at.pin, model=then.model_name)
     if at.run.seconds_per_step:
         rate = _rate_of_steps(at, rate, origin)
@@ -201,7 +204,7 @@ _WAYS: dict[str | None, Callable[[Setting], Speed]] = {
 
 def _typed(at: Setting) -> Origin:
     count = display.plural(at.pin, "GPU")
-    holds = f"taken to hold on the run's {count}" if at.run.pin_follows_gpus else f"pinned to {count}"
+    holds = f"assumed to apply to the run's {count}" if at.run.pin_follows_gpus else f"for {count}"
     return Origin(Source.TYPED, f"your figure, {holds}", gpus=at.pin)
 
 
@@ -230,7 +233,7 @@ def _at_rate(at: Setting, rate: Numbers, origin: Origin) -> Speed:
             f"{n(hours)} GPU-hours", "D / speed per GPU", f"{n(items)} / {n(rate)} / 3,600 s"
         )
     )
-    # A step of assumed size says nothing about utilisation.
+    # A step of assumed size says nothing about utilization.
     if per_item is None or (at.run.seconds_per_step and not at.load.data.step_is_known):
         return Speed(origin, at.pinned_gpus, hours, None)
     mfu = flops.mfu(rate, per_item, at.peak)

@@ -1,4 +1,4 @@
-"""The steps that an estimate's working can hold."""
+"""The steps that an estimate's calculation can contain."""
 
 from collections.abc import Iterable
 from enum import Enum
@@ -9,8 +9,8 @@ from costcore.base.origin import Origin
 from costcore.formulas import Numbers
 
 LEFT_OUT = (
-    "The textbook figure counts the products with the weights and nothing else. It leaves out attention, "
-    "communication between GPUs, restarts and downtime, which the likely bill adds. Neither figure holds "
+    "The textbook cost counts only the matrix products with the weights. The likely cost adds attention, "
+    "communication between GPUs, restarts and downtime. Neither includes "
     "hyperparameter search, abandoned runs, data preparation, storage, network fees or people's time."
 )
 
@@ -41,7 +41,7 @@ class Key(Enum):
     STEP_TIME = "Step time"
     SPEED = "Speed"
     CARRIED_SPEED = "Speed on this run"
-    PAST_RUN = "Move from an earlier run"
+    PAST_RUN = "Correction from an earlier run"
     LEARNED = "Correction"
     MFU = "MFU"
     COMPUTE = "Compute"
@@ -60,7 +60,7 @@ class Key(Enum):
     RANGE = "80% range"
     ACTIVATIONS = "Activations"
     MEMORY = "Memory per GPU"
-    OPTIMISER = "Optimiser"
+    OPTIMISER = "Optimizer"
     EXPECTED_MEMORY = "Expected peak per GPU"
     DEVICE_ENERGY = "Device energy"
     FACILITY_ENERGY = "Facility energy"
@@ -68,17 +68,20 @@ class Key(Enum):
 
     @property
     def id(self) -> str:
+        """The stable id that programs use to find the step."""
         return self.name.lower()
 
     def step(self, result: str, formula: str = "", values: str = "", source: Origin | str = "") -> Step:
+        """Return a calculation step with this name and id."""
         return Step.of(self.value, result, source, formula=formula, values=values, key=self.id)
 
 
 def in_reading_order(steps: Iterable[Step]) -> list[Step]:
+    """Return the steps in the order of `Key`."""
     order = [key.id for key in Key]
     return sorted(steps, key=lambda step: order.index(step.key))
 
 
 def n(value: Numbers) -> str:
-    """A value as it stands in a formula."""
+    """Format a value for use in a formula."""
     return display.precise(float(value))

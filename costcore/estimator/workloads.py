@@ -1,4 +1,4 @@
-"""The kinds of run. Each is one entry: the inputs that it takes, and the passes that each token goes through."""
+"""The training types. Each entry gives the inputs that it takes and the passes that each token goes through."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,6 +8,8 @@ from costcore.catalog.fitted import Evidence
 
 
 class Phase(StrEnum):
+    """The phases of a training step."""
+
     GENERATE = "generate"
     SCORE = "score"  # forward passes with no gradient: the reference model, old log-probabilities, a critic's values
     TEACHER = "teacher"
@@ -16,6 +18,8 @@ class Phase(StrEnum):
 
 @dataclass(frozen=True)
 class Workload:
+    """One training type, such as pretraining, SFT or GRPO."""
+
     id: str
     name: str
     evidence: Evidence
@@ -26,18 +30,22 @@ class Workload:
     samples_per_prompt: float = 1.0  # assumed
 
     def passes(self, phase: Phase) -> int:
+        """Return how many times each token goes through this phase."""
         return self.phases.get(phase, 0)
 
     @property
     def example(self) -> str:
+        """The word for one training example: "pair" for DPO."""
         return "pair" if self.sequences_per_example == 2 else "example"
 
     @property
     def generates(self) -> bool:
+        """Whether the run generates responses, as RL does."""
         return Phase.GENERATE in self.phases
 
     @property
     def is_pretraining(self) -> bool:
+        """Whether the run is pretraining."""
         return self.evidence is Evidence.PRETRAINING
 
 

@@ -242,7 +242,7 @@ def test_gpus_are_mostly_wasted_once_a_step_is_twice_its_compute(gpus):
 def test_the_working_gives_the_network_that_it_used():
     (step,) = estimate(RUN).steps(Key.COMMUNICATION)
     assert step.source.endswith(
-        "15.6k tokens per GPU a step, nodes of 8, 450 GB/s inside a node and 50 between"
+        "15.6k tokens per GPU per step, nodes of 8, 450 GB/s inside a node and 50 between"
     )
 
 

@@ -158,7 +158,7 @@ def test_warnings(changes, words):
         ({"active_params": 8e9}, "cannot exceed"),
         ({"mfu": 0.4, "tokens_per_second": 100}, "not both"),
         ({"mfu": 0.4, "speedups": "8:7", "measured_on": 8}, "not both"),
-        ({"speedups": "8:75"}, "speed-up on 8 GPUs"),
+        ({"speedups": "8:75"}, "speedup on 8 GPUs"),
         ({"speedups": "8"}, "like 8:7.5"),
         ({"grid": "atlantis"}, "gCO2e"),
         ({"tokens": None}, "Tokens are required"),
