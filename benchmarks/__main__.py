@@ -22,6 +22,7 @@ GROUPS = {
 
 
 def main() -> int:
+    """Run the chosen groups, and return 1 if any target is missed."""
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(GROUPS)}")
     chosen = parser.parse_args().groups or list(GROUPS)

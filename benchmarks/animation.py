@@ -18,7 +18,7 @@ def _picture(page: Page) -> Image.Image:
 
 
 def _dragged(page: Page, slider: str) -> list[Image.Image]:
-    """The slider is held throughout, so each picture is what a hand sees before it lets go."""
+    """Return screenshots taken during one drag, before the slider is released."""
     thumb = page.get_by_role("slider", name=slider).bounding_box()
     assert thumb
     x, y = thumb["x"] + thumb["width"] / 2, thumb["y"] + thumb["height"] / 2
@@ -34,14 +34,16 @@ def _dragged(page: Page, slider: str) -> list[Image.Image]:
 
 
 def record(file: Path = _FILE) -> None:
+    """Write the animation as a GIF that plays the drag forward and back."""
     with browser.serve([*browser.FLOPSHEET, "--demo"]) as server, browser.chromium() as chromium:
-        there = _dragged(browser.visit(chromium, server.address, viewport=_SCREEN), "Tokens")
-    palette = there[-1].quantize(255, Image.Quantize.MAXCOVERAGE, kmeans=50)
+        pictures = _dragged(browser.visit(chromium, server.address, viewport=_SCREEN), "Tokens")
+    palette = pictures[-1].quantize(255, Image.Quantize.MAXCOVERAGE, kmeans=50)
     first, *rest = (
-        each.quantize(palette=palette, dither=Image.Dither.NONE) for each in (*there, *there[-2:0:-1])
+        picture.quantize(palette=palette, dither=Image.Dither.NONE)
+        for picture in (*pictures, *pictures[-2:0:-1])
     )
-    lasting = [_REST_MS if place in (0, _STEPS) else _FRAME_MS for place in range(2 * _STEPS)]
-    first.save(file, save_all=True, append_images=rest, duration=lasting, loop=0, optimize=True)
+    durations = [_REST_MS if index in (0, _STEPS) else _FRAME_MS for index in range(2 * _STEPS)]
+    first.save(file, save_all=True, append_images=rest, duration=durations, loop=0, optimize=True)
 
 
 if __name__ == "__main__":

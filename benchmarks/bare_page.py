@@ -1,4 +1,4 @@
-"""The yardstick: the least that a Streamlit page with a slider can be."""
+"""The baseline: the least that a Streamlit page with a slider can be."""
 
 import streamlit as st
 

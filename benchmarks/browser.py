@@ -34,21 +34,26 @@ _QUIET = (
 
 @dataclass(frozen=True)
 class Server:
+    """A running server. `printed_address` is the address that its launcher printed."""
+
     port: int
     pid: int
     printed_address: str | None
 
     @property
     def address(self) -> str:
+        """The server's base URL."""
         return f"http://127.0.0.1:{self.port}"
 
 
 def chromium_path() -> str | None:
+    """Return the path of a Chromium on PATH, or None."""
     return next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 
 
 @contextmanager
 def chromium() -> Iterator[Browser]:
+    """Launch headless Chromium for the duration of the block."""
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium_path(), args=_QUIET)
 
@@ -86,11 +91,13 @@ def serve(
 
 
 def free_port() -> int:
+    """Return a free port on loopback."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return int(probe.getsockname()[1])
 
 
 def is_up(port: int, base: str = "", any_answer: bool = False) -> bool:
+    """Return whether the health check succeeds or, with `any_answer`, gets any response."""
     connection = http.client.HTTPConnection("127.0.0.1", port, timeout=2)
     try:
         connection.request("GET", f"{base}/_stcore/health")
@@ -102,6 +109,7 @@ def is_up(port: int, base: str = "", any_answer: bool = False) -> bool:
 
 
 def streamlit_run(script: Path) -> list[str]:
+    """Return the command that serves a script on loopback with usage statistics off."""
     private = ("--server.address=127.0.0.1", "--browser.gatherUsageStats=false", "--server.headless=true")
     return [sys.executable, "-m", "streamlit", "run", str(script), *private]
 
@@ -130,6 +138,7 @@ def visit(
 
 
 def settle(page: Page) -> None:
+    """Wait until the page has finished responding to the last action."""
     page.wait_for_timeout(300)
     page.wait_for_selector('[data-test-script-state="notRunning"]', state="attached")
     page.wait_for_function("!document.querySelector('[data-testid^=stSkeleton]')")

@@ -24,7 +24,7 @@ from flopsheet.queue.outcome import simulate
 _ROWS = 1_000_000
 _GRID_INPUTS = {"sft": {"tokens_per_example": 700.0}, "distill": {"teacher": 70e9}}
 # Only a bundled model name: with any other, llm-analysis fetches and trusts remote code.
-_YARDSTICK = """
+_BASELINE = """
 import logging, time
 from llm_analysis.analysis import train
 logging.disable(logging.CRITICAL)
@@ -39,8 +39,8 @@ print(2000 / (time.perf_counter() - start))
 """
 
 
-def _yardstick_per_second() -> float:
-    """In a throwaway environment, unless LLM_ANALYSIS_PYTHON names one that already has it."""
+def _baseline_per_second() -> float:
+    """Return llm-analysis's estimates per second. It is installed in a temporary environment if needed."""
     with tempfile.TemporaryDirectory() as folder:
         python = os.environ.get("LLM_ANALYSIS_PYTHON") or str(Path(folder, "bin", "python"))
         if not Path(python).exists():
@@ -50,14 +50,15 @@ def _yardstick_per_second() -> float:
             )
         offline = {**os.environ, "HF_HUB_OFFLINE": "1"}
         done = subprocess.run(
-            [python, "-c", _YARDSTICK], env=offline, cwd=folder, check=True, capture_output=True, text=True
+            [python, "-c", _BASELINE], env=offline, cwd=folder, check=True, capture_output=True, text=True
         )
     return float(done.stdout.split()[-1])
 
 
 def grid() -> Iterator[Ratio]:
-    rng, theirs = np.random.default_rng(0), _yardstick_per_second()
-    # Every row has its own size and length, so none shares work with another, as none of the yardstick's does.
+    """Yield the speed of `estimate_grid` against llm-analysis, for each workload."""
+    rng, theirs = np.random.default_rng(0), _baseline_per_second()
+    # Every row has its own size and length, so none shares work with another, as none of the baseline's does.
     rows = (
         10 ** rng.uniform(8, 12, _ROWS),
         10 ** rng.uniform(9, 13, _ROWS),
@@ -80,6 +81,7 @@ def grid() -> Iterator[Ratio]:
 
 
 def start() -> Iterator[Ratio]:
+    """Yield the time of `flopsheet estimate` against importing its two main libraries."""
     # As installed: with its bytecode cached.
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
 
@@ -108,7 +110,7 @@ def _study(rows: int) -> Study:
 
 
 def _all_on_the_frontier(rows: int) -> Study:
-    """On three axes, whose values have one sum."""
+    """Return a study on three axes whose values have the same sum, so that no row is dominated."""
     shares = np.random.default_rng(0).dirichlet([1, 1, 1], rows)
     columns = dict(zip("abc", shares.T.tolist(), strict=True))
     goals = [{"column": name, "direction": "min"} for name in columns]
@@ -116,7 +118,7 @@ def _all_on_the_frontier(rows: int) -> Study:
 
 
 def _jobs(count: int) -> list[QueuedJob]:
-    """About 85% of a pool of 64 GPUs."""
+    """Return jobs that keep a pool of 64 GPUs about 85% busy."""
     rng, clock, jobs = random.Random(0), 0.0, []
     for number in range(count):
         clock += rng.expovariate(0.85 * 64 / 6.2)
@@ -134,6 +136,7 @@ def _jobs(count: int) -> list[QueuedJob]:
 
 
 def growth() -> Iterator[Ratio]:
+    """Yield how the frontier's and the queue's time grow with ten times the input."""
     large, small = (median_seconds(partial(compare, _study(rows)), 25) for rows in (100_000, 10_000))
     yield against("Frontier of 100k rows, against 10k", large, small, 15)
     large, small = (median_seconds(partial(compare, _all_on_the_frontier(rows))) for rows in (20_000, 2_000))

@@ -26,7 +26,7 @@ def _flopsheet(*words: object) -> None:
 
 
 def fill(db: Path) -> None:
-    """The hardest case: every request is open, half waiting and half approved, and every job is tagged."""
+    """Fill a ledger with the hardest case: half of the requests wait, half are approved, and every job is tagged."""
     ledger, ids = Ledger(db), []
     with ledger.writing() as connection:
         for number in range(2 * _PROJECTS):
@@ -34,17 +34,15 @@ def fill(db: Path) -> None:
             ledger.set_ceiling(project, 1e9)
             run = Scenario(params=1e9, tokens=(number + 1) * 1e11, gpus=64, price=2.5)
             request = Request(
-                purpose=f"Invented {number}",
+                purpose=f"Example {number}",
                 project=project,
                 runs=(run,),
                 payoff_usd=1e6,
                 payoff_probability=0.5,
             )
-            ids.append(
-                (RequestStore(ledger).submit_and_approve if number % 2 else RequestStore(ledger).submit)(
-                    request
-                ).id
-            )
+            store = RequestStore(ledger)
+            send = store.submit_and_approve if number % 2 else store.submit
+            ids.append(send(request).id)
         # Pricing each would take minutes, so the rest are copies under ids of their own.
         for table, key in (("requests", "id"), ("revisions", "request"), ("events", "request")):
             columns = [
@@ -62,13 +60,13 @@ def fill(db: Path) -> None:
 
 
 def _opening_seconds(db: Path) -> tuple[float, float]:
-    """From asking for the address until the inbox is drawn: the first visit after a start, and later ones."""
+    """Return the seconds until the inbox is drawn: on a server's first visit, and the median of later ones."""
     with browser.chromium() as chromium, browser.serve([*browser.FLOPSHEET, "--db", str(db)]) as server:
         times = []
         for _ in range(8):
             page, start = chromium.new_context().new_page(), time.perf_counter()
             page.goto(f"{server.address}/review?token={browser.TOKEN}")
-            page.get_by_text("Show the working").wait_for(timeout=120_000)
+            page.get_by_text("Show calculation").wait_for(timeout=120_000)
             times.append(time.perf_counter() - start)
             browser.settle(page)
             page.context.close()
@@ -76,6 +74,7 @@ def _opening_seconds(db: Path) -> tuple[float, float]:
 
 
 def opening() -> Iterator[Ratio]:
+    """Yield the time to open the inbox of a large ledger against an empty one."""
     with tempfile.TemporaryDirectory() as folder:
         full, empty = Path(folder, "full.db"), Path(folder, "empty.db")
         fill(full)

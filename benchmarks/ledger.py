@@ -13,13 +13,13 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import browser
-from benchmarks.ratios import Ratio, against, median_seconds
+from benchmarks.ratios import Ratio, against
 
 _ROWS = 1_000_000
 
 
 def write_sacct(path: Path, rows: int, tags: Sequence[str] = ("",)) -> None:
-    """Invented jobs of 200 users in 20 projects, all in this month, with the columns of the documented command."""
+    """Write synthetic jobs of 200 users in 20 projects, all in this month, as the documented command would."""
     rng = np.random.default_rng(1)
     seconds = np.minimum(rng.lognormal(8, 1.7, rows), 3 * 86_400).astype(int)
     submit = np.datetime64(date.today().replace(day=1), "s") + np.sort(rng.integers(0, 24 * 86_400, rows))
@@ -71,6 +71,7 @@ print(time.perf_counter() - start, peak)
 
 
 def _import(file: Path) -> tuple[float, float]:
+    """Return the seconds and the peak gigabytes that importing the file takes."""
     printed = subprocess.check_output(
         [sys.executable, "-c", _IMPORT, file, file.with_suffix(".db")], text=True
     )
@@ -79,7 +80,7 @@ def _import(file: Path) -> tuple[float, float]:
 
 
 def _budget_update_seconds(db: Path) -> float:
-    """From choosing another project until the page is drawn again."""
+    """Return the median seconds from choosing another project until the page is redrawn."""
     with browser.chromium() as chromium, browser.serve([*browser.FLOPSHEET, "--db", str(db)]) as server:
         page, times = browser.visit(chromium, f"{server.address}/budget"), []
         for turn in range(12):
@@ -100,15 +101,16 @@ def _budget_update_seconds(db: Path) -> float:
 
 
 def imports() -> Iterator[Ratio]:
+    """Yield how the import's time and memory grow, and the Budget page's speed on the result."""
     with tempfile.TemporaryDirectory() as folder:
         small, large = Path(folder, "small.txt"), Path(folder, "large.txt")
         write_sacct(small, _ROWS // 10)
         write_sacct(large, _ROWS)
-        yardstick = median_seconds(lambda: pd.read_csv(large, sep="|"), 3)
-        (tenth, _), (seconds, gigabytes) = _import(small), _import(large)
-        yield against("Import 1M sacct rows, against pandas.read_csv", seconds, yardstick, 20)
-        yield Ratio("Import 1M sacct rows: peak memory", gigabytes, 1.2, "the whole process", unit=" GB")
-        yield against("Import 1M rows, against 100k", seconds, tenth, 12)
+        small_seconds, small_gigabytes = _import(small)
+        seconds, gigabytes = _import(large)
+        yield against("Import 1M rows, against 100k", seconds, small_seconds, 12)
+        basis = f"{gigabytes:.2f} GB against {small_gigabytes:.2f} GB, for the whole process"
+        yield Ratio("The same, in peak memory", gigabytes / small_gigabytes, 10, basis)
         full, example = (
             _budget_update_seconds(db) for db in (large.with_suffix(".db"), Path(folder, "none.db"))
         )

@@ -53,26 +53,27 @@ def _read(path: Path) -> None:
 
 
 def _track(path: Path) -> tuple[dict[str, Any], int]:
-    """Its answer, and its peak memory."""
+    """Return the JSON of `flopsheet track` on the file, and its peak memory in kilobytes."""
     words = [sys.executable, "-c", _PEAK, "track", str(path), "--gpus", "1", "--json"]
     done = subprocess.run(words, check=True, capture_output=True)
     return json.loads(done.stdout), int(done.stderr)
 
 
 def reading() -> Iterator[Ratio]:
+    """Yield the time to read a 1 GB log against iterating its lines, and how memory grows."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "train.log")
         for name, line in _LINES.items():
             _write(path, line, _GIGABYTE)
-            yardstick = median_seconds(partial(_iterate, path), 3)
+            baseline = median_seconds(partial(_iterate, path), 3)
             yield against(
                 f"1 GB of {name}, against iterating its lines",
                 median_seconds(partial(_read, path), 3),
-                yardstick,
+                baseline,
                 5,
             )
             yield against(
-                "The same, as a whole command", median_seconds(partial(_track, path), 3), yardstick, 5
+                "The same, as a whole command", median_seconds(partial(_track, path), 3), baseline, 5
             )
         large = _track(path)[1]
         _write(path, line, _GIGABYTE // 50)
@@ -82,8 +83,8 @@ def reading() -> Iterator[Ratio]:
         )
 
 
-def _early_misses(*options: object) -> tuple[float, ...]:
-    """In percent of the trainer's own runtime: from its output, and from its state file."""
+def _early_errors(*options: object) -> tuple[float, ...]:
+    """Return the forecast's error in percent after a tenth of a run: from its output and from its state file."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         with trainer.training(folder, "--steps", _STEPS, *options) as process:
@@ -95,11 +96,12 @@ def _early_misses(*options: object) -> tuple[float, ...]:
 
 
 def early_forecast() -> Iterator[Ratio]:
+    """Yield the median error of a forecast made after a tenth of a real training run."""
     if not trainer.is_there():
         raise SystemExit(trainer.ABSENT)
     for pace, options in _PACES.items():
-        runs = [_early_misses(*options) for _ in range(_RUNS)]
+        runs = [_early_errors(*options) for _ in range(_RUNS)]
         for source, errors in zip(("output", "state file"), zip(*runs, strict=True), strict=True):
-            each = ", ".join(f"{error:+.1f}%" for error in errors)
+            listed = ", ".join(f"{error:+.1f}%" for error in errors)
             median = statistics.median(map(abs, errors))
-            yield Ratio(f"Forecast at a tenth, {pace}: {source}", median, 5, f"median of {each}", unit="%")
+            yield Ratio(f"Forecast at a tenth, {pace}: {source}", median, 5, f"median of {listed}", unit="%")

@@ -82,5 +82,6 @@ def _ratio(name: str, export_on: Callable[[int], str]) -> Ratio:
 
 
 def sizes() -> Iterator[Ratio]:
+    """Yield the ledger's size after a year of nightly imports against the last import alone."""
     yield _ratio("sacct exports", sacct_on)
     yield _ratio("bills", bill_on)

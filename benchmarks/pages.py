@@ -1,4 +1,4 @@
-"""The dashboard in a browser: a held slider, a key press, and a first visit."""
+"""The dashboard in a browser: dragging a slider, a key press, and a first visit."""
 
 import statistics
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from flopsheet.state.examples import OPENING
 _PRESSES, _VISITS, _WARM_UP = 20, 9, 2
 _SWEEP_OF_THE_RUN = OPENING.edit(budget=3e7, sweeps=[OPENING.sweeps[0].edit(gpu_hours=None, price=None)])
 
-# Each page, its tab, a slider that moves its figures and chart, and the sheet that makes it so.
+# Each page, its tab, a slider that moves its figures and chart, and the inputs to open it with.
 _CASES = (
     ("", "", "Parameters", OPENING),
     ("scale-up", "", "Drag the exponent", OPENING),
@@ -37,7 +37,7 @@ def _script(name: str) -> str:
 
 @contextmanager
 def _side_by_side() -> Iterator[tuple[Browser, str, str]]:
-    """A browser, and the addresses of the dashboard and of the yardstick."""
+    """Yield a browser, the dashboard's address and the address of a bare Streamlit page."""
     bare_page = browser.streamlit_run(Path(__file__).with_name("bare_page.py"))
     with (
         browser.chromium() as chromium,
@@ -52,7 +52,7 @@ def _open(chromium: Browser, address: str, path: str, tab: str, app_state: AppSt
 
 
 def key_press_seconds(*pages: Page) -> list[float]:
-    """Each page's median. They take turns, so that a drift in the machine's speed falls on all alike."""
+    """Return each page's median response to a key press. They take turns, so drift affects all alike."""
     timings: list[list[float]] = [[] for _ in pages]
     for press in range(_PRESSES + _WARM_UP):
         for page, own in zip(pages, timings, strict=True):
@@ -64,18 +64,20 @@ def key_press_seconds(*pages: Page) -> list[float]:
 
 
 def sliders() -> Iterator[Ratio]:
+    """Yield the response time to a key press on each view, against the bare page."""
     with _side_by_side() as (chromium, ours, bare):
         bare_page = browser.visit(chromium, bare)
         bare_page.get_by_role("slider").focus()
         for path, tab, slider, app_state in _CASES:
             page = _open(chromium, ours, path, tab, app_state)
             page.get_by_role("slider", name=slider).focus()
-            seconds, yardstick = key_press_seconds(page, bare_page)
+            seconds, baseline = key_press_seconds(page, bare_page)
             page.context.close()
-            yield against(f"Key press: /{path}, {slider}", seconds, yardstick, 1)
+            yield against(f"Key press: /{path}, {slider}", seconds, baseline, 1)
 
 
 def drag() -> Iterator[Ratio]:
+    """Yield the frames per second while a slider is dragged on each view."""
     with browser.chromium() as chromium, browser.serve([*browser.FLOPSHEET, "--demo"]) as ours:
         for path, tab, slider, app_state in _CASES:
             page = _open(chromium, ours.address, path, tab, app_state)
@@ -86,10 +88,12 @@ def drag() -> Iterator[Ratio]:
             rate = thumb.evaluate(_script("count_redraws"), _UPWARDS if upright else _SIDEWAYS)
             page.context.close()
             basis = "over 240 frames, the wait for the first included"
-            yield Ratio(f"Held: /{path}, {slider}", rate, 50, basis, at_least=True, unit=" fps")
+            yield Ratio(f"Drag: /{path}, {slider}", rate, 50, basis, at_least=True, unit=" fps")
 
 
 def first_visit() -> Iterator[Ratio]:
+    """Yield the time from an empty cache to the first figure, against the bare page."""
+
     def seconds(chromium: Browser, address: str) -> float:
         page = browser.visit(
             chromium, address, lambda new: new.add_init_script(_script("watch_first_figure"))

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Ratio:
+    """A measured value and its target. `basis` gives the measurements behind the value."""
+
     name: str
     value: float
     target: float
@@ -17,6 +19,7 @@ class Ratio:
 
     @property
     def holds(self) -> bool:
+        """Whether the target is met."""
         return self.value >= self.target if self.at_least else self.value <= self.target
 
     def __str__(self) -> str:
@@ -27,12 +30,14 @@ class Ratio:
         )
 
 
-def against(name: str, seconds: float, yardstick: float, target: float) -> Ratio:
-    ours, theirs = (f"{1000 * each:,.{each < 0.01:d}f} ms" for each in (seconds, yardstick))
-    return Ratio(name, seconds / yardstick, target, f"{ours} against {theirs}")
+def against(name: str, seconds: float, baseline: float, target: float) -> Ratio:
+    """Return the ratio of a time to a baseline time."""
+    ours, theirs = (f"{1000 * time_s:,.{time_s < 0.01:d}f} ms" for time_s in (seconds, baseline))
+    return Ratio(name, seconds / baseline, target, f"{ours} against {theirs}")
 
 
 def median_seconds(work: Callable[[], object], repeats: int = 5) -> float:
+    """Return the median wall time of calling `work`."""
     times = []
     for _ in range(repeats):
         start = time.perf_counter()

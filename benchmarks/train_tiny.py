@@ -1,4 +1,4 @@
-"""Trains a tiny, randomly initialised GPT-2 with the Hugging Face Trainer. It runs in the trainer's own environment."""
+"""Trains a tiny, randomly initialized GPT-2 with the Hugging Face Trainer. It runs in the trainer's own environment."""
 
 import argparse
 import time
@@ -8,20 +8,23 @@ import torch
 import transformers
 
 
-class Pace(transformers.TrainerCallback):  # type: ignore[misc]
+class StepPadding(transformers.TrainerCallback):  # type: ignore[misc]
     """Pads each step to one length, so that a busy machine does not move a test's figures."""
 
     def __init__(self, seconds: float) -> None:
         self.seconds, self.began = seconds, 0.0
 
     def on_step_begin(self, *_: Any, **__: Any) -> None:
+        """Record when the step began."""
         self.began = time.monotonic()
 
     def on_step_end(self, *_: Any, **__: Any) -> None:
+        """Sleep until the step has lasted its full length."""
         time.sleep(max(self.began + self.seconds - time.monotonic(), 0))
 
 
 def main() -> None:
+    """Train, and save the trainer's state."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder")
     parser.add_argument("--steps", type=int, required=True)
@@ -51,7 +54,7 @@ def main() -> None:
     )
     model = transformers.GPT2LMHeadModel(config)
     trainer = transformers.Trainer(
-        model, settings, train_dataset=data, eval_dataset=data[:56], callbacks=[Pace(args.pad_to)]
+        model, settings, train_dataset=data, eval_dataset=data[:56], callbacks=[StepPadding(args.pad_to)]
     )
     trainer.train(resume_from_checkpoint=args.resume)
     trainer.save_state()

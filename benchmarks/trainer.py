@@ -14,14 +14,15 @@ ABSENT = "There is no trainer environment: `make trainer` builds it."
 
 
 def is_there() -> bool:
+    """Return whether the trainer's environment is installed."""
     return (PYTHON.parents[1] / ".ready").exists()
 
 
 @contextmanager
 def training(folder: Path, *options: object) -> Iterator["subprocess.Popen[bytes]"]:
-    """Both of its streams are appended to `train.log`, as a batch job's are."""
+    """Run the trainer for the duration of the block. Its output is appended to `train.log`, as a batch job's is."""
     command = [
-        str(each) for each in (PYTHON, "-P", Path(__file__).with_name("train_tiny.py"), folder, *options)
+        str(word) for word in (PYTHON, "-P", Path(__file__).with_name("train_tiny.py"), folder, *options)
     ]
     offline = {**os.environ, "HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
     with (
@@ -35,7 +36,7 @@ def training(folder: Path, *options: object) -> Iterator["subprocess.Popen[bytes
 
 
 def checkpoint(folder: Path, step: int, process: "subprocess.Popen[bytes]") -> Path:
-    """Waits until its state file, which is written last, is whole."""
+    """Wait until a checkpoint's state file is complete, and return its path."""
     file = folder / f"checkpoint-{step}" / "trainer_state.json"
     while not (file.exists() and file.read_bytes().rstrip().endswith(b"\n}")):
         if process.poll() is not None and not file.exists():
@@ -45,6 +46,6 @@ def checkpoint(folder: Path, step: int, process: "subprocess.Popen[bytes]") -> P
 
 
 def summary(folder: Path) -> dict[str, Any]:
-    """The trainer's own figures for a launch that has ended."""
+    """Return the trainer's own summary of a finished launch."""
     last: dict[str, Any] = json.loads((folder / "trainer_state.json").read_text())["log_history"][-1]
     return last

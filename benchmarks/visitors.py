@@ -40,22 +40,22 @@ _DRAGGED_OVER = _BLOCKS[3:6]
 
 
 class Visitor:
-    """On Estimate, with a GPU count that no other visitor has."""
+    """A visitor on Estimate, with a GPU count that no other visitor has."""
 
     def __init__(self, port: int, socket: ClientConnection, gpus: int) -> None:
         self.port, self.socket, self.gpus = port, socket, gpus
-        self.edits = self.strangers = 0
+        self.edits = self.leaks = 0
         self.random = random.Random(gpus)
         self.channel = self.visit = self.html = ""
         self._rerun(None)
 
     def edit(self) -> None:
-        """Each edit makes a sheet that the server has not seen, so no work is shared."""
+        """Send an edit that the server has not seen before, so that no work is shared."""
         self.edits += 1
         size = f"{1 + self.edits / 1000:g}B"
         edit = {"number": self.edits, "key": _SLIDER, "text": size}
         self._rerun({"visit": self.visit, "edits": [edit]})
-        self.strangers += f" on {self.gpus} × H100" not in self.html or self.boxes[_SLIDER] != size
+        self.leaks += f" on {self.gpus} × H100" not in self.html or self.boxes[_SLIDER] != size
 
     def _rerun(self, sent: dict[str, Any] | None) -> None:
         request = BackMsg()
@@ -79,7 +79,7 @@ class Visitor:
                 self.channel, self.visit = element.bidi_component.id, data["visit"]
 
     def fetch(self, first: int, ahead: bool = False) -> None:
-        """A whole block, in as many requests as it takes."""
+        """Fetch one block of frames, in as many requests as it takes."""
         scene = dict(re.findall(r'data-(view|sheet)="([^"]+)"', self.html))
         end = min(first + MOST_FRAMES, _STEPS)
         with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:
@@ -91,7 +91,7 @@ class Visitor:
                 first += len(json.load(connection.getresponse())["frames"])
 
     def drag(self) -> float:
-        """Fetches as js/frames.js does, with no hover first. Returns the seconds for which the hand had no frame."""
+        """Fetch frames as the browser does in one drag, and return the seconds spent waiting for them."""
         asked: dict[int, Future[None]] = {}
         released, waited = threading.Event(), 0.0
         lasts = self.random.uniform(*_DRAG_SECONDS)
@@ -128,16 +128,19 @@ def _visitor(port: int) -> Iterator[Visitor]:
 def _together(
     port: int, count: int, act: Callable[[Visitor], T], times: int, apart: float = 0
 ) -> tuple[list[T], int]:
-    """What each act gave, and how many reruns showed another's run. They start `apart` seconds after each other."""
+    """Return each action's result, and how many reruns showed another visitor's run.
+
+    The visitors start `apart` seconds after each other.
+    """
 
     def one(number: int) -> tuple[list[T], int]:
         with _visitor(port) as visitor:
             time.sleep(number * apart)
-            return [act(visitor) for _ in range(times)], visitor.strangers
+            return [act(visitor) for _ in range(times)], visitor.leaks
 
     with ThreadPoolExecutor(count) as pool:
         results = list(pool.map(one, range(count)))
-    return [each for own, _ in results for each in own], sum(strangers for _, strangers in results)
+    return [result for own, _ in results for result in own], sum(leaks for _, leaks in results)
 
 
 def _grab_with(everyone: threading.Barrier, visitor: Visitor) -> float:
@@ -155,20 +158,23 @@ def _p95(seconds: list[float]) -> float:
 
 
 def crowd() -> Iterator[Ratio]:
+    """Yield the wait for frames with ten visitors against one."""
     with browser.serve([*browser.FLOPSHEET, "--demo"]) as server:
         _together(server.port, 1, Visitor.drag, 2)
         alone, _ = _together(server.port, 1, Visitor.drag, _DRAGS)
-        waits, strangers = _together(server.port, _VISITORS, Visitor.drag, _DRAGS, 0.3)
+        waits, leaks = _together(server.port, _VISITORS, Visitor.drag, _DRAGS, 0.3)
         one, ten = (
             _together(server.port, count, partial(_grab_with, threading.Barrier(count)), _DRAGS)[0]
             for count in (1, _VISITORS)
         )
-    yield against("Ten visitors take hold at once: p95 of the wait for frames", _p95(ten), _p95(one), 5)
+    yield against("Ten visitors start to drag at once: p95 of the wait for frames", _p95(ten), _p95(one), 5)
     yield against("The same over whole drags, at a hand's pace", _p95(waits), _p95(alone), 5)
-    yield Ratio("Reruns that showed another visitor's state", strangers, 0, f"of {len(waits)}", unit="")
+    yield Ratio("Reruns that showed another visitor's state", leaks, 0, f"of {len(waits)}", unit="")
 
 
 def memory() -> Iterator[Ratio]:
+    """Yield the server's memory after 5,000 reruns against after warm-up."""
+
     def grab_and_release(visitor: Visitor) -> None:
         visitor.fetch(_DRAGGED_OVER[0])
         visitor.edit()
