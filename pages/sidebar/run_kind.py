@@ -22,7 +22,7 @@ _METHODS = {"full": "Full", "lora": "LoRA", "qlora": "QLoRA"}
 
 
 def choose(run: Scenario, copy: str = "") -> None:
-    select("Kind of run", f"{copy}kind", _KINDS, run.kind.id, _switch, help=None if copy else _KINDS_HELP)
+    select("Training type", f"{copy}kind", _KINDS, run.kind.id, _switch, help=None if copy else _KINDS_HELP)
 
 
 def _switch(kind: str) -> None:

@@ -209,7 +209,7 @@ def steps(shown: Iterable[Step], key: str, closing: str = "") -> None:
     st.container(key=f"working-{key}").markdown("\n".join([*items, "", markdown_text(closing)]))
 
 
-def show_calculation(shown: Iterable[Step], closing: str = "", label: str = "Show the working") -> None:
+def show_calculation(shown: Iterable[Step], closing: str = "", label: str = "Show calculation") -> None:
     with st.expander(label, icon=":material/function:"):
         steps(shown, label, closing)
 

@@ -5,9 +5,13 @@ from collections.abc import Iterable
 from html import escape
 from typing import NamedTuple
 
+from costcore.base.example_data import INVENTED
+
 _FIGURE = re.compile(
     r"(\([^()]*\))|(−?\$\d(?:[\d,.]*\d)?[kMBT]?(?! ×)|\d[\d,.]*k? (?:min|hours?|days?|years?)\b|\bday \d+)"
 )
+# The colon is hidden on screen, but stays in the text for screen readers and for copying.
+_EXAMPLE_BADGE = '<span class="badge">Example data<span>: </span></span>'
 
 
 class Figure(NamedTuple):
@@ -18,9 +22,14 @@ class Figure(NamedTuple):
 
 
 def answer(sentence: str) -> str:
-    """With its dollars and times in bold, except in brackets."""
-    bold = _FIGURE.sub(lambda found: found[1] or f"<strong>{found[2]}</strong>", escape(sentence))
-    return f'<p class="answer">{bold}</p>'
+    """Return a page's answer as HTML, with costs and durations in bold, except in parentheses.
+
+    The prefix "Example data: " becomes a badge.
+    """
+    html = _FIGURE.sub(lambda match: match[1] or f"<strong>{match[2]}</strong>", escape(sentence))
+    if html.startswith(INVENTED):
+        html = _EXAMPLE_BADGE + html.removeprefix(INVENTED)
+    return f'<p class="answer">{html}</p>'
 
 
 def note(text: str) -> str:

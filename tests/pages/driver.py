@@ -27,7 +27,9 @@ _NUMBERS = itertools.count(1)
 
 
 def words(markup):
-    return html.unescape(re.sub(r"</?strong>", "", re.sub(r"<(?!/?strong>)[^>]*>", "\n", markup)))
+    """Return the text of some HTML, with a line break at each block."""
+    markup = re.sub(r'<span class="badge">(.*?)<span>(.*?)</span></span>', r"\1\2", markup)
+    return html.unescape(re.sub(r"<[^>]*>", "\n", re.sub(r"</?strong>", "", markup)))
 
 
 class Visitor:

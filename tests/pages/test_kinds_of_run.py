@@ -43,7 +43,7 @@ def labels(visitor):
 )
 def test_the_kind_comes_first_and_then_only_its_inputs(kind, own, speed):
     visitor = Visitor().set("kind", kind)
-    assert visitor.app.sidebar.selectbox[0].label == "Kind of run"
+    assert visitor.app.sidebar.selectbox[0].label == "Training type"
     assert labels(visitor) == ["Parameters", *own, "GPU count", speed, "Price per GPU-hour"]
     assert "Also set" not in visitor.text
 
