@@ -31,13 +31,13 @@ def draw(result: Estimate, stage: LivePanel[Estimate] | None = None) -> None:
             "Cost by size": lambda: shown.chart(
                 beside=lambda: Form().choice("cost_axes", label_visibility="collapsed")
             ),
-            "Textbook to bill": lambda: _bill(result),
+            "Cost breakdown": lambda: _bill(result),
             "Memory": lambda: memory.draw(result),
             "MFU check": lambda: _mfu_check(result),
             "Carbon": lambda: _carbon(result),
             "Prices": lambda: _prices(result),
         },
-        renamed={"Cost per token": "Prices"},
+        renamed={"Cost per token": "Prices", "Textbook to bill": "Cost breakdown"},
     )
 
 
