@@ -1,15 +1,28 @@
 """Invented logs in each format, with a known time for every step."""
 
 import io
+import json
 from datetime import datetime, timedelta
 
+from costcore import Scenario
+from flopsheet.tracking.plans import plan_alone
+from flopsheet.tracking.progress import Progress
+from flopsheet.tracking.report import TrackReport
 from flopsheet.tracking.scanner import read_log
+from flopsheet.tracking.tracked import Tracked
 
 START = datetime(2026, 3, 2, 9)
 
 
 def read(text):
     return read_log(io.BytesIO(text if isinstance(text, bytes) else text.encode()), "train.log")
+
+
+def to_forecast(content):
+    """Read a log, and build everything that is shown about it."""
+    tracked = Tracked(reading=read(content), gpus=8, budget=5)
+    report = TrackReport(Progress(tracked, plan_alone(tracked, Scenario(gpu_hours=1))))
+    return report.sentence, report.working, json.dumps(report.as_dict(), allow_nan=False)
 
 
 def _stamp(clock):
