@@ -138,8 +138,8 @@ class Canvas:
         up = -1 if "below" in side else int("above" in side)
         self.labels.append(
             {
-                "x": self.x.at(x) if isinstance(self.x, ChartAxis) and "xref" not in extra else x,
-                "y": self.y.at(y) if isinstance(self.y, ChartAxis) and "yref" not in extra else y,
+                "x": self.x._scaled(x) if isinstance(self.x, ChartAxis) and "xref" not in extra else x,
+                "y": self.y._scaled(y) if isinstance(self.y, ChartAxis) and "yref" not in extra else y,
                 "text": text,
                 "showarrow": False,
                 "xanchor": ("right", "center", "left")[across + 1],

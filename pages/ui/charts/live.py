@@ -17,27 +17,19 @@ from numpy.typing import ArrayLike
 from costcore.formulas import Array
 from pages.ui.charts.axes import ChartAxis, Spec
 from pages.ui.charts.base import GREY, ORANGE, RED, Canvas, Chart, Columns, floats, hover
+from pages.ui.charts.canvas import AT_REST as AT_REST
+from pages.ui.charts.canvas import LAPTOP_PX as LAPTOP_PX
+from pages.ui.charts.canvas import PHONE_PX as PHONE_PX
+from pages.ui.charts.canvas import Viewport as Viewport
 
 MARGIN = {"l": 72, "r": 16, "t": 10, "b": 50, "pad": 0}
 # The narrowest that the plot's area gets, on a phone and otherwise.
-PHONE_PX, LAPTOP_PX = 270, 560
 _LETTER_PX, _LINE_PX = 6.5, 17
 _SPOT_EDGE = {"width": 1.5, "color": "rgba(0,0,0,0)"}
 _TAG = re.compile("<[^>]*>")
 _OPPOSITE = {"above": "below", "below": "above", "left": "right", "right": "left"}
 
 Outline = tuple[list[float], list[float]]
-
-
-@dataclass(frozen=True)
-class Viewport:
-    """How a chart is seen. While a slider is held, it keeps the axes of the chart from `before`."""
-
-    width_px: int = LAPTOP_PX
-    before: "LiveCanvas | None" = None
-
-
-AT_REST = Viewport()
 
 
 class Flag(NamedTuple):
