@@ -16,13 +16,13 @@ from flopsheet.ledger.backup import back_up, restore
 from flopsheet.ledger.balances import promised
 from flopsheet.ledger.breakdown import breakdown
 from flopsheet.ledger.calendar import Month
-from flopsheet.ledger.commitments import Kind
 from flopsheet.ledger.entries import PROJECT, Entry
 from flopsheet.ledger.export import export_lines
 from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.money import FundUnit
 from flopsheet.ledger.month import report_of
+from flopsheet.ledger.spans import Kind
 from flopsheet.state.app_state import AppState
 from flopsheet.team.actors import LAB
 

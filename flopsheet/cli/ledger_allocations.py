@@ -12,7 +12,7 @@ from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.money import FundUnit
 from flopsheet.ledger.month import ceiling_sentence
-from flopsheet.ledger.risks import INSIDE, risks_in
+from flopsheet.requests.risks import INSIDE, risks_in
 from flopsheet.team.actors import LAB
 
 MONTH_HELP = "The first month that it holds for, or 'all'. Default: all for a first ceiling, else this one."

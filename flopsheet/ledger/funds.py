@@ -10,13 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from costcore.formulas import Array
-from flopsheet.ledger import allocations, commitments, pools
+from flopsheet.ledger import allocations
+from flopsheet.ledger import lump_sums as pools
+from flopsheet.ledger import spans as commitments
 from flopsheet.ledger.balances import Allocation, Balance, Headroom
 from flopsheet.ledger.calendar import Month
-from flopsheet.ledger.commitments import Kind, Span
 from flopsheet.ledger.entries import SECONDS_PER_DAY, Ceiling, StoredEntry, day_of
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.money import FundUnit
+from flopsheet.ledger.spans import Kind, Span
 from flopsheet.team.actors import LAB
 
 PACE_DAYS = 30  # A lump sum's pace is that of the last month.

@@ -13,11 +13,11 @@ from costcore.formulas import Array
 from costcore.planning.sweep import exceeds
 from flopsheet.ledger.balances import counted_steps, pace_basis, path_of, promised, total
 from flopsheet.ledger.calendar import Month
-from flopsheet.ledger.commitments import Kind
 from flopsheet.ledger.entries import scope_name
 from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.money import FundUnit
+from flopsheet.ledger.spans import Kind
 from flopsheet.team.actors import LAB
 
 

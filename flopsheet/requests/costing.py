@@ -9,7 +9,7 @@ from costcore.estimator import Estimate, estimate
 from costcore.planning import odds
 from costcore.planning.sweep import PricedSweep, price_sweep
 from flopsheet.calibration.history import correction_sentence
-from flopsheet.ledger.commitments import whole_days
+from flopsheet.ledger.spans import whole_days
 from flopsheet.prices.changes import price_notes
 from flopsheet.requests.request import Request, kind_name
 

@@ -10,11 +10,11 @@ from costcore.base import display
 from costcore.base.calculation import Step
 from costcore.planning.sweep import exceeds
 from flopsheet.files.report import Section
-from flopsheet.ledger.commitments import whole_days
 from flopsheet.ledger.funds import Funds
+from flopsheet.ledger.spans import whole_days
+from flopsheet.requests.budget_checks import Ask, gaps, over_budget
 from flopsheet.requests.costing import Costing
 from flopsheet.requests.findings import findings_for, gravest_first
-from flopsheet.requests.funding import Ask, gaps, over_budget
 from flopsheet.requests.memo import basis_sections, request_section
 from flopsheet.requests.plans import Part, parts_of
 from flopsheet.requests.run_checks import Finding

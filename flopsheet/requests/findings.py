@@ -8,8 +8,8 @@ from costcore.base import display
 from costcore.planning.sweep import exceeds
 from flopsheet.ledger.balances import Headroom
 from flopsheet.ledger.money import FundUnit
+from flopsheet.requests.budget_checks import over_budget
 from flopsheet.requests.costing import Costing
-from flopsheet.requests.funding import over_budget
 from flopsheet.requests.pilot import pilot_finding
 from flopsheet.requests.run_checks import ON_TIME_CONFIDENCE, RUN_CHECKS, Finding, count_on_time
 

@@ -10,9 +10,10 @@ from flopsheet.ledger.balances import Headroom
 from flopsheet.ledger.entries import StoredEntry
 from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.ledger import Ledger
-from flopsheet.ledger.risks import IS_OVER
-from flopsheet.requests import funding, tickets
-from flopsheet.requests.funding import Ask
+from flopsheet.requests import budget_checks as funding
+from flopsheet.requests import tickets
+from flopsheet.requests.budget_checks import Ask
+from flopsheet.requests.risks import IS_OVER
 from flopsheet.requests.tickets import Status, Ticket
 
 PAGE = 10

@@ -15,7 +15,7 @@ from flopsheet.ledger.entries import seconds_of
 from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.ledger import UNTAGGED_SINCE
 from flopsheet.requests import RefusedError, tickets
-from flopsheet.requests.funding import over_budget
+from flopsheet.requests.budget_checks import over_budget
 from flopsheet.requests.store import RequestStore
 from flopsheet.requests.tickets import HOURS, Status, Ticket
 

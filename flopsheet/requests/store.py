@@ -18,10 +18,10 @@ from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.outlook import Outlook
 from flopsheet.requests import RefusedError, drafts, tickets
+from flopsheet.requests.budget_checks import Ask
 from flopsheet.requests.costing import cost_request
 from flopsheet.requests.figures import Figures
 from flopsheet.requests.findings import blocking_problems
-from flopsheet.requests.funding import Ask
 from flopsheet.requests.request import Request
 from flopsheet.requests.run_checks import Finding
 from flopsheet.requests.tickets import HOURS, UNDECIDED, Ending, Event, Status, Ticket

@@ -13,11 +13,11 @@ from flopsheet.ledger.balances import WHAT_COUNTS
 from flopsheet.ledger.entries import TAG, StoredEntry
 from flopsheet.ledger.money import FundUnit
 from flopsheet.ledger.outlook import Outlook
-from flopsheet.ledger.risks import overrun
 from flopsheet.requests import plans
+from flopsheet.requests.budget_checks import Ask
 from flopsheet.requests.figures import Figures
-from flopsheet.requests.funding import Ask
 from flopsheet.requests.request import Request
+from flopsheet.requests.risks import overrun
 
 HOURS = FundUnit.GPU_HOURS
 

@@ -14,9 +14,9 @@ from flopsheet.advice.cuts import cuts_within
 from flopsheet.advice.differences import differences
 from flopsheet.ledger.balances import Headroom
 from flopsheet.ledger.funds import Funds
+from flopsheet.requests.budget_checks import Ask, gaps, left_words
 from flopsheet.requests.costing import Costing, cost_request
 from flopsheet.requests.findings import findings_for, gravest_first
-from flopsheet.requests.funding import Ask, gaps, left_words
 from flopsheet.requests.request import Request
 from flopsheet.requests.run_checks import RUN_CHECKS, Finding, count_on_time
 

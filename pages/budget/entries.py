@@ -13,7 +13,7 @@ from costcore.base import display
 from flopsheet.files.export import markdown_text
 from flopsheet.ledger.entries import OUTCOMES, Entry, StoredEntry
 from flopsheet.ledger.export import export_lines
-from pages.budget.tabs import View
+from pages.budget.view import View
 from pages.ui import backend, layout
 from pages.ui.drafts import Draft
 from pages.ui.inputs import button, remembered_choice

@@ -3,7 +3,7 @@
 from costcore.base import display
 from flopsheet.ledger.balances import WHAT_COUNTS, Allocation
 from flopsheet.ledger.money import FundUnit
-from pages.budget.tabs import View
+from pages.budget.view import View
 from pages.ui import layout, session
 from pages.ui.inputs import select
 from pages.ui.layout import Figure

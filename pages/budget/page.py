@@ -6,7 +6,8 @@ from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.example import example_ledger, example_today
 from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.month import opening_month, report_of
-from pages.budget import allocations, entries, headline, importing, tabs
+from pages.budget import allocations, entries, headline, importing
+from pages.budget import view as tabs
 from pages.ui import backend, layout, session
 from pages.ui.inputs import Form, select
 

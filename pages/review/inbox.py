@@ -10,7 +10,7 @@ from costcore.base.calculation import Step
 from costcore.base.errors import quoted
 from flopsheet.files.export import markdown_text
 from flopsheet.ledger.ledger import Ledger
-from flopsheet.requests.funding import left_words
+from flopsheet.requests.budget_checks import left_words
 from flopsheet.requests.inbox import PAGE, Inbox, Pile, inbox_of, search
 from flopsheet.requests.request import Request
 from flopsheet.requests.store import RequestStore

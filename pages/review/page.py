@@ -2,7 +2,8 @@
 
 import streamlit as st
 
-from pages.review import inbox, request_editor, sent
+from pages.review import draft as request_editor
+from pages.review import inbox, sent
 from pages.shared import open_request
 from pages.ui import layout, session
 

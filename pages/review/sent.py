@@ -6,10 +6,10 @@ import streamlit as st
 
 from costcore import InputError
 from costcore.base import display
+from flopsheet.requests.budget_checks import left_words
 from flopsheet.requests.decision_memo import HISTORY_HEADER, decision_memo, history_rows
-from flopsheet.requests.funding import left_words
 from flopsheet.requests.tickets import HOURS, UNDECIDED, Status, Ticket, decision_in
-from pages.review import steps
+from pages.review import actions as steps
 from pages.review.charts import request_so_far
 from pages.shared import open_request
 from pages.shared.sending import list_findings

@@ -14,8 +14,8 @@ from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.money import FundUnit
 from flopsheet.ledger.month import this_month
-from flopsheet.ledger.risks import risks_in
 from flopsheet.requests import drafts, launches
+from flopsheet.requests.risks import risks_in
 from flopsheet.team.actors import LAB
 from tests.flopsheet.ledger.ledgers import load
 from tests.flopsheet.requests.stores import asking, lasting, store_on

@@ -10,8 +10,8 @@ import pytest
 from costcore import InputError
 from flopsheet.ledger.entries import Entry
 from flopsheet.ledger.month import this_month
-from flopsheet.ledger.risks import risks_in
 from flopsheet.requests import RefusedError, launches
+from flopsheet.requests.risks import risks_in
 from tests.flopsheet.ledger.ledgers import load
 from tests.flopsheet.requests.stores import amounts, asking, lasting, store_on
 

@@ -8,10 +8,10 @@ from costcore.base import display
 from costcore.base.sums import usd_split
 from costcore.planning.sweep import exceeds
 from flopsheet.ledger.balances import Headroom
-from flopsheet.ledger.commitments import whole_days
 from flopsheet.ledger.entries import UNASSIGNED
 from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.money import FundUnit
+from flopsheet.ledger.spans import whole_days
 from flopsheet.requests.run_checks import Finding
 
 

@@ -7,11 +7,11 @@ from costcore.base import display
 from costcore.base.errors import quoted
 from costcore.planning.sweep import exceeds
 from flopsheet.ledger.balances import promised
-from flopsheet.ledger.commitments import Kind
 from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.money import FundUnit
 from flopsheet.ledger.outlook import ROUNDING, Outlook
+from flopsheet.ledger.spans import Kind
 from flopsheet.team.actors import LAB
 
 # Our own lines: a lump sum is worth a reminder when it is this near its end, with this share unused.

@@ -21,7 +21,7 @@ from flopsheet.state.request_sources import (
     request_from_sheet,
     sweeps_beside,
 )
-from pages.review.verdict import findings, headline, sender
+from pages.review.sections import findings, headline, sender
 from pages.shared import open_request
 from pages.shared.sending import list_findings
 from pages.ui import layout, session, uploads
