@@ -81,10 +81,10 @@ class Document(Inputs):
         return json.dumps(fields, indent=2, ensure_ascii=False) + "\n"
 
     @classmethod
-    def from_json(cls, content: bytes | str, name: str = "The file") -> Self:
+    def from_json(cls, text: str, name: str = "The file") -> Self:
         """Return the document in a saved file. `name` is the file's name in error messages."""
-        check_size(len(content), name, MAX_DOCUMENT_BYTES)
-        fields = parse_json(content, name)
+        check_size(len(text), name, MAX_DOCUMENT_BYTES)
+        fields = parse_json(text, name)
         if not isinstance(fields, dict):
             raise InputError(f"{name} is not a {cls.noun} file: it must hold one JSON object.")
         if "model_type" in fields:
@@ -106,12 +106,10 @@ def check_size(size: int, name: str, limit: int) -> None:
         raise InputError(f"{name} is larger than the limit of {limit / 1e6:,g} MB for this kind of file.")
 
 
-def parse_json(content: bytes | str, name: str) -> Any:
+def parse_json(text: str, name: str) -> Any:
     """Return the parsed JSON, or raise an InputError that names the file and line."""
     try:
-        return json.loads(content.lstrip("\ufeff") if isinstance(content, str) else content)
-    except UnicodeDecodeError as error:
-        return parse_json(error.object.decode("cp1252", errors="replace"), name)
+        return json.loads(text)
     except json.JSONDecodeError as error:
         raise InputError(
             f"{name}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg})."

@@ -18,7 +18,7 @@ _TEXT = pa.large_string()
 
 def read_frame(content: bytes, name: str, max_rows: int) -> pd.DataFrame:
     """Return the file's cells as text, indexed by row number."""
-    table = load(content, name, MAX_TABLE_BYTES, max_rows)
+    table = read_arrow_table(content, name, MAX_TABLE_BYTES, max_rows)
     with _refusing_damage(name):
         while any(pa.types.is_struct(field.type) for field in table.schema):
             table = table.flatten()
@@ -30,7 +30,7 @@ def read_frame(content: bytes, name: str, max_rows: int) -> pd.DataFrame:
     return pd.DataFrame(cells, copy=False).set_axis(pd.Index(range(1, len(text) + 1), dtype="int64"))
 
 
-def load(content: bytes, name: str, limit: int, max_rows: int = MAX_ROWS) -> pa.Table:
+def read_arrow_table(content: bytes, name: str, limit: int, max_rows: int = MAX_ROWS) -> pa.Table:
     """Return the typed table, unless it would unpack to more than `limit` bytes.
 
     Repeated text stays encoded as a dictionary, so that its size is known before it is spelled out.

@@ -15,10 +15,11 @@ from costcore import InputError, Scenario, estimate
 from flopsheet.calibration.history_table import read_history
 from flopsheet.compare.examples import ABC
 from flopsheet.compare.readers.curves import read_curves
-from flopsheet.compare.readers.methods import read_methods
+from flopsheet.compare.readers.methods import read_study
 from flopsheet.compare.report import study_report
 from flopsheet.compare.study import Study
 from flopsheet.files.model_config import read_config
+from flopsheet.files.text import read_document
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.readers import read_usage
 from flopsheet.ledger.readers.settle import Answers, settle
@@ -29,14 +30,10 @@ from flopsheet.state import links
 from flopsheet.state.examples import OPENING
 from flopsheet.state.request_sources import request_from_file
 from flopsheet.sweeps import read_sweeps
-from flopsheet.tracking.plans import plan_alone
-from flopsheet.tracking.progress import Progress
-from flopsheet.tracking.report import TrackReport
-from flopsheet.tracking.tracked import Tracked
 from tests.flopsheet.files.test_formats import FORMS, json_lines, parquet
 from tests.flopsheet.files.test_table import SAVED
 from tests.flopsheet.ledger.test_cloud_bills import AS_JSON, BIGQUERY, COMMITMENTS, bill
-from tests.flopsheet.tracking.logs import LINES, launch, read
+from tests.flopsheet.tracking.logs import LINES, launch, to_forecast
 from tests.samples import EXAMPLES
 
 ANSWERS = Answers(price=1, date="2026-01-01", gpus_per_node=1, gpus_per_run=1, rates={"EUR": 1})
@@ -96,23 +93,15 @@ def to_ledger(content):
     return Ledger().import_batch(settle(read_usage(content, "f"), ANSWERS))
 
 
-def to_study(content):
-    table = read_methods(content, "f")
-    return Study.build(methods=table.names, columns=table.columns)
-
-
-def to_forecast(content):
-    tracked = Tracked(reading=read(content), gpus=8, budget=5)
-    report = TrackReport(Progress(tracked, plan_alone(tracked, OPENING.run)))
-    return report.sentence, report.working, json.dumps(report.as_dict(), allow_nan=False)
-
-
 READERS = {
     "config": (lambda content: read_config(content), [example("config.json")]),
-    "scenario": (lambda content: estimate(Scenario.from_json(content)).working, [example("scenario.json")]),
+    "scenario": (
+        lambda content: estimate(read_document(Scenario, content, "f")).working,
+        [example("scenario.json")],
+    ),
     "request": (lambda content: review(request_from_file(content, "f")).as_dict(), [example("request.json")]),
     "study": (
-        lambda content: study_report(Study.from_json(content)).html(),
+        lambda content: study_report(read_document(Study, content, "f")).html(),
         [json.dumps(json.loads(ABC.to_json())).encode()],
     ),
     "link": (
@@ -150,7 +139,10 @@ READERS = {
         ],
     ),
     "prices": (lambda content: read_price_list(content, "f"), [b"gpu,provider,price,spot\nh100,a,2.5,1\n"]),
-    "methods": (to_study, [example("methods.csv"), b"Run ID,Name,Duration,loss\n1a,x,3.5min,'-0.5\n"]),
+    "methods": (
+        lambda content: read_study(content, "f"),
+        [example("methods.csv"), b"Run ID,Name,Duration,loss\n1a,x,3.5min,'-0.5\n"],
+    ),
     "curves": (
         lambda content: read_curves(content, "f"),
         [
