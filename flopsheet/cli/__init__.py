@@ -10,7 +10,8 @@ from importlib import import_module
 
 from costcore.base.errors import InputError, quoted
 from costcore.catalog.prices import SHIPPED, PriceBook, using
-from flopsheet.cli.options import Answer, Parser, inert
+from flopsheet.cli.options import Answer, Parser
+from flopsheet.files.export import escape_control_codes
 from flopsheet.files.questions import Question
 from flopsheet.ledger.database import Database, ledger_path
 from flopsheet.prices import store
@@ -58,7 +59,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if getattr(args, "json", False):
             print(json.dumps(answer.fields, allow_nan=False))
         elif answer.lines:
-            print(*map(inert, answer.lines), sep="\n")
+            print(*map(escape_control_codes, answer.lines), sep="\n")
         sys.stdout.flush()
     except InputError as error:
         print(f"flopsheet: {_refusal(error, parser.flag_for(error.field))}", file=sys.stderr)
@@ -84,7 +85,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _ledger_prices(path: str | None) -> PriceBook:
     loaded = store.load(Database(ledger_path(path)))
     for notice in loaded.notices:
-        print(f"Note: {inert(notice)}", file=sys.stderr)
+        print(f"Note: {escape_control_codes(notice)}", file=sys.stderr)
     return loaded.book
 
 

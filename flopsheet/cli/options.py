@@ -14,7 +14,7 @@ from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Choice, Quantity
 from flopsheet.cli.outputs import check_outputs
 from flopsheet.files import atomic
-from flopsheet.files.export import CONTROL_CODE
+from flopsheet.files.export import escape_control_codes
 
 _METAVARS = {"count": "N", "whole": "N", "usd": "USD", "fraction": "F", "hours": "T", "number": "X"}
 
@@ -126,7 +126,7 @@ def named_values(pairs: Iterable[str], flag: str, example: str) -> list[tuple[st
 
 
 def columns(rows: Sequence[Sequence[str]]) -> list[str]:
-    rows = [[inert(cell).replace("\n", " ") for cell in row] for row in rows]
+    rows = [[escape_control_codes(cell).replace("\n", " ") for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
@@ -135,9 +135,7 @@ def working_lines(args: argparse.Namespace, steps: Iterable[Step]) -> list[str]:
     return ["", *map(str, steps)] if args.working else []
 
 
-def inert(text: str) -> str:
-    """Users' text cannot steer a terminal: its control codes are spelled out."""
-    return CONTROL_CODE.sub(lambda code: ascii(code[0])[1:-1], text)
+inert = escape_control_codes
 
 
 def write_file(path: str, text: str | bytes) -> None:
