@@ -1,19 +1,16 @@
-"""What a user can say about a file when the file itself is ambiguous."""
+"""The user's answers about how a file is written, for when the file itself is ambiguous."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import Field
 
 from costcore.base.documents import Inputs
 from costcore.base.inputs import Choice, Quantity, Text
 
-if TYPE_CHECKING:
-    import pandas as pd
+Rate = Annotated[float, Quantity("Rate", "US dollars for one unit of the currency.", "number", 1e-9, 1e6)]
 
-Rate = Annotated[float, Quantity("Rate", "Dollars for one unit of the currency.", "number", 1e-9, 1e6)]
-
-# For the answers whose names alone could mislead.
-MEANINGS = {
+# Labels for the choices whose names alone could mislead.
+CHOICE_LABELS = {
     "point": "1,234.5, with a decimal point",
     "comma": "1.234,5, with a decimal comma",
     "leave-out": "leave such rows out",
@@ -22,37 +19,47 @@ MEANINGS = {
 
 
 class Conventions(Inputs):
+    """How to read an ambiguous table. None means that the user has not answered."""
+
     decimal: Annotated[
-        str | None, Choice("Decimal mark", "Settles numbers such as 1,234.", ("point", "comma"))
+        str | None, Choice("Decimal mark", "For ambiguous numbers such as 1,234.", ("point", "comma"))
     ] = None
     date_order: Annotated[
-        str | None, Choice("Date order", "Settles dates such as 03/04/2026.", ("day-first", "month-first"))
+        str | None,
+        Choice("Date order", "For ambiguous dates such as 03/04/2026.", ("day-first", "month-first")),
     ] = None
     duration_unit: Annotated[
         str | None,
         Choice(
             "Duration unit",
-            "Settles durations such as 90, and the first part of 2:30.",
+            "The unit of a duration such as 90, or of the first part of 2:30.",
             ("seconds", "minutes", "hours", "days", "milliseconds"),
         ),
     ] = None
     utc_offset: Annotated[
-        str | None, Text("UTC offset", "Settles time zones such as CST or IST. Write it like +05:30.", 6)
+        str | None,
+        Text("UTC offset", "For ambiguous time zones such as CST or IST. Write it like +05:30.", 6),
     ] = None
     currency: Annotated[
-        str | None, Text("Currency", "That of amounts which do not show theirs, such as EUR.", 3)
+        str | None, Text("Currency", "The currency of amounts that show none, such as EUR.", 3)
     ] = None
     sheet: Annotated[
-        str | None, Text("Sheet", "The sheet of a workbook to read, or 'all'; or the list of a JSON file.")
+        str | None, Text("Sheet", "The workbook sheet to read, or 'all'. In a JSON file, the list to read.")
     ] = None
     total_rows: Annotated[
         str | None,
-        Choice("Total rows", "Settles rows that may be totals, budgets or payments.", ("leave-out", "count")),
+        Choice(
+            "Total rows",
+            "What to do with rows that may be totals, budgets or payments.",
+            ("leave-out", "count"),
+        ),
     ] = None
     stray_quotes: Annotated[
         str | None,
         Choice(
-            "Stray quotes", "Settles a quote that is not closed on its line.", ("separate-rows", "one-cell")
+            "Stray quotes",
+            "How to read a quote that is not closed on its line.",
+            ("separate-rows", "one-cell"),
         ),
     ] = None
     shards_per_gpu: Annotated[
@@ -65,17 +72,10 @@ class Conventions(Inputs):
 
 
 class ResultConventions(Conventions):
-    """For tables of methods and curves, whose readers convert currencies themselves."""
+    """Conventions for tables of methods and curves, whose readers also convert currencies."""
 
     rates: dict[str, Rate] = Field(default_factory=dict)
     repeated_points: Annotated[
         str | None,
-        Choice("Repeated points", "Settles a curve with several values at one step.", ("seeds", "last")),
+        Choice("Repeated points", "How to read a curve with several values at one step.", ("seeds", "last")),
     ] = None
-
-
-class Unreadable(Exception):
-    """Bad cells in a column. The table adds the file, the line, the column and the cell's text."""
-
-    def __init__(self, bad: "pd.Series[bool]", reason: str, field: str | None = None) -> None:
-        self.bad, self.reason, self.field = bad, reason, field

@@ -1,8 +1,11 @@
-"""Lengths of time as Slurm and trackers write them. A ValueError's text is the reason for a refusal."""
+"""Parse durations as Slurm, spreadsheets and experiment trackers write them."""
 
 import math
 import re
+from contextlib import suppress
 from typing import TYPE_CHECKING
+
+from pytimeparse import parse as parse_clock
 
 from costcore.base import units
 from costcore.base.errors import InputError
@@ -12,79 +15,87 @@ if TYPE_CHECKING:
 
     from flopsheet.files.table import Table
 
-SECONDS_IN = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86_400, "milliseconds": 0.001}
-# Hours come first, as in `Hours (per day)`.
-_UNIT_WORDS = {
-    "hours": {"h", "hh", "hr", "hrs", "hour", "hours"},
-    "minutes": {"mm", "min", "mins", "minute", "minutes"},
-    "seconds": {"s", "sec", "secs", "second", "seconds"},
-    "days": {"day", "days"},
-    "milliseconds": {"ms", "millisecond", "milliseconds"},
+SECONDS_IN = {unit: float(seconds) for unit, seconds in units.SECONDS_PER_UNIT.items()}
+# How a column header names each unit. Hours come first, so that `Hours (per day)` is in hours.
+_UNIT_IN_HEADER = {
+    "hours": "hh?|hrs?|hours?",
+    "minutes": "mm|mins?|minutes?",
+    "seconds": "s|secs?|seconds?",
+    "days": "days?",
+    "milliseconds": "ms|milliseconds?",
 }
-_CLOCK = re.compile(r"(?:(\d{1,6})(?:-| days?,? ))?(?:(\d{1,7}):)?(\d{1,4}):(\d\d(?:\.\d+)?)", re.ASCII)
-_LIMIT = re.compile(r"(?:(\d{1,6})-)?(\d{1,9})(?::(\d{1,6}))?(?::(\d{1,6}))?", re.ASCII)
+_TWO_PART_CLOCK = r"\d+:\d\d"
+_MAX_SECONDS = 1e12
+_TIME_LIMIT = re.compile(r"(?:(\d{1,6})-)?(\d{1,9})(?::(\d{1,6}))?(?::(\d{1,6}))?", re.ASCII)
 
 
 def elapsed_seconds(text: str) -> float:
-    """[D-]HH:MM:SS, MM:SS, or a number with a unit such as 3.5min. A blank is NaN."""
+    """Return the seconds in `[D-]HH:MM:SS`, `MM:SS` or `3.5min`, or NaN for a blank. Raises ValueError."""
     if text in ("", "-"):
         return math.nan
-    if clock := _CLOCK.fullmatch(text):
-        days, hours, minutes, seconds = clock.groups("0")
-        return (int(days) * 24 + int(hours)) * 3600 + int(minutes) * 60 + float(seconds)
-    try:
-        if (
-            text[-1].isalpha()
-            and 0 <= (length := units.parse(re.sub(r"(?<=\d),(?=\d\d?\D)", ".", text), "hours")) < 1e9
-        ):
-            return 3600 * length
-    except InputError:
-        pass
-    raise ValueError("is not a length of time, such as 1-02:30:00 or 3.5min")
+    if re.fullmatch(_TWO_PART_CLOCK, text):
+        # pytimeparse allows three digits only in the hours, so 120:30 is parsed one unit up.
+        return elapsed_seconds(f"{text}:00") / 60
+    seconds = None
+    if text[-1].isalpha():
+        # Read like a typed duration. pytimeparse has no milliseconds, and would round 3.51min down.
+        with suppress(InputError):
+            seconds = 3600 * units.parse(re.sub(r"(?<=\d),(?=\d\d?\D)", ".", text), "hours")
+    elif len(text) < 40:
+        seconds = parse_clock(text)
+    if seconds is None or not 0 <= seconds < _MAX_SECONDS:
+        raise ValueError("is not a duration, such as 1-02:30:00 or 3.5min")
+    return float(seconds)
 
 
 def time_limit_minutes(text: str) -> int | None:
-    """Slurm's --time: M, M:S, H:M:S, D-H, D-H:M or D-H:M:S, rounded up. None is no limit."""
+    """Return Slurm's `--time` in minutes, rounded up, or None for no limit. Raises ValueError.
+
+    Slurm has its own grammar for limits: M, M:S, H:M:S, D-H, D-H:M or D-H:M:S.
+    """
     if text.upper() in ("UNLIMITED", "INFINITE", "-1"):
         return None
-    match = _LIMIT.fullmatch(text)
+    match = _TIME_LIMIT.fullmatch(text)
     if match is None:
         raise ValueError("is not a Slurm time, such as 90, 48:00:00 or 1-12")
-    days, first, second, third = (int(part) for part in match.groups("0"))
-    hours, minutes, seconds = (first, second, third) if match[1] or match[4] else (0, first, second)
+    days, hours, minutes, seconds = map(int, match.groups("0"))
+    if not (match[1] or match[4]):  # M or M:S
+        hours, minutes, seconds = 0, hours, minutes
     return (days * 24 + hours) * 60 + minutes + math.ceil(seconds / 60) or None
 
 
 def seconds_in(table: "Table", column: str) -> "pd.Series[float]":
-    """A column of clock times, of numbers with units, or of bare numbers whose unit the header or the user gives."""
-    cells, unit = table.frame[column], table.conventions.duration_unit or _unit_of(table, column)
+    """Return a column of durations in seconds. Bare numbers and `2:30` need a unit from the header or the user."""
+    cells = table.frame[column]
+    unit = table.conventions.duration_unit or unit_in(column)
+    # W&B exports its Runtime in seconds.
+    if unit is None and column.lower() == "runtime" and table.find("Name", "Created", "State"):
+        unit = "seconds"
     if not is_spelled_out(cells):
-        lengths = table.numbers(column)
-        table.refuse(lengths < 0, column, "cannot be negative")
+        amounts = table.numbers(column)
+        table.refuse(amounts < 0, column, "cannot be negative")
         if unit is None:
-            table.refuse(lengths.notna(), column, "has no unit", "duration_unit")
-        return lengths * SECONDS_IN[unit or "seconds"]
-    seconds, short = table.parsed(column, elapsed_seconds).astype(float), cells.str.fullmatch(r"\d+:\d\d")
-    # Beside 1:02:30, it is clear that 2:30 has dropped its hours.
-    if not short.any() or cells.str.contains(r":\d+[:.]").any():
+            table.refuse(amounts.notna(), column, "has no unit", "duration_unit")
+        return amounts * float(units.SECONDS_PER_UNIT[unit or "seconds"])
+    seconds = table.parsed(column, elapsed_seconds).astype(float)
+    # In a column that also has 1:02:30, the value 2:30 is minutes and seconds.
+    if cells.str.contains(r":\d+[:.]").any():
         return seconds
+    is_ambiguous = cells.str.fullmatch(_TWO_PART_CLOCK) & (seconds > 0)
     if unit is None:
         reason = "is either hours and minutes, or minutes and seconds"
-        table.refuse(short & (seconds > 0), column, reason, "duration_unit", ("hours", "minutes"))
-    return seconds.mask(short, 60 * seconds) if unit == "hours" else seconds
+        table.refuse(is_ambiguous, column, reason, "duration_unit", ("hours", "minutes"))
+    return seconds.mask(is_ambiguous & (unit == "hours"), 60 * seconds)
 
 
 def is_spelled_out(cells: "pd.Series[str]") -> bool:
+    """Return whether a column has clock times or numbers with units, and not only bare numbers."""
     return bool(cells.str.contains(r"\d:\d|\d ?[a-zA-Z]+$").any())
 
 
 def unit_in(column: str) -> str | None:
-    """The unit of time that a heading names."""
-    words = set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column).lower()))
-    return next((unit for unit, names in _UNIT_WORDS.items() if words & names), None)
-
-
-def _unit_of(table: "Table", column: str) -> str | None:
-    # W&B's Runtime is in seconds. Anyone else's may be in anything.
-    is_wandb = column.lower() == "runtime" and table.find("Name", "Created", "State")
-    return "seconds" if is_wandb else unit_in(column)
+    """Return the unit of time that a column header names, as a key of `SECONDS_PER_UNIT`."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[^A-Za-z]", " ", column).lower()
+    return next(
+        (unit for unit, names in _UNIT_IN_HEADER.items() if re.search(rf"\b({names})\b", words)), None
+    )

@@ -1,95 +1,103 @@
-"""Numbers as spreadsheets save them: 1,234.5 or 1.234,5 or $ (12) or 5%."""
+"""Parse numbers as spreadsheets save them: `1,234.5`, `1.234,5`, `$ (12)` or `5%`."""
 
-from collections.abc import Callable
 from decimal import Decimal
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from flopsheet.files import currencies
-from flopsheet.files.conventions import Unreadable
+
+if TYPE_CHECKING:
+    from flopsheet.files.table import Table
 
 BLANKS = ("", "-", "–", "—", "null", "none", "nan", "n/a", "na", "#n/a")
 
-_PLAIN = r"-?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,3})?"
-_SHAPE = r"[+-]?\(?-?[0-9.,]*[0-9][0-9.,]*([eE][+-]?[0-9]{1,3})?\)?-?%?"
-# Either mark, followed by exactly three digits.
-_EITHER = r"[1-9][0-9]{0,2}[.,][0-9]{3}"
-_WRITTEN = {
+_NUMBER = r"[+-]?\(?-?[0-9.,]*[0-9][0-9.,]*([eE][+-]?[0-9]{1,3})?\)?-?%?"
+_SIGNS = "+-()%"
+_MAX_CHARS = 60
+# A point or a comma before exactly three digits may separate thousands or decimals.
+_AMBIGUOUS = r"[1-9][0-9]{0,2}[.,][0-9]{3}"
+_DIGITS_BY_MARK = {
     "point": r"([1-9][0-9]{0,2}(,[0-9]{2,3})*,[0-9]{3}|[0-9]*)(\.[0-9]*)?([eE][+-]?[0-9]+)?",
     "comma": r"([1-9][0-9]{0,2}(\.[0-9]{3})+|[0-9]*)(,[0-9]*)?([eE][+-]?[0-9]+)?",
 }
 
 
+def parse_decimals(table: "Table", column: str) -> "pd.Series[str]":
+    """Return a column as text that `Decimal` and `float` can read. Blanks stay blank."""
+    cells = table.frame[column]
+    if cells.str.fullmatch(r"(-?[0-9]{1,30})?").all():
+        return cells
+    text = _strip_formatting(cells)
+    text = text.mask(text.str.lower().isin(BLANKS), "")
+    table.refuse(
+        ~text.str.fullmatch(f"({_NUMBER})?") | (text.str.len() > _MAX_CHARS), column, "is not a number"
+    )
+    digits = text.str.strip(_SIGNS)
+    mark = detect_decimal_mark(digits)
+    is_ambiguous = digits.str.fullmatch(_AMBIGUOUS)
+    if mark is None and is_ambiguous.any():
+        mark = table.decimal_mark
+        reason = "has either thousands or decimals, and nothing in the file says which"
+        table.refuse(is_ambiguous & (mark is None), column, reason, "decimal")
+    mark = mark or "point"
+    reason = f"is not a number with a decimal {mark}, which the rest of the column uses"
+    table.refuse(~digits.str.fullmatch(_DIGITS_BY_MARK[mark]), column, reason)
+    return _to_plain_text(text, mark)
+
+
+def rough_values(cells: "pd.Series[str]") -> "pd.Series[float]":
+    """Return the cells as numbers, with NaN for any that is unreadable. Use it only to test whether rows add up."""
+    text = _strip_formatting(cells)
+    mark = detect_decimal_mark(text) or "point"
+    is_valid = text.str.fullmatch(_NUMBER) & text.str.strip(_SIGNS).str.fullmatch(_DIGITS_BY_MARK[mark])
+    plain = _to_plain_text(text.where(is_valid, ""), mark)
+    return pd.to_numeric(plain, errors="coerce").astype(float).clip(-1e100, 1e100)
+
+
 def are_numeric(cells: "pd.Series[str]") -> "pd.Series[bool]":
-    return _undecorated(cells).str.fullmatch(_SHAPE)
+    """Return which cells look like numbers."""
+    return _strip_formatting(cells).str.fullmatch(_NUMBER)
 
 
-def _undecorated(cells: "pd.Series[str]") -> "pd.Series[str]":
+def mostly_numeric(cells: "pd.Series[str]") -> bool:
+    """Return whether more than half of the non-blank cells look like numbers."""
+    filled = cells[~cells.str.lower().isin(BLANKS)]
+    return bool(2 * are_numeric(filled).sum() > len(filled))
+
+
+def detect_decimal_mark(cells: "pd.Series[str]") -> str | None:
+    """Return "point" or "comma", whichever more cells are valid with, or None for a tie."""
+    digits = _strip_formatting(cells).str.strip(_SIGNS)
+    counts = {mark: digits.str.fullmatch(pattern).sum() for mark, pattern in _DIGITS_BY_MARK.items()}
+    if counts["point"] == counts["comma"]:
+        return None
+    return max(counts, key=counts.__getitem__)
+
+
+def _strip_formatting(cells: "pd.Series[str]") -> "pd.Series[str]":
+    """Remove currency symbols, spaces and apostrophes."""
     if cells.str.fullmatch(r"[-+]?[0-9.,]*([0-9][eE][-+]?[0-9]+)?|NULL").all():
         return cells
     if not cells.str.isascii().all():
         cells = cells.str.normalize("NFKC").str.replace("−", "-")
-    if marks := currencies.present(cells):
-        # An accountant's zero is a dash beside the currency.
-        cells = cells.str.replace(rf"^(({marks}) *[-–—]|[-–—] *({marks}))$", "0", regex=True)
-        cells = cells.str.replace(marks, "", regex=True)
-    # `100,-` has no cents.
+    symbols = currencies.present(cells)
+    if symbols:
+        # Accounting formats write zero as a dash beside the currency.
+        cells = cells.str.replace(rf"^(({symbols}) *[-–—]|[-–—] *({symbols}))$", "0", regex=True)
+        cells = cells.str.replace(symbols, "", regex=True)
+    # `100,-` means 100 and no cents.
     return cells.str.replace(r"[\s'’]|[.,][-–—]+ *$", "", regex=True)
 
 
-def rough_values(cells: "pd.Series[str]") -> "pd.Series[float]":
-    """For telling whether rows add up, where a bad cell is no error but NaN."""
-    try:
-        text = plain_decimals(cells.where(are_numeric(cells), ""), lambda: "point")
-    except Unreadable:
-        text = cells
-    return pd.to_numeric(text, errors="coerce").astype(float).clip(-1e100, 1e100)
-
-
-def mostly_numeric(cells: "pd.Series[str]") -> bool:
-    """True of a column of numbers, even with a few bad cells to be reported."""
-    filled = cells[~cells.str.lower().isin(BLANKS)]
-    return len(filled) > 0 and bool(are_numeric(filled).mean() > 0.5)
-
-
-def decimal_mark(cells: "pd.Series[str]") -> str | None:
-    """The mark that most of a column's unambiguous cells use."""
-    digits = _undecorated(cells).str.strip("+-()%")
-    point, comma = (digits.str.fullmatch(_WRITTEN[mark]) for mark in ("point", "comma"))
-    votes = int((point & ~comma).sum()) - int((comma & ~point).sum())
-    return "point" if votes > 0 else "comma" if votes < 0 else None
-
-
-def plain_decimals(cells: "pd.Series[str]", files_mark: Callable[[], str | None]) -> "pd.Series[str]":
-    """Each cell as text that `Decimal` and `float` read, or blank."""
-    if cells.str.fullmatch(r"-?[0-9]{0,30}").all() and not (cells == "-").any():
-        return cells
-    text = _undecorated(cells)
-    text = text.mask(text.str.lower().isin(BLANKS), "")
-    if (odd := (text != "") & ~text.str.fullmatch(_SHAPE)).any():
-        raise Unreadable(odd, "is not a number")
-    digits = text.str.strip("+-()%")
-    mark = decimal_mark(digits) or _settle(digits, files_mark)
-    if (odd := ~digits.str.fullmatch(_WRITTEN[mark])).any():
-        raise Unreadable(odd, f"is not a number with a decimal {mark}, as the rest of the column has")
-    digits = (
-        digits.str.replace(",", "") if mark == "point" else digits.str.replace(".", "").str.replace(",", ".")
-    )
-    if (odd := (digits != "") & ~digits.str.fullmatch(_PLAIN) | (digits.str.len() > 60)).any():
-        raise Unreadable(odd, "is not a number")
+def _to_plain_text(text: "pd.Series[str]", mark: str) -> "pd.Series[str]":
+    """Convert valid numbers to a decimal point and a leading minus sign, and percentages to fractions."""
+    digits = text.str.strip(_SIGNS)
+    if mark == "comma":
+        digits = digits.str.replace(".", "").str.replace(",", ".")
+    digits = digits.str.replace(",", "")
     digits = digits.mask(text.str.contains(r"^[-(]|-%?$"), "-" + digits)
-    if (percent := text.str.endswith("%")).any():
-        digits[percent] = digits[percent].map(lambda cell: f"{Decimal(cell) / 100:f}")
+    is_percent = text.str.endswith("%")
+    if is_percent.any():
+        digits[is_percent] = digits[is_percent].map(lambda cell: f"{Decimal(cell) / 100:f}")
     return digits
-
-
-def _settle(digits: "pd.Series[str]", files_mark: Callable[[], str | None]) -> str:
-    either = digits.str.fullmatch(_EITHER)
-    if not either.any():
-        return "point"
-    mark = files_mark()
-    if mark is None:
-        raise Unreadable(
-            either, "has either thousands or decimals, and nothing in the file says which", "decimal"
-        )
-    return mark

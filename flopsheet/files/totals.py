@@ -1,9 +1,12 @@
-"""The rows of a table of spend that are not spend: totals, subtotals, budgets and balances.
+"""Find the rows of a table that are not data: totals, subtotals, budgets and balances.
 
-A label alone does not make a total, nor does a sum alone: a project may be called `sum`.
+A label alone does not make a row a total, since a project may be called `sum`. Neither does adding up, which
+can be chance. A row is dropped when two kinds of evidence agree, and is asked about when there is only one.
 """
 
 from decimal import Decimal
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 import numpy as np
@@ -12,220 +15,278 @@ import pandas as pd
 from costcore.base import display
 from costcore.base.errors import InputError
 from flopsheet.files import numbers
-from flopsheet.files.table import LIKE_A_TOTAL, TOTAL_LABEL, Table
+from flopsheet.files.table import Table
 from flopsheet.files.workbook import SHEET_ROWS
 
-# What an invoice or a budget adds below its total.
-_SETTLEMENT = r"(?i)((amount|balance|total|budget) )?(due|paid|left|remaining|outstanding|balance|budget):?"
-_NOT_SPEND = (
+_TOTAL_LABEL = r"(?i)((grand|sub|filtered)[ -]?)?(totals?|sum|summe|gesamt)\s*:?"
+_TOTAL_WORD = (
+    r"(sub-?)?totals?|sum|overall|average|mean|all|ytd"
+    r"|summ?a|\w*summe|gesamt\w*|totale|totaal|totalt|итого|合計|合计"
+)
+# `speech Total`, `Total for March`, `All projects`
+_HAS_TOTAL_WORD = rf"(?i)({_TOTAL_WORD})([ :(].*)?|.+ ({_TOTAL_WORD}):?"
+# The lines that an invoice or a budget has below its total.
+_BALANCE_LABEL = (
+    r"(?i)((amount|balance|total|budget) )?(due|paid|left|remaining|outstanding|balance|budget):?"
+)
+_NOT_SPEND_LABEL = (
     r"(?i)budget(ed)?|forecast(ed)?|planned|projected|payments?( received)?|deposit|(\w+ )?top[ -]?up"
     r"|(opening|closing|previous) balance|remaining"
 )
-_MOST_LEVELS = 200
+_MAX_GROUPS_BACK = 200  # how many earlier subtotals a total may span, unless it spans its whole sheet
 
 
 class Totals(NamedTuple):
-    table: Table  # without them
-    rows: int
-    stated: Decimal | None  # the total of the whole table, as written
+    """A table of spend without its total rows, and what was removed."""
+
+    table: Table
+    rows: int  # how many were removed
+    stated: Decimal | None  # the grand total, as written in the file
     notes: list[str]
 
 
-class _Signs(NamedTuple):
-    """What speaks for a row being a total, apart from its figure."""
+def drop_total_rows(table: Table) -> Table:
+    """Return a table that is not spend, such as methods or jobs, without its total and average rows.
 
-    worded: bool  # a cell starts or ends with such a word
-    plain: bool  # a cell is only that word
-    certain: bool  # no name reads so: `Subtotal`, or `speech Total` among rows of speech
-    sparse: bool  # it lacks something that other rows have
-    bare: bool  # it lacks their date, or all their words
+    Such a row has a label, no other text, and numbers that are sums or means of the other rows.
+    """
+    has_label = table.labelled(_HAS_TOTAL_WORD)
+    if not has_label.any():
+        return table
+    values = table.frame.apply(numbers.rough_values)
+    candidates, others = values[has_label], values[~has_label]
+    running_sums = values.mask(has_label, axis=0).fillna(0).cumsum()[has_label]
+    aggregates = (running_sums, running_sums.diff(), others.sum(), others.mean())
+    is_close = ((candidates - aggregate).abs() <= 0.005 * candidates.abs() for aggregate in aggregates)
+    matching, filled = reduce(or_, is_close).sum(axis=1), candidates.count(axis=1)
+    # One number that matches by chance does not make `all layers` a total.
+    adds_up = (matching == filled) & (matching > 1) & (len(others) > 1)
+    adds_up |= table.where(has_label).labelled(_TOTAL_LABEL) & (2 * matching >= filled)
+    has_only_label = (table.frame[has_label] != "").sum(axis=1) == filled + 1
+    return _drop_lines(table, candidates.index[adds_up & has_only_label])
 
 
-def split_totals(table: Table, figure: str, date: str | None = None, *, exported: bool = False) -> Totals:
-    """`figure` is the column that would be summed. In a table `exported` by a program, no total has a date."""
+def split_totals(table: Table, column: str, date: str | None = None, *, exported: bool = False) -> Totals:
+    """Remove the rows of a table of spend that must not be added up. Raises a Question if one is unclear.
+
+    Args:
+        table: The table of spend.
+        column: The column that will be summed.
+        date: The column of dates, if there is one.
+        exported: Whether a known program wrote the table. Then it has no budget rows, and no total has a date.
+    """
     if exported:
-        return _without_sums(table, figure, date, exported)
-    aside = _not_spend(table, figure, date)
-    rest, _, stated, notes = _without_sums(table.where(~aside), figure, date, exported)
-    kept = table.frame.index.to_series().isin(rest.frame.index)
-    # Groups have a total each, so only the rows below a table's one total are in doubt.
-    closing = ~kept & ~aside
-    if closing.sum() == 1 and kept.iloc[: closing.argmax()].any():
-        below = kept & closing.cummax() & (_undated(table, date) | (not date))
-        aside |= left_out(table, below, figure, "is below the table's total, and is no part of it")
-    if aside.any():
-        places = display.listing([table.place(line) for line in aside.index[aside]], 5)
-        notes.append(f"Not spend, and so not counted: {places}.")
-    rest = table.where(kept & ~aside)
-    _check_counted_once(rest, figure, stated)
-    return Totals(rest, len(table.frame) - len(rest.frame), stated, notes)
+        return _remove_sums(table, column, date, exported)
+    is_not_spend = _find_budget_rows(table, column, date)
+    totals = _remove_sums(table.where(~is_not_spend), column, date, exported)
+    is_data = table.frame.index.to_series().isin(totals.table.frame.index)
+    is_total = ~is_data & ~is_not_spend
+    # With subtotals, more rows are expected below a total. Below a table's only total, they are suspect.
+    if is_total.sum() == 1 and is_data.iloc[: is_total.argmax()].any():
+        is_below = is_data & is_total.cummax() & _is_undated(table, date)
+        is_not_spend |= left_out(table, is_below, column, "is below the table's total, and is not part of it")
+    if is_not_spend.any():
+        places = display.listing([table.place(line) for line in table.frame.index[is_not_spend]], 5)
+        totals.notes.append(f"Not spend, and so not counted: {places}.")
+    spend = table.where(is_data & ~is_not_spend)
+    _check_hidden_subtotals(spend, column, totals.stated)
+    return totals._replace(table=spend, rows=len(table.frame) - len(spend.frame))
 
 
-def _not_spend(table: Table, figure: str, date: str | None) -> "pd.Series[bool]":
-    """Balances below a total; and budgets, plans and payments, if the user says so."""
-    undated = _undated(table, date) | (not date)
-    # A dated row of a project called `forecast` is spend, unless its type or status says otherwise.
-    kind = table.text(table.find("type", "kind", "status", "category", "scenario", "transaction type"))
-    doubtful = kind.str.fullmatch(_NOT_SPEND)
-    settling = undated.copy()
-    if undated.any():
-        one_label = (table.frame[_text_columns(table, figure)] != "").sum(axis=1) == 1
-        settling &= one_label & table.labelled(_SETTLEMENT) & table.labelled(TOTAL_LABEL).cummax()
-        doubtful |= undated & table.labelled(_NOT_SPEND)
-    reason = "is in a row that reads like a budget, a plan or a payment, and may not be spend"
-    return settling | left_out(table, doubtful & ~settling, figure, reason)
+def left_out(table: Table, unclear: "pd.Series[bool]", column: str, reason: str) -> "pd.Series[bool]":
+    """Return which of the unclear rows the user leaves out, or raise the Question. Rows of zero are kept."""
+    unclear = unclear & table.frame[column].str.contains("[1-9]")
+    if table.conventions.total_rows is None:
+        table.refuse(unclear, column, reason, "total_rows")
+    return unclear & (table.conventions.total_rows == "leave-out")
 
 
-def _undated(table: Table, date: str | None) -> "pd.Series[bool]":
-    """The rows that lack a date in a table of dates. `Q1 2026` and `Total for March 2026` are labels."""
-    if date is None:
-        return pd.Series(False, index=table.frame.index)
-    return table.frame[date].str.fullmatch(rf"{LIKE_A_TOTAL}|\D*|([QH]\d|FY).{{0,6}}")
+def _drop_lines(table: Table, lines: "pd.Index[int] | list[int]") -> Table:
+    return table.where(~table.frame.index.to_series().isin(lines))
 
 
-def _text_columns(table: Table, but: str | None) -> list[str]:
+def _is_undated(table: Table, date: str | None) -> "pd.Series[bool]":
+    """Return which rows have no date. `Q1 2026` and `Total for March 2026` count as labels."""
+    return table.text(date).str.fullmatch(rf"{_HAS_TOTAL_WORD}|\D*|([QH]\d|FY).{{0,6}}")
+
+
+def _text_columns(table: Table, excluded: str | None) -> list[str]:
     # Names come first, and a tracker's export can have thousands of columns.
-    first = [name for name in table.columns[:30] if name != but]
+    first = [name for name in table.columns[:30] if name != excluded]
     return [name for name in first if not numbers.mostly_numeric(table.frame[name].head(200))]
 
 
-def left_out(table: Table, doubtful: "pd.Series[bool]", figure: str, reason: str) -> "pd.Series[bool]":
-    """Those of the doubtful rows that the user leaves out. One with no figure is not worth a question."""
-    doubtful = doubtful & table.frame[figure].str.contains("[1-9]")
-    if table.conventions.total_rows is None:
-        table.refuse(doubtful, figure, reason, "total_rows")
-    return doubtful & (table.conventions.total_rows == "leave-out")
+def _find_budget_rows(table: Table, column: str, date: str | None) -> "pd.Series[bool]":
+    """Return the balances below a total, and the budgets, plans and payments that the user leaves out."""
+    # A dated row of a project called `forecast` is spend, unless its type or status says otherwise.
+    row_type = table.text(table.find("type", "kind", "status", "category", "scenario", "transaction type"))
+    is_unclear = row_type.str.fullmatch(_NOT_SPEND_LABEL)
+    is_undated = _is_undated(table, date)
+    is_balance = is_undated.copy()
+    if is_undated.any():
+        has_one_label = (table.frame[_text_columns(table, column)] != "").sum(axis=1) == 1
+        is_balance &= has_one_label & table.labelled(_BALANCE_LABEL) & table.labelled(_TOTAL_LABEL).cummax()
+        is_unclear |= is_undated & table.labelled(_NOT_SPEND_LABEL)
+    reason = "is in a row that looks like a budget, a plan or a payment, and may not be spend"
+    return is_balance | left_out(table, is_unclear & ~is_balance, column, reason)
 
 
-def _check_counted_once(table: Table, figure: str, stated: Decimal | None) -> None:
-    """A pivot table gives each group's subtotal under the group's own name, with nothing to mark it."""
+def _check_hidden_subtotals(table: Table, column: str, stated: Decimal | None) -> None:
+    """Reject a pivot table, in which a group's subtotal looks like any other row."""
     if stated and len(table.frame) > 2:
-        times = round(numbers.rough_values(table.frame[figure]).sum() / float(stated), 4)
-        if times in (2, 3):
+        ratio = round(numbers.rough_values(table.frame[column]).sum() / float(stated), 4)
+        if ratio in (2, 3):
             raise InputError(
-                f"{table.name}: its rows add up to {times:g} times its total, so some are subtotals with no label. "
+                f"{table.name}: its rows add up to {ratio:g} times its total, so some are unlabeled subtotals. "
                 "Save it without them."
             )
 
 
-def _without_sums(table: Table, figure: str, date: str | None, exported: bool) -> Totals:
-    signs, cells = _signs(table, date, exported), table.frame[figure]
-    if signs.empty:
+def _remove_sums(table: Table, column: str, date: str | None, exported: bool) -> Totals:
+    """Remove the totals and subtotals, going through the candidate rows from the top."""
+    candidates, cells = _find_candidates(table, date, exported), table.frame[column]
+    if candidates.empty:
         return Totals(table, 0, None, [])
-    written = table.with_column(figure, cells.where(numbers.are_numeric(cells), ""))
-    apart = signs.index[signs["certain"] | signs["plain"] | (signs["worded"] & signs["sparse"])]
-    sums = _Sums(written.numbers(figure), cells.index.isin(apart))
-    found, stated, notes = [], "", []
-    rows = cells.index.get_indexer(signs.index).tolist()
-    for row, (line, *row_signs) in zip(rows, signs.itertuples(), strict=True):
-        sign, covered = _Signs(*row_signs), sums.covered_by(row)
-        if sums.apart[row]:
-            sure = covered > 0 or sign.certain or (sign.plain and sign.sparse) or np.isnan(sums.values[row])
-            doubt = sign.sparse or sums.could_be_total(row)
-        elif sign.worded or sign.bare:
-            sure, doubt = covered > 1, covered == 1
+    numeric = table.with_column(column, cells.where(numbers.are_numeric(cells), ""))
+    is_labeled = (
+        candidates.is_certain | candidates.is_named_total | (candidates.has_word & candidates.has_gap)
+    )
+    sums = _RunningSums(numeric.numbers(column), cells.index.isin(candidates.index[is_labeled]))
+    total_lines, stated, notes = [], "", []
+    for line, evidence in zip(candidates.index, candidates.itertuples(), strict=True):
+        row = int(cells.index.searchsorted(line))
+        rows_summed = sums.count_rows_summed(row)
+        if sums.is_labeled[row]:
+            is_clear = evidence.is_certain or (evidence.is_named_total and evidence.has_gap)
+            is_total = is_clear or rows_summed > 0 or np.isnan(sums.values[row])
+            is_unclear = evidence.has_gap or sums.is_large_enough(row)
+        elif evidence.has_word or evidence.is_anonymous:
+            is_total, is_unclear = rows_summed > 1, rows_summed == 1
         else:
-            sure, doubt = False, covered > (1 if sign.sparse else 2)
-        if sure or (doubt and _is_said_to_be_total(table, line, figure, covered > 0)):
-            found.append(line)
-            sums.close(row)
-            if covered == sums.rows_counted or (sign.plain and row == len(cells) - 1 and not covered):
-                stated = written.decimals(figure)[line]
-        elif sign.plain:
-            notes.append(f"Named like a total, and counted, as it sums nothing: {table.place(line)}.")
-    rest = table.where(~cells.index.to_series().isin(found))
-    return Totals(rest, len(found), Decimal(stated) if stated else None, notes[:3])
+            is_total, is_unclear = False, rows_summed > 2 or (rows_summed == 2 and evidence.has_gap)
+        if is_total or (is_unclear and _ask_if_total(table, line, column, rows_summed > 0)):
+            total_lines.append(line)
+            sums.mark_as_total(row)
+            is_final_total = evidence.is_named_total and row == len(cells) - 1 and not rows_summed
+            if rows_summed == sums.data_rows or is_final_total:
+                stated = numeric.decimals(column)[line]
+        elif evidence.is_named_total:
+            notes.append(f"Named like a total, but counted, since it is not a sum: {table.place(line)}.")
+    return Totals(
+        _drop_lines(table, total_lines), len(total_lines), Decimal(stated) if stated else None, notes[:3]
+    )
 
 
-def _signs(table: Table, date: str | None, exported: bool) -> pd.DataFrame:
-    """The fields of _Signs, for the rows that are worth adding up."""
-    bare = _undated(table, date)
+def _find_candidates(table: Table, date: str | None, exported: bool) -> pd.DataFrame:
+    """Return the rows that may be totals, with the evidence apart from their amounts.
+
+    Columns:
+        has_word: A cell starts or ends with a word such as `total`.
+        is_named_total: A cell is only that word.
+        is_certain: The label cannot be a name: `Subtotal`, or `speech Total` among rows of `speech`.
+        has_gap: The row lacks a name or date that the row above has.
+        is_anonymous: The row lacks its date or, in a table without dates, all its names.
+    """
     if date and exported:
-        table, bare = table.where(bare), bare[bare]
-    frame, texts = table.frame, _text_columns(table, date)
-    blanks = frame[texts] == ""
-    nameless = blanks.all(axis=1)
+        table = table.where(_is_undated(table, date))
+    frame, text_columns = table.frame, _text_columns(table, date)
+    is_blank = frame[text_columns] == ""
+    is_nameless = is_blank.all(axis=1)
     if date:
-        # A dated row with no names is ordinary in a table that often leaves them out.
-        sparse = bare | (nameless & ~nameless.shift(fill_value=True))
+        is_anonymous = _is_undated(table, date)
+        has_gap = is_anonymous | (is_nameless & ~is_nameless.shift(fill_value=True))
     else:
-        bare = nameless & (not nameless.all())
-        sparse = bare | (blanks & ~blanks.shift(fill_value=True)).any(axis=1)
-    worded = table.labelled(LIKE_A_TOTAL)
+        is_anonymous = is_nameless & (not is_nameless.all())
+        has_gap = is_anonymous | (is_blank & ~is_blank.shift(fill_value=True)).any(axis=1)
+    has_word = table.labelled(_HAS_TOTAL_WORD)
     # A total in any language is likely to come last, under a name that no other row has.
-    last = pd.Series(np.arange(len(frame)) == len(frame) - 1, index=frame.index)
-    last &= any((frame[name].isin(frame[name].tail(1))).sum() == 1 for name in texts)
-    rows = table.where(worded | sparse | last)
-    certain = rows.labelled(r"(?i)(grand|sub)[ -]?totals?:?")
+    is_last = pd.Series(np.arange(len(frame)) == len(frame) - 1, index=frame.index)
+    is_last &= any(frame[name].isin(frame[name].tail(1)).sum() == 1 for name in text_columns)
+    rows = table.where(has_word | has_gap | is_last)
+    is_certain = rows.labelled(r"(?i)(grand|sub)[ -]?totals?:?")
     if not date:
-        certain |= rows.labelled(r"(?i)average:?") | (last[certain.index] & rows.labelled(r"(?i)total:?"))
-    for name in texts:
-        groups = rows.frame[name].str.replace(r"(?i) (sub-?)?total:?$", "", regex=True)
-        if (named := groups != rows.frame[name]).any():
-            certain |= named & groups.isin(frame[name].unique())
-    signs = (worded, rows.labelled(TOTAL_LABEL), certain, sparse, bare)
-    return pd.DataFrame(dict(zip(_Signs._fields, signs, strict=True)), index=certain.index)
-
-
-def _is_said_to_be_total(table: Table, line: int, figure: str, adds_up: bool) -> bool:
-    if table.conventions.total_rows is None:
-        reason = (
-            "is the sum of other rows, and its row may be their total"
-            if adds_up
-            else "is in a row that reads like a total, and is not the sum of other rows"
+        is_certain |= rows.labelled(r"(?i)average:?") | (
+            is_last[rows.frame.index] & rows.labelled(r"(?i)total:?")
         )
-        raise table.error(line, figure, reason, "total_rows")
-    return table.conventions.total_rows == "leave-out"
+    for name in text_columns:
+        groups = rows.frame[name].str.replace(r"(?i) (sub-?)?total:?$", "", regex=True)
+        has_suffix = groups != rows.frame[name]
+        if has_suffix.any():
+            is_certain |= has_suffix & groups.isin(frame[name].unique())
+    evidence = {
+        "has_word": has_word,
+        "is_named_total": rows.labelled(_TOTAL_LABEL),
+        "is_certain": is_certain,
+        "has_gap": has_gap,
+        "is_anonymous": is_anonymous,
+    }
+    return pd.DataFrame(evidence, index=rows.frame.index)
 
 
-class _Sums:
-    """Running sums of a column, read from the top, without the totals found so far."""
+def _ask_if_total(table: Table, line: int, column: str, adds_up: bool) -> bool:
+    """Return the user's answer about an unclear row, or raise the Question."""
+    if table.conventions.total_rows:
+        return table.conventions.total_rows == "leave-out"
+    reason = "is in a row that looks like a total, but is not the sum of other rows"
+    if adds_up:
+        reason = "is the sum of other rows, so its row may be their total"
+    raise table.error(line, column, reason, "total_rows")
 
-    def __init__(self, figures: "pd.Series[float]", apart: "np.typing.NDArray[np.bool_]") -> None:
-        """The rows `apart` are labelled as totals, and are no part of any sum."""
-        self.values, self.apart = figures.to_numpy(), apart
-        self.above = np.concatenate([[0], np.cumsum(np.where(apart, 0, np.nan_to_num(self.values)))])
-        self.rows_above = np.concatenate([[0], np.cumsum(~apart)])
-        self.labels = np.append(np.flatnonzero(apart), len(apart))
-        self.sheets = figures.index.to_numpy() // SHEET_ROWS
-        self.rounding = 0.005 if (figures.dropna() % 1).any() else 0.0
-        self.closed, self.rows_closed = 0.0, 0
-        self.starts = [(0.0, 0)]  # the sum and the count of the rows above each place where a group may start
+
+class _RunningSums:
+    """Running sums of a column, without the rows that are labeled as totals or were marked as totals so far.
+
+    Rows are given by position. A "prefix" is the sum and the count of the data rows above some position.
+    """
+
+    def __init__(self, amounts: "pd.Series[float]", is_labeled: "np.typing.NDArray[np.bool_]") -> None:
+        self.values, self.is_labeled = amounts.to_numpy(), is_labeled
+        self._sums = np.append(0, np.cumsum(np.where(is_labeled, 0, np.nan_to_num(self.values))))
+        self._counts = np.append(0, np.cumsum(~is_labeled))
+        self._label_rows = np.append(np.flatnonzero(is_labeled), len(is_labeled))
+        self._sheets = amounts.index.to_numpy() // SHEET_ROWS
+        self._rounding = 0.005 * (amounts.dropna() % 1).any()  # half a cent, unless all amounts are whole
+        self._marked_sum, self._marked_rows = 0.0, 0
+        self._group_starts = [(0.0, 0)]  # the prefix at the top, and at each total
 
     @property
-    def rows_counted(self) -> int:
-        return int(self.rows_above[-1]) - self.rows_closed
+    def data_rows(self) -> int:
+        """The number of rows that are not known to be totals."""
+        return int(self._counts[-1]) - self._marked_rows
 
-    def _above(self, row: int) -> tuple[float, int]:
-        return float(self.above[row]) - self.closed, int(self.rows_above[row]) - self.rows_closed
+    def count_rows_summed(self, row: int) -> int:
+        """Return how many rows this one is the sum of, or 0. They are above it or, if it is labeled, below it."""
+        value, here = float(self.values[row]), self._prefix(row)
+        sheet_start = self._prefix(np.searchsorted(self._sheets, self._sheets[row]))
+        starts = (self._group_starts[0], sheet_start, *self._group_starts[-_MAX_GROUPS_BACK:])
+        spans = [(start, here) for start in starts]
+        if self.is_labeled[row]:
+            next_label = self._label_rows[np.searchsorted(self._label_rows, row, "right")]
+            spans += [(here, self._prefix(end)) for end in (next_label, len(self.values))]
+        elif not value:
+            return 0
+        longest = 0
+        for (start_sum, start_count), (end_sum, end_count) in spans:
+            count = end_count - start_count
+            tolerance = self._rounding * (1 + count**0.5) + 1e-9 * abs(value)
+            if abs(end_sum - start_sum - value) <= tolerance:
+                longest = max(longest, count)
+        return longest
 
-    def covered_by(self, row: int) -> int:
-        """How many rows this one is the sum of: a group above it, or, if it is labelled, one below."""
-        here, sheet = self._above(row), self._above(int(np.searchsorted(self.sheets, self.sheets[row])))
-        spans = [(start, here) for start in (self.starts[0], sheet, *self.starts[-_MOST_LEVELS:])]
-        if self.apart[row]:
-            following = int(self.labels[np.searchsorted(self.labels, row, "right")])
-            spans += [(here, self._above(end)) for end in (following, len(self.values))]
-        value = float(self.values[row])
-        return max(
-            (
-                last - first
-                for (before, first), (after, last) in spans
-                if abs(after - before - value)
-                <= self.rounding * (1 + (last - first) ** 0.5) + 1e-9 * abs(value)
-                and (value or self.apart[row])
-            ),
-            default=0,
-        )
+    def is_large_enough(self, row: int) -> bool:
+        """Return whether the row is at least 90% of its group: the rows since the last total, or else those below."""
+        (start_sum, start_count), (end_sum, end_count) = self._group_starts[-1], self._prefix(row)
+        group_sum = end_sum - start_sum
+        if end_count == start_count:
+            group_sum = self._sums[-1] - self._sums[row]
+        return bool(0 < 0.9 * group_sum <= self.values[row])
 
-    def could_be_total(self, row: int) -> bool:
-        """A total is not much less than the rows since the last one."""
-        (before, first), (after, last) = self.starts[-1], self._above(row)
-        least = after - before if last > first else self.above[-1] - self.above[row]
-        return bool(0 < 0.9 * least <= self.values[row])
+    def mark_as_total(self, row: int) -> None:
+        """Start a new group at this row, and leave the row out of later sums."""
+        self._group_starts.append(self._prefix(row))
+        if not self.is_labeled[row]:
+            self._marked_sum += float(np.nan_to_num(self.values[row]))
+            self._marked_rows += 1
 
-    def close(self, row: int) -> None:
-        self.starts.append(self._above(row))
-        if not self.apart[row]:
-            self.closed += float(np.nan_to_num(self.values[row]))
-            self.rows_closed += 1
+    def _prefix(self, row: int | np.intp) -> tuple[float, int]:
+        return float(self._sums[row]) - self._marked_sum, int(self._counts[row]) - self._marked_rows

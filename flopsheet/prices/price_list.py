@@ -12,6 +12,7 @@ from flopsheet.files.headings import currencies_in
 from flopsheet.files.questions import Question
 from flopsheet.files.reading import read_table
 from flopsheet.files.table import Table
+from flopsheet.files.totals import drop_total_rows
 from flopsheet.slurm.cards import card_named
 
 MAX_PRICE_LIST_BYTES = 5_000_000
@@ -56,9 +57,9 @@ def read_price_list(
 ) -> PriceList:
     """Return a table's offers. `price_per` is "gpu" or "machine", for rows that name several GPUs."""
     expected = (*_GPU, *_ON_DEMAND, *_SPOT, "provider")
-    table = read_table(
-        content, name, conventions, expected=expected, max_rows=MAX_OWN_OFFERS
-    ).without_totals()
+    table = drop_total_rows(
+        read_table(content, name, conventions, expected=expected, max_rows=MAX_OWN_OFFERS)
+    )
     gpu_column, spot = table.need(*_GPU), table.find(*_SPOT)
     found = {"on_demand": table.find(*_ON_DEMAND) if spot else table.need(*_ON_DEMAND), "spot": spot}
     columns = {terms: column for terms, column in found.items() if column}

@@ -9,13 +9,14 @@ from costcore import InputError
 from flopsheet.files import workbook
 from flopsheet.files.conventions import Conventions
 from flopsheet.files.reading import read_table
+from flopsheet.files.totals import drop_total_rows
 
 CLEAN = "date,project,cost\n2026-03-04,Zoë,1234.5\n2026-03-25,llm,-0.25\n"
 MEANING = (["2026-03-04", "2026-03-25"], ["Zoë", "llm"], [1234.5, -0.25])
 
 
 def meaning(content, **conventions):
-    table = read_table(content, "t.csv", Conventions(**conventions)).without_totals()
+    table = drop_total_rows(read_table(content, "t.csv", Conventions(**conventions)))
     days = table.dates(table.need("date")).dt.strftime("%Y-%m-%d")
     return (
         days.tolist(),
