@@ -7,8 +7,8 @@ from collections import Counter, deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from flopsheet.queue.backfill import Profile, reserve_earliest
 from flopsheet.queue.jobs import QueuedJob, Rules
-from flopsheet.queue.reservations import Profile, reserve_earliest
 
 # Like Slurm, backfill looks only so far down the queue.
 BACKFILL_DEPTH = 100

@@ -9,8 +9,8 @@ from flopsheet.files.questions import Question
 from flopsheet.requests.slurm_command import SlurmCommand
 from flopsheet.requests.tickets import HOURS
 from flopsheet.sweeps import sbatch, script
-from flopsheet.sweeps.sbatch_gpus import count_gpus
-from flopsheet.sweeps.sbatch_options import Unclear
+from flopsheet.sweeps.slurm_limits import count_gpus
+from flopsheet.sweeps.slurm_options import Unclear
 from flopsheet.sweeps.slurm_programs import PROGRAMS
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 from costcore.base.errors import InputError, quoted
 from flopsheet.files.text import read_file
 from flopsheet.ledger.entries import TAG
-from flopsheet.sweeps.sbatch_options import Options, components, from_environment, from_words, leading_options
+from flopsheet.sweeps.slurm_options import Options, components, from_environment, from_words, leading_options
 from flopsheet.sweeps.slurm_programs import SBATCH, SRUN, Program
 
 _MAX_SCRIPT_BYTES = 4 * 2**20  # Slurm's default for max_script_size

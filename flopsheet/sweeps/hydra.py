@@ -6,9 +6,9 @@ from typing import Any
 
 from costcore.base.errors import InputError, quoted
 from flopsheet.sweeps.found import FoundSweep, ask_runs, first_text, whole_number
+from flopsheet.sweeps.hydra_values import MAX_CHARS, check_length, may_sweep, values_in
 from flopsheet.sweeps.launches import OVERRIDE, Command
-from flopsheet.sweeps.overrides import MAX_CHARS, check_length, may_sweep, values_in
-from flopsheet.sweeps.words import ONE, first_unknown, unknown
+from flopsheet.sweeps.shell_words import ONE, first_unknown, unknown
 
 _OPTUNA_TRIALS = 20
 _SWEEPERS = {

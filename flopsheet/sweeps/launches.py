@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from costcore.base.errors import quoted
-from flopsheet.sweeps.sbatch_options import takes_value
-from flopsheet.sweeps.words import ONE, UNKNOWN, first_unknown, shown
+from flopsheet.sweeps.shell_words import ONE, UNKNOWN, first_unknown, shown
+from flopsheet.sweeps.slurm_options import takes_value
 
 OVERRIDE = re.compile(r"~[\w./@-]+|[+~]{0,2}[\w.][\w./@-]*=.*", re.DOTALL)
 

@@ -12,8 +12,8 @@ from costcore.base import display
 from costcore.base.errors import InputError
 from flopsheet.files.durations import time_limit_minutes
 from flopsheet.sweeps.found import FoundSweep, line_at
-from flopsheet.sweeps.sbatch_gpus import count_gpus
-from flopsheet.sweeps.sbatch_options import Options, SbatchOption, Unclear, components
+from flopsheet.sweeps.slurm_limits import count_gpus
+from flopsheet.sweeps.slurm_options import Options, SbatchOption, Unclear, components
 from flopsheet.sweeps.slurm_programs import SBATCH, Program
 
 _MAX_INDEX = 4_000_000  # Slurm's own limit

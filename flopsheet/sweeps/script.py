@@ -9,9 +9,9 @@ from costcore.base.errors import InputError, quoted
 from costcore.planning.sweep import MAX_SWEEPS
 from flopsheet.sweeps import hydra, shell
 from flopsheet.sweeps.found import FoundSweep, ask_runs, line_at
+from flopsheet.sweeps.hydra_values import check_length, may_sweep, values_in
 from flopsheet.sweeps.launches import OVERRIDE, Command
-from flopsheet.sweeps.overrides import check_length, may_sweep, values_in
-from flopsheet.sweeps.words import UNKNOWN, first_unknown
+from flopsheet.sweeps.shell_words import UNKNOWN, first_unknown
 
 # What the words of a program's name say that it does.
 _TRAINS = re.compile(r"train|tun(e|ing)|(?<![a-z])(sft|dpo|grpo|ppo)(?![a-z])")

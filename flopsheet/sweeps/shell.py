@@ -12,8 +12,8 @@ from tree_sitter import Node
 from costcore.base.errors import quoted
 from flopsheet.sweeps.found import ask_runs
 from flopsheet.sweeps.launches import Command, command_of, inner_script, is_argument
-from flopsheet.sweeps.syntax import by_line, by_word, line_of, parse, substitutions, text_of
-from flopsheet.sweeps.words import ONE, Expander, any_of, first_unknown, shown, unknown
+from flopsheet.sweeps.shell_syntax import by_line, by_word, line_of, parse, substitutions, text_of
+from flopsheet.sweeps.shell_words import ONE, Expander, any_of, first_unknown, shown, unknown
 
 _MAX_SEQ = 10_000
 _TESTS = ("test", "[", "false", "grep", "command", "which", "type", "ls", "diff", "let", "read")

@@ -4,7 +4,7 @@ from costcore import InputError
 from flopsheet.queue.fate import play
 from flopsheet.queue.outcome import LEFT_OUT
 from flopsheet.queue.workloads import JobList
-from pages.queue import setup, tabs
+from pages.queue import controls, tabs
 from pages.sidebar import sidebar
 from pages.ui import layout, session
 
@@ -24,12 +24,12 @@ def replay(workload: JobList) -> None:
         )
     except InputError as error:
         layout.error(str(error))
-        setup.details(workload)
+        controls.details(workload)
         return
     tabs.headline(fates, workload, result)
-    setup.switches()
+    controls.switches()
     tabs.draw(fates, workload, result)
-    setup.details(workload)
+    controls.details(workload)
     steps = [step for fate in fates.values() for step in fate.outcome.working(result.usd_per_gpu_hour)]
     assumed = session.cached("queue assumptions", queue, lambda: queue.assumptions(jobs))
     layout.show_calculation([*assumed, *steps], LEFT_OUT)
@@ -37,7 +37,7 @@ def replay(workload: JobList) -> None:
 
 layout.title("When will my job start on a shared cluster?")
 queue = session.app_state().queue
-if workload := setup.workload():
+if workload := controls.workload():
     replay(workload)
 elif queue.trace:
-    setup.ask_for(queue.trace)
+    controls.ask_for(queue.trace)

@@ -10,7 +10,7 @@ from costcore import InputError
 from flopsheet.files.durations import time_limit_minutes
 from flopsheet.files.questions import Question
 from flopsheet.sweeps import read_sweeps
-from tests.flopsheet.sweeps.judges import hydra_runs
+from tests.flopsheet.sweeps.reference_counts import hydra_runs
 from tests.samples import EXAMPLES, expected
 
 PRICED = "--price 1 --budget 1e9 --json"

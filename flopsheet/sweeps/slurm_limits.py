@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import bracex
 
-from flopsheet.sweeps.sbatch_options import Options, SbatchOption, Unclear
+from flopsheet.sweeps.slurm_options import Options, SbatchOption, Unclear
 
 # What each option counts GPUs by, and what its entries leave unsaid.
 _REQUESTS = {
