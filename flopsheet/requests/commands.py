@@ -1,4 +1,4 @@
-"""A command that the guard is to start: the hours to reserve, and the same command with the request's tag."""
+"""Prepares a command for the launch guard: the GPU-hours to reserve, and the command with the request's tag."""
 
 import math
 from dataclasses import dataclass
@@ -9,72 +9,74 @@ from flopsheet.files.questions import Question
 from flopsheet.requests.slurm_command import SlurmCommand
 from flopsheet.requests.tickets import HOURS
 from flopsheet.sweeps import sbatch, script
-from flopsheet.sweeps.slurm_limits import count_gpus
-from flopsheet.sweeps.slurm_options import Unclear
+from flopsheet.sweeps.found import ask_gpu_hours
+from flopsheet.sweeps.slurm_limits import count_gpus, read_time_limits
 from flopsheet.sweeps.slurm_programs import PROGRAMS
+
+_HOW_MANY_HOURS = "How many GPU-hours may this launch use in all?"
 
 
 @dataclass(frozen=True)
 class GuardedCommand:
+    """A command that is ready to start. `note` says how the reservation was matched to the job's limits."""
+
     words: list[str]
     gpu_hours: float
     slurm: SlurmCommand | None = None
     tasks: int = 1
-    note: str = ""  # how the guard made the reservation and the job's limit agree
+    note: str = ""
 
     @property
     def summary(self) -> str:
-        """The program and script, for a history that every member reads. Arguments may hold secrets."""
-        path = self.slurm.script.path if self.slurm else ""
-        return " ".join(PurePath(word).name for word in (self.words[0], path) if word)
+        """The program and script, for the history that every member reads. Arguments may contain secrets."""
+        program = PurePath(self.words[0]).name
+        if self.slurm and self.slurm.script_path:
+            return f"{program} {PurePath(self.slurm.script_path).name}"
+        return program
 
 
-def guarded(words: list[str], tag: str, gpu_hours: float | None = None) -> GuardedCommand:
-    """Return the command to start. `gpu_hours` is the user's figure, which cannot lower what Slurm allows."""
+def prepare_command(words: list[str], tag: str, gpu_hours: float | None = None) -> GuardedCommand:
+    """Return the command to start. The user's `gpu_hours` can raise a Slurm job's reservation, but not lower it."""
     program = PROGRAMS.get(PurePath(words[0]).name)
     if program is None:
         if gpu_hours is None:
-            raise _ask_for_hours("Only sbatch, srun and salloc say how many GPU-hours they may use.")
+            raise ask_gpu_hours(f"Only sbatch, srun and salloc state their GPUs and time. {_HOW_MANY_HOURS}")
         return GuardedCommand(words, gpu_hours)
+
+    slurm = SlurmCommand(program, words[1:])
+    job = script.add_task_runs(sbatch.read_job(slurm.components, slurm.script, program), slurm.script)
+    tasks = job.axes[sbatch.TASK_AXIS] or 1
     try:
-        return _guarded_job(words[0], SlurmCommand.read(program, words[1:]), tag, gpu_hours)
-    except Unclear as unclear:
-        raise InputError(str(unclear)) from None
-
-
-def _guarded_job(executable: str, command: SlurmCommand, tag: str, given: float | None) -> GuardedCommand:
-    text = command.script.text
-    job = script.within(sbatch.job_of(command.parts, text, command.program), text)
-    tasks = job.axes["array task"] or 1
-    counts = [count_gpus(part) for part in command.parts]
-    gpus = [tasks * count.gpus for count in counts]
-    gpu_doubt = next((count.doubt for count in counts if count.doubt), "")
-    minutes = list(sbatch.limits_in_minutes(command.parts))
-    is_unlimited = any(count and not limit for count, limit in zip(gpus, minutes, strict=True))
-    if is_unlimited and command.has("time"):
-        raise InputError("The job has GPUs with no time limit. Give each of its parts a --time above zero.")
-    if is_unlimited and gpu_doubt:
+        task_gpus, gpu_question = count_gpus(slurm.components)
+        minutes = read_time_limits(slurm.components)
+    except Question as unreadable:
+        # --gpu-hours cannot answer this, since it might be less than Slurm allows.
+        raise InputError(str(unreadable)) from None
+    is_unlimited = any(gpus and not limit for gpus, limit in zip(task_gpus, minutes, strict=True))
+    if is_unlimited and slurm.has_option("time"):
         raise InputError(
-            f"{gpu_doubt} The job also has no time limit, so nothing bounds it. Give it a --time."
+            "The job has GPUs with no time limit. Give each of its components a --time above zero."
         )
-    doubt = job.question or job.unknown_hours
-    if doubt and given is None:
-        raise _ask_for_hours(doubt)
-
-    added, note = [], ""
-    if is_unlimited and given:
-        limit = max(math.floor(round(60 * given / sum(gpus), 6)), 1)
-        minutes, added = [limit] * len(gpus), [f"--time={limit}"]
-        note = (
-            f"The job sets no time limit, so it gets --time={limit} (minutes), which the reservation covers."
+    if is_unlimited and gpu_question:
+        raise InputError(
+            f"{gpu_question} The job also has no time limit, so nothing bounds it. Give it a --time."
         )
-    allowed = sum(count * limit for count, limit in zip(gpus, minutes, strict=True)) / 60
-    if given and allowed > given and not math.isclose(allowed, given):
-        allows = f"Slurm allows the job {HOURS.show(allowed)}, and --gpu-hours cannot lower that."
-        note = " ".join(filter(None, (allows, gpu_doubt, note)))
-    words = [executable, *command.arguments_with(tag, added)]
-    return GuardedCommand(words, max(allowed, given or 0), command, tasks, note)
+    question = job.runs_question or job.hours_question
+    if question and gpu_hours is None:
+        raise ask_gpu_hours(f"{question} {_HOW_MANY_HOURS}")
 
-
-def _ask_for_hours(doubt: str) -> Question:
-    return Question(f"{doubt} How many GPU-hours may this launch use in all?", "gpu_hours", example="64")
+    extra_options, notes = [], []
+    if is_unlimited and gpu_hours:
+        limit = max(math.floor(round(60 * gpu_hours / (tasks * sum(task_gpus)), 6)), 1)
+        minutes = [limit] * len(minutes)
+        extra_options.append(f"--time={limit}")
+        notes.append(
+            f"The job sets no time limit, so it gets --time={limit} (minutes) to match the reservation."
+        )
+    allowed_hours = tasks * sum(gpus * limit for gpus, limit in zip(task_gpus, minutes, strict=True)) / 60
+    if gpu_hours and allowed_hours > gpu_hours and not math.isclose(allowed_hours, gpu_hours):
+        notes.append(f"Slurm allows the job {HOURS.show(allowed_hours)}, and --gpu-hours cannot lower that.")
+        if gpu_question:
+            notes.append(str(gpu_question))
+    tagged_words = [words[0], *slurm.build_arguments(tag, extra_options)]
+    return GuardedCommand(tagged_words, max(allowed_hours, gpu_hours or 0), slurm, tasks, " ".join(notes))

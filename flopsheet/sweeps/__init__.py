@@ -1,4 +1,4 @@
-"""Sweep files, recognised by content: W&B YAML, Hydra configs, shell scripts and sbatch arrays."""
+"""Readers of sweep files: W&B YAML, Hydra configs, shell scripts and sbatch arrays."""
 
 import re
 from typing import Any
@@ -12,49 +12,55 @@ from flopsheet.sweeps.yaml_text import read_yaml
 
 MAX_SWEEP_BYTES = 1_000_000
 
-_YAML_KEY = re.compile(
-    r"""^[ \t]*["']?(method|parameters|hydra|defaults)["']?[ \t]*:""", re.MULTILINE | re.IGNORECASE
+_LOOKS_LIKE_YAML = re.compile(
+    r"""\A\s*\{|^[ \t]*["']?(method|parameters|hydra|defaults)["']?[ \t]*:""", re.MULTILINE | re.IGNORECASE
 )
-_LAUNCH = re.compile(
+_LOOKS_LIKE_SHELL = re.compile(
     r"\A#!|python|sbatch|wandb agent|\bdo\s|\.py\b|(?<!\S)(-m|--multirun)(?!\S)|hydra\.mode="
 )
-# Its first directive comes after a heredoc has begun, so it is one of the job that it writes.
-_SUBMITS_A_TEMPLATE = re.compile(r"(?:(?![ \t]*#SBATCH).*\n)*?[^#\n]*<<")
+_SBATCH_LINE = re.compile(r"^[ \t]*#SBATCH(?![\w,.])", re.MULTILINE)
+# If a heredoc starts before the first #SBATCH line, the directives belong to a job that the script submits.
+_HEREDOC_FIRST = re.compile(r"(?:(?![ \t]*#SBATCH).*\n)*?[^#\n]*<<")
 
 
 def read_sweeps(content: bytes | str, name: str) -> list[FoundSweep]:
-    """One sweep, or one for each multirun of a script. What cannot be counted is asked by `as_sweep`."""
+    """Return the sweeps in a file, whose format is detected from its content.
+
+    A script gives one sweep for each multirun. Questions are kept in the result, and `as_sweep` raises them.
+    """
     text = decode(content, name, MAX_SWEEP_BYTES).replace("\u00a0", " ")
     try:
-        found = _read(text, _document(text, name), name)
+        sweeps = _read_format(text, _load_config(text, name), name)
     except Question as question:
-        return [FoundSweep("Sweep", {}, unbounded=str(question))]
-    if not found:
+        return [FoundSweep("Sweep", {}, runs_question=question)]
+    if not sweeps:
         raise InputError(
-            f"{name} is not a sweep that Flopsheet knows. It reads W&B sweep YAML (method and parameters), "
+            f"{name} is not a sweep file. Flopsheet reads W&B sweep YAML (method and parameters), "
             "Hydra multiruns (hydra.sweeper.params, or a command with -m) and sbatch scripts (#SBATCH)."
         )
-    return found
+    return sweeps
 
 
-def _document(text: str, name: str) -> Any:
-    if sbatch.is_script(text) or text.startswith("#!"):
+def _load_config(text: str, name: str) -> Any:
+    """Return the text as JSON or YAML data, or None if it is a script."""
+    if _SBATCH_LINE.search(text) or text.startswith("#!") or not _LOOKS_LIKE_YAML.search(text):
         return None
     if re.match(r'\s*\{\s*"', text):
         return read_json(text, name, MAX_SWEEP_BYTES)
-    return read_yaml(text, name) if _YAML_KEY.search(text) or text.lstrip().startswith("{") else None
+    return read_yaml(text, name)
 
 
-def _read(text: str, document: Any, name: str) -> list[FoundSweep]:
+def _read_format(text: str, config: Any, name: str) -> list[FoundSweep]:
+    """Call the reader for the file's format, and put the file's name in its errors."""
     try:
-        if isinstance(document, dict):
-            keys = {str(key).lower(): value for key, value in document.items()}
-            if "hydra" in keys or ("defaults" in keys and "parameters" not in keys):
-                return [hydra.from_config(document | keys)]
-            return [wandb.read(keys)]
-        if sbatch.is_script(text) and not _SUBMITS_A_TEMPLATE.match(text):
-            return [script.within(sbatch.read(text), text)]
-        return script.read(text) if _LAUNCH.search(text) else []
+        if isinstance(config, dict):
+            lowercased = {str(key).lower(): value for key, value in config.items()}
+            if "hydra" in lowercased or ("defaults" in lowercased and "parameters" not in lowercased):
+                return [hydra.read_config(config | lowercased)]
+            return [wandb.read_config(lowercased)]
+        if _SBATCH_LINE.search(text) and not _HEREDOC_FIRST.match(text):
+            return [script.add_task_runs(sbatch.read_directives(text), text)]
+        return script.read_script(text) if _LOOKS_LIKE_SHELL.search(text) else []
     except Question:
         raise
     except InputError as error:

@@ -1,9 +1,8 @@
-"""What a sweep file says, and what it cannot."""
+"""A sweep as read from a file, with the questions that the file leaves open."""
 
 import math
 import re
 import textwrap
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,108 +11,123 @@ from costcore.planning.sweep import MAX_AXES, Sweep
 from flopsheet.advice.cuts import Halving
 from flopsheet.files.questions import Question
 
-_MAX_NOTE = 1000
+_MAX_NOTE_CHARS = 1000
 
 
 @dataclass(frozen=True)
 class FoundSweep:
+    """What a file says about one sweep.
+
+    Attributes:
+        axes: The number of values on each axis. None if the axis is continuous or the file does not say.
+        runs: A run count that replaces the grid size, such as `run_cap` or `n_trials`.
+        is_capped_grid: Whether `runs` only stops a grid early.
+        runs_per_task: How many runs share the time limit of one Slurm array task.
+        runs_question: Why the file does not give the run count.
+        hours_question: Why an sbatch script does not give a run's GPU-hours.
+        task_question: Why an sbatch script does not give `runs_per_task`.
+    """
+
     name: str
-    axes: dict[str, int | None]  # None where the file cannot tell, or the axis is continuous
-    runs: int | None = None  # a count that replaces the grid's
-    is_capped_grid: bool = False  # `runs` only stops a grid early, so without it the whole grid runs
-    unbounded: str = ""  # why even known axes do not give the count
+    axes: dict[str, int | None]
+    runs: int | None = None
+    is_capped_grid: bool = False
     gpus_per_run: int | None = None
     time_limit_hours: float | None = None
     max_parallel: int | None = None
+    runs_per_task: int = 1
     halving: Halving | None = None
     notes: list[str] = field(default_factory=list)
-    # Why an sbatch script does not give a run's GPU-hours. It is a Question for `gpu_hours`, unless they are given.
-    unknown_hours: str = ""
-    # The runs that share one array task's time limit, and why its script may launch another number.
-    runs_per_task: int = 1
-    unknown_runs_per_task: str = ""
+    runs_question: Question | None = None
+    hours_question: Question | None = None
+    task_question: Question | None = None
 
     def __post_init__(self) -> None:
         check_axis_count(sum(count != 1 for count in self.axes.values()))
 
     @property
     def grid_size(self) -> int | None:
-        counts = [count for count in self.axes.values() if count is not None]
-        return math.prod(counts) if len(counts) == len(self.axes) else None
-
-    @property
-    def question(self) -> str | None:
-        """Why the user must give the run count, if they must."""
-        if self.runs is not None:
+        """The product of the axes, or None if one of them is unknown."""
+        if None in self.axes.values():
             return None
-        unknown = next((name for name, count in self.axes.items() if count is None), None)
-        return self.unbounded or (
-            unknown and f"The file does not say how many values {quoted(unknown)} takes."
-        )
+        return math.prod(filter(None, self.axes.values()))
 
     @property
     def ceiling_gpu_hours(self) -> float | None:
-        return (
-            self.gpus_per_run * self.time_limit_hours if self.gpus_per_run and self.time_limit_hours else None
-        )
+        """The GPU-hours of one Slurm task that runs to its time limit, if the file gives them."""
+        if self.gpus_per_run and self.time_limit_hours:
+            return self.gpus_per_run * self.time_limit_hours
+        return None
 
-    def as_sweep(self, **given: Any) -> Sweep:
-        """`given` holds Sweep fields from the user, which outrank the file. Raises what is still a Question."""
-        ceiling = None if "gpu_hours" in given or self.unknown_hours else self.ceiling_gpu_hours
-        # A ceiling holds however many runs share a task.
-        doubt = self.question or ("" if ceiling else self.unknown_runs_per_task)
-        if doubt and "runs" not in given:
-            raise ask_runs(f"{doubt} How many runs will it launch in all?")
-        if self.unknown_hours and "gpu_hours" not in given:
-            raise Question(
-                f"{self.unknown_hours} How many GPU-hours does one run take?", "gpu_hours", example="8"
-            )
+    def find_count_question(self) -> Question | None:
+        """Return why the user must give the run count, or None if the file gives it."""
+        if self.runs_question or self.runs:
+            return self.runs_question
+        for name, count in self.axes.items():
+            if count is None:
+                return ask_runs(f"The file does not say how many values {quoted(name)} takes.")
+        return None
+
+    def as_sweep(self, **user_fields: Any) -> Sweep:
+        """Return the Sweep, with the user's fields in place of the file's. Raise a Question that they leave open."""
+        fields: dict[str, Any] = {"name": self.name[:60], "runs": self.runs}
         notes = list(self.notes)
-        if ceiling:
-            notes.insert(0, "This cost is a ceiling: it takes every task to run to its time limit.")
-        if ceiling and self.unknown_runs_per_task:
-            notes.append("Each task is shown as one run, though it may launch several.")
-        fields = {
-            "name": self.name[:60],
-            "runs": self.runs,
-            "gpu_hours": ceiling and ceiling / self.runs_per_task,
-        }
-        axes = [
+        question = self.find_count_question()
+        if self.ceiling_gpu_hours and not self.hours_question and "gpu_hours" not in user_fields:
+            fields["gpu_hours"] = self.ceiling_gpu_hours / self.runs_per_task
+            notes.insert(0, "This cost is a ceiling: it assumes that every task runs to its time limit.")
+            # The ceiling is the same however many runs share a task.
+            if self.task_question:
+                notes.append("Each task is shown as one run, though it may launch several.")
+        else:
+            question = question or self.task_question
+        if question and "runs" not in user_fields:
+            raise ask_runs(f"{question} How many runs will it launch in all?")
+        if self.hours_question and "gpu_hours" not in user_fields:
+            raise ask_gpu_hours(f"{self.hours_question} How many GPU-hours does one run take?")
+        fields["axes"] = [
             {"name": name[-120:], "count": count} for name, count in self.axes.items() if count and count > 1
         ]
-        note = textwrap.shorten(" ".join(notes), _MAX_NOTE, placeholder=" …")
-        return Sweep.build(**{**fields, "axes": axes, "note": note, **given})
+        fields["note"] = textwrap.shorten(" ".join(notes), _MAX_NOTE_CHARS, placeholder=" …")
+        return Sweep.build(**fields | user_fields)
 
 
-def as_sweeps(found: list[FoundSweep], **given: Any) -> list[Sweep]:
-    """A count from the user is the whole file's, however many commands it holds."""
-    if "runs" in given and len(found) > 1:
-        found = [FoundSweep("Script", {})]
-    return [each.as_sweep(**given) for each in found]
+def as_sweeps(sweeps: list[FoundSweep], **user_fields: Any) -> list[Sweep]:
+    """Return a file's Sweeps. A run count from the user is for the whole file, so it gives one Sweep."""
+    if "runs" in user_fields and len(sweeps) > 1:
+        sweeps = [FoundSweep("Script", {})]
+    return [sweep.as_sweep(**user_fields) for sweep in sweeps]
 
 
-def ask_runs(doubt: str) -> Question:
-    """For whatever a reader cannot count."""
-    return Question(doubt, "runs", example="50")
+def ask_runs(message: str) -> Question:
+    """Return a Question that a run count answers."""
+    return Question(message, "runs", example="50")
 
 
-def line_at(match: re.Match[str]) -> int:
+def ask_gpu_hours(message: str) -> Question:
+    """Return a Question that a number of GPU-hours answers."""
+    return Question(message, "gpu_hours", example="8")
+
+
+def line_number(match: re.Match[str]) -> int:
+    """Return the line on which a match starts, counting from 1."""
     return match.string.count("\n", 0, match.start()) + 1
 
 
 def check_axis_count(count: int) -> None:
+    """Raise InputError if a sweep has too many axes."""
     if count > MAX_AXES:
         raise InputError(f"The sweep has {count:,} axes, and the limit is {MAX_AXES}.")
 
 
-def whole_number(value: Any, what: str) -> int:
-    """A count of at least 1, written as a number or as digits."""
-    if isinstance(value, str) and value.isascii() and value.isdigit() and len(value) < 16:
-        value = int(value)
-    if type(value) in (int, float) and 1 <= value <= 1e15 and value % 1 == 0:
-        return int(value)
-    raise InputError(f"{what} must be a whole number above 0, not {quoted(value)}.")
+def read_count(value: Any, setting: str) -> int:
+    """Return a setting's value as a whole number of at least 1. It may be written as a number or as text."""
+    digits = re.fullmatch(r"0*([1-9][0-9]{0,14})(\.0)?", str(value))
+    if not digits:
+        raise InputError(f"{setting} must be a whole number above 0, not {quoted(value)}.")
+    return int(digits[1])
 
 
-def first_text(values: Iterable[Any], fallback: str) -> str:
-    return next((value.strip() for value in values if isinstance(value, str) and value.strip()), fallback)
+def first_text(*values: Any) -> str:
+    """Return the first value that is a non-blank string, or an empty string."""
+    return next((value.strip() for value in values if isinstance(value, str) and value.strip()), "")

@@ -1,4 +1,4 @@
-"""How many runs the value of a Hydra override stands for, by Hydra's own grammar."""
+"""The number of values in a Hydra override, counted with Hydra's own parser."""
 
 import math
 from collections.abc import Iterable
@@ -9,47 +9,54 @@ from costcore.base.errors import InputError
 from flopsheet.sweeps.found import ask_runs
 
 MAX_CHARS = 10_000
-_STEPPED_UP_TO = 2000
+_MAX_RANGE_STEPS = 2000
 
 
 def may_sweep(text: str) -> bool:
+    """Return whether a value could be a list or a function such as `range(3)`."""
     return "," in text or "(" in text
 
 
 def check_length(values: Iterable[str]) -> None:
-    """Hydra's parser is slow, so what one file may hand it is limited."""
+    """Raise a Question if the values are too long for Hydra's parser, which is slow."""
     if sum(len(text) for text in set(values) if may_sweep(text)) > MAX_CHARS:
-        raise ask_runs(f"Its lists of values are longer than {MAX_CHARS:,} characters, the limit.")
+        raise ask_runs(f"Its lists of values exceed the limit of {MAX_CHARS:,} characters.")
 
 
-def values_in(text: str, optuna: bool = False) -> int | None:
-    """None for `glob`, which needs the config folder, and for an Optuna interval."""
-    count = _count(text, optuna) if may_sweep(text) else 1
+def count_values(text: str, is_optuna: bool) -> int | None:
+    """Return how many values the text stands for, or None for a `glob` or an Optuna interval."""
+    if not may_sweep(text):
+        return 1
+    count = _parse_and_count(text, is_optuna)
     if isinstance(count, str):
         raise InputError(count)
     return count
 
 
-@lru_cache(maxsize=1024)  # a shell loop repeats its overrides
-def _count(text: str, optuna: bool) -> int | str | None:
-    """Text says what is wrong, since an exception would not be cached."""
+@lru_cache(maxsize=1024)  # A shell loop repeats its overrides.
+def _parse_and_count(text: str, is_optuna: bool) -> int | str | None:
+    """Return the count or an error message. An exception would not be cached."""
     from hydra.core.override_parser.overrides_parser import OverridesParser
     from hydra.core.override_parser.types import ChoiceSweep, IntervalSweep, RangeSweep
     from hydra.errors import HydraException
 
     try:
-        override = OverridesParser.create().parse_override(f"x={text}")
-        sweep = override.value() if override.is_sweep_override() else ChoiceSweep(list=[text])
-        if isinstance(sweep, RangeSweep):
-            assert sweep.start is not None
-            assert sweep.stop is not None
-            span = (sweep.stop - sweep.start) / sweep.step
-            size = max(math.floor(span) if optuna else math.ceil(span), 0)
-            # Hydra steps through a range in decimals made from floats, and their error decides the last point.
-            stepped = islice(sweep.range(), _STEPPED_UP_TO + 1)
-            return size if optuna or size >= _STEPPED_UP_TO else sum(1 for _ in stepped)
+        sweep = OverridesParser.create().parse_override(f"x={text}")
+        if not sweep.is_sweep_override():
+            return 1
+        match sweep.value():
+            case ChoiceSweep(list=choices):
+                return len(choices)
+            case IntervalSweep() if not is_optuna:
+                return "is an interval, which needs a sweeper such as Optuna"
+            case RangeSweep(start=int() | float() as start, stop=int() | float() as stop) as points:
+                steps = max((stop - start) / points.step, 0)
+                if is_optuna:
+                    return math.floor(steps)
+                if steps > _MAX_RANGE_STEPS:
+                    return math.ceil(steps)
+                # Rounding error in Hydra's own stepping decides whether the last point is included.
+                return len(list(islice(points.range(), _MAX_RANGE_STEPS + 1)))
     except (HydraException, ArithmeticError, ValueError, RecursionError):
-        return "is not in Hydra's grammar"
-    if isinstance(sweep, IntervalSweep) and not optuna:
-        return "is an interval, which needs a sweeper such as Optuna"
-    return len(sweep.list) if isinstance(sweep, ChoiceSweep) else None
+        return "is not valid in Hydra's grammar"
+    return None

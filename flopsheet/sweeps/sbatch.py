@@ -1,140 +1,124 @@
-"""The #SBATCH directives of a script: array size, GPUs for each task, and the time limit."""
+"""A Slurm job as a sweep: its array tasks, each task's GPUs, and its time limit."""
 
 import difflib
 import re
 import textwrap
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from costcore.base import display
 from costcore.base.errors import InputError
-from flopsheet.files.durations import time_limit_minutes
-from flopsheet.sweeps.found import FoundSweep, line_at
-from flopsheet.sweeps.slurm_limits import count_gpus
-from flopsheet.sweeps.slurm_options import Options, SbatchOption, Unclear, components
+from flopsheet.files.questions import Question
+from flopsheet.sweeps.found import FoundSweep, ask_gpu_hours, ask_runs, line_number
+from flopsheet.sweeps.slurm_limits import NOT_A_COUNT, PLACEHOLDER, count_gpus, read_time_limits
+from flopsheet.sweeps.slurm_options import Options, SlurmOption, parse_directives
 from flopsheet.sweeps.slurm_programs import SBATCH, Program
 
-_MAX_INDEX = 4_000_000  # Slurm's own limit
-_TASKS = re.compile(r"(\d{1,9})(?:-(\d{1,9})(?::(\d{1,9}))?)?(?:%(\d{0,9}))?", re.ASCII)
-_PLACEHOLDER = re.compile(r"[$`{<]")
-_COUNTED = ("array", "gpus", "gres", "nodes", "ntasks", "time", "exclusive")
+TASK_AXIS = "array task"
+
+_MAX_ARRAY_INDEX = 4_000_000  # Slurm's own limit
+_ARRAY_RANGE = re.compile(r"(\d{1,9})(?:-(\d{1,9})(?::(\d{1,9}))?)?(?:%(\d{0,9}))?", re.ASCII)
+_COUNTED_OPTIONS = ("array", "gpus", "gres", "nodes", "ntasks", "time", "exclusive")
 
 
-def is_script(text: str) -> bool:
-    return bool(re.search(r"^[ \t]*#SBATCH(?![\w,.])", text, re.MULTILINE))
-
-
-def read(text: str) -> FoundSweep:
-    """Return the job that a script's directives describe, with notes on how they were read."""
-    # A script that is indented throughout was pasted from a page.
-    parts, ignored = components(textwrap.dedent(text))
-    if ignored and not any(parts):
+def read_directives(script: str) -> FoundSweep:
+    """Return the job that a script's #SBATCH lines describe, with notes on how they were read."""
+    # A script that is indented throughout was pasted from a web page.
+    components, ignored_lines = parse_directives(textwrap.dedent(script))
+    if ignored_lines and not any(components):
         raise InputError(
-            f"Slurm ignores its #SBATCH lines, from line {ignored[0]} on: they are indented, or come after "
-            "the first command."
+            f"Slurm ignores its #SBATCH lines, starting at line {ignored_lines[0]}: they are indented, or come "
+            "after the first command."
         )
-    found = job_of(parts, text, SBATCH)
-    return replace(found, notes=list(_notes(found, parts, ignored)))
-
-
-def job_of(parts: list[Options], text: str, program: Program) -> FoundSweep:
-    """Return the tasks, GPUs and time limit of a job that has these options and this script."""
-    array = next((part["array"] for part in parts if "array" in part), None)
-    if array and len(parts) > 1:
-        raise InputError(f"{array} is in a heterogeneous job, so sbatch would refuse it.")
-    name = parts[0]["job-name"].value.strip() if "job-name" in parts[0] else ""
-    doubt = next(_doubts(text, parts[0], _foreign(parts, program)), "")
-    found = FoundSweep(name or "sbatch array", {"array task": 1}, unbounded="" if array else doubt)
-    try:
-        tasks, throttle = _array(array) if array else (1, None)
-        found = replace(found, axes={"array task": tasks}, max_parallel=throttle)
-    except Unclear as unclear:
-        found = replace(found, axes={"array task": None}, unbounded=str(unclear))
-    return _with_ceiling(found, parts, doubt)
-
-
-def _foreign(parts: list[Options], program: Program) -> list[SbatchOption]:
-    return [option for part in parts for option in part.values() if option.name not in program.needs_value]
-
-
-def _doubts(text: str, options: Options, foreign: list[SbatchOption]) -> Iterator[str]:
-    """Lines that may change any of the counts."""
-    if (other := re.search(r"^#(PBS|BSUB)\s", text, re.MULTILINE)) and "ignore-pbs" not in options:
-        yield f"sbatch also obeys #{other[1]} directives, as on line {line_at(other)}, which Flopsheet does not read."
-    for option in foreign:
-        words = re.split("[-_]", option.name.lower())
-        if any(difflib.get_close_matches(word, _COUNTED, cutoff=0.7) for word in words):
-            yield f"{option} is not one of Slurm's own options, and may change what the job holds."
-
-
-def _array(option: SbatchOption) -> tuple[int, int | None]:
-    """The number of tasks, and how many may run at once."""
-    if _PLACEHOLDER.search(option.value):
-        raise Unclear.value_of(option)
-    used, throttle = np.zeros(_MAX_INDEX + 1, dtype=bool), None
-    for part in filter(None, re.sub(r"[][]", "", option.value).split(",")):
-        match = _TASKS.fullmatch(part.strip())
-        first, last, step = (
-            (int(match[1]), int(match[2] or match[1]), int(match[3] or 1)) if match else (1, 0, 0)
+    job = read_job(components, script, SBATCH)
+    notes = []
+    if job.gpus_per_run:
+        gpus = display.plural(job.gpus_per_run, "GPU")
+        if any(re.search("[-,]", options["nodes"].value) for options in components if "nodes" in options):
+            gpus = "up to " + gpus
+        notes.append(f"Each task uses {gpus}.")
+    if job.time_limit_hours:
+        notes.append(f"Its time limit is {display.duration(job.time_limit_hours)}.")
+    if job.max_parallel:
+        notes.append(f"%{job.max_parallel} limits how many tasks run at once, not the cost.")
+    if ignored_lines:
+        notes.append(
+            f"Slurm ignores {display.plural(len(ignored_lines), '#SBATCH line')} (indented, or after the first "
+            f"command), starting at line {ignored_lines[0]}."
         )
-        if not match or last < first or step == 0 or last > _MAX_INDEX:
-            raise InputError(
-                f"{option} needs N, A-B or A-B:STEP, with A ≤ B ≤ {_MAX_INDEX:,} and a step above 0."
-            )
-        used[first : last + 1 : step] = True
-        throttle = throttle or int(match[4] or 0) or None
-    if not used.any():
-        raise InputError(f"{option} lists no task.")
-    return int(np.count_nonzero(used)), throttle
+    unknown = _list_unknown_options(components, SBATCH)
+    if unknown and not job.hours_question:
+        notes.append(f"{unknown[0]} is assumed to be a plugin's option that changes no count.")
+    return replace(job, notes=notes)
 
 
-def _with_ceiling(found: FoundSweep, parts: list[Options], doubt: str) -> FoundSweep:
+def read_job(components: list[Options], script: str, program: Program) -> FoundSweep:
+    """Return the tasks, GPUs and time limit of a job with these options and this script."""
+    name = ""
+    if "job-name" in components[0]:
+        name = components[0]["job-name"].value.strip()
+    question = _find_unread_option(components, script, program)
+    job = FoundSweep(name or "sbatch array", {TASK_AXIS: 1}, runs_question=question)
+    for array in filter(None, (options.get("array") for options in components)):
+        if len(components) > 1:
+            raise InputError(f"{array} is in a heterogeneous job, so sbatch would reject it.")
+        job = _add_array(job, array)
     try:
-        limits = list(limits_in_minutes(parts))
-        if all(limits):
-            found = replace(found, time_limit_hours=max(limits) / 60)
-        counts = [count_gpus(part) for part in parts]
-    except Unclear as unclear:
-        return replace(found, unknown_hours=str(unclear))
-    if doubt := doubt or next((count.doubt for count in counts if count.doubt), ""):
-        return replace(found, unknown_hours=doubt)
-    gpus = [count.gpus for count in counts]
+        minutes = read_time_limits(components)
+        if all(minutes):
+            job = replace(job, time_limit_hours=max(minutes) / 60)
+        gpus, gpu_question = count_gpus(components)
+    except Question as unreadable:
+        return replace(job, hours_question=unreadable)
+    if question or gpu_question:
+        return replace(job, hours_question=question or gpu_question)
     if not any(gpus):
-        return replace(found, unknown_hours="The job does not say how many GPUs a task holds.")
-    found = replace(found, gpus_per_run=sum(gpus))
-    if not all(limits):
-        return replace(found, unknown_hours="The job sets no time limit.")
-    # The parts of a heterogeneous job may each have their own limit.
-    return replace(found, time_limit_hours=float(np.average(limits, weights=gpus)) / 60)
+        return replace(job, hours_question=ask_gpu_hours("The job does not say how many GPUs a task uses."))
+    job = replace(job, gpus_per_run=sum(gpus))
+    if not all(minutes):
+        return replace(job, hours_question=ask_gpu_hours("The job sets no time limit."))
+    # The components of a heterogeneous job can have different limits.
+    return replace(job, time_limit_hours=float(np.average(minutes, weights=gpus)) / 60)
 
 
-def limits_in_minutes(parts: list[Options]) -> Iterator[int]:
-    """Yield each part's time limit, or zero for none. A part with no limit of its own keeps the one before it."""
-    minutes = 0
-    for option in (part.get("time") for part in parts):
-        if option and _PLACEHOLDER.search(option.value):
-            raise Unclear.value_of(option)
-        try:
-            minutes = time_limit_minutes(option.value) or 0 if option else minutes
-        except ValueError as error:
-            raise InputError(f"{option} {error}.") from None
-        yield minutes
+def _list_unknown_options(components: list[Options], program: Program) -> list[SlurmOption]:
+    return [options[name] for options in components for name in options if name not in program.needs_value]
 
 
-def _notes(found: FoundSweep, parts: list[Options], ignored: list[int]) -> Iterator[str]:
-    if found.gpus_per_run:
-        ranged = any(re.search("[-,]", part["nodes"].value) for part in parts if "nodes" in part)
-        yield f"Each task holds {'up to ' if ranged else ''}{display.plural(found.gpus_per_run, 'GPU')}."
-    if found.time_limit_hours:
-        yield f"Its time limit is {display.duration(found.time_limit_hours)}."
-    if found.max_parallel:
-        yield f"%{found.max_parallel} limits how many run at once, not the cost."
-    if ignored:
-        yield (
-            f"Slurm ignores {display.plural(len(ignored), '#SBATCH line')}, indented or after the first "
-            f"command, from line {ignored[0]}."
+def _find_unread_option(components: list[Options], script: str, program: Program) -> Question | None:
+    """Return a Question about a PBS or LSF directive, or a likely typo, since either may change any count."""
+    foreign = re.search(r"^#(PBS|BSUB)\s", script, re.MULTILINE)
+    if foreign and "ignore-pbs" not in components[0]:
+        return ask_runs(
+            f"sbatch obeys the #{foreign[1]} directive on line {line_number(foreign)}, which Flopsheet does not read."
         )
-    if (foreign := _foreign(parts, SBATCH)) and not found.unknown_hours:
-        yield f"{foreign[0]} is taken for a plugin's option, which changes no count."
+    for option in _list_unknown_options(components, program):
+        words = re.split("[-_]", option.name.lower())
+        if any(difflib.get_close_matches(word, _COUNTED_OPTIONS, cutoff=0.7) for word in words):
+            return ask_runs(f"{option} is not one of Slurm's own options, and may change the job's size.")
+    return None
+
+
+def _add_array(job: FoundSweep, array: SlurmOption) -> FoundSweep:
+    """Return the job with the number of tasks in its --array, and how many may run at once."""
+    if PLACEHOLDER.search(array.value):
+        return replace(job, axes={TASK_AXIS: None}, runs_question=ask_runs(f"{array} {NOT_A_COUNT}"))
+    malformed = InputError(
+        f"{array} needs N, A-B or A-B:STEP, with A ≤ B ≤ {_MAX_ARRAY_INDEX:,} and a step above 0."
+    )
+    is_listed = np.zeros(_MAX_ARRAY_INDEX + 1, dtype=bool)
+    max_parallel = None
+    for part in filter(None, re.sub(r"[][]", "", array.value).split(",")):
+        match = _ARRAY_RANGE.fullmatch(part.strip())
+        if not match:
+            raise malformed
+        first, last, step = int(match[1]), int(match[2] or match[1]), int(match[3] or 1)
+        if not (step and first <= last <= _MAX_ARRAY_INDEX):
+            raise malformed
+        is_listed[first : last + 1 : step] = True
+        max_parallel = max_parallel or int(match[4] or 0) or None
+    tasks = int(np.count_nonzero(is_listed))
+    if not tasks:
+        raise malformed
+    return replace(job, axes={TASK_AXIS: tasks}, max_parallel=max_parallel, runs_question=None)

@@ -1,4 +1,4 @@
-"""A script's launches, added up: on their own, or within each task of an sbatch job."""
+"""The runs that a shell script launches, on its own or in each task of an sbatch job."""
 
 import re
 from collections import Counter
@@ -7,149 +7,170 @@ from dataclasses import replace
 from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from costcore.planning.sweep import MAX_SWEEPS
-from flopsheet.sweeps import hydra, shell
-from flopsheet.sweeps.found import FoundSweep, ask_runs, line_at
-from flopsheet.sweeps.hydra_values import check_length, may_sweep, values_in
-from flopsheet.sweeps.launches import OVERRIDE, Command
-from flopsheet.sweeps.shell_words import UNKNOWN, first_unknown
+from flopsheet.sweeps import hydra
+from flopsheet.sweeps.found import FoundSweep, ask_gpu_hours, ask_runs, line_number
+from flopsheet.sweeps.hydra_values import check_length, count_values
+from flopsheet.sweeps.launches import OVERRIDE, Launch
+from flopsheet.sweeps.shell import list_launches
+from flopsheet.sweeps.shell_words import UNKNOWN, show_word
 
-# What the words of a program's name say that it does.
-_TRAINS = re.compile(r"train|tun(e|ing)|(?<![a-z])(sft|dpo|grpo|ppo)(?![a-z])")
-_CHORES = {
-    *("prep", "prepare", "preprocess", "download", "downloader", "convert", "setup", "check"),
-    *("plot", "plots", "aggregate", "report", "upload", "clean", "cleanup"),
-}
-_EVALUATIONS = {"eval", "evaluate", "evaluation"}
-_FOREIGN_ARRAY = re.compile(r"^#(PBS\b.* -[Jt]|\$.* -t|BSUB\b.* -J ?[^\s[]*\[)", re.MULTILINE)
-_SBATCH = re.compile(r"^[^#\n]*\bsbatch ", re.MULTILINE)
-_REQUEUE = re.compile(r"^[^#\n]*\bscontrol +requeue", re.MULTILINE)
+# What a program's file name says about it.
+_TRAINING = re.compile(r"train|tun(e|ing)|(?<![a-z])(sft|dpo|grpo|ppo)(?![a-z])")
+_UTILITY = re.compile(
+    r"(?<![a-z])(prep|prepare|preprocess|download(er)?|convert|setup|check|plots?|aggregate|report|upload"
+    r"|clean(up)?)(?![a-z])"
+)
+_EVALUATION = re.compile(r"(?<![a-z])eval(uate|uation)?(?![a-z])")
 
-
-def read(text: str) -> list[FoundSweep]:
-    """One sweep for each multirun, and one for the single launches. One plain command is no sweep."""
-    if array := _FOREIGN_ARRAY.search(text):
-        raise ask_runs(f"Line {line_at(array)} makes a job array for a scheduler other than Slurm.")
-    commands, defaulted = shell.follow(text)
-    found = _sweeps(commands, defaulted, in_job=False)
-    return found if sum(each.runs for each in commands) > 1 or any(each.multirun for each in commands) else []
+_OTHER_SCHEDULERS_ARRAY = re.compile(r"^#(PBS\b.* -[Jt]|\$.* -t|BSUB\b.* -J ?[^\s[]*\[)", re.MULTILINE)
+_SBATCH_CALL = re.compile(r"^[^#\n]*\bsbatch ", re.MULTILINE)
+_REQUEUE_CALL = re.compile(r"^[^#\n]*\bscontrol +requeue", re.MULTILINE)
+_SUBMITS_MORE = "Line {} submits more jobs, which the time limit does not cover."
 
 
-def within(job: FoundSweep, text: str) -> FoundSweep:
-    """The job's tasks, times the runs that each of them launches."""
-    if requeue := _REQUEUE.search(text):
-        reason = f"Line {line_at(requeue)} requeues the job, which then has its time limit again."
-        job = replace(job, unknown_hours=job.unknown_hours or reason)
+def read_script(text: str) -> list[FoundSweep]:
+    """Return one sweep for each multirun and one for the single runs, or none for one plain command."""
+    if array := _OTHER_SCHEDULERS_ARRAY.search(text):
+        raise ask_runs(f"Line {line_number(array)} makes a job array for a scheduler other than Slurm.")
+    launches, notes = list_launches(text)
+    sweeps = _count_launches(launches, notes, in_job=False)
+    if sum(launch.runs for launch in launches) > 1 or any(launch.is_multirun for launch in launches):
+        return sweeps
+    return []
+
+
+def add_task_runs(job: FoundSweep, text: str) -> FoundSweep:
+    """Return the Slurm job with its tasks multiplied by the runs that its script launches."""
+    if requeue := _REQUEUE_CALL.search(text):
+        job = _drop_ceiling(
+            job, f"Line {line_number(requeue)} requeues the job, which restarts its time limit."
+        )
     try:
-        commands, defaulted = shell.follow(text)
-        if more := next((each for each in commands if each.submits_jobs), None):
-            job = replace(job, unknown_hours=job.unknown_hours or _submits_more(more.line))
-        found = _sweeps(commands, defaulted, in_job=True)
+        launches, notes = list_launches(text)
+        for launch in launches:
+            if launch.submits_jobs:
+                job = _drop_ceiling(job, _SUBMITS_MORE.format(launch.line))
+        sweeps = _count_launches(launches, notes, in_job=True)
     except InputError as error:
-        # A script that cannot be followed may still name sbatch.
-        if not job.unknown_hours and (more_jobs := _SBATCH.search(text)):
-            job = replace(job, unknown_hours=_submits_more(line_at(more_jobs)))
-        return replace(job, unknown_runs_per_task=str(error))
-    runs = _total(found) or 1
-    notes = [*job.notes, *dict.fromkeys(note for each in found for note in each.notes)]
-    if runs == 1:
+        # A script that cannot be followed may still call sbatch.
+        if call := _SBATCH_CALL.search(text):
+            job = _drop_ceiling(job, _SUBMITS_MORE.format(line_number(call)))
+        return replace(job, task_question=ask_runs(str(error)))
+    runs = _sum_runs(sweeps)
+    notes = [*job.notes, *dict.fromkeys(note for sweep in sweeps for note in sweep.notes)]
+    if runs <= 1:
         return replace(job, notes=notes)
-    axes = found[0].axes if len(found) == 1 and not found[0].runs else {"run in a task": runs}
+    axes: dict[str, int | None] = {"run in a task": runs}
+    if len(sweeps) == 1 and not sweeps[0].runs:
+        axes = sweeps[0].axes
     notes.append(f"Each task launches {runs:,} runs.")
-    return replace(job, axes={**job.axes, **axes}, runs_per_task=runs, notes=notes)
+    return replace(job, axes=job.axes | axes, runs_per_task=runs, notes=notes)
 
 
-def _submits_more(line: int) -> str:
-    return f"Line {line} submits more jobs, which the time limit does not cover."
+def _drop_ceiling(job: FoundSweep, reason: str) -> FoundSweep:
+    """Return the job with a Question about its GPU-hours, since its time limit does not bound them."""
+    return replace(job, hours_question=job.hours_question or ask_gpu_hours(reason))
 
 
-def _sweeps(commands: list[Command], defaulted: list[str], in_job: bool) -> list[FoundSweep]:
-    counted, notes = _without_chores(commands, in_job)
-    notes += [f"${name} is taken to be unset, so its default holds." for name in defaulted]
-    swept = {each.program for each in counted if each.multirun}
+def _count_launches(launches: list[Launch], notes: list[str], in_job: bool) -> list[FoundSweep]:
+    """Return the launches as sweeps, or raise one Question for all those that cannot be counted."""
+    # If every program is named like a utility, they are the runs.
+    programs = {launch.program for launch in launches if not _is_utility(launch, in_job)}
+    if programs:
+        notes = notes + [
+            f"{quoted(launch.program)}, on line {launch.line}, is not counted as a run."
+            for launch in launches
+            if launch.program not in programs
+        ]
+        launches = [launch for launch in launches if launch.program in programs]
+    hydra_apps = {launch.program for launch in launches if launch.is_multirun}
     check_length(
         word.partition("=")[2]
-        for each in counted
-        if each.multirun or each.program in swept
-        for word in each.overrides
+        for launch in launches
+        if launch.program in hydra_apps
+        for word in launch.arguments
     )
-    trained = {each.program for each in counted if _TRAINS.search(_stem(each.program))}
-    programs = swept | trained or {each.program for each in counted[:1]}
-    found = [
-        hydra.from_command(each) if each.multirun else _single(each, each.program in programs, bool(swept))
-        for each in counted
-    ]
-    doubts = [each.question for each in found if each.question]
-    # An axis of unknown length can still be given by name.
-    if any(each.unbounded for each in found) or (doubts and (in_job or len(found) > MAX_SWEEPS)):
-        rest = _total([each for each in found if not each.question])
-        jobs = sum(each.submits_jobs for each in counted)
-        told = [doubts[0]]
-        if jobs > 1:
-            told.append(f"The script would submit {jobs:,} jobs or more.")
-        if others := len(set(doubts)) - 1:
-            told.append(f"{display.plural(others, 'other line')} cannot be counted either.")
-        if rest:
-            told.append(
-                f"The other lines launch {display.plural(rest, 'run')}{' in each task' if in_job else ''}."
-            )
-        raise ask_runs(" ".join(told))
-    return [replace(each, notes=[*each.notes, *notes]) for each in _gathered(found)]
+    trainers = hydra_apps | {program for program in programs if _TRAINING.search(_file_name(program))}
+
+    sweeps, problems = [], []
+    for launch in launches:
+        try:
+            sweep = _count_launch(launch, trainers or {launches[0].program}, bool(hydra_apps))
+            # Otherwise the user can still give the length of an unknown axis by name.
+            question = sweep.find_count_question()
+            if question and (in_job or len(launches) > MAX_SWEEPS):
+                raise question
+            sweeps.append(sweep)
+        except InputError as error:
+            problems.append(f"Line {launch.line}: {error}")
+    if not problems:
+        notes = list(dict.fromkeys(notes))
+        return [replace(sweep, notes=sweep.notes + notes) for sweep in _merge_repeats(sweeps)]
+
+    message, *others = dict.fromkeys(problems)
+    jobs = sum(launch.submits_jobs for launch in launches)
+    if jobs > 1:
+        message += f" The script would submit {jobs:,} jobs or more."
+    if others:
+        message += f" {display.plural(len(others), 'other line')} cannot be counted either."
+    if _sum_runs(sweeps):
+        message += f" Each pass through the script also launches {display.plural(_sum_runs(sweeps), 'run')}."
+    raise ask_runs(message)
 
 
-def _without_chores(commands: list[Command], in_job: bool) -> tuple[list[Command], list[str]]:
-    def is_chore(command: Command) -> bool:
-        stem = _stem(command.program)
-        if command.multirun or _TRAINS.search(stem) or "_and_" in stem:
-            return False
-        return not set(re.findall("[a-z]+", stem)).isdisjoint(_CHORES | _EVALUATIONS if in_job else _CHORES)
-
-    counted = [each for each in commands if not is_chore(each)] or commands
-    programs = {each.program for each in counted}
-    chores = dict.fromkeys((each.line, each.program) for each in commands if each.program not in programs)
-    notes = [f"{quoted(program)}, on line {line}, is not counted as a run." for line, program in chores]
-    return [each for each in commands if each.program in programs], notes
+def _is_utility(launch: Launch, in_job: bool) -> bool:
+    """Return whether the program is named like `prepare_data.py` or, in an sbatch job, like `eval.py`."""
+    name = _file_name(launch.program)
+    if launch.is_multirun or _TRAINING.search(name) or "_and_" in name:
+        return False
+    return bool(_UTILITY.search(name) or (in_job and _EVALUATION.search(name)))
 
 
-def _stem(program: str) -> str:
+def _file_name(program: str) -> str:
     return program.rpartition("/")[2].lower()
 
 
-def _single(command: Command, is_the_run: bool, is_hydra: bool) -> FoundSweep:
-    doubts = (
-        [] if is_the_run else [f"starts another program, {quoted(command.program)}, which may not be a run"]
-    )
-    for word in command.overrides:
-        if is_hydra and word.startswith(UNKNOWN):
-            doubts.append(f"uses {quoted(first_unknown([word]))}, which may make it a multirun")
-        elif OVERRIDE.fullmatch(word) and _is_sweep(word.partition("=")[2]):
-            doubts.append(f"has {quoted(word)} and no -m, so its config decides whether it sweeps")
-    doubt = command.doubt or (f"Line {command.line} {doubts[0]}." if doubts else "")
-    if command.runs > 1:
-        note = "Each W&B agent is taken to make its whole --count, though a grid may end sooner."
-        return FoundSweep("W&B agents", {"run of an agent": command.runs}, unbounded=doubt, notes=[note])
-    return FoundSweep("Single launches", {}, unbounded=doubt)
+def _count_launch(launch: Launch, trainers: set[str], uses_hydra: bool) -> FoundSweep:
+    """Return one launch as a sweep. `trainers` are the programs known to be runs."""
+    if launch.uncertainty:
+        raise ask_runs(f"It {launch.uncertainty}.")
+    if launch.is_multirun:
+        return hydra.read_command(launch)
+    if launch.program not in trainers:
+        raise ask_runs(f"It starts another program, {quoted(launch.program)}, which may not be a run.")
+    for word in launch.arguments:
+        if uses_hydra and word.startswith(UNKNOWN):
+            raise ask_runs(f"It uses {quoted(show_word(word))}, which may make it a multirun.")
+        if OVERRIDE.fullmatch(word) and _has_several_values(word.partition("=")[2]):
+            raise ask_runs(
+                f"It has {quoted(show_word(word))} and no -m, so its config decides whether it sweeps."
+            )
+    if launch.runs > 1:
+        note = "Each W&B agent is assumed to run its whole --count, though a grid may end sooner."
+        return FoundSweep("W&B agents", {"run of an agent": launch.runs}, notes=[note])
+    return FoundSweep("Single launches", {})
 
 
-def _is_sweep(value: str) -> bool:
+def _has_several_values(text: str) -> bool:
     try:
-        return may_sweep(value) and values_in(value, True) != 1
+        return count_values(text, is_optuna=True) != 1
     except InputError:
         return False
 
 
-def _gathered(found: list[FoundSweep]) -> list[FoundSweep]:
-    """Equal sweeps, as from a loop, become one with a further axis."""
-    keys = [(each.name, tuple(each.axes.items()), each.runs) for each in found]
-    kinds = dict(zip(keys, found, strict=True))
-    if len(kinds) > MAX_SWEEPS:
-        return [FoundSweep("Script", {"run": _total(found)})]
-    return [
-        replace(each, axes={"(launches)": count, **each.axes}, runs=each.runs and each.runs * count)
-        if count > 1
-        else each
-        for each, count in zip(kinds.values(), Counter(keys).values(), strict=True)
-    ]
+def _merge_repeats(sweeps: list[FoundSweep]) -> list[FoundSweep]:
+    """Merge equal sweeps, such as those from a loop, into one with an extra axis."""
+    keys = [(sweep.name, tuple(sweep.axes.items()), sweep.runs) for sweep in sweeps]
+    distinct = dict(zip(keys, sweeps, strict=True))
+    if len(distinct) > MAX_SWEEPS:
+        return [FoundSweep("Script", {"run": _sum_runs(sweeps)})]
+    for key, count in Counter(keys).items():
+        if count > 1:
+            sweep = distinct[key]
+            axes = {"(launches)": count, **sweep.axes}
+            distinct[key] = replace(sweep, axes=axes, runs=sweep.runs and sweep.runs * count)
+    return list(distinct.values())
 
 
-def _total(found: list[FoundSweep]) -> int:
-    return sum(each.runs or each.grid_size or 0 for each in found)
+def _sum_runs(sweeps: list[FoundSweep]) -> int:
+    return sum(sweep.runs or sweep.grid_size or 0 for sweep in sweeps)

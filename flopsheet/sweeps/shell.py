@@ -1,32 +1,47 @@
-"""Follows a shell script to list every command that launches work. Nothing is run."""
+"""Follows a shell script, without running it, to list every command that launches work."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from decimal import Decimal
 from itertools import dropwhile
+from typing import NamedTuple
 
 from tree_sitter import Node
 
 from costcore.base.errors import quoted
 from flopsheet.sweeps.found import ask_runs
-from flopsheet.sweeps.launches import Command, command_of, inner_script, is_argument
-from flopsheet.sweeps.shell_syntax import by_line, by_word, line_of, parse, substitutions, text_of
-from flopsheet.sweeps.shell_words import ONE, Expander, any_of, first_unknown, shown, unknown
-
-_MAX_SEQ = 10_000
-_TESTS = ("test", "[", "false", "grep", "command", "which", "type", "ls", "diff", "let", "read")
-_SETS_VARIABLES = ("read", "mapfile", "readarray", "getopts", "let", "printf -v")
-# What is sourced or evaluated to set up an environment. A file of the user's own may also set any variable.
-_TOOLS_OWN = re.compile(r"activate|conda|mamba|pyenv|modules?\b|lmod|spack|bashrc|profile")
-_ENVIRONMENT = re.compile(
-    rf"{_TOOLS_OWN.pattern}|(\b|_|set)(env|environment|setup|config|settings|vars|paths?|secrets)(\.sh)?$"
+from flopsheet.sweeps.launches import Launch, is_argument, is_inline_script, parse_launch
+from flopsheet.sweeps.shell_syntax import (
+    find_substitutions,
+    get_line,
+    get_text,
+    group_by_line,
+    group_by_word,
+    parse_shell,
 )
-_PRINTS_ONE = re.compile(
+from flopsheet.sweeps.shell_words import (
+    SINGLE_VALUE,
+    Expander,
+    find_unknown,
+    mark_unknown,
+    merge_alternatives,
+    show_word,
+)
+
+_MAX_SEQ_LENGTH = 10_000
+# Commands whose exit status is used as a condition.
+_TEST_COMMANDS = ("test", "[", "false", "grep", "command", "which", "type", "ls", "diff", "let", "read")
+# Files that are sourced to set up an environment. The user's own may also set any variable.
+_TOOL_ENVIRONMENT = re.compile(r"activate|conda|mamba|pyenv|modules?\b|lmod|spack|bashrc|profile")
+_USER_ENVIRONMENT = re.compile(
+    r"(\b|_|set)(env|environment|setup|config|settings|vars|paths?|secrets)(\.sh)?$"
+)
+_PRINTS_ONE_VALUE = re.compile(
     r"(\$\(|`)\s*(cd .*(&&|;)\s*)?(date|pwd|hostname|dirname|basename|realpath|mktemp|nproc)\b[^|;&*]*"
 )
-_COUNTING = re.compile(
+_COUNTING_LOOP = re.compile(
     r"for\s*\(\(\s*(?P<name>\w+)\s*=(?P<first>[^;]+);(?P<test>[^;]+);"
     r"\s*(\1\+\+|\+\+\1|\1\s*\+=(?P<step>[^;)]+))\s*\)\)"
 )
@@ -35,362 +50,402 @@ _SEQ = re.compile(
 )
 
 
-def follow(text: str) -> tuple[list[Command], list[str]]:
-    """The launches in order, and the variables that were taken to be unset."""
-    shell = _Shell()
+def list_launches(text: str) -> tuple[list[Launch], list[str]]:
+    """Return a script's launches in order, and notes on what was assumed."""
+    interpreter = _Interpreter()
     if re.match(r"#!.*\bzsh", text):
-        shell.forget("IFS")  # it splits an unquoted variable by other rules
+        interpreter.forget("IFS")  # zsh splits an unquoted variable by other rules.
     try:
-        shell.run(parse(text))
+        interpreter.visit(parse_shell(text))
     except RecursionError:
-        raise ask_runs(f"Line {shell.line} is nested too deeply to follow.") from None
-    return shell.commands, list(shell.expander.defaulted)
+        raise ask_runs(f"Line {interpreter.line} is nested too deeply to follow.") from None
+    notes = [f"${name} is assumed to be unset, so its default is used." for name in interpreter.assumed_unset]
+    return interpreter.launches, notes
 
 
-class _Shell:
-    """Commands are taken to succeed. No condition is evaluated: what depends on one is in doubt."""
+class _Condition(NamedTuple):
+    """A reason why the current command may not run exactly once."""
+
+    keyword: str  # if, break, continue, return or exit; it decides where the condition ends
+    reason: str
+
+
+class _Interpreter(Expander):
+    """Walks a syntax tree as Bash would run it.
+
+    Commands are assumed to succeed. Tests are never evaluated, so a launch that depends on one is uncertain.
+    """
 
     def __init__(self) -> None:
-        self.expander = Expander()
-        self.commands: list[Command] = []
-        self.functions: dict[str, tuple[Node, str]] = {}  # each with the doubt about its definition
-        # Why what follows may not run exactly once, each after the keyword at fault.
-        self.doubts: list[tuple[str, str]] = []
-        self.shadowed: dict[str, list[str] | None] = {}  # what the running function's locals hide
-        self.succeeded = True  # false after a test, which may go either way
-        self.line, self.in_string = 1, False
+        super().__init__()
+        self.launches: list[Launch] = []
+        self.functions: dict[
+            str, tuple[Node, str]
+        ] = {}  # each definition, and why it may not be the one in force
+        self.conditions: list[_Condition] = []
+        self.shadowed: dict[str, list[str] | None] = {}  # the values that the current function's locals hide
+        self.last_succeeded = True  # false after a test, which may go either way
+        self.line = 1
+        self.in_string = False  # inside eval, trap or bash -c, whose line numbers are not the file's
 
     @property
-    def doubt(self) -> str:
-        return ", and ".join(why for _, why in self.doubts[:2])
+    def uncertainty(self) -> str:
+        """Why the current command may not run exactly once, or an empty string."""
+        return ", and ".join(condition.reason for condition in self.conditions[:2])
 
-    def in_doubt(self, keyword: str) -> bool:
-        return any(each == keyword for each, _ in self.doubts)
-
-    def run(self, node: Node) -> None:
-        self.expander.spend(20)
-        self.line = self.line if self.in_string else line_of(node)
-        _HANDLERS.get(node.type, _Shell.children)(self, node)
-
-    def run_text(self, text: str) -> None:
-        if first_unknown(text.split()[:1]):
-            self.hidden(shown(text))
-            return
-        self.expander.spend(200 + 20 * len(text))
-        outer, self.in_string = self.in_string, True
-        self.run(parse(text))
-        self.in_string = outer
-
-    def hidden(self, source: str) -> None:
-        """Shell text that is not in this file."""
-        if not _ENVIRONMENT.search(source):
-            doubt = f"Line {self.line} runs {quoted(source)}, whose commands are not in the file."
-            self.commands.append(Command(self.line, [], doubt, source, multirun=False))
-        elif not _TOOLS_OWN.search(source):
-            self.forget(" ".join(self.expander.variables.keys() - {"IFS", "PYTHON"}))
-            self.expander.has_sourced = True
+    def is_under(self, keyword: str) -> bool:
+        """Return whether the current command depends on a condition from this keyword."""
+        return any(condition.keyword == keyword for condition in self.conditions)
 
     @contextmanager
-    def scope(self, keyword: str, why: str = "") -> Iterator[None]:
-        """The doubts that this keyword raises end here. `why` is one to start with."""
-        start = len(self.doubts)
-        if why:
-            self.doubts.append((keyword, why))
+    def scope(self, keyword: str, reason: str = "") -> Iterator[None]:
+        """Remove this keyword's conditions at the end of the block. With a reason, start the block under one."""
+        start = len(self.conditions)
+        if reason:
+            self.conditions.append(_Condition(keyword, reason))
         yield
-        self.doubts[start:] = [each for each in self.doubts[start:] if each[0] != keyword]
+        self.conditions[start:] = [item for item in self.conditions[start:] if item.keyword != keyword]
 
     @contextmanager
-    def apart(self) -> Iterator[None]:
-        """A subshell, whose variables and exits end with it."""
-        self.expander.spend(len(self.expander.variables))
-        variables, doubts = dict(self.expander.variables), list(self.doubts)
+    def subshell(self) -> Iterator[None]:
+        """Undo the block's assignments and exits at its end."""
+        self.charge(len(self.variables))
+        variables, conditions = dict(self.variables), list(self.conditions)
         yield
-        self.expander.variables, self.doubts = variables, doubts
+        self.variables, self.conditions = variables, conditions
 
     # Statements
 
-    def children(self, node: Node) -> None:
-        for child in node.named_children:
-            self.run(child)
+    def visit(self, node: Node) -> None:
+        """Follow one node of the syntax tree."""
+        self.charge(20)
+        self._move_to(node)
+        match node.type:
+            case "command":
+                for nodes in group_by_line(node):
+                    self._visit_command(nodes)
+            case "variable_assignment":
+                self._visit_assignment(node)
+            case "declaration_command" | "unset_command":
+                self._visit_declaration(node)
+            case "function_definition":
+                name = get_text(node.named_children[0])
+                self.functions[name] = (node, self.uncertainty if name in self.functions else "")
+            case "if_statement":
+                self._visit_if(node)
+            case "case_statement":
+                with self.scope(
+                    "if", f"is inside the case on line {self.line}, whose outcome is not in the file"
+                ):
+                    self._visit_all(node.named_children)
+            case "list":
+                self._visit_and_or(node)
+            case "for_statement" | "c_style_for_statement" | "while_statement":
+                self._visit_loop(node)
+            case "pipeline":
+                for child in node.named_children:
+                    with self.subshell():
+                        self.visit(child)
+            case "subshell" | "command_substitution" | "process_substitution":
+                with self.subshell():
+                    self._visit_all(node.named_children)
+            case "redirected_statement" if _has_words_after_redirect(node):
+                with self.scope("if", "has arguments after a redirection"):
+                    self._visit_all(node.named_children)
+            case "test_command" | "negated_command":
+                self._visit_all(node.named_children)
+                self.last_succeeded = False
+            case "compound_statement" if node.children[0].type == "((":
+                self.forget(get_text(node), SINGLE_VALUE)
+                self._visit_all(node.named_children)
+                self.last_succeeded = False
+            case _:
+                self._visit_all(node.named_children)
 
-    def subshell(self, node: Node) -> None:
-        with self.apart():
-            self.children(node)
+    def _visit_all(self, nodes: list[Node]) -> None:
+        for node in nodes:
+            self.visit(node)
 
-    def pipeline(self, node: Node) -> None:
-        for child in node.named_children:
-            with self.apart():
-                self.run(child)
+    def _move_to(self, node: Node) -> None:
+        if not self.in_string:
+            self.line = get_line(node)
 
-    def test(self, node: Node) -> None:
-        self.children(node)
-        self.succeeded = False
+    def _visit_string(self, text: str) -> None:
+        """Follow the shell text given to eval, trap or bash -c."""
+        if find_unknown(text.split()[:1]):
+            self._source(show_word(text))
+            return
+        self.charge(200 + 20 * len(text))
+        was_in_string, self.in_string = self.in_string, True
+        self.visit(parse_shell(text))
+        self.in_string = was_in_string
 
-    def block(self, node: Node) -> None:
-        if node.children[0].type == "((":
-            self.forget(text_of(node), ONE)
-            self.test(node)
+    def _source(self, name: str) -> None:
+        """Account for shell text that is not in this file."""
+        if _TOOL_ENVIRONMENT.search(name):
+            return
+        if _USER_ENVIRONMENT.search(name):
+            self.forget(" ".join(self.variables.keys() - {"IFS", "PYTHON"}))
+            self.has_sourced_file = True
         else:
-            self.children(node)
+            uncertainty = f"runs {quoted(name)}, whose commands are not in the file"
+            self.launches.append(Launch(self.line, name, [], uncertainty))
 
-    def case(self, node: Node) -> None:
-        with self.scope("if", f"is inside the case of line {self.line}, whose outcome is not in the file"):
-            self.children(node)
-
-    def branches(self, node: Node) -> None:
-        why = f"is inside the if of line {self.line}, whose outcome is not in the file"
+    def _visit_if(self, node: Node) -> None:
+        reason = f"is inside the if on line {self.line}, whose outcome is not in the file"
         then = [child.type for child in node.children].index("then")
-        for condition in node.children[:then]:
-            self.run(condition)
+        self._visit_all(node.children[:then])
         clauses = [child for child in node.children if child.type.endswith("_clause")]
         body = [child for child in node.children[then:] if not child.type.endswith("_clause")]
-        start, arms = len(self.commands), []
-        with self.scope("if", why):
-            for arm in (body, *(clause.children for clause in clauses)):
-                before = len(self.commands)
-                for child in arm:
-                    self.run(child)
-                arms.append(self.commands[before:])
-        # Whichever way it goes, as in "resume, or else start", it makes the same single launches.
-        if (
-            clauses
-            and clauses[-1].type == "else_clause"
-            and len({tuple((each.program, each.runs) for each in arm) for arm in arms}) == 1
-            and all(
-                each.doubt == f"Line {each.line} {why}." and not each.multirun
-                for each in self.commands[start:]
-            )
-        ):
-            self.commands[start:] = [replace(each, doubt="") for each in arms[0]]
+        start = len(self.launches)
+        outcomes = set()
+        with self.scope("if", reason):
+            for branch in (body, *(clause.children for clause in clauses)):
+                branch_start = len(self.launches)
+                self._visit_all(branch)
+                last_branch = self.launches[branch_start:]
+                outcomes.add(tuple((launch.program, launch.runs) for launch in last_branch))
+        # The count is certain if every branch makes the same single launches, as in "resume, or else start".
+        has_else = clauses and clauses[-1].type == "else_clause"
+        are_plain = all(
+            launch.uncertainty == reason and not launch.is_multirun for launch in self.launches[start:]
+        )
+        if has_else and len(outcomes) == 1 and are_plain:
+            self.launches[start:] = [replace(launch, uncertainty="") for launch in last_branch]
 
-    def chain(self, node: Node) -> None:
+    def _visit_and_or(self, node: Node) -> None:
         left, *_, right = node.named_children
-        self.run(left)
-        if not self.succeeded:
-            with self.scope("if", "depends on a test, which is not run to be counted"):
-                self.run(right)
-            self.succeeded = False
+        self.visit(left)
+        if not self.last_succeeded:
+            with self.scope("if", "depends on a test, whose outcome is not in the file"):
+                self.visit(right)
+            self.last_succeeded = False
         elif any(child.type == "||" for child in node.children):
-            with self.apart(), self.scope("if", "runs only if the command before it fails"):
-                self.run(right)
-            self.succeeded = True
+            with self.subshell(), self.scope("if", "runs only if the command before it fails"):
+                self.visit(right)
+            self.last_succeeded = True
         else:
-            self.run(right)
+            self.visit(right)
 
-    def redirected(self, node: Node) -> None:
-        # The grammar takes words after `> log` for more files, where bash gives them to the command.
-        late = any(len(by_word(each.children_by_field_name("destination"))) > 1 for each in node.children)
-        with self.scope("if", "has arguments after a redirection" if late else ""):
-            self.children(node)
-
-    def loop(self, node: Node) -> None:
-        why = f"is in the shell loop of line {self.line}, whose length is not in the file"
+    def _visit_loop(self, node: Node) -> None:
+        reason = f"is inside the loop on line {self.line}, whose length is not in the file"
         with self.scope("break"):
-            if not (self.listing_loop(node) or self.counting_loop(node)):
-                with self.scope("if", why), self.scope("continue"):
-                    self.children(node)
+            if not (self._unroll_word_loop(node) or self._unroll_counting_loop(node)):
+                with self.scope("if", reason), self.scope("continue"):
+                    self._visit_all(node.named_children)
 
-    def listing_loop(self, node: Node) -> bool:
-        """Follows `for NAME in WORDS`, if that is what it is and the words are known."""
-        if not (variable := node.child_by_field_name("variable")):
+    def _unroll_word_loop(self, node: Node) -> bool:
+        """Follow `for NAME in WORDS`. Return False for another kind of loop, or if the words are unknown."""
+        variable = node.child_by_field_name("variable")
+        if not variable:
             return False
         listed = node.children_by_field_name("value")
-        values = self.words(listed) if listed else self.expander.words('"$@"')
-        if node.children[0].type != "for" or first_unknown(values):
-            self.forget(text_of(variable))
+        values = self._expand_nodes(listed) if listed else self.expand_words('"$@"')
+        if node.children[0].type != "for" or find_unknown(values):
+            self.forget(get_text(variable))
             return False
         for value in values:
-            self.turn(node, text_of(variable), value)
+            self._visit_iteration(node, get_text(variable), value)
         return True
 
-    def counting_loop(self, node: Node) -> bool:
-        """Follows `for ((i=0; i<N; i++))` for as long as its numbers are known."""
-        if not (head := _COUNTING.match(text_of(node, end=200))):
+    def _unroll_counting_loop(self, node: Node) -> bool:
+        """Follow `for ((i=0; i<N; i++))`. Return False for another kind of loop, or once a number is unknown."""
+        header = _COUNTING_LOOP.match(get_text(node, end=200))
+        if not header:
             return False
-        name, number = head["name"], self.expander.number
-        self.assign(name, [number(head["first"])])
-        while (more := number(head["test"])) == "1":
-            self.turn(node, name, number(name))
-            self.assign(name, [number(f"{name} + {head['step'] or 1}")])
-        return more == "0"
+        name = header["name"]
+        self._assign(name, [self.calculate(header["first"])])
+        while (test := self.calculate(header["test"])) == "1":
+            self._visit_iteration(node, name, self.calculate(name))
+            self._assign(name, [self.calculate(f"{name} + {header['step'] or 1}")])
+        return test == "0"
 
-    def turn(self, loop: Node, name: str, value: str) -> None:
-        self.assign(name, [value])
+    def _visit_iteration(self, loop: Node, name: str, value: str) -> None:
+        self._assign(name, [value])
         with self.scope("continue"):
-            self.run(loop.children[-1])
-
-    def define(self, node: Node) -> None:
-        name = text_of(node.named_children[0])
-        self.functions[name] = (node, self.doubt if name in self.functions else "")
+            self.visit(loop.children[-1])
 
     # Variables
 
-    def assign(self, name: str, values: list[str]) -> None:
-        before = self.expander.variables.get(name, values)
-        if self.doubts and (name not in self.expander.variables or before != values):
-            single = len(before) == len(values) == 1
-            values = [any_of(before + values, f"${name}") if single else unknown(f"${name}")]
-        self.expander.variables[name] = values
-
     def forget(self, text: str, value: str = "") -> None:
+        """Make every variable named in the text unknown, or give it this value."""
         for name in re.findall(r"[A-Za-z_]\w*", text):
-            self.expander.variables[name] = [value or unknown(f"${name}")]
+            self.variables[name] = [value or mark_unknown("$" + name)]
 
-    def assignment(self, node: Node) -> None:
-        name, value = text_of(node.children[0]), node.children_by_field_name("value")
-        if is_array := any(each.type == "array" for each in value):
-            values = self.words(each for each in value[0].named_children if each.type != "comment")
+    def _assign(self, name: str, values: list[str]) -> None:
+        """Set a variable. Under a condition, it may have either its old or its new value."""
+        if self.conditions and self.variables.get(name) != values:
+            previous = self.variables.get(name, values)
+            if len(previous) == len(values) == 1:
+                values = [merge_alternatives(previous + values, "$" + name)]
+            else:
+                values = [mark_unknown("$" + name)]
+        self.variables[name] = values
+
+    def _visit_assignment(self, node: Node) -> None:
+        name, value = get_text(node.children[0]), node.children_by_field_name("value")
+        appends = node.children[1].type == "+="
+        if any(part.type == "array" for part in value):
+            values = self._expand_nodes(item for item in value[0].named_children if item.type != "comment")
+            if appends:
+                values = self.variables.get(name, []) + values
         else:
-            values = [self.expander.text(self.word(value))]
-        before = self.expander.variables.get(name, [] if is_array else [unknown(f"${name}")])
-        if node.children[1].type == "+=":
-            values = before + values if is_array else ["".join(before[:1] + values)]
-        self.expander.spend(sum(map(len, values)) + len(before))
-        self.assign(name, values if is_array else values + before[1:])
+            # Assigning to an array's name sets its first element.
+            text = self.expand_text(self._substitute(value))
+            previous = self.variables.get(name, [mark_unknown("$" + name)])
+            if appends:
+                text = "".join(previous[:1]) + text
+            values = [text, *previous[1:]]
+        self.charge(sum(map(len, values)) + len(values))
+        self._assign(name, values)
         if "[" in name:
             self.forget(name.partition("[")[0])
-        self.succeeded = True
+        self.last_succeeded = True
 
-    def declaration(self, node: Node) -> None:
+    def _visit_declaration(self, node: Node) -> None:
+        """Follow export, local, declare, typeset, readonly or unset."""
         keyword = node.children[0].type
-        options = "".join(text_of(each) for each in node.named_children if text_of(each).startswith("-"))
-        for part in (each for each in node.named_children if not text_of(each).startswith("-")):
-            name = text_of(part).partition("=")[0].rstrip("+")
-            if keyword in ("local", "declare", "typeset") and "g" not in options:
-                self.shadowed.setdefault(name, self.expander.variables.get(name))
-            self.run(part)
+        flags = ""
+        for part in node.named_children:
+            text = get_text(part)
+            if text.startswith("-"):
+                flags += text
+                continue
+            name = text.partition("=")[0].rstrip("+")
+            if keyword in ("local", "declare", "typeset") and "g" not in flags:
+                self.shadowed.setdefault(name, self.variables.get(name))
+            self.visit(part)
             is_plain = part.type == "variable_assignment" or (keyword == "export" and name.isidentifier())
-            # Integers, references and tables follow rules of their own, and `local` fails outside a function.
-            if options.strip("-agrx") or not is_plain or (keyword == "local" and "@" not in self.shadowed):
+            # Integers, references and associative arrays have other rules, and `local` fails outside a function.
+            if flags.strip("-agrx") or not is_plain or (keyword == "local" and "@" not in self.shadowed):
                 self.forget(name)
 
     # Commands
 
-    def words(self, nodes: Iterable[Node]) -> list[str]:
-        return [each for word in by_word(nodes) for each in self.expander.words(self.word(word))]
+    def _expand_nodes(self, nodes: Iterable[Node]) -> list[str]:
+        return [word for group in group_by_word(nodes) for word in self.expand_words(self._substitute(group))]
 
-    def word(self, nodes: list[Node]) -> str:
-        """Its text, with a variable in place of each substitution."""
+    def _substitute(self, nodes: list[Node]) -> str:
+        """Return a word's text, with each $(...) replaced by a variable that holds its output."""
         text = ""
         for node in nodes:
-            done = 0
-            for inner in substitutions(node):
-                name = f"__output{inner.id}"
-                self.expander.variables[name] = [self.output(inner)]
-                # The grammar may count the spaces before it as its own.
-                start = inner.end_byte - len((inner.text or b"").lstrip()) - node.start_byte
-                text += f"{text_of(node, done, start)}${{{name}}}"
-                done = inner.end_byte - node.start_byte
-            text += text_of(node, done)
+            offset = 0
+            for substitution in find_substitutions(node):
+                name = f"__output{substitution.id}"
+                self.variables[name] = [self._predict_output(substitution)]
+                end = substitution.end_byte - node.start_byte
+                # The grammar may include the spaces before a substitution in its node.
+                start = end - len((substitution.text or b"").lstrip())
+                text += get_text(node, offset, start) + "${" + name + "}"
+                offset = end
+            text += get_text(node, offset)
         return text
 
-    def output(self, node: Node) -> str:
-        source = text_of(node).strip()
-        self.expander.spend(len(source))
-        self.subshell(node)
+    def _predict_output(self, node: Node) -> str:
+        """Follow a substitution, and return its output as far as that is known."""
+        source = get_text(node).strip()
+        self.charge(len(source))
+        with self.subshell():
+            self._visit_all(node.named_children)
         if node.type == "arithmetic_expansion":
             if re.search(r"=|\+\+|--", source):
-                self.forget(source, ONE)
-            return self.expander.number(source[2:-1])
-        inside = [each.type for each in node.named_children]
-        if inside == ["command"] and re.match(r"(\$\(|`)\s*seq ", source):
-            return _seq(self.words(node.named_children[0].named_children)) or unknown(source)
-        return ONE if len(source) < 300 and _PRINTS_ONE.fullmatch(source) else unknown(source)
-
-    def command(self, node: Node) -> None:
-        for parts in by_line(node):
-            self.line = line = self.line if self.in_string else line_of(parts[0])
-            settings = [each for each in parts if each.type == "variable_assignment"]
-            words = self.words(
-                each for each in parts if not each.type.endswith(("assignment", "redirect", "comment"))
+                self.forget(source, SINGLE_VALUE)
+            return self.calculate(source[2:-1])
+        if [child.type for child in node.named_children] == ["command"] and re.match(
+            r"(\$\(|`)\s*seq ", source
+        ):
+            return _predict_seq(self._expand_nodes(node.named_children[0].named_children)) or mark_unknown(
+                source
             )
-            if words and is_argument(words[0]):
-                # Pasted overrides, the first of which look like settings.
-                words = self.words(settings) + words
-            words = list(dropwhile("time".__eq__, words))
-            if words and words[0] in self.functions:
-                self.call(words, settings)
-                continue
-            with self.apart() if words else nullcontext():
-                for setting in settings:
-                    self.run(setting)
-            if words:
-                self.line = line
-                self.simple(words)
-                self.succeeded = words[0] not in _TESTS
+        if len(source) < 300 and _PRINTS_ONE_VALUE.fullmatch(source):
+            return SINGLE_VALUE
+        return mark_unknown(source)
 
-    def call(self, words: list[str], settings: list[Node]) -> None:
-        definition, doubt = self.functions[words[0]]
-        names = ["@", *(text_of(each.children[0]) for each in settings)]
-        outer, self.shadowed = self.shadowed, {name: self.expander.variables.get(name) for name in names}
-        for setting in settings:
-            self.run(setting)
-        self.expander.variables["@"] = words[1:]
-        with self.scope("return"), self.scope("if", doubt):
-            self.children(definition)
-            self.succeeded &= not self.in_doubt("return")
-        for name, before in self.shadowed.items():
-            self.expander.variables.pop(name, None)
-            if before is not None:
-                self.expander.variables[name] = before
-        self.shadowed = outer
+    def _visit_command(self, nodes: list[Node]) -> None:
+        assignments = [node for node in nodes if node.type == "variable_assignment"]
+        words = self._expand_nodes(
+            node for node in nodes if not node.type.endswith(("assignment", "redirect", "comment"))
+        )
+        if words and is_argument(words[0]):
+            # These are pasted Hydra overrides, the first of which look like assignments.
+            words = self._expand_nodes(assignments) + words
+        words = list(dropwhile(lambda word: word == "time", words))
+        if not words:
+            self._visit_all(assignments)
+        elif words[0] in self.functions:
+            self._call_function(words, assignments)
+        else:
+            with self.subshell():
+                self._visit_all(assignments)
+            self._move_to(nodes[0])
+            self._run_command(words)
+            self.last_succeeded = words[0] not in _TEST_COMMANDS
 
-    def simple(self, words: list[str]) -> None:
-        name, arguments = words[0], words[1:]
+    def _call_function(self, words: list[str], assignments: list[Node]) -> None:
+        definition, uncertainty = self.functions[words[0]]
+        local_names = ["@", *(get_text(node.children[0]) for node in assignments)]
+        outer_shadowed = self.shadowed
+        self.shadowed = {name: self.variables.get(name) for name in local_names}
+        self._visit_all(assignments)
+        self.variables["@"] = words[1:]
+        with self.scope("return"), self.scope("if", uncertainty):
+            self._visit_all(definition.named_children)
+            self.last_succeeded &= not self.is_under("return")
+        for name, previous in self.shadowed.items():
+            self.variables.pop(name, None)
+            if previous is not None:
+                self.variables[name] = previous
+        self.shadowed = outer_shadowed
+
+    def _run_command(self, words: list[str]) -> None:
+        """Follow a shell builtin, or record a launch."""
+        name, *arguments = words
         if name in ("exit", "return", "break", "continue"):
-            self.jump(name, arguments)
+            self._jump(name, arguments)
         elif name in ("source", "."):
-            self.hidden(shown(" ".join(arguments[:1])))
+            self._source(show_word("".join(arguments[:1])))
         elif name == "eval":
-            self.run_text(" ".join(arguments))
+            self._visit_string(" ".join(arguments))
         elif name == "trap" and arguments and not is_argument(arguments[0]):
-            with self.apart(), self.scope("if", "runs on a signal"):
-                self.run_text(arguments[0])
-        elif name in _SETS_VARIABLES or " ".join(words[:2]) in _SETS_VARIABLES:
+            with self.subshell(), self.scope("if", "runs on a signal"):
+                self._visit_string(arguments[0])
+        elif name in ("read", "mapfile", "readarray", "getopts", "let") or words[:2] == ["printf", "-v"]:
             self.forget(" ".join(arguments))
+        elif words == ["shift"] and "@" in self.variables and not find_unknown(self.variables["@"]):
+            self._assign("@", self.variables["@"][1:])
         elif name == "shift" or (name == "set" and "--" in arguments):
-            given = self.expander.variables.get("@", [unknown("$@")])
-            self.assign("@", [unknown("$@")] if arguments or first_unknown(given) else given[1:])
-        elif (script := inner_script(words)) is not None:
-            with self.apart():
-                self.expander.variables = {}
-                self.run_text(script)
-        elif command := command_of(words, self.line, self.doubt):
-            self.commands.append(command)
+            self._assign("@", [mark_unknown("$@")])
+        elif is_inline_script(words):
+            with self.subshell():
+                self.variables = {}
+                self._visit_string(words[-1])
+        elif launch := parse_launch(words, self.line, self.uncertainty):
+            self.launches.append(launch)
             if name == "exec":
-                self.jump(name, [])
+                self._jump(name, [])
 
-    def jump(self, keyword: str, arguments: list[str]) -> None:
-        guards_against_error = keyword == "exit" and self.in_doubt("if") and arguments != ["0"]
-        # `break 2` reaches past its own loop.
-        scope = "exit" if arguments and keyword in ("break", "continue") else keyword
-        if not guards_against_error and not self.in_doubt(scope):
-            self.doubts.append((scope, f"may be skipped by the {keyword} on line {self.line}"))
+    def _jump(self, keyword: str, arguments: list[str]) -> None:
+        """Mark what follows an exit, return, break, continue or exec as uncertain."""
+        if keyword == "exit" and self.is_under("if") and arguments != ["0"]:
+            return  # An error check is assumed to pass.
+        reason = f"may be skipped by the {keyword} on line {self.line}"
+        if arguments and keyword in ("break", "continue"):
+            keyword = "exit"  # `break 2` reaches past its own loop.
+        if not self.is_under(keyword):
+            self.conditions.append(_Condition(keyword, reason))
 
 
-def _seq(words: list[str]) -> str | None:
-    """What `seq [-s SEPARATOR] [FIRST [STEP]] LAST` prints."""
-    if not (match := _SEQ.fullmatch(" ".join(words))):
+def _has_words_after_redirect(node: Node) -> bool:
+    """Return whether words follow `> log`. Bash gives them to the command, but the grammar reads them as files."""
+    return any(len(group_by_word(child.children_by_field_name("destination"))) > 1 for child in node.children)
+
+
+def _predict_seq(words: list[str]) -> str | None:
+    """Return what `seq [-s SEPARATOR] [FIRST [STEP]] LAST` prints, or None for any other form."""
+    match = _SEQ.fullmatch(" ".join(words))
+    if not match:
         return None
-    first, step, last = (Decimal(each or 1) for each in match.groups()[1:])
-    if not step or not 0 <= (last - first) / step < _MAX_SEQ:
+    first, step, last = (Decimal(number or 1) for number in match.groups()[1:])
+    if not step or not 0 <= (last - first) / step < _MAX_SEQ_LENGTH:
         return None
     return (match[1] or "\n").join(f"{first + n * step:f}" for n in range(int((last - first) / step) + 1))
-
-
-_HANDLERS: dict[str, Callable[[_Shell, Node], None]] = {
-    "command": _Shell.command,
-    "variable_assignment": _Shell.assignment,
-    "declaration_command": _Shell.declaration,
-    "unset_command": _Shell.declaration,
-    "function_definition": _Shell.define,
-    "if_statement": _Shell.branches,
-    "case_statement": _Shell.case,
-    "list": _Shell.chain,
-    "pipeline": _Shell.pipeline,
-    "compound_statement": _Shell.block,
-    "redirected_statement": _Shell.redirected,
-    **dict.fromkeys(("subshell", "command_substitution", "process_substitution"), _Shell.subshell),
-    **dict.fromkeys(("test_command", "negated_command"), _Shell.test),
-    **dict.fromkeys(("for_statement", "c_style_for_statement", "while_statement"), _Shell.loop),
-}

@@ -1,6 +1,7 @@
-"""A shell word's quotes, variables and braces, expanded as bash would. What the file does not say is marked."""
+"""Expands a shell word's quotes, variables and braces as Bash does, and marks what the file does not say."""
 
 import ast
+import operator
 import re
 from collections.abc import Iterable
 
@@ -8,196 +9,222 @@ import bracex
 
 from flopsheet.sweeps.found import ask_runs
 
-UNKNOWN = "\x01"  # on both sides of the text of something that may stand for any number of values
-ONE = "_"  # stands for a value that is unknown, but cannot be a list
+UNKNOWN = "\x01"  # surrounds the source text of something that may stand for any number of values
+SINGLE_VALUE = "_"  # stands for a value that is unknown but cannot be a list
 
-_SPLIT, _QUOTED = "\x02", "\x03"
-_FIRST_STAND_IN = 0xF0000  # characters for private use
-_HIDDEN = 0xE000
-_MAX_WORK = 1_500_000  # in characters
-_MAX_BRACED = 1000
+_WORD_BREAK = "\x02"
+_QUOTE_MARK = "\x03"  # keeps an empty quoted string as a word
+# Two ranges of Unicode's private-use characters.
+_FIRST_PLACEHOLDER = 0xF0000
+_FIRST_ENCODED_BYTE = 0xE000
+_MAX_WORK = 1_500_000  # roughly, characters processed
+_MAX_BRACE_WORDS = 1000
 _VARIABLE = r"\$(?:\{(?:[^{}]|\{[^{}]*\})*+\}|[A-Za-z_]\w*|[\d@*#?!$])"
 _PIECE = re.compile(rf"""\$?'[^']*'|"(?:\\.|{_VARIABLE}|[^"\\])*+"|\\.|{_VARIABLE}""", re.DOTALL)
-_IN_QUOTES = re.compile(rf'\\[$`"\\\n]|{_VARIABLE}')
-_PARTS = re.compile(
-    r"(?P<measure>[#!]?)(?P<name>\w+|[@*])(?:\[(?P<index>[^\]]+)\])?"
-    r"(?:(?P<test>:?[-=?])(?P<default>.*)|(?P<edit>[#%/][\w#%/\\*.-]*))?"
+_PIECE_IN_QUOTES = re.compile(rf'\\[$`"\\\n]|{_VARIABLE}')
+# The inside of ${...}, such as #A[@], X:-1 or X##*/.
+_PARAMETER = re.compile(
+    r"(?P<prefix>[#!]?)(?P<name>\w+|[@*])(?:\[(?P<index>[^\]]+)\])?"
+    r"(?:(?P<operator>:?[-=?])(?P<default>.*)|(?P<edit>[#%/][\w#%/\\*.-]*))?"
 )
-_SINGLE = re.compile(
+_SINGLE_VALUE_VARIABLE = re.compile(
     r"SLURM_(?!PROCID|LOCALID|\w*(LIST|GPUS)$)\w+|\w*(HOME|DIR|PATH|ROOT)|PWD|USER|SCRATCH|HOSTNAME|RANDOM|0"
 )
 _GLOB = re.compile(r"[*?]|^[^=]*\[")
+_OPERATORS = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+}
 
 
-def unknown(source: str) -> str:
-    """The source is kept in characters for private use, so that it stays within one word when that is split."""
-    return (
-        UNKNOWN
-        + "".join(chr(_HIDDEN + byte) for byte in shown(source).encode(errors="replace")[:200])
-        + UNKNOWN
-    )
+def mark_unknown(source: str) -> str:
+    """Return a marker for an unknown value. Its source text is encoded, so that word splitting leaves it whole."""
+    encoded = (chr(_FIRST_ENCODED_BYTE + byte) for byte in show_word(source).encode(errors="replace")[:200])
+    return UNKNOWN + "".join(encoded) + UNKNOWN
 
 
-def shown(word: str) -> str:
-    """With each unknown part as it was written."""
-    return re.sub(
-        f"{UNKNOWN}(.*?){UNKNOWN}",
-        lambda match: bytes(ord(each) % 256 for each in match[1]).decode(errors="ignore"),
-        word,
-    )
+def show_word(word: str) -> str:
+    """Return the word with each unknown part as it was written."""
+    return re.sub(f"{UNKNOWN}(.*?){UNKNOWN}", lambda match: _decode(match[1]), word)
 
 
-def first_unknown(words: Iterable[str]) -> str | None:
-    return next(
-        (shown(UNKNOWN + word.split(UNKNOWN)[1] + UNKNOWN) for word in words if UNKNOWN in word), None
-    )
+def find_unknown(words: Iterable[str]) -> str | None:
+    """Return the source text of the first unknown value in these words, if there is one."""
+    return next((_decode(word.split(UNKNOWN)[1]) for word in words if UNKNOWN in word), None)
 
 
-def any_of(values: list[str], source: str) -> str:
-    """A value that only running the script would pick among these."""
-    return ONE if all(re.fullmatch(r"[\w./][\w./+-]*", value) for value in values) else unknown(source)
+def _decode(encoded: str) -> str:
+    return bytes(ord(char) % 256 for char in encoded).decode(errors="ignore")
 
 
-def _calculated(node: ast.expr) -> int:
-    """Python reads this much of bash's arithmetic alike."""
+def merge_alternatives(values: list[str], source: str) -> str:
+    """Return a stand-in for one of these values, when only running the script would tell which."""
+    if all(re.fullmatch(r"[\w./][\w./+-]*", value) for value in values):
+        return SINGLE_VALUE
+    return mark_unknown(source)
+
+
+def _evaluate(node: ast.expr) -> int:
+    """Evaluate the part of Bash arithmetic that Python parses the same way. Raise ValueError for the rest."""
     match node:
         case ast.Constant(int(number)):
             return number
         case ast.BinOp(left, sign, right) | ast.Compare(left, [sign], [right]):
-            a, b = _calculated(left), _calculated(right)
-            match sign:
-                case ast.Add():
-                    return a + b
-                case ast.Sub():
-                    return a - b
-                case ast.Mult():
-                    return a * b
-                case ast.Div() if a >= 0 and b > 0:
-                    return a // b
-                case ast.Lt():
-                    return int(a < b)
-                case ast.LtE():
-                    return int(a <= b)
+            a, b = _evaluate(left), _evaluate(right)
+            if isinstance(sign, ast.Div) and a >= 0 and b > 0:
+                return a // b
+            if type(sign) in _OPERATORS:
+                return int(_OPERATORS[type(sign)](a, b))
     raise ValueError
 
 
 class Expander:
+    """A script's variables, and the expansion of words that use them."""
+
     def __init__(self) -> None:
-        # Every variable is an array, as in bash. "@" holds the arguments.
+        # Every variable is an array, as in Bash. "@" holds the positional arguments.
         self.variables: dict[str, list[str]] = {"PYTHON": ["python"]}
-        self.defaulted: dict[str, None] = {}  # the variables that were taken to be unset
-        self.has_sourced = False  # if so, any variable may have been set
+        self.assumed_unset: dict[str, None] = {}  # an ordered set of variables whose default was used
+        self.has_sourced_file = False  # if so, any variable may have been set
         self._work = 0
 
-    def spend(self, work: int) -> None:
+    def charge(self, work: int) -> None:
+        """Count work against a limit, so that no script takes long to read."""
         self._work += work
         if self._work > _MAX_WORK:
             raise ask_runs("Its loops and variables are too long to follow.")
 
-    def words(self, word: str) -> list[str]:
-        template, pieces = self._pieces(word, split=True)
+    def expand_words(self, word: str) -> list[str]:
+        """Return the words that one word of a command expands to."""
+        template, pieces = self._extract_pieces(word, split=True)
         if _GLOB.search(template):
-            return [unknown(word)]
+            return [mark_unknown(word)]
         variants = [template]
         if "{" in template:
-            self.spend(len(template) ** 2 // 10)
+            self.charge(len(template) ** 2 // 10)
             try:
-                variants = bracex.expand(template, limit=_MAX_BRACED)
+                variants = bracex.expand(template, limit=_MAX_BRACE_WORDS)
             except bracex.ExpansionLimitException:
-                return [unknown(word)]
-        self.spend(len(variants) * (len(template) + sum(map(len, pieces.values()))))
-        fields = _SPLIT.join(variants).translate(pieces).split(_SPLIT)
-        return [field.replace(_QUOTED, "") for field in fields if field]
+                return [mark_unknown(word)]
+        self.charge(len(variants) * (len(template) + sum(map(len, pieces.values()))))
+        fields = _WORD_BREAK.join(variants).translate(pieces).split(_WORD_BREAK)
+        return [field.replace(_QUOTE_MARK, "") for field in fields if field]
 
-    def text(self, word: str) -> str:
-        """As on the right of an assignment, where nothing is split."""
-        template, pieces = self._pieces(word, split=False)
-        return template.translate(pieces).replace(_QUOTED, "").replace(_SPLIT, " ")
+    def expand_text(self, word: str) -> str:
+        """Return the word expanded with no splitting, as on the right of an assignment."""
+        template, pieces = self._extract_pieces(word, split=False)
+        return template.translate(pieces).replace(_QUOTE_MARK, "").replace(_WORD_BREAK, " ")
 
-    def number(self, formula: str) -> str:
-        """As in $((...)), or else ONE."""
-        text = self.text(re.sub(r"(?<![\w${#])[A-Za-z_]\w*", r"(${\g<0>})", formula)).strip()
+    def calculate(self, formula: str) -> str:
+        """Return the result of $((formula)), or SINGLE_VALUE if it cannot be computed."""
+        text = self.expand_text(re.sub(r"(?<![\w${#])[A-Za-z_]\w*", r"(${\g<0>})", formula)).strip()
         if not re.fullmatch(r"[0-9 ()*/<=+-]{1,60}", text):
-            return ONE
+            return SINGLE_VALUE
         try:
-            return str(_calculated(ast.parse(text, mode="eval").body))
+            return str(_evaluate(ast.parse(text, mode="eval").body))
         except (SyntaxError, ValueError):
-            return ONE
+            return SINGLE_VALUE
 
-    def _pieces(self, word: str, split: bool) -> tuple[str, dict[int, str]]:
-        """One character stands in for each quoted or expanded piece, to hide it from braces and globs."""
-        self.spend(20 + len(word))
+    def _extract_pieces(self, word: str, split: bool) -> tuple[str, dict[int, str]]:
+        """Replace each quoted string and variable by one character, to hide it from brace and glob expansion.
+
+        Returns:
+            The word with those placeholders, and a `str.translate` table of their expansions.
+        """
+        self.charge(20 + len(word))
         pieces: dict[int, str] = {}
 
-        def hide(match: re.Match[str]) -> str:
-            self.spend(20)
-            pieces[code := _FIRST_STAND_IN + len(pieces)] = self._piece(match[0], split)
+        def replace_piece(match: re.Match[str]) -> str:
+            """Store a piece's expansion, and return its placeholder."""
+            self.charge(20)
+            code = _FIRST_PLACEHOLDER + len(pieces)
+            pieces[code] = self._expand_piece(match[0], split)
             return chr(code)
 
-        return _PIECE.sub(hide, word), pieces
+        return _PIECE.sub(replace_piece, word), pieces
 
-    def _piece(self, piece: str, split: bool) -> str:
+    def _expand_piece(self, piece: str, split: bool) -> str:
         if piece[0] == "\\":
             return piece[1].strip("\n")
         if piece[0] == "'":
-            return _QUOTED + piece[1:-1]
+            return _QUOTE_MARK + piece[1:-1]
         if piece[:2] == "$'":
-            return _QUOTED + piece[2:-1].replace(r"\n", "\n").replace(r"\t", "\t")
+            return _QUOTE_MARK + piece[2:-1].replace(r"\n", "\n").replace(r"\t", "\t")
         if piece[0] == '"':
-            inside = _IN_QUOTES.sub(lambda match: self._piece(match[0], split=False), piece[1:-1])
-            return inside if "@" in piece else _QUOTED + inside  # an empty "$@" is no word
-        value = self._value(piece)
-        self.spend(len(value))
+            inside = _PIECE_IN_QUOTES.sub(
+                lambda match: self._expand_piece(match[0], split=False), piece[1:-1]
+            )
+            return inside if "@" in piece else _QUOTE_MARK + inside  # An empty "$@" is not a word.
+        value = self._expand_variable(piece)
+        self.charge(len(value))
         if not split:
             return value
-        separators = self._separators()
+        separators = self._get_separators()
         if re.search(r"[*?]", value) or UNKNOWN in separators:
-            return unknown(piece)
-        return value.replace(_QUOTED, "").translate(dict.fromkeys(map(ord, separators), _SPLIT))
+            return mark_unknown(piece)
+        return value.replace(_QUOTE_MARK, "").translate(dict.fromkeys(map(ord, separators), _WORD_BREAK))
 
-    def _separators(self) -> str:
+    def _get_separators(self) -> str:
         return "".join(self.variables.get("IFS", [" \t\n"]))[:20]
 
-    def _value(self, source: str) -> str:
-        if not (parts := _PARTS.fullmatch(source[2:-1] if source[1] == "{" else source[1:])):
-            # ${a.b} is no shell variable, but a Hydra interpolation that was pasted without its quotes.
-            return ONE if re.fullmatch(r"\$([$?!]|\{\w+\.[\w.]+\})", source) else unknown(source)
-        name, index, test = parts["name"], parts["index"] or "0", parts["test"] or "?"
+    def _expand_variable(self, source: str) -> str:
+        """Return the value of `$NAME` or `${...}`."""
+        # ${a.b} is a Hydra interpolation that was pasted without its quotes.
+        if re.fullmatch(r"\$([$?!]|\{\w+\.[\w.]+\})", source):
+            return SINGLE_VALUE
+        parameter = _PARAMETER.fullmatch(source[2:-1] if source[1] == "{" else source[1:])
+        if not parameter:
+            return mark_unknown(source)
+        name, index = parameter["name"], parameter["index"] or "0"
         if name in "@*":
             name, index = "@", name
         elif name.isdecimal() and name != "0":
             name, index = "@", str(int(name[:9]) - 1)
-        values = self.variables.get(name)
-        if values is None and _SINGLE.fullmatch(name):
-            return ONE
-        value = None if values is None else self._element(values, index, source)
-        if parts["edit"]:
-            return any_of([value or ""], source)
-        if parts["measure"]:
-            if values is None or index not in "@*" or first_unknown(values):
-                return unknown(source)
-            places = map(str, range(len(values)))
-            return str(len(values)) if parts["measure"] == "#" else _SPLIT.join(places)
-        if "?" not in test and (value is None or (not value and ":" in test)):
-            if values is None and self.has_sourced:
-                return unknown(source)
-            if values is None:
-                self.defaulted[parts["name"]] = None
-            value = self.text(parts["default"])
-            if "=" in test:
-                self.variables[name] = [value]
-        return unknown(source) if value is None and values is None else value or ""
+        default_operator = parameter["operator"] or ""
+        has_default = default_operator.endswith(("-", "=")) and not parameter["prefix"]
 
-    def _element(self, values: list[str], index: str, source: str) -> str | None:
-        self.spend(len(values))
+        if name in self.variables:
+            values = self.variables[name]
+            value = self._get_element(values, index, source)
+            if parameter["edit"]:
+                return merge_alternatives([value or ""], source)
+            if parameter["prefix"]:
+                if index not in "@*" or find_unknown(values):
+                    return mark_unknown(source)
+                if parameter["prefix"] == "#":
+                    return str(len(values))
+                return _WORD_BREAK.join(map(str, range(len(values))))
+            if value or not has_default or (value == "" and ":" not in default_operator):
+                return value or ""
+        elif _SINGLE_VALUE_VARIABLE.fullmatch(name):
+            return SINGLE_VALUE
+        elif self.has_sourced_file or not has_default:
+            return mark_unknown(source)
+        else:
+            self.assumed_unset[parameter["name"]] = None
+        default = self.expand_text(parameter["default"])
+        if "=" in default_operator:
+            self.variables[name] = [default]
+        return default
+
+    def _get_element(self, values: list[str], index: str, source: str) -> str | None:
+        """Return `${array[index]}`, or None if the index is past the end."""
+        self.charge(len(values))
         if index == "@":
-            return _SPLIT.join(value or _QUOTED for value in values)
+            return _WORD_BREAK.join(value or _QUOTE_MARK for value in values)
         if index == "*":
-            return self._separators()[:1].join(values)
-        place = index if index == "0" else self.number(index)
-        if not place.isdecimal():
-            return any_of(values, source)
-        # An unknown element may be several, which would move those after it.
-        if UNKNOWN in "".join(values[: int(place)]):
-            return unknown(source)
-        return values[int(place)] if int(place) < len(values) else None
+            return self._get_separators()[:1].join(values)
+        if index != "0":
+            index = self.calculate(index)
+        if not index.isdecimal():
+            return merge_alternatives(values, source)
+        position = int(index)
+        # An unknown element may be several, which would shift those after it.
+        if UNKNOWN in "".join(values[:position]):
+            return mark_unknown(source)
+        if position < len(values):
+            return values[position]
+        return None

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Self
 
-# All options are listed, since any prefix that fits only one of them stands for it. "=" marks one that
-# needs a value, which may be the next word. "?" marks a short one that takes a value only within its word.
+# Every option is listed, since Slurm accepts any unambiguous prefix. "A:" gives the short form. "=" marks a required
+# value, which may be the next word. "?" marks a short option whose optional value must be in the same word.
 _SBATCH_OPTIONS = """
     A:account= acctg-freq= a:array= batch= bb= bbf= b:begin= D:chdir= cluster= cluster-constraint= M:clusters=
     comment= consolidate-segments C:constraint= container= container-id= context= contiguous S:core-spec=
@@ -21,7 +21,7 @@ _SBATCH_OPTIONS = """
     thread-spec= threads-per-core= t:time= time-min= tmp= tres-bind= tres-per-task= uid= usage use-min-nodes
     v:verbose V:version W:wait wait-all-nodes= wckey= workdir= wrap=
 """
-# These two add to sbatch's options, or replace them.
+# srun and salloc add these to sbatch's options. An entry here replaces one with the same name or letter.
 _SRUN_OPTIONS = """
     accel-bind= bcast bcast-exclude= compress cpu-bind= cpu_bind= X:disable-status epilog= exact het-group=
     I:immediate? jobid= K:kill-on-bad-exit? l:label mpi= msg-timeout= multi-prog Z:no-allocate overlap
@@ -45,7 +45,7 @@ _SHARED_VARIABLES = {
     "USE_MIN_NODES": "use-min-nodes",
 }
 _SBATCH_VARIABLES = {"SBATCH_ARRAY_INX": "array", "SBATCH_IGNORE_PBS": "ignore-pbs", "SBATCH_WAIT": "wait"}
-# Of two variables for one option, the later wins.
+# If two variables set one option, the later one here wins.
 _SRUN_VARIABLES = {
     "SLURM_JOB_NUM_NODES": "nodes",
     "SLURM_NPROCS": "ntasks",
@@ -60,11 +60,13 @@ _SRUN_VARIABLES = {
 
 @dataclass(frozen=True)
 class Program:
+    """What one Slurm program accepts."""
+
     name: str
-    needs_value: dict[str, bool]  # by each long option's name
-    short_options: dict[str, str]  # each letter's long name
-    letters_with_value: frozenset[str]  # they take the rest of their word
-    variables: dict[str, str]  # each environment variable's option
+    needs_value: dict[str, bool]  # for every long option
+    short_options: dict[str, str]  # letter -> long name
+    letters_with_value: frozenset[str]  # short options that take the rest of their word
+    variables: dict[str, str]  # environment variable -> long name
 
     @classmethod
     def declare(cls, name: str, options: str, prefix: str, variables: dict[str, str]) -> Self:

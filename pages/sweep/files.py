@@ -1,4 +1,4 @@
-"""Filling the sweep from the file that is about to be launched."""
+"""The Sweep page's upload and paste boxes, which fill in the sweep from a launch file."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -16,24 +16,30 @@ from pages.ui import session, uploads
 from pages.ui.inputs import button
 from pages.ui.questions import Interview, interview
 
-_LAST = "sweep_file.last"
+_LAST_FILE = "sweep_file.last"
 
 
 @dataclass
-class _Reading:
+class _SweepFile:
+    """The last file that was read, and the questions about it."""
+
     name: str
-    found: list[FoundSweep]
+    sweeps: list[FoundSweep]
     interview: Interview
-    is_used: bool = False  # True once nothing was left to ask
+    is_applied: bool = False  # true once every question has been answered
 
 
 def draw() -> None:
+    """Show the upload and paste boxes, and any questions about the last file."""
     left, right = st.columns(2)
     with left:
         uploads.upload(
-            "A W&B sweep, a Hydra config or script, or an sbatch script", "sweep_file", MAX_SWEEP_BYTES, _read
+            "A W&B sweep, a Hydra config or script, or an sbatch script",
+            "sweep_file",
+            MAX_SWEEP_BYTES,
+            _read_file,
         )
-        st.checkbox("Add it beside the open sweep, not in its place", key="sweep_file.beside")
+        st.checkbox("Keep the open sweep, and add this one", key="sweep_file.beside")
     with right:
         st.text_area(
             "Or paste it",
@@ -45,43 +51,39 @@ def draw() -> None:
         button(
             "Read it",
             "sweep_text.read",
-            lambda: _read(st.session_state["sweep_text.text"], "The pasted text"),
+            lambda: _read_file(st.session_state["sweep_text.text"], "The pasted text"),
         )
-    reading: _Reading | None = st.session_state.get(_LAST)
+    file: _SweepFile | None = st.session_state.get(_LAST_FILE)
     app_state = session.app_state()
-    if reading and (
-        not reading.is_used or app_state.sweeps[app_state.open_sweep].source == reading.interview.key
-    ):
-        reading.interview.draw(partial(_use, reading), instead=reading.name)
+    if file and (not file.is_applied or app_state.sweeps[app_state.open_sweep].source == file.interview.key):
+        file.interview.draw(partial(_apply_file, file), instead=file.name)
 
 
 def source_key(content: bytes | str) -> str:
-    """By content, since a count holds only for the very text that it was given for."""
+    """Return an id for a file's content. Replies are stored under it, so they apply only to the same text."""
     return f"sweep_{sha256(content.encode() if isinstance(content, str) else content).hexdigest()[:12]}"
 
 
-def _read(content: bytes | str, name: str) -> None:
-    st.session_state.pop(_LAST, None)
-    reading = _Reading(name, read_sweeps(content, name), interview(source_key(content)))
-    st.session_state[_LAST] = reading
-    _use(reading)
+def _read_file(content: bytes | str, name: str) -> None:
+    st.session_state.pop(_LAST_FILE, None)
+    file = _SweepFile(name, read_sweeps(content, name), interview(source_key(content)))
+    st.session_state[_LAST_FILE] = file
+    _apply_file(file)
 
 
-def _use(reading: _Reading) -> None:
-    source = reading.interview.key
-    # A changed reply corrects the sweeps that it made, and adds no others.
-    beside = st.session_state.get("sweep_file.beside", False) and not reading.is_used
+def _apply_file(file: _SweepFile) -> None:
+    source = file.interview.key
+    # Changing a reply corrects the file's sweeps, and must not add them again.
+    beside = st.session_state.get("sweep_file.beside", False) and not file.is_applied
     try:
-        app_state = with_sweep_file(
-            session.app_state(), reading.found, reading.interview.replies, source, beside
-        )
+        app_state = with_sweep_file(session.app_state(), file.sweeps, file.interview.replies, source, beside)
     except Question as question:
-        reading.interview.add(question)
+        file.interview.add(question)
         return
     counts = [display.plural(sweep.kept_runs, "run") for sweep in app_state.sweeps if sweep.source == source]
     with session.undoable(f"Read {display.listing(counts)}."):
         session.use(app_state)
-    reading.is_used = True
-    if not (reading.found[0].ceiling_gpu_hours or "gpu_hours" in reading.interview.replies):
+    file.is_applied = True
+    if not (file.sweeps[0].ceiling_gpu_hours or "gpu_hours" in file.interview.replies):
         first = app_state.sweeps[app_state.open_sweep]
         st.session_state[UNCHECKED] = (first.name, first.gpu_hours)

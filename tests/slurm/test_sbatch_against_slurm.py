@@ -109,7 +109,7 @@ def verdict(slurm, text, output):
 @pytest.mark.parametrize("seed", range(SCRIPTS))
 def test_tasks_gpus_and_time_are_slurms(seed, slurm, tmp_path):
     tasks, parts = verdict(slurm, script(seed), tmp_path / "tasks")
-    found = sbatch.read(script(seed))
+    found = sbatch.read_directives(script(seed))
     assert (found.grid_size, found.gpus_per_run, found.time_limit_hours * 60) == (
         tasks,
         sum(int(re.search(r"gres/gpu=(\d+)", part["TRES"])[1]) for part in parts),
@@ -125,7 +125,7 @@ def test_what_slurm_refuses_is_refused(directive, slurm):
     text = f"#!/bin/bash\n#SBATCH {directive}\ntrue\n"
     assert slurm.attempt("sbatch", "--hold", stdin=text).returncode
     with pytest.raises(InputError, match=r"(?i)line 2"):
-        sbatch.read(text)
+        sbatch.read_directives(text)
 
 
 @pytest.mark.parametrize("program", PROGRAMS.values(), ids=PROGRAMS)

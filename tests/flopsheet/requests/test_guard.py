@@ -13,7 +13,7 @@ import pytest
 from costcore import InputError
 from flopsheet.files.questions import Question
 from flopsheet.ledger.ledger import Ledger
-from flopsheet.requests import commands
+from flopsheet.requests.commands import prepare_command
 from flopsheet.requests.store import RequestStore
 from tests.flopsheet.requests.stores import amounts, asking
 from tests.samples import ROOT
@@ -161,7 +161,7 @@ def test_the_command_line_beats_the_environment_which_beats_the_script(
 ):
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
-    command = commands.guarded(["/usr/bin/sbatch", *options.split(), script, "--gpus=99"], "flopsheet:k2")
+    command = prepare_command(["/usr/bin/sbatch", *options.split(), script, "--gpus=99"], "flopsheet:k2")
     assert command.gpu_hours == hours
     assert command.words[-3:] == ["--comment=flopsheet:k2", script, "--gpus=99"]
 
@@ -170,14 +170,14 @@ def test_a_comment_of_the_users_own_stays(script):
     Path(script).write_text(
         SCRIPT.replace("#SBATCH", "#SBATCH --comment='lr scan flopsheet:old'\n#SBATCH", 1)
     )
-    assert commands.guarded(["sbatch", script], "flopsheet:k2").words[1] == "--comment=lr scan flopsheet:k2"
+    assert prepare_command(["sbatch", script], "flopsheet:k2").words[1] == "--comment=lr scan flopsheet:k2"
 
 
 @pytest.mark.parametrize("line", ["sbatch next.sh", "echo 'never closed\nsbatch next.sh"])
 def test_a_script_that_submits_more_is_a_question(script, line):
     Path(script).write_text(f"{SCRIPT}{line}\n")
     with pytest.raises(Question, match="submits more jobs"):
-        commands.guarded(["sbatch", script], "flopsheet:k2")
+        prepare_command(["sbatch", script], "flopsheet:k2")
 
 
 @pytest.mark.parametrize(
@@ -196,14 +196,14 @@ def test_a_script_that_submits_more_is_a_question(script, line):
     ],
 )
 def test_gpu_hours_raise_a_reservation_and_never_lower_it(command, hours):
-    reserved = [commands.guarded(command.split(), "flopsheet:k2", given).gpu_hours for given in (1, 1000)]
+    reserved = [prepare_command(command.split(), "flopsheet:k2", given).gpu_hours for given in (1, 1000)]
     assert reserved == [hours, 1000]
 
 
 @pytest.mark.parametrize("options", ["--gres=gpu:1 --exclusive", "--gres=gpu:4 -n 4"])
 def test_a_job_with_neither_a_gpu_count_nor_a_time_limit_is_refused(options):
     with pytest.raises(InputError, match="Give it a --time"):
-        commands.guarded(f"sbatch {options} --wrap=true".split(), "flopsheet:k2", 8)
+        prepare_command(f"sbatch {options} --wrap=true".split(), "flopsheet:k2", 8)
 
 
 def test_too_few_gpu_hours_do_not_get_a_large_job_past_the_guard(flopsheet, store, approved, script, sbatch):
@@ -215,7 +215,7 @@ def test_too_few_gpu_hours_do_not_get_a_large_job_past_the_guard(flopsheet, stor
 
 @pytest.mark.parametrize(("given", "minutes", "reserved"), [(30, 150, 30), (1.5, 7, 1.5), (0.01, 1, 0.2)])
 def test_a_job_with_no_time_limit_gets_the_one_that_is_reserved(given, minutes, reserved):
-    command = commands.guarded(["sbatch", "-G4", "-a0-2", "--wrap=true"], "flopsheet:k2", given)
+    command = prepare_command(["sbatch", "-G4", "-a0-2", "--wrap=true"], "flopsheet:k2", given)
     assert (command.words[-2], command.gpu_hours) == (f"--time={minutes}", reserved)
 
 
@@ -234,7 +234,7 @@ def test_a_job_with_no_time_limit_gets_the_one_that_is_reserved(given, minutes, 
 )
 def test_what_cannot_be_bounded_is_refused_even_with_gpu_hours(command, reason):
     with pytest.raises(InputError, match=reason):
-        commands.guarded(command.split(), "flopsheet:k2", 1)
+        prepare_command(command.split(), "flopsheet:k2", 1)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Counts from the tools themselves: hydra-core's sweeper, and bash with a `python` that only records its words."""
+"""Run counts from the tools themselves: hydra-core's sweeper, and bash with a `python` that only logs its arguments."""
 
 import os
 import shutil
@@ -24,7 +24,7 @@ def hydra_runs(overrides):
 
 
 def bash_runs(script, folder):
-    """Only for scripts that the tests wrote."""
+    """Return the runs that bash launches. This executes the script, so use it only on scripts that the tests wrote."""
     if not shutil.which("bash"):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("bash is not installed")
     recorded = subprocess.run(

@@ -1,4 +1,4 @@
-"""What needs no Slurm to check, and what Debian's is too old to judge. See also tests/slurm."""
+"""sbatch directives that need no Slurm to check, or that Debian's Slurm is too old for. See also tests/slurm."""
 
 import pytest
 from hypothesis import given
@@ -10,7 +10,9 @@ from flopsheet.sweeps.slurm_programs import SBATCH
 
 
 def read(*directives):
-    return sbatch.read("#!/bin/bash\n" + "".join(f"#SBATCH {each}\n" for each in directives))
+    return sbatch.read_directives(
+        "#!/bin/bash\n" + "".join(f"#SBATCH {directive}\n" for directive in directives)
+    )
 
 
 @pytest.mark.parametrize(
@@ -36,12 +38,15 @@ def read(*directives):
         ("-N 2 --ntasks-per-node=4 --gpus-per-task=1 --gres=gpu:a100:4", 8),
         ("--gres=gpu:4 --gpus-per-node=4 -N 2", 8),
         ("-n 64 --gpus=8", 8),
+        (r"--comment a\ --gpus=8", 8),  # A backslash does not escape a space.
+        (r"--gpus=8 \ --gpus=1", 8),  # An empty word ends the line.
+        (r"-J 'it\'s' --gpus=2 # --gpus=4", 2),
         ("--container-image img --gpus=2 --x11", 2),
     ],
 )
 def test_gpus(directives, gpus):
-    found = read(directives, "-t 60")
-    assert (found.ceiling_gpu_hours, found.unknown_hours) == (gpus, "")
+    job = read(directives, "-t 60")
+    assert (job.ceiling_gpu_hours, job.hours_question) == (gpus, None)
 
 
 @pytest.mark.parametrize(
@@ -69,23 +74,23 @@ def test_gpus(directives, gpus):
     ],
 )
 def test_what_the_script_leaves_open_is_asked_by_its_line(directives):
-    found = read("-a 1-3 -t 60", directives)
-    assert (found.grid_size, found.ceiling_gpu_hours) == (3, None)
-    assert "line 3" in found.unknown_hours
+    job = read("-a 1-3 -t 60", directives)
+    assert (job.grid_size, job.ceiling_gpu_hours) == (3, None)
+    assert "line 3" in str(job.hours_question)
 
 
 @pytest.mark.parametrize(("directives", "lack"), [("-t 60", "GPUs"), ("-G 1", "time"), ("-G 1 -t 0", "time")])
 def test_no_gpus_or_no_limit_is_not_zero(directives, lack):
-    assert lack in read(directives).unknown_hours
+    assert lack in str(read(directives).hours_question)
 
 
 @pytest.mark.parametrize("line", ["#SBATCH --array=0-$N", "#SBATCH --aray=0-9", "#PBS -t 0-9"])
 def test_an_array_that_cannot_be_read_is_not_one_run(line):
-    found = sbatch.read(f"#SBATCH -G 1 -t 60\n{line}\n")
+    job = sbatch.read_directives(f"#SBATCH -G 1 -t 60\n{line}\n")
     with pytest.raises(InputError, match="line 2") as asked:
-        found.as_sweep(gpu_hours=1)
+        job.as_sweep(gpu_hours=1)
     assert asked.value.field == "runs"
-    assert found.as_sweep(runs=10, gpu_hours=1).runs == 10
+    assert job.as_sweep(runs=10, gpu_hours=1).runs == 10
 
 
 def test_the_parts_of_a_heterogeneous_job_add_up():
@@ -93,13 +98,13 @@ def test_the_parts_of_a_heterogeneous_job_add_up():
 
 
 def test_lines_that_slurm_ignores_are_reported():
-    found = sbatch.read("#!/bin/sh\n#SBATCH--arr=0-9\n  #SBATCH -a 0-1\nset -e\n#SBATCH -a 1\n")
-    assert found.grid_size == 10
-    assert "2 #SBATCH lines" in found.notes[-1]
+    job = sbatch.read_directives("#!/bin/sh\n#SBATCH--arr=0-9\n  #SBATCH -a 0-1\nset -e\n#SBATCH -a 1\n")
+    assert job.grid_size == 10
+    assert "2 #SBATCH lines" in job.notes[-1]
 
 
 def test_a_script_pasted_with_an_indent_is_read():
-    assert sbatch.read("    #!/bin/sh\n    #SBATCH -a 0-9\n\n    true\n").grid_size == 10
+    assert sbatch.read_directives("    #!/bin/sh\n    #SBATCH -a 0-9\n\n    true\n").grid_size == 10
 
 
 OPTION = st.builds(
@@ -110,9 +115,9 @@ OPTION = st.builds(
 
 
 @given(st.lists(OPTION | st.just("hetjob"), max_size=6))
-def test_any_directives_give_a_ceiling_a_reason_or_a_refusal(directives):
+def test_any_directives_give_a_ceiling_a_question_or_an_error(directives):
     try:
-        found = read(*directives)
+        job = read(*directives)
     except InputError:
         return
-    assert bool(found.ceiling_gpu_hours) != bool(found.unknown_hours)
+    assert bool(job.ceiling_gpu_hours) != bool(job.hours_question)

@@ -14,7 +14,7 @@ JOB = "#!/bin/bash\n#SBATCH --array=0-4\n#SBATCH --gres=gpu:2\n#SBATCH --time=3:
 
 
 def runs(script):
-    return sum(each.kept_runs for each in as_sweeps(read_sweeps(script, "script"), gpu_hours=1))
+    return sum(sweep.kept_runs for sweep in as_sweeps(read_sweeps(script, "script"), gpu_hours=1))
 
 
 @pytest.mark.parametrize(
@@ -258,7 +258,7 @@ def test_a_script_is_never_run(tmp_path):
 
 def test_what_is_assumed_or_left_out_is_noted():
     (sweep,) = as_sweeps(read_sweeps("python t.py -m s=${S:-1,2}\npython plot.py", "script"))
-    assert "$S is taken to be unset" in sweep.note
+    assert "$S is assumed to be unset" in sweep.note
     assert "'plot.py', on line 2, is not counted" in sweep.note
 
 
@@ -270,7 +270,7 @@ def test_a_typed_count_is_the_whole_scripts(second, flopsheet, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("body", "each"),
+    ("body", "runs_per_task"),
     [
         ("", 1),
         ("srun python t.py $(sed -n ${SLURM_ARRAY_TASK_ID}p grid.txt)\npython evaluate.py", 1),
@@ -278,11 +278,11 @@ def test_a_typed_count_is_the_whole_scripts(second, flopsheet, tmp_path):
         (f"for s in 1 2; do srun {SWEEP} s=$s; done; python t.py", 7),
     ],
 )
-def test_a_jobs_launches_multiply_its_runs_and_not_its_ceiling(body, each, flopsheet, tmp_path):
+def test_a_jobs_launches_multiply_its_runs_and_not_its_ceiling(body, runs_per_task, flopsheet, tmp_path):
     (script := tmp_path / "job").write_text(JOB + body)
     by_ceiling = flopsheet("sweep", script, PRICED).json
-    assert (by_ceiling["runs"], by_ceiling["gpu_hours"]) == (5 * each, approx(5 * 2 * 3))
-    assert flopsheet("sweep", script, PRICED, "--gpu-hours 2").json["gpu_hours"] == 5 * each * 2
+    assert (by_ceiling["runs"], by_ceiling["gpu_hours"]) == (5 * runs_per_task, approx(5 * 2 * 3))
+    assert flopsheet("sweep", script, PRICED, "--gpu-hours 2").json["gpu_hours"] == 5 * runs_per_task * 2
 
 
 def test_a_jobs_unknown_launches_matter_only_when_runs_are_priced(flopsheet, tmp_path):

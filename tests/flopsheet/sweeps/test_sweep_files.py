@@ -16,13 +16,13 @@ from tests.samples import EXAMPLES, expected
 PRICED = "--price 1 --budget 1e9 --json"
 
 
-def one(text):
-    (found,) = read_sweeps(text, "sweep")
-    return found
+def read_one(text):
+    (sweep,) = read_sweeps(text, "sweep")
+    return sweep
 
 
 def grid(parameter):
-    return one(f"method: grid\nparameters:\n  x: {parameter}\n").grid_size
+    return read_one(f"method: grid\nparameters:\n  x: {parameter}\n").grid_size
 
 
 @pytest.mark.parametrize("row", expected("sweeps"))
@@ -92,9 +92,9 @@ def test_what_a_wandb_grid_cannot_list(parameter):
 def test_a_bayesian_search_is_not_its_grid():
     text = "method: bayes\nparameters: {a: {values: [1, 2, 3]}, b: {values: [1, 2]}, c: {values: [1, 2]}}\n"
     with pytest.raises(InputError, match="unbounded"):
-        one(text).as_sweep()
-    assert one(text + "run_cap: 50").as_sweep().kept_runs == 50
-    assert one(text.replace("bayes", "grid") + "run_cap: 50").as_sweep().kept_runs == 12
+        read_one(text).as_sweep()
+    assert read_one(text + "run_cap: 50").as_sweep().kept_runs == 50
+    assert read_one(text.replace("bayes", "grid") + "run_cap: 50").as_sweep().kept_runs == 12
 
 
 ELEMENTS = st.sampled_from(
@@ -103,7 +103,7 @@ ELEMENTS = st.sampled_from(
 LISTS = st.lists(ELEMENTS, min_size=1, max_size=4).map(", ".join)
 TENTHS = st.integers(1, 12).map(lambda tenths: tenths / 10)
 SWEEPS = st.one_of(
-    LISTS.map("choice({})".format),
+    LISTS.filter(lambda text: "null" not in text).map("choice({})".format),  # Hydra rejects choice(null).
     st.builds("range({},{},{})".format, st.integers(-3, 3), st.integers(4, 9), st.integers(1, 4)),
     st.builds("range({},{},{})".format, st.integers(4, 9), st.integers(-3, 3), st.integers(-4, -1)),
     st.builds(
@@ -119,17 +119,17 @@ def test_hydra_counts_are_hydra_cores(pairs):
     overrides = [f"{key}={value}" for key, value in pairs]
     config = yaml.safe_dump({"hydra": {"sweeper": {"params": dict(pairs)}}})
     command = shlex.join(["python", "t.py", "-m", *overrides])
-    assert one(config).grid_size == one(command).grid_size == hydra_runs(overrides)
+    assert read_one(config).grid_size == read_one(command).grid_size == hydra_runs(overrides)
 
 
 def test_a_long_range_is_not_stepped_through():
-    assert one("python t.py -m 'x=range(1000000000)'").grid_size == 10**9
+    assert read_one("python t.py -m 'x=range(1000000000)'").grid_size == 10**9
 
 
 def test_interpolation_is_resolved_as_omegaconf_does():
     text = "hydra: {sweeper: {params: {a: '${x.y}', b: '${z},9', c: '${list}'}}}\nx: {y: '${z}'}\nz: 1,2\nlist: [1, 2]"
     params = OmegaConf.create(text).hydra.sweeper.params
-    assert one(text).grid_size == hydra_runs([f"{key}={value}" for key, value in params.items()]) == 6
+    assert read_one(text).grid_size == hydra_runs([f"{key}={value}" for key, value in params.items()]) == 6
 
 
 GRID = "method: grid\nparameters: {x: {values: [1, 2]}}\n"
@@ -157,40 +157,45 @@ GRID = "method: grid\nparameters: {x: {values: [1, 2]}}\n"
         ("method: grid\nparameters: {x: {values: [1], y: {values: [1, 2]}}}", "not directly under"),
         ("hydra: {sweeper: {direction: minimize, params: {x: '1,2'}}}", "'direction'"),
         ("defaults: [{override hydra/sweeper: my_optuna}]", "rules of its own"),
-        ("python t.py -m x=" + "1," * 6000 + "1", "the limit"),
+        ("python t.py -m x=" + "1," * 6000 + "1", "limit"),
         ("python t.py -m x=1,2\n" + "for i in {1..99}; do " * 5 + ":" + "; done" * 5, "too long to follow"),
         ("X=1,2\n" + "X=$X$X$X\n" * 40 + "python t.py -m x=$X", "too long to follow"),
         ("#SBATCH --array=0-$N", "--array"),
+        ("python t.py -m 'x=choice(null)'", "grammar"),
     ],
-    ids=range(23),
+    ids=range(24),
 )
 def test_what_cannot_be_counted_is_asked_and_can_be_answered(text, words):
     with pytest.raises(Question, match=words) as asked:
-        one(text).as_sweep(gpu_hours=1)
-    assert one(text).as_sweep(gpu_hours=1, **{asked.value.field: 7}).kept_runs == 7
+        read_one(text).as_sweep(gpu_hours=1)
+    assert read_one(text).as_sweep(gpu_hours=1, **{asked.value.field: 7}).kept_runs == 7
 
 
 @pytest.mark.parametrize("command", ["python, -m, pkg.train", "'${interpreter}', '${program}', -m, resnet"])
 def test_another_programs_m_is_no_multirun(command):
-    assert one(GRID + f"command: ['${{env}}', {command}, '${{args}}']").as_sweep().kept_runs == 2
+    assert read_one(GRID + f"command: ['${{env}}', {command}, '${{args}}']").as_sweep().kept_runs == 2
 
 
 def test_a_time_or_a_folder_is_one_value():
     assert (
-        one("hydra: {sweeper: {params: {a: '1,2', b: 'x${now:%H}', c: '${hydra:runtime.cwd}'}}}").grid_size
+        read_one(
+            "hydra: {sweeper: {params: {a: '1,2', b: 'x${now:%H}', c: '${hydra:runtime.cwd}'}}}"
+        ).grid_size
         == 2
     )
 
 
 def test_optunas_trials_hold_whatever_its_values_are():
-    assert one("hydra: {sweeper: {n_trials: 40, params: {a: '${elsewhere}'}}}").as_sweep().kept_runs == 40
+    assert (
+        read_one("hydra: {sweeper: {n_trials: 40, params: {a: '${elsewhere}'}}}").as_sweep().kept_runs == 40
+    )
 
 
 def test_too_many_axes_get_a_plain_message(flopsheet):
     message = "The sweep has 65 axes, and the limit is 64."
     flopsheet("sweep", *(f"--axis a{n}=2" for n in range(65)), PRICED, "--gpu-hours 1").refused(message)
     with pytest.raises(InputError, match=message):
-        one("python t.py -m " + " ".join(f"a{n}=1,2" for n in range(65))).as_sweep()
+        read_one("python t.py -m " + " ".join(f"a{n}=1,2" for n in range(65))).as_sweep()
 
 
 ALIASES = "".join(f", a{n}: *a" for n in range(900))
@@ -199,33 +204,37 @@ ALIASES = "".join(f", a{n}: *a" for n in range(900))
 @pytest.mark.parametrize(
     ("text", "limit"),
     [
-        ("#!/bin/sh\n#BSUB" + " -J" * 300_000, "too long or too tangled"),
+        ("#!/bin/sh\n#BSUB" + " -J" * 300_000, "too long"),
         ("for ((i=0; i<1; i+=0)); do python t.py; done", "too long to follow"),
         (
             "hydra: {sweeper: {params: {a: &a '" + "${b}" * 2400 + "'" + ALIASES + "}}}",
-            "more than 100, the limit",
+            "limit of 100",
         ),
     ],
     ids=range(3),
 )
 def test_a_hostile_file_is_stopped_by_a_limit(text, limit):
     with pytest.raises(InputError, match=limit):
-        one(text).as_sweep()
+        read_one(text).as_sweep()
 
 
 def test_a_yaml_list_is_one_hydra_run():
-    assert one("hydra: {sweeper: {params: {a: [1, 2, 3], b: '1,2'}}}").grid_size == 2
+    assert read_one("hydra: {sweeper: {params: {a: [1, 2, 3], b: '1,2'}}}").grid_size == 2
 
 
 def test_trials_mean_optuna_though_another_file_names_it():
     assert (
-        one("defaults: [base]\nn: 9\nhydra: {sweeper: {n_trials: '${n}', params: {x: 'choice(1,2)'}}}").runs
+        read_one(
+            "defaults: [base]\nn: 9\nhydra: {sweeper: {n_trials: '${n}', params: {x: 'choice(1,2)'}}}"
+        ).runs
         == 9
     )
 
 
 def test_optuna_on_the_command_line():
-    assert one("python a.py -m hydra/sweeper=optuna hydra.sweeper.n_trials=33 'x=interval(0,1)'").runs == 33
+    assert (
+        read_one("python a.py -m hydra/sweeper=optuna hydra.sweeper.n_trials=33 'x=interval(0,1)'").runs == 33
+    )
 
 
 @pytest.mark.parametrize(
@@ -260,13 +269,13 @@ BOMB = "a0: &a0 [1, 1]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}, *a{n - 
         ("#" * 1_000_001, "limit of 1 MB"),
         ("hello, python", "not a sweep"),
         ("hydra: {sweeper: {params: {x: 'range(5,0)'}}}", "0 runs"),
-        ("method: grid\nx: " + "1:" * 5000 + "1", "the limit"),
+        ("method: grid\nx: " + "1:" * 5000 + "1", "limit"),
         ("#SBATCH --array=9-1", "--array"),
         ("#SBATCH --time=2h", "not a Slurm time"),
         ("set -e\n#SBATCH --array=1-4", "after the first command"),
     ],
     ids=range(12),
 )
-def test_refusals_name_the_cause(text, words):
+def test_errors_name_the_cause(text, words):
     with pytest.raises(InputError, match=words):
         read_sweeps(text, "sweep")
