@@ -11,7 +11,7 @@ from flopsheet.files.questions import fields_from
 from flopsheet.files.text import read_file
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.readers import read_replied
-from flopsheet.ledger.readers.mapped import ROLES
+from flopsheet.ledger.readers.generic import ROLES
 from flopsheet.ledger.readers.settle import Answers, settle
 
 _ANSWERS = ("project", "price", "date", "gpus_per_node", "gpus_per_run", "gpu", "source", "overlap")

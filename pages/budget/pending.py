@@ -17,9 +17,9 @@ from flopsheet.files.questions import Question, fields_from
 from flopsheet.ledger.entries import Batch
 from flopsheet.ledger.overlap import is_named
 from flopsheet.ledger.readers import READING_OPTIONS, look_of, read_replied
-from flopsheet.ledger.readers.found import MappingError, Usage
-from flopsheet.ledger.readers.mapped import ROLES
+from flopsheet.ledger.readers.generic import ROLES
 from flopsheet.ledger.readers.settle import Answers, gaps_in, settle, suggested_price
+from flopsheet.ledger.readers.usage import MappingError, Usage
 from flopsheet.ledger.verdicts import ADD, MERGE, REPLACE
 from pages.ui import backend, session
 from pages.ui.inputs import box, select

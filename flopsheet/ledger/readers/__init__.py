@@ -15,8 +15,10 @@ from flopsheet.files.questions import Replies, fields_from, replies_from
 from flopsheet.files.table import Table, column_key
 from flopsheet.files.text import is_parquet
 from flopsheet.ledger.entries import Nature, Provenance
-from flopsheet.ledger.readers import corrections, cost_explorer, mapped, own_export, sacct
-from flopsheet.ledger.readers.found import Usage
+from flopsheet.ledger.readers import cost_explorer, own_export, sacct
+from flopsheet.ledger.readers import generic as mapped
+from flopsheet.ledger.readers import overrides as corrections
+from flopsheet.ledger.readers.usage import Usage
 from flopsheet.slurm.accounting import table_of
 
 READING_OPTIONS = (*Conventions.model_fields, "columns")  # the replies that `read_replied` takes

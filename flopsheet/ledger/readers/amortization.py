@@ -9,7 +9,7 @@ import pandas as pd
 from costcore.base.errors import quoted
 from flopsheet.files.questions import Question
 from flopsheet.files.table import Table
-from flopsheet.ledger.readers.amounts import added
+from flopsheet.ledger.readers.costs import added
 
 # Some FOCUS files round EffectiveCost to whole units, so it is not used for ordinary charges.
 _ROUNDING = 0.5

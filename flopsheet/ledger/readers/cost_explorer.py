@@ -13,7 +13,7 @@ from flopsheet.files.table import Table
 from flopsheet.files.totals import left_out
 from flopsheet.ledger.entries import Nature
 from flopsheet.ledger.readers import roles, tags
-from flopsheet.ledger.readers.found import Usage, keys_for, line_of, records
+from flopsheet.ledger.readers.usage import Usage, keys_for, line_of, records
 
 KNOWN_NAMES = ("Total costs($)", "Service", "Usage type")
 

@@ -7,8 +7,8 @@ import pandas as pd
 from costcore.base.errors import InputError
 from flopsheet.files.table import Table
 from flopsheet.ledger.entries import period_of
-from flopsheet.ledger.readers import sources
-from flopsheet.ledger.readers.found import Identity, keys_for, line_of
+from flopsheet.ledger.readers import known_exports as sources
+from flopsheet.ledger.readers.usage import Identity, keys_for, line_of
 
 _GPU_HOURS = "GPU hours"
 # With the time and the billed amount, these make a charge's stored key. They must never change.

@@ -10,7 +10,7 @@ from flopsheet.files.currencies import CURRENCY_CODES, CURRENCY_SIGNS
 from flopsheet.files.durations import elapsed_seconds, is_spelled_out, seconds_in
 from flopsheet.files.table import Table, column_key
 from flopsheet.files.workbook import FROM_FORMAT
-from flopsheet.ledger.readers.found import keys_for
+from flopsheet.ledger.readers.usage import keys_for
 
 # Never change these: add to `roles.ROLES` instead.
 NAMES = {

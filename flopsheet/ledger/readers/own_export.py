@@ -10,7 +10,7 @@ from flopsheet.files.table import Table
 from flopsheet.ledger.entries import FIXABLE, Ceiling, LumpSum, Nature
 from flopsheet.ledger.export import CEILING, LUMP_SUM, ORIGIN, TEXTS
 from flopsheet.ledger.money import MAX_USD, FundUnit
-from flopsheet.ledger.readers.found import Usage, frame_of, numbered, outcome_of
+from flopsheet.ledger.readers.usage import Usage, frame_of, numbered, outcome_of
 
 
 def read(table: Table) -> Usage | None:

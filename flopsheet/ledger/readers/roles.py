@@ -13,7 +13,7 @@ from flopsheet.files.questions import Question
 from flopsheet.files.table import Table, column_key
 from flopsheet.ledger.entries import Nature
 from flopsheet.ledger.readers import format_1
-from flopsheet.ledger.readers.sources import KnownExport
+from flopsheet.ledger.readers.known_exports import KnownExport
 
 Columns = dict[str, str | None]
 

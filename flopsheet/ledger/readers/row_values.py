@@ -7,9 +7,10 @@ import pandas as pd
 from flopsheet.files.durations import SECONDS_IN, is_spelled_out, seconds_in, unit_in
 from flopsheet.files.headings import heading
 from flopsheet.files.table import Table
-from flopsheet.ledger.readers import amounts, roles
-from flopsheet.ledger.readers.found import outcome_of
+from flopsheet.ledger.readers import costs as amounts
+from flopsheet.ledger.readers import roles
 from flopsheet.ledger.readers.roles import Columns
+from flopsheet.ledger.readers.usage import outcome_of
 
 
 def read(table: Table, columns: Columns, costs: list[str], sign: str) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from flopsheet.files.questions import Question
 from flopsheet.files.table import Table
 from flopsheet.ledger.entries import Nature
 from flopsheet.ledger.readers import tags
-from flopsheet.ledger.readers.found import FINISHED, Usage, keys_for, outcome_of, records
+from flopsheet.ledger.readers.usage import FINISHED, Usage, keys_for, outcome_of, records
 from flopsheet.slurm.accounting import Jobs, is_sacct, jobs_in
 from flopsheet.slurm.layouts import MONEY
 

@@ -23,7 +23,7 @@ from flopsheet.files.questions import Question, replies_from
 from flopsheet.files.text import one_spelling
 from flopsheet.ledger import money, totals
 from flopsheet.ledger.entries import MAX_GPU_HOURS, PROJECT, STORED, UNASSIGNED, Batch, Day, Provenance
-from flopsheet.ledger.readers.found import Usage, keys_for
+from flopsheet.ledger.readers.usage import Usage, keys_for
 from flopsheet.ledger.verdicts import CHOICES
 from flopsheet.slurm.cards import card_named
 from flopsheet.slurm.tres import gpu_shares

@@ -14,7 +14,7 @@ from flopsheet.files.conventions import Conventions
 from flopsheet.files.questions import Question, fields_from
 from flopsheet.ledger.entries import Nature
 from flopsheet.ledger.readers import read_usage
-from flopsheet.ledger.readers.found import MappingError
+from flopsheet.ledger.readers.usage import MappingError
 
 DAY = "2026-03-03"
 

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from flopsheet.files.table import Table
-from flopsheet.ledger.readers import amounts, roles
-from flopsheet.ledger.readers.found import Usage, outcome_of
+from flopsheet.ledger.readers import costs as amounts
+from flopsheet.ledger.readers import roles
+from flopsheet.ledger.readers.usage import Usage, outcome_of
 
 _LABELS = ("project", "user", "name", "gpu")
 _TIMES = {"date": "start", "end": "finish"}

@@ -13,10 +13,13 @@ from flopsheet.files.questions import Question
 from flopsheet.files.table import Table, column_key
 from flopsheet.files.totals import split_totals
 from flopsheet.ledger.entries import Nature
-from flopsheet.ledger.readers import amounts, doubts, focus, format_1, roles, row_values, sources, tags
-from flopsheet.ledger.readers.found import FINISHED, Identity, MappingError, Usage, keys_for, line_of, records
+from flopsheet.ledger.readers import column_checks as doubts
+from flopsheet.ledger.readers import costs as amounts
+from flopsheet.ledger.readers import focus, format_1, roles, row_values, tags
+from flopsheet.ledger.readers import known_exports as sources
 from flopsheet.ledger.readers.roles import ROLES as ROLES
 from flopsheet.ledger.readers.roles import Columns, guess
+from flopsheet.ledger.readers.usage import FINISHED, Identity, MappingError, Usage, keys_for, line_of, records
 
 KNOWN_NAMES = (*(name for names in ROLES.values() for name in names), *sources.KNOWN_NAMES)
 
