@@ -13,8 +13,8 @@ from costcore.base import display
 from costcore.base.calculation import Step
 from costcore.base.errors import InputError
 from costcore.formulas import Array
+from flopsheet.compare.column_units import PERCENT, tidy
 from flopsheet.compare.dominance import dominators
-from flopsheet.compare.measures import PERCENT, tidy
 from flopsheet.compare.parts import BOUNDARIES, Limit
 from flopsheet.compare.study import Study
 

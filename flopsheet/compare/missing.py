@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from flopsheet.compare.meanings import opening_metric, wanted_direction
+from flopsheet.compare.column_names import opening_metric, wanted_direction
 from flopsheet.compare.parts import Curve, CurveView
 from flopsheet.compare.study import MAX_CURVES, Study
 

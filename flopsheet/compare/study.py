@@ -10,8 +10,8 @@ from costcore.base.documents import Document
 from costcore.base.errors import InputError, quoted
 from costcore.base.example_data import Invented, invented_mark, is_an_example
 from costcore.base.inputs import Text
-from flopsheet.compare import format_1, measures
-from flopsheet.compare.meanings import opening_axes
+from flopsheet.compare import column_units, format_1
+from flopsheet.compare.column_names import opening_axes
 from flopsheet.compare.parts import (
     Accounting,
     Contract,
@@ -98,7 +98,7 @@ class Study(Document):
         unit = self.units.get(column)
         return (
             column
-            if unit in (None, measures.PERCENT, measures.unit_in_name(column))
+            if unit in (None, column_units.PERCENT, column_units.unit_in_name(column))
             else f"{column} ({unit})"
         )
 
@@ -106,7 +106,7 @@ class Study(Document):
         """A typed limit, on the scale of its column."""
         name, relation, amount = TypedLimit.parse(text)
         column = self.column_named(name)
-        value = measures.limit_value(amount, column, self.units.get(column), self.columns.get(column, ()))
+        value = column_units.limit_value(amount, column, self.units.get(column), self.columns.get(column, ()))
         return Limit.build(column=column, relation=relation, value=value, written=amount)
 
     def with_limits(self, *texts: str) -> "Study":
@@ -143,7 +143,7 @@ class Study(Document):
         for limit in study.limits:
             # A bare number was in the unit of the last table.
             was = before.units.get(limit.column, "") if str(limit)[-1].isdigit() else ""
-            unit = was if was != measures.PERCENT and limit.column in study.units else ""
+            unit = was if was != column_units.PERCENT and limit.column in study.units else ""
             with suppress(InputError):
                 limits.append(study.limit(f"{limit} {unit}"))
         axes = [Goal(column=column, direction=way) for column, way in opening_axes(study.columns).items()]

@@ -7,8 +7,8 @@ import streamlit as st
 
 from costcore.base import display
 from costcore.base.example_data import is_an_example
+from flopsheet.compare.column_names import wanted_direction
 from flopsheet.compare.curves import NOT_REACHED, Race, metrics_in, race, show_quality, shown_metric
-from flopsheet.compare.meanings import wanted_direction
 from flopsheet.compare.missing import with_curves
 from flopsheet.compare.parts import RESOURCES, Curve, CurveView
 from flopsheet.compare.readers.curves import MAX_CURVES_BYTES, read_curves

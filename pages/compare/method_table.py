@@ -2,7 +2,7 @@
 
 from costcore import InputError
 from costcore.base import display
-from flopsheet.compare.measures import PERCENT
+from flopsheet.compare.column_units import PERCENT
 from flopsheet.compare.missing import with_edited_table, with_methods
 from flopsheet.compare.readers.methods import MAX_METHODS_BYTES, read_study
 from flopsheet.compare.study import Study

@@ -8,7 +8,7 @@ import pandas as pd
 
 from costcore.base import display
 from costcore.base.errors import InputError, quoted
-from flopsheet.compare.meanings import is_chosen, is_measured, meaning_of, words_in
+from flopsheet.compare.column_names import is_chosen, is_measured, meaning_of, words_in
 from flopsheet.compare.parts import Spread
 from flopsheet.compare.readers.seeds import Points, averaged, seed_columns
 from flopsheet.compare.study import MAX_CURVES

@@ -8,9 +8,9 @@ import pandas as pd
 
 from costcore.base import display
 from costcore.base.errors import InputError, quoted
-from flopsheet.compare import measures
-from flopsheet.compare.meanings import is_measured
-from flopsheet.compare.readers.figures import as_figures, figures_in, has_numbers, is_duration
+from flopsheet.compare import column_units
+from flopsheet.compare.column_names import is_measured
+from flopsheet.compare.readers.columns import as_figures, figures_in, has_numbers, is_duration
 from flopsheet.compare.readers.names import method_names, name_column, with_lines
 from flopsheet.compare.readers.seeds import seed_columns
 from flopsheet.compare.study import MAX_COLUMNS, MAX_METHODS, Study
@@ -105,5 +105,5 @@ def _mean_of_seeds(frame: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     widest = (groups.max() - groups.min()).max().dropna()
     spans = [f"{display.number(span)} in {column}" for column, span in widest.items() if span]
     apart = f" They differ by up to {display.listing(spans, 4)}." if spans else ""
-    means = groups.mean(skipna=False).map(measures.tidy)
+    means = groups.mean(skipna=False).map(column_units.tidy)
     return means, f"Each figure is the mean of a method's seeds.{apart}"

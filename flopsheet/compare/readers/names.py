@@ -4,8 +4,8 @@ import re
 
 import pandas as pd
 
-from flopsheet.compare.meanings import is_chosen, words_in
-from flopsheet.compare.readers.figures import holds_names
+from flopsheet.compare.column_names import is_chosen, words_in
+from flopsheet.compare.readers.columns import holds_names
 from flopsheet.compare.readers.seeds import seed_columns
 from flopsheet.files.table import Table
 

@@ -6,7 +6,7 @@ from functools import reduce
 
 import numpy as np
 
-from flopsheet.compare.measures import tidy
+from flopsheet.compare.column_units import tidy
 from flopsheet.compare.parts import Spread
 from flopsheet.files.table import Table, column_key
 

@@ -6,11 +6,11 @@ import pytest
 from pytest import approx
 
 from costcore import InputError
+from flopsheet.compare.column_names import opening_axes, wanted_direction
 from flopsheet.compare.curves import race
 from flopsheet.compare.examples import ABC, FRONTIERS
 from flopsheet.compare.frontier import compare
 from flopsheet.compare.lifetime import lifetime
-from flopsheet.compare.meanings import opening_axes, wanted_direction
 from flopsheet.compare.parts import Contract, Curve, Option
 from flopsheet.compare.readers.curves import read_curves
 from flopsheet.compare.readers.methods import read_study

@@ -4,7 +4,7 @@ import pandas as pd
 
 from costcore.base import display
 from costcore.base.errors import quoted
-from flopsheet.compare import measures
+from flopsheet.compare import column_units
 from flopsheet.files.conventions import ResultConventions
 from flopsheet.files.durations import is_spelled_out, seconds_in
 from flopsheet.files.headings import currencies_in, heading
@@ -22,7 +22,7 @@ def figures_in(table: Table, column: str) -> tuple["pd.Series[float]", str | Non
         return seconds_in(table, column) / 3600, "hours"
     if _has_units(cells):
         return _in_one_unit(table, column)
-    return _in_one_currency(table, column), measures.PERCENT if cells.str.endswith("%").any() else None
+    return _in_one_currency(table, column), column_units.PERCENT if cells.str.endswith("%").any() else None
 
 
 def _has_units(cells: "pd.Series[str]") -> bool:
@@ -34,7 +34,7 @@ def _has_units(cells: "pd.Series[str]") -> bool:
 
 
 def _units_in(cells: "pd.Series[str]") -> "pd.Series[str]":
-    return cells.astype(object).str.extract(measures.WITH_UNIT)[1].map(measures.spelled, na_action="ignore")
+    return cells.astype(object).str.extract(column_units.WITH_UNIT)[1].map(column_units.spelled, na_action="ignore")
 
 
 def _in_one_unit(table: Table, column: str) -> tuple["pd.Series[float]", str]:
@@ -44,13 +44,13 @@ def _in_one_unit(table: Table, column: str) -> tuple["pd.Series[float]", str]:
     table.refuse(
         given.isna() & ~cells.str.lower().isin(BLANKS), column, "has no unit, and others in its column have"
     )
-    unit, headed = given.mode()[0], measures.unit_in_name(column)
-    unit = headed if headed and measures.factor(unit, headed) else unit
-    factors = given.map(lambda each: measures.factor(each, unit), na_action="ignore").astype(float)
+    unit, headed = given.mode()[0], column_units.unit_in_name(column)
+    unit = headed if headed and column_units.factor(unit, headed) else unit
+    factors = given.map(lambda each: column_units.factor(each, unit), na_action="ignore").astype(float)
     table.refuse(given.notna() & factors.isna(), column, f"cannot be turned into {unit}, as its column has")
-    bare = cells.astype(object).str.replace(measures.WITH_UNIT, r"\1", regex=True).astype("str")
+    bare = cells.astype(object).str.replace(column_units.WITH_UNIT, r"\1", regex=True).astype("str")
     values = table.with_column(column, bare).numbers(column)
-    return (values * factors).map(measures.tidy), unit
+    return (values * factors).map(column_units.tidy), unit
 
 
 def as_figures(table: Table, column: str) -> Table:
@@ -100,7 +100,7 @@ def _in_one_currency(table: Table, column: str) -> "pd.Series[float]":
             f"{mixed}. How many dollars is one {unknown}?", "rates", about=unknown, example="DOLLARS"
         )
     # In floats, 200 × 1.1 is a little over 220, and would lose a tie.
-    return (values * currency.map(rates)).map(measures.tidy)
+    return (values * currency.map(rates)).map(column_units.tidy)
 
 
 def has_numbers(table: Table, column: str) -> bool:
@@ -114,6 +114,6 @@ def holds_names(table: Table, column: str) -> bool:
     return (
         bool(cells.ne("").any())
         and not (is_duration(table, column) or mostly_numeric(cells))
-        and not (_has_units(cells) and measures.is_known(_units_in(cells).mode()[0]))
+        and not (_has_units(cells) and column_units.is_known(_units_in(cells).mode()[0]))
         and not cells.str.match(r"\d{4}-\d\d-\d\d").all()
     )
