@@ -1,99 +1,83 @@
-"""`flopsheet compare`"""
+"""`flopsheet compare`: find the Pareto frontier of a table of methods."""
 
 import argparse
 
 from costcore.base.errors import InputError
 from flopsheet.cli.options import Answer, Parser, columns, given, named_values, working_lines, write_file
 from flopsheet.compare.frontier import compare
-from flopsheet.compare.parts import BOUNDARIES, Accounting, Goal, TypedLimit
+from flopsheet.compare.parts import BOUNDARIES, Accounting, Goal, split_limit
 from flopsheet.compare.readers.methods import MAX_METHODS_BYTES, read_study
 from flopsheet.compare.report import study_report
 from flopsheet.compare.study import Study
 from flopsheet.files.conventions import ResultConventions
 from flopsheet.files.text import read_document, read_file
 
-_ROWS_PRINTED = 20
+_MAX_ROWS_PRINTED = 20
 _CONVENTIONS = ("decimal", "duration_unit", "sheet", "stray_quotes")
 
 
 def add_options(parser: Parser) -> None:
-    parser.add_argument("file", metavar="FILE", help="A table of methods, or a study file (.json).")
-    for direction, wanted in (("max", "more"), ("min", "less")):
+    """Add the command's arguments."""
+    parser.add_argument("file", metavar="FILE", help="A table of methods, or a saved study (.json).")
+    for flag, dest, metavar, help_ in (
+        ("--max", "max", "COL", "A column to maximize."),
+        ("--min", "min", "COL", "A column to minimize."),
+        ("--limit", "limits", "'COL<=X'", "A limit that a method must meet, with <, <=, > or >=."),
+        (
+            "--rate",
+            "rates",
+            "CURRENCY=USD",
+            "Dollars per unit of a currency, for a column that mixes currencies.",
+        ),
+    ):
         parser.add_argument(
-            f"--{direction}",
-            dest=f"{direction}imised",
-            action="append",
-            default=[],
-            metavar="COL",
-            help=f"An axis on which {wanted} is wanted. Repeatable.",
+            flag, dest=dest, action="append", default=[], metavar=metavar, help=f"{help_} Repeatable."
         )
-    parser.add_argument(
-        "--limit",
-        dest="limits",
-        action="append",
-        default=[],
-        metavar="'COL<=X'",
-        help="With <, <=, > or >=. Repeatable.",
-    )
     parser.add_inputs(Accounting, ["boundary"])
     for part in BOUNDARIES:
         parser.add_argument(
-            f"--{part}", metavar="COL", help=f"The column of the cost's '{part}' part, for --boundary."
+            f"--{part}", metavar="COL", help=f"The column with the '{part}' cost, for --boundary."
         )
     parser.add_inputs(ResultConventions, _CONVENTIONS)
     parser.add_argument(
-        "--rate",
-        dest="rates",
-        action="append",
-        default=[],
-        metavar="CURRENCY=USD",
-        help="Dollars for one unit of a currency, in a column that mixes several. Repeatable.",
-    )
-    parser.add_argument(
-        "--report",
-        metavar="FILE",
-        help="Write the report: HTML if the name ends in .html, otherwise Markdown.",
+        "--report", metavar="FILE", help="Write a report: HTML if the name ends in .html, otherwise Markdown."
     )
     parser.add_output()
 
 
 def answer(args: argparse.Namespace) -> Answer:
-    study = _study(args)
-    notes = list(study.notes)
-    found = compare(study)
+    """Return the frontier and each method's status, and write the report if one was requested."""
+    study = _read_study(args)
+    comparison = compare(study)
     if args.report:
         write_file(args.report, study_report(study).for_file(args.report))
     lines = [
-        found.sentence,
-        *columns(found.standings(_ROWS_PRINTED)),
-        *(f"Warning: {warning}" for warning in (*found.warnings, *found.other_verdicts, *notes)),
-        *working_lines(args, found.working),
+        comparison.sentence,
+        *columns(comparison.table(_MAX_ROWS_PRINTED)),
+        *(f"Warning: {warning}" for warning in (*comparison.warnings, *study.notes)),
+        *working_lines(args, comparison.calculation),
     ]
-    return Answer(lines, {**found.as_dict(), "notes": notes})
+    return Answer(lines, {**comparison.as_dict(), "notes": list(study.notes)})
 
 
-def _study(args: argparse.Namespace) -> Study:
-    content = read_file(args.file, MAX_METHODS_BYTES)
+def _read_study(args: argparse.Namespace) -> Study:
+    """Return the study in the file, with the axes, limits and cost columns that the flags give."""
+    content, cost_flags = read_file(args.file, MAX_METHODS_BYTES), given(args, ("boundary", *BOUNDARIES))
     goals = [
-        Goal.build(column=name, direction=way)
-        for way, names in (("max", args.maximised), ("min", args.minimised))
-        for name in names
+        Goal.build(column=column, direction=direction)
+        for direction in ("max", "min")
+        for column in getattr(args, direction)
     ]
-    limits, parts = [TypedLimit.parse(text) for text in args.limits], given(args, ("boundary", *BOUNDARIES))
     if args.file.lower().endswith(".json"):
         study = read_document(Study, content, args.file)
-        study = study.edit(goals=goals or study.goals, accounting=study.accounting.edit(**parts))
-        return study.with_limits(*args.limits) if limits else study
-    accounting = Accounting.build(**parts)
-    if parts and accounting.boundary not in accounting.boundaries:
-        raise InputError(f"Name the cost's columns with --final and --{accounting.boundary}.", "boundary")
-    wanted = [
-        *(goal.column for goal in goals),
-        *(limit.column for limit in limits),
-        *accounting.parts("shared"),
-    ]
-    rates = dict(named_values(args.rates, "--rate", "EUR=1.08"))
-    table = read_study(
-        content, args.file, ResultConventions.build(**given(args, _CONVENTIONS), rates=rates), wanted
-    )
-    return table.edit(goals=goals, accounting=accounting).with_limits(*args.limits)
+    else:
+        accounting = Accounting.build(**cost_flags)
+        if cost_flags and accounting.boundary not in accounting.boundaries:
+            raise InputError(f"Name the cost columns with --final and --{accounting.boundary}.", "boundary")
+        limited = [column for column, _, _ in map(split_limit, args.limits)]
+        required = [*(goal.column for goal in goals), *limited, *accounting.columns]
+        rates = dict(named_values(args.rates, "--rate", "EUR=1.08"))
+        conventions = ResultConventions.build(**given(args, _CONVENTIONS), rates=rates)
+        study = read_study(content, args.file, conventions, required)
+    study = study.edit(goals=goals or study.goals, accounting=study.accounting.edit(**cost_flags))
+    return study.with_limits(*args.limits) if args.limits else study

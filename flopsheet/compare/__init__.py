@@ -1,1 +1,1 @@
-"""Fair comparisons of methods: dominance, learning curves and lifetime cost. There is no composite score."""
+"""Compares methods by Pareto dominance, learning curves and lifetime cost. There is no composite score."""

@@ -1,4 +1,4 @@
-"""What a column's name says: whether it is a quality or a resource, and which way is better."""
+"""Defaults guessed from a column's name. The page shows each guess, and the user can change it."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -6,91 +6,83 @@ from typing import NamedTuple
 
 
 class Meaning(NamedTuple):
-    pattern: str  # whole words, in lower case
-    direction: str | None  # None for a setting, which is neither good nor bad
-    is_quality: bool = False
+    """What a column holds, and whether it should be maximized or minimized."""
+
+    role: str
+    direction: str
 
 
-_SCATTER = Meaning(r"std|stdev|stddev|stderr|sem|ci", None)
-_SETTING = Meaning(
-    r"seed|fold|trial|lr|learning rate|batch|dropout|decay|warmup|temperature|momentum|rank|id", None
-)
-_ACCURACY = Meaning(r"acc|accuracy|quality|top [15]|exact match|em", "max", True)
-_SCORE = Meaning(
-    r"f 1|auc|auroc|map|bleu|rouge\w*|recall|precision|ndcg|mrr|m?iou|dice|psnr|ssim|r 2|reward|elo|win rate|score"
-    r"|success|pass|mmlu|gsm 8 k|glue|human ?eval|hella ?swag",
-    "max",
-    True,
-)
-_ERROR = Meaning(
-    r"\w*loss|err|errors?|perplexity|ppl|r?mse|mae|mape|wer|cer|fid|nll|bpb|bpc|ece"
-    r"|toxicity|bias|hallucinations?|regret|failures?|violations?",
-    "min",
-    True,
-)
-# `steps_sec` is a rate, and `step_sec` a time.
-_WORK = r"toks?|tokens|samples|images|imgs?|examples|steps|it|iters|requests|req|queries|frames|words"
-_YIELD = Meaning(rf"({_WORK}) (per \S+|s|sec|second)", "max")
-_PRICE = Meaning(r"costs?|price|usd|dollars?|[$€£]", "min")
-_RATE = Meaning(r"throughput|speed|speedup|[qrft]ps|mfu|tflops|per (s|sec|second|min|minute|hour)", "max")
-_USE = Meaning(
+# Patterns of whole lowercase words. The first match wins: `accuracy loss` is a loss, and `time to accuracy` a time.
+_MEANINGS = {
+    r"std|stdev|stddev|stderr|sem|ci": Meaning("spread", "max"),
+    # `steps_sec` is a rate, and `step_sec` is a time.
+    r"(toks?|tokens|samples|images|imgs?|examples|steps|it|iters|requests|req|queries|frames|words)"
+    r" (per \S+|s|sec|second)": Meaning("resource", "max"),
+    # A price, or a unit that ends the name, as in `Speed (ms)` but not `MS MARCO`.
+    r"costs?|price|usd|dollars?|[$€£]|(?<!per )(ms|s|secs?|[kmg]i?b|k?wh)$": Meaning("resource", "min"),
+    r"throughput|speed|speedup|[qrft]ps|mfu|tflops|per (s|sec|second|min|minute|hour)": Meaning(
+        "resource", "max"
+    ),
     r"(ms|s|sec) (per )?(step|it|token|batch)|latency|p (50|9\d+)|ttft|tpot"
     r"|\w*time|duration|elapsed|\w*hours?|hrs?|gpu h|minutes?|mins|seconds?"
-    r"|memory|mem|v?ram|energy|watts?|power|co 2|carbon|[gpe]?flops?|macs|compute",
-    "min",
-)
-# A unit of time or size that ends a name, as in `Speed (ms)`, and not the one in `MS MARCO`.
-_IN_UNITS = Meaning(r"(?<!per )(ms|s|secs?|[kmg]i?b|k?wh)$", "min")
-_SIZE = Meaning(r"params|parameters|size|hidden|width|layers|depth|gpus|epochs|steps|tokens", "min")
-# The first that matches holds: `accuracy loss` is a loss, `time to accuracy` a time, and `batch size` no size.
-_MATCHED = (_SCATTER, _YIELD, _PRICE, _IN_UNITS, _RATE, _USE, _ERROR, _ACCURACY, _SCORE, _SETTING, _SIZE)
-# Of a table's columns, the lowest makes the best axis.
-_RANK = {_ACCURACY: 0, _SCORE: 1, _ERROR: 2, _PRICE: 0, _USE: 0, _IN_UNITS: 0, _YIELD: 1, _RATE: 1, _SIZE: 2}
-_HELD_OUT = re.compile(r"\b(test|val|valid|validation|eval|dev)\b")
+    r"|memory|mem|v?ram|energy|watts?|power|co 2|carbon|[gpe]?flops?|macs|compute": Meaning(
+        "resource", "min"
+    ),
+    r"\w*loss|err|errors?|perplexity|ppl|r?mse|mae|mape|wer|cer|fid|nll|bpb|bpc|ece"
+    r"|toxicity|bias|hallucinations?|regret|failures?|violations?": Meaning("quality", "min"),
+    r"acc|accuracy|quality|top [15]|exact match|em|f 1|auc|auroc|map|bleu|rouge\w*|recall|precision|ndcg|mrr"
+    r"|m?iou|dice|psnr|ssim|r 2|reward|elo|win rate|score|success|pass|mmlu|gsm 8 k|glue|human ?eval"
+    r"|hella ?swag": Meaning("quality", "max"),
+    r"seed|fold|trial|lr|learning rate|batch|dropout|decay|warmup|temperature|momentum|rank|id": Meaning(
+        "setting", "max"
+    ),
+    r"params|parameters|size|hidden|width|layers|depth|gpus|epochs|steps|tokens": Meaning("size", "min"),
+}
+_HELD_OUT = {"test", "val", "valid", "validation", "eval", "dev"}
 
 
-def words_in(name: str) -> str:
-    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", name[:300]).lower()
+def split_words(name: str) -> list[str]:
+    """Return the lowercase words, numbers and currency signs in a name. `tokens/s` is "tokens per s"."""
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name[:300]).lower()
     spaced = re.sub(r"/(?=(s|sec|min)\b|[$€£])", " per ", spaced)
-    return " ".join(re.findall(r"[^\W\d_]+|\d+|[$€£]", spaced))
+    return re.findall(r"[^\W\d_]+|\d+|[$€£]", spaced)
 
 
-def meaning_of(name: str) -> Meaning | None:
-    words = words_in(name)
-    return next((each for each in _MATCHED if re.search(rf"(^| )({each.pattern})( |$)", words)), None)
+def guess_meaning(name: str) -> Meaning:
+    """Return what a column with this name probably holds."""
+    words = " ".join(split_words(name))
+    for pattern, meaning in _MEANINGS.items():
+        if re.search(rf"(^| )({pattern})( |$)", words):
+            return meaning
+    return Meaning("unknown", "max")
 
 
-def is_chosen(name: str) -> bool:
-    """Whether the experimenter sets it, as a learning rate or a width, and does not measure it."""
-    return meaning_of(name) in (_SETTING, _SIZE)
+def is_hyperparameter(name: str) -> bool:
+    """Return whether the name is that of a value that the experimenter sets, such as a learning rate."""
+    return guess_meaning(name).role in ("setting", "size")
 
 
-def is_measured(name: str) -> bool:
-    meaning = meaning_of(name)
-    return meaning is not None and not is_chosen(name)
+def is_measurement(name: str) -> bool:
+    """Return whether the name is that of a measured value, such as an accuracy or a latency."""
+    return guess_meaning(name).role in ("quality", "resource", "spread")
 
 
-def wanted_direction(name: str) -> str:
-    """A first guess for the user to correct."""
-    meaning = meaning_of(name)
-    return (meaning and meaning.direction) or "max"
+def default_axes(columns: Mapping[str, Sequence[float | None]]) -> dict[str, str]:
+    """Return one quality column and one resource column, each with its direction.
 
+    If no name suggests one of the two, it is omitted and the user has to choose it.
+    """
 
-def opening_axes(columns: Mapping[str, Sequence[float | None]]) -> dict[str, str]:
-    """A quality and a resource, with their directions. One that no name reveals is left for the user to choose."""
-    known = [(name, meaning) for name in columns if (meaning := meaning_of(name)) and meaning.direction]
+    def rank(name: str) -> tuple[bool, bool]:
+        """Sort constant columns last, and put model sizes and training metrics after the others."""
+        role = guess_meaning(name).role
+        is_constant = len(set(columns[name][:5000]) - {None}) < 2
+        return is_constant, role == "size" or (role == "quality" and _HELD_OUT.isdisjoint(split_words(name)))
 
-    def rank(column: tuple[str, Meaning]) -> tuple[bool, int, bool]:
-        name, meaning = column
-        is_flat = len(set(columns[name][:5000]) - {None}) < 2
-        return is_flat, _RANK[meaning], meaning.is_quality and not _HELD_OUT.search(words_in(name))
-
-    qualities, resources = (
-        sorted((each for each in known if each[1].is_quality == wanted), key=rank) for wanted in (True, False)
-    )
-    return {name: wanted_direction(name) for name, _ in (*qualities[:1], *resources[:1])}
-
-
-def opening_metric(names: Sequence[str]) -> str:
-    """The first that is a quality, before a learning rate or a time."""
-    return next((name for name in names if (meaning := meaning_of(name)) and meaning.is_quality), names[0])
+    axes = {}
+    for roles in (["quality"], ["resource", "size"]):
+        candidates = [name for name in columns if guess_meaning(name).role in roles]
+        if candidates:
+            name = min(candidates, key=rank)
+            axes[name] = guess_meaning(name).direction
+    return axes

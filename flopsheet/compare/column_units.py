@@ -1,110 +1,98 @@
-"""The units that a method's figures and limits are written in: `120 ms`, `1.5 GB`, `80%`."""
+"""Converts a method's values and limits, such as `120 ms`, `1.5 GB` or `80%`, to their column's unit."""
 
 import re
 from collections.abc import Sequence
 
 from costcore.base import display, units
 from costcore.base.errors import InputError, quoted
+from flopsheet.compare.column_names import split_words
 
-PERCENT = "%"  # Such a column holds fractions.
+PERCENT = "%"  # The unit of a column whose cells were percentages. Its values are stored as fractions.
+# A number and its unit. A multiplier, such as the B of 7B, is not a unit.
+NUMBER_WITH_UNIT = r"^([-+−]?[\d.,]*\d(?:[eE][-+]?\d+)?)\s?(?![kKMBT]$)([^\W\d_][^\d]{0,15}|×)$"
 
-# Each unit that converts: what it measures, its size, and its other spellings.
-_UNITS = {
-    "µs": ("time", 1e-6, "us μs microseconds"),
-    "ms": ("time", 1e-3, "msec millisecond milliseconds"),
-    "s": ("time", 1.0, "sec secs second seconds"),
-    "min": ("time", 60.0, "mins minute minutes"),
-    "hours": ("time", 3600.0, "h hr hrs hour"),
-    "days": ("time", 86_400.0, "d day"),
-    **{name: ("bytes", 1e3**power, "") for power, name in enumerate(("kB", "MB", "GB", "TB"), start=1)},
-    **{
-        name: ("bytes", 1024.0**power, "") for power, name in enumerate(("KiB", "MiB", "GiB", "TiB"), start=1)
-    },
-    **{name: ("energy", 1e3**power, "") for power, name in enumerate(("Wh", "kWh"))},
-}
-_SPELLED = {word.lower(): name for name, (*_, words) in _UNITS.items() for word in (name, *words.split())}
-# A number, and then a unit that is no multiple such as the B of 7B.
-WITH_UNIT = r"^([-+−]?[\d.,]*\d(?:[eE][-+]?\d+)?)\s?(?![kKMBT]$)([^\W\d_][^\d]{0,15}|×)$"
+# In a table of results, M is a million, W is watts and y is a variable. Latencies also need microseconds.
+_SECONDS = {unit: float(size) for unit, size in units.SECONDS_PER_UNIT.items() if unit not in ("m", "w", "y")}
+_SECONDS |= dict.fromkeys(("µs", "μs", "us", "microseconds"), 1e-6)
+_BYTES = {"kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12, "kib": 2**10, "mib": 2**20, "gib": 2**30, "tib": 2**40}
+_SCALES = (_SECONDS, _BYTES, {"wh": 1.0, "kwh": 1e3})
 
 
-def spelled(unit: str) -> str:
-    return _SPELLED.get(unit.lower(), unit)
+def is_convertible(unit: str) -> bool:
+    """Return whether this is a unit of time, memory or energy."""
+    return any(unit.lower() in scale for scale in _SCALES)
 
 
-def is_known(unit: str) -> bool:
-    return unit.lower() in _SPELLED or "/" in unit
-
-
-def factor(given: str, wanted: str) -> float | None:
-    """What turns a figure in one unit into the other, if they measure the same thing."""
-    if given.lower() == wanted.lower():
+def conversion_factor(source: str, target: str) -> float | None:
+    """Return the factor that converts one unit to another, or None if they measure different things."""
+    source, target = source.lower(), target.lower()
+    if source == target:
         return 1.0
-    if given in _UNITS and wanted in _UNITS and _UNITS[given][0] == _UNITS[wanted][0]:
-        return _UNITS[given][1] / _UNITS[wanted][1]
+    for scale in _SCALES:
+        if source in scale and target in scale:
+            return scale[source] / scale[target]
     return None
 
 
-def unit_in_name(column: str) -> str | None:
-    """The last word of `p95_ms` or `Final run (GPU-h)`. That of `tokens/s` is no unit of the figure."""
-    if re.search(r"(?i)(/|per[ _]) ?[^\W\d_]+\W*$", column):
-        column = re.split(r"(?i)/|per[ _]", column)[0]
-    words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", column))
-    # A unit never opens a longer name, and beside another unit `min` is a minimum.
-    found = [_SPELLED[word.lower()] for word in words[:0:-1] or words if word.lower() in _SPELLED]
-    return min(found, key=lambda unit: unit == "min", default=None)
+def unit_in_name(column: str) -> str:
+    """Return the unit in a name such as `p95_ms` or `Final run (GPU-h)`, or "". The s of `tokens/s` is not one."""
+    words = split_words(re.sub(r"(?i)(/|per[ _]) ?[^\W\d_]+\W*$", "", column))
+    # The first of several words is not a unit (`MS MARCO`), and next to another unit `min` means minimum.
+    candidates = filter(is_convertible, reversed(words[1:] or words))
+    return min(candidates, key=lambda unit: unit == "min", default="")
 
 
-def limit_value(text: str, column: str, unit: str | None, values: Sequence[float | None]) -> float:
-    """A limit's figure on its column's own scale. `unit` is the one that the column's cells were written in."""
-    text = text.strip()
+def parse_limit_value(text: str, column: str, cell_unit: str, values: Sequence[float | None]) -> float:
+    """Return a typed limit on the scale of its column. `cell_unit` is the unit in the column's cells, or ""."""
+    unit = cell_unit or unit_in_name(column)
+    magnitudes = [abs(value) for value in values if value is not None]
     if text.endswith("%"):
-        return _share(units.parse(text, "fraction"), column, unit, values)
-    unit = unit or unit_in_name(column)
-    if unit in _UNITS and _UNITS[unit][0] == "time":
+        return _scale_percentage(units.parse(text, "fraction"), column, unit, max(magnitudes, default=0))
+
+    # Spell out the units that would otherwise be read as multipliers: 90m, 2G.
+    if unit.lower() in _SECONDS:
         text = re.sub(r"(?i)(?<=\d) ?m$", "min", re.sub(r"(?i)gpu[- ]?(?=h)", "", text))
-    if unit in _UNITS and _UNITS[unit][0] == "bytes":
+    if unit.lower() in _BYTES:
         text = re.sub(r"(?i)(?<=\d) ?([kmgt])$", r"\1B", text)
-    text = re.sub(r"(?<=\d)[kK](?= \S)", "e3", text)
     try:
         value = units.parse(text, "usd")
     except InputError:
-        if not (written := re.match(WITH_UNIT, text)):
+        match = re.match(NUMBER_WITH_UNIT, re.sub(r"(?<=\d)[kK](?= \S)", "e3", text))
+        if not match:
             raise
-        return _converted(units.parse(written[1], "number"), spelled(written[2]), column, unit)
-    return _bare_share(value, column, values) if unit == PERCENT else value
+        return _convert(units.parse(match[1], "number"), match[2], column, unit)
 
-
-def _bare_share(value: float, column: str, values: Sequence[float | None]) -> float:
-    """Against cells such as 91%, both 90 and 0.9 are 90%. Against cells such as 2%, 0.9 could be either."""
-    if abs(value) > 1:
+    # Against cells such as 91%, both 90 and 0.9 mean 90%. Against cells such as 2%, 0.9 is ambiguous.
+    if unit == PERCENT and abs(value) > 1:
         return value / 100
-    if value and any(each is not None and abs(each) < 0.1 for each in values):
-        either = f"{units.typed(value, 'number')}% or {units.typed(value, 'fraction')}"
-        raise InputError(f"The column {quoted(column)} is in percent. Write the limit as {either}.", "limits")
+    if unit == PERCENT and value and min(magnitudes, default=1) < 0.1:
+        raise _limit_error(column, f"is in percent. Write the limit as {value:g}% or {100 * value:g}%.")
     return value
 
 
-def _converted(value: float, given: str, column: str, unit: str | None) -> float:
-    if unit is None:
-        raise InputError(
-            f"The column {quoted(column)} does not say its unit. If it is {given}, write the limit without one.",
-            "limits",
-        )
-    if (times := factor(given, unit)) is None:
-        raise InputError(f"The column {quoted(column)} is in {unit}, and the limit in {given}.", "limits")
-    return tidy(value * times)
+def _convert(value: float, limit_unit: str, column: str, column_unit: str) -> float:
+    if not column_unit:
+        raise _limit_error(column, f"has no unit. If it is in {limit_unit}, write the limit without a unit.")
+    factor = conversion_factor(limit_unit, column_unit)
+    if factor is None:
+        raise _limit_error(column, f"is in {column_unit}, but the limit is in {limit_unit}.")
+    return drop_float_error(value * factor)
 
 
-def _share(fraction: float, column: str, unit: str | None, values: Sequence[float | None]) -> float:
-    largest = max((abs(value) for value in values if value is not None), default=0.0)
-    says_percent = re.search(r"(?i)%|percent|pct", column)
-    if unit == PERCENT or (largest <= 1 and not says_percent):
+def _scale_percentage(fraction: float, column: str, unit: str, largest: float) -> float:
+    """Return a percentage as 0.8 or as 80, whichever way its column is written."""
+    is_named_percent = re.search(r"(?i)%|percent|pct", column)
+    if unit == PERCENT or (largest <= 1 and not is_named_percent):
         return fraction
-    if says_percent or (largest <= 100 and not (unit or unit_in_name(column))):
-        return tidy(100 * fraction)
-    raise InputError(f"The column {quoted(column)} is not a percentage. Write the limit without %.", "limits")
+    if is_named_percent or (largest <= 100 and not unit):
+        return drop_float_error(100 * fraction)
+    raise _limit_error(column, "is not a percentage. Write the limit without %.")
 
 
-def tidy(value: float) -> float:
-    """In floats, 0.07 × 1,000 is a little over 70, and would fail a limit that it meets."""
+def _limit_error(column: str, problem: str) -> InputError:
+    return InputError(f"The column {quoted(column)} {problem}", "limits")
+
+
+def drop_float_error(value: float) -> float:
+    """Round to 14 digits, so that 0.07 × 1,000 meets a limit of 70 and 0.1 + 0.2 ties with 0.3."""
     return display.rounded(value, 14)

@@ -1,5 +1,6 @@
-"""What format 1 meant by a study's missing fields, and the examples that it stored as if they were the user's."""
+"""Migrates a format 1 study when it is opened: fills in its defaults, and labels its example data."""
 
+from contextlib import suppress
 from typing import Any
 
 from costcore.base.documents import FrozenDefaults, with_defaults
@@ -26,27 +27,28 @@ _CURVES = ([50, 64, 73, 78.5, 82, 85, 87.5, 89], [50, 70, 79, 83, 85, 85.8, 86.2
 _OPTIONS = (["Distilled", 500, 0.001], ["Off the shelf", 100, 0.003])
 
 
-def migrated(stored: dict[str, Any]) -> dict[str, Any]:
-    """That format knew its examples only by their values."""
+def migrate(stored: dict[str, Any]) -> dict[str, Any]:
+    """Return the fields in the current format. Format 1 had no labels, so examples are recognized by their values."""
     study = with_defaults(stored, DEFAULTS)
-    try:
-        invented = [_is_an_example(study, row) for row in range(len(study.get("methods", ())))]
-        marks = {
-            "invented_methods": invented if any(invented) else (),
-            "curves": [{"invented": each["y"] in _CURVES, **each} for each in study.get("curves", ())],
-            "options": [
-                {"invented": [each["name"], each["fixed"], each["per_request"]] in _OPTIONS, **each}
-                for each in study.get("options", ())
-            ],
-        }
-    except (AttributeError, LookupError, TypeError):
-        return study  # Validation names what has the wrong shape.
-    return {**study, **marks, "invented_methods": study.get("invented_methods", marks["invented_methods"])}
+    # If a field has the wrong shape, validation reports it afterward.
+    with suppress(AttributeError, LookupError, TypeError):
+        flags = [_is_example_method(study, row) for row in range(len(study.get("methods", ())))]
+        if any(flags):
+            study.setdefault("invented_methods", flags)
+        for curve in study.get("curves", ()):
+            curve.setdefault("invented", curve["y"] in _CURVES)
+        for option in study.get("options", ()):
+            option.setdefault(
+                "invented", [option["name"], option["fixed"], option["per_request"]] in _OPTIONS
+            )
+    return study
 
 
-def _is_an_example(study: dict[str, Any], row: int) -> bool:
-    """Columns may have been added or removed since."""
-    figures = zip(_COLUMNS, _METHODS.get(study["methods"][row], ()), strict=False)
+def _is_example_method(study: dict[str, Any], row: int) -> bool:
+    """Compare only the example's columns that remain, since the user may have added or removed some."""
+    example = zip(_COLUMNS, _METHODS.get(study["methods"][row], ()), strict=False)
     columns = study["columns"]
-    kept = [columns[name][row] == value for name, value in figures if value is not None and name in columns]
-    return len(kept) > 1 and all(kept)
+    matches = [
+        columns[name][row] == value for name, value in example if value is not None and name in columns
+    ]
+    return len(matches) > 1 and all(matches)

@@ -1,246 +1,163 @@
-"""The frontier, learning curves and lifetime cost."""
+"""The Compare page's charts: the frontier, learning curves and lifetime cost."""
 
+from collections import defaultdict
 from functools import partial
 from itertools import cycle
 
 import numpy as np
 
 from costcore.base import display
-from flopsheet.compare import lifetime
-from flopsheet.compare.curves import Race, show_quality
-from flopsheet.compare.frontier import Comparison
-from flopsheet.compare.parts import RESOURCES
-from pages.ui.charts import labels
-from pages.ui.charts.axes import ChartAxis
-from pages.ui.charts.base import (
+from flopsheet.compare.curves import MAX_CROSSINGS_SHOWN, CurveComparison, format_quality
+from flopsheet.compare.frontier import ADJECTIVES, Comparison
+from flopsheet.compare.lifetime import Lifetime
+from flopsheet.compare.parts import RESOURCES, Goal
+from pages.ui.charts import (
     BLUE,
     DASHES,
-    GREY,
-    LEGEND_ABOVE,
+    GRAY,
     RED,
     SERIES,
     Canvas,
     Chart,
+    ChartAxis,
     Columns,
+    Viewport,
     faint,
-    hover,
     literal,
-    shortened,
 )
 
-_MOST_DRAWN = 1500
-_MOST_LABELLED = 12
-_MOST_WITH_STATUS = 4
-_FRONTIER_HEIGHT = 340
-# The least room that the plot itself has, in pixels.
-_PLOT_WIDTH, _PLOT_WIDTH_ON_A_PHONE, _PLOT_HEIGHT = 400, 260, _FRONTIER_HEIGHT - 102
-_MOST_POINTS = 600
-
-_Places = dict[tuple[float, float], list[int]]  # the methods at each point
+_MAX_METHODS_DRAWN = 1500
+_MAX_METHODS_LABELED = 12
+_MAX_CURVE_POINTS = 600
 
 
-def frontier(found: Comparison, phone: bool = False) -> Chart:
-    study = found.study
-    up, across = study.goals[:2]
-    y, x = found.values[up.column], found.values[across.column]
-    drawable = ~np.isnan(x + y)
+def frontier_chart(comparison: Comparison, phone: bool = False) -> Chart:
+    """Plot the methods on the study's first two axes, with the frontier and the limits."""
+    study = comparison.study
+    y_goal, x_goal = study.goals[:2]
+    x, y = comparison.values[x_goal.column], comparison.values[y_goal.column]
+    has_both = ~np.isnan(x + y)
 
-    def axis(column: str, direction: str) -> ChartAxis:
-        ends = [
-            *found.values[column][drawable],
-            *(limit.value for limit in study.limits if limit.column == column),
-        ]
-        return ChartAxis.around(
-            f"{literal(found.label(column), 44)}, {'more' if direction == 'max' else 'less'} wanted",
-            partial(found.show, column),
-            ends or [0],
-            pad=0.15,
-        )
+    def build_axis(goal: Goal) -> ChartAxis:
+        """Return an axis that covers the methods and the limits."""
+        limits = [limit.value for limit in study.limits if limit.column == goal.column]
+        title = f"{literal(comparison.label(goal.column), 44)}, {ADJECTIVES[goal.direction]} is better"
+        values = [*comparison.values[goal.column][has_both], *limits] or [0]
+        return ChartAxis.around(title, partial(comparison.format_value, goal.column), values, pad=0.15)
 
-    x_axis, y_axis = axis(across.column, across.direction), axis(up.column, up.direction)
-    canvas = Canvas(x_axis, y_axis, _FRONTIER_HEIGHT)
-    canvas.line(
-        x[found.path],
-        y[found.path],
-        faint(BLUE, 0.5),
-        shape="hv",
-        width=2,
-        hoverinfo="skip",
-        showlegend=False,
-    )
-    few = int(drawable.sum()) <= _MOST_LABELLED
-    groups = (
-        (found.dominated, "Dominated", GREY, "circle-open"),
-        (found.infeasible, "Infeasible", RED, "x-thin"),
-        (found.frontier, "Frontier", BLUE, "circle"),
-    )
-    labelled: _Places = {}
-    for members, name, colour, symbol in groups:
-        rows = [row for row in members if drawable[row]]
-        rows = rows[:: len(rows) // _MOST_DRAWN + 1]
-        texts = [
-            f"{literal(study.methods[row])}: {literal(found.status(row), 80)}<br>"
-            f"{x_axis.show(x[row])}, {y_axis.show(y[row])}"
+    canvas = Canvas(build_axis(x_goal), build_axis(y_goal), 340, Viewport(260 if phone else 400), legend=True)
+    canvas.line(x[comparison.path], y[comparison.path], faint(BLUE, 0.5), width=2, shape="hv", hover=())
+    is_small = has_both.sum() <= _MAX_METHODS_LABELED
+    for members, group, color, symbol in (
+        (comparison.dominated, "Dominated", GRAY, "circle-open"),
+        (comparison.infeasible, "Infeasible", RED, "x-thin"),
+        (comparison.frontier, "Frontier", BLUE, "circle"),
+    ):
+        rows = [row for row in members if has_both[row]]
+        rows = rows[:: len(rows) // _MAX_METHODS_DRAWN + 1]
+        tooltips = (
+            f"{literal(study.methods[row])}: {literal(comparison.status(row), 80)}<br>"
+            f"{canvas.x.show(x[row])}, {canvas.y.show(y[row])}"
             for row in rows
-        ]
+        )
         if rows:
-            canvas.points(x[rows], y[rows], colour, name, symbol, 11 if few else 7, **hover(texts))
-        for row in rows if few or (members is found.frontier and len(rows) <= _MOST_LABELLED) else ():
-            labelled.setdefault((x[row], y[row]), []).append(row)
-    _name_points(canvas, (x_axis, y_axis), found, labelled, _PLOT_WIDTH_ON_A_PHONE if phone else _PLOT_WIDTH)
+            canvas.points(x[rows], y[rows], color, group, symbol, 11 if is_small else 7, hover=tooltips)
+
+    # Label every method of a small table, or else only the frontier. Earlier labels get first choice of space.
+    labeled = comparison.frontier
+    if is_small:
+        labeled = [*labeled, *comparison.dominated, *comparison.infeasible]
+    if is_small or len(labeled) <= _MAX_METHODS_LABELED:
+        names_by_point = defaultdict(list)
+        for row in filter(has_both.item, labeled):
+            names_by_point[x.item(row), y.item(row)].append(study.methods[row])
+        canvas.label_points(
+            [(*point, f"<b>{literal(', '.join(names), 20)}</b>") for point, names in names_by_point.items()]
+        )
     for limit in study.limits:
-        if limit.column in (across.column, up.column):
-            draw = canvas.vertical if limit.column == across.column else canvas.horizontal
-            draw(limit.value, f"Limit {literal(limit.relation)} {found.show(limit.column, limit.value)}")
-    data: Columns = {
-        "method": study.methods,
-        **found.values,
-        "standing": [found.status(row) for row in range(len(study.methods))],
-    }
-    summary = "The line joins the methods that no other beats on both axes."
+        draw_line = {x_goal.column: canvas.vertical, y_goal.column: canvas.horizontal}.get(limit.column)
+        if draw_line:
+            draw_line(
+                limit.value,
+                f"Limit {literal(limit.relation)} {comparison.format_value(limit.column, limit.value)}",
+            )
+
+    summary = "The line connects the methods that no other method beats on both axes."
     if len(study.goals) > 2:
-        summary += " The other axes count too, so a frontier point may lie off the line."
-    if len(study.methods) > _MOST_DRAWN:
-        summary += f" At most {_MOST_DRAWN:,} of each kind are drawn."
-    return Chart("frontier", summary, canvas.figure(**LEGEND_ABOVE), data).marked(study.methods_mark)
+        summary += " A method off the line can still be on the frontier because of another axis."
+    if len(study.methods) > _MAX_METHODS_DRAWN:
+        summary += f" At most {_MAX_METHODS_DRAWN:,} methods of each group are drawn."
+    statuses = [comparison.status(row) for row in range(len(study.methods))]
+    data: Columns = {"method": study.methods, **comparison.values, "standing": statuses}
+    return Chart("frontier", summary, canvas, data).marked(study.example_prefix)
 
 
-def _name_points(
-    canvas: Canvas, axes: tuple[ChartAxis, ChartAxis], found: Comparison, places: _Places, width: float
-) -> None:
-    """The frontier's names first, so that those are the last to be left out."""
-    spots = sorted(places, key=lambda spot: places[spot][0] not in found.frontier)
-    wanted = []
-    for x, y in spots:
-        rows = places[x, y]
-        lines = [shortened(", ".join(found.names(rows)), 20)]
-        if len(places) <= _MOST_WITH_STATUS and rows[0] not in found.frontier:
-            lines.append(shortened(found.status(rows[0]), 20))
-        wanted.append(labels.Wanted(axes[0].share(x), axes[1].share(y), lines))
-    sides = labels.sides(wanted, width, _PLOT_HEIGHT)
-    for spot, label, side in zip(spots, wanted, sides, strict=True):
-        name, *status = map(literal, label.lines)
-        if side:
-            canvas.label(*spot, "<br>".join([f"<b>{name}</b>", *status]), side, labels.GAP)
-
-
-def _label_ends(canvas: Canvas, ends: list[tuple[float, str]], y: ChartAxis) -> None:
-    """Names in the right margin, pushed apart where lines end close together."""
-    height = -np.inf
-    for value, name in sorted(ends):
-        height = max(y.share(value), height + 0.065)
-        canvas.label(1, height, literal(name, 13), "right", 3, xref="paper", yref="paper")
-
-
-def learning_curves(race: Race) -> Chart:
-    resource = RESOURCES[race.view.resource]
-    x = ChartAxis.around(
-        resource[0].upper() + resource[1:],
-        display.count,
-        [0, *(each.x[-1] for each in race.traces)],
-        zero=True,
-        pad=0.02,
+def curves_chart(comparison: CurveComparison) -> Chart:
+    """Plot the learning curves, with their seed ranges, their crossings, the budget and the target."""
+    curves, resource = comparison.curves, RESOURCES[comparison.resource]
+    all_x = np.concatenate([curve.x for curve in curves])
+    bounds = np.hstack([curve.bounds for curve in curves])
+    canvas = Canvas(
+        ChartAxis.around(resource[0].upper() + resource[1:], display.count, all_x, zero=True, pad=0.02),
+        ChartAxis.around(literal(comparison.metric), format_quality, bounds, pad=0.1),
+        legend=True,
     )
-    y = ChartAxis.around(
-        literal(race.metric),
-        show_quality,
-        np.concatenate([each.bounds for each in race.traces], axis=None),
-        pad=0.1,
+    for curve, color, dash in zip(curves, cycle(SERIES), cycle(DASHES[:5])):
+        sample = np.unique(np.linspace(0, len(curve.x) - 1, _MAX_CURVE_POINTS).astype(int))
+        if curve.curve.spread:
+            canvas.band(curve.x[sample], curve.bounds[0, sample], curve.bounds[1, sample], color)
+        mode = "lines" if len(sample) > 1 else "markers"
+        canvas.line(curve.x[sample], curve.y[sample], color, literal(curve.name, 34), dash, mode=mode)
+    # Direct labels work for a few curves that all end near the right edge.
+    if len(curves) <= 4 and all(canvas.x.share(curve.x[-1]) > 0.85 for curve in curves):
+        canvas.label_ends((curve.y[-1], literal(curve.name, 13)) for curve in curves)
+    if len(comparison.crossings) <= MAX_CROSSINGS_SHOWN:
+        for amount, quality, description in comparison.crossings:
+            canvas.marker(amount, quality, GRAY, "circle-open", 11, literal(description, 80))
+    canvas.horizontal(comparison.target, f"Target {format_quality(comparison.target)}", GRAY)
+    canvas.vertical(
+        comparison.budget, f"At {comparison.format_amount(comparison.budget)}", GRAY, "above left"
     )
-    canvas = Canvas(x, y)
-    direct = len(race.traces) <= 4 and len({each.curve.name[:12] for each in race.traces}) == len(race.traces)
-    # A name in the margin would be far from a curve that ends early.
-    direct = direct and all(x.share(each.x[-1]) > 0.85 for each in race.traces)
-    for place, (each, dash) in enumerate(zip(race.traces, cycle(DASHES[:5]), strict=False)):
-        kept = np.unique(np.linspace(0, len(each.x) - 1, _MOST_POINTS).astype(int))
-        lone = {"mode": "markers"} if len(kept) == 1 else {}
-        if each.curve.spread:
-            low, high = each.bounds[:, kept]
-            canvas.band(each.x[kept], low, high, SERIES[place % len(SERIES)], showlegend=False)
+
+    summary = f"{comparison.metric} against {resource}. Circles show where the curves cross."
+    data: Columns = {
+        "method": [curve.name for curve in curves for _ in curve.x],
+        comparison.resource: all_x,
+        "quality": np.concatenate([curve.y for curve in curves]),
+    }
+    if any(curve.curve.spread for curve in curves):
+        summary += " Bands show the range of the seeds."
+        data = {**data, "lowest_seed": bounds[0], "highest_seed": bounds[1]}
+    return Chart("curves", summary, canvas, data).marked(comparison.example_prefix)
+
+
+def lifetime_chart(costs: Lifetime) -> Chart:
+    """Plot each option's lifetime cost against requests, with the range of demand and the break-even points."""
+    nearby = [change for change in costs.break_evens if change.requests < 5 * costs.high]
+    max_requests = 1.15 * max([costs.high, *(change.requests for change in nearby)])
+    ends = [(option.cost_usd(max_requests), literal(option.name, 13)) for option in costs.options]
+    y_axis = ChartAxis.around(
+        "Lifetime cost (USD)", display.usd, [cost for cost, _ in ends], zero=True, pad=0.1
+    )
+    canvas = Canvas(ChartAxis("Requests served", display.count, 0, max_requests), y_axis, 300)
+    canvas.shade(costs.low, costs.high, 0, y_axis.high, faint(GRAY, 0.12))
+    canvas.label(costs.low, y_axis.high, "Range of demand", "below right", 3)
+    for option, color, dash in zip(costs.options, cycle(SERIES[::2]), cycle(DASHES[:5])):
         canvas.line(
-            each.x[kept],
-            each.y[kept],
-            SERIES[place % len(SERIES)],
-            literal(each.curve.name, 34),
+            [0, max_requests],
+            [option.fixed, option.cost_usd(max_requests)],
+            color,
+            literal(option.name),
             dash,
-            2.25,
-            **lone,
         )
-    if direct:
-        _label_ends(canvas, [(float(each.y[-1]), each.curve.name) for each in race.traces], y)
-    if 0 < len(race.crossings) <= 30:
-        texts = [
-            f"{literal(each.leader)} passes {literal(each.overtaken)} at {race.amount(each.amount)}"
-            for each in race.crossings
-        ]
-        canvas.points(
-            [each.amount for each in race.crossings],
-            [each.quality for each in race.crossings],
-            GREY,
-            "Crossing",
-            "circle-open",
-            11,
-            **hover(texts),
-        )
-    if y.low < race.target < y.high:
-        canvas.horizontal(
-            race.target,
-            f"Target {show_quality(race.target)}",
-            GREY,
-            "above right" if race.sign > 0 else "below right",
-        )
-    if race.budget <= x.high:
-        canvas.vertical(race.budget, f"At {race.amount(race.budget)}", GREY, height=int(race.sign < 0))
+    canvas.label_ends(ends)
+    for requests, _, option in nearby[:3]:
+        text = f"{literal(option.name, 16)} from {display.count(requests)}"
+        canvas.mark(requests, option.cost_usd(requests), text, "below right")
     data: Columns = {
-        "method": [each.curve.name for each in race.traces for _ in each.x],
-        race.view.resource: np.concatenate([each.x for each in race.traces]),
-        "quality": np.concatenate([each.y for each in race.traces]),
-    }
-    summary = f"{race.metric} against {resource}. Rings mark crossings."
-    if any(each.curve.spread for each in race.traces):
-        low, high = np.concatenate([each.bounds for each in race.traces], axis=1)
-        data = {**data, "lowest_seed": low, "highest_seed": high}
-        summary += " A band runs from the lowest seed to the highest."
-    figure = (
-        canvas.figure(right_margin=14 + 7 * min(max(len(each.curve.name) for each in race.traces), 13))
-        if direct
-        else canvas.figure(**LEGEND_ABOVE)
-    )
-    return Chart("curves", summary, figure, data).marked(race.mark)
-
-
-def lifetime_lines(found: lifetime.Lifetime) -> Chart:
-    near = [each for each in found.break_evens if each.requests < 5 * found.high]
-    ends = np.array([0, 1.15 * max([found.high, *(each.requests for each in near)])])
-    costs = {
-        place: [lifetime.cost(option, end) for end in ends] for place, option in enumerate(found.options)
-    }
-    y = ChartAxis.around("Lifetime cost (USD)", display.usd, list(costs.values()), zero=True, pad=0.1)
-    canvas = Canvas(ChartAxis("Requests served", display.count, 0, ends[1]), y, 300)
-    canvas.shapes.append(
-        {
-            "type": "rect",
-            "x0": found.low,
-            "x1": found.high,
-            "y0": 0,
-            "y1": 1,
-            "yref": "paper",
-            "fillcolor": faint(GREY, 0.12),
-            "line": {"width": 0},
-        }
-    )
-    canvas.label(found.low, 1, "Range of demand", f"below {canvas.inward(found.low)}", 3, yref="paper")
-    for place, option in enumerate(found.options):
-        canvas.line(
-            ends, costs[place], SERIES[2 * place % 5], literal(option.name), DASHES[place % len(DASHES)]
-        )
-    _label_ends(canvas, [(costs[place][1], option.name) for place, option in enumerate(found.options)], y)
-    for place, (at, _, after) in enumerate(near[:3]):
-        side = f"{'above' if place % 2 else 'below'} {canvas.inward(at)}"
-        canvas.mark(at, lifetime.cost(after, at), f"{literal(after.name, 16)} from {display.count(at)}", side)
-    data: Columns = {
-        field: [getattr(option, field) for option in found.options]
+        field: [getattr(option, field) for option in costs.options]
         for field in ("name", "fixed", "per_request")
     }
-    figure = canvas.figure(right_margin=90)
-    return Chart("lifetime", "Lifetime cost against requests served.", figure, data).marked(found.mark)
+    return Chart("lifetime", "Lifetime cost against requests served.", canvas, data).marked(
+        costs.example_prefix
+    )

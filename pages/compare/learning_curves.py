@@ -1,26 +1,25 @@
-"""Learning curves on a switchable resource."""
+"""The Learning curves tab: quality against steps, tokens, FLOPs, time or dollars."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 
 import streamlit as st
 
 from costcore.base import display
-from costcore.base.example_data import is_an_example
-from flopsheet.compare.column_names import wanted_direction
-from flopsheet.compare.curves import NOT_REACHED, Race, metrics_in, race, show_quality, shown_metric
+from flopsheet.compare.column_names import guess_meaning
+from flopsheet.compare.curves import NOT_REACHED, CurveComparison, format_quality, race
 from flopsheet.compare.missing import with_curves
-from flopsheet.compare.parts import RESOURCES, Curve, CurveView
+from flopsheet.compare.parts import RESOURCES, Curve, CurveView, sorted_points
 from flopsheet.compare.readers.curves import MAX_CURVES_BYTES, read_curves
-from flopsheet.files.conventions import Conventions
-from pages.compare.charts import learning_curves
-from pages.compare.study import current, form, settle_invented_in
+from flopsheet.compare.study import Study
+from flopsheet.files.conventions import ResultConventions
+from pages.compare.charts import curves_chart
+from pages.compare.study import STUDY_FORM, current_study, form_for, show_row_editor
 from pages.ui import backend, layout, session, uploads
 from pages.ui.editor import Column, Rows, quantity_column, table_editor, text_column
 from pages.ui.inputs import button, select
-from pages.ui.layout import Figure
+from pages.ui.markup import Figure
 
-VIEW = form("curve_view")
+_VIEW_FORM = form_for("curve_view")
 _RATES = (
     "tokens_per_step",
     "padding",
@@ -30,173 +29,174 @@ _RATES = (
     "price",
     "search_gpu_hours",
 )
-_MOST_EDITED = 5000
+_MAX_EDITABLE_POINTS = 5000
 
 
-def draw() -> None:
-    study, found = current(), None
+def show_learning_curves() -> None:
+    """Show which curve leads at a fixed budget, and which reaches a target first."""
+    study, comparison = current_study(), None
     if study.missing_curves:
-        _ask_for(study.missing_curves)
+        _ask_for_files(study)
         return
     with layout.contained():
-        found = race(study)
-        _headline(found)
-        layout.chart(learning_curves(found))
-    _controls(found)
-    if found:
-        layout.text_table(found.header, found.rows)
-        layout.expander("What a step costs on each curve", _rates)
+        comparison = race(study)
+        _show_headline(comparison)
+        layout.chart(curves_chart(comparison))
+    _show_controls(study, comparison)
+    if comparison:
+        header, *rows = comparison.table
+        layout.text_table(header, rows)
+        layout.expander("Tokens, time and cost per step", _show_rates)
     elif study.curves:
-        _rates()
-    layout.expander("Type or upload curves", _points, icon=":material/table:")
-    if found:
-        layout.show_calculation(found.working)
+        _show_rates()  # The x axis needs a rate that some curve lacks.
+    layout.expander("Type or upload curves", _show_points, icon=":material/table:")
+    if comparison:
+        layout.show_calculation(comparison.calculation)
 
 
-def _ask_for(missing: Sequence[Curve]) -> None:
-    names = display.listing(list(dict.fromkeys(curve.name for curve in missing)), 6)
+def _ask_for_files(study: Study) -> None:
+    names = display.listing(list(dict.fromkeys(curve.name for curve in study.missing_curves)), 6)
     layout.answer(
-        f"This link had no room for the points of {names}. Upload them again: what you typed for them is kept."
+        f"This link had no room for the points of {names}. Upload them again; your settings are kept."
     )
-    _upload()
+    _show_upload()
     button(
-        "Go on without them",
+        "Continue without them",
         "curves.forget",
-        lambda: form().set(missing_curves=()),
-        replaces="The missing curves are removed.",
+        lambda: STUDY_FORM.set(missing_curves=()),
+        replaces="Removed the missing curves.",
         type="tertiary",
     )
 
 
-def _headline(found: Race) -> None:
-    leader, first = found.leader_at_budget, found.first_to_target
-    layout.answer(found.sentence)
+def _show_headline(comparison: CurveComparison) -> None:
+    best, first, crossings = comparison.best_at_budget, comparison.first_to_target, comparison.crossings
+    layout.answer(comparison.sentence)
     layout.figures(
         Figure(
-            f"Lead at {found.amount(found.budget)}",
-            show_quality(leader[1]) if leader else NOT_REACHED,
-            f"{found.metric}, by {leader[0]}" if leader else "",
+            f"Best at {comparison.format_amount(comparison.budget)}",
+            *((format_quality(best.value), best.name) if best else [NOT_REACHED]),
         ),
         Figure(
-            f"First to {show_quality(found.target)}",
-            found.amount(first[1]) if first else NOT_REACHED,
-            f"By {first[0]}" if first else "",
+            f"First to {format_quality(comparison.target)}",
+            *((comparison.format_amount(first.value), first.name) if first else [NOT_REACHED]),
         ),
         Figure(
             "The curves cross",
-            display.plural(len(found.crossings), "time"),
-            f"Last at {found.amount(found.crossings[-1].amount)}" if found.crossings else "",
+            display.plural(len(crossings), "time"),
+            f"Last at {comparison.format_amount(crossings[-1].amount)}" if crossings else "",
         ),
     )
-    layout.warnings(found.warnings)
+    layout.warnings(comparison.warnings)
 
 
-def _controls(found: Race | None) -> None:
-    study = current()
+def _show_controls(study: Study, comparison: CurveComparison | None) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         select(
-            "Axis",
+            "X axis",
             "curve.resource",
             RESOURCES,
             study.curve_view.resource,
-            lambda resource: VIEW.set(resource=resource, budget=None),
+            lambda resource: _VIEW_FORM.set(resource=resource, budget=None),
             width=150,
         )
-        if len(metrics := metrics_in(study)) > 1:
+        if len(study.metrics) > 1:
             select(
                 "Metric",
                 "curve.metric",
-                {metric: metric for metric in metrics},
-                shown_metric(study),
-                lambda metric: VIEW.set(metric=metric, direction=wanted_direction(metric), target=None),
+                {metric: metric for metric in study.metrics},
+                study.selected_metric,
+                lambda metric: _VIEW_FORM.set(
+                    metric=metric, direction=guess_meaning(metric).direction, target=None
+                ),
                 width=180,
             )
-        VIEW.text(
+        _VIEW_FORM.text(
             "budget",
-            label=f"Fixed {RESOURCES[study.curve_view.resource]}",
-            placeholder=found and display.count(found.budget),
-            width=150,
+            label=f"Budget ({RESOURCES[study.curve_view.resource]})",
+            placeholder=comparison and display.count(comparison.budget),
+            width=160,
         )
-        VIEW.text("target", placeholder=found and show_quality(found.target), width=150)
-        VIEW.choice("direction", {"max": "Higher is wanted", "min": "Lower"})
+        _VIEW_FORM.text("target", placeholder=comparison and format_quality(comparison.target), width=150)
+        _VIEW_FORM.choice("direction", {"max": "Maximize", "min": "Minimize"})
 
 
-def _rates() -> None:
-    def read() -> Rows:
-        return [
-            curve.model_dump(include={"name", "metric", "resource", *_RATES}) for curve in current().curves
-        ]
-
-    def write(rows: Rows) -> None:
-        form().set(curves=[curve.edit(**row) for curve, row in zip(current().curves, rows, strict=True)])
-
+def _show_rates() -> None:
     columns = {
         "name": text_column("Method"),
         "metric": text_column("Metric"),
         "resource": Column(
-            "str", st.column_config.SelectboxColumn("Its x counts", options=list(RESOURCES), required=True)
+            "str", st.column_config.SelectboxColumn("Unit of x", options=list(RESOURCES), required=True)
         ),
         **{field: quantity_column(Curve.declared(field).label) for field in _RATES},
     }
-    table_editor("curve_rates", read, write, columns, num_rows="fixed", alt="What a step costs on each curve")
 
-
-def _points() -> None:
     def read() -> Rows:
-        study = current()
-        shown = [curve for curve in study.curves if curve.metric == shown_metric(study)]
-        return [
-            {"name": curve.name, "x": x, "y": y, "invented": curve.invented}
-            for curve in shown
-            for x, y in zip(curve.x, curve.y, strict=True)
-        ]
+        """Return a row for each curve."""
+        return [curve.model_dump(include=set(columns)) for curve in current_study().curves]
 
     def write(rows: Rows) -> None:
-        study = current()
-        metric, points = shown_metric(study), defaultdict[str, dict[float, float]](dict)
-        for row in rows:
-            if None not in row.values():
-                points[row["name"]][row["x"]] = row["y"]
-        known = {curve.name: curve for curve in study.curves if curve.metric == metric}
-        typed = []
-        for name, each in points.items():
-            flags = {row.get("invented", False) for row in rows if row["name"] == name}
-            curve = (
-                known[name].with_points(each)
-                if name in known
-                else Curve.through(each, name=name, metric=metric)
-            )
-            typed.append(curve.edit(invented=flags.pop() if len(flags) == 1 else "partly"))
-        form().set(curves=[*typed, *(curve for curve in study.curves if curve.metric != metric)])
+        """Apply each row to its curve."""
+        STUDY_FORM.set(
+            curves=[curve.edit(**row) for curve, row in zip(current_study().curves, rows, strict=True)]
+        )
 
-    if sum(len(curve.x) for curve in current().curves) <= _MOST_EDITED:
+    table_editor("curve_rates", read, write, columns, num_rows="fixed", alt="Each curve's rates per step")
+
+
+def _show_points() -> None:
+    if sum(len(curve.x) for curve in current_study().curves) <= _MAX_EDITABLE_POINTS:
         columns = {
             "name": text_column("Method"),
-            "x": quantity_column("x", help="Steps, unless the curve's x is set to count something else."),
+            "x": quantity_column("x", help="Steps, unless you chose another unit of x for this curve."),
             "y": quantity_column("Quality"),
         }
-        table_editor("curve_points", read, write, columns, height=280, alt="The points of each curve")
-    _upload()
-    if not is_an_example(each.invented for each in current().curves):
-        settle_invented_in("curves")
+        show_row_editor(
+            "curves", _read_points, _write_points, columns, height=280, alt="The points of each curve"
+        )
+    _show_upload()
     button(
         "Remove all curves",
         "curves.clear",
-        lambda: form().set(curves=(), curve_view=CurveView()),
-        replaces="The curves are removed.",
+        lambda: STUDY_FORM.set(curves=(), curve_view=CurveView()),
+        replaces="Removed all curves.",
         icon=":material/delete:",
     )
 
 
-def _upload() -> None:
-    label = (
-        "A long table (method, step, quality, and any seed), a W&B chart export or a trainer_state.json. Each file "
-        "adds its curves."
-    )
-    uploads.table_upload(label, "curves_file", min(MAX_CURVES_BYTES, backend.upload_limit()), _load)
+def _read_points() -> Rows:
+    study = current_study()
+    return [
+        {"name": curve.name, "x": x, "y": y, "invented": curve.invented}
+        for curve in study.curves
+        if curve.metric == study.selected_metric
+        for x, y in zip(curve.x, curve.y, strict=True)
+    ]
 
 
-def _load(content: bytes, name: str, conventions: Conventions) -> None:
-    read = read_curves(content, name, conventions)
-    session.change(study=with_curves(current(), read))
-    session.notify(f"Read {display.plural(len(read), 'curve')}.")
+def _write_points(rows: Rows) -> None:
+    """Replace the curves of the selected metric. Incomplete rows are ignored."""
+    study = current_study()
+    metric, rows_by_name = study.selected_metric, defaultdict(list)
+    for row in rows:
+        if None not in row.values():
+            rows_by_name[row["name"]].append(row)
+    existing = {curve.name: curve for curve in study.curves if curve.metric == metric}
+    edited = []
+    for name, curve_rows in rows_by_name.items():
+        points = {row["x"]: row["y"] for row in curve_rows}
+        flags = {row.get("invented", False) for row in curve_rows}
+        curve = existing.get(name) or Curve.build(name=name, metric=metric, **sorted_points(points))
+        edited.append(curve.with_points(points).edit(invented=flags.pop() if len(flags) == 1 else "partly"))
+    STUDY_FORM.set(curves=[*edited, *(curve for curve in study.curves if curve.metric != metric)])
+
+
+def _show_upload() -> None:
+    label = "Add curves from a table (method, step, metric, optional seed), a W&B chart export or a trainer_state.json"
+    uploads.table_upload(label, "curves_file", min(MAX_CURVES_BYTES, backend.upload_limit()), _load_curves)
+
+
+def _load_curves(content: bytes, name: str, conventions: ResultConventions) -> None:
+    curves = read_curves(content, name, conventions)
+    session.change(study=with_curves(current_study(), curves))
+    session.notify(f"Read {display.plural(len(curves), 'curve')}.")

@@ -1,77 +1,73 @@
-"""Training once against serving for ever."""
+"""The Lifetime cost tab: training cost plus serving cost, over a range of demand."""
 
 from costcore.base import display
-from flopsheet.compare import lifetime
-from flopsheet.compare.report import infeasible_names
-from pages.compare import method_table
-from pages.compare.charts import lifetime_lines
-from pages.compare.study import current, form, settle_invented_in
+from flopsheet.compare.lifetime import CAVEAT, Lifetime, compare_lifetime_costs
+from pages.compare.charts import lifetime_chart
+from pages.compare.method_table import ask_for_table
+from pages.compare.study import STUDY_FORM, current_study, form_for, show_row_editor
 from pages.ui import layout
-from pages.ui.editor import Rows, check_column, quantity_column, table_editor, text_column
-from pages.ui.layout import Figure
+from pages.ui.editor import Rows, check_column, quantity_column, text_column
+from pages.ui.markup import Figure
 
 
-def draw() -> None:
-    study, found = current(), None
-    if study.missing_methods and study.limits:  # They decide which options are feasible.
-        method_table.ask_for_file(study)
+def show_lifetime_cost() -> None:
+    """Show which option is cheapest at each level of demand."""
+    study, costs = current_study(), None
+    if study.missing_methods and study.limits:  # The table and its limits decide which options are feasible.
+        ask_for_table(study)
         return
     with layout.contained():
-        found = lifetime.lifetime(study, infeasible_names(study))
-        layout.answer(found.sentence)
-        layout.figures(_break_even(found), _cheapest(found, found.low), _cheapest(found, found.high))
-        if found.excluded:
-            layout.warnings([f"Not costed, since not feasible: {display.listing(found.excluded)}."])
-        layout.chart(lifetime_lines(found), found.mark + lifetime.LEFT_OUT)
-    form("demand").texts("low", "high")
-    # Wider screens stretch these widths, and a phone has just room for them.
+        costs = compare_lifetime_costs(study)
+        layout.answer(costs.sentence)
+        layout.figures(
+            _break_even_metric(costs), _cheapest_metric(costs, costs.low), _cheapest_metric(costs, costs.high)
+        )
+        if costs.excluded:
+            layout.warnings([f"Excluded as infeasible: {display.listing(costs.excluded)}."])
+        layout.chart(lifetime_chart(costs), costs.example_prefix + CAVEAT)
+    form_for("demand").texts("low", "high")
+    # These widths just fit on a phone. Wider screens stretch them.
     columns = {
         "name": text_column(
-            "Option", help="One that is named like an infeasible method is left out.", width=96
+            "Option", help="An option named like an infeasible method is excluded.", width=96
         ),
         "fixed": quantity_column("Fixed", "usd", help="F: training and search, paid once.", width=68),
-        "per_request": quantity_column("Per request", "usd", help="s: serving one request.", width=100),
-        "infeasible": check_column("Out", help="Not feasible, so not costed.", width=58),
+        "per_request": quantity_column(
+            "Per request", "usd", help="s: the cost of serving one request.", width=100
+        ),
+        "infeasible": check_column("Skip", help="Exclude this option as infeasible.", width=58),
     }
-    table_editor("options", _read, _write, columns, alt="The options and their costs")
-    settle_invented_in("options")
-    if found:
-        layout.show_calculation(found.working)
+    show_row_editor("options", _read_options, _write_options, columns, alt="The options and their costs")
+    if costs:
+        layout.show_calculation(costs.working)
 
 
-def _break_even(found: lifetime.Lifetime) -> Figure:
-    if inside := found.break_evens_in_range:
-        volumes = display.listing([display.count(each.requests) for each in inside])
-        names = [inside[0].before.name, *(each.after.name for each in inside)]
-        return Figure("Break-even", f"{volumes} requests", ", then ".join(names))
-    if outside := found.break_evens:
-        at, before, after = min(outside, key=lambda each: abs(each.requests - found.low))
-        detail = f"Outside your range: {before.name}, then {after.name}"
-        return Figure("Break-even", f"{display.count(at)} requests", detail)
+def _break_even_metric(costs: Lifetime) -> Figure:
+    changes = costs.break_evens_in_range or costs.break_evens
+    if not changes:
+        return Figure("Break-even", "none", "The cheapest option never changes")
+    requests = display.listing([display.count(change.requests) for change in changes])
+    detail = ", then ".join([changes[0].before.name, *(change.after.name for change in changes)])
+    if not costs.break_evens_in_range:
+        detail = f"Outside your range: {detail}"
+    return Figure("Break-even", f"{requests} requests", detail)
+
+
+def _cheapest_metric(costs: Lifetime, requests: float) -> Figure:
+    option = costs.cheapest(requests)[0]
     return Figure(
-        "Break-even",
-        "identical" if len(found.throughout) > 1 else "none",
-        "" if len(found.throughout) > 1 else "One is always cheaper",
+        f"Cheapest at {display.count(requests)} requests", display.usd(option.cost_usd(requests)), option.name
     )
 
 
-def _cheapest(found: lifetime.Lifetime, requests: float) -> Figure:
-    option = found.cheapest(requests)[0]
-    return Figure(
-        f"Cheapest at {display.count(requests)} requests",
-        display.usd(lifetime.cost(option, requests)),
-        option.name,
-    )
-
-
-def _read() -> Rows:
+def _read_options() -> Rows:
     return [
         {**option.model_dump(exclude={"feasible"}), "infeasible": not option.feasible}
-        for option in current().options
+        for option in current_study().options
     ]
 
 
-def _write(rows: Rows) -> None:
+def _write_options(rows: Rows) -> None:
     options = [
         {
             "name": row["name"] or f"Option {number}",
@@ -83,4 +79,4 @@ def _write(rows: Rows) -> None:
         for number, row in enumerate(rows, start=1)
         if None not in (row["fixed"], row["per_request"])
     ]
-    form().set(options=options)
+    STUDY_FORM.set(options=options)

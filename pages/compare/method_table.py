@@ -1,4 +1,6 @@
-"""Editing or uploading the table of methods."""
+"""Controls to edit or upload the table of methods."""
+
+import streamlit as st
 
 from costcore import InputError
 from costcore.base import display
@@ -6,102 +8,97 @@ from flopsheet.compare.column_units import PERCENT
 from flopsheet.compare.missing import with_edited_table, with_methods
 from flopsheet.compare.readers.methods import MAX_METHODS_BYTES, read_study
 from flopsheet.compare.study import Study
-from flopsheet.files.conventions import Conventions
-from pages.compare.study import claimed, current, settle_invented
+from flopsheet.files.conventions import ResultConventions
+from pages.compare.study import current_study, form_for, show_row_editor
 from pages.ui import backend, layout, session, uploads
-from pages.ui.editor import Column, Rows, quantity_column, table_editor, text_column
+from pages.ui.editor import Rows, quantity_column, text_column
 from pages.ui.inputs import several
 
-_MOST_EDITED = 2000
+COST_PARTS = {
+    "final": "Final run",
+    "search": "Search",
+    "failed": "Failed runs",
+    "shared": "Shared or sunk cost",
+}
+_MAX_EDITABLE_ROWS = 2000
 
 
-def ask_for_file(study: Study) -> None:
-    source = f" from {study.source}" if study.source else ""
-    layout.answer(
-        f"This link had no room for the {display.plural(study.missing_methods, 'method')}{source}. "
-        "Upload the file again: what you typed is kept."
-    )
+def ask_for_table(study: Study) -> None:
+    """Ask the user to upload the table that did not fit in the link."""
+    methods = f"{display.plural(study.missing_methods, 'method')} from {study.source or 'your table'}"
+    layout.answer(f"This link had no room for the {methods}. Upload the file again; your settings are kept.")
     if study.limits:
         layout.caption(f"Limits: {'; '.join(map(str, study.limits))}.")
-    _upload()
+    _show_upload()
 
 
-def _upload() -> None:
-    uploads.table_upload(
-        "A CSV or xlsx table, a W&B runs table or an MLflow export",
-        "methods_file",
-        min(MAX_METHODS_BYTES, backend.upload_limit()),
-        _load,
-    )
-
-
-def draw() -> None:
-    _upload()
-    study = current()
-    if len(study.methods) <= _MOST_EDITED:
-        columns = {
-            "name": text_column("Method"),
-            **{f"c{place}": _column(study, name) for place, name in enumerate(study.columns)},
-        }
-        table_editor("methods", _rows, _set_rows, columns, alt="The methods and their figures")
-    else:
-        layout.caption(f"A table of more than {_MOST_EDITED:,} methods is edited in its file.")
+def show_method_table() -> None:
+    """Show the upload, the editable table, and the choice of cost columns."""
+    _show_upload()
+    study = current_study()
     names = list(study.columns)
+    if len(study.methods) <= _MAX_EDITABLE_ROWS:
+        # Columns are keyed by position, because a user's column could be called "name".
+        columns = {"name": text_column("Method")}
+        for index, name in enumerate(names):
+            is_percent = study.units.get(name) == PERCENT
+            columns[f"c{index}"] = quantity_column(
+                study.heading(name), "fraction" if is_percent else "number"
+            )
+        show_row_editor("methods", _read_rows, _write_rows, columns, alt="The methods and their values")
+    else:
+        layout.caption(f"To change a table of more than {_MAX_EDITABLE_ROWS:,} methods, edit its file.")
     several(
-        "Columns: type a name to add one",
+        "Columns (type a name to add one)",
         "method_columns",
         names,
         names,
         _set_columns,
         accept_new_options=True,
     )
-    settle_invented(
-        "methods",
-        study.invented_methods,
-        lambda: session.change(study=current().without_invented_methods()),
-        lambda: session.change(
-            study=study.with_table(study.methods, study.columns, [*map(claimed, study.invented_methods)])
-        ),
+
+    layout.caption(
+        "To count more than the final run, choose the column for each part of the cost. "
+        "The parts that you count are added to the final run's column."
     )
+    choices: dict[str | None, str] = {None: "None", **{name: name for name in names}}
+    with st.container(horizontal=True):
+        for part, label in COST_PARTS.items():
+            form_for("accounting").select(part, label, choices, width=220)
 
 
-def _column(study: Study, name: str) -> Column:
-    unit = study.units.get(name)
-    if unit == PERCENT:
-        return quantity_column(name, "fraction")
-    return quantity_column(study.heading(name))
-
-
-def _rows() -> Rows:
-    """Columns are keyed by place, since their names are the user's."""
-    study = current()
+def _read_rows() -> Rows:
+    study = current_study()
     flags = study.invented_methods or (False,) * len(study.methods)
     return [
-        {"name": name, "invented": invented, **{f"c{place}": value for place, value in enumerate(row)}}
-        for name, invented, *row in zip(study.methods, flags, *study.columns.values(), strict=True)
+        {"name": name, "invented": flag, **{f"c{index}": value for index, value in enumerate(values)}}
+        for name, flag, *values in zip(study.methods, flags, *study.columns.values(), strict=True)
     ]
 
 
-def _set_rows(rows: Rows) -> None:
-    study = current()
-    names = [row["name"] or f"Method {number}" for number, row in enumerate(rows, start=1)]
-    columns = {name: [row[f"c{place}"] for row in rows] for place, name in enumerate(study.columns)}
-    edited = study.with_table(names, columns, [row.get("invented", False) for row in rows])
+def _write_rows(rows: Rows) -> None:
+    study = current_study()
+    methods = [row["name"] or f"Method {number}" for number, row in enumerate(rows, start=1)]
+    columns = {name: [row[f"c{index}"] for row in rows] for index, name in enumerate(study.columns)}
+    edited = study.with_table(methods, columns, [row.get("invented", False) for row in rows])
     session.change(study=with_edited_table(study, edited))
 
 
 def _set_columns(names: list[str]) -> None:
-    study = current()
-    blank = (None,) * len(study.methods)
-    columns = {name: study.columns.get(name, blank) for name in names}
+    study = current_study()
+    columns = {name: study.columns.get(name, [None] * len(study.methods)) for name in names}
     session.change(study=study.with_table(study.methods, columns, study.invented_methods))
 
 
-def _load(content: bytes, name: str, conventions: Conventions) -> None:
-    read = read_study(content, name, conventions)
-    if len(read.columns) < 2:
-        raise InputError(
-            " ".join([f"{name} has one column of numbers, and a comparison needs two.", *read.notes])
-        )
-    session.change(study=with_methods(current(), read))
-    session.notify(f"Read {display.plural(len(read.methods), 'method')}.")
+def _show_upload() -> None:
+    label = "A CSV or xlsx table, a W&B runs table or an MLflow export"
+    uploads.table_upload(label, "methods_file", min(MAX_METHODS_BYTES, backend.upload_limit()), _load_table)
+
+
+def _load_table(content: bytes, name: str, conventions: ResultConventions) -> None:
+    uploaded = read_study(content, name, conventions)
+    if len(uploaded.columns) < 2:
+        problem = f"{name} has one column of numbers, and a comparison needs two."
+        raise InputError(" ".join([problem, *uploaded.notes]))
+    session.change(study=with_methods(current_study(), uploaded))
+    session.notify(f"Read {display.plural(len(uploaded.methods), 'method')}.")

@@ -1,4 +1,4 @@
-"""The frontier of a table of methods."""
+"""The Frontier tab: which methods are Pareto-optimal within the limits."""
 
 from functools import partial
 
@@ -6,118 +6,88 @@ import streamlit as st
 
 from costcore.base import display
 from flopsheet.compare.examples import FRONTIERS
-from flopsheet.compare.frontier import STANDING_HEADER, Comparison, compare
-from flopsheet.compare.parts import BOUNDARIES
+from flopsheet.compare.frontier import TABLE_HEADER, Comparison, compare
 from flopsheet.compare.study import Study
-from pages.compare import method_table
-from pages.compare.charts import frontier
-from pages.compare.study import current, form
+from pages.compare.charts import frontier_chart
+from pages.compare.method_table import COST_PARTS, ask_for_table, show_method_table
+from pages.compare.study import STUDY_FORM, current_study, form_for
 from pages.ui import layout, screen, session
 from pages.ui.inputs import box, several
-from pages.ui.layout import Figure
+from pages.ui.markup import Figure
 
-_BOUNDARY_NAMES = {
-    "final": "Final run",
-    "search": "With search",
-    "failed": "With failed runs",
-    "shared": "With shared cost",
-}
-_PART_NAMES = {
-    "final": "Final run",
-    "search": "Search",
-    "failed": "Failed runs",
-    "shared": "Shared or sunk cost",
-}
-_ROWS_LISTED = 12
+_MAX_ROWS_SHOWN = 12
 
 
-def draw() -> None:
-    study, found = current(), None
-    examples = {name: {"study": study.with_methods_of(each)} for name, each in FRONTIERS.items()}
-    layout.examples("compare", examples, label="Invented examples")
+def show_frontier() -> None:
+    """Show the frontier, its controls, and each method's status."""
+    study, comparison = current_study(), None
+    layout.examples(
+        "compare", {name: {"study": study.with_methods_from(example)} for name, example in FRONTIERS.items()}
+    )
     if study.missing_methods:
-        method_table.ask_for_file(study)
+        ask_for_table(study)
         return
     if not study.methods:
-        layout.answer("There are no methods yet. Upload a table or type one, below.")
+        layout.answer("There are no methods yet. Upload a table or type one below.")
     elif len(study.goals) < 2:
-        layout.answer("What should be compared? Choose two axes or more, by whether more or less is wanted.")
+        layout.answer("What should be compared? Choose at least two axes to maximize or minimize.")
     else:
         with layout.contained():
-            found = session.cached("comparison", study, lambda: compare(study))
-            _headline(found)
+            comparison = session.cached("comparison", study, lambda: compare(study))
+            _show_headline(comparison)
     chart, controls = st.columns([2, 1], gap="medium")
     with controls:
-        _controls(study)
-    if found:
+        _show_controls(study)
+    if comparison:
         with chart:
-            layout.chart(frontier(found, screen.is_phone()))
-    if found:
-        _standings(found)
-    layout.expander("Edit or upload the methods", _table, icon=":material/table:")
-    if found:
-        layout.show_calculation(found.working, found.claim)
+            layout.chart(frontier_chart(comparison, screen.is_phone()))
+        layout.text_table(TABLE_HEADER, comparison.table(_MAX_ROWS_SHOWN))
+        if len(study.methods) > _MAX_ROWS_SHOWN:
+            layout.caption(f"The chart's CSV has all {len(study.methods):,} methods.")
+    layout.expander("Edit or upload the methods", show_method_table, icon=":material/table:")
+    if comparison:
+        layout.show_calculation(comparison.calculation, comparison.claim)
 
 
-def _headline(found: Comparison) -> None:
-    layout.answer(found.sentence)
-    layout.figures(
-        Figure(
+def _show_headline(comparison: Comparison) -> None:
+    groups = (
+        (
             "On the frontier",
-            display.plural(len(found.frontier), "method"),
-            help="No other feasible method is as good on every axis and better on one.",
+            comparison.frontier,
+            "No other feasible method is as good on every axis and better on one.",
         ),
-        Figure(
-            "Dominated",
-            display.plural(len(found.dominated), "method"),
-            help="Another method is as good on every axis, and better on one.",
-        ),
-        Figure("Infeasible", display.plural(len(found.infeasible), "method"), help="It fails a limit."),
+        ("Dominated", comparison.dominated, "Another method is as good on every axis and better on one."),
+        ("Infeasible", comparison.infeasible, "These methods fail a limit."),
     )
-    layout.warnings([*found.warnings, *found.other_verdicts, *found.study.notes])
+    layout.answer(comparison.sentence)
+    layout.figures(
+        *(Figure(label, display.plural(len(rows), "method"), help=help_) for label, rows, help_ in groups)
+    )
+    layout.warnings([*comparison.warnings, *comparison.study.notes])
 
 
-def _controls(study: Study) -> None:
-    def choose(direction: str, names: list[str]) -> None:
-        others = [
-            goal for goal in current().goals if goal.direction != direction and goal.column not in names
-        ]
-        chosen = [{"column": name, "direction": direction} for name in names]
-        form().set(goals=[*chosen, *others] if direction == "max" else [*others, *chosen])
-
-    for direction, label in (("max", "Axes where more is wanted"), ("min", "Axes where less is wanted")):
-        names = [goal.column for goal in study.goals if goal.direction == direction]
-        several(label, f"goals.{direction}", list(study.columns), names, partial(choose, direction))
+def _show_controls(study: Study) -> None:
+    for direction, label in (("max", "Maximize"), ("min", "Minimize")):
+        selected = [goal.column for goal in study.goals if goal.direction == direction]
+        several(label, f"goals.{direction}", list(study.columns), selected, partial(_set_goals, direction))
     box(
         "Limits",
         "limits",
         "; ".join(map(str, study.limits)),
-        lambda text: session.change(study=current().with_limits(*text.split(";"))),
+        lambda text: session.change(study=current_study().with_limits(*text.split(";"))),
         placeholder=f"{next(iter(study.columns), 'cost')} > 80; …",
-        help="A column, one of <, <=, > and >=, and an amount such as 50 ms or 80%. Part several with semicolons.",
+        help="A column, then <, <=, > or >=, then an amount such as 50 ms or 80%. Separate limits with semicolons.",
     )
-    if len(boundaries := study.accounting.boundaries) > 1:
-        shown = study.accounting.boundary if study.accounting.boundary in boundaries else "final"
-        form("accounting").choice(
-            "boundary", {each: _BOUNDARY_NAMES[each] for each in boundaries}, shown, wrap=True
-        )
+    if len(study.accounting.boundaries) > 1:
+        labels = {part: f"Plus {COST_PARTS[part].lower()}" for part in study.accounting.boundaries}
+        labels["final"] = "Final run"
+        form_for("accounting").choice("boundary", labels, study.accounting.active_boundary, wrap=True)
 
 
-def _standings(found: Comparison) -> None:
-    layout.text_table(STANDING_HEADER, found.standings(_ROWS_LISTED))
-    if (count := len(found.study.methods)) > _ROWS_LISTED:
-        layout.caption(f"The chart's CSV has all {count:,} methods.")
-
-
-def _table() -> None:
-    method_table.draw()
-    study = current()
-    layout.caption(
-        "Which columns are the parts of the cost? Where the final run's column is an axis or has a limit, "
-        "the chosen boundary adds the other parts to it, for every method."
-    )
-    accounting = form("accounting")
-    names: dict[str | None, str] = {None: "None", **{column: column for column in study.columns}}
-    with st.container(horizontal=True):
-        for part in BOUNDARIES:
-            accounting.select(part, _PART_NAMES[part], names, width=220)
+def _set_goals(direction: str, columns: list[str]) -> None:
+    """Replace the axes in one direction. Maximized axes come first, because the first axis is the chart's y."""
+    others = [
+        goal for goal in current_study().goals if goal.direction != direction and goal.column not in columns
+    ]
+    selected = [{"column": column, "direction": direction} for column in columns]
+    STUDY_FORM.set(goals=[*selected, *others] if direction == "max" else [*others, *selected])

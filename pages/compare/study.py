@@ -1,44 +1,50 @@
-"""The open study, which is an example until it is first changed."""
+"""The open study, which is an example until the user first changes it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from typing import Any
 
-from costcore.base.example_data import Invented
 from flopsheet.compare.examples import ABC
 from flopsheet.compare.study import Study
+from pages.ui.editor import Column, Rows, table_editor
 from pages.ui.inputs import ExampleForm, button, button_row
 
-
-def form(*path: str) -> ExampleForm:
-    return ExampleForm(ABC, "study", *path)
+STUDY_FORM = ExampleForm(ABC, "study")
 
 
-def current() -> Study:
-    study: Study = form().whole
+def form_for(field: str) -> ExampleForm:
+    """Return the form that edits one part of the study."""
+    return ExampleForm(ABC, "study", field)
+
+
+def current_study() -> Study:
+    """Return the user's study, or the example if there is none."""
+    study: Study = STUDY_FORM.whole
     return study
 
 
-def settle_invented(
-    what: str, flags: Sequence[Invented], remove: Callable[[], object], claim: Callable[[], object]
+def show_row_editor(
+    noun: str,
+    read: Callable[[], Rows],
+    write: Callable[[Rows], object],
+    columns: dict[str, Column],
+    **options: Any,
 ) -> None:
-    """Rows that were never touched can be removed, and those that were partly typed over can be claimed."""
+    """Show an editable table, with buttons to remove its example rows or to mark edited ones as the user's."""
+    table_editor(noun, read, write, columns, **options)
+    flags = {row["invented"] for row in read()}
     with button_row():
-        if any(flag is True for flag in flags):
-            label, done = f"Remove the invented {what}", f"The invented {what} are removed."
-            button(label, f"{what}.own", remove, replaces=done, icon=":material/delete:")
+        if True in flags:
+            button(
+                f"Remove the example {noun}",
+                f"{noun}.own",
+                lambda: write([row for row in read() if row["invented"] is not True]),
+                replaces=f"Removed the example {noun}.",
+                icon=":material/delete:",
+            )
         if "partly" in flags:
-            button(f"The {what} that I edited are mine", f"{what}.claim", claim, icon=":material/check:")
-
-
-def settle_invented_in(part: str) -> None:
-    """For the curves or the options, where each one carries its own flag."""
-    rows = getattr(current(), part)
-    settle_invented(
-        part,
-        [each.invented for each in rows],
-        lambda: form().set(**{part: [each for each in rows if each.invented is not True]}),
-        lambda: form().set(**{part: [each.edit(invented=claimed(each.invented)) for each in rows]}),
-    )
-
-
-def claimed(flag: Invented) -> bool:
-    return flag is True
+            button(
+                f"Mark the edited {noun} as mine",
+                f"{noun}.claim",
+                lambda: write([row | {"invented": row["invented"] is True} for row in read()]),
+                icon=":material/check:",
+            )

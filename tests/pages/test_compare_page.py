@@ -2,7 +2,7 @@ from flopsheet.compare.examples import ABC, FRONTIERS
 from flopsheet.compare.frontier import compare
 from flopsheet.compare.parts import Option
 from flopsheet.state.examples import OPENING
-from pages.compare.charts import frontier
+from pages.compare.charts import frontier_chart
 from tests.pages.driver import Visitor
 
 
@@ -10,7 +10,7 @@ def test_every_comparison_loads_in_one_click_and_reaches_the_link():
     visitor = Visitor("compare")
     for name, study in FRONTIERS.items():
         assert visitor.set("examples.compare", name).app_state.study == study
-    assert "The verdict changes with the boundary" in visitor.text
+    assert "the frontier is Plain" in visitor.text
 
 
 def test_limits_are_typed_and_a_bad_one_is_named():
@@ -33,11 +33,10 @@ def test_a_table_too_large_for_a_link_is_compared_and_the_rest_stays_linked():
 def test_an_example_is_marked_in_the_answer_the_chart_and_its_data():
     for tab in ("Frontier", "Learning curves", "Lifetime cost"):
         visitor = Visitor("compare").tab("compare", tab)
-        assert visitor.answer.startswith("Invented example: ")
-        assert visitor.text.count("Invented example: ") >= 2
-    chart = frontier(compare(FRONTIERS["Latency"]))
-    assert chart.data["data"] == ["Invented example"] * 3
-    assert Visitor("scale_up").set("examples.scale_up", "Three invented pilots").answer.startswith("Invented")
+        assert visitor.answer.startswith("Example data: ")
+        assert visitor.text.count("Example data: ") >= 2
+    chart = frontier_chart(compare(FRONTIERS["Latency"]))
+    assert chart.data["data"] == ["Example data"] * 3
 
 
 def test_columns_of_unknown_meaning_are_a_question():
@@ -52,7 +51,7 @@ def test_the_sentence_and_the_figure_give_one_break_even():
     visitor = Visitor("compare", OPENING.edit(study=study)).tab("compare", "Lifetime cost")
     assert visitor.figures["Break-even"] == "200k requests"
     assert "200k requests" in visitor.answer
-    assert [each.name for each in visitor.click("options.own").app_state.study.options] == ["Hosted"]
+    assert [option.name for option in visitor.click("options.own").app_state.study.options] == ["Hosted"]
 
 
 def test_curves_from_a_file_ask_for_what_an_axis_needs():

@@ -1,1 +1,1 @@
-"""Tables of methods and learning curves, as trackers export them."""
+"""Readers for tables of methods and learning curves, as papers and experiment trackers export them."""

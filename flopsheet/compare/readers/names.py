@@ -1,57 +1,69 @@
-"""Naming the methods of a table so that its rows can be told apart."""
+"""Gives each row of a table of methods a name that distinguishes it from the others."""
 
 import re
 
 import pandas as pd
 
-from flopsheet.compare.column_names import is_chosen, words_in
+from flopsheet.compare.column_names import is_hyperparameter, split_words
 from flopsheet.compare.readers.columns import holds_names
-from flopsheet.compare.readers.seeds import seed_columns
-from flopsheet.files.table import Table
+from flopsheet.files.table import Table, column_key
 
-_NAME = re.compile(r"\b(method|model|name|system|variant)\b(?!.*\b(family|type|group|class)\b)")
-# These differ from row to row without saying what a row is.
-_REMARK = re.compile(r"\b(notes?|comments?|remarks?|description|url|link|status|state)\b")
+_NAME = r"\b(method|model|name|system|variant)\b(?!.*\b(family|type|group|class)\b)"
+# These differ from row to row, but do not say what a row is.
+_REMARK = r"\b(notes?|comments?|remarks?|description|url|link|status|state)\b"
+# `trial` is not a seed: a tuner numbers each configuration that it tries.
+_SEED = r"(config|params?|random|run|data)?(seed|fold|repeat|repetition|replicate|rep)(id|no)?"
 
 
-def name_column(table: Table, axes: list[str]) -> str | None:
-    """Return the column of text that tells the rows apart, seeds aside. If none does, return the likeliest."""
-    # An MLflow export starts with times and ids, and has its names further on.
-    if table.find("Run ID") and (column := table.find("Name", "Run Name", "tags.mlflow.runName")):
-        return column
+def seed_columns(table: Table) -> list[str]:
+    """Return the columns that number the repeats of one configuration, such as `seed` or `fold`."""
+    return [column for column in table.columns if re.fullmatch(_SEED, column_key(column))]
+
+
+def find_name_column(table: Table, axes: list[str]) -> str | None:
+    """Return the text column that best names the methods, or None if there is no text column."""
+    # An MLflow export starts with times and ids.
+    mlflow_name = table.find("Run ID") and table.find("Name", "Run Name", "tags.mlflow.runName")
+    if mlflow_name:
+        return mlflow_name
     seeds = seed_columns(table)
-    texts = [
-        column for column in table.columns if column not in (*axes, *seeds) and holds_names(table, column)
+    candidates = [
+        column for column in table.columns if column not in axes + seeds and holds_names(table, column)
     ]
-    if not texts or table.frame[texts[0]].is_unique:
-        return next(iter(texts), None)
-    texts = [column for column in texts if not _is_remark(column)] or texts
-    candidates = [column for column in texts if _NAME.search(words_in(column))] or texts
-    distinct = (column for column in candidates if not table.frame.duplicated([column, *seeds]).any())
-    return next(distinct, candidates[0])
+    if not candidates or table.frame[candidates[0]].is_unique:
+        return next(iter(candidates), None)
+    return min(
+        candidates,
+        key=lambda column: (
+            _matches(_REMARK, column),
+            not _matches(_NAME, column),
+            table.frame.duplicated([column, *seeds]).any(),
+        ),
+    )
 
 
-def method_names(table: Table, column: str | None, axes: list[str]) -> list[str]:
-    """Return each row's name. One that repeats, seeds aside, is followed by the settings in which its rows differ."""
-    rows = zip(table.text(column).to_numpy().tolist(), table.frame.index.tolist(), strict=True)
+def method_names(table: Table, name_column: str | None, axes: list[str]) -> list[str]:
+    """Return each row's name. A name that repeats within a seed is followed by the settings that differ."""
+    rows = zip(table.text(name_column).to_numpy().tolist(), table.frame.index.tolist(), strict=True)
     names = pd.Series([name or table.place(line) for name, line in rows], table.frame.index, dtype="str")
     seeds = seed_columns(table)
-    for other in table.columns if names.duplicated().any() else ():
-        is_text = holds_names(table, other) and not _is_remark(other)
-        if other in (column, *axes, *seeds) or not (is_text or is_chosen(other)):
+    for column in table.columns if names.duplicated().any() else ():
+        is_text = holds_names(table, column) and not _matches(_REMARK, column)
+        if column in (name_column, *axes, *seeds) or not (is_text or is_hyperparameter(column)):
             continue
-        repeated = table.frame[seeds].assign(**{"": names}).duplicated()
-        cells = table.text(other, "missing")
-        differs = repeated.groupby(names).transform("any") & (cells.groupby(names).transform("nunique") > 1)
-        names = names.mask(differs, names + (", " if is_text else f", {other} ") + cells)
+        is_repeated = table.frame[seeds].assign(**{"": names}).duplicated().groupby(names).transform("any")
+        cells = table.text(column, "missing")
+        differs = cells.groupby(names).transform("nunique") > 1
+        separator = ", " if is_text else f", {column} "
+        names = names.mask(is_repeated & differs, names + separator + cells)
     return names.str.slice(0, 300).tolist()
 
 
-def with_lines(table: Table, names: "pd.Index[str]") -> list[str]:
-    """Return the rows' names, with its place in the file after each that still repeats."""
+def with_line_numbers(table: Table, names: "pd.Index[str]") -> list[str]:
+    """Return the names, with its line in the file after each one that repeats."""
     rows = zip(names, names.duplicated(keep=False), table.frame.index, strict=True)
     return [f"{name[:250]} ({table.place(line)})" if repeats else name for name, repeats, line in rows]
 
 
-def _is_remark(column: str) -> bool:
-    return bool(_REMARK.search(words_in(column)))
+def _matches(pattern: str, column: str) -> bool:
+    return bool(re.search(pattern, " ".join(split_words(column))))

@@ -2,7 +2,7 @@ import pytest
 
 from costcore import InputError
 from flopsheet.compare.readers.curves import read_curves
-from flopsheet.compare.readers.methods import read_methods, read_study
+from flopsheet.compare.readers.methods import read_study
 
 
 @pytest.fixture
@@ -26,7 +26,7 @@ def test_equal_costs_in_two_currencies_tie(compare):
 
 
 @pytest.mark.parametrize("cell", ["Infinity", "inf", "-inf"])
-def test_a_diverged_run_has_no_figure(compare, cell):
+def test_a_diverged_run_has_no_value(compare, cell):
     assert compare(f"A,80,100\nB,90,{cell}").json["frontier"] == ["A"]
 
 
@@ -35,27 +35,27 @@ def test_a_name_alone_does_not_make_a_total(compare):
     assert [
         curve.name for curve in read_curves("method,step,acc\nsum,1,50\nsum,2,60\nmax,1,40\nmax,2,45", "f")
     ] == ["sum", "max"]
-    table = read_methods("method,quality,cost\nA,82,20\nB,80,30\nTotal,,50", "f")
-    assert (table.names, table.notes) == (["A", "B"], ["Left out: 1 total row."])
+    table = read_study("method,quality,cost\nA,82,20\nB,80,30\nTotal,,50", "f")
+    assert table.methods == ("A", "B")
+    assert "1 total row" in table.notes[0]
 
 
 def test_a_table_copied_from_a_paper():
     rows = ["model|acc|size|train time", ":--|--:|--|--", "7B|**91.5 ± 0.3**|7B|2h", "350M|80.5|350M|30min"]
-    assert read_methods("\n".join(rows), "t")[:2] == (
-        ["7B", "350M"],
-        {"acc": [91.5, 80.5], "size": [7e9, 3.5e8], "train time (hours)": [2, 0.5]},
-    )
+    study = read_study("\n".join(rows), "t")
+    assert study.methods == ("7B", "350M")
+    assert study.columns == {"acc": (91.5, 80.5), "size": (7e9, 3.5e8), "train time (hours)": (2, 0.5)}
 
 
 def test_an_average_is_not_a_method():
     rows = "method,acc,cost\na,90,12\nb,60,4\n"
-    assert read_methods(rows + "Average,75,8", "t").names == ["a", "b"]
-    assert read_methods(rows + "all layers,75,9", "t").names == ["a", "b", "all layers"]
+    assert read_study(rows + "Average,75,8", "t").methods == ("a", "b")
+    assert read_study(rows + "all layers,75,9", "t").methods == ("a", "b", "all layers")
 
 
 def test_a_missing_percent_sign_is_not_a_hundredfold_gain():
     with pytest.raises(InputError, match="'85' has no % sign"):
-        read_methods("method,acc\na,91%\nb,85", "t", wanted=["acc"])
+        read_study("method,acc\na,91%\nb,85", "t", required=["acc"])
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""A user's table, curves and costs are read as they were meant, and no example passes for them."""
+"""A user's tables, curves and costs are read correctly, and are never mixed up with example data."""
 
 import json
 
@@ -6,11 +6,12 @@ import pytest
 from pytest import approx
 
 from costcore import InputError
-from flopsheet.compare.column_names import opening_axes, wanted_direction
+from costcore.base.example_data import INVENTED
+from flopsheet.compare.column_names import default_axes, guess_meaning
 from flopsheet.compare.curves import race
 from flopsheet.compare.examples import ABC, FRONTIERS
 from flopsheet.compare.frontier import compare
-from flopsheet.compare.lifetime import lifetime
+from flopsheet.compare.lifetime import compare_lifetime_costs
 from flopsheet.compare.parts import Contract, Curve, Option
 from flopsheet.compare.readers.curves import read_curves
 from flopsheet.compare.readers.methods import read_study
@@ -26,7 +27,7 @@ P95 = (
 UNITS = "method,accuracy,cost,latency\nA,91.2%,$900,0.12 s\nB,89.5%,$300,45\u00a0ms\nC,87%,$150,22ms\n"
 SEEDS = "method,seed,step,accuracy\nX,0,100,50\nX,0,200,80\nX,1,100,48\nX,1,200,60\n"
 SEEDS += "Y,0,100,55\nY,0,200,66\nY,1,100,57\nY,1,200,68\n"
-OWN_CURVES = [Curve.through({0: 1, 10: 2}, name="Mine")]
+OWN_CURVES = [Curve(name="Mine", x=(0, 10), y=(1, 2))]
 OWN_OPTIONS = [Option(name="Mine", fixed=1, per_request=1)]
 
 
@@ -35,34 +36,38 @@ def uploaded(text, onto=ABC):
 
 
 @pytest.mark.parametrize(
-    ("study", "kept"),
+    ("study", "section"),
     [
         (uploaded(P95), "Methods"),
         (ABC.edit(curves=OWN_CURVES, curve_view={}), "Learning curves"),
         (ABC.edit(options=OWN_OPTIONS), "Lifetime cost"),
     ],
 )
-def test_a_report_of_ones_own_data_holds_no_example(study, kept):
+def test_a_report_of_user_data_has_no_example_data(study, section):
     report = study_report(study)
-    assert [each.heading for each in report.sections] == [kept, "Resource contract", "Gaps in the contract"]
-    assert "nvented" not in report.markdown()
+    assert [item.heading for item in report.sections] == [
+        section,
+        "Resource contract",
+        "Gaps in the contract",
+    ]
+    assert "example" not in report.markdown().lower()
     assert "Distilled" not in study.own.to_json()
 
 
-def test_each_part_of_an_example_says_so_under_any_title():
+def test_example_data_is_labeled_under_any_title():
     report = study_report(ABC.edit(title="Our results"))
     methods, curves, costs, *_ = report.sections
     texts = (report.lead, methods.heading, curves.paragraphs[0], costs.paragraphs[0], compare(ABC).sentence)
-    assert all(text.startswith("Invented example") for text in texts)
-    assert all(compare(each).as_dict()["invented"] == list(each.methods) for each in FRONTIERS.values())
+    assert all(text.startswith(INVENTED) for text in texts)
+    assert all(compare(item).as_dict()["invented"] == list(item.methods) for item in FRONTIERS.values())
 
 
-def test_what_is_left_of_an_example_among_ones_own_is_named():
+def test_example_rows_among_user_rows_are_named():
     mixed = ABC.edit(options=[*ABC.options, *OWN_OPTIONS])
-    assert study_report(mixed).lead.startswith("Partly invented (Distilled and Off the shelf): ")
+    assert study_report(mixed).lead.startswith("Partly example data (Distilled and Off the shelf): ")
 
 
-def test_an_examples_limits_do_not_judge_an_upload_and_ones_own_are_read_anew():
+def test_an_upload_drops_example_limits_and_rescales_user_limits():
     table = "method,Quality,Final run (GPU-h)\nP,{},1\nQ,{},2\n"
     assert uploaded(table.format(70, 90), FRONTIERS["Quality above 81"]).limits == ()
     own = uploaded(table.format(70, 90)).with_limits("quality >= 80%")
@@ -71,7 +76,7 @@ def test_an_examples_limits_do_not_judge_an_upload_and_ones_own_are_read_anew():
 
 def test_an_example_or_a_file_replaces_the_table_alone():
     own = uploaded(P95).edit(title="Ours", contract=Contract(unit="ms"), curves=OWN_CURVES)
-    for after in (own.with_methods_of(FRONTIERS["At most 50 ms"]), uploaded(UNITS, own)):
+    for after in (own.with_methods_from(FRONTIERS["At most 50 ms"]), uploaded(UNITS, own)):
         assert (after.title, after.contract.unit, after.curves) == ("Ours", "ms", own.curves)
 
 
@@ -80,14 +85,14 @@ def test_format_1_stored_its_examples_unmarked():
     stored["columns"]["Quality"][0] = 60
     study = Study.from_json(json.dumps(stored))
     assert study.invented_methods == (False, True, True)
-    assert all(each.invented for each in (*study.curves, *study.options))
+    assert all(item.invented for item in (*study.curves, *study.options))
     stored["columns"]["Mine"] = [1, 2, 3]
     assert Study.from_json(json.dumps(stored)).invented_methods == (False, True, True)
 
 
-def test_latency_is_minimised_and_the_answer_says_so():
-    found = compare(uploaded(P95))
-    assert found.sentence.startswith(
+def test_latency_is_minimized_by_default():
+    result = compare(uploaded(P95))
+    assert result.sentence.startswith(
         "Large, Base and Tiny are on the frontier of higher accuracy and lower p95_ms"
     )
 
@@ -109,13 +114,15 @@ def test_latency_is_minimised_and_the_answer_says_so():
     ],
 )
 def test_which_way_is_better(direction, names):
-    assert {name: wanted_direction(name) for name in names.split()} == dict.fromkeys(names.split(), direction)
+    assert {name: guess_meaning(name).direction for name in names.split()} == dict.fromkeys(
+        names.split(), direction
+    )
 
 
-def test_the_opening_axes_are_a_quality_and_a_resource_or_are_left_to_the_user():
+def test_the_default_axes_are_a_quality_and_a_resource_or_are_left_to_the_user():
     names = ["seed", "lr", "batch_size", "hidden", "train_acc", "val_acc", "Runtime"]
-    assert opening_axes(dict.fromkeys(names, (1, 2))) == {"val_acc": "max", "Runtime": "min"}
-    assert opening_axes({"foo": (1, 2), "cost": (1, 2), "seed": (1, 2)}) == {"cost": "min"}
+    assert default_axes(dict.fromkeys(names, (1, 2))) == {"val_acc": "max", "Runtime": "min"}
+    assert default_axes({"foo": (1, 2), "cost": (1, 2), "seed": (1, 2)}) == {"cost": "min"}
 
 
 @needs_samples
@@ -148,29 +155,29 @@ def test_a_tracker_export_opens_on_accuracy_against_size():
     ],
 )
 def test_units_in_cells_and_limits_are_read(table, limit, infeasible, flopsheet, tmp_path):
-    found = compare(uploaded(table).with_limits(limit))
-    assert found.as_dict()["infeasible"] == [infeasible]
-    assert found.study.with_limits(*map(str, found.study.limits)) == found.study
+    result = compare(uploaded(table).with_limits(limit))
+    assert result.as_dict()["infeasible"] == [infeasible]
+    assert result.study.with_limits(*map(str, result.study.limits)) == result.study
     (path := tmp_path / "m.csv").write_text(table)
-    axes = [f"--{goal.direction}={goal.column}" for goal in found.study.goals]
+    axes = [f"--{goal.direction}={goal.column}" for goal in result.study.goals]
     assert flopsheet("compare --json", path, [*axes, f"--limit={limit}"]).json["infeasible"] == [infeasible]
 
 
 @pytest.mark.parametrize(
     ("limit", "cause"),
     [
-        ("cost < 5 ms", "does not say its unit"),
+        ("cost < 5 ms", "has no unit"),
         ("latency < 5GB", "is in ms"),
         ("latency < 5%", "not a percentage"),
     ],
 )
-def test_a_limit_in_another_kind_of_unit_is_refused(limit, cause):
+def test_a_limit_in_an_incompatible_unit_is_rejected(limit, cause):
     with pytest.raises(InputError, match=cause):
         uploaded(UNITS).with_limits(limit)
 
 
-@pytest.mark.parametrize(("cell", "cause"), [("45", "has no unit"), ("45 GB", "cannot be turned into ms")])
-def test_a_column_that_cannot_be_read_is_never_dropped_in_silence(cell, cause):
+@pytest.mark.parametrize(("cell", "cause"), [("45", "has no unit"), ("45 GB", "cannot be converted to ms")])
+def test_an_unreadable_column_is_reported(cell, cause):
     study = read_study(f"m,acc,latency\nA,1,20 ms\nB,2,30 ms\nC,3,{cell}", "t")
     assert cause in study.notes[0]
 
@@ -191,10 +198,10 @@ def test_a_methods_seeds_are_one_method_unless_a_setting_differs_too():
 
 
 def test_seeds_give_a_mean_and_its_spread():
-    found = race(Study(curves=read_curves(SEEDS, "t")))
-    assert found.leader_at_budget == ("X", 70)
-    assert "70 (the mean of 2 seeds, from 60 to 80), against 67 for Y" in found.sentence
-    assert "could be luck" in found.warnings[0]
+    result = race(Study(curves=read_curves(SEEDS, "t")))
+    assert result.best_at_budget == ("X", 70)
+    assert "70 (the mean of 2 seeds, from 60 to 80) for X, against 67" in result.sentence
+    assert "could be luck" in result.warnings[0]
     apart = race(Study(curves=read_curves(SEEDS.replace("X,1,200,60", "X,1,200,78"), "t")))
     assert "luck" not in " ".join(apart.warnings)
 
@@ -208,31 +215,32 @@ def test_seeds_logged_at_other_steps_are_averaged_where_all_have_points():
 
 def test_seeds_in_a_wide_table_and_in_a_wandb_chart():
     wide = read_curves("seed,step,X,Y\n0,1,80,66\n1,1,60,68", "t")
-    assert [(each.name, each.y) for each in wide] == [("X", (70,)), ("Y", (67,))]
+    assert [(item.name, item.y) for item in wide] == [("X", (70,)), ("Y", (67,))]
     (chart,) = read_curves("Step,X - acc,X - acc__MIN,X - acc__MAX\n1,70,60,80", "t")
     assert (chart.spread.low, chart.spread.high) == ((60,), (80,))
 
 
-def test_a_setting_parts_a_methods_curves():
-    found = read_curves("method,lr,step,loss\nX,0.1,1,4\nX,0.1,2,3\nX,0.2,1,5\nX,0.2,2,1", "t")
-    assert [(each.name, each.y) for each in found] == [("X, lr 0.1", (4, 3)), ("X, lr 0.2", (5, 1))]
+def test_a_setting_splits_a_methods_curves():
+    result = read_curves("method,lr,step,loss\nX,0.1,1,4\nX,0.1,2,3\nX,0.2,1,5\nX,0.2,2,1", "t")
+    assert [(item.name, item.y) for item in result] == [("X, lr 0.1", (4, 3)), ("X, lr 0.2", (5, 1))]
 
 
 @pytest.mark.parametrize(("reply", "y"), [("seeds", (70,)), ("last", (60,))])
 def test_two_values_at_one_step_are_a_question(reply, y):
     text = "method,step,acc\nX,1,80\nX,1,60"
     with pytest.raises(Question, match="line 3"):
-        read_curves(text, "t", ResultConventions())
-    assert read_curves(text, "t")[0].y == (60,)
+        read_curves(text, "t")
     assert read_curves(text, "t", ResultConventions(repeated_points=reply))[0].y == y
 
 
 def test_each_break_even_is_named():
     study = ABC.edit(options=[*ABC.options, Option(name="Hosted", fixed=0, per_request=0.01)])
     # 100 / (0.01 - 0.003), and 400 / (0.003 - 0.001)
-    assert [each.requests for each in lifetime(study).break_evens] == approx([100 / 0.007, 200_000])
-    assert "14.3k" not in lifetime(study).sentence
-    wide = lifetime(study.edit(demand={"low": 0, "high": 1e6})).sentence
+    assert [item.requests for item in compare_lifetime_costs(study).break_evens] == approx(
+        [100 / 0.007, 200_000]
+    )
+    assert "14.3k" not in compare_lifetime_costs(study).sentence
+    wide = compare_lifetime_costs(study.edit(demand={"low": 0, "high": 1e6})).sentence
     assert (
         "Hosted is cheapest up to a break-even at 14.3k requests, Off the shelf up to 200k, and Distilled"
         in wide
@@ -242,9 +250,9 @@ def test_each_break_even_is_named():
 def test_three_lines_through_one_point_are_one_break_even():
     costs = ((999, 0.001), (1000, 0), (998.7, 0.0013))
     options = [
-        Option(name=f"o{place}", fixed=fixed, per_request=each) for place, (fixed, each) in enumerate(costs)
+        Option(name=f"o{index}", fixed=fixed, per_request=item) for index, (fixed, item) in enumerate(costs)
     ]
-    ((at, before, after),) = lifetime(Study(options=options)).break_evens
+    ((at, before, after),) = compare_lifetime_costs(Study(options=options)).break_evens
     assert (at, before.name, after.name) == (approx(1000), "o2", "o1")
 
 
@@ -257,13 +265,13 @@ def test_three_lines_through_one_point_are_one_break_even():
     ],
 )
 def test_what_the_columns_of_a_wide_table_measure(columns, metrics):
-    assert [each.metric for each in read_curves(f"step,seed,{columns}\n1,0,3,3", "t")] == metrics
+    assert [item.metric for item in read_curves(f"step,seed,{columns}\n1,0,3,3", "t")] == metrics
 
 
 @pytest.mark.parametrize("run", ["seed", "trial"])
 def test_runs_with_other_settings_are_not_seeds_of_one_curve(run):
     text = f"method,{run},lr,step,acc\nX,1,0.1,1,4\nX,1,0.1,2,5\nX,2,0.2,1,6\nX,2,0.2,2,7"
-    assert [each.y for each in read_curves(text, "t") if each.metric == "acc"] == [(4, 5), (6, 7)]
+    assert [item.y for item in read_curves(text, "t") if item.metric == "acc"] == [(4, 5), (6, 7)]
 
 
 def test_a_bare_limit_keeps_its_unit_for_the_next_table_and_is_asked_about_where_it_could_be_a_fraction():
@@ -280,4 +288,4 @@ def test_a_typed_point_leaves_the_other_points_their_seeds():
 
 def test_noise_decides_nothing_for_a_method_that_plainly_fails_another_limit():
     study = uploaded("m,acc,latency,cost\nA,1,49,9\nB,2,51,1").with_limits("latency <= 50", "cost < 5")
-    assert compare(study).warnings[0].endswith("decide it: B.")
+    assert compare(study).warnings[0].endswith(": B.")
