@@ -1,1 +1,1 @@
-"""Advice built on the core's answers: what to cut, what to buy, and whether a speed is good."""
+"""Advice based on an estimate: how to make a run fit, what to cut or buy, and whether its speed is good."""

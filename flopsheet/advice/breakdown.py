@@ -1,124 +1,121 @@
-"""A run's hours by phase and its memory by part, in words and in figures that add up."""
+"""Describes a run's hours by phase and its memory by part, with rounded values that add up."""
 
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from costcore.base import display
-from costcore.base.errors import InputError
 from costcore.estimator import Estimate
 from costcore.estimator.job import Job
 
 RECOMPUTATION = "recomputation"
-OPTIMISER_NAMES = {"adamw-bf16": "a 16-bit optimiser", "adamw-8bit": "an 8-bit optimiser"}
+OPTIMIZER_NAMES = {"adamw-bf16": "a 16-bit optimizer", "adamw-8bit": "an 8-bit optimizer"}
 
 
 class PhaseShare(NamedTuple):
-    name: str
+    """One phase's GPU-hours and its fraction of the run, exact and as text."""
+
+    phase: str
     gpu_hours: float
     share: float
-    shown_hours: str
-    shown_share: str
+    hours_text: str
+    share_text: str
 
 
 def phase_shares(result: Estimate) -> list[PhaseShare]:
-    """Empty for a run with one phase."""
+    """Return each phase's share of the GPU-hours, or an empty list if the run has only one phase."""
     if len(result.phases) < 2:
         return []
     hours = [phase.gpu_hours for phase in result.phases]
-    shares = [each / result.likely.gpu_hours for each in hours]
-    shown_hours = map(display.count, _adding_up(hours))
-    shown_shares = map(display.percent, _in_steps(shares, 0.01))
-    names = [phase.name for phase in result.phases]
-    return list(map(PhaseShare, names, hours, shares, shown_hours, shown_shares))
+    shares = [phase_hours / result.likely.gpu_hours for phase_hours in hours]
+    hours_texts = map(display.count, _round_parts(hours))
+    share_texts = map(display.percent, _round_parts(shares))
+    return list(
+        map(PhaseShare, [phase.name for phase in result.phases], hours, shares, hours_texts, share_texts)
+    )
 
 
-def bill_notes(result: Estimate) -> list[str]:
-    """What the lines from the textbook figure to the bill would otherwise leave a reader puzzled by."""
-    notes = [_textbook_holds(result)] if result.job.pace else []
+def breakdown_notes(result: Estimate) -> list[str]:
+    """Return notes on the overheads that have no line in the cost breakdown, and on a negative line."""
+    run, notes = result.run, []
+    # In fine-tuning and RL, most overheads are part of the speed.
+    phases = "every phase, " if len(run.kind.phases) > 1 else ""
+    if result.job.pace and run.stated_speed:
+        notes.append(
+            f"Your speed is assumed to include {phases}padding and recomputation. Communication is the effect of "
+            "running on another GPU count: gradient exchange and, in RL, the wait for the longest response."
+        )
+    elif result.job.pace:
+        notes.append(
+            f"For {run.kind.name}, the textbook cost already includes {phases}padding, recomputation "
+            "and communication, because they determine its MFU."
+        )
     if result.line("attention").share < 0:
         notes.append(
-            "Attention is below zero as its line also takes out the embeddings, which are only looked up."
+            "Attention is negative because this line also subtracts the embeddings, which need no FLOPs."
         )
     return notes
 
 
-def _textbook_holds(result: Estimate) -> str:
-    """After pretraining most of what slows a run is in its speed, where no line of the bill shows it."""
-    run = result.run
-    phases = "every phase, " if len(run.kind.phases) > 1 else ""
-    if not run.stated_speed:
-        return (
-            f"For {run.kind.name} the textbook figure already holds {phases}padding, recomputation "
-            "and the wait between GPUs: they set its MFU."
-        )
-    waiting = ", and the wait for the longest response" if run.kind.generates else ""
-    return (
-        f"Your speed is taken to hold {phases}padding and recomputation. "
-        f"Communication is what another GPU count changes: the exchange of gradients{waiting}."
-    )
-
-
 def memory_parts(result: Estimate) -> dict[str, str]:
-    """The parts of the expected peak, as they are shown."""
+    """Return each nonzero part of the expected peak memory, formatted in GiB."""
     parts = {name: size / display.GIB for name, size in result.expected_memory.items() if size}
-    shown = (f"{display.count(size)} GiB" for size in _adding_up(list(parts.values())))
-    return dict(zip(parts, shown, strict=True))
+    texts = (f"{display.count(size)} GiB" for size in _round_parts(list(parts.values())))
+    return dict(zip(parts, texts, strict=True))
 
 
-def memory_sentence(result: Estimate) -> str:
-    peak, job = result.expected_memory_bytes, result.job
-    if peak is None:
-        raise InputError("Memory needs the model's size.")
-    lean = assumed_savings(job)
-    assuming = f", assuming {display.listing(lean)}" if lean else ""
-    filled = " The generation cache takes what room is left." if cache_fills_card(result) else ""
+def describe_peak_memory(result: Estimate) -> str:
+    """Return the expected peak per GPU, its assumptions, the GPU's capacity and the lower bound, in words."""
+    job = result.job
+    text = f"Expect a peak of {display.gib(result.expected_memory_bytes or 0)} per GPU"
+    if assumed_savings(job):
+        text += f", assuming {display.listing(assumed_savings(job))}"
+    if cache_fills_gpu(result):
+        text += ". The generation cache uses all remaining memory"
     return (
-        f"Expect a peak of {display.gib(peak)} per GPU{assuming}.{filled} The {job.card.name} has "
-        f"{display.gib(job.card.memory_bytes)}, and the lower bound is {display.gib(job.total_memory_bytes)}."
+        f"{text}. The {job.card.name} has {display.gib(job.card.memory_bytes)}, "
+        f"and the lower bound is {display.gib(job.total_memory_bytes)}."
     )
 
 
-def state_sentence(result: Estimate) -> str:
-    """In GB too, as it is worked out by hand."""
-    state = result.job.total_memory_bytes - result.memory_bytes["activations"]
-    size = f"{display.gib(state)} ({display.count(state / 1e9)} GB)"
-    return f"Of the lower bound, {size} is weights, gradients and optimiser."
+def describe_lower_bound(result: Estimate) -> str:
+    """Return the model state within the lower bound, and the fewest GPUs that it fits on, in words."""
+    state_bytes = result.job.total_memory_bytes - result.memory_bytes["activations"]
+    # Hand calculations use decimal GB.
+    text = (
+        f"Of the lower bound, {display.gib(state_bytes)} ({display.count(state_bytes / 1e9)} GB) "
+        "is weights, gradients and optimizer state."
+    )
+    if result.min_gpus is None:
+        return f"{text} Even that bound does not fit on any number of GPUs."
+    return f"{text} The run needs at least {display.plural(result.min_gpus, 'GPU')}."
 
 
-def cache_fills_card(result: Estimate) -> bool:
-    """Then a peak of the card's whole size is no near miss."""
+def cache_fills_gpu(result: Estimate) -> bool:
+    """Return whether the peak equals the GPU's capacity only because the generation cache takes the free memory."""
     is_full = math.isclose(result.expected_memory_bytes or 0.0, result.job.card.memory_bytes)
     return is_full and bool(result.expected_memory.get("generation cache"))
 
 
-def fewest_sentence(result: Estimate) -> str:
-    if result.min_gpus is None:
-        return "By that bound, no GPU count holds it."
-    return f"By that bound, the fewest that could hold it is {display.plural(result.min_gpus, 'GPU')}."
-
-
 def assumed_savings(job: Job) -> list[str]:
-    """What the expected peak counts on, though the user did not state it."""
-    held, run = job.footprint, job.run
-    if held is None:
+    """Return the memory-saving settings that the expected peak assumes although the user did not set them."""
+    footprint, run, savings = job.footprint, job.run, []
+    if footprint is None:
         return []
-    recomputes = not (run.recompute or run.samples) and held.recomputes(job.gpus)
-    optimizer = held.optimizers[int(held.optimizer_on(job.gpus))]
-    smaller = None if run.optimizer else OPTIMISER_NAMES.get(optimizer)
-    return list(filter(None, [RECOMPUTATION if recomputes else None, smaller]))
+    if not (run.recompute or run.samples) and footprint.recomputes(job.gpus):
+        savings.append(RECOMPUTATION)
+    optimizer = footprint.optimizers[int(footprint.optimizer_on(job.gpus))]
+    if not run.optimizer and optimizer in OPTIMIZER_NAMES:
+        savings.append(OPTIMIZER_NAMES[optimizer])
+    return savings
 
 
-def _adding_up(parts: Sequence[float]) -> list[float]:
-    """Rounded to the last of their total's three digits."""
-    return _in_steps(parts, 10.0 ** (math.floor(math.log10(display.rounded(sum(parts)))) - 2))
-
-
-def _in_steps(parts: Sequence[float], step: float) -> list[float]:
-    """Whole steps, with the spare ones given to the largest remainders."""
-    steps = [math.floor(part / step) for part in parts]
-    by_remainder = sorted(range(len(parts)), key=lambda place: steps[place] - parts[place] / step)
-    for place in by_remainder[: round(sum(parts) / step) - sum(steps)]:
-        steps[place] += 1
-    # A part too small to show in the sum is still not nothing.
-    return [count * step or display.rounded(part, 1) for count, part in zip(steps, parts, strict=True)]
+def _round_parts(parts: Sequence[float]) -> list[float]:
+    """Round the parts so that they add up to their total's three significant digits (largest remainder method)."""
+    unit = 10.0 ** (math.floor(math.log10(display.rounded(sum(parts)))) - 2)
+    counts = [math.floor(part / unit) for part in parts]
+    by_remainder = sorted(range(len(parts)), key=lambda index: counts[index] - parts[index] / unit)
+    for index in by_remainder[: round(sum(parts) / unit) - sum(counts)]:
+        counts[index] += 1
+    # A part that rounds to zero keeps one digit.
+    return [count * unit or display.rounded(part, 1) for count, part in zip(counts, parts, strict=True)]

@@ -1,12 +1,12 @@
-"""The cheapest changes that make a run's expected peak fit in memory."""
+"""Finds the cheapest changes that make a run fit in GPU memory."""
 
+from collections import ChainMap
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations, product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from costcore.base import display
 from costcore.base.calculation import Step
@@ -18,128 +18,145 @@ from costcore.estimator.moving import on_gpus
 from costcore.estimator.quantities import MAX_GPUS
 from costcore.estimator.scenario import Scenario
 from costcore.formulas import Array
-from flopsheet.advice.breakdown import OPTIMISER_NAMES, RECOMPUTATION, assumed_savings, cache_fills_card
+from flopsheet.advice.breakdown import OPTIMIZER_NAMES, RECOMPUTATION, assumed_savings, cache_fills_gpu
 
-# How many combinations are listed, by whether they change what is trained.
-_MOST_JOINT = {False: 3, True: 2}
-_SMALLEST_OPTIMISER = "adamw-8bit"
-_MICRO_BATCHES = (64, 32, 16, 8, 4, 2, 1)
-_ADAPTERS = {"lora": "LoRA", "qlora": "QLoRA"}
-# What each method can give way to.
-_LEANER_METHODS = {"full": ("lora", "qlora"), "lora": ("qlora",), "qlora": ()}
-# Every whole number of nodes up to here; beyond, counts grow by about a fifth.
-_EVERY_NODE_UP_TO = 16
+Settings = dict[str, Any]  # values of a Scenario's fields
 
-
-class Change(NamedTuple):
-    field: str
-    value: str | int
-    words: str
+METHOD_NAMES = {"full": "Full training", "lora": "LoRA", "qlora": "QLoRA"}
+_SETTING_NAMES = {
+    "recompute": RECOMPUTATION,
+    "micro_batch": "a micro-batch of {}",
+    "optimizer": OPTIMIZER_NAMES["adamw-8bit"],
+    "method": "{}",
+    "offload": "optimizer offloading",
+}
 
 
 @dataclass(frozen=True)
 class Remedy:
-    changes: tuple[Change, ...]
+    """New settings, more GPUs or both, with the estimates before and after the change."""
+
+    settings: Settings
+    adds_gpus: bool
     before: Estimate
-    after: Estimate  # as the page shows it once the changes are made
-    # A stated speed knows nothing of new settings, so this corrects `after` by their modelled effect.
-    # It is 1 where the kernel has priced them, and None where nothing can.
+    after: Estimate
+    # A speed that the user entered does not reflect new settings. This factor on `after` is their modeled effect.
+    # It is 1 if `after` already includes the effect, and None if the effect cannot be modeled.
     correction: float | None
 
     @property
-    def id(self) -> str:
-        return "+".join(f"{change.field}={change.value}" for change in self.changes)
+    def changes(self) -> Settings:
+        """The settings, and the GPU count if it is raised."""
+        if self.adds_gpus:
+            return self.settings | {"gpus": self.after.gpus}
+        return self.settings
 
     @property
-    def words(self) -> str:
-        settings = display.listing([change.words for change in self.changes if change.field != "gpus"])
-        count = [change.words for change in self.changes if change.field == "gpus"]
-        return ", on ".join(filter(None, [settings, *count]))
+    def id(self) -> str:
+        """A stable key, such as "method=lora+gpus=8"."""
+        return "+".join(f"{field}={value}" for field, value in self.changes.items())
 
     @property
     def name(self) -> str:
-        return self.words[0].upper() + self.words[1:]
+        """The change in words, such as "LoRA, on 8 GPUs"."""
+        text = display.listing(
+            [
+                _SETTING_NAMES[field].format(METHOD_NAMES.get(value, value))
+                for field, value in self.settings.items()
+            ]
+        )
+        if self.adds_gpus:
+            text = f"{text}, on {display.plural(self.after.gpus, 'GPU')}".removeprefix(", on ")
+        return text[0].upper() + text[1:]
 
     @property
-    def inputs(self) -> dict[str, str | int]:
-        """All that must be given to get `after`. On another count, that includes a speed's pin."""
-        run, given = self.after.run, {change.field: change.value for change in self.changes}
+    def inputs(self) -> Settings:
+        """Every input needed to reproduce `after`, including the GPU count at which a speed was measured."""
+        run, inputs = self.after.run, dict(self.changes)
         if run.gpus and run.gpus != self.before.run.gpus:
-            given["gpus"] = run.gpus
+            inputs["gpus"] = run.gpus
             if run.measured_on:
-                given["measured_on"] = run.measured_on
-        return given
+                inputs["measured_on"] = run.measured_on
+        return inputs
 
     @property
     def changes_training(self) -> bool:
-        return self.after.run.method != self.before.run.method
+        """Whether it trains adapters in place of the original weights."""
+        return "method" in self.settings
 
     @property
     def outdates_speed(self) -> bool:
-        return bool(self.before.run.stated_speed) and any(change.field != "gpus" for change in self.changes)
+        """Whether the speed that the user entered was for other settings."""
+        return bool(self.before.run.stated_speed and self.settings)
 
     @property
     def cost_usd(self) -> float | None:
-        return None if self.correction is None else self.after.likely.cost_usd * self.correction
+        """The likely cost after the change, if it is known."""
+        return self.correction and self.correction * self.after.likely.cost_usd
 
     @property
     def wall_hours(self) -> float | None:
-        return None if self.correction is None else self.after.likely.wall_hours * self.correction
+        """The likely wall time after the change, if it is known."""
+        return self.correction and self.correction * self.after.likely.wall_hours
 
     @property
     def cost_change(self) -> float | None:
-        return None if self.cost_usd is None else self.cost_usd / self.before.likely.cost_usd - 1
+        """The change in cost as a fraction, if it is known."""
+        return self.cost_usd and self.cost_usd / self.before.likely.cost_usd - 1
 
     @property
-    def peak(self) -> str:
-        return display.gib(self.after.expected_memory_bytes or 0.0)
-
-    @property
-    def bill(self) -> str:
-        if self.cost_usd is None or self.cost_change is None:
-            return "bill not known"
-        return self._against(display.usd(self.cost_usd), self.cost_change)
-
-    @property
-    def time(self) -> str:
-        if self.wall_hours is None:
-            return "time not known"
-        change = self.wall_hours / self.before.likely.wall_hours - 1
-        return self._against(display.duration(self.wall_hours), change)
-
-    def _against(self, figure: str, change: float) -> str:
-        by = display.signed(display.percent(round(change, 3))) if round(change, 3) else "no change modelled"
-        return f"{'about ' if self.outdates_speed else ''}{figure} ({by})"
+    def effects(self) -> list[str]:
+        """The peak memory, the cost and the time after the change, as text."""
+        texts, before = [display.gib(self.after.expected_memory_bytes or 0.0)], self.before.likely
+        if not (self.cost_usd and self.wall_hours):
+            return [*texts, "cost unknown", "time unknown"]
+        about = "about " if self.outdates_speed else ""
+        for text, ratio in (
+            (display.usd(self.cost_usd), self.cost_usd / before.cost_usd),
+            (display.duration(self.wall_hours), self.wall_hours / before.wall_hours),
+        ):
+            change = round(ratio - 1, 3)
+            texts.append(
+                f"{about}{text} ({display.signed(display.percent(change)) if change else 'no change modeled'})"
+            )
+        return texts
 
     @property
     def caveat(self) -> str:
-        lean = assumed_savings(self.after.job)
-        spared = RECOMPUTATION in assumed_savings(self.before.job) and RECOMPUTATION not in lean
-        parts = [
-            "changes what is trained" if self.changes_training else "",
-            f"assumes {display.listing(lean)}" if lean else "",
-            # This is how a change that slows a step can still lower the bill.
-            f"no longer needs {RECOMPUTATION}" if spared else "",
-            "the generation cache fills the card" if cache_fills_card(self.after) else "",
-        ]
-        return "; ".join(filter(None, parts))
+        """What else changes or is assumed, or ""."""
+        savings = assumed_savings(self.after.job)
+        caveats = {
+            "changes what is trained": self.changes_training,
+            f"assumes {display.listing(savings)}": savings,
+            # This explains how a change that slows each step can still lower the cost.
+            f"no longer needs {RECOMPUTATION}": RECOMPUTATION
+            in set(assumed_savings(self.before.job)) - set(savings),
+            "the generation cache fills the GPU": cache_fills_gpu(self.after),
+        }
+        return "; ".join(caveat for caveat, applies in caveats.items() if applies)
 
     @property
     def step(self) -> Step:
-        after, n = self.after, display.precise
-        peak = " + ".join(
+        """The calculation of the cost and the peak memory."""
+        after, precise = self.after, display.precise
+        parts = " + ".join(
             f"{part} {display.gib(size)}" for part, size in after.expected_memory.items() if size
         )
-        source = f"peak: {peak} = {self.peak}"
-        if self.cost_usd is None or self.correction is None:
-            return Step(self.name, self.bill, source=source)
-        formula, values = "GPU-hours × price", f"{n(after.likely.gpu_hours)} × ${n(after.usd_per_gpu_hour)}"
+        peak, cost, _ = self.effects
+        source = f"peak: {parts} = {peak}"
+        if not (self.cost_usd and self.correction):
+            return Step(self.name, cost, source=source)
+        formula, values = (
+            "GPU-hours × price",
+            f"{precise(after.likely.gpu_hours)} × ${precise(after.usd_per_gpu_hour)}",
+        )
         if self.outdates_speed:
-            formula = "GPU-hours at your speed × price × modelled effect of the settings"
-            values += f" × {n(self.correction)}"
+            formula = "GPU-hours at your speed × price × modeled effect of the settings"
+            values += f" × {precise(self.correction)}"
         return Step(self.name, display.usd_exact(self.cost_usd), formula, values, source)
 
     def as_dict(self) -> dict[str, Any]:
+        """Return the remedy as JSON-ready values."""
         return {
             "name": self.name,
             "changes": self.inputs,
@@ -154,129 +171,134 @@ class Remedy:
 
 
 def needs_remedy(result: Estimate) -> bool:
+    """Return whether the run does not fit in memory, or barely does."""
     return bool(result.cautions.keys() & {Caution.DOES_NOT_FIT, Caution.TIGHT_MEMORY})
 
 
-def remedies_for(result: Estimate) -> list[Remedy]:
-    """Every single change that is enough, and the smallest combinations that are. Cheapest first."""
+def find_remedies(result: Estimate) -> list[Remedy]:
+    """Return every single change that makes the run fit, and the smallest combinations that do, cheapest first."""
     if not needs_remedy(result):
         return []
-    found = _search(result)
-    kept = [remedy for remedy in found if len(remedy.changes) == 1]
-    joint = sorted(
-        (remedy for remedy in found if len(remedy.changes) > 1),
-        key=lambda remedy: (len(remedy.changes), _cost(remedy)),
-    )
-    # Adapters are nearly always cheapest, and must not crowd out the ways to train the same weights.
-    for adapted, most in _MOST_JOINT.items():
-        kept += [remedy for remedy in joint if remedy.changes_training == adapted][:most]
-    return sorted(kept, key=_cost)
+    remedies = sorted(_search(result), key=lambda remedy: (len(remedy.changes), _cost(remedy)))
+    single = [remedy for remedy in remedies if len(remedy.changes) == 1]
+    combined = remedies[len(single) :]
+    # Adapters are almost always cheapest, so they get their own quota and do not crowd out the rest.
+    same_weights = [remedy for remedy in combined if not remedy.changes_training]
+    adapters = [remedy for remedy in combined if remedy.changes_training]
+    return sorted(single + same_weights[:3] + adapters[:2], key=_cost)
 
 
-def notes_on(remedies: list[Remedy]) -> list[str]:
-    """What a reader must know beside the list, for a run that needs one."""
+def remedy_notes(remedies: list[Remedy]) -> list[str]:
+    """Return the notes to show under the remedies of a run that does not fit."""
     if not remedies:
-        return ["No setting or GPU count makes it fit. Shorten the sequence, or choose a larger GPU."]
+        return [
+            "No setting or GPU count makes it fit. Shorten the sequence, or choose a GPU with more memory."
+        ]
     notes = []
     if any(remedy.changes_training for remedy in remedies):
         notes.append(
-            "LoRA trains small adapters on frozen weights, and QLoRA also rounds those weights to 4 bits. "
-            "Either gives another model, which may be a worse one."
+            "LoRA trains small adapters on frozen weights, and QLoRA also quantizes those weights to 4 bits. "
+            "Both produce a different model, which may be worse."
         )
     if any(remedy.outdates_speed for remedy in remedies):
         notes.append(
-            "Your speed was given for the present settings, so the effect of new ones is modelled where it can be. "
-            "Once you change them the estimate still uses your speed: measure it again."
+            "Your speed is for the current settings, so the effect of new ones is modeled where possible. "
+            "After you change them, the estimate still uses your speed: measure it again."
         )
     return notes
 
 
 def _cost(remedy: Remedy) -> float:
-    return np.inf if remedy.cost_usd is None else remedy.cost_usd
+    return remedy.cost_usd or np.inf
 
 
 def _search(result: Estimate) -> list[Remedy]:
-    """The cheapest way for each set of levers, unless fewer of them do as well."""
-    levers = _levers(result.job)
-    found: dict[frozenset[str], Remedy] = {}
-    for size in range(1, len(levers) + 1):
-        for chosen in map(frozenset, combinations(levers, size)):
-            simpler = {fewer: remedy for fewer, remedy in found.items() if fewer < chosen}
-            if _ADAPTERS.keys() <= chosen or any("gpus" not in fewer for fewer in simpler):
+    """Return the cheapest remedy for each combination of options, unless a subset of it is enough."""
+    options = _options(result.job)
+    best: dict[frozenset[str], Remedy] = {}
+    for size in range(1, len(options) + 1):
+        for names in combinations(options, size):
+            simpler = [remedy for subset, remedy in best.items() if subset < set(names)]
+            if {"lora", "qlora"} <= set(names) or not all(remedy.adds_gpus for remedy in simpler):
                 continue
-            # Enough GPUs hold nearly anything, so a setting beside them must at least halve their number.
-            most_gpus = min((remedy.after.gpus // 2 for remedy in simpler.values()), default=MAX_GPUS)
-            ways = product(*(changes for name, changes in levers.items() if name in chosen))
-            if fitting := [remedy for way in ways if (remedy := _tried(result, way, most_gpus))]:
-                found[chosen] = min(fitting, key=_cost)
-    return list(found.values())
+            # Almost anything fits on enough GPUs, so a setting combined with more GPUs must at least halve them.
+            max_gpus = min((remedy.after.gpus // 2 for remedy in simpler), default=MAX_GPUS)
+            tried = (
+                _try_settings(result, dict(ChainMap(*reversed(choice))), "gpus" in names, max_gpus)
+                for choice in product(*(options[name] for name in names))
+            )
+            fitting = [remedy for remedy in tried if remedy]
+            if fitting:
+                best[frozenset(names)] = min(fitting, key=_cost)
+    return list(best.values())
 
 
-def _levers(job: Job) -> dict[str, list[Change]]:
-    """What is left to change, each with the values to try. The peak may already assume some savings."""
-    run, held = job.run, job.footprint
-    assert held
-    levers = {}
+def _options(job: Job) -> dict[str, list[Settings]]:
+    """Return each remaining way to save memory, with the settings to try for it."""
+    run, footprint = job.run, job.footprint
+    assert footprint
+    options: dict[str, list[Settings]] = {}
     if run.recompute == "off":
-        levers["recompute"] = [Change("recompute", "on", RECOMPUTATION)]
-    if (micro := int(held.micro_batch)) > 1 and not run.samples:
-        smaller = [size for size in _MICRO_BATCHES if size < micro]
-        levers["micro_batch"] = [
-            Change("micro_batch", size, f"a micro-batch of {size:,}") for size in smaller
+        options["recompute"] = [{"recompute": "on"}]
+    if footprint.micro_batch > 1 and not run.samples:
+        options["micro_batch"] = [
+            {"micro_batch": size} for size in (64, 32, 16, 8, 4, 2, 1) if size < footprint.micro_batch
         ]
-    if held.optimizers[-1] != _SMALLEST_OPTIMISER:
-        levers["optimizer"] = [Change("optimizer", _SMALLEST_OPTIMISER, OPTIMISER_NAMES[_SMALLEST_OPTIMISER])]
-    for method in () if run.kind.is_pretraining else _LEANER_METHODS[run.method]:
-        levers[method] = [Change("method", method, _ADAPTERS[method])]
+    if "adamw-8bit" not in footprint.optimizers:
+        options["optimizer"] = [{"optimizer": "adamw-8bit"}]
+    if not run.kind.is_pretraining:
+        for method in {"full": ("lora", "qlora"), "lora": ("qlora",)}.get(run.method, ()):
+            options[method] = [{"method": method}]
     if run.offload != "on":
-        levers["offload"] = [Change("offload", "on", "offloading the optimiser")]
-    # Last, since the count is found for the settings before it.
-    return {**levers, "gpus": [Change("gpus", 0, "more GPUs")]}
+        options["offload"] = [{"offload": "on"}]
+    # The GPU count is not listed here. It is the smallest that fits with the other settings.
+    return options | {"gpus": [{}]}
 
 
-def _tried(before: Estimate, changes: tuple[Change, ...], most_gpus: int) -> Remedy | None:
-    """None unless the run then fits."""
-    settings = [change for change in changes if change.field != "gpus"]
-    edits, adds_gpus = {change.field: change.value for change in settings}, len(settings) < len(changes)
-    # New settings can make a stated speed impossible.
+def _try_settings(before: Estimate, settings: Settings, adds_gpus: bool, max_gpus: int) -> Remedy | None:
+    """Return the remedy if the run fits with these settings, or else None."""
+    # New settings can make the user's speed impossible.
     with suppress(InputError):
-        job = resolve(before.run.edit(**edits))
-        counts = _counts_above(before.gpus, job.card.node_size) if adds_gpus else np.array([before.gpus])
-        if not (enough := counts[_fits(job, counts) & (counts <= most_gpus)]).size:
-            return None
-        gpus = int(enough[0])
-        # An assumed count follows the settings, so it is stated only where it would come out otherwise.
-        base = on_gpus(before.run, gpus) if adds_gpus or job.gpus != gpus else before.run
-        more = [Change("gpus", gpus, display.plural(gpus, "GPU"))] if adds_gpus else []
-        return Remedy((*settings, *more), before, estimate(base.edit(**edits)), _correction(base, edits))
+        job = resolve(before.run.edit(**settings))
+        assert job.footprint
+        counts = (
+            _rentable_counts_above(before.gpus, job.card.node_size) if adds_gpus else np.array([before.gpus])
+        )
+        fitting = counts[
+            job.footprint.has_room(counts) & (job.footprint.min_gpus <= counts) & (counts <= max_gpus)
+        ]
+        if fitting.size:
+            run, gpus = before.run, int(fitting[0])
+            # An unset GPU count follows the settings, so set it only if it would come out differently.
+            if adds_gpus or job.gpus != gpus:
+                run = on_gpus(run, gpus)
+            return Remedy(
+                settings, adds_gpus, before, estimate(run.edit(**settings)), _correction(run, settings)
+            )
     return None
 
 
-def _fits(job: Job, gpus: Array) -> NDArray[np.bool_]:
-    assert job.footprint
-    return job.footprint.has_room(gpus) & (gpus >= job.footprint.min_gpus)
-
-
-def _counts_above(gpus: int, node_size: int) -> Array:
-    """Those that can be rented: a power of two within a node, or whole nodes."""
-    many = [each * 2**power for power in range(2, MAX_GPUS.bit_length()) for each in (5, 6, 7, 8)]
-    nodes = np.array([*range(1, _EVERY_NODE_UP_TO + 1), *many])
+def _rentable_counts_above(gpus: int, node_size: int) -> Array:
+    """Return powers of two within a node, every node count up to 16, and then steps of about a fifth."""
+    many_nodes = [factor * 2**power for power in range(2, MAX_GPUS.bit_length()) for factor in (5, 6, 7, 8)]
+    nodes = np.array([*range(1, 17), *many_nodes])
     counts = np.union1d(2 ** np.arange(node_size.bit_length()), nodes * node_size).astype(float)
-    return counts[(counts > gpus) & (counts <= MAX_GPUS)]
+    return counts[counts > gpus]
 
 
-def _correction(run: Scenario, edits: dict[str, str | int]) -> float | None:
-    # Settings are priced by the tokens of a step. Without those, the kernel would show them as free.
-    if edits and run.total_tokens is None and (run.stated_speed or "offload" in edits):
+def _correction(run: Scenario, settings: Settings) -> float | None:
+    """Return the factor by which the settings change the run's time, beyond what its estimate shows."""
+    # The effect of a setting depends on the tokens per step. Without them, it would appear to be free.
+    if settings and run.total_tokens is None and (run.stated_speed or "offload" in settings):
         return None
-    if not edits or run.stated_speed is None:
+    if not settings or run.stated_speed is None:
         return 1.0
-    # Steps that came with their own time may have no batch, which the model needs.
-    lacks_batch = run.steps and not (run.kind.generates or run.data.step_is_known)
-    batch = {"batch_tokens": float(run.data.batch)} if lacks_batch else {}
-    modelled = run.edit(**{run.stated_speed: None, "speedups": None, "gpus": int(resolve(run).gpus), **batch})
-
-    def effect(on: Scenario) -> float:
-        return estimate(on.edit(**edits)).likely.gpu_hours / estimate(on).likely.gpu_hours
-
-    return effect(modelled) / effect(run)
+    changes: Settings = {run.stated_speed: None, "speedups": None, "gpus": int(resolve(run).gpus)}
+    # Timed steps may have no batch size, but the speed model needs one.
+    if run.steps and not (run.kind.generates or run.data.step_is_known):
+        changes["batch_tokens"] = float(run.data.batch)
+    modeled, shown = (
+        estimate(base.edit(**settings)).likely.gpu_hours / estimate(base).likely.gpu_hours
+        for base in (run.edit(**changes), run)
+    )
+    return modeled / shown

@@ -1,4 +1,4 @@
-"""What can be said of a run whose GPU has no price: its time and its hours."""
+"""Estimates the time and GPU-hours of a run whose GPU has no price."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,42 +13,51 @@ from costcore.estimator.steps import Key
 from costcore.planning.price_edits import with_own_price
 from costcore.planning.sweep import Sweep
 
-_MONEY = (Key.PRICE, Key.TEXTBOOK_COST, Key.LIKELY_COST, Key.RANGE)
+_COST_STEPS = (Key.PRICE, Key.TEXTBOOK_COST, Key.LIKELY_COST, Key.RANGE)
 
 
 def has_price(run: Scenario) -> bool:
+    """Return whether the user or the catalog gives a price for the run."""
     return quote_of(run, run.terms) is not None
 
 
 def lent_price(run: Scenario, on_demand: float | None) -> Scenario:
-    """The run, at another job's own price if it has none. Then it can lend that job its hours."""
-    return with_own_price(run, "on_demand", on_demand) if on_demand and not has_price(run) else run
+    """Return the run with this on-demand price if it has no price, so that its hours can be estimated."""
+    if on_demand and not has_price(run):
+        return with_own_price(run, "on_demand", on_demand)
+    return run
 
 
 def estimate_for(sweeps: Sequence[Sweep], run: Scenario) -> Estimate | None:
-    """The run's estimate, if any of the sweeps takes its hours or its price from it."""
+    """Return the run's estimate if a sweep takes its hours or its price from the run, or else None."""
     if any(sweep.price is None for sweep in sweeps):
         return estimate(run)
-    borrower = next((sweep for sweep in sweeps if sweep.gpu_hours is None), None)
-    return estimate(lent_price(run, borrower.price)) if borrower else None
+    for sweep in sweeps:
+        if sweep.gpu_hours is None:
+            return estimate(lent_price(run, sweep.price))
+    return None
 
 
 @dataclass(frozen=True)
 class Unpriced:
-    at_a_dollar: Estimate  # The price changes no time, so any will do. Its money is never shown.
+    """The estimate of a run without its costs."""
+
+    result: Estimate  # at a placeholder price, which does not affect the time and is never shown
 
     @classmethod
     def of(cls, run: Scenario) -> Self:
+        """Estimate a run that has no price."""
         return cls(estimate(run.edit(price=1)))
 
     @property
     def sentence(self) -> str:
-        result = self.at_a_dollar
+        """The run's time, and a prompt to enter a price."""
         return (
-            f"Training {result.subject} will likely take {display.duration(result.likely.wall_hours)} on "
-            f"{result.hardware}. The catalog has no price for this GPU: type one to see the cost."
+            f"Training {self.result.subject} will likely take {display.duration(self.result.likely.wall_hours)} on "
+            f"{self.result.hardware}. The catalog has no price for this GPU: enter one to see the cost."
         )
 
     @property
     def working(self) -> list[Step]:
-        return self.at_a_dollar.steps(*(key for key in Key if key not in _MONEY))
+        """The calculation, without the steps about money."""
+        return self.result.steps(*(key for key in Key if key not in _COST_STEPS))

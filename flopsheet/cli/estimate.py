@@ -1,4 +1,4 @@
-"""`flopsheet estimate`"""
+"""`flopsheet estimate`: the cost, time and memory of one run."""
 
 import argparse
 from dataclasses import asdict
@@ -6,85 +6,90 @@ from dataclasses import asdict
 from costcore.base import display
 from costcore.estimator import Estimate, estimate
 from costcore.estimator.pricing import with_price
-from flopsheet.advice.breakdown import memory_sentence, phase_shares
-from flopsheet.advice.hosted import BreakEven, Hosted, is_sold_by_token, token_cost
-from flopsheet.advice.remedies import Remedy, needs_remedy, notes_on, remedies_for
+from flopsheet.advice.breakdown import describe_peak_memory, phase_shares
+from flopsheet.advice.hosted import Hosted, HostedComparison, TokenCost, is_sold_by_token
+from flopsheet.advice.remedies import find_remedies, needs_remedy, remedy_notes
 from flopsheet.calibration.history import correction_sentence
-from flopsheet.cli.options import Answer, Parser, columns, flag_of, given, working_lines, write_file
+from flopsheet.cli.options import Answer, Parser, columns, flag_of, working_lines, write_file
 from flopsheet.cli.run_options import add_ledger_option, add_run_options, learned_run
 from flopsheet.prices.changes import price_notes, repricing
 
 
 def add_options(parser: Parser) -> None:
+    """Add the command's arguments."""
     parser.add_output()
     parser.add_argument("--save", metavar="FILE", help="Also write the run as a scenario file.")
     add_run_options(parser)
     add_ledger_option(parser)
-    parser.add_inputs(Hosted, ["hosted_price"], "against a hosted service (sft, dpo)")
+    parser.add_inputs(Hosted, ["hosted_price"], "comparison with a hosted service (sft, dpo)")
 
 
 def answer(args: argparse.Namespace) -> Answer:
+    """Return the estimate, with its cost per token and its memory remedies where they apply."""
     result = estimate(learned_run(args))
-    price = Hosted.build(**given(args, ["hosted_price"])).hosted_price
-    own = token_cost(result) if price or is_sold_by_token(result.run) else None
-    hosted = BreakEven(own, price) if own and price else None
-    by_token, remedies = [each for each in (own, hosted) if each], remedies_for(result)
-    today, notes = repricing(result), [*filter(None, [_about_history(result)]), *price_notes(result)]
+    lines, steps = [result.sentence, *_summary_lines(result)], list(result.working)
+    fields = {**result.as_dict(), "usd_per_million_tokens": None, "hosted": None}
+
+    hosted_price = Hosted.build(hosted_price=args.hosted_price).hosted_price
+    if hosted_price or is_sold_by_token(result.run):
+        token_cost = TokenCost(result)
+        lines.append(token_cost.sentence)
+        steps += token_cost.calculation
+        fields["usd_per_million_tokens"] = token_cost.as_dict()
+    if hosted_price:
+        hosted = HostedComparison(token_cost, hosted_price)
+        lines.append(hosted.sentence)
+        steps += hosted.calculation
+        fields["hosted"] = hosted.as_dict()
+
+    notes = _history_notes(result) + price_notes(result)
+    lines += [f"{step.name}: {step.result} ({step.source})." for step in result.sourced_inputs]
+    lines += notes + [f"Warning: {warning}" for warning in result.warnings]
+    remedies = find_remedies(result)
+    if remedies:
+        lines.append("Each of these makes it fit, cheapest first:")
+        lines += columns([(_as_flags(remedy.inputs), *remedy.effects, remedy.caveat) for remedy in remedies])
+        steps += [remedy.step for remedy in remedies]
+    if needs_remedy(result):
+        lines += remedy_notes(remedies)
+
+    repriced = repricing(result)
+    fields |= {
+        "working": [asdict(step) for step in steps],
+        "remedies": [remedy.as_dict() for remedy in remedies],
+        "notes": notes,
+        "at_todays_price": repriced and repriced.as_dict(),
+    }
     if args.save:
         write_file(args.save, with_price(result.run).to_json())
-    working = [
-        *result.working,
-        *(step for each in by_token for step in each.working),
-        *(remedy.step for remedy in remedies),
-    ]
-    lines = [
-        result.sentence,
-        *_figures(result),
-        *(each.sentence for each in by_token),
-        *(f"{step.name}: {step.result} ({step.source})." for step in result.sourced_inputs),
-        *notes,
-        *(f"Warning: {warning}" for warning in result.warnings),
-        *(_ways_to_fit(remedies) if needs_remedy(result) else ()),
-        *working_lines(args, working),
-    ]
-    fields = {
-        **result.as_dict(),
-        "working": [asdict(step) for step in working],
-        "remedies": [remedy.as_dict() for remedy in remedies],
-        "usd_per_million_tokens": own and own.as_dict(),
-        "hosted": hosted and hosted.as_dict(),
-        "notes": notes,
-        "at_todays_price": today and today.as_dict(),
-    }
-    return Answer(lines, fields)
+    return Answer(lines + working_lines(args, steps), fields)
 
 
-def _about_history(result: Estimate) -> str:
+def _history_notes(result: Estimate) -> list[str]:
+    """Return how the team's earlier runs changed the estimate, or why they did not."""
     run = result.run
     if not run.past_runs or run.learn == "off":
-        return ""
-    why = "you gave a speed" if run.stated_speed else f"none of them is a {run.kind.evidence} run of tokens"
-    return correction_sentence(result) or f"The team's earlier runs are not used, since {why}."
+        return []
+    reason = (
+        "you gave a speed" if run.stated_speed else f"none of them is a {run.kind.evidence} run of tokens"
+    )
+    return [correction_sentence(result) or f"The team's earlier runs are not used, since {reason}."]
 
 
-def _figures(result: Estimate) -> list[str]:
+def _summary_lines(result: Estimate) -> list[str]:
+    """Return the table of costs and times, then the FLOPs, energy, phases and memory."""
     spends = {
         "Textbook": result.textbook,
         "Likely": result.likely,
         "Low (10%)": result.low,
         "High (90%)": result.high,
     }
-    rows = [
-        (
-            name,
-            display.usd_exact(round(spend.cost_usd))
-            if spend.cost_usd >= 100
-            else display.usd(spend.cost_usd),
-            display.gpu_hours(spend.gpu_hours),
-            display.duration(spend.wall_hours),
-        )
-        for name, spend in spends.items()
-    ]
+    rows = []
+    for name, spend in spends.items():
+        cost = display.usd(spend.cost_usd)
+        if spend.cost_usd >= 100:
+            cost = display.usd_exact(round(spend.cost_usd))
+        rows.append((name, cost, display.gpu_hours(spend.gpu_hours), display.duration(spend.wall_hours)))
     facts = [
         result.flops and display.flops(result.flops),
         result.mfu and f"MFU {display.percent(result.mfu)}",
@@ -92,21 +97,15 @@ def _figures(result: Estimate) -> list[str]:
         and f"{display.energy(result.energy.facility_kwh)}, {display.carbon(result.energy.co2e_kg)}",
     ]
     lines = [*columns(rows), "; ".join(str(fact) for fact in facts if fact) + "."]
-    if phases := phase_shares(result):
-        shares = ", ".join(f"{phase.name} {phase.shown_hours} ({phase.shown_share})" for phase in phases)
-        lines.append(f"GPU-hours by phase: {shares}.")
+    phases = ", ".join(
+        f"{share.phase} {share.hours_text} ({share.share_text})" for share in phase_shares(result)
+    )
+    if phases:
+        lines.append(f"GPU-hours by phase: {phases}.")
     if result.expected_memory:
-        lines.append(memory_sentence(result))
+        lines.append(describe_peak_memory(result))
     return lines
 
 
-def _ways_to_fit(remedies: list[Remedy]) -> list[str]:
-    rows = [
-        (
-            " ".join(f"{flag_of(field)} {value}" for field, value in remedy.inputs.items()),
-            *(remedy.peak, remedy.bill, remedy.time, remedy.caveat),
-        )
-        for remedy in remedies
-    ]
-    table = ["Each of these makes it fit, cheapest first:", *columns(rows)] if rows else []
-    return [*table, *notes_on(remedies)]
+def _as_flags(inputs: dict[str, object]) -> str:
+    return " ".join(f"{flag_of(field)} {value}" for field, value in inputs.items())

@@ -1,9 +1,8 @@
-"""`flopsheet model`"""
+"""`flopsheet model`: a model's parameter count and FLOPs per token."""
 
 import argparse
 
 from costcore.base import display
-from costcore.catalog.architecture import Architecture
 from costcore.catalog.models import preset_rows
 from costcore.estimator.job import resolve
 from costcore.estimator.scenario import Scenario
@@ -14,6 +13,7 @@ _FIELDS = ("seq_len", "method")
 
 
 def add_options(parser: Parser) -> None:
+    """Add the command's arguments."""
     parser.add_argument(
         "model",
         metavar="NAME_OR_FILE",
@@ -23,22 +23,22 @@ def add_options(parser: Parser) -> None:
     parser.add_output(working=False)
 
 
-def _size(model: Architecture) -> str:
-    total, active = model.params_total, model.params_active
-    if model.approximate:
-        whole, part = f"roughly {display.count(total)} parameters", f"roughly {display.count(active)}"
-    else:
-        whole, part = f"{total:,} parameters ({display.count(total)})", f"{active:,}"
-    return whole if active == total else f"{whole}, {part} of them active"
-
-
 def answer(args: argparse.Namespace) -> Answer:
+    """Return the model's parameter count and its training FLOPs per token."""
     model = load_model(args.model)
     run = Scenario.build(model=model, tokens=1, **given(args, _FIELDS))
-    per_token = float(resolve(run).flops_per_item or 0)
-    sentence = (
-        f"{model.name} has {_size(model)}. Training takes {'roughly ' if model.approximate else ''}"
-        f"{display.flops(per_token)} per token at a sequence of {run.context:,}."
+    flops_per_token = float(resolve(run).flops_per_item or 0)
+    total, active = model.params_total, model.params_active
+    size, active_size, flops = (
+        f"{total:,} parameters ({display.count(total)})",
+        f"{active:,}",
+        display.flops(flops_per_token),
     )
-    fields = {**model.model_dump(), "seq_len": run.context, "flops_per_token": per_token}
+    if model.approximate:
+        size, active_size = f"roughly {display.count(total)} parameters", f"roughly {display.count(active)}"
+        flops = f"roughly {flops}"
+    if active != total:
+        size += f", {active_size} of them active"
+    sentence = f"{model.name} has {size}. Training takes {flops} per token at a sequence of {run.context:,}."
+    fields = {**model.model_dump(), "seq_len": run.context, "flops_per_token": flops_per_token}
     return Answer([sentence, *filter(None, [model.note])], fields)

@@ -1,4 +1,4 @@
-"""The options that describe a run."""
+"""The flags that describe a run, shared by the commands that take one."""
 
 import argparse
 import sys
@@ -16,10 +16,10 @@ from flopsheet.files.text import read_document, read_file
 from flopsheet.ledger.database import Database, existing_ledger_path
 
 RUN_FIELDS = tuple(Scenario.declared_fields())
-# The headings of --help, by the field that each starts at. Fields keep the order of their declaration.
+# The headings of --help, by the field that candidate starts at. Fields keep the order of their declaration.
 _HEADINGS = {
     "workload": "what is trained",
-    "tokens": "on how much data",
+    "tokens": "training data",
     "prompts_per_step": "reinforcement learning (grpo, ppo), with --steps",
     "micro_batch": "settings that change memory and speed",
     "gpu": "hardware and price",
@@ -30,6 +30,7 @@ _HEADINGS = {
 
 
 def add_run_options(parser: Parser) -> None:
+    """Add a flag for each input of a run, grouped under headings."""
     parser.add_argument(
         "--scenario", metavar="FILE_OR_LINK", help="Start from a saved scenario or a dashboard link."
     )
@@ -40,44 +41,48 @@ def add_run_options(parser: Parser) -> None:
     for field in RUN_FIELDS:
         heading = _HEADINGS.get(field, heading)
         if field == "teacher":
-            help_ = "For distill, the model to learn from: a preset, a config.json, or a size like 70B."
+            help_ = "For distill, the teacher model: a preset, a config.json, or a size like 70B."
             parser.section(heading).add_argument("--teacher", metavar="NAME_OR_SIZE", help=help_)
         else:
             parser.add_inputs(Scenario, [field], heading)
     parser.section(_HEADINGS["gpu"]).add_argument(
-        "--spot", action="store_true", default=None, help="Run on spot. --interrupt-every implies it."
+        "--spot", action="store_true", default=None, help="Use spot capacity. Implied by --interrupt-every."
     )
     parser.section(_HEADINGS["mfu"]).add_argument(
         "--history",
         metavar="RUNS.csv",
-        help="The team's finished runs, which correct a speed that is not given. "
+        help="The team's finished runs, used to correct the modeled speed. "
         "Columns: params_total, tokens, gpu, gpu_count, gpu_hours.",
     )
     parser.add_inputs(Conventions, ["decimal"], _HEADINGS["mfu"])
 
 
 def add_ledger_option(parser: Parser) -> None:
+    """Add --db."""
     parser.section(_HEADINGS["mfu"]).add_argument(
         "--db",
         metavar="PATH",
-        help="The ledger whose prices and finished requests count. Default: in your data folder.",
+        help="The ledger to take prices and finished requests from. Default: the one in your data folder.",
     )
 
 
 def add_price_per_option(parser: Parser) -> None:
+    """Add --price-per."""
     parser.add_argument(
         "--price-per",
         choices=("gpu", "machine"),
-        help="What a price is for, where a row of the price list names several GPUs.",
+        help="Whether a price is per GPU or per machine, if a row of the price list has several GPUs.",
     )
 
 
 def run_is_given(args: argparse.Namespace) -> bool:
+    """Return whether any flag that describes a run was given."""
     return bool(given(args, ("scenario", "model", "spot", "history", *RUN_FIELDS)))
 
 
 def run_from(args: argparse.Namespace, base: Scenario | None = None) -> Scenario:
-    run = _stated_run(args, base)
+    """Return the run that the flags describe. They apply on top of --scenario, or else of `base`."""
+    run = _run_from_flags(args, base)
     if args.history is None:
         return run
     from flopsheet.calibration.history_table import MAX_HISTORY_BYTES, read_history
@@ -94,7 +99,7 @@ def run_from(args: argparse.Namespace, base: Scenario | None = None) -> Scenario
 
 
 def learned_run(args: argparse.Namespace) -> Scenario:
-    """Return the run as `request submit` would price it. A saved run keeps its figure, unless told to learn."""
+    """Return the run, corrected by the ledger's finished requests. A saved run is corrected only with --learn on."""
     run = run_from(args)
     if args.scenario and args.learn != "on":
         existing_ledger_path(args.db)  # A mistyped --db would give the wrong prices.
@@ -103,34 +108,35 @@ def learned_run(args: argparse.Namespace) -> Scenario:
 
 
 def taught_by_ledger(run: Scenario, path: str | None) -> Scenario:
-    """Return the run with the finished requests of the command's ledger to learn from."""
+    """Return the run with the finished requests of the ledger at `path` as its history."""
     with Database(existing_ledger_path(path)).reading() as connection:
         has_history = connection.execute("SELECT 1 FROM requests WHERE status = 'closed' LIMIT 1").fetchone()
     if run.learn == "off":
         return run
     if not has_history:
         return with_closed(run, [])
-    # These load pandas.
+    # These import pandas, which is slow, so they are imported only if there is a history.
     from flopsheet.ledger.ledger import Ledger
     from flopsheet.requests.bills import closed_runs
 
     return with_closed(run, closed_runs(Ledger.existing(path)))
 
 
-def _stated_run(args: argparse.Namespace, base: Scenario | None) -> Scenario:
+def _run_from_flags(args: argparse.Namespace, base: Scenario | None) -> Scenario:
     fields = given(args, (*RUN_FIELDS, "spot"))
     if args.model is not None:
         fields["model"] = load_model(args.model)
     if args.teacher is not None:
-        fields["teacher"] = _config_at(args.teacher, "teacher") or args.teacher
-    base = base if args.scenario is None else _load_scenario(args.scenario)
+        fields["teacher"] = _read_config_file(args.teacher, "teacher") or args.teacher
+    if args.scenario is not None:
+        base = _load_scenario(args.scenario)
     if base is None:
         return Scenario.build(**fields)
     # A flag means the same on top of a saved run as it does alone.
     if "interrupt_every" in fields:
         fields["spot"] = True
     if "gpu" in fields and match_accelerator(fields["gpu"]) != base.card and fields["gpu"] != base.gpu:
-        # Unlike the sidebar, a command shows no box that still holds the other GPU's figures.
+        # The old GPU's price and power would be hidden inputs here. The sidebar shows them, so it keeps them.
         base = base.edit(price=None, on_demand_quote=None, spot_quote=None, watts=None)
     if fields.keys() & SPEEDS:
         fields = {"measured_on": None, "pin_follows_gpus": False, "awaits": None, **fields}
@@ -146,10 +152,11 @@ def _load_scenario(source: str) -> Scenario:
 
 
 def load_model(source: str) -> Architecture:
-    """A preset's name, a config file, or a folder that holds config.json."""
+    """Return the model for a preset name, a config file, or a folder with a config.json."""
     from costcore.catalog.models import preset
 
-    if model := _config_at(source, "model"):
+    model = _read_config_file(source, "model")
+    if model:
         return model
     try:
         return preset(source)
@@ -159,13 +166,13 @@ def load_model(source: str) -> Architecture:
         raise InputError(f"{error} {hint}", "model") from None
 
 
-def _config_at(source: str, field: str) -> Architecture | None:
-    """None if the source is no path, and does not look like one."""
+def _read_config_file(source: str, field: str) -> Architecture | None:
+    """Return the model in a config file or folder, or None if `source` does not look like a path."""
     from flopsheet.files.model_config import MAX_CONFIG_BYTES, read_config
 
     try:
-        places = (Path(source) / "config.json", Path(source))
-        path = next((each for each in places if each.exists() and not each.is_dir()), None)
+        paths = (Path(source) / "config.json", Path(source))
+        path = next((candidate for candidate in paths if candidate.exists() and not candidate.is_dir()), None)
     except OSError as error:
         raise InputError(f"That path cannot be read: {error.strerror}.", field) from None
     if path is None and not source.lower().endswith(".json"):

@@ -1,6 +1,7 @@
-"""Charts of one run."""
+"""The charts on the Estimate page's tabs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from operator import itemgetter
 
 import numpy as np
 
@@ -14,122 +15,130 @@ from flopsheet.advice.breakdown import memory_parts
 from flopsheet.advice.hosted import TokenCost
 from flopsheet.advice.mfu_check import MfuCheck
 from flopsheet.advice.remedies import needs_remedy
-from pages.ui.charts.axes import ChartAxis, categories
-from pages.ui.charts.base import BLUE, GREY, ORANGE, RED, TEAL, Canvas, Chart, faint, hover, ranked_bars
+from pages.ui.charts import (
+    BLUE,
+    GRAY,
+    ORANGE,
+    RED,
+    TEAL,
+    Canvas,
+    Chart,
+    ChartAxis,
+    faint,
+    ranked_bars,
+    row_axis,
+)
 
 
-def waterfall(result: Estimate) -> Chart:
-    names = ["Textbook", *(line.name.capitalize() for line in result.lines), "Likely bill"]
-    changes = [line.cost_usd for line in result.lines]
-    amounts = [result.textbook.cost_usd, *changes, result.likely.cost_usd]
-    starts = [0.0, *np.cumsum(amounts[:-2]), 0.0]
-    ends = [start + amount for start, amount in zip(starts, amounts, strict=True)]
-    x = ChartAxis.around("Cost (USD)", display.usd, [*ends, result.high.cost_usd], zero=True, pad=0.2)
-    canvas = Canvas(x, categories([*names, "80% range"], top_down=True))
-    likely, *added, textbook = usd_split(result.likely.cost_usd, *changes, most_digits=4)
-    texts = [textbook, *map(display.signed, added), likely]
-    colours = [GREY, *(ORANGE if change >= 0 else TEAL for change in changes), BLUE]
-    bars = {
-        "type": "bar",
-        "orientation": "h",
-        "x": amounts,
-        "base": starts,
-        "y": list(range(len(names))),
-        "width": 0.6,
-    }
-    canvas.traces.append({**bars, "marker": {"color": colours}, **hover(texts)})
-    for place, text in enumerate(texts):
-        canvas.label(max(starts[place], ends[place]), place, text, "right", 4)
-    ends_of_range, row = [result.low.cost_usd, result.high.cost_usd], len(names)
-    canvas.line(
-        ends_of_range, [row, row], BLUE, mode="lines+markers", marker={"symbol": "line-ns-open", "size": 14}
+def cost_breakdown_chart(result: Estimate) -> Chart:
+    """Plot a waterfall from the textbook cost, through each overhead, to the likely cost and its range."""
+    names = ["Textbook", *(line.name.capitalize() for line in result.lines), "Likely cost"]
+    overheads = [line.cost_usd for line in result.lines]
+    amounts = [result.textbook.cost_usd, *overheads, result.likely.cost_usd]
+    totals, low, high = np.cumsum(amounts[:-1]), result.low.cost_usd, result.high.cost_usd
+    x_axis = ChartAxis.around("Cost (USD)", display.usd, [*totals, high], zero=True, pad=0.2)
+    canvas = Canvas(x_axis, row_axis([*names, "80% range"]))
+    likely, *added, textbook = usd_split(result.likely.cost_usd, *overheads, most_digits=4)
+    colors = [GRAY, *(ORANGE if overhead >= 0 else TEAL for overhead in overheads), BLUE]
+    canvas.bars(
+        amounts, colors, [textbook, *map(display.signed, added), likely], base=[0, *totals[:-1], 0], width=0.6
     )
-    for end, side in zip(ends_of_range, ("left", "right"), strict=True):
-        canvas.label(end, row, display.usd(end), side, 4)
-    summary = "From the textbook figure to the likely bill. Switch a line off below, or type your own figure."
-    return Chart("bill", summary, canvas.figure(), {"line": names, "cost_usd": amounts})
+    canvas.whisker([low, high], [len(names)] * 2, BLUE, hover=())
+    for end, side in ((low, "left"), (high, "right")):
+        canvas.label(end, len(names), display.usd(end), side, 4)
+    summary = "Each overhead adds to the textbook cost. Below, you can turn one off or enter your own value."
+    return Chart("bill", summary, canvas, {"line": names, "cost_usd": amounts})
 
 
-def memory(result: Estimate) -> Chart:
-    """The parts of the expected peak, each starting where the last ended, and then the totals."""
-    shown, card = memory_parts(result), result.job.card.memory_bytes
-    peak, least = result.expected_memory_bytes or 0.0, result.job.total_memory_bytes
-    names = [*(part.capitalize() for part in shown), "Expected peak", "Lower bound"]
-    sizes = [size / GIB for size in (*(result.expected_memory[part] for part in shown), peak, least)]
-    starts = [0.0, *np.cumsum(sizes[:-3]), 0.0, 0.0]
-    texts = [*shown.values(), f"<b>{display.gib(peak)}</b>", display.gib(least)]
-    colours = [*[faint(BLUE, 0.55)] * len(shown), RED if needs_remedy(result) else BLUE, GREY]
-    x = ChartAxis.around("Memory per GPU (GiB)", display.count, [card / GIB, *sizes], zero=True, pad=0.35)
-    # The first row is left empty for the card's label.
-    rows = {**categories(names), "range": [len(names) - 0.4, -1.5]}
-    canvas = Canvas(x, rows, 100 + 26 * len(names))
-    bars = {"type": "bar", "orientation": "h", "x": sizes, "base": starts, "y": list(range(len(names)))}
-    canvas.traces.append({**bars, "width": 0.65, "marker": {"color": colours}, **hover(texts)})
-    for place, text in enumerate(texts):
-        canvas.label(starts[place] + sizes[place], place, text, "right", 4)
-    canvas.vertical(card / GIB, f"Card: {display.gib(card)}")
+def memory_chart(result: Estimate) -> Chart:
+    """Plot a waterfall of the parts of the expected peak, then the peak and the lower bound."""
+    parts, capacity = memory_parts(result), result.job.card.memory_bytes
+    peak, lower_bound = result.expected_memory_bytes or 0.0, result.job.total_memory_bytes
+    # The part's name is a JSON key, which keeps its British spelling.
+    names = [
+        *(part.replace("optimiser", "optimizer").capitalize() for part in parts),
+        "Expected peak",
+        "Lower bound",
+    ]
+    sizes = [size / GIB for size in (*map(result.expected_memory.__getitem__, parts), peak, lower_bound)]
+    x_axis = ChartAxis.around(
+        "Memory per GPU (GiB)", display.count, [capacity / GIB, *sizes], zero=True, pad=0.35
+    )
+    canvas = Canvas(x_axis, row_axis(names, headroom=1), 100 + 26 * len(names))
+    canvas.bars(
+        sizes,
+        [*[faint(BLUE, 0.55)] * len(parts), RED if needs_remedy(result) else BLUE, GRAY],
+        [*parts.values(), f"<b>{display.gib(peak)}</b>", display.gib(lower_bound)],
+        base=[0, *np.cumsum(sizes[:-3]), 0, 0],
+        width=0.65,
+    )
+    canvas.vertical(capacity / GIB, f"Capacity: {display.gib(capacity)}")
     summary = (
-        "The peak is what these settings are likely to take. "
-        "The lower bound shards everything, and makes every setting that you did not state as lean as it gets."
+        "The expected peak is for these settings. "
+        "The lower bound shards everything, and uses the leanest value of every setting that you did not choose."
     )
-    return Chart("memory", summary, canvas.figure(), {"part": names, "gib_per_gpu": sizes})
+    return Chart("memory", summary, canvas, {"part": names, "gib_per_gpu": sizes})
 
 
-def by_token(own: TokenCost, hosted_price: float | None) -> Chart:
-    rows = [("Your run, likely", own.likely, BLUE)]
-    if own.low != own.high:
-        rows = [("Low (10%)", own.low, GREY), *rows, ("High (90%)", own.high, GREY)]
-    if hosted_price:
-        rows = sorted([*rows, ("▶ Hosted", hosted_price, ORANGE)], key=lambda row: row[1])
-    amounts = [amount for _, amount, _ in rows]
-    x = ChartAxis.around("USD per million tokens", display.usd, amounts, zero=True, pad=0.25)
-    return ranked_bars("per-token", own.counting, x, rows, "usd_per_million_tokens")
-
-
-def mfu_scale(check: MfuCheck) -> Chart:
-    canvas = Canvas(
-        ChartAxis("MFU (share of the dense 16-bit peak)", display.percent, 0, check.highest),
-        {"visible": False, "range": [-1, 1]},
-        190,
-    )
-    for (name, start, end), colour in zip(check.bands, (RED, BLUE, TEAL, GREY), strict=True):
+def mfu_chart(check: MfuCheck) -> Chart:
+    """Mark the run's MFU on a scale from starved to implausible."""
+    verdicts, starts, ends = zip(*check.bands, strict=True)
+    x_axis = ChartAxis("MFU (share of the dense 16-bit peak)", display.percent, 0, ends[-1])
+    canvas = Canvas(x_axis, ChartAxis("", str, -1, 1, ticks=()), 190)
+    for verdict, start, end, color in zip(verdicts, starts, ends, (RED, BLUE, TEAL, GRAY), strict=True):
         if end > start:
-            box = {"type": "rect", "x0": start, "x1": end, "y0": -0.3, "y1": 0.2, "layer": "below"}
-            canvas.shapes.append({**box, "fillcolor": faint(colour, 0.35), "line": {"width": 0}})
-            canvas.label((start + end) / 2, -0.3, name, "below", 3)
+            canvas.shade(start, end, -0.3, 0.2, faint(color, 0.35))
+            canvas.label((start + end) / 2, -0.3, verdict, "below", 3)
     canvas.mark(check.mfu, 0.2, f"This run, {display.percent(check.mfu)}")
-    names, starts, ends = zip(*check.bands, strict=True)
-    summary = "Where this MFU stands among real runs on such hardware."
-    return Chart("mfu", summary, canvas.figure(), {"verdict": names, "from_mfu": starts, "to_mfu": ends})
+    summary = "This MFU compared with real runs on similar hardware."
+    return Chart("mfu", summary, canvas, {"verdict": verdicts, "from_mfu": starts, "to_mfu": ends})
 
 
-def carbon_by_grid(emissions: Sequence[tuple[Grid, float]], chosen: Grid) -> Chart:
+def _sorted_bars(
+    name: str,
+    summary: str,
+    title: str,
+    format_value: Callable[[float], str],
+    rows: list[tuple[str, float, str]],
+    column: str,
+) -> Chart:
+    """Plot (label, value, color) rows as bars, smallest first."""
+    x_axis = ChartAxis.around(title, format_value, [value for _, value, _ in rows], zero=True, pad=0.25)
+    return ranked_bars(name, summary, x_axis, sorted(rows, key=itemgetter(1)), column)
+
+
+def token_cost_chart(cost: TokenCost, hosted_price: float | None) -> Chart:
+    """Plot the cost per million tokens, its range, and a hosted price if there is one."""
+    rows = [("Your run, likely", cost.likely, BLUE)]
+    if cost.low != cost.high:
+        rows += [("Low (10%)", cost.low, GRAY), ("High (90%)", cost.high, GRAY)]
+    if hosted_price:
+        rows.append(("▶ Hosted", hosted_price, ORANGE))
+    # Services count tokens in different ways.
+    summary = "Training tokens include every epoch but no padding. For DPO they include both responses, each with its prompt."
+    return _sorted_bars(
+        "per-token", summary, "USD per million tokens", display.usd, rows, "usd_per_million_tokens"
+    )
+
+
+def carbon_chart(emissions: Sequence[tuple[Grid, float]], selected: Grid) -> Chart:
+    """Plot the run's emissions in kg on each electricity grid."""
     rows = [
-        (f"▶ {grid.label}", kg, ORANGE) if grid == chosen else (grid.label, kg, BLUE)
+        (f"▶ {grid.label}", kg, ORANGE) if grid == selected else (grid.label, kg, BLUE)
         for grid, kg in emissions
     ]
-    x = ChartAxis.around("Emissions", display.carbon, [kg for _, kg in emissions], zero=True, pad=0.3)
-    return ranked_bars(
-        "carbon", "The same energy on other grids, at yearly average intensity.", x, rows, "co2e_kg"
-    )
+    summary = "The same energy on other grids, at their annual average carbon intensity."
+    return _sorted_bars("carbon", summary, "Emissions", display.carbon, rows, "co2e_kg")
 
 
 def prices(offers: Sequence[Offer], usd_per_gpu_hour: float) -> Chart:
-    rows = [
-        (
-            f"{offer.provider}{'' if offer.as_of else ' (undated)'}",
-            offer.on_demand,
-            BLUE if offer.as_of else GREY,
-        )
-        for offer in offers
-        if offer.on_demand and not offer.card_only
-    ]
-    rows = sorted([*rows, ("▶ This run", usd_per_gpu_hour, ORANGE)], key=lambda row: row[1])
-    x = ChartAxis.around(
-        "On-demand price (USD per GPU-hour)",
-        display.usd,
-        [price for _, price, _ in rows],
-        zero=True,
-        pad=0.15,
+    """Plot the run's price among the providers' on-demand prices."""
+    rows = [("▶ This run", usd_per_gpu_hour, ORANGE)]
+    for offer in offers:
+        if offer.on_demand and not offer.card_only:
+            suffix, color = ("", BLUE) if offer.as_of else (" (undated)", GRAY)
+            rows.append((offer.provider + suffix, offer.on_demand, color))
+    title = "On-demand price (USD per GPU-hour)"
+    return _sorted_bars(
+        "prices", "On-demand offers that include a host.", title, display.usd, rows, "usd_per_gpu_hour"
     )
-    return ranked_bars("prices", "On-demand offers that include a host.", x, rows, "usd_per_gpu_hour")

@@ -1,23 +1,25 @@
-"""A fine-tune's cost by the token, against a hosted service's."""
+"""A fine-tune's cost per token, next to a hosted service's price."""
 
 from costcore import Estimate
-from costcore.base import display
-from flopsheet.advice.hosted import BreakEven, token_cost
-from pages.estimate import charts
+from flopsheet.advice.hosted import HostedComparison, TokenCost
+from pages.estimate.charts import token_cost_chart
 from pages.ui import layout, session
 from pages.ui.inputs import Form
 
 
-def draw(result: Estimate) -> None:
-    own, price = token_cost(result), session.app_state().hosted_price
-    hosted = BreakEven(own, price) if price else None
-    layout.answer(own.sentence, key="per-token")
-    Form().text("hosted_price", label="Hosted price, $ per million tokens", placeholder="Type one", width=270)
-    layout.text(
-        hosted.sentence
-        if hosted
-        else f"A hosted service breaks even at {display.usd(own.likely)} a million. Type its price to compare bills."
-    )
-    layout.chart(charts.by_token(own, price))
-    steps = [*own.working, *(hosted.working if hosted else ())]
-    layout.show_calculation(steps, label="Show the working of the cost per token")
+def show_token_cost(result: Estimate) -> None:
+    """Show the cost per million tokens, and compare it with a hosted price if the user enters one."""
+    cost, hosted_price = TokenCost(result), session.app_state().hosted_price
+    steps = cost.calculation
+    layout.answer(cost.sentence, key="per-token")
+    Form().text("hosted_price", label="Hosted price, $ per million tokens", placeholder="Optional", width=270)
+    if hosted_price:
+        comparison = HostedComparison(cost, hosted_price)
+        layout.text(comparison.sentence)
+        steps += comparison.calculation
+    else:
+        layout.text(
+            "A hosted service that charges this much breaks even. Enter its price to compare the totals."
+        )
+    layout.chart(token_cost_chart(cost, hosted_price))
+    layout.show_calculation(steps, label="Show cost per token calculation")

@@ -1,4 +1,4 @@
-"""What the team's own runs did to the estimate, and the way to turn that off."""
+"""Shows how the team's finished runs correct the estimate, with a switch to turn that off."""
 
 from dataclasses import replace
 
@@ -13,37 +13,38 @@ from pages.ui import layout
 from pages.ui.inputs import Form, button, toggle
 
 
-def draw(result: Estimate) -> None:
+def show_learning_controls(result: Estimate) -> None:
+    """Show the correction from the team's runs, and offer any newer ones in the ledger."""
     run = result.run
     if run.stated_speed or not can_teach(run):
         return
-    held = bearing_on(run)
-    is_behind = _unnamed(bearing_on(with_closed(run, run_history.closed_runs()))) - _unnamed(held)
-    if not (held or is_behind):
+    in_use = bearing_on(run)
+    newer = _without_names(bearing_on(with_closed(run, run_history.closed_runs()))) - _without_names(in_use)
+    if not (in_use or newer):
         return
     with st.container(horizontal=True, vertical_alignment="center"):
-        if held:
+        if in_use:
             toggle(
                 "Learn from the team's runs",
                 "run.learn",
                 run.learn != "off",
                 lambda on: Form("run").set(learn=None if on else "off"),
-                help="Each counts as far as it is like this run. Your link holds their figures, but not their names.",
+                help="Runs that are more like this one count more. Your link includes their numbers, not their names.",
             )
-        layout.caption(
-            correction_sentence(result) or ("" if held else "The team has finished runs like this.")
-        )
-        if is_behind and run.learn != "off":
+            layout.caption(correction_sentence(result))
+        else:
+            layout.caption("The team has finished runs like this.")
+        if newer and run.learn != "off":
             button(
-                "Add the ledger's latest" if held else "Learn from them",
+                "Add the ledger's latest" if in_use else "Learn from them",
                 "run.learn_more",
                 run_history.learn,
-                replaces="The estimate has learnt from the ledger's runs.",
+                replaces="The estimate now uses the ledger's runs.",
                 type="tertiary",
                 icon=":material/update:",
             )
 
 
-def _unnamed(runs: list[PastRun]) -> set[PastRun]:
-    """Return the runs as a link holds them, so that they can be compared with a link's."""
+def _without_names(runs: list[PastRun]) -> set[PastRun]:
+    """Return the runs as a link stores them."""
     return {replace(run, name="") for run in runs}

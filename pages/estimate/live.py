@@ -1,4 +1,4 @@
-"""What a run will cost."""
+"""The Estimate page's live view: the part that is redrawn while a slider is dragged."""
 
 from functools import partial
 
@@ -8,10 +8,9 @@ from costcore.estimator.steps import Key
 from costcore.planning import odds
 from flopsheet.advice.bends import Bends
 from flopsheet.advice.breakdown import phase_shares
-from flopsheet.advice.by_size import BySize
 from flopsheet.state.app_state import AppState
-from pages.estimate.by_size_chart import cost_by_size
-from pages.estimate.phase_bar import PHASES, phase_bar
+from pages.estimate.by_size_chart import cost_by_size_chart
+from pages.estimate.phase_bar import PHASES_SLOT, phase_bar_html
 from pages.shared.cost_curves import cost_curves
 from pages.shared.run_figures import time_and_work
 from pages.ui.live_view import Draw, LiveView
@@ -19,34 +18,36 @@ from pages.ui.markup import Figure
 
 
 def cost(app_state: AppState) -> LiveView[Estimate]:
+    """Return the run's cost as a sentence, metrics, a chart and a bar of its phases."""
     result, deadline = estimate(app_state.run), app_state.search.deadline
     likely = Figure(
         "Likely cost",
         display.usd(result.likely.cost_usd),
         f"Textbook: {display.usd(result.textbook.cost_usd)}",
-        "The textbook figure is the FLOPs at the stated speed. "
-        "The likely bill adds attention, communication, restarts and downtime.",
+        "The textbook cost is the FLOPs at the given speed and price. "
+        "The likely cost adds attention, communication, restarts and downtime.",
     )
-    shown = {Key.PRICE.id: f"{display.usd(result.usd_per_gpu_hour)} per GPU-hour"}
+    price_text = {Key.PRICE.id: f"{display.usd(result.usd_per_gpu_hour)} per GPU-hour"}
     origins = "; ".join(
-        f"{step.name}: {shown.get(step.key, step.result)} ({step.origin.brief})"
+        f"{step.name}: {price_text.get(step.key, step.result)} ({step.origin.brief})"
         for step in result.sourced_inputs
         if step.origin
     )
     on_time = display.chance(odds.chance_on_time(result.run, deadline))
+    shares = phase_shares(result)
     return LiveView(
         result,
         result.sentence,
         [likely, *time_and_work(result)],
-        _curve(result, app_state.cost_axes == "Log"),
+        _choose_chart(result, app_state.cost_axes == "Log"),
         f"{origins}. The chance of finishing in {display.duration(deadline)} is {on_time}.",
-        {PHASES: phase_bar(phases)} if (phases := phase_shares(result)) else {},
+        {PHASES_SLOT: phase_bar_html(shares)} if shares else {},
     )
 
 
-def _curve(result: Estimate, log: bool) -> Draw:
-    """Only pretraining's data grows with its model, and timed steps cannot."""
+def _choose_chart(result: Estimate, log: bool) -> Draw:
+    """Return the chart builder. Only untimed pretraining also gets a curve on which data grows with the model."""
     run = result.run
     if run.total_tokens and not run.gpu_hours and (run.seconds_per_step or not run.kind.is_pretraining):
-        return partial(cost_by_size, BySize(result), log)
+        return partial(cost_by_size_chart, result, log)
     return partial(cost_curves, Bends(result), log)

@@ -1,55 +1,50 @@
-"""The expected peak, and the changes that make a run fit."""
+"""The Memory tab, and the changes that make a run fit."""
 
 from functools import partial
 
 import streamlit as st
 
-from costcore import Estimate
-from flopsheet.advice.breakdown import fewest_sentence, memory_sentence, state_sentence
-from flopsheet.advice.remedies import Remedy, needs_remedy, notes_on, remedies_for
+from costcore import Estimate, InputError
+from flopsheet.advice.breakdown import describe_lower_bound, describe_peak_memory
+from flopsheet.advice.remedies import Remedy, find_remedies, needs_remedy, remedy_notes
 from flopsheet.files.export import markdown_text
-from pages.estimate import charts
+from pages.estimate.charts import memory_chart
 from pages.ui import layout, session
 from pages.ui.inputs import button
 
 WAYS_TO_FIT = "What would make it fit"
 
 
-def under_warning(result: Estimate) -> None:
-    if needs_remedy(result):
-        layout.expander(WAYS_TO_FIT, lambda: _remedies(result, "warning"), icon=":material/build:")
-
-
-def draw(result: Estimate) -> None:
-    layout.text(f"{memory_sentence(result)} {fewest_sentence(result)} {state_sentence(result)}")
-    layout.chart(charts.memory(result))
+def show_memory(result: Estimate) -> None:
+    """Show the expected peak by part, and the remedies if it does not fit."""
+    if not result.expected_memory:
+        raise InputError("Memory needs the model's size.")
+    layout.text(f"{describe_peak_memory(result)} {describe_lower_bound(result)}")
+    layout.chart(memory_chart(result))
     if needs_remedy(result):
         layout.heading(WAYS_TO_FIT)
-        _remedies(result, "memory")
+        show_remedies(result, "memory")
 
 
-def _remedies(result: Estimate, place: str) -> None:
-    remedies = session.cached("remedies", result.run, lambda: remedies_for(result))
+def show_remedies(result: Estimate, key: str) -> None:
+    """Show each remedy with a button that applies it. `key` distinguishes two lists on one page."""
+    remedies = session.cached("remedies", result.run, lambda: find_remedies(result))
     if remedies:
         layout.caption("Any one of these is enough. The cheapest is first.")
-    for remedy in remedies:
-        _remedy(remedy, f"remedy.{place}.{remedy.id}")
-    for note in notes_on(remedies):
+        for remedy in remedies:
+            _show_remedy(remedy, f"remedy.{key}.{remedy.id}")
+        with st.expander("Show calculation for these changes", icon=":material/function:"):
+            layout.steps([remedy.step for remedy in remedies], f"remedies-{key}")
+    for note in remedy_notes(remedies):
         layout.caption(note)
-    if remedies:
-        with st.expander("Show the working of these changes", icon=":material/function:"):
-            layout.steps([remedy.step for remedy in remedies], f"remedies-{place}")
 
 
-def _remedy(remedy: Remedy, key: str) -> None:
-    stale = " The estimate still uses your old speed: measure it again." if remedy.outdates_speed else ""
+def _show_remedy(remedy: Remedy, key: str) -> None:
+    confirmation, title = f"Applied: {remedy.name}.", f"**{markdown_text(remedy.name)}**"
+    if remedy.outdates_speed:
+        confirmation += " The estimate still uses your old speed: measure it again."
+    if remedy.caveat:
+        title += f" :gray[({markdown_text(remedy.caveat)})]"
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        button(
-            "Apply",
-            key,
-            partial(session.change, run=remedy.after.run),
-            replaces=f"Applied: {remedy.words}.{stale}",
-        )
-        caveat = f" :gray[({markdown_text(remedy.caveat)})]" if remedy.caveat else ""
-        effect = f"Peak {remedy.peak} · {remedy.bill} · {remedy.time}"
-        st.markdown(f"**{markdown_text(remedy.name)}**{caveat}  \n{markdown_text(effect)}", width="stretch")
+        button("Apply", key, partial(session.change, run=remedy.after.run), replaces=confirmation)
+        st.markdown(f"{title}  \nPeak {markdown_text(' · '.join(remedy.effects))}", width="stretch")

@@ -1,10 +1,18 @@
 """Estimate: what will this run cost?"""
 
+import streamlit as st
+
 from costcore.estimator.steps import LEFT_OUT
 from costcore.planning import odds
+from flopsheet.advice.breakdown import phase_shares
+from flopsheet.advice.remedies import needs_remedy
 from flopsheet.state import examples
-from pages.estimate import learning, memory, phases, scenarios, tabs
+from pages.estimate.learning import show_learning_controls
 from pages.estimate.live import cost
+from pages.estimate.memory import WAYS_TO_FIT, show_remedies
+from pages.estimate.phase_bar import PHASES_SLOT
+from pages.estimate.scenarios import show_pinned_run, show_run_actions
+from pages.estimate.tabs import show_tabs
 from pages.shared import live_panel, team_prices
 from pages.sidebar import sidebar
 from pages.ui import layout, session
@@ -13,19 +21,28 @@ layout.title("What will this run cost?")
 layout.examples("estimate", examples.ESTIMATE)
 sidebar.show()
 if live_panel.time_without_price():
-    scenarios.beside_pinned(None)
-    scenarios.actions(None)
+    show_pinned_run(None)
+    show_run_actions(None)
 else:
-    shown = live_panel.LivePanel(cost)
-    result, deadline = shown.found, session.app_state().search.deadline
-    shown.headline()
-    phases.draw(shown)
+    panel = live_panel.LivePanel(cost)
+    result, deadline = panel.found, session.app_state().search.deadline
+    panel.headline()
+    shares = phase_shares(result)
+    if shares:
+        with st.container(key=PHASES_SLOT):
+            panel.extra(PHASES_SLOT)
+            data = {
+                column: [getattr(share, column) for share in shares]
+                for column in ("phase", "gpu_hours", "share")
+            }
+            layout.csv_download(data, PHASES_SLOT, "Phases as CSV")
     layout.warnings(result.warnings)
-    learning.draw(result)
+    show_learning_controls(result)
     team_prices.since_saved(result)
-    memory.under_warning(result)
-    scenarios.beside_pinned(result)
-    tabs.draw(result, shown)
-    scenarios.actions(result)
+    if needs_remedy(result):
+        layout.expander(WAYS_TO_FIT, lambda: show_remedies(result, "warning"), icon=":material/build:")
+    show_pinned_run(result)
+    show_tabs(result, panel)
+    show_run_actions(result)
     on_time = odds.working(result.likely.wall_hours, deadline, odds.chance_on_time(result.run, deadline))
     layout.show_calculation([*result.working, on_time], LEFT_OUT)

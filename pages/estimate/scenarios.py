@@ -1,4 +1,4 @@
-"""Pinning a run for comparison, and saving or loading it."""
+"""Pins a run for comparison, sends it as a request, and saves or loads it."""
 
 from contextlib import nullcontext
 
@@ -8,7 +8,7 @@ from costcore import Estimate, InputError, Scenario, estimate
 from costcore.base import display
 from costcore.base.documents import MAX_DOCUMENT_BYTES
 from costcore.estimator.pricing import with_price
-from flopsheet.advice.differences import differences, overheads_differ
+from flopsheet.advice.differences import differences
 from flopsheet.files.text import read_document
 from flopsheet.requests.request import Request
 from flopsheet.state.app_state import another_run
@@ -17,42 +17,43 @@ from pages.shared.sending import USUAL_FIELDS, Sender
 from pages.ui import draft_storage, layout, session, uploads
 from pages.ui.inputs import button, pills
 
-_SEND = "send.run"
+_SEND_KEY = "send.run"
 
 
-def _chosen(others: dict[str, Scenario]) -> list[str]:
-    """They are kept with what was typed into the confirmation, so sending clears them too."""
-    return [name for name in others if name in draft_storage.fields(_SEND).get("also", ())]
+def _selected_runs(others: dict[str, Scenario]) -> list[str]:
+    """Return the other runs to include. The choice is part of the request's draft, so sending clears it."""
+    return [name for name in others if name in draft_storage.fields(_SEND_KEY).get("also", ())]
 
 
-def _request() -> Request:
+def _build_request() -> Request:
     app_state = session.app_state()
     others = other_runs(app_state)
     request = request_from_sheet(app_state, with_run=True, with_sweeps=False)
-    return with_runs(request, [others[name] for name in _chosen(others)])
+    return with_runs(request, [others[name] for name in _selected_runs(others)])
 
 
 def _offer_other_runs() -> None:
-    if others := other_runs(session.app_state()):
+    others = other_runs(session.app_state())
+    if others:
         names = {
             name: f"{name}: {display.usd(estimate(run).likely.cost_usd)}" for name, run in others.items()
         }
         with st.container(key="pills-also"):
             pills(
-                "In the same request, also ask for",
-                f"{_SEND}.also",
+                "Also include in this request",
+                f"{_SEND_KEY}.also",
                 names,
-                _chosen(others),
-                lambda chosen: draft_storage.fields(_SEND).update(also=chosen),
+                _selected_runs(others),
+                lambda selected: draft_storage.fields(_SEND_KEY).update(also=selected),
                 selection_mode="multi",
             )
 
 
-SENDER = Sender(_SEND, _request, (*USUAL_FIELDS, "project"), beside=_offer_other_runs)
+_SENDER = Sender(_SEND_KEY, _build_request, (*USUAL_FIELDS, "project"), beside=_offer_other_runs)
 
 
-def actions(result: Estimate | None) -> None:
-    """A run with no price has no result."""
+def show_run_actions(result: Estimate | None) -> None:
+    """Show the Pin, Send and Save buttons. `result` is None if the run has no price."""
     run = with_price(session.app_state().run)
     with st.container(horizontal=True, width="content"):
         button(
@@ -61,24 +62,24 @@ def actions(result: Estimate | None) -> None:
             lambda: _pin(run),
             disabled=result is None,
             icon=":material/keep:",
-            help="Keep this run, and see the next one beside it.",
+            help="Keep this run, to compare it with your next changes.",
         )
         if result:
-            SENDER.button()
+            _SENDER.button()
         with st.popover("Save or load", icon=":material/folder_open:"):
             layout.download("Save this scenario", run.to_json, "scenario.json", mime="application/json")
-            uploads.upload("Load a scenario", "scenario_file", MAX_DOCUMENT_BYTES, _load)
+            uploads.upload("Load a scenario", "scenario_file", MAX_DOCUMENT_BYTES, _load_scenario)
             layout.caption("To share every input on every page, copy the address bar.")
     if result:
-        SENDER.panel()
+        _SENDER.panel()
 
 
 def _pin(run: Scenario) -> None:
-    with session.undoable("The pin is now on this run.") if session.app_state().pinned else nullcontext():
+    with session.undoable("Replaced the pinned run.") if session.app_state().pinned else nullcontext():
         session.change(pinned=run)
 
 
-def _load(content: bytes, name: str) -> None:
+def _load_scenario(content: bytes, name: str) -> None:
     try:
         session.change(**another_run(read_document(Scenario, content, name)))
     except InputError as error:
@@ -87,19 +88,20 @@ def _load(content: bytes, name: str) -> None:
         raise
 
 
-def beside_pinned(result: Estimate | None) -> None:
+def show_pinned_run(result: Estimate | None) -> None:
+    """Show the pinned run next to the current one, if a run is pinned."""
     pinned = session.app_state().pinned
     if pinned is None:
         return
     with st.container(border=True):
         with layout.contained():
-            _compare(estimate(pinned), result)
+            _show_differences(estimate(pinned), result)
         with st.container(horizontal=True):
             button(
                 "Go back to the pinned run",
                 "restore",
                 lambda: session.change(**another_run(pinned)),
-                replaces="Your run is the pinned one again.",
+                replaces="Restored the pinned run.",
                 type="tertiary",
                 icon=":material/undo:",
             )
@@ -107,20 +109,23 @@ def beside_pinned(result: Estimate | None) -> None:
                 "Unpin",
                 "unpin",
                 lambda: session.change(pinned=None),
-                replaces="The run is unpinned.",
+                replaces="Unpinned the run.",
                 type="tertiary",
                 icon=":material/keep_off:",
             )
 
 
-def _compare(before: Estimate, result: Estimate | None) -> None:
+def _show_differences(pinned: Estimate, result: Estimate | None) -> None:
     if result is None:
-        layout.caption(f"Pinned: {before.sentence}")
+        layout.caption(f"Pinned: {pinned.sentence}")
         return
-    rows = [(row.name, row.before, row.after, row.change) for row in differences(before, result)]
-    layout.text_table(("Figure", "Pinned", "Now", "Change"), rows)
-    if overheads_differ(before, result):
+    rows = differences(pinned, result)
+    layout.text_table(
+        ("Value", "Pinned", "Now", "Change"), [(row.name, row.before, row.after, row.change) for row in rows]
+    )
+    changes = {row.key: row.change for row in rows}
+    if changes["likely_cost"] != changes.get("textbook_cost", ""):
         layout.caption(
-            "The likely cost moves differently from the textbook one because attention, "
-            "communication and restarts are a different share of it."
+            "The likely and textbook costs change by different percentages because the overheads "
+            "(attention, communication and restarts) changed too."
         )

@@ -1,4 +1,4 @@
-"""The Estimate page's views of one run."""
+"""The Estimate page's tabs."""
 
 from functools import partial
 
@@ -9,84 +9,84 @@ from costcore.base import display
 from costcore.catalog.grids import grids
 from costcore.estimator.energy import on_other_grids
 from costcore.planning.price_edits import with_interruptions
-from flopsheet.advice.breakdown import bill_notes
+from flopsheet.advice.breakdown import breakdown_notes
 from flopsheet.advice.hosted import is_sold_by_token
 from flopsheet.advice.mfu_check import check_mfu
-from pages.estimate import charts, hosted, memory, prices
-from pages.estimate.live import cost
+from pages.estimate import charts, prices
+from pages.estimate.hosted import show_token_cost
+from pages.estimate.memory import show_memory
 from pages.shared.live_panel import LivePanel
 from pages.ui import layout, session
 from pages.ui.inputs import Form, select, toggle
-from pages.ui.layout import Figure
+from pages.ui.markup import Figure
 
-RUN = Form("run")
-_OWN_GRID = "own"
+_RUN_FORM = Form("run")
+_CUSTOM_GRID = "own"
 
 
-def draw(result: Estimate, stage: LivePanel[Estimate] | None = None) -> None:
-    shown = stage or LivePanel(cost)
+def show_tabs(result: Estimate, panel: LivePanel[Estimate]) -> None:
+    """Show the tabs. Links with a tab's former name still open it."""
     layout.tabs(
         "estimate",
         {
-            "Cost by size": lambda: shown.chart(
+            "Cost by size": lambda: panel.chart(
                 beside=lambda: Form().choice("cost_axes", label_visibility="collapsed")
             ),
-            "Cost breakdown": lambda: _bill(result),
-            "Memory": lambda: memory.draw(result),
-            "MFU check": lambda: _mfu_check(result),
-            "Carbon": lambda: _carbon(result),
-            "Prices": lambda: _prices(result),
+            "Cost breakdown": lambda: _show_cost_breakdown(result),
+            "Memory": lambda: show_memory(result),
+            "MFU check": lambda: _show_mfu_check(result),
+            "Carbon": lambda: _show_carbon(result),
+            "Prices": lambda: _show_prices(result),
         },
         renamed={"Cost per token": "Prices", "Textbook to bill": "Cost breakdown"},
     )
 
 
-def _prices(result: Estimate) -> None:
+def _show_prices(result: Estimate) -> None:
     if is_sold_by_token(result.run):
-        hosted.draw(result)
+        show_token_cost(result)
     prices.draw(result)
 
 
-def _bill(result: Estimate) -> None:
-    if notes := bill_notes(result):
-        layout.caption(" ".join(notes))
-    layout.chart(charts.waterfall(result))
+def _show_cost_breakdown(result: Estimate) -> None:
+    for note in breakdown_notes(result):
+        layout.caption(note)
+    layout.chart(charts.cost_breakdown_chart(result))
     with st.container(horizontal=True):
         for line in result.lines:
             field = f"{line.name}_overhead"
-            own = getattr(result.run, field)
             with st.container(width=185, gap="xsmall"):
-                toggle(line.name.capitalize(), f"{field}.on", own != 0, partial(_switch_line, field))
-                modelled = f"{display.signed(display.percent(line.share))}, or type yours"
-                RUN.text(
-                    field,
-                    label=f"Your figure for {line.name}",
-                    placeholder=modelled,
-                    hide_label=True,
+                is_on = getattr(result.run, field) != 0
+                toggle(line.name.capitalize(), f"{field}.on", is_on, partial(_toggle_overhead, field))
+                modeled = f"{display.signed(display.percent(line.share))}, or enter yours"
+                _RUN_FORM.text(
+                    field, label=f"Your {line.name} overhead", placeholder=modeled, hide_label=True
                 )
-    layout.expander("Checkpoints and interruptions", lambda: _interruptions(result))
+    layout.expander("Checkpoints and interruptions", lambda: _show_interruptions(result))
 
 
-def _interruptions(result: Estimate) -> None:
-    every = result.job.interrupt_every
+def _show_interruptions(result: Estimate) -> None:
+    interval_hours = result.job.interrupt_every
     with st.container(horizontal=True):
-        RUN.text("checkpoint_every", placeholder="The best interval", width=185)
-        RUN.text("checkpoint_takes", placeholder="Assumed", width=185)
-        RUN.text("restart_takes", placeholder="Assumed", width=185)
-        RUN.text(
+        _RUN_FORM.text("checkpoint_every", placeholder="Optimal interval", width=185)
+        _RUN_FORM.text("checkpoint_takes", placeholder="Assumed", width=185)
+        _RUN_FORM.text("restart_takes", placeholder="Assumed", width=185)
+        _RUN_FORM.text(
             "interrupt_every",
             apply=lambda typed: session.change(run=with_interruptions(session.app_state().run, typed)),
-            placeholder="Never: on-demand" if every is None else f"{display.duration(float(every))}, assumed",
-            blank=every is None,
+            placeholder="Never: on-demand"
+            if interval_hours is None
+            else f"{display.duration(float(interval_hours))}, assumed",
+            blank=interval_hours is None,
             width=185,
         )
 
 
-def _switch_line(field: str, on: bool) -> None:
-    RUN.set(**{field: None if on else 0})
+def _toggle_overhead(field: str, on: bool) -> None:
+    _RUN_FORM.set(**{field: None if on else 0})
 
 
-def _mfu_check(result: Estimate) -> None:
+def _show_mfu_check(result: Estimate) -> None:
     run = result.run
     if not run.speed_is_measured:
         layout.caption("To check a real job, set 'Start from' in the sidebar to the speed that you measured.")
@@ -96,40 +96,46 @@ def _mfu_check(result: Estimate) -> None:
         Figure(
             "MFU",
             display.percent(check.mfu),
-            f"Usual: {display.percent(check.typical)}",
+            f"Typical: {display.percent(check.typical)}",
             run.declared("mfu").help,
         ),
         Figure(
             "HFU",
             display.percent(check.hfu),
             "If layers are recomputed",
-            "Hardware FLOPs utilisation also counts recomputed work, which trains nothing.",
+            "Hardware FLOPs utilization, which also counts recomputed activations.",
         ),
-        Figure("A fix would save", display.usd(check.saving_usd), "At the usual MFU"),
+        Figure("Potential saving", display.usd(check.saving_usd), "At the typical MFU"),
         key="figures-mfu",
     )
-    layout.chart(charts.mfu_scale(check))
-    layout.text_table(("If it is low, look at", "How"), check.causes)
-    layout.show_calculation(check.working, label="Show the MFU check's working")
+    layout.chart(charts.mfu_chart(check))
+    layout.text_table(("Possible cause of a low MFU", "What to check"), check.causes)
+    layout.show_calculation(check.calculation, label="Show MFU calculation")
 
 
-def _carbon(result: Estimate) -> None:
+def _show_carbon(result: Estimate) -> None:
     run, energy = result.run, result.energy
-    names = {id_: grid.label for id_, grid in grids().items()} | {_OWN_GRID: "Your own intensity…"}
+    names = {id_: grid.label for id_, grid in grids().items()} | {_CUSTOM_GRID: "Custom intensity…"}
 
-    def choose(choice: str) -> None:
-        RUN.set(grid=grids()[str(run.grid)].grams_per_kwh if choice == _OWN_GRID else choice)
+    def set_grid(choice: str) -> None:
+        """Select a grid. A custom intensity starts at the current grid's."""
+        _RUN_FORM.set(grid=grids()[str(run.grid)].grams_per_kwh if choice == _CUSTOM_GRID else choice)
 
     with st.container(horizontal=True):
         select(
-            "Region", "region", names, run.grid if isinstance(run.grid, str) else _OWN_GRID, choose, width=300
+            "Region",
+            "region",
+            names,
+            run.grid if isinstance(run.grid, str) else _CUSTOM_GRID,
+            set_grid,
+            width=300,
         )
         if not isinstance(run.grid, str):
-            RUN.text("grid", label="gCO₂e per kWh", width=150)
-        RUN.text("watts", placeholder=f"{energy.watts:g}, rated" if energy else "Needed", width=150)
-        RUN.text("pue", placeholder=display.number(energy.pue) if energy else None, width=150)
+            _RUN_FORM.text("grid", label="gCO₂e per kWh", width=150)
+        _RUN_FORM.text("watts", placeholder=f"{energy.watts:g}, rated" if energy else "Needed", width=150)
+        _RUN_FORM.text("pue", placeholder=display.number(energy.pue) if energy else None, width=150)
     if energy is None:
-        raise InputError("Give your GPU's watts to see its energy.")
+        raise InputError("Enter your GPU's power in watts to see its energy use.")
     layout.figures(
         Figure(
             "Device energy", display.energy(energy.device_kwh), f"{display.number(energy.watts)} W per GPU"
@@ -146,4 +152,4 @@ def _carbon(result: Estimate) -> None:
         ),
         key="figures-carbon",
     )
-    layout.chart(charts.carbon_by_grid(on_other_grids(energy), energy.grid))
+    layout.chart(charts.carbon_chart(on_other_grids(energy), energy.grid))

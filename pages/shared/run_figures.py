@@ -1,4 +1,4 @@
-"""The headline figures of one run."""
+"""The headline metrics of one run."""
 
 from costcore import Estimate
 from costcore.base import display
@@ -7,23 +7,28 @@ from pages.ui.markup import Figure
 
 
 def figures_without_price(run: Unpriced) -> list[Figure]:
-    return [Figure("Likely cost", "needs a price", "Type one beside Price"), *time_and_work(run.at_a_dollar)]
-
-
-def _utilisation(result: Estimate) -> str:
-    if result.mfu is not None:
-        return f"At an MFU of {display.percent(result.mfu)}"
-    return "Needs the model's size" if result.flops is None else "On steps of an assumed size"
+    """Return the metrics of a run whose cost is unknown."""
+    return [Figure("Likely cost", "needs a price", "Enter one in the sidebar"), *time_and_work(run.result)]
 
 
 def time_and_work(result: Estimate) -> list[Figure]:
+    """Return the run's wall time, GPU-hours and FLOPs."""
     likely, textbook = result.likely, result.textbook
+    if result.mfu is not None:
+        flops_detail = f"At an MFU of {display.percent(result.mfu)}"
+    elif result.flops is None:
+        flops_detail = "Needs the model's size"
+    else:
+        flops_detail = "With an assumed step size"
+    formula = "Floating-point operations: 6 × active parameters × tokens, or 4 × with frozen weights"
+    if result.run.kind.why:
+        formula += f"; and {result.run.kind.why}"
     return [
         Figure(
             "Wall time",
             display.duration(likely.wall_hours),
             f"Textbook: {display.duration(textbook.wall_hours)}",
-            "Time on the clock, from start to finish.",
+            "Elapsed time from start to finish.",
         ),
         Figure(
             "GPU-hours",
@@ -34,8 +39,7 @@ def time_and_work(result: Estimate) -> list[Figure]:
         Figure(
             "FLOPs",
             "unknown" if result.flops is None else display.scientific(result.flops),
-            _utilisation(result),
-            "Floating-point operations: 6 × active parameters × tokens, or 4 × with frozen weights"
-            + (f"; and {result.run.kind.why}." if result.run.kind.why else "."),
+            flops_detail,
+            f"{formula}.",
         ),
     ]

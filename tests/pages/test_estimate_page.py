@@ -50,7 +50,7 @@ def test_the_memory_tab_shows_the_parts_and_the_same_list():
     visitor = Visitor(app_state=AppState(run=TOO_BIG)).unfold(WAYS_TO_FIT).tab("estimate", "Memory")
     (chart,) = visitor.charts
     sizes = dict(zip(chart.layout.yaxis.ticktext, chart.data[0].x, strict=True))
-    assert sizes["Optimiser"] == pytest.approx(96e9 / 2**30)
+    assert sizes["Optimizer"] == pytest.approx(96e9 / 2**30)
     assert sizes["Lower bound"] < sizes["Expected peak"]
     assert visitor.click("remedy.memory.method=lora").app_state.run.method == "lora"
 
@@ -65,7 +65,8 @@ def test_a_remedy_keeps_a_measured_speed_and_says_so():
 def test_a_hosted_price_is_typed_and_kept_in_the_link():
     visitor = Visitor(app_state=AppState(run=SFT)).tab("estimate", "Prices")
     assert visitor.boxes["hosted_price"]["text"] == ""
-    assert "breaks even at $0.20 a million" in visitor.text
+    assert "tokens cost $0.20" in visitor.text
+    assert "both responses" in visitor.text
     visitor.set("hosted_price", "$0.50")
     assert "likely saves $10.80" in visitor.text
     assert visitor.app_state.hosted_price == 0.5

@@ -5,18 +5,18 @@ from pytest import approx
 from costcore import Scenario, estimate
 from costcore.formulas.growth import LOSS_LAWS
 from flopsheet.advice.bends import Bends
+from flopsheet.advice.by_size import costs_by_size
 from flopsheet.advice.differences import differences
 from flopsheet.advice.mfu_check import check_mfu
 from flopsheet.advice.optimal import best_model
 from flopsheet.advice.ownership import Ownership, choose_ownership
-from flopsheet.advice.sizes import neighbours
 from tests.workloads import GRPO, RUNS
 
 RUN = Scenario(params=7e9, tokens=2e11, gpus=64)
 
 
 @pytest.mark.parametrize("law", LOSS_LAWS)
-def test_the_best_model_spends_the_budget_and_beats_its_neighbours(law):
+def test_the_best_model_spends_the_budget_and_beats_its_neighbors(law):
     best = best_model(RUN, 50_000, law)
     assert best.priced.likely.cost_usd == approx(50_000, rel=1e-5)
     params, tokens, losses = best.same_compute()
@@ -25,9 +25,9 @@ def test_the_best_model_spends_the_budget_and_beats_its_neighbours(law):
 
 
 def test_the_mfu_check():
-    usual = estimate(RUN).mfu
+    typical = estimate(RUN).mfu
     verdicts = [
-        check_mfu(estimate(RUN.edit(mfu=mfu))).verdict for mfu in (usual / 2, usual, 1.2 * usual, 0.85)
+        check_mfu(estimate(RUN.edit(mfu=mfu))).verdict for mfu in (typical / 2, typical, 1.2 * typical, 0.85)
     ]
     assert verdicts == ["starved", "typical", "good", "implausible"]
     check = check_mfu(estimate(RUN.edit(mfu=0.15)))
@@ -65,11 +65,8 @@ def test_differences_list_what_changed():
 @pytest.mark.parametrize("speed", [{}, {"mfu": 0.3}, {"tokens_per_second": 7000}, {"sustained_tflops": 300}])
 def test_the_charts_band_is_the_headlines_range_at_the_run_itself(speed):
     result = estimate(RUN.edit(**speed))
-    around = neighbours(result)
-    here = around.own_row, np.argmin(abs(around.x - around.own_x))
-    assert (around.grid.low.cost_usd[here], around.grid.high.cost_usd[here]) == approx(
-        (result.low.cost_usd, result.high.cost_usd)
-    )
+    (costs,) = costs_by_size(result, np.array([]))
+    assert (*costs.low, *costs.high) == approx((result.low.cost_usd, result.high.cost_usd))
 
 
 def test_with_nothing_added_doubling_the_model_doubles_the_bill_and_its_tokens_double_it_again():
@@ -85,11 +82,11 @@ def test_with_nothing_added_doubling_the_model_doubles_the_bill_and_its_tokens_d
 @pytest.mark.parametrize("name", ["sft", "qlora", "dpo", "distill", "grpo", "ppo"])
 def test_a_speed_is_judged_against_its_own_workload_and_settings(name):
     run = RUNS[name].edit(gpus=4)
-    usual = estimate(run).mfu
-    checks = [check_mfu(estimate(run.edit(mfu=max(usual * times, 0.001)))) for times in (1, 0.5, 1 / 30)]
-    assert checks[0].typical == approx(usual)
+    typical = estimate(run).mfu
+    checks = [check_mfu(estimate(run.edit(mfu=max(typical * times, 0.001)))) for times in (1, 0.5, 1 / 30)]
+    assert checks[0].typical == approx(typical)
     assert [check.verdict for check in checks] == ["typical", "typical", "starved"]
-    assert f"usual for {run.kind.name} with these settings" in checks[0].sentence
+    assert f"typical for {run.kind.name} with these settings" in checks[0].sentence
 
 
 @pytest.mark.parametrize(

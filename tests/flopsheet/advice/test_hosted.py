@@ -2,7 +2,7 @@ import pytest
 from pytest import approx
 
 from costcore import InputError, Scenario, estimate
-from flopsheet.advice.hosted import BreakEven, is_sold_by_token, token_cost
+from flopsheet.advice.hosted import HostedComparison, TokenCost, is_sold_by_token
 
 # 36M tokens at 5,000 a second take 2 GPU-hours, which cost $7.20: $0.20 a million.
 SFT = Scenario(
@@ -20,16 +20,15 @@ SFT = Scenario(
 
 
 def test_cost_per_million_tokens():
-    own = token_cost(estimate(SFT))
-    assert (own.likely, own.low, own.high) == approx((0.2, 0.18, 0.27))
-    assert own.sentence == "A million training tokens cost $0.20 (80% range $0.18 to $0.27)."
-    assert own.working[0].equation == "likely cost / millions of tokens = $7.20 / 36 = $0.20"
+    cost = TokenCost(estimate(SFT))
+    assert (cost.likely, cost.low, cost.high) == approx((0.2, 0.18, 0.27))
+    assert cost.sentence == "A million training tokens cost $0.20 (80% range $0.18 to $0.27)."
+    assert cost.calculation[0].equation == "likely cost / millions of tokens = $7.20 / 36 = $0.20"
 
 
 def test_dpo_counts_both_sequences_of_a_pair():
-    own = token_cost(estimate(SFT.edit(workload="dpo")))
-    assert (own.millions, own.likely) == approx((72, 0.2))
-    assert "both responses" in own.counting
+    cost = TokenCost(estimate(SFT.edit(workload="dpo")))
+    assert (cost.millions, cost.likely) == approx((72, 0.2))
 
 
 @pytest.mark.parametrize(
@@ -42,8 +41,8 @@ def test_dpo_counts_both_sequences_of_a_pair():
     ],
 )
 def test_break_even(price, saving, gpu_price, words):
-    hosted = BreakEven(token_cost(estimate(SFT)), price)
-    assert (hosted.saving_usd, hosted.usd_per_gpu_hour) == approx((saving, gpu_price))
+    hosted = HostedComparison(TokenCost(estimate(SFT)), price)
+    assert (hosted.saving_usd, hosted.break_even_usd_per_gpu_hour) == approx((saving, gpu_price))
     assert words in hosted.sentence
 
 
@@ -58,4 +57,4 @@ def test_break_even(price, saving, gpu_price, words):
 def test_it_needs_a_fine_tune_whose_tokens_are_known(run):
     assert not is_sold_by_token(run)
     with pytest.raises(InputError, match="Hosted price"):
-        token_cost(estimate(run))
+        TokenCost(estimate(run))

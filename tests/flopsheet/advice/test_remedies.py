@@ -6,9 +6,9 @@ import pytest
 from pytest import approx
 
 from costcore import Scenario, estimate
-from flopsheet.advice.remedies import needs_remedy, notes_on, remedies_for
+from flopsheet.advice.remedies import find_remedies, needs_remedy, remedy_notes
 
-# 8B × 16 bytes is 128 GB, on a card of 80. With the 8-bit optimiser it is 48, and with LoRA about 17.
+# 8B × 16 bytes is 128 GB, on a GPU of 80. With the 8-bit optimizer it is 48, and with LoRA about 17.
 SFT = Scenario(
     workload="sft",
     params=8e9,
@@ -22,7 +22,7 @@ SFT = Scenario(
 )
 # 70B × 16 bytes over 8 GPUs is 140 GB each.
 PRETRAIN = Scenario(params=70e9, tokens=1e12, gpus=8, price=2)
-# 70B × 0.5 bytes is 35 GB, on a card of 24.
+# 70B × 0.5 bytes is 35 GB, on a GPU of 24.
 HUGE = SFT.edit(params=70e9, gpu="rtx-4090")
 LONG = SFT.edit(method="lora", tokens_per_example=4000, seq_len=4096, micro_batch=64, recompute="off")
 RUNS = [
@@ -40,7 +40,7 @@ RUNS = [
 
 
 def offered(run):
-    return {remedy.id: remedy for remedy in remedies_for(estimate(run))}
+    return {remedy.id: remedy for remedy in find_remedies(estimate(run))}
 
 
 def test_a_run_that_fits_needs_nothing():
@@ -59,7 +59,7 @@ def test_each_single_change_that_is_enough_is_offered():
 
 @pytest.mark.parametrize("run", RUNS)
 def test_each_remedy_fits_as_its_inputs_give_it_and_the_cheapest_is_first(run):
-    remedies = remedies_for(estimate(run))
+    remedies = find_remedies(estimate(run))
     assert remedies
     for remedy in remedies:
         after = estimate(run.edit(**remedy.inputs))
@@ -72,10 +72,10 @@ def test_each_remedy_fits_as_its_inputs_give_it_and_the_cheapest_is_first(run):
 
 
 @pytest.mark.parametrize("run", RUNS)
-def test_no_combination_holds_a_change_that_it_could_do_without(run):
-    for remedy in remedies_for(estimate(run)):
-        for spared in remedy.changes:
-            rest = {change.field: change.value for change in remedy.changes if change != spared}
+def test_no_combination_has_a_change_that_it_could_do_without(run):
+    for remedy in find_remedies(estimate(run)):
+        for omitted in remedy.changes:
+            rest = {field: value for field, value in remedy.changes.items() if field != omitted}
             assert needs_remedy(estimate(run.edit(**{"gpus": estimate(run).gpus, **rest})))
 
 
@@ -98,14 +98,14 @@ def test_pretraining_is_offered_no_adapters():
     remedies = offered(PRETRAIN)
     assert "optimizer=adamw-8bit" in remedies
     assert not any("method" in remedy.inputs for remedy in remedies.values())
-    assert notes_on(list(remedies.values())) == []
+    assert remedy_notes(list(remedies.values())) == []
 
 
-def test_adapters_are_said_to_change_what_is_trained():
+def test_adapters_are_marked_as_changing_what_is_trained():
     remedies = offered(SFT)
     assert "changes what is trained" in remedies["method=lora"].caveat
     assert "changes what is trained" not in remedies["offload=on"].caveat
-    assert "another model" in notes_on(list(remedies.values()))[0]
+    assert "different model" in remedy_notes(list(remedies.values()))[0]
 
 
 def test_a_saving_that_the_peak_already_assumes_is_not_offered():
@@ -113,14 +113,14 @@ def test_a_saving_that_the_peak_already_assumes_is_not_offered():
     assert not any({"optimizer", "recompute"} & remedy.inputs.keys() for remedy in remedies)
 
 
-def test_a_measured_speed_is_kept_and_the_effect_on_it_is_modelled():
-    modelled, measured = offered(SFT)["offload=on"], offered(SFT.edit(tokens_per_second=5000))["offload=on"]
+def test_a_measured_speed_is_kept_and_the_effect_on_it_is_modeled():
+    modeled, measured = offered(SFT)["offload=on"], offered(SFT.edit(tokens_per_second=5000))["offload=on"]
     assert measured.after.run.tokens_per_second == 5000
     assert measured.after.likely.cost_usd == approx(measured.before.likely.cost_usd)
-    assert measured.cost_change == approx(modelled.cost_change)
+    assert measured.cost_change == approx(modeled.cost_change)
     assert measured.cost_change > 0
-    assert measured.bill.startswith("about $")
-    assert "measure it again" in notes_on([measured])[0]
+    assert measured.effects[1].startswith("about $")
+    assert "measure it again" in remedy_notes([measured])[0]
 
 
 def test_a_typed_mfu_does_not_count_loras_saving_twice():
@@ -129,7 +129,7 @@ def test_a_typed_mfu_does_not_count_loras_saving_twice():
     )
 
 
-def test_more_gpus_keep_a_speeds_pin():
+def test_more_gpus_keep_the_count_at_which_a_speed_was_measured():
     more = offered(SFT.edit(tokens_per_second=5000))["gpus=2"]
     assert more.inputs == {"gpus": 2, "measured_on": 1}
     assert more.cost_change > 0
@@ -139,11 +139,11 @@ def test_more_gpus_keep_a_speeds_pin():
 def test_known_hours_with_no_tokens_give_no_bill_for_new_settings():
     remedies = offered(Scenario(workload="sft", params=8e9, optimizer="adamw", gpu_hours=100, gpus=1))
     assert next(iter(remedies)).startswith("gpus=")
-    assert (remedies["method=lora"].cost_usd, remedies["method=lora"].bill) == (None, "bill not known")
+    assert (remedies["method=lora"].cost_usd, remedies["method=lora"].effects[1]) == (None, "cost unknown")
 
 
-def test_nothing_helps_a_sequence_that_fills_the_card():
+def test_nothing_helps_a_sequence_that_fills_the_gpu():
     result = estimate(Scenario(params=7e9, tokens=1e12, seq_len=1_000_000))
     assert needs_remedy(result)
-    assert remedies_for(result) == []
-    assert "Shorten the sequence" in notes_on([])[0]
+    assert find_remedies(result) == []
+    assert "Shorten the sequence" in remedy_notes([])[0]

@@ -116,7 +116,7 @@ def test_the_printed_flags_make_it_fit(flopsheet, speed):
         (f"--workload grpo {ROLLOUT} --seconds-per-step 60 --mfu 20%", ("mfu", "seconds_per_step")),
     ],
 )
-def test_a_senseless_combination_names_both_inputs(flopsheet, flags, both):
+def test_an_invalid_combination_names_both_inputs(flopsheet, flags, both):
     flopsheet("estimate --params 1B", flags).refused(*both)
 
 
@@ -130,7 +130,7 @@ def test_help_lists_every_flag_under_a_heading(flopsheet, capsys):
     assert "--offload" in sections["settings that change memory and speed"]
 
 
-def test_an_approximate_count_is_labelled(flopsheet, tmp_path):
+def test_an_approximate_count_is_labeled(flopsheet, tmp_path):
     config = json.loads((EXAMPLES / "config.json").read_text()) | {
         "model_type": "novel",
         "architectures": None,
