@@ -10,13 +10,14 @@ from costcore.catalog.accelerators import match_accelerator
 from costcore.catalog.architecture import Architecture
 from costcore.estimator.scenario import SPEEDS, Scenario
 from flopsheet.calibration.history import with_closed, with_table
-from flopsheet.cli.options import Parser, given, inert
+from flopsheet.cli.options import Parser, given
 from flopsheet.files.conventions import Conventions
+from flopsheet.files.export import escape_control_codes
 from flopsheet.files.text import read_document, read_file
 from flopsheet.ledger.database import Database, existing_ledger_path
 
 RUN_FIELDS = tuple(Scenario.declared_fields())
-# The headings of --help, by the field that candidate starts at. Fields keep the order of their declaration.
+# The headings in --help, keyed by their first field. Fields are listed in the order of their declaration.
 _HEADINGS = {
     "workload": "what is trained",
     "tokens": "training data",
@@ -94,7 +95,7 @@ def run_from(args: argparse.Namespace, base: Scenario | None = None) -> Scenario
         error.field = error.field or "history"
         raise
     for note in notes:
-        print(inert(note), file=sys.stderr)
+        print(escape_control_codes(note), file=sys.stderr)
     return with_table(run, runs)
 
 

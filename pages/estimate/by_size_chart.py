@@ -53,9 +53,8 @@ def cost_by_size_chart(result: Estimate, log: bool, viewport: Viewport = AT_REST
     hardware = result.hardware
     if field == "params" and not result.run.gpus:
         hardware = f"the fewest {result.job.card.name} nodes that fit"
-    summary = f"Likely cost on {hardware}, with its 80% range. The circle shows a run twice as long."
-    if field == "params":
-        summary = f"Likely cost of the same data on {hardware}, with its 80% range. The circle shows a model twice as large."
+    doubling = "a model twice as large, on the same data" if field == "params" else "a run twice as long"
+    summary = f"Likely cost on {hardware}, with its 80% range. The circle shows {doubling}."
     data: Columns = {
         "method": [costs.method for costs in methods for _ in costs.sizes],
         field: np.concatenate([costs.sizes for costs in methods]),

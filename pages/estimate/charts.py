@@ -115,7 +115,7 @@ def token_cost_chart(cost: TokenCost, hosted_price: float | None) -> Chart:
     if hosted_price:
         rows.append(("▶ Hosted", hosted_price, ORANGE))
     # Services count tokens in different ways.
-    summary = "Training tokens include every epoch but no padding. For DPO they include both responses, each with its prompt."
+    summary = "Tokens include every epoch but no padding. For DPO they include both responses, each with its prompt."
     return _sorted_bars(
         "per-token", summary, "USD per million tokens", display.usd, rows, "usd_per_million_tokens"
     )

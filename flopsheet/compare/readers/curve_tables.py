@@ -15,6 +15,7 @@ from flopsheet.compare.readers.names import seed_columns
 from flopsheet.files.numbers import mostly_numeric
 from flopsheet.files.questions import Question
 from flopsheet.files.table import Table, column_key
+from flopsheet.files.totals import drop_total_rows
 
 # The names of an x column, and the resource that each counts.
 _X_COLUMNS = {
@@ -41,7 +42,7 @@ _REPEAT_CHOICES = {
 
 def curves_in_table(table: Table, repeated_points: str | None) -> Iterator[dict[str, Any]]:
     """Yield the fields of each curve. `repeated_points` says what two values at the same x mean."""
-    table = table.without_totals()
+    table = drop_total_rows(table)
     seeds = seed_columns(table)
     numeric = [
         column

@@ -15,6 +15,7 @@ from flopsheet.compare.study import MAX_COLUMNS, MAX_METHODS, Study
 from flopsheet.files.conventions import ResultConventions
 from flopsheet.files.reading import read_table
 from flopsheet.files.table import Table
+from flopsheet.files.totals import drop_total_rows
 
 MAX_METHODS_BYTES = 100_000_000
 
@@ -32,7 +33,7 @@ def read_study(
     """
     conventions = conventions or ResultConventions()
     with_totals = read_table(content, name, conventions, expected=required, max_rows=MAX_METHODS)
-    table, notes = with_totals.without_totals(), list(with_totals.notes)
+    table, notes = drop_total_rows(with_totals), list(with_totals.notes)
     total_rows = len(with_totals.frame) - len(table.frame)
     if total_rows:
         notes.append(f"Skipped {display.plural(total_rows, 'total row')}.")
