@@ -45,6 +45,8 @@ def cost_by_size_chart(result: Estimate, log: bool, viewport: Viewport = AT_REST
         canvas.label_line(
             x, y, swatch(color) + name, "above left" if costs.method == "full" else "below right"
         )
+    if len(methods) == 1:
+        canvas.curve([], [], PURPLE)  # Every frame of a slider drag needs the same traces.
     # The dotted part starts at the last size that fits, so that the line has no gap.
     dotted = ~own.fits | np.append(~own.fits[1:], False)
     canvas.line(own.sizes[dotted], own.likely[dotted], GRAY, _TOO_LARGE, dash="dot")
