@@ -10,7 +10,8 @@ from contextlib import contextmanager, suppress
 from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from flopsheet.cli.child_process import ChildProcess, write_unbuffered
-from flopsheet.cli.options import Answer, Parser, inert
+from flopsheet.cli.options import Answer, Parser
+from flopsheet.files.export import escape_control_codes
 from flopsheet.ledger.entries import TAG
 from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.ledger import Ledger
@@ -143,4 +144,4 @@ def _log_ledger_errors() -> Iterator[None]:
 def _log(message: str) -> None:
     """Print to standard error, since standard output belongs to the command."""
     with suppress(OSError):
-        print(f"flopsheet: {inert(message)}", file=sys.stderr, flush=True)
+        print(f"flopsheet: {escape_control_codes(message)}", file=sys.stderr, flush=True)

@@ -1,6 +1,7 @@
-"""`flopsheet queue`"""
+"""`flopsheet queue`: replay a file of jobs on a simulated cluster."""
 
 import argparse
+from dataclasses import replace
 
 from costcore.base import display
 from flopsheet.cli.options import Answer, Parser, columns, given, named_values, working_lines, write_file
@@ -8,11 +9,11 @@ from flopsheet.files.conventions import Conventions
 from flopsheet.files.export import csv_of_columns
 from flopsheet.files.limits import MAX_TABLE_BYTES
 from flopsheet.files.text import read_file
-from flopsheet.queue.outcome import LEFT_OUT, simulate
+from flopsheet.queue.outcome import MODEL_LIMITS, simulate
 from flopsheet.queue.reader import read_jobs
-from flopsheet.queue.setup import PolicyPart, Queue
+from flopsheet.queue.setup import Queue
 
-_TEAMS_PRINTED = 20
+_MAX_TEAMS_PRINTED = 20
 _CONVENTIONS = (
     "decimal",
     "date_order",
@@ -25,10 +26,11 @@ _CONVENTIONS = (
 
 
 def add_options(parser: Parser) -> None:
+    """Add the command's options."""
     parser.add_argument(
         "file",
         metavar="JOBS.csv",
-        help="job_id, team, submit_s, duration_s, gpus and optionally priority; or an sacct export.",
+        help="An sacct export, or a table of job_id, team, submit_s, duration_s, gpus and (optionally) priority.",
     )
     parser.add_argument("--gpus", required=True, metavar="N", help="GPUs in the pool.")
     parser.add_argument(
@@ -38,7 +40,7 @@ def add_options(parser: Parser) -> None:
         "--backfill", action="store_true", help="Start a later job early if that delays no job ahead."
     )
     parser.add_argument(
-        "--preempt", action="store_true", help="Let the job at the head evict lower priorities."
+        "--preempt", action="store_true", help="Let the first waiting job preempt jobs of lower priority."
     )
     parser.add_argument(
         "--quota",
@@ -46,43 +48,46 @@ def add_options(parser: Parser) -> None:
         action="append",
         default=[],
         metavar="TEAM=N",
-        help="The most GPUs that a team may hold. Repeatable.",
+        help="The most GPUs that a team may use at once. Repeatable.",
     )
     parser.add_argument(
-        "--checkpoint-every", metavar="T", help="A preempted job loses the work since then. Assumed: 1h."
+        "--checkpoint-every",
+        metavar="T",
+        help="A preempted job loses the work since its last checkpoint. Assumed: 1h.",
     )
     parser.add_argument(
-        "--jobs-csv", metavar="FILE", help="Write each job's wait, its reason and its finish."
+        "--jobs-csv", metavar="FILE", help="Write each job's wait, reason for waiting and finish time."
     )
     parser.add_inputs(Conventions, _CONVENTIONS)
     parser.add_output()
 
 
 def answer(args: argparse.Namespace) -> Answer:
+    """Simulate the jobs, and return their waits and the pool's utilization."""
     queue = Queue.build(
         **given(args, ("gpus", "checkpoint_every")),
         quotas=dict(named_values(args.quotas, "--quota", "research=64")),
     )
     conventions = Conventions.build(**given(args, _CONVENTIONS))
-    workload = read_jobs(read_file(args.file, MAX_TABLE_BYTES), args.file, conventions)
-    on = {
-        PolicyPart.PRIORITY: args.policy == "priority",
-        PolicyPart.BACKFILL: args.backfill,
-        PolicyPart.PREEMPTION: args.preempt,
-        PolicyPart.QUOTAS: True,
-    }
-    outcome = simulate(workload.jobs, queue.rules([name for name in on if on[name]], workload.jobs))
+    jobs, notes = read_jobs(read_file(args.file, MAX_TABLE_BYTES), args.file, conventions)
+    rules = replace(
+        queue.rules(["Quotas"], jobs),
+        by_priority=args.policy == "priority",
+        backfill=args.backfill,
+        preempt=args.preempt,
+    )
+    simulation = simulate(jobs, rules)
     if args.jobs_csv:
-        write_file(args.jobs_csv, csv_of_columns(outcome.per_job()))
-    fields = outcome.as_dict()
-    waits = list(fields["mean_wait_hours_by_team"].items())[:_TEAMS_PRINTED]
+        write_file(args.jobs_csv, csv_of_columns(simulation.as_columns()))
+    fields = simulation.as_dict()
+    waits = list(fields["mean_wait_hours_by_team"].items())[:_MAX_TEAMS_PRINTED]
     lines = [
-        outcome.sentence,
+        simulation.summarize(),
         *columns([(team, f"waits {display.duration(hours)}") for team, hours in waits]),
-        f"{display.gpu_hours(outcome.gpu_hours)} of work, {display.count(outcome.idle_gpu_hours)} idle, and "
-        f"{display.count(outcome.lost_gpu_hours)} lost to {display.plural(outcome.preemptions, 'preemption')}.",
-        *(f"Warning: {warning}" for warning in (*outcome.warnings, *workload.notes)),
-        LEFT_OUT,
-        *working_lines(args, outcome.working()),
+        f"{display.gpu_hours(simulation.gpu_hours)} of work, {display.count(simulation.idle_gpu_hours)} idle, and "
+        f"{display.count(simulation.lost_gpu_hours)} lost to {display.plural(simulation.preemptions, 'preemption')}.",
+        *(f"Warning: {warning}" for warning in fields["warnings"] + notes),
+        MODEL_LIMITS,
+        *working_lines(args, simulation.list_steps()),
     ]
-    return Answer(lines, {**fields, "notes": workload.notes})
+    return Answer(lines, {**fields, "notes": notes})

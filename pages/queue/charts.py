@@ -1,4 +1,4 @@
-"""A schedule as blocks of GPUs over time, and waits by group."""
+"""The Queue page's charts: a schedule as blocks of GPUs over time, and mean waits by group."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -6,201 +6,146 @@ from collections.abc import Iterator
 import numpy as np
 
 from costcore.base import display
-from flopsheet.queue.fate import Fate
+from flopsheet.queue.jobs import QueuedJob
 from flopsheet.queue.outcome import Simulation
-from flopsheet.queue.scheduler import Stint
-from flopsheet.queue.setup import OWN_JOB
-from pages.ui.charts.axes import ChartAxis, categories
-from pages.ui.charts.base import (
+from flopsheet.queue.scheduler import Attempt
+from pages.ui.charts import (
     BLUE,
-    GREY,
-    LEGEND_ABOVE,
+    GRAY,
     ORANGE,
     PURPLE,
     RED,
     TEAL,
     Canvas,
     Chart,
-    Columns,
+    ChartAxis,
     faint,
-    hover,
     literal,
+    row_axis,
 )
 
-_MOST_BLOCKS = 2500
-_MOST_HOVERED = 300
-_GROUPS = 10
-_STYLES = ((BLUE, ""), (TEAL, "/"), (PURPLE, "."), (GREY, "x"))
+_MAX_ATTEMPTS_DRAWN = 2500
+_MAX_TOOLTIPS = 300
+_MAX_GROUPS = 10
+_TEAM_STYLES = ((BLUE, ""), (TEAL, "/"), (PURPLE, "."), (GRAY, "x"))  # color and fill pattern
 
 
-def _placed(outcome: Simulation) -> Iterator[tuple[Stint, int, int]]:
-    """Gives each run the lowest free GPUs, in as many blocks as that takes. It is only for drawing."""
-    stints = [stint for stint in outcome.stints if stint.end > stint.start]
-    events = sorted(
-        (time, starts, place)
-        for place, stint in enumerate(stints)
-        for starts, time in enumerate((stint.end, stint.start))
-    )
-    owner = np.full(outcome.rules.gpus, -1)
-    for _, starts, place in events:
-        if not starts:
-            owner[owner == place] = -1
-            continue
-        taken = np.flatnonzero(owner < 0)[: outcome.jobs[stints[place].job].gpus]
-        owner[taken] = place
-        for block in np.split(taken, np.flatnonzero(np.diff(taken) > 1) + 1):
-            yield stints[place], int(block[0]), int(block[-1]) + 1
-
-
-def _time_unit(longest_hours: float) -> tuple[str, int]:
-    return ("days", 24) if longest_hours > 96 else ("hours", 1)
-
-
-def timeline(side: str, fate: Fate, until_hours: float) -> Chart:
-    outcome, pool = fate.outcome, fate.outcome.rules.gpus
-    unit, length = _time_unit(until_hours)
-    canvas = Canvas(
-        ChartAxis(f"Time ({unit})", display.count, 0, max(until_hours / length, 1e-3)),
-        ChartAxis("GPUs in use", display.count, 0, pool),
-        290,
-    )
-    if len(outcome.stints) > _MOST_BLOCKS or pool * len(outcome.stints) > 2e7:
-        moments = outcome.history[:: len(outcome.history) // 1000 + 1]
-        times, used = [each.time / length for each in moments], [pool - each.free for each in moments]
+def build_timeline(side: str, simulation: Simulation, own_job: QueuedJob | None, end_hours: float) -> Chart:
+    """Return a chart of which team uses which GPUs when. A long trace shows only the total in use."""
+    pool, attempts = simulation.rules.gpus, simulation.attempts
+    unit, unit_hours = _choose_time_unit(end_hours)
+    x = ChartAxis(f"Time ({unit})", display.count, 0, max(end_hours / unit_hours, 1e-3))
+    canvas = Canvas(x, ChartAxis("GPUs in use", display.count, 0, pool), 290, legend=True)
+    if len(attempts) > _MAX_ATTEMPTS_DRAWN or pool * len(attempts) > 2e7:
+        snapshots = simulation.history[:: len(simulation.history) // 1000 + 1]
+        times = [snapshot.hours / unit_hours for snapshot in snapshots]
+        in_use = [pool - snapshot.free_gpus for snapshot in snapshots]
         canvas.line(
-            times, used, BLUE, "In use", width=1, shape="hv", fill="tozeroy", fillcolor=faint(BLUE, 0.4)
+            times, in_use, BLUE, "In use", width=1, shape="hv", fill="tozeroy", fillcolor=faint(BLUE, 0.4)
         )
     else:
-        _draw_blocks(canvas, fate, length)
-    if fate.index is not None:
-        canvas.vertical(fate.job.submit / length, "", ORANGE)
-    summary = f"{side}: {outcome.rules.name}."
-    if fate.index is not None:
-        summary += " The dashed line is when you submit."
-    if outcome.preemptions:
-        summary += " Crosses are preemptions."
-    data: Columns = {
-        "job_id": [outcome.jobs[stint.job].name for stint in outcome.stints],
-        **{
-            f"{field}_hours": [getattr(stint, field) for stint in outcome.stints]
-            for field in ("queued", "start", "end", "lost")
-        },
-    }
-    return Chart(
-        f"timeline-{side}",
-        summary,
-        canvas.figure(**LEGEND_ABOVE),
-        data,
-    )
+        _draw_blocks(canvas, simulation, own_job, unit_hours)
+    summary = f"{side}: {simulation.rules.name}."
+    if own_job and own_job not in simulation.rejected:
+        canvas.vertical(own_job.submit_hours / unit_hours, "", ORANGE)
+        summary += " The dashed line shows when you submit."
+    if simulation.preemptions:
+        summary += " Crosses show preemptions."
+    columns = {"job_id": [simulation.jobs[attempt.job].name for attempt in attempts]}
+    for field in ("queued_hours", "start_hours", "end_hours", "lost_hours"):
+        columns[field] = [getattr(attempt, field) for attempt in attempts]
+    return Chart(f"timeline-{side}", summary, canvas, columns)
 
 
-def _draw_blocks(canvas: Canvas, fate: Fate, length: float) -> None:
-    outcome = fate.outcome
-    teams = sorted({job.team for index, job in enumerate(outcome.jobs) if index != fate.index})
-    names = {
-        team: literal(team, 14) if place < 3 or len(teams) <= 4 else "others"
-        for place, team in enumerate(teams)
-    }
-    outlines: dict[str, tuple[list[float | None], list[float | None]]] = defaultdict(lambda: ([], []))
-    centres, cuts = {}, {}
-    for stint, low, high in _placed(outcome):
-        start, end = stint.start / length, stint.end / length
-        xs, ys = outlines[OWN_JOB if stint.job == fate.index else names[outcome.jobs[stint.job].team]]
-        xs += (start, end, end, start, start, None)
-        ys += (low, low, high, high, low, None)
-        centres[stint] = ((start + end) / 2, (low + high) / 2)
-        if stint.preempted:
-            cuts[stint] = (end, (low + high) / 2)
-    styles = {**dict(zip(dict.fromkeys(names.values()), _STYLES, strict=False)), OWN_JOB: (ORANGE, "")}
-    for name, (colour, pattern) in styles.items():
-        if name in outlines:
-            fill = faint(colour, 0.95 if name == OWN_JOB else 0.5)
-            look = {"fill": "toself", "fillcolor": fill, "line": {"color": colour, "width": 0.6}}
-            hatch = (
-                {
-                    "fillpattern": {
-                        "shape": pattern,
-                        "bgcolor": fill,
-                        "fgcolor": colour,
-                        "size": 5,
-                        "solidity": 0.2,
-                    }
-                }
-                if pattern
-                else {}
-            )
-            canvas.traces.append(
-                {
-                    "type": "scatter",
-                    "mode": "lines",
-                    "x": outlines[name][0],
-                    "y": outlines[name][1],
-                    "name": name,
-                    "hoverinfo": "skip",
-                    **look,
-                    **hatch,
-                }
-            )
-    if 0 < len(centres) <= _MOST_HOVERED:
-        texts = [
-            f"{literal(job.name)}, {job.gpus:,} GPUs<br>Waited "
-            f"{display.duration(stint.start - stint.queued)} "
-            f"{outcome.reasons[stint.job] and f'({outcome.reasons[stint.job]})'}"
-            for stint in centres
-            for job in [outcome.jobs[stint.job]]
+def _draw_blocks(
+    canvas: Canvas, simulation: Simulation, own_job: QueuedJob | None, unit_hours: float
+) -> None:
+    teams = sorted({job.team for job in simulation.jobs if job != own_job})
+    labels = [literal(team, 14) for team in teams]
+    if len(teams) > len(_TEAM_STYLES):
+        labels[len(_TEAM_STYLES) - 1 :] = ["others"]
+    label_by_team = dict(zip(teams, labels, strict=False))
+    outlines = defaultdict(list)
+    centers = {}
+    for attempt, low, high in _assign_gpus(simulation):
+        job = simulation.jobs[attempt.job]
+        start, end = attempt.start_hours / unit_hours, attempt.end_hours / unit_hours
+        label = "Your run" if job == own_job else label_by_team.get(job.team, "others")
+        outlines[label] += [
+            (start, low),
+            (end, low),
+            (end, high),
+            (start, high),
+            (start, low),
+            (np.nan, np.nan),
         ]
+        centers[attempt] = ((start + end) / 2, (low + high) / 2)
+
+    styles = dict(zip(labels, _TEAM_STYLES, strict=False)) | {"Your run": (ORANGE, "")}
+    for label, (color, pattern) in styles.items():
+        if label in outlines:
+            fill = faint(color, 0.95 if color == ORANGE else 0.5)
+            hatching = {"shape": pattern, "bgcolor": fill, "fgcolor": color, "size": 5, "solidity": 0.2}
+            xs, ys = np.transpose(outlines[label])
+            canvas.area(xs, ys, color, name=label, width=0.6, fillcolor=fill, fillpattern=hatching)
+    if 0 < len(centers) <= _MAX_TOOLTIPS:
+        xs, ys = zip(*centers.values(), strict=True)
         canvas.points(
-            [x for x, _ in centres.values()],
-            [y for _, y in centres.values()],
-            faint(GREY, 0),
-            showlegend=False,
-            **hover(texts),
+            xs, ys, faint(GRAY, 0), hover=[_describe_attempt(simulation, attempt) for attempt in centers]
         )
-    if cuts:
-        canvas.points(
-            [x for x, _ in cuts.values()],
-            [y for _, y in cuts.values()],
-            RED,
-            "Preempted",
-            "x-thin",
-            6,
-            showlegend=False,
-        )
+    preemptions = [
+        (attempt.end_hours / unit_hours, y) for attempt, (_, y) in centers.items() if attempt.preempted
+    ]
+    if preemptions:
+        xs, ys = zip(*preemptions, strict=True)
+        canvas.points(xs, ys, RED, "Preempted", "x-thin", 6, showlegend=False)
 
 
-def waits(by: str, hours: dict[str, dict[str, float]]) -> Chart:
-    groups = list(dict.fromkeys(group for found in hours.values() for group in found))
-    shown = sorted(
-        sorted(groups, key=lambda group: -max(found.get(group, 0) for found in hours.values()))[:_GROUPS]
+def _assign_gpus(simulation: Simulation) -> Iterator[tuple[Attempt, int, int]]:
+    """Yield the ranges of GPU numbers on which each attempt is drawn: the lowest that are free when it starts."""
+    attempts = [attempt for attempt in simulation.attempts if attempt.end_hours > attempt.start_hours]
+    busy_until = np.zeros(simulation.rules.gpus)
+    for attempt in sorted(attempts, key=lambda attempt: attempt.start_hours):
+        gpus = np.flatnonzero(busy_until <= attempt.start_hours)[: simulation.jobs[attempt.job].gpus]
+        busy_until[gpus] = attempt.end_hours
+        for block in np.split(gpus, np.flatnonzero(np.diff(gpus) > 1) + 1):
+            yield attempt, block[0], block[-1] + 1
+
+
+def _describe_attempt(simulation: Simulation, attempt: Attempt) -> str:
+    job, reason = simulation.jobs[attempt.job], simulation.wait_reasons[attempt.job]
+    wait = display.duration(attempt.start_hours - attempt.queued_hours)
+    return f"{literal(job.name)}, {job.gpus:,} GPUs<br>Waited {wait}" + (reason and f" ({reason})")
+
+
+def build_wait_chart(grouping: str, wait_hours: dict[str, dict[str, float]]) -> Chart:
+    """Return bars of the mean wait for each group under each policy. `wait_hours` is by policy, then by group."""
+    a, b = wait_hours.values()
+    longest = {group: max(a.get(group, 0), b.get(group, 0)) for group in a | b}
+    shown = sorted(sorted(longest, key=longest.__getitem__, reverse=True)[:_MAX_GROUPS])
+    max_hours = max(longest.values(), default=0)
+    unit, unit_hours = _choose_time_unit(max_hours)
+    x = ChartAxis.around(
+        f"Mean wait ({unit})", display.count, [0, max_hours / unit_hours], zero=True, pad=0.35
     )
-    longest = max((wait for found in hours.values() for wait in found.values()), default=0)
-    unit, length = _time_unit(longest)
-    x = ChartAxis.around(f"Mean wait ({unit})", display.count, [0, longest / length], zero=True, pad=0.35)
-    canvas = Canvas(
-        x, categories([literal(group, 16) for group in shown], top_down=True), 100 + 46 * len(shown)
-    )
-    for (side, found), colour in zip(hours.items(), (GREY, BLUE), strict=True):
-        texts = [f"{side}: {display.duration(found[group])}" if group in found else "" for group in shown]
-        bars = {
-            "x": [found.get(group, 0) / length for group in shown],
-            "y": list(range(len(shown))),
-            "marker": {"color": colour},
-        }
-        canvas.traces.append(
-            {
-                "type": "bar",
-                "orientation": "h",
-                "text": texts,
-                "textposition": "outside",
-                "cliponaxis": False,
-                "hoverinfo": "skip",
-                **bars,
-            }
+    canvas = Canvas(x, row_axis([literal(group, 16) for group in shown]), 100 + 46 * len(shown))
+    columns: dict[str, list[object]] = {grouping: list(longest)}
+    for (side, hours), color in zip(wait_hours.items(), (GRAY, BLUE), strict=True):
+        texts = {group: f"{side}: {display.duration(hours[group])}" for group in hours}
+        canvas.bars(
+            [hours.get(group, 0) / unit_hours for group in shown],
+            color,
+            [texts.get(group, "") for group in shown],
         )
-    data: Columns = {
-        by: groups,
-        **{f"wait_hours_{side}": [found.get(group) for group in groups] for side, found in hours.items()},
-    }
-    cut = f", for the {_GROUPS} longest" if len(groups) > _GROUPS else ""
-    summary = f"Mean wait by {by}{cut}."
-    return Chart(f"waits-by-{by}", summary, canvas.figure(barmode="group"), data)
+        columns[f"wait_hours_{side}"] = list(map(hours.get, longest))
+    summary = f"Mean wait by {grouping}."
+    if len(longest) > _MAX_GROUPS:
+        summary += f" The {_MAX_GROUPS} longest are shown."
+    return Chart(f"waits-by-{grouping}", summary, canvas, columns)
+
+
+def _choose_time_unit(longest_hours: float) -> tuple[str, int]:
+    """Return the axis unit's name and its length in hours."""
+    if longest_hours > 96:
+        return "days", 24
+    return "hours", 1

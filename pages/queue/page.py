@@ -1,43 +1,41 @@
 """Queue: when will my job start on a shared cluster?"""
 
 from costcore import InputError
-from flopsheet.queue.fate import play
-from flopsheet.queue.outcome import LEFT_OUT
-from flopsheet.queue.workloads import JobList
+from flopsheet.queue.outcome import MODEL_LIMITS
+from flopsheet.queue.own_run import compare_policies
+from flopsheet.queue.reader import JobList
 from pages.queue import controls, tabs
 from pages.sidebar import sidebar
 from pages.ui import layout, session
 
 
-def replay(workload: JobList) -> None:
+def show_simulation(workload: JobList) -> None:
+    """Show the workload under both policies, with the controls below."""
     if queue.joins:
         sidebar.show()
-    result, jobs = session.result(), workload.jobs
+    result = session.result()
     try:
-        fates = session.cached(
-            "fates",
-            (queue, result.run),
-            lambda: {
-                "A": play(queue, queue.first, jobs, result),
-                "B": play(queue, queue.second, jobs, result),
-            },
+        comparison = session.cached(
+            "queue comparison", (queue, result.run), lambda: compare_policies(queue, workload.jobs, result)
         )
     except InputError as error:
         layout.error(str(error))
-        controls.details(workload)
+        controls.show_settings(workload)
         return
-    tabs.headline(fates, workload, result)
-    controls.switches()
-    tabs.draw(fates, workload, result)
-    controls.details(workload)
-    steps = [step for fate in fates.values() for step in fate.outcome.working(result.usd_per_gpu_hour)]
-    assumed = session.cached("queue assumptions", queue, lambda: queue.assumptions(jobs))
-    layout.show_calculation([*assumed, *steps], LEFT_OUT)
+    tabs.show_headline(comparison, result.usd_per_gpu_hour)
+    controls.show_policies()
+    tabs.show_tabs(comparison, workload.jobs)
+    controls.show_settings(workload)
+    steps = list(comparison.assumptions)
+    for simulation in comparison.simulations.values():
+        steps += simulation.list_steps(result.usd_per_gpu_hour)
+    layout.show_calculation(steps, MODEL_LIMITS)
 
 
 layout.title("When will my job start on a shared cluster?")
 queue = session.app_state().queue
-if workload := controls.workload():
-    replay(workload)
+workload = controls.get_workload()
+if workload:
+    show_simulation(workload)
 elif queue.trace:
-    controls.ask_for(queue.trace)
+    controls.ask_for_file(queue.trace)

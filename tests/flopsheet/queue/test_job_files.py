@@ -16,7 +16,7 @@ def test_letter_case_does_not_split_a_team(flopsheet, tmp_path):
         ]
         == 0.5
     )
-    assert Queue(own_team="RESEARCH").team_among(read_jobs(TWO_SPELLINGS, "f").jobs) == "research"
+    assert Queue(own_team="RESEARCH").match_own_team(read_jobs(TWO_SPELLINGS, "f").jobs) == "research"
 
 
 def test_a_qualifier_in_a_heading_is_not_dropped():

@@ -1,6 +1,7 @@
 import math
 import random
 from collections import Counter
+from statistics import fmean
 
 import pytest
 from hypothesis import given, settings
@@ -8,19 +9,21 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from costcore import Scenario, estimate
-from flopsheet.queue.fate import what_ifs
 from flopsheet.queue.jobs import QueuedJob, Rules
 from flopsheet.queue.outcome import simulate
+from flopsheet.queue.own_run import simulate_options
 from flopsheet.queue.setup import Queue
 from tests.samples import EXAMPLES, SAMPLES, needs_samples
 
 
-def starts(outcome):
-    return {outcome.jobs[stint.job].name: stint.start for stint in reversed(outcome.stints)}
+def starts(simulation):
+    return {
+        simulation.jobs[attempt.job].name: attempt.start_hours for attempt in reversed(simulation.attempts)
+    }
 
 
-def reasons(outcome):
-    return dict(zip((job.name for job in outcome.jobs), outcome.reasons, strict=True))
+def reasons(simulation):
+    return dict(zip((job.name for job in simulation.jobs), simulation.wait_reasons, strict=True))
 
 
 def test_waits_agree_with_erlang_c():
@@ -30,10 +33,10 @@ def test_waits_agree_with_erlang_c():
         jobs.append(QueuedJob("", "t", clock, rng.expovariate(1), 1))
     queued = load**servers / math.factorial(servers) * servers / (servers - load)
     erlang_c = queued / (sum(load**n / math.factorial(n) for n in range(servers)) + queued)
-    outcome = simulate(jobs, Rules(servers))
-    assert outcome.mean_wait_hours == approx(erlang_c / (servers - load), rel=0.08)
-    assert (outcome.waits > 0).mean() == approx(erlang_c, abs=0.02)
-    assert outcome.utilization == approx(load / servers, abs=0.01)
+    simulation = simulate(jobs, Rules(servers))
+    assert simulation.mean_wait_hours == approx(erlang_c / (servers - load), rel=0.08)
+    assert fmean(hours > 0 for hours in simulation.wait_hours) == approx(erlang_c, abs=0.02)
+    assert simulation.utilization == approx(load / servers, abs=0.01)
 
 
 workloads = st.lists(
@@ -41,7 +44,7 @@ workloads = st.lists(
         st.sampled_from("abc"), st.integers(0, 20), st.integers(0, 12), st.integers(1, 9), st.integers(0, 2)
     ),
     max_size=25,
-).map(lambda rows: [QueuedJob(str(place), *row) for place, row in enumerate(rows)])
+).map(lambda rows: [QueuedJob(str(index), *row) for index, row in enumerate(rows)])
 rules = st.builds(
     Rules,
     gpus=st.just(8),
@@ -49,38 +52,50 @@ rules = st.builds(
     backfill=st.booleans(),
     preempt=st.booleans(),
     quotas=st.dictionaries(st.sampled_from("ab"), st.integers(0, 8)),
-    checkpoint_every=st.sampled_from([0.7, 3, math.inf]),
+    checkpoint_hours=st.sampled_from([0.7, 3, math.inf]),
 )
 
 
 @settings(max_examples=400)
 @given(workloads, rules)
 def test_capacity_and_quotas_hold_and_work_is_conserved(jobs, rules):
-    outcome = simulate(jobs, rules)
-    for now in {stint.start for stint in outcome.stints}:
-        held = Counter()
-        for stint in outcome.stints:
-            held[outcome.jobs[stint.job].team] += outcome.jobs[stint.job].gpus * (
-                stint.start <= now < stint.end
+    simulation = simulate(jobs, rules)
+    for now in {attempt.start_hours for attempt in simulation.attempts}:
+        in_use = Counter()
+        for attempt in simulation.attempts:
+            in_use[simulation.jobs[attempt.job].team] += simulation.jobs[attempt.job].gpus * (
+                attempt.start_hours <= now < attempt.end_hours
             )
-        assert held.total() <= 8
-        assert all(held[team] <= quota for team, quota in rules.quotas.items())
+        assert in_use.total() <= 8
+        assert all(in_use[team] <= quota for team, quota in rules.quotas.items())
     possible = [job for job in jobs if job.gpus <= min(8, rules.quotas.get(job.team, 8))]
-    assert len(outcome.rejected) == len(jobs) - len(possible)
-    assert outcome.gpu_hours == approx(sum(job.gpus * job.duration for job in possible))
-    assert sorted(stint.job for stint in outcome.stints if not stint.preempted) == list(range(len(possible)))
-    assert all(stint.start >= outcome.jobs[stint.job].submit for stint in outcome.stints)
+    assert len(simulation.rejected) == len(jobs) - len(possible)
+    assert simulation.gpu_hours == approx(sum(job.gpus * job.duration_hours for job in possible))
+    assert sorted(attempt.job for attempt in simulation.attempts if not attempt.preempted) == list(
+        range(len(possible))
+    )
+    assert all(
+        attempt.start_hours >= simulation.jobs[attempt.job].submit_hours for attempt in simulation.attempts
+    )
 
 
 @settings(max_examples=300)
-@given(workloads.map(lambda jobs: [job._replace(duration=job.duration + 1) for job in jobs if job.gpus <= 8]))
+@given(
+    workloads.map(
+        lambda jobs: [job._replace(duration_hours=job.duration_hours + 1) for job in jobs if job.gpus <= 8]
+    )
+)
 def test_backfill_gives_each_job_the_earliest_slot_that_delays_none_ahead(jobs):
     free, expected = [8] * 400, {}
-    for job in sorted(jobs, key=lambda job: job.submit):
+    for job in sorted(jobs, key=lambda job: job.submit_hours):
         start = next(
-            hour for hour in range(job.submit, 400) if min(free[hour : hour + job.duration]) >= job.gpus
+            hour
+            for hour in range(job.submit_hours, 400)
+            if min(free[hour : hour + job.duration_hours]) >= job.gpus
         )
-        free[start : start + job.duration] = [gpus - job.gpus for gpus in free[start : start + job.duration]]
+        free[start : start + job.duration_hours] = [
+            gpus - job.gpus for gpus in free[start : start + job.duration_hours]
+        ]
         expected[job.name] = start
     strict = starts(simulate(jobs, Rules(8)))
     assert starts(simulate(jobs, Rules(8, backfill=True))) == expected
@@ -93,9 +108,13 @@ def test_preemption_loses_the_work_since_the_last_checkpoint():
         QueuedJob("spared", "a", 1, 10, 2, 0),
         QueuedJob("high", "b", 2.5, 1, 6, 1),
     ]
-    outcome = simulate(jobs, Rules(8, by_priority=True, preempt=True, checkpoint_every=1))
-    assert (outcome.preemptions, outcome.lost_gpu_hours, outcome.finishes.tolist()) == (1, 3, [3.5, 11.5, 11])
-    assert reasons(outcome) == {"high": "", "low": "no free GPUs", "spared": ""}
+    simulation = simulate(jobs, Rules(8, by_priority=True, preempt=True, checkpoint_hours=1))
+    assert (simulation.preemptions, simulation.lost_gpu_hours, simulation.finish_hours) == (
+        1,
+        3,
+        [3.5, 11.5, 11],
+    )
+    assert reasons(simulation) == {"high": "", "low": "no free GPUs", "spared": ""}
 
 
 def test_each_wait_has_its_reason():
@@ -127,12 +146,14 @@ def test_a_quota_holds_back_only_its_own_team():
 def test_what_the_owner_of_a_run_can_change():
     jobs = [QueuedJob("first", "a", 0, 10, 6, 5), QueuedJob("urgent", "a", 25, 1, 8, 5)]
     queue = Queue(gpus=8, own_submit=0, own_checkpoint_every=20)
-    fates = what_ifs(queue, ["Priority", "Preemption"], jobs, estimate(Scenario(gpu_hours=80, gpus=4)))
-    assert {name: (fate.starts_after, fate.ends_after) for name, fate in fates.items()} == {
-        "As it is": (10, 46),
+    options = simulate_options(
+        queue, ["Priority", "Preemption"], jobs, estimate(Scenario(gpu_hours=80, gpus=4))
+    )
+    assert {name: (option.start_hours, option.finish_hours) for name, option in options.items()} == {
+        "Unchanged": (10, 46),
         "On 2 GPUs": (0, approx(46, abs=0.5)),
         "At the top priority": (0, 20),
-        "Saving every 2 hours": (10, 32),
+        "Checkpoint every 2 hours": (10, 32),
     }
 
 
