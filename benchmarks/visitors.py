@@ -80,7 +80,7 @@ class Visitor:
 
     def fetch(self, first: int, ahead: bool = False) -> None:
         """Fetch one block of frames, in as many requests as it takes."""
-        scene = dict(re.findall(r'data-(view|sheet)="([^"]+)"', self.html))
+        scene = dict(re.findall(r'data-(view|app_state)="([^"]+)"', self.html))
         end = min(first + MOST_FRAMES, _STEPS)
         with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:
             while first < end:
