@@ -114,6 +114,13 @@ def streamlit_run(script: Path) -> list[str]:
     return [sys.executable, "-m", "streamlit", "run", str(script), *private]
 
 
+def new_page(browser: Browser, **options: Any) -> Page:
+    """Return a blank page in a browser context of its own. `options` go to Playwright's `new_context`."""
+    context = browser.new_context(**{"viewport": {"width": 1366, "height": 900}, **options})
+    context.add_init_script(path=Path(__file__).with_name("watch_activity.js"))
+    return context.new_page()
+
+
 def visit(
     browser: Browser,
     address: str,
@@ -122,7 +129,7 @@ def visit(
     **context: Any,
 ) -> Page:
     """Return a new visitor's page, fully drawn. Their browser remembers `token`, unless that is empty."""
-    page = browser.new_context(**{"viewport": {"width": 1366, "height": 900}, **context}).new_page()
+    page = new_page(browser, **context)
     if token:
         page.context.add_cookies(
             [{"name": tokens.COOKIE, "value": token, "domain": "127.0.0.1", "path": "/"}]
@@ -138,8 +145,5 @@ def visit(
 
 
 def settle(page: Page) -> None:
-    """Wait until the page has finished responding to the last action."""
-    page.wait_for_timeout(300)
-    page.wait_for_selector('[data-test-script-state="notRunning"]', state="attached")
-    page.wait_for_function("!document.querySelector('[data-testid^=stSkeleton]')")
-    page.wait_for_timeout(150)
+    """Wait until a page from `new_page` has finished responding to the last action."""
+    page.wait_for_function("isIdle()", polling="raf", timeout=60_000)

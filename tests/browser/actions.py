@@ -56,8 +56,8 @@ def go(page, name):
 
 
 def upload(page, key, path):
-    page.locator(f".st-key-{key} input[type=file]").set_input_files(path)
-    page.wait_for_timeout(500)
+    with page.expect_response("**/upload_file/**"):
+        page.locator(f".st-key-{key} input[type=file]").set_input_files(path)
     settle(page)
 
 

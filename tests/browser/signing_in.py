@@ -38,10 +38,10 @@ def status_of(port, method, path, body=None, **headers):
 
 @contextmanager
 def at_the_door(chromium, address, **context):
-    with closing(chromium.new_context(viewport={"width": 1366, "height": 900}, **context)) as browser:
+    page = harness.new_page(chromium, **context)
+    with closing(page.context) as browser:
         # The provider's own page asks another host for its style sheet.
         browser.route(lambda url: not url.startswith("http://127.0.0.1:"), lambda route: route.abort())
-        page = browser.new_page()
         page.goto(address)
         expect(page.get_by_role("heading", name="Sign in to Flopsheet")).to_be_visible(timeout=60_000)
         yield page
