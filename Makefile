@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 BIOME := npx --yes @biomejs/biome@2.3.8
 
-.PHONY: run test test-slow test-old-sqlite lint bench calibrate trainer animation
+.PHONY: run test test-slow test-walks test-old-sqlite lint bench calibrate trainer animation
 
 run: .venv/.app
 	$(BIN)/flopsheet $(ARGS)
@@ -11,9 +11,14 @@ run: .venv/.app
 test: .venv/.dev
 	$(BIN)/python -m pytest -m "not slow" --numprocesses auto --maxprocesses 8 --dist worksteal $(ARGS)
 
-# Chromium, nginx, Slurm, a real trainer, and the long walks and fuzzing. What lacks its program is skipped.
+# Chromium, nginx, Slurm, a real trainer and fuzzing. A test is skipped if its program is missing.
+# These tests often wait for a server, so three workers keep two cores busy.
 test-slow: .venv/.dev .venv/node_modules/axe-core
-	$(BIN)/python -m pytest -m slow $(ARGS)
+	$(BIN)/python -m pytest -m "slow and not walk" --numprocesses 3 --dist loadgroup $(ARGS)
+
+# Random walks through every control of every page. They are too long for CI.
+test-walks: .venv/.dev
+	$(BIN)/python -m pytest -m walk --numprocesses 2 $(ARGS)
 
 # The tests that run SQL, on the SQLite of RHEL 8 and of RHEL 9. It needs Linux and micromamba.
 OLD_SQLITE := 3.26 3.34

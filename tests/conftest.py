@@ -1,5 +1,6 @@
 import json
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -7,6 +8,8 @@ from hypothesis import HealthCheck, settings
 from costcore.catalog import prices
 from flopsheet.cli import main
 from tests.price_server import serving
+
+TESTS = Path(__file__).parent
 
 settings.register_profile(
     "seeded",
@@ -92,10 +95,15 @@ def price_server(monkeypatch):
         yield server
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    """Mark the browser and Slurm tests as slow, and keep tests that share a costly fixture on one worker."""
     for item in items:
-        if item.path.parent.name in ("browser", "slurm") and item.path.parent.parent.name == "tests":
+        folder = item.path.parent.relative_to(TESTS).as_posix()
+        if folder in ("browser", "slurm"):
             item.add_marker(pytest.mark.slow)
+        if item.get_closest_marker("slow"):
+            item.add_marker(pytest.mark.xdist_group("slurm" if folder == "slurm" else item.path.stem))
 
 
 def pytest_make_parametrize_id(val, argname):

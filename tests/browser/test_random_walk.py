@@ -10,7 +10,9 @@ from playwright.sync_api import expect
 from benchmarks.browser import settle
 from tests.browser.actions import ADDRESSES, answered, centre, each_view, open_folds
 
-# More seeds find more: FLOPSHEET_WALKS=20 make test-slow ARGS=tests/browser/test_random_walk.py
+pytestmark = pytest.mark.walk
+
+# More seeds find more: FLOPSHEET_WALKS=20 make test-walks
 SEEDS = range(int(os.environ.get("FLOPSHEET_WALKS", "1")))
 NONSENSE = re.compile(r"(?i)(?<![a-z])(nan|inf|infinity|undefined|\[object)(?![a-z])")
 CONTROLS = """() => [...document.querySelectorAll("flop-control, flop-handle")]

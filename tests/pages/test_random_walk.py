@@ -17,9 +17,9 @@ from flopsheet.state.kinds import switched
 from pages.ui import layout
 from tests.pages.driver import Visitor
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.walk]
 
-# More seeds find more: FLOPSHEET_WALKS=20 make test-slow ARGS=tests/pages/test_random_walk.py
+# More seeds find more: FLOPSHEET_WALKS=20 make test-walks
 SEEDS = range(int(os.environ.get("FLOPSHEET_WALKS", "1")))
 EXAMPLES = {"request": REQUEST, "study": ABC}
 KINDS = (
@@ -102,7 +102,7 @@ def name_of(widget):
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("page", [file for file, _, _ in app.PAGES])
 def test_no_exception_nan_or_negative_cost(page, seed, monkeypatch):
-    monkeypatch.setattr(layout, "fold", lambda label, draw, **_: drawn_open(draw))
+    monkeypatch.setattr(layout, "expander", lambda label, draw, **_: drawn_open(draw))
     rng, visitor, trail = random.Random(f"{page} {seed}"), Visitor(page), []
     done = set()
     for tab in [tab.label for tab in visitor.app.tabs] or [""]:
@@ -143,7 +143,7 @@ def test_no_exception_nan_or_negative_cost(page, seed, monkeypatch):
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("kind", [id_ for id_, kind in WORKLOADS.items() if not kind.is_pretraining])
 def test_every_control_of_a_kind_of_run(kind, seed, monkeypatch):
-    monkeypatch.setattr(layout, "fold", lambda label, draw, **_: drawn_open(draw))
+    monkeypatch.setattr(layout, "expander", lambda label, draw, **_: drawn_open(draw))
     rng, visitor, trail = random.Random(f"{kind} {seed}"), Visitor(app_state=switched(OPENING, kind)), []
     # Another way in hides most of the controls, so that choice comes last.
     for last in ({"kind", "way"}, {"kind"}):
