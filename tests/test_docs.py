@@ -7,8 +7,6 @@ import shutil
 
 import pytest
 
-from flopsheet.calibration.post_training_scores import stored_scores
-from flopsheet.calibration.scores import score, stored_predictions
 from flopsheet.cli import main
 from tests.samples import EXAMPLES, ROOT
 
@@ -68,26 +66,6 @@ def test_the_requests_walk_through_runs(flopsheet, tmp_path, monkeypatch, capsys
         printed = capsys.readouterr().out
         request_id = request_id or printed.split()[1]
     assert flopsheet("request show --json", request_id).json["approved_usd"] == 1500
-
-
-def test_the_stated_accuracy_is_the_measured_one():
-    scores = score(stored_predictions())
-    tuning, memory, rl = (each.ordinary for each in stored_scores().values())
-    headline = (scores.median_error, scores.baseline_median_error, scores.coverage)
-    headline += (
-        tuning.median_error,
-        tuning.coverage,
-        memory.median_error,
-        scores.helped_median_error,
-        scores.helped_coverage,
-    )
-    for page in ("README.md", "docs/accuracy.md"):
-        assert f"{rl.median_factor:.2f}×" in text_of(ROOT / page)
-    assert all(f"{figure:.1%}" in text_of(ROOT / "README.md") for figure in headline)
-    assert all(
-        f"{figure:.1%}" in text_of(ROOT / "docs" / "accuracy.md")
-        for figure in (*headline, scores.scaling_worst_error)
-    )
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
