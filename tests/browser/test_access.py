@@ -86,7 +86,7 @@ def test_a_run_is_priced_and_sent_with_keys_alone(visit, server):
             page.keyboard.press(name)
         settle(page)
 
-    tab_to(page.get_by_role("combobox", name="Kind of run"))
+    tab_to(page.get_by_role("combobox", name="Training type"))
     keys(*"SFT")
     keys("ArrowDown", "Enter")
     expect(answer(page)).to_contain_text("SFT")

@@ -68,7 +68,7 @@ def test_an_upload_larger_than_nginx_takes_by_default(visit, proxied, tmp_path):
     expect(figure(page, "On the frontier")).to_have_text("2 methods")
     page.reload()
     expect(figure(page, "On the frontier")).to_have_text("2 methods")
-    expect(answer(page)).not_to_contain_text("Invented")
+    expect(answer(page)).not_to_contain_text("Example data")
 
 
 def test_a_held_slider_however_the_first_page_is_reached(visit, proxied):

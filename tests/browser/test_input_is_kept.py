@@ -78,7 +78,7 @@ def test_widgets_that_load_late_report_no_default(visit, server):
     app_state = LLAMA.edit(cost_axes="Linear")
     page.route(re.compile(r"/(Selectbox|ButtonGroup|Checkbox)\."), lambda route: late.append(route))
     page.goto(f"{server}/{links.to_address('', app_state)}")
-    for tab in ("Textbook to bill", "Cost by size"):
+    for tab in ("Cost breakdown", "Cost by size"):
         page.get_by_role("tab", name=tab).click()
         page.wait_for_timeout(700)
     assert late

@@ -21,7 +21,7 @@ from tests.samples import EXAMPLES
 
 def test_two_stages_a_pilot_and_one_request_with_a_reload_in_the_middle(visit, server):
     page = visit(server)
-    choose(page, "Kind of run", "SFT")
+    choose(page, "Training type", "SFT")
     choose(page, "Model", "Qwen3 8B")
     type_in(page, "Examples", "50,000")
     go(page, "Track")
@@ -35,7 +35,7 @@ def test_two_stages_a_pilot_and_one_request_with_a_reload_in_the_middle(visit, s
     page.go_forward()
     expect(figure(page, "Likely cost")).to_have_text(sft)
 
-    choose(page, "Kind of run", "GRPO")
+    choose(page, "Training type", "GRPO")
     type_in(page, "Steps", "100")
     press(page, "Send for approval")
     press(page, f"SFT: {sft}")

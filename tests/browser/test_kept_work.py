@@ -15,18 +15,18 @@ def reload(page):
 
 def test_an_sft_run_outlives_an_example_and_a_reload(visit, server):
     page = visit(server)
-    choose(page, "Kind of run", "SFT")
+    choose(page, "Training type", "SFT")
     type_in(page, "Examples", "1234")
     type_in(page, "Price per GPU-hour", "1.5")
     mine = answer(page).inner_text()
     click_text(page, "7B GRPO")
     reload(page)
-    choose(page, "Kind of run", "SFT")
+    choose(page, "Training type", "SFT")
     expect(answer(page)).to_have_text(mine)
     page.go_back()
     expect(answer(page)).to_contain_text("GRPO")
     settle(page)
-    choose(page, "Kind of run", "SFT")
+    choose(page, "Training type", "SFT")
     expect(answer(page)).to_have_text(mine)
 
 

@@ -10,16 +10,16 @@ from tests.browser.test_drag import PHONE, follows, headline
 
 def test_each_kind_keeps_its_typing_through_a_switch_a_reload_and_back(visit, server):
     page = visit(server)
-    choose(page, "Kind of run", "SFT")
+    choose(page, "Training type", "SFT")
     box(page, "Examples").fill("25k")
-    choose(page, "Kind of run", "GRPO")
+    choose(page, "Training type", "GRPO")
     type_in(page, "Steps", "120")
     page = visit(page.url)
-    choose(page, "Kind of run", "SFT")
+    choose(page, "Training type", "SFT")
     expect(answer(page)).to_contain_text("with SFT on 25k examples")
     page.go_back()
     expect(answer(page)).to_contain_text("with GRPO for 120 steps")
-    expect(page.get_by_role("combobox", name="Kind of run")).to_have_value("GRPO")
+    expect(page.get_by_role("combobox", name="Training type")).to_have_value("GRPO")
 
 
 def test_a_preset_is_found_by_part_of_its_name_or_by_its_hugging_face_name(visit, server):
@@ -40,7 +40,7 @@ def test_a_preset_is_found_by_part_of_its_name_or_by_its_hugging_face_name(visit
 def test_the_page_follows_an_rl_runs_own_slider(visit, server, screen):
     page = visit(server, **screen)
     place = page.get_by_test_id("stMain" if screen else "stSidebar")
-    place.get_by_role("combobox", name="Kind of run").click()
+    place.get_by_role("combobox", name="Training type").click()
     page.get_by_role("option", name="GRPO").click()
     settle(page)
     before = headline(page)

@@ -52,15 +52,15 @@ def test_a_class_gets_one_set_and_each_student_a_score(visit, server):
 def test_an_example_is_mine_once_all_its_figures_are(visit, server):
     page = visit(f"{server}/compare?view=Lifetime+cost")
     edit_cell(page, 0, 0.4, "900")
-    expect(answer(page)).to_contain_text("Partly invented (Distilled and Off the shelf)")
+    expect(answer(page)).to_contain_text("Partly example data (Distilled and Off the shelf)")
     edit_cell(page, 0, 0.65, "0.0005")
-    expect(answer(page)).to_contain_text("Partly invented (Off the shelf)")
+    expect(answer(page)).to_contain_text("Partly example data (Off the shelf)")
     edit_cell(page, 1, 0.4, "50")
-    press(page, "The options that I edited are mine")
+    press(page, "Mark the edited options as mine")
     press(page, "Contract and report", "tab")
     report = download(page, "Report, Markdown")
     # (900 - 50) / (0.003 - 0.0005)
-    assert ("break-even at 340k" in report, "nvented" in report, "frontier" in report) == (True, False, False)
+    assert ("break-even at 340k" in report, "xample data" in report, "frontier" in report) == (True, False, False)
 
 
 def test_a_percentage_is_typed_as_its_column_shows_it(visit, server, tmp_path):

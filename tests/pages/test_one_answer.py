@@ -36,7 +36,7 @@ WAYS = {
 
 
 def opened(app_state=None):
-    visitor = Visitor(app_state=app_state).tab("estimate", "Textbook to bill")
+    visitor = Visitor(app_state=app_state).tab("estimate", "Cost breakdown")
     return visitor.unfold("More about the run").unfold("Checkpoints and interruptions")
 
 
