@@ -222,11 +222,13 @@ def compare(study: Study, boundary: str | None = None) -> Comparison:
     boundary = boundary or study.accounting.active_boundary
 
     values = {}
-    for column in study.compared_columns:
-        parts = study.accounting.summands(column, boundary)
-        values[column] = np.sum([np.array(study.columns[part], dtype=float) for part in parts], axis=0)
-        if len(parts) > 1:
-            values[column] = np.array([drop_float_error(total) for total in values[column].tolist()])
+    for column in dict.fromkeys(study.compared_columns):
+        first, *others = (
+            np.array(study.columns[part], dtype=float) for part in study.accounting.summands(column, boundary)
+        )
+        values[column] = first
+        if others:
+            values[column] = np.array([drop_float_error(total) for total in sum(others, first).tolist()])
 
     infeasible: dict[int, Limit] = {}
     for limit in reversed(study.limits):

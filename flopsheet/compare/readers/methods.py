@@ -33,7 +33,8 @@ def read_study(
     """
     conventions = conventions or ResultConventions()
     with_totals = read_table(content, name, conventions, expected=required, max_rows=MAX_METHODS)
-    table, notes = drop_total_rows(with_totals), list(with_totals.notes)
+    table = original = drop_total_rows(with_totals)
+    notes = list(with_totals.notes)
     total_rows = len(with_totals.frame) - len(table.frame)
     if total_rows:
         notes.append(f"Skipped {display.plural(total_rows, 'total row')}.")
@@ -60,7 +61,7 @@ def read_study(
     if not 0 < len(values) <= MAX_COLUMNS:
         raise InputError(f"{name} needs 1 to {MAX_COLUMNS} columns of numbers; it has {len(values):,}.")
 
-    frame = pd.DataFrame(values).set_axis(method_names(table, name_column, axes))
+    frame = pd.DataFrame(values).set_axis(method_names(table, original, name_column, axes))
     if seed_columns(table) and frame.index.has_duplicates:
         frame, note = _average_seeds(frame, table, axes)
         notes.insert(0, note)

@@ -42,17 +42,22 @@ def find_name_column(table: Table, axes: list[str]) -> str | None:
     )
 
 
-def method_names(table: Table, name_column: str | None, axes: list[str]) -> list[str]:
-    """Return each row's name. A name that repeats within a seed is followed by the settings that differ."""
+def method_names(table: Table, original: Table, name_column: str | None, axes: list[str]) -> list[str]:
+    """Return each row's name. A name that repeats within a seed is followed by the settings that differ.
+
+    `original` is the table before its numbers were cleaned, so that a name says 7B and not 7000000000.
+    """
     rows = zip(table.text(name_column).to_numpy().tolist(), table.frame.index.tolist(), strict=True)
     names = pd.Series([name or table.place(line) for name, line in rows], table.frame.index, dtype="str")
     seeds = seed_columns(table)
-    for column in table.columns if names.duplicated().any() else ():
+    if names.is_unique:
+        return names.str.slice(0, 300).tolist()
+    for column in table.columns:
         is_text = holds_names(table, column) and not _matches(_REMARK, column)
         if column in (name_column, *axes, *seeds) or not (is_text or is_hyperparameter(column)):
             continue
         is_repeated = table.frame[seeds].assign(**{"": names}).duplicated().groupby(names).transform("any")
-        cells = table.text(column, "missing")
+        cells = original.text(column, "missing")
         differs = cells.groupby(names).transform("nunique") > 1
         separator = ", " if is_text else f", {column} "
         names = names.mask(is_repeated & differs, names + separator + cells)

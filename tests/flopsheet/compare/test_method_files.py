@@ -69,6 +69,7 @@ def test_a_missing_percent_sign_is_not_a_hundredfold_gain():
         ("method,lr,acc A,0.1,1 A,0.2,2 B,0.1,3", ("A, lr 0.1", "A, lr 0.2", "B")),
         ("family,model,seed,acc cnn,P,1,1 cnn,P,2,2 cnn,Q,3,3 cnn,Q,4,4", ("P", "Q")),
         ("method,lr,seed,acc A,1,0,1 A,1,1,2 A,2,0,3 A,2,1,4", ("A, lr 1", "A, lr 2")),
+        ("method,params,acc A,7B,1 A,350M,2", ("A, params 7B", "A, params 350M")),
         ("method,acc A,1 B,2 A,3", ("A (line 2)", "B", "A (line 4)")),
     ],
 )
