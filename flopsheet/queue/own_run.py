@@ -15,7 +15,7 @@ from flopsheet.queue.jobs import QueuedJob, interval_hours
 from flopsheet.queue.outcome import JobOutcome, Simulation, simulate
 from flopsheet.queue.setup import Queue
 
-# Assumption: people ask when the cluster is busy, so the run meets more demand than this share of the jobs did.
+# Assumption: people ask when the cluster is busy, so the run arrives at this quantile of demand.
 _DEMAND_QUANTILE = 0.75
 
 
@@ -97,7 +97,7 @@ def median_priority(jobs: Sequence[QueuedJob]) -> float:
 
 
 def find_busy_hour(jobs: Sequence[QueuedJob]) -> float:
-    """Return the submit time that is assumed for the user's run: that of a job that met high demand.
+    """Return the submit time that is assumed for the user's run: that of a job that arrived at high demand.
 
     Demand is the number of GPUs that would be in use if no job waited, so it does not depend on the pool's size.
     """
@@ -106,8 +106,8 @@ def find_busy_hour(jobs: Sequence[QueuedJob]) -> float:
     def sum_gpus_until_starts(times: Array) -> Array:
         """Return, for each job's start, the total GPUs of the jobs whose `times` have passed."""
         order = np.argsort(times)
-        totals: Array = np.append(0, np.cumsum(gpus[order]))
-        return totals[np.searchsorted(times[order], starts, side="right")]
+        totals = np.append(0, np.cumsum(gpus[order]))
+        return np.asarray(totals[np.searchsorted(times[order], starts, side="right")])
 
     demand = sum_gpus_until_starts(starts) - sum_gpus_until_starts(starts + durations)
     return float(starts[np.argsort(demand, kind="stable")[int(_DEMAND_QUANTILE * len(jobs))]])

@@ -114,7 +114,8 @@ def _count_launches(launches: list[Launch], notes: list[str], in_job: bool) -> l
     if others:
         message += f" {display.plural(len(others), 'other line')} cannot be counted either."
     if _sum_runs(sweeps):
-        message += f" Each pass through the script also launches {display.plural(_sum_runs(sweeps), 'run')}."
+        where = " in each task" if in_job else ""
+        message += f" The other lines launch {display.plural(_sum_runs(sweeps), 'run')}{where}."
     raise ask_runs(message)
 
 

@@ -65,7 +65,7 @@ def _draw_blocks(
     if len(teams) > len(_TEAM_STYLES):
         labels[len(_TEAM_STYLES) - 1 :] = ["others"]
     label_by_team = dict(zip(teams, labels, strict=False))
-    outlines = defaultdict(list)
+    outlines: dict[str, list[tuple[float, float]]] = defaultdict(list)
     centers = {}
     for attempt, low, high in _assign_gpus(simulation):
         job = simulation.jobs[attempt.job]
