@@ -41,7 +41,7 @@ def script(tmp_path):
 
 @pytest.fixture
 def sbatch(tmp_path, monkeypatch):
-    """Puts a shell script with this body in place of sbatch."""
+    """Return a function that installs a shell script with the given body as sbatch."""
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
 
     def install(body):
@@ -58,8 +58,8 @@ def test_only_an_approval_starts_anything(flopsheet, store, tmp_path, step):
     id_ = store.submit(asking(200)).id
     if step:
         step(store, id_)
-    refused = flopsheet("guard", id_, "--gpu-hours 1 -- touch", tmp_path / "ran")
-    assert (refused.status, "nothing was started" in refused.err, (tmp_path / "ran").exists()) == (
+    rejected = flopsheet("guard", id_, "--gpu-hours 1 -- touch", tmp_path / "ran")
+    assert (rejected.status, "nothing was started" in rejected.err, (tmp_path / "ran").exists()) == (
         1,
         True,
         False,
@@ -68,8 +68,8 @@ def test_only_an_approval_starts_anything(flopsheet, store, tmp_path, step):
 
 def test_six_racing_launches_cannot_overspend(store, approved, tmp_path):
     launch = [*GUARD, approved, "--gpu-hours", "30", "--", "touch"]
-    racers = [subprocess.Popen([*launch, tmp_path / f"ran-{each}"], cwd=ROOT) for each in range(6)]
-    assert sorted(each.wait() for each in racers) == [0, 0, 0, 1, 1, 1]
+    racers = [subprocess.Popen([*launch, tmp_path / f"ran-{number}"], cwd=ROOT) for number in range(6)]
+    assert sorted(racer.wait() for racer in racers) == [0, 0, 0, 1, 1, 1]
     assert (len(list(tmp_path.glob("ran-*"))), amounts(store, approved)) == (3, (0, 180, 20))
 
 
@@ -85,7 +85,7 @@ def test_the_last_hour_can_be_launched_and_no_more(flopsheet, store, approved):
 
 
 @pytest.mark.parametrize(("command", "status"), [("no-such-program", 127), ("/etc/passwd", 126)])
-def test_a_command_that_cannot_start_gives_its_hours_back(flopsheet, store, approved, command, status):
+def test_a_command_that_cannot_start_releases_its_hours(flopsheet, store, approved, command, status):
     assert flopsheet("guard", approved, "--gpu-hours 60 --", command).status == status
     assert amounts(store, approved) == (0, 0, 200)
     assert [event.action for event in store.with_history(approved)[1]][-2:] == [
@@ -173,6 +173,12 @@ def test_a_comment_of_the_users_own_stays(script):
     assert prepare_command(["sbatch", script], "flopsheet:k2").words[1] == "--comment=lr scan flopsheet:k2"
 
 
+def test_quiet_is_removed_and_the_options_joined_to_it_are_kept(script):
+    command = prepare_command(["sbatch", "-HQG8", "--exclude=", script], "flopsheet:k2")
+    assert command.words == ["sbatch", "--hold", "--gpus=8", "--exclude=", "--comment=flopsheet:k2", script]
+    assert command.gpu_hours == 3 * 8 * 2
+
+
 @pytest.mark.parametrize("line", ["sbatch next.sh", "echo 'never closed\nsbatch next.sh"])
 def test_a_script_that_submits_more_is_a_question(script, line):
     Path(script).write_text(f"{SCRIPT}{line}\n")
@@ -201,16 +207,16 @@ def test_gpu_hours_raise_a_reservation_and_never_lower_it(command, hours):
 
 
 @pytest.mark.parametrize("options", ["--gres=gpu:1 --exclusive", "--gres=gpu:4 -n 4"])
-def test_a_job_with_neither_a_gpu_count_nor_a_time_limit_is_refused(options):
+def test_a_job_with_neither_a_gpu_count_nor_a_time_limit_is_rejected(options):
     with pytest.raises(InputError, match="Give it a --time"):
         prepare_command(f"sbatch {options} --wrap=true".split(), "flopsheet:k2", 8)
 
 
 def test_too_few_gpu_hours_do_not_get_a_large_job_past_the_guard(flopsheet, store, approved, script, sbatch):
     sbatch("echo Submitted batch job 41")
-    refused = flopsheet("guard", approved, "--gpu-hours 1 -- sbatch -t 48:00:00 -a 1-32", script)
-    assert (refused.status, refused.out, amounts(store, approved)) == (1, "", (0, 0, 200))
-    assert "allows the job 6,144 GPU-hours" in refused.err
+    rejected = flopsheet("guard", approved, "--gpu-hours 1 -- sbatch -t 48:00:00 -a 1-32", script)
+    assert (rejected.status, rejected.out, amounts(store, approved)) == (1, "", (0, 0, 200))
+    assert "allows the job 6,144 GPU-hours" in rejected.err
 
 
 @pytest.mark.parametrize(("given", "minutes", "reserved"), [(30, 150, 30), (1.5, 7, 1.5), (0.01, 1, 0.2)])
@@ -232,7 +238,7 @@ def test_a_job_with_no_time_limit_gets_the_one_that_is_reserved(given, minutes, 
         ("srun --container-image img -G 8 -t 600 true", "may be its value"),
     ],
 )
-def test_what_cannot_be_bounded_is_refused_even_with_gpu_hours(command, reason):
+def test_what_cannot_be_bounded_is_rejected_even_with_gpu_hours(command, reason):
     with pytest.raises(InputError, match=reason):
         prepare_command(command.split(), "flopsheet:k2", 1)
 

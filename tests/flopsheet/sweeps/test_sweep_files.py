@@ -218,6 +218,12 @@ def test_a_hostile_file_is_stopped_by_a_limit(text, limit):
         read_one(text).as_sweep()
 
 
+def test_nesting_through_aliases_is_an_input_error():
+    levels = "".join(f"a{n}: &a{n} {'[' * 35}*a{n - 1}{']' * 35}\n" for n in range(1, 60))
+    with pytest.raises(InputError, match="nested too deeply"):
+        read_one(f"method: grid\na0: &a0 1\n{levels}parameters: {{x: {{values: *a59}}}}")
+
+
 def test_a_yaml_list_is_one_hydra_run():
     assert read_one("hydra: {sweeper: {params: {a: [1, 2, 3], b: '1,2'}}}").grid_size == 2
 
