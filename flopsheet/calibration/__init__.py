@@ -1,1 +1,1 @@
-"""Fits the estimator's few constants to published runs and benchmarks, and scores them honestly."""
+"""Fits the estimator's constants to published runs, scores the fit, and learns from a team's own runs."""

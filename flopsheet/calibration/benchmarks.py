@@ -1,95 +1,79 @@
-"""What tuned benchmarks can settle: scaling, and the gain from fp8."""
+"""Fits communication costs and the gain from fp8 to published throughput benchmarks."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
+import pandas as pd
+from scipy.optimize import least_squares
 
+from costcore.catalog import DATA
 from costcore.estimator.shape import Shape
-from costcore.formulas import Array, flops, scaling
-from flopsheet.calibration.evidence import Benchmark, card_of
+from costcore.formulas import Array, flops
+from costcore.formulas.scaling import Interconnect, ScalingConstants, step_slowdown
+from flopsheet.calibration.measured import find_gpu
 
-# Misses beyond about 2% count linearly, so one odd series cannot steer the fit.
+# Errors beyond about 2% count linearly, so that one odd series cannot steer the fit.
 _ROBUST_SCALE = 0.02
 _FIRST_GUESS = (0.01, 0.1, 0.001)
+_TOLERANCE = 1e-13
 
 
-@dataclass(frozen=True)
-class BenchmarkColumns:
-    """Benchmarks as columns."""
-
-    gpus: Array
-    params: Array
-    batch_seconds: Array
-    links: scaling.Interconnect
-    mfu: Array
-
-    @classmethod
-    def of(cls, rows: Sequence[Benchmark]) -> "BenchmarkColumns":
-        def column(name: str) -> Array:
-            return np.array([getattr(row, name) for row in rows])
-
-        cards = [card_of(row.gpu) for row in rows]
-        peak = np.array([card.peak_tflops * 1e12 for card in cards])
-        total, active = column("params_total"), column("params_active")
-        per_token = flops.flops_per_token(
-            active, Shape.typical(total, active).attention_width, column("seq_len")
-        )
-        return cls(
-            gpus=column("gpus"),
-            params=total,
-            batch_seconds=column("batch_tokens") * per_token / peak,
-            links=scaling.Interconnect(*np.array([card.links for card in cards]).T),
-            mfu=np.asarray(flops.mfu(column("tokens_per_second"), per_token, peak)),
-        )
-
-    def compute_mfu(self, fit: scaling.ScalingConstants) -> Array:
-        """The MFU with the modelled communication taken out. Within a series it should be constant."""
-        return self.mfu * scaling.step_slowdown(self.gpus, self.params, self.batch_seconds, self.links, fit)
+@cache
+def load_benchmarks() -> pd.DataFrame:
+    """Return the benchmarks, with each one's MFU and the seconds that its batch takes one GPU at peak speed."""
+    table = pd.read_csv(DATA / "throughput.csv")
+    total, active = table.params_total.to_numpy(float), table.params_active.to_numpy(float)
+    attention_width = Shape.typical(total, active).attention_width
+    flops_per_token = flops.flops_per_token(active, attention_width, table.seq_len.to_numpy(float))
+    peak_flops = np.array([find_gpu(gpu).peak_tflops * 1e12 for gpu in table.gpu])
+    return table.assign(
+        batch_seconds=table.batch_tokens * flops_per_token / peak_flops,
+        mfu=flops.mfu(table.tokens_per_second.to_numpy(), flops_per_token, peak_flops),
+    )
 
 
-def series_pairs(rows: Sequence[Benchmark], kind: str = "") -> list[tuple[Benchmark, Benchmark]]:
-    """Each later point of a series, with the series' first point."""
-    series = defaultdict(list)
-    for row in sorted(rows, key=lambda row: row.gpus):
-        for name in row.series:
-            series[name].append(row)
-    return [
-        (first, later)
-        for name, (first, *rest) in sorted(series.items())
-        if name.startswith(kind)
-        for later in rest
-    ]
+class ScalingPairs:
+    """Each later point of a scaling series, paired with the first point of that series."""
+
+    def __init__(self, benchmarks: pd.DataFrame, series_prefix: str = "") -> None:
+        points = benchmarks.assign(series=benchmarks.series.str.split()).explode("series")
+        points = points[points.series.str.startswith(series_prefix, na=False)].sort_values(["series", "gpus"])
+        self.later = points[points.duplicated("series")]
+        self.first = points.drop_duplicates("series").set_index("series").loc[self.later.series]
+        self._columns = [_slowdown_inputs(self.first), _slowdown_inputs(self.later)]
+
+    def speed_ratios(self, constants: ScalingConstants) -> Array:
+        """Return predicted over measured speed for each later point, given the speed of its first point."""
+        first, later = (mfu * step_slowdown(*inputs, constants) for mfu, inputs in self._columns)
+        return np.asarray(first / later)
 
 
-def fit_scaling(rows: Sequence[Benchmark]) -> scaling.ScalingConstants:
-    from scipy.optimize import least_squares
+def _slowdown_inputs(points: pd.DataFrame) -> tuple[Array, tuple[Array, Array, Array, Interconnect]]:
+    """Return the points' MFU and their arguments to `step_slowdown`, as arrays."""
+    mfu, gpus, params, seconds = points[["mfu", "gpus", "params_total", "batch_seconds"]].to_numpy(float).T
+    links = Interconnect(*np.array([find_gpu(gpu).links for gpu in points.gpu]).T)
+    return mfu, (gpus, params, seconds, links)
 
-    first, later = (BenchmarkColumns.of(side) for side in zip(*series_pairs(rows), strict=True))
 
-    def misses(constants: Array) -> Array:
-        fit = scaling.ScalingConstants(*constants)
-        return np.log(first.compute_mfu(fit) / later.compute_mfu(fit))
-
+def fit_scaling(benchmarks: pd.DataFrame) -> ScalingConstants:
+    """Return the communication constants that best explain how speed changes along each series."""
+    pairs = ScalingPairs(benchmarks)
     solution = least_squares(
-        misses,
+        lambda constants: np.log(pairs.speed_ratios(ScalingConstants(*constants))),
         _FIRST_GUESS,
         bounds=(0, np.inf),
         loss="soft_l1",
         f_scale=_ROBUST_SCALE,
         x_scale=_FIRST_GUESS,
-        ftol=1e-13,
-        xtol=1e-13,
-        gtol=1e-13,
+        ftol=_TOLERANCE,
+        xtol=_TOLERANCE,
+        gtol=_TOLERANCE,
     )
-    return scaling.ScalingConstants(*map(float, solution.x))
+    return ScalingConstants(*solution.x.tolist())
 
 
-def fit_fp8_gain(rows: Sequence[Benchmark]) -> float:
-    """The median speed ratio of set-ups that were measured in both fp8 and bf16."""
-    best: dict[tuple[object, ...], dict[str, float]] = defaultdict(dict)
-    for row in rows:
-        speeds = best[row.org, row.model, row.gpu, row.gpus, row.seq_len]
-        speeds[row.precision] = max(speeds.get(row.precision, 0.0), row.tokens_per_second)
-    return float(np.median([s["fp8"] / s["bf16"] for s in best.values() if {"fp8", "bf16"} <= s.keys()]))
+def fit_fp8_gain(benchmarks: pd.DataFrame) -> float:
+    """Return the median speed ratio of the setups that were measured in both fp8 and bf16."""
+    setup = ["org", "model", "gpu", "gpus", "seq_len"]
+    best = benchmarks.pivot_table("tokens_per_second", setup, "precision", "max")
+    return float((best.fp8 / best.bf16).median())

@@ -1,58 +1,148 @@
-"""Published fine-tunes and RL steps, as the estimator's inputs."""
+"""Published pretraining runs, fine-tunes and RL steps, as inputs to the estimator."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
+from typing import Any
 
 from costcore.catalog import optional, rows
-from costcore.catalog.accelerators import Accelerator
+from costcore.catalog.accelerators import Accelerator, accelerator
 from costcore.catalog.fitted import Fitted
 from costcore.estimator.job import Job, resolve
-from costcore.estimator.scenario import Scenario
-from flopsheet.calibration.evidence import card_of
+from costcore.estimator.scenario import DEFAULT_SEQ_LEN, Scenario
+from costcore.formulas import flops
 
-# No speed depends on how long a run is, once it fills a batch.
-_LONG_ENOUGH = 1e9
+BASELINE_MFU = 0.40
+
+# GPUs that are not in the catalog: their dense peak in TFLOP/s, and the catalog GPU whose links and ridge they borrow.
+_UNLISTED_GPUS = {
+    "tpu-v3": (123.0, "tpu-v4"),
+    "gb300": (2500.0, "gb200"),
+    "h100-96gb-500w": (989.0, "h100-sxm"),
+}
+_ASSUMED_WALL_HOURS = 30 * 24
+_MAX_ASSUMED_GPUS = 16_384
+# Speed does not depend on a run's length, so any number of tokens that fills a batch will do.
+_PLACEHOLDER_TOKENS = 1e9
 
 
 @dataclass(frozen=True)
-class Measured:
+class PublishedRun:
+    """A run and what its source measured. A quantity that was not measured is 0."""
+
     name: str
     org: str
-    flag: str  # why it is no ordinary run: a record, untuned, or in doubt
-    card: Accelerator
-    scenario: Scenario
-    seconds: float | None  # GPU-seconds for each token, while steps run
-    peak_bytes: float | None
     source: str
+    gpu: Accelerator
+    scenario: Scenario
+    flag: str = ""  # why its speed is not ordinary: a record, an untuned trainer or a doubtful value
+    quality: str = ""  # how a pretraining run's GPU-hours were obtained
+    gpu_hours: float = 0.0  # of a whole pretraining run
+    seconds: float = 0.0  # GPU-seconds per token, while steps run
+    peak_bytes: float = 0.0  # per GPU
 
     @property
     def setup(self) -> str:
+        """The training type, method, sequence length and hardware, as text."""
         run = self.scenario
-        return f"{run.kind.name}, {run.method}, {run.context:,} tokens, {run.gpus} × {self.card.name}"
+        return f"{run.kind.name}, {run.method}, {run.context:,} tokens, {run.gpus} × {self.gpu.name}"
 
     def job(self, fit: Fitted) -> Job:
-        return resolve(self.scenario, card=self.card, fit=fit)
+        """Return the run as the estimator resolves it with these constants."""
+        return resolve(self.scenario, card=self.gpu, fit=fit)
+
+
+def find_gpu(gpu_id: str) -> Accelerator:
+    """Return a GPU from the catalog, or one of the few others that published runs use."""
+    if gpu_id not in _UNLISTED_GPUS:
+        return accelerator(gpu_id)
+    peak_tflops, sibling_id = _UNLISTED_GPUS[gpu_id]
+    sibling = accelerator(sibling_id)
+    bandwidth = 1e3 * peak_tflops / sibling.ridge
+    return replace(sibling, name=gpu_id, peak_tflops=peak_tflops, memory_gb_per_s=bandwidth)
+
+
+def baseline_gpu_hours(gpu: Accelerator, run: Scenario) -> float:
+    """Return the textbook estimate: 6ND FLOPs at 40% MFU."""
+    active_params = run.active_params or run.params
+    assert active_params
+    assert run.tokens
+    total_flops = flops.training_flops(active_params, run.tokens)
+    return float(flops.gpu_hours(total_flops, gpu.peak_tflops * 1e12, BASELINE_MFU))
+
+
+def with_gpu_count(gpu: Accelerator, run: Scenario) -> Scenario:
+    """Give a run with no GPU count the whole nodes that would finish its baseline GPU-hours in 30 days."""
+    if run.gpus:
+        return run
+    gpus = min(baseline_gpu_hours(gpu, run) / _ASSUMED_WALL_HOURS, _MAX_ASSUMED_GPUS)
+    return run.edit(gpus=max(round(gpus / gpu.node_size), 1) * gpu.node_size)
 
 
 @cache
-def fine_tunes() -> tuple[Measured, ...]:
-    return tuple(map(_measured, rows("fine_tunes")))
+def pretraining_runs() -> list[PublishedRun]:
+    """Return the published pretraining runs, each with its GPU-hours."""
+    return [_parse_pretraining_run(row) for row in rows("published_runs")]
 
 
 @cache
-def rl_steps() -> tuple[Measured, ...]:
-    return tuple(map(_measured, rows("rl_steps")))
+def fine_tunes() -> list[PublishedRun]:
+    """Return the published fine-tunes, each with a speed, a peak memory or both."""
+    return [_parse_post_training_run(row) for row in rows("fine_tunes")]
 
 
-def _measured(row: dict[str, str]) -> Measured:
-    """A column that is named for an input is that input, and a blank one is left to the estimator's default."""
-    card = card_of(row["gpu"])
-    stated = {field: cell for field, cell in row.items() if cell and field in Scenario.model_fields}
-    scenario = Scenario.build(**{**stated, "gpu": card.id}, tokens=_LONG_ENOUGH, downtime_overhead=0)
-    rate, step_s, peak_gb = (
-        optional(row.get(f"measured_{what}", ""))
-        for what in ("tokens_per_second", "seconds_per_step", "peak_gb")
+@cache
+def rl_steps() -> list[PublishedRun]:
+    """Return the published RL runs, each with a speed."""
+    return [_parse_post_training_run(row) for row in rows("rl_steps")]
+
+
+def _parse_pretraining_run(row: dict[str, str]) -> PublishedRun:
+    gpu, quality = find_gpu(row["gpu"]), row["quality"]
+    scenario = Scenario.build(
+        params=float(row["params_total"]),
+        active_params=float(row["params_active"]),
+        tokens=float(row["tokens"]),
+        seq_len=optional(row["seq_len"]) or DEFAULT_SEQ_LEN,
+        gpu=gpu.id,
+        gpus=optional(row["gpus"]),
+        precision="fp8" if row["precision"] == "fp8" else None,
     )
-    seconds = step_s * float(row["gpus"]) / float(scenario.data.batch) if step_s else rate and 1 / rate
-    peak = peak_gb and peak_gb * 1e9
-    return Measured(row["name"], row["org"], row["flag"], card, scenario, seconds, peak, row["source"])
+    if row["step_time_only"] == "true":
+        # Hours without downtime are compared with a prediction without it.
+        scenario = scenario.edit(restarts_overhead=0, downtime_overhead=0)
+        quality += ", steps only"
+    scenario = with_gpu_count(gpu, scenario)
+    return PublishedRun(
+        row["name"],
+        row["org"],
+        row["source"],
+        gpu,
+        scenario,
+        quality=quality,
+        gpu_hours=float(row["gpu_hours"]),
+    )
+
+
+def _parse_post_training_run(row: dict[str, str]) -> PublishedRun:
+    """Parse a row whose columns are named after the estimator's inputs. A blank cell keeps the default."""
+    gpu = find_gpu(row["gpu"])
+    inputs: dict[str, Any] = {
+        field: cell for field, cell in row.items() if cell and field in Scenario.model_fields
+    }
+    scenario = Scenario.build(**inputs | {"gpu": gpu.id}, tokens=_PLACEHOLDER_TOKENS, downtime_overhead=0)
+    seconds = 0.0
+    if "measured_seconds_per_step" in row:
+        seconds = float(row["measured_seconds_per_step"]) * float(row["gpus"]) / float(scenario.data.batch)
+    elif row["measured_tokens_per_second"]:
+        seconds = 1 / float(row["measured_tokens_per_second"])
+    peak_bytes = float(row.get("measured_peak_gb") or 0) * 1e9
+    return PublishedRun(
+        row["name"],
+        row["org"],
+        row["source"],
+        gpu,
+        scenario,
+        row["flag"],
+        seconds=seconds,
+        peak_bytes=peak_bytes,
+    )

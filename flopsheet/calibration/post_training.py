@@ -1,137 +1,155 @@
-"""What published fine-tunes and RL steps settle: peak memory, a trainer's speed, generation, and their ranges."""
+"""Fits peak memory, trainer speed, RL step time and their ranges to published fine-tunes and RL steps."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import stats
+from scipy.optimize import least_squares
 
 from costcore.catalog.fitted import Evidence, Factors, Fitted
 from costcore.estimator.job import Job
-from costcore.estimator.pace import Pace
 from costcore.formulas import Array, Numbers
 from costcore.formulas.memory import PeakConstants
 from costcore.formulas.rollout import RolloutConstants, RolloutWork, step_time
 from costcore.formulas.trainer import TrainerConstants, TrainerWork, trainer_time
-from flopsheet.calibration.measured import Measured
-from flopsheet.calibration.ranges import interval_from, reach_of
+from flopsheet.calibration.measured import PublishedRun, fine_tunes, rl_steps
+from flopsheet.calibration.pretraining import find_reach, fit_pretraining
 
 Mask = NDArray[np.bool_]
 
-# Where each fit starts. A constant that few rows bear on stays near its guess.
+# Each fit starts from a guess. A constant that few runs depend on stays near it.
 _PEAK_GUESS = PeakConstants(34.0, 4.0, 1e6)
 _TRAINER_GUESS = TrainerConstants(0.6, 0.6, 0.004, 2.0, 10.0, 60.0, 40.0, 1.0)
 _ROLLOUT_GUESS = RolloutConstants(3e-4, 1.0, 30.0)
-_PULL_OF_GUESS = 0.3
-# In logs: misses beyond this count linearly, so that one odd trainer cannot steer a fit.
+_GUESS_WEIGHT = 0.3
+# In logs. Larger errors count linearly, so that one odd trainer cannot steer a fit.
 _ROBUST_SCALE = 0.1
 
 
-@dataclass(frozen=True)
-class _Problem:
-    predicted: Callable[[Array], Numbers]  # for each row, from some constants
-    measured: Array
-    orgs: NDArray[np.str_]
-    guess: Array
+def fit_all(without_org: str = "") -> Fitted:
+    """Return every constant, fitted without one organization's data.
 
-    def misses(self, constants: Array) -> Array:
-        return np.asarray(np.log(self.measured / self.predicted(constants)))
+    The order matters: memory decides which runs use gradient checkpointing, and RL trains as a fine-tune does.
+    """
+    tunes = [run for run in fine_tunes() if run.org != without_org]
+    fit = _fit_peak_memory(fit_pretraining(without_org), [run for run in tunes if run.peak_bytes])
+    fit = _fit_trainer(fit, [run for run in tunes if run.seconds])
+    return _fit_rollout(fit, [run for run in rl_steps() if run.org != without_org])
 
-    def solve(self, seen: Mask, start: Array | None = None, free: Mask | bool = True) -> Array:
-        """One organisation's rows are much alike, so n of them weigh as √n."""
-        from scipy.optimize import least_squares
 
-        _, own, counts = np.unique(self.orgs[seen], return_inverse=True, return_counts=True)
+def prediction_interval(log_errors: Array, org_count: int) -> Factors:
+    """Return Student's 80% prediction interval. These errors cluster by source, so percentiles would be noise."""
+    spread = np.sqrt(np.mean(log_errors**2) * (1 + 1 / org_count))
+    high = float(np.exp(stats.t.ppf(0.9, org_count - 1) * spread))
+    return Factors(1 / high, high)
 
-        def constants(shifts: Array) -> Array:
-            return np.where(free, self.guess * np.exp(shifts), self.guess if start is None else start)
 
-        def residuals(shifts: Array) -> Array:
-            miss = self.misses(constants(shifts))[seen]
-            weighted = miss / (counts[own] * (miss**2 + _ROBUST_SCALE**2)) ** 0.25
-            return np.concatenate([weighted, _PULL_OF_GUESS * shifts])
+class _Regression:
+    """A robust least-squares problem in logs. `ratios` maps constants to measured / predicted for each run."""
+
+    def __init__(
+        self, runs: Sequence[PublishedRun], guess: Sequence[float], ratios: Callable[[Array], Numbers]
+    ) -> None:
+        self.orgs, self.guess, self.ratios = np.array([run.org for run in runs]), np.array(guess), ratios
+        self.all_runs = np.full(len(runs), True)
+
+    def solve(self, included: Mask, free: Mask | bool = True, fixed: Numbers = 0.0) -> Array:
+        """Fit the `free` constants to the included runs, and take the others from `fixed`.
+
+        One organization's runs are much alike, so n of them weigh as √n.
+        """
+        _, org_index, counts = np.unique(self.orgs[included], return_inverse=True, return_counts=True)
+
+        def constants(log_shifts: Array) -> Array:
+            """Return the constants at this distance from the guess."""
+            return np.where(free, self.guess * np.exp(log_shifts), fixed)
+
+        def residuals(log_shifts: Array) -> Array:
+            """Return the weighted errors, followed by the penalty for leaving the guess."""
+            errors = np.log(self.ratios(constants(log_shifts)))[included]
+            weighted = errors / (counts[org_index] * (errors**2 + _ROBUST_SCALE**2)) ** 0.25
+            return np.concatenate([weighted, _GUESS_WEIGHT * log_shifts])
 
         return constants(least_squares(residuals, np.zeros(len(self.guess)), method="lm").x)
 
-    def spread(self, fit: Callable[[Mask], Array], scored: Mask) -> Factors:
-        """The range, from what `fit` misses on each organisation when it does not see it."""
+    def held_out_range(self, solve: Callable[[Mask], Array], scored: Mask) -> Factors:
+        """Return the 80% range, from the errors on each organization's scored runs when `solve` omits them."""
         orgs = np.unique(self.orgs[scored])
-        misses = [self.misses(fit(self.orgs != org))[scored & (self.orgs == org)] for org in orgs]
-        return interval_from(np.concatenate(misses), len(orgs))
+        errors = [np.log(self.ratios(solve(self.orgs != org)))[scored & (self.orgs == org)] for org in orgs]
+        return prediction_interval(np.concatenate(errors), len(orgs))
 
 
-def fit_post_training(fit: Fitted, tunes: Sequence[Measured], steps: Sequence[Measured]) -> Fitted:
-    """In this order, since memory decides who recomputes, and RL trains as a fine-tune does."""
-    fit = _with_peak(fit, [row for row in tunes if row.peak_bytes])
-    return _with_rollout(_with_trainer(fit, [row for row in tunes if row.seconds]), steps)
+def _fit_peak_memory(fit: Fitted, runs: Sequence[PublishedRun]) -> Fitted:
+    terms = np.array([_peak_memory_terms(run.job(replace(fit, peak=_PEAK_GUESS))) for run in runs])
+    measured = np.array([run.peak_bytes for run in runs])
+    regression = _Regression(runs, _PEAK_GUESS, lambda constants: measured / (terms @ [1.0, *constants]))
+    return replace(fit, peak=PeakConstants(*regression.solve(regression.all_runs).tolist()))
 
 
-def _with_peak(fit: Fitted, rows: Sequence[Measured]) -> Fitted:
-    terms = np.array([_peak_terms(row.job(replace(fit, peak=_PEAK_GUESS))) for row in rows])
-    measured = np.array([row.peak_bytes for row in rows])
+def _peak_memory_terms(job: Job) -> list[float]:
+    """Return the bytes that need no constant, then the bytes per unit of each constant.
 
-    def predicted(constants: Array) -> Numbers:
-        return np.asarray(terms @ [1.0, *constants])
-
-    problem = _Problem(predicted, measured, np.array([row.org for row in rows]), np.array(_PEAK_GUESS))
-    return replace(fit, peak=PeakConstants(*map(float, problem.solve(np.full(len(rows), True)))))
-
-
-def _peak_terms(job: Job) -> list[float]:
-    """Once its unstated settings are chosen, a run's peak is linear in the constants."""
-    held = job.footprint
-    assert held
-    chosen = held.recomputes(job.gpus), held.optimizer_on(job.gpus)
-    counted, *with_each = (
-        float(sum(replace(held, fit=PeakConstants(*unit)).peak(job.gpus, *chosen).values()))
-        for unit in np.eye(4, 3, k=-1)
+    The peak is linear in the constants once checkpointing and the optimizer are chosen.
+    """
+    footprint = job.footprint
+    assert footprint
+    settings = footprint.recomputes(job.gpus), footprint.optimizer_on(job.gpus)
+    base, *unit_peaks = (
+        float(sum(replace(footprint, fit=PeakConstants(*unit)).peak(job.gpus, *settings).values()))
+        for unit in np.eye(4, 3, k=-1)  # all zeros, then each constant at 1
     )
-    return [counted, *(peak - counted for peak in with_each)]
+    return [base, *(peak - base for peak in unit_peaks)]
 
 
-def _with_trainer(fit: Fitted, rows: Sequence[Measured]) -> Fitted:
-    jobs, paces, gpus = _resolved(rows, fit)
-    work = TrainerWork(*np.array([pace.trainer for pace in paces], dtype=float).T)
-    waiting = np.array([pace.communication(count) - 1 for pace, count in zip(paces, gpus, strict=True)])
-    measured = np.array([row.seconds for row in rows])
-    ordinary, sparse = np.array([not row.flag for row in rows]), np.asarray(work.idle_share) > 0
+def _fit_trainer(fit: Fitted, runs: Sequence[PublishedRun]) -> Fitted:
+    jobs = [run.job(fit) for run in runs]
+    gpus = np.array([job.gpus for job in jobs])
+    work = TrainerWork(*np.array([job.pace.trainer for job in jobs if job.pace], dtype=float).T)
+    communication = np.array([job.pace.communication(job.gpus) - 1 for job in jobs if job.pace])
+    measured = np.array([run.seconds for run in runs])
+    is_ordinary = np.array([not run.flag for run in runs])
+    is_sparse = np.asarray(work.idle_share) > 0
+    regression = _Regression(
+        runs,
+        _TRAINER_GUESS,
+        lambda constants: (
+            measured / trainer_time(work, gpus, communication, TrainerConstants(*constants)).total
+        ),
+    )
 
-    def predicted(constants: Array) -> Numbers:
-        return trainer_time(work, gpus, waiting, TrainerConstants(*constants)).total
+    def solve(included: Mask) -> Array:
+        """Fit dense models first. Nearly all mixtures of experts are flagged, so they set only their own constant."""
+        dense = regression.solve(included & is_ordinary & ~is_sparse)
+        return regression.solve(included & is_sparse, np.array(TrainerConstants._fields) == "experts", dense)
 
-    problem = _Problem(predicted, measured, np.array([row.org for row in rows]), np.array(_TRAINER_GUESS))
-
-    def solve(seen: Mask) -> Array:
-        # Nearly every mixture of experts is flagged, so those rows settle their own constant and no other.
-        dense = problem.solve(seen & ordinary & ~sparse)
-        return problem.solve(seen & sparse, dense, np.array(TrainerConstants._fields) == "experts")
-
-    fit = replace(fit, trainer=TrainerConstants(*map(float, solve(np.full(len(rows), True)))))
-    covered = [job for job, row in zip(jobs, rows, strict=True) if not row.flag]
-    return _with_range(fit, Evidence.FINE_TUNING, problem.spread(solve, ordinary), covered)
-
-
-def _with_rollout(fit: Fitted, rows: Sequence[Measured]) -> Fitted:
-    jobs, paces, gpus = _resolved(rows, fit)
-    work = RolloutWork(*np.array([pace.rollout for pace in paces], dtype=float).T)
-    tokens = np.array([pace.trainer.step_tokens for pace in paces])
-    trainer_gpu_s = tokens * [pace.trainer_time(count).total for pace, count in zip(paces, gpus, strict=True)]
-    measured, every = np.array([row.seconds for row in rows]) * tokens / gpus, np.full(len(rows), True)
-
-    def predicted(constants: Array) -> Numbers:
-        return step_time(work, trainer_gpu_s, gpus, RolloutConstants(*constants)).total
-
-    problem = _Problem(predicted, measured, np.array([row.org for row in rows]), np.array(_ROLLOUT_GUESS))
-    fit = replace(fit, rollout=RolloutConstants(*map(float, problem.solve(every))))
-    return _with_range(fit, Evidence.RL, problem.spread(problem.solve, every), jobs)
-
-
-def _resolved(rows: Sequence[Measured], fit: Fitted) -> tuple[list[Job], list[Pace], Array]:
-    jobs = [row.job(fit) for row in rows]
-    return jobs, [job.pace for job in jobs if job.pace], np.array([job.gpus for job in jobs])
-
-
-def _with_range(fit: Fitted, evidence: Evidence, factors: Factors, jobs: Sequence[Job]) -> Fitted:
     return replace(
-        fit, ranges={**fit.ranges, evidence: factors}, reach={**fit.reach, evidence: reach_of(jobs)}
+        fit,
+        trainer=TrainerConstants(*solve(regression.all_runs).tolist()),
+        ranges={Evidence.FINE_TUNING: regression.held_out_range(solve, is_ordinary)},
+        reach=fit.reach | {Evidence.FINE_TUNING: find_reach(list(compress(jobs, is_ordinary)))},
+    )
+
+
+def _fit_rollout(fit: Fitted, runs: Sequence[PublishedRun]) -> Fitted:
+    jobs = [run.job(fit) for run in runs]
+    gpus = np.array([job.gpus for job in jobs])
+    work = RolloutWork(*np.array([job.pace.rollout for job in jobs if job.pace], dtype=float).T)
+    step_tokens = np.array([job.pace.trainer.step_tokens for job in jobs if job.pace])
+    trainer_gpu_seconds = step_tokens * [job.pace.trainer_time(job.gpus).total for job in jobs if job.pace]
+    measured = step_tokens * [run.seconds for run in runs] / gpus
+    regression = _Regression(
+        runs,
+        _ROLLOUT_GUESS,
+        lambda constants: (
+            measured / step_time(work, trainer_gpu_seconds, gpus, RolloutConstants(*constants)).total
+        ),
+    )
+    return replace(
+        fit,
+        rollout=RolloutConstants(*regression.solve(regression.all_runs).tolist()),
+        ranges=fit.ranges | {Evidence.RL: regression.held_out_range(regression.solve, regression.all_runs)},
+        reach=fit.reach | {Evidence.RL: find_reach(jobs)},
     )

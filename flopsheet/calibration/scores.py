@@ -1,29 +1,63 @@
-"""Scores on data that the constants never saw: each organisation is left out in turn."""
+"""Scores predictions of published runs. Each prediction comes from a fit without the run's organization."""
 
-import csv
-import io
-from dataclasses import asdict, dataclass, fields, replace
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
 from costcore.base import display
-from costcore.base.calculation import Step
-from costcore.catalog import DATA, rows
-from costcore.catalog.fitted import Fitted, fitted
-from costcore.estimator import kernel
-from flopsheet.calibration.benchmarks import BenchmarkColumns, fit_scaling, series_pairs
-from flopsheet.calibration.evidence import PublishedRun, benchmarks, published_runs
-from flopsheet.calibration.history import past_run
-from flopsheet.calibration.runs import fit_constants, job_of
+from costcore.catalog import rows
+from costcore.formulas import Array
+from flopsheet.calibration.measured import (
+    PublishedRun,
+    baseline_gpu_hours,
+    fine_tunes,
+    pretraining_runs,
+    rl_steps,
+)
 
-LEFT_OUT_FILE = DATA / "left_out.csv"
+# The catalog tables that store the predictions, so that a page need not refit. A test keeps them current.
+PRETRAINING_TABLE, POST_TRAINING_TABLE = "left_out", "left_out_post_training"
 
 
-@dataclass(frozen=True)
-class Prediction:
-    """GPU-hours of a whole run, or tokens per second of a point in a strong-scaling series."""
+class Metric(NamedTuple):
+    """A quantity that is predicted and scored."""
+
+    name: str
+    unit: str
+    runs: Callable[[], Sequence[PublishedRun]]
+    has_range: bool = True
+
+
+def _runs_with_peers() -> list[PublishedRun]:
+    """Return the pretraining runs whose organization published more than one, ordered by organization."""
+    counts = Counter(run.org for run in pretraining_runs())
+    return sorted((run for run in pretraining_runs() if counts[run.org] > 1), key=lambda run: run.org)
+
+
+# By the `kind` of their stored predictions. Scaling is scored on benchmarks, so it has no runs.
+METRICS = {
+    "run": Metric("Pretraining", "GPU-hours", pretraining_runs),
+    "scaling": Metric("Strong scaling", "tokens per second", list, has_range=False),
+    "helped": Metric(
+        "Pretraining, corrected by the organization's other runs", "GPU-hours", _runs_with_peers
+    ),
+    "fine-tuning": Metric(
+        "Fine-tuning", "GPU-hours per billion tokens", lambda: [run for run in fine_tunes() if run.seconds]
+    ),
+    "memory": Metric(
+        "Peak memory", "GiB per GPU", lambda: [run for run in fine_tunes() if run.peak_bytes], has_range=False
+    ),
+    "rl": Metric("RL", "seconds per step", rl_steps),
+}
+
+
+class Prediction(NamedTuple):
+    """A reported value, with its prediction and 80% range, in the unit of the metric `kind`."""
 
     kind: str
     name: str
@@ -33,211 +67,136 @@ class Prediction:
     high: float
 
     @property
-    def error(self) -> float:
-        return self.predicted / self.reported - 1
+    def ratio(self) -> float:
+        """Predicted over reported."""
+        return self.predicted / self.reported
 
     @property
-    def covered(self) -> bool:
+    def is_in_range(self) -> bool:
+        """Whether the reported value is inside the range."""
         return self.low <= self.reported <= self.high
 
 
 @dataclass(frozen=True)
-class Scores:
-    runs: int
-    median_error: float
-    baseline_median_error: float
-    median_bias: float
-    baseline_median_bias: float
-    underestimated: int
-    coverage: float
-    widest_range: float
-    scaling_points: int
-    scaling_median_error: float
-    scaling_worst_error: float
-    a100_bias: float = 0.0
-    hopper_bias: float = 0.0
-    # Of the runs that have others of their organisation: as those correct them, and as they were without.
-    helped_runs: int = 0
-    helped_median_error: float = 0.0
-    helped_coverage: float = 0.0
-    unhelped_median_error: float = 0.0
+class Score:
+    """One metric's predictions, with the run that each predicts."""
+
+    metric: Metric
+    runs: Sequence[PublishedRun]
+    predictions: Sequence[Prediction]
+
+    def where(self, keep: Callable[[PublishedRun], bool]) -> "Score":
+        """Return the score of only the runs that pass a test."""
+        mask = list(map(keep, self.runs))
+        return Score(self.metric, list(compress(self.runs, mask)), list(compress(self.predictions, mask)))
 
     @property
-    def helped_sentence(self) -> str:
-        return (
-            f"On {self.helped_runs} published runs, the other runs of the same organisation cut the median miss from "
-            f"{display.percent(self.unhelped_median_error)} to {display.percent(self.helped_median_error)}, "
-            f"and the range holds {display.percent(self.helped_coverage)} of them."
+    def ordinary(self) -> "Score":
+        """The score without flagged runs. Flags are about speed, so metrics with no range keep every run."""
+        if not self.metric.has_range:
+            return self
+        return self.where(lambda run: not run.flag)
+
+    @property
+    def ratios(self) -> Array:
+        """Predicted over reported, for each run."""
+        return np.array([prediction.ratio for prediction in self.predictions])
+
+    @property
+    def median_error(self) -> float:
+        """The median of |predicted / reported − 1|."""
+        return float(np.median(np.abs(self.ratios - 1)))
+
+    @property
+    def worst_error(self) -> float:
+        """The largest |predicted / reported − 1|."""
+        return float(np.max(np.abs(self.ratios - 1)))
+
+    @property
+    def median_factor(self) -> float:
+        """The median factor by which a prediction is off, in either direction."""
+        return float(np.exp(np.median(np.abs(np.log(self.ratios)))))
+
+    @property
+    def median_bias(self) -> float:
+        """The median of predicted / reported − 1."""
+        return float(np.median(self.ratios)) - 1
+
+    @property
+    def coverage(self) -> float:
+        """The share of reported values that are inside their range."""
+        return float(np.mean([prediction.is_in_range for prediction in self.predictions]))
+
+    @property
+    def summary(self) -> str:
+        """The median error and the coverage, as a sentence."""
+        text = f"On {len(self.predictions)} measurements"
+        if self.runs:
+            text += f" from {len({run.org for run in self.runs})} organizations"
+        text += f", the median error is {display.percent(self.median_error)} ({display.times(self.median_factor)})"
+        if not self.metric.has_range:
+            return f"{text}."
+        return f"{text}, and {display.percent(self.coverage)} are inside the 80% range."
+
+
+def score_predictions(predictions: Sequence[Prediction]) -> dict[str, Score]:
+    """Return each metric's score, by kind."""
+    return {
+        kind: Score(
+            metric, metric.runs(), [prediction for prediction in predictions if prediction.kind == kind]
         )
-
-    @property
-    def sentence(self) -> str:
-        return (
-            f"On {self.runs} published pretraining runs, each predicted without its own organisation's data, "
-            f"the median miss is {display.percent(self.median_error)}, "
-            f"and the 80% range holds {display.percent(self.coverage)} of them."
-        )
-
-    @property
-    def bias_sentence(self) -> str:
-        biases = (self.median_bias, self.a100_bias, self.hopper_bias, self.baseline_median_bias)
-        overall, a100, hopper, baseline = (display.signed(display.percent(round(bias, 3))) for bias in biases)
-        return (
-            f"The median bias is {overall}: {a100} on A100s and {hopper} on Hopper cards. 6ND at 40% has a bias "
-            f"of {baseline}, and a median miss of {display.percent(self.baseline_median_error)}."
-        )
-
-    @property
-    def working(self) -> list[Step]:
-        percent, fit = display.percent, fitted()
-        families = ", ".join(f"{family} {percent(mfu)}" for family, mfu in fit.family_mfu.items())
-        return [
-            Step(
-                "Median error",
-                percent(self.median_error),
-                "median of |predicted / reported − 1|",
-                source="every constant is refitted without the run's organisation; a run that reports "
-                "step time alone is predicted without restarts or downtime",
-            ),
-            Step(
-                "Median bias",
-                percent(self.median_bias),
-                "median of (predicted / reported − 1)",
-                source=f"{self.underestimated} of {self.runs} runs are underestimated",
-            ),
-            Step(
-                "Inside the range",
-                percent(self.coverage),
-                "runs inside / runs",
-                f"{round(self.coverage * self.runs)} / {self.runs}",
-                f"the widest range spans {display.times(self.widest_range)}",
-            ),
-            Step(
-                "Scaling error",
-                percent(self.scaling_median_error),
-                "median of |predicted / measured speed − 1|",
-                source=f"{self.scaling_points} points of fixed-batch series; the worst is "
-                f"{percent(self.scaling_worst_error)}",
-            ),
-            Step(
-                "Default MFU on one node",
-                f"for a 7B model: {families}",
-                source="fitted to whole runs; it falls on a card with less memory bandwidth for each FLOP, "
-                "and more so for a small model",
-            ),
-            Step(
-                "Mixtures of experts",
-                f"MFU × {display.number(fit.sparse_speed)}^(share of idle weights)",
-                source="fitted to whole runs",
-            ),
-            Step(
-                "fp8",
-                f"MFU × {display.number(fit.fp8_gain)}",
-                source="the median gain of benchmarks run in both precisions",
-            ),
-            Step(
-                "Communication",
-                f"{percent(fit.scaling.per_doubling)} and {display.number(1000 * fit.scaling.latency_s)} "
-                f"ms a step per doubling, and {percent(fit.scaling.exposed_share)} of the gradient "
-                "exchange",
-                source="fitted to the scaling series",
-            ),
-            Step(
-                "Caveat",
-                "new runs may miss by more",
-                source="some dozens of model forms were compared on these same runs before these were kept",
-            ),
-        ]
-
-
-def fit_without(org: str) -> Fitted:
-    runs = [run for run in published_runs() if run.org != org]
-    return fit_constants(runs, [row for row in benchmarks() if row.org != org])
-
-
-def predict_left_out() -> list[Prediction]:
-    """Refit everything without each organisation's runs and benchmarks, then predict them."""
-    runs, measured = published_runs(), benchmarks()
-    fits = {org: fit_without(org) for org in {run.org for run in runs}}
-    predictions = [_predicted("run", run, fits[run.org]) for run in runs]
-    pairs = series_pairs(measured, "strong")
-    scalings = {
-        org: fit_scaling([row for row in measured if row.org != org])
-        for org in {first.org for first, _ in pairs}
+        for kind, metric in METRICS.items()
     }
-    for first, later in pairs:
-        before, after = BenchmarkColumns.of([first, later]).compute_mfu(scalings[first.org])
-        speed = float(later.tokens_per_second * before / after)
-        name = f"{first.model} on {first.gpu}, {first.gpus:.0f} to {later.gpus:.0f} GPUs"
-        predictions.append(Prediction("scaling", name, later.tokens_per_second, speed, speed, speed))
-    return [*predictions, *(each for org in sorted(fits) for each in predict_with_own_runs(org, fits[org]))]
-
-
-def predict_with_own_runs(org: str, fit: Fitted) -> list[Prediction]:
-    """Each of an organisation's runs, as its other runs correct it."""
-    own = [run for run in published_runs() if run.org == org]
-    past = [past_run(run.name, run.scenario, run.gpu_hours, run.card, fit) for run in own]
-    helped = (
-        replace(run, scenario=run.scenario.edit(past_runs=[*past[:place], *past[place + 1 :]]))
-        for place, run in enumerate(own)
-    )
-    return [_predicted("helped", run, fit) for run in helped] if len(own) > 1 else []
-
-
-def _predicted(kind: str, run: PublishedRun, fit: Fitted) -> Prediction:
-    job = job_of(run, fit)
-    priced = kernel.bill(job)
-    hours = [float(priced.likely_gpu_hours * end) for end in (1.0, *kernel.range_factors(job, priced))]
-    return Prediction(kind, run.name, run.gpu_hours, *hours)
-
-
-def to_csv(predictions: list[Prediction]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(field.name for field in fields(Prediction))
-    for prediction in predictions:
-        writer.writerow(
-            f"{cell:.6g}" if isinstance(cell, float) else cell for cell in asdict(prediction).values()
-        )
-    return text.getvalue()
 
 
 @cache
-def stored_predictions() -> list[Prediction]:
-    """The last calibration's predictions, so that a page need not refit. A test keeps them current."""
-    return read_predictions(LEFT_OUT_FILE)
-
-
-def read_predictions(file: Path) -> list[Prediction]:
-    return [
-        Prediction(row.pop("kind"), row.pop("name"), **{key: float(cell) for key, cell in row.items()})
-        for row in rows(file.stem)
-    ]
-
-
-def score(predictions: list[Prediction]) -> Scores:
-    runs = [each for each in predictions if each.kind == "run"]
-    errors = np.array([each.error for each in runs])
-    baseline = np.array([run.baseline_error for run in published_runs()])
-    families = np.array([run.card.generation for run in published_runs()])
-    scaling = np.abs([each.error for each in predictions if each.kind == "scaling"])
-    helped = {each.name: each for each in predictions if each.kind == "helped"}
-    return Scores(
-        runs=len(runs),
-        median_error=float(np.median(np.abs(errors))),
-        baseline_median_error=float(np.median(np.abs(baseline))),
-        median_bias=float(np.median(errors)),
-        baseline_median_bias=float(np.median(baseline)),
-        underestimated=int(np.sum(errors < 0)),
-        coverage=float(np.mean([each.covered for each in runs])),
-        widest_range=max(each.high / each.low for each in runs),
-        scaling_points=len(scaling),
-        scaling_median_error=float(np.median(scaling)),
-        scaling_worst_error=float(np.max(scaling)),
-        a100_bias=float(np.median(errors[families == "A100"])),
-        hopper_bias=float(np.median(errors[families == "H100"])),
-        helped_runs=len(helped),
-        helped_median_error=float(np.median([abs(each.error) for each in helped.values()])),
-        helped_coverage=float(np.mean([each.covered for each in helped.values()])),
-        unhelped_median_error=float(np.median([abs(each.error) for each in runs if each.name in helped])),
+def stored_scores() -> dict[str, Score]:
+    """Return the scores of the last calibration, by kind."""
+    return score_predictions(
+        [
+            Prediction(row.pop("kind"), row.pop("name"), *map(float, row.values()))
+            for row in rows(PRETRAINING_TABLE) + rows(POST_TRAINING_TABLE)
+        ]
     )
+
+
+def score_baseline() -> Score:
+    """Return the score of the textbook estimate, 6ND at 40% MFU, on the pretraining runs."""
+    predictions = [
+        Prediction("baseline", run.name, run.gpu_hours, baseline_gpu_hours(run.gpu, run.scenario), 0, 0)
+        for run in pretraining_runs()
+    ]
+    return Score(
+        Metric("6ND at 40% MFU", "GPU-hours", pretraining_runs, False), pretraining_runs(), predictions
+    )
+
+
+def describe_scores(scores: dict[str, Score]) -> dict[str, str]:
+    """Return a few sentences about each metric, by kind."""
+    text = {}
+    for kind, score in scores.items():
+        text[kind] = f"{score.metric.name}. {score.ordinary.summary}"
+        if len(score.ordinary.runs) < len(score.runs):
+            text[kind] += (
+                " That leaves out speed records, untuned trainers and doubtful values. "
+                f"With them: {score.summary}"
+            )
+
+    pretraining, baseline = scores["run"], score_baseline()
+    a100 = pretraining.where(lambda run: run.gpu.generation == "A100")
+    hopper = pretraining.where(lambda run: run.gpu.generation == "H100")
+    text["run"] += (
+        f" The median bias is {_format_bias(pretraining)}: {_format_bias(a100)} on A100s and {_format_bias(hopper)} "
+        f"on Hopper GPUs. For comparison, 6ND at 40% MFU has a median error of "
+        f"{display.percent(baseline.median_error)} and a bias of {_format_bias(baseline)}."
+    )
+    text["scaling"] += f" The worst error is {display.percent(scores['scaling'].worst_error)}."
+    uncorrected = pretraining.where(scores["helped"].runs.__contains__)
+    text["helped"] += (
+        f" Without the correction, the median error is {display.percent(uncorrected.median_error)}."
+    )
+    return text
+
+
+def _format_bias(score: Score) -> str:
+    return display.signed(display.percent(round(score.median_bias, 3)))

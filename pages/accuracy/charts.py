@@ -1,165 +1,123 @@
-"""Left-out predictions against what was reported."""
+"""Charts of predictions against measurements, and of estimates against bills.
 
-from collections.abc import Sequence
+They show ratios: over seven orders of magnitude, every error would be hidden on the diagonal.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 from costcore import Estimate
 from costcore.base import display
-from flopsheet.calibration.evidence import PublishedRun
-from flopsheet.calibration.post_training_scores import Scored
-from flopsheet.calibration.scores import Prediction
+from flopsheet.calibration.scores import Score, score_baseline
 from flopsheet.requests.bills import RequestBill
-from pages.ui.charts.axes import ChartAxis, Spec
+from pages.ui.charts.axes import ChartAxis
 from pages.ui.charts.base import BLUE, GREY, LEGEND_ABOVE, ORANGE, RED, Canvas, Chart, faint, hover, literal
 
+# The color and symbol of each legend entry.
+_STYLES = {
+    "6ND at 40%": (GREY, "line-ew"),
+    "Flagged": (GREY, "diamond-open"),
+    "Runs": (BLUE, "circle"),
+    "In range": (BLUE, "circle"),
+    "Out of range": (RED, "x"),
+    "Not known to have finished": (GREY, "diamond-open"),
+}
+_RANGE_GROUPS = {True: "In range", False: "Out of range"}
 
-def predicted_against_reported(
-    pairs: Sequence[tuple[PublishedRun, Prediction]], own: Estimate | None
-) -> Chart:
-    """The ratio is drawn, not the hours: over seven decades, every miss would hide on the diagonal."""
-    reported = [run.gpu_hours for run, _ in pairs]
+
+class _Point(NamedTuple):
+    group: str  # its legend entry
+    actual: float
+    ratio: float  # predicted over actual
+    hover_text: str
+    # The lengths of its whiskers.
+    below: float = 0.0
+    above: float = 0.0
+
+
+def _plot_ratios(
+    points: Sequence[_Point], x_title: str, format_x: Callable[[float], str], y_title: str, *other_x: float
+) -> Canvas:
+    x_values = [*other_x, *(point.actual for point in points)]
+    y_values = [point.ratio + offset for point in points for offset in (-point.below, point.above)]
     canvas = Canvas(
-        ChartAxis.around(
-            "Reported GPU-hours (log scale)",
-            display.count,
-            [*reported, *([own.likely.gpu_hours] if own else [])],
-            log=True,
-            pad=0.03,
-        ),
-        ChartAxis("Predicted / reported", display.times, 0.15, 4.8, True, (0.25, 0.5, 1, 2, 4)),
+        ChartAxis.around(x_title, format_x, x_values, log=True, pad=0.05),
+        ChartAxis.around(y_title, display.times, [0.5, 2, *y_values], log=True),
         380,
     )
-
-    def whiskers(ranges: Sequence[tuple[float, float, float]], colour: str) -> Spec:
-        up, down = [high - mid for _, mid, high in ranges], [mid - low for low, mid, _ in ranges]
-        return {
-            "error_y": {
-                "array": up,
-                "arrayminus": down,
-                "color": faint(colour, 0.4),
+    canvas.horizontal(1, "", GREY)
+    for name, (color, symbol) in _STYLES.items():
+        group = [point for point in points if point.group == name]
+        if group:
+            _, actual, ratios, texts, below, above = zip(*group, strict=True)
+            whiskers = {
+                "array": above,
+                "arrayminus": below,
+                "color": faint(color, 0.4),
                 "thickness": 1.25,
                 "width": 0,
             }
-        }
+            canvas.points(actual, ratios, color, name, symbol, 7, error_y=whiskers, **hover(texts))
+    return canvas
 
-    canvas.horizontal(1, "", GREY)
-    names = [run.name for run, _ in pairs]
-    canvas.points(
-        reported,
-        [1 + run.baseline_error for run, _ in pairs],
-        GREY,
-        "6ND at 40%",
-        "line-ew",
-        7,
-        **hover([f"{name}, by 6ND at 40%" for name in names]),
-    )
-    for covered, name, colour, symbol in ((True, "In range", BLUE, "circle"), (False, "Missed", RED, "x")):
-        group = [(run, ours) for run, ours in pairs if ours.covered == covered]
-        ranges = [
-            (ours.low / run.gpu_hours, 1 + ours.error, ours.high / run.gpu_hours) for run, ours in group
-        ]
-        texts = [
-            f"{run.name} ({run.org})<br>Reported {display.gpu_hours(run.gpu_hours)}<br>Predicted "
-            f"{display.gpu_hours(ours.predicted)}"
-            for run, ours in group
-        ]
-        canvas.points(
-            [run.gpu_hours for run, _ in group],
-            [mid for _, mid, _ in ranges],
-            colour,
-            name,
-            symbol,
-            6,
-            **whiskers(ranges, colour),
-            **hover(texts),
+
+def build_score_chart(score: Score, own_estimate: Estimate | None = None) -> Chart:
+    """Chart one metric's predictions. Pretraining also shows each range, the 6ND baseline and the user's run."""
+    metric, points = score.metric, []
+    for run, prediction in zip(score.runs, score.predictions, strict=True):
+        group = _RANGE_GROUPS[prediction.is_in_range]
+        if not metric.has_range:
+            group = "Runs"
+        elif run.flag:
+            group = "Flagged"
+        text = (
+            f"{run.name} ({run.org})<br>{run.setup}<br>Reported {display.number(prediction.reported)} {metric.unit}"
+            f"<br>Predicted {display.number(prediction.predicted)}"
         )
-    if own:
-        hours = own.likely.gpu_hours
+        point = _Point(group, prediction.reported, prediction.ratio, text)
+        if run.gpu_hours:
+            low, high = prediction.low / prediction.reported, prediction.high / prediction.reported
+            point = point._replace(below=point.ratio - low, above=high - point.ratio)
+        points.append(point)
+
+    data: dict[str, list[Any]] = {
+        field: [getattr(run, field) for run in score.runs] for field in ("name", "setup", "flag", "source")
+    }
+    for field in ("reported", "predicted", "low", "high"):
+        data[f"{field} {metric.unit}"] = [getattr(prediction, field) for prediction in score.predictions]
+    if score.runs[0].gpu_hours:
+        baseline = score_baseline().predictions
+        points += [
+            _Point("6ND at 40%", run.reported, run.ratio, f"{run.name}: 6ND at 40%") for run in baseline
+        ]
+        data["baseline GPU-hours"] = [run.predicted for run in baseline]
+
+    own_hours = [own_estimate.likely.gpu_hours] if own_estimate else []
+    x_title = f"Reported {metric.unit} (log scale)"
+    canvas = _plot_ratios(points, x_title, display.count, "Predicted / reported", *own_hours)
+    for hours in own_hours:
         canvas.vertical(hours, f"<b>Your run, {display.gpu_hours(hours)}</b>", ORANGE)
-    data: dict[str, list[object]] = {"run": list(names), "reported_gpu_hours": list(reported)}
-    data |= {
-        f"{field}_gpu_hours": [getattr(ours, field) for _, ours in pairs]
-        for field in ("predicted", "low", "high")
-    }
-    data |= {field: [getattr(run, field) for run, _ in pairs] for field in ("baseline_gpu_hours", "source")}
     summary = (
-        "Each point is a published run, with its 80% range. A range that crosses the line held the "
-        "reported hours."
+        "Each point is a published run. Below the line, the estimate was too low. Whiskers are 80% ranges."
     )
-    return Chart("accuracy", summary, canvas.figure(**LEGEND_ABOVE), data)
+    name = f"accuracy-{metric.name.lower().replace(' ', '-')}"
+    return Chart(name, summary, canvas.figure(**LEGEND_ABOVE), data)
 
 
-def misses(scores: Scored) -> Chart:
-    """The same picture for fine-tunes, their memory or RL steps. They are too many to carry their ranges."""
-    unit, ordinary, has_range = scores.measure.unit, scores.ordinary.pairs, scores.coverage is not None
-    reported = [ours.reported for _, ours in scores.pairs]
-    canvas = Canvas(
-        ChartAxis.around(f"Measured {unit} (log scale)", display.count, reported, log=True, pad=0.03),
-        ChartAxis.around(
-            "Predicted / measured", display.times, [1 + ours.error for _, ours in scores.pairs], log=True
-        ),
-        380,
-    )
-    canvas.horizontal(1, "", GREY)
-    missed = [pair for pair in ordinary if has_range and not pair[1].covered]
-    groups = (
-        ("Flagged", GREY, "diamond-open", [pair for pair in scores.pairs if pair not in ordinary]),
-        (
-            "In range" if has_range else "Runs",
-            BLUE,
-            "circle",
-            [pair for pair in ordinary if pair not in missed],
-        ),
-        ("Missed", RED, "x", missed),
-    )
-    for name, colour, symbol, group in groups:
-        if group:
-            texts = [
-                f"{row.name}, {row.setup} ({row.org})<br>Measured {display.number(ours.reported)} {unit}"
-                f"<br>Predicted {display.number(ours.predicted)}"
-                for row, ours in group
-            ]
-            x, y = [ours.reported for _, ours in group], [1 + ours.error for _, ours in group]
-            canvas.points(x, y, colour, name, symbol, 6, **hover(texts))
-    data: dict[str, list[object]] = {
-        field: [getattr(row, field) for row, _ in scores.pairs]
-        for field in ("name", "setup", "flag", "source")
-    }
-    for field in ("reported", "predicted", *(("low", "high") if has_range else ())):
-        data[f"{field} {unit}"] = [getattr(ours, field) for _, ours in scores.pairs]
-    summary = "Each point is a published measurement. Below the line, the estimate was too low."
-    return Chart(
-        f"misses-{scores.measure.name.lower().replace(' ', '-')}",
-        summary,
-        canvas.figure(**LEGEND_ABOVE),
-        data,
-    )
-
-
-def estimates_against_bills(bills: Sequence[RequestBill]) -> Chart:
-    ratios = [1 + each.error for each in bills]
-    canvas = Canvas(
-        ChartAxis.around(
-            "The bill (USD, log scale)", display.usd, [each.spent_usd for each in bills], log=True, pad=0.1
-        ),
-        ChartAxis.around("Estimate / bill", display.times, [0.5, *ratios, 2], log=True),
-    )
-    canvas.horizontal(1, "", GREY)
-    whole = [each for each in bills if each.is_whole]
-    groups = (
-        ("In range", BLUE, "circle", [each for each in whole if each.is_covered]),
-        ("Missed", RED, "x", [each for each in whole if not each.is_covered]),
-        ("Not known to have finished", GREY, "diamond-open", [each for each in bills if not each.is_whole]),
-    )
-    for name, colour, symbol, group in groups:
-        if group:
-            texts = [
-                f"{literal(each.purpose)}<br>Estimated {display.usd(each.likely_usd)}"
-                f"<br>Billed {display.usd_exact(each.spent_usd)}"
-                for each in group
-            ]
-            x, y = [each.spent_usd for each in group], [1 + each.error for each in group]
-            canvas.points(x, y, colour, name, symbol, **hover(texts))
+def build_bills_chart(bills: Sequence[RequestBill]) -> Chart:
+    """Chart each closed request's estimate against its bill."""
+    points = [
+        _Point(
+            _RANGE_GROUPS[bill.is_covered] if bill.is_whole else "Not known to have finished",
+            bill.spent_usd,
+            1 + bill.error,
+            f"{literal(bill.purpose)}<br>Estimated {display.usd(bill.likely_usd)}"
+            f"<br>Billed {display.usd_exact(bill.spent_usd)}",
+        )
+        for bill in bills
+    ]
+    canvas = _plot_ratios(points, "Bill (USD, log scale)", display.usd, "Estimate / bill")
     fields = ("request", "purpose", "likely_usd", "low_usd", "high_usd", "spent_usd", "is_whole")
-    data = {field: [getattr(each, field) for each in bills] for field in fields}
-    summary = "Each point is a closed request, as it was sent. Below the line, the estimate was too low."
+    data = {field: [getattr(bill, field) for bill in bills] for field in fields}
+    summary = "Each point is a closed request, as it was submitted. Below the line, the estimate was too low."
     return Chart("bills", summary, canvas.figure(**LEGEND_ABOVE), data)

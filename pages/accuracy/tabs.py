@@ -1,6 +1,5 @@
-"""The published runs, and the tables behind the estimates."""
+"""The tabs of published runs and of data sources."""
 
-from collections.abc import Sequence
 from functools import partial
 
 import streamlit as st
@@ -8,94 +7,54 @@ import streamlit as st
 from costcore import Estimate
 from costcore.base import display
 from costcore.catalog import prices, rows
-from flopsheet.calibration.evidence import PublishedRun
-from flopsheet.calibration.post_training_scores import Scored
-from flopsheet.calibration.scores import Prediction, Scores
-from pages.accuracy import charts
+from flopsheet.calibration.measured import baseline_gpu_hours
+from flopsheet.calibration.scores import Score, describe_scores, stored_scores
+from pages.accuracy.charts import build_score_chart
 from pages.ui import layout
 
-
-def pretraining(
-    pairs: Sequence[tuple[PublishedRun, Prediction]], scores: Scores, own: Estimate | None
-) -> None:
-    layout.text(scores.bias_sentence)
-    layout.chart(charts.predicted_against_reported(pairs, own))
-    layout.expander("Every run", lambda: every_run(pairs))
+ERROR_COLUMN = st.column_config.NumberColumn(format="%+.0f%%")
 
 
-def post_training(*measures: Scored) -> None:
-    for scores in measures:
-        name = scores.measure.name
-        layout.text(f"{name}. {scores.sentence}")
-        layout.chart(charts.misses(scores))
-        layout.expander("Every run", partial(_every_measurement, scores), key=name)
+def show_scores(*kinds: str, own_estimate: Estimate | None = None) -> None:
+    """Show the summary, chart and table of each metric."""
+    scores = stored_scores()
+    descriptions = describe_scores(scores)
+    for kind in kinds:
+        score = scores[kind]
+        layout.text(descriptions[kind])
+        layout.chart(build_score_chart(score, own_estimate))
+        key = "Every run" if kind == "run" else score.metric.name
+        layout.expander("Every run", partial(_show_runs, score), key=key)
 
 
-def _every_measurement(scores: Scored) -> None:
-    layout.table(
-        [
-            {
-                "Model": row.name,
-                "By": row.org,
-                "Set-up": row.setup,
-                f"Measured {scores.measure.unit}": display.rounded(ours.reported),
-                "Predicted": display.rounded(ours.predicted),
-                "Our error": 100 * ours.error,
-                "Flag": row.flag,
-                "Reported in": row.source,
-            }
-            for row, ours in scores.pairs
-        ],
-        column_config={"Our error": st.column_config.NumberColumn(format="%+.0f%%")},
-    )
+def _show_runs(score: Score) -> None:
+    table = []
+    for run, prediction in zip(score.runs, score.predictions, strict=True):
+        row = {
+            "Run": run.name,
+            "By": run.org,
+            "Setup": run.setup,
+            f"Reported {score.metric.unit}": display.rounded(prediction.reported),
+            "Predicted": display.rounded(prediction.predicted),
+            "Error": 100 * (prediction.ratio - 1),
+        }
+        if score.metric.has_range:
+            row["80% range"] = f"{display.count(prediction.low)} to {display.count(prediction.high)}"
+        if run.gpu_hours:
+            row["6ND error"] = 100 * (baseline_gpu_hours(run.gpu, run.scenario) / run.gpu_hours - 1)
+        table.append(row | {"Note": run.flag or run.quality, "Source": run.source})
+    number = st.column_config.NumberColumn(format="localized")
+    formats = {
+        "Reported GPU-hours": number,
+        "Predicted": number,
+        "Error": ERROR_COLUMN,
+        "6ND error": ERROR_COLUMN,
+    }
+    layout.table(table, column_config=formats)
 
 
-def every_run(pairs: Sequence[tuple[PublishedRun, Prediction]]) -> None:
-    whole = st.column_config.NumberColumn(format="localized")
-    error = st.column_config.NumberColumn(format="%+.0f%%")
-    layout.table(
-        [
-            {
-                "Run": run.name,
-                "By": run.org,
-                "GPU": run.card.name,
-                "Reported GPU-hours": display.rounded(run.gpu_hours),
-                "Predicted": display.rounded(ours.predicted),
-                "80% range": f"{display.count(ours.low)} to {display.count(ours.high)}",
-                "Our error": 100 * ours.error,
-                "6ND's error": 100 * run.baseline_error,
-                "Hours": f"{run.quality}, steps only" if run.step_time_only else run.quality,
-                "Reported in": run.source,
-            }
-            for run, ours in pairs
-        ],
-        column_config={
-            "Reported GPU-hours": whole,
-            "Predicted": whole,
-            "Our error": error,
-            "6ND's error": error,
-        },
-    )
-
-
-def whole_projects() -> None:
-    layout.text(
-        "Sharir et al. put these figures on training in 2020, at list prices. They are third-party estimates, and "
-        "nothing here is calibrated to them. They show that search and reruns can dwarf the final run."
-    )
-    layout.text_table(
-        ("Model", "One run", "The whole project"),
-        [
-            (
-                f"{row['model']} {display.count(float(row['params']))} parameters",
-                *(display.usd(float(row[cost])) for cost in ("run_usd", "project_usd")),
-            )
-            for row in rows("reference_costs")
-        ],
-    )
-
-
-def sources() -> None:
+def show_sources() -> None:
+    """Show the catalog's tables with their dates, and published costs of whole projects."""
     layout.text_table(
         ("Table", "Rows", "Date", "Source"),
         [
@@ -104,6 +63,20 @@ def sources() -> None:
         ],
     )
     st.caption(
-        f"Each row names its own source in the catalog's files. {prices.CREDIT} [Source]({prices.CREDIT_URL})"
+        f"In the catalog's files, each row names its source. {prices.CREDIT} [Source]({prices.CREDIT_URL})"
     )
-    whole_projects()
+    layout.text(
+        "Hyperparameter search and reruns can cost far more than the final run. Sharir et al. estimated these costs "
+        "in 2020, at list prices. They are third-party estimates, and Flopsheet is not calibrated to them."
+    )
+    layout.text_table(
+        ("Model", "One run", "Whole project"),
+        [
+            (
+                f"{row['model']} {display.count(float(row['params']))} parameters",
+                display.usd(float(row["run_usd"])),
+                display.usd(float(row["project_usd"])),
+            )
+            for row in rows("reference_costs")
+        ],
+    )

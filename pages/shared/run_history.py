@@ -1,4 +1,4 @@
-"""The ledger's finished runs, as the visitor's run learns from them."""
+"""Loads the ledger's finished runs into the visitor's run, to correct its estimate."""
 
 from contextlib import suppress
 
@@ -10,7 +10,7 @@ from pages.ui import backend, session
 
 
 def closed_runs() -> list[PastRun]:
-    """None from a ledger that cannot be read. The pages that need it say why."""
+    """Return the ledger's finished runs, or none if it cannot be read. Pages that need the ledger show the error."""
     with suppress(InputError):
         ledger = backend.ledger()
         return session.cached("closed runs", bills.edition(ledger), lambda: bills.closed_runs(ledger))
@@ -18,4 +18,5 @@ def closed_runs() -> list[PastRun]:
 
 
 def learn() -> None:
+    """Replace the past runs that came from a ledger with this ledger's."""
     session.change(run=with_closed(session.app_state().run, closed_runs()))

@@ -11,7 +11,7 @@ from pytest import approx
 
 from costcore import Scenario, estimate, estimate_grid
 from flopsheet.calibration.history import past_run, with_table
-from flopsheet.calibration.scores import score, stored_predictions
+from flopsheet.calibration.scores import stored_scores
 from flopsheet.requests.bills import bills_in, closed_runs
 from flopsheet.requests.request import Request
 from flopsheet.requests.tickets import Ending
@@ -26,9 +26,9 @@ FLAGS = "--params 1B --tokens 10B --gpus 8 --price 2"
 HOURS = estimate(RUN).likely.gpu_hours
 
 
-def missed(by, name="earlier", **changes):
+def slower_run(factor, name="earlier", **changes):
     run = RUN.edit(**changes)
-    return past_run(name, run, by * estimate(run).likely.gpu_hours)
+    return past_run(name, run, factor * estimate(run).likely.gpu_hours)
 
 
 def factor(*past, run=RUN):
@@ -46,47 +46,48 @@ def factor(*past, run=RUN):
     ],
 )
 def test_a_run_counts_as_far_as_it_is_alike(changes, weight):
-    assert factor(missed(2, **changes)) == approx(2 ** (weight / (weight + 0.2)), rel=1e-3)
+    assert factor(slower_run(2, **changes)) == approx(2 ** (weight / (weight + 0.2)), rel=1e-3)
 
 
 def test_one_wild_run_does_not_outvote_three_that_agree():
     plain_mean = (1.2**3 * 6) ** (1 / 4.2)
-    assert 1.2 < factor(*[missed(1.2)] * 3, missed(6)) < 1.35 < 1.7 < plain_mean
+    assert 1.2 < factor(*[slower_run(1.2)] * 3, slower_run(6)) < 1.35 < 1.7 < plain_mean
 
 
-def test_what_leaves_an_estimate_alone():
-    slow = missed(2)
+def test_a_correction_applies_only_to_an_unmeasured_run_of_its_type():
+    slow = slower_run(2)
     for changes in ({"learn": "off"}, {"mfu": 0.4}, {"tokens_per_second": 9000}, {"workload": "sft"}):
         assert factor(slow, run=RUN.edit(**changes)) == 1
     tuning = RUN.edit(workload="sft")
-    assert factor(missed(2, workload="sft"), run=tuning) == approx(2 ** (1 / 1.2), rel=1e-3)
+    assert factor(slower_run(2, workload="sft"), run=tuning) == approx(2 ** (1 / 1.2), rel=1e-3)
 
 
 def test_no_history_beats_the_peak():
-    assert estimate(with_table(RUN, [missed(0.06)] * 5)).mfu == approx(1)
+    assert estimate(with_table(RUN, [slower_run(0.06)] * 5)).mfu == approx(1)
 
 
 def test_a_chart_shows_what_each_size_would_be_estimated_at():
-    run, sizes = with_table(RUN, [missed(2), missed(0.7, params=2e10)]), np.geomspace(1e8, 1e11, 7)
+    run, sizes = with_table(RUN, [slower_run(2), slower_run(0.7, params=2e10)]), np.geomspace(1e8, 1e11, 7)
     grid = estimate_grid(run, params=sizes)
     for end in ("likely", "high"):
-        each = [getattr(estimate(run.edit(params=size)), end).cost_usd for size in sizes]
-        assert getattr(grid, end).cost_usd == approx(each)
+        expected = [getattr(estimate(run.edit(params=size)), end).cost_usd for size in sizes]
+        assert getattr(grid, end).cost_usd == approx(expected)
 
 
-def test_the_working_names_each_run_and_its_moves_multiply_to_the_correction():
-    result = estimate(with_table(RUN, [missed(1.1, "mild"), missed(2, "slow")]))
+def test_the_calculation_names_each_run_and_its_moves_multiply_to_the_correction():
+    result = estimate(with_table(RUN, [slower_run(1.1, "mild"), slower_run(2, "slow")]))
     moves = [step for step in result.working if step.key == "past_run"]
     assert [step.source.split()[0] for step in moves] == ["slow", "mild"]
     product = math.prod(float(step.result.removesuffix("×")) for step in moves)
     assert product == approx(result.likely.gpu_hours / HOURS, rel=1e-3)
 
 
-def test_published_runs_are_predicted_better_with_their_organisations_others():
-    scores = score(stored_predictions())
-    assert scores.helped_runs == 70
-    assert scores.helped_median_error < 0.161 < 0.25 < scores.unhelped_median_error
-    assert scores.helped_coverage >= 0.8
+def test_published_runs_are_predicted_better_with_their_organizations_others():
+    corrected = stored_scores()["helped"]
+    uncorrected = stored_scores()["run"].where(lambda run: run in corrected.runs)
+    assert len(corrected.predictions) == len(uncorrected.predictions) == 70
+    assert corrected.median_error < 0.161 < 0.25 < uncorrected.median_error
+    assert corrected.coverage >= 0.8
 
 
 def test_a_table_corrects_the_command_line_and_leaves_out_what_failed(flopsheet, tmp_path):
@@ -108,7 +109,7 @@ def test_a_table_corrects_the_command_line_and_leaves_out_what_failed(flopsheet,
 @pytest.mark.parametrize(
     ("row", "words"),
     [
-        ("1B,10B,z9000,8,50", "not a GPU of the catalog"),
+        ("1B,10B,z9000,8,50", "not a GPU in the catalog"),
         ("1B,,h100,8,50", "is required"),
         ("1B,10B,h100,8,n/a", "is required"),
         ("1B,10B,h100,8,0.1", "Check the units"),
@@ -116,7 +117,7 @@ def test_a_table_corrects_the_command_line_and_leaves_out_what_failed(flopsheet,
         ("1B,10B,h100,8,-5", "GPU-hours must be"),
     ],
 )
-def test_a_row_that_cannot_be_believed_is_refused(flopsheet, tmp_path, row, words):
+def test_an_implausible_row_is_rejected(flopsheet, tmp_path, row, words):
     (tmp_path / "runs.csv").write_text(f"params_total,tokens,gpu,gpu_count,gpu_hours\n{row}\n")
     flopsheet("estimate", FLAGS, "--history", tmp_path / "runs.csv").refused("--history", "line 2", words)
 
@@ -181,13 +182,14 @@ def test_a_closed_request_corrects_the_next_until_its_outcome_is_changed(flopshe
     db = tmp_path / "ledger.db"
     ticket = closed(store_on(path=db), ("COMPLETED", 2))
     commands = {
-        "estimate": lambda told: told["likely"]["gpu_hours"],
-        "request submit --project llm": lambda told: told["estimated_gpu_hours"],
+        "estimate": lambda output: output["likely"]["gpu_hours"],
+        "request submit --project llm": lambda output: output["estimated_gpu_hours"],
     }
 
     def factors():
         return [
-            hours(flopsheet(each, FLAGS, "--json --db", db).json) / HOURS for each, hours in commands.items()
+            hours(flopsheet(command, FLAGS, "--json --db", db).json) / HOURS
+            for command, hours in commands.items()
         ]
 
     assert factors() == approx([2 ** (1 / 1.2)] * 2, rel=1e-3)
@@ -197,18 +199,18 @@ def test_a_closed_request_corrects_the_next_until_its_outcome_is_changed(flopshe
     assert factors() == approx([1, 1])
 
 
-def test_a_link_gives_the_same_figure_with_any_ledger(tmp_path, monkeypatch):
+def test_a_link_gives_the_same_cost_with_any_ledger(tmp_path, monkeypatch):
     before = Visitor()
     plain = before.figures["Likely cost"]
     closed(store_on(path=tmp_path / "ledger.db"), ("COMPLETED", 2))
 
     member = Visitor()
-    taught = member.figures["Likely cost"]
-    assert taught != plain
+    corrected = member.figures["Likely cost"]
+    assert corrected != plain
     assert "Baseline" in member.text
     old_link = Visitor(app_state=before.app_state)
     assert old_link.figures["Likely cost"] == plain
-    assert old_link.click("run.learn_more").figures["Likely cost"] == taught
+    assert old_link.click("run.learn_more").figures["Likely cost"] == corrected
     assert old_link.set("run.learn", False).figures["Likely cost"] == plain
     assert Visitor(app_state=old_link.app_state).figures["Likely cost"] == plain
     assert member.set("examples.estimate", "Llama 2 7B").app_state.run.past_runs
@@ -218,7 +220,7 @@ def test_a_link_gives_the_same_figure_with_any_ledger(tmp_path, monkeypatch):
         Visitor(
             token=links.to_token(Visitor(app_state=old_link.app_state).set("run.learn", True).app_state)
         ).figures["Likely cost"]
-        == taught
+        == corrected
     )
 
 
@@ -242,7 +244,7 @@ def test_links_and_saved_files_hold_the_correction_but_not_the_names(flopsheet, 
 
 
 def test_a_file_that_holds_names_still_opens_with_them():
-    stored = json.loads(with_table(RUN, [missed(2)]).to_json())
+    stored = json.loads(with_table(RUN, [slower_run(2)]).to_json())
     stored["past_runs"][0]["name"] = "Baseline"
     assert Scenario.from_json(json.dumps(stored)).past_runs[0].name == "Baseline"
 
