@@ -10,17 +10,16 @@ from costcore import Estimate
 from costcore.base import display
 from flopsheet.calibration.scores import Score, score_baseline
 from flopsheet.requests.bills import RequestBill
-from pages.ui.charts.axes import ChartAxis
-from pages.ui.charts.base import BLUE, GREY, LEGEND_ABOVE, ORANGE, RED, Canvas, Chart, faint, hover, literal
+from pages.ui.charts import BLUE, GRAY, ORANGE, RED, Canvas, Chart, ChartAxis, faint, literal
 
 # The color and symbol of each legend entry.
 _STYLES = {
-    "6ND at 40%": (GREY, "line-ew"),
-    "Flagged": (GREY, "diamond-open"),
+    "6ND at 40%": (GRAY, "line-ew"),
+    "Flagged": (GRAY, "diamond-open"),
     "Runs": (BLUE, "circle"),
     "In range": (BLUE, "circle"),
     "Out of range": (RED, "x"),
-    "Not known to have finished": (GREY, "diamond-open"),
+    "Not known to have finished": (GRAY, "diamond-open"),
 }
 _RANGE_GROUPS = {True: "In range", False: "Out of range"}
 
@@ -44,8 +43,9 @@ def _plot_ratios(
         ChartAxis.around(x_title, format_x, x_values, log=True, pad=0.05),
         ChartAxis.around(y_title, display.times, [0.5, 2, *y_values], log=True),
         380,
+        legend=True,
     )
-    canvas.horizontal(1, "", GREY)
+    canvas.horizontal(1, "", GRAY)
     for name, (color, symbol) in _STYLES.items():
         group = [point for point in points if point.group == name]
         if group:
@@ -57,7 +57,7 @@ def _plot_ratios(
                 "thickness": 1.25,
                 "width": 0,
             }
-            canvas.points(actual, ratios, color, name, symbol, 7, error_y=whiskers, **hover(texts))
+            canvas.points(actual, ratios, color, name, symbol, 7, error_y=whiskers, hover=texts)
     return canvas
 
 
@@ -101,7 +101,7 @@ def build_score_chart(score: Score, own_estimate: Estimate | None = None) -> Cha
         "Each point is a published run. Below the line, the estimate was too low. Whiskers are 80% ranges."
     )
     name = f"accuracy-{metric.name.lower().replace(' ', '-')}"
-    return Chart(name, summary, canvas.figure(**LEGEND_ABOVE), data)
+    return Chart(name, summary, canvas, data)
 
 
 def build_bills_chart(bills: Sequence[RequestBill]) -> Chart:
@@ -120,4 +120,4 @@ def build_bills_chart(bills: Sequence[RequestBill]) -> Chart:
     fields = ("request", "purpose", "likely_usd", "low_usd", "high_usd", "spent_usd", "is_whole")
     data = {field: [getattr(bill, field) for bill in bills] for field in fields}
     summary = "Each point is a closed request, as it was submitted. Below the line, the estimate was too low."
-    return Chart("bills", summary, canvas.figure(**LEGEND_ABOVE), data)
+    return Chart("bills", summary, canvas, data)

@@ -28,15 +28,20 @@ def leaves(tree):
     return tree if isinstance(tree, list) else [tree]
 
 
+def assert_close(fresh_values, stored_values):
+    for fresh, stored in zip(fresh_values, stored_values, strict=True):
+        assert fresh == (stored if isinstance(stored, str) else approx(stored, rel=1e-3))
+
+
 def test_the_stored_constants_are_what_the_script_gives():
     fresh, stored = json.loads(fit_all().to_json()), json.loads(FITTED_FILE.read_text())
-    assert leaves(fresh) == approx(leaves(stored), rel=1e-3)
+    assert_close(leaves(fresh), leaves(stored))
 
 
 @pytest.mark.parametrize("kind", ["run", "scaling", "helped"])
 def test_the_stored_predictions_are_what_the_script_gives(fresh_scores, kind):
     for fresh, stored in zip(fresh_scores[kind].predictions, stored_scores()[kind].predictions, strict=True):
-        assert tuple(fresh) == approx(tuple(stored), rel=1e-3)
+        assert_close(fresh, stored)
 
 
 def test_pretraining_accuracy(fresh_scores):
@@ -98,7 +103,7 @@ def test_a_stored_post_training_prediction_is_current_and_never_sees_its_own_sou
     assert sum(len(score.runs) for score in scores) > 15
     for score in scores:
         for run, stored in zip(score.runs, score.predictions, strict=True):
-            assert tuple(predict(stored.kind, run, fit)) == approx(tuple(stored), rel=1e-3)
+            assert_close(predict(stored.kind, run, fit), stored)
 
 
 def test_the_interval_is_students():

@@ -258,7 +258,10 @@ def test_accuracy_sets_the_teams_estimates_beside_its_bills(tmp_path):
         "On 1 finished request, the estimate missed the bill by a median 20%. Its range held 1"
         in visitor.text
     )
-    assert [trace.name for trace in visitor.charts[0].data] == ["In range", "Not known to have finished"]
+    assert [trace.name for trace in visitor.charts[0].data if trace.name] == [
+        "In range",
+        "Not known to have finished",
+    ]
 
     visitor.upload("history", "runs.csv", (EXAMPLES / "runs.csv").read_bytes())
     assert len(visitor.app_state.run.past_runs) == 1 + 3
