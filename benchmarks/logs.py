@@ -13,7 +13,7 @@ from typing import Any
 
 from benchmarks import trainer
 from benchmarks.ratios import Ratio, against, median_seconds
-from flopsheet.tracking.scanner import read_log
+from flopsheet.tracking.reader import read_log
 
 _GIGABYTE = 10**9
 _STEPS, _RUNS = 1000, 5

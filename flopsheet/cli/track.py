@@ -11,15 +11,15 @@ from costcore.base.errors import InputError
 from costcore.base.inputs import Quantity
 from costcore.estimator.scenario import Scenario
 from flopsheet.cli.options import Answer, Parser, flag_of, given, inert, working_lines
-from flopsheet.tracking.following import readings_of
+from flopsheet.tracking.follow import readings_of
 from flopsheet.tracking.forecast import Ends
 from flopsheet.tracking.formats import FORMATS
 from flopsheet.tracking.plans import plan_alone
 from flopsheet.tracking.progress import Progress
-from flopsheet.tracking.reading import Reading
+from flopsheet.tracking.reader import UnknownFormatError, read_log
 from flopsheet.tracking.report import TrackReport
-from flopsheet.tracking.scanner import UnknownFormatError, read_log
-from flopsheet.tracking.stage import LONGEST_STALL
+from flopsheet.tracking.summary import Reading
+from flopsheet.tracking.timeline import LONGEST_STALL
 from flopsheet.tracking.tracked import RunPlan, Tracked
 
 _FIELDS = Tracked.declared_fields()

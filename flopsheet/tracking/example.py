@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from functools import cache
 
-from flopsheet.tracking.scanner import read_log
+from flopsheet.tracking.reader import read_log
 from flopsheet.tracking.tracked import Approval, Known, RunPlan, Tracked
 
 PLAN = RunPlan(Known(3.0, "invented"), estimate_usd=4000, approval=Approval(5000, math.inf))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from flopsheet.tracking.bars import bars_in
+from flopsheet.tracking.bars.frames import bars_in
 from flopsheet.tracking.marks import Facts, LogMark, number
 from flopsheet.tracking.trainer_state import read_state
 

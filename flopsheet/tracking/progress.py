@@ -7,7 +7,7 @@ from typing import TypeVar
 from costcore.base import display
 from costcore.estimator.job import resolve
 from flopsheet.files.questions import Question
-from flopsheet.tracking.reading import Reading
+from flopsheet.tracking.summary import Reading
 from flopsheet.tracking.tracked import Known, RunPlan, Tracked
 
 T = TypeVar("T")

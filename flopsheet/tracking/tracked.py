@@ -9,7 +9,7 @@ from costcore.base.documents import Inputs
 from costcore.base.inputs import Quantity, Text
 from costcore.estimator.quantities import GPUS, PRICE
 from costcore.estimator.scenario import Scenario
-from flopsheet.tracking.reading import Reading
+from flopsheet.tracking.summary import Reading
 
 T = TypeVar("T")
 

@@ -5,7 +5,7 @@ import io
 import streamlit as st
 
 from costcore import InputError
-from flopsheet.tracking.scanner import UnknownFormatError, read_log
+from flopsheet.tracking.reader import UnknownFormatError, read_log
 from flopsheet.tracking.tracked import Tracked
 from pages.ui import backend, layout, session, uploads
 from pages.ui.inputs import binding, button

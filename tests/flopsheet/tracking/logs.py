@@ -7,8 +7,8 @@ from datetime import datetime, timedelta
 from costcore import Scenario
 from flopsheet.tracking.plans import plan_alone
 from flopsheet.tracking.progress import Progress
+from flopsheet.tracking.reader import read_log
 from flopsheet.tracking.report import TrackReport
-from flopsheet.tracking.scanner import read_log
 from flopsheet.tracking.tracked import Tracked
 
 START = datetime(2026, 3, 2, 9)

@@ -11,7 +11,7 @@ from pytest import approx
 
 from costcore import InputError
 from flopsheet.tracking.formats import FORMATS
-from flopsheet.tracking.scanner import Scanner, read_log
+from flopsheet.tracking.reader import Scanner, read_log
 from tests.flopsheet.tracking.logs import LINES, bar, launch, read, smoothed
 from tests.samples import expected
 

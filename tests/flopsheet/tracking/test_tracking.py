@@ -7,7 +7,7 @@ from costcore import Scenario, estimate
 from flopsheet.requests.request import Request
 from flopsheet.state import kinds, links
 from flopsheet.state.app_state import AppState
-from flopsheet.tracking import following
+from flopsheet.tracking import follow
 from tests.flopsheet.ledger.ledgers import load
 from tests.flopsheet.requests.stores import store_on
 from tests.flopsheet.tracking.logs import launch
@@ -124,7 +124,7 @@ def meanwhile(monkeypatch):
 
     def script(*actions):
         left = list(actions)
-        monkeypatch.setattr(following.time, "sleep", lambda _: left.pop(0)())
+        monkeypatch.setattr(follow.time, "sleep", lambda _: left.pop(0)())
         return left
 
     return script

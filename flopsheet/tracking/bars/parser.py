@@ -2,11 +2,11 @@
 
 import re
 
-from flopsheet.tracking.bar_history import BarHistory
-from flopsheet.tracking.bars import TRAINING_LOSS, Bar, Epoch, bars_in, epoch_in
+from flopsheet.tracking.bars.frames import TRAINING_LOSS, Bar, Epoch, bars_in, epoch_in
+from flopsheet.tracking.bars.history import BarHistory
 from flopsheet.tracking.formats import BARS
 from flopsheet.tracking.marks import LAUNCH, Facts
-from flopsheet.tracking.tracker import Tracker, facts_in
+from flopsheet.tracking.parser import Tracker, facts_in
 
 _MOST_BARS = 32
 # Facts that any program may print, so they do not show that the log is a trainer's.

@@ -4,11 +4,11 @@ import math
 import re
 from typing import NamedTuple
 
-from flopsheet.tracking.bar_history import BarHistory
-from flopsheet.tracking.bar_tracker import BarTracker
+from flopsheet.tracking.bars.history import BarHistory
+from flopsheet.tracking.bars.parser import BarTracker
 from flopsheet.tracking.formats import BARS, OTHER_BARS
 from flopsheet.tracking.marks import LAUNCH
-from flopsheet.tracking.reading import MOST_CHOICES, Reading, reading_of
+from flopsheet.tracking.summary import MOST_CHOICES, Reading, reading_of
 
 # Assumed limits, for telling training from evaluation when a bar's timing is the only evidence.
 _SHORTEST_RUN_SECONDS = 600

@@ -14,8 +14,8 @@ from costcore.base.documents import Inputs
 from costcore.base.inputs import Choice, Text
 from flopsheet.tracking.formats import FORMATS
 from flopsheet.tracking.marks import LAUNCH
-from flopsheet.tracking.stage import STALL, LoggedStep, LogStage
-from flopsheet.tracking.tracker import Tracker
+from flopsheet.tracking.parser import Tracker
+from flopsheet.tracking.timeline import STALL, LoggedStep, LogStage
 
 Count = Annotated[int, Field(ge=0, le=10**18)]
 Amount = Annotated[float, Field(ge=0, le=1e30)]

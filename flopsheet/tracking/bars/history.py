@@ -1,9 +1,9 @@
 """One progress bar over a whole log: its passes, its steps, and the evidence of what it counts."""
 
-from flopsheet.tracking.bars import Bar, Epoch
+from flopsheet.tracking.bars.frames import Bar, Epoch
 from flopsheet.tracking.formats import BARS
 from flopsheet.tracking.marks import Facts, LogMark
-from flopsheet.tracking.tracker import Tracker
+from flopsheet.tracking.parser import Tracker
 
 # A bar's rate is a moving average, which keeps this share of its past at each update.
 _KEPT = 0.7

@@ -14,13 +14,13 @@ from costcore.base.documents import check_size
 from costcore.base.errors import InputError
 from flopsheet.files.archives import is_compressed
 from flopsheet.files.text import read_json, wide_encoding
-from flopsheet.tracking.bar_choice import reading_of_bars
-from flopsheet.tracking.bar_tracker import BarTracker
+from flopsheet.tracking.bars.choice import reading_of_bars
+from flopsheet.tracking.bars.parser import BarTracker
 from flopsheet.tracking.failures import FAILURES, Failure, failures_in
 from flopsheet.tracking.formats import FORMATS
-from flopsheet.tracking.reading import Reading, reading_of
+from flopsheet.tracking.parser import Tracker
 from flopsheet.tracking.sampling import LONGEST_LINE, samples
-from flopsheet.tracking.tracker import Tracker
+from flopsheet.tracking.summary import Reading, reading_of
 
 BLOCK_BYTES = 2**20
 MAX_STATE_BYTES = 100_000_000

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from flopsheet.tracking.failures import STEPS_AFTER_A_SIGNAL, Failure
 from flopsheet.tracking.formats import LogFormat, Patterns
 from flopsheet.tracking.marks import LAUNCH, Facts, LogMark, number
-from flopsheet.tracking.stage import LogStage
+from flopsheet.tracking.timeline import LogStage
 
 _STAMP = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d([.,]\d{1,6})?")
 _WORD = re.compile(r"[A-Za-z_]{2,}")

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import IO
 
 from costcore.base.errors import InputError
-from flopsheet.tracking.reading import Reading
-from flopsheet.tracking.scanner import BLOCK_BYTES, Scanner, UnknownFormatError
+from flopsheet.tracking.reader import BLOCK_BYTES, Scanner, UnknownFormatError
+from flopsheet.tracking.summary import Reading
 
 _REMEMBERED_BYTES = 256
 
