@@ -14,6 +14,7 @@ from flopsheet.calibration.measured import find_gpu, with_gpu_count
 from flopsheet.files.conventions import Conventions
 from flopsheet.files.reading import read_table
 from flopsheet.files.table import Table
+from flopsheet.files.totals import drop_total_rows
 from flopsheet.slurm.cards import card_named
 
 MAX_HISTORY_BYTES = 5_000_000
@@ -41,9 +42,9 @@ def read_history(
 ) -> tuple[list[PastRun], list[str]]:
     """Return the table's finished runs, and notes about the rows that were left out."""
     expected = sum(_NUMBER_COLUMNS.values(), _GPU_COLUMNS)
-    all_rows = read_table(
-        content, name, conventions, expected=expected, max_rows=MAX_HISTORY_ROWS
-    ).without_totals()
+    all_rows = drop_total_rows(
+        read_table(content, name, conventions, expected=expected, max_rows=MAX_HISTORY_ROWS)
+    )
     table = _keep_finished(all_rows)
     columns = {field: _read_numbers(table, field) for field in _NUMBER_COLUMNS}
     columns |= {field: dict(table.text(table.find(field))) for field in ("workload", "method", "precision")}

@@ -1,148 +1,148 @@
-"""`flopsheet track`"""
+"""`flopsheet track`: forecast a run from its training log."""
 
 import argparse
 import sys
 import time
-from dataclasses import replace
+from contextlib import closing
 from pathlib import Path
 
 from costcore.base import display
 from costcore.base.errors import InputError
 from costcore.base.inputs import Quantity
 from costcore.estimator.scenario import Scenario
-from flopsheet.cli.options import Answer, Parser, flag_of, given, inert, working_lines
-from flopsheet.tracking.follow import readings_of
-from flopsheet.tracking.forecast import Ends
-from flopsheet.tracking.formats import FORMATS
-from flopsheet.tracking.plans import plan_alone
+from flopsheet.cli.options import Answer, Parser, flag_of, given, working_lines
+from flopsheet.files.export import escape_control_codes
+from flopsheet.files.questions import Question
+from flopsheet.tracking.follow import LogFollower
+from flopsheet.tracking.formats import TRAINER_STATE
+from flopsheet.tracking.plans import RunPlan, plan_without_request
 from flopsheet.tracking.progress import Progress
-from flopsheet.tracking.reader import UnknownFormatError, read_log
+from flopsheet.tracking.reader import read_log
 from flopsheet.tracking.report import TrackReport
-from flopsheet.tracking.summary import Reading
-from flopsheet.tracking.timeline import LONGEST_STALL
-from flopsheet.tracking.tracked import RunPlan, Tracked
+from flopsheet.tracking.summary import LogSummary
+from flopsheet.tracking.timeline import MAX_STALL_SECONDS
+from flopsheet.tracking.tracked import Tracked
 
 _FIELDS = Tracked.declared_fields()
-_EVERY = Quantity("Every", "Seconds between two looks at the file.", "number", 0.01, 3600)
+_EVERY = Quantity("Every", "Seconds between checks of the file.", "number", 0.01, 3600)
 _LINGER = Quantity(
     "Linger",
-    "Take the run as finished after this many seconds of silence at the end of a stage.",
+    "Treat the run as finished after this many seconds of silence at the end of a stage.",
     "number",
     0,
     1e9,
 )
-# With no approval there is no all-clear to give, so following ends soon after the last step.
+# With no approval to check, following stops this many seconds after the last step.
 _LINGER_WITHOUT_APPROVAL = 15
-# A run that goes on within this many seconds of an error has survived it.
+# A run that continues within this many seconds of an error has survived it.
 _RECOVERY_SECONDS = 10
-# A bar that has run for this long with no sign of what it counts is asked about.
+# While following, ask about a bar once it has run this long with no sign of what it counts.
 _UNCLEAR_BAR_SECONDS = 600
-_OUTCOME_UNKNOWN = 3  # exit status
-# While following, a forecast is printed and attached at most this often.
-_TELL_EVERY_SECONDS = 10
+# While following, print and attach a forecast at most this often.
+_UPDATE_SECONDS = 10
+_EXIT_OUTCOME_UNKNOWN = 3
 
 
 def add_options(parser: Parser) -> None:
+    """Add the command's arguments."""
     parser.add_argument("log", nargs="?", metavar="LOG", help="A training log, or - for standard input.")
     parser.add_inputs(Tracked, _FIELDS)
     parser.add_argument(
         "--request",
         metavar="ID",
-        help="Take what the log lacks from this request, and attach the forecast to it.",
+        help="Take missing values from this request, and attach the forecast to it.",
     )
     parser.add_argument("--db", metavar="PATH", help="The ledger. Default: in your data folder.")
     parser.add_argument(
         "--follow",
         action="store_true",
-        help="Read on until the run fails, falls silent or is forecast to pass its approval. No job is stopped.",
+        help="Keep reading until the run fails, goes silent or is set to exceed its approval. It never stops a job.",
     )
     parser.add_argument("--every", default=1, metavar="SECONDS", help=f"{_EVERY.help} Default: 1.")
     parser.add_argument("--linger", metavar="SECONDS", help=_LINGER.help)
     parser.add_output()
 
 
-class _Alone:
-    """Turns readings into reports."""
+class _Tracker:
+    """The typed values and the request, if there is one, that the log is compared with."""
 
-    def __init__(self, tracked: Tracked) -> None:
-        self.tracked = tracked
+    def __init__(self, args: argparse.Namespace) -> None:
+        self.tracked, self.store = Tracked.build(**given(args, _FIELDS)), None
+        if args.request is not None:
+            from flopsheet.ledger.ledger import Ledger
+            from flopsheet.requests.store import RequestStore
 
-    def plan(self) -> RunPlan:
-        return plan_alone(self.tracked, Scenario(gpu_hours=1))
-
-    def report(self, reading: Reading | None) -> TrackReport:
-        return TrackReport(Progress(self.tracked.edit(reading=reading), self.plan()))
-
-    def attach(self, report: TrackReport) -> list[str]:
-        """Says what became of the forecast."""
-        return []
-
-
-class _OfRequest(_Alone):
-    """Against the request as it stands at each moment."""
-
-    def __init__(self, tracked: Tracked, request_id: str, path: str | None) -> None:
-        from flopsheet.ledger.ledger import Ledger
-        from flopsheet.requests.store import RequestStore
-
-        if tracked.budget:
-            raise InputError("A request has its own approved amount, so leave this out.", "budget")
-        super().__init__(tracked)
-        self.store = RequestStore(Ledger.existing(path))
-        self.id = self.store.ticket(request_id).id
+            if self.tracked.budget:
+                raise InputError("A request has its own approved amount, so leave this out.", "budget")
+            self.store = RequestStore(Ledger.existing(args.db))
+            self.request_id = self.store.ticket(args.request).id
 
     def plan(self) -> RunPlan:
-        from flopsheet.state.tracking import plan_of_request
+        """Return the plan. A request is read again each time, since its approval and spend may change."""
+        if self.store is None:
+            return plan_without_request(self.tracked, Scenario(gpu_hours=1))
+        from flopsheet.state.tracking import plan_from_request
 
-        return plan_of_request(self.tracked, self.store, self.store.ticket(self.id))
+        return plan_from_request(self.tracked, self.store, self.request_id)
+
+    def progress(self, log: LogSummary | None) -> Progress:
+        """Return the run's progress, given its log."""
+        return Progress(self.tracked.edit(reading=log), self.plan())
 
     def attach(self, report: TrackReport) -> list[str]:
-        """One that cannot be stored is still worth printing."""
-        if (outlook := report.outlook) is None:
+        """Attach the forecast to the request, and return a note on whether that worked."""
+        if self.store is None or report.outlook is None:
             return []
         try:
-            self.store.attach(self.id, outlook)
+            self.store.attach(self.request_id, report.outlook)
         except InputError as error:
-            return [f"It is not attached. {error}"]
-        return [f"It is attached to request {self.id}."]
+            return [f"The forecast is not attached. {error}"]
+        return [f"The forecast is attached to request {self.request_id}."]
 
 
 def answer(args: argparse.Namespace) -> Answer:
-    tracked = Tracked.build(**given(args, _FIELDS))
-    watch = _Alone(tracked) if args.request is None else _OfRequest(tracked, args.request, args.db)
-    watch.plan()  # What is wrong with the flags is said before a long read.
+    """Read or follow the log, and return the forecast."""
+    tracker = _Tracker(args)
+    tracker.plan()  # Report bad flags before a long read.
     if args.follow:
-        report, silence = _follow(watch, args)
-    else:
-        report, silence = watch.report(_read(args, tracked)), ""
-        _check(report.progress)
-    attached = watch.attach(report)
-    flags = "" if report.progress.log.failure else _flags_needed(report.progress)
-    lines = [
-        silence or report.sentence,
-        *([f"Add {flags}."] if flags else []),
-        *(f"Warning: {each}" for each in report.warnings),
-        *filter(None, [report.read_as, *_speed(report), *report.notes, *attached]),
-        *(working_lines(args, report.working) or map(str, report.inputs)),
-    ]
-    fields = {**report.as_dict(), "notes": [*report.notes, *attached]}
-    if silence:
-        unknown = dict.fromkeys(("is_over", "remaining_hours", *Ends._fields))
-        return Answer(
-            lines, fields | unknown | {"warnings": [silence, *report.warnings]}, status=_OUTCOME_UNKNOWN
-        )
-    return Answer(lines, fields, passed=not (report.is_over or report.progress.log.failure))
-
-
-def _check(progress: Progress) -> None:
-    """Raise if the training bar is unclear, or if the typed figures do not fit the log."""
-    tracked, log = progress.tracked, progress.log
-    if progress.question:
-        raise progress.question
+        return _follow(tracker, args)
+    progress = tracker.progress(_read(args.log, tracker.tracked))
+    if "bar" in progress.questions:
+        raise progress.questions["bar"]
     _check_epochs(progress)
-    typed = [field for field in ("total_steps", "epochs", "step") if getattr(tracked, field)]
-    if typed and (passed := progress.passed_total):
-        raise InputError(f"The run is at step {log.last_step:,}, past a total of {passed.value:,}.", typed[0])
+    for field in ("total_steps", "epochs", "step"):
+        if progress.is_past_total and getattr(progress.tracked, field):
+            raise InputError(
+                f"The run is at step {progress.log.last_step:,}, past a total of {progress.first_total:,}.",
+                field,
+            )
+    return _build_answer(tracker, TrackReport(progress), args)
+
+
+def _build_answer(
+    tracker: _Tracker, report: TrackReport, args: argparse.Namespace, silence: str = ""
+) -> Answer:
+    """Attach and format the final report. `silence` replaces its forecast if the log just went silent."""
+    progress, log = report.progress, report.log
+    notes = report.notes + tracker.attach(report)
+    lines = [silence or report.sentence]
+    if progress.questions and not log.failure:
+        lines.append(f"Add {_missing_flags(progress)}.")
+    lines += [f"Warning: {warning}" for warning in report.warnings]
+    if log.format:
+        lines.append(report.format_note)
+    if progress.tokens_per_second:
+        lines.append(f"Speed: {display.count(progress.tokens_per_second)} tokens per second.")
+    elif log.tokens_per_gpu_second:
+        lines.append(f"Speed: {display.count(log.tokens_per_gpu_second)} tokens per second per GPU.")
+    lines += notes
+    lines += working_lines(args, report.inputs + report.forecast.calculation) or map(str, report.inputs)
+    fields = report.as_dict() | {"notes": notes}
+    if silence:
+        fields |= dict.fromkeys(("is_over", "remaining_hours", "likely", "low", "high"))
+        fields["warnings"].insert(0, silence)
+        return Answer(lines, fields, status=_EXIT_OUTCOME_UNKNOWN)
+    return Answer(lines, fields, passed=not (report.forecast.is_over or log.failure))
 
 
 def _check_epochs(progress: Progress) -> None:
@@ -150,125 +150,130 @@ def _check_epochs(progress: Progress) -> None:
         raise InputError("The log has no bar that covers one epoch. Give --total-steps instead.", "epochs")
 
 
-def _flags_needed(progress: Progress) -> str:
-    flags = {field: flag_of(field) for field in progress.needs}
-    if "total_steps" in flags and progress.log.epoch_steps:
-        flags["total_steps"] = "--epochs (or --total-steps)"
-    return display.listing(list(flags.values()))
+def _missing_flags(progress: Progress) -> str:
+    flags = display.listing([flag_of(field) for field in progress.questions])
+    if progress.log.epoch_steps:
+        return flags.replace("--total-steps", "--epochs (or --total-steps)")
+    return flags
 
 
-def _speed(report: TrackReport) -> list[str]:
-    rate, each = report.progress.tokens_per_second, report.progress.log.tokens_per_gpu_second
-    if rate or each:
-        return [
-            f"Speed: {display.count(rate or each or 0)} tokens per second{'' if rate else ' on each GPU'}."
-        ]
-    return []
-
-
-def _read(args: argparse.Namespace, tracked: Tracked) -> Reading | None:
-    is_by_hand = tracked.step and tracked.elapsed
-    if args.log is None and is_by_hand:
-        return None
-    if args.log is None:
-        raise InputError("Give a training log, or --step and --elapsed.")
+def _read(path: str | None, tracked: Tracked) -> LogSummary | None:
+    """Return the log's summary, or None if --step and --elapsed stand in for it."""
     try:
-        if args.log == "-":
+        if path is None:
+            raise Question("Give a training log, or the steps done and the time so far.", "step")
+        if path == "-":
             return read_log(sys.stdin.buffer, "Standard input")
-        with Path(args.log).open("rb") as file:
-            return read_log(file, args.log)
+        with Path(path).open("rb") as file:
+            return read_log(file, path)
     except OSError as error:
-        raise InputError(f"{args.log} cannot be read: {error.strerror}.") from None
-    except UnknownFormatError as error:
-        if is_by_hand:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    except Question as question:
+        if tracked.step and tracked.elapsed:
             return None
-        raise InputError(f"{error} Such as: --step 1200 --elapsed 3h --total-steps 9000 --gpus 8") from None
+        raise InputError(
+            f"{question} For example: --step 1200 --elapsed 3h --total-steps 9000 --gpus 8"
+        ) from None
 
 
-def _follow(watch: _Alone, args: argparse.Namespace) -> tuple[TrackReport, str]:
-    """Return the last report and, if the log only fell silent, a sentence that says so."""
-    if watch.tracked.step or watch.tracked.elapsed or args.log in (None, "-"):
-        raise InputError("It follows a file, and reads the steps and their time from that alone.", "follow")
+def _follow(tracker: _Tracker, args: argparse.Namespace) -> Answer:
+    """Print updates as the log grows, until the run fails, exceeds its approval, ends or goes silent."""
+    if tracker.tracked.step or tracker.tracked.elapsed or args.log in (None, "-"):
+        raise InputError("This needs a log file, and cannot be used with --step or --elapsed.", "follow")
     if not Path(args.log).is_file():
         raise InputError(f"There is no file at {args.log}.")
-    # With --json, standard output holds the last forecast alone.
-    out, said, quiet_until = sys.stderr if args.json else sys.stdout, "", 0.0
-    every, failed_for = _EVERY.read(args.every), 0.0
-    linger = None if args.linger is None else _LINGER.read(args.linger)
-    if linger is None and watch.plan().approval is None:
+    every, linger = _EVERY.read(args.every), None
+    if args.linger is not None:
+        linger = _LINGER.read(args.linger)
+    elif tracker.plan().approval is None:
         linger = _LINGER_WITHOUT_APPROVAL
-    for found, silent_for in readings_of(Path(args.log), every):
-        report = replace(watch.report(found if isinstance(found, Reading) else None), may_continue=True)
-        log = report.progress.log
-        failed_for = failed_for + every if log.failure else 0.0
-        if failed_for > _RECOVERY_SECONDS or (not log.failure and _warns(report)):
-            return report, ""
-        if linger is not None and silent_for >= linger and _has_ended(report.progress):
-            return replace(report, may_continue=args.linger is None), ""
-        if not log.failure and silent_for > max(linger or 0, _longest_silence(report.progress)):
-            return report, _silence(report, silent_for)
-        words = _status(report) if isinstance(found, Reading) else f"Waiting. {found}"
-        if words != said and time.monotonic() >= quiet_until:
-            notes = []
-            if report.priced and report.priced.timing.is_settled:
-                notes, quiet_until = watch.attach(report), time.monotonic() + _TELL_EVERY_SECONDS
-            print(inert(" ".join([words, *notes])), file=out, flush=True)
-            said = words
-    raise AssertionError("A followed file has no end.")
+    stream = (
+        sys.stderr if args.json else sys.stdout
+    )  # With --json, standard output has only the last forecast.
+    last_status, next_update, silent_seconds, failed_seconds = "", 0.0, 0.0, 0.0
+    with closing(LogFollower(Path(args.log))) as follower:
+        while True:
+            if follower.poll():
+                silent_seconds = 0.0
+            progress = tracker.progress(follower.summary)
+            report = TrackReport(progress, may_continue=True)
+            log, forecast = report.log, report.forecast
+            if log.failure:
+                failed_seconds += every
+                if failed_seconds > _RECOVERY_SECONDS:
+                    return _build_answer(tracker, report, args)
+            else:
+                failed_seconds = 0.0
+                _check_can_warn(report)
+                if forecast.is_over and forecast.is_settled:
+                    return _build_answer(tracker, report, args)
+                if linger is not None and silent_seconds >= linger and _has_ended(progress):
+                    return _build_answer(
+                        tracker, TrackReport(progress, may_continue=args.linger is None), args
+                    )
+                if silent_seconds > max(
+                    linger or 0, MAX_STALL_SECONDS, 3 * log.steps_between_lines * progress.step_seconds
+                ):
+                    return _build_answer(tracker, report, args, _describe_silence(report, silent_seconds))
+
+            status = _describe_status(report) if follower.summary else f"Waiting. {follower.problem}"
+            if status != last_status and time.monotonic() >= next_update:
+                notes = []
+                if forecast.has_cost and forecast.is_settled:
+                    notes, next_update = tracker.attach(report), time.monotonic() + _UPDATE_SECONDS
+                print(escape_control_codes(" ".join([status, *notes])), file=stream, flush=True)
+                last_status = status
+            time.sleep(every)
+            silent_seconds += every
 
 
-def _status(report: TrackReport) -> str:
-    if failure := report.progress.log.failure:
-        return f"The log shows an error: {failure}. Waiting to see whether the run goes on."
-    if report.progress.question:
-        return "Waiting. No progress bar is clearly training yet. To choose one, add --bar."
-    waiting = (
-        ["Still watching. To stop at the end of a stage, add --linger."] if report.is_between_stages else []
-    )
-    return " ".join([report.sentence, *report.warnings, *waiting])
-
-
-def _warns(report: TrackReport) -> bool:
-    """Raises where it never could, so that nobody takes its silence for safety."""
-    progress, log = report.progress, report.progress.log
-    if progress.question and any(
+def _check_can_warn(report: TrackReport) -> None:
+    """Raise if following could never warn of an overrun, so that its silence is not mistaken for safety."""
+    progress, log, questions = report.progress, report.log, report.progress.questions
+    if "bar" in questions and any(
         bar.seen_seconds >= _UNCLEAR_BAR_SECONDS and not bar.is_bar_auxiliary
         for bar in progress.bars.values()
     ):
-        raise progress.question
+        raise questions["bar"]
     _check_epochs(progress)
-    if progress.plan.approval and "step" not in progress.needs:
-        is_whole = log.format and FORMATS[log.format].read_json
-        if "elapsed" in progress.needs and (is_whole or log.lines_timed > 1):
-            raise InputError(
-                "This log does not time its steps. Follow the trainer's own output instead.", "follow"
-            )
-        settled = ("elapsed", "total_steps") if progress.passed_total else ("elapsed",)
-        if any(field not in settled for field in progress.needs) and not report.is_over:
-            raise InputError(f"To judge the run against its approval, add {_flags_needed(progress)}.")
-    return bool(report.priced and report.priced.timing.is_settled and report.is_over)
+    if progress.plan.approval is None or "step" in questions:
+        return
+    if "elapsed" in questions and (log.format == TRAINER_STATE.id or log.lines_timed > 1):
+        raise InputError(
+            "This log does not time its steps. Follow the trainer's own output instead.", "follow"
+        )
+    missing = questions.keys() - {"bar", "elapsed"}  # Later lines may answer these two.
+    if progress.is_past_total:
+        missing.discard("total_steps")
+    if missing and not report.forecast.is_over:
+        raise InputError(f"To check the run against its approval, add {_missing_flags(progress)}.")
 
 
 def _has_ended(progress: Progress) -> bool:
-    """Return whether the log shows the end of its last stage. A total that only the plan gives may be passed."""
-    log, total = progress.log, progress.total_steps
-    is_at_end = log.has_ended or bool(
-        total and total.source != progress.plan.source and log.steps_done >= total.value
+    """Return whether the log shows the end of its last stage. A run may go past a total that only the plan gives."""
+    log = progress.log
+    is_at_total = (
+        0 < progress.total_steps <= log.steps_done and progress.total_steps_source != progress.plan.run_source
     )
-    return is_at_end and not (log.is_relaunching or log.has_rounds_left or log.failure)
+    return (log.has_ended or is_at_total) and not (log.is_relaunching or log.has_rounds_left)
 
 
-def _longest_silence(progress: Progress) -> float:
-    """Return the seconds after which a silent run is no longer waited for."""
-    seconds = progress.seconds_per_step
-    return max(LONGEST_STALL, 3 * progress.log.steps_between_lines * seconds.value if seconds else 0)
+def _describe_status(report: TrackReport) -> str:
+    if report.log.failure:
+        return f"The log shows an error: {report.log.failure}. Waiting to see whether the run continues."
+    if "bar" in report.progress.questions:
+        return "Waiting. No progress bar is clearly training yet. To choose one, add --bar."
+    status = " ".join([report.sentence, *report.warnings])
+    if report.is_between_stages:
+        status += " Still following. To stop at the end of a stage, add --linger."
+    return status
 
 
-def _silence(report: TrackReport, seconds: float) -> str:
-    where = f" at {report.position}" if report.progress.log.steps_done else ""
-    priced = report.priced
-    cost = f" Until then, it had cost {display.usd(priced.usd(priced.timing.so_far))}." if priced else ""
-    return (
-        f"The log has been silent for {display.duration(seconds / 3600)}{where}, "
-        f"and does not show whether the job has finished, stopped or is waiting.{cost}"
-    )
+def _describe_silence(report: TrackReport, seconds: float) -> str:
+    text = f"The log has been silent for {display.duration(seconds / 3600)}"
+    if report.log.steps_done:
+        text += f" at {report.position}"
+    text += ", and does not show whether the job has finished, stopped or is waiting."
+    if report.forecast.has_cost:
+        text += f" Until then, it had cost {display.usd(report.forecast.so_far.cost_usd)}."
+    return text

@@ -1,9 +1,8 @@
-"""A tracked run beside its request, and beside the sheet's own run."""
+"""Connects a tracked run to its request, and applies a log's speed to the run on the Estimate page."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from costcore.base import display
 from costcore.base.errors import InputError
@@ -17,152 +16,178 @@ from flopsheet.requests.tickets import Ticket
 from flopsheet.state import kinds
 from flopsheet.state.app_state import AppState, another_run
 from flopsheet.state.ways_in import set_aside_after, way_of
-from flopsheet.tracking.forecast import Timing
-from flopsheet.tracking.plans import on_its_gpu, price_on
+from flopsheet.tracking.forecast import Forecast
+from flopsheet.tracking.plans import Approval, RunPlan, choose_hardware, plan_with_price
 from flopsheet.tracking.progress import Progress
-from flopsheet.tracking.tracked import Approval, Known, RunPlan, Tracked
+from flopsheet.tracking.tracked import Tracked
 
-# A log counts a model's parameters its own way. Beyond this it is another model.
-_SAME_MODEL = 1.15
-_SAME_STEP = 1.1
+# Trainers count parameters in different ways. Beyond this factor, the log is of another model.
+_SAME_MODEL_FACTOR = 1.15
+_SAME_BATCH_FACTOR = 1.1
+_HARDWARE_FIELDS = ("gpu", "peak_tflops", "memory_gb", "price", "spot", "on_demand_quote", "spot_quote")
 
 
-def plan_of_request(tracked: Tracked, store: RequestStore, ticket: Ticket) -> RunPlan:
-    runs, figures = store.document(ticket).runs_as_priced, ticket.figures
-    *parts, _whole = figures.parts
-    if len(runs) > 1 and not 1 <= (tracked.run or 0) <= len(runs):
-        choices = {str(number): name for number, (name, _) in enumerate(parts[: len(runs)], start=1)}
-        raise Question(f"Request {ticket.id} has {len(runs)} runs. Which is this log of?", "run", choices)
-    place = (tracked.run or 1) - 1 if len(runs) > 1 else 0
-    run, own_usd = (runs[place], parts[place][1]) if runs else (None, None)
-    forecasts = ticket.outlook.usd_by_run if ticket.outlook else {}
-    others = [
-        forecasts.get(number, usd) for number, (_, usd) in enumerate(parts, start=1) if number != place + 1
-    ]
-    approval = Approval(
-        *(ticket.approved_usd, ticket.approved_gpu_hours, ticket.spent_usd, ticket.spent_gpu_hours),
-        other_usd=sum(others) if runs else 0.0,
-        run=place + 1 if runs else None,
+def list_runs(store: RequestStore, ticket: Ticket) -> dict[int, str]:
+    """Return the names of a request's runs, numbered from 1."""
+    run_count = len(store.document(ticket).runs)
+    return {number: name for number, (name, _) in enumerate(ticket.figures.parts[:run_count], start=1)}
+
+
+def plan_from_request(tracked: Tracked, store: RequestStore, request_id: str) -> RunPlan:
+    """Return a request's plan for the tracked run. Raise a Question if it is unclear which of its runs that is."""
+    ticket = store.ticket(request_id)
+    runs = store.document(ticket).runs_as_priced
+    plan, run_number, other_usd = (
+        RunPlan(ticket.figures.usd_per_gpu_hour, "the request's mean price"),
+        None,
+        0.0,
     )
-    price = price_on(tracked, run) if run else Known(figures.usd_per_gpu_hour, "the request's mean price")
-    return RunPlan(price, run, f"request {ticket.id}", own_usd, approval if ticket.approved_usd else None)
+    if runs:
+        run_number = (tracked.run or 0) if len(runs) > 1 else 1
+        if not 1 <= run_number <= len(runs):
+            choices = {str(number): name for number, name in list_runs(store, ticket).items()}
+            raise Question(
+                f"Request {ticket.id} has {len(runs)} runs. Which one wrote this log?", "run", choices
+            )
+        # The last part is the request's total.
+        costs = {number: usd for number, (_, usd) in enumerate(ticket.figures.parts[:-1], start=1)}
+        plan = plan_with_price(tracked, runs[run_number - 1])
+        plan.run, plan.estimate_usd = runs[run_number - 1], costs[run_number]
+        if ticket.outlook:
+            costs |= ticket.outlook.usd_by_run
+        other_usd = sum(usd for number, usd in costs.items() if number != run_number)
+    plan.run_source = f"request {ticket.id}"
+    if ticket.approved_usd:
+        plan.approval = Approval(
+            ticket.approved_usd,
+            ticket.approved_gpu_hours,
+            ticket.spent_usd,
+            ticket.spent_gpu_hours,
+            other_usd,
+            run_number,
+        )
+    return plan
 
 
-class SpeedTaken(NamedTuple):
-    app_state: AppState
-    replaces_the_run: bool = False  # with the log's own run
-    opens_the_request: bool = False
+def apply_logged_speed(app_state: AppState, progress: Progress) -> tuple[AppState, bool]:
+    """Give the log's speed to the request's run if there is a request, or else to the run on Estimate.
 
-
-def with_logged_speed(app_state: AppState, progress: Progress) -> SpeedTaken:
-    """Return the sheet with a run at the log's speed: the request's run if there is one, or else the sheet's.
-
-    Where that run cannot take the speed, the log's own run takes its place.
+    Returns:
+        The new app state, and whether that run could not use the speed and was replaced by one built from the log.
     """
-    if progress.gpus is None or not (progress.seconds_per_step or progress.tokens_per_second):
+    if not (progress.gpus and (progress.step_seconds or progress.tokens_per_second)):
         raise InputError("A speed needs the GPU count, and a log that times its steps.")
-    request, requested = progress.tracked.request, progress.plan.run
-    if request and requested and requested.kind.generates != progress.generates:
-        raise InputError(f"The log is of an RL run, and the run in request {request} is not.")
-    if request and requested:
-        app_state = app_state.edit(**another_run(requested))
+    request, planned_run = progress.tracked.request, progress.plan.run
+    if request and planned_run:
+        if planned_run.kind.generates != progress.generates:
+            raise InputError(f"The log is from an RL run, but the run in request {request} is not RL.")
+        app_state = app_state.edit(**another_run(planned_run))
     elif progress.generates != app_state.run.kind.generates:
-        app_state = _as_rl(app_state, progress.total_steps) if progress.generates else _before_rl(app_state)
-    _require_the_same_step(app_state.run, progress)
-    hardware = on_its_gpu(progress.tracked, progress.plan.run or app_state.run)
-    # A request for sweeps alone has no run, and the sheet's is unrelated to it.
-    speeds = () if request and not requested else _speeds(app_state.run, progress, progress.gpus.value)
-    for speed in speeds:
-        with suppress(InputError):
-            run = _measured(app_state.run, speed, progress, hardware)
-            set_aside = set_aside_after(app_state.run, way_of(run), app_state.set_aside)
-            return SpeedTaken(app_state.edit(run=run, set_aside=set_aside), opens_the_request=bool(request))
-    return SpeedTaken(app_state.edit(**another_run(_logs_own_run(app_state.run, progress, hardware))), True)
+        app_state = _switch_training_type(app_state, progress)
+    run = app_state.run
+    _check_batch(run, progress)
+    hardware = choose_hardware(progress.tracked, planned_run or run)
+    # A request that has only sweeps has no run, and the run on Estimate is unrelated to it.
+    if planned_run or not request:
+        for speed in _speed_options(run, progress):
+            with suppress(InputError):
+                measured = _with_speed(run, speed, progress, hardware)
+                set_aside = set_aside_after(run, way_of(measured), app_state.set_aside)
+                return app_state.edit(run=measured, set_aside=set_aside), False
+    return app_state.edit(**another_run(_run_from_log(run, progress, hardware))), True
 
 
-def _before_rl(app_state: AppState) -> AppState:
-    """A log that shows no generation is of the fine-tune that the visitor set up last, if there is one."""
-    kinds_left = (left.run.kind for left in reversed(app_state.other_kinds))
-    tuned = next((kind for kind in kinds_left if not (kind.generates or kind.is_pretraining)), None)
-    return kinds.switched(app_state, tuned.id) if tuned else app_state
+def _switch_training_type(app_state: AppState, progress: Progress) -> AppState:
+    """Switch to the user's RL run for an RL log, and otherwise to the fine-tune that they set up last, if any."""
+    if progress.generates:
+        switched = kinds.switched(app_state, "grpo")
+        if progress.total_steps and not kinds.left_as(app_state, "grpo"):
+            # The user has no RL run yet, and the log's length is better than the example's.
+            return switched.edit(run=switched.run.edit(steps=progress.total_steps))
+        return switched
+    for earlier in reversed(app_state.other_kinds):
+        kind = earlier.run.kind
+        if not (kind.generates or kind.is_pretraining):
+            return kinds.switched(app_state, kind.id)
+    return app_state
 
 
-def _require_the_same_step(run: Scenario, progress: Progress) -> None:
-    """A step's time says nothing of a step of another size, or of an unknown one."""
-    if not (sequences := progress.log.sequences):
+def _check_batch(run: Scenario, progress: Progress) -> None:
+    """Raise if the log's steps differ in size from the run's, or if their size is unknown."""
+    sequences = progress.log.sequences
+    if not sequences:
         return
     planned = (run.prompts_per_step or 0) * (run.samples_per_prompt or 1)
-    if planned and not 1 / _SAME_STEP < sequences / planned < _SAME_STEP:
+    if planned and not 1 / _SAME_BATCH_FACTOR < sequences / planned < _SAME_BATCH_FACTOR:
         raise InputError(
-            f"The log's steps have {sequences:,} responses, and your run's have {planned:,}. Make the prompts "
-            "and samples on Estimate those of the pilot, or pilot with steps of the full size."
+            f"The log's steps have {sequences:,} responses, and your run's have {planned:,}. On Estimate, set the "
+            "prompts and samples to the pilot's, or run a pilot with full-size steps."
         )
     is_packed = run.total_tokens and not run.kind.generates and (run.packing == "on" or not run.examples)
     if is_packed and not (progress.tokens_per_second or run.seq_len):
-        unpack = ", or turn Packing off under 'More about the run' on Estimate" if run.examples else ""
+        alternative = ", or turn Packing off on Estimate" if run.examples else ""
         raise InputError(
-            f"The log's steps have {sequences:,} sequences, and your run needs their tokens. Give the pilot's "
-            f"sequence length here{unpack}."
+            f"The log's steps have {sequences:,} sequences, but their length is unknown. Give the pilot's "
+            f"sequence length here{alternative}."
         )
 
 
-def _as_rl(app_state: AppState, total_steps: Known[int] | None) -> AppState:
-    """With no RL run of the user's to return to, the log's length is better than the example's."""
-    switched = kinds.switched(app_state, "grpo")
-    if total_steps is None or kinds.left_as(app_state, "grpo"):
-        return switched
-    return switched.edit(run=switched.run.edit(steps=total_steps.value))
+def _speed_options(run: Scenario, progress: Progress) -> list[dict[str, Any]]:
+    """Return the ways to state the log's speed as scenario fields, best first."""
+    sequences, options = progress.log.sequences, []
+    if progress.tokens_per_second:
+        options.append({"tokens_per_second": display.rounded(progress.tokens_per_second / progress.gpus, 5)})
+    if progress.step_seconds and (sequences or run.steps or run.data.step_is_known):
+        step_time = {"seconds_per_step": display.rounded(progress.step_seconds, 5)}
+        if sequences and not run.kind.generates:
+            step_time["batch_sequences"] = sequences
+        options.append(step_time)
+    # A run in examples or rollouts counts tokens differently from its trainer, so a step time is safer.
+    if run.kind.generates or (run.examples and sequences and run.packing != "on"):
+        options.reverse()
+    return options
 
 
-def _speeds(run: Scenario, progress: Progress, gpus: int) -> Iterator[dict[str, Any]]:
-    """The best first. A run in examples or rollouts counts tokens otherwise than its trainer, so it takes steps."""
-    log, seconds, tokens = progress.log, progress.seconds_per_step, progress.tokens_per_second
-    in_tokens = {"tokens_per_second": tokens / gpus, "measured_on": gpus} if tokens else None
-    in_steps = None
-    if seconds and (log.sequences or run.steps or run.data.step_is_known):
-        batch = {"batch_sequences": log.sequences} if log.sequences and not run.kind.generates else {}
-        in_steps = {"seconds_per_step": display.rounded(seconds.value, 5), "measured_on": gpus, **batch}
-    if in_tokens:
-        in_tokens["tokens_per_second"] = display.rounded(in_tokens["tokens_per_second"], 5)
-    prefers_steps = run.kind.generates or (run.examples and log.sequences and run.packing != "on")
-    yield from filter(None, (in_steps, in_tokens) if prefers_steps else (in_tokens, in_steps))
-
-
-def _measured(run: Scenario, speed: dict[str, Any], progress: Progress, hardware: Scenario) -> Scenario:
-    if progress.seq_len and not (run.seq_len or run.kind.generates):
-        speed = {**speed, "seq_len": progress.seq_len}
-    run = run.edit(**speed, **_downtime(run, progress), awaits=None, speedups=None)
+def _with_speed(run: Scenario, speed: dict[str, Any], progress: Progress, hardware: Scenario) -> Scenario:
+    """Return the run with a measured speed, and with the GPU, model size and sequence length of the measurement."""
+    has_length = progress.seq_len and not run.kind.generates
+    if has_length and not run.seq_len:
+        speed["seq_len"] = progress.seq_len
+    run = run.edit(**speed, measured_on=progress.gpus, **_downtime(run, progress), awaits=None, speedups=None)
+    # At a tiny speed, the run resolves even if the logged speed would be impossible for its model.
     shape, params = resolve(run.edit(tokens_per_second=1e-3)).shape, progress.log.params
     setup = replace(run.setup, gpu=hardware.gpu_key, peak_tflops=hardware.peak_tflops)
-    if shape and params and not 1 / _SAME_MODEL < params / shape.total < _SAME_MODEL:
+    if shape and params and not 1 / _SAME_MODEL_FACTOR < params / shape.total < _SAME_MODEL_FACTOR:
         setup = Setup(setup.gpu, setup.peak_tflops, float(params), work=setup.work)
-    if progress.seq_len and not run.kind.generates and progress.seq_len != run.seq_len:
+    if has_length and progress.seq_len != run.seq_len:
         setup = replace(setup, work=tuple({**dict(run.stated_work), "seq_len": progress.seq_len}.items()))
     return run.edit(measured_with=setup)
 
 
 def _downtime(run: Scenario, progress: Progress) -> dict[str, float]:
-    """What the log shows outside its steps, where that is more than is assumed. A pilot may show too little."""
-    timing = Timing.of(progress)
-    seen = round(timing.overhead - 1, 3) if timing else 0.0
-    return {"downtime_overhead": seen} if seen > kernel.DOWNTIME and run.downtime_overhead is None else {}
+    """Return the logged downtime as a scenario field, if it exceeds the default. A short pilot may show too little."""
+    logged = round(Forecast(progress).overhead - 1, 3)
+    if logged > kernel.DOWNTIME and run.downtime_overhead is None:
+        return {"downtime_overhead": logged}
+    return {}
 
 
-def _logs_own_run(run: Scenario, progress: Progress, hardware: Scenario) -> Scenario:
-    seconds, total, gpus = progress.seconds_per_step, progress.total_steps, progress.gpus
-    if not (seconds and total and gpus):
+def _run_from_log(run: Scenario, progress: Progress, hardware: Scenario) -> Scenario:
+    """Return a run that has only the log's steps, step time and GPUs."""
+    if not (progress.step_seconds and progress.total_steps):
         raise InputError(
-            "The run cannot take this speed: it may be another model, or have no batch. "
+            "The run cannot use this speed: it may be another model, or have no batch size. "
             "Describe the run on Estimate first, or give the total steps here."
         )
-    kept = ("gpu", "peak_tflops", "memory_gb", "price", "spot", "on_demand_quote", "spot_quote")
-    own = Scenario.build(
-        **{field: getattr(hardware, field) for field in kept},
+    logged_run = Scenario.build(
+        **{field: getattr(hardware, field) for field in _HARDWARE_FIELDS},
         workload=run.workload if run.kind.generates else None,
-        steps=total.value,
-        gpus=gpus.value,
-        seconds_per_step=display.rounded(seconds.value, 5),
+        steps=progress.total_steps,
+        gpus=progress.gpus,
+        seconds_per_step=display.rounded(progress.step_seconds, 5),
         past_runs=run.past_runs,
         **_downtime(run, progress),
     )
-    return own.edit(price=progress.tracked.price) if progress.tracked.price else own
+    if progress.tracked.price:
+        return logged_run.edit(price=progress.tracked.price)
+    return logged_run

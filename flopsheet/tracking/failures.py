@@ -1,26 +1,28 @@
-"""The lines with which a job dies, whatever its trainer."""
+"""Recognizes the lines that a job prints when it dies, whatever its trainer."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 # A job that was told to stop may still log a few steps.
-STEPS_AFTER_A_SIGNAL = 10
+STEPS_AFTER_SIGNAL = 10
 
 
 class Failure(NamedTuple):
+    """One way that a job dies, and how its log shows it."""
+
     cause: str
-    markers: tuple[str, ...]  # a line holds one of these, and matches the pattern
-    pattern: str
-    steps_to_recover: int = 1  # so many later steps show that the run survived it
+    markers: tuple[str, ...]  # a line contains one of these, and matches the pattern
+    pattern: str = ""
+    steps_to_recover: int = 1  # this many later steps show that the run survived it
 
 
-# The most telling first, since one failure sets off others.
+# Root causes come first, because one failure sets off others.
 FAILURES = (
-    Failure("it reached Slurm's time limit", ("DUE TO TIME LIMIT",), "", STEPS_AFTER_A_SIGNAL),
-    Failure("its scheduler killed it", ("PBS: job killed", "job killed after reaching LSF"), ""),
-    Failure("it was preempted", ("DUE TO PREEMPTION", "DUE TO JOB REQUEUE"), "", STEPS_AFTER_A_SIGNAL),
-    Failure("its node failed", ("DUE TO NODE FAILURE",), "", STEPS_AFTER_A_SIGNAL),
+    Failure("it reached Slurm's time limit", ("DUE TO TIME LIMIT",), "", STEPS_AFTER_SIGNAL),
+    Failure("its scheduler killed it", ("PBS: job killed", "job killed after reaching LSF")),
+    Failure("it was preempted", ("DUE TO PREEMPTION", "DUE TO JOB REQUEUE"), "", STEPS_AFTER_SIGNAL),
+    Failure("its node failed", ("DUE TO NODE FAILURE",), "", STEPS_AFTER_SIGNAL),
     Failure(
         "it ran out of memory",
         ("ut of memory", "Out Of Memory", "MemoryError", "oom-kill", "oom_kill", "OOMKilled", "RESOURCE_EXH"),
@@ -33,8 +35,8 @@ FAILURES = (
         r"|NCCL.{0,60}watchdog (?:thread terminated|got stuck)|NCCL operations have failed",
     ),
     Failure("CUDA failed", ("CUDA error",), r"CUDA error: "),
-    Failure("the disk is full", ("No space left on device", "Disk quota exceeded"), ""),
-    Failure("Slurm canceled it", ("CANCELLED AT",), "", STEPS_AFTER_A_SIGNAL),
+    Failure("the disk is full", ("No space left on device", "Disk quota exceeded")),
+    Failure("Slurm canceled it", ("CANCELLED AT",), "", STEPS_AFTER_SIGNAL),
     Failure(
         "it was interrupted", ("KeyboardInterrupt",), r"KeyboardInterrupt:?\s*$|Detected KeyboardInterrupt"
     ),
@@ -54,17 +56,23 @@ FAILURES = (
         r"|Job step aborted",
     ),
 )
-# On the line itself, these say that the program goes on. Before a traceback, so do the others.
+# The program continues if the line itself matches _HANDLED, or if the line before a traceback matches _IGNORED.
 _HANDLED = re.compile(r"(?i:warn|skipping|retrying)|\bW\d{4} |\bINFO\b|\bexcept ")
 _IGNORED = re.compile(r"Exception ignored|Logging error|Exception in thread|WARNING")
 
 
-def failures_in(text: str, lines: Sequence[str]) -> Iterator[tuple[Failure, int]]:
-    """Yield each failure that `text` shows, with the index of each of its `lines` that shows it."""
+def find_failures(text: str, lines: Sequence[str]) -> Iterator[tuple[Failure, int]]:
+    """Yield each failure in `text`, with the index of each of its `lines` that shows it."""
     for failure in FAILURES:
-        markers = [marker for marker in failure.markers if marker in text]
-        for index in (index for marker in markers for index, line in enumerate(lines) if marker in line):
+        for index in find_lines(failure.markers, text, lines):
             line = lines[index][-2000:]
             is_ignored = "Traceback" in line and index and _IGNORED.search(lines[index - 1][:2000])
             if re.search(failure.pattern, line) and not (is_ignored or _HANDLED.search(line)):
                 yield failure, index
+
+
+def find_lines(markers: Iterable[str], text: str, lines: Sequence[str]) -> set[int]:
+    """Return the indexes of the lines that contain a marker. `text` is all the lines, for a quick first check."""
+    return {
+        index for marker in markers if marker in text for index, line in enumerate(lines) if marker in line
+    }

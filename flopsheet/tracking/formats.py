@@ -1,35 +1,90 @@
-"""The formats of training logs. Each is one entry of `FORMATS`."""
+"""The supported log formats, and how each prints a training step. A format is one entry of `FORMATS`."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from flopsheet.tracking.bars.frames import bars_in
-from flopsheet.tracking.marks import Facts, LogMark, number
-from flopsheet.tracking.trainer_state import read_state
+from costcore.base.units import SECONDS_PER_UNIT
+from flopsheet.tracking.bars.frames import parse_frames
 
-ReadLine = Callable[[str, Facts], Iterator[LogMark]]
-# By a piece of text that the line holds, a pattern whose named groups are facts. An empty group means "yes".
+# What a log states outside its steps, by name: `total` steps, `gpus`, `step_tokens`, `sequences` per step, `seq_len`,
+# `params`, the step that it `resumed` from, and anything that a format's own parser needs.
+Facts = dict[str, float]
+# Maps text that a line must contain to a regular expression whose named groups are facts. An empty group means 1.
 Patterns = Mapping[str, str]
 
 _WHOLE, _DECIMAL = r"\d[\d,]{0,16}", r"\d{1,12}(?:\.\d+)?(?:[eE][-+]?\d\d?)?"
 
 
+@dataclass(slots=True)
+class StepRecord:
+    """What a log says about one training step."""
+
+    step: int
+    seconds: float | None = None  # the printed step time
+    is_steady: bool = True  # False if `seconds` includes other work
+    extra_seconds: float = 0.0  # evaluation and saving, in addition to `seconds`
+    total: int | None = None
+    elapsed: float | None = None  # seconds since this launch
+    timestamp: float | None = None  # seconds since 1970, in the log's own time zone
+    resolution: float = 1.0  # of `elapsed` or `timestamp`, in seconds
+    tokens: float | None = None  # in the step, over all GPUs
+    rate: float | None = None  # tokens per second per GPU
+    sequences: int | None = None
+
+    # Filled in by the timeline.
+    measured_seconds: float | None = None  # the step time that counts toward the speed
+    seen_seconds: float = 0.0  # since the stage's first record
+    untimed_steps: int = 0  # since then, steps whose time the log does not show
+
+    @property
+    def clock(self) -> float | None:
+        """The elapsed time if the log prints it, or else the timestamp."""
+        return self.timestamp if self.elapsed is None else self.elapsed
+
+    def merge(self, other: "StepRecord") -> None:
+        """Fill gaps from another line about the same step: another rank's, a redrawn bar, or a second logger's."""
+        for name in ("seconds", "total", "timestamp", "tokens", "rate", "sequences"):
+            if getattr(self, name) is None:
+                setattr(self, name, getattr(other, name))
+        if other.elapsed is not None:
+            self.elapsed = max(self.elapsed or 0, other.elapsed)
+
+
 @dataclass(frozen=True)
 class LogFormat:
+    """How one trainer prints its steps and settings."""
+
     id: str
     name: str
-    markers: tuple[str, ...] = ()  # every line about a step holds one
-    reader: Callable[[], ReadLine] | None = None  # makes one for each log, since it may keep state
-    banner: Patterns = field(default_factory=dict)  # printed at each launch
-    passing: Patterns = field(default_factory=dict)  # printed at any time
-    read_json: Callable[[object, str, Facts], Iterator[LogMark]] | None = None  # in place of all those
-    counts_from: int = 1
-    generates: bool = False
+    markers: tuple[str, ...] = ()  # every line about a step contains one of these
+    parse_steps: Callable[[str, Facts], Iterator[StepRecord]] | None = None
+    banner: Patterns = field(default_factory=dict)  # lines that are printed at each launch
+    messages: Patterns = field(default_factory=dict)  # lines that are printed at any time
+    first_step: int = 1
+    generates: bool = False  # whether it is an RL trainer
 
 
-def _found(pattern: str, line: str) -> float | None:
-    return number(match[1]) if (match := re.search(pattern, line)) else None
+def parse_facts(line: str, patterns: Patterns) -> Facts | None:
+    """Return the facts on a line, or None if no pattern matches."""
+    facts = None
+    for marker, pattern in patterns.items():
+        match = marker in line and re.search(pattern, line)
+        if match:
+            groups = match.groupdict().items()
+            facts = (facts or {}) | {
+                name: _to_number(text or "1") for name, text in groups if text is not None
+            }
+    return facts
+
+
+def _to_number(text: str) -> float:
+    return float(text.replace(",", ""))
+
+
+def _find_number(pattern: str, line: str) -> float | None:
+    match = re.search(pattern, line)
+    return match and _to_number(match[1])
 
 
 _MEGATRON = re.compile(
@@ -37,46 +92,51 @@ _MEGATRON = re.compile(
 )
 
 
-def _megatron(line: str, facts: Facts) -> Iterator[LogMark]:
-    if match := _MEGATRON.search(line):
-        # A line that was cut before its batch has the last one's.
-        facts["batch"] = _found(r"global batch size: *(\d{1,9}) *\|", line) or facts.get("batch", 0)
-        yield LogMark(
-            int(match[1]),
-            float(match[4]) / (1000 if match[3] == "ms" else 1),
-            total=int(match[2]),
+def _parse_megatron(line: str, facts: Facts) -> Iterator[StepRecord]:
+    match = _MEGATRON.search(line)
+    if match:
+        step, total, unit, duration = match.groups()
+        # A line that was cut off before its batch size keeps the previous one.
+        facts["batch"] = _find_number(r"global batch size: *(\d{1,9}) *\|", line) or facts.get("batch", 0)
+        yield StepRecord(
+            int(step),
+            float(duration) / float(1 / SECONDS_PER_UNIT[unit]),
+            total=int(total),
             sequences=int(facts["batch"]) or None,
-            rate=_found(rf"tokens/s/GPU\): *({_DECIMAL})", line),
+            rate=_find_number(rf"tokens/s/GPU\): *({_DECIMAL})", line),
         )
 
 
 _TORCHTITAN = re.compile(rf"(?<!validate )step: *(\d{{1,12}}) +loss:.{{0,200}}?[tw]ps: *({_WHOLE})(?![\d,])")
 
 
-def _torchtitan(line: str, _facts: Facts) -> Iterator[LogMark]:
-    if match := _TORCHTITAN.search(line):
-        yield LogMark(int(match[1]), rate=number(match[2]))
+def _parse_torchtitan(line: str, _facts: Facts) -> Iterator[StepRecord]:
+    match = _TORCHTITAN.search(line)
+    if match:
+        yield StepRecord(int(match[1]), rate=_to_number(match[2]))
 
 
 _NANOGPT = re.compile(rf"\biter (\d{{1,12}}): loss [^,]{{1,30}}, time ({_DECIMAL})ms")
 
 
-def _nanogpt(line: str, facts: Facts) -> Iterator[LogMark]:
-    if match := _NANOGPT.search(line):
+def _parse_nanogpt(line: str, facts: Facts) -> Iterator[StepRecord]:
+    match = _NANOGPT.search(line)
+    if match:
         step = int(match[1])
-        yield LogMark(step, float(match[2]) / 1000, is_steady=facts.get("evaluated") != step)
+        yield StepRecord(step, float(match[2]) / 1000, is_steady=facts.get("evaluated") != step)
 
 
 _NANOCHAT = re.compile(rf"step (\d{{1,12}})(?:/(\d{{1,12}}))? \([\d.]+%\).{{0,200}}?dt: *({_DECIMAL})ms")
 
 
-def _nanochat(line: str, facts: Facts) -> Iterator[LogMark]:
-    if match := _NANOCHAT.search(line):
+def _parse_nanochat(line: str, facts: Facts) -> Iterator[StepRecord]:
+    match = _NANOCHAT.search(line)
+    if match:
         seconds, tokens = float(match[3]) / 1000, None
-        # The versions that print neither of these may leave gradient accumulation out of tok/sec.
+        # Versions that print neither bf16_mfu nor eta may leave gradient accumulation out of tok/sec.
         if "step_tokens" not in facts and ("bf16_mfu" in line or "eta:" in line):
-            tokens = seconds * (_found(rf"tok/sec: *({_WHOLE})", line) or 0)
-        yield LogMark(int(match[1]), seconds, total=int(match[2]) if match[2] else None, tokens=tokens)
+            tokens = seconds * (_find_number(rf"tok/sec: *({_WHOLE})", line) or 0)
+        yield StepRecord(int(match[1]), seconds, total=int(match[2] or 0) or None, tokens=tokens)
 
 
 _VERL = re.compile(r"(?<![\w/])step:(\d{1,12}) - ")
@@ -86,24 +146,25 @@ _VERL_VALUE = re.compile(
 _VERL_PHASES = ("gen", "reward", "old_log_prob", "ref", "values", "adv", "update_critic", "update_actor")
 
 
-def _verl(line: str, facts: Facts) -> Iterator[LogMark]:
-    if not (match := _VERL.search(line)):
+def _parse_verl(line: str, facts: Facts) -> Iterator[StepRecord]:
+    match = _VERL.search(line)
+    if not match:
         return
     values = {key: float(value) for key, value in _VERL_VALUE.findall(line)}
-    phases = sum(values.get(phase, 0) for phase in _VERL_PHASES)
-    seconds = whole = values.get("step", phases)
-    others = [values.get(key, 0) for key in ("testing", "save_checkpoint")]
-    # Some versions count these inside the step's time, and some beside it. The step's phases tell which.
-    for other in sorted(others, reverse=True):
-        if seconds - phases > other / 2 and seconds > other:
-            seconds -= other
+    phase_seconds = sum(values.get(phase, 0) for phase in _VERL_PHASES)
+    seconds = printed_seconds = values.get("step", phase_seconds)
+    extras = [values.get("testing", 0), values.get("save_checkpoint", 0)]
+    # Only some versions include these in the step time. The sum of the phases shows whether this one does.
+    for extra in sorted(extras, reverse=True):
+        if seconds - phase_seconds > extra / 2 and seconds > extra:
+            seconds -= extra
+    if not seconds:
+        return
     tokens, rate = values.get("total_num_tokens"), values.get("throughput", values.get("Tokens/Sec/GPU"))
-    if tokens and rate and whole:
-        facts["gpus"] = round(tokens / (rate * whole))
-    if seconds:
-        yield LogMark(
-            int(match[1]), seconds, aside=sum(others), tokens=tokens, rate=rate and rate * whole / seconds
-        )
+    if tokens and rate:
+        facts["gpus"] = round(tokens / (rate * printed_seconds))
+    rate = rate and rate * printed_seconds / seconds
+    yield StepRecord(int(match[1]), seconds, extra_seconds=sum(extras), tokens=tokens, rate=rate)
 
 
 _TORCHTUNE = re.compile(
@@ -112,15 +173,17 @@ _TORCHTUNE = re.compile(
 _TORCHTUNE_TITLE = re.compile(r"\d\|(\d{1,12})\|Loss: [^|]*$")
 
 
-def _torchtune(line: str, facts: Facts) -> Iterator[LogMark]:
-    if match := _TORCHTUNE.search(line):
-        yield LogMark(int(match[1]), rate=float(match[2]))
-    for bar in bars_in(line):
-        # Its bar starts again with each epoch, and its title has the step.
-        if title := _TORCHTUNE_TITLE.search(bar.title.text):
-            facts["epoch_steps"] = bar.total
-            total = int(bar.total * facts["epochs"]) if "epochs" in facts else None
-            yield LogMark(int(title[1]), bar.seconds, is_steady=bar.step > 1, total=total)
+def _parse_torchtune(line: str, facts: Facts) -> Iterator[StepRecord]:
+    match = _TORCHTUNE.search(line)
+    if match:
+        yield StepRecord(int(match[1]), rate=float(match[2]))
+    for frame in parse_frames(line):
+        # The bar restarts with each epoch, and its title has the global step.
+        title = _TORCHTUNE_TITLE.search(frame.title.text)
+        if title:
+            facts["epoch_steps"] = frame.total
+            total = int(frame.total * facts.get("epochs", 0)) or None
+            yield StepRecord(int(title[1]), frame.seconds, is_steady=frame.step > 1, total=total)
 
 
 # Such as "num_epochs: 8", "MAX_EPOCH = 8" or "--epochs 8", but not "warmup_epochs: 2" or "epoch: 3".
@@ -131,8 +194,8 @@ _EPOCHS = (
 # One of several trainings in the same log, such as "Fold 1/4" or "Trial 2 of 20".
 _ROUND = r"(?i)\b(?:fold|seed|trial)\W{0,3}(?P<round>\d{1,6})\]? ?(?:/|of) ?(?P<rounds>\d{1,6})"
 
-# `BarTracker` reads every progress bar. It reports the Trainer's as BARS, and any other as OTHER_BARS.
-# Each key is text that a line must contain. Some drop a word's first letter, to match it in either case.
+# `BarParser` reads every progress bar with these patterns. It reports the Trainer's as BARS, and others as OTHER_BARS.
+# Some keys omit a word's first letter, so that they match it in either case.
 BARS = LogFormat(
     "hf-trainer-stdout",
     "the Hugging Face Trainer's output",
@@ -145,7 +208,7 @@ BARS = LogFormat(
         " global step ": rf"training from.{{0,60}} global step (?P<resumed>{_WHOLE})",
         "GPU available: ": r"GPU available: \w+.{0,20}, used(?P<lightning>)",
     },
-    passing={
+    messages={
         "'loss':": r"'loss':(?=.{0,2000}?'(?:learning_rate|grad_norm|epoch': '?\d+\.))(?P<logs>)"
         r"(?:.{0,2000}?'(?:completion|objective/kl)(?P<generates>))?",
         "'eval_": r"'eval_\w*(?:loss|runtime)':(?P<evaluated>)",
@@ -159,14 +222,18 @@ BARS = LogFormat(
     },
 )
 OTHER_BARS = LogFormat("progress-bar", "a progress bar, such as tqdm's or Lightning's")
+TRAINER_STATE = LogFormat("hf-trainer-state", "Hugging Face's trainer_state.json")
 
 FORMATS = {
-    each.id: each
-    for each in (
-        LogFormat("hf-trainer-state", "Hugging Face's trainer_state.json", read_json=read_state),
+    log_format.id: log_format
+    for log_format in (
+        TRAINER_STATE,
         BARS,
         LogFormat(
-            *("megatron-lm", "Megatron-LM", ("elapsed time per iteration",), lambda: _megatron),
+            "megatron-lm",
+            "Megatron-LM",
+            ("elapsed time per iteration",),
+            _parse_megatron,
             banner={
                 " seq_length ....": r" seq_length \.+ (?P<seq_len>\d{1,9})",
                 " world_size ....": r" world_size \.+ (?P<gpus>\d{1,7})",
@@ -174,7 +241,10 @@ FORMATS = {
             },
         ),
         LogFormat(
-            *("torchtitan", "torchtitan", ("memory:",), lambda: _torchtitan),
+            "torchtitan",
+            "torchtitan",
+            ("memory:",),
+            _parse_torchtitan,
             banner={
                 "total steps ": rf"(?:global batch size (?P<sequences>{_WHOLE}).{{0,80}}"
                 rf"sequence length (?P<seq_len>{_WHOLE}).{{0,20}})?total steps (?P<total>{_WHOLE})",
@@ -183,34 +253,46 @@ FORMATS = {
             },
         ),
         LogFormat(
-            *("nanogpt", "nanoGPT", (", time ",), lambda: _nanogpt),
+            "nanogpt",
+            "nanoGPT",
+            (", time ",),
+            _parse_nanogpt,
             banner={
                 "tokens per iteration will be": rf"will be: (?P<step_tokens>{_WHOLE})",
                 "max_iters": r"^[^#]{0,200}?\bmax_iters *= *(?P<total>\d(?:_?\d){0,11}) *(?:#|$)",
                 "Resuming training from": r"Resuming(?P<resumed>)",
             },
-            passing={": train loss": r"step (?P<evaluated>\d{1,12}): train loss"},
+            messages={": train loss": r"step (?P<evaluated>\d{1,12}): train loss"},
         ),
         LogFormat(
-            *("nanochat", "nanochat", ("| dt: ",), lambda: _nanochat),
+            "nanochat",
+            "nanochat",
+            ("| dt: ",),
+            _parse_nanochat,
             banner={
                 "Total batch size": rf"Total batch size:? (?P<step_tokens>{_WHOLE})",
                 "Distributed world size": r"world size: (?P<gpus>\d{1,7})",
                 "Number of parameters": rf"Number of parameters: (?P<params>{_WHOLE})",
             },
-            counts_from=0,
+            first_step=0,
         ),
         LogFormat(
-            *("verl", "verl", (" - timing",), lambda: _verl),
+            "verl",
+            "verl",
+            (" - timing",),
+            _parse_verl,
             banner={
                 "Total training steps": r"Total training steps: (?P<total>\d{1,12})",
                 "Setting global step to": r"global step to (?P<resumed>\d{1,12})",
             },
-            passing={"Training Progress": r"Training Progress:[^/]{0,400}\d/(?P<total>\d{1,12}) \["},
+            messages={"Training Progress": r"Training Progress:[^/]{0,400}\d/(?P<total>\d{1,12}) \["},
             generates=True,
         ),
         LogFormat(
-            *("torchtune", "torchtune", ("tokens_per_second_per_gpu", "|Loss: "), lambda: _torchtune),
+            "torchtune",
+            "torchtune",
+            ("tokens_per_second_per_gpu", "|Loss: "),
+            _parse_torchtune,
             banner={"epochs: ": r"(?:^|[:\]] ?)epochs: (?P<epochs>\d{1,6}) *$"},
         ),
         OTHER_BARS,

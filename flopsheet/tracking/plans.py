@@ -1,36 +1,69 @@
-"""What a log is set against when it has no request."""
+"""The plan that a log is compared with: a price, a planned run, an estimate and an approved amount."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from costcore.estimator import estimate
 from costcore.estimator.pricing import quote_of
 from costcore.estimator.scenario import Scenario
-from flopsheet.tracking import example
-from flopsheet.tracking.tracked import Approval, Known, RunPlan, Tracked
+from flopsheet.tracking.tracked import Tracked
+
+_EXAMPLE_PRICE, _EXAMPLE_ESTIMATE_USD, _EXAMPLE_APPROVED_USD = 3.0, 4000, 5000
 
 
-def plan_alone(tracked: Tracked, run: Scenario) -> RunPlan:
-    """`run` lends its GPU and price, and the rest only if the log is of that run."""
-    plan = RunPlan(
-        price_on(tracked, run), approval=Approval(tracked.budget, math.inf) if tracked.budget else None
-    )
+class Approval(NamedTuple):
+    """An approved amount, and the other work that counts against it."""
+
+    usd: float
+    gpu_hours: float = math.inf
+    spent_usd: float = 0.0  # imported spend, which may include part of this run
+    spent_gpu_hours: float = 0.0
+    other_usd: float = 0.0  # the forecasts, or else the estimates, of the request's other runs and sweeps
+    run_number: int | None = None  # of this run, in the request
+
+
+@dataclass
+class RunPlan:
+    """What was planned for the run, as far as it is known."""
+
+    price: float = 0.0  # in USD per GPU-hour; 0 if unknown
+    price_source: str = ""
+    run: Scenario | None = None
+    run_source: str = ""
+    estimate_usd: float | None = None
+    approval: Approval | None = None
+
+
+def plan_without_request(tracked: Tracked, run: Scenario) -> RunPlan:
+    """Return a plan with the price of `run`'s GPU. The rest of `run` is used only if the log belongs to it."""
+    plan = plan_with_price(tracked, run)
     if tracked.reading and tracked.reading.is_invented:
-        price = plan.price if tracked.gpu else example.PLAN.price
-        return replace(example.PLAN, price=price, approval=plan.approval or example.PLAN.approval)
-    if not tracked.is_own_run:
-        return plan
-    likely = estimate(run).likely.cost_usd if quote_of(run, run.terms) else None
-    return replace(plan, run=run, source="your estimate", estimate_usd=likely)
+        plan.estimate_usd, plan.approval = _EXAMPLE_ESTIMATE_USD, Approval(_EXAMPLE_APPROVED_USD)
+        if not tracked.gpu:
+            plan.price, plan.price_source = _EXAMPLE_PRICE, "example data"
+    elif tracked.is_own_run:
+        plan.run, plan.run_source = run, "your estimate"
+        if quote_of(run, run.terms):
+            plan.estimate_usd = estimate(run).likely.cost_usd
+    if tracked.budget:
+        plan.approval = Approval(tracked.budget)
+    return plan
 
 
-def on_its_gpu(tracked: Tracked, run: Scenario) -> Scenario:
-    """A price that was typed for another GPU is not this one's."""
-    moved = Scenario.build(gpu=tracked.gpu, gpu_hours=1, spot=run.terms == "spot") if tracked.gpu else run
-    return run if moved.gpu == run.gpu else moved
+def plan_with_price(tracked: Tracked, run: Scenario) -> RunPlan:
+    """Return a plan that has only the price of the tracked run's GPU."""
+    hardware = choose_hardware(tracked, run)
+    quote = quote_of(hardware, hardware.terms)
+    if quote is None:
+        return RunPlan()
+    return RunPlan(quote.usd_per_gpu_hour, f"for the {hardware.card.name}, {quote.origin}")
 
 
-def price_on(tracked: Tracked, run: Scenario) -> Known[float] | None:
-    run = on_its_gpu(tracked, run)
-    quote = quote_of(run, run.terms)
-    return Known(quote.usd_per_gpu_hour, f"for the {run.card.name}, {quote.origin}") if quote else None
+def choose_hardware(tracked: Tracked, run: Scenario) -> Scenario:
+    """Return a scenario with the tracked run's GPU and price. That is `run`, unless the user chose another GPU."""
+    if tracked.gpu:
+        chosen = Scenario.build(gpu=tracked.gpu, gpu_hours=1, spot=run.terms == "spot")
+        if chosen.gpu != run.gpu:
+            return chosen
+    return run

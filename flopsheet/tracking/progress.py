@@ -1,206 +1,171 @@
-"""Where a run stands and how fast it goes, from what was typed, its log and its plan together."""
+"""Combines typed values, the log and the plan into a run's position, speed, GPU count and price."""
 
-from dataclasses import dataclass
-from functools import cached_property
 from typing import TypeVar
 
 from costcore.base import display
 from costcore.estimator.job import resolve
 from flopsheet.files.questions import Question
-from flopsheet.tracking.summary import Reading
-from flopsheet.tracking.tracked import Known, RunPlan, Tracked
+from flopsheet.tracking.plans import RunPlan
+from flopsheet.tracking.summary import LogSummary
+from flopsheet.tracking.tracked import Tracked
 
-T = TypeVar("T")
-TYPED, LOGGED = "your figure", "the log"
-_ONE_EPOCH = "assumed: the bar is the whole run; if it is one epoch, give the epochs"
+Number = TypeVar("Number", int, float)
+_TYPED, _LOGGED = "your input", "the log"
+# The fields that a typed time resets, because they come from the log's own timing.
+_TIMING_FIELDS = {
+    "skew",
+    "doubt",
+    "slowed_by",
+    "slowed_at",
+    "untimed_steps",
+    "curve",
+    "outside_share",
+    "lone_pause_share",
+    "silent_seconds",
+}
 
 
-def _first(*candidates: tuple[T | None, str]) -> Known[T] | None:
-    return next((Known(value, source) for value, source in candidates if value), None)
-
-
-def _describe_bar(bar: Reading) -> str:
-    words = f"at step {bar.last_step:,}"
-    if bar.seconds_per_step:
-        words += f", {display.number(bar.seconds_per_step)} s a step"
-    return f"{words}, looks like evaluation or preparation" if bar.is_bar_auxiliary else words
-
-
-@dataclass(frozen=True)
 class Progress:
-    tracked: Tracked
-    plan: RunPlan
+    """Everything that a forecast needs. An unknown number is 0, and `questions` asks for it."""
 
-    @property
-    def bars(self) -> dict[str, Reading]:
-        """The reading of each of the log's progress bars, by name."""
-        reading = self.tracked.reading or Reading()
-        return {bar.bar: bar for bar in (reading, *reading.other_bars) if bar.bar}
+    def __init__(self, tracked: Tracked, plan: RunPlan) -> None:
+        self.tracked, self.plan = tracked, plan
+        summary, run = tracked.reading or LogSummary(), plan.run
+        self.bars = {bar.bar: bar for bar in (summary, *summary.other_bars) if bar.bar}
+        if tracked.bar in self.bars:
+            summary = self.bars[tracked.bar].edit(failure=summary.failure)
+        self.log = log = _with_typed_progress(summary, tracked)
+        self.generates = log.generates or bool(run and run.kind.generates)
+        self.seq_len = tracked.seq_len or log.seq_len or (run and run.seq_len) or 0
+
+        self.gpus, self.gpus_source = _first_known(
+            (tracked.gpus, _TYPED),
+            (log.gpus, _LOGGED),
+            (run and int(resolve(run).gpus), plan.run_source),
+            (log.data_parallel, "assumed: one per data-parallel rank, from the log's batch sizes"),
+        )
+        self.price, self.price_source = _first_known((tracked.price, _TYPED), (plan.price, plan.price_source))
+
+        self._step_tokens = log.step_tokens or (log.sequences or 0) * self.seq_len
+        self.tokens_per_second = (log.tokens_per_gpu_second or 0.0) * self.gpus  # over all GPUs
+        speed_source = (
+            f"measured: the median of the log's last {log.lines_timed:,} timed lines, without warm-up"
+        )
+        if log.lines_timed == 1:
+            speed_source = "time so far / steps done"
+        self.step_seconds, self.step_seconds_source = _first_known(
+            (log.seconds_per_step, speed_source),
+            (
+                _divide(self._step_tokens, self.tokens_per_second),
+                "measured: tokens per step / tokens per second",
+            ),
+        )
+        self.tokens_per_second = self.tokens_per_second or _divide(self._step_tokens, self.step_seconds)
+
+        logged_source = _LOGGED
+        if log.is_total_assumed:
+            logged_source = "assumed: the bar is the whole run; if it is one epoch, give the epochs"
+        totals = [
+            (tracked.total_steps, _TYPED),
+            ((tracked.epochs or 0) * (log.epoch_steps or 0), "your epochs × the log's steps per epoch"),
+            (log.total_steps, logged_source),
+            (self._planned_steps(), plan.run_source),
+        ]
+        # The preferred total may already be behind the run. A run that is past every total has no known end.
+        self.first_total, self.first_total_source = _first_known(*totals)
+        self.is_past_total = 0 < self.first_total < log.last_step
+        if log.has_ended and not log.has_rounds_left:
+            totals.append((log.steps_done, _LOGGED))
+        self.total_steps, self.total_steps_source = _first_known(
+            *((steps, source) for steps, source in totals if steps and steps >= log.last_step)
+        )
+
+    def _planned_steps(self) -> int | None:
+        """Return the plan's steps, or None if its batch is assumed or the log's bar may count micro-batches."""
+        run, log = self.plan.run, self.log
+        if run is None or (log.bar and (log.epoch_steps or not log.total_steps)):
+            return None
+        if run.steps or not run.total_tokens:
+            return run.steps
+        sequence_tokens = (log.sequences or 0) * float(run.data.row)
+        step_tokens = (
+            (
+                run.examples and sequence_tokens
+            )  # A trainer counts padding as tokens, and a run in examples does not.
+            or self._step_tokens
+            or self.tokens_per_second * self.step_seconds
+            or sequence_tokens
+            or (run.data.step_is_known and float(run.data.batch))
+        )
+        if not step_tokens:
+            return None
+        return max(round(run.total_tokens / step_tokens), 1)
 
     @property
     def bar_choices(self) -> dict[str, str]:
-        """Where each bar stands, by name."""
-        return {name: _describe_bar(bar) for name, bar in self.bars.items()}
+        """A description of each of the log's progress bars, by name."""
+        choices = {}
+        for name, bar in self.bars.items():
+            choices[name] = f"at step {bar.last_step:,}"
+            if bar.seconds_per_step:
+                choices[name] += f", {display.number(bar.seconds_per_step)} s per step"
+            if bar.is_bar_auxiliary:
+                choices[name] += ", looks like evaluation or preparation"
+        return choices
 
     @property
-    def question(self) -> Question | None:
-        """Which bar is training, if neither the log nor the user has settled it."""
-        typed, reading = self.tracked, self.tracked.reading or Reading()
-        if typed.bar and typed.bar not in self.bars:
-            return Question(f"The log has no progress bar named {typed.bar}.", "bar", self.bar_choices)
-        if reading.is_bar_unclear and not (typed.bar or typed.step or reading.failure):
-            return Question(
-                "The log does not show which progress bar, if any, is training. Which is it?",
-                "bar",
-                self.bar_choices,
-            )
-        return None
-
-    @cached_property
-    def log(self) -> Reading:
-        """The reading of the chosen bar, with a typed step count and time in place of its own."""
-        typed, log = self.tracked, self.tracked.reading or Reading()
-        if typed.bar in self.bars:
-            log = self.bars[typed.bar].edit(failure=log.failure)
-        if typed.step:
-            untimed = max(typed.step - log.steps_done + log.untimed_steps, 0)
-            log = log.edit(
-                last_step=typed.step, steps_done=typed.step, untimed_steps=untimed, curve=(), ends_at=None
-            )
-        if not (typed.elapsed and log.steps_done):
-            return log
-        seconds = 3600 * typed.elapsed
-        measured: tuple[str, ...] = ("skew", "doubt", "slowed_by", "slowed_at", "untimed_steps", "curve")
-        measured += ("outside_share", "lone_pause_share", "silent_seconds")
-        return log.edit(
-            **{field: Reading.model_fields[field].default for field in measured},
-            seconds_per_step=seconds / log.steps_done,
-            lines_timed=1,
-            seen_seconds=seconds,
-            has_clock=True,
-        )
-
-    @cached_property
-    def gpus(self) -> Known[int] | None:
-        run = self.plan.run
-        return _first(
-            (self.tracked.gpus, TYPED),
-            (self.log.gpus, LOGGED),
-            (int(resolve(run).gpus) if run else None, self.plan.source),
-            (
-                self.log.data_parallel,
-                "assumed: one for each copy of the model, which the log's batch sizes give",
-            ),
-        )
-
-    @property
-    def price(self) -> Known[float] | None:
-        return Known(self.tracked.price, "your price") if self.tracked.price else self.plan.price
-
-    @property
-    def generates(self) -> bool:
-        return self.log.generates or bool(self.plan.run and self.plan.run.kind.generates)
-
-    @property
-    def seq_len(self) -> int | None:
-        return self.tracked.seq_len or self.log.seq_len or (self.plan.run and self.plan.run.seq_len) or None
-
-    @property
-    def _stated_step_tokens(self) -> float | None:
-        log = self.log
-        return log.step_tokens or (log.sequences and self.seq_len and log.sequences * self.seq_len) or None
-
-    @property
-    def _logged_rate(self) -> float | None:
-        each = self.log.tokens_per_gpu_second
-        return each * self.gpus.value if each and self.gpus else None
-
-    @cached_property
-    def seconds_per_step(self) -> Known[float] | None:
-        log, tokens, rate = self.log, self._stated_step_tokens, self._logged_rate
-        source = f"measured: the median of the log's last {log.lines_timed:,} timed lines, without warm-up"
-        if log.lines_timed == 1:
-            source = f"{TYPED if self.tracked.elapsed else 'measured'}: time / steps"
-        return _first(
-            (log.seconds_per_step, source),
-            (tokens and rate and tokens / rate, "measured: a step's tokens / tokens per second"),
-        )
-
-    @property
-    def tokens_per_second(self) -> float | None:
-        """Over all GPUs."""
-        tokens, seconds = self._stated_step_tokens, self.seconds_per_step
-        return self._logged_rate or (tokens / seconds.value if tokens and seconds else None)
-
-    @property
-    def _totals(self) -> list[Known[int]]:
-        totals = (
-            (self.tracked.total_steps, TYPED),
-            (
-                (self.tracked.epochs or 0) * (self.log.epoch_steps or 0),
-                "your epochs × the log's steps in each",
-            ),
-            (self.log.total_steps, _ONE_EPOCH if self.log.is_total_assumed else LOGGED),
-            (self._planned_steps, self.plan.source),
-        )
-        return [Known(steps, source) for steps, source in totals if steps]
-
-    @cached_property
-    def total_steps(self) -> Known[int] | None:
-        """A run that is past every total has no known end."""
-        log = self.log
-        ahead = [each for each in self._totals if each.value >= log.last_step]
-        is_finished = log.has_ended and not log.has_rounds_left
-        return ahead[0] if ahead else _first((log.steps_done if is_finished else None, LOGGED))
-
-    @property
-    def passed_total(self) -> Known[int] | None:
-        return next((each for each in self._totals[:1] if each.value < self.log.last_step), None)
-
-    @property
-    def _planned_steps(self) -> int | None:
-        """The plan's step count. None if its batch is assumed, or if the log's bar may count micro-batches."""
-        if self.log.bar and (self.log.epoch_steps or not self.log.total_steps):
-            return None
-        run, log, seconds, rate = self.plan.run, self.log, self.seconds_per_step, self._logged_rate
-        if run is None or run.steps or not run.total_tokens:
-            return run.steps if run else None
-        by_rows = log.sequences and log.sequences * float(run.data.row)
-        # A trainer counts padding among its tokens, and a run in examples does not.
-        sizes = (
-            run.examples and by_rows,
-            self._stated_step_tokens,
-            rate and seconds and rate * seconds.value,
-            by_rows,
-        )
-        size = next(filter(None, (*sizes, run.data.step_is_known and float(run.data.batch))), None)
-        return max(round(run.total_tokens / size), 1) if size else None
-
-    @property
-    def needs(self) -> list[str]:
-        """The inputs that a forecast still lacks."""
-        log = self.log
-        could_work_it_out = self._stated_step_tokens and log.tokens_per_gpu_second
-        lacking = {
-            "step": not (log.steps_done or log.curve),
-            "elapsed": not (self.seconds_per_step or could_work_it_out),
-            "total_steps": not self.total_steps,
-            "gpus": not self.gpus,
-            "price": not self.price,
+    def questions(self) -> dict[str, Question]:
+        """The questions that must be answered before there is a full forecast, by field."""
+        tracked, log, messages = self.tracked, self.log, {}
+        if tracked.bar and tracked.bar not in self.bars:
+            messages["bar"] = f"The log has no progress bar named {tracked.bar}."
+        elif log.is_bar_unclear and not (tracked.step or log.failure):
+            messages["bar"] = "The log does not show which progress bar, if any, is training. Which is it?"
+        if not (log.steps_done or log.curve):
+            messages["step"] = "How many steps are done?"
+        # With a token rate and a step's tokens, only the GPU count is missing.
+        if not (self.step_seconds or (self._step_tokens and log.tokens_per_gpu_second)):
+            messages["elapsed"] = "How long has it run so far?"
+        if not self.total_steps:
+            messages["total_steps"] = "How many steps does it have in all?"
+            if log.has_rounds_left:
+                messages["total_steps"] = (
+                    "More folds, seeds, trials or shards will follow. How many steps are there in all?"
+                )
+            elif log.epoch_steps:
+                messages["total_steps"] = (
+                    f"Its bar of {log.epoch_steps:,} steps may cover only one epoch. How many epochs are there?"
+                )
+        if not self.gpus:
+            messages["gpus"] = "How many GPUs does it use?"
+        if not self.price:
+            messages["price"] = "What is the price per GPU-hour?"
+        return {
+            field: Question(message, field, self.bar_choices if field == "bar" else ())
+            for field, message in messages.items()
         }
-        return [field for field, lacks in lacking.items() if lacks]
 
-    @property
-    def doubts(self) -> list[str]:
-        """Where the sources disagree."""
-        logged, run, gpus = self.log.gpus, self.plan.run, self.gpus
-        found = []
-        if gpus and logged and gpus.value != logged:
-            found.append(f"The log says {display.plural(logged, 'GPU')}, and you gave {gpus.value:,}.")
-        elif logged and run and run.gpus and run.gpus != logged:
-            found.append(
-                f"The log says {display.plural(logged, 'GPU')}, and {self.plan.source} has {run.gpus:,}."
-            )
-        if passed := self.passed_total:
-            found.append(f"The run is past a total of {passed.value:,} steps ({passed.source}).")
-        return found
+
+def _first_known(*candidates: tuple[Number | None, str]) -> tuple[Number, str]:
+    """Return the first value that is neither None nor 0, with its source."""
+    return next(((value, source) for value, source in candidates if value), (0, ""))
+
+
+def _divide(numerator: float, denominator: float) -> float:
+    """Return the quotient, or 0 (unknown) if the denominator is."""
+    return denominator and numerator / denominator
+
+
+def _with_typed_progress(log: LogSummary, tracked: Tracked) -> LogSummary:
+    """Return the summary with the typed step count and time in place of its own."""
+    if tracked.step:
+        untimed = max(tracked.step - log.steps_done + log.untimed_steps, 0)
+        log = log.edit(
+            last_step=tracked.step, steps_done=tracked.step, untimed_steps=untimed, curve=(), ends_at=None
+        )
+    if not (tracked.elapsed and log.steps_done):
+        return log
+    seconds = 3600 * tracked.elapsed
+    return LogSummary.build(**log.model_dump(exclude=_TIMING_FIELDS)).edit(
+        seconds_per_step=seconds / log.steps_done, lines_timed=1, seen_seconds=seconds, has_clock=True
+    )

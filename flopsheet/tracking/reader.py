@@ -1,11 +1,13 @@
-"""A log's bytes in, in constant memory; its reading out.
+"""Reads a log of any size and format in constant memory, and returns its summary.
 
-Its start and its end are read line by line. Of each block between, only its banners and its last steps are.
+The first and last megabytes are read line by line. In each block between them, only banners and a few steps are read.
 """
 
 import codecs
+import json
 import re
 from collections import deque
+from collections.abc import Sequence
 from copy import deepcopy
 from typing import IO
 
@@ -13,160 +15,170 @@ from costcore.base import display
 from costcore.base.documents import check_size
 from costcore.base.errors import InputError
 from flopsheet.files.archives import is_compressed
-from flopsheet.files.text import read_json, wide_encoding
-from flopsheet.tracking.bars.choice import reading_of_bars
-from flopsheet.tracking.bars.parser import BarTracker
-from flopsheet.tracking.failures import FAILURES, Failure, failures_in
+from flopsheet.files.questions import Question
+from flopsheet.files.text import read_json
+from flopsheet.tracking.bars.choice import summarize_bars
+from flopsheet.tracking.bars.parser import BarParser
+from flopsheet.tracking.failures import FAILURES, Failure, find_failures, find_lines
 from flopsheet.tracking.formats import FORMATS
-from flopsheet.tracking.parser import Tracker
-from flopsheet.tracking.sampling import LONGEST_LINE, samples
-from flopsheet.tracking.summary import Reading, reading_of
+from flopsheet.tracking.parser import LineParser
+from flopsheet.tracking.sampling import MAX_LINE_BYTES, sample_block
+from flopsheet.tracking.summary import LogSummary, summarize
+from flopsheet.tracking.trainer_state import parse_trainer_state
 
 BLOCK_BYTES = 2**20
 MAX_STATE_BYTES = 100_000_000
-_WHOLE_AT_EACH_END = BLOCK_BYTES
-# Once this much has been sampled, a log is all banners, and only the last of each block is read.
-_SAMPLED_BYTES, _MOST_BANNERS = 4 * BLOCK_BYTES, 32
-# If nothing is recognised by then, blocks are only sampled, so that a wrong file is refused quickly.
-_SEARCHED_BYTES = 64 * BLOCK_BYTES
-_ESCAPE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\0\ufeff]+")
-_LINE_END = re.compile(r"[\r\n]+")
+# Once this many bytes have been sampled, the log is full of banners, and only the last of each block is read.
+_MAX_SAMPLED_BYTES, _MAX_BANNERS = 4 * BLOCK_BYTES, 32
+# If no format is recognized by then, only the end of each block is read, so that a wrong file is rejected quickly.
+_MAX_SEARCHED_BYTES = 64 * BLOCK_BYTES
 _HEAD_BYTES = 4096
-# In a log of no known format, no step can show that the run went on. Only a failure this near its end counts.
+# In a log of unknown format, no step can show that the run continued. Only a failure this near the end counts.
 _LAST_LINES = 100
-_STATE = re.compile(
+_ESCAPE_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\0\ufeff]+")
+_LINE_END = re.compile(r"[\r\n]+")
+_STATE_FILE = re.compile(
     rb'(?s)(?:\xef\xbb\xbf)?\s*(?:```\w*\s*)?\{.*"(?:log_history|best_metric|best_model_checkpoint|trial_params)"'
 )
 
 
-class UnknownFormatError(InputError):
-    def __init__(self, name: str, why: str = "has no line that Flopsheet knows") -> None:
-        names = display.listing([each.name for each in FORMATS.values()], len(FORMATS))
-        self.cause = f"{name} {why}."
-        super().__init__(
-            f"{self.cause} It reads {names}. For any other, give the steps done and the time that they took."
-        )
+def read_log(file: IO[bytes], name: str) -> LogSummary:
+    """Return the summary of a whole log. Raise a Question about `step` if its format is unknown."""
+    reader = LogReader(name)
+    while data := file.read(BLOCK_BYTES):
+        reader.feed(data)
+    return reader.finish()
 
 
-class Scanner:
+class LogReader:
+    """Feeds a log to one parser per format. The format that was recognized last wins."""
+
     def __init__(self, name: str) -> None:
-        self.name = name
-        self._trackers = [BarTracker(), *(Tracker(each) for each in FORMATS.values() if each.reader)]
-        self._failures: dict[Failure, int] = {}  # the last line of each
-        self._blocks: deque[bytes] = deque()  # the latest, which may turn out to be the end
-        self._waiting = self._taken = self._sampled = self._place = 0
+        self.name = name[-300:]
+        self._parsers = [BarParser(), *(LineParser(kind) for kind in FORMATS.values() if kind.parse_steps)]
+        self._failures: dict[Failure, int] = {}  # the last line number of each
+        self._blocks: deque[bytes] = deque()  # not parsed yet, because they may be the end of the log
+        self._queued_bytes = self._parsed_bytes = self._sampled_bytes = self._line_count = 0
         self.start_file()
 
     def start_file(self) -> None:
-        """What follows is the start of another file of the same run. A line that the last one cut is dropped."""
-        self._head, self._rest = b"", b""
+        """Prepare for another file of the same run. An unfinished last line of the previous file is dropped."""
+        self._head = self._unfinished_line = b""
         self._decoder: codecs.IncrementalDecoder | None = None
-        self._state: bytearray | None = None
+        self._state_file: bytearray | None = None
 
     def feed(self, data: bytes) -> None:
-        if not self._head and (encoding := wide_encoding(data)):
+        """Take the next bytes of the log."""
+        encoding = json.detect_encoding(
+            data
+        )  # It recognizes UTF-16 and UTF-32 in any text, from the first bytes.
+        if not self._head and not encoding.startswith("utf-8"):
             self._decoder = codecs.getincrementaldecoder(encoding)("replace")
         if self._decoder:
             data = self._decoder.decode(data).encode()
-        if self._state is None and len(head := self._head) < _HEAD_BYTES:
+        head = self._head
+        if self._state_file is None and len(head) < _HEAD_BYTES:
             self._head += data[: _HEAD_BYTES - len(head)]
-            self._state = bytearray(head) if _STATE.match(self._head) else None
-        if self._state is not None:
-            self._state += data
-            check_size(len(self._state), self.name, MAX_STATE_BYTES)
+            if _STATE_FILE.match(self._head):
+                self._state_file = bytearray(head)
+        if self._state_file is not None:
+            self._state_file += data
+            check_size(len(self._state_file), self.name, MAX_STATE_BYTES)
             return
-        end = max(data.rfind(b"\n"), data.rfind(b"\r", max(data.rfind(b"\n"), 0))) + 1
+
+        last_newline = data.rfind(b"\n")
+        end = max(last_newline, data.rfind(b"\r", last_newline + 1)) + 1
         if end:
-            self._queue(b"".join((self._rest, memoryview(data)[:end])))
-        self._rest = (data[end:] if end else self._rest + data)[-LONGEST_LINE:]
+            self._blocks.append(b"".join((self._unfinished_line, memoryview(data)[:end])))
+            self._queued_bytes += len(self._blocks[-1])
+            self._unfinished_line = b""
+            while self._queued_bytes - len(self._blocks[0]) >= BLOCK_BYTES:
+                self._parse_block(sample=self._parsed_bytes >= BLOCK_BYTES)
+        self._unfinished_line = (self._unfinished_line + data[end:])[-MAX_LINE_BYTES:]
 
-    def _queue(self, block: bytes) -> None:
-        self._blocks.append(block)
-        self._waiting += len(block)
-        while self._waiting - len(self._blocks[0]) >= _WHOLE_AT_EACH_END:
-            self._take(skim=self._taken >= _WHOLE_AT_EACH_END)
+    def peek(self) -> LogSummary:
+        """Return the summary so far. More bytes may follow."""
+        self._parse_queued_blocks()
+        return deepcopy(self).finish()
 
-    def _take(self, skim: bool) -> None:
+    def finish(self) -> LogSummary:
+        """Return the summary. The reader cannot be used afterward."""
+        if self._state_file is not None:
+            state = read_json(bytes(self._state_file), self.name, MAX_STATE_BYTES)
+            return summarize(parse_trainer_state(state, self.name), self.name)
+        self._parse_queued_blocks()
+        self._parse(self._unfinished_line, self._parsers, may_be_cut=True)
+        parser = self._best_parser()
+        failure = self._find_fatal_failure(parser)
+        if parser:
+            parser.flush()
+            summary = (
+                summarize_bars(parser, self.name)
+                if isinstance(parser, BarParser)
+                else summarize(parser, self.name)
+            )
+            return summary.edit(failure=failure)
+        if failure:
+            return LogSummary.build(name=self.name, failure=failure)
+        if is_compressed(self._head):
+            raise InputError(f"{self.name} is compressed. Unpack it first.")
+        problem = "has no line that Flopsheet recognizes" if self._head.strip() else "is empty"
+        formats = display.listing([log_format.name for log_format in FORMATS.values()], len(FORMATS))
+        raise Question(
+            f"{self.name} {problem}. Flopsheet reads {formats}. "
+            "For any other format, give the steps done and the time so far.",
+            "step",
+        )
+
+    def _parse_queued_blocks(self) -> None:
+        while self._blocks:
+            self._parse_block(sample=False)
+
+    def _parse_block(self, sample: bool) -> None:
         block = self._blocks.popleft()
-        self._waiting, self._taken = self._waiting - len(block), self._taken + len(block)
-        leader = self._leader(self._trackers)
-        trackers = [leader] if skim and leader and leader.has_steps else self._trackers
-        searched = trackers if len(trackers) == 1 or self._taken < _SEARCHED_BYTES else []
-        most = _MOST_BANNERS if self._sampled < _SAMPLED_BYTES else 1
-        for piece in samples(block, (each.format for each in searched), most) if skim else [block]:
-            self._sampled += len(piece) if skim else 0
-            self._read(piece, trackers, self._failures)
+        self._queued_bytes -= len(block)
+        self._parsed_bytes += len(block)
+        if not sample:
+            self._parse(block, self._parsers)
+            return
+        parsers = searched = self._parsers
+        best = self._best_parser()
+        if best and best.has_steps:
+            parsers = searched = [best]
+        elif self._parsed_bytes >= _MAX_SEARCHED_BYTES:
+            searched = []
+        max_banners = _MAX_BANNERS if self._sampled_bytes < _MAX_SAMPLED_BYTES else 1
+        for piece in sample_block(block, (parser.format for parser in searched), max_banners):
+            self._sampled_bytes += len(piece)
+            self._parse(piece, parsers)
 
-    def _read(
-        self, piece: bytes, trackers: list[Tracker], failures: dict[Failure, int], is_cut: bool = False
-    ) -> None:
-        text = _ESCAPE.sub("", piece.decode(errors="replace"))
+    def _parse(self, data: bytes, parsers: Sequence[LineParser], may_be_cut: bool = False) -> None:
+        text = _ESCAPE_CODE.sub("", data.decode(errors="replace"))
         lines = _LINE_END.split(text)
         crashes = set()
-        for failure, index in failures_in(text, lines):
-            failures[failure] = max(failures.get(failure, 0), self._place + index)
+        for failure, index in find_failures(text, lines):
+            self._failures[failure] = max(self._failures.get(failure, 0), self._line_count + index)
             crashes.add(index)
-        for tracker in trackers:
-            log_format = tracker.format
-            markers = [m for m in (*log_format.markers, *log_format.banner, *log_format.passing) if m in text]
-            wanted = {index for marker in markers for index, line in enumerate(lines) if marker in line}
-            for index in sorted(wanted | crashes):
-                tracker.take(lines[index][-LONGEST_LINE:], self._place + index, is_cut)
-                if index in crashes and isinstance(tracker, BarTracker):
-                    tracker.interrupt()
-        self._place += len(lines)
+        for parser in parsers:
+            markers = (*parser.format.markers, *parser.format.banner, *parser.format.messages)
+            for index in sorted(find_lines(markers, text, lines) | crashes):
+                parser.parse_line(lines[index][-MAX_LINE_BYTES:], self._line_count + index, may_be_cut)
+                if index in crashes:
+                    parser.interrupt()
+        self._line_count += len(lines)
 
-    @staticmethod
-    def _leader(trackers: list[Tracker]) -> Tracker | None:
-        """The format that spoke last."""
-        heard = [each for each in trackers if each.has_steps] or [
-            each for each in trackers if each.is_recognized
-        ]
-        return max(heard, key=lambda each: each.known_at, default=None)
+    def _best_parser(self) -> LineParser | None:
+        """Return the parser that recognized a line last. Parsers that have found steps come first."""
+        candidates = [parser for parser in self._parsers if parser.has_steps or parser.is_recognized]
+        return max(candidates, key=lambda parser: (parser.has_steps, parser.recognized_line), default=None)
 
-    def reading(self) -> Reading:
-        """Of all that was fed so far. More may follow."""
-        if self._state is not None:
-            return self._state_reading(bytes(self._state))
-        while self._blocks:
-            self._take(skim=False)
-        trackers, failures = deepcopy(self._trackers), dict(self._failures)
-        self._read(self._rest, trackers, failures, is_cut=True)
-        leader = self._leader(trackers)
-        causes = [
-            failure.cause
-            for failure in FAILURES
-            if (place := failures.get(failure)) is not None
-            and not (leader.survived(failure, place) if leader else place < self._place - _LAST_LINES)
-        ]
-        if leader:
-            leader.finish()
-            reading = (
-                reading_of_bars(leader, self.name)
-                if isinstance(leader, BarTracker)
-                else reading_of(leader, self.name)
-            )
-            return reading.edit(failure=causes[0]) if causes else reading
-        if causes:
-            return Reading.build(name=self.name[-300:], failure=causes[0])
-        if is_compressed(self._head):
-            raise UnknownFormatError(self.name, "is compressed, and must be unpacked first")
-        if not self._head.strip():
-            raise UnknownFormatError(self.name, "is empty")
-        raise UnknownFormatError(self.name)
-
-    def _state_reading(self, content: bytes) -> Reading:
-        (tracker,) = (Tracker(each) for each in FORMATS.values() if each.read_json)
-        assert tracker.format.read_json
-        state = read_json(content, self.name, MAX_STATE_BYTES)
-        for mark in tracker.format.read_json(state, self.name, tracker.facts):
-            tracker.add(mark)
-        tracker.finish()
-        return reading_of(tracker, self.name)
-
-
-def read_log(file: IO[bytes], name: str) -> Reading:
-    scanner = Scanner(name)
-    while data := file.read(BLOCK_BYTES):
-        scanner.feed(data)
-    return scanner.reading()
+    def _find_fatal_failure(self, parser: LineParser | None) -> str:
+        """Return the cause of the failure that ended the run, or "" if there is none."""
+        for failure in filter(self._failures.__contains__, FAILURES):
+            line_number = self._failures[failure]
+            survived = line_number < self._line_count - _LAST_LINES
+            if parser:
+                survived = parser.survived(failure, line_number)
+            if not survived:
+                return failure.cause
+        return ""

@@ -1,48 +1,57 @@
-"""The lines of a block that are worth reading, in the middle of a long log."""
+"""Picks the lines that are worth reading from a block in the middle of a long log."""
 
 from collections.abc import Iterable, Iterator
 
 from flopsheet.tracking.formats import LogFormat
 
-LONGEST_LINE = 2**16
-_BEFORE, _AFTER_BANNER = 2048, 8192
+MAX_LINE_BYTES = 2**16
+_BYTES_BEFORE_STEP, _BYTES_AFTER_BANNER = 2048, 8192
 _LINE_ENDS = (b"\n", b"\r")
 
 
-def samples(block: bytes, formats: Iterable[LogFormat], most_banners: int) -> Iterator[bytes]:
-    """Whole lines, in order: the block's last steps, and its last banners with the steps on either side."""
-    spans = [(len(block) - _BEFORE, len(block))]
-    for each in formats:
-        banners = [at for marker in each.banner for at in _last_places(block, marker.encode(), most_banners)]
-        spans += [(at, at + _AFTER_BANNER) for at in banners]
+def sample_block(block: bytes, formats: Iterable[LogFormat], max_banners: int) -> Iterator[bytes]:
+    """Yield runs of whole lines, in order: the last banners with the steps around them, and the last steps."""
+    spans = [(len(block) - _BYTES_BEFORE_STEP, len(block))]
+    for log_format in formats:
+        banners = [
+            offset
+            for marker in log_format.banner
+            for offset in _find_last(block, marker.encode(), max_banners)
+        ]
+        spans += [(offset, offset + _BYTES_AFTER_BANNER) for offset in banners]
         for end in (*banners, len(block)):
-            steps = [marker.encode() for marker in each.markers]
-            # The steps mostly lie just before, and a marker that is absent costs a search of the whole block.
-            near = max(block.rfind(marker, max(end - _BEFORE, 0), end) for marker in steps)
-            at = near if near >= 0 else max(block.rfind(marker, 0, end) for marker in steps)
-            spans += [(at - _BEFORE, at)] if at >= 0 else []
-    reached = 0
+            # Search nearby first: a step is usually there, and an absent marker costs a search of the whole block.
+            for start in (max(end - _BYTES_BEFORE_STEP, 0), 0):
+                offset = max(block.rfind(marker.encode(), start, end) for marker in log_format.markers)
+                if offset >= 0:
+                    spans.append((offset - _BYTES_BEFORE_STEP, offset))
+                    break
+    position = 0
     for first, last in sorted(spans):
-        start, end = max(_line_start(block, max(first, 0)), reached), _line_end(block, last)
+        start, end = max(_line_start(block, max(first, 0)), position), _line_end(block, last)
         if end > start:
             yield block[start:end]
-            reached = end
+            position = end
 
 
-def _last_places(block: bytes, marker: bytes, most: int) -> list[int]:
-    places = [len(block)]
-    # Searching forward is several times as fast, and mostly finds nothing.
-    if marker in block:
-        while len(places) <= most and (at := block.rfind(marker, 0, places[-1])) >= 0:
-            places.append(at)
-    return places[1:]
+def _find_last(block: bytes, marker: bytes, limit: int) -> Iterator[int]:
+    """Yield the offsets of a marker's last `limit` occurrences."""
+    if marker not in block:  # A forward search is several times as fast, and usually finds nothing.
+        return
+    offset = len(block)
+    for _ in range(limit):
+        offset = block.rfind(marker, 0, offset)
+        if offset < 0:
+            return
+        yield offset
 
 
-def _line_start(block: bytes, at: int) -> int:
-    earliest = max(at - LONGEST_LINE, 0)
-    return max(earliest, *(block.rfind(end, earliest, at) + 1 for end in _LINE_ENDS))
+def _line_start(block: bytes, offset: int) -> int:
+    earliest = max(offset - MAX_LINE_BYTES, 0)
+    return max(earliest, *(block.rfind(line_end, earliest, offset) + 1 for line_end in _LINE_ENDS))
 
 
-def _line_end(block: bytes, at: int) -> int:
-    latest = min(at + LONGEST_LINE, len(block))
-    return min((found for end in _LINE_ENDS if (found := block.find(end, at, latest)) >= 0), default=latest)
+def _line_end(block: bytes, offset: int) -> int:
+    latest = min(offset + MAX_LINE_BYTES, len(block))
+    ends = (block.find(line_end, offset, latest) for line_end in _LINE_ENDS)
+    return min((end for end in ends if end >= 0), default=latest)

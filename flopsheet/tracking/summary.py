@@ -1,10 +1,10 @@
-"""What a log came to. It is small enough for a link, so a reload needs no file."""
+"""Summarizes a timeline in a few values. They fit in a link, so a page can reload without the log."""
 
 import math
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from statistics import median
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -12,171 +12,171 @@ from pydantic import Field
 from costcore.base import display
 from costcore.base.documents import Inputs
 from costcore.base.inputs import Choice, Text
-from flopsheet.tracking.formats import FORMATS
-from flopsheet.tracking.marks import LAUNCH
-from flopsheet.tracking.parser import Tracker
-from flopsheet.tracking.timeline import STALL, LoggedStep, LogStage
+from costcore.formulas import Array
+from flopsheet.tracking.formats import FORMATS, StepRecord
+from flopsheet.tracking.timeline import LAUNCH, STALL_FACTOR, Stage, Timeline
 
 Count = Annotated[int, Field(ge=0, le=10**18)]
-Amount = Annotated[float, Field(ge=0, le=1e30)]
+Seconds = Annotated[float, Field(ge=0, le=1e30)]
 Positive = Annotated[float, Field(gt=1e-30, le=1e30)]
+Share = Annotated[float, Field(ge=0, lt=1)]
 
-MOST_CHOICES = 5
+MAX_BARS = 5
 _CURVE_POINTS = 40
 # The speed is the median of the last quarter of the steps, and of at least this many lines.
 _RECENT_LINES = 30
-# A change of speed is believed once it is this large, and has lasted this many lines, and 5% of the run or 30 min.
-CHANGE, _CHANGED_LINES, _CHANGED_SHARE, _CHANGED_SECONDS = 1.1, 6, 0.05, 1800
-# Time outside the steps is told from rounding only over this many ticks of the clock.
+# A change of speed counts once it is this large, and has lasted this many lines and either 5% of the run or 30 min.
+_CHANGE_FACTOR, _CHANGE_LINES, _CHANGE_SHARE, _CHANGE_SECONDS = 1.1, 6, 0.05, 1800
+# Time outside the steps can be told from rounding only over this many ticks of the clock.
 _OUTSIDE_TICKS = 30
-# One pause that is most of the time outside the steps, and over this share of all the time, is no routine yet.
-_LONE_PAUSE = 0.1
-# Of a normal spread: 80% lie within 1.28 deviations, a deviation is 1.48 median ones, and a median is 1.25 as loose.
-_MEDIAN_DOUBT = 1.28 * 1.48 * 1.25
+# A pause is treated as a one-off if it is most of the time outside the steps, and over this share of all the time.
+_LONE_PAUSE_SHARE = 0.1
+# For a normal distribution: 80% lies within 1.28 standard deviations, a standard deviation is 1.48 median absolute
+# deviations, and a median's standard error is 1.25 times a mean's.
+_MEDIAN_ERROR_FACTOR = 1.28 * 1.48 * 1.25
 
 
-class Reading(Inputs):
-    """Of the log's last stage. What it does not say is None. Stored in links: a new field needs a default."""
+class LogSummary(Inputs):
+    """What a log says about its last stage. Unknown values are None. Links store this: a new field needs a default."""
 
     format: Annotated[str | None, Choice("Format", "", tuple(FORMATS))] = None
     name: Annotated[str, Text("File name", "", 300)] = ""
-    is_invented: bool = False
+    is_invented: bool = False  # example data
     last_step: Count = 0  # as the log numbers it
     steps_done: Count = 0
     total_steps: Count | None = None
-    epoch_steps: Count | None = None  # where the bar may cover only one epoch
-    is_total_assumed: bool = False  # the bar was taken as the whole run for want of any sign of epochs
-    has_rounds_left: bool = False  # more folds, seeds, trials or shards are to come
+    epoch_steps: Count | None = None  # if the bar may cover only one epoch
+    is_total_assumed: bool = False  # the bar was taken as the whole run, because nothing mentions epochs
+    has_rounds_left: bool = False  # more folds, seeds, trials or shards will follow
     has_ended: bool = False
     failure: Annotated[str, Text("Failure", "", 80)] = ""  # why the run stopped, if the log ends in a crash
-    ends_at: datetime | None = None  # its last step's timestamp
+    ends_at: datetime | None = None  # the last step's timestamp
 
     seconds_per_step: Positive | None = None
-    skew: Positive = 1.0  # the mean step over the median one
+    skew: Positive = 1.0  # mean step time over median step time
     lines_timed: Count = 0
-    doubt: Annotated[float, Field(ge=0, le=3)] = (
-        0.0  # in logs: how far those lines leave the median open, at 80%
-    )
-    slowed_by: Positive | None = None  # the time of a step now, over what it was early on
+    # The half-width of the median's 80% confidence interval, in logs.
+    doubt: Annotated[float, Field(ge=0, le=3)] = 0.0
+    slowed_by: Positive | None = None  # the current step time over the early one
     slowed_at: Count | None = None
 
-    seen_seconds: Amount = 0.0
-    untimed_steps: Count = 0  # done, at a time that the log does not show
+    seen_seconds: Seconds = 0.0
+    untimed_steps: Count = 0  # steps done whose time the log does not show
     has_clock: bool = False
-    outside_share: Annotated[float, Field(ge=0, lt=1)] | None = None
-    lone_pause_share: Annotated[float, Field(ge=0, lt=1)] = 0.0  # the part of that which may never come again
-    silent_seconds: Amount = 0.0  # in gaps that may be waits in the queue, and are not in `seen_seconds`
-    curve: tuple[tuple[Count, Amount, Count], ...] = Field(default=(), max_length=2 * _CURVE_POINTS)
+    outside_share: Share | None = None  # the share of time spent outside training steps
+    lone_pause_share: Share = 0.0  # the part of that in one pause, which may not recur
+    silent_seconds: Seconds = 0.0  # in gaps that may be waits in the queue; not part of `seen_seconds`
+    # Steps done, seen seconds and untimed steps, at points along the run.
+    curve: tuple[tuple[Count, Seconds, Count], ...] = Field(default=(), max_length=2 * _CURVE_POINTS)
 
     gpus: Count | None = None
     data_parallel: Count | None = None
     tokens_per_gpu_second: Positive | None = None
     step_tokens: Positive | None = None
-    sequences: Count | None = None
+    sequences: Count | None = None  # per step
     seq_len: Count | None = None
     params: Count | None = None
-    generates: bool = False
+    generates: bool = False  # it is an RL run
 
     steps_between_lines: Count = 1
     restarts: Count = 0
     repeated_steps: Count = 0
     earlier_stages: Count = 0
-    earlier_seconds: Amount = 0.0
-    is_relaunching: bool = False
+    earlier_seconds: Seconds = 0.0
+    is_relaunching: bool = False  # the log ends in a launch that has no step yet
 
     bar: Annotated[str, Text("Bar", "", 60)] = ""  # the name of the progress bar that was read
     is_bar_auxiliary: bool = False  # it looks like evaluation or preparation
-    is_bar_unclear: bool = False  # none was read, and the user must choose
-    other_bars: tuple["Reading", ...] = Field(default=(), max_length=MOST_CHOICES)
+    is_bar_unclear: bool = False  # no bar was read, and the user must choose one
+    other_bars: tuple["LogSummary", ...] = Field(default=(), max_length=MAX_BARS)
 
 
-class _Pace(NamedTuple):
-    early: float
-    now: float
-    skew: float
-    lines: int
-    doubt: float
-    slowed_at: int | None
-
-
-def reading_of(tracker: Tracker, name: str) -> Reading:
-    stage, log_format = tracker.stage, tracker.format
-    facts = tracker.stage_facts if stage else tracker.facts
-    stated: dict[str, Any] = {
-        each: facts.get(each) or None
-        for each in ("gpus", "step_tokens", "sequences", "seq_len", "params", "epoch_steps")
-    }
-    if each_rank := facts.get("micro_batch", 0) * facts.get("accumulation", 0):
-        stated["data_parallel"] = facts.get("sequences", 0) // each_rank or None
-    stated |= {"total_steps": (facts.get("total") and int(facts["total"])) or None}
-    shown = _of_stage(stage, 1 - log_format.counts_from) if stage else {}
-    figures = stated | {field: value for field, value in shown.items() if value is not None}
-    return Reading.build(
+def summarize(timeline: Timeline, name: str) -> LogSummary:
+    """Return the summary of a flushed timeline. `name` is the log's file name."""
+    stage, log_format = timeline.stage, timeline.format
+    facts = timeline.stage_facts if stage else timeline.facts
+    stated = ("gpus", "step_tokens", "sequences", "seq_len", "params", "epoch_steps")
+    fields: dict[str, Any] = {field: facts.get(field) for field in stated}
+    fields["total_steps"] = int(facts.get("total", 0))
+    sequences_per_rank = facts.get("micro_batch", 0) * facts.get("accumulation", 0)
+    if sequences_per_rank:
+        fields["data_parallel"] = facts.get("sequences", 0) // sequences_per_rank
+    fields = {field: value for field, value in fields.items() if value}
+    if stage:
+        measured = _measure_stage(stage, 1 - log_format.first_step)
+        fields |= {field: value for field, value in measured.items() if value is not None}
+    summary = LogSummary.build(
         format=log_format.id,
-        name=name[-300:],
+        name=name,
         has_ended="ended" in facts,
         generates=log_format.generates or "generates" in facts,
-        earlier_stages=tracker.earlier_stages,
-        earlier_seconds=tracker.earlier_seconds,
-        is_relaunching=bool(stage) and LAUNCH in tracker.facts,
-        **figures | {"gpus": figures["gpus"] or _implied_gpus(figures)},
+        earlier_stages=timeline.earlier_stages,
+        earlier_seconds=timeline.earlier_seconds,
+        is_relaunching=bool(stage) and LAUNCH in timeline.facts,
+        **fields,
     )
+    return summary.edit(gpus=summary.gpus or _infer_gpus(summary))
 
 
-def _implied_gpus(figures: dict[str, Any]) -> int | None:
-    """From a step's tokens and its time, and each GPU's rate. Past one node they are taken to be whole nodes."""
-    parts = [
-        figures.get(name) for name in ("sequences", "seq_len", "seconds_per_step", "tokens_per_gpu_second")
-    ]
-    sequences, seq_len, seconds, rate = (each or 0 for each in parts)
-    if not all(parts):
+def _infer_gpus(log: LogSummary) -> int | None:
+    """Return the GPU count that the batch, step time and per-GPU rate imply. Large counts are whole nodes."""
+    if not (log.sequences and log.seq_len and log.seconds_per_step and log.tokens_per_gpu_second):
         return None
-    gpus = sequences * seq_len / (seconds * rate)
-    whole = round(gpus) if gpus < 14 else 8 * round(gpus / 8)
-    return whole if abs(whole - gpus) < 0.03 * gpus else None
+    gpus = log.sequences * log.seq_len / (log.seconds_per_step * log.tokens_per_gpu_second)
+    rounded = round(gpus) if gpus < 14 else 8 * round(gpus / 8)
+    if abs(rounded - gpus) < 0.03 * gpus:
+        return rounded
+    return None
 
 
-def _of_stage(stage: LogStage, offset: int) -> dict[str, Any]:
-    last = stage.last
-    # While Megatron-LM ramps its batch up, earlier steps were other work.
-    points = [each for each in stage.points if each.sequences == last.sequences]
-    timed, rated = ([each for each in points if getattr(each, name)] for name in ("seconds", "rate"))
-    by_time = _pace_of(timed, [each.seconds or 0 for each in timed])
-    by_rate = _pace_of(rated, [1 / (each.rate or 1) for each in rated])
-    pace, seconds = by_time or by_rate, by_time.now if by_time else stage.rough_seconds
-    tokens = [each.tokens for each in points[-_RECENT_LINES:] if each.tokens]
-    lead_seconds, lead_steps = _before_first_line(stage, offset, by_time.early if by_time else seconds)
-    kept = [
-        stage.points[place]
-        for place in np.unique(np.linspace(0, len(stage.points) - 1, _CURVE_POINTS).astype(int))
-    ]
-    return {
+def _measure_stage(stage: Stage, offset: int) -> dict[str, Any]:
+    """Return the summary fields that come from the steps. `offset` turns a step's number into steps done."""
+    first, last = stage.first, stage.last
+    # While Megatron-LM ramps up its batch size, earlier steps are not comparable.
+    records = [record for record in stage.records if record.sequences == last.sequences]
+    token_times = [(record, 1 / record.rate) for record in records if record.rate]
+    step_times = [(record, record.measured_seconds) for record in records if record.measured_seconds]
+    tokens = [record.tokens for record in records[-_RECENT_LINES:] if record.tokens]
+
+    early_seconds = stage.rough_step_seconds or None
+    fields: dict[str, Any] = {"seconds_per_step": early_seconds, "lines_timed": int(bool(early_seconds))}
+    if token_times:
+        fields["tokens_per_gpu_second"] = 1 / _measure_speed(token_times, fields)[1]
+    if step_times:
+        early_seconds, fields["seconds_per_step"] = _measure_speed(step_times, fields)
+    if not (step_times and stage.prints_step_times):
+        fields["skew"] = (
+            None  # If only a clock times the steps, all time over the median is in `outside_share`.
+        )
+    if last.timestamp:
+        fields["ends_at"] = datetime.fromtimestamp(int(last.timestamp), UTC).replace(tzinfo=None)
+    if tokens:
+        fields["step_tokens"] = median(tokens)
+    if stage.routine_seconds > _OUTSIDE_TICKS * last.resolution * (last.clock is not None):
+        outside = min(max(1 - stage.step_seconds / stage.routine_seconds, 0.0), 1 - 1e-9)
+        pause = min(stage.longest_pause / stage.routine_seconds, outside)
+        fields["outside_share"] = outside
+        if pause > max(_LONE_PAUSE_SHARE, 0.6 * outside):
+            fields["lone_pause_share"] = pause
+
+    lead_seconds, lead_steps = _time_before(first, first.step + offset, early_seconds)
+    sampled = np.unique(np.linspace(0, len(stage.records) - 1, _CURVE_POINTS).astype(int))
+    return fields | {
         "last_step": last.step,
         "steps_done": last.step + offset,
         "total_steps": last.total or None,
-        "ends_at": last.stamp and datetime.fromtimestamp(int(last.stamp), UTC).replace(tzinfo=None),
-        "seconds_per_step": seconds or None,
-        # Where only a clock times the steps, all that is over the median is in the outside share.
-        "skew": by_time.skew if by_time and stage.is_printed else None,
-        "lines_timed": pace.lines if pace else int(bool(seconds)),
-        "doubt": pace and pace.doubt,
-        "slowed_by": pace.now / pace.early if pace and pace.slowed_at is not None else None,
-        "slowed_at": pace and pace.slowed_at,
         "seen_seconds": lead_seconds + stage.seen_seconds,
         "untimed_steps": lead_steps + stage.untimed_steps,
-        "has_clock": any(each.clock is not None for each in (stage.first, last)),
-        **_outside_shares(stage),
+        "has_clock": first.clock is not None or last.clock is not None,
         "silent_seconds": stage.silent_seconds,
         "curve": [
             (
-                each.step + offset,
-                display.rounded(lead_seconds + each.seen_seconds, 5),
-                lead_steps + each.untimed_steps,
+                record.step + offset,
+                display.rounded(lead_seconds + record.seen_seconds, 5),
+                lead_steps + record.untimed_steps,
             )
-            for each in kept
+            for record in (stage.records[index] for index in sampled)
         ],
-        "tokens_per_gpu_second": 1 / by_rate.now if by_rate else None,
-        "step_tokens": median(tokens) if tokens else None,
         "sequences": last.sequences,
         "steps_between_lines": stage.interval,
         "restarts": stage.restarts,
@@ -184,55 +184,54 @@ def _of_stage(stage: LogStage, offset: int) -> dict[str, Any]:
     }
 
 
-def _before_first_line(stage: LogStage, offset: int, seconds: float | None) -> tuple[float, int]:
-    """The seconds that are known of them, or else the steps. A clock that shows too little began at a resume."""
-    first, steps = stage.first, stage.first.step + offset
-    if first.elapsed is not None:
-        covers_all = seconds and first.elapsed + first.tick >= 0.95 * steps * seconds
-        return (first.elapsed, 0) if covers_all else (0.0, steps)
-    return (first.seconds + first.aside, max(steps - 1, 0)) if first.seconds else (0.0, steps)
+def _time_before(first: StepRecord, steps: int, step_seconds: float | None) -> tuple[float, int]:
+    """Return the known seconds and the untimed steps, among the `steps` done by the first record."""
+    if first.elapsed is None and first.seconds:
+        return first.seconds + first.extra_seconds, max(steps - 1, 0)
+    # A clock that shows too little time started at a resume.
+    if (
+        first.elapsed is not None
+        and step_seconds
+        and first.elapsed + first.resolution >= 0.95 * steps * step_seconds
+    ):
+        return first.elapsed, 0
+    return 0.0, steps
 
 
-def _outside_shares(stage: LogStage) -> dict[str, float]:
-    enough = _OUTSIDE_TICKS * stage.last.tick if stage.last.clock is not None else 0
-    if stage.routine_seconds <= enough:
-        return {}
-    outside = min(max(1 - stage.step_seconds / stage.routine_seconds, 0.0), 1 - 1e-9)
-    lone = min(stage.longest_pause / stage.routine_seconds, outside)
-    return {
-        "outside_share": outside,
-        "lone_pause_share": lone if lone > max(_LONE_PAUSE, 0.6 * outside) else 0.0,
-    }
-
-
-def _pace_of(points: Sequence[LoggedStep], values: Sequence[float]) -> _Pace | None:
-    """`values` grow as the run slows."""
-    if not points:
-        return None
-    times, steps = np.array(values), np.array([each.step for each in points])
+def _measure_speed(
+    samples: Sequence[tuple[StepRecord, float]], fields: dict[str, Any]
+) -> tuple[float, float]:
+    """Return the early and the current median of some durations, and put their other statistics in `fields`."""
+    steps = np.array([record.step for record, _ in samples])
+    times = np.array([seconds for _, seconds in samples])
     span = steps[-1] - steps[0]
 
-    def latest(share: float, fewest: int) -> int:
-        return max(int(np.sum(np.abs(steps[-1] - steps) <= share * span)), fewest)
+    def latest(share: float, min_lines: int) -> Array:
+        """Return the times in the last `share` of the steps."""
+        return times[-max(np.sum(np.abs(steps[-1] - steps) <= share * span), min_lines) :]
 
-    recent = times[-latest(0.25, _RECENT_LINES) :]
-    lasted = _CHANGED_SECONDS / max(points[-1].seen_seconds, 1.0)
-    newest = times[-latest(min(_CHANGED_SHARE, lasted), _CHANGED_LINES) :]
+    recent = latest(0.25, _RECENT_LINES)
+    last_record, _ = samples[-1]
+    newest = latest(min(_CHANGE_SHARE, _CHANGE_SECONDS / max(last_record.seen_seconds, 1.0)), _CHANGE_LINES)
     if len(recent) > len(newest) and (_is_slower(newest, recent) or _is_slower(1 / newest, 1 / recent)):
         recent = newest
-    now = float(np.median(recent))
-    first = times[: max(int(np.sum(steps - steps[0] <= 0.2 * span)), _CHANGED_LINES)]
-    early, slowed_at = float(np.median(first)), None
-    if len(times) >= 2 * _CHANGED_LINES and now > CHANGE * early and _is_slower(newest, first):
-        # The place that best parts the fast lines from the slow ones.
-        slowed_at = int(steps[np.argmin(np.cumsum(np.r_[0, np.sign(times - math.sqrt(now * early))])[:-1])])
-    spread = float(np.median(np.abs(np.log(recent / now))))
-    skew = float(np.mean(np.minimum(recent / now, STALL)))
-    return _Pace(
-        early, now, skew, len(recent), min(_MEDIAN_DOUBT * spread / math.sqrt(len(recent)), 3), slowed_at
+    earliest = times[: max(np.sum(steps - steps[0] <= 0.2 * span), _CHANGE_LINES)]
+    early, current = float(np.median(earliest)), float(np.median(recent))
+    spread = np.median(np.abs(np.log(recent / current)))
+    fields.update(
+        lines_timed=len(recent),
+        skew=np.mean(np.minimum(recent / current, STALL_FACTOR)),
+        doubt=min(_MEDIAN_ERROR_FACTOR * spread / math.sqrt(len(recent)), 3),
+        slowed_by=None,
+        slowed_at=None,
     )
+    if len(times) >= 2 * _CHANGE_LINES and current > _CHANGE_FACTOR * early and _is_slower(newest, earliest):
+        # Find the step that best separates the fast lines from the slow ones.
+        slow_minus_fast = np.cumsum(np.r_[0, np.sign(times - math.sqrt(current * early))])[:-1]
+        fields.update(slowed_by=current / early, slowed_at=int(steps[np.argmin(slow_minus_fast)]))
+    return early, current
 
 
-def _is_slower(times: Any, than: Any) -> bool:
-    """Nearly all of them, so that noise and a few stalls are not taken for a change."""
-    return bool(np.quantile(times, 0.2) > CHANGE * np.median(than))
+def _is_slower(times: Array, reference: Array) -> bool:
+    """Return whether most of `times` are clearly longer, so that noise and a few stalls do not count."""
+    return bool(np.quantile(times, 0.2) > _CHANGE_FACTOR * np.median(reference))

@@ -1,6 +1,4 @@
-"""The forecast, and what can be done with it."""
-
-from functools import partial
+"""Shows the forecast, and the buttons that use it."""
 
 import streamlit as st
 
@@ -9,119 +7,124 @@ from costcore.base import display
 from costcore.base.example_data import INVENTED
 from flopsheet.advice.unpriced import has_price
 from flopsheet.requests.tickets import Status
-from flopsheet.state.tracking import with_logged_speed
+from flopsheet.state.tracking import apply_logged_speed
+from flopsheet.tracking.progress import Progress
 from flopsheet.tracking.report import TrackReport
-from pages.track import terms
-from pages.track.charts import spend_and_forecast
+from pages.track.charts import build_spend_chart
+from pages.track.inputs import current_progress
 from pages.ui import backend, layout, session
 from pages.ui.inputs import button
 from pages.ui.layout import Figure
 
 
-def headline(report: TrackReport) -> None:
-    progress, timing, forecast = report.progress, report.timing, report.forecast
-    seconds, rate, plan = progress.seconds_per_step, progress.tokens_per_second, progress.plan
-    layout.answer((INVENTED if progress.log.is_invented else "") + report.sentence)
-    estimated = f"Estimate: {display.usd(plan.estimate_usd)}" if plan.estimate_usd else ""
+def show_headline(report: TrackReport) -> None:
+    """Show the answer, the four main values and any warnings."""
+    progress, forecast = report.progress, report.forecast
+    remaining = cost = spent = step_time = "unknown"
+    time_so_far = cost_detail = position = rate = ""
+    if forecast.has_end:
+        remaining = display.duration(forecast.remaining_hours)
+        time_so_far = f"After {display.duration(forecast.so_far.wall_hours)} so far"
+    if forecast.is_complete:
+        cost, cost_detail = display.usd(forecast.likely.cost_usd), forecast.cost_range
+    if progress.plan.estimate_usd:
+        cost_detail = f"Estimate: {display.usd(progress.plan.estimate_usd)}"
+    if forecast.has_cost:
+        spent, position = display.usd(forecast.so_far.cost_usd), f"At {report.position}"
+    if progress.step_seconds:
+        step_time = f"{display.number(progress.step_seconds)} s"
+    if progress.tokens_per_second:
+        rate = f"{display.count(progress.tokens_per_second)} tokens per second"
+
+    layout.answer((INVENTED if report.log.is_invented else "") + report.sentence)
     layout.figures(
+        Figure("Time remaining", remaining, time_so_far, "Counted from the log's last step."),
+        Figure("Likely cost", cost, cost_detail, "For the whole run, including what it has spent."),
         Figure(
-            "Time to come",
-            display.duration(timing.remaining) if timing else "unknown",
-            f"After {display.duration(timing.so_far)} so far" if timing else "",
-            "From the log's last step.",
-        ),
-        Figure(
-            "Likely cost",
-            display.usd(forecast.cost.likely) if forecast else "unknown",
-            estimated or (forecast.cost_range if forecast else ""),
-            "Of the whole run, with what it has spent.",
-        ),
-        Figure(
-            "Spent so far",
-            display.usd(priced.usd(priced.timing.so_far)) if (priced := report.priced) else "unknown",
-            f"At {report.position}" if progress.log.steps_done else "",
-            "The log's time × GPUs × price. The bill also holds start-up.",
+            "Spent so far", spent, position, "The log's time × GPUs × price. The bill also includes start-up."
         ),
         Figure(
             "Step time",
-            f"{display.number(seconds.value)} s" if seconds else "unknown",
-            f"{display.count(rate)} tokens per second" if rate else "",
+            step_time,
+            rate,
             "The median of recent steps, without warm-up. Tokens are over all GPUs.",
         ),
     )
     layout.warnings(report.warnings)
 
 
-def details(report: TrackReport) -> None:
-    if report.forecast:
-        layout.chart(spend_and_forecast(report.forecast))
-    sources = (f"{step.name}: {step.result} ({step.source})." for step in report.inputs[1:])
-    layout.caption(" ".join([report.read_as, *report.notes, *sources]))
-    if not report.progress.log.is_invented:
-        _use_speed(report)
-        with layout.contained():
-            _attaching(report)
-
-
-def _use_speed(report: TrackReport) -> None:
+def show_details(report: TrackReport) -> None:
+    """Show the chart, the notes and the buttons."""
     progress = report.progress
-    if not (progress.seconds_per_step or progress.log.tokens_per_gpu_second):
+    if report.forecast.is_complete:
+        layout.chart(build_spend_chart(report.forecast))
+    sources = (f"{step.name}: {step.result} ({step.source})." for step in report.inputs[1:])
+    layout.caption(" ".join([report.format_note, *report.notes, *sources]))
+    if report.log.is_invented:
         return
+    if progress.step_seconds or report.log.tokens_per_gpu_second:
+        _show_speed_button(progress)
+    if progress.tracked.request and report.outlook:
+        with layout.contained():
+            _show_attach_button(progress.tracked.request)
 
-    def use() -> None:
-        session.use(with_logged_speed(session.app_state(), terms.report().progress).app_state)
+
+def _show_speed_button(progress: Progress) -> None:
+    def use_speed() -> None:
+        """Apply the speed from the latest inputs, since a click can arrive together with an edit."""
+        app_state, _ = apply_logged_speed(session.app_state(), current_progress())
+        session.use(app_state)
         layout.turn_to("estimate")
 
-    run, done = None, "Your run now has the log's speed."
+    caption, confirmation, is_possible = "", "Your run now uses the log's speed.", False
     try:
-        taken = with_logged_speed(session.app_state(), progress)
-        run = taken.app_state.run
-        told = f"On Estimate, then: {estimate(run).sentence}" if has_price(run) else ""
-        if taken.replaces_the_run:
-            whose = "The request's run" if progress.tracked.request else "Your run on Estimate"
-            told = f"{whose} cannot take this speed, so the log's own run would open instead. {told}"
-            done = "The log's own run has replaced yours."
-        elif taken.opens_the_request:
-            told = f"It opens the run of {progress.plan.source} at this speed. {told}"
-            done = f"The run of {progress.plan.source} is open, at the log's speed."
+        app_state, is_replaced = apply_logged_speed(session.app_state(), progress)
+        target = f"The run in {progress.plan.run_source}" if progress.tracked.request else "Your run"
+        if is_replaced:
+            caption = f"{target} cannot use this speed, so a run built from the log will open instead. "
+            confirmation = "A run built from the log has replaced yours."
+        elif progress.tracked.request:
+            caption = f"{target} will open with this speed. "
+            confirmation = f"{target} is open, with the log's speed."
+        is_possible = True
+        if has_price(app_state.run):
+            caption += f"Estimate will then say: {estimate(app_state.run).sentence}"
     except InputError as error:
-        told = str(error)
+        caption = str(error)
     with st.container(horizontal=True, vertical_alignment="center"):
         button(
             "Use this speed",
             "track.use",
-            use,
-            replaces=done,
+            use_speed,
+            confirmation,
             icon=":material/speed:",
-            disabled=run is None,
+            disabled=not is_possible,
         )
-        layout.caption(told)
+        layout.caption(caption)
 
 
-def _attaching(report: TrackReport) -> None:
-    request, store = report.progress.tracked.request, backend.request_store()
-    if request is None or report.outlook is None:
-        return
-    ticket = store.ticket(request)
-    may = ticket.status is Status.APPROVED and store.has_a_part_in(ticket)
-    told = ticket.forecast and f"Attached now: {ticket.forecast}"
-    if not may:
-        told = (
-            f"{ticket.sentence} Only its sender or a lead attaches a forecast, and only while it is approved."
-        )
+def _show_attach_button(request_id: str) -> None:
+    def attach() -> None:
+        """Attach the forecast from the latest inputs, since a click can arrive together with an edit."""
+        outlook = TrackReport(current_progress()).outlook
+        if outlook:
+            session.notify(backend.request_store().attach(request_id, outlook).forecast)
+
+    store = backend.request_store()
+    ticket = store.ticket(request_id)
+    is_allowed = ticket.status is Status.APPROVED and store.has_a_part_in(ticket)
+    caption = "The forecast then shows in the lead's inbox, and in 'flopsheet ledger check'."
+    if not is_allowed:
+        caption = f"{ticket.sentence} Only its sender or a lead can attach a forecast, and only while it is approved."
+    elif ticket.forecast:
+        caption = f"Attached now: {ticket.forecast}"
     with st.container(horizontal=True, vertical_alignment="center"):
         button(
             "Attach to the request",
             "track.attach",
-            partial(_attach, request),
-            promise=request,
+            attach,
+            promise=request_id,
             icon=":material/attach_file:",
-            disabled=not may,
+            disabled=not is_allowed,
         )
-        layout.caption(told or "It then shows in the lead's inbox, and in 'flopsheet ledger check'.")
-
-
-def _attach(request: str) -> None:
-    """The figures are worked out anew, since a click may arrive with the typing that it ended."""
-    if outlook := terms.report().outlook:
-        session.notify(backend.request_store().attach(request, outlook).forecast)
+        layout.caption(caption)

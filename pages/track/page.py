@@ -1,20 +1,20 @@
-"""Track: when will this run finish, and what will it have cost?"""
+"""Track: when will this run finish, and what will it cost?"""
 
 import streamlit as st
 
-from pages.track import log, outcome, terms
+from flopsheet.tracking.report import TrackReport
+from pages.track import inputs, outcome
 from pages.ui import layout
 
 layout.title("When will this run finish, and at what cost?")
 report = None
 with st.container(), layout.contained():
-    report = terms.report()
-    outcome.headline(report)
+    report = TrackReport(inputs.current_progress())
+    outcome.show_headline(report)
 left, right = st.columns([1, 2], gap="medium")
 with left:
-    log.draw()
-    terms.draw(report)
+    inputs.show_inputs(report.progress if report else None)
 if report:
     with right:
-        outcome.details(report)
-    layout.show_calculation(report.working)
+        outcome.show_details(report)
+    layout.show_calculation(report.inputs + report.forecast.calculation)

@@ -1,10 +1,11 @@
-"""Parsing one drawing of a progress bar: tqdm's, Rich's as Lightning draws it, or the Trainer's in a notebook."""
+"""Parses one frame (one redraw) of a progress bar: tqdm's, Lightning's Rich bar, or the Trainer's notebook bar."""
 
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from string import digits
 from typing import Literal, NamedTuple
+
+from flopsheet.files.durations import elapsed_seconds
 
 Work = Literal["training", "epochs", "evaluation", "preparation", ""]
 
@@ -25,7 +26,7 @@ _RATE = re.compile(
     r",?\s*(?P<rate>\d{1,12}\.\d+|\?)\s?(?:s/(?P<slow_unit>[A-Za-z]+)|(?P<unit>[A-Za-z ]+)/s\b)"
 )
 # Below this many steps a second, two decimals are too coarse, so the time left is used instead.
-_COARSE_RATE, _ENOUGH_SECONDS = 0.5, 20
+_COARSE_RATE, _MIN_CLOCK_SECONDS = 0.5, 20
 
 # What launchers put before a line: Ray's actor, a rank, a host, or the end of another line.
 _PREFIX = re.compile(
@@ -64,121 +65,131 @@ class Epoch(NamedTuple):
 
 
 class Title(NamedTuple):
+    """A bar's title, and what it says about the bar."""
+
     text: str
-    word: str  # identifies the bar while the rest of its title changes
+    keyword: str  # identifies the bar while the rest of its title changes
     work: Work
     epoch: Epoch | None
 
 
-class Bar(NamedTuple):
+class Frame(NamedTuple):
+    """A progress bar as it was drawn at one moment."""
+
     title: Title
     step: int
     total: int  # 0 if unknown
-    elapsed: int
+    elapsed: float
     seconds: float | None  # per step
-    work: Work  # what its title, unit and style say that it counts
+    work: Work  # what it counts, judging by its title, unit and style
     epoch: Epoch | None
     unit: str
     shows_loss: bool
-    trainer: Literal["hf", "lightning", ""] = ""
+    trainer: str  # "hf", "lightning" or ""
 
     @property
     def is_auxiliary(self) -> bool:
+        """Whether it counts evaluation or preparation."""
         return self.work in ("evaluation", "preparation")
 
     @property
     def is_nearly_done(self) -> bool:
-        """Whether it may have finished. A bar that is erased when it closes need not draw its last steps."""
+        """Whether it may have finished. A bar that is erased when it closes may not draw its last steps."""
         return bool(self.total and self.step) and self.step >= min(0.9 * self.total, self.total - 1)
 
 
-def bars_in(line: str) -> Iterator[Bar]:
-    """Yield each bar in a line. A pasted log may have lost the carriage returns between them."""
+def parse_frames(line: str) -> Iterator[Frame]:
+    """Yield each frame on a line. A pasted log may have lost the carriage returns between them."""
     start = 0
     for match in _TQDM.finditer(line):
-        yield _bar(match, _title_before(line[max(start, match.start() - 600) : match.start()]))
+        yield _build_frame(match, _tqdm_title(line[max(start, match.start() - 600) : match.start()]))
         start = match.end()
     if start:
         return
     for match in _NOTEBOOK.finditer(line):
-        # Only the training bar shows the epoch, and it covers all of them.
+        # Only the training bar shows the epoch, and it covers all epochs.
         work: Work = "training" if "Epoch" in match["rest"] else "evaluation"
-        yield _bar(match, "")._replace(work=work, epoch=None, trainer="hf")
-    if "•" in line and (rich := _RICH.search(line)):
-        yield _bar(rich, line[: rich.start()].rstrip("━╸╺ ")[-200:])._replace(trainer="lightning")
+        yield _build_frame(match, "")._replace(work=work, epoch=None, trainer="hf")
+    rich = "•" in line and _RICH.search(line)
+    if rich:
+        yield _build_frame(rich, line[: rich.start()].rstrip("━╸╺ ")[-200:])._replace(trainer="lightning")
 
 
-def epoch_in(text: str) -> Epoch | None:
+def parse_epoch(text: str) -> Epoch | None:
     """Return the epoch that a title or a line names."""
-    return _epoch(_EPOCH.search(text))
+    return _to_epoch(_EPOCH.search(text))
 
 
-def _epoch(match: re.Match[str] | None) -> Epoch | None:
-    return Epoch(int(match[1]), int(match[2]) if match[2] else None) if match else None
+def _to_epoch(match: re.Match[str] | None) -> Epoch | None:
+    return match and Epoch(int(match[1]), int(match[2]) if match[2] else None)
 
 
-def _title_before(text: str) -> str:
-    """Return the text before the percentage and the drawn part, if it ends in a colon as tqdm's titles do."""
+def _tqdm_title(text: str) -> str:
+    """Return the text before the percentage and the bar itself, if it ends in a colon as tqdm's titles do."""
     text = text.rstrip()
     if text.endswith("|"):
         text = text[:-1].rpartition("|")[0].rstrip()
     if text.endswith("%"):
-        text = text[:-1].rstrip(digits).rstrip()
-    return text[-200:] if text.endswith(":") else ""
+        text = text[:-1].rstrip("0123456789").rstrip()
+    if text.endswith(":"):
+        return text[-200:]
+    return ""
 
 
 @lru_cache(maxsize=256)
-def _title(raw: str) -> Title:
+def _parse_title(raw: str) -> Title:
     text = " ".join(_PREFIX.sub("", raw).split()).strip(": ")
     # Metrics such as val_loss may follow the first loss, and say nothing about the bar.
     name = "".join(text.lower().partition("loss")[:2])
-    epoch = epoch_in(text) or _epoch(_LEADING_FRACTION.match(text))
-    if found := _EVALUATION.search(name):
-        return Title(text, found[0], "evaluation", epoch)
-    if not _OPENS_WITH_TRAINING.match(name) and (found := _PREPARATION.search(name)):
-        return Title(text, found[0], "preparation", epoch)
-    word = found[0] if (found := re.search("[a-z]{2,30}", name)) else ""
+    epoch = parse_epoch(text) or _to_epoch(_LEADING_FRACTION.match(text))
+    evaluation, preparation = _EVALUATION.search(name), _PREPARATION.search(name)
+    if evaluation:
+        return Title(text, evaluation[0], "evaluation", epoch)
+    if preparation and not _OPENS_WITH_TRAINING.match(name):
+        return Title(text, preparation[0], "preparation", epoch)
     if _COUNTS_EPOCHS.fullmatch(name):
         return Title(text, "epochs", "epochs", None)
-    return Title(text, word, "training" if epoch or _TRAINING.search(name) else "", epoch)
+    keyword, *_ = re.findall("[a-z]{2,30}|$", name)
+    if epoch or _TRAINING.search(name):
+        return Title(text, keyword, "training", epoch)
+    return Title(text, keyword, "", None)
 
 
-def _bar(match: re.Match[str], raw_title: str) -> Bar:
-    title, rest = _title(raw_title), match["rest"]
-    step, total, elapsed = int(match["step"]), int(match["total"] or 0), _seconds(match["elapsed"])
-    rate = _RATE.match(rest)
-    unit = (rate["unit"] or rate["slow_unit"]).strip() if rate else ""
-    postfix = rest[rate.end() :] if rate else rest
+def _build_frame(match: re.Match[str], raw_title: str) -> Frame:
+    title, postfix, unit = _parse_title(raw_title), match["rest"], ""
+    step, total, elapsed = int(match["step"]), int(match["total"] or 0), elapsed_seconds(match["elapsed"])
+    rate = _RATE.match(postfix)
+    printed_rate = 0.0
+    if rate:
+        unit, postfix = (rate["unit"] or rate["slow_unit"]).strip(), postfix[rate.end() :]
+        printed_rate = float(rate["rate"].replace("?", "0"))
+    if rate and rate["slow_unit"]:
+        seconds = printed_rate or None
+    else:
+        seconds = _step_seconds(printed_rate, step, total, elapsed, match["left"])
+
     shows_loss = bool(TRAINING_LOSS.search(f"{title.text} {postfix}"))
-    epoch = title.epoch or epoch_in(postfix)
-
-    work = title.work
+    work, epoch = title.work, title.epoch or parse_epoch(postfix)
     if work == "preparation" and shows_loss:
         work = ""
     elif not work and not shows_loss and not _STEP_UNIT.fullmatch(unit):
         work = "preparation"  # It counts bytes, examples or files.
     elif work != "evaluation" and (unit.startswith("epoch") or (epoch and epoch.of == total)):
         work, epoch = "epochs", None
-    seconds = _step_seconds(rate, step, total, elapsed, _seconds(match["left"] or "0"))
-    trainer: Literal["lightning", ""] = "lightning" if "v_num" in postfix else ""
-    return Bar(title, step, total, elapsed, seconds, work, epoch, unit, shows_loss, trainer)
+    trainer = "lightning" if "v_num" in postfix else ""
+    return Frame(title, step, total, elapsed, seconds, work, epoch, unit, shows_loss, trainer)
 
 
-def _step_seconds(rate: re.Match[str] | None, step: int, total: int, elapsed: int, left: int) -> float | None:
+def _step_seconds(
+    steps_per_second: float, step: int, total: int, elapsed: float, left: str | None
+) -> float | None:
     """Return the seconds per step from the printed rate or, if that is missing or coarse, from the clocks."""
-    printed = float(rate["rate"]) if rate and rate["rate"] != "?" else 0.0
-    if rate and rate["slow_unit"]:
-        return printed or None
-    if printed < _COARSE_RATE and total > step and left >= _ENOUGH_SECONDS:
-        return left / (total - step)
-    if printed < _COARSE_RATE and step and elapsed >= _ENOUGH_SECONDS:
-        return elapsed / step
-    return 1 / printed if printed else None
-
-
-def _seconds(clock: str) -> int:
-    days, _, time = clock.rpartition(", ")
-    seconds = 0
-    for part in time.split(":"):
-        seconds = 60 * seconds + int(part)
-    return seconds + (86_400 * int(days.split()[0]) if days else 0)
+    if steps_per_second < _COARSE_RATE:
+        seconds_left = elapsed_seconds(left or "0:00")
+        if total > step and seconds_left >= _MIN_CLOCK_SECONDS:
+            return seconds_left / (total - step)
+        if step and elapsed >= _MIN_CLOCK_SECONDS:
+            return elapsed / step
+    if steps_per_second:
+        return 1 / steps_per_second
+    return None

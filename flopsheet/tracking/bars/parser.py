@@ -1,220 +1,227 @@
-"""Follows every progress bar in a log, and gathers the evidence of which one is training."""
+"""Follows every progress bar in a log, and gathers evidence of which one is training."""
 
 import re
 
-from flopsheet.tracking.bars.frames import TRAINING_LOSS, Bar, Epoch, bars_in, epoch_in
-from flopsheet.tracking.bars.history import BarHistory
-from flopsheet.tracking.formats import BARS
-from flopsheet.tracking.marks import LAUNCH, Facts
-from flopsheet.tracking.parser import Tracker, facts_in
+from flopsheet.tracking.bars.frames import TRAINING_LOSS, Epoch, Frame, parse_epoch, parse_frames
+from flopsheet.tracking.bars.history import Bar
+from flopsheet.tracking.formats import BARS, parse_facts
+from flopsheet.tracking.parser import LineParser
 
-_MOST_BARS = 32
-# Facts that any program may print, so they do not show that the log is a trainer's.
-_SETTINGS = ("epochs", "max_steps", "round", "rounds")
-# With bucketing, the epochs of one run differ a little in length.
-_SAME_LENGTH = 0.05
-# A line that names an epoch comes during it or after it if it has these words. Any other announces it.
+_MAX_BARS = 32
+# Any program may print these facts, so they do not show that the log is a trainer's.
+_SETTINGS = {"epochs", "max_steps", "round", "rounds"}
+# With bucketing, the epochs of one run differ in length by up to this share.
+_EPOCH_LENGTH_TOLERANCE = 0.05
+# A line that names an epoch is printed during it or after it if it matches these. Any other line announces it.
 _DURING_EPOCH = re.compile(r"(?:step|iter\w{0,6}|batch)\W{0,3}\d|\]\s?\[ *\d+/\d", re.IGNORECASE)
 _AFTER_EPOCH = re.compile(r"loss|acc|done|finish|complet|\bend|took|sav|eval|valid|perplex", re.IGNORECASE)
 
 
-class BarTracker(Tracker):
-    """Collects evidence on every bar. The training bar is chosen later, since evidence may come last."""
+class BarParser(LineParser):
+    """Gives each bar its own timeline. The training bar is chosen later, because the evidence may come last."""
 
     def __init__(self) -> None:
         super().__init__(BARS)
-        self.bars: dict[str, BarHistory] = {}
-        self._latest: BarHistory | None = None
-        self._drawings = 0
-        self._pending_evidence = Facts()  # from the lines since the latest drawing
-        # From the lines since the latest step: the epoch that they name, and that of a pass that starts now.
+        self.bars: dict[str, Bar] = {}
+        self._latest: Bar | None = None
+        self._frame_count = 0
+        self._evidence: set[str] = set()  # from the lines since the latest frame
+        # From the lines since the latest step: the epoch that they name, and the epoch of a pass that starts now.
         self._named_epoch: Epoch | None = None
         self._next_epoch: Epoch | None = None
         self._widget_title = ""
 
     @property
     def has_steps(self) -> bool:
-        return any(bar.tracker.has_steps and not bar.is_auxiliary for bar in self.bars.values())
+        """Whether a bar that may be training has a step."""
+        return any(bar.timeline.has_steps and not bar.is_auxiliary for bar in self.bars.values())
 
     @property
     def is_recognized(self) -> bool:
-        return self.known_at >= 0 or any(
-            bar.shows_training or bar.tracker.has_steps for bar in self.bars.values()
+        """Whether the log has a trainer's line, or a bar worth offering to the user."""
+        return self.recognized_line >= 0 or any(
+            bar.shows_training or bar.timeline.has_steps for bar in self.bars.values()
         )
 
-    def take(self, line: str, place: int, is_cut: bool = False) -> None:
-        """Read a line. A bar's own bracket ends it, so bars count even where the line `is_cut`."""
-        bars = list(bars_in(self._widget_title + line)) if ":" in line and "/" in line else []
-        # A notebook widget is copied as two lines, and the first ends in its percentage.
-        self._widget_title = f"{line[-200:]} " if line.rstrip().endswith("%") else ""
-        for bar in bars:
-            self._draw(bar, place)
-        if not is_cut and not self._widget_title:
-            self._note(line, place)
-            if not bars:
-                self._note_text(line)
+    def parse_line(self, line: str, line_number: int, may_be_cut: bool) -> None:
+        """Read one line. A frame ends with its own bracket, so it counts even on a line that may be cut off."""
+        frame = None
+        if ":" in line and "/" in line:
+            for frame in parse_frames(self._widget_title + line):
+                self._add_frame(frame, line_number)
+        self._widget_title = ""
+        if line.rstrip().endswith("%"):
+            # A notebook widget is copied as two lines, and the first ends with its percentage.
+            self._widget_title = f"{line[-200:]} "
+        elif not may_be_cut:
+            self._parse_messages(line, line_number)
+            if frame is None:
+                self._parse_free_text(line)
 
     def interrupt(self) -> None:
+        """Mark every bar as interrupted by a crash or a new launch."""
         for bar in self.bars.values():
             bar.is_interrupted = True
 
-    def finish(self) -> None:
+    def flush(self) -> None:
+        """Assign the last evidence, and flush every bar's timeline."""
         self._assign_evidence(None)
         for bar in self.bars.values():
-            bar.tracker.finish()
+            bar.timeline.flush()
 
-    def _note(self, line: str, place: int) -> None:
-        if (banner := facts_in(line, BARS.banner)) is not None:
-            self.announce(banner)
+    def _parse_messages(self, line: str, line_number: int) -> None:
+        if self.parse_banner(line, line_number):
             self.interrupt()
-            self.known_at = self.launched_at = place
-        passing = facts_in(line, BARS.passing) or {}
-        self.facts |= {name: passing.pop(name) for name in _SETTINGS if name in passing}
-        if passing:
-            self.known_at = place
-        if (
-            passing.pop("evaluated", None)
-            and self._latest
-            and 2 * self._latest.last.step >= self._latest.last.total
-        ):
-            self._latest.evidence["evaluated"] = 1
-        if "ended" in passing:
-            self._end(passing.get("runtime"))
+            self.recognized_line = line_number
+        facts = parse_facts(line, BARS.messages)
+        if not facts:
+            return
+        self.facts |= {name: facts.pop(name) for name in _SETTINGS & facts.keys()}
+        if facts:
+            self.recognized_line = line_number
+        latest = self._latest
+        if facts.pop("evaluated", None) and latest and 2 * latest.last.step >= latest.last.total:
+            latest.evidence.add("evaluated")
+        if "ended" in facts:
+            self._end_training(facts.get("runtime"))
         else:
-            self._pending_evidence |= passing
+            self._evidence.update(facts)
 
-    def _note_text(self, line: str) -> None:
+    def _parse_free_text(self, line: str) -> None:
         """Note a training loss or an epoch on a line that has no bar."""
         if self.bars and TRAINING_LOSS.search(line):
-            self._pending_evidence["loss"] = 1
-        if "'epoch'" in line or not (epoch := epoch_in(line)):
+            self._evidence.add("loss")
+        epoch = "'epoch'" not in line and parse_epoch(line)
+        if not epoch:
             return
-        self._note_numbering(epoch)
         self._named_epoch = epoch
         if not _DURING_EPOCH.search(line):
-            self._next_epoch = epoch._replace(number=epoch.number + bool(_AFTER_EPOCH.search(line)))
+            self._next_epoch = Epoch(epoch.number + bool(_AFTER_EPOCH.search(line)), epoch.of)
+        if epoch.number == 0:
+            self.facts["from_zero"] = 1
         if epoch.of:
             self.facts["named_epochs"] = epoch.of
 
-    def _note_numbering(self, epoch: Epoch) -> None:
-        if epoch.number == 0:
-            self.facts["from_zero"] = 1
-
-    def _end(self, runtime: float | None) -> None:
-        """Give a trainer's summary to its bar, or else keep it for the next drawing."""
+    def _end_training(self, runtime: float | None) -> None:
+        """Give a trainer's final summary to its bar, or else keep it for the next frame."""
         self._assign_evidence(None)
-        own = [
-            bar
-            for bar in self.bars.values()
-            if not bar.is_auxiliary
-            and "ended" not in bar.evidence
-            and (bar.shows_training or (runtime and abs(bar.last.elapsed - runtime) <= 0.1 * runtime + 2))
-        ]
-        evidence = max(own, key=lambda bar: bar.drawn_at).evidence if own else self._pending_evidence
-        evidence |= {"ended": 1, "logs": 1} if runtime else {"ended": 1}
+        evidence = self._evidence
+        for bar in sorted(self.bars.values(), key=lambda bar: bar.drawn_at):
+            has_runtime = runtime and abs(bar.last.elapsed - runtime) <= 0.1 * runtime + 2
+            if (bar.shows_training or has_runtime) and not bar.is_auxiliary and "ended" not in bar.evidence:
+                evidence = bar.evidence
+        evidence.add("ended")
+        if runtime:
+            evidence.add("logs")
 
-    def _assign_evidence(self, drawn: BarHistory | None) -> None:
-        """Assign loss lines between two drawings to the bar that was running: the one that has run for longer."""
-        before = self._latest if self._latest and not self._latest.is_auxiliary else None
-        was_running = drawn and drawn.last.step and not drawn.last.is_auxiliary
-        if drawn and was_running and (before is None or drawn.last.elapsed >= before.last.elapsed):
-            drawn.evidence |= self._pending_evidence
+    def _assign_evidence(self, after: Bar | None) -> None:
+        """Give the evidence between two frames to the bar that was running: the one that has run for longer."""
+        before = self._latest
+        if before and before.is_auxiliary:
+            before = None
+        was_running = after and after.last.step and not after.last.is_auxiliary
+        if after and was_running and (before is None or after.last.elapsed >= before.last.elapsed):
+            after.evidence |= self._evidence
         elif before and not before.last.is_nearly_done:
-            before.evidence |= self._pending_evidence
-        elif drawn is None:
+            before.evidence |= self._evidence
+        elif after is None:
             return
-        self._pending_evidence = Facts()
+        self._evidence = set()
 
-    def _draw(self, bar: Bar, place: int) -> None:
-        self._drawings += 1
-        history = self._history_of(bar)
-        if history.is_late(bar):
+    def _add_frame(self, frame: Frame, line_number: int) -> None:
+        self._frame_count += 1
+        bar = self._find_bar(frame)
+        if bar.is_late(frame):
             return
-        if bar.trainer == "lightning":
+        if frame.trainer == "lightning":
             self.facts["lightning"] = 1
-        if bar.epoch:
-            self._note_numbering(bar.epoch)
-        if bar.step:
-            self._step(history, bar, place)
-        elif history.last.step or history.drawn_at == self._drawings:
-            history.started_at, history.announced = self._drawings, self._next_epoch
-            history.banner_total = int(self._banner.get("total", history.banner_total))
-        history.last, history.drawn_at = bar, self._drawings
-        if bar.shows_loss:
-            history.evidence["loss"] = 1
-        if self._pending_evidence:
-            self._assign_evidence(history)
-        self._latest = history
+        if frame.epoch and frame.epoch.number == 0:
+            self.facts["from_zero"] = 1
+        if frame.step:
+            self._add_step(bar, frame, line_number)
+        elif bar.last.step or bar.drawn_at == self._frame_count:
+            bar.started_at, bar.announced_epoch = self._frame_count, self._next_epoch
+            bar.banner_total = int(self.banner.get("total", bar.banner_total))
+        bar.last, bar.drawn_at = frame, self._frame_count
+        if frame.shows_loss:
+            bar.evidence.add("loss")
+        if self._evidence:
+            self._assign_evidence(bar)
+        self._latest = bar
 
-    def _step(self, history: BarHistory, bar: Bar, place: int) -> None:
-        named = bar.epoch or self._named_epoch
-        if history.starts_pass(bar, self._next_epoch is not None and self._next_epoch == self._named_epoch):
-            if history.last.step:
-                history.started_at, history.announced = self._drawings, self._next_epoch
-            pause = sum(
+    def _add_step(self, bar: Bar, frame: Frame, line_number: int) -> None:
+        epoch = frame.epoch or self._named_epoch
+        if bar.starts_pass(frame, self._next_epoch is not None and self._next_epoch == self._named_epoch):
+            if bar.last.step:
+                bar.started_at, bar.announced_epoch = self._frame_count, self._next_epoch
+            pause_seconds = sum(
                 other.last.elapsed
                 for other in self.bars.values()
-                if history.stepped_at < other.started_at < history.started_at
+                if bar.stepped_at < other.started_at < bar.started_at
             )
-            has_logged = bool(self._pending_evidence) or "ended" in history.evidence
-            history.start_pass(bar, self._epoch_of(history, bar), pause, self._banner, has_logged)
-            named = bar.epoch or history.announced
-        if named:
-            history.name_epoch(named.number)
-        if bar.step > history.last.step and not history.is_auxiliary:
+            has_logged = bool(self._evidence) or "ended" in bar.evidence
+            bar.start_pass(frame, self._find_epoch(bar, frame), pause_seconds, self.banner, has_logged)
+            epoch = frame.epoch or bar.announced_epoch
+        if epoch:
+            bar.note_epoch(epoch.number)
+        if frame.step > bar.last.step and not bar.is_auxiliary:
             for other in self.bars.values():
-                is_younger = other.started_at > history.started_at and other.last.elapsed <= bar.elapsed + 1
-                if is_younger and other.drawn_at > history.stepped_at:
-                    other.outer = history.name
-                    history.has_inner |= other.shows_training and not other.is_auxiliary
-        history.stepped_at = self._drawings
-        if history.add_step(bar) and not bar.is_auxiliary:
-            self.step_places.append(place)
+                is_younger = other.started_at > bar.started_at and other.last.elapsed <= frame.elapsed + 1
+                if is_younger and other.drawn_at > bar.stepped_at:
+                    other.outer = bar.name
+                    bar.has_inner |= other.shows_training and not other.is_auxiliary
+        bar.stepped_at = self._frame_count
+        if bar.add_step(frame) and not frame.is_auxiliary:
+            self.step_lines.append(line_number)
             self._named_epoch = self._next_epoch = None
-            if history.shows_training or "total" not in self._banner:
-                self._banner = Facts()
-                self.facts.pop(LAUNCH, None)
+            if self.banner and (bar.shows_training or "total" not in self.banner):
+                self.clear_banner()
 
-    def _epoch_of(self, history: BarHistory, bar: Bar) -> Epoch | None:
-        """Return a new pass's epoch, counted from 0: by an outer bar of epochs, its title, or the line before it."""
+    def _find_epoch(self, bar: Bar, frame: Frame) -> Epoch | None:
+        """Return a new pass's epoch, counted from 0, from an outer bar of epochs, its title, or the line before it."""
         for other in self.bars.values():
             is_counting = other.last.work == "epochs" and other.last.step < other.last.total
-            if is_counting and other is not history and not other.is_interrupted:
+            if is_counting and other is not bar and not other.is_interrupted:
                 return Epoch(other.last.step, other.last.total)
-        if bar.work == "epochs" or (epoch := bar.epoch or history.announced) is None:
+        epoch = frame.epoch or bar.announced_epoch
+        if frame.work == "epochs" or epoch is None:
             return None
-        if "lightning" in self.facts:
-            return Epoch(epoch.number, None if epoch.of is None else epoch.of + 1)  # It shows the last index.
-        if "from_zero" in self.facts:
+        if "lightning" in self.facts and epoch.of is not None:
+            return Epoch(epoch.number, epoch.of + 1)  # Lightning shows the last index, not the count.
+        if "lightning" in self.facts or "from_zero" in self.facts:
             return Epoch(epoch.number, None)  # "Epoch 0/9" may be the first of nine or of ten.
         index = max(epoch.number - 1, 0)
-        # A tail may open on a bar of the whole run, just after the line that announces one of its epochs.
-        if not bar.epoch and epoch.of and history.first_at == self._drawings and index:
-            is_in_epochs_share = index <= epoch.of * bar.step / (bar.total or 1) < index + 1
-            return None if is_in_epochs_share else Epoch(index, epoch.of)
+        # The tail of a log may start with a line that announces an epoch, and then a bar of the whole run.
+        is_tail = not frame.epoch and bar.first_at == self._frame_count and index
+        if is_tail and epoch.of and epoch.of * frame.step // (frame.total or 1) == index:
+            return None
         return Epoch(index, epoch.of)
 
-    def _history_of(self, bar: Bar) -> BarHistory:
-        if self._latest and _is_placeholder(self._latest, bar):
+    def _find_bar(self, frame: Frame) -> Bar:
+        """Return the bar that a frame belongs to, and create it if it is new."""
+        if self._latest and _is_placeholder(self._latest, frame):
             self.bars.pop(self._latest.name, None)
             self._latest = None
-        slack = _SAME_LENGTH * bar.total if bar.epoch else 0
-        for history in self.bars.values():
-            if history.last.title.word == bar.title.word and abs(history.last.total - bar.total) <= slack:
-                return history
-        if len(self.bars) >= _MOST_BARS:
+        tolerance = _EPOCH_LENGTH_TOLERANCE * frame.total if frame.epoch else 0
+        for bar in self.bars.values():
+            if (
+                bar.last.title.keyword == frame.title.keyword
+                and abs(bar.last.total - frame.total) <= tolerance
+            ):
+                return bar
+        if len(self.bars) >= _MAX_BARS:
             del self.bars[min(self.bars.values(), key=_importance).name]
-        history = BarHistory(bar, self._drawings)
-        self.bars[history.name] = history
-        return history
+        bar = Bar(frame, self._frame_count)
+        self.bars[bar.name] = bar
+        return bar
 
 
-def _is_placeholder(history: BarHistory, bar: Bar) -> bool:
-    """Return whether `history` is only `bar` as it was drawn before its title or its total was set."""
-    first = history.last
-    is_renamed = first.title.word in ("", "training") and first.title.word != bar.title.word
-    return is_renamed and first.total in (0, bar.total) and not history.tracker.has_steps
+def _is_placeholder(bar: Bar, frame: Frame) -> bool:
+    """Return whether `bar` is just this frame's bar, drawn before its title or total was set."""
+    keyword = bar.last.title.keyword
+    is_renamed = keyword in ("", "training") and keyword != frame.title.keyword
+    return is_renamed and bar.last.total in (0, frame.total) and not bar.timeline.has_steps
 
 
-def _importance(bar: BarHistory) -> tuple[bool, int]:
+def _importance(bar: Bar) -> tuple[bool, int]:
     return bar.shows_training and not bar.is_auxiliary and bar.outer is None, bar.drawn_at

@@ -1,11 +1,11 @@
-"""Invented logs in each format, with a known time for every step."""
+"""Generated logs in each format, with a known time for every step."""
 
 import io
 import json
 from datetime import datetime, timedelta
 
 from costcore import Scenario
-from flopsheet.tracking.plans import plan_alone
+from flopsheet.tracking.plans import plan_without_request
 from flopsheet.tracking.progress import Progress
 from flopsheet.tracking.reader import read_log
 from flopsheet.tracking.report import TrackReport
@@ -21,8 +21,13 @@ def read(text):
 def to_forecast(content):
     """Read a log, and build everything that is shown about it."""
     tracked = Tracked(reading=read(content), gpus=8, budget=5)
-    report = TrackReport(Progress(tracked, plan_alone(tracked, Scenario(gpu_hours=1))))
-    return report.sentence, report.working, json.dumps(report.as_dict(), allow_nan=False)
+    report = TrackReport(Progress(tracked, plan_without_request(tracked, Scenario(gpu_hours=1))))
+    return (
+        report.sentence,
+        report.inputs,
+        report.forecast.calculation,
+        json.dumps(report.as_dict(), allow_nan=False),
+    )
 
 
 def _stamp(clock):

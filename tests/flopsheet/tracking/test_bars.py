@@ -40,9 +40,9 @@ def track(flopsheet, tmp_path):
     ],
 )
 def test_logs_from_bug_reports(flopsheet, name, flags, step, seconds, hours):
-    told = flopsheet(f"track --json --gpus 2 --price 2 {flags}", FIXTURES / f"{name}.log").json
-    assert (told["last_step"], told["seconds_per_step"]) == (step, approx(seconds))
-    assert told["likely"]["wall_hours"] == approx(hours, rel=0.005)
+    output = flopsheet(f"track --json --gpus 2 --price 2 {flags}", FIXTURES / f"{name}.log").json
+    assert (output["last_step"], output["seconds_per_step"]) == (step, approx(seconds))
+    assert output["likely"]["wall_hours"] == approx(hours, rel=0.005)
 
 
 STYLES = {
@@ -118,10 +118,10 @@ STYLES = {
 @pytest.mark.parametrize("style", STYLES)
 def test_each_style_of_bar_is_read(track, style):
     text, step, total, seconds = STYLES[style]
-    told = track(text).json
-    assert (told["last_step"], told["total_steps"], told["earlier_stages"]) == (step, total, 0)
-    assert told["seconds_per_step"] == approx(seconds, rel=0.01)
-    assert 3600 * told["likely"]["wall_hours"] == approx(total * seconds, rel=0.04)
+    output = track(text).json
+    assert (output["last_step"], output["total_steps"], output["earlier_stages"]) == (step, total, 0)
+    assert output["seconds_per_step"] == approx(seconds, rel=0.01)
+    assert 3600 * output["likely"]["wall_hours"] == approx(total * seconds, rel=0.04)
 
 
 UNKNOWN_LENGTHS = {
@@ -142,11 +142,11 @@ UNKNOWN_LENGTHS = {
 
 @pytest.mark.parametrize("case", UNKNOWN_LENGTHS)
 def test_an_epoch_is_never_the_whole_run_or_inside_an_approval(track, case):
-    told = track(UNKNOWN_LENGTHS[case], "--json --budget 100").json
-    assert (told["total_steps"], told["likely"], told["is_over"]) == (None, None, None)
-    assert (told["seconds_per_step"], told["needs"]) == (approx(4), ["total_steps"])
-    said = track(UNKNOWN_LENGTHS[case], "--budget 100").out
-    assert ("inside" in said, "has ended" in said, "--total-steps" in said) == (False, False, True)
+    output = track(UNKNOWN_LENGTHS[case], "--json --budget 100").json
+    assert (output["total_steps"], output["likely"], output["is_over"]) == (None, None, None)
+    assert (output["seconds_per_step"], output["needs"]) == (approx(4), ["total_steps"])
+    printed = track(UNKNOWN_LENGTHS[case], "--budget 100").out
+    assert ("inside" in printed, "has ended" in printed, "--total-steps" in printed) == (False, False, True)
 
 
 def test_a_requests_steps_are_not_taken_for_an_epochs_batches(track, tmp_path):
@@ -177,9 +177,9 @@ def test_a_rank_that_lags_across_an_epoch_adds_none(title, lag):
 
 def test_a_resumed_epoch_is_paid_for_twice(track):
     first = sweep(300, 4, "Epoch 1/3: ") + sweep(300, 4, "Epoch 2/3: ", 200)
-    told = track(first + "Killed\n" + sweep(300, 4, "Epoch 2/3: ", 150)).json
-    assert (told["last_step"], told["restarts"], told["failure"]) == (450, 1, None)
-    assert 3600 * told["likely"]["wall_hours"] == approx((900 + 200) * 4, rel=0.01)
+    output = track(first + "Killed\n" + sweep(300, 4, "Epoch 2/3: ", 150)).json
+    assert (output["last_step"], output["restarts"], output["failure"]) == (450, 1, None)
+    assert 3600 * output["likely"]["wall_hours"] == approx((900 + 200) * 4, rel=0.01)
 
 
 def test_epochs_are_counted_through_the_sampled_part_of_a_long_log():
@@ -223,7 +223,7 @@ def test_the_page_asks_for_the_bar_and_the_epochs_even_after_a_reload():
     visitor = Visitor("track").upload("log", "train.log", 2 * (sweep(400, 3) + sweep(500, 2)))
     assert "Which is it?" in visitor.answer
     visitor = Visitor("track", token=links.to_token(visitor.app_state)).set("track.bar", "untitled:400")
-    assert "give the epochs or the total steps" in visitor.answer
+    assert "How many epochs" in visitor.answer
     visitor.type({"track.epochs": "6", "track.gpus": "3", "track.price": "2"})
     assert "At step 800 of 2,400" in visitor.answer
 
@@ -247,8 +247,8 @@ def test_the_page_asks_for_the_bar_and_the_epochs_even_after_a_reload():
     ],
 )
 def test_a_bar_that_may_not_be_the_whole_run_gives_no_forecast(track, before, title):
-    told = track(f"{before}\n" + sweep(1000, 2, title, 700)).json
-    assert (told["likely"], told["needs"]) == (None, ["total_steps"])
+    output = track(f"{before}\n" + sweep(1000, 2, title, 700)).json
+    assert (output["likely"], output["needs"]) == (None, ["total_steps"])
 
 
 @pytest.mark.parametrize(

@@ -40,9 +40,9 @@ def test_a_crashed_run_is_not_forecast_to_finish(flopsheet, tmp_path, name, cras
     assert (done.status, "will finish" in done.out, "inside" in done.out) == (1, False, False)
     assert "has failed at step 100 of 1,000" in done.out
     assert "min more and cost $16 in all" in done.out
-    told = flopsheet("track --json --gpus 8 --price 2 --budget 20", log).json
-    assert (told["likely"], told["remaining_hours"], told["is_over"]) == (None, None, None)
-    assert (cause in told["failure"], told["so_far"]["cost_usd"]) == (True, approx(1.6, rel=0.01))
+    output = flopsheet("track --json --gpus 8 --price 2 --budget 20", log).json
+    assert (output["likely"], output["remaining_hours"], output["is_over"]) == (None, None, None)
+    assert (cause in output["failure"], output["so_far"]["cost_usd"]) == (True, approx(1.6, rel=0.01))
 
 
 @pytest.mark.parametrize("name", LINES)

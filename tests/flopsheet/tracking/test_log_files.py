@@ -11,11 +11,11 @@ from pytest import approx
 
 from costcore import InputError
 from flopsheet.tracking.formats import FORMATS
-from flopsheet.tracking.reader import Scanner, read_log
+from flopsheet.tracking.reader import LogReader, read_log
 from tests.flopsheet.tracking.logs import LINES, bar, launch, read, smoothed
 from tests.samples import expected
 
-each_format = pytest.mark.parametrize("name", LINES)
+every_format = pytest.mark.parametrize("name", LINES)
 HF = "hf-trainer-stdout"
 
 
@@ -30,34 +30,34 @@ def track(flopsheet, tmp_path):
 
 @pytest.mark.parametrize("sample", expected("logs"))
 def test_a_real_log_gives_its_known_values(flopsheet, sample):
-    told = flopsheet("track --json --gpus 4", sample["path"]).json
+    output = flopsheet("track --json --gpus 4", sample["path"]).json
     numbers = {name: float(sample[name]) if sample[name] else None for name in list(sample)[4:8]}
     if sample["tokens_scope"] == "per GPU":
         numbers["tokens_per_second"] *= 4
     if sample["file"] == "hf_state_checkpoint_no_time.json":
-        assert (told["likely"], told["needs"]) == (None, ["elapsed"])
-    assert told["format"] == sample["format"]
-    assert (told["last_step"], told["total_steps"]) == (numbers["last_step"], numbers["total_steps"])
+        assert (output["likely"], output["needs"]) == (None, ["elapsed"])
+    assert output["format"] == sample["format"]
+    assert (output["last_step"], output["total_steps"]) == (numbers["last_step"], numbers["total_steps"])
     for name in ("seconds_per_step", "tokens_per_second"):
-        assert told[name] == (numbers[name] and approx(numbers[name], rel=0.02))
+        assert output[name] == (numbers[name] and approx(numbers[name], rel=0.02))
 
 
 def test_every_format_is_tried():
     assert {*LINES, "hf-trainer-state", "progress-bar"} == FORMATS.keys()
 
 
-@each_format
+@every_format
 def test_warm_up_is_spend_and_not_speed(track, name):
-    told = track(launch(name, [60] + [4] * 99))
-    assert (told["format"], told["last_step"], told["total_steps"]) == (name, 100, 1000)
-    assert told["seconds_per_step"] == approx(4, rel=0.01)
-    assert told["tokens_per_second"] == (None if name == HF else approx(16_000, rel=0.01))
-    assert told["remaining_hours"] == approx(900 * 4 / 3600, rel=0.01)
-    assert told["likely"]["cost_usd"] == approx((60 + 999 * 4) / 3600 * 8 * 2, rel=0.02)
-    assert told["low"]["cost_usd"] < told["likely"]["cost_usd"] < told["high"]["cost_usd"]
+    output = track(launch(name, [60] + [4] * 99))
+    assert (output["format"], output["last_step"], output["total_steps"]) == (name, 100, 1000)
+    assert output["seconds_per_step"] == approx(4, rel=0.01)
+    assert output["tokens_per_second"] == (None if name == HF else approx(16_000, rel=0.01))
+    assert output["remaining_hours"] == approx(900 * 4 / 3600, rel=0.01)
+    assert output["likely"]["cost_usd"] == approx((60 + 999 * 4) / 3600 * 8 * 2, rel=0.02)
+    assert output["low"]["cost_usd"] < output["likely"]["cost_usd"] < output["high"]["cost_usd"]
 
 
-@each_format
+@every_format
 def test_a_last_line_that_is_cut_anywhere_does_no_harm(name):
     whole, longer = (launch(name, [4.25] * count).encode() for count in (3, 4))
     for end in range(len(whole), len(longer) + 1):
@@ -74,7 +74,7 @@ def test_a_line_that_was_cut_by_a_crash_does_not_set_the_speed():
     assert read(launch("megatron-lm", [2] * 50) + cut + "\n").seconds_per_step == 2
 
 
-@each_format
+@every_format
 @pytest.mark.parametrize(
     "saved",
     [
@@ -92,70 +92,70 @@ def test_a_log_as_people_save_it_reads_like_a_clean_one(name, saved):
     assert read(saved(text)) == read(text)
 
 
-@each_format
+@every_format
 def test_the_pieces_that_it_arrives_in_do_not_matter(name):
-    content, scanner, dice = launch(name, [9] + [2] * 30).encode(), Scanner("train.log"), random.Random(1)
+    content, reader, rng = launch(name, [9] + [2] * 30).encode(), LogReader("train.log"), random.Random(1)
     source = io.BytesIO(content)
-    while piece := source.read(dice.randint(1, 90)):
-        scanner.feed(piece)
+    while piece := source.read(rng.randint(1, 90)):
+        reader.feed(piece)
         if source.tell() > len(content) / 2:
-            scanner.reading()
-    assert scanner.reading() == read(content)
+            reader.peek()
+    assert reader.finish() == read(content)
 
 
-@each_format
+@every_format
 @pytest.mark.parametrize("banner", [True, False])
 def test_a_resume_pays_for_lost_steps_and_not_for_the_wait(track, name, banner):
     text = launch(name, [4] * 130) + "\nKilled\n" + launch(name, [4] * 20, 101, clock=40_000, banner=banner)
-    told = track(text)
-    assert (told["last_step"], told["restarts"], told["earlier_stages"]) == (120, 1, 0)
-    assert told["seconds_per_step"] == approx(4, rel=0.01)
-    assert told["likely"]["wall_hours"] == approx((1000 + 30) * 4 / 3600, rel=0.005)
+    output = track(text)
+    assert (output["last_step"], output["restarts"], output["earlier_stages"]) == (120, 1, 0)
+    assert output["seconds_per_step"] == approx(4, rel=0.01)
+    assert output["likely"]["wall_hours"] == approx((1000 + 30) * 4 / 3600, rel=0.005)
 
 
-@each_format
+@every_format
 def test_the_last_of_several_stages_is_the_run(track, name):
     text = launch(name, [9] * 200, total=200) + "\n" + launch(name, [2] * 40, total=600, clock=2000)
-    told = track(text)
-    assert (told["last_step"], told["total_steps"], told["earlier_stages"]) == (40, 600, 1)
-    assert told["likely"]["wall_hours"] == approx(600 * 2 / 3600, rel=0.01)
-    assert any("1 earlier stage, which took" in note for note in told["notes"])
+    output = track(text)
+    assert (output["last_step"], output["total_steps"], output["earlier_stages"]) == (40, 600, 1)
+    assert output["likely"]["wall_hours"] == approx(600 * 2 / 3600, rel=0.01)
+    assert any("1 earlier stage, which took" in note for note in output["notes"])
 
 
-@each_format
+@every_format
 def test_a_lasting_slowdown_is_told_and_forecast(track, name):
-    told = track(launch(name, [4] * 180 + [6] * 60))
-    assert told["slowed_by"] == approx(1.5, rel=0.01)
-    assert told["remaining_hours"] == approx(760 * 6 / 3600, rel=0.04)
-    assert "since about step 1" in told["warnings"][0]
+    output = track(launch(name, [4] * 180 + [6] * 60))
+    assert output["slowed_by"] == approx(1.5, rel=0.01)
+    assert output["remaining_hours"] == approx(760 * 6 / 3600, rel=0.04)
+    assert "since about step 1" in output["warnings"][0]
 
 
-@each_format
+@every_format
 def test_noise_and_a_hiccup_are_no_slowdown(track, name):
-    dice = random.Random(3)
-    told = track(launch(name, [4 * dice.uniform(0.9, 1.1) for _ in range(240)] + [8] * 3))
-    assert (told["slowed_by"], told["seconds_per_step"]) == (None, approx(4, rel=0.05))
+    rng = random.Random(3)
+    output = track(launch(name, [4 * rng.uniform(0.9, 1.1) for _ in range(240)] + [8] * 3))
+    assert (output["slowed_by"], output["seconds_per_step"]) == (None, approx(4, rel=0.05))
 
 
 @pytest.mark.parametrize("name", [HF, "megatron-lm", "torchtitan"])
 def test_time_outside_the_steps_is_told_and_expected_again(track, name):
-    told = track(launch(name, [4] * 401, pauses=dict.fromkeys(range(50, 401, 100), 100)))
-    assert told["outside_share"] == approx(0.2, abs=0.005)
-    assert told["remaining_hours"] == approx(599 * 5 / 3600, rel=0.01)
+    output = track(launch(name, [4] * 401, pauses=dict.fromkeys(range(50, 401, 100), 100)))
+    assert output["outside_share"] == approx(0.2, abs=0.005)
+    assert output["remaining_hours"] == approx(599 * 5 / 3600, rel=0.01)
 
 
 @pytest.mark.parametrize("name", [HF, "megatron-lm", "torchtitan"])
 def test_a_lone_pause_is_paid_for_once(track, name):
-    told = track(launch(name, [4] * 201, pauses={100: 1800}))
-    assert told["likely"]["wall_hours"] == approx(0.5 + 1000 * 4 / 3600, rel=0.01)
-    assert told["high"]["wall_hours"] >= 5 * 0.5 + 1000 * 4 / 3600 - 0.05
-    assert "One pause took 69%" in told["warnings"][0]
+    output = track(launch(name, [4] * 201, pauses={100: 1800}))
+    assert output["likely"]["wall_hours"] == approx(0.5 + 1000 * 4 / 3600, rel=0.01)
+    assert output["high"]["wall_hours"] >= 5 * 0.5 + 1000 * 4 / 3600 - 0.05
+    assert "One pause took 69%" in output["warnings"][0]
 
 
 def test_a_days_silence_between_timestamps_is_a_wait_in_the_queue(track):
-    told = track(launch("megatron-lm", [4] * 201, pauses={100: 86_400}))
-    assert told["likely"]["wall_hours"] == approx(1000 * 4 / 3600, rel=0.01)
-    assert (told["high"]["wall_hours"] > 25, "silent for 24 hours" in told["warnings"][0]) == (True, True)
+    output = track(launch("megatron-lm", [4] * 201, pauses={100: 86_400}))
+    assert output["likely"]["wall_hours"] == approx(1000 * 4 / 3600, rel=0.01)
+    assert (output["high"]["wall_hours"] > 25, "silent for 24 hours" in output["warnings"][0]) == (True, True)
 
 
 def test_other_nodes_lines_are_no_restart():
@@ -180,46 +180,46 @@ def test_nanogpts_echoed_config_is_read_as_python_would(config, total):
 
 
 def test_torchtitans_batch_and_rate_give_its_gpus(track):
-    told = track(launch("torchtitan", [4] * 9), "--gpus 32")
-    assert "The log says 8 GPUs, and you gave 32." in told["warnings"]
+    output = track(launch("torchtitan", [4] * 9), "--gpus 32")
+    assert "The log says 8 GPUs, and you gave 32." in output["warnings"]
 
 
-@each_format
+@every_format
 def test_the_range_narrows_and_holds_the_end(track, name):
-    dice = random.Random(7)
-    times = [3 * dice.lognormvariate(0, 0.05) for _ in range(1000)]
-    told = [track(launch(name, times[:done])) for done in (10, 100, 500, 900)]
-    widths = [each["high"]["wall_hours"] - each["low"]["wall_hours"] for each in told]
+    rng = random.Random(7)
+    times = [3 * rng.lognormvariate(0, 0.05) for _ in range(1000)]
+    output = [track(launch(name, times[:done])) for done in (10, 100, 500, 900)]
+    widths = [each["high"]["wall_hours"] - each["low"]["wall_hours"] for each in output]
     assert widths == sorted(widths, reverse=True)
-    assert all(each["low"]["wall_hours"] < sum(times) / 3600 < each["high"]["wall_hours"] for each in told)
-    assert (told[1]["high"]["cost_usd"] / told[1]["low"]["cost_usd"] > 2) is (name == "verl")
+    assert all(each["low"]["wall_hours"] < sum(times) / 3600 < each["high"]["wall_hours"] for each in output)
+    assert (output[1]["high"]["cost_usd"] / output[1]["low"]["cost_usd"] > 2) is (name == "verl")
 
 
 @pytest.mark.parametrize("banner", ["", "Continuing training from global step 5000\n"])
 def test_a_resumed_bar_is_not_believed_until_it_forgets_its_jump(track, banner):
     for steps in (8, 25, 80):
-        told = track(banner + smoothed([6] * steps, 9000, first=5001))
-        assert told["seconds_per_step"] == approx(6, rel=0.02)
-        assert told["likely"]["wall_hours"] == approx(9000 * 6 / 3600, rel=0.02)
+        output = track(banner + smoothed([6] * steps, 9000, first=5001))
+        assert output["seconds_per_step"] == approx(6, rel=0.02)
+        assert output["likely"]["wall_hours"] == approx(9000 * 6 / 3600, rel=0.02)
 
 
 def test_a_stall_lingers_in_a_bars_rate_and_not_in_ours(track):
-    told = track(smoothed([3] * 60 + [200] + [3] * 8, 500))
-    assert (told["seconds_per_step"], told["slowed_by"]) == (approx(3, rel=0.02), None)
+    output = track(smoothed([3] * 60 + [200] + [3] * 8, 500))
+    assert (output["seconds_per_step"], output["slowed_by"]) == (approx(3, rel=0.02), None)
 
 
 @pytest.mark.parametrize("banner", ["", "Total optimization steps = 1,000\n"])
 def test_bars_of_evaluation_and_preparation_are_not_training(track, banner):
     loading = bar(4, 4, 20, 5, "Loading checkpoint shards: ") + "\n"
     evaluating = "\n" + "".join(bar(step, 5000, step / 20, 0.05) for step in range(0, 3000, 50))
-    told = track(loading + banner + smoothed([2] * 40, 1000) + evaluating)
-    assert (told["last_step"], told["total_steps"], told["seconds_per_step"]) == (40, 1000, 2)
+    output = track(loading + banner + smoothed([2] * 40, 1000) + evaluating)
+    assert (output["last_step"], output["total_steps"], output["seconds_per_step"]) == (40, 1000, 2)
 
 
 def test_an_evaluation_before_training_gives_way(track):
     for printed, steps in (("\n{'eval_loss': 2.0}\n", 2), ("\n", 40)):
-        told = track(smoothed([0.5] * 20, 20) + printed + smoothed([2] * steps, 1000))
-        assert (told["last_step"], told["total_steps"]) == (steps, 1000)
+        output = track(smoothed([0.5] * 20, 20) + printed + smoothed([2] * steps, 1000))
+        assert (output["last_step"], output["total_steps"]) == (steps, 1000)
 
 
 def test_another_trainers_bar_does_not_make_it_the_hugging_face_trainers():
@@ -252,8 +252,8 @@ def test_verls_validation_is_counted_once(whole):
 
 def test_megatrons_batch_is_read_on_every_line(track):
     ramp = launch("megatron-lm", [1] * 50).replace("size:    64", "size:    16")
-    told = track(ramp + launch("megatron-lm", [4] * 10, 51, clock=50, banner=False))
-    assert (told["seconds_per_step"], told["tokens_per_second"], told["slowed_by"]) == (4, 16_000, None)
+    output = track(ramp + launch("megatron-lm", [4] * 10, 51, clock=50, banner=False))
+    assert (output["seconds_per_step"], output["tokens_per_second"], output["slowed_by"]) == (4, 16_000, None)
 
 
 def state(*history, done=100, **fields):
@@ -287,9 +287,9 @@ LOSSES = [{"step": step, "loss": 1.0} for step in range(10, 101, 10)]
     ids=["whole", "resumed", "resumed, in an old version", "a checkpoint", "a resumed checkpoint"],
 )
 def test_a_state_files_time_is_that_of_its_last_launch(track, text, seconds):
-    told = track(text)
-    assert told["seconds_per_step"] == approx(seconds)
-    assert (told["likely"] and 3600 * told["likely"]["wall_hours"]) == approx(seconds and 100 * seconds)
+    output = track(text)
+    assert output["seconds_per_step"] == approx(seconds)
+    assert (output["likely"] and 3600 * output["likely"]["wall_hours"]) == approx(seconds and 100 * seconds)
 
 
 @pytest.mark.parametrize(
@@ -339,8 +339,8 @@ def test_a_long_log_is_sampled_in_bounded_memory():
 def test_sampling_loses_no_launch_of_a_requeued_run(track, banner):
     padding = " " * 120
     text = "".join(launch(HF, [2] * 2500, first, 100_000, banner=banner) for first in range(1, 40_000, 2500))
-    told = track(text.replace("]", f"]{padding}"))
-    assert told["so_far"]["wall_hours"] == approx(40_000 * 2 / 3600, rel=0.01)
+    output = track(text.replace("]", f"]{padding}"))
+    assert output["so_far"]["wall_hours"] == approx(40_000 * 2 / 3600, rel=0.01)
 
 
 def test_sampling_keeps_the_share_of_validation(track):

@@ -48,24 +48,24 @@ def track(flopsheet, folder):
     ],
 )
 def test_the_training_bar_is_found(track, name, step, total, seconds, run_seconds):
-    told = track(name).json
-    assert (told["last_step"], told["total_steps"], told["restarts"]) == (step, total, 0)
-    assert told["seconds_per_step"] == approx(seconds, rel=0.02)
-    assert 3600 * told["likely"]["wall_hours"] == approx(run_seconds, rel=0.03)
-    assert told["earlier_stages"] == (name == "trainer_with_two_stages")
+    output = track(name).json
+    assert (output["last_step"], output["total_steps"], output["restarts"]) == (step, total, 0)
+    assert output["seconds_per_step"] == approx(seconds, rel=0.02)
+    assert 3600 * output["likely"]["wall_hours"] == approx(run_seconds, rel=0.03)
+    assert output["earlier_stages"] == (name == "trainer_with_two_stages")
 
 
 @pytest.mark.parametrize("name", ["unnumbered_epochs", "epochs_without_a_count", "untitled_epochs"])
 def test_an_unknown_number_of_epochs_is_asked_for(track, name):
-    told = track(name, "--budget 1000").json
-    assert (told["last_step"], told["steps_per_epoch"], told["needs"]) == (480, 200, ["total_steps"])
-    assert (told["likely"], told["is_over"]) == (None, None)
+    output = track(name, "--budget 1000").json
+    assert (output["last_step"], output["steps_per_epoch"], output["needs"]) == (480, 200, ["total_steps"])
+    assert (output["likely"], output["is_over"]) == (None, None)
     assert 3600 * track(name, "--epochs 5").json["likely"]["wall_hours"] == approx(3050, rel=0.02)
 
 
 def test_the_first_inner_update_is_not_the_run(track):
-    told = track("first_inner_update").json
-    assert (told["last_step"], told["total_steps"], told["likely"]) == (0, 200, None)
+    output = track("first_inner_update").json
+    assert (output["last_step"], output["total_steps"], output["likely"]) == (0, 200, None)
 
 
 @pytest.mark.parametrize(

@@ -53,15 +53,15 @@ def own_seconds(run):
     ],
 )
 def test_its_output_and_its_state_give_its_own_speed(flopsheet, run, file, step):
-    told = flopsheet("track --json --gpus 1", run / file).json
+    output = flopsheet("track --json --gpus 1", run / file).json
     is_state = file.endswith(".json")
-    assert told["format"] == ("hf-trainer-state" if is_state else "hf-trainer-stdout")
-    assert (told["last_step"], told["total_steps"]) == (approx(step, abs=0 if is_state else 3), STEPS)
+    assert output["format"] == ("hf-trainer-state" if is_state else "hf-trainer-stdout")
+    assert (output["last_step"], output["total_steps"]) == (approx(step, abs=0 if is_state else 3), STEPS)
     # A bar's clock has whole seconds, and it is all there is to go by just after a resume.
     slack, (alone, mean) = 0.15 if "second" in file else 0.05, own_seconds(run)
-    assert (1 - slack) * alone < told["seconds_per_step"] < (1 + slack) * mean
+    assert (1 - slack) * alone < output["seconds_per_step"] < (1 + slack) * mean
     if is_state:
-        assert told["tokens_per_second"] * told["seconds_per_step"] == approx(TOKENS_IN_A_STEP)
+        assert output["tokens_per_second"] * output["seconds_per_step"] == approx(TOKENS_IN_A_STEP)
 
 
 def test_the_whole_run_is_both_launches(flopsheet, run):
@@ -70,5 +70,8 @@ def test_the_whole_run_is_both_launches(flopsheet, run):
     ]
     seconds = first["train_runtime"] + trainer.summary(run)["train_runtime"]
     for file in ("train.log", "trainer_state.json"):
-        told = flopsheet("track --json --gpus 1", run / file).json
-        assert (told["remaining_hours"], 3600 * told["likely"]["wall_hours"]) == (0, approx(seconds, rel=0.1))
+        output = flopsheet("track --json --gpus 1", run / file).json
+        assert (output["remaining_hours"], 3600 * output["likely"]["wall_hours"]) == (
+            0,
+            approx(seconds, rel=0.1),
+        )

@@ -4,10 +4,10 @@ import pytest
 from pytest import approx
 
 from costcore import Scenario, estimate
+from costcore.base.example_data import INVENTED
 from flopsheet.requests.request import Request
 from flopsheet.state import kinds, links
 from flopsheet.state.app_state import AppState
-from flopsheet.tracking import follow
 from tests.flopsheet.ledger.ledgers import load
 from tests.flopsheet.requests.stores import store_on
 from tests.flopsheet.tracking.logs import launch
@@ -41,8 +41,8 @@ def bare(times, first=1):
 def test_what_the_log_lacks_is_asked_for(flopsheet, log):
     log.write_text(bare([3.6] * 10))
     assert "Add --total-steps and --gpus." in flopsheet("track", log).out
-    told = flopsheet("track --json --total-steps 1000", log).json
-    assert (told["remaining_hours"], told["likely"], told["needs"]) == (approx(0.99), None, ["gpus"])
+    output = flopsheet("track --json --total-steps 1000", log).json
+    assert (output["remaining_hours"], output["likely"], output["needs"]) == (approx(0.99), None, ["gpus"])
     flopsheet("track --total-steps 5", log).refused("--total-steps", "past a total of 5")
 
 
@@ -59,10 +59,10 @@ def test_a_crash_replaces_the_forecast_that_was_attached(flopsheet, store, log):
 def test_a_step_count_and_a_time_stand_in_for_an_unknown_log(flopsheet, log):
     log.write_text("epoch 1 done\n")
     flopsheet("track", log).refused("Megatron-LM", "torchtitan", "--step", "--elapsed")
-    told = flopsheet(
+    output = flopsheet(
         "track --json --step 250 --elapsed 30min --total-steps 1000 --gpus 8 --price 2", log
     ).json
-    assert told["likely"] == approx({"gpu_hours": 16, "wall_hours": 2, "cost_usd": 32})
+    assert output["likely"] == approx({"gpu_hours": 16, "wall_hours": 2, "cost_usd": 32})
 
 
 @pytest.mark.parametrize("run", [RUN, RUN.edit(tokens=64e6)], ids=["steps", "tokens"])
@@ -86,7 +86,7 @@ def test_the_request_fills_the_gaps_and_gets_the_forecast(flopsheet, store, log,
 
     store.close(request)
     assert flopsheet("ledger check").status == 0
-    assert "It is not attached" in flopsheet("track --request", request, log).out
+    assert "is not attached" in flopsheet("track --request", request, log).out
 
 
 def test_a_total_is_never_taken_from_an_assumed_batch(flopsheet, store, log):
@@ -119,12 +119,12 @@ def test_a_request_with_two_runs_asks_which(flopsheet, store, log):
 
 
 @pytest.fixture
-def meanwhile(monkeypatch):
+def between_polls(monkeypatch):
     """Does one thing in each of the follower's pauses, and fails if it goes on after the last."""
 
     def script(*actions):
         left = list(actions)
-        monkeypatch.setattr(follow.time, "sleep", lambda _: left.pop(0)())
+        monkeypatch.setattr("time.sleep", lambda _: left.pop(0)())
         return left
 
     return script
@@ -135,10 +135,10 @@ def append(path, text):
         file.write(text)
 
 
-def test_following_survives_rotation_and_exits_once_the_forecast_passes(flopsheet, store, log, meanwhile):
+def test_following_survives_rotation_and_exits_once_the_forecast_passes(flopsheet, store, log, between_polls):
     request, older, line = approved(store), log.with_suffix(".1"), bare([3.6], 61)
     log.write_text("Loading the data\n")
-    left = meanwhile(
+    left = between_polls(
         lambda: append(log, bare([900])),  # warm-up, which alone would pass any approval
         lambda: append(log, bare([3.6] * 59, 2) + line[:30]),
         lambda: append(log, line[30:]),
@@ -156,21 +156,23 @@ def test_following_survives_rotation_and_exits_once_the_forecast_passes(flopshee
     assert store.ticket(request).outlook.step == 160
 
 
-def test_following_ends_with_the_run_and_reads_a_replaced_file_once(flopsheet, log, meanwhile):
+def test_following_ends_with_the_run_and_reads_a_replaced_file_once(flopsheet, log, between_polls):
     def replace_with(steps):
         log.with_suffix(".new").write_text(launch("megatron-lm", [3.6] * steps))
         log.with_suffix(".new").replace(log)
 
     replace_with(300)
     waiting = [lambda: None] * 15
-    left = meanwhile(lambda: replace_with(600), lambda: replace_with(1000), *waiting)
+    left = between_polls(lambda: replace_with(600), lambda: replace_with(1000), *waiting)
     done = flopsheet("track --follow --linger 15 --price 2 --budget 20", log)
     assert (done.status, left, "has cost $16, which is inside the $20 approved" in done.out) == (0, [], True)
 
 
-def test_following_goes_on_into_the_next_stage(flopsheet, log, meanwhile):
+def test_following_goes_on_into_the_next_stage(flopsheet, log, between_polls):
     log.write_text(launch("nanochat", [3.6] * 1000, first=0))
-    meanwhile(*[lambda: None] * 600, lambda: append(log, launch("nanochat", [3.6] * 20, first=0, total=500)))
+    between_polls(
+        *[lambda: None] * 600, lambda: append(log, launch("nanochat", [3.6] * 20, first=0, total=500))
+    )
     done = flopsheet("track --follow --price 2 --budget 20", log)
     assert (done.status, "with $16 of other work, that is $4 over" in done.out) == (1, True)
 
@@ -178,34 +180,34 @@ def test_following_goes_on_into_the_next_stage(flopsheet, log, meanwhile):
 @pytest.mark.parametrize(
     ("steps", "flags"), [(1000, ""), (500, ""), (999, "--linger 5")], ids=["ended", "half way", "nearly done"]
 )
-def test_silence_is_no_all_clear(flopsheet, log, meanwhile, steps, flags):
+def test_silence_is_no_all_clear(flopsheet, log, between_polls, steps, flags):
     log.write_text(launch("megatron-lm", [3.6] * steps))
-    left = meanwhile(*[lambda: None] * 4)
+    left = between_polls(*[lambda: None] * 4)
     done = flopsheet(f"track --json --follow --every 1000 --price 2 --budget 20 {flags}", log)
     assert (done.status, left, done.json["is_over"], done.json["likely"]) == (3, [], None, None)
     assert "does not show whether the job has finished" in done.json["warnings"][0]
     assert ("inside" in done.err) is (steps < 1000)  # as a forecast, while steps remain
 
 
-def test_a_typed_total_ends_a_stage_and_a_planned_one_does_not(flopsheet, store, log, meanwhile):
+def test_a_typed_total_ends_a_stage_and_a_planned_one_does_not(flopsheet, store, log, between_polls):
     log.write_text(bare([3.6] * 1000))
     for flags, status in (("--total-steps 1000", 0), ("", 3)):
-        meanwhile(*[lambda: None] * 4)
+        between_polls(*[lambda: None] * 4)
         done = flopsheet(f"track --follow --every 1000 --linger 5 {flags} --request", approved(store), log)
         assert done.status == status
 
 
-def test_with_no_approval_following_ends_soon_after_the_last_step(flopsheet, log, meanwhile):
+def test_with_no_approval_following_ends_soon_after_the_last_step(flopsheet, log, between_polls):
     log.write_text(launch("megatron-lm", [3.6] * 1000))
-    left = meanwhile(*[lambda: None] * 15)
+    left = between_polls(*[lambda: None] * 15)
     done = flopsheet("track --follow --price 2", log)
     assert (done.status, left, "Another stage may follow" in done.out) == (0, [], True)
 
 
-def test_following_outlasts_a_survived_error_and_ends_with_a_crash(flopsheet, log, meanwhile):
+def test_following_outlasts_a_survived_error_and_ends_with_a_crash(flopsheet, log, between_polls):
     error = "torch.OutOfMemoryError: CUDA out of memory.\n"
     log.write_text(bare([3.6] * 50) + error)
-    left = meanwhile(
+    left = between_polls(
         lambda: append(log, bare([3.6] * 10, 51)),
         *[lambda: None] * 20,
         lambda: append(log, error),
@@ -222,10 +224,10 @@ def test_an_ended_stage_is_no_all_clear_once_the_next_has_started(flopsheet, log
     assert ("inside" in done.out, "the whole cost is not known" in done.out) == (False, True)
 
 
-def test_a_run_that_is_past_its_plan_is_judged_by_what_it_has_spent(flopsheet, store, log, meanwhile):
+def test_a_run_that_is_past_its_plan_is_judged_by_what_it_has_spent(flopsheet, store, log, between_polls):
     request = approved(store)
     log.write_text(bare([3.6] * 1100))
-    meanwhile(lambda: append(log, bare([3.6] * 400, 1101)))
+    between_polls(lambda: append(log, bare([3.6] * 400, 1101)))
     done = flopsheet("track --follow --request", request, log)
     assert (done.status, "has cost $24 so far, which is $4 over" in done.out) == (1, True)
     assert "has already cost $24" in flopsheet("ledger check --quiet").out
@@ -243,10 +245,10 @@ def test_a_follower_that_could_never_warn_says_so(flopsheet, log):
 
 def test_the_page_opens_on_an_example_that_never_joins_a_users_log():
     visitor = Visitor("track")
-    assert visitor.answer.startswith("Invented example: ")
+    assert visitor.answer.startswith(INVENTED)
     assert "track.use" not in visitor.buttons
     visitor.set("track.budget", "100").upload("log", "train.log", launch("megatron-lm", [3.6] * 100))
-    assert "invented" not in visitor.text
+    assert "example" not in visitor.text.lower()
     assert (visitor.app_state.track.price, visitor.app_state.track.budget) == (None, 100)
     assert "past a total of 50 steps" in visitor.set("track.total_steps", "50").text
     assert "past a total" not in visitor.set("track.total_steps", "").text
@@ -255,14 +257,16 @@ def test_the_page_opens_on_an_example_that_never_joins_a_users_log():
 def test_the_page_keeps_its_log_over_a_reload_and_attaches_it(store):
     request = approved(store)
     visitor = Visitor("track").upload("log", "train.log", bare([3.6] * 100))
-    assert "give the total steps and the GPU count" in visitor.answer
+    assert [visitor.boxes[key]["placeholder"] for key in ("track.total_steps", "track.gpus")] == [
+        "Needed"
+    ] * 2
     visitor.set("track.against", request)
 
     again = Visitor("track", token=links.to_token(visitor.app_state))
     assert again.answer == visitor.answer
-    assert (again.figures["Likely cost"], again.figures["Time to come"]) == ("$16", "54 min")
+    assert (again.figures["Likely cost"], again.figures["Time remaining"]) == ("$16", "54 min")
     (chart,) = again.charts
-    assert sorted(shape.y0 for shape in chart.layout.shapes) == approx(
+    assert sorted(trace.y[0] for trace in chart.data if trace.line.dash == "dash") == approx(
         [estimate(RUN).likely.cost_usd, 20], abs=0.01
     )
     assert store.ticket(request).outlook is None
@@ -273,7 +277,7 @@ def test_the_page_keeps_its_log_over_a_reload_and_attaches_it(store):
 def test_the_page_takes_a_step_count_for_an_unknown_log_and_never_a_path(log):
     log.write_text(launch("megatron-lm", [3.6] * 100))
     visitor = Visitor("track").unfold("Or paste it").set("track.paste", str(log)).click("track.read")
-    assert "has no line that Flopsheet knows" in visitor.errors[0]
+    assert "Megatron-LM" in visitor.errors[0]
     visitor.type({"track.step": "250", "track.elapsed": "30min"})
     visitor.type({"track.total_steps": "1000", "track.gpus": "8", "track.price": "2"})
     assert visitor.figures["Likely cost"] == "$32"
@@ -335,10 +339,11 @@ def test_an_rl_pilot_has_the_length_of_the_users_rl_run_or_else_its_own(left, st
     assert (run.kind.id, run.steps, run.seconds_per_step) == ("grpo", steps, 90)
 
 
-def test_a_pilot_of_another_model_is_carried_and_says_so():
+def test_a_pilot_of_another_model_is_rescaled_and_says_so():
     text = "Number of parameters: 500,000,000\n" + launch("nanochat", [0.1] * 20)
     visitor = Visitor("track").upload("log", "pilot.log", text).click("track.use")
-    assert "with 500M parameters. It is carried to this run" in visitor.text
+    assert visitor.app_state.run.measured_with.params == 500e6
+    assert "500M parameters" in visitor.text
 
 
 def test_a_pilot_brings_its_time_outside_the_steps_and_its_sequence_length():
