@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from costcore.base.units import SECONDS_PER_UNIT
-from flopsheet.tracking.bars.frames import parse_frames
+from flopsheet.tracking.bar_frames import parse_frames
 
 # What a log states outside its steps, by name: `total` steps, `gpus`, `step_tokens`, `sequences` per step, `seq_len`,
 # `params`, the step that it `resumed` from, and anything that a format's own parser needs.

@@ -1,6 +1,6 @@
 """One progress bar over a whole log: its passes, its steps, and the evidence of what it counts."""
 
-from flopsheet.tracking.bars.frames import Epoch, Frame
+from flopsheet.tracking.bar_frames import Epoch, Frame
 from flopsheet.tracking.formats import BARS, Facts, StepRecord
 from flopsheet.tracking.timeline import Timeline
 

@@ -2,7 +2,7 @@
 
 import re
 
-from flopsheet.tracking.bars.frames import TRAINING_LOSS, Epoch, Frame, parse_epoch, parse_frames
+from flopsheet.tracking.bar_frames import TRAINING_LOSS, Epoch, Frame, parse_epoch, parse_frames
 from flopsheet.tracking.bars.history import Bar
 from flopsheet.tracking.formats import BARS, parse_facts
 from flopsheet.tracking.parser import LineParser
