@@ -58,8 +58,13 @@ def _slowdown_inputs(points: pd.DataFrame) -> tuple[Array, tuple[Array, Array, A
 def fit_scaling(benchmarks: pd.DataFrame) -> ScalingConstants:
     """Return the communication constants that best explain how speed changes along each series."""
     pairs = ScalingPairs(benchmarks)
+
+    def log_errors(constants: Array) -> Array:
+        """Return log(predicted / measured speed) for each pair."""
+        return np.log(pairs.speed_ratios(ScalingConstants(*constants)))
+
     solution = least_squares(
-        lambda constants: np.log(pairs.speed_ratios(ScalingConstants(*constants))),
+        log_errors,
         _FIRST_GUESS,
         bounds=(0, np.inf),
         loss="soft_l1",

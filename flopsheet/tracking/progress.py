@@ -41,7 +41,7 @@ class Progress:
         self.gpus, self.gpus_source = _first_known(
             (tracked.gpus, _TYPED),
             (log.gpus, _LOGGED),
-            (run and int(resolve(run).gpus), plan.run_source),
+            (int(resolve(run).gpus) if run else 0, plan.run_source),
             (log.data_parallel, "assumed: one per data-parallel rank, from the log's batch sizes"),
         )
         self.price, self.price_source = _first_known((tracked.price, _TYPED), (plan.price, plan.price_source))

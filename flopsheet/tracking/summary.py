@@ -141,9 +141,11 @@ def _measure_stage(stage: Stage, offset: int) -> dict[str, Any]:
     early_seconds = stage.rough_step_seconds or None
     fields: dict[str, Any] = {"seconds_per_step": early_seconds, "lines_timed": int(bool(early_seconds))}
     if token_times:
-        fields["tokens_per_gpu_second"] = 1 / _measure_speed(token_times, fields)[1]
+        _, token_seconds, statistics = _measure_speed(token_times)
+        fields |= statistics | {"tokens_per_gpu_second": 1 / token_seconds}
     if step_times:
-        early_seconds, fields["seconds_per_step"] = _measure_speed(step_times, fields)
+        early_seconds, step_seconds, statistics = _measure_speed(step_times)
+        fields |= statistics | {"seconds_per_step": step_seconds}
     if not (step_times and stage.prints_step_times):
         fields["skew"] = (
             None  # If only a clock times the steps, all time over the median is in `outside_share`.
@@ -201,7 +203,7 @@ def _time_before(first: StepRecord, steps: int, step_seconds: float | None) -> t
 def _measure_speed(
     samples: Sequence[tuple[StepRecord, float]], fields: dict[str, Any]
 ) -> tuple[float, float]:
-    """Return the early and the current median of some durations, and put their other statistics in `fields`."""
+    """Return the early and the current median of some durations, and summary fields that describe them."""
     steps = np.array([record.step for record, _ in samples])
     times = np.array([seconds for _, seconds in samples])
     span = steps[-1] - steps[0]
@@ -218,18 +220,18 @@ def _measure_speed(
     earliest = times[: max(np.sum(steps - steps[0] <= 0.2 * span), _CHANGE_LINES)]
     early, current = float(np.median(earliest)), float(np.median(recent))
     spread = np.median(np.abs(np.log(recent / current)))
-    fields.update(
-        lines_timed=len(recent),
-        skew=np.mean(np.minimum(recent / current, STALL_FACTOR)),
-        doubt=min(_MEDIAN_ERROR_FACTOR * spread / math.sqrt(len(recent)), 3),
-        slowed_by=None,
-        slowed_at=None,
-    )
+    fields: dict[str, Any] = {
+        "lines_timed": len(recent),
+        "skew": np.mean(np.minimum(recent / current, STALL_FACTOR)),
+        "doubt": min(_MEDIAN_ERROR_FACTOR * spread / math.sqrt(len(recent)), 3),
+        "slowed_by": None,
+        "slowed_at": None,
+    }
     if len(times) >= 2 * _CHANGE_LINES and current > _CHANGE_FACTOR * early and _is_slower(newest, earliest):
         # Find the step that best separates the fast lines from the slow ones.
         slow_minus_fast = np.cumsum(np.r_[0, np.sign(times - math.sqrt(current * early))])[:-1]
         fields.update(slowed_by=current / early, slowed_at=int(steps[np.argmin(slow_minus_fast)]))
-    return early, current
+    return early, current, fields
 
 
 def _is_slower(times: Array, reference: Array) -> bool:

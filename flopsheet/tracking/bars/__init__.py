@@ -1,1 +1,1 @@
-"""Reads progress bars, and decides which of a log's bars is the training run."""
+"""Follows a log's progress bars, and decides which of them is the training run."""
