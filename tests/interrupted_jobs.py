@@ -2,7 +2,7 @@
 
 
 def simulate(segments, length, restart, mean_between, rng):
-    """One job, played out failure by failure."""
+    """Return the wall time of one job, simulated failure by failure."""
     clock = 0.0
     for _ in range(segments):
         needed = length

@@ -1,1 +1,1 @@
-"""Questions that search the estimate: GPU counts, the odds of a deadline and the cheapest plan."""
+"""The math of planning: scale-up, GPU counts, sweeps, capacity and the cheapest plan."""

@@ -1,221 +1,176 @@
-"""The cheapest GPU type, count and capacity that fits in memory and meets a deadline."""
+"""Searches for the cheapest GPU type, count and capacity that fits in memory and meets a deadline."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
-from costcore.base import display
-from costcore.base.errors import InputError, quoted
+from costcore.base.display import rate
 from costcore.base.origin import Origin, Source
-from costcore.catalog.accelerators import Accelerator, accelerators
+from costcore.catalog.accelerators import accelerators
 from costcore.catalog.offers import Offer, Terms, listed_prices
 from costcore.catalog.prices import catalog_price
-from costcore.estimator import GridEstimate, estimate_grid, evidence
+from costcore.estimator import estimate_grid, evidence
 from costcore.estimator.job import resolve
 from costcore.estimator.moving import on_gpus, portable
-from costcore.estimator.pricing import ASSUMED_RATE, known_quote, on_terms
+from costcore.estimator.pricing import known_quote, on_terms
 from costcore.estimator.quantities import GPUS
 from costcore.estimator.records import YOUR_PRICE, Quote
-from costcore.estimator.scenario import RATES, Scenario
+from costcore.estimator.scenario import Scenario
 from costcore.formulas import Array
 from costcore.planning import odds
-from costcore.planning.plans import Plan, Plans
+from costcore.planning.plans import Limit, Plan, Plans
 from costcore.planning.search import TERMS, Search
-from costcore.planning.tradeoff import Room, rentable_counts, room_in
+from costcore.planning.tradeoff import Room, cheapest_index, rentable_counts, room_in
 
 
-class _Offered(NamedTuple):
-    quote: Quote
-    cheapest: str
-
-
-@dataclass(frozen=True)
 class _Option:
     """One GPU type on one kind of capacity, priced at every count."""
 
-    base: Scenario
-    card: Accelerator
-    terms: Terms
-    price: _Offered
-    grid: GridEstimate
-    counts: Array
-    margin: Array
-    room: Room
-
-    @cached_property
-    def fitting(self) -> Any:
-        return np.flatnonzero(self.room.counts)
+    def __init__(
+        self, run: Scenario, search: Search, quote: Quote, cheapest_offer: str, room: Room | None
+    ) -> None:
+        self.run, self.quote, self.cheapest_offer = run, quote, cheapest_offer
+        self.counts = _searched_counts(run.card.node_size, search.max_gpus)
+        self.grid = estimate_grid(run, gpus=self.counts)
+        self.room = room or room_in(self.grid)
+        self.fitting = np.flatnonzero(self.room.counts)
+        self.margin = np.where(self.room.counts, odds.deadline_margin(self.grid, search.deadline), -np.inf)
 
     def plan(self, index: int) -> Plan:
-        every, price = self.grid.job.interrupt_every, self.price
+        """Return the plan for the count at this index."""
+        run, grid, job = self.run, self.grid, self.grid.job
+        interrupt_every = None
+        if job.interrupt_every is not None:
+            interrupt_every = float(grid.spread(job.interrupt_every)[index])
         return Plan(
-            gpu=self.card.id,
-            gpu_name=self.card.name,
+            gpu=run.card.id,
+            gpu_name=run.card.name,
             gpus=int(self.counts[index]),
-            capacity=self.terms,
-            usd_per_gpu_hour=price.quote.usd_per_gpu_hour,
-            price_basis=price.quote.origin.note,
-            cheapest_offer=price.cheapest,
-            cost_usd=float(self.grid.likely.cost_usd[index]),
-            wall_hours=float(self.grid.likely.wall_hours[index]),
-            on_time_probability=odds.probability(float(self.margin[index])),
-            interrupt_every_hours=None if every is None else float(self.grid.spread(every)[index]),
-            outside_data=not evidence.covers_gpu(self.grid.job)
-            and (self.base.speed_is_carried or not self.base.speed_is_measured),
-            base=self.base,
-            price_origin=price.quote.origin,
-            interrupt_origin=self.grid.job.interrupt_origin,
+            capacity=run.terms,
+            usd_per_gpu_hour=self.quote.usd_per_gpu_hour,
+            price_basis=self.quote.origin.note,
+            cheapest_offer=self.cheapest_offer,
+            cost_usd=float(grid.likely.cost_usd[index]),
+            wall_hours=float(grid.likely.wall_hours[index]),
+            on_time_probability=odds.probability(self.margin[index]),
+            interrupt_every_hours=interrupt_every,
+            outside_data=not evidence.covers_gpu(job) and (run.speed_is_carried or not run.speed_is_measured),
+            base=run,
+            price_origin=self.quote.origin,
+            interrupt_origin=job.interrupt_origin,
             tight_memory=self.room.is_tight,
         )
 
 
 def cheapest_plans(run: Scenario, search: Search) -> Plans:
+    """Return the cheapest on-time plan for each GPU type and capacity, or else the limit that rules them out."""
     options = list(_options(run, search))
     fitting = [option for option in options if option.fitting.size]
-    needed = odds.margin_needed(search.confidence)
     plans = []
     for option in fitting:
-        on_time = option.fitting[option.margin[option.fitting] >= needed]
-        if on_time.size:
-            plans.append(
-                option.plan(on_time[np.argmin(np.round(np.log(option.grid.likely.cost_usd[on_time]), 9))])
-            )
+        index = cheapest_index(
+            option.grid.likely.cost_usd, option.margin >= odds.margin_needed(search.confidence)
+        )
+        if index is not None:
+            plans.append(option.plan(index))
     plans.sort(key=lambda plan: plan.cost_usd)
 
-    nearest, limit = None, None
+    nearest = None
+    limit: Limit | None = None
     if not options:
-        limit = "Price binds: no GPU that you allow has this precision and a price on this capacity."
+        limit = "price"
     elif not fitting:
-        limit = f"Memory binds: the model fits on no priced GPU type within {display.plural(search.max_gpus, 'GPU')}."
+        limit = "memory"
     elif not plans:
-        best = max(
-            fitting, key=lambda option: (not option.room.is_tight, option.margin[option.fitting].max())
-        )
-        index = best.fitting[np.argmax(best.margin[best.fitting])]
-        nearest = best.plan(index)
-        limit = "The deadline binds: more GPUs stop helping before it is met."
-        if index == len(best.counts) - 1:
-            limit = f"The deadline binds, at the limit of {display.plural(search.max_gpus, 'GPU')}."
+        best = max(fitting, key=lambda option: (not option.room.is_tight, option.margin.max()))
+        nearest, limit = best.plan(int(best.margin.argmax())), "deadline"
         if nearest.wall_hours <= search.deadline:
-            limit = (
-                "The confidence binds: the best chance of being on time is "
-                f"{display.chance(nearest.on_time_probability)}."
-            )
-    notes, maker = list(_notes(run, search, options)), "" if search.vendors else run.card.vendor
-    return Plans(search, plans, _frontier(fitting), nearest, limit, notes, maker, resolve(run).precision)
+            limit = "confidence"
+        elif nearest.gpus == best.counts[-1]:
+            limit = "max_gpus"
+    searched = [option.run for option in options]
+    return Plans(run, search, resolve(run).precision, searched, plans, _frontier(fitting), nearest, limit)
 
 
 def _options(run: Scenario, search: Search) -> Iterator[_Option]:
-    # Pin a stated speed now: every count is tried from here on.
     job = resolve(run)
+    # Pin a stated speed to the run's own count before trying others.
     run = on_gpus(run, int(job.gpus))
-    elsewhere = portable(run)
-    cards = {run.gpu: run.card}
+    portable_run = portable(run).edit(on_demand_quote=None, spot_quote=None)
+    gpus = {run.gpu: run.card}
     if not search.only_this_gpu and (job.pace or job.mfu is not None):
-        cards = {**accelerators(), **cards}
-    allowed = _allowed_offers(search)
-    for card in cards.values():
-        lacks_precision = run.precision and run.precision not in card.precisions
-        if lacks_precision or (search.vendors and card.vendor not in search.vendors):
+        gpus = accelerators() | gpus
+    offers = search.allowed_offers()
+    for gpu in gpus.values():
+        lacks_precision = run.precision and run.precision not in gpu.precisions
+        if lacks_precision or (search.vendors and gpu.vendor not in search.vendors):
             continue
-        counts, room = _searched_counts(card.node_size, search.max_gpus), None
+        room = None  # the same on spot and on demand
         for terms in TERMS[search.capacity]:
-            price = _price(run, search, allowed, card, terms)
+            price = _price(run, search, offers, gpu.id, terms)
             if price is None:
                 continue
-            base = _moved(run if card.id == run.gpu else elsewhere, card, terms, price.quote, search)
-            grid = estimate_grid(base, gpus=counts)
-            margin = odds.deadline_margin(grid, search.deadline)
-            room = room or room_in(grid)  # the same on either terms
-            yield _Option(base, card, terms, price, grid, counts, margin, room)
+            changes: dict[str, Any] = {
+                "gpu": gpu.id,
+                "spot": terms == "spot",
+                "price": None,
+                f"{terms}_quote": price[0],
+            }
+            if search.interrupt_every:
+                changes["interrupt_every"] = search.interrupt_every
+            # Prices that were typed for the run's own GPU stay with that GPU.
+            base = on_terms(run, terms) if gpu.id == run.gpu else portable_run
+            option = _Option(base.edit(**changes), search, *price, room)
+            room = option.room
+            yield option
 
 
 @lru_cache(maxsize=64)
-def _searched_counts(node_size: int, most: int) -> Array:
-    """Every rentable count up to 256 nodes, then steps of about 1%."""
-    counts = rentable_counts(node_size, most)
+def _searched_counts(node_size: int, max_gpus: int) -> Array:
+    """Return every rentable count up to 256 nodes, and then steps of about 1%."""
+    counts = rentable_counts(node_size, max_gpus)
     nodes = np.ceil(np.geomspace(256, GPUS.high, 800))
     keep = (counts <= 256 * node_size) | np.isin(counts, nodes * node_size) | (counts == counts[-1])
-    return np.compress(keep & (counts <= most), counts)
-
-
-def _allowed_offers(search: Search) -> list[Offer]:
-    known = {name.lower() for name in search.known_providers}
-    for name in search.providers:
-        if name.lower() not in known:
-            raise InputError(
-                f"Provider {quoted(name)} is not one of {', '.join(search.known_providers)}.", "providers"
-            )
-    wanted = {name.lower() for name in search.providers} or known
-    return [offer for offer in search.price_list if offer.provider.lower() in wanted]
+    return np.compress(keep & (counts <= max_gpus), counts)
 
 
 def _price(
-    run: Scenario, search: Search, allowed: list[Offer], card: Accelerator, terms: Terms
-) -> _Offered | None:
-    """The run's own GPU has the price that it has on every page, unless the search is narrowed to some offers."""
-    narrowed = search.providers or search.own_offers
-    listed = listed_prices(allowed, card.id).get(terms) if narrowed else catalog_price(card.id, terms)
-    quote = Quote.listed(listed, card.id) if listed else None
-    if listed and search.own_offers:
-        quote = Quote(listed.usd_per_gpu_hour, Origin(Source.TYPED, listed.basis, gpu=card.id))
-    elif card.id == run.gpu and not narrowed:
+    run: Scenario, search: Search, offers: list[Offer], gpu: str, terms: Terms
+) -> tuple[Quote, str] | None:
+    """Return a GPU's price and a note on its lowest offer, or None if it has no price.
+
+    The run's own GPU has the same price as on every page, unless the search is limited to some offers.
+    """
+    is_limited = search.providers or search.own_offers
+    listed = listed_prices(offers, gpu).get(terms) if is_limited else catalog_price(gpu, terms)
+    quote = None
+    if gpu == run.gpu and not is_limited:
         quote = known_quote(run, terms)
+    elif listed and search.own_offers:
+        quote = Quote(listed.usd_per_gpu_hour, Origin(Source.TYPED, listed.basis, gpu=gpu))
+    elif listed:
+        quote = Quote.listed(listed, gpu)
     if quote is None or quote.origin.kind is Source.ASSUMED:
         return None
     if listed is None or quote.origin == YOUR_PRICE:
-        return _Offered(quote, f"{display.rate(quote.usd_per_gpu_hour)}, {quote.origin.note}")
-    return _Offered(quote, f"{display.rate(listed.cheapest_usd_per_gpu_hour)}, {listed.cheapest_provider}")
-
-
-def _moved(run: Scenario, card: Accelerator, terms: Terms, quote: Quote, search: Search) -> Scenario:
-    """The run on this GPU and these terms. A price typed for its own GPU does not come along to another."""
-    changes: dict[str, Any] = {"gpu": card.id, "spot": terms == "spot", "price": None}
-    if card.id == run.gpu:
-        run = on_terms(run, terms)
-    else:
-        changes |= {"on_demand_quote": None, "spot_quote": None}
-    if search.interrupt_every:
-        changes["interrupt_every"] = search.interrupt_every
-    return run.edit(**{**changes, f"{terms}_quote": quote})
+        return quote, f"{rate(quote.usd_per_gpu_hour)}, {quote.origin.note}"
+    return quote, f"{rate(listed.cheapest_usd_per_gpu_hour)}, {listed.cheapest_provider}"
 
 
 def _frontier(options: list[_Option]) -> list[Plan]:
-    """Thinned to steps of at least a fifth in time, which is all that a chart can show."""
+    """Return the Pareto frontier of time and cost, thinned to steps of at least 20% in time."""
     if not options:
         return []
-    owner = np.concatenate([np.full(option.fitting.size, place) for place, option in enumerate(options)])
+    owner = np.repeat(np.arange(len(options)), [option.fitting.size for option in options])
     index = np.concatenate([option.fitting for option in options])
     wall = np.concatenate([option.grid.likely.wall_hours[option.fitting] for option in options])
     cost = np.concatenate([option.grid.likely.cost_usd[option.fitting] for option in options])
     order = np.lexsort((cost, wall))
     unbeaten = order[cost[order] < np.minimum.accumulate(np.r_[np.inf, cost[order]])[:-1]]
-    kept = [unbeaten[-1]]
-    for candidate in unbeaten[::-1]:
-        if wall[candidate] < 0.8 * wall[kept[-1]]:
-            kept.append(candidate)
-    return [options[owner[each]].plan(index[each]) for each in reversed(kept)]
-
-
-def _notes(run: Scenario, search: Search, options: list[_Option]) -> Iterator[str]:
-    if any(option.terms == "spot" for option in options):
-        stated = search.interrupt_every or run.interrupt_every
-        yield (
-            f"Spot plans assume an interruption every {display.duration(stated)}, your figure."
-            if stated
-            else f"Assumption: on spot, {ASSUMED_RATE.note}. Larger jobs are interrupted more often."
-        )
-    job = resolve(run)
-    if run.stated_speed and any(option.card.id != run.gpu for option in options):
-        way = (
-            "differ as modelled from what"
-            if job.pace and run.stated_speed in RATES
-            else "reach the same MFU as"
-        )
-        yield f"Assumption: other GPU types {way} your speed gives on the {run.card.name}."
-    elif not (search.only_this_gpu or job.pace) and job.mfu is None:
-        yield "Only this GPU type was searched: without the model's size, its speed cannot be carried to others."
-    yield "Whether a provider has that many GPUs free is not checked."
+    thinned = [unbeaten[-1]]
+    for point in unbeaten[::-1]:
+        if wall[point] < 0.8 * wall[thinned[-1]]:
+            thinned.append(point)
+    return [options[owner[point]].plan(index[point]) for point in reversed(thinned)]

@@ -1,4 +1,7 @@
-"""The chance that a run finishes by a deadline. Every page asks here."""
+"""The chance that an estimated run finishes by a deadline.
+
+Wall time is taken to be log-normal. Its spread combines the estimate's 80% range with the variance of interruptions.
+"""
 
 import math
 from statistics import NormalDist
@@ -12,41 +15,46 @@ from costcore.estimator import GridEstimate, estimate_grid, kernel
 from costcore.estimator.scenario import Scenario
 from costcore.formulas import Array, Numbers, interruptions
 
-BASIS = "the error is log-normal, with the run's 80% range and the variance of interruptions"
-_NORMAL = NormalDist()
-_Z_OF_90TH = _NORMAL.inv_cdf(0.9)
+
+def margin_needed(confidence: float) -> float:
+    """Return the margin, in standard deviations, that gives this chance of being on time."""
+    return NormalDist().inv_cdf(confidence)
+
+
+def probability(margin: float) -> float:
+    """Return the chance of being on time with this margin. It is the inverse of `margin_needed`."""
+    return 0.5 * math.erfc(-margin / math.sqrt(2))
 
 
 def deadline_margin(grid: GridEstimate, deadline_hours: Numbers) -> Array:
-    """How many standard deviations of log wall time lie between the likely finish and the deadline."""
+    """Return the number of standard deviations of log wall time from the likely finish to the deadline."""
     slack = np.log(deadline_hours / grid.likely.wall_hours)
-    margin: Array = (slack + 1e-12) / np.maximum(_log_spread(grid, later=slack >= 0), 1e-15)
+    margin: Array = (slack + 1e-12) / np.maximum(_log_std(grid, is_later=slack >= 0), 1e-15)
     return margin
 
 
-def _log_spread(grid: GridEstimate, later: ArrayLike) -> Array:
-    """Two doubts add up: the estimate's own 80% range, on one side, and the luck of interruptions."""
-    wall = grid.likely.wall_hours
-    end = np.where(later, grid.high.wall_hours, grid.low.wall_hours)
-    variance = (np.log(end / wall) / _Z_OF_90TH) ** 2
-    if plan := kernel.restart_plan(grid.job, grid.bill):
-        work = wall / grid.bill.factors["restarts"]
-        luck = interruptions.wall_variance(
-            work, plan.interval, plan.checkpoint, plan.restart, plan.mean_between
-        )
-        variance = variance + np.log1p(luck / wall**2)
-    spread: Array = np.sqrt(variance)
-    return spread
-
-
 def chance_on_time(run: Scenario, deadline_hours: float) -> float:
+    """Return the chance that the run finishes by the deadline."""
     return probability(float(deadline_margin(estimate_grid(run), deadline_hours)))
 
 
 def done_by(grid: GridEstimate, chance: float) -> float:
-    """The deadline that one run meets with this chance."""
+    """Return the deadline, in hours, that a single run meets with this chance."""
     margin = margin_needed(chance)
-    return float(grid.likely.wall_hours * np.exp(margin * _log_spread(grid, later=margin >= 0)))
+    return float(grid.likely.wall_hours * np.exp(margin * _log_std(grid, is_later=margin >= 0)))
+
+
+def _log_std(grid: GridEstimate, is_later: ArrayLike) -> Array:
+    """Return the standard deviation of log wall time. The 80% range is skewed, so each side has its own."""
+    wall_hours = grid.likely.wall_hours
+    range_end = np.where(is_later, grid.high.wall_hours, grid.low.wall_hours)
+    variance = (np.log(range_end / wall_hours) / margin_needed(0.9)) ** 2
+    plan = kernel.restart_plan(grid.job, grid.bill)
+    if plan:
+        work_hours = wall_hours / grid.bill.factors["restarts"]
+        variance = variance + np.log1p(interruptions.wall_variance(work_hours, **vars(plan)) / wall_hours**2)
+    std: Array = np.sqrt(variance)
+    return std
 
 
 def working(wall_hours: float, deadline_hours: float, chance: float) -> Step:
@@ -55,13 +63,5 @@ def working(wall_hours: float, deadline_hours: float, chance: float) -> Step:
         display.chance(chance),
         "P(wall time ≤ deadline)",
         f"P({display.duration(wall_hours)} × error ≤ {display.duration(deadline_hours)})",
-        BASIS,
+        "log-normal error",
     )
-
-
-def margin_needed(confidence: float) -> float:
-    return _NORMAL.inv_cdf(confidence)
-
-
-def probability(margin: float) -> float:
-    return 0.5 * math.erfc(-margin / math.sqrt(2))

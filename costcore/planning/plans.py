@@ -1,23 +1,22 @@
-"""What a search for the cheapest plan found, and which plan to look at first."""
+"""The result of a search for the cheapest plan, and which plan to recommend."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Literal, NamedTuple
 
-from costcore.base import display
-from costcore.base.calculation import Step
-from costcore.base.origin import TYPED, Origin
-from costcore.catalog.offers import TERMS_IN_WORDS
-from costcore.estimator import estimate
+from costcore.base.origin import Origin
 from costcore.estimator.job import resolve
-from costcore.estimator.pricing import own_price
-from costcore.estimator.scenario import OTHER_TERMS, Scenario
-from costcore.planning import odds
+from costcore.estimator.scenario import Scenario
 from costcore.planning.search import Search
+
+# Why a search found no plan.
+Limit = Literal["price", "memory", "deadline", "max_gpus", "confidence"]
 
 
 @dataclass(frozen=True)
 class Plan:
+    """A GPU type, count and capacity for the run. Every field except `base` is a JSON key."""
+
     gpu: str
     gpu_name: str
     gpus: int
@@ -29,32 +28,11 @@ class Plan:
     wall_hours: float
     on_time_probability: float
     interrupt_every_hours: float | None
-    outside_data: bool
-    base: Scenario = field(repr=False)
-    price_origin: Origin = TYPED
-    interrupt_origin: Origin | None = None
-    tight_memory: bool = False
-
-    @property
-    def label(self) -> str:
-        return f"{self.gpus:,} × {self.gpu_name} {'on spot' if self.capacity == 'spot' else 'on demand'}"
-
-    @property
-    def doubts(self) -> list[str]:
-        reasons = {
-            "its expected peak is over the card's memory": self.tight_memory,
-            "its price is undated": self.price_origin.is_undated,
-            "too few published runs cover this hardware": self.outside_data,
-        }
-        return [reason for reason, holds in reasons.items() if holds]
-
-    @property
-    def remarks(self) -> list[str]:
-        """Its interruptions, if it is on spot, and then its doubts."""
-        if not (self.interrupt_every_hours and self.interrupt_origin):
-            return self.doubts
-        every = display.duration(self.interrupt_every_hours)
-        return [f"interrupted every {every} ({self.interrupt_origin.kind})", *self.doubts]
+    outside_data: bool  # too few published runs cover this GPU
+    base: Scenario = field(repr=False)  # the run on this GPU type and capacity
+    price_origin: Origin
+    interrupt_origin: Origin | None
+    tight_memory: bool
 
     @property
     def run(self) -> Scenario:
@@ -62,88 +40,51 @@ class Plan:
         return self.base.edit(gpus=self.gpus)
 
     def is_in_use_by(self, run: Scenario) -> bool:
+        """Return whether the run already has this plan's hardware, price and interruption rate."""
         job = resolve(run)
         planned = (self.gpu, self.gpus, self.capacity, self.usd_per_gpu_hour, self.interrupt_every_hours)
         return (run.gpu, job.gpus, run.terms, job.price, job.interrupt_every) == planned
 
-    def replaces(self, run: Scenario) -> list[str]:
-        """A sentence for each of the user's own figures that applying this plan would not keep."""
-        words = [
-            f"Your {TERMS_IN_WORDS[terms]} price of {display.usd(price)} for the {run.card.name} is dropped."
-            for terms in OTHER_TERMS
-            if (price := own_price(run, terms)) and price != own_price(self.base, terms)
-        ]
-        if run.stated_speed != self.base.stated_speed:
-            words.append(f"Your speed on the {run.card.name} is carried over as an MFU.")
-        return words
 
-    def working(self, search: Search) -> list[Step]:
-        chance = odds.working(self.wall_hours, search.deadline, self.on_time_probability)
-        return [chance, *estimate(self.run).working]
+class Drawbacks(NamedTuple):
+    """Reasons not to recommend a plan, the most serious first. Fewer and milder ones sort first."""
 
-    def as_dict(self) -> dict[str, Any]:
-        fields = {name: value for name, value in vars(self).items() if name != "base"}
-        return {name: asdict(value) if isinstance(value, Origin) else value for name, value in fields.items()}
+    tight_memory: bool
+    undated_price: bool
+    other_vendor: bool
+    lacks_precision: bool
 
 
 @dataclass(frozen=True)
 class Plans:
+    """Everything that a search found."""
+
+    run: Scenario
     search: Search
-    plans: list[Plan]  # the cheapest count of each GPU type and capacity, cheapest first
-    frontier: list[Plan]  # fitting plans that no other beats on both time and dollars, fastest first
-    nearest: Plan | None
-    binding_limit: str | None
-    notes: list[str]
-    maker: str = ""  # of the run's own GPU, unless the search names its makers
-    precision: str = "bf16"  # the run's
+    precision: str  # the run's
+    searched: list[Scenario]  # the run on each GPU type and capacity that has a price
+    plans: list[Plan]  # the cheapest on-time count of each of those, cheapest first
+    frontier: list[Plan]  # plans that no other beats on both time and cost, fastest first
+    nearest: Plan | None  # if no plan is on time, the one with the best chance
+    limit: Limit | None
+
+    def drawbacks(self, plan: Plan) -> Drawbacks:
+        """Return the plan's drawbacks. Another vendor is no drawback if the search names its vendors."""
+        gpu = plan.base.card
+        other_vendor = not self.search.vendors and gpu.vendor != self.run.card.vendor
+        return Drawbacks(
+            plan.tight_memory,
+            plan.price_origin.is_undated,
+            other_vendor,
+            self.precision not in gpu.precisions,
+        )
 
     @cached_property
-    def lead(self) -> Plan | None:
-        """The plan to look at first: the cheapest that has what `_lacks` asks for, or the most of it."""
-        return min(self.plans, key=self._remoteness, default=self.nearest)
+    def ranked(self) -> list[Plan]:
+        """The plans in order of their drawbacks, and then of cost."""
+        return sorted(self.plans, key=self.drawbacks)
 
     @property
-    def in_order_shown(self) -> list[Plan]:
-        """The lead, the plans like it, and then the others; each group cheapest first."""
-        return sorted(self.plans, key=self._remoteness)
-
-    def _lacks(self, plan: Plan) -> dict[str, str | None]:
-        """What a lead should have, the weightiest first, and why this plan does not."""
-        card, bits = plan.base.card, self.precision
-        wanted = (
-            ("with room in memory", "its expected peak does not fit", plan.tight_memory),
-            ("at a dated price", "its price is undated", plan.price_origin.is_undated),
-            (
-                f"on {self.maker} hardware",
-                "it is another maker's hardware",
-                self.maker not in ("", card.vendor),
-            ),
-            (f"in {bits}", f"it has no {bits}", bits not in card.precisions),
-        )
-        return {scope: reason if lacks else None for scope, reason, lacks in wanted}
-
-    def _remoteness(self, plan: Plan) -> list[bool]:
-        return [*map(bool, self._lacks(plan).values())]
-
-    @property
-    def sentence(self) -> str:
-        goal = f"{display.duration(self.search.deadline)} with {display.percent(self.search.confidence)} confidence"
-        if (best := self.lead) is None:
-            return f"No plan qualifies. {self.binding_limit}"
-        figures = f"{best.label}: {display.usd(best.cost_usd)}, likely {display.duration(best.wall_hours)}"
-        if not self.plans:
-            return f"No plan finishes in {goal}. {self.binding_limit} The nearest is {figures}."
-        cheaper = [self._lacks(plan) for plan in self.plans if plan.cost_usd < best.cost_usd]
-        scope = [
-            has for has, why in self._lacks(best).items() if not why and any(each[has] for each in cheaper)
-        ]
-        within = f", {' '.join(scope)}," if scope else ""
-        text = f"The cheapest way to finish in {goal}{within} is {figures}."
-        return f"{text} Check it first: {display.listing(best.doubts)}." if best.doubts else text
-
-    @property
-    def cheaper_elsewhere(self) -> str | None:
-        if not self.plans or (cheapest := self.plans[0]) is self.lead:
-            return None
-        but = display.listing([*filter(None, self._lacks(cheapest).values())])
-        return f"{cheapest.label} looks cheaper, at {display.usd(cheapest.cost_usd)}, but {but}."
+    def best(self) -> Plan | None:
+        """The recommended plan, or the nearest one if none is on time."""
+        return next(iter(self.ranked), self.nearest)

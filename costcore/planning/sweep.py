@@ -11,7 +11,6 @@ from costcore.base.calculation import Step
 from costcore.base.documents import Inputs
 from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Quantity, Text
-from costcore.base.sums import usd_split
 from costcore.estimator import Estimate
 from costcore.estimator.quantities import PRICE
 from costcore.formulas import Array
@@ -24,12 +23,14 @@ EVEN_PACE = f"assumed: the sweeps run at an even pace through a {MONTH_DAYS}-day
 # A billionth over is float noise, not overspending.
 _TOLERANCE = 1e-9
 
-SPENT = Quantity("Already spent", "Dollars of this month's budget that are gone.", "usd", 0, 1e12)
+SPENT = Quantity("Already spent", "How much of this month's budget is already spent.", "usd", 0, 1e12)
 
 
 class Axis(Inputs):
+    """One hyperparameter of a grid. Suggested cuts leave a locked axis alone."""
+
     name: Annotated[str, Text("Axis name", "", required=True)]
-    count: Annotated[int, Quantity("Values on an axis", "How many values it tries.", "whole", 1, 1e12)]
+    count: Annotated[int, Quantity("Values on an axis", "How many values to try.", "whole", 1, 1e12)]
     keep: Annotated[
         int | None, Quantity("Values kept", "How many are left after trimming.", "whole", 1, 1e12)
     ] = None
@@ -37,11 +38,14 @@ class Axis(Inputs):
 
     @property
     def kept(self) -> int:
+        """The number of values after trimming."""
         return min(self.keep or self.count, self.count)
 
 
 class Sweep(Inputs):
-    name: Annotated[str, Text("Sweep name", "A name to know it by.", 60, required=True)] = "Sweep"
+    """A grid of axes, or a fixed number of runs."""
+
+    name: Annotated[str, Text("Sweep name", "A name for this sweep.", 60, required=True)] = "Sweep"
     axes: tuple[Axis, ...] = Field(default=(), max_length=MAX_AXES)
     runs: Annotated[
         int | None,
@@ -73,18 +77,19 @@ class Sweep(Inputs):
         int, Quantity("Sweeps like this", "How many times the whole sweep is run.", "whole", 1, 1e4)
     ] = 1
 
-    note: Annotated[str, Text("Sweep note", "What its file said besides the count.", 1000)] = ""
+    note: Annotated[str, Text("Sweep note", "Other information from its file.", 1000)] = ""
     source: str | None = Field(default=None, max_length=40)  # a digest of the file that it was read from
-    needs_runs: bool = False  # True if its file is no grid, so that its axes cannot stand in for `runs`
+    needs_runs: bool = False  # True if its file is not a grid search, so `runs` is required
 
     @model_validator(mode="after")
-    def _countable(self) -> Self:
+    def _check_run_count(self) -> Self:
         names = [axis.name for axis in self.axes]
-        if repeated := next((name for name in names if names.count(name) > 1), None):
-            raise InputError(f"The axis {quoted(repeated)} appears twice.", "axes")
+        for name in names:
+            if names.count(name) > 1:
+                raise InputError(f"The axis {quoted(name)} appears twice.", "axes")
         if self.runs is None and self.needs_runs:
             raise InputError(
-                f"How many runs will {quoted(self.name)} launch? Its axes do not give the count, as a grid's do.",
+                f"How many runs will {quoted(self.name)} launch? It is not a grid, so its axes do not give the count.",
                 "runs",
             )
         if self.runs is None and self.full_runs > MAX_RUNS:
@@ -95,10 +100,12 @@ class Sweep(Inputs):
 
     @property
     def full_runs(self) -> int:
+        """The number of runs before trimming."""
         return self.runs or math.prod(axis.count for axis in self.axes)
 
     @property
     def kept_runs(self) -> int:
+        """The number of runs after trimming."""
         return self.runs or math.prod(axis.kept for axis in self.axes)
 
     @property
@@ -108,59 +115,57 @@ class Sweep(Inputs):
             f": {', '.join(cuts)}" if cuts and not self.runs else ""
         )
 
-    @property
-    def factors(self) -> list[str]:
-        """Whatever multiplies its cost besides its runs, their hours and the price, in words."""
-        factors = []
-        if self.data_multiplier != 1:
-            factors.append(f"{display.precise(self.data_multiplier)}× the data")
-        if self.failed_share:
-            factors.append(f"{display.percent(self.failed_share)} more for failed runs")
-        if self.repeats > 1:
-            factors.append(f"{self.repeats:,} sweeps like it")
-        return factors
-
     def without_file(self) -> "Sweep":
-        """Return it as a request holds it: the same work is the same request, whether typed or read."""
+        """Return the sweep without its link to a file, so that typed and uploaded copies compare equal."""
         return self.edit(source=None, needs_runs=False)
 
     def trimmed_to(self, counts: tuple[int, ...]) -> "Sweep":
+        """Return the sweep with this many values kept on each axis."""
         pairs = zip(self.axes, counts, strict=True)
         return self.edit(axes=[axis.edit(keep=keep if keep < axis.count else None) for axis, keep in pairs])
 
 
 @dataclass(frozen=True)
 class PricedSweep:
+    """A sweep with the GPU-hours and price of one run."""
+
     sweep: Sweep
     base_gpu_hours: float
     usd_per_gpu_hour: float
 
     @property
     def gpu_hours_per_run(self) -> float:
+        """One run's GPU-hours, with the data multiplier and the allowance for failures."""
         return self.base_gpu_hours * self.sweep.data_multiplier * (1 + self.sweep.failed_share)
 
     @property
     def usd_per_run(self) -> float:
+        """The cost of one run."""
         return self.gpu_hours_per_run * self.usd_per_gpu_hour
 
     @property
     def runs(self) -> int:
+        """The number of runs, over all repeats of the sweep."""
         return self.sweep.kept_runs * self.sweep.repeats
 
     @property
     def gpu_hours(self) -> float:
+        """The total GPU-hours."""
         return self.runs * self.gpu_hours_per_run
 
     @property
     def cost_usd(self) -> float:
+        """The total cost."""
         return self.gpu_hours * self.usd_per_gpu_hour
 
     @property
     def untrimmed(self) -> "PricedSweep":
+        """The same sweep with every value of every axis."""
         return replace(self, sweep=self.sweep.trimmed_to(tuple(axis.count for axis in self.sweep.axes)))
 
     @property
     def saving_usd(self) -> float:
+        """The amount that trimming saves."""
         return self.untrimmed.cost_usd - self.cost_usd
 
     @property
@@ -195,9 +200,10 @@ class PricedSweep:
 
 
 def price_sweep(sweep: Sweep, run: Estimate | None = None) -> PricedSweep:
-    """What the sweep does not say about one run comes from the run's estimate."""
-    hours = sweep.gpu_hours or (run.likely.gpu_hours if run else None)
-    price = sweep.price or (run.usd_per_gpu_hour if run else None)
+    """Return the priced sweep. Its hours and price per run default to those of the run's estimate."""
+    hours, price = sweep.gpu_hours, sweep.price
+    if run:
+        hours, price = hours or run.likely.gpu_hours, price or run.usd_per_gpu_hour
     if hours is None or price is None:
         field = "gpu_hours" if hours is None else "price"
         raise InputError(f"{Sweep.declared(field).label} is required for {quoted(sweep.name)}.", field)
@@ -205,41 +211,50 @@ def price_sweep(sweep: Sweep, run: Estimate | None = None) -> PricedSweep:
 
 
 def exceeds(cost_usd: float, limit_usd: float) -> bool:
+    """Return whether a cost is over a limit by more than float noise."""
     return cost_usd > limit_usd + _TOLERANCE * abs(limit_usd)
 
 
 @dataclass(frozen=True)
 class SweepMonth:
+    """A month's sweeps against its budget."""
+
     sweeps: tuple[PricedSweep, ...]
     budget_usd: float
     spent_usd: float = 0.0
 
     @property
     def runs(self) -> int:
-        return sum(each.runs for each in self.sweeps)
+        """The total number of runs."""
+        return sum(priced.runs for priced in self.sweeps)
 
     @property
     def gpu_hours(self) -> float:
-        return sum(each.gpu_hours for each in self.sweeps)
+        """The total GPU-hours."""
+        return sum(priced.gpu_hours for priced in self.sweeps)
 
     @property
     def cost_usd(self) -> float:
-        return sum(each.cost_usd for each in self.sweeps)
+        """The total cost of the sweeps."""
+        return sum(priced.cost_usd for priced in self.sweeps)
 
     @property
     def budget_share(self) -> float:
+        """The sweeps' cost as a fraction of the budget."""
         return self.cost_usd / self.budget_usd
 
     @property
     def left_usd(self) -> float:
+        """The budget that remains after the sweeps. It is negative if they do not fit."""
         return self.budget_usd - self.spent_usd - self.cost_usd
 
     @property
     def fits(self) -> bool:
+        """Whether the sweeps fit in what remains of the budget."""
         return not exceeds(self.spent_usd + self.cost_usd, self.budget_usd)
 
     def spend_by(self, day: Array) -> Array:
-        """Dollars gone by the end of each day, at an even pace."""
+        """Return the USD spent by the end of each day, at an even pace."""
         return self.spent_usd + self.cost_usd * day / MONTH_DAYS
 
     @property
@@ -250,35 +265,18 @@ class SweepMonth:
         days = MONTH_DAYS * (self.budget_usd - self.spent_usd) / self.cost_usd
         return min(max(math.ceil(days - _TOLERANCE), 1), MONTH_DAYS)
 
-    @property
-    def amounts_shown(self) -> list[str]:
-        """The budget, what is already spent, the cost, and what is left or over."""
-        *given, left = usd_split(self.budget_usd, self.spent_usd, self.cost_usd, exact=(0, 1))
-        return [*given, left.lstrip("−")]
-
     def affordable_runs(self, index: int) -> int:
-        """The most runs that one sweep's grid may have, with the other sweeps as they are."""
+        """Return the most runs that the sweep at `index` can have, if the others stay as they are."""
         chosen = self.sweeps[index]
-        others = sum(each.cost_usd for place, each in enumerate(self.sweeps) if place != index)
-        room = self.budget_usd * (1 + _TOLERANCE) - self.spent_usd - others
-        return max(math.floor(room / (chosen.usd_per_run * chosen.sweep.repeats)), 0)
-
-    @property
-    def sentence(self) -> str:
-        budget, spent, cost, rest = self.amounts_shown
-        share = f"{display.percent(self.budget_share)} of the {budget} monthly budget"
-        if self.budget_share >= 2:
-            share = f"{display.count(self.budget_share)} months of a {budget} budget"
-        lead = f"After the {spent} already spent, that" if self.spent_usd else "That"
-        verdict = f"leaves {rest}" if self.fits else f"is {rest} over"
-        verb = "costs" if self.runs == 1 else "cost"
-        return f"{display.plural(self.runs, 'run')} {verb} {cost}, {share}. {lead} {verdict}."
+        others = sum(priced.cost_usd for position, priced in enumerate(self.sweeps) if position != index)
+        available_usd = self.budget_usd * (1 + _TOLERANCE) - self.spent_usd - others
+        return max(math.floor(available_usd / (chosen.usd_per_run * chosen.sweep.repeats)), 0)
 
     @property
     def working(self) -> list[Step]:
         budget, spent, cost = map(display.usd_exact, (self.budget_usd, self.spent_usd, self.cost_usd))
         steps = [
-            *(step for each in self.sweeps for step in each.working),
+            *(step for priced in self.sweeps for step in priced.working),
             Step(
                 "Share of the budget",
                 display.percent(self.budget_share),

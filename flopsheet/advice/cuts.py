@@ -1,41 +1,42 @@
 """Ways to make a sweep cheaper: smaller grids, and stopping poor runs early."""
 
 import math
-from dataclasses import dataclass
+from itertools import pairwise
 from typing import Annotated
 
-from costcore.base import display
-from costcore.base.calculation import Step
 from costcore.base.documents import Inputs
 from costcore.base.inputs import Quantity
-from costcore.planning.sweep import Axis, PricedSweep, Sweep
+from costcore.planning.sweep import Axis, Sweep
 
-# The search is exact while partial grids have fewer distinct sizes than this, and a good guess beyond.
-_BEAM = 300
+# The search is exact while partial grids have fewer distinct sizes than this, and approximate beyond that.
+_BEAM_WIDTH = 300
 _EVERY_COUNT_UP_TO = 40
+_CUTS_OFFERED = 3
 
 Counts = tuple[int, ...]
 
 
-def cuts_within(sweep: Sweep, most_runs: int) -> list[Sweep]:
-    """Smaller versions of a sweep, the largest first. A stated run count is simply lowered."""
+def cuts_within(sweep: Sweep, max_runs: int) -> list[Sweep]:
+    """Return smaller versions of a sweep, the largest first. A fixed run count is simply lowered."""
+    if not max_runs:
+        return []
     if sweep.runs or not sweep.axes:
-        return [sweep.edit(runs=most_runs)] if most_runs else []
-    return [sweep.trimmed_to(counts) for counts in best_cuts(sweep.axes, most_runs)]
+        return [sweep.edit(runs=max_runs)]
+    return [sweep.trimmed_to(counts) for counts in best_cuts(sweep.axes, max_runs)]
 
 
-def best_cuts(axes: tuple[Axis, ...], most_runs: int, offered: int = 3) -> list[Counts]:
-    """The grids with the most runs within the limit. Locked axes stay as they are."""
+def best_cuts(axes: tuple[Axis, ...], max_runs: int) -> list[Counts]:
+    """Return the grids with the most runs within the limit, by beam search. Locked axes stay as they are."""
     current = tuple(axis.kept for axis in axes)
     free = sorted(
         (i for i, axis in enumerate(axes) if not axis.locked and axis.kept > 1), key=lambda i: current[i]
     )
     smallest = tuple(1 if i in free else count for i, count in enumerate(current))
-    if not free or math.prod(smallest) > most_runs:
+    if not free or math.prod(smallest) > max_runs:
         return []
 
-    def harm(counts: Counts) -> tuple[int, float]:
-        """Among grids of one size, prefer to collapse no axis and to cut evenly."""
+    def imbalance(counts: Counts) -> tuple[int, float]:
+        """Rank grids of one size: prefer to collapse no axis, and then to cut evenly."""
         return sum(counts[i] == 1 for i in free), sum((1 - counts[i] / current[i]) ** 2 for i in free)
 
     beam = [smallest]
@@ -43,78 +44,47 @@ def best_cuts(axes: tuple[Axis, ...], most_runs: int, offered: int = 3) -> list[
         by_size: dict[int, Counts] = {}
         for counts in beam:
             size = math.prod(counts)
-            most = min(current[i], most_runs // size)
+            max_count = min(current[i], max_runs // size)
             # The last axis simply takes all the room that is left.
-            for count in [most] if i == free[-1] else _candidates(most):
+            for count in [max_count] if i == free[-1] else _candidates(max_count):
                 grown = (*counts[:i], count, *counts[i + 1 :])
-                rival = by_size.get(size * count)
-                by_size[size * count] = grown if rival is None else min(rival, grown, key=harm)
-        ranked = [by_size[size] for size in sorted(by_size, reverse=True)]
-        beam = ranked if i == free[-1] else ranked[:: math.ceil(len(ranked) / _BEAM)]
+                by_size[size * count] = min(by_size.get(size * count, grown), grown, key=imbalance)
+        beam = [by_size[size] for size in sorted(by_size, reverse=True)]
+        if i != free[-1]:
+            beam = beam[:: math.ceil(len(beam) / _BEAM_WIDTH)]
 
     def could_grow(counts: Counts) -> bool:
+        """Return whether any axis could keep one more value within the limit."""
         size = math.prod(counts)
-        return any(counts[i] < current[i] and size + size // counts[i] <= most_runs for i in free)
+        return any(counts[i] < current[i] and size + size // counts[i] <= max_runs for i in free)
 
-    return [beam[0], *(counts for counts in beam[1:] if not could_grow(counts))][:offered]
+    return [beam[0], *(counts for counts in beam[1:] if not could_grow(counts))][:_CUTS_OFFERED]
 
 
-def _candidates(most: int) -> list[int]:
-    if most <= _EVERY_COUNT_UP_TO:
-        return list(range(1, most + 1))
-    return sorted({most, *(round(most ** (step / _EVERY_COUNT_UP_TO)) for step in range(_EVERY_COUNT_UP_TO))})
+def _candidates(max_count: int) -> list[int]:
+    if max_count <= _EVERY_COUNT_UP_TO:
+        return list(range(1, max_count + 1))
+    return sorted(
+        {max_count, *(round(max_count ** (step / _EVERY_COUNT_UP_TO)) for step in range(_EVERY_COUNT_UP_TO))}
+    )
 
 
 class Halving(Inputs):
+    """The settings of successive halving."""
+
     eta: Annotated[
-        int, Quantity("Keep one run in", "At each cut, only this share goes on.", "whole", 2, 20)
+        int, Quantity("Reduction factor", "Each round keeps one run in this many.", "whole", 2, 20)
     ] = 3
-    cuts: Annotated[int, Quantity("Cuts", "How many times the worst runs are stopped.", "whole", 1, 10)] = 2
+    cuts: Annotated[int, Quantity("Rounds", "How many times the worst runs are stopped.", "whole", 1, 10)] = 2
 
-
-@dataclass(frozen=True)
-class HalvingEstimate:
-    priced: PricedSweep
-    rungs: list[tuple[int, float]]  # how many runs reach each rung, and its share of full training
-
-    @property
-    def full_run_equivalents(self) -> float:
-        """Survivors resume from their checkpoint, so each rung pays only for its new training."""
-        starts = [0.0, *(length for _, length in self.rungs)]
-        return sum(runs * (length - start) for (runs, length), start in zip(self.rungs, starts, strict=False))
-
-    @property
-    def cost_usd(self) -> float:
-        return self.full_run_equivalents * self.priced.usd_per_run * self.priced.sweep.repeats
-
-    @property
-    def sentence(self) -> str:
-        return (
-            f"Successive halving would cost about {display.usd(self.cost_usd)} instead of "
-            f"{display.usd(self.priced.cost_usd)}, and train {display.plural(self.rungs[-1][0], 'run')} to the end. "
-            "This is an estimate: it needs early results to rank runs well, and real stops come late."
-        )
-
-    @property
-    def working(self) -> list[Step]:
-        rungs = ", then ".join(f"{runs:,} to {display.percent(length)}" for runs, length in self.rungs)
-        each = display.usd_exact(self.priced.usd_per_run * self.priced.sweep.repeats)
+    def rungs(self, runs: int) -> list[tuple[int, float]]:
+        """Return, for each rung, the number of runs that reach it and its fraction of full training."""
         return [
-            Step(
-                "Halving: runs and how far they train",
-                rungs,
-                source="assumed: survivors resume from a checkpoint",
-            ),
-            Step(
-                "Halving: cost",
-                display.usd_exact(self.cost_usd),
-                "full runs' worth of training × cost of one",
-                f"{display.precise(self.full_run_equivalents)} × {each}",
-            ),
+            (-(-runs // self.eta**rung), float(self.eta) ** (rung - self.cuts))
+            for rung in range(self.cuts + 1)
         ]
 
-
-def successive_halving(priced: PricedSweep, halving: Halving) -> HalvingEstimate:
-    runs, eta = priced.sweep.kept_runs, halving.eta
-    rungs = [(-(-runs // eta**rung), float(eta) ** (rung - halving.cuts)) for rung in range(halving.cuts + 1)]
-    return HalvingEstimate(priced, rungs)
+    def full_run_equivalents(self, runs: int) -> float:
+        """Return the total training, in full runs. Survivors resume from a checkpoint, so nothing is repeated."""
+        rungs = pairwise([(runs, 0.0), *self.rungs(runs)])
+        return sum(survivors * (end - start) for (_, start), (survivors, end) in rungs)

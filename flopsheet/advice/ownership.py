@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from costcore.base import display
-from costcore.base.calculation import Step
 from costcore.base.documents import Inputs
 from costcore.base.errors import InputError
 from costcore.base.inputs import Quantity
@@ -19,10 +17,11 @@ ASSUMED_RESERVED_SHARE = 0.65
 
 
 class Ownership(Inputs):
-    """Every default here is an assumption for the user to replace."""
+    """The inputs for reserved and owned GPUs. Every default is an assumption for the user to replace."""
 
     share_used: Annotated[
-        float, Quantity("Share of time used", "How much of the time the GPUs do work.", "fraction", 0.01, 1)
+        float,
+        Quantity("Share of time used", "The share of time that the GPUs are busy.", "fraction", 0.01, 1),
     ] = 0.6
     discount: Annotated[
         float, Quantity("Discount on list price", "Taken off the on-demand price.", "fraction", 0, 0.95)
@@ -46,25 +45,30 @@ class Ownership(Inputs):
 
 @dataclass(frozen=True)
 class Tariff:
-    """Dollars per GPU-hour: one part is paid around the clock, the other only while working."""
+    """A price in USD per GPU-hour: `always` is paid around the clock, and `when_used` only while working."""
 
     name: str
     always: float
     when_used: float
 
     def per_used_hour(self, share_used: Numbers) -> Numbers:
+        """Return the cost of a GPU-hour of work, at this share of time used."""
         return self.always / share_used + self.when_used
 
     def break_even(self, other: "Tariff") -> float | None:
-        """The share of time used at which the two cost the same, if there is one."""
+        """Return the share of time used at which the two cost the same, or None."""
         if self.when_used == other.when_used:
             return None
         share = (self.always - other.always) / (other.when_used - self.when_used)
-        return share if 0 < share <= 1 else None
+        if 0 < share <= 1:
+            return share
+        return None
 
 
 @dataclass(frozen=True)
 class OwnershipChoice:
+    """The three ways to pay for a cluster."""
+
     inputs: Ownership
     gpus: int
     list_price: float
@@ -76,108 +80,29 @@ class OwnershipChoice:
 
     @property
     def tariffs(self) -> tuple[Tariff, Tariff, Tariff]:
+        """The on-demand, reserved and owned tariffs."""
         return self.on_demand, self.reserved, self.owned
 
     def rate(self, tariff: Tariff) -> float:
+        """Return the tariff's cost per GPU-hour of work, at the user's share of time used."""
         return float(tariff.per_used_hour(self.inputs.share_used))
 
     @property
     def idle_gpu_hours(self) -> float:
-        """In a month."""
+        """The idle GPU-hours in a month."""
         return (1 - self.inputs.share_used) * self.gpus * HOURS_PER_MONTH
-
-    def idle_usd(self, tariff: Tariff) -> float:
-        return self.idle_gpu_hours * tariff.always
 
     @property
     def idle_co2e_kg(self) -> float:
+        """The emissions of idle GPUs in a month."""
         return self.idle_gpu_hours * self.inputs.idle_power * self.busy_hour.co2e_kg
-
-    @property
-    def sentence(self) -> str:
-        best, *others = sorted(self.tariffs, key=self.rate)
-        rest = " and ".join(f"{display.usd(self.rate(each))} {each.name.lower()}" for each in others)
-        return (
-            f"Used {display.percent(self.inputs.share_used)} of the time, {best.name.lower()} capacity is cheapest: "
-            f"{display.usd(self.rate(best))} for each GPU-hour of work, against {rest}."
-        )
-
-    @property
-    def working(self) -> list[Step]:
-        n, own = display.precise, self.inputs
-        share, kwh = n(own.share_used), n(self.busy_hour.facility_kwh)
-
-        def rate(value: float) -> str:
-            return f"${n(value)} per GPU-hour"
-
-        reserved = (
-            "your price"
-            if own.reserved_price
-            else f"assumed: {display.percent(ASSUMED_RESERVED_SHARE)} of list"
-        )
-        steps = [
-            Step(
-                "On-demand",
-                rate(self.rate(self.on_demand)),
-                "list × (1 − discount)",
-                f"${n(self.list_price)} × (1 − {n(own.discount)})",
-            ),
-            Step(
-                "Reserved",
-                rate(self.rate(self.reserved)),
-                "price / share used",
-                f"${n(self.reserved.always)} / {share}",
-                reserved,
-            ),
-            Step(
-                "Owned, around the clock",
-                rate(self.owned.always),
-                "(purchase / life + upkeep) / 8,760 h + idle share × kWh × electricity",
-                f"(${n(self.purchase_usd)} / {n(own.life_years)} + ${n(own.upkeep_usd)}) / 8,760 + "
-                f"{n(own.idle_power)} × {kwh} × ${n(own.usd_per_kwh)}",
-                "your purchase price"
-                if own.purchase_usd
-                else "assumed: the purchase equals one year of list rent",
-            ),
-            Step(
-                "Owned",
-                rate(self.rate(self.owned)),
-                "around the clock / share used + power above idle",
-                f"${n(self.owned.always)} / {share} + ${n(self.owned.when_used)}",
-            ),
-        ]
-        for tariff in (self.reserved, self.owned):
-            even = tariff.break_even(self.on_demand)
-            steps.append(
-                Step(
-                    f"{tariff.name} breaks even with on-demand",
-                    f"{display.percent(even)} of the time used" if even else "never",
-                    "cost around the clock / (on-demand − cost while working)",
-                    f"${n(tariff.always)} / (${n(self.on_demand.when_used)} − ${n(tariff.when_used)})",
-                )
-            )
-        idle = n(self.idle_gpu_hours)
-        return [
-            *steps,
-            Step(
-                "Idle time",
-                f"{idle} GPU-hours a month",
-                "(1 − share used) × GPUs × 730 h",
-                f"(1 − {share}) × {self.gpus:,} × 730",
-            ),
-            Step(
-                "Idle emissions",
-                f"{n(self.idle_co2e_kg)} kg CO₂e a month",
-                "idle time × idle share × a busy hour's emissions",
-                f"{idle} × {n(own.idle_power)} × {n(self.busy_hour.co2e_kg)} kg",
-            ),
-        ]
 
 
 def choose_ownership(inputs: Ownership, run: Scenario, gpus: int, list_price: float) -> OwnershipChoice:
+    """Return the three tariffs for a GPU that rents for `list_price` USD per hour."""
     busy_hour = energy_of(run, 1.0)
     if busy_hour is None:
-        raise InputError("Owning a GPU means paying for its power. Give its watts.", "watts")
+        raise InputError("Owning a GPU means paying for its power. Enter its power draw in watts.", "watts")
     purchase = inputs.purchase_usd or list_price * HOURS_PER_YEAR
     power = busy_hour.facility_kwh * inputs.usd_per_kwh
     capital = (purchase / inputs.life_years + inputs.upkeep_usd) / HOURS_PER_YEAR

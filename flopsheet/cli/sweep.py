@@ -1,4 +1,4 @@
-"""`flopsheet sweep`"""
+"""`flopsheet sweep`: prices a sweep against a monthly budget."""
 
 import argparse
 from dataclasses import replace
@@ -7,9 +7,11 @@ from typing import Any
 from costcore.base import display
 from costcore.base.errors import InputError
 from costcore.estimator.scenario import Scenario
+from costcore.planning.generation import resize_sweeps
 from costcore.planning.sweep import Axis, PricedSweep, Sweep, SweepMonth, price_sweep
 from flopsheet.advice.cuts import cuts_within
-from flopsheet.advice.generation import resized
+from flopsheet.advice.generation import describe_resized
+from flopsheet.advice.sweep import describe_month, describe_trim, month_steps
 from flopsheet.advice.unpriced import estimate_for
 from flopsheet.cli.options import Answer, Parser, given, named_values, read_input, working_lines
 from flopsheet.cli.run_options import add_run_options, run_from
@@ -23,6 +25,7 @@ _FIELDS = ("runs", "gpu_hours", "price", "data_multiplier", "failed_share", "rep
 
 
 def add_options(parser: Parser) -> None:
+    """Add the command's flags."""
     parser.add_argument(
         "file",
         nargs="?",
@@ -51,20 +54,24 @@ def add_options(parser: Parser) -> None:
 
 
 def answer(args: argparse.Namespace) -> Answer:
-    sweeps, from_file = _sweeps(args)
-    run = None if args.scenario is None else estimate_for(sweeps, _saved_run(args.scenario))
+    """Return the sweeps' cost. The command fails if they are over budget."""
+    sweeps, from_file = _read_sweeps(args)
+    run = None
+    if args.scenario is not None:
+        run = estimate_for(sweeps, _read_scenario(args.scenario))
     priced = tuple(price_sweep(sweep, run) for sweep in sweeps)
     month = SweepMonth(priced, *_budget_and_spent(args, priced))
     notes = [sweep.note for sweep in sweeps if sweep.note]
-    if other := resized(month, run):
-        notes.append(other.sentence)
+    resized = resize_sweeps(month, run)
+    if resized:
+        notes.append(describe_resized(month, resized))
     if run and not all(sweep.price for sweep in sweeps):
         notes += price_notes(run)
-    lines = [month.sentence, *dict.fromkeys(notes)]
+    lines = [describe_month(month), *dict.fromkeys(notes)]
     if not month.fits and len(sweeps) == 1:
-        room = month.affordable_runs(0)
-        lines.append(f"The budget covers {display.plural(room, 'run')}.")
-        lines += [f"  {cut.trim_label}" for cut in cuts_within(sweeps[0], room) if not cut.runs]
+        max_runs = month.affordable_runs(0)
+        lines.append(f"The budget covers {display.plural(max_runs, 'run')}.")
+        lines += [f"  {describe_trim(cut)}" for cut in cuts_within(sweeps[0], max_runs) if not cut.runs]
     fields = {
         "runs": month.runs,
         "gpu_hours": month.gpu_hours,
@@ -74,17 +81,18 @@ def answer(args: argparse.Namespace) -> Answer:
         "notes": notes,
         **from_file,
     }
-    return Answer([*lines, *working_lines(args, month.working)], fields, passed=month.fits)
+    return Answer([*lines, *working_lines(args, month_steps(month))], fields, passed=month.fits)
 
 
-def _saved_run(source: str) -> Scenario:
-    """Read apart from the sweep's flags, some of which share a name with a run's."""
+def _read_scenario(source: str) -> Scenario:
+    """Return the saved run. It needs its own parser, since some of the sweep's flags have the same names as a run's."""
     parser = Parser()
     add_run_options(parser)
     return run_from(parser.parse_args([f"--scenario={source}"]))
 
 
-def _sweeps(args: argparse.Namespace) -> tuple[list[Sweep], dict[str, Any]]:
+def _read_sweeps(args: argparse.Namespace) -> tuple[list[Sweep], dict[str, Any]]:
+    """Return the sweeps from the flags and the file, and any JSON fields that only a file gives."""
     axes = [{"name": name, "count": count} for name, count in named_values(args.axes, "--axis", "lr=5")]
     check_axis_count(len(axes))
     fields = given(args, _FIELDS)

@@ -1,1 +1,1 @@
-"""Capacity: spot, on-demand, reserved or owned?"""
+"""The Capacity page."""

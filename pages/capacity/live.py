@@ -1,11 +1,13 @@
-"""Spot, reserved and owned capacity against on-demand."""
+"""The live views of the Capacity page: spot, reserved and owned GPUs against on-demand."""
 
 from functools import partial
 
 from costcore import Estimate, estimate
-from costcore.base import display
-from costcore.planning.capacity import CapacityChoice, choose_capacity, on_demand_price
-from flopsheet.advice.ownership import OwnershipChoice, Tariff, choose_ownership
+from costcore.base.calculation import Step
+from costcore.base.display import carbon, chance, duration, gpu_hours, percent, precise, rate, times, usd
+from costcore.planning.capacity import CapacityChoice, choose_capacity, on_demand_quote
+from flopsheet.advice.capacity import describe_choice, describe_spread
+from flopsheet.advice.ownership import ASSUMED_RESERVED_SHARE, OwnershipChoice, Tariff, choose_ownership
 from flopsheet.advice.unpriced import lent_price
 from flopsheet.state.app_state import AppState
 from pages.capacity import charts
@@ -13,72 +15,140 @@ from pages.ui.live_view import LiveView
 from pages.ui.markup import Figure
 
 
-def _result(app_state: AppState) -> Estimate:
+def _estimate(app_state: AppState) -> Estimate:
     return estimate(lent_price(app_state.run, app_state.capacity.price))
 
 
 def spot(app_state: AppState) -> LiveView[CapacityChoice]:
-    choice, deadline = choose_capacity(app_state.capacity, _result(app_state)), app_state.search.deadline
-    even, (every, rate_origin) = choice.break_even_interrupt_hours, choice.interruption_rate
-    ends = choice.spot.finishes
+    """Return the view of spot against on-demand."""
+    choice, deadline = choose_capacity(app_state.capacity, _estimate(app_state)), app_state.search.deadline
+    on_spot, on_demand, best = choice.spot, choice.on_demand, choice.best_spot
+    ratio, costs = "never ends", ""
+    if on_spot.finishes:
+        ratio, costs = times(choice.cost_ratio), f"{usd(on_spot.cost_usd)} against {usd(on_demand.cost_usd)}"
+    pays = "never", "Even with no interruptions"
+    if choice.break_even_interrupt_hours:
+        pays = f"above {duration(choice.break_even_interrupt_hours)}", "Between interruptions"
     figures = [
-        Figure(
-            "Spot against on-demand",
-            display.times(choice.cost_ratio) if ends else "never ends",
-            f"{display.usd(choice.spot.cost_usd)} against {display.usd(choice.on_demand.cost_usd)}"
-            if ends
-            else "",
-        ),
+        Figure("Spot against on-demand", ratio, costs),
         Figure(
             "Best checkpoint interval",
-            display.duration(choice.best_spot.interval) if choice.checkpoints_pay else "none needed",
-            f"Then spot costs {display.usd(choice.best_spot.cost_usd)}",
-            "More often wastes time saving; less often loses more work at each interruption.",
+            duration(best.interval) if best.checkpoint else "none needed",
+            f"Then spot costs {usd(best.cost_usd)}",
+            "A shorter interval spends more time saving. A longer one loses more work at each interruption.",
         ),
-        Figure("Spot pays", f"above {display.duration(even)}", "Between interruptions")
-        if even
-        else Figure("Spot pays", "never", "Even with no interruptions"),
+        Figure("Spot pays", *pays),
         Figure(
-            f"Chance to miss {display.duration(deadline)}",
-            display.chance(choice.spot.chance_to_miss(deadline)),
-            f"On demand: {display.chance(choice.on_demand.chance_to_miss(deadline))}",
-            f"On spot. The odds: {choice.spot.spread_basis}.",
+            f"Chance to miss {duration(deadline)}",
+            chance(1 - float(on_spot.chance_done_by(deadline))),
+            f"On demand: {chance(1 - float(on_demand.chance_done_by(deadline)))}",
+            f"On spot, assuming that {describe_spread(on_spot)}.",
         ),
     ]
+    every, rate_origin = choice.interruption_rate
     note = (
-        f"Spot costs {display.rate(choice.spot_price)} ({choice.spot_price_origin}) against "
-        f"{display.usd(choice.price)}, and is interrupted every {display.duration(every)} ({rate_origin})."
+        f"Spot costs {rate(choice.spot_quote.usd_per_gpu_hour)} ({choice.spot_quote.origin}) against "
+        f"{usd(choice.on_demand_quote.usd_per_gpu_hour)}, and is interrupted every {duration(every)} ({rate_origin})."
     )
-    return LiveView(choice, choice.sentence, figures, partial(charts.cost_by_interval, choice), note)
+    return LiveView(choice, describe_choice(choice), figures, partial(charts.cost_by_interval, choice), note)
 
 
 def owning(app_state: AppState) -> LiveView[OwnershipChoice]:
-    result = _result(app_state)
-    gpus, price = app_state.capacity.gpus or result.gpus, app_state.capacity.price or on_demand_price(result)
+    """Return the view of reserved and owned GPUs against on-demand."""
+    result, job = _estimate(app_state), app_state.capacity
+    gpus, price = job.gpus or result.gpus, job.price or on_demand_quote(result.run).usd_per_gpu_hour
     choice = choose_ownership(app_state.ownership, app_state.run, gpus, price)
-
-    def pays_from(tariff: Tariff) -> Figure:
-        share = tariff.break_even(choice.on_demand)
-        value = f"{display.percent(share)} use" if share else "never"
-        return Figure(f"{tariff.name} pays from", value, "Against on-demand")
-
+    best, *others = sorted(choice.tariffs, key=choice.rate)
+    other_rates = " and ".join(f"{usd(choice.rate(tariff))} {tariff.name.lower()}" for tariff in others)
+    answer = (
+        f"Used {percent(choice.inputs.share_used)} of the time, {best.name.lower()} capacity is cheapest: "
+        f"{usd(choice.rate(best))} for each GPU-hour of work, against {other_rates}."
+    )
+    idle = choice.idle_gpu_hours
     figures = [
-        pays_from(choice.reserved),
-        pays_from(choice.owned),
+        *(
+            Figure(f"{tariff.name} pays from", _break_even(choice, tariff), "Against on-demand")
+            for tariff in (choice.reserved, choice.owned)
+        ),
         Figure(
             "Idle cost a month",
-            display.usd(choice.idle_usd(choice.reserved)),
-            f"Reserved; owned {display.usd(choice.idle_usd(choice.owned))}",
-            "An idle GPU that you hold costs what a busy one does.",
+            usd(idle * choice.reserved.always),
+            f"Reserved; owned {usd(idle * choice.owned.always)}",
+            "A reserved GPU costs the same whether it is idle or busy.",
         ),
-        Figure(
-            "Idle carbon a month",
-            display.carbon(choice.idle_co2e_kg),
-            f"From {display.gpu_hours(choice.idle_gpu_hours)}",
-        ),
+        Figure("Idle carbon a month", carbon(choice.idle_co2e_kg), f"From {gpu_hours(idle)}"),
     ]
     note = (
-        f"For {gpus:,} × {result.job.card.name} at {display.rate(price)} on demand. "
-        "Reserved and purchase prices are assumptions until you give yours."
+        f"For {gpus:,} × {result.job.card.name} at {rate(price)} on demand. "
+        "Reserved and purchase prices are assumptions until you enter yours."
     )
-    return LiveView(choice, choice.sentence, figures, partial(charts.rate_by_use, choice), note)
+    return LiveView(choice, answer, figures, partial(charts.rate_by_use, choice), note)
+
+
+def _break_even(choice: OwnershipChoice, tariff: Tariff) -> str:
+    share = tariff.break_even(choice.on_demand)
+    if share is None:
+        return "never"
+    return f"{percent(share)} use"
+
+
+def ownership_steps(choice: OwnershipChoice) -> list[Step]:
+    """Return the calculation of the three rates, their break-even points and the idle time."""
+    inputs, n = choice.inputs, precise
+    on_demand, reserved, owned = (f"${n(choice.rate(tariff))} per GPU-hour" for tariff in choice.tariffs)
+    share, idle, fixed = n(inputs.share_used), n(choice.idle_gpu_hours), n(choice.owned.always)
+    reserved_source, purchase_source = "your price", "your purchase price"
+    if not inputs.reserved_price:
+        reserved_source = f"assumed: {percent(ASSUMED_RESERVED_SHARE)} of the list price"
+    if not inputs.purchase_usd:
+        purchase_source = "assumed: the purchase price is one year of rent at the list price"
+    return [
+        Step(
+            "On-demand",
+            on_demand,
+            "list × (1 − discount)",
+            f"${n(choice.list_price)} × (1 − {n(inputs.discount)})",
+        ),
+        Step(
+            "Reserved",
+            reserved,
+            "price / share used",
+            f"${n(choice.reserved.always)} / {share}",
+            reserved_source,
+        ),
+        Step(
+            "Owned, fixed cost",
+            f"${fixed} per GPU-hour",
+            "(purchase / life + upkeep) / 8,760 h + idle share × kWh × electricity",
+            f"(${n(choice.purchase_usd)} / {n(inputs.life_years)} + ${n(inputs.upkeep_usd)}) / 8,760 + "
+            f"{n(inputs.idle_power)} × {n(choice.busy_hour.facility_kwh)} × ${n(inputs.usd_per_kwh)}",
+            purchase_source,
+        ),
+        Step(
+            "Owned",
+            owned,
+            "fixed cost / share used + power above idle",
+            f"${fixed} / {share} + ${n(choice.owned.when_used)}",
+        ),
+        *(
+            Step(
+                f"{tariff.name} breaks even with on-demand",
+                _break_even(choice, tariff),
+                "fixed cost / (on-demand − cost while working)",
+                f"${n(tariff.always)} / (${n(choice.on_demand.when_used)} − ${n(tariff.when_used)})",
+            )
+            for tariff in (choice.reserved, choice.owned)
+        ),
+        Step(
+            "Idle time",
+            f"{idle} GPU-hours a month",
+            "(1 − share used) × GPUs × 730 h",
+            f"(1 − {share}) × {choice.gpus:,} × 730",
+        ),
+        Step(
+            "Idle emissions",
+            f"{n(choice.idle_co2e_kg)} kg CO₂e a month",
+            "idle time × idle share × a busy hour's emissions",
+            f"{idle} × {n(inputs.idle_power)} × {n(choice.busy_hour.co2e_kg)} kg",
+        ),
+    ]

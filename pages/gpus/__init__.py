@@ -1,1 +1,1 @@
-"""GPUs: what does speed cost?"""
+"""The GPUs page."""

@@ -1,79 +1,118 @@
-"""Time against dollars as the run's GPU count grows."""
+"""The live views of the GPUs page: time against cost, and the cheapest plan."""
 
-from dataclasses import replace
+from functools import partial
 
 from costcore import estimate
-from costcore.base import display
+from costcore.base.display import chance, duration, percent, plural, rate, rounded, usd
+from costcore.planning.cheapest import cheapest_plans
+from costcore.planning.generation import generation_wait
+from costcore.planning.plans import Plan, Plans
 from costcore.planning.tradeoff import Tradeoff, tradeoff
-from flopsheet.advice.generation import about_waiting, waiting_of
+from flopsheet.advice.generation import describe_wait
+from flopsheet.advice.planning import describe_cheaper_plan, describe_plans
 from flopsheet.state.app_state import AppState
-from pages.gpus.charts import day_price, time_against_cost
-from pages.ui.charts.live import LiveChart, Viewport
+from pages.gpus.charts import format_day_price, frontier, time_against_cost
 from pages.ui.live_view import LiveView
 from pages.ui.markup import Figure
 
 
 def more_gpus(app_state: AppState) -> LiveView[Tradeoff]:
+    """Return the view of time against cost as the run's GPU count grows."""
     textbook = app_state.textbook_curve and app_state.run.speedups is not None
-    trade = tradeoff(estimate(app_state.run), app_state.search.deadline, textbook)
-    waiting = waiting_of(trade.result)
+    result = estimate(app_state.run)
+    trade, wait = tradeoff(result, app_state.search.deadline, textbook), generation_wait(result)
+    answer = _describe_tradeoff(trade)
+    if textbook:
+        answer = f"By the textbook, {answer}"
+    chart = partial(time_against_cost, trade, wait, _caption(trade, textbook))
+    return LiveView(trade, answer, _tradeoff_figures(trade, textbook), chart, describe_wait(result, wait))
 
-    def chart(viewport: Viewport) -> LiveChart:
-        drawn = time_against_cost(trade, viewport, waiting)
-        return replace(drawn, summary=f"{drawn.summary} {_caption(trade, textbook)}")
 
-    sentence = f"By the textbook, {trade.sentence}" if textbook else trade.sentence
-    return LiveView(trade, sentence, _figures(trade, textbook), chart, about_waiting(trade.result, waiting))
+def _describe_tradeoff(trade: Tradeoff) -> str:
+    deadline, fastest, on_time = duration(trade.deadline_hours), trade.fastest, trade.on_time
+    point = trade.current
+    current = f"{trade.result.hardware} take {duration(point.wall_hours)} and cost {usd(point.cost_usd)}."
+    if not trade.can_fit:
+        return f"{current} The run does not fit in memory on any count of this GPU, so none is recommended."
+    if on_time is None:
+        return (
+            f"{current} No count finishes in {deadline}: the fastest is {duration(fastest.wall_hours)}, "
+            f"on {plural(fastest.gpus, 'GPU')}."
+        )
+    return f"{current} The cheapest count that finishes in {deadline} is {on_time.gpus:,}, for {usd(on_time.cost_usd)}."
 
 
 def _caption(trade: Tradeoff, textbook: bool) -> str:
-    result = trade.result
-    sentences = [
-        "Textbook figures, from your table."
-        if textbook
-        else "Likely figures: half of such runs take longer.",
-        f"On {display.plural(result.gpus, 'GPU')}, the chance of finishing in {display.duration(trade.deadline_hours)} "
-        f"is {display.chance(trade.chance_on_time(trade.current))}.",
-    ]
+    result, basis = trade.result, "Likely values: half of such runs take longer."
+    if textbook:
+        basis = "Textbook values, from your speedups."
+    caption = (
+        f"Each point is a GPU count. {basis} On {plural(result.gpus, 'GPU')}, the chance of finishing in "
+        f"{duration(trade.deadline_hours)} is {chance(trade.chance_on_time(trade.current))}."
+    )
     if result.job.pace and any(point.efficiency > 1.01 for point in trade.curve):
-        sentences.append("The fewest GPUs are not the cheapest, since they recompute activations to fit.")
+        caption += " The fewest GPUs are not the cheapest, since they recompute activations to fit."
     if result.run.stated_speed:
-        sentences.append(
-            f"Along this curve your speed is pinned to {display.plural(float(result.job.pinned_gpus), 'GPU')}."
+        caption += (
+            f" Along this curve your speed is pinned to {plural(float(result.job.pinned_gpus), 'GPU')}."
         )
-    return " ".join(sentences)
+    return caption
 
 
-def _figures(trade: Tradeoff, textbook: bool) -> list[Figure]:
-    now, faster, on_time, useful = trade.current, trade.next_point, trade.on_time, trade.last_useful
+def _tradeoff_figures(trade: Tradeoff, textbook: bool) -> list[Figure]:
+    next_step, useful = "At the largest count", "not reached"
+    if trade.next_point:
+        next_step = f"Going to {trade.next_point.gpus:,} GPUs"
+    if trade.last_useful:
+        useful = plural(rounded(trade.last_useful.gpus), "GPU")
+    cheapest_count, detail = "none", f"Within {duration(trade.deadline_hours)}"
+    if trade.on_time:
+        cheapest_count = plural(trade.on_time.gpus, "GPU")
+        detail = f"{'With overheads' if textbook else detail}: {chance(trade.chance_on_time(trade.on_time))} chance"
+    elif not trade.can_fit:
+        detail = "No count fits in memory"
     return [
         Figure(
             "Efficiency",
-            display.percent(now.efficiency),
-            f"Against {display.plural(trade.curve[0].gpus, 'GPU')}",
-            "The share of GPU time that is still useful, against the fewest GPUs that hold the model.",
+            percent(trade.current.efficiency),
+            f"Against {plural(trade.curve[0].gpus, 'GPU')}",
+            "The cost on the fewest GPUs that fit the model, divided by the cost on this count.",
         ),
-        Figure(
-            "A day saved costs",
-            day_price(trade.next_day_usd),
-            f"Going to {faster.gpus:,} GPUs" if faster else "At the largest count",
-        ),
-        Figure(
-            "Cheapest on time",
-            display.plural(on_time.gpus, "GPU") if on_time else "none",
-            _on_time_note(trade, textbook),
-        ),
-        Figure(
-            "Mostly wasted beyond",
-            display.plural(display.rounded(useful.gpus), "GPU") if useful else "not reached",
-            "Efficiency under 50%",
-        ),
+        Figure("A day saved costs", format_day_price(trade.next_day_usd), next_step),
+        Figure("Cheapest on time", cheapest_count, detail),
+        Figure("Mostly wasted beyond", useful, "Efficiency under 50%"),
     ]
 
 
-def _on_time_note(trade: Tradeoff, textbook: bool) -> str:
-    within = f"Within {display.duration(trade.deadline_hours)}"
-    if trade.on_time:
-        chance = display.chance(trade.chance_on_time(trade.on_time))
-        return f"{'With overheads' if textbook else within}: {chance} chance"
-    return within if trade.can_fit else "No count fits in memory"
+def cheapest(app_state: AppState) -> LiveView[Plans]:
+    """Return the view of the cheapest GPU type, count and capacity for the deadline."""
+    plans = cheapest_plans(app_state.run, app_state.search)
+    figures, note, wait = [], describe_cheaper_plan(plans), None
+    if note:
+        note += " It is listed below."
+    if plans.best:
+        figures = _plan_figures(plans, plans.best)
+    if plans.best and app_state.run.kind.generates:
+        result = estimate(plans.best.run)
+        wait = generation_wait(result)
+        note = f"{describe_wait(result, wait)} {note}".strip()
+    return LiveView(plans, describe_plans(plans), figures, partial(frontier, plans, wait), note)
+
+
+def _plan_figures(plans: Plans, best: Plan) -> list[Figure]:
+    on_demand = (
+        (usd(plan.cost_usd), f"{plan.gpus:,} × {plan.gpu_name}")
+        for plan in plans.ranked
+        if plan.capacity == "on_demand"
+    )
+    return [
+        Figure("Likely cost", usd(best.cost_usd), f"At {rate(best.usd_per_gpu_hour)}"),
+        Figure("Wall time", duration(best.wall_hours), f"On {plural(best.gpus, 'GPU')}"),
+        Figure(
+            "Chance on time",
+            chance(best.on_time_probability),
+            f"You asked for {percent(plans.search.confidence)}",
+            "From the estimate's 80% range and the variance of interruptions.",
+        ),
+        Figure("Cheapest on demand", *next(on_demand, ("none", ""))),
+    ]

@@ -1,1 +1,1 @@
-"""Scale up: how does the cost curve bend?"""
+"""The Scale up page."""

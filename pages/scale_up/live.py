@@ -1,83 +1,165 @@
-"""How cost grows: from a pilot, from the run, and for a budget."""
+"""The live views of the Scale up page: from a pilot, from the run, and for a budget."""
 
 from functools import partial
 
 from costcore import estimate
-from costcore.base import display
+from costcore.base.calculation import Step
+from costcore.base.display import (
+    count,
+    duration,
+    number,
+    percent,
+    plural,
+    precise,
+    signed,
+    times,
+    usd,
+    usd_exact,
+)
+from costcore.base.sums import usd_split
+from costcore.estimator.steps import Key
+from costcore.planning.compute_optimal import BestModel, best_model
 from costcore.planning.scale_up import Forecast, forecast
 from flopsheet.advice.bends import Bends
-from flopsheet.advice.optimal import BestModel, best_model
+from flopsheet.advice.scale_up import describe_forecast
 from flopsheet.state.app_state import AppState
 from pages.scale_up.charts import loss_by_size, power_law
 from pages.shared.cost_curves import cost_curves
 from pages.ui.live_view import LiveView
 from pages.ui.markup import Figure
 
+_COST_STEPS = (
+    *(Key.SPEED, Key.CARRIED_SPEED, Key.MFU, Key.PRICE),
+    *(
+        Key.TEXTBOOK_TIME,
+        Key.TEXTBOOK_WALL,
+        Key.TEXTBOOK_COST,
+        Key.LIKELY_TIME,
+        Key.LIKELY_WALL,
+        Key.LIKELY_COST,
+    ),
+)
+
 
 def from_a_pilot(app_state: AppState) -> LiveView[Forecast]:
-    ahead = forecast(app_state.scale_up, app_state.budget)
-    cost, guess, gap = ahead.amounts_shown
+    """Return the view of a pilot's cost, scaled up."""
+    scaled = forecast(app_state.scale_up, app_state.budget)
+    cost, guess, gap = usd_split(scaled.cost_usd, scaled.straight_usd)
+    budget_used = percent(scaled.months)
+    if scaled.months >= 1:
+        budget_used = f"{count(scaled.months)} months"
     figures = [
-        Figure(
-            "Scaled cost", cost, f"At {display.times(ahead.plan.scale)} the pilot", "Pilot cost × scale^k."
-        ),
+        Figure("Scaled cost", cost, f"At {times(scaled.plan.scale)} the pilot", "Pilot cost × scale^k."),
         Figure("Straight-line guess", guess, "If k were 1", "Pilot cost × scale."),
-        Figure("Gap", display.signed(gap), "Against the straight line"),
-        Figure("Budget used", ahead.budget_used, f"Of {display.usd(ahead.budget_usd)} a month"),
+        Figure("Gap", signed(gap), "Against the straight line"),
+        Figure("Budget used", budget_used, f"Of {usd(scaled.budget_usd)} a month"),
     ]
-    return LiveView(ahead, ahead.sentence, figures, partial(power_law, ahead))
+    return LiveView(scaled, describe_forecast(scaled), figures, partial(power_law, scaled))
 
 
 def doubling(app_state: AppState) -> LiveView[Bends]:
+    """Return the view of what a model twice as large costs."""
     result = estimate(app_state.run)
-    bends = Bends(result)
-    fixed, growing = bends.doubled_usd
+    scaling, cost_usd = Bends(result), result.likely.cost_usd
+    (fixed_usd, growing_usd), noun = scaling.doubled_usd, scaling.data_name
+    answer = (
+        f"Doubling {count(scaling.own_size)} parameters takes the bill from {usd(cost_usd)} to {usd(fixed_usd)} "
+        f"on the same {noun}, and to {usd(growing_usd)} if the {noun} double too."
+    )
+    data_help = "After pretraining, the amount of data depends on the task more than on the model's size."
+    if result.run.kind.is_pretraining:
+        data_help = "A larger model needs more data, so in practice both grow."
     figures = [
-        Figure("This run", display.usd(result.likely.cost_usd), f"On {result.hardware}"),
+        Figure("This run", usd(cost_usd), f"On {result.hardware}"),
+        Figure("Twice the model", usd(fixed_usd), f"{times(fixed_usd / cost_usd)}, on the same {noun}"),
         Figure(
-            "Twice the model",
-            display.usd(fixed),
-            f"{bends.times_the_run(fixed)}, on the same {bends.data_name}",
-        ),
-        Figure(
-            f"Twice the {bends.data_name} too",
-            display.usd(growing),
-            f"{bends.times_the_run(growing)} this run",
-            "A larger model needs more data to repay its size, so in practice both grow."
-            if result.run.kind.is_pretraining
-            else "After pretraining, the task sets the data more than the model's size does.",
+            f"Twice the {noun} too", usd(growing_usd), f"{times(growing_usd / cost_usd)} this run", data_help
         ),
     ]
+    model_reason, data_reason = _doubling_reasons(scaling)
+    note = f"Twice the model: {model_reason}. With twice the {noun}: {data_reason}."
     return LiveView(
-        bends,
-        bends.sentence,
-        figures,
-        partial(cost_curves, bends, app_state.scale_up.axes == "Log"),
-        bends.why,
+        scaling, answer, figures, partial(cost_curves, scaling, app_state.scale_up.axes == "Log"), note
     )
 
 
+def _doubling_reasons(scaling: Bends) -> tuple[str, str]:
+    """Explain the cost of twice the model, and of twice the data too."""
+    run = scaling.result.run
+    if run.kind.is_pretraining:
+        return (
+            "compute (6 × parameters × tokens) doubles, and the cost roughly doubles, since MFU changes with size",
+            "both factors double, so compute grows fourfold",
+        )
+    rest = "kernel launch time grows less"
+    if run.kind.generates:
+        rest = "generation time depends on its weights and layers, and weight sync time stays the same"
+    elif run.teacher:
+        rest = "the teacher's compute stays the same"
+    return f"the model's compute doubles; {rest}", f"the cost is linear in the {scaling.data_name}"
+
+
+def doubling_steps(scaling: Bends) -> list[Step]:
+    """Return the calculation of both doubled costs, and of the run's own."""
+    cost_usd = scaling.result.likely.cost_usd
+    names = ("Twice the model", f"Twice the model and the {scaling.data_name}")
+    steps = [
+        Step(
+            name,
+            times(doubled / cost_usd),
+            "its cost / this run's",
+            f"{usd_exact(doubled)} / {usd_exact(cost_usd)}",
+            why,
+        )
+        for name, doubled, why in zip(names, scaling.doubled_usd, _doubling_reasons(scaling), strict=True)
+    ]
+    return [*steps, *scaling.result.working]
+
+
 def budget_buys(app_state: AppState) -> LiveView[BestModel]:
+    """Return the view of the compute-optimal model for a budget."""
     best = best_model(app_state.run, app_state.model_budget, app_state.scale_up.loss_law)
+    result, kind, note = best.result, app_state.run.kind, ""
+    answer = (
+        f"{usd(app_state.model_budget)} on {result.hardware} is best spent on about {count(best.params)} parameters "
+        f"and {count(best.tokens)} tokens."
+    )
+    if not kind.is_pretraining:
+        answer = f"In pretraining, {answer}"
+        note = f"There is no scaling law for {kind.name}. Only your run's GPUs and price are used here."
     figures = [
-        Figure("Parameters", display.count(best.params), "Dense, trained in full"),
-        Figure(
-            "Tokens", display.count(best.tokens), f"{display.number(best.tokens_per_parameter)} per parameter"
-        ),
+        Figure("Parameters", count(best.params), "Dense, trained in full"),
+        Figure("Tokens", count(best.tokens), f"{number(best.tokens / best.params)} per parameter"),
         Figure(
             "Predicted loss",
             f"{best.loss:.3g} nats",
             "Per token",
             "Cross-entropy in pretraining. Lower is better.",
         ),
-        Figure(
-            "Wall time",
-            display.duration(best.priced.likely.wall_hours),
-            f"On {display.plural(best.priced.gpus, 'GPU')}",
-        ),
+        Figure("Wall time", duration(result.likely.wall_hours), f"On {plural(result.gpus, 'GPU')}"),
     ]
-    kind, sentence, note = app_state.run.kind, best.sentence, ""
-    if not kind.is_pretraining:
-        sentence = f"In pretraining, {sentence}"
-        note = f"No law gives the best size for {kind.name}. Of your run, only the GPUs and their price are used here."
-    return LiveView(best, sentence, figures, partial(loss_by_size, best), note)
+    return LiveView(best, answer, figures, partial(loss_by_size, best), note)
+
+
+def best_model_steps(best: BestModel, law_name: str) -> list[Step]:
+    """Return the calculation of the compute-optimal model, and of its cost."""
+    law = best.law
+    flops, size, tokens = map(precise, (best.flops, best.params, best.tokens))
+    return [
+        Step("Compute, C", f"{flops} FLOPs", source="chosen so that the likely cost below equals the budget"),
+        Step(
+            "Best size, N",
+            f"{size} parameters",
+            "G × (C / 6)^(β / (α + β))",
+            f"{precise(law.g)} × ({flops} / 6)^{precise(law.size_exponent)}",
+            f"{law_name}; G = (αA / βB)^(1 / (α + β))",
+        ),
+        Step("Tokens, D", f"{tokens} tokens", "C / 6N", f"{flops} / (6 × {size})"),
+        Step(
+            "Loss",
+            f"{precise(best.loss)} nats per token",
+            "E + A / N^α + B / D^β",
+            f"{law.e} + {law.a} / ({size})^{law.alpha} + {law.b} / ({tokens})^{law.beta}",
+        ),
+        *best.result.steps(*_COST_STEPS),
+    ]

@@ -1,14 +1,154 @@
-"""Scale up: how does the cost curve bend?"""
+"""The Scale up page: how does cost grow with scale?"""
 
-from pages.scale_up import bending, budget_buys, doubling
-from pages.ui import layout
+import streamlit as st
+
+from costcore import InputError
+from costcore.base.display import rounded
+from costcore.planning.scale_up import EXPONENT, PRESETS, Forecast
+from flopsheet.advice.scale_up import forecast_steps
+from flopsheet.state import examples
+from pages.scale_up import live
+from pages.scale_up.charts import handle_positions
+from pages.shared.live_panel import LivePanel, time_without_price
+from pages.sidebar import sidebar
+from pages.sidebar.sidebar import Part
+from pages.ui import controls, layout, script, session
+from pages.ui.editor import Rows, quantity_column, table_editor
+from pages.ui.inputs import Form, button, pills
+
+PLAN = Form("scale_up")
+
+
+def show_pilot() -> None:
+    """Draw the tab that scales up a pilot, with an exponent that the user drags or fits."""
+    layout.examples("scale_up", examples.SCALE_UP)
+    panel = LivePanel(live.from_a_pilot)
+    forecast = panel.found
+    panel.headline()
+    picture, sliders = st.container(key="picture-and-sliders").columns([5, 2], gap="medium")
+    with sliders, st.container(key="sliders"):
+        PLAN.control("k")
+        PLAN.control("scale")
+        Form().control("budget")
+        PLAN.text("pilot_usd", inline=True)
+    with picture, st.container(key="handled"):
+        k = session.app_state().scale_up.k
+        track = controls.track(PLAN.key("k"), k)
+        positions = handle_positions(forecast.plan, panel.drawn.canvas, [step for step, _ in track["steps"]])
+        handle = {**track, **positions, "label": "Drag the exponent", "text": EXPONENT.show(k)}
+        script.element("flop-handle", "exponent", handle)
+        panel.chart(beside=_show_axes_choice)
+    layout.expander("Choose k, or fit it to your pilots", lambda: _show_exponent_inputs(forecast))
+    layout.show_calculation(forecast_steps(forecast))
+
+
+def _show_axes_choice() -> None:
+    PLAN.choice("axes", label_visibility="collapsed")
+
+
+def _show_exponent_inputs(forecast: Forecast) -> None:
+    plan = forecast.plan
+    layout.text(
+        f"k = {plan.k:.2f} is a compute part of {forecast.compute_part:g} plus a tuning part of "
+        f"{forecast.tuning_part:+.2f}. Compute is 6 × parameters × tokens, so its part is 1 when one of them grows and "
+        "2 when both do. The tuning part is positive when larger runs need more attempts, and negative when the "
+        "tuning is done on small pilots."
+    )
+    PLAN.choice(
+        "grows", apply=lambda grows: session.change(scale_up=session.app_state().scale_up.growing(grows))
+    )
+    selected = next((name for name, preset in PRESETS.items() if preset == (plan.grows, plan.k)), None)
+    names = {name: f"{name}: {k:g}" for name, (_, k) in PRESETS.items()}
+    pills("Presets (assumptions)", "k.preset", names, selected, _use_preset)
+
+    layout.text(
+        "Two pilots of different scales fit k, and three give it an interval. The curve moves to the fit."
+    )
+    columns = {
+        "scale": quantity_column("Scale (× the base pilot)"),
+        "cost_usd": quantity_column("Cost (USD)", "usd"),
+    }
+    table_editor("pilots", _read_pilots, _write_pilots, columns, width=420)
+    if forecast.fit and not forecast.follows_fit:
+        if EXPONENT.low <= forecast.fit.k <= EXPONENT.high:
+            button(
+                "Go back to the fit", "refit", lambda: _write_pilots(_read_pilots()), icon=":material/undo:"
+            )
+        else:
+            layout.warnings(
+                [f"The fitted k is not between {EXPONENT.low:g} and {EXPONENT.high:g}. Check the pilots."]
+            )
+    button(
+        "Use the run's likely cost as the pilot",
+        "pilot_from_run",
+        lambda: PLAN.set(pilot_usd=round(session.result().likely.cost_usd, 2)),
+        replaces="The pilot is now your run.",
+        type="tertiary",
+    )
+
+
+def _use_preset(name: str | None) -> None:
+    if name:
+        grows, k = PRESETS[name]
+        PLAN.set(grows=grows, k=k)
+
+
+def _read_pilots() -> Rows:
+    return [dict(pilot) for pilot in session.app_state().scale_up.pilots]
+
+
+def _write_pilots(rows: Rows) -> None:
+    complete = [row for row in rows if None not in row.values()]
+    session.change(scale_up=session.app_state().scale_up.with_pilots(complete))
+
+
+def show_doubling() -> None:
+    """Draw the tab that doubles the run's model."""
+    sidebar.show()
+    if time_without_price():
+        return
+    panel = LivePanel(live.doubling)
+    panel.headline()
+    panel.chart(beside=_show_axes_choice)
+    layout.show_calculation(live.doubling_steps(panel.found))
+
+
+def show_best_model() -> None:
+    """Draw the tab that finds the compute-optimal model for a budget."""
+    app_state = session.app_state()
+    is_pretraining = app_state.run.kind.is_pretraining
+    sidebar.show(~Part.SIZE if is_pretraining else Part.COUNT | Part.PRICE)
+    try:
+        panel = LivePanel(live.budget_buys)
+    except InputError:
+        Form().control("model_budget", width=280)
+        raise
+    best = panel.found
+    panel.headline()
+    layout.warnings(best.result.warnings)
+    panel.chart()
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        Form().control("model_budget", width=280)
+        PLAN.choice("loss_law")
+        if is_pretraining:
+            button(
+                "Make this my run",
+                "use_best",
+                lambda: session.change(
+                    run=best.result.run.edit(params=rounded(best.params), tokens=rounded(best.tokens))
+                ),
+                replaces="Your run is now this model.",
+                icon=":material/check:",
+            )
+    layout.show_calculation(live.best_model_steps(best, app_state.scale_up.loss_law))
+
 
 layout.title("How does the cost curve bend?")
 layout.tabs(
     "scale_up",
     {
-        "From a pilot": bending.draw,
-        "From your run": doubling.draw,
-        "The best model for a budget": budget_buys.draw,
+        "From a pilot": show_pilot,
+        "From your run": show_doubling,
+        "The best model for a budget": show_best_model,
     },
 )

@@ -1,1 +1,1 @@
-"""Sweep: how much of the month does this grid take?"""
+"""The Sweep page."""

@@ -1,75 +1,78 @@
-"""Making the open sweep cheaper."""
+"""Ways to make the open sweep cheaper."""
 
 from dataclasses import replace
 from functools import partial
 
 import streamlit as st
 
-from costcore.base import display
+from costcore.base.calculation import Step
+from costcore.base.display import percent, plural, precise, usd, usd_exact
 from costcore.base.sums import usd_split
-from costcore.planning.sweep import SweepMonth
-from flopsheet.advice.cuts import cuts_within, successive_halving
+from costcore.planning.sweep import PricedSweep
+from flopsheet.advice.cuts import cuts_within
+from flopsheet.advice.sweep import describe_trim
 from flopsheet.files.export import markdown_text
-from pages.sweep.editor import open_form
 from pages.ui import layout, session
 from pages.ui.inputs import Form, button
 
 
-def saving(month: SweepMonth) -> None:
-    after = month.sweeps[session.app_state().open_sweep]
-    before = after.untrimmed
-    if after.runs == before.runs:
+def show_saving(form: Form, priced: PricedSweep) -> None:
+    """Show what trimming has saved, with a button to undo it."""
+    untrimmed = priced.untrimmed
+    if priced.runs == untrimmed.runs:
         return
-    was, now, saved = usd_split(before.cost_usd, after.cost_usd)
+    before, after, saved = usd_split(untrimmed.cost_usd, priced.cost_usd)
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         layout.answer(
-            f"Before trimming, {display.plural(before.runs, 'run')} cost {was}. "
-            f"After, {display.plural(after.runs, 'run')} cost {now}. That saves {saved}.",
+            f"Before trimming, {plural(untrimmed.runs, 'run')} cost {before}. "
+            f"After, {plural(priced.runs, 'run')} cost {after}. That saves {saved}.",
             key="saving",
         )
-        button(
-            "Undo the trim",
-            "untrim",
-            lambda: open_form().set(axes=before.sweep.axes),
-            type="tertiary",
-            icon=":material/undo:",
-        )
+        undo = partial(form.set, axes=untrimmed.sweep.axes)
+        button("Undo the trim", "untrim", undo, type="tertiary", icon=":material/undo:")
 
 
-def offers(month: SweepMonth) -> None:
-    if month.fits:
-        return
-    index, form = session.app_state().open_sweep, open_form()
-    priced, room = month.sweeps[index], month.affordable_runs(index)
+def show_cuts(form: Form, priced: PricedSweep, max_runs: int) -> None:
+    """Offer smaller versions of a sweep that is over budget."""
     sweep = priced.sweep
-    cuts = cuts_within(sweep, room)
+    cuts = cuts_within(sweep, max_runs)
     with st.container(border=True):
         if not cuts:
-            why = "Unlock an axis, or" if room else "Not even one run fits:"
+            advice = "Unlock an axis," if max_runs else "Not even one run fits:"
             layout.text(
-                f"No cut to {sweep.name} fits the month. {why} shorten the runs, cut another sweep or raise the budget."
+                f"No cut to {sweep.name} fits the month. "
+                f"{advice} shorten the runs, cut another sweep or raise the budget."
             )
             return
-        which = f"in each of the {sweep.repeats:,} sweeps like" if sweep.repeats > 1 else "of"
-        layout.text(
-            f"The month has room for {display.plural(room, 'run')} {which} {sweep.name}. These cuts keep the most:"
-        )
-        for place, cut in enumerate(cuts):
-            label = f"{cut.trim_label} ({display.usd(replace(priced, sweep=cut).cost_usd)})"
+        scope = f"of {sweep.name}"
+        if sweep.repeats > 1:
+            scope = f"in each of the {sweep.repeats:,} sweeps like {sweep.name}"
+        layout.text(f"The month has room for {plural(max_runs, 'run')} {scope}. These cuts keep the most:")
+        for index, cut in enumerate(cuts):
             button(
-                markdown_text(label),
-                f"cut.{place}",
+                markdown_text(f"{describe_trim(cut)} ({usd(replace(priced, sweep=cut).cost_usd)})"),
+                f"cut.{index}",
                 partial(form.set, axes=cut.axes, runs=cut.runs),
-                replaces=f"Cut to {cut.trim_label}.",
+                replaces=f"Cut to {describe_trim(cut)}.",
                 icon=":material/content_cut:",
                 wrap=True,
             )
 
 
-def halving(month: SweepMonth) -> None:
-    app_state = session.app_state()
-    estimate = successive_halving(month.sweeps[app_state.open_sweep], app_state.halving)
-    layout.text(estimate.sentence)
+def show_halving(priced: PricedSweep) -> None:
+    """Show what the sweep would cost with successive halving."""
+    halving, runs = session.app_state().halving, priced.sweep.kept_runs
+    rungs, full_runs = halving.rungs(runs), halving.full_run_equivalents(runs)
+    usd_per_run = priced.cost_usd / runs
+    layout.text(
+        f"Successive halving would cost about {usd(full_runs * usd_per_run)} instead of {usd(priced.cost_usd)}, and "
+        f"train {plural(rungs[-1][0], 'run')} to the end. This assumes that early results rank the runs well, and that "
+        "runs are stopped on time."
+    )
     Form("halving").texts("eta", "cuts")
-    for step in estimate.working:
-        layout.caption(str(step))
+    schedule = ", then ".join(f"{survivors:,} to {percent(length)}" for survivors, length in rungs)
+    layout.caption(f"Runs, and how far they train: {schedule} (assumed: survivors resume from a checkpoint)")
+    values = f"{precise(full_runs)} × {usd_exact(usd_per_run)}"
+    layout.caption(
+        str(Step("Cost", usd_exact(full_runs * usd_per_run), "full-run equivalents × cost of one", values))
+    )

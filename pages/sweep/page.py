@@ -1,7 +1,8 @@
-"""Sweep: how much of the month does this grid take?"""
+"""The Sweep page: how much of the month's budget does this grid take?"""
 
 import streamlit as st
 
+from flopsheet.advice.sweep import month_steps
 from flopsheet.state import examples
 from pages.shared import live_panel, project_choice
 from pages.sidebar import sidebar
@@ -14,45 +15,56 @@ from pages.ui.inputs import Form
 layout.title("How much of the month does this grid take?")
 layout.examples("sweep", examples.SWEEP)
 app_state, standing = session.app_state(), None
+sidebar_parts = Part(0)
 if any(sweep.gpu_hours is None for sweep in app_state.sweeps):
-    sidebar.show(Part.ALL if any(sweep.price is None for sweep in app_state.sweeps) else ~Part.PRICE)
-elif any(sweep.price is None for sweep in app_state.sweeps):
-    sidebar.show(Part.PRICE)
+    sidebar_parts |= ~Part.PRICE
+if any(sweep.price is None for sweep in app_state.sweeps):
+    sidebar_parts |= Part.PRICE
+if sidebar_parts:
+    sidebar.show(sidebar_parts)
 with layout.contained():
     standing = project.standing(app_state)
 if standing:
-    known = {"budget": standing.ceiling_usd or app_state.budget, "spent": max(standing.committed_usd, 0)}
-    app_state = app_state.model_copy(update=known)
+    from_ledger = {
+        "budget": standing.ceiling_usd or app_state.budget,
+        "spent": max(standing.committed_usd, 0),
+    }
+    app_state = app_state.model_copy(update=from_ledger)
 
-shown = live_panel.LivePanel(sweeps, app_state)
-month = shown.found
-shown.headline()
-editor.say_factors()
+panel = live_panel.LivePanel(sweeps, app_state)
+month, form = panel.found, Form("sweeps", app_state.open_sweep)
+priced = month.sweeps[app_state.open_sweep]
+panel.headline()
+for sweep in app_state.sweeps:
+    editor.show_multipliers(sweep)
 picture, controls = st.container(key="picture-and-sliders").columns([5, 3], gap="medium")
 with controls, st.container(key="sliders"):
-    editor.draw(month)
+    editor.show_sliders(form, priced)
     if standing and standing.ceiling_usd:
         layout.caption(f"The budget is {standing.name}'s ceiling.")
     else:
         Form().control("budget")
     if standing:
         layout.caption(
-            f"What is already spent is {standing.name}'s this month, with what else is reserved or approved."
+            f"Already spent is {standing.name}'s spend this month, plus its other reservations and approvals."
         )
 with picture:
-    shown.chart()
-cuts.saving(month)
-cuts.offers(month)
+    panel.chart()
+cuts.show_saving(form, priced)
+if not month.fits:
+    cuts.show_cuts(form, priced, month.affordable_runs(app_state.open_sweep))
 layout.warnings(dict.fromkeys(sweep.note for sweep in app_state.sweeps if sweep.note))
 with st.container(horizontal=True, vertical_alignment="bottom"):
     project_choice.project_choice()
     if not standing:
         Form().text("spent", width=150)
-    editor.price(month)
+    editor.show_price(form, priced)
     project.SENDER.button()
 project.SENDER.panel()
-layout.expander("Name, add, trim or lock the axes", editor.axes_table, icon=":material/table:")
+layout.expander(
+    "Name, add, trim or lock the axes", lambda: editor.show_axes_table(form), icon=":material/table:"
+)
 layout.expander("Read a W&B, Hydra or sbatch file", files.draw, icon=":material/upload_file:")
-layout.expander("More sweeps, more data and failed runs", lambda: editor.details(month))
-layout.expander("Stop poor runs early", lambda: cuts.halving(month))
-layout.show_calculation(month.working)
+layout.expander("More sweeps, more data and failed runs", lambda: editor.show_details(form, month))
+layout.expander("Stop poor runs early", lambda: cuts.show_halving(priced))
+layout.show_calculation(month_steps(month))

@@ -4,6 +4,7 @@ import pytest
 
 from costcore import Scenario
 from costcore.catalog import rows
+from flopsheet.state import examples
 from flopsheet.state.app_state import AppState
 from flopsheet.state.example_runs import WHITEBOARD
 from tests.pages.driver import Visitor
@@ -12,7 +13,7 @@ MORE = "More about the run"
 VIEWS = [
     *(
         ("estimate", "estimate", tab)
-        for tab in ("Cost by size", "Textbook to bill", "Memory", "MFU check", "Carbon", "Prices")
+        for tab in ("Cost by size", "Cost breakdown", "Memory", "MFU check", "Carbon", "Prices")
     ),
     ("scale_up", "scale_up", "The best model for a budget"),
     *(("gpus", "gpus", tab) for tab in ("More of this GPU", "The cheapest plan")),
@@ -23,14 +24,14 @@ VIEWS = [
 
 
 @pytest.mark.parametrize(("page", "key", "tab"), VIEWS)
-def test_every_view_opens_on_an_example_with_a_chart_and_its_working(page, key, tab):
+def test_every_view_opens_on_an_example_with_a_chart_and_its_calculation(page, key, tab):
     visitor = Visitor(page).tab(key, tab)
     assert visitor.app.title[0].value.endswith("?")
     assert len(visitor.figures) >= 4
     assert not visitor.errors
     assert 1 <= len(visitor.charts) <= 2
     assert all(chart.layout.xaxis.title.text for chart in visitor.charts)
-    assert "Show the working" in [block.label for block in (*visitor.app.expander, *visitor.app.status)]
+    assert "Show calculation" in [block.label for block in (*visitor.app.expander, *visitor.app.status)]
 
 
 @pytest.mark.parametrize(
@@ -88,7 +89,7 @@ def test_a_damaged_link_is_reported_and_the_page_still_works():
 
 def test_the_pin_is_shown_beside_a_typed_speed():
     visitor = Visitor().set("run.mfu", "50%").set("run.gpus", "4,096")
-    assert "taken to hold on the run's 4,096 GPUs" in visitor.text
+    assert "the run's 4,096 GPUs" in visitor.text
     visitor.set("run.measured_on", "256")
     assert (visitor.app_state.run.mfu, visitor.app_state.run.measured_on) == (0.5, 256)
     assert "pinned to 256 GPUs" in visitor.text
@@ -149,7 +150,7 @@ def test_scenario_files_and_configs():
 
 
 def test_switching_every_line_off_gives_the_textbook():
-    visitor = Visitor(app_state=AppState(run=WHITEBOARD)).tab("estimate", "Textbook to bill")
+    visitor = Visitor(app_state=AppState(run=WHITEBOARD)).tab("estimate", "Cost breakdown")
     for line in ("attention", "communication", "restarts", "downtime"):
         visitor.set(f"{line}_overhead.on", False)
     assert visitor.figures["Likely cost"] == "$22.2k"
@@ -193,3 +194,13 @@ def test_accuracy_lists_every_run_and_every_table():
 
 def test_accuracy_shows_a_fine_tunes_speed_and_memory_together():
     assert len(Visitor("accuracy").tab("accuracy", "Fine-tuning").charts) == 2
+
+
+def test_a_forecast_from_example_pilots_is_marked_as_example_data():
+    name = next(name for name, example in examples.SCALE_UP.items() if example["scale_up"].pilots)
+    assert Visitor("scale_up").set("examples.scale_up", name).answer.startswith("Example data: ")
+
+
+def test_successive_halving_is_priced_for_the_open_sweep():
+    # 60 runs to a ninth, 20 on to a third and 7 to the end, at $12 for a full run.
+    assert "$189.33" in Visitor("sweep").unfold("Stop poor runs early").text

@@ -10,29 +10,28 @@ from flopsheet.state import sliders
 from flopsheet.state.app_state import AppState
 from pages.capacity import live
 from pages.gpus import live as gpus
-from pages.gpus import live_plans
 from pages.scale_up import live as scale_up
 from pages.sweep import live as sweep
-from pages.ui.charts.live import AT_REST, Viewport
+from pages.ui.charts import AT_REST, Viewport
 from tests.pages.driver import Visitor
 from tests.workloads import GRPO, RUNS
 
-SCENES = (
-    *(gpus.more_gpus, live_plans.cheapest, sweep.sweeps, live.spot, live.owning),
+VIEWS = (
+    *(gpus.more_gpus, gpus.cheapest, sweep.sweeps, live.spot, live.owning),
     *(scale_up.doubling, scale_up.budget_buys),
 )
 
 
-def sheet_of(run):
+def app_state_of(run):
     return AppState(
         run=run, sweeps=[Sweep(runs=4)], request=Request(runs=[run]), budget=50_000, model_budget=50_000
     )
 
 
 @pytest.mark.parametrize("name", RUNS)
-@pytest.mark.parametrize("build", SCENES)
-def test_every_scene_takes_every_workload_and_keeps_its_traces_while_a_slider_is_held(build, name):
-    app_state = sheet_of(RUNS[name])
+@pytest.mark.parametrize("build", VIEWS)
+def test_every_view_takes_every_workload_and_keeps_its_traces_while_a_slider_is_held(build, name):
+    app_state = app_state_of(RUNS[name])
     canvas = build(app_state).chart(AT_REST).canvas
     moved = sliders.slider(app_state, "run.gpus").moved(app_state, "4")
     assert len(build(moved).chart(Viewport(before=canvas)).canvas.all_traces()) == len(canvas.all_traces())
@@ -48,25 +47,25 @@ def test_every_scene_takes_every_workload_and_keeps_its_traces_while_a_slider_is
 )
 def test_rls_serial_generation_shows_in_words_and_in_the_chart(page, tab, label):
     for run, shown in ((GRPO, True), (RUNS["dpo"], False)):
-        visitor = Visitor(page, sheet_of(run)).tab(page, tab)
+        visitor = Visitor(page, app_state_of(run)).tab(page, tab)
         assert not visitor.errors
         assert ("which more GPUs do not shorten" in visitor.text) == shown
         assert any(label in text for text in visitor.charts[0].data[-1].text) == shown
 
 
 def test_a_sweep_is_priced_from_an_rl_run():
-    figures = Visitor("sweep", sheet_of(GRPO.edit(gpu_hours=100, price=2))).figures
+    figures = Visitor("sweep", app_state_of(GRPO.edit(gpu_hours=100, price=2))).figures
     assert figures["Cost"] == "$800"
 
 
 def test_the_best_model_for_a_budget_leaves_an_rl_run_alone():
-    visitor = Visitor("scale_up", sheet_of(GRPO)).tab("scale_up", "The best model for a budget")
+    visitor = Visitor("scale_up", app_state_of(GRPO)).tab("scale_up", "The best model for a budget")
     assert visitor.answer.startswith("In pretraining")
     assert "use_best" not in visitor.buttons
 
 
 def test_review_shows_and_keeps_an_rl_request():
-    visitor = Visitor("review", sheet_of(GRPO))
+    visitor = Visitor("review", app_state_of(GRPO))
     assert visitor.figures["Likely cost"] == display.usd(estimate(GRPO).likely.cost_usd)
     (run,) = visitor.click("right_size").app_state.request.runs
     assert run.edit(gpus=64) == GRPO

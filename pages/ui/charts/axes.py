@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from costcore.base.display import duration
 from costcore.formulas import Array
 
 Spec = dict[str, Any]
@@ -132,9 +133,9 @@ def row_axis(names: Sequence[str], headroom: float = 0.0) -> ChartAxis:
     )
 
 
-def duration_axis(title: str, show: Show, hours: ArrayLike) -> ChartAxis:
+def duration_axis(title: str, hours: ArrayLike) -> ChartAxis:
     """Return a log axis around these hours, with ticks at round durations."""
-    axis = ChartAxis.around(title, show, hours, log=True)
+    axis = ChartAxis.around(title, duration, hours, log=True)
     ticks: list[float] = []
     for tick in _DURATIONS:
         # Keep ticks far enough apart for their labels to fit on a phone.

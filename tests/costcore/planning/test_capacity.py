@@ -7,6 +7,7 @@ from pytest import approx
 from costcore import Scenario, estimate
 from costcore.formulas import interruptions
 from costcore.planning.capacity import Capacity, choose_capacity
+from flopsheet.advice.capacity import describe_choice
 from flopsheet.state import examples
 from tests.interrupted_jobs import simulate
 
@@ -34,15 +35,16 @@ def test_the_best_interval_is_the_bottom_of_the_curve():
 
 
 def test_spot_costs_what_on_demand_does_at_the_break_even_rate():
-    even = choose_capacity(JOB).break_even_interrupt_hours
-    assert choose_capacity(JOB.edit(interrupt_every=even)).cost_ratio == approx(1)
+    break_even = choose_capacity(JOB).break_even_interrupt_hours
+    assert choose_capacity(JOB.edit(interrupt_every=break_even)).cost_ratio == approx(1)
     assert choose_capacity(JOB.edit(spot_price=2.5)).break_even_interrupt_hours is None
 
 
 def test_a_hopeless_job_says_so_in_finite_numbers():
     choice = choose_capacity(JOB.edit(work=1e6, interrupt_every="1min", checkpoint_every="never"))
     assert np.isfinite(choice.spot.cost_usd)
-    assert "never finish" in choice.sentence
+    assert not choice.spot.finishes
+    assert "never finish" in describe_choice(choice)
 
 
 def test_hardware_failures_grow_with_the_cluster():
@@ -57,14 +59,14 @@ def test_the_runs_own_figures_agree_with_its_estimate():
     choice = choose_capacity(Capacity(), estimate(RUN))
     assert choice.on_demand.cost_usd == approx(estimate(RUN).likely.cost_usd)
     assert choice.spot.cost_usd == approx(
-        estimate(RUN.edit(interrupt_every=168 / 32, price=choice.spot_price)).likely.cost_usd
+        estimate(RUN.edit(interrupt_every=168 / 32, price=choice.spot_quote.usd_per_gpu_hour)).likely.cost_usd
     )
 
 
 def test_the_presets_show_both_lessons():
     ratios = {
-        name: choose_capacity(each["capacity"], estimate(RUN)).cost_ratio
-        for name, each in examples.CAPACITY.items()
+        name: choose_capacity(example["capacity"], estimate(RUN)).cost_ratio
+        for name, example in examples.CAPACITY.items()
     }
     assert ratios["One of a sweep's small runs"] < 0.5
     assert ratios["A rarely saved final run"] > 1
@@ -72,5 +74,22 @@ def test_the_presets_show_both_lessons():
 
 def test_a_job_shorter_than_the_best_interval_needs_no_checkpoint():
     job = Capacity(work=1, gpus=8, price=2.5, spot_price=1, checkpoint_takes="3min", interrupt_every=24)
-    assert not choose_capacity(job).checkpoints_pay
-    assert choose_capacity(job.edit(work=100)).checkpoints_pay
+    assert not choose_capacity(job).best_spot.checkpoint
+    assert choose_capacity(job.edit(work=100)).best_spot.checkpoint
+
+
+@pytest.mark.parametrize(
+    "run",
+    [RUN, RUN.edit(checkpoint_every=2), RUN.edit(restarts_overhead=0.2), Scenario(gpu_hours=800, gpus=8)],
+)
+def test_a_runs_cost_curve_and_break_even_rate_agree_with_its_estimate(run):
+    choice = choose_capacity(Capacity(), estimate(run))
+    on_spot = run.edit(spot=True)
+    assert choice.on_demand.cost_usd == approx(estimate(run).likely.cost_usd)
+    assert choice.spot.cost_usd == approx(estimate(on_spot).likely.cost_usd)
+    intervals, costs = choice.cost_by_interval()
+    assert costs[40] == approx(estimate(on_spot.edit(checkpoint_every=intervals[40])).likely.cost_usd)
+    assert costs[-1] == approx(estimate(on_spot.edit(checkpoint_every="never")).likely.cost_usd)
+    if run.restarts_overhead is None:
+        at_break_even = estimate(on_spot.edit(interrupt_every=choice.break_even_interrupt_hours))
+        assert at_break_even.likely.cost_usd == approx(choice.on_demand.cost_usd)

@@ -8,6 +8,7 @@ from costcore.formulas.growth import LOSS_LAWS
 from costcore.planning.cheapest import cheapest_plans
 from costcore.planning.search import Search
 from costcore.planning.tradeoff import tradeoff
+from flopsheet.advice.planning import describe_cheaper_plan, describe_limit, describe_plans
 from tests.workloads import RUNS
 
 RUN = Scenario(params=7e9, tokens=2e11, gpus=64)
@@ -34,10 +35,12 @@ def test_the_cheapest_count_on_time_and_the_last_useful_one():
 
 @pytest.mark.parametrize("speed", [{}, {"mfu": 0.3}, {"tokens_per_second": 8000}])
 def test_every_plan_is_feasible_and_equals_its_own_estimate(speed):
-    found = cheapest_plans(RUN.edit(**speed), Search(deadline=72))
-    assert len({plan.gpu for plan in found.plans}) > 10
-    assert [plan.cost_usd for plan in found.plans] == sorted(plan.cost_usd for plan in found.plans)
-    for plan in found.plans:
+    search_result = cheapest_plans(RUN.edit(**speed), Search(deadline=72))
+    assert len({plan.gpu for plan in search_result.plans}) > 10
+    assert [plan.cost_usd for plan in search_result.plans] == sorted(
+        plan.cost_usd for plan in search_result.plans
+    )
+    for plan in search_result.plans:
         result, node = estimate(plan.run), accelerator(plan.gpu).node_size
         assert (result.fits, result.likely.cost_usd) == (True, approx(plan.cost_usd))
         assert result.high.wall_hours > plan.wall_hours < 72
@@ -76,72 +79,78 @@ def test_spot_is_billed_as_spot_and_unpriced_gpus_are_skipped():
 @pytest.mark.parametrize(
     ("run", "search", "limit", "has_nearest"),
     [
-        (RUN, Search(deadline="5min"), "deadline binds", True),
-        (RUN.edit(params=1e12), Search(max_gpus=8), "Memory binds", False),
-        (RUN.edit(gpu="h800"), Search(only_this_gpu=True), "Price binds", False),
+        (RUN, Search(deadline="5min"), "deadline", True),
+        (RUN, Search(deadline="5min", max_gpus=64), "max_gpus", True),
+        (RUN.edit(params=1e12), Search(max_gpus=8), "memory", False),
+        (RUN.edit(gpu="h800"), Search(only_this_gpu=True), "price", False),
         (
             # 6,400 hours on 64 GPUs are 100 hours, and a measured speed's range reaches 1.35 times that.
             RUN.edit(tokens_per_second=2e11 / 6400 / 3600, restarts_overhead=0, downtime_overhead=0),
             Search(deadline=125, max_gpus=64, only_this_gpu=True, confidence=0.95),
-            "confidence binds",
+            "confidence",
             True,
         ),
     ],
 )
 def test_no_plan_names_the_limit_that_binds(run, search, limit, has_nearest):
-    found = cheapest_plans(run, search)
-    assert (found.plans, found.nearest is not None) == ([], has_nearest)
-    assert limit in found.sentence
+    search_result = cheapest_plans(run, search)
+    assert (search_result.plans, search_result.nearest is not None) == ([], has_nearest)
+    assert search_result.limit == limit
+    assert describe_limit(search_result) in describe_plans(search_result)
 
 
-def test_a_dated_price_on_the_runs_own_maker_leads_and_the_list_stays_cheapest_first():
-    # At one MFU on every card, the price of a peak FLOP decides.
+def test_a_dated_price_on_the_runs_own_vendor_leads_and_the_list_stays_cheapest_first():
+    # At one MFU on every GPU, the price of a peak FLOP decides.
     run = Scenario(model="llama-2-7b", tokens=2e12, mfu=0.4)
-    found = cheapest_plans(run, Search())
-    assert (found.plans[0].gpu, found.lead.gpu) == ("tpu-v6e", "h100-sxm")
-    assert "TPU v6e (Trillium) on spot looks cheaper" in found.cheaper_elsewhere
-    assert "but its price is undated" in found.cheaper_elsewhere
-    assert "at a dated price on NVIDIA hardware" in found.sentence
-    assert cheapest_plans(run.edit(gpu="mi300x"), Search()).lead.gpu == "mi355x"
-    assert cheapest_plans(run, Search(vendors=["NVIDIA", "AMD"])).lead.gpu == "mi355x"
+    search_result = cheapest_plans(run, Search())
+    assert (search_result.plans[0].gpu, search_result.best.gpu) == ("tpu-v6e", "h100-sxm")
+    assert "TPU v6e (Trillium) on spot looks cheaper" in describe_cheaper_plan(search_result)
+    assert "but its price is undated" in describe_cheaper_plan(search_result)
+    assert search_result.drawbacks(search_result.plans[0]) == (False, True, True, False)
+    assert "cheapest" not in describe_plans(search_result)
+    assert cheapest_plans(run.edit(gpu="mi300x"), Search()).best.gpu == "mi355x"
+    assert cheapest_plans(run, Search(vendors=["NVIDIA", "AMD"])).best.gpu == "mi355x"
 
 
 def test_a_plan_keeps_no_assumption_as_the_users_own():
-    found = cheapest_plans(RUN, Search(capacity="spot"))
-    origins = estimate(found.lead.run).origins
+    search_result = cheapest_plans(RUN, Search(capacity="spot"))
+    origins = estimate(search_result.best.run).origins
     assert (origins["price"].kind, origins["interrupt_every"].kind) == ("catalog", "assumed")
-    assert found.lead.is_in_use_by(found.lead.run)
-    assert not found.lead.is_in_use_by(RUN)
+    assert search_result.best.is_in_use_by(search_result.best.run)
+    assert not search_result.best.is_in_use_by(RUN)
 
 
 @pytest.mark.parametrize("name", RUNS)
 def test_every_workloads_plans_equal_their_estimates_and_the_lead_holds_its_peak(name):
-    found = cheapest_plans(RUNS[name], Search(deadline=240))
-    for plan in found.plans:
+    search_result = cheapest_plans(RUNS[name], Search(deadline=240))
+    for plan in search_result.plans:
         result = estimate(plan.run)
         assert (result.run.kind, result.likely.cost_usd) == (RUNS[name].kind, approx(plan.cost_usd))
         assert plan.tight_memory == (Caution.TIGHT_MEMORY in result.cautions)
-    assert not found.lead.tight_memory
+    assert not search_result.best.tight_memory
 
 
-def test_a_card_that_cannot_hold_the_expected_peak_leads_only_when_it_is_alone():
+def test_a_gpu_that_cannot_hold_the_expected_peak_leads_only_when_it_is_alone():
     # The logits of 8 sequences of 16,384 tokens, over 128k words, take 31 GiB even in 16 bits.
     run = Scenario.build(model="llama-3.2-1b", method="lora", tokens=1e8, seq_len=16_384, micro_batch=8)
     offers = [{"gpu": "l4", "on_demand": 0.01}, {"gpu": "b300", "on_demand": 9}]
-    found = cheapest_plans(run, Search(own_offers=offers))
-    assert (found.plans[0].gpu, found.lead.gpu) == ("l4", "b300")
-    assert "with room in memory" in found.sentence
-    assert "its expected peak does not fit" in found.cheaper_elsewhere
+    search_result = cheapest_plans(run, Search(own_offers=offers))
+    assert (search_result.plans[0].gpu, search_result.best.gpu) == ("l4", "b300")
+    assert search_result.drawbacks(search_result.plans[0]).tight_memory
+    assert "memory" in describe_cheaper_plan(search_result)
     alone = cheapest_plans(run, Search(own_offers=offers[:1]))
-    assert "Check it first: its expected peak is over the card's memory" in alone.sentence
+    assert "Check it first: its expected peak memory" in describe_plans(alone)
 
 
-def test_a_card_without_the_runs_precision_does_not_lead():
+def test_a_gpu_without_the_runs_precision_does_not_lead():
     run = Scenario(params=1e9, tokens=1e10)
     search = Search(own_offers=[{"gpu": "v100-sxm-32", "on_demand": 0.01}, {"gpu": "h200", "on_demand": 9}])
-    found = cheapest_plans(run, search)
-    assert (found.lead.gpu, found.cheaper_elsewhere[-19:]) == ("h200", "but it has no bf16.")
-    assert cheapest_plans(run.edit(precision="fp16"), search).lead.gpu == "v100-sxm-32"
+    search_result = cheapest_plans(run, search)
+    assert (search_result.best.gpu, describe_cheaper_plan(search_result)[-19:]) == (
+        "h200",
+        "but it has no bf16.",
+    )
+    assert cheapest_plans(run.edit(precision="fp16"), search).best.gpu == "v100-sxm-32"
 
 
 @pytest.mark.parametrize("name", RUNS)

@@ -6,6 +6,7 @@ from scipy import stats
 from costcore import Scenario, estimate
 from costcore.planning.scale_up import ScaleUp, forecast
 from costcore.planning.sweep import Sweep, SweepMonth, price_sweep
+from flopsheet.advice.scale_up import describe_evidence
 
 
 def with_pilots(*pilots):
@@ -15,9 +16,9 @@ def with_pilots(*pilots):
 
 
 def test_two_pilots_fit_k_without_an_interval():
-    ahead = with_pilots((1, 100), (4, 800))
-    assert (ahead.plan.k, ahead.plan.pilot_usd, ahead.fit.k_interval) == (1.5, 100, None)
-    assert "10× beyond the largest pilot" in ahead.evidence
+    scaled = with_pilots((1, 100), (4, 800))
+    assert (scaled.plan.k, scaled.plan.pilot_usd, scaled.fit.k_interval) == (1.5, 100, None)
+    assert "10× beyond the largest pilot" in describe_evidence(scaled)
     assert with_pilots((2, 100), (2, 800)).fit is None
 
 
@@ -43,10 +44,10 @@ def test_spending_exactly_the_budget_fits():
 
 def test_the_forecast_uses_the_unrounded_fit_and_lies_in_its_interval():
     pilots = [{"scale": scale, "cost_usd": cost} for scale, cost in ((1, 100), (2, 235), (4, 553))]
-    ahead = forecast(ScaleUp(scale=100).with_pilots(pilots), 5000)
+    scaled = forecast(ScaleUp(scale=100).with_pilots(pilots), 5000)
     line = stats.linregress(np.log([1, 2, 4]), np.log([100, 235, 553]))
-    assert ahead.cost_usd == approx(np.exp(line.intercept) * 100**line.slope)
-    assert ahead.cost_interval[0] < ahead.cost_usd < ahead.cost_interval[1]
+    assert scaled.cost_usd == approx(np.exp(line.intercept) * 100**line.slope)
+    assert scaled.cost_interval[0] < scaled.cost_usd < scaled.cost_interval[1]
 
 
 @pytest.mark.parametrize(

@@ -6,12 +6,12 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from costcore.planning.sweep import Axis, Sweep, SweepMonth, price_sweep
-from flopsheet.advice.cuts import Halving, best_cuts, successive_halving
+from flopsheet.advice.cuts import Halving, best_cuts
 
 
 def axes_of(counts, locks=()):
     return tuple(
-        Axis(name=f"axis {place}", count=count, locked=place in locks) for place, count in enumerate(counts)
+        Axis(name=f"axis {index}", count=count, locked=index in locks) for index, count in enumerate(counts)
     )
 
 
@@ -20,12 +20,12 @@ def axes_of(counts, locks=()):
     st.sets(st.integers(0, 3), max_size=2),
     st.integers(0, 300),
 )
-def test_the_first_cut_keeps_as_many_runs_as_brute_force(counts, locks, room):
-    choices = [[count] if place in locks else range(1, count + 1) for place, count in enumerate(counts)]
-    sizes = [math.prod(grid) for grid in itertools.product(*choices) if math.prod(grid) <= room]
-    room = min(room, math.prod(counts) - 1)
-    cuts = best_cuts(axes_of(counts, locks), room)
-    assert [math.prod(cut) for cut in cuts[:1]] == sorted(size for size in sizes if size <= room)[-1:]
+def test_the_first_cut_keeps_as_many_runs_as_brute_force(counts, locks, max_runs):
+    choices = [[count] if index in locks else range(1, count + 1) for index, count in enumerate(counts)]
+    sizes = [math.prod(grid) for grid in itertools.product(*choices) if math.prod(grid) <= max_runs]
+    max_runs = min(max_runs, math.prod(counts) - 1)
+    cuts = best_cuts(axes_of(counts, locks), max_runs)
+    assert [math.prod(cut) for cut in cuts[:1]] == sorted(size for size in sizes if size <= max_runs)[-1:]
     assert all(keep in allowed for cut in cuts for keep, allowed in zip(cut, choices, strict=True))
 
 
@@ -37,5 +37,5 @@ def test_a_trillion_runs_are_counted_and_cut_without_being_listed():
 
 def test_successive_halving():
     # 27 runs to a ninth, 9 on to a third, 3 to the end: 3 + 2 + 2 full runs.
-    halved = successive_halving(price_sweep(Sweep(runs=27, gpu_hours=1, price=10)), Halving())
-    assert halved.cost_usd == approx(70)
+    assert [runs for runs, _ in Halving().rungs(27)] == [27, 9, 3]
+    assert Halving().full_run_equivalents(27) == approx(7)

@@ -3,8 +3,9 @@ from pytest import approx
 
 from costcore import Scenario, estimate
 from costcore.estimator.moving import on_gpus
+from costcore.planning.generation import generation_wait, resize_sweeps
 from costcore.planning.sweep import Sweep, SweepMonth, price_sweep
-from flopsheet.advice.generation import about_waiting, resized, waiting_of
+from flopsheet.advice.generation import describe_wait
 from tests.workloads import GRPO, RUNS
 
 STEADY = GRPO.edit(restarts_overhead=0)
@@ -13,39 +14,39 @@ STEADY = GRPO.edit(restarts_overhead=0)
 @pytest.mark.parametrize("changes", [{}, {"overlap": "on"}, {"seconds_per_step": 300}, {"workload": "ppo"}])
 def test_the_floor_is_what_ever_more_gpus_approach(changes):
     run = STEADY.edit(**changes)
-    floor = waiting_of(estimate(run)).floor_hours
+    floor = generation_wait(estimate(run)).floor_hours
     walls = [estimate(on_gpus(run, gpus)).likely.wall_hours for gpus in (8, 64, 4096)]
     assert floor < min(walls) < 1.05 * floor
-    assert waiting_of(estimate(on_gpus(run, 8))).floor_hours == approx(floor, rel=0.02)
+    assert generation_wait(estimate(on_gpus(run, 8))).floor_hours == approx(floor, rel=0.02)
 
 
 def test_the_leaner_count_is_the_fewest_within_a_third_of_the_floor():
-    waiting = waiting_of(estimate(STEADY.edit(prompts_per_step=512, gpus=1024)))
-    leaner = waiting.leaner
+    wait = generation_wait(estimate(STEADY.edit(prompts_per_step=512, gpus=1024)))
+    leaner = wait.leaner
     fewer = estimate(leaner.run.edit(gpus=leaner.gpus - 8))
-    assert leaner.likely.wall_hours <= waiting.floor_hours * 4 / 3 < fewer.likely.wall_hours
-    again = waiting_of(leaner)
-    assert (again.leaner, again.other.gpus) == (None, 2 * leaner.gpus)
+    assert leaner.likely.wall_hours <= wait.floor_hours * 4 / 3 < fewer.likely.wall_hours
+    again = generation_wait(leaner)
+    assert (again.leaner, again.alternative.gpus) == (None, 2 * leaner.gpus)
 
 
 def test_the_users_own_scaling_and_other_workloads_get_no_word_of_generation():
     for run in (GRPO.edit(speedups=((64, 60),)), RUNS["dpo"], Scenario(params=7e9, tokens=1e12)):
         result = estimate(run)
-        assert about_waiting(result, waiting_of(result)) == ""
+        assert describe_wait(result, generation_wait(result)) == ""
 
 
 def test_without_a_size_the_wait_is_said_to_be_left_out():
     result = estimate(Scenario(workload="grpo", steps=100, seconds_per_step=60))
-    assert "that wait is left out" in about_waiting(result, waiting_of(result))
+    assert "that wait is left out" in describe_wait(result, generation_wait(result))
 
 
 def test_only_the_sweeps_that_take_the_runs_hours_are_resized():
     result = estimate(GRPO.edit(price=2))
     own, borrowed = (price_sweep(Sweep(runs=10, gpu_hours=hours), result) for hours in (5, None))
-    assert resized(SweepMonth((own,), 1000), result) is None
-    other = resized(SweepMonth((own, borrowed), 1000), result)
+    assert resize_sweeps(SweepMonth((own,), 1000), result) is None
+    other = resize_sweeps(SweepMonth((own, borrowed), 1000), result)
     assert other.month.cost_usd == approx(
-        100 + 10 * estimate(result.run.edit(gpus=other.gpus)).likely.cost_usd
+        100 + 10 * estimate(result.run.edit(gpus=other.wait.alternative.gpus)).likely.cost_usd
     )
 
 

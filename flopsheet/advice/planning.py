@@ -1,0 +1,114 @@
+"""Sentences and calculation steps for deadlines and for the cheapest-plan search."""
+
+from collections.abc import Iterator
+from itertools import compress
+
+from costcore.base import display
+from costcore.base.calculation import Step
+from costcore.catalog.offers import TERMS_IN_WORDS
+from costcore.estimator.job import resolve
+from costcore.estimator.pricing import ASSUMED_RATE, own_price
+from costcore.estimator.scenario import OTHER_TERMS, RATES, Scenario
+from costcore.planning.plans import Plan, Plans
+
+CHANCE_BASIS = "the error is log-normal, from the run's 80% range and the variance of interruptions"
+_TIGHT_MEMORY = "its expected peak memory does not fit on the GPU"
+_UNDATED_PRICE = "its price is undated"
+
+
+def chance_step(wall_hours: float, deadline_hours: float, chance: float) -> Step:
+    """Return the step for the chance of meeting a deadline."""
+    values = f"P({display.duration(wall_hours)} × error ≤ {display.duration(deadline_hours)})"
+    return Step("Chance on time", display.chance(chance), "P(wall time ≤ deadline)", values, CHANCE_BASIS)
+
+
+def plan_label(plan: Plan) -> str:
+    """Return a label such as "64 × H100 SXM on spot"."""
+    return f"{plan.gpus:,} × {plan.gpu_name} on {plan.capacity.removeprefix('on_')}"
+
+
+def plan_remarks(plan: Plan) -> list[str]:
+    """Return the plan's interruption rate, if it is on spot, and the reasons to check it."""
+    if not (plan.interrupt_every_hours and plan.interrupt_origin):
+        return _doubts(plan)
+    every = display.duration(plan.interrupt_every_hours)
+    return [f"interrupted every {every} ({plan.interrupt_origin.kind})", *_doubts(plan)]
+
+
+def _doubts(plan: Plan) -> list[str]:
+    reasons = (_TIGHT_MEMORY, _UNDATED_PRICE, "too few published runs cover this hardware")
+    return list(compress(reasons, (plan.tight_memory, plan.price_origin.is_undated, plan.outside_data)))
+
+
+def describe_losses(plan: Plan, run: Scenario) -> Iterator[str]:
+    """Yield a sentence for each of the user's own values that applying the plan would replace."""
+    for terms in OTHER_TERMS:
+        price = own_price(run, terms)
+        if price and price != own_price(plan.base, terms):
+            yield f"Your {TERMS_IN_WORDS[terms]} price of {display.usd(price)} for the {run.card.name} is dropped."
+    if run.stated_speed != plan.base.stated_speed:
+        yield f"Your speed on the {run.card.name} is carried over as an MFU."
+
+
+def describe_plans(plans: Plans) -> str:
+    """Return the recommended plan, or the reason that there is none."""
+    best, search = plans.best, plans.search
+    if best is None:
+        return f"No plan qualifies. {describe_limit(plans)}"
+    goal = f"{display.duration(search.deadline)} with {display.percent(search.confidence)} confidence"
+    summary = f"{plan_label(best)}: {display.usd(best.cost_usd)}, likely {display.duration(best.wall_hours)}"
+    if plans.limit:
+        return f"No plan finishes in {goal}. {describe_limit(plans)} The nearest is {summary}."
+    adjective = "cheapest" if best is plans.plans[0] else "recommended"
+    sentence = f"The {adjective} way to finish in {goal} is {summary}."
+    if _doubts(best):
+        sentence += f" Check it first: {display.listing(_doubts(best))}."
+    return sentence
+
+
+def describe_limit(plans: Plans) -> str | None:
+    """Return why no plan is on time, or None if one is."""
+    max_gpus = display.plural(plans.search.max_gpus, "GPU")
+    if plans.limit == "confidence" and plans.nearest:
+        chance = display.chance(plans.nearest.on_time_probability)
+        return f"The confidence is too high: the best chance of being on time is {chance}."
+    return {
+        "price": "No allowed GPU has both this precision and a price on this capacity.",
+        "memory": f"The model does not fit in memory on {max_gpus} of any type that has a price.",
+        "deadline": "The deadline is too short: more GPUs stop helping before it is met.",
+        "max_gpus": f"The deadline is too short for the limit of {max_gpus}.",
+    }.get(str(plans.limit))
+
+
+def describe_cheaper_plan(plans: Plans) -> str:
+    """Return why the cheapest plan is not the recommended one, or "" if it is."""
+    if plans.limit or plans.plans[0] is plans.best:
+        return ""
+    cheapest = plans.plans[0]
+    reasons = (
+        _TIGHT_MEMORY,
+        _UNDATED_PRICE,
+        "it is another vendor's hardware",
+        f"it has no {plans.precision}",
+    )
+    drawbacks = display.listing(list(compress(reasons, plans.drawbacks(cheapest))))
+    return f"{plan_label(cheapest)} looks cheaper, at {display.usd(cheapest.cost_usd)}, but {drawbacks}."
+
+
+def search_notes(plans: Plans) -> Iterator[str]:
+    """Yield the assumptions behind a search."""
+    run, search, job = plans.run, plans.search, resolve(plans.run)
+    if any(searched.terms == "spot" for searched in plans.searched):
+        every = search.interrupt_every or run.interrupt_every
+        if every:
+            yield f"Spot plans use your rate of one interruption every {display.duration(every)}."
+        else:
+            yield f"Assumption: on spot, {ASSUMED_RATE.note}. Larger jobs are interrupted more often."
+    if run.stated_speed and any(searched.gpu != run.gpu for searched in plans.searched):
+        if job.pace and run.stated_speed in RATES:
+            yield f"Assumption: speeds on other GPU types are modeled from your speed on the {run.card.name}."
+        else:
+            yield f"Assumption: other GPU types reach the same MFU as your speed gives on the {run.card.name}."
+    elif not (search.only_this_gpu or job.pace) and job.mfu is None:
+        yield "Only this GPU type was searched, because its speed cannot be converted without the model's size."
+    yield "GPU availability is not checked."
