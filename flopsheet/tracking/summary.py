@@ -200,9 +200,7 @@ def _time_before(first: StepRecord, steps: int, step_seconds: float | None) -> t
     return 0.0, steps
 
 
-def _measure_speed(
-    samples: Sequence[tuple[StepRecord, float]], fields: dict[str, Any]
-) -> tuple[float, float]:
+def _measure_speed(samples: Sequence[tuple[StepRecord, float]]) -> tuple[float, float, dict[str, Any]]:
     """Return the early and the current median of some durations, and summary fields that describe them."""
     steps = np.array([record.step for record, _ in samples])
     times = np.array([seconds for _, seconds in samples])
