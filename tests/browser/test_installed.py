@@ -13,6 +13,7 @@ from datetime import date
 import pytest
 from playwright.sync_api import expect
 
+from app import PAGES
 from benchmarks import browser as harness
 from flopsheet.cli import COMMANDS
 from tests.browser.actions import ADDRESSES, click_text, figure, go, press, type_in, upload
@@ -68,15 +69,19 @@ def test_every_page_opens_and_the_printed_address_prices_a_config_and_imports_a_
     with harness.serve(
         [folder / "env/bin/flopsheet", "--no-browser"], cwd=folder, env=environment(), token=""
     ) as installed:
-        for address in ADDRESSES[::-1]:
-            page = visit(f"{installed.address}/{address}", token="")
+        # The server's first request is for a page other than the home page.
+        page = visit(f"{installed.address}/{ADDRESSES[-1]}", token="")
+        for _, title, _ in PAGES:
+            go(page, title)
+            expect(page).to_have_title(f"{title} · Flopsheet")
+            expect(page.locator("[data-figure]").first).to_be_visible()
             expect(page.get_by_test_id("stException")).to_have_count(0)
-        page = visit(installed.printed_address, token="")
+        harness.load(page, installed.printed_address, token="")
         expect(page.get_by_test_id("stApp")).to_have_css("background-color", "rgb(252, 251, 248)")
         click_text(page, "More about the run")
         (folder / "config.json").write_text(json.dumps(LLAMA_2_7B))
         upload(page, "config", folder / "config.json")
-        type_in(page, "MFU (utilization)", "40%")
+        type_in(page, "MFU", "40%")
         type_in(page, "Price per GPU-hour", "2")
         # 6 × 6,738,415,616 × 2e12 FLOPs / (40% of 989 TFLOP/s) = 56,778 hours, at $2.
         expect(page.get_by_text("Textbook: $114k")).to_be_visible()
