@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,12 +23,14 @@ from flopsheet.team import tokens
 ROOT = Path(__file__).resolve().parents[1]
 FLOPSHEET = (sys.executable, "-m", "flopsheet", "--no-browser")
 TOKEN = secrets.token_hex(24)
-_QUIET = (
+_CHROMIUM_FLAGS = (
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
     "--no-first-run",
     "--disable-quic",
+    # Tabs of one context share a process, and so the JavaScript that it has already compiled.
+    "--process-per-site",
 )
 
 
@@ -55,7 +57,7 @@ def chromium_path() -> str | None:
 def chromium() -> Iterator[Browser]:
     """Launch headless Chromium for the duration of the block."""
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium_path(), args=_QUIET)
+        yield playwright.chromium.launch(executable_path=chromium_path(), args=_CHROMIUM_FLAGS)
 
 
 @contextmanager
@@ -121,24 +123,20 @@ def new_page(browser: Browser, **options: Any) -> Page:
     return context.new_page()
 
 
-def visit(
-    browser: Browser,
-    address: str,
-    watch: Callable[[Page], object] | None = None,
-    token: str = TOKEN,
-    **context: Any,
-) -> Page:
-    """Return a new visitor's page, fully drawn. Their browser remembers `token`, unless that is empty."""
-    page = new_page(browser, **context)
+def visit(browser: Browser, address: str, token: str = TOKEN, **options: Any) -> Page:
+    """Return a new visitor's page, fully drawn. `options` go to Playwright's `new_context`."""
+    return load(new_page(browser, **options), address, token)
+
+
+def load(page: Page, address: str, token: str = TOKEN) -> Page:
+    """Open the address, and return the page once it is fully drawn. A non-empty `token` is sent as a cookie."""
     if token:
         page.context.add_cookies(
             [{"name": tokens.COOKIE, "value": token, "domain": "127.0.0.1", "path": "/"}]
         )
-    if watch:
-        watch(page)
     page.goto(address)
     page.wait_for_selector("[data-figure], [data-testid=stMetric]", timeout=60_000)
-    # The first run holds back its charts until the figures are painted, and the second writes the address.
+    # The first run leaves out the charts until the figures are painted, and the second writes the address.
     page.wait_for_function("!document.querySelector('flop-receipt') || location.search")
     settle(page)
     return page

@@ -95,9 +95,9 @@ def first_visit() -> Iterator[Ratio]:
     """Yield the time from an empty cache to the first figure, against the bare page."""
 
     def seconds(chromium: Browser, address: str) -> float:
-        page = browser.visit(
-            chromium, address, lambda new: new.add_init_script(_script("watch_first_figure"))
-        )
+        page = browser.new_page(chromium)
+        page.add_init_script(_script("watch_first_figure"))
+        browser.load(page, address)
         waited: float = page.evaluate("window.timing") / 1000
         page.context.close()
         return waited

@@ -31,25 +31,42 @@ def provider():
         yield port
 
 
+@pytest.fixture(scope="package")
+def idle_tab(chromium, server):
+    """A tab that keeps one renderer process alive. A new process spends two seconds compiling JavaScript."""
+    page = harness.new_page(chromium)
+    page.goto(f"{server}/_stcore/health")
+    return page
+
+
 @pytest.fixture
-def visit(chromium):
+def visit(chromium, idle_tab):
     """Opens an address as a new visitor. A script error, or a request to any other host, fails the test."""
     pages, faults = [], []
+    shared_context = idle_tab.context
 
-    def watch(page):
+    def check_host(request):
+        if not request.url.startswith(("http://127.0.0.1:", "blob:", "data:")):
+            faults.append(request.url)
+
+    def open_page(address, token=harness.TOKEN, viewport=None, color_scheme="light", **options):
+        if pages or options:
+            page = harness.new_page(chromium, **options)
+        else:
+            page = shared_context.new_page()
+        pages.append(page)
+        if viewport:
+            page.set_viewport_size(viewport)
+        page.emulate_media(color_scheme=color_scheme)
         page.on("pageerror", lambda error: faults.append(error.message))
-        page.on(
-            "request",
-            lambda request: (
-                request.url.startswith(("http://127.0.0.1:", "blob:", "data:")) or faults.append(request.url)
-            ),
-        )
+        page.on("request", check_host)
+        return harness.load(page, address, token)
 
-    def open_(address, **context):
-        pages.append(harness.visit(chromium, address, watch, **context))
-        return pages[-1]
-
-    yield open_
-    for page in pages:
-        page.context.close()
+    yield open_page
+    for context in {page.context for page in pages} - {shared_context}:
+        context.close()
+    for page in shared_context.pages[1:]:
+        page.close()
+    shared_context.clear_cookies()
+    idle_tab.evaluate("localStorage.clear()")
     assert faults == []

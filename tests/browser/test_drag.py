@@ -184,7 +184,9 @@ def test_no_frame_is_shown_while_a_choice_is_on_its_way_to_the_server(chromium, 
             lambda sent: line.send(sent) if held_back is None else held_back.append((line, sent))
         )
 
-    page = harness.visit(chromium, server, lambda new: new.route_web_socket("**/stream", slow_line))
+    page = harness.new_page(chromium)
+    page.route_web_socket("**/stream", slow_line)
+    harness.load(page, server)
     held_back = []
     choose(page, "GPU type", "A100 SXM 80GB")
     hold(page, "Tokens", right=16)
