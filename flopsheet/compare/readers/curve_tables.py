@@ -150,7 +150,7 @@ def _average_seeds(
     """Return a curve's x and y, and its spread if it has several seeds."""
     is_repeated = rows.drop_duplicates().duplicated(["seed", "x"])
     if is_repeated.any() and repeated_points is None:
-        place = table.place(int(is_repeated.idxmax()))
+        place = table.place(int(is_repeated.index[is_repeated][0]))
         message = f"{table.name}, {place}: {quoted(name)} has a second value at the same point."
         raise Question(message, "repeated_points", _REPEAT_CHOICES)
     repeat = rows.groupby(["seed", "x"]).cumcount() if repeated_points == "seeds" else 0
