@@ -1,4 +1,4 @@
-"""Flopsheet's navigation, and what surrounds every page."""
+"""Flopsheet's navigation, and the steps that run around every page."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -9,9 +9,9 @@ from starlette.middleware import Middleware
 from pages.frames import route
 from pages.shared import run_history, team_prices
 from pages.sidebar import sidebar
-from pages.ui import actions, address, http_auth, identity, layout, session
+from pages.ui import address_bar, events, http_auth, identity, layout, session
 
-# Each page's file, its name, and the menu that it is in, if any.
+# Each page's folder, its title, and its menu, if any.
 PAGES = (
     ("estimate", "Estimate", ""),
     ("scale_up", "Scale up", ""),
@@ -29,37 +29,39 @@ PAGES = (
 
 
 def main() -> None:
-    layout.frame()
+    """Apply the visitor's input, and draw the page that the address names."""
+    layout.configure_page()
     # Absolute paths, and an `st.App` entry point: otherwise a cold deep link finds `pages/` and skips this file.
-    folder, menus = Path(__file__).resolve().parent / "pages", defaultdict(list)
-    for file, title, menu in PAGES:
-        path = file.replace("_", "-")
+    root, menus = Path(__file__).resolve().parent / "pages", defaultdict(list)
+    for name, title, menu in PAGES:
+        path = name.replace("_", "-")
         menus[menu].append(
-            st.Page(folder / file / "page.py", title=title, url_path=path, default=file == "estimate")
+            st.Page(root / name / "page.py", title=title, url_path=path, default=name == "estimate")
         )
     page = st.navigation(menus, position="top")
     st.set_page_config(page_title=f"{page.title} · Flopsheet")
     if not identity.admit():
         return
     team_prices.activate()
-    address.open_link(without_one=run_history.learn)  # A link keeps the figure that it was made with.
-    actions.take()
-    layout.follow_turn()
-    address.write_link()
-    sidebar.reset()
+    # A link already holds the finished runs that it was made with.
+    address_bar.load(on_new_visit=run_history.learn)
+    events.apply_pending()
+    layout.open_next_page()
+    address_bar.save()
+    sidebar.show(sidebar.Part(0))
     with st.container(), layout.contained():
         page.run()
-    identity.footer()
+    identity.show_footer()
     # Drawn last, so that the answer is the first thing to reach the browser.
     sidebar.draw()
-    layout.undo_offer(page.url_path)
-    actions.confirm(page.url_path)
-    session.show_notifications()
+    layout.show_undo_offer(page.url_path)
+    events.acknowledge(page.url_path)
+    session.show_notification()
 
 
 app = st.App(
     main,
-    routes=route.routes(http_auth.actor_of),
+    routes=route.FrameServer(http_auth.actor_of).routes(),
     middleware=[Middleware(http_auth.AccessMiddleware)],
     lifespan=http_auth.lifespan,
 )

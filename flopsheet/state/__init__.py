@@ -1,1 +1,1 @@
-"""What a visitor has entered: the sheet, its links, and the examples that fill it."""
+"""What a visitor has entered in the dashboard, and the links that store it."""

@@ -1,4 +1,4 @@
-"""Everything that a visitor has entered, on every page. A link carries one Sheet."""
+"""Everything that a visitor has entered, on every page."""
 
 from typing import Annotated, Any, Self
 
@@ -22,9 +22,10 @@ from flopsheet.ledger.entries import PROJECT
 from flopsheet.queue.setup import Queue
 from flopsheet.requests.request import MAX_REQUESTS_RANKED, Request
 from flopsheet.state.budget_view import BudgetView
-from flopsheet.state.left_runs import HISTORY, LeftRun, is_example, kept_after
+from flopsheet.state.example_runs import default_run
+from flopsheet.state.input_modes import InputMode, input_mode, with_mode_speed
 from flopsheet.state.practice_settings import Practice
-from flopsheet.state.ways_in import Way
+from flopsheet.state.saved_runs import SavedRun, is_example, save_run
 from flopsheet.tracking.tracked import Tracked
 
 FIRST_SWEEP = Sweep(
@@ -40,11 +41,15 @@ FIRST_SWEEP = Sweep(
 
 
 class AppState(Inputs):
-    """Links leave out values that equal a default, so changing one, here or below, takes a new format."""
+    """The inputs of every page. A link stores one of these.
+
+    Links leave out values that equal a default, so changing a default here or in a nested model needs a new format.
+    """
 
     run: Scenario
-    set_aside: dict[Way, Scenario] = Field(default={})  # the run as it was left in each other way in
-    other_kinds: tuple[LeftRun, ...] = Field(default=(), max_length=len(WORKLOADS))
+    set_aside: dict[InputMode, Scenario] = Field(default={})  # the run in its other input modes
+    # The runs of the other training types.
+    other_kinds: tuple[SavedRun, ...] = Field(default=(), max_length=len(WORKLOADS))
     pinned: Scenario | None = None
     budget: Annotated[float, BUDGET] = 5000.0
     model_budget: Annotated[float, MODEL_BUDGET] = 5000.0
@@ -62,53 +67,76 @@ class AppState(Inputs):
     project: Annotated[str | None, PROJECT] = None
     budget_view: BudgetView = BudgetView()
     request: Request | None = None
-    revises: str | None = Field(
-        default=None, pattern=r"^\w{1,40}$"
-    )  # the id that `request` is a new revision of
+    # The id of the submitted request that `request` revises.
+    revises: str | None = Field(default=None, pattern=r"^\w{1,40}$")
     other_requests: tuple[Request, ...] = Field(default=(), max_length=MAX_REQUESTS_RANKED)
     track: Tracked | None = None
     study: Study | None = None
     queue: Queue = Queue()
     practice: Practice = Practice()
-    left_out: tuple[Annotated[str, Text("Part", "", 40)], ...] = Field(
-        default=(), max_length=8
-    )  # of its link
+    # The parts that did not fit in the link.
+    left_out: tuple[Annotated[str, Text("Part", "", 40)], ...] = Field(default=(), max_length=8)
 
     def edit(self, /, *, replaces_run: bool = False, **changes: Any) -> Self:
-        """Return a changed copy. With `replaces_run`, the visitor's run is kept as the last of its kind."""
-        app_state = super().edit(**changes)
+        """Return a changed copy. With `replaces_run`, the open run is first saved under its training type."""
+        edited = super().edit(**changes)
         if not replaces_run:
-            return app_state
-        kept = kept_after(self.other_kinds, self.open_run, LeftRun(run=app_state.run))
-        return app_state.edit(set_aside={}, other_kinds=[left for left in kept if not is_example(left.run)])
+            return edited
+        saved_runs = save_run(self.other_kinds, self._open_run, SavedRun(run=edited.run))
+        return edited.edit(
+            set_aside={}, other_kinds=[saved for saved in saved_runs if not is_example(saved.run)]
+        )
+
+    def saved_run(self, workload: str) -> SavedRun | None:
+        """Return the saved run of a training type, by the type's id."""
+        return next((saved for saved in self.other_kinds if saved.run.kind.id == workload), None)
+
+    def with_workload(self, workload: str) -> Self:
+        """Return the state switched to another training type: to its saved run, or else to its example."""
+        if workload == self.run.kind.id:
+            return self
+        saved = self.saved_run(workload) or SavedRun(run=default_run(WORKLOADS[workload]))
+        incoming = saved.synced_with(self._open_run)
+        saved_runs = list(save_run(self.other_kinds, self._open_run, incoming))
+        return self.edit(run=incoming.run, set_aside=incoming.set_aside, other_kinds=saved_runs)
+
+    def with_converted_run(self, run: Scenario) -> Self:
+        """Return the state with the open run converted to another input mode, and the old version saved."""
+        by_mode = {**self.set_aside, input_mode(self.run): self.run}
+        by_mode.pop(input_mode(run), None)
+        return self.edit(run=run, set_aside=by_mode)
+
+    def with_speed(self, speed: str | float | None) -> Self:
+        """Return the state with the speed that the run's input mode asks for. None clears the speed."""
+        return self.edit(run=with_mode_speed(self.run, speed, self.set_aside))
+
+    def for_live_views(self) -> Self:
+        """Return the state without the large parts that no live view reads."""
+        unused = dict.fromkeys(("study", "request", "revises", "pinned", "track", "project"))
+        return self.model_copy(update={**unused, "other_requests": (), "other_kinds": ()})
 
     @property
-    def open_run(self) -> LeftRun:
-        return LeftRun(run=self.run, set_aside=self.set_aside)
+    def _open_run(self) -> SavedRun:
+        return SavedRun(run=self.run, set_aside=self.set_aside)
 
     @property
     def left_usd(self) -> float:
+        """The monthly budget that is not spent yet, in USD."""
         return max(self.budget - self.spent, 0)
 
     @field_validator("run", "pinned")
     @classmethod
-    def _possible_speed(cls, run: Scenario | None) -> Scenario | None:
+    def _check_speed(cls, run: Scenario | None) -> Scenario | None:
         if run:
             resolve(run)
         return run
 
     @model_validator(mode="after")
-    def _open_sweep_exists(self) -> Self:
+    def _clamp_open_sweep(self) -> Self:
         self.__dict__["open_sweep"] = min(self.open_sweep, len(self.sweeps) - 1)
         return self
 
 
 def another_run(run: Scenario) -> dict[str, Any]:
-    """Return the changes for `AppState.edit` that open a whole other run, such as an example or a file's."""
+    """Return the changes for `AppState.edit` that open a different run, such as an example or a loaded file."""
     return {"run": run, "replaces_run": True}
-
-
-def with_own_history(changes: dict[str, Any], app_state: AppState) -> dict[str, Any]:
-    """An example's changes, with what the sheet's run has learnt. That is the team's, whatever the run."""
-    own = {field: getattr(app_state.run, field) for field in HISTORY}
-    return {**changes, "run": changes["run"].model_copy(update=own)} if "run" in changes else changes

@@ -1,31 +1,32 @@
-"""The example runs: the one that each kind opens on, and those that Estimate and GPUs offer."""
+"""The example runs: the default for each training type, and those that Estimate and GPUs offer."""
 
 from typing import Any
 
 from costcore.estimator.scenario import Scenario
 from costcore.estimator.workloads import WORKLOADS, Workload
 
-# Its speed holds on any count, as it does at a whiteboard.
+# The speed is the same on any number of GPUs, as in a calculation by hand.
 WHITEBOARD = Scenario(params=1e9, tokens=1e12, gpu="a100", gpus=1, price=2).edit(sustained_tflops=150)
 
 _PRETRAINING = Scenario(params=7e9, tokens=2e12, gpus=256)
-# Invented, in the proportions of published recipes. With no GPU count, it follows the model's size.
-_PROMPTS = {"steps": 500, "prompt_tokens": 256}
-_OPENING_DATA: dict[str, dict[str, Any]] = {
+# Example data, in the proportions of published recipes. The GPU count follows from the model size.
+_RL_DATA = {"steps": 500, "prompt_tokens": 256}
+_DEFAULT_DATA: dict[str, dict[str, Any]] = {
     "sft": {"examples": 100_000, "tokens_per_example": 600, "passes": 2},
     "dpo": {"examples": 60_000, "tokens_per_example": 500, "passes": 1},
     "distill": {"examples": 500_000, "tokens_per_example": 1000, "passes": 1, "teacher": 70e9},
-    "grpo": {**_PROMPTS, "prompts_per_step": 256, "samples_per_prompt": 8, "response_tokens": 1024},
-    "ppo": {**_PROMPTS, "prompts_per_step": 1024, "samples_per_prompt": 1, "response_tokens": 512},
+    "grpo": {**_RL_DATA, "prompts_per_step": 256, "samples_per_prompt": 8, "response_tokens": 1024},
+    "ppo": {**_RL_DATA, "prompts_per_step": 1024, "samples_per_prompt": 1, "response_tokens": 512},
 }
 
 
-def opening_run(kind: Workload) -> Scenario:
-    return _PRETRAINING if kind.is_pretraining else _example(kind.id, params=_PRETRAINING.params)
+def default_run(workload: Workload) -> Scenario:
+    """Return the example run that a training type opens with."""
+    return _PRETRAINING if workload.is_pretraining else _example(workload.id, params=_PRETRAINING.params)
 
 
-def _example(kind: str, **own: Any) -> Scenario:
-    return Scenario.build(**{"workload": kind, **_OPENING_DATA[kind], **own})
+def _example(workload: str, **fields: Any) -> Scenario:
+    return Scenario.build(**{"workload": workload, **_DEFAULT_DATA[workload], **fields})
 
 
 ESTIMATE_RUNS = {
@@ -35,7 +36,7 @@ ESTIMATE_RUNS = {
     "A vision model": Scenario(samples=115e6, samples_per_second=1500, gpu="a100", gpus=8),
     "8B SFT": _example("sft", model="qwen3-8b", packing="on"),
     "8B DPO": _example("dpo", model="llama-3.1-8b"),
-    "Distil 32B to 4B": _example("distill", model="qwen3-4b", teacher="qwen3-32b"),
+    "Distill 32B to 4B": _example("distill", model="qwen3-4b", teacher="qwen3-32b"),
     "7B GRPO": _example("grpo", model="qwen2.5-7b", max_response_tokens=4096),
 }
 SPEEDUPS_BY_HAND = WHITEBOARD.edit(speedups=((8, 7.5), (32, 28)), gpus=8)
@@ -45,7 +46,7 @@ GPUS_RUNS = {
     "405B on 16,384": Scenario.build(model="llama-3.1-405b", tokens=15.6e12, seq_len=8192, gpus=16_384),
 }
 EXAMPLE_RUNS = (
-    *map(opening_run, WORKLOADS.values()),
+    *map(default_run, WORKLOADS.values()),
     *ESTIMATE_RUNS.values(),
     SPEEDUPS_BY_HAND,
     *GPUS_RUNS.values(),

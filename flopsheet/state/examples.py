@@ -1,31 +1,29 @@
-"""One-click examples. Each is a set of changes to a Sheet."""
+"""The examples that each page offers. Each is a set of changes for `AppState.edit`."""
 
 from typing import Any
 
 from costcore.estimator.scenario import Scenario
 from costcore.estimator.workloads import WORKLOADS
 from costcore.planning.capacity import Capacity
-from costcore.planning.scale_up import Pilot, ScaleUp
+from costcore.planning.scale_up import ScaleUp
 from flopsheet.requests.request import Request
 from flopsheet.state.app_state import FIRST_SWEEP, AppState, another_run
-from flopsheet.state.example_runs import ESTIMATE_RUNS, GPUS_RUNS, SPEEDUPS_BY_HAND, opening_run
+from flopsheet.state.example_runs import ESTIMATE_RUNS, GPUS_RUNS, SPEEDUPS_BY_HAND, default_run
 from flopsheet.state.practice_settings import LATEST_EDITION, Practice
 
 Examples = dict[str, dict[str, Any]]
 
-OPENING = AppState(run=opening_run(WORKLOADS["pretrain"]), practice=Practice(edition=LATEST_EDITION))
+OPENING = AppState(run=default_run(WORKLOADS["pretrain"]), practice=Practice(edition=LATEST_EDITION))
 
 ESTIMATE: Examples = {name: another_run(run) for name, run in ESTIMATE_RUNS.items()}
 
+_PILOTS = ((1, 720), (2, 1850), (4, 4300))
 SCALE_UP: Examples = {
     "$720, ten times larger": {"scale_up": ScaleUp()},
     "Double the model and its data": {"scale_up": ScaleUp(scale=2, k=2, grows="Model and data")},
-    "Three invented pilots": {
+    "Three example pilots": {
         "scale_up": ScaleUp(scale=30).with_pilots(
-            [
-                dict(Pilot(scale=scale, cost_usd=cost, invented=True))
-                for scale, cost in ((1, 720), (2, 1850), (4, 4300))
-            ]
+            [{"scale": scale, "cost_usd": cost, "invented": True} for scale, cost in _PILOTS]
         )
     },
 }
@@ -49,14 +47,14 @@ CAPACITY: Examples = {
 
 _MONTH = {"budget": 5000, "spent": 0, "project": None}
 SWEEP: Examples = {
-    "60 runs": {**_MONTH, "sweeps": [FIRST_SWEEP]},
-    "Trimmed to 24": {**_MONTH, "sweeps": [FIRST_SWEEP.trimmed_to((3, 4, 2))]},
-    "Seven in a month": {**_MONTH, "sweeps": [FIRST_SWEEP.edit(repeats=7)]},
-    "Ten, on 10× the data": {**_MONTH, "sweeps": [FIRST_SWEEP.edit(repeats=10, data_multiplier=10)]},
+    "60 runs": {**_MONTH, "sweeps": (FIRST_SWEEP,)},
+    "Trimmed to 24": {**_MONTH, "sweeps": (FIRST_SWEEP.trimmed_to((3, 4, 2)),)},
+    "Seven in a month": {**_MONTH, "sweeps": (FIRST_SWEEP.edit(repeats=7),)},
+    "Ten, on 10× the data": {**_MONTH, "sweeps": (FIRST_SWEEP.edit(repeats=10, data_multiplier=10),)},
 }
 
 REQUEST = Request(
-    purpose="Invented example: pretrain a 350M baseline",
+    purpose="Example: pretrain a 350M baseline",
     runs=(Scenario(params=350e6, tokens=1e11, gpus=512, price=3.5),),
     requested_gpu_hours=1500,
     deadline=72,
@@ -69,7 +67,7 @@ REVIEW: Examples = {
     "Too many GPUs": {"request": REQUEST},
     "A $50 trial": {
         "request": Request(
-            purpose="Invented example: a quick trial",
+            purpose="Example: a quick trial",
             runs=(Scenario(gpu_hours=25, gpus=1, price=2),),
             budget=5000,
             payoff_usd=20_000,
@@ -79,7 +77,7 @@ REVIEW: Examples = {
     },
     "A $5,000 search": {
         "request": Request(
-            purpose="Invented example: a wide search",
+            purpose="Example: a wide search",
             sweeps=(FIRST_SWEEP.edit(axes=(), runs=250, gpu_hours=10, price=2),),
             budget=5000,
             payoff_usd=10_000,

@@ -1,4 +1,4 @@
-"""The sheet of a link in format 1, which left out every value that equalled its default."""
+"""Migrate a link in format 1, which left out every value that equaled its default at the time."""
 
 from typing import Any
 
@@ -76,15 +76,16 @@ _DEFAULTS: FrozenDefaults = {
 }
 
 
-def sheet_from(stored: dict[str, Any]) -> AppState:
+def migrate(stored: dict[str, Any]) -> AppState:
+    """Return the current AppState for the fields of a format 1 link."""
     app_state = AppState.build(**with_defaults(stored, _DEFAULTS))
     capacity = app_state.capacity
     if "interrupt_every" not in stored.get("capacity", {}):
         capacity = capacity.edit(interrupt_origin=ASSUMED_JOB_RATE)
-    return app_state.edit(capacity=capacity, scale_up=_with_fit_marked(app_state.scale_up))
+    return app_state.edit(capacity=capacity, scale_up=_mark_if_fitted(app_state.scale_up))
 
 
-def _with_fit_marked(plan: ScaleUp) -> ScaleUp:
-    """Format 1 knew a fitted curve only by its values."""
+def _mark_if_fitted(plan: ScaleUp) -> ScaleUp:
+    """Mark the curve as fitted if its values match a fit to its pilots. Format 1 had no flag for that."""
     refitted = plan.with_pilots([dict(pilot) for pilot in plan.pilots])
     return refitted if (refitted.k, refitted.pilot_usd) == (plan.k, plan.pilot_usd) else plan

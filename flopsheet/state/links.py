@@ -1,4 +1,4 @@
-"""A Sheet as one versioned token for an address bar: its format, a dot, and compressed JSON in URL-safe base64."""
+"""Store an AppState in a link. The token is the format version, a dot, and compressed JSON in URL-safe base64."""
 
 import base64
 import json
@@ -11,110 +11,117 @@ from pydantic_core import to_json
 from costcore.base.documents import FORMAT_VERSION, check_version
 from costcore.base.errors import InputError
 from costcore.estimator.pricing import with_price
-from flopsheet.state import bulky_parts, format_1
+from flopsheet.state import format_1, link_size
 from flopsheet.state.app_state import AppState
 
+# The query parameters: the token, the open tab, and the id of a submitted request.
 PARAMETER = "s"
 VIEW_PARAMETER = "view"
-REQUEST_PARAMETER = "request"  # the id of a request that was sent
+REQUEST_PARAMETER = "request"
 MAX_TOKEN_CHARS = 30_000
 _MAX_JSON_BYTES = 1_000_000
-_DAMAGED = "This link is damaged or was cut short. Ask for it again, and copy the whole address."
+_DAMAGED = "This link is damaged or incomplete. Copy the whole address and try again."
 
 
 def to_token(app_state: AppState) -> str:
-    return _packed(_as_json(app_state))
+    """Return the token for the whole state, however long."""
+    return _compress(_to_json(app_state))
 
 
-def fitting_token(app_state: AppState) -> tuple[str, list[str]]:
-    """Return a token that `from_token` will take, and the names of what had to be left out of it."""
+def to_limited_token(app_state: AppState) -> tuple[str, list[str]]:
+    """Return a token within the size limits, and labels for what had to be left out of it."""
     left_out: list[str] = []
-    reductions = bulky_parts.reductions(app_state)
-    while not (token := _token_if_it_fits(app_state)):
-        if not (reduction := next(reductions, None)):
-            return to_token(app_state), left_out
-        name, reduce = reduction
-        if (smaller := reduce(app_state)) != app_state:
-            app_state, left_out = smaller, list(dict.fromkeys([*left_out, name]))
-    return token, left_out
-
-
-def _token_if_it_fits(app_state: AppState) -> str | None:
-    if bulky_parts.has_huge_study(app_state) or len(text := _as_json(app_state)) > _MAX_JSON_BYTES:
-        return None
-    token = _packed(text)
-    return token if len(token) <= MAX_TOKEN_CHARS else None
-
-
-def _as_json(app_state: AppState) -> bytes:
-    fields = _with_prices(app_state).model_dump(mode="json", exclude_defaults=True)
-    if "budget" in fields:
-        fields["model_budget"] = (
-            app_state.model_budget
-        )  # or `from_token` would take the monthly budget for it
-    return to_json(fields)
-
-
-def _packed(text: bytes) -> str:
-    return f"{FORMAT_VERSION}.{base64.urlsafe_b64encode(zlib.compress(text, 9)).decode().rstrip('=')}"
-
-
-def _with_prices(app_state: AppState) -> AppState:
-    """Return the sheet with today's prices written into each run that does not take them from another."""
-    others = (
-        left.edit(run=with_price(left.run)) if left.standalone else left for left in app_state.other_kinds
-    )
-    pinned = app_state.pinned and with_price(app_state.pinned)
-    return app_state.model_copy(
-        update={"run": with_price(app_state.run), "pinned": pinned, "other_kinds": tuple(others)}
-    )
+    token = _token_if_it_fits(app_state)
+    if token:
+        return token, left_out
+    for label, smaller in link_size.shrink(app_state):
+        if smaller != app_state and label not in left_out:
+            left_out.append(label)
+        app_state, token = smaller, _token_if_it_fits(smaller)
+        if token:
+            break
+    return token or to_token(app_state), left_out
 
 
 def to_address(page: str, app_state: AppState, view: str | None = None) -> str:
-    """A page's address, from the dashboard's root."""
-    return f"{page}?{urlencode({PARAMETER: to_token(app_state), **({VIEW_PARAMETER: view} if view else {})})}"
+    """Return the address of a page with this state and tab, relative to the dashboard's root."""
+    query = {PARAMETER: to_token(app_state)}
+    if view:
+        query[VIEW_PARAMETER] = view
+    return f"{page}?{urlencode(query)}"
 
 
 def from_token(token: str) -> AppState:
-    version, dot, body = token.strip().partition(".")
+    """Return the state in a token, migrated to the current format, or raise an InputError."""
     if len(token) > MAX_TOKEN_CHARS:
         raise InputError(f"This link is longer than the limit of {MAX_TOKEN_CHARS:,} characters.")
-    if not (dot and version.isascii() and version.isdigit() and len(version) < 6):
+    match = re.fullmatch(r"([0-9]{1,5})\.(.*)", token.strip(), re.DOTALL)
+    if not match:
         raise InputError(_DAMAGED)
-    is_format_1 = check_version(int(version), "link") == 1
+    version = check_version(int(match[1]), "link")
+    decompressor = zlib.decompressobj()
     try:
-        unpacker = zlib.decompressobj()
-        text = unpacker.decompress(base64.urlsafe_b64decode(body + "=="), _MAX_JSON_BYTES)
-        # zlib's checksum is only verified at the end of the stream.
-        fields = json.loads(text) if unpacker.eof else None
+        fields = json.loads(
+            decompressor.decompress(base64.urlsafe_b64decode(match[2] + "=="), _MAX_JSON_BYTES)
+        )
     except (ValueError, zlib.error, RecursionError):
         fields = None
-    if not isinstance(fields, dict):
+    # zlib verifies its checksum only at the end of the stream.
+    if not (decompressor.eof and isinstance(fields, dict)):
         raise InputError(_DAMAGED)
     if "budget" in fields:
-        # Earlier links have one budget, which was both the month's and the model's.
+        # Earlier links in both formats have one budget, for the month and for the model.
         fields.setdefault("model_budget", fields["budget"])
     try:
-        return format_1.sheet_from(fields) if is_format_1 else AppState.build(**fields)
+        return format_1.migrate(fields) if version == 1 else AppState.build(**fields)
     except InputError as error:
         raise InputError(f"This link cannot be opened. In {error.field or 'it'}: {error}") from None
 
 
+def from_link(address: str) -> AppState:
+    """Return the state in a whole address. Only its text is read; nothing is fetched."""
+    try:
+        token = parse_qs(urlsplit(address.strip()).query)[PARAMETER][-1]
+    except (ValueError, KeyError):
+        raise InputError(f"This is not a Flopsheet link: it has no ?{PARAMETER}= part.") from None
+    return from_token(token)
+
+
 def is_link(text: str) -> bool:
+    """Return whether the text is a dashboard link, as opposed to a file name."""
     return f"?{PARAMETER}=" in text or f"&{PARAMETER}=" in text
 
 
 def request_id_in(address: str) -> str | None:
-    found = re.search(rf"[?&]{REQUEST_PARAMETER}=(\w+)", address)
-    return found[1] if found else None
+    """Return the id of the submitted request that an address opens, if any."""
+    match = re.search(rf"[?&]{REQUEST_PARAMETER}=(\w+)", address)
+    return match[1] if match else None
 
 
-def from_link(address: str) -> AppState:
-    """From a whole address. Only its text is read; nothing is fetched."""
-    try:
-        tokens = parse_qs(urlsplit(address.strip()).query).get(PARAMETER)
-    except ValueError:
-        tokens = None
-    if not tokens:
-        raise InputError(f"This is not a Flopsheet link: it has no ?{PARAMETER}= part.")
-    return from_token(tokens[-1])
+def _token_if_it_fits(app_state: AppState) -> str | None:
+    if link_size.has_huge_study(app_state):
+        return None
+    content = _to_json(app_state)
+    token = _compress(content)
+    if len(content) > _MAX_JSON_BYTES or len(token) > MAX_TOKEN_CHARS:
+        return None
+    return token
+
+
+def _to_json(app_state: AppState) -> bytes:
+    """Return the state as JSON, with today's prices written into each run that has prices of its own."""
+    saved_runs = tuple(
+        saved.edit(run=with_price(saved.run)) if saved.standalone else saved
+        for saved in app_state.other_kinds
+    )
+    pinned = app_state.pinned and with_price(app_state.pinned)
+    priced = {"run": with_price(app_state.run), "pinned": pinned, "other_kinds": saved_runs}
+    fields = app_state.model_copy(update=priced).model_dump(mode="json", exclude_defaults=True)
+    if "budget" in fields:
+        # Written even at its default, or `from_token` would read the monthly budget in its place.
+        fields["model_budget"] = app_state.model_budget
+    return to_json(fields)
+
+
+def _compress(content: bytes) -> str:
+    return f"{FORMAT_VERSION}.{base64.urlsafe_b64encode(zlib.compress(content, 9)).decode().rstrip('=')}"

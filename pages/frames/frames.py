@@ -1,7 +1,7 @@
-"""A frame is a scene at one step of a slider, as the browser shows it."""
+"""Build frames. A frame is a live view at one step of a slider, as the HTML and traces that the browser shows."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -17,13 +17,10 @@ from pages.gpus import live_plans
 from pages.scale_up import live as scale_up
 from pages.sweep import live as sweep
 from pages.ui import markup
-from pages.ui.charts.live import Viewport
-from pages.ui.live_view import LiveView, for_live_views, stamp_of, viewport_for
+from pages.ui.charts import Viewport
+from pages.ui.live_view import LiveView, default_viewport, make_stamp
 
-Build = Callable[[AppState], LiveView[Any]]
-Frame = dict[str, Any]
-
-_BUILDERS: tuple[Build, ...] = (
+_BUILDERS: tuple[Callable[[AppState], LiveView[Any]], ...] = (
     estimate.cost,
     *(scale_up.from_a_pilot, scale_up.doubling, scale_up.budget_buys),
     *(gpus.more_gpus, live_plans.cheapest, capacity.spot, capacity.owning, sweep.sweeps),
@@ -31,41 +28,25 @@ _BUILDERS: tuple[Build, ...] = (
 VIEWS = {build.__name__: build for build in _BUILDERS}
 
 
-@dataclass(frozen=True)
-class Start:
-    """The page as it stood when the slider was taken hold of."""
-
-    build: Build
-    app_state: AppState
-    stamp: str
-    viewport: Viewport
-
-    def frames(self, key: str, first: int, count: int) -> Iterator[Frame | None]:
-        slider = sliders.slider(self.app_state, key)
-        return (self._frame(slider, step) for step in slider.steps[first : first + count])
-
-    def _frame(self, slider: sliders.Slider, step: float) -> Frame | None:
-        """None where the page would refuse the value. It says why on release."""
+def build_frames(view: str, token: str, is_phone: bool, slider_key: str, steps: slice) -> Iterator[object]:
+    """Yield a view's frame at each of these steps of a slider, or None where the value is invalid."""
+    if view not in VIEWS:
+        raise InputError(f"There is no view {quoted(view)}.")
+    app_state, viewport = _drag_start(view, token, is_phone, prices.edition())
+    slider, stamp = sliders.slider(app_state, slider_key), make_stamp(view, token, is_phone)
+    for step in slider.steps[steps]:
         try:
-            scene = self.build(slider.moved(self.app_state, slider.declared.show(step)))
-            chart = scene.chart(self.viewport)
+            live_view = VIEWS[view](slider.moved(app_state, slider.declared.show(step)))
+            chart = live_view.chart(viewport)
         except InputError:
-            return None
-        return {
-            "stamp": self.stamp,
-            "html": scene.headline() | {chart.name: markup.note(chart.summary)},
-            "charts": {chart.name: chart.canvas.all_traces()},
-        }
-
-
-def start(view: str, token: str, phone: bool) -> Start:
-    return _start(view, token, phone, prices.edition())
+            yield None  # The page shows the error on release.
+            continue
+        html = live_view.html_by_slot() | {chart.name: markup.note(chart.summary)}
+        yield {"stamp": stamp, "html": html, "charts": {chart.name: chart.canvas.all_traces()}}
 
 
 @lru_cache(maxsize=64)
-def _start(view: str, token: str, phone: bool, _prices: int) -> Start:
-    if view not in VIEWS:
-        raise InputError(f"There is no view {quoted(view)}.")
-    app_state, viewport = for_live_views(links.from_token(token)), viewport_for(phone)
-    held = replace(viewport, before=VIEWS[view](app_state).chart(viewport).canvas)
-    return Start(VIEWS[view], app_state, stamp_of(view, token, phone), held)
+def _drag_start(view: str, token: str, is_phone: bool, _price_edition: int) -> tuple[AppState, Viewport]:
+    """Return the state at the start of a drag, and a viewport that keeps the axes of its chart."""
+    app_state, viewport = links.from_token(token).for_live_views(), default_viewport(is_phone)
+    return app_state, replace(viewport, before=VIEWS[view](app_state).chart(viewport).canvas)

@@ -10,8 +10,8 @@ from flopsheet.practice.answers import Attempt, id_of
 from flopsheet.practice.questions import Concept, Mark, Question
 from flopsheet.practice.sets import score_by_topic
 from pages.practice.charts import score_bars
-from pages.ui import draft_storage, layout, session
-from pages.ui.inputs import button, submit
+from pages.ui import draft_storage, events, layout, session
+from pages.ui.inputs import button
 
 
 def _answers() -> dict[str, str]:
@@ -64,7 +64,7 @@ def ask(question: Question, id_: str, lead: str = "") -> Mark | None:
                         autocomplete="off",
                         width=260,
                     )
-                submit("Check", f"{key}.check", check)
+                st.form_submit_button("Check", **events.button_options(f"{key}.check", check, ""))
             session.show_problem(f"{key}.check")
             return None
         given = Attempt.read(_answers()[id_]).given

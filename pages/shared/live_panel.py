@@ -1,4 +1,4 @@
-"""Puts a scene on the page, marked so that a held slider's frames can take its place."""
+"""Draw a live view, marked up so that frames can replace its parts while a slider is dragged."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -11,60 +11,66 @@ from flopsheet.state import links
 from flopsheet.state.app_state import AppState
 from pages.shared.run_figures import figures_without_price
 from pages.sidebar import sidebar
-from pages.ui import layout, markup, screen, session
-from pages.ui.charts.live import LiveChart
-from pages.ui.live_view import LiveView, for_live_views, stamp_of, viewport_for
+from pages.ui import browser, layout, markup, session
+from pages.ui.charts import Chart
+from pages.ui.live_view import LiveView, default_viewport, make_stamp
 
 T = TypeVar("T")
 
 
 class LivePanel(Generic[T]):
-    def __init__(self, build: Callable[[AppState], LiveView[T]], app_state: AppState | None = None) -> None:
-        """Another `app_state` is the visitor's with figures from the ledger put in, which frames cannot look up."""
-        app_state, phone = app_state or session.app_state(), screen.is_phone()
-        view, token = build.__name__, links.to_token(for_live_views(app_state))
-        self.scene = session.cached("scene", (view, app_state), lambda: build(app_state))
-        self.viewport = viewport_for(phone)
-        self.stamp = stamp_of(view, token, phone)
-        self.source = {"view": view, "app_state": token, "phone": str(phone).lower()}
+    """A live view of the visitor's state, whose parts the page draws where it wants them."""
 
-    @property
-    def found(self) -> T:
-        return self.scene.found
+    def __init__(self, build: Callable[[AppState], LiveView[T]], app_state: AppState | None = None) -> None:
+        """Build the view. Pass an `app_state` to fill in values from the ledger, which frames cannot look up."""
+        app_state, is_phone = app_state or session.app_state(), browser.is_phone()
+        name, token = build.__name__, links.to_token(app_state.for_live_views())
+        self.scene = session.cached("live_view", (name, app_state), lambda: build(app_state))
+        self.found = self.scene.found
+        self.viewport = default_viewport(is_phone)
+        self._stamp = make_stamp(name, token, is_phone)
+        # What the browser sends back to ask for frames.
+        self._frame_request = {"view": name, "app_state": token, "phone": str(is_phone).lower()}
 
     @cached_property
-    def drawn(self) -> LiveChart:
+    def drawn(self) -> Chart:
+        """The view's chart."""
         return self.scene.chart(self.viewport)
 
     def headline(self) -> None:
-        parts = self.scene.headline()
-        st.container(key="answer").html(
-            markup.slot("answer", parts["answer"], stamp=self.stamp, **self.source)
-        )
-        st.html(markup.slot("figures", parts["figures"], stamp=self.stamp))
-        sidebar.sliders_on_phone()
-        if "note" in parts:
-            st.html(markup.slot("note", parts["note"], stamp=self.stamp))
+        """Draw the answer, the metrics and the note, and on a phone the main sliders."""
+        html = self.scene.html_by_slot()
+        with st.container(key="answer"):
+            self._slot("answer", html["answer"], **self._frame_request)
+        self._slot("figures", html["figures"])
+        sidebar.draw_phone_sliders()
+        if "note" in html:
+            self._slot("note", html["note"])
 
     def extra(self, name: str) -> None:
-        st.html(markup.slot(name, self.scene.extras[name], stamp=self.stamp))
+        """Draw one of the view's extra parts."""
+        self._slot(name, self.scene.extras[name])
 
     def chart(self, beside: Callable[[], object] = lambda: None) -> None:
-        """`beside` draws the chart's own settings, next to its caption."""
-        drawn = self.drawn
-        layout.plot(drawn.stamped(self.stamp))
-        with layout.under(drawn):
-            st.html(markup.slot(drawn.name, markup.note(drawn.summary), stamp=self.stamp))
+        """Draw the chart. `beside` draws its settings, next to the caption."""
+        chart = self.drawn.stamped(self._stamp)
+        layout.plot(chart)
+        with layout.chart_footer(chart):
+            self._slot(chart.name, markup.note(chart.summary))
             beside()
+
+    def _slot(self, name: str, html: str, **data: str) -> None:
+        st.html(markup.slot(name, html, stamp=self._stamp, **data))
 
 
 def time_without_price() -> bool:
-    """Shows the run's time in place of a view that needs its price. False if it has one."""
-    if has_price(session.app_state().run):
+    """If the run has no price, show its time in place of a view that needs one, and return True."""
+    run = session.app_state().run
+    if has_price(run):
         return False
-    run = Unpriced.of(session.app_state().run)
-    layout.answer(run.sentence)
-    layout.figures(*figures_without_price(run))
-    sidebar.sliders_on_phone()
-    layout.show_calculation(run.working)
+    unpriced = Unpriced.of(run)
+    layout.answer(unpriced.sentence)
+    layout.figures(*figures_without_price(unpriced))
+    sidebar.draw_phone_sliders()
+    layout.show_calculation(unpriced.working)
     return True

@@ -1,4 +1,4 @@
-"""The run's main controls."""
+"""The sidebar. Each page says which parts of the run affect its answer, and only their controls are drawn."""
 
 from enum import Flag, auto
 
@@ -11,157 +11,156 @@ from costcore.catalog.prices import catalog_price
 from costcore.estimator.job import Job, resolve
 from costcore.estimator.pricing import on_terms, own_price
 from costcore.planning.price_edits import as_own_gpu
-from flopsheet.state.example_runs import opening_run
-from flopsheet.state.ways_in import Way, restated, set_aside_after, way_of, ways_for
-from pages.sidebar import run_details, run_kind, run_model, run_sliders, run_speed
-from pages.ui import layout, screen, session
-from pages.ui.inputs import Form, button, select
+from flopsheet.state.input_modes import InputMode, available_modes, convert_mode, input_mode
+from pages.sidebar import training_type
+from pages.sidebar.details import draw_details
+from pages.sidebar.model import select_model
+from pages.sidebar.sliders import DATA_FIELDS, RUN, SIZE_FIELDS, Sliders, draw_sliders, sliders_for
+from pages.sidebar.speed import draw_speed
+from pages.ui import browser, layout, session
+from pages.ui.inputs import button, select
 
-RUN = Form("run")
-
-_WAYS: dict[Way, str] = {
+_MODE_NAMES = {
     "size": "Model size",
     "tokens": "Measured tokens per second",
     "steps": "Measured seconds per step",
     "samples": "Measured samples per second",
-    "hours": "GPU-hours already known",
+    "hours": "Known GPU-hours",
 }
-_OWN_GPU = "own GPU"
-_HEIGHT_PX = 600
-_IN_USE = "sidebar.parts"
+_CUSTOM_GPU = "own GPU"
+_PLACEHOLDER_HEIGHT_PX = 600
+_PARTS_KEY = "sidebar.parts"
 
 
 class Part(Flag):
-    """Of the run's controls. The GPU type goes with any of them."""
+    """A group of the run's controls. The GPU type is shown with any of them."""
 
     SIZE = auto()
     COUNT = auto()
     SPEED = auto()
     PRICE = auto()
     ALL = SIZE | COUNT | SPEED | PRICE
-    TYPE = auto()  # for a view that needs it alone
+    TYPE = auto()  # the GPU type alone
 
 
-_SLIDERS = {
-    Part.SIZE: ("gpu_hours", "samples", "params", *run_sliders.AMOUNTS),
+_SLIDER_FIELDS = {
+    Part.SIZE: (*SIZE_FIELDS, *DATA_FIELDS),
     Part.COUNT: ("gpus",),
     Part.SPEED: ("mfu",),
     Part.PRICE: ("price",),
 }
-_MOST_ON_PHONE = 5
-_FIRST_TO_GO = ("mfu", "passes", "samples_per_prompt", "prompts_per_step")
+_MAX_PHONE_SLIDERS = 5
+_FIRST_DROPPED_ON_PHONE = ("mfu", "passes", "samples_per_prompt", "prompts_per_step")
 
 
 def show(parts: Part = Part.ALL) -> None:
-    """A view says here which parts of the run change its answer, before anything that it may refuse."""
-    st.session_state[_IN_USE] = parts
-
-
-def reset() -> None:
-    show(Part(0))
+    """Say which parts of the run affect this page. Call it before anything that may raise an InputError."""
+    st.session_state[_PARTS_KEY] = parts
 
 
 def draw() -> None:
-    if parts := st.session_state.get(_IN_USE):
+    """Draw the parts that the page asked for, if any."""
+    parts = st.session_state[_PARTS_KEY]
+    if parts:
         with st.sidebar, st.container(key="run-controls"):
-            if screen.awaits_first_paint():
-                st.skeleton(_HEIGHT_PX)
+            if browser.is_before_first_paint():
+                st.skeleton(_PLACEHOLDER_HEIGHT_PX)
             else:
-                run_controls(parts)
+                _draw_controls(parts)
 
 
-def sliders_on_phone() -> None:
-    """There the sidebar is folded away, so the main sliders also stand under the answer."""
-    parts, run = st.session_state.get(_IN_USE), session.app_state().run
-    if not (parts and screen.is_phone()):
+def draw_phone_sliders() -> None:
+    """On a phone, where the sidebar is collapsed, draw its main sliders here."""
+    parts, run = st.session_state[_PARTS_KEY], session.app_state().run
+    if not (parts and browser.is_phone()):
         return
-    sliders = run_sliders.of(run, resolve(run))
-    fields = [field for part, own in _SLIDERS.items() if part in parts for field in own if field in sliders]
-    dropped = [field for field in _FIRST_TO_GO if field in fields][: max(len(fields) - _MOST_ON_PHONE, 0)]
+    sliders = sliders_for(resolve(run))
+    fields = [field for part in parts for field in _SLIDER_FIELDS.get(part, ()) if field in sliders]
+    for field in _FIRST_DROPPED_ON_PHONE:
+        if field in fields and len(fields) > _MAX_PHONE_SLIDERS:
+            fields.remove(field)
     with st.container(key="phone-sliders"):
         if Part.SIZE in parts:
-            run_kind.choose(run, copy="phone.")
-        run_sliders.draw(sliders, *(field for field in fields if field not in dropped), copy="phone.")
+            training_type.select_type(run, "phone.kind", help=None)
+        draw_sliders(sliders, *fields, key_prefix="phone.")
 
 
-def run_controls(parts: Part = Part.ALL) -> None:
+def _draw_controls(parts: Part) -> None:
     run = session.app_state().run
     job = resolve(run)
-    sliders = run_sliders.of(run, job)
+    sliders = sliders_for(job)
+    visible = [*sliders, *training_type.extra_fields(run)]
     if Part.SIZE in parts:
-        _size(run, sliders)
-    _gpu(run, job)
+        _draw_model_and_data(run, sliders)
+    _draw_gpu_type(run, job)
     if Part.COUNT in parts:
-        run_sliders.draw(sliders, "gpus")
+        draw_sliders(sliders, "gpus")
     if Part.SPEED in parts:
-        run_speed.draw(run, job)
+        visible += draw_speed(job, sliders)
     if Part.PRICE in parts:
-        run_sliders.draw(sliders, "price")
-        _price_notes(run, job)
+        draw_sliders(sliders, "price")
+        _draw_price_notes(run, job)
     if Part.SPEED in parts:
-        in_view = {*sliders, *run_kind.boxes_of(run), *run_speed.boxes_of(run)}
-        layout.expander("More about the run", lambda: run_details.draw(job, in_view), icon=":material/tune:")
-        if extras := run_details.summary(run, in_view):
-            layout.caption(f"Also set: {extras}.")
+        draw_details(job, visible)
 
 
-def _size(run: Scenario, sliders: run_sliders.Sliders) -> None:
-    way = way_of(run)
-    run_kind.choose(run)
-    select("Start from", "way", {each: _WAYS[each] for each in ways_for(run.kind)}, way, _restate)
-    if way not in ("samples", "hours"):
-        run_model.choose(run, may_be_unsized=way != "size")
-    run_sliders.draw(sliders, "gpu_hours", "samples", "params")
-    if way == "samples":
+def _draw_model_and_data(run: Scenario, sliders: Sliders) -> None:
+    mode = input_mode(run)
+    training_type.select_type(run)
+    names = {option: _MODE_NAMES[option] for option in available_modes(run.kind)}
+    select("Start from", "way", names, mode, _switch_mode)
+    if mode not in ("samples", "hours"):
+        select_model(allow_unknown_size=mode != "size")
+    draw_sliders(sliders, *SIZE_FIELDS)
+    if mode == "samples":
         RUN.text("flops_per_sample", placeholder="Optional: gives the MFU")
     if "params" in sliders and run.active_share:
-        share = display.rounded(run.active_share)
-        RUN.text("active_share", share, help="Empty it for a dense model.", inline=True)
-    run_kind.inputs(run, sliders)
+        RUN.text(
+            "active_share", display.rounded(run.active_share), help="Empty it for a dense model.", inline=True
+        )
+    training_type.draw_inputs(run, sliders)
 
 
-def _restate(way: Way) -> None:
-    run, set_aside = session.app_state().run, session.app_state().set_aside
-    # The kind may have changed since the list was drawn.
-    if way in ways_for(run.kind):
-        described = restated(run, way, opening_run(run.kind), set_aside)
-        session.change(run=described, set_aside=set_aside_after(run, way, set_aside))
+def _switch_mode(mode: InputMode) -> None:
+    app_state = session.app_state()
+    # The training type may have changed since the list was drawn.
+    if mode in available_modes(app_state.run.kind):
+        session.use(app_state.with_converted_run(convert_mode(app_state.run, mode, app_state.set_aside)))
 
 
-def _gpu(run: Scenario, job: Job) -> None:
-    names = {id_: card.name for id_, card in accelerators().items()} | {_OWN_GPU: "Your own GPU…"}
-    card = job.card
-    help_ = f"{card.peak_tflops:g} TFLOP/s dense 16-bit peak, {card.memory_gb:g} GB of memory."
-    select("GPU type", "gpu", names, _OWN_GPU if run.peak_tflops else run.gpu, _choose_gpu, help=help_)
+def _draw_gpu_type(run: Scenario, job: Job) -> None:
+    names = {id_: gpu.name for id_, gpu in accelerators().items()} | {_CUSTOM_GPU: "Your own GPU…"}
+    help_text = f"{job.card.peak_tflops:g} TFLOP/s dense 16-bit peak, {job.card.memory_gb:g} GB of memory."
+    select("GPU type", "gpu", names, _CUSTOM_GPU if run.peak_tflops else run.gpu, _set_gpu, help=help_text)
     if run.peak_tflops:
-        RUN.text("gpu", label="GPU name", apply=_name_gpu)
+        RUN.text("gpu", label="GPU name", apply=_rename_custom_gpu)
         RUN.text("peak_tflops")
         RUN.text("memory_gb")
 
 
-def _choose_gpu(choice: str) -> None:
-    if choice == _OWN_GPU:
+def _set_gpu(choice: str) -> None:
+    if choice == _CUSTOM_GPU:
         session.change(run=as_own_gpu(session.app_state().run))
     else:
         RUN.set(gpu=choice, peak_tflops=None, memory_gb=None)
 
 
-def _name_gpu(name: str) -> None:
+def _rename_custom_gpu(name: str) -> None:
     RUN.set(gpu=name, **RUN.model.model_dump(include={"peak_tflops", "memory_gb"}))
 
 
-def _price_notes(run: Scenario, job: Job) -> None:
-    listed = None if run.peak_tflops else catalog_price(run.gpu, run.terms)
+def _draw_price_notes(run: Scenario, job: Job) -> None:
+    listed = not run.peak_tflops and catalog_price(run.gpu, run.terms)
     if job.price_origin is None:
         layout.caption("The catalog has no price for this GPU.")
     elif listed and own_price(run, run.terms):
-        catalogs = f"the catalog's {display.usd(listed.usd_per_gpu_hour)} for the {job.card.name}"
-        layout.caption(f"Your price. Empty the box for {catalogs}.")
+        price = display.usd(listed.usd_per_gpu_hour)
+        layout.caption(f"Your price. Empty the box to use the catalog's {price} for the {job.card.name}.")
     else:
         layout.caption(job.price_origin.sentence)
     if job.interrupt_every is not None:
-        every = display.duration(float(job.interrupt_every))
-        layout.caption(f"On spot, interrupted every {every} ({job.interrupt_origin}).")
+        interval = display.duration(float(job.interrupt_every))
+        layout.caption(f"On spot, interrupted every {interval} ({job.interrupt_origin}).")
         button(
             "Back to on-demand",
             "on_demand",

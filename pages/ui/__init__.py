@@ -1,1 +1,1 @@
-"""Controls, layout, charts and JavaScript that every page is built from."""
+"""What every page is built from: session state, widgets, layout, charts and the JavaScript."""

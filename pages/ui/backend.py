@@ -1,4 +1,4 @@
-"""The ledger that this visitor sees."""
+"""The ledger that this visitor can use."""
 
 from datetime import date
 from functools import cache
@@ -26,19 +26,19 @@ def is_demo() -> bool:
 
 
 def upload_limit() -> int:
-    """A public server holds every visitor's files in memory."""
+    """Return the largest upload in bytes. A public server holds every visitor's files in memory."""
     return _DEMO_UPLOAD_BYTES if is_demo() else MAX_TABLE_BYTES
 
 
 @cache
-def _shared(path: Path) -> Ledger:
+def _open_ledger(path: Path) -> Ledger:
     return Ledger(path)
 
 
 def ledger() -> Ledger:
-    """With the visitor's rights, as they are at this moment."""
+    """Return the ledger, with the visitor's current rights."""
     if not is_demo():
-        return _shared(default_path()).used_by(identity.actor())
+        return _open_ledger(default_path()).used_by(identity.actor())
     if "ledger" not in st.session_state:
         st.session_state["ledger"] = Ledger()
     private: Ledger = st.session_state["ledger"]
@@ -46,23 +46,24 @@ def ledger() -> Ledger:
 
 
 def projects() -> list[str]:
-    """The ledger's, and those that only the team file names so far."""
+    """Return the names of the projects in the ledger and in the team file, sorted."""
     team = served_team()
     names = {name.casefold(): name for name in (*(team.projects if team else ()), *ledger().projects())}
     return [names[key] for key in sorted(names)]
 
 
 def request_store() -> RequestStore:
+    """Return the requests in the visitor's ledger."""
     return RequestStore(ledger())
 
 
 def saved(message: str, day: date | None = None) -> None:
-    """After a write: Budget leaves the example, and turns to the month that was written to.
+    """Announce a write to the ledger, and make Budget leave its example and show the month of `day`.
 
-    What the page would choose by itself is left unsaid, so that it is no step for Back and no part of a link.
+    A setting that Budget would choose anyway is left unset, so that it adds nothing to the link or to Back.
     """
     session.change("budget_view", example=False if ledger().is_empty() else None)
     if day:
-        opens_there = Month.of(day) == opening_month(ledger(), ledger().today())
-        session.change("budget_view", month=None if opens_there else str(Month.of(day)))
+        is_default_month = Month.of(day) == opening_month(ledger(), ledger().today())
+        session.change("budget_view", month=None if is_default_month else str(Month.of(day)))
     session.notify(message)

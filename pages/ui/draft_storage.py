@@ -1,55 +1,59 @@
-"""What belongs in no link and must outlive a reload. The browser's tab keeps it (js/keeper.js)."""
+"""Unsaved form fields, which stay out of links but survive a reload. The browser tab stores them (js/drafts.js)."""
 
 from datetime import date
 from typing import Any, Literal
 
-import streamlit as st
 from pydantic import TypeAdapter, ValidationError
 
-KEY = "kept"
-_OWNER = "kept for"
+from pages.ui import session
 
-# A day is wrapped, so that it does not come back as text.
-_KEPT: TypeAdapter[dict[str, dict[str, Any]]] = TypeAdapter(
+Drafts = dict[str, dict[str, Any]]
+
+_OWNER = "kept for"  # Browsers have stored this name.
+# A date is wrapped as {"day": ...}, so that it does not come back as a string.
+_STORED: TypeAdapter[Drafts] = TypeAdapter(
     dict[str, dict[str, str | list[str] | dict[Literal["day"], date] | None]]
 )
 
 
-def _all() -> dict[str, dict[str, Any]]:
-    kept: dict[str, dict[str, Any]] = st.session_state.setdefault(KEY, {})
-    return kept
-
-
 def fields(name: str) -> dict[str, Any]:
-    """To be changed in place. It holds texts, lists of them, days and None."""
-    return _all().setdefault(name, {})
+    """Return a draft's fields, to change in place. Values may be strings, lists of strings, dates or None."""
+    return _drafts().setdefault(name, {})
 
 
 def set_owner(person: str) -> None:
-    """Tie what is kept to the person who is signed in, so that the next one in this tab does not get it."""
-    st.session_state[_OWNER] = {"person": person}
+    """Tie the drafts to the signed-in person, so that the next person in this tab does not get them."""
+    _owner()["person"] = person
 
 
-def packed() -> str:
-    kept = {
-        name: {field: {"day": value} if isinstance(value, date) else value for field, value in each.items()}
-        for name, each in _all().items()
-        if each
+def serialize() -> str:
+    """Return the drafts as JSON, or "" if there are none."""
+    drafts = {
+        name: {field: {"day": value} if isinstance(value, date) else value for field, value in draft.items()}
+        for name, draft in _drafts().items()
+        if draft
     }
-    if not kept:
+    if not drafts:
         return ""
-    kept[_OWNER] = st.session_state.get(_OWNER, {})
-    return _KEPT.dump_json(kept, warnings="error").decode()
+    return _STORED.dump_json({**drafts, _OWNER: _owner()}, warnings="error").decode()
 
 
-def take_back(text: str) -> None:
-    """What was typed since the reload comes first. What a browser has damaged is dropped."""
+def restore(text: str) -> None:
+    """Restore the browser's drafts, unless they are damaged or someone else's. Newer edits are not overwritten."""
     try:
-        kept = _KEPT.validate_json(text)
+        drafts = _STORED.validate_json(text)
     except ValidationError:
         return
-    if kept.pop(_OWNER, {}) != st.session_state.get(_OWNER, {}):
+    if drafts.pop(_OWNER, {}) != _owner():
         return
-    for name, each in kept.items():
-        for field, value in each.items():
+    for name, draft in drafts.items():
+        for field, value in draft.items():
             fields(name).setdefault(field, value["day"] if isinstance(value, dict) else value)
+
+
+def _drafts() -> Drafts:
+    return session.stored("drafts", {})
+
+
+def _owner() -> dict[str, str]:
+    return session.stored("draft_owner", {})

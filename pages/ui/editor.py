@@ -1,86 +1,71 @@
-"""An editable table, bound to rows that are kept elsewhere."""
+"""An editable table, for rows that are stored elsewhere."""
 
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 import streamlit as st
 
 from costcore import InputError
 from costcore.base import units
-from pages.ui import actions, refusals, session
+from pages.ui import events, input_errors, session
 
 Rows = list[dict[str, Any]]
 
 
-@dataclass
-class _Edition:
-    """The grid holds edits as changes to its first data, so that data must outlive them."""
+class Column(NamedTuple):
+    """A column of a table editor."""
 
-    number: int
-    first_rows: Rows
-    last_rows: Rows
-    edits: object = None  # as last taken
-
-
-@dataclass(frozen=True)
-class Column:
     dtype: str
     config: Any
-    # Numbers are typed as text, so that a cell reads `25k` or `$4,600` as a box does.
-    number: tuple[str, units.Kind] | None = None
+    # The unit of a numeric column. Its cells are text, so they accept `25k` or `$4,600` as a box does.
+    kind: units.Kind | None = None
 
-    def shown(self, value: Any) -> Any:
-        return units.typed(value, self.number[1]) if self.number and value is not None else value
+    def format(self, value: Any) -> Any:
+        """Return a value as its cell shows it."""
+        if self.kind is None or value is None:
+            return value
+        return units.typed(value, self.kind)
 
-    def read(self, typed: Any) -> Any:
-        if not self.number or typed is None:
-            return typed
-        label, kind = self.number
-        if kind == "fraction" and typed.strip()[-1:].isdigit():
-            typed += "%"  # as its column is shown
+    def parse(self, text: Any) -> Any:
+        """Return the value for what was typed in a cell, or raise an InputError that names the column."""
+        if self.kind is None or text is None:
+            return text
+        if not text.strip():
+            return None
+        if self.kind == "fraction" and text.strip()[-1].isdigit():
+            text += "%"  # The column shows percentages.
         try:
-            return units.parse(typed, "usd" if "$" in typed else kind) if typed.strip() else None
+            return units.parse(text, "usd" if "$" in text else self.kind)
         except InputError as error:
-            raise InputError(f"{label}: {error}") from None
+            raise InputError(f"{self.config['label']}: {error}") from None
+
+
+@dataclass
+class _Grid:
+    """The state of one `st.data_editor`, which reports its edits as changes to the rows that it started with."""
+
+    number: int
+    initial_rows: Rows
+    latest_rows: Rows
+    applied_edits: object = None
 
 
 def text_column(label: str, **options: Any) -> Column:
+    """Return a column of text."""
     return Column("str", st.column_config.TextColumn(label, **options))
 
 
 def quantity_column(label: str, kind: units.Kind = "number", **options: Any) -> Column:
-    return Column("str", st.column_config.TextColumn(label, alignment="right", **options), (label, kind))
+    """Return a column of numbers in this kind of unit."""
+    return Column("str", st.column_config.TextColumn(label, alignment="right", **options), kind)
 
 
 def check_column(label: str, **options: Any) -> Column:
+    """Return a column of checkboxes."""
     return Column("boolean", st.column_config.CheckboxColumn(label, default=False, **options))
-
-
-def _edited(rows: Rows, edits: dict[str, Any], columns: dict[str, Column]) -> tuple[Rows, list[InputError]]:
-    """The rows after the grid's edits. A cell that cannot be read keeps its old value, and holds no other back."""
-    refused = []
-
-    def with_cells(row: dict[str, Any], cells: dict[str, Any]) -> dict[str, Any]:
-        row = dict(row)
-        for name in filter(columns.__contains__, cells):
-            try:
-                row[name] = columns[name].read(cells[name])
-            except InputError as error:
-                refused.append(error)
-        typed = [name in cells for name, column in columns.items() if column.number]
-        if row.get("invented") and any(typed):
-            row["invented"] = False if all(typed) else "partly"
-        return row
-
-    kept = [
-        with_cells(row, edits["edited_rows"].get(place, {}))
-        for place, row in enumerate(rows)
-        if place not in edits["deleted_rows"]
-    ]
-    return kept + [with_cells(dict.fromkeys(columns), row) for row in edits["added_rows"]], refused
 
 
 def table_editor(
@@ -90,36 +75,60 @@ def table_editor(
     columns: dict[str, Column],
     **options: Any,
 ) -> None:
-    """A half-typed or refused edit stays on screen until mended; a change from elsewhere replaces it.
+    """Draw a table of the rows from `read`, and pass the edited rows to `write`.
 
-    A row may hold more than its columns. If it says `invented`, that holds until each of its figures is typed.
+    An incomplete or rejected edit stays on screen until it is corrected, or until the rows change elsewhere.
+    Rows may have keys that are not columns. A row's `invented` flag is cleared once all its numbers are typed.
     """
     rows = read()
-    edition: _Edition = st.session_state.get(f"{key}.edition", _Edition(0, [], []))
-    if rows != edition.last_rows or f"{key}.{edition.number}" not in st.session_state:
-        edition = st.session_state[f"{key}.edition"] = _Edition(edition.number + 1, rows, rows)
-    widget = f"{key}.{edition.number}"
-    refusals.text_in(key, widget)
+    grid = session.stored(f"{key}.grid", _Grid(0, [], []))
+    if rows != grid.latest_rows or f"{key}.{grid.number}" not in st.session_state:
+        grid = st.session_state[f"{key}.grid"] = _Grid(grid.number + 1, rows, rows)
+    widget = f"{key}.{grid.number}"
+    input_errors.register_box(key, widget)
 
-    def commit() -> None:
+    def on_change() -> None:
+        """Write every valid cell, and then raise the first cell's error, if any."""
         edits = st.session_state.get(widget)
-        if edits is None or edits == edition.edits:
+        if edits is None or edits == grid.applied_edits:
             return
-        changed, refused = _edited(edition.first_rows, edits, columns)
-        write(changed)
-        edition.last_rows = read()
-        if refused:
-            raise refused[0]
-        edition.edits = deepcopy(edits)
+        edited_rows, errors = _apply_edits(grid.initial_rows, edits, columns)
+        write(edited_rows)
+        grid.latest_rows = read()
+        if errors:
+            raise errors[0]
+        grid.applied_edits = deepcopy(edits)
 
-    shown = [[column.shown(row[name]) for name, column in columns.items()] for row in edition.first_rows]
-    frame = pd.DataFrame(shown, columns=list(columns))
+    cells = [[column.format(row[name]) for name, column in columns.items()] for row in grid.initial_rows]
     st.data_editor(
-        frame.astype({name: column.dtype for name, column in columns.items()}),
-        column_config={name: column.config for name, column in columns.items()},
+        pd.DataFrame(cells, columns=list(columns)).astype({name: columns[name].dtype for name in columns}),
+        column_config={name: columns[name].config for name in columns},
         hide_index=True,
         key=widget,
-        on_change=actions.later(key, commit, typed=""),  # The grid itself keeps refused text.
+        on_change=events.callback(key, on_change, text=""),  # The grid itself keeps rejected text.
         **{"num_rows": "dynamic", "placeholder": "", **options},
     )
-    session.show_problem(key)
+    input_errors.show(key)
+
+
+def _apply_edits(
+    rows: Rows, edits: dict[str, Any], columns: dict[str, Column]
+) -> tuple[Rows, list[InputError]]:
+    """Return the rows after the grid's edits, and the errors. An invalid cell keeps its old value."""
+    changes = [
+        (dict(row), edits["edited_rows"].get(index, {}))
+        for index, row in enumerate(rows)
+        if index not in edits["deleted_rows"]
+    ]
+    changes += [(dict.fromkeys(columns), cells) for cells in edits["added_rows"]]
+    errors = []
+    for row, cells in changes:
+        for name in filter(columns.__contains__, cells):
+            try:
+                row[name] = columns[name].parse(cells[name])
+            except InputError as error:
+                errors.append(error)
+        numbers_typed = [name in cells for name, column in columns.items() if column.kind]
+        if row.get("invented") and any(numbers_typed):
+            row["invented"] = False if all(numbers_typed) else "partly"
+    return [row for row, _ in changes], errors

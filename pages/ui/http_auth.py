@@ -1,6 +1,5 @@
-"""Access at the level of HTTP: the token's cookie, signing out, and who is behind a connection."""
+"""HTTP-level access: the token's cookie, signing out, and identifying a connection's user."""
 
-import json
 import os
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
@@ -11,11 +10,11 @@ import streamlit as st
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
-from streamlit.web.server.starlette import starlette_websocket
 
 from flopsheet.team import exposure, sign_ins, startup, tokens
 from flopsheet.team.actors import A_VISITOR, Actor, owner
 from flopsheet.team.config import served_team
+from pages.ui.streamlit_internals import read_sign_in_claims
 
 SESSION_KEY = "credentials"
 _COOKIE_SECONDS = 30 * 24 * 3600
@@ -29,10 +28,15 @@ class Credentials(NamedTuple):
     claims: Mapping[str, Any]  # of an OpenID sign-in
 
     def actor(self) -> Actor:
-        """Return who this is at this moment. A_VISITOR is whoever may use only an example ledger."""
-        if team := served_team():
-            return team.proxied_actor(self.headers) if team.header else team.signed_in_actor(self.claims)
-        return owner() if exposure.uses_token() and self._has_token() else A_VISITOR
+        """Return the current user. A_VISITOR means someone who may use only an example ledger."""
+        team = served_team()
+        if team and team.header:
+            return team.proxied_actor(self.headers)
+        if team:
+            return team.signed_in_actor(self.claims)
+        if exposure.uses_token() and self._has_token():
+            return owner()
+        return A_VISITOR
 
     def _has_token(self) -> bool:
         values = (value for name, value in self.cookies.items() if name.startswith(tokens.COOKIE))
@@ -40,36 +44,35 @@ class Credentials(NamedTuple):
 
 
 def session_credentials() -> Credentials:
-    """Return the credentials that `identity.admit` noted for this session."""
+    """Return the credentials that `identity.admit` stored for this session."""
     credentials: Credentials = st.session_state[SESSION_KEY]
     return credentials
 
 
 def actor_of(request: Request) -> Actor:
-    """Return the actor for a route of our own, which Streamlit neither checks nor gives a user."""
-    actor = Credentials(request.headers, request.cookies, _claims_of(request)).actor()
-    return A_VISITOR if actor.is_member and exposure.is_demo() else actor
-
-
-def _claims_of(request: Request) -> dict[str, Any]:
-    # Streamlit's own reading of its cookie. It is undocumented, and a browser test pins it.
-    sockets: Any = starlette_websocket
-    cookie = sockets._get_signed_cookie_with_chunks(request.cookies, sockets.USER_COOKIE_NAME)
-    return json.loads(cookie) if cookie else {}
+    """Return the user behind a request to one of our own routes, which Streamlit does not authenticate."""
+    team, claims = served_team(), {}
+    if team and not team.header:
+        claims = read_sign_in_claims(request.cookies)
+    actor = Credentials(request.headers, request.cookies, claims).actor()
+    if actor.is_member and exposure.is_demo():
+        return A_VISITOR
+    return actor
 
 
 class AccessMiddleware:
-    """Moves a token from the address into a cookie before any page loads, and records each sign-out."""
+    """Middleware that moves a token from the address into a cookie, and records each sign-out."""
 
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Handle one connection."""
         app = self.app
         if scope["type"] == "http":
             request = Request(scope)
             if scope["path"].endswith("/auth/logout"):
-                sign_ins.end(_claims_of(request))
+                sign_ins.end(read_sign_in_claims(request.cookies))
             elif tokens.PARAMETER in request.query_params:
                 app = _exchange_token(request)
         await app(scope, receive, send)
@@ -77,9 +80,10 @@ class AccessMiddleware:
 
 def _exchange_token(request: Request) -> Response:
     """Return a redirect to the same address without the token, which sets the cookie if the token is right."""
-    # Relative, so that it also holds behind a proxy, and can never lead to another host.
+    # Relative, so that it works behind a proxy and can never lead to another host.
     target = f"./{quote(request.scope['path'].rpartition('/')[2])}"
-    if query := request.url.remove_query_params(tokens.PARAMETER).query:
+    query = request.url.remove_query_params(tokens.PARAMETER).query
+    if query:
         target += f"?{query}"
     response = RedirectResponse(target, 303, {"Cache-Control": "no-store"})
     if tokens.redeem(request.query_params[tokens.PARAMETER]):
@@ -103,7 +107,7 @@ def _base_path() -> str:
 
 @asynccontextmanager
 async def lifespan(_app: object) -> AsyncIterator[None]:
-    """Under `streamlit run`, make the checks and print the address, as our launcher does."""
+    """Run the launcher's startup checks and print the address, if started with `streamlit run`."""
     if not os.environ.get("FLOPSHEET_LAUNCHED"):
         host = st.get_option("server.address") or "0.0.0.0"
         startup.announce(host, st.get_option("server.port"), _base_path())

@@ -1,4 +1,4 @@
-"""Who the visitor is, and the sign-in page of a team's server. Streamlit does the signing in."""
+"""Identify the visitor, and draw a team server's sign-in page. Streamlit does the signing in."""
 
 import sys
 
@@ -8,7 +8,7 @@ from costcore import InputError
 from flopsheet.team import exposure, sign_ins
 from flopsheet.team.actors import A_VISITOR, NAME, Actor, unverified
 from flopsheet.team.config import SECRET_HEADER, served_team
-from pages.ui import draft_storage, http_auth, layout, script
+from pages.ui import browser, draft_storage, http_auth, layout
 from pages.ui.http_auth import Credentials
 from pages.ui.inputs import box
 
@@ -27,16 +27,17 @@ def _is_shared() -> bool:
 
 
 def actor() -> Actor:
-    found = http_auth.session_credentials().actor()
-    if exposure.uses_token() and found != A_VISITOR and _is_shared():
+    """Return the current user."""
+    user = http_auth.session_credentials().actor()
+    if exposure.uses_token() and user != A_VISITOR and _is_shared():
         # Anyone may have been given the token, so they are not recorded as the server's user.
         return unverified(st.session_state.get(_NAME, ""))
-    return found
+    return user
 
 
 def admit() -> bool:
     """Return whether the visitor may see the pages. If not, draw the sign-in page."""
-    # A run that outlasts its connection keeps its credentials, so that a write still reaches the right ledger.
+    # A rerun that outlasts its connection keeps its credentials, so that a write still reaches the right ledger.
     credentials = connection_credentials()
     if credentials.headers or http_auth.SESSION_KEY not in st.session_state:
         st.session_state[http_auth.SESSION_KEY] = credentials
@@ -44,16 +45,16 @@ def admit() -> bool:
     try:
         team = served_team()
         actor().must_be_a_member()
-    except InputError as refusal:
+    except InputError as error:
         layout.title("Sign in to Flopsheet")
         if team is None:
-            print(f"flopsheet: {refusal}", file=sys.stderr)
+            print(f"flopsheet: {error}", file=sys.stderr)
             layout.error("This server's team file cannot be used, so nobody is let in. Its log says why.")
         elif actor().name:
-            layout.error(f"{refusal} Ask a lead to add you.")
+            layout.error(f"{error} Ask a lead to add you.")
         elif team.header:
             layout.error(
-                f"The proxy did not say who you are, with {team.header} and the right {SECRET_HEADER}. "
+                f"The proxy did not identify you: it must send {team.header} and the right {SECRET_HEADER}. "
                 "Use your team's address."
             )
         if team and team.auth:
@@ -78,11 +79,13 @@ def _reset_if_user_changed(person: str) -> None:
 
 
 def _sign_in_buttons() -> None:
-    script.keep_address()
+    browser.run_script("sign_in")
     if actor().name:
         st.button("Sign out", on_click=_sign_out)
     else:
-        layout.text("This server holds a team's requests and spend. You will come back to this address.")
+        layout.text(
+            "This server holds a team's requests and spending. After signing in, you return to this page."
+        )
         st.button("Sign in", on_click=st.login, type="primary", icon=":material/login:")
 
 
@@ -91,25 +94,31 @@ def _sign_out() -> None:
     st.logout()
 
 
-def footer() -> None:
-    if team := served_team():
-        who = actor()
-        led = "every project" if who.leads_all else ", ".join(sorted(who.projects))
+def show_footer() -> None:
+    """Say who is signed in, or that this server is a demo."""
+    team = served_team()
+    if team:
+        user, role = actor(), "a member"
+        if user.leads_all:
+            role = "a lead of every project"
+        elif user.projects:
+            role = f"a lead of {', '.join(sorted(user.projects))}"
         with st.container(horizontal=True, vertical_alignment="center"):
-            layout.caption(f"Signed in as {who}, {f'a lead of {led}' if led else 'a member'}.")
+            layout.caption(f"Signed in as {user}, {role}.")
             if team.auth:
                 st.button("Sign out", on_click=_sign_out, type="tertiary")
     elif exposure.is_demo() and _is_shared():
-        layout.caption("This is a demo. Each visitor's ledger is private, and ends with their tab.")
+        layout.caption(
+            "This is a demo. Each visitor's ledger is private, and is deleted when their tab closes."
+        )
 
 
 def name_box() -> None:
-    """Beside a step that is recorded, on a shared server with no sign-in."""
+    """Ask for the visitor's name, to record with an action, on a shared server without sign-in."""
     if not actor().is_verified:
+        options = {"help": NAME.help, "placeholder": "Optional", "width": 185}
+        box(NAME.label, "identity.name", actor().name, _save_name, **options)
 
-        def keep(text: str) -> None:
-            st.session_state[_NAME] = NAME.read(text)
 
-        box(
-            NAME.label, "identity.name", actor().name, keep, help=NAME.help, placeholder="Optional", width=185
-        )
+def _save_name(text: str) -> None:
+    st.session_state[_NAME] = NAME.read(text)

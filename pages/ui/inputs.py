@@ -1,8 +1,8 @@
-"""Widgets bound to the sheet. Labels, help and bounds come from the models."""
+"""Widgets that edit the app state. Each takes a `key`, under which its error is shown, and a function to `apply`."""
 
 import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -12,78 +12,80 @@ import streamlit as st
 from costcore.base.documents import Inputs
 from costcore.base.inputs import Choice
 from flopsheet.files.export import markdown_text
-from flopsheet.state.edits import edited, from_box
-from pages.ui import actions, controls, session
+from flopsheet.state.fields import edit_at, get_at, read_box
+from pages.ui import controls, events, input_errors, session
 
 T = TypeVar("T")
+Apply = Callable[[Any], object]
 
-_IN_ROW: ContextVar[list[str] | None] = ContextVar("buttons in a row", default=None)
+# Inside `button_row`, the keys whose errors are shown under the row.
+_ROW_KEYS: ContextVar[list[str] | None] = ContextVar("button row", default=None)
 
 
 @dataclass
-class _Edition:
+class _Widget:
+    key: str
     value: Any  # as the browser has it
-    id: str
 
 
-def binding(key: str, value: Any, apply: Callable[[Any], object]) -> dict[str, Any]:
-    """Keyword arguments for one of Streamlit's widgets, which must also be given `value` as its default.
+def binding(key: str, value: Any, apply: Apply) -> dict[str, Any]:
+    """Return keyword arguments that bind a Streamlit widget to a value, which must also be its default.
 
-    Every rerun sends each widget's last value, and Streamlit takes a difference for an edit. So a value is
-    never pushed into a widget: one that changed elsewhere gets a new widget, which has no past to report.
-    Typing may be applied just before `apply`, so that must read the sheet anew.
+    Every rerun sends each widget's last value, and Streamlit treats any difference as an edit. So when the value
+    changes elsewhere, the widget gets a new key instead of a new value.
+
+    Typed edits may be applied just before `apply` is called, so it must read the app state again.
     """
-    edition: _Edition | None = st.session_state.get(f"{key}.edition")
-    if edition is None or edition.value != value:
-        edition = st.session_state[f"{key}.edition"] = _Edition(value, secrets.token_hex(4))
-    widget = f"{key}@{edition.id}"
+    widget: _Widget | None = st.session_state.get(f"{key}.widget")
+    if widget is None or widget.value != value:
+        widget = st.session_state[f"{key}.widget"] = _Widget(f"{key}@{secrets.token_hex(4)}", value)
 
-    def take() -> None:
-        reported = st.session_state.get(widget, edition.value)
-        # Streamlit also calls back when it has forgotten a widget that the browser still sends.
-        if reported != edition.value:
-            edition.value = reported
+    def on_change() -> None:
+        """Apply a real change. Streamlit also calls back for a forgotten widget that the browser still sends."""
+        reported = st.session_state.get(widget.key, widget.value)
+        if reported != widget.value:
+            widget.value = reported
             apply(reported)
 
-    return {"key": widget, "on_change": actions.later(key, take)}
+    return {"key": widget.key, "on_change": events.callback(key, on_change)}
 
 
 def button(
     label: str, key: str, action: Callable[[], object], replaces: str = "", promise: str = "", **options: Any
 ) -> None:
-    """One that `replaces` the visitor's work says so in those words, and offers to undo it.
+    """Draw a button.
 
-    A click does nothing if its label or its `promise` has changed by the time that it arrives.
+    Args:
+        label: The button's text.
+        key: Identifies the button and its error.
+        action: Called on a click, before the page is drawn.
+        replaces: For an action that replaces the visitor's inputs, the message to show beside Undo.
+        promise: What the page says that the click will do. If this or the label changes before the click
+            arrives, the click is dropped.
+        **options: Passed to `st.button`.
     """
-
-    def act() -> None:
-        with session.undoable(replaces) if replaces else nullcontext():
-            action()
-
-    st.button(label, **actions.clickable(key, act, label + replaces + promise), **options)
-    if (keys := _IN_ROW.get()) is None:
-        session.show_problem(key)
+    if replaces:
+        action = session.undoable(replaces)(action)
+    st.button(label, **events.button_options(key, action, label + replaces + promise), **options)
+    row_keys = _ROW_KEYS.get()
+    if row_keys is None:
+        input_errors.show(key)
     else:
-        keys.append(key)
+        row_keys.append(key)
 
 
 @contextmanager
 def button_row() -> Iterator[None]:
-    """Buttons side by side. A refusal stands under them all, so that it moves none."""
+    """Lay out buttons side by side, with their errors under the whole row so that no button moves."""
     keys: list[str] = []
-    outer = _IN_ROW.set(keys)
+    token = _ROW_KEYS.set(keys)
     try:
         with st.container(horizontal=True):
             yield
     finally:
-        _IN_ROW.reset(outer)
+        _ROW_KEYS.reset(token)
     for key in keys:
-        session.show_problem(key)
-
-
-def submit(label: str, key: str, action: Callable[[], object], **options: Any) -> None:
-    """A form's button. Its refusal belongs under the form: show it there, with `state.show_problem(key)`."""
-    st.form_submit_button(label, **actions.clickable(key, action, label), **options)
+        input_errors.show(key)
 
 
 def select(
@@ -95,152 +97,159 @@ def select(
     typed: Callable[[str], object] | None = None,
     **options: Any,
 ) -> None:
-    """With `typed`, it also takes a name that is not in its list."""
-    # The browser knows its choice by the label, so a changed label is a changed value.
+    """Draw a select box of `names`, by value. With `typed`, it also accepts text that is not in the list."""
+    # The browser identifies the choice by its label, so a changed label must count as a changed value.
     pairs, current = list(names.items()), (value, names[value])
 
-    def take(chosen: Any) -> None:
+    def on_select(chosen: Any) -> None:
+        """Apply a listed value, or else typed text."""
         if chosen in pairs:
             apply(chosen[0])
         elif typed and isinstance(chosen, str):
             typed(chosen)
 
-    options |= {"accept_new_options": typed is not None, **binding(key, current, take)}
-    st.selectbox(label, pairs, pairs.index(current), _label_of, **options)
-    session.show_problem(key)
+    options |= {"accept_new_options": typed is not None, **binding(key, current, on_select)}
+    st.selectbox(label, pairs, pairs.index(current), _option_label, **options)
+    input_errors.show(key)
 
 
-def _label_of(option: tuple[object, str] | str) -> str:
+def _option_label(option: tuple[object, str] | str) -> str:
     return option if isinstance(option, str) else option[1]
 
 
 def several(
-    label: str,
-    key: str,
-    names: Sequence[str],
-    chosen: list[str],
-    apply: Callable[[Any], object],
-    **options: Any,
+    label: str, key: str, names: Sequence[str], chosen: list[str], apply: Apply, **options: Any
 ) -> None:
+    """Draw a multiselect."""
     st.multiselect(label, names, chosen, **options, **binding(key, chosen, apply))
-    session.show_problem(key)
+    input_errors.show(key)
 
 
 def pills(
-    label: str, key: str, names: Mapping[str, str], lit: Any, apply: Callable[[Any], object], **options: Any
+    label: str, key: str, names: Mapping[str, str], selected: Any, apply: Apply, **options: Any
 ) -> None:
-    options = {"format_func": lambda name: markdown_text(names[name]), **options}
-    st.pills(label, list(names), default=lit, **options, **binding(key, lit, apply))
-    session.show_problem(key)
+    """Draw a row of pills, with `names` by value."""
+    options.setdefault("format_func", lambda value: markdown_text(names[value]))
+    st.pills(label, list(names), default=selected, **options, **binding(key, selected, apply))
+    input_errors.show(key)
 
 
-def toggle(label: str, key: str, on: bool, apply: Callable[[bool], object], **options: Any) -> None:
+def toggle(label: str, key: str, on: bool, apply: Apply, **options: Any) -> None:
+    """Draw an on/off switch."""
     st.toggle(label, on, **options, **binding(key, on, apply))
-    session.show_problem(key)
+    input_errors.show(key)
 
 
-def box(label: str, key: str, text: str, apply: Callable[[str], object], **look: Any) -> None:
-    controls.box(key, text, apply, label=label, **look)
-    session.show_problem(key)
+def box(label: str, key: str, text: str, apply: Callable[[str], object], **options: Any) -> None:
+    """Draw a text box. The options are those of `controls.BoxOptions`."""
+    events.on_edit(key, apply)
+    controls.draw(key, text, controls.BoxOptions(label, **options))
+    input_errors.show(key)
 
 
 def remembered_choice(label: str, key: str, names: Mapping[T, str], default: T, **options: Any) -> T:
-    """A view setting that stays out of links. It falls back to the default when its choice is gone."""
+    """Draw a select box whose choice is not stored in links, and return the choice."""
     chosen: T = st.session_state.get(f"{key}.chosen", default)
-    chosen = chosen if chosen in names else default
+    if chosen not in names:
+        chosen = default
     select(label, key, names, chosen, lambda new: st.session_state.update({f"{key}.chosen": new}), **options)
     return chosen
 
 
 class Form:
-    """The widgets of one part of the sheet. Keywords for a box or a slider are those of `controls.Look`."""
+    """Widgets for the fields of one part of the app state. Labels, help and bounds come from its model.
+
+    A widget's `shown` argument is a value to show in place of the field's, such as one that was derived.
+    """
 
     def __init__(self, *path: str | int) -> None:
         self.path = path
 
     @property
     def model(self) -> Inputs:
+        """The part of the state that this form edits."""
         model: Inputs = session.part(*self.path)
         return model
 
     def key(self, field: str) -> str:
+        """Return the key of a field's widget, such as `run.gpus`."""
         return ".".join(map(str, (*self.path, field)))
 
     def set(self, **changes: Any) -> None:
+        """Change these fields."""
         session.change(*self.path, **changes)
 
-    def setter(self, field: str) -> Callable[[Any], None]:
+    def setter(self, field: str) -> Apply:
+        """Return a function that sets one field."""
         return lambda value: self.set(**{field: value})
 
-    def _look(self, field: str, **look: Any) -> dict[str, Any]:
-        declared = self.model.declared(field)
-        return {"label": declared.label, "help": declared.help, **look}
-
-    def _box(
-        self, field: str, shown: Any, apply: Callable[[Any], object] | None, blank: bool = False, **look: Any
-    ) -> None:
-        model, give = self.model, apply or self.setter(field)
-        value = getattr(model, field) if shown is None else shown
-        text = "" if blank or value is None else model.declared(field).show(value)
-        controls.box(
-            self.key(field),
-            text,
-            lambda typed: give(from_box(model, field, typed)),
-            **self._look(field, **look),
-        )
-
-    def text(
-        self, field: str, shown: Any = None, apply: Callable[[Any], object] | None = None, **options: Any
-    ) -> None:
-        """A typed value. Emptying the box brings back the default; `shown` stands in for a derived one.
-
-        With `blank`, the box is empty though its field has a value, which does not apply just now.
-        """
+    def text(self, field: str, shown: Any = None, apply: Apply | None = None, **options: Any) -> None:
+        """Draw a field's box. Emptying it restores the default. With `blank=True`, the value is not shown."""
         self._box(field, shown, apply, **options)
-        session.show_problem(self.key(field))
+        input_errors.show(self.key(field))
 
     def texts(self, *fields: str, **placeholders: str) -> None:
-        """Several boxes in a row that wraps. A keyword names a field and gives its placeholder."""
+        """Draw several boxes in a row that wraps. A keyword names a field and gives its placeholder."""
+        fields = (*fields, *placeholders)
         with st.container(horizontal=True):
-            for field in (*fields, *placeholders):
-                self._box(field, None, None, placeholder=placeholders.get(field), width=185)
-        for field in (*fields, *placeholders):
-            session.show_problem(self.key(field))
+            for field in fields:
+                self._box(field, placeholder=placeholders.get(field), width=185)
+        for field in fields:
+            input_errors.show(self.key(field))
 
-    def control(
-        self, field: str, shown: float | None = None, blank: bool = False, copy: str = "", **look: Any
-    ) -> None:
-        """A box for the exact value, and a slider that never snaps it. `sliders.py` has its steps."""
-        key, value = self.key(field), shown or getattr(self.model, field)
-        text = "" if blank else self.model.declared(field).show(value)
-        controls.slider(key, text, value, copy, **self._look(field, **look))
-        session.show_problem(key)
+    def control(self, field: str, shown: float | None = None, **options: Any) -> None:
+        """Draw a field's box with its slider from `sliders.py`. A typed value is not rounded to a step."""
+        self.text(field, shown, slider=self._value(field, shown), inline=True, **options)
 
     def choice(
         self, field: str, names: Mapping[str, str] | None = None, shown: str | None = None, **options: Any
     ) -> None:
-        declared, key = self.model.declared(field), self.key(field)
+        """Draw a segmented control for a `Choice` field."""
+        declared, key, value = self.model.declared(field), self.key(field), self._value(field, shown)
         assert isinstance(declared, Choice)
-        names, value = names or {each: each for each in declared.options}, shown or getattr(self.model, field)
+        names = names or {option: option for option in declared.options}
         bound = binding(key, value, options.pop("apply", self.setter(field)))
-        options = {"help": markdown_text(declared.help) or None, "format_func": names.__getitem__, **options}
+        options = {"help": markdown_text(declared.help) or None, "format_func": names.get, **options}
         st.segmented_control(declared.label, list(names), default=value, required=True, **options, **bound)
-        session.show_problem(key)
+        input_errors.show(key)
 
     def select(self, field: str, label: str, names: Mapping[Any, str], **options: Any) -> None:
-        select(label, self.key(field), names, getattr(self.model, field), self.setter(field), **options)
+        """Draw a field's select box."""
+        select(label, self.key(field), names, self._value(field), self.setter(field), **options)
 
-    def several(self, field: str, label: str, options: Sequence[str], **settings: Any) -> None:
-        chosen = [each for each in getattr(self.model, field) if each in options]
-        several(label, self.key(field), options, chosen, self.setter(field), **settings)
+    def several(self, field: str, label: str, names: Sequence[str], **options: Any) -> None:
+        """Draw a field's multiselect."""
+        chosen = [name for name in self._value(field) if name in names]
+        several(label, self.key(field), names, chosen, self.setter(field), **options)
 
     def toggle(self, field: str, label: str, shown: bool | None = None, **options: Any) -> None:
-        value = getattr(self.model, field) if shown is None else shown
-        toggle(label, self.key(field), value, self.setter(field), **options)
+        """Draw a field's on/off switch."""
+        toggle(label, self.key(field), self._value(field, shown), self.setter(field), **options)
+
+    def _value(self, field: str, shown: Any = None) -> Any:
+        return getattr(self.model, field) if shown is None else shown
+
+    def _box(
+        self,
+        field: str,
+        shown: Any = None,
+        apply: Apply | None = None,
+        blank: bool = False,
+        slider: float | None = None,
+        key_prefix: str = "",
+        **options: Any,
+    ) -> None:
+        model, key, value = self.model, self.key(field), self._value(field, shown)
+        declared, set_value = model.declared(field), apply or self.setter(field)
+        text = "" if blank or value is None else declared.show(value)
+        if slider is None:
+            events.on_edit(key, lambda typed: set_value(read_box(model, field, typed)))
+        options = {"label": declared.label, "help": declared.help, **options}
+        controls.draw(key, text, controls.BoxOptions(**options), slider, key_prefix)
 
 
 class ExampleForm(Form):
-    """Edits a part of the sheet that shows an example until it is first changed."""
+    """A form for a field of the app state that shows an example until it is first edited."""
 
     def __init__(self, example: Inputs, field: str, *path: str | int) -> None:
         super().__init__(field, *path)
@@ -248,12 +257,15 @@ class ExampleForm(Form):
 
     @property
     def whole(self) -> Any:
-        return getattr(session.app_state(), self.field) or self.example
+        """The field's value, or the example if it has none."""
+        return session.part(self.field) or self.example
 
     @property
     def model(self) -> Inputs:
-        model: Inputs = session.part(*self.path[1:], of=self.whole)
+        """The part of that value that this form edits."""
+        model: Inputs = get_at(self.whole, self.path[1:])
         return model
 
     def set(self, **changes: Any) -> None:
-        session.change(**{self.field: edited(self.whole, self.path[1:], changes)})
+        """Change these fields, which turns the example into the visitor's own."""
+        session.change(**{self.field: edit_at(self.whole, self.path[1:], changes)})

@@ -1,9 +1,9 @@
-"""The parts of a page: answer, figures, chart and working. Text passed here is shown literally."""
+"""The parts of a page: title, answer, metrics, charts, tables and calculation. Text is shown literally."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -14,12 +14,14 @@ from costcore.catalog import prices
 from flopsheet.files.export import csv_of_columns, markdown_text
 from flopsheet.files.report import Report, markdown_table
 from flopsheet.state import links
-from flopsheet.state.app_state import AppState, with_own_history
 from flopsheet.state.examples import Examples
+from flopsheet.state.saved_runs import with_history_from
 from flopsheet.team.actors import NotAllowedError
-from pages.ui import address, http_auth, markup, screen, session
+from pages.ui import browser, http_auth, markup, session
+from pages.ui.charts import Chart
 from pages.ui.inputs import button, pills
 from pages.ui.markup import Figure as Figure
+from pages.ui.streamlit_internals import is_history_navigation
 
 _HERE = Path(__file__).parent
 _STYLE = "".join((_HERE / name).read_text(encoding="utf-8") for name in ("style.css", "controls.css"))
@@ -28,147 +30,152 @@ _LOGO = (_HERE / "logo.svg").read_text(encoding="utf-8")
 _ICON = (_HERE / "icon.svg").read_text(encoding="utf-8")
 
 
-def frame() -> None:
+def configure_page() -> None:
+    """Set the page's icon, width, logo and styles."""
     st.set_page_config(page_icon=_ICON, layout="wide", initial_sidebar_state=310)
     st.logo(_LOGO, size="large")
     st.html(f"<style>{_STYLE}</style>")
 
 
 def switch_to(page: str) -> None:
+    """Go to a page, by the name of its folder. In an action, use `turn_to` instead."""
     st.switch_page(_HERE.resolve().parent / page / "page.py")
 
 
 def turn_to(page: str) -> None:
-    """From an action, which runs before any page is drawn. `follow_turn` then goes there."""
-    st.session_state["turn to"] = page
+    """Ask to go to a page. This is for actions, which run before any page is drawn."""
+    st.session_state["next_page"] = page
 
 
-def follow_turn() -> None:
-    if page := st.session_state.pop("turn to", None):
-        switch_to(page)
+def open_next_page() -> None:
+    """Switch to the page that an action asked for with `turn_to`, if any."""
+    if "next_page" in st.session_state:
+        switch_to(st.session_state.pop("next_page"))
 
 
 def title(question: str) -> None:
+    """Show the page's title: the question that it answers."""
     st.title(question, anchor=False)
 
 
 def heading(text: str) -> None:
+    """Show a section heading."""
     st.header(markdown_text(text), anchor=False)
 
 
 def answer(sentence: str, key: str = "answer") -> None:
+    """Show the one-sentence answer. The prefix "Example data: " is drawn as a badge."""
     st.container(key=key).html(markup.answer(sentence))
 
 
 def text(text: str) -> None:
+    """Show a paragraph."""
     st.markdown(markdown_text(text))
 
 
 def caption(text: str) -> None:
+    """Show small print."""
     st.caption(markdown_text(text))
 
 
 def error(message: str) -> None:
+    """Show an error box."""
     st.error(markdown_text(message), icon=":material/error:")
 
 
 def warnings(messages: Iterable[str]) -> None:
-    if text := "  \n".join(map(markdown_text, messages)):
-        st.warning(text, icon=":material/warning:")
+    """Show these messages in one warning box, if there are any."""
+    lines = "  \n".join(map(markdown_text, messages))
+    if lines:
+        st.warning(lines, icon=":material/warning:")
 
 
 @contextmanager
 def contained() -> Iterator[None]:
-    """A refusal inside is shown in place, and the rest of the page is still drawn."""
+    """Show an InputError from the block in place, and go on drawing the page."""
     try:
         yield
-    except InputError as refusal:
-        error(str(refusal))
+    except InputError as input_error:
+        error(str(input_error))
 
 
-def figures(*shown: Figure, key: str = "figures") -> None:
-    st.container(key=key).html(markup.figures(shown))
+def figures(*metrics: Figure, key: str = "figures") -> None:
+    """Show a row of headline metrics."""
+    st.container(key=key).html(markup.figures(metrics))
 
 
 def download(label: str, content: Callable[[], str | bytes], file_name: str, **options: Any) -> None:
     """Draw a download button. A click builds the file in another thread, so access is checked again there."""
-    credentials, book = http_auth.session_credentials(), prices.in_use()
-    offered_to = credentials.actor()
+    credentials, price_book = http_auth.session_credentials(), prices.in_use()
+    user = credentials.actor()
 
     def build() -> str | bytes:
-        if credentials.actor() != offered_to:
-            raise NotAllowedError("Your access has changed since this page was drawn. Reload it.")
-        with prices.using(book):
+        """Build the file with the visitor's prices, if they still have access."""
+        if credentials.actor() != user:
+            raise NotAllowedError("Your access has changed. Reload the page.")
+        with prices.using(price_book):
             return content()
 
     options = {"icon": ":material/download:", "key": f"download.{file_name}", **options}
     st.download_button(label, build, file_name, on_click="ignore", **options)
 
 
-def report_downloads(what: str, report: Callable[[], Report]) -> None:
-    name = what.lower().replace(" ", "-")
-    download(f"{what}, printable", lambda: report().html(), f"{name}.html", mime="text/html")
-    download(f"{what}, Markdown", lambda: report().markdown(), f"{name}.md", mime="text/markdown")
+def report_downloads(title: str, report: Callable[[], Report]) -> None:
+    """Draw buttons that download a report as HTML and as Markdown."""
+    name = title.lower().replace(" ", "-")
+    download(f"{title}, printable", lambda: report().html(), f"{name}.html", mime="text/html")
+    download(f"{title}, Markdown", lambda: report().markdown(), f"{name}.md", mime="text/markdown")
 
 
 def csv_download(columns: Mapping[str, Iterable[object]], name: str, label: str = "Data as CSV") -> None:
-    def content() -> bytes:
-        # The byte-order mark makes Excel read UTF-8.
-        return csv_of_columns(columns).encode("utf-8-sig")
-
-    download(label, content, f"{name}.csv", type="tertiary", mime="text/csv")
-
-
-class Drawing(Protocol):
-    """What the builders in `pages.charts` return."""
-
-    @property
-    def name(self) -> str: ...
-    @property
-    def summary(self) -> str: ...
-    @property
-    def figure(self) -> Any: ...
-    @property
-    def data(self) -> Mapping[str, Iterable[object]]: ...
+    """Draw a link that downloads these columns as NAME.csv, with the byte-order mark that Excel needs."""
+    download(
+        label,
+        lambda: csv_of_columns(columns).encode("utf-8-sig"),
+        f"{name}.csv",
+        type="tertiary",
+        mime="text/csv",
+    )
 
 
-def plot(drawn: Drawing) -> None:
-    if screen.awaits_first_paint():
-        st.skeleton(drawn.figure.layout.height)
+def plot(chart: Chart) -> None:
+    """Draw a chart alone. Until the first paint it is a placeholder, since loading Plotly is slow."""
+    if browser.is_before_first_paint():
+        st.skeleton(chart.figure.layout.height)
         return
     config = {"displayModeBar": False, "scrollZoom": False}
-    st.plotly_chart(drawn.figure, key=f"chart.{drawn.name}", config=config, alt=drawn.summary)
+    st.plotly_chart(chart.figure, key=f"chart.{chart.name}", config=config, alt=chart.summary)
 
 
 @contextmanager
-def under(drawn: Drawing) -> Iterator[None]:
-    """The row under a chart, which ends with its data."""
-    with st.container(horizontal=True, vertical_alignment="center", key=f"under-{drawn.name}"):
+def chart_footer(chart: Chart) -> Iterator[None]:
+    """Open the row under a chart, which ends with a link to the chart's data."""
+    with st.container(horizontal=True, vertical_alignment="center", key=f"under-{chart.name}"):
         yield
-        csv_download(drawn.data, drawn.name)
+        csv_download(chart.data, chart.name)
 
 
-def chart(drawn: Drawing, summary: str = "") -> None:
-    plot(drawn)
-    with under(drawn):
-        caption(summary or drawn.summary)
+def chart(chart: Chart, summary: str = "") -> None:
+    """Draw a chart with a caption and a link to its data. The default caption is the chart's own summary."""
+    plot(chart)
+    with chart_footer(chart):
+        caption(summary or chart.summary)
 
 
 def table(rows: Sequence[Mapping[str, object]], **options: Any) -> None:
-    """Cells here are literal, and links are made only from a column named Source."""
-    links = {
-        "Source": st.column_config.LinkColumn(display_text=r"https?://(?:github\.com/)?([^/]+(?:/[^/]+)?)")
-    }
-    st.dataframe(pd.DataFrame(rows), hide_index=True, placeholder="", **{"column_config": links, **options})
+    """Draw a scrollable table. Cells are plain text, except that a column named Source holds links."""
+    source = st.column_config.LinkColumn(display_text=r"https?://(?:github\.com/)?([^/]+(?:/[^/]+)?)")
+    options.setdefault("column_config", {"Source": source})
+    st.dataframe(pd.DataFrame(rows), hide_index=True, placeholder="", **options)
 
 
 def text_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    """A short table whose cells wrap."""
+    """Draw a short table whose cells wrap."""
     st.markdown(markdown_table(header, rows), width="stretch")
 
 
 def expander(label: str, draw: Callable[[], object], key: str | None = None, **options: Any) -> None:
-    """An expander whose content costs nothing until it is opened."""
+    """Draw an expander that calls `draw` only while it is open."""
     expander = st.expander(label, key=f"fold.{key or label}", on_change="rerun", **options)
     if expander.open:
         with expander, contained():
@@ -178,75 +185,87 @@ def expander(label: str, draw: Callable[[], object], key: str | None = None, **o
 def tabs(
     key: str,
     views: Mapping[str, Callable[[], object]],
-    in_link: bool = True,
     opens_on: str | None = None,
     renamed: Mapping[str, str] | None = None,
 ) -> None:
-    """Only the open tab is computed. The address names it, unless it is the one that the page `opens_on`."""
-    key, linked = f"tab.{key}", st.query_params.get(links.VIEW_PARAMETER)
-    wanted, opens_on = (renamed or {}).get(linked or "", linked), opens_on or next(iter(views))
-    if key not in st.session_state or (in_link and address.went_back()):
-        st.session_state[key] = wanted if wanted in views else opens_on
-    shown = st.session_state[key] if in_link and st.session_state[key] != opens_on else None
-    if shown and shown != linked:
-        st.query_params[links.VIEW_PARAMETER] = shown
-    elif linked and not shown:
+    """Draw tabs, and run only the open one. The address names that tab, unless it is the default.
+
+    Args:
+        key: Identifies the tabs.
+        views: The function that draws each tab, by its name.
+        opens_on: The default tab, if it is not the first.
+        renamed: The current names of tabs, by the old names that links may still have.
+    """
+    key, default = f"tab.{key}", opens_on or next(iter(views))
+    linked = st.query_params.get(links.VIEW_PARAMETER, "")
+    if key not in st.session_state or is_history_navigation():
+        wanted = (renamed or {}).get(linked, linked)
+        st.session_state[key] = wanted if wanted in views else default
+    selected = st.session_state[key]
+    if selected not in (default, linked):
+        st.query_params[links.VIEW_PARAMETER] = selected
+    elif selected == default and linked:
         del st.query_params[links.VIEW_PARAMETER]
     for tab, draw in zip(st.tabs(list(views), key=key, on_change="rerun"), views.values(), strict=True):
         if tab.open:
-            # Below the panel, not in it: a panel searches its content for a tab stop at every render,
-            # which made updates a tenth slower.
+            # Below the tab's panel, not in it. A panel searches its content for a tab stop on every render,
+            # which made updates 10% slower.
             with st.container(), contained():
                 draw()
 
 
-def steps(shown: Iterable[Step], key: str, closing: str = "") -> None:
+def steps(calculation: Iterable[Step], key: str, closing: str = "") -> None:
+    """Show a calculation's steps, each with its formula, result and source, and then a closing paragraph."""
     items = []
-    for step in shown:
-        lead = "".join(f"{markdown_text(part)} = " for part in (step.formula, step.values) if part)
+    for step in calculation:
+        formula = "".join(f"{markdown_text(part)} = " for part in (step.formula, step.values) if part)
         source = f"  \n  :gray[{markdown_text(step.source)}]" if step.source else ""
-        items.append(f"- **{markdown_text(step.name)}** {lead}**{markdown_text(step.result)}**{source}")
+        items.append(f"- **{markdown_text(step.name)}** {formula}**{markdown_text(step.result)}**{source}")
     st.container(key=f"working-{key}").markdown("\n".join([*items, "", markdown_text(closing)]))
 
 
-def show_calculation(shown: Iterable[Step], closing: str = "", label: str = "Show calculation") -> None:
+def show_calculation(calculation: Iterable[Step], closing: str = "", label: str = "Show calculation") -> None:
+    """Show a calculation's steps in an expander."""
     with st.expander(label, icon=":material/function:"):
-        steps(shown, label, closing)
+        steps(calculation, label, closing)
 
 
-def examples(
-    key: str, choices: Examples, also: Callable[[], object] = lambda: None, label: str = "Examples"
-) -> None:
-    """One click loads an example; it stays lit until an input moves away from it."""
-    app_state = session.app_state()
+def examples(key: str, choices: Examples, label: str = "Examples") -> None:
+    """Draw pills that each load an example. One stays selected until an input differs from it."""
 
-    def holds(changes: dict[str, Any]) -> bool:
-        return all(
-            getattr(app_state, field) == (tuple(value) if isinstance(value, list) else value)
-            for field, value in with_own_history(changes, app_state).items()
-            if field in AppState.model_fields
-        )
+    def changes_for(name: str) -> dict[str, Any]:
+        """Return an example's changes, keeping the team's finished runs."""
+        changes = dict(choices[name])
+        if "run" in changes:
+            changes["run"] = with_history_from(session.app_state().run, changes["run"])
+        return changes
+
+    def is_loaded(name: str) -> bool:
+        """Return whether the state already has all of an example's values."""
+        current = dict(session.app_state())
+        return all(current.get(field, value) == value for field, value in changes_for(name).items())
 
     def load(name: str | None) -> None:
+        """Load an example. Deselecting one does nothing."""
         if name:
             with session.undoable(f"Loaded the example '{name}'.", is_example=True):
-                session.change(**with_own_history(choices[name], session.app_state()))
-                also()
+                session.change(**changes_for(name))
 
-    lit = next((name for name, changes in choices.items() if holds(changes)), None)
     with st.container(key=f"examples-{key}"):
-        pills(label, f"examples.{key}", {name: name for name in choices}, lit, load)
+        selected = next(filter(is_loaded, choices), None)
+        pills(label, f"examples.{key}", {name: name for name in choices}, selected, load)
 
 
-def undo_offer(page: str) -> None:
-    """It stays on the page that first showed it. After that, Back undoes it."""
-    offered, shown_on = st.session_state.get("undo shown", (None, page))
-    if offered is session.replacement() and shown_on != page:
+def show_undo_offer(page: str) -> None:
+    """Show the Undo bar. It stays on the page that first showed it; on other pages, Back undoes the change."""
+    last_offer, last_page = session.stored("undo_shown", (session.undo_offer(), page))
+    if last_offer is session.undo_offer() and last_page != page:
         session.accept_replacement()
-    st.session_state["undo shown"] = (session.replacement(), page)
-    # Always there, so that what follows it keeps its place.
+    offer = session.undo_offer()
+    st.session_state["undo_shown"] = (offer, page)
+    # The container is always drawn, so that later elements keep their positions.
     with st.container(key="undo", horizontal=True, vertical_alignment="center", width="content"):
-        if last := session.replacement():
-            text(last.message)
-            button("Undo", "undo.replacement", last.undo, icon=":material/undo:")
-            button("Keep it", "undo.keep", session.accept_replacement, type="tertiary")
+        if offer:
+            text(offer.message)
+            button("Undo", "undo.replacement", offer.undo, icon=":material/undo:")
+            button("Dismiss", "undo.keep", session.accept_replacement, type="tertiary")

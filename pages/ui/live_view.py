@@ -1,4 +1,4 @@
-"""A view's sentence, figures and main chart."""
+"""The parts of a page that update while a slider is dragged: its answer, metrics and main chart."""
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
@@ -6,49 +6,41 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from costcore.catalog import prices
-from flopsheet.state.app_state import AppState
 from pages.ui import markup
-from pages.ui.charts.live import LAPTOP_PX, PHONE_PX, LiveChart, Viewport
-from pages.ui.markup import Figure
+from pages.ui.charts import Chart, Viewport
+from pages.ui.charts.canvas import LAPTOP_PX, PHONE_PX
 
 T = TypeVar("T")
 
-Draw = Callable[[Viewport], LiveChart]
+Draw = Callable[[Viewport], Chart]
 
 
 @dataclass(frozen=True)
 class LiveView(Generic[T]):
-    found: T  # the result behind it, for the rest of the view
+    """What a page shows for one app state."""
+
+    found: T  # the result behind it, for the rest of the page
     answer: str
-    figures: Sequence[Figure]
+    figures: Sequence[markup.Figure]
     chart: Draw
     note: str = ""
-    extras: Mapping[str, str] = field(default_factory=dict)  # more HTML by slot, which the view places
+    extras: Mapping[str, str] = field(default_factory=dict)  # more HTML, by slot, for the page to place
 
-    def headline(self) -> dict[str, str]:
-        """As HTML, by slot."""
-        parts = {"answer": markup.answer(self.answer), "figures": markup.figures(self.figures), **self.extras}
-        return parts | ({"note": markup.note(self.note)} if self.note else {})
-
-
-def for_live_views(app_state: AppState) -> AppState:
-    """Without the parts that no scene uses, which can be large."""
-    unused = {
-        "study": None,
-        "request": None,
-        "revises": None,
-        "other_requests": (),
-        "pinned": None,
-        "track": None,
-        "project": None,
-    }
-    return app_state.model_copy(update={**unused, "other_kinds": ()})
+    def html_by_slot(self) -> dict[str, str]:
+        """Return everything except the chart, as HTML."""
+        html = {"answer": markup.answer(self.answer), "figures": markup.figures(self.figures), **self.extras}
+        if self.note:
+            html["note"] = markup.note(self.note)
+        return html
 
 
-def viewport_for(phone: bool) -> Viewport:
-    return Viewport(PHONE_PX if phone else LAPTOP_PX)
+def default_viewport(is_phone: bool) -> Viewport:
+    """Return the viewport for a chart that is not being dragged."""
+    return Viewport(PHONE_PX if is_phone else LAPTOP_PX)
 
 
-def stamp_of(view: str, token: str, phone: bool) -> str:
-    """Frames are shown only on parts of the page that bear the same stamp."""
-    return hashlib.blake2b(f"{view} {token} {phone} {prices.edition()}".encode(), digest_size=8).hexdigest()
+def make_stamp(view: str, token: str, is_phone: bool) -> str:
+    """Return a hash of what a view was built from. The browser shows a frame only where the stamps match."""
+    return hashlib.blake2b(
+        f"{view} {token} {is_phone} {prices.edition()}".encode(), digest_size=8
+    ).hexdigest()

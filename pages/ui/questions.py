@@ -1,79 +1,87 @@
-"""A reader's questions, answered in place. Each source keeps its replies for the visit."""
+"""Show a file reader's questions on the page, and keep the answers for the rest of the visit."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
 
 import streamlit as st
 
 from flopsheet.files.export import markdown_text
 from flopsheet.files.questions import Question
-from pages.ui import inputs, session
+from pages.ui import input_errors, inputs, session
 
 
 @dataclass
 class Interview:
-    """What was asked about one source, and what was answered."""
+    """The questions about one file and their answers, by question key."""
 
     key: str
     replies: dict[str, str] = field(default_factory=dict)
     asked: dict[str, Question] = field(default_factory=dict)
-    earlier: dict[str, str] = field(default_factory=dict)  # the replies for the source's last file
+    earlier: dict[str, str] = field(default_factory=dict)  # the answers for the last similar file
     has_recalled: bool = False
 
     def add(self, question: Question) -> None:
+        """Add a question to those that are shown."""
         self.asked[question.key] = question.with_traceback(None)
 
-    def recall(self, question: str) -> bool:
-        """Answers as last time, once: only what is on the page to be changed is ever answered so."""
-        if question not in self.earlier or question in self.replies:
+    def recall(self, question_key: str) -> bool:
+        """Reuse the answer for the last similar file, once, and return whether there was one.
+
+        Call this only for a question that is on the page, where the answer can be seen and changed.
+        """
+        if question_key not in self.earlier or question_key in self.replies:
             return False
-        self.replies[question], self.has_recalled = self.earlier.pop(question), True
+        self.reply(question_key, self.earlier[question_key])
+        self.has_recalled = True
         return True
 
-    def reply(self, question: str, reply: str | None) -> None:
-        self.replies.pop(question, None)
-        self.earlier.pop(question, None)
-        if reply:
-            self.replies[question] = reply
+    def reply(self, question_key: str, answer: str | None) -> None:
+        """Record an answer, or remove it if it is empty."""
+        self.replies.pop(question_key, None)
+        self.earlier.pop(question_key, None)
+        if answer:
+            self.replies[question_key] = answer
 
     def draw(self, then: Callable[[], object] = lambda: None, instead: str = "") -> None:
-        """Every question so far, so that an answer can be changed. `then` follows each reply.
+        """Draw every question so far, so that any answer can be changed.
 
-        `instead` names the file, on a page that goes on showing something else until all is answered.
+        Args:
+            then: Called after each answer.
+            instead: The file's name, on a page that shows its earlier results until everything is answered.
         """
         if instead and self.asked.keys() - self.replies.keys():
-            st.info(markdown_text(f"{instead} needs an answer. Until then, the figures are from before."))
+            st.info(
+                markdown_text(f"{instead} needs an answer. Until then, the page shows the previous data.")
+            )
         for question in list(self.asked.values()):
-            key, reply = f"{self.key}.{question.key}", self.replies.get(question.key)
-            take = partial(self._take, question.key, then)
-            with st.container(border=True, key=f"question-{key}"):
-                if question.choices:
-                    _choose(question, key, reply, take)
-                else:
-                    st.markdown(markdown_text(str(question)))
-                    inputs.box("Your answer", key, reply or "", take, placeholder=question.example, width=260)
+            self._draw_question(question, then)
         if self.has_recalled:
-            st.caption("Answers are filled in from the last file that looked like this one. Check them.")
+            st.caption("Answers are filled in from the last similar file. Check them.")
 
-    def _take(self, question: str, then: Callable[[], object], reply: str | None) -> None:
-        self.reply(question, reply)
-        then()
+    def _draw_question(self, question: Question, then: Callable[[], object]) -> None:
+        key, current = f"{self.key}.{question.key}", self.replies.get(question.key)
+        text, choices = markdown_text(str(question)), list(question.choices)
 
+        def on_answer(answer: str | None) -> None:
+            """Record the answer, and read the file again."""
+            self.reply(question.key, answer)
+            then()
 
-def _choose(question: Question, key: str, reply: str | None, take: Callable[[str | None], None]) -> None:
-    choices = list(question.choices)
-    st.radio(
-        markdown_text(str(question)),
-        choices,
-        choices.index(reply) if reply in choices else None,
-        lambda choice: markdown_text(question.choices[choice]),
-        **inputs.binding(key, reply, take),
-    )
-    session.show_problem(key)
+        with st.container(border=True, key=f"question-{key}"):
+            if choices:
+                index = choices.index(current) if current in choices else None
+                bound = inputs.binding(key, current, on_answer)
+                st.radio(
+                    text, choices, index, lambda choice: markdown_text(question.choices[choice]), **bound
+                )
+                input_errors.show(key)
+            else:
+                st.markdown(text)
+                inputs.box(
+                    "Your answer", key, current or "", on_answer, placeholder=question.example, width=260
+                )
 
 
 def interview(key: str) -> Interview:
-    """`key` names the source, such as an uploader and a file's name."""
-    kept: Interview = st.session_state.setdefault(f"{key}.interview", Interview(key))
-    return kept
+    """Return this visit's questions about one source, such as an uploader and a file name."""
+    return session.stored(f"{key}.questions", Interview(key))

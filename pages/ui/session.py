@@ -1,173 +1,152 @@
-"""The visitor's Sheet: the one source of truth for every widget."""
+"""The visitor's AppState, which every widget reads and writes, with undo, notifications and a cache."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import streamlit as st
 
-from costcore import Estimate, InputError, estimate
+from costcore import Estimate, estimate
 from costcore.catalog import prices
 from flopsheet.files.export import markdown_text
-from flopsheet.state import edits
 from flopsheet.state.app_state import AppState
 from flopsheet.state.examples import OPENING
+from flopsheet.state.fields import edit_at, get_at
+from pages.ui import input_errors
 
 T = TypeVar("T")
 
-# A message may follow a label with its field, for those who wrote a flag or a file. A box has only the label.
-_FIELD_NAME = re.compile(r" \([a-z]+(_[a-z]+)+\)")
+show_problem = input_errors.show
 
 
-class Problem(NamedTuple):
-    message: str
-    typed: str | None  # what a box refused, which stays in it to be mended
-
-
-class Work(NamedTuple):
-    """All that Undo and Back bring back."""
+class Snapshot(NamedTuple):
+    """Everything that Undo and Back restore."""
 
     app_state: AppState
-    files: Mapping[str, Any]  # what was read from files that no link could hold, by name
+    files: Mapping[str, Any]  # the contents of uploads that are too large for a link, by name
 
 
-class Replacement(NamedTuple):
+class UndoOffer(NamedTuple):
+    """A change that the visitor can still undo."""
+
     message: str
     undo: Callable[[], object]
-    after: AppState
-    is_example: bool = False
+    state_after: AppState
+    is_example: bool
+
+
+def stored(key: str, default: T) -> T:
+    """Return the session's value for this key, storing the default if it has none."""
+    value: T = st.session_state.setdefault(key, default)
+    return value
 
 
 def app_state() -> AppState:
-    current: AppState = st.session_state.get("app_state", OPENING)
-    return current
+    """Return the visitor's current inputs."""
+    return stored("app_state", OPENING)
 
 
 def arrived_with() -> AppState:
-    """The sheet in the visit's first address."""
-    first: AppState = st.session_state.get("arrived_with", OPENING)
-    return first
+    """Return the state that the visit began with. `address_bar.load` makes the first call, which records it."""
+    return stored("initial_state", app_state())
 
 
-def use(new: AppState) -> None:
-    """An equal sheet is no edit, so an offer to undo stands."""
-    if new != app_state():
-        st.session_state["app_state"] = new
+def use(new_state: AppState) -> None:
+    """Replace the state. An equal state is not an edit, so an offer to undo stays."""
+    if new_state != app_state():
+        st.session_state["app_state"] = new_state
 
 
-def work() -> Work:
-    return Work(app_state(), st.session_state.get("files", {}))
-
-
-def restore(earlier: Work) -> None:
-    st.session_state.update(app_state=earlier.app_state, files=earlier.files)
-    accept_replacement()
-
-
-def keep_file(name: str, read: object) -> None:
-    st.session_state["files"] = {**work().files, name: read}
-
-
-def part(*path: str | int, of: Any = None) -> Any:
-    """A part of the sheet, such as `part("sweeps", 0)`."""
-    return edits.part(of or app_state(), path)
+def part(*path: str | int) -> Any:
+    """Return a part of the state, such as `part("sweeps", 0)`."""
+    return get_at(app_state(), path)
 
 
 def change(*path: str | int, **changes: Any) -> None:
-    """Edit one part of the sheet. If that raises InputError, nothing has changed."""
-    use(edits.edited(app_state(), path, changes))
+    """Edit one part of the state. If this raises InputError, nothing has changed."""
+    use(edit_at(app_state(), path, changes))
 
 
-def attempt(key: str, action: Callable[[], object], typed: str | None = None) -> None:
-    """Run an action. A refusal is shown where `show_problem(key)` stands, until the next success.
-
-    The refusal of something `typed` outlasts other successes, since the text is still there to be mended.
-    """
-    try:
-        # A box can outlive its part of the sheet, when Back takes that away during typing.
-        with suppress(edits.GoneError):
-            action()
-    except InputError as error:
-        problems()[key] = Problem(str(error) if typed is None else _FIELD_NAME.sub("", str(error)), typed)
-    else:
-        for passed in [key, *(other for other, problem in problems().items() if problem.typed is None)]:
-            drop_problem(passed)
+def work() -> Snapshot:
+    """Return the current state and uploads."""
+    return Snapshot(app_state(), stored("files", {}))
 
 
-def problems() -> dict[str, Problem]:
-    standing: dict[str, Problem] = st.session_state.setdefault("problems", {})
-    return standing
+def restore(snapshot: Snapshot) -> None:
+    """Go back to an earlier state and its uploads."""
+    st.session_state.update(snapshot._asdict())
+    accept_replacement()
 
 
-def has_problem(key: str) -> bool:
-    return key in problems()
-
-
-def drop_problem(key: str) -> None:
-    problems().pop(key, None)
-
-
-def show_problem(key: str) -> None:
-    if standing := problems().get(key):
-        st.error(markdown_text(standing.message), icon=":material/error:")
+def keep_file(name: str, contents: object) -> None:
+    """Keep the parsed contents of an upload that is too large for a link."""
+    st.session_state["files"] = {**work().files, name: contents}
 
 
 def notify(message: str) -> None:
-    st.session_state["news"] = message
+    """Show a toast once the page is drawn."""
+    st.session_state["notification"] = message
 
 
-def show_notifications() -> None:
-    if message := st.session_state.pop("news", None):
+def show_notification() -> None:
+    """Show the pending toast, if any."""
+    message = st.session_state.pop("notification", None)
+    if message:
         st.toast(markdown_text(message), icon=":material/check:")
 
 
 @contextmanager
 def undoable(message: str, is_example: bool = False) -> Iterator[None]:
-    """Whatever is replaced inside can be undone. What is told or offered inside outranks the message.
+    """Offer to undo whatever changes inside the block. A notification or offer made inside replaces `message`.
 
-    Examples that are tried one after another are undone together, back to the visitor's own work.
+    Examples that are loaded one after another are undone together, back to the visitor's own inputs.
     """
-    before, offered = work(), replacement()
+    before, earlier_offer = work(), undo_offer()
     yield
-    if work() != before and replacement() in (None, offered):
-        undo = offered.undo if is_example and offered and offered.is_example else partial(restore, before)
-        offer_undo(st.session_state.pop("news", message), undo, is_example)
-        problems().clear()
+    if work() == before or undo_offer() not in (None, earlier_offer):
+        return
+    undo: Callable[[], object] = partial(restore, before)
+    if is_example and earlier_offer and earlier_offer.is_example:
+        undo = earlier_offer.undo
+    offer_undo(st.session_state.pop("notification", message), undo, is_example)
+    input_errors.clear_all()
 
 
 def offer_undo(message: str, undo: Callable[[], object], is_example: bool = False) -> None:
-    st.session_state["replacement"] = Replacement(message, undo, app_state(), is_example)
+    """Show a message with an Undo button, until the state is edited again."""
+    st.session_state["undo_offer"] = UndoOffer(message, undo, app_state(), is_example)
 
 
-def replacement() -> Replacement | None:
-    """The last replacement, until the sheet is edited again."""
-    last: Replacement | None = st.session_state.get("replacement")
-    return last if last and last.after is app_state() else None
+def undo_offer() -> UndoOffer | None:
+    """Return the latest offer to undo, unless the state has been edited since."""
+    offer: UndoOffer | None = st.session_state.get("undo_offer")
+    if offer and offer.state_after is app_state():
+        return offer
+    return None
 
 
 def accept_replacement() -> None:
-    st.session_state.pop("replacement", None)
+    """Withdraw the offer to undo."""
+    st.session_state.pop("undo_offer", None)
 
 
 def cached(name: str, depends_on: object, compute: Callable[[], T]) -> T:
-    """The visitor's last result of this name, for as long as its inputs and the prices stay equal."""
-    depends_on = (depends_on, prices.edition())
-    inputs, value = st.session_state.get(f"remembered.{name}", (object(), None))
-    if inputs != depends_on:
-        value = compute()
-        st.session_state[f"remembered.{name}"] = (depends_on, value)
-    result: T = value
-    return result
+    """Return this visitor's last result of this name, computing it again if its inputs or the prices changed."""
+    inputs = (depends_on, prices.edition())
+    entry: tuple[object, T] | None = st.session_state.get(f"cache.{name}")
+    if entry is None or entry[0] != inputs:
+        entry = st.session_state[f"cache.{name}"] = (inputs, compute())
+    return entry[1]
 
 
 def forget(*names: str) -> None:
+    """Remove these results from the cache."""
     for name in names:
-        st.session_state.pop(f"remembered.{name}", None)
+        st.session_state.pop(f"cache.{name}", None)
 
 
 def result() -> Estimate:
-    """The estimate of the visitor's run."""
+    """Return the estimate of the visitor's run."""
     run = app_state().run
     return cached("estimate", run, lambda: estimate(run))

@@ -1,67 +1,64 @@
-"""File uploads. What a file gave is kept in the sheet, so it outlives the uploader."""
+"""File uploads. What a file contains goes into the app state, so it outlives the upload widget."""
 
 from collections.abc import Callable
 from typing import Any
 
 import streamlit as st
 
-from flopsheet.files.conventions import Conventions, ResultConventions
+from flopsheet.files.conventions import ResultConventions
 from flopsheet.files.questions import Question, fields_from
 from flopsheet.files.text import unpack_within
-from pages.ui import actions, session
+from pages.ui import events, input_errors, session
 from pages.ui.questions import interview
 
 
 def upload(
-    label: str, key: str, limit_bytes: int, take: Callable[[bytes, str], object], **options: Any
+    label: str, key: str, limit_bytes: int, read: Callable[[bytes, str], object], **options: Any
 ) -> None:
-    """Hands each new file's unpacked bytes and name to `take`. Only a file that was refused stays attached."""
-    st.container(key=key).file_uploader(
-        label,
-        key=_uploader(key),
-        max_upload_size=limit_bytes // 10**6,
-        on_change=_handing_over(key, limit_bytes, take),
-        **options,
-    )
-    session.show_problem(key)
+    """Draw an uploader that calls `read` with each file's decompressed bytes and its name.
 
+    The change can be undone. A file stays attached only if it was rejected.
+    """
+    files_read = session.stored(f"{key}.count", 0)
+    widget = f"{key}.{files_read}"
 
-def _uploader(key: str) -> str:
-    return f"{key}.{st.session_state.get(f'{key}.taken', 0)}"
-
-
-def _handing_over(key: str, limit_bytes: int, take: Callable[[bytes, str], object]) -> Callable[[], None]:
-    def read() -> None:
-        if file := st.session_state.get(_uploader(key)):
+    def on_upload() -> None:
+        """Read the file, and then change the widget's key to empty it."""
+        file = st.session_state.get(widget)
+        if file:
             with session.undoable(f"Loaded {file.name}."):
-                take(unpack_within(file.getvalue(), file.name, limit_bytes), file.name)
-            # A new uploader is an empty one, ready for the next file.
-            st.session_state[f"{key}.taken"] = st.session_state.get(f"{key}.taken", 0) + 1
+                read(unpack_within(file.getvalue(), file.name, limit_bytes), file.name)
+            st.session_state[f"{key}.count"] = files_read + 1
 
-    return actions.later(key, read)
+    options |= {"max_upload_size": limit_bytes // 10**6, "on_change": events.callback(key, on_upload)}
+    st.container(key=key).file_uploader(label, key=widget, **options)
+    input_errors.show(key)
 
 
 def table_upload(
-    label: str, key: str, limit_bytes: int, take: Callable[[bytes, str, Conventions], object], **options: Any
+    label: str,
+    key: str,
+    limit_bytes: int,
+    read: Callable[[bytes, str, ResultConventions], object],
+    **options: Any,
 ) -> None:
-    """An upload whose reader's questions are answered below it. The file is kept, so an answer can be changed."""
+    """Draw an uploader with its reader's questions below it. The file is kept, so an answer can be changed."""
 
-    def read(content: bytes, name: str) -> None:
-        asked = interview(f"{key}.{name}")
+    def read_with_answers(content: bytes, name: str) -> None:
+        """Read the file with the answers so far, and record any new question."""
+        questions = interview(f"{key}.{name}")
         st.session_state[f"{key}.file"] = (content, name)
         try:
             with session.undoable(f"Loaded {name}."):
-                take(
-                    content,
-                    name,
-                    ResultConventions.build(**fields_from(asked.replies, ResultConventions.model_fields)),
-                )
+                answers = fields_from(questions.replies, ResultConventions.model_fields)
+                read(content, name, ResultConventions.build(**answers))
         except Question as question:
-            asked.add(question)
+            questions.add(question)
         finally:
-            if not asked.asked:
+            if not questions.asked:
                 del st.session_state[f"{key}.file"]
 
-    upload(label, key, limit_bytes, read, **options)
-    if file := st.session_state.get(f"{key}.file"):
-        interview(f"{key}.{file[1]}").draw(lambda: read(*file), instead=file[1])
+    upload(label, key, limit_bytes, read_with_answers, **options)
+    if f"{key}.file" in st.session_state:
+        content, name = st.session_state[f"{key}.file"]
+        interview(f"{key}.{name}").draw(lambda: read_with_answers(content, name), instead=name)

@@ -64,7 +64,7 @@ def test_without_the_token_a_request_goes_to_a_private_ledger(store):
     visitor = Visitor(app_state=SMALL, credentials=NO_TOKEN).click("send.run").click("send.run.approve")
     assert visitor.go("budget").figures["Approved"] == "$30"
     assert store.ledger.database.path.read_bytes() == before
-    assert "Invented example" in Visitor("budget", credentials=NO_TOKEN).text
+    assert "Example data" in Visitor("budget", credentials=NO_TOKEN).text
 
     visitor.go("review").app.query_params["request"] = real.id
     assert "no request" in visitor.run().errors[0]
@@ -92,9 +92,9 @@ def test_the_next_person_in_a_tab_gets_nothing_that_was_typed(tmp_path, monkeypa
     (tmp_path / "team.toml").write_text(PEOPLE + BY_HEADER)
     monkeypatch.setenv("FLOPSHEET_TEAM", str(tmp_path / "team.toml"))
     first = Visitor(credentials=proxied("ana@lab")).click("send.run").set("send.run.note", "Private")
-    kept = {"kept": first.elements("flop-receipt")[0]["kept"]}
-    assert note_of(Visitor(credentials=proxied("ana@lab")).type(kept)) == "Private"
-    assert note_of(Visitor(credentials=proxied("ben@lab")).type(kept)) == ""
+    drafts = {"drafts": first.elements("flop-receipt")[0]["drafts"]}
+    assert note_of(Visitor(credentials=proxied("ana@lab")).type(drafts)) == "Private"
+    assert note_of(Visitor(credentials=proxied("ben@lab")).type(drafts)) == ""
     first.credentials = proxied("ben@lab")
     assert note_of(first.run()) == ""
 

@@ -11,7 +11,7 @@ from starlette.requests import Request
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.state import examples, links
 from flopsheet.state.examples import OPENING
-from flopsheet.state.kinds import switched
+from flopsheet.team.actors import owner
 from pages.frames import route
 from tests.pages.driver import Visitor
 
@@ -20,14 +20,14 @@ VIEWS = [
     ("estimate", "", OPENING),
     ("estimate", "", OPENING.edit(cost_axes="Linear", **examples.ESTIMATE["Llama 2 7B"])),
     ("estimate", "", OPENING.edit(**examples.ESTIMATE["A vision model"])),
-    ("estimate", "", switched(OPENING, "dpo")),
-    ("estimate", "", switched(OPENING, "grpo").edit(cost_axes="Linear")),
+    ("estimate", "", OPENING.with_workload("dpo")),
+    ("estimate", "", OPENING.with_workload("grpo").edit(cost_axes="Linear")),
     (
         "estimate",
         "",
         OPENING.edit(run={"params": 7e10, "method": "qlora", "dataset_tokens": 1e8, "gpus": 16}),
     ),
-    ("scale_up", "", OPENING.edit(**examples.SCALE_UP["Three invented pilots"])),
+    ("scale_up", "", OPENING.edit(**examples.SCALE_UP["Three example pilots"])),
     ("scale_up", "From your run", OPENING),
     ("scale_up", "The best model for a budget", OPENING),
     ("gpus", "", OPENING.edit(run=OPENING.run.edit(mfu=0.3))),
@@ -49,7 +49,7 @@ def post(body, kind="application/json", server=None):
         }
 
     request = Request({"type": "http", "headers": [(b"content-type", kind.encode())]}, receive)
-    response = asyncio.run((server or route.FrameServer()).serve(request))
+    response = asyncio.run((server or route.FrameServer(lambda _: owner())).serve(request))
     return response.status_code, json.loads(response.body)
 
 
@@ -72,7 +72,7 @@ def test_every_slider_changes_the_page_and_its_frame_is_what_release_gives(page,
     sliders = {key: box for key, box in start.boxes.items() if "steps" in box}
     assert sliders
     for key, box in sliders.items():
-        place = abs(int(box["place"]) - 3)
+        place = abs(int(box["position"]) - 3)
         (frame,) = frames_for(start, key, place)
         released = opened(page, tab, app_state).set(key, box["steps"][place][1])
         assert (released.answer, released.figures) != (start.answer, start.figures), key
@@ -117,7 +117,7 @@ def test_a_response_has_frames_up_to_its_cap():
 
 
 def test_a_request_that_runs_out_of_time_gets_the_frames_made_so_far(monkeypatch):
-    monkeypatch.setattr(route, "MOST_SECONDS", -1)
+    monkeypatch.setattr(route, "MAX_CPU_SECONDS", -1)
     (frame,) = frames_for(Visitor("scale_up"), "scale_up.k", 80, count=8)
     assert ">$7,200<" in frame["html"]["figures"]  # $720 × 10¹
 
@@ -163,6 +163,6 @@ def test_a_bad_request_is_refused_with_its_cause(body, words):
 
 def test_another_sites_form_and_a_full_queue_are_refused():
     assert post(GOOD, "text/plain")[0] == 415
-    full = route.FrameServer()
-    full.waiting = route.MOST_WAITING
+    full = route.FrameServer(lambda _: owner())
+    full.waiting = route.MAX_WAITING
     assert post(GOOD, server=full)[0] == 503

@@ -47,10 +47,7 @@ def test_each_origin_stands_beside_its_value():
     # The catalog's own figure, typed, is the user's.
     visitor.set("run.price", "3.8723").set("way", "tokens").set("run.tokens_per_second", "7000")
     assert "Price: $3.87 per GPU-hour (typed)" in visitor.text
-    assert (
-        "Measured on 256 × H100 SXM, with 7B parameters; the count is taken"
-        in Visitor(app_state=visitor.app_state).text
-    )
+    assert "Measured on 256 × H100 SXM, with 7B parameters" in Visitor(app_state=visitor.app_state).text
 
 
 @pytest.mark.parametrize("way", ["tokens", "steps", "hours"])
@@ -105,7 +102,7 @@ def test_known_hours_hold_on_whichever_count_is_typed():
 
 
 def test_downtime_is_not_counted_twice_in_known_hours():
-    visitor = Visitor().tab("estimate", "Textbook to bill").set("run.downtime_overhead", "30%")
+    visitor = Visitor().tab("estimate", "Cost breakdown").set("run.downtime_overhead", "30%")
     hours = visitor.figures["GPU-hours"]
     assert visitor.set("way", "hours").figures["GPU-hours"] == hours
     assert visitor.set("run.gpu_hours", "1000").set("run.price", "2").figures["Likely cost"] == "$2,000"
@@ -167,7 +164,7 @@ def test_emptying_a_speed_asks_for_it_again(way, key):
 
 def test_a_typed_price_outlives_a_change_of_gpu_and_a_plan_says_when_it_drops_it():
     visitor = Visitor("gpus").set("run.price", "9").set("gpu", "a100-sxm-80")
-    assert "Your price. Empty the box for the catalog's $1.87 for the A100 SXM 80GB." in visitor.text
+    assert "Your price. Empty the box to use the catalog's $1.87 for the A100 SXM 80GB." in visitor.text
     assert "If you apply it: Your on-demand price of $9" in visitor.tab("gpus", "The cheapest plan").text
     visitor.click("apply.0")
     assert "on-demand price of $9 for the A100 SXM 80GB is dropped" in visitor.text
@@ -176,7 +173,7 @@ def test_a_typed_price_outlives_a_change_of_gpu_and_a_plan_says_when_it_drops_it
 def test_a_typed_price_stays_with_its_terms():
     visitor = Visitor("capacity").set("run.price", "3").set("capacity.spot_price", "1")
     assert re.search(r"Spot costs \$1/GPU-hour .* against \$3,", visitor.text)
-    visitor.go("estimate").tab("estimate", "Textbook to bill").unfold("Checkpoints and interruptions")
+    visitor.go("estimate").tab("estimate", "Cost breakdown").unfold("Checkpoints and interruptions")
     assert box(visitor.set("run.interrupt_every", "12h"), "run.price") == "$1"
     assert box(visitor.click("on_demand"), "run.price") == "$3"
 
@@ -213,7 +210,7 @@ def test_a_job_typed_by_hand_is_the_job_on_both_tabs():
 
 
 def test_the_pilots_interval_goes_when_their_curve_is_typed_over():
-    visitor = Visitor("scale_up").set("examples.scale_up", "Three invented pilots")
+    visitor = Visitor("scale_up").set("examples.scale_up", "Three example pilots")
     assert "puts the cost between" in visitor.text
     assert "puts the cost between" not in visitor.set("scale_up.pilot_usd", "3000").text
     assert "puts the cost between" in visitor.unfold("Choose k, or fit it to your pilots").click("refit").text
@@ -281,7 +278,7 @@ def test_known_hours_do_not_inherit_the_pin_of_an_earlier_speed():
 
 def test_leaving_spot_brings_back_the_on_demand_price_and_never_the_spot_one():
     def opened():
-        return Visitor().tab("estimate", "Textbook to bill").unfold("Checkpoints and interruptions")
+        return Visitor().tab("estimate", "Cost breakdown").unfold("Checkpoints and interruptions")
 
     visitor = opened().set("run.price", "2").set("run.interrupt_every", "6h")
     assert box(visitor.click("on_demand"), "run.price") == "$2"
@@ -291,7 +288,7 @@ def test_leaving_spot_brings_back_the_on_demand_price_and_never_the_spot_one():
 
 def test_giving_tokens_as_steps_does_not_make_the_assumed_batch_the_users():
     def batch(visitor):
-        return re.search(r"Batch: (.*?) tokens a step \((\w+)\)", visitor.text).groups()
+        return re.search(r"Batch: (.*?) tokens per step \((\w+)\)", visitor.text).groups()
 
     visitor = Visitor().unfold(MORE).set("amount", "steps")
     assert batch(visitor)[1] == "assumed"

@@ -1,8 +1,8 @@
-// Makes a click act on what the visitor saw and typed.
-import { outbox } from "./edits.js";
+// Makes sure that a click acts on what the visitor saw and typed.
+import { editQueue } from "./edit_queue.js";
 
 /** Streamlit writes a widget's key into its container's class. */
-const keyOf = (button) =>
+const widgetKey = (button) =>
   button?.closest("[data-testid=stElementContainer]")?.className.match(/st-key-\S+/)?.[0];
 
 function stop(event) {
@@ -13,26 +13,26 @@ function stop(event) {
 let lastKey;
 
 function onClick(event) {
-  const key = keyOf(event.target.closest?.("button"));
-  // The first half of a double click may have put another button under the pointer.
+  const key = widgetKey(event.target.closest?.("button"));
+  // The first click of a double click may have moved another button under the pointer.
   if (event.detail > 1 && key && key !== lastKey) return stop(event);
   lastKey = key;
-  if (!event.target.closest?.("[data-testid=stDownloadButton]")) return outbox.suspect(event);
-  // A file is made from the page as Python last drew it, with no rerun.
-  outbox.check();
-  if (outbox.unanswered.length) {
+  if (!event.target.closest?.("[data-testid=stDownloadButton]")) return editQueue.noteOutsideEvent(event);
+  // A download is built from the last page that Python drew, without a rerun. So wait for pending edits.
+  editQueue.sync();
+  if (editQueue.unacknowledged.length) {
     stop(event);
-    outbox.whenAnswered(() => document.querySelector(`.${key} button`)?.click());
+    editQueue.whenAcknowledged(() => document.querySelector(`.${key} button`)?.click());
   }
 }
 
 addEventListener("click", onClick, { capture: true });
 
-/** A chooser forgets a new name that is left without Enter, where our boxes would keep it. */
-function keepNewName({ target }) {
+/** A select box discards a new name unless Enter is pressed. Keep it on a click elsewhere, as our boxes do. */
+function acceptNewOption({ target }) {
   const options = document.querySelectorAll("[role=listbox] [role=option]");
   const isNew = options.length === 1 && options[0].textContent.startsWith("Add: ");
   if (isNew && !target.closest?.("[role=listbox], [role=combobox]")) options[0].click();
 }
 
-addEventListener("pointerdown", keepNewName, { capture: true });
+addEventListener("pointerdown", acceptNewOption, { capture: true });

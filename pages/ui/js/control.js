@@ -1,29 +1,29 @@
-// A labelled box, with a slider if it has steps. Its look is in controls.css.
-import { outbox } from "./edits.js";
-import { Thumb } from "./thumb.js";
+// <flop-control>: a labeled text box, with a slider if it has steps. Its styles are in controls.css.
+import { editQueue } from "./edit_queue.js";
+import { Slider } from "./slider.js";
 
 const BOX = `
   <span class="name"><label></label><span class="help" tabindex="0" role="note"></span></span>
   <input type="text" role="textbox" autocomplete="off" spellcheck="false">`;
 const TRACK = `<div class="track"><div class="rail"><div class="thumb"></div></div></div>`;
 // A press on the thumb that moves less than this is a click, and must not snap a typed value.
-const SLOP_PX = 3;
+const DRAG_THRESHOLD_PX = 3;
 
-// Text that is still being typed when the page is reloaded counts as if its box had been left.
-const UNSENT = "flopsheet.typing";
-let unsent = JSON.parse(sessionStorage.getItem(UNSENT));
-sessionStorage.removeItem(UNSENT);
+// Text that is still being typed when the page is reloaded is committed after the reload.
+const UNSENT_KEY = "flopsheet.typing";
+let unsent = JSON.parse(sessionStorage.getItem(UNSENT_KEY));
+sessionStorage.removeItem(UNSENT_KEY);
 if (unsent?.address !== location.href) unsent = null;
 addEventListener("pagehide", () => {
   const { typing, data, input } = document.activeElement?.closest("flop-control") ?? {};
   if (!typing) return;
   sessionStorage.setItem(
-    UNSENT,
+    UNSENT_KEY,
     JSON.stringify({ address: location.href, key: data.key, text: input.value }),
   );
 });
 
-class Control extends Thumb {
+class BoxWithSlider extends Slider {
   update(data) {
     this.data = data;
     if (!this.input) this.build();
@@ -34,9 +34,9 @@ class Control extends Thumb {
     this.input.setAttribute("aria-label", data.label);
     this.input.placeholder = data.placeholder ?? "";
     this.classList.toggle("inline", data.inline);
-    this.classList.toggle("unlabelled", data.hide_label);
-    if (unsent?.key === data.key && outbox.send) {
-      outbox.add(data.key, unsent.text);
+    this.classList.toggle("unlabeled", data.hide_label);
+    if (unsent?.key === data.key && editQueue.send) {
+      editQueue.add(data.key, unsent.text);
       unsent = null;
     }
     this.draw();
@@ -63,19 +63,19 @@ class Control extends Thumb {
     super.disconnectedCallback();
   }
 
-  /** Refused text is sent again, since another edit may have made it right. */
+  /** Rejected text is sent again, since another edit may have made it valid. */
   enter() {
     this.typing ||= this.data.refused !== null;
     this.commit();
   }
 
   escape() {
-    if (this.data.refused !== null) outbox.add(this.data.key, null);
+    if (this.data.refused !== null) editQueue.add(this.data.key, null);
     this.stopTyping();
   }
 
   commit() {
-    if (this.typing) outbox.add(this.data.key, this.input.value);
+    if (this.typing) editQueue.add(this.data.key, this.input.value);
     this.stopTyping();
   }
 
@@ -87,28 +87,30 @@ class Control extends Thumb {
   draw() {
     const { key, text, refused, assumed, steps } = this.data;
     if (steps) {
-      this.describe();
-      this.style.setProperty("--along", this.place / (steps.length - 1));
+      this.updateAria();
+      this.style.setProperty("--position", this.position / (steps.length - 1));
     }
     if (this.typing) return;
-    // Python's text is stale until it has answered what the visitor did.
-    const own = steps?.[this.held]?.[1] ?? outbox.pending(key)?.text;
-    const [shown, answered] = [own ?? refused ?? text, typeof own !== "string"];
+    // Python's text is stale until it has acknowledged the visitor's edit.
+    const localText = steps?.[this.dragIndex]?.[1] ?? editQueue.pending(key)?.text;
+    const [shown, isAcknowledged] = [localText ?? refused ?? text, typeof localText !== "string"];
     if (this.input.value !== shown) this.input.value = shown;
-    this.input.setAttribute("aria-invalid", answered && refused !== null);
-    this.input.classList.toggle("assumed", answered && refused === null && assumed);
+    this.input.setAttribute("aria-invalid", isAcknowledged && refused !== null);
+    this.input.classList.toggle("assumed", isAcknowledged && refused === null && assumed);
   }
 
-  placeFinder(start) {
+  /** Returns a function from a pointer event to a step index, for the drag that begins with `start`. */
+  pointerMapper(start) {
     const { left, width } = this.querySelector(".rail").getBoundingClientRect();
     const last = this.data.steps.length - 1;
     const onThumb = start.target === this.thumb;
-    const offset = onThumb ? start.clientX - left - (width * this.place) / last : 0;
+    const offset = onThumb ? start.clientX - left - (width * this.position) / last : 0;
     return ({ clientX }) => {
-      if (onThumb && this.held === undefined && Math.abs(clientX - start.clientX) < SLOP_PX) return;
+      if (onThumb && this.dragIndex === undefined && Math.abs(clientX - start.clientX) < DRAG_THRESHOLD_PX)
+        return;
       return (last * (clientX - offset - left)) / width;
     };
   }
 }
 
-customElements.define("flop-control", Control);
+customElements.define("flop-control", BoxWithSlider);

@@ -1,45 +1,46 @@
-// Frames from Python: the page as it would be at each of a slider's steps. See pages/frames/route.py.
+// Fetches frames: the live view as it would be at each step of a slider. The server is pages/frames/route.py.
 
-const BLOCK = 8;
+const BLOCK_SIZE = 8;
 const RETRY_MS = 2000;
 
-/** One slider's frames on one scene, fetched a block at a time, nearest to the thumb first. */
-class Reel {
+/** One slider's frames for one view. They are fetched in blocks, nearest to the slider's position first. */
+class FrameCache {
   frames = new Map();
-  asked = new Set();
+  requested = new Set();
 
   constructor({ stamp, view, app_state, phone }, key, count) {
-    Object.assign(this, { stamp, view, app_state, phone, key, count, blocks: Math.ceil(count / BLOCK) });
+    Object.assign(this, { stamp, view, app_state, phone, key, count, blocks: Math.ceil(count / BLOCK_SIZE) });
   }
 
-  /** The frame at this step, if it has arrived and Python could make one. */
-  at(place) {
-    this.block = Math.floor(place / BLOCK);
-    this.ask(this.block, false);
-    this.askAhead();
-    return this.frames.get(place);
+  /** Returns the frame at this step, if it has arrived and the value is valid. */
+  at(index) {
+    this.block = Math.floor(index / BLOCK_SIZE);
+    this.loadBlock(this.block, false);
+    this.prefetch();
+    return this.frames.get(index);
   }
 
-  async askAhead() {
+  async prefetch() {
     if (this.busy) return;
     this.busy = true;
-    const left = [...Array(this.blocks).keys()];
-    const away = (block) => Math.abs(block - this.block);
-    while (reel === this && left.length) await this.ask(left.sort((a, b) => away(b) - away(a)).pop(), true);
+    const remaining = [...Array(this.blocks).keys()];
+    const distance = (block) => Math.abs(block - this.block);
+    while (frameCache === this && remaining.length)
+      await this.loadBlock(remaining.sort((a, b) => distance(b) - distance(a)).pop(), true);
   }
 
-  async ask(block, ahead) {
-    if (this.asked.has(block)) return;
-    this.asked.add(block);
-    const end = Math.min((block + 1) * BLOCK, this.count);
+  async loadBlock(block, ahead) {
+    if (this.requested.has(block)) return;
+    this.requested.add(block);
+    const end = Math.min((block + 1) * BLOCK_SIZE, this.count);
     try {
-      // Frames that are slow to make come a few at a time.
-      for (let next = block * BLOCK; next < end && reel === this; ) {
+      // The server returns fewer frames than were asked for if they are slow to build.
+      for (let next = block * BLOCK_SIZE; next < end && frameCache === this; ) {
         for (const frame of await this.fetch(next, end - next, ahead)) this.frames.set(next++, frame);
       }
     } catch {
-      // Until a later try, the page is updated on release.
-      setTimeout(() => this.asked.delete(block), RETRY_MS);
+      // Until a retry succeeds, the page updates only on release.
+      setTimeout(() => this.requested.delete(block), RETRY_MS);
     }
   }
 
@@ -51,15 +52,16 @@ class Reel {
       body: JSON.stringify({ view, app_state, phone, slider: key, first, count, ahead }),
     });
     const { frames } = await response.json();
-    if (!frames?.length) throw new Error("No frames came.");
+    if (!frames?.length) throw new Error("The response has no frames.");
     return frames;
   }
 }
 
-let reel;
+let frameCache;
 
-/** Frames belong to the sheet that they were made from, so any other edit starts a new reel. */
-export function frameAt(scene, key, count, place) {
-  if (reel?.stamp !== scene.stamp || reel.key !== key) reel = new Reel(scene, key, count);
-  return reel.at(place);
+/** Returns a frame, if it is available. Frames are built from one app state, so any other edit discards them. */
+export function frameAt(liveView, key, count, index) {
+  if (frameCache?.stamp !== liveView.stamp || frameCache.key !== key)
+    frameCache = new FrameCache(liveView, key, count);
+  return frameCache.at(index);
 }

@@ -1,50 +1,50 @@
-// Makes going to another page one step for Back. Streamlit pushes the page's path and Python's query apart,
+// Makes a change of page one entry in the browser's history. Streamlit pushes the path and the query separately,
 // in either order, and a Back that stopped between them would seem to do nothing.
-import { outbox } from "./edits.js";
+import { editQueue } from "./edit_queue.js";
 
 const push = history.pushState.bind(history, {}, "");
 const replace = history.replaceState.bind(history, {}, "");
-let stage; // "leaving" from the click until the path changes, and then "arriving" until the page is drawn
+let navigation; // "leaving" from the click until the path changes, and then "arriving" until the page is drawn
 let earlyQuery;
-// From Back or Forward until the visitor's next act, history stays as it is: a run that is still arriving
-// would write the step that was just left.
-let returned = false;
+// After Back or Forward, the history is frozen until the visitor's next input. Otherwise a rerun that is
+// still in progress would write the entry that was just left.
+let historyFrozen = false;
 
 addEventListener("popstate", () => {
-  [returned, stage, earlyQuery] = [true, undefined, undefined];
+  [historyFrozen, navigation, earlyQuery] = [true, undefined, undefined];
 });
-function acted() {
-  returned = false;
+function unfreezeHistory() {
+  historyFrozen = false;
 }
 for (const type of ["pointerdown", "click", "keydown", "input", "drop"]) {
-  addEventListener(type, acted, { capture: true });
+  addEventListener(type, unfreezeHistory, { capture: true });
 }
 
 addEventListener("click", (event) => {
   const link = event.target.closest?.("a[href]");
-  if (event.defaultPrevented && link && link.pathname !== location.pathname) stage = "leaving";
+  if (event.defaultPrevented && link && link.pathname !== location.pathname) navigation = "leaving";
 });
 
 history.replaceState = (_state, _title, address) => {
-  if (!returned) replace(address);
+  if (!historyFrozen) replace(address);
 };
 
-// A turn that Python makes has no click on a link. It shows first as an emptied query.
+// When Python switches page there is no click on a link. The first sign is an emptied query.
 history.pushState = (_state, _title, address) => {
-  if (returned) return;
+  if (historyFrozen) return;
   const { pathname, search } = new URL(address, location);
   if (pathname !== location.pathname) {
     push(pathname + (earlyQuery ?? location.search));
-    [stage, earlyQuery] = ["arriving", undefined];
-  } else if (!search && location.search) stage = "leaving";
-  else if (stage === "leaving") earlyQuery = search;
-  else if (stage === "arriving" || !location.search) replace(address);
+    [navigation, earlyQuery] = ["arriving", undefined];
+  } else if (!search && location.search) navigation = "leaving";
+  else if (navigation === "leaving") earlyQuery = search;
+  else if (navigation === "arriving" || !location.search) replace(address);
   else push(address);
 };
 
-outbox.addEventListener("receipt", () => {
+editQueue.addEventListener("receipt", () => {
   // This query belonged to the old page after all.
   if (earlyQuery) push(location.pathname + earlyQuery);
   earlyQuery = undefined;
-  if (stage === "arriving") stage = undefined;
+  if (navigation === "arriving") navigation = undefined;
 });

@@ -9,8 +9,9 @@ from costcore import InputError, Scenario, estimate
 from costcore.estimator.records import PastRun
 from costcore.planning.sweep import Sweep
 from flopsheet.compare.examples import ABC
+from flopsheet.files.text import read_document
 from flopsheet.requests.request import Request
-from flopsheet.state import bulky_parts, links
+from flopsheet.state import link_size, links
 from flopsheet.state.app_state import AppState
 from flopsheet.state.examples import OPENING
 from tests.strategies import between, runs
@@ -20,7 +21,7 @@ from tests.strategies import between, runs
 def test_links_and_files_round_trip(run, pinned, budget):
     app_state = AppState(run=run, pinned=pinned, budget=budget)
     assert links.from_link(f"http://127.0.0.1:8501/gpus?s={links.to_token(app_state)}") == app_state
-    assert Scenario.from_json(run.to_json().encode("utf-16")) == run
+    assert read_document(Scenario, run.to_json().encode("utf-16"), "run.json") == run
 
 
 def test_a_link_carries_the_resolved_price():
@@ -60,7 +61,7 @@ def test_the_one_budget_of_an_earlier_link_is_the_months_and_the_models(version)
 
 
 def reloaded(app_state):
-    token, left_out = links.fitting_token(app_state)
+    token, left_out = links.to_limited_token(app_state)
     assert left_out
     return links.from_token(token)
 
@@ -84,7 +85,7 @@ def test_a_request_too_large_for_a_link_keeps_what_was_typed_and_says_what_it_la
     request = Request(purpose="Mine", budget=70, runs=[OPENING.run.edit(past_runs=own) for own in histories])
     opened = reloaded(OPENING.edit(request=request))
     assert opened.request == request.edit(runs=[OPENING.run] * 10)
-    assert bulky_parts.lacking(opened) == ["the past runs that correct the request's cost"]
+    assert link_size.missing_parts(opened) == ["the past runs that correct the request's cost"]
 
 
 def test_a_study_that_packs_small_but_unpacks_too_large_still_gives_a_link_that_opens():

@@ -8,7 +8,6 @@ from costcore import Scenario
 from flopsheet.state import examples
 from flopsheet.state.app_state import AppState
 from flopsheet.state.examples import OPENING
-from flopsheet.state.kinds import switched
 from tests.pages.driver import Visitor
 from tests.pages.test_origins import LLAMA_70B
 
@@ -23,7 +22,7 @@ ROLLOUT = [
 
 
 def on(kind):
-    return Visitor(app_state=switched(OPENING, kind))
+    return Visitor(app_state=OPENING.with_workload(kind))
 
 
 def labels(visitor):
@@ -33,10 +32,10 @@ def labels(visitor):
 @pytest.mark.parametrize(
     ("kind", "own", "speed"),
     [
-        ("pretrain", ["Tokens"], "MFU (utilisation)"),
-        ("sft", ["Examples", "Tokens per example", "Epochs"], "MFU (utilisation)"),
-        ("dpo", ["Pairs", "Tokens per example", "Epochs"], "MFU (utilisation)"),
-        ("distill", ["Teacher's size", "Examples", "Tokens per example", "Epochs"], "MFU (utilisation)"),
+        ("pretrain", ["Tokens"], "MFU (utilization)"),
+        ("sft", ["Examples", "Tokens per example", "Epochs"], "MFU (utilization)"),
+        ("dpo", ["Pairs", "Tokens per example", "Epochs"], "MFU (utilization)"),
+        ("distill", ["Teacher's size", "Examples", "Tokens per example", "Epochs"], "MFU (utilization)"),
         ("grpo", ["Steps", *ROLLOUT], "Seconds per step"),
         ("ppo", ["Steps", *ROLLOUT], "Seconds per step"),
     ],
@@ -51,7 +50,7 @@ def test_the_kind_comes_first_and_then_only_its_inputs(kind, own, speed):
 def test_a_switch_says_that_its_data_is_an_example_and_can_be_undone():
     visitor = Visitor().set("run.tokens", "3T")
     before = visitor.app_state
-    assert "DPO, on example data. Your pretraining run is set aside." in visitor.set("kind", "dpo").text
+    assert "DPO, on example data. Your pretraining run is saved." in visitor.set("kind", "dpo").text
     assert visitor.click("undo.replacement").app_state == before
 
 
@@ -142,4 +141,4 @@ def test_an_approximate_count_says_so_beside_the_model():
     config = json.dumps({**LLAMA_70B, "model_type": "mystery"})
     visitor = Visitor(app_state=Visitor().unfold(MORE).upload("config", "config.json", config).app_state)
     assert visitor.widget("model").value[1] == "your mystery model (approximate)"
-    assert "B is an approximation: this family is not known" in visitor.text
+    assert "B is approximate" in visitor.text

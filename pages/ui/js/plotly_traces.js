@@ -1,6 +1,10 @@
-// Has Plotly draw a chart's traces anew, and leave its axes alone.
+// Redraws a Plotly chart's traces without changing its axes.
 
-const AT_ONCE = { mode: "immediate", transition: { duration: 0 }, frame: { duration: 0, redraw: false } };
+const NO_ANIMATION = {
+  mode: "immediate",
+  transition: { duration: 0 },
+  frame: { duration: 0, redraw: false },
+};
 
 function overwrite(target, changes) {
   for (const [name, value] of Object.entries(changes)) {
@@ -9,7 +13,7 @@ function overwrite(target, changes) {
   }
 }
 
-/** The last steps of Plotly.animate. Its others work out every default again, which is half of a frame. */
+/** Runs only the last steps of Plotly.animate. The others recompute every default, which takes half of a frame. */
 function redraw(plot, traces) {
   plot.calcdata = plot._fullData.map((trace, index) => {
     overwrite(plot.data[index], traces[index]);
@@ -25,7 +29,7 @@ export function moveTraces(plot, traces) {
   try {
     redraw(plot, structuredClone(traces));
   } catch {
-    // Those steps are private, so another Plotly may take the slow way. With no window.Plotly, charts move on release.
-    window.Plotly?.animate(plot, { data: structuredClone(traces) }, AT_ONCE).catch(() => {});
+    // Those steps are private, so fall back to the public API. Without window.Plotly, charts update on release.
+    window.Plotly?.animate(plot, { data: structuredClone(traces) }, NO_ANIMATION).catch(() => {});
   }
 }

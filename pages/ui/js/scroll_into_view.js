@@ -1,4 +1,4 @@
-// Brings a panel into view when it opens, since its button may stand at the foot of the window.
+// Scrolls the request panel into view when it opens, since its button may be at the bottom of the window.
 export default function ({ parentElement }) {
   const panel = parentElement.closest(".st-key-sending");
   if (!panel || parentElement.dataset.revealed) return;

@@ -1,0 +1,129 @@
+"""The "More about the run" expander: trainer settings, the config.json upload, precision, and the data's details."""
+
+from collections.abc import Collection, Mapping
+
+from costcore import Scenario
+from costcore.base import display
+from costcore.estimator.job import Job, resolve
+from flopsheet.files.model_config import MAX_CONFIG_BYTES, read_config
+from flopsheet.state.input_modes import available_data_fields, convert_data_field, data_field
+from pages.sidebar.model import note_if_approximate
+from pages.sidebar.sliders import RUN
+from pages.ui import layout, session, uploads
+from pages.ui.inputs import select
+
+_ON_OFF = {"on": "On", "off": "Off"}
+_OPTIMIZERS = {"adamw": "AdamW", "adamw-bf16": "AdamW, bf16", "adamw-8bit": "AdamW, 8-bit"}
+_DATA_FIELD_NAMES = {
+    "tokens": "One number",
+    "steps": "Sequence × batch × steps",
+    "dataset_tokens": "Dataset × epochs",
+    "examples": "Examples × length × epochs",
+}
+# The rest of the sidebar shows these whenever they are set.
+_ALWAYS_VISIBLE = {
+    *("workload", "params", "active_share", "tokens", "samples", "flops_per_sample"),
+    *("gpu", "peak_tflops", "memory_gb", "gpus", "price", "interrupt_every", "learn"),
+    *("mfu", "tokens_per_second", "samples_per_second", "seconds_per_step", "gpu_hours", "measured_on"),
+}
+
+
+def draw_details(job: Job, visible: Collection[str]) -> None:
+    """Draw the expander, without the fields that are `visible` above it.
+
+    Whatever is set inside is also listed under it, so that no hidden input changes the estimate.
+    """
+    run = job.run
+    layout.expander("More about the run", lambda: _draw_contents(job, visible), icon=":material/tune:")
+    hidden = run.model_dump(exclude_defaults=True).keys() - {*_ALWAYS_VISIBLE, *visible}
+    settings = [
+        f"{run.declared(field).label} {run.declared(field).show(getattr(run, field))}"
+        for field in run.declared_fields()
+        if field in hidden
+    ]
+    if settings:
+        layout.caption(f"Also set: {'; '.join(settings)}.")
+
+
+def batch_field(run: Scenario) -> str:
+    """Return the field for the batch size: the one that was given, or else the usual one for the training type."""
+    if run.batch_tokens or (run.kind.is_pretraining and not run.batch_sequences):
+        return "batch_tokens"
+    return "batch_sequences"
+
+
+def draw_batch_box(job: Job, placeholder: str = "") -> None:
+    """Draw the box for the batch size. The default placeholder is the assumed size."""
+    run, field = job.run, batch_field(job.run)
+    size, help_text = float(run.data.batch), run.declared(field).help
+    if field == "batch_sequences":
+        size /= float(run.data.row)
+        if run.kind.sequences_per_example > 1:
+            help_text += f" A {run.kind.example} is two sequences."
+    placeholder = placeholder or f"{display.count(size)}, assumed"
+    RUN.text(field, assumed=run.batch_is_assumed, help=help_text, placeholder=placeholder)
+
+
+def _draw_contents(job: Job, visible: Collection[str]) -> None:
+    run = job.run
+    if run.total_tokens:
+        _draw_trainer_settings(job)
+        uploads.upload("Hugging Face config.json", "config", MAX_CONFIG_BYTES, _load_config)
+        note_if_approximate(run.model)
+        if run.params and job.shape:
+            active = display.count(float(job.shape.active)) if run.active_share else "All of them"
+            RUN.text("active_params", placeholder=active)
+    RUN.choice("precision", shown=job.precision)
+    if run.total_tokens:
+        _draw_data(job, visible)
+    if not (run.speed_is_measured or run.awaits):
+        RUN.text("sustained_tflops", placeholder="Instead of an MFU")
+
+
+def _load_config(content: bytes, name: str) -> None:
+    RUN.set(model=read_config(content, name))
+
+
+def _draw_trainer_settings(job: Job) -> None:
+    run, footprint = job.run, job.footprint
+    if footprint is None:
+        return
+    RUN.text("micro_batch", placeholder=f"{round(float(footprint.micro_batch), 1):g}, assumed")
+    if run.data.example is not None or run.packing:
+        _select_setting("packing", _ON_OFF, "On" if run.data.is_packed else "Off")
+    _select_setting("recompute", _ON_OFF, "On" if footprint.recomputes(job.gpus) else "Off")
+    optimizer = footprint.optimizers[int(footprint.optimizer_on(job.gpus))]
+    _select_setting("optimizer", _OPTIMIZERS, _OPTIMIZERS[optimizer])
+    _select_setting("offload", _ON_OFF, "Off")
+
+
+def _select_setting(field: str, names: Mapping[str, str], in_use: str) -> None:
+    """Draw a select box whose first option leaves the setting to be assumed."""
+    declared = RUN.model.declared(field)
+    assumed = "Assumed" if getattr(RUN.model, field) else f"{in_use}, assumed"
+    RUN.select(field, declared.label, {None: assumed, **names}, help=declared.help)
+
+
+def _draw_data(job: Job, visible: Collection[str]) -> None:
+    run, field = job.run, data_field(job.run)
+    names = {option: _DATA_FIELD_NAMES[option] for option in available_data_fields(run.kind)}
+    if run.kind.generates:
+        names["steps"] = "Steps × prompts × samples"
+    select("Give tokens as", "amount", names, field, _convert_data_field)
+    RUN.text("seq_len", placeholder=f"{run.context:,}, assumed")
+    if not run.kind.generates and batch_field(run) not in visible:
+        draw_batch_box(job)
+    if field not in ("tokens", *visible):
+        RUN.text(field)
+    if run.dataset_tokens and "passes" not in visible:
+        RUN.text("passes", placeholder="1")
+    has_examples = run.tokens_per_example or not (run.kind.is_pretraining or run.kind.generates)
+    if has_examples and "tokens_per_example" not in visible:
+        RUN.text("tokens_per_example", placeholder="None: a stream of text")
+
+
+def _convert_data_field(field: str) -> None:
+    run = session.app_state().run
+    batch_tokens = resolve(run).batch_tokens
+    if batch_tokens is not None:
+        session.change(run=convert_data_field(run, field, float(batch_tokens)))

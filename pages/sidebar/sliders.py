@@ -1,0 +1,84 @@
+"""The run's main sliders. They are in the sidebar, and on a phone also under the answer."""
+
+from typing import Any
+
+from costcore import Scenario
+from costcore.base import display
+from costcore.estimator.job import Job
+from costcore.estimator.pricing import own_price
+from flopsheet.state.input_modes import data_field, equivalent_gpu_hours, input_mode
+from pages.ui.inputs import Form
+
+RUN = Form("run")
+
+SIZE_FIELDS = ("gpu_hours", "samples", "params")
+DATA_FIELDS = (
+    *("tokens", "steps", "dataset_tokens", "examples", "tokens_per_example", "passes"),
+    *("prompts_per_step", "samples_per_prompt", "response_tokens"),
+)
+# Where the price slider rests while there is no price.
+_LOWEST_PRICE = 0.1
+
+# The options for `Form.control`, by field.
+Sliders = dict[str, dict[str, Any]]
+
+
+def sliders_for(job: Job) -> Sliders:
+    """Return the sliders that apply to this run."""
+    run, mode = job.run, input_mode(job.run)
+    sliders: Sliders = {"gpus": _value_or_assumed(run.gpus, int(job.gpus)), "price": _price_slider(job)}
+    if mode == "samples":
+        sliders["samples"] = {}
+    elif mode != "hours":
+        sliders |= _model_and_data_sliders(run)
+    elif run.gpu_hours:
+        sliders["gpu_hours"] = {}
+    else:
+        hours = equivalent_gpu_hours(run)
+        sliders["gpu_hours"] = {"shown": hours, "blank": True, "placeholder": f"{display.count(hours)}?"}
+    mfu_is_typed = run.stated_speed in ("mfu", "sustained_tflops") and not run.awaits
+    # For RL, people know the time of a step and seldom an MFU.
+    if job.mfu is not None and (mfu_is_typed or (mode == "size" and not run.kind.generates)):
+        mfu = _value_or_assumed(run.mfu, display.rounded(float(job.mfu)))
+        sliders["mfu"] = {"label": "MFU (utilization)", **mfu}
+    return sliders
+
+
+def draw_sliders(sliders: Sliders, *fields: str, key_prefix: str = "") -> None:
+    """Draw the sliders of these fields, skipping any that the run does not have."""
+    for field in fields:
+        if field in sliders:
+            RUN.control(field, key_prefix=key_prefix, **sliders[field])
+
+
+def _value_or_assumed(typed: float | None, assumed: float) -> dict[str, Any]:
+    return {"shown": typed or assumed, "assumed": not typed}
+
+
+def _model_and_data_sliders(run: Scenario) -> Sliders:
+    sliders: Sliders = {}
+    if run.params:
+        sliders["params"] = {}
+    if run.model:
+        sliders["params"] = {"shown": display.rounded(run.model.params_total, 4)}
+    # Pretraining is planned in tokens, however they were entered.
+    if run.kind.is_pretraining and not (run.examples or run.seconds_per_step):
+        return sliders | {"tokens": {"shown": run.total_tokens}}
+    sliders[data_field(run)] = {}
+    if run.examples:
+        sliders |= {"examples": {"label": f"{run.kind.example.capitalize()}s"}, "tokens_per_example": {}}
+    if run.examples or run.dataset_tokens:
+        sliders["passes"] = _value_or_assumed(run.passes, 1)
+    if run.kind.generates:
+        sliders["prompts_per_step"] = _value_or_assumed(run.prompts_per_step, float(run.data.prompts))
+        sliders["samples_per_prompt"] = _value_or_assumed(run.samples_per_prompt, float(run.data.samples))
+        sliders["response_tokens"] = _value_or_assumed(run.response_tokens, float(run.data.response))
+    return sliders
+
+
+def _price_slider(job: Job) -> dict[str, Any]:
+    terms = job.run.terms
+    label = "Spot price per GPU-hour" if terms == "spot" else "Price per GPU-hour"
+    if job.price is None:
+        return {"label": label, "shown": _LOWEST_PRICE, "blank": True, "placeholder": "Required"}
+    return {"label": label, **_value_or_assumed(own_price(job.run, terms), display.cents(float(job.price)))}
