@@ -1,1 +1,1 @@
-"""Lessons and drills, answered by the same code as the pages."""
+"""Lessons, drills and a mock interview on estimating training cost by hand."""

@@ -1,9 +1,8 @@
-"""Short lessons: a question, a guess, the reveal, and the real page on that example. Figures are computed."""
+"""Short lessons: a question, its explanation, and a link to the page with that example. All numbers are computed."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from costcore import Scenario, estimate
 from costcore.base import display
@@ -17,8 +16,8 @@ from flopsheet.compare import examples as studies
 from flopsheet.compare.curves import race
 from flopsheet.compare.frontier import compare
 from flopsheet.compare.lifetime import relation
-from flopsheet.practice.questions import Concept
-from flopsheet.queue.fate import play
+from flopsheet.practice.questions import MultipleChoice
+from flopsheet.queue.outcome import simulate
 from flopsheet.queue.setup import Queue, invented_jobs
 from flopsheet.state import examples, links
 from flopsheet.state.app_state import FIRST_SWEEP
@@ -26,11 +25,12 @@ from flopsheet.state.example_runs import WHITEBOARD
 from flopsheet.state.examples import OPENING
 
 
-@dataclass(frozen=True)
-class Lesson:
+class Lesson(NamedTuple):
+    """A multiple-choice question with a title and a worked example."""
+
     title: str
-    question: Concept
-    address: str  # from the dashboard's root
+    question: MultipleChoice
+    address: str  # of the page with the lesson's example, relative to the dashboard's root
 
 
 def _lesson(
@@ -38,15 +38,15 @@ def _lesson(
     topic: str,
     text: str,
     options: Sequence[str],
-    why: str,
+    explanation: str,
     page: str = "",
     view: str | None = None,
-    **app_state: Any,
+    **changes: Any,
 ) -> Lesson:
-    """The right option is the one marked with a star."""
+    """Return a lesson. The right option starts with a star, and `changes` set up the page."""
     (solution,) = (option[1:] for option in options if option.startswith("*"))
-    question = Concept(topic, text, [option.lstrip("*") for option in options], solution, why)
-    return Lesson(title, question, links.to_address(page, OPENING.edit(**app_state), view))
+    question = MultipleChoice(topic, text, [option.lstrip("*") for option in options], solution, explanation)
+    return Lesson(title, question, links.to_address(page, OPENING.edit(**changes), view))
 
 
 def _six_nd() -> Lesson:
@@ -55,9 +55,9 @@ def _six_nd() -> Lesson:
         "FLOPs",
         "A model has N weights. About how many floating-point operations does training spend on each token?",
         ("N", "2N", "*6N", "N²"),
-        "Going forward, each weight is multiplied and added once: 2N. Going back, it passes a gradient "
-        "on and gets one of its own, "
-        "and each of those is another 2N. Over D tokens that is 6ND, so 1B parameters on 1T tokens is "
+        "In the forward pass, each weight takes one multiply and one add: 2N. The backward pass computes "
+        "gradients for the activations and for the weights, and each is another 2N. "
+        "Over D tokens that is 6ND, so 1B parameters on 1T tokens is "
         f"{display.flops(estimate(WHITEBOARD).flops or 0)}.",
         run=WHITEBOARD,
     )
@@ -73,9 +73,9 @@ def _one_b_on_one_t() -> Lesson:
         ("About $200", "About $2,000", "*About $20,000", "About $200,000"),
         f"{display.flops(result.flops or 0)} at that speed is "
         f"{display.gpu_hours(result.textbook.gpu_hours)}: {duration(result.textbook.wall_hours)} and "
-        f"{usd(result.textbook.cost_usd)}. That is the textbook figure. With attention and downtime, the "
-        f"bill would likely be {usd(result.likely.cost_usd)}.",
-        view="Textbook to bill",
+        f"{usd(result.textbook.cost_usd)}. That is the textbook estimate. With attention and downtime, the "
+        f"cost would likely be {usd(result.likely.cost_usd)}.",
+        view="Cost breakdown",
         run=WHITEBOARD,
     )
 
@@ -86,10 +86,10 @@ def _time_against_money() -> Lesson:
     return _lesson(
         "Time against money",
         "Time and cost",
-        "You move a run from 1 GPU to 32, and it goes 28 times as fast. What happens to the bill?",
-        ("It falls to a 28th", "It stays the same", "*It rises by a seventh", "It is 32 times as much"),
-        "You pay for GPU-hours. With perfect scaling they stay the same, and speed is free; what is lost "
-        "to communication is the price. Here "
+        "You move a run from 1 GPU to 32, and it goes 28 times as fast. What happens to the cost?",
+        ("It falls to 1/28", "It stays the same", "*It rises by about 14%", "It is 32 times as much"),
+        "You pay for GPU-hours. With perfect scaling they stay the same, so speed is free. The extra cost "
+        "is the time lost to communication. Here "
         f"{duration(one.wall_hours)} become {duration(many.wall_hours)}, and {usd(one.cost_usd)} becomes "
         f"{usd(many.cost_usd)}.",
         "gpus",
@@ -97,7 +97,7 @@ def _time_against_money() -> Lesson:
     )
 
 
-def _bending() -> Lesson:
+def _cost_curves() -> Lesson:
     small = Scenario(params=7e9, tokens=1.4e11, gpus=64)
     large = small.edit(params=14e9, tokens=2.8e11)
     before, after = (estimate(run).textbook.cost_usd for run in (small, large))
@@ -105,11 +105,11 @@ def _bending() -> Lesson:
     return _lesson(
         "Why cost curves bend",
         "Scaling",
-        "You double a model's size, and keep its 20 tokens for each parameter. What happens to the bill?",
+        "You double a model's size, and keep its 20 tokens for each parameter. What happens to the cost?",
         ("It doubles", "It triples", "*It is four times as much"),
         "A larger model needs more data, and compute is the product of the two. From 7B to 14B, "
         f"{usd(before)} becomes {usd(after)}: cost grows as scale^2. "
-        "Even a mild bend adds up: at k = 1.2, ten times a $720 pilot is "
+        "Even a small exponent matters: at k = 1.2, ten times a $720 pilot is "
         f"{usd(forecast(ScaleUp(), 1).cost_usd)}, not $7,200.",
         "scale-up",
         scale_up=plan,
@@ -120,11 +120,11 @@ def _bending() -> Lesson:
 def _sweeps() -> Lesson:
     full, cut = price_sweep(FIRST_SWEEP), price_sweep(FIRST_SWEEP.trimmed_to((3, 4, 2)))
     return _lesson(
-        "How a sweep eats a month",
+        "How sweeps use up a budget",
         "Sweeps",
-        "A run costs $12. You try 5 learning rates, 4 regularisation strengths and 3 seeds. What is the bill?",
+        "A run costs $12. You try 5 learning rates, 4 regularization strengths and 3 seeds. What is the total cost?",
         ("$144", "$240", "*$720"),
-        f"Axes multiply: {full.runs} runs, {usd(full.cost_usd)}. Seven such sweeps break a $5,000 month, "
+        f"Axes multiply: {full.runs} runs, {usd(full.cost_usd)}. Seven such sweeps exceed a $5,000 budget, "
         "though none looks large. Cuts multiply too: "
         f"dropping two learning rates and one seed leaves {cut.runs} runs and {usd(cut.cost_usd)}.",
         "sweep",
@@ -132,15 +132,15 @@ def _sweeps() -> Lesson:
     )
 
 
-def _busy() -> Lesson:
+def _mfu() -> Lesson:
     slow, usual = (WHITEBOARD.edit(mfu=mfu) for mfu in (0.15, 0.45))
     return _lesson(
-        "MFU against 'busy'",
+        "MFU versus GPU utilization",
         "Utilisation",
         "Two jobs do the same training, and both show their GPUs 100% busy. Can one cost three times the other?",
-        ("*Yes", "No: busy is busy", "Only on different GPUs"),
-        "Busy says that a kernel is running, even if it only moves memory or waits. MFU says how much of "
-        "the peak does the model's arithmetic. "
+        ("*Yes", "No", "Only on different GPUs"),
+        "Busy means that a kernel is running, even if it only moves memory or waits. MFU is the share of "
+        "the peak FLOP/s that goes to the model's arithmetic. "
         f"1B on 1T costs {usd(estimate(slow).textbook.cost_usd)} at an MFU of 15%, and "
         f"{usd(estimate(usual).textbook.cost_usd)} at 45%.",
         view="MFU check",
@@ -155,12 +155,12 @@ def _spot() -> Lesson:
         "When spot pays",
         "Capacity",
         "Spot costs 40% of on-demand, and is interrupted once a day. Your 100-hour job never "
-        "checkpoints. How does its bill compare?",
+        "checkpoints. How does its cost compare?",
         ("40% of on-demand", "About the same", "*About six times as much"),
-        "Each interruption sends it back to the start, and 100 unbroken hours are rare: expect "
-        f"{times(never.cost_ratio)} the on-demand bill. "
-        f"Save every {duration(best.best_checkpoint_hours)} and it is {times(best.cost_ratio)}. The "
-        "discount is earned by checkpoints.",
+        "Each interruption sends it back to the start, and 100 uninterrupted hours are rare: expect "
+        f"{times(never.cost_ratio)} the on-demand cost. "
+        f"Checkpoint every {duration(best.best_checkpoint_hours)} and it is {times(best.cost_ratio)}. Spot "
+        "saves money only if you checkpoint.",
         "capacity",
         capacity=job.edit(checkpoint_every="never"),
     )
@@ -168,11 +168,11 @@ def _spot() -> Lesson:
 
 def _queue() -> Lesson:
     queue = Queue(first=("Priority",), second=("Priority", "Preemption", "Quotas"), joins=False)
-    plain, strict = (
-        play(queue, switches, invented_jobs(queue), None).outcome
-        for switches in (queue.first, ("Priority", "Preemption"))
+    jobs, top_priority = invented_jobs(queue), 2
+    wait_hours, preempting_wait_hours = (
+        simulate(jobs, queue.rules(policy, jobs)).mean_wait_by(lambda job: job.priority)[top_priority]
+        for policy in (queue.first, ("Priority", "Preemption"))
     )
-    top = [outcome.mean_wait_by(lambda job: job.priority)[2] for outcome in (plain, strict)]
     return _lesson(
         "Priority, quota and preemption",
         "Capacity",
@@ -182,16 +182,16 @@ def _queue() -> Lesson:
             "*When running jobs end, unless it may preempt them",
             "After everything that was queued before it",
         ),
-        "Priority orders the queue and frees no GPU. Preemption does, and its victims lose the work "
+        "Priority orders the queue, but frees no GPUs. Preemption does, and the preempted jobs lose the work "
         "since their last checkpoint. A quota caps a team even "
-        f"when GPUs are idle. In our invented month, top-priority jobs wait {duration(top[0])} without "
-        f"preemption and {duration(top[1])} with it.",
+        f"when GPUs are idle. In the example workload, top-priority jobs wait {duration(wait_hours)} without "
+        f"preemption and {duration(preempting_wait_hours)} with it.",
         "queue",
         queue=queue,
     )
 
 
-def _search() -> Lesson:
+def _search_cost() -> Lesson:
     study = studies.FRONTIERS["Search flips it"]
     final, whole = (compare(study, boundary) for boundary in ("final", "search"))
     return _lesson(
@@ -200,10 +200,9 @@ def _search() -> Lesson:
         "Two methods reach the same quality. Tuned needs 8 GPU-hours and Plain 12, after searches of 90 "
         "and 10. Which is cheaper?",
         ("Tuned", "Plain", "*That depends on whether you must repeat the search"),
-        f"Counting the final run, the frontier holds {final.names(final.frontier)[0]} alone; with search, "
-        f"{whole.names(whole.frontier)[0]} alone. Say which you counted. Sharir "
-        "et al. put whole projects of 2020 at about "
-        "twenty times one run.",
+        f"Counting only the final run, {final.names(final.frontier)[0]} is cheaper. With the search, "
+        f"{whole.names(whole.frontier)[0]} is. Always say which you counted. Sharir et al. (2020) "
+        "estimate that a whole project costs about twenty times one run.",
         "compare",
         study=study,
     )
@@ -218,34 +217,34 @@ def _language_and_vision() -> Lesson:
     return _lesson(
         "Why language models cost more than vision models",
         "FLOPs",
-        "Llama 2 7B read 2T tokens. Suppose that a ViT-Base image classifier sees 100M images. How do "
+        "Llama 2 7B was trained on 2T tokens. Suppose that a ViT-Base image classifier sees 100M images. How do "
         "their FLOPs compare?",
         ("About ten times as many", "About 100 times", "*Several thousand times"),
         "Both are transformers, so 6ND holds with a patch as a token. The language model has "
         f"{times(preset('llama-2-7b').params_total / 86.6e6)} the parameters and "
-        f"{times(2e12 / (images.tokens or 1))} the tokens, so {times(ratio)} the FLOPs. Text labels "
-        "itself and is plentiful, so both factors keep paying; "
-        "a classifier runs out of labelled images first.",
+        f"{times(2e12 / (images.tokens or 1))} the tokens, so {times(ratio)} the FLOPs. Text needs "
+        "no labels and is plentiful, so both factors can keep growing. "
+        "A classifier runs out of labeled images first.",
         run=text,
         pinned=images,
     )
 
 
-def _training_scheme() -> Lesson:
+def _training_objective() -> Lesson:
     bert = Scenario.build(model="bert-base-uncased", tokens=1e10, seq_len=512)
     gpt = bert.edit(model="gpt2")
     first, second = (estimate(run).likely.cost_usd for run in (bert, gpt))
     return _lesson(
         "BERT, GPT-2 and ELECTRA",
         "FLOPs",
-        "BERT base and GPT-2 are about one size, and read the same tokens. Suppose that BERT masks 15% "
+        "BERT base and GPT-2 are about the same size, and train on the same tokens. Suppose that BERT masks 15% "
         "of them. Which gets more training signal for a dollar?",
         ("BERT", "*GPT-2", "They are equal"),
-        f"Both pay for every token: {usd(first)} and {usd(second)} for 10B. But BERT is graded on the "
-        "masked ones alone, and GPT-2 on each next token, "
-        f"{times(1 / 0.15)} as many. ELECTRA keeps BERT's two-way view and asks of every token whether it "
-        "was swapped, at the price of a small generator. "
-        "The scheme leaves 6ND alone and changes the D that you need, which only an experiment can tell.",
+        f"Both pay for every token: {usd(first)} and {usd(second)} for 10B. But BERT has a loss only on "
+        "the masked tokens, and GPT-2 on every token: "
+        f"{times(1 / 0.15)} as many. ELECTRA keeps BERT's bidirectional attention and predicts for every token "
+        "whether it was replaced, at the cost of a small generator. The objective does not change 6ND. "
+        "It changes how many tokens you need, which only an experiment can tell.",
         run=bert,
         pinned=gpt,
     )
@@ -257,14 +256,14 @@ def _efficiency_and_prices() -> Lesson:
     dense = sparse.edit(params=model.params_total, active_params=None)
     old, new = (estimate(WHITEBOARD.edit(gpu=gpu, mfu=0.4, price=None)) for gpu in ("a100", "b200"))
     return _lesson(
-        "Leaner models and cheaper FLOPs",
+        "Sparse models and cheaper FLOPs",
         "Time and cost",
         f"A B200 rents for {usd(new.usd_per_gpu_hour)} an hour and an A100 for "
         f"{usd(old.usd_per_gpu_hour)}. At the same MFU, which trains a model for less?",
         ("The A100", "*The B200", "They are about equal"),
-        f"What falls is the price of a FLOP, not of an hour: 1B on 1T costs {usd(old.textbook.cost_usd)} "
+        f"An hour costs more on a newer GPU, but a FLOP costs less: 1B on 1T costs {usd(old.textbook.cost_usd)} "
         f"on the A100 and {usd(new.textbook.cost_usd)} on the B200. "
-        "Architecture moves the other factor. Mixtral uses "
+        "Architecture can also cut the FLOPs. Mixtral uses "
         f"{percent(model.params_active / model.params_total)} of its {count(model.params_total)} weights "
         "for each token, "
         f"so 1T tokens cost about {usd(estimate(sparse).likely.cost_usd)}, against "
@@ -292,10 +291,11 @@ def _break_even() -> Lesson:
     return _lesson(
         "Break-even",
         "Comparing",
-        "One model costs $500 to train and $0.001 a request. Another costs $100 and $0.003. Which is cheaper?",
+        "One model costs $500 to train and $0.001 per request. Another costs $100 and $0.003. Which is cheaper?",
         ("The first", "The second", "*That depends on the number of requests"),
-        f"Lifetime cost is F + N × s, and {relation(*studies.ABC.options)}. Check first that both meet "
-        "your limits, and then whether your range of demand lies on one side.",
+        "Lifetime cost is training cost + requests × cost per request. "
+        f"Here, {relation(*studies.ABC.options)}. Check first that both meet "
+        "your requirements, and then whether your expected demand is above or below that point.",
         "compare",
         "Lifetime cost",
         study=studies.ABC,
@@ -306,14 +306,14 @@ _LESSONS: dict[str, Callable[[], Lesson]] = {
     "6nd": _six_nd,
     "1b-on-1t": _one_b_on_one_t,
     "time-and-money": _time_against_money,
-    "bending": _bending,
+    "bending": _cost_curves,
     "sweeps": _sweeps,
-    "mfu": _busy,
+    "mfu": _mfu,
     "spot": _spot,
     "queue": _queue,
-    "search": _search,
+    "search": _search_cost,
     "vision": _language_and_vision,
-    "scheme": _training_scheme,
+    "scheme": _training_objective,
     "prices": _efficiency_and_prices,
     "fair": _fair_comparison,
     "break-even": _break_even,
@@ -322,6 +322,6 @@ _LESSONS: dict[str, Callable[[], Lesson]] = {
 
 @cache
 def lessons() -> dict[str, Lesson]:
-    """Return every lesson, at the shipped prices: all visitors share them, and their answers are fixed."""
+    """Return every lesson by id. They use the shipped prices, since their right answers are fixed."""
     with prices.using(prices.SHIPPED):
         return {id_: build() for id_, build in _LESSONS.items()}

@@ -1,56 +1,72 @@
-"""How a visitor is doing, over all topics."""
+"""A visitor's score, from their first answer to each question."""
 
-from dataclasses import dataclass
+import hashlib
+from collections import Counter
+from collections.abc import Mapping
 
-from costcore.base import display
 from costcore.base.calculation import Step
-from flopsheet.practice.questions import TOLERANCE
+from flopsheet.practice.questions import TOLERANCE_TEXT, Question
+from flopsheet.state.practice_settings import topic_label
 
-_TOLERATED = display.percent(TOLERANCE - 1)
+_MAX_ANSWER_CHARS = 400
 
 
-@dataclass(frozen=True)
+def question_id(question: Question, place: str) -> str:
+    """Return the key under which the answer to a question is stored. `place` names its lesson or set."""
+    return hashlib.sha256(f"{place}: {question.text}".encode()).hexdigest()[:12]
+
+
+def encode_answer(question: Question, typed: str) -> str:
+    """Grade an answer, and return it as the browser stores it: "topic|1 or 0|typed text"."""
+    return f"{question.topic}|{int(question.grade(typed).correct)}|{typed[:_MAX_ANSWER_CHARS]}"
+
+
+def typed_text(encoded: str) -> str:
+    """Return what was typed in an encoded answer."""
+    return encoded.split("|", 2)[-1]
+
+
 class Score:
-    by_topic: dict[str, tuple[int, int]]  # right and answered
+    """The numbers of answers and of right answers, by topic."""
 
-    @property
-    def right(self) -> int:
-        return sum(right for right, _ in self.by_topic.values())
+    def __init__(self, answers: Mapping[str, str]) -> None:
+        """Count encoded answers, given by question id."""
+        self.answered: Counter[str] = Counter()
+        self.right: Counter[str] = Counter()
+        for encoded in answers.values():
+            topic, _, rest = encoded.partition("|")
+            self.answered[topic] += 1
+            self.right[topic] += rest.startswith("1")
 
-    @property
-    def answered(self) -> int:
-        return sum(answered for _, answered in self.by_topic.values())
-
-    @property
-    def share_right(self) -> float | None:
-        return self.right / self.answered if self.answered else None
-
-    @property
-    def shares_right(self) -> dict[str, float]:
-        """Of the topics that were tried."""
-        return {topic: right / answered for topic, (right, answered) in self.by_topic.items() if answered}
+    def share_right(self, topic: str) -> float:
+        """Return the fraction of a topic's answers that were right, or 0 if it has none."""
+        return self.right[topic] / max(self.answered[topic], 1)
 
     @property
     def sentence(self) -> str:
+        """The score so far, and the weakest topic."""
         if not self.answered:
-            return f"Guess first, then see the working. An estimate within {_TOLERATED} counts as right."
-        so_far = f"You have {self.right} of {self.answered} right so far"
-        if self.right == self.answered:
-            return f"{so_far}."
-        weakest = min(self.shares_right, key=self.shares_right.__getitem__)
-        return f"{so_far}; {weakest} needs the most work."
+            return (
+                f"Guess first, then see the calculation. An estimate within {TOLERANCE_TEXT} counts as right."
+            )
+        sentence = f"You have {self.right.total()} of {self.answered.total()} right so far."
+        weakest = min(self.answered, key=self.share_right)
+        if self.share_right(weakest) < 1:
+            sentence += f" Your weakest topic is {topic_label(weakest)}."
+        return sentence
 
     @property
-    def working(self) -> list[Step]:
+    def calculation(self) -> list[Step]:
+        """How the score is counted."""
         return [
             Step(
                 "A right answer",
-                f"within {_TOLERATED} of the worked one",
-                source="the worked one comes from the same code as the other pages",
+                f"within {TOLERANCE_TEXT} of the exact one",
+                source="the exact answer comes from the same code as the other pages",
             ),
             Step(
                 "Your score",
-                f"{self.right} of {self.answered}",
-                source="first answers only; this tab keeps it, across a reload too, and links never hold it",
+                f"{self.right.total()} of {self.answered.total()}",
+                source="first answers only; it is stored in this browser tab, and never in a link",
             ),
         ]

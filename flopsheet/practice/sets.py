@@ -1,157 +1,132 @@
-"""Seeded sets of questions, the mock interview, the score and the printable sheet."""
+"""Seeded question sets, the mock interview, and the printable version of either."""
 
 import tomllib
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from functools import cache
-from itertools import zip_longest
 from pathlib import Path
+from string import ascii_lowercase
 
 from costcore.base import display
 from flopsheet.files.report import Report, Section
-from flopsheet.practice import planning_drills as planning
-from flopsheet.practice import post_training_drills as post_training
-from flopsheet.practice import run_drills as runs
-from flopsheet.practice.questions import TOLERANCE, Concept, Dice, Drill, Question
+from flopsheet.practice import planning_drills, post_training_drills, run_drills
+from flopsheet.practice.questions import TOLERANCE_TEXT, Drill, MultipleChoice, Question, StableRandom
+from flopsheet.practice.run_drills import random_run
 from flopsheet.state.practice_settings import FIRST_TOPICS, TOPICS, DrawnSet
 
-# Shared links depend on this order, and on each drill's draws. New drills make a new edition.
-KINDS: tuple[Callable[[Dice], Drill], ...] = (
-    lambda dice: runs.compute(runs.some_run(dice)),
-    lambda dice: runs.gpu_time(runs.some_run(dice)),
-    lambda dice: runs.wall_time(runs.some_run(dice)),
-    lambda dice: runs.bill(runs.some_run(dice)),
-    lambda dice: runs.gpus_for_deadline(runs.some_run(dice), dice.pick(3, 7, 14)),
-    lambda dice: runs.training_state(runs.some_run(dice)),
-    *(
-        runs.experts,
-        runs.lora,
-        runs.tokens_from_steps,
-        runs.utilisation,
-        runs.starved,
-        runs.sharded_state,
-        runs.emissions,
-    ),
-    *(
-        planning.bent_curve,
-        planning.exponent,
-        planning.imperfect_scaling,
-        planning.sweep_cost,
-        planning.sweep_share,
-    ),
-    *(
-        planning.checkpoint_interval,
-        planning.reserved_rate,
-        planning.break_even_volume,
-        planning.break_even_chance,
-    ),
+# Shared links depend on this order and on each drill's random draws. New drills need a new edition.
+FIRST_DRILLS: tuple[Callable[[StableRandom], Drill], ...] = (
+    lambda rng: run_drills.training_flops(random_run(rng)),
+    lambda rng: run_drills.gpu_hours(random_run(rng)),
+    lambda rng: run_drills.wall_time(random_run(rng)),
+    lambda rng: run_drills.training_cost(random_run(rng)),
+    lambda rng: run_drills.gpus_for_deadline(random_run(rng), rng.pick(3, 7, 14)),
+    lambda rng: run_drills.training_state(random_run(rng)),
+    run_drills.moe_flops,
+    run_drills.lora_flops,
+    run_drills.tokens_from_steps,
+    run_drills.mfu_from_throughput,
+    run_drills.mfu_savings,
+    run_drills.sharded_state,
+    run_drills.emissions,
+    planning_drills.scaled_cost,
+    planning_drills.scaling_exponent,
+    planning_drills.imperfect_scaling,
+    planning_drills.sweep_cost,
+    planning_drills.sweep_share,
+    planning_drills.checkpoint_interval,
+    planning_drills.reserved_rate,
+    planning_drills.break_even_volume,
+    planning_drills.break_even_chance,
 )
-ADDED_KINDS = (
-    post_training.adapter_state,
-    post_training.preference_state,
-    post_training.rl_compute,
-    post_training.rl_bill,
+DRILLS = (
+    *FIRST_DRILLS,
+    post_training_drills.adapter_state,
+    post_training_drills.dpo_state,
+    post_training_drills.rl_flops,
+    post_training_drills.rl_cost,
 )
-_DRILLS_PER_CONCEPT = 2
 # Enough to find every distinct question of a topic that has few.
-_MOST_ROUNDS = 200
-_LETTERS = "abcdef"
+_MAX_ROUNDS = 200
+_BLANK = "_" * 18
 
 
 @cache
-def concepts() -> list[Concept]:
-    listed = tomllib.loads(Path(__file__).with_name("concepts.toml").read_text(encoding="utf-8"))["question"]
-    return [Concept(solution=each["options"][0], **each) for each in listed]
+def multiple_choice_questions() -> list[MultipleChoice]:
+    """Return the multiple-choice questions, each with its right option first."""
+    text = Path(__file__).with_name("multiple_choice.toml").read_text(encoding="utf-8")
+    return [MultipleChoice(solution=row["options"][0], **row) for row in tomllib.loads(text)["question"]]
 
 
-def question_set(practice: DrawnSet) -> list[Question]:
-    """Two drills and then a concept, in turn. A kind comes back only after all the others, with new numbers."""
-    is_first_edition = practice.edition == 1 and set(practice.topics) <= set(FIRST_TOPICS)
-    known, kinds = (FIRST_TOPICS, [*KINDS]) if is_first_edition else (TOPICS, [*KINDS, *ADDED_KINDS])
-    topics, dice = practice.topics or known, Dice(f"set {practice.seed}")
-    ideas = [
-        replace(each, options=dice.shuffled(each.options))
-        for each in dice.shuffled([each for each in concepts() if each.topic in known])
-        if each.topic in topics
+def question_set(settings: DrawnSet) -> list[Question]:
+    """Return a set's questions: two drills, then a multiple-choice question, and so on.
+
+    A type of drill is repeated, with new numbers, only after all the others.
+    """
+    is_first_edition = settings.edition == 1 and set(settings.topics) <= set(FIRST_TOPICS)
+    all_topics, builders = (FIRST_TOPICS, FIRST_DRILLS) if is_first_edition else (TOPICS, DRILLS)
+    topics, rng = settings.topics or all_topics, StableRandom(f"set {settings.seed}")
+    choices = [
+        choice._replace(options=rng.shuffled(choice.options))
+        for choice in rng.shuffled(
+            [choice for choice in multiple_choice_questions() if choice.topic in all_topics]
+        )
+        if choice.topic in topics
     ]
-    drills: list[Drill] = []
-    kinds = dice.shuffled(kinds)
-    for _ in range(_MOST_ROUNDS):
-        drawn = [(kind, kind(dice)) for kind in kinds]
-        kinds = [kind for kind, drill in drawn if drill.topic in topics]
-        # The first edition could ask a question twice, and its links must stay as they were.
-        asked = () if is_first_edition else {drill.text for drill in drills}
-        drills += [drill for _, drill in drawn if drill.topic in topics and drill.text not in asked]
-        if len(drills) >= practice.questions:
+    questions: list[Question] = []
+    remaining = rng.shuffled(builders)
+    for _ in range(_MAX_ROUNDS):
+        asked = {question.text for question in questions}
+        for build in list(remaining):
+            drill = build(rng)
+            if drill.topic not in topics:
+                remaining.remove(build)
+            # The first edition could ask a question twice, and its links must not change.
+            elif is_first_edition or drill.text not in asked:
+                questions.append(drill)
+        if len(questions) >= settings.questions:
             break
-    groups = (
-        drills[start : start + _DRILLS_PER_CONCEPT] for start in range(0, len(drills), _DRILLS_PER_CONCEPT)
-    )
-    mixed = [
-        question
-        for group, idea in zip_longest(groups, ideas)
-        for question in (*(group or ()), idea)
-        if question
-    ]
-    return mixed[: practice.questions]
+    for index, choice in enumerate(choices):
+        questions.insert(3 * index + 2, choice)
+    return questions[: settings.questions]
 
 
 def interview(seed: int) -> list[Drill]:
-    """Five questions on one run, each building on the last answer."""
-    dice = Dice(f"interview {seed}")
-    result = runs.some_run(dice)
-    first, hours = runs.compute(result), runs.gpu_time(result)
-    faster = runs.gpus_for_deadline(result, display.rounded(result.textbook.wall_hours / 24 / 3, 1))
+    """Return five questions about one run, each building on the previous answer."""
+    result = random_run(StableRandom(f"interview {seed}"))
+    flops, hours = run_drills.training_flops(result), run_drills.gpu_hours(result)
+    faster = run_drills.gpus_for_deadline(result, display.rounded(result.textbook.wall_hours / 24 / 3, 1))
     return [
-        replace(
-            first, text=f"Your team plans to train {result.subject}. To start with: how many FLOPs is that?"
+        flops._replace(
+            text=f"Your team plans to train {result.subject}. To start with: how many FLOPs is that?"
         ),
-        replace(
-            hours, text=f"So it is {first.solution}. You get {runs.speed_of(result)}. How many GPU-hours?"
+        hours._replace(
+            text=f"So it is {flops.solution}. You get {run_drills.describe_speed(result)}. How many GPU-hours?"
         ),
-        replace(
-            runs.bill(result),
-            text=f"Call it {hours.solution}. At {display.usd(result.usd_per_gpu_hour)} a GPU-hour on "
-            f"{result.gpus} GPUs, what is the bill?",
+        run_drills.training_cost(result)._replace(
+            text=f"Call it {hours.solution}. At {display.usd(result.usd_per_gpu_hour)} per GPU-hour on "
+            f"{result.gpus} GPUs, what does it cost?"
         ),
-        replace(
-            runs.wall_time(result), text=f"And on those {result.gpus} GPUs, how many days will you wait?"
+        run_drills.wall_time(result)._replace(
+            text=f"And on those {result.gpus} GPUs, how many days does it take?"
         ),
-        replace(faster, text=f"That is too slow. {faster.text}"),
+        faster._replace(text=f"That is too slow. {faster.text}"),
     ]
 
 
-def score_by_topic(marks: Iterable[tuple[str, bool]]) -> dict[str, tuple[int, int]]:
-    """Right and answered, from (topic, correct) pairs."""
-    pairs = list(marks)
-    return {topic: (pairs.count((topic, True)), sum(each == topic for each, _ in pairs)) for topic in TOPICS}
-
-
-def printable(title: str, questions: Sequence[Question]) -> Report:
-    asked, key = [], []
-    for number, each in enumerate(questions, start=1):
-        if isinstance(each, Concept):
-            options = "  ".join(
-                f"({letter}) {option}" for letter, option in zip(_LETTERS, each.options, strict=False)
-            )
-            asked.append((str(number), f"{each.text} {options}", "_" * 18))
-            letter = _LETTERS[each.options.index(each.solution)]
-            key.append((str(number), f"({letter}) {each.solution}", each.why))
+def worksheet(title: str, questions: Sequence[Question]) -> Report:
+    """Return the questions as a printable report, with the answer key on a page of its own."""
+    asked, key = [("No.", "Question", "Your answer")], [("No.", "Answer", "Calculation")]
+    for number, question in enumerate(questions, start=1):
+        if isinstance(question, Drill):
+            calculation = "; ".join(f"{step.name}: {step.equation}" for step in question.steps)
+            asked.append((f"{number}", question.text, f"{_BLANK} {question.unit.name}"))
+            key.append((f"{number}", question.solution, calculation))
         else:
-            asked.append((str(number), each.text, f"{'_' * 18} {each.unit.name}"))
-            key.append(
-                (
-                    str(number),
-                    each.solution,
-                    "; ".join(f"{step.name}: {step.equation}" for step in each.steps),
-                )
-            )
-    lead = f"Estimate by hand. An answer within {display.percent(TOLERANCE - 1)} counts as right."
-    return Report(
-        title,
-        lead,
-        [
-            Section("Questions", table=[("No.", "Question", "Your answer"), *asked]),
-            Section("Key", table=[("No.", "Answer", "Working"), *key], new_page=True),
-        ],
-    )
+            lettered = {
+                option: f"({ascii_lowercase[index]}) {option}"
+                for index, option in enumerate(question.options)
+            }
+            asked.append((f"{number}", f"{question.text} {'  '.join(lettered.values())}", _BLANK))
+            key.append((f"{number}", lettered[question.solution], question.explanation))
+    sections = [Section("Questions", table=asked), Section("Answer key", table=key, new_page=True)]
+    return Report(title, f"Estimate by hand. An answer within {TOLERANCE_TEXT} counts as right.", sections)

@@ -1,4 +1,4 @@
-"""Which lesson or set is open. A link carries these, and never the answers."""
+"""The open lesson and question set. A link stores these settings, and never the answers."""
 
 from typing import Annotated, Any, Self
 
@@ -7,6 +7,7 @@ from pydantic import Field
 from costcore.base.documents import Inputs
 from costcore.base.inputs import Choice, Quantity, Text
 
+# Links store these names, so their spelling is fixed. `topic_label` gives the name to show.
 FIRST_TOPICS = (
     "FLOPs",
     "Time and cost",
@@ -18,17 +19,24 @@ FIRST_TOPICS = (
     "Comparing",
 )
 TOPICS = (*FIRST_TOPICS, "Fine-tuning", "RL")
-# A link names the edition that its set was drawn from, so new drills change no class's questions.
+# A link stores the edition of its set, so adding drills never changes a shared set.
 LATEST_EDITION = 2
 
 
+def topic_label(topic: str) -> str:
+    """Return the name to show for a stored topic."""
+    return topic.replace("Utilisation", "Utilization")
+
+
 class DrawnSet(Inputs):
-    """All that settles a set's questions."""
+    """The settings that determine a set of questions."""
 
     seed: Annotated[
-        int, Quantity("Set number", "A link gives everyone the same questions.", "whole", 0, 1e9)
+        int, Quantity("Set number", "The same number gives the same questions.", "whole", 0, 1e9)
     ] = 1
-    questions: Annotated[int, Quantity("Questions", "How many the set has.", "whole", 1, 40)] = 6
+    questions: Annotated[
+        int, Quantity("Questions", "The number of questions in the set.", "whole", 1, 40)
+    ] = 6
     topics: tuple[Annotated[str, Choice("Topic", "", TOPICS)], ...] = Field(
         default=(), max_length=len(TOPICS)
     )
@@ -36,15 +44,18 @@ class DrawnSet(Inputs):
 
 
 class Practice(DrawnSet):
+    """The Practice page's settings."""
+
     lesson: Annotated[str, Text("Lesson", "", 40)] = "6nd"
-    first: DrawnSet | None = None  # as it was before another was drawn: a class's set, say
+    first: DrawnSet | None = None  # the original set, such as one that was shared with a class
 
-    def another(self, **changes: Any) -> Self:
-        """Other numbers remember the set that they leave. Choosing topics or a length does not leave it."""
-        drawn = DrawnSet(**self.model_dump(include=set(DrawnSet.model_fields)))
-        return self.edit(
-            edition=LATEST_EDITION, first=self.first or (drawn if "seed" in changes else None), **changes
-        )
+    def redraw(self, **changes: Any) -> Self:
+        """Return the settings for a new set, from the latest edition. A new seed saves the original set."""
+        first = self.first
+        if "seed" in changes and not first:
+            first = DrawnSet(**self.model_dump(include=set(DrawnSet.model_fields)))
+        return self.edit(edition=LATEST_EDITION, first=first, **changes)
 
-    def back(self) -> Self:
+    def restore_first(self) -> Self:
+        """Return the settings with the original question set."""
         return self.edit(**dict(self.first or {}), first=None)

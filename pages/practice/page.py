@@ -2,25 +2,28 @@
 
 from costcore.base import display
 from flopsheet.practice.score import Score
-from pages.practice import drills, marks
+from flopsheet.state.practice_settings import TOPICS
+from pages.practice import tabs
+from pages.practice.question import stored_answers
 from pages.ui import layout
-from pages.ui.layout import Figure
+from pages.ui.markup import Figure
 
 layout.title("Can I do this at a whiteboard?")
-score = Score(marks.score())
+score = Score(stored_answers())
+answered = score.answered.total()
 layout.answer(score.sentence)
 layout.figures(
-    Figure("Answered", display.plural(score.answered, "question")),
-    Figure("Right", "none yet" if score.share_right is None else display.percent(score.share_right)),
-    Figure("Topics tried", f"{len(score.shares_right)} of {len(score.by_topic)}"),
+    Figure("Answered", display.plural(answered, "question")),
+    Figure("Right", display.percent(score.right.total() / answered) if answered else "none yet"),
+    Figure("Topics tried", f"{len(score.answered)} of {len(TOPICS)}"),
 )
 layout.tabs(
     "practice",
     {
-        "Lessons": drills.lesson,
-        "Drills": drills.drill_set,
-        "Mock interview": drills.mock_interview,
-        "Score by topic": marks.draw,
+        "Lessons": tabs.show_lesson,
+        "Drills": tabs.show_drills,
+        "Mock interview": tabs.show_interview,
+        "Score by topic": tabs.show_score,
     },
 )
-layout.show_calculation(score.working)
+layout.show_calculation(score.calculation)

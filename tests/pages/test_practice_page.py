@@ -4,9 +4,10 @@ from urllib.parse import parse_qs
 import pytest
 
 from costcore.base import units
+from flopsheet.practice.answer_units import PERCENT
 from flopsheet.practice.lessons import lessons
-from flopsheet.practice.questions import PERCENT, Dice
-from flopsheet.practice.sets import ADDED_KINDS, KINDS, interview
+from flopsheet.practice.questions import StableRandom
+from flopsheet.practice.sets import DRILLS, interview
 from flopsheet.state import links
 from flopsheet.state.examples import OPENING
 from flopsheet.state.practice_settings import Practice
@@ -34,9 +35,9 @@ def test_each_lesson_opens_its_real_page(lesson):
 def test_a_lesson_reveals_only_after_a_guess():
     visitor = Visitor("practice")
     assert "Make a guess" in visitor.click("question.lesson.6nd.check").errors[0]
-    assert "Going forward" not in visitor.text
+    assert lessons()["6nd"].question.explanation[:30] not in visitor.text
     visitor.app.radio(key="question.lesson.6nd.answer").set_value("6N")
-    assert "Going forward" in visitor.click("question.lesson.6nd.check").text
+    assert lessons()["6nd"].question.explanation[:30] in visitor.click("question.lesson.6nd.check").text
     assert visitor.click("next_lesson").app_state.practice.lesson == "1b-on-1t"
 
 
@@ -51,13 +52,13 @@ def test_a_mock_interview_to_its_end():
 
 def numbers_in(text):
     text = re.sub(r" × 10([⁰¹²³⁴⁵⁶⁷⁸⁹]+)", r"×10\1", text)
-    found = re.findall(r"\d[\d,]*(?:\.\d+)?(?:e\d+|×10[⁰¹²³⁴⁵⁶⁷⁸⁹]+|[kMBT]\b)?", text)
-    return [units.parse(each.rstrip(","), "count") for each in found]
+    numbers = re.findall(r"\d[\d,]*(?:\.\d+)?(?:e\d+|×10[⁰¹²³⁴⁵⁶⁷⁸⁹]+|[kMBT]\b)?", text)
+    return [units.parse(number.rstrip(","), "count") for number in numbers]
 
 
-@pytest.mark.parametrize("kind", range(len(KINDS) + len(ADDED_KINDS)))
-def test_each_drills_link_opens_a_page_that_shows_its_answer(kind):
-    drill = (*KINDS, *ADDED_KINDS)[kind](Dice("link"))
+@pytest.mark.parametrize("build", DRILLS)
+def test_each_drills_link_opens_a_page_that_shows_its_answer(build):
+    drill = build(StableRandom("link"))
     visitor = opened(drill.page.address)
     assert visitor.errors == []
     wanted = drill.answer * (100 if drill.unit is PERCENT else 1)

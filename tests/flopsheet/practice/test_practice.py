@@ -7,9 +7,8 @@ from pytest import approx
 
 from costcore import InputError, Scenario, estimate
 from costcore.base import units
-from flopsheet.practice import answers, run_drills
-from flopsheet.practice.lessons import lessons
-from flopsheet.practice.questions import (
+from flopsheet.practice import run_drills
+from flopsheet.practice.answer_units import (
     DAYS,
     DOLLARS,
     FLOPS,
@@ -17,25 +16,25 @@ from flopsheet.practice.questions import (
     GPU_HOURS,
     KILOGRAMS,
     PERCENT,
-    Concept,
-    Dice,
-    Drill,
-    counted,
+    count_unit,
 )
-from flopsheet.practice.sets import ADDED_KINDS, KINDS, concepts, interview, printable, question_set
+from flopsheet.practice.lessons import lessons
+from flopsheet.practice.questions import Drill, MultipleChoice, StableRandom
+from flopsheet.practice.score import Score, encode_answer, typed_text
+from flopsheet.practice.sets import DRILLS, interview, multiple_choice_questions, question_set, worksheet
 from flopsheet.state import links
 from flopsheet.state.practice_settings import FIRST_TOPICS, LATEST_EDITION, TOPICS, Practice
 
 RUN = estimate(Scenario(params=1e9, tokens=1e12, gpu="a100", gpus=32, mfu=0.4, price=2))
 
 
-def figures_in(text):
+def numbers_in(text):
     return [
         units.parse(word, "usd") for word in re.findall(r"(?<![A-Z\d₂])\d+(?:,\d{3})*(?:\.\d+)?[kMBT]?", text)
     ]
 
 
-# Each kind's answer, worked by hand from the numbers in its question, in the order of KINDS.
+# Each drill's answer, calculated by hand from the numbers in its question, in the order of DRILLS.
 BY_HAND = (
     lambda n, d: 6 * n * d,
     lambda n, d, peak, mfu: 6 * n * d / (peak * 1e12 * mfu / 100) / 3600,
@@ -66,73 +65,78 @@ BY_HAND = (
     ),
     lambda seconds, gpus, steps, price: seconds * gpus * steps * price / 3600,
 )
-EVERY_KIND = (*KINDS, *ADDED_KINDS)
 
 
-@pytest.mark.parametrize("kind", range(len(EVERY_KIND)))
-def test_each_drill_can_be_solved_from_its_text_and_knows_its_slips(kind):
-    drills = [EVERY_KIND[kind](Dice(str(seed))) for seed in range(25)]
+@pytest.mark.parametrize("index", range(len(DRILLS)))
+def test_each_drill_can_be_solved_from_its_text_and_knows_its_common_mistakes(index):
+    drills = [DRILLS[index](StableRandom(str(seed))) for seed in range(25)]
     assert len({drill.text for drill in drills}) > 5
     for drill in drills:
         assert drill.answer == approx(
-            BY_HAND[kind](*figures_in(drill.text.replace("6ND", ""))),
+            BY_HAND[index](*numbers_in(drill.text.replace("6ND", ""))),
             rel=0.06 if "checkpoint" in drill.text else 0.01,
         )
         assert drill.steps
-        assert drill.mark(drill.solution).correct
-        for ratio in drill.slips.values():
+        assert drill.grade(drill.solution).correct
+        for ratio in drill.mistakes.values():
             if not 0.8 < ratio < 1.2:
-                slipped = drill.answer * ratio / drill.unit.bare
-                mark = drill.mark(f"{100 * slipped:.3f}%" if drill.unit.name == "percent" else f"{slipped:e}")
-                assert not mark.correct
-                assert "It looks as if" in mark.feedback
+                mistaken = drill.answer * ratio / drill.unit.scale
+                grade = drill.grade(
+                    f"{100 * mistaken:.3f}%" if drill.unit.name == "percent" else f"{mistaken:e}"
+                )
+                assert not grade.correct
+                assert "It looks as if" in grade.feedback
 
 
 @pytest.mark.parametrize(
     ("drill", "typed"),
     [
-        *((run_drills.compute, text) for text in ("6e21", "6 x 10^21 FLOPs", "~5.5e21")),
+        *((run_drills.training_flops, text) for text in ("6e21", "6 x 10^21 FLOPs", "~5.5e21")),
         *((run_drills.wall_time, text) for text in ("17", "18 days", "420h", "about 2.5 weeks")),
-        *((run_drills.bill, text) for text in ("$27k", "26,700", "25000 dollars")),
-        *((run_drills.gpu_time, text) for text in ("13k GPU-hours", "13,400 hours")),
+        *((run_drills.training_cost, text) for text in ("$27k", "26,700", "25000 dollars")),
+        *((run_drills.gpu_hours, text) for text in ("13k GPU-hours", "13,400 hours")),
     ],
 )
 def test_typed_estimates(drill, typed):
-    assert drill(RUN).mark(typed).correct
+    assert drill(RUN).grade(typed).correct
 
 
 @pytest.mark.parametrize(
     ("typed", "words"),
     [
         ("5.8", "2N"),
-        ("7", "used the peak, where"),
+        ("7", "MFU × peak"),
         ("8.7", "sparsity"),
-        ("556 days", "GPU-hours for wall hours"),
+        ("556 days", "divide by the GPU count"),
         ("1740", "powers of ten"),
     ],
 )
-def test_the_usual_slips_are_named(typed, words):
-    mark = run_drills.wall_time(RUN).mark(typed)
-    assert not mark.correct
-    assert words in mark.feedback
+def test_the_common_mistakes_are_named(typed, words):
+    grade = run_drills.wall_time(RUN).grade(typed)
+    assert not grade.correct
+    assert words in grade.feedback
 
 
 def test_total_for_active_parameters_is_named():
-    drill = run_drills.experts(Dice("1"))
-    total, _, tokens = figures_in(drill.text)
-    assert "total parameters" in drill.mark(f"{6 * total * tokens:e}").feedback
+    drill = run_drills.moe_flops(StableRandom("1"))
+    total, _, tokens = numbers_in(drill.text)
+    assert "total parameters" in drill.grade(f"{6 * total * tokens:e}").feedback
 
 
-def test_an_unreadable_answer_is_not_marked():
+def test_an_unreadable_answer_is_not_graded():
     with pytest.raises(InputError, match="in days"):
-        run_drills.wall_time(RUN).mark("a while")
+        run_drills.wall_time(RUN).grade("a while")
 
 
 def test_a_seed_gives_everyone_the_same_set():
     first, again, other = (question_set(Practice(seed=seed, questions=30)) for seed in (5, 5, 6))
-    assert [each.text for each in first] == [each.text for each in again] != [each.text for each in other]
+    assert (
+        [question.text for question in first]
+        == [question.text for question in again]
+        != [question.text for question in other]
+    )
     assert len(first) == 30
-    assert any(isinstance(question, Concept) for question in first)
+    assert any(isinstance(question, MultipleChoice) for question in first)
     for topic in TOPICS:
         assert {question.topic for question in question_set(Practice(topics=[topic], questions=12))} == {
             topic
@@ -148,27 +152,38 @@ def test_the_interview_builds_on_its_own_answers():
 
 def test_the_printed_key_has_every_answer_on_a_page_of_its_own():
     questions = question_set(Practice())
-    asked, key = printable("Set", questions).html().split('<div class="new-page">')
+    asked, key = worksheet("Set", questions).html().split("<hr />")
     assert all(question.solution in key for question in questions)
-    assert "Working" not in asked
+    assert "Calculation" not in asked
 
 
 def test_every_lesson_has_a_guess_and_a_link_that_opens():
     assert len(lessons()) >= 13
     for lesson in lessons().values():
-        assert [lesson.question.mark(option).correct for option in lesson.question.options].count(True) == 1
+        assert [lesson.question.grade(option).correct for option in lesson.question.options].count(True) == 1
         assert links.from_link(f"http://127.0.0.1/{lesson.address}").run
-    assert {concept.topic for concept in concepts()} == set(TOPICS)
+    assert {question.topic for question in multiple_choice_questions()} == set(TOPICS)
 
 
-def test_old_class_links_keep_their_questions():
-    """The digest is that of release 03645e6."""
-    drawn = [Practice(seed=seed, questions=40) for seed in range(3)]
-    drawn += [Practice(questions=10, topics=[topic]) for topic in FIRST_TOPICS]
-    asked = "\n".join(
-        f"{one.text} {getattr(one, 'options', '')}" for each in drawn for one in question_set(each)
+def fingerprint(question):
+    """Identify a question without its wording: by its answer, or by its place in the file and its options' order."""
+    if isinstance(question, Drill):
+        return f"{question.topic} {question.answer:.6g}"
+    index = [original.text for original in multiple_choice_questions()].index(question.text)
+    return (
+        f"{index} {[multiple_choice_questions()[index].options.index(option) for option in question.options]}"
     )
-    assert hashlib.sha256(asked.encode()).hexdigest()[:16] == "e16314c3c4a81dce"
+
+
+@pytest.mark.parametrize(
+    ("edition", "topics", "digest"), [(1, FIRST_TOPICS, "a18f5dd6e1efc938"), (2, TOPICS, "330c05ae915c815d")]
+)
+def test_shared_links_keep_their_questions(edition, topics, digest):
+    """The digests were computed with the released code of each edition's drills."""
+    sets = [Practice(seed=seed, questions=40, edition=edition) for seed in range(3)]
+    sets += [Practice(questions=10, topics=[topic], edition=edition) for topic in topics]
+    asked = "\n".join(fingerprint(question) for settings in sets for question in question_set(settings))
+    assert hashlib.sha256(asked.encode()).hexdigest()[:16] == digest
 
 
 @pytest.mark.parametrize("topic", TOPICS)
@@ -177,14 +192,14 @@ def test_a_set_asks_nothing_twice(topic):
         questions = question_set(
             Practice(seed=seed, topics=[topic], questions=length, edition=LATEST_EDITION)
         )
-        assert len({each.text for each in questions}) == length
+        assert len({question.text for question in questions}) == length
 
 
 def test_new_numbers_have_the_new_drills_and_a_way_back():
     class_set = Practice(seed=7, questions=40)
-    other = class_set.another(seed=8).another(seed=9)
-    assert {"Fine-tuning", "RL"} <= {each.topic for each in question_set(other)}
-    assert other.back() == class_set
+    other = class_set.redraw(seed=8).redraw(seed=9)
+    assert {"Fine-tuning", "RL"} <= {question.topic for question in question_set(other)}
+    assert other.restore_first() == class_set
 
 
 @pytest.mark.parametrize(
@@ -196,34 +211,37 @@ def test_new_numbers_have_the_new_drills_and_a_way_back():
             "48G|48 GB|48gb.|44.7 GiB|0.048 TB|48,000 MB|48e9 bytes|48 GB per GPU|48 GB each|~48 G",
         ),
         (KILOGRAMS, 1820, "1.82 t|1.82t|1.82 tonnes|1,820 kg CO2e|1.82 tCO₂e|1.82k|1.82e6 g"),
-        (counted("tokens"), 1.82e12, "1.82 t|1.82T tokens|1.82 trillion"),
+        (count_unit("tokens"), 1.82e12, "1.82 t|1.82T tokens|1.82 trillion"),
         (DAYS, 240, "10.|10|10 days.|240h|20/2|20/2 days"),
         (PERCENT, 0.125, "12.5 percent|12.5 per cent|1/8|1 / 8|12.5|0.125|12.5%"),
         (DOLLARS, 6, "$6/hour|$6 an hour|6 per GPU-hour|$6/h|6 dollars per hour|$6.|$6/GPU-hr|$6/GPU/hour"),
         (FLOPS, 6e21, "6 ZFLOPs|6000 exaflops|6e9 TFLOP|C = 6e21"),
         (GPU_HOURS, 2400, "100 GPU-days|2,400 GPU hours|2.4k GPU-h|2400h|2400 H100-hours"),
-        (counted("GPUs"), 48, "48 H100s|48 GPUs|48 A100"),
+        (count_unit("GPUs"), 48, "48 H100s|48 GPUs|48 A100"),
     ],
 )
 def test_an_answer_as_people_write_it(unit, answer, texts):
-    drill = Drill("", "", answer, unit, [])
-    assert {text: drill.read(text) for text in texts.split("|")} == approx(
+    drill = Drill("", "", answer, unit, [], None)
+    assert {text: drill.parse(text) for text in texts.split("|")} == approx(
         dict.fromkeys(texts.split("|"), answer), 1e-3
     )
 
 
 @pytest.mark.parametrize("typed", ["1/0", "/", ".", "per hour", "GB"])
-def test_an_answer_with_no_number_is_refused(typed):
+def test_an_answer_with_no_number_is_rejected(typed):
     with pytest.raises(InputError, match="not understood"):
-        Drill("", "", 1, GIGABYTES, []).read(typed)
+        Drill("", "", 1, GIGABYTES, [], None).parse(typed)
 
 
 def test_the_key_is_in_the_questions_unit_and_has_the_choices_letter():
-    short = Drill("", "How many days?", 36, DAYS, [])
-    choice = Concept("", "Which?", ["this", "that"], "that", "")
-    key = printable("Set", [short, choice]).sections[1].table
+    short = Drill("", "How many days?", 36, DAYS, [], None)
+    choice = MultipleChoice("", "Which?", ["this", "that"], "that", "")
+    key = worksheet("Set", [short, choice]).sections[1].table
     assert [row[1] for row in key[1:]] == ["1.5 days", "(b) that"]
 
 
-def test_an_answer_comes_back_from_its_text():
-    assert answers.Attempt.read(str(kept := answers.Attempt("FLOPs", True, "6|7"))) == kept
+def test_a_stored_answer_keeps_its_text_and_its_grade():
+    question = MultipleChoice("FLOPs", "Which?", ["6|7", "8"], "6|7", "")
+    right, wrong = encode_answer(question, "6|7"), encode_answer(question, "8")
+    assert (right, typed_text(right)) == ("FLOPs|1|6|7", "6|7")
+    assert Score({"first": right, "second": wrong}).share_right("FLOPs") == 0.5
