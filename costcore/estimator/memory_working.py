@@ -25,7 +25,7 @@ def note_memory(job: Job, expected: dict[str, float], work: Calculation) -> None
     work.note(
         lambda: Key.EXPECTED_MEMORY.step(
             f"{gib(sum(expected.values()))}, {card}",
-            " + ".join(expected),
+            " + ".join(expected).replace("optimiser", "optimizer"),
             " + ".join(map(gib, expected.values())),
             "activations, logits and workspace are fitted to the peaks of published fine-tunes",
         )

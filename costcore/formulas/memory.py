@@ -17,7 +17,7 @@ class StateBytes(NamedTuple):
 
     weights: Numbers
     gradients: Numbers
-    optimiser: Numbers
+    optimiser: Numbers  # The spelling is that of a JSON key.
 
 
 class PeakConstants(NamedTuple):
