@@ -1,13 +1,12 @@
 """The chart of a fine-tuning or RL run's cost against model size."""
 
-import math
-
 import numpy as np
 
 from costcore import Estimate
 from costcore.base import display
 from flopsheet.advice.by_size import costs_by_size, varied_input
 from flopsheet.advice.remedies import METHOD_NAMES
+from pages.shared.cost_curves import size_and_cost_axes
 from pages.ui.charts import (
     AT_REST,
     BLUE,
@@ -15,10 +14,8 @@ from pages.ui.charts import (
     PURPLE,
     Canvas,
     Chart,
-    ChartAxis,
     Columns,
     Viewport,
-    round_up,
     swatch,
 )
 
@@ -30,7 +27,7 @@ def cost_by_size_chart(result: Estimate, log: bool, viewport: Viewport = AT_REST
     field, size = varied_input(result)
     cost = result.likely.cost_usd
     x_title = "Model size (parameters)" if field == "params" else result.run.declared(field).label
-    canvas = Canvas(*_axes(x_title, size, cost, log), viewport=viewport)
+    canvas = Canvas(*size_and_cost_axes(x_title, size, cost, log), viewport=viewport)
     own, *_ = methods = costs_by_size(result, np.append(canvas.x.samples(), 2 * size))
 
     canvas.band(own.sizes, own.low, own.high, BLUE)
@@ -64,14 +61,3 @@ def cost_by_size_chart(result: Estimate, log: bool, viewport: Viewport = AT_REST
         "fits": np.concatenate([costs.fits for costs in methods]),
     }
     return Chart("cost-by-size", summary, canvas, data)
-
-
-def _axes(x_title: str, size: float, cost: float, log: bool) -> tuple[ChartAxis, ChartAxis]:
-    """Return axes with round ends, so that a small edit moves the marker and not the axes."""
-    x_range, y_range = (0.0, round_up(3.5 * size)), (0.0, round_up(4 * cost))
-    if log:
-        x, y = (10.0 ** round(math.log10(value)) for value in (size, cost))
-        x_range, y_range = (x / 40, x * 40), (y / 40, y * 100)
-    return ChartAxis(x_title, display.count, *x_range, log), ChartAxis(
-        "Likely cost (USD)", display.usd, *y_range, log
-    )

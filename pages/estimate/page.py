@@ -5,6 +5,7 @@ import streamlit as st
 from costcore.estimator.steps import LEFT_OUT
 from costcore.planning import odds
 from flopsheet.advice.breakdown import phase_shares
+from flopsheet.advice.planning import chance_step
 from flopsheet.advice.remedies import needs_remedy
 from flopsheet.state import examples
 from pages.estimate.learning import show_learning_controls
@@ -44,5 +45,5 @@ else:
     show_pinned_run(result)
     show_tabs(result, panel)
     show_run_actions(result)
-    on_time = odds.working(result.likely.wall_hours, deadline, odds.chance_on_time(result.run, deadline))
+    on_time = chance_step(result.likely.wall_hours, deadline, odds.chance_on_time(result.run, deadline))
     layout.show_calculation([*result.working, on_time], LEFT_OUT)

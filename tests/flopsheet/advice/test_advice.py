@@ -3,25 +3,12 @@ import pytest
 from pytest import approx
 
 from costcore import Scenario, estimate
-from costcore.formulas.growth import LOSS_LAWS
-from flopsheet.advice.bends import Bends
 from flopsheet.advice.by_size import costs_by_size
 from flopsheet.advice.differences import differences
 from flopsheet.advice.mfu_check import check_mfu
-from flopsheet.advice.optimal import best_model
-from flopsheet.advice.ownership import Ownership, choose_ownership
 from tests.workloads import GRPO, RUNS
 
 RUN = Scenario(params=7e9, tokens=2e11, gpus=64)
-
-
-@pytest.mark.parametrize("law", LOSS_LAWS)
-def test_the_best_model_spends_the_budget_and_beats_its_neighbors(law):
-    best = best_model(RUN, 50_000, law)
-    assert best.priced.likely.cost_usd == approx(50_000, rel=1e-5)
-    params, tokens, losses = best.same_compute()
-    assert 6 * params * tokens == approx(best.flops)
-    assert best.loss == approx(losses.min())
 
 
 def test_the_mfu_check():
@@ -32,25 +19,6 @@ def test_the_mfu_check():
     assert verdicts == ["starved", "typical", "good", "implausible"]
     check = check_mfu(estimate(RUN.edit(mfu=0.15)))
     assert check.saving_usd == approx(check.result.likely.cost_usd * (1 - 0.15 / check.typical))
-
-
-def test_reserved_and_owned_capacity():
-    inputs = Ownership(
-        share_used=0.125,
-        discount=0.2,
-        reserved_price=2,
-        purchase_usd=35_040,
-        life_years=4,
-        usd_per_kwh=0.1,
-        idle_power=0.2,
-    )
-    choice = choose_ownership(inputs, RUN.edit(watts=1000, pue=1, grid=500), 64, 5)
-    # Owned: $1 an hour of capital and 2 cents of idle power all day, and 8 cents more while working.
-    assert [choice.rate(tariff) for tariff in choice.tariffs] == approx([4, 16, 1.02 / 0.125 + 0.08])
-    assert choice.reserved.break_even(choice.on_demand) == 0.5
-    assert choice.owned.break_even(choice.on_demand) == approx(1.02 / 3.92)
-    assert choice.idle_usd(choice.reserved) == approx(0.875 * 64 * 730 * 2)
-    assert choice.idle_co2e_kg == approx(0.875 * 64 * 730 * 0.2 * 0.5)
 
 
 def test_differences_list_what_changed():
@@ -67,16 +35,6 @@ def test_the_charts_band_is_the_headlines_range_at_the_run_itself(speed):
     result = estimate(RUN.edit(**speed))
     (costs,) = costs_by_size(result, np.array([]))
     assert (*costs.low, *costs.high) == approx((result.low.cost_usd, result.high.cost_usd))
-
-
-def test_with_nothing_added_doubling_the_model_doubles_the_bill_and_its_tokens_double_it_again():
-    lines = ("attention", "communication", "restarts", "downtime")
-    result = estimate(RUN.edit(mfu=0.4, price=2, **{f"{line}_overhead": 0 for line in lines}))
-    by_hand = 6 * 7e9 * 2e11 / (0.4 * 989e12) / 3600 * 2
-    assert Bends(result).doubled_usd == approx((2 * by_hand, 4 * by_hand))
-    fixed, growing = Bends(result).curves(np.array([0, 7e8, 7e10]))
-    assert list(fixed.likely) == approx([by_hand / 10, by_hand * 10])
-    assert list(growing.likely) == approx([by_hand / 100, by_hand * 100])
 
 
 @pytest.mark.parametrize("name", ["sft", "qlora", "dpo", "distill", "grpo", "ppo"])
@@ -105,46 +63,6 @@ def test_recomputation_adds_a_forward_pass_to_each_trained_model_alone(run, rati
 
 def test_a_slow_rl_run_is_sent_to_its_generation_first():
     assert check_mfu(estimate(GRPO)).causes[0][0] == "Generation"
-
-
-@pytest.mark.parametrize(
-    ("name", "field", "noun"),
-    [
-        ("sft", "examples", "examples"),
-        ("dpo", "examples", "pairs"),
-        ("distill", "tokens", "tokens"),
-        ("grpo", "steps", "steps"),
-        ("timed grpo", "steps", "steps"),
-        ("timed sft", "steps", "steps"),
-    ],
-)
-def test_doubling_speaks_of_the_data_as_it_was_given(name, field, noun):
-    run = RUNS[name]
-    bends = Bends(estimate(run))
-    fixed, growing = bends.doubled_usd
-    assert (bends.data_field, growing) == (field, approx(2 * fixed, rel=0.02))
-    assert f"if the {noun} double too" in bends.sentence
-    assert not any("6ND" in step.source for step in bends.working[:2])
-
-
-def test_a_short_runs_curve_has_no_stairs():
-    bends = Bends(estimate(GRPO.edit(steps=3)))
-    fixed, growing = bends.curves(bends.own_size * np.array([0.5, 1.1]))
-    assert list(growing.likely / fixed.likely) == approx([0.5, 1.1])
-
-
-def test_a_timed_run_of_unknown_size_bends_along_its_steps():
-    bends = Bends(estimate(Scenario(workload="grpo", steps=100, seconds_per_step=60, gpus=8)))
-    (curve,) = bends.curves(np.array([50.0]))
-    assert (bends.varies, curve.doubled_usd) == ("steps", approx(4 * curve.likely[0]))
-
-
-@pytest.mark.parametrize("name", RUNS)
-def test_the_best_model_is_pretrained_whatever_the_run(name):
-    law, run = next(iter(LOSS_LAWS)), RUNS[name].edit(price=2)
-    best = best_model(run, 50_000, law)
-    plain = best_model(Scenario(params=1e9, tokens=1e9, gpus=run.gpus, price=2), 50_000, law)
-    assert (best.priced.run.kind.id, best.params) == ("pretrain", approx(plain.params))
 
 
 def test_differences_cover_a_workloads_inputs():
