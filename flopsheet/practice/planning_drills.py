@@ -10,7 +10,10 @@ from costcore.estimator.steps import Key
 from costcore.planning.capacity import Capacity, choose_capacity
 from costcore.planning.scale_up import ScaleUp, forecast
 from costcore.planning.sweep import Axis, Sweep, SweepMonth, price_sweep
+from flopsheet.advice.capacity import best_interval_step
 from flopsheet.advice.ownership import Ownership
+from flopsheet.advice.scale_up import forecast_steps
+from flopsheet.advice.sweep import month_steps, sweep_steps
 from flopsheet.compare import lifetime
 from flopsheet.compare.parts import Demand, Option
 from flopsheet.compare.study import Study
@@ -32,7 +35,7 @@ def scaled_cost(rng: StableRandom) -> Drill:
     )
     page = PageLink("Scale up", {"scale_up": plan})
     mistakes = {"scaled linearly, which is k = 1": result.straight_usd / result.cost_usd}
-    return Drill("Scaling", text, result.cost_usd, DOLLARS, result.working[1:3], page, mistakes)
+    return Drill("Scaling", text, result.cost_usd, DOLLARS, forecast_steps(result)[1:3], page, mistakes)
 
 
 def scaling_exponent(rng: StableRandom) -> Drill:
@@ -78,7 +81,7 @@ def sweep_share(rng: StableRandom) -> Drill:
     """Ask what share of a monthly budget a grid search takes."""
     month = _random_sweep(rng)
     drill = _sweep_drill(month, f"What share of a {usd(month.budget_usd)} monthly budget does it take?")
-    return drill._replace(answer=month.budget_share, unit=PERCENT, steps=month.working[:-1])
+    return drill._replace(answer=month.budget_share, unit=PERCENT, steps=month_steps(month)[:-1])
 
 
 def _random_sweep(rng: StableRandom) -> SweepMonth:
@@ -101,7 +104,7 @@ def _sweep_drill(month: SweepMonth, question: str) -> Drill:
     mistakes = {
         "added the axes instead of multiplying them": sum(axis.count for axis in sweep.axes) / sweep.full_runs
     }
-    return Drill("Sweeps", text, month.cost_usd, DOLLARS, month.sweeps[0].working, page, mistakes)
+    return Drill("Sweeps", text, month.cost_usd, DOLLARS, sweep_steps(month.sweeps[0]), page, mistakes)
 
 
 def checkpoint_interval(rng: StableRandom) -> Drill:
@@ -122,7 +125,7 @@ def checkpoint_interval(rng: StableRandom) -> Drill:
         f"√(2 × {minutes}/60 × {hours})",
         "Young's rule",
     )
-    steps, page = [approximation, result.best_interval_step], PageLink("Capacity", {"capacity": job})
+    steps, page = [approximation, best_interval_step(result)], PageLink("Capacity", {"capacity": job})
     mistakes = {"left out the 2 under the square root": 0.5**0.5}
     return Drill("Capacity", text, result.best_checkpoint_hours, HOURS, steps, page, mistakes)
 

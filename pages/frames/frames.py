@@ -13,7 +13,6 @@ from flopsheet.state.app_state import AppState
 from pages.capacity import live as capacity
 from pages.estimate import live as estimate
 from pages.gpus import live as gpus
-from pages.gpus import live_plans
 from pages.scale_up import live as scale_up
 from pages.sweep import live as sweep
 from pages.ui import markup
@@ -23,7 +22,7 @@ from pages.ui.live_view import LiveView, default_viewport, make_stamp
 _BUILDERS: tuple[Callable[[AppState], LiveView[Any]], ...] = (
     estimate.cost,
     *(scale_up.from_a_pilot, scale_up.doubling, scale_up.budget_buys),
-    *(gpus.more_gpus, live_plans.cheapest, capacity.spot, capacity.owning, sweep.sweeps),
+    *(gpus.more_gpus, gpus.cheapest, capacity.spot, capacity.owning, sweep.sweeps),
 )
 VIEWS = {build.__name__: build for build in _BUILDERS}
 
