@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from flopsheet.files.durations import elapsed_seconds
+from costcore.base.units import SECONDS_PER_UNIT
 
 Work = Literal["training", "epochs", "evaluation", "preparation", ""]
 
@@ -157,7 +157,7 @@ def _parse_title(raw: str) -> Title:
 
 def _build_frame(match: re.Match[str], raw_title: str) -> Frame:
     title, postfix, unit = _parse_title(raw_title), match["rest"], ""
-    step, total, elapsed = int(match["step"]), int(match["total"] or 0), elapsed_seconds(match["elapsed"])
+    step, total, elapsed = int(match["step"]), int(match["total"] or 0), _clock_seconds(match["elapsed"])
     rate = _RATE.match(postfix)
     printed_rate = 0.0
     if rate:
@@ -185,7 +185,7 @@ def _step_seconds(
 ) -> float | None:
     """Return the seconds per step from the printed rate or, if that is missing or coarse, from the clocks."""
     if steps_per_second < _COARSE_RATE:
-        seconds_left = elapsed_seconds(left or "0:00")
+        seconds_left = _clock_seconds(left or "0")
         if total > step and seconds_left >= _MIN_CLOCK_SECONDS:
             return seconds_left / (total - step)
         if step and elapsed >= _MIN_CLOCK_SECONDS:
@@ -193,3 +193,17 @@ def _step_seconds(
     if steps_per_second:
         return 1 / steps_per_second
     return None
+
+
+def _clock_seconds(clock: str) -> int:
+    """Return the seconds in a clock such as 05:12 or "1 day, 20:26:40".
+
+    This runs for every frame. The general parser in `files.durations` is ten times slower, which shows on long logs.
+    """
+    days, _, time = clock.rpartition(", ")
+    seconds = 0
+    for part in time.split(":"):
+        seconds = 60 * seconds + int(part)
+    if days:
+        seconds += int(int(days.split()[0]) * SECONDS_PER_UNIT["day"])
+    return seconds
