@@ -13,9 +13,7 @@ from costcore.estimator.scenario import Scenario
 from flopsheet.files.questions import Question
 from flopsheet.requests.store import RequestStore
 from flopsheet.requests.tickets import Ticket
-from flopsheet.state import kinds
 from flopsheet.state.app_state import AppState, another_run
-from flopsheet.state.ways_in import set_aside_after, way_of
 from flopsheet.tracking.forecast import Forecast
 from flopsheet.tracking.plans import Approval, RunPlan, choose_hardware, plan_with_price
 from flopsheet.tracking.progress import Progress
@@ -91,24 +89,22 @@ def apply_logged_speed(app_state: AppState, progress: Progress) -> tuple[AppStat
     if planned_run or not request:
         for speed in _speed_options(run, progress):
             with suppress(InputError):
-                measured = _with_speed(run, speed, progress, hardware)
-                set_aside = set_aside_after(run, way_of(measured), app_state.set_aside)
-                return app_state.edit(run=measured, set_aside=set_aside), False
+                return app_state.with_converted_run(_with_speed(run, speed, progress, hardware)), False
     return app_state.edit(**another_run(_run_from_log(run, progress, hardware))), True
 
 
 def _switch_training_type(app_state: AppState, progress: Progress) -> AppState:
     """Switch to the user's RL run for an RL log, and otherwise to the fine-tune that they set up last, if any."""
     if progress.generates:
-        switched = kinds.switched(app_state, "grpo")
-        if progress.total_steps and not kinds.left_as(app_state, "grpo"):
+        switched = app_state.with_workload("grpo")
+        if progress.total_steps and not app_state.saved_run("grpo"):
             # The user has no RL run yet, and the log's length is better than the example's.
             return switched.edit(run=switched.run.edit(steps=progress.total_steps))
         return switched
     for earlier in reversed(app_state.other_kinds):
         kind = earlier.run.kind
         if not (kind.generates or kind.is_pretraining):
-            return kinds.switched(app_state, kind.id)
+            return app_state.with_workload(kind.id)
     return app_state
 
 
