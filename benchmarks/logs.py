@@ -1,4 +1,4 @@
-"""Reading a long log, and how near an early forecast is to the end."""
+"""The speed of reading a long log, and the error of an early forecast."""
 
 import json
 import shutil
@@ -17,7 +17,7 @@ from flopsheet.tracking.reader import read_log
 
 _GIGABYTE = 10**9
 _STEPS, _RUNS = 1000, 5
-# A shared CPU changes speed in ways that no log foretells. Padded steps leave the forecast's own error.
+# A shared CPU changes speed in ways that no log predicts. Padded steps isolate the forecast's own error.
 _PACES = {"at the CPU's pace": ("--width", 192), "with padded steps": ("--width", 64, "--pad-to", 0.08)}
 _METRICS = " - ".join(f"actor/metric_{number}:0.123" for number in range(55))
 # The shortest lines, those of a middle length, and the longest, on which Python's own loop is quickest.
@@ -31,7 +31,7 @@ _LINES: dict[str, Callable[[int], str]] = {
         f"step:{step} - {_METRICS} - timing_s/gen:50.1 - timing_s/step:93.{step % 97} - x:1.0\n"
     ),
 }
-# Linux's own figure, since a child's ru_maxrss starts at its parent's.
+# Read the peak from Linux, because a child's ru_maxrss starts at its parent's.
 _PEAK = """import re, sys; from flopsheet.cli import main; main(sys.argv[1:])
 print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1], file=sys.stderr)"""
 
@@ -87,18 +87,18 @@ def _early_errors(*options: object) -> tuple[float, ...]:
     """Return the forecast's error in percent after a tenth of a run: from its output and from its state file."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        with trainer.training(folder, "--steps", _STEPS, *options) as process:
-            state = trainer.checkpoint(folder, _STEPS // 10, process)
+        with trainer.run_trainer(folder, "--steps", _STEPS, *options) as process:
+            state = trainer.wait_for_checkpoint(folder, _STEPS // 10, process)
             output = Path(shutil.copy(folder / "train.log", folder / "early.log"))
             process.wait()
-        hours = trainer.summary(folder)["train_runtime"] / 3600
+        hours = trainer.read_summary(folder)["train_runtime"] / 3600
         return tuple(100 * (_track(file)[0]["likely"]["wall_hours"] / hours - 1) for file in (output, state))
 
 
 def early_forecast() -> Iterator[Ratio]:
     """Yield the median error of a forecast made after a tenth of a real training run."""
-    if not trainer.is_there():
-        raise SystemExit(trainer.ABSENT)
+    if not trainer.is_installed():
+        raise SystemExit(trainer.NOT_INSTALLED)
     for pace, options in _PACES.items():
         runs = [_early_errors(*options) for _ in range(_RUNS)]
         for source, errors in zip(("output", "state file"), zip(*runs, strict=True), strict=True):

@@ -10,16 +10,16 @@ from pathlib import Path
 from typing import Any
 
 PYTHON = Path(__file__).resolve().parents[1] / ".venv" / "trainer" / "bin" / "python"
-ABSENT = "There is no trainer environment: `make trainer` builds it."
+NOT_INSTALLED = "There is no trainer environment: `make trainer` builds it."
 
 
-def is_there() -> bool:
+def is_installed() -> bool:
     """Return whether the trainer's environment is installed."""
     return (PYTHON.parents[1] / ".ready").exists()
 
 
 @contextmanager
-def training(folder: Path, *options: object) -> Iterator["subprocess.Popen[bytes]"]:
+def run_trainer(folder: Path, *options: object) -> Iterator["subprocess.Popen[bytes]"]:
     """Run the trainer for the duration of the block. Its output is appended to `train.log`, as a batch job's is."""
     command = [
         str(word) for word in (PYTHON, "-P", Path(__file__).with_name("train_tiny.py"), folder, *options)
@@ -35,7 +35,7 @@ def training(folder: Path, *options: object) -> Iterator["subprocess.Popen[bytes
             process.kill()
 
 
-def checkpoint(folder: Path, step: int, process: "subprocess.Popen[bytes]") -> Path:
+def wait_for_checkpoint(folder: Path, step: int, process: "subprocess.Popen[bytes]") -> Path:
     """Wait until a checkpoint's state file is complete, and return its path."""
     file = folder / f"checkpoint-{step}" / "trainer_state.json"
     while not (file.exists() and file.read_bytes().rstrip().endswith(b"\n}")):
@@ -45,7 +45,7 @@ def checkpoint(folder: Path, step: int, process: "subprocess.Popen[bytes]") -> P
     return file
 
 
-def summary(folder: Path) -> dict[str, Any]:
+def read_summary(folder: Path) -> dict[str, Any]:
     """Return the trainer's own summary of a finished launch."""
     last: dict[str, Any] = json.loads((folder / "trainer_state.json").read_text())["log_history"][-1]
     return last

@@ -1,4 +1,4 @@
-"""A team's finished runs correct later estimates. Expected factors are worked by hand from docs/method.md."""
+"""A team's finished runs correct later estimates. Expected factors are calculated from docs/method.md."""
 
 import base64
 import json

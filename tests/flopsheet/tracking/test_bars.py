@@ -1,4 +1,4 @@
-"""Which progress bar is the run. The expected values are worked by hand from each log's bars."""
+"""Which progress bar is the run. The expected values are calculated from each log's bars."""
 
 from pathlib import Path
 
@@ -157,7 +157,7 @@ def test_a_requests_steps_are_not_taken_for_an_epochs_batches(track, tmp_path):
     track(UNKNOWN_LENGTHS["Lightning"], f"--follow --request {request}").refused("--epochs")
 
 
-def test_epochs_are_refused_for_a_bar_that_covers_the_run(track):
+def test_epochs_are_rejected_for_a_bar_that_covers_the_run(track):
     track(sweep(900, 4, until=100) + LOSS, "--epochs 3").refused("--epochs", "--total-steps")
 
 

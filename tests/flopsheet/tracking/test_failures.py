@@ -65,11 +65,11 @@ def test_an_error_that_steps_follow_was_survived(name):
         "Completion: the program runs out of memory if the list grows.\n",
     ],
 )
-def test_a_harmless_line_is_no_crash(line):
+def test_a_harmless_line_is_not_a_crash(line):
     assert read(launch("megatron-lm", [4] * 50) + line).failure == ""
 
 
-def test_a_crash_before_the_first_step_is_told(flopsheet, tmp_path):
+def test_a_crash_before_the_first_step_is_reported(flopsheet, tmp_path):
     (tmp_path / "train.log").write_text("Loading the model\n" + OUT_OF_MEMORY)
     done = flopsheet("track", tmp_path / "train.log")
     assert (done.status, done.out.splitlines()[0]) == (1, "The run has failed: it ran out of memory.")

@@ -57,13 +57,17 @@ def test_warm_up_is_spend_and_not_speed(track, name):
     assert output["low"]["cost_usd"] < output["likely"]["cost_usd"] < output["high"]["cost_usd"]
 
 
+def test_a_garbled_clock_does_not_crash_the_reader():
+    assert read(launch(HF, [2] * 30) + "\r 3%|#| 31/1000 [1:999:00<3 days, 20:10, 2.00s/it]").last_step == 31
+
+
 @every_format
 def test_a_last_line_that_is_cut_anywhere_does_no_harm(name):
     whole, longer = (launch(name, [4.25] * count).encode() for count in (3, 4))
     for end in range(len(whole), len(longer) + 1):
-        reading = read(longer[:end])
-        assert reading.last_step in (3, 4)
-        assert reading.seconds_per_step == approx(4.25, rel=0.01 if name != HF else 0.06), longer[
+        summary = read(longer[:end])
+        assert summary.last_step in (3, 4)
+        assert summary.seconds_per_step == approx(4.25, rel=0.01 if name != HF else 0.06), longer[
             len(whole) : end
         ]
     assert read(longer.rstrip()).last_step == 4
@@ -123,7 +127,7 @@ def test_the_last_of_several_stages_is_the_run(track, name):
 
 
 @every_format
-def test_a_lasting_slowdown_is_told_and_forecast(track, name):
+def test_a_lasting_slowdown_is_reported_and_forecast(track, name):
     output = track(launch(name, [4] * 180 + [6] * 60))
     assert output["slowed_by"] == approx(1.5, rel=0.01)
     assert output["remaining_hours"] == approx(760 * 6 / 3600, rel=0.04)
@@ -131,14 +135,14 @@ def test_a_lasting_slowdown_is_told_and_forecast(track, name):
 
 
 @every_format
-def test_noise_and_a_hiccup_are_no_slowdown(track, name):
+def test_noise_and_a_hiccup_are_not_a_slowdown(track, name):
     rng = random.Random(3)
     output = track(launch(name, [4 * rng.uniform(0.9, 1.1) for _ in range(240)] + [8] * 3))
     assert (output["slowed_by"], output["seconds_per_step"]) == (None, approx(4, rel=0.05))
 
 
 @pytest.mark.parametrize("name", [HF, "megatron-lm", "torchtitan"])
-def test_time_outside_the_steps_is_told_and_expected_again(track, name):
+def test_time_outside_the_steps_is_reported_and_expected_again(track, name):
     output = track(launch(name, [4] * 401, pauses=dict.fromkeys(range(50, 401, 100), 100)))
     assert output["outside_share"] == approx(0.2, abs=0.005)
     assert output["remaining_hours"] == approx(599 * 5 / 3600, rel=0.01)
@@ -158,7 +162,7 @@ def test_a_days_silence_between_timestamps_is_a_wait_in_the_queue(track):
     assert (output["high"]["wall_hours"] > 25, "silent for 24 hours" in output["warnings"][0]) == (True, True)
 
 
-def test_other_nodes_lines_are_no_restart():
+def test_other_nodes_lines_are_not_a_restart():
     joined = "".join(launch("torchtitan", [4] * 50).replace("rank0", f"rank{rank}") for rank in range(8))
     assert read(joined) == read(launch("torchtitan", [4] * 50))
     bars = "".join(
@@ -185,25 +189,28 @@ def test_torchtitans_batch_and_rate_give_its_gpus(track):
 
 
 @every_format
-def test_the_range_narrows_and_holds_the_end(track, name):
+def test_the_range_narrows_and_contains_the_end(track, name):
     rng = random.Random(7)
     times = [3 * rng.lognormvariate(0, 0.05) for _ in range(1000)]
     output = [track(launch(name, times[:done])) for done in (10, 100, 500, 900)]
-    widths = [each["high"]["wall_hours"] - each["low"]["wall_hours"] for each in output]
+    widths = [forecast["high"]["wall_hours"] - forecast["low"]["wall_hours"] for forecast in output]
     assert widths == sorted(widths, reverse=True)
-    assert all(each["low"]["wall_hours"] < sum(times) / 3600 < each["high"]["wall_hours"] for each in output)
+    assert all(
+        forecast["low"]["wall_hours"] < sum(times) / 3600 < forecast["high"]["wall_hours"]
+        for forecast in output
+    )
     assert (output[1]["high"]["cost_usd"] / output[1]["low"]["cost_usd"] > 2) is (name == "verl")
 
 
 @pytest.mark.parametrize("banner", ["", "Continuing training from global step 5000\n"])
-def test_a_resumed_bar_is_not_believed_until_it_forgets_its_jump(track, banner):
+def test_a_resumed_bars_rate_is_ignored_until_its_jump_has_decayed(track, banner):
     for steps in (8, 25, 80):
         output = track(banner + smoothed([6] * steps, 9000, first=5001))
         assert output["seconds_per_step"] == approx(6, rel=0.02)
         assert output["likely"]["wall_hours"] == approx(9000 * 6 / 3600, rel=0.02)
 
 
-def test_a_stall_lingers_in_a_bars_rate_and_not_in_ours(track):
+def test_a_stall_does_not_distort_the_step_time(track):
     output = track(smoothed([3] * 60 + [200] + [3] * 8, 500))
     assert (output["seconds_per_step"], output["slowed_by"]) == (approx(3, rel=0.02), None)
 
@@ -216,7 +223,7 @@ def test_bars_of_evaluation_and_preparation_are_not_training(track, banner):
     assert (output["last_step"], output["total_steps"], output["seconds_per_step"]) == (40, 1000, 2)
 
 
-def test_an_evaluation_before_training_gives_way(track):
+def test_an_evaluation_before_training_is_not_the_run(track):
     for printed, steps in (("\n{'eval_loss': 2.0}\n", 2), ("\n", 40)):
         output = track(smoothed([0.5] * 20, 20) + printed + smoothed([2] * steps, 1000))
         assert (output["last_step"], output["total_steps"]) == (steps, 1000)
@@ -246,8 +253,8 @@ def test_validation_lines_are_not_steps():
 @pytest.mark.parametrize("whole", [100, 140], ids=["beside the step", "inside it"])
 def test_verls_validation_is_counted_once(whole):
     line = "step:{} - timing_s/gen:60.0 - timing_s/update_actor:39.0 - timing_s/testing:40.0 - timing_s/step:{}.0\n"
-    reading = read("".join(line.format(step, whole) for step in range(1, 6)))
-    assert (reading.seconds_per_step, reading.seen_seconds) == (100, 5 * 140)
+    summary = read("".join(line.format(step, whole) for step in range(1, 6)))
+    assert (summary.seconds_per_step, summary.seen_seconds) == (100, 5 * 140)
 
 
 def test_megatrons_batch_is_read_on_every_line(track):
@@ -303,12 +310,12 @@ def test_a_state_files_time_is_that_of_its_last_launch(track, text, seconds):
         (b'{"other": 1, "global_step": "many", "log_history": []}', "needs a global_step"),
     ],
 )
-def test_what_is_no_log_is_refused(content, words):
+def test_a_file_that_is_not_a_log_is_rejected(content, words):
     with pytest.raises(InputError, match=words):
         read(content)
 
 
-class Endless(io.RawIOBase):
+class LongLog(io.RawIOBase):
     """A long log that is never in memory: two stages, and the second is resumed and slows."""
 
     def __init__(self):
@@ -326,12 +333,12 @@ class Endless(io.RawIOBase):
 @pytest.mark.slow
 def test_a_long_log_is_sampled_in_bounded_memory():
     tracemalloc.start()
-    reading = read_log(Endless(), "train.log")
+    summary = read_log(LongLog(), "train.log")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert (reading.last_step, reading.total_steps, reading.seconds_per_step) == (140_000, 900_000, 2)
-    assert (reading.earlier_stages, reading.restarts) == (1, 1)
-    assert reading.seen_seconds == approx(90_000 + 2 * 60_000, rel=0.01)
+    assert (summary.last_step, summary.total_steps, summary.seconds_per_step) == (140_000, 900_000, 2)
+    assert (summary.earlier_stages, summary.restarts) == (1, 1)
+    assert summary.seen_seconds == approx(90_000 + 2 * 60_000, rel=0.01)
     assert peak < 12e6  # of a log of 25 MB
 
 

@@ -14,8 +14,8 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    if not trainer.is_there():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(trainer.ABSENT)
+    if not trainer.is_installed():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(trainer.NOT_INSTALLED)
     folder = tmp_path_factory.mktemp("bars")
     subprocess.run([trainer.PYTHON, "-P", Path(__file__).with_name("draw_bars.py"), folder], check=True)
     return folder

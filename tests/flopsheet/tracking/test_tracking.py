@@ -6,7 +6,7 @@ from pytest import approx
 from costcore import Scenario, estimate
 from costcore.base.example_data import INVENTED
 from flopsheet.requests.request import Request
-from flopsheet.state import kinds, links
+from flopsheet.state import links
 from flopsheet.state.app_state import AppState
 from tests.flopsheet.ledger.ledgers import load
 from tests.flopsheet.requests.stores import store_on
@@ -120,7 +120,7 @@ def test_a_request_with_two_runs_asks_which(flopsheet, store, log):
 
 @pytest.fixture
 def between_polls(monkeypatch):
-    """Does one thing in each of the follower's pauses, and fails if it goes on after the last."""
+    """Run one action in place of each sleep of --follow, and fail if it sleeps after the last."""
 
     def script(*actions):
         left = list(actions)
@@ -180,7 +180,7 @@ def test_following_goes_on_into_the_next_stage(flopsheet, log, between_polls):
 @pytest.mark.parametrize(
     ("steps", "flags"), [(1000, ""), (500, ""), (999, "--linger 5")], ids=["ended", "half way", "nearly done"]
 )
-def test_silence_is_no_all_clear(flopsheet, log, between_polls, steps, flags):
+def test_a_silent_log_exits_with_an_unknown_outcome(flopsheet, log, between_polls, steps, flags):
     log.write_text(launch("megatron-lm", [3.6] * steps))
     left = between_polls(*[lambda: None] * 4)
     done = flopsheet(f"track --json --follow --every 1000 --price 2 --budget 20 {flags}", log)
@@ -218,7 +218,7 @@ def test_following_outlasts_a_survived_error_and_ends_with_a_crash(flopsheet, lo
     assert "The run has failed at step 60 of 1,000: it ran out of memory." in done.out
 
 
-def test_an_ended_stage_is_no_all_clear_once_the_next_has_started(flopsheet, log):
+def test_an_ended_stage_is_not_within_budget_once_the_next_has_started(flopsheet, log):
     log.write_text(launch("megatron-lm", [3.6] * 1000) + launch("megatron-lm", []))
     done = flopsheet("track --price 2 --budget 20", log)
     assert ("inside" in done.out, "the whole cost is not known" in done.out) == (False, True)
@@ -283,7 +283,7 @@ def test_the_page_takes_a_step_count_for_an_unknown_log_and_never_a_path(log):
     assert visitor.figures["Likely cost"] == "$32"
 
 
-def test_figures_typed_for_one_log_do_not_override_the_next_logs_own():
+def test_values_typed_for_one_log_do_not_override_the_next_logs_own():
     visitor = Visitor("track").upload("log", "unknown.log", "epoch 1 done\n")
     visitor.type({"track.step": "25", "track.elapsed": "3min"})
     visitor.type({"track.total_steps": "200", "track.gpus": "2", "track.price": "2"})
@@ -333,7 +333,7 @@ def test_a_pilots_log_prices_the_full_run(run, text, gpu_hours):
     ("left", "steps"), [(None, 200), (Scenario(workload="grpo", params=1e9, steps=300), 300)]
 )
 def test_an_rl_pilot_has_the_length_of_the_users_rl_run_or_else_its_own(left, steps):
-    app_state = kinds.switched(AppState(run=left), "pretrain") if left else AppState(run=RUN)
+    app_state = AppState(run=left).with_workload("pretrain") if left else AppState(run=RUN)
     visitor = Visitor("track", app_state).upload("log", "pilot.log", launch("verl", [90] * 9))
     run = visitor.set("track.gpus", "8").set("track.total_steps", "200").click("track.use").app_state.run
     assert (run.kind.id, run.steps, run.seconds_per_step) == ("grpo", steps, 90)
@@ -362,14 +362,14 @@ def with_pilot(app_state, text=PILOT):
 
 
 def test_a_fine_tunes_log_goes_to_the_fine_tune_and_leaves_the_rl_run_alone():
-    planned = kinds.switched(AppState(run=SFT), "grpo")
+    planned = AppState(run=SFT).with_workload("grpo")
     app_state = with_pilot(planned).click("track.use").app_state
     assert (app_state.run.examples, app_state.run.seconds_per_step) == (50_000, 4.5)
-    assert kinds.switched(app_state, "grpo").run.steps == planned.run.steps
+    assert app_state.with_workload("grpo").run.steps == planned.run.steps
 
 
 def test_a_step_of_another_or_an_unknown_size_is_asked_about():
-    rl = kinds.switched(AppState(run=RUN), "grpo")
+    rl = AppState(run=RUN).with_workload("grpo")
     assert "have 50 responses, and your run's have 2,048" in with_pilot(rl).text
     packed = with_pilot(AppState(run=SFT.edit(packing="on", gpus=8)))
     assert (packed.widget("track.use").disabled, "Give the pilot's sequence length" in packed.text) == (
