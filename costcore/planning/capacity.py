@@ -7,8 +7,6 @@ from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 
-from costcore.base import display
-from costcore.base.calculation import Step
 from costcore.base.display import rate
 from costcore.base.documents import Inputs
 from costcore.base.errors import InputError
@@ -267,16 +265,6 @@ class CapacityChoice:
         if log_cost_ratio(often) <= 0:
             return math.exp(often)
         return math.exp(brentq(log_cost_ratio, often, rarely))
-
-    @property
-    def best_interval_step(self) -> Step:
-        takes = display.precise(self.checkpoint_times(spot=True)[0])
-        return Step(
-            "Best checkpoint interval",
-            f"{display.precise(self.best_checkpoint_hours)} hours",
-            "√(2dM) (1 + √f / 3 + f / 9) − d",
-            source=f"Daly 2006, with d = {takes} hours and f = d / 2M; M itself once d ≥ 2M",
-        )
 
 
 def choose_capacity(inputs: Capacity, result: Estimate | None = None) -> CapacityChoice:

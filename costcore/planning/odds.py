@@ -9,8 +9,6 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import ArrayLike
 
-from costcore.base import display
-from costcore.base.calculation import Step
 from costcore.estimator import GridEstimate, estimate_grid, kernel
 from costcore.estimator.scenario import Scenario
 from costcore.formulas import Array, Numbers, interruptions
@@ -55,13 +53,3 @@ def _log_std(grid: GridEstimate, is_later: ArrayLike) -> Array:
         variance = variance + np.log1p(interruptions.wall_variance(work_hours, **vars(plan)) / wall_hours**2)
     std: Array = np.sqrt(variance)
     return std
-
-
-def working(wall_hours: float, deadline_hours: float, chance: float) -> Step:
-    return Step(
-        "Chance on time",
-        display.chance(chance),
-        "P(wall time ≤ deadline)",
-        f"P({display.duration(wall_hours)} × error ≤ {display.duration(deadline_hours)})",
-        "log-normal error",
-    )

@@ -7,7 +7,6 @@ import numpy as np
 from pydantic import Field
 
 from costcore.base import display
-from costcore.base.calculation import Step
 from costcore.base.documents import Inputs
 from costcore.base.errors import InputError
 from costcore.base.example_data import Invented
@@ -192,35 +191,6 @@ class Forecast:
         if self.fit and self.plan.fitted:
             return self.fit.cost_interval(self.plan.scale)
         return None
-
-    @property
-    def working(self) -> list[Step]:
-        plan, n, usd = self.plan, display.precise, display.usd_exact
-        pilot = usd(plan.pilot_usd)
-        return [
-            Step(
-                "Exponent k",
-                n(plan.k),
-                "compute part + tuning part",
-                f"{n(self.compute_part)} + {n(round(self.tuning_part, 9))}",
-                "least squares on the pilots' logs"
-                if self.follows_fit
-                else "assumed; it is not a loss-law exponent",
-            ),
-            Step("Cost", usd(self.cost_usd), "pilot × scale^k", f"{pilot} × {n(plan.scale)}^{n(plan.k)}"),
-            Step(
-                "Straight-line guess", usd(self.straight_usd), "pilot × scale", f"{pilot} × {n(plan.scale)}"
-            ),
-            Step(
-                "Gap", usd(self.gap_usd), "cost − guess", f"{usd(self.cost_usd)} − {usd(self.straight_usd)}"
-            ),
-            Step(
-                "Budget used",
-                f"{n(self.months)} months",
-                "cost / monthly budget",
-                f"{usd(self.cost_usd)} / {usd(self.budget_usd)}",
-            ),
-        ]
 
 
 def forecast(plan: ScaleUp, budget_usd: float) -> Forecast:

@@ -19,7 +19,6 @@ MAX_AXES = 64
 MAX_SWEEPS = 20
 MAX_RUNS = 10**30
 MONTH_DAYS = 30
-EVEN_PACE = f"assumed: the sweeps run at an even pace through a {MONTH_DAYS}-day month"
 # A billionth over is float noise, not overspending.
 _TOLERANCE = 1e-9
 
@@ -271,27 +270,3 @@ class SweepMonth:
         others = sum(priced.cost_usd for position, priced in enumerate(self.sweeps) if position != index)
         available_usd = self.budget_usd * (1 + _TOLERANCE) - self.spent_usd - others
         return max(math.floor(available_usd / (chosen.usd_per_run * chosen.sweep.repeats)), 0)
-
-    @property
-    def working(self) -> list[Step]:
-        budget, spent, cost = map(display.usd_exact, (self.budget_usd, self.spent_usd, self.cost_usd))
-        steps = [
-            *(step for priced in self.sweeps for step in priced.working),
-            Step(
-                "Share of the budget",
-                display.percent(self.budget_share),
-                "cost / budget",
-                f"{cost} / {budget}",
-            ),
-            Step(
-                "Left",
-                display.usd_exact(self.left_usd),
-                "budget − already spent − cost",
-                f"{budget} − {spent} − {cost}",
-            ),
-        ]
-        if day := self.runs_out_on:
-            formula = f"{MONTH_DAYS} days × (budget − already spent) / cost, rounded up"
-            values = f"{MONTH_DAYS} × ({budget} − {spent}) / {cost}"
-            steps.append(Step("The money runs out on", f"day {day}", formula, values, EVEN_PACE))
-        return steps

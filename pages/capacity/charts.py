@@ -40,7 +40,7 @@ def cost_by_interval(choice: CapacityChoice, viewport: Viewport) -> Chart:
     else:
         canvas.mark(current.interval, current.cost_usd, f"Current<br>{cost}", "above")
         canvas.label(best.interval, best.cost_usd, "Best interval", "below")
-    canvas.horizontal(on_demand_usd, f"On demand, {display.usd(on_demand_usd)}", GRAY, "below right")
+    canvas.horizontal(on_demand_usd, f"On demand, {display.usd(on_demand_usd)}", GRAY, "below left")
     data = {"interval_hours": intervals, "spot_cost_usd": costs}
     return Chart("checkpoints", "Cost against the checkpoint interval.", canvas, data)
 

@@ -53,9 +53,7 @@ def _caption(trade: Tradeoff, textbook: bool) -> str:
     if result.job.pace and any(point.efficiency > 1.01 for point in trade.curve):
         caption += " The fewest GPUs are not the cheapest, since they recompute activations to fit."
     if result.run.stated_speed:
-        caption += (
-            f" Along this curve your speed is pinned to {plural(float(result.job.pinned_gpus), 'GPU')}."
-        )
+        caption += f" Your speed is taken as measured on {plural(float(result.job.pinned_gpus), 'GPU')}."
     return caption
 
 

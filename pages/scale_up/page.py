@@ -12,7 +12,7 @@ from pages.scale_up.charts import handle_positions
 from pages.shared.live_panel import LivePanel, time_without_price
 from pages.sidebar import sidebar
 from pages.sidebar.sidebar import Part
-from pages.ui import controls, layout, script, session
+from pages.ui import browser, controls, layout, session
 from pages.ui.editor import Rows, quantity_column, table_editor
 from pages.ui.inputs import Form, button, pills
 
@@ -36,7 +36,7 @@ def show_pilot() -> None:
         track = controls.track(PLAN.key("k"), k)
         positions = handle_positions(forecast.plan, panel.drawn.canvas, [step for step, _ in track["steps"]])
         handle = {**track, **positions, "label": "Drag the exponent", "text": EXPONENT.show(k)}
-        script.element("flop-handle", "exponent", handle)
+        browser.element("flop-handle", "exponent", handle)
         panel.chart(beside=_show_axes_choice)
     layout.expander("Choose k, or fit it to your pilots", lambda: _show_exponent_inputs(forecast))
     layout.show_calculation(forecast_steps(forecast))

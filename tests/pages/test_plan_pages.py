@@ -40,7 +40,7 @@ def test_every_view_opens_on_an_example_with_a_chart_and_its_calculation(page, k
         ("estimate", "1B on 1T, by hand", "$22,222.22"),
         ("estimate", "A vision model", "115M samples"),
         ("scale_up", "Double the model and its data", "$2,880"),
-        ("scale_up", "Three invented pilots", "80% interval"),
+        ("scale_up", "Three example pilots", "80% interval"),
         ("gpus", "1, 8 and 32 GPUs, by hand", "$37.46"),
         ("gpus", "125M on 4,096", "mostly wasted"),
         ("capacity", "A rarely saved final run", "Spot does not pay"),
@@ -92,7 +92,7 @@ def test_the_pin_is_shown_beside_a_typed_speed():
     assert "the run's 4,096 GPUs" in visitor.text
     visitor.set("run.measured_on", "256")
     assert (visitor.app_state.run.mfu, visitor.app_state.run.measured_on) == (0.5, 256)
-    assert "pinned to 256 GPUs" in visitor.text
+    assert "for 256 GPUs" in visitor.text
     assert "Assumed: fitted to published runs" in visitor.click("fitted").text
 
 
