@@ -17,7 +17,7 @@ from flopsheet.files.archives import unpack
 from flopsheet.files.conventions import Conventions
 from flopsheet.files.delimited import HEAD_ROWS, Progress, Row, csv_rows, sniff_separator
 from flopsheet.files.limits import MAX_ROWS, MAX_TABLE_BYTES, check_shape, too_many_rows
-from flopsheet.files.markup import Merges
+from flopsheet.files.sheet_xml import Merges
 from flopsheet.files.questions import Question
 from flopsheet.files.table import Table, column_key
 from flopsheet.files.text import decode, is_parquet

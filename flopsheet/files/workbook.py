@@ -16,7 +16,7 @@ from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from flopsheet.files import currencies
 from flopsheet.files.delimited import HEAD_ROWS, Row
-from flopsheet.files.markup import Markup, markup_of
+from flopsheet.files.sheet_xml import Markup, markup_of
 from flopsheet.files.questions import Question
 
 MAX_UNZIPPED_BYTES = 200_000_000
