@@ -1,6 +1,8 @@
 """Frozen, validated input models, and saving them as JSON files."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
@@ -108,14 +110,23 @@ def check_size(size: int, name: str, limit: int) -> None:
 
 def parse_json(text: str, name: str) -> Any:
     """Return the parsed JSON, or raise an InputError that names the file and line."""
-    try:
+    with reporting_bad_json(name):
         return json.loads(text)
+
+
+@contextmanager
+def reporting_bad_json(name: str) -> Iterator[None]:
+    """Turn the JSON parser's errors in this block into an InputError that names the file."""
+    try:
+        yield
+    except InputError:
+        raise
     except json.JSONDecodeError as error:
         raise InputError(
             f"{name}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg})."
         ) from None
     except (RecursionError, ValueError):
-        raise InputError(f"{name} is nested too deeply, or holds a number too long, to read.") from None
+        raise InputError(f"{name} is nested too deeply, or has a number that is too long.") from None
 
 
 def check_version(version: object, noun: str) -> int:

@@ -1,1 +1,1 @@
-"""Text, dates, numbers and workbooks in; CSV and reports out. Files are parsed and never executed."""
+"""Read text, tables and workbooks, and write CSV and reports. Files are parsed and never executed."""

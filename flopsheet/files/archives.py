@@ -1,4 +1,4 @@
-"""The file inside a gzip or zip archive, unpacked only as far as a size limit."""
+"""Unpack the file inside a gzip or zip archive, up to a size limit."""
 
 import gzip
 import io
@@ -22,10 +22,10 @@ def is_compressed(content: bytes) -> bool:
 
 
 def unpack(content: bytes, name: str, limit: int) -> bytes:
-    """Return the file that `content` packs, or `content` itself if it is no archive."""
+    """Return the file inside an archive, or `content` itself if it is not an archive."""
     for _ in range(_MAX_LAYERS + 1):
         try:
-            inner = _inner_file(content, name, limit)
+            inner = _unpack_once(content, name, limit)
         except InputError:
             raise
         except (OSError, EOFError, RuntimeError, ValueError, zlib.error, zipfile.BadZipFile):
@@ -37,7 +37,8 @@ def unpack(content: bytes, name: str, limit: int) -> bytes:
     raise InputError(f"{name} is an archive of archives. Unpack it first.")
 
 
-def _inner_file(content: bytes, name: str, limit: int) -> bytes | None:
+def _unpack_once(content: bytes, name: str, limit: int) -> bytes | None:
+    """Return at most `limit` + 1 bytes of the archived file, or None if `content` is not an archive."""
     if content.startswith(_GZIP):
         return gzip.GzipFile(fileobj=io.BytesIO(content)).read(limit + 1)
     if not content.startswith(_ZIP):
@@ -52,12 +53,9 @@ def _inner_file(content: bytes, name: str, limit: int) -> bytes | None:
             if not member.filename.endswith("/") and not PurePosixPath(member.filename).name.startswith(".")
         ]
         if len(members) != 1:
-            listed = (
-                display.listing([quoted(member.filename) for member in members], 5) if members else "no file"
-            )
-            raise InputError(f"{name} holds {listed}. Unpack it, and give one file at a time.")
-        # zipfile cannot bound its output for other methods.
+            listed = display.listing([quoted(member.filename) for member in members] or ["no file"], 5)
+            raise InputError(f"{name} contains {listed}. Unpack it, and give one file at a time.")
+        # With other compression methods, zipfile cannot limit the size of its output.
         if members[0].compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise InputError(f"{name} uses an unusual kind of zip compression. Unpack it first.")
-        check_size(members[0].file_size, f"{name}, unpacked,", limit)
         return archive.open(members[0]).read(limit + 1)

@@ -1,4 +1,4 @@
-"""Writes a file so that it is whole or as it was, even after a crash or on a full disk."""
+"""Write files atomically: after a crash or on a full disk, a file is either complete or unchanged."""
 
 import errno
 import os
@@ -14,21 +14,22 @@ _STANDARD_STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2}
 
 def write(path: Path, content: str | bytes) -> None:
     """Write a file atomically. A device, a pipe or an open descriptor is written to directly."""
-    data = content.encode() if isinstance(content, str) else content
-    if descriptor := _STANDARD_STREAMS.get(str(path)):
+    if isinstance(content, str):
+        content = content.encode()
+    if str(path) in _STANDARD_STREAMS:
         # Opening it again would empty a file that the stream is redirected to.
-        with os.fdopen(descriptor, "wb", closefd=False) as stream:
-            stream.write(data)
+        with os.fdopen(_STANDARD_STREAMS[str(path)], "wb", closefd=False) as stream:
+            stream.write(content)
     elif is_stream(path):
         with path.open("ab") as stream:
-            stream.write(data)
+            stream.write(content)
     else:
         with replacing(path) as temporary:
-            temporary.write_bytes(data)
+            temporary.write_bytes(content)
 
 
 def is_stream(path: Path) -> bool:
-    """Return whether the path names something that a renamed file cannot stand in for."""
+    """Return whether the path is a device, a pipe or a file descriptor, which cannot be replaced by renaming."""
     is_descriptor = str(path) in _STANDARD_STREAMS or path.match("/dev/fd/*") or path.match("/proc/*/fd/*")
     return is_descriptor or (path.exists() and not path.is_file())
 
@@ -58,11 +59,11 @@ def replacing(path: Path, mode: int = 0o666) -> Iterator[Path]:
 
 def copy_permissions(source: Path, target: Path) -> None:
     """Give `target` the mode and group of `source`, and its owner too when run as root."""
-    wanted, actual = source.stat(), target.stat()
-    mode = stat.S_IMODE(wanted.st_mode)
-    if (wanted.st_uid, wanted.st_gid) != (actual.st_uid, actual.st_gid):
+    source_stat, target_stat = source.stat(), target.stat()
+    mode = stat.S_IMODE(source_stat.st_mode)
+    if (source_stat.st_uid, source_stat.st_gid) != (target_stat.st_uid, target_stat.st_gid):
         try:
-            os.chown(target, wanted.st_uid if os.geteuid() == 0 else -1, wanted.st_gid)
+            os.chown(target, source_stat.st_uid if os.geteuid() == 0 else -1, source_stat.st_gid)
         except PermissionError:
             mode &= ~stat.S_IRWXG  # It would open the file to another group.
     target.chmod(mode)

@@ -1,4 +1,4 @@
-"""Currencies, by their ISO codes and their signs. A bare $ stays as it is, since many countries use it."""
+"""Recognize currencies by ISO code, symbol or name. A bare $ stays "$", since many countries use it."""
 
 import re
 from datetime import date
@@ -7,86 +7,96 @@ from functools import cache
 import pandas as pd
 
 CURRENCY_SIGNS = {"$": "USD", "€": "EUR", "£": "GBP", "¥": "JPY", "₹": "INR", "₩": "KRW"}
-# Beside a number, only these count in lower case: `bob1` and `try2` are names.
+# Beside a number, only these codes also count in lowercase: `bob1` and `try2` are names.
 CURRENCY_CODES = "USD|EUR|GBP|JPY|CNY|INR|KRW|CHF|CAD|AUD|SEK|NOK|DKK|PLN|BRL|SGD"
 
-_FIGURES = r"[-+−0-9.,()\s'’]+"
-# Codes that are far likelier to be words.
-_WORDS = {"ALL", "AMD", "CUP", "TOP"}
-_INFORMAL = {"US$": "USD", "C$": "CAD", "AU$": "AUD", "S$": "SGD", "RMB": "CNY", "元": "CNY", "円": "JPY"}
-_INFORMAL |= {"₽": "RUB", "₺": "TRY", "₴": "UAH", "฿": "THB", "zł": "PLN", "Kč": "CZK"}
-_INFORMAL |= {"kr": "KR", "Rs": "RS"}  # of several countries, so their rates are asked for under these names
-_NAMES = {"dollar": "$", "euro": "EUR", "pound": "GBP", "yen": "JPY", "yuan": "CNY", "rupee": "INR"}
-_NAMES |= {"peso": "PESO", "franc": "FRANC"}
+_NUMBER_CHARACTERS = r"[-+−0-9.,()\s'’]+"
+_CODES_THAT_ARE_WORDS = {"ALL", "AMD", "CUP", "TOP"}
+# Symbols that Babel's English locale lacks. Several countries use kr and Rs, so they keep names of their own.
+_OTHER_SYMBOLS = {"$": "$", "US$": "USD", "C$": "CAD", "AU$": "AUD", "S$": "SGD", "kr": "KR", "Rs": "RS"}
+_OTHER_SYMBOLS |= {"RMB": "CNY", "元": "CNY", "円": "JPY", "₽": "RUB", "₺": "TRY", "₴": "UAH", "฿": "THB"}
+_OTHER_SYMBOLS |= {"zł": "PLN", "Kč": "CZK"}
+_SHORT_NAMES = {"dollar": "$", "euro": "EUR", "pound": "GBP", "yen": "JPY", "yuan": "CNY", "rupee": "INR"}
+_SHORT_NAMES |= {"peso": "PESO", "franc": "FRANC"}
 
 
-def of_country(country: str) -> set[str]:
+def currencies_of_country(country: str) -> set[str]:
+    """Return the codes of the currencies that a country, such as "CA", has used since 2015."""
     from babel.numbers import get_territory_currencies
 
     return set(get_territory_currencies(country, date(2015, 1, 1), date.max))
 
 
+def named(word: str) -> str:
+    """Return the code for a currency's code, symbol or short name, or "" for any other word."""
+    codes = _codes_by_symbol()
+    return codes.get(word) or codes.get(word.upper()) or _SHORT_NAMES.get(word.lower().removesuffix("s"), "")
+
+
+def replace_names_with_codes(text: str) -> str:
+    """Rewrite full currency names: `Cost in Swiss francs` becomes `Cost in CHF`."""
+    codes, pattern = _full_names()
+    return pattern.sub(lambda name: codes.get(name[1].lower(), name[0]), text)
+
+
+def present(cells: "pd.Series[str]") -> str:
+    """Return a regular expression for the currency symbols that occur in these cells, or "" if none do."""
+    # The pattern of all symbols is too slow to run on every column.
+    leftovers = cells.str.replace(_NUMBER_CHARACTERS, " ", regex=True).unique()[:1000]
+    return _any_of(set(re.findall(_symbol_pattern(), " ".join(text[:20] for text in leftovers))))
+
+
+def mentioned(text: str) -> set[str]:
+    """Return the codes of the currencies in a title or a number format, apart from a bare $."""
+    symbols = re.findall(rf"(?<![A-Za-z])({_symbol_pattern()}|[Ee]uros?)(?![A-Za-z])", text)
+    return set(map(named, symbols)) - {"$"}
+
+
+def cell_currencies(cells: "pd.Series[str]") -> "pd.Series[str]":
+    """Return the code of the currency that is written in each cell, or ""."""
+    leftovers = cells.str.replace(_NUMBER_CHARACTERS, " ", regex=True).str.strip()
+    codes = {}
+    for text in filter(None, leftovers.unique()):
+        symbol = re.search(_symbol_pattern(), text)
+        if symbol:
+            codes[text] = named(symbol[0])
+    return leftovers.map(codes).astype("str").fillna("")
+
+
 @cache
-def _marks() -> dict[str, str]:
+def dollar_currencies() -> list[str]:
+    """Return the codes of the currencies that their own countries write with a $."""
+    prefixed = (code for symbol, code in _codes_by_symbol().items() if symbol[1:].endswith("$"))
+    return [*prefixed, "ARS", "CLP", "COP"]
+
+
+@cache
+def _codes_by_symbol() -> dict[str, str]:
+    """Return the ISO code for every symbol. A code counts as a symbol of itself."""
     from babel import Locale, core
 
-    codes = {
-        code for country in core.get_global("territory_currencies") for code in of_country(country)
-    } - _WORDS
-    signs = {sign: code for code, sign in Locale("en").currency_symbols.items() if code in codes}
-    return {**{code: code for code in codes}, **signs, **CURRENCY_SIGNS, **_INFORMAL, "$": "$"}
+    countries = core.get_global("territory_currencies")
+    codes = set[str]().union(*map(currencies_of_country, countries)) - _CODES_THAT_ARE_WORDS
+    symbols = {symbol: code for code, symbol in Locale("en").currency_symbols.items() if code in codes}
+    return {code: code for code in codes} | symbols | _OTHER_SYMBOLS
 
 
 @cache
-def pattern() -> str:
-    """Any mark that may stand beside a number."""
-    return "|".join([*map(re.escape, sorted(_marks(), key=len, reverse=True)), f"(?i:{CURRENCY_CODES})"])
-
-
-def named(word: str) -> str:
-    """The currency of a code, a sign or a name. Blank for any other word."""
-    return _marks().get(word) or _marks().get(word.upper()) or _NAMES.get(word.lower().removesuffix("s"), "")
-
-
-def with_codes(text: str) -> str:
-    """`Cost in Swiss francs` as `Cost in CHF`."""
-    names, any_name = _full_names()
-    return any_name.sub(lambda name: names.get(name[1].lower(), name[0]), text)
+def _symbol_pattern() -> str:
+    return f"{_any_of(set(_codes_by_symbol()))}|(?i:{CURRENCY_CODES})"
 
 
 @cache
 def _full_names() -> tuple[dict[str, str], re.Pattern[str]]:
+    """Return the code for each full English name in lowercase, and a pattern that matches those names."""
     from babel import Locale
 
-    names = {name.lower(): code for code, name in Locale("en").currencies.items() if code in _marks()}
-    return names, re.compile(rf"(?i)\b({'|'.join(map(re.escape, names))})s?\b")
+    codes = {
+        name.lower(): code for code, name in Locale("en").currencies.items() if code in _codes_by_symbol()
+    }
+    return codes, re.compile(rf"(?i)\b({_any_of(set(codes))})s?\b")
 
 
-def present(cells: "pd.Series[str]") -> str:
-    """A pattern for the marks that these cells hold, or blank. The pattern of all marks is slow to compile."""
-    rest = cells.str.replace(_FIGURES, " ", regex=True).unique()[:1000]
-    marks = set(re.findall(pattern(), " ".join(each[:20] for each in rest)))
-    return "|".join(map(re.escape, sorted(marks, key=len, reverse=True)))
-
-
-def mentioned(text: str) -> set[str]:
-    """The currencies in a title or a number format."""
-    marks = re.findall(rf"(?<![A-Za-z])({pattern()}|[Ee]uros?)(?![A-Za-z])", text)
-    return set(map(named, marks)) - {"$"}
-
-
-def marked(cells: "pd.Series[str]") -> "pd.Series[str]":
-    """The currency that each amount is written with."""
-    found = pd.Series("", index=cells.index, dtype="str")
-    if (decorated := ~cells.str.fullmatch(r"[-+0-9.,eE]*")).any():
-        marks = cells[decorated].str.replace(_FIGURES, " ", regex=True)
-        codes = {each: re.search(pattern(), each) for each in marks.unique()}
-        found[decorated] = marks.map({each: named(mark[0]) if mark else "" for each, mark in codes.items()})
-    return found
-
-
-@cache
-def written_as_dollars() -> list[str]:
-    """The currencies that their own countries write with a $."""
-    others = ["SGD", "ARS", "CLP", "COP"]
-    return [*(code for mark, code in _marks().items() if mark[1:].endswith("$")), *others]
+def _any_of(texts: set[str]) -> str:
+    """Return a regular expression that matches any of these texts, preferring the longest."""
+    return "|".join(map(re.escape, sorted(texts, key=len, reverse=True)))

@@ -1,4 +1,4 @@
-"""What a column's heading says about its figures: `Cost ($k, estimated)` is thousands of dollars, and a guess."""
+"""Parse the currency and scale in a column header: `Cost ($k)` is in thousands of dollars."""
 
 import re
 import unicodedata
@@ -14,48 +14,58 @@ _POWERS = {
     **dict.fromkeys(("cent", "cents", "¢"), -2),
     **dict.fromkeys(("micro", "micros"), -6),
 }
-_WORD = re.compile(r"(?![kKmM]\$)[A-Za-z]{1,2}\$|[^\W\d_]+|\d+|[^\w\s!-#&-/:-@\[-`{-~’–—]")
+# `TotalCost` and `GPUCost` are two words each, and `GPUs` is one.
+_CAMEL_CASE_GAP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
+# A prefixed dollar such as HK$, a word, a number, or a symbol that is not punctuation.
+_TOKEN = re.compile(r"(?![kKmM]\$)[A-Za-z]{1,2}\$|[^\W\d_]+|\d+|[^\w\s!-#&-/:-@\[-`{-~’–—]")
+# `in thousands`, `in EUR millions`, `$000s`, `USD thousands` or `('000)`
+_SCALE_IN_TITLE = re.compile(
+    r"(?i)(?:\bin (?:\w{3} |\S ?)?|[$€£]['\s]?|\b(?-i:[A-Z]{3}) (?=thou|mill)|\(')(thousands|millions|cents|000s?)\b"
+)
 
 
 class Heading(NamedTuple):
-    words: frozenset[str]  # in lower case, without the currency and the scale
-    currency: str
-    power: int  # of ten, by which the figures are to be multiplied
+    """The parts of a column header."""
+
+    words: frozenset[str]  # in lowercase, without the currency and the scale
+    currency: str  # an ISO code, "$" or ""
+    power: int  # the values are to be multiplied by 10 to this power
 
 
 def heading(name: str) -> Heading:
-    # `TotalCost` and `GPUCost` are two words each, and `GPUs` is one.
-    spaced = re.sub(
-        r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})", " ", unicodedata.normalize("NFKC", name[:200])
-    )
-    spaced = currencies.with_codes(spaced)
+    """Split a column header into its words, currency and scale."""
+    text = _CAMEL_CASE_GAP.sub(" ", unicodedata.normalize("NFKC", name[:200]))
+    text = currencies.replace_names_with_codes(text).replace("/", " per ")
     words, currency, power = set(), "", 0
-    for word in _WORD.findall(spaced.replace("/", " per ")):
-        if word.lower() in _POWERS:
-            power = _POWERS[word.lower()]
-        elif code := currencies.named(word):
-            currency = code if currency in ("", "$") else currency
-        else:
-            words.add(word.lower())
-    # Without a currency, it is as likely to be minutes or months.
+    for token in _TOKEN.findall(text):
+        if token.lower() in _POWERS:
+            power = _POWERS[token.lower()]
+        elif not currencies.named(token):
+            words.add(token.lower())
+        elif currency in ("", "$"):
+            currency = currencies.named(token)
+    # `m` means millions only beside a currency. Otherwise it may be minutes or months.
     if currency and "m" in words:
         return Heading(frozenset(words - {"m"}), currency, 6)
     return Heading(frozenset(words), currency, power)
 
 
 def power_in(title: str) -> int:
-    """The scale that a title gives to the amounts below it: `in thousands`, or `$000s`."""
-    before = r"\bin (?:\w{3} |\S ?)?|[$€£]['\s]?|\b(?-i:[A-Z]{3}) (?=thou|mill)|\('"
-    said = re.search(rf"(?i)(?:{before})(thousands|millions|cents|000s?)\b", title)
-    return _POWERS[said[1].lower()] if said else 0
+    """Return the power of ten that a title such as `in thousands` gives to the amounts below it, or 0."""
+    scale = _SCALE_IN_TITLE.search(title)
+    return _POWERS[scale[1].lower()] if scale else 0
 
 
 def currencies_in(
     cells: "pd.Series[str]", header: str, otherwise: "pd.Series[str] | str" = ""
 ) -> "pd.Series[str]":
-    """Each amount's currency: its own mark, or else the header's. A bare $ yields to any other sign of one."""
-    own, headed = currencies.marked(cells), heading(header).currency
-    found = own.mask(own.isin(("", "$")), otherwise if headed in ("", "$") else headed)
-    # In a table of euros, a $ is still a dollar.
-    dollars = (own == "$") | ((own == "") & (headed == "$"))
-    return found.mask(dollars & ~found.isin(currencies.written_as_dollars()), "USD")
+    """Return each amount's currency code: from its cell, else from the header, else `otherwise`.
+
+    A bare $ means USD, unless one of the later sources names another kind of dollar.
+    """
+    in_cell, in_header = currencies.cell_currencies(cells), heading(header).currency
+    if in_header not in ("", "$"):
+        otherwise = in_header
+    codes = in_cell.mask(in_cell.isin(("", "$")), otherwise)
+    has_dollar_sign = in_cell.replace("", in_header) == "$"
+    return codes.mask(has_dollar_sign & ~codes.isin(currencies.dollar_currencies()), "USD")

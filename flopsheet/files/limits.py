@@ -1,4 +1,4 @@
-"""How large a table may be."""
+"""Limits on the size of a table."""
 
 from costcore.base.errors import InputError
 
@@ -10,13 +10,14 @@ MAX_CELLS = 100_000_000
 
 
 def check_shape(rows: int, columns: int, name: str, max_rows: int = MAX_ROWS) -> None:
-    """Refuse a table with too many rows, columns or cells."""
+    """Raise an InputError for a table with too many rows, columns or cells."""
     if columns > MAX_COLUMNS:
         raise InputError(f"{name} has more than {MAX_COLUMNS:,} columns, the limit.")
     max_rows = min(max_rows, MAX_CELLS // max(columns, 1))
     if rows > max_rows:
-        raise too_many_rows(name, max_rows)
+        raise InputError(f"{name} has more than {max_rows:,} rows, the limit. Split it.")
 
 
-def too_many_rows(name: str, max_rows: int) -> InputError:
-    return InputError(f"{name} has more than {max_rows:,} rows, the limit. Split it.")
+def check_line_count(text: str, name: str, max_rows: int = MAX_ROWS) -> None:
+    """Reject text that is far over the row limit before parsing it. Titles and blank lines are allowed for."""
+    check_shape(text.count("\n") // 2 - 20, 1, name, max_rows)

@@ -1,4 +1,4 @@
-"""Parquet to columns of text. A struct's fields become columns such as `project.id`; lists and maps become JSON."""
+"""Read Parquet as columns of text. A struct's fields become columns such as `project.id`; lists become JSON."""
 
 import json
 from collections.abc import Iterator
@@ -19,32 +19,34 @@ _TEXT = pa.large_string()
 def read_frame(content: bytes, name: str, max_rows: int) -> pd.DataFrame:
     """Return the file's cells as text, indexed by row number."""
     table = read_arrow_table(content, name, MAX_TABLE_BYTES, max_rows)
-    with _refusing_damage(name):
+    with _reporting_damage(name):
         while any(pa.types.is_struct(field.type) for field in table.schema):
             table = table.flatten()
-        columns = [pa.chunked_array(map(_as_text, column.chunks), _TEXT) for column in table.columns]
+        columns = [pa.chunked_array(map(_to_text, column.chunks), _TEXT) for column in table.columns]
         text = pa.table([pc.utf8_trim_whitespace(column) for column in columns], table.column_names)
     if len(set(text.column_names)) < text.num_columns:
         raise InputError(f"{name} has two columns of the same name.")
     cells = {title: pd.Series(text[title], dtype="str") for title in text.column_names}
-    return pd.DataFrame(cells, copy=False).set_axis(pd.Index(range(1, len(text) + 1), dtype="int64"))
+    return pd.DataFrame(cells, copy=False).set_axis(range(1, len(text) + 1))
 
 
 def read_arrow_table(content: bytes, name: str, limit: int, max_rows: int = MAX_ROWS) -> pa.Table:
     """Return the typed table, unless it would unpack to more than `limit` bytes.
 
-    Repeated text stays encoded as a dictionary, so that its size is known before it is spelled out.
+    Repeated text stays encoded as a dictionary, so that its size is known before it is expanded.
     """
-    with _refusing_damage(name):
+    with _reporting_damage(name):
         chunks = _column_chunks(pq.ParquetFile(pa.BufferReader(content)), name, limit, max_rows)
         # Arrow cannot read delta-encoded text as a dictionary.
-        is_delta = {chunk.path_in_schema for chunk in chunks if "BYTE_ARRAY" in " ".join(chunk.encodings)}
-        encoded = list({chunk.path_in_schema for chunk in chunks} - is_delta)
-        file = pq.ParquetFile(pa.BufferReader(content), read_dictionary=encoded)
+        delta_encoded = {
+            chunk.path_in_schema for chunk in chunks if "BYTE_ARRAY" in " ".join(chunk.encodings)
+        }
+        dictionary_columns = list({chunk.path_in_schema for chunk in chunks} - delta_encoded)
+        file = pq.ParquetFile(pa.BufferReader(content), read_dictionary=dictionary_columns)
         parts, size = [], 0
         for index in range(file.num_row_groups):
             parts.append(file.read_row_group(index))
-            size += sum(_size(chunk) for column in parts[-1].columns for chunk in column.chunks)
+            size += sum(_decoded_bytes(chunk) for column in parts[-1].columns for chunk in column.chunks)
             check_size(size, f"{name}, unpacked,", limit)
         return pa.concat_tables(parts)
 
@@ -67,7 +69,7 @@ def _column_chunks(
 
 
 @contextmanager
-def _refusing_damage(name: str) -> Iterator[None]:
+def _reporting_damage(name: str) -> Iterator[None]:
     try:
         yield
     except (pa.ArrowException, OSError, UnicodeError, KeyError) as error:
@@ -75,46 +77,49 @@ def _refusing_damage(name: str) -> Iterator[None]:
         raise InputError(f"{name} is damaged, incomplete, or Parquet that cannot be read: {reason}") from None
 
 
-def _size(values: pa.Array) -> int:
-    """Return the bytes that these values take once every repeat is spelled out."""
+def _decoded_bytes(values: pa.Array) -> int:
+    """Return how many bytes these values take without dictionary encoding."""
     if isinstance(values, pa.DictionaryArray):
         return pc.sum(pc.binary_length(values.dictionary).take(values.indices)).as_py() or 0
     if isinstance(values, pa.StructArray):
-        return sum(map(_size, values.flatten()))
+        return sum(map(_decoded_bytes, values.flatten()))
     if pa.types.is_nested(values.type):
-        return _size(values.values)
-    return int(values.nbytes) if values.null_count < len(values) else 0
+        return _decoded_bytes(values.values)
+    if values.null_count == len(values):
+        return 0
+    return int(values.nbytes)
 
 
-def _as_text(values: pa.Array) -> pa.Array:
+def _to_text(values: pa.Array) -> pa.Array:
     if pa.types.is_nested(values.type):
-        return _as_json(values).fill_null("")
+        return _to_json(values).fill_null("")
     if pa.types.is_timestamp(values.type):
-        # Arrow holds a time with a zone in UTC.
+        # Arrow stores a time with a zone in UTC.
         values = values.cast(pa.timestamp("s"), safe=False)
     if pa.types.is_duration(values.type):
-        return _joined(values.cast(pa.duration("s"), safe=False).cast(_TEXT), "s").fill_null("")
+        return _concat(values.cast(pa.duration("s"), safe=False).cast(_TEXT), "s").fill_null("")
     return values.cast(_TEXT).fill_null("")
 
 
-def _as_json(values: pa.Array) -> pa.Array:
+def _to_json(values: pa.Array) -> pa.Array:
     """Return each value as JSON, with numbers as strings. A map becomes a list of keys and values."""
     if isinstance(values, pa.StructArray):
         members = [
-            _joined(f"{json.dumps(field.name)}:", _as_json(child).fill_null("null"))
+            _concat(f"{json.dumps(field.name)}:", _to_json(child).fill_null("null"))
             for field, child in zip(values.type, values.flatten(), strict=True)
         ]
-        return _joined("{", _joined(*members, separator=","), "}")
+        return _concat("{", _concat(*members, separator=","), "}")
     if pa.types.is_nested(values.type):
         if isinstance(values, pa.FixedSizeListArray):
             values = values.cast(pa.list_(values.type.value_type))
-        items = pa.LargeListArray.from_arrays(values.offsets, _as_json(values.values).fill_null("null"))
-        return _joined("[", pc.binary_join(items, pa.scalar(",", _TEXT)), "]")
-    distinct = _as_text(values).dictionary_encode()
+        items = pa.LargeListArray.from_arrays(values.offsets, _to_json(values.values).fill_null("null"))
+        return _concat("[", pc.binary_join(items, pa.scalar(",", _TEXT)), "]")
+    distinct = _to_text(values).dictionary_encode()
     quoted = [json.dumps(text, ensure_ascii=False) for text in distinct.dictionary.to_pylist()]
     return pa.array(quoted, _TEXT).take(distinct.indices)
 
 
-def _joined(*parts: pa.Array | str, separator: str = "") -> pa.Array:
+def _concat(*parts: pa.Array | str, separator: str = "") -> pa.Array:
+    """Join text arrays and constant strings, row by row."""
     texts = (pa.scalar(part, _TEXT) if isinstance(part, str) else part for part in (*parts, separator))
     return pc.binary_join_element_wise(*texts)

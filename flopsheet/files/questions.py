@@ -1,4 +1,4 @@
-"""The one way in which a reader asks what a file leaves open."""
+"""The one way for a reader to ask the user about an ambiguous file."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -9,11 +9,15 @@ Replies = Mapping[str, str]  # what the user answered, by each question's key
 
 
 class Question(InputError):
-    """A refusal that the user can settle without changing the file.
+    """An error that the user can resolve with an answer, without changing the file.
 
-    `field` is the option that answers it. An option that takes NAME=VALUE pairs is asked `about` one name.
-    `choices` are the possible answers, each with what it means. With none, the answer is typed, like `example`.
-    The message says what is unclear and where; the command line and the page each add how to answer.
+    The message says what is unclear and where. The command line and the page each add how to answer.
+
+    Attributes:
+        field: The option that answers it.
+        choices: The possible answers, each with its label. With none, the answer is typed.
+        about: For an option that takes NAME=VALUE pairs, the name that is asked about.
+        example: An example of a typed answer.
     """
 
     field: str
@@ -28,29 +32,37 @@ class Question(InputError):
         example: str = "",
     ) -> None:
         super().__init__(message, field)
-        self.choices = dict(choices) if isinstance(choices, Mapping) else {each: each for each in choices}
+        if not isinstance(choices, Mapping):
+            choices = {choice: choice for choice in choices}
+        self.choices = dict(choices)
         self.about, self.example = about, example
 
     @property
     def key(self) -> str:
-        return self.field if self.about is None else f"{self.field}.{self.about}"
+        """The key of this question's answer in `Replies`: `field`, or `field.about`."""
+        if self.about is None:
+            return self.field
+        return f"{self.field}.{self.about}"
 
 
 def fields_from(replies: Replies, names: Iterable[str]) -> dict[str, Any]:
-    """The replies to these options, ready for a model. Those about a name are gathered into a dict."""
+    """Return the replies to these options as model fields. Keys such as `rates.EUR` are nested in a dict."""
     fields: dict[str, Any] = {}
     for key, reply in replies.items():
         field, dot, about = key.partition(".")
-        fields[field] = {**fields.get(field, {}), about: reply} if dot else reply
+        if dot:
+            fields.setdefault(field, {})[about] = reply
+        else:
+            fields[field] = reply
     return {name: fields[name] for name in names if name in fields}
 
 
 def replies_from(fields: Mapping[str, Any]) -> dict[str, str]:
-    """The reverse of `fields_from`. None is no reply."""
+    """Return model fields as replies, reversing `fields_from`. Fields that are None are left out."""
     flat: dict[str, object] = {}
     for name, value in fields.items():
         if isinstance(value, dict):
-            flat |= {f"{name}.{about}": each for about, each in value.items()}
+            flat |= {f"{name}.{about}": reply for about, reply in value.items()}
         else:
             flat[name] = value
     return {key: str(reply) for key, reply in flat.items() if reply is not None}

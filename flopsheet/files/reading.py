@@ -1,4 +1,4 @@
-"""The one table reader: CSV in any dialect, xlsx, Parquet or JSON, packed or not, to a Table."""
+"""Read any table: CSV in any dialect, xlsx, Parquet or JSON, compressed or not."""
 
 import re
 import unicodedata
@@ -16,15 +16,16 @@ from flopsheet.files import currencies, json_records, numbers, parquet
 from flopsheet.files.archives import unpack
 from flopsheet.files.conventions import Conventions
 from flopsheet.files.delimited import HEAD_ROWS, Progress, Row, csv_rows, sniff_separator
-from flopsheet.files.limits import MAX_ROWS, MAX_TABLE_BYTES, check_shape, too_many_rows
-from flopsheet.files.sheet_xml import Merges
+from flopsheet.files.limits import MAX_ROWS, MAX_TABLE_BYTES, check_line_count, check_shape
 from flopsheet.files.questions import Question
-from flopsheet.files.table import Table, column_key
+from flopsheet.files.sheet_xml import Merges
+from flopsheet.files.table import SHEET_ROWS, Table, column_key
 from flopsheet.files.text import decode, is_parquet
-from flopsheet.files.workbook import SHEET_ROWS, Workbook, is_workbook
+from flopsheet.files.workbook import Workbook, is_workbook
 
-# Few enough that the rows die young, before the garbage collector has to walk them again and again.
+# Rows are converted to Arrow in small chunks, so that the garbage collector has few lists to scan.
 _CHUNK_ROWS = 2000
+_MARKDOWN_RULE = re.compile(r"[ :]*--[-: ]*")
 
 
 def read_table(
@@ -36,158 +37,152 @@ def read_table(
     max_rows: int = MAX_ROWS,
     progress: Progress | None = None,
 ) -> Table:
-    """`expected` column names help to find the header among titles and notes."""
+    """Return the table in a file. The format is recognized by the content.
+
+    Args:
+        content: The file's bytes, or pasted text.
+        name: The file's name, for messages.
+        conventions: The user's answers so far.
+        expected: Likely column names, which help to find the header, the sheet, or the list in a JSON file.
+        max_rows: The most rows that the table may have.
+        progress: Called with the fraction of a CSV file that has been read.
+    """
     conventions = conventions or Conventions()
+    expected_keys = set(map(column_key, expected))
     if isinstance(content, bytes):
         content = unpack(content, name, MAX_TABLE_BYTES)
         if is_workbook(content, name):
-            return _read_workbook(Workbook(content, name), conventions, expected, max_rows)
+            return _read_workbook(Workbook(content, name), conventions, expected_keys, max_rows)
         if is_parquet(content):
             return Table(name, parquet.read_frame(content, name, max_rows), conventions, row_noun="row")
     text = decode(content, name, MAX_TABLE_BYTES)
     if json_records.is_json(text):
-        keys = set(map(column_key, expected))
-        frame, margins = json_records.read_frame(text, name, conventions.sheet, keys, max_rows)
+        frame, margins = json_records.read_frame(text, name, conventions.sheet, expected_keys, max_rows)
         return Table(name, frame, conventions, row_noun="record", margins=margins)
     check_line_count(text, name, max_rows)
     separator = sniff_separator(text)
     rows = csv_rows(text, name, separator, progress, conventions.stray_quotes)
-    return build_table(rows, name, conventions, separator, expected, max_rows)
+    return replace(_build_table(rows, name, conventions, expected_keys, max_rows, {}), separator=separator)
 
 
-def _read_workbook(
-    book: Workbook, conventions: Conventions, expected: Collection[str], max_rows: int
-) -> Table:
-    titles = book.chosen(conventions.sheet, {column_key(each) for each in expected}, column_key)
-    tables = [
-        build_table(
-            book.rows(title), book.name, conventions, ",", expected, max_rows, book.markup[title].merges
-        )
-        for title in titles
-    ]
-    margins = [*(line for each in tables for line in each.margins), *filter(currencies.mentioned, titles)]
-    table = replace(tables[0], notes=book.notes(titles), margins=margins)
-    if len(tables) == 1:
-        return table
-    if sum(len(each.frame) for each in tables) > max_rows:
-        raise too_many_rows(book.name, max_rows)
-    for title, each in zip(titles, tables, strict=True):
-        if set(each.columns) != set(table.columns):
-            differ = f"sheets {quoted(titles[0])} and {quoted(title)} have different columns"
-            raise Question(f"{book.name}: {differ}, so they are read one at a time.", "sheet", titles)
-    frames = [each.frame.set_axis(each.frame.index + place * SHEET_ROWS) for place, each in enumerate(tables)]
-    return replace(table, frame=pd.concat(frames), sheets=titles)
+def _read_workbook(book: Workbook, conventions: Conventions, expected_keys: set[str], max_rows: int) -> Table:
+    """Return the chosen sheets as one table."""
+    titles = book.choose_sheets(conventions.sheet, expected_keys)
+    frames: list[pd.DataFrame] = []
+    margins: list[str] = []
+    for title in titles:
+        merges = book.details[title].merges
+        sheet = _build_table(book.rows(title), book.name, conventions, expected_keys, max_rows, merges)
+        if frames and set(sheet.columns) != set(frames[0].columns):
+            problem = f"sheets {quoted(titles[0])} and {quoted(title)} have different columns"
+            raise Question(f"{book.name}: {problem}, so they must be read one at a time.", "sheet", titles)
+        frames.append(sheet.frame.set_axis(sheet.frame.index + len(frames) * SHEET_ROWS))
+        margins += sheet.margins
+    frame = pd.concat(frames)
+    check_shape(*frame.shape, book.name, max_rows)
+    margins += filter(currencies.mentioned, titles)
+    return Table(book.name, frame, conventions, margins=margins, notes=book.notes(titles), sheets=titles)
 
 
-def check_line_count(text: str, name: str, max_rows: int) -> None:
-    """Refuse at once what cannot be within the limit, even with blank or broken lines."""
-    if text.count("\n") > 2 * max_rows + HEAD_ROWS:
-        raise too_many_rows(name, max_rows)
-
-
-def build_table(
+def _build_table(
     rows: Iterator[Row],
     name: str,
-    conventions: Conventions | None = None,
-    separator: str = ",",
-    expected: Collection[str] = (),
-    max_rows: int = MAX_ROWS,
-    merges: Merges | None = None,
+    conventions: Conventions,
+    expected_keys: set[str],
+    max_rows: int,
+    merges: Merges,
 ) -> Table:
-    """Find the header, and gather the rows below it. Readers of other layouts enter here."""
+    """Find the header, and collect the rows below it."""
     filled = ((line, cells) for line, cells in rows if any(map(str.strip, cells)))
-    # Markdown rules off its header with dashes.
-    head = [row for row in islice(filled, HEAD_ROWS) if not re.fullmatch(r"[ :]*--[-: ]*", "".join(row[1]))]
+    head = [
+        (line, cells)
+        for line, cells in islice(filled, HEAD_ROWS)
+        if not _MARKDOWN_RULE.fullmatch("".join(cells))
+    ]
     if not head:
         raise InputError(f"{name} has no rows.")
-    start = _header_index([cells for _, cells in head], {column_key(each) for each in expected})
-    header = head[start][1]
+    start = _find_header([cells for _, cells in head], expected_keys)
+    _, header = head[start]
     check_shape(0, len(header), name)
     margins = [" ".join(filter(None, cells)) for _, cells in head[:start]]
-    body = _regular(chain(head[start + 1 :], filled), head[start], name, margins)
+    body = _body_rows(chain(head[start + 1 :], filled), head[start], name, margins)
     lines: list[int] = []
-    chunks: list[list[pa.Array]] = []
+    chunks_by_column: list[list[pa.Array]] = [[] for _ in header]
     while chunk := list(islice(body, _CHUNK_ROWS)):
-        lines += (line for line, _ in chunk)
+        chunk_lines, chunk_cells = zip(*chunk, strict=True)
+        lines += chunk_lines
         check_shape(len(lines), len(header), name, max_rows)
-        chunks.append(
-            [
-                pa.array(column, pa.large_string())
-                for column in zip(*(cells for _, cells in chunk), strict=True)
-            ]
-        )
+        for chunks, column in zip(chunks_by_column, zip(*chunk_cells, strict=True), strict=True):
+            chunks.append(pa.array(column, pa.large_string()))
     if not lines:
         raise InputError(f"{name} has a header and no rows.")
-    columns, merged, index = {}, {}, pd.Index(lines, dtype="int64")
-    for place, title in enumerate(_unique(header)):
-        cells = pd.Series(pa.chunked_array([chunk[place] for chunk in chunks]), dtype="str").str.strip()
-        for each in chunks:
-            each[place] = None
-        if merges and place in merges:
-            written, cells = cells, _filled_down(cells, lines, merges[place])
-            merged[title] = index[cells != written]
-        if header[place].strip() or (cells != "").any():
+    columns = {}
+    for index, title in enumerate(_unique_names(header)):
+        # Popping frees each untrimmed column before the next one is copied.
+        cells = pd.Series(pa.chunked_array(chunks_by_column.pop(0)), dtype="str").str.strip()
+        if index in merges:
+            cells = _fill_merged_cells(cells, lines, merges[index])
+        if header[index].strip() or (cells != "").any():
             columns[title] = cells
-    frame = pd.DataFrame(columns, copy=False).set_axis(index)
-    return Table(name, frame, conventions or Conventions(), separator, margins=margins, merged=merged)
+    return Table(name, pd.DataFrame(columns, copy=False).set_axis(lines), conventions, margins=margins)
 
 
-def _filled_down(
+def _fill_merged_cells(
     cells: "pd.Series[str]", lines: list[int], merges: list[tuple[int, int]]
 ) -> "pd.Series[str]":
-    """A name or a date that is merged over several rows is true of each. A figure is counted once."""
-    source = np.arange(len(cells))
-    is_figure = (numbers.are_numeric(cells) & (cells.str.count(r"\.") < 2)).to_numpy()
+    """Copy a merged name or date to each of its rows. A merged number stays in its first row, to count once."""
+    source_rows = np.arange(len(cells))
+    is_number = (numbers.are_numeric(cells) & (cells.str.count(r"\.") < 2)).to_numpy()
     for first, last in merges:
         top, end = bisect_left(lines, first), bisect_right(lines, last)
-        if top < end and lines[top] == first and not is_figure[top]:
-            source[top:end] = top
-    return cells.take(source).set_axis(cells.index)
+        if top < end and lines[top] == first and not is_number[top]:
+            source_rows[top:end] = top
+    return cells.take(source_rows).set_axis(cells.index)
 
 
-def _header_index(head: list[list[str]], expected: set[str]) -> int:
-    """The row that names the most expected columns, or else the first wide row of words."""
-    named = [sum(column_key(cell) in expected for cell in cells) for cells in head]
-    if max(named) >= 2:
-        return named.index(max(named))
+def _find_header(head: list[list[str]], expected_keys: set[str]) -> int:
+    """Return the index of the row with the most expected column names, or else of the first full-width row."""
+    matches = [sum(column_key(cell) in expected_keys for cell in cells) for cells in head]
+    if max(matches) >= 2:
+        return matches.index(max(matches))
     widths = [sum(bool(cell.strip()) for cell in cells) for cells in head]
-    # The greatest width that repeats, so that one overlong row is reported and not taken for the header.
-    usual = max(widths, key=lambda width: (width > 1, widths.count(width) > 1, width))
-    for index, cells in enumerate(head):
-        # A saved DataFrame has no name over its index.
-        width = widths[index] if cells[0].strip() else widths[index] + 1
-        if width >= usual:
-            return index
-    raise AssertionError("a row of the usual width qualifies")
+    # Prefer a width that repeats, so that one overlong row is reported and not taken for the header.
+    full_width = max(widths, key=lambda width: (width > 1, widths.count(width) > 1, width))
+    # A blank first cell counts, since a saved DataFrame has no name over its index.
+    return next(
+        index for index, cells in enumerate(head) if widths[index] + (not cells[0].strip()) >= full_width
+    )
 
 
-def _regular(rows: Iterator[Row], header_row: Row, name: str, margins: list[str]) -> Iterator[Row]:
-    """Rows as wide as the header, without repeated headers. A note set off below the table goes to `margins`."""
-    previous, header = header_row
+def _body_rows(rows: Iterator[Row], header_row: Row, name: str, margins: list[str]) -> Iterator[Row]:
+    """Yield rows padded to the header's width, skipping repeated headers. Footnotes are appended to `margins`."""
+    previous_line, header = header_row
     width, in_footer = len(header), False
     for line, cells in rows:
-        set_off, previous = line > previous + 1 or in_footer, line
-        if len(cells) != width or set_off:
-            lone = width > 2 and not any(cell.strip() for cell in cells[1:])
-            in_footer = lone and (set_off or cells[0].startswith("#"))
+        is_detached = line > previous_line + 1 or in_footer
+        previous_line = line
+        if len(cells) != width or is_detached:
+            has_one_cell = width > 2 and not any(map(str.strip, cells[1:]))
+            in_footer = has_one_cell and (is_detached or cells[0].startswith("#"))
             if in_footer:
                 margins.append(cells[0])
                 continue
-            if any(cell.strip() for cell in cells[width:]):
+            if any(map(str.strip, cells[width:])):
                 raise InputError(
                     f"{name}, line {line}: {len(cells)} cells under a header of {width}. "
-                    "Put quotes around any cell that holds the separator."
+                    "Put quotes around any cell that contains the separator."
                 )
             cells = cells[:width] + [""] * (width - len(cells))
         if cells != header:
             yield line, cells
 
 
-def _unique(header: list[str]) -> list[str]:
+def _unique_names(header: list[str]) -> list[str]:
+    """Return a distinct name for each column. Blank and repeated names get the column's number."""
     names: dict[str, None] = {}
-    for place, cell in enumerate(header, start=1):
-        title = " ".join(unicodedata.normalize("NFC", cell).split()) or f"Column {place}"
-        while title in names:
-            title = f"{title} #{place}"
-        names[title] = None
+    for number, cell in enumerate(header, start=1):
+        name = " ".join(unicodedata.normalize("NFC", cell).split()) or f"Column {number}"
+        while name in names:
+            name = f"{name} #{number}"
+        names[name] = None
     return list(names)

@@ -15,7 +15,9 @@ from costcore.base.inputs import Choice
 from flopsheet.files import dates, numbers
 from flopsheet.files.conventions import CHOICE_LABELS, Conventions
 from flopsheet.files.questions import Question
-from flopsheet.files.workbook import SHEET_ROWS, UNCOMPUTED
+
+SHEET_ROWS = 2**21  # more rows than a sheet can have
+UNCOMPUTED = "#UNCOMPUTED"  # stands for a formula that has no saved value
 
 
 def column_key(name: str) -> str:
@@ -34,7 +36,7 @@ class Table:
     row_noun: str = "line"
     margins: Sequence[str] = ()  # the titles above the header, and the notes below the rows
     notes: Sequence[str] = ()  # for the user, such as which sheets were read
-    sheets: Sequence[str] = ()  # if there are several, each one's lines start at a multiple of SHEET_ROWS
+    sheets: Sequence[str] = ()  # those that were read; each one's lines start at a multiple of SHEET_ROWS
     merged: Mapping[str, "pd.Index[int]"] = field(default_factory=dict)  # the lines filled from a merged cell
 
     @property
@@ -141,7 +143,7 @@ class Table:
 
     def place(self, line: int) -> str:
         """Return a row's location for a message, such as `line 3` or `sheet 'March', line 3`."""
-        if self.sheets:
+        if len(self.sheets) > 1:
             return f"sheet {quoted(self.sheets[line // SHEET_ROWS])}, line {line % SHEET_ROWS}"
         return f"{self.row_noun} {line}"
 

@@ -15,8 +15,7 @@ import pandas as pd
 from costcore.base import display
 from costcore.base.errors import InputError
 from flopsheet.files import numbers
-from flopsheet.files.table import Table
-from flopsheet.files.workbook import SHEET_ROWS
+from flopsheet.files.table import SHEET_ROWS, Table
 
 _TOTAL_LABEL = r"(?i)((grand|sub|filtered)[ -]?)?(totals?|sum|summe|gesamt)\s*:?"
 _TOTAL_WORD = (

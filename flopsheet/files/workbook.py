@@ -1,11 +1,11 @@
-"""The sheets of an xlsx workbook, as rows of text. Formulas give their last saved value and are never computed."""
+"""Read the sheets of an xlsx workbook as rows of text. Formulas give their saved value and are never computed."""
 
 import io
 import locale
 import re
 import warnings
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date, timedelta
 from functools import lru_cache
@@ -16,114 +16,114 @@ from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from flopsheet.files import currencies
 from flopsheet.files.delimited import HEAD_ROWS, Row
-from flopsheet.files.sheet_xml import Markup, markup_of
 from flopsheet.files.questions import Question
+from flopsheet.files.sheet_xml import SheetDetails, read_sheet_details
+from flopsheet.files.table import SHEET_ROWS, UNCOMPUTED, column_key
 
 MAX_UNZIPPED_BYTES = 200_000_000
-SHEET_ROWS = 2**21  # more than a sheet can have
-FROM_FORMAT = "\u2009"  # a thin space, between a number and the currency that its format gave
-UNCOMPUTED = "#UNCOMPUTED"  # in place of a formula that has no saved value
+FROM_FORMAT = "\u2009"
 
-_SUMMARY = re.compile(r"(?i)\b(summary|totals?|overview|pivot)\b")
+_SUMMARY_TITLE = re.compile(r"(?i)\b(summary|totals?|overview|pivot)\b")
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
-# What reading may cost: a fixed amount, and more for each byte of the file, far above what real ones need.
-_TAGS, _TAGS_PER_BYTE = 60_000, 5
-_CELLS, _CELLS_PER_BYTE = 2_000_000, 100
+# Limits on the work that a file may cause: a fixed amount, plus some for each byte. Real workbooks need far less.
+_BASE_TAGS, _TAGS_PER_BYTE = 60_000, 5
+_BASE_CELLS, _CELLS_PER_BYTE = 2_000_000, 100
 
 
 def is_workbook(content: bytes, name: str) -> bool:
+    """Return whether unpacked bytes are an xlsx file. An xls or encrypted file raises an InputError."""
     if content.startswith(_OLD_EXCEL):
         raise InputError(f"{name} is an old or password-protected Excel file. Save it as plain xlsx or CSV.")
     return content.startswith(b"PK\x03\x04")
 
 
 class Workbook:
+    """An open xlsx file, whose sheets are read on demand within a limit on the total number of cells."""
+
     def __init__(self, content: bytes, name: str) -> None:
         import openpyxl
 
-        self.name, self._cells_left = name, _CELLS + _CELLS_PER_BYTE * len(content)
-        with self._refusing_damage(), warnings.catch_warnings(action="ignore"):
-            self._check_packing(content)
+        self.name = name
+        self._cells_left = _BASE_CELLS + _CELLS_PER_BYTE * len(content)
+        self.details: dict[str, SheetDetails] = {}
+        with self._reporting_damage(), warnings.catch_warnings(action="ignore"):
+            self._check_unpacked_size(content)
             book = openpyxl.load_workbook(
                 io.BytesIO(content), read_only=True, data_only=True, keep_links=False
             )
-            self._sheets = {sheet.title: sheet for sheet in book.worksheets}
-            self.markup = {title: _markup(sheet) for title, sheet in self._sheets.items()}
-        self.heads = {title: list(islice(self.rows(title), HEAD_ROWS)) for title in self._sheets}
+            self._sheets: dict[str, Any] = {sheet.title: sheet for sheet in book.worksheets}
+            for title, sheet in self._sheets.items():
+                with sheet._get_source() as xml:
+                    self.details[title] = read_sheet_details(xml.read())
+        self._first_rows = {title: list(islice(self.rows(title), HEAD_ROWS)) for title in self._sheets}
+        self._hidden = {title for title, sheet in self._sheets.items() if sheet.sheet_state != "visible"}
 
-    def chosen(self, answer: str | None, expected: set[str], key: Callable[[str], str]) -> list[str]:
-        """The sheets to read. Several tables may be months of one, or a budget beside its actuals: that is asked."""
-        if named := [
-            title for title in self.heads if " ".join(title.lower().split()) == (answer or "").lower()
-        ]:
-            return named[:1]
-        likely = self._tables(expected, key)
-        if answer is None and len(likely) == 1:
-            return likely
-        parts = [title for title in likely if not _SUMMARY.search(title)] or likely
-        if (answer or "").lower() == "all":
-            return parts
-        unclear = f"has no sheet {quoted(answer)}" if answer else f"has tables on {len(likely)} sheets"
-        together = "all of them together" if parts == likely else "all but the summary"
-        choices = {"all": together} if len(parts) > 1 else {}
-        raise Question(
-            f"{self.name} {unclear}. Which is to be read?",
-            "sheet",
-            choices | {title: title for title in likely[:30]},
-        )
+    def choose_sheets(self, answer: str | None, expected_keys: set[str]) -> list[str]:
+        """Return the titles of the sheets to read, given the user's answer: a title, "all", or None.
 
-    def notes(self, chosen: list[str]) -> list[str]:
-        others = [
-            quoted(title) + (" (hidden)" if self._is_hidden(title) else "")
-            for title, head in self.heads.items()
-            if head and title not in chosen
+        Several tables raise a Question, since they may be months of one table or a budget beside its actuals.
+        """
+        wanted = (answer or "").lower()
+        for title in self._sheets:
+            if " ".join(title.lower().split()) == wanted:
+                return [title]
+        tables = self._find_tables(expected_keys)
+        if answer is None and len(tables) == 1:
+            return tables
+        without_summary = [title for title in tables if not _SUMMARY_TITLE.search(title)] or tables
+        if wanted == "all":
+            return without_summary
+        choices = {title: title for title in tables[:30]}
+        if len(without_summary) > 1:
+            choices = {"all": "all of them together, except any summary"} | choices
+        problem = f"has no sheet {quoted(answer)}" if answer else f"has tables on {len(tables)} sheets"
+        raise Question(f"{self.name} {problem}. Which one should be read?", "sheet", choices)
+
+    def notes(self, titles: list[str]) -> list[str]:
+        """Return notes for the user on the sheets that were not read, and on hidden rows that were."""
+        notes = []
+        skipped = [
+            quoted(title) + (" (hidden)" if title in self._hidden else "")
+            for title, rows in self._first_rows.items()
+            if rows and title not in titles
         ]
-        read = display.listing([quoted(title) for title in chosen], 12)
-        notes = [f"Sheets read: {read}. Not read: {display.listing(others, 12)}."] if others else []
-        if hidden := sum(self.markup[title].hidden_rows for title in chosen):
-            notes.append(f"Hidden in the workbook, and read like any other: {display.plural(hidden, 'row')}.")
+        if skipped:
+            read = display.listing([quoted(title) for title in titles], 12)
+            notes.append(f"Sheets read: {read}. Not read: {display.listing(skipped, 12)}.")
+        hidden_rows = sum(self.details[title].hidden_rows for title in titles)
+        if hidden_rows:
+            notes.append(
+                f"Hidden in the workbook, and read like any other: {display.plural(hidden_rows, 'row')}."
+            )
         return notes
 
-    def _tables(self, expected: set[str], key: Callable[[str], str]) -> list[str]:
-        """The visible sheets that could be the one that is meant."""
-
-        def is_promising(title: str) -> bool:
-            """It has figures, and an expected column or a column of dates. A form's `Label:` is no column."""
-            rows = [
-                [cell for cell in cells[:200] if cell and cell[-1] != ":"] for _, cells in self.heads[title]
-            ]
-            wide = [cells for cells in rows if len(cells) > 1]
-            body = [cell for cells in wide[1:] for cell in cells]
-            named = any(key(cell.partition("(")[0]) in expected for cells in wide for cell in cells)
-            dated = any(re.match(r"\d{4}-\d\d-", cell) for cell in body) and len(wide[-1]) > 2
-            return any(re.search(r"\d", cell[:5]) for cell in body) and (named or dated or not expected)
-
-        visible = [title for title, head in self.heads.items() if head and not self._is_hidden(title)]
-        if not visible:
-            raise InputError(f"{self.name} has no rows.")
-        longer = [title for title in visible if len(self.heads[title]) > 1]
-        return list(filter(is_promising, visible)) or longer or visible[:1]
-
-    def _is_hidden(self, title: str) -> bool:
-        return bool(self._sheets[title].sheet_state != "visible")
-
     def rows(self, title: str) -> Iterator[Row]:
-        sheet: Any = self._sheets[title]
-        with self._refusing_damage():
-            # Some writers record a wrong size for the sheet.
-            sheet.reset_dimensions()
+        """Yield a sheet's non-empty rows."""
+        sheet = self._sheets[title]
+        with self._reporting_damage():
+            sheet.reset_dimensions()  # Some writers record a wrong size for the sheet.
             for line, cells in enumerate(islice(sheet.iter_rows(), SHEET_ROWS - 1), start=1):
-                texts = ["" if cell.value is None else _text(cell) for cell in cells]
-                for place in self.markup[title].uncomputed.get(line, ()):
-                    texts[place] = UNCOMPUTED
-                # One far cell pads its whole row, and one long text can be shared by every cell.
+                texts = ["" if cell.value is None else _cell_text(cell) for cell in cells]
+                for index in self.details[title].uncomputed.get(line, ()):
+                    texts[index] = UNCOMPUTED
+                # One distant cell pads its whole row, and every cell can share one long text, so both count.
                 self._cells_left -= 4 + len(texts) + sum(map(len, texts))
                 if self._cells_left < 0:
-                    raise self._too_large()
+                    raise self._too_many_cells()
                 if any(texts):
                     yield line, texts
 
-    def _check_packing(self, content: bytes) -> None:
+    def _find_tables(self, expected_keys: set[str]) -> list[str]:
+        """Return the visible sheets that could hold the table."""
+        visible = {
+            title: rows for title, rows in self._first_rows.items() if rows and title not in self._hidden
+        }
+        if not visible:
+            raise InputError(f"{self.name} has no rows.")
+        tables = [title for title, rows in visible.items() if _looks_like_table(rows, expected_keys)]
+        return tables or [title for title, rows in visible.items() if len(rows) > 1] or list(visible)[:1]
+
+    def _check_unpacked_size(self, content: bytes) -> None:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             members = archive.infolist()
             # zipfile never yields more than a member's declared size.
@@ -131,24 +131,24 @@ class Workbook:
                 raise InputError(
                     f"{self.name} unpacks to more than {MAX_UNZIPPED_BYTES / 1e6:g} MB, the limit. Save it as CSV."
                 )
-            tags_left = _TAGS + _TAGS_PER_BYTE * len(content)
+            tags_left = _BASE_TAGS + _TAGS_PER_BYTE * len(content)
             for member in members:
-                part = archive.read(member)
-                # Styles and names take far longer to load than cells do.
+                xml = archive.read(member)
+                # Styles and names take about five times as long to load as cells.
                 is_index = member.filename.endswith(("styles.xml", "workbook.xml"))
-                tags_left -= (5 if is_index else 1) * (part.count(b"<") + len(part) // 100)
-                # Entities expand, and sheets that share one part each read all of it.
-                repeats = b"<!ENTITY" in part or (is_index and part.count(b"sheetId") > len(members))
-                if tags_left < 0 or repeats:
-                    raise self._too_large()
+                tags_left -= (5 if is_index else 1) * (xml.count(b"<") + len(xml) // 100)
+                # XML entities expand, and sheets that point to the same member each read all of it.
+                can_multiply = b"<!ENTITY" in xml or (is_index and xml.count(b"sheetId") > len(members))
+                if tags_left < 0 or can_multiply:
+                    raise self._too_many_cells()
 
-    def _too_large(self) -> InputError:
+    def _too_many_cells(self) -> InputError:
         return InputError(
             f"{self.name} unpacks to far more cells than a workbook of its size. Save it as CSV."
         )
 
     @contextmanager
-    def _refusing_damage(self) -> Iterator[None]:
+    def _reporting_damage(self) -> Iterator[None]:
         try:
             yield
         except (InputError, MemoryError):
@@ -160,35 +160,40 @@ class Workbook:
             ) from None
 
 
-def _markup(sheet: Any) -> Markup:
-    with sheet._get_source() as xml:
-        return markup_of(xml.read())
+def _looks_like_table(first_rows: list[Row], expected_keys: set[str]) -> bool:
+    """Return whether a sheet has numbers, and either an expected column or dates. `Label:` cells are ignored."""
+    filled = ([cell for cell in cells[:200] if cell and cell[-1] != ":"] for _, cells in first_rows)
+    rows = [cells for cells in filled if len(cells) > 1]
+    body = [cell for cells in rows[1:] for cell in cells]
+    has_numbers = any(re.search(r"\d", cell[:5]) for cell in body)
+    has_column = any(column_key(cell.partition("(")[0]) in expected_keys for cells in rows for cell in cells)
+    has_dates = any(re.match(r"\d{4}-\d\d-", cell) for cell in body) and len(rows[-1]) > 2
+    return has_numbers and (has_column or has_dates or not expected_keys)
 
 
-def _text(cell: Any) -> str:
+def _cell_text(cell: Any) -> str:
     value = cell.value
     if isinstance(value, date):
         return value.isoformat()
     if isinstance(value, timedelta):
         minutes, seconds = divmod(round(value.total_seconds()), 60)
         return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
-    if isinstance(value, int | float) and not isinstance(value, bool):
-        # Beside text with decimal commas, 1.234 would pass for thousands.
-        figure = re.sub(r"^-?[1-9]\d{0,2}\.\d{3}$", r"\g<0>0", f"{value:.15g}")
-        # `0.0"k"` shows 1.5 as 1.5k, which is not 1.5. After a comma, it shows 1500 so.
-        scale = re.search(r'[0#] ?["\\] ?([kKM])\b', (cell.number_format or "")[:255])
-        return _with_currency(cell.number_format or "").format(figure + (scale[1] if scale else ""))
+    if type(value) in (int, float):
+        # 1.234 is written as 1.2340, so that it cannot be taken for thousands.
+        number = re.sub(r"^-?[1-9]\d{0,2}\.\d{3}$", r"\g<0>0", f"{value:.15g}")
+        return number + _format_suffix((cell.number_format or "")[:255])
     return str(value)
 
 
 @lru_cache(256)
-def _with_currency(number_format: str) -> str:
-    """A currency lives in the cell's format, not in its value: `#,##0.00 [$EUR]`."""
-    # Format 1's keys saw these signs, and no other mark.
-    if sign := re.search("[€£¥₹₩]", number_format):
-        return sign[0] + "{}"
-    codes = currencies.mentioned(number_format[:255].replace("\\", "").replace("[$", "["))
-    # Other countries' dollars are a $ and a Windows locale: `[$$-1009]` is Canada's.
-    if dollar := re.search(r"\[\$\$-([0-9A-Fa-f]{3,4})\]", number_format):
-        codes = currencies.of_country(locale.windows_locale.get(int(dollar[1], 16), "")[-2:]) - {"USD"}
-    return "{}" + (FROM_FORMAT + min(codes) if codes else "")
+def _format_suffix(number_format: str) -> str:
+    """Return the scale and the currency that a number format shows, such as "k" or " EUR"."""
+    # `0.0"k"` shows 1.5 as 1.5k. `0.0,"k"` shows 1500 that way, so its value needs no suffix.
+    scale = "".join(re.findall(r'[0#] ?["\\] ?([kKM])\b', number_format)[:1])
+    codes = currencies.mentioned(number_format.replace("\\", "").replace("[$", "["))
+    # Other countries' dollars are a $ with a Windows locale: `[$$-1009]` is Canada's.
+    dollar = re.search(r"\[\$\$-([0-9A-Fa-f]{3,4})\]", number_format)
+    if dollar:
+        country = locale.windows_locale.get(int(dollar[1], 16), "")[-2:]
+        codes = currencies.currencies_of_country(country) - {"USD"}
+    return f"{scale} {min(codes, default='')}".rstrip()

@@ -1,1 +1,1 @@
-"""Slurm's accounting, as both the ledger and the queue read it."""
+"""Read the job records that Slurm's sacct exports, for the ledger and the queue simulator."""

@@ -1,9 +1,8 @@
-"""The jobs in an sacct export: those in every state, and never their steps."""
+"""Extract the jobs from an sacct export. Jobs in every state count, and their steps never do."""
 
 import math
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import pandas as pd
 
@@ -17,33 +16,27 @@ from flopsheet.files.reading import read_table
 from flopsheet.files.table import Table
 from flopsheet.files.text import decode, is_parquet
 from flopsheet.files.workbook import is_workbook
-from flopsheet.slurm import layouts
-from flopsheet.slurm.attempts import counted_once
-from flopsheet.slurm.layouts import ADVICE
-from flopsheet.slurm.tres import SHARED, Tres, allocation, gpu_shares
+from flopsheet.slurm.attempts import deduplicate_seconds
+from flopsheet.slurm.layouts import ADVICE, FIELDS, read_sacct
+from flopsheet.slurm.tres import GPU_RESOURCES, Allocation, gpu_shares, parse_allocation
 
-_ONLY_IN_SACCT = (
-    *("AllocTRES", "AllocGRES", "ReqTRES", "ElapsedRaw"),
-    *("JobIDRaw", "AllocCPUS", "NNodes", "ExitCode"),
-)
-_UNFINISHED = ("RUNNING", "SUSPENDED", "COMPLETING", "CONFIGURING")
+_ID_COLUMNS = ("JobID", "JobIDRaw")
+_ONLY_IN_SACCT = ("AllocGRES", "ReqTRES", "ElapsedRaw", "JobIDRaw", "AllocCPUS", "NNodes", "ExitCode")
+_UNFINISHED_STATES = ("RUNNING", "SUSPENDED", "COMPLETING", "CONFIGURING")
 
 
 @dataclass(frozen=True)
 class Jobs:
-    """The rows that are jobs, with what both the ledger and the queue need of them."""
+    """The rows of an export that are jobs. Every series has the table's index."""
 
     table: Table
     ids: "pd.Series[str]"
-    times: dict[str, "pd.Series[pd.Timestamp]"]  # Submit, Eligible, Start and End, where the file has them
-    seconds: "pd.Series[float]"
-    limit_seconds: "pd.Series[float]"
-    held: pd.DataFrame  # the fields of Allocation
-    ignored: dict[str, int]
-
-    @property
-    def running(self) -> "pd.Series[bool]":
-        return _running(self.table, self.times, self.seconds)
+    times: dict[str, "pd.Series[pd.Timestamp]"]  # Submit, Eligible, Start and End, if the file has them
+    seconds: "pd.Series[float]"  # the run time
+    limit_seconds: "pd.Series[float]"  # NaN for no limit
+    running: "pd.Series[bool]"
+    held: pd.DataFrame  # a column for each field of Allocation
+    ignored: dict[str, int]  # the number of other rows, by kind
 
 
 def table_of(
@@ -53,159 +46,174 @@ def table_of(
     expected: Sequence[str],
     progress: Progress | None = None,
 ) -> Table:
-    """Any table, sacct's own layouts included."""
+    """Return the table in a file, as `read_table` does, but also read sacct's own layouts."""
     if isinstance(content, bytes):
         content = unpack(content, name, MAX_TABLE_BYTES)
     if isinstance(content, str) or not (is_workbook(content, name) or is_parquet(content)):
         content = decode(content, name, MAX_TABLE_BYTES)
-        if (table := layouts.read(content, name, conventions, progress)) is not None:
+        table = read_sacct(content, name, conventions, progress)
+        if table:
             return table
-    return read_table(content, name, conventions, expected=(*expected, *layouts.FIELDS), progress=progress)
+    return read_table(content, name, conventions, expected=(*expected, *FIELDS), progress=progress)
 
 
 def is_sacct(table: Table) -> bool:
-    # A table with its own GPU count or cost is better served by the column mapping.
-    own_figures = table.find("gpus", "gpu hours", "cost") and not table.find("AllocTRES")
-    with_ids = table.find("JobID", "JobIDRaw") and table.find(*_ONLY_IN_SACCT) and not own_figures
-    return bool(with_ids or (table.find("AllocTRES") and not table.find("gpus", "gpu hours", "cost")))
+    """Return whether a table is an sacct export."""
+    has_ids = bool(table.find(*_ID_COLUMNS))
+    # A table with its own GPU count or cost is better read by mapping its columns.
+    is_plain = not table.find("gpus", "gpu hours", "cost")
+    if table.find("AllocTRES"):
+        return has_ids or is_plain
+    return has_ids and is_plain and bool(table.find(*_ONLY_IN_SACCT))
 
 
 def jobs_in(table: Table, awaited: "pd.Series[bool] | bool" = False) -> Jobs:
-    """A row that is `awaited` is a job before it starts, and so are an array's tasks that were cancelled first."""
-    timed = table.find("ElapsedRaw", "Elapsed") or (table.find("Start") and table.find("End"))
-    if not (timed and table.find("AllocTRES", "AllocGRES")):
+    """Return the jobs in an sacct table that have started, each attempt counted once.
+
+    Rows that are marked in `awaited` are kept even if they are pending, or are array tasks that were canceled
+    before they started.
+    """
+    has_run_time = table.find("ElapsedRaw", "Elapsed") or (table.find("Start") and table.find("End"))
+    if not (has_run_time and table.find("AllocTRES", "AllocGRES")):
         raise InputError(
             f"{table.name} is sacct output without AllocTRES or Elapsed, so its GPU-hours are unknown. {ADVICE}"
         )
-    if not table.find("JobID", "JobIDRaw"):
+    id_column = table.find(*_ID_COLUMNS)
+    if not id_column:
         raise InputError(f"{table.name} has no JobID, so its jobs cannot be told from their steps. {ADVICE}")
-    table, ignored = _started_jobs(table, awaited)
+    table, ignored = _select_started_jobs(table, id_column, awaited)
     times = {
-        name: table.dates(column)
+        name: table.dates(table.find(name))
         for name in ("Submit", "Eligible", "Start", "End")
-        if (column := table.find(name))
+        if table.find(name)
     }
-    seconds = _seconds(table, times)
-    seconds = counted_once(table, times, seconds, _running(table, times, seconds))
-    if repeats := int(seconds.isna().sum()):
-        table, seconds = table.where(seconds.notna()), seconds.dropna()
-        times = {name: moments[seconds.index] for name, moments in times.items()}
-    ids, ignored["repeated records"] = table.frame[table.need("JobID", "JobIDRaw")], repeats
-    return Jobs(table, ids, times, seconds, _limit_seconds(table), _held(table, seconds), ignored)
+    seconds = _run_seconds(table, times)
+    running = _in_state(table, *_UNFINISHED_STATES)
+    if "End" in times:
+        running |= times["End"].isna() & (seconds > 0)
+    seconds = deduplicate_seconds(table, id_column, times, seconds, running)
+    ignored["repeated records"] = int(seconds.isna().sum())
+    if ignored["repeated records"]:
+        is_new = seconds.notna()
+        table, seconds, running = table.where(is_new), seconds[is_new], running[is_new]
+        times = {name: column[is_new] for name, column in times.items()}
+    limit_seconds, allocations = _limit_seconds(table), _allocations(table, seconds)
+    return Jobs(table, table.frame[id_column], times, seconds, limit_seconds, running, allocations, ignored)
 
 
-def _started_jobs(table: Table, awaited: "pd.Series[bool] | bool") -> tuple[Table, dict[str, int]]:
-    """And the number of rows of each other kind."""
-    id_column = table.need("JobID", "JobIDRaw")
-    # If every id ends in .0, they are numbers that a spreadsheet padded, not steps.
-    if (ids := table.frame[id_column]).str.endswith(".0").all():
-        table = replace(table, frame=table.frame.assign(**{id_column: ids.str.removesuffix(".0")}))
-    odd = table.where(~table.frame[id_column].str.isdigit())
-    ids = odd.frame[id_column]
+def _select_started_jobs(
+    table: Table, id_column: str, awaited: "pd.Series[bool] | bool"
+) -> tuple[Table, dict[str, int]]:
+    """Return the table without steps, pending jobs and total rows, and how many there were of each."""
+    ids = table.frame[id_column]
+    # If every id ends in .0, a spreadsheet has formatted them as decimals, and they are not steps.
+    if ids.str.endswith(".0").all():
+        ids = ids.str.removesuffix(".0")
+        table = table.with_column(id_column, ids)
     is_total = ids.str.match(r"(?i)(grand )?total|sum")
-    odd.refuse(~ids.str.match(r"\d") & ~is_total, id_column, "is not a job id")
-    is_step = ~is_total & (ids.str.contains(".", regex=False) | _steps_that_lost_their_dot(odd, id_column))
-    total, step, unsplit = (
-        marked.reindex(table.frame.index, fill_value=False)
-        for marked in (is_total, is_step, ids.str.contains("[", regex=False))
-    )
-    step |= _steps_saved_as_numbers(table, id_column)
-    waiting = unsplit | _in_state(table, ("PENDING",))
-    # With no time of submission, the job's later record would not take this one's place.
-    if table.find("Submit") and (waiting & awaited).any():
-        waiting &= ~(awaited & (~unsplit | _in_state(table, ("CANCELLED",))))
-    waiting &= ~step & ~total
-    kinds = {"job steps": step, "jobs not yet started": waiting, "total rows": total}
-    table = table.where(~(step | waiting | total))
-    if table.frame.empty:
+    table.refuse(~ids.str.match(r"\d") & ~is_total, id_column, "is not a job id")
+    is_step = _find_steps(table, id_column) & ~is_total
+    # The tasks of an array that have not started share one row, such as `7_[1-9]`.
+    is_task_range = ids.str.contains("[", regex=False)
+    is_pending = is_task_range | _in_state(table, "PENDING")
+    # Without a submit time, the job's later record could not replace this one.
+    if table.find("Submit") and (is_pending & awaited).any():
+        is_pending &= ~(awaited & (~is_task_range | _in_state(table, "CANCELLED")))
+    is_pending &= ~is_step & ~is_total
+    jobs = table.where(~(is_step | is_pending | is_total))
+    if jobs.frame.empty:
         raise InputError(f"{table.name} has no job that has started. {ADVICE}")
-    return table, {kind: int(rows.sum()) for kind, rows in kinds.items()}
+    ignored = {"job steps": is_step, "jobs not yet started": is_pending, "total rows": is_total}
+    return jobs, {kind: int(rows.sum()) for kind, rows in ignored.items()}
 
 
-def _in_state(table: Table, states: tuple[str, ...]) -> "pd.Series[bool]":
-    if column := table.find("State"):
-        return table.parsed(column, lambda state: state.upper().startswith(states)).astype(bool)
-    return pd.Series(False, index=table.frame.index)
+def _find_steps(table: Table, id_column: str) -> "pd.Series[bool]":
+    """Return which rows are job steps. A step's id has a dot, and it has no user or partition."""
+    ids, owner_column = table.frame[id_column], table.find("User", "Partition")
+    is_step = ids.str.contains(".", regex=False)
+    # A truncated id, such as `15715316_97+`, may have lost its dot.
+    is_truncated = ids.str.fullmatch(r"[^.\[]*\+")
+    if owner_column is None:
+        table.refuse(
+            is_truncated, id_column, f"is truncated, so a job cannot be told from its steps. {ADVICE}"
+        )
+        return is_step
+    has_no_owner = table.text(owner_column) == ""
+    # A spreadsheet saves step `7.0` as `7`.
+    is_saved_as_job = has_no_owner & ids.str.isdigit()
+    if is_saved_as_job.any():
+        is_saved_as_job &= ids.isin(ids[~is_saved_as_job])
+    return is_step | is_saved_as_job | (is_truncated & has_no_owner)
 
 
-def _running(
-    table: Table, times: dict[str, "pd.Series[pd.Timestamp]"], seconds: "pd.Series[float]"
-) -> "pd.Series[bool]":
-    return _in_state(table, _UNFINISHED) | (times["End"].isna() & (seconds > 0) if "End" in times else False)
+def _in_state(table: Table, *states: str) -> "pd.Series[bool]":
+    return table.text(table.find("State")).str.match(f"(?i){'|'.join(states)}")
 
 
-def _held(table: Table, seconds: "pd.Series[float]") -> pd.DataFrame:
-    column = table.need("AllocTRES", "AllocGRES")
-    if (old := table.find("AllocGRES")) and not table.frame[column].str.contains("gres/gpu").any():
-        column = old
-    cells = table.frame[column]
-    # A job's energy would make nearly every cell distinct, and each distinct cell is parsed.
-    if cells.head(1000).str.contains("energy=", regex=False).any():
-        cells = cells.str.replace(r",energy=\d+,", ",", regex=True)
-    codes, distinct = pd.factorize(cells)
-    firsts = pd.Series(codes, index=cells.index).drop_duplicates().index
-    kinds = pd.DataFrame(
-        replace(table, frame=table.frame.loc[firsts]).parsed(column, allocation).tolist(),
-        columns=list(Tres._fields),
-    ).astype({"gpus": float})
-    if any(len(gpu_shares(gpu)) > 1 for gpu in kinds["gpu_type"].unique()):
-        kinds["gpus"] = kinds["gpus"].mask(kinds["may_hide_a_type"])
-    cut_in_gpus = kinds["gpus"].isna() & distinct.str.contains("gres/")
-    # A cluster that records no GPUs is not an idle one, and a job that ran held something.
-    if not kinds[["gpus", *SHARED]].gt(0).any(axis=None):
-        kinds["gpus"] = math.nan
-    elif column != old:
-        kinds["gpus"] = kinds["gpus"].where(distinct.str.contains("="))
-    held = kinds.take(codes).set_axis(cells.index)
-    if (nodes := table.find("NNodes", "AllocNodes")) and (lacking := held["nodes"].isna()).any():
-        held["nodes"] = held["nodes"].fillna(pd.to_numeric(table.frame[nodes][lacking], errors="coerce"))
-    held["gpus"] = held["gpus"].mask(seconds == 0, held["gpus"].fillna(0))
-    unknown = held["gpus"].isna()
-    table.refuse(unknown & cut_in_gpus.to_numpy()[codes], column, f"is cut short among its GPUs. {ADVICE}")
-    table.refuse(unknown & ~(held["nodes"] > 0), column, f"does not show the job's GPUs or nodes. {ADVICE}")
-    return held
-
-
-def _steps_that_lost_their_dot(table: Table, id_column: str) -> "pd.Series[bool]":
-    """A cut id such as `15715316_97+` may be a job or its step. Only jobs have a user and a partition."""
-    cut = table.frame[id_column].str.endswith("+") & ~table.frame[id_column].str.contains(r"[.\[]")
-    if column := table.find("User", "Partition"):
-        return cut & (table.frame[column] == "")
-    table.refuse(cut, id_column, f"is cut short, so a job cannot be told from its steps. {ADVICE}")
-    return cut
-
-
-def _steps_saved_as_numbers(table: Table, id_column: str) -> "pd.Series[bool]":
-    """A spreadsheet saves step `7.0` as `7`. Only the job itself has a user."""
-    nameless = table.text(table.find("User", "Partition"), "") == ""
-    if nameless.all() or not (nameless := nameless & table.frame[id_column].str.isdigit()).any():
-        return nameless & False
-    return nameless & table.frame[id_column].isin(table.frame[id_column][~nameless])
-
-
-def _seconds(table: Table, times: dict[str, "pd.Series[pd.Timestamp]"]) -> "pd.Series[float]":
-    if column := table.find("ElapsedRaw"):
+def _run_seconds(table: Table, times: dict[str, "pd.Series[pd.Timestamp]"]) -> "pd.Series[float]":
+    column = table.need("ElapsedRaw", "Elapsed", "End")
+    if table.find("ElapsedRaw"):
         seconds = table.numbers(column)
-    elif column := table.find("Elapsed"):
+    elif table.find("Elapsed"):
         seconds = table.parsed(column, elapsed_seconds).astype(float)
     else:
-        column = table.need("End")
         seconds = (times["End"] - times["Start"]).dt.total_seconds().mask(times["Start"].isna(), 0.0)
-        if suspended := table.find("Suspended"):
-            seconds -= table.parsed(suspended, elapsed_seconds).astype(float).fillna(0)
-    table.refuse(~seconds.between(0, 1e9), column, "does not give the time that the job has run")
+        if table.find("Suspended"):
+            seconds -= table.parsed(table.need("Suspended"), elapsed_seconds).astype(float).fillna(0)
+    table.refuse(~seconds.between(0, 1e9), column, "does not give the job's run time")
     return seconds
 
 
 def _limit_seconds(table: Table) -> "pd.Series[float]":
-    def seconds(cell: str) -> float:
-        with suppress(ValueError):  # Partition_Limit, INVALID or blank
-            return 60.0 * (time_limit_minutes(cell) or math.nan)
-        return math.nan
-
     column = table.find("TimelimitRaw", "Timelimit")
-    return (
-        table.parsed(column, seconds).astype(float)
-        if column
-        else pd.Series(math.nan, index=table.frame.index)
+    if column is None:
+        return pd.Series(math.nan, index=table.frame.index)
+    return 60 * table.parsed(column, _limit_minutes).astype(float)
+
+
+def _limit_minutes(cell: str) -> int | None:
+    try:
+        return time_limit_minutes(cell)
+    except ValueError:  # Partition_Limit, INVALID or blank
+        return None
+
+
+def _allocations(table: Table, seconds: "pd.Series[float]") -> pd.DataFrame:
+    """Return each job's Allocation. `gpus` is NaN for a job that shows only its nodes."""
+    column, gres_column = table.need("AllocTRES", "AllocGRES"), table.find("AllocGRES")
+    if gres_column and not table.frame[column].str.contains("gres/gpu").any():
+        column = gres_column
+    cells = table.frame[column]
+    # Each distinct cell is parsed once, and a job's energy would make nearly all of them distinct.
+    if cells.head(1000).str.contains("energy=", regex=False).any():
+        cells = cells.str.replace(r",energy=\d+,", ",", regex=True)
+    codes, distinct_cells = pd.factorize(cells)
+    first_rows = table.where(~pd.Series(codes, index=cells.index).duplicated())
+    distinct = pd.DataFrame(
+        first_rows.parsed(column, parse_allocation).tolist(), columns=list(Allocation._fields)
     )
+    gpus = distinct["gpus"].astype(float)
+    # On a cluster whose jobs mix GPU types, a truncated cell may really have lost a type.
+    if any(len(gpu_shares(gpu_type)) > 1 for gpu_type in distinct["gpu_type"].unique()):
+        gpus = gpus.mask(distinct["may_hide_a_type"])
+    is_truncated = gpus.isna() & distinct_cells.str.contains("gres/")
+    # No GPUs in any job means that the cluster does not record them. A blank AllocTRES is unknown too.
+    if not distinct.assign(gpus=gpus)[list(GPU_RESOURCES.values())].gt(0).any(axis=None):
+        gpus = gpus * math.nan
+    elif column != gres_column:
+        gpus = gpus.where(distinct_cells.str.contains("="))
+
+    allocations = distinct.assign(gpus=gpus).take(codes).set_axis(cells.index)
+    nodes_column, lacks_nodes = table.find("NNodes", "AllocNodes"), allocations["nodes"].isna()
+    if nodes_column and lacks_nodes.any():
+        nodes = pd.to_numeric(table.frame[nodes_column][lacks_nodes], errors="coerce")
+        allocations["nodes"] = allocations["nodes"].fillna(nodes)
+    allocations["gpus"] = allocations["gpus"].mask(allocations["gpus"].isna() & (seconds == 0), 0)
+    is_unknown = allocations["gpus"].isna()
+    table.refuse(
+        is_unknown & is_truncated.to_numpy()[codes], column, f"is truncated within its GPUs. {ADVICE}"
+    )
+    table.refuse(
+        is_unknown & ~(allocations["nodes"] > 0), column, f"does not show the job's GPUs or nodes. {ADVICE}"
+    )
+    return allocations

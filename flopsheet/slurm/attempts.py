@@ -1,63 +1,65 @@
-"""Jobs with several records: which are attempts that add up, and which tell of one attempt again."""
+"""Deduplicate jobs that have several records: separate attempts add up, and repeats of one attempt count once."""
 
 import pandas as pd
 
 from flopsheet.files.table import Table
-from flopsheet.slurm.layouts import EXPORT
+from flopsheet.slurm.layouts import EXPORT_COLUMN
 
-_JOB = ["Cluster", "User", "JobID", "JobIDRaw"]
+_JOB_KEY = ["Cluster", "User", "JobID", "JobIDRaw"]
 
 
-def counted_once(
+def deduplicate_seconds(
     table: Table,
+    id_column: str,
     times: dict[str, "pd.Series[pd.Timestamp]"],
     seconds: "pd.Series[float]",
     running: "pd.Series[bool]",
 ) -> "pd.Series[float]":
-    """Each record's seconds that no other record holds. NaN for one that is wholly a repeat."""
-    id_column = table.need("JobID", "JobIDRaw")
+    """Return each record's run time without the part that other records cover. A full repeat becomes NaN."""
     table = table.where(table.frame[id_column].duplicated(keep=False))
     if table.frame.empty:
         return seconds
-    rows = pd.DataFrame({name: table.text(table.find(name)) for name in (*_JOB, "State", EXPORT)})
-    rows = rows.assign(Submit=times.get("Submit"), Start=times.get("Start"))
-    rows = rows.assign(seconds=seconds, running=running, resized=rows["State"].str.upper() == "RESIZING")
-    # A cut id may stand for several tasks.
-    rows["named"] = ~table.frame[id_column].str.endswith("+")
-    rows = rows[~_repeats(rows)]
-    named = rows[rows["named"] & (rows["seconds"] > 0)]
+    records = pd.DataFrame({name: table.text(table.find(name)) for name in _JOB_KEY}).assign(
+        export=table.text(table.find(EXPORT_COLUMN)),
+        submit=times.get("Submit"),
+        start=times.get("Start"),
+        seconds=seconds,
+        running=running,
+        resized=table.text(table.find("State")).str.upper() == "RESIZING",
+        has_full_id=~table.frame[id_column].str.endswith("+"),  # a truncated id may stand for several tasks
+    )
+    records = records[~_find_repeats(records)]
+    identified = records[records["has_full_id"] & (records["seconds"] > 0)]
+    first_export = identified.groupby([*_JOB_KEY, "seconds"])["export"].transform("first")
     table.refuse(
-        named.groupby([*_JOB, "seconds"])[EXPORT].transform("first").ne(named[EXPORT]),
+        first_export != identified["export"],
         id_column,
-        "is in two exports with one length and different times, as if their time zones differ. "
+        "is in two exports with the same duration but different times, so their time zones may differ. "
         "Import each export on its own",
     )
-    once = seconds.copy()
-    once[table.frame.index] = (rows["seconds"] - _before_resizing(rows)).reindex(table.frame.index)
-    return once
-
-
-def _repeats(rows: pd.DataFrame) -> "pd.Series[bool]":
-    """Of the records of one attempt, the most advanced counts."""
-    attempt = rows.groupby([*_JOB, "Submit", "Start", "resized"], dropna=False).ngroup()
-    advance = rows["seconds"].where(rows["running"], rows["seconds"] + rows["seconds"].max() + 1)
-    best = advance.groupby(attempt).transform("idxmax")
-    known = rows["named"] & (rows["Submit"].notna() | rows["Start"].notna() & ~rows["resized"])
-    # Where attempts cannot be told apart, one export's records are all kept, and another's can only repeat them.
-    twin = rows.groupby([attempt, advance, EXPORT]).cumcount()
-    copied = pd.concat([attempt, advance, twin], axis=1).duplicated()
-    outdated = rows["running"] & (rows[EXPORT] != rows[EXPORT].loc[best].to_numpy())
-    return copied | best.ne(rows.index.to_series()) & (known | outdated)
-
-
-def _before_resizing(rows: pd.DataFrame) -> "pd.Series[float]":
-    """After a resize, a record may keep the job's first Start, and so include the records before it."""
-    ordered = rows.sort_values(["seconds", "resized"], ascending=[True, False])
-    earlier = ordered["seconds"].where(ordered["resized"])
-    return (
-        earlier.groupby([ordered[name] for name in (*_JOB, "Start")])
-        .shift()
-        .fillna(0)
-        .reindex(rows.index)
-        .fillna(0)
+    result = seconds.copy()
+    result[table.frame.index] = (records["seconds"] - _seconds_before_resize(records)).reindex(
+        table.frame.index
     )
+    return result
+
+
+def _find_repeats(records: pd.DataFrame) -> "pd.Series[bool]":
+    """Return which records repeat an attempt. The one that counts is finished, or else has run longest."""
+    attempt = records.groupby([*_JOB_KEY, "submit", "start", "resized"], dropna=False).ngroup()
+    progress = records["seconds"] + ~records["running"] * (records["seconds"].max() + 1)
+    latest = progress.groupby(attempt).transform("idxmax")
+    has_time = records["submit"].notna() | (records["start"].notna() & ~records["resized"])
+    is_identified = records["has_full_id"] & has_time
+    is_outdated = records["running"] & (records["export"] != records["export"].loc[latest].to_numpy())
+    # When attempts cannot be told apart, equal records within one export all count. Another export repeats them.
+    occurrence = records.groupby([attempt, progress, "export"]).cumcount()
+    is_copy = pd.concat([attempt, progress, occurrence], axis=1).duplicated()
+    return is_copy | ((latest != records.index) & (is_identified | is_outdated))
+
+
+def _seconds_before_resize(records: pd.DataFrame) -> "pd.Series[float]":
+    """Return the run time that a record shares with the one before it, when a resized job keeps its first Start."""
+    ordered = records.sort_values(["seconds", "resized"], ascending=[True, False])
+    ordered["seconds"] = ordered["seconds"].where(ordered["resized"])
+    return ordered.groupby([*_JOB_KEY, "start"])["seconds"].shift().reindex(records.index).fillna(0)

@@ -1,4 +1,4 @@
-"""sacct's output in any layout, turned into a Table. One file may hold several exports, end to end."""
+"""Read sacct's output in any layout as a Table. One file may contain several exports, one after another."""
 
 import re
 from collections.abc import Iterator
@@ -14,11 +14,10 @@ from costcore.base.errors import InputError
 from flopsheet.files.conventions import Conventions
 from flopsheet.files.delimited import HEAD_ROWS, Progress
 from flopsheet.files.json_records import is_json
-from flopsheet.files.limits import MAX_ROWS, too_many_rows
-from flopsheet.files.reading import check_line_count
+from flopsheet.files.limits import check_line_count, check_shape
 from flopsheet.files.table import Table, column_key
-from flopsheet.slurm import json_layout
-from flopsheet.slurm.lines import FixedWidth, Parsable
+from flopsheet.slurm.json_layout import is_sacct_json, read_sacct_json
+from flopsheet.slurm.lines import FixedWidth, Layout, Parsable, split_rows
 
 COMMAND = (
     "TZ=UTC sacct -a -X -D -P -S {start} -E {end} -o "
@@ -30,135 +29,149 @@ FIELDS = (
     *("Submit", "Eligible", "Start", "End", "Elapsed", "ElapsedRaw", "Suspended"),
     *("Timelimit", "TimelimitRaw", "NNodes", "AllocNodes", "AllocTRES", "AllocGRES", "Comment"),
 )
-EXPORT = "Export number"  # a column that is added where a file holds several
-MONEY = re.compile(r"(?i)cost|charge|amount|price|usd")  # in the name of a column that a site has added
+EXPORT_COLUMN = "Export number"  # added when a file contains several exports
+MONEY = re.compile(r"(?i)cost|charge|amount|price|usd")  # matches the name of a column that a site has added
 
-_WANTED = {column_key(field) for field in FIELDS}
-_RESOURCES = {"alloctres", "allocgres"}
-# A block at a time, so that a large file is not held twice and an odd line slows only its own block.
+_FIELD_KEYS = set(map(column_key, FIELDS))
+_RESOURCE_KEYS = {"alloctres", "allocgres"}
+# Text is parsed in blocks, so that a large file is not in memory twice and an odd line slows only its own block.
 _BLOCK_CHARS = 4_000_000
 _MAX_EXPORTS = 10_000
-_LINE = "line"
+_LINE_COLUMN = "line number"  # cannot equal a column key, which has no spaces
+_TWO_LINES = re.compile(r"(.{0,50000})\n?(.{0,50000})")
 
 
-def read(text: str, name: str, conventions: Conventions | None, progress: Progress | None) -> Table | None:
-    """None for text that is not sacct's. An export that a spreadsheet saved again is an ordinary table."""
+def read_sacct(
+    text: str, name: str, conventions: Conventions | None, progress: Progress | None
+) -> Table | None:
+    """Return sacct's output as a table, or None for other text, including an export that a spreadsheet saved."""
     if is_json(text):
-        return json_layout.read(text, name) if json_layout.is_sacct(text) else None
-    starts = _header_starts(text, name)
-    if not starts or (first := _layout(text, starts[0])) is None:
+        return read_sacct_json(text, name) if is_sacct_json(text) else None
+    starts = _find_headers(text, name)
+    first = _detect_layout(text, starts[0]) if starts else None
+    if first is None:
         if re.match(r"\s*\d[\w.+\[\]%-]*\|.*(gres/gpu|cpu=)", text[:10_000]):
             raise InputError(f"{name} looks like sacct output without its header line. {ADVICE}")
         return None
-    kept, several = _kept(first), len(starts) > 1
-    pieces, line = [], text.count("\n", 0, starts[0]) + 1
+    check_line_count(text, name)
+    titles = {key: first.titles[index] for key, index in _useful_columns(first).items()}
+    blocks, line = [], text.count("\n", 0, starts[0]) + 1
     for export, (start, end) in enumerate(pairwise([*starts, len(text)])):
-        layout = _layout(text, start)
-        if layout is None or _kept(layout).keys() != kept.keys():
+        layout = _detect_layout(text, start)
+        if layout is None or _useful_columns(layout).keys() != titles.keys():
             raise InputError(
                 f"{name}, line {line}: an export with other columns starts here. Import each export on its own."
             )
         line += 1
-        for low, high in _blocks(text, text.find("\n", start) + 1 or end, end, layout):
-            piece, lines = _cells(text[low:high], line, layout, name)
-            pieces.append(
-                piece.append_column(EXPORT, pa.repeat(str(export), len(piece))) if several else piece
-            )
-            if (line := line + lines) > MAX_ROWS + HEAD_ROWS:
-                raise too_many_rows(name, MAX_ROWS)
+        for block_start, block_end in _block_spans(text, start, end, layout):
+            block, line_count = _parse_block(text[block_start:block_end], line, layout, name)
+            if len(starts) > 1:
+                block = block.append_column(EXPORT_COLUMN, pa.repeat(str(export), len(block)))
+            blocks.append(block)
+            line += line_count
+            check_shape(line - HEAD_ROWS, 1, name)
             if progress:
-                progress(high / len(text))
-    if not any(map(len, pieces)):
+                progress(block_end / len(text))
+    if not any(map(len, blocks)):
         raise InputError(f"{name} has a header and no rows.")
-    whole = pa.concat_tables(pieces, promote_options="default")
-    titles = {key: first.titles[place] for key, place in kept.items()}
-    if several:
-        titles[EXPORT] = EXPORT
-    columns = {title: pd.Series(whole[key], dtype="str") for key, title in titles.items()}
-    frame = pd.DataFrame(columns, copy=False).set_axis(pd.Index(whole[_LINE].to_numpy()))
+    records = pa.concat_tables(blocks, promote_options="default")
+    if len(starts) > 1:
+        titles[EXPORT_COLUMN] = EXPORT_COLUMN
+    columns = {title: pd.Series(records[key], dtype="str") for key, title in titles.items()}
+    frame = pd.DataFrame(columns, copy=False).set_axis(records[_LINE_COLUMN].to_numpy())
     return Table(name, frame, conventions or Conventions(), first.separator)
 
 
 def _is_header(line: str) -> bool:
     words = set(re.findall(r"\w+", line.lower()))
     is_command = re.search(r"\bsacct(\s|$)", line)
-    return bool(words & {"jobid", "jobidraw"}) and len(words & _WANTED) > 1 and not is_command
+    return bool(words & {"jobid", "jobidraw"}) and len(words & _FIELD_KEYS) > 1 and not is_command
 
 
-def _header_starts(text: str, name: str) -> list[int]:
-    head = text[:100_000].split("\n")[:HEAD_ROWS]
-    place = next((place for place, line in enumerate(head) if _is_header(line)), None)
-    if place is None:
+def _find_headers(text: str, name: str) -> list[int]:
+    """Return the offset of each export's header line. The first one must be near the top."""
+    position = 0
+    for line in text[:100_000].split("\n")[:HEAD_ROWS]:
+        if _is_header(line):
+            break
+        position += len(line) + 1
+    else:
         return []
-    starts = [after := sum(len(line) + 1 for line in head[:place])]
-    while (after := text.find("\n", after)) >= 0 and (after := text.find("JobID", after)) >= 0:
-        start = text.rfind("\n", 0, after) + 1
-        # A job's name may hold anything, but its id has digits, and a header has none.
-        if _is_header(line := _lines_at(text, start)[0]) and not re.search(r"\d", line):
+    starts = [position]
+    while (position := text.find("\n", position)) >= 0 and (position := text.find("JobID", position)) >= 0:
+        start = text.rfind("\n", 0, position) + 1
+        line, _ = _two_lines_at(text, start)
+        # A job's name can look like a header, but its id has digits, and a header has none.
+        if _is_header(line) and not re.search(r"\d", line):
             starts.append(start)
         if len(starts) > _MAX_EXPORTS:
-            raise InputError(f"{name} holds more than {_MAX_EXPORTS:,} exports, the limit. {ADVICE}")
+            raise InputError(f"{name} contains more than {_MAX_EXPORTS:,} exports, the limit. {ADVICE}")
     return starts
 
 
-def _lines_at(text: str, start: int) -> tuple[str, str]:
-    both = re.compile(r"(.{0,50000})\n?(.{0,50000})").match(text, start)
-    return (both[1], both[2]) if both else ("", "")
+def _two_lines_at(text: str, start: int) -> tuple[str, ...]:
+    return next(_TWO_LINES.finditer(text, start)).groups()
 
 
-def _layout(text: str, start: int) -> FixedWidth | Parsable | None:
-    header, below = _lines_at(text, start)
-    if re.fullmatch(r" *-+( +-+)+\s*", below):
-        return FixedWidth(header, below)
+def _detect_layout(text: str, start: int) -> Layout | None:
+    """Return the layout of the export whose header is at `start`, or None if sacct did not write it."""
+    header, next_line = _two_lines_at(text, start)
+    if re.fullmatch(r" *-+( +-+)+\s*", next_line):
+        return FixedWidth(header, next_line)
     separator = re.search(r"\w *(\t|[^\w\s]+)", header)
+    # sacct never quotes, so quotes mean that a spreadsheet saved the file.
     if not separator or '"' in header or (separator[1] in ",;\t" and '"' in text):
         return None
     layout = Parsable(header, separator[1])
-    return layout if _RESOURCES & set(layout.keys) else None
+    return layout if _RESOURCE_KEYS & set(layout.keys) else None
 
 
-def _kept(layout: FixedWidth | Parsable) -> dict[str, int]:
-    """Each column's place. Only a table that is surely sacct's can do without its other columns."""
-    wanted = _WANTED if _RESOURCES & set(layout.keys) else set(layout.keys) - {_LINE}
+def _useful_columns(layout: Layout) -> dict[str, int]:
+    """Return the index of each column to keep, by key. A table without resources may not be sacct's: keep all."""
+    wanted = _FIELD_KEYS if _RESOURCE_KEYS & set(layout.keys) else layout.keys
     return {key: layout.keys.index(key) for key in layout.keys if key in wanted or MONEY.search(key)}
 
 
-def _blocks(text: str, start: int, end: int, layout: FixedWidth | Parsable) -> Iterator[tuple[int, int]]:
+def _block_spans(text: str, header_start: int, end: int, layout: Layout) -> Iterator[tuple[int, int]]:
+    """Yield the start and end of each block below a header. Blocks end between records."""
+    start = text.find("\n", header_start) + 1 or end
     while start < end:
         boundary = layout.record_start.search(text, start + _BLOCK_CHARS, end)
-        yield start, (start := boundary.end() if boundary else end)
+        block_end = boundary.end() if boundary else end
+        yield start, block_end
+        start = block_end
 
 
-def _cells(block: str, line: int, layout: FixedWidth | Parsable, name: str) -> tuple[pa.Table, int]:
-    """The block's records with their line numbers, and how many lines it has."""
-    kept = _kept(layout)
-    if isinstance(layout, Parsable) and (tidy := _tidy(block, layout, kept)) is not None:
-        return tidy.append_column(_LINE, pa.array(np.arange(len(tidy)) + line)), len(tidy)
-    check_line_count(block, name, MAX_ROWS)
-    rows = list(layout.rows(block, line, name))
+def _parse_block(block: str, first_line: int, layout: Layout, name: str) -> tuple[pa.Table, int]:
+    """Return a block's records with their line numbers, and its number of lines."""
+    indexes = _useful_columns(layout)
+    if isinstance(layout, Parsable):
+        # Arrow is many times faster, but reads a block only if every line is one whole record.
+        with suppress(ValueError):
+            records = _parse_with_arrow(block, layout, indexes)
+            lines = pa.array(np.arange(len(records)) + first_line)
+            return records.append_column(_LINE_COLUMN, lines), len(records)
+    rows = list(split_rows(block, first_line, layout, name))
     columns = {
-        key: pa.array([cells[place].strip() for _, cells in rows], pa.large_string())
-        for key, place in kept.items()
+        key: pa.array([cells[index].strip() for _, cells in rows], pa.large_string())
+        for key, index in indexes.items()
     }
-    columns[_LINE] = pa.array([number for number, _ in rows], pa.int64())
+    columns[_LINE_COLUMN] = pa.array([line for line, _ in rows], pa.int64())
     return pa.table(columns), block.count("\n")
 
 
-def _tidy(block: str, layout: Parsable, kept: dict[str, int]) -> pa.Table | None:
-    """Many times faster than line by line, for a block just as sacct wrote it. None for any other."""
-    wanted = [str(place) for place in kept.values()]
-    with suppress(pa.ArrowInvalid, ValueError):
-        table = csv.read_csv(
-            pa.py_buffer(block.encode()),
-            csv.ReadOptions(column_names=list(map(str, range(len(layout.keys))))),
-            csv.ParseOptions(delimiter=layout.separator, quote_char=False, ignore_empty_lines=False),
-            csv.ConvertOptions(
-                include_columns=wanted,
-                column_types=dict.fromkeys(wanted, pa.large_string()),
-                check_utf8=False,
-            ),
-        )
-        table = pa.table([compute.ascii_trim_whitespace(column) for column in table.columns], list(kept))
-        if not compute.any(compute.equal(table[layout.keys[layout.id_place]], "")).as_py():
-            return table
-    return None
+def _parse_with_arrow(block: str, layout: Parsable, indexes: dict[str, int]) -> pa.Table:
+    """Return the columns at these indexes. Raises ValueError for a block with any irregular line."""
+    wanted = [f"f{index}" for index in indexes.values()]
+    records = csv.read_csv(
+        pa.py_buffer(block.encode()),
+        csv.ReadOptions(column_names=[f"f{index}" for index in range(len(layout.keys))]),
+        csv.ParseOptions(delimiter=layout.separator, quote_char=False, ignore_empty_lines=False),
+        csv.ConvertOptions(
+            include_columns=wanted, column_types=dict.fromkeys(wanted, pa.large_string()), check_utf8=False
+        ),
+    )
+    records = pa.table([compute.ascii_trim_whitespace(column) for column in records.columns], list(indexes))
+    if compute.any(compute.equal(records[layout.keys[layout.id_index]], "")).as_py():
+        raise ValueError("A line has no job id.")
+    return records

@@ -91,7 +91,7 @@ def test_text_that_starts_like_another_format_is_text():
 
 
 def test_a_zip_of_several_files_names_them():
-    with pytest.raises(InputError, match=r"holds 'a\.csv' and 'b\.csv'"):
+    with pytest.raises(InputError, match=r"contains 'a\.csv' and 'b\.csv'"):
         cells(zipped({"a.csv": CSV, "b.csv": CSV}))
 
 

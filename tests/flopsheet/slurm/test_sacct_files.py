@@ -13,7 +13,7 @@ from flopsheet.files.questions import Question
 from flopsheet.ledger.readers import read_usage
 from flopsheet.queue.reader import read_jobs
 from flopsheet.slurm import layouts
-from flopsheet.slurm.tres import allocation
+from flopsheet.slurm.tres import parse_allocation
 from tests.samples import EXAMPLES
 
 SHORT = "JobID|State|Elapsed|AllocTRES"
@@ -56,14 +56,14 @@ def test_suspended_time_is_not_run_time():
     ],
 )
 def test_a_cut_cell_gives_only_what_it_proves(cell, gpus):
-    assert allocation(cell).gpus == approx(gpus, nan_ok=True)
+    assert parse_allocation(cell).gpus == approx(gpus, nan_ok=True)
 
 
 def test_a_cut_that_may_hide_a_type_is_noted_or_refused_by_the_other_jobs():
     cut = "1|COMPLETED|01:00:00|gres/gpu:a=2,gres/gpu+"
     assert hours(SHORT, cut) == 2
-    assert "cut short" in usage(SHORT, cut).notes[0]
-    with pytest.raises(InputError, match=r"line 2.*cut short among its GPUs"):
+    assert len(usage(SHORT, cut).notes) > len(usage(SHORT, "1|COMPLETED|01:00:00|gres/gpu:a=2").notes)
+    with pytest.raises(InputError, match=r"line 2.*truncated"):
         usage(SHORT, cut, "2|COMPLETED|01:00:00|gres/gpu:a=1,gres/gpu:b=1,gres/gpu=2")
 
 
