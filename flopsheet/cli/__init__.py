@@ -1,4 +1,4 @@
-"""The `flopsheet` command: arguments in, text or JSON out."""
+"""The `flopsheet` command: parse the arguments, run one subcommand, and print its answer as text or JSON."""
 
 import io
 import json
@@ -17,43 +17,45 @@ from flopsheet.ledger.database import Database, ledger_path
 from flopsheet.prices import store
 from flopsheet.requests import RefusedError
 
-# Each is a module here, loaded only when it runs, with `add_options(parser)` and `answer(args)`.
+# Each command is a module in this package, imported only when it runs, with `add_options(parser)` and `answer(args)`.
 COMMANDS = {
-    "estimate": "price one run",
+    "estimate": "estimate the cost of one run",
     "model": "count a model's parameters and FLOPs",
     "cheapest": "find the cheapest plan that meets a deadline",
     "capacity": "compare spot with on-demand",
-    "sweep": "price a sweep; exits 1 when it is over budget",
+    "sweep": "estimate the cost of a sweep; exits 1 when it is over budget",
     "ledger": "import and show real spend, set allocations, and check them",
     "review": "review a request; exits 1 on a blocking finding",
     "request": "send, decide and follow requests",
-    "guard": "start a command only if its request is approved and has room",
-    "track": "forecast a run from its training log; exits 1 when it fails or passes its approval",
+    "guard": "start a command only if its request is approved and has budget left",
+    "track": "forecast a run from its training log; exits 1 when the run failed or exceeds its approval",
     "prices": "show the prices in use, refresh them, or set the team's own",
-    "compare": "find the frontier of a table of methods",
+    "compare": "find the Pareto frontier of a table of methods",
     "queue": "replay jobs on a shared cluster",
 }
-# These look up no price, and must work when the ledger cannot be read. The dashboard chooses prices per visitor.
-_WITHOUT_PRICES = (None, "model", "capacity", "ledger", "compare")
+# These commands use no prices, and must work when the ledger cannot be read. The dashboard chooses prices per visitor.
+_WITHOUT_PRICES = ("", "model", "capacity", "ledger", "compare")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Exit status: 0 fine, 1 a check failed, 2 bad input."""
+    """Run a command, and return its exit status: 0 for success, 1 for a failed check, 2 for bad input."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     words = list(sys.argv[1:] if argv is None else argv)
-    command = words.pop(0) if words and not words[0].startswith("-") else None
-    parser = Parser(prog=f"flopsheet {command or ''}".strip(), description=COMMANDS.get(command or ""))
+    command = ""
+    if words and not words[0].startswith("-"):
+        command = words.pop(0)
+    parser = Parser(prog=f"flopsheet {command}".strip(), description=COMMANDS.get(command))
     try:
-        if command is not None and command not in COMMANDS:
+        if command and command not in COMMANDS:
             raise InputError(
                 f"{quoted(command)} is not a command. Choose {', '.join(COMMANDS)}, or none for the dashboard."
             )
         module = import_module(f"flopsheet.cli.{command or 'launch'}")
         module.add_options(parser)
         args = parser.read(words)
-        book = SHIPPED if command in _WITHOUT_PRICES else _ledger_prices(getattr(args, "db", None))
+        book = SHIPPED if command in _WITHOUT_PRICES else _load_ledger_prices(getattr(args, "db", None))
         with using(book):
             answer: Answer = module.answer(args)
         if getattr(args, "json", False):
@@ -62,45 +64,45 @@ def main(argv: Sequence[str] | None = None) -> int:
             print(*map(escape_control_codes, answer.lines), sep="\n")
         sys.stdout.flush()
     except InputError as error:
-        print(f"flopsheet: {_refusal(error, parser.flag_for(error.field))}", file=sys.stderr)
+        print(f"flopsheet: {_format_error(error, parser.flag_for(error.field))}", file=sys.stderr)
         if not isinstance(error, RefusedError):
             return 2
         if args.json:
             print(json.dumps({**error.fields, "refused": str(error)}))
         return 1
     except OSError as error:
-        # Keep Python's last flush quiet too.
+        # Python flushes stdout again at exit, which would fail a second time.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if isinstance(error, BrokenPipeError):
             return 141  # The reader stopped early, as `head` does.
-        print(
-            f"flopsheet: It could not finish, so its output is not whole: {error.strerror}.", file=sys.stderr
-        )
+        print(f"flopsheet: The output is incomplete: {error.strerror}.", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130
-    return answer.status or (0 if answer.passed else 1)
+    return answer.status or int(not answer.passed)
 
 
-def _ledger_prices(path: str | None) -> PriceBook:
+def _load_ledger_prices(path: str | None) -> PriceBook:
     loaded = store.load(Database(ledger_path(path)))
     for notice in loaded.notices:
         print(f"Note: {escape_control_codes(notice)}", file=sys.stderr)
     return loaded.book
 
 
-def _refusal(error: InputError, flag: str | None) -> str:
+def _format_error(error: InputError, flag: str | None) -> str:
+    """Return an error as one line. It names the flag to change, and a question also lists its answers."""
     if flag is None:
         return str(error)
     if not isinstance(error, Question):
         return f"{flag}: {error}"
-
-    def option(reply: str) -> str:
-        return f"{flag} {shlex.quote(reply if error.about is None else f'{error.about}={reply}')}"
-
-    ways = [
-        option(reply) + ("" if meaning == reply else f" ({meaning})")
-        for reply, meaning in error.choices.items()
-    ]
-    such_as = f", such as {option(error.example)}" if error.example else ""
-    return str(InputError(f"{flag}: {error} Answer with {' or '.join(ways) or flag + such_as}."))
+    prefix = "" if error.about is None else f"{error.about}="
+    options = []
+    for choice, label in error.choices.items():
+        options.append(f"{flag} {shlex.quote(prefix + choice)}")
+        if label != choice:
+            options[-1] += f" ({label})"
+    how = " or ".join(options) or flag
+    if error.example and not options:
+        how += f", such as {flag} {shlex.quote(prefix + error.example)}"
+    # The choices may quote the file, and an InputError keeps its message to one printable line.
+    return str(InputError(f"{flag}: {error} Answer with {how}."))

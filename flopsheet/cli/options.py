@@ -1,4 +1,4 @@
-"""What every command shares: flags made from declared inputs, and the shape of an answer."""
+"""What all commands share: the argument parser, flags for declared inputs, and the form of the output."""
 
 import argparse
 import re
@@ -21,13 +21,17 @@ _METAVARS = {"count": "N", "whole": "N", "usd": "USD", "fraction": "F", "hours":
 
 @dataclass(frozen=True)
 class Answer:
+    """A command's result: `lines` to print, `fields` for --json, and whether its checks `passed`."""
+
     lines: Sequence[str] = ()
     fields: dict[str, Any] = field(default_factory=dict)
     passed: bool = True
-    status: int | None = None  # another program's, to pass on
+    status: int | None = None  # an exit status other than 0 or 1, such as a child process's
 
 
 class Parser(argparse.ArgumentParser):
+    """An argument parser that raises InputError, and makes flags from the declarations of a model's inputs."""
+
     def __init__(self, **settings: Any) -> None:
         # No abbreviations: a script that used one would break when a new flag shared its prefix.
         super().__init__(allow_abbrev=False, formatter_class=argparse.RawDescriptionHelpFormatter, **settings)
@@ -36,32 +40,34 @@ class Parser(argparse.ArgumentParser):
         self.takes_a_command = False
 
     def read(self, words: list[str]) -> argparse.Namespace:
-        """A command to run follows the first `--`, and stays word for word as it is."""
+        """Return the parsed arguments. With `takes_a_command`, the words after `--` become `args.command`."""
         if not self.takes_a_command:
             args = self.parse_args(_join_negative_values(words))
             check_outputs(self.prog, args)
             return args
         split = words.index("--") if "--" in words else len(words)
-        if not (command := words[split + 1 :]) and not {"-h", "--help"} & set(words):
+        command = words[split + 1 :]
+        if not command and not {"-h", "--help"} & set(words):
             self.error("give the command to run after --")
         return self.parse_args(_join_negative_values(words[:split]), argparse.Namespace(command=command))
 
     def error(self, message: str) -> NoReturn:
+        """Raise an InputError, where argparse would exit."""
         raise InputError(f"{message}. See '{self.prog} --help'.")
 
     @cached_property
-    def _choices(self) -> "argparse._SubParsersAction[Parser]":
+    def _subparsers_action(self) -> "argparse._SubParsersAction[Parser]":
         return self.add_subparsers(required=True, metavar="ACTION")
 
     def add_action(self, name: str, run: Callable[..., "Answer"], help_: str) -> "Parser":
-        """A subcommand, whose function arrives as `args.run`."""
-        sub = self._choices.add_parser(name, help=help_, description=help_)
+        """Add a subcommand, and return its parser. `run` becomes `args.run`."""
+        sub = self._subparsers_action.add_parser(name, help=help_, description=help_)
         sub.set_defaults(run=run)
         self.subcommands.append(sub)
         return sub
 
     def flag_for(self, field: str | None) -> str | None:
-        """The flag that sets a field, given its path such as `run.tokens` or `axes.2`."""
+        """Return the flag that sets a field, given the field's path, such as `run.tokens` or `axes.2`."""
         flags = {
             action.dest: action.option_strings
             for parser in (self, *self.subcommands)
@@ -70,29 +76,28 @@ class Parser(argparse.ArgumentParser):
         return next((flags[part][0] for part in reversed((field or "").split(".")) if flags.get(part)), None)
 
     def section(self, title: str) -> argparse._ArgumentGroup:
-        """The group of flags under this heading in --help."""
+        """Return the group of flags under this heading in --help, creating it if needed."""
         if title not in self.sections:
             self.sections[title] = self.add_argument_group(title)
         return self.sections[title]
 
     def add_inputs(self, model: type[Inputs], fields: Iterable[str], title: str | None = None) -> None:
+        """Add a flag for each of these fields of the model, under the heading `title` in --help."""
         group = self.section(title) if title else self
         for name in fields:
             declared, default = model.declared(name), model.model_fields[name].default
             metavar = "TEXT"
-            if isinstance(declared, Quantity | Choice):
-                metavar = (
-                    "|".join(declared.options) if isinstance(declared, Choice) else _METAVARS[declared.kind]
-                )
-            shown = (
-                f" Default: {declared.show(default)}."
-                if isinstance(default, str | float | int) and default != ""
-                else ""
-            )
-            help_ = f"{declared.label}. {declared.help}{shown}".replace("%", "%%")
-            group.add_argument(flag_of(name), metavar=metavar, help=help_)
+            if isinstance(declared, Choice):
+                metavar = "|".join(declared.options)
+            elif isinstance(declared, Quantity):
+                metavar = _METAVARS[declared.kind]
+            help_ = f"{declared.label}. {declared.help}"
+            if isinstance(default, str | float | int) and default != "":
+                help_ += f" Default: {declared.show(default)}."
+            group.add_argument(flag_of(name), metavar=metavar, help=help_.replace("%", "%%"))
 
     def add_output(self, working: bool = True) -> None:
+        """Add --json, and --working if the command can show its calculation."""
         self.add_argument(
             "--json", action="store_true", help="Print one JSON object, with unrounded numbers."
         )
@@ -101,15 +106,17 @@ class Parser(argparse.ArgumentParser):
 
 
 def flag_of(field: str) -> str:
+    """Return a field's flag: `--gpu-hours` for `gpu_hours`."""
     return f"--{field.replace('_', '-')}"
 
 
 def given(args: argparse.Namespace, fields: Iterable[str]) -> dict[str, Any]:
+    """Return the values of those fields whose flags were given."""
     return {name: getattr(args, name) for name in fields if getattr(args, name, None) is not None}
 
 
 def read_input(model: type[Inputs], name: str, text: object) -> Any:
-    """One flag's value on its own, checked as the model would check it."""
+    """Return one flag's value, parsed and validated as the model declares it."""
     try:
         return model.declared(name).read(text)
     except InputError as error:
@@ -117,21 +124,25 @@ def read_input(model: type[Inputs], name: str, text: object) -> Any:
 
 
 def named_values(pairs: Iterable[str], flag: str, example: str) -> list[tuple[str, str]]:
-    """Repeated NAME=VALUE flags."""
-    split = [(pair, *pair.rpartition("=")) for pair in pairs]
-    for pair, name, _, _ in split:
+    """Return the name and value in each use of a repeatable NAME=VALUE flag."""
+    values = []
+    for pair in pairs:
+        name, _, value = pair.rpartition("=")
         if not name:
             raise InputError(f"{flag}: {quoted(pair)} must look like {example}.")
-    return [(name, value) for _, name, _, value in split]
+        values.append((name, value))
+    return values
 
 
 def columns(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Return the rows as indented lines with aligned columns."""
     rows = [[escape_control_codes(cell).replace("\n", " ") for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
 def working_lines(args: argparse.Namespace, steps: Iterable[Step]) -> list[str]:
+    """Return the lines of the calculation if --working was given, and none otherwise."""
     return ["", *map(str, steps)] if args.working else []
 
 
@@ -139,6 +150,7 @@ inert = escape_control_codes
 
 
 def write_file(path: str, text: str | bytes) -> None:
+    """Write an output file atomically, or raise an InputError."""
     try:
         atomic.write(Path(path), text)
     except OSError as error:
@@ -146,7 +158,7 @@ def write_file(path: str, text: str | bytes) -> None:
 
 
 def _join_negative_values(words: Sequence[str]) -> list[str]:
-    """argparse takes `-7B` for an option; as `--params=-7B` it gets the message that it deserves."""
+    """Rewrite `--params -7B` as `--params=-7B`, since argparse would take `-7B` for a flag."""
     joined: list[str] = []
     for word in words:
         if joined and re.fullmatch(r"--[\w-]+", joined[-1]) and re.match(r"-([\d.$]|inf)", word):

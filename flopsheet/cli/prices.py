@@ -1,7 +1,6 @@
-"""`flopsheet prices`"""
+"""`flopsheet prices`: show the prices in use, and refresh, set or clear them."""
 
 import argparse
-from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -17,110 +16,105 @@ from flopsheet.files.conventions import Conventions
 from flopsheet.files.text import read_file
 from flopsheet.ledger.database import Database, existing_ledger_path, ledger_path
 from flopsheet.prices import updates
-from flopsheet.prices.changes import CHANGE_HEADER, prices_in
+from flopsheet.prices.changes import CHANGE_HEADER, list_prices
 from flopsheet.prices.migration import read_old_team_list
-from flopsheet.prices.updates import TIMEOUT, USUAL_TIMEOUT, Update
+from flopsheet.prices.updates import DEFAULT_TIMEOUT_SECONDS, TIMEOUT, Update
 from flopsheet.team.actors import owner
 
 _CONVENTIONS = ("decimal", "date_order")
 
 
 def add_options(parser: Parser) -> None:
-    def action(name: str, run: Callable[[argparse.Namespace], Answer], help_: str) -> Parser:
-        sub = parser.add_action(name, run, help_)
-        sub.add_argument("--db", metavar="PATH", help="The ledger. Default: in your data folder.")
-        sub.add_output(working=name == "show")
-        return sub
-
-    action("show", _show, "the prices in use").add_argument("--gpu", help="Only this GPU, with each offer.")
-    action("refresh", _refresh, "download today's prices, through gpuhunt").add_argument(
-        "--timeout", default=USUAL_TIMEOUT, metavar="SECONDS", help=f"{TIMEOUT.help} Default: %(default)g."
+    """Add the subcommands and their flags."""
+    show = parser.add_action("show", _show, "list the prices in use")
+    show.add_argument("--gpu", help="Show only this GPU, with each offer.")
+    refresh = parser.add_action("refresh", _refresh, "download today's prices with gpuhunt")
+    refresh.add_argument(
+        "--timeout",
+        default=DEFAULT_TIMEOUT_SECONDS,
+        metavar="SECONDS",
+        help=f"{TIMEOUT.help} Default: %(default)g.",
     )
-    own = action("set", _set, "use the team's own price list, which wins over all others")
-    own.add_argument("file", metavar="FILE", help="Columns: gpu, on_demand_usd, spot_usd, provider, as_of.")
-    own.add_inputs(Conventions, _CONVENTIONS)
-    add_price_per_option(own)
-    action("clear", _clear, "stop using the team's list, or the refreshed prices").add_argument(
-        "which", choices=("team", "refreshed")
+    set_list = parser.add_action("set", _set, "use the team's own price list, which overrides all others")
+    set_list.add_argument(
+        "file", metavar="FILE", help="Columns: gpu, on_demand_usd, spot_usd, provider, as_of."
     )
+    set_list.add_inputs(Conventions, _CONVENTIONS)
+    add_price_per_option(set_list)
+    clear = parser.add_action("clear", _clear, "stop using the team's list, or the refreshed prices")
+    clear.add_argument("which", choices=("team", "refreshed"))
+    for subcommand in parser.subcommands:
+        subcommand.add_argument("--db", metavar="PATH", help="The ledger. Default: in your data folder.")
+        subcommand.add_output(working=subcommand is show)
 
 
 def answer(args: argparse.Namespace) -> Answer:
+    """Run the chosen subcommand."""
     result: Answer = args.run(args)
     return result
 
 
 def _show(args: argparse.Namespace) -> Answer:
-    database = Database(existing_ledger_path(args.db))
-    wanted = args.gpu and accelerator(args.gpu).id
-    listed = {key: price for key, price in prices_in(prices.in_use()).items() if wanted in (None, key[0])}
-    offers = [each for each in prices.offers() if wanted in (None, each.gpu)]
-    old = sum(is_old(each.date) for each in listed.values())
-    rows = [
-        (gpu, TERMS_IN_WORDS[terms], display.usd(each.usd_per_gpu_hour), _with_age(each.basis, each.date))
-        for (gpu, terms), each in listed.items()
-    ]
-    advice = f" {OLD.capitalize()}: {old}. See 'flopsheet prices refresh'." if old else ""
-    lines = [f"{display.plural(len(listed), 'price')} in use, per GPU-hour.{advice}", *columns(rows)]
-    if wanted:
-        lines += ["Offers:", *columns([_offer_row(each) for each in offers])]
-    steps = [
-        replace(step, name=f"{gpu}: {step.name}")
-        for (gpu, _), price in listed.items()
-        for step in price.working
-    ]
+    ledger = existing_ledger_path(args.db)
+    only_gpu = args.gpu and accelerator(args.gpu).id
+    offers = [offer for offer in prices.offers() if only_gpu in (None, offer.gpu)]
+    rows, records, steps = [], [], []
+    for (gpu, terms), price in list_prices(prices.in_use()).items():
+        if only_gpu in (None, gpu):
+            basis = f"{price.basis}; {OLD}" if is_old(price.date) else price.basis
+            rows.append((gpu, TERMS_IN_WORDS[terms], display.usd(price.usd_per_gpu_hour), basis))
+            records.append({"gpu": gpu, "terms": terms, **asdict(price), "is_old": is_old(price.date)})
+            steps += [replace(step, name=f"{gpu}: {step.name}") for step in price.working]
+    headline = f"{display.plural(len(rows), 'price')} in use, per GPU-hour."
+    old_count = sum(record["is_old"] for record in records)
+    if old_count:
+        headline += f" {OLD.capitalize()}: {old_count}. See 'flopsheet prices refresh'."
+    lines = [headline, *columns(rows)]
+    if only_gpu:
+        lines += ["Offers:", *columns([_offer_row(offer) for offer in offers])]
     fields = {
-        "prices": [
-            {"gpu": gpu, "terms": terms, **asdict(each), "is_old": is_old(each.date)}
-            for (gpu, terms), each in listed.items()
-        ],
-        "offers": [{**asdict(each), "tier": each.tier.name.lower()} for each in offers],
-        "ledger": str(database.path),
+        "prices": records,
+        "offers": [{**asdict(offer), "tier": offer.tier.name.lower()} for offer in offers],
+        "ledger": str(ledger),
     }
     return Answer([*lines, f"{prices.CREDIT} {prices.CREDIT_URL}", *working_lines(args, steps)], fields)
 
 
-def _with_age(words: str, day: str | None) -> str:
-    return f"{words}; {OLD}" if is_old(day) else words
-
-
 def _offer_row(offer: Offer) -> tuple[str, ...]:
     rates = (("on demand", offer.on_demand), ("spot", offer.spot))
-    shown = (f"{display.usd(usd)} {terms}" if usd else "" for terms, usd in rates)
-    return offer.provider, *shown, offer.tier.name.lower(), offer.as_of or "undated", offer.source
+    cells = (f"{display.usd(usd)} {terms}" if usd else "" for terms, usd in rates)
+    return offer.provider, *cells, offer.tier.name.lower(), offer.as_of or "undated", offer.source
 
 
 def _refresh(args: argparse.Namespace) -> Answer:
     try:
-        timeout = TIMEOUT.read(args.timeout)
+        timeout_seconds = TIMEOUT.read(args.timeout)
     except InputError as error:
         raise InputError(str(error), "timeout") from None
-    return _told(updates.refresh(Database(ledger_path(args.db)), owner(), timeout))
+    return _report(updates.refresh(Database(ledger_path(args.db)), owner(), timeout_seconds))
 
 
 def _set(args: argparse.Namespace) -> Answer:
-    from flopsheet.prices.price_list import MAX_PRICE_LIST_BYTES, PriceList, read_price_list
+    from flopsheet.prices.price_list import MAX_PRICE_LIST_BYTES, read_price_list
 
     content = read_file(args.file, MAX_PRICE_LIST_BYTES)
-    if Path(args.file).name == "team.json":  # an earlier release's list, which the migration passed over
-        listed = PriceList(read_old_team_list(content, args.file), notes=[])
+    notes: list[str] = []
+    if Path(args.file).name == "team.json":  # an earlier release's list, which the migration skipped
+        offers = read_old_team_list(content, args.file)
     else:
         conventions = Conventions.build(**given(args, _CONVENTIONS))
-        listed = read_price_list(content, args.file, conventions, dated=True, price_per=args.price_per)
-    return _told(
-        updates.set_team_list(Database(ledger_path(args.db)), owner(), listed.offers, args.file, listed.notes)
-    )
+        offers, notes = read_price_list(content, args.file, conventions, dated=True, price_per=args.price_per)
+    return _report(updates.set_team_list(Database(ledger_path(args.db)), owner(), offers, args.file, notes))
 
 
 def _clear(args: argparse.Namespace) -> Answer:
-    return _told(updates.clear(Database(existing_ledger_path(args.db)), owner(), Tier[args.which.upper()]))
+    return _report(updates.clear(Database(existing_ledger_path(args.db)), owner(), Tier[args.which.upper()]))
 
 
-def _told(update: Update) -> Answer:
-    table = columns([CHANGE_HEADER, *(each.row for each in update.changes)]) if update.changes else []
-    fields = {
-        "changes": [each._asdict() for each in update.changes],
-        "failures": update.failures,
-        "notes": update.notes,
-    }
-    return Answer([update.sentence, *table, *(f"Warning: {each}" for each in update.warnings)], fields)
+def _report(update: Update) -> Answer:
+    lines = [update.sentence]
+    if update.changes:
+        lines += columns([CHANGE_HEADER, *(change.row for change in update.changes)])
+    lines += [f"Warning: {warning}" for warning in update.warnings]
+    changes = [change._asdict() for change in update.changes]
+    return Answer(lines, {"changes": changes, "failures": update.failures, "notes": update.notes})

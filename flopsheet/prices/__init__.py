@@ -1,1 +1,1 @@
-"""Prices beyond those that ship: refreshed from gpuhunt's catalogs, or the team's own."""
+"""Prices other than the shipped ones: refreshed from gpuhunt's catalogs, or set by the team."""

@@ -1,6 +1,6 @@
-"""What a change of prices did: to the catalog, and to a run that was saved before it."""
+"""Describe how a change of prices affects the catalog, and runs that were saved before it."""
 
-from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 from costcore.base import display
@@ -16,12 +16,9 @@ from costcore.estimator.scenario import OTHER_TERMS, Scenario
 CHANGE_HEADER = ("GPU", "Terms", "Before, per GPU-hour", "Now", "Change")
 
 
-def prices_in(book: PriceBook) -> dict[tuple[str, Terms], Price]:
-    every = {(gpu, terms): book.price(gpu, terms) for gpu in accelerators() for terms in OTHER_TERMS}
-    return {key: price for key, price in every.items() if price}
-
-
 class PriceChange(NamedTuple):
+    """One price before and after an update, in USD per GPU-hour. None means that there was no price."""
+
     gpu: str
     terms: Terms
     before_usd: float | None
@@ -29,84 +26,103 @@ class PriceChange(NamedTuple):
 
     @property
     def row(self) -> tuple[str, ...]:
+        """The cells to show under `CHANGE_HEADER`."""
         before, now = self.before_usd, self.now_usd
-        moved = display.signed(display.percent(round(now / before - 1, 3))) if before and now else ""
-        shown = (display.usd(each) if each else "none" for each in (before, now))
-        return accelerators()[self.gpu].name, TERMS_IN_WORDS[self.terms], *shown, moved
+        change = ""
+        if before and now:
+            change = display.signed(display.percent(round(now / before - 1, 3)))
+        amounts = (display.usd(usd) if usd else "none" for usd in (before, now))
+        return accelerators()[self.gpu].name, TERMS_IN_WORDS[self.terms], *amounts, change
 
 
-def changes_between(before: PriceBook, after: PriceBook) -> list[PriceChange]:
-    then, now = (
-        {key: price.usd_per_gpu_hour for key, price in prices_in(book).items()} for book in (before, after)
+def list_prices(book: PriceBook) -> dict[tuple[str, Terms], Price]:
+    """Return every price in the book, by GPU id and terms."""
+    prices = {key: book.price(*key) for key in product(accelerators(), OTHER_TERMS)}
+    return {key: price for key, price in prices.items() if price}
+
+
+def compare_books(before: PriceBook, after: PriceBook) -> list[PriceChange]:
+    """Return the prices that differ between two books."""
+    old, new = (
+        {key: price.usd_per_gpu_hour for key, price in list_prices(book).items()} for book in (before, after)
     )
-    keys = ((gpu, terms) for gpu in accelerators() for terms in OTHER_TERMS)
-    return [PriceChange(*key, then.get(key), now.get(key)) for key in keys if then.get(key) != now.get(key)]
+    keys = product(accelerators(), OTHER_TERMS)
+    return [PriceChange(*key, old.get(key), new.get(key)) for key in keys if old.get(key) != new.get(key)]
 
 
-@dataclass(frozen=True)
-class Repricing:
+class Repricing(NamedTuple):
+    """One run, estimated at its saved price and at today's."""
+
     saved: Estimate
     today: Estimate
 
     @property
     def sentence(self) -> str:
-        then, now = (
-            f"{display.rate(each.usd_per_gpu_hour)} ({_dated(each)})" for each in (self.saved, self.today)
-        )
+        """Both prices and both costs, for the user."""
         return (
-            f"This run was saved with a price of {then}. At today's {now}, it would cost "
+            f"This run was saved with a price of {_describe_price(self.saved)}. "
+            f"At today's {_describe_price(self.today)}, it would cost "
             f"{display.usd(self.today.likely.cost_usd)} instead of {display.usd(self.saved.likely.cost_usd)}."
         )
 
     def as_dict(self) -> dict[str, float]:
+        """Return today's price and cost, for JSON output."""
         return {"usd_per_gpu_hour": self.today.usd_per_gpu_hour, "cost_usd": self.today.likely.cost_usd}
 
 
-def _dated(result: Estimate) -> str:
-    origin = result.job.price_origin
-    if not (origin and origin.date):
-        return "undated"
-    return f"of {origin.date}, {OLD}" if origin.is_old else f"of {origin.date}"
-
-
 def at_todays_prices(run: Scenario) -> Scenario:
-    """What the user typed stays."""
-    quotes = {terms: run.recorded_quote(terms) for terms in OTHER_TERMS}
-    listed = [terms for terms, quote in quotes.items() if quote and quote.origin.kind is Source.CATALOG]
-    return run.edit(**{f"{terms}_quote": None for terms in listed}) if listed else run
+    """Return the run without its saved catalog prices. Prices that the user typed stay."""
+    for terms in OTHER_TERMS:
+        quote = run.recorded_quote(terms)
+        if quote and quote.origin.kind is Source.CATALOG:
+            run = run.edit(**{f"{terms}_quote": None})
+    return run
 
 
 def without_current_quotes(run: Scenario) -> Scenario:
-    """Return the run without the recorded prices that equal those in use, so that it follows a change of them."""
+    """Return the run without the saved prices that equal those in use, so that it follows the next change."""
     for terms in OTHER_TERMS:
-        listed = catalog_price(run.gpu, terms)
-        if listed and run.recorded_quote(terms) == Quote.listed(listed, run.gpu):
+        price = catalog_price(run.gpu, terms)
+        if price and run.recorded_quote(terms) == Quote.listed(price, run.gpu):
             run = run.edit(**{f"{terms}_quote": None})
     return run
 
 
 def repricing(result: Estimate) -> Repricing | None:
-    """None unless the run holds a price of the catalog's that has since been replaced."""
-    today = at_todays_prices(result.run)
-    quote, saved = quote_of(today, today.terms), result.job.price_origin
-    if not (quote and saved):
-        return None
-    is_same = (quote.usd_per_gpu_hour, quote.origin.date) == (result.usd_per_gpu_hour, saved.date)
-    return None if is_same else Repricing(result, estimate(today))
+    """Return the run at today's price, or None unless its saved catalog price has been replaced."""
+    run = at_todays_prices(result.run)
+    quote, saved = quote_of(run, run.terms), result.job.price_origin
+    if (
+        quote
+        and saved
+        and (quote.usd_per_gpu_hour, quote.origin.date) != (result.usd_per_gpu_hour, saved.date)
+    ):
+        return Repricing(result, estimate(run))
+    return None
 
 
 def price_notes(*results: Estimate) -> list[str]:
-    """What today's prices would make of each saved run, or else that its price is old.
+    """Return a note for each run whose price has been replaced or is old, without repeats.
 
-    These are not among a result's warnings, which a script may gate on and must not change with the calendar.
+    They are kept apart from a result's warnings, which scripts may check, and which must not depend on the date.
     """
-    return list(dict.fromkeys(filter(None, map(_note_on, results))))
+    notes = []
+    for result in results:
+        repriced, origin = repricing(result), result.job.price_origin
+        if repriced:
+            notes.append(repriced.sentence)
+        elif origin and origin.is_old:
+            notes.append(
+                f"The {result.job.card.name}'s price is from {origin.date}, {OLD}. "
+                "Refresh the prices, or give your own."
+            )
+    return list(dict.fromkeys(notes))
 
 
-def _note_on(result: Estimate) -> str | None:
-    if today := repricing(result):
-        return today.sentence
-    origin = result.job.price_origin
-    if origin and origin.is_old:
-        return f"The {result.job.card.name}'s price is from {origin.date}, {OLD}. Refresh the prices, or give your own."
-    return None
+def _describe_price(result: Estimate) -> str:
+    origin, dated = result.job.price_origin, "undated"
+    if origin and origin.date:
+        dated = f"as of {origin.date}"
+        if origin.is_old:
+            dated += f", {OLD}"
+    return f"{display.rate(result.usd_per_gpu_hour)} ({dated})"

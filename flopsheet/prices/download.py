@@ -1,4 +1,4 @@
-"""Prints gpuhunt's published catalogs as JSON. It runs as a process of its own, since gpuhunt has no time-out."""
+"""Print gpuhunt's published catalogs as JSON. It runs as its own process, because gpuhunt has no timeout."""
 
 import http.client
 import json
@@ -14,27 +14,37 @@ from typing import Any
 
 import gpuhunt
 
-_KEPT = ("instance_name", "location", "price", "gpu_name", "gpu_count", "gpu_memory", "spot", "flags")
+_INSTANCE_FIELDS = (
+    "instance_name",
+    "location",
+    "price",
+    "gpu_name",
+    "gpu_count",
+    "gpu_memory",
+    "spot",
+    "flags",
+)
 
 
-class _Failures(logging.Handler):
-    """gpuhunt logs why a provider's catalog failed, and goes on with the others."""
+class _FailureRecorder(logging.Handler):
+    """Collects the error for each provider, which gpuhunt only logs before it goes on to the next."""
 
     def __init__(self) -> None:
         super().__init__()
         self.reasons: dict[str, str] = {}
 
     def emit(self, record: logging.LogRecord) -> None:
+        """Record why a provider's catalog failed."""
         if record.exc_info and isinstance(record.args, tuple) and record.args:
-            self.reasons[str(record.args[0])] = _reason(record.exc_info[1])
+            self.reasons[str(record.args[0])] = _describe_error(record.exc_info[1])
 
 
-def _reason(error: object) -> str:
+def _describe_error(error: object) -> str:
     match error:
         case urllib.error.HTTPError():
             return f"the server answered with error {error.code}"
         case urllib.error.URLError():
-            return _reason(error.reason)
+            return _describe_error(error.reason)
         case TimeoutError():
             return "the server timed out"
         case http.client.IncompleteRead() | zipfile.BadZipFile():
@@ -44,28 +54,28 @@ def _reason(error: object) -> str:
     return "the answer is not a catalog"
 
 
-def catalogs(providers: Sequence[str]) -> dict[str, dict[str, Any]]:
-    """By provider: its `version` and `items`, or why it `failed`. No provider's own API is asked."""
-    catalog, failures = gpuhunt.Catalog(auto_reload=False), _Failures()
+def download_catalogs(providers: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """Return each provider's catalog `version`, its `items`, and why it `failed`. No provider's own API is called."""
+    catalog, failures = gpuhunt.Catalog(auto_reload=False), _FailureRecorder()
     logging.getLogger("gpuhunt").addHandler(failures)
     if "GPUHUNT_CATALOG_DIR" not in os.environ:
-        with suppress(gpuhunt.GPUHuntError):  # All of them failed, and each one's reason is noted.
+        with suppress(gpuhunt.GPUHuntError):  # All of them failed, and the recorder has each reason.
             catalog.load()
-    found: dict[str, dict[str, Any]] = {}
+    results: dict[str, dict[str, Any]] = {}
     for provider in providers:
         try:
             items = catalog.query(provider=provider, min_gpu_count=1)
         except (OSError, ValueError) as error:
-            items, failures.reasons[provider] = [], _reason(error)
+            items, failures.reasons[provider] = [], _describe_error(error)
         loaded = catalog.catalog.get(provider)
-        found[provider] = {
+        results[provider] = {
             "version": loaded.version if loaded else "",
-            "items": [{name: getattr(item, name) for name in _KEPT} for item in items],
+            "items": [{name: getattr(item, name) for name in _INSTANCE_FIELDS} for item in items],
             "failed": failures.reasons.get(provider),
         }
-    return found
+    return results
 
 
 if __name__ == "__main__":
     socket.setdefaulttimeout(float(sys.argv[1]))
-    json.dump(catalogs(sys.argv[2:]), sys.stdout)
+    json.dump(download_catalogs(sys.argv[2:]), sys.stdout)

@@ -1,4 +1,4 @@
-"""Copies team.json and refreshed.json, where earlier releases kept each user's prices, into a ledger."""
+"""Copy team.json and refreshed.json, where earlier releases kept each user's prices, into a ledger."""
 
 import hashlib
 import os
@@ -15,6 +15,8 @@ from flopsheet.prices.lists import LIST_NAMES, PriceLists, StoredOffer
 
 
 class PriceFile(Document):
+    """A team.json or refreshed.json file of an earlier release."""
+
     noun: ClassVar[str] = "prices"
     offers: tuple[StoredOffer, ...]
 
@@ -25,7 +27,7 @@ def read_old_team_list(content: bytes, name: str) -> list[OwnOffer]:
     return [OwnOffer.build(**offer.model_dump(exclude={"note", "source"})) for offer in offers]
 
 
-def migrated(lists: PriceLists) -> tuple[PriceLists, list[str]]:
+def migrate_price_files(lists: PriceLists) -> tuple[PriceLists, list[str]]:
     """Return the lists after importing each old price file that is new to them, and a notice for each file.
 
     A file never replaces a list that was set or cleared. It is left in place for the user's other ledgers.
@@ -49,14 +51,14 @@ def migrated(lists: PriceLists) -> tuple[PriceLists, list[str]]:
             continue
         if not offers:
             continue
-        if lists.of(tier) is None:
+        if lists.offers(tier) is None:
             lists = lists.with_list(tier, offers)
             notices.append(f"The prices in {path} now apply to everyone who uses this ledger.")
-        elif lists.of(tier) != offers:
+        elif lists.offers(tier) != offers:
             command = f"set {path}" if name == "team" else "refresh"
             notices.append(
                 f"The prices in {path} are not in use, since this ledger's {name} prices were already set or "
-                f"cleared. To replace those, run 'flopsheet prices {command}'."
+                f"cleared. To replace them, run 'flopsheet prices {command}'."
             )
         lists = lists.edit(seen_files=(*lists.seen_files, digest))
     return lists, notices

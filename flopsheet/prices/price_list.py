@@ -1,8 +1,9 @@
-"""A user's own prices: one row per offer, in dollars per GPU-hour."""
+"""Read a user's price list: one row for each offer, in USD per GPU-hour."""
 
-import math
 import re
 from typing import NamedTuple
+
+import pandas as pd
 
 from costcore.base import display
 from costcore.base.errors import InputError, quoted
@@ -16,9 +17,9 @@ from flopsheet.files.totals import drop_total_rows
 from flopsheet.slurm.cards import card_named
 
 MAX_PRICE_LIST_BYTES = 5_000_000
-_GPU = ("gpu", "accelerator", "gpu type", "gpu id")
-_COUNT = ("gpus", "gpu count", "gpus per instance", "gpus per node", "num gpus", "count", "quantity")
-_ON_DEMAND = (
+_GPU_COLUMNS = ("gpu", "accelerator", "gpu type", "gpu id")
+_COUNT_COLUMNS = ("gpus", "gpu count", "gpus per instance", "gpus per node", "num gpus", "count", "quantity")
+_ON_DEMAND_COLUMNS = (
     "on_demand_usd",
     "on_demand_usd_per_gpu_hour",
     "usd_per_gpu_hour",
@@ -26,7 +27,7 @@ _ON_DEMAND = (
     "price",
     "price usd",
 )
-_SPOT = ("spot_usd", "spot_usd_per_gpu_hour", "spot", "spot price")
+_SPOT_COLUMNS = ("spot_usd", "spot_usd_per_gpu_hour", "spot", "spot price")
 
 _COUNT_IN_NAME = re.compile(
     r"""(?<![a-z\d])(\d{1,2})\s*[x×*]       # 8x H100, gpu_8x_h100
@@ -44,8 +45,10 @@ _NOT_HOURLY = re.compile(
 
 
 class PriceList(NamedTuple):
+    """The offers in a file, and notes for the user."""
+
     offers: list[OwnOffer]
-    notes: list[str]  # on the prices that it leaves out
+    notes: list[str]  # about prices that are missing
 
 
 def read_price_list(
@@ -55,79 +58,91 @@ def read_price_list(
     dated: bool = False,
     price_per: str | None = None,
 ) -> PriceList:
-    """Return a table's offers. `price_per` is "gpu" or "machine", for rows that name several GPUs."""
-    expected = (*_GPU, *_ON_DEMAND, *_SPOT, "provider")
+    """Return the offers in a table.
+
+    Args:
+        content: The file's bytes or text.
+        name: The file's name, for messages.
+        conventions: The user's answers about the table's format.
+        dated: Whether to read each offer's date.
+        price_per: "gpu" or "machine": what a price is for, in a row that lists several GPUs.
+    """
+    expected = (*_GPU_COLUMNS, *_ON_DEMAND_COLUMNS, *_SPOT_COLUMNS, "provider")
     table = drop_total_rows(
         read_table(content, name, conventions, expected=expected, max_rows=MAX_OWN_OFFERS)
     )
-    gpu_column, spot = table.need(*_GPU), table.find(*_SPOT)
-    found = {"on_demand": table.find(*_ON_DEMAND) if spot else table.need(*_ON_DEMAND), "spot": spot}
-    columns = {terms: column for terms, column in found.items() if column}
-    counts = _gpu_counts(table, gpu_column)
-    prices = {terms: _per_gpu_hour(table, column, counts, price_per) for terms, column in columns.items()}
+    gpu_column = table.need(*_GPU_COLUMNS)
+    table.need(*_ON_DEMAND_COLUMNS, *_SPOT_COLUMNS)
+    gpu_counts = _read_gpu_counts(table, gpu_column)
+    prices, notes = pd.DataFrame(index=table.frame.index), []
+    for terms, column in (
+        ("on_demand", table.find(*_ON_DEMAND_COLUMNS)),
+        ("spot", table.find(*_SPOT_COLUMNS)),
+    ):
+        if column is None:
+            continue
+        prices[terms] = _read_prices(table, column, gpu_counts, price_per)
+        missing = [table.place(line) for line in prices.index[prices[terms].isna()]]
+        if missing:
+            notes.append(f"{name} has no price under {quoted(column)} on {display.listing(missing)}.")
+        if terms == "spot" and "on_demand" in prices:
+            table.refuse(prices["spot"] > prices["on_demand"], column, "is above the on-demand price")
+    gpus = table.parsed(gpu_column, _parse_gpu)
+    table.refuse(prices.isna().all(axis=1), gpu_column, "has no price")
     providers = table.text(table.find("provider", "cloud", "vendor"), "your list")
     days = table.dates(table.find("as_of", "date") if dated else None).dropna().dt.date
     offers = []
-    for line, gpu in zip(table.frame.index, table.text(gpu_column), strict=True):
-        card = card_named(_COUNT_IN_NAME.sub(" ", gpu))
-        if card is None:
-            raise table.error(line, gpu_column, "is not a catalog id, such as h100-sxm or a100-sxm-80")
-        given = {terms: price[line] for terms, price in prices.items() if line in price}
-        if not given:
-            raise table.error(line, gpu_column, "has no price")
+    for line in table.frame.index:
+        rates = prices.loc[line].dropna().to_dict()
         try:
-            offer = OwnOffer.build(gpu=card.id, provider=providers[line], as_of=days.get(line), **given)
+            offers.append(
+                OwnOffer.build(gpu=gpus[line], provider=providers[line], as_of=days.get(line), **rates)
+            )
         except InputError as error:
-            raise InputError(f"{name}, line {line}: {error}") from None
-        if offer.spot and offer.on_demand and offer.spot > offer.on_demand:
-            raise table.error(line, columns["spot"], "is above the on-demand price")
-        offers.append(offer)
-    notes = []
-    for terms, column in columns.items():
-        if missing := [table.place(line) for line in table.frame.index if line not in prices[terms]]:
-            notes.append(f"{name} has no price under {quoted(column)} on {display.listing(missing)}.")
+            raise InputError(f"{name}, {table.place(line)}: {error}") from None
     return PriceList(offers, notes)
 
 
-def _gpu_counts(table: Table, gpu_column: str) -> dict[int, float]:
-    """Return the number of GPUs on each line that states it, in a column or in the GPU's name."""
-    counts = {}
-    if column := table.find(*_COUNT):
-        stated = table.numbers(column).dropna()
-        counts = dict(zip(stated.index, stated, strict=True))
-    for line, gpu in zip(table.frame.index, table.text(gpu_column), strict=True):
-        if match := _COUNT_IN_NAME.search(gpu):
-            counts[line] = int("".join(match.groups("")))
-    for line, count in counts.items():
-        if count < 1 or count % 1:
-            raise table.error(line, gpu_column, "needs a whole number of GPUs, of at least 1")
+def _parse_gpu(cell: str) -> str:
+    gpu = card_named(_COUNT_IN_NAME.sub(" ", cell))
+    if gpu is None:
+        raise ValueError("is not a catalog id, such as h100-sxm or a100-sxm-80")
+    return gpu.id
+
+
+def _read_gpu_counts(table: Table, gpu_column: str) -> "pd.Series[float]":
+    """Return each row's number of GPUs, from the GPU's name or else from a column. It is NaN if not stated."""
+    counts = table.text(gpu_column).str.extract(_COUNT_IN_NAME).astype(float).max(axis=1)
+    count_column = table.find(*_COUNT_COLUMNS)
+    if count_column:
+        counts = counts.fillna(table.numbers(count_column))
+    table.refuse((counts < 1) | (counts % 1 > 0), gpu_column, "needs a whole number of GPUs, of at least 1")
     return counts
 
 
-def _per_gpu_hour(
-    table: Table, column: str, counts: dict[int, float], price_per: str | None
-) -> dict[int, float]:
-    """Return the column's prices by line, leaving out blanks."""
+def _read_prices(
+    table: Table, column: str, gpu_counts: "pd.Series[float]", price_per: str | None
+) -> "pd.Series[float]":
+    """Return a column of prices in USD per GPU-hour, with NaN for blanks."""
     if _NOT_HOURLY.search(column):
         raise InputError(f"{table.name}, column {quoted(column)}: prices must be in dollars per hour.")
-    listed = table.numbers(column)
+    prices = table.numbers(column)
     table.refuse(~currencies_in(table.text(column), column).isin(("", "USD")), column, "is not in US dollars")
-    prices = {line: usd for line, usd in zip(listed.index, listed, strict=True) if not math.isnan(usd)}
     if _PER_GPU.search(column):
         return prices
+    has_several = prices.notna() & (gpu_counts > 1)
     if _PER_MACHINE.search(column):
-        price_per = "machine"
-        if uncounted := [line for line in prices if line not in counts]:
-            raise table.error(uncounted[0], column, "is for a machine. Add its GPUs in a column 'gpus'")
-    several = [line for line in prices if counts.get(line, 1) > 1]
-    if several and price_per is None:
-        usd, count = prices[several[0]], counts[several[0]]
+        reason = "is for a machine. Add its GPUs in a column 'gpus'"
+        table.refuse(prices.notna() & gpu_counts.isna(), column, reason)
+    elif price_per == "gpu":
+        return prices
+    elif price_per is None and has_several.any():
+        line = int(has_several.idxmax())
+        usd, count = prices[line], gpu_counts[line]
         raise Question(
-            f"{table.name}, {table.place(several[0])} lists {count:g} GPUs at {display.usd(usd)}. "
+            f"{table.name}, {table.place(line)} lists {count:g} GPUs at {display.usd(usd)}. "
             "Are such prices for the whole machine, or for each GPU?",
             "price_per",
             {"machine": f"{display.usd(usd / count)} per GPU", "gpu": f"{display.usd(usd)} per GPU"},
         )
-    if price_per == "machine":
-        return {line: usd / counts.get(line, 1) for line, usd in prices.items()}
-    return prices
+    return prices / gpu_counts.fillna(1)

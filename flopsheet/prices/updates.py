@@ -1,4 +1,4 @@
-"""The ways to change the prices in use. Each keeps the old ones unless it has whole new ones."""
+"""Refresh, set, clear and restore a ledger's prices. The old prices stay unless the new ones are complete."""
 
 import json
 import os
@@ -7,7 +7,6 @@ import subprocess
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
@@ -21,149 +20,151 @@ from costcore.catalog.offers import Tier
 from costcore.planning.search import OwnOffer
 from flopsheet.ledger.database import Database
 from flopsheet.prices import store
-from flopsheet.prices.changes import PriceChange, changes_between
-from flopsheet.prices.instances import PROVIDERS, rates_in
-from flopsheet.prices.lists import PriceLists, StoredOffer
+from flopsheet.prices.changes import PriceChange, compare_books
+from flopsheet.prices.instances import PROVIDERS, median_rates
+from flopsheet.prices.lists import LIST_NAMES, PriceLists, StoredOffer
 from flopsheet.team.actors import LAB, Actor
 
 Offers = Sequence[StoredOffer]
 
-TIMEOUT = Quantity("Time-out", "Seconds to wait for the whole download.", "number", 1, 3600)
-USUAL_TIMEOUT = 60.0
-# A server that says nothing for this share of the time is given up, so that the others still count.
-_SILENT_SHARE = 0.25
-_GPUHUNT = "https://github.com/dstackai/gpuhunt"
-_UNCHANGED = "The prices are as they were."
+TIMEOUT = Quantity("Timeout", "Seconds to wait for the whole download.", "number", 1, 3600)
+DEFAULT_TIMEOUT_SECONDS = 60.0
+# A server that is silent for this fraction of the timeout is skipped, so that the others can still answer.
+_SILENCE_FRACTION = 0.25
+_GPUHUNT_URL = "https://github.com/dstackai/gpuhunt"
+_UNCHANGED = "No price was changed."
 
 
 @dataclass(frozen=True)
 class Update:
-    done: str
+    """The result of changing one price list."""
+
+    summary: str
     tier: Tier
     before: PriceLists
     after: PriceLists
-    failures: dict[str, str] = field(default_factory=dict)  # why, by provider
+    failures: dict[str, str] = field(default_factory=dict)  # the reason, by provider
     notes: Sequence[str] = ()
 
     @cached_property
     def changes(self) -> list[PriceChange]:
-        return changes_between(self.before.book, self.after.book)
+        """The prices that changed."""
+        return compare_books(self.before.book, self.after.book)
 
     @property
     def sentence(self) -> str:
-        moved = (
-            f"{display.plural(len(self.changes), 'price')} changed" if self.changes else "No price changed"
-        )
-        return f"{self.done} {moved}."
+        """What was done, and how many prices changed."""
+        return f"{self.summary} {display.plural(len(self.changes), 'price')} changed."
 
     @property
     def warnings(self) -> list[str]:
-        return [*(f"The old prices stay for {group}." for group in _grouped(self.failures)), *self.notes]
+        """The providers that failed, and the notes on an uploaded list."""
+        failed = [f"Kept the old prices for {group}." for group in _describe_failures(self.failures)]
+        return [*failed, *self.notes]
 
 
-def refresh(database: Database, actor: Actor, timeout: float = USUAL_TIMEOUT) -> Update:
-    """Download the providers' prices. This is the only time that Flopsheet reaches out for data."""
+def refresh(database: Database, actor: Actor, timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS) -> Update:
+    """Download the providers' prices. This is the only time that Flopsheet fetches data from the network."""
     actor.must_lead("set prices", LAB)
     if database.path is None:
         raise InputError("An example ledger always has the shipped prices.")
-    fresh: list[StoredOffer] = []
+    new_offers: list[StoredOffer] = []
     failures = {}
-    for provider, catalog in _download(timeout).items():
-        offers = _offers_in(PROVIDERS[provider], catalog)
-        fresh += offers
+    for provider, catalog in _download(timeout_seconds).items():
+        offers = _build_offers(PROVIDERS[provider], catalog)
+        new_offers += offers
         if not offers:
-            failures[PROVIDERS[provider]] = (
-                catalog["failed"] or "the list is empty, or has no GPU that we know"
-            )
-    if not fresh:
-        raise InputError(f"No prices came from {'; nor from '.join(_grouped(failures))}. {_UNCHANGED}")
+            failures[PROVIDERS[provider]] = catalog["failed"] or "the list is empty, or has no known GPU"
+    if not new_offers:
+        raise InputError(
+            f"No prices came from {'; nor from '.join(_describe_failures(failures))}. {_UNCHANGED}"
+        )
 
-    def merged(old: Offers) -> Offers:
-        return [*fresh, *(offer for offer in old if offer.provider in failures)]
+    def merge(old_offers: Offers) -> Offers:
+        """Return the new offers, and the old ones of the providers that failed."""
+        return [*new_offers, *(offer for offer in old_offers if offer.provider in failures)]
 
-    done = f"Refreshed {len(PROVIDERS) - len(failures)} of {len(PROVIDERS)} providers."
-    return replace(_change(database, actor, Tier.REFRESHED, merged, done), failures=failures)
+    summary = f"Refreshed {len(PROVIDERS) - len(failures)} of {len(PROVIDERS)} providers."
+    return replace(_edit_list(database, actor, Tier.REFRESHED, merge, summary), failures=failures)
 
 
 def set_team_list(
-    database: Database,
-    actor: Actor,
-    offers: Sequence[OwnOffer],
-    file_name: str,
-    notes: Sequence[str] = (),
+    database: Database, actor: Actor, offers: Sequence[OwnOffer], file_name: str, notes: Sequence[str] = ()
 ) -> Update:
+    """Replace the team's price list. An offer without a date is dated today."""
     if not offers:
         raise InputError(f"{file_name} has no prices. {_UNCHANGED}")
-    signature = {"source": Path(file_name).name or "a file", "note": f"set by {actor}"}
-    signed = [
-        StoredOffer.build(**{**dict(offer), "as_of": offer.as_of or date.today(), **signature})
-        for offer in offers
+    provenance = {"source": Path(file_name).name or "a file", "note": f"set by {actor}"}
+    stored = [
+        StoredOffer.build(**dict(offer, as_of=offer.as_of or date.today(), **provenance)) for offer in offers
     ]
-    done = f"The team's price list now has {display.plural(len(signed), 'offer')}."
-    return replace(_change(database, actor, Tier.TEAM, lambda _: signed, done), notes=notes)
+    summary = f"The team's price list now has {display.plural(len(stored), 'offer')}."
+    return replace(_edit_list(database, actor, Tier.TEAM, lambda _: stored, summary), notes=notes)
 
 
 def clear(database: Database, actor: Actor, tier: Tier) -> Update:
-    what = "price list of the team's is" if tier is Tier.TEAM else "refreshed prices are"
-    return _change(database, actor, tier, lambda _: (), f"No {what} in use now.")
+    """Empty the team's list or the refreshed one."""
+    return _edit_list(database, actor, tier, lambda _: (), f"Cleared the {LIST_NAMES[tier]} prices.")
 
 
 def undo(database: Database, actor: Actor, update: Update) -> Update:
-    def earlier(current: Offers) -> Offers:
-        if current != update.after.of(update.tier):
+    """Restore the list that an update replaced, unless someone has changed it since."""
+
+    def restore(current: Offers) -> Offers:
+        """Return the list from before the update."""
+        if current != update.after.offers(update.tier):
             raise InputError("Someone has changed these prices since, so nothing was undone.")
-        return update.before.of(update.tier) or ()
+        return update.before.offers(update.tier) or ()
 
-    return _change(database, actor, update.tier, earlier, "That is undone.")
+    return _edit_list(database, actor, update.tier, restore, "Restored the earlier prices.")
 
 
-def _change(
-    database: Database, actor: Actor, tier: Tier, edit: Callable[[Offers], Offers], done: str
+def _edit_list(
+    database: Database, actor: Actor, tier: Tier, edit: Callable[[Offers], Offers], summary: str
 ) -> Update:
     actor.must_lead("set prices", LAB)
-    before, after = store.change(database, lambda lists: lists.with_list(tier, edit(lists.of(tier) or ())))
-    return Update(done, tier, before, after)
+    before, after = store.edit_lists(
+        database, lambda lists: lists.with_list(tier, edit(lists.offers(tier) or ()))
+    )
+    return Update(summary, tier, before, after)
 
 
-def _download(timeout: float) -> dict[str, dict[str, Any]]:
+def _download(timeout_seconds: float) -> Any:
+    """Return the output of download.py, which runs in a process that is ended after the timeout."""
     # -P keeps the script's own folder, whose modules have common names, off its path.
-    script = [sys.executable, "-P", str(Path(__file__).with_name("download.py"))]
+    command = [sys.executable, "-P", str(Path(__file__).with_name("download.py"))]
+    command += [str(_SILENCE_FRACTION * timeout_seconds), *PROVIDERS]
     try:
-        done = subprocess.run(
-            [*script, str(_SILENT_SHARE * timeout), *PROVIDERS], capture_output=True, timeout=timeout
-        )
+        process = subprocess.run(command, capture_output=True, timeout=timeout_seconds)
     except subprocess.TimeoutExpired:
-        raise InputError(f"The price server timed out, after {timeout:g} s. {_UNCHANGED}") from None
-    if done.returncode:
-        cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise InputError(f"gpuhunt failed: {cause[:200]}. {_UNCHANGED}")
-    catalogs: dict[str, dict[str, Any]] = json.loads(done.stdout)
-    return catalogs
+        raise InputError(f"The price server timed out after {timeout_seconds:g} s. {_UNCHANGED}") from None
+    if process.returncode:
+        last_line = process.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise InputError(f"gpuhunt failed: {last_line[:200]}. {_UNCHANGED}")
+    return json.loads(process.stdout)
 
 
-def _offers_in(provider: str, catalog: dict[str, Any]) -> list[StoredOffer]:
+def _build_offers(provider: str, catalog: dict[str, Any]) -> list[StoredOffer]:
     today, version = date.today(), catalog["version"][:40]
-    published = today
-    # A version begins with the day on which it was collected.
-    with suppress(ValueError):
-        published = min(date.fromisoformat(version[:8]), today)
-    server = os.environ.get("GPUHUNT_CATALOG_DIR") or os.environ.get("GPUHUNT_CATALOG_URL") or _GPUHUNT
-    dated = {
-        "as_of": published,
-        "note": " ".join(filter(None, ["gpuhunt's catalog", version, f"fetched on {today}"])),
-        "source": re.sub(r"//[^/]*@", "//", server),
-    }
+    try:
+        # A version begins with the day on which the catalog was collected.
+        as_of = min(date.fromisoformat(version[:8]), today)
+    except ValueError:
+        as_of = today
+    server = os.environ.get("GPUHUNT_CATALOG_DIR") or os.environ.get("GPUHUNT_CATALOG_URL") or _GPUHUNT_URL
+    source = re.sub(r"//[^/]*@", "//", server)  # without any user name and password
+    note = f"gpuhunt's catalog {version}".strip() + f" fetched on {today}"
     return [
-        StoredOffer.build(provider=provider, **rates._asdict(), **dated)
-        for rates in rates_in(catalog["items"])
+        StoredOffer.build(provider=provider, gpu=gpu, as_of=as_of, note=note, source=source, **rates)
+        for gpu, rates in median_rates(catalog["items"]).items()
     ]
 
 
-def _grouped(failures: dict[str, str]) -> list[str]:
-    providers = defaultdict(list)
+def _describe_failures(failures: dict[str, str]) -> list[str]:
+    """Return a phrase for each reason, such as `AWS and GCP: the server timed out`."""
+    providers_by_reason = defaultdict(list)
     for provider, reason in failures.items():
-        providers[reason].append(provider)
+        providers_by_reason[reason].append(provider)
     return [
-        f"{'any provider' if len(names) == len(PROVIDERS) else display.listing(names)}: {reason}"
-        for reason, names in providers.items()
+        f"{display.listing(names, len(names))}: {reason}" for reason, names in providers_by_reason.items()
     ]

@@ -1,1 +1,1 @@
-"""Who is who: the people who use a ledger, and what each may do."""
+"""Access control: who is using a ledger, and what they may do."""

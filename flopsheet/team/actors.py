@@ -1,4 +1,4 @@
-"""The person behind a change to the ledger, and their rights."""
+"""The person who is reading or changing the ledger, and their permissions."""
 
 import getpass
 import os
@@ -7,50 +7,57 @@ from dataclasses import dataclass, replace
 from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Text
 
-LAB = ""  # in place of a project: all of them together
+LAB = ""  # the project name that stands for all projects together
 NAME = Text("Your name", "It is recorded with what you do, marked as unverified.", 200)
 
 
 class NotAllowedError(InputError):
-    """The action is somebody else's to take."""
+    """The actor does not have permission for this action."""
 
 
 @dataclass(frozen=True)
 class Actor:
+    """A person and their permissions. As a string, it is the name to record in the ledger."""
+
     name: str
     is_member: bool = True
     is_verified: bool = True
     leads_all: bool = False
-    projects: frozenset[str] = frozenset()  # those that they lead, in lower case
+    projects: frozenset[str] = frozenset()  # the projects that they lead, in lowercase
     approves_own: bool = False
-    acts_for_all: bool = False  # where nobody signs in, every request is theirs
+    acts_for_all: bool = False  # without sign-in, they may act as the sender of any request
 
     def __str__(self) -> str:
-        return self.name if self.is_verified else f"{self.name or 'someone'} (unverified)"
+        if self.is_verified:
+            return self.name
+        return f"{self.name or 'someone'} (unverified)"
 
     def leads(self, project: str) -> bool:
+        """Return whether the actor is a lead of this project, or of every project if it is `LAB`."""
         return self.is_member and (self.leads_all or project.casefold() in self.projects)
 
     def must_be_a_member(self) -> None:
+        """Raise a NotAllowedError unless the actor is a member of the team."""
         if not self.is_member:
             raise NotAllowedError(
                 f"{self.name} is not a member of this team." if self.name else "Sign in to use the ledger."
             )
 
     def must_lead(self, action: str, *projects: str) -> None:
+        """Raise a NotAllowedError that names the `action`, unless the actor leads all of these projects."""
         self.must_be_a_member()
         for project in projects:
             if not self.leads(project):
-                whose = "every project" if project == LAB else quoted(project)
-                raise NotAllowedError(f"Only a lead of {whose} may {action}. Nothing was changed.")
+                scope = "every project" if project == LAB else quoted(project)
+                raise NotAllowedError(f"Only a lead of {scope} may {action}. Nothing was changed.")
 
 
 NOT_SIGNED_IN = Actor("", is_member=False)
-A_VISITOR = Actor("you", leads_all=True, approves_own=True, acts_for_all=True)  # to a ledger that is not real
+A_VISITOR = Actor("you", leads_all=True, approves_own=True, acts_for_all=True)  # of an example ledger
 
 
 def owner() -> Actor:
-    """The operating system's user. Whoever can write the ledger's file may do anything."""
+    """Return the operating system's user, with every permission: they can write the ledger's file anyway."""
     try:
         name = getpass.getuser()
     except (KeyError, OSError):  # a container's user may have no name
@@ -59,5 +66,5 @@ def owner() -> Actor:
 
 
 def unverified(name: str) -> Actor:
-    """A visitor to a shared server that has no sign-in. The name is only what they say."""
+    """Return the actor for a visitor to a shared server without sign-in, under the name that they typed."""
     return replace(owner(), name=NAME.read(name), is_verified=False)

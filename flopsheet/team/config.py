@@ -1,4 +1,4 @@
-"""The team file: how people sign in, who is a member, and who leads what."""
+"""Read the team file, which says how people sign in, who is a member, and who leads which project."""
 
 import os
 import re
@@ -23,13 +23,15 @@ _MAX_BYTES = 1_000_000
 _AUTH_KEYS = ("redirect_uri", "cookie_secret", "client_id", "client_secret", "server_metadata_url")
 _TABLES = {"projects", "auth"}
 
-Person = Annotated[str, Text("A person", "An e-mail address, or the name that the proxy gives.", 200, True)]
+Person = Annotated[str, Text("A person", "An email address, or the name that the proxy gives.", 200, True)]
 Project = Annotated[str, Text("A project", "", 200, True)]
 
 
 class Team(Inputs):
+    """The validated contents of a team file."""
+
     leads: tuple[Person, ...] = ()  # of every project
-    projects: dict[Project, tuple[Person, ...]] = Field(default={})  # each with its own leads
+    projects: dict[Project, tuple[Person, ...]] = Field(default={})  # the leads of each project
     members: tuple[Person, ...] | None = None  # patterns, such as *@example.org
     approve_own: StrictBool = False
     header: str | None = None
@@ -39,7 +41,7 @@ class Team(Inputs):
     sign_in_hours: float = Field(default=12, gt=0, le=720)
 
     @model_validator(mode="after")
-    def _can_work(self) -> Self:
+    def _validate(self) -> Self:
         # TOML puts a key that is written below a table into that table, where it would do nothing.
         for key in sorted({*self.projects, *(self.auth or ())} & Team.model_fields.keys() - _TABLES):
             raise InputError(f"Move {key} above the first [table].")
@@ -68,7 +70,7 @@ class Team(Inputs):
             )
 
     def proxied_actor(self, headers: Mapping[str, str]) -> Actor:
-        """Return the person that a request's headers name, if they also hold the proxy's secret."""
+        """Return the person named in an HTTP request's headers, if they also carry the proxy's secret."""
         if not self.header or not tokens.matches(headers.get(SECRET_HEADER.lower(), ""), self.proxy_secret):
             return NOT_SIGNED_IN
         return self.actor(headers.get(self.header.lower(), ""))
@@ -78,34 +80,39 @@ class Team(Inputs):
         if not claims.get("is_logged_in") or not sign_ins.is_current(claims, self.sign_in_hours):
             return NOT_SIGNED_IN
         if not claims.get("email"):
-            return Actor("An account with no e-mail address", is_member=False)
+            return Actor("An account with no email address", is_member=False)
         if claims.get("email_verified", self.trust_provider_emails) not in (True, "true"):
             return Actor(f"{claims['email']}, which the provider has not verified,", is_member=False)
         return self.actor(str(claims["email"]))
 
     def actor(self, identity: str) -> Actor:
-        """Return the rights of a person whose identity is already established."""
-        name = _lower(identity.strip())
+        """Return the actor for a person who has already been authenticated."""
+        name = _ascii_lower(identity.strip())
         if not name:
             return NOT_SIGNED_IN
 
-        def is_among(people: tuple[str, ...]) -> bool:
-            return name in map(_lower, people)
+        def is_listed(people: tuple[str, ...]) -> bool:
+            """Return whether this person is one of these people."""
+            return name in map(_ascii_lower, people)
 
-        led = frozenset(project.casefold() for project, leads in self.projects.items() if is_among(leads))
-        is_lead = is_among(self.leads) or bool(led)
+        led_projects = frozenset(
+            project.casefold() for project, leads in self.projects.items() if is_listed(leads)
+        )
+        is_lead = is_listed(self.leads) or bool(led_projects)
         return Actor(
             name,
-            is_member=is_lead or any(fnmatchcase(name, _lower(each)) for each in self.members or ()),
-            leads_all=is_among(self.leads),
-            projects=led,
+            is_member=is_lead
+            or any(fnmatchcase(name, _ascii_lower(pattern)) for pattern in self.members or ()),
+            leads_all=is_listed(self.leads),
+            projects=led_projects,
             approves_own=self.approve_own,
         )
 
 
 def _check_auth(auth: Mapping[str, Any]) -> None:
-    if lacking := [key for key in _AUTH_KEYS if not auth.get(key)]:
-        raise InputError(f"Its [auth] table lacks {display.listing(lacking)}.")
+    missing = [key for key in _AUTH_KEYS if not auth.get(key)]
+    if missing:
+        raise InputError(f"Its [auth] table lacks {display.listing(missing)}.")
     if not tokens.is_strong(str(auth["cookie_secret"])):
         raise InputError(
             "Its cookie_secret must be at least 32 random characters, since whoever guesses it can sign in "
@@ -113,13 +120,14 @@ def _check_auth(auth: Mapping[str, Any]) -> None:
         )
 
 
-def _lower(name: str) -> str:
-    """Only A to Z: other letters would fold two people's addresses into one."""
+def _ascii_lower(name: str) -> str:
+    """Lowercase only A to Z, since folding other letters could merge two people's addresses."""
     return re.sub("[A-Z]", lambda letter: letter[0].lower(), name)
 
 
 def read_team(path: str | Path) -> Team:
-    content = read_file(str(path), _MAX_BYTES)
+    """Return the team in a TOML file, or raise an InputError that says what to fix."""
+    content = read_file(path, _MAX_BYTES)
     try:
         team = Team.build(**tomllib.loads(decode(content, "It", _MAX_BYTES)))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -137,6 +145,6 @@ def _is_plain_utf8(content: bytes) -> bool:
 
 
 def served_team() -> Team | None:
-    """The dashboard's. It is read anew each time, so a change of leads needs no restart."""
+    """Return the team in $FLOPSHEET_TEAM, or None. It is read on every call, so edits need no restart."""
     path = os.environ.get("FLOPSHEET_TEAM")
     return read_team(path) if path else None

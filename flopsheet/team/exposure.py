@@ -1,4 +1,4 @@
-"""Who can reach a server, and whether it has a real ledger to protect."""
+"""Determine who can reach a server, and whether it has a real ledger to protect."""
 
 import ipaddress
 import os
@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 
 def is_demo() -> bool:
-    """Any value but a plain no, so that a slip never shows a real ledger."""
+    """Return whether FLOPSHEET_DEMO is on. Any value but a clear no counts, so a typo never exposes a ledger."""
     return os.environ.get("FLOPSHEET_DEMO", "").strip().lower() not in ("", "0", "false", "no", "off")
 
 
@@ -16,6 +16,7 @@ def uses_token() -> bool:
 
 
 def is_local(host: str) -> bool:
+    """Return whether a host name or address is loopback."""
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -23,7 +24,7 @@ def is_local(host: str) -> bool:
 
 
 def is_shared(address: str | None, host_names: Iterable[str]) -> bool:
-    """Return whether other machines can reach it. With no address, Streamlit listens on every one."""
+    """Return whether other machines can reach the server. With no address, Streamlit listens on all of them."""
     return not address or not all(map(is_local, [address, *host_names]))
 
 

@@ -1,4 +1,4 @@
-"""What a server does as it starts, under the launcher and under `streamlit run` alike."""
+"""Start-up checks and messages, for both the launcher and `streamlit run`."""
 
 import os
 import stat
@@ -11,7 +11,7 @@ from flopsheet.team.config import served_team
 
 
 def address_of(host: str, port: int, base_path: str, token: str) -> str:
-    """Return the dashboard's address. It holds the token only if the server uses one."""
+    """Return the dashboard's URL. It includes the token only if the server uses one."""
     name = exposure.visitable(host)
     if ":" in name:
         name = f"[{name}]"
@@ -38,7 +38,7 @@ def _make_private(team_file: Path) -> None:
         team_file.chmod(mode & stat.S_IRWXU)
     except OSError as error:
         raise InputError(
-            f"The team file {team_file} holds a secret, and every user of this machine can open it. "
+            f"The team file {team_file} contains a secret, and every user of this machine can open it. "
             f"Its mode could not be changed ({error.strerror}), so set it to 600 or 640."
         ) from None
-    print(f"The team file {team_file} holds a secret, so it is now private to its owner.", file=sys.stderr)
+    print(f"The team file {team_file} contains a secret, so it is now private to its owner.", file=sys.stderr)

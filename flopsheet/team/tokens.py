@@ -47,5 +47,5 @@ def is_strong(secret: str) -> bool:
 
 
 def matches(given: str, secret: str) -> bool:
-    """Return whether they are equal, in a time that does not reveal how much of them is."""
+    """Return whether the given text equals the secret, comparing in constant time."""
     return secrets.compare_digest(given.encode(errors="replace"), secret.encode())

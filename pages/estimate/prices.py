@@ -1,4 +1,4 @@
-"""The offers behind a run's price, and keeping them fresh."""
+"""The Prices tab: the offers behind a run's price, and the controls that update them."""
 
 from collections.abc import Callable
 from functools import partial
@@ -21,47 +21,49 @@ from pages.shared import price_lists, team_prices
 from pages.ui import backend, layout, session
 from pages.ui.inputs import button, button_row
 
-_LAST = "prices.update"
-_TIERS = {Tier.SHIPPED: "Flopsheet's", Tier.REFRESHED: "Refreshed", Tier.TEAM: "The team's"}
+_LAST_UPDATE_KEY = "prices.update"
+_TIER_LABELS = {Tier.SHIPPED: "Shipped", Tier.REFRESHED: "Refreshed", Tier.TEAM: "Team"}
 
 
 def draw(result: Estimate) -> None:
-    card = result.job.card
-    offers = [] if result.run.peak_tflops else [offer for offer in prices.offers() if offer.gpu == card.id]
+    """Show the run's price, the offers for its GPU, and the controls to refresh or set prices."""
+    gpu = result.job.card
     layout.text(
-        f"The {card.name} has a dense 16-bit peak of {card.peak_tflops:g} TFLOP/s and {card.memory_gb:g} GB of memory. "
+        f"The {gpu.name} has a dense 16-bit peak of {gpu.peak_tflops:g} TFLOP/s and {gpu.memory_gb:g} GB of memory. "
         f"This run pays {display.rate(result.usd_per_gpu_hour)} ({result.job.price_origin})."
     )
     if not backend.is_demo():
-        _updating()
-    if not offers:
+        _show_update_controls()
+    offers = [offer for offer in prices.offers() if offer.gpu == gpu.id]
+    if result.run.peak_tflops or not offers:  # A custom GPU has no offers.
         return
-    layout.chart(charts.prices(current_offers(offers, card.id), result.usd_per_gpu_hour))
-    layout.table([_row(offer) for offer in sorted(offers, key=lambda each: -each.tier)])
-    listed = filter(None, (prices.catalog_price(card.id, terms) for terms in ("on_demand", "spot")))
-    if steps := [step for price in listed for step in price.working]:
-        layout.show_calculation(steps, label="How these offers give the price")
+    layout.chart(charts.prices(current_offers(offers, gpu.id), result.usd_per_gpu_hour))
+    layout.table([_offer_row(offer) for offer in sorted(offers, key=lambda offer: -offer.tier)])
+    catalog_prices = filter(None, (prices.catalog_price(gpu.id, terms) for terms in ("on_demand", "spot")))
+    steps = [step for price in catalog_prices for step in price.working]
+    if steps:
+        layout.show_calculation(steps, label="How the price is calculated")
     st.caption(
-        f"{prices.CREDIT} [Source]({prices.CREDIT_URL}) · [This GPU's figures]({card.source.split()[0]})"
+        f"{prices.CREDIT} [Source]({prices.CREDIT_URL}) · [GPU specifications]({gpu.source.split()[0]})"
     )
 
 
-def _row(offer: Offer) -> dict[str, object]:
+def _offer_row(offer: Offer) -> dict[str, object]:
     source = offer.source.split()[0]
     is_link = source.startswith(("http://", "https://"))
-    notes = [offer.card_only and "card only, no host", offer.note, not is_link and f"from {offer.source}"]
+    notes = [offer.card_only and "GPU only, no host", offer.note, not is_link and f"from {offer.source}"]
     return {
         "Provider": offer.provider,
         "On-demand, $/GPU-hour": offer.on_demand,
         "Spot, $/GPU-hour": offer.spot,
-        "List": _TIERS[offer.tier],
+        "List": _TIER_LABELS[offer.tier],
         "Date": f"{offer.as_of}, {OLD}" if is_old(offer.as_of) else offer.as_of or "undated",
-        "Note": "; ".join(each for each in notes if each),
+        "Note": "; ".join(note for note in notes if note),
         "Source": source if is_link else None,
     }
 
 
-def _updating() -> None:
+def _show_update_controls() -> None:
     if not backend.ledger().actor.leads(LAB):
         layout.caption("A lead of every project can refresh these prices, or set the team's own.")
         return
@@ -69,49 +71,52 @@ def _updating() -> None:
         button(
             "Refresh prices",
             "prices.refresh",
-            partial(_update, updates.refresh),
+            partial(_update_with_undo, updates.refresh),
             icon=":material/refresh:",
-            help="Downloads the catalogs that gpuhunt publishes for nine providers, which can take a minute. "
+            help="Downloads the catalogs that gpuhunt publishes for nine providers, which can set_list a minute. "
             "Everyone who uses this ledger gets them.",
         )
         if any(offer.tier is Tier.TEAM for offer in prices.offers()):
-            drop = partial(_update, partial(updates.clear, tier=Tier.TEAM))
-            button("Stop using the team's list", "prices.clear", drop)
-    if last := st.session_state.get(_LAST):
-        layout.text(last.sentence)
-        layout.warnings(last.warnings)
-        if last.changes:
+            clear = partial(_update_with_undo, partial(updates.clear, tier=Tier.TEAM))
+            button("Stop using the team's list", "prices.clear", clear)
+    update = st.session_state.get(_LAST_UPDATE_KEY)
+    if update:
+        layout.text(update.sentence)
+        layout.warnings(update.warnings)
+        if update.changes:
             layout.expander(
                 "What changed",
-                lambda: layout.text_table(CHANGE_HEADER, [each.row for each in last.changes]),
+                lambda: layout.text_table(CHANGE_HEADER, [change.row for change in update.changes]),
                 expanded=True,
             )
-    layout.expander("Set the team's own price list", _team_list)
+    layout.expander("Set the team's own price list", _show_team_list_upload)
 
 
-def _team_list() -> None:
-    def take(listed: PriceList, name: str) -> None:
-        _update(partial(updates.set_team_list, offers=listed.offers, file_name=name, notes=listed.notes))
+def _show_team_list_upload() -> None:
+    def set_list(price_list: PriceList, name: str) -> None:
+        """Make an uploaded list the team's."""
+        _update_with_undo(
+            partial(updates.set_team_list, offers=price_list.offers, file_name=name, notes=price_list.notes)
+        )
 
-    label = (
-        "With columns gpu, on_demand_usd, spot_usd and provider. It wins over all other prices, for everyone."
-    )
-    price_lists.upload(label, "team_prices", take, dated=True)
+    label = "Columns: gpu, on_demand_usd, spot_usd and provider. The list overrides all other prices, for everyone."
+    price_lists.upload(label, "team_prices", set_list, dated=True)
 
 
-def _update(change: Callable[[Database, Actor], Update]) -> None:
-    done = _apply(change)
+def _update_with_undo(change: Callable[[Database, Actor], Update]) -> None:
+    update = _apply(change)
 
     def undo() -> None:
-        _apply(partial(updates.undo, update=done))
+        """Restore the earlier list."""
+        _apply(partial(updates.undo, update=update))
         session.accept_replacement()
 
-    session.offer_undo(done.sentence, undo)
+    session.offer_undo(update.sentence, undo)
 
 
 def _apply(change: Callable[[Database, Actor], Update]) -> Update:
-    st.session_state.pop(_LAST, None)
+    st.session_state.pop(_LAST_UPDATE_KEY, None)
     ledger = backend.ledger()
-    st.session_state[_LAST] = done = change(ledger.database, ledger.actor)
-    team_prices.switch_to(done.after.book)
-    return done
+    st.session_state[_LAST_UPDATE_KEY] = update = change(ledger.database, ledger.actor)
+    team_prices.switch_to(update.after.book)
+    return update

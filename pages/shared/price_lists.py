@@ -1,4 +1,4 @@
-"""The upload of a price list, with its reader's questions."""
+"""The uploader for a price list, which also asks the reader's questions."""
 
 from collections.abc import Callable
 
@@ -8,11 +8,12 @@ from pages.ui import uploads
 from pages.ui.questions import interview
 
 
-def upload(label: str, key: str, take: Callable[[PriceList, str], object], dated: bool = False) -> None:
-    """Draw an uploader that hands each list and its file's name to `take`."""
+def upload(label: str, key: str, on_upload: Callable[[PriceList, str], object], dated: bool = False) -> None:
+    """Show an uploader that passes each price list and its file name to `on_upload`."""
 
     def load(content: bytes, name: str, conventions: Conventions) -> None:
+        """Read the file with the answers given so far."""
         price_per = interview(f"{key}.{name}").replies.get("price_per")
-        take(read_price_list(content, name, conventions, dated, price_per), name)
+        on_upload(read_price_list(content, name, conventions, dated, price_per), name)
 
     uploads.table_upload(label, key, MAX_PRICE_LIST_BYTES, load)

@@ -1,8 +1,8 @@
-"""The prices that this visitor's estimates use."""
+"""Select the prices for this visitor's estimates, and tell them when the prices change."""
 
 import streamlit as st
 
-from costcore import Estimate, InputError, Scenario
+from costcore import Estimate, InputError
 from costcore.base import display
 from costcore.catalog import prices
 from costcore.catalog.prices import PriceBook
@@ -13,11 +13,11 @@ from flopsheet.prices.changes import at_todays_prices, repricing, without_curren
 from pages.ui import backend, layout, session
 from pages.ui.inputs import button
 
-_LAST_USED = "prices.book"
+_BOOK_KEY = "prices.book"
 
 
 def activate() -> None:
-    """Use the prices of the visitor's ledger, and say so if they have changed what the run pays."""
+    """Use the prices of the visitor's ledger, and show a toast if that changes the run's price."""
     book = prices.SHIPPED
     if not backend.is_demo():
         try:
@@ -28,11 +28,12 @@ def activate() -> None:
         else:
             layout.warnings(loaded.notices)
             book = loaded.book
-    prices.use(st.session_state.setdefault(_LAST_USED, book))
+    prices.use(st.session_state.setdefault(_BOOK_KEY, book))
     if book != prices.in_use():
-        before = _rate(session.app_state().run)
+        before = _format_run_price()
         switch_to(book)
-        if (now := _rate(session.app_state().run)) != before:
+        now = _format_run_price()
+        if now != before:
             notice = f"The team's prices have changed. This run now pays {now} instead of {before}."
             st.toast(markdown_text(notice), icon=":material/update:", duration="infinite")
 
@@ -40,30 +41,31 @@ def activate() -> None:
 def switch_to(book: PriceBook) -> None:
     """Switch to new prices. Runs that recorded the previous prices, as after a reload, switch too."""
     app_state = session.app_state()
-    with prices.using(st.session_state[_LAST_USED]):
-        run, pinned = (
-            without_current_quotes(app_state.run),
-            app_state.pinned and without_current_quotes(app_state.pinned),
-        )
+    with prices.using(st.session_state[_BOOK_KEY]):
+        run = without_current_quotes(app_state.run)
+        pinned = app_state.pinned and without_current_quotes(app_state.pinned)
     prices.use(book)
-    st.session_state[_LAST_USED] = book
+    st.session_state[_BOOK_KEY] = book
     session.change(run=run, pinned=pinned)
 
 
-def _rate(run: Scenario) -> str:
+def _format_run_price() -> str:
+    run = session.app_state().run
     quote = quote_of(run, run.terms)
     return display.rate(quote.usd_per_gpu_hour) if quote else "an unknown price"
 
 
 def since_saved(result: Estimate) -> None:
-    if changed := repricing(result):
+    """If the run's saved price has been replaced, show both costs and a button to use today's price."""
+    repriced = repricing(result)
+    if repriced:
         with st.container(horizontal=True, vertical_alignment="center"):
-            layout.caption(changed.sentence)
+            layout.caption(repriced.sentence)
             button(
                 "Use today's price",
                 "prices.today",
                 lambda: session.change(run=at_todays_prices(session.app_state().run)),
-                replaces="The run has today's price.",
+                replaces="The run now uses today's price.",
                 type="tertiary",
                 icon=":material/update:",
             )

@@ -24,7 +24,7 @@ def rate(flopsheet, flags=""):
 
 
 def a10g(price):
-    """Only AWS has this card, so its price is AWS's."""
+    """Only AWS has this GPU, so its price is AWS's."""
     return row(price, gpu="A10G", memory=24)
 
 
@@ -42,21 +42,21 @@ def test_a_refresh_prices_runs_by_the_median_of_the_providers(flopsheet, price_s
     }
     assert not price_server.asked
 
-    done = flopsheet("prices refresh --json")
+    refreshed = flopsheet("prices refresh --json")
 
     # AWS is the median of $6 and $8. With the 13 other dated offers, RunPod and Scaleway are in the middle.
     now = approx((3.29 + 3.8723) / 2)
     assert rate(flopsheet) == now
     assert rate(flopsheet, "--spot") / (2 / 7) == now
-    assert {"gpu": "h100-sxm", "terms": "on_demand", "before_usd": before, "now_usd": now} in done.json[
+    assert {"gpu": "h100-sxm", "terms": "on_demand", "before_usd": before, "now_usd": now} in refreshed.json[
         "changes"
     ]
     # AWS's shipped T4 is still compared with its shipped H100.
     assert rate(flopsheet, "--gpu t4") / (0.978 / 6.88) == now
     offers = flopsheet("prices show --gpu h100 --json").json["offers"]
-    (aws,) = [each for each in offers if each["tier"] == "refreshed" and each["provider"] == "AWS"]
+    (aws,) = [item for item in offers if item["tier"] == "refreshed" and item["provider"] == "AWS"]
     assert (aws["on_demand"], aws["as_of"], aws["source"]) == (7, TODAY, price_server.address)
-    assert "No price changed" in flopsheet("prices refresh").out
+    assert flopsheet("prices refresh --json").json["changes"] == []
 
 
 @pytest.mark.parametrize(
@@ -68,7 +68,7 @@ def test_a_refresh_prices_runs_by_the_median_of_the_providers(flopsheet, price_s
         (row(1, 1, "A100", 80, name="Standard_NC24ads_A100_v4"), "a100-pcie-80"),
         (row(1, 1, "A6000", 48), "rtx-a6000"),
         (row(1, 1, "A10G", 22.35), "a10g"),
-        (row(1, 1, "A10", 4), None),  # a sixth of a card
+        (row(1, 1, "A10", 4), None),  # a sixth of a GPU
         (row(1, 1, "L40", 48), "l40"),  # not an L40S
         (row(1, 1, "H200NVL", 141), None),
         (row(1, 1, "v5p-8", 95), None),
@@ -77,9 +77,7 @@ def test_a_refresh_prices_runs_by_the_median_of_the_providers(flopsheet, price_s
         (row("nan"), None),
     ],
 )
-def test_an_instance_counts_only_as_the_whole_card_that_it_is(
-    flopsheet, monkeypatch, tmp_path, instance, gpu
-):
+def test_an_instance_counts_only_as_the_whole_gpu_that_it_is(flopsheet, monkeypatch, tmp_path, instance, gpu):
     monkeypatch.setenv("GPUHUNT_CATALOG_DIR", str(tmp_path))
     (tmp_path / "gcp.csv").write_text("\n".join([HEADER, instance, row(0.01, 1, "T4", 16)]))
     flopsheet("prices refresh")
@@ -106,7 +104,7 @@ def test_a_failed_refresh_leaves_the_old_prices(flopsheet, price_server, fault, 
     price_server.catalogs, price_server.others = {}, fault
 
     limit = "--timeout 2" if words == "timed out" else ""
-    flopsheet("prices refresh", limit).refused(words, "The prices are as they were")
+    flopsheet("prices refresh", limit).refused(words)
 
     assert rate(flopsheet, "--gpu a10g") == 5
 
@@ -115,13 +113,13 @@ def test_a_provider_that_fails_keeps_its_own_old_prices(flopsheet, price_server)
     price_server.catalogs = {"aws": [a10g(40)], "gcp": [row(80)]}
     flopsheet("prices refresh")
     price_server.catalogs = {"aws": "cut", "gcp": [row(24)]}
-    assert "The old prices stay for AWS: the download was cut short" in flopsheet("prices refresh").out
+    assert "cut short" in flopsheet("prices refresh --json").json["failures"]["AWS"]
     assert rate(flopsheet, "--gpu a10g") == 5
 
 
 def test_providers_that_fail_a_first_refresh_keep_their_shipped_prices(flopsheet, price_server):
     price_server.catalogs, price_server.others = {"azure": [row(88.488)], "gcp": [row(80)]}, "error"
-    assert "The old prices stay for AWS" in flopsheet("prices refresh").out
+    assert "Warning: Kept the old prices for AWS" in flopsheet("prices refresh").out
     assert rate(flopsheet) == 3.8723
 
 
@@ -151,14 +149,14 @@ def test_a_price_is_flagged_after_90_days_wherever_it_is_used(flopsheet, tmp_pat
         "cheapest --params 1B --tokens 10B --deadline 9d --gpu h100 --capacity on-demand",
         "prices show --gpu h100 --json",
     ]
-    *told, shown = map(flopsheet, commands)
-    assert ["over 90 days old" in each.out for each in told] == [is_old] * 3
+    *outputs, shown = map(flopsheet, commands)
+    assert ["over 90 days old" in item.out for item in outputs] == [is_old] * 3
     assert shown.json["prices"][0]["is_old"] is is_old
     assert ("over 90 days old" in Visitor().text) is is_old
     assert "days old" not in flopsheet("estimate --price 2", RUN).out
 
 
-def test_a_saved_run_keeps_its_price_and_says_what_todays_makes_of_it(flopsheet, price_server, tmp_path):
+def test_a_saved_run_keeps_its_price_and_shows_its_cost_at_todays_price(flopsheet, price_server, tmp_path):
     price_server.catalogs = {"aws": [a10g(40)]}
     flopsheet("prices refresh")
     flopsheet("estimate --gpu a10g", RUN, "--save", tmp_path / "run.json")
@@ -172,7 +170,7 @@ def test_a_saved_run_keeps_its_price_and_says_what_todays_makes_of_it(flopsheet,
     assert (saved["likely"]["cost_usd"], saved["at_todays_price"]["cost_usd"]) == approx((500, 400))
     visitor = Visitor(token=token)
     assert visitor.figures["Likely cost"] == "$500"
-    assert f"saved with a price of $5/GPU-hour (of {TODAY})" in visitor.text
+    assert f"saved with a price of $5/GPU-hour (as of {TODAY})" in visitor.text
     assert "would cost $400 instead of $500" in visitor.text
     assert visitor.click("prices.today").figures["Likely cost"] == "$400"
     assert visitor.click("undo.replacement").figures["Likely cost"] == "$500"
@@ -205,4 +203,4 @@ def test_a_teams_list_keeps_its_own_dates(flopsheet, tmp_path):
     origins = [
         flopsheet("estimate --json --gpu", gpu, RUN).json["origins"]["price"] for gpu in ("a100", "h100")
     ]
-    assert [each["date"] for each in origins] == ["2024-01-01", TODAY]
+    assert [item["date"] for item in origins] == ["2024-01-01", TODAY]

@@ -35,14 +35,14 @@ def team_from(tmp_path):
 
 @pytest.fixture(autouse=True)
 def _nobody_has_signed_out(monkeypatch):
-    monkeypatch.setattr(sign_ins, "_ended", {})
+    monkeypatch.setattr(sign_ins, "_signed_out", {})
 
 
 def claims(hours_ago=1, **changes):
     """A claim that is set to None is left out."""
-    usual = {"sub": "1", "email": "head@lab", "email_verified": True, "is_logged_in": True}
-    every = {**usual, "iat": int(time.time() - 3600 * hours_ago), **changes}
-    return {name: value for name, value in every.items() if value is not None}
+    defaults = {"sub": "1", "email": "head@lab", "email_verified": True, "is_logged_in": True}
+    merged = {**defaults, "iat": int(time.time() - 3600 * hours_ago), **changes}
+    return {name: value for name, value in merged.items() if value is not None}
 
 
 @pytest.mark.parametrize("secret", [None, "", "wrong", SECRET[:-1], f"{SECRET}0", "é"])
@@ -83,8 +83,8 @@ def test_signing_out_ends_that_sign_in_and_earlier_ones_but_not_the_next(team_fr
     sign_ins.end(ended)
     sign_ins.end(earlier)
     someone_else = claims(3, sub="2", email="member@lab")
-    found = [team.signed_in_actor(each).is_member for each in (earlier, ended, later, someone_else)]
-    assert found == [False, False, True, True]
+    is_member = [team.signed_in_actor(sign_in).is_member for sign_in in (earlier, ended, later, someone_else)]
+    assert is_member == [False, False, True, True]
 
 
 @pytest.mark.parametrize(
@@ -107,7 +107,7 @@ def test_signing_out_ends_that_sign_in_and_earlier_ones_but_not_the_next(team_fr
         (PEOPLE + AUTH.replace(SECRET, "x" * 64), "cookie_secret"),
     ],
 )
-def test_a_team_file_that_cannot_work_is_refused(team_from, text, words):
+def test_a_team_file_that_cannot_work_is_rejected(team_from, text, words):
     with pytest.raises(InputError, match=words):
         team_from(text)
 
@@ -116,7 +116,7 @@ def test_a_team_file_that_cannot_work_is_refused(team_from, text, words):
 def launch(flopsheet, monkeypatch):
     """Nothing listens: Streamlit's own start is replaced."""
     monkeypatch.setattr("streamlit.web.cli.main", lambda arguments, **_: None)
-    monkeypatch.setattr("flopsheet.cli.launch._free_port", lambda host, port: 8501)
+    monkeypatch.setattr("flopsheet.cli.launch._find_free_port", lambda host, port: 8501)
     monkeypatch.delenv("FLOPSHEET_TOKEN", raising=False)
     return flopsheet
 
