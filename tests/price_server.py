@@ -1,4 +1,4 @@
-"""A catalog server on loopback, laid out as gpuhunt reads it. Its prices are invented."""
+"""A catalog server on loopback, laid out as gpuhunt reads it. Its prices are example data."""
 
 import io
 import threading

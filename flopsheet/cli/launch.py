@@ -17,7 +17,7 @@ from flopsheet.cli.options import Answer, Parser, columns
 from flopsheet.ledger.database import default_path
 from flopsheet.team import startup, tokens
 from flopsheet.team.config import served_team
-from flopsheet.team.exposure import is_local, visitable
+from flopsheet.team.exposure import browser_host, is_local
 
 _FIRST_PORT, _PORTS_TRIED = 8501, 50
 
@@ -61,7 +61,7 @@ def streamlit_arguments(host: str, port: int, proxied_names: list[str]) -> list[
         ("server.address", host),
         ("server.port", port),
         ("server.headless", "true"),
-        ("browser.serverAddress", visitable(host)),
+        ("browser.serverAddress", browser_host(host)),
         ("browser.gatherUsageStats", "false"),
         ("logger.hideWelcomeMessage", "true"),
     ]
@@ -92,9 +92,9 @@ def answer(args: argparse.Namespace) -> Answer:
     os.environ["FLOPSHEET_LAUNCHED"] = "1"
     if not args.no_browser:
         # Other users can read a browser's command line, so the token in it works only once.
-        address = startup.address_of(args.host, port, base, tokens.single_use_token())
+        address = startup.dashboard_url(args.host, port, base, tokens.single_use_token())
         threading.Thread(
-            target=_open_when_ready, args=(visitable(args.host), port, address), daemon=True
+            target=_open_when_ready, args=(browser_host(args.host), port, address), daemon=True
         ).start()
     # Click turns Ctrl+C into its own exception.
     with suppress(click.Abort):

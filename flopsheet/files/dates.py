@@ -2,16 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from itertools import product
-from typing import TYPE_CHECKING
 
 import pandas as pd
 import pyarrow as pa
 
-if TYPE_CHECKING:
-    from flopsheet.files.table import Table
+from flopsheet.files.questions import RejectCells
 
 _BLANKS = ("", "-", "none", "unknown", "null", "n/a", "nat")
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
@@ -50,10 +48,19 @@ def detect_date_order(cells: "pd.Series[str]") -> str | None:
     return "day-first" if day_first > month_first else "month-first"
 
 
-def parse_dates(table: "Table", column: str) -> "pd.Series[pd.Timestamp]":
-    """Return a column as timestamps in whole seconds, with NaT for blanks."""
+def parse_dates(
+    cells: "pd.Series[str]",
+    reject: RejectCells,
+    default_order: Callable[[], str | None],
+    utc_offset: str | None,
+) -> "pd.Series[pd.Timestamp]":
+    """Return the cells as timestamps in whole seconds, with NaT for blanks.
+
+    `default_order` is called only if the cells do not show whether the day or the month comes first.
+    `utc_offset` applies to zone names that are unknown or ambiguous.
+    """
     # Cloud bills mark every time as UTC. Without that mark, Arrow can parse them.
-    cells = table.frame[column].str.replace(r"(:\d\d)(\.0+)?(Z| UTC)$", r"\1", regex=True)
+    cells = cells.str.replace(r"(:\d\d)(\.0+)?(Z| UTC)$", r"\1", regex=True)
     is_blank = cells.str.lower().isin(_BLANKS)
     text = cells.mask(is_blank)
     try:
@@ -63,14 +70,16 @@ def parse_dates(table: "Table", column: str) -> "pd.Series[pd.Timestamp]":
     except ValueError:
         needs_rewrite = ~is_blank & ~cells.str.fullmatch(_ISO)
         if needs_rewrite.any():
-            text[needs_rewrite] = _to_iso(cells[needs_rewrite], table, column)
+            text[needs_rewrite] = _to_iso(cells[needs_rewrite], reject, default_order, utc_offset or "")
         times = pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce").dt.tz_localize(None)
     is_valid = is_blank | times.between("1970-01-01", "2200-12-31")
-    table.refuse(~is_valid, column, "is not a date. Write it like 2026-04-03")
+    reject(~is_valid, "is not a date. Write it like 2026-04-03")
     return times.astype("datetime64[s]")
 
 
-def _to_iso(cells: "pd.Series[str]", table: "Table", column: str) -> "pd.Series[str]":
+def _to_iso(
+    cells: "pd.Series[str]", reject: RejectCells, default_order: Callable[[], str | None], utc_offset: str
+) -> "pd.Series[str]":
     """Rewrite dates, with or without a time, as ISO 8601 text."""
     cells = cells.str.normalize("NFKC").str.slice(0, 80)
     # JavaScript adds the zone's name in parentheses, and Unix's `date` puts the year last.
@@ -82,26 +91,29 @@ def _to_iso(cells: "pd.Series[str]", table: "Table", column: str) -> "pd.Series[
     numeric = parts["day"].str.extract(_YEAR_LAST).dropna().astype(int)
     is_ambiguous = numeric["first"] != numeric["second"]
     if order is None and is_ambiguous.any():
-        order = table.date_order
-        reason = "could be day first or month first, and nothing in the file says which"
-        table.refuse(is_ambiguous & (order is None), column, reason, "date_order")
+        order = default_order()
+        if order is None:
+            reject(
+                is_ambiguous,
+                "could be day first or month first, and nothing in the file says which",
+                "date_order",
+            )
     iso_days = {day: _day_to_iso(day, order) for day in parts["day"].unique()}
     days = parts["day"].map(iso_days | _short_months_to_iso(iso_days)).astype("str")
 
     has_time = parts["hour"] != ""
     hour, am_pm = parts["hour"].where(has_time, "0").astype(int), parts["am_pm"].str.lower()
     hour = hour.mask(am_pm == "am", hour % 12).mask(am_pm == "pm", hour % 12 + 12)
-    times = hour.astype("str").str.zfill(2) + parts["minutes"] + _utc_offsets(parts, table, column)
+    times = hour.astype("str").str.zfill(2) + parts["minutes"] + _utc_offsets(parts, reject, utc_offset)
     return days.mask(has_time, days + "T" + times)
 
 
-def _utc_offsets(parts: pd.DataFrame, table: "Table", column: str) -> "pd.Series[str]":
+def _utc_offsets(parts: pd.DataFrame, reject: RejectCells, answer: str) -> "pd.Series[str]":
     """Return each time's UTC offset: the written one, its zone's, or the user's. It is blank without a zone."""
     has_unresolved_zone = (parts["offset"] == "") & (parts["zone"] != "")
     offsets = parts["offset"].mask(has_unresolved_zone, parts["zone"].str.upper().map(_ZONE_OFFSETS))
-    answer = table.conventions.utc_offset or ""
     if not re.fullmatch(r"[+-]?\d\d?(:\d\d)?", answer):
-        table.refuse(offsets.isna(), column, "has an unknown or ambiguous time zone", "utc_offset")
+        reject(offsets.isna(), "has an unknown or ambiguous time zone", "utc_offset")
     return offsets.fillna(re.sub(r"^(?=\d)", "+", answer))
 
 

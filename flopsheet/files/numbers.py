@@ -1,14 +1,12 @@
 """Parse numbers as spreadsheets save them: `1,234.5`, `1.234,5`, `$ (12)` or `5%`."""
 
+from collections.abc import Callable
 from decimal import Decimal
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from flopsheet.files import currencies
-
-if TYPE_CHECKING:
-    from flopsheet.files.table import Table
+from flopsheet.files.questions import RejectCells
 
 BLANKS = ("", "-", "–", "—", "null", "none", "nan", "n/a", "na", "#n/a")
 
@@ -23,26 +21,32 @@ _DIGITS_BY_MARK = {
 }
 
 
-def parse_decimals(table: "Table", column: str) -> "pd.Series[str]":
-    """Return a column as text that `Decimal` and `float` can read. Blanks stay blank."""
-    cells = table.frame[column]
+def parse_decimals(
+    cells: "pd.Series[str]", reject: RejectCells, default_mark: Callable[[], str | None]
+) -> "pd.Series[str]":
+    """Return the cells as text that `Decimal` and `float` can read. Blanks stay blank.
+
+    `default_mark` is called only if the cells themselves do not show their decimal mark.
+    """
     if cells.str.fullmatch(r"(-?[0-9]{1,30})?").all():
         return cells
     text = _strip_formatting(cells)
     text = text.mask(text.str.lower().isin(BLANKS), "")
-    table.refuse(
-        ~text.str.fullmatch(f"({_NUMBER})?") | (text.str.len() > _MAX_CHARS), column, "is not a number"
-    )
+    reject(~text.str.fullmatch(f"({_NUMBER})?") | (text.str.len() > _MAX_CHARS), "is not a number")
     digits = text.str.strip(_SIGNS)
     mark = detect_decimal_mark(digits)
     is_ambiguous = digits.str.fullmatch(_AMBIGUOUS)
     if mark is None and is_ambiguous.any():
-        mark = table.decimal_mark
-        reason = "has either thousands or decimals, and nothing in the file says which"
-        table.refuse(is_ambiguous & (mark is None), column, reason, "decimal")
+        mark = default_mark()
+        if mark is None:
+            reject(
+                is_ambiguous,
+                "has either thousands or decimals, and nothing in the file says which",
+                "decimal",
+            )
     mark = mark or "point"
     reason = f"is not a number with a decimal {mark}, which the rest of the column uses"
-    table.refuse(~digits.str.fullmatch(_DIGITS_BY_MARK[mark]), column, reason)
+    reject(~digits.str.fullmatch(_DIGITS_BY_MARK[mark]), reason)
     return _to_plain_text(text, mark)
 
 

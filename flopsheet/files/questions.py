@@ -1,11 +1,13 @@
 """The one way for a reader to ask the user about an ambiguous file."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from costcore.base.errors import InputError
 
 Replies = Mapping[str, str]  # what the user answered, by each question's key
+# `Table.refuse` for one column. It takes a mask of bad cells, the reason, and the option that would answer.
+RejectCells = Callable[..., None]
 
 
 class Question(InputError):

@@ -96,7 +96,7 @@ class Table:
 
     def decimals(self, column: str) -> "pd.Series[str]":
         """Return a column of numbers as plain decimal text, for exact money. Blanks stay blank."""
-        return self._parse_once(numbers.parse_decimals, column)
+        return self._parse_once(numbers.parse_decimals, column, self._default_decimal_mark)
 
     def numbers(self, column: str) -> "pd.Series[float]":
         """Return a column as floats, with NaN for blanks."""
@@ -109,7 +109,9 @@ class Table:
         """Return a column as timestamps. Blanks, and every row if `column` is None, become NaT."""
         if column is None:
             return pd.Series(pd.NaT, index=self.frame.index, dtype="datetime64[s]")
-        return self._parse_once(dates.parse_dates, column)
+        return self._parse_once(
+            dates.parse_dates, column, self._default_date_order, self.conventions.utc_offset
+        )
 
     def parsed(self, column: str, parse: Callable[[str], Any]) -> "pd.Series[Any]":
         """Return a column with `parse` applied once to each distinct cell. Its ValueError says why a cell is bad."""
@@ -122,9 +124,8 @@ class Table:
                 self.refuse(self.frame[column] == cell, column, str(error))
         return pd.Series(values).take(codes).set_axis(self.frame.index)
 
-    @cached_property
-    def decimal_mark(self) -> str | None:
-        """The decimal mark for an ambiguous column: the user's answer, or the one that the rest of the file uses."""
+    def _default_decimal_mark(self) -> str | None:
+        """Return the user's decimal mark, or else the one that the rest of the file uses."""
         if self.conventions.decimal:
             return self.conventions.decimal
         columns = (cells for _, cells in self.frame.head(2000).items() if numbers.mostly_numeric(cells))
@@ -133,9 +134,8 @@ class Table:
             return marks.pop()
         return "point" if self.separator == "," else None
 
-    @cached_property
-    def date_order(self) -> str | None:
-        """The date order for an ambiguous column: the user's answer, or the one that the other columns use."""
+    def _default_date_order(self) -> str | None:
+        """Return the user's date order, or else the one that the other columns use."""
         orders = {dates.detect_date_order(cells) for _, cells in self.frame.items()} - {None}
         if self.conventions.date_order or len(orders) != 1:
             return self.conventions.date_order
@@ -175,7 +175,7 @@ class Table:
     ) -> None:
         """Raise `error` for the first row that is marked as bad, if there is one."""
         if bad.any():
-            raise self.error(int(bad.idxmax()), column, reason, field, choices)
+            raise self.error(int(bad.index[bad][0]), column, reason, field, choices)
 
     @cached_property
     def _columns_by_key(self) -> dict[str, str]:
@@ -188,7 +188,13 @@ class Table:
     def _parsed_columns(self) -> dict[object, "pd.Series[Any]"]:
         return {}
 
-    def _parse_once(self, parse: Callable[["Table", str], "pd.Series[Any]"], column: str) -> "pd.Series[Any]":
+    def _parse_once(
+        self, parse: Callable[..., "pd.Series[Any]"], column: str, *options: object
+    ) -> "pd.Series[Any]":
+        """Return `parse(cells, reject, *options)`, cached, since readers ask for one column several times."""
         if (parse, column) not in self._parsed_columns:
-            self._parsed_columns[parse, column] = parse(self, column)
+            cells = self.frame[column]
+            self._parsed_columns[parse, column] = parse(
+                cells, lambda bad, *why: self.refuse(bad, column, *why), *options
+            )
         return self._parsed_columns[parse, column].copy(deep=False)

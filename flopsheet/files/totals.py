@@ -158,11 +158,11 @@ def _remove_sums(table: Table, column: str, date: str | None, exported: bool) ->
         if sums.is_labeled[row]:
             is_clear = evidence.is_certain or (evidence.is_named_total and evidence.has_gap)
             is_total = is_clear or rows_summed > 0 or np.isnan(sums.values[row])
-            is_unclear = evidence.has_gap or sums.is_large_enough(row)
+            is_unclear = bool(evidence.has_gap) or sums.is_large_enough(row)
         elif evidence.has_word or evidence.is_anonymous:
             is_total, is_unclear = rows_summed > 1, rows_summed == 1
         else:
-            is_total, is_unclear = False, rows_summed > 2 or (rows_summed == 2 and evidence.has_gap)
+            is_total, is_unclear = False, rows_summed > 2 or (rows_summed == 2 and bool(evidence.has_gap))
         if is_total or (is_unclear and _ask_if_total(table, line, column, rows_summed > 0)):
             total_lines.append(line)
             sums.mark_as_total(row)

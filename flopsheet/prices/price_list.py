@@ -137,7 +137,7 @@ def _read_prices(
     elif price_per == "gpu":
         return prices
     elif price_per is None and has_several.any():
-        line = int(has_several.idxmax())
+        line = prices.index[has_several][0]
         usd, count = prices[line], gpu_counts[line]
         raise Question(
             f"{table.name}, {table.place(line)} lists {count:g} GPUs at {display.usd(usd)}. "

@@ -28,6 +28,6 @@ def is_shared(address: str | None, host_names: Iterable[str]) -> bool:
     return not address or not all(map(is_local, [address, *host_names]))
 
 
-def visitable(host: str) -> str:
+def browser_host(host: str) -> str:
     """Return the host to open in a browser on this machine, for a server that listens on `host`."""
     return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)

@@ -10,9 +10,9 @@ from flopsheet.team import exposure, tokens
 from flopsheet.team.config import served_team
 
 
-def address_of(host: str, port: int, base_path: str, token: str) -> str:
+def dashboard_url(host: str, port: int, base_path: str, token: str) -> str:
     """Return the dashboard's URL. It includes the token only if the server uses one."""
-    name = exposure.visitable(host)
+    name = exposure.browser_host(host)
     if ":" in name:
         name = f"[{name}]"
     address = f"http://{name}:{port}{base_path}"
@@ -25,7 +25,7 @@ def announce(host: str, port: int, base_path: str) -> None:
     """Check the access settings, and print the address. Raises InputError if they cannot be used."""
     if served_team():
         _make_private(Path(os.environ["FLOPSHEET_TEAM"]))
-    address = address_of(host, port, base_path, tokens.access_token())
+    address = dashboard_url(host, port, base_path, tokens.access_token())
     print(f"Flopsheet is at {address} (Ctrl+C stops it).", flush=True)
 
 

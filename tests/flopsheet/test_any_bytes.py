@@ -1,4 +1,4 @@
-"""Any bytes give a result or a clear refusal. Damaged real files reach far deeper than random ones."""
+"""Any bytes give a result or a clear error. Damaged real files reach far deeper than random ones."""
 
 import json
 import os
@@ -187,14 +187,14 @@ def test_the_undamaged_files_are_read(reader):
 @pytest.mark.slow
 @settings(max_examples=int(os.environ.get("FLOPSHEET_FUZZ", "120")))
 @given(data=st.data())
-def test_any_bytes_give_a_result_or_a_refusal(reader, data):
+def test_any_bytes_give_a_result_or_an_error(reader, data):
     read, originals = READERS[reader]
     content = data.draw(st.binary(max_size=200) if data.draw(st.integers(0, 9)) == 9 else damaged(originals))
     try:
         with capped():
             read(content)
-    except InputError as refusal:
-        message = str(refusal)
+    except InputError as error:
+        message = str(error)
         assert 10 < len(message) < 3000
         assert "\n" not in message
 

@@ -41,7 +41,7 @@ def contents(folder):
         "queue sacct.txt --gpus 64 --jobs-csv",
     ],
 )
-def test_a_database_is_refused_under_any_name(flopsheet, folder, command):
+def test_a_database_is_rejected_under_any_name(flopsheet, folder, command):
     before = contents(folder)
     for name in {*before, "ledger.db-journal"} - {"sacct.txt"}:
         flopsheet(command, name).refused(name, "ledger or another database")
@@ -49,13 +49,13 @@ def test_a_database_is_refused_under_any_name(flopsheet, folder, command):
     assert contents(folder) == before
 
 
-def test_a_ledger_is_refused_before_it_exists_and_when_it_is_damaged(flopsheet, tmp_path):
+def test_a_ledger_is_rejected_before_it_exists_and_when_it_is_damaged(flopsheet, tmp_path):
     flopsheet(RUN, "--save", tmp_path / "ledger.db").refused("belongs to a ledger")
     (damaged := tmp_path / "team.db").write_text("damaged")
     flopsheet("request show abc --db", damaged, "--memo", damaged).refused("belongs to a ledger")
 
 
-def test_a_commands_own_files_are_refused(flopsheet, folder):
+def test_a_commands_own_files_are_rejected(flopsheet, folder):
     (folder / "config.json").write_text("{}")
     before = contents(folder)
     for command in (

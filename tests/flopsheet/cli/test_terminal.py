@@ -38,7 +38,7 @@ FILES = {
     ],
     ids=lambda commands: commands[-1],
 )
-def test_names_cannot_steer_a_terminal(flopsheet, tmp_path, monkeypatch, commands):
+def test_names_cannot_send_control_codes_to_a_terminal(flopsheet, tmp_path, monkeypatch, commands):
     monkeypatch.chdir(tmp_path)
     for file, text in FILES.items():
         (tmp_path / file).write_text(text, encoding="utf-8")

@@ -1,4 +1,5 @@
 import html
+import re
 
 import pytest
 from hypothesis import given
@@ -33,18 +34,25 @@ def test_nothing_unseen_is_added_to_text_that_may_be_copied(text):
 
 
 NAME = "a\x1b[2J\x07\x9b\u202e\x7fz"
-SPELLED = "a<U+001B>[2J<U+0007><U+009B><U+202E><U+007F>z"
+ESCAPED = "a<U+001B>[2J<U+0007><U+009B><U+202E><U+007F>z"
 
 
-def test_a_report_spells_out_control_codes_in_every_part():
+def test_a_report_escapes_control_codes_in_every_part():
     report = Report(NAME, NAME, [Section(NAME, [NAME], [NAME], [[NAME], [NAME]])])
-    assert report.markdown().replace("\\", "").count(SPELLED) == 7
-    assert html.unescape(report.html()).count(SPELLED) == 8  # also in the window's title
+    assert report.markdown().replace("\\", "").count(ESCAPED) == 7
+    assert html.unescape(report.html()).count(ESCAPED) == 8  # also in the window's title
 
 
-def test_csv_spells_out_control_codes_and_keeps_line_feeds_and_paths():
+def test_users_text_adds_no_markup_to_an_html_report():
+    text = "<script>alert(1)</script> ![a](http://h/i.png) [b](http://h) <http://h> **c** &amp; a|b"
+    body = Report(text, text, [Section(text, [text], [text], [[text], [text]])]).html().partition("<main>")[2]
+    assert not {"script", "img", "a", "em"} & set(re.findall(r"<(\w+)", body))
+    assert html.unescape(re.sub(r"<.*?>", "", body)).count(text) == 7
+
+
+def test_csv_escapes_control_codes_and_keeps_line_feeds_and_paths():
     text = csv_of_columns({NAME: [NAME, "\r=1", "two\nlines", r"bin\x86", "<U+001B>"]})
-    assert text == f'{SPELLED}\n{SPELLED}\n<U+000D>=1\n"two\nlines"\nbin\\x86\n<U+003C>U+001B>\n'
+    assert text == f'{ESCAPED}\n{ESCAPED}\n<U+000D>=1\n"two\nlines"\nbin\\x86\n<U+003C>U+001B>\n'
 
 
 @given(
@@ -59,7 +67,7 @@ def test_a_ledger_with_control_codes_survives_its_own_export(flopsheet, tmp_path
     ledger.add(Entry(project=NAME, name=f"={NAME} <U+0007>", day="2026-03-09", cost_usd=5))
     ledger.set_ceiling(NAME, 100)
     exported = "".join(export_lines(ledger))
-    assert (exported.count(SPELLED), exported.replace("\n", "").isprintable()) == (3, True)
+    assert (exported.count(ESCAPED), exported.replace("\n", "").isprintable()) == (3, True)
     (tmp_path / "export.csv").write_text(exported)
     copy = tmp_path / "copy.db"
     assert flopsheet("ledger import", tmp_path / "export.csv", "--db", copy).status == 0

@@ -68,7 +68,7 @@ def test_every_form_gives_the_same_cells(content):
 
 
 @pytest.mark.parametrize("form", ["gzip", "zip", "Parquet", "JSON", "JSON Lines"])
-def test_an_unfinished_download_is_refused(form):
+def test_an_unfinished_download_is_rejected(form):
     with pytest.raises(InputError, match=r"incomplete|not valid JSON"):
         cells(FORMS[form][:-6])
 
@@ -76,13 +76,13 @@ def test_an_unfinished_download_is_refused(form):
 def test_parquet_with_damaged_metadata_does_not_end_the_process():
     content = parquet(pa.table({"a": [[1]]}), store_schema=False)
     footer = len(content) - 8 - int.from_bytes(content[-8:-4], "little")
-    refusals = 0
+    errors = 0
     for place in range(footer, len(content) - 8):
         try:
             cells(content[:place] + bytes([content[place] ^ 2]) + content[place + 1 :])
         except InputError:
-            refusals += 1
-    assert refusals > 0
+            errors += 1
+    assert errors > 0
 
 
 def test_text_that_starts_like_another_format_is_text():
@@ -169,6 +169,8 @@ def test_the_row_limit_holds(form):
         cells(FORMS[form], max_rows=1)
 
 
-def test_json_whose_every_record_has_new_fields_is_refused():
+def test_json_whose_every_record_has_new_fields_is_rejected():
+    # Records are read 5,000 at a time, and neither batch alone has too many fields.
+    first_batch = [{f"early {index % 20}": 1} for index in range(5000)]
     with pytest.raises(InputError, match="more than 5,000 columns"):
-        cells(json_lines({f"field {index}": 1} for index in range(6000)))
+        cells(json_lines([*first_batch, *({f"field {index}": 1} for index in range(4990))]))

@@ -8,14 +8,15 @@ import pytest
 from costcore import InputError
 from flopsheet.files import workbook
 from flopsheet.files.conventions import Conventions
+from flopsheet.files.durations import elapsed_seconds
 from flopsheet.files.reading import read_table
 from flopsheet.files.totals import drop_total_rows
 
 CLEAN = "date,project,cost\n2026-03-04,Zoë,1234.5\n2026-03-25,llm,-0.25\n"
-MEANING = (["2026-03-04", "2026-03-25"], ["Zoë", "llm"], [1234.5, -0.25])
+EXPECTED = (["2026-03-04", "2026-03-25"], ["Zoë", "llm"], [1234.5, -0.25])
 
 
-def meaning(content, **conventions):
+def read_spend(content, **conventions):
     table = drop_total_rows(read_table(content, "t.csv", Conventions(**conventions)))
     days = table.dates(table.need("date")).dt.strftime("%Y-%m-%d")
     return (
@@ -46,7 +47,7 @@ SAVED = {
     "french": "date;project;cost\n04/03/2026;Zoë;1\u202f234,5\n25/03/2026;llm;−0,25\n",
     "accountant": 'Spend, March\n\nDate,Project,Cost,\n3/4/26,Zoë,"$1,234.50",\n,,,\n3/25/26 1:05 PM,llm,($0.25),\nTotal,,"$1,234.25",\n',
     "month names": "date | project | cost\n4 Mar 2026 | Zoë | 1.2345e3\nMarch 25th, 2026 | llm | 0.25-\n\nExported on Friday\n",
-    "full-width digits and colour codes": CLEAN.replace("1234", "１２３４").replace(
+    "full-width digits and color codes": CLEAN.replace("1234", "１２３４").replace(
         "llm", "\x1b[32mllm\x1b[0m"
     ),
     "serials": "date,project,cost\n46085,Zoë,1234.5\ndate,project,cost\n46106,llm,'-0.25\n",
@@ -64,38 +65,38 @@ SAVED = {
 
 @pytest.mark.parametrize("way", SAVED)
 def test_a_file_as_people_save_it_reads_like_the_clean_one(way):
-    assert meaning(SAVED[way]) == MEANING
+    assert read_spend(SAVED[way]) == EXPECTED
 
 
 def test_other_scripts_in_a_legacy_encoding():
     name = "Обучение большой языковой модели"
-    assert meaning(CLEAN.replace("Zoë", name).encode("cp1251"))[1][0] == name
+    assert read_spend(CLEAN.replace("Zoë", name).encode("cp1251"))[1][0] == name
 
 
-def test_an_ambiguous_date_names_the_cause_and_can_be_settled():
+def test_an_ambiguous_date_names_the_cause_and_can_be_answered():
     text = "date,project,cost\n03/04/2026,a,1\n"
-    with pytest.raises(InputError, match=r"line 2, column 'date'.*day first or month first") as refusal:
-        meaning(text)
-    assert refusal.value.field == "date_order"
-    assert meaning(text, date_order="day-first")[0] == ["2026-04-03"]
-    assert meaning("date,project,cost,paid\n03/04/2026,a,1,03/28/2026\n")[0] == ["2026-03-04"]
+    with pytest.raises(InputError, match=r"line 2, column 'date'.*day first or month first") as error:
+        read_spend(text)
+    assert error.value.field == "date_order"
+    assert read_spend(text, date_order="day-first")[0] == ["2026-04-03"]
+    assert read_spend("date,project,cost,paid\n03/04/2026,a,1,03/28/2026\n")[0] == ["2026-03-04"]
 
 
-def test_an_ambiguous_number_names_the_cause_and_can_be_settled():
+def test_an_ambiguous_number_names_the_cause_and_can_be_answered():
     text = "date;project;cost\n2026-03-04;a;1,234\n"
     with pytest.raises(InputError, match="thousands or decimals"):
-        meaning(text)
-    assert (meaning(text, decimal="comma")[2], meaning(text, decimal="point")[2]) == ([1.234], [1234])
-    assert meaning("date;project;cost;hours\n2026-03-04;a;1,234;0,5\n")[2] == [1.234]
+        read_spend(text)
+    assert (read_spend(text, decimal="comma")[2], read_spend(text, decimal="point")[2]) == ([1.234], [1234])
+    assert read_spend("date;project;cost;hours\n2026-03-04;a;1,234;0,5\n")[2] == [1.234]
 
 
 def test_thousands_points_between_tabs_are_not_read_as_decimals():
     with pytest.raises(InputError, match="thousands or decimals"):
-        meaning("date\tproject\tcost\n2026-03-04\ta\t86.400\n")
+        read_spend("date\tproject\tcost\n2026-03-04\ta\t86.400\n")
 
 
 def test_a_project_may_be_called_total():
-    assert meaning("date,project,cost\n2026-03-04,Total,5\n")[1] == ["Total"]
+    assert read_spend("date,project,cost\n2026-03-04,Total,5\n")[1] == ["Total"]
 
 
 @pytest.mark.parametrize(
@@ -121,7 +122,7 @@ def test_a_project_may_be_called_total():
 )
 def test_a_bad_file_is_reported_by_line_and_column(content, words):
     with pytest.raises(InputError, match=words):
-        meaning(content)
+        read_spend(content)
 
 
 def test_limits(monkeypatch):
@@ -165,9 +166,9 @@ def test_a_day_with_no_year_is_not_taken_for_a_month(cells):
 
 def test_a_zone_that_is_one_of_several_is_asked_about():
     text = "date,cost\n2026-03-03 10:00 IST,1"
-    with pytest.raises(InputError) as refusal:
+    with pytest.raises(InputError) as error:
         read_table(text, "t").dates("date")
-    assert refusal.value.key == "utc_offset"
+    assert error.value.key == "utc_offset"
     assert read_table(text, "t", Conventions(utc_offset="+05:30")).dates("date").tolist() == [
         datetime(2026, 3, 3, 4, 30)
     ]
@@ -186,7 +187,7 @@ def test_times_as_programs_print_them(written):
     assert read_table(f"when,n\n{written},1", "t").dates("when").tolist() == [datetime(2026, 3, 3, 18)]
 
 
-def test_a_workbook_s_own_number_is_never_taken_for_thousands():
+def test_a_workbooks_own_number_is_never_taken_for_thousands():
     with pytest.raises(InputError, match="'2,5' is not a number"):
         read_table(xlsx([["name", "cost"], ["a", 1.234], ["b", "2,5"]]), "t").numbers("cost")
 
@@ -195,3 +196,32 @@ def test_a_decimal_mark_is_offered_with_an_example():
     with pytest.raises(InputError) as question:
         read_table("name;cost\na;1.300", "t").numbers("cost")
     assert question.value.choices["comma"].startswith("1.234,5")
+
+
+@pytest.mark.parametrize("name", ["€", "£5", "Été à Besançon", "91.2 ± 0.3"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-32", "cp1252"])
+def test_currency_symbols_and_accents_survive_every_encoding(name, encoding):
+    assert read_spend(CLEAN.replace("Zoë", name).encode(encoding))[1][0] == name
+
+
+@pytest.mark.parametrize(
+    ("cell", "seconds"),
+    [
+        ("1-02:30:00", 95_400),
+        ("1 day, 2:30:00", 95_400),
+        ("0 days 00:00:01.5", 1.5),
+        ("120:30", 7230),
+        ("1h 30m", 5400),
+        ("3.51min", 210.6),
+        ("1,5 h", 5400),
+        ("120 ms", 0.12),
+    ],
+)
+def test_durations(cell, seconds):
+    assert elapsed_seconds(cell) == pytest.approx(seconds)
+
+
+@pytest.mark.parametrize("cell", ["soon", "-1:00:00", "1:2:3:4:5", "9" * 400 + ":00", "1.2.3h 1:00:00"])
+def test_text_that_is_not_a_duration_is_rejected(cell):
+    with pytest.raises(ValueError, match="not a duration"):
+        elapsed_seconds(cell)

@@ -71,7 +71,7 @@ def test_only_an_unclear_row_is_a_question(text, offer):
         ("gpu,price\nH100,n/a", "has no price"),
     ],
 )
-def test_a_price_that_cannot_be_per_gpu_hour_is_refused(text, words):
+def test_a_price_that_cannot_be_per_gpu_hour_is_rejected(text, words):
     with pytest.raises(InputError, match=words):
         read(text)
 
@@ -80,7 +80,7 @@ def test_commands_ask_and_report_missing_prices(flopsheet, tmp_path):
     (tmp_path / "ours.csv").write_text("gpu,price,spot\n8x H100,24.00,n/a\nL4,,0.2\nT4,1,\n")
     for command in ("prices set", "cheapest --params 1B --tokens 10B --deadline 9d --prices"):
         flopsheet(command, tmp_path / "ours.csv").refused("--price-per machine ($3 per GPU)")
-        told = flopsheet(command, tmp_path / "ours.csv", "--price-per machine").out
-        assert "no price under 'price' on line 3." in told
-        assert "no price under 'spot' on line 2 and line 4." in told
+        output = flopsheet(command, tmp_path / "ours.csv", "--price-per machine").out
+        assert "no price under 'price' on line 3." in output
+        assert "no price under 'spot' on line 2 and line 4." in output
     assert flopsheet("estimate --gpu-hours 1 --json").json["usd_per_gpu_hour"] == 3

@@ -64,14 +64,14 @@ def test_everyone_who_uses_a_ledger_has_its_prices(flopsheet, user, ours, tmp_pa
     assert f"${1.25 * hours:.0f}" in flopsheet("request submit --project p --purpose x", RUN, db).out
 
 
-def test_a_backup_holds_the_prices(flopsheet, ours, tmp_path):
+def test_a_backup_includes_the_prices(flopsheet, ours, tmp_path):
     flopsheet("prices set", ours)
     flopsheet("ledger backup", tmp_path / "copy.db")
     assert rate(flopsheet, "--db", tmp_path / "copy.db") == 1.25
 
 
 @pytest.mark.parametrize("command", ["prices show", "prices clear team", f"estimate --learn off {RUN}"])
-def test_a_mistyped_ledger_is_refused(flopsheet, tmp_path, command):
+def test_a_mistyped_ledger_is_rejected(flopsheet, tmp_path, command):
     flopsheet(command, "--db", tmp_path / "typo.db").refused("typo.db")
     assert not (tmp_path / "typo.db").exists()
 

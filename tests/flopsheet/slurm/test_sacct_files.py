@@ -1,4 +1,4 @@
-"""Exports that are cut, broken or joined. Each expected figure is hours × GPUs, worked by hand."""
+"""Exports that are cut, broken or joined. Each expected value is hours × GPUs."""
 
 import math
 
@@ -55,11 +55,11 @@ def test_suspended_time_is_not_run_time():
         ("billing=8+", math.nan),
     ],
 )
-def test_a_cut_cell_gives_only_what_it_proves(cell, gpus):
+def test_a_truncated_cell_gives_only_what_it_proves(cell, gpus):
     assert parse_allocation(cell).gpus == approx(gpus, nan_ok=True)
 
 
-def test_a_cut_that_may_hide_a_type_is_noted_or_refused_by_the_other_jobs():
+def test_a_truncation_that_may_hide_a_type_is_noted_or_rejected_by_the_other_jobs():
     cut = "1|COMPLETED|01:00:00|gres/gpu:a=2,gres/gpu+"
     assert hours(SHORT, cut) == 2
     assert len(usage(SHORT, cut).notes) > len(usage(SHORT, "1|COMPLETED|01:00:00|gres/gpu:a=2").notes)
@@ -80,7 +80,7 @@ def test_a_job_that_ran_with_a_blank_allocation_is_not_free():
         ("gres/mps=4", "mps_per_gpu"),
     ],
 )
-def test_part_of_a_gpu_is_asked_about_unless_it_is_slight(tres, field):
+def test_part_of_a_gpu_is_asked_about_unless_it_is_negligible(tres, field):
     shared = f"2|COMPLETED|10:00:00|cpu=1,{tres},node=1"
     for whole, gpu_hours in (([], 5), (["1|COMPLETED|10:00:00|gres/gpu=99"], 995)):
         with pytest.raises(Question, match="line 2") as asked:
@@ -103,7 +103,7 @@ def test_a_cluster_with_no_gpus_beside_one_with_them_is_noted():
     ending=st.sampled_from(["", "|"]),
 )
 def test_a_name_never_changes_the_hours(name, place, ending):
-    """The line may be refused, but only for a name with both a line break and more after it."""
+    """The line may be rejected, but only for a name with both a line break and more after it."""
 
     def line(cells, name):
         return "|".join([*cells[:place], name, *cells[place:]]) + ending
@@ -115,12 +115,12 @@ def test_a_name_never_changes_the_hours(name, place, ending):
         assert len(name.splitlines()) > 1
 
 
-def test_a_line_that_is_cut_short_does_not_swallow_the_next():
+def test_a_line_that_is_truncated_does_not_swallow_the_next():
     with pytest.raises(InputError, match="line 2"):
         usage("JobID|JobName|Elapsed|AllocTRES", "1|tra", "2|train|01:00:00|gres/gpu=1")
 
 
-def test_fixed_width_counts_bytes_or_characters_and_refuses_a_shift():
+def test_fixed_width_counts_bytes_or_characters_and_rejects_a_shift():
     head = ("JobID JobName  Elapsed  AllocTRES", "----- ------- -------- ----------")
     rows = (
         "1     größe 01:00:00 gres/gpu=1",
@@ -180,7 +180,7 @@ def test_tasks_whose_ids_are_cut_alike_are_all_kept():
     assert hours(f"{TIMED}|User", *[f"{timed('15715316_97+', 'COMPLETED', 10, 11, 1)}|ann"] * 3) == 3
 
 
-def test_one_job_in_two_time_zones_is_refused():
+def test_one_job_in_two_time_zones_is_rejected():
     with pytest.raises(InputError, match=r"line 4.*time zones"):
         usage(TIMED, timed(1, "COMPLETED", 10, 11, 1), TIMED, timed(1, "COMPLETED", 15, 16, 1))
 
@@ -208,5 +208,5 @@ def test_an_export_without_ids_may_hold_steps():
         usage("User|Elapsed|AllocTRES", "ann|02:00:00|gres/gpu=4", "|02:00:00|gres/gpu=4")
 
 
-def test_a_site_s_own_column_of_money_is_named():
+def test_a_sites_own_column_of_money_is_named():
     assert "not counted: 'Cost'" in usage(f"{SHORT}|Cost", "1|COMPLETED|02:00:00|gres/gpu=4|50").notes[0]

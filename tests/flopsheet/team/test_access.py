@@ -1,4 +1,4 @@
-"""Who counts as signed in, which team files are refused, and what the launcher prints and opens."""
+"""Who counts as signed in, which team files are rejected, and what the launcher prints and opens."""
 
 import os
 import re
