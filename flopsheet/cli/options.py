@@ -146,9 +146,6 @@ def working_lines(args: argparse.Namespace, steps: Iterable[Step]) -> list[str]:
     return ["", *map(str, steps)] if args.working else []
 
 
-inert = escape_control_codes
-
-
 def write_file(path: str, text: str | bytes) -> None:
     """Write an output file atomically, or raise an InputError."""
     try:

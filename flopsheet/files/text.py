@@ -89,14 +89,6 @@ def _decode_bytes(content: bytes, name: str) -> str:
     return str(min(matches, key=lambda match: match.chaos + _ENCODING_PENALTIES[match.encoding]))
 
 
-def wide_encoding(content: bytes) -> str | None:
-    """Return UTF-16 or UTF-32 if a stream begins in that encoding."""
-    import json
-
-    encoding = json.detect_encoding(content)
-    return None if encoding.startswith("utf-8") else encoding
-
-
 def one_spelling(names: "pd.Series[str]", blank: str = "") -> "pd.Series[str]":
     """Replace names that differ only in case or spacing by their most common spelling."""
     most_common: dict[str, str] = {}
