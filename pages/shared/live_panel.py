@@ -25,8 +25,8 @@ class LivePanel(Generic[T]):
         """Build the view. Pass an `app_state` to fill in values from the ledger, which frames cannot look up."""
         app_state, is_phone = app_state or session.app_state(), browser.is_phone()
         name, token = build.__name__, links.to_token(app_state.for_live_views())
-        self.scene = session.cached("live_view", (name, app_state), lambda: build(app_state))
-        self.found = self.scene.found
+        self._view = session.cached("live_view", (name, app_state), lambda: build(app_state))
+        self.found = self._view.found
         self.viewport = default_viewport(is_phone)
         self._stamp = make_stamp(name, token, is_phone)
         # What the browser sends back to ask for frames.
@@ -35,11 +35,11 @@ class LivePanel(Generic[T]):
     @cached_property
     def drawn(self) -> Chart:
         """The view's chart."""
-        return self.scene.chart(self.viewport)
+        return self._view.chart(self.viewport)
 
     def headline(self) -> None:
         """Draw the answer, the metrics and the note, and on a phone the main sliders."""
-        html = self.scene.html_by_slot()
+        html = self._view.html_by_slot()
         with st.container(key="answer"):
             self._slot("answer", html["answer"], **self._frame_request)
         self._slot("figures", html["figures"])
@@ -49,7 +49,7 @@ class LivePanel(Generic[T]):
 
     def extra(self, name: str) -> None:
         """Draw one of the view's extra parts."""
-        self._slot(name, self.scene.extras[name])
+        self._slot(name, self._view.extras[name])
 
     def chart(self, beside: Callable[[], object] = lambda: None) -> None:
         """Draw the chart. `beside` draws its settings, next to the caption."""

@@ -1,6 +1,6 @@
 """Our own text box, with an optional slider (js/control.js). It reports only what a person did."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -9,25 +9,47 @@ from flopsheet.state import sliders
 from pages.ui import browser, events, input_errors, session
 
 
-@dataclass(frozen=True)
-class BoxOptions:
-    """How a box looks."""
+def box(
+    label: str,
+    key: str,
+    text: str,
+    apply: Callable[[str], object],
+    *,
+    help: str | None = None,
+    placeholder: str | None = None,
+    assumed: bool = False,
+    inline: bool = False,
+    hide_label: bool = False,
+    width: int | None = None,
+    slider: float | None = None,
+    key_prefix: str = "",
+) -> None:
+    """Draw a text box.
 
-    label: str
-    help: str | None = None
-    placeholder: str | None = None
-    assumed: bool = False  # The value is in italics, since the visitor did not type it.
-    inline: bool = False  # The label is beside the box instead of above it.
-    hide_label: bool = False
-    width: int | None = None  # in pixels
-
-
-def draw(key: str, text: str, options: BoxOptions, slider: float | None = None, key_prefix: str = "") -> None:
-    """Draw a box, and the key's slider if it is given a value. A second box for one key needs a `key_prefix`."""
-    data = {**asdict(options), "key": key, "text": text, "refused": input_errors.register_box(key, text)}
-    if slider is not None:
+    Args:
+        label: The label, which screen readers get even if it is hidden.
+        key: Identifies the box's edits and its error.
+        text: The value to show.
+        apply: Called with the typed text. A box with a slider uses `Slider.moved` instead.
+        help: The tooltip.
+        placeholder: Shown while the box is empty.
+        assumed: Show the value in italics, as one that the visitor did not type.
+        inline: Put the label beside the box instead of above it.
+        hide_label: Do not show the label.
+        width: In pixels. By default, the box fills its container.
+        slider: Add this key's slider from `sliders.py`, at this value.
+        key_prefix: Needed for a second box with the same key.
+    """
+    data: dict[str, Any] = {"key": key, "text": text, "refused": input_errors.register_box(key, text)}
+    data.update(
+        label=label, help=help, placeholder=placeholder, assumed=assumed, inline=inline, hide_label=hide_label
+    )
+    if slider is None:
+        events.on_edit(key, apply)
+    else:
         data |= track(key, slider)
-    browser.element("flop-control", key_prefix + key, data, options.width)
+    browser.element("flop-control", key_prefix + key, data, width)
+    input_errors.show(key)
 
 
 def track(key: str, value: float) -> dict[str, Any]:

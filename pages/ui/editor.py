@@ -16,7 +16,7 @@ Rows = list[dict[str, Any]]
 
 
 class Column(NamedTuple):
-    """A column of a table editor."""
+    """A column of a table editor. `config` comes from `st.column_config`."""
 
     dtype: str
     config: Any

@@ -4,8 +4,9 @@ Rejected text stays in its box until it is corrected, discarded with Escape, or 
 """
 
 import re
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -17,6 +18,8 @@ from flopsheet.state.fields import StalePathError
 
 # Messages may name a field after its label, for users of flags and files. Under a box, the label is enough.
 _FIELD_NAME = re.compile(r" \([a-z]+(_[a-z]+)+\)")
+# Inside `shown_after`, the keys whose errors are shown at its end.
+_POSTPONED: ContextVar[list[str] | None] = ContextVar("postponed errors", default=None)
 
 
 class _Error(NamedTuple):
@@ -57,10 +60,25 @@ def attempt(key: str, action: Callable[[], object], text: str | None = None) -> 
 
 def show(key: str) -> bool:
     """Show the error for this key, and return whether there is one."""
-    error = _state().errors.get(key)
-    if error:
+    error, postponed = _state().errors.get(key), _POSTPONED.get()
+    if postponed is not None:
+        postponed.append(key)
+    elif error:
         st.error(markdown_text(error.message), icon=":material/error:")
     return bool(error)
+
+
+@contextmanager
+def shown_after() -> Iterator[None]:
+    """Show the errors of the block's widgets after the block, instead of under each widget."""
+    keys: list[str] = []
+    token = _POSTPONED.set(keys)
+    try:
+        yield
+    finally:
+        _POSTPONED.reset(token)
+    for key in keys:
+        show(key)
 
 
 def clear(key: str) -> None:

@@ -3,7 +3,6 @@
 import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -13,13 +12,11 @@ from costcore.base.documents import Inputs
 from costcore.base.inputs import Choice
 from flopsheet.files.export import markdown_text
 from flopsheet.state.fields import edit_at, get_at, read_box
-from pages.ui import controls, events, input_errors, session
+from pages.ui import events, input_errors, session
+from pages.ui.controls import box as box
 
 T = TypeVar("T")
 Apply = Callable[[Any], object]
-
-# Inside `button_row`, the keys whose errors are shown under the row.
-_ROW_KEYS: ContextVar[list[str] | None] = ContextVar("button row", default=None)
 
 
 @dataclass
@@ -67,25 +64,14 @@ def button(
     if replaces:
         action = session.undoable(replaces)(action)
     st.button(label, **events.button_options(key, action, label + replaces + promise), **options)
-    row_keys = _ROW_KEYS.get()
-    if row_keys is None:
-        input_errors.show(key)
-    else:
-        row_keys.append(key)
+    input_errors.show(key)
 
 
 @contextmanager
 def button_row() -> Iterator[None]:
-    """Lay out buttons side by side, with their errors under the whole row so that no button moves."""
-    keys: list[str] = []
-    token = _ROW_KEYS.set(keys)
-    try:
-        with st.container(horizontal=True):
-            yield
-    finally:
-        _ROW_KEYS.reset(token)
-    for key in keys:
-        input_errors.show(key)
+    """Lay out widgets side by side, with their errors under the whole row so that no widget moves."""
+    with input_errors.shown_after(), st.container(horizontal=True):
+        yield
 
 
 def select(
@@ -140,13 +126,6 @@ def toggle(label: str, key: str, on: bool, apply: Apply, **options: Any) -> None
     input_errors.show(key)
 
 
-def box(label: str, key: str, text: str, apply: Callable[[str], object], **options: Any) -> None:
-    """Draw a text box. The options are those of `controls.BoxOptions`."""
-    events.on_edit(key, apply)
-    controls.draw(key, text, controls.BoxOptions(label, **options))
-    input_errors.show(key)
-
-
 def remembered_choice(label: str, key: str, names: Mapping[T, str], default: T, **options: Any) -> T:
     """Draw a select box whose choice is not stored in links, and return the choice."""
     chosen: T = st.session_state.get(f"{key}.chosen", default)
@@ -183,19 +162,26 @@ class Form:
         """Return a function that sets one field."""
         return lambda value: self.set(**{field: value})
 
-    def text(self, field: str, shown: Any = None, apply: Apply | None = None, **options: Any) -> None:
-        """Draw a field's box. Emptying it restores the default. With `blank=True`, the value is not shown."""
-        self._box(field, shown, apply, **options)
-        input_errors.show(self.key(field))
+    def text(
+        self, field: str, shown: Any = None, apply: Apply | None = None, blank: bool = False, **options: Any
+    ) -> None:
+        """Draw a field's box. Emptying it restores the default. With `blank`, the value is not shown."""
+        model, value = self.model, self._value(field, shown)
+        declared, set_value = model.declared(field), apply or self.setter(field)
+        text = "" if blank or value is None else declared.show(value)
+        options = {"label": declared.label, "help": declared.help, **options}
+        box(
+            key=self.key(field),
+            text=text,
+            apply=lambda typed: set_value(read_box(model, field, typed)),
+            **options,
+        )
 
     def texts(self, *fields: str, **placeholders: str) -> None:
         """Draw several boxes in a row that wraps. A keyword names a field and gives its placeholder."""
-        fields = (*fields, *placeholders)
-        with st.container(horizontal=True):
-            for field in fields:
-                self._box(field, placeholder=placeholders.get(field), width=185)
-        for field in fields:
-            input_errors.show(self.key(field))
+        with button_row():
+            for field in (*fields, *placeholders):
+                self.text(field, placeholder=placeholders.get(field), width=185)
 
     def control(self, field: str, shown: float | None = None, **options: Any) -> None:
         """Draw a field's box with its slider from `sliders.py`. A typed value is not rounded to a step."""
@@ -228,24 +214,6 @@ class Form:
 
     def _value(self, field: str, shown: Any = None) -> Any:
         return getattr(self.model, field) if shown is None else shown
-
-    def _box(
-        self,
-        field: str,
-        shown: Any = None,
-        apply: Apply | None = None,
-        blank: bool = False,
-        slider: float | None = None,
-        key_prefix: str = "",
-        **options: Any,
-    ) -> None:
-        model, key, value = self.model, self.key(field), self._value(field, shown)
-        declared, set_value = model.declared(field), apply or self.setter(field)
-        text = "" if blank or value is None else declared.show(value)
-        if slider is None:
-            events.on_edit(key, lambda typed: set_value(read_box(model, field, typed)))
-        options = {"label": declared.label, "help": declared.help, **options}
-        controls.draw(key, text, controls.BoxOptions(**options), slider, key_prefix)
 
 
 class ExampleForm(Form):

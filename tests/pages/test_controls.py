@@ -47,14 +47,14 @@ def test_an_edit_is_applied_once_and_only_by_the_visit_that_it_was_sent_to():
     assert restarted.run().app_state.run.gpus == 512
 
 
-def test_refused_text_and_its_message_outlast_clicks_and_other_edits():
+def test_rejected_text_and_its_message_outlast_clicks_and_other_edits():
     visitor = Visitor().set("run.gpus", "8 or so").click("pin").set("run.tokens", "1T")
     assert (visitor.boxes["run.gpus"]["refused"], visitor.app_state.run.gpus) == ("8 or so", 256)
     assert "not understood" in visitor.errors[0]
 
 
 @pytest.mark.parametrize(
-    "mend",
+    "correct",
     [
         lambda visitor: visitor.set("run.params", "3B"),
         lambda visitor: visitor.set("run.params", None),  # Escape
@@ -62,12 +62,12 @@ def test_refused_text_and_its_message_outlast_clicks_and_other_edits():
         lambda visitor: visitor.set("examples.estimate", "Llama 2 7B"),
     ],
 )
-def test_refused_text_gives_way_to_a_new_value(mend):
-    visitor = mend(Visitor().set("run.params", "big"))
+def test_rejected_text_is_replaced_by_a_new_value(correct):
+    visitor = correct(Visitor().set("run.params", "big"))
     assert (visitor.boxes["run.params"]["refused"], visitor.errors) == (None, [])
 
 
-def test_nothing_is_sent_while_a_box_in_view_holds_refused_text(tmp_path):
+def test_nothing_is_sent_while_a_box_in_view_holds_rejected_text(tmp_path):
     visitor, ledger = Visitor().click("send.run").set("run.gpus", "8 or so"), Ledger(tmp_path / "ledger.db")
     assert visitor.click("send.run.submit").errors[0].startswith("Nothing was saved")
     assert not ledger.has_requests()
@@ -173,7 +173,7 @@ def test_a_config_in_the_wrong_place_or_of_an_unknown_family_gets_the_pages_word
     assert "Type the model's size instead, or" in error
 
 
-def test_figures_shown_together_add_up():
+def test_metrics_shown_together_add_up():
     pilot = Visitor("scale_up").type(
         {"scale_up.pilot_usd": "100", "scale_up.scale": "10x", "scale_up.k": "1.3"}
     )
@@ -194,7 +194,7 @@ def test_the_recommended_count_has_a_label_and_a_row():
     assert f"| {count} (recommended) |" in visitor.text
 
 
-def test_a_sweep_of_many_axes_folds_most_of_their_sliders_away():
+def test_a_sweep_of_many_axes_puts_most_sliders_in_an_expander():
     sweep = OPENING.sweeps[0].edit(axes=[{"name": name, "count": 2} for name in "abcdef"])
     visitor = Visitor("sweep", OPENING.edit(sweeps=[sweep]))
     assert "sweeps.0.axes.5.count" not in visitor.boxes

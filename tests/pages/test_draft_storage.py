@@ -1,4 +1,4 @@
-"""What the browser's tab hands back after a reload."""
+"""Drafts that the browser tab restores after a reload."""
 
 from datetime import date
 

@@ -1,4 +1,4 @@
-"""A held slider's frames, against the page that its release draws."""
+"""Frames shown during a drag, compared with the page that the release draws."""
 
 import asyncio
 import html
@@ -15,7 +15,7 @@ from flopsheet.team.actors import owner
 from pages.frames import route
 from tests.pages.driver import Visitor
 
-OF_THE_RUN = OPENING.edit(budget=3e7, sweeps=[OPENING.sweeps[0].edit(gpu_hours=None, price=None)])
+SWEEP_OF_THE_RUN = OPENING.edit(budget=3e7, sweeps=[OPENING.sweeps[0].edit(gpu_hours=None, price=None)])
 VIEWS = [
     ("estimate", "", OPENING),
     ("estimate", "", OPENING.edit(cost_axes="Linear", **examples.ESTIMATE["Llama 2 7B"])),
@@ -36,7 +36,7 @@ VIEWS = [
     ("capacity", "", OPENING),
     ("capacity", "Reserved or owned", OPENING),
     ("sweep", "", OPENING),
-    ("sweep", "", OF_THE_RUN),
+    ("sweep", "", SWEEP_OF_THE_RUN),
 ]
 GOOD = {"view": "cost", "app_state": links.to_token(OPENING), "slider": "run.params", "first": 0, "count": 8}
 
@@ -72,9 +72,9 @@ def test_every_slider_changes_the_page_and_its_frame_is_what_release_gives(page,
     sliders = {key: box for key, box in start.boxes.items() if "steps" in box}
     assert sliders
     for key, box in sliders.items():
-        place = abs(int(box["position"]) - 3)
-        (frame,) = frames_for(start, key, place)
-        released = opened(page, tab, app_state).set(key, box["steps"][place][1])
+        index = abs(int(box["position"]) - 3)
+        (frame,) = frames_for(start, key, index)
+        released = opened(page, tab, app_state).set(key, box["steps"][index][1])
         assert (released.answer, released.figures) != (start.answer, start.figures), key
         for slot, content in frame["html"].items():
             assert re.search(f'data-slot="{slot}"[^>]*>{re.escape(content)}</div>', released.markup), (
@@ -89,14 +89,14 @@ def test_at_both_ends_of_a_slider_a_frame_has_the_charts_own_traces(page, tab, a
     start = opened(page, tab, app_state)
     (chart,) = start.charts
     for key, box in start.boxes.items():
-        for place in (0, len(box["steps"]) - 1) if "steps" in box else ():
-            for frame in filter(None, frames_for(start, key, place)):
+        for index in (0, len(box["steps"]) - 1) if "steps" in box else ():
+            for frame in filter(None, frames_for(start, key, index)):
                 traces = frame["charts"][chart.layout.meta["name"]]
                 assert [trace["mode"] for trace in traces] == [trace.mode for trace in chart.data]
-                assert None not in traces[-1]["x"] + traces[-1]["y"], (key, place)
+                assert None not in traces[-1]["x"] + traces[-1]["y"], (key, index)
 
 
-def test_a_frame_has_the_figure_by_hand_and_the_curve_from_before():
+def test_a_frame_has_the_value_by_hand_and_the_curve_from_before():
     start = Visitor("scale_up")
     (frame,) = frames_for(start, "scale_up.k", 180)
     assert ">$72k<" in frame["html"]["figures"]  # $720 × 10²
@@ -104,16 +104,16 @@ def test_a_frame_has_the_figure_by_hand_and_the_curve_from_before():
     assert max(filter(None, before["y"])) == pytest.approx(720 * 10**1.2)
 
 
-def test_a_value_that_the_page_would_refuse_has_no_frame():
+def test_a_value_that_the_page_would_reject_has_no_frame():
     app_state = OPENING.edit(run=OPENING.run.edit(active_params=1e9))
     assert frames_for(Visitor(app_state=app_state), "run.params", 0) == [None]
 
 
 def test_a_response_has_frames_up_to_its_cap():
     start = Visitor(app_state=OPENING.edit(**examples.ESTIMATE["7B GRPO"]))
-    place = [value for value, _ in start.boxes["run.response_tokens"]["steps"]].index(4096)
-    assert frames_for(start, "run.response_tokens", place) != [None]
-    assert frames_for(start, "run.response_tokens", place + 1) == [None]
+    index = [value for value, _ in start.boxes["run.response_tokens"]["steps"]].index(4096)
+    assert frames_for(start, "run.response_tokens", index) != [None]
+    assert frames_for(start, "run.response_tokens", index + 1) == [None]
 
 
 def test_a_request_that_runs_out_of_time_gets_the_frames_made_so_far(monkeypatch):
@@ -138,7 +138,7 @@ def test_a_projects_ceiling_comes_from_the_page_and_never_from_the_route(tmp_pat
         {**GOOD, "view": "sweeps", "app_state": links.to_token(app_state), "slider": "sweeps.0.gpu_hours"}
     )
     assert "$5,000" in stranger["frames"][0]["html"]["answer"]
-    assert "1,23" not in json.dumps([each["html"] for each in stranger["frames"]])
+    assert "1,23" not in json.dumps([frame["html"] for frame in stranger["frames"]])
 
 
 @pytest.mark.parametrize(
@@ -155,13 +155,13 @@ def test_a_projects_ceiling_comes_from_the_page_and_never_from_the_route(tmp_pat
         ([], "object"),
     ],
 )
-def test_a_bad_request_is_refused_with_its_cause(body, words):
+def test_a_bad_request_is_rejected_with_its_cause(body, words):
     status, answer = post(body)
     assert status == 400
     assert words in answer["error"]
 
 
-def test_another_sites_form_and_a_full_queue_are_refused():
+def test_another_sites_form_and_a_full_queue_are_rejected():
     assert post(GOOD, "text/plain")[0] == 415
     full = route.FrameServer(lambda _: owner())
     full.waiting = route.MAX_WAITING

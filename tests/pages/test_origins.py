@@ -1,4 +1,4 @@
-"""An assumption never passes for the user's own figure, and nothing that they typed is lost."""
+"""An assumed value is never shown as the user's own, and nothing that they typed is lost."""
 
 import json
 import re
@@ -51,15 +51,15 @@ def test_each_origin_stands_beside_its_value():
 
 
 @pytest.mark.parametrize("way", ["tokens", "steps", "hours"])
-def test_choosing_a_way_in_asks_for_its_speed_and_changes_nothing(way):
+def test_choosing_an_input_mode_asks_for_its_speed_and_changes_nothing(way):
     visitor = Visitor()
     opening = visitor.answer
     visitor.set("way", way)
-    for each in (visitor, Visitor(app_state=visitor.app_state)):
-        assert each.answer == opening
-        assert "Not given yet" in each.text
-        assert each.app_state.run.stated_speed is None
-        assert each.widget("way").value[0] == way
+    for tab in (visitor, Visitor(app_state=visitor.app_state)):
+        assert tab.answer == opening
+        assert "Not given yet" in tab.text
+        assert tab.app_state.run.stated_speed is None
+        assert tab.widget("way").value[0] == way
 
 
 def test_a_placeholder_for_samples_is_called_one_and_keeps_the_wide_range():
@@ -70,7 +70,7 @@ def test_a_placeholder_for_samples_is_called_one_and_keeps_the_wide_range():
 
 
 @pytest.mark.slow
-def test_no_gpu_or_preset_is_refused_for_a_speed_that_nobody_typed():
+def test_no_gpu_or_preset_is_rejected_for_a_speed_that_nobody_typed():
     visitor = Visitor().set("way", "tokens").set("run.price", "2")
     for gpu in accelerators():
         assert (visitor.set("gpu", gpu).errors, visitor.app_state.run.gpu) == ([], gpu)
@@ -141,7 +141,7 @@ def test_a_mixture_of_experts_stays_one_when_its_size_is_typed():
     assert visitor.set("run.active_share", "").figures["FLOPs"] == "3.6 × 10²³"
 
 
-def test_every_way_keeps_what_was_typed_in_it_even_across_a_reload():
+def test_every_input_mode_keeps_what_was_typed_in_it_even_across_a_reload():
     visitor = Visitor().set("run.params", "3B").set("run.mfu", "33")
     visitor.set("way", "tokens").set("run.tokens_per_second", "7000").set("run.measured_on", "8")
     visitor.set("way", "hours").set("run.gpu_hours", "1000")
@@ -240,7 +240,7 @@ def test_a_link_in_format_1_keeps_its_own_rate_on_capacity_and_says_so():
     assert "interrupted every 5.25 hours (assumed" in visitor.click("capacity.reset").text
 
 
-def test_capacitys_boxes_keep_their_figures_when_the_job_is_typed_by_hand_and_back():
+def test_capacitys_boxes_keep_their_values_when_the_job_is_typed_by_hand_and_back():
     edits = [("interrupt_every", "2h"), ("checkpoint_every", "4h"), ("spot_price", "1"), ("work", "100h")]
     answers = []
     for order in (edits[::-1], edits):
@@ -255,7 +255,7 @@ def test_capacitys_boxes_keep_their_figures_when_the_job_is_typed_by_hand_and_ba
 
 def test_the_runs_gpus_keep_their_assumed_rate_without_hardware_failures():
     visitor = Visitor("capacity").unfold("The job, its checkpoints and hardware failures")
-    # 32 nodes, each taken back once in 168 hours.
+    # 32 nodes, tab taken back once in 168 hours.
     assert "interrupted every 5.25 hours" in visitor.set("capacity.hardware_failures", False).text
 
 
@@ -269,7 +269,7 @@ def test_the_model_that_was_left_last_comes_back(detour):
     assert (box(visitor, "run.params"), box(visitor, "run.tokens")) == ("70B", "500B")
 
 
-def test_known_hours_do_not_inherit_the_pin_of_an_earlier_speed():
+def test_known_hours_do_not_inherit_the_gpu_count_of_an_earlier_speed():
     visitor = Visitor().set("run.mfu", "40").set("run.measured_on", "256").set("way", "hours")
     figures = visitor.set("run.gpu_hours", "1000").set("run.gpus", "8").set("run.price", "2").figures
     assert figures["Likely cost"] == "$2,000"
@@ -297,7 +297,7 @@ def test_giving_tokens_as_steps_does_not_make_the_assumed_batch_the_users():
     assert batch(visitor) == ("409,600", "typed")
 
 
-def test_a_speed_set_aside_for_one_run_is_not_applied_to_the_next():
+def test_a_speed_saved_for_one_run_is_not_applied_to_the_next():
     loaded = Scenario(params=1e9, tokens=1e11, tokens_per_second=50_000, gpus=8)
     visitor = Visitor().set("run.mfu", "10").set("way", "tokens")
     visitor.upload("scenario_file", "scenario.json", loaded.to_json())

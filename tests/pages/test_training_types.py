@@ -1,4 +1,4 @@
-"""Each kind of run shows its own inputs, and keeps them."""
+"""Each training type shows its own inputs, and keeps them."""
 
 import json
 
@@ -40,7 +40,7 @@ def labels(visitor):
         ("ppo", ["Steps", *ROLLOUT], "Seconds per step"),
     ],
 )
-def test_the_kind_comes_first_and_then_only_its_inputs(kind, own, speed):
+def test_the_training_type_comes_first_and_then_only_its_inputs(kind, own, speed):
     visitor = Visitor().set("kind", kind)
     assert visitor.app.sidebar.selectbox[0].label == "Training type"
     assert labels(visitor) == ["Parameters", *own, "GPU count", speed, "Price per GPU-hour"]
@@ -54,7 +54,7 @@ def test_a_switch_says_that_its_data_is_an_example_and_can_be_undone():
     assert visitor.click("undo.replacement").app_state == before
 
 
-def test_typing_that_arrives_with_a_switch_stays_with_the_kind_that_was_left():
+def test_typing_that_arrives_with_a_switch_stays_with_the_training_type_that_was_left():
     visitor = on("sft")
     visitor.choose("kind", "grpo")
     reloaded = Visitor(app_state=visitor.type({"run.examples": "1234"}).app_state)

@@ -1,4 +1,4 @@
-"""What format 1 left unsaid. The expected prices are those of release 03645e6."""
+"""The defaults that format 1 left out. The expected prices are those of release 03645e6."""
 
 import json
 
@@ -17,8 +17,8 @@ from tests.test_stored_formats import assert_holds, text_of
 
 def without_blanks(value):
     if isinstance(value, dict):
-        return {key: without_blanks(each) for key, each in value.items() if each not in (None, [])}
-    return [without_blanks(each) for each in value] if isinstance(value, list) else value
+        return {key: without_blanks(item) for key, item in value.items() if item not in (None, [])}
+    return [without_blanks(item) for item in value] if isinstance(value, list) else value
 
 
 def test_every_default_of_a_link_is_frozen_and_none_is_taken_from_todays_models():
@@ -65,6 +65,6 @@ def test_a_curve_that_followed_its_pilots_still_does():
 
 @pytest.mark.parametrize("part", ["run", "capacity", "sweeps", "request", "scale_up", "other_requests"])
 @pytest.mark.parametrize("value", [7, "text", [7], [[{}]], {"version": [], "axes": 7, "gpu": {}}])
-def test_a_part_of_the_wrong_shape_is_refused(part, value):
+def test_a_part_of_the_wrong_shape_is_rejected(part, value):
     with pytest.raises(InputError, match="cannot be opened"):
         links.from_token(token_of(json.dumps({"run": {"params": 7e9, "tokens": 1e9}, part: value}).encode()))

@@ -76,7 +76,7 @@ def test_sweeps_too_large_for_a_link_keep_their_counts_and_trims():
     assert (len(opened.sweeps), opened.request.purpose, opened.study) == (20, "Mine", ABC)
 
 
-def test_a_request_too_large_for_a_link_keeps_what_was_typed_and_says_what_it_lacks():
+def test_a_request_too_large_for_a_link_keeps_what_was_typed_and_says_what_is_missing():
     draw = random.Random(1).uniform
     histories = (
         [PastRun(draw(1e8, 1e9), draw(1e9, 1e10), "h100-sxm", draw(1, 9), draw(1, 9)) for _ in range(100)]

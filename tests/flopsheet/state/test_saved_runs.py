@@ -19,7 +19,7 @@ def edited(app_state, **changes):
 
 
 @pytest.mark.parametrize("kind", POST_TRAINING)
-def test_a_kind_opens_on_one_node_and_on_more_for_a_model_that_needs_them(kind):
+def test_a_training_type_opens_on_one_node_and_on_more_for_a_model_that_needs_them(kind):
     small = estimate(OPENING.with_workload(kind).run)
     large = estimate(edited(OPENING, model="llama-3.1-405b").with_workload(kind).run)
     assert (small.run.kind.id, small.gpus, small.fits, large.fits) == (kind, 8, True, True)
@@ -66,7 +66,7 @@ def test_a_run_whose_speed_is_impossible_on_the_new_gpu_comes_back_on_its_own():
     assert edited(before.with_workload("sft"), gpu="t4").with_workload("pretrain").run == before.run
 
 
-def test_known_hours_lend_the_model_that_they_set_aside_and_take_none():
+def test_known_hours_lend_the_model_that_they_saved_and_take_none():
     sized = OPENING.run.edit(params=3e9)
     app_state = AppState(run=Scenario(gpu_hours=100), set_aside={"size": sized})
     away = app_state.with_workload("grpo")
