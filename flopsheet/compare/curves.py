@@ -230,7 +230,7 @@ class CurveComparison:
             return f"{self.example_prefix}{text}. No curve reaches {target}."
         text += f". First to reach {target} is {first.name}, after {self.format_amount(first.value)}."
         if best and best.name != first.name:
-            text += " That lead holds only for this target."
+            text += " The winner depends on the budget or target."
         return self.example_prefix + text
 
     @property

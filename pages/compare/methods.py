@@ -11,7 +11,7 @@ from flopsheet.compare.study import Study
 from pages.compare.charts import frontier_chart
 from pages.compare.method_table import COST_PARTS, ask_for_table, show_method_table
 from pages.compare.study import STUDY_FORM, current_study, form_for
-from pages.ui import layout, screen, session
+from pages.ui import browser, layout, session
 from pages.ui.inputs import box, several
 from pages.ui.markup import Figure
 
@@ -40,7 +40,7 @@ def show_frontier() -> None:
         _show_controls(study)
     if comparison:
         with chart:
-            layout.chart(frontier_chart(comparison, screen.is_phone()))
+            layout.chart(frontier_chart(comparison, browser.is_phone()))
         layout.text_table(TABLE_HEADER, comparison.table(_MAX_ROWS_SHOWN))
         if len(study.methods) > _MAX_ROWS_SHOWN:
             layout.caption(f"The chart's CSV has all {len(study.methods):,} methods.")

@@ -59,3 +59,17 @@ def test_curves_from_a_file_ask_for_what_an_axis_needs():
     visitor.upload("curves_file", "c.csv", "Step,a - loss,b - loss\n0,4,3\n10,1,2\n")
     assert visitor.figures["The curves cross"] == "1 time"
     assert "Seconds per step and GPU count" in visitor.set("curve.resource", "gpu_hours").errors[0]
+
+
+def test_example_methods_are_removed_and_edited_ones_are_marked_as_the_users():
+    study = ABC.edit(invented_methods=[True, "partly", False])
+    visitor = Visitor("compare", OPENING.edit(study=study)).unfold("Edit or upload the methods")
+    study = visitor.click("methods.own").click("methods.claim").app_state.study
+    assert (study.methods, study.columns["Quality"], study.invented_methods) == (("B", "C"), (82, 79), ())
+
+
+def test_removing_the_example_curves_keeps_the_users():
+    example, own = ABC.curves[0], ABC.curves[1].edit(invented=False)
+    visitor = Visitor("compare", OPENING.edit(study=ABC.edit(curves=[example, own])))
+    visitor.unfold("Type or upload curves").tab("compare", "Learning curves")
+    assert visitor.click("curves.own").app_state.study.curves == (own,)
