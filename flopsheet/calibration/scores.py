@@ -167,7 +167,9 @@ def score_baseline() -> Score:
         for run in pretraining_runs()
     ]
     return Score(
-        Metric("6ND at 40% MFU", "GPU-hours", pretraining_runs, False), pretraining_runs(), predictions
+        Metric("6ND at 40% MFU", "GPU-hours", pretraining_runs, has_range=False),
+        pretraining_runs(),
+        predictions,
     )
 
 
@@ -191,7 +193,7 @@ def describe_scores(scores: dict[str, Score]) -> dict[str, str]:
         f"{display.percent(baseline.median_error)} and a bias of {_format_bias(baseline)}."
     )
     text["scaling"] += f" The worst error is {display.percent(scores['scaling'].worst_error)}."
-    uncorrected = pretraining.where(scores["helped"].runs.__contains__)
+    uncorrected = pretraining.where(lambda run: run in scores["helped"].runs)
     text["helped"] += (
         f" Without the correction, the median error is {display.percent(uncorrected.median_error)}."
     )

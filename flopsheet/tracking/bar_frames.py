@@ -149,7 +149,8 @@ def _parse_title(raw: str) -> Title:
         return Title(text, preparation[0], "preparation", epoch)
     if _COUNTS_EPOCHS.fullmatch(name):
         return Title(text, "epochs", "epochs", None)
-    keyword, *_ = re.findall("[a-z]{2,30}|$", name)
+    first_word = re.search("[a-z]{2,30}", name)
+    keyword = first_word[0] if first_word else ""
     if epoch or _TRAINING.search(name):
         return Title(text, keyword, "training", epoch)
     return Title(text, keyword, "", None)

@@ -17,7 +17,7 @@ def build_example() -> Tracked:
     noise, clock = random.Random(5), datetime(2026, 3, 2, 9)
     text = "  seq_length ...................... 4096\n  world_size ...................... 32\n"
     for step in range(_LOG_INTERVAL, _STEPS_DONE + 1, _LOG_INTERVAL):
-        seconds = (3.6 + (step > _SLOWS_AT)) * noise.uniform(0.98, 1.02)
+        seconds = (4.6 if step > _SLOWS_AT else 3.6) * noise.uniform(0.98, 1.02)
         clock += timedelta(seconds=_LOG_INTERVAL * seconds)
         if step % 1000 == _LOG_INTERVAL:
             clock += timedelta(minutes=4)

@@ -153,7 +153,7 @@ def _first_known(*candidates: tuple[Number | None, str]) -> tuple[Number, str]:
 
 def _divide(numerator: float, denominator: float) -> float:
     """Return the quotient, or 0 (unknown) if the denominator is."""
-    return denominator and numerator / denominator
+    return numerator / denominator if denominator else 0.0
 
 
 def _with_typed_progress(log: LogSummary, tracked: Tracked) -> LogSummary:

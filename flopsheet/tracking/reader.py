@@ -55,7 +55,10 @@ class LogReader:
 
     def __init__(self, name: str) -> None:
         self.name = name[-300:]
-        self._parsers = [BarParser(), *(LineParser(kind) for kind in FORMATS.values() if kind.parse_steps)]
+        self._parsers = [
+            BarParser(),
+            *(LineParser(log_format) for log_format in FORMATS.values() if log_format.parse_steps),
+        ]
         self._failures: dict[Failure, int] = {}  # the last line number of each
         self._blocks: deque[bytes] = deque()  # not parsed yet, because they may be the end of the log
         self._queued_bytes = self._parsed_bytes = self._sampled_bytes = self._line_count = 0
@@ -174,7 +177,9 @@ class LogReader:
 
     def _find_fatal_failure(self, parser: LineParser | None) -> str:
         """Return the cause of the failure that ended the run, or "" if there is none."""
-        for failure in filter(self._failures.__contains__, FAILURES):
+        for failure in FAILURES:
+            if failure not in self._failures:
+                continue
             line_number = self._failures[failure]
             survived = line_number < self._line_count - _LAST_LINES
             if parser:

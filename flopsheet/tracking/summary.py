@@ -154,7 +154,8 @@ def _measure_stage(stage: Stage, offset: int) -> dict[str, Any]:
         fields["ends_at"] = datetime.fromtimestamp(int(last.timestamp), UTC).replace(tzinfo=None)
     if tokens:
         fields["step_tokens"] = median(tokens)
-    if stage.routine_seconds > _OUTSIDE_TICKS * last.resolution * (last.clock is not None):
+    min_seconds = 0 if last.clock is None else _OUTSIDE_TICKS * last.resolution
+    if stage.routine_seconds > min_seconds:
         outside = min(max(1 - stage.step_seconds / stage.routine_seconds, 0.0), 1 - 1e-9)
         pause = min(stage.longest_pause / stage.routine_seconds, outside)
         fields["outside_share"] = outside

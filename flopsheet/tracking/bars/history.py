@@ -26,9 +26,8 @@ class _RateFilter:
                 self.distortion = last.step / steps
             self.may_have_jumped = False
             if frame.seconds and last.seconds and frame.seconds != last.seconds:
-                self.distortion *= _SMOOTHING ** max(
-                    min(steps, _UPDATES_PER_SECOND * (frame.elapsed - last.elapsed - 1)), 1
-                )
+                max_updates = _UPDATES_PER_SECOND * (frame.elapsed - last.elapsed - 1)
+                self.distortion *= _SMOOTHING ** max(min(steps, max_updates), 1)
                 jump = max(frame.seconds / last.seconds, last.seconds / frame.seconds)
                 if jump > _JUMP_FACTOR:
                     self.distortion = max(self.distortion, jump - 1)
@@ -157,7 +156,8 @@ class Bar:
             self.is_per_epoch = (
                 epoch is not None and not self.spans_epochs and self.banner_total != frame.total
             )
-            self._steps_before, self._seconds_before = index * frame.total * self.is_per_epoch, 0.0
+            self._steps_before = index * frame.total if self.is_per_epoch else 0
+            self._seconds_before = 0.0
             self.timeline.start_launch(banner)
             if before:
                 self.evidence.discard("ended")
