@@ -116,3 +116,42 @@ def test_a_version_5_ledger_keeps_its_prices_and_can_undo_each_repeated_import(f
         flopsheet(f"ledger undo {import_id}")
         totals.append(flopsheet("ledger show --json").json["cost_usd"])
     assert totals == [24, 12, 0]
+
+
+@pytest.mark.parametrize("name", ["version5.db", "ledger.db"])
+def test_plans_have_the_same_values_before_and_after_they_became_requests(flopsheet, tmp_path, name):
+    """`outputs.json` has what the last release with planned entries printed for `version5.db`.
+
+    That ledger has open, matched, edited, deleted and imported plans, one of hours alone, a credit, a plan that
+    was edited into spend, and imported spend that was edited into a plan. `ledger.db` is the same at version 6.
+    """
+    folder = STORED / "ledger6"
+    shutil.copy(folder / name, tmp_path / "ledger.db")
+    for command, expected in json.loads(text_of("outputs.json", folder)).items():
+        assert flopsheet(command).json == expected, command
+    requests = flopsheet("request list --json").json["requests"]
+    assert {request["purpose"]: request["status"] for request in requests} == {
+        "open": "approved",
+        "matched": "closed",
+        "edited": "approved",
+        "deleted": "withdrawn",
+        "hours": "approved",
+        "credit": "approved",
+        "imported": "approved",
+        "was spend": "approved",
+    }
+    assert all(flopsheet("request show", request["id"]).status == 0 for request in requests)
+
+    def march():
+        totals = flopsheet("ledger show --month 2026-03 --json").json
+        return totals["cost_usd"], totals["planned_usd"]
+
+    assert march() == (290, 1119.99)
+    for file in ("spend.csv", "export.csv"):
+        assert flopsheet("ledger import --json", folder / file).json["added"] == 0
+    assert march() == (290, 1119.99)
+    flopsheet("ledger undelete 5")
+    assert march() == (290, 1519.99)
+    for import_id in (4, 2):
+        flopsheet(f"ledger undo {import_id}")
+    assert march() == (290, 1019.99)

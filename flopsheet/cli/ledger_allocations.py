@@ -1,76 +1,106 @@
-"""`flopsheet ledger allocate`, `allocations`, `unallocate` and `check`"""
+"""`flopsheet ledger budget`, `allocate`, `unallocate`, `allocations` and `check`."""
 
 import argparse
+from collections.abc import Callable
 
 from costcore.base import display
 from costcore.base.errors import InputError
-from flopsheet.cli.options import Answer, Parser, columns
-from flopsheet.ledger.balances import Balance
+from flopsheet.cli.options import Answer, Parser, columns, read_input
+from flopsheet.ledger.balances import TABLE_HEADER, Balance
 from flopsheet.ledger.calendar import Month
-from flopsheet.ledger.entries import PROJECT, LumpSum, allocated, scope_name
+from flopsheet.ledger.entries import PROJECT, LumpSum, parse_allocation
 from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.money import FundUnit
-from flopsheet.ledger.month import ceiling_sentence
-from flopsheet.requests.risks import INSIDE, risks_in
+from flopsheet.state.app_state import AppState
 from flopsheet.team.actors import LAB
 
-MONTH_HELP = "The first month that it holds for, or 'all'. Default: all for a first ceiling, else this one."
+_MONTH_HELP = (
+    "The first month that it applies to, or 'all'. Default: all for a first ceiling, else this month."
+)
 
 
-def add_options(parser: Parser) -> None:
-    whose = parser.add_mutually_exclusive_group(required=True)
-    whose.add_argument("--project")
-    whose.add_argument("--lab", action="store_true", help="For all projects together.")
-    amount = parser.add_mutually_exclusive_group(required=True)
-    amount.add_argument("--usd", metavar="USD", help="Dollars, or 'none' to lift a monthly one.")
+def add_actions(add_action: Callable[..., Parser]) -> None:
+    """Add the actions on allocations, given the function that adds an action to `flopsheet ledger`."""
+    budget = add_action("budget", _budget, "set a project's monthly ceiling in dollars")
+    budget.add_argument("project", metavar="PROJECT")
+    budget.add_argument("ceiling", metavar="USD", help="Dollars a month, or 'none'.")
+    budget.add_argument("--month", metavar="YYYY-MM", help=_MONTH_HELP)
+
+    allocate = add_action(
+        "allocate", _allocate, "set any allocation: dollars or GPU-hours, monthly or a lump sum"
+    )
+    scope = allocate.add_mutually_exclusive_group(required=True)
+    scope.add_argument("--project")
+    scope.add_argument("--lab", action="store_true", help="For all projects together.")
+    amount = allocate.add_mutually_exclusive_group(required=True)
+    amount.add_argument("--usd", metavar="USD", help="Dollars, or 'none' to remove a monthly ceiling.")
     amount.add_argument("--gpu-hours", metavar="H", help="GPU-hours, or 'none'.")
-    parser.section("monthly, by default").add_argument("--month", metavar="YYYY-MM", help=MONTH_HELP)
-    lump = parser.section("a lump sum")
+    allocate.section("monthly, by default").add_argument("--month", metavar="YYYY-MM", help=_MONTH_HELP)
+    lump = allocate.section("a lump sum")
     lump.add_argument("--until", dest="last", metavar="DAY", help="Its last day, like 2027-06-30.")
     lump.add_argument("--from", dest="first", metavar="DAY", help="Its first day. Default: today.")
     lump.add_argument("--name", help="Such as the grant's title.")
 
+    add_action("unallocate", _unallocate, "remove a lump sum").add_argument("id", type=int, metavar="ID")
+    listing = add_action("allocations", _list, "show the balance of each allocation")
+    listing.add_argument("--month", metavar="YYYY-MM", help="Default: this month.")
+    check = add_action("check", _check, "print one line for each risk, and exit 1 if a limit is at risk")
+    check.add_argument("--quiet", action="store_true", help="Print nothing when there is no risk.")
 
-def set_ceiling(
+
+def _set_ceiling(
     ledger: Ledger, project: str, unit: FundUnit, amount: float | None, month_text: str | None
-) -> tuple[Month | None, list[str]]:
+) -> tuple[str | None, list[str]]:
     """Set a ceiling. Return its first month, and sentences that say what it is now and what it was."""
-    month = None if month_text in (None, "all") else Month.parse(month_text or "")
-    # One transaction, so that of two commands at once the second knows of the first.
+    month = None
+    if month_text is not None and month_text != "all":
+        month = Month.parse(month_text)
+    # One transaction, so that the second of two simultaneous commands sees the first.
     with ledger.writing():
-        before = ledger.ceiling_rows(project, unit)
+        before = ledger.ceiling_history(project, unit)
         if month_text is None:
             month = ledger.ceiling_starts(project, unit)
-        after = ledger.allocate_monthly(project, unit, amount, month)
-        lines = [ceiling_sentence(ledger, project, month, unit)]
+        after = ledger.set_ceiling(project, amount, month, unit)
+    lines = [after.sentence]
     if before.rows and before != after:
         lines.append(f"Before this change it had {before.summary}.")
-    return month, lines
+    return str(month) if month else None, lines
 
 
-def allocate(ledger: Ledger, args: argparse.Namespace) -> Answer:
-    project = LAB if args.lab else ledger.spelling(PROJECT.read(args.project))
-    unit, text = (FundUnit.GPU_HOURS, args.gpu_hours) if args.usd is None else (FundUnit.USD, args.usd)
-    is_new = project != LAB and ledger.projects() and project not in ledger.projects()
-    notes = [f"That is a new project, beside {display.listing(ledger.projects())}."] if is_new else []
-    if args.last is None and (args.first or args.name):
-        raise InputError("A lump sum needs its last day.", "last")
+def _budget(ledger: Ledger, args: argparse.Namespace) -> Answer:
+    usd = None
+    if args.ceiling.lower() != "none":
+        usd = read_input(AppState, "budget", args.ceiling)
+    from_month, lines = _set_ceiling(ledger, PROJECT.read(args.project), FundUnit.USD, usd, args.month)
+    return Answer(lines, {"project": args.project, "ceiling_usd": usd, "from_month": from_month})
+
+
+def _allocate(ledger: Ledger, args: argparse.Namespace) -> Answer:
+    project, notes = LAB, []
+    if not args.lab:
+        project, known = ledger.spelling(PROJECT.read(args.project)), ledger.projects()
+        if known and project not in known:
+            notes.append(f"That is a new project. The ledger already had {display.listing(known)}.")
+    unit, text = FundUnit.USD, args.usd
+    if text is None:
+        unit, text = FundUnit.GPU_HOURS, args.gpu_hours
     if args.last is None:
-        amount = None if text.lower() == "none" else allocated(unit, text)
-        month, lines = set_ceiling(ledger, project, unit, amount, args.month)
-        fields = {
-            "project": project or None,
-            "unit": unit,
-            "amount": amount,
-            "from_month": month and str(month),
-        }
-        return Answer([*lines, *notes], fields)
+        if args.first or args.name:
+            raise InputError("A lump sum needs its last day.", "last")
+        amount = None if text.lower() == "none" else parse_allocation(unit, text)
+        from_month, lines = _set_ceiling(ledger, project, unit, amount, args.month)
+        fields = {"project": project or None, "unit": unit, "amount": amount, "from_month": from_month}
+        return Answer(lines + notes, fields)
     if args.month:
         raise InputError("A lump sum has days, not a month. Give --from and --until.", "month")
-    days = {"first": args.first or ledger.today(), "last": args.last}
     lump = LumpSum.build(
-        name=args.name or "Lump sum", project=project, unit=unit, amount=allocated(unit, text), **days
+        name=args.name or "Lump sum",
+        project=project,
+        unit=unit,
+        amount=parse_allocation(unit, text),
+        first=args.first or ledger.today(),
+        last=args.last,
     )
     lump_id = ledger.add_lump_sum(lump)
     added = ledger.lump_sums()[lump_id]
@@ -79,42 +109,33 @@ def allocate(ledger: Ledger, args: argparse.Namespace) -> Answer:
     return Answer([added.sentence, *notes], {"id": lump_id, **added.model_dump(mode="json")})
 
 
-def unallocate(ledger: Ledger, args: argparse.Namespace) -> Answer:
+def _unallocate(ledger: Ledger, args: argparse.Namespace) -> Answer:
     lump = ledger.remove_lump_sum(args.id)
-    return Answer([f"Removed lump sum {args.id}, which read: {lump.sentence}"], {"id": args.id})
+    return Answer([f"Removed lump sum {args.id}: {lump.sentence}"], {"id": args.id})
 
 
-def listing(ledger: Ledger, args: argparse.Namespace) -> Answer:
-    month = Month.of(ledger.today()) if args.month is None else Month.parse(args.month)
+def _list(ledger: Ledger, args: argparse.Namespace) -> Answer:
+    month = Month.of(ledger.today())
+    if args.month is not None:
+        month = Month.parse(args.month)
     funds = Funds.of(ledger, since=month)
-    later = (
-        funds.month_balance(each)
-        for ahead in funds.months_ahead
-        if ahead > month
-        for each in funds.monthly(ahead)
-    )
-    balances = [*funds.balances(month), *(each for each in later if each.reserved or each.approved)]
-    rows = [
-        (
-            each.allocation.key if each.allocation.name else "",
-            scope_name(each.allocation.project),
-            each.allocation.name or Month.of(each.allocation.first).name,
-            each.allocation.unit.show(each.allocation.amount),
-            *map(each.allocation.unit.bare, (each.spent, each.reserved, each.approved, each.free)),
-            each.outlook,
-        )
-        for each in balances
-    ]
-    header = ("Id", "For", "Allocation", "Amount", "Spent", "Reserved", "Approved", "Free", "Outlook")
-    lines = [
-        f"{display.plural(len(rows), 'allocation')}, from {month.name} on.",
-        *columns([header, *rows] if rows else []),
-    ]
-    return Answer(lines, {"allocations": list(map(_fields, balances))})
+    balances = funds.balances(month)
+    for later in funds.months_ahead:
+        if later > month:
+            balances += [
+                balance for balance in funds.ceiling_balances(later) if balance.reserved or balance.approved
+            ]
+    lines = [f"{display.plural(len(balances), 'allocation')}, from {month.name} on."]
+    if balances:
+        rows = [
+            (balance.allocation.name and balance.allocation.key, *balance.table_row) for balance in balances
+        ]
+        lines += columns([("Id", *TABLE_HEADER), *rows])
+    return Answer(lines, {"allocations": list(map(_balance_fields, balances))})
 
 
-def _fields(balance: Balance) -> dict[str, object]:
-    allocation, day = balance.allocation, balance.runs_out_on
+def _balance_fields(balance: Balance) -> dict[str, object]:
+    allocation, runs_out_on = balance.allocation, balance.runs_out_on
     return {
         "id": int(allocation.key) if allocation.name else None,
         "name": allocation.name or None,
@@ -127,22 +148,23 @@ def _fields(balance: Balance) -> dict[str, object]:
             name: getattr(balance, name)
             for name in ("spent", "reserved", "approved", "free", "forecast", "unused")
         },
-        "runs_out_on": day and str(day),
+        "runs_out_on": runs_out_on and str(runs_out_on),
     }
 
 
-def check(ledger: Ledger, args: argparse.Namespace) -> Answer:
-    # From cron, a wrong home folder must not pass for a ledger with no risks.
-    Ledger.existing(str(ledger.database.path))
-    risks = risks_in(ledger)
-    passed = not any(each.passes_a_limit for each in risks)
-    forecasts = [each for each in risks if each.code == INSIDE]
-    risks = [each for each in risks if each not in forecasts]
-    lines = [each.message for each in risks]
+def _check(ledger: Ledger, args: argparse.Namespace) -> Answer:
+    from flopsheet.requests.risks import FORECAST_INSIDE, find_risks
+
+    # Even the default ledger must exist: under cron, a wrong home folder must not look like a ledger with no risks.
+    reported = find_risks(Ledger.existing(str(ledger.database.path)))
+    risks = [risk for risk in reported if risk.code != FORECAST_INSIDE]
+    forecasts = [risk for risk in reported if risk.code == FORECAST_INSIDE]
+    lines = [risk.message for risk in risks]
     if not args.quiet:
-        lines = [
-            *(lines or ["No limit is passed, or forecast to be."]),
-            *(each.message for each in forecasts),
-        ]
-    fields = {"risks": risks, "forecasts_inside": forecasts}
-    return Answer(lines, {name: [each._asdict() for each in found] for name, found in fields.items()}, passed)
+        lines = lines or ["No limit is exceeded, or forecast to be."]
+        lines += [forecast.message for forecast in forecasts]
+    fields = {
+        "risks": [risk._asdict() for risk in risks],
+        "forecasts_inside": [forecast._asdict() for forecast in forecasts],
+    }
+    return Answer(lines, fields, passed=not any(risk.exceeds_a_limit for risk in risks))

@@ -1,27 +1,29 @@
-"""`flopsheet request`"""
+"""`flopsheet request`: send, decide and follow requests."""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
 from functools import partial
+from typing import Any
 
 from costcore.base import display
 from costcore.base.errors import InputError
 from flopsheet.cli import review
 from flopsheet.cli.options import Answer, Parser, columns, working_lines, write_file
 from flopsheet.ledger.ledger import Ledger
-from flopsheet.requests import RefusedError, drafts, launches, tickets
+from flopsheet.ledger.requests import NOTE
+from flopsheet.requests import RefusedError, launches, tickets
 from flopsheet.requests.bills import bills_in
 from flopsheet.requests.costing import cost_request
-from flopsheet.requests.decision_memo import HISTORY_HEADER, amount_rows, decision_memo, history_rows
-from flopsheet.requests.inbox import inbox_of
+from flopsheet.requests.inbox import load_inbox
+from flopsheet.requests.memo import build_memo
 from flopsheet.requests.request import Request
-from flopsheet.requests.store import AMOUNT, AMOUNT_IN_HOURS, NOTE, RequestStore
+from flopsheet.requests.store import AMOUNT_GPU_HOURS, AMOUNT_USD, RequestStore
 from flopsheet.requests.tickets import Ending, Status, Ticket
 
-_Run = Callable[[argparse.Namespace], Answer]
 _OUTCOMES = list(map(str, Ending))
-# The steps that take only a note.
-_PLAIN: dict[str, tuple[Callable[[RequestStore, str, str, int | None], Ticket], str]] = {
+# The steps that take only a note and a revision.
+_SIMPLE_STEPS = {
     "decline": (RequestStore.decline, "decline it"),
     "changes": (RequestStore.ask_for_changes, "send it back for changes"),
     "right-size": (RequestStore.right_size, "revise it as its review proposes"),
@@ -30,66 +32,78 @@ _PLAIN: dict[str, tuple[Callable[[RequestStore, str, str, int | None], Ticket], 
 
 
 def add_options(parser: Parser) -> None:
-    def action(name: str, run: _Run, help_: str, *common: str) -> Parser:
-        sub = parser.add_action(name, run, help_)
-        sub.set_defaults(working=False)
-        if "id" in common:
-            sub.add_argument("id", metavar="ID")
-        if "note" in common:
-            sub.add_argument("--note", default="", metavar="TEXT", help=NOTE.help)
-        if "revision" in common:
-            sub.add_argument(
+    """Add each action with its options."""
+
+    def add_action(name: str, run: Callable[..., Any], help_: str, *shared: str) -> Parser:
+        """Add an action with the `shared` options that it names: id, note, revision and files."""
+        action = parser.add_action(name, run, help_)
+        action.set_defaults(working=False, memo=None, save=None)
+        if "id" in shared:
+            action.add_argument("id", metavar="ID")
+        if "note" in shared:
+            action.add_argument("--note", default="", metavar="TEXT", help=NOTE.help)
+        if "revision" in shared:
+            action.add_argument(
                 "--revision", type=int, metavar="N", help="Only if this is still its latest revision."
             )
-        sub.add_argument("--db", metavar="PATH", help="The ledger. Default: in your data folder.")
-        sub.add_output(working="papers" in common)
-        if "papers" in common:
-            review.add_paper_options(sub)
-        return sub
+        action.add_argument("--db", metavar="PATH", help="The ledger. Default: in your data folder.")
+        action.add_output(working="files" in shared)
+        if "files" in shared:
+            review.add_file_options(action)
+        return action
 
-    submit = action("submit", _submit, "send a request for approval", "note", "papers")
+    submit = add_action("submit", _submit, "send a request for approval", "note", "files")
     submit.add_argument("--approve", action="store_true", help="Approve it in the same step.")
-    for sub in (
-        submit,
-        action("revise", _revise, "change a request that is not decided", "id", "note", "revision", "papers"),
-    ):
-        sub.add_argument("--new-project", action="store_true", help="Its project is meant to be a new one.")
-        review.add_request_options(sub)
-    approve = action("approve", _approve, "approve it, or a smaller amount", "id", "note", "revision")
-    approve.add_argument("--usd", "--amount", metavar="USD", help=AMOUNT.help)
-    approve.add_argument("--gpu-hours", metavar="H", help=AMOUNT_IN_HOURS.help)
-    for name, (step, help_) in _PLAIN.items():
-        action(name, partial(_plain, step), help_, "id", "note", "revision")
-    close = action("close", _close, "close it, and give back what it has not spent", "id", "note", "revision")
+    revise = add_action(
+        "revise", _revise, "change a request that is not decided", "id", "note", "revision", "files"
+    )
+    for action in (submit, revise):
+        action.add_argument(
+            "--new-project", action="store_true", help="Allow a project that the ledger does not have."
+        )
+        review.add_request_options(action)
+    approve = add_action("approve", _approve, "approve it, or a smaller amount", "id", "note", "revision")
+    approve.add_argument("--usd", "--amount", metavar="USD", help=AMOUNT_USD.help)
+    approve.add_argument("--gpu-hours", metavar="H", help=AMOUNT_GPU_HOURS.help)
+    for name, (step, help_) in _SIMPLE_STEPS.items():
+        add_action(name, partial(_take_step, step), help_, "id", "note", "revision")
+    close = add_action(
+        "close", _close, "close it, and release what it has not spent", "id", "note", "revision"
+    )
     close.add_argument(
         "--outcome",
         choices=_OUTCOMES,
         help="Only a finished run corrects estimates. Default: as its jobs show.",
     )
-    outcome = action("outcome", _outcome, "say whether a closed request did its planned work", "id", "note")
+    outcome = add_action(
+        "outcome", _outcome, "record whether a closed request did its planned work", "id", "note"
+    )
     outcome.add_argument("outcome", choices=_OUTCOMES)
-    release = action("release", _release, "give back the hours of a launch that will not run", "id", "note")
+    release = add_action("release", _release, "release the hours of a launch that will not run", "id", "note")
     release.add_argument("--launch", type=int, metavar="N", help="Default: all of its launches.")
-    match = action("match", _match, "count untagged jobs as its spend", "id", "note")
+    match = add_action("match", _match, "count untagged jobs as its spend", "id", "note")
     match.add_argument("names", nargs="+", metavar="JOB_NAME")
-    action("show", _show, "its amounts, findings and history", "id", "papers")
-    listing = action("list", _list, "those that wait, ranked, and then the latest")
+    add_action("show", _show, "show its amounts, findings and history", "id", "files")
+    listing = add_action("list", _list, "list the waiting requests by rank, and then the latest")
     listing.add_argument("--project")
     listing.add_argument("--status", choices=list(map(str, Status)))
     listing.add_argument("--limit", type=int, default=100, metavar="N", help="Default: 100.")
 
 
 def answer(args: argparse.Namespace) -> Answer:
-    result: Answer = args.run(args)
-    return result
+    """Run the chosen action. All but `submit` and `list` take a step on one request, and then show it."""
+    run: Callable[..., Any] = args.run
+    if run is _submit:
+        return _submit(args)
+    store = RequestStore(Ledger.existing(args.db))
+    if run is _list:
+        return _list(store.ledger, args)
+    run(store, args)
+    return _describe(store, args.id, args)
 
 
-def _desk(args: argparse.Namespace) -> RequestStore:
-    return RequestStore(Ledger.existing(args.db))
-
-
-def _checked(ledger: Ledger, request: Request, args: argparse.Namespace) -> Request:
-    """A mistyped project would escape its allocations. Until the ledger has any spend or allocation, none can."""
+def _check_project(ledger: Ledger, request: Request, args: argparse.Namespace) -> None:
+    """Reject a mistyped project, which would escape its allocations. A ledger with no spend or allocation takes any."""
     if (
         request.project
         and not args.new_project
@@ -99,144 +113,109 @@ def _checked(ledger: Ledger, request: Request, args: argparse.Namespace) -> Requ
             ledger.known_project(request.project)
         except InputError as error:
             raise InputError(f"{error} To start a new one, add --new-project.", "project") from None
-    return request
 
 
 def _submit(args: argparse.Namespace) -> Answer:
     ledger = Ledger.at(args.db)
     path = ledger.database.path
-    is_new = not (path and path.exists())
-    notes = [f"This started a new ledger, at {path}."] if is_new else []
-    asked = review.request_from(args, ledger_path=None if is_new else str(path))
-    request, store = _checked(ledger, asked, args), RequestStore(ledger)
-    notes += [
-        f"The same work was sent before. {each.sentence}" for each in drafts.sent_as(ledger, request)[:1]
-    ]
-    notes += cost_request(request).notes
-    ticket = (store.submit_and_approve if args.approve else store.submit)(request, args.note)
-    return _told(store, ticket.id, args, notes)
+    if path and path.exists():
+        request, notes = review.read_request(args, ledger_path=str(path)), []
+    else:
+        request, notes = review.read_request(args), [f"This started a new ledger, at {path}."]
+    _check_project(ledger, request, args)
+    notes += review.sent_before_notes(ledger, request) + cost_request(request).notes
+    store = RequestStore(ledger)
+    send = store.submit_and_approve if args.approve else store.submit
+    return _describe(store, send(request, args.note).id, args, notes)
 
 
-def _revise(args: argparse.Namespace) -> Answer:
-    store = _desk(args)
-    ticket = store.ticket(args.id)
-    request = _checked(store.ledger, review.request_from(args, store.document(ticket)), args)
-    return _told(
-        store,
-        store.revise(
-            ticket.id, request, args.note, ticket.revision if args.revision is None else args.revision
-        ).id,
-        args,
-    )
+def _revise(store: RequestStore, args: argparse.Namespace) -> None:
+    sent = store.ticket(args.id)
+    request = review.read_request(args, store.document(sent))
+    _check_project(store.ledger, request, args)
+    store.revise(sent.id, request, args.note, sent.revision if args.revision is None else args.revision)
 
 
-def _approve(args: argparse.Namespace) -> Answer:
-    store = _desk(args)
+def _approve(store: RequestStore, args: argparse.Namespace) -> None:
     try:
         store.approve(args.id, args.note, args.revision, args.usd, args.gpu_hours)
-    except RefusedError as refusal:
-        refusal.fields = _told(store, args.id, args).fields
+    except RefusedError as error:
+        error.fields = _describe(store, args.id, args).fields
         raise
-    return _told(store, args.id, args)
 
 
-def _plain(step: Callable[[RequestStore, str, str, int | None], Ticket], args: argparse.Namespace) -> Answer:
-    store = _desk(args)
-    return _told(store, step(store, args.id, args.note, args.revision).id, args)
+def _take_step(step: Callable[..., Ticket], store: RequestStore, args: argparse.Namespace) -> None:
+    step(store, args.id, args.note, args.revision)
 
 
-def _close(args: argparse.Namespace) -> Answer:
-    store = _desk(args)
-    return _told(
-        store,
-        store.close(args.id, args.note, args.revision, args.outcome and Ending(args.outcome)).id,
-        args,
-    )
+def _close(store: RequestStore, args: argparse.Namespace) -> None:
+    store.close(args.id, args.note, args.revision, args.outcome and Ending(args.outcome))
 
 
-def _outcome(args: argparse.Namespace) -> Answer:
-    store = _desk(args)
-    return _told(store, store.give_outcome(args.id, Ending(args.outcome), args.note).id, args)
+def _outcome(store: RequestStore, args: argparse.Namespace) -> None:
+    store.give_outcome(args.id, Ending(args.outcome), args.note)
 
 
-def _release(args: argparse.Namespace) -> Answer:
-    store = _desk(args)
-    return _told(store, launches.release(store, args.id, args.launch, args.note).id, args)
+def _release(store: RequestStore, args: argparse.Namespace) -> None:
+    launches.release(store, args.id, args.launch, args.note)
 
 
-def _match(args: argparse.Namespace) -> Answer:
-    store = _desk(args)
-    return _told(store, launches.match(store, args.id, args.names, args.note).id, args)
+def _match(store: RequestStore, args: argparse.Namespace) -> None:
+    launches.match(store, args.id, args.names, args.note)
 
 
-def _show(args: argparse.Namespace) -> Answer:
-    return _told(_desk(args), args.id, args)
+def _show(_store: RequestStore, _args: argparse.Namespace) -> None:
+    """Take no step."""
 
 
-def _told(
-    store: RequestStore, request_id: str, args: argparse.Namespace, notes: list[str] | None = None
+def _describe(
+    store: RequestStore, request_id: str, args: argparse.Namespace, notes: Sequence[str] = ()
 ) -> Answer:
-    ticket, events = store.with_history(request_id)
-    findings, held, notes = (
-        store.findings(ticket),
-        launches.holding(store, ticket),
-        notes or [],
-    )
-    notes += [each.lesson for each in bills_in(store.ledger, ticket.id)]
+    """Return a request's amounts, findings and history, and write the files that the options ask for."""
+    sent, events = store.with_history(request_id)
+    result = store.review(sent)
+    notes = [*notes, *(bill.lesson for bill in bills_in(store.ledger, sent.id))]
     try:
-        if getattr(args, "memo", None):
-            write_file(args.memo, decision_memo(ticket, events, findings).for_file(args.memo))
-        if getattr(args, "save", None):
-            write_file(args.save, store.document(ticket).to_json())
+        if args.memo:
+            write_file(args.memo, build_memo(result, sent, events).for_file(args.memo))
+        if args.save:
+            write_file(args.save, store.document(sent).to_json())
     except InputError as error:
-        raise InputError(f"{error} {ticket.sentence}") from None
-    lines = [ticket.sentence, f"{ticket.purpose}, for {ticket.project}.", *notes]
-    if ticket.approved_usd:
-        lines += columns(amount_rows(ticket))
+        raise InputError(f"{error} {sent.sentence}") from None
+    lines = [sent.sentence, f"{sent.purpose}, for {sent.project}.", *notes]
+    if sent.approved_usd:
+        lines += columns(sent.amount_rows)
     else:
-        lines += review.finding_lines(findings)
-    lines += ["History:", *columns([HISTORY_HEADER, *history_rows(events)])]
-    if ticket.status is Status.APPROVED and ticket.unused_gpu_hours:
-        lines.append(f"To launch: {launches.guard_line(ticket, args.db)}")
+        lines += review.finding_lines(result)
+    lines += ["History:", *columns(tickets.history_table(events))]
+    if sent.can_launch:
+        lines.append(f"To launch: {launches.guard_command(sent, args.db)}")
     fields = {
-        **ticket.as_dict(),
-        "findings": [each.as_dict() for each in findings],
-        "launches": [each._asdict() for each in held],
-        "events": [each.as_dict() for each in events],
+        **sent.as_dict(),
+        "findings": [finding.as_dict() for finding in result.findings],
+        "launches": [launch._asdict() for launch in store.reservations(sent)],
+        "events": list(map(asdict, events)),
         "notes": notes,
     }
-    return Answer([*lines, *working_lines(args, ticket.working)], fields)
+    return Answer([*lines, *working_lines(args, sent.calculation)], fields)
 
 
-def _list(args: argparse.Namespace) -> Answer:
-    ledger = Ledger.existing(args.db)
+def _list(ledger: Ledger, args: argparse.Namespace) -> Answer:
     if not 1 <= args.limit <= 100_000:
         raise InputError(f"The limit must be between 1 and 100,000, not {args.limit}.", "limit")
     project = args.project and ledger.known_project(args.project)
-    inbox = inbox_of(ledger, project)
-    advice = {each.ticket.id: each.words for each in inbox.advice}
-    with ledger.reading() as connection:
-        found = tickets.select(
-            connection,
-            """coalesce(project = ?, 1) AND coalesce(status = ?, 1) ORDER BY status != 'submitted',
-            CASE status WHEN 'submitted' THEN payoff_per_usd END DESC,
-            CASE status WHEN 'submitted' THEN last_event ELSE -last_event END LIMIT ?""",
-            *(project, args.status, args.limit),
-        )
-    rows = [
-        (
-            *(
-                each.id,
-                each.status,
-                each.project,
-                display.usd_exact(each.approved_usd or each.figures.asked_usd),
-            ),
-            *(each.requester, each.purpose, advice.get(each.id, each.overrun or each.forecast)),
-        )
-        for each in found
-    ]
-    listed = [{**each.as_dict(), "advice": advice.get(each.id)} for each in found]
-    more = [f"These are the first {args.limit:,}: see --limit."] if len(found) == args.limit else []
-    return Answer(
-        [inbox.sentence, *columns(rows), *more], {"requests": listed, "waiting": inbox.waiting.size}
-    )
+    inbox = load_inbox(ledger, project)
+    advice = {item.request.id: item.sentence for item in inbox.advice}
+    where = """coalesce(project = ?, 1) AND coalesce(status = ?, 1) ORDER BY status != 'submitted',
+        CASE status WHEN 'submitted' THEN payoff_per_usd END DESC,
+        CASE status WHEN 'submitted' THEN last_event ELSE -last_event END LIMIT ?"""
+    rows, listed = [], []
+    for sent in tickets.select(ledger, where, project, args.status, args.limit):
+        amount = display.usd_exact(sent.approved_usd or sent.figures.asked_usd)
+        remark = advice.get(sent.id, sent.overrun or sent.forecast)
+        rows.append((sent.id, sent.status, sent.project, amount, sent.requester, sent.purpose, remark))
+        listed.append({**sent.as_dict(), "advice": advice.get(sent.id)})
+    lines = [inbox.sentence, *columns(rows)]
+    if len(rows) == args.limit:
+        lines.append(f"These are the first {args.limit:,}: see --limit.")
+    return Answer(lines, {"requests": listed, "waiting": inbox.waiting.size})

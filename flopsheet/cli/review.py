@@ -1,17 +1,16 @@
-"""`flopsheet review`"""
+"""`flopsheet review`: check a request without sending it."""
 
 import argparse
-from datetime import date
 
 from costcore.base.documents import MAX_DOCUMENT_BYTES
 from costcore.base.errors import InputError
-from costcore.estimator.pricing import with_price
 from flopsheet.cli.options import Answer, Parser, given, working_lines, write_file
 from flopsheet.cli.run_options import add_run_options, run_from, run_is_given, taught_by_ledger
 from flopsheet.files.text import read_file
-from flopsheet.requests.memo import memo
+from flopsheet.ledger.ledger import Ledger
+from flopsheet.requests.drafts import review_in, sent_before
+from flopsheet.requests.memo import build_memo
 from flopsheet.requests.request import Request
-from flopsheet.requests.run_checks import Finding
 from flopsheet.requests.verdict import Review, review
 from flopsheet.state import links
 from flopsheet.state.request_sources import request_from_file, request_from_link
@@ -20,13 +19,15 @@ _FIELDS = tuple(Request.declared_fields())
 
 
 def add_options(parser: Parser) -> None:
-    parser.add_argument("--db", metavar="PATH", help="Judge it against this ledger's allocations.")
-    add_paper_options(parser)
+    """Add the command's options."""
+    parser.add_argument("--db", metavar="PATH", help="Check it against this ledger's allocations.")
+    add_file_options(parser)
     parser.add_output()
     add_request_options(parser)
 
 
-def add_paper_options(parser: Parser) -> None:
+def add_file_options(parser: Parser) -> None:
+    """Add --memo and --save."""
     parser.add_argument(
         "--memo", metavar="FILE", help="Write the memo: HTML if the name ends in .html, otherwise Markdown."
     )
@@ -34,71 +35,75 @@ def add_paper_options(parser: Parser) -> None:
 
 
 def add_request_options(parser: Parser) -> None:
+    """Add the options that `read_request` reads."""
     parser.add_argument(
         "request",
         nargs="?",
         metavar="REQUEST.json",
-        help="A request file or link. Flags change what it says.",
+        help="A request file or link. Flags override its values.",
     )
     parser.add_inputs(Request, _FIELDS, "the request")
     add_run_options(parser)
 
 
 def answer(args: argparse.Namespace) -> Answer:
-    request = request_from(args, ledger_path=args.db)
-    result, notes = (review(request), []) if args.db is None else _in_ledger(request, args)
+    """Review the request. The command fails if it has a blocking finding."""
+    request = read_request(args, ledger_path=args.db)
+    notes = []
+    if args.db is not None:
+        ledger = Ledger.existing(args.db)
+        if request.project:
+            ledger.known_project(request.project)
+        notes = sent_before_notes(ledger, request)
+    # The reviewer's own --budget overrides the ledger.
+    result = review(request) if args.db is None or args.budget is not None else review_in(ledger, request)
     notes += result.costing.notes
     if args.memo:
-        write_file(args.memo, memo(result, date.today()).for_file(args.memo))
+        write_file(args.memo, build_memo(result).for_file(args.memo))
     if args.save:
-        write_file(args.save, request.edit(runs=[with_price(run) for run in request.runs]).to_json())
-    lines = [
-        result.sentence,
-        *notes,
-        *finding_lines(result.findings),
-        *([result.proposal.sentence] if result.proposal else []),
-        *working_lines(args, result.costing.working),
-    ]
-    return Answer(lines, {**result.as_dict(), "notes": notes}, passed=not result.count("blocking"))
+        write_file(args.save, request.with_prices().to_json())
+    lines = [result.sentence, *notes, *finding_lines(result)]
+    if result.proposal:
+        lines.append(result.proposal.sentence)
+    lines += working_lines(args, result.costing.working)
+    return Answer(lines, {**result.as_dict(), "notes": notes}, passed=not result.problems())
 
 
-def finding_lines(findings: list[Finding]) -> list[str]:
-    return [f"  {each.severity} ({each.code}): {each.message}" for each in findings]
+def finding_lines(result: Review) -> list[str]:
+    """Return one line for each finding."""
+    return [f"  {finding.severity} ({finding.code}): {finding.message}" for finding in result.findings]
 
 
-def _in_ledger(request: Request, args: argparse.Namespace) -> tuple[Review, list[str]]:
-    from flopsheet.ledger.ledger import Ledger
-    from flopsheet.requests.drafts import review_in, sent_as
-
-    ledger = Ledger.existing(args.db)
-    if request.project:
-        ledger.known_project(request.project)
-    notes = [f"The same work was sent before. {each.sentence}" for each in sent_as(ledger, request)[:1]]
-    # The reviewer's own figure outranks the ledger.
-    return review_in(ledger, request) if args.budget is None else review(request), notes
+def sent_before_notes(ledger: Ledger, request: Request) -> list[str]:
+    """Return a note on the latest request for the same work, if there is one."""
+    return [f"The same work was sent before. {sent.sentence}" for sent in sent_before(ledger, request)[:1]]
 
 
-def request_from(
+def read_request(
     args: argparse.Namespace, request: Request | None = None, ledger_path: str | None = None
 ) -> Request:
-    """The flags change the file or link that they name, or else this `request`.
+    """Return the request in the file or link, or else the given `request`, with the flags applied to it.
 
-    A new run learns from the ledger. One that was saved keeps the figure that it had.
+    With neither, the flags describe a new run, whose estimate is corrected by the ledger's finished runs.
     """
     fields = given(args, _FIELDS)
-    if sent := links.request_id_in(args.request or ""):
-        raise InputError(
-            f"That link is to a request that has been sent. See 'flopsheet request show {sent}'."
-        )
-    if args.request is not None and links.is_link(args.request):
-        request = request_from_link(args.request)
-    elif args.request is not None:
-        request = request_from_file(read_file(args.request, MAX_DOCUMENT_BYTES), args.request)
+    if args.request is not None:
+        sent_id = links.request_id_in(args.request)
+        if sent_id:
+            raise InputError(
+                f"That link is to a request that has been sent. See 'flopsheet request show {sent_id}'."
+            )
+        if links.is_link(args.request):
+            request = request_from_link(args.request)
+        else:
+            request = request_from_file(read_file(args.request, MAX_DOCUMENT_BYTES), args.request)
     if request is None:
         if not run_is_given(args):
             raise InputError("Give a request file or link, or a run such as --params 7B --tokens 2T.")
         run = run_from(args)
-        return Request.build(runs=[run if args.scenario else taught_by_ledger(run, ledger_path)], **fields)
+        if not args.scenario:
+            run = taught_by_ledger(run, ledger_path)
+        return Request.build(runs=[run], **fields)
     if args.capacity:
         request = request.on(args.capacity)
     if run_is_given(args):

@@ -1,1 +1,1 @@
-"""Real spend against ceilings. The ledger is the only code that keeps state."""
+"""The ledger: an SQLite file of spend, allocations and requests, and the balances that follow from them."""

@@ -1,6 +1,6 @@
-"""Where one allocation stands, and when it runs out or expires."""
+"""The balance of one allocation: what is spent, reserved, approved and free, and when it runs out."""
 
-from collections.abc import Iterable
+import math
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cached_property
@@ -13,220 +13,258 @@ from costcore.base.errors import quoted
 from costcore.formulas import Array
 from costcore.planning.sweep import exceeds
 from flopsheet.ledger.calendar import Month
-from flopsheet.ledger.entries import LumpSum
+from flopsheet.ledger.entries import scope_name
 from flopsheet.ledger.money import FundUnit
 
-WHAT_COUNTS = {
-    "Spent": "the ledger's entries in every state; a job is spread over the days that it ran",
-    "Reserved": "launches that no import has accounted for, and running jobs up to their time limits",
-    "Approved": "approvals that are not yet launched, spread over the days that they will run, and open plans",
+TABLE_HEADER: tuple[str, ...] = ("For", "Allocation", "Spent", "Reserved", "Approved", "Free", "Outlook")
+DEFINITIONS = {
+    "Spent": "the ledger's entries, whatever their outcome; a job is spread over the days that it ran",
+    "Reserved": "launches that no import has shown yet, and running jobs up to their time limits",
+    "Approved": "approved requests and plans that are not launched yet, spread over the days that they will run",
 }
 
 
 @dataclass(frozen=True)
 class Allocation:
-    """A lump sum, or one month of a ceiling."""
+    """A lump sum, or one month of a ceiling. A month with no ceiling has an infinite amount."""
 
-    key: str  # the same for every month of a ceiling
+    key: str  # a lump sum's id, or the same text for every month of a ceiling
     project: str
     unit: FundUnit
     amount: float
     first: date
     last: date
-    name: str = ""  # a lump sum's
-
-    @classmethod
-    def monthly(cls, project: str, unit: FundUnit, amount: float, month: Month) -> "Allocation":
-        return cls(f"{unit}:{project}", project, unit, amount, month.day(1), month.day(month.days))
-
-    @classmethod
-    def of(cls, lump_id: int, lump: LumpSum) -> "Allocation":
-        return cls(str(lump_id), **dict(lump))
+    name: str = ""  # only a lump sum has one
 
     @property
     def days(self) -> int:
+        """The number of days that it covers."""
         return (self.last - self.first).days + 1
 
     def days_from(self, day: date) -> slice:
-        """Its days, in an array that starts on that one."""
+        """Return its days as a slice of a daily array that starts on `day`."""
         return slice(max((self.first - day).days, 0), max((self.last - day).days + 1, 0))
 
     @property
     def title(self) -> str:
+        """Its name in a sentence, such as "llm's ceiling for March 2026"."""
         owner = self.project or "the lab"
         if self.name:
             return f"{owner}'s {quoted(self.name)}"
-        kind = "ceiling" if self.unit is FundUnit.USD else "GPU-hour ceiling"
-        return f"{owner}'s {kind} for {Month.of(self.first).name}"
+        noun = "ceiling"
+        if self.amount == math.inf:
+            noun = "spend"
+        elif self.unit is FundUnit.GPU_HOURS:
+            noun = "GPU-hour ceiling"
+        return f"{owner}'s {noun} for {Month.of(self.first).name}"
 
     @property
     def heading(self) -> str:
-        """To start a sentence with. A project keeps its own spelling."""
-        return self.title if self.project else f"T{self.title[1:]}"
+        """The title at the start of a sentence. A project's name keeps its own capitalization."""
+        if self.project:
+            return self.title
+        return f"T{self.title[1:]}"
 
 
 @dataclass(frozen=True)
 class Headroom:
-    """What a run has to fit into."""
+    """What an allocation has free for a run, and how the run's days overlap it."""
 
     free: float
     unit: FundUnit = FundUnit.USD
-    title: str = ""  # of the allocation. With none, it is a figure that someone typed.
-    share: float = 1.0  # of the run, which falls within it
-    before: float = 0.0  # and the share that is run before it begins
+    title: str = ""  # of the allocation; empty for a budget that the requester typed
+    share: float = 1.0  # the fraction of the run that falls within the allocation
+    before: float = 0.0  # the fraction of the run that is done before the allocation begins
 
     def most_usd(self, usd: float, gpu_hours: float) -> float:
-        """The most that this run could cost and still fit. One that is cut keeps its pace, and ends sooner."""
-        free_usd = self.free * (1 if self.unit is FundUnit.USD else usd / gpu_hours)
+        """Return the most that this run could cost and still fit. A run that is cut ends sooner."""
+        free_usd = self.free
+        if self.unit is FundUnit.GPU_HOURS:
+            free_usd *= usd / gpu_hours
         if not exceeds(self.share * usd, free_usd):
             return free_usd / self.share
-        return self.before * usd + max(free_usd, 0) if self.before else free_usd
+        if self.before:
+            return self.before * usd + max(free_usd, 0)
+        return free_usd
+
+    @property
+    def summary(self) -> str:
+        """What is left, as a clause: "$500 is left in llm's ceiling for March 2026"."""
+        if self.free < 0:
+            return f"{self.title} is already overcommitted by {self.unit.show(-self.free)}"
+        if not self.title:
+            return f"{display.usd(self.free)} is left"
+        verb = "is" if self.unit is FundUnit.USD else "are"
+        return f"{self.unit.show(self.free)} {verb} left in {self.title}"
 
 
-def long_day(day: date) -> str:
-    return f"{day.day} {day:%B %Y}"
-
-
-def total(daily: Array) -> float:
-    """Without the dust that spreading leaves."""
-    return round(float(daily.sum()), 7) + 0.0
-
-
-def promised(daily: Array) -> float:
-    """A share of a request is in whole cents, so that the figures shown together add up."""
-    return round(total(daily), 2)
-
-
-def path_of(spent: Array, expected: Array, days_gone: int, has_ended: bool) -> Array:
-    """Use by the end of each day: what is recorded, and then what is `expected` too."""
-    daily = spent.copy()
-    if not has_ended:
-        # What was due on a day that has passed is still to come: tomorrow, or on the last day, today.
-        following = min(days_gone, len(daily) - 1)
-        daily[following:] += expected[following:]
-        daily[following] += expected[:following].sum()
-    return np.cumsum(daily)
+def sum_days(daily: Array, decimals: int = 2) -> float:
+    """Return the sum of daily amounts, by default to the cent, so that values shown together add up."""
+    # The first rounding removes the error that spreading an amount over days leaves. Adding 0.0 removes -0.0.
+    return round(round(float(daily.sum()), 7), decimals) + 0.0
 
 
 @dataclass(frozen=True)
 class Balance:
-    """The arrays hold an amount for each of the allocation's days."""
+    """An allocation and what draws on it. Each array has one amount for each of its days, in its unit."""
 
     allocation: Allocation
     today: date
     daily_spent: Array
     daily_reserved: Array
     daily_approved: Array
-    daily_trend: Array  # other work, at its recent pace
-    pace_days: int  # over which that pace was taken
-    hands_over: bool = False  # another lump sum takes what this one cannot
+    daily_trend: Array  # other work, continued at its recent average
+    trend_days: int  # the number of days behind that average
+
+    @property
+    def limit(self) -> float | None:
+        """The allocation's amount, or None for a month with no ceiling."""
+        return self.allocation.amount if self.allocation.amount < math.inf else None
 
     @cached_property
     def spent(self) -> float:
-        return total(self.daily_spent)
+        """The total of the ledger's entries."""
+        return sum_days(self.daily_spent, 7)
 
     @cached_property
     def reserved(self) -> float:
-        return promised(self.daily_reserved)
+        """The total that is launched and not yet spent."""
+        return sum_days(self.daily_reserved)
 
     @cached_property
     def approved(self) -> float:
-        return promised(self.daily_approved)
+        """The total that is approved and not yet launched."""
+        return sum_days(self.daily_approved)
+
+    @property
+    def committed(self) -> float:
+        """Spent + reserved + approved."""
+        return self.spent + self.reserved + self.approved
 
     @property
     def free(self) -> float:
-        return round(self.allocation.amount - self.spent - self.reserved - self.approved, 6) + 0.0
+        """The amount minus what is committed. It is negative if the allocation is overcommitted."""
+        return round(self.allocation.amount - self.committed, 6) + 0.0
 
     @property
-    def days_gone(self) -> int:
+    def days_elapsed(self) -> int:
+        """The number of its days up to and including today."""
         return min(max((self.today - self.allocation.first).days + 1, 0), self.allocation.days)
 
     @property
     def has_ended(self) -> bool:
+        """Whether its last day is over."""
         return self.today > self.allocation.last
 
     @cached_property
-    def path(self) -> Array:
-        expected = self.daily_reserved + self.daily_approved + self.daily_trend
-        return path_of(self.daily_spent, expected, self.days_gone, self.has_ended)
+    def cumulative(self) -> Array:
+        """The use by the end of each day: recorded up to today, and forecast after that."""
+        daily = self.daily_spent.copy()
+        if not self.has_ended:
+            expected = self.daily_reserved + self.daily_approved + self.daily_trend
+            # What was expected on a past day is still to come, so it moves to tomorrow, or to the last day.
+            tomorrow = min(self.days_elapsed, len(daily) - 1)
+            daily[tomorrow:] += expected[tomorrow:]
+            daily[tomorrow] += expected[:tomorrow].sum()
+        return np.cumsum(daily)
 
     @property
     def forecast(self) -> float:
-        return float(self.path[-1])
+        """The expected use by the end of its last day."""
+        return float(self.cumulative[-1])
 
     @property
     def is_at_risk(self) -> bool:
-        """It is passed, or is forecast to be."""
+        """Whether the allocation is exceeded, or is forecast to be."""
         return exceeds(self.forecast, self.allocation.amount)
 
     @property
     def unused(self) -> float:
+        """The amount that is forecast to expire unused."""
         return max(round(self.allocation.amount - self.forecast, 6), 0.0)
 
     @property
     def runs_out_on(self) -> date | None:
+        """The day on which it is exceeded or exactly used up, or None if some of it will be left."""
         if self.unused:
             return None
-        # One that is used up exactly runs out on the day of its last cent.
-        line = self.allocation.amount * (1 + 1e-9) if self.is_at_risk else self.forecast * (1 - 1e-9)
-        return self.allocation.first + timedelta(int(np.argmax(self.path >= line)))
+        threshold = self.forecast * (1 - 1e-9)
+        if self.is_at_risk:
+            threshold = self.allocation.amount * (1 + 1e-9)
+        return self.allocation.first + timedelta(int(np.argmax(self.cumulative >= threshold)))
 
     @property
     def outlook(self) -> str:
-        unit, last = self.allocation.unit, long_day(self.allocation.last)
-        if (day := self.runs_out_on) is None:
+        """How it ends, as a clause: "runs out on 25 March 2026, and is forecast to go $650 over"."""
+        unit = self.allocation.unit
+        if self.limit is None:
             if self.has_ended:
-                return f"expired on {last} with {unit.show(self.unused)} unused"
-            return f"expires on {last} with about {unit.about(self.unused)} unused"
-        verb = "ran" if self.spent >= self.allocation.amount else "runs"
-        over = self.forecast - self.allocation.amount
+                return f"came to {unit.show(self.spent)}"
+            return f"is forecast to reach {unit.about(self.forecast)}"
+        day = self.runs_out_on or self.allocation.last
+        on_day = f"on {day.day} {day:%B %Y}"
+        if self.unused and self.has_ended:
+            return f"expired {on_day} with {unit.show(self.unused)} unused"
+        if self.unused:
+            return f"expires {on_day} with about {unit.about(self.unused)} unused"
+        verb = "ran" if self.spent >= self.limit else "runs"
         if not self.is_at_risk:
-            ending = ", and the next lump sum takes over" if self.hands_over else ""
-        elif self.has_ended:
-            ending = f", and ended {unit.show(over)} over"
-        else:
-            ending = f", and is heading for {unit.about(over)} over"
-        return f"{verb} out on {long_day(day)}{ending}"
+            return f"{verb} out {on_day}"
+        if self.has_ended:
+            return f"{verb} out {on_day}, and ended {unit.show(self.forecast - self.limit)} over"
+        return f"{verb} out {on_day}, and is forecast to go {unit.about(self.forecast - self.limit)} over"
 
     @property
     def sentence(self) -> str:
+        """The outlook, and what is free."""
         show = self.allocation.unit.show
-        amount = show(self.allocation.amount)
-        state = f"Free now: {self.allocation.unit.bare(self.free)} of {amount}"
-        if self.free < 0:
-            state = f"What is spent, reserved or approved passes its {amount} by {show(-self.free)}"
-        return f"{self.allocation.heading} {self.outlook}. {state}."
+        if self.limit is None:
+            status = "It has no ceiling"
+        elif self.free < 0:
+            status = (
+                f"Spent, reserved and approved amounts exceed its {show(self.limit)} by {show(-self.free)}"
+            )
+        else:
+            status = f"Free now: {self.allocation.unit.bare(self.free)} of {show(self.limit)}"
+        return f"{self.allocation.heading} {self.outlook}. {status}."
 
     @property
-    def working(self) -> list[Step]:
-        show, amounts = self.allocation.unit.show, (self.spent, self.reserved, self.approved)
-        steps = counted_steps(map(show, amounts))
-        values = " − ".join(map(show, (self.allocation.amount, *amounts)))
-        shared = (
-            "where lump sums overlap, the one that expires first is drawn on first"
-            if self.allocation.name
-            else ""
-        )
-        steps.append(
-            Step("Free", show(self.free), "allocation − spent − reserved − approved", values, shared)
-        )
+    def table_row(self) -> tuple[str, ...]:
+        """Its row in a table of balances, under TABLE_HEADER."""
+        allocation, unit = self.allocation, self.allocation.unit
+        amount, free = "no ceiling", ""
+        if self.limit is not None:
+            amount, free = unit.show(self.limit), unit.bare(self.free)
+        name = f"{allocation.name or Month.of(allocation.first).name}: {amount}"
+        committed = map(unit.bare, (self.spent, self.reserved, self.approved))
+        return scope_name(allocation.project), name, *committed, free, self.outlook
+
+    # Until the Sweep page and command use the new names.
+    ceiling_usd = limit
+    committed_usd = committed
+    name = property(lambda self: self.allocation.project)
+
+    @property
+    def calculation(self) -> list[Step]:
+        """The steps behind its values."""
+        show = self.allocation.unit.show
+        amounts = [show(self.spent), show(self.reserved), show(self.approved)]
+        steps = [
+            Step(name, amount, source=DEFINITIONS[name])
+            for name, amount in zip(DEFINITIONS, amounts, strict=True)
+        ]
+        if self.limit is not None:
+            values = " − ".join([show(self.limit), *amounts])
+            rule = "where lump sums overlap, the one that expires first is used first"
+            steps.append(
+                Step("Free", show(self.free), "allocation − spent − reserved − approved", values, rule)
+            )
         if not self.has_ended:
-            values = " + ".join(map(show, (*amounts, total(self.daily_trend))))
+            values = " + ".join([*amounts, show(sum_days(self.daily_trend))])
+            basis = (
+                "assumed: work outside requests and running jobs continues at its average over the last "
+                f"{display.plural(self.trend_days, 'recorded day')}"
+            )
             formula = "spent + reserved + approved + other work"
-            steps.append(Step("Forecast", show(self.forecast), formula, values, pace_basis(self.pace_days)))
+            steps.append(Step("Forecast", show(self.forecast), formula, values, basis))
         return steps
-
-
-def counted_steps(amounts: Iterable[str]) -> list[Step]:
-    """What is spent, reserved and approved, each with what it counts."""
-    parts = zip(WHAT_COUNTS.items(), amounts, strict=True)
-    return [Step(name, amount, source=source) for (name, source), amount in parts]
-
-
-def pace_basis(days: int) -> str:
-    if not days:
-        return "other work is not forecast until a day of its month is recorded"
-    return (
-        f"assumed: work outside requests and running jobs goes on at its average of the last "
-        f"{display.plural(days, 'recorded day')}"
-    )

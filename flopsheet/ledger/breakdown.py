@@ -1,10 +1,8 @@
-"""Spend by project, user or outcome, with the carbon of the hours whose GPU is known."""
+"""Spend by project, user or outcome, with the carbon of the hours whose GPU type is known."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
-from typing import NamedTuple
 
 from costcore.base import display
 from costcore.base.inputs import Choice
@@ -12,13 +10,17 @@ from costcore.estimator.energy import energy_of
 from costcore.estimator.scenario import Scenario
 from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.entries import WASTED_OUTCOMES
-from flopsheet.ledger.ledger import Ledger, Total
+from flopsheet.ledger.ledger import Ledger
 from flopsheet.slurm.cards import card_named
 from flopsheet.slurm.tres import gpu_shares
 
+_GROUP_BY = Choice("A breakdown", "", ("project", "user", "outcome", "waste"))
+
 
 @dataclass
-class Share:
+class SpendGroup:
+    """The spend of one project, user or outcome."""
+
     name: str
     gpu_hours: float = 0.0
     cost_usd: Decimal = Decimal(0)
@@ -27,34 +29,12 @@ class Share:
 
     @property
     def carbon(self) -> str:
-        if not self.co2e_kg:
-            return "unknown" if self.unknown_gpu_hours or not self.gpu_hours else display.carbon(0)
-        return ("at least " if self.unknown_gpu_hours else "") + display.carbon(self.co2e_kg)
-
-
-@lru_cache(maxsize=1024)
-def _kg_per_gpu_hour(gpu: str, grid: str | float, pue: float | None) -> float | None:
-    total = 0.0
-    for kind, share in gpu_shares(gpu).items():
-        card = card_named(kind)
-        energy = card and energy_of(Scenario(gpu_hours=1, gpu=card.id, grid=grid, pue=pue), 1.0)
-        if not energy:
-            return None
-        total += share * energy.co2e_kg
-    return total
-
-
-class _Grouping(NamedTuple):
-    facet: str  # which of the ledger's totals it reads
-    name_of: Callable[[Total], str | None]  # None leaves a total out
-
-
-_GROUPINGS = {
-    "project": _Grouping("outcome", lambda total: total.project),
-    "user": _Grouping("user", lambda total: total.label or "not stated"),
-    "outcome": _Grouping("outcome", lambda total: total.label or "not stated"),
-    "waste": _Grouping("outcome", lambda total: "waste" if total.label in WASTED_OUTCOMES else None),
-}
+        """The emissions as text, marked if some hours are left out."""
+        if self.gpu_hours and not self.unknown_gpu_hours:
+            return display.carbon(self.co2e_kg)
+        if self.co2e_kg:
+            return f"at least {display.carbon(self.co2e_kg)}"
+        return "unknown"
 
 
 def breakdown(
@@ -64,20 +44,33 @@ def breakdown(
     project: str | None = None,
     grid: str | float = "world",
     pue: float | None = None,
-) -> list[Share]:
-    """Largest first. `by` is project, user, outcome, or "waste" for all that bought no result together."""
-    grouping = _GROUPINGS[Choice("A breakdown", "", tuple(_GROUPINGS)).read(by)]
-    shares: dict[str, Share] = {}
-    for total in ledger.totals(grouping.facet, month):
-        name = grouping.name_of(total)
-        if name is None or project not in (None, total.project):
+) -> list[SpendGroup]:
+    """Return spend by project, user or outcome, largest first. "waste" is one group of all jobs with no result."""
+    by = _GROUP_BY.read(by)
+    groups: dict[str, SpendGroup] = {}
+    for total in ledger.totals("user" if by == "user" else "outcome", month):
+        if project not in (None, total.project) or (by == "waste" and total.label not in WASTED_OUTCOMES):
             continue
-        share = shares.setdefault(name, Share(name))
-        share.gpu_hours += total.gpu_hours
-        share.cost_usd += total.cost_usd
-        kg = _kg_per_gpu_hour(total.gpu, grid, pue)
-        if kg is None:
-            share.unknown_gpu_hours += total.gpu_hours
+        name = {"project": total.project, "waste": "waste"}.get(by, total.label or "not stated")
+        group = groups.setdefault(name, SpendGroup(name))
+        group.gpu_hours += total.gpu_hours
+        group.cost_usd += total.cost_usd
+        kg_per_gpu_hour = _co2e_kg_per_gpu_hour(total.gpu, grid, pue)
+        if kg_per_gpu_hour is None:
+            group.unknown_gpu_hours += total.gpu_hours
         else:
-            share.co2e_kg += total.gpu_hours * kg
-    return sorted(shares.values(), key=lambda share: (-share.cost_usd, share.name))
+            group.co2e_kg += total.gpu_hours * kg_per_gpu_hour
+    return sorted(groups.values(), key=lambda group: (-group.cost_usd, group.name))
+
+
+@lru_cache(maxsize=1024)
+def _co2e_kg_per_gpu_hour(gpu_names: str, grid: str | float, pue: float | None) -> float | None:
+    """Return the average emissions of a job's GPUs, or None if any of them is of unknown type."""
+    total_kg = 0.0
+    for name, share in gpu_shares(gpu_names).items():
+        gpu = card_named(name)
+        energy = gpu and energy_of(Scenario(gpu_hours=1, gpu=gpu.id, grid=grid, pue=pue), 1.0)
+        if not energy:
+            return None
+        total_kg += share * energy.co2e_kg
+    return total_kg

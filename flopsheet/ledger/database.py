@@ -15,13 +15,14 @@ from flopsheet.ledger import archive, copies
 from flopsheet.ledger.schema import MIGRATIONS
 
 APPLICATION_ID = 0x464C4F50  # "FLOP"
-_WAIT_SECONDS = 300
-# A larger file takes seconds to check, so that waits for a write. SQLite still notices damage in what it reads.
-_CHECKED_ON_READING = 50_000_000
-_MOST_UNUSED = 0.05
+_LOCK_TIMEOUT_SECONDS = 300
+# A larger file takes seconds to check, so it is checked only on a write. SQLite still notices damage that it reads.
+_MAX_BYTES_CHECKED_ON_READ = 50_000_000
+_MAX_UNUSED_FRACTION = 0.05
 
 
 def default_path() -> Path:
+    """Return $FLOPSHEET_DB, or else the ledger in the user's data folder."""
     return Path(os.environ.get("FLOPSHEET_DB") or _personal_path())
 
 
@@ -31,7 +32,10 @@ def ledger_path(named: str | Path | None) -> Path:
 
 
 def existing_ledger_path(named: str | None) -> Path:
-    """Return the same path, but refuse a mistyped one, which would give the figures of an empty ledger."""
+    """Return `ledger_path(named)`, but reject a named file that does not exist.
+
+    Otherwise a mistyped path would give the totals of an empty ledger.
+    """
     if named is not None and not Path(named).expanduser().is_file():
         raise InputError(f"There is no ledger at {named or quoted(named)}.", "db")
     return ledger_path(named)
@@ -59,7 +63,7 @@ def _restrict_access(path: Path, is_new: bool) -> None:
 
 
 class Database:
-    """A file, or with no path a private database in memory. The file is created by the first write."""
+    """A ledger file, which the first write creates. With no path, it is a private database in memory."""
 
     def __init__(self, path: Path | None) -> None:
         self.path = path
@@ -72,14 +76,15 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
+        """Open a read transaction. A file that does not exist yet reads as an empty ledger."""
         with self._transaction("BEGIN", create=False) as connection:
             yield connection
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
-        """All or nothing. Writers queue for the lock before they read, so none works from stale rows.
+        """Open a write transaction. Everything that this thread reads or writes inside it is part of it.
 
-        Whatever the same thread reads or writes inside is part of it.
+        Writers wait for the lock before they read, so none works from stale rows.
         """
         outer = getattr(self._thread, "writing", None)
         with self._transaction("BEGIN IMMEDIATE", create=True) as connection:
@@ -116,10 +121,12 @@ class Database:
             return
         self.path.parent.mkdir(parents=True, exist_ok=True)
         # The default rollback journal, not WAL: home folders on clusters are often network mounts.
-        with closing(sqlite3.connect(self.path, timeout=_WAIT_SECONDS, isolation_level=None)) as connection:
+        with closing(
+            sqlite3.connect(self.path, timeout=_LOCK_TIMEOUT_SECONDS, isolation_level=None)
+        ) as connection:
             connection.execute("PRAGMA cache_size = -120000")
             version = self._version(connection)
-            if create or version < len(MIGRATIONS) or self.path.stat().st_size < _CHECKED_ON_READING:
+            if create or version < len(MIGRATIONS) or self.path.stat().st_size < _MAX_BYTES_CHECKED_ON_READ:
                 self.check(connection)
             self.is_damaged = False
             if version < len(MIGRATIONS):
@@ -128,7 +135,7 @@ class Database:
             yield connection
 
     def check(self, connection: sqlite3.Connection) -> None:
-        """Reads the whole file, once."""
+        """Check the whole file for damage, once for each Database object."""
         if not self._checked and connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
             raise self._damaged()
         self._checked = True
@@ -145,7 +152,7 @@ class Database:
             "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
         ).fetchone()
         if tables and not application and not version:
-            # Rebuilt from an SQL dump, which keeps the tables and loses these two marks.
+            # Rebuilt from an SQL dump, which keeps the tables and loses these two pragmas.
             version = _version_by_layout(connection)
             application = APPLICATION_ID if version else 0
         if application != APPLICATION_ID and (tables or application or version):
@@ -180,6 +187,7 @@ class Database:
 
     @staticmethod
     def is_laid_out_as_ours(connection: sqlite3.Connection) -> bool:
+        """Return whether the tables and columns are those of the current version."""
         return _version_by_layout(connection) == len(MIGRATIONS)
 
     def _damaged(self) -> InputError:
@@ -191,10 +199,10 @@ class Database:
 
 
 def _shrink(connection: sqlite3.Connection) -> None:
-    # The change before it is committed, and must not seem to have failed for want of room to rewrite the file.
+    # The preceding change is committed, so it must not appear to fail if the disk has no room for a VACUUM.
     with suppress(sqlite3.OperationalError):
         free, pages = connection.execute("SELECT * FROM pragma_freelist_count, pragma_page_count").fetchone()
-        if free > _MOST_UNUSED * pages:
+        if free > _MAX_UNUSED_FRACTION * pages:
             connection.execute("VACUUM")
 
 
@@ -206,11 +214,11 @@ def _layout(connection: sqlite3.Connection) -> list[tuple[str, str, str]]:
 
 
 def _version_by_layout(connection: sqlite3.Connection) -> int:
-    """0 for tables that no Flopsheet made."""
-    found = _layout(connection)
-    with closing(sqlite3.connect(":memory:")) as model:
+    """Return the ledger version that has these tables and columns, or 0 if none has."""
+    layout = _layout(connection)
+    with closing(sqlite3.connect(":memory:")) as reference:
         for version, statements in enumerate(MIGRATIONS, start=1):
-            model.executescript(";".join(statements))
-            if _layout(model) == found:
+            reference.executescript(";".join(statements))
+            if _layout(reference) == layout:
                 return version
     return 0

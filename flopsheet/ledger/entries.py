@@ -1,4 +1,4 @@
-"""What the ledger holds: entries typed by hand, and batches of them from files."""
+"""The ledger's data types: entries, allocations, and batches of records from files."""
 
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -20,23 +20,23 @@ from flopsheet.team.actors import LAB
 if TYPE_CHECKING:
     import pandas as pd
 
-# `key` says which job or charge a record is of, and `progress` ranks records with one key.
+# `key` identifies the job or charge, and `progress` ranks the records that share a key.
 # Times are seconds since 1970, as the file wrote them. GPU time is in milliseconds.
 COLUMNS = (
     *("key", "progress", "kind", "start", "finish", "project", "user", "outcome", "name", "gpu"),
     *("gpu_ms", "cents", "pico", "actual_usd"),
 )
-# A batch may have these too. `matching.py` knows a record again by them.
+# A batch may have these columns too. Most of them match a record to the same one in a later export.
 STORED = (*COLUMNS, "source", "account", "job", "line", "fixed", "request", "seconds_left")
 FIXABLE = (*COLUMNS[2:], "request")
-BY_HAND = 0  # the `import_id`, once loaded, of what no import brought
+BY_HAND = 0  # the `import_id` of what was typed in
 TAG = "flopsheet"  # with a request's id, it marks a job or a cloud resource
 DELETED = "deleted"  # in `fixed`: deleted by hand
 GONE = "gone"  # a `kind`: a newer export no longer has the charge
 SECONDS_PER_DAY = 86_400
 MAX_GPU_HOURS = 1e10
 UNASSIGNED = "Unassigned"
-# GPU time that bought no result.
+# The outcomes of jobs that produced no result.
 WASTED_OUTCOMES = ("failed", "cancelled", "timeout", "out of memory", "node failure", "preempted", "requeued")
 OUTCOMES = ("completed", "running", *WASTED_OUTCOMES, "not stated")
 
@@ -44,7 +44,7 @@ _EPOCH = date(1970, 1, 1)
 
 
 class Nature(Enum):
-    """What a file's rows are, which decides what a later export means for them."""
+    """The kind of rows in a file, which decides how a later export updates them."""
 
     JOBS = "jobs"  # from Slurm. A job is known by its id, and its most advanced record counts.
     RUNS = "runs"  # from a tracker. A run that a later export lacks has still cost money.
@@ -54,7 +54,10 @@ class Nature(Enum):
 
 
 class Day(Input):
+    """An input that is a date in ISO format."""
+
     def read(self, value: Any) -> date:
+        """Return the date, which must lie between 1970 and 2200."""
         try:
             day = value if isinstance(value, date) else date.fromisoformat(str(value).strip())
         except ValueError:
@@ -68,30 +71,35 @@ PROJECT = Text("Project", "The project that the spend belongs to.", 200, require
 
 
 class Entry(Inputs):
+    """An amount that a project spent on one day, or plans to spend."""
+
     project: Annotated[str, PROJECT]
-    day: Annotated[date, Day("Day", "When it was, or will be, spent.")]
+    day: Annotated[date, Day("Day", "The day of the spend.")]
     cost_usd: Annotated[
         float, Quantity("Cost", "In dollars. A credit is negative.", "usd", -money.MAX_USD, money.MAX_USD)
     ]
     gpu_hours: Annotated[float, Quantity("GPU-hours", "GPUs × wall hours.", "count", 0, MAX_GPU_HOURS)] = 0.0
     name: Annotated[str, Text("Name", "What it was for.", 300)] = ""
     user: Annotated[str, Text("User", "Who ran it.", 200)] = ""
-    gpu: Annotated[str, Text("GPU", "Its type, for the carbon figure.", 200)] = ""
+    gpu: Annotated[str, Text("GPU", "Its type, for the carbon estimate.", 200)] = ""
     outcome: Annotated[str, Choice("Outcome", "How it ended.", OUTCOMES)] = "completed"
     kind: Annotated[
-        str, Choice("Kind", "Planned spend counts against what is left.", ("actual", "planned"))
+        str,
+        Choice(
+            "Kind", "A plan is spend that is still to come. It counts as approved.", ("actual", "planned")
+        ),
     ] = "actual"
-    request: Annotated[str, Text("Request", "The id of the request that it was spent for.", 40)] = ""
+    request: Annotated[str, Text("Request", "The id of the request that it belongs to.", 40)] = ""
 
     def text_of(self, name: str) -> str:
-        """A field as a form shows it. A price times a job's seconds has more digits than anyone needs."""
+        """Return a field as a form shows it, with computed amounts rounded."""
         value = getattr(self, name)
         if isinstance(value, float):
             value = round(value, 2 if abs(value) >= 1 else 6)
         return self.declared(name).show(value)
 
     def stored(self) -> dict[str, Any]:
-        """Its values for the ledger's columns."""
+        """Return the entry's values by column name."""
         cents, pico = money.split(self.cost_usd)
         moment = seconds_of(self.day)
         return {
@@ -105,12 +113,12 @@ class Entry(Inputs):
         }
 
 
-# The fields of an entry that are stored under other names.
-COLUMNS_OF = {"day": ["start", "finish"], "cost_usd": ["cents", "pico"], "gpu_hours": ["gpu_ms"]}
+# The columns of those fields of an entry that are stored under other names.
+STORED_AS = {"day": ["start", "finish"], "cost_usd": ["cents", "pico"], "gpu_hours": ["gpu_ms"]}
 
 
 class Conflict(InputError):
-    """Two people changed one field of an entry."""
+    """Two people changed the same field of an entry."""
 
     def __init__(self, now: Entry, fields: list[str]) -> None:
         changes = [f"{Entry.declared(name).label} to {quoted(now.text_of(name))}" for name in fields]
@@ -121,37 +129,21 @@ class Conflict(InputError):
 
 @dataclass(frozen=True)
 class StoredEntry:
+    """An entry or plan with its id."""
+
     id: int
     entry: Entry
-    actual_usd: float | None  # what a plan turned out to cost, once matched
-    is_edited: bool = False
-
-    @property
-    def miss(self) -> float | None:
-        """How far the actual cost lies above the plan, as a share of the plan."""
-        return (
-            None
-            if self.actual_usd is None or not self.entry.cost_usd
-            else self.actual_usd / self.entry.cost_usd - 1
-        )
-
-    @property
-    def sentence(self) -> str:
-        planned = f"{self.entry.name or 'This'} was planned at {display.usd_exact(self.entry.cost_usd)}"
-        if self.actual_usd is None:
-            return f"{planned}."
-        miss = (
-            f": {display.percent(abs(self.miss))} {'more' if self.miss > 0 else 'less'}" if self.miss else ""
-        )
-        return f"{planned} and cost {display.usd_exact(self.actual_usd)}{miss}."
+    actual_usd: float | None  # what a closed plan cost in the end
+    is_edited: bool
+    plan_request: str  # for a plan, the id of the request that stores it
 
 
 class Ceiling(NamedTuple):
-    """A monthly allocation, from one month until its next change."""
+    """A monthly allocation, which applies from one month until its next change."""
 
     project: str  # or LAB
     from_month: str  # "" for every month
-    cents: int | None  # hundredths of its unit. None lifts it.
+    cents: int | None  # hundredths of its unit. None removes the ceiling.
     unit: FundUnit = FundUnit.USD
 
 
@@ -166,32 +158,34 @@ class LumpSum(Inputs):
     last: Annotated[date, Day("Last day", "What is left after this day expires.")]
 
     @model_validator(mode="after")
-    def _has_days(self) -> Self:
+    def _check_days(self) -> Self:
         if self.last < self.first:
-            raise InputError(f"Its last day, {self.last}, is before its first, {self.first}.", "last")
+            raise InputError(f"The last day, {self.last}, is before the first day, {self.first}.", "last")
         return self
 
     @property
     def sentence(self) -> str:
+        """Its owner, amount, days and name."""
         return (
             f"{scope_name(self.project)} has {self.unit.show(self.amount)} from {self.first} to {self.last}, "
             f"as {quoted(self.name)}."
         )
 
 
-def allocated(unit: FundUnit, text: str) -> float:
-    """An allocation's amount, as it was typed."""
+def parse_allocation(unit: FundUnit, text: str) -> float:
+    """Return an allocation's typed amount, rounded to hundredths of its unit."""
     declared = replace(LumpSum.quantity("amount"), kind="usd" if unit is FundUnit.USD else "count")
     return round(declared.read(text), 2)
 
 
 def scope_name(project: str) -> str:
+    """Return a project's name, or "The whole lab" for LAB."""
     return project or "The whole lab"
 
 
 @dataclass(frozen=True)
 class Provenance:
-    """What is known of a file besides its rows."""
+    """What is known about a file apart from its rows."""
 
     nature: Nature = Nature.EXPORT
     digest: str = ""  # equal for equal bytes
@@ -220,11 +214,12 @@ class Batch:
 
     @property
     def allocations(self) -> list[Ceiling | LumpSum]:
+        """The file's ceilings and lump sums."""
         return [*self.ceilings, *self.lump_sums]
 
     @cached_property
     def period(self) -> tuple[int, int]:
-        """The first second that its rows speak for, and the first after them."""
+        """The first second that the rows cover, and the first second after them."""
         starts = self.frame["start"]
         return self.origin.period or (
             period_of(int(starts.min()), int(starts.max())) if len(starts) else (0, 0)
@@ -232,6 +227,7 @@ class Batch:
 
     @property
     def gpu_hours(self) -> float:
+        """The GPU-hours of its spend, without plans."""
         return (
             float(self.frame["gpu_ms"][self.frame["kind"] == "actual"].astype(float).sum())
             / money.MS_PER_HOUR
@@ -239,9 +235,11 @@ class Batch:
 
     @property
     def cost_usd(self) -> Decimal:
+        """The exact cost of its spend, without plans."""
         return money.total(self.frame)
 
     def first_rows(self, count: int) -> list[dict[str, object]]:
+        """Return the first rows, formatted for a preview."""
         return [
             {
                 "Day": day_of(row["start"]),
@@ -254,6 +252,7 @@ class Batch:
 
     @property
     def sentence(self) -> str:
+        """A summary of the file's format, days and totals."""
         if self.frame.empty:
             return f"Read as {self.format}: {display.plural(len(self.allocations), 'allocation')}."
         first, last = day_of(int(self.frame["start"].min())), day_of(int(self.frame["finish"].max()))
@@ -264,13 +263,15 @@ class Batch:
 
 
 def period_of(first: int, last: int) -> tuple[int, int]:
-    """A row with no time of day speaks for its whole day."""
+    """Return the period from the first row to the last. A row with no time of day covers its whole day."""
     return first, last + (1 if last % SECONDS_PER_DAY else SECONDS_PER_DAY)
 
 
 def seconds_of(day: date) -> int:
+    """Return the start of a day in seconds since 1970."""
     return (day - _EPOCH).days * SECONDS_PER_DAY
 
 
 def day_of(seconds: int) -> date:
+    """Return the day of a time in seconds since 1970."""
     return date.fromordinal(_EPOCH.toordinal() + seconds // SECONDS_PER_DAY)

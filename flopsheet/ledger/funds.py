@@ -1,6 +1,6 @@
-"""All of a ledger's allocations against all that draws on them, read at one moment."""
+"""A snapshot of a ledger's allocations and of everything that draws on them."""
 
-import sqlite3
+import math
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
@@ -10,153 +10,172 @@ import numpy as np
 from numpy.typing import NDArray
 
 from costcore.formulas import Array
-from flopsheet.ledger import allocations
-from flopsheet.ledger import lump_sums as pools
-from flopsheet.ledger import spans as commitments
+from flopsheet.ledger import allocations, lump_sums, spans
 from flopsheet.ledger.balances import Allocation, Balance, Headroom
 from flopsheet.ledger.calendar import Month
-from flopsheet.ledger.entries import SECONDS_PER_DAY, Ceiling, StoredEntry, day_of
+from flopsheet.ledger.entries import SECONDS_PER_DAY, Ceiling, day_of
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.money import FundUnit
-from flopsheet.ledger.spans import Kind, Span
+from flopsheet.ledger.spans import Kind
 from flopsheet.team.actors import LAB
 
-PACE_DAYS = 30  # A lump sum's pace is that of the last month.
-_NOTHING = np.zeros((0, len(Span._fields)))
+TREND_DAYS = 30  # A lump sum's forecast continues the average of this many days.
+_NO_SPANS = np.zeros((0, len(spans.COLUMNS)))
 
 
 @dataclass(frozen=True)
 class Funds:
+    """Allocations and their use, read in one transaction. Every balance and budget check comes from here."""
+
     today: date
-    spans: dict[str, Array]  # by project, and all of them under LAB
+    project_spans: dict[str, Array]  # LAB has those of all projects
     ceilings: list[Ceiling]
     lump_sums: list[Allocation]  # in the order in which they expire
-    recorded_until: date  # spend after this day is not imported yet, so it is forecast
+    recorded_until: date  # Spend after this day is not imported yet, so it is forecast.
 
     @classmethod
-    def of(
-        cls,
-        ledger: Ledger,
-        today: date | None = None,
-        since: Month | None = None,
-        without: Collection[int | str] = (),
-    ) -> "Funds":
-        """For this month onward, or `since` an earlier one. `without` holds ids of plans and requests."""
-        today = today or ledger.today()
+    def of(cls, ledger: Ledger, since: Month | None = None, without: Collection[str] = ()) -> "Funds":
+        """Read a ledger from this month on, or `since` an earlier one, `without` the requests with these ids."""
+        today = ledger.today()
+        # A ledger with no imports is kept by hand, and is taken to be up to date.
+        sql = """SELECT coalesce(min(?1, max(imported, coalesce(spent, imported))), ?1) FROM
+            (SELECT date(max(imported_at)) AS imported FROM imports),
+            (SELECT max(label) AS spent FROM totals WHERE facet = 'day' AND month <= ?1 AND label <= ?1)"""
         with ledger.reading() as connection:
-            lumps = [Allocation.of(*each) for each in allocations.lump_sums(connection).items()]
-            recorded_until = _recorded_until(connection, today)
-            days = [recorded_until - timedelta(PACE_DAYS), *(each.first for each in lumps)]
-            spans = commitments.load(
-                connection, today, min(Month.of(min(days)), since or Month.of(today)), without
+            recorded_until = date.fromisoformat(connection.execute(sql, (str(today),)).fetchone()[0])
+            lumps = [
+                Allocation(str(lump_id), **dict(lump))
+                for lump_id, lump in allocations.lump_sums(connection).items()
+            ]
+            first_needed = min([recorded_until - timedelta(TREND_DAYS), *(lump.first for lump in lumps)])
+            by_project = spans.load(
+                connection, today, min(Month.of(first_needed), since or Month.of(today)), without
             )
-            ceilings = allocations.ceilings(connection)
-        return cls(
-            today, {**spans, LAB: np.vstack([_NOTHING, *spans.values()])}, ceilings, lumps, recorded_until
-        )
+            by_project[LAB] = np.vstack([_NO_SPANS, *by_project.values()])
+            return cls(today, by_project, allocations.ceilings(connection), lumps, recorded_until)
 
     def with_approval(self, project: str, first: date, days: int, usd: float, gpu_hours: float) -> "Funds":
-        span = Span(Kind.APPROVED, commitments.day_number(first), days, usd, gpu_hours)
-        more = {scope: np.vstack([self.spans.get(scope, _NOTHING), span]) for scope in (project, LAB)}
-        return replace(self, spans=self.spans | more)
-
-    def without_plans(self, plans: list[StoredEntry]) -> "Funds":
-        funds = self
-        for plan in (each.entry for each in plans):
-            funds = funds.with_approval(plan.project, plan.day, 1, -plan.cost_usd, -plan.gpu_hours)
-        return funds
+        """Return the funds as they would be after one more approval. Negative amounts take one out."""
+        span = (Kind.APPROVED, spans.day_number(first), days, usd, gpu_hours)
+        changed = {
+            scope: np.vstack([self.project_spans.get(scope, _NO_SPANS), span]) for scope in (project, LAB)
+        }
+        return replace(self, project_spans=self.project_spans | changed)
 
     def by_day(self, project: str, unit: FundUnit, first: date, last: date) -> Array:
-        """A row for each Kind."""
-        return commitments.by_day(self.spans.get(project, _NOTHING), unit, first, last)
+        """Return a project's amounts with a row for each Kind and a column for each day."""
+        return spans.by_day(self.project_spans.get(project, _NO_SPANS), unit, first, last)
 
     @property
     def months_ahead(self) -> list[Month]:
-        """This month, and each later one up to the last that anything is committed to."""
-        ends = self.spans[LAB][:, 1] + self.spans[LAB][:, 2] - 1
-        horizon = commitments.day_number(self.today) + commitments.MOST_DAYS
-        last = day_of(int(min(ends.max(initial=0), horizon)) * SECONDS_PER_DAY)
-        return Month.of(self.today).until(Month.of(max(last, self.today)))
+        """This month, and each later one up to the last that has anything reserved or approved."""
+        _, first, days, *_ = self.project_spans[LAB].T
+        today = spans.day_number(self.today)
+        last = min((first + days - 1).max(initial=today), today + spans.MAX_DAYS)
+        return Month.of(self.today).until(Month.of(day_of(int(last) * SECONDS_PER_DAY)))
 
-    def monthly(self, month: Month) -> list[Allocation]:
+    def _monthly_amounts(self, month: Month) -> dict[tuple[str, FundUnit], float]:
+        """Return the ceilings that apply in a month, by project and unit."""
         latest = {
-            (each.project, each.unit): each.cents for each in self.ceilings if each.from_month <= str(month)
+            (ceiling.project, ceiling.unit): ceiling.cents
+            for ceiling in self.ceilings
+            if ceiling.from_month <= str(month)
         }
-        return [
-            Allocation.monthly(*key, cents / 100, month) for key, cents in latest.items() if cents is not None
-        ]
+        return {scope: cents / 100 for scope, cents in latest.items() if cents is not None}
 
-    def balances(self, month: Month) -> list[Balance]:
-        """The month's ceilings, and the lump sums that had not expired before it."""
-        lumps = [each for each in self.lump_balances() if each.allocation.last >= month.day(1)]
-        found = [*map(self.month_balance, self.monthly(month)), *lumps]
-        return sorted(found, key=lambda each: each.allocation.project.casefold())
+    def month_balance(self, month: Month, project: str, unit: FundUnit = FundUnit.USD) -> Balance:
+        """Return the balance of a project, or of the LAB, in one month. It need not have a ceiling."""
+        amount = self._monthly_amounts(month).get((project, unit), math.inf)
+        allocation = Allocation(f"{unit}:{project}", project, unit, amount, month.day(1), month.last_day)
+        spent, foreseen, reserved, approved = self.by_day(project, unit, allocation.first, allocation.last)
+        is_recorded = np.arange(month.days) <= (self.recorded_until - allocation.first).days
+        trend = np.where(is_recorded, 0.0, _daily_average((spent - foreseen)[is_recorded]))
+        return Balance(allocation, self.today, spent, reserved, approved, trend, int(is_recorded.sum()))
 
-    def month_balance(self, ceiling: Allocation) -> Balance:
-        spent, foreseen, reserved, approved = self.by_day(
-            ceiling.project, ceiling.unit, ceiling.first, ceiling.last
-        )
-        gone = Month.of(ceiling.first).days_gone(self.recorded_until)
-        trend = np.where(np.arange(ceiling.days) >= gone, pace((spent - foreseen)[:gone]), 0.0)
-        return Balance(ceiling, self.today, spent, reserved, approved, trend, gone)
+    def project_balances(self, month: Month) -> dict[str, Balance]:
+        """Return the dollar balance of each project that has a ceiling or any use in the month."""
+        capped = {project for project, unit in self._monthly_amounts(month) if unit is FundUnit.USD}
+        active = {
+            project
+            for project, unit in product(self.project_spans, FundUnit)
+            if self.by_day(project, unit, month.day(1), month.last_day).any()
+        }
+        return {
+            project: self.month_balance(month, project)
+            for project in sorted((capped | active) - {LAB}, key=str.casefold)
+        }
+
+    def ceiling_balances(self, month: Month) -> list[Balance]:
+        """Return the balance of every ceiling that applies in the month."""
+        return [self.month_balance(month, *scope) for scope in self._monthly_amounts(month)]
 
     def lump_balances(self) -> list[Balance]:
-        pools = dict.fromkeys((each.project, each.unit) for each in self.lump_sums)
-        return [balance for pool in pools for balance in self._pool(*pool)]
+        """Return the balance of every lump sum."""
+        scopes = dict.fromkeys((lump.project, lump.unit) for lump in self.lump_sums)
+        return [balance for scope in scopes for balance in self._pool_balances(*scope)]
 
-    def _pool(self, project: str, unit: FundUnit) -> list[Balance]:
-        lumps = [each for each in self.lump_sums if (each.project, each.unit) == (project, unit)]
-        if not lumps:
-            return []
-        first, until = min(each.first for each in lumps), self.recorded_until
-        recent = self.by_day(project, unit, until - timedelta(PACE_DAYS - 1), until)
-        # Work that began before a new lump sum goes on under it. Before either began, there is no pace to take.
-        at_work = PACE_DAYS - np.flatnonzero(recent[Kind.SPENT]).min(initial=PACE_DAYS)
-        age = (until - first).days + 1 if first <= until else PACE_DAYS
-        pace_days = min(max(age, int(at_work)), PACE_DAYS)
-        recent = recent[:, -pace_days:]
-        spent, _, reserved, approved = self.by_day(project, unit, first, lumps[-1].last)
-        is_ahead = np.arange(len(spent)) > (until - first).days
-        trend = is_ahead * pace(recent[Kind.SPENT] - recent[Kind.FORESEEN])
-        return list(
-            pools.balances(lumps, np.array([spent, reserved, approved, trend]), self.today, pace_days)
+    def balances(self, month: Month) -> list[Balance]:
+        """Return, by project, the month's ceilings and the lump sums that had not expired before it."""
+        lumps = [balance for balance in self.lump_balances() if balance.allocation.last >= month.day(1)]
+        return sorted(
+            self.ceiling_balances(month) + lumps, key=lambda balance: balance.allocation.project.casefold()
         )
 
-    def _ceilings_of_a_run(self, project: str, first: date, days: int) -> list[Allocation]:
-        months = Month.of(first).until(Month.of(first + timedelta(days - 1)))
-        return [each for month in months for each in self.monthly(month) if each.project in (project, LAB)]
+    def _pool_balances(self, project: str, unit: FundUnit) -> list[Balance]:
+        """Return the balances of one project's lump sums in one unit, which share its spend."""
+        lumps = [lump for lump in self.lump_sums if (lump.project, lump.unit) == (project, unit)]
+        if not lumps:
+            return []
+        first = min(lump.first for lump in lumps)
+        recent = self.by_day(
+            project, unit, self.recorded_until - timedelta(TREND_DAYS - 1), self.recorded_until
+        )
+        # Average over the days since the work or the lump sum began, whichever was earlier.
+        days_recorded = (self.recorded_until - first).days + 1
+        trend_days = TREND_DAYS
+        if 0 < days_recorded < TREND_DAYS:
+            idle_days = np.flatnonzero(recent[Kind.SPENT]).min(initial=TREND_DAYS)
+            trend_days = max(days_recorded, TREND_DAYS - int(idle_days))
+        other_work = (recent[Kind.SPENT] - recent[Kind.FORESEEN])[-trend_days:]
+        spent, _, reserved, approved = self.by_day(project, unit, first, lumps[-1].last)
+        trend = (np.arange(len(spent)) >= days_recorded) * _daily_average(other_work)
+        shares = lump_sums.share_out(lumps, np.array([spent, reserved, approved, trend]))
+        return [
+            Balance(lump, self.today, spent, reserved, approved, trend, trend_days)
+            for lump, (spent, reserved, approved, trend) in zip(lumps, shares, strict=True)
+        ]
+
+    def _ceilings_during(self, project: str, first: date, days: int) -> list[Balance]:
+        """Return the balances of the project's and the lab's ceilings in each month that a run touches."""
+        return [
+            self.month_balance(month, scope, unit)
+            for month in Month.of(first).until(Month.of(first + timedelta(days - 1)))
+            for scope, unit in self._monthly_amounts(month)
+            if scope in (project, LAB)
+        ]
 
     def limits(self, project: str, first: date, days: int) -> list[Headroom]:
-        """Every allocation that a run on these days would draw on: its project's, and the lab's."""
-        found = []
-        for each in self._ceilings_of_a_run(project, first, days):
-            window = each.days_from(first)
-            share, before = (min(window.stop, days) - window.start) / days, window.start / days
-            found.append(Headroom(self.month_balance(each).free, each.unit, each.title, share, before))
+        """Return the headroom of every allocation that a run on these days would draw on."""
+        limits = []
+        for balance in self._ceilings_during(project, first, days):
+            ceiling = balance.allocation
+            window = ceiling.days_from(first)
+            share = (min(window.stop, days) - window.start) / days
+            limits.append(Headroom(balance.free, ceiling.unit, ceiling.title, share, window.start / days))
         for scope, unit in product((project, LAB), FundUnit):
-            found += pools.limits(self._pool(scope, unit), self.today, first, days)
-        return found
+            limits += lump_sums.limits(self._pool_balances(scope, unit), self.today, first, days)
+        return limits
 
     def unfunded(self, project: str, first: date, days: int) -> NDArray[np.bool_]:
-        """Which of these days no allocation covers. None do, unless lump sums are what pays."""
-        lumps = [each for each in self.lump_sums if each.project in (project, LAB)]
+        """Return which of these days no allocation covers. Without lump sums, every day counts as covered."""
+        lumps = [lump for lump in self.lump_sums if lump.project in (project, LAB)]
         is_unfunded = np.full(days, bool(lumps))
-        for each in (*lumps, *self._ceilings_of_a_run(project, first, days)) if lumps else ():
-            is_unfunded[each.days_from(first)] = False
+        if lumps:
+            ceilings = [balance.allocation for balance in self._ceilings_during(project, first, days)]
+            for allocation in lumps + ceilings:
+                is_unfunded[allocation.days_from(first)] = False
         return is_unfunded
 
 
-def _recorded_until(connection: sqlite3.Connection, today: date) -> date:
-    """Return the day of the latest import or of any later spend. A ledger that is kept by hand is current."""
-    imported, spent = connection.execute(
-        """SELECT (SELECT date(max(imported_at)) FROM imports),
-        (SELECT max(label) FROM totals WHERE facet = 'day' AND month <= ? AND label <= ?)""",
-        (str(Month.of(today)), str(today)),
-    ).fetchone()
-    if imported is None:
-        return today
-    return min(date.fromisoformat(max(imported, spent or imported)), today)
-
-
-def pace(daily: Array) -> float:
+def _daily_average(daily: Array) -> float:
     return max(float(daily.sum()), 0.0) / max(len(daily), 1)

@@ -1,7 +1,7 @@
-"""What each request has spent, and what its launches still hold.
+"""Computes what each request has spent, and what its launches still reserve.
 
-Both follow from the entries and the launches alone, so undoing an import brings a reservation back. They are
-kept on the request's row, so that pages never scan entries.
+Both follow from the entries and the launches alone, so undoing an import brings a reservation back. The results
+are cached on the request's row, so that pages never scan entries.
 """
 
 import json
@@ -15,45 +15,47 @@ from typing import NamedTuple
 
 from flopsheet.ledger import money
 
-PART_OF_A_JOB = r"[_+].*"  # a task of an array, or a component, after the id that sbatch gave
+PART_OF_A_JOB = r"[_+].*"  # the suffix of an array task or a component, after the id that sbatch gave
+
+# SQL expressions on the `entries` table.
+USD = f"(cents + pico / {money.PICO_PER_CENT}.0) / 100"
+GPU_HOURS = f"gpu_ms / {money.MS_PER_HOUR}.0"
 IS_RUNNING = "seconds_left > 0 AND outcome = 'running' AND finish > start"
-USD, GPU_HOURS = f"(cents + pico / {money.PICO_PER_CENT}.0) / 100", f"gpu_ms / {money.MS_PER_HOUR}.0"
-# A running job is taken to go on to its time limit. This is what is to come, over what it has used.
-TO_COME = f"CASE WHEN {IS_RUNNING} THEN 1.0 * seconds_left / (finish - start) ELSE 0 END"
-TAGGED = "request = ? AND request != '' AND is_current AND kind = 'actual'"
+# A running job is assumed to reach its time limit. This is its remaining time over its elapsed time.
+REMAINING_RATIO = f"CASE WHEN {IS_RUNNING} THEN 1.0 * seconds_left / (finish - start) ELSE 0 END"
+IS_TAGGED = "request = ? AND request != '' AND is_current AND kind = 'actual'"
 _IS_A_JOB = "(job != '' OR outcome != 'not stated')"  # A bill's line does not say whether its work has ended.
-_UNFINISHED = (
-    "running",
-    "requeued",
-    "preempted",
-    "node failure",
-)  # After the last three, Slurm queues it again.
+
+# After the last three, Slurm queues the job again.
+_UNFINISHED = ("running", "requeued", "preempted", "node failure")
 
 
-class Unclaimed(NamedTuple):
-    """A request's spend that no launch knows by its job id."""
+class Reservation(NamedTuple):
+    """The part of a launch that no imported record accounts for yet. `id` is the launch's."""
 
-    jobs: int
-    billed_usd: float
-
-
-class Held(NamedTuple):
-    """What a launch holds that no record accounts for yet."""
-
-    launch: int
-    job: str
-    usd: float
+    id: int
+    request: str
     gpu_hours: float
+    usd: float
+    job: str = ""
+
+    @property
+    def label(self) -> str:
+        """The launch's number, and its Slurm job if that is known."""
+        if self.job:
+            return f"Launch {self.id}, Slurm job {self.job}"
+        return f"Launch {self.id}"
 
 
 class _Launch(NamedTuple):
     id: int
+    request: str
     at: int
     gpu_hours: float
     usd: float
     job: str
     tasks: int
-    jobs_before: int  # What was unclaimed when it was made cannot be its own.
+    jobs_before: int  # Jobs and bills that were already in the ledger at launch cannot be this launch's.
     billed_before: float
     has_started: bool
     is_released: bool
@@ -63,39 +65,45 @@ class _Launch(NamedTuple):
 class _Job:
     start: int
     outcomes: dict[str, str] = field(default_factory=dict)  # of each task's latest attempt
-    running_hours: float = 0.0  # what its running tasks have used, and may yet use
+    running_hours: float = 0.0  # what its running tasks will have used at their time limits
     running_usd: float = 0.0
-    called_off: float = 0  # tasks that were cancelled while they waited
+    canceled_tasks: float = 0  # canceled before they started
 
 
 def mark(connection: sqlite3.Connection, requests: Iterable[str]) -> None:
-    """Their figures are worked out again before the transaction ends."""
+    """Mark these requests so that their totals are recomputed at commit."""
     connection.executemany("UPDATE requests SET is_stale = 1 WHERE id = ?", zip(filter(None, requests)))
 
 
 def projects_of(connection: sqlite3.Connection, requests: Iterable[str]) -> list[str]:
-    query = "SELECT DISTINCT project FROM requests WHERE id IN (SELECT value FROM json_each(?))"
-    return [project for (project,) in connection.execute(query, (json.dumps(list(requests)),))]
+    """Return the projects of the requests with these ids."""
+    sql = "SELECT DISTINCT project FROM requests WHERE id IN (SELECT value FROM json_each(?))"
+    return [project for (project,) in connection.execute(sql, (json.dumps(list(requests)),))]
 
 
-def settle(connection: sqlite3.Connection) -> None:
-    query = "SELECT id, status, approved_usd, approved_gpu_hours FROM requests WHERE is_stale"
-    for request, status, approved_usd, approved_hours in connection.execute(query).fetchall():
-        cents, pico, spent_hours, running_usd, running_hours = connection.execute(
-            f"""SELECT coalesce(sum(cents), 0), coalesce(sum(pico), 0), total({GPU_HOURS}),
-            total({USD} * {TO_COME}), total({GPU_HOURS} * {TO_COME}) FROM entries WHERE {TAGGED}""",
-            (request,),
-        ).fetchone()
-        spent_usd, launches = float(money.joined(cents, pico)), list(held(connection, request))
-        reserved_usd = running_usd + sum(each.usd for each in launches)
-        reserved_hours = running_hours + sum(each.gpu_hours for each in launches)
-        unused_usd, unused_hours = 0.0, 0.0
+def recompute_marked(connection: sqlite3.Connection) -> None:
+    """Recompute the spent, reserved and unused amounts of every marked request."""
+    marked = "SELECT id, status, approved_usd, approved_gpu_hours FROM requests WHERE is_stale"
+    sums = f"""SELECT coalesce(sum(cents), 0), coalesce(sum(pico), 0), total({GPU_HOURS}),
+        total({USD} * {REMAINING_RATIO}), total({GPU_HOURS} * {REMAINING_RATIO}) FROM entries WHERE {IS_TAGGED}"""
+    # A plan that was matched in another ledger has a `matched_usd` in place of tagged entries.
+    update = """UPDATE requests SET is_stale = 0, spent_usd = coalesce(matched_usd, ?), spent_gpu_hours = ?,
+        running_usd = ?, running_gpu_hours = ?, reserved_usd = ?, reserved_gpu_hours = ?, unused_usd = ?,
+        unused_gpu_hours = ? WHERE id = ?"""
+    for request, status, approved_usd, approved_hours in connection.execute(marked).fetchall():
+        cents, pico, spent_hours, running_usd, running_hours = connection.execute(sums, (request,)).fetchone()
+        spent_usd = float(money.joined(cents, pico))
+        launches = reservations(connection, request)
+        reserved_usd = running_usd + sum(launch.usd for launch in launches)
+        reserved_hours = running_hours + sum(launch.gpu_hours for launch in launches)
+        unused_usd = unused_hours = 0.0
         if status == "approved":
-            # A credit gives back what was spent, and never adds to the approval.
-            unused_usd = max(approved_usd - max(spent_usd, 0) - reserved_usd, 0)
-            # A bill has no hours, and a dearer price uses the dollars up first.
-            affordable = unused_usd / approved_usd * approved_hours
-            unused_hours = max(min(approved_hours - spent_hours - reserved_hours, affordable), 0)
+            # A credit gives back what was spent, and never adds to the approval. A plan may itself be a credit.
+            unused_usd = max(approved_usd - max(spent_usd, 0) - reserved_usd, min(approved_usd, 0))
+            unused_hours = max(approved_hours - spent_hours - reserved_hours, 0)
+            if approved_usd > 0:
+                # A bill has no hours, and at a higher price the dollars run out first.
+                unused_hours = min(unused_hours, unused_usd / approved_usd * approved_hours)
         amounts = (
             spent_hours,
             running_usd,
@@ -105,95 +113,94 @@ def settle(connection: sqlite3.Connection) -> None:
             unused_usd,
             unused_hours,
         )
-        connection.execute(
-            """UPDATE requests SET is_stale = 0, spent_usd = ?, spent_gpu_hours = ?, running_usd = ?,
-            running_gpu_hours = ?, reserved_usd = ?, reserved_gpu_hours = ?, unused_usd = ?, unused_gpu_hours = ?
-            WHERE id = ?""",
-            (spent_usd, *(round(each, 9) for each in amounts), request),
-        )
+        connection.execute(update, (spent_usd, *(round(amount, 9) for amount in amounts), request))
 
 
-def unclaimed(connection: sqlite3.Connection, request: str) -> Unclaimed:
-    claimed = {each.job for each in _launches(connection, request)}
-    return Unclaimed(len(_jobs(connection, request).keys() - claimed), _billed_usd(connection, request))
+def unclaimed_spend(connection: sqlite3.Connection, request: str) -> tuple[int, float]:
+    """Return how many of a request's jobs no launch knows by id, and the USD of its lines in bills."""
+    claimed = {launch.job for launch in _load_launches(connection, request)}
+    return len(_load_jobs(connection, request).keys() - claimed), _billed_usd(connection, request)
 
 
-def held(connection: sqlite3.Connection, request: str) -> list[Held]:
-    launches = _launches(connection, request)
-    if all(each.is_released for each in launches):
+def reservations(connection: sqlite3.Connection, request: str) -> list[Reservation]:
+    """Return what each of a request's launches still reserves, oldest first."""
+    launches = _load_launches(connection, request)
+    active = {launch.id for launch in launches if not launch.is_released}
+    if not active:
         return []
-    jobs = _jobs(connection, request)
-    found = [
-        _beyond_its_jobs(each, [jobs.pop(each.job)] if each.job in jobs else [])
-        for each in launches
-        if each.job
-    ]
-    found += _held_without_ids(
-        connection, request, [each for each in launches if not each.job], list(jobs.values())
-    )
-    released = {each.id for each in launches if each.is_released}
-    return sorted(each for each in found if each.launch not in released)
+    jobs = _load_jobs(connection, request)
+    reserved = [_remaining(launch, [jobs.pop(launch.job, _Job(0))]) for launch in launches if launch.job]
+    without_ids = [launch for launch in launches if not launch.job]
+    reserved += _match_in_order(connection, without_ids, list(jobs.values()))
+    return sorted(item for item in reserved if item.id in active and item.usd + item.gpu_hours > 0)
 
 
-def _held_without_ids(
-    connection: sqlite3.Connection, request: str, launches: list[_Launch], jobs: list[_Job]
-) -> Iterator[Held]:
-    """They take the unclaimed jobs in turn, and the last takes all that remain. One with no job takes from bills."""
-    next_job, billed_so_far = 0, 0.0
+def _match_in_order(
+    connection: sqlite3.Connection, launches: list[_Launch], jobs: list[_Job]
+) -> Iterator[Reservation]:
+    """Match launches that have no job id to tagged jobs, oldest first.
+
+    The last launch takes all remaining jobs. A launch that gets no job is matched to lines of bills instead.
+    """
+    next_job = 0
+    matched_usd = 0.0
     for launch, following in zip_longest(launches, launches[1:]):
-        first, until = max(next_job, launch.jobs_before), None
-        own = jobs[first : first + 1 if following else None]
-        if launch.is_released and following:
-            # It may have run for a while. What began before the next launch must not settle that one.
-            own, until = [job for job in own if launch.at <= job.start < following.at], following.at
-        next_job = first + len(own)
-        if own:
-            yield _beyond_its_jobs(launch, own)
+        next_job = max(next_job, launch.jobs_before)
+        own_jobs = jobs[next_job:]
+        until = None
+        if following:
+            own_jobs = own_jobs[:1]
+            if launch.is_released:
+                # It may have run for a while. Work that began before the next launch is not that launch's.
+                until = following.at
+                own_jobs = [job for job in own_jobs if launch.at <= job.start < until]
+        next_job += len(own_jobs)
+        if own_jobs:
+            yield _remaining(launch, own_jobs)
         elif launch.has_started or not launch.is_released:
-            billed_so_far = max(billed_so_far, launch.billed_before)
-            billed = min(max(_billed_usd(connection, request, until) - billed_so_far, 0), launch.usd)
-            billed_so_far += billed
-            yield Held(launch.id, "", launch.usd - billed, launch.gpu_hours * (1 - billed / launch.usd))
+            matched_usd = max(matched_usd, launch.billed_before)
+            billed_usd = min(max(_billed_usd(connection, launch.request, until) - matched_usd, 0), launch.usd)
+            matched_usd += billed_usd
+            gpu_hours = launch.gpu_hours * (1 - billed_usd / launch.usd)
+            yield Reservation(launch.id, launch.request, gpu_hours, launch.usd - billed_usd)
 
 
-def _beyond_its_jobs(launch: _Launch, jobs: list[_Job]) -> Held:
-    """Each task holds its share of the launch until it ends."""
+def _remaining(launch: _Launch, jobs: list[_Job]) -> Reservation:
+    """Return what a launch reserves beyond its jobs' records. Each task keeps its share until it ends."""
     outcomes = [outcome for job in jobs for outcome in job.outcomes.values()]
     tasks = max(launch.tasks, len(outcomes))
-    waiting = max(tasks - len(outcomes) - sum(job.called_off for job in jobs), 0)
+    waiting = max(tasks - len(outcomes) - sum(job.canceled_tasks for job in jobs), 0)
     share = (waiting + sum(outcome in _UNFINISHED for outcome in outcomes)) / tasks
     usd = max(share * launch.usd - sum(job.running_usd for job in jobs), 0)
-    hours = max(share * launch.gpu_hours - sum(job.running_hours for job in jobs), 0)
-    return Held(launch.id, launch.job, usd, hours)
+    gpu_hours = max(share * launch.gpu_hours - sum(job.running_hours for job in jobs), 0)
+    return Reservation(launch.id, launch.request, gpu_hours, usd, launch.job)
 
 
-def _launches(connection: sqlite3.Connection, request: str) -> list[_Launch]:
-    query = f"SELECT {', '.join(_Launch._fields)} FROM launches WHERE request = ? ORDER BY id"
-    return [_Launch(*row) for row in connection.execute(query, (request,))]
+def _load_launches(connection: sqlite3.Connection, request: str) -> list[_Launch]:
+    sql = f"SELECT {', '.join(_Launch._fields)} FROM launches WHERE request = ? ORDER BY id"
+    return [_Launch(*row) for row in connection.execute(sql, (request,))]
 
 
-def _jobs(connection: sqlite3.Connection, request: str) -> dict[str, _Job]:
-    """By the id that sbatch gave, earliest first."""
+def _load_jobs(connection: sqlite3.Connection, request: str) -> dict[str, _Job]:
+    """Return a request's jobs by the id that sbatch gave, earliest first."""
+    sql = f"""SELECT coalesce(nullif(job, ''), 'entry ' || id), start, outcome, {USD}, {GPU_HOURS},
+        {REMAINING_RATIO} FROM entries WHERE {IS_TAGGED} AND {_IS_A_JOB} ORDER BY start, finish, id"""
     jobs: dict[str, _Job] = {}
-    for task, start, outcome, usd, hours, to_come in connection.execute(
-        f"""SELECT coalesce(nullif(job, ''), 'entry ' || id), start, outcome, {USD}, {GPU_HOURS}, {TO_COME}
-        FROM entries WHERE {TAGGED} AND {_IS_A_JOB} ORDER BY start, finish, id""",
-        (request,),
-    ):
+    for task, start, outcome, usd, gpu_hours, remaining_ratio in connection.execute(sql, (request,)):
         job = jobs.setdefault(re.sub(PART_OF_A_JOB, "", task), _Job(start))
-        if outcome == "cancelled" and not hours and not re.search(r"_\d+$", task):
+        if outcome == "cancelled" and not gpu_hours and not re.search(r"_\d+$", task):
             job.outcomes.pop(task, None)
-            job.called_off += _tasks_in(task)
+            job.canceled_tasks += _count_tasks(task)
             continue
         job.outcomes[task] = outcome
         if outcome == "running":
-            job.running_usd += usd * (1 + to_come)
-            job.running_hours += hours * (1 + to_come)
+            job.running_usd += usd * (1 + remaining_ratio)
+            job.running_hours += gpu_hours * (1 + remaining_ratio)
     return jobs
 
 
-def _tasks_in(job_id: str) -> float:
-    """`7_[2-9,12%4]` is nine. Under the array's bare id, one record stands for all that still waited."""
+def _count_tasks(job_id: str) -> float:
+    """Return the tasks in an id such as `7_[2-9,12%4]`, which has nine. A bare id means all that were waiting."""
     if "[" not in job_id:
         return math.inf
     ranges = re.findall(r"(?<=[\[,])(\d{1,9})(?:-(\d{1,9})(?::([1-9]\d{0,8}))?)?(?=[],%])", job_id)
@@ -201,5 +208,5 @@ def _tasks_in(job_id: str) -> float:
 
 
 def _billed_usd(connection: sqlite3.Connection, request: str, until: int | None = None) -> float:
-    query = f"SELECT total({USD}) FROM entries WHERE {TAGGED} AND NOT {_IS_A_JOB} AND coalesce(start < ?, 1)"
-    return float(connection.execute(query, (request, until)).fetchone()[0])
+    sql = f"SELECT total({USD}) FROM entries WHERE {IS_TAGGED} AND NOT {_IS_A_JOB} AND coalesce(start < ?, 1)"
+    return float(connection.execute(sql, (request, until)).fetchone()[0])

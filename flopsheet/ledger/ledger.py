@@ -1,8 +1,9 @@
-"""The ledger: ceilings, planned and actual spend, and imports."""
+"""The `Ledger` class, through which every read and write goes. It checks the actor's rights each time."""
 
 import json
+import secrets
 import sqlite3
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import asdict, dataclass
@@ -15,31 +16,28 @@ from typing import Any, NamedTuple
 from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Choice
-from flopsheet.ledger import allocations, holds, money, reconciliation, records, rows
-from flopsheet.ledger.allocations import CeilingRows
+from flopsheet.ledger import allocations, holds, money, plans, reconciliation, records, requests, rows
+from flopsheet.ledger.allocations import CeilingHistory
 from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.database import Database, existing_ledger_path, ledger_path
 from flopsheet.ledger.entries import (
-    COLUMNS_OF,
-    PROJECT,
     STORED,
+    STORED_AS,
     Batch,
     Ceiling,
     Conflict,
     Entry,
     LumpSum,
     StoredEntry,
-    seconds_of,
 )
 from flopsheet.ledger.money import FundUnit
 from flopsheet.ledger.reconciliation import ImportResult
 from flopsheet.ledger.totals import FACETS
-from flopsheet.team.actors import LAB, Actor, owner
+from flopsheet.team.actors import Actor, owner
 
-# Answers that say nothing of a source's next file.
-_OF_ONE_FILE = ("date", "overlap", "source", "sheet", "total_rows", "stray_quotes")
-_CHANGE, _ALLOCATE = "change its entries", "set its allocations"
-UNTAGGED_SINCE = "is_current AND kind = 'actual' AND request = '' AND project = ? AND start >= ?"
+# These answers describe one file, so they are not reused for the next file from the same source.
+_PER_FILE_ANSWERS = ("date", "overlap", "source", "sheet", "total_rows", "stray_quotes")
+_SET_ALLOCATIONS = "set its allocations"
 
 
 class Total(NamedTuple):
@@ -54,6 +52,8 @@ class Total(NamedTuple):
 
 @dataclass(frozen=True)
 class Import:
+    """A file that was imported, with the number of records that it added and updated."""
+
     id: int
     file: str
     format: str
@@ -65,355 +65,395 @@ class Import:
 
 @dataclass(frozen=True, kw_only=True)
 class UndoneImport(Import):
-    still_counted: int  # its entries that other imports have too
-    held_by: list[int]  # those imports
+    """An import that was just undone."""
+
+    still_counted: int  # its records that other imports also contain
+    held_by: list[int]  # the ids of those imports
 
     @property
     def sentence(self) -> str:
-        undone = f"Undid import {self.id}, of {self.file}."
-        if not self.still_counted:
-            return undone
-        others = display.listing([str(import_id) for import_id in self.held_by], 5)
-        holders = f"import {others} still holds" if len(self.held_by) == 1 else f"imports {others} still hold"
-        return f"{undone} The ledger keeps {self.still_counted:,} of its records, which {holders}."
+        """A confirmation that says which records remain."""
+        text = f"Undid import {self.id}, of {self.file}."
+        if self.still_counted:
+            others = display.listing([f"import {import_id}" for import_id in self.held_by], 5)
+            text += f" The ledger keeps {self.still_counted:,} of its records, which are also in {others}."
+        return text
 
 
 class Ledger:
+    """A ledger as one person sees it. With no path it lives in memory, private to this object."""
+
     def __init__(self, path: Path | None = None, clock: Callable[[], datetime] = datetime.now) -> None:
-        """With no path, the ledger lives in memory and is private to this object."""
-        self.database, self.clock, self.actor = Database(path), clock, owner()
+        self.database = Database(path)
+        self.clock = clock
+        self.actor = owner()
+
+    @classmethod
+    def at(cls, path: str | None) -> "Ledger":
+        """Open the given file, or the default ledger. The first write creates it."""
+        return cls(ledger_path(path))
+
+    @classmethod
+    def existing(cls, path: str | None) -> "Ledger":
+        """Open the given file, or the default ledger, and reject a path that does not exist."""
+        return cls(existing_ledger_path(path))
 
     def used_by(self, actor: Actor) -> "Ledger":
-        """The same ledger, with that person's rights. Every read and write checks them."""
-        theirs = self if actor == self.actor else copy(self)
-        theirs.actor = actor
-        return theirs
+        """Return the same ledger with that person's rights."""
+        if actor == self.actor:
+            return self
+        ledger = copy(self)
+        ledger.actor = actor
+        return ledger
+
+    def today(self) -> date:
+        """Return the date by the ledger's clock."""
+        return self.clock().date()
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
+        """Open a read transaction."""
         self.actor.must_be_a_member()
         with self.database.reading() as connection:
             yield connection
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
+        """Open a write transaction, and recompute the totals of the requests that it changes."""
         self.actor.must_be_a_member()
         with self.database.writing() as connection:
             yield connection
-            holds.settle(connection)
+            holds.recompute_marked(connection)
 
-    def _may_change(self, connection: sqlite3.Connection, entry: Entry) -> None:
-        """An entry also moves the figures of its request."""
-        self.actor.must_lead(_CHANGE, entry.project, *holds.projects_of(connection, [entry.request.lower()]))
-
-    def _changeable(self, connection: sqlite3.Connection, entry_id: int) -> StoredEntry:
-        stored = rows.current(connection, entry_id)
-        self._may_change(connection, stored.entry)
-        return stored
-
-    def today(self) -> date:
-        return self.clock().date()
-
-    @classmethod
-    def at(cls, path: str | None) -> "Ledger":
-        """The given file, or the one in the user's data folder."""
-        return cls(ledger_path(path))
-
-    @classmethod
-    def existing(cls, path: str | None) -> "Ledger":
-        """For whatever would take a mistyped path for an empty ledger, and so give a wrong answer."""
-        return cls(existing_ledger_path(path))
-
-    def _rows(self, query: str, *values: Any) -> list[Any]:
+    def query(self, sql: str, *values: Any) -> list[Any]:
+        """Run one statement and return its rows. Inside `writing()`, it is part of that transaction."""
         with self.reading() as connection:
-            return connection.execute(query, values).fetchall()
+            return connection.execute(sql, values).fetchall()
 
-    # Reading
+    # Projects and totals
 
     def projects(self) -> list[str]:
+        """Return the names of the projects that have spend, an allocation or a request."""
         with self.reading() as connection:
             return rows.projects(connection)
 
+    def spelling(self, project: str) -> str:
+        """Return a project's name as the ledger spells it. A new name is returned unchanged."""
+        return next((name for name in self.projects() if name.casefold() == project.casefold()), project)
+
+    def known_project(self, project: str) -> str:
+        """Return a project's name as the ledger spells it, and reject an unknown name."""
+        name = self.spelling(project)
+        if name not in self.projects():
+            listed = display.listing(self.projects(), 20) or "no projects"
+            raise InputError(f"The ledger has no project {quoted(project)}. It has {listed}.", "project")
+        return name
+
     def is_empty(self) -> bool:
+        """Return whether the ledger has no spend, allocation or request."""
         return not (self.projects() or self.all_ceilings() or self.lump_sums())
 
     def has_requests(self) -> bool:
-        return bool(self._rows("SELECT 1 FROM requests LIMIT 1"))
-
-    def spelling(self, project: str) -> str:
-        with self.reading() as connection:
-            return rows.known_spelling(connection)(project)
-
-    def known_project(self, project: str) -> str:
-        """In the ledger's spelling. One that it has never heard of is refused."""
-        known = {name.casefold(): name for name in self.projects()}
-        if project.casefold() not in known:
-            listed = display.listing(list(known.values()), 20) or "no projects"
-            raise InputError(f"The ledger has no project {quoted(project)}. It has {listed}.", "project")
-        return known[project.casefold()]
+        """Return whether any request has been sent."""
+        return bool(self.query("SELECT 1 FROM requests LIMIT 1"))
 
     def months(self) -> list[Month]:
-        query = """SELECT DISTINCT month FROM totals WHERE facet = 'outcome'
-            UNION SELECT strftime('%Y-%m', start, 'unixepoch') FROM entries
-            WHERE kind = 'planned' AND is_current ORDER BY 1"""
-        return [Month.parse(month) for (month,) in self._rows(query)]
+        """Return the months that have spend or a plan, earliest first."""
+        sql = f"""SELECT DISTINCT month FROM totals WHERE facet = 'outcome'
+            UNION SELECT strftime('%Y-%m', start, 'unixepoch') FROM {plans.AS_ENTRIES} WHERE is_current
+            ORDER BY 1"""
+        return [Month.parse(month) for (month,) in self.query(sql)]
+
+    def latest_month(self) -> Month:
+        """Return the latest month with entries that has begun, or else the current month."""
+        current = Month.of(self.today())
+        return max((month for month in self.months() if month <= current), default=current)
 
     def totals(self, facet: str, month: Month | None = None) -> list[Total]:
-        """`facet` is day, user or outcome."""
-        found = self._rows(
-            """SELECT project, label, gpu, total(gpu_ms), sum(cents), sum(pico) FROM totals
-            WHERE facet = ? AND month BETWEEN ? AND ? GROUP BY project, label, gpu""",
-            Choice("A facet", "", tuple(FACETS)).read(facet),
-            *([str(month)] * 2 if month else ["0", "9"]),
-        )
+        """Return spend by project and by `facet`, which is "day", "user" or "outcome"."""
+        sql = """SELECT project, label, gpu, total(gpu_ms), sum(cents), sum(pico) FROM totals
+            WHERE facet = ?1 AND month BETWEEN coalesce(?2, '0') AND coalesce(?2, '9')
+            GROUP BY project, label, gpu"""
+        sums = self.query(sql, Choice("A facet", "", tuple(FACETS)).read(facet), month and str(month))
         return [
             Total(project, label, gpu, gpu_ms / money.MS_PER_HOUR, money.joined(cents, pico))
-            for project, label, gpu, gpu_ms, cents, pico in found
+            for project, label, gpu, gpu_ms, cents, pico in sums
         ]
 
-    def ceilings(self, month: Month) -> dict[str, float]:
-        """The projects' own, in dollars."""
-        own = (each for each in self.all_ceilings() if each.project != LAB and each.unit is FundUnit.USD)
-        latest = {each.project: each.cents for each in own if each.from_month <= str(month)}
-        return {project: cents / 100 for project, cents in latest.items() if cents is not None}
+    # Allocations
 
     def all_ceilings(self) -> list[Ceiling]:
-        """Every change of a ceiling, earliest first."""
+        """Return every change of a ceiling, earliest first."""
         with self.reading() as connection:
             return allocations.ceilings(connection)
 
-    def ceiling_rows(self, project: str, unit: FundUnit) -> CeilingRows:
-        with self.reading() as connection:
-            return allocations.ceiling_rows(connection, rows.known_spelling(connection)(project), unit)
+    def ceiling_history(self, project: str, unit: FundUnit = FundUnit.USD) -> CeilingHistory:
+        """Return the stored changes of one project's ceiling in one unit."""
+        project = self.spelling(project)
+        sql = """SELECT from_month, cents, import_id FROM ceilings WHERE project = ? AND unit = ?
+            ORDER BY from_month, import_id = 0, import_id"""
+        return CeilingHistory(project, unit, tuple(self.query(sql, project, unit)))
+
+    def ceiling_starts(self, project: str, unit: FundUnit = FundUnit.USD) -> Month | None:
+        """Return the default first month of a change: this month, or None (all months) for a first ceiling."""
+        if self.ceiling_history(project, unit).rows:
+            return Month.of(self.today())
+        return None
+
+    def set_ceiling(
+        self,
+        project: str,
+        amount: float | None,
+        from_month: Month | None = None,
+        unit: FundUnit = FundUnit.USD,
+        expected: CeilingHistory | None = None,
+    ) -> CeilingHistory:
+        """Set a monthly ceiling for a project or the LAB, and return its new history.
+
+        An `amount` of None removes the ceiling. With no `from_month`, the change replaces the whole history.
+        `expected` is the history that the user saw: if it has changed since, nothing is saved.
+        """
+        with self.writing() as connection:
+            current = self.ceiling_history(project, unit)
+            self.actor.must_lead(_SET_ALLOCATIONS, current.project)
+            if expected:
+                current.check_matches(expected)
+            if from_month is None:
+                allocations.replace_history(connection, current._replace(rows=()))
+            if amount is not None or from_month:
+                cents = None if amount is None else round(amount * 100)
+                change = Ceiling(current.project, str(from_month or ""), cents, unit)
+                allocations.put_ceilings(connection, [change])
+            return self.ceiling_history(project, unit)
+
+    def undo_ceiling(self, before: CeilingHistory, after: CeilingHistory) -> None:
+        """Restore a ceiling to what it was `before` a change, unless it has changed again."""
+        with self.writing() as connection:
+            self.actor.must_lead(_SET_ALLOCATIONS, after.project)
+            self.ceiling_history(after.project, after.unit).check_matches(after)
+            allocations.replace_history(connection, after._replace(rows=before.rows))
 
     def lump_sums(self) -> dict[int, LumpSum]:
+        """Return the lump sums by id, in the order in which they expire."""
         with self.reading() as connection:
             return allocations.lump_sums(connection)
 
-    def plans(self, month: Month | None = None) -> list[StoredEntry]:
-        return self._entries(
-            "kind = 'planned' AND start BETWEEN ? AND ? ORDER BY start, id", *_seconds(month)
-        )
+    def add_lump_sum(self, lump: LumpSum) -> int:
+        """Add a lump sum and return its id. A duplicate is renamed, such as `Grant (2)`, so that both count."""
+        self.actor.must_lead(_SET_ALLOCATIONS, lump.project)
+        with self.writing() as connection:
+            existing = list(map(dict, self.lump_sums().values()))
+            unique = lump.edit(project=self.spelling(lump.project))
+            number = 1
+            while dict(unique) in existing:
+                number += 1
+                unique = unique.edit(
+                    name=f"{lump.name[:190]} ({number})"
+                )  # A name has 200 characters at most.
+            return allocations.put_lump_sum(connection, unique)
+
+    def remove_lump_sum(self, lump_id: int) -> LumpSum:
+        """Remove a lump sum, with every imported copy of it, and return it."""
+        with self.writing():
+            lump = self.lump_sums().get(lump_id)
+            if lump is None:
+                raise InputError(f"The ledger has no lump sum {lump_id}.")
+            self.actor.must_lead(_SET_ALLOCATIONS, lump.project)
+            columns = allocations.LUMP_SUM_COLUMNS
+            self.query(
+                f"DELETE FROM lump_sums WHERE ({columns}) = (SELECT {columns} FROM lump_sums WHERE id = ?)",
+                lump_id,
+            )
+            return lump
+
+    # Entries. A plan is stored as a request, but it is listed and edited by its id like an entry: see `plans.py`.
+
+    def _select(
+        self, entries_where: str, plans_where: str, *values: Any, limit: int = -1
+    ) -> list[StoredEntry]:
+        with self.reading() as connection:
+            return rows.select(connection, entries_where, plans_where, values, limit)
 
     def entries(
         self, month: Month | None, project: str | None = None, search: str = "", limit: int = 200
     ) -> list[StoredEntry]:
-        """The latest entries that start in the month; `search` looks in names and users."""
-        return self._entries(
-            """start BETWEEN ? AND ? AND (? IS NULL OR project = ?)
-            AND (? = '' OR instr(lower(name || ' ' || user), lower(?))) ORDER BY start DESC, id DESC LIMIT ?""",
-            *(*_seconds(month), project, project, search, search, limit),
-        )
+        """Return the latest entries and plans that start in the month. `search` looks in names and users."""
+        first, last = month.seconds if month else (0, 2**62)
+        where = """is_current AND start BETWEEN ?1 AND ?2 AND coalesce(project = ?3, 1)
+            AND (?4 = '' OR instr(lower(name || ' ' || user), lower(?4)))"""
+        return self._select(where, where, first, last, project, search, limit=limit)
 
     def entry(self, entry_id: int) -> StoredEntry:
+        """Return an entry or plan. An id still finds its job after a later import has updated the job."""
         with self.reading() as connection:
-            return rows.current(connection, entry_id)
+            key = rows.key_for(connection, entry_id)
+        matches = self._select("is_current AND key = ?1", "is_current AND key = ?1", key)
+        if not matches:
+            raise InputError(f"The ledger has no entry {entry_id}.")
+        return matches[0]
 
     def deleted(self, limit: int = 200) -> list[StoredEntry]:
-        """What was deleted by hand, and can be put back."""
+        """Return the entries and plans that were deleted and can be restored."""
+        return self._select(records.IS_DELETED, "NOT is_current", limit=limit)
+
+    def open_plans(self) -> list[StoredEntry]:
+        """Return the plans that no spend or launch has been counted for."""
+        return self._select("0", "is_open")
+
+    def _check_may_change(self, entry: Entry) -> None:
+        """Require a lead of the entry's project, and of its request's, whose totals it also changes."""
         with self.reading() as connection:
-            return rows.select(connection, f"{records.IS_DELETED} ORDER BY start DESC LIMIT ?", limit)
+            request_projects = holds.projects_of(connection, [entry.request.lower()])
+        self.actor.must_lead("change its entries", entry.project, *request_projects)
 
-    def _entries(self, where: str, *values: Any) -> list[StoredEntry]:
-        with self.reading() as connection:
-            return rows.select(connection, f"is_current AND {where}", *values)
+    def _changeable(self, entry_id: int) -> StoredEntry:
+        stored = self.entry(entry_id)
+        self._check_may_change(stored.entry)
+        return stored
 
-    def candidates(self, plan: StoredEntry, limit: int = 200) -> dict[str, float]:
-        """What each job name in the plan's project has cost since the plan's day."""
-        costs = self.untagged_jobs(plan.entry.project, plan.entry.day)
-        return dict(
-            sorted(costs.items(), key=lambda each: each[0] != plan.entry.name)[: limit if limit > 0 else None]
-        )
+    def _columns(self, entry: Entry) -> dict[str, Any]:
+        """Return an entry's columns, after checking the actor's rights and that its request exists."""
+        self._check_may_change(entry)
+        if entry.request and not self.query("SELECT 1 FROM requests WHERE id = ?", entry.request.lower()):
+            raise InputError(f"The ledger has no request {quoted(entry.request)}.", "request")
+        return entry.stored() | {"project": self.spelling(entry.project)}
 
-    def untagged_jobs(self, project: str, since: date) -> dict[str, float]:
-        """What each job name has cost, dearest first, without what a request already counts."""
-        query = f"SELECT name, sum(cents), sum(pico) FROM entries WHERE {UNTAGGED_SINCE} GROUP BY name ORDER BY 2 DESC"
-        return {
-            name: float(money.joined(*cost)) for name, *cost in self._rows(query, project, seconds_of(since))
-        }
-
-    def imports(self) -> list[Import]:
-        query = "SELECT id, file, format, imported_at, added, updated, source FROM imports ORDER BY id DESC"
-        return [Import(*row) for row in self._rows(query)]
-
-    def replies_for(self, look: str = "", source: str = "") -> dict[str, str]:
-        """What was answered last for a source, or for a file that looks alike."""
-        query = "SELECT replies FROM imports WHERE look = ? AND look != '' OR source = ? COLLATE NOCASE ORDER BY id"
-        replies = (json.loads(each) for (each,) in self._rows(query, look, source))
-        return {key: reply for each in replies for key, reply in each.items() if key not in _OF_ONE_FILE}
-
-    def all_records(self) -> Iterator[dict[str, Any]]:
-        with self.reading() as connection:
-            for row in connection.execute(
-                f"SELECT {', '.join(STORED)} FROM entries WHERE is_current ORDER BY start, id"
-            ):
-                yield dict(zip(STORED, row, strict=True))
-
-    # Writing
-
-    def set_ceiling(self, project: str, usd: float | None, from_month: Month | None = None) -> None:
-        """For every month, or from one month until the next change. None lifts the ceiling."""
-        self.allocate_monthly(PROJECT.read(project), FundUnit.USD, usd, from_month)
-
-    def allocate_monthly(
-        self,
-        project: str,
-        unit: FundUnit,
-        amount: float | None,
-        from_month: Month | None,
-        seen: CeilingRows | None = None,
-    ) -> CeilingRows:
-        """Set a ceiling in either unit, for a project or the LAB, and return its new rows.
-
-        `seen` is the ceiling that the user was shown. If it has changed since, nothing is saved.
-        """
-        with self.writing() as connection:
-            project = rows.known_spelling(connection)(project)
-            self.actor.must_lead(_ALLOCATE, project)
-            if seen:
-                allocations.check_unchanged(connection, seen._replace(project=project))
-            if from_month is None:
-                allocations.put_ceiling_rows(connection, CeilingRows(project, unit, ()))
-            if amount is not None or from_month:
-                cents = None if amount is None else round(amount * 100)
-                allocations.put_ceilings(connection, [Ceiling(project, str(from_month or ""), cents, unit)])
-            return allocations.ceiling_rows(connection, project, unit)
-
-    def undo_ceiling(self, before: CeilingRows, after: CeilingRows) -> None:
-        """Put a ceiling back as it was `before` a change, unless it has changed again."""
-        with self.writing() as connection:
-            self.actor.must_lead(_ALLOCATE, after.project)
-            allocations.check_unchanged(connection, after)
-            allocations.put_ceiling_rows(connection, after._replace(rows=before.rows))
-
-    def ceiling_starts(self, project: str, unit: FundUnit = FundUnit.USD) -> Month | None:
-        """Unless the user says: a project's first ceiling holds for every month, and a change from this one."""
-        had = {(each.project.casefold(), each.unit) for each in self.all_ceilings()}
-        return Month.of(self.today()) if (project.strip().casefold(), unit) in had else None
-
-    def add_lump_sum(self, lump: LumpSum) -> int:
-        """Add it to any others, and return its id. One that is identical to another gets a number in its name."""
-        self.actor.must_lead(_ALLOCATE, lump.project)
-        with self.writing() as connection:
-            spelled = lump.edit(project=self.spelling(lump.project))
-            return allocations.put_lump_sum(connection, allocations.numbered(connection, spelled))
-
-    def remove_lump_sum(self, lump_id: int) -> LumpSum:
-        with self.writing() as connection:
-            lump = allocations.take_lump_sum(connection, lump_id)
-            self.actor.must_lead(_ALLOCATE, lump.project)
-            return lump
+    def request_writer(self, connection: sqlite3.Connection) -> requests.RequestWriter:
+        """Return a writer for the request tables, given the connection of a write transaction."""
+        return requests.RequestWriter(connection, self.actor, self.clock())
 
     def add(self, entry: Entry) -> int:
+        """Add an entry or plan, and return its id."""
         with self.writing() as connection:
-            self._may_change(connection, entry)
-            return rows.insert(connection, entry)
+            record = self._columns(entry) | {"key": secrets.randbits(63), "progress": 0}
+            if entry.kind == "planned":
+                return plans.add(self.request_writer(connection), record)
+            return rows.insert(connection, record)
 
-    def plan(self, entry: Entry) -> int:
-        """Adds planned spend, in place of an open plan of that name in that project and month.
+    def update(self, entry_id: int, entry: Entry, opened: Entry | None = None) -> int:
+        """Save the fields that differ from the entry as the user `opened` it, so that others' changes stay.
 
-        That is as released, for scripts. Flopsheet itself never knows a thing by its name: see `add`.
+        Returns:
+            The entry's id, which is a new one if spend became a plan, or a plan became spend.
+
+        Raises:
+            Conflict: Someone else has changed one of the same fields since.
         """
         with self.writing() as connection:
-            for earlier in rows.select(
-                connection,
-                "is_current AND kind = 'planned' AND actual_usd IS NULL AND start BETWEEN ? AND ? "
-                "AND project = ? AND name = ?",
-                *(*Month.of(entry.day).seconds, rows.known_spelling(connection)(entry.project), entry.name),
-            ):
-                self.delete(earlier.id)
-            return self.add(entry.edit(kind="planned", outcome="not stated"))
-
-    def update(self, entry_id: int, entry: Entry, opened: Entry | None = None) -> None:
-        """Writes what differs from the entry as it was `opened`, so others' changes stay, and so do exact times.
-
-        Raises Conflict where someone has changed the same field since.
-        """
-        with self.writing() as connection:
-            stored = self._changeable(connection, entry_id)
-            self._may_change(connection, entry)
-            now, opened = dict(stored.entry), opened or stored.entry
-            mine = {name: value for name, value in entry if value not in (getattr(opened, name), now[name])}
-            if clashes := [name for name in mine if now[name] != getattr(opened, name)]:
+            stored = self._changeable(entry_id)
+            columns = self._columns(entry)
+            current, original = dict(stored.entry), dict(opened or stored.entry)
+            edits = {name: value for name, value in entry if value not in (original[name], current[name])}
+            clashes = [name for name in edits if current[name] != original[name]]
+            if clashes:
                 raise Conflict(stored.entry, clashes)
-            after = rows.row_of(connection, entry)
-            if mine:
-                columns = [column for name in mine for column in COLUMNS_OF.get(name, [name])]
-                records.correct(connection, [stored.id], {name: after[name] for name in columns})
+            changes = {column: columns[column] for name in edits for column in STORED_AS.get(name, [name])}
+            if "kind" in edits:
+                # Spend and plans are in different tables.
+                self.delete(entry_id)
+                return self.add(stored.entry.model_copy(update=edits))
+            if changes and stored.plan_request:
+                plans.revise(self.request_writer(connection), stored.plan_request, changes)
+            elif changes:
+                records.correct(connection, [stored.id], changes)
+        return entry_id
 
     def revert(self, entry_id: int, opened: Entry | None = None) -> None:
-        """Withdraw every edit, so that the entry follows its files again.
+        """Undo every edit, so that the entry follows its imports again.
 
-        Raises Conflict where someone has changed it since it was `opened`.
+        Raises:
+            Conflict: Someone has changed the entry since the user `opened` it.
         """
         with self.writing() as connection:
-            stored = self._changeable(connection, entry_id)
-            if clashes := [name for name, value in opened or () if value != getattr(stored.entry, name)]:
+            stored = self._changeable(entry_id)
+            clashes = [name for name, value in opened or () if value != getattr(stored.entry, name)]
+            if clashes:
                 raise Conflict(stored.entry, clashes)
-            records.correct(connection, [stored.id], {}, anew=True)
-            self._changeable(connection, entry_id)  # It may have gone back to another project.
+            if stored.plan_request:
+                plans.revise(self.request_writer(connection), stored.plan_request, {}, base_revision=1)
+            else:
+                records.correct(connection, [stored.id], {}, anew=True)
+            self._changeable(entry_id)  # It may have gone back to another project.
 
     def delete(self, entry_id: int) -> None:
-        """It stays deleted whatever is imported, until it is put back."""
+        """Delete an entry or plan. It stays deleted whatever is imported later, until it is restored."""
         with self.writing() as connection:
-            records.correct(connection, [self._changeable(connection, entry_id).id], {}, deleted=True)
+            self._set_deleted(connection, self.entry(entry_id), True)
 
     def undelete(self, entry_id: int) -> None:
+        """Restore a deleted entry or plan."""
         with self.writing() as connection:
-            found = rows.is_id(entry_id) and rows.select(
-                connection, f"{records.IS_DELETED} AND id = ?", entry_id
+            matches = self._select(
+                f"{records.IS_DELETED} AND id = ?1", "NOT is_current AND id = ?1", str(entry_id)
             )
-            if not found:
+            if not matches:
                 raise InputError(f"The ledger has no deleted entry {entry_id}.")
-            self._may_change(connection, found[0].entry)
-            records.correct(connection, [entry_id], {})
+            self._set_deleted(connection, matches[0], False)
 
-    def match(self, plan_id: int, actual_usd: float | None) -> None:
-        """Records what a plan really cost, after which it no longer counts as planned. None reopens it."""
-        with self.writing() as connection:
-            plan = self._changeable(connection, plan_id)
-            if plan.entry.kind != "planned":
-                raise InputError(f"Entry {plan_id} is actual spend, not a plan.")
-            records.correct(connection, [plan.id], {"actual_usd": actual_usd})
+    def _set_deleted(self, connection: sqlite3.Connection, stored: StoredEntry, deleted: bool) -> None:
+        self._check_may_change(stored.entry)
+        if stored.plan_request:
+            plans.set_withdrawn(self.request_writer(connection), stored.plan_request, deleted)
+        else:
+            records.correct(connection, [stored.id], {}, deleted=deleted)
 
-    def match_jobs(self, plan_id: int, names: Collection[str]) -> None:
-        """Matches a plan to the cost of the jobs that carried it out."""
-        costs = self.candidates(self.entry(plan_id), limit=-1)
-        if missing := [name for name in names if name not in costs]:
-            listed = display.listing(missing, last="or")
-            raise InputError(f"The plan's project has no job named {listed} since the plan's day.")
-        self.match(plan_id, sum(costs[name] for name in set(names)))
+    # Imports
+
+    def all_records(self) -> Iterator[dict[str, Any]]:
+        """Yield the columns of every current entry and plan, earliest first."""
+        with self.reading() as connection:
+            for _, *values in connection.execute(
+                f"""SELECT id, {", ".join(STORED)} FROM entries WHERE is_current UNION ALL
+                SELECT id, {", ".join(STORED)} FROM {plans.AS_ENTRIES} WHERE is_current ORDER BY start, id"""
+            ):
+                yield dict(zip(STORED, values, strict=True))
+
+    def imports(self) -> list[Import]:
+        """Return the imports, latest first."""
+        sql = "SELECT id, file, format, imported_at, added, updated, source FROM imports ORDER BY id DESC"
+        return [Import(*row) for row in self.query(sql)]
+
+    def replies_for(self, look: str = "", source: str = "") -> dict[str, str]:
+        """Return the latest answers that were given for a source, or for a file with the same `look`."""
+        sql = "SELECT replies FROM imports WHERE look = ? AND look != '' OR source = ? COLLATE NOCASE ORDER BY id"
+        return {
+            question: answer
+            for (replies,) in self.query(sql, look, source)
+            for question, answer in json.loads(replies).items()
+            if question not in _PER_FILE_ANSWERS
+        }
 
     def preview(self, batch: Batch) -> ImportResult:
+        """Return what importing the batch would do, without saving."""
         with self.reading() as connection:
-            return reconciliation.preview(connection, rows.as_known(connection, batch))
+            spend, _ = plans.split_off(rows.as_known(connection, batch))
+            return reconciliation.preview(connection, spend)
 
     def import_batch(
         self, batch: Batch, progress: Callable[[float], None] | None = None, shown: ImportResult | None = None
     ) -> ImportResult:
-        """With the preview that was `shown`, it saves only if it still adds, updates and replaces the same records."""
+        """Import a batch. If a preview was `shown`, save only if the import still does the same."""
         with self.writing() as connection:
-            check = partial(self.actor.must_lead, "import its spend")
-            result = reconciliation.store(
-                connection, rows.as_known(connection, batch), progress, self.clock(), check
-            )
+            check_rights = partial(self.actor.must_lead, "import its spend")
+            spend, planned = plans.split_off(rows.as_known(connection, batch))
+            result = reconciliation.store(connection, spend, progress, self.clock(), check_rights)
             if shown and not result.does_the_same_as(shown):
-                raise InputError("What the import would do has changed, so nothing was saved. Look again.")
+                raise InputError(
+                    "The ledger has changed since the preview, so nothing was saved. Check it again."
+                )
+            for record in planned:
+                plans.store_imported(self.request_writer(connection), record, result.import_id, check_rights)
         self.database.shrink()
         return result
 
     def undo_import(self, import_id: int | None = None) -> UndoneImport:
         """Undo an import, by default the latest."""
-        missing = "no import to undo" if import_id is None else f"no import {import_id}"
         with self.writing() as connection:
-            undone = next((found for found in self.imports() if import_id in (None, found.id)), None)
+            undone = next((item for item in self.imports() if import_id in (None, item.id)), None)
             if undone is None:
-                raise InputError(f"The ledger has {missing}.")
-            check = partial(self.actor.must_lead, "undo its imports")
-            remaining = records.remove_import(connection, undone.id, check)
+                raise InputError(f"The ledger has no import {import_id or 'to undo'}.")
+            check_rights = partial(self.actor.must_lead, "undo its imports")
+            plans.remove_imported(connection, undone.id, check_rights)
+            remaining = records.remove_import(connection, undone.id, check_rights)
         self.database.shrink()
         return UndoneImport(**asdict(undone), still_counted=remaining.entries, held_by=remaining.import_ids)
-
-
-def _seconds(month: Month | None) -> tuple[int, int]:
-    return month.seconds if month else (0, 2**62)

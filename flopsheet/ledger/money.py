@@ -17,46 +17,57 @@ EXACT = Context(prec=80)
 
 
 class FundUnit(StrEnum):
-    """What an allocation is counted in."""
+    """The unit of an allocation."""
 
     USD = "usd"
     GPU_HOURS = "gpu_hours"
 
     def bare(self, amount: float) -> str:
-        """Exact, for a place that names the unit."""
+        """Format an exact amount without the word "GPU-hours", for a place that already names the unit."""
         if self is FundUnit.USD:
             return display.usd_exact(amount)
-        return display.number(amount) if abs(amount) < 1 else display.number(round(amount, 2), 12)
+        if abs(amount) < 1:
+            return display.number(amount)
+        return display.number(round(amount, 2), 12)
 
     def show(self, amount: float) -> str:
-        return self.bare(amount) + ("" if self is FundUnit.USD else f" GPU-hour{'' if amount == 1 else 's'}")
+        """Format an exact amount with its unit."""
+        if self is FundUnit.USD:
+            return self.bare(amount)
+        if amount == 1:
+            return "1 GPU-hour"
+        return f"{self.bare(amount)} GPU-hours"
 
     def about(self, amount: float) -> str:
-        """For an estimate."""
-        return display.usd(amount) if self is FundUnit.USD else display.gpu_hours(amount)
+        """Format an estimate with its unit, to three significant digits."""
+        if self is FundUnit.USD:
+            return display.usd(amount)
+        return display.gpu_hours(amount)
 
 
 def to_pico(usd: Decimal | str | float) -> int:
-    """A float is taken as the decimal that it prints as."""
+    """Return an amount in picodollars. A float is read as the decimal that it prints as."""
     return round(Decimal(str(usd)).scaleb(12, EXACT))
 
 
 def split(usd: Decimal | str | float) -> tuple[int, int]:
+    """Return an amount as whole cents and the remaining picodollars."""
     return divmod(to_pico(usd), PICO_PER_CENT)
 
 
 def joined(cents: int, pico: int) -> Decimal:
+    """Return the exact USD of cents plus picodollars."""
     return Decimal(cents * PICO_PER_CENT + pico).scaleb(-12, EXACT)
 
 
 def total(records: "pd.DataFrame") -> Decimal:
-    """What the records spent. Plans spend nothing."""
+    """Return the exact USD that the records spent. Plans spend nothing."""
     is_actual = records["kind"] == "actual"
     return joined(int(records["cents"][is_actual].sum()), int(records["pico"][is_actual].sum()))
 
 
 class ExactNumber(Decimal):
-    """Prints in full, with no exponent and no trailing zeros."""
+    """A decimal that prints in full, with no exponent and no trailing zeros."""
 
     def __str__(self) -> str:
         return f"{self.normalize(EXACT):f}"

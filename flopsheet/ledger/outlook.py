@@ -1,4 +1,4 @@
-"""What a running request is forecast to come to, as its training log last showed."""
+"""The forecast of a running request's total, from its training log."""
 
 from datetime import date
 
@@ -7,11 +7,11 @@ from pydantic import BaseModel, ConfigDict
 from costcore.base import display
 from flopsheet.ledger.money import FundUnit
 
-ROUNDING = 0.01
+TOLERANCE = 0.01  # in USD or GPU-hours. A smaller excess over an approval is rounding.
 
 
 class Outlook(BaseModel):
-    """For the whole request. Stored in ledgers: a new field needs a default."""
+    """A forecast for a whole request. It is stored in ledgers, so a new field needs a default."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 
@@ -20,39 +20,37 @@ class Outlook(BaseModel):
     low_usd: float
     high_usd: float
     step: int
-    total_steps: int | None  # With no known end, the amounts are those so far.
-    usd_by_run: dict[int, float] = {}  # the latest forecast of each of its runs that has one
+    total_steps: int | None  # If it is unknown, the amounts are those so far.
+    usd_by_run: dict[int, float] = {}  # the latest forecast of each of the request's runs
     failure: str = ""  # why the run stopped, if its log ends in a crash
     by: str = ""
     made_on: date | None = None
 
     def excess(self, approved_usd: float, approved_gpu_hours: float) -> str:
-        """How far it passes an approval, which holds in both units. Empty if it does not."""
-        pairs = (
+        """Describe how far the forecast exceeds an approval in either unit. Return "" if it does not."""
+        for unit, forecast, approved in (
             (FundUnit.USD, self.usd, approved_usd),
             (FundUnit.GPU_HOURS, self.gpu_hours, approved_gpu_hours),
-        )
-        passed = (
-            f"{unit.about(likely - approved)} over the {unit.show(approved)} approved"
-            for unit, likely, approved in pairs
-            if likely - approved >= ROUNDING
-        )
-        return next(passed, "")
+        ):
+            if forecast - approved >= TOLERANCE:
+                return f"{unit.about(forecast - approved)} over the {unit.show(approved)} approved"
+        return ""
 
     def against(self, approved_usd: float, approved_gpu_hours: float) -> str:
+        """Compare the forecast with an approval, as a phrase."""
         inside = f"inside the {display.usd_exact(approved_usd)} approved"
-        near = ", though the top of its range is not" if self.high_usd - approved_usd >= ROUNDING else ""
-        return self.excess(approved_usd, approved_gpu_hours) or inside + near
+        if self.high_usd - approved_usd >= TOLERANCE:
+            inside += ", though the top of its range is not"
+        return self.excess(approved_usd, approved_gpu_hours) or inside
 
-    def words(self, approved_usd: float, approved_gpu_hours: float) -> str:
-        verb, total = (
-            ("is forecast to cost", f" of {self.total_steps:,}")
-            if self.total_steps
-            else ("has already cost", "")
-        )
+    def describe(self, approved_usd: float, approved_gpu_hours: float) -> str:
+        """Return the forecast, its comparison with an approval and its source, as a sentence with no subject."""
+        verb = "has already cost"
+        step = f"step {self.step:,}"
+        if self.total_steps:
+            verb = "is forecast to cost"
+            step += f" of {self.total_steps:,}"
         if self.failure:
             verb = f"has failed ({self.failure}) after costing"
-        return (
-            f"{verb} {display.usd(self.usd)}, {self.against(approved_usd, approved_gpu_hours)} "
-            f"(from its log at step {self.step:,}{total}, on {self.made_on})"
-        )
+        comparison = self.against(approved_usd, approved_gpu_hours)
+        return f"{verb} {display.usd(self.usd)}, {comparison} (from its log at {step}, on {self.made_on})"

@@ -1,98 +1,93 @@
-"""Entries to and from the ledger's rows, under the names that it already knows."""
+"""Converts between entries and the ledger's rows, and respells a batch with the ledger's own names."""
 
-import secrets
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from costcore.base.errors import InputError, quoted
-from flopsheet.ledger import archive, money, records, tagging
+from flopsheet.ledger import archive, money, plans, records, tagging
 from flopsheet.ledger.entries import Batch, Entry, StoredEntry, day_of
-from flopsheet.team.actors import LAB
+
+_TEXT_COLUMNS = ("project", "name", "user", "gpu", "outcome", "kind", "request")
 
 
-def is_id(number: int) -> bool:
-    return 0 < number < 2**63
-
-
-def select(connection: sqlite3.Connection, where: str, *values: Any) -> list[StoredEntry]:
-    texts = ("project", "name", "user", "gpu", "outcome", "kind", "request")
-    query = f"SELECT id, actual_usd, fixed, start, gpu_ms, cents, pico, {', '.join(texts)} FROM entries WHERE {where}"
-    return [
-        StoredEntry(
-            id_,
-            # What an import stored is shown as it is, even where a typed entry would be refused.
-            Entry.model_construct(
-                day=day_of(start),
-                gpu_hours=gpu_ms / money.MS_PER_HOUR,
-                cost_usd=float(money.joined(cents, pico)),
-                **dict(zip(texts, rest, strict=True)),
-            ),
-            actual_usd,
-            fixed not in ("", records.NOTHING_FIXED),
+def select(
+    connection: sqlite3.Connection, entries_where: str, plans_where: str, values: Sequence[Any], limit: int
+) -> list[StoredEntry]:
+    """Return the entries and the plans that meet their conditions, latest first. Both share numbered parameters."""
+    columns = f"""id, actual_usd, fixed NOT IN ('', '{records.NOTHING_FIXED}'), start, gpu_ms, cents, pico,
+        {", ".join(_TEXT_COLUMNS)}"""
+    sql = f"""SELECT '', {columns} FROM entries WHERE {entries_where} UNION ALL
+        SELECT plan_request, {columns} FROM {plans.AS_ENTRIES} WHERE {plans_where}
+        ORDER BY start DESC, id DESC LIMIT {limit:d}"""
+    selected = []
+    for (
+        plan_request,
+        entry_id,
+        actual_usd,
+        is_edited,
+        start,
+        gpu_ms,
+        cents,
+        pico,
+        *texts,
+    ) in connection.execute(sql, values):
+        # Not validated: an imported row is shown as it is, even if a typed one like it would be rejected.
+        entry = Entry.model_construct(
+            day=day_of(start),
+            gpu_hours=gpu_ms / money.MS_PER_HOUR,
+            cost_usd=float(money.joined(cents, pico)),
+            **dict(zip(_TEXT_COLUMNS, texts, strict=True)),
         )
-        for id_, actual_usd, fixed, start, gpu_ms, cents, pico, *rest in connection.execute(query, values)
-    ]
+        selected.append(StoredEntry(entry_id, entry, actual_usd, bool(is_edited), plan_request))
+    return selected
 
 
-def current(connection: sqlite3.Connection, entry_id: int) -> StoredEntry:
-    """An id still names its job after a later export has updated it."""
-    found = (
-        select(connection, "is_current AND key = ?", _key_of(connection, entry_id)) if is_id(entry_id) else []
-    )
-    if not found:
-        raise InputError(f"The ledger has no entry {entry_id}.")
-    return found[0]
-
-
-def _key_of(connection: sqlite3.Connection, entry_id: int) -> int | None:
-    if row := connection.execute("SELECT key FROM entries WHERE id = ?", (entry_id,)).fetchone():
-        return int(row[0])
+def key_for(connection: sqlite3.Connection, entry_id: int) -> int | None:
+    """Return the key that all versions of an entry share, or None for an unknown id."""
+    sql = f"SELECT key FROM {plans.AS_ENTRIES} WHERE id = ?1 UNION ALL SELECT key FROM entries WHERE id = ?1"
+    # As text, because SQLite cannot bind an integer of more than 64 bits.
+    for (key,) in connection.execute(sql, (str(entry_id),)):
+        return int(key)
     return next((record.key for record in archive.archived(connection) if record.id == entry_id), None)
 
 
+def insert(connection: sqlite3.Connection, record: dict[str, Any]) -> int:
+    """Insert an entry that was typed in, add it to the totals, and return its id."""
+    sql = f"INSERT INTO entries (is_current, {', '.join(record)}) VALUES (1, :{', :'.join(record)})"
+    entry_id = connection.execute(sql, record).lastrowid or 0
+    records.count_where(connection, 1, "id = ?", entry_id)
+    return entry_id
+
+
+def projects(connection: sqlite3.Connection) -> list[str]:
+    """Return the names of the projects that have spend, an allocation or a request, in alphabetical order."""
+    sql = """SELECT project FROM totals WHERE facet = 'outcome' UNION SELECT project FROM ceilings
+        UNION SELECT project FROM lump_sums
+        UNION SELECT DISTINCT project FROM requests WHERE plan_id IS NULL OR status != 'withdrawn'"""
+    return sorted((name for (name,) in connection.execute(sql) if name), key=str.casefold)
+
+
 def as_known(connection: sqlite3.Connection, batch: Batch) -> Batch:
-    """With the ledger's own spellings and requests."""
-    named, spelling = batch.frame["project"], known_spelling(connection)
-    changed = {name: spelling(name) for name in named.unique() if spelling(name) != name}
+    """Return the batch with the ledger's spelling of its projects and source, and tagged with its requests."""
+    known = {name.casefold(): name for name in projects(connection)}
+
+    def spell(project: str) -> str:
+        """Return the spelling that came first, since `LLM` and `llm` are one project."""
+        return known.get(project.casefold(), project)
+
+    names = batch.frame["project"]
+    renames = {name: spell(name) for name in names.unique() if spell(name) != name}
     replies = dict(batch.origin.replies)
-    query = "SELECT source FROM imports WHERE source = ? COLLATE NOCASE LIMIT 1"
-    for (known,) in connection.execute(query, (replies.get("source"),)):
-        replies["source"] = known
+    sql = "SELECT source FROM imports WHERE source = ? COLLATE NOCASE LIMIT 1"
+    for (source,) in connection.execute(sql, (replies.get("source"),)):
+        replies["source"] = source
     respelled = replace(
         batch,
         origin=replace(batch.origin, replies=replies),
         file=batch.file.encode(errors="replace").decode(),
-        frame=batch.frame.assign(project=named.replace(changed)),
-        ceilings=tuple(each._replace(project=spelling(each.project)) for each in batch.ceilings),
-        lump_sums=tuple(each.edit(project=spelling(each.project)) for each in batch.lump_sums),
+        frame=batch.frame.assign(project=names.replace(renames)),
+        ceilings=tuple(ceiling._replace(project=spell(ceiling.project)) for ceiling in batch.ceilings),
+        lump_sums=tuple(lump.edit(project=spell(lump.project)) for lump in batch.lump_sums),
     )
     return tagging.attributed(connection, respelled)
-
-
-def projects(connection: sqlite3.Connection) -> list[str]:
-    query = """SELECT project FROM totals WHERE facet = 'outcome' UNION SELECT project FROM ceilings
-        UNION SELECT project FROM entries WHERE kind = 'planned' AND is_current
-        UNION SELECT project FROM lump_sums UNION SELECT DISTINCT project FROM requests"""
-    return sorted((name for (name,) in connection.execute(query) if name != LAB), key=str.casefold)
-
-
-def known_spelling(connection: sqlite3.Connection) -> Callable[[str], str]:
-    """`LLM` and `llm` are one project, under the spelling that came first."""
-    known = {name.casefold(): name for name in projects(connection)}
-    return lambda name: known.get(name.casefold(), name)
-
-
-def row_of(connection: sqlite3.Connection, entry: Entry) -> dict[str, Any]:
-    row = entry.stored() | {"project": known_spelling(connection)(entry.project)}
-    if entry.request and not connection.execute("SELECT 1 FROM requests WHERE id = :request", row).fetchone():
-        raise InputError(f"The ledger has no request {quoted(entry.request)}.", "request")
-    return row
-
-
-def insert(connection: sqlite3.Connection, entry: Entry) -> int:
-    row = {**row_of(connection, entry), "key": secrets.randbits(63), "progress": 0, "is_current": 1}
-    cursor = connection.execute(f"INSERT INTO entries ({', '.join(row)}) VALUES (:{', :'.join(row)})", row)
-    records.count_where(connection, 1, "id = ?", cursor.lastrowid)
-    return cursor.lastrowid or 0

@@ -1,12 +1,12 @@
-"""The ledger's tables, as the steps that build them."""
+"""The ledger's schema, as the migrations that build it."""
 
-# Append only: a ledger at version n has run the first n of these, each a list of statements.
+# Append only. A ledger at version n has run the first n of these lists. The SQL must run on SQLite 3.26.
 MIGRATIONS: list[list[str]] = [
     [
         """CREATE TABLE imports (
             id INTEGER PRIMARY KEY AUTOINCREMENT, file TEXT NOT NULL, format TEXT NOT NULL,
             imported_at TEXT NOT NULL, added INTEGER NOT NULL, updated INTEGER NOT NULL)""",
-        # What imports said of a job or charge, under one key. One record per key is current.
+        # All versions of a job or charge share a key, and one of them is current.
         """CREATE TABLE entries (
             id INTEGER PRIMARY KEY AUTOINCREMENT, import_id INTEGER, is_current INTEGER NOT NULL,
             key INTEGER NOT NULL, progress INTEGER NOT NULL, kind TEXT NOT NULL,
@@ -25,7 +25,7 @@ MIGRATIONS: list[list[str]] = [
             project TEXT NOT NULL, from_month TEXT NOT NULL, cents INTEGER, PRIMARY KEY (project, from_month))""",
     ],
     [
-        # What lets a later export know a record again, and a correction outlive it: see `records.py`.
+        # These match a record to a later export, and keep corrections across imports: see `records.py`.
         *(
             f"ALTER TABLE entries ADD COLUMN {name} TEXT NOT NULL DEFAULT ''"
             for name in ("source", "account", "job", "fixed")
@@ -38,11 +38,11 @@ MIGRATIONS: list[list[str]] = [
         ),
         "ALTER TABLE imports ADD COLUMN replies TEXT NOT NULL DEFAULT '{}'",
         "UPDATE imports SET source = file || ' (import ' || id || ')'",
-        # Files that shared a job were taken for one source.
+        # Files that shared a job become one source.
         """UPDATE entries SET source = (SELECT source FROM imports WHERE id = (
             SELECT min(import_id) FROM entries AS other WHERE other.key = entries.key))
             WHERE import_id IS NOT NULL""",
-        # A ceiling that was set by hand has import 0, and outranks an imported one.
+        # A typed ceiling has import 0, and overrides an imported one.
         "ALTER TABLE ceilings RENAME TO ceilings_1",
         """CREATE TABLE ceilings (
             project TEXT NOT NULL, from_month TEXT NOT NULL, cents INTEGER, import_id INTEGER NOT NULL,
@@ -66,7 +66,7 @@ MIGRATIONS: list[list[str]] = [
         """CREATE TABLE lump_sums (
             id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL, project TEXT NOT NULL, unit TEXT NOT NULL,
             amount REAL NOT NULL, first TEXT NOT NULL, last TEXT NOT NULL, import_id INTEGER NOT NULL)""",
-        # A request as it stands. Its history is in the next two tables, and `holds.py` keeps its last amounts.
+        # A request's current state, with cached totals. Its history is in the next two tables.
         """CREATE TABLE requests (
             id TEXT PRIMARY KEY, status TEXT NOT NULL, revision INTEGER NOT NULL, requester TEXT NOT NULL,
             project TEXT NOT NULL, purpose TEXT NOT NULL, asked_usd REAL NOT NULL, payoff_per_usd REAL,
@@ -94,7 +94,7 @@ MIGRATIONS: list[list[str]] = [
             for table in ("revisions", "events")
             for change in ("update", "delete")
         ),
-        # The drafts that a request was made from, by their content, so that an old link finds it.
+        # Digests of the drafts that a request was made from, so that a draft's link finds the request.
         "CREATE TABLE drafts (digest TEXT NOT NULL, request TEXT NOT NULL, PRIMARY KEY (digest, request))",
         """CREATE TABLE launches (
             id INTEGER PRIMARY KEY AUTOINCREMENT, request TEXT NOT NULL, user TEXT NOT NULL, at INTEGER NOT NULL,
@@ -105,7 +105,7 @@ MIGRATIONS: list[list[str]] = [
         "CREATE INDEX launches_by_request ON launches (request)",
     ],
     [
-        # Whether a closed request did its work, if anyone said; and the latest forecast of one that runs.
+        # The outcome of a closed request, and the latest forecast of a running one.
         "ALTER TABLE requests ADD COLUMN outcome TEXT NOT NULL DEFAULT ''",
         "ALTER TABLE requests ADD COLUMN outlook TEXT",
         "CREATE INDEX closed ON requests (last_event) WHERE status = 'closed'",
@@ -117,5 +117,52 @@ MIGRATIONS: list[list[str]] = [
         "CREATE TABLE repeats (block INTEGER PRIMARY KEY, content BLOB NOT NULL)",
         "CREATE TABLE archive (week INTEGER PRIMARY KEY, content BLOB NOT NULL)",
         "ALTER TABLE imports ADD COLUMN exported_at TEXT NOT NULL DEFAULT ''",
+    ],
+    [
+        # Planned entries become requests: see `plans.py`. `plan_id` is the id that the entry had.
+        "ALTER TABLE requests ADD COLUMN plan_id INTEGER",
+        "ALTER TABLE requests ADD COLUMN matched_usd REAL",
+        "CREATE INDEX requests_by_plan ON requests (plan_id) WHERE plan_id IS NOT NULL",
+        # The imports that brought each plan. Import 0 means that it was typed or edited in this ledger.
+        "CREATE TABLE plan_imports (plan_id INTEGER NOT NULL, import_id INTEGER NOT NULL, UNIQUE (plan_id, import_id))",
+        """CREATE TEMP TABLE old_plans AS SELECT *,
+            (cents * 10000000000.0 + pico) / 1000000000000.0 AS usd, gpu_ms / 3600000.0 AS gpu_hours,
+            CASE WHEN NOT is_current THEN 'withdrawn' WHEN actual_usd IS NULL THEN 'approved' ELSE 'closed' END
+                AS status,
+            'p' || lower(hex(randomblob(4))) || 'n' || id AS request_id
+            FROM entries WHERE kind = 'planned' AND (is_current OR import_id IS NULL AND instr(fixed, 'deleted')
+                AND key IN (SELECT key FROM entries AS base WHERE base.key = entries.key AND base.fixed = ''))""",
+        """INSERT INTO requests (id, status, revision, requester, project, purpose, asked_usd, start, days,
+            approved_usd, approved_gpu_hours, spent_usd, unused_usd, unused_gpu_hours, plan_id, matched_usd)
+            SELECT request_id, status, 1, coalesce(nullif(user, ''), 'unknown'), project,
+            coalesce(nullif(name, ''), 'Plan'), usd, start, 1, usd, gpu_hours, coalesce(actual_usd, 0),
+            usd * (status = 'approved'), gpu_hours * (status = 'approved'), id, actual_usd FROM old_plans""",
+        """INSERT INTO revisions SELECT request_id, 1,
+            json_object('key', key, 'progress', progress, 'kind', kind, 'start', start, 'finish', finish,
+                'project', project, 'user', user, 'outcome', outcome, 'name', name, 'gpu', gpu, 'gpu_ms', gpu_ms,
+                'cents', cents, 'pico', pico, 'source', source, 'account', account, 'job', job, 'line', line,
+                'request', request, 'seconds_left', seconds_left),
+            json_object('asked_usd', usd, 'likely_usd', usd, 'low_usd', usd, 'high_usd', usd,
+                'asked_gpu_hours', gpu_hours, 'likely_gpu_hours', gpu_hours) FROM old_plans""",
+        """INSERT INTO events (request, action, actor, is_verified, at, note, revision, usd, gpu_hours, detail)
+            SELECT request_id, action, 'Flopsheet', 1, strftime('%Y-%m-%dT%H:%M:%S+00:00', 'now'), '', 1,
+            CASE step WHEN 1 THEN usd END, CASE step WHEN 1 THEN gpu_hours END,
+            'Converted from planned entry ' || id || '.' FROM old_plans
+            JOIN (SELECT 1 AS step, 'approved' AS action UNION SELECT 2, 'closed' UNION SELECT 3, 'withdrawn')
+            ON step = 1 OR step = 2 AND actual_usd IS NOT NULL OR action = status ORDER BY id, step""",
+        """UPDATE requests SET last_event = (SELECT max(id) FROM events WHERE request = requests.id)
+            WHERE plan_id IS NOT NULL""",
+        """INSERT OR IGNORE INTO plan_imports SELECT old_plans.id, coalesce(entries.import_id, 0)
+            FROM old_plans JOIN entries USING (key)""",
+        # Imported spend that was edited into a plan stays deleted, so that it does not count twice.
+        """INSERT INTO entries (is_current, key, progress, kind, start, finish, project, user, outcome, name, gpu,
+            gpu_ms, cents, pico, fixed) SELECT 0, key, progress, 'actual', start, finish, project, user, outcome,
+            name, gpu, gpu_ms, cents, pico, 'deleted' FROM old_plans
+            WHERE key IN (SELECT key FROM entries WHERE entries.key = old_plans.key AND kind = 'actual')""",
+        "DELETE FROM entries WHERE kind = 'planned' AND key IN (SELECT key FROM old_plans)",
+        # A plan that was edited into spend is now only spend.
+        "UPDATE entries SET kind = 'actual' WHERE kind = 'planned'",
+        "DROP TABLE old_plans",
+        "DROP INDEX plans",
     ],
 ]

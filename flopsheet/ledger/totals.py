@@ -1,4 +1,4 @@
-"""Keeps the ledger's running totals. An entry is spread over its days, and so split at a month's end."""
+"""Maintains the `totals` table. An entry is spread over its days, and so is split at the end of a month."""
 
 import sqlite3
 from collections import Counter
@@ -12,9 +12,9 @@ from flopsheet.ledger import holds
 from flopsheet.ledger.entries import SECONDS_PER_DAY
 from flopsheet.ledger.money import PICO_PER_CENT
 
-# What each kind of total is kept by, besides the month and the project.
+# The columns that each kind of total is grouped by, besides the month and the project.
 FACETS = {"day": ["day"], "user": ["user"], "outcome": ["outcome", "gpu"]}
-# By day too: the spend of requests and running jobs. What remains of those is known, so no forecast extends it.
+# One more facet: the daily spend of requests and running jobs. Their remainder is known, so trends leave them out.
 FORESEEN = "foreseen"
 _AMOUNTS = ["pieces", "gpu_ms", "cents", "pico"]
 _LABELS = ["project", "user", "outcome", "gpu"]
@@ -26,21 +26,23 @@ _UPSERT = f"""
 
 
 def days_spanned(entries: pd.DataFrame) -> "pd.Series[int]":
+    """Return the number of calendar days that each entry touches."""
     last_moment = (entries["finish"] - 1).clip(lower=entries["start"])
     return last_moment // SECONDS_PER_DAY - entries["start"] // SECONDS_PER_DAY + 1
 
 
 def by_day(entries: pd.DataFrame) -> pd.DataFrame:
-    """One piece for each day of each entry, in proportion to time. The pieces add up exactly."""
+    """Split each entry into one piece per day, in proportion to time. The pieces add up exactly."""
     days = days_spanned(entries).to_numpy()
-    owner = np.repeat(np.arange(len(entries)), days)
-    nth = np.arange(len(owner)) - np.repeat(np.cumsum(days) - days, days)
+    entry_index = np.repeat(np.arange(len(entries)), days)
+    day_index = np.arange(len(entry_index)) - np.repeat(np.cumsum(days) - days, days)
     start, finish, gpu_ms, cents, pico = (
-        entries[name].to_numpy()[owner] for name in ("start", "finish", *_AMOUNTS[1:])
+        entries[name].to_numpy()[entry_index] for name in ("start", "finish", *_AMOUNTS[1:])
     )
-    day = start // SECONDS_PER_DAY + nth
+    day = start // SECONDS_PER_DAY + day_index
     share = ((day + 1) * SECONDS_PER_DAY - start) / np.maximum(finish - start, 1)
-    share[last := nth == days[owner] - 1] = 0
+    is_last = day_index == days[entry_index] - 1
+    share[is_last] = 0
     # Each piece is a difference of running sums, and the last running sum is the entry itself.
     cost = (cents + pico / PICO_PER_CENT) * share
     running = {
@@ -50,15 +52,15 @@ def by_day(entries: pd.DataFrame) -> pd.DataFrame:
     }
     pieces = pd.DataFrame({"day": day, "pieces": 1})
     for name, (whole, so_far) in running.items():
-        sums = np.where(last, whole, np.rint(so_far).astype(np.int64))
-        pieces[name] = sums - np.where(nth == 0, 0, np.roll(sums, 1))
+        sums = np.where(is_last, whole, np.rint(so_far).astype(np.int64))
+        pieces[name] = sums - np.where(day_index == 0, 0, np.roll(sums, 1))
     for name in _LABELS:
-        pieces[name] = pd.Categorical(entries[name]).take(owner)
+        pieces[name] = pd.Categorical(entries[name]).take(entry_index)
     return pieces
 
 
 def sums_of(entries: pd.DataFrame, sign: int) -> list[tuple[Any, ...]]:
-    """What the entries add to the totals, as rows of that table."""
+    """Return what the entries add to the totals, as rows of that table. A `sign` of -1 negates them."""
     rows = _sums(entries, sign, FACETS)
     if "request" in entries:
         is_running = (entries["seconds_left"] > 0) & (entries["outcome"] == "running")
@@ -68,7 +70,7 @@ def sums_of(entries: pd.DataFrame, sign: int) -> list[tuple[Any, ...]]:
 
 def _sums(entries: pd.DataFrame, sign: int, facets: dict[str, list[str]]) -> list[tuple[Any, ...]]:
     rows: list[tuple[Any, ...]] = []
-    for pieces in _pieces(entries):
+    for pieces in _pieces_in_chunks(entries):
         for facet, labels in facets.items():
             sums = sign * pieces.groupby(["month", "project", *labels], observed=True)[_AMOUNTS].sum()
             table = sums.reset_index()
@@ -87,11 +89,12 @@ def _sums(entries: pd.DataFrame, sign: int, facets: dict[str, list[str]]) -> lis
 
 
 def add(connection: sqlite3.Connection, sums: list[tuple[Any, ...]]) -> None:
+    """Add rows from `sums_of` to the totals."""
     connection.executemany(_UPSERT, sums)
 
 
 def count_in(connection: sqlite3.Connection, entries: pd.DataFrame, sign: int) -> None:
-    """Adds entries to the totals, or with a sign of -1 takes them out."""
+    """Add entries to the totals, or subtract them if `sign` is -1."""
     add(connection, sums_of(entries, sign))
     holds.mark(connection, entries["request"].unique() if "request" in entries else ())
     if sign < 0:
@@ -99,7 +102,7 @@ def count_in(connection: sqlite3.Connection, entries: pd.DataFrame, sign: int) -
 
 
 def by_month(sums: Iterable[tuple[Any, ...]]) -> Counter[str]:
-    """The picodollars of each month, from rows of the totals."""
+    """Return the picodollars of each month, given rows from `sums_of`."""
     months = Counter[str]()
     for month, facet, *_, cents, pico in sums:
         if facet == "outcome":
@@ -107,7 +110,7 @@ def by_month(sums: Iterable[tuple[Any, ...]]) -> Counter[str]:
     return months
 
 
-def _pieces(entries: pd.DataFrame) -> Iterator[pd.DataFrame]:
+def _pieces_in_chunks(entries: pd.DataFrame) -> Iterator[pd.DataFrame]:
     actual = entries.loc[entries["kind"] == "actual", ["start", "finish", *_AMOUNTS[1:], *_LABELS]]
     for _, part in actual.groupby(days_spanned(actual).cumsum() // _PIECES_AT_ONCE):
         pieces = by_day(part)

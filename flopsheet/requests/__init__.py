@@ -7,6 +7,6 @@ from costcore.base.errors import InputError
 
 
 class RefusedError(InputError):
-    """The input is sound, and the answer is no: a blocking finding, or a launch with no room."""
+    """The input is valid, but the answer is no: a blocking finding, or a launch that does not fit."""
 
-    fields: Mapping[str, object] = MappingProxyType({})  # what a script is told beside it
+    fields: Mapping[str, object] = MappingProxyType({})  # the JSON fields to print with the error

@@ -1,105 +1,90 @@
-"""A request against the money that would pay for it."""
+"""Checks an amount against the allocations that would pay for it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from datetime import date
+from typing import NamedTuple
 
 from costcore.base import display
 from costcore.base.sums import usd_split
 from costcore.planning.sweep import exceeds
 from flopsheet.ledger.balances import Headroom
-from flopsheet.ledger.entries import UNASSIGNED
+from flopsheet.ledger.entries import StoredEntry
 from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.money import FundUnit
 from flopsheet.ledger.spans import whole_days
+from flopsheet.requests.figures import RequestEstimate
 from flopsheet.requests.run_checks import Finding
 
 
-@dataclass(frozen=True)
-class Ask:
-    """What a request would take, and when."""
+class Demand(NamedTuple):
+    """An amount that a project would spend evenly over consecutive days."""
 
     project: str
+    first_day: date
+    days: int
     usd: float
     gpu_hours: float
-    days: int
-    starts: date | None = None
-    own_budget_usd: float | None = None  # what the requester says is left
 
-    def times(self, factor: float) -> "Ask":
-        """More or less of the same run. It keeps its pace, so less of it ends sooner."""
-        days = whole_days(24 * self.days * factor)
-        return replace(self, usd=self.usd * factor, gpu_hours=self.gpu_hours * factor, days=days)
+    def scaled(self, fraction: float) -> "Demand":
+        """Return a fraction of the demand. It keeps its daily rate, so it ends sooner."""
+        days = whole_days(24 * self.days * fraction)
+        return self._replace(days=days, usd=self.usd * fraction, gpu_hours=self.gpu_hours * fraction)
 
-    def first_day(self, today: date) -> date:
-        return max(self.starts or today, today)
-
-    def tightest(self, funds: Funds) -> Headroom | None:
-        """Of the ledger's allocations."""
-        limits = funds.limits(self.project, self.first_day(funds.today), self.days)
-        return min(limits, key=lambda each: each.most_usd(self.usd, self.gpu_hours), default=None)
-
-    def limit_in(self, funds: Funds) -> Headroom | None:
-        """The ledger outranks what the request claims."""
-        return self.tightest(funds) or (
-            None if self.own_budget_usd is None else Headroom(self.own_budget_usd)
-        )
-
-    def taken_from(self, funds: Funds) -> Funds:
-        return funds.with_approval(
-            self.project, self.first_day(funds.today), self.days, self.usd, self.gpu_hours
-        )
+    def tightest_limit(self, funds: Funds) -> Headroom | None:
+        """Return the headroom of the allocation that allows the least, or None if none applies."""
+        limits = funds.limits(self.project, self.first_day, self.days)
+        return min(limits, key=lambda limit: limit.most_usd(self.usd, self.gpu_hours), default=None)
 
 
-def left_words(limit: Headroom) -> str:
-    amount = (limit.unit.show if limit.title else limit.unit.about)(abs(limit.free))
-    if limit.free < 0:
-        return f"{limit.title or 'the budget'} is already overcommitted by {amount}"
-    return f"{amount} {'is' if limit.unit is FundUnit.USD else 'are'} left" + (
-        f" of {limit.title}" if limit.title else ""
-    )
+def asked_demand(estimate: RequestEstimate, project: str, today: date) -> Demand:
+    """Return what a request asks for. If that is less than its likely hours, it covers fewer days."""
+    days = estimate.days
+    if estimate.asked_gpu_hours < estimate.likely_gpu_hours:
+        days = whole_days(24 * days * estimate.asked_gpu_hours / estimate.likely_gpu_hours)
+    return Demand(project, estimate.first_day(today), days, estimate.asked_usd, estimate.asked_gpu_hours)
 
 
-def over_budget(what: str, usd: float, gpu_hours: float, limit: Headroom) -> Iterator[Finding]:
-    """`what` opens the sentence, and the dollars follow it."""
-    most_usd = limit.most_usd(usd, gpu_hours)
-    if not exceeds(usd, most_usd):
+def replaced_plans(
+    plans: list[StoredEntry], estimate: RequestEstimate, project: str, today: date
+) -> list[StoredEntry]:
+    """Return the open plans that approving a request would replace, so that the same work does not count twice.
+
+    Such a plan has the name and exact cost of a run, a sweep or the whole request. Of several equal plans, only
+    the one nearest to the request's start is replaced.
+    """
+    by_part: dict[tuple[str, float], StoredEntry] = {}
+    for plan in sorted(plans, key=lambda plan: (abs(plan.entry.day - estimate.first_day(today)), plan.id)):
+        part = (plan.entry.name, plan.entry.cost_usd)
+        if part in estimate.parts and plan.entry.project.casefold() == project.casefold():
+            by_part.setdefault(part, plan)
+    return list(by_part.values())
+
+
+def without_plans(funds: Funds, plans: list[StoredEntry]) -> Funds:
+    """Return the funds as they would be without these open plans."""
+    for plan in plans:
+        entry = plan.entry
+        funds = funds.with_approval(entry.project, entry.day, 1, -entry.cost_usd, -entry.gpu_hours)
+    return funds
+
+
+def check_limit(demand: Demand, limit: Headroom | None, subject: str) -> Iterator[Finding]:
+    """Yield a blocking finding if the demand exceeds the limit. `subject` opens it, such as "It takes"."""
+    if limit is None:
         return
-    needed = limit.share * (usd if limit.unit is FundUnit.USD else gpu_hours)
-    need, left, short = (
-        limit.unit.show(round(each, 2)) for each in (needed, abs(limit.free), needed - limit.free)
-    )
+    most_usd = limit.most_usd(demand.usd, demand.gpu_hours)
+    if not exceeds(demand.usd, most_usd):
+        return
+    needed = limit.share * getattr(demand, limit.unit)
+    needed_text = limit.unit.show(round(needed, 2))
+    shortfall = limit.unit.show(round(needed - limit.free, 2))
     if limit.unit is FundUnit.USD:
-        need, left, short = (each.lstrip("−") for each in usd_split(needed, limit.free, exact=(1,)))
-    if limit.unit is FundUnit.USD and limit.share == 1:
-        problem = (
-            f"{what} {need}, and {left_words(limit) if limit.title or limit.free < 0 else f'{left} is left'}."
-        )
-    else:
-        state = f"has {left} left" if limit.free >= 0 else f"is already overcommitted by {left}"
-        problem = f"{what} {display.usd(usd)}, and needs {need} of {limit.title}, which {state}."
-    more = f"the {'allocation' if limit.title else 'ceiling'} by {short}"
-    remedy = f"Raise {more}, or start later."
+        needed_text, _, shortfall = usd_split(needed, limit.free, exact=(1,))
+    problem = f"{subject} {needed_text}, and {limit.summary}."
+    if limit.unit is not FundUnit.USD or limit.share < 1:
+        problem = f"{subject} {display.usd(demand.usd)}. It needs {needed_text} where {limit.summary}."
+    remedy = f"Raise the budget by {shortfall}, or start later."
     if most_usd > 0:
-        remedy = f"Cut it to {display.gpu_hours(gpu_hours * most_usd / usd)}, or raise {more}."
+        fitting_hours = display.gpu_hours(demand.gpu_hours * most_usd / demand.usd)
+        remedy = f"Cut it to {fitting_hours}, or raise the budget by {shortfall}."
     yield Finding("over_budget", "blocking", problem, remedy)
-
-
-def gaps(ask: Ask, funds: Funds) -> Iterator[Finding]:
-    """Where the ledger has no money for it at all."""
-    unfunded = int(funds.unfunded(ask.project, ask.first_day(funds.today), ask.days).sum())
-    remedy = "Move its start, or add an allocation for those days."
-    if unfunded == ask.days:
-        problem = f"Every allocation that {ask.project} can draw on has ended, or not begun, on the days that it runs."
-        yield Finding("unfunded_days", "blocking", problem, remedy)
-    elif unfunded:
-        problem = f"{unfunded:,} of its {ask.days:,} days lie outside every allocation that {ask.project} can draw on."
-        yield Finding("unfunded_days", "warning", problem, remedy)
-    elif ask.project == UNASSIGNED and (funds.ceilings or funds.lump_sums) and ask.tightest(funds) is None:
-        problem = "It names no project, so none of the ledger's allocations limits it."
-        yield Finding("no_project", "warning", problem, "Name the project that pays.")
-    elif ask.own_budget_usd is not None and ask.tightest(funds) is None:
-        problem = (
-            f"The ledger has no allocation for {ask.project}, so what is left is the request's own figure."
-        )
-        yield Finding("no_allocation", "note", problem, "A lead can set one on Budget.")

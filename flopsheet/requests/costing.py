@@ -1,172 +1,142 @@
-"""A request, recomputed."""
+"""Prices a request's runs and sweeps with the current catalog and estimator."""
 
 from dataclasses import dataclass
 
 from costcore.base import display
 from costcore.base.calculation import Step
-from costcore.base.sums import usd_split
 from costcore.estimator import Estimate, estimate
 from costcore.planning import odds
 from costcore.planning.sweep import PricedSweep, price_sweep
+from flopsheet.advice.sweep import sweep_steps
 from flopsheet.calibration.history import correction_sentence
-from flopsheet.ledger.spans import whole_days
 from flopsheet.prices.changes import price_notes
-from flopsheet.requests.request import Request, kind_name
+from flopsheet.requests.request import Request
 
 
 @dataclass(frozen=True)
-class Costing:
+class PricedRequest:
+    """A request with an estimate for each run and a price for each sweep."""
+
     request: Request
     runs: tuple[Estimate, ...]
     sweeps: tuple[PricedSweep, ...]
 
     def total(self, quantity: str, end: str = "likely") -> float:
-        """Of gpu_hours or cost_usd. Ends are added as they are: one team's runs tend to miss the same way."""
-        runs = sum(getattr(getattr(run, end), quantity) for run in self.runs)
-        # A sweep that takes its hours from the first run shares that run's range.
-        spread = getattr(self.runs[0], end).gpu_hours / self.runs[0].likely.gpu_hours if self.runs else 1.0
-        sweeps = sum(
-            getattr(each, quantity) * (1.0 if each.sweep.gpu_hours else spread) for each in self.sweeps
+        """Return the total "gpu_hours" or "cost_usd" at the "low", "likely" or "high" end of the range.
+
+        The ends of the runs' ranges are simply added, because one team's runs tend to miss in the same direction.
+        """
+        total = sum(getattr(getattr(run, end), quantity) for run in self.runs) * (
+            1 + self.request.rerun_allowance
         )
-        return float(runs * (1 + self.request.rerun_allowance) + sweeps)
+        for sweep in self.sweeps:
+            amount = getattr(sweep, quantity)
+            if self.runs and not sweep.sweep.gpu_hours:
+                # It takes its hours from the first run, so it shares that run's range.
+                amount *= getattr(self.runs[0], end).gpu_hours / self.runs[0].likely.gpu_hours
+            total += amount
+        return float(total)
 
     @property
     def gpu_hours(self) -> float:
+        """The likely GPU-hours."""
         return self.total("gpu_hours")
 
     @property
     def cost_usd(self) -> float:
+        """The likely cost."""
         return self.total("cost_usd")
 
     @property
-    def cost_range(self) -> str:
-        low, high = (display.usd(self.total("cost_usd", end)) for end in ("low", "high"))
-        return f"{low} to {high}" if low != high else ""
+    def asked_gpu_hours(self) -> float:
+        """The hours that the request names, or else its likely hours."""
+        return self.request.requested_gpu_hours or self.gpu_hours
 
     @property
-    def asked_usd(self) -> float | None:
-        asked = self.request.requested_gpu_hours
-        return asked and self.cost_usd * asked / self.gpu_hours
-
-    @property
-    def amount_usd(self) -> float:
-        """The amount that sending it asks for, to the cent: the hours that it names, or else its likely hours."""
-        return max(round(self.asked_usd or self.cost_usd, 2), 0.01)
-
-    @property
-    def at_stake_gpu_hours(self) -> float:
-        """What it may take: the hours asked for, or the likely hours if they are more."""
-        return max(self.request.requested_gpu_hours or 0, self.gpu_hours)
+    def asked_usd(self) -> float:
+        """The cost of the hours asked for, to the cent."""
+        return max(round(self.cost_usd * (self.asked_gpu_hours / self.gpu_hours), 2), 0.01)
 
     @property
     def at_stake_usd(self) -> float:
-        return self.cost_usd * (self.at_stake_gpu_hours / self.gpu_hours)
+        """The cost of the hours asked for, or the likely cost if that is more."""
+        return self.cost_usd * max(self.asked_gpu_hours / self.gpu_hours, 1)
 
     @property
     def wall_hours(self) -> float:
+        """The likely duration of the runs, one after another."""
         return sum(run.likely.wall_hours for run in self.runs)
 
-    @property
-    def days(self) -> int:
-        """Over which its cost is spread. Sweeps run beside the runs, and alone they take one day."""
-        return whole_days(self.wall_hours * (1 + self.request.rerun_allowance))
+    def prefix_for(self, run: Estimate) -> str:
+        """Return a prefix such as "Run 2: " for a finding about a run, or "" if the request has only one."""
+        if len(self.runs) == 1:
+            return ""
+        return f"Run {[other is run for other in self.runs].index(True) + 1}: "
 
     def deadline_for(self, run: Estimate) -> float | None:
-        """A run's share of the deadline, in proportion to its length."""
+        """Return a run's share of the deadline in hours, in proportion to its duration."""
         return self.request.deadline and self.request.deadline * run.likely.wall_hours / self.wall_hours
 
-    def chance_on_time(self, run: Estimate) -> float:
-        deadline = self.deadline_for(run)
-        return odds.chance_on_time(run.run, deadline) if deadline else 1.0
+    @property
+    def chance_on_time(self) -> float:
+        """The lowest probability that any run meets its share of the deadline."""
+        chances = [1.0]
+        for run in self.runs:
+            deadline = self.deadline_for(run)
+            if deadline:
+                chances.append(odds.chance_on_time(run.run, deadline))
+        return min(chances)
 
     @property
     def expected_payoff_usd(self) -> float | None:
-        value, chance = self.request.payoff_usd, self.request.payoff_probability
-        return None if value is None or chance is None else value * chance
+        """The payoff times its probability, if both are given."""
+        if self.request.payoff_usd is None or self.request.payoff_probability is None:
+            return None
+        return self.request.payoff_usd * self.request.payoff_probability
 
     @property
     def break_even_probability(self) -> float | None:
+        """The chance of success at which the expected payoff equals the likely cost."""
         return self.request.payoff_usd and self.cost_usd / self.request.payoff_usd
 
     @property
-    def kinds(self) -> str:
-        """What it asks for, in a word or two: "GRPO and a sweep"."""
-        sweeps = ["sweeps" if len(self.sweeps) > 1 else "a sweep"] if self.sweeps else []
-        return display.listing([*dict.fromkeys(kind_name(run.run) or "a run" for run in self.runs), *sweeps])
-
-    @property
     def notes(self) -> list[str]:
-        """What its runs have learnt from earlier ones, and whether their prices still hold."""
+        """Sentences on corrections from earlier runs, and on prices that have changed."""
         return [*filter(None, map(correction_sentence, self.runs)), *price_notes(*self.runs)]
 
     @property
-    def items(self) -> list[tuple[str, str, str, str]]:
-        """What it asks for: each item, its GPU-hours, its wall time and its likely cost."""
-        rows = [
-            (
-                f"{run.subject}, {run.hardware}{' on spot' if run.run.terms == 'spot' else ''}",
-                run.likely.gpu_hours,
-                display.duration(run.likely.wall_hours),
-                run.likely.cost_usd,
-            )
-            for run in self.runs
-        ]
-        if (allowance := self.request.rerun_allowance) and rows:
-            hours, cost = (
-                allowance * sum(getattr(run.likely, name) for run in self.runs)
-                for name in ("gpu_hours", "cost_usd")
-            )
-            rows.append((f"Allowance for reruns, {display.percent(allowance)}", hours, "", cost))
-        rows += [
-            (f"{each.sweep.name}, {display.plural(each.runs, 'run')}", each.gpu_hours, "", each.cost_usd)
-            for each in self.sweeps
-        ]
-        costs = [cost for *_, cost in rows]
-        # Beside the total that is asked for, they must add up.
-        shown = usd_split(sum(costs), *costs[:-1], exact=(0,))[1:] if costs[1:] else [display.usd(costs[0])]
-        return [
-            (name[0].upper() + name[1:], display.count(hours), wall, cost)
-            for (name, hours, wall, _), cost in zip(rows, shown, strict=True)
-        ]
-
-    @property
     def working(self) -> list[Step]:
-        n, usd, request = display.precise, display.usd_exact, self.request
-        runs, sweeps = (
-            sum(run.likely.cost_usd for run in self.runs),
-            sum(each.cost_usd for each in self.sweeps),
-        )
-        values = f"{usd(runs)} × (1 + {n(request.rerun_allowance)}) + {usd(sweeps)}"
+        """The calculation of the totals, followed by that of each run and sweep."""
+        number, usd, request = display.precise, display.usd_exact, self.request
+        runs_usd = sum(run.likely.cost_usd for run in self.runs)
+        sweeps_usd = sum(sweep.cost_usd for sweep in self.sweeps)
         steps = [
             Step(
                 "Likely cost of the request",
                 usd(self.cost_usd),
                 "runs × (1 + allowance) + sweeps",
-                values,
+                f"{usd(runs_usd)} × (1 + {number(request.rerun_allowance)}) + {usd(sweeps_usd)}",
                 "a sweep's hours have no range unless they come from the run",
             )
         ]
         if self.at_stake_usd > self.cost_usd:
-            values = f"{usd(self.cost_usd)} × {n(request.requested_gpu_hours or 0)} / {n(self.gpu_hours)}"
+            values = f"{usd(self.cost_usd)} × {number(self.asked_gpu_hours)} / {number(self.gpu_hours)}"
             steps.append(
                 Step("At stake", usd(self.at_stake_usd), "likely cost × hours asked / likely hours", values)
             )
-        if request.payoff_usd and self.break_even_probability:
+        if request.payoff_usd:
+            result = display.percent(self.cost_usd / request.payoff_usd)
             values = f"{usd(self.cost_usd)} / {usd(request.payoff_usd)}"
-            steps.append(
-                Step(
-                    "Break-even probability",
-                    display.percent(self.break_even_probability),
-                    "likely cost / payoff",
-                    values,
-                )
-            )
-        workings = [run.working for run in self.runs] + [each.working for each in self.sweeps]
-        return [*steps, *(step for working in workings for step in working)]
+            steps.append(Step("Break-even probability", result, "likely cost / payoff", values))
+        for run in self.runs:
+            steps += run.working
+        for sweep in self.sweeps:
+            steps += sweep_steps(sweep)
+        return steps
 
 
-def cost_request(request: Request) -> Costing:
+def cost_request(request: Request) -> PricedRequest:
+    """Price a request. A sweep with no hours or price of its own takes them from the first run."""
     runs = tuple(map(estimate, request.runs_as_priced))
-    return Costing(
-        request, runs, tuple(price_sweep(sweep, runs[0] if runs else None) for sweep in request.sweeps)
-    )
+    first_run = next(iter(runs), None)
+    return PricedRequest(request, runs, tuple(price_sweep(sweep, first_run) for sweep in request.sweeps))

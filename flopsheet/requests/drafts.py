@@ -1,4 +1,4 @@
-"""A request that has not been sent, and what a ledger already knows of it."""
+"""Compares a request that has not been sent with what a ledger already holds."""
 
 import json
 from collections.abc import Sequence
@@ -6,55 +6,57 @@ from hashlib import sha256
 
 from costcore.estimator.pricing import with_price
 from costcore.planning.sweep import PricedSweep
-from flopsheet.ledger.entries import UNASSIGNED, StoredEntry
+from flopsheet.ledger.balances import Balance
+from flopsheet.ledger.calendar import Month
+from flopsheet.ledger.entries import UNASSIGNED
 from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.ledger import Ledger
-from flopsheet.ledger.month import Standing, standing_of
-from flopsheet.requests import plans, tickets
-from flopsheet.requests.costing import Costing, cost_request
-from flopsheet.requests.request import Request, standing_alone
+from flopsheet.requests import tickets
+from flopsheet.requests.budget_checks import replaced_plans, without_plans
+from flopsheet.requests.costing import PricedRequest, cost_request
+from flopsheet.requests.figures import RequestEstimate
+from flopsheet.requests.request import Request, standalone_sweep
 from flopsheet.requests.tickets import Status, Ticket
-from flopsheet.requests.verdict import Review, review_against
+from flopsheet.requests.verdict import Review, review_priced
 
 
-def digest_of(request: Request) -> str:
-    """Equal for the same work in the same project, whatever it is called. It is never a request's identity."""
-    runs = (with_price(run.edit(past_runs=None, learn=None)) for run in request.runs_as_priced)
-    parts = [*runs, *request.sweeps]
-    work = [
-        (request.project or UNASSIGNED).casefold(),
-        *(each.model_dump_json(exclude_defaults=True) for each in parts),
-    ]
-    return sha256(json.dumps(work).encode()).hexdigest()[:32]
+def work_digest(request: Request) -> str:
+    """Return a hash that is equal for the same work in the same project, whatever its purpose is called."""
+    runs = [with_price(run.edit(past_runs=None, learn=None)) for run in request.runs_as_priced]
+    parts = [part.model_dump_json(exclude_defaults=True) for part in [*runs, *request.sweeps]]
+    project = (request.project or UNASSIGNED).casefold()
+    return sha256(json.dumps([project, *parts]).encode()).hexdigest()[:32]
 
 
-def sent_as(ledger: Ledger, request: Request) -> list[Ticket]:
-    """The requests that were made from this very work, the latest first."""
+def sent_before(ledger: Ledger, request: Request) -> list[Ticket]:
+    """Return the requests that were made from the same work, latest first."""
     where = "id IN (SELECT request FROM drafts WHERE digest = ?) ORDER BY last_event DESC LIMIT 5"
-    with ledger.reading() as connection:
-        return tickets.select(connection, where, digest_of(request))
+    return tickets.select(ledger, where, work_digest(request))
 
 
-def plans_of(ledger: Ledger, costing: Costing) -> list[StoredEntry]:
-    request, today = costing.request, ledger.today()
-    first_day = max(request.starts or today, today)
-    return plans.replaced(ledger.plans(), request.project or UNASSIGNED, plans.parts_of(costing), first_day)
+def review_in(ledger: Ledger, request: Request, as_new: bool = False) -> Review:
+    """Review a draft against the ledger's allocations.
+
+    An open approval of the same work does not count against the draft, unless it is about to be sent `as_new`.
+    """
+    priced = cost_request(request)
+    project = ledger.spelling(request.project or UNASSIGNED)
+    return review_priced(priced, project, _funds_without_own(ledger, priced, project, as_new))
 
 
-def own_commitments(ledger: Ledger, costing: Costing) -> list[int | str]:
-    """What the ledger already holds of this work, which must not count against it."""
-    approved = [each.id for each in sent_as(ledger, costing.request) if each.status is Status.APPROVED]
-    return [*(each.id for each in plans_of(ledger, costing)), *approved[:1]]
+def standing_beside(ledger: Ledger, project: str, sweeps: Sequence[PricedSweep]) -> Balance:
+    """Return the project's balance for this month, without these sweeps if they are already planned or approved."""
+    project = ledger.known_project(project)
+    priced = cost_request(Request.build(project=project, sweeps=list(map(standalone_sweep, sweeps))))
+    return _funds_without_own(ledger, priced, project).month_balance(Month.of(ledger.today()), project)
 
 
-def standing_beside(ledger: Ledger, project: str, sweeps: Sequence[PricedSweep]) -> Standing:
-    """The project's month, without these sweeps if they are already planned or approved."""
-    costing = cost_request(Request.build(project=project, sweeps=[standing_alone(each) for each in sweeps]))
-    return standing_of(ledger, project, own_commitments(ledger, costing))
-
-
-def review_in(ledger: Ledger, request: Request) -> Review:
-    """Against the ledger's allocations, which outrank what the request claims."""
-    costing = cost_request(request)
-    funds = Funds.of(ledger, without=own_commitments(ledger, costing))
-    return review_against(costing, funds, ledger.spelling(request.project or UNASSIGNED))
+def _funds_without_own(ledger: Ledger, priced: PricedRequest, project: str, as_new: bool = False) -> Funds:
+    """Return the funds without the plans for this work and, unless `as_new`, without its latest open approval."""
+    approved = [
+        sent.id
+        for sent in sent_before(ledger, priced.request)
+        if sent.status is Status.APPROVED and not as_new
+    ]
+    plans = replaced_plans(ledger.open_plans(), RequestEstimate.of(priced, []), project, ledger.today())
+    return without_plans(Funds.of(ledger, without=approved[:1]), plans)

@@ -1,153 +1,116 @@
-"""Everything that a reviewer should know about a request, the gravest first."""
+"""Checks a priced request as a whole: its hours, deadline, payoff and allowance for reruns."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 from costcore.base import display
 from costcore.planning.sweep import exceeds
-from flopsheet.ledger.balances import Headroom
-from flopsheet.ledger.money import FundUnit
-from flopsheet.requests.budget_checks import over_budget
-from flopsheet.requests.costing import Costing
-from flopsheet.requests.pilot import pilot_finding
+from flopsheet.requests.costing import PricedRequest
+from flopsheet.requests.pilot import check_pilot
 from flopsheet.requests.run_checks import ON_TIME_CONFIDENCE, RUN_CHECKS, Finding, count_on_time
 
-# Hours asked for may stray this far from the estimate, or as far as its 80% range if that is wider.
+# The hours asked for may differ from the estimate by this factor, or by its 80% range if that is wider.
 HOURS_TOLERANCE = 1.25
-_ORDER = ("blocking", "warning", "note")
 
 
-def findings_for(costing: Costing, budget_usd: float | None, limit: Headroom | None = None) -> list[Finding]:
-    """`budget_usd` is the most that it may cost. Where an allocation says so, `limit` is that one."""
-    found = [] if budget_usd is None else [*_budget(costing, budget_usd, limit or Headroom(budget_usd))]
-    for number, run in enumerate(costing.runs, start=1):
-        lead = f"Run {number}: " if len(costing.runs) > 1 else ""
-        found += [replace(each, problem=lead + each.problem) for check in RUN_CHECKS for each in check(run)]
-    found += [
-        *_hours(costing),
-        *_deadline(costing),
-        *_sweep_time(costing),
-        *_payoff(costing),
-        *pilot_finding(costing, budget_usd),
-        *_allowance(costing),
+def check_request(priced: PricedRequest, budget_usd: float | None = None) -> list[Finding]:
+    """Return the findings about the request itself. `budget_usd` only decides whether a pilot is advised."""
+    findings = [
+        replace(finding, problem=priced.prefix_for(run) + finding.problem)
+        for run in priced.runs
+        for check in RUN_CHECKS
+        for finding in check(run)
     ]
-    return gravest_first([*found, *_spot(costing)])
+    return [
+        *findings,
+        *_check_hours(priced),
+        *_check_deadline(priced),
+        *_check_sweep_time(priced),
+        *_check_payoff(priced),
+        *check_pilot(priced, budget_usd),
+        *_check_allowance(priced),
+        *_check_spot_sweeps(priced),
+    ]
 
 
-def gravest_first(findings: Iterable[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda finding: _ORDER.index(finding.severity))
-
-
-def blocking_problems(findings: Iterable[Finding]) -> list[str]:
-    """Return the problems that an approval needs a written reason to pass."""
-    return [finding.problem for finding in findings if finding.severity == "blocking"]
-
-
-def _budget(costing: Costing, budget: float, limit: Headroom) -> Iterator[Finding]:
-    stake, high = costing.at_stake_usd, costing.total("cost_usd", "high")
-    if exceeds(stake, budget):
-        what = "The hours asked for cost" if stake > costing.cost_usd else "It will likely cost"
-        yield from over_budget(what, stake, costing.at_stake_gpu_hours, limit)
-    elif exceeds(high, budget):
-        room = "left" if limit.share == 1 and limit.unit is FundUnit.USD else "that its allocation allows"
-        problem = (
-            f"It fits the {display.usd(budget)} {room}, but the top of its range is {display.usd(high)}."
-        )
-        remedy = "A measured speed would narrow the range."
-        if all(run.run.speed_is_measured for run in costing.runs):
-            remedy = "Keep some in reserve for downtime."
-        yield Finding("budget_tight", "note", problem, remedy)
-
-
-def _hours(costing: Costing) -> Iterator[Finding]:
-    asked, likely = costing.request.requested_gpu_hours, costing.gpu_hours
-    low = min(costing.total("gpu_hours", "low"), likely / HOURS_TOLERANCE)
-    high = max(costing.total("gpu_hours", "high"), likely * HOURS_TOLERANCE)
-    if asked and not low <= asked <= high:
-        problem = (
-            f"It asks for {display.gpu_hours(asked)}, {display.times(asked / likely)} the estimate "
-            f"of {display.count(likely)}."
-        )
+def _check_hours(priced: PricedRequest) -> Iterator[Finding]:
+    asked, likely = priced.asked_gpu_hours, priced.gpu_hours
+    low = min(priced.total("gpu_hours", "low"), likely / HOURS_TOLERANCE)
+    high = max(priced.total("gpu_hours", "high"), likely * HOURS_TOLERANCE)
+    if not low <= asked <= high:
         yield Finding(
             "request_mismatch",
             "warning",
-            problem,
-            f"Ask for {display.count(low)} to {display.count(high)}, or say what the estimate misses.",
+            f"It asks for {display.gpu_hours(asked)}, {display.times(asked / likely)} the estimate of "
+            f"{display.count(likely)}.",
+            f"Ask for {display.count(low)} to {display.count(high)}, or explain what the estimate misses.",
         )
 
 
-def _deadline(costing: Costing) -> Iterator[Finding]:
-    deadline = costing.request.deadline
-    chance = min(map(costing.chance_on_time, costing.runs), default=1.0)
+def _check_deadline(priced: PricedRequest) -> Iterator[Finding]:
+    deadline, chance = priced.request.deadline, priced.chance_on_time
     if deadline is None or chance >= ON_TIME_CONFIDENCE:
         return
-    counts = [count_on_time(run, costing.deadline_for(run) or deadline) for run in costing.runs]
-    later = display.duration(sum(run.high.wall_hours for run in costing.runs))
-    remedy = f"No count of this GPU is fast enough: allow {later}, or choose a faster GPU."
-    if any(run.run.kind.generates for run in costing.runs):
-        remedy = (
-            f"More GPUs barely shorten generation: allow {later}, or take fewer steps or shorter responses."
-        )
+    counts = [count_on_time(run, priced.deadline_for(run) or deadline) for run in priced.runs]
+    safe_deadline = display.duration(sum(run.high.wall_hours for run in priced.runs))
     if all(counts):
-        remedy = f"Use {display.listing([f'{count:,}' for count in counts])} GPUs, or allow {later}."
+        remedy = f"Use {display.listing([f'{count:,}' for count in counts])} GPUs, or allow {safe_deadline}."
+    elif any(run.run.kind.generates for run in priced.runs):
+        remedy = f"More GPUs barely shorten generation: allow {safe_deadline}, or use fewer steps or shorter responses."
+    else:
+        remedy = f"No number of these GPUs is fast enough: allow {safe_deadline}, or choose a faster GPU."
     problem = (
-        f"It likely takes {display.duration(costing.wall_hours)}, so the chance of finishing in "
+        f"It will likely take {display.duration(priced.wall_hours)}, so the chance of finishing in "
         f"{display.duration(deadline)} is {display.chance(chance)}."
     )
     yield Finding("deadline_at_risk", "warning", problem, remedy)
 
 
-def _sweep_time(costing: Costing) -> Iterator[Finding]:
-    """A request does not say what its sweeps run on. If they share the runs' GPUs, they share the deadline too."""
-    deadline, hours = costing.request.deadline, sum(each.gpu_hours for each in costing.sweeps)
-    if not (deadline and hours and costing.runs):
+def _check_sweep_time(priced: PricedRequest) -> Iterator[Finding]:
+    """Warn if the sweeps would miss the deadline on the runs' GPUs. A request does not say what they run on."""
+    deadline = priced.request.deadline
+    if not (deadline and priced.runs):
         return
-    gpus = max(run.gpus for run in costing.runs)
-    if costing.wall_hours <= deadline < (together := costing.wall_hours + hours / gpus):
-        problem = (
+    sweep_gpu_hours = sum(sweep.gpu_hours for sweep in priced.sweeps)
+    gpus = max(run.gpus for run in priced.runs)
+    combined_hours = priced.wall_hours + sweep_gpu_hours / gpus
+    if priced.wall_hours <= deadline < combined_hours:
+        yield Finding(
+            "deadline_at_risk",
+            "warning",
             f"On the same {display.plural(gpus, 'GPU')}, the runs and sweeps take "
-            f"{display.duration(together)}, past the deadline."
+            f"{display.duration(combined_hours)}, which misses the deadline.",
+            f"Give the sweeps {display.plural(math.ceil(sweep_gpu_hours / deadline), 'GPU')} of their own, or "
+            "use more GPUs for both.",
         )
+
+
+def _check_payoff(priced: PricedRequest) -> Iterator[Finding]:
+    break_even, expected_usd = priced.break_even_probability, priced.expected_payoff_usd
+    cost = display.usd(priced.cost_usd)
+    if break_even and exceeds(break_even, 1):
+        problem = f"Its payoff is below its cost of {cost} even if success is certain."
+        yield Finding("poor_payoff", "warning", problem, "Make it cheaper.")
+    elif break_even and expected_usd is not None and exceeds(priced.cost_usd, expected_usd):
+        problem = f"Its expected payoff of {display.usd(expected_usd)} is below its cost of {cost}."
         remedy = (
-            f"Give the sweeps {display.plural(math.ceil(hours / deadline), 'GPU')} of their own, or "
-            "use more for both."
+            f"It breaks even at a {display.percent(break_even)} chance of success: try a cheaper pilot first."
         )
-        yield Finding("deadline_at_risk", "warning", problem, remedy)
+        yield Finding("poor_payoff", "warning", problem, remedy)
 
 
-def _payoff(costing: Costing) -> Iterator[Finding]:
-    expected, even = costing.expected_payoff_usd, costing.break_even_probability
-    if even is None or (even <= 1 if expected is None else not exceeds(costing.cost_usd, expected)):
-        return
-    cost = display.usd(costing.cost_usd)
-    problem = f"Its payoff is below its cost of {cost} even if it is certain."
-    if expected is not None:
-        problem = f"Its expected payoff of {display.usd(expected)} is below its cost of {cost}."
-    remedy = f"It breaks even at a {display.percent(even)} chance of success: try a cheaper pilot first."
-    yield Finding(
-        "poor_payoff",
-        "warning",
-        problem,
-        remedy if even <= 1 else "No chance of success breaks even: make it cheaper.",
-    )
-
-
-def _allowance(costing: Costing) -> Iterator[Finding]:
-    request = costing.request
-    if (
-        not request.sweeps
-        and not request.rerun_allowance
-        and costing.at_stake_usd <= HOURS_TOLERANCE * costing.cost_usd
-    ):
-        problem = "It has no allowance for search or reruns, and first attempts rarely stand."
-        remedy = f"Add a sweep or an allowance: one full rerun costs {display.usd(costing.cost_usd)}."
+def _check_allowance(priced: PricedRequest) -> Iterator[Finding]:
+    has_spare_hours = priced.at_stake_usd > HOURS_TOLERANCE * priced.cost_usd
+    if not (priced.sweeps or priced.request.rerun_allowance or has_spare_hours):
+        problem = "It has no allowance for hyperparameter search or reruns, which most runs need."
+        remedy = f"Add a sweep or an allowance: one full rerun costs {display.usd(priced.cost_usd)}."
         yield Finding("no_search_allowance", "note", problem, remedy)
 
 
-def _spot(costing: Costing) -> Iterator[Finding]:
-    if costing.request.capacity == "spot" and any(each.sweep.price for each in costing.sweeps):
+def _check_spot_sweeps(priced: PricedRequest) -> Iterator[Finding]:
+    if priced.request.capacity == "spot" and any(sweep.price for sweep in priced.request.sweeps):
         problem = (
-            "Spot changes no sweep that has its own price, since a sweep names no GPU to look one up for."
+            "A sweep with its own price keeps that price on spot, because a sweep names no GPU to look up."
         )
-        yield Finding("sweep_not_on_spot", "note", problem, "Give the sweep its spot price, on Sweep.")
+        yield Finding("sweep_not_on_spot", "note", problem, "Type its spot price on the Sweep page.")

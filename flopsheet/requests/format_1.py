@@ -1,4 +1,4 @@
-"""What format 1 meant by a request's missing fields."""
+"""The defaults that format 1 left out of a stored request. They are filled in when it is opened."""
 
 from costcore.base.documents import FrozenDefaults
 

@@ -1,154 +1,161 @@
-"""What waits for a person, what they asked for, and what is running."""
+"""A person's inbox: the requests that wait for their decision, their own requests, and the open approvals."""
 
 import json
-import sqlite3
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from costcore.base import display
-from flopsheet.ledger.balances import Headroom
-from flopsheet.ledger.entries import StoredEntry
 from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.ledger import Ledger
-from flopsheet.requests import budget_checks as funding
 from flopsheet.requests import tickets
-from flopsheet.requests.budget_checks import Ask
-from flopsheet.requests.risks import IS_OVER
-from flopsheet.requests.tickets import Status, Ticket
+from flopsheet.requests.budget_checks import replaced_plans, without_plans
+from flopsheet.requests.store import RequestStore
+from flopsheet.requests.tickets import IS_GOING_OVER, Status, Ticket
+from flopsheet.requests.verdict import Review
 
-PAGE = 10
+PAGE_SIZE = 10
+_BUDGET_CODES = ("over_budget", "unfunded_days")  # More money would resolve these.
+_SEND_BACK_WARNINGS = ("poor_payoff", "request_mismatch")
 
 
-class Pile(NamedTuple):
-    """The first of some requests, and the number and dollars of them all."""
+class RequestList(NamedTuple):
+    """The first requests of a list, with the size and the USD of the whole list."""
 
     first: list[Ticket]
     size: int
-    usd: float
+    total_usd: float
 
 
 class Advice(NamedTuple):
-    ticket: Ticket
-    is_funded: bool
-    words: str
+    """A recommendation on a waiting request. `action` is "Approve", "Wait" or "Send back"."""
+
+    request: Ticket
+    action: str
+    reason: str
+
+    @property
+    def sentence(self) -> str:
+        """The action and its reason."""
+        return f"{self.action}. {self.reason}"
 
 
 @dataclass(frozen=True)
 class Inbox:
-    waiting: Pile  # for this person to decide: the best payoff for a dollar first, and then the oldest
-    own: Pile  # the latest first, but those sent back before all
-    running: Pile  # those that pass their approval first
-    advice: list[Advice]  # on the first that wait
-    limits: dict[str, Headroom | None]  # what each of the other two lists' open requests has to fit into
-    over: int  # of those running
+    """The three lists of an inbox, with advice on the first requests that wait."""
+
+    waiting: RequestList  # by expected payoff per dollar, and then oldest first
+    own: RequestList  # those that were sent back, and then the latest
+    approved: RequestList  # those that exceed their approval, and then the latest
+    advice: list[Advice]
+    going_over: int  # the number of open approvals that are exceeded, or forecast to be
 
     @property
-    def to_fund_usd(self) -> float:
-        return sum(each.ticket.figures.asked_usd for each in self.advice if each.is_funded)
+    def recommended_usd(self) -> list[float]:
+        """The amount of each request that the advice is to approve."""
+        return [advice.request.figures.asked_usd for advice in self.advice if advice.action == "Approve"]
 
     @property
     def sentence(self) -> str:
-        running = f"{display.plural(self.running.size, 'approval')} {'is' if self.running.size == 1 else 'are'} open"
-        over = f", of which {self.over:,} {'is' if self.over == 1 else 'are'} going over" if self.over else ""
-        returned = sum(each.status is Status.CHANGES for each in self.own.first)
-        back = f"{display.plural(returned, 'request')} of yours came back for changes. " if returned else ""
-        if not self.waiting.size:
-            return f"{back or 'Nothing waits for you. '}{running}{over}."
-        funded = sum(each.is_funded for each in self.advice)
-        among = f" of the first {len(self.advice)}" if len(self.advice) < self.waiting.size else ""
-        fund = (
-            f"fund {funded}{among}, for {display.usd_exact(self.to_fund_usd)}"
-            if funded
-            else f"none{among} can be funded"
-        )
-        verb = "waits" if self.waiting.size == 1 else "wait"
-        return (
-            f"{display.plural(self.waiting.size, 'request')} {verb} for you: {fund}. {back}{running}{over}."
-        )
+        """A summary that leaves out the empty lists."""
+        parts = ["No request is waiting."]
+        if self.waiting.size:
+            among = "them" if len(self.advice) == self.waiting.size else f"the first {len(self.advice)}"
+            total = display.usd_exact(sum(self.recommended_usd))
+            parts = [
+                f"{_count_are(self.waiting.size, 'request')} waiting.",
+                f"The advice is to approve {len(self.recommended_usd)} of {among} ({total}).",
+            ]
+        returned = sum(sent.status is Status.CHANGES for sent in self.own.first)
+        if returned:
+            parts.append(f"{display.plural(returned, 'request')} of yours came back for changes.")
+        if self.approved.size:
+            parts.append(f"{_count_are(self.approved.size, 'approval')} open.")
+        if self.going_over:
+            parts.append(f"{_count_are(self.going_over, 'approval')} going over.")
+        return " ".join(parts)
 
 
-def _pile(connection: sqlite3.Connection, most: int, where: str, order: str, *values: object) -> Pile:
-    usd = "coalesce(nullif(approved_usd, 0), asked_usd)"
-    query = f"SELECT count(*), total({usd}) FROM requests WHERE {where}"
-    first = tickets.select(connection, f"{where} ORDER BY {order} LIMIT ?", *values, most)
-    return Pile(first, *connection.execute(query, values).fetchone())
+def _count_are(count: int, noun: str) -> str:
+    return f"{display.plural(count, noun)} {'is' if count == 1 else 'are'}"
 
 
-def search(ledger: Ledger, text: str, most: int = PAGE) -> Pile:
-    """Every request, the latest first."""
+def _select_list(ledger: Ledger, limit: int, where: str, order: str, *values: object) -> RequestList:
+    sql = f"SELECT count(*), total(coalesce(nullif(approved_usd, 0), asked_usd)) FROM requests WHERE {where}"
+    first = tickets.select(ledger, f"{where} ORDER BY {order} LIMIT {limit:d}", *values)
+    return RequestList(first, *ledger.query(sql, *values)[0])
+
+
+def search(ledger: Ledger, text: str, limit: int = PAGE_SIZE) -> RequestList:
+    """Return the requests that have the text in their id, purpose, project or sender, latest first."""
     where = "instr(lower(id || ' ' || purpose || ' ' || project || ' ' || requester), lower(?))"
-    with ledger.reading() as connection:
-        return _pile(connection, most, where, "last_event DESC", text.encode(errors="replace").decode())
+    return _select_list(ledger, limit, where, "last_event DESC", text.encode(errors="replace").decode())
 
 
-def to_track(ledger: Ledger, most: int = 50) -> list[Ticket]:
-    """The approvals that are open: the actor's own first, and then the latest."""
-    where = "status = 'approved' ORDER BY requester != ?, last_event DESC LIMIT ?"
-    with ledger.reading() as connection:
-        return tickets.select(connection, where, str(ledger.actor), most)
+def to_track(ledger: Ledger) -> list[Ticket]:
+    """Return the open approvals whose logs can be tracked: the actor's own first, and then the latest."""
+    where = "status = 'approved' AND plan_id IS NULL ORDER BY requester != ?, last_event DESC LIMIT 50"
+    return tickets.select(ledger, where, str(ledger.actor))
 
 
-def inbox_of(ledger: Ledger, project: str | None = None, most: int = PAGE) -> Inbox:
+def load_inbox(ledger: Ledger, project: str | None = None, limit: int = PAGE_SIZE) -> Inbox:
+    """Return the inbox of the ledger's actor, for one project or all, with `limit` requests of each list."""
     actor = ledger.actor
-    with ledger.reading() as connection:
 
-        def pile(where: str, order: str, *values: object) -> Pile:
-            return _pile(connection, most, f"{where} AND coalesce(project = ?, 1)", order, *values, project)
+    def select(where: str, order: str, *values: object) -> RequestList:
+        """Return one list, restricted to the project."""
+        return _select_list(ledger, limit, f"{where} AND coalesce(project = ?, 1)", order, *values, project)
 
-        led = [
-            name
-            for (name,) in connection.execute("SELECT DISTINCT project FROM requests")
-            if actor.leads(name)
-        ]
-        waiting = pile(
-            "status = 'submitted' AND +project IN (SELECT value FROM json_each(?)) AND (? OR requester != ?)",
-            "payoff_per_usd DESC, last_event",  # NULL is the lowest value, so it comes last
-            *(json.dumps(led), actor.approves_own, str(actor)),
-        )
-        # Where every request is the actor's, those in the other two lists are not repeated.
-        own = pile(
-            "CASE WHEN ? THEN status NOT IN ('submitted', 'approved') ELSE requester = ? END",
-            "status != 'changes', last_event DESC",
-            *(actor.acts_for_all, str(actor)),
-        )
-        running = pile("status = 'approved'", f"{IS_OVER} DESC, last_event DESC")
-        query = f"SELECT count(*) FROM requests WHERE status = 'approved' AND {IS_OVER} AND coalesce(project = ?, 1)"
-        (over,) = connection.execute(query, (project,)).fetchone()
-    funds = Funds.of(ledger)
-    listed = (
-        each for each in (*own.first, *running.first) if each.status in (Status.SUBMITTED, Status.APPROVED)
+    led_projects = [
+        name for (name,) in ledger.query("SELECT DISTINCT project FROM requests") if actor.leads(name)
+    ]
+    waiting = select(
+        "status = 'submitted' AND +project IN (SELECT value FROM json_each(?)) AND (? OR requester != ?)",
+        "payoff_per_usd DESC, last_event",  # NULL is the lowest value, so it comes last.
+        json.dumps(led_projects),
+        actor.approves_own,
+        str(actor),
     )
-    limits = {each.id: each.ask.tightest(funds) for each in listed}
-    return Inbox(waiting, own, running, advise(waiting.first, funds, ledger.plans()), limits, over)
+    # Where every request counts as the actor's own, those in the other two lists are not repeated.
+    own = select(
+        "CASE WHEN ? THEN status NOT IN ('submitted', 'approved') ELSE requester = ? END",
+        "status != 'changes', last_event DESC",
+        actor.acts_for_all,
+        str(actor),
+    )
+    approved = select("status = 'approved'", f"{IS_GOING_OVER} DESC, last_event DESC")
+    going_over = select(f"status = 'approved' AND {IS_GOING_OVER}", "last_event").size
+    return Inbox(waiting, own, approved, _advise(ledger, waiting.first), going_over)
 
 
-def advise(ranked: list[Ticket], funds: Funds, open_plans: list[StoredEntry]) -> list[Advice]:
-    """Funds them in order, each while its own project's allocations and the lab's have room."""
+def _advise(ledger: Ledger, ranked: list[Ticket]) -> list[Advice]:
+    """Advise on each request in turn, as if those before it that fit had been approved."""
+    funds, open_plans = Funds.of(ledger), ledger.open_plans()
     advice = []
-    for ticket in ranked:
-        ask, replaced = ticket.ask, ticket.plans_among(open_plans, funds.today)
-        found = ticket.figures.findings_against(ask, funds.without_plans(replaced))
-        against = [
-            each
-            for each in found
-            if each.severity == "blocking" or each.code in ("poor_payoff", "request_mismatch")
+    for sent in ranked:
+        replaced = replaced_plans(open_plans, sent.figures, sent.project, funds.today)
+        available = without_plans(funds, replaced)
+        review = RequestStore(ledger).review(sent, funds=available)
+        objections = [
+            finding
+            for finding in review.findings
+            if finding.severity == "blocking" or finding.code in _SEND_BACK_WARNINGS
         ]
-        if faults := [each for each in against if each.code not in ("over_budget", "unfunded_days")]:
-            advice.append(Advice(ticket, False, f"Send back. {faults[0].problem}"))
-        elif against:
-            advice.append(Advice(ticket, False, f"Wait. {against[0].problem}"))
+        faults = [finding for finding in objections if finding.code not in _BUDGET_CODES]
+        if faults:
+            advice.append(Advice(sent, "Send back", faults[0].problem))
+        elif objections:
+            advice.append(Advice(sent, "Wait", objections[0].problem))
         else:
-            funds = ask.taken_from(funds.without_plans(replaced))
-            open_plans = [each for each in open_plans if each not in replaced]
-            advice.append(Advice(ticket, True, f"Fund. {_afterwards(ask, funds)}"))
+            advice.append(Advice(sent, "Approve", _reason_to_approve(review)))
+            funds = available.with_approval(*review.demand)
+            open_plans = [plan for plan in open_plans if plan not in replaced]
     return advice
 
 
-def _afterwards(ask: Ask, funds: Funds) -> str:
-    if gap := next((each for each in funding.gaps(ask, funds) if each.severity == "warning"), None):
-        return gap.problem
-    if limit := ask.tightest(funds):
-        return f"Then {funding.left_words(limit)}."
-    if ask.own_budget_usd is not None:
-        return f"It fits the {display.usd(ask.own_budget_usd)} that it says is left."
+def _reason_to_approve(review: Review) -> str:
+    for finding in review.findings:
+        if finding.code in ("unfunded_days", "no_project"):
+            return finding.problem
+    if review.limit:
+        return f"It fits: {review.limit.summary}."
     return "No allocation limits it."

@@ -1,166 +1,152 @@
-"""Holding an approval to its launches: reserving hours, giving them back, and finding untagged spend."""
+"""Reserves an approval's hours for a launch, releases them, and matches untagged jobs to a request."""
 
+import json
 import shlex
-import sqlite3
 from collections.abc import Collection
-from dataclasses import replace
 from datetime import date
-from typing import NamedTuple
 
 from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Quantity
-from flopsheet.ledger import holds, records
+from flopsheet.ledger import holds, money, records
 from flopsheet.ledger.entries import seconds_of
 from flopsheet.ledger.funds import Funds
-from flopsheet.ledger.ledger import UNTAGGED_SINCE
-from flopsheet.requests import RefusedError, tickets
-from flopsheet.requests.budget_checks import over_budget
+from flopsheet.ledger.holds import Reservation
+from flopsheet.requests import RefusedError
+from flopsheet.requests.budget_checks import asked_demand, check_limit
 from flopsheet.requests.store import RequestStore
 from flopsheet.requests.tickets import HOURS, Status, Ticket
 
+Launch = Reservation
 LAUNCH_HOURS = Quantity("GPU-hours", "The most that the launch can use.", "count", 1e-6, 1e15)
-_LONGEST_COMMAND = 300
+_MAX_COMMAND_LENGTH = 300
+_UNTAGGED_SINCE = "is_current AND kind = 'actual' AND request = '' AND project = ? AND start >= ?"
 
 
 class NothingHeldError(InputError):
-    """It was given back before, or an import has accounted for it."""
+    """The launch reserves nothing: it was already released, or an import has accounted for it."""
 
 
-class Launch(NamedTuple):
-    id: int
-    request: str
-    gpu_hours: float
-    usd: float
-    job: str = ""
-
-    @property
-    def words(self) -> str:
-        return f"Launch {self.id}" + (f", Slurm job {self.job}" if self.job else "")
-
-
-def guard_line(ticket: Ticket, db: str | None) -> str:
-    return shlex.join(
-        ["flopsheet", "guard", ticket.id, *(["--db", db] if db else []), "--", "sbatch", "train.sh"]
-    )
+def guard_command(sent: Ticket, db: str | None) -> str:
+    """Return an example of the command that launches a request."""
+    ledger_option = ["--db", db] if db else []
+    return shlex.join(["flopsheet", "guard", sent.id, *ledger_option, "--", "sbatch", "train.sh"])
 
 
 def reserve(
     store: RequestStore, request_id: str, gpu_hours: float, tasks: int = 1, command: str = ""
-) -> Launch:
-    """The room is checked and taken in one transaction, so launches that race cannot share it."""
+) -> Reservation:
+    """Reserve hours for a launch. The check is in the same transaction, so two launches cannot share the same hours."""
     gpu_hours = LAUNCH_HOURS.read(gpu_hours)
-    with store.step(request_id, "launched", Status) as (connection, ticket):
-        store.must_have_a_part_in(ticket, "launch")
-        check_room(ticket, gpu_hours)
-        _bring_forward(store, connection, ticket)
-        usd = gpu_hours * ticket.approved_usd / ticket.approved_gpu_hours
-        row = (
-            ticket.id,
-            store.actor.name,
-            int(store.ledger.clock().timestamp()),
-            gpu_hours,
-            usd,
-            tasks,
-        )
-        cursor = connection.execute(
+    with store.step(request_id, "launched", Status) as (writer, sent):
+        check_room(sent, gpu_hours)
+        _start_today(store, sent)
+        usd = gpu_hours * sent.approved_usd / sent.approved_gpu_hours
+        unclaimed = holds.unclaimed_spend(writer.connection, sent.id)
+        cursor = writer.connection.execute(
             """INSERT INTO launches (request, user, at, gpu_hours, usd, tasks, jobs_before, billed_before)
             VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
-            (*row, *holds.unclaimed(connection, ticket.id)),
+            (sent.id, store.actor.name, int(writer.now.timestamp()), gpu_hours, usd, tasks, *unclaimed),
         )
-        launch = Launch(cursor.lastrowid or 0, ticket.id, gpu_hours, usd)
-        shown = command.encode(errors="replace").decode()[:_LONGEST_COMMAND]
-        store.record(connection, ticket.id, "reserved", "", (usd, gpu_hours), f"{launch.words}: {shown}")
+        launch = Reservation(cursor.lastrowid or 0, sent.id, gpu_hours, usd)
+        command = command.encode(errors="replace").decode()[:_MAX_COMMAND_LENGTH]
+        writer.add_event(sent.id, "reserved", "", f"{launch.label}: {command}", usd, gpu_hours)
     return launch
 
 
-def check_room(ticket: Ticket, gpu_hours: float) -> None:
-    if ticket.status is not Status.APPROVED:
-        raise RefusedError(f"Request {ticket.id} is {ticket.status.words}, so nothing was started.")
-    # The hours that a person was shown are rounded, and asking for just those must pass.
-    if gpu_hours > ticket.unused_gpu_hours + min(0.005, 1e-4 * ticket.approved_gpu_hours):
-        spent = f"{HOURS.bare(ticket.spent_gpu_hours)} ({display.usd_exact(ticket.spent_usd)})"
+def check_room(sent: Ticket, gpu_hours: float) -> None:
+    """Raise a RefusedError unless the request is approved and has these hours left."""
+    if sent.status is not Status.APPROVED:
+        raise RefusedError(f"Request {sent.id} is {sent.status.label}, so nothing was started.")
+    if sent.plan_id:
         raise RefusedError(
-            f"This needs {HOURS.show(gpu_hours)}, and request {ticket.id} has {HOURS.bare(ticket.unused_gpu_hours)} "
-            f"left of {HOURS.bare(ticket.approved_gpu_hours)}: {spent} are spent and "
-            f"{HOURS.bare(ticket.reserved_gpu_hours)} reserved. Nothing was started."
+            f"Request {sent.id} is a plan, which cannot be launched. Send a request for the run."
+        )
+    # The hours that a person sees are rounded, and asking for exactly those must succeed.
+    if gpu_hours > sent.unused_gpu_hours + min(0.005, 1e-4 * sent.approved_gpu_hours):
+        spent = f"{HOURS.bare(sent.spent_gpu_hours)} ({display.usd_exact(sent.spent_usd)})"
+        raise RefusedError(
+            f"This needs {HOURS.show(gpu_hours)}, and request {sent.id} has {HOURS.bare(sent.unused_gpu_hours)} "
+            f"left of {HOURS.bare(sent.approved_gpu_hours)}: {spent} are spent and "
+            f"{HOURS.bare(sent.reserved_gpu_hours)} reserved. Nothing was started."
         )
 
 
-def _bring_forward(store: RequestStore, connection: sqlite3.Connection, ticket: Ticket) -> None:
-    """A launch before its start moves the whole request to today, so it must fit from today."""
-    today = store.ledger.today()
-    query = "UPDATE requests SET start = :start WHERE id = :id AND start > :start"
-    if not connection.execute(query, {"start": seconds_of(today), "id": ticket.id}).rowcount:
+def _start_today(store: RequestStore, sent: Ticket) -> None:
+    """Move a request that is launched early to today, and check that it still fits its allocations."""
+    ledger = store.ledger
+    if not ledger.query(
+        "SELECT 1 FROM requests WHERE id = ? AND start > ?", sent.id, seconds_of(ledger.today())
+    ):
         return
-    ask = replace(ticket.ask.times(ticket.unused_usd / ticket.ask.usd), starts=None)
-    limit = ask.tightest(Funds.of(store.ledger, without=[ticket.id]))
-    if limit and (finding := next(over_budget("From today it takes", ask.usd, ask.gpu_hours, limit), None)):
+    asked = asked_demand(sent.figures, sent.project, ledger.today())
+    remaining = asked.scaled(sent.unused_usd / asked.usd)._replace(first_day=ledger.today())
+    limit = remaining.tightest_limit(Funds.of(ledger, without=[sent.id]))
+    for finding in check_limit(remaining, limit, "From today it takes"):
         raise RefusedError(
-            f"Request {ticket.id} is approved to start on {ticket.figures.starts}. "
-            f"{finding.problem} Nothing was started."
+            f"Request {sent.id} is approved to start on {sent.figures.starts}. {finding.problem} Nothing was started."
         )
+    ledger.query("UPDATE requests SET start = ? WHERE id = ?", seconds_of(ledger.today()), sent.id)
 
 
-def confirm(store: RequestStore, launch: Launch, job: str = "", cluster: str = "") -> None:
+def confirm(store: RequestStore, launch: Reservation, job: str = "", cluster: str = "") -> None:
+    """Record that a launch has started, with its Slurm job id if it has one."""
     with store.ledger.writing() as connection:
-        connection.execute(
-            "UPDATE launches SET has_started = 1, job = ?, cluster = ? WHERE id = ?",
-            (job, cluster, launch.id),
-        )
-        store.record(connection, launch.request, "launched", detail=f"{launch._replace(job=job).words}.")
-
-
-def holding(store: RequestStore, ticket: Ticket) -> list[Launch]:
-    """Its launches that still hold something, each with what it holds."""
-    with store.ledger.reading() as connection:
-        held = holds.held(connection, ticket.id)
-        return [
-            Launch(each.launch, ticket.id, each.gpu_hours, each.usd, each.job)
-            for each in held
-            if each.usd > 0
-        ]
+        sql = "UPDATE launches SET has_started = 1, job = ?, cluster = ? WHERE id = ?"
+        connection.execute(sql, (job, cluster, launch.id))
+        detail = f"{launch._replace(job=job).label}."
+        store.ledger.request_writer(connection).add_event(launch.request, "launched", detail=detail)
 
 
 def release(
     store: RequestStore, request_id: str, launch_id: int | None = None, note: str = "", why: str = ""
 ) -> Ticket:
-    """Gives back what one launch holds, or all of them. A job that an import shows as running stays reserved."""
-    with store.step(request_id, "released", Status) as (connection, ticket):
-        store.must_have_a_part_in(ticket, "release")
-        chosen = [each for each in holding(store, ticket) if launch_id in (None, each.id)]
+    """Release one launch's reservation, or all of them. A job that an import shows as running stays reserved."""
+    with store.step(request_id, "released", Status) as (writer, sent):
+        chosen = [launch for launch in store.reservations(sent) if launch_id in (None, launch.id)]
         if not chosen:
-            which = "no launch" if launch_id is None else f"no launch {launch_id}"
-            raise NothingHeldError(f"Request {ticket.id} has {which} that holds anything.")
+            raise NothingHeldError(f"Request {sent.id} has no such launch that still reserves anything.")
         for launch in chosen:
-            connection.execute("UPDATE launches SET is_released = 1 WHERE id = ?", (launch.id,))
-            detail = f"{launch.words}: {why}." if why else f"{launch.words}."
-            store.record(connection, ticket.id, "released", note, (launch.usd, launch.gpu_hours), detail)
+            store.ledger.query("UPDATE launches SET is_released = 1 WHERE id = ?", launch.id)
+            detail = ": ".join(filter(None, (launch.label, why))) + "."
+            writer.add_event(sent.id, "released", note, detail, launch.usd, launch.gpu_hours)
     return store.ticket(request_id)
 
 
-def approved_on(store: RequestStore, ticket: Ticket) -> date:
-    with store.ledger.reading() as connection:
-        events = tickets.history(connection, ticket)
-    return next(date.fromisoformat(each.at[:10]) for each in events if each.action == Status.APPROVED)
+def matchable_since(store: RequestStore, sent: Ticket) -> date:
+    """Return the first day whose jobs can be matched to a request: that of its approval, or a plan's own day."""
+    sql = """SELECT CASE WHEN plan_id THEN date(start, 'unixepoch') ELSE substr(at, 1, 10) END
+        FROM requests JOIN events ON request = requests.id WHERE request = ? AND action = 'approved'"""
+    return date.fromisoformat(store.ledger.query(sql, sent.id)[0][0])
+
+
+def matchable_jobs(store: RequestStore, sent: Ticket) -> dict[str, float]:
+    """Return the USD of the untagged jobs that can be matched to a request, by name, most expensive first."""
+    sql = f"SELECT name, sum(cents), sum(pico) FROM entries WHERE {_UNTAGGED_SINCE} GROUP BY name ORDER BY 2 DESC"
+    sums = store.ledger.query(sql, sent.project, seconds_of(matchable_since(store, sent)))
+    return {name: float(money.joined(cents, pico)) for name, cents, pico in sums}
 
 
 def match(store: RequestStore, request_id: str, names: Collection[str], note: str = "") -> Ticket:
-    """For work that was launched with no tag: its project's jobs of these names, since the approval's day."""
-    with store.step(request_id, "matched", (Status.APPROVED, Status.CLOSED)) as (connection, ticket):
-        store.actor.must_lead("say which jobs a request paid for", ticket.project)
-        since = approved_on(store, ticket)
-        costs = store.ledger.untagged_jobs(ticket.project, since)
-        if missing := [quoted(name) for name in names if name not in costs]:
-            raise InputError(
-                f"{ticket.project} has no untagged job named {display.listing(missing, last='or')} since {since}."
+    """Count the project's untagged jobs with these names as the request's spend."""
+    allowed = (Status.APPROVED, Status.CLOSED)
+    with store.step(request_id, "matched", allowed, lead_action="match jobs to its requests") as (
+        writer,
+        sent,
+    ):
+        since, costs = matchable_since(store, sent), matchable_jobs(store, sent)
+        missing = display.listing([quoted(name) for name in names if name not in costs], last="or")
+        if missing:
+            raise InputError(f"{sent.project} has no untagged job named {missing} since {since}.")
+        sql = f"SELECT id FROM entries WHERE {_UNTAGGED_SINCE} AND name IN (SELECT value FROM json_each(?))"
+        ids = [
+            entry_id
+            for (entry_id,) in store.ledger.query(
+                sql, sent.project, seconds_of(since), json.dumps(list(names))
             )
-        query = f"SELECT id FROM entries WHERE {UNTAGGED_SINCE} AND name = ?"
-        rows = (connection.execute(query, (ticket.project, seconds_of(since), name)) for name in set(names))
-        ids = [entry_id for found in rows for (entry_id,) in found]
-        records.correct(connection, ids, {"request": ticket.id})
+        ]
+        records.correct(writer.connection, ids, {"request": sent.id})
+        writer.update(sent.id, matched_usd=None)
         detail = f"{display.plural(len(ids), 'record')} named {display.listing(list(map(quoted, names)))}."
-        store.record(
-            connection, ticket.id, "matched", note, (sum(costs[name] for name in set(names)), None), detail
-        )
+        writer.add_event(sent.id, "matched", note, detail, sum(costs[name] for name in set(names)))
     return store.ticket(request_id)

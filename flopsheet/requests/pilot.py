@@ -1,103 +1,96 @@
-"""A short run that measures the speed, for a decision that lies inside the range."""
+"""Advises a pilot: a short run that measures the speed, when a budget or deadline lies inside the range."""
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from costcore.base import display
 from costcore.estimator import Estimate, kernel
-from flopsheet.requests.costing import Costing
+from flopsheet.requests.costing import PricedRequest
 from flopsheet.requests.run_checks import ON_TIME_CONFIDENCE, Finding
 
-# Assumptions: the steps and hours that it takes for a speed to settle, and the hours to start a job.
-STEPS, LEAST_HOURS, START_HOURS = 10, 10 / 60, 5 / 60
-# Our own lines. A pilot may cost this share of the request, and must narrow the range by this factor.
-DEAREST_SHARE, NARROWS_BY = 0.25, 1.2
-# A limit this near the top of the range bears it, as hours that were rounded down from there do.
+# Assumptions: the steps and the time that a speed needs to stabilize, and the time to start a job.
+MIN_STEPS = 10
+MIN_HOURS = 10 / 60
+START_HOURS = 5 / 60
+# Our own thresholds. A pilot may cost this share of the request, and must narrow the range by this factor.
+MAX_COST_SHARE = 0.25
+MIN_NARROWING = 1.2
+# A limit this close to the top of the range counts as covering it, like hours that were rounded down from there.
 _NEAR_THE_TOP = 0.98
 
 
-@dataclass(frozen=True)
-class PilotRun:
-    """On the run's own GPUs and settings, since a speed holds only where it was measured."""
+class Pilot(NamedTuple):
+    """The size of a pilot. `steps` is None if the run's batch size is unknown."""
 
-    of: Estimate
-
-    @property
-    def _step_hours(self) -> float | None:
-        job = self.of.job
-        if job.batch_tokens is None or job.items is None:
-            return None
-        return self.of.likely.wall_hours * float(job.batch_tokens / job.items)
-
-    @property
-    def steps(self) -> int | None:
-        each = self._step_hours
-        return None if each is None else max(STEPS, math.ceil(display.rounded(LEAST_HOURS / each, 1)))
-
-    @property
-    def wall_hours(self) -> float:
-        steps, each = self.steps, self._step_hours
-        return START_HOURS + (steps * each if steps and each else LEAST_HOURS)
-
-    @property
-    def cost_usd(self) -> float:
-        return self.wall_hours * self.of.gpus * self.of.usd_per_gpu_hour
-
-    @property
-    def advice(self) -> str:
-        size = f"{display.plural(self.steps, 'step')} " if self.steps else ""
-        hours = display.duration(display.rounded(60 * self.wall_hours, 2) / 60)
-        cost = display.usd(display.rounded(self.cost_usd, 2))
-        text = (
-            f"Time a pilot first: {size}on {self.of.hardware}, about {hours} and {cost}. Then give its speed."
-        )
-        if self.of.run.kind.generates:
-            return f"{text} Steps slow down if the responses grow in training."
-        return text
+    steps: int | None
+    wall_hours: float
+    cost_usd: float
 
 
-def pilot_for(costing: Costing) -> PilotRun | None:
-    """For the run with the most dollars in doubt. None if no pilot would tell enough, or cost little enough."""
+def size_pilot(result: Estimate) -> Pilot:
+    """Return a pilot on the run's own GPUs and settings, since a speed holds only where it was measured."""
+    job = result.job
+    steps = None
+    wall_hours = START_HOURS + MIN_HOURS
+    if job.batch_tokens is not None and job.items is not None:
+        step_hours = result.likely.wall_hours * float(job.batch_tokens / job.items)
+        steps = max(MIN_STEPS, math.ceil(display.rounded(MIN_HOURS / step_hours, 1)))
+        wall_hours = START_HOURS + steps * step_hours
+    return Pilot(steps, wall_hours, wall_hours * result.gpus * result.usd_per_gpu_hour)
+
+
+def check_pilot(priced: PricedRequest, budget_usd: float | None) -> Iterator[Finding]:
+    """Yield a note if a cheap pilot of the most uncertain run would settle whether the request meets a limit."""
     low, high = kernel.MEASURED_RANGE
-    unsure = [run for run in costing.runs if run.high.cost_usd / run.low.cost_usd > NARROWS_BY * high / low]
-    if not unsure:
-        return None
-    pilot = PilotRun(max(unsure, key=lambda run: run.high.cost_usd - run.low.cost_usd))
-    return pilot if pilot.cost_usd <= DEAREST_SHARE * costing.cost_usd else None
-
-
-def pilot_finding(costing: Costing, budget_usd: float | None) -> Iterator[Finding]:
-    if (pilot := pilot_for(costing)) is None:
+    uncertain = [
+        run for run in priced.runs if run.high.cost_usd / run.low.cost_usd > MIN_NARROWING * high / low
+    ]
+    if not uncertain:
         return
-    request, ends = costing.request, ("low", "high")
-    usd, hours = ([costing.total(each, end) for end in ends] for each in ("cost_usd", "gpu_hours"))
-    wall = [sum(getattr(run, end).wall_hours for run in costing.runs) for end in ends]
-    at_risk = min(map(costing.chance_on_time, costing.runs)) < ON_TIME_CONFIDENCE
-    limits = (
+    run = max(uncertain, key=lambda run: run.high.cost_usd - run.low.cost_usd)
+    pilot = size_pilot(run)
+    reasons = "; ".join(_limits_inside_range(priced, budget_usd))
+    if not reasons or pilot.cost_usd > MAX_COST_SHARE * priced.cost_usd:
+        return
+    problem = f"With no speed measured on this setup, the range is too wide to decide: {reasons}."
+    yield Finding("pilot_first", "note", priced.prefix_for(run) + problem, describe_pilot(run))
+
+
+def describe_pilot(result: Estimate) -> str:
+    """Return the advice to run a pilot, with its size, time and cost."""
+    pilot = size_pilot(result)
+    size = f"on {result.hardware}"
+    if pilot.steps:
+        size = f"{display.plural(pilot.steps, 'step')} {size}"
+    duration = display.duration(display.rounded(60 * pilot.wall_hours, 2) / 60)
+    cost = display.usd(display.rounded(pilot.cost_usd, 2))
+    advice = f"Time a pilot first: {size}, about {duration} and {cost}. Then enter its speed."
+    if result.run.kind.generates:
+        advice += " Steps slow down if responses grow during training."
+    return advice
+
+
+def _limits_inside_range(priced: PricedRequest, budget_usd: float | None) -> Iterator[str]:
+    """Yield a clause for each limit that the request may or may not meet."""
+    request = priced.request
+    usd = [priced.total("cost_usd", end) for end in ("low", "high")]
+    gpu_hours = [priced.total("gpu_hours", end) for end in ("low", "high")]
+    limits: list[Any] = [
         ("{} is left, and it may cost {} to {}", budget_usd, usd, display.usd),
-        (
-            "its expected payoff is {}, and it may cost {} to {}",
-            costing.expected_payoff_usd,
-            usd,
-            display.usd,
-        ),
+        ("its expected payoff is {}, and it may cost {} to {}", priced.expected_payoff_usd, usd, display.usd),
         (
             "it asks for {} GPU-hours, and may need {} to {}",
             request.requested_gpu_hours,
-            hours,
+            gpu_hours,
             display.count,
         ),
-        ("it has {}, and may take {} to {}", request.deadline if at_risk else None, wall, display.duration),
-    )
-    inside = [
-        words.format(*map(show, (limit, low, high)))
-        for words, limit, (low, high), show in limits
-        if limit is not None and low <= limit < _NEAR_THE_TOP * high
     ]
-    if inside:
-        lead = f"Run {costing.runs.index(pilot.of) + 1}: " if len(costing.runs) > 1 else ""
-        problem = (
-            f"With no speed measured on this set-up, the range is too wide to decide: {'; '.join(inside)}."
+    if priced.chance_on_time < ON_TIME_CONFIDENCE:
+        wall_hours = [sum(getattr(run, end).wall_hours for run in priced.runs) for end in ("low", "high")]
+        limits.append(
+            ("its deadline is {}, and it may take {} to {}", request.deadline, wall_hours, display.duration)
         )
-        yield Finding("pilot_first", "note", lead + problem, pilot.advice)
+    for template, limit, (low, high), show in limits:
+        if limit is not None and low <= limit < _NEAR_THE_TOP * high:
+            yield template.format(show(limit), show(low), show(high))

@@ -10,7 +10,7 @@ from costcore.base.documents import Document, with_defaults
 from costcore.base.errors import InputError
 from costcore.base.inputs import Choice, Quantity, Text
 from costcore.catalog.offers import Terms
-from costcore.estimator.pricing import on_terms
+from costcore.estimator.pricing import on_terms, with_price
 from costcore.estimator.quantities import DEADLINE
 from costcore.estimator.scenario import SPEEDS, Scenario
 from costcore.estimator.workloads import OWN_INPUTS
@@ -25,6 +25,8 @@ _SETTINGS = ("micro_batch", "packing", "recompute", "optimizer", "offload")
 
 
 class Request(Document):
+    """The runs and sweeps that someone wants compute for, with the terms that a review checks."""
+
     noun: ClassVar[str] = "request"
 
     purpose: Annotated[str, Text("Purpose", "What the compute is for.", 300, required=True)] = (
@@ -40,11 +42,15 @@ class Request(Document):
     rerun_allowance: Annotated[
         float,
         Quantity(
-            "Allowance for reruns", "Extra on top of the runs, for search and mistakes.", "fraction", 0, 100
+            "Allowance for reruns",
+            "A fraction of the runs' cost, added for search and mistakes.",
+            "fraction",
+            0,
+            100,
         ),
     ] = 0.0
     budget: Annotated[
-        float | None, Quantity("Budget left", "Dollars that the month has left for it.", "usd", 0, 1e12)
+        float | None, Quantity("Budget left", "The dollars that are available for it.", "usd", 0, 1e12)
     ] = None
     deadline: Annotated[
         float | None, replace(DEADLINE, help="For the runs, one after another, such as 14d.")
@@ -53,7 +59,7 @@ class Request(Document):
         date | None, Day("Starts on", "A day like 2026-04-03. By default, as soon as it is approved.")
     ] = None
     capacity: Annotated[
-        str, Choice("Capacity", "Spot is cheaper, and can be taken away at any time.", tuple(_TERMS))
+        str, Choice("Capacity", "Spot is cheaper, but can be interrupted at any time.", tuple(_TERMS))
     ] = "on-demand"
     payoff_usd: Annotated[
         float | None, Quantity("Payoff", "What success would be worth.", "usd", 0.01, 1e15)
@@ -61,50 +67,61 @@ class Request(Document):
     payoff_probability: Annotated[
         float | None, Quantity("Chance of success", "How likely that payoff is.", "fraction", 0, 1)
     ] = None
-    invented: bool | None = None  # An example stays one, whatever it is called.
+    invented: bool | None = None  # whether it is example data, which it stays when it is edited
 
     @classmethod
     def from_format_1(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        """Fill in the defaults that format 1 left out."""
         return with_defaults(stored, format_1.DEFAULTS)
 
     @model_validator(mode="after")
-    def _asks_for_something(self) -> Self:
+    def _check_not_empty(self) -> Self:
         if not self.runs and not self.sweeps:
             raise InputError("A request needs at least one run or sweep.", "runs")
         return self
 
     @property
     def runs_as_priced(self) -> list[Scenario]:
-        """In a request for spot every run is on spot, and a price typed for a run is what it pays there."""
-        return [run.edit(spot=True) if self.capacity == "spot" else run for run in self.runs]
+        """The runs, all on spot if the request is. A price that was typed for a run is then its spot price."""
+        if self.capacity == "spot":
+            return [run.edit(spot=True) for run in self.runs]
+        return list(self.runs)
+
+    def with_prices(self) -> Self:
+        """Return the request with today's price written into each run, so that a price update does not change it."""
+        return self.edit(runs=list(map(with_price, self.runs)))
 
     def on(self, capacity: str) -> Self:
-        """With every run on this capacity, at the price that it has there on every page."""
+        """Return the request with every run on this capacity, at the price that it has there."""
         moved = self.edit(capacity=capacity)
         return moved.edit(runs=[on_terms(run, _TERMS[moved.capacity]) for run in self.runs_as_priced])
 
     def with_run(self, run: Scenario) -> Self:
-        return self.edit(runs=[*self.runs, on_terms(run, "spot") if self.capacity == "spot" else run])
+        """Return the request with one more run, which is moved to spot if the request is on spot."""
+        if self.capacity == "spot":
+            run = on_terms(run, "spot")
+        return self.edit(runs=[*self.runs, run])
 
 
-def standing_alone(priced: PricedSweep) -> Sweep:
-    """The sweep with what it takes from a run written in."""
+def standalone_sweep(priced: PricedSweep) -> Sweep:
+    """Return the sweep with the hours and price that it takes from a run written in."""
     return priced.sweep.edit(gpu_hours=priced.base_gpu_hours, price=priced.usd_per_gpu_hour)
 
 
-def kind_name(run: Scenario) -> str | None:
-    """None for bare hours or samples, which are priced as pretraining without being it."""
-    unsaid = run.kind.is_pretraining and run.workload is None and run.total_tokens is None
-    return None if unsaid else run.kind.name
+def workload_name(run: Scenario) -> str | None:
+    """Return the name of a run's workload, or None if it gives only hours or samples, which could be anything."""
+    if run.kind.is_pretraining and run.workload is None and run.total_tokens is None:
+        return None
+    return run.kind.name
 
 
 def stated_inputs(run: Scenario) -> str:
-    """A run's workload, and what the requester said of its data, its settings and its speed."""
-    fields = ("lora_rank", "tokens", "steps", *OWN_INPUTS, "seq_len", *_SETTINGS, *SPEEDS, "measured_on")
-    stated = [
-        f"{run.declared(field).label} {run.declared(field).show(value)}"
-        for field in fields
-        if (value := getattr(run, field)) is not None
-    ]
-    kind = [f"Workload {name}", f"Method {run.method}"] if (name := kind_name(run)) else []
-    return "; ".join([*kind, *stated]) + "."
+    """Return a sentence with a run's workload, and what the requester stated about its data, settings and speed."""
+    stated = []
+    if workload_name(run):
+        stated += [f"Workload {run.kind.name}", f"Method {run.method}"]
+    for field in ("lora_rank", "tokens", "steps", *OWN_INPUTS, "seq_len", *_SETTINGS, *SPEEDS, "measured_on"):
+        declared, value = run.declared(field), getattr(run, field)
+        if value is not None:
+            stated.append(f"{declared.label} {declared.show(value)}")
+    return "; ".join(stated) + "."

@@ -1,95 +1,83 @@
-"""What a person should be told about a ledger today."""
+"""Finds the allocations and approvals that are exceeded or forecast to be, for `flopsheet ledger check`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from costcore.base import display
 from costcore.base.errors import quoted
 from costcore.planning.sweep import exceeds
-from flopsheet.ledger.balances import promised
+from flopsheet.ledger.balances import sum_days
 from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.money import FundUnit
-from flopsheet.ledger.outlook import ROUNDING, Outlook
 from flopsheet.ledger.spans import Kind
+from flopsheet.requests import tickets
 from flopsheet.team.actors import LAB
 
-# Our own lines: a lump sum is worth a reminder when it is this near its end, with this share unused.
-EXPIRY_NOTICE_DAYS, WORTH_USING = 30, 0.1
-INSIDE = "forecast_inside"  # news of a running request, and no risk
-# `overrun` or an outlook's `excess`, for a query on requests.
-IS_OVER = f"""max(spent_usd + reserved_usd - approved_usd,
-    spent_gpu_hours + reserved_gpu_hours - approved_gpu_hours,
-    coalesce(json_extract(outlook, '$.usd') - approved_usd, 0),
-    coalesce(json_extract(outlook, '$.gpu_hours') - approved_gpu_hours, 0)) >= {ROUNDING}"""
+# Our own thresholds: a lump sum gets a reminder when it is this near its end, with this share unused.
+EXPIRY_NOTICE_DAYS = 30
+EXPIRY_NOTICE_SHARE = 0.1
+FORECAST_INSIDE = "forecast_inside"  # the code of a forecast that is reported although it is no risk
 
 
 class Risk(NamedTuple):
+    """One line of `flopsheet ledger check`."""
+
     code: str
     project: str
     message: str
     request: str | None = None
 
     @property
-    def passes_a_limit(self) -> bool:
-        return self.code not in ("expires_unused", INSIDE)
+    def exceeds_a_limit(self) -> bool:
+        """Whether the check fails because of it."""
+        return self.code not in ("expires_unused", FORECAST_INSIDE)
 
 
-def risks_in(ledger: Ledger) -> list[Risk]:
+def find_risks(ledger: Ledger) -> list[Risk]:
+    """Return today's risks, and the forecasts of running requests."""
     funds = Funds.of(ledger)
-    return [*_of_allocations(funds), *_unfunded(funds), *_of_requests(ledger)]
+    return [*_allocation_risks(funds), *_unfunded_approvals(funds), *_request_risks(ledger)]
 
 
-def _of_allocations(funds: Funds) -> Iterator[Risk]:
-    monthly = [funds.month_balance(each) for month in funds.months_ahead for each in funds.monthly(month)]
-    told = set()
-    for balance in (each for each in (*monthly, *funds.lump_balances()) if not each.has_ended):
+def _allocation_risks(funds: Funds) -> Iterator[Risk]:
+    ceilings = [balance for month in funds.months_ahead for balance in funds.ceiling_balances(month)]
+    reported = set()
+    for balance in ceilings + funds.lump_balances():
         allocation = balance.allocation
-        is_ending = allocation.name and (allocation.last - funds.today).days <= EXPIRY_NOTICE_DAYS
-        # A long run may break a ceiling month after month. The first says it.
-        if balance.is_at_risk and allocation.key not in told:
-            told.add(allocation.key)
+        # A long run may exceed a ceiling month after month. Only the first month is reported.
+        if balance.has_ended or allocation.key in reported:
+            continue
+        expires_soon = allocation.name and (allocation.last - funds.today).days <= EXPIRY_NOTICE_DAYS
+        if balance.is_at_risk:
+            reported.add(allocation.key)
             code = "overspent" if exceeds(balance.spent, allocation.amount) else "at_risk"
             yield Risk(code, allocation.project, balance.sentence)
-        elif is_ending and balance.unused >= WORTH_USING * allocation.amount:
+        elif expires_soon and balance.unused >= EXPIRY_NOTICE_SHARE * allocation.amount:
             yield Risk("expires_unused", allocation.project, balance.sentence)
 
 
-def _unfunded(funds: Funds) -> Iterator[Risk]:
-    """An approval that waits moves on with the calendar, and may so outlive its grant."""
-    month = funds.months_ahead[-1]
-    for project in sorted(funds.spans.keys() - {LAB}) if funds.lump_sums else ():
-        ahead = funds.by_day(project, FundUnit.USD, funds.today, month.day(month.days))[Kind.RESERVED :].sum(
+def _unfunded_approvals(funds: Funds) -> Iterator[Risk]:
+    """Yield the approvals that have outlived their lump sums, since an unlaunched one moves forward every day."""
+    if not funds.lump_sums:
+        return
+    last_month = funds.months_ahead[-1]
+    for project in sorted(funds.project_spans.keys() - {LAB}):
+        daily = funds.by_day(project, FundUnit.USD, funds.today, last_month.last_day)[Kind.RESERVED :].sum(
             axis=0
         )
-        if usd := promised(ahead * funds.unfunded(project, funds.today, len(ahead))):
-            told = f"{project} has {display.usd_exact(usd)} reserved or approved on days that no allocation covers."
-            yield Risk("unfunded", project, told)
+        usd = sum_days(daily * funds.unfunded(project, funds.today, len(daily)))
+        if usd:
+            message = f"{project} has {display.usd_exact(usd)} reserved or approved on days that no allocation covers."
+            yield Risk("unfunded", project, message)
 
 
-def _of_requests(ledger: Ledger) -> Iterator[Risk]:
-    query = """SELECT id, project, purpose, outlook, approved_usd, spent_usd, reserved_usd, approved_gpu_hours,
-        spent_gpu_hours, reserved_gpu_hours FROM requests WHERE status = 'approved' ORDER BY last_event"""
-    with ledger.reading() as connection:
-        rows = connection.execute(query).fetchall()
-    for id_, project, purpose, stored, *amounts in rows:
-        found, approved = {"request_over": overrun(amounts[:3], amounts[3:])}, amounts[::3]
-        if outlook := stored and Outlook.model_validate_json(stored):
-            found["forecast_over" if outlook.excess(*approved) else INSIDE] = outlook.words(*approved)
-        for code, words in found.items():
-            if words:
-                yield Risk(code, project, f"Request {id_}, {quoted(purpose)}, {words}.", id_)
-
-
-def overrun(usd: Sequence[float], gpu_hours: Sequence[float]) -> str:
-    """How a request passes its approval, if it does. Each holds what is approved, spent and reserved."""
-    return _overrun(FundUnit.USD, *usd) or _overrun(FundUnit.GPU_HOURS, *gpu_hours)
-
-
-def _overrun(unit: FundUnit, approved: float, spent: float, reserved: float) -> str:
-    if (over := spent + reserved - approved) < ROUNDING:
-        return ""
-    if not reserved:
-        return f"is over its {unit.show(approved)} by {unit.show(over)}"
-    parts = display.listing([f"{unit.show(spent)} spent", f"{unit.show(reserved)} reserved"])
-    return f"is heading for {unit.show(over)} over its {unit.show(approved)}, with {parts}"
+def _request_risks(ledger: Ledger) -> Iterator[Risk]:
+    where = f"status = 'approved' AND (outlook IS NOT NULL OR {tickets.IS_GOING_OVER}) ORDER BY last_event"
+    for sent in tickets.select(ledger, where):
+        subject = f"Request {sent.id}, {quoted(sent.purpose)},"
+        if sent.overrun:
+            yield Risk("request_over", sent.project, f"{subject} {sent.overrun}.", sent.id)
+        if sent.forecast:
+            code = "forecast_over" if sent.forecast_is_over else FORECAST_INSIDE
+            yield Risk(code, sent.project, subject + sent.forecast.removeprefix("It"), sent.id)

@@ -1,8 +1,8 @@
-"""Findings about one run. Each carries the edit that resolves it, unless that would override a measurement."""
+"""Checks one run's speed, memory, checkpoints and GPU count."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -12,37 +12,43 @@ from costcore.estimator.cautions import MOSTLY_WASTED, Caution
 from costcore.estimator.moving import on_gpus
 from costcore.formulas import Array
 from costcore.planning import odds
+from costcore.planning.generation import generation_wait, wait_is_left_out
 from costcore.planning.tradeoff import rentable_counts, room_in
-from flopsheet.advice.generation import wait_is_left_out, waiting_of
+from flopsheet.advice.generation import describe_cause
 from flopsheet.advice.mfu_check import Verdict, check_mfu
 
-Severity = Literal["blocking", "warning", "note"]
-
+SEVERITIES = ("blocking", "warning", "note")
 ON_TIME_CONFIDENCE = 0.8
-# Our own lines. A right-sized job keeps the first efficiency. With more GPUs than sequences, the second is too little.
-WELL_USED, SPLIT_TOO_FINE = 0.85, 0.75
+# Our own thresholds for scaling efficiency: what a right-sized run keeps, and the least that is acceptable
+# when there are more GPUs than sequences in a batch.
+TARGET_EFFICIENCY = 0.85
+MIN_SPLIT_EFFICIENCY = 0.75
 # Spot is risky when its checkpoints make a run this many times as long as the best interval would.
 RISKY_SLOWDOWN = 1.25
 
 
 @dataclass(frozen=True)
 class Finding:
+    """Something that a reviewer should know. `edit` has the inputs that fix it, unless they override a measurement."""
+
     code: str
-    severity: Severity
+    severity: str  # one of SEVERITIES
     problem: str
     remedy: str
     edit: dict[str, Any] = field(default_factory=dict)
 
     @property
     def message(self) -> str:
+        """The problem and the remedy."""
         return f"{self.problem} {self.remedy}"
 
     def as_dict(self) -> dict[str, str]:
+        """Return the finding as the commands print it in JSON."""
         return {"code": self.code, "severity": self.severity, "message": self.message}
 
 
-def _measured_here(result: Estimate) -> bool:
-    """Whether the run has really run like this. Then no model may replace its speed, its count or its memory."""
+def _is_measured_as_is(result: Estimate) -> bool:
+    """Return whether the speed was measured on exactly this setup, in which case no model may override it."""
     run = result.run
     on_these_gpus = result.job.pinned_gpus == result.gpus and not run.speedups
     as_it_is = not (run.speed_is_carried or run.changed_since_measured)
@@ -50,67 +56,69 @@ def _measured_here(result: Estimate) -> bool:
 
 
 def _step_is_assumed(result: Estimate) -> bool:
-    """Whether a measured speed rests on the size of a step that nobody gave. That is no evidence against it."""
+    """Return whether a measured speed depends on a step size that nobody gave, and so cannot be judged."""
     run = result.run
     rests_on_it = run.kind.generates or run.seconds_per_step is not None
     return run.speed_is_measured and rests_on_it and not run.data.step_is_known
 
 
-def _priced_at_every_count(result: Estimate) -> tuple[Array, GridEstimate]:
+def _estimate_every_count(result: Estimate) -> tuple[Array, GridEstimate]:
     counts = rentable_counts(result.job.card.node_size)
     return counts, estimate_grid(result.run, gpus=counts)
 
 
-def memory(result: Estimate) -> Iterator[Finding]:
-    tight = None if _measured_here(result) else result.cautions.get(Caution.TIGHT_MEMORY)
-    if not (result.memory_problem or tight):
+def check_memory(result: Estimate) -> Iterator[Finding]:
+    """Yield a finding if the run does not fit in GPU memory, or barely does."""
+    tight = result.cautions.get(Caution.TIGHT_MEMORY)
+    if not result.memory_problem and (not tight or _is_measured_as_is(result)):
         return
-    counts, grid = _priced_at_every_count(result)
+    counts, grid = _estimate_every_count(result)
     room = room_in(grid)
     enough = counts[room.counts]
-    edit = {"gpus": enough[0]} if enough.size else {}
-    if problem := result.memory_problem:
-        # Adapters are no way to pretrain.
-        lighter = (
-            ", or train with LoRA"
-            if result.run.method == "full" and not result.run.kind.is_pretraining
-            else ""
-        )
-        remedy = f"Ask for {enough[0]:,.0f} GPUs{lighter}." if edit else "No count of this GPU helps."
-        yield Finding("does_not_fit", "blocking", problem, remedy, edit)
+    if result.memory_problem and not enough.size:
+        yield Finding("does_not_fit", "blocking", result.memory_problem, "No number of these GPUs is enough.")
+    elif result.memory_problem:
+        remedy = f"Ask for {enough[0]:,.0f} GPUs"
+        if result.run.method == "full" and not result.run.kind.is_pretraining:
+            remedy += ", or train with LoRA"
+        yield Finding("does_not_fit", "blocking", result.memory_problem, f"{remedy}.", {"gpus": enough[0]})
     elif tight and room.is_tight:
         remedy = (
-            "More GPUs do not help: recompute, lower the micro-batch or the length, or choose a larger GPU."
+            "More GPUs do not help: use gradient checkpointing, a smaller micro-batch, shorter sequences or a "
+            "larger GPU."
         )
         yield Finding("tight_memory", "warning", tight, remedy)
     elif tight:
         remedy = f"Ask for {enough[0]:,.0f} GPUs, or try one step first."
-        yield Finding("tight_memory", "warning", tight, remedy, edit)
+        yield Finding("tight_memory", "warning", tight, remedy, {"gpus": enough[0]})
 
 
-def speed(result: Estimate) -> Iterator[Finding]:
-    """A guess may be replaced by the usual speed. A measurement is only ever questioned."""
+def check_speed(result: Estimate) -> Iterator[Finding]:
+    """Yield findings about a stated speed. A guess may be replaced, but a measurement is only questioned."""
     run = result.run
-    if outdated := result.cautions.get(Caution.SPEED_OUTDATED):
+    outdated = result.cautions.get(Caution.SPEED_OUTDATED)
+    if outdated:
         yield Finding("speed_outdated", "warning", outdated, "Time a few steps of the run as it is now.")
     if result.mfu is None or run.stated_speed is None:
         return
     check, measured = check_mfu(result), run.speed_is_measured
-    usual: dict[str, Any] = {} if measured else {run.stated_speed: None}
+    edit: dict[str, Any] = {} if measured else {run.stated_speed: None}
     mfu = display.percent(check.mfu)
     plan_on_usual = (
         f"Measure it, or plan on the usual {display.percent(check.typical)}, which costs "
         f"{display.usd(check.at_typical.likely.cost_usd)}."
     )
     if check.verdict is Verdict.IMPLAUSIBLE:
-        problem = f"An MFU of {mfu} beats this GPU's best matrix product ({display.percent(check.ceiling)} of peak)."
-        remedy = (
-            "Check the figure, and the model and GPU count that it is for." if measured else plan_on_usual
+        problem = (
+            f"An MFU of {mfu} exceeds this GPU's best matmul ({display.percent(check.ceiling)} of peak)."
         )
-        yield Finding("mfu_implausible", "blocking", problem, remedy, usual)
+        remedy = plan_on_usual
+        if measured:
+            remedy = "Check the measured speed, and the model and GPU count that it was measured on."
+        yield Finding("mfu_implausible", "blocking", problem, remedy, edit)
     elif check.is_optimistic:
         yield Finding(
-            "mfu_high", "warning", f"An MFU of {mfu} is hopeful: {check.peers}.", plan_on_usual, usual
+            "mfu_high", "warning", f"An MFU of {mfu} is optimistic: {check.peers}.", plan_on_usual, edit
         )
     elif check.verdict is Verdict.STARVED and not _step_is_assumed(result):
         look = f"Look first at the {check.causes[0][0].lower()}"
@@ -118,82 +126,84 @@ def speed(result: Estimate) -> Iterator[Finding]:
         if measured:
             remedy = f"It is priced as measured. {look}, and measure again if you find a fault."
         if run.kind.is_pretraining and run.workload is None:
-            remedy += " If this is not pretraining, give its workload."
-        yield Finding("mfu_low", "warning", f"An MFU of {mfu} is starved: {check.peers}.", remedy, usual)
+            remedy += " If this is not pretraining, choose its training type."
+        yield Finding("mfu_low", "warning", f"An MFU of {mfu} is unusually low: {check.peers}.", remedy, edit)
 
 
-def size(result: Estimate) -> Iterator[Finding]:
+def check_size(result: Estimate) -> Iterator[Finding]:
+    """Yield a warning if fewer GPUs would do the run much more cheaply."""
     if _step_is_assumed(result) and not result.run.speedups:
         return
-    waiting = waiting_of(result)
-    problem, leaner = _waste(result)
+    waiting = generation_wait(result)
+    problem, smaller = _scaling_loss(result)
     if waiting:
-        problem, leaner = f"{waiting.cause}.", waiting.leaner or leaner
-    if leaner is None:
+        problem, smaller = f"{describe_cause(waiting)}.", waiting.leaner or smaller
+    if smaller is None:
         return
     effect = (
-        f"costs {display.usd(leaner.likely.cost_usd)} instead of {display.usd(result.likely.cost_usd)}, and takes "
-        f"{display.duration(leaner.likely.wall_hours)} instead of {display.duration(result.likely.wall_hours)}"
+        f"costs {display.usd(smaller.likely.cost_usd)} instead of {display.usd(result.likely.cost_usd)}, and takes "
+        f"{display.duration(smaller.likely.wall_hours)} instead of {display.duration(result.likely.wall_hours)}"
     )
-    if _measured_here(result):
-        remedy = f"Time a few steps on {leaner.gpus:,}: by the model, that {effect}."
+    if _is_measured_as_is(result):
+        remedy = f"Time a few steps on {smaller.gpus:,}: by the estimate, that {effect}."
         yield Finding("oversized", "warning", problem, remedy)
     else:
-        remedy = f"Ask for {leaner.gpus:,}: that {effect}."
-        yield Finding("oversized", "warning", problem, remedy, {"gpus": leaner.gpus})
+        remedy = f"Ask for {smaller.gpus:,}: that {effect}."
+        yield Finding("oversized", "warning", problem, remedy, {"gpus": smaller.gpus})
 
 
-def _waste(result: Estimate) -> tuple[str, Estimate | None]:
-    """What scaling loses, and the run on the most GPUs that are well used, if its own are not."""
+def _scaling_loss(result: Estimate) -> tuple[str, Estimate | None]:
+    """Return a sentence on the GPU time lost to scaling and, if that is too much, the run on fewer GPUs."""
     job = result.job
     counts = np.union1d(rentable_counts(job.card.node_size, result.gpus), [result.gpus])
     grid = estimate_grid(result.run, gpus=counts)
-    kept = room_in(grid).counts | (counts == result.gpus)
-    # Scaling alone: interruptions have a finding of their own.
+    is_usable = room_in(grid).counts | (counts == result.gpus)
+    # Only scaling counts here, since interruptions have their own finding.
     slowdown = grid.textbook.gpu_hours if result.run.speedups else kernel.step_slowdown(job, counts)
-    efficiency = np.asarray(slowdown)[kept][0] / np.asarray(slowdown)[kept]
+    usable_slowdown = np.asarray(slowdown)[is_usable]
+    efficiency = usable_slowdown[0] / usable_slowdown
     split = Caution.MORE_GPUS_THAN_SEQUENCES in result.cautions
     problem = f"On {result.gpus:,} GPUs, {display.percent(1 - efficiency[-1])} of the GPU time is wasted."
     # Within a node, fine-tunes lose time to their trainers' overheads, which differ too much to judge by.
     one_node = job.pace and not result.run.speedups and result.gpus <= job.card.node_size
-    if one_node or efficiency[-1] >= (SPLIT_TOO_FINE if split else MOSTLY_WASTED):
+    if one_node or efficiency[-1] >= (MIN_SPLIT_EFFICIENCY if split else MOSTLY_WASTED):
         return problem, None
-    # RL loses some efficiency with every GPU, so asking for more of it would make the run several times as long.
-    enough = MOSTLY_WASTED if result.run.kind.generates else WELL_USED
-    return problem, estimate(on_gpus(result.run, counts[kept][efficiency >= enough][-1]))
+    # RL loses some efficiency with every GPU, so the usual target would make the run several times as long.
+    enough = MOSTLY_WASTED if result.run.kind.generates else TARGET_EFFICIENCY
+    return problem, estimate(on_gpus(result.run, counts[is_usable][efficiency >= enough][-1]))
 
 
-def checkpoints(result: Estimate) -> Iterator[Finding]:
+def check_checkpoints(result: Estimate) -> Iterator[Finding]:
+    """Yield a warning if rare checkpoints make an interrupted run much longer than it needs to be."""
     run, interrupt_every = result.run, result.job.interrupt_every
     if interrupt_every is None or run.checkpoint_every is None:
         return
     best = estimate(run.edit(checkpoint_every=None))
-    if (slower := result.likely.wall_hours / best.likely.wall_hours) > RISKY_SLOWDOWN:
+    slower = result.likely.wall_hours / best.likely.wall_hours
+    if slower > RISKY_SLOWDOWN:
         interval = float(kernel.checkpointing(best.job, best.likely.wall_hours).interval)
-        saved = (
-            "never saved"
-            if run.checkpoint_every == "never"
-            else f"saved every {display.duration(float(run.checkpoint_every))}"
-        )
+        saved = "no checkpoints"
+        if run.checkpoint_every != "never":
+            saved = f"a checkpoint every {display.duration(float(run.checkpoint_every))}"
         yield Finding(
             "spot_risky",
             "warning",
-            f"Interrupted every {display.duration(float(interrupt_every))} and {saved}, it takes "
+            f"With an interruption every {display.duration(float(interrupt_every))} and {saved}, it takes "
             f"{display.times(slower)} as long as it needs to.",
             f"Checkpoint every {display.duration(interval)}, or use on-demand.",
             {"checkpoint_every": None},
         )
 
 
-RUN_CHECKS: tuple[Callable[[Estimate], Iterator[Finding]], ...] = (speed, memory, checkpoints, size)
+RUN_CHECKS = (check_speed, check_memory, check_checkpoints, check_size)
 
 
 def count_on_time(
     result: Estimate, deadline_hours: float, confidence: float = ON_TIME_CONFIDENCE
 ) -> int | None:
-    """The fewest GPUs that fit and are on time with this confidence."""
+    """Return the fewest GPUs that fit and meet the deadline with this confidence, or None if no count does."""
     if wait_is_left_out(result):
         return None
-    counts, grid = _priced_at_every_count(result)
+    counts, grid = _estimate_every_count(result)
     on_time = odds.deadline_margin(grid, deadline_hours) >= odds.margin_needed(confidence)
     return next(map(int, counts[room_in(grid).counts & on_time]), None)

@@ -1,184 +1,189 @@
-"""Sending and deciding requests. Each step is one transaction, which checks the actor and adds one event."""
+"""Sends and decides requests. Each step is one transaction, which checks the actor's rights and adds one event."""
 
-import re
-import secrets
-import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
 from costcore.base import display
 from costcore.base.errors import InputError, quoted
-from costcore.base.inputs import Quantity, Text
-from costcore.estimator.pricing import with_price
+from costcore.base.inputs import Quantity
 from costcore.planning.sweep import exceeds
-from flopsheet.ledger import holds, records
-from flopsheet.ledger.entries import UNASSIGNED, StoredEntry, seconds_of
+from flopsheet.ledger import holds
+from flopsheet.ledger.entries import TAG, UNASSIGNED, StoredEntry, seconds_of
 from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.outlook import Outlook
+from flopsheet.ledger.requests import NOTE, RequestWriter
 from flopsheet.requests import RefusedError, drafts, tickets
-from flopsheet.requests.budget_checks import Ask
+from flopsheet.requests.budget_checks import asked_demand, replaced_plans, without_plans
 from flopsheet.requests.costing import cost_request
-from flopsheet.requests.figures import Figures
-from flopsheet.requests.findings import blocking_problems
+from flopsheet.requests.figures import RequestEstimate
+from flopsheet.requests.findings import check_request
 from flopsheet.requests.request import Request
-from flopsheet.requests.run_checks import Finding
 from flopsheet.requests.tickets import HOURS, UNDECIDED, Ending, Event, Status, Ticket
-from flopsheet.requests.verdict import Proposal, review_against
+from flopsheet.requests.verdict import Review
 from flopsheet.team.actors import NotAllowedError
 
-NOTE = Text("Note", "It is kept with the decision. Approving past a blocking finding needs one.", 2000)
-AMOUNT = Quantity("Amount to approve", "In dollars, if it is less than was asked for.", "usd", 0.01, 1e15)
-AMOUNT_IN_HOURS = Quantity(
+AMOUNT_USD = Quantity("Amount to approve", "In dollars, if it is less than was asked for.", "usd", 0.01, 1e15)
+AMOUNT_GPU_HOURS = Quantity(
     "GPU-hours to approve", "If they are fewer than were asked for.", "count", 1e-6, 1e15
 )
 # A launch with no job id is marked as started only once its command has returned.
-_ENDED_WITHOUT_ID = "request = ? AND job = '' AND has_started"
-_LETTERS, _DIGITS = "abcdefghjkmnpqrstuvwxyz", "23456789"  # without those that look alike
+_ENDED_WITHOUT_JOB_ID = "request = ? AND job = '' AND has_started"
 
 
 class RequestStore:
-    """A step may name the `revision` that its actor was looking at. It is refused if there is a later one."""
+    """The requests in a ledger, as the ledger's actor may read and change them.
+
+    Each step returns the request as it is afterward. A step that is given the `revision` that its actor was
+    looking at is rejected if there is a later one.
+    """
 
     def __init__(self, ledger: Ledger) -> None:
-        self.ledger, self.actor = ledger, ledger.actor
+        self.ledger = ledger
+        self.actor = ledger.actor
 
     # Reading
 
     def ticket(self, request_id: str) -> Ticket:
-        with self.ledger.reading() as connection:
-            return tickets.find(connection, request_id)
+        """Return a request, given its id or its tag in upper or lower case."""
+        normalized = request_id.encode(errors="replace").decode().strip().lower().removeprefix(f"{TAG}:")
+        matches = tickets.select(self.ledger, "id = ?", normalized)
+        if not matches:
+            raise InputError(f"The ledger has no request {quoted(request_id)}.")
+        return matches[0]
 
     def with_history(self, request_id: str) -> tuple[Ticket, list[Event]]:
+        """Return a request and the events that led to that state, oldest first."""
+        sent = self.ticket(request_id)
+        return sent, tickets.history(self.ledger, sent)
+
+    def document(self, sent: Ticket) -> Request:
+        """Return the runs, sweeps and terms of a request's latest revision."""
+        if sent.plan_id:
+            raise InputError(f"Request {sent.id} is a plan, so it has no runs or sweeps.")
+        sql = "SELECT document FROM revisions WHERE request = ? AND number = ?"
+        return Request.from_json(self.ledger.query(sql, sent.id, sent.revision)[0][0])
+
+    def review(self, sent: Ticket, fraction: float = 1.0, funds: Funds | None = None) -> Review:
+        """Return the findings that a request was sent with and, until it is decided, those about today's budget.
+
+        Args:
+            sent: The request.
+            fraction: The part of the amount asked for that would be approved.
+            funds: What to check it against. By default, the ledger without the plans that the request replaces.
+        """
+        estimate = sent.figures
+        if sent.status in UNDECIDED:
+            funds = funds or without_plans(Funds.of(self.ledger), self._replaced_plans(sent))
+            if 0 < sent.spent_usd < fraction * estimate.asked_usd:
+                # What it spent before its approval is already out of the funds.
+                fraction -= sent.spent_usd / estimate.asked_usd
+        else:
+            estimate = estimate.model_copy(update={"own_budget_usd": None})
+        return Review(estimate, sent.project, funds, lambda: cost_request(self.document(sent)), fraction)
+
+    def _replaced_plans(self, sent: Ticket) -> list[StoredEntry]:
+        return replaced_plans(self.ledger.open_plans(), sent.figures, sent.project, self.ledger.today())
+
+    def reservations(self, sent: Ticket) -> list[holds.Reservation]:
+        """Return what each of a request's launches still reserves."""
         with self.ledger.reading() as connection:
-            ticket = tickets.find(connection, request_id)
-            return ticket, tickets.history(connection, ticket)
+            return [launch for launch in holds.reservations(connection, sent.id) if launch.usd > 0]
 
-    def document(self, ticket: Ticket) -> Request:
-        with self.ledger.reading() as connection:
-            return tickets.document(connection, ticket)
+    def released_by_closing(self, sent: Ticket) -> list[holds.Reservation]:
+        """Return the reservations that closing the request would release."""
+        ended = self.ledger.query(f"SELECT id FROM launches WHERE {_ENDED_WITHOUT_JOB_ID}", sent.id)
+        return [launch for launch in self.reservations(sent) if (launch.id,) in ended]
 
-    def funds_for(self, ticket: Ticket) -> Funds:
-        return Funds.of(self.ledger).without_plans(self._plans_of(ticket))
+    def is_own(self, sent: Ticket) -> bool:
+        """Return whether the actor counts as the request's sender."""
+        return self.actor.acts_for_all or sent.requester == str(self.actor)
 
-    def _plans_of(self, ticket: Ticket) -> list[StoredEntry]:
-        return ticket.plans_among(self.ledger.plans(), self.ledger.today())
-
-    def findings(self, ticket: Ticket, ask: Ask | None = None, funds: Funds | None = None) -> list[Finding]:
-        """Those that it was sent with and, until it is decided, those about today's money."""
-        if ticket.status not in UNDECIDED:
-            return ticket.figures.findings
-        ask = ask or ticket.ask
-        if 0 < ticket.spent_usd < ask.usd:
-            # What it spent beforehand is already out of the funds.
-            ask = ask.times(1 - ticket.spent_usd / ask.usd)
-        return ticket.figures.findings_against(ask, funds or self.funds_for(ticket))
-
-    def proposal(self, ticket: Ticket, funds: Funds) -> Proposal | None:
-        return review_against(cost_request(self.document(ticket)), funds, ticket.project).proposal
-
-    def released_by_closing(self, ticket: Ticket) -> list[holds.Held]:
-        """Return the launches whose hours closing the request would give back."""
-        with self.ledger.reading() as connection:
-            ended = connection.execute(
-                f"SELECT id FROM launches WHERE {_ENDED_WITHOUT_ID}", (ticket.id,)
-            ).fetchall()
-            return [
-                held for held in holds.held(connection, ticket.id) if (held.launch,) in ended and held.usd > 0
-            ]
-
-    def is_own(self, ticket: Ticket) -> bool:
-        return self.actor.acts_for_all or ticket.requester == str(self.actor)
-
-    def has_a_part_in(self, ticket: Ticket) -> bool:
-        return self.is_own(ticket) or self.actor.leads(ticket.project)
-
-    def may_approve_own(self, project: str) -> bool:
-        return self.actor.approves_own and self.actor.leads(project)
+    def has_a_part_in(self, sent: Ticket) -> bool:
+        """Return whether the actor is the request's sender or a lead of its project."""
+        return self.is_own(sent) or self.actor.leads(sent.project)
 
     # The requester's steps
 
     def submit(self, request: Request, note: str = "", made_from: Iterable[Request] = ()) -> Ticket:
-        """It was `made_from` these drafts too, whose links will then lead to it."""
+        """Send a request. Links to the drafts that it was `made_from` will then lead to it too."""
         with self.ledger.writing() as connection:
-            request_id = _new_id(connection)
-            connection.execute(
-                """INSERT INTO requests (id, status, revision, requester, project, purpose, asked_usd, start, days)
-                VALUES (?, ?, 0, ?, '', '', 0, 0, 1)""",
-                (request_id, Status.SUBMITTED, str(self.actor)),
-            )
-            self._add_revision(connection, request_id, request, "submitted", note, made_from)
+            writer = self.ledger.request_writer(connection)
+            request_id = writer.create()
+            self._add_revision(writer, request_id, request, "submitted", note, made_from=made_from)
         return self.ticket(request_id)
 
     def submit_and_approve(
         self, request: Request, note: str = "", made_from: Iterable[Request] = ()
     ) -> Ticket:
-        """Both, or neither."""
+        """Send and approve a request in one transaction."""
         with self.ledger.writing():
             return self.approve(self.submit(request, made_from=made_from).id, note)
 
     def revise(
         self, request_id: str, request: Request, note: str = "", revision: int | None = None
     ) -> Ticket:
-        with self.step(request_id, "revised", UNDECIDED, revision) as (connection, ticket):
-            if not self.is_own(ticket):
+        """Replace an undecided request with a new revision."""
+        with self.step(request_id, "revised", UNDECIDED, revision) as (writer, sent):
+            if not self.is_own(sent):
                 raise NotAllowedError(
-                    f"Only {ticket.requester}, who sent it, may revise it. Nothing was changed."
+                    f"Only {sent.requester}, who sent it, may revise it. Nothing was changed."
                 )
-            self._add_revision(connection, ticket.id, request, "revised", note)
+            self._add_revision(writer, sent.id, request, "revised", note)
+        return self.ticket(request_id)
+
+    def right_size(self, request_id: str, note: str = "", revision: int | None = None) -> Ticket:
+        """Revise a request as its review proposes. A lead may do this too, since what is trained stays the same."""
+        with self.step(request_id, "right-sized", UNDECIDED, revision) as (writer, sent):
+            proposal = self.review(sent).proposal
+            if proposal is None:
+                raise InputError(f"Request {sent.id} needs no right-sizing.")
+            detail = f"{'; '.join(proposal.changes)}."
+            self._add_revision(writer, sent.id, proposal.priced.request, "right-sized", note, detail)
         return self.ticket(request_id)
 
     def withdraw(self, request_id: str, note: str = "", revision: int | None = None) -> Ticket:
-        with self.step(request_id, "withdrawn", (*UNDECIDED, Status.APPROVED), revision) as (
-            connection,
-            ticket,
-        ):
-            self.must_have_a_part_in(ticket, "withdraw")
-            if ticket.approved_usd and (ticket.spent_usd or ticket.reserved_usd):
+        """Withdraw a request that has not been launched."""
+        with self.step(request_id, "withdrawn", (*UNDECIDED, Status.APPROVED), revision) as (writer, sent):
+            if sent.approved_usd and (sent.spent_usd or sent.reserved_usd):
                 raise InputError(
-                    f"Request {ticket.id} has been launched, so close it instead. Nothing was changed."
+                    f"Request {sent.id} has been launched, so close it instead. Nothing was changed."
                 )
-            self._set_status(connection, ticket, Status.WITHDRAWN, note)
+            writer.set_status(sent.id, Status.WITHDRAWN, note)
         return self.ticket(request_id)
 
     def close(
         self, request_id: str, note: str = "", revision: int | None = None, outcome: Ending | None = None
     ) -> Ticket:
-        """Gives back what it has not spent. A batch job, or a command that is still running, keeps its hours."""
-        with self.step(request_id, "closed", (Status.APPROVED,), revision) as (connection, ticket):
-            self.must_have_a_part_in(ticket, "close")
-            held = sum(launch.usd for launch in self.released_by_closing(ticket))
-            detail = (
-                f"That gives back {display.usd_exact(held)} of launches that no import shows as ended."
-                if held
-                else ""
-            )
-            connection.execute(f"UPDATE launches SET is_released = 1 WHERE {_ENDED_WITHOUT_ID}", (ticket.id,))
-            said = _keep_outcome(connection, ticket, outcome)
-            self._set_status(connection, ticket, Status.CLOSED, note, detail=f"{said} {detail}".strip())
+        """Close an approval and release what it has not spent. Batch jobs and running commands stay reserved."""
+        with self.step(request_id, "closed", [Status.APPROVED], revision) as (writer, sent):
+            details = []
+            if outcome:
+                writer.update(sent.id, outcome=outcome)
+                details.append(f"It {outcome.label}.")
+            released_usd = sum(launch.usd for launch in self.released_by_closing(sent))
+            if released_usd:
+                details.append(
+                    f"Released {display.usd_exact(released_usd)} from launches that no import shows as ended."
+                )
+            self.ledger.query(f"UPDATE launches SET is_released = 1 WHERE {_ENDED_WITHOUT_JOB_ID}", sent.id)
+            writer.set_status(sent.id, Status.CLOSED, note, " ".join(details))
         return self.ticket(request_id)
 
     def give_outcome(self, request_id: str, outcome: Ending, note: str = "") -> Ticket:
-        """Says afterwards whether a closed request did its planned work."""
-        with self.step(request_id, "given an outcome", (Status.CLOSED,)) as (connection, ticket):
-            self.must_have_a_part_in(ticket, "give the outcome of")
-            self.record(
-                connection, ticket.id, "outcome", note, detail=_keep_outcome(connection, ticket, outcome)
-            )
+        """Record whether a closed request did its planned work."""
+        with self.step(request_id, "given an outcome", [Status.CLOSED]) as (writer, sent):
+            writer.update(sent.id, outcome=outcome)
+            writer.add_event(sent.id, "outcome", note, f"It {outcome.label}.")
         return self.ticket(request_id)
 
     def attach(self, request_id: str, outlook: Outlook) -> Ticket:
-        """Only the latest forecast is kept, and it adds no event: a followed log sends many."""
-        with self.step(request_id, "given a forecast", (Status.APPROVED,)) as (connection, ticket):
-            self.must_have_a_part_in(ticket, "attach a forecast to")
-            by_run = {**(ticket.outlook.usd_by_run if ticket.outlook else {}), **outlook.usd_by_run}
-            signed = outlook.model_copy(
-                update={"usd_by_run": by_run, "by": str(self.actor), "made_on": self.ledger.today()}
-            )
-            connection.execute(
-                "UPDATE requests SET outlook = ? WHERE id = ?", (signed.model_dump_json(), ticket.id)
-            )
+        """Replace an open approval's forecast. This adds no event, because following a log sends many."""
+        with self.step(request_id, "given a forecast", [Status.APPROVED]) as (writer, sent):
+            update: dict[str, object] = {"by": str(self.actor), "made_on": self.ledger.today()}
+            if sent.outlook:
+                update["usd_by_run"] = sent.outlook.usd_by_run | outlook.usd_by_run
+            writer.update(sent.id, outlook=outlook.model_copy(update=update).model_dump_json())
         return self.ticket(request_id)
 
     # A lead's steps
@@ -188,213 +193,154 @@ class RequestStore:
         request_id: str,
         note: str = "",
         revision: int | None = None,
-        usd: float | None = None,
-        gpu_hours: float | None = None,
+        usd: float | str | None = None,
+        gpu_hours: float | str | None = None,
     ) -> Ticket:
-        """What it asks for, or less, in either unit."""
-        with self._deciding(request_id, "approved", revision) as (connection, ticket):
-            if ticket.requester == str(self.actor) and not self.actor.approves_own:
+        """Approve what a request asks for, or a smaller amount in either unit.
+
+        Raises:
+            RefusedError: It has a blocking finding, and there is no note that gives a reason.
+        """
+        with self.step(request_id, "approved", [Status.SUBMITTED], revision, "decide its requests") as (
+            writer,
+            sent,
+        ):
+            if sent.requester == str(self.actor) and not self.actor.approves_own:
                 raise NotAllowedError(
-                    "Nobody here approves their own request: ask another lead. Nothing was changed."
+                    "You cannot approve your own request: ask another lead. Nothing was changed."
                 )
-            ask = _granted(ticket, usd, gpu_hours)
-            blocking = blocking_problems(self.findings(ticket, ask))
-            if blocking and not NOTE.read(note):
+            usd, gpu_hours = _amount_to_approve(sent.figures, usd, gpu_hours)
+            fraction = min(usd / sent.figures.asked_usd, 1)
+            problems = self.review(sent, fraction).problems()
+            if problems and not NOTE.read(note):
                 raise RefusedError(
-                    f"{' '.join(blocking)} Approving past that needs a written reason.", "note"
+                    f"{' '.join(problems)} Approving it anyway needs a written reason.", "note"
                 )
-            detail = [f"Past a blocking finding: {each}" for each in blocking]
-            if plans := [each.id for each in self._plans_of(ticket)]:
-                records.correct(connection, plans, {}, deleted=True)
-                detail.append(f"It takes the place of plan {display.listing(list(map(str, plans)))}.")
-            query = "UPDATE requests SET approved_usd = ?, approved_gpu_hours = ?, days = ? WHERE id = ?"
-            connection.execute(query, (ask.usd, ask.gpu_hours, ask.days, ticket.id))
-            self._set_status(
-                connection, ticket, Status.APPROVED, note, (ask.usd, ask.gpu_hours), " ".join(detail)
+            details = [f"Approved despite a blocking finding: {problem}" for problem in problems]
+            for plan in self._replaced_plans(sent):
+                self.ledger.delete(plan.id)
+                details.append(f"It replaces plan {plan.id}.")
+            days = asked_demand(sent.figures, sent.project, self.ledger.today()).scaled(fraction).days
+            writer.update(
+                sent.id, status=Status.APPROVED, approved_usd=usd, approved_gpu_hours=gpu_hours, days=days
             )
+            writer.add_event(sent.id, Status.APPROVED, note, " ".join(details), usd, gpu_hours)
         return self.ticket(request_id)
 
     def decline(self, request_id: str, note: str = "", revision: int | None = None) -> Ticket:
-        with self._deciding(request_id, "declined", revision) as (connection, ticket):
-            self._set_status(connection, ticket, Status.DECLINED, note)
+        """Decline a request for good."""
+        with self.step(request_id, "declined", [Status.SUBMITTED], revision, "decide its requests") as (
+            writer,
+            sent,
+        ):
+            writer.set_status(sent.id, Status.DECLINED, note)
         return self.ticket(request_id)
 
     def ask_for_changes(self, request_id: str, note: str = "", revision: int | None = None) -> Ticket:
-        with self._deciding(request_id, "sent back", revision) as (connection, ticket):
-            self._set_status(connection, ticket, Status.CHANGES, note)
+        """Send a request back, so that its sender can revise it."""
+        with self.step(request_id, "sent back", [Status.SUBMITTED], revision, "decide its requests") as (
+            writer,
+            sent,
+        ):
+            writer.set_status(sent.id, Status.CHANGES, note)
         return self.ticket(request_id)
 
-    def right_size(self, request_id: str, note: str = "", revision: int | None = None) -> Ticket:
-        """The one revision that a lead may make, since Flopsheet words it and what is trained stays the same."""
-        with self.step(request_id, "right-sized", UNDECIDED, revision) as (connection, ticket):
-            self.must_have_a_part_in(ticket, "right-size")
-            if (proposal := self.proposal(ticket, self.funds_for(ticket))) is None:
-                raise InputError(f"Request {ticket.id} needs no right-sizing.")
-            changes = f"{'; '.join(proposal.changes)}."
-            self._add_revision(
-                connection, ticket.id, proposal.costing.request, "right-sized", note, detail=changes
-            )
-        return self.ticket(request_id)
-
-    # What every step is made of
+    # Transactions
 
     @contextmanager
     def step(
-        self, request_id: str, done: str, states: Iterable[Status], revision: int | None = None
-    ) -> Iterator[tuple[sqlite3.Connection, Ticket]]:
-        """The request is read under the lock, so of two steps at once the second sees the first."""
-        self.ticket(request_id)  # An unknown id does not start a ledger.
+        self,
+        request_id: str,
+        participle: str,
+        allowed: Iterable[Status],
+        revision: int | None = None,
+        lead_action: str = "",
+    ) -> Iterator[tuple[RequestWriter, Ticket]]:
+        """Open the transaction of one step. The request is read under the lock, so a second step sees the first.
+
+        Args:
+            request_id: The request's id or tag.
+            participle: The step's name for error messages, such as "withdrawn".
+            allowed: The statuses in which the step may be taken.
+            revision: The revision that the actor was looking at.
+            lead_action: If given, only a lead may take the step, and this names it. Otherwise the sender may too.
+        """
+        self.ticket(request_id)  # An unknown id must not create a ledger file.
         with self.ledger.writing() as connection:
-            ticket = tickets.find(connection, request_id)
-            if ticket.status not in states or revision not in (None, ticket.revision):
-                why = (
-                    f"is {ticket.status.words}"
-                    if ticket.status not in states
-                    else f"is now at revision {ticket.revision}"
+            sent, events = self.with_history(request_id)
+            if sent.status not in allowed or revision not in (None, sent.revision):
+                state = f"now at revision {sent.revision}" if sent.status in allowed else sent.status.label
+                cause = tickets.latest_change(events).sentence
+                raise InputError(f"Request {sent.id} is {state}, so it was not {participle}. {cause}")
+            if lead_action:
+                self.actor.must_lead(lead_action, sent.project)
+            elif not self.has_a_part_in(sent):
+                raise NotAllowedError(
+                    f"Only {sent.requester} or a lead of {quoted(sent.project)} may do that, so request {sent.id} "
+                    f"was not {participle}."
                 )
-                cause = tickets.latest_move(tickets.history(connection, ticket))
-                raise InputError(f"Request {ticket.id} {why}, so it was not {done}. {cause.sentence}")
-            yield connection, ticket
+            yield self.ledger.request_writer(connection), sent
 
     @contextmanager
-    def as_shown(self, shown: object, current: Callable[[], object]) -> Iterator[None]:
-        """Run the block under the write lock, or raise if `current()` no longer equals what the user was shown."""
+    def unless_changed(self, shown: object, read_current: Callable[[], object]) -> Iterator[None]:
+        """Run the block under the write lock, or raise if `read_current()` no longer equals what the user saw."""
         with self.ledger.writing():
-            if current() != shown:
+            if read_current() != shown:
                 raise InputError(
-                    "The figures have changed since you saw them, so nothing was saved. Look again."
+                    "The amounts or findings have changed, so nothing was saved. Check them again."
                 )
             yield
 
-    @contextmanager
-    def _deciding(
-        self, request_id: str, done: str, revision: int | None
-    ) -> Iterator[tuple[sqlite3.Connection, Ticket]]:
-        with self.step(request_id, done, (Status.SUBMITTED,), revision) as (connection, ticket):
-            self.actor.must_lead("decide its requests", ticket.project)
-            yield connection, ticket
-
-    def must_have_a_part_in(self, ticket: Ticket, action: str) -> None:
-        if not self.has_a_part_in(ticket):
-            who = f"{ticket.requester} or a lead of {quoted(ticket.project)}"
-            raise NotAllowedError(f"Only {who} may {action} it. Nothing was changed.")
-
-    def record(
-        self,
-        connection: sqlite3.Connection,
-        request_id: str,
-        action: str,
-        note: str = "",
-        amounts: tuple[float | None, float | None] = (None, None),
-        detail: str = "",
-    ) -> None:
-        at = self.ledger.clock().astimezone().isoformat(timespec="seconds")
-        event = connection.execute(
-            """INSERT INTO events (action, actor, is_verified, at, note, usd, gpu_hours, detail, request, revision)
-            SELECT ?, ?, ?, ?, ?, ?, ?, ?, id, revision FROM requests WHERE id = ?""",
-            (
-                action,
-                str(self.actor),
-                self.actor.is_verified,
-                at,
-                NOTE.read(note),
-                *amounts,
-                detail,
-                request_id,
-            ),
-        )
-        connection.execute("UPDATE requests SET last_event = ? WHERE id = ?", (event.lastrowid, request_id))
-        holds.mark(connection, [request_id])
-
-    def _set_status(
-        self,
-        connection: sqlite3.Connection,
-        ticket: Ticket,
-        status: Status,
-        note: str,
-        amounts: tuple[float | None, float | None] = (None, None),
-        detail: str = "",
-    ) -> None:
-        connection.execute("UPDATE requests SET status = ? WHERE id = ?", (status, ticket.id))
-        self.record(connection, ticket.id, status, note, amounts, detail)
-
     def _add_revision(
         self,
-        connection: sqlite3.Connection,
+        writer: RequestWriter,
         request_id: str,
         request: Request,
         action: str,
         note: str,
-        made_from: Iterable[Request] = (),
         detail: str = "",
+        made_from: Iterable[Request] = (),
     ) -> None:
         if request.invented and self.ledger.database.path:
             raise InputError(
-                "This is an invented example, which never joins a real ledger. Write a request of your own."
+                "This is example data, which cannot be sent to a real ledger. Write your own request."
             )
-        request = request.edit(runs=[with_price(run) for run in request.runs])
-        costing = cost_request(request)
-        figures = Figures.of(costing)
-        connection.execute(
-            """UPDATE requests SET status = ?, revision = revision + 1, project = ?, purpose = ?, asked_usd = ?,
-            payoff_per_usd = ?, start = ?, days = ? WHERE id = ?""",
-            (
-                *(Status.SUBMITTED, self.ledger.spelling(request.project or UNASSIGNED), request.purpose),
-                *(
-                    figures.asked_usd,
-                    figures.payoff_per_usd,
-                    seconds_of(request.starts or self.ledger.today()),
-                ),
-                *(figures.days, request_id),
-            ),
+        request = request.with_prices()
+        priced = cost_request(request)
+        estimate = RequestEstimate.of(priced, check_request(priced))
+        writer.add_revision(request_id, request.to_json(), estimate.model_dump_json())
+        writer.update(
+            request_id,
+            status=Status.SUBMITTED,
+            project=self.ledger.spelling(request.project or UNASSIGNED),
+            purpose=request.purpose,
+            asked_usd=estimate.asked_usd,
+            payoff_per_usd=estimate.payoff_per_usd,
+            start=seconds_of(request.starts or self.ledger.today()),
+            days=estimate.days,
         )
-        connection.execute(
-            "INSERT INTO revisions SELECT id, revision, ?, ? FROM requests WHERE id = ?",
-            (request.to_json(), figures.model_dump_json(), request_id),
-        )
-        connection.executemany(
-            "INSERT OR IGNORE INTO drafts VALUES (?, ?)",
-            [(drafts.digest_of(each), request_id) for each in (request, *made_from)],
-        )
-        self.record(
-            connection, request_id, action, note, (figures.asked_usd, figures.asked_gpu_hours), detail
-        )
+        for draft in (request, *made_from):
+            self.ledger.query(
+                "INSERT OR IGNORE INTO drafts VALUES (?, ?)", drafts.work_digest(draft), request_id
+            )
+        writer.add_event(request_id, action, note, detail, estimate.asked_usd, estimate.asked_gpu_hours)
 
 
-def amount_in(text: str) -> tuple[float | None, float | None]:
-    """The dollars or the GPU-hours that were typed in one box. With neither, all that was asked for."""
-    if hours := re.fullmatch(r"(?i)(.*?) ?(gpu[- ]?)?h(ours?)?", text):
-        return None, AMOUNT_IN_HOURS.read(hours[1])
-    return AMOUNT.read(text) if text else None, None
-
-
-def _keep_outcome(connection: sqlite3.Connection, ticket: Ticket, outcome: Ending | None) -> str:
-    connection.execute("UPDATE requests SET outcome = ? WHERE id = ?", (outcome or "", ticket.id))
-    return f"It {outcome.words}." if outcome else ""
-
-
-def _granted(ticket: Ticket, usd: float | None, gpu_hours: float | None) -> Ask:
-    """At the price and the pace that it was sent with, so less of it ends sooner."""
-    ask, price = ticket.ask, ticket.figures.usd_per_gpu_hour
+def _amount_to_approve(
+    asked: RequestEstimate, usd: float | str | None, gpu_hours: float | str | None
+) -> tuple[float, float]:
+    """Return the USD and GPU-hours to approve, given at most one of them, at the price that was asked for."""
     if usd is not None and gpu_hours is not None:
         raise InputError("Give the amount to approve in dollars or in GPU-hours, not both.")
     if usd is not None:
-        ask = replace(ask, usd=round(AMOUNT.read(usd), 2), gpu_hours=round(AMOUNT.read(usd), 2) / price)
-    if gpu_hours is not None:
-        hours = AMOUNT_IN_HOURS.read(gpu_hours)
-        ask = replace(ask, usd=max(round(hours * price, 2), 0.01), gpu_hours=hours)
-    if exceeds(ask.usd, ticket.ask.usd):
-        asked = f"{display.usd_exact(ticket.ask.usd)} ({HOURS.show(ticket.ask.gpu_hours)})"
-        raise InputError(f"It asks for {asked}, and more cannot be approved. Ask for changes instead.")
-    return replace(ask, days=ticket.ask.times(min(ask.usd / ticket.ask.usd, 1)).days)
-
-
-def _new_id(connection: sqlite3.Connection) -> str:
-    """Random, so that another ledger's tag is never taken for ours. Any cloud accepts it as a label.
-
-    Letters and digits alternate, so it spells no word, and no spreadsheet takes it for a number.
-    """
-    while True:
-        found = "".join(secrets.choice(_LETTERS) + secrets.choice(_DIGITS) for _ in range(4))
-        if not connection.execute("SELECT 1 FROM requests WHERE id = ?", (found,)).fetchone():
-            return found
+        usd = round(AMOUNT_USD.read(usd), 2)
+        gpu_hours = usd / asked.usd_per_gpu_hour
+    elif gpu_hours is not None:
+        gpu_hours = AMOUNT_GPU_HOURS.read(gpu_hours)
+        usd = max(round(gpu_hours * asked.usd_per_gpu_hour, 2), 0.01)
+    else:
+        return asked.asked_usd, asked.asked_gpu_hours
+    if exceeds(usd, asked.asked_usd):
+        amount = f"{display.usd_exact(asked.asked_usd)} ({HOURS.show(asked.asked_gpu_hours)})"
+        raise InputError(f"It asks for {amount}, and more cannot be approved. Ask for changes instead.")
+    return usd, gpu_hours

@@ -1,28 +1,32 @@
-"""A request that has been sent: its id, its state and its history, as the ledger holds them."""
+"""Requests that have been sent, with their status, amounts and history, as read from the ledger."""
 
-import sqlite3
-from dataclasses import dataclass, fields
-from datetime import date
+from collections.abc import Sequence
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
+from pydantic import BaseModel, ConfigDict, Json
+
 from costcore.base import display
 from costcore.base.calculation import Step
-from costcore.base.errors import InputError, quoted
-from flopsheet.ledger.balances import WHAT_COUNTS
-from flopsheet.ledger.entries import TAG, StoredEntry
+from flopsheet.ledger.balances import DEFINITIONS
+from flopsheet.ledger.entries import TAG
+from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.money import FundUnit
-from flopsheet.ledger.outlook import Outlook
-from flopsheet.requests import plans
-from flopsheet.requests.budget_checks import Ask
-from flopsheet.requests.figures import Figures
-from flopsheet.requests.request import Request
-from flopsheet.requests.risks import overrun
+from flopsheet.ledger.outlook import TOLERANCE, Outlook
+from flopsheet.requests.figures import RequestEstimate
 
 HOURS = FundUnit.GPU_HOURS
+# An SQL condition: an approved request has an overrun, or its forecast is over.
+IS_GOING_OVER = f"""max((spent_usd + reserved_usd - approved_usd) * (approved_usd > 0),
+    (spent_gpu_hours + reserved_gpu_hours - approved_gpu_hours) * (approved_gpu_hours > 0),
+    coalesce(json_extract(outlook, '$.usd') - approved_usd, 0),
+    coalesce(json_extract(outlook, '$.gpu_hours') - approved_gpu_hours, 0)) >= {TOLERANCE}"""
 
 
 class Status(StrEnum):
+    """The state of a sent request."""
+
     SUBMITTED = "submitted"
     APPROVED = "approved"
     DECLINED = "declined"
@@ -31,39 +35,32 @@ class Status(StrEnum):
     CLOSED = "closed"
 
     @property
-    def words(self) -> str:
+    def label(self) -> str:
+        """The status as it follows "The request is"."""
         return {"submitted": "waiting for a decision", "changes": "sent back for changes"}.get(
             self, self.value
         )
 
 
 class Ending(StrEnum):
-    """Of a closed request's planned work."""
+    """How the work of a closed request ended."""
 
     FINISHED = "finished"
     FAILED = "failed"
     ABANDONED = "abandoned"
 
     @property
-    def words(self) -> str:
+    def label(self) -> str:
+        """The outcome as it follows "It"."""
         return {"finished": "did its planned work", "failed": "failed", "abandoned": "was abandoned"}[self]
 
 
 UNDECIDED = (Status.SUBMITTED, Status.CHANGES)
 
-# Each action of an event, as a history tells it. Those that set a status have its name.
-ACTIONS = {
+# The history shows any other action by its own name.
+_ACTION_LABELS = {
     "submitted": "Sent",
-    "revised": "Revised",
-    "right-sized": "Right-sized",
-    "approved": "Approved",
-    "declined": "Declined",
     "changes": "Sent back for changes",
-    "withdrawn": "Withdrawn",
-    "closed": "Closed",
-    "reserved": "Reserved",
-    "launched": "Launched",
-    "released": "Released",
     "matched": "Matched to spend",
     "outcome": "Outcome given",
 }
@@ -71,10 +68,11 @@ ACTIONS = {
 
 @dataclass(frozen=True)
 class Event:
-    id: int
+    """One step in a request's history. An action that sets a status has that status's name."""
+
     action: str
-    actor: str
-    is_verified: bool
+    by: str
+    verified: bool  # whether the name in `by` was checked
     at: str  # ISO 8601, with the writer's offset from UTC
     note: str  # the actor's own words
     revision: int
@@ -84,113 +82,120 @@ class Event:
 
     @property
     def when(self) -> str:
+        """The day and minute."""
         return self.at[:16].replace("T", " ")
 
     @property
-    def what(self) -> str:
-        amount = "" if self.usd is None else f" {display.usd_exact(self.usd)}"
-        return ACTIONS[self.action] + amount + (f" ({HOURS.show(self.gpu_hours)})" if self.gpu_hours else "")
+    def label(self) -> str:
+        """The action with its amounts, such as "Approved $300 (150 GPU-hours)"."""
+        label = _ACTION_LABELS.get(self.action, self.action.capitalize())
+        if self.usd is not None:
+            label += f" {display.usd_exact(self.usd)}"
+        if self.gpu_hours:
+            label += f" ({HOURS.show(self.gpu_hours)})"
+        return label
 
     @property
     def sentence(self) -> str:
-        note = f' Their note: "{self.note}"' if self.note else ""
-        return f"{self.what} by {self.actor}, at {self.when}.{note}"
-
-    def as_dict(self) -> dict[str, Any]:
-        kept = ("action", "at", "note", "revision", "usd", "gpu_hours", "detail")
-        return {
-            "by": self.actor,
-            "verified": bool(self.is_verified),
-            **{name: getattr(self, name) for name in kept},
-        }
+        """What was done, by whom and when, with their note."""
+        text = f"{self.label} by {self.by}, at {self.when}."
+        if self.note:
+            text += f' Their note: "{self.note}"'
+        return text
 
 
-@dataclass(frozen=True)
-class Ticket:
+class Ticket(BaseModel):
+    """A sent request as it is now. The fields are columns of `requests`, and the latest revision's estimate."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
     id: str
+    status: Status
     revision: int
     requester: str
     project: str
     purpose: str
     last_event: int
+    plan_id: int | None  # for a plan, its id among the ledger's entries
     approved_usd: float
     approved_gpu_hours: float
     spent_usd: float
     spent_gpu_hours: float
     reserved_usd: float
     reserved_gpu_hours: float
-    unused_usd: float  # of an approval that is open
+    unused_usd: float  # what an open approval can still launch
     unused_gpu_hours: float
-    outcome: str  # empty if nobody gave one
-    status: Status
-    outlook: Outlook | None
-    figures: Figures
+    outcome: str  # an Ending, or empty if nobody gave one
+    outlook: Json[Outlook] | None
+    figures: Json[RequestEstimate]
 
     @property
     def tag(self) -> str:
+        """The text that marks a job as belonging to this request."""
         return f"{TAG}:{self.id}"
 
     @property
-    def ask(self) -> Ask:
-        return self.figures.ask_of(self.project)
-
-    def plans_among(self, open_plans: list[StoredEntry], today: date) -> list[StoredEntry]:
-        return plans.replaced(open_plans, self.project, self.figures.parts, self.ask.first_day(today))
+    def can_launch(self) -> bool:
+        """Whether it is an open approval with hours left, and not a plan."""
+        return self.unused_gpu_hours > 0 and not self.plan_id
 
     @property
     def overrun(self) -> str:
-        if not self.approved_usd:
-            return ""
-        return overrun(
-            (self.approved_usd, self.spent_usd, self.reserved_usd),
-            (self.approved_gpu_hours, self.spent_gpu_hours, self.reserved_gpu_hours),
-        )
+        """How far spend and reservations exceed the approval, as a sentence with no subject, or "" if they do not."""
+        for unit, approved, spent, reserved in (
+            (FundUnit.USD, self.approved_usd, self.spent_usd, self.reserved_usd),
+            (HOURS, self.approved_gpu_hours, self.spent_gpu_hours, self.reserved_gpu_hours),
+        ):
+            excess = spent + reserved - approved
+            if approved > 0 and excess >= TOLERANCE:
+                if not reserved:
+                    return f"is over its {unit.show(approved)} by {unit.show(excess)}"
+                return (
+                    f"is heading for {unit.show(excess)} over its {unit.show(approved)}, with "
+                    f"{unit.show(spent)} spent and {unit.show(reserved)} reserved"
+                )
+        return ""
 
     @property
     def forecast(self) -> str:
-        """While it runs, and has a log attached."""
+        """The latest forecast from its training log, or "" if it has none or is no longer open."""
         if self.outlook is None or self.status is not Status.APPROVED:
             return ""
-        return f"It {self.outlook.words(self.approved_usd, self.approved_gpu_hours)}."
+        return f"It {self.outlook.describe(self.approved_usd, self.approved_gpu_hours)}."
 
     @property
-    def is_going_over(self) -> bool:
-        ahead = (
+    def forecast_is_over(self) -> bool:
+        """Whether it is open and its forecast exceeds the approval."""
+        return bool(
             self.forecast and self.outlook and self.outlook.excess(self.approved_usd, self.approved_gpu_hours)
         )
-        return bool(self.overrun or ahead)
 
     @property
     def sentence(self) -> str:
-        return f"{self._standing} {self.forecast}".rstrip()
-
-    @property
-    def _standing(self) -> str:
-        usd, figures = display.usd_exact, self.figures
-        opening = f"Request {self.id} is {self.status.words}"
-        if not self.approved_usd:
-            spread = f" (80% range {figures.cost_range})" if figures.cost_range else ""
-            spent = f" {usd(self.spent_usd)} is spent under its tag all the same." if self.spent_usd else ""
-            return (
-                f"{opening}. It asks for {usd(figures.asked_usd)}, and will likely cost "
-                f"{display.usd(figures.likely_usd)}{spread}.{spent}"
-            )
+        """Its status, amounts and forecast."""
+        usd = display.usd_exact
+        text = f"Request {self.id} is {self.status.label}"
         if self.overrun:
-            return f"{opening}, and {self.overrun}."
-        if self.status is not Status.APPROVED:
-            return f"{opening}. It spent {usd(self.spent_usd)} of the {usd(self.approved_usd)} that was approved."
-        return (
-            f"{opening} for {usd(self.approved_usd)}: {usd(self.spent_usd)} is spent, "
-            f"{usd(self.reserved_usd)} is reserved, and {usd(self.unused_usd)} is left to launch."
-        )
+            text += f", and {self.overrun}."
+        elif self.status is Status.APPROVED:
+            text += (
+                f" for {usd(self.approved_usd)}: {usd(self.spent_usd)} is spent, {usd(self.reserved_usd)} is "
+                f"reserved, and {usd(self.unused_usd)} is left to launch."
+            )
+        elif self.approved_usd:
+            text += f". It spent {usd(self.spent_usd)} of the {usd(self.approved_usd)} that was approved."
+        else:
+            text += f". It asks for {usd(self.figures.asked_usd)}, and will likely cost {self.figures.likely_cost}."
+            if self.spent_usd:
+                text += f" Jobs with its tag have already spent {usd(self.spent_usd)}."
+        return f"{text} {self.forecast}".rstrip()
 
     @property
     def amounts(self) -> dict[str, tuple[float, float]]:
-        """Dollars and GPU-hours, side by side."""
-        figures = self.figures
+        """Each of its amounts in USD and in GPU-hours."""
         return {
-            "asked": (figures.asked_usd, figures.asked_gpu_hours),
-            "estimated": (figures.likely_usd, figures.likely_gpu_hours),
+            "asked": (self.figures.asked_usd, self.figures.asked_gpu_hours),
+            "estimated": (self.figures.likely_usd, self.figures.likely_gpu_hours),
             "approved": (self.approved_usd, self.approved_gpu_hours),
             "reserved": (self.reserved_usd, self.reserved_gpu_hours),
             "spent": (self.spent_usd, self.spent_gpu_hours),
@@ -198,15 +203,21 @@ class Ticket:
         }
 
     @property
-    def working(self) -> list[Step]:
+    def amount_rows(self) -> list[tuple[str, str, str]]:
+        """The amounts as rows of a table. Only the estimate is rounded."""
+        rows = []
+        for name, (usd, gpu_hours) in self.amounts.items():
+            show = FundUnit.about if name == "estimated" else FundUnit.show
+            rows.append((name.capitalize(), show(FundUnit.USD, usd), show(HOURS, gpu_hours)))
+        return rows
+
+    @property
+    def calculation(self) -> list[Step]:
+        """The steps behind its estimate and, if it is open, behind what is left."""
         if self.status is not Status.APPROVED:
             return self.figures.working
-        approved, spent, reserved = map(
-            display.usd_exact, (self.approved_usd, self.spent_usd, self.reserved_usd)
-        )
-        formula, values = (
-            "approved − spent − reserved, and at least zero",
-            f"{approved} − {spent} − {reserved}",
+        approved, spent, reserved, left = map(
+            display.usd_exact, (self.approved_usd, self.spent_usd, self.reserved_usd, self.unused_usd)
         )
         return [
             Step(
@@ -214,67 +225,69 @@ class Ticket:
                 spent,
                 source=f"the ledger's entries that are tagged {self.tag}, or were matched to it",
             ),
-            Step("Reserved", reserved, source=WHAT_COUNTS["Reserved"]),
-            Step("Left to launch", display.usd_exact(self.unused_usd), formula, values),
+            Step("Reserved", reserved, source=DEFINITIONS["Reserved"]),
+            Step(
+                "Left to launch",
+                left,
+                "approved − spent − reserved, and at least zero",
+                f"{approved} − {spent} − {reserved}",
+            ),
             *self.figures.working,
         ]
 
     def as_dict(self) -> dict[str, Any]:
-        plain = ("id", "revision", "requester", "project", "purpose", "tag")
-        return {
-            "status": self.status.value,
-            **{name: getattr(self, name) for name in plain},
-            "outcome": self.outcome or None,
-            "forecast": self.outlook and self.outlook.model_dump(mode="json"),
-            **{
-                f"{name}_{unit}": each
-                for name, pair in self.amounts.items()
-                for unit, each in zip(FundUnit, pair, strict=True)
-            },
-        }
+        """Return the request as the commands print it in JSON."""
+        result = self.model_dump(include={"id", "status", "revision", "requester", "project", "purpose"})
+        result["tag"] = self.tag
+        result["outcome"] = self.outcome or None
+        result["forecast"] = self.outlook and self.outlook.model_dump(mode="json")
+        for name, (usd, gpu_hours) in self.amounts.items():
+            result |= {f"{name}_usd": usd, f"{name}_gpu_hours": gpu_hours}
+        return result
 
 
-def select(connection: sqlite3.Connection, where: str, *values: Any) -> list[Ticket]:
-    """The figures are fetched last, so that sorting many requests never reads them."""
-    columns = ", ".join(each.name for each in fields(Ticket)[:-1])
-    rows = connection.execute(f"SELECT {columns} FROM requests WHERE {where}", values).fetchall()
-    query = "SELECT figures FROM revisions WHERE request = ? AND number = ?"
-    found = []
-    for *row, status, outlook in rows:
-        (figures,) = connection.execute(query, row[:2]).fetchone()
-        row += [Status(status), outlook and Outlook.model_validate_json(outlook)]
-        found.append(Ticket(*row, figures=Figures.model_validate_json(figures)))  # type: ignore[misc]
-    return found
+def select(ledger: Ledger, where: str, *values: Any) -> list[Ticket]:
+    """Return the requests that an SQL condition selects. It may end in ORDER BY and LIMIT."""
+    *columns, _ = Ticket.model_fields
+    with ledger.reading() as connection:
+        rows = connection.execute(
+            f"SELECT {', '.join(columns)} FROM requests WHERE {where}", values
+        ).fetchall()
+        # The estimates are large, so they are read only after the requests are sorted and limited.
+        sql = "SELECT figures FROM revisions WHERE request = :id AND number = :revision"
+        named_rows = [dict(zip(columns, row, strict=True)) for row in rows]
+        return [Ticket(**row, figures=connection.execute(sql, row).fetchone()[0]) for row in named_rows]
 
 
-def find(connection: sqlite3.Connection, request_id: str) -> Ticket:
-    """By its id or its tag, in either case."""
-    wanted = request_id.encode(errors="replace").decode().strip().lower().removeprefix(f"{TAG}:")
-    if not (found := select(connection, "id = ?", wanted)):
-        raise InputError(f"The ledger has no request {quoted(request_id)}.")
-    return found[0]
+def history(ledger: Ledger, sent: Ticket) -> list[Event]:
+    """Return the events that led to this state of a request, oldest first."""
+    sql = """SELECT action, actor, is_verified, at, note, revision, usd, gpu_hours, detail FROM events
+        WHERE request = ? AND id <= ? ORDER BY id"""
+    return [
+        Event(action, by, bool(verified), *rest)
+        for action, by, verified, *rest in ledger.query(sql, sent.id, sent.last_event)
+    ]
 
 
-def history(connection: sqlite3.Connection, ticket: Ticket) -> list[Event]:
-    """Oldest first."""
-    query = (
-        f"SELECT {', '.join(each.name for each in fields(Event))} FROM events WHERE request = ? ORDER BY id"
-    )
-    return [Event(*row) for row in connection.execute(query, (ticket.id,))]
+def history_table(events: Sequence[Event]) -> list[tuple[str, ...]]:
+    """Return a header and a row for each event."""
+    rows: list[tuple[str, ...]] = [("When", "Who", "What", "Revision", "Note")]
+    for event in events:
+        note = event.note and f'"{event.note}"'
+        rows.append(
+            (event.when, event.by, event.label, str(event.revision), f"{note} {event.detail}".strip())
+        )
+    return rows
 
 
-def latest_move(events: list[Event]) -> Event:
-    """The step that set its present status or revision."""
-    return next(each for each in reversed(events) if each.action in (*Status, "revised", "right-sized"))
+def latest_change(events: Sequence[Event]) -> Event:
+    """Return the event that set the current status or revision."""
+    return next(event for event in reversed(events) if event.action in (*Status, "revised", "right-sized"))
 
 
-def decision_in(events: list[Event]) -> Event | None:
-    """On the latest revision."""
-    decisions = (Status.APPROVED, Status.DECLINED, Status.CHANGES)
-    latest = (each for each in events if each.revision == events[-1].revision)
-    return next((each for each in latest if each.action in decisions), None)
-
-
-def document(connection: sqlite3.Connection, ticket: Ticket) -> Request:
-    query = "SELECT document FROM revisions WHERE request = ? AND number = ?"
-    return Request.from_json(connection.execute(query, (ticket.id, ticket.revision)).fetchone()[0])
+def latest_decision(events: Sequence[Event]) -> Event | None:
+    """Return the decision on the latest revision, if there is one."""
+    for event in events:
+        if event.revision == events[-1].revision and event.action in ("approved", "declined", "changes"):
+            return event
+    return None

@@ -1,8 +1,9 @@
-"""The review of one request, and the request as it should have been."""
+"""The review of a request, whether it is a draft or has been sent, and its right-sized version."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, replace
+from datetime import date
 from functools import cached_property
 from typing import Any
 
@@ -12,179 +13,276 @@ from costcore.estimator.moving import on_gpus, with_pin
 from costcore.planning.sweep import SweepMonth, exceeds
 from flopsheet.advice.cuts import cuts_within
 from flopsheet.advice.differences import differences
+from flopsheet.advice.sweep import describe_trim
 from flopsheet.ledger.balances import Headroom
+from flopsheet.ledger.entries import UNASSIGNED
 from flopsheet.ledger.funds import Funds
-from flopsheet.requests.budget_checks import Ask, gaps, left_words
-from flopsheet.requests.costing import Costing, cost_request
-from flopsheet.requests.findings import findings_for, gravest_first
+from flopsheet.requests.budget_checks import Demand, asked_demand, check_limit
+from flopsheet.requests.costing import PricedRequest, cost_request
+from flopsheet.requests.figures import RequestEstimate
+from flopsheet.requests.findings import check_request
 from flopsheet.requests.request import Request
-from flopsheet.requests.run_checks import RUN_CHECKS, Finding, count_on_time
+from flopsheet.requests.run_checks import RUN_CHECKS, SEVERITIES, Finding, count_on_time
 
 
 @dataclass(frozen=True)
 class Proposal:
-    costing: Costing
+    """The right-sized version of a request."""
+
+    priced: PricedRequest
     changes: list[str]
     saving_usd: float  # against the amount that was asked for; negative if it needs more
-    still_blocked: list[Finding]
+    still_blocked: list[str]  # the blocking problems that remain
 
     @property
     def sentence(self) -> str:
-        asked, change = display.usd_exact(self.costing.amount_usd), display.usd_exact(abs(self.saving_usd))
-        effect = f"saves {change}" if self.saving_usd >= 0 else f"needs {change} more"
-        left = f" It is still blocked: {self.still_blocked[0].problem}" if self.still_blocked else ""
-        return f"Right-sized, it asks for {asked}, which {effect}: {'; '.join(self.changes)}.{left}"
+        """The new amount, the saving and the changes."""
+        difference = display.usd_exact(abs(self.saving_usd))
+        effect = f"saves {difference}" if self.saving_usd >= 0 else f"is {difference} more"
+        text = f"Right-sized, it asks for {display.usd_exact(self.priced.asked_usd)}, which {effect}"
+        text += f": {'; '.join(self.changes)}."
+        if self.still_blocked:
+            text += f" It is still blocked: {self.still_blocked[0]}"
+        return text
 
 
 @dataclass(frozen=True)
 class Review:
-    costing: Costing
-    budget_usd: float | None
-    findings: list[Finding]
-    limit: Headroom | None = None  # where `budget_usd` comes from
+    """A request's estimate, checked against the budget as it is now."""
+
+    estimate: RequestEstimate
+    project: str
+    funds: Funds | None  # None checks it only against the budget that the request states
+    price: Callable[
+        [], PricedRequest
+    ]  # called only for right-sizing, since a sent request keeps its estimate
+    fraction: float = 1.0  # of the amount asked for, to check approving less
+
+    @cached_property
+    def costing(self) -> PricedRequest:
+        """The request at today's prices."""
+        return self.price()
 
     @property
-    def request(self) -> Request:
-        return self.costing.request
+    def today(self) -> date:
+        """The day of the review."""
+        return self.funds.today if self.funds else date.today()
 
-    def count(self, severity: str) -> int:
-        return sum(finding.severity == severity for finding in self.findings)
+    @property
+    def demand(self) -> Demand:
+        """What approving it would commit."""
+        return asked_demand(self.estimate, self.project, self.today).scaled(self.fraction)
+
+    @cached_property
+    def at_stake(self) -> Demand:
+        """The demand, or the likely cost if that is more. Asking for too little does not make a request fit."""
+        estimate = self.estimate
+        if not exceeds(estimate.likely_gpu_hours, estimate.asked_gpu_hours):
+            return self.demand
+        likely = self.demand._replace(
+            days=estimate.days, usd=estimate.likely_usd, gpu_hours=estimate.likely_gpu_hours
+        )
+        return likely.scaled(self.fraction)
+
+    @cached_property
+    def limit(self) -> Headroom | None:
+        """The tightest of the ledger's allocations, or else the budget that the request states."""
+        allocation = self.at_stake.tightest_limit(self.funds) if self.funds else None
+        if allocation or self.estimate.own_budget_usd is None:
+            return allocation
+        return Headroom(self.estimate.own_budget_usd)
+
+    @property
+    def budget_usd(self) -> float | None:
+        """The most that the request could cost and still fit."""
+        return self.limit.most_usd(self.at_stake.usd, self.at_stake.gpu_hours) if self.limit else None
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """Everything that a reviewer should know, most severe first."""
+        findings = [*self._check_budget(), *self.estimate.findings, *self._check_coverage()]
+        return sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))
+
+    def problems(self, severity: str = "blocking") -> list[str]:
+        """Return the problems of one severity. Approving despite a blocking one needs a written reason."""
+        return [finding.problem for finding in self.findings if finding.severity == severity]
 
     @property
     def sentence(self) -> str:
-        costing = self.costing
-        verdict = "Approve"
-        if self.count("blocking"):
-            verdict = f"Not as it stands ({display.plural(self.count('blocking'), 'blocking finding')})"
-        elif self.count("warning"):
-            verdict = f"Approve with care ({display.plural(self.count('warning'), 'warning')})"
-        spread = f" (80% range {costing.cost_range})" if costing.cost_range else ""
-        against = (
-            "; no budget was given"
-            if self.budget_usd is None
-            else f"; {left_words(self.limit or Headroom(self.budget_usd))}"
-        )
-        asks = ""
-        if exceeds(costing.at_stake_usd, costing.cost_usd):
-            asks = f" asks for {display.usd(costing.at_stake_usd)} and"
-        return f"{verdict}. It{asks} will likely cost {display.usd(costing.cost_usd)}{spread}{against}."
+        """The recommendation, the cost and the budget that is left."""
+        recommendation = "Approve"
+        if self.problems():
+            recommendation = (
+                f"Do not approve yet ({display.plural(len(self.problems()), 'blocking finding')})"
+            )
+        elif self.problems("warning"):
+            recommendation = f"Approve with care ({display.plural(len(self.problems('warning')), 'warning')})"
+        cost = f"will likely cost {self.estimate.likely_cost}"
+        if self._asks_for_more:
+            cost = f"asks for {display.usd(self.estimate.asked_usd)} and {cost}"
+        budget = self.limit.summary if self.limit else "no budget was given"
+        return f"{recommendation}. It {cost}; {budget}."
+
+    @property
+    def _asks_for_more(self) -> bool:
+        return exceeds(self.estimate.asked_gpu_hours, self.estimate.likely_gpu_hours)
+
+    def _check_budget(self) -> Iterator[Finding]:
+        subject = "It asks for" if self._asks_for_more or self.fraction < 1 else "It will likely cost"
+        yield from check_limit(self.at_stake, self.limit, subject)
+        budget_usd, high_usd = self.budget_usd, self.estimate.high_usd * self.fraction
+        if budget_usd is None or exceeds(self.at_stake.usd, budget_usd):
+            return
+        if self.estimate.cost_range and exceeds(high_usd, budget_usd):
+            problem = f"It fits the {display.usd(budget_usd)} available, but may cost up to {display.usd(high_usd)}."
+            remedy = (
+                "Keep some budget in reserve. A measured speed, if it has none yet, would narrow the range."
+            )
+            yield Finding("budget_tight", "note", problem, remedy)
+
+    def _check_coverage(self) -> Iterator[Finding]:
+        """Yield a finding if the ledger has no allocation for the request, or none on some of its days."""
+        if self.funds is None:
+            return
+        project, first_day, days, _, _ = self.demand
+        unfunded_days = int(self.funds.unfunded(project, first_day, days).sum())
+        has_allocation = self.limit and self.limit.title
+        if unfunded_days:
+            problem = (
+                f"{unfunded_days:,} of its {display.plural(days, 'day')} are outside {project}'s allocations."
+            )
+            severity = "blocking" if unfunded_days == days else "warning"
+            yield Finding(
+                "unfunded_days", severity, problem, "Move its start, or add an allocation for those days."
+            )
+        elif not has_allocation and project == UNASSIGNED and (self.funds.ceilings or self.funds.lump_sums):
+            problem = "It names no project, so none of the ledger's allocations limits it."
+            yield Finding("no_project", "warning", problem, "Name the project that pays.")
+        elif not has_allocation and self.limit:
+            problem = f"The ledger has no allocation for {project}, so the budget is the one that the request states."
+            yield Finding("no_allocation", "note", problem, "A lead can set one on the Budget page.")
 
     @cached_property
     def proposal(self) -> Proposal | None:
-        """Mends what can be mended without changing what is trained. None if nothing needs it."""
+        """The request with every fix that does not change what is trained, or None if it needs none."""
         before = self.costing
-        runs = [_mended(run, before.deadline_for(run)) for run in before.runs]
-        after = _trimmed(cost_request(self.request.edit(runs=[run.run for run in runs])), self.budget_usd)
+        runs = [_fix_run(run, before.deadline_for(run)) for run in before.runs]
+        after = _trim_sweep(
+            cost_request(before.request.edit(runs=[run.run for run in runs])), self.budget_usd
+        )
         changes = [
-            f"{row.name} {old.gpus:,} → {new.gpus:,}"
-            if row.key == "gpus"
-            else f"{row.name} {row.before} → {row.after}"
+            change
             for old, new in zip(before.runs, runs, strict=True)
-            for row in differences(old, new)
-            if row.key in _edited(old, new)
+            for change in _describe_changes(old, new)
         ]
-        changes += [
-            f"{new.sweep.name} cut to {new.sweep.trim_label}"
-            for old, new in zip(before.sweeps, after.sweeps, strict=True)
-            if old.runs != new.runs
-        ]
-        asked = self.request.requested_gpu_hours
-        if asked and (
-            changes or any(each.code in ("request_mismatch", "over_budget") for each in self.findings)
-        ):
-            hours = _hours_to_ask(after, self.budget_usd)
-            after = cost_request(after.request.edit(requested_gpu_hours=hours))
-            if display.rounded(asked) != display.rounded(hours):
-                changes.append(f"GPU-hours asked for {display.count(asked)} → {display.count(hours)}")
+        for old, new in zip(before.sweeps, after.sweeps, strict=True):
+            if old.runs != new.runs:
+                changes.append(f"{new.sweep.name} cut to {describe_trim(new.sweep)}")
+        asked = before.request.requested_gpu_hours
+        hours_are_wrong = any(
+            finding.code in ("request_mismatch", "over_budget") for finding in self.findings
+        )
+        if asked and (changes or hours_are_wrong):
+            gpu_hours = _hours_to_ask(after, self.budget_usd)
+            after = replace(after, request=after.request.edit(requested_gpu_hours=gpu_hours))
+            if display.rounded(asked) != display.rounded(gpu_hours):
+                changes.append(f"GPU-hours asked for {display.count(asked)} → {display.count(gpu_hours)}")
         if not changes:
             return None
-        blocking = [
-            each for each in findings_for(after, self.budget_usd, self.limit) if each.severity == "blocking"
-        ]
-        return Proposal(after, changes, round(before.amount_usd - after.amount_usd, 2), blocking)
+        still_blocked = review_priced(after, self.project, self.funds).problems()
+        return Proposal(after, changes, round(before.asked_usd - after.asked_usd, 2), still_blocked)
 
     def as_dict(self) -> dict[str, Any]:
-        costing, proposal = self.costing, self.proposal
+        """Return the review as `flopsheet review` prints it in JSON."""
+        priced, estimate = self.costing, self.estimate
+        right_sized, saving_usd = None, 0.0
+        if self.proposal:
+            right_sized = self.proposal.priced.request.model_dump(mode="json", exclude_none=True)
+            saving_usd = self.proposal.saving_usd
         return {
-            "findings": [each.as_dict() for each in self.findings],
-            "workloads": [run.run.kind.id for run in costing.runs],
-            "gpu_hours": costing.gpu_hours,
-            "cost_usd": costing.cost_usd,
-            "low_usd": costing.total("cost_usd", "low"),
-            "high_usd": costing.total("cost_usd", "high"),
+            "findings": [finding.as_dict() for finding in self.findings],
+            "workloads": [run.run.kind.id for run in priced.runs],
+            "gpu_hours": estimate.likely_gpu_hours,
+            "cost_usd": estimate.likely_usd,
+            "low_usd": estimate.low_usd,
+            "high_usd": estimate.high_usd,
             "budget_usd": self.budget_usd,
-            "break_even_probability": costing.break_even_probability,
-            "right_sized": proposal and proposal.costing.request.model_dump(mode="json", exclude_none=True),
-            "saving_usd": proposal.saving_usd if proposal else 0.0,
-            "working": [asdict(step) for step in costing.working],
+            "break_even_probability": priced.break_even_probability,
+            "right_sized": right_sized,
+            "saving_usd": saving_usd,
+            "working": list(map(asdict, priced.working)),
         }
 
 
-def review(request: Request, left_by_project: Mapping[str, float] | None = None) -> Review:
-    """What the reviewer's ledger says is left outranks what the request claims."""
-    known = {name.casefold(): usd for name, usd in (left_by_project or {}).items()}
-    budget = known.get((request.project or "").casefold(), request.budget)
-    costing = cost_request(request)
-    return Review(costing, budget, findings_for(costing, budget))
+def review(request: Request) -> Review:
+    """Review a draft against the budget that it states, with no ledger."""
+    return review_priced(cost_request(request), UNASSIGNED, None)
 
 
-def review_against(costing: Costing, funds: Funds, project: str) -> Review:
-    """Against every allocation that it would draw on, over the days that it would run."""
-    request = costing.request
-    ask = Ask(
-        project,
-        costing.at_stake_usd,
-        costing.at_stake_gpu_hours,
-        costing.days,
-        request.starts,
-        request.budget,
-    )
-    limit = ask.limit_in(funds)
-    budget = limit.most_usd(ask.usd, ask.gpu_hours) if limit else None
-    return Review(
-        costing, budget, gravest_first([*findings_for(costing, budget, limit), *gaps(ask, funds)]), limit
-    )
+def review_priced(priced: PricedRequest, project: str, funds: Funds | None) -> Review:
+    """Review a priced draft against every allocation that it would draw on."""
+    unchecked = Review(RequestEstimate.of(priced, []), project, funds, lambda: priced)
+    findings = check_request(priced, unchecked.budget_usd)
+    return replace(unchecked, estimate=unchecked.estimate.model_copy(update={"findings": findings}))
 
 
-def _hours_to_ask(costing: Costing, budget_usd: float | None) -> float:
-    """The top of the range, so that they rarely run out; less if the budget demands it, down to the likely hours."""
-    hours = costing.total("gpu_hours", "high")
+def _hours_to_ask(priced: PricedRequest, budget_usd: float | None) -> float:
+    """Return the top of the range, or what the budget allows, but at least the likely hours, to three digits."""
+    affordable = math.inf
     if budget_usd is not None:
-        hours = max(min(hours, budget_usd / costing.cost_usd * costing.gpu_hours), costing.gpu_hours)
-    step = 10.0 ** (math.floor(math.log10(hours)) - 2)
+        affordable = budget_usd / priced.cost_usd * priced.gpu_hours
+    gpu_hours = max(min(priced.total("gpu_hours", "high"), affordable), priced.gpu_hours)
+    step = 10.0 ** (math.floor(math.log10(gpu_hours)) - 2)
+    steps = round(gpu_hours / step, 6)
+    # Rounding down stays inside the range and the budget, but it must not fall short of the likely hours.
+    rounded = display.rounded(math.floor(steps) * step)
+    if rounded < priced.gpu_hours:
+        rounded = display.rounded(math.ceil(steps) * step)
+        if exceeds(rounded, affordable):
+            rounded = priced.gpu_hours
     bounds = Request.quantity("requested_gpu_hours")
-    down, up = (display.rounded(whole(round(hours / step, 6)) * step) for whole in (math.floor, math.ceil))
-    up_fits = budget_usd is None or not exceeds(up / costing.gpu_hours * costing.cost_usd, budget_usd)
-    # Rounding down stays inside the range and the budget, unless it falls short of the likely hours.
-    rounded = down if down >= costing.gpu_hours else up if up_fits else costing.gpu_hours
     return min(max(rounded, bounds.low), bounds.high)
 
 
-def _edited(old: Estimate, new: Estimate) -> tuple[str, ...]:
-    """The figures that right-sizing sets. A modelled MFU only follows the count."""
-    speed = ("mfu",) if old.run.stated_speed != new.run.stated_speed else ()
-    return ("gpus", *speed, "checkpoint_every")
+def _describe_changes(old: Estimate, new: Estimate) -> Iterator[str]:
+    """Yield the inputs that right-sizing changed. A modeled MFU is left out, since it only follows the GPU count."""
+    for row in differences(old, new):
+        if row.key == "gpus":
+            yield f"{row.name} {old.gpus:,} → {new.gpus:,}"
+        elif row.key == "checkpoint_every" or (
+            row.key == "mfu" and old.run.stated_speed != new.run.stated_speed
+        ):
+            yield f"{row.name} {row.before} → {row.after}"
 
 
-def _mended(result: Estimate, deadline_hours: float | None) -> Estimate:
+def _fix_run(result: Estimate, deadline_hours: float | None) -> Estimate:
+    """Apply the edit of each finding, and then add GPUs if the deadline needs them."""
     asked_gpus = result.gpus
     for check in RUN_CHECKS:
         for edit in [finding.edit for finding in check(result) if finding.edit]:
             result = estimate(with_pin(result.run).edit(**edit))
-    needed = count_on_time(result, deadline_hours) if deadline_hours else None
-    if deadline_hours and needed is None and result.gpus < asked_gpus:
-        # No count is safe. Fewer GPUs must still not make a run late that was likely on time.
-        likely = count_on_time(result, deadline_hours, confidence=0.5)
-        needed = likely if likely and likely <= asked_gpus else None
-    return estimate(on_gpus(result.run, needed)) if needed and needed > result.gpus else result
+    if not deadline_hours:
+        return result
+    needed = count_on_time(result, deadline_hours)
+    if needed is None and result.gpus < asked_gpus:
+        # No count is safely on time. Fewer GPUs must still not make a run late that was likely on time.
+        likely_enough = count_on_time(result, deadline_hours, confidence=0.5)
+        if likely_enough and likely_enough <= asked_gpus:
+            needed = likely_enough
+    if needed and needed > result.gpus:
+        return estimate(on_gpus(result.run, needed))
+    return result
 
 
-def _trimmed(costing: Costing, budget_usd: float | None) -> Costing:
-    """Cuts the dearest sweep, if that alone brings the request within its budget."""
-    if not costing.sweeps or budget_usd is None or not exceeds(costing.cost_usd, budget_usd):
-        return costing
-    costs = [each.cost_usd for each in costing.sweeps]
-    dearest, sweeps = costs.index(max(costs)), list(costing.request.sweeps)
-    room = SweepMonth(costing.sweeps, budget_usd, costing.cost_usd - sum(costs)).affordable_runs(dearest)
-    sweeps[dearest] = next(iter(cuts_within(sweeps[dearest], room)), sweeps[dearest])
-    return cost_request(costing.request.edit(sweeps=sweeps))
+def _trim_sweep(priced: PricedRequest, budget_usd: float | None) -> PricedRequest:
+    """Cut the most expensive sweep, if that alone brings the request within its budget."""
+    if not priced.sweeps or budget_usd is None or not exceeds(priced.cost_usd, budget_usd):
+        return priced
+    costs = [sweep.cost_usd for sweep in priced.sweeps]
+    largest = costs.index(max(costs))
+    affordable_runs = SweepMonth(priced.sweeps, budget_usd, priced.cost_usd - sum(costs)).affordable_runs(
+        largest
+    )
+    sweeps = list(priced.request.sweeps)
+    sweeps[largest] = next(iter(cuts_within(sweeps[largest], affordable_runs)), sweeps[largest])
+    return cost_request(priced.request.edit(sweeps=sweeps))

@@ -1,4 +1,4 @@
-"""What the Budget page is looking at."""
+"""The selection on the Budget page, which links store."""
 
 from typing import Annotated
 
@@ -9,9 +9,9 @@ from flopsheet.ledger.entries import PROJECT
 
 
 class BudgetView(Inputs):
-    """What is left out, or is not in the visitor's ledger, falls back to the page's own choice."""
+    """The month, project or allocation to show. The page picks a default for anything missing or unknown."""
 
     month: str | None = Field(default=None, pattern=r"^\d{4}-\d\d$")
     project: Annotated[str | None, PROJECT] = None
-    allocation: str | None = Field(default=None, max_length=300)  # its key
+    allocation: str | None = Field(default=None, max_length=300)  # an `Allocation.key`
     example: bool | None = None

@@ -1,190 +1,166 @@
-"""Setting allocations, always in the visitor's own ledger."""
+"""The Allocations tab, which always changes the user's own ledger and never the example."""
 
-from datetime import date
 from functools import partial
-from typing import NamedTuple
 
 import streamlit as st
 
 from costcore import InputError
-from flopsheet.ledger.allocations import CeilingRows
+from flopsheet.ledger.allocations import CeilingHistory
 from flopsheet.ledger.calendar import Month
-from flopsheet.ledger.entries import PROJECT, LumpSum, allocated, scope_name
-from flopsheet.ledger.ledger import Ledger
+from flopsheet.ledger.entries import PROJECT, LumpSum, parse_allocation, scope_name
 from flopsheet.ledger.money import FundUnit
-from flopsheet.ledger.month import ceiling_sentence
 from flopsheet.team.actors import LAB
 from pages.ui import backend, layout, session
 from pages.ui.drafts import Draft
 from pages.ui.inputs import button
 
-
-class _Kind(NamedTuple):
-    unit: FundUnit
-    is_monthly: bool
-
-
-_KINDS = {
-    "Dollars a month": _Kind(FundUnit.USD, True),
-    "GPU-hours a month": _Kind(FundUnit.GPU_HOURS, True),
-    "A lump sum of dollars": _Kind(FundUnit.USD, False),
-    "A lump sum of GPU-hours": _Kind(FundUnit.GPU_HOURS, False),
-}
-_EXAMPLES = {FundUnit.USD: "$5,000", FundUnit.GPU_HOURS: "20k"}
-_SEEN = "ceiling.seen"
+_CEILINGS = {"Dollars a month": FundUnit.USD, "GPU-hours a month": FundUnit.GPU_HOURS}
+_UNITS = _CEILINGS | {"A lump sum of dollars": FundUnit.USD, "A lump sum of GPU-hours": FundUnit.GPU_HOURS}
+_PLACEHOLDERS = {FundUnit.USD: "$5,000", FundUnit.GPU_HOURS: "20k"}
+_CEILINGS_SEEN = "ceiling.seen"
 
 
-def draw(month: Month) -> None:
+def show_allocations(month: Month) -> None:
+    """Show the form for a ceiling or lump sum, and list the existing ones."""
     ledger = backend.ledger()
     projects: dict[str | None, str] = {name: name for name in backend.projects()}
     projects |= {LAB: scope_name(LAB), None: "A new project…"}
-    today = ledger.today()
     draft = Draft(
-        "ceiling", project=None, name="", kind=next(iter(_KINDS)), usd="", title="", first=str(today), last=""
+        "ceiling",
+        project=None,
+        name="",
+        kind="Dollars a month",
+        usd="",
+        title="",
+        first=str(ledger.today()),
+        last="",
     )
+    histories = {
+        (ceiling.project, ceiling.unit): ledger.ceiling_history(ceiling.project, ceiling.unit)
+        for ceiling in ledger.all_ceilings()
+    }
+    # Remember the ceilings that the page shows, until the user begins to fill in the form.
+    if not draft.changes or _CEILINGS_SEEN not in st.session_state:
+        st.session_state[_CEILINGS_SEEN] = histories
     with st.container(horizontal=True, vertical_alignment="bottom"):
         draft.select("project", "Project to cap", projects, width=200)
         if draft["project"] is None:
-            draft.box("name", "Its name", width=160)
-        draft.select("kind", "Kind", {name: name for name in _KINDS}, width=220)
-        _monthly(draft, ledger, month) if _kind(draft).is_monthly else _lump_sum(draft)
-    _listing(ledger)
+            draft.box("name", "Project name", width=160)
+        draft.select("kind", "Type", {name: name for name in _UNITS}, width=220)
+        if draft["kind"] in _CEILINGS:
+            _show_ceiling_form(draft, month)
+        else:
+            _show_lump_sum_form(draft)
+    for sentence in sorted((history.sentence for history in histories.values()), key=str.casefold):
+        layout.text(sentence)
+    for lump_id, lump in ledger.lump_sums().items():
+        with st.container(horizontal=True, vertical_alignment="center"):
+            layout.text(lump.sentence)
+            remove = partial(_remove_lump_sum, lump_id)
+            button("Remove", f"lump.{lump_id}.remove", remove, type="tertiary", icon=":material/delete:")
     layout.caption(
-        "This is your own ledger, never the example. A ceiling holds until its next change. Every ceiling is a limit "
-        "of its own, and lump sums of one project and unit add up."
+        "Changes go to your own ledger, never to the example. A ceiling applies until its next change. Each ceiling "
+        "is a separate limit, and lump sums of one project and unit add up."
     )
 
 
-def _kind(draft: Draft) -> _Kind:
-    return _KINDS[draft["kind"]]
+def _chosen_project(draft: Draft) -> str:
+    project: str | None = draft["project"]
+    return PROJECT.read(draft["name"]) if project is None else project
 
 
-def _project(draft: Draft) -> str:
-    chosen: str | None = draft["project"]
-    return PROJECT.read(draft["name"]) if chosen is None else chosen
-
-
-def _monthly(draft: Draft, ledger: Ledger, month: Month) -> None:
-    named = draft["name"] or None if draft["project"] is None else draft["project"]
-    usual = None if named is None else ledger.ceiling_starts(named, _kind(draft).unit)
-    draft.opening["start"] = usual and str(usual)
+def _show_ceiling_form(draft: Draft, shown_month: Month) -> None:
+    ledger, unit = backend.ledger(), _UNITS[draft["kind"]]
+    this_month = Month.of(ledger.today())
+    current = None
+    if draft["project"] is not None or draft["name"].strip():
+        current = ledger.ceiling_history(_chosen_project(draft), unit)
+    months = sorted({this_month, this_month.next, shown_month, *ledger.months()}, reverse=True)
+    starts: dict[str | None, str] = {str(month): f"from {month.name}" for month in months}
+    draft.opening["start"] = str(this_month)
     # Once a project has had a ceiling, one for every month would rewrite its past.
-    starts = ({} if usual else {None: "in every month"}) | _months(ledger, month)
-    _note_ceilings(draft, ledger)
+    if not (current and current.rows):
+        draft.opening["start"] = None
+        starts = {None: "in every month", **starts}
 
-    def save(seen: CeilingRows, amount: float | None) -> None:
-        project, unit, chosen = seen.project, seen.unit, draft.changes.get("start")
-        start = Month.parse(chosen) if chosen else ledger.ceiling_starts(project, unit)
-        after = backend.ledger().allocate_monthly(project, unit, amount, start, seen)
-        backend.saved(ceiling_sentence(ledger, project, start, unit))
-        if seen.rows:
-            session.offer_undo(
-                f"{scope_name(project)} had {seen.summary}.", partial(_undo_ceiling, seen, after)
-            )
+    def save(expected: CeilingHistory | None = None, remove: bool = False) -> None:
+        """Set or remove the ceiling, if it is still as `expected`. By default that is as the user first saw it."""
+        expected = expected or _ceiling_seen(draft)
+        amount = None
+        if not remove:
+            if not draft["usd"].strip():
+                raise InputError("Type the monthly ceiling. Nothing was changed.")
+            amount = parse_allocation(expected.unit, draft["usd"])
+        start = ledger.ceiling_starts(expected.project, expected.unit)
+        if draft.changes.get("start"):
+            start = Month.parse(draft["start"])
+        after = backend.ledger().set_ceiling(expected.project, amount, start, expected.unit, expected)
+        backend.saved(after.sentence)
+        if expected.rows:
+            message = f"{scope_name(expected.project)} had {expected.summary}."
+            session.offer_undo(message, partial(_undo_ceiling, expected, after))
 
-    unit = _kind(draft).unit
-    draft.box("usd", "Monthly ceiling", placeholder=_EXAMPLES[unit], width=180)
-    draft.select("start", "It holds", starts, width=200)
-    draft.save_button(
-        "Set the ceiling",
-        lambda: save(_seen(ledger, _project(draft), _kind(draft).unit), _typed_ceiling(draft)),
-    )
-    if named is None or not (now := ledger.ceiling_rows(named, unit)).rows:
+    draft.box("usd", "Monthly ceiling", placeholder=_PLACEHOLDERS[unit], width=180)
+    draft.select("start", "Applies", starts, width=200)
+    draft.save_button("Set the ceiling", save)
+    if not (current and current.rows):
         return
-    if now != _seen(ledger, named, unit):
-        # A button of its own, so that a double click cannot overrule someone.
+    if current != _ceiling_seen(draft):
+        # A separate button, so that a double click cannot overwrite someone else's change.
         draft.save_button(
-            "Replace their change", lambda: save(now, _typed_ceiling(draft)), key="overrule", promise=str(now)
+            "Replace their change", partial(save, current), key="overrule", promise=str(current)
         )
-    draft.save_button(
-        "Lift the ceiling", partial(save, now, None), key="lift", promise=str(now), type="tertiary"
-    )
+    remove = partial(save, current, remove=True)
+    draft.save_button("Remove the ceiling", remove, key="lift", promise=str(current), type="tertiary")
 
 
-def _typed_ceiling(draft: Draft) -> float:
-    if not draft["usd"].strip():
-        raise InputError("Type the monthly ceiling. Nothing was changed.")
-    return allocated(_kind(draft).unit, draft["usd"])
+def _ceiling_seen(draft: Draft) -> CeilingHistory:
+    """Return the chosen ceiling as it was when the user began to fill in the form."""
+    scope = (backend.ledger().spelling(_chosen_project(draft)), _UNITS[draft["kind"]])
+    seen: CeilingHistory = st.session_state[_CEILINGS_SEEN].get(scope, CeilingHistory(*scope))
+    return seen
 
 
-def _note_ceilings(draft: Draft, ledger: Ledger) -> None:
-    """Remember the ceilings that the page shows, until the visitor begins to fill in the form."""
-    if not draft.changes or _SEEN not in st.session_state:
-        scopes = {(ceiling.project, ceiling.unit) for ceiling in ledger.all_ceilings()}
-        st.session_state[_SEEN] = {scope: ledger.ceiling_rows(*scope) for scope in scopes}
-
-
-def _seen(ledger: Ledger, project: str, unit: FundUnit) -> CeilingRows:
-    """Return a ceiling as it was when the visitor began to fill in the form."""
-    seen: dict[tuple[str, FundUnit], CeilingRows] = st.session_state[_SEEN]
-    project = ledger.spelling(project)
-    return seen.get((project, unit), CeilingRows(project, unit, ()))
-
-
-def _undo_ceiling(before: CeilingRows, after: CeilingRows) -> None:
+def _undo_ceiling(before: CeilingHistory, after: CeilingHistory) -> None:
     backend.ledger().undo_ceiling(before, after)
     session.accept_replacement()
-    backend.saved(f"{scope_name(after.project)} has {before.summary} again.")
+    backend.saved(before.sentence)
 
 
-def _lump_sum(draft: Draft) -> None:
+def _show_lump_sum_form(draft: Draft) -> None:
     def save() -> None:
-        unit, days = _kind(draft).unit, {end: draft[end] for end in ("first", "last")}
-        amount = allocated(unit, draft["usd"])
+        """Add the lump sum."""
+        unit = _UNITS[draft["kind"]]
         lump = LumpSum.build(
-            name=draft["title"] or "Lump sum", project=_project(draft), unit=unit, amount=amount, **days
+            name=draft["title"] or "Lump sum",
+            project=_chosen_project(draft),
+            unit=unit,
+            amount=parse_allocation(unit, draft["usd"]),
+            first=draft["first"],
+            last=draft["last"],
         )
         lump_id = backend.ledger().add_lump_sum(lump)
         backend.saved(backend.ledger().lump_sums()[lump_id].sentence)
 
-    draft.box("usd", "Amount", placeholder=_EXAMPLES[_kind(draft).unit], width=130)
-    draft.box("title", "What it is", placeholder="A grant, credits, an award", width=220)
-    for end in ("first", "last"):
-        declared = LumpSum.declared(end)
-        draft.box(
-            end, declared.label, help=declared.help, placeholder=f"{date.today().year + 1}-06-30", width=140
-        )
+    draft.box("usd", "Amount", placeholder=_PLACEHOLDERS[_UNITS[draft["kind"]]], width=130)
+    draft.box("title", "Name", placeholder="A grant, credits, an award", width=220)
+    for field in ("first", "last"):
+        declared = LumpSum.declared(field)
+        draft.box(field, declared.label, help=declared.help, placeholder="YYYY-MM-DD", width=140)
     draft.save_button("Add the lump sum", save, key="add")
 
 
-def _listing(ledger: Ledger) -> None:
-    if rows := [
-        (
-            scope_name(each.project),
-            f"from {Month.parse(each.from_month).name}" if each.from_month else "from the start",
-            "none" if each.cents is None else each.unit.show(each.cents / 100),
-        )
-        for each in sorted(ledger.all_ceilings(), key=lambda each: each.project.casefold())
-    ]:
-        layout.text_table(("Project", "Holds", "Monthly ceiling"), rows)
-    for lump_id, lump in ledger.lump_sums().items():
-        with st.container(horizontal=True, vertical_alignment="center"):
-            layout.text(lump.sentence)
-            button(
-                "Remove",
-                f"lump.{lump_id}.remove",
-                partial(_remove, lump_id),
-                type="tertiary",
-                icon=":material/delete:",
-            )
-
-
-def _remove(lump_id: int) -> None:
+def _remove_lump_sum(lump_id: int) -> None:
     if lump_id not in backend.ledger().lump_sums():
         return  # the second click of a double click
     lump = backend.ledger().remove_lump_sum(lump_id)
 
-    def put_back() -> None:
-        if lump not in backend.ledger().lump_sums().values():  # A double click puts it back once.
+    def restore() -> None:
+        """Add the lump sum again, but only once after a double click."""
+        if lump not in backend.ledger().lump_sums().values():
             backend.ledger().add_lump_sum(lump)
         session.accept_replacement()
         backend.saved(lump.sentence)
 
-    backend.saved("The lump sum is removed.")
-    session.offer_undo(f"Removed: {lump.sentence}", put_back)
-
-
-def _months(ledger: Ledger, shown: Month) -> dict[str | None, str]:
-    now = Month.of(ledger.today())
-    months = sorted({now, now.next, shown, *ledger.months()}, reverse=True)
-    return {str(each): f"from {each.name}" for each in months}
+    backend.saved("Removed the lump sum.")
+    session.offer_undo(f"Removed: {lump.sentence}", restore)

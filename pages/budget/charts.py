@@ -1,4 +1,4 @@
-"""The month's burn-up, and where the money went."""
+"""The Budget page's charts."""
 
 from datetime import timedelta
 
@@ -6,98 +6,76 @@ import numpy as np
 
 from costcore.base import display
 from flopsheet.ledger.balances import Balance
-from flopsheet.ledger.breakdown import Share
+from flopsheet.ledger.breakdown import SpendGroup
 from flopsheet.ledger.entries import WASTED_OUTCOMES
 from flopsheet.ledger.money import FundUnit
-from flopsheet.ledger.month import Standing
-from pages.ui.charts.axes import ChartAxis
-from pages.ui.charts.base import BLUE, RED, Canvas, Chart, Columns, faint, literal, ranked_bars
+from pages.ui.charts import BLUE, RED, Canvas, Chart, ChartAxis, Columns, faint, literal, ranked_bars
 
-_BARS = 12
-
-
-def burn_up(standing: Standing) -> Chart:
-    month, gone, ceiling = standing.month, standing.days_gone, standing.ceiling_usd
-    days, path = np.arange(month.days + 1), np.r_[0, standing.path]
-    x = ChartAxis(
-        f"Day of {month.name}",
-        lambda day: f"{day:.0f}",
-        0,
-        month.days + 0.3,
-        ticks=(1, 8, 15, 22, month.days),
-    )
-    canvas = Canvas(
-        x,
-        ChartAxis.around("Spend so far (USD)", display.usd, [*path, ceiling or 0], zero=True, pad=0.14),
-        300,
-    )
-    canvas.line(days[: gone + 1], path[: gone + 1], BLUE, "Spent", fill="tozeroy", fillcolor=faint(BLUE))
-    if standing.days_left:
-        canvas.line(days[gone:], path[gone:], BLUE, "Forecast", "dot")
-        canvas.label(1, path[-1], f"Forecast<br>{display.usd(path[-1])}", "right", 2, xref="paper")
-    if gone:
-        spent = f"Spent {display.usd_exact(path[gone])}"
-        canvas.mark(gone, path[gone], spent, "above left" if gone > 8 else "above right")
-    if ceiling:
-        canvas.horizontal(ceiling, f"{literal(standing.name, 24)}: ceiling {display.usd(ceiling)}")
-    if day := standing.breaks_on:
-        canvas.vertical(day.day, f"Over on {day.day} {day:%b}", height=0)
-    data: Columns = {
-        "day": [month.day(day) for day in range(1, month.days + 1)],
-        "cumulative_usd": standing.path,
-        "is_forecast": days[1:] > gone,
-    }
-    ahead = ", then the daily average and what is reserved or approved" if standing.days_left else ""
-    summary = f"{standing.name}: spend by day{ahead}."
-    return Chart("burn-up", summary, canvas.figure(right_margin=64 if standing.days_left else 12), data)
+_MAX_BARS = 12
+_MAX_POINTS = 400  # A grant of many years does not need a point for every day.
 
 
-def drawdown(balance: Balance) -> Chart:
-    """One allocation over its own days, in its own unit."""
-    allocation, gone = balance.allocation, balance.days_gone
-    unit, days, path = allocation.unit, np.arange(allocation.days + 1), np.r_[0, balance.path]
+def burn_up(balance: Balance) -> Chart:
+    """Return the cumulative use of an allocation by day, with its forecast and its limit."""
+    allocation, today = balance.allocation, balance.days_elapsed
+    days = np.arange(allocation.days + 1)
+    cumulative = np.r_[0, balance.cumulative]
     dates = [allocation.first + timedelta(day) for day in range(allocation.days)]
 
-    def dated(day: float) -> str:
+    def format_day(day: float) -> str:
+        """Return the date of a position on the x axis, with its year if the axis spans about a year or more."""
         shown = dates[min(max(round(day), 1), len(dates)) - 1]
-        return f"{shown.day} {shown:%b}" + (f" {shown:%Y}" if allocation.days > 300 else "")
+        if allocation.days > 300:
+            return f"{shown.day} {shown:%b %Y}"
+        return f"{shown.day} {shown:%b}"
 
-    ticks = tuple(sorted({round(each) for each in np.linspace(1, allocation.days, 4)}))
-    title, show = (
-        ("Spend so far (USD)", display.usd)
-        if unit is FundUnit.USD
-        else ("Use so far (GPU-hours)", display.count)
+    ticks = tuple(sorted({round(day) for day in np.linspace(1, allocation.days, 4)}))
+    title, show = "Spend so far (USD)", display.usd
+    if allocation.unit is FundUnit.GPU_HOURS:
+        title, show = "Use so far (GPU-hours)", display.count
+    y = ChartAxis.around(
+        title, show, [cumulative.min(), cumulative.max(), balance.limit or 0], zero=True, pad=0.14
     )
-    y = ChartAxis.around(title, show, [path.min(), path.max(), allocation.amount], zero=True, pad=0.14)
-    canvas = Canvas(ChartAxis("Day", dated, 0, allocation.days * 1.01, ticks=ticks), y, 300)
-    # A grant of many years needs no point for every day.
-    kept = np.union1d(days[:: max(len(days) // 400, 1)], [gone, allocation.days])
-    past, ahead = kept[kept <= gone], kept[kept >= gone]
-    canvas.line(past, path[past], BLUE, "Spent", fill="tozeroy", fillcolor=faint(BLUE))
-    if len(ahead) > 1:
-        canvas.line(ahead, path[ahead], BLUE, "Forecast", "dot")
-        canvas.label(1, path[-1], f"Forecast<br>{show(path[-1])}", "right", 2, xref="paper")
-    if gone:
-        canvas.mark(
-            gone,
-            path[gone],
-            f"Spent {unit.show(balance.spent)}",
-            "above left" if gone > len(days) / 4 else "above right",
+    canvas = Canvas(ChartAxis("Day", format_day, 0, allocation.days * 1.01, ticks=ticks), y, 300)
+    points = np.union1d(days[:: max(len(days) // _MAX_POINTS, 1)], [today, allocation.days])
+    past, future = points[points <= today], points[points >= today]
+    canvas.line(past, cumulative[past], BLUE, "Spent", fill="tozeroy", fillcolor=faint(BLUE))
+    if len(future) > 1:
+        canvas.line(future, cumulative[future], BLUE, "Forecast", "dot")
+        canvas.label_ends([(balance.forecast, f"Forecast<br>{show(balance.forecast)}")])
+    if today:
+        canvas.mark(today, cumulative[today], f"Spent {allocation.unit.show(balance.spent)}")
+    if balance.limit:
+        canvas.horizontal(
+            balance.limit, f"{literal(allocation.heading, 48)}: {allocation.unit.about(balance.limit)}"
         )
-    canvas.horizontal(
-        allocation.amount, f"{literal(allocation.heading, 48)}: {unit.about(allocation.amount)}"
+    if balance.runs_out_on:
+        day = dates.index(balance.runs_out_on) + 1
+        canvas.vertical(day, f"Runs out on {format_day(day)}", side="above right")
+    data: Columns = {
+        "day": dates,
+        f"cumulative_{allocation.unit}": balance.cumulative,
+        "is_forecast": days[1:] > today,
+    }
+    summary = (
+        f"{allocation.heading}, by day. The forecast adds what is reserved or approved, and other work at its "
+        "recent average."
     )
-    if day := balance.runs_out_on:
-        canvas.vertical(dates.index(day) + 1, f"Runs out on {day.day} {day:%b}", height=0)
-    data: Columns = {"day": dates, f"cumulative_{unit}": balance.path, "is_forecast": days[1:] > gone}
-    summary = f"{allocation.heading}: use by day, then what is reserved or approved, and other work at its recent pace."
-    return Chart("drawdown", summary, canvas.figure(right_margin=64), data)
+    return Chart("burn-up", summary, canvas, data)
 
 
-def shares(found: list[Share], by: str) -> Chart:
-    wasted = WASTED_OUTCOMES if by == "outcome" else ()
-    rows = [(each.name, float(each.cost_usd), RED if each.name in wasted else BLUE) for each in found[:_BARS]]
-    if rest := found[_BARS:]:
-        rows.append((f"{len(rest):,} others", float(sum(each.cost_usd for each in rest)), BLUE))
-    x = ChartAxis.around("Cost (USD)", display.usd, [cost for _, cost, _ in rows], zero=True, pad=0.15)
+def spend_bars(groups: list[SpendGroup], by: str) -> Chart:
+    """Return a bar for each of the largest groups, and one for the rest. Outcomes with no result are red."""
+    rows = [
+        (
+            group.name,
+            float(group.cost_usd),
+            RED if by == "outcome" and group.name in WASTED_OUTCOMES else BLUE,
+        )
+        for group in groups[:_MAX_BARS]
+    ]
+    rest = groups[_MAX_BARS:]
+    if rest:
+        rows.append((f"{len(rest):,} others", float(sum(group.cost_usd for group in rest)), BLUE))
+    x = ChartAxis.around("Cost (USD)", display.usd, [usd for _, usd, _ in rows], zero=True, pad=0.15)
     return ranked_bars(f"spend-by-{by}", f"The month's spend by {by}.", x, rows, "cost_usd")

@@ -1,4 +1,4 @@
-"""Adding, editing and deleting entries, and matching plans to what they cost."""
+"""The Entries tab: list, add, edit, delete and export entries and plans."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -14,50 +14,42 @@ from flopsheet.files.export import markdown_text
 from flopsheet.ledger.entries import OUTCOMES, Entry, StoredEntry
 from flopsheet.ledger.export import export_lines
 from pages.budget.view import View
+from pages.shared import open_request
 from pages.ui import backend, layout
 from pages.ui.drafts import Draft
 from pages.ui.inputs import button, remembered_choice
 
-_EXAMPLE_NOTE = "The example cannot be changed. What you add goes into your own ledger."
-_TYPED = ("project", "name", "cost_usd", "gpu_hours", "user", "gpu")
-_KINDS = ("actual", "planned")
+_TEXT_FIELDS = ("project", "name", "cost_usd", "gpu_hours", "user", "gpu")
+_TABLE_FIELDS = ("day", "project", "name", "user", "kind", "outcome", "gpu_hours", "cost_usd", "request")
+_NUMBER_FORMATS = {
+    "GPU-hours": st.column_config.NumberColumn(format="%,.1f"),
+    "Cost": st.column_config.NumberColumn(format="dollar"),
+}
 
 
-def _note(view: View, text: str) -> None:
-    layout.caption(f"{text} {_EXAMPLE_NOTE}" if view.is_example else text)
-
-
-def listing(view: View) -> None:
+def show_entries(view: View) -> None:
+    """Show the month's latest entries, and the form to add or edit one."""
     search = st.text_input("Find by name or user", key="entries.search", width=300)
-    found = view.ledger.entries(view.report.month, view.project, search.strip())
-    labels = {
-        "Day": "day",
-        "Project": "project",
-        "Name": "name",
-        "User": "user",
-        "Kind": "kind",
-        "Outcome": "outcome",
-        "GPU-hours": "gpu_hours",
-        "Cost (USD)": "cost_usd",
-        **({"Request": "request"} if any(each.entry.request for each in found) else {}),
+    listed = view.ledger.entries(view.month, view.project, search.strip())
+    rows = [
+        {"Entry": stored.id}
+        | {Entry.declared(field).label: getattr(stored.entry, field) for field in _TABLE_FIELDS}
+        for stored in listed
+    ]
+    if rows:
+        layout.table(rows, height=min(36 + 33 * len(rows), 300), column_config=_NUMBER_FORMATS)
+    layout.caption(f"The latest {len(listed):,} entries and plans that start in {view.month.name}.")
+    editable = {}
+    if view.example_mark:
+        layout.caption("The example cannot be changed. What you add goes into your own ledger.")
+    else:
+        editable = _with_unsaved_entry({stored.id: stored for stored in listed})
+    names = {0: "Add a new entry"} | {
+        entry_id: f"Edit {_label(stored)}" for entry_id, stored in editable.items()
     }
-    if found:
-        rows = [
-            {"Entry": each.id, **{label: getattr(each.entry, field) for label, field in labels.items()}}
-            for each in found
-        ]
-        formats = {"GPU-hours": "%,.1f", "Cost (USD)": "dollar"}
-        columns = {label: st.column_config.NumberColumn(format=each) for label, each in formats.items()}
-        layout.table(rows, height=min(36 + 33 * len(rows), 300), column_config=columns)
-    _note(view, f"The latest {len(found):,} that start in {view.report.month.name}.")
-    editable = {} if view.is_example else {each.id: each for each in (*found, *_being_edited(found))}
-    names = {0: "Add a new entry"} | {id_: f"Edit {_described(each)}" for id_, each in editable.items()}
-    chosen = remembered_choice("Add or edit", "entries.chosen", names, 0, width=420)
-    _form(editable[chosen] if chosen else None)
-    plans(view)
+    _show_form(editable.get(remembered_choice("Add or edit", "entries.chosen", names, 0, width=420)))
+    _show_deleted()
     ledger = backend.ledger()
-    if deleted := ledger.deleted():
-        _deleted(deleted)
     layout.download(
         "Export entries and allocations as CSV",
         lambda: "".join(export_lines(ledger)).encode("utf-8-sig"),
@@ -66,169 +58,112 @@ def listing(view: View) -> None:
     )
 
 
-def _being_edited(found: list[StoredEntry]) -> list[StoredEntry]:
-    """The entry whose form has changes, if an import, or someone else, has taken it off the list."""
-    held = st.session_state.get("entries.chosen.chosen")
-    if not held or not Draft(f"entry.{held}", lasting=False).changes or held in [each.id for each in found]:
-        return []
-    try:
-        return [replace(backend.ledger().entry(held), id=held)]
-    except InputError:
-        layout.warnings(
-            [f"Entry {held} was taken out of the ledger. Your changes wait here until it is back."]
-        )
-        return []
+def _label(stored: StoredEntry) -> str:
+    entry = stored.entry
+    return f"{stored.id}: {entry.name or entry.project}, {entry.day}"
 
 
-def _draft(stored: StoredEntry | None) -> Draft:
-    if stored is None:
-        blank: dict[str, Any] = dict.fromkeys(_TYPED, "")
-        return Draft("entry.new", **blank, day=backend.ledger().today(), outcome=OUTCOMES[0], kind=_KINDS[0])
-    texts = {field: stored.entry.text_of(field) for field in _TYPED}
-    # After a reload, it would not be known whose version these changes were meant to replace.
-    return Draft(f"entry.{stored.id}", lasting=False, **{**dict(stored.entry), **texts})
+def _with_unsaved_entry(listed: dict[int, StoredEntry]) -> dict[int, StoredEntry]:
+    """Add the entry that has unsaved changes, if an import or someone else has taken it off the list."""
+    entry_id = st.session_state.get("entries.chosen.chosen")
+    if entry_id and entry_id not in listed and Draft(f"entry.{entry_id}", lasting=False).changes:
+        try:
+            listed[entry_id] = replace(backend.ledger().entry(entry_id), id=entry_id)
+        except InputError:
+            layout.warnings(
+                [f"Entry {entry_id} was removed from the ledger. Your changes are kept until it is restored."]
+            )
+    return listed
 
 
-def _entry_of(fields: Mapping[str, Any]) -> Entry:
-    """An empty box brings back its default, where it has one."""
-    given = {name: value for name, value in fields.items() if value != "" or name in ("project", "cost_usd")}
-    return Entry.build(**given)
-
-
-def _add(draft: Draft) -> None:
-    entry = _entry_of(draft.opening | draft.changes)
-    backend.ledger().add(entry)
-    backend.saved("The entry is saved.", entry.day)
-
-
-def _changing(draft: Draft, stored: StoredEntry) -> None:
-    """A field follows the ledger until the visitor changes it. What it showed then is what they mean to replace."""
-    key, now = f"{draft.key}.opened", stored.entry
-    seen = st.session_state.get(key, now)
-    opened = st.session_state[key] = now.model_copy(
-        update={name: getattr(seen, name) for name in draft.changes}
-    )
-
-    def save(over: Entry) -> None:
-        entry = _entry_of(dict(over) | draft.changes)
-        backend.ledger().update(stored.id, entry, over)
-        backend.saved("The entry is saved.", entry.day)
-
-    def revert() -> None:
-        backend.ledger().revert(stored.id, now)
-        draft.changes.clear()
-        backend.saved(f"Entry {stored.id} is as it was before any edit.")
-
-    draft.save_button("Save the entry", partial(save, opened), icon=":material/check:")
-    if theirs := [
-        now.text_of(name) or "nothing" for name in draft.changes if getattr(seen, name) != getattr(now, name)
-    ]:
-        # A button of its own, so that a double click cannot overrule someone.
-        label = markdown_text(f"Save over their {display.listing(theirs)}")
-        draft.save_button(label, partial(save, now), key="overrule")
-    if stored.is_edited:
-        button("Withdraw its edits", f"{draft.key}.revert", revert, icon=":material/undo:")
-    button("Delete it", f"{draft.key}.delete", partial(_delete, stored), icon=":material/delete:")
-
-
-def _form(stored: StoredEntry | None) -> None:
-    draft = _draft(stored)
+def _show_form(stored: StoredEntry | None) -> None:
+    if stored:
+        values = dict(stored.entry) | {field: stored.entry.text_of(field) for field in _TEXT_FIELDS}
+        # The draft does not survive a reload, after which nobody would know which version it was meant to replace.
+        draft = Draft(f"entry.{stored.id}", lasting=False, **values)
+    else:
+        blank: dict[str, Any] = dict.fromkeys(_TEXT_FIELDS, "")
+        draft = Draft("entry.new", **blank, day=backend.ledger().today(), outcome="completed", kind="actual")
     with st.container(border=True):
         with st.container(horizontal=True):
-            for field in _TYPED:
+            for field in _TEXT_FIELDS:
                 draft.box(field, Entry.declared(field).label, help=Entry.declared(field).help, width=170)
             draft.day("day", "Day", date(1970, 1, 1), date(2200, 12, 31), width=170)
-            draft.select("outcome", "Outcome", {each: each for each in OUTCOMES}, width=170)
-            draft.select("kind", "Kind", {each: each for each in _KINDS}, width=170)
+            draft.select("outcome", "Outcome", {outcome: outcome for outcome in OUTCOMES}, width=170)
+            draft.select("kind", "Kind", {"actual": "actual", "planned": "planned"}, width=170)
         with st.container(horizontal=True):
             if stored:
-                _changing(draft, stored)
+                _show_edit_buttons(draft, stored)
             else:
                 draft.save_button("Save the entry", partial(_add, draft), icon=":material/check:")
 
 
-def _delete(stored: StoredEntry) -> None:
-    entry_id = backend.ledger().entry(stored.id).id
-    backend.ledger().delete(entry_id)
-    _draft(stored).changes.clear()
-    backend.saved(f"Entry {entry_id} is deleted. To put it back, see Deleted entries, under Entries.")
+def _build_entry(fields: Mapping[str, Any]) -> Entry:
+    """Validate the form. An empty box takes its field's default, if the field has one."""
+    return Entry.build(
+        **{name: value for name, value in fields.items() if value != "" or name in ("project", "cost_usd")}
+    )
 
 
-def _deleted(found: list[StoredEntry]) -> None:
-    names = {each.id: f"{_described(each)}, {display.usd_exact(each.entry.cost_usd)}" for each in found}
+def _add(draft: Draft) -> None:
+    entry = _build_entry(draft.opening | draft.changes)
+    backend.ledger().add(entry)
+    backend.saved("Saved the entry.", entry.day)
 
-    def put_back(entry_id: int) -> None:
-        backend.ledger().undelete(entry_id)
-        backend.saved(f"Entry {entry_id} is back.")
+
+def _show_edit_buttons(draft: Draft, stored: StoredEntry) -> None:
+    # A field follows the ledger until the user changes it. The value that it had then is the one to replace.
+    current = stored.entry
+    seen = st.session_state.get(f"{draft.key}.opened", current)
+    opened = current.model_copy(update={name: getattr(seen, name) for name in draft.changes})
+    st.session_state[f"{draft.key}.opened"] = opened
+
+    def save(base: Entry) -> None:
+        """Save the changes, unless the same fields no longer have the values in `base`."""
+        entry = _build_entry(dict(base) | draft.changes)
+        backend.ledger().update(stored.id, entry, base)
+        backend.saved("Saved the entry.", entry.day)
+
+    def revert() -> None:
+        """Undo the entry's edits."""
+        backend.ledger().revert(stored.id, current)
+        draft.changes.clear()
+        backend.saved(f"Undid the edits of entry {stored.id}.")
+
+    def delete() -> None:
+        """Delete the entry."""
+        backend.ledger().delete(stored.id)
+        draft.changes.clear()
+        backend.saved("Deleted the entry. You can restore it under Deleted entries.")
+
+    draft.save_button("Save the entry", partial(save, opened), icon=":material/check:")
+    conflicting = [
+        current.text_of(name) or "nothing" for name, value in current if value != getattr(opened, name)
+    ]
+    if conflicting:
+        # A separate button, so that a double click cannot overwrite someone else's change.
+        label = markdown_text(f"Save over their {display.listing(conflicting)}")
+        draft.save_button(label, partial(save, current), key="overrule")
+    if stored.is_edited:
+        button("Undo its edits", f"{draft.key}.revert", revert, icon=":material/undo:")
+    button("Delete it", f"{draft.key}.delete", delete, icon=":material/delete:")
+    if stored.plan_request:
+        open_request.show_button(stored.plan_request, draft.key, "Match it to jobs")
+
+
+def _show_deleted() -> None:
+    names = {
+        stored.id: f"{_label(stored)}, {display.usd_exact(stored.entry.cost_usd)}"
+        for stored in backend.ledger().deleted()
+    }
+    if not names:
+        return
+
+    def restore() -> None:
+        """Restore the chosen entry."""
+        backend.ledger().undelete(chosen)
+        backend.saved(f"Restored entry {chosen}.")
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        chosen = remembered_choice("Deleted entries", "entries.deleted", names, found[0].id, width=420)
-        button("Put it back", f"entry.{chosen}.undelete", partial(put_back, chosen), icon=":material/undo:")
-
-
-def _described(stored: StoredEntry) -> str:
-    return f"{stored.id}: {stored.entry.name or stored.entry.project}, {stored.entry.day}"
-
-
-def plans(view: View) -> None:
-    found = [
-        each for each in view.ledger.plans(view.report.month) if view.project in (None, each.entry.project)
-    ]
-    if not found:
-        return
-    rows = [
-        (
-            each.entry.name,
-            each.entry.project,
-            display.usd_exact(each.entry.cost_usd),
-            "still to come" if each.actual_usd is None else display.usd_exact(each.actual_usd),
-            "" if each.miss is None else display.signed(display.percent(each.miss)),
-        )
-        for each in found
-    ]
-    layout.text_table(("Plan", "Project", "Estimate", "Actual", "Off by"), rows)
-    layout.caption(
-        "A plan is an entry of the kind 'planned', and counts as approved. Requests are on Review."
-    )
-    if view.is_example:
-        return
-    by_id = {each.id: each for each in found}
-    names = {id_: f"{each.entry.name} ({each.entry.project})" for id_, each in by_id.items()}
-    _match(by_id[remembered_choice("Plan", "plans.chosen", names, found[0].id, width=420)])
-
-
-def _match(plan: StoredEntry) -> None:
-    ledger = backend.ledger()
-
-    def settle(jobs: list[str]) -> None:
-        with ledger.writing():
-            if (now := ledger.entry(plan.id)).actual_usd is not None:
-                raise InputError(f"This plan is already matched: {now.sentence} Nothing was saved.")
-            ledger.match_jobs(plan.id, jobs)
-        backend.saved(ledger.entry(plan.id).sentence)
-
-    def reopen() -> None:
-        ledger.match(plan.id, None)
-        backend.saved(ledger.entry(plan.id).sentence)
-
-    if plan.actual_usd is not None:
-        button("Reopen it", f"plan.{plan.id}.reopen", reopen, icon=":material/undo:")
-        return
-    costs = ledger.candidates(plan)
-    chosen = st.multiselect(
-        "The jobs that carried it out, by name",
-        list(costs),
-        [name for name in costs if name == plan.entry.name],
-        format_func=lambda name: f"{name or '(no name)'}: {display.usd_exact(costs[name])}",
-        key=f"plan.{plan.id}.jobs",
-        placeholder="Choose" if costs else "Import or add its jobs first",
-    )
-    with st.container(horizontal=True):
-        button(
-            "Match",
-            f"plan.{plan.id}.match",
-            lambda: settle(chosen),
-            disabled=not chosen,
-            icon=":material/link:",
-        )
-        button("Drop the plan", f"plan.{plan.id}.drop", partial(_delete, plan), icon=":material/delete:")
+        chosen = remembered_choice("Deleted entries", "entries.deleted", names, next(iter(names)), width=420)
+        button("Restore it", f"entry.{chosen}.undelete", restore, icon=":material/undo:")

@@ -3,46 +3,45 @@
 import streamlit as st
 
 from flopsheet.ledger.calendar import Month
-from flopsheet.ledger.example import example_ledger, example_today
+from flopsheet.ledger.example import example_ledger
 from flopsheet.ledger.funds import Funds
-from flopsheet.ledger.month import opening_month, report_of
-from pages.budget import allocations, entries, headline, importing
-from pages.budget import view as tabs
+from pages.budget import allocations, entries, importing, overview
+from pages.budget.view import View
 from pages.ui import backend, layout, session
 from pages.ui.inputs import Form, select
 
 layout.title("Will the money last?")
 ledger = backend.ledger()
-today = ledger.today()
-VIEW, chosen = Form("budget_view"), session.app_state().budget_view
-is_example = ledger.is_empty() if chosen.example is None else chosen.example
+form = Form("budget_view")
+selection = session.app_state().budget_view
+is_example = ledger.is_empty() if selection.example is None else selection.example
 if is_example:
-    ledger, today = example_ledger(Month.of(today)), example_today(Month.of(today))
+    ledger = example_ledger(Month.of(ledger.today()))
 
 top = st.container()
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    recorded = ledger.months()
-    earlier = next((each for each in recorded if str(each) == chosen.month), opening_month(ledger, today))
-    funds = Funds.of(ledger, today, since=earlier)
-    months = {str(each): each for each in sorted({*recorded, *funds.months_ahead}, reverse=True)}
-    month = months.get(chosen.month or "", earlier)
-    names = {key: each.name for key, each in months.items()}
-    select("Month", "budget.month", names, str(month), VIEW.setter("month"), width=190)
-    view = tabs.View.of(ledger, report_of(funds, month), funds.balances(month), chosen, is_example)
-    headline.chooser(view)
-    VIEW.toggle("example", "Show the invented example", is_example)
+    months = {str(month): month for month in ledger.months()}
+    month = months.get(selection.month or "", ledger.latest_month())
+    funds = Funds.of(ledger, since=month)
+    months |= {str(month): month for month in funds.months_ahead}
+    month = months.get(selection.month or "", month)
+    names = {key: months[key].name for key in sorted(months, reverse=True)}
+    select("Month", "budget.month", names, str(month), form.setter("month"), width=190)
+    view = View.of(ledger, funds, month, selection, is_example)
+    overview.show_selector(view)
+    form.toggle("example", "Show example data", is_example)
 
 with top:
-    headline.draw(view)
+    overview.show_headline(view)
 layout.tabs(
     "budget",
     {
-        "Burn-up": lambda: tabs.burn_up(view),
-        "Where it went": lambda: tabs.shares(view),
-        "Entries": lambda: entries.listing(view),
-        "Allocations": lambda: allocations.draw(month),
+        "Burn-up": lambda: overview.show_burn_up(view),
+        "Where it went": lambda: overview.show_breakdown(view),
+        "Entries": lambda: entries.show_entries(view),
+        "Allocations": lambda: allocations.show_allocations(month),
         "Import": importing.draw,
     },
     renamed={"Ceilings": "Allocations", "Plans": "Entries"},
 )
-layout.show_calculation((view.balance or view.standing).working)
+layout.show_calculation(view.balance.calculation)

@@ -1,8 +1,8 @@
-"""The sweeps and the ledger: their project's month, and sending them for approval."""
+"""Connects the Sweep page to the ledger: the project's balance, and sending sweeps for approval."""
 
 from costcore.planning.sweep import price_sweep
 from flopsheet.advice.unpriced import estimate_for
-from flopsheet.ledger.month import Standing
+from flopsheet.ledger.balances import Balance
 from flopsheet.requests.drafts import standing_beside
 from flopsheet.state.app_state import AppState
 from flopsheet.state.request_sources import request_from_sheet
@@ -16,8 +16,8 @@ SENDER = Sender(
 )
 
 
-def standing(app_state: AppState) -> Standing | None:
-    """None for no project, or a new one."""
+def standing(app_state: AppState) -> Balance | None:
+    """Return the project's balance for this month without these sweeps, or None if the ledger lacks the project."""
     ledger = backend.ledger()
     if not app_state.project or ledger.spelling(app_state.project) not in ledger.projects():
         return None

@@ -7,6 +7,7 @@ from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests.inbox import search
 from tests.browser.actions import answer, box, click_text, download, figure, go, press, type_in, upload
+from tests.flopsheet.ledger.ledgers import ceilings
 from tests.samples import EXAMPLES
 
 
@@ -45,7 +46,7 @@ def test_from_sacct_to_a_memo_and_through_a_restart(visit, tmp_path):
 
         lead = visit(page.url.partition("&view=")[0])
         expect(answer(lead)).to_contain_text(
-            "Approve. It will likely cost $720; $1,100 is left of llm's ceiling"
+            "Approve. It will likely cost $720; $1,100 is left in llm's ceiling"
         )
         memo = download(lead, "Memo, printable")
         assert "Review: Tune the baseline" in memo
@@ -110,6 +111,6 @@ def test_two_leads_set_one_ceiling(visit, tmp_path):
             page.get_by_role("button", name="Set the ceiling").dblclick()
             harness.settle(page)
         expect(second.get_by_text("Someone has just changed this ceiling")).to_be_visible()
-        assert ledger.ceilings(month) == {"llm": 2000}
+        assert ceilings(ledger, month) == {"llm": 2000}
         second.get_by_role("button", name="Replace their change").click()
         expect(figure(second, "Free")).to_have_text("$3,000")

@@ -83,7 +83,7 @@ def test_ask_decide_launch_and_see_the_bill(chromium, team, tmp_path):
             expect(figure(member, "Asked")).to_have_text("$600")
 
             press(lead, "Inbox")
-            expect(answer(lead)).to_contain_text("1 request waits for you: fund 1, for $600")
+            expect(answer(lead)).to_contain_text("approve 1 of them ($600)")
             press(lead, "Open")
             box(lead, "Amount to approve").fill("$480")
             lead.get_by_role("button", name="Approve").last.dblclick()
@@ -120,7 +120,7 @@ def test_ask_decide_launch_and_see_the_bill(chromium, team, tmp_path):
         assert "Approved $480 (160 GPU-hours) by lead@example.org" in download(member, "Memo, printable")
         assert frames_status(member) == 200
     _, events = RequestStore(Ledger.at(None)).with_history(id_)
-    assert [(each.action, each.actor.partition("@")[0]) for each in events[:4]] == [
+    assert [(each.action, each.by.partition("@")[0]) for each in events[:4]] == [
         ("submitted", "member"),
         ("changes", "lead"),
         ("revised", "member"),
@@ -214,5 +214,5 @@ def test_a_header_says_who_decides_only_beside_the_proxys_secret(chromium, visit
         press(head, "Send it")
         press(head, "Open it")
         head.get_by_role("button", name="Approve").last.click()
-        expect(head.get_by_test_id(REFUSAL)).to_contain_text("Nobody here approves their own request")
+        expect(head.get_by_test_id(REFUSAL)).to_contain_text("You cannot approve your own request")
         expect(head.get_by_text("Sent by head")).to_be_visible()

@@ -7,6 +7,7 @@ import pytest
 from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.entries import Conflict, Entry
 from flopsheet.ledger.ledger import Ledger
+from tests.flopsheet.ledger.ledgers import ceilings
 from tests.pages.driver import Visitor
 
 NOW = Month.of(date.today())
@@ -28,7 +29,7 @@ def test_an_empty_box_changes_nothing_and_lifting_can_be_undone(ledger):
     visitor = allocating().set("ceiling.project", "llm").click("ceiling.save")
     assert ("Type the monthly ceiling" in visitor.errors[0], ledger.all_ceilings()) == (True, before)
     visitor.click("ceiling.lift")
-    assert ledger.ceilings(NOW) == {}
+    assert ceilings(ledger, NOW) == {}
     visitor.click("undo.replacement")
     assert ledger.all_ceilings() == before
 
@@ -41,16 +42,16 @@ def test_the_second_of_two_leads_is_told_and_can_overrule(ledger, project):
         visitor.set(key, name).set("ceiling.usd", usd).click("ceiling.save")
     assert "$2,000 a month" in second.errors[0]
     second.click("ceiling.save")
-    assert ledger.ceilings(NOW)[name] == 2000
+    assert ceilings(ledger, NOW)[name] == 2000
     second.click("ceiling.overrule")
-    assert ledger.ceilings(NOW)[name] == 3000
+    assert ceilings(ledger, NOW)[name] == 3000
 
 
 def test_an_undo_does_not_replace_a_later_change(ledger):
     visitor = allocating().set("ceiling.project", "llm").set("ceiling.usd", "2000").click("ceiling.save")
     ledger.set_ceiling("llm", 3000, NOW)
     assert "just changed" in visitor.click("undo.replacement").errors[0]
-    assert ledger.ceilings(NOW) == {"llm": 3000}
+    assert ceilings(ledger, NOW) == {"llm": 3000}
 
 
 def test_a_lump_sum_that_is_typed_twice_counts_twice(ledger):

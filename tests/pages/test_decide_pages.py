@@ -9,6 +9,7 @@ from flopsheet.requests.costing import cost_request
 from flopsheet.state.examples import OPENING
 from pages.sweep.files import source_key
 from tests.pages.driver import Visitor
+from tests.pages.test_request_pages import opening
 from tests.samples import EXAMPLES
 
 READ_A_FILE = "Read a W&B, Hydra or sbatch file"
@@ -22,7 +23,7 @@ def ledger():
 @pytest.mark.parametrize("tab", ["Burn-up", "Where it went", "Entries", "Allocations", "Import"])
 def test_a_first_visit_shows_the_example_and_stores_nothing(ledger, tab):
     visitor = Visitor("budget").tab("budget", tab)
-    assert "Invented example" in visitor.text
+    assert "Example data" in visitor.text
     assert not visitor.errors
     assert len(visitor.charts) == (tab in ("Burn-up", "Where it went"))
     assert not ledger.database.path.exists()
@@ -46,9 +47,16 @@ def test_a_plan_of_a_sweep_counts_once_and_is_matched(ledger):
     plan = ledger.add(Entry(project="llm", day=date.today(), cost_usd=720, name="Tuning", kind="planned"))
     visitor = Visitor("sweep").set("project", "llm")
     assert (visitor.figures["Left"], visitor.go("budget").figures["Free"]) == ("$380", "$380")
-    visitor.tab("budget", "Entries").click(f"plan.{plan}.match")
-    assert "| Tuning | llm | $720 | $900 | +25% |" in visitor.text
-    assert visitor.figures["Free"] == "$1,100"
+    request_id = ledger.entry(plan).plan_request
+    key = f"request.{request_id}"
+    lead = opening(request_id).unfold(f"{key}.match").set(f"{key}.jobs", ["Tuning"]).click(f"{key}.match")
+    lead.unfold(f"{key}.end").click(f"{key}.close")
+    assert (lead.figures["Approved"], lead.figures["Spent"], ledger.entry(plan).actual_usd) == (
+        "$720",
+        "$900",
+        900,
+    )
+    assert visitor.run().figures["Free"] == "$1,100"
 
 
 def test_a_damaged_ledger_is_reported_and_planning_still_works(ledger):
@@ -73,9 +81,9 @@ def test_sweep_files_fill_the_axes_or_ask_for_a_count():
 
 def test_the_example_request_is_right_sized_in_one_click():
     visitor = Visitor("review").tab("review", "Draft").set("examples.review", "Too many GPUs")
-    assert "Not as it stands" in visitor.text
+    assert "Do not approve" in visitor.text
     assert len(visitor.charts) == 1
-    assert "Not as it stands" not in visitor.click("right_size").text
+    assert "Do not approve" not in visitor.click("right_size").text
     assert visitor.app_state.request.runs[0].gpus < 512
 
 

@@ -8,7 +8,7 @@ from flopsheet.ledger.backup import backup_of
 from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.entries import Entry
 from flopsheet.ledger.ledger import Ledger
-from tests.flopsheet.ledger.ledgers import explorer, job, load, sacct, spent, total
+from tests.flopsheet.ledger.ledgers import ceilings, explorer, job, load, sacct, spent, total
 from tests.pages.driver import Visitor
 from tests.samples import EXAMPLES
 
@@ -43,7 +43,7 @@ def test_an_import_asks_reconciles_saves_and_is_undone(ledger):
     visitor.tab("budget", "Allocations").tab("budget", "Import").click("import.save")
     assert visitor.figures["Spent"] == "$1,100"
     assert "timed out cost $92" in Visitor("budget", visitor.app_state).tab("budget", "Where it went").text
-    assert "Invented" not in visitor.text
+    assert "Example data" not in visitor.text
     visitor.click("undo.1")
     assert ledger.projects() == []
 
@@ -78,7 +78,6 @@ def test_a_file_that_someone_else_has_just_imported_is_not_saved_unseen(ledger):
     assert (total(ledger), len(ledger.imports())) == (900, 1)
 
 
-@pytest.mark.slow
 def test_the_first_of_thirteen_imports_can_be_undone(ledger):
     for day in range(1, 14):
         load(ledger, explorer(day, first_day=day))
@@ -109,7 +108,7 @@ def test_an_open_edit_outlives_an_import_and_a_deletion(ledger):
     assert spent(ledger) == {"vision": 9}
     visitor.set("entries.chosen", 2).set("entry.2.user", "bo")
     ledger.delete(2)
-    assert "Your changes wait here" in visitor.run().text
+    assert "Your changes are kept" in visitor.run().text
     visitor.click("entry.2.undelete").click("entry.2.save")
     assert ledger.entry(2).entry.user == "bo"
     visitor.click("entry.2.revert")
@@ -131,11 +130,12 @@ def test_a_ceiling_that_is_lifted_and_set_in_january_leaves_december(ledger, mon
     visitor = Visitor("budget").tab("budget", "Allocations")
     visitor.set("ceiling.project", "llm").click("ceiling.lift")
     visitor.set("ceiling.project", "llm").set("ceiling.usd", "100").click("ceiling.save")
-    assert (
-        visitor.answer
-        == "$1,455 is spent in December 2026, and every project with a ceiling stayed under it."
+    assert ("December 2026" in visitor.answer, visitor.figures["Spent"], visitor.figures["Free"]) == (
+        True,
+        "$1,455",
+        "$545",
     )
-    assert [ledger.ceilings(month) for month in (Month(2026, 12), Month(2027, 1))] == [
+    assert [ceilings(ledger, month) for month in (Month(2026, 12), Month(2027, 1))] == [
         {"llm": 2000},
         {"llm": 100},
     ]

@@ -82,24 +82,24 @@ def test_the_form_opens_on_the_visitors_own_run():
     example = (
         Visitor("review", OPENING.edit(request=REQUEST)).tab("review", "Draft").set("request.purpose", "Mine")
     )
-    assert "Its run and figures are invented" in example.text
+    assert example.answer.startswith("Example data")
 
 
 def test_changes_a_revision_and_a_smaller_approval(store):
     id_ = store.submit(asking(900)).id
     key = f"request.{id_}"
-    assert "Say why" in opening(id_).click(f"{key}.decline").errors[0]
+    assert "Give a reason" in opening(id_).click(f"{key}.decline").errors[0]
     visitor = opening(id_).set(f"{key}.note", "Too dear").click(f"{key}.changes").click(f"{key}.edit")
     assert "1 request of yours came back" in Visitor("review").answer
     visitor.tab("review", "Draft").set("request.requested_gpu_hours", "400")
     assert "Too dear" in Visitor("review", visitor.app_state).text
     reloaded = visitor.click("send.draft").click("send.draft.revise")
-    assert "This changed" not in reloaded.text
+    assert "while you had it open" not in reloaded.text
     assert (reloaded.figures["Asked"], reloaded.app_state.request) == ("$800", None)
     reloaded.set(f"{key}.usd", "250 GPU-hours").click(f"{key}.approve")
     assert reloaded.figures == {"Asked": "$800", "Estimated": "$900", "Approved": "$500", "Spent": "$0"}
     assert '"Too dear"' in reloaded.text
-    assert "This changed" not in reloaded.text
+    assert "while you had it open" not in reloaded.text
 
 
 @pytest.mark.parametrize(
@@ -115,7 +115,7 @@ def test_a_lead_who_comes_second_is_told_and_keeps_their_note(store, meanwhile):
     meanwhile(store, id_)
     visitor.click(f"request.{id_}.approve")
     assert store.ticket(id_).approved_usd == 0
-    assert "This changed while you had it open" in visitor.text
+    assert "while you had it open" in visitor.text
     assert "Go ahead" in visitor.text
 
 
@@ -131,7 +131,7 @@ def test_a_launch_is_given_back_and_untagged_jobs_are_matched(store):
 
 
 def test_the_inbox_opens_on_an_example_and_then_on_the_ledger(store):
-    assert Visitor("review").answer.startswith("Invented examples: 3 requests wait")
+    assert Visitor("review").answer.startswith("Example data: 3 requests are waiting")
     assert not store.ledger.database.path.exists()
     ids = [store.submit(asking(10 + place, purpose=f"<i>{place}</i>")).id for place in range(12)]
     visitor = Visitor("review")
@@ -175,7 +175,7 @@ def test_a_demo_never_shows_or_stores_a_real_request(store, monkeypatch, value):
     first = Visitor(app_state=SMALL).click("send.run").click("send.run.approve")
     assert (first.go("budget").figures["Approved"], "Secret" in first.go("review").text) == ("$30", False)
     assert "no request" in opening(real.id).errors[0]
-    assert "Invented example" in Visitor("budget").text
+    assert "Example data" in Visitor("budget").text
     assert sent(store) == [real]
 
 

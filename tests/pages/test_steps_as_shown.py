@@ -25,7 +25,7 @@ def store():
 
 
 def must_look_again(visitor):
-    return any("Look again" in error for error in visitor.errors)
+    return any("Check them again" in error for error in visitor.errors)
 
 
 def test_a_right_sized_amount_is_stored_only_once_it_has_been_shown(store):

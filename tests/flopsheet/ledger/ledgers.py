@@ -1,5 +1,7 @@
 """Small files, and ways to put them into a ledger and to read it."""
 
+from flopsheet.ledger.calendar import Month
+from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.readers import read_usage
 from flopsheet.ledger.readers.settle import Answers, settle
 
@@ -67,3 +69,24 @@ def explorer(*dollars, first_day=1, service="EC2"):
     return "".join(
         [f"Service,{service}($),Total costs($)\nService total,{sum(dollars)},{sum(dollars)}\n", *rows]
     )
+
+
+def balance(ledger, project="llm", month=None):
+    """Return a project's dollar balance, by default for the ledger's current month."""
+    month = month or Month.of(ledger.today())
+    return Funds.of(ledger, since=month).month_balance(month, project)
+
+
+def ceilings(ledger, month):
+    """Return the projects' dollar ceilings in a month."""
+    balances = Funds.of(ledger, since=month).project_balances(month)
+    return {project: balance.limit for project, balance in balances.items() if balance.limit is not None}
+
+
+def add_matched_plan(ledger, entry, actual_usd):
+    """Add a closed plan that cost `actual_usd`, like one that was matched before plans became requests."""
+    plan = ledger.entry(ledger.add(entry.edit(kind="planned")))
+    with ledger.writing() as connection:
+        writer = ledger.request_writer(connection)
+        writer.update(plan.plan_request, matched_usd=actual_usd)
+        writer.set_status(plan.plan_request, "closed")

@@ -13,11 +13,10 @@ from flopsheet.ledger.export import export_lines
 from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.money import FundUnit
-from flopsheet.ledger.month import this_month
 from flopsheet.requests import drafts, launches
-from flopsheet.requests.risks import risks_in
+from flopsheet.requests.risks import find_risks
 from flopsheet.team.actors import LAB
-from tests.flopsheet.ledger.ledgers import load
+from tests.flopsheet.ledger.ledgers import balance, load
 from tests.flopsheet.requests.stores import asking, lasting, store_on
 
 MARCH = Month(2026, 3)
@@ -33,7 +32,7 @@ def spend(ledger, usd, day="2026-03-05", project="llm", **fields):
     ledger.add(Entry(project=project, day=day, cost_usd=usd, **fields))
 
 
-def figures(balance):
+def four_parts(balance):
     return balance.spent, balance.reserved, balance.approved, balance.free
 
 
@@ -46,16 +45,16 @@ def test_a_running_job_counts_up_to_its_time_limit():
         f"{header}1|llm|RUNNING|2026-03-20T00:00:00|Unknown|06:00:00|6-00:00:00|gres/gpu=32\n",
         price=2,
     )
-    standing = this_month(ledger).projects["llm"]
-    assert (standing.spent_usd, standing.reserved_usd) == (32 * 2 * 6, 32 * 2 * 138)
-    assert standing.forecast_usd == approx(32 * 2 * 144)
-    assert "at risk" in standing.verdict
+    month_balance = balance(ledger)
+    assert (month_balance.spent, month_balance.reserved) == (32 * 2 * 6, 32 * 2 * 138)
+    assert month_balance.forecast == approx(32 * 2 * 144)
+    assert month_balance.is_at_risk
     load(
         ledger,
         f"{header}1|llm|FAILED|2026-03-20T00:00:00|2026-03-20T07:00:00|07:00:00|6-00:00:00|gres/gpu=32\n",
         price=2,
     )
-    assert (this_month(ledger).projects["llm"].reserved_usd, risks_in(ledger)) == (0, [])
+    assert (balance(ledger).reserved, find_risks(ledger)) == (0, [])
 
 
 def test_a_grant_in_hours_runs_out_or_expires_unused():
@@ -64,13 +63,13 @@ def test_a_grant_in_hours_runs_out_or_expires_unused():
     spend(ledger, 1, "2026-02-01", gpu_hours=9999)
     grant = ledger.add_lump_sum(lump(2950, unit="gpu_hours"))
     # 100 GPU-hours a day, from 1 March.
-    (balance,) = Funds.of(ledger).balances(MARCH)
-    assert (figures(balance), balance.runs_out_on) == ((1000, 0, 0, 1950), date(2026, 3, 30))
+    (grant_balance,) = Funds.of(ledger).balances(MARCH)
+    assert (four_parts(grant_balance), grant_balance.runs_out_on) == ((1000, 0, 0, 1950), date(2026, 3, 30))
     ledger.remove_lump_sum(grant)
     ledger.add_lump_sum(lump(5000, last="2026-03-31", unit="gpu_hours"))
-    (risk,) = risks_in(ledger)
+    (risk,) = find_risks(ledger)
     assert "expires on 31 March 2026 with about 1,900 GPU-hours unused" in risk.message
-    assert not risk.passes_a_limit
+    assert not risk.exceeds_a_limit
 
 
 def test_overlapping_lump_sums_share_spend_and_the_first_to_expire_pays_first():
@@ -80,7 +79,7 @@ def test_overlapping_lump_sums_share_spend_and_the_first_to_expire_pays_first():
     spend(store.ledger, 800)
     store.submit_and_approve(asking(500))
     soon, late = Funds.of(store.ledger).balances(MARCH)
-    assert (figures(soon), figures(late)) == ((800, 0, 200, 0), (0, 0, 300, 4700))
+    assert (four_parts(soon), four_parts(late)) == ((800, 0, 200, 0), (0, 0, 300, 4700))
     assert (soon.is_at_risk, soon.runs_out_on) == (False, date(2026, 3, 11))
 
 
@@ -102,14 +101,14 @@ def test_a_run_cannot_use_a_grant_on_days_after_its_end():
 def test_the_lab_and_a_project_are_both_limits():
     store = store_on()
     store.ledger.set_ceiling("llm", 1000)
-    store.ledger.allocate_monthly(LAB, FundUnit.USD, 1500, None)
-    store.ledger.allocate_monthly("vision", FundUnit.GPU_HOURS, 100, None)
+    store.ledger.set_ceiling(LAB, 1500, None, FundUnit.USD)
+    store.ledger.set_ceiling("vision", 100, None, FundUnit.GPU_HOURS)
     spend(store.ledger, 900, project="speech")
     rooms = [
         drafts.review_in(store.ledger, asking(10, project)).budget_usd for project in ("llm", "vision", None)
     ]
     assert rooms == [600, 200, 600]
-    assert (this_month(store.ledger).remaining_usd, store.ledger.projects()) == (
+    assert (balance(store.ledger, LAB).free, store.ledger.projects()) == (
         600,
         ["llm", "speech", "vision"],
     )
@@ -119,8 +118,8 @@ def test_the_last_day_of_a_month_still_counts_what_is_approved():
     store = store_on("2026-03-31")
     store.ledger.set_ceiling("llm", 100)
     store.submit_and_approve(asking(200), "urgent")
-    assert [each.code for each in risks_in(store.ledger)] == ["at_risk"]
-    assert this_month(store.ledger).projects["llm"].breaks_on == date(2026, 3, 31)
+    assert [each.code for each in find_risks(store.ledger)] == ["at_risk"]
+    assert balance(store.ledger).runs_out_on == date(2026, 3, 31)
 
 
 @given(
@@ -137,7 +136,7 @@ def test_nothing_is_counted_twice_or_dropped(days, hours_launched, spent, ends):
     ticket = store.submit_and_approve(lasting(days, 48), "anyway")
     launches.reserve(store, ticket.id, hours_launched * 24 * days)
     balances = Funds.of(store.ledger).balances(MARCH)
-    sums = [sum(column) for column in zip(*map(figures, balances), strict=True)][:3]
+    sums = [sum(column) for column in zip(*map(four_parts, balances), strict=True)][:3]
     assert sums == approx([spent, hours_launched * 48 * days, (1 - hours_launched) * 48 * days], abs=0.03)
     assert all(each.free >= -0.011 for each in balances[:-1])
 
@@ -167,7 +166,7 @@ def test_check_has_a_status_and_one_line_for_each_risk(flopsheet):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ("--lab --usd 5 --from 2026-05-01 --until 2026-04-01", "before its first"),
+        ("--lab --usd 5 --from 2026-05-01 --until 2026-04-01", "before the first"),
         ("--lab --usd 5 --name grant", "--until"),
         ("--lab --usd 5 --until 30/06/2027", "a date like"),
         ("--lab --gpu-hours -5", "between"),
@@ -180,8 +179,8 @@ def test_a_bad_allocation_is_refused(flopsheet, options, words):
 
 def test_every_allocation_goes_through_an_export_and_is_undone_with_it():
     ledger, copy = Ledger(), Ledger()
-    ledger.allocate_monthly(LAB, FundUnit.GPU_HOURS, 12.5, MARCH)
-    ledger.allocate_monthly(LAB, FundUnit.GPU_HOURS, None, MARCH.next)
+    ledger.set_ceiling(LAB, 12.5, MARCH, FundUnit.GPU_HOURS)
+    ledger.set_ceiling(LAB, None, MARCH.next, FundUnit.GPU_HOURS)
     for each in (lump(7, name="=Total"), lump(7, name="=Total"), lump(1e6, project=LAB, unit="gpu_hours")):
         ledger.add_lump_sum(each)
     for _ in range(2):
@@ -193,14 +192,6 @@ def test_every_allocation_goes_through_an_export_and_is_undone_with_it():
     assert len(copy.lump_sums()) == 3
     copy.undo_import()
     assert copy.is_empty()
-
-
-def test_a_plan_matches_no_job_from_before_its_day():
-    ledger = Ledger()
-    for usd, day in ((500, "2026-03-02"), (70, "2026-03-12")):
-        spend(ledger, usd, day, name="train.sh")
-    plan = ledger.add(Entry(project="llm", day="2026-03-10", cost_usd=100, kind="planned"))
-    assert ledger.candidates(ledger.entry(plan)) == {"train.sh": 70}
 
 
 def test_a_promise_moves_to_a_later_lump_sum_to_make_room():
@@ -216,7 +207,7 @@ def test_an_approval_that_outlives_its_grant_is_a_risk(tmp_path):
     store.ledger.add_lump_sum(lump(1000))
     store.submit_and_approve(asking(900))
     assert [
-        [each.code for each in risks_in(store_on(day, tmp_path / "l.db").ledger)]
+        [each.code for each in find_risks(store_on(day, tmp_path / "l.db").ledger)]
         for day in ("2026-03-20", "2026-05-01")
     ] == [[], ["unfunded"]]
 
@@ -235,9 +226,9 @@ def test_a_grant_that_starts_today_is_used_at_the_pace_of_the_work_before_it():
     ledger = store_on("2026-03-20").ledger
     spend(ledger, 1000, day="2026-03-11")
     ledger.add_lump_sum(lump(2000, first="2026-03-20", last="2026-04-19"))
-    (balance,) = Funds.of(ledger).lump_balances()
+    (grant_balance,) = Funds.of(ledger).lump_balances()
     # $100 a day since the 11th, for the 30 days after today.
-    assert (balance.spent, balance.forecast, balance.is_at_risk) == (0, approx(3000), True)
+    assert (grant_balance.spent, grant_balance.forecast, grant_balance.is_at_risk) == (0, approx(3000), True)
 
 
 def test_the_same_lump_sum_twice_counts_twice(flopsheet):
@@ -250,7 +241,7 @@ def test_the_same_lump_sum_twice_counts_twice(flopsheet):
 
 def test_a_command_says_which_ceiling_it_replaced(flopsheet):
     assert "Before" not in flopsheet("ledger budget llm 100").out
-    assert "it had $100 a month." in flopsheet("ledger allocate --project LLM --usd 200").out
+    assert "it had a ceiling of $100 a month." in flopsheet("ledger allocate --project LLM --usd 200").out
 
 
 def test_days_since_the_last_import_are_forecast_and_not_counted_as_zero(tmp_path):
@@ -262,5 +253,5 @@ def test_days_since_the_last_import_are_forecast_and_not_counted_as_zero(tmp_pat
     for day in ("2026-03-10", "2026-03-25"):
         later = store_on(day, tmp_path / "ledger.db").ledger
         assert [each.forecast for each in Funds.of(later).balances(MARCH)] == approx([3100, 6100])
-        assert this_month(later).overall.forecast_usd == approx(3100)
-        assert "at_risk" in [risk.code for risk in risks_in(later)]
+        assert balance(later, LAB).forecast == approx(3100)
+        assert "at_risk" in [risk.code for risk in find_risks(later)]

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 from itertools import permutations
 
@@ -20,10 +20,10 @@ from flopsheet.ledger.breakdown import breakdown
 from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.entries import Entry
 from flopsheet.ledger.ledger import Ledger
-from flopsheet.ledger.month import month_report
 from flopsheet.ledger.readers import read_usage
 from flopsheet.ledger.readers.settle import Answers, settle
 from flopsheet.slurm.cards import card_named
+from tests.flopsheet.ledger.ledgers import balance
 from tests.samples import EXAMPLES
 
 HEADER = "JobID|Account|State|Submit|Start|End|Elapsed|AllocTRES\n"
@@ -87,7 +87,6 @@ def test_a_finished_job_replaces_its_running_record_in_either_order():
 
 
 @pytest.mark.parametrize("order", list(permutations(range(3))))
-@pytest.mark.slow
 def test_imports_can_be_undone_in_any_order(order):
     third = "3|llm|FAILED|2026-01-06T00:00:00|2026-01-06T00:00:00|2026-01-06T01:00:00|01:00:00|gres/gpu=4\n"
     files, ledger = [RUNNING + OTHER, FINISHED, RUNNING + OTHER + third], Ledger()
@@ -102,7 +101,6 @@ def test_imports_can_be_undone_in_any_order(order):
 
 
 @given(st.decimals(-(10**6), 10**6, places=11), st.integers(0, 90 * 24))
-@pytest.mark.slow
 def test_a_split_job_loses_no_money(cost, length):
     ledger = Ledger()
     end = date.fromordinal(date(2026, 1, 20).toordinal() + length // 24)
@@ -130,7 +128,7 @@ def test_add_edit_delete_and_match(flopsheet):
     ).json["id"]
     assert march()["ceilings"]["LLM"]["remaining_usd"] == 500
     flopsheet(f"ledger edit {entry} --cost 250")
-    assert "25% more" in flopsheet(f"ledger match {plan} tuning").out
+    assert flopsheet(f"ledger match {plan} tuning --json").json == {"planned_usd": 200, "actual_usd": 250}
     assert (march()["ceilings"]["LLM"]["remaining_usd"], march()["gpu_hours"]) == (750, 100)
     assert len(flopsheet("ledger list --search TUN --json").json["entries"]) == 2
     flopsheet(f"ledger delete {entry}")
@@ -152,7 +150,7 @@ def test_an_export_imports_back_to_the_same_totals_and_holds_no_formula(flopshee
     names = ["=1+1", "'=2", "@x", '"; DROP TABLE entries; --', "Total"]
     for name in names:
         Ledger(db).add(Entry(project=name, name=name, day="2026-03-05", cost_usd=-0.000001))
-    Ledger(db).plan(Entry(project="later", day="2026-03-20", cost_usd=7))
+    Ledger(db).add(Entry(project="later", day="2026-03-20", cost_usd=7, kind="planned"))
     text = flopsheet("ledger export").out
     assert not any(
         row[name][:1] in ("=", "@", "+", "-")
@@ -171,21 +169,22 @@ def test_an_export_imports_back_to_the_same_totals_and_holds_no_formula(flopshee
 
 
 def test_the_forecast_and_the_day_that_the_ceiling_breaks():
-    ledger = Ledger()
+    ledger = Ledger(clock=lambda: datetime(2026, 3, 10))
     ledger.set_ceiling("llm", 3000)
     ledger.set_ceiling("llm", 9000, Month(2026, 4))
     ledger.add(Entry(project="llm", day="2026-03-04", cost_usd=1000))
-    ledger.plan(Entry(project="llm", name="final", day="2026-03-15", cost_usd=100))
-    ledger.plan(Entry(project="llm", name="final", day="2026-03-15", cost_usd=550))
-    standing = month_report(ledger, MARCH, date(2026, 3, 10)).projects["llm"]
+    plan = Entry(project="llm", name="final", day="2026-03-15", cost_usd=100, kind="planned")
+    ledger.update(ledger.add(plan), plan.edit(cost_usd=550))
+    month_balance = balance(ledger)
     # $100 a day, and the plan: 100 d + 550 first passes 3,000 on the 25th.
-    assert (standing.remaining_usd, standing.forecast_usd, standing.breaks_on) == (
+    assert (month_balance.free, month_balance.forecast, month_balance.runs_out_on) == (
         1450,
         3650,
         date(2026, 3, 25),
     )
-    past = month_report(ledger, MARCH, date(2026, 4, 2)).projects["llm"]
-    assert (past.forecast_usd, past.breaks_on, past.ceiling_usd) == (1000, None, 3000)
+    ledger.clock = lambda: datetime(2026, 4, 2)
+    past = balance(ledger, month=MARCH)
+    assert (past.forecast, past.runs_out_on, past.limit) == (1000, None, 3000)
 
 
 def test_failed_hours_show_their_dollars_and_carbon():

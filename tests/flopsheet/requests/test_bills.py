@@ -9,10 +9,10 @@ import pytest
 
 from costcore import InputError
 from flopsheet.ledger.entries import Entry
-from flopsheet.ledger.month import this_month
 from flopsheet.requests import RefusedError, launches
-from flopsheet.requests.risks import risks_in
-from tests.flopsheet.ledger.ledgers import load
+from flopsheet.requests.risks import find_risks
+from flopsheet.team.actors import LAB
+from tests.flopsheet.ledger.ledgers import balance, load
 from tests.flopsheet.requests.stores import amounts, asking, lasting, store_on
 
 HEADER = "JobID|User|Account|State|Submit|Start|End|ElapsedRaw|Timelimit|AllocTRES|Comment|JobName\n"
@@ -68,8 +68,8 @@ def launch(store, ticket, hours, job_id="", tasks=1):
 
 
 def month(store):
-    standing = this_month(store.ledger).projects["llm"]
-    return standing.spent_usd, standing.reserved_usd, standing.planned_usd, standing.remaining_usd
+    month_balance = balance(store.ledger)
+    return month_balance.spent, month_balance.reserved, month_balance.approved, month_balance.free
 
 
 def test_from_launch_to_bill_and_back(store, ticket):
@@ -79,7 +79,7 @@ def test_from_launch_to_bill_and_back(store, ticket):
     export(store, job(7, 2, "RUNNING", ticket.tag))
     assert month(store) == (16, 64, 220, 700)
     # What the request has spent is not also taken for a daily habit.
-    assert this_month(store.ledger).projects["llm"].forecast_usd == 300
+    assert balance(store.ledger).forecast == 300
     export(store, job(7, 6, comment=ticket.tag))
     assert month(store) == (48, 0, 252, 700)
     store.ledger.undo_import()
@@ -132,7 +132,7 @@ def test_a_job_that_will_outrun_its_launch_is_a_risk(store, ticket):
     launch(store, ticket, 10, "7")
     export(store, job(7, 2, "RUNNING", limit="2-00:00:00"))
     assert amounts(store, ticket.id) == (16, 368, 0)
-    (risk,) = risks_in(store.ledger)
+    (risk,) = find_risks(store.ledger)
     assert "is heading for $84 over its $300" in risk.message
 
 
@@ -146,13 +146,13 @@ def test_a_tag_may_come_late_or_be_lost_again(store, ticket):
     for comment, spent in (("", 0), (ticket.tag, 48), ("", 48)):
         export(store, job(7, 6, comment=comment))
         assert (amounts(store, ticket.id)[0], month(store)[0]) == (spent, spent)
-        assert this_month(store.ledger).overall.spent_usd == 48
+        assert balance(store.ledger, LAB).spent == 48
 
 
 def test_an_unknown_tag_is_named_and_its_spend_still_counts(store):
     told = dict(export(store, job(7, 6, comment="flopsheet:z9z9")).reconciliation.lines)
     assert "'z9z9'" in told["Tags that name no request"]
-    assert this_month(store.ledger).projects["shared"].spent_usd == 48
+    assert balance(store.ledger, "shared").spent == 48
 
 
 BILLS = {
@@ -260,7 +260,7 @@ def test_a_running_job_is_dated_by_its_own_limit_and_not_its_requests_pace(store
     slow = store.submit_and_approve(lasting(90, 30))
     export(store, job(7, 2, "RUNNING", slow.tag, limit="10-00:00:00"))
     spent, reserved, *_ = month(store)
-    assert (spent + reserved, [each.code for each in risks_in(store.ledger)]) == (
+    assert (spent + reserved, [each.code for each in find_risks(store.ledger)]) == (
         4 * 2 * 240,
         ["at_risk"],
     )

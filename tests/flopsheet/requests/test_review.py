@@ -1,11 +1,11 @@
-from datetime import date
-
 import pytest
 from pytest import approx
 
 from costcore import Scenario
 from costcore.planning.sweep import Sweep
-from flopsheet.requests.memo import memo
+from flopsheet.ledger.ledger import Ledger
+from flopsheet.requests.drafts import review_in
+from flopsheet.requests.memo import build_memo
 from flopsheet.requests.request import Request
 from flopsheet.requests.verdict import review
 from flopsheet.state import examples, links
@@ -60,18 +60,20 @@ def test_right_sizing_is_measured_from_the_amount_that_was_asked_for():
     """300 of the 1,000 GPU-hours that it needs, at $2.50."""
     proposal = review(Request(runs=[Scenario(gpu_hours=1000, price=2.5)], requested_gpu_hours=300)).proposal
     assert proposal.saving_usd == -1750
-    assert proposal.sentence.startswith("Right-sized, it asks for $2,500, which needs $1,750 more")
+    assert proposal.sentence.startswith("Right-sized, it asks for $2,500, which is $1,750 more")
 
 
 def test_the_right_sized_amount_is_shown_to_the_cent():
     """1,000 and 300 GPU-hours at $12.3456."""
     request = Request(runs=[Scenario(gpu_hours=1000, price=12.3456)], requested_gpu_hours=300)
-    assert "asks for $12,345.60, which needs $8,641.92 more" in review(request).proposal.sentence
+    assert "asks for $12,345.60, which is $8,641.92 more" in review(request).proposal.sentence
 
 
 def test_a_sweep_is_trimmed_to_the_ledgers_figure():
-    found = review(Request(project="LLM", sweeps=examples.OPENING.sweeps, budget=5000), {"llm": 300})
-    assert (found.budget_usd, found.proposal.costing.cost_usd, found.proposal.saving_usd) == (300, 288, 432)
+    ledger = Ledger()
+    ledger.set_ceiling("llm", 300)
+    found = review_in(ledger, Request(project="LLM", sweeps=examples.OPENING.sweeps, budget=5000))
+    assert (found.budget_usd, found.proposal.priced.cost_usd, found.proposal.saving_usd) == (300, 288, 432)
 
 
 def test_spot_is_priced_as_spot():
@@ -98,11 +100,10 @@ def test_files_links_and_memos(flopsheet, tmp_path):
 
 def test_users_text_stays_text_in_a_memo():
     hostile = '<script>x</script><img src="http://127.0.0.1/i"> ![i](u) | $1 $2'
-    report = memo(
+    report = build_memo(
         review(
             examples.REQUEST.edit(purpose=hostile, project=hostile, sweeps=[Sweep(name=hostile[:60], runs=1)])
         ),
-        date(2026, 3, 1),
     )
     assert not any(tag in report.html() for tag in ("<script", "<img", "<link", "url("))
     assert not any(mark in report.markdown() for mark in (" <img", "><img", "![i](", " $1"))

@@ -16,15 +16,16 @@ from costcore.planning.sweep import Sweep
 from flopsheet.ledger.backup import backup_of, restore
 from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.entries import Entry
+from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.ledger import Ledger
-from flopsheet.ledger.month import month_report, this_month
 from flopsheet.requests import RefusedError, drafts, launches
-from flopsheet.requests.inbox import inbox_of, search
+from flopsheet.requests.inbox import load_inbox, search
 from flopsheet.requests.request import Request
 from flopsheet.requests.store import RequestStore
 from flopsheet.requests.verdict import review
 from flopsheet.state import examples, links
 from flopsheet.state.request_sources import request_from_link
+from tests.flopsheet.ledger.ledgers import balance
 from tests.flopsheet.requests.stores import asking, lasting, store_on
 from tests.samples import ROOT
 
@@ -213,10 +214,10 @@ def test_a_long_run_is_spread_over_its_months():
     store.ledger.set_ceiling("llm", 40_000)
     ticket = store.submit_and_approve(lasting(92, 768, starts="2026-07-01"))
     assert ticket.approved_usd == 70_656
-    reports = [month_report(store.ledger, Month(2026, month), date(2026, 6, 20)) for month in range(6, 11)]
-    assert [each.projects["llm"].planned_usd for each in reports] == [0, 31 * 768, 31 * 768, 30 * 768, 0]
+    approved = [balance(store.ledger, month=Month(2026, month)).approved for month in range(6, 11)]
+    assert approved == [0, 31 * 768, 31 * 768, 30 * 768, 0]
     (blocking, *_) = drafts.review_in(store.ledger, lasting(92, 600, starts="2026-07-01")).findings
-    assert "needs $18.6k of llm's ceiling for July 2026, which has $16,192 left" in blocking.message
+    assert all(part in blocking.message for part in ("$18.6k", "llm's ceiling for July 2026", "$16,192"))
 
 
 def test_less_of_a_run_keeps_its_pace_and_ends_sooner():
@@ -225,18 +226,18 @@ def test_less_of_a_run_keeps_its_pace_and_ends_sooner():
     store.ledger.set_ceiling("llm", 500, Month(2026, 4))
     sent = store.submit(lasting(40, 100))
     # Ten days of March, and the five of April that its ceiling pays for.
-    assert "Cut it to 360 GPU-hours" in store.findings(sent)[0].remedy
+    assert "Cut it to 360 GPU-hours" in store.review(sent).findings[0].remedy
     with pytest.raises(RefusedError):
         store.approve(sent.id, usd=1600)
     store.approve(sent.id, usd=1500)
-    assert this_month(store.ledger).projects["llm"].planned_usd == 1000
+    assert balance(store.ledger).approved == 1000
 
 
 def test_an_approval_that_waits_moves_on_to_the_next_month(tmp_path):
     store_on("2026-03-30", tmp_path / "l.db").submit_and_approve(asking(900))
     later = store_on("2026-04-02", tmp_path / "l.db").ledger
-    assert this_month(later).projects["llm"].planned_usd == 900
-    assert month_report(later, Month(2026, 3), later.today()).projects == {}
+    assert balance(later).approved == 900
+    assert Funds.of(later, since=Month(2026, 3)).project_balances(Month(2026, 3)) == {}
 
 
 def test_a_plan_and_a_request_made_from_it_count_once():
@@ -246,7 +247,7 @@ def test_a_plan_and_a_request_made_from_it_count_once():
         store.ledger.add(Entry(project="llm", name=name, cost_usd=usd, day="2026-03-09", kind="planned"))
     assert drafts.review_in(store.ledger, asking(720)).budget_usd == 950
     store.submit_and_approve(asking(720))
-    assert this_month(store.ledger).projects["llm"].remaining_usd == 230
+    assert balance(store.ledger).free == 230
     assert drafts.review_in(store.ledger, asking(720, purpose="Renamed")).budget_usd == 950
 
 
@@ -255,7 +256,7 @@ def test_a_right_sized_request_is_found_from_its_first_draft():
     sent = store.submit(draft)
     approved = store.approve(store.right_size(sent.id).id)
     assert approved.approved_usd < sent.figures.asked_usd == 5250
-    assert drafts.sent_as(store.ledger, draft) == [approved]
+    assert drafts.sent_before(store.ledger, draft) == [approved]
 
 
 def test_the_inbox_ranks_each_against_its_own_project():
@@ -270,15 +271,15 @@ def test_the_inbox_ranks_each_against_its_own_project():
         asking(300, purpose="last"),
     ):
         store.submit(request)
-    inbox = inbox_of(store.ledger)
-    assert [(each.ticket.purpose, each.words.split(".")[0]) for each in inbox.advice] == [
-        ("best", "Fund"),
+    inbox = load_inbox(store.ledger)
+    assert [(advice.request.purpose, advice.action) for advice in inbox.advice] == [
+        ("best", "Approve"),
         ("second", "Wait"),
         ("poor", "Send back"),
-        ("no payoff", "Fund"),
-        ("last", "Fund"),
+        ("no payoff", "Approve"),
+        ("last", "Approve"),
     ]
-    assert (inbox.waiting.usd, inbox.to_fund_usd) == (6900, 6000)
+    assert (inbox.waiting.total_usd, sum(inbox.recommended_usd)) == (6900, 6000)
     assert [each.purpose for each in search(store.ledger, "SPEECH").first] == ["poor"]
 
 
@@ -327,7 +328,7 @@ def test_a_link_to_sweep_asks_for_its_sweep():
 
 
 def test_an_invented_example_never_joins_a_real_ledger(tmp_path):
-    with pytest.raises(InputError, match="invented"):
+    with pytest.raises(InputError, match="example data"):
         store_on(path=tmp_path / "l.db").submit(examples.REQUEST.edit(purpose="Mine now"))
 
 
@@ -346,7 +347,7 @@ def test_stored_requests_can_be_sent_to_stored_ledgers(flopsheet, tmp_path, vers
     assert sent["estimated_usd"] == approx(
         flopsheet("review --json", folder / "request.json").json["cost_usd"]
     )
-    kept = Ledger.at(None).plans()
+    kept = [stored for stored in Ledger.at(None).entries(None) if stored.entry.kind == "planned"]
     assert [
         (each.id, each.entry.name, round(100 * each.entry.cost_usd), each.actual_usd) for each in kept
     ] == plans
@@ -361,7 +362,7 @@ def test_the_plan_that_gives_way_is_found_when_it_is_approved():
     store.ledger.update(moved, plan.edit(project="vision"))
     store.ledger.add(plan)
     store.approve(sent.id)
-    assert [each.id for each in store.ledger.plans()] == [moved, may]
+    assert {plan.id for plan in store.ledger.open_plans()} == {moved, may}
 
 
 def test_the_inbox_funds_nothing_that_approval_would_block(flopsheet):
@@ -369,8 +370,8 @@ def test_the_inbox_funds_nothing_that_approval_would_block(flopsheet):
     store.ledger.set_ceiling("llm", 1000)
     store.ledger.add(Entry(project="llm", name="Sweep", cost_usd=800, day=date.today(), kind="planned"))
     ids = [store.submit(each).id for each in (asking(900), asking(5000, requested_gpu_hours=1), asking(800))]
-    listed = flopsheet("request list --json").json
-    assert [(each["id"], each["advice"][:4]) for each in listed["requests"]] == list(
-        zip(ids, ("Wait", "Send", "Fund"), strict=True)
+    listed = flopsheet("request list --status submitted --json").json
+    assert [(each["id"], each["advice"].split(".")[0]) for each in listed["requests"]] == list(
+        zip(ids, ("Wait", "Send back", "Approve"), strict=True)
     )
     assert [flopsheet("request approve", each).status for each in ids] == [1, 1, 0]

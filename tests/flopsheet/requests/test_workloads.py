@@ -1,18 +1,15 @@
 """Review believes a measurement, judges a speed by its workload, and asks for a pilot where the range is too wide."""
 
-from datetime import date
-
 import pytest
 from pytest import approx
 
 from costcore import Scenario, estimate
 from costcore.planning.sweep import Sweep
 from flopsheet.calibration.measured import fine_tunes, rl_steps
-from flopsheet.requests.costing import cost_request
-from flopsheet.requests.memo import memo
-from flopsheet.requests.pilot import PilotRun
+from flopsheet.requests.memo import build_memo
+from flopsheet.requests.pilot import describe_pilot, size_pilot
 from flopsheet.requests.request import Request
-from flopsheet.requests.run_checks import size, speed
+from flopsheet.requests.run_checks import check_size, check_speed
 from flopsheet.requests.verdict import review
 from tests.workloads import GRPO, RUNS, SFT
 
@@ -35,7 +32,7 @@ def test_no_ordinary_published_speed_is_called_low(table):
         # In fp8 a speed can pass the 16-bit peak, which the estimator refuses.
         if row.seconds and not row.flag and row.scenario.precision != "fp8":
             result = estimate(row.scenario.edit(tokens_per_second=1 / row.seconds, price=2))
-            assert "mfu_low" not in [each.code for each in speed(result)], row.name
+            assert "mfu_low" not in [each.code for each in check_speed(result)], row.name
 
 
 @pytest.mark.parametrize(
@@ -61,7 +58,7 @@ def test_a_measurement_is_questioned_and_never_replaced(run, code):
 
 
 def test_right_sizing_for_another_reason_keeps_the_measurement():
-    (run,) = reviewed(PRETRAIN.edit(tokens_per_second=1000), deadline=240).proposal.costing.request.runs
+    (run,) = reviewed(PRETRAIN.edit(tokens_per_second=1000), deadline=240).proposal.priced.request.runs
     assert (run.tokens_per_second, run.measured_on) == (1000, 64)
     assert run.gpus > 64
 
@@ -74,12 +71,12 @@ def test_pretrainings_mfu_is_hopeful_in_rl():
     run = GRPO.edit(gpus=8).edit(mfu=0.4)
     assert findings(run)["mfu_high"].severity == "warning"
     proposal = reviewed(run).proposal
-    assert proposal.costing.request.runs[0].mfu is None
+    assert proposal.priced.request.runs[0].mfu is None
 
 
 def test_rl_is_right_sized_to_a_count_that_takes_nearly_the_same_time():
     found = reviewed(GRPO)
-    before, after = found.costing, found.proposal.costing
+    before, after = found.costing, found.proposal.priced
     assert "waits for the longest response" in findings(GRPO)["oversized"].problem
     assert after.cost_usd < before.cost_usd / 2
     assert before.wall_hours < after.wall_hours < before.wall_hours * 4 / 3
@@ -90,7 +87,7 @@ def test_rl_is_right_sized_to_a_count_that_takes_nearly_the_same_time():
 def test_right_sizing_does_not_make_late_a_run_that_was_likely_on_time():
     deadline = 1.05 * estimate(GRPO).likely.wall_hours
     assert "barely shorten generation" in findings(GRPO, deadline=deadline)["deadline_at_risk"].remedy
-    after = reviewed(GRPO, deadline=deadline).proposal.costing
+    after = reviewed(GRPO, deadline=deadline).proposal.priced
     assert after.wall_hours <= deadline
     assert after.runs[0].gpus < 64
 
@@ -111,14 +108,14 @@ def test_a_limit_inside_an_unmeasured_range_asks_for_a_pilot(limit, figure):
 
 
 def test_a_pilots_size_and_cost():
-    def pilot(seconds):
+    def timed(seconds):
         run = GRPO.edit(seconds_per_step=seconds, price=2, restarts_overhead=0, downtime_overhead=0)
-        return PilotRun(estimate(run))
+        return estimate(run)
 
     # Five minutes to start, and then ten steps, or ten minutes of them.
-    assert (pilot(150).steps, pilot(150).cost_usd) == (10, approx(0.5 * 64 * 2))
-    assert (pilot(15).steps, pilot(15).cost_usd) == (40, approx(0.25 * 64 * 2))
-    assert "10 steps on 64 × H100 SXM, about 30 min and $64" in pilot(150).advice
+    assert size_pilot(timed(150)) == (10, approx(0.5), approx(0.5 * 64 * 2))
+    assert size_pilot(timed(15)) == (40, approx(0.25), approx(0.25 * 64 * 2))
+    assert "10 steps on 64 × H100 SXM, about 30 min and $64" in describe_pilot(timed(150))
 
 
 def test_a_short_run_is_its_own_pilot():
@@ -130,7 +127,7 @@ def test_tight_memory_is_mended_by_more_gpus_unless_the_run_has_run():
     # 70B in 16 bits is 131 GiB. Trained in full, it fits on 4 cards only with its optimiser on the host.
     run = SFT.edit(model="llama-3-70b", gpus=4)
     assert (estimate(run).fits, findings(run)["tight_memory"].severity) == (True, "warning")
-    (mended,) = reviewed(run).proposal.costing.runs
+    (mended,) = reviewed(run).proposal.priced.runs
     assert mended.expected_memory_bytes <= mended.job.card.memory_bytes
     assert "tight_memory" not in findings(run.edit(tokens_per_second=200))
 
@@ -147,29 +144,30 @@ def test_a_request_keeps_and_names_its_workload(flopsheet, tmp_path, name):
     answer = flopsheet("review --json", file).json
     (kept,) = Request.build(**answer["right_sized"]).runs
     assert (answer["workloads"], kept.kind, kept.total_tokens) == ([run.kind.id], run.kind, run.total_tokens)
-    text = memo(reviewed(run), date(2026, 3, 1)).html()
+    text = build_memo(reviewed(run)).html()
     assert f"Workload {run.kind.name}" in text
     assert "pretrain" not in text
 
 
 def test_the_memo_lists_the_inputs_and_the_ranking_the_kinds():
-    text = memo(reviewed(GRPO), date(2026, 3, 1)).html()
+    text = build_memo(reviewed(GRPO)).html()
     assert all(
         words in text for words in ("Samples per prompt 8", "Max response tokens 8,192", "published RL runs")
     )
     assert (
-        cost_request(Request(runs=[SFT, GRPO, GRPO], sweeps=[Sweep(runs=2)])).kinds == "SFT, GRPO and a sweep"
+        review(Request(runs=[SFT, GRPO, GRPO], sweeps=[Sweep(runs=2)])).estimate.kinds
+        == "SFT, GRPO and a sweep"
     )
 
 
 def test_rl_that_wastes_half_its_gpu_time_is_oversized_before_it_reaches_its_floor():
     run = GRPO.edit(prompts_per_step=256, max_response_tokens=2000)
     assert estimate(run).likely.cost_usd > 2 * estimate(run.edit(gpus=8)).likely.cost_usd
-    (finding,) = size(estimate(run))
+    (finding,) = check_size(estimate(run))
     assert "longest response" in finding.problem
     assert 8 < finding.edit["gpus"] < 64
 
 
 def test_a_speed_measured_on_smaller_steps_is_questioned():
     timed = GRPO.edit(seconds_per_step=200, measured_on=64).edit(prompts_per_step=256)
-    assert [(each.code, each.edit) for each in speed(estimate(timed))] == [("speed_outdated", {})]
+    assert [(each.code, each.edit) for each in check_speed(estimate(timed))] == [("speed_outdated", {})]

@@ -11,7 +11,7 @@ from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.money import FundUnit
 from flopsheet.ledger.outlook import Outlook
 from flopsheet.requests import launches
-from flopsheet.requests.inbox import inbox_of
+from flopsheet.requests.inbox import load_inbox
 from flopsheet.requests.store import RequestStore
 from flopsheet.requests.tickets import Ending
 from flopsheet.team.actors import LAB, NotAllowedError, unverified
@@ -64,7 +64,7 @@ class Office:
 
 MEMBERS, LEADS, HEAD = PEOPLE[:5], ("head", "llm"), ("head",)
 ACTIONS = {
-    "read the inbox": (MEMBERS, lambda o: inbox_of(o.ledger)),
+    "read the inbox": (MEMBERS, lambda o: load_inbox(o.ledger)),
     "read a request": (MEMBERS, lambda o: o.store.ticket(o.waiting)),
     "read the money": (MEMBERS, lambda o: Funds.of(o.ledger)),
     "export": (MEMBERS, lambda o: list(export_lines(o.ledger))),
@@ -102,15 +102,18 @@ ACTIONS = {
             batch(f"date,cost,flopsheet\n2026-03-01,1,{o.approved}", project="vision")
         ),
     ),
-    "plan": (LEADS, lambda o: o.ledger.plan(RENT)),
+    "plan": (LEADS, lambda o: o.ledger.add(RENT.edit(kind="planned"))),
+    "edit a plan": (LEADS, lambda o: o.ledger.update(o.plan, RENT.edit(kind="planned", cost_usd=1))),
+    "delete a plan": (LEADS, lambda o: o.ledger.delete(o.plan)),
+    "withdraw a plan": (LEADS, lambda o: o.store.withdraw(o.ledger.entry(o.plan).plan_request)),
     "edit": (LEADS, lambda o: o.ledger.update(o.entry, RENT.edit(cost_usd=1))),
     "move": (HEAD, lambda o: o.ledger.update(o.entry, RENT.edit(project="vision"))),
     "revert": (LEADS, lambda o: o.ledger.revert(o.entry)),
     "delete": (LEADS, lambda o: o.ledger.delete(o.entry)),
     "undelete": (LEADS, lambda o: o.ledger.undelete(o.gone)),
-    "match a plan": (LEADS, lambda o: o.ledger.match(o.plan, 5)),
+    "match a plan": (LEADS, lambda o: launches.match(o.store, o.ledger.entry(o.plan).plan_request, ["rent"])),
     "set a ceiling": (LEADS, lambda o: o.ledger.set_ceiling("Llm", 5)),
-    "set the lab's": (HEAD, lambda o: o.ledger.allocate_monthly(LAB, FundUnit.USD, 5, None)),
+    "set the lab's": (HEAD, lambda o: o.ledger.set_ceiling(LAB, 5, None, FundUnit.USD)),
     "add a lump sum": (LEADS, lambda o: o.ledger.add_lump_sum(GRANT.edit(amount=1))),
     "remove a lump sum": (LEADS, lambda o: o.ledger.remove_lump_sum(o.grant)),
     "back up": (HEAD, lambda o: backup_of(o.ledger)),
@@ -138,7 +141,7 @@ def test_an_inbox_holds_only_what_its_owner_may_decide():
     ledger = store_on().ledger
     for name, project in (("member", "llm"), ("member", "vision"), ("llm", "llm")):
         RequestStore(ledger.used_by(actor(name))).submit(asking(10, project))
-    inboxes = {name: inbox_of(ledger.used_by(actor(name))) for name in ("head", "llm", "member")}
+    inboxes = {name: load_inbox(ledger.used_by(actor(name))) for name in ("head", "llm", "member")}
     assert {name: (each.waiting.size, each.own.size) for name, each in inboxes.items()} == {
         "head": (3, 0),
         "llm": (1, 1),
@@ -156,4 +159,4 @@ def test_the_config_may_let_a_lead_approve_their_own_but_never_a_member():
 def test_an_unverified_name_is_recorded_as_one():
     store = RequestStore(store_on().ledger.used_by(unverified("Ana")))
     (event,) = store.with_history(store.submit(asking(10)).id)[1]
-    assert (event.as_dict()["by"], event.as_dict()["verified"]) == ("Ana (unverified)", False)
+    assert (event.by, event.verified) == ("Ana (unverified)", False)
