@@ -54,13 +54,14 @@ def mentioned(text: str) -> set[str]:
 
 def cell_currencies(cells: "pd.Series[str]") -> "pd.Series[str]":
     """Return the code of the currency that is written in each cell, or ""."""
-    leftovers = cells.str.replace(_NUMBER_CHARACTERS, " ", regex=True).str.strip()
+    has_symbol = ~cells.str.fullmatch(r"[-+0-9.,eE]*")
+    leftovers = cells[has_symbol].str.replace(_NUMBER_CHARACTERS, " ", regex=True)
     codes = {}
-    for text in filter(None, leftovers.unique()):
+    for text in leftovers.unique():
         symbol = re.search(_symbol_pattern(), text)
         if symbol:
             codes[text] = named(symbol[0])
-    return leftovers.map(codes).astype("str").fillna("")
+    return leftovers.map(codes).astype("str").reindex(cells.index).fillna("")
 
 
 @cache

@@ -40,7 +40,8 @@ def parse_allocation(cell: str) -> Allocation:
     for resource, gpu_type, digits in _TRES.findall(text) or _GRES.findall(text):
         if not re.fullmatch("[0-9]{1,7}", digits):
             raise ValueError("has a GPU count that is not a whole number")
-        counts_by_resource[resource][gpu_type] += int(digits)
+        if gpu_type or "" not in counts_by_resource[resource]:  # a repeated total must not add up
+            counts_by_resource[resource][gpu_type] += int(digits)
     resource = next((name for name in GPU_RESOURCES if counts_by_resource[name].total()), "gpu")
     counts = counts_by_resource[resource]
     # The count without a type includes the typed ones.
