@@ -117,10 +117,10 @@ def _build_table(
     lines: list[int] = []
     chunks_by_column: list[list[pa.Array]] = [[] for _ in header]
     while chunk := list(islice(body, _CHUNK_ROWS)):
-        chunk_lines, chunk_cells = zip(*chunk, strict=True)
-        lines += chunk_lines
+        lines += (line for line, _ in chunk)
         check_shape(len(lines), len(header), name, max_rows)
-        for chunks, column in zip(chunks_by_column, zip(*chunk_cells, strict=True), strict=True):
+        transposed = zip(*(cells for _, cells in chunk), strict=True)
+        for chunks, column in zip(chunks_by_column, transposed, strict=True):
             chunks.append(pa.array(column, pa.large_string()))
     if not lines:
         raise InputError(f"{name} has a header and no rows.")
@@ -134,7 +134,11 @@ def _build_table(
         if header[index].strip() or (cells != "").any():
             columns[title] = cells
     return Table(
-        name, pd.DataFrame(columns, copy=False).set_axis(lines), conventions, margins=margins, merged=merged
+        name,
+        pd.DataFrame(columns, copy=False).set_axis(np.array(lines)),
+        conventions,
+        margins=margins,
+        merged=merged,
     )
 
 

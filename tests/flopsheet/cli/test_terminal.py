@@ -48,6 +48,7 @@ def test_names_cannot_send_control_codes_to_a_terminal(flopsheet, tmp_path, monk
     assert printed.replace("\n", "").isprintable()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGINT to send.")
 def test_the_dashboard_warns_of_a_ledger_that_cannot_be_written_and_stops_quietly(tmp_path):
     # Unlike a folder's permissions, a file in its way stops root too.
