@@ -1,13 +1,12 @@
-"""Stops the `entries` table from growing when the same records are imported again.
+"""Keeps the `entries` table from growing when the same records are imported again.
 
-`compact` merges identical records (see `repeats.py`). It moves those that a later export superseded, such as a
-running job's, to an archive of compressed weeks. Only undoing an import can make them count again.
+`compact` merges identical records (see `repeats.py`). It moves records that a later export superseded, such as
+those of a running job, to a compressed archive with a row for each week. Only undoing an import brings them back.
 """
 
 import json
 import sqlite3
 import zlib
-from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -15,13 +14,13 @@ from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
-from flopsheet.ledger import repeats
+from flopsheet.ledger.repeats import Repeats, import_mask
 
-_WEEK = 7 * 86_400
+_SECONDS_PER_WEEK = 7 * 86_400
 
 
 class Record(NamedTuple):
-    """A row of `entries`. Its fields from `key` on are what the file said."""
+    """A row of `entries`. The fields from `key` on come from the imported file."""
 
     id: int
     import_id: int
@@ -50,7 +49,7 @@ class Record(NamedTuple):
 
     @property
     def content(self) -> tuple[object, ...]:
-        """Return what two records must share to be stored as one. Of a correction, only its fixed columns count."""
+        """Return the values that make two records identical. For a correction, only its changed columns matter."""
         if self.fixed:
             return self.fixed, self.line, *(getattr(self, name, None) for name in self.fixed.split())
         return self[3:]
@@ -59,91 +58,71 @@ class Record(NamedTuple):
 _COLUMNS = ", ".join(Record._fields)
 
 
+def select(connection: sqlite3.Connection, where: str, *values: object) -> Iterator[Record]:
+    """Yield the rows of `entries` that match an SQL condition."""
+    return map(Record._make, connection.execute(f"SELECT {_COLUMNS} FROM entries WHERE {where}", values))
+
+
 def archived(connection: sqlite3.Connection) -> Iterator[Record]:
     """Yield every record in the archive."""
     for (content,) in connection.execute("SELECT content FROM archive"):
         yield from _decode(content)
 
 
-def compact(connection: sqlite3.Connection, where: str = "1") -> None:
-    """Merge and archive the imported records of the keys that `where` selects. No total changes."""
-    merges, leaving, weeks = _Merges(connection), array("q"), defaultdict(list)
-    rows = connection.execute(
-        f"SELECT {_COLUMNS} FROM entries WHERE import_id IS NOT NULL AND {where} ORDER BY key"
-    )
-    for _, rivals in groupby(map(Record._make, rows), attrgetter("key")):
-        in_order = sorted(rivals, key=attrgetter("import_id", "id"))
-        versions = merges.distinct(record for record in in_order if not record.fixed)
-        # The latest correction counts, so only neighbors can be merged.
-        for _, run in groupby((record for record in in_order if record.fixed), attrgetter("content")):
-            merges.merge(list(run))
-        versions.sort(key=lambda record: (-record.is_current, -record.progress))
+def compact(connection: sqlite3.Connection) -> None:
+    """Merge identical imported records, and archive superseded ones. No total changes."""
+    repeats, superseded_by_week = Repeats(connection), defaultdict(list)
+
+    def merge(identical: Iterable[Record]) -> Record:
+        """Keep one record, preferably the current one, assign it to the earliest import, and return it."""
+        *duplicates, survivor = sorted(identical, key=lambda record: (record.is_current, -record.import_id))
+        first, *later = sorted(record.import_id for record in (survivor, *duplicates))
+        for duplicate in duplicates:
+            repeats.add(survivor.id, repeats.pop(duplicate.id) | import_mask(later))
+            connection.execute("DELETE FROM entries WHERE id = ?", (duplicate.id,))
+        if first == survivor.import_id:
+            return survivor
+        connection.execute("UPDATE entries SET import_id = ? WHERE id = ?", (first, survivor.id))
+        return survivor._replace(import_id=first)
+
+    def deduplicate(records: Iterable[Record]) -> list[Record]:
+        """Merge the identical records, and return one of each."""
+        groups = defaultdict(list)
+        for record in records:
+            groups[record.content].append(record)
+        return [merge(group) for group in groups.values()]
+
+    for (key,) in connection.execute("SELECT key FROM entries GROUP BY key HAVING count(*) > 1").fetchall():
+        records = list(select(connection, "key = ? AND import_id IS NOT NULL ORDER BY import_id, id", key))
+        # The latest correction counts, so only consecutive ones can be merged.
+        for _, corrections in groupby((record for record in records if record.fixed), attrgetter("content")):
+            merge(corrections)
+        versions = deduplicate(record for record in records if not record.fixed)
+        versions.sort(key=attrgetter("is_current", "progress"), reverse=True)
         for record in versions[1:]:
-            weeks[record.start // _WEEK].append(record)
-            leaving.append(record.id)
-    merges.store()
-    merges = _Merges(connection)
-    for week, superseded in weeks.items():
-        row = connection.execute("SELECT content FROM archive WHERE week = ?", (week,)).fetchone()
-        kept = merges.distinct([*(_decode(row[0]) if row else ()), *superseded])
-        connection.execute("INSERT OR REPLACE INTO archive VALUES (?, ?)", (week, _encode(kept)))
-    connection.executemany("DELETE FROM entries WHERE id = ?", zip(leaving))
-    merges.store()
+            superseded_by_week[record.start // _SECONDS_PER_WEEK].append(record)
+            connection.execute("DELETE FROM entries WHERE id = ?", (record.id,))
+    for week, superseded in superseded_by_week.items():
+        for (content,) in connection.execute("SELECT content FROM archive WHERE week = ?", (week,)):
+            superseded += _decode(content)
+        connection.execute(
+            "INSERT OR REPLACE INTO archive VALUES (?, ?)", (week, _encode(deduplicate(superseded)))
+        )
+    repeats.save()
 
 
 @contextmanager
 def unpacked(connection: sqlite3.Connection) -> Iterator[None]:
-    """Move the archived records into `entries` during the `with` block, and archive them again afterward."""
-    connection.execute("CREATE TEMP TABLE unpacked (key INTEGER PRIMARY KEY)")
-    for record in archived(connection):
-        connection.execute(
-            f"INSERT INTO entries ({_COLUMNS}) VALUES ({', '.join('?' * len(record))})", record
-        )
-        connection.execute("INSERT OR IGNORE INTO unpacked VALUES (?)", (record.key,))
+    """Move the archived records into `entries` for the `with` block, and archive them again afterward."""
+    placeholders = ", ".join("?" * len(Record._fields))
+    connection.executemany(f"INSERT INTO entries ({_COLUMNS}) VALUES ({placeholders})", archived(connection))
     connection.execute("DELETE FROM archive")
     yield
-    compact(connection, "key IN unpacked")
-    connection.execute("DROP TABLE unpacked")
-
-
-class _Merges:
-    """Identical records to be stored as one. They are collected first, since a query is still reading them."""
-
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self.connection = connection
-        self.dropped, self.kept_for = array("q"), array("q")
-        self.masks: dict[int, int] = {}
-        self.owners: list[tuple[int, int]] = []
-
-    def distinct(self, records: Iterable[Record]) -> list[Record]:
-        """Merge the identical ones, and return one of each."""
-        groups = defaultdict(list)
-        for record in records:
-            groups[record.content].append(record)
-        return [self.merge(group) for group in groups.values()]
-
-    def merge(self, identical: list[Record]) -> Record:
-        """Return the record to keep, preferring the current one. It is assigned to the earliest import."""
-        if len(identical) == 1:
-            return identical[0]
-        kept = max(identical, key=attrgetter("is_current"))
-        first, *later = sorted(record.import_id for record in identical)
-        self.masks[kept.id] = self.masks.get(kept.id, 0) | repeats.mask_of(later)
-        if first != kept.import_id:
-            self.owners.append((first, kept.id))
-        self.dropped.extend(record.id for record in identical if record is not kept)
-        self.kept_for.extend([kept.id] * len(later))
-        return kept._replace(import_id=first)
-
-    def store(self) -> None:
-        self.connection.executemany("DELETE FROM entries WHERE id = ?", zip(self.dropped))
-        self.connection.executemany("UPDATE entries SET import_id = ? WHERE id = ?", self.owners)
-        repeats.move(self.connection, zip(self.dropped, self.kept_for, strict=True))
-        repeats.add(self.connection, self.masks)
+    compact(connection)
 
 
 def _encode(records: list[Record]) -> bytes:
-    """Return zlib of a JSON object of columns. A key's records are adjacent, since they differ little."""
+    """Return compressed JSON with a list for each column. Sorting puts similar records together."""
     columns = zip(*sorted(records, key=attrgetter("start", "key", "id")), strict=True)
     return zlib.compress(json.dumps(dict(zip(Record._fields, columns, strict=True))).encode())
 

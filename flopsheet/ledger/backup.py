@@ -1,4 +1,4 @@
-"""A whole ledger in one file: entries, corrections, allocations, requests, and the imports that can be undone."""
+"""Backs up and restores a whole ledger: entries, edits, allocations, requests and import history."""
 
 import io
 import os
@@ -18,10 +18,10 @@ from flopsheet.team.actors import LAB
 
 
 def back_up(ledger: Ledger, path: Path) -> None:
-    """Copy the ledger to a new file, which is whole even while others write."""
+    """Copy the ledger to a new file. The copy is consistent even while others write."""
     ledger.actor.must_lead("copy the whole ledger", LAB)
     if os.path.lexists(path):
-        raise InputError(f"{path} is already there, and was left as it is. Choose a new name.")
+        raise InputError(f"{path} already exists, and was not changed. Choose a new name.")
     with ledger.reading() as connection:
         ledger.database.check(connection)
         copies.write_copy(connection, path)
@@ -30,14 +30,15 @@ def back_up(ledger: Ledger, path: Path) -> None:
 def backup_of(ledger: Ledger) -> bytes:
     """Return the bytes of a backup, for a download."""
     with tempfile.TemporaryDirectory() as folder:
-        back_up(ledger, path := Path(folder, "backup.db"))
+        path = Path(folder, "backup.db")
+        back_up(ledger, path)
         return path.read_bytes()
 
 
 def restore(ledger: Ledger, content: bytes | BinaryIO, name: str) -> Path | None:
-    """Put a backup in the ledger's place, all or nothing. Return where the ledger as it was is kept.
+    """Replace the ledger's contents with a backup, atomically. Return the path of the previous ledger's copy, if any.
 
-    It is set aside under the same lock, so a concurrent write ends up in one file or the other.
+    That copy is made under the same lock, so a concurrent write ends up in one file or the other.
     """
     ledger.actor.must_lead("restore a backup", LAB)
     path = ledger.database.path
@@ -48,22 +49,21 @@ def restore(ledger: Ledger, content: bytes | BinaryIO, name: str) -> Path | None
             backup = Path(folder, "backup.db")
             with backup.open("wb") as file:
                 shutil.copyfileobj(io.BytesIO(content) if isinstance(content, bytes) else content, file)
-            _check(backup, name)
-            kept = _move_if_damaged(ledger.database)
+            _check_backup(backup, name)
+            previous = _move_if_damaged(ledger.database)
             with closing(sqlite3.connect(backup)) as source, ledger.writing() as connection:
                 if path and _has_rows(connection):
-                    kept = copies.set_aside(path, copies.name_before_restore(path))
+                    previous = copies.set_aside(path, copies.name_before_restore(path))
                 _replace_rows(connection, source)
     except OSError as error:
         raise InputError(f"{name} cannot be restored: {error.strerror}. Nothing was changed.") from None
     ledger.database.shrink()
-    return kept
+    return previous
 
 
 def _tables(connection: sqlite3.Connection) -> list[str]:
-    """Return the ledger's tables, with that of the id counters last, since every insert changes it."""
     query = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite_%'"
-    return [*(name for (name,) in connection.execute(query)), "sqlite_sequence"]
+    return [name for (name,) in connection.execute(query)]
 
 
 def _has_rows(connection: sqlite3.Connection) -> bool:
@@ -73,11 +73,12 @@ def _has_rows(connection: sqlite3.Connection) -> bool:
 
 
 def _replace_rows(connection: sqlite3.Connection, source: sqlite3.Connection) -> None:
-    # Triggers forbid deleting a request's history, but the whole of it has been set aside.
+    # Triggers forbid deleting a request's history, but the copy that was set aside has all of it.
     triggers = connection.execute("SELECT name, sql FROM sqlite_master WHERE type = 'trigger'").fetchall()
     for trigger, _ in triggers:
         connection.execute(f"DROP TRIGGER {trigger}")
-    for table in _tables(source):
+    # The id counters come last, because every insert changes them.
+    for table in [*_tables(source), "sqlite_sequence"]:
         rows = source.execute(f"SELECT * FROM {table}")
         connection.execute(f"DELETE FROM {table}")
         connection.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows.description))})", rows)
@@ -85,21 +86,21 @@ def _replace_rows(connection: sqlite3.Connection, source: sqlite3.Connection) ->
         connection.execute(statement)
 
 
-def _check(copy: Path, name: str) -> None:
-    """Opening it also brings an older backup up to date."""
-    refusal = InputError(f"{name} is not a whole backup of a Flopsheet ledger. Nothing was changed.")
+def _check_backup(copy: Path, name: str) -> None:
+    """Raise an `InputError` unless the file is a complete ledger. Opening it also migrates an older one."""
+    invalid = InputError(f"{name} is not a complete backup of a Flopsheet ledger. Nothing was changed.")
     if not copy.stat().st_size:
-        raise refusal
+        raise invalid
+    database = Database(copy)
     try:
-        with (database := Database(copy)).reading() as connection:
+        with database.reading() as connection:
             database.check(connection)
             is_ours = Database.is_laid_out_as_ours(connection)
     except InputError as error:
-        raise InputError(
-            f"{str(error).replace(str(copy), name).partition('. ')[0]}. Nothing was changed."
-        ) from None
+        first_sentence = str(error).replace(str(copy), name).partition(". ")[0]
+        raise InputError(f"{first_sentence}. Nothing was changed.") from None
     if not is_ours:
-        raise refusal
+        raise invalid
 
 
 def _move_if_damaged(database: Database) -> Path | None:
@@ -115,8 +116,8 @@ def _move_if_damaged(database: Database) -> Path | None:
         if not probe.is_damaged:
             raise
         path = database.path.resolve()
-        kept = path.rename(copies.name_before_restore(path))
+        previous = path.rename(copies.name_before_restore(path))
         path.touch(atomic.PRIVATE)
-        atomic.copy_permissions(kept, path)
-        return kept
+        atomic.copy_permissions(previous, path)
+        return previous
     return None

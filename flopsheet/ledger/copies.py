@@ -1,9 +1,10 @@
-"""Copies of a ledger's file: made in constant memory, whole or absent, and private to whoever makes them."""
+"""Copies a ledger's file in constant memory. A copy is complete or absent, and only its owner can read it."""
 
 import os
 import sqlite3
+from collections.abc import Iterable
 from contextlib import closing
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 from costcore.base.errors import InputError
@@ -20,12 +21,12 @@ def write_copy(source: sqlite3.Connection, path: Path) -> None:
             target.execute("PRAGMA journal_mode = OFF")
             source.backup(target)
     except (OSError, sqlite3.OperationalError) as error:
-        cause = error.strerror if isinstance(error, OSError) else error
+        cause = getattr(error, "strerror", error)
         raise InputError(f"{path} cannot be written: {cause}. Nothing was changed.") from None
 
 
 def set_aside(ledger: Path, copy: Path) -> Path:
-    """Copy a ledger whose write lock the caller holds and has not used yet. Return the copy's path."""
+    """Copy a ledger, and return the copy's path. The caller must hold the write lock, and not have written yet."""
     with closing(sqlite3.connect(ledger)) as source:
         write_copy(source, copy)
     return copy
@@ -33,11 +34,14 @@ def set_aside(ledger: Path, copy: Path) -> Path:
 
 def name_before_restore(ledger: Path) -> Path:
     """Return the first unused of `ledger.db.before-restore-1.bak`, `-2.bak` and so on."""
-    names = (Path(f"{ledger}.before-restore-{number}.bak") for number in count(1))
-    return next(name for name in names if not os.path.lexists(name))
+    return _first_unused(f"{ledger}.before-restore-{number}.bak" for number in count(1))
 
 
 def name_before_migration(ledger: Path, version: int) -> Path:
     """Return the first unused of `ledger.db.v4.bak`, `.v4-2.bak` and so on."""
-    names = (Path(f"{ledger}.v{version}{f'-{number}' if number > 1 else ''}.bak") for number in count(1))
-    return next(name for name in names if not os.path.lexists(name))
+    numbered = (f"{ledger}.v{version}-{number}.bak" for number in count(2))
+    return _first_unused(chain([f"{ledger}.v{version}.bak"], numbered))
+
+
+def _first_unused(names: Iterable[str]) -> Path:
+    return Path(next(name for name in names if not os.path.lexists(name)))

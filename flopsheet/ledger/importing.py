@@ -1,278 +1,251 @@
-"""An import: first worked out in full, so that it can be shown, and then stored."""
+"""Plans an import in full, so that it can be previewed, and then stores it."""
 
 import json
 import random
 import sqlite3
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import PurePath
-from typing import Any
 
 import pandas as pd
 
 from costcore.base import display
 from flopsheet.files.questions import Question
-from flopsheet.ledger import allocations, archive, bulk, holds, matching, overlap, records, totals
-from flopsheet.ledger.calendar import Month
-from flopsheet.ledger.entries import GONE, STORED, UNASSIGNED, Batch, Nature, day_of
-from flopsheet.ledger.overlap import Overlap
-from flopsheet.ledger.verdicts import ADD, CHOICES, MERGE, REPLACE, decided
+from flopsheet.ledger import allocations, archive, import_format_1, matching, records, verdicts
+from flopsheet.ledger.entries import GONE, STORED, UNASSIGNED, Batch, Nature
+from flopsheet.ledger.overlap import REVISABLE, Overlap, find_overlaps, is_named, whole_months
+from flopsheet.ledger.verdicts import ADD, MERGE, REPLACE
 
+# A newer export that lacks one of these columns keeps the earlier value.
 _INHERITED = ["project", "user", "name", "gpu", "account", "request"]
-_SAID = ["start", "finish", "project", "user", "name", "outcome", "gpu", "gpu_ms", "cents", "pico", "request"]
+# A newer export updates a record if one of these differs.
+_COMPARED = [
+    "start",
+    "finish",
+    "project",
+    "user",
+    "name",
+    "outcome",
+    "gpu",
+    "gpu_ms",
+    "cents",
+    "pico",
+    "request",
+]
 
 
 @dataclass(frozen=True)
 class ImportPlan:
+    """Everything that an import will do."""
+
     batch: Batch
     import_id: int
     source: str
-    overlaps: list[tuple[Overlap, str]]
-    rows: pd.DataFrame  # the file's records under their keys in the ledger, and whether each `is_contested`
-    is_new: "pd.Series[bool]"
-    is_later: "pd.Series[bool]"  # it takes the place of an earlier record
-    gone: pd.DataFrame  # earlier records that this export no longer has
+    overlaps: list[Overlap]  # with the sources that the file belongs to
+    rows: pd.DataFrame  # the file's records with their keys in the ledger, plus `is_new` and `is_update`
+    removed: pd.DataFrame  # earlier records that this export no longer has
 
     @cached_property
-    def sums(self) -> Future[list[tuple[Any, ...]]]:
-        """The totals of the records that stand alone. They are worked out beside the storing."""
-        is_contested = self.rows["is_contested"]
-        return ThreadPoolExecutor(1).submit(
-            totals.sums_of, self.rows[~is_contested] if is_contested.any() else self.rows, 1
-        )
-
-    @cached_property
-    def changing(self) -> "pd.Series[int]":
-        """The keys that need an election. A record that outranks none changes nothing."""
+    def changed_keys(self) -> list[int]:
+        """Return the keys for which this import may replace the current record."""
         rows = self.rows
-        matters = rows["is_contested"] & (self.is_new | self.is_later | (rows["fixed"] != ""))
-        return pd.concat([rows.loc[matters, ["key"]], self.gone])["key"]
+        return [
+            *rows["key"][rows["is_new"] | rows["is_update"] | (rows["fixed"] != "")],
+            *self.removed["key"],
+        ]
 
-    @property
-    def further(self) -> pd.DataFrame:
-        """What it stores besides the file's rows."""
-        # An export's corrected entry is also the record that the correction is of.
-        uncorrected = self.rows[self.rows["fixed"] != ""].assign(fixed="")
-        # A charge that is gone already keeps its rank, so that the two marks are identical.
-        rank = self.gone["progress"] + (self.gone["kind"] != GONE)
-        marks = self.gone.assign(kind=GONE, progress=rank, gpu_ms=0, cents=0, pico=0)
-        return pd.concat([uncorrected, marks], ignore_index=True)[list(STORED)]
+    @cached_property
+    def records(self) -> pd.DataFrame:
+        """Return the records to store: the file's rows, and a marker for each record that it removes."""
+        # A corrected entry in an export also stands for the record that it corrects.
+        originals = self.rows[self.rows["fixed"] != ""].assign(fixed="")
+        # A charge that was already removed keeps its rank, so that the two markers are identical.
+        rank = self.removed["progress"] + (self.removed["kind"] != GONE)
+        markers = self.removed.assign(kind=GONE, progress=rank, gpu_ms=0, cents=0, pico=0)
+        stored = pd.concat([self.rows, originals, markers], ignore_index=True)[list(STORED)]
+        return stored.assign(import_id=self.import_id)
 
 
 def plan_import(connection: sqlite3.Connection, batch: Batch) -> ImportPlan:
-    """Changes nothing. Raises a Question where it cannot tell what the file is."""
-    blank = {
-        "source": None,
-        "account": "",
-        "job": "",
-        "line": 0,
-        "fixed": "",
-        "request": "",
-        "seconds_left": 0,
-    }
-    frame = batch.frame.assign(**{name: value for name, value in blank.items() if name not in batch.frame})
-    batch = replace(batch, frame=frame.reset_index(drop=True).assign(shape=batch.origin.shape))
+    """Return what importing the batch would do, without changing anything.
+
+    Raises:
+        Question: It is unclear how the file relates to earlier imports.
+    """
+    origin = batch.origin
+    batch = replace(batch, frame=batch.frame.reset_index(drop=True).assign(shape=origin.shape))
     imports = pd.read_sql("SELECT * FROM imports ORDER BY id", connection, index_col="id")
-    twins = _twins(connection, batch, imports)
-    reply = batch.origin.replies.get("overlap")
-    if reply == ADD and batch.origin.replies in [json.loads(each) for each in twins["replies"]]:
-        reply = None  # The same command, given twice.
-    overlaps = decided(_earlier_records(connection, batch, imports, twins.index.tolist()), batch, reply)
+    same_file = import_format_1.find_same_file(connection, batch)
+    if origin.digest:
+        same_file += imports.index[imports["digest"] == origin.digest].tolist()
+    reply = origin.replies.get("overlap")
+    if reply == ADD and origin.replies in map(json.loads, imports["replies"][same_file]):
+        reply = None  # Running the same command twice must not add the file twice.
+    stored = _load_candidates(connection, batch, imports, same_file)
+    decisions = verdicts.decide(find_overlaps(stored, batch), reply)
 
-    (import_id,) = connection.execute(
-        "SELECT coalesce(max(seq), 0) + 1 FROM sqlite_sequence WHERE name = 'imports'"
-    ).fetchone()
-    joined = next((each.source for each, _ in overlaps), "")
+    query = "SELECT coalesce(max(seq), 0) + 1 FROM sqlite_sequence WHERE name = 'imports'"
+    (import_id,) = connection.execute(query).fetchone()
+    earlier_source = next((overlap.source for overlap in decisions), "")
     source = (
-        batch.origin.replies.get("source") or joined or overlap.label_of(PurePath(batch.file).name, import_id)
+        origin.replies.get("source") or earlier_source or f"{PurePath(batch.file).name} (import {import_id})"
     )
-    rows = batch.frame.assign(is_contested=batch.frame["fixed"] != "")
-    rows["source"] = rows["source"].fillna(source)
-    is_new, is_later = pd.Series(True, index=rows.index), pd.Series(False, index=rows.index)
-    for each, verdict in overlaps:
-        wins = _wins(each, verdict)
-        rows = _succeeding(rows, each, wins)
-        is_new[wins.index], is_later[wins.index] = False, wins
-    if reply != REPLACE:
-        rows = _without_conflicting_corrections(connection, rows, is_new, reply)
-    rows = _with_free_keys(
-        connection, _in_project(rows, imports[imports["source"] == joined]), is_new, import_id
-    )
-    can_vanish = batch.origin.nature in (Nature.BILL, Nature.TABLE)
-    gone = [each.missing for each, verdict in overlaps if verdict == REPLACE and can_vanish]
-    return ImportPlan(
-        batch, import_id, source, overlaps, rows, is_new, is_later, pd.concat(gone or [rows[:0]])
-    )
+    rows = batch.frame.fillna({"source": source}).assign(is_new=True, is_update=False)
+    removed = [rows[:0]]
+    for overlap, verdict in decisions.items():
+        matched = _as_new_versions(overlap, rows.loc[overlap.matches.index], _find_updates(overlap, verdict))
+        rows = pd.concat([rows.drop(matched.index), matched]).sort_index()
+        if verdict == REPLACE and origin.nature in REVISABLE:
+            removed.append(overlap.missing)
+
+    # A source stays in the project that it was last put in, for rows that name none.
+    for replies in imports["replies"][imports["source"] == earlier_source][::-1]:
+        project = json.loads(replies).get("project")
+        if project:
+            rows["project"] = rows["project"].replace(UNASSIGNED, project)
+            break
+    if origin.nature is Nature.EXPORT and reply != REPLACE:
+        rows["fixed"] = rows["fixed"].mask(
+            rows["key"].isin(_conflicting_corrections(connection, rows, reply)), ""
+        )
+    salt = random.Random(import_id).getrandbits(63)
+    rows["key"] = rows["key"].mask(_is_key_taken(connection, rows), rows["key"] ^ salt)
+    return ImportPlan(batch, import_id, source, list(decisions), rows, pd.concat(removed))
 
 
-def _twins(connection: sqlite3.Connection, batch: Batch, imports: pd.DataFrame) -> pd.DataFrame:
-    """The imports of this very file. Format 1 kept no digest, so there its name, rows and total decide."""
-    is_alike = (imports["digest"] == "") & (imports["added"] == len(batch.frame))
-    old = [
-        import_id
-        for import_id in imports.index[is_alike].tolist()
-        if PurePath(imports["file"][import_id]).name == PurePath(batch.file).name
-        and records.brought_by(connection, [import_id]).query("fixed == ''")["cents"].sum()
-        == batch.frame["cents"].sum()
-    ]
-    is_same = (imports["digest"] == batch.origin.digest) & (imports["digest"] != "")
-    return imports[is_same | imports.index.isin(old)]
-
-
-def _earlier_records(
-    connection: sqlite3.Connection, batch: Batch, imports: pd.DataFrame, twins: list[int]
+def _load_candidates(
+    connection: sqlite3.Connection, batch: Batch, imports: pd.DataFrame, same_file: list[int]
 ) -> pd.DataFrame:
-    """Those that the file may hold again: by their time, by their key, or as this very file brought them."""
-    starts, origin = batch.frame["start"] if len(batch.frame) else pd.Series([0]), batch.origin
-    first, last = (
-        Month.of(day_of(int(starts.min()))).seconds[0],
-        Month.of(day_of(int(starts.max()))).seconds[1],
-    )
+    """Return the records that the file may repeat, by their time, their key, or an earlier import of it."""
+    origin, starts = batch.origin, batch.frame["start"]
+    first, last = int(min(starts, default=0)), int(max(starts, default=0))
     if origin.nature is Nature.JOBS:
-        shapes = set(imports["shape"][imports["format"] == batch.format]) - {"", origin.shape}
-        # An export with other columns may date a job by when it was submitted, or not at all.
-        reach = 2**61 if shapes else matching.WIDEST_ZONE_GAP
-        first, last = int(starts.min()) - reach, int(starts.max()) + reach
-    is_empty = connection.execute("SELECT 1 FROM entries LIMIT 1").fetchone() is None
-    twin_keys = records.brought_by(connection, twins)["key"].tolist()
-    by_key = origin.nature in (Nature.JOBS, Nature.EXPORT) and not is_empty
-    records.hold(connection, [*twin_keys, *(batch.frame["key"].tolist() if by_key else ())])
-    old = records.load_leading(
-        connection, "start BETWEEN ? AND ? OR key IN held", min(first, batch.period[0]), last
-    )
-    known = {
-        name: old["import_id"].map(imports[name]).fillna("")
-        for name in ("format", "shape", "digest", "replies", "exported_at")
-    }
-    return old.assign(**known, is_twin=old["key"].isin(twin_keys))
+        other_shapes = set(imports["shape"][imports["format"] == batch.format]) - {"", origin.shape}
+        # An export with other columns may date a job by its submit time, or not at all.
+        margin = 2**61 if other_shapes else matching.WIDEST_ZONE_GAP
+        first, last = first - margin, last + margin
+    else:
+        first, last = whole_months(min(first, batch.period[0]), last)
+    same_file_keys = [record.key for record in records.imported_by(connection, same_file)]
+    keys = list(same_file_keys)
+    if origin.nature in (Nature.JOBS, Nature.EXPORT):
+        keys.extend(batch.frame["key"])
+    where = f"start BETWEEN ? AND ? OR {records.HAS_KEY}"
+    stored = records.load_latest(connection, where, first, last, records.as_json(keys))
+    for name in ("format", "shape", "digest", "replies", "exported_at"):
+        stored[name] = stored["import_id"].map(imports[name]).astype("str").fillna("")
+    return stored.assign(is_same_file=stored["key"].isin(same_file_keys))
 
 
-def _wins(each: Overlap, verdict: str) -> "pd.Series[bool]":
-    """Which of the paired records count from now on."""
-    ours, theirs = each.ours, each.theirs
-    is_further = theirs["progress"] > ours["progress"]
+def _find_updates(overlap: Overlap, verdict: str) -> "pd.Series[bool]":
+    """Mark the matched pairs in which the file's record replaces the ledger's."""
+    old, new = overlap.old, overlap.new
     if verdict == REPLACE:
-        differs = (ours[_SAID] != _inheriting(theirs, ours)[_SAID]).any(axis=1)
-        if "overlap" not in each.batch.origin.replies:
-            differs &= ~each.edited_in_place
-        return differs & ((theirs["outcome"] != "running") | (theirs["progress"] >= ours["progress"]))
-    is_ranked = each.batch.origin.nature not in (Nature.BILL, Nature.TABLE)
+        differs = (old[_COMPARED] != _inherit_blanks(new, old)[_COMPARED]).any(axis=1)
+        if "overlap" not in overlap.replies:
+            differs &= ~import_format_1.is_edited_in_place(old, new)
+        return differs & ((new["outcome"] != "running") | (new["progress"] >= old["progress"]))
+    is_further = new["progress"] > old["progress"]
+    is_alike = (old["gpu_ms"] == new["gpu_ms"]) & (old["outcome"] == new["outcome"])
+    if overlap.nature in REVISABLE:
+        is_further &= old["outcome"] == "running"
+        is_alike &= old["cents"] == new["cents"]
     # An earlier export may have had no column for tags.
-    alike = ["gpu_ms", "outcome", *([] if is_ranked else ["cents"])]
-    gains_a_tag = (
-        (ours["request"] == "") & (theirs["request"] != "") & (ours[alike] == theirs[alike]).all(axis=1)
-    )
-    return gains_a_tag | is_further & (is_ranked | (ours["outcome"] == "running"))
+    gains_tag = is_alike & (old["request"] == "") & (new["request"] != "")
+    return is_further | gains_tag
 
 
-def _inheriting(theirs: pd.DataFrame, ours: pd.DataFrame) -> pd.DataFrame:
-    """An export that lacks a column leaves what an earlier one said."""
-    return theirs.assign(
-        **{name: theirs[name].mask(matching.unsaid(theirs[name]), ours[name]) for name in _INHERITED}
+def _inherit_blanks(new: pd.DataFrame, old: pd.DataFrame) -> pd.DataFrame:
+    return new.assign(
+        **{name: new[name].mask(matching.is_blank(new[name]), old[name]) for name in _INHERITED}
     )
 
 
-def _succeeding(rows: pd.DataFrame, each: Overlap, wins: "pd.Series[bool]") -> pd.DataFrame:
-    """Paired records take the key of the ledger's, and a rank that stays right when any import is undone."""
-    ours = each.ours
-    theirs = _inheriting(rows.loc[ours.index], ours)
-    if (
-        not each.batch.origin.replies.keys() & {"project", "overlap"}
-        and each.batch.origin.nature is not Nature.EXPORT
-    ):
-        # Format 1 kept no trace of an entry's having been moved by hand.
-        theirs["project"] = theirs["project"].mask((ours["line"] == 0) & (ours["job"] == ""), ours["project"])
-    # A job stays with its request, and so in that request's project, when a later export has lost its tag.
-    is_untagged = (rows.loc[ours.index, "request"] == "") & (ours["request"] != "")
-    if "project" not in each.batch.origin.replies:
-        theirs["project"] = theirs["project"].mask(is_untagged, ours["project"])
-    is_same = (ours[["cents", "gpu_ms", "outcome"]] == theirs[["cents", "gpu_ms", "outcome"]]).all(axis=1)
-    rank = theirs["progress"].clip(upper=ours["progress"]).mask(is_same, ours["progress"])
-    rank = rank.mask(wins, theirs["progress"].clip(lower=ours["progress"] + 1))
-    paired = theirs.assign(key=ours["key"], progress=rank, is_contested=True)
-    return pd.concat([rows.drop(ours.index), paired]).sort_index()
+def _as_new_versions(overlap: Overlap, rows: pd.DataFrame, is_update: "pd.Series[bool]") -> pd.DataFrame:
+    """Give matched rows the ledger's keys, and ranks that stay correct when any import is undone."""
+    old = overlap.old
+    new = _inherit_blanks(rows, old)
+    if "project" not in overlap.replies:
+        # A job stays in its request's project when a later export has lost its tag.
+        keeps_project = (rows["request"] == "") & (old["request"] != "")
+        if "overlap" not in overlap.replies and overlap.nature is not Nature.EXPORT:
+            keeps_project |= import_format_1.is_format_1(old)  # It may have been moved by hand.
+        new["project"] = new["project"].mask(keeps_project, old["project"])
+    amounts = ["cents", "gpu_ms", "outcome"]
+    is_same = (old[amounts] == new[amounts]).all(axis=1)
+    rank = new["progress"].clip(upper=old["progress"]).mask(is_same, old["progress"])
+    rank = rank.mask(is_update, new["progress"].clip(lower=old["progress"] + 1))
+    return new.assign(key=old["key"], progress=rank, is_new=False, is_update=is_update)
 
 
-def _without_conflicting_corrections(
-    connection: sqlite3.Connection, rows: pd.DataFrame, is_new: "pd.Series[bool]", reply: str | None
-) -> pd.DataFrame:
-    """Return the rows without corrections that contradict another export's. Either may be older, so it asks first."""
-    corrected = rows[(rows["fixed"] != "") & ~is_new]
-    records.hold(connection, corrected["key"])
-    current = records.load(connection, "key IN held AND is_current AND fixed != '' AND import_id IS NOT NULL")
-    theirs = corrected.set_index("key").to_dict("index")
-    rivals = [
-        ours["key"]
-        for ours in current.to_dict("records")
-        if any(ours[name] != theirs[ours["key"]][name] for name in _SAID if name in ours["fixed"].split())
+def _conflicting_corrections(
+    connection: sqlite3.Connection, rows: pd.DataFrame, reply: str | None
+) -> list[int]:
+    """Return the keys that another export corrected differently. Either may be older, so ask unless answered."""
+    corrected = rows[(rows["fixed"] != "") & ~rows["is_new"]].set_index("key")
+    where = f"{records.HAS_KEY} AND is_current AND fixed != '' AND import_id IS NOT NULL"
+    keys = [
+        old.key
+        for old in archive.select(connection, where, records.as_json(corrected.index))
+        if any(
+            getattr(old, name) != corrected[name][old.key] for name in _COMPARED if name in old.fixed.split()
+        )
     ]
-    if rivals and reply is None:
+    if keys and reply is None:
         raise Question(
-            f"Another export corrected {display.plural(len(rivals), 'record')} of this one differently. "
+            f"Another export corrected {display.plural(len(keys), 'record')} in this one differently. "
             "What is this file?",
             "overlap",
-            {choice: CHOICES[choice] for choice in (REPLACE, MERGE)},
+            {choice: verdicts.CHOICES[choice] for choice in (REPLACE, MERGE)},
         )
-    return rows.assign(fixed=rows["fixed"].mask(rows["key"].isin(rivals), ""))
+    return keys
 
 
-def _in_project(rows: pd.DataFrame, earlier: pd.DataFrame) -> pd.DataFrame:
-    """A source stays in the project that it was put in, where its next export names none."""
-    projects = [project for each in earlier["replies"] if (project := json.loads(each).get("project"))]
-    return rows.assign(project=rows["project"].replace(UNASSIGNED, projects[-1])) if projects else rows
+def _is_key_taken(connection: sqlite3.Connection, rows: pd.DataFrame) -> "pd.Series[bool]":
+    """Mark the new rows whose key belongs to another job or charge.
+
+    A correction of the same line, left over from an undone import, does not count: it applies to the row again.
+    """
+    lines = dict(zip(rows["key"][rows["is_new"]], rows["line"][rows["is_new"]], strict=True))
+    owners = archive.select(connection, records.HAS_KEY, records.as_json(lines))
+    taken = [owner.key for owner in owners if not owner.fixed or owner.line not in (0, lines[owner.key])]
+    return rows["is_new"] & rows["key"].isin(taken)
 
 
-def _with_free_keys(
-    connection: sqlite3.Connection, rows: pd.DataFrame, is_new: "pd.Series[bool]", import_id: int
-) -> pd.DataFrame:
-    """A new record gets another key where its own is taken. A correction whose import was undone waits for it."""
-    if connection.execute("SELECT 1 FROM entries LIMIT 1").fetchone() is None:
-        return rows
-    records.hold(connection, rows["key"][is_new])
-    holders = records.load(connection, "key IN held").merge(rows[["key", "line"]][is_new], on="key")
-    taken = holders["key"][
-        (holders["fixed"] == "") | ((holders["line_x"] != holders["line_y"]) & (holders["line_x"] != 0))
-    ]
-    is_taken = is_new & rows["key"].isin(taken)
-    salt = random.Random(import_id).getrandbits(63)
-    return rows.assign(
-        key=rows["key"].mask(is_taken, rows["key"] ^ salt),
-        is_contested=rows["is_contested"] | (~is_taken & rows["key"].isin(holders["key"])),
-    )
-
-
-def carry_out(
+def save(
     connection: sqlite3.Connection, plan: ImportPlan, now: datetime, progress: Callable[[float], None] | None
 ) -> None:
-    batch, origin, rows, sums = plan.batch, plan.batch.origin, plan.rows, plan.sums
+    """Write a planned import to the ledger."""
+    batch, origin = plan.batch, plan.batch.origin
+    row = {
+        "id": plan.import_id,
+        "file": batch.file,
+        "format": batch.format,
+        "imported_at": f"{now:%Y-%m-%d %H:%M}",
+        "added": int(plan.rows["is_new"].sum()),
+        "updated": int(plan.rows["is_update"].sum()),
+        "source": plan.source,
+        **vars(origin),
+        "replies": json.dumps(origin.replies),
+    }
     connection.execute(
-        "INSERT INTO imports VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (
-            *(plan.import_id, batch.file, batch.format, f"{now:%Y-%m-%d %H:%M}"),
-            *(int(plan.is_new.sum()), int(plan.is_later.sum()), plan.source),
-            *(origin.digest, origin.shape, origin.look, json.dumps(origin.replies), origin.exported_at),
-        ),
+        """INSERT INTO imports VALUES (:id, :file, :format, :imported_at, :added, :updated, :source,
+        :digest, :shape, :look, :replies, :exported_at)""",
+        row,
     )
-    for each, _ in plan.overlaps:
-        if each.source and overlap.is_named(plan.source) and not overlap.is_named(each.source):
+    # Naming a source also renames its earlier, unnamed imports.
+    for overlap in plan.overlaps:
+        if overlap.source and is_named(plan.source) and not is_named(overlap.source):
             with archive.unpacked(connection):
                 for table in ("imports", "entries"):
                     connection.execute(
-                        f"UPDATE {table} SET source = ? WHERE source = ?", (plan.source, each.source)
+                        f"UPDATE {table} SET source = ? WHERE source = ?", (plan.source, overlap.source)
                     )
     allocations.put_ceilings(connection, batch.ceilings, plan.import_id)
-    for lump in batch.lump_sums:
-        allocations.put_lump_sum(connection, lump, plan.import_id)
-    holds.mark(connection, rows["request"].unique())
-    with records.electing(connection, plan.changing):
-        own = rows[list(STORED)].assign(
-            import_id=plan.import_id, is_current=(~rows["is_contested"]).astype(int)
-        )
-        bulk.insert(connection, own, progress)
-        bulk.insert(connection, plan.further.assign(import_id=plan.import_id, is_current=0), None)
-        totals.add(connection, sums.result())
-    records.hold(connection, pd.concat([rows.loc[rows["is_contested"], ["key"]], plan.gone])["key"])
-    archive.compact(connection, "key IN held")
+    for lump_sum in batch.lump_sums:
+        allocations.put_lump_sum(connection, lump_sum, plan.import_id)
+    with records.changing(connection, plan.changed_keys):
+        records.insert(connection, plan.records, progress)
+    archive.compact(connection)

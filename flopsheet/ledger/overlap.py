@@ -1,4 +1,4 @@
-"""What a file has in common with each earlier source, and what it lacks. `verdicts.py` judges that."""
+"""Compares a file with each source already in the ledger. `verdicts.py` decides what the comparison means."""
 
 import re
 from dataclasses import dataclass, replace
@@ -11,207 +11,221 @@ from costcore.base.errors import quoted
 from flopsheet.ledger import matching, money
 from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.entries import GONE, SECONDS_PER_DAY, Batch, Nature, day_of
+from flopsheet.ledger.import_format_1 import is_edited_in_place
 
+# The kinds of file whose newer export can withdraw a row. A job or run that an export lacks has still cost money.
+REVISABLE = (Nature.BILL, Nature.TABLE)
 _CLEARLY_SHORTER = 0.9  # a tracker may trim a run's time a little when it ends
 
 
-def label_of(file: str, import_id: int) -> str:
-    """The name of a source that the user gave none."""
-    return f"{file} (import {import_id})"
-
-
 def is_named(source: str) -> bool:
+    """Return whether the user named this source. Otherwise it is called something like `bill.csv (import 3)`."""
     return re.search(r" \(import \d+\)$", source) is None
 
 
 @dataclass(frozen=True, eq=False)
 class Overlap:
-    """`old` holds one source's records. Each knows its import's `format`, `shape`, and whether it `is_twin`:
-    whether this very file brought it before."""
+    """A file compared with one source in the ledger.
+
+    Attributes:
+        batch: The file.
+        source: The source's name.
+        stored: The source's records, with the `format`, `shape`, `digest`, `replies` and `exported_at` of their
+            imports. `is_same_file` marks those that an earlier import of this very file contains.
+        matches: The index in `stored` for each of the file's records that has a match.
+    """
 
     batch: Batch
     source: str
-    old: pd.DataFrame
-    partner: "pd.Series[int]"
+    stored: pd.DataFrame
+    matches: "pd.Series[int]"
+
+    @property
+    def nature(self) -> Nature:
+        """Return the kind of rows that the file has."""
+        return self.batch.origin.nature
+
+    @property
+    def replies(self) -> dict[str, str]:
+        """Return the user's answers for the file."""
+        return self.batch.origin.replies
 
     @cached_property
-    def ours(self) -> pd.DataFrame:
-        """The old record of each pair, under the new one's label."""
-        return self.old.loc[self.partner].set_axis(self.partner.index)
+    def old(self) -> pd.DataFrame:
+        """Return the ledger's record of each matched pair, indexed like `new`."""
+        return self.stored.loc[self.matches].set_axis(self.matches.index)
 
     @cached_property
-    def theirs(self) -> pd.DataFrame:
-        """The new record of each pair."""
-        theirs = self.batch.frame.loc[self.partner.index]
-        if self.batch.origin.nature is not Nature.RUNS:
-            return theirs
-        # A run that ended can be resumed. So the clearly longer record is the later one, whatever its state.
-        before, after = (side["finish"] - side["start"] for side in (self.ours, theirs))
-        progress = theirs["progress"].mask(after < _CLEARLY_SHORTER * before, self.ours["progress"])
-        return theirs.assign(
-            progress=progress.mask(before < _CLEARLY_SHORTER * after, self.ours["progress"] + 1)
-        )
+    def new(self) -> pd.DataFrame:
+        """Return the file's record of each matched pair."""
+        new = self.batch.frame.loc[self.matches.index]
+        if self.nature is Nature.RUNS:
+            # A run that ended can be resumed, so the clearly longer record is the later one, whatever its state.
+            before, after = (side["finish"] - side["start"] for side in (self.old, new))
+            progress = new["progress"].mask(after < _CLEARLY_SHORTER * before, self.old["progress"])
+            new["progress"] = progress.mask(before < _CLEARLY_SHORTER * after, self.old["progress"] + 1)
+        return new
 
     @cached_property
-    def seconds_further(self) -> int:
-        """The seconds from the last stored record in the file's months to the file's last record."""
-        starts = self.old["start"][self.old["kind"] != GONE].to_numpy()
-        return int(self.batch.frame["start"].max() - starts.max(initial=0))
+    def added(self) -> pd.DataFrame:
+        """Return the file's records that the source lacks."""
+        return self.batch.frame.drop(self.matches.index)
 
     @cached_property
-    def edited_in_place(self) -> "pd.Series[bool]":
-        """In format 1 the key and the rank held the amounts, so what differs besides was edited by hand."""
-        ours, theirs = self.ours, self.theirs
-        return (ours["line"] == 0) & (ours[["key", "progress"]] == theirs[["key", "progress"]]).all(axis=1)
-
-    @cached_property
-    def changed(self) -> "pd.Series[bool]":
-        """Pairs whose amounts differ, though neither was still running, nor corrected by hand."""
-        ours, theirs = self.ours, self.theirs
-        differs = (ours[["cents", "gpu_ms"]] != theirs[["cents", "gpu_ms"]]).any(axis=1)
-        has_ended = (ours["outcome"] != "running") & (theirs["outcome"] != "running")
-        return differs & has_ended & ~self.edited_in_place & (theirs["fixed"] == "")
-
-    @cached_property
-    def _by_month(self) -> bool:
-        """One of two bills has a single row for a charge's whole month."""
-        origin, new = self.batch.origin, self.batch.frame
-        return origin.nature is Nature.BILL and (
-            "date" in origin.replies or _is_monthly(self.old, new) or _is_monthly(new, self.old)
-        )
-
-    @cached_property
-    def _span(self) -> tuple[int, int]:
-        """The first and the last second that the file speaks for."""
-        first, end = self.batch.period
-        if self._by_month:
-            return Month.of(day_of(first)).seconds[0], Month.of(day_of(end - 1)).seconds[1]
-        if self.batch.origin.nature is Nature.TABLE and first == self.old["start"].min():
-            # It starts as the source does, so it may be the whole table without its last rows.
-            return first, max(end - 1, self.old["start"].max())
-        return first, end - 1
+    def unmatched(self) -> pd.DataFrame:
+        """Return the source's records in the file's months that the file lacks."""
+        return self.stored.drop(self.matches.to_numpy())
 
     @cached_property
     def missing(self) -> pd.DataFrame:
-        """The source's records that the file lacks, though it speaks for their time."""
-        unpaired = self.old.drop(self.partner.to_numpy())
-        return unpaired[unpaired["start"].between(*self._span) | unpaired["is_twin"]]
-
-    @property
-    def beside(self) -> pd.DataFrame:
-        """The source's records in the file's months that the file lacks."""
-        unpaired = self.old.drop(self.partner.to_numpy())
-        return unpaired[unpaired["kind"] != GONE]
+        """Return the source's records that the file lacks although it covers their time."""
+        return self.unmatched[self.unmatched["start"].between(*self._period) | self.unmatched["is_same_file"]]
 
     @cached_property
-    def lost(self) -> pd.DataFrame:
+    def dropped(self) -> pd.DataFrame:
+        """Return the missing records that still count, and are on days that both sides cover."""
         return self._on_shared_days(self.missing)
 
     @cached_property
-    def _shared_days(self) -> tuple[int, int]:
-        first, last = self.old["start"].min(), self.old["start"].max()
-        if self._by_month:
-            first, last = Month.of(day_of(first)).seconds[0], Month.of(day_of(last)).seconds[1]
-        return max(first, self._span[0]) // SECONDS_PER_DAY, min(last, self._span[1]) // SECONDS_PER_DAY
-
-    def _on_shared_days(self, records: pd.DataFrame) -> pd.DataFrame:
-        return records[days_of(records).between(*self._shared_days) & (records["kind"] != GONE)]
-
-    @cached_property
     def sides(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """The source's records and the file's, on the days that both speak for."""
-        return self._on_shared_days(self.old), self._on_shared_days(self.batch.frame)
+        """Return the source's records and the file's, on the days that both cover."""
+        return self._on_shared_days(self.stored), self._on_shared_days(self.batch.frame)
 
     @cached_property
-    def claimed(self) -> set[int]:
-        """The file's rows that this source may already hold."""
-        return set(self.partner.index if len(self.partner) else self.sides[1].index)
+    def is_changed(self) -> "pd.Series[bool]":
+        """Mark the pairs whose amounts differ, although neither was still running or edited by hand."""
+        old, new = self.old, self.new
+        differs = (old["cents"] != new["cents"]) | (old["gpu_ms"] != new["gpu_ms"])
+        is_running = matching.Pairs(old, new).either_running()
+        return differs & ~is_running & ~is_edited_in_place(old, new) & (new["fixed"] == "")
 
     @cached_property
-    def likeness(self) -> float:
-        """The share of the days in both on which the two say just the same."""
-        days = set(days_of(self.sides[0]))
-        added = self.batch.frame.drop(self.partner.index)
-        differing = pd.concat([days_of(added), days_of(self.lost), days_of(self.ours[self.changed])])
-        return len(days - set(differing)) / max(len(days), 1)
+    def extra_seconds(self) -> int:
+        """Return how much later the file's last record is than the source's last one in the same months."""
+        starts = self.stored["start"][self.stored["kind"] != GONE].to_numpy()
+        return int(self.batch.frame["start"].max() - starts.max(initial=0))
+
+    @cached_property
+    def claimed_rows(self) -> set[int]:
+        """Return the index of each of the file's records that this source may already contain."""
+        return set(self.matches.index) or set(self.sides[1].index)
+
+    @cached_property
+    def agreement(self) -> float:
+        """Return the fraction of the source's shared days on which the file is identical."""
+        days = set(day_numbers(self.sides[0]))
+        differences = (self.added, self.dropped, self.old[self.is_changed])
+        return len(days.difference(*map(day_numbers, differences))) / max(len(days), 1)
 
     @property
-    def adds_nothing(self) -> bool:
-        return len(self.partner) == len(self.batch.frame)
+    def is_reimport(self) -> bool:
+        """Return whether this very file was imported into the source before."""
+        return bool(self.stored["is_same_file"].any())
 
     @property
-    def has_its_name(self) -> bool:
-        return self.batch.origin.replies.get("source") == self.source
+    def is_named_source(self) -> bool:
+        """Return whether the user said that the file is from this source."""
+        return self.replies.get("source") == self.source
 
-    def reworded(self) -> "Overlap":
-        """Once the user has said that it is the same source, a row keeps its corrections under other words."""
-        if self.batch.origin.nature not in (Nature.BILL, Nature.TABLE):
+    def match_reworded(self) -> "Overlap":
+        """Return the overlap with rows also matched by date and amount alone, so that they keep their edits."""
+        if self.nature not in REVISABLE:
             return self
-        added = self.batch.frame.drop(self.partner.index)
-        more = matching.partners(self.missing, added, matching.REWORDED_RULES)
-        return replace(self, partner=pd.concat([self.partner, more]))
+        reworded = matching.pair_records(self.missing, self.added, matching.REWORDED_RULES)
+        return replace(self, matches=pd.concat([self.matches, reworded]))
 
-    @property
-    def sentence(self) -> str:
-        if self.old["is_twin"].any():
-            return f"This file was imported before with other answers, as {quoted(self.source)}."
-        if self.batch.origin.nature is Nature.EXPORT:
-            return f"The ledger has other amounts for {display.plural(self.changed.sum(), 'record')} of this export."
-        ours, theirs = map(money.total, self.sides)
+    def describe(self) -> str:
+        """Return a sentence that compares the two sides, for a question."""
+        if self.is_reimport:
+            return f"This file was imported before with different answers, as {quoted(self.source)}."
+        if self.nature is Nature.EXPORT:
+            count = display.plural(self.is_changed.sum(), "record")
+            return f"The ledger has different amounts for {count} in this export."
+        old_usd, new_usd = (display.usd_exact(float(money.total(side))) for side in self.sides)
         first, last = (day_of(int(day) * SECONDS_PER_DAY) for day in self._shared_days)
-        return (
-            f"{f'On {first}' if first == last else f'From {first} to {last}'}, {quoted(self.source)} had "
-            f"{display.usd_exact(float(ours))}, and this file has "
-            f"{display.usd_exact(float(theirs))}."
+        days = f"On {first}" if first == last else f"From {first} to {last}"
+        return f"{days}, {quoted(self.source)} had {old_usd}, and this file has {new_usd}."
+
+    @cached_property
+    def _is_by_month(self) -> bool:
+        """Return whether one of two bills has a single row for a charge's whole month."""
+        stored, incoming = self.stored, self.batch.frame
+        return self.nature is Nature.BILL and (
+            "date" in self.replies or _is_monthly(stored, incoming) or _is_monthly(incoming, stored)
         )
 
+    @cached_property
+    def _period(self) -> tuple[int, int]:
+        """Return the first and the last second that the file covers."""
+        first, end = self.batch.period
+        if self._is_by_month:
+            return whole_months(first, end - 1)
+        if self.nature is Nature.TABLE and first == self.stored["start"].min():
+            # It starts where the source does, so it may be the whole table with its last rows deleted.
+            return first, max(end - 1, self.stored["start"].max())
+        return first, end - 1
 
-def days_of(records: pd.DataFrame) -> "pd.Series[int]":
+    @cached_property
+    def _shared_days(self) -> tuple[int, int]:
+        first, last = self.stored["start"].min(), self.stored["start"].max()
+        if self._is_by_month:
+            first, last = whole_months(first, last)
+        return max(first, self._period[0]) // SECONDS_PER_DAY, min(last, self._period[1]) // SECONDS_PER_DAY
+
+    def _on_shared_days(self, records: pd.DataFrame) -> pd.DataFrame:
+        return records[day_numbers(records).between(*self._shared_days) & (records["kind"] != GONE)]
+
+
+def day_numbers(records: pd.DataFrame) -> "pd.Series[int]":
+    """Return the day on which each record starts, counted from 1970."""
     return records["start"] // SECONDS_PER_DAY
 
 
+def whole_months(first: int, last: int) -> tuple[int, int]:
+    """Widen a period, in seconds since 1970, to the start of its first month and the end of its last."""
+    return Month.of(day_of(first)).seconds[0], Month.of(day_of(last)).seconds[1]
+
+
 def _is_monthly(records: pd.DataFrame, other: pd.DataFrame) -> bool:
-    """Rows of one 1st may also be a day's export, which the `other` follows day by day or from the 2nd."""
-    days, others = ({day_of(start) for start in side["start"].unique()} for side in (records, other))
-    return all(day.day == 1 for day in days) and (len(days) > 1 or (len(others) > 1 and min(others).day > 2))
+    """Return whether all rows are on the 1st. One such day may instead be a daily export that `other` continues."""
+    days, other_days = ({day_of(start) for start in side["start"].unique()} for side in (records, other))
+    is_not_continued = len(other_days) > 1 and min(other_days).day > 2
+    return all(day.day == 1 for day in days) and (len(days) > 1 or is_not_continued)
 
 
-def overlaps_of(old: pd.DataFrame, batch: Batch) -> list[Overlap]:
-    new, nature = batch.frame, batch.origin.nature
+def find_overlaps(stored: pd.DataFrame, batch: Batch) -> list[Overlap]:
+    """Compare the file with each source in `stored` that it may belong to."""
+    incoming, nature = batch.frame, batch.origin.nature
     if nature is Nature.EXPORT:
-        return [Overlap(batch, "", old, matching.partners(old, new, matching.EXPORT_RULES))]
-    old = _candidates(old, batch)
-    if old.empty:
-        return []
+        return [Overlap(batch, "", stored, matching.pair_records(stored, incoming, matching.EXPORT_RULES))]
+    stored = _possible_matches(stored, batch)
     if nature is Nature.JOBS:
-        partner = matching.partners(old, new, matching.JOB_RULES)
-        sources = old["source"].loc[partner].mode()
-        return [Overlap(batch, source, old, partner) for source in sources[:1]]
+        matches = matching.pair_records(stored, incoming, matching.JOB_RULES)
+        commonest_source = stored["source"].loc[matches].mode().head(1)
+        return [Overlap(batch, source, stored, matches) for source in commonest_source]
     rules = matching.RUN_RULES if nature is Nature.RUNS else matching.LINE_RULES
-    return [
-        Overlap(batch, str(source), rows, matching.partners(rows, _near(new, rows), rules))
-        for source, rows in old.groupby("source")
-    ]
+    overlaps = []
+    for source, records in stored.groupby("source"):
+        in_range = incoming[incoming["start"].between(records["start"].min(), records["start"].max())]
+        overlaps.append(Overlap(batch, str(source), records, matching.pair_records(records, in_range, rules)))
+    return overlaps
 
 
-def _candidates(old: pd.DataFrame, batch: Batch) -> pd.DataFrame:
-    """Without what is typed, or is known to be from elsewhere."""
-    is_jobs, accounts = batch.origin.nature is Nature.JOBS, set(batch.frame["account"].unique())
+def _possible_matches(stored: pd.DataFrame, batch: Batch) -> pd.DataFrame:
+    """Return the records without manual entries, and without those known to come from elsewhere."""
+    sources = stored["source"]
+    if stored["is_same_file"].any():
+        return stored[sources.isin(sources[stored["is_same_file"]].unique())]
     name = batch.origin.replies.get("source")
-    if is_jobs and not (old["source"] == name).any():
-        name = None  # A new name may only be that of a later export.
-    if old["is_twin"].any():
-        return old[old["source"].isin(old["source"][old["is_twin"]].unique())]
-    elsewhere = [
-        each for each in old["source"].unique() if not each or (name and each != name and is_named(each))
-    ]
-    has_account = (old["account"] != "") & ("" not in accounts)
-    is_apart = old["source"].isin(elsewhere).mask(has_account, ~old["account"].isin(accounts))
-    # Jobs with the same columns as a table are that table, read with other corrections.
-    is_table = (old["line"] != 0) & (old["shape"] != batch.origin.shape)
-    is_other_kind = is_table if is_jobs else old["job"] != ""
-    return old[~is_apart & ~is_other_kind]
-
-
-def _near(new: pd.DataFrame, old: pd.DataFrame) -> pd.DataFrame:
-    return new[new["start"].between(old["start"].min(), old["start"].max())]
+    is_other_kind = stored["job"] != ""
+    if batch.origin.nature is Nature.JOBS:
+        # Jobs with the same columns as a table are that table, read with different column choices.
+        is_other_kind = (stored["line"] != 0) & (stored["shape"] != batch.origin.shape)
+        if not (sources == name).any():
+            name = None  # A new name may just be for a later export of the same cluster.
+    other_sources = [source for source in sources.unique() if name and source != name and is_named(source)]
+    # Where both sides state an account, that decides.
+    accounts = set(batch.frame["account"].unique())
+    has_account = (stored["account"] != "") & ("" not in accounts)
+    is_elsewhere = sources.isin(["", *other_sources]).mask(has_account, ~stored["account"].isin(accounts))
+    return stored[~is_elsewhere & ~is_other_kind]

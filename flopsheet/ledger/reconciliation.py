@@ -1,9 +1,8 @@
-"""What an import does to the ledger, told in the same words on the page and on the command line."""
+"""Previews or stores an import, and reports what it does in the same words for the page and the command."""
 
 import sqlite3
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
 from typing import NamedTuple
@@ -12,132 +11,130 @@ import pandas as pd
 
 from costcore.base import display
 from costcore.base.errors import quoted
-from flopsheet.ledger import holds, money, records, totals
+from flopsheet.ledger import holds, importing, money, records, totals
 from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.entries import DELETED, GONE, Batch, Nature, day_of
-from flopsheet.ledger.importing import ImportPlan, carry_out, plan_import
+from flopsheet.ledger.importing import ImportPlan
+from flopsheet.ledger.overlap import REVISABLE
+
+Line = tuple[str, str]  # a label and its value
 
 
 class MonthChange(NamedTuple):
+    """A month's spend before and after an import."""
+
     month: Month
     before_usd: Decimal
     after_usd: Decimal
 
 
-@dataclass(frozen=True)
-class Reconciliation:
+class Reconciliation(NamedTuple):
+    """How a file's records relate to the ledger's."""
+
     source: str = ""
-    lines: Sequence[tuple[str, str]] = ()  # what, and how much of it
+    lines: Sequence[Line] = ()
     replaced: int = 0
     replaced_usd: Decimal = Decimal(0)
-    removed: int = 0  # of those replaced, the ones that the file no longer has
+    removed: int = 0  # the replaced records that the file no longer has
     months: Sequence[MonthChange] = ()
 
 
 @dataclass(frozen=True)
 class ImportResult:
+    """The number of a file's records that are new, update the ledger, or are already in it."""
+
     added: int
     updated: int
     skipped: int
-    import_id: int | None = None
+    import_id: int | None = None  # None for a preview
     reconciliation: Reconciliation = field(default=Reconciliation(), compare=False)
 
     @property
     def sentence(self) -> str:
+        """Return the counts as one line of text."""
         removed = f" Removed: {self.reconciliation.removed:,}." if self.reconciliation.removed else ""
         return f"New: {self.added:,}. Updated: {self.updated:,}.{removed} Already in the ledger: {self.skipped:,}."
 
     def does_the_same_as(self, other: "ImportResult") -> bool:
-        ours, theirs = (
-            (each.added, each.updated, each.reconciliation.replaced_usd) for each in (self, other)
-        )
-        return ours == theirs
-
-
-def outcome_of(
-    is_new: "pd.Series[bool]", is_later: "pd.Series[bool]", import_id: int | None = None
-) -> ImportResult:
-    return ImportResult(int(is_new.sum()), int(is_later.sum()), int((~is_new & ~is_later).sum()), import_id)
+        """Return whether both add and update as many records, and replace the same amount."""
+        has_same_counts = (self.added, self.updated) == (other.added, other.updated)
+        return has_same_counts and self.reconciliation.replaced_usd == other.reconciliation.replaced_usd
 
 
 def preview(connection: sqlite3.Connection, batch: Batch) -> ImportResult:
-    plan = plan_import(connection, batch)
-    return _result(plan, _effect(connection, plan), None)
+    """Return what importing the batch would do, and write nothing."""
+    result, _ = _reconcile(connection, importing.plan_import(connection, batch), None)
+    return result
 
 
 def store(
     connection: sqlite3.Connection,
     batch: Batch,
     progress: Callable[[float], None] | None,
-    now: datetime | None = None,
-    check: Callable[..., None] = lambda *_: None,
+    now: datetime,
+    check: Callable[..., None],
 ) -> ImportResult:
-    """Before anything is written, `check` is given every project that the import touches."""
-    plan = plan_import(connection, batch)
-    effect = _effect(connection, plan)
-    touched = (name for rows in (plan.rows, effect.leaving) for name in rows["project"].unique())
-    requests = (name for rows in (plan.rows, effect.leaving) for name in rows["request"].unique())
-    check(*touched, *holds.projects_of(connection, requests), *(each.project for each in batch.allocations))
-    carry_out(connection, plan, now or datetime.now(), progress)
-    return _result(plan, effect, plan.import_id)
-
-
-class _Effect(NamedTuple):
-    months: Counter[str]  # as they were
-    leaving: pd.DataFrame
-    arriving: pd.DataFrame
-    corrections: pd.DataFrame
-
-
-def _effect(connection: sqlite3.Connection, plan: ImportPlan) -> _Effect:
-    """Holds the election that storing will hold, and writes nothing."""
-    records.hold(connection, plan.changing)
-    rivals = records.load(connection, "key IN held")
-    brought = [plan.rows[plan.rows["key"].isin(plan.changing)], plan.further]
-    arriving = records.elected(
-        pd.concat([rivals, *(each.assign(id=0, import_id=plan.import_id) for each in brought)])
+    """Import the batch. Before anything is written, `check` is called with every project that it affects."""
+    plan = importing.plan_import(connection, batch)
+    result, replaced = _reconcile(connection, plan, plan.import_id)
+    projects, requests = (
+        {*plan.rows[name].unique(), *replaced[name].unique()} for name in ("project", "request")
     )
-    corrections = records.load(connection, f"({records.SET_ASIDE}) AND import_id IS NULL")
-    months = totals.by_month(connection.execute("SELECT * FROM totals WHERE facet = 'outcome'"))
-    return _Effect(months, records.elected(rivals), arriving, corrections)
+    projects |= {allocation.project for allocation in batch.allocations}
+    check(*sorted(projects), *holds.projects_of(connection, requests))
+    importing.save(connection, plan, now, progress)
+    return result
 
 
-def _result(plan: ImportPlan, effect: _Effect, import_id: int | None) -> ImportResult:
-    months = _months(plan, effect)
-    removed = int(effect.leaving["key"].isin(plan.gone["key"]).sum())
-    lacking = f", of which the file no longer has {removed:,}" if removed else ""
+def _reconcile(
+    connection: sqlite3.Connection, plan: ImportPlan, import_id: int | None
+) -> tuple[ImportResult, pd.DataFrame]:
+    """Return the plan's result, and the current records that it replaces."""
+    stored = records.load(connection, records.HAS_KEY, records.as_json(plan.changed_keys))
+    incoming = plan.records[plan.records["key"].isin(plan.changed_keys)].assign(id=0)
+    before, after = records.choose_current(stored), records.choose_current(pd.concat([stored, incoming]))
+    months = _month_changes(connection, plan, before, after)
+    removed = int(before["key"].isin(plan.removed["key"]).sum())
+    replaces = _amount(before)
+    if removed:
+        replaces += f", including {removed:,} that the file no longer has"
+    is_new, is_update = plan.rows["is_new"], plan.rows["is_update"]
+    skipped = plan.rows[~is_new & ~is_update]
     lines = [
-        *_of_the_file(plan.batch),
-        ("Source", _source(plan)),
-        ("New", _amount(plan.rows[["kind", "cents", "pico"]][plan.is_new])),
-        ("Already in the ledger", _already(plan)),
-        ("Replaces", _amount(effect.leaving) + lacking),
-        *_for_requests(plan),
-        *_beside(plan),
-        *_by_hand(plan, effect.corrections),
+        *_file_lines(plan.batch),
+        ("Source", _describe_source(plan)),
+        ("New", _amount(plan.rows[is_new])),
+        ("Already in the ledger", _describe_skipped(plan, skipped)),
+        ("Replaces", replaces),
+        *_request_lines(plan),
+        *_unchanged_lines(connection, plan),
         *(
-            (each.month.name, f"{_usd(each.before_usd)} before, {_usd(each.after_usd)} after")
-            for each in months
+            (month.name, f"{_usd(before_usd)} before, {_usd(after_usd)} after")
+            for month, before_usd, after_usd in months
         ),
     ]
-    told = Reconciliation(
-        plan.source, lines, len(effect.leaving), money.total(effect.leaving), removed, months
-    )
-    return replace(outcome_of(plan.is_new, plan.is_later, import_id), reconciliation=told)
+    reconciliation = Reconciliation(plan.source, lines, len(before), money.total(before), removed, months)
+    return ImportResult(
+        int(is_new.sum()), int(is_update.sum()), len(skipped), import_id, reconciliation
+    ), before
 
 
-def _months(plan: ImportPlan, effect: _Effect) -> list[MonthChange]:
-    """Those that change, or else the file's first."""
-    sums = [*plan.sums.result(), *totals.sums_of(effect.arriving, 1), *totals.sums_of(effect.leaving, -1)]
-    change = {month: pico for month, pico in sorted(totals.by_month(sums).items()) if pico}
-    unchanged = {str(Month.of(day_of(plan.batch.period[0]))): 0} if len(plan.rows) else {}
+def _month_changes(
+    connection: sqlite3.Connection, plan: ImportPlan, before: pd.DataFrame, after: pd.DataFrame
+) -> list[MonthChange]:
+    """Return the months whose spend changes, or else the file's first month."""
+    spent_pico = totals.by_month(connection.execute("SELECT * FROM totals WHERE facet = 'outcome'"))
+    change_pico = totals.by_month(totals.sums_of(after, 1) + totals.sums_of(before, -1))
+    months = sorted(month for month in change_pico if change_pico[month])
+    if not months and len(plan.rows):
+        months = [str(Month.of(day_of(plan.batch.period[0])))]
     return [
         MonthChange(
             Month.parse(month),
-            money.joined(0, effect.months[month]),
-            money.joined(0, effect.months[month] + pico),
+            money.joined(0, spent_pico[month]),
+            money.joined(0, spent_pico[month] + change_pico[month]),
         )
-        for month, pico in (change or unchanged).items()
+        for month in months
     ]
 
 
@@ -146,87 +143,86 @@ def _usd(amount: Decimal) -> str:
 
 
 def _amount(rows: pd.DataFrame) -> str:
-    return f"{_usd(money.total(rows))} in {display.plural(len(rows), 'record')}" if len(rows) else "nothing"
-
-
-def _of_the_file(batch: Batch) -> Iterator[tuple[str, str]]:
-    stated = batch.stated_usd
-    if stated is None:
-        yield "The file's own total", "it states none"
-    else:
-        gap = (stated - batch.cost_usd).quantize(Decimal("0.01"))
-        verdict = f"{_usd(abs(gap))} {'more' if gap > 0 else 'less'} than is counted" if gap else "as counted"
-        yield "The file's own total", f"{_usd(stated)}, {verdict}"
-    allocations = f", and {display.plural(len(batch.allocations), 'allocation')}" if batch.allocations else ""
-    yield "Counted", f"{_amount(batch.frame)}, with {display.gpu_hours(batch.gpu_hours)}{allocations}"
-    yield "Left out", "; ".join(f"{what} ({count:,})" for what, count in batch.ignored.items()) or "nothing"
-
-
-def _source(plan: ImportPlan) -> str:
-    if plan.batch.origin.nature is Nature.EXPORT:
-        return "those that the export names"
-    earlier = list(dict.fromkeys(quoted(each.source) for each, _ in plan.overlaps))
-    return (
-        f"the same as {display.listing(earlier)}"
-        if earlier
-        else f"{quoted(plan.source)}, counted beside any other"
-    )
-
-
-def _already(plan: ImportPlan) -> str:
-    """At the ledger's figures, which stay."""
-    is_skipped = ~plan.is_new & ~plan.is_later
-    if not is_skipped.any():
+    if rows.empty:
         return "nothing"
-    ours = pd.concat([each.ours for each, _ in plan.overlaps]).loc[is_skipped[is_skipped].index]
-    theirs = plan.rows[is_skipped]
-    others = [f"at {_usd(money.total(theirs))}"] if (ours["cents"] != theirs["cents"]).any() else []
-    if (is_moved := ours["project"] != theirs["project"]).any():
-        others.append(
-            f"in {display.listing([quoted(name) for name in theirs['project'][is_moved].unique()], 3)}"
-        )
-    if not others:
-        return _amount(ours)
-    return (
-        f"{_amount(ours)}, which stay as they are. The file has them {' and '.join(others)}: "
-        "to take that, set its overlap to 'replace'"
+    return f"{_usd(money.total(rows))} in {display.plural(len(rows), 'record')}"
+
+
+def _file_lines(batch: Batch) -> Iterator[Line]:
+    stated = "not stated"
+    if batch.stated_usd is not None:
+        gap = round(batch.stated_usd - batch.cost_usd, 2)
+        direction = "more" if gap > 0 else "less"
+        comparison = f"{_usd(abs(gap))} {direction} than counted" if gap else "as counted"
+        stated = f"{_usd(batch.stated_usd)}, {comparison}"
+    yield "Total in the file", stated
+    counted = f"{_amount(batch.frame)}, with {display.gpu_hours(batch.gpu_hours)}"
+    if batch.allocations:
+        counted += f", and {display.plural(len(batch.allocations), 'allocation')}"
+    yield "Counted", counted
+    yield (
+        "Left out",
+        "; ".join(f"{reason} ({count:,})" for reason, count in batch.ignored.items()) or "nothing",
     )
 
 
-def _for_requests(plan: ImportPlan) -> Iterator[tuple[str, str]]:
-    tagged = plan.rows.loc[plan.rows["request"] != "", ["kind", "cents", "pico", "request", "project"]]
+def _describe_source(plan: ImportPlan) -> str:
+    if plan.batch.origin.nature is Nature.EXPORT:
+        return "as named in the export"
+    if plan.overlaps:
+        return f"the same as {display.listing([quoted(overlap.source) for overlap in plan.overlaps])}"
+    return f"{quoted(plan.source)}, counted separately from other sources"
+
+
+def _describe_skipped(plan: ImportPlan, skipped: pd.DataFrame) -> str:
+    """Return what the ledger has for the records that stay unchanged, and how the file differs."""
+    if skipped.empty:
+        return "nothing"
+    stored = pd.concat([overlap.old for overlap in plan.overlaps]).loc[skipped.index]
+    differences = []
+    if (stored["cents"] != skipped["cents"]).any():
+        differences.append(f"at {_usd(money.total(skipped))}")
+    projects = skipped["project"][stored["project"] != skipped["project"]].unique()
+    if len(projects):
+        differences.append(f"in {display.listing([quoted(project) for project in projects], 3)}")
+    if not differences:
+        return _amount(stored)
+    return (
+        f"{_amount(stored)}, left unchanged. The file has them {' and '.join(differences)}. "
+        "To use the file's values, set the overlap to 'replace'"
+    )
+
+
+def _request_lines(plan: ImportPlan) -> Iterator[Line]:
+    tagged = plan.rows[plan.rows["request"] != ""]
     if len(tagged):
         ids, projects = (display.listing(list(tagged[name].unique()), 4) for name in ("request", "project"))
         yield "Spent for requests", f"{_amount(tagged)}, for {ids}, counted in {projects}"
     if plan.batch.others_jobs:
-        told = (
-            "has the id of a guarded launch, but another user and no tag. If it is that one, edit its request"
+        yield (
+            "Not counted for a request",
+            f"Job {display.listing(plan.batch.others_jobs, 5, 'or')} has the id of a guarded launch, but another "
+            "user and no tag. If it is that launch, edit the entry to add the request",
         )
-        yield "Not counted for a request", f"Job {display.listing(plan.batch.others_jobs, 5, 'or')} {told}"
     if plan.batch.unknown_tags:
-        names = display.listing([quoted(each) for each in plan.batch.unknown_tags], 5)
-        yield "Tags that name no request", f"{names}, whose records count as ordinary spend"
+        tags = display.listing([quoted(tag) for tag in plan.batch.unknown_tags], 5)
+        yield "Tags that name no request", f"{tags}, whose records count as ordinary spend"
 
 
-def _beside(plan: ImportPlan) -> Iterator[tuple[str, str]]:
-    """A row that was deleted from the top or the end of a table looks like one that the file does not cover."""
-    if plan.batch.origin.nature in (Nature.BILL, Nature.TABLE) and plan.overlaps:
-        others = pd.concat([each.beside for each, _ in plan.overlaps])
-        if len(staying := others[~others["key"].isin(plan.gone["key"])]):
-            yield "Not in this file, and stays", f"{_amount(staying)} of that source"
-
-
-def _by_hand(plan: ImportPlan, corrections: pd.DataFrame) -> Iterator[tuple[str, str]]:
-    is_deleted, is_kept = (
-        corrections["fixed"].str.contains(DELETED),
-        corrections["key"].isin(plan.rows["key"]),
-    )
-    is_edited = ~is_deleted & (corrections["fixed"] != records.NOTHING_FIXED)
-    is_gone = corrections["key"].isin(plan.gone["key"][plan.gone["kind"] != GONE])
-    for what, rows in (
-        ("Stays deleted", corrections[is_deleted & is_kept]),
-        ("Stays as corrected", corrections[is_edited & is_kept]),
-        ("Corrected, and removed all the same", corrections[is_edited & is_gone]),
-    ):
-        if len(rows):
-            yield what, _amount(rows)
+def _unchanged_lines(connection: sqlite3.Connection, plan: ImportPlan) -> Iterator[Line]:
+    """Return lines for the source's records that the file does not cover, and for manual edits."""
+    groups = {}
+    if plan.batch.origin.nature in REVISABLE and plan.overlaps:
+        # A row deleted from the start or the end of a table looks like one that the file does not cover.
+        others = pd.concat([overlap.unmatched for overlap in plan.overlaps])
+        groups["Kept, though not in this file"] = others[
+            (others["kind"] != GONE) & ~others["key"].isin(plan.removed["key"])
+        ]
+    edits = records.load(connection, f"({records.IS_CORRECTION_OR_GONE}) AND import_id IS NULL")
+    is_deleted, is_in_file = edits["fixed"].str.contains(DELETED), edits["key"].isin(plan.rows["key"])
+    is_edited = ~is_deleted & (edits["fixed"] != records.NOTHING_FIXED)
+    is_removed = edits["key"].isin(plan.removed["key"][plan.removed["kind"] != GONE])
+    groups["Stays deleted"] = edits[is_deleted & is_in_file]
+    groups["Stays as edited"] = edits[is_edited & is_in_file]
+    groups["Edited, but removed"] = edits[is_edited & is_removed]
+    return ((label, _amount(rows)) for label, rows in groups.items() if len(rows))

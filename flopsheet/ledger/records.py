@@ -1,221 +1,215 @@
-"""The ledger's records, inside a transaction, with the totals kept in step.
+"""Reads and writes the ledger's records inside a transaction, and keeps the totals up to date.
 
-Each version of a job or charge that an import brought is a record, under a key that they share. None is
-rewritten, though `archive.py` stores identical ones once and packs superseded ones away.
-A correction by hand is one more record of that key, which lists the columns that it has `fixed`.
-`elected` decides what counts, from the records alone, and so anything can be undone in any order.
+Each imported version of a job or charge is a record, and all versions share a key. Records are never overwritten,
+though `archive.py` merges identical ones and archives superseded ones. A manual correction is one more record with
+that key, whose `fixed` column lists the columns that it changes. `choose_current` decides what counts from the
+records alone, so imports can be undone in any order.
 """
 
 import json
 import sqlite3
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
-from flopsheet.ledger import archive, repeats, totals
-from flopsheet.ledger.entries import BY_HAND, COLUMNS, DELETED, FIXABLE, GONE, STORED
+from flopsheet.ledger import archive, totals
+from flopsheet.ledger.entries import BY_HAND, DELETED, FIXABLE, GONE, STORED
+from flopsheet.ledger.repeats import Repeats, import_mask
 
-NOTHING_FIXED = "key"  # in `fixed`, for a correction whose changes were all withdrawn
-SET_ASIDE = f"fixed != '' OR kind = '{GONE}'"  # in the words of their index
-IS_DELETED = f"""({SET_ASIDE}) AND import_id IS NULL AND instr(fixed, '{DELETED}')
+NOTHING_FIXED = "key"  # in `fixed`, for a correction whose changes were all reverted
+# SQL conditions. The first must match the partial index `set_aside` word for word.
+IS_CORRECTION_OR_GONE = f"fixed != '' OR kind = '{GONE}'"
+IS_DELETED = f"""({IS_CORRECTION_OR_GONE}) AND import_id IS NULL AND instr(fixed, '{DELETED}')
     AND key IN (SELECT key FROM entries AS base WHERE base.key = entries.key AND base.fixed = '')"""
-_CHUNK = 50_000
-_NUMBERS = (
-    "id",
-    "import_id",
-    "key",
-    "progress",
-    "start",
-    "finish",
-    "gpu_ms",
-    "cents",
-    "pico",
-    "line",
-    "seconds_left",
-)
-_TYPES = {**dict.fromkeys(STORED, "str"), **dict.fromkeys(_NUMBERS, "int64"), "actual_usd": "float64"}
-_LOADED = f"id, coalesce(import_id, {BY_HAND}) AS import_id, {', '.join(STORED)}"
+HAS_KEY = "key IN (SELECT value FROM json_each(?))"  # its parameter is `as_json(keys)`
+
+_ROWS_PER_CHUNK = 50_000
+_DTYPES = archive.Record.__annotations__ | {"actual_usd": float}
 
 
-def _chunks(
-    connection: sqlite3.Connection, columns: str, where: str, values: Sequence[Any]
-) -> Iterator[pd.DataFrame]:
-    cursor = connection.execute(f"SELECT {columns} FROM entries WHERE {where}", values)
-    names = [name for name, *_ in cursor.description]
-    while True:
-        rows = cursor.fetchmany(_CHUNK)
-        yield pd.DataFrame(rows, columns=names).astype({name: _TYPES[name] for name in names})
-        if len(rows) < _CHUNK:
-            return
+def as_json(numbers: Iterable[int]) -> str:
+    """Return integers as one SQL parameter, since SQLite limits the number of parameters."""
+    return json.dumps(sorted(numbers))
 
 
 def load(connection: sqlite3.Connection, where: str, *values: Any) -> pd.DataFrame:
-    return pd.concat(_chunks(connection, _LOADED, where, values), ignore_index=True)
+    """Return the records that match an SQL condition. Manual ones have the `import_id` BY_HAND."""
+    names = ["import_id", "id", *STORED]
+    query = f"SELECT coalesce(import_id, {BY_HAND}), id, {', '.join(STORED)} FROM entries WHERE {where}"
+    cursor, chunks = connection.execute(query, values), []
+    while True:
+        rows = cursor.fetchmany(_ROWS_PER_CHUNK)
+        chunks.append(pd.DataFrame(rows, columns=names).astype({name: _DTYPES[name] for name in names}))
+        if len(rows) < _ROWS_PER_CHUNK:
+            return pd.concat(chunks, ignore_index=True)
 
 
-def load_leading(connection: sqlite3.Connection, where: str, *values: Any) -> pd.DataFrame:
-    """What the files say of each key: its most advanced record, even where that is corrected or gone."""
-    leads = f"""fixed = '' AND (is_current OR key IN (
-            SELECT key FROM entries WHERE {SET_ASIDE}) AND id = (
-            SELECT id FROM entries AS rival WHERE rival.key = entries.key AND fixed = ''
+def load_latest(connection: sqlite3.Connection, where: str, *values: Any) -> pd.DataFrame:
+    """Return the highest-ranked uncorrected record of each key, even if it was corrected or removed since."""
+    is_latest = f"""fixed = '' AND (is_current OR key IN (
+            SELECT key FROM entries WHERE {IS_CORRECTION_OR_GONE}) AND id = (
+            SELECT id FROM entries AS other WHERE other.key = entries.key AND fixed = ''
             ORDER BY progress DESC, import_id LIMIT 1))"""
-    return load(connection, f"({where}) AND {leads}", *values)
+    return load(connection, f"({where}) AND {is_latest}", *values)
+
+
+def insert(
+    connection: sqlite3.Connection, frame: pd.DataFrame, progress: Callable[[float], None] | None
+) -> None:
+    """Insert records that are not yet current. Call it inside `changing`."""
+    placeholders = ", ".join("?" * len(frame.columns))
+    statement = f"INSERT INTO entries (is_current, {', '.join(frame.columns)}) VALUES (0, {placeholders})"
+    for start in range(0, len(frame), _ROWS_PER_CHUNK):
+        connection.executemany(statement, frame[start : start + _ROWS_PER_CHUNK].to_numpy(object).tolist())
+        if progress:
+            progress(start / len(frame))
 
 
 def count_where(connection: sqlite3.Connection, sign: int, where: str, *values: Any) -> None:
-    """Adds the current entries that match to the totals, or takes them out."""
-    for chunk in _chunks(
-        connection, ", ".join([*COLUMNS, "request", "seconds_left"]), f"is_current AND {where}", values
-    ):
-        totals.count_in(connection, chunk, sign)
+    """Add the matching current entries to the totals, or subtract them if `sign` is -1."""
+    totals.count_in(connection, load(connection, f"is_current AND {where}", *values), sign)
 
 
-def hold(connection: sqlite3.Connection, keys: "Sequence[int] | pd.Series[int]") -> None:
-    """Puts keys where SQL can ask for `key IN held`."""
-    connection.execute("CREATE TEMP TABLE IF NOT EXISTS held (key INTEGER PRIMARY KEY)")
-    connection.execute("DELETE FROM held")
-    connection.execute(
-        "INSERT OR IGNORE INTO held SELECT value FROM json_each(?)", (str(np.sort(keys).tolist()),)
-    )
-
-
-def elected(rivals: pd.DataFrame) -> pd.DataFrame:
-    """What counts of each key: its most advanced record, under its latest correction."""
-    is_correction = rivals["fixed"] != ""
-    ranked = rivals[~is_correction].sort_values(["progress", "import_id"], ascending=[False, True])
-    leading = ranked.drop_duplicates("key").loc[lambda rows: rows["kind"] != GONE]
-    if not is_correction.any():
-        return leading
-    leading = leading.set_index("key", drop=False)
+def choose_current(records: pd.DataFrame) -> pd.DataFrame:
+    """Return what counts for each key: its highest-ranked record, with its latest correction applied."""
+    is_correction = records["fixed"] != ""
+    ranked = records[~is_correction].sort_values(["progress", "import_id"], ascending=[False, True])
+    best = ranked.drop_duplicates("key")
+    best = best[best["kind"] != GONE].set_index("key", drop=False)
+    corrections = records[is_correction & records["key"].isin(best.index)]
+    if corrections.empty:
+        return best.reset_index(drop=True)
+    # A correction made in this ledger beats any that an export brought.
     corrections = (
-        rivals[is_correction & rivals["key"].isin(leading.index)]
-        .assign(is_own=lambda rows: rows["import_id"] == BY_HAND)
-        .sort_values(["is_own", "import_id"])
+        corrections.assign(is_local=corrections["import_id"] == BY_HAND)
+        .sort_values(["is_local", "import_id"])
         .drop_duplicates("key", keep="last")
         .set_index("key")
     )
-    corrected = leading.loc[corrections.index].assign(id=corrections["id"], fixed=corrections["fixed"])
+    corrected = best.loc[corrections.index].assign(id=corrections["id"], fixed=corrections["fixed"])
     for name in FIXABLE:
-        corrected[name] = corrections[name].where(_fixes(corrections, name), corrected[name])
-    return pd.concat(
-        [leading.drop(corrections.index), corrected[~_fixes(corrected, DELETED)]], ignore_index=True
-    )
-
-
-def _fixes(corrections: pd.DataFrame, name: str) -> "pd.Series[bool]":
-    return corrections["fixed"].str.contains(rf"\b{name}\b")
+        is_fixed = corrections["fixed"].str.contains(rf"\b{name}\b")
+        corrected[name] = corrections[name].where(is_fixed, corrected[name])
+    is_deleted = corrected["fixed"].str.contains(DELETED)
+    return pd.concat([best.drop(corrections.index), corrected[~is_deleted]], ignore_index=True)
 
 
 @contextmanager
-def electing(connection: sqlite3.Connection, keys: "Sequence[int] | pd.Series[int]") -> Iterator[None]:
-    """Around any change to the records of these keys."""
-    hold(connection, keys)
-    count_where(connection, -1, "key IN held")
-    connection.execute("UPDATE entries SET is_current = 0 WHERE key IN held AND is_current")
+def changing(connection: sqlite3.Connection, keys: Iterable[int]) -> Iterator[None]:
+    """Wrap any change to the records of these keys, to choose the current ones again and update the totals."""
+    key_list = as_json(keys)
+    count_where(connection, -1, HAS_KEY, key_list)
+    connection.execute(f"UPDATE entries SET is_current = 0 WHERE {HAS_KEY} AND is_current", (key_list,))
     yield
-    current = elected(load(connection, "key IN held"))
-    connection.executemany("UPDATE entries SET is_current = 1 WHERE id = ?", zip(current["id"].tolist()))
+    current = choose_current(load(connection, HAS_KEY, key_list))
+    connection.executemany("UPDATE entries SET is_current = 1 WHERE id = ?", zip(sorted(current["id"])))
     connection.executemany(
         f"UPDATE entries SET {' = ?, '.join(STORED)} = ? WHERE id = ?",
-        current.loc[current["fixed"] != "", [*STORED, "id"]].astype(object).to_numpy().tolist(),
+        current.loc[current["fixed"] != "", [*STORED, "id"]].to_numpy(object).tolist(),
     )
     totals.count_in(connection, current, 1)
 
 
 def correct(
     connection: sqlite3.Connection,
-    entry_ids: Sequence[int],
+    entry_ids: Collection[int],
     changes: Mapping[str, Any],
     deleted: bool = False,
     anew: bool = False,
 ) -> None:
-    """Each entry becomes its key's correction by hand, so it keeps its id. What it was stays, as a copy.
+    """Apply a manual correction to entries. Each keeps its id, and its original record is kept as a copy.
 
-    Its earlier changes stay too, unless it is corrected `anew`.
+    Args:
+        connection: A write transaction.
+        entry_ids: The entries to correct.
+        changes: The new values, by column.
+        deleted: Whether the entries are deleted from now on.
+        anew: Whether to discard their earlier corrections.
     """
-    query = "SELECT id, key, fixed, import_id FROM entries WHERE id IN (SELECT value FROM json_each(?))"
-    found = connection.execute(query, (json.dumps(entry_ids),)).fetchall()
-    listed = f"import_id, {', '.join(STORED)}"
-    copies = []
-    with electing(connection, [key for _, key, _, _ in found]):
-        for entry_id, _, fixed, import_id in found:
-            if import_id or not fixed:
+    entries = list(archive.select(connection, "id IN (SELECT value FROM json_each(?))", as_json(entry_ids)))
+    columns, repeats = f"import_id, {', '.join(STORED)}", Repeats(connection)
+    with changing(connection, [entry.key for entry in entries]):
+        for entry in entries:
+            if entry.import_id or not entry.fixed:
                 copy = connection.execute(
-                    f"INSERT INTO entries (is_current, {listed}) SELECT 0, {listed} FROM entries WHERE id = ?",
-                    (entry_id,),
+                    f"INSERT INTO entries (is_current, {columns}) SELECT 0, {columns} FROM entries WHERE id = ?",
+                    (entry.id,),
                 )
-                copies.append((entry_id, copy.lastrowid or 0))
-            names = {*(() if anew else fixed.split()), *changes} - {DELETED, NOTHING_FIXED}
-            names |= {DELETED} if deleted else set()
-            values = {**changes, "import_id": None, "fixed": " ".join(sorted(names)) or NOTHING_FIXED}
+                repeats.add(copy.lastrowid or 0, repeats.pop(entry.id))
+            fixed = set(changes)
+            if not anew:
+                fixed |= set(entry.fixed.split()) - {DELETED, NOTHING_FIXED}
+            if deleted:
+                fixed.add(DELETED)
+            values = {**changes, "import_id": None, "fixed": " ".join(sorted(fixed)) or NOTHING_FIXED}
             connection.execute(
-                f"UPDATE entries SET {' = ?, '.join(values)} = ? WHERE id = ?", (*values.values(), entry_id)
+                f"UPDATE entries SET {' = ?, '.join(values)} = ? WHERE id = ?", (*values.values(), entry.id)
             )
-    repeats.move(connection, copies)
+    repeats.save()
 
 
-def brought_by(connection: sqlite3.Connection, import_ids: Sequence[int]) -> pd.DataFrame:
-    """Return the key, kind, cents and `fixed` of each record that these imports brought, archived or not."""
-    names = ["key", "kind", "cents", "fixed"]
-    if not import_ids:
-        return pd.DataFrame(columns=names)
-    repeated, owners = repeats.repeated_by(connection, import_ids), set(import_ids)
-    rows = connection.execute(
-        f"""SELECT {", ".join(names)} FROM entries
-        WHERE import_id IN (SELECT value FROM json_each(?)) OR id IN (SELECT value FROM json_each(?))""",
-        (json.dumps(import_ids), json.dumps(list(repeated))),
-    ).fetchall()
-    rows += [
-        (record.key, record.kind, record.cents, record.fixed)
-        for record in archive.archived(connection)
-        if record.import_id in owners or record.id in repeated
-    ]
-    return pd.DataFrame(rows, columns=names)
+def imported_by(connection: sqlite3.Connection, import_ids: Collection[int]) -> Iterator[archive.Record]:
+    """Yield the records that these imports contain, archived or not."""
+    if import_ids:
+        repeated = Repeats(connection).find(import_mask(import_ids))
+        for record in chain(archive.select(connection, "import_id"), archive.archived(connection)):
+            if record.import_id in import_ids or record.id in repeated:
+                yield record
 
 
 class Remaining(NamedTuple):
-    """The entries of an undone import that still count, because other imports have them too."""
+    """The entries of an undone import that still count, because other imports contain them too."""
 
     entries: int
     import_ids: list[int]
 
 
 def remove_import(connection: sqlite3.Connection, import_id: int, check: Callable[..., None]) -> Remaining:
-    """Undo an import. Where another import also has a job, its most advanced record becomes the current one.
+    """Undo an import. Where other imports contain the same job or charge, their best record becomes current.
 
-    First, `check` is given every project whose figures may change.
+    `check` is called first, with every project whose totals may change.
     """
-    brought = brought_by(connection, [import_id])
+    is_counted = {record.key: record.kind != GONE for record in imported_by(connection, [import_id])}
     with archive.unpacked(connection):
-        hold(connection, brought["key"])
-        check(*_affected_projects(connection, import_id))
-        shared = connection.execute(
-            """SELECT key FROM entries WHERE import_id = ? AND EXISTS (
-                SELECT 1 FROM entries AS rival WHERE rival.key = entries.key AND rival.id != entries.id)""",
-            (import_id,),
+        projects = connection.execute(
+            f"""WITH affected AS (SELECT project, request FROM entries WHERE {HAS_KEY})
+            SELECT project FROM affected
+            UNION SELECT project FROM requests WHERE id IN (SELECT request FROM affected)
+            UNION SELECT project FROM ceilings WHERE import_id = ?2
+            UNION SELECT project FROM lump_sums WHERE import_id = ?2""",
+            (as_json(is_counted), import_id),
         )
-        with electing(connection, [key for (key,) in shared]):
-            repeats.hand_over(connection, import_id)
-            count_where(connection, -1, "import_id = ?", import_id)
-            connection.execute("DELETE FROM entries WHERE import_id = ?", (import_id,))
-    for table in ("ceilings", "lump_sums"):
-        connection.execute(f"DELETE FROM {table} WHERE import_id = ?", (import_id,))
+        check(*(project for (project,) in projects))
+        with changing(connection, is_counted):
+            _reassign_repeats(connection, import_id)
+            for table in ("entries", "ceilings", "lump_sums"):
+                connection.execute(f"DELETE FROM {table} WHERE import_id = ?", (import_id,))
     connection.execute("DELETE FROM imports WHERE id = ?", (import_id,))
-    hold(connection, brought["key"][brought["kind"] != GONE])
-    counts = connection.execute(
-        """SELECT import_id, count(*) FROM entries WHERE key IN held AND fixed = '' AND import_id IS NOT NULL
-        AND key IN (SELECT key FROM entries WHERE key IN held AND is_current) GROUP BY import_id ORDER BY 1"""
-    ).fetchall()
-    return Remaining(sum(count for _, count in counts), [other for other, _ in counts])
+    counts = dict(
+        connection.execute(
+            f"""SELECT import_id, count(*) FROM entries WHERE fixed = '' AND import_id IS NOT NULL
+            AND key IN (SELECT key FROM entries WHERE {HAS_KEY} AND is_current) GROUP BY import_id""",
+            (as_json(key for key in is_counted if is_counted[key]),),
+        )
+    )
+    return Remaining(sum(counts.values()), sorted(counts))
 
 
-def _affected_projects(connection: sqlite3.Connection, import_id: int) -> list[str]:
-    """Return the projects of the `held` keys, of their requests, and of the import's allocations."""
-    query = """SELECT project FROM entries WHERE key IN held
-        UNION SELECT project FROM requests WHERE id IN (SELECT request FROM entries WHERE key IN held)
-        UNION SELECT project FROM ceilings WHERE import_id = :id
-        UNION SELECT project FROM lump_sums WHERE import_id = :id"""
-    return [project for (project,) in connection.execute(query, {"id": import_id})]
+def _reassign_repeats(connection: sqlite3.Connection, import_id: int) -> None:
+    """Forget an import's repeats, and give each of its own records to the next import that contains it."""
+    repeats, own_bit = Repeats(connection), import_mask([import_id])
+    for record_id in repeats.find(own_bit):
+        repeats.add(record_id, repeats.pop(record_id) & ~own_bit)
+    for (record_id,) in connection.execute(
+        "SELECT id FROM entries WHERE import_id = ?", (import_id,)
+    ).fetchall():
+        mask = repeats.pop(record_id)
+        if mask:
+            lowest_bit = mask & -mask
+            repeats.add(record_id, mask ^ lowest_bit)
+            next_import = lowest_bit.bit_length() - 1
+            connection.execute("UPDATE entries SET import_id = ? WHERE id = ?", (next_import, record_id))
+    repeats.save()

@@ -1,95 +1,67 @@
-"""Which later imports brought a record again, so that it is stored once and any import can still be undone.
+"""Tracks which later imports also contain a record, so that it is stored once and any import can be undone.
 
-A record's `import_id` is the first import that has it. The later ones are a bit mask, with bit n for import n.
-Nightly exports give long runs of records the same mask, so masks are stored compressed, in blocks of ids.
+A record's `import_id` is the first import that contains it. The later ones form a bit mask, with bit n for import n.
+Nightly exports give long runs of records the same mask, so masks are stored compressed, in blocks of record ids.
 """
 
 import json
 import sqlite3
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from itertools import accumulate, groupby, pairwise
+from collections.abc import Iterable
+from itertools import accumulate, pairwise
 
-_BLOCK = 16_384
+_IDS_PER_BLOCK = 16_384
 
 
-def mask_of(import_ids: Iterable[int]) -> int:
+def import_mask(import_ids: Iterable[int]) -> int:
+    """Return the bit mask of these imports."""
     return sum(1 << import_id for import_id in set(import_ids))
 
 
-def add(connection: sqlite3.Connection, masks: Mapping[int, int]) -> None:
-    """Note that the imports in each mask also have the record with that id."""
-    for block, ids in _by_block(masks):
-        with _editing(connection, block) as stored:
-            stored.update({id_: stored.get(id_, 0) | masks[id_] for id_ in ids})
+class Repeats:
+    """Each record's mask of later imports. Blocks are loaded on first use, and `save` writes them back."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+        self._blocks: dict[int, dict[int, int]] = {}
+
+    def add(self, record_id: int, mask: int) -> None:
+        """Note that the imports in the mask also contain this record."""
+        masks = self._block(record_id)
+        masks[record_id] = masks.get(record_id, 0) | mask
+
+    def pop(self, record_id: int) -> int:
+        """Remove and return a record's mask, which is 0 if it has none."""
+        return self._block(record_id).pop(record_id, 0)
+
+    def find(self, mask: int) -> set[int]:
+        """Return the ids of the saved records that any import in the mask repeats."""
+        blocks = (_decode(content) for (content,) in self._connection.execute("SELECT content FROM repeats"))
+        return {record_id for masks in blocks for record_id in masks if masks[record_id] & mask}
+
+    def save(self) -> None:
+        """Write the loaded blocks back to the ledger."""
+        for number, masks in self._blocks.items():
+            self._connection.execute("DELETE FROM repeats WHERE block = ?", (number,))
+            if any(masks.values()):
+                self._connection.execute("INSERT INTO repeats VALUES (?, ?)", (number, _encode(masks)))
+
+    def _block(self, record_id: int) -> dict[int, int]:
+        number = record_id // _IDS_PER_BLOCK
+        if number not in self._blocks:
+            row = self._connection.execute(
+                "SELECT content FROM repeats WHERE block = ?", (number,)
+            ).fetchone()
+            self._blocks[number] = _decode(row[0]) if row else {}
+        return self._blocks[number]
 
 
-def move(connection: sqlite3.Connection, pairs: Iterable[tuple[int, int]]) -> None:
-    """Move masks from the first id of each pair to the second."""
-    blocks = set(_blocks(connection))
-    targets = {old: new for old, new in pairs if old // _BLOCK in blocks}
-    for_target: dict[int, int] = defaultdict(int)
-    for old, mask in _take(connection, targets).items():
-        for_target[targets[old]] |= mask
-    add(connection, for_target)
-
-
-def repeated_by(connection: sqlite3.Connection, import_ids: Iterable[int]) -> set[int]:
-    """Return the ids of the records that any of these imports brought again."""
-    wanted = mask_of(import_ids)
-    blocks = (_decode(content) for (content,) in connection.execute("SELECT content FROM repeats"))
-    return {id_ for stored in blocks for id_, mask in stored.items() if mask & wanted}
-
-
-def hand_over(connection: sqlite3.Connection, import_id: int) -> None:
-    """Forget an import's repeats, and give each of its own records to the next import that has it."""
-    for block in _blocks(connection):
-        with _editing(connection, block) as stored:
-            stored.update({id_: mask & ~(1 << import_id) for id_, mask in stored.items()})
-    owned = connection.execute("SELECT id FROM entries WHERE import_id = ?", (import_id,))
-    masks = _take(connection, [id_ for (id_,) in owned])
-    new_owners = {id_: (mask & -mask).bit_length() - 1 for id_, mask in masks.items()}  # the lowest bit
-    connection.executemany(
-        "UPDATE entries SET import_id = ? WHERE id = ?", zip(new_owners.values(), new_owners, strict=True)
-    )
-    add(connection, {id_: masks[id_] & ~(1 << owner) for id_, owner in new_owners.items()})
-
-
-def _take(connection: sqlite3.Connection, record_ids: Iterable[int]) -> dict[int, int]:
-    """Remove the masks of these records, and return them by id. A record that has none is left out."""
-    taken: dict[int, int] = {}
-    for block, ids in _by_block(record_ids):
-        with _editing(connection, block) as stored:
-            taken.update({id_: stored.pop(id_) for id_ in ids if id_ in stored})
-    return taken
-
-
-def _blocks(connection: sqlite3.Connection) -> list[int]:
-    return [block for (block,) in connection.execute("SELECT block FROM repeats")]
-
-
-def _by_block(ids: Iterable[int]) -> Iterator[tuple[int, Iterator[int]]]:
-    return groupby(sorted(ids), lambda id_: id_ // _BLOCK)
-
-
-@contextmanager
-def _editing(connection: sqlite3.Connection, block: int) -> Iterator[dict[int, int]]:
-    """Yield one block's masks by record id, and store them afterward."""
-    row = connection.execute("SELECT content FROM repeats WHERE block = ?", (block,)).fetchone()
-    stored = _decode(row[0]) if row else {}
-    yield stored
-    connection.execute("DELETE FROM repeats WHERE block = ?", (block,))
-    if any(stored.values()):
-        connection.execute("INSERT INTO repeats VALUES (?, ?)", (block, _encode(stored)))
-
-
-def _encode(masks: Mapping[int, int]) -> bytes:
-    """Return zlib of a JSON object that maps each mask, in hexadecimal, to the gaps between its ids."""
+def _encode(masks: dict[int, int]) -> bytes:
+    """Return compressed JSON that maps each mask, in hexadecimal, to the gaps between its record ids."""
     groups = defaultdict(list)
-    for id_, mask in sorted(masks.items()):
-        groups[mask].append(id_)
+    for record_id, mask in sorted(masks.items()):
+        groups[mask].append(record_id)
     gaps = {f"{mask:x}": [b - a for a, b in pairwise([0, *ids])] for mask, ids in groups.items() if mask}
     return zlib.compress(json.dumps(gaps).encode())
 
@@ -97,5 +69,5 @@ def _encode(masks: Mapping[int, int]) -> bytes:
 def _decode(content: bytes) -> dict[int, int]:
     masks: dict[int, int] = {}
     for mask, gaps in json.loads(zlib.decompress(content)).items():
-        masks.update(dict.fromkeys(accumulate(gaps), int(mask, 16)))
+        masks |= dict.fromkeys(accumulate(gaps), int(mask, 16))
     return masks

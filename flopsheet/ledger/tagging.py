@@ -1,4 +1,4 @@
-"""Gives an import's records to the requests that they were launched for."""
+"""Assigns imported records to the requests that they were launched for."""
 
 import sqlite3
 from dataclasses import replace
@@ -9,53 +9,59 @@ from flopsheet.ledger.entries import SECONDS_PER_DAY, UNASSIGNED, Batch, Nature
 from flopsheet.ledger.holds import PART_OF_A_JOB
 from flopsheet.ledger.matching import WIDEST_ZONE_GAP
 
-# Slurm uses a job's id again in time, so one that starts this long after its launch is another job.
-_LONGEST_QUEUE = 90 * SECONDS_PER_DAY
+# Slurm reuses job ids, so a job that starts this long after a launch is a different job.
+_MAX_QUEUE_SECONDS = 90 * SECONDS_PER_DAY
+# The stored columns that a batch may leave out.
+_DEFAULTS = {
+    "source": None,
+    "account": "",
+    "job": "",
+    "line": 0,
+    "fixed": "",
+    "request": "",
+    "seconds_left": 0,
+}
 
 
 def attributed(connection: sqlite3.Connection, batch: Batch) -> Batch:
-    """Tagged spend goes to its request's project, where it was reserved, unless the user named a project."""
-    frame = batch.frame
-    ids = frame["request"] if "request" in frame else pd.Series("", index=frame.index, dtype="str")
-    launched, under_others = _by_job_id(connection, frame.assign(tag=ids))
-    # A script that is used again may still have an old tag in its name.
-    ids = launched.mask(launched == "", ids)
-    batch = replace(
-        batch, others_jobs=tuple(frame["job"][under_others & (ids == "")]) if under_others.any() else ()
-    )
-    if (ids == "").all():
-        return batch
+    """Return the batch with every stored column, and with each record assigned to its request.
+
+    A request's spend goes to the project where it was reserved, unless the user named a project.
+    """
+    frame = pd.DataFrame({**_DEFAULTS, **batch.frame})
+    launches = _match_launches(connection, frame)
+    is_other_user = (launches["user"] != "") & (launches["user"] != launches["launch_user"])
+    # Two clusters may have given out the same id. Then the tag decides, or else the later launch.
+    ranked = launches.assign(has_tag=launches["request"] == launches["launch_request"])[~is_other_user]
+    launched = ranked.sort_values(["has_tag", "at"]).groupby("row")["launch_request"].last()
+    # A launch beats a tag, because a script that is used again may still have an old tag in its name.
+    ids = launched.reindex(frame.index).fillna(frame["request"]).astype("str")
+
     projects = ids.map(dict(connection.execute("SELECT id, project FROM requests")))
     is_known = projects.notna()
-    frame = frame.assign(request=ids.where(is_known, ""))
+    frame["request"] = ids.where(is_known, "")
     if "project" not in batch.origin.replies and batch.origin.nature is not Nature.EXPORT:
         frame["project"] = frame["project"].mask(is_known & (projects != UNASSIGNED), projects).astype("str")
-    return replace(batch, frame=frame, unknown_tags=tuple(ids[~is_known & (ids != "")].unique()))
+    return replace(
+        batch,
+        frame=frame,
+        unknown_tags=tuple(ids[~is_known & (ids != "")].unique()),
+        others_jobs=tuple(frame["job"][frame.index.isin(launches["row"][is_other_user]) & (ids == "")]),
+    )
 
 
-def _by_job_id(
-    connection: sqlite3.Connection, frame: pd.DataFrame
-) -> tuple["pd.Series[str]", "pd.Series[bool]"]:
-    """Many sites do not keep a job's comment, so the guard also notes the id that sbatch gave.
+def _match_launches(connection: sqlite3.Connection, frame: pd.DataFrame) -> pd.DataFrame:
+    """Return each pair of a record and a guarded launch with its job id, at a plausible time and cluster.
 
-    Each record's request, and whether it has such an id under another user, as another cluster's job may.
+    Many sites do not keep a job's comment, so the guard also records the id that sbatch returned.
     """
-    launches = pd.read_sql("SELECT request, job, cluster, user, at FROM launches WHERE job != ''", connection)
-    if launches.empty or "job" not in frame:
-        return pd.Series("", index=frame.index, dtype="str"), pd.Series(False, index=frame.index)
-    jobs = frame[["start", "user", "account", "tag"]].assign(
+    query = "SELECT request AS launch_request, user AS launch_user, job, cluster, at FROM launches WHERE job != ''"
+    jobs = frame[["start", "user", "account", "request"]].assign(
         job=frame["job"].str.replace(PART_OF_A_JOB, "", regex=True), row=frame.index
     )
-    pairs = jobs.merge(launches, on="job", suffixes=("", "_launch"))
-    is_its = (pairs["start"] - pairs["at"]).between(-WIDEST_ZONE_GAP, _LONGEST_QUEUE) & (
+    pairs = jobs.merge(pd.read_sql(query, connection), on="job")
+    is_in_time = (pairs["start"] - pairs["at"]).between(-WIDEST_ZONE_GAP, _MAX_QUEUE_SECONDS)
+    is_same_cluster = (
         (pairs["account"] == "") | (pairs["cluster"] == "") | (pairs["account"] == pairs["cluster"])
     )
-    is_others = is_its & (pairs["user"] != "") & (pairs["user"] != pairs["user_launch"])
-    # Two clusters may have given the same id. Then the tag decides, or else the later launch.
-    ranked = pairs.assign(agrees=pairs["tag"] == pairs["request"])[is_its & ~is_others].sort_values(
-        ["agrees", "at"]
-    )
-    found = ranked.drop_duplicates("row", keep="last").set_index("row")["request"]
-    return found.reindex(frame.index, fill_value="").astype("str"), frame.index.to_series().isin(
-        pairs["row"][is_others]
-    )
+    return pairs[is_in_time & is_same_cluster]

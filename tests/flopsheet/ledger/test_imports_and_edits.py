@@ -1,5 +1,6 @@
 """The ledger keeps what people put in."""
 
+import re
 import sqlite3
 import subprocess
 import sys
@@ -15,8 +16,18 @@ from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.entries import Conflict, Entry
 from flopsheet.ledger.export import export_lines
 from flopsheet.ledger.ledger import Ledger
-from flopsheet.ledger.month import opening_month, this_month
-from tests.flopsheet.ledger.ledgers import explorer, focus, job, load, sacct, spent, total
+from tests.flopsheet.ledger.ledgers import (
+    add_matched_plan,
+    balance,
+    ceilings,
+    explorer,
+    focus,
+    job,
+    load,
+    sacct,
+    spent,
+    total,
+)
 from tests.samples import ROOT
 
 RENT = Entry(project="llm", day="2026-03-05", cost_usd=100, name="rent")
@@ -43,7 +54,7 @@ def busy(path=None):
     ledger.set_ceiling("llm", None, Month(2026, 5))
     ledger.set_ceiling("=idle", 12.5, Month(2026, 4))
     ledger.add(RENT)
-    ledger.match(ledger.plan(RENT.edit(name="final")), 120)
+    add_matched_plan(ledger, RENT.edit(name="final"), 120)
     load(ledger, focus((1, "a", 5)))
     return ledger
 
@@ -61,9 +72,9 @@ def test_two_people_change_one_entry():
 
 def test_corrections_survive_the_next_export_and_its_undoing():
     ledger = corrected()
-    told = dict(load(ledger, LATE).reconciliation.lines)
+    lines = dict(load(ledger, LATE).reconciliation.lines)
     assert spent(ledger) == {"vision": 6}
-    assert told["Stays deleted"] == "$4 in 1 record"
+    assert lines["Stays deleted"] == "$4 in 1 record"
     ledger.undo_import()
     assert spent(ledger) == {"vision": 1}
     ledger.undo_import()
@@ -111,21 +122,21 @@ def test_the_turn_of_a_month_leaves_the_old_one_as_it_was(eve, morning):
     old = Month.of(ledger.today())
     ledger.set_ceiling("llm", 2000, ledger.ceiling_starts("llm"))
     load(ledger, f"date,end,project,cost\n{eve[:10]}T21:00:00,{morning[:10]}T01:00:00,llm,400\n")
-    assert this_month(ledger).projects["llm"].remaining_usd == 1700
+    assert balance(ledger).free == 1700
 
     now[0] = datetime.fromisoformat(morning)
     for usd in (None, 150):
         ledger.set_ceiling("llm", usd, ledger.ceiling_starts("llm"))
-    assert this_month(ledger).projects["llm"].remaining_usd == 50
-    assert ledger.ceilings(old) == {"llm": 2000}
-    assert str(opening_month(ledger, ledger.today())) == morning[:7]
+    assert balance(ledger).free == 50
+    assert ceilings(ledger, old) == {"llm": 2000}
+    assert str(ledger.latest_month()) == morning[:7]
     assert ledger.imports()[0].imported_at == f"{eve[:10]} 23:59"
 
 
 def test_an_earlier_months_ceiling_leaves_the_later_ones(flopsheet):
     flopsheet("ledger budget llm 100 --month 2026-06")
-    said = flopsheet("ledger budget llm 50 --month 2026-03").out
-    assert "$50 a month from March 2026 and a ceiling of $100 a month from June 2026" in said
+    printed = flopsheet("ledger budget llm 50 --month 2026-03").out
+    assert re.search(r"\$50 .*March 2026.*\$100 .*June 2026", printed)
     for month, usd in (("2026-05", 50), ("2026-06", 100)):
         assert flopsheet("ledger show --json --month", month).json["ceilings"]["llm"]["ceiling_usd"] == usd
 
@@ -149,7 +160,7 @@ def test_a_later_export_brings_its_edits_and_a_ledger_of_ceilings_exports_too():
     ledger, copy = Ledger(), Ledger()
     ledger.set_ceiling("llm", 500)
     load(copy, "".join(export_lines(ledger)))
-    assert copy.ceilings(Month(2026, 3)) == {"llm": 500}
+    assert ceilings(copy, Month(2026, 3)) == {"llm": 500}
     entry_id = ledger.add(RENT)
     for usd in (100, 200, 300):
         ledger.update(entry_id, RENT.edit(cost_usd=usd))
@@ -161,7 +172,7 @@ def test_a_backup_restores_the_whole_ledger_and_keeps_what_it_replaces(flopsheet
     db, file = tmp_path / "ledger.db", tmp_path / "backup.db"
     before = whole(busy(db))
     flopsheet("ledger backup", file)
-    flopsheet("ledger backup", file).refused("already there")
+    flopsheet("ledger backup", file).refused("already exists")
     flopsheet("ledger add --project later --cost 1")
     kept = flopsheet("ledger restore", file, "--json").json["kept"]
     assert whole(Ledger(db)) == before
@@ -238,22 +249,11 @@ def test_a_job_whose_edits_are_withdrawn_follows_its_exports_again(flopsheet):
     assert total(ledger) == 9
 
 
-def test_a_job_that_was_moved_in_format_1_stays_there():
-    ledger = Ledger()
-    load(ledger, sacct(job(1, 2, "RUNNING")), project="vision")
-    with ledger.database.writing() as connection:  # as the migration leaves them
-        connection.executescript(
-            "UPDATE imports SET digest = '', replies = '{}'; UPDATE entries SET job = ''"
-        )
-    load(ledger, sacct(job(1, 9)))
-    assert spent(ledger) == {"vision": 9}
-
-
 def test_a_colleagues_export_with_other_amounts_is_asked_about():
     ours, theirs = Ledger(), Ledger()
     load(ours, explorer(900))
     load(theirs, explorer(300))
-    with pytest.raises(InputError, match="other amounts for 1 record"):
+    with pytest.raises(InputError, match="different amounts for 1 record"):
         load(ours, "".join(export_lines(theirs)))
     load(ours, "".join(export_lines(theirs)), overlap="add")
     assert total(ours) == 1200

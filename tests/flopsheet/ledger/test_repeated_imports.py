@@ -1,5 +1,6 @@
 """Repeated and cumulative imports store each record once, and can still be undone in any order."""
 
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -8,10 +9,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flopsheet.ledger import archive, repeats
+from flopsheet.ledger import archive
 from flopsheet.ledger.entries import STORED
 from flopsheet.ledger.export import export_lines
 from flopsheet.ledger.ledger import Ledger
+from flopsheet.ledger.repeats import Repeats, import_mask
 from tests.flopsheet.ledger.ledgers import batch, focus, job, load, sacct, spent, total
 from tests.samples import ROOT
 
@@ -120,10 +122,10 @@ def test_undo_says_which_import_still_holds_the_records(flopsheet, tmp_path):
     (file := tmp_path / "sacct.txt").write_text(export_of({1: FINISHED, 2: FINISHED}))
     for _ in range(3):
         flopsheet("ledger import", file, "--price 1")
-    assert "keeps 2 of its records, which import 2 still holds." in flopsheet("ledger undo 1").out
+    assert re.search(r"2 of its records.*import 2", flopsheet("ledger undo 1").out)
     undone = flopsheet("ledger undo 3 --json").json
     assert (undone["still_counted"], undone["held_by"]) == (2, [2])
-    assert "keeps" not in flopsheet("ledger undo").out
+    assert "of its records" not in flopsheet("ledger undo").out
     assert flopsheet("ledger show --json").json["cost_usd"] == 0
 
 
@@ -172,10 +174,15 @@ def test_a_ledger_that_the_release_bloated_shrinks_as_it_is_migrated(tmp_path):
 @pytest.mark.parametrize("ids", [[1, 2, 3], [5, 16_383, 16_384, 10**12]])
 def test_repeats_are_found_again_across_blocks(ids):
     with Ledger().writing() as connection:
-        repeats.add(connection, dict.fromkeys(ids, repeats.mask_of([2, 700])))
-        repeats.move(connection, [(ids[0], 99_999)])
-        assert repeats.repeated_by(connection, [700]) == {*ids[1:], 99_999}
-        assert repeats.repeated_by(connection, [3]) == set()
+        repeats = Repeats(connection)
+        for record_id in ids:
+            repeats.add(record_id, import_mask([2, 700]))
+        repeats.save()
+        repeats = Repeats(connection)
+        repeats.add(99_999, repeats.pop(ids[0]))
+        repeats.save()
+        assert repeats.find(import_mask([700])) == {*ids[1:], 99_999}
+        assert repeats.find(import_mask([3])) == set()
 
 
 def test_the_archive_keeps_every_column():

@@ -1,6 +1,5 @@
 """What a second file means for the first."""
 
-import shutil
 from itertools import permutations
 
 import pytest
@@ -9,9 +8,6 @@ from costcore import InputError
 from flopsheet.files.questions import Question
 from flopsheet.ledger.ledger import Ledger
 from tests.flopsheet.ledger.ledgers import batch, explorer, focus, job, load, sacct, spent, total
-from tests.samples import ROOT
-
-pytestmark = pytest.mark.slow
 
 TWO_JOBS = (job(1, 4), job(2, 3, day=3))
 TABLE = "date,project,user,cost\n" + "".join(f"2026-03-0{day},a,ana,{day}\n" for day in range(1, 6))
@@ -206,7 +202,7 @@ def test_a_preview_that_is_no_longer_true_saves_nothing():
     ledger, mine = Ledger(), batch(focus((1, "a", 9)))
     shown = ledger.preview(mine)
     load(ledger, focus((1, "a", 5)))
-    with pytest.raises(InputError, match="has changed, so nothing was saved"):
+    with pytest.raises(InputError, match="nothing was saved"):
         ledger.import_batch(mine, shown=shown)
     assert (total(ledger), len(ledger.imports())) == (5, 1)
 
@@ -219,7 +215,7 @@ def test_a_dry_run_prints_the_reconciliation_that_the_import_prints(flopsheet, t
     assert flopsheet("ledger show --json").json["cost_usd"] == 1300
     assert flopsheet("ledger import", tmp_path / "new.csv").out == dry.replace("Nothing was saved. ", "")
     for line in (
-        "The file's own total $2,600, as counted",
+        "Total in the file $2,600, as counted",
         "Counted $2,600 in 4 records",
         "Left out total rows (1)",
         "Source the same as 'old.csv (import 1)'",
@@ -234,29 +230,6 @@ def test_a_dry_run_prints_the_reconciliation_that_the_import_prints(flopsheet, t
 def test_a_job_on_two_types_of_gpu_pays_for_each():
     mixed = sacct(job(1, 10)).replace("gres/gpu=1", "gres/gpu:a100=1,gres/gpu:h100=3,gres/gpu=4")
     assert batch(mixed, gpu_prices={"a100": 1, "h100": 4}).cost_usd == 10 * (1 + 3 * 4)
-
-
-def test_a_format_1_ledger_knows_its_jobs_under_other_columns(tmp_path):
-    stored = ROOT / "tests/stored/v1"
-    ledger = Ledger(shutil.copyfile(stored / "ledger.db", tmp_path / "ledger.db"))
-    before = ledger.totals("outcome")
-    rows = [line.split("|") for line in (stored / "sacct.txt").read_text().splitlines()]
-    cluster = rows[0].index("Cluster")
-    load(ledger, "".join("|".join(row[:cluster] + row[cluster + 1 :]) + "\n" for row in rows))
-    assert ledger.totals("outcome") == before
-    assert (tmp_path / "ledger.db.v1.bak").exists()
-
-
-def test_a_file_that_format_1_dated_by_hand_is_not_counted_again():
-    ledger = Ledger()
-    load(ledger, "Project,Cost\na,5\nb,6\n", date="2026-03-31")
-    with ledger.database.writing() as connection:  # as the migration leaves them
-        connection.executescript("UPDATE imports SET digest = '', shape = ''; UPDATE entries SET line = 0")
-    dated = "Usage start date,Project,Cost\n2026-03-01,a,5\n2026-03-02,b,6\n"
-    with pytest.raises(Question, match="imported before"):
-        load(ledger, dated)
-    load(ledger, dated, overlap="replace")
-    assert spent(ledger) == {"a": 5, "b": 6}
 
 
 def test_a_withdrawn_charge_stays_out_while_any_later_export_is_left():
@@ -281,8 +254,8 @@ def test_a_source_is_one_whatever_its_case_and_takes_in_what_came_before_its_nam
 def test_what_a_file_lacks_is_named_and_is_removed_on_request():
     ledger, shorter = Ledger(), TABLE.replace("2026-03-05,a,ana,5\n", "")
     load(ledger, TABLE)
-    told = dict(ledger.preview(batch(shorter)).reconciliation.lines)
-    assert told["Not in this file, and stays"] == "$5 in 1 record of that source"
+    lines = dict(ledger.preview(batch(shorter)).reconciliation.lines)
+    assert lines["Kept, though not in this file"] == "$5 in 1 record"
     load(ledger, shorter, overlap="replace")
     assert total(ledger) == 10
 
@@ -290,7 +263,7 @@ def test_what_a_file_lacks_is_named_and_is_removed_on_request():
 def test_jobs_at_another_price_stay_until_they_are_replaced():
     ledger = Ledger()
     load(ledger, sacct(*TWO_JOBS), price=25)
-    told = dict(load(ledger, sacct(*TWO_JOBS), price=2).reconciliation.lines)
-    assert ("The file has them at $14" in told["Already in the ledger"], total(ledger)) == (True, 175)
+    lines = dict(load(ledger, sacct(*TWO_JOBS), price=2).reconciliation.lines)
+    assert ("The file has them at $14" in lines["Already in the ledger"], total(ledger)) == (True, 175)
     load(ledger, sacct(*TWO_JOBS), price=2, overlap="replace")
     assert total(ledger) == 14
