@@ -1,4 +1,4 @@
-"""`flopsheet ledger import`"""
+"""The `flopsheet ledger import` command."""
 
 import argparse
 import sys
@@ -10,73 +10,62 @@ from flopsheet.files.limits import MAX_TABLE_BYTES
 from flopsheet.files.questions import fields_from
 from flopsheet.files.text import read_file
 from flopsheet.ledger.ledger import Ledger
-from flopsheet.ledger.readers import read_replied
-from flopsheet.ledger.readers.generic import ROLES
+from flopsheet.ledger.readers import read_usage
+from flopsheet.ledger.readers.roles import ROLES
 from flopsheet.ledger.readers.settle import Answers, settle
 
-_ANSWERS = ("project", "price", "date", "gpus_per_node", "gpus_per_run", "gpu", "source", "overlap")
-# Each flag's field, what it takes, and an example.
-_REPEATED = {
-    "--gpu-price": (
-        "gpu_prices",
+# The repeatable NAME=VALUE options: each one's flag, format, example and help.
+_PAIR_OPTIONS = {
+    "gpu_prices": (
+        "--gpu-price",
         "TYPE=USD",
         "a100=2.10",
         "The price of one GPU type, as the file names it.",
     ),
-    "--rate": ("rates", "CURRENCY=USD", "EUR=1.08", "Dollars for one unit of another currency."),
-    "--column": (
-        "columns",
+    "rates": ("--rate", "CURRENCY=USD", "EUR=1.08", "Dollars for one unit of another currency."),
+    "columns": (
+        "--column",
         "ROLE=COLUMN",
         "cost=Amount",
-        f"Correct the guessed mapping. Roles: {', '.join(ROLES)}. A cost may be 'A + B' or '-A', gpus "
-        "'A * B' and a price 'A / B'.",
+        f"Choose the column for a role: {', '.join(ROLES)}. The cost may be 'A + B' or '-A', gpus may be "
+        "'A * B', and the price may be 'A / B'.",
     ),
 }
+_ANSWER_OPTIONS = [name for name in Answers.model_fields if name not in _PAIR_OPTIONS]
 
 
 def add_options(parser: Parser) -> None:
+    """Add the command's arguments."""
     parser.add_argument("file", metavar="FILE")
-    parser.add_inputs(Answers, _ANSWERS)
-    for flag, (dest, metavar, example, help_) in _REPEATED.items():
-        help_ = f"{help_} Such as {example}. Repeatable."
-        parser.add_argument(flag, dest=dest, action="append", default=[], metavar=metavar, help=help_)
+    parser.add_inputs(Answers, _ANSWER_OPTIONS)
+    for field, (flag, metavar, example, description) in _PAIR_OPTIONS.items():
+        help_text = f"{description} Example: {example}. Repeatable."
+        parser.add_argument(flag, dest=field, action="append", default=[], metavar=metavar, help=help_text)
     parser.add_inputs(Conventions, Conventions.model_fields)
-    parser.add_argument("--dry-run", action="store_true", help="Show what it would do, and save nothing.")
-
-
-def _progress(doing: str) -> Progress | None:
-    def show(share: float) -> None:
-        print(f"\x1b[K{doing} {share:.0%}", end="\r", file=sys.stderr, flush=True)
-
-    return show if sys.stderr.isatty() else None
-
-
-def _replies(ledger: Ledger, args: argparse.Namespace) -> dict[str, str]:
-    """The flags, over what was last answered for a source that they name."""
-    pairs = {
-        f"{field}.{name}": value
-        for flag, (field, _, example, _) in _REPEATED.items()
-        for name, value in named_values(getattr(args, field), flag, example)
-    }
-    kept = ledger.replies_for(source=args.source) if args.source else {}
-    return kept | given(args, (*_ANSWERS, *Conventions.model_fields)) | pairs
+    parser.add_argument(
+        "--dry-run", action="store_true", help="Show what would be imported, and save nothing."
+    )
 
 
 def answer(ledger: Ledger, args: argparse.Namespace) -> Answer:
-    replies = _replies(ledger, args)
+    """Import the file, or only preview it with `--dry-run`, and return the reconciliation."""
+    replies = _read_replies(ledger, args)
     answers = Answers.build(**fields_from(replies, Answers.model_fields))
-    usage = read_replied(read_file(args.file, MAX_TABLE_BYTES), args.file, replies, _progress("Reading"))
+    usage = read_usage(read_file(args.file, MAX_TABLE_BYTES), args.file, replies, _show_progress("Reading"))
     batch = settle(usage, answers)
-    result = ledger.preview(batch) if args.dry_run else ledger.import_batch(batch, _progress("Saving"))
-    told = result.reconciliation
-    mapping = ", ".join(f"{role}={name}" for role, name in (usage.columns or {}).items() if name)
-    lines = [
-        batch.sentence,
-        *([f"Columns: {mapping}."] if mapping else []),
-        *columns(told.lines),
-        *batch.notes,
-        ("Nothing was saved. " if args.dry_run else "") + result.sentence,
-    ]
+    if args.dry_run:
+        result = ledger.preview(batch)
+        summary = f"Nothing was saved. {result.sentence}"
+    else:
+        result = ledger.import_batch(batch, _show_progress("Saving"))
+        summary = result.sentence
+
+    reconciliation = result.reconciliation
+    lines = [batch.sentence]
+    mapping = ", ".join(f"{role}={column}" for role, column in usage.columns.items() if column)
+    if mapping:
+        lines.append(f"Columns: {mapping}.")
+    lines += [*columns(reconciliation.lines), *batch.notes, summary]
     fields = {
         **{name: getattr(result, name) for name in ("added", "updated", "skipped", "import_id")},
         "format": batch.format,
@@ -85,13 +74,34 @@ def answer(ledger: Ledger, args: argparse.Namespace) -> Answer:
         "cost_usd": float(batch.cost_usd),
         "ignored": batch.ignored,
         "warnings": batch.notes,
-        "source": told.source,
+        "source": reconciliation.source,
         "stated_usd": None if batch.stated_usd is None else float(batch.stated_usd),
-        "replaced": told.replaced,
-        "replaced_usd": float(told.replaced_usd),
+        "replaced": reconciliation.replaced,
+        "replaced_usd": float(reconciliation.replaced_usd),
         "months": {
-            str(each.month): {"before_usd": float(each.before_usd), "after_usd": float(each.after_usd)}
-            for each in told.months
+            str(month): {"before_usd": float(before_usd), "after_usd": float(after_usd)}
+            for month, before_usd, after_usd in reconciliation.months
         },
     }
     return Answer(lines, fields)
+
+
+def _read_replies(ledger: Ledger, args: argparse.Namespace) -> dict[str, str]:
+    """Return the answers in the flags. Those saved for the `--source` fill in the rest."""
+    replies = given(args, (*_ANSWER_OPTIONS, *Conventions.model_fields))
+    for field, (flag, _, example, _) in _PAIR_OPTIONS.items():
+        replies |= {
+            f"{field}.{name}": value for name, value in named_values(getattr(args, field), flag, example)
+        }
+    if args.source:
+        return ledger.replies_for(source=args.source) | replies
+    return replies
+
+
+def _show_progress(label: str) -> Progress:
+    def show(fraction: float) -> None:
+        """Overwrite the terminal's current line with the percentage."""
+        if sys.stderr.isatty():
+            print(f"\x1b[K{label} {fraction:.0%}", end="\r", file=sys.stderr, flush=True)
+
+    return show

@@ -1,4 +1,4 @@
-"""The whole ledger, out to a file and back."""
+"""Controls to download a backup of the ledger, and to restore one."""
 
 import io
 from functools import partial
@@ -12,56 +12,65 @@ from flopsheet.team.actors import LAB
 from pages.ui import backend, layout, session, uploads
 from pages.ui.inputs import button
 
-_HELD = "backup.held"
+_UPLOADED = "backup.uploaded"
 
 
 def draw() -> None:
+    """Show the download button, and the uploader or the confirmation for a restore."""
     ledger = backend.ledger()
-    layout.caption(
-        "A backup holds every entry, correction, allocation and request, and the imports that can be undone."
-    )
+    layout.caption("A backup contains all entries, edits, allocations and requests, and the import history.")
     ledger.actor.must_lead("back up or restore the ledger", LAB)
     layout.download("Download a backup", partial(backup_of, ledger), f"ledger-{ledger.today()}.db")
-    if _HELD not in st.session_state:
-        uploads.upload("A backup to restore", "backup_file", backend.upload_limit(), _hold)
+    if _UPLOADED not in st.session_state:
+        uploads.upload("A backup to restore", "backup_file", backend.upload_limit(), _on_upload)
         return
-    content, name = st.session_state[_HELD]
-    layout.warnings([f"{name} will take the place of all that is in the ledger now, for all who use it."])
+    content, name = st.session_state[_UPLOADED]
+    layout.warnings([f"{name} will replace everything in the ledger, for everyone who uses it."])
     with st.container(horizontal=True):
-        button("Restore it", "backup.restore", partial(_restore, content, name), icon=":material/restore:")
-        button("Keep the ledger as it is", "backup.keep", _drop, type="tertiary")
+        button("Restore", "backup.restore", partial(_restore, content, name), icon=":material/restore:")
+        button("Cancel", "backup.keep", _discard, type="tertiary")
 
 
-def _hold(content: bytes, name: str) -> None:
-    st.session_state[_HELD] = (content, name)
+def _on_upload(content: bytes, name: str) -> None:
+    st.session_state[_UPLOADED] = (content, name)
 
 
-def _drop() -> None:
-    st.session_state.pop(_HELD, None)
+def _discard() -> None:
+    st.session_state.pop(_UPLOADED, None)
 
 
 def _restore(content: bytes, name: str) -> None:
-    if _HELD not in st.session_state:
+    if _UPLOADED not in st.session_state:
         return  # the second click of a double click
     ledger = backend.ledger()
     # A ledger in memory has no file to set aside.
-    before = b"" if ledger.database.path else backup_of(ledger)
-    kept = restore(ledger, content, name)
-    restored = hash(backup_of(ledger))
-    _drop()
+    previous_bytes = b"" if ledger.database.path else backup_of(ledger)
+    previous_path = restore(ledger, content, name)
+    restored_hash = hash(backup_of(ledger))
+    _discard()
     backend.saved(f"Restored {name}.")
 
     def undo() -> None:
-        if hash(backup_of(ledger)) != restored:
-            raise InputError("The ledger has been written to since, and undoing would lose that.")
-        if kept and not kept.is_file():
-            raise InputError(f"{kept.name} is no longer beside the ledger. Nothing was changed.")
-        # The set-aside copy has every write up to the restore itself.
-        with kept.open("rb") if kept else io.BytesIO(before or backup_of(Ledger())) as earlier:
-            restore(backend.ledger(), earlier, "The earlier ledger")
+        """Restore the previous ledger, unless anyone has written to this one since."""
+        if hash(backup_of(ledger)) != restored_hash:
+            raise InputError(
+                "The ledger has changed since the restore, and undoing would lose those changes."
+            )
+        if previous_path and not previous_path.is_file():
+            raise InputError(
+                f"{previous_path.name} is no longer in the ledger's folder. Nothing was changed."
+            )
+        # The copy on disk has every write up to the restore itself.
+        with (
+            previous_path.open("rb")
+            if previous_path
+            else io.BytesIO(previous_bytes or backup_of(Ledger())) as previous
+        ):
+            restore(backend.ledger(), previous, "The previous ledger")
         session.accept_replacement()
-        backend.saved("The earlier ledger is back.")
+        backend.saved("Restored the previous ledger.")
 
-    session.offer_undo(
-        f"Restored {name}." + (f" The ledger as it was is in {kept.name}." if kept else ""), undo
-    )
+    message = f"Restored {name}."
+    if previous_path:
+        message += f" The previous ledger is in {previous_path.name}."
+    session.offer_undo(message, undo)

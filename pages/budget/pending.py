@@ -1,11 +1,10 @@
-"""A file that waits to be imported, and what the visitor says about it."""
+"""An uploaded file that is not yet imported, and the controls for reading it."""
 
 import secrets
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -16,138 +15,140 @@ from flopsheet.files.delimited import Progress
 from flopsheet.files.questions import Question, fields_from
 from flopsheet.ledger.entries import Batch
 from flopsheet.ledger.overlap import is_named
-from flopsheet.ledger.readers import READING_OPTIONS, look_of, read_replied
-from flopsheet.ledger.readers.generic import ROLES
-from flopsheet.ledger.readers.settle import Answers, gaps_in, settle, suggested_price
-from flopsheet.ledger.readers.usage import MappingError, Usage
+from flopsheet.ledger.readers import READING_OPTIONS, guess_columns, header_fingerprint, read_usage, roles
+from flopsheet.ledger.readers.settle import Answers, settle
+from flopsheet.ledger.readers.usage import Usage
 from flopsheet.ledger.verdicts import ADD, MERGE, REPLACE
+from flopsheet.slurm.cards import card_named
+from flopsheet.slurm.tres import gpu_shares
 from pages.ui import backend, session
 from pages.ui.inputs import box, select
 from pages.ui.questions import Interview
 
-_LONG_FILE_BYTES = 2_000_000
-_MOST_BOXES = 8
-_ROLE_LABELS = {"gpu_hours": "GPU hours", "gpus": "GPUs", "gpu": "GPU"}
+T = TypeVar("T")
+
+_MAX_PRICE_BOXES = 8
+_ROLE_LABELS = {"gpu_hours": "GPU-hours", "gpus": "GPU count", "gpu": "GPU type", "id": "ID"}
 
 
-@dataclass
-class Pending:
-    """Kept apart from the uploader, so that a look at another tab loses nothing."""
+@contextmanager
+def progress_bar(label: str) -> Iterator[Progress]:
+    """Yield a function that shows a fraction as a progress bar, which is removed afterward."""
+    slot = st.empty()
 
-    name: str
-    content: bytes
-    asked: Interview
-    boxes: set[str] = field(default_factory=set)  # the questions that have a box of their own
+    def show(fraction: float) -> None:
+        """Update the bar."""
+        slot.progress(fraction, f"{label}: {fraction:.0%}")
 
-    @classmethod
-    def of(cls, content: bytes, name: str) -> "Pending":
-        earlier = backend.ledger().replies_for(look_of(content, name))
-        # Two teams' files look alike. The ledger keeps a source in its project by itself.
+    try:
+        yield show
+    finally:
+        slot.empty()
+
+
+class PendingImport:
+    """A file and the answers about it. It lives outside the uploader, so that it survives a change of tab."""
+
+    def __init__(self, content: bytes, name: str) -> None:
+        self.content, self.name = content, name
+        earlier = backend.ledger().replies_for(header_fingerprint(content, name))
+        # Two teams' files look alike, and the ledger already keeps each source in its project.
         earlier.pop("project", None)
-        asked = Interview(f"import.{secrets.token_hex(4)}", earlier=earlier)
-        for role in ROLES:
-            asked.recall(f"columns.{role}")
-        return cls(name, content, asked)
+        self.interview = Interview(f"import.{secrets.token_hex(4)}", earlier=earlier)
+        for role in roles.ROLES:
+            self.interview.recall(f"columns.{role}")
 
-    @contextmanager
-    def progress(self, doing: str) -> Iterator[Progress | None]:
-        if len(self.content) < _LONG_FILE_BYTES:
-            yield None
-            return
-        bar = st.progress(0.0, doing)
-
-        def advance(share: float) -> None:
-            bar.progress(share, f"{doing}: {share:.0%}")
-
-        try:
-            yield advance
-        finally:
-            bar.empty()
-
-    def batch(self, row: DeltaGenerator) -> Batch:
-        """Draws the column mapping, and the boxes in the `row`. Raises what is still open."""
-        usage = self._usage()
+    def build_batch(self, row: DeltaGenerator) -> Batch:
+        """Show the column mapping and, in `row`, the file's options. Return its records, or raise what is wrong."""
+        replies = self.interview.replies
+        usage = self._run("usage", READING_OPTIONS, self._read)
+        if isinstance(usage, InputError):
+            with suppress(InputError):
+                guess = partial(guess_columns, self.content, self.name, replies)
+                self._show_columns(*session.cached("columns", usage, guess), has_error=True)
+            raise usage.with_traceback(None)
+        if usage.columns:
+            self._show_columns(usage.columns, usage.header, has_error=False)
         with row:
-            self._draw_boxes(usage)
-        replies = dict(self.asked.replies)
-        answers = Answers.build(**fields_from(replies, Answers.model_fields))
-        return session.cached("batch", (self.asked.key, replies), lambda: settle(usage, answers))
+            self._show_options(usage)
+        batch = self._run(
+            "batch",
+            (*READING_OPTIONS, *Answers.model_fields),
+            lambda: settle(usage, Answers.build(**fields_from(replies, Answers.model_fields))),
+        )
+        if isinstance(batch, InputError):
+            raise batch.with_traceback(None)
+        return batch
 
-    def _usage(self) -> Usage:
-        found = self._read()
-        while isinstance(found, Question) and self.asked.recall(found.key):
-            self.asked.add(found)
-            found = self._read()
-        if isinstance(found, Usage | MappingError) and found.columns:
-            self._draw_columns(found.columns, found.header, is_refused=isinstance(found, MappingError))
-        if isinstance(found, InputError):
-            raise found.with_traceback(None)
-        return found
+    def show_source(self) -> None:
+        """Show the controls for the file's source, and for its overlap with earlier imports."""
+        sources = [earlier.source for earlier in backend.ledger().imports()]
+        names = {"": "Choose or type a name", **{name: name for name in sources if is_named(name)}}
+        self._select("source", names, typed=partial(self.interview.reply, "source"))
+        if sources:
+            self._select("overlap", {"": "Automatic", REPLACE: "Replace", MERGE: "Merge", ADD: "Keep both"})
 
-    def _read(self) -> Usage | InputError:
-        def read() -> Usage | InputError:
-            with self.progress("Reading") as advance:
-                try:
-                    return read_replied(self.content, self.name, self.asked.replies, advance)
-                except InputError as error:
-                    return error
+    def _run(self, name: str, options: tuple[str, ...], step: Callable[[], T]) -> T | InputError:
+        """Return a step's result or error, cached by these options. Answer its questions as for the last file."""
 
-        told = fields_from(self.asked.replies, READING_OPTIONS)
-        return session.cached("usage", (self.asked.key, told), read)
+        def attempt() -> T | InputError:
+            """Return the error instead of raising it, so that it is cached too."""
+            try:
+                return step()
+            except InputError as error:
+                return error
 
-    def _draw_columns(self, columns: Mapping[str, str | None], header: list[str], is_refused: bool) -> None:
-        is_corrected = bool(fields_from(self.asked.replies, ["columns"]))
-        names = {"none": "None"} | {name: name for name in (*header, *columns.values()) if name}
-        with (
-            st.expander("Columns, as guessed", expanded=is_refused or is_corrected),
-            st.container(horizontal=True),
-        ):
-            for role in ROLES:
-                label, question = _ROLE_LABELS.get(role, role.capitalize()), f"columns.{role}"
-                key, reply = f"{self.asked.key}.column.{role}", partial(self.asked.reply, question)
-                select(label, key, names, columns.get(role) or "none", reply, width=170)
+        while True:
+            inputs = (self.interview.key, fields_from(self.interview.replies, options))
+            result = session.cached(name, inputs, attempt)
+            if not (isinstance(result, Question) and self.interview.recall(result.key)):
+                return result
+            self.interview.add(result)
 
-    def _draw_boxes(self, usage: Usage) -> None:
-        gaps = session.cached("gaps", (self.asked.key, id(usage)), lambda: gaps_in(usage))
-        if gaps.unit_hours:
-            self._box(f"gpus_per_{usage.unit}", f"GPUs per {usage.unit}", "Needed")
-        if gaps.undated:
-            self._box("date", "Date", f"Needed, like {backend.ledger().today()}")
-        if gaps.unpriced_gpus:
-            self._box("price", "Price per GPU-hour", suggested_price(gaps.unpriced_gpus))
-        if len(gaps.unpriced_gpus) > 1:
-            for gpu in filter(None, gaps.unpriced_gpus[:_MOST_BOXES]):
-                self._box(f"gpu_prices.{gpu}", f"Price of {gpu[:20]}", "If it differs")
-        for code in gaps.currencies[:_MOST_BOXES]:
-            self._box(f"rates.{code}", f"Dollars for one {code[:10]}", "Needed")
-        if gaps.unknown_gpus:
-            self._draw_cards()
+    def _read(self) -> Usage:
+        with progress_bar("Reading") as show:
+            return read_usage(self.content, self.name, self.interview.replies, show)
+
+    def _show_columns(self, columns: roles.Columns, header: list[str], has_error: bool) -> None:
+        is_edited = bool(fields_from(self.interview.replies, ["columns"]))
+        names = {roles.NONE: "None"} | {name: name for name in (*header, *columns.values()) if name}
+        with st.expander("Column mapping", expanded=has_error or is_edited), st.container(horizontal=True):
+            for role in roles.ROLES:
+                label, key = _ROLE_LABELS.get(role, role.capitalize()), f"{self.interview.key}.column.{role}"
+                reply = partial(self.interview.reply, f"columns.{role}")
+                select(label, key, names, columns.get(role) or roles.NONE, reply, width=170)
+
+    def _show_options(self, usage: Usage) -> None:
+        """Show the optional answers. Those that the file needs are asked for as questions."""
+        frame = usage.frame
+        has_hours = frame["gpu_hours"] != 0
+        unpriced = frame["gpu"][has_hours & (frame["cost"] == "")].unique()
+        gpu_types = sorted({gpu_type for gpu in unpriced for gpu_type in gpu_shares(gpu)})
+        if len(gpu_types) > 1:
+            for gpu_type in filter(None, gpu_types[:_MAX_PRICE_BOXES]):
+                self._box(f"gpu_prices.{gpu_type}", f"Price of {gpu_type[:20]}", "If it differs")
+        if not all(map(card_named, frame["gpu"][has_hours].unique())):
+            self.interview.recall("gpu")
+            self._select("gpu", {"": "Unknown", **{gpu.id: gpu.name for gpu in accelerators().values()}})
         self._box("project", "Put it all in project", "As in the file")
 
     def _box(self, question: str, label: str, placeholder: str) -> None:
-        self.boxes.add(question)
-        self.asked.recall(question)
-        key, text = f"{self.asked.key}.{question}", self.asked.replies.get(question, "")
-        reply = partial(self.asked.reply, question)
-        box(label, key, text, reply, placeholder=placeholder, width=200)
+        self.interview.recall(question)
+        key, text = f"{self.interview.key}.{question}", self.interview.replies.get(question, "")
+        box(label, key, text, partial(self.interview.reply, question), placeholder=placeholder, width=200)
 
-    def _draw_cards(self) -> None:
-        self.asked.recall("gpu")
-        cards = {card.id: card.name for card in accelerators().values()}
-        self._choice("gpu", "GPU type, for carbon", {"": "Not known", **cards})
-
-    def draw_source(self) -> None:
-        sources = [done.source for done in backend.ledger().imports()]
-        named = {"": "Choose, or type a name", **{name: name for name in sources if is_named(name)}}
-        typed, help_ = partial(self.asked.reply, "source"), Answers.declared("source").help
-        self._choice("source", "Its source", named, typed=typed, help=help_)
-        if sources:
-            ways = {"": "Work it out", REPLACE: "Replace", MERGE: "Merge", ADD: "Keep both"}
-            self._choice("overlap", "Its overlap", ways, help=Answers.declared("overlap").help)
-
-    def _choice(self, question: str, label: str, names: Mapping[str, str], **options: Any) -> None:
-        """For what may be said unasked. Once it is asked, the question has the choices."""
-        if question not in self.asked.asked:
-            key, chosen = f"{self.asked.key}.{question}", self.asked.replies.get(question, "")
-            reply = partial(self.asked.reply, question)
-            select(label, key, {chosen: chosen, **names}, chosen, reply, width=200, **options)
+    def _select(self, field: str, names: Mapping[str, str], **options: Any) -> None:
+        """Show a dropdown for an optional answer, unless it is already shown as a question."""
+        if field not in self.interview.asked:
+            declared, key = Answers.declared(field), f"{self.interview.key}.{field}"
+            value, reply = self.interview.replies.get(field, ""), partial(self.interview.reply, field)
+            select(
+                declared.label,
+                key,
+                {value: value, **names},
+                value,
+                reply,
+                help=declared.help,
+                width=200,
+                **options,
+            )

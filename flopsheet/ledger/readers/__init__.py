@@ -1,11 +1,13 @@
-"""Records of real spend, recognised by content. `read_usage` reads; `settle` fills in the user's answers."""
+"""Readers for files of actual spend. `read_usage` parses a file, and `settle` applies the user's answers."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import replace
 from hashlib import sha256
 from pathlib import PurePath
 
+import pandas as pd
+
+from costcore.base.errors import InputError
 from flopsheet.files.archives import unpack
 from flopsheet.files.conventions import Conventions
 from flopsheet.files.delimited import Progress
@@ -15,74 +17,110 @@ from flopsheet.files.questions import Replies, fields_from, replies_from
 from flopsheet.files.table import Table, column_key
 from flopsheet.files.text import is_parquet
 from flopsheet.ledger.entries import Nature, Provenance
-from flopsheet.ledger.readers import cost_explorer, own_export, sacct
-from flopsheet.ledger.readers import generic as mapped
-from flopsheet.ledger.readers import overrides as corrections
-from flopsheet.ledger.readers.usage import Usage
+from flopsheet.ledger.readers import (
+    cost_explorer,
+    focus,
+    generic,
+    known_exports,
+    overrides,
+    own_export,
+    roles,
+    sacct,
+)
+from flopsheet.ledger.readers.usage import DEFAULTS, Usage
 from flopsheet.slurm.accounting import table_of
 
-READING_OPTIONS = (*Conventions.model_fields, "columns")  # the replies that `read_replied` takes
+# The options that change how a file is parsed. The others are the fields of `settle.Answers`.
+READING_OPTIONS = (*Conventions.model_fields, "columns")
+
+_HEADER_NAMES = (*roles.KNOWN_NAMES, *known_exports.KNOWN_NAMES, *cost_explorer.KNOWN_NAMES)
 
 
 def read_usage(
-    content: bytes | str,
-    name: str,
-    conventions: Conventions | None = None,
-    columns: Mapping[str, str | None] | None = None,
-    progress: Progress | None = None,
+    content: bytes | str, name: str, replies: Replies | None = None, progress: Progress | None = None
 ) -> Usage:
-    """`columns` corrects which column has each role. A known format keeps the rest of its rules."""
+    """Read a file of spend, detecting its format from its content.
+
+    Args:
+        content: The file, which may be compressed.
+        name: The file's name, for messages.
+        replies: The user's answers by question key, such as `{"columns.cost": "Amount"}`.
+        progress: Called with the fraction read so far.
+
+    Raises:
+        Question: The file is ambiguous, and `replies` does not resolve it.
+    """
     if isinstance(content, bytes):
         content = unpack(content, name, MAX_TABLE_BYTES)
-    table = table_of(content, name, conventions, (*mapped.KNOWN_NAMES, *cost_explorer.KNOWN_NAMES), progress)
-    corrected = {role: each or "" for role, each in (columns or {}).items()}
+    table, columns = _read_table(content, name, replies or {}, progress)
+    usage = _read_any_format(focus.add_gpu_hours(table), columns)
+    if usage.frame.empty and usage.nature is not Nature.EXPORT:
+        raise InputError(
+            f"{name} has no rows of spend: only totals, job steps or jobs that have not started."
+        )
+
     origin = Provenance(
+        usage.nature,
         digest=_digest(content),
-        shape=_digest(" ".join(sorted(map(column_key, table.columns)))),
-        look=look_of(content, name),
-        replies=replies_from(dict(conventions or Conventions(), columns=corrected)),
+        look=header_fingerprint(content, name),
+        replies=replies_from(dict(table.conventions, columns=columns)),
+        period=usage.period,
     )
-    del content
-    usage = _read(table, columns or {})
+    # The columns of the ledger's own export say nothing about the files that its records came from.
+    if usage.nature is not Nature.EXPORT:
+        origin = replace(origin, shape=_digest(" ".join(sorted(map(column_key, table.columns)))))
+    # Google's bills state when they were exported.
     if usage.nature is Nature.BILL:
-        origin = replace(origin, exported_at=_export_time(table))
-    # An export's columns say nothing of the files that its records came from.
-    return replace(usage, origin=replace(origin, shape="") if usage.nature is Nature.EXPORT else origin)
+        export_times = table.dates(table.find("export_time")).dropna()
+        if len(export_times):
+            origin = replace(origin, exported_at=export_times.max().isoformat())
+    return replace(usage, frame=pd.DataFrame({**DEFAULTS, **usage.frame}), origin=origin)
 
 
-def read_replied(content: bytes, name: str, replies: Replies, progress: Progress | None = None) -> Usage:
-    """With the user's replies, by question."""
-    told = fields_from(replies, READING_OPTIONS)
-    columns = told.pop("columns", None)
-    return read_usage(content, name, Conventions.build(**told), columns, progress)
+def guess_columns(content: bytes, name: str, replies: Replies) -> tuple[roles.Columns, list[str]]:
+    """Return the column for each role and the file's header, for a file that `read_usage` rejects."""
+    table, columns = _read_table(content, name, replies)
+    table = focus.add_gpu_hours(table)
+    return roles.guess(table, roles.resolve(table, columns)).columns, table.columns
 
 
-def look_of(content: bytes | str, name: str) -> str:
-    """Return a digest that one source's exports share: of their header, or else their name, without digits."""
-    opening = content[:4096] if isinstance(content, bytes) else content[:4096].encode(errors="replace")
+def header_fingerprint(content: bytes | str, name: str) -> str:
+    """Return a digest that one source's exports share: of the header, or of a binary file's name, without digits."""
+    opening = content[:4096]
+    if isinstance(opening, str):
+        opening = opening.encode(errors="replace")
     if opening.startswith(b"PK") or is_parquet(opening):
-        telling = PurePath(name).name.encode(errors="replace")
+        header = PurePath(name).name.encode(errors="replace")
     elif is_json(opening.decode("utf-8-sig", errors="replace")):
-        telling = b"".join(re.findall(rb'"[^"]*"(?=\s*:)', opening.partition(b"}")[0]))
+        header = b"".join(re.findall(rb'"[^"]*"(?=\s*:)', opening.partition(b"}")[0]))
     else:
-        telling = opening.partition(b"\n")[0]
-    return _digest(re.sub(rb"\d", b"", telling.strip()))
+        header = opening.partition(b"\n")[0]
+    return _digest(re.sub(rb"\d", b"", header.strip()))
 
 
-def _export_time(table: Table) -> str:
-    """Return the latest `export_time`, which Google's bills have, or an empty string."""
-    times = table.dates(table.find("export_time")).dropna()
-    return "" if times.empty else times.max().isoformat()
+def _read_table(
+    content: bytes | str, name: str, replies: Replies, progress: Progress | None = None
+) -> tuple[Table, dict[str, str]]:
+    """Return the file as a table of text, and the columns that the user chose, by role."""
+    options = fields_from(replies, READING_OPTIONS)
+    columns = options.pop("columns", {})
+    return table_of(content, name, Conventions.build(**options), _HEADER_NAMES, progress), columns
+
+
+def _read_any_format(table: Table, columns: Replies) -> Usage:
+    """Use the format's own reader, unless the user's column choices replace its way of counting."""
+    chosen = roles.resolve(table, columns)
+    if chosen.keys() <= overrides.ROLES:
+        usage = own_export.read(table) or sacct.read(table, has_cost_column=bool(chosen.get("cost")))
+        if usage:
+            return overrides.apply(usage, table, chosen)
+        usage = cost_explorer.read(table, chosen)
+        if usage:
+            return usage
+    return generic.read(table, chosen)
 
 
 def _digest(content: bytes | str) -> str:
-    return sha256(content.encode(errors="replace") if isinstance(content, str) else content).hexdigest()[:32]
-
-
-def _read(table: Table, columns: Mapping[str, str | None]) -> Usage:
-    if columns.keys() <= corrections.ROLES:
-        if usage := own_export.read(table) or sacct.read(table, is_priced=bool(columns.get("cost"))):
-            return corrections.apply(usage, table, columns) if columns else usage
-        if usage := cost_explorer.read(table, columns):
-            return usage
-    return mapped.read(table, columns)
+    if isinstance(content, str):
+        content = content.encode(errors="replace")
+    return sha256(content).hexdigest()[:32]

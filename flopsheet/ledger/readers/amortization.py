@@ -1,6 +1,6 @@
-"""Each provider's amortized cost: a commitment counts as it is used or lapses, and never as it is bought.
+"""Each provider's amortized cost: a commitment counts when it is used or expires, never when it is bought.
 
-Each row is judged by itself, so the purchase and the usage may be in different months' files.
+Each row is valued by itself, so the purchase and the usage may be in different months' files.
 Every function takes the table and its column of billed cost, and returns each row's cost as decimal text.
 """
 
@@ -9,11 +9,11 @@ import pandas as pd
 from costcore.base.errors import quoted
 from flopsheet.files.questions import Question
 from flopsheet.files.table import Table
-from flopsheet.ledger.readers.costs import added
+from flopsheet.ledger.readers.usage import add_decimals
 
 # Some FOCUS files round EffectiveCost to whole units, so it is not used for ordinary charges.
 _ROUNDING = 0.5
-# For each type of line in a Cost and Usage Report, the columns that add up to its cost. A minus subtracts.
+# For each line type in a Cost and Usage Report, the columns that add up to its cost. A minus subtracts.
 _AWS_COSTS = {
     "SavingsPlanCoveredUsage": ("savingsPlan/SavingsPlanEffectiveCost",),
     "SavingsPlanRecurringFee": ("savingsPlan/TotalCommitmentToDate", "-savingsPlan/UsedCommitment"),
@@ -26,86 +26,84 @@ _AWS_FEES = {"SavingsPlanRecurringFee": "SavingsPlanCoveredUsage", "RIFee": "Dis
 
 def focus(table: Table, billed: str) -> "pd.Series[str]":
     """Return EffectiveCost for purchases and for the usage that they cover, and BilledCost for the rest."""
-    cost, category = table.decimals(billed), _lowered(table, "ChargeCategory")
     is_committed = (
-        (_lowered(table, "CommitmentDiscountId") != "")
-        | (_lowered(table, "CommitmentDiscountStatus") != "")
-        | (_lowered(table, "PricingCategory") == "committed")
+        (_lowercase(table, "CommitmentDiscountId") != "")
+        | (_lowercase(table, "CommitmentDiscountStatus") != "")
+        | (_lowercase(table, "PricingCategory") == "committed")
     )
     column = table.find("EffectiveCost")
     if column is None:
         _ask_if(is_committed, table, billed, "EffectiveCost")
-        return cost
-    effective = table.numbers(column)
+        return table.decimals(billed)
+    effective, invoiced = table.numbers(column), table.numbers(billed)
     _ask_if(is_committed & effective.isna(), table, billed, "EffectiveCost")
-    invoiced = table.numbers(billed)
-    excess = effective - invoiced
+    excess, category = effective - invoiced, _lowercase(table, "ChargeCategory")
     is_prepaid = (invoiced == 0) | ((category == "usage") & (excess > _ROUNDING))
     is_amortized = (is_committed | is_prepaid | (category == "purchase")) & (excess.abs() > 0)
-    return cost.mask(is_amortized, table.decimals(column))
+    return table.decimals(billed).mask(is_amortized, table.decimals(column))
 
 
 def aws(table: Table, billed: str) -> "pd.Series[str]":
-    """Return the effective cost of covered usage, and of each fee only the part that went unused."""
-    kind = table.text(table.find("lineItem/LineItemType"))
-    is_reservation = (kind == "Fee") & (table.text(table.find("reservation/ReservationARN")) != "")
-    is_plan = kind.isin(("SavingsPlanUpfrontFee", "SavingsPlanNegation"))
-    for is_paid, usage in ((is_plan, "SavingsPlanCoveredUsage"), (is_reservation, "DiscountedUsage")):
+    """Return the effective cost of covered usage, and only the unused part of each fee."""
+    line_types = table.text(table.find("lineItem/LineItemType"))
+    is_reservation = (line_types == "Fee") & (_lowercase(table, "reservation/ReservationARN") != "")
+    is_plan = line_types.isin(("SavingsPlanUpfrontFee", "SavingsPlanNegation"))
+    for is_prepayment, usage in ((is_plan, "SavingsPlanCoveredUsage"), (is_reservation, "DiscountedUsage")):
         if not table.find(*_AWS_COSTS[usage]):
-            _ask_if(is_paid, table, billed, *_AWS_COSTS[usage])
+            _ask_if(is_prepayment, table, billed, *_AWS_COSTS[usage])
     cost = table.decimals(billed).mask(is_plan | is_reservation, "0")
     for line_type, names in _AWS_COSTS.items():
-        is_of_type = kind == line_type
-        if not is_of_type.any():
+        has_type = line_types == line_type
+        if not has_type.any():
             continue
-        amounts = _aws_amounts(table.where(is_of_type), names, is_net="net" in billed.lower())
+        amounts = _sum_aws_columns(table.where(has_type), names, is_net="net" in billed.lower())
         is_unknown = amounts == ""
-        if line_type in _AWS_FEES and is_unknown.any():
-            # A fee that the file's usage accounts for has no unused part.
-            used = pd.to_numeric(cost[kind == _AWS_FEES[line_type]]).sum()
-            is_unknown &= table.numbers(billed)[is_of_type].sum() > used + 0.01
+        if line_type in _AWS_FEES:
+            # A fee that the file's usage fully accounts for has no unused part.
+            used = pd.to_numeric(cost[line_types == _AWS_FEES[line_type]]).sum()
+            is_unknown &= table.numbers(billed)[has_type].sum() > used + 0.01
         _ask_if(is_unknown, table, billed, " and ".join(name.lstrip("-") for name in names))
-        cost.loc[is_of_type] = amounts.replace("", "0")
+        cost.loc[has_type] = amounts.replace("", "0")
     return cost
 
 
-def _aws_amounts(table: Table, names: tuple[str, ...], is_net: bool) -> "pd.Series[str]":
-    """Return the sum of these columns, or of their forms after discounts. Blank where none has a value."""
+def _sum_aws_columns(table: Table, names: tuple[str, ...], is_net: bool) -> "pd.Series[str]":
+    """Return the sum of these columns, preferring their Net versions if `is_net`. It is blank if all are."""
     total = table.text(None)
     if names[-1].startswith("-") and not all(map(table.find, names)):
         return total
     for name in names:
+        versions = [name.replace("/", "/Net"), name] if is_net else [name]
         amount = table.text(None)
-        for column in map(table.find, [name.replace("/", "/Net"), name] if is_net else [name]):
-            amount = amount.mask(amount == "", table.decimals(column)) if column else amount
-        total = added(total, amount, -1 if name.startswith("-") else 1)
+        for column in filter(None, map(table.find, versions)):
+            amount = amount.mask(amount == "", table.decimals(column))
+        total = add_decimals(total, amount, -1 if name.startswith("-") else 1)
     return total
 
 
 def azure(table: Table, billed: str) -> "pd.Series[str]":
     """Return the costs of an amortized export. An export of actual costs does not value covered usage."""
-    kind, cost = _lowered(table, "ChargeType"), table.numbers(billed).fillna(0)
-    is_committed = _lowered(table, "PricingModel").str.replace(" ", "").isin(
-        ("reservation", "savingsplan")
-    ) | (_lowered(table, "ReservationId") != "")
-    is_purchase = is_committed & kind.isin(("purchase", "refund"))
+    cost = table.numbers(billed).fillna(0)
+    pricing = _lowercase(table, "PricingModel").str.replace(" ", "")
+    is_committed = pricing.isin(("reservation", "savingsplan")) | (_lowercase(table, "ReservationId") != "")
+    is_purchase = is_committed & _lowercase(table, "ChargeType").isin(("purchase", "refund"))
     is_free = cost[is_committed & ~is_purchase] == 0
     if is_free.all() or (is_free.any() and cost[is_purchase].any()):
         _ask_if(is_committed, table, billed, "amortized cost")
     return table.decimals(billed).mask(is_purchase, "0")
 
 
-def _lowered(table: Table, name: str) -> "pd.Series[str]":
+def _lowercase(table: Table, name: str) -> "pd.Series[str]":
     return table.text(table.find(name)).str.lower()
 
 
-def _ask_if(is_unknown: "pd.Series[bool]", table: Table, billed: str, lacking: str) -> None:
+def _ask_if(is_unknown: "pd.Series[bool]", table: Table, billed: str, missing: str) -> None:
+    """Raise a `Question` if any row is part of a commitment that the file does not amortize."""
     if is_unknown.any():
-        place = table.place(is_unknown.index[is_unknown][0])
         raise Question(
-            f"{table.name}, {place} is part of a commitment, and the file has no {lacking} to show its use. "
-            f"Export the bill with that, or count {quoted(billed)} as it stands.",
+            f"{table.name}, {table.place(int(is_unknown.idxmax()))} is part of a commitment, but the file has no "
+            f"{missing}. Export the bill with amortized costs, or count {quoted(billed)} as billed.",
             "columns",
-            {billed: "as billed: a commitment counts when it is paid for, and not when it is used"},
+            {billed: "as billed: a commitment counts when it is paid for, not when it is used"},
             about="cost",
         )

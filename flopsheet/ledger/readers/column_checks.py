@@ -1,92 +1,99 @@
-"""Questions about what a mapped column means, where a wrong guess would change the total."""
-
-from collections.abc import Collection, Iterator
-from itertools import chain
+"""Asks about a guessed column wherever a wrong guess would change the total."""
 
 import numpy as np
 import pandas as pd
 
+from costcore.base import display
 from costcore.base.errors import quoted
 from flopsheet.files.headings import heading
 from flopsheet.files.numbers import rough_values
 from flopsheet.files.questions import Question
 from flopsheet.files.table import Table
-from flopsheet.ledger.readers.roles import DEDUCTIONS, NONE, UNDERSTOOD, Columns, is_understood, nodes_column
-
-Doubt = tuple[str, str, dict[str, str]]  # a role, the question, and its choices
+from flopsheet.ledger.readers import roles
+from flopsheet.ledger.readers.roles import NONE
 
 _MEANINGS = {
-    "cost": "what each row cost",
-    "price": "the price of one GPU for an hour",
-    "gpu_hours": "the GPU-hours that each row used",
-    "gpus": "all the GPUs that each row used",
-    "duration": "how long each row ran",
+    "cost": "the cost of each row",
+    "price": "the price per GPU-hour",
+    "gpu_hours": "the GPU-hours of each row",
+    "gpus": "the total GPU count of each row",
+    "duration": "the duration of each row",
 }
-_GPUS_IN_A_NODE = 8
-_CHEAPEST = 0.1  # dollars for a GPU-hour
-_DEAREST_GPU_HOUR = 10  # in dollars. A higher rate may be a whole machine's.
+_MAX_CHOICES = 12
+_GPUS_PER_NODE = 8
+_MIN_USD_PER_GPU_HOUR = 0.1
+_MAX_USD_PER_GPU_HOUR = 10  # a higher rate may be for a whole machine
 
 
-def ask_about(table: Table, columns: Columns, settled: Collection[str]) -> None:
-    """The first doubt about a role that is not `settled`."""
-    for role, question, choices in chain(_in_headings(columns), _in_figures(table, columns)):
-        if role not in settled:
-            message = f"{table.name}, column {quoted(columns[role] or '')}: {question}"
+def check(table: Table, guess: roles.Guess, chosen: roles.Columns) -> None:
+    """Raise a `Question` about the first ambiguous column. Those that the user chose are trusted."""
+    columns, first_rows = guess.columns, table.frame.head(roles.SAMPLE_ROWS)
+    if len(guess.cost_candidates) > 1:
+        raise _which_is_the_cost(table, guess.cost_candidates)
+
+    def ask(role: str, question: str, choices: dict[str, str]) -> None:
+        """Raise the question, unless the role's column is certain."""
+        is_certain = role in chosen or (role == "cost" and not guess.cost_candidates)
+        if not is_certain:
+            message = f"{table.name}, column {quoted(columns[role])}: {question}"
             raise Question(message, "columns", choices, about=role)
 
+    def sample(column: str | None) -> "pd.Series[float]":
+        """Return a column's first values. They are all missing for an expression or for no column."""
+        if column in first_rows:
+            return rough_values(first_rows[column])
+        return pd.Series(np.nan, first_rows.index)
 
-def _in_headings(columns: Columns) -> Iterator[Doubt]:
     for role, meaning in _MEANINGS.items():
-        if (column := columns[role]) and not is_understood(column, role):
-            unknown = " ".join(sorted(heading(column).words - UNDERSTOOD[role], key=column.lower().find))
-            choices = {column: "yes, count it as it stands", NONE: "no, leave it out"}
-            yield role, f"{quoted(unknown or column)} may change its meaning. Is it {meaning}?", choices
-
-
-def _reads_like_a_bank_statement(table: Table, amounts: "pd.Series[float]") -> bool:
-    if amounts.sum() >= 0:
-        return False
-    explained = table.labelled(rf"(?i).*\b({'|'.join(DEDUCTIONS)})\b.*")[amounts.index]
-    return bool(((amounts < 0) & ~explained).sum() > max(1, (amounts > 0).sum()))
-
-
-def _in_figures(table: Table, columns: Columns) -> Iterator[Doubt]:
-    """A plain heading, which the other columns put in doubt."""
-
-    def values(column: str | None) -> "pd.Series[float]":
-        return rough_values(table.text(column if column in table.columns else None).head(2000))
+        column = columns[role]
+        if column and not roles.is_understood(column, role):
+            ask(role, f"is it {meaning}?", {column: "yes, count it as written", NONE: "no, leave it out"})
 
     cost, gpus, price = columns["cost"], columns["gpus"], columns["price"]
-    hours = values(columns["duration"]) * values(gpus)
-    if cost and heading(cost) == heading("Total") and not price and np.allclose(values(cost), hours):
-        yield "cost", "it equals GPUs × hours. Is it money?", {cost: "yes", NONE: "no, it is GPU-hours"}
-    if cost and _reads_like_a_bank_statement(table, values(cost)):
-        choices = {f"-{cost}": "charges, as a bank writes them", cost: "credits"}
-        yield "cost", "most amounts are negative. Are they charges or credits?", choices
-    # A tracker's runtime is in seconds, and what a run logs as its cost may be its loss.
-    if (
-        cost == "cost"
-        and columns["duration"] == "Runtime"
-        and values(cost).sum() < hours.sum() / 3600 * _CHEAPEST
-    ):
-        yield (
-            "cost",
-            "it is very little for the GPU-hours. Is it dollars?",
-            {cost: "yes", NONE: "no, it is a metric"},
-        )
+    costs, gpu_counts = sample(cost), sample(gpus)
+    gpu_time = sample(columns["duration"]) * gpu_counts
+    if cost:
+        if heading(cost) == heading("Total") and not price and np.allclose(costs, gpu_time):
+            ask("cost", "it equals GPUs × hours. Is it money?", {cost: "yes", NONE: "no, it is GPU-hours"})
+        if _is_like_a_bank_statement(table, costs):
+            choices = {f"-{cost}": "charges, as on a bank statement", cost: "credits"}
+            ask("cost", "most amounts are negative. Are they charges or credits?", choices)
+        # A tracker's runtime is in seconds, and what a run logs as `cost` may be its loss.
+        is_tracker = cost == "cost" and columns["duration"] == "Runtime"
+        if is_tracker and costs.sum() < gpu_time.sum() / 3600 * _MIN_USD_PER_GPU_HOUR:
+            choices = {cost: "yes", NONE: "no, it is a metric"}
+            ask("cost", "it is very low for these GPU-hours. Is it in dollars?", choices)
     if gpus:
-        words, nodes = heading(gpus).words, nodes_column(table)
+        words, nodes = heading(gpus).words, roles.nodes_column(table)
         if "node" in words and not nodes:
             choices = {gpus: "yes", NONE: "no, leave it out"}
-            yield "gpus", "there is no count of nodes. Did each row use one node?", choices
-        elif (
-            not words & {"node", "total"}
-            and values(nodes).max() > 1
-            and values(gpus).max() <= _GPUS_IN_A_NODE
-        ):
-            choices = {gpus: "in all", f"{gpus} * {nodes}": "on each node"}
-            yield "gpus", "is it a row's GPUs in all, or on each of its nodes?", choices
-    like_a_machine = values(price).max() > _DEAREST_GPU_HOUR or table.find("instance", "instance type")
-    if price and not cost and like_a_machine and "gpu" not in heading(price).words and values(gpus).max() > 1:
-        choices = {price: "one GPU", f"{price} / {gpus}": "all of a row's GPUs"}
-        yield "price", "is it for one GPU, or for the whole machine?", choices
+            ask("gpus", "the file has no node count. Did each row use one node?", choices)
+        if not words & {"node", "total"} and sample(nodes).max() > 1 and gpu_counts.max() <= _GPUS_PER_NODE:
+            choices = {gpus: "the total", f"{gpus} * {nodes}": "per node"}
+            ask("gpus", "is it each row's total GPU count, or the count per node?", choices)
+    if price and not cost and gpu_counts.max() > 1:
+        may_be_per_machine = sample(price).max() > _MAX_USD_PER_GPU_HOUR or table.find(
+            "instance", "instance type"
+        )
+        if may_be_per_machine and "gpu" not in heading(price).words:
+            choices = {price: "one GPU", f"{price} / {gpus}": "all of a row's GPUs"}
+            ask("price", "is it for one GPU, or for the whole machine?", choices)
+
+
+def _which_is_the_cost(table: Table, candidates: list[str]) -> Question:
+    choices = {column: column for column in candidates[:_MAX_CHOICES]}
+    has_total = any("+" in column or "total" in heading(column).words for column in candidates)
+    if len(candidates) <= _MAX_CHOICES and not has_total:
+        choices[" + ".join(candidates)] = "their sum"
+    listed = display.listing([quoted(column) for column in candidates], _MAX_CHOICES)
+    return Question(
+        f"{table.name} has money in {listed}. Which is the cost?", "columns", choices, about="cost"
+    )
+
+
+def _is_like_a_bank_statement(table: Table, amounts: "pd.Series[float]") -> bool:
+    """Return whether most amounts are negative, not counting rows labeled as credits or refunds."""
+    if amounts.sum() >= 0:
+        return False
+    is_deduction = table.labelled(rf"(?i).*\b({'|'.join(roles.DEDUCTIONS)})\b.*")[amounts.index]
+    return bool(((amounts < 0) & ~is_deduction).sum() > max(1, (amounts > 0).sum()))

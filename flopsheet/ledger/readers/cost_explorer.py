@@ -1,111 +1,122 @@
-"""AWS Cost Explorer's CSV, which gives dollars and no GPU-hours."""
+"""Reads AWS Cost Explorer's CSV: a row for each day or month, and a column of dollars for each service."""
 
 import re
-from collections.abc import Mapping
+from dataclasses import replace
 from decimal import Decimal
 
 import pandas as pd
 
 from costcore.base import display
-from costcore.base.errors import InputError, quoted
+from costcore.base.errors import quoted
 from flopsheet.files.headings import currencies_in, heading
 from flopsheet.files.table import Table
-from flopsheet.files.totals import left_out
+from flopsheet.files.totals import left_out, split_totals
 from flopsheet.ledger.entries import Nature
-from flopsheet.ledger.readers import roles, tags
-from flopsheet.ledger.readers.usage import Usage, keys_for, line_of, records
+from flopsheet.ledger.readers import keys, roles, tags
+from flopsheet.ledger.readers.usage import Usage
 
 KNOWN_NAMES = ("Total costs($)", "Service", "Usage type")
 
-_REST = "Not itemised"
-_NO_HOURS = "A bill has no GPU-hours, so these rows add dollars only."
+# The name of the part of a total that no column accounts for. Stored keys include it, so its spelling stays.
+_REMAINDER = "Not itemised"
 
 
-def _unit(column: str) -> str:
-    return column.rpartition("(")[2]
-
-
-def read(table: Table, corrections: Mapping[str, str | None]) -> Usage | None:
-    """Return the charges, or None for another table.
-
-    The file has a row for each day or month, a column for each service, and totals along both.
-    A correction of the cost column selects the columns to count.
-    """
-    measures = [name for name in table.columns if re.search(r"\([^()]+\)$", name)]
-    total = next((name for name in measures if re.match(r"(?i)total[ _]?costs?[ _]*\(", name)), None)
+def read(table: Table, chosen: roles.Columns) -> Usage | None:
+    """Return the charges, or None if the table is in another format. A chosen cost selects the services."""
+    header = table.columns
+    measures = [column for column in header if re.search(r"\([^()]+\)$", column)]
+    total = next((column for column in measures if re.match(r"(?i)total[ _]?costs?[ _]*\(", column)), None)
     if total is None or table.find("date") or not heading(_unit(total)).currency or heading(total).power:
         return None
-    told = roles.corrected(table, corrections)
-    # Beside the costs, it may give usage: `p5.48xlarge(Hrs)`.
-    costs = [name for name in measures if name != total and _unit(name) == _unit(total)]
-    usage = [name for name in measures if name not in (total, *costs)]
-    others = [name for name in table.columns if name not in measures]
-    labeled = (name for name in others if table.frame[name].str.contains(r"(?i)\btotal\W*$").any())
-    grouping = told.get("date") or next(labeled, None)
-    chosen = roles.parts(table, "cost", told.get("cost"))
-    if (grouping is None and len(others) != 1) or roles.sign(table, "cost", told.get("cost")):
+    # The column of dates is named after the grouping, and also has a label such as `Service total`.
+    groupings = [column for column in header if column not in measures]
+    if len(groupings) > 1:
+        groupings = [
+            column for column in groupings if table.frame[column].str.contains(r"(?i)total\W*$").any()
+        ]
+    date_column = chosen.get("date") or next(iter(groupings), None)
+    if date_column is None or roles.cost_sign(table, chosen.get("cost")) < 0:
         return None
-    grouping = grouping or others[0]
-    is_total = table.frame[grouping].str.contains(r"(?i)\btotal\b")
-    stated, table = table.decimals(total)[is_total], table.where(~is_total)
-    # A forecast, or a row of the accounts' numbers, has figures and no total.
-    no_total = (table.frame[total] == "") & (table.frame[costs] != "").any(axis=1)
-    reason = "has figures and no total, as a forecast has"
-    is_dated = table.frame[grouping].str.contains(r"\d")
-    no_total &= ~is_dated | left_out(table, no_total & is_dated, grouping, reason)
-    table = table.where(~no_total)
-    # Stars mark a period that is still being billed.
-    day = table.with_column(grouping, table.frame[grouping].str.rstrip("* ")).dates(grouping)
-    table.refuse(day.isna(), grouping, "is not a date")
-    notes = [*table.notes, _NO_HOURS]
-    rest = table.numbers(total) - sum(table.numbers(column).fillna(0) for column in costs)
-    # Each column may be rounded by half a cent.
-    if costs and not chosen and (is_short := rest.abs() > 0.005 * (len(costs) + 1)).any():
-        costs.append(f"{_REST}({_unit(total)}")
-        table = table.with_column(costs[-1], rest.where(is_short, 0).map("{:.2f}".format))
-        notes.append(f"Its columns do not add up to its total column. The difference is {quoted(_REST)}.")
-    labels: dict[str, object] = {role: table.text(told[role]) for role in ("project", "user") if role in told}
-    parts = []
-    for column in chosen or costs or [total]:
-        amount, charged = table.decimals(column), table.numbers(column).fillna(0)
-        part = {"start": day, "name": column.rpartition("(")[0].strip(), "cost": amount, "size": charged}
-        parts.append(
-            pd.DataFrame({**part, **labels, "currency": currencies_in(table.frame[column], _unit(column))})[
-                charged != 0
-            ]
-        )
-    charges = pd.concat(parts, ignore_index=True)
-    if charges.empty:
-        raise InputError(f"{table.name} has no charges.")
-    if usage:
-        notes.append(f"Usage, not money, and so not counted: {display.listing(usage, 6)}.")
-    frame = records(
-        table,
-        keys_for("cost explorer", charges["start"], charges["name"]),
-        # A later export of a day that was still being billed shows more.
-        progress=(charges["size"].abs().clip(upper=1e11) * 1e6).round().astype("int64"),
-        gpu_hours=0.0,
-        line=line_of(charges["start"], charges["name"]),
-        # Grouped by our tag, it has a column for each of the tag's values.
-        request=charges["name"].map(lambda name: "" if " " in name else tags.id_in(name))
-        if tags.is_own_column(grouping)
-        else "",
-        **{name: charges[name] for name in ("start", "name", "cost", "currency")},
-        **{role: charges[role] for role in labels},
+    services = [column for column in measures if column != total and _unit(column) == _unit(total)]
+    notes = [*table.notes, "A bill has no GPU-hours, so only dollars are counted."]
+    # Beside the costs, the file may give usage, as in `p5.48xlarge(Hrs)`.
+    quantities = [column for column in measures if _unit(column) != _unit(total)]
+    if quantities:
+        notes.append(f"Columns of usage, which are not counted: {display.listing(quantities, 6)}.")
+
+    # A forecast, or a row of account numbers, has values but no total.
+    is_dated = table.frame[date_column].str.contains(r"\d")
+    is_ignored = (table.frame[total] == "") & (table.frame[services] != "").any(axis=1)
+    reason = "has amounts but no total, like a forecast"
+    is_ignored &= ~is_dated | left_out(table, is_ignored & is_dated, date_column, reason)
+    # A row labeled as a total is never a charge here, even if rows were deleted and it no longer adds up.
+    with_totals = replace(
+        table.where(~is_ignored), conventions=table.conventions.edit(total_rows="leave-out")
     )
+    table = split_totals(with_totals, total, date_column, exported=True).table
+    stated_totals = with_totals.decimals(total).drop(table.frame.index).tolist()
+    # Asterisks mark a period that is still being billed.
+    days = table.with_column(date_column, table.frame[date_column].str.rstrip("* ")).dates(date_column)
+    table.refuse(days.isna(), date_column, "is not a date")
+
+    selected = roles.split(table, "cost", chosen.get("cost"))
+    remainder = table.numbers(total) - sum(table.numbers(column).fillna(0) for column in services)
+    # Each column may be rounded by half a cent.
+    has_remainder = remainder.abs() > 0.005 * (len(services) + 1)
+    if services and not selected and has_remainder.any():
+        services.append(f"{_REMAINDER}({_unit(total)}")
+        table = table.with_column(services[-1], remainder.where(has_remainder, 0).map("{:.2f}".format))
+        notes.append(
+            f"The columns do not add up to the total. The difference counts as {quoted(_REMAINDER)}."
+        )
+
+    rows = pd.DataFrame(
+        {"start": days, **{role: table.text(chosen.get(role)) for role in ("project", "user")}}
+    )
+    charges = pd.concat(
+        [_read_charges(table, column, rows) for column in selected or services or [total]], ignore_index=True
+    )
+    charges["key"] = keys.make_unique(keys.hash_rows("cost explorer", charges["start"], charges["name"]))
+    charges["line"] = keys.hash_rows(charges["start"], charges["name"])
+    if tags.is_request_column(date_column):
+        # Grouped by Flopsheet's tag, the file has a column for each request id, and one like `No tag key`.
+        charges["request"] = (
+            charges["name"].map(tags.parse_request_id).mask(charges["name"].str.contains(" "), "")
+        )
+
+    period = None
+    if len(days):
+        row_length = pd.offsets.MonthBegin() if days.dt.is_month_start.all() else pd.offsets.Day()
+        period = int(days.min().timestamp()), int((days.max() + row_length).timestamp())
     return Usage(
         table.name,
         "AWS Cost Explorer",
-        frame,
+        Nature.BILL,
+        charges,
         keyed_by="project",
-        columns=told or None,
-        header=[*measures, *others],
-        ignored={"total rows": int(is_total.sum()), "rows with no total": int(no_total.sum())},
+        ignored={"total rows": len(stated_totals), "rows with no total": int(is_ignored.sum())},
         notes=notes,
-        nature=Nature.BILL,
-        stated_total=Decimal(stated.iloc[0]) if len(stated) == 1 and stated.iloc[0] else None,
-        period=(
-            day.min(),
-            day.max() + (pd.offsets.MonthBegin() if day.dt.is_month_start.all() else pd.offsets.Day()),
-        ),
+        columns=chosen,
+        header=header,
+        stated_total=Decimal(stated_totals[0]) if len(stated_totals) == 1 and stated_totals[0] else None,
+        period=period,
     )
+
+
+def _read_charges(table: Table, column: str, rows: pd.DataFrame) -> pd.DataFrame:
+    """Return those of the rows in which one service has a charge, with its name and amount."""
+    size = table.numbers(column).fillna(0).abs()
+    charges = rows.assign(
+        name=column.rpartition("(")[0].strip(),
+        cost=table.decimals(column),
+        currency=currencies_in(table.frame[column], _unit(column)),
+        gpu_hours=0.0,
+        # A later export of a day that was still being billed shows more.
+        progress=(size.clip(upper=1e11) * 1e6).round().astype("int64"),
+    )
+    return charges[size > 0]
+
+
+def _unit(column: str) -> str:
+    """Return `$)` for `EC2($)`."""
+    return column.rpartition("(")[2]

@@ -1,4 +1,4 @@
-"""Money in a table, exactly: its scale, its currency, and the columns of it that are not counted."""
+"""The money in a table, as exact decimal text: its scale, its credits and its currency."""
 
 import re
 from collections.abc import Sequence
@@ -15,98 +15,106 @@ from flopsheet.files.json_records import parse_cell
 from flopsheet.files.numbers import BLANKS
 from flopsheet.files.table import Table
 from flopsheet.ledger.money import EXACT
+from flopsheet.ledger.readers import roles
+from flopsheet.ledger.readers.usage import add_decimals
 
-# A title speaks for every amount, unless it reads like `Converted from EUR` or `OVH was paid in EUR`.
-_IN_PASSING = re.compile(r"(?i)\b(from|converted|paid|was|were|except|rate of)\b|=")
+# A currency in a title applies to every amount, unless it reads like `Converted from EUR` or `OVH was paid in EUR`.
+_ONLY_MENTIONED = re.compile(r"(?i)\b(from|converted|paid|was|were|except|rate of)\b|=")
 _AMOUNT = re.compile(r"-?[0-9]{1,15}(\.[0-9]{1,40})?([eE][+-]?[0-9]{1,2})?")
+_ENDS_IN_NUMBER = re.compile(r"\d[.,]\d\d$| \d{1,3}$")
+# A cost whose heading has one of these words already includes its credits.
+_NET_WORDS = {"net", "total", "subtotal", "due", "after", "final"}
+_MAX_TITLES = 100
 
 
-def factor_of(table: Table, column: str, sign: str = "") -> Decimal:
-    """1,000 for a column of thousands, by its heading or by the table's title."""
-    power = heading(column).power or next(filter(None, map(power_in, table.margins[:100])), 0)
-    return Decimal(f"{sign}1e{power}")
+def scale(table: Table, column: str) -> Decimal:
+    """Return the factor that a column's heading or the table's title states, such as 1,000 for `Cost ($k)`."""
+    title_powers = filter(None, map(power_in, table.margins[:_MAX_TITLES]))
+    return Decimal(10) ** (heading(column).power or next(title_powers, 0))
 
 
-def amounts(table: Table, columns: Sequence[str], sign: str) -> "pd.Series[str]":
-    """The sum of these columns, as exact decimal text. Blank where they all are."""
+def read_costs(table: Table, expression: str | None) -> "pd.Series[str]":
+    """Return each row's cost from a column, `-A` or `A + B`. It is blank where all those columns are."""
     total = table.text(None)
-    for column in columns:
+    for column in roles.split(table, "cost", expression):
         table.refuse(table.frame[column].str.endswith("%"), column, "is not an amount")
-        table.numbers(column)  # refuses what is too large
-        text, factor = table.decimals(column), factor_of(table, column, sign)
-        total = added(total, text, factor) if factor != 1 or len(columns) > 1 else text
+        table.numbers(column)  # rejects values that are too large
+        total = add_decimals(
+            total, table.decimals(column), roles.cost_sign(table, expression) * scale(table, column)
+        )
     return total
 
 
-def added(total: "pd.Series[str]", amounts: "pd.Series[str]", factor: Decimal | int = 1) -> "pd.Series[str]":
-    """Return total + factor × amounts, as exact decimal text. Blank where both are."""
-    sums = [
-        str(EXACT.fma(Decimal(amount), factor, Decimal(before or 0))) if amount else before
-        for before, amount in zip(total.tolist(), amounts.tolist(), strict=True)
-    ]
-    return pd.Series(sums, total.index, "str")
+def read_credits(table: Table, cost_column: str | None) -> "pd.Series[str]":
+    """Return the sum of each row's JSON list of credits. It is blank where there are none to apply."""
+    if cost_column and not heading(cost_column).words & _NET_WORDS:
+        for column in table.columns:
+            is_credits = heading(column).words & {"credit", "credits"}
+            if is_credits and table.frame[column].str.startswith(("[", "{")).any():
+                return table.parsed(column, _sum_credits).astype("str")
+    return table.text(None)
 
 
-def credits_in(table: Table, cost: str | None) -> "pd.Series[str] | None":
-    """Return the sum of each row's list of credits, unless there are no lists or `cost` is already net."""
-    named = (name for name in table.columns if heading(name).words & {"credit", "credits"})
-    column = next((name for name in named if table.frame[name].str.startswith(("[", "{")).any()), None)
-    if not cost or not column:
-        return None
-    if heading(cost).words & {"net", "total", "subtotal", "due", "after", "final"}:
-        return None
-    return table.parsed(column, _credit).astype("str")
-
-
-def _credit(cell: str) -> str:
-    credits = [] if cell.lower() in BLANKS else parse_cell(cell)
-    if isinstance(credits, dict):
-        credits = credits.get("credits", [credits] if credits else [])
-    amounts = [
-        str(credit.get("amount")) if isinstance(credit, dict) else ""
-        for credit in (credits if isinstance(credits, list) else [None])
-    ]
-    if not all(_AMOUNT.fullmatch(amount) for amount in amounts):
+def _sum_credits(cell: str) -> str:
+    if cell.lower() in BLANKS:
+        return ""
+    credits = parse_cell(cell)
+    if credits and isinstance(credits, dict):
+        credits = credits.get("credits", [credits])
+    try:
+        amounts = [str(credit["amount"]) for credit in credits]
+    except (KeyError, TypeError):
+        amounts = ["missing"]
+    if not all(map(_AMOUNT.fullmatch, amounts)):
         raise ValueError("is not a list of credits that each have an amount")
-    return str(reduce(EXACT.add, map(Decimal, amounts))) if amounts else ""
+    if not amounts:
+        return ""
+    return str(reduce(EXACT.add, map(Decimal, amounts)))
 
 
-def currency_of(table: Table, columns: Sequence[str], named_in: str | None) -> "pd.Series[str]":
-    """Each row's, from its amounts, their heading, the column `named_in` or the title. Blank if none says."""
-    stated = table.text(named_in).str.strip(". ")
-    stated = stated.map(
-        {each: currencies.named(each).replace("$", "USD") or each.upper() for each in stated.unique()}
-    )
-    titles = [line[:300] for line in table.margins[:100]]
-    titled = currencies.mentioned(" ".join(titles))
-    declared = currencies.mentioned(" ".join(line for line in titles if not _IN_PASSING.search(line)))
-    default = (table.conventions.currency or (min(titled) if len(titled) == 1 and declared else "")).upper()
-    stated, found = stated.astype("str").mask(stated == "", default), table.text(None)
+def read_currencies(table: Table, columns: Sequence[str], currency_column: str | None) -> "pd.Series[str]":
+    """Return each row's currency code, or a blank if the file states none.
+
+    It comes from the amounts in `columns`, their heading, the currency column or the title, in that order.
+    """
+    titles = [line[:300] for line in table.margins[:_MAX_TITLES]]
+    in_titles = currencies.mentioned(" ".join(titles))
+    is_declared = currencies.mentioned(" ".join(line for line in titles if not _ONLY_MENTIONED.search(line)))
+    default = table.conventions.currency or ""
+    if not default and is_declared and len(in_titles) == 1:
+        (default,) = in_titles
+
+    names = table.text(currency_column).str.strip(". ")
+    codes = {name: currencies.named(name).replace("$", "USD") or name or default for name in names.unique()}
+    stated = names.map(codes).astype("str").str.upper()
+    result = table.text(None)
     for column in columns:
-        filled = table.frame[column].str.contains("[1-9]")
-        own = currencies_in(table.frame[column], column, stated).where(table.frame[column] != "", "")
-        # One euro among bare figures may be the exception, or may stand for them all.
-        if others := sorted({*own.unique(), *titled} - {"", "USD"}):
-            reason = f"shows no currency, and the file has {display.listing(others, 5)}"
-            table.refuse(filled & (own == ""), column, reason, "currency", [*others[:5], "USD"])
+        cells = table.frame[column]
+        is_nonzero = cells.str.contains("[1-9]")
+        own = currencies_in(cells, column, stated).where(cells != "", "")
+        # One amount in euros among bare numbers may be the exception, or may stand for them all.
+        foreign = sorted({*own.unique(), *in_titles} - {"", "USD"})
+        if foreign:
+            reason = f"has no currency, and the file uses {display.listing(foreign, 5)}"
+            table.refuse(is_nonzero & (own == ""), column, reason, "currency", [*foreign[:5], "USD"])
+        result = result.mask(result == "", own)
         table.refuse(
-            filled & (own != found) & (found != ""), column, "is in another currency than the rest of its row"
+            is_nonzero & (own != result), column, "is in a different currency from the rest of its row"
         )
-        found = found.mask(found == "", own)
-    return found
+    return result
 
 
-def notes_on(table: Table, counted: Sequence[str], money: Sequence[str]) -> list[str]:
+def describe(table: Table, counted: Sequence[str], money: Sequence[str]) -> list[str]:
+    """Return notes on the scale of the `counted` columns, and on the money that is not counted."""
     notes = [
-        f"{quoted(column)} is multiplied by {factor:,f}, as its heading or the title says."
+        f"{quoted(column)} is multiplied by {scale(table, column):,f}, as its heading or the title says."
         for column in counted
-        if (factor := factor_of(table, column)) != 1
+        if scale(table, column) != 1
     ]
-    if others := [quoted(column) for column in money if column not in counted]:
-        cost = f"The cost is {' + '.join(map(quoted, counted))}. " if counted else ""
-        notes.append(f"{cost}Money that is not counted: {display.listing(others, 12)}.")
-    if figures := [
-        quoted(line, 40) for line in table.margins[:100] if re.search(r"\d[.,]\d\d$| \d{1,3}$", line)
-    ]:
-        notes.append(f"Outside the table, and not counted: {display.listing(figures, 5)}.")
+    uncounted = [quoted(column) for column in money if column not in counted]
+    if uncounted:
+        notes.append(f"Columns of money that are not counted: {display.listing(uncounted, 12)}.")
+    outside = [quoted(line, 40) for line in table.margins[:_MAX_TITLES] if _ENDS_IN_NUMBER.search(line)]
+    if outside:
+        notes.append(f"Outside the table, and not counted: {display.listing(outside, 5)}.")
     return notes

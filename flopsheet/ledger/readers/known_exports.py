@@ -1,4 +1,4 @@
-"""The programs whose exports are read through the column mapping, and what each one's columns mean."""
+"""The clouds and trackers whose exports the generic reader knows, and what their columns mean."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ _ACCOUNT = (
     "SubAccountId, SubAccountName, lineItem/UsageAccountId, SubscriptionId, SubscriptionGuid, SubscriptionName, "
     "subscription, billing account id, account id, cluster"
 )
-# What tells one charge from another on the same day: the resource, SKU, meter, region and category.
+# A charge's resource, SKU, meter, region and category.
 _DETAILS = (
     "ResourceId, lineItem/ResourceId, InstanceId, resource.name, resource",
     "SkuId, sku, sku description, product/sku",
@@ -26,11 +26,13 @@ _DETAILS = (
 
 @dataclass(frozen=True)
 class KnownExport:
+    """A program's export format. Each string of names lists alternatives, separated by commas."""
+
     format: str
     nature: Nature
-    signs: tuple[str, ...] = ()  # it has a column from each of these lists
-    columns: Mapping[str, str] = field(default_factory=dict)  # names for a role, ahead of the usual guesses
-    amortized: Callable[[Table, str], "pd.Series[str]"] | None = None  # each row's cost, from its billed cost
+    markers: tuple[str, ...] = ()  # a file in this format has a column from each of these
+    columns: Mapping[str, str] = field(default_factory=dict)  # names for a role, tried before the usual ones
+    amortize: Callable[[Table, str], "pd.Series[str]"] | None = None  # a function of `amortization`
 
 
 FOCUS = KnownExport(
@@ -45,7 +47,7 @@ FOCUS = KnownExport(
     },
     amortization.focus,
 )
-_SOURCES = (
+_EXPORTS = (
     FOCUS,
     KnownExport(
         "AWS Cost and Usage Report",
@@ -54,7 +56,7 @@ _SOURCES = (
         {"cost": "lineItem/NetUnblendedCost, lineItem/UnblendedCost", "name": "lineItem/ProductCode"},
         amortization.aws,
     ),
-    # BigQuery's export, which keeps credits apart from the cost.
+    # BigQuery's export, which lists credits separately from the cost.
     KnownExport(
         "Google Cloud billing",
         Nature.BILL,
@@ -98,21 +100,25 @@ _SOURCES = (
         ("Name", "Runtime", "Created, State, Sweep"),
         {"date": "Created", "duration": "Runtime"},
     ),
+    KnownExport("a table", Nature.TABLE),
 )
-_ANY_TABLE = KnownExport("a table", Nature.TABLE)
-KNOWN_NAMES = tuple(name for source in _SOURCES for names in source.signs for name in names.split(", "))
+KNOWN_NAMES = [name for export in _EXPORTS for names in export.markers for name in names.split(", ")]
 
 
-def source_of(table: Table) -> KnownExport:
-    known = (each for each in _SOURCES if all(table.find(*names.split(", ")) for names in each.signs))
-    return next(known, _ANY_TABLE)
+def identify(table: Table) -> KnownExport:
+    """Return the first known export whose marker columns the table has, or else the plain table."""
+    return next(export for export in _EXPORTS if all(_find(table, names) for names in export.markers))
 
 
-def details(table: Table) -> list["pd.Series[str] | str"]:
-    found = (table.find(*names.split(", ")) for names in (_PROVIDER, _ACCOUNT, *_DETAILS))
-    return [table.text(column) if column else "" for column in found]
+def read_details(table: Table) -> list["pd.Series[str]"]:
+    """Return the columns that tell one charge from another on the same day. A missing one is blank."""
+    return [table.text(_find(table, names)) for names in (_PROVIDER, _ACCOUNT, *_DETAILS)]
 
 
-def account(table: Table) -> "pd.Series[str]":
-    """The account that is billed, or else who bills. Blank where the file does not say."""
-    return table.text(table.find(*_ACCOUNT.split(", ")) or table.find(*_PROVIDER.split(", ")))
+def read_accounts(table: Table) -> "pd.Series[str]":
+    """Return each row's billing account, or else its provider, or a blank."""
+    return table.text(_find(table, _ACCOUNT) or _find(table, _PROVIDER))
+
+
+def _find(table: Table, names: str) -> str | None:
+    return table.find(*names.split(", "))

@@ -1,31 +1,31 @@
-"""Applies the user's column choices to an sacct or ledger export, on top of that format's own rules."""
+"""The user's column choices for an sacct or ledger export, applied on top of that format's own rules."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 from flopsheet.files.table import Table
-from flopsheet.ledger.readers import costs as amounts
-from flopsheet.ledger.readers import roles
-from flopsheet.ledger.readers.usage import Usage, outcome_of
+from flopsheet.ledger.readers import costs, roles
+from flopsheet.ledger.readers.usage import Usage, parse_outcome
 
-_LABELS = ("project", "user", "name", "gpu")
 _TIMES = {"date": "start", "end": "finish"}
-# Any other role replaces the format's own way of counting, so the file is then read as a plain table.
-ROLES = {*_LABELS, *_TIMES, "outcome", "cost", "currency"}
+# Choosing any other role replaces the format's way of counting, so the file is then read as a generic table.
+ROLES = {*roles.LABELS, *_TIMES, "outcome", "cost", "currency"}
 
 
-def apply(usage: Usage, table: Table, corrections: Mapping[str, str | None]) -> Usage:
-    """Return the usage with these roles taken from the chosen columns. Its rows must be the table's."""
-    told = roles.corrected(table, corrections)
+def apply(usage: Usage, table: Table, chosen: roles.Columns) -> Usage:
+    """Return the usage with the chosen roles read from their columns in the table that it came from."""
     table = table.where(table.frame.index.to_series().isin(usage.frame.index))
-    frame = usage.frame.assign(
-        **{role: table.text(told[role]) for role in _LABELS if role in told},
-        **{name: table.dates(told[role]) for role, name in _TIMES.items() if role in told},
-    )
-    if "outcome" in told:
-        frame["outcome"] = table.text(told["outcome"]).map(outcome_of).astype("str")
-    if "cost" in told:
-        costs = roles.parts(table, "cost", told["cost"])
-        frame["cost"] = amounts.amounts(table, costs, roles.sign(table, "cost", told["cost"]))
-        frame["currency"] = amounts.currency_of(table, costs, told.get("currency") or table.find("currency"))
-    return replace(usage, frame=frame, columns=told, header=table.columns)
+    frame = usage.frame.copy()
+    for role, column in chosen.items():
+        if role in roles.LABELS:
+            frame[role] = table.text(column)
+        elif role in _TIMES:
+            frame[_TIMES[role]] = table.dates(column)
+        elif role == "outcome":
+            frame[role] = table.text(column).map(parse_outcome)
+        elif role == "cost":
+            currency_column = chosen.get("currency") or table.find("currency")
+            frame[role] = costs.read_costs(table, column)
+            frame["currency"] = costs.read_currencies(
+                table, roles.split(table, role, column), currency_column
+            )
+    return replace(usage, frame=frame, columns=chosen, header=table.columns)

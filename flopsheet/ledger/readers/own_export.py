@@ -1,4 +1,4 @@
-"""The ledger's own CSV export. Its keys come back too, so importing it where it came from adds nothing."""
+"""Reads the ledger's own CSV export. It includes keys, so importing it into the same ledger adds nothing."""
 
 import re
 
@@ -7,113 +7,110 @@ import pandas as pd
 from costcore.base.errors import InputError
 from flopsheet.files.export import unguard_cell
 from flopsheet.files.table import Table
+from flopsheet.files.totals import drop_total_rows
 from flopsheet.ledger.entries import FIXABLE, Ceiling, LumpSum, Nature
-from flopsheet.ledger.export import CEILING, LUMP_SUM, ORIGIN, TEXTS
+from flopsheet.ledger.export import CEILING, LUMP_SUM, ORIGIN_COLUMNS, TEXT_COLUMNS
 from flopsheet.ledger.money import MAX_USD, FundUnit
-from flopsheet.ledger.readers.usage import Usage, frame_of, numbered, outcome_of
+from flopsheet.ledger.readers import keys
+from flopsheet.ledger.readers.usage import Usage, parse_outcome
 
 
 def read(table: Table) -> Usage | None:
-    column = table.find("ledger_key")
-    if column is None:
+    """Return the exported entries and allocations, or None if the table is in another format."""
+    key_column = table.find("ledger_key")
+    if key_column is None:
         return None
-    table = table.without_totals()
-    kind = table.text(table.need("kind")).str.lower()
-    table.refuse(
-        ~kind.isin(("actual", "planned", CEILING, LUMP_SUM)),
-        table.need("kind"),
-        "must be actual, planned, ceiling or lump sum",
-    )
-    ceilings, lump_sums = _ceilings(table.where(kind == CEILING)), _lump_sums(table.where(kind == LUMP_SUM))
-    table = table.where(~kind.isin((CEILING, LUMP_SUM)))
-    texts = {name: _text(table, table.need(name)) for name in TEXTS}
-    texts["outcome"], texts["kind"] = (
-        texts["outcome"].map(outcome_of).astype("str"),
-        texts["kind"].str.lower(),
-    )
-    # An export of format 1 has none of these.
-    texts |= {name: _text(table, header) for name, header in ORIGIN.items() if table.find(header)}
-    if "fixed" in texts:
-        texts["fixed"] = texts["fixed"].map(_fixed).astype("str")
-    hours_column = table.need("gpu_hours")
-    gpu_hours = table.numbers(hours_column)
-    table.refuse(gpu_hours.isna(), hours_column, "is not a number of GPU-hours. Write 0 for none")
-    lines, left = table.find("line_key"), table.find("seconds_left")
-    frame = frame_of(
-        numbered(_numbers(table, column, 0)),
-        progress=_numbers(table, column, 1),
-        line=_numbers(table.where(table.text(lines) != ""), lines, 0).reindex(table.frame.index, fill_value=0)
-        if lines
-        else 0,
+    table = drop_total_rows(table)
+    kinds = table.text(table.need("kind")).str.lower()
+    is_entry = kinds.isin(("actual", "planned"))
+    is_valid = is_entry | kinds.isin((CEILING, LUMP_SUM))
+    table.refuse(~is_valid, table.need("kind"), "must be actual, planned, ceiling or lump sum")
+    ceilings, lump_sums = _read_allocations(table.where(~is_entry))
+
+    table = table.where(is_entry)
+    frame = pd.DataFrame({name: _read_text(table, name) for name in TEXT_COLUMNS}).assign(
+        kind=kinds[is_entry],
+        outcome=table.parsed(table.need("outcome"), parse_outcome),
+        key=keys.make_unique(table.parsed(key_column, _parse_key).astype("int64")),
+        progress=table.parsed(key_column, lambda cell: int(cell.partition("-")[2])).astype("int64"),
         start=table.dates(table.need("start")),
         finish=table.dates(table.need("end")),
-        gpu_hours=gpu_hours,
+        gpu_hours=table.numbers(table.need("gpu_hours")),
         cost=table.decimals(table.need("cost_usd")),
         actual_usd=table.numbers(table.need("matched_usd")),
         request=table.text(table.find("request")).str.lower(),
-        seconds_left=table.numbers(left).fillna(0).clip(0, 1e9).astype("int64") if left else 0,
-        **texts,
     )
-    return Usage(
-        table.name, "Flopsheet export", frame, nature=Nature.EXPORT, ceilings=ceilings, lump_sums=lump_sums
+    table.refuse(
+        frame["gpu_hours"].isna(), table.need("gpu_hours"), "is not a number. Write 0 for no GPU-hours"
     )
 
+    # Older exports lack the remaining columns.
+    for name, column in ORIGIN_COLUMNS.items():
+        if table.find(column):
+            frame[name] = _read_text(table, column)
+    if "fixed" in frame:
+        frame["fixed"] = (
+            frame["fixed"].str.findall(rf"\b(?:{'|'.join(FIXABLE)})\b").map(" ".join).astype("str")
+        )
+    if table.find("line_key"):
+        frame["line"] = table.parsed(table.need("line_key"), lambda cell: _parse_key(cell) if cell else 0)
+    if table.find("seconds_left"):
+        frame["seconds_left"] = (
+            table.numbers(table.need("seconds_left")).fillna(0).clip(0, 1e9).astype("int64")
+        )
+    return Usage(table.name, "Flopsheet export", Nature.EXPORT, frame, ceilings=ceilings, lump_sums=lump_sums)
 
-def _text(table: Table, column: str) -> "pd.Series[str]":
-    return table.parsed(table.need(column), unguard_cell).astype("str")
 
-
-def _fixed(cell: str) -> str:
-    return " ".join(name for name in cell.split() if name in FIXABLE)
-
-
-def _allocated(table: Table) -> tuple["pd.Series[str]", "pd.Series[str]", "pd.Series[float]"]:
-    """Each allocation's project, unit and amount. Earlier exports had only projects' ceilings in dollars."""
-    projects, column = _text(table, "project"), table.find("allocation_unit")
-    units, amounts = table.text(column).str.lower(), table.numbers(table.need("ceiling_usd"))
+def _read_allocations(table: Table) -> tuple[tuple[Ceiling, ...], tuple[LumpSum, ...]]:
+    """Return the monthly ceilings and the lump sums. Older exports have only projects' ceilings, in dollars."""
+    if table.frame.empty:
+        return (), ()
+    projects, units = _read_text(table, "project"), table.text(table.find("allocation_unit")).str.lower()
     table.refuse((projects == "") & (units == ""), table.need("project"), "must name the ceiling's project")
-    units = units.mask(units == "", FundUnit.USD.value)
-    if column:
-        table.refuse(~units.isin(list(FundUnit)), column, "must be usd or gpu_hours")
+    units = units.replace("", FundUnit.USD.value)
+    amounts = table.numbers(table.need("ceiling_usd"))
+    if table.find("allocation_unit"):
+        table.refuse(~units.isin(list(FundUnit)), table.need("allocation_unit"), "must be usd or gpu_hours")
         amounts = amounts.where(units == FundUnit.USD.value, table.numbers(table.need("ceiling_gpu_hours")))
     table.refuse(
-        ~amounts.fillna(0).between(0, 100 * MAX_USD),
-        table.need("kind"),
-        "has an amount that is no allocation",
+        (amounts < 0) | (amounts > 100 * MAX_USD), table.need("kind"), "has an amount that is out of range"
     )
-    return projects, units, amounts
-
-
-def _ceilings(table: Table) -> tuple[Ceiling, ...]:
-    if table.frame.empty:
-        return ()
-    months = table.dates(table.need("start")).dt.strftime("%Y-%m").fillna("")
-    return tuple(
-        Ceiling(project, month, None if pd.isna(amount) else round(amount * 100), FundUnit(unit))
-        for project, unit, amount, month in zip(*_allocated(table), months, strict=True)
+    first, last = (
+        table.dates(table.need(name)).dt.strftime("%Y-%m-%d").fillna("") for name in ("start", "end")
     )
+    names, is_ceiling = _read_text(table, "name"), table.text(table.need("kind")).str.lower() == CEILING
 
-
-def _lump_sums(table: Table) -> tuple[LumpSum, ...]:
-    if table.frame.empty:
-        return ()
-    days = (table.dates(table.need(end)).dt.strftime("%Y-%m-%d").fillna("") for end in ("start", "end"))
-    fields = ("project", "unit", "amount", "name", "first", "last")
-    found = []
-    for line, *values in zip(table.frame.index, *_allocated(table), _text(table, "name"), *days, strict=True):
+    ceilings, lump_sums = [], []
+    for line in table.frame.index:
+        project, unit, amount = projects[line], FundUnit(units[line]), amounts[line]
+        if is_ceiling[line]:
+            cents = None if pd.isna(amount) else round(amount * 100)
+            ceilings.append(Ceiling(project, first[line][:7], cents, unit))
+            continue
         try:
-            found.append(LumpSum.build(**dict(zip(fields, values, strict=True))))
+            lump_sums.append(
+                LumpSum.build(
+                    name=names[line],
+                    project=project,
+                    unit=unit,
+                    amount=amount,
+                    first=first[line],
+                    last=last[line],
+                )
+            )
         except InputError as error:
-            raise InputError(f"{table.name}, {table.row_noun} {line}: {error}") from None
-    return tuple(found)
+            raise InputError(f"{table.name}, {table.place(line)}: {error}") from None
+    return tuple(ceilings), tuple(lump_sums)
 
 
-def _numbers(table: Table, column: str, place: int) -> "pd.Series[int]":
-    return table.parsed(column, lambda cell: _key_and_progress(cell)[place]).astype("int64")
+def _read_text(table: Table, name: str) -> "pd.Series[str]":
+    """Return a column without the escaping that protects spreadsheets from formulas."""
+    return table.parsed(table.need(name), unguard_cell).astype("str")
 
 
-def _key_and_progress(cell: str) -> tuple[int, int]:
-    match = re.fullmatch(r"k([0-9a-f]{16})-(\d{1,18})", cell.lower(), re.ASCII)
+def _parse_key(cell: str) -> int:
+    """Return the signed 64-bit key in a cell like `k00000000000000ff-0`. The rank follows the dash."""
+    match = re.fullmatch(r"k([0-9a-f]{16})-\d{1,18}", cell.lower(), re.ASCII)
     if match is None:
         raise ValueError("is not a ledger key. To import rows added by hand, delete this column")
-    return int.from_bytes(bytes.fromhex(match[1]), signed=True), int(match[2])
+    return int.from_bytes(bytes.fromhex(match[1]), signed=True)

@@ -1,36 +1,50 @@
-"""Which column of a table is its cost, its date and so on. A figure counts only if its whole heading is understood."""
+"""Guesses which column of a table has each role: the cost, the date, the project and so on."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from typing import NamedTuple
 
-import pandas as pd
-
-from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from flopsheet.files import currencies
 from flopsheet.files.headings import heading
 from flopsheet.files.numbers import mostly_numeric, rough_values
-from flopsheet.files.questions import Question
 from flopsheet.files.table import Table, column_key
 from flopsheet.ledger.entries import Nature
-from flopsheet.ledger.readers import format_1
-from flopsheet.ledger.readers.known_exports import KnownExport
+from flopsheet.ledger.readers import known_exports
 
+# The column for each role. For the roles in _OPERATORS, it may be an expression.
 Columns = dict[str, str | None]
 
-_MORE_NAMES = {
-    "date": "usage start date, UsageDateTime, invoice date, billing date, billing month, invoice month, period, "
-    "monat, fecha",
-    "cost": "subtotal, coût, montant, importe, importo, costo, coste, custo, bedrag",
-    "currency": "währung, devise, moneda, valuta",
-    "gpu_hours": "gpu time, gpu minutes, gpu seconds, gpu days, gpu stunden",
-    "price": "cost per gpu hour, rate per gpu hour",
-    "project": "ResourceGroupName, resourceTags/user:project, projet, proyecto",
+_USUAL_NAMES = {
+    "date": "date, day, usage date, start, start time, start date, started, created, usage start time, "
+    "lineItem/UsageStartDate, timestamp, month, datum, usage start date, UsageDateTime, invoice date, "
+    "billing date, billing month, invoice month, period, monat, fecha",
+    "end": "end, end time, end date, ended, finished at",
+    "cost": "cost, total cost, amount, spend, charge, billed, total, usd, dollars, CostInBillingCurrency, "
+    "lineItem/UnblendedCost, PreTaxCost, kosten, betrag, subtotal, coût, montant, importe, importo, costo, "
+    "coste, custo, bedrag",
+    "currency": "currency, billing currency, billing currency code, lineItem/CurrencyCode, währung, devise, "
+    "moneda, valuta",
+    "gpu_hours": "gpu hours, gpu hrs, gpu h, gpu hour, gpu time, gpu minutes, gpu seconds, gpu days, gpu stunden",
+    "duration": "duration, runtime, elapsed, wall time, wall hours, hours, duration s, duration seconds, "
+    "runtime s, seconds, minutes, duration min, duration hours",
+    "gpus": "gpus, gpu count, num gpus, n gpus, number of gpus, gpu num",
+    "price": "usd per gpu hour, price per gpu hour, price per hour, rate, hourly rate, unit price, "
+    "cost per gpu hour, rate per gpu hour",
+    "project": "project, project name, project id, account, team, group, cost center, resource group, projekt, "
+    "ResourceGroupName, resourceTags/user:project, projet, proyecto",
+    "user": "user, user name, owner, researcher, person, who",
+    "name": "name, job name, run name, description, job, run, experiment, service, item, note",
+    "outcome": "outcome, state, status, result",
+    "gpu": "gpu, gpu type, gpu model, accelerator, hardware",
+    "id": "id, job id, run id, invoice, invoice id, identity/LineItemId",
 }
-# Each role, and the column names that are guessed for it, the likeliest first.
-ROLES = {
-    role: f"{names}, {_MORE_NAMES.get(role, '')}".strip(", ").split(", ")
-    for role, names in format_1.NAMES.items()
-}
+# Each role's usual column names, the likeliest first.
+ROLES = {role: names.split(", ") for role, names in _USUAL_NAMES.items()}
+KNOWN_NAMES = [name for names in ROLES.values() for name in names]
+LABELS = ("project", "user", "name", "gpu")  # the roles that are plain text
+NONE = "none"  # the answer that no column has a role
+# `cost=Compute + Storage`, `gpus=GPUs * Nodes` and `price=Rate / GPUs`.
+_OPERATORS = {"cost": "+", "gpus": "*", "price": "/"}
 
 
 def _words(text: str) -> frozenset[str]:
@@ -39,206 +53,228 @@ def _words(text: str) -> frozenset[str]:
 
 _HOURS = "h hr hrs hour hours"
 _TIME = f"{_HOURS} time s sec secs second seconds min mins minute minutes day days ms milliseconds hh mm ss"
-_PLAIN = "total sum actual in of"
+_NEUTRAL = "total sum actual in of"
 _COST = (
     "cost costs amount spend spent charge charges charged billed invoiced subtotal "
     "kosten betrag netto brutto coût montant importe importo costo coste custo bedrag"
 )
-# The words that a figure's heading may hold. Any other, such as `estimated` or `per day`, may change its meaning.
-UNDERSTOOD = {
+# The words that a numeric column's heading may have. Any other, such as `estimated`, may change its meaning.
+ALLOWED_WORDS = {
     "cost": _words(
-        f"{_PLAIN} {_COST} net gross final due incl excl including excluding vat gpu compute cloud us"
+        f"{_NEUTRAL} {_COST} net gross final due incl excl including excluding vat gpu compute cloud us"
     ),
     "price": _words(f"{_HOURS} price rate cost unit hourly per gpu in"),
-    "gpu_hours": _words(f"{_PLAIN} {_TIME} gpu gpuhours used billed"),
-    "gpus": _words(f"{_PLAIN} gpu gpus count num n number used allocated per node"),
-    "duration": _words(f"{_PLAIN} {_TIME} duration runtime run elapsed wall walltime clock used"),
+    "gpu_hours": _words(f"{_NEUTRAL} {_TIME} gpu gpuhours used billed"),
+    "gpus": _words(f"{_NEUTRAL} gpu gpus count num n number used allocated per node"),
+    "duration": _words(f"{_NEUTRAL} {_TIME} duration runtime run elapsed wall walltime clock used"),
 }
 DEDUCTIONS = _words("credit credits discount discounts savings refund refunds rebate")
+NOT_SPENT = _words(
+    "budget budgeted estimate estimated est forecast planned projected expected list unit per rate price hourly "
+    "average avg balance remaining cumulative running ytd limit previous"
+)
 _MONEY = DEDUCTIONS | _words(f"{_COST} fee fees tax vat mwst ust tva iva btw debit price")
 _NOT_MONEY = _words(
     "center centre code id number no type category date quantity % percent hours time gb tokens"
 )
-# Money that is plainly no part of what was spent.
-ASIDE = _words(
-    "budget budgeted estimate estimated est forecast planned projected expected list unit per rate price hourly "
-    "average avg balance remaining cumulative running ytd limit previous"
-)
-_NOT_THE_DAY = _words("due paid expires expiry deadline updated modified exported")
+_OTHER_DATES = _words("due paid expires expiry deadline updated modified exported")
+# Among a tracker's settings and metrics, a column with one of these names may be anything.
 _VAGUE = _words("total sum amount charge net final gpu compute")
-_SAMPLE_ROWS = 2000
-NONE = "none"
-# `cost=Compute + Storage`, `gpus=GPUs * Nodes` and `price=Rate / GPUs`. `cost=-Amount` turns the sign.
-_JOINED_BY = {"cost": "+", "gpus": "*", "price": "/"}
+SAMPLE_ROWS = 2000
 
 
-def guess(table: Table, source: KnownExport | None = None) -> Columns:
-    own = source.columns if source else {}
-    # A tracker's other columns are a run's settings and metrics, whatever they are called.
-    tracker = source is not None and source.nature is Nature.RUNS
-    columns = {role: _filled(table, own.get(role, "")) or table.find(*names) for role, names in ROLES.items()}
+class Guess(NamedTuple):
+    """The column for each role, and what else in the table is money."""
+
+    columns: Columns
+    money: list[str]  # every column of money that has no other role
+    cost_candidates: list[str]  # several if only the user can choose, and none if the cost is certain
+
+
+def guess(table: Table, chosen: Columns) -> Guess:
+    """Guess a column for each role that the user has not chosen."""
+    export = known_exports.identify(table)
+    columns = _match_names(table, export)
+    for role, column in columns.items():
+        if column in chosen.values():
+            columns[role] = None
+    columns |= chosen
+
+    other_roles = {column for role, column in columns.items() if role != "cost"}
+    money = [
+        column
+        for column in table.columns
+        if column not in other_roles and (column == columns["cost"] or _is_money(table, column))
+    ]
+    if export.nature is Nature.RUNS:
+        money = list(filter(_is_run_cost, money))
+    if export.nature is Nature.BILL:
+        # Google and AWS call a quantity the "usage amount".
+        money = [column for column in money if not heading(column).words >= {"usage", "amount"}]
+    if "cost" in chosen or ("cost" in export.columns and columns["cost"]):
+        return Guess(columns, money, [])
+    candidates = _cost_candidates(table, money)
+    columns["cost"] = candidates[0] if len(candidates) == 1 else None
+    return Guess(columns, money, candidates)
+
+
+def _match_names(table: Table, export: known_exports.KnownExport) -> Columns:
+    """Return the column for each role, by the export's own names first and then by the usual ones."""
+    columns: Columns = {}
+    for role, names in ROLES.items():
+        own = filter(None, map(table.find, export.columns.get(role, "").split(", ")))
+        filled = (column for column in own if role in export.columns and (table.text(column) != "").any())
+        columns[role] = next(filled, table.find(*names))
     for role in ("gpu_hours", "gpus", "duration", "gpu", "name"):
         # `$/GPU-hour` and `GPU ($)` are money.
         if heading(columns[role] or "").currency:
             columns[role] = None
+    if export.nature is Nature.RUNS:
+        # A tracker's other columns are settings and metrics: `rate` may be a learning rate.
+        if not heading(columns["price"] or "").words & {"hour", "hourly"}:
+            columns["price"] = None
+        return columns
     for role in ROLES:
-        if columns[role] is None and not tracker:
-            free = (name for name in table.columns if name not in columns.values())
-            columns[role] = next((name for name in free if _has_role(table, name, role)), None)
-    if tracker and not heading(columns["price"] or "").words & {"hour", "hourly"}:
-        columns["price"] = None
-    if tracker and column_key(columns["cost"] or "") in _VAGUE:
-        columns["cost"] = None
+        unused = (column for column in table.columns if column not in columns.values())
+        columns[role] = columns[role] or next((name for name in unused if _fits(table, name, role)), None)
     return columns
 
 
-def is_cost_of_a_run(column: str) -> bool:
-    """Among a tracker's settings and metrics, `total` or `amount` may be anything."""
-    return is_understood(column, "cost") and (
-        column_key(column) not in _VAGUE or bool(heading(column).currency)
-    )
-
-
-def _filled(table: Table, names: str) -> str | None:
-    """The first of these columns that is not blank throughout."""
-    found = (table.find(name) for name in names.split(", ") if name)
-    return next(
-        (column for column in found if column and (~table.frame[column].isin(("", "NULL"))).any()), None
-    )
-
-
-def _has_role(table: Table, column: str, role: str) -> bool:
-    """For a column that has none of the role's usual names. The cost is chosen later, among all the money."""
-    said = heading(column)
-    if role == "price" and said.currency and "per" in said.words and said.words & _words(_HOURS):
-        return said.words <= UNDERSTOOD[role]
-    if role in UNDERSTOOD:
-        # `Total GPU hours`, or `GPUs per node`.
-        fits = role != "cost" and said.words <= UNDERSTOOD[role] and (role == "price" or not said.currency)
-        return fits and any(heading(name).words <= said.words for name in ROLES[role])
+def _fits(table: Table, column: str, role: str) -> bool:
+    """Return whether a column that has none of the role's usual names fits it anyway."""
+    words, currency, _ = heading(column)
+    if role in ALLOWED_WORDS:
+        # `Total GPU hours`, `GPUs per node` or `$/GPU-hour`. The cost is chosen later, among all the money.
+        has_usual_name = any(heading(name).words <= words for name in ROLES[role])
+        if role == "price":
+            is_hourly = bool(currency and "per" in words and words & _words(_HOURS))
+            return words <= ALLOWED_WORDS[role] and (has_usual_name or is_hourly)
+        return role != "cost" and words <= ALLOWED_WORDS[role] and has_usual_name and not currency
     # Azure writes `Währung (Currency)`.
-    translated = column_key(column.partition(" (")[2]) in map(column_key, ROLES[role])
-    if role == "date" and not translated and not said.words & _NOT_THE_DAY:
-        return bool(table.frame[column].head(_SAMPLE_ROWS).str.match(r"\d{4}-\d\d-\d\d").all())
-    return translated or (role == "currency" and _holds_currencies(table, column))
+    if _is_usual_name(column.partition(" (")[2], role):
+        return True
+    cells = table.frame[column].head(SAMPLE_ROWS)
+    if role == "date" and not words & _OTHER_DATES:
+        return bool(cells.str.match(r"\d{4}-\d\d-\d\d").all())
+    return role == "currency" and _are_currencies(column, set(cells) - {""})
 
 
-def _holds_currencies(table: Table, column: str) -> bool:
-    cells = set(table.frame[column].head(_SAMPLE_ROWS)) - {""}
+def _are_currencies(column: str, cells: set[str]) -> bool:
     if column_key(column) in ("unit", "units"):
         return bool(cells) and not any(heading(cell).words for cell in cells)
-    marks = {*currencies.CURRENCY_CODES.split("|"), *currencies.CURRENCY_SIGNS}
-    return bool(cells) and {cell.upper() for cell in cells} <= marks
+    common = {*currencies.CURRENCY_CODES.split("|"), *currencies.CURRENCY_SIGNS}
+    return bool(cells) and {cell.upper() for cell in cells} <= common
 
 
-def corrected(table: Table, corrections: Mapping[str, str | None]) -> Columns:
-    """The user's word on some roles, as the table's own column names."""
-    chosen: Columns = {}
-    for role, name in corrections.items():
-        if role not in ROLES:
-            raise InputError(
-                f"{quoted(role)} is not a role for a column. Choose from {', '.join(ROLES)}.", "columns"
-            )
-        if not name or (name.lower() == NONE and not table.find(name)):
-            chosen[role] = None
-        else:
-            joined = f" {_JOINED_BY.get(role)} ".join(map(table.need, parts(table, role, name)))
-            chosen[role] = sign(table, role, name) + joined
-    return chosen
-
-
-def sign(table: Table, role: str, chosen: str | None) -> str:
-    """A minus where the user says that the table writes charges as negative, as a bank does."""
-    return "-" if role == "cost" and chosen and chosen[0] == "-" and chosen not in table.columns else ""
-
-
-def parts(table: Table, role: str, chosen: str | None) -> list[str]:
-    """The columns that make up a role: see _JOINED_BY."""
-    if chosen is None:
-        return []
-    chosen = chosen.removeprefix(sign(table, role, chosen))
-    if chosen in table.columns or role not in _JOINED_BY or (role == "price" and " / " not in chosen):
-        return [chosen]
-    return [part.strip() for part in chosen.rsplit(_JOINED_BY[role], -1 if role == "cost" else 1)]
-
-
-def money_columns(table: Table, columns: Columns) -> list[str]:
-    """Those that hold money and have no other role."""
-    taken = {column for role, column in columns.items() if role != "cost"}
-    with_signs = {name for name in table.columns[:200] if currencies.present(table.frame[name].head(20))}
-
-    def holds_money(column: str) -> bool:
-        said = heading(column)
-        by_name = (
-            said.currency
-            or column_key(column) in _MONEY
-            or (said.words & _MONEY and not said.words & _NOT_MONEY)
-        )
-        if not (by_name or said.words - {"grand"} == {"total"} or column in with_signs):
-            return False
-        cells = table.frame[column]
-        return mostly_numeric(cells[cells != ""].head(_SAMPLE_ROWS)) and bool(
-            cells.str.contains("[1-9]").any()
-        )
-
-    return [
-        name for name in table.columns if name not in taken and (name == columns["cost"] or holds_money(name))
-    ]
-
-
-def cost_column(table: Table, money: Sequence[str]) -> str | None:
-    """The one that is the cost, or that sums the others. Between any other two, only the user can choose."""
-    spent = [name for name in money if not heading(name).words & ASIDE] or list(money)
-    # The same amounts again, or in a second currency.
-    spent.sort(key=lambda name: (not is_understood(name, "cost"), heading(name).currency not in ("$", "USD")))
-    spent[1:] = [name for name in spent[1:] if not _repeats(table, name, spent[0])]
-    if len(spent) <= 1:
-        return next(iter(spent), None)
-    if total := next((name for name in spent if _sums_the_others(table, name, spent)), None):
-        return total
-    spent.sort(key=table.columns.index)
-    choices = {name: name for name in spent[:12]}
-    if len(spent) <= 12 and not any("+" in name or "total" in heading(name).words for name in spent):
-        choices[" + ".join(spent)] = "their sum"
-    listed = display.listing([quoted(name) for name in spent], 12)
-    raise Question(
-        f"{table.name} has money in {listed}. Which is the cost?", "columns", choices, about="cost"
-    )
-
-
-def _repeats(table: Table, column: str, first: str) -> bool:
-    this, that = heading(column), heading(first)
-    converted = (
-        that.currency in ("$", "USD") and this.currency not in ("$", "USD") and this.words == that.words
-    )
-    values, firsts = (table.frame[name] for name in (column, first))
-    return values.equals(firsts) or (converted and (values == "").equals(firsts == ""))
-
-
-def _sums_the_others(table: Table, total: str, money: Sequence[str]) -> bool:
-    if not heading(total).words & {"total", "subtotal", "net", "gross", "due"}:
-        return False
-    values = {name: rough_values(table.frame[name].head(_SAMPLE_ROWS)).fillna(0) for name in money}
-    others = [name for name in money if name != total]
-    terms = [name for name in others if "subtotal" not in heading(name).words]
-    signed = {
-        name: -values[name].abs() if heading(name).words & DEDUCTIONS else values[name] for name in others
-    }
-    return any(
-        (
-            (pd.concat([signed[name] for name in names], axis=1).sum(axis=1) - values[total]).abs()
-            <= 0.01 * len(names)
-        ).all()
-        for names in (others, terms)
-        if names
-    )
+def _is_usual_name(column: str, role: str) -> bool:
+    return column_key(column) in map(column_key, ROLES[role])
 
 
 def is_understood(column: str, role: str) -> bool:
-    said = heading(column)
-    known = column_key(column) in map(column_key, ROLES[role]) or said.words <= UNDERSTOOD[role]
-    return known and "%" not in said.words and (not said.power or role != "duration")
+    """Return whether nothing in a numeric column's heading may change its meaning."""
+    words, _, power = heading(column)
+    is_known = _is_usual_name(column, role) or words <= ALLOWED_WORDS[role]
+    return is_known and "%" not in words and not (power and role == "duration")
+
+
+def _is_money(table: Table, column: str) -> bool:
+    """Return whether a column has amounts that are not all zero, by its heading or its currency signs."""
+    words, currency, _ = heading(column)
+    is_named = (
+        currency
+        or column_key(column) in _MONEY
+        or (words & _MONEY and not words & _NOT_MONEY)
+        or words - {"grand"} == {"total"}
+    )
+    cells = table.frame[column]
+    # A tracker's export can have thousands of columns.
+    if not (is_named or (column in table.frame.columns[:200] and currencies.present(cells.head(20)))):
+        return False
+    return mostly_numeric(cells[cells != ""].head(SAMPLE_ROWS)) and bool(cells.str.contains("[1-9]").any())
+
+
+def _is_run_cost(column: str) -> bool:
+    is_vague = column_key(column) in _VAGUE and not heading(column).currency
+    return is_understood(column, "cost") and not is_vague
+
+
+def _cost_candidates(table: Table, money: list[str]) -> list[str]:
+    """Return the columns that may be the cost. Budgets, duplicates and the terms of a total are ruled out."""
+    spent = [column for column in money if not heading(column).words & NOT_SPENT] or money
+    if len(spent) < 2:
+        return spent
+    best = max(spent, key=lambda column: (is_understood(column, "cost"), _is_dollars(column)))
+    spent = [column for column in spent if column == best or not _duplicates(table, column, best)]
+    totals = [column for column in spent if _sums_the_others(table, column, spent)]
+    return totals[:1] or spent
+
+
+def _is_dollars(column: str) -> bool:
+    return heading(column).currency in ("$", "USD")
+
+
+def _duplicates(table: Table, column: str, original: str) -> bool:
+    """Return whether a column has the same amounts as another, or those amounts in a second currency."""
+    cells, originals = table.frame[column], table.frame[original]
+    is_converted = (
+        _is_dollars(original) and not _is_dollars(column) and heading(column).words == heading(original).words
+    )
+    return cells.equals(originals) or (is_converted and (cells == "").equals(originals == ""))
+
+
+def _sums_the_others(table: Table, total: str, money: list[str]) -> bool:
+    """Return whether a column is the sum of the other money, with or without its subtotals, to a cent each."""
+    if not heading(total).words & {"total", "subtotal", "net", "gross", "due"}:
+        return False
+    values = table.frame[money].head(SAMPLE_ROWS).apply(rough_values).fillna(0)
+    totals = values.pop(total)
+    for column in values.columns:
+        if heading(column).words & DEDUCTIONS:
+            values[column] = -values[column].abs()
+    return any(
+        totals.sub(terms.sum(axis=1)).abs().max() <= 0.01 * len(terms.columns)
+        for terms in (values, values.filter(regex="(?i)^(?!.*subtotal)"))
+    )
 
 
 def nodes_column(table: Table) -> str | None:
+    """Return the column that counts each row's nodes, if there is one."""
     return table.find("nodes", "node count", "num nodes", "nnodes", "number of nodes")
+
+
+def resolve(table: Table, choices: Mapping[str, str]) -> Columns:
+    """Return the user's column choices, spelled as in the table's header."""
+    chosen: Columns = {}
+    for role, name in choices.items():
+        if role not in ROLES:
+            raise InputError(
+                f"{quoted(role)} is not a column role. Choose from {', '.join(ROLES)}.", "columns"
+            )
+        if not name or (name.lower() == NONE and not table.find(name)):
+            chosen[role] = None
+            continue
+        expression = f" {_OPERATORS.get(role)} ".join(map(table.need, split(table, role, name)))
+        if role == "cost" and cost_sign(table, name) < 0:
+            expression = f"-{expression}"
+        chosen[role] = expression
+    return chosen
+
+
+def cost_sign(table: Table, expression: str | None) -> int:
+    """Return -1 for `-Amount`, which means that charges are negative, as on a bank statement. Otherwise 1."""
+    if expression and expression.startswith("-") and expression not in table.columns:
+        return -1
+    return 1
+
+
+def split(table: Table, role: str, expression: str | None) -> list[str]:
+    """Return the columns in a role's expression, such as both in `Compute + Storage`."""
+    if expression is None:
+        return []
+    if role == "cost" and cost_sign(table, expression) < 0:
+        expression = expression[1:]
+    if expression in table.columns or role not in _OPERATORS or (role == "price" and " / " not in expression):
+        return [expression]
+    # A sum has any number of terms. A product or a quotient has two.
+    max_splits = -1 if role == "cost" else 1
+    return [column.strip() for column in expression.rsplit(_OPERATORS[role], max_splits)]

@@ -1,7 +1,8 @@
-"""The project and the request that a job or a charge is tagged with."""
+"""Reads the project and the request id from the tags of a job or a charge."""
 
 import re
 from collections.abc import Callable
+from functools import partial
 
 import pandas as pd
 
@@ -10,91 +11,99 @@ from flopsheet.files.table import Table
 from flopsheet.ledger.entries import TAG
 
 # A column that holds all of a row's tags: `Tags`, `resource_tags`, `project.labels`.
-_TAGS_COLUMN = re.compile(r"(.*[\W_])?(resource|user)?(tag|label)s?", re.IGNORECASE)
+_TAGS_COLUMN = re.compile(r"(?i:(.*[\W_])?(resource|user)?(tag|label)s?)")
 # A provider with several kinds of tag puts the kind first: `resourceTags/user:project`, `user_project`.
-_PROJECT_KEY = re.compile(r"([\w.-]+/)?(user[:_])?project", re.IGNORECASE)
-_PROJECT_COLUMN = re.compile(rf"{_TAGS_COLUMN.pattern}[\W_]+{_PROJECT_KEY.pattern}", re.IGNORECASE)
+_PROJECT_KEY = re.compile(r"(?i:([\w.-]+/)?(user[:_])?project)")
+_PROJECT_COLUMN = re.compile(rf"{_TAGS_COLUMN.pattern}[\W_]+{_PROJECT_KEY.pattern}")
 # As a key or a column: `flopsheet`, `resourceTags/user:flopsheet`, `tags.flopsheet`, `Tag: flopsheet`.
 _REQUEST_KEY = re.compile(rf"(?i)(.*[\W_])?{TAG}")
-_TEXT_COLUMNS = ("Comment", "JobName", "Name", "Notes", "Description")
 _REQUEST_IN_TEXT = re.compile(rf"""(?i)(?<![a-z0-9]){TAG}["']?\s*[:=]\s*["']?(?!null\b)([a-z0-9]{{1,40}})""")
+_TEXT_COLUMNS = ("Comment", "JobName", "Name", "Notes", "Description")
+
+# The function that extracts a tag from a cell, for each column that may have it, in order of preference.
+_Parsers = dict[str, Callable[[str], str]]
 
 
-def is_own_column(name: str) -> bool:
-    return bool(_REQUEST_KEY.fullmatch(name.strip()))
+def is_request_column(column: str) -> bool:
+    """Return whether a column holds only the request tag."""
+    return bool(_REQUEST_KEY.fullmatch(column.strip()))
 
 
-def holds_tags(column: str) -> bool:
+def is_tags_column(column: str) -> bool:
+    """Return whether a column holds all of each row's tags."""
     return bool(_TAGS_COLUMN.fullmatch(column))
 
 
-def projects_in(table: Table) -> "pd.Series[str]":
+def read_projects(table: Table) -> "pd.Series[str]":
     """Return each row's `project` tag, or a blank."""
-    readers: dict[str, Callable[[str], str]] = dict.fromkeys(
-        sorted(filter(_PROJECT_COLUMN.fullmatch, table.columns), key=len), str
-    )
-    readers |= dict.fromkeys(_tags_columns(table), lambda cell: _value_of(_PROJECT_KEY, cell))
-    return _first_found(table, readers, "project")
+    parsers: _Parsers = dict.fromkeys(_columns_like(table, _PROJECT_COLUMN), str)
+    parsers |= dict.fromkeys(_columns_like(table, _TAGS_COLUMN), partial(_tag_value, _PROJECT_KEY))
+    return _read_tag(table, parsers, "project")
 
 
-def requests_in(table: Table) -> "pd.Series[str]":
+def read_requests(table: Table) -> "pd.Series[str]":
     """Return each row's request id, or a blank."""
-    comment, *others = map(table.find, _TEXT_COLUMNS)
-    readers: dict[str, Callable[[str], str]] = dict.fromkeys(filter(is_own_column, table.columns), id_in)
-    readers |= dict.fromkeys(filter(None, [comment, *_tags_columns(table), *others]), _request_in)
-    return _first_found(table, readers, TAG)
+    comment, *names = map(table.find, _TEXT_COLUMNS)
+    parsers: _Parsers = dict.fromkeys(filter(is_request_column, table.columns), parse_request_id)
+    parsers |= dict.fromkeys(
+        filter(None, [comment, *_columns_like(table, _TAGS_COLUMN), *names]), _find_request_id
+    )
+    return _read_tag(table, parsers, TAG)
 
 
-def id_in(value: str) -> str:
-    """Return the id in the value of the tag itself, which people also write in full."""
-    found = _REQUEST_IN_TEXT.search(value) or _REQUEST_IN_TEXT.search(f"{TAG}:{value}")
-    return found[1].lower() if found else ""
+def parse_request_id(value: str) -> str:
+    """Return the id in the request tag's value, which may be `ab12` or `flopsheet:ab12`."""
+    return _search_request_id(value) or _search_request_id(f"{TAG}:{value}")
 
 
-def _request_in(cell: str) -> str:
-    found = _REQUEST_IN_TEXT.search(cell)
-    return id_in(_value_of(_REQUEST_KEY, cell) or (found[1] if found else ""))
+def _find_request_id(cell: str) -> str:
+    """Return the request id in a list of tags or in free text."""
+    return parse_request_id(_tag_value(_REQUEST_KEY, cell)) or _search_request_id(cell)
 
 
-def _tags_columns(table: Table) -> list[str]:
-    """Return the columns of tags, with a resource's own `labels` before inherited `project.labels`."""
-    return sorted(filter(holds_tags, table.columns), key=len)
+def _search_request_id(text: str) -> str:
+    return next(iter(_REQUEST_IN_TEXT.findall(text)), "").lower()
 
 
-def _first_found(table: Table, readers: dict[str, Callable[[str], str]], key: str) -> "pd.Series[str]":
-    """Return what the first column that has the tag says, for each row."""
-    found = table.text(None)
-    for column, read in readers.items():
+def _columns_like(table: Table, pattern: re.Pattern[str]) -> list[str]:
+    """Return the matching columns, shortest first: a resource's own `labels` beat inherited `project.labels`."""
+    return sorted(filter(pattern.fullmatch, table.columns), key=len)
+
+
+def _read_tag(table: Table, parsers: _Parsers, tag: str) -> "pd.Series[str]":
+    """Return each row's value for a tag, from the first column that has one."""
+    result = table.text(None)
+    for column, parse in parsers.items():
         cells = table.text(column)
-        if not column.lower().endswith(key):
-            cells = cells[cells.str.contains(key, case=False, regex=False)]
-        if len(cells):
-            values = cells.map({cell: read(cell) for cell in cells.unique()})
-            found = found.mask(found == "", values.reindex(found.index, fill_value=""))
-    return found.astype("str")
+        if not column.lower().endswith(tag):
+            cells = cells[cells.str.contains(tag, case=False, regex=False)]
+        values = cells.map({cell: parse(cell) for cell in cells.unique()}).astype("str")
+        result = result.mask(result == "", values.reindex(result.index, fill_value=""))
+    return result
 
 
-def _value_of(key: re.Pattern[str], cell: str) -> str:
+def _tag_value(key: re.Pattern[str], cell: str) -> str:
     """Return the value of the tag with the shortest matching key, or a blank."""
-    tags = {name.strip(): value for name, value in _pairs(cell) if isinstance(name, str)}
-    values = (tags[name] for name in sorted(filter(key.fullmatch, tags), key=len))
-    value = next((value for value in values if value and isinstance(value, str)), "")
-    return "" if value.strip(", ").startswith("NULL") else value.strip().encode(errors="replace").decode()
+    tags = {str(name).strip(): value for name, value in _parse_tags(cell) if value and isinstance(value, str)}
+    name = min(filter(key.fullmatch, tags), key=len, default=None)
+    if name is None or tags[name].strip(", ").startswith("NULL"):
+        return ""
+    return tags[name].strip().encode(errors="replace").decode()
 
 
-def _pairs(cell: str) -> list[tuple[object, object]]:
-    """Return the keys and values of an object, of a list of them as Google writes it, or of `a=b, c=d`."""
+def _parse_tags(cell: str) -> list[tuple[object, object]]:
+    """Return the keys and values in a JSON object, in Google's list of objects, or in `a=b, c=d`."""
     try:
         # Azure leaves out the braces.
         tags = parse_cell(cell if cell.startswith(("{", "[")) else f"{{{cell}}}")
     except ValueError:
         return re.findall(r"(?:^|[{,;])([^{,;=]+)=([^,;}]*)", cell)
     if isinstance(tags, dict):
-        # BigQuery's console wraps a list in an object: {"labels": [...]}.
-        lists = [value for value in tags.values() if isinstance(value, list)]
-        if len(tags) != 1 or not lists:
+        values = list(tags.values())
+        if len(values) != 1 or not isinstance(values[0], list):
             return list(tags.items())
-        tags = lists[0]
+        # BigQuery's console wraps the list in an object: {"labels": [...]}.
+        tags = values[0]
     pairs = []
     for tag in tags:
         if isinstance(tag, dict):

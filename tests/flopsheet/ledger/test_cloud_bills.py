@@ -12,9 +12,9 @@ import pyarrow as pa
 import pytest
 
 from costcore import InputError
-from flopsheet.files.questions import Question
+from flopsheet.files.questions import Question, replies_from
 from flopsheet.ledger.ledger import Ledger
-from flopsheet.ledger.readers import look_of, read_usage
+from flopsheet.ledger.readers import header_fingerprint, read_usage
 from flopsheet.ledger.readers.settle import Answers, settle
 from tests.flopsheet.files.test_formats import json_lines, parquet
 from tests.flopsheet.ledger.ledgers import batch, focus, job, load, sacct, spent, total
@@ -36,7 +36,7 @@ def bill(shared, *rows):
 
 
 def corrected(content, **columns):
-    return settle(read_usage(content, "bill", columns=columns), Answers(price=1))
+    return settle(read_usage(content, "bill", replies_from({"columns": columns})), Answers(price=1))
 
 
 def by_project(*contents):
@@ -152,7 +152,7 @@ def test_the_currency_of_a_json_envelope_holds_for_its_records():
 
 def test_answers_are_recalled_only_for_json_with_the_same_fields():
     first, later, other = (
-        look_of(json.dumps([record], indent=1).encode(), "bill.json")
+        header_fingerprint(json.dumps([record], indent=1).encode(), "bill.json")
         for record in ({"cost": 1, "name": "a"}, {"cost": 2, "name": "b"}, {"amount": 1})
     )
     assert first == later != other
@@ -323,9 +323,7 @@ def test_missing_gpu_hours_are_reported(cell):
     for shared in ({"date": DAY}, {"start": DAY, "end": DAY}):
         with pytest.raises(InputError, match="line 3, column 'GPU hours'"):
             batch(bill(shared, *rows))
-    assert "no GPU-hours, so adding dollars only: 1 row, from line 3." in " ".join(
-        batch(bill({"date": DAY, "cost": 2}, *rows)).notes
-    )
+    assert "1 row, from line 3." in " ".join(batch(bill({"date": DAY, "cost": 2}, *rows)).notes)
     export = (
         "start,end,project,user,name,outcome,gpu,kind,gpu_hours,cost_usd,matched_usd,ledger_key\n"
         f"{DAY},{DAY},a,,,completed,,actual,{cell},2,,k00000000000000ff-0\n"

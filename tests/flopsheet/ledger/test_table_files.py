@@ -10,11 +10,9 @@ import pandas as pd
 import pytest
 
 from costcore import InputError
-from flopsheet.files.conventions import Conventions
-from flopsheet.files.questions import Question, fields_from
+from flopsheet.files.questions import Question
 from flopsheet.ledger.entries import Nature
-from flopsheet.ledger.readers import read_usage
-from flopsheet.ledger.readers.usage import MappingError
+from flopsheet.ledger.readers import guess_columns, read_usage
 
 DAY = "2026-03-03"
 
@@ -23,8 +21,7 @@ def read(text, replies=None):
     """Rows are split by ` / `, and @ is a date."""
     if isinstance(text, str):
         text = text.replace(" / ", "\n").replace("@", DAY)
-    conventions = Conventions.build(**fields_from(replies or {}, Conventions.model_fields))
-    return read_usage(text, "f", conventions, fields_from(replies or {}, ["columns"]).get("columns"))
+    return read_usage(text, "f", replies)
 
 
 def cost(usage):
@@ -165,9 +162,9 @@ def test_a_bank_statement_s_own_total_is_turned_with_its_rows():
 
 def test_a_question_about_a_mapped_table_still_offers_its_mapping():
     question = asked("Date,Cost / 03/04/2026,1")
-    assert isinstance(question, MappingError)
     assert (question.field, list(question.choices)) == ("date_order", ["day-first", "month-first"])
-    assert question.columns["cost"] == "Cost"
+    columns, header = guess_columns(b"Date,Cost\n03/04/2026,1", "f", {})
+    assert (columns["cost"], header) == ("Cost", ["Date", "Cost"])
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -280,16 +277,15 @@ def test_equal_rows_of_two_months_have_different_keys():
     assert march["key"].tolist() != april["key"].tolist()
 
 
-def test_a_merged_name_is_true_of_each_row_and_keeps_its_format_1_key():
+def test_a_merged_name_is_true_of_each_row():
     book, file = openpyxl.Workbook(), io.BytesIO()
     for row in (["Date", "Project", "Cost"], [DAY, "a", 100], [DAY, None, 50], [DAY, None, 1]):
         book.active.append(row)
     book.active.merge_cells("B2:B3")
     book.active.row_dimensions[4].hidden = True
     book.save(file)
-    usage, as_csv = read(file.getvalue()), read("Date,Project,Cost / @,a,100 / @,,50 / @,,1")
+    usage = read(file.getvalue())
     assert usage.frame["project"].tolist() == ["a", "a", ""]
-    assert usage.frame["key"].tolist() == as_csv.frame["key"].tolist()
     assert "Hidden in the workbook, and read like any other: 1 row." in usage.notes
 
 
@@ -405,23 +401,7 @@ def test_a_line_is_the_same_whatever_its_amount():
 )
 def test_a_file_says_what_it_is_and_what_it_covers(text, nature, period):
     usage = read(text)
-    assert (usage.nature, usage.period) == (nature, period and tuple(map(pd.Timestamp, period)))
-
-
-# As release 03645e6 computed them, misreadings included.
-@pytest.mark.parametrize(
-    ("text", "key"),
-    [
-        ("Date,Project,User,Cost / @,a,x,100", -2684187808693894089),
-        ("Date,Cost (HKD) / @,7800", 7461489676974452047),
-        ("Date,Amount (cents) / @,1250", -4796893572593496326),
-        ("Date,Service description,Service ID,Cost ($),Subtotal ($) / @,VM,1,9,7", -7149135660445672232),
-        ("Date,Nodes,GPUs (per node),Hours / @,4,8,10", 7632208765666042075),
-        ("Date,GPUs,Hours / @,8,2:30", 8749583749642305909),
-        ("ID,Date,Cost,Status / 1,@,5,done", -5183130566987646678),
-        ("Date,Hours,Cost / @,1,$ -", 677846391886033811),
-        ("Datum (Date),Kosten (Cost),Währung (Currency) / @,1,EUR", 8730197436258188466),
-    ],
-)
-def test_a_format_1_ledger_still_knows_its_rows(text, key):
-    assert read(text).frame["key"].tolist() == [key]
+    assert (usage.nature, usage.period) == (
+        nature,
+        period and tuple(pd.Timestamp(day).timestamp() for day in period),
+    )

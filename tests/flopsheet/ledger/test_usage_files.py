@@ -4,6 +4,7 @@ import pytest
 from pytest import approx
 
 from costcore import InputError
+from flopsheet.files.questions import replies_from
 from flopsheet.ledger.readers import read_usage
 from flopsheet.ledger.readers.settle import Answers, settle
 from tests.samples import EXAMPLES, SAMPLES, expected, needs_samples
@@ -11,7 +12,7 @@ from tests.samples import EXAMPLES, SAMPLES, expected, needs_samples
 
 def batch(text, columns=None, **answers):
     return settle(
-        read_usage(text, "usage", columns=columns),
+        read_usage(text, "usage", replies_from({"columns": columns})),
         Answers.build(**{"price": 1, "date": "2026-01-05", **answers}),
     )
 
