@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass, replace
 from typing import Annotated, Self
 
+import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
 from costcore.base import display
@@ -252,9 +254,9 @@ class SweepMonth:
         """Whether the sweeps fit in what remains of the budget."""
         return not exceeds(self.spent_usd + self.cost_usd, self.budget_usd)
 
-    def spend_by(self, day: Array) -> Array:
+    def spend_by(self, day: ArrayLike) -> Array:
         """Return the USD spent by the end of each day, at an even pace."""
-        return self.spent_usd + self.cost_usd * day / MONTH_DAYS
+        return self.spent_usd + self.cost_usd * np.asarray(day, dtype=float) / MONTH_DAYS
 
     @property
     def runs_out_on(self) -> int | None:

@@ -56,7 +56,7 @@ def test_a_typed_size_is_never_snapped_and_carries_over_to_other_pages():
     visitor = Visitor().set("run.params", "6.74B").set("gpu", "a100-sxm-80")
     assert visitor.figures["FLOPs"] == "8.09 × 10²²"
     control = visitor.boxes["run.params"]
-    assert (control["text"], control["steps"][int(control["place"])][1]) == ("6.74B", "6B")
+    assert (control["text"], control["steps"][int(control["position"])][1]) == ("6.74B", "6B")
     assert "A100" in visitor.go("gpus").text
     assert visitor.app_state.run.params == 6.74e9
     assert Visitor(app_state=visitor.app_state).figures == visitor.go("estimate").figures

@@ -113,8 +113,8 @@ class Canvas:
             "type": "scatter",
             "mode": "lines",
             # Plotly skips a trace with no points, and would leave its last shape on the chart.
-            "x": xs or [None],
-            "y": ys or [None],
+            "x": xs or [np.nan],
+            "y": ys or [np.nan],
             "name": name,
             "showlegend": bool(name),
             "line": {"color": color, "width": width, "dash": dash, "shape": shape},
@@ -283,7 +283,7 @@ class Canvas:
 
     def all_traces(self) -> list[Spec]:
         """Return the Plotly traces: lines and bars, then the faint copy, then markers and labels."""
-        overlay = Canvas(self.x, self.y)
+        overlay = Canvas(self.x, self.y)  # a scratch canvas, so that this method changes nothing
         if self.curve_x:
             start = self.before or overlay
             overlay.line(
