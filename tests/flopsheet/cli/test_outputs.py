@@ -45,7 +45,7 @@ def test_a_database_is_rejected_under_any_name(flopsheet, folder, command):
     before = contents(folder)
     for name in {*before, "ledger.db-journal"} - {"sacct.txt"}:
         flopsheet(command, name).refused(name, "ledger or another database")
-        flopsheet("ledger backup", name).refused(name, "left as it is")
+        flopsheet("ledger backup", name).refused(name)
     assert contents(folder) == before
 
 

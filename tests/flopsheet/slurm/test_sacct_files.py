@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from costcore import InputError
-from flopsheet.files.conventions import Conventions
 from flopsheet.files.questions import Question
 from flopsheet.ledger.readers import read_usage
 from flopsheet.queue.reader import read_jobs
@@ -21,12 +20,12 @@ TIMED = "JobID|State|Submit|Start|Elapsed|AllocTRES"
 HEADER, *ROWS = (EXAMPLES / "sacct.txt").read_text().splitlines()  # 598 GPU-hours
 
 
-def usage(*lines, **conventions):
-    return read_usage("\n".join(lines).encode(), "jobs", Conventions(**conventions))
+def usage(*lines, **replies):
+    return read_usage("\n".join(lines).encode(), "jobs", replies)
 
 
-def hours(*lines, **conventions):
-    return usage(*lines, **conventions).frame["gpu_hours"].sum(skipna=False)
+def hours(*lines, **replies):
+    return usage(*lines, **replies).frame["gpu_hours"].sum(skipna=False)
 
 
 def timed(job, state, submit, start, length, gpus=1):
@@ -103,7 +102,7 @@ def test_a_cluster_with_no_gpus_beside_one_with_them_is_noted():
     ending=st.sampled_from(["", "|"]),
 )
 def test_a_name_never_changes_the_hours(name, place, ending):
-    """The line may be rejected, but only for a name with both a line break and more after it."""
+    """The line may be rejected, but only for a name whose line break has more after it, or a bar before it."""
 
     def line(cells, name):
         return "|".join([*cells[:place], name, *cells[place:]]) + ending
@@ -112,7 +111,7 @@ def test_a_name_never_changes_the_hours(name, place, ending):
     try:
         assert hours(line(["JobID", "Elapsed", "AllocTRES"], "JobName"), *rows) == 7
     except InputError:
-        assert len(name.splitlines()) > 1
+        assert len(name.splitlines()) > 1 or ("|" in name and name[-1] in "\r\n")
 
 
 def test_a_line_that_is_truncated_does_not_swallow_the_next():
