@@ -77,7 +77,7 @@ def answer(args: argparse.Namespace) -> Answer:
     import click
     from streamlit.web import cli
 
-    port = _find_free_port(args.host, args.port)
+    port = _free_port(args.host, args.port)
     _set_ledger_environment(args.db, args.demo)
     arguments = streamlit_arguments(args.host, port, args.allow_host)
     if args.team is not None:
@@ -131,7 +131,7 @@ def _parse_base_path(text: str) -> str:
     return path and f"/{path}"
 
 
-def _find_free_port(host: str, requested: int | None) -> int:
+def _free_port(host: str, requested: int | None) -> int:
     if not host.strip():
         raise InputError("The host cannot be empty.", "host")
     if requested is not None and not 1 <= requested <= 65_535:

@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 
     from flopsheet.files.table import Table
 
-SECONDS_IN = {unit: float(seconds) for unit, seconds in units.SECONDS_PER_UNIT.items()}
 # How a column header names each unit. Hours come first, so that `Hours (per day)` is in hours.
 _UNIT_IN_HEADER = {
     "hours": "hh?|hrs?|hours?",

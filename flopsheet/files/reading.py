@@ -81,15 +81,7 @@ def _read_workbook(book: Workbook, conventions: Conventions, expected_keys: set[
     frame = pd.concat(frames)
     check_shape(*frame.shape, book.name, max_rows)
     margins += filter(currencies.mentioned, titles)
-    return Table(
-        book.name,
-        frame,
-        conventions,
-        margins=margins,
-        notes=book.notes(titles),
-        sheets=titles,
-        merged=sheet.merged,
-    )
+    return Table(book.name, frame, conventions, margins=margins, notes=book.notes(titles), sheets=titles)
 
 
 def _build_table(
@@ -124,21 +116,16 @@ def _build_table(
             chunks.append(pa.array(column, pa.large_string()))
     if not lines:
         raise InputError(f"{name} has a header and no rows.")
-    columns, merged = {}, {}
+    columns = {}
     for index, title in enumerate(_unique_names(header)):
         # Popping frees each untrimmed column before the next one is copied.
         cells = pd.Series(pa.chunked_array(chunks_by_column.pop(0)), dtype="str").str.strip()
         if index in merges:
-            written, cells = cells, _fill_merged_cells(cells, lines, merges[index])
-            merged[title] = pd.Index(lines)[cells != written]
+            cells = _fill_merged_cells(cells, lines, merges[index])
         if header[index].strip() or (cells != "").any():
             columns[title] = cells
     return Table(
-        name,
-        pd.DataFrame(columns, copy=False).set_axis(np.array(lines)),
-        conventions,
-        margins=margins,
-        merged=merged,
+        name, pd.DataFrame(columns, copy=False).set_axis(np.array(lines)), conventions, margins=margins
     )
 
 

@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -37,7 +37,6 @@ class Table:
     margins: Sequence[str] = ()  # the titles above the header, and the notes below the rows
     notes: Sequence[str] = ()  # for the user, such as which sheets were read
     sheets: Sequence[str] = ()  # those that were read; each one's lines start at a multiple of SHEET_ROWS
-    merged: Mapping[str, "pd.Index[int]"] = field(default_factory=dict)  # the lines filled from a merged cell
 
     @property
     def columns(self) -> list[str]:
@@ -78,12 +77,6 @@ class Table:
         cells = pd.concat([frame[name] for name in frame], ignore_index=True)
         matches = cells.str.fullmatch(pattern).to_numpy(bool).reshape(frame.shape[::-1])
         return pd.Series(matches.any(axis=0), index=frame.index)
-
-    def without_totals(self) -> "Table":
-        """Return the table without its total rows."""
-        from flopsheet.files.totals import drop_total_rows
-
-        return drop_total_rows(self)
 
     def text(self, column: str | None, blank: str = "") -> "pd.Series[str]":
         """Return a column as normalized text. Empty cells, and every row if `column` is None, become `blank`."""

@@ -21,7 +21,6 @@ from flopsheet.files.sheet_xml import SheetDetails, read_sheet_details
 from flopsheet.files.table import SHEET_ROWS, UNCOMPUTED, column_key
 
 MAX_UNZIPPED_BYTES = 200_000_000
-FROM_FORMAT = "\u2009"
 
 _SUMMARY_TITLE = re.compile(r"(?i)\b(summary|totals?|overview|pivot)\b")
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"

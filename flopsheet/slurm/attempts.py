@@ -55,7 +55,10 @@ def _find_repeats(records: pd.DataFrame) -> "pd.Series[bool]":
     # When attempts cannot be told apart, equal records within one export all count. Another export repeats them.
     occurrence = records.groupby([attempt, progress, "export"]).cumcount()
     is_copy = pd.concat([attempt, progress, occurrence], axis=1).duplicated()
-    return is_copy | ((latest.ne(records.index.to_series())) & (is_identified | is_outdated))
+    is_repeat: pd.Series[bool] = is_copy | (
+        (latest.ne(records.index.to_series())) & (is_identified | is_outdated)
+    )
+    return is_repeat
 
 
 def _seconds_before_resize(records: pd.DataFrame) -> "pd.Series[float]":

@@ -116,7 +116,7 @@ def test_a_team_file_that_cannot_work_is_rejected(team_from, text, words):
 def launch(flopsheet, monkeypatch):
     """Nothing listens: Streamlit's own start is replaced."""
     monkeypatch.setattr("streamlit.web.cli.main", lambda arguments, **_: None)
-    monkeypatch.setattr("flopsheet.cli.launch._find_free_port", lambda host, port: 8501)
+    monkeypatch.setattr("flopsheet.cli.launch._free_port", lambda host, port: 8501)
     monkeypatch.delenv("FLOPSHEET_TOKEN", raising=False)
     return flopsheet
 
