@@ -202,7 +202,7 @@ def _search_cost() -> Lesson:
         ("Tuned", "Plain", "*That depends on whether you must repeat the search"),
         f"Counting only the final run, {final.names(final.frontier)[0]} is cheaper. With the search, "
         f"{whole.names(whole.frontier)[0]} is. Always say which you counted. Sharir et al. (2020) "
-        "estimate that a whole project costs about twenty times one run.",
+        "estimated that whole projects then cost about twenty times one run.",
         "compare",
         study=study,
     )
@@ -279,7 +279,7 @@ def _fair_comparison() -> Lesson:
         "Comparing",
         "Method E reaches 85% accuracy after 80 minutes, and method D after 100. Is E the better method?",
         ("Yes", "No", "*Only for that target, on that resource"),
-        f"Curves cross. {race(studies.ABC).sentence} Fix the resource and compare quality, or fix the "
+        f"{race(studies.ABC).sentence} Since curves can cross, fix the resource and compare quality, or fix the "
         "quality and compare the resource, and say which you did.",
         "compare",
         "Learning curves",
@@ -291,8 +291,9 @@ def _break_even() -> Lesson:
     return _lesson(
         "Break-even",
         "Comparing",
-        "One model costs $500 to train and $0.001 per request. Another costs $100 and $0.003. Which is cheaper?",
-        ("The first", "The second", "*That depends on the number of requests"),
+        "The model Distilled costs $500 to train and $0.001 per request. Off the shelf costs $100 and $0.003. "
+        "Which is cheaper?",
+        ("Distilled", "Off the shelf", "*That depends on the number of requests"),
         "Lifetime cost is training cost + requests × cost per request. "
         f"Here, {relation(*studies.ABC.options)}. Check first that both meet "
         "your requirements, and then whether your expected demand is above or below that point.",
