@@ -10,7 +10,6 @@ from flopsheet.files.limits import MAX_TABLE_BYTES
 from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.database import default_path
 from flopsheet.ledger.ledger import Ledger
-from flopsheet.ledger.month import opening_month
 from flopsheet.requests.store import RequestStore
 from flopsheet.team import exposure
 from flopsheet.team.actors import A_VISITOR
@@ -64,6 +63,6 @@ def saved(message: str, day: date | None = None) -> None:
     """
     session.change("budget_view", example=False if ledger().is_empty() else None)
     if day:
-        is_default_month = Month.of(day) == opening_month(ledger(), ledger().today())
+        is_default_month = Month.of(day) == ledger().latest_month()
         session.change("budget_view", month=None if is_default_month else str(Month.of(day)))
     session.notify(message)
