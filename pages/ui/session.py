@@ -17,8 +17,6 @@ from pages.ui import input_errors
 
 T = TypeVar("T")
 
-show_problem = input_errors.show
-
 
 class Snapshot(NamedTuple):
     """Everything that Undo and Back restore."""
