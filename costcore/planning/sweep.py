@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
 from costcore.base import display
-from costcore.base.calculation import Step
 from costcore.base.documents import Inputs
 from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Quantity, Text
@@ -109,13 +108,6 @@ class Sweep(Inputs):
         """The number of runs after trimming."""
         return self.runs or math.prod(axis.kept for axis in self.axes)
 
-    @property
-    def trim_label(self) -> str:
-        cuts = [f"{axis.name} {axis.count:,} → {axis.kept:,}" for axis in self.axes if axis.kept < axis.count]
-        return display.plural(self.kept_runs, "run") + (
-            f": {', '.join(cuts)}" if cuts and not self.runs else ""
-        )
-
     def without_file(self) -> "Sweep":
         """Return the sweep without its link to a file, so that typed and uploaded copies compare equal."""
         return self.edit(source=None, needs_runs=False)
@@ -168,36 +160,6 @@ class PricedSweep:
     def saving_usd(self) -> float:
         """The amount that trimming saves."""
         return self.untrimmed.cost_usd - self.cost_usd
-
-    @property
-    def working(self) -> list[Step]:
-        sweep, n = self.sweep, display.precise
-        counts = [sweep.runs] if sweep.runs else [axis.kept for axis in sweep.axes] or [1]
-        formula = "stated runs" if sweep.runs else "product of the axes"
-        if sweep.repeats > 1:
-            counts, formula = [*counts, sweep.repeats], f"{formula} × sweeps"
-        return [
-            Step(
-                f"{sweep.name}: runs",
-                display.plural(self.runs, "run"),
-                formula,
-                " × ".join(f"{count:,}" for count in counts),
-            ),
-            Step(
-                f"{sweep.name}: GPU time",
-                f"{n(self.gpu_hours)} GPU-hours",
-                "runs × GPU-hours per run × data multiplier × (1 + failed share)",
-                f"{n(self.runs)} × {n(self.base_gpu_hours)} × {n(sweep.data_multiplier)} × (1 + "
-                f"{n(sweep.failed_share)})",
-                "" if sweep.gpu_hours else "a run is the likely bill from Estimate",
-            ),
-            Step(
-                f"{sweep.name}: cost",
-                display.usd_exact(self.cost_usd),
-                "GPU-hours × price",
-                f"{n(self.gpu_hours)} × ${n(self.usd_per_gpu_hour)}",
-            ),
-        ]
 
 
 def price_sweep(sweep: Sweep, run: Estimate | None = None) -> PricedSweep:

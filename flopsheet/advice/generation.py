@@ -3,8 +3,7 @@
 from costcore.base.calculation import Step
 from costcore.base.display import chance, duration, percent, plural, precise, rounded, usd
 from costcore.estimator import Estimate
-from costcore.planning.generation import GenerationWait, ResizedSweeps, generation_wait
-from costcore.planning.generation import wait_is_left_out as wait_is_left_out
+from costcore.planning.generation import GenerationWait, ResizedSweeps, wait_is_left_out
 from costcore.planning.sweep import SweepMonth
 
 
@@ -69,13 +68,3 @@ def wait_steps(wait: GenerationWait) -> list[Step]:
             f"{precise(wait.work_hours)} × {precise(wait.share)}",
         ),
     ]
-
-
-class _Waiting(GenerationWait):
-    cause = property(describe_cause)
-
-
-def waiting_of(result: Estimate) -> _Waiting | None:
-    """Return the wait. Temporary: use `generation_wait` and `describe_cause`."""
-    wait = generation_wait(result)
-    return _Waiting(wait.result, wait.step) if wait else None

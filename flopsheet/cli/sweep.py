@@ -8,7 +8,7 @@ from costcore.base import display
 from costcore.base.errors import InputError
 from costcore.estimator.scenario import Scenario
 from costcore.planning.generation import resize_sweeps
-from costcore.planning.sweep import Axis, PricedSweep, Sweep, SweepMonth, price_sweep
+from costcore.planning.sweep import PricedSweep, Sweep, SweepMonth, price_sweep
 from flopsheet.advice.cuts import cuts_within
 from flopsheet.advice.generation import describe_resized
 from flopsheet.advice.sweep import describe_month, describe_trim, month_steps
@@ -96,14 +96,15 @@ def _read_sweeps(args: argparse.Namespace) -> tuple[list[Sweep], dict[str, Any]]
     axes = [{"name": name, "count": count} for name, count in named_values(args.axes, "--axis", "lr=5")]
     check_axis_count(len(axes))
     fields = given(args, _FIELDS)
-    typed: tuple[Axis, ...] = Sweep.build(axes=axes, **fields).axes
+    from_flags = Sweep.build(axes=axes, **fields)
     if args.file is None:
         if not axes and args.runs is None:
             raise InputError("Give a sweep file, at least one --axis NAME=COUNT, or --runs N.")
-        return [Sweep.build(axes=axes, **fields)], {}
-    found = read_sweeps(read_file(args.file, MAX_SWEEP_BYTES), args.file)
-    found = [replace(each, axes={**each.axes, **{axis.name: axis.count for axis in typed}}) for each in found]
-    first = found[0]
+        return [from_flags], {}
+    extra_axes = {axis.name: axis.count for axis in from_flags.axes}
+    in_file = read_sweeps(read_file(args.file, MAX_SWEEP_BYTES), args.file)
+    parsed = [replace(sweep, axes={**sweep.axes, **extra_axes}) for sweep in in_file]
+    first = parsed[0]
     if args.scenario is not None and not first.ceiling_gpu_hours:
         fields.setdefault("gpu_hours", None)  # the scenario's estimate gives them
     facts = {
@@ -112,7 +113,7 @@ def _read_sweeps(args: argparse.Namespace) -> tuple[list[Sweep], dict[str, Any]]
         "time_limit_hours": first.time_limit_hours,
         "max_parallel": first.max_parallel,
     }
-    return as_sweeps(found, **fields), facts if len(found) == 1 else {}
+    return as_sweeps(parsed, **fields), facts if len(parsed) == 1 else {}
 
 
 def _budget_and_spent(args: argparse.Namespace, sweeps: tuple[PricedSweep, ...]) -> tuple[float, float]:
@@ -121,8 +122,10 @@ def _budget_and_spent(args: argparse.Namespace, sweeps: tuple[PricedSweep, ...])
         from flopsheet.ledger.ledger import Ledger
         from flopsheet.requests.drafts import standing_beside
 
-        standing = standing_beside(Ledger.existing(args.db), args.project, sweeps)
-        budget, spent = budget or standing.ceiling_usd, args.spent or max(standing.committed_usd, 0)
+        balance = standing_beside(Ledger.existing(args.db), args.project, sweeps)
+        budget, spent = budget or balance.limit, args.spent or max(balance.committed, 0)
     if budget is None:
-        raise InputError("A budget is required, such as $5,000; or a --project that has a ceiling.", "budget")
+        raise InputError(
+            "A budget is required, such as $5,000. Or give a --project that has a ceiling.", "budget"
+        )
     return read_input(AppState, "budget", budget), read_input(AppState, "spent", spent)

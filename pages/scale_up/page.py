@@ -12,9 +12,9 @@ from pages.scale_up.charts import handle_positions
 from pages.shared.live_panel import LivePanel, time_without_price
 from pages.sidebar import sidebar
 from pages.sidebar.sidebar import Part
-from pages.ui import browser, controls, layout, session
+from pages.ui import browser, layout, session
 from pages.ui.editor import Rows, quantity_column, table_editor
-from pages.ui.inputs import Form, button, pills
+from pages.ui.inputs import Form, button, pills, slider_data
 
 PLAN = Form("scale_up")
 
@@ -33,9 +33,9 @@ def show_pilot() -> None:
         PLAN.text("pilot_usd", inline=True)
     with picture, st.container(key="handled"):
         k = session.app_state().scale_up.k
-        track = controls.track(PLAN.key("k"), k)
-        positions = handle_positions(forecast.plan, panel.drawn.canvas, [step for step, _ in track["steps"]])
-        handle = {**track, **positions, "label": "Drag the exponent", "text": EXPONENT.show(k)}
+        slider = slider_data(PLAN.key("k"), k)
+        positions = handle_positions(forecast.plan, panel.drawn.canvas, [step for step, _ in slider["steps"]])
+        handle = {**slider, **positions, "label": "Drag the exponent", "text": EXPONENT.show(k)}
         browser.element("flop-handle", "exponent", handle)
         panel.chart(beside=_show_axes_choice)
     layout.expander("Choose k, or fit it to your pilots", lambda: _show_exponent_inputs(forecast))

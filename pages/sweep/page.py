@@ -14,7 +14,7 @@ from pages.ui.inputs import Form
 
 layout.title("How much of the month does this grid take?")
 layout.examples("sweep", examples.SWEEP)
-app_state, standing = session.app_state(), None
+app_state, balance = session.app_state(), None
 sidebar_parts = Part(0)
 if any(sweep.gpu_hours is None for sweep in app_state.sweeps):
     sidebar_parts |= ~Part.PRICE
@@ -23,12 +23,9 @@ if any(sweep.price is None for sweep in app_state.sweeps):
 if sidebar_parts:
     sidebar.show(sidebar_parts)
 with layout.contained():
-    standing = project.standing(app_state)
-if standing:
-    from_ledger = {
-        "budget": standing.ceiling_usd or app_state.budget,
-        "spent": max(standing.committed_usd, 0),
-    }
+    balance = project.standing(app_state)
+if balance:
+    from_ledger = {"budget": balance.limit or app_state.budget, "spent": max(balance.committed, 0)}
     app_state = app_state.model_copy(update=from_ledger)
 
 panel = live_panel.LivePanel(sweeps, app_state)
@@ -40,13 +37,13 @@ for sweep in app_state.sweeps:
 picture, controls = st.container(key="picture-and-sliders").columns([5, 3], gap="medium")
 with controls, st.container(key="sliders"):
     editor.show_sliders(form, priced)
-    if standing and standing.ceiling_usd:
-        layout.caption(f"The budget is {standing.name}'s ceiling.")
+    if balance and balance.limit:
+        layout.caption(f"The budget is {balance.allocation.project}'s ceiling.")
     else:
         Form().control("budget")
-    if standing:
+    if balance:
         layout.caption(
-            f"Already spent is {standing.name}'s spend this month, plus its other reservations and approvals."
+            f"Already spent includes {balance.allocation.project}'s other reservations and approvals this month."
         )
 with picture:
     panel.chart()
@@ -56,7 +53,7 @@ if not month.fits:
 layout.warnings(dict.fromkeys(sweep.note for sweep in app_state.sweeps if sweep.note))
 with st.container(horizontal=True, vertical_alignment="bottom"):
     project_choice.project_choice()
-    if not standing:
+    if not balance:
         Form().text("spent", width=150)
     editor.show_price(form, priced)
     project.SENDER.button()

@@ -150,16 +150,3 @@ def round_up(value: float, steps: Sequence[float] = (1, 1.2, 1.5, 2, 2.5, 3, 4, 
     """Round a positive value up to one of `steps` times a power of ten."""
     unit = 10.0 ** math.floor(math.log10(value))
     return unit * next(step for step in steps if step * unit >= value)
-
-
-def categories(names: Sequence[str], title: str = "", top_down: bool = False) -> Spec:
-    """An axis of named places at 0, 1, 2 and so on, so that equal names stay apart."""
-    ends = [-0.6, len(names) - 0.4]
-    return {
-        "title": {"text": title},
-        "tickvals": list(range(len(names))),
-        "ticktext": list(names),
-        "range": ends[::-1] if top_down else ends,
-        "showgrid": False,
-        "zeroline": False,
-    }

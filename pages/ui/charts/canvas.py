@@ -192,7 +192,7 @@ class Canvas:
         self, x: float, y: float, color: str = ORANGE, symbol: str = "diamond", size: int = 14, name: str = ""
     ) -> None:
         """Add one marker, by default for the user's current choice. Off the chart, it is hollow and at the edge."""
-        if not self.shows(x, y):
+        if not self._shows(x, y):
             symbol = symbol.removesuffix("-open") + "-open"
         hover = name and self._tooltip(name, x, y)
         self._marks.append(_Mark(self.x.nearest(x), self.y.nearest(y), size, color, symbol, hover))
@@ -201,9 +201,9 @@ class Canvas:
         """Mark and label the user's current choice."""
         self.marker(x, y)
         text = f"<b>{text}</b>"
-        if not self.shows(x, y):
+        if not self._shows(x, y):
             text += "<br>off the chart"
-        self.label(x, y, text, side or f"above {self.inward(x)}", 10)
+        self.label(x, y, text, side or f"above {self._inward(x)}", 10)
 
     def label(self, x: float, y: float, text: str, side: str = "above", gap: int = 8) -> None:
         """Put text `gap` pixels from a point, on `side` or on the nearest side that has room."""
@@ -215,7 +215,7 @@ class Canvas:
     def label_if_room(self, x: float, y: float, text: str, sides: Iterable[str], gap: int = 8) -> bool:
         """Put text on the first of `sides` where it covers nothing, and return whether there was one."""
         for side in sides:
-            if self.shows(x, y) and not self._collision(x, y, text, side, gap):
+            if self._shows(x, y) and not self._collision(x, y, text, side, gap):
                 self._place(x, y, text, side, gap)
                 return True
         return False
@@ -237,7 +237,7 @@ class Canvas:
         points = [
             point
             for point in zip(_floats(x), _floats(y), strict=True)
-            if self.shows(*point) and point[1] <= top
+            if self._shows(*point) and point[1] <= top
         ]
         if points and not any(self.label_if_room(*point, text, [side], 5) for point in points[::-2]):
             self.label(*points[-1], text, side, 5)
@@ -264,7 +264,7 @@ class Canvas:
         """Add a dashed vertical line. Its text hangs from the top, or stands on the bottom if `side` is above."""
         self.line([x, x], [self.y.low, self.y.high], color, dash="dash", width=1.5, hover=())
         if text and self.x.low <= x <= self.x.high:
-            side = side or f"below {self.inward(x)}"
+            side = side or f"below {self._inward(x)}"
             self.label(x, self.y.value_at("below" in side), text, side, 3)
 
     def horizontal(self, y: float, text: str = "", color: str = RED, side: str = "above right") -> None:
@@ -273,11 +273,11 @@ class Canvas:
         if text and self.y.low <= y <= self.y.high:
             self.label(self.x.value_at("left" in side), y, text, side, 3)
 
-    def shows(self, x: float, y: float) -> bool:
+    def _shows(self, x: float, y: float) -> bool:
         """Return whether the point is inside the axes."""
         return self.x.low <= x <= self.x.high and self.y.low <= y <= self.y.high
 
-    def inward(self, x: float) -> str:
+    def _inward(self, x: float) -> str:
         """Return the side of x, left or right, that has more room."""
         return "left" if x > self.x.value_at(0.5) else "right"
 
