@@ -12,7 +12,7 @@ from flopsheet.ledger.entries import StoredEntry
 from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.money import FundUnit
 from flopsheet.ledger.spans import whole_days
-from flopsheet.requests.figures import RequestEstimate
+from flopsheet.requests.estimates import RequestEstimate
 from flopsheet.requests.run_checks import Finding
 
 

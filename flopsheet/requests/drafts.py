@@ -14,7 +14,7 @@ from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests import tickets
 from flopsheet.requests.budget_checks import replaced_plans, without_plans
 from flopsheet.requests.costing import PricedRequest, cost_request
-from flopsheet.requests.figures import RequestEstimate
+from flopsheet.requests.estimates import RequestEstimate
 from flopsheet.requests.request import Request, standalone_sweep
 from flopsheet.requests.tickets import Status, Ticket
 from flopsheet.requests.verdict import Review, review_priced

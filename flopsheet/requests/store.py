@@ -16,7 +16,7 @@ from flopsheet.ledger.requests import NOTE, RequestWriter
 from flopsheet.requests import RefusedError, drafts, tickets
 from flopsheet.requests.budget_checks import asked_demand, replaced_plans, without_plans
 from flopsheet.requests.costing import cost_request
-from flopsheet.requests.figures import RequestEstimate
+from flopsheet.requests.estimates import RequestEstimate
 from flopsheet.requests.findings import check_request
 from flopsheet.requests.request import Request
 from flopsheet.requests.tickets import HOURS, UNDECIDED, Ending, Event, Status, Ticket

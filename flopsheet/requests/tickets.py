@@ -14,7 +14,7 @@ from flopsheet.ledger.entries import TAG
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.money import FundUnit
 from flopsheet.ledger.outlook import TOLERANCE, Outlook
-from flopsheet.requests.figures import RequestEstimate
+from flopsheet.requests.estimates import RequestEstimate
 
 HOURS = FundUnit.GPU_HOURS
 # An SQL condition: an approved request has an overrun, or its forecast is over.

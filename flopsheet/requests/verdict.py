@@ -19,7 +19,7 @@ from flopsheet.ledger.entries import UNASSIGNED
 from flopsheet.ledger.funds import Funds
 from flopsheet.requests.budget_checks import Demand, asked_demand, check_limit
 from flopsheet.requests.costing import PricedRequest, cost_request
-from flopsheet.requests.figures import RequestEstimate
+from flopsheet.requests.estimates import RequestEstimate
 from flopsheet.requests.findings import check_request
 from flopsheet.requests.request import Request
 from flopsheet.requests.run_checks import RUN_CHECKS, SEVERITIES, Finding, count_on_time
