@@ -71,7 +71,7 @@ def test_a_links_seeds_give_the_same_questions_and_jobs():
     assert list(invented_jobs(app_state.queue)[-1]) == pytest.approx(stored["last_job"])
 
 
-def test_the_ledger_opens_and_still_recognises_its_imports(flopsheet, tmp_path):
+def test_the_ledger_opens_and_still_recognizes_its_imports(flopsheet, tmp_path):
     shutil.copy(V1 / "ledger.db", tmp_path / "ledger.db")
     march = flopsheet("ledger show --month 2026-03 --json").json
     assert {name: project["cost_usd"] for name, project in march["projects"].items()} == {
@@ -103,7 +103,7 @@ def test_a_stored_request_keeps_its_figures_and_history(flopsheet, tmp_path):
         shown[f"{name}_usd"] for name in ("asked", "estimated", "approved", "spent", "reserved", "left")
     ]
     assert amounts == [480, 480, 240, 30, 70, 140]
-    assert [each["action"] for each in shown["events"]] == ["submitted", "approved", "reserved", "launched"]
+    assert [event["action"] for event in shown["events"]] == ["submitted", "approved", "reserved", "launched"]
     assert flopsheet("review --json", tmp_path / "draft.json").json["cost_usd"] == 480
 
 

@@ -231,7 +231,11 @@ def _match(ledger: Ledger, args: argparse.Namespace) -> Answer:
         if launches.match(store, plan.plan_request, args.names).status == "approved":
             store.close(plan.plan_request)
     sent = store.ticket(plan.plan_request)
-    return Answer([sent.sentence], {"planned_usd": sent.approved_usd, "actual_usd": sent.spent_usd})
+    planned, actual = display.usd_exact(sent.approved_usd), display.usd_exact(sent.spent_usd)
+    return Answer(
+        [f"Plan {plan.id} was {planned}, and its jobs cost {actual}."],
+        {"planned_usd": sent.approved_usd, "actual_usd": sent.spent_usd},
+    )
 
 
 def _undo(ledger: Ledger, args: argparse.Namespace) -> Answer:

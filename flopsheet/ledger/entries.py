@@ -91,7 +91,7 @@ class Entry(Inputs):
     ] = "actual"
     request: Annotated[str, Text("Request", "The id of the request that it belongs to.", 40)] = ""
 
-    def text_of(self, name: str) -> str:
+    def field_text(self, name: str) -> str:
         """Return a field as a form shows it, with computed amounts rounded."""
         value = getattr(self, name)
         if isinstance(value, float):
@@ -121,7 +121,7 @@ class Conflict(InputError):
     """Two people changed the same field of an entry."""
 
     def __init__(self, now: Entry, fields: list[str]) -> None:
-        changes = [f"{Entry.declared(name).label} to {quoted(now.text_of(name))}" for name in fields]
+        changes = [f"{Entry.declared(name).label} to {quoted(now.field_text(name))}" for name in fields]
         super().__init__(
             f"Since you opened this entry, someone changed {display.listing(changes)}. Nothing was saved."
         )

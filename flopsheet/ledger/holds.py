@@ -93,7 +93,7 @@ def recompute_marked(connection: sqlite3.Connection) -> None:
     for request, status, approved_usd, approved_hours in connection.execute(marked).fetchall():
         cents, pico, spent_hours, running_usd, running_hours = connection.execute(sums, (request,)).fetchone()
         spent_usd = float(money.joined(cents, pico))
-        launches = reservations(connection, request)
+        launches = load(connection, request)
         reserved_usd = running_usd + sum(launch.usd for launch in launches)
         reserved_hours = running_hours + sum(launch.gpu_hours for launch in launches)
         unused_usd = unused_hours = 0.0
@@ -122,7 +122,7 @@ def unclaimed_spend(connection: sqlite3.Connection, request: str) -> tuple[int, 
     return len(_load_jobs(connection, request).keys() - claimed), _billed_usd(connection, request)
 
 
-def reservations(connection: sqlite3.Connection, request: str) -> list[Reservation]:
+def load(connection: sqlite3.Connection, request: str) -> list[Reservation]:
     """Return what each of a request's launches still reserves, oldest first."""
     launches = _load_launches(connection, request)
     active = {launch.id for launch in launches if not launch.is_released}

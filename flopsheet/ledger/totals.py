@@ -61,27 +61,32 @@ def by_day(entries: pd.DataFrame) -> pd.DataFrame:
 
 def sums_of(entries: pd.DataFrame, sign: int) -> list[tuple[Any, ...]]:
     """Return what the entries add to the totals, as rows of that table. A `sign` of -1 negates them."""
+    if entries.empty:
+        return []
     rows = _sums(entries, sign, FACETS)
     if "request" in entries:
         is_running = (entries["seconds_left"] > 0) & (entries["outcome"] == "running")
-        rows += _sums(entries[is_running | (entries["request"] != "")], sign, {FORESEEN: FACETS["day"]})
+        is_foreseen = is_running | (entries["request"] != "")
+        if is_foreseen.any():
+            rows += _sums(entries[is_foreseen], sign, {FORESEEN: FACETS["day"]})
     return rows
 
 
 def _sums(entries: pd.DataFrame, sign: int, facets: dict[str, list[str]]) -> list[tuple[Any, ...]]:
     rows: list[tuple[Any, ...]] = []
     for pieces in _pieces_in_chunks(entries):
-        for facet, labels in facets.items():
-            sums = sign * pieces.groupby(["month", "project", *labels], observed=True)[_AMOUNTS].sum()
+        for facet, group_by in facets.items():
+            sums = sign * pieces.groupby(["month", "project", *group_by], observed=True)[_AMOUNTS].sum()
             table = sums.reset_index()
+            labels = table[group_by[0]].to_numpy()
+            if group_by == ["day"]:
+                labels = labels.astype("datetime64[D]").astype(str)
             columns = [
                 table["month"].to_numpy().astype("datetime64[M]").astype(str),
                 np.full(len(table), facet),
                 table["project"],
-                table["day"].to_numpy().astype("datetime64[D]").astype(str)
-                if labels == ["day"]
-                else table[facet],
-                table["gpu"] if "gpu" in labels else np.full(len(table), ""),
+                labels,
+                table.get("gpu", np.full(len(table), "")),
                 *(table[name] for name in _AMOUNTS),
             ]
             rows += zip(*(column.tolist() for column in columns), strict=True)

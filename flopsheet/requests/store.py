@@ -88,7 +88,7 @@ class RequestStore:
     def reservations(self, sent: Ticket) -> list[holds.Reservation]:
         """Return what each of a request's launches still reserves."""
         with self.ledger.reading() as connection:
-            return [launch for launch in holds.reservations(connection, sent.id) if launch.usd > 0]
+            return [launch for launch in holds.load(connection, sent.id) if launch.usd > 0]
 
     def released_by_closing(self, sent: Ticket) -> list[holds.Reservation]:
         """Return the reservations that closing the request would release."""

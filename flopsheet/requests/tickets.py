@@ -248,15 +248,11 @@ class Ticket(BaseModel):
 
 def select(ledger: Ledger, where: str, *values: Any) -> list[Ticket]:
     """Return the requests that an SQL condition selects. It may end in ORDER BY and LIMIT."""
-    *columns, _ = Ticket.model_fields
-    with ledger.reading() as connection:
-        rows = connection.execute(
-            f"SELECT {', '.join(columns)} FROM requests WHERE {where}", values
-        ).fetchall()
-        # The estimates are large, so they are read only after the requests are sorted and limited.
-        sql = "SELECT figures FROM revisions WHERE request = :id AND number = :revision"
-        named_rows = [dict(zip(columns, row, strict=True)) for row in rows]
-        return [Ticket(**row, figures=connection.execute(sql, row).fetchone()[0]) for row in named_rows]
+    fields = list(Ticket.model_fields)
+    # The estimates are large, so they are read only after the requests are sorted and limited.
+    sql = f"""SELECT *, (SELECT figures FROM revisions WHERE request = id AND number = revision)
+        FROM (SELECT {", ".join(fields[:-1])} FROM requests WHERE {where})"""
+    return [Ticket(**dict(zip(fields, row, strict=True))) for row in ledger.query(sql, *values)]
 
 
 def history(ledger: Ledger, sent: Ticket) -> list[Event]:

@@ -95,7 +95,11 @@ class Review:
     @property
     def budget_usd(self) -> float | None:
         """The most that the request could cost and still fit."""
-        return self.limit.most_usd(self.at_stake.usd, self.at_stake.gpu_hours) if self.limit else None
+        if self.limit is None:
+            return None
+        # The amount asked for is rounded to the cent, which would distort the price that converts a limit in hours.
+        price = self.estimate.likely_usd / self.estimate.likely_gpu_hours
+        return self.limit.most_usd(price * self.at_stake.gpu_hours, self.at_stake.gpu_hours)
 
     @cached_property
     def findings(self) -> list[Finding]:

@@ -78,7 +78,7 @@ def _with_unsaved_entry(listed: dict[int, StoredEntry]) -> dict[int, StoredEntry
 
 def _show_form(stored: StoredEntry | None) -> None:
     if stored:
-        values = dict(stored.entry) | {field: stored.entry.text_of(field) for field in _TEXT_FIELDS}
+        values = dict(stored.entry) | {field: stored.entry.field_text(field) for field in _TEXT_FIELDS}
         # The draft does not survive a reload, after which nobody would know which version it was meant to replace.
         draft = Draft(f"entry.{stored.id}", lasting=False, **values)
     else:
@@ -138,7 +138,7 @@ def _show_edit_buttons(draft: Draft, stored: StoredEntry) -> None:
 
     draft.save_button("Save the entry", partial(save, opened), icon=":material/check:")
     conflicting = [
-        current.text_of(name) or "nothing" for name, value in current if value != getattr(opened, name)
+        current.field_text(name) or "nothing" for name, value in current if value != getattr(opened, name)
     ]
     if conflicting:
         # A separate button, so that a double click cannot overwrite someone else's change.

@@ -21,7 +21,7 @@ def test_from_sacct_to_a_memo_and_through_a_restart(visit, tmp_path):
         page = visit(f"{server.address}/budget")
         press(page, "Import", "tab")
         upload(page, "usage_file", tmp_path / "sacct.txt")
-        type_in(page, "Price per GPU-hour", "2.50")
+        type_in(page, "Your answer", "2.50")
         expect(figure(page, "Cost in the file")).to_have_text("$400")
         press(page, "Save to the ledger")
         expect(figure(page, "Spent")).to_have_text("$400")
@@ -89,9 +89,9 @@ def test_a_double_click_saves_once_and_takes_what_was_not_entered(visit, tmp_pat
             expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
         expect(figure(page, "Spent")).to_have_text("$140")
     ledger = Ledger(tmp_path / "team.db")
-    saved = sorted((each.entry.project, each.entry.cost_usd) for each in ledger.entries(None))
+    saved = sorted((stored.entry.project, stored.entry.cost_usd) for stored in ledger.entries(None))
     assert (saved, len(ledger.imports())) == ([("llm", 100), ("vision", 40)], 1)
-    assert [(each.project, each.approved_usd) for each in search(ledger, "").first] == [("speech", 720)]
+    assert [(sent.project, sent.approved_usd) for sent in search(ledger, "").first] == [("speech", 720)]
 
 
 def test_two_leads_set_one_ceiling(visit, tmp_path):

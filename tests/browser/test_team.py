@@ -120,7 +120,7 @@ def test_ask_decide_launch_and_see_the_bill(chromium, team, tmp_path):
         assert "Approved $480 (160 GPU-hours) by lead@example.org" in download(member, "Memo, printable")
         assert frames_status(member) == 200
     _, events = RequestStore(Ledger.at(None)).with_history(id_)
-    assert [(each.action, each.by.partition("@")[0]) for each in events[:4]] == [
+    assert [(event.action, event.by.partition("@")[0]) for event in events[:4]] == [
         ("submitted", "member"),
         ("changes", "lead"),
         ("revised", "member"),
@@ -182,7 +182,7 @@ def test_signing_out_ends_access_in_every_tab_and_leaves_nothing_typed(chromium,
         second.goto(link)
         expect(figure(second, "Asked")).to_have_text("$900")
         harness.settle(second)
-        cookies = "; ".join(f"{each['name']}={each['value']}" for each in first.context.cookies())
+        cookies = "; ".join(f"{cookie['name']}={cookie['value']}" for cookie in first.context.cookies())
         assert status_of(team.port, "POST", "/api/frames", FRAMES, Cookie=cookies) == 200
         type_in(first, "Note", "Between us")
         first.get_by_role("button", name="Sign out").click()

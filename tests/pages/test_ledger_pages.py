@@ -26,7 +26,7 @@ def importing(name, content, visitor=None):
 
 def reply(visitor, question, value):
     """The keys of a file's boxes and choices start with its own id."""
-    widgets = [each.key.partition("@")[0] for each in (*visitor.app.selectbox, *visitor.app.radio)]
+    widgets = [widget.key.partition("@")[0] for widget in (*visitor.app.selectbox, *visitor.app.radio)]
     return visitor.set(next(key for key in (*visitor.boxes, *widgets) if key.endswith(question)), value)
 
 

@@ -89,16 +89,16 @@ def test_changes_a_revision_and_a_smaller_approval(store):
     id_ = store.submit(asking(900)).id
     key = f"request.{id_}"
     assert "Give a reason" in opening(id_).click(f"{key}.decline").errors[0]
-    visitor = opening(id_).set(f"{key}.note", "Too dear").click(f"{key}.changes").click(f"{key}.edit")
+    visitor = opening(id_).set(f"{key}.note", "Too expensive").click(f"{key}.changes").click(f"{key}.edit")
     assert "1 request of yours came back" in Visitor("review").answer
     visitor.tab("review", "Draft").set("request.requested_gpu_hours", "400")
-    assert "Too dear" in Visitor("review", visitor.app_state).text
+    assert "Too expensive" in Visitor("review", visitor.app_state).text
     reloaded = visitor.click("send.draft").click("send.draft.revise")
     assert "while you had it open" not in reloaded.text
     assert (reloaded.figures["Asked"], reloaded.app_state.request) == ("$800", None)
     reloaded.set(f"{key}.usd", "250 GPU-hours").click(f"{key}.approve")
     assert reloaded.figures == {"Asked": "$800", "Estimated": "$900", "Approved": "$500", "Spent": "$0"}
-    assert '"Too dear"' in reloaded.text
+    assert '"Too expensive"' in reloaded.text
     assert "while you had it open" not in reloaded.text
 
 
@@ -119,7 +119,7 @@ def test_a_lead_who_comes_second_is_told_and_keeps_their_note(store, meanwhile):
     assert "Go ahead" in visitor.text
 
 
-def test_a_launch_is_given_back_and_untagged_jobs_are_matched(store):
+def test_a_launch_is_released_and_untagged_jobs_are_matched(store):
     id_ = store.submit_and_approve(asking(900)).id
     launch = launches.reserve(store, id_, 100)
     store.ledger.add(Entry(project="llm", day=date.today(), cost_usd=450, name="train.sh"))

@@ -1,4 +1,4 @@
-"""A step on a request acts on the figures that were on the page, though the ledger changes before the click."""
+"""A step on a request acts on the values that were on the page, though the ledger changes before the click."""
 
 from datetime import date
 
@@ -62,7 +62,7 @@ def test_a_note_does_not_approve_past_a_finding_that_nobody_saw(store):
     assert store.ticket(request_id).approved_usd == 900
 
 
-def test_closing_does_not_give_back_a_launch_that_nobody_saw(store):
+def test_closing_does_not_release_a_launch_that_nobody_saw(store):
     request_id = store.submit_and_approve(asking(900)).id
     visitor = opening(request_id).unfold(f"request.{request_id}.end")
     launches.confirm(store, launches.reserve(store, request_id, 100))

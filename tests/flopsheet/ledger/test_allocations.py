@@ -74,8 +74,8 @@ def test_a_grant_in_hours_runs_out_or_expires_unused():
 
 def test_overlapping_lump_sums_share_spend_and_the_first_to_expire_pays_first():
     store = store_on()
-    for each in (lump(5000, last="2026-12-31"), lump(1000, last="2026-03-31")):
-        store.ledger.add_lump_sum(each)
+    for grant in (lump(5000, last="2026-12-31"), lump(1000, last="2026-03-31")):
+        store.ledger.add_lump_sum(grant)
     spend(store.ledger, 800)
     store.submit_and_approve(asking(500))
     soon, late = Funds.of(store.ledger).balances(MARCH)
@@ -85,13 +85,13 @@ def test_overlapping_lump_sums_share_spend_and_the_first_to_expire_pays_first():
 
 def test_a_run_cannot_use_a_grant_on_days_after_its_end():
     store = store_on()
-    for each in (lump(9000, last="2026-03-19"), lump(500, "2026-03-20", "2026-03-29")):
-        store.ledger.add_lump_sum(each)
+    for grant in (lump(9000, last="2026-03-19"), lump(500, "2026-03-20", "2026-03-29")):
+        store.ledger.add_lump_sum(grant)
     codes = [
-        [each.code for each in drafts.review_in(store.ledger, lasting(*run)).findings]
+        [finding.code for finding in drafts.review_in(store.ledger, lasting(*run)).findings]
         for run in ((20, 50), (20, 51), (25, 50))
     ]
-    assert [("over_budget" in each, "unfunded_days" in each) for each in codes] == [
+    assert [("over_budget" in found_codes, "unfunded_days" in found_codes) for found_codes in codes] == [
         (False, False),
         (True, False),
         (False, True),
@@ -118,7 +118,7 @@ def test_the_last_day_of_a_month_still_counts_what_is_approved():
     store = store_on("2026-03-31")
     store.ledger.set_ceiling("llm", 100)
     store.submit_and_approve(asking(200), "urgent")
-    assert [each.code for each in find_risks(store.ledger)] == ["at_risk"]
+    assert [risk.code for risk in find_risks(store.ledger)] == ["at_risk"]
     assert balance(store.ledger).runs_out_on == date(2026, 3, 31)
 
 
@@ -138,7 +138,7 @@ def test_nothing_is_counted_twice_or_dropped(days, hours_launched, spent, ends):
     balances = Funds.of(store.ledger).balances(MARCH)
     sums = [sum(column) for column in zip(*map(four_parts, balances), strict=True)][:3]
     assert sums == approx([spent, hours_launched * 48 * days, (1 - hours_launched) * 48 * days], abs=0.03)
-    assert all(each.free >= -0.011 for each in balances[:-1])
+    assert all(grant.free >= -0.011 for grant in balances[:-1])
 
 
 def test_check_has_a_status_and_one_line_for_each_risk(flopsheet):
@@ -151,7 +151,7 @@ def test_check_has_a_status_and_one_line_for_each_risk(flopsheet):
     flopsheet(f"ledger add --project llm --cost 2M --gpu-hours 1001 --request {id_}")
     checked = flopsheet("ledger check")
     assert (checked.status, len(checked.out.splitlines())) == (1, 3)
-    assert [each["code"] for each in flopsheet("ledger check --json").json["risks"]] == [
+    assert [risk["code"] for risk in flopsheet("ledger check --json").json["risks"]] == [
         "overspent",
         "overspent",
         "request_over",
@@ -181,8 +181,8 @@ def test_every_allocation_goes_through_an_export_and_is_undone_with_it():
     ledger, copy = Ledger(), Ledger()
     ledger.set_ceiling(LAB, 12.5, MARCH, FundUnit.GPU_HOURS)
     ledger.set_ceiling(LAB, None, MARCH.next, FundUnit.GPU_HOURS)
-    for each in (lump(7, name="=Total"), lump(7, name="=Total"), lump(1e6, project=LAB, unit="gpu_hours")):
-        ledger.add_lump_sum(each)
+    for grant in (lump(7, name="=Total"), lump(7, name="=Total"), lump(1e6, project=LAB, unit="gpu_hours")):
+        ledger.add_lump_sum(grant)
     for _ in range(2):
         load(copy, "".join(export_lines(ledger)))
     assert len(ledger.lump_sums()) == 3
@@ -194,10 +194,10 @@ def test_every_allocation_goes_through_an_export_and_is_undone_with_it():
     assert copy.is_empty()
 
 
-def test_a_promise_moves_to_a_later_lump_sum_to_make_room():
+def test_an_approval_moves_to_a_later_lump_sum_to_make_room():
     store = store_on()
-    for each in (lump(1000, "2026-01-01", "2026-06-30"), lump(1000, "2026-04-01", "2026-12-31")):
-        store.ledger.add_lump_sum(each)
+    for grant in (lump(1000, "2026-01-01", "2026-06-30"), lump(1000, "2026-04-01", "2026-12-31")):
+        store.ledger.add_lump_sum(grant)
     store.submit_and_approve(asking(1300, starts="2026-05-05"))
     assert drafts.review_in(store.ledger, asking(10)).budget_usd == 700
 
@@ -207,7 +207,7 @@ def test_an_approval_that_outlives_its_grant_is_a_risk(tmp_path):
     store.ledger.add_lump_sum(lump(1000))
     store.submit_and_approve(asking(900))
     assert [
-        [each.code for each in find_risks(store_on(day, tmp_path / "l.db").ledger)]
+        [risk.code for risk in find_risks(store_on(day, tmp_path / "l.db").ledger)]
         for day in ("2026-03-20", "2026-05-01")
     ] == [[], ["unfunded"]]
 
@@ -216,7 +216,7 @@ def test_neither_an_expired_grant_nor_no_project_passes_for_no_limit():
     store = store_on("2026-05-01")
     store.ledger.add_lump_sum(lump(1000))
     found = [drafts.review_in(store.ledger, asking(10, project)).findings[0] for project in ("llm", None)]
-    assert [(each.code, each.severity) for each in found] == [
+    assert [(finding.code, finding.severity) for finding in found] == [
         ("unfunded_days", "blocking"),
         ("no_project", "warning"),
     ]
@@ -252,6 +252,6 @@ def test_days_since_the_last_import_are_forecast_and_not_counted_as_zero(tmp_pat
     ledger.add_lump_sum(lump(9000))
     for day in ("2026-03-10", "2026-03-25"):
         later = store_on(day, tmp_path / "ledger.db").ledger
-        assert [each.forecast for each in Funds.of(later).balances(MARCH)] == approx([3100, 6100])
+        assert [grant.forecast for grant in Funds.of(later).balances(MARCH)] == approx([3100, 6100])
         assert balance(later, LAB).forecast == approx(3100)
         assert "at_risk" in [risk.code for risk in find_risks(later)]

@@ -217,7 +217,7 @@ def test_failed_hours_show_their_dollars_and_carbon():
         ("a100_3g.20gb", None),
     ],
 )
-def test_a_sites_name_for_a_gpu_finds_that_very_card(site_name, card):
+def test_a_sites_name_for_a_gpu_finds_that_exact_gpu(site_name, card):
     assert getattr(card_named(site_name), "id", None) == card
 
 
@@ -284,10 +284,10 @@ def test_a_kill_in_mid_import_leaves_the_ledger_as_it_was(db, tmp_path):
     # A tiny cache makes SQLite write the half-done import into the file itself before the kill.
     code = f"""
 import os, signal
-from flopsheet.ledger import bulk, totals
+from flopsheet.ledger import records, totals
 from flopsheet.cli import main
-insert = bulk.insert
-bulk.insert = lambda connection, *rest: connection.execute("PRAGMA cache_size = 5") and insert(connection, *rest)
+insert = records.insert
+records.insert = lambda connection, *rest: connection.execute("PRAGMA cache_size = 5") and insert(connection, *rest)
 totals.add = lambda connection, sums: sums and os.kill(os.getpid(), signal.SIGKILL)
 main(["ledger", "import", {str(tmp_path / "big.txt")!r}, "--price", "1"])
 """

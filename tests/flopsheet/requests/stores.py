@@ -1,4 +1,4 @@
-"""Requests with round figures, and ledgers whose clock stands still."""
+"""Requests with round amounts, and ledgers with a fixed clock."""
 
 from datetime import datetime
 
@@ -10,20 +10,22 @@ from flopsheet.requests.store import RequestStore
 
 
 def store_on(day="2026-03-10", path=None):
+    """Return a request store whose clock stands at 09:00 on this day."""
     return RequestStore(Ledger(path, clock=lambda: datetime.fromisoformat(f"{day}T09:00:00")))
 
 
 def asking(usd, project="llm", **fields):
-    """At $2 for a GPU-hour, all on one day."""
+    """Return a one-day request for this many dollars, at $2 per GPU-hour."""
     return Request.build(project=project, sweeps=[Sweep(runs=1, gpu_hours=usd / 2, price=2)], **fields)
 
 
 def lasting(days, usd_per_day, project="llm", **fields):
-    """One GPU, so a day is 24 GPU-hours."""
+    """Return a request for one GPU over this many days, so that a day is 24 GPU-hours."""
     run = Scenario(gpu_hours=24 * days, gpus=1, price=usd_per_day / 24)
     return Request.build(project=project, runs=[run], **fields)
 
 
 def amounts(store, request_id):
+    """Return a request's spent, reserved and unused dollars."""
     ticket = store.ticket(request_id)
     return ticket.spent_usd, ticket.reserved_usd, ticket.unused_usd

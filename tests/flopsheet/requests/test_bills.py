@@ -99,19 +99,19 @@ def test_a_site_that_keeps_no_comments_is_matched_by_job_id(store, ticket):
     assert amounts(store, ticket.id) == (48, 0, 252)
 
 
-def test_each_task_of_an_array_holds_its_share(store, ticket):
+def test_each_task_of_an_array_reserves_its_share(store, ticket):
     launch(store, ticket, 120, "7", tasks=3)
     export(store, job("7_0", 1), job("7_1", 2, "RUNNING"), job("7_[2]", 0, "PENDING"))
     assert amounts(store, ticket.id) == (8 + 16, 64 + 80, 132)
 
 
-def test_tasks_that_are_cancelled_while_they_wait_hold_nothing(store, ticket):
+def test_tasks_that_are_canceled_while_they_wait_reserve_nothing(store, ticket):
     launch(store, ticket, 120, "7", tasks=10)
     export(store, job("7_0", 1), job("7_[1-9%1]", 0, "CANCELLED by 5", ticket.tag))
     assert amounts(store, ticket.id) == (8, 0, 292)
 
 
-def test_a_requeued_job_still_holds_its_hours(store, ticket):
+def test_a_requeued_job_still_reserves_its_hours(store, ticket):
     launch(store, ticket, 40, "7")
     export(store, job(7, 3, "REQUEUED"))
     assert amounts(store, ticket.id) == (24, 80, 196)
@@ -136,7 +136,7 @@ def test_a_job_that_will_outrun_its_launch_is_a_risk(store, ticket):
     assert "is heading for $84 over its $300" in risk.message
 
 
-def test_a_dearer_price_uses_the_dollars_up_first(store, ticket):
+def test_a_higher_price_uses_the_dollars_up_first(store, ticket):
     export(store, job(7, 5, comment=ticket.tag), price=14)
     with pytest.raises(RefusedError, match="has 10 left"):
         launch(store, ticket, 11)
@@ -150,8 +150,8 @@ def test_a_tag_may_come_late_or_be_lost_again(store, ticket):
 
 
 def test_an_unknown_tag_is_named_and_its_spend_still_counts(store):
-    told = dict(export(store, job(7, 6, comment="flopsheet:z9z9")).reconciliation.lines)
-    assert "'z9z9'" in told["Tags that name no request"]
+    lines = dict(export(store, job(7, 6, comment="flopsheet:z9z9")).reconciliation.lines)
+    assert "'z9z9'" in lines["Tags that name no request"]
     assert balance(store.ledger, "shared").spent == 48
 
 
@@ -205,7 +205,7 @@ def test_matching_takes_only_untagged_jobs_since_the_approval(store, ticket):
     assert (amounts(store, ticket.id), store.ticket(other.id).spent_usd) == ((24, 0, 276), 40)
 
 
-def test_cancelling_some_waiting_tasks_frees_only_theirs(store, ticket):
+def test_canceling_some_waiting_tasks_frees_only_theirs(store, ticket):
     launch(store, ticket, 100, "7", tasks=100)
     export(
         store,
@@ -215,15 +215,15 @@ def test_cancelling_some_waiting_tasks_frees_only_theirs(store, ticket):
     assert amounts(store, ticket.id) == (0, 188, 112)
 
 
-def test_a_wrapper_holds_the_share_of_its_jobs_that_still_wait(store, ticket):
+def test_a_wrapper_reserves_the_share_of_its_jobs_that_still_wait(store, ticket):
     launch(store, ticket, 100)
     export(
         store,
         job(1, 1, comment=ticket.tag),
-        *(job(each, 0, "PENDING", ticket.tag) for each in (2, 3, 4)),
+        *(job(number, 0, "PENDING", ticket.tag) for number in (2, 3, 4)),
     )
     assert amounts(store, ticket.id) == (8, 150, 142)
-    export(store, *(job(each, 1, comment=ticket.tag) for each in (1, 2, 3, 4)))
+    export(store, *(job(number, 1, comment=ticket.tag) for number in (1, 2, 3, 4)))
     assert (amounts(store, ticket.id), len(store.ledger.entries(None))) == ((32, 0, 268), 4)
 
 
@@ -249,7 +249,7 @@ def test_a_bill_leaves_a_queued_job_its_hours_and_a_credit_adds_none(store, tick
         assert amounts(store, ticket.id) == expected
 
 
-def test_the_id_of_a_launch_outranks_an_old_tag_in_the_jobs_name(store, ticket):
+def test_the_id_of_a_launch_overrides_an_old_tag_in_the_jobs_name(store, ticket):
     old = store.submit_and_approve(asking(20))
     launch(store, ticket, 40, "7")
     export(store, job(7, 6, name=old.tag))
@@ -260,7 +260,7 @@ def test_a_running_job_is_dated_by_its_own_limit_and_not_its_requests_pace(store
     slow = store.submit_and_approve(lasting(90, 30))
     export(store, job(7, 2, "RUNNING", slow.tag, limit="10-00:00:00"))
     spent, reserved, *_ = month(store)
-    assert (spent + reserved, [each.code for each in find_risks(store.ledger)]) == (
+    assert (spent + reserved, [risk.code for risk in find_risks(store.ledger)]) == (
         4 * 2 * 240,
         ["at_risk"],
     )
@@ -277,8 +277,8 @@ def test_an_early_launch_must_fit_today(store):
 
 def test_where_two_clusters_gave_one_id_the_tag_decides(store, ticket):
     later = store.submit_and_approve(asking(200))
-    for each in (ticket, later):
-        launch(store, each, 40, "7")
+    for approved in (ticket, later):
+        launch(store, approved, 40, "7")
     export(store, job(7, 6, comment=ticket.tag))
     assert (amounts(store, ticket.id), amounts(store, later.id)) == (
         (48, 0, 252),

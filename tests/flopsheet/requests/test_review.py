@@ -33,7 +33,7 @@ BLOCKING = {"over_budget", "does_not_fit", "mfu_implausible"}
 )
 def test_each_finding_stands_alone_and_right_sizing_resolves_it(flopsheet, options, code):
     outcome = flopsheet(RUN, options, "--rerun-allowance 10%")
-    (finding,) = (each for each in outcome.json["findings"] if each["code"] != "pilot_first")
+    (finding,) = (finding for finding in outcome.json["findings"] if finding["code"] != "pilot_first")
     assert (finding["code"], finding["severity"]) == (code, "blocking" if code in BLOCKING else "warning")
     assert outcome.status == (code in BLOCKING)
     if code not in ("over_budget", "poor_payoff"):
@@ -44,16 +44,16 @@ def test_a_sound_request_gets_only_the_note_about_search(flopsheet):
     result = flopsheet(
         RUN, "64 --budget 1M --deadline 30d --tokens-per-second 8000 --requested-gpu-hours 7500"
     ).json
-    assert [(each["code"], each["severity"]) for each in result["findings"]] == [
+    assert [(finding["code"], finding["severity"]) for finding in result["findings"]] == [
         ("no_search_allowance", "note")
     ]
     assert result["right_sized"] is None
 
 
 def test_the_hours_asked_for_count_against_the_budget():
-    found = review(Request(runs=[Scenario(gpu_hours=100, price=2)], requested_gpu_hours=1000, budget=500))
-    assert [each.code for each in found.findings] == ["over_budget", "request_mismatch"]
-    assert (found.proposal.saving_usd, found.proposal.still_blocked) == (1800, [])
+    result = review(Request(runs=[Scenario(gpu_hours=100, price=2)], requested_gpu_hours=1000, budget=500))
+    assert [finding.code for finding in result.findings] == ["over_budget", "request_mismatch"]
+    assert (result.proposal.saving_usd, result.proposal.still_blocked) == (1800, [])
 
 
 def test_right_sizing_is_measured_from_the_amount_that_was_asked_for():
@@ -69,17 +69,17 @@ def test_the_right_sized_amount_is_shown_to_the_cent():
     assert "asks for $12,345.60, which is $8,641.92 more" in review(request).proposal.sentence
 
 
-def test_a_sweep_is_trimmed_to_the_ledgers_figure():
+def test_a_sweep_is_trimmed_to_the_ledgers_ceiling():
     ledger = Ledger()
     ledger.set_ceiling("llm", 300)
-    found = review_in(ledger, Request(project="LLM", sweeps=examples.OPENING.sweeps, budget=5000))
-    assert (found.budget_usd, found.proposal.priced.cost_usd, found.proposal.saving_usd) == (300, 288, 432)
+    result = review_in(ledger, Request(project="LLM", sweeps=examples.OPENING.sweeps, budget=5000))
+    assert (result.budget_usd, result.proposal.priced.cost_usd, result.proposal.saving_usd) == (300, 288, 432)
 
 
 def test_spot_is_priced_as_spot():
     run = Scenario(params=1e9, tokens=1e10, gpu="a100")
     on_demand, spot = (
-        review(Request(runs=[run], capacity=each)).costing.cost_usd for each in ("on-demand", "spot")
+        review(Request(runs=[run], capacity=capacity)).costing.cost_usd for capacity in ("on-demand", "spot")
     )
     assert spot < 0.7 * on_demand
 
@@ -128,7 +128,9 @@ def test_a_saved_spot_request_outlives_a_price_update(flopsheet, tmp_path, raise
 
 def test_switching_a_requests_capacity_keeps_a_typed_price_with_its_terms():
     request = Request(runs=[Scenario(params=7e9, tokens=2e11, gpu="a100", price=3)]).on("spot")
-    prices = [review(each).costing.runs[0].usd_per_gpu_hour for each in (request, request.on("on-demand"))]
+    prices = [
+        review(capacity).costing.runs[0].usd_per_gpu_hour for capacity in (request, request.on("on-demand"))
+    ]
     assert prices == [approx(0.732987), 3]
 
 

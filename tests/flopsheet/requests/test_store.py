@@ -38,8 +38,8 @@ def test_two_requests_of_one_name_are_two_requests(flopsheet):
         for hours in (450, 90, 1e6)
     )
     flopsheet("request approve", first)
-    shown = [flopsheet("request show --json", each).json for each in (first, second, huge)]
-    assert [each["status"] for each in shown] == ["approved", "submitted", "submitted"]
+    shown = [flopsheet("request show --json", request_id).json for request_id in (first, second, huge)]
+    assert [request["status"] for request in shown] == ["approved", "submitted", "submitted"]
     flopsheet("request approve", second)
     assert flopsheet("ledger show --json").json["planned_usd"] == 900 + 180
 
@@ -58,7 +58,7 @@ def test_the_whole_history_is_kept_in_order(flopsheet, monkeypatch, tmp_path):
     for step in ("approve", "decline", "changes", "revise"):
         flopsheet("request", step, id_).refused("is approved")
     closed = flopsheet("request close --json", f"flopsheet:{id_}").json
-    assert [(each["action"], each["by"], each["revision"]) for each in closed["events"]] == [
+    assert [(event["action"], event["by"], event["revision"]) for event in closed["events"]] == [
         ("submitted", "ana", 1),
         ("changes", "lee", 1),
         ("revised", "lee", 2),
@@ -99,7 +99,7 @@ def test_no_catalog_or_refit_moves_a_request(raise_prices, monkeypatch):
     assert (approved.approved_usd, approved.figures) == (round(likely, 2), sent.figures)
 
 
-def test_approving_past_a_blocking_finding_needs_a_reason(flopsheet):
+def test_approving_despite_a_blocking_finding_needs_a_reason(flopsheet):
     flopsheet("ledger budget llm 500")
     starts = f"--starts {Month.of(date.today()).next.day(1)}"
     first, second = (
@@ -145,7 +145,7 @@ def test_of_two_leads_at_once_one_wins_and_the_other_is_told(tmp_path):
     for _ in range(5):
         id_ = one.submit(asking(900)).id
         outcomes = at_once(lambda id_=id_: one.approve(id_, "yes"), lambda id_=id_: other.decline(id_, "no"))
-        (loser,) = [each for each in outcomes if isinstance(each, InputError)]
+        (loser,) = [result for result in outcomes if isinstance(result, InputError)]
         _, (_, decision) = one.with_history(id_)
         assert decision.sentence in str(loser)
 
@@ -155,7 +155,7 @@ def test_two_approvals_at_once_cannot_share_the_last_dollars(tmp_path):
     one.ledger.set_ceiling("llm", 1000)
     first, second = (one.submit(asking(usd)).id for usd in (900, 800))
     outcomes = at_once(lambda: one.approve(first), lambda: other.approve(second))
-    assert sum(isinstance(each, RefusedError) for each in outcomes) == 1
+    assert sum(isinstance(result, RefusedError) for result in outcomes) == 1
 
 
 # Each step is run again and again in a fork, which dies one SQL statement later each time.
@@ -280,7 +280,7 @@ def test_the_inbox_ranks_each_against_its_own_project():
         ("last", "Approve"),
     ]
     assert (inbox.waiting.total_usd, sum(inbox.recommended_usd)) == (6900, 6000)
-    assert [each.purpose for each in search(store.ledger, "SPEECH").first] == ["poor"]
+    assert [sent.purpose for sent in search(store.ledger, "SPEECH").first] == ["poor"]
 
 
 def test_what_is_unknown_is_named(flopsheet, tmp_path):
@@ -312,13 +312,13 @@ def test_an_overspent_project_is_over_by_an_amount():
     store.ledger.set_ceiling("llm", 1000)
     store.ledger.add(Entry(project="llm", day="2026-03-01", cost_usd=6450))
     found = drafts.review_in(store.ledger, asking(100))
-    told = found.sentence + found.findings[0].message
-    assert told.count("already overcommitted by $5,450") == 2
-    assert not any(words in told for words in ("−$", "0 GPU-hours"))
+    text = found.sentence + found.findings[0].message
+    assert text.count("already overcommitted by $5,450") == 2
+    assert not any(words in text for words in ("−$", "0 GPU-hours"))
 
 
 def test_spot_says_why_it_leaves_a_sweep_alone():
-    assert "sweep_not_on_spot" in [each.code for each in review(asking(100).on("spot")).findings]
+    assert "sweep_not_on_spot" in [finding.code for finding in review(asking(100).on("spot")).findings]
 
 
 def test_a_link_to_sweep_asks_for_its_sweep():
@@ -327,7 +327,7 @@ def test_a_link_to_sweep_asks_for_its_sweep():
     assert (review(request).costing.cost_usd, request.project) == (60, "llm")
 
 
-def test_an_invented_example_never_joins_a_real_ledger(tmp_path):
+def test_example_data_never_joins_a_real_ledger(tmp_path):
     with pytest.raises(InputError, match="example data"):
         store_on(path=tmp_path / "l.db").submit(examples.REQUEST.edit(purpose="Mine now"))
 
@@ -349,15 +349,16 @@ def test_stored_requests_can_be_sent_to_stored_ledgers(flopsheet, tmp_path, vers
     )
     kept = [stored for stored in Ledger.at(None).entries(None) if stored.entry.kind == "planned"]
     assert [
-        (each.id, each.entry.name, round(100 * each.entry.cost_usd), each.actual_usd) for each in kept
+        (stored.id, stored.entry.name, round(100 * stored.entry.cost_usd), stored.actual_usd)
+        for stored in kept
     ] == plans
     assert (tmp_path / f"ledger.db.{version}.bak").exists()
 
 
-def test_the_plan_that_gives_way_is_found_when_it_is_approved():
+def test_the_replaced_plan_is_found_when_it_is_approved():
     store = store_on()
     plan = Entry(project="llm", name="Sweep", cost_usd=400, day="2026-03-12", kind="planned")
-    moved, may = (store.ledger.add(each) for each in (plan, plan.edit(day="2026-05-01")))
+    moved, may = (store.ledger.add(entry) for entry in (plan, plan.edit(day="2026-05-01")))
     sent = store.submit(asking(400))
     store.ledger.update(moved, plan.edit(project="vision"))
     store.ledger.add(plan)
@@ -365,13 +366,16 @@ def test_the_plan_that_gives_way_is_found_when_it_is_approved():
     assert {plan.id for plan in store.ledger.open_plans()} == {moved, may}
 
 
-def test_the_inbox_funds_nothing_that_approval_would_block(flopsheet):
+def test_the_inbox_recommends_nothing_that_approval_would_block(flopsheet):
     store = RequestStore(Ledger.at(None))
     store.ledger.set_ceiling("llm", 1000)
     store.ledger.add(Entry(project="llm", name="Sweep", cost_usd=800, day=date.today(), kind="planned"))
-    ids = [store.submit(each).id for each in (asking(900), asking(5000, requested_gpu_hours=1), asking(800))]
+    ids = [
+        store.submit(request).id
+        for request in (asking(900), asking(5000, requested_gpu_hours=1), asking(800))
+    ]
     listed = flopsheet("request list --status submitted --json").json
-    assert [(each["id"], each["advice"].split(".")[0]) for each in listed["requests"]] == list(
+    assert [(request["id"], request["advice"].split(".")[0]) for request in listed["requests"]] == list(
         zip(ids, ("Wait", "Send back", "Approve"), strict=True)
     )
-    assert [flopsheet("request approve", each).status for each in ids] == [1, 1, 0]
+    assert [flopsheet("request approve", request_id).status for request_id in ids] == [1, 1, 0]

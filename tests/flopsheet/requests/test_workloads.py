@@ -22,7 +22,9 @@ def reviewed(run, **request):
 
 def findings(run, **request):
     return {
-        each.code: each for each in reviewed(run, **request).findings if each.code != "no_search_allowance"
+        finding.code: finding
+        for finding in reviewed(run, **request).findings
+        if finding.code != "no_search_allowance"
     }
 
 
@@ -32,7 +34,7 @@ def test_no_ordinary_published_speed_is_called_low(table):
         # In fp8 a speed can pass the 16-bit peak, which the estimator refuses.
         if row.seconds and not row.flag and row.scenario.precision != "fp8":
             result = estimate(row.scenario.edit(tokens_per_second=1 / row.seconds, price=2))
-            assert "mfu_low" not in [each.code for each in check_speed(result)], row.name
+            assert "mfu_low" not in [finding.code for finding in check_speed(result)], row.name
 
 
 @pytest.mark.parametrize(
@@ -49,12 +51,12 @@ def test_no_ordinary_published_speed_is_called_low(table):
 )
 def test_a_measurement_is_questioned_and_never_replaced(run, code):
     hours = estimate(run).likely.gpu_hours
-    found = reviewed(run, requested_gpu_hours=hours)
-    assert code in [each.code for each in found.findings]
+    checked = reviewed(run, requested_gpu_hours=hours)
+    assert code in [finding.code for finding in checked.findings]
     assert not any(
-        words in each.remedy for each in found.findings for words in ("saves", "plan on the usual")
+        words in finding.remedy for finding in checked.findings for words in ("saves", "plan on the usual")
     )
-    assert (found.proposal, found.costing.gpu_hours) == (None, hours)
+    assert (checked.proposal, checked.costing.gpu_hours) == (None, hours)
 
 
 def test_right_sizing_for_another_reason_keeps_the_measurement():
@@ -67,7 +69,7 @@ def test_an_rl_speed_with_no_step_to_judge_it_by_is_believed():
     assert findings(Scenario(workload="grpo", params=7e9, tokens=1e9, gpus=256, tokens_per_second=5)) == {}
 
 
-def test_pretrainings_mfu_is_hopeful_in_rl():
+def test_pretrainings_mfu_is_optimistic_in_rl():
     run = GRPO.edit(gpus=8).edit(mfu=0.4)
     assert findings(run)["mfu_high"].severity == "warning"
     proposal = reviewed(run).proposal
@@ -75,12 +77,12 @@ def test_pretrainings_mfu_is_hopeful_in_rl():
 
 
 def test_rl_is_right_sized_to_a_count_that_takes_nearly_the_same_time():
-    found = reviewed(GRPO)
-    before, after = found.costing, found.proposal.priced
+    checked = reviewed(GRPO)
+    before, after = checked.costing, checked.proposal.priced
     assert "waits for the longest response" in findings(GRPO)["oversized"].problem
     assert after.cost_usd < before.cost_usd / 2
     assert before.wall_hours < after.wall_hours < before.wall_hours * 4 / 3
-    assert found.proposal.changes == [f"GPU count 64 → {after.runs[0].gpus}"]
+    assert checked.proposal.changes == [f"GPU count 64 → {after.runs[0].gpus}"]
     assert findings(after.request.runs[0]) == {}
 
 
@@ -98,7 +100,7 @@ def test_right_sizing_does_not_make_late_a_run_that_was_likely_on_time():
 )
 def test_a_limit_inside_an_unmeasured_range_asks_for_a_pilot(limit, figure):
     result = estimate(GRPO)
-    low, likely, high = (getattr(each, figure) for each in (result.low, result.likely, result.high))
+    low, likely, high = (getattr(end, figure) for end in (result.low, result.likely, result.high))
     asks = ["pilot_first" in findings(GRPO, **{limit: value}) for value in (0.9 * low, likely, high)]
     assert asks == [False, True, False]
     measured = GRPO.edit(seconds_per_step=200)
@@ -123,16 +125,16 @@ def test_a_short_run_is_its_own_pilot():
     assert "pilot_first" not in findings(run, budget=estimate(run).likely.cost_usd)
 
 
-def test_tight_memory_is_mended_by_more_gpus_unless_the_run_has_run():
-    # 70B in 16 bits is 131 GiB. Trained in full, it fits on 4 cards only with its optimiser on the host.
+def test_tight_memory_is_fixed_by_more_gpus_unless_the_run_has_run():
+    # 70B in 16 bits is 131 GiB. Trained in full, it fits on 4 GPUs only with its optimizer on the host.
     run = SFT.edit(model="llama-3-70b", gpus=4)
     assert (estimate(run).fits, findings(run)["tight_memory"].severity) == (True, "warning")
-    (mended,) = reviewed(run).proposal.priced.runs
-    assert mended.expected_memory_bytes <= mended.job.card.memory_bytes
+    (fixed,) = reviewed(run).proposal.priced.runs
+    assert fixed.expected_memory_bytes <= fixed.job.card.memory_bytes
     assert "tight_memory" not in findings(run.edit(tokens_per_second=200))
 
 
-def test_tight_memory_that_no_count_mends():
+def test_tight_memory_that_no_count_fixes():
     run = SFT.edit(method="lora", packing="on", seq_len=16_384, micro_batch=8)
     assert "More GPUs do not help" in findings(run)["tight_memory"].remedy
 
@@ -170,4 +172,6 @@ def test_rl_that_wastes_half_its_gpu_time_is_oversized_before_it_reaches_its_flo
 
 def test_a_speed_measured_on_smaller_steps_is_questioned():
     timed = GRPO.edit(seconds_per_step=200, measured_on=64).edit(prompts_per_step=256)
-    assert [(each.code, each.edit) for each in check_speed(estimate(timed))] == [("speed_outdated", {})]
+    assert [(finding.code, finding.edit) for finding in check_speed(estimate(timed))] == [
+        ("speed_outdated", {})
+    ]

@@ -36,13 +36,13 @@ def actor(name, team=TEAM):
     return team.actor({"stranger": "head@lab.example", "nobody": ""}.get(name, f"{name}@lab"))
 
 
-class Office:
-    """A ledger with one of everything, all in the project llm, and someone at its desk."""
+class Fixture:
+    """A ledger with one of everything, all in the project llm, as one person sees it."""
 
     def __init__(self, name):
         self.owner = owner = store_on().ledger
         self.entry, self.plan, self.gone = (
-            owner.add(each) for each in (RENT, RENT.edit(kind="planned"), RENT)
+            owner.add(entry) for entry in (RENT, RENT.edit(kind="planned"), RENT)
         )
         owner.delete(self.gone)
         self.grant = owner.add_lump_sum(GRANT)
@@ -123,17 +123,17 @@ ACTIONS = {
 
 @pytest.mark.parametrize("name", PEOPLE)
 def test_each_person_may_do_just_what_is_theirs(name):
-    office, done = Office(name), set()
-    before = office.contents()
+    fixture, done = Fixture(name), set()
+    before = fixture.contents()
     for action, (_, take) in ACTIONS.items():
         try:
-            take(office)
+            take(fixture)
         except NotAllowedError:
-            assert office.contents() == before, action
+            assert fixture.contents() == before, action
         else:
             done.add(action)
-            restore(office.owner, office.backup, "backup")
-            before = office.contents()
+            restore(fixture.owner, fixture.backup, "backup")
+            before = fixture.contents()
     assert done == {action for action, (allowed, _) in ACTIONS.items() if name in allowed}
 
 
@@ -142,7 +142,7 @@ def test_an_inbox_holds_only_what_its_owner_may_decide():
     for name, project in (("member", "llm"), ("member", "vision"), ("llm", "llm")):
         RequestStore(ledger.used_by(actor(name))).submit(asking(10, project))
     inboxes = {name: load_inbox(ledger.used_by(actor(name))) for name in ("head", "llm", "member")}
-    assert {name: (each.waiting.size, each.own.size) for name, each in inboxes.items()} == {
+    assert {name: (inbox.waiting.size, inbox.own.size) for name, inbox in inboxes.items()} == {
         "head": (3, 0),
         "llm": (1, 1),
         "member": (0, 2),
