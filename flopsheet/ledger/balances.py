@@ -239,11 +239,6 @@ class Balance:
         committed = map(unit.bare, (self.spent, self.reserved, self.approved))
         return scope_name(allocation.project), name, *committed, free, self.outlook
 
-    # Until the Sweep page and command use the new names.
-    ceiling_usd = limit
-    committed_usd = committed
-    name = property(lambda self: self.allocation.project)
-
     @property
     def calculation(self) -> list[Step]:
         """The steps behind its values."""

@@ -17,7 +17,6 @@ from flopsheet.requests.budget_checks import asked_demand, check_limit
 from flopsheet.requests.store import RequestStore
 from flopsheet.requests.tickets import HOURS, Status, Ticket
 
-Launch = Reservation
 LAUNCH_HOURS = Quantity("GPU-hours", "The most that the launch can use.", "count", 1e-6, 1e15)
 _MAX_COMMAND_LENGTH = 300
 _UNTAGGED_SINCE = "is_current AND kind = 'actual' AND request = '' AND project = ? AND start >= ?"

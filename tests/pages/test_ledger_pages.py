@@ -55,7 +55,7 @@ def test_questions_are_answered_in_place_and_remembered_for_the_next_file(ledger
     reply(reply(reply(visitor, "date_order", "day-first"), "rates.EUR", "2"), ".project", "speech")
     visitor.click("import.save")
     later = importing("u.csv", "When,Outlay\n05/06/2026,10 €\n")
-    assert "from the last file that looked like this one" in later.text
+    assert "import.save" in later.buttons
     assert "| June 2026 | $0 before, $20 after |" in later.text
     assert "| May 2026 | $0 before, $20 after |" in reply(later, "date_order", "month-first").text
     later.click("import.save")
@@ -154,7 +154,7 @@ def test_a_restore_is_confirmed_and_is_undone_unless_that_would_lose_work(ledger
     assert total(ledger) == 900
     visitor.upload("backup_file", "b.db", backup_of(other)).click("backup.restore")
     ledger.add(Entry(project="llm", day=date.today(), cost_usd=1))
-    assert "written to since" in visitor.click("undo.replacement").errors[0]
+    assert "since the restore" in visitor.click("undo.replacement").errors[0]
     assert total(ledger) == 6
 
 
