@@ -1,6 +1,7 @@
 """Readers for files of actual spend. `read_usage` parses a file, and `settle` applies the user's answers."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 from hashlib import sha256
 from pathlib import PurePath
@@ -81,7 +82,11 @@ def guess_columns(content: bytes, name: str, replies: Replies) -> tuple[roles.Co
     """Return the column for each role and the file's header, for a file that `read_usage` rejects."""
     table, columns = _read_table(content, name, replies)
     table = focus.add_gpu_hours(table)
-    return roles.guess(table, roles.resolve(table, columns)).columns, table.columns
+    chosen: roles.Columns = {}
+    # The error may be that a chosen column does not exist.
+    with suppress(InputError):
+        chosen = roles.resolve(table, columns)
+    return roles.guess(table, chosen).columns, table.columns
 
 
 def header_fingerprint(content: bytes | str, name: str) -> str:

@@ -45,9 +45,9 @@ def read_costs(table: Table, expression: str | None) -> "pd.Series[str]":
     return total
 
 
-def read_credits(table: Table, cost_column: str | None) -> "pd.Series[str]":
+def read_credits(table: Table, cost_column: str) -> "pd.Series[str]":
     """Return the sum of each row's JSON list of credits. It is blank where there are none to apply."""
-    if cost_column and not heading(cost_column).words & _NET_WORDS:
+    if not heading(cost_column).words & _NET_WORDS:
         for column in table.columns:
             is_credits = heading(column).words & {"credit", "credits"}
             if is_credits and table.frame[column].str.startswith(("[", "{")).any():
@@ -72,7 +72,9 @@ def _sum_credits(cell: str) -> str:
     return str(reduce(EXACT.add, map(Decimal, amounts)))
 
 
-def read_currencies(table: Table, columns: Sequence[str], currency_column: str | None) -> "pd.Series[str]":
+def read_row_currencies(
+    table: Table, columns: Sequence[str], currency_column: str | None
+) -> "pd.Series[str]":
     """Return each row's currency code, or a blank if the file states none.
 
     It comes from the amounts in `columns`, their heading, the currency column or the title, in that order.

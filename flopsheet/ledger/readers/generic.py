@@ -18,16 +18,16 @@ from flopsheet.ledger.readers.usage import Usage, add_decimals
 
 # Rows that an invoice adds at its end, and that need no date.
 _ADJUSTMENT = r"(?i)(sales )?(tax|vat|gst|mwst|tva|discount|rounding)\b.*"
+# The text of each note, and the rows that it applies to.
+_RowNotes = dict[str, "pd.Series[bool]"]
 
 
 def read(table: Table, chosen: Columns) -> Usage:
     """Return the table's spend. `chosen` holds the columns that the user chose, by role."""
-    export = known_exports.identify(table)
-    guess = roles.guess(table, chosen)
+    export, guess = known_exports.identify(table), roles.guess(table, chosen)
     column_checks.check(table, guess, chosen)
     columns, nature = guess.columns, export.nature
-    cost_columns = roles.split(table, "cost", columns["cost"])
-    amount_column = _amount_column(table, columns)
+    cost_columns, amount_column = roles.split(table, "cost", columns["cost"]), _amount_column(table, columns)
 
     is_remark, is_step = _find_remarks(table, columns["date"], amount_column), _find_job_steps(table, columns)
     totals = split_totals(
@@ -37,50 +37,18 @@ def read(table: Table, chosen: Columns) -> Usage:
         exported=nature is not Nature.TABLE,
     )
     table = totals.table
-    notes = [*table.notes, *totals.notes, *costs.describe(table, cost_columns, guess.money)]
-
-    def note(text: str, is_affected: "pd.Series[bool]") -> None:
-        """Add a note with the number of rows that it applies to, and the place of the first."""
-        if is_affected.any():
-            count = display.plural(is_affected.sum(), "row")
-            notes.append(f"{text}: {count}, from {table.place(int(is_affected.idxmax()))}.")
-
     rows = row_values.read(table, columns)
-    if export.amortize and columns["cost"] and "cost" not in chosen:
-        amortized, billed = export.amortize(table, columns["cost"]), table.decimals(columns["cost"])
-        is_amortized = (amortized != billed) & (billed != "")
-        rows["cost"] = rows["cost"].mask(is_amortized, amortized)
-        billed_total = table.numbers(columns["cost"]).sum()
-        note(
-            f"As billed, {quoted(columns['cost'])} adds up to {billed_total:,.2f}. "
-            "Commitments count when they are used or expire, not when they are bought",
-            is_amortized,
-        )
-    credits = costs.read_credits(table, columns["cost"]).mask(rows["cost"] == "", "")
-    # A cloud's credits are signed, because it can take one back. In other files, they lower the cost.
-    is_signed = nature is Nature.BILL or credits.str.startswith("-").any()
-    rows["cost"] = add_decimals(rows["cost"], credits, 1 if is_signed else -1)
-    note("Credits are subtracted from the cost", credits != "")
+    row_notes: _RowNotes = {}
+    if columns["cost"]:
+        rows["cost"], row_notes = _net_costs(table, export, columns["cost"], rows["cost"], "cost" in chosen)
 
     is_empty = (rows["cost"] == "") & rows["gpu_hours"].isna() & rows["seconds"].isna()
     if cost_columns or nature is not Nature.BILL:
         is_missing = is_empty & ~_may_be_empty(table, rows["outcome"], nature)
         table.refuse(is_missing, amount_column, "leaves this row with no cost and no hours")
-    note("No cost or hours, so not counted", is_empty)
     table, rows = table.where(~is_empty), rows[~is_empty]
-
-    if columns["date"]:
-        is_undated = rows["start"].isna() & rows["finish"].isna()
-        if is_undated.all():
-            table.refuse(is_undated, columns["date"], "is not a date")
-        elif is_undated.any() and nature is not Nature.BILL:
-            table.refuse(is_undated & ~table.labelled(_ADJUSTMENT), columns["date"], "is not a date")
-        rows["start"] = rows["start"].mask(is_undated, rows["start"].max())
-        note("No date, so put on the bill's last day", is_undated)
-    if not (columns["duration"] or columns["gpu_hours"]) and rows["finish"].dt.normalize().equals(
-        rows["finish"]
-    ):
-        note("An end date with no time, so counted until that day begins", rows["gpu_hours"] > 0)
+    is_undated = _find_undated(table, rows, columns["date"], nature)
+    rows["start"] = rows["start"].mask(is_undated, rows["start"].max())
 
     period = None
     if export is known_exports.FOCUS:
@@ -88,16 +56,21 @@ def read(table: Table, chosen: Columns) -> Usage:
     else:
         rows = _add_keys(table, rows, columns, nature)
     projects = _read_projects(table, columns["project"], "project" in chosen)
-    note("The project comes from a tag", projects != rows["project"])
     is_cost_only = rows["gpu_hours"].isna() & (rows["cost"] != "")
-    note("A cost but no GPU-hours, so only dollars are counted", is_cost_only)
-    frame = rows.assign(
-        project=projects,
-        gpu_hours=rows["gpu_hours"].mask(is_cost_only, 0.0),
-        unit_hours=rows["seconds"] / 3600,
-        account=known_exports.read_accounts(table),
-        request=tags.read_requests(table),
-    )
+    is_timed_by_dates = (rows["gpu_hours"] > 0) & (not (columns["duration"] or columns["gpu_hours"]))
+    ends_at_midnight = is_timed_by_dates & rows["finish"].dt.normalize().equals(rows["finish"])
+    row_notes |= {
+        "No cost or hours, so not counted": is_empty,
+        "No date, so put on the bill's last day": is_undated,
+        "An end date with no time, so counted until that day begins": ends_at_midnight,
+        "A cost but no GPU-hours, so only dollars are counted": is_cost_only,
+        "The project comes from a tag": projects != rows["project"],
+    }
+    notes = [*table.notes, *totals.notes, *costs.describe(table, cost_columns, guess.money)]
+    for text, is_affected in row_notes.items():
+        lines = is_affected.index[is_affected]
+        if len(lines):
+            notes.append(f"{text}: {display.plural(len(lines), 'row')}, from {table.place(lines[0])}.")
 
     stated_total = None
     if totals.stated is not None and len(cost_columns) == 1:
@@ -109,7 +82,13 @@ def read(table: Table, chosen: Columns) -> Usage:
         table.name,
         export.format,
         nature,
-        frame,
+        rows.assign(
+            project=projects,
+            gpu_hours=rows["gpu_hours"].mask(is_cost_only, 0.0),
+            unit_hours=rows["seconds"] / 3600,
+            account=known_exports.read_accounts(table),
+            request=tags.read_requests(table),
+        ),
         keyed_by="date",
         ignored={
             "total rows": totals.rows,
@@ -123,6 +102,39 @@ def read(table: Table, chosen: Columns) -> Usage:
         stated_total=stated_total,
         period=period,
     )
+
+
+def _net_costs(
+    table: Table, export: known_exports.KnownExport, column: str, cost: "pd.Series[str]", is_chosen: bool
+) -> tuple["pd.Series[str]", _RowNotes]:
+    """Return each row's cost after commitments and credits, with notes. A chosen column is not amortized."""
+    notes = {}
+    if export.amortize and not is_chosen:
+        amortized, billed = export.amortize(table, column), table.decimals(column)
+        is_amortized = (amortized != billed) & (billed != "")
+        cost = cost.mask(is_amortized, amortized)
+        note = (
+            f"As billed, {quoted(column)} adds up to {table.numbers(column).sum():,.2f}. "
+            "Commitments count when they are used or expire, not when they are bought"
+        )
+        notes[note] = is_amortized
+    credits = costs.read_credits(table, column).mask(cost == "", "")
+    notes["Credits are subtracted from the cost"] = credits != ""
+    # A cloud's credits are signed, because it can take one back. In other files, they lower the cost.
+    is_signed = export.nature is Nature.BILL or credits.str.startswith("-").any()
+    return add_decimals(cost, credits, 1 if is_signed else -1), notes
+
+
+def _find_undated(
+    table: Table, rows: pd.DataFrame, date_column: str | None, nature: Nature
+) -> "pd.Series[bool]":
+    """Mark rows such as tax, which need no date. In a table with a date column, any other undated row is an error."""
+    is_undated = rows["start"].isna() & rows["finish"].isna() & (date_column is not None)
+    if date_column and is_undated.all():
+        table.refuse(is_undated, date_column, "is not a date")
+    if date_column and is_undated.any() and nature is not Nature.BILL:
+        table.refuse(is_undated & ~table.labelled(_ADJUSTMENT), date_column, "is not a date")
+    return is_undated
 
 
 def _amount_column(table: Table, columns: Columns) -> str:
@@ -169,7 +181,7 @@ def _find_job_steps(table: Table, columns: Columns) -> "pd.Series[bool]":
     """Mark steps in a table made from sacct output, where `7.batch` and `7.0` repeat the hours of job 7."""
     ids = table.text(columns["id"])
     has_steps = columns["id"] == table.find("JobID") and ids.str.fullmatch(r"[\d_+]+\.(batch|extern)").any()
-    return ids.str.contains(".", regex=False) & has_steps
+    return ids.str.contains(".", regex=False) & bool(has_steps)
 
 
 def _may_be_empty(table: Table, outcomes: "pd.Series[str]", nature: Nature) -> "pd.Series[bool]":

@@ -25,7 +25,7 @@ def apply(usage: Usage, table: Table, chosen: roles.Columns) -> Usage:
         elif role == "cost":
             currency_column = chosen.get("currency") or table.find("currency")
             frame[role] = costs.read_costs(table, column)
-            frame["currency"] = costs.read_currencies(
+            frame["currency"] = costs.read_row_currencies(
                 table, roles.split(table, role, column), currency_column
             )
     return replace(usage, frame=frame, columns=chosen, header=table.columns)

@@ -29,7 +29,7 @@ def read(table: Table, columns: roles.Columns) -> pd.DataFrame:
 
     cost_columns = roles.split(table, "cost", columns["cost"])
     cost = costs.read_costs(table, columns["cost"])
-    currency = costs.read_currencies(table, cost_columns, columns["currency"])
+    currency = costs.read_row_currencies(table, cost_columns, columns["currency"])
     if columns["price"]:
         column, *divisor = roles.split(table, "price", columns["price"])
         unpriced = table.where(cost == "")
@@ -38,7 +38,9 @@ def read(table: Table, columns: roles.Columns) -> pd.DataFrame:
             price /= _read_gpu_counts(unpriced, divisor[0])
         computed = (gpu_hours * price).dropna()
         cost.loc[computed.index] = computed.map("{:.14g}".format).astype("str")
-        currency = currency.mask(currency == "", costs.read_currencies(table, [column], columns["currency"]))
+        currency = currency.mask(
+            currency == "", costs.read_row_currencies(table, [column], columns["currency"])
+        )
     if cost_columns:
         # Where nothing else prices the row, a dash is an accountant's zero.
         is_dash = table.frame[cost_columns[0]].isin(("-", "–", "—"))

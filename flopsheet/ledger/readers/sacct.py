@@ -74,7 +74,7 @@ def _count_gpus(jobs: Jobs) -> tuple["pd.Series[float]", list[str]]:
         elif is_sharing.any():
             node_seconds = (jobs.seconds * allocated["nodes"].fillna(1))[is_sharing].sum()
             if node_seconds > _NEGLIGIBLE_FRACTION * (jobs.seconds * allocated["gpus"]).sum():
-                line = int(is_sharing.idxmax())
+                line = is_sharing.index[is_sharing][0]
                 raise Question(
                     f"{table.name}, {table.place(line)}: the job uses part of a GPU "
                     f"(gres/{resource}={allocated[resource][line]:g}). How many of those make one GPU?",
@@ -110,7 +110,7 @@ def _warnings(jobs: Jobs, cluster: "pd.Series[str]") -> Iterator[str]:
             yield f"No job on {quoted(name)} records a GPU. If it has GPUs, import its jobs in a separate file."
     is_stale = jobs.seconds > 2 * jobs.limit_seconds + 3600
     if is_stale.any():
-        line = is_stale.idxmax()
+        line = is_stale.index[is_stale][0]
         yield (
             f"Far past the time limit: {display.plural(is_stale.sum(), 'job')}. Job {jobs.ids[line]} shows "
             f"{display.duration(jobs.seconds[line] / 3600)} with a limit of "
