@@ -1,4 +1,4 @@
-"""Importing a million sacct rows, and the Budget page on top of them."""
+"""Benchmarks importing a million sacct rows, and the Budget page on the result."""
 
 import statistics
 import subprocess
@@ -30,7 +30,7 @@ def write_sacct(path: Path, rows: int, tags: Sequence[str] = ("",)) -> None:
     )
     columns = {
         "JobID": np.arange(rows) + 1_000_000,
-        "Cluster": "invented",
+        "Cluster": "example",
         "User": [f"user-{user}" for user in users],
         "Account": [f"project-{user % 20}" for user in users],
         "State": rng.choice(["COMPLETED", "COMPLETED", "FAILED", "CANCELLED by 7", "TIMEOUT"], rows),

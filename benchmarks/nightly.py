@@ -1,4 +1,4 @@
-"""The size of a ledger after a year of nightly cumulative exports."""
+"""Benchmarks the size of a ledger after a year of nightly cumulative exports."""
 
 import tempfile
 from collections.abc import Callable, Iterator
@@ -20,7 +20,7 @@ _NEW_YEAR = np.datetime64("2026-01-01T00:00:00")
 _BILLED_SO_FAR = np.array([0.6, 0.95, 1.0])
 
 
-def sacct_on(night: int) -> str:
+def sacct_export(night: int) -> str:
     """Return an export of every job so far. Jobs last up to a week, so many are running at some midnight."""
     rng, rows = np.random.default_rng(1), _NIGHTS * _ROWS_A_DAY
     start = np.sort(rng.integers(0, _NIGHTS * _DAY, rows))
@@ -30,7 +30,7 @@ def sacct_on(night: int) -> str:
     jobs = pd.DataFrame(
         {
             "JobID": np.arange(rows) + 1_000_000,
-            "Cluster": "invented",
+            "Cluster": "example",
             "User": [f"user-{user}" for user in users],
             "Account": [f"project-{user % 8}" for user in users],
             "State": np.where(is_running, "RUNNING", "COMPLETED"),
@@ -46,7 +46,7 @@ def sacct_on(night: int) -> str:
     return jobs[start < now].to_csv(sep="|", index=False)
 
 
-def bill_on(night: int) -> str:
+def bill_export(night: int) -> str:
     """Return a FOCUS bill of every day so far. Each charge is revised twice before it is final."""
     rng, rows = np.random.default_rng(1), night * _ROWS_A_DAY
     day, resource = np.divmod(np.arange(rows), _ROWS_A_DAY)
@@ -58,7 +58,7 @@ def bill_on(night: int) -> str:
         "BillingPeriodStart": month.astype("datetime64[s]").astype(str),
         "BillingPeriodEnd": (month + 1).astype("datetime64[s]").astype(str),
         "ChargePeriodStart": moment.astype(str),
-        "ProviderName": "Invented",
+        "ProviderName": "Example",
         "SubAccountId": "111",
         "SubAccountName": "lab",
         "ResourceId": [f"instance-{number}" for number in resource],
@@ -66,22 +66,22 @@ def bill_on(night: int) -> str:
     return pd.DataFrame(bill).to_csv(index=False)
 
 
-def _ratio(name: str, export_on: Callable[[int], str]) -> Ratio:
+def _ratio(name: str, make_export: Callable[[int], str]) -> Ratio:
     with tempfile.TemporaryDirectory() as folder:
         nightly, once = Path(folder, "nightly.db"), Path(folder, "once.db")
         ledger, answers = Ledger(nightly), Answers.build(price=2.5)
         for night in range(1, _NIGHTS + 1):
-            batch = settle(read_usage(export_on(night), "export.csv"), answers)
+            batch = settle(read_usage(make_export(night), "export.csv"), answers)
             ledger.import_batch(batch)
         Ledger(once).import_batch(batch)
         if ledger.totals("day") != Ledger(once).totals("day"):
             raise AssertionError(f"{name}: the two ledgers have different totals.")
-        ours, theirs = nightly.stat().st_size, once.stat().st_size
-    basis = f"{ours / 1e6:.2f} MB against {theirs / 1e6:.2f} MB"
-    return Ratio(f"A year of nightly {name}, against the last alone", ours / theirs, 1.5, basis)
+        nightly_bytes, once_bytes = nightly.stat().st_size, once.stat().st_size
+    basis = f"{nightly_bytes / 1e6:.2f} MB against {once_bytes / 1e6:.2f} MB"
+    return Ratio(f"A year of nightly {name}, against the last alone", nightly_bytes / once_bytes, 1.5, basis)
 
 
 def sizes() -> Iterator[Ratio]:
     """Yield the ledger's size after a year of nightly imports against the last import alone."""
-    yield _ratio("sacct exports", sacct_on)
-    yield _ratio("bills", bill_on)
+    yield _ratio("sacct exports", sacct_export)
+    yield _ratio("bills", bill_export)

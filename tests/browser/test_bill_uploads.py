@@ -10,7 +10,7 @@ from tests.flopsheet.files.test_formats import json_lines, parquet
 from tests.flopsheet.ledger.test_cloud_bills import AS_JSON, BIGQUERY
 
 
-def test_packed_bills_are_read_within_the_upload_limit(visit, server, tmp_path):
+def test_compressed_bills_are_read_within_the_upload_limit(visit, server, tmp_path):
     (tmp_path / "large.csv.gz").write_bytes(gzip.compress(b"date,cost\n" + b"2026-03-02,1\n" * 2_000_000))
     (tmp_path / "bill.parquet").write_bytes(parquet(pa.Table.from_pylist(BIGQUERY)))
     (tmp_path / "bill.json.gz").write_bytes(gzip.compress(json_lines(AS_JSON)))

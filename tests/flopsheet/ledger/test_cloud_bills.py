@@ -1,4 +1,4 @@
-"""Bills as the clouds deliver them: tags, credits and commitments. Every total is worked by hand."""
+"""Bills as the clouds deliver them: tags, credits and commitments. Every expected total is a literal."""
 
 import csv
 import gzip
@@ -176,12 +176,12 @@ def test_a_total_of_costs_with_initialisms_is_the_cost():
         ({"date": DAY, "net cost": 70, "credits": '[{"amount": -30}]'}, "70"),
     ],
 )
-def test_credits_held_as_json(row, usd):
+def test_credits_in_json(row, usd):
     assert batch(bill(row, {})).cost_usd == Decimal(usd)
 
 
 @pytest.mark.parametrize("cell", ['[{"amount": -3', '[{"value": -3}]', '[{"amount": 1e999}]'])
-def test_credits_that_cannot_be_read_are_refused(cell):
+def test_unreadable_credits_are_rejected(cell):
     with pytest.raises(InputError, match="line 2, column 'credits'"):
         batch(bill(GOOGLE, {"cost": 100, "credits": cell}))
 
@@ -287,9 +287,9 @@ def test_charges_outside_a_commitment_count_as_billed():
     ],
 )
 def test_a_commitment_with_no_amortized_cost_is_a_question(text, usd):
-    with pytest.raises(Question, match="commitment") as asked:
+    with pytest.raises(Question, match="commitment") as raised:
         batch(text)
-    (column,) = asked.value.choices
+    (column,) = raised.value.choices
     assert corrected(text, cost=column).cost_usd == usd
 
 

@@ -1,4 +1,4 @@
-"""Backups and set-aside copies are whole or absent, private, and miss no write."""
+"""Backups and automatic copies are complete or absent, are private, and miss no write."""
 
 import os
 import resource
@@ -36,7 +36,7 @@ def names(folder):
     return sorted(file.name for file in folder.iterdir())
 
 
-def with_little_room(*words):
+def run_with_full_disk(*words):
     """Run a command that cannot write a file of more than 20 kB."""
     return subprocess.run(
         [sys.executable, "-B", "-m", "flopsheet", *map(str, words)],
@@ -58,13 +58,13 @@ for number in range(12):
 """
     writers = [subprocess.Popen([sys.executable, "-c", code, name], stdout=subprocess.PIPE) for name in "ab"]
     writers[0].stdout.readline()
-    found = set()
+    projects = set()
     while any(writer.poll() is None for writer in writers):
-        kept = restore(ledger, backup, "backup")
-        found.update(Ledger(kept).projects())
-        kept.unlink()
+        previous = restore(ledger, backup, "backup")
+        projects.update(Ledger(previous).projects())
+        previous.unlink()
     assert [(writer.communicate(), writer.returncode)[1] for writer in writers] == [0, 0]
-    assert {*found, *ledger.projects()} == {
+    assert {*projects, *ledger.projects()} == {
         "llm",
         *(f"{name}{number}" for name in "ab" for number in range(12)),
     }
@@ -72,12 +72,12 @@ for number in range(12):
 
 def test_a_full_disk_leaves_no_copy_and_does_not_block_the_retry(flopsheet, db, tmp_path):
     shutil.copy(RELEASED, db)
-    assert ".bak cannot be written" in with_little_room("ledger", "show").stderr
+    assert ".bak cannot be written" in run_with_full_disk("ledger", "show").stderr
     assert (names(tmp_path), db.read_bytes()) == (["ledger.db"], RELEASED.read_bytes())
     flopsheet("ledger show")
     before = names(tmp_path), db.read_bytes()
     for words in (("backup", tmp_path / "backup.db"), ("restore", RELEASED)):
-        done = with_little_room("ledger", *words)
+        done = run_with_full_disk("ledger", *words)
         assert (done.returncode, done.stderr.endswith("Nothing was changed.\n")) == (2, True)
         assert (names(tmp_path), db.read_bytes()) == before
     assert flopsheet("ledger backup", tmp_path / "backup.db").status == 0

@@ -1,4 +1,4 @@
-"""The ledger keeps what people put in."""
+"""Manual edits, allocations and entries survive imports, exports, backups and restores."""
 
 import re
 import sqlite3
@@ -34,12 +34,12 @@ RENT = Entry(project="llm", day="2026-03-05", cost_usd=100, name="rent")
 EARLY, LATE = sacct(job(1, 4), job(2, 1, "RUNNING", day=3)), sacct(job(1, 4), job(2, 6, day=3))
 
 
-def whole(ledger):
+def snapshot(ledger):
     return list(ledger.all_records()), ledger.all_ceilings(), ledger.totals("day")
 
 
-def corrected(path=None):
-    """Job 1 is deleted, and job 2 moved while it runs."""
+def edited_ledger(path=None):
+    """Return a ledger in which job 1 is deleted, and job 2 was moved while it ran."""
     ledger = Ledger(path)
     load(ledger, EARLY)
     running, done = ledger.entries(None)
@@ -48,8 +48,8 @@ def corrected(path=None):
     return ledger
 
 
-def busy(path=None):
-    ledger = corrected(path)
+def full_ledger(path=None):
+    ledger = edited_ledger(path)
     ledger.set_ceiling("llm", 2000)
     ledger.set_ceiling("llm", None, Month(2026, 5))
     ledger.set_ceiling("=idle", 12.5, Month(2026, 4))
@@ -71,7 +71,7 @@ def test_two_people_change_one_entry():
 
 
 def test_corrections_survive_the_next_export_and_its_undoing():
-    ledger = corrected()
+    ledger = edited_ledger()
     lines = dict(load(ledger, LATE).reconciliation.lines)
     assert spent(ledger) == {"vision": 6}
     assert lines["Stays deleted"] == "$4 in 1 record"
@@ -142,18 +142,18 @@ def test_an_earlier_months_ceiling_leaves_the_later_ones(flopsheet):
 
 
 def test_an_export_brings_everything_to_a_new_ledger():
-    ledger, copy = busy(), Ledger()
+    ledger, copy = full_ledger(), Ledger()
     text = "".join(export_lines(ledger))
     load(copy, text)
-    assert whole(copy) == whole(ledger)
+    assert snapshot(copy) == snapshot(ledger)
     load(ledger, text)
-    assert whole(copy) == whole(ledger)
+    assert snapshot(copy) == snapshot(ledger)
     load(copy, sacct(job(2, 6, day=3), without=["Cluster"]))
     load(copy, focus((1, "a", 7)))
     assert spent(copy) == {"llm": 100, "vision": 6, "lab": 7}
     for _ in range(3):
         copy.undo_import()
-    assert whole(copy) == ([], [], [])
+    assert snapshot(copy) == ([], [], [])
 
 
 def test_a_later_export_brings_its_edits_and_a_ledger_of_ceilings_exports_too():
@@ -170,19 +170,19 @@ def test_a_later_export_brings_its_edits_and_a_ledger_of_ceilings_exports_too():
 
 def test_a_backup_restores_the_whole_ledger_and_keeps_what_it_replaces(flopsheet, tmp_path):
     db, file = tmp_path / "ledger.db", tmp_path / "backup.db"
-    before = whole(busy(db))
+    before = snapshot(full_ledger(db))
     flopsheet("ledger backup", file)
     flopsheet("ledger backup", file).refused("already exists")
     flopsheet("ledger add --project later --cost 1")
-    kept = flopsheet("ledger restore", file, "--json").json["kept"]
-    assert whole(Ledger(db)) == before
-    assert "later" in Ledger(Path(kept)).projects()
+    previous = flopsheet("ledger restore", file, "--json").json["kept"]
+    assert snapshot(Ledger(db)) == before
+    assert "later" in Ledger(Path(previous)).projects()
     load(Ledger(db), LATE)
     assert spent(Ledger(db)) == {"llm": 100, "vision": 6, "lab": 5}
 
     db.write_bytes(b"damaged" * 500)
-    kept = flopsheet("ledger restore", file, "--json").json["kept"]
-    assert (whole(Ledger(db)), Path(kept).read_bytes()) == (before, b"damaged" * 500)
+    previous = flopsheet("ledger restore", file, "--json").json["kept"]
+    assert (snapshot(Ledger(db)), Path(previous).read_bytes()) == (before, b"damaged" * 500)
 
 
 def test_a_ledger_of_format_1_is_a_backup_too():
@@ -195,31 +195,33 @@ def test_a_ledger_of_format_1_is_a_backup_too():
         )
 
 
-@pytest.mark.parametrize("spoil", [lambda _: b"", lambda whole: whole[:9000], lambda _: b"date,cost\n" * 99])
-def test_what_is_no_whole_backup_changes_nothing(spoil):
-    ledger = busy()
-    before = whole(ledger)
+@pytest.mark.parametrize(
+    "corrupt", [lambda _: b"", lambda content: content[:9000], lambda _: b"date,cost\n" * 99]
+)
+def test_an_incomplete_backup_changes_nothing(corrupt):
+    ledger = full_ledger()
+    before = snapshot(ledger)
     with pytest.raises(InputError, match=r"^backup\.db .*Nothing was changed"):
-        restore(ledger, spoil(backup_of(ledger)), "backup.db")
-    assert whole(ledger) == before
+        restore(ledger, corrupt(backup_of(ledger)), "backup.db")
+    assert snapshot(ledger) == before
 
 
 def test_a_ledger_rebuilt_from_an_sql_dump_opens(tmp_path):
-    before = whole(busy(tmp_path / "ledger.db"))
+    before = snapshot(full_ledger(tmp_path / "ledger.db"))
     with (
         closing(sqlite3.connect(tmp_path / "ledger.db")) as old,
         closing(sqlite3.connect(tmp_path / "new.db")) as new,
     ):
         new.executescript("\n".join(old.iterdump()))
     rebuilt = Ledger(tmp_path / "new.db")
-    assert whole(rebuilt) == before
+    assert snapshot(rebuilt) == before
     load(rebuilt, LATE)
     assert spent(rebuilt)["vision"] == 6
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="This system has no /dev/full.")
-def test_a_full_disk_is_a_message_and_no_failed_check(tmp_path):
-    busy(tmp_path / "ledger.db")
+def test_exporting_to_a_full_disk_exits_2_with_one_line(tmp_path):
+    full_ledger(tmp_path / "ledger.db")
     with Path("/dev/full").open("w") as full:
         command = [sys.executable, "-m", "flopsheet", "ledger", "export", "--db", tmp_path / "ledger.db"]
         done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True, check=False)
@@ -229,7 +231,7 @@ def test_a_full_disk_is_a_message_and_no_failed_check(tmp_path):
 
 def test_a_new_ledger_leaves_no_backup_beside_it(tmp_path):
     load(Ledger(tmp_path / "ledger.db"), LATE)
-    assert [each.name for each in tmp_path.iterdir()] == ["ledger.db"]
+    assert [file.name for file in tmp_path.iterdir()] == ["ledger.db"]
 
 
 def test_a_reworded_row_keeps_its_correction():

@@ -72,10 +72,10 @@ EXPORTS = {
     "a run that was still running": (run("running", 2), run("finished", 5), 5),
     "a run that was resumed": (run("crashed", 2), run("running", 5), 5),
 }
-each_pair = pytest.mark.parametrize(("older", "newer", "usd"), EXPORTS.values(), ids=EXPORTS)
+for_each_pair = pytest.mark.parametrize(("older", "newer", "usd"), EXPORTS.values(), ids=EXPORTS)
 
 
-@each_pair
+@for_each_pair
 def test_the_older_export_leaves_the_newer_total(older, newer, usd):
     ledger = Ledger()
     load(ledger, newer)
@@ -86,7 +86,7 @@ def test_the_older_export_leaves_the_newer_total(older, newer, usd):
     assert total(ledger) == usd
 
 
-@each_pair
+@for_each_pair
 def test_the_newer_export_needs_no_question_and_outlasts_the_older_one(older, newer, usd):
     ledger = Ledger()
     load(ledger, older)
@@ -113,9 +113,9 @@ def test_the_newer_export_needs_no_question_and_outlasts_the_older_one(older, ne
 def test_exports_that_do_not_show_their_order_are_a_question(first, second, usd):
     ledger = Ledger()
     load(ledger, first)
-    with pytest.raises(Question) as asked:
+    with pytest.raises(Question) as raised:
         load(ledger, second)
-    assert asked.value.field == "overlap"
+    assert raised.value.field == "overlap"
     load(ledger, second, overlap="replace")
     assert total(ledger) == usd
 

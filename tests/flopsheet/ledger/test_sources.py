@@ -1,4 +1,4 @@
-"""What a second file means for the first."""
+"""A second file is matched against the first, so that nothing is counted twice."""
 
 from itertools import permutations
 
@@ -111,14 +111,14 @@ def test_a_second_file_needs_no_question_and_can_be_undone(first, second, usd):
 
 
 @pytest.mark.parametrize(("first", "second", "totals"), UNCLEAR.values(), ids=UNCLEAR)
-def test_where_it_cannot_tell_it_asks(first, second, totals):
+def test_an_unclear_overlap_is_a_question(first, second, totals):
     for reply, usd in zip(("replace", "merge", "add"), totals, strict=True):
         ledger = Ledger()
         load(ledger, first)
-        with pytest.raises(Question) as asked:
+        with pytest.raises(Question) as raised:
             load(ledger, second)
-        assert (asked.value.field, len(ledger.imports())) == ("overlap", 1)
-        assert (reply in asked.value.choices) == (usd is not None)
+        assert (raised.value.field, len(ledger.imports())) == ("overlap", 1)
+        assert (reply in raised.value.choices) == (usd is not None)
         for _ in range(2 if usd else 0):
             ledger.import_batch(batch(second, overlap=reply))
             assert total(ledger) == usd
@@ -130,23 +130,23 @@ def test_two_accounts_that_look_alike_are_each_refreshed():
     load(ledger, explorer(3, 3, 1), "two.csv", project="b")
     load(ledger, explorer(3, 3, 3, 3), "two.csv")
     assert spent(ledger) == {"a": 22, "b": 12}
-    with pytest.raises(Question, match="Which source") as asked:
+    with pytest.raises(Question, match="Which source") as raised:
         load(ledger, explorer(8, 8, 8, 8), overlap="replace")
-    assert set(asked.value.choices) == {"one.csv (import 1)", "two.csv (import 2)"}
+    assert set(raised.value.choices) == {"one.csv (import 1)", "two.csv (import 2)"}
     load(ledger, explorer(8, 8, 8, 8), source="one.csv (import 1)")
     assert spent(ledger) == {"a": 32, "b": 12}
 
 
 def test_named_sources_stay_apart_and_keep_their_answers(flopsheet, tmp_path):
-    def bring(text, options):
+    def import_jobs(text, options):
         (tmp_path / "jobs.txt").write_text(sacct(*text, without=["Cluster"]))
         return flopsheet("ledger import", tmp_path / "jobs.txt", options)
 
-    bring([job(1, 4)], "--source north --price 2")
-    bring([job(1, 4), job(2, 1)], "--source south").refused("--price")
-    bring([job(1, 4), job(2, 1)], "--source south --price 10").refused("--overlap")
-    bring([job(1, 4), job(2, 1)], "--source south --price 10 --overlap add")
-    bring([job(1, 4), job(3, 5)], "--source north")
+    import_jobs([job(1, 4)], "--source north --price 2")
+    import_jobs([job(1, 4), job(2, 1)], "--source south").refused("--price")
+    import_jobs([job(1, 4), job(2, 1)], "--source south --price 10").refused("--overlap")
+    import_jobs([job(1, 4), job(2, 1)], "--source south --price 10 --overlap add")
+    import_jobs([job(1, 4), job(3, 5)], "--source north")
     assert flopsheet("ledger show --json").json["cost_usd"] == 2 * 9 + 10 * 5
 
 
@@ -156,7 +156,7 @@ def test_the_same_file_with_other_answers_is_not_doubled():
     with pytest.raises(Question, match="imported before"):
         load(ledger, undated, date="2026-04-01")
     load(ledger, undated, date="2026-04-01", overlap="replace")
-    assert [(each.entry.day.month, each.entry.cost_usd) for each in ledger.entries(None)] == [(4, 100)]
+    assert [(item.entry.day.month, item.entry.cost_usd) for item in ledger.entries(None)] == [(4, 100)]
 
     ledger = Ledger()
     load(ledger, sacct(*TWO_JOBS))
@@ -248,7 +248,7 @@ def test_a_source_is_one_whatever_its_case_and_takes_in_what_came_before_its_nam
     load(ledger, explorer(5, 6, 7), source="prod")
     load(ledger, explorer(1, 1, 1), source="AWS #2")
     load(ledger, explorer(5, 6, 7, 8), source="PROD")
-    assert (total(ledger), {each.source for each in ledger.imports()}) == (29, {"prod", "AWS #2"})
+    assert (total(ledger), {item.source for item in ledger.imports()}) == (29, {"prod", "AWS #2"})
 
 
 def test_what_a_file_lacks_is_named_and_is_removed_on_request():

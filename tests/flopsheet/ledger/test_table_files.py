@@ -1,4 +1,4 @@
-"""Bills and tables of spend. Each expected total was added up from the rows as written."""
+"""Bills and tables of spend. Each expected total was computed from the rows as written."""
 
 import io
 import random
@@ -18,20 +18,20 @@ DAY = "2026-03-03"
 
 
 def read(text, replies=None):
-    """Rows are split by ` / `, and @ is a date."""
+    """Read a table in which ` / ` separates rows, and @ stands for a date."""
     if isinstance(text, str):
         text = text.replace(" / ", "\n").replace("@", DAY)
     return read_usage(text, "f", replies)
 
 
 def cost(usage):
-    return sum(Decimal(each or 0) for each in usage.frame["cost"])
+    return sum(Decimal(amount or 0) for amount in usage.frame["cost"])
 
 
-def asked(text):
-    with pytest.raises(Question) as refusal:
+def question_for(text):
+    with pytest.raises(Question) as raised:
         read(text)
-    return refusal.value
+    return raised.value
 
 
 def xlsx(number_format="General", hidden=(), **sheets):
@@ -151,17 +151,27 @@ def test_what_is_clear_is_read_without_a_question(text, total):
     ],
 )
 def test_what_is_unclear_is_asked_and_each_answer_reads(text, totals):
-    question = asked(text)
+    question = question_for(text)
     assert [cost(read(text, {question.key: choice})) for choice in question.choices] == totals
 
 
-def test_a_bank_statement_s_own_total_is_turned_with_its_rows():
+def test_a_bank_statements_total_changes_sign_with_its_rows():
     usage = read("Date,Amount ($k) / @,-1 / @,-2 / Total,-3", {"columns.cost": "-Amount ($k)"})
     assert cost(usage) == usage.stated_total == 3000
 
 
+def test_a_chosen_column_that_does_not_exist_leaves_the_guessed_mapping():
+    columns, _ = guess_columns(f"Date,Cost\n{DAY},1".encode(), "f", {"columns.cost": "Amount"})
+    assert columns["cost"] == "Cost"
+
+
+def test_a_cost_explorer_total_that_does_not_add_up_is_still_reported():
+    usage = read("Service,EC2($),Total costs($) / Service total,50,50 / @,30,30")
+    assert (cost(usage), usage.stated_total, usage.ignored["total rows"]) == (30, 50, 1)
+
+
 def test_a_question_about_a_mapped_table_still_offers_its_mapping():
-    question = asked("Date,Cost / 03/04/2026,1")
+    question = question_for("Date,Cost / 03/04/2026,1")
     assert (question.field, list(question.choices)) == ("date_order", ["day-first", "month-first"])
     columns, header = guess_columns(b"Date,Cost\n03/04/2026,1", "f", {})
     assert (columns["cost"], header) == ("Cost", ["Date", "Cost"])
@@ -169,12 +179,12 @@ def test_a_question_about_a_mapped_table_still_offers_its_mapping():
 
 @pytest.mark.parametrize("seed", range(20))
 def test_subtotals_never_change_the_sum(seed):
-    draw, lines, cents = random.Random(seed), ["Date,Project,User,Cost"], []
-    label = draw.choice([",{} Total,", "Subtotal,,", "@,{},Total", ",,", "@,Total {},"])
+    rng, lines, cents = random.Random(seed), ["Date,Project,User,Cost"], []
+    label = rng.choice([",{} Total,", "Subtotal,,", "@,{},Total", ",,", "@,Total {},"])
     for project in "abc":
-        group = [draw.randint(-500, 99_999) for _ in range(draw.randint(2, 5))]
+        group = [rng.randint(-500, 99_999) for _ in range(rng.randint(2, 5))]
         lines += [
-            *(f"@,{project},ann,{each / 100}" for each in group),
+            *(f"@,{project},ann,{amount / 100}" for amount in group),
             f"{label.format(project)},{sum(group) / 100}",
         ]
         cents += group
@@ -246,27 +256,32 @@ def test_the_currency_is_found_wherever_it_is_written(text, currency):
 )
 def test_hours(text, replies, gpu_hours):
     if replies:
-        assert [asked(text).key] == list(replies)
+        assert [question_for(text).key] == list(replies)
     assert read(text, replies).frame["gpu_hours"].sum() == pytest.approx(gpu_hours)
 
 
 def test_bare_figures_beside_euros_are_asked_about():
     text = "Date,Cost / @,€5 / @,6"
-    answered = [read(text, {"currency": choice}).frame["currency"].tolist() for choice in asked(text).choices]
+    answered = [
+        read(text, {"currency": choice}).frame["currency"].tolist() for choice in question_for(text).choices
+    ]
     assert answered == [["EUR", "EUR"], ["EUR", "USD"]]
 
 
 def test_a_currency_that_a_title_only_mentions_is_asked_about():
-    assert list(asked("Spend, converted from EUR / Date,Project,Cost / @,a,1").choices) == ["EUR", "USD"]
+    assert list(question_for("Spend, converted from EUR / Date,Project,Cost / @,a,1").choices) == [
+        "EUR",
+        "USD",
+    ]
 
 
-def test_a_pivot_table_with_unlabelled_subtotals_is_refused():
+def test_a_pivot_table_with_unlabeled_subtotals_is_rejected():
     with pytest.raises(InputError, match="2 times its total"):
         read("Project,Cost / a,150 / x,100 / y,50 / b,30 / x,10 / z,20 / Grand Total,180")
 
 
 @pytest.mark.parametrize("remark", ["Planned", "All amounts in thousands", "Europe (EUR)"])
-def test_a_remark_that_changes_other_rows_is_not_passed_over(remark):
+def test_a_remark_that_changes_other_rows_is_rejected(remark):
     with pytest.raises(InputError, match=r"line 3.*may change the meaning"):
         read(f"Date,Project,Cost / @,a,1 / {remark},, / @,b,2")
 
@@ -277,7 +292,7 @@ def test_equal_rows_of_two_months_have_different_keys():
     assert march["key"].tolist() != april["key"].tolist()
 
 
-def test_a_merged_name_is_true_of_each_row():
+def test_a_merged_cell_applies_to_each_of_its_rows():
     book, file = openpyxl.Workbook(), io.BytesIO()
     for row in (["Date", "Project", "Cost"], [DAY, "a", 100], [DAY, None, 50], [DAY, None, 1]):
         book.active.append(row)
@@ -305,7 +320,7 @@ def test_a_cell_that_is_shown_in_thousands_is_not_taken_at_its_value():
 def test_a_runs_cost_that_may_be_its_loss_is_asked_about():
     runs = "Name,Created,Runtime,GPU Count,cost / a,@,3600,8,"
     assert cost(read(f"{runs}20")) == 20
-    assert list(asked(f"{runs}0.31").choices) == ["cost", "none"]
+    assert list(question_for(f"{runs}0.31").choices) == ["cost", "none"]
 
 
 def test_a_summary_is_not_added_to_its_sheets():
@@ -314,7 +329,7 @@ def test_a_summary_is_not_added_to_its_sheets():
 
     assert cost(read(xlsx(Jan=sheet(1), Feb=sheet(2), Summary=sheet(3)), {"sheet": "all"})) == 3
     assert cost(read(xlsx(Cover=[["Name:", "Lab"], ["Total:", 3]], Data=sheet(3)))) == 3
-    assert "b" in asked(xlsx(a=sheet(1), b=[["When", "What", "Paid"], [DAY, "x", 2]])).choices
+    assert "b" in question_for(xlsx(a=sheet(1), b=[["When", "What", "Paid"], [DAY, "x", 2]])).choices
 
 
 def test_every_sheet_is_read_asked_about_or_named():
@@ -322,7 +337,7 @@ def test_every_sheet_is_read_asked_about_or_named():
         return [["Date", "Cost"], [DAY, amount], [DAY, 1], ["Total", amount + 1]]
 
     book = xlsx(Jan=month(10), Feb=month(20), Old=month(500), Notes=[["Read me"]], hidden=["Old"])
-    assert {choice: cost(read(book, {"sheet": choice})) for choice in asked(book).choices} == {
+    assert {choice: cost(read(book, {"sheet": choice})) for choice in question_for(book).choices} == {
         "all": 32,
         "Jan": 11,
         "Feb": 21,
@@ -345,18 +360,18 @@ def test_every_sheet_is_read_asked_about_or_named():
     ],
     ids=["far cells", "empty cells", "styles", "one sheet many times", "entities"],
 )
-def test_a_small_workbook_that_would_take_long_is_refused(part, before, filler):
-    hostile = io.BytesIO()
+def test_a_small_workbook_that_would_take_long_is_rejected(part, before, filler):
+    inflated = io.BytesIO()
     with (
         zipfile.ZipFile(io.BytesIO(xlsx(a=[["Date", "Cost"], [DAY, 1]]))) as plain,
-        zipfile.ZipFile(hostile, "w", zipfile.ZIP_DEFLATED) as out,
+        zipfile.ZipFile(inflated, "w", zipfile.ZIP_DEFLATED) as out,
     ):
         for name in plain.namelist():
             out.writestr(
                 name, plain.read(name).replace(before, filler + before) if name == part else plain.read(name)
             )
     with pytest.raises(InputError, match="far more cells"):
-        read(hostile.getvalue())
+        read(inflated.getvalue())
 
 
 def test_what_is_left_out_is_named():

@@ -1,3 +1,5 @@
+"""Sample exports from Slurm, clouds and trackers, and the answers that they need."""
+
 from decimal import Decimal
 
 import pytest
@@ -172,9 +174,9 @@ def test_what_is_unknown_is_asked_for():
         ("date,duration,gpus\n2026-01-01,5,2", {}, "duration_unit"),
         ("when,what\nx,y", {}, "columns"),
     ):
-        with pytest.raises(InputError) as refusal:
+        with pytest.raises(InputError) as raised:
             batch(text, **answers)
-        assert refusal.value.field == field
+        assert raised.value.field == field
     assert batch(sacct, price=2, gpu_prices={"H100": 3}).cost_usd == 568 * 3 + 30 * 2
 
 
