@@ -43,6 +43,8 @@ class PublishedRun:
     @property
     def setup(self) -> str:
         """The training type, method, sequence length and hardware, as text."""
+        if self.gpu_hours:
+            return self.gpu.name  # A pretraining run's GPU count and sequence length may be assumed.
         run = self.scenario
         return f"{run.kind.name}, {run.method}, {run.context:,} tokens, {run.gpus} × {self.gpu.name}"
 

@@ -160,6 +160,7 @@ def stored_scores() -> dict[str, Score]:
     )
 
 
+@cache
 def score_baseline() -> Score:
     """Return the score of the textbook estimate, 6ND at 40% MFU, on the pretraining runs."""
     predictions = [
@@ -188,7 +189,8 @@ def describe_scores(scores: dict[str, Score]) -> dict[str, str]:
     a100 = pretraining.where(lambda run: run.gpu.generation == "A100")
     hopper = pretraining.where(lambda run: run.gpu.generation == "H100")
     text["run"] += (
-        f" The median bias is {_format_bias(pretraining)}: {_format_bias(a100)} on A100s and {_format_bias(hopper)} "
+        f" The median bias is {_format_bias(pretraining)} overall, "
+        f"{_format_bias(a100)} on A100s and {_format_bias(hopper)} "
         f"on Hopper GPUs. For comparison, 6ND at 40% MFU has a median error of "
         f"{display.percent(baseline.median_error)} and a bias of {_format_bias(baseline)}."
     )

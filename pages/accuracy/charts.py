@@ -85,7 +85,9 @@ def build_score_chart(score: Score, own_estimate: Estimate | None = None) -> Cha
     }
     for field in ("reported", "predicted", "low", "high"):
         data[f"{field} {metric.unit}"] = [getattr(prediction, field) for prediction in score.predictions]
+    summary = "Each point is a published run. Below the line, the estimate was too low."
     if score.runs[0].gpu_hours:
+        summary += " Whiskers are 80% ranges."
         baseline = score_baseline().predictions
         points += [
             _Point("6ND at 40%", run.reported, run.ratio, f"{run.name}: 6ND at 40%") for run in baseline
@@ -97,9 +99,6 @@ def build_score_chart(score: Score, own_estimate: Estimate | None = None) -> Cha
     canvas = _plot_ratios(points, x_title, display.count, "Predicted / reported", *own_hours)
     for hours in own_hours:
         canvas.vertical(hours, f"<b>Your run, {display.gpu_hours(hours)}</b>", ORANGE)
-    summary = (
-        "Each point is a published run. Below the line, the estimate was too low. Whiskers are 80% ranges."
-    )
     name = f"accuracy-{metric.name.lower().replace(' ', '-')}"
     return Chart(name, summary, canvas, data)
 
