@@ -82,7 +82,7 @@ def test_the_request_fills_the_gaps_and_gets_the_forecast(flopsheet, store, log,
     assert (checked.status, over in checked.out) == (1, True)
     inbox = Visitor("review")
     assert over in inbox.text
-    assert "of which 1 is going over" in inbox.answer
+    assert "1 approval is going over" in inbox.answer
 
     store.close(request)
     assert flopsheet("ledger check").status == 0
