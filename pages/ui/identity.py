@@ -116,8 +116,15 @@ def show_footer() -> None:
 def name_box() -> None:
     """Ask for the visitor's name, to record with an action, on a shared server without sign-in."""
     if not actor().is_verified:
-        options = {"help": NAME.help, "placeholder": "Optional", "width": 185}
-        box(NAME.label, "identity.name", actor().name, _save_name, **options)
+        box(
+            NAME.label,
+            "identity.name",
+            actor().name,
+            _save_name,
+            help=NAME.help,
+            placeholder="Optional",
+            width=185,
+        )
 
 
 def _save_name(text: str) -> None:
