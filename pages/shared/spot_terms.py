@@ -1,6 +1,5 @@
 """Price and interruption boxes that edit the run, so that every page uses the same values."""
 
-from collections.abc import Callable
 from typing import Any
 
 from costcore import Scenario
@@ -21,13 +20,11 @@ def run_value(run: Scenario, field: str) -> Any:
 class SpotForm(Form):
     """Edits the run instead of its own model. An override in that model is shown until it is typed over."""
 
-    def text(
-        self, field: str, shown: Any = None, apply: Callable[[Any], object] | None = None, **options: Any
-    ) -> None:
+    def text(self, field: str, shown: Any = None, *args: Any, **options: Any) -> None:
         """Draw a box with the override, or else with the run's value."""
         if getattr(self.model, field) is None:
             shown = run_value(session.app_state().run, field)
-        super().text(field, shown, apply, **options)
+        super().text(field, shown, *args, **options)
 
     def set(self, **changes: Any) -> None:
         """Apply the changes to the run, and clear their overrides."""
