@@ -1,5 +1,5 @@
-"""Replaced by `AppState.with_workload` and `AppState.saved_run`."""
+"""Replaced by `AppState.with_workload`."""
 
 from flopsheet.state.app_state import AppState
 
-switched, left_as = AppState.with_workload, AppState.saved_run
+switched = AppState.with_workload
