@@ -55,7 +55,7 @@ def test_questions_are_answered_in_place_and_remembered_for_the_next_file(ledger
     reply(reply(reply(visitor, "date_order", "day-first"), "rates.EUR", "2"), ".project", "speech")
     visitor.click("import.save")
     later = importing("u.csv", "When,Outlay\n05/06/2026,10 €\n")
-    assert "import.save" in later.buttons
+    assert "last similar file" in later.text
     assert "| June 2026 | $0 before, $20 after |" in later.text
     assert "| May 2026 | $0 before, $20 after |" in reply(later, "date_order", "month-first").text
     later.click("import.save")
