@@ -220,7 +220,13 @@ class Form:
         return lambda value: self.set(**{field: value})
 
     def text(
-        self, field: str, shown: Any = None, apply: Apply | None = None, blank: bool = False, **options: Any
+        self,
+        field: str,
+        shown: Any = None,
+        apply: Apply | None = None,
+        *,
+        blank: bool = False,
+        **options: Any,
     ) -> None:
         """Draw a field's box. Emptying it restores the default. With `blank`, the value is not shown."""
         model, value = self.model, self._value(field, shown)
