@@ -13,7 +13,6 @@ from costcore.base.inputs import Quantity
 from costcore.estimator.workloads import WORKLOADS
 from flopsheet.compare.examples import ABC
 from flopsheet.state.examples import OPENING, REQUEST
-from flopsheet.state.kinds import switched
 from pages.ui import layout
 from tests.pages.driver import Visitor
 
@@ -144,7 +143,7 @@ def test_no_exception_nan_or_negative_cost(page, seed, monkeypatch):
 @pytest.mark.parametrize("kind", [id_ for id_, kind in WORKLOADS.items() if not kind.is_pretraining])
 def test_every_control_of_a_kind_of_run(kind, seed, monkeypatch):
     monkeypatch.setattr(layout, "expander", lambda label, draw, **_: drawn_open(draw))
-    rng, visitor, trail = random.Random(f"{kind} {seed}"), Visitor(app_state=switched(OPENING, kind)), []
+    rng, visitor, trail = random.Random(f"{kind} {seed}"), Visitor(app_state=OPENING.with_workload(kind)), []
     # Another way in hides most of the controls, so that choice comes last.
     for last in ({"kind", "way"}, {"kind"}):
         while moves := [
