@@ -45,7 +45,7 @@ def build_timeline(side: str, simulation: Simulation, own_job: QueuedJob | None,
         )
     else:
         _draw_blocks(canvas, simulation, own_job, unit_hours)
-    summary = f"{side}: {simulation.rules.name}."
+    summary = f"Policy {side} ({simulation.rules.name})."
     if own_job and own_job not in simulation.rejected:
         canvas.vertical(own_job.submit_hours / unit_hours, "", ORANGE)
         summary += " The dashed line shows when you submit."

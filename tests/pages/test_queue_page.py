@@ -64,3 +64,8 @@ def test_the_pool_and_the_file_in_either_order(pool_first):
 def test_a_real_trace_keeps_the_run_waiting():
     visitor = upload_jobs((SAMPLES / "traces/helios_venus_2groups.csv").read_bytes())
     assert "at once" not in visitor.set("queue.gpus", "176").set("run.gpus", "64").answer
+
+
+def test_every_job_is_listed_with_the_longest_wait_first():
+    visitor = upload_jobs(JOBS).set("queue.second", []).tab("queue", "Waits").unfold("Every job")
+    assert visitor.app.dataframe[0].value["Wait (hours)"].tolist() == [10.5, 10, 9, 0]
