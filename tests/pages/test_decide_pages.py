@@ -75,7 +75,7 @@ def test_sweep_files_fill_the_axes_or_ask_for_a_count():
     search = "method: random\nparameters: {x: {values: [1, 2]}}"
     visitor.app.text_area(key="sweep_text.text").set_value(search)
     assert "unbounded" in visitor.click("sweep_text.read").text
-    assert (visitor.figures["Runs"], "from before" in visitor.text) == ("12", True)
+    assert (visitor.figures["Runs"], "The pasted text needs an answer" in visitor.text) == ("12", True)
     assert visitor.set(f"{source_key(search)}.runs", "50").figures["Runs"] == "50"
 
 
