@@ -8,7 +8,7 @@ from costcore.catalog.models import family_names, from_config, match_preset, pre
 from flopsheet.files.model_config import read_config
 from tests.samples import FIXTURES, expected
 
-INVENTED = json.loads((FIXTURES / "invented_configs.json").read_text())["cases"]
+INVENTED = json.loads((FIXTURES / "example_configs.json").read_text())["cases"]
 LLAMA = {"model_type": "llama", "hidden_size": 1024, "num_hidden_layers": 4}
 NOVEL = {
     **LLAMA,
