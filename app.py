@@ -44,12 +44,12 @@ def main() -> None:
         return
     team_prices.activate()
     # A link already holds the finished runs that it was made with.
-    address_bar.load(on_new_visit=run_history.learn)
+    address_bar.load(on_new_visit=run_history.apply_ledger_runs)
     events.apply_pending()
     layout.open_next_page()
     address_bar.save()
     sidebar.show(sidebar.Part(0))
-    with st.container(), layout.contained():
+    with st.container(), layout.show_errors_in_place():
         page.run()
     identity.show_footer()
     # Drawn last, so that the answer is the first thing to reach the browser.

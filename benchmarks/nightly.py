@@ -10,7 +10,7 @@ import pandas as pd
 from benchmarks.ratios import Ratio
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.readers import read_usage
-from flopsheet.ledger.readers.settle import Answers, settle
+from flopsheet.ledger.readers.settle import Answers, build_batch
 
 _NIGHTS = 365
 _ROWS_A_DAY = 30
@@ -71,7 +71,7 @@ def _ratio(name: str, make_export: Callable[[int], str]) -> Ratio:
         nightly, once = Path(folder, "nightly.db"), Path(folder, "once.db")
         ledger, answers = Ledger(nightly), Answers.build(price=2.5)
         for night in range(1, _NIGHTS + 1):
-            batch = settle(read_usage(make_export(night), "export.csv"), answers)
+            batch = build_batch(read_usage(make_export(night), "export.csv"), answers)
             ledger.import_batch(batch)
         Ledger(once).import_batch(batch)
         if ledger.totals("day") != Ledger(once).totals("day"):

@@ -11,20 +11,22 @@ from benchmarks import browser
 from benchmarks.ratios import Ratio, against
 from flopsheet.state import links
 from flopsheet.state.app_state import AppState
-from flopsheet.state.examples import OPENING
+from flopsheet.state.examples import DEFAULT_STATE
 
 _PRESSES, _VISITS, _WARM_UP = 20, 9, 2
-_SWEEP_OF_THE_RUN = OPENING.edit(budget=3e7, sweeps=[OPENING.sweeps[0].edit(gpu_hours=None, price=None)])
+_SWEEP_OF_THE_RUN = DEFAULT_STATE.edit(
+    budget=3e7, sweeps=[DEFAULT_STATE.sweeps[0].edit(gpu_hours=None, price=None)]
+)
 
 # Each page, its tab, a slider that moves its figures and chart, and the inputs to open it with.
 _CASES = (
-    ("", "", "Parameters", OPENING),
-    ("scale-up", "", "Drag the exponent", OPENING),
-    ("scale-up", "From your run", "Tokens", OPENING),
-    ("gpus", "", "GPU count", OPENING),
-    ("gpus", "The cheapest plan", "Tokens", OPENING),
-    ("capacity", "", "MFU", OPENING),
-    ("sweep", "", "GPU-hours per run", OPENING),
+    ("", "", "Parameters", DEFAULT_STATE),
+    ("scale-up", "", "Drag the exponent", DEFAULT_STATE),
+    ("scale-up", "From your run", "Tokens", DEFAULT_STATE),
+    ("gpus", "", "GPU count", DEFAULT_STATE),
+    ("gpus", "The cheapest plan", "Tokens", DEFAULT_STATE),
+    ("capacity", "", "MFU", DEFAULT_STATE),
+    ("sweep", "", "GPU-hours per run", DEFAULT_STATE),
     ("sweep", "", "Price per GPU-hour", _SWEEP_OF_THE_RUN),
 )
 # Pixels in a frame, across and up. The next step of any slider lies within them.

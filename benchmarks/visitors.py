@@ -23,8 +23,8 @@ from websockets.typing import Subprotocol
 from benchmarks import browser
 from benchmarks.ratios import Ratio, against
 from flopsheet.state import links, sliders
-from flopsheet.state.examples import OPENING
-from pages.frames.route import MOST_FRAMES
+from flopsheet.state.examples import DEFAULT_STATE
+from pages.frames.route import MAX_FRAMES
 
 T = TypeVar("T")
 
@@ -34,8 +34,8 @@ _DRAG_SECONDS = (2, 6)
 _RERUNS, _WARM_UP = 5000, 1000
 _GPU_COUNTS = itertools.count(16, 8)
 _SLIDER = "run.params"
-_STEPS = len(sliders.slider(OPENING, _SLIDER).steps)
-_BLOCKS = range(0, _STEPS, MOST_FRAMES)
+_STEPS = len(sliders.slider(DEFAULT_STATE, _SLIDER).steps)
+_BLOCKS = range(0, _STEPS, MAX_FRAMES)
 _DRAGGED_OVER = _BLOCKS[3:6]
 
 
@@ -60,7 +60,7 @@ class Visitor:
     def _rerun(self, sent: dict[str, Any] | None) -> None:
         request = BackMsg()
         request.rerun_script.query_string = links.to_address(
-            "", OPENING.edit(run=OPENING.run.edit(gpus=self.gpus))
+            "", DEFAULT_STATE.edit(run=DEFAULT_STATE.run.edit(gpus=self.gpus))
         )[1:]
         if sent:
             request.rerun_script.widget_states.widgets.add(
@@ -81,7 +81,7 @@ class Visitor:
     def fetch(self, first: int, ahead: bool = False) -> None:
         """Fetch one block of frames, in as many requests as it takes."""
         scene = dict(re.findall(r'data-(view|app_state)="([^"]+)"', self.html))
-        end = min(first + MOST_FRAMES, _STEPS)
+        end = min(first + MAX_FRAMES, _STEPS)
         with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:
             while first < end:
                 asked = {**scene, "slider": _SLIDER, "first": first, "count": end - first, "ahead": ahead}

@@ -10,7 +10,7 @@ from costcore.base.documents import FORMAT_VERSION
 from flopsheet.compare.frontier import compare
 from flopsheet.compare.study import Study
 from flopsheet.practice.sets import interview, question_set
-from flopsheet.queue.setup import invented_jobs
+from flopsheet.queue.setup import example_jobs
 from flopsheet.requests.request import Request
 from flopsheet.requests.verdict import review
 from flopsheet.state import links
@@ -68,7 +68,7 @@ def test_a_links_seeds_give_the_same_questions_and_jobs():
     app_state, stored = links.from_link(text_of("links.txt").split()[0]), json.loads(text_of("seeded.json"))
     assert [question.text for question in question_set(app_state.practice)] == stored["questions"]
     assert interview(app_state.practice.seed)[0].text == stored["interview"]
-    assert list(invented_jobs(app_state.queue)[-1]) == pytest.approx(stored["last_job"])
+    assert list(example_jobs(app_state.queue)[-1]) == pytest.approx(stored["last_job"])
 
 
 def test_the_ledger_opens_and_still_recognizes_its_imports(flopsheet, tmp_path):

@@ -134,7 +134,7 @@ def test_payoff(cost, chance, value, pays, even):
         Request(runs=[Scenario(gpu_hours=cost, price=1)], payoff_usd=value, payoff_probability=chance)
     )
     assert ("poor_payoff" not in [finding.code for finding in found.findings]) == pays
-    assert found.costing.break_even_probability == even
+    assert found.priced.break_even_probability == even
 
 
 def test_64_gpus_where_only_8_help():

@@ -25,7 +25,7 @@ from costcore.estimator.quantities import (
 )
 from costcore.estimator.records import MAX_PAST_RUNS, PastRun, Quote, Setup
 from costcore.estimator.workloads import WORKLOADS
-from costcore.formulas.memory import OPTIMISER_BYTES
+from costcore.formulas.memory import OPTIMIZER_BYTES
 
 MAX_TOKENS = 1e16
 
@@ -159,7 +159,7 @@ class RunFields(Document):
         Choice(
             "Optimizer",
             "With weights and gradients, these use 16, 8 and 6 bytes per trained parameter.",
-            tuple(OPTIMISER_BYTES),
+            tuple(OPTIMIZER_BYTES),
         ),
     ] = None
     offload: Annotated[str | None, Switch("Offload", "Optimizer state is kept in CPU memory.")] = None

@@ -10,7 +10,7 @@ from costcore.estimator.load import Given, Load
 from costcore.estimator.shape import Shape
 from costcore.estimator.workloads import Phase
 from costcore.formulas import Numbers, memory, rollout
-from costcore.formulas.memory import OPTIMISER_BYTES, PeakConstants
+from costcore.formulas.memory import OPTIMIZER_BYTES, PeakConstants
 
 # Assumption: with recomputation, an unstated micro-batch takes this share of a card beyond its first bytes.
 MICRO_BATCH_SHARE, SPARED_BYTES, MICRO_BATCH_TOKENS = 0.125, 12e9, 16_384.0
@@ -69,7 +69,7 @@ class Footprint:
         return (
             (run.optimizer or "adamw",)
             if run.optimizer or run.kind.is_pretraining
-            else tuple(OPTIMISER_BYTES)
+            else tuple(OPTIMIZER_BYTES)
         )
 
     def _per_weight(self, optimizer: str, offloaded: bool = False) -> Parts:

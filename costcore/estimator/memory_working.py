@@ -21,7 +21,7 @@ def note_memory(job: Job, expected: dict[str, float], work: Calculation) -> None
         return
     run, card = job.run, f"of the GPU's {gib(job.card.memory_bytes)}"
     work.note(lambda: _least(job, held, card))
-    work.note(lambda: _optimiser(job, held))
+    work.note(lambda: _optimizer(job, held))
     work.note(
         lambda: Key.EXPECTED_MEMORY.step(
             f"{gib(sum(expected.values()))}, {card}",
@@ -46,7 +46,7 @@ def note_memory(job: Job, expected: dict[str, float], work: Calculation) -> None
         work.note(lambda: _activations(job, held))
 
 
-def _optimiser(job: Job, held: Footprint) -> Step:
+def _optimizer(job: Job, held: Footprint) -> Step:
     name = held.optimizers[int(held.optimizer_on(job.gpus))]
     origin = TYPED if job.run.optimizer else assumed("" if name == "adamw" else "a larger one would not fit")
     where = ", kept in CPU memory" if job.run.offload == "on" else ""

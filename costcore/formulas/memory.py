@@ -30,7 +30,7 @@ class PeakConstants(NamedTuple):
 
 # Mixed-precision Adam keeps 2 + 2 + 12 bytes for each trained weight (ZeRO, arXiv 1910.02054). The others keep no
 # 32-bit copy, and their two moments in 16 or 8 bits (Dettmers et al., arXiv 2110.02861).
-OPTIMISER_BYTES = {"adamw": 12.0, "adamw-bf16": 4.0, "adamw-8bit": 2.0}
+OPTIMIZER_BYTES = {"adamw": 12.0, "adamw-bf16": 4.0, "adamw-8bit": 2.0}
 FROZEN_BYTES = {"full": 0.0, "lora": 2.0, "qlora": 0.5}
 RECOMPUTED_BYTES = 2.0  # a layer's input alone
 # Assumption: the least that a layer keeps without recomputation, with fused kernels.
@@ -41,7 +41,7 @@ def state_bytes(method: str, trained_share: Numbers, optimizer: str = "adamw") -
     """Return the bytes per parameter for weights, gradients and optimizer state."""
     trained_bytes = 2.0 * trained_share  # 16 bits for each trained weight, and the same for its gradient
     return StateBytes(
-        FROZEN_BYTES[method] + trained_bytes, trained_bytes, OPTIMISER_BYTES[optimizer] * trained_share
+        FROZEN_BYTES[method] + trained_bytes, trained_bytes, OPTIMIZER_BYTES[optimizer] * trained_share
     )
 
 

@@ -22,19 +22,19 @@ from costcore.formulas import Array
 from costcore.planning import odds
 from costcore.planning.plans import Limit, Plan, Plans
 from costcore.planning.search import TERMS, Search
-from costcore.planning.tradeoff import Room, cheapest_index, rentable_counts, room_in
+from costcore.planning.tradeoff import MemoryFit, cheapest_index, memory_fit, rentable_counts
 
 
 class _Option:
     """One GPU type on one kind of capacity, priced at every count."""
 
     def __init__(
-        self, run: Scenario, search: Search, quote: Quote, cheapest_offer: str, room: Room | None
+        self, run: Scenario, search: Search, quote: Quote, cheapest_offer: str, room: MemoryFit | None
     ) -> None:
         self.run, self.quote, self.cheapest_offer = run, quote, cheapest_offer
         self.counts = _searched_counts(run.card.node_size, search.max_gpus)
         self.grid = estimate_grid(run, gpus=self.counts)
-        self.room = room or room_in(self.grid)
+        self.room = room or memory_fit(self.grid)
         self.fitting = np.flatnonzero(self.room.counts)
         self.margin = np.where(self.room.counts, odds.deadline_margin(self.grid, search.deadline), -np.inf)
 

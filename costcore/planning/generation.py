@@ -11,7 +11,7 @@ from costcore.estimator.moving import on_gpus
 from costcore.estimator.quantities import MAX_GPUS
 from costcore.formulas.rollout import StepTime
 from costcore.planning.sweep import SweepMonth, price_sweep
-from costcore.planning.tradeoff import rentable_counts, room_in
+from costcore.planning.tradeoff import memory_fit, rentable_counts
 
 # Our own thresholds. A GPU count is enough once the wait is this share of a step, since the run then takes at most
 # a third longer than on any count.
@@ -49,7 +49,7 @@ class GenerationWait:
         counts = np.union1d(rentable_counts(result.job.card.node_size, result.gpus), [result.gpus])
         grid = estimate_grid(result.run, gpus=counts)
         work_hours = grid.likely.wall_hours / grid.bill.factors["restarts"]
-        enough = room_in(grid).counts & (ENOUGH_WAIT_SHARE * work_hours <= self.floor_hours)
+        enough = memory_fit(grid).counts & (ENOUGH_WAIT_SHARE * work_hours <= self.floor_hours)
         cheaper = enough & (counts * work_hours < WASTEFUL_COST_SHARE * result.gpus * self.work_hours)
         if not cheaper.any():
             return None

@@ -9,7 +9,7 @@ from pydantic import Field
 from costcore.base import display
 from costcore.base.documents import Inputs
 from costcore.base.errors import InputError
-from costcore.base.example_data import Invented
+from costcore.base.example_data import ExampleFlag
 from costcore.base.inputs import Choice, Quantity
 from costcore.formulas import growth
 
@@ -37,7 +37,7 @@ class Pilot(Inputs):
         float, Quantity("Pilot scale", "Size as a multiple of the base pilot's.", "number", 1e-3, 1e4)
     ]
     cost_usd: Annotated[float, PILOT_COST]
-    invented: Invented = False
+    invented: ExampleFlag = False
 
 
 class ScaleUp(Inputs):

@@ -218,7 +218,8 @@ class SweepMonth:
 
     def spend_by(self, day: ArrayLike) -> Array:
         """Return the USD spent by the end of each day, at an even pace."""
-        return self.spent_usd + self.cost_usd * np.asarray(day, dtype=float) / MONTH_DAYS
+        month_share: Array = np.asarray(day, dtype=float) / MONTH_DAYS
+        return self.spent_usd + self.cost_usd * month_share
 
     @property
     def runs_out_on(self) -> int | None:

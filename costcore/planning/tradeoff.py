@@ -77,21 +77,21 @@ def rentable_counts(node_size: int, max_gpus: int = MAX_GPUS_SEARCHED) -> Array:
     return np.concatenate([parts, np.arange(node_size, max_gpus + 1, node_size)]).astype(np.float64)
 
 
-class Room(NamedTuple):
+class MemoryFit(NamedTuple):
     """Which of a grid's GPU counts have enough memory."""
 
     counts: NDArray[np.bool_]
     is_tight: bool  # no count fits the expected peak, so these fit only with leaner settings
 
 
-def room_in(grid: GridEstimate) -> Room:
+def memory_fit(grid: GridEstimate) -> MemoryFit:
     """Return the counts that fit the expected peak memory or, if there are none, its lower bound."""
     fits_peak = grid.has_enough_gpus
     if grid.job.footprint:
         fits_peak = fits_peak & grid.job.footprint.has_room(grid.job.gpus)
     if fits_peak.any():
-        return Room(fits_peak, is_tight=False)
-    return Room(grid.has_enough_gpus, is_tight=True)
+        return MemoryFit(fits_peak, is_tight=False)
+    return MemoryFit(grid.has_enough_gpus, is_tight=True)
 
 
 def cheapest_index(cost_usd: Array, allowed: NDArray[np.bool_]) -> int | None:
@@ -122,7 +122,7 @@ def tradeoff(result: Estimate, deadline_hours: float, textbook: bool = False) ->
             gpus, float(wall[index]), float(cost[index]), float(efficiency[index]), 0 < last_measured < gpus
         )
 
-    fitting = room_in(grid).counts
+    fitting = memory_fit(grid).counts
     on_time = last_useful = None
     largest_drawn, reach = 2 * result.gpus, counts[-1]
     cheapest = cheapest_index(cost, fitting & (wall <= deadline_hours))

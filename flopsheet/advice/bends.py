@@ -29,7 +29,7 @@ class CostCurve:
 
 
 @dataclass(frozen=True)
-class Bends:
+class CostScaling:
     """A run's cost as a function of model size or, if that is unknown, of the run's length."""
 
     result: Estimate

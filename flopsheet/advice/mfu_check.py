@@ -60,7 +60,7 @@ class MfuCheck:
         )
 
     @property
-    def peers(self) -> str:
+    def typical_text(self) -> str:
         """The typical MFU of similar runs, in words."""
         kind = self.result.run.kind
         if kind.is_pretraining:
@@ -112,7 +112,7 @@ class MfuCheck:
         if verdict == Verdict.IMPLAUSIBLE:
             text += f" Its best matrix multiplications reach about {display.percent(self.ceiling)}."
         elif not self.result.run.kind.is_pretraining:
-            text += f" {self.peers}."
+            text += f" {self.typical_text}."
             if self.is_optimistic:
                 text += " Measure it before you rely on it."
         elif self.mfu < 0.98 * self.typical:

@@ -2,7 +2,7 @@
 
 from costcore.base.calculation import Step
 from costcore.base.display import precise, times, usd, usd_exact
-from costcore.base.example_data import invented_mark
+from costcore.base.example_data import example_prefix
 from costcore.base.sums import usd_split
 from costcore.planning.scale_up import Forecast
 
@@ -18,7 +18,7 @@ def describe_forecast(forecast: Forecast) -> str:
         comparison = f"{gap.lstrip('−')} less than"
     pilots = plan.pilots if forecast.follows_fit else ()
     names = [f"the pilot at {times(pilot.scale)}" for pilot in pilots]
-    mark = invented_mark(names, [pilot.invented for pilot in pilots])
+    mark = example_prefix(names, [pilot.invented for pilot in pilots])
     return (
         f"{mark}At k = {plan.k:.2f}, scaling a {usd(plan.pilot_usd)} pilot {times(plan.scale)} costs {cost}, "
         f"which is {comparison} the straight-line guess."

@@ -21,25 +21,25 @@ def has_price(run: Scenario) -> bool:
     return quote_of(run, run.terms) is not None
 
 
-def lent_price(run: Scenario, on_demand: float | None) -> Scenario:
+def with_fallback_price(run: Scenario, on_demand: float | None) -> Scenario:
     """Return the run with this on-demand price if it has no price, so that its hours can be estimated."""
     if on_demand and not has_price(run):
         return with_own_price(run, "on_demand", on_demand)
     return run
 
 
-def estimate_for(sweeps: Sequence[Sweep], run: Scenario) -> Estimate | None:
+def estimate_for_sweeps(sweeps: Sequence[Sweep], run: Scenario) -> Estimate | None:
     """Return the run's estimate if a sweep takes its hours or its price from the run, or else None."""
     if any(sweep.price is None for sweep in sweeps):
         return estimate(run)
     for sweep in sweeps:
         if sweep.gpu_hours is None:
-            return estimate(lent_price(run, sweep.price))
+            return estimate(with_fallback_price(run, sweep.price))
     return None
 
 
 @dataclass(frozen=True)
-class Unpriced:
+class UnpricedEstimate:
     """The estimate of a run without its costs."""
 
     result: Estimate  # at a placeholder price, which does not affect the time and is never shown
@@ -58,6 +58,6 @@ class Unpriced:
         )
 
     @property
-    def working(self) -> list[Step]:
+    def calculation(self) -> list[Step]:
         """The calculation, without the steps about money."""
         return self.result.steps(*(key for key in Key if key not in _COST_STEPS))

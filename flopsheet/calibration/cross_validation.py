@@ -7,7 +7,7 @@ from functools import cache
 from costcore.catalog.fitted import Fitted
 from costcore.estimator import kernel
 from flopsheet.calibration.benchmarks import ScalingPairs, load_benchmarks
-from flopsheet.calibration.history import past_run
+from flopsheet.calibration.history import build_past_run
 from flopsheet.calibration.measured import PublishedRun, pretraining_runs
 from flopsheet.calibration.post_training import fit_all
 from flopsheet.calibration.pretraining import fit_pretraining
@@ -46,7 +46,7 @@ def predict_pretraining() -> Iterator[Prediction]:
     for run in METRICS["helped"].runs():
         fit = fit_without(run.org)
         peers = [
-            past_run(peer.name, peer.scenario, peer.gpu_hours, peer.gpu, fit)
+            build_past_run(peer.name, peer.scenario, peer.gpu_hours, peer.gpu, fit)
             for peer in pretraining_runs()
             if peer.org == run.org and peer is not run
         ]

@@ -16,13 +16,13 @@ _MAX_NAME_CHARS = 80
 _STORED_DIGITS = 5  # Rounding keeps links short.
 
 
-def can_teach(run: Scenario) -> bool:
+def can_correct_estimates(run: Scenario) -> bool:
     """Return whether the run has a model and a token count, so that its hours can be compared with an estimate."""
     step_is_known = run.data.step_is_known or not run.seconds_per_step
     return bool(run.total_tokens and (run.params or run.model) and step_is_known)
 
 
-def past_run(
+def build_past_run(
     name: str, run: Scenario, gpu_hours: float, gpu: Accelerator | None = None, fit: Fitted | None = None
 ) -> PastRun:
     """Return the record of a finished run. Its estimate ignores any speed or correction that it was planned with."""
@@ -38,12 +38,12 @@ def past_run(
     return PastRun(params, tokens, run.gpu, hours, estimated, run.kind.id, run.method, name=name)
 
 
-def with_table(run: Scenario, table: Sequence[PastRun]) -> Scenario:
+def with_uploaded_runs(run: Scenario, table: Sequence[PastRun]) -> Scenario:
     """Replace the past runs that came from an uploaded table, and keep those from a ledger."""
     return _with_past_runs(run, [*(past for past in run.past_runs or () if past.request), *table])
 
 
-def with_closed(run: Scenario, closed: Sequence[PastRun]) -> Scenario:
+def with_ledger_runs(run: Scenario, closed: Sequence[PastRun]) -> Scenario:
     """Replace the past runs that came from a ledger, and keep those from an uploaded table."""
     return _with_past_runs(run, [*closed, *(past for past in run.past_runs or () if not past.request)])
 
@@ -52,7 +52,7 @@ def _with_past_runs(run: Scenario, past_runs: list[PastRun]) -> Scenario:
     """Set the past runs. If there are too many for a link, keep those most similar to this run."""
     if not past_runs and run.past_runs is None:
         return run
-    if len(past_runs) > MAX_PAST_RUNS and can_teach(run):
+    if len(past_runs) > MAX_PAST_RUNS and can_correct_estimates(run):
         shape = resolve(run).shape
         assert shape
         weights = weights_of(past_runs, run, shape.total, run.total_tokens or 1.0)

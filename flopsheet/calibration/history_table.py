@@ -9,13 +9,13 @@ from costcore.base.errors import InputError
 from costcore.catalog.accelerators import Accelerator
 from costcore.estimator.records import PastRun
 from costcore.estimator.scenario import Scenario
-from flopsheet.calibration.history import past_run
+from flopsheet.calibration.history import build_past_run
 from flopsheet.calibration.measured import find_gpu, with_gpu_count
 from flopsheet.files.conventions import Conventions
 from flopsheet.files.reading import read_table
 from flopsheet.files.table import Table
 from flopsheet.files.totals import drop_total_rows
-from flopsheet.slurm.cards import card_named
+from flopsheet.slurm.cards import match_site_gpu
 
 MAX_HISTORY_BYTES = 5_000_000
 MAX_HISTORY_ROWS = 2000
@@ -48,15 +48,15 @@ def read_history(
     table = _keep_finished(all_rows)
     columns = {field: _read_numbers(table, field) for field in _NUMBER_COLUMNS}
     columns |= {field: dict(table.text(table.find(field))) for field in ("workload", "method", "precision")}
-    gpus = table.parsed(table.need(*_GPU_COLUMNS), _parse_gpu)
+    gpus = table.parse_cells(table.require(*_GPU_COLUMNS), _parse_gpu)
     run_names = table.text(table.find("name", "run", "model"))
     runs = []
     for line in table.frame.index:
         inputs = {field: cells[line] for field, cells in columns.items() if cells.get(line) not in (None, "")}
         try:
-            runs.append(_build_run(run_names[line] or f"Run on {table.place(line)}", gpus[line], inputs))
+            runs.append(_build_run(run_names[line] or f"Run on {table.location(line)}", gpus[line], inputs))
         except InputError as error:
-            raise InputError(f"{name}, {table.place(line)}: {error}") from None
+            raise InputError(f"{name}, {table.location(line)}: {error}") from None
     unfinished = len(all_rows.frame) - len(runs)
     if unfinished:
         return runs, [f"{name}: left out {display.plural(unfinished, 'run')} that did not finish."]
@@ -68,7 +68,7 @@ def _keep_finished(table: Table) -> Table:
     if column is None:
         return table
     states = table.text(column).str.lower()
-    table.refuse(
+    table.reject_rows(
         ~states.isin(_FINISHED | _UNFINISHED), column, "is not a known state, such as finished or failed"
     )
     return table.where(states.isin(_FINISHED))
@@ -76,23 +76,25 @@ def _keep_finished(table: Table) -> Table:
 
 def _read_numbers(table: Table, field: str) -> dict[Any, Any]:
     """Return a column's numbers by line, without blanks. A number may have a suffix, as in 7B."""
-    find_column = table.need if field in _REQUIRED else table.find
+    find_column = table.require if field in _REQUIRED else table.find
     column = find_column(*_NUMBER_COLUMNS[field])
     if column is None:
         return {}
     cells = table.text(column)
     has_suffix = cells.str.fullmatch(r"(?i)[\d.,]+ ?[kmbt]")
-    parsed = dict(table.where(has_suffix).parsed(column, partial(units.parse, kind="count")))
+    parsed = dict(table.where(has_suffix).parse_cells(column, partial(units.parse, kind="count")))
     parsed |= dict(table.where(~has_suffix).numbers(column))
     numbers = {line: float(value) for line, value in parsed.items() if not math.isnan(value)}
     if field in _REQUIRED:
-        table.refuse(~cells.index.to_series().isin(numbers), column, "is not a number, and one is required")
+        table.reject_rows(
+            ~cells.index.to_series().isin(numbers), column, "is not a number, and one is required"
+        )
     return numbers
 
 
 def _parse_gpu(name: str) -> Accelerator:
     try:
-        return card_named(name) or find_gpu(name.lower())
+        return match_site_gpu(name) or find_gpu(name.lower())
     except InputError:
         raise ValueError("is not a GPU in the catalog, such as h100-sxm or a100-sxm-80") from None
 
@@ -104,7 +106,7 @@ def _build_run(name: str, gpu: Accelerator, inputs: dict[str, Any]) -> PastRun:
     run = Scenario.build(gpu=gpu.id, **inputs)
     if run.kind.is_pretraining:
         run = with_gpu_count(gpu, run)
-    past = past_run(name, run, gpu_hours, gpu)
+    past = build_past_run(name, run, gpu_hours, gpu)
     if not 1 / _MAX_PLAUSIBLE_FACTOR <= past.miss <= _MAX_PLAUSIBLE_FACTOR:
         raise InputError(
             f"{display.gpu_hours(gpu_hours)} is {display.times(past.miss)} the estimate for "

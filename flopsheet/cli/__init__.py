@@ -15,7 +15,7 @@ from flopsheet.files.export import escape_control_codes
 from flopsheet.files.questions import Question
 from flopsheet.ledger.database import Database, ledger_path
 from flopsheet.prices import store
-from flopsheet.requests import RefusedError
+from flopsheet.requests import RejectedError
 
 # Each command is a module in this package, imported only when it runs, with `add_options(parser)` and `answer(args)`.
 COMMANDS = {
@@ -65,7 +65,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
     except InputError as error:
         print(f"flopsheet: {_format_error(error, parser.flag_for(error.field))}", file=sys.stderr)
-        if not isinstance(error, RefusedError):
+        if not isinstance(error, RejectedError):
             return 2
         if args.json:
             print(json.dumps({**error.fields, "refused": str(error)}))

@@ -8,7 +8,7 @@ from costcore.base.display import chance, duration
 from costcore.planning.capacity import Capacity, choose_capacity
 from costcore.planning.search import Search
 from flopsheet.advice.capacity import capacity_steps, describe_choice
-from flopsheet.cli.options import Answer, Parser, given, read_input, working_lines
+from flopsheet.cli.options import Answer, Parser, calculation_lines, given_values, read_input
 
 _FIELDS = Capacity.declared_fields()
 
@@ -27,7 +27,7 @@ def add_options(parser: Parser) -> None:
 
 def answer(args: argparse.Namespace) -> Answer:
     """Return the expected cost and time on spot and on demand."""
-    choice = choose_capacity(Capacity.build(**given(args, (*_FIELDS, "hardware_failures"))))
+    choice = choose_capacity(Capacity.build(**given_values(args, (*_FIELDS, "hardware_failures"))))
     (every, rate_origin), break_even = choice.interruption_rate, choice.break_even_interrupt_hours
     lines = [
         describe_choice(choice),
@@ -62,4 +62,4 @@ def answer(args: argparse.Namespace) -> Answer:
             "interrupt_every": asdict(rate_origin),
         },
     }
-    return Answer([*lines, *working_lines(args, capacity_steps(choice))], fields)
+    return Answer([*lines, *calculation_lines(args, capacity_steps(choice))], fields)

@@ -14,8 +14,13 @@ from costcore.planning.plans import Plan
 from costcore.planning.search import Search
 from flopsheet.advice import planning
 from flopsheet.advice.generation import describe_wait
-from flopsheet.cli.options import Answer, Parser, columns, given
-from flopsheet.cli.run_options import add_ledger_option, add_price_per_option, add_run_options, learned_run
+from flopsheet.cli.options import Answer, Parser, format_columns, given_values
+from flopsheet.cli.run_options import (
+    add_ledger_option,
+    add_price_per_option,
+    add_run_options,
+    run_with_history,
+)
 from flopsheet.files.conventions import Conventions
 from flopsheet.files.text import read_file
 from flopsheet.prices.changes import price_notes
@@ -46,14 +51,14 @@ def answer(args: argparse.Namespace) -> Answer:
     """Return the plans. The command fails if none is on time."""
     if args.deadline is None:
         raise InputError("A deadline is required, such as 14d.", "deadline")
-    fields = given(args, (*_FIELDS, "interrupt_every", "providers", "vendors"))
+    fields = given_values(args, (*_FIELDS, "interrupt_every", "providers", "vendors"))
     # Here --interrupt-every describes the spot plans. It does not move the run, or its --price, to spot.
-    run = learned_run(argparse.Namespace(**{**vars(args), "interrupt_every": None}))
+    run = run_with_history(argparse.Namespace(**{**vars(args), "interrupt_every": None}))
     notes: list[str] = []
     if args.prices:
         from flopsheet.prices.price_list import MAX_PRICE_LIST_BYTES, read_price_list
 
-        conventions = Conventions.build(**given(args, ["decimal"]))
+        conventions = Conventions.build(**given_values(args, ["decimal"]))
         fields["own_offers"], notes = read_price_list(
             read_file(args.prices, MAX_PRICE_LIST_BYTES), args.prices, conventions, price_per=args.price_per
         )
@@ -66,7 +71,7 @@ def answer(args: argparse.Namespace) -> Answer:
         notes = list(
             filter(None, [describe_wait(result, generation_wait(result)), *notes, *price_notes(result)])
         )
-    rows = columns([_row(plan) for plan in plans.ranked[:_PLANS_PRINTED]])
+    rows = format_columns([_row(plan) for plan in plans.ranked[:_PLANS_PRINTED]])
     lines = [planning.describe_plans(plans), *rows, planning.describe_cheaper_plan(plans), *notes]
     fields = {
         "plans": [_as_json(plan) for plan in plans.plans],

@@ -3,7 +3,15 @@
 import argparse
 
 from costcore.base.errors import InputError
-from flopsheet.cli.options import Answer, Parser, columns, given, named_values, working_lines, write_file
+from flopsheet.cli.options import (
+    Answer,
+    Parser,
+    calculation_lines,
+    format_columns,
+    given_values,
+    parse_name_value_pairs,
+    write_file,
+)
 from flopsheet.compare.frontier import compare
 from flopsheet.compare.parts import BOUNDARIES, Accounting, Goal, split_limit
 from flopsheet.compare.readers.methods import MAX_METHODS_BYTES, read_study
@@ -53,16 +61,19 @@ def answer(args: argparse.Namespace) -> Answer:
         write_file(args.report, study_report(study).for_file(args.report))
     lines = [
         comparison.sentence,
-        *columns(comparison.table(_MAX_ROWS_PRINTED)),
+        *format_columns(comparison.table(_MAX_ROWS_PRINTED)),
         *(f"Warning: {warning}" for warning in (*comparison.warnings, *study.notes)),
-        *working_lines(args, comparison.calculation),
+        *calculation_lines(args, comparison.calculation),
     ]
     return Answer(lines, {**comparison.as_dict(), "notes": list(study.notes)})
 
 
 def _read_study(args: argparse.Namespace) -> Study:
     """Return the study in the file, with the axes, limits and cost columns that the flags give."""
-    content, cost_flags = read_file(args.file, MAX_METHODS_BYTES), given(args, ("boundary", *BOUNDARIES))
+    content, cost_flags = (
+        read_file(args.file, MAX_METHODS_BYTES),
+        given_values(args, ("boundary", *BOUNDARIES)),
+    )
     goals = [
         Goal.build(column=column, direction=direction)
         for direction in ("max", "min")
@@ -76,8 +87,8 @@ def _read_study(args: argparse.Namespace) -> Study:
             raise InputError(f"Name the cost columns with --final and --{accounting.boundary}.", "boundary")
         limited = [column for column, _, _ in map(split_limit, args.limits)]
         required = [*(goal.column for goal in goals), *limited, *accounting.columns]
-        rates = dict(named_values(args.rates, "--rate", "EUR=1.08"))
-        conventions = ResultConventions.build(**given(args, _CONVENTIONS), rates=rates)
+        rates = dict(parse_name_value_pairs(args.rates, "--rate", "EUR=1.08"))
+        conventions = ResultConventions.build(**given_values(args, _CONVENTIONS), rates=rates)
         study = read_study(content, args.file, conventions, required)
     study = study.edit(goals=goals or study.goals, accounting=study.accounting.edit(**cost_flags))
     return study.with_limits(*args.limits) if args.limits else study

@@ -10,9 +10,9 @@ from flopsheet.advice.breakdown import describe_peak_memory, phase_shares
 from flopsheet.advice.hosted import Hosted, HostedComparison, TokenCost, is_sold_by_token
 from flopsheet.advice.remedies import find_remedies, needs_remedy, remedy_notes
 from flopsheet.calibration.history import correction_sentence
-from flopsheet.cli.options import Answer, Parser, columns, flag_of, working_lines, write_file
-from flopsheet.cli.run_options import add_ledger_option, add_run_options, learned_run
-from flopsheet.prices.changes import price_notes, repricing
+from flopsheet.cli.options import Answer, Parser, calculation_lines, flag_name, format_columns, write_file
+from flopsheet.cli.run_options import add_ledger_option, add_run_options, run_with_history
+from flopsheet.prices.changes import price_notes, reprice
 
 
 def add_options(parser: Parser) -> None:
@@ -26,7 +26,7 @@ def add_options(parser: Parser) -> None:
 
 def answer(args: argparse.Namespace) -> Answer:
     """Return the estimate, with its cost per token and its memory remedies where they apply."""
-    result = estimate(learned_run(args))
+    result = estimate(run_with_history(args))
     lines, steps = [result.sentence, *_summary_lines(result)], list(result.working)
     fields = {**result.as_dict(), "usd_per_million_tokens": None, "hosted": None}
 
@@ -48,12 +48,14 @@ def answer(args: argparse.Namespace) -> Answer:
     remedies = find_remedies(result)
     if remedies:
         lines.append("Each of these makes it fit, cheapest first:")
-        lines += columns([(_as_flags(remedy.inputs), *remedy.effects, remedy.caveat) for remedy in remedies])
+        lines += format_columns(
+            [(_as_flags(remedy.inputs), *remedy.effects, remedy.caveat) for remedy in remedies]
+        )
         steps += [remedy.step for remedy in remedies]
     if needs_remedy(result):
         lines += remedy_notes(remedies)
 
-    repriced = repricing(result)
+    repriced = reprice(result)
     fields |= {
         "working": [asdict(step) for step in steps],
         "remedies": [remedy.as_dict() for remedy in remedies],
@@ -62,7 +64,7 @@ def answer(args: argparse.Namespace) -> Answer:
     }
     if args.save:
         write_file(args.save, with_price(result.run).to_json())
-    return Answer(lines + working_lines(args, steps), fields)
+    return Answer(lines + calculation_lines(args, steps), fields)
 
 
 def _history_notes(result: Estimate) -> list[str]:
@@ -96,7 +98,7 @@ def _summary_lines(result: Estimate) -> list[str]:
         result.energy
         and f"{display.energy(result.energy.facility_kwh)}, {display.carbon(result.energy.co2e_kg)}",
     ]
-    lines = [*columns(rows), "; ".join(str(fact) for fact in facts if fact) + "."]
+    lines = [*format_columns(rows), "; ".join(str(fact) for fact in facts if fact) + "."]
     phases = ", ".join(
         f"{share.phase} {share.hours_text} ({share.share_text})" for share in phase_shares(result)
     )
@@ -108,4 +110,4 @@ def _summary_lines(result: Estimate) -> list[str]:
 
 
 def _as_flags(inputs: dict[str, object]) -> str:
-    return " ".join(f"{flag_of(field)} {value}" for field, value in inputs.items())
+    return " ".join(f"{flag_name(field)} {value}" for field, value in inputs.items())

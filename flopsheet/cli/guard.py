@@ -52,7 +52,7 @@ class _Guard:
     def __init__(self, args: argparse.Namespace) -> None:
         self.args = args
         self.store = RequestStore(Ledger.existing(args.db))
-        self.ticket = self.store.ticket(args.id)
+        self.ticket = self.store.get(args.id)
         launches.check_room(self.ticket, 0)
         gpu_hours = None if args.gpu_hours is None else launches.LAUNCH_HOURS.read(args.gpu_hours)
         command = prepare_command(args.command, self.ticket.tag, gpu_hours)
@@ -86,7 +86,7 @@ class _Guard:
                 _log(f"{quoted(self.words[0])} cannot be started: {error.strerror}.")
                 status = _NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_EXECUTABLE
             if not self.job_id:
-                with _log_ledger_errors(), suppress(launches.NothingHeldError):
+                with _log_ledger_errors(), suppress(launches.NothingReservedError):
                     self._settle_without_job_id(status)
         fields = {"id": ticket.id, "launch": launch.id, "job": self.job_id, "gpu_hours": launch.gpu_hours}
         return Answer(fields={**fields, "exit_status": status}, status=status)

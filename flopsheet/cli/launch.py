@@ -13,7 +13,7 @@ from pathlib import Path
 
 from costcore.base.errors import InputError, quoted
 from flopsheet.cli import COMMANDS
-from flopsheet.cli.options import Answer, Parser, columns
+from flopsheet.cli.options import Answer, Parser, format_columns
 from flopsheet.ledger.database import default_path
 from flopsheet.team import startup, tokens
 from flopsheet.team.config import served_team
@@ -25,7 +25,9 @@ _FIRST_PORT, _PORTS_TRIED = 8501, 50
 def add_options(parser: Parser) -> None:
     """Add the dashboard's flags, and list the other commands in --help."""
     parser.description = "With no command, serves the dashboard."
-    parser.epilog = "\n".join(["commands (each has its own --help):", *columns(list(COMMANDS.items()))])
+    parser.epilog = "\n".join(
+        ["commands (each has its own --help):", *format_columns(list(COMMANDS.items()))]
+    )
     parser.add_argument("--host", default="127.0.0.1", help="The address to listen on. Default: 127.0.0.1.")
     parser.add_argument("--port", type=int, help=f"Default: the first free port from {_FIRST_PORT}.")
     parser.add_argument("--db", metavar="PATH", help="The ledger. Default: in your data folder.")

@@ -10,7 +10,7 @@ from pathlib import Path
 from costcore.base import display
 from costcore.base.errors import InputError
 from flopsheet.cli import ledger_allocations, ledger_import
-from flopsheet.cli.options import Answer, Parser, columns, given
+from flopsheet.cli.options import Answer, Parser, format_columns, given_values
 from flopsheet.cli.outputs import check_not_a_database
 from flopsheet.ledger.backup import back_up, restore
 from flopsheet.ledger.balances import sum_days
@@ -34,7 +34,7 @@ def add_options(parser: Parser) -> None:
 
     def add_action(name: str, run: Callable[[Ledger, argparse.Namespace], Answer], help_: str) -> Parser:
         """Add an action with the options that all of them share."""
-        action = parser.add_action(name, run, help_)
+        action = parser.add_subcommand(name, run, help_)
         action.set_defaults(open_ledger=Ledger.at if name in _WORKS_WITHOUT_A_FILE else Ledger.existing)
         action.add_argument("--db", metavar="PATH", help="The ledger. Default: in your data folder.")
         if name != "export":
@@ -120,7 +120,7 @@ def _show(ledger: Ledger, args: argparse.Namespace) -> Answer:
     ]
     lines = [
         f"{display.usd_exact(cost_usd)} and {display.gpu_hours(gpu_hours)} in {period}.",
-        *columns(rows),
+        *format_columns(rows),
         *(balance.sentence for balance in balances.values()),
     ]
     if reserved_usd or approved_usd:
@@ -177,7 +177,7 @@ def _restore(ledger: Ledger, args: argparse.Namespace) -> Answer:
 
 
 def _entry_fields(args: argparse.Namespace) -> dict[str, object]:
-    return given(args, (*_ENTRY_FIELDS, "cost_usd", "day", "kind"))
+    return given_values(args, (*_ENTRY_FIELDS, "cost_usd", "day", "kind"))
 
 
 def _add(ledger: Ledger, args: argparse.Namespace) -> Answer:
@@ -216,7 +216,7 @@ def _list(ledger: Ledger, args: argparse.Namespace) -> Answer:
         entries.append({"id": stored.id, **entry.model_dump(mode="json"), "actual_usd": stored.actual_usd})
     imports = ledger.imports()
     import_rows = [(str(item.id), item.imported_at, item.file, item.source) for item in imports]
-    lines = ["The latest entries:", *columns(rows), "Imports:", *columns(import_rows)]
+    lines = ["The latest entries:", *format_columns(rows), "Imports:", *format_columns(import_rows)]
     return Answer(lines, {"entries": entries, "imports": list(map(asdict, imports))})
 
 
@@ -230,7 +230,7 @@ def _match(ledger: Ledger, args: argparse.Namespace) -> Answer:
     with ledger.writing():
         if launches.match(store, plan.plan_request, args.names).status == "approved":
             store.close(plan.plan_request)
-    sent = store.ticket(plan.plan_request)
+    sent = store.get(plan.plan_request)
     planned, actual = display.usd_exact(sent.approved_usd), display.usd_exact(sent.spent_usd)
     return Answer(
         [f"Plan {plan.id} was {planned}, and its jobs cost {actual}."],

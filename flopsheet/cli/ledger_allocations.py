@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from costcore.base import display
 from costcore.base.errors import InputError
-from flopsheet.cli.options import Answer, Parser, columns, read_input
+from flopsheet.cli.options import Answer, Parser, format_columns, read_input
 from flopsheet.ledger.balances import TABLE_HEADER, Balance
 from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.entries import PROJECT, LumpSum, parse_allocation
@@ -130,7 +130,7 @@ def _list(ledger: Ledger, args: argparse.Namespace) -> Answer:
         rows = [
             (balance.allocation.name and balance.allocation.key, *balance.table_row) for balance in balances
         ]
-        lines += columns([("Id", *TABLE_HEADER), *rows])
+        lines += format_columns([("Id", *TABLE_HEADER), *rows])
     return Answer(lines, {"allocations": list(map(_balance_fields, balances))})
 
 

@@ -3,16 +3,16 @@
 import argparse
 import sys
 
-from flopsheet.cli.options import Answer, Parser, columns, given, named_values
+from flopsheet.cli.options import Answer, Parser, format_columns, given_values, parse_name_value_pairs
 from flopsheet.files.conventions import Conventions
 from flopsheet.files.delimited import Progress
 from flopsheet.files.limits import MAX_TABLE_BYTES
-from flopsheet.files.questions import fields_from
+from flopsheet.files.questions import replies_to_fields
 from flopsheet.files.text import read_file
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.readers import read_usage
 from flopsheet.ledger.readers.roles import ROLES
-from flopsheet.ledger.readers.settle import Answers, settle
+from flopsheet.ledger.readers.settle import Answers, build_batch
 
 # The repeatable NAME=VALUE options: each one's flag, format, example and help.
 _PAIR_OPTIONS = {
@@ -50,9 +50,9 @@ def add_options(parser: Parser) -> None:
 def answer(ledger: Ledger, args: argparse.Namespace) -> Answer:
     """Import the file, or only preview it with `--dry-run`, and return the reconciliation."""
     replies = _read_replies(ledger, args)
-    answers = Answers.build(**fields_from(replies, Answers.model_fields))
+    answers = Answers.build(**replies_to_fields(replies, Answers.model_fields))
     usage = read_usage(read_file(args.file, MAX_TABLE_BYTES), args.file, replies, _show_progress("Reading"))
-    batch = settle(usage, answers)
+    batch = build_batch(usage, answers)
     if args.dry_run:
         result = ledger.preview(batch)
         summary = f"Nothing was saved. {result.sentence}"
@@ -65,7 +65,7 @@ def answer(ledger: Ledger, args: argparse.Namespace) -> Answer:
     mapping = ", ".join(f"{role}={column}" for role, column in usage.columns.items() if column)
     if mapping:
         lines.append(f"Columns: {mapping}.")
-    lines += [*columns(reconciliation.lines), *batch.notes, summary]
+    lines += [*format_columns(reconciliation.lines), *batch.notes, summary]
     fields = {
         **{name: getattr(result, name) for name in ("added", "updated", "skipped", "import_id")},
         "format": batch.format,
@@ -88,10 +88,11 @@ def answer(ledger: Ledger, args: argparse.Namespace) -> Answer:
 
 def _read_replies(ledger: Ledger, args: argparse.Namespace) -> dict[str, str]:
     """Return the answers in the flags. Those saved for the `--source` fill in the rest."""
-    replies = given(args, (*_ANSWER_OPTIONS, *Conventions.model_fields))
+    replies = given_values(args, (*_ANSWER_OPTIONS, *Conventions.model_fields))
     for field, (flag, _, example, _) in _PAIR_OPTIONS.items():
         replies |= {
-            f"{field}.{name}": value for name, value in named_values(getattr(args, field), flag, example)
+            f"{field}.{name}": value
+            for name, value in parse_name_value_pairs(getattr(args, field), flag, example)
         }
     if args.source:
         return ledger.replies_for(source=args.source) | replies

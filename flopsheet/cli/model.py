@@ -6,7 +6,7 @@ from costcore.base import display
 from costcore.catalog.models import preset_rows
 from costcore.estimator.job import resolve
 from costcore.estimator.scenario import Scenario
-from flopsheet.cli.options import Answer, Parser, given
+from flopsheet.cli.options import Answer, Parser, given_values
 from flopsheet.cli.run_options import load_model
 
 _FIELDS = ("seq_len", "method")
@@ -26,7 +26,7 @@ def add_options(parser: Parser) -> None:
 def answer(args: argparse.Namespace) -> Answer:
     """Return the model's parameter count and its training FLOPs per token."""
     model = load_model(args.model)
-    run = Scenario.build(model=model, tokens=1, **given(args, _FIELDS))
+    run = Scenario.build(model=model, tokens=1, **given_values(args, _FIELDS))
     flops_per_token = float(resolve(run).flops_per_item or 0)
     total, active = model.params_total, model.params_active
     size, active_size, flops = (

@@ -59,7 +59,7 @@ class Parser(argparse.ArgumentParser):
     def _subparsers_action(self) -> "argparse._SubParsersAction[Parser]":
         return self.add_subparsers(required=True, metavar="ACTION")
 
-    def add_action(self, name: str, run: Callable[..., "Answer"], help_: str) -> "Parser":
+    def add_subcommand(self, name: str, run: Callable[..., "Answer"], help_: str) -> "Parser":
         """Add a subcommand, and return its parser. `run` becomes `args.run`."""
         sub = self._subparsers_action.add_parser(name, help=help_, description=help_)
         sub.set_defaults(run=run)
@@ -94,7 +94,7 @@ class Parser(argparse.ArgumentParser):
             help_ = f"{declared.label}. {declared.help}"
             if isinstance(default, str | float | int) and default != "":
                 help_ += f" Default: {declared.show(default)}."
-            group.add_argument(flag_of(name), metavar=metavar, help=help_.replace("%", "%%"))
+            group.add_argument(flag_name(name), metavar=metavar, help=help_.replace("%", "%%"))
 
     def add_output(self, working: bool = True) -> None:
         """Add --json, and --working if the command can show its calculation."""
@@ -105,12 +105,12 @@ class Parser(argparse.ArgumentParser):
             self.add_argument("--working", action="store_true", help="Show every formula with its values.")
 
 
-def flag_of(field: str) -> str:
+def flag_name(field: str) -> str:
     """Return a field's flag: `--gpu-hours` for `gpu_hours`."""
     return f"--{field.replace('_', '-')}"
 
 
-def given(args: argparse.Namespace, fields: Iterable[str]) -> dict[str, Any]:
+def given_values(args: argparse.Namespace, fields: Iterable[str]) -> dict[str, Any]:
     """Return the values of those fields whose flags were given."""
     return {name: getattr(args, name) for name in fields if getattr(args, name, None) is not None}
 
@@ -123,7 +123,7 @@ def read_input(model: type[Inputs], name: str, text: object) -> Any:
         raise InputError(str(error), name) from None
 
 
-def named_values(pairs: Iterable[str], flag: str, example: str) -> list[tuple[str, str]]:
+def parse_name_value_pairs(pairs: Iterable[str], flag: str, example: str) -> list[tuple[str, str]]:
     """Return the name and value in each use of a repeatable NAME=VALUE flag."""
     values = []
     for pair in pairs:
@@ -134,14 +134,14 @@ def named_values(pairs: Iterable[str], flag: str, example: str) -> list[tuple[st
     return values
 
 
-def columns(rows: Sequence[Sequence[str]]) -> list[str]:
+def format_columns(rows: Sequence[Sequence[str]]) -> list[str]:
     """Return the rows as indented lines with aligned columns."""
     rows = [[escape_control_codes(cell).replace("\n", " ") for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
-def working_lines(args: argparse.Namespace, steps: Iterable[Step]) -> list[str]:
+def calculation_lines(args: argparse.Namespace, steps: Iterable[Step]) -> list[str]:
     """Return the lines of the calculation if --working was given, and none otherwise."""
     return ["", *map(str, steps)] if args.working else []
 

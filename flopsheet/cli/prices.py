@@ -10,7 +10,7 @@ from costcore.base.origin import OLD, is_old
 from costcore.catalog import prices
 from costcore.catalog.accelerators import accelerator
 from costcore.catalog.offers import TERMS_IN_WORDS, Offer, Tier
-from flopsheet.cli.options import Answer, Parser, columns, given, working_lines
+from flopsheet.cli.options import Answer, Parser, calculation_lines, format_columns, given_values
 from flopsheet.cli.run_options import add_price_per_option
 from flopsheet.files.conventions import Conventions
 from flopsheet.files.text import read_file
@@ -26,22 +26,22 @@ _CONVENTIONS = ("decimal", "date_order")
 
 def add_options(parser: Parser) -> None:
     """Add the subcommands and their flags."""
-    show = parser.add_action("show", _show, "list the prices in use")
+    show = parser.add_subcommand("show", _show, "list the prices in use")
     show.add_argument("--gpu", help="Show only this GPU, with each offer.")
-    refresh = parser.add_action("refresh", _refresh, "download today's prices with gpuhunt")
+    refresh = parser.add_subcommand("refresh", _refresh, "download today's prices with gpuhunt")
     refresh.add_argument(
         "--timeout",
         default=DEFAULT_TIMEOUT_SECONDS,
         metavar="SECONDS",
         help=f"{TIMEOUT.help} Default: %(default)g.",
     )
-    set_list = parser.add_action("set", _set, "use the team's own price list, which overrides all others")
+    set_list = parser.add_subcommand("set", _set, "use the team's own price list, which overrides all others")
     set_list.add_argument(
         "file", metavar="FILE", help="Columns: gpu, on_demand_usd, spot_usd, provider, as_of."
     )
     set_list.add_inputs(Conventions, _CONVENTIONS)
     add_price_per_option(set_list)
-    clear = parser.add_action("clear", _clear, "stop using the team's list, or the refreshed prices")
+    clear = parser.add_subcommand("clear", _clear, "stop using the team's list, or the refreshed prices")
     clear.add_argument("which", choices=("team", "refreshed"))
     for subcommand in parser.subcommands:
         subcommand.add_argument("--db", metavar="PATH", help="The ledger. Default: in your data folder.")
@@ -69,15 +69,15 @@ def _show(args: argparse.Namespace) -> Answer:
     old_count = sum(record["is_old"] for record in records)
     if old_count:
         headline += f" {OLD.capitalize()}: {old_count}. See 'flopsheet prices refresh'."
-    lines = [headline, *columns(rows)]
+    lines = [headline, *format_columns(rows)]
     if only_gpu:
-        lines += ["Offers:", *columns([_offer_row(offer) for offer in offers])]
+        lines += ["Offers:", *format_columns([_offer_row(offer) for offer in offers])]
     fields = {
         "prices": records,
         "offers": [{**asdict(offer), "tier": offer.tier.name.lower()} for offer in offers],
         "ledger": str(ledger),
     }
-    return Answer([*lines, f"{prices.CREDIT} {prices.CREDIT_URL}", *working_lines(args, steps)], fields)
+    return Answer([*lines, f"{prices.CREDIT} {prices.CREDIT_URL}", *calculation_lines(args, steps)], fields)
 
 
 def _offer_row(offer: Offer) -> tuple[str, ...]:
@@ -102,7 +102,7 @@ def _set(args: argparse.Namespace) -> Answer:
     if Path(args.file).name == "team.json":  # an earlier release's list, which the migration skipped
         offers = read_old_team_list(content, args.file)
     else:
-        conventions = Conventions.build(**given(args, _CONVENTIONS))
+        conventions = Conventions.build(**given_values(args, _CONVENTIONS))
         offers, notes = read_price_list(content, args.file, conventions, dated=True, price_per=args.price_per)
     return _report(updates.set_team_list(Database(ledger_path(args.db)), owner(), offers, args.file, notes))
 
@@ -114,7 +114,7 @@ def _clear(args: argparse.Namespace) -> Answer:
 def _report(update: Update) -> Answer:
     lines = [update.sentence]
     if update.changes:
-        lines += columns([CHANGE_HEADER, *(change.row for change in update.changes)])
+        lines += format_columns([CHANGE_HEADER, *(change.row for change in update.changes)])
     lines += [f"Warning: {warning}" for warning in update.warnings]
     changes = [change._asdict() for change in update.changes]
     return Answer(lines, {"changes": changes, "failures": update.failures, "notes": update.notes})

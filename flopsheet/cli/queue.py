@@ -4,7 +4,15 @@ import argparse
 from dataclasses import replace
 
 from costcore.base import display
-from flopsheet.cli.options import Answer, Parser, columns, given, named_values, working_lines, write_file
+from flopsheet.cli.options import (
+    Answer,
+    Parser,
+    calculation_lines,
+    format_columns,
+    given_values,
+    parse_name_value_pairs,
+    write_file,
+)
 from flopsheet.files.conventions import Conventions
 from flopsheet.files.export import csv_of_columns
 from flopsheet.files.limits import MAX_TABLE_BYTES
@@ -65,10 +73,10 @@ def add_options(parser: Parser) -> None:
 def answer(args: argparse.Namespace) -> Answer:
     """Simulate the jobs, and return their waits and the pool's utilization."""
     queue = Queue.build(
-        **given(args, ("gpus", "checkpoint_every")),
-        quotas=dict(named_values(args.quotas, "--quota", "research=64")),
+        **given_values(args, ("gpus", "checkpoint_every")),
+        quotas=dict(parse_name_value_pairs(args.quotas, "--quota", "research=64")),
     )
-    conventions = Conventions.build(**given(args, _CONVENTIONS))
+    conventions = Conventions.build(**given_values(args, _CONVENTIONS))
     jobs, notes = read_jobs(read_file(args.file, MAX_TABLE_BYTES), args.file, conventions)
     rules = replace(
         queue.rules(["Quotas"], jobs),
@@ -83,11 +91,11 @@ def answer(args: argparse.Namespace) -> Answer:
     waits = list(fields["mean_wait_hours_by_team"].items())[:_MAX_TEAMS_PRINTED]
     lines = [
         simulation.summarize(),
-        *columns([(team, f"waits {display.duration(hours)}") for team, hours in waits]),
+        *format_columns([(team, f"waits {display.duration(hours)}") for team, hours in waits]),
         f"{display.gpu_hours(simulation.gpu_hours)} of work, {display.count(simulation.idle_gpu_hours)} idle, and "
         f"{display.count(simulation.lost_gpu_hours)} lost to {display.plural(simulation.preemptions, 'preemption')}.",
         *(f"Warning: {warning}" for warning in fields["warnings"] + notes),
         MODEL_LIMITS,
-        *working_lines(args, simulation.list_steps()),
+        *calculation_lines(args, simulation.list_steps()),
     ]
     return Answer(lines, {**fields, "notes": notes})

@@ -9,19 +9,19 @@ from typing import Any
 from costcore.base import display
 from costcore.base.errors import InputError
 from flopsheet.cli import review
-from flopsheet.cli.options import Answer, Parser, columns, working_lines, write_file
+from flopsheet.cli.options import Answer, Parser, calculation_lines, format_columns, write_file
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.requests import NOTE
-from flopsheet.requests import RefusedError, launches, tickets
-from flopsheet.requests.bills import bills_in
-from flopsheet.requests.costing import cost_request
+from flopsheet.requests import RejectedError, launches, tickets
+from flopsheet.requests.bills import load_bills
+from flopsheet.requests.costing import price_request
 from flopsheet.requests.inbox import load_inbox
 from flopsheet.requests.memo import build_memo
 from flopsheet.requests.request import Request
 from flopsheet.requests.store import AMOUNT_GPU_HOURS, AMOUNT_USD, RequestStore
-from flopsheet.requests.tickets import Ending, Status, Ticket
+from flopsheet.requests.tickets import Outcome, SentRequest, Status
 
-_OUTCOMES = list(map(str, Ending))
+_OUTCOMES = list(map(str, Outcome))
 # The steps that take only a note and a revision.
 _SIMPLE_STEPS = {
     "decline": (RequestStore.decline, "decline it"),
@@ -36,7 +36,7 @@ def add_options(parser: Parser) -> None:
 
     def add_action(name: str, run: Callable[..., Any], help_: str, *shared: str) -> Parser:
         """Add an action with the `shared` options that it names: id, note, revision and files."""
-        action = parser.add_action(name, run, help_)
+        action = parser.add_subcommand(name, run, help_)
         action.set_defaults(working=False, memo=None, save=None)
         if "id" in shared:
             action.add_argument("id", metavar="ID")
@@ -123,14 +123,14 @@ def _submit(args: argparse.Namespace) -> Answer:
     else:
         request, notes = review.read_request(args), [f"This started a new ledger, at {path}."]
     _check_project(ledger, request, args)
-    notes += review.sent_before_notes(ledger, request) + cost_request(request).notes
+    notes += review.sent_before_notes(ledger, request) + price_request(request).notes
     store = RequestStore(ledger)
     send = store.submit_and_approve if args.approve else store.submit
     return _describe(store, send(request, args.note).id, args, notes)
 
 
 def _revise(store: RequestStore, args: argparse.Namespace) -> None:
-    sent = store.ticket(args.id)
+    sent = store.get(args.id)
     request = review.read_request(args, store.document(sent))
     _check_project(store.ledger, request, args)
     store.revise(sent.id, request, args.note, sent.revision if args.revision is None else args.revision)
@@ -139,21 +139,21 @@ def _revise(store: RequestStore, args: argparse.Namespace) -> None:
 def _approve(store: RequestStore, args: argparse.Namespace) -> None:
     try:
         store.approve(args.id, args.note, args.revision, args.usd, args.gpu_hours)
-    except RefusedError as error:
+    except RejectedError as error:
         error.fields = _describe(store, args.id, args).fields
         raise
 
 
-def _take_step(step: Callable[..., Ticket], store: RequestStore, args: argparse.Namespace) -> None:
+def _take_step(step: Callable[..., SentRequest], store: RequestStore, args: argparse.Namespace) -> None:
     step(store, args.id, args.note, args.revision)
 
 
 def _close(store: RequestStore, args: argparse.Namespace) -> None:
-    store.close(args.id, args.note, args.revision, args.outcome and Ending(args.outcome))
+    store.close(args.id, args.note, args.revision, args.outcome and Outcome(args.outcome))
 
 
 def _outcome(store: RequestStore, args: argparse.Namespace) -> None:
-    store.give_outcome(args.id, Ending(args.outcome), args.note)
+    store.give_outcome(args.id, Outcome(args.outcome), args.note)
 
 
 def _release(store: RequestStore, args: argparse.Namespace) -> None:
@@ -174,7 +174,7 @@ def _describe(
     """Return a request's amounts, findings and history, and write the files that the options ask for."""
     sent, events = store.with_history(request_id)
     result = store.review(sent)
-    notes = [*notes, *(bill.lesson for bill in bills_in(store.ledger, sent.id))]
+    notes = [*notes, *(bill.correction_sentence for bill in load_bills(store.ledger, sent.id))]
     try:
         if args.memo:
             write_file(args.memo, build_memo(result, sent, events).for_file(args.memo))
@@ -184,10 +184,10 @@ def _describe(
         raise InputError(f"{error} {sent.sentence}") from None
     lines = [sent.sentence, f"{sent.purpose}, for {sent.project}.", *notes]
     if sent.approved_usd:
-        lines += columns(sent.amount_rows)
+        lines += format_columns(sent.amount_rows)
     else:
         lines += review.finding_lines(result)
-    lines += ["History:", *columns(tickets.history_table(events))]
+    lines += ["History:", *format_columns(tickets.history_table(events))]
     if sent.can_launch:
         lines.append(f"To launch: {launches.guard_command(sent, args.db)}")
     fields = {
@@ -197,7 +197,7 @@ def _describe(
         "events": list(map(asdict, events)),
         "notes": notes,
     }
-    return Answer([*lines, *working_lines(args, sent.calculation)], fields)
+    return Answer([*lines, *calculation_lines(args, sent.calculation)], fields)
 
 
 def _list(ledger: Ledger, args: argparse.Namespace) -> Answer:
@@ -211,11 +211,11 @@ def _list(ledger: Ledger, args: argparse.Namespace) -> Answer:
         CASE status WHEN 'submitted' THEN last_event ELSE -last_event END LIMIT ?"""
     rows, listed = [], []
     for sent in tickets.select(ledger, where, project, args.status, args.limit):
-        amount = display.usd_exact(sent.approved_usd or sent.figures.asked_usd)
+        amount = display.usd_exact(sent.approved_usd or sent.estimate.asked_usd)
         remark = advice.get(sent.id, sent.overrun or sent.forecast)
         rows.append((sent.id, sent.status, sent.project, amount, sent.requester, sent.purpose, remark))
         listed.append({**sent.as_dict(), "advice": advice.get(sent.id)})
-    lines = [inbox.sentence, *columns(rows)]
+    lines = [inbox.sentence, *format_columns(rows)]
     if len(rows) == args.limit:
         lines.append(f"These are the first {args.limit:,}: see --limit.")
     return Answer(lines, {"requests": listed, "waiting": inbox.waiting.size})

@@ -4,8 +4,8 @@ import argparse
 
 from costcore.base.documents import MAX_DOCUMENT_BYTES
 from costcore.base.errors import InputError
-from flopsheet.cli.options import Answer, Parser, given, working_lines, write_file
-from flopsheet.cli.run_options import add_run_options, run_from, run_is_given, taught_by_ledger
+from flopsheet.cli.options import Answer, Parser, calculation_lines, given_values, write_file
+from flopsheet.cli.run_options import add_run_options, run_from_args, run_is_given, with_ledger_history
 from flopsheet.files.text import read_file
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests.drafts import review_in, sent_before
@@ -57,7 +57,7 @@ def answer(args: argparse.Namespace) -> Answer:
         notes = sent_before_notes(ledger, request)
     # The reviewer's own --budget overrides the ledger.
     result = review(request) if args.db is None or args.budget is not None else review_in(ledger, request)
-    notes += result.costing.notes
+    notes += result.priced.notes
     if args.memo:
         write_file(args.memo, build_memo(result).for_file(args.memo))
     if args.save:
@@ -65,7 +65,7 @@ def answer(args: argparse.Namespace) -> Answer:
     lines = [result.sentence, *notes, *finding_lines(result)]
     if result.proposal:
         lines.append(result.proposal.sentence)
-    lines += working_lines(args, result.costing.working)
+    lines += calculation_lines(args, result.priced.calculation)
     return Answer(lines, {**result.as_dict(), "notes": notes}, passed=not result.problems())
 
 
@@ -86,7 +86,7 @@ def read_request(
 
     With neither, the flags describe a new run, whose estimate is corrected by the ledger's finished runs.
     """
-    fields = given(args, _FIELDS)
+    fields = given_values(args, _FIELDS)
     if args.request is not None:
         sent_id = links.request_id_in(args.request)
         if sent_id:
@@ -100,12 +100,12 @@ def read_request(
     if request is None:
         if not run_is_given(args):
             raise InputError("Give a request file or link, or a run such as --params 7B --tokens 2T.")
-        run = run_from(args)
+        run = run_from_args(args)
         if not args.scenario:
-            run = taught_by_ledger(run, ledger_path)
+            run = with_ledger_history(run, ledger_path)
         return Request.build(runs=[run], **fields)
     if args.capacity:
         request = request.on(args.capacity)
     if run_is_given(args):
-        fields["runs"] = [run_from(args, run) for run in request.runs] or [run_from(args)]
+        fields["runs"] = [run_from_args(args, run) for run in request.runs] or [run_from_args(args)]
     return request.edit(**fields)

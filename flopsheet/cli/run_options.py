@@ -9,8 +9,8 @@ from costcore.base.errors import InputError
 from costcore.catalog.accelerators import match_accelerator
 from costcore.catalog.architecture import Architecture
 from costcore.estimator.scenario import SPEEDS, Scenario
-from flopsheet.calibration.history import with_closed, with_table
-from flopsheet.cli.options import Parser, given
+from flopsheet.calibration.history import with_ledger_runs, with_uploaded_runs
+from flopsheet.cli.options import Parser, given_values
 from flopsheet.files.conventions import Conventions
 from flopsheet.files.export import escape_control_codes
 from flopsheet.files.text import read_document, read_file
@@ -78,17 +78,17 @@ def add_price_per_option(parser: Parser) -> None:
 
 def run_is_given(args: argparse.Namespace) -> bool:
     """Return whether any flag that describes a run was given."""
-    return bool(given(args, ("scenario", "model", "spot", "history", *RUN_FIELDS)))
+    return bool(given_values(args, ("scenario", "model", "spot", "history", *RUN_FIELDS)))
 
 
-def run_from(args: argparse.Namespace, base: Scenario | None = None) -> Scenario:
+def run_from_args(args: argparse.Namespace, base: Scenario | None = None) -> Scenario:
     """Return the run that the flags describe. They apply on top of --scenario, or else of `base`."""
     run = _run_from_flags(args, base)
     if args.history is None:
         return run
     from flopsheet.calibration.history_table import MAX_HISTORY_BYTES, read_history
 
-    conventions = Conventions.build(**given(args, ["decimal"]))
+    conventions = Conventions.build(**given_values(args, ["decimal"]))
     try:
         runs, notes = read_history(read_file(args.history, MAX_HISTORY_BYTES), args.history, conventions)
     except InputError as error:
@@ -96,35 +96,35 @@ def run_from(args: argparse.Namespace, base: Scenario | None = None) -> Scenario
         raise
     for note in notes:
         print(escape_control_codes(note), file=sys.stderr)
-    return with_table(run, runs)
+    return with_uploaded_runs(run, runs)
 
 
-def learned_run(args: argparse.Namespace) -> Scenario:
+def run_with_history(args: argparse.Namespace) -> Scenario:
     """Return the run, corrected by the ledger's finished requests. A saved run is corrected only with --learn on."""
-    run = run_from(args)
+    run = run_from_args(args)
     if args.scenario and args.learn != "on":
         existing_ledger_path(args.db)  # A mistyped --db would give the wrong prices.
         return run
-    return taught_by_ledger(run, args.db)
+    return with_ledger_history(run, args.db)
 
 
-def taught_by_ledger(run: Scenario, path: str | None) -> Scenario:
+def with_ledger_history(run: Scenario, path: str | None) -> Scenario:
     """Return the run with the finished requests of the ledger at `path` as its history."""
     with Database(existing_ledger_path(path)).reading() as connection:
         has_history = connection.execute("SELECT 1 FROM requests WHERE status = 'closed' LIMIT 1").fetchone()
     if run.learn == "off":
         return run
     if not has_history:
-        return with_closed(run, [])
+        return with_ledger_runs(run, [])
     # These import pandas, which is slow, so they are imported only if there is a history.
     from flopsheet.ledger.ledger import Ledger
     from flopsheet.requests.bills import closed_runs
 
-    return with_closed(run, closed_runs(Ledger.existing(path)))
+    return with_ledger_runs(run, closed_runs(Ledger.existing(path)))
 
 
 def _run_from_flags(args: argparse.Namespace, base: Scenario | None) -> Scenario:
-    fields = given(args, (*RUN_FIELDS, "spot"))
+    fields = given_values(args, (*RUN_FIELDS, "spot"))
     if args.model is not None:
         fields["model"] = load_model(args.model)
     if args.teacher is not None:

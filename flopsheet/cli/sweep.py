@@ -12,9 +12,16 @@ from costcore.planning.sweep import PricedSweep, Sweep, SweepMonth, price_sweep
 from flopsheet.advice.cuts import cuts_within
 from flopsheet.advice.generation import describe_resized
 from flopsheet.advice.sweep import describe_month, describe_trim, month_steps
-from flopsheet.advice.unpriced import estimate_for
-from flopsheet.cli.options import Answer, Parser, given, named_values, read_input, working_lines
-from flopsheet.cli.run_options import add_run_options, run_from
+from flopsheet.advice.unpriced import estimate_for_sweeps
+from flopsheet.cli.options import (
+    Answer,
+    Parser,
+    calculation_lines,
+    given_values,
+    parse_name_value_pairs,
+    read_input,
+)
+from flopsheet.cli.run_options import add_run_options, run_from_args
 from flopsheet.files.text import read_file
 from flopsheet.prices.changes import price_notes
 from flopsheet.state.app_state import AppState
@@ -58,7 +65,7 @@ def answer(args: argparse.Namespace) -> Answer:
     sweeps, from_file = _read_sweeps(args)
     run = None
     if args.scenario is not None:
-        run = estimate_for(sweeps, _read_scenario(args.scenario))
+        run = estimate_for_sweeps(sweeps, _read_scenario(args.scenario))
     priced = tuple(price_sweep(sweep, run) for sweep in sweeps)
     month = SweepMonth(priced, *_budget_and_spent(args, priced))
     notes = [sweep.note for sweep in sweeps if sweep.note]
@@ -81,21 +88,23 @@ def answer(args: argparse.Namespace) -> Answer:
         "notes": notes,
         **from_file,
     }
-    return Answer([*lines, *working_lines(args, month_steps(month))], fields, passed=month.fits)
+    return Answer([*lines, *calculation_lines(args, month_steps(month))], fields, passed=month.fits)
 
 
 def _read_scenario(source: str) -> Scenario:
     """Return the saved run. It needs its own parser, since some of the sweep's flags have the same names as a run's."""
     parser = Parser()
     add_run_options(parser)
-    return run_from(parser.parse_args([f"--scenario={source}"]))
+    return run_from_args(parser.parse_args([f"--scenario={source}"]))
 
 
 def _read_sweeps(args: argparse.Namespace) -> tuple[list[Sweep], dict[str, Any]]:
     """Return the sweeps from the flags and the file, and any JSON fields that only a file gives."""
-    axes = [{"name": name, "count": count} for name, count in named_values(args.axes, "--axis", "lr=5")]
+    axes = [
+        {"name": name, "count": count} for name, count in parse_name_value_pairs(args.axes, "--axis", "lr=5")
+    ]
     check_axis_count(len(axes))
-    fields = given(args, _FIELDS)
+    fields = given_values(args, _FIELDS)
     from_flags = Sweep.build(axes=axes, **fields)
     if args.file is None:
         if not axes and args.runs is None:
@@ -120,9 +129,9 @@ def _budget_and_spent(args: argparse.Namespace, sweeps: tuple[PricedSweep, ...])
     budget, spent = args.budget, args.spent or 0
     if args.project is not None:
         from flopsheet.ledger.ledger import Ledger
-        from flopsheet.requests.drafts import standing_beside
+        from flopsheet.requests.drafts import balance_without_sweeps
 
-        balance = standing_beside(Ledger.existing(args.db), args.project, sweeps)
+        balance = balance_without_sweeps(Ledger.existing(args.db), args.project, sweeps)
         budget, spent = budget or balance.limit, args.spent or max(balance.committed, 0)
     if budget is None:
         raise InputError(

@@ -10,7 +10,7 @@ from costcore.base import display
 from costcore.base.errors import InputError
 from costcore.base.inputs import Quantity
 from costcore.estimator.scenario import Scenario
-from flopsheet.cli.options import Answer, Parser, flag_of, given, working_lines
+from flopsheet.cli.options import Answer, Parser, calculation_lines, flag_name, given_values
 from flopsheet.files.export import escape_control_codes
 from flopsheet.files.questions import Question
 from flopsheet.tracking.follow import LogFollower
@@ -21,9 +21,9 @@ from flopsheet.tracking.reader import read_log
 from flopsheet.tracking.report import TrackReport
 from flopsheet.tracking.summary import LogSummary
 from flopsheet.tracking.timeline import MAX_STALL_SECONDS
-from flopsheet.tracking.tracked import Tracked
+from flopsheet.tracking.tracked import TrackInputs
 
-_FIELDS = Tracked.declared_fields()
+_FIELDS = TrackInputs.declared_fields()
 _EVERY = Quantity("Every", "Seconds between checks of the file.", "number", 0.01, 3600)
 _LINGER = Quantity(
     "Linger",
@@ -46,7 +46,7 @@ _EXIT_OUTCOME_UNKNOWN = 3
 def add_options(parser: Parser) -> None:
     """Add the command's arguments."""
     parser.add_argument("log", nargs="?", metavar="LOG", help="A training log, or - for standard input.")
-    parser.add_inputs(Tracked, _FIELDS)
+    parser.add_inputs(TrackInputs, _FIELDS)
     parser.add_argument(
         "--request",
         metavar="ID",
@@ -67,7 +67,7 @@ class _Tracker:
     """The typed values and the request, if there is one, that the log is compared with."""
 
     def __init__(self, args: argparse.Namespace) -> None:
-        self.tracked, self.store = Tracked.build(**given(args, _FIELDS)), None
+        self.tracked, self.store = TrackInputs.build(**given_values(args, _FIELDS)), None
         if args.request is not None:
             from flopsheet.ledger.ledger import Ledger
             from flopsheet.requests.store import RequestStore
@@ -75,7 +75,7 @@ class _Tracker:
             if self.tracked.budget:
                 raise InputError("A request has its own approved amount, so leave this out.", "budget")
             self.store = RequestStore(Ledger.existing(args.db))
-            self.request_id = self.store.ticket(args.request).id
+            self.request_id = self.store.get(args.request).id
 
     def plan(self) -> RunPlan:
         """Return the plan. A request is read again each time, since its approval and spend may change."""
@@ -136,7 +136,7 @@ def _build_answer(
     elif log.tokens_per_gpu_second:
         lines.append(f"Speed: {display.count(log.tokens_per_gpu_second)} tokens per second per GPU.")
     lines += notes
-    lines += working_lines(args, report.inputs + report.forecast.calculation) or map(str, report.inputs)
+    lines += calculation_lines(args, report.inputs + report.forecast.calculation) or map(str, report.inputs)
     fields = report.as_dict() | {"notes": notes}
     if silence:
         fields |= dict.fromkeys(("is_over", "remaining_hours", "likely", "low", "high"))
@@ -151,13 +151,13 @@ def _check_epochs(progress: Progress) -> None:
 
 
 def _missing_flags(progress: Progress) -> str:
-    flags = display.listing([flag_of(field) for field in progress.questions])
+    flags = display.listing([flag_name(field) for field in progress.questions])
     if progress.log.epoch_steps:
         return flags.replace("--total-steps", "--epochs (or --total-steps)")
     return flags
 
 
-def _read(path: str | None, tracked: Tracked) -> LogSummary | None:
+def _read(path: str | None, tracked: TrackInputs) -> LogSummary | None:
     """Return the log's summary, or None if --step and --elapsed stand in for it."""
     try:
         if path is None:

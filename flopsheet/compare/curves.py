@@ -12,7 +12,7 @@ import numpy as np
 from costcore.base import display
 from costcore.base.calculation import Step
 from costcore.base.errors import InputError
-from costcore.base.example_data import invented_mark
+from costcore.base.example_data import example_prefix
 from costcore.base.units import SECONDS_PER_HOUR
 from costcore.formulas import Array
 from flopsheet.compare.parts import RESOURCES, Curve
@@ -209,7 +209,7 @@ class CurveComparison:
     @property
     def example_prefix(self) -> str:
         """The label for example data, or "" if all curves are the user's."""
-        return invented_mark(
+        return example_prefix(
             [curve.name for curve in self.curves], [curve.curve.invented for curve in self.curves]
         )
 
@@ -288,7 +288,7 @@ class CurveComparison:
         return steps
 
 
-def race(study: Study) -> CurveComparison:
+def compare_curves(study: Study) -> CurveComparison:
     """Compare the study's curves for the selected metric.
 
     The default budget is the end of the shortest curve. The default target is the best quality that all curves reach.

@@ -27,7 +27,7 @@ def _curve(name: str, tokens_per_step: float, seconds_per_step: float, accuracy:
     )
 
 
-ABC = Study.build(
+DEFAULT_STUDY = Study.build(
     methods=("A", "B", "C"),
     invented_methods=(True,) * 3,
     columns={_QUALITY: (80, 82, 79), _FINAL: (10, 20, 15), _SEARCH: (5, 100, 0), _LATENCY: (40, 90, 30)},
@@ -44,18 +44,18 @@ ABC = Study.build(
     ),
 )
 _UV_COLUMNS = {_QUALITY: (83, 84), "Cost": (2, 3), _LATENCY: (60, 40)}
-_UV = ABC.with_table(("U", "V"), _UV_COLUMNS, (True, True)).edit(goals=_quality_against("Cost"))
+_UV = DEFAULT_STUDY.with_table(("U", "V"), _UV_COLUMNS, (True, True)).edit(goals=_quality_against("Cost"))
 
 FRONTIERS = {
-    "Final run": ABC,
-    "At most 12 hours": ABC.with_limits(f"{_FINAL}<=12"),
-    "Quality above 81": ABC.with_limits(f"{_QUALITY}>81"),
-    "With search": ABC.edit(accounting=ABC.accounting.edit(boundary="search")),
-    "Latency": ABC.edit(goals=_quality_against(_LATENCY)),
-    "At most 50 ms": ABC.edit(goals=_quality_against(_LATENCY)).with_limits(f"{_LATENCY}<=50"),
+    "Final run": DEFAULT_STUDY,
+    "At most 12 hours": DEFAULT_STUDY.with_limits(f"{_FINAL}<=12"),
+    "Quality above 81": DEFAULT_STUDY.with_limits(f"{_QUALITY}>81"),
+    "With search": DEFAULT_STUDY.edit(accounting=DEFAULT_STUDY.accounting.edit(boundary="search")),
+    "Latency": DEFAULT_STUDY.edit(goals=_quality_against(_LATENCY)),
+    "At most 50 ms": DEFAULT_STUDY.edit(goals=_quality_against(_LATENCY)).with_limits(f"{_LATENCY}<=50"),
     "U or V: fast": _UV.with_limits(f"{_LATENCY}<=50", "Cost<=4"),
     "U or V: cheap": _UV.with_limits(f"{_LATENCY}<=70", "Cost<=2.5"),
-    "Search flips it": ABC.with_table(
+    "Search flips it": DEFAULT_STUDY.with_table(
         ("Tuned", "Plain"), {_QUALITY: (81, 81), _FINAL: (8, 12), _SEARCH: (90, 10)}, (True, True)
     ),
 }

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from costcore.base import display
 from costcore.base.calculation import Step
 from costcore.base.errors import InputError
-from costcore.base.example_data import invented_mark
+from costcore.base.example_data import example_prefix
 from flopsheet.compare.frontier import compare
 from flopsheet.compare.parts import Option
 from flopsheet.compare.study import Study
@@ -30,7 +30,7 @@ def _upfront_order(option: Option) -> tuple[float, float]:
     return option.fixed, option.per_request
 
 
-def relation(first: Option, second: Option) -> str:
+def describe_break_even(first: Option, second: Option) -> str:
     """Return a clause that says which of two options is cheaper, and when."""
     if _upfront_order(first) == _upfront_order(second):
         return f"{first.name} and {second.name} are identical"
@@ -51,7 +51,7 @@ class BreakEven(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Lifetime:
+class LifetimeCosts:
     """The feasible options, over a demand of `low` to `high` requests. `excluded` names the others."""
 
     options: list[Option]
@@ -89,7 +89,7 @@ class Lifetime:
     @property
     def example_prefix(self) -> str:
         """The label for example data, or "" if all options are the user's."""
-        return invented_mark(
+        return example_prefix(
             [option.name for option in self.options], [option.invented for option in self.options]
         )
 
@@ -111,7 +111,7 @@ class Lifetime:
         )
 
     @property
-    def working(self) -> list[Step]:
+    def calculation(self) -> list[Step]:
         """The break-even of each pair of options, then each option's cost at both ends of the range."""
         precise, steps = display.precise, []
         for first, second in combinations(self.options, 2):
@@ -123,7 +123,9 @@ class Lifetime:
                     f"({precise(second.per_request)} − {precise(first.per_request)})"
                 )
             steps.append(
-                Step(f"{first.name} against {second.name}", relation(first, second), formula, values)
+                Step(
+                    f"{first.name} against {second.name}", describe_break_even(first, second), formula, values
+                )
             )
         for option, requests in product(self.options, (self.low, self.high)):
             cost = display.usd_exact(option.cost_usd(requests))
@@ -132,16 +134,16 @@ class Lifetime:
         return steps
 
 
-def compare_lifetime_costs(study: Study) -> Lifetime:
+def compare_lifetime_costs(study: Study) -> LifetimeCosts:
     """Compare the study's options, except those marked infeasible or named like a method that fails a limit."""
     if not study.options:
         raise InputError("There are no options yet. Enter their costs below.")
     infeasible = []
     with suppress(InputError):
-        methods = compare(study.own)
+        methods = compare(study.without_examples)
         infeasible = methods.names(methods.infeasible)
     options = [option for option in study.options if option.feasible and option.name not in infeasible]
     if not options:
         raise InputError("No option is feasible. Add one below, or loosen a limit.")
     excluded = [option.name for option in study.options if option not in options]
-    return Lifetime(options, excluded, *sorted((study.demand.low, study.demand.high)))
+    return LifetimeCosts(options, excluded, *sorted((study.demand.low, study.demand.high)))

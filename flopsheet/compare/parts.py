@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from costcore.base import units
 from costcore.base.documents import Inputs
 from costcore.base.errors import InputError, quoted
-from costcore.base.example_data import Invented
+from costcore.base.example_data import ExampleFlag
 from costcore.base.inputs import Choice, Quantity, Text
 from costcore.estimator.quantities import GPUS, PRICE
 
@@ -138,7 +138,7 @@ class Curve(Inputs):
         float | None, Quantity("Search GPU-hours", "Spent on tuning this method.", "count", 0, 1e12)
     ] = None
     spread: Spread | None = None  # if y is a mean
-    invented: Invented = False
+    invented: ExampleFlag = False
 
     @model_validator(mode="after")
     def _check_points(self) -> Self:
@@ -188,7 +188,7 @@ class Option(Inputs):
         float, Quantity("Cost per request s", "The measured cost of serving one request.", "usd", 0, 1e9)
     ]
     feasible: bool = True
-    invented: Invented = False
+    invented: ExampleFlag = False
 
     def cost_usd(self, requests: float) -> float:
         """Return the lifetime cost of serving this many requests."""

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from costcore.base import display
 from costcore.base.errors import InputError
-from flopsheet.compare.curves import race
+from flopsheet.compare.curves import compare_curves
 from flopsheet.compare.frontier import TABLE_HEADER, compare
 from flopsheet.compare.lifetime import CAVEAT, compare_lifetime_costs
 from flopsheet.compare.parts import Contract
@@ -18,7 +18,7 @@ _LATENCY = re.compile(r"(?i)latenc|serv|p9\d|p50|(?<![a-z])ms(?![a-z])")
 
 def contract_gaps(study: Study) -> list[str]:
     """Return the labels of the contract's empty terms. Serving conditions count only if serving is compared."""
-    study = study.own
+    study = study.without_examples
     compares_serving = study.options or any(map(_LATENCY.search, study.compared_columns))
     return [
         Contract.declared(term).label
@@ -35,7 +35,7 @@ def contract_table(study: Study) -> list[tuple[str, str]]:
 
 def study_report(study: Study) -> Report:
     """Build the report. It omits parts with too little data, and example data if the user has entered any."""
-    study, claims, sections = study.own, [], []
+    study, claims, sections = study.without_examples, [], []
     with suppress(InputError):
         methods = compare(study)
         claims.append(methods.claim)
@@ -45,7 +45,7 @@ def study_report(study: Study) -> Report:
         table = [TABLE_HEADER, *methods.table(_MAX_ROWS)]
         sections.append(Section(f"{study.example_prefix}Methods", bullets=notes, table=table))
     with suppress(InputError):
-        curves = race(study)
+        curves = compare_curves(study)
         claims.append(curves.sentence)
         crossings = f"The curves cross {display.plural(len(curves.crossings), 'time')}."
         sections.append(
@@ -57,7 +57,7 @@ def study_report(study: Study) -> Report:
         paragraphs = [costs.sentence, CAVEAT]
         if costs.excluded:
             paragraphs.append(f"Excluded as infeasible: {display.listing(costs.excluded)}.")
-        sections.append(Section("Lifetime cost", paragraphs, [str(step) for step in costs.working[:6]]))
+        sections.append(Section("Lifetime cost", paragraphs, [str(step) for step in costs.calculation[:6]]))
 
     gaps = display.listing(contract_gaps(study), 10)
     sections += [

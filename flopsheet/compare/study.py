@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from costcore.base import display
 from costcore.base.documents import Document
 from costcore.base.errors import InputError, quoted
-from costcore.base.example_data import Invented, invented_mark, is_an_example
+from costcore.base.example_data import ExampleFlag, example_prefix, is_all_example_data
 from costcore.base.inputs import Text
 from flopsheet.compare import format_1
 from flopsheet.compare.column_names import default_axes
@@ -53,7 +53,7 @@ class Study(Document):
     options: tuple[Option, ...] = Field(default=(), max_length=MAX_OPTIONS)
     demand: Demand = Demand()
     contract: Contract = Contract()
-    invented_methods: tuple[Invented, ...] = Field(
+    invented_methods: tuple[ExampleFlag, ...] = Field(
         default=(), max_length=MAX_METHODS
     )  # empty if no row is an example
     units: dict[Name, Name] = Field(default_factory=dict, max_length=MAX_COLUMNS)  # of the cells, by column
@@ -171,23 +171,24 @@ class Study(Document):
     def has_own_methods(self) -> bool:
         """Whether the table has any data of the user's, or had some that did not fit in a link."""
         return bool(
-            self.missing_methods or (self.methods and not is_an_example(self.invented_methods or [False]))
+            self.missing_methods
+            or (self.methods and not is_all_example_data(self.invented_methods or [False]))
         )
 
     @property
     def example_prefix(self) -> str:
         """The label for example data, or "" if all methods are the user's."""
-        return invented_mark(self.methods, self.invented_methods)
+        return example_prefix(self.methods, self.invented_methods)
 
     @property
-    def own(self) -> "Study":
+    def without_examples(self) -> "Study":
         """The study without the parts that are only example data, unless all of it is example data."""
         example_fields: list[str] = []
         if not self.has_own_methods:
             example_fields += _TABLE_FIELDS
-        if is_an_example(curve.invented for curve in self.curves + self.missing_curves):
+        if is_all_example_data(curve.invented for curve in self.curves + self.missing_curves):
             example_fields += ["curves", "curve_view"]
-        if is_an_example(option.invented for option in self.options):
+        if is_all_example_data(option.invented for option in self.options):
             example_fields.append("options")
         if {"methods", "curves", "options"} <= set(example_fields):
             return self

@@ -27,7 +27,7 @@ def currencies_of_country(country: str) -> set[str]:
     return set(get_territory_currencies(country, date(2015, 1, 1), date.max))
 
 
-def named(word: str) -> str:
+def currency_code(word: str) -> str:
     """Return the code for a currency's code, symbol or short name, or "" for any other word."""
     codes = _codes_by_symbol()
     return codes.get(word) or codes.get(word.upper()) or _SHORT_NAMES.get(word.lower().removesuffix("s"), "")
@@ -39,17 +39,17 @@ def replace_names_with_codes(text: str) -> str:
     return pattern.sub(lambda name: codes.get(name[1].lower(), name[0]), text)
 
 
-def present(cells: "pd.Series[str]") -> str:
+def symbols_pattern(cells: "pd.Series[str]") -> str:
     """Return a regular expression for the currency symbols that occur in these cells, or "" if none do."""
     # The pattern of all symbols is too slow to run on every column.
     leftovers = cells.str.replace(_NUMBER_CHARACTERS, " ", regex=True).unique()[:1000]
     return _any_of(set(re.findall(_symbol_pattern(), " ".join(text[:20] for text in leftovers))))
 
 
-def mentioned(text: str) -> set[str]:
+def find_currencies(text: str) -> set[str]:
     """Return the codes of the currencies in a title or a number format, apart from a bare $."""
     symbols = re.findall(rf"(?<![A-Za-z])({_symbol_pattern()}|[Ee]uros?)(?![A-Za-z])", text)
-    return set(map(named, symbols)) - {"$"}
+    return set(map(currency_code, symbols)) - {"$"}
 
 
 def cell_currencies(cells: "pd.Series[str]") -> "pd.Series[str]":
@@ -60,7 +60,7 @@ def cell_currencies(cells: "pd.Series[str]") -> "pd.Series[str]":
     for text in leftovers.unique():
         symbol = re.search(_symbol_pattern(), text)
         if symbol:
-            codes[text] = named(symbol[0])
+            codes[text] = currency_code(symbol[0])
     return leftovers.map(codes).astype("str").reindex(cells.index).fillna("")
 
 

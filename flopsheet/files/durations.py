@@ -28,13 +28,13 @@ _MAX_SECONDS = 1e12
 _TIME_LIMIT = re.compile(r"(?:(\d{1,6})-)?(\d{1,9})(?::(\d{1,6}))?(?::(\d{1,6}))?", re.ASCII)
 
 
-def elapsed_seconds(text: str) -> float:
+def parse_duration_seconds(text: str) -> float:
     """Return the seconds in `[D-]HH:MM:SS`, `MM:SS` or `3.5min`, or NaN for a blank. Raises ValueError."""
     if text in ("", "-"):
         return math.nan
     if re.fullmatch(_TWO_PART_CLOCK, text):
         # pytimeparse allows three digits only in the hours, so 120:30 is parsed one unit up.
-        return elapsed_seconds(f"{text}:00") / 60
+        return parse_duration_seconds(f"{text}:00") / 60
     seconds = None
     if text[-1].isalpha():
         # Read like a typed duration. pytimeparse has no milliseconds, and would round 3.51min down.
@@ -47,7 +47,7 @@ def elapsed_seconds(text: str) -> float:
     return float(seconds)
 
 
-def time_limit_minutes(text: str) -> int | None:
+def parse_time_limit_minutes(text: str) -> int | None:
     """Return Slurm's `--time` in minutes, rounded up, or None for no limit. Raises ValueError.
 
     Slurm has its own grammar for limits: M, M:S, H:M:S, D-H, D-H:M or D-H:M:S.
@@ -63,36 +63,36 @@ def time_limit_minutes(text: str) -> int | None:
     return (days * 24 + hours) * 60 + minutes + math.ceil(seconds / 60) or None
 
 
-def seconds_in(table: "Table", column: str) -> "pd.Series[float]":
+def read_seconds(table: "Table", column: str) -> "pd.Series[float]":
     """Return a column of durations in seconds. Bare numbers and `2:30` need a unit from the header or the user."""
     cells = table.frame[column]
-    unit = table.conventions.duration_unit or unit_in(column)
+    unit = table.conventions.duration_unit or time_unit_in_header(column)
     # W&B exports its Runtime in seconds.
     if unit is None and column.lower() == "runtime" and table.find("Name", "Created", "State"):
         unit = "seconds"
-    if not is_spelled_out(cells):
+    if not has_time_units(cells):
         amounts = table.numbers(column)
-        table.refuse(amounts < 0, column, "cannot be negative")
+        table.reject_rows(amounts < 0, column, "cannot be negative")
         if unit is None:
-            table.refuse(amounts.notna(), column, "has no unit", "duration_unit")
+            table.reject_rows(amounts.notna(), column, "has no unit", "duration_unit")
         return amounts * float(units.SECONDS_PER_UNIT[unit or "seconds"])
-    seconds = table.parsed(column, elapsed_seconds).astype(float)
+    seconds = table.parse_cells(column, parse_duration_seconds).astype(float)
     # In a column that also has 1:02:30, the value 2:30 is minutes and seconds.
     if cells.str.contains(r":\d+[:.]").any():
         return seconds
     is_ambiguous = cells.str.fullmatch(_TWO_PART_CLOCK) & (seconds > 0)
     if unit is None:
         reason = "is either hours and minutes, or minutes and seconds"
-        table.refuse(is_ambiguous, column, reason, "duration_unit", ("hours", "minutes"))
+        table.reject_rows(is_ambiguous, column, reason, "duration_unit", ("hours", "minutes"))
     return seconds.mask(is_ambiguous & (unit == "hours"), 60 * seconds)
 
 
-def is_spelled_out(cells: "pd.Series[str]") -> bool:
+def has_time_units(cells: "pd.Series[str]") -> bool:
     """Return whether a column has clock times or numbers with units, and not only bare numbers."""
     return bool(cells.str.contains(r"\d:\d|\d ?[a-zA-Z]+$").any())
 
 
-def unit_in(column: str) -> str | None:
+def time_unit_in_header(column: str) -> str | None:
     """Return the unit of time that a column header names, as a key of `SECONDS_PER_UNIT`."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|[^A-Za-z]", " ", column).lower()
     return next(

@@ -26,7 +26,7 @@ def escape_control_codes(text: str) -> str:
     return _CONTROL_CODE.sub(_escape_character, text)
 
 
-def markdown_text(text: str) -> str:
+def escape_markdown(text: str) -> str:
     """Return the text as one line of literal Markdown, with no images, links, LaTeX, tables or directives."""
     line = escape_control_codes(" ".join(text.split()))
     parts, position = [], 0
@@ -38,7 +38,7 @@ def markdown_text(text: str) -> str:
     return _LIST_NUMBER.sub(r"\1\\\2", "".join(parts) + _escape_punctuation(line[position:]))
 
 
-def guard_cell(cell: object) -> object:
+def escape_cell(cell: object) -> object:
     """Return a CSV cell with its control codes escaped, and an apostrophe before text that starts like a formula."""
     if not isinstance(cell, str):
         return cell
@@ -48,8 +48,8 @@ def guard_cell(cell: object) -> object:
     return text
 
 
-def unguard_cell(cell: str) -> str:
-    """Return the text that `guard_cell` was given."""
+def unescape_cell(cell: str) -> str:
+    """Return the text that `escape_cell` was given."""
     if _FORMULA_START.match(cell):
         cell = cell.removeprefix("'")
     return _ESCAPED_CODE.sub(lambda code: chr(int(code[1], 16)), cell)
@@ -60,7 +60,7 @@ def csv_lines(header: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterab
     buffer = io.StringIO()
     writer = csv.writer(buffer, lineterminator="\n")
     for row in chain([header], rows):
-        writer.writerow(map(guard_cell, row))
+        writer.writerow(map(escape_cell, row))
         yield buffer.getvalue()
         buffer.seek(0)
         buffer.truncate()

@@ -32,7 +32,7 @@ class Heading(NamedTuple):
     power: int  # the values are to be multiplied by 10 to this power
 
 
-def heading(name: str) -> Heading:
+def parse_heading(name: str) -> Heading:
     """Split a column header into its words, currency and scale."""
     text = _CAMEL_CASE_GAP.sub(" ", unicodedata.normalize("NFKC", name[:200]))
     text = currencies.replace_names_with_codes(text).replace("/", " per ")
@@ -40,30 +40,30 @@ def heading(name: str) -> Heading:
     for token in _TOKEN.findall(text):
         if token.lower() in _POWERS:
             power = _POWERS[token.lower()]
-        elif not currencies.named(token):
+        elif not currencies.currency_code(token):
             words.add(token.lower())
         elif currency in ("", "$"):
-            currency = currencies.named(token)
+            currency = currencies.currency_code(token)
     # `m` means millions only beside a currency. Otherwise it may be minutes or months.
     if currency and "m" in words:
         return Heading(frozenset(words - {"m"}), currency, 6)
     return Heading(frozenset(words), currency, power)
 
 
-def power_in(title: str) -> int:
+def parse_title_scale(title: str) -> int:
     """Return the power of ten that a title such as `in thousands` gives to the amounts below it, or 0."""
     scale = _SCALE_IN_TITLE.search(title)
     return _POWERS[scale[1].lower()] if scale else 0
 
 
-def currencies_in(
+def read_currencies(
     cells: "pd.Series[str]", header: str, otherwise: "pd.Series[str] | str" = ""
 ) -> "pd.Series[str]":
     """Return each amount's currency code: from its cell, else from the header, else `otherwise`.
 
     A bare $ means USD, unless one of the later sources names another kind of dollar.
     """
-    in_cell, in_header = currencies.cell_currencies(cells), heading(header).currency
+    in_cell, in_header = currencies.cell_currencies(cells), parse_heading(header).currency
     if in_header not in ("", "$"):
         otherwise = in_header
     codes = in_cell.mask(in_cell.isin(("", "$")), otherwise)

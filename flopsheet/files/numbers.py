@@ -50,7 +50,7 @@ def parse_decimals(
     return _to_plain_text(text, mark)
 
 
-def rough_values(cells: "pd.Series[str]") -> "pd.Series[float]":
+def to_numbers_or_nan(cells: "pd.Series[str]") -> "pd.Series[float]":
     """Return the cells as numbers, with NaN for any that is unreadable. Use it only to test whether rows add up."""
     text = _strip_formatting(cells)
     mark = detect_decimal_mark(text) or "point"
@@ -85,7 +85,7 @@ def _strip_formatting(cells: "pd.Series[str]") -> "pd.Series[str]":
         return cells
     if not cells.str.isascii().all():
         cells = cells.str.normalize("NFKC").str.replace("−", "-")
-    symbols = currencies.present(cells)
+    symbols = currencies.symbols_pattern(cells)
     if symbols:
         # Accounting formats write zero as a dash beside the currency.
         cells = cells.str.replace(rf"^(({symbols}) *[-–—]|[-–—] *({symbols}))$", "0", regex=True)

@@ -6,7 +6,7 @@ from typing import Any
 from costcore.base.errors import InputError
 
 Replies = Mapping[str, str]  # what the user answered, by each question's key
-# `Table.refuse` for one column. It takes a mask of bad cells, the reason, and the option that would answer.
+# `Table.reject_rows` for one column. It takes a mask of bad cells, the reason, and the option that would answer.
 RejectCells = Callable[..., None]
 
 
@@ -47,7 +47,7 @@ class Question(InputError):
         return f"{self.field}.{self.about}"
 
 
-def fields_from(replies: Replies, names: Iterable[str]) -> dict[str, Any]:
+def replies_to_fields(replies: Replies, names: Iterable[str]) -> dict[str, Any]:
     """Return the replies to these options as model fields. Keys such as `rates.EUR` are nested in a dict."""
     fields: dict[str, Any] = {}
     for key, reply in replies.items():
@@ -59,8 +59,8 @@ def fields_from(replies: Replies, names: Iterable[str]) -> dict[str, Any]:
     return {name: fields[name] for name in names if name in fields}
 
 
-def replies_from(fields: Mapping[str, Any]) -> dict[str, str]:
-    """Return model fields as replies, reversing `fields_from`. Fields that are None are left out."""
+def fields_to_replies(fields: Mapping[str, Any]) -> dict[str, str]:
+    """Return model fields as replies, reversing `replies_to_fields`. Fields that are None are left out."""
     flat: dict[str, object] = {}
     for name, value in fields.items():
         if isinstance(value, dict):

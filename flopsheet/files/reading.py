@@ -58,7 +58,7 @@ def read_table(
     text = decode(content, name, MAX_TABLE_BYTES)
     if json_records.is_json(text):
         frame, margins = json_records.read_frame(text, name, conventions.sheet, expected_keys, max_rows)
-        return Table(name, frame, conventions, row_noun="record", margins=margins)
+        return Table(name, frame, conventions, row_noun="record", surrounding_text=margins)
     check_line_count(text, name, max_rows)
     separator = sniff_separator(text)
     rows = csv_rows(text, name, separator, progress, conventions.stray_quotes)
@@ -77,11 +77,13 @@ def _read_workbook(book: Workbook, conventions: Conventions, expected_keys: set[
             problem = f"sheets {quoted(titles[0])} and {quoted(title)} have different columns"
             raise Question(f"{book.name}: {problem}, so they must be read one at a time.", "sheet", titles)
         frames.append(sheet.frame.set_axis(sheet.frame.index + len(frames) * SHEET_ROWS))
-        margins += sheet.margins
+        margins += sheet.surrounding_text
     frame = pd.concat(frames)
     check_shape(*frame.shape, book.name, max_rows)
-    margins += filter(currencies.mentioned, titles)
-    return Table(book.name, frame, conventions, margins=margins, notes=book.notes(titles), sheets=titles)
+    margins += filter(currencies.find_currencies, titles)
+    return Table(
+        book.name, frame, conventions, surrounding_text=margins, notes=book.notes(titles), sheets=titles
+    )
 
 
 def _build_table(
@@ -125,7 +127,10 @@ def _build_table(
         if header[index].strip() or (cells != "").any():
             columns[title] = cells
     return Table(
-        name, pd.DataFrame(columns, copy=False).set_axis(np.array(lines)), conventions, margins=margins
+        name,
+        pd.DataFrame(columns, copy=False).set_axis(np.array(lines)),
+        conventions,
+        surrounding_text=margins,
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 
-from flopsheet.files.export import escape_control_codes, markdown_text
+from flopsheet.files.export import escape_control_codes, escape_markdown
 
 _STYLE = """
 @page { margin: 14mm }
@@ -52,15 +52,15 @@ class Report:
 
     def markdown(self) -> str:
         """Return the report as Markdown. A page break is a horizontal rule."""
-        blocks = [f"# {markdown_text(self.title)}", f"**{markdown_text(self.lead)}**"]
+        blocks = [f"# {escape_markdown(self.title)}", f"**{escape_markdown(self.lead)}**"]
         for section in filter(None, self.sections):
             if section.new_page:
                 blocks.append("---")
-            blocks += [f"## {markdown_text(section.heading)}", *map(markdown_text, section.paragraphs)]
+            blocks += [f"## {escape_markdown(section.heading)}", *map(escape_markdown, section.paragraphs)]
             if section.table:
                 blocks.append(markdown_table(section.table[0], section.table[1:]))
             if section.bullets:
-                blocks.append("\n".join(f"- {markdown_text(bullet)}" for bullet in section.bullets))
+                blocks.append("\n".join(f"- {escape_markdown(bullet)}" for bullet in section.bullets))
         return "\n\n".join(blocks) + "\n"
 
     def html(self) -> str:
@@ -77,5 +77,9 @@ class Report:
 
 def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     """Return a Markdown table with every cell escaped."""
-    lines = [map(markdown_text, header), ["---"] * len(header), *(map(markdown_text, row) for row in rows)]
+    lines = [
+        map(escape_markdown, header),
+        ["---"] * len(header),
+        *(map(escape_markdown, row) for row in rows),
+    ]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)

@@ -34,7 +34,7 @@ class Table:
     conventions: Conventions
     separator: str = ","
     row_noun: str = "line"
-    margins: Sequence[str] = ()  # the titles above the header, and the notes below the rows
+    surrounding_text: Sequence[str] = ()  # the titles above the header, and the notes below the rows
     notes: Sequence[str] = ()  # for the user, such as which sheets were read
     sheets: Sequence[str] = ()  # those that were read; each one's lines start at a multiple of SHEET_ROWS
 
@@ -47,7 +47,7 @@ class Table:
         """Return the column for the first of these names that matches one, ignoring case, spacing and `(units)`."""
         return next(filter(None, map(self._columns_by_key.get, map(column_key, names))), None)
 
-    def need(self, *names: str) -> str:
+    def require(self, *names: str) -> str:
         """Return the column that `find` gives, or raise an InputError that lists the columns."""
         if names[0] in self.columns:
             return names[0]
@@ -70,7 +70,7 @@ class Table:
         frame[column] = cells
         return replace(self, frame=frame)
 
-    def labelled(self, pattern: str) -> "pd.Series[bool]":
+    def rows_matching(self, pattern: str) -> "pd.Series[bool]":
         """Return which rows have a cell that fully matches the pattern, in the first 100 columns."""
         # Labels come first, and a tracker's export can have thousands of metrics after them.
         frame = self.frame.iloc[:, :100]
@@ -95,7 +95,7 @@ class Table:
         """Return a column as floats, with NaN for blanks."""
         text = self.decimals(column)
         values = text.mask(text == "").astype("float64[pyarrow]").astype("float64")
-        self.refuse(values.abs() > 1e100, column, "is too large")
+        self.reject_rows(values.abs() > 1e100, column, "is too large")
         return values
 
     def dates(self, column: str | None) -> "pd.Series[pd.Timestamp]":
@@ -106,7 +106,7 @@ class Table:
             dates.parse_dates, column, self._default_date_order, self.conventions.utc_offset
         )
 
-    def parsed(self, column: str, parse: Callable[[str], Any]) -> "pd.Series[Any]":
+    def parse_cells(self, column: str, parse: Callable[[str], Any]) -> "pd.Series[Any]":
         """Return a column with `parse` applied once to each distinct cell. Its ValueError says why a cell is bad."""
         codes, distinct = pd.factorize(self.frame[column])
         values = []
@@ -114,7 +114,7 @@ class Table:
             try:
                 values.append(parse(cell))
             except ValueError as error:
-                self.refuse(self.frame[column] == cell, column, str(error))
+                self.reject_rows(self.frame[column] == cell, column, str(error))
         return pd.Series(values).take(codes).set_axis(self.frame.index)
 
     def _default_decimal_mark(self) -> str | None:
@@ -134,7 +134,7 @@ class Table:
             return self.conventions.date_order
         return orders.pop()
 
-    def place(self, line: int) -> str:
+    def location(self, line: int) -> str:
         """Return a row's location for a message, such as `line 3` or `sheet 'March', line 3`."""
         if len(self.sheets) > 1:
             return f"sheet {quoted(self.sheets[line // SHEET_ROWS])}, line {line % SHEET_ROWS}"
@@ -148,7 +148,7 @@ class Table:
         problem = f"{quoted(cell) if cell else 'a blank'} {reason}"
         if cell == UNCOMPUTED:
             problem = "a formula has no saved value. Open the workbook in a spreadsheet, and save it"
-        message = f"{self.name}, {self.place(line)}, column {quoted(column)}: {problem}."
+        message = f"{self.name}, {self.location(line)}, column {quoted(column)}: {problem}."
         if field is None or field not in Conventions.model_fields:
             return InputError(message, field)
         declared = Conventions.declared(field)
@@ -158,7 +158,7 @@ class Table:
             message += f" {declared.label}: {declared.help}"
         return Question(message, field, {choice: CHOICE_LABELS.get(choice, choice) for choice in choices})
 
-    def refuse(
+    def reject_rows(
         self,
         bad: "pd.Series[bool]",
         column: str,
@@ -188,6 +188,6 @@ class Table:
         if (parse, column) not in self._parsed_columns:
             cells = self.frame[column]
             self._parsed_columns[parse, column] = parse(
-                cells, lambda bad, *why: self.refuse(bad, column, *why), *options
+                cells, lambda bad, *why: self.reject_rows(bad, column, *why), *options
             )
         return self._parsed_columns[parse, column].copy(deep=False)

@@ -89,7 +89,7 @@ def _decode_bytes(content: bytes, name: str) -> str:
     return str(min(matches, key=lambda match: match.chaos + _ENCODING_PENALTIES[match.encoding]))
 
 
-def one_spelling(names: "pd.Series[str]", blank: str = "") -> "pd.Series[str]":
+def unify_spellings(names: "pd.Series[str]", blank: str = "") -> "pd.Series[str]":
     """Replace names that differ only in case or spacing by their most common spelling."""
     most_common: dict[str, str] = {}
     spellings = {}

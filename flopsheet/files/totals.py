@@ -39,8 +39,8 @@ class Totals(NamedTuple):
     """A table of spend without its total rows, and what was removed."""
 
     table: Table
-    rows: int  # how many were removed
-    stated: Decimal | None  # the grand total, as written in the file
+    removed_rows: int  # how many were removed
+    stated_total: Decimal | None  # the grand total, as written in the file
     notes: list[str]
 
 
@@ -49,10 +49,10 @@ def drop_total_rows(table: Table) -> Table:
 
     Such a row has a label, no other text, and numbers that are sums or means of the other rows.
     """
-    has_label = table.labelled(_HAS_TOTAL_WORD)
+    has_label = table.rows_matching(_HAS_TOTAL_WORD)
     if not has_label.any():
         return table
-    values = table.frame.apply(numbers.rough_values)
+    values = table.frame.apply(numbers.to_numbers_or_nan)
     candidates, others = values[has_label], values[~has_label]
     running_sums = values.mask(has_label, axis=0).fillna(0).cumsum()[has_label]
     aggregates = (running_sums, running_sums.diff(), others.sum(), others.mean())
@@ -60,7 +60,7 @@ def drop_total_rows(table: Table) -> Table:
     matching, filled = reduce(or_, is_close).sum(axis=1), candidates.count(axis=1)
     # One number that matches by chance does not make `all layers` a total.
     adds_up = (matching == filled) & (matching > 1) & (len(others) > 1)
-    adds_up |= table.where(has_label).labelled(_TOTAL_LABEL) & (2 * matching >= filled)
+    adds_up |= table.where(has_label).rows_matching(_TOTAL_LABEL) & (2 * matching >= filled)
     has_only_label = (table.frame[has_label] != "").sum(axis=1) == filled + 1
     return _drop_lines(table, candidates.index[adds_up & has_only_label])
 
@@ -83,20 +83,22 @@ def split_totals(table: Table, column: str, date: str | None = None, *, exported
     # With subtotals, more rows are expected below a total. Below a table's only total, they are suspect.
     if is_total.sum() == 1 and is_data.iloc[: is_total.argmax()].any():
         is_below = is_data & is_total.cummax() & _is_undated(table, date)
-        is_not_spend |= left_out(table, is_below, column, "is below the table's total, and is not part of it")
+        is_not_spend |= ask_about_rows(
+            table, is_below, column, "is below the table's total, and is not part of it"
+        )
     if is_not_spend.any():
-        places = display.listing([table.place(line) for line in table.frame.index[is_not_spend]], 5)
+        places = display.listing([table.location(line) for line in table.frame.index[is_not_spend]], 5)
         totals.notes.append(f"Not spend, and so not counted: {places}.")
     spend = table.where(is_data & ~is_not_spend)
-    _check_hidden_subtotals(spend, column, totals.stated)
-    return totals._replace(table=spend, rows=len(table.frame) - len(spend.frame))
+    _check_hidden_subtotals(spend, column, totals.stated_total)
+    return totals._replace(table=spend, removed_rows=len(table.frame) - len(spend.frame))
 
 
-def left_out(table: Table, unclear: "pd.Series[bool]", column: str, reason: str) -> "pd.Series[bool]":
+def ask_about_rows(table: Table, unclear: "pd.Series[bool]", column: str, reason: str) -> "pd.Series[bool]":
     """Return which of the unclear rows the user leaves out, or raise the Question. Rows of zero are kept."""
     unclear = unclear & table.frame[column].str.contains("[1-9]")
     if table.conventions.total_rows is None:
-        table.refuse(unclear, column, reason, "total_rows")
+        table.reject_rows(unclear, column, reason, "total_rows")
     return unclear & (table.conventions.total_rows == "leave-out")
 
 
@@ -124,16 +126,18 @@ def _find_budget_rows(table: Table, column: str, date: str | None) -> "pd.Series
     is_balance = is_undated.copy()
     if is_undated.any():
         has_one_label = (table.frame[_text_columns(table, column)] != "").sum(axis=1) == 1
-        is_balance &= has_one_label & table.labelled(_BALANCE_LABEL) & table.labelled(_TOTAL_LABEL).cummax()
-        is_unclear |= is_undated & table.labelled(_NOT_SPEND_LABEL)
+        is_balance &= (
+            has_one_label & table.rows_matching(_BALANCE_LABEL) & table.rows_matching(_TOTAL_LABEL).cummax()
+        )
+        is_unclear |= is_undated & table.rows_matching(_NOT_SPEND_LABEL)
     reason = "is in a row that looks like a budget, a plan or a payment, and may not be spend"
-    return is_balance | left_out(table, is_unclear & ~is_balance, column, reason)
+    return is_balance | ask_about_rows(table, is_unclear & ~is_balance, column, reason)
 
 
 def _check_hidden_subtotals(table: Table, column: str, stated: Decimal | None) -> None:
     """Reject a pivot table, in which a group's subtotal looks like any other row."""
     if stated and len(table.frame) > 2:
-        ratio = round(numbers.rough_values(table.frame[column]).sum() / float(stated), 4)
+        ratio = round(numbers.to_numbers_or_nan(table.frame[column]).sum() / float(stated), 4)
         if ratio in (2, 3):
             raise InputError(
                 f"{table.name}: its rows add up to {ratio:g} times its total, so some are unlabeled subtotals. "
@@ -170,7 +174,7 @@ def _remove_sums(table: Table, column: str, date: str | None, exported: bool) ->
             if rows_summed == sums.data_rows or is_final_total:
                 stated = numeric.decimals(column)[line]
         elif evidence.is_named_total:
-            notes.append(f"Named like a total, but counted, since it is not a sum: {table.place(line)}.")
+            notes.append(f"Named like a total, but counted, since it is not a sum: {table.location(line)}.")
     return Totals(
         _drop_lines(table, total_lines), len(total_lines), Decimal(stated) if stated else None, notes[:3]
     )
@@ -197,15 +201,15 @@ def _find_candidates(table: Table, date: str | None, exported: bool) -> pd.DataF
     else:
         is_anonymous = is_nameless & (not is_nameless.all())
         has_gap = is_anonymous | (is_blank & ~is_blank.shift(fill_value=True)).any(axis=1)
-    has_word = table.labelled(_HAS_TOTAL_WORD)
+    has_word = table.rows_matching(_HAS_TOTAL_WORD)
     # A total in any language is likely to come last, under a name that no other row has.
     is_last = pd.Series(np.arange(len(frame)) == len(frame) - 1, index=frame.index)
     is_last &= any(frame[name].isin(frame[name].tail(1)).sum() == 1 for name in text_columns)
     rows = table.where(has_word | has_gap | is_last)
-    is_certain = rows.labelled(r"(?i)(grand|sub)[ -]?totals?:?")
+    is_certain = rows.rows_matching(r"(?i)(grand|sub)[ -]?totals?:?")
     if not date:
-        is_certain |= rows.labelled(r"(?i)average:?") | (
-            is_last[rows.frame.index] & rows.labelled(r"(?i)total:?")
+        is_certain |= rows.rows_matching(r"(?i)average:?") | (
+            is_last[rows.frame.index] & rows.rows_matching(r"(?i)total:?")
         )
     for name in text_columns:
         groups = rows.frame[name].str.replace(r"(?i) (sub-?)?total:?$", "", regex=True)
@@ -214,7 +218,7 @@ def _find_candidates(table: Table, date: str | None, exported: bool) -> pd.DataF
             is_certain |= has_suffix & groups.isin(frame[name].unique())
     evidence = {
         "has_word": has_word,
-        "is_named_total": rows.labelled(_TOTAL_LABEL),
+        "is_named_total": rows.rows_matching(_TOTAL_LABEL),
         "is_certain": is_certain,
         "has_gap": has_gap,
         "is_anonymous": is_anonymous,

@@ -189,7 +189,7 @@ def _format_suffix(number_format: str) -> str:
     """Return the scale and the currency that a number format shows, such as "k" or " EUR"."""
     # `0.0"k"` shows 1.5 as 1.5k. `0.0,"k"` shows 1500 that way, so its value needs no suffix.
     scale = "".join(re.findall(r'[0#] ?["\\] ?([kKM])\b', number_format)[:1])
-    codes = currencies.mentioned(number_format.replace("\\", "").replace("[$", "["))
+    codes = currencies.find_currencies(number_format.replace("\\", "").replace("[$", "["))
     # Other countries' dollars are a $ with a Windows locale: `[$$-1009]` is Canada's.
     dollar = re.search(r"\[\$\$-([0-9A-Fa-f]{3,4})\]", number_format)
     if dollar:

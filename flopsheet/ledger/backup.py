@@ -19,7 +19,7 @@ from flopsheet.team.actors import LAB
 
 def back_up(ledger: Ledger, path: Path) -> None:
     """Copy the ledger to a new file. The copy is consistent even while others write."""
-    ledger.actor.must_lead("copy the whole ledger", LAB)
+    ledger.actor.require_lead("copy the whole ledger", LAB)
     if os.path.lexists(path):
         raise InputError(f"{path} already exists, and was not changed. Choose a new name.")
     with ledger.reading() as connection:
@@ -27,7 +27,7 @@ def back_up(ledger: Ledger, path: Path) -> None:
         copies.write_copy(connection, path)
 
 
-def backup_of(ledger: Ledger) -> bytes:
+def backup_bytes(ledger: Ledger) -> bytes:
     """Return the bytes of a backup, for a download."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "backup.db")
@@ -40,7 +40,7 @@ def restore(ledger: Ledger, content: bytes | BinaryIO, name: str) -> Path | None
 
     That copy is made under the same lock, so a concurrent write ends up in one file or the other.
     """
-    ledger.actor.must_lead("restore a backup", LAB)
+    ledger.actor.require_lead("restore a backup", LAB)
     path = ledger.database.path
     # Beside the ledger, because the system's temporary folder is often small or in memory.
     beside = path.parent if path and path.parent.is_dir() else None
@@ -53,7 +53,7 @@ def restore(ledger: Ledger, content: bytes | BinaryIO, name: str) -> Path | None
             previous = _move_if_damaged(ledger.database)
             with closing(sqlite3.connect(backup)) as source, ledger.writing() as connection:
                 if path and _has_rows(connection):
-                    previous = copies.set_aside(path, copies.name_before_restore(path))
+                    previous = copies.copy_locked_ledger(path, copies.name_before_restore(path))
                 _replace_rows(connection, source)
     except OSError as error:
         raise InputError(f"{name} cannot be restored: {error.strerror}. Nothing was changed.") from None
@@ -95,7 +95,7 @@ def _check_backup(copy: Path, name: str) -> None:
     try:
         with database.reading() as connection:
             database.check(connection)
-            is_ours = Database.is_laid_out_as_ours(connection)
+            is_ours = Database.has_current_schema(connection)
     except InputError as error:
         first_sentence = str(error).replace(str(copy), name).partition(". ")[0]
         raise InputError(f"{first_sentence}. Nothing was changed.") from None

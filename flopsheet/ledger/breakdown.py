@@ -11,7 +11,7 @@ from costcore.estimator.scenario import Scenario
 from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.entries import WASTED_OUTCOMES
 from flopsheet.ledger.ledger import Ledger
-from flopsheet.slurm.cards import card_named
+from flopsheet.slurm.cards import match_site_gpu
 from flopsheet.slurm.tres import gpu_shares
 
 _GROUP_BY = Choice("A breakdown", "", ("project", "user", "outcome", "waste"))
@@ -68,7 +68,7 @@ def _co2e_kg_per_gpu_hour(gpu_names: str, grid: str | float, pue: float | None) 
     """Return the average emissions of a job's GPUs, or None if any of them is of unknown type."""
     total_kg = 0.0
     for name, share in gpu_shares(gpu_names).items():
-        gpu = card_named(name)
+        gpu = match_site_gpu(name)
         energy = gpu and energy_of(Scenario(gpu_hours=1, gpu=gpu.id, grid=grid, pue=pue), 1.0)
         if not energy:
             return None

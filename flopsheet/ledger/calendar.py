@@ -6,7 +6,7 @@ from datetime import date
 from typing import NamedTuple
 
 from costcore.base.errors import InputError, quoted
-from flopsheet.ledger.entries import SECONDS_PER_DAY, seconds_of
+from flopsheet.ledger.entries import SECONDS_PER_DAY, day_to_seconds
 
 
 class Month(NamedTuple):
@@ -63,5 +63,5 @@ class Month(NamedTuple):
     @property
     def seconds(self) -> tuple[int, int]:
         """The first and last second, counted from 1970."""
-        first = seconds_of(self.day(1))
+        first = day_to_seconds(self.day(1))
         return first, first + self.days * SECONDS_PER_DAY - 1

@@ -25,7 +25,7 @@ def write_copy(source: sqlite3.Connection, path: Path) -> None:
         raise InputError(f"{path} cannot be written: {cause}. Nothing was changed.") from None
 
 
-def set_aside(ledger: Path, copy: Path) -> Path:
+def copy_locked_ledger(ledger: Path, copy: Path) -> Path:
     """Copy a ledger, and return the copy's path. The caller must hold the write lock, and not have written yet."""
     with closing(sqlite3.connect(ledger)) as source:
         write_copy(source, copy)

@@ -175,7 +175,7 @@ class Database:
                 if version == len(MIGRATIONS):
                     return
                 if version and path:
-                    copy = copies.set_aside(path, copies.name_before_migration(path, version))
+                    copy = copies.copy_locked_ledger(path, copies.name_before_migration(path, version))
                     on_failure.callback(copy.unlink)
                 for statement in chain.from_iterable(MIGRATIONS[version:]):
                     connection.execute(statement)
@@ -186,7 +186,7 @@ class Database:
         _shrink(connection)
 
     @staticmethod
-    def is_laid_out_as_ours(connection: sqlite3.Connection) -> bool:
+    def has_current_schema(connection: sqlite3.Connection) -> bool:
         """Return whether the tables and columns are those of the current version."""
         return _version_by_layout(connection) == len(MIGRATIONS)
 

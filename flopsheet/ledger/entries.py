@@ -43,7 +43,7 @@ OUTCOMES = ("completed", "running", *WASTED_OUTCOMES, "not stated")
 _EPOCH = date(1970, 1, 1)
 
 
-class Nature(Enum):
+class RecordType(Enum):
     """The kind of rows in a file, which decides how a later export updates them."""
 
     JOBS = "jobs"  # from Slurm. A job is known by its id, and its most advanced record counts.
@@ -101,7 +101,7 @@ class Entry(Inputs):
     def stored(self) -> dict[str, Any]:
         """Return the entry's values by column name."""
         cents, pico = money.split(self.cost_usd)
-        moment = seconds_of(self.day)
+        moment = day_to_seconds(self.day)
         return {
             **self.model_dump(include={"project", "name", "user", "gpu", "outcome", "kind"}),
             "request": self.request.lower(),
@@ -187,7 +187,7 @@ def scope_name(project: str) -> str:
 class Provenance:
     """What is known about a file apart from its rows."""
 
-    nature: Nature = Nature.EXPORT
+    nature: RecordType = RecordType.EXPORT
     digest: str = ""  # equal for equal bytes
     shape: str = ""  # equal for files with the same columns
     look: str = ""  # equal for files that open alike. It is known before a file can be read.
@@ -222,7 +222,7 @@ class Batch:
         """The first second that the rows cover, and the first second after them."""
         starts = self.frame["start"]
         return self.origin.period or (
-            period_of(int(starts.min()), int(starts.max())) if len(starts) else (0, 0)
+            covered_period(int(starts.min()), int(starts.max())) if len(starts) else (0, 0)
         )
 
     @property
@@ -242,7 +242,7 @@ class Batch:
         """Return the first rows, formatted for a preview."""
         return [
             {
-                "Day": day_of(row["start"]),
+                "Day": seconds_to_day(row["start"]),
                 **{name.capitalize(): row[name] for name in ("project", "name", "user", "outcome")},
                 "GPU-hours": row["gpu_ms"] / money.MS_PER_HOUR,
                 "Cost (USD)": float(money.joined(row["cents"], row["pico"])),
@@ -255,23 +255,26 @@ class Batch:
         """A summary of the file's format, days and totals."""
         if self.frame.empty:
             return f"Read as {self.format}: {display.plural(len(self.allocations), 'allocation')}."
-        first, last = day_of(int(self.frame["start"].min())), day_of(int(self.frame["finish"].max()))
+        first, last = (
+            seconds_to_day(int(self.frame["start"].min())),
+            seconds_to_day(int(self.frame["finish"].max())),
+        )
         return (
             f"Read as {self.format}: {display.plural(len(self.frame), 'record')} from {first} to {last}, with "
             f"{display.gpu_hours(self.gpu_hours)} and {display.usd_exact(float(self.cost_usd))}."
         )
 
 
-def period_of(first: int, last: int) -> tuple[int, int]:
+def covered_period(first: int, last: int) -> tuple[int, int]:
     """Return the period from the first row to the last. A row with no time of day covers its whole day."""
     return first, last + (1 if last % SECONDS_PER_DAY else SECONDS_PER_DAY)
 
 
-def seconds_of(day: date) -> int:
+def day_to_seconds(day: date) -> int:
     """Return the start of a day in seconds since 1970."""
     return (day - _EPOCH).days * SECONDS_PER_DAY
 
 
-def day_of(seconds: int) -> date:
+def seconds_to_day(seconds: int) -> date:
     """Return the day of a time in seconds since 1970."""
     return date.fromordinal(_EPOCH.toordinal() + seconds // SECONDS_PER_DAY)

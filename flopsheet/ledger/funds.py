@@ -13,7 +13,7 @@ from costcore.formulas import Array
 from flopsheet.ledger import allocations, lump_sums, spans
 from flopsheet.ledger.balances import Allocation, Balance, Headroom
 from flopsheet.ledger.calendar import Month
-from flopsheet.ledger.entries import SECONDS_PER_DAY, Ceiling, day_of
+from flopsheet.ledger.entries import SECONDS_PER_DAY, Ceiling, seconds_to_day
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.money import FundUnit
 from flopsheet.ledger.spans import Kind
@@ -72,7 +72,7 @@ class Funds:
         _, first, days, *_ = self.project_spans[LAB].T
         today = spans.day_number(self.today)
         last = min((first + days - 1).max(initial=today), today + spans.MAX_DAYS)
-        return Month.of(self.today).until(Month.of(day_of(int(last) * SECONDS_PER_DAY)))
+        return Month.of(self.today).until(Month.of(seconds_to_day(int(last) * SECONDS_PER_DAY)))
 
     def _monthly_amounts(self, month: Month) -> dict[tuple[str, FundUnit], float]:
         """Return the ceilings that apply in a month, by project and unit."""

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from flopsheet.ledger import money
 
-PART_OF_A_JOB = r"[_+].*"  # the suffix of an array task or a component, after the id that sbatch gave
+TASK_SUFFIX = r"[_+].*"  # the suffix of an array task or a component, after the id that sbatch gave
 
 # SQL expressions on the `entries` table.
 USD = f"(cents + pico / {money.PICO_PER_CENT}.0) / 100"
@@ -75,7 +75,7 @@ def mark(connection: sqlite3.Connection, requests: Iterable[str]) -> None:
     connection.executemany("UPDATE requests SET is_stale = 1 WHERE id = ?", zip(filter(None, requests)))
 
 
-def projects_of(connection: sqlite3.Connection, requests: Iterable[str]) -> list[str]:
+def request_projects(connection: sqlite3.Connection, requests: Iterable[str]) -> list[str]:
     """Return the projects of the requests with these ids."""
     sql = "SELECT DISTINCT project FROM requests WHERE id IN (SELECT value FROM json_each(?))"
     return [project for (project,) in connection.execute(sql, (json.dumps(list(requests)),))]
@@ -187,7 +187,7 @@ def _load_jobs(connection: sqlite3.Connection, request: str) -> dict[str, _Job]:
         {REMAINING_RATIO} FROM entries WHERE {IS_TAGGED} AND {_IS_A_JOB} ORDER BY start, finish, id"""
     jobs: dict[str, _Job] = {}
     for task, start, outcome, usd, gpu_hours, remaining_ratio in connection.execute(sql, (request,)):
-        job = jobs.setdefault(re.sub(PART_OF_A_JOB, "", task), _Job(start))
+        job = jobs.setdefault(re.sub(TASK_SUFFIX, "", task), _Job(start))
         if outcome == "cancelled" and not gpu_hours and not re.search(r"_\d+$", task):
             job.outcomes.pop(task, None)
             job.canceled_tasks += _count_tasks(task)

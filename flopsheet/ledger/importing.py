@@ -14,7 +14,7 @@ import pandas as pd
 from costcore.base import display
 from flopsheet.files.questions import Question
 from flopsheet.ledger import allocations, archive, import_format_1, matching, records, verdicts
-from flopsheet.ledger.entries import GONE, STORED, UNASSIGNED, Batch, Nature
+from flopsheet.ledger.entries import GONE, STORED, UNASSIGNED, Batch, RecordType
 from flopsheet.ledger.overlap import REVISABLE, Overlap, find_overlaps, is_named, whole_months
 from flopsheet.ledger.verdicts import ADD, MERGE, REPLACE
 
@@ -106,7 +106,7 @@ def plan_import(connection: sqlite3.Connection, batch: Batch) -> ImportPlan:
         if project:
             rows["project"] = rows["project"].replace(UNASSIGNED, project)
             break
-    if origin.nature is Nature.EXPORT and reply != REPLACE:
+    if origin.nature is RecordType.EXPORT and reply != REPLACE:
         rows["fixed"] = rows["fixed"].mask(
             rows["key"].isin(_conflicting_corrections(connection, rows, reply)), ""
         )
@@ -121,7 +121,7 @@ def _load_candidates(
     """Return the records that the file may repeat, by their time, their key, or an earlier import of it."""
     origin, starts = batch.origin, batch.frame["start"]
     first, last = int(min(starts, default=0)), int(max(starts, default=0))
-    if origin.nature is Nature.JOBS:
+    if origin.nature is RecordType.JOBS:
         other_shapes = set(imports["shape"][imports["format"] == batch.format]) - {"", origin.shape}
         # An export with other columns may date a job by its submit time, or not at all.
         margin = 2**61 if other_shapes else matching.WIDEST_ZONE_GAP
@@ -130,7 +130,7 @@ def _load_candidates(
         first, last = whole_months(min(first, batch.period[0]), last)
     same_file_keys = [record.key for record in records.imported_by(connection, same_file)]
     keys = list(same_file_keys)
-    if origin.nature in (Nature.JOBS, Nature.EXPORT):
+    if origin.nature in (RecordType.JOBS, RecordType.EXPORT):
         keys.extend(batch.frame["key"])
     where = f"start BETWEEN ? AND ? OR {records.HAS_KEY}"
     stored = records.load_latest(connection, where, first, last, records.as_json(keys))
@@ -170,7 +170,7 @@ def _as_new_versions(overlap: Overlap, rows: pd.DataFrame, is_update: "pd.Series
     if "project" not in overlap.replies:
         # A job stays in its request's project when a later export has lost its tag.
         keeps_project = (rows["request"] == "") & (old["request"] != "")
-        if "overlap" not in overlap.replies and overlap.nature is not Nature.EXPORT:
+        if "overlap" not in overlap.replies and overlap.nature is not RecordType.EXPORT:
             keeps_project |= import_format_1.is_format_1(old)  # It may have been moved by hand.
         new["project"] = new["project"].mask(keeps_project, old["project"])
     amounts = ["cents", "gpu_ms", "outcome"]

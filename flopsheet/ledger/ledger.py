@@ -113,14 +113,14 @@ class Ledger:
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
         """Open a read transaction."""
-        self.actor.must_be_a_member()
+        self.actor.require_member()
         with self.database.reading() as connection:
             yield connection
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
         """Open a write transaction, and recompute the totals of the requests that it changes."""
-        self.actor.must_be_a_member()
+        self.actor.require_member()
         with self.database.writing() as connection:
             yield connection
             holds.recompute_marked(connection)
@@ -215,7 +215,7 @@ class Ledger:
         """
         with self.writing() as connection:
             current = self.ceiling_history(project, unit)
-            self.actor.must_lead(_SET_ALLOCATIONS, current.project)
+            self.actor.require_lead(_SET_ALLOCATIONS, current.project)
             if expected:
                 current.check_matches(expected)
             if from_month is None:
@@ -229,7 +229,7 @@ class Ledger:
     def undo_ceiling(self, before: CeilingHistory, after: CeilingHistory) -> None:
         """Restore a ceiling to what it was `before` a change, unless it has changed again."""
         with self.writing() as connection:
-            self.actor.must_lead(_SET_ALLOCATIONS, after.project)
+            self.actor.require_lead(_SET_ALLOCATIONS, after.project)
             self.ceiling_history(after.project, after.unit).check_matches(after)
             allocations.replace_history(connection, after._replace(rows=before.rows))
 
@@ -240,7 +240,7 @@ class Ledger:
 
     def add_lump_sum(self, lump: LumpSum) -> int:
         """Add a lump sum and return its id. A duplicate is renamed, such as `Grant (2)`, so that both count."""
-        self.actor.must_lead(_SET_ALLOCATIONS, lump.project)
+        self.actor.require_lead(_SET_ALLOCATIONS, lump.project)
         with self.writing() as connection:
             existing = list(map(dict, self.lump_sums().values()))
             unique = lump.edit(project=self.spelling(lump.project))
@@ -258,7 +258,7 @@ class Ledger:
             lump = self.lump_sums().get(lump_id)
             if lump is None:
                 raise InputError(f"The ledger has no lump sum {lump_id}.")
-            self.actor.must_lead(_SET_ALLOCATIONS, lump.project)
+            self.actor.require_lead(_SET_ALLOCATIONS, lump.project)
             columns = allocations.LUMP_SUM_COLUMNS
             self.query(
                 f"DELETE FROM lump_sums WHERE ({columns}) = (SELECT {columns} FROM lump_sums WHERE id = ?)",
@@ -303,8 +303,8 @@ class Ledger:
     def _check_may_change(self, entry: Entry) -> None:
         """Require a lead of the entry's project, and of its request's, whose totals it also changes."""
         with self.reading() as connection:
-            request_projects = holds.projects_of(connection, [entry.request.lower()])
-        self.actor.must_lead("change its entries", entry.project, *request_projects)
+            request_projects = holds.request_projects(connection, [entry.request.lower()])
+        self.actor.require_lead("change its entries", entry.project, *request_projects)
 
     def _changeable(self, entry_id: int) -> StoredEntry:
         stored = self.entry(entry_id)
@@ -434,10 +434,10 @@ class Ledger:
     ) -> ImportResult:
         """Import a batch. If a preview was `shown`, save only if the import still does the same."""
         with self.writing() as connection:
-            check_rights = partial(self.actor.must_lead, "import its spend")
+            check_rights = partial(self.actor.require_lead, "import its spend")
             spend, planned = plans.split_off(rows.as_known(connection, batch))
             result = reconciliation.store(connection, spend, progress, self.clock(), check_rights)
-            if shown and not result.does_the_same_as(shown):
+            if shown and not result.has_same_effect(shown):
                 raise InputError(
                     "The ledger has changed since the preview, so nothing was saved. Check it again."
                 )
@@ -452,7 +452,7 @@ class Ledger:
             undone = next((item for item in self.imports() if import_id in (None, item.id)), None)
             if undone is None:
                 raise InputError(f"The ledger has no import {import_id or 'to undo'}.")
-            check_rights = partial(self.actor.must_lead, "undo its imports")
+            check_rights = partial(self.actor.require_lead, "undo its imports")
             plans.remove_imported(connection, undone.id, check_rights)
             remaining = records.remove_import(connection, undone.id, check_rights)
         self.database.shrink()

@@ -10,7 +10,7 @@ from flopsheet.ledger.money import FundUnit
 TOLERANCE = 0.01  # in USD or GPU-hours. A smaller excess over an approval is rounding.
 
 
-class Outlook(BaseModel):
+class RequestForecast(BaseModel):
     """A forecast for a whole request. It is stored in ledgers, so a new field needs a default."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)

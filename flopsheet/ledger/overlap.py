@@ -10,11 +10,11 @@ from costcore.base import display
 from costcore.base.errors import quoted
 from flopsheet.ledger import matching, money
 from flopsheet.ledger.calendar import Month
-from flopsheet.ledger.entries import GONE, SECONDS_PER_DAY, Batch, Nature, day_of
+from flopsheet.ledger.entries import GONE, SECONDS_PER_DAY, Batch, RecordType, seconds_to_day
 from flopsheet.ledger.import_format_1 import is_edited_in_place
 
 # The kinds of file whose newer export can withdraw a row. A job or run that an export lacks has still cost money.
-REVISABLE = (Nature.BILL, Nature.TABLE)
+REVISABLE = (RecordType.BILL, RecordType.TABLE)
 _CLEARLY_SHORTER = 0.9  # a tracker may trim a run's time a little when it ends
 
 
@@ -41,7 +41,7 @@ class Overlap:
     matches: "pd.Series[int]"
 
     @property
-    def nature(self) -> Nature:
+    def nature(self) -> RecordType:
         """Return the kind of rows that the file has."""
         return self.batch.origin.nature
 
@@ -59,7 +59,7 @@ class Overlap:
     def new(self) -> pd.DataFrame:
         """Return the file's record of each matched pair."""
         new = self.batch.frame.loc[self.matches.index]
-        if self.nature is Nature.RUNS:
+        if self.nature is RecordType.RUNS:
             # A run that ended can be resumed, so the clearly longer record is the later one, whatever its state.
             before, after = (side["finish"] - side["start"] for side in (self.old, new))
             progress = new["progress"].mask(after < _CLEARLY_SHORTER * before, self.old["progress"])
@@ -138,11 +138,11 @@ class Overlap:
         """Return a sentence that compares the two sides, for a question."""
         if self.is_reimport:
             return f"This file was imported before with different answers, as {quoted(self.source)}."
-        if self.nature is Nature.EXPORT:
+        if self.nature is RecordType.EXPORT:
             count = display.plural(self.is_changed.sum(), "record")
             return f"The ledger has different amounts for {count} in this export."
         old_usd, new_usd = (display.usd_exact(float(money.total(side))) for side in self.sides)
-        first, last = (day_of(int(day) * SECONDS_PER_DAY) for day in self._shared_days)
+        first, last = (seconds_to_day(int(day) * SECONDS_PER_DAY) for day in self._shared_days)
         days = f"On {first}" if first == last else f"From {first} to {last}"
         return f"{days}, {quoted(self.source)} had {old_usd}, and this file has {new_usd}."
 
@@ -150,7 +150,7 @@ class Overlap:
     def _is_by_month(self) -> bool:
         """Return whether one of two bills has a single row for a charge's whole month."""
         stored, incoming = self.stored, self.batch.frame
-        return self.nature is Nature.BILL and (
+        return self.nature is RecordType.BILL and (
             "date" in self.replies or _is_monthly(stored, incoming) or _is_monthly(incoming, stored)
         )
 
@@ -160,7 +160,7 @@ class Overlap:
         first, end = self.batch.period
         if self._is_by_month:
             return whole_months(first, end - 1)
-        if self.nature is Nature.TABLE and first == self.stored["start"].min():
+        if self.nature is RecordType.TABLE and first == self.stored["start"].min():
             # It starts where the source does, so it may be the whole table with its last rows deleted.
             return first, max(end - 1, self.stored["start"].max())
         return first, end - 1
@@ -183,12 +183,14 @@ def day_numbers(records: pd.DataFrame) -> "pd.Series[int]":
 
 def whole_months(first: int, last: int) -> tuple[int, int]:
     """Widen a period, in seconds since 1970, to the start of its first month and the end of its last."""
-    return Month.of(day_of(first)).seconds[0], Month.of(day_of(last)).seconds[1]
+    return Month.of(seconds_to_day(first)).seconds[0], Month.of(seconds_to_day(last)).seconds[1]
 
 
 def _is_monthly(records: pd.DataFrame, other: pd.DataFrame) -> bool:
     """Return whether all rows are on the 1st. One such day may instead be a daily export that `other` continues."""
-    days, other_days = ({day_of(start) for start in side["start"].unique()} for side in (records, other))
+    days, other_days = (
+        {seconds_to_day(start) for start in side["start"].unique()} for side in (records, other)
+    )
     is_not_continued = len(other_days) > 1 and min(other_days).day > 2
     return all(day.day == 1 for day in days) and (len(days) > 1 or is_not_continued)
 
@@ -196,14 +198,14 @@ def _is_monthly(records: pd.DataFrame, other: pd.DataFrame) -> bool:
 def find_overlaps(stored: pd.DataFrame, batch: Batch) -> list[Overlap]:
     """Compare the file with each source in `stored` that it may belong to."""
     incoming, nature = batch.frame, batch.origin.nature
-    if nature is Nature.EXPORT:
+    if nature is RecordType.EXPORT:
         return [Overlap(batch, "", stored, matching.pair_records(stored, incoming, matching.EXPORT_RULES))]
     stored = _possible_matches(stored, batch)
-    if nature is Nature.JOBS:
+    if nature is RecordType.JOBS:
         matches = matching.pair_records(stored, incoming, matching.JOB_RULES)
         commonest_source = stored["source"].loc[matches].mode().head(1)
         return [Overlap(batch, source, stored, matches) for source in commonest_source]
-    rules = matching.RUN_RULES if nature is Nature.RUNS else matching.LINE_RULES
+    rules = matching.RUN_RULES if nature is RecordType.RUNS else matching.LINE_RULES
     overlaps = []
     for source, records in stored.groupby("source"):
         in_range = incoming[incoming["start"].between(records["start"].min(), records["start"].max())]
@@ -218,7 +220,7 @@ def _possible_matches(stored: pd.DataFrame, batch: Batch) -> pd.DataFrame:
         return stored[sources.isin(sources[stored["is_same_file"]].unique())]
     name = batch.origin.replies.get("source")
     is_other_kind = stored["job"] != ""
-    if batch.origin.nature is Nature.JOBS:
+    if batch.origin.nature is RecordType.JOBS:
         # Jobs with the same columns as a table are that table, read with different column choices.
         is_other_kind = (stored["line"] != 0) & (stored["shape"] != batch.origin.shape)
         if not (sources == name).any():

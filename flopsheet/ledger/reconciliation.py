@@ -13,7 +13,7 @@ from costcore.base import display
 from costcore.base.errors import quoted
 from flopsheet.ledger import holds, importing, money, records, totals
 from flopsheet.ledger.calendar import Month
-from flopsheet.ledger.entries import DELETED, GONE, Batch, Nature, day_of
+from flopsheet.ledger.entries import DELETED, GONE, Batch, RecordType, seconds_to_day
 from flopsheet.ledger.importing import ImportPlan
 from flopsheet.ledger.overlap import REVISABLE
 
@@ -55,7 +55,7 @@ class ImportResult:
         removed = f" Removed: {self.reconciliation.removed:,}." if self.reconciliation.removed else ""
         return f"New: {self.added:,}. Updated: {self.updated:,}.{removed} Already in the ledger: {self.skipped:,}."
 
-    def does_the_same_as(self, other: "ImportResult") -> bool:
+    def has_same_effect(self, other: "ImportResult") -> bool:
         """Return whether both add and update as many records, and replace the same amount."""
         has_same_counts = (self.added, self.updated) == (other.added, other.updated)
         return has_same_counts and self.reconciliation.replaced_usd == other.reconciliation.replaced_usd
@@ -81,7 +81,7 @@ def store(
         {*plan.rows[name].unique(), *replaced[name].unique()} for name in ("project", "request")
     )
     projects |= {allocation.project for allocation in batch.allocations}
-    check(*sorted(projects), *holds.projects_of(connection, requests))
+    check(*sorted(projects), *holds.request_projects(connection, requests))
     importing.save(connection, plan, now, progress)
     return result
 
@@ -124,10 +124,10 @@ def _month_changes(
 ) -> list[MonthChange]:
     """Return the months whose spend changes, or else the file's first month."""
     spent_pico = totals.by_month(connection.execute("SELECT * FROM totals WHERE facet = 'outcome'"))
-    change_pico = totals.by_month(totals.sums_of(after, 1) + totals.sums_of(before, -1))
+    change_pico = totals.by_month(totals.compute_sums(after, 1) + totals.compute_sums(before, -1))
     months = sorted(month for month in change_pico if change_pico[month])
     if not months and len(plan.rows):
-        months = [str(Month.of(day_of(plan.batch.period[0])))]
+        months = [str(Month.of(seconds_to_day(plan.batch.period[0])))]
     return [
         MonthChange(
             Month.parse(month),
@@ -167,7 +167,7 @@ def _file_lines(batch: Batch) -> Iterator[Line]:
 
 
 def _describe_source(plan: ImportPlan) -> str:
-    if plan.batch.origin.nature is Nature.EXPORT:
+    if plan.batch.origin.nature is RecordType.EXPORT:
         return "as named in the export"
     if plan.overlaps:
         return f"the same as {display.listing([quoted(overlap.source) for overlap in plan.overlaps])}"

@@ -68,7 +68,7 @@ def insert(
             progress(start / len(frame))
 
 
-def count_where(connection: sqlite3.Connection, sign: int, where: str, *values: Any) -> None:
+def update_totals(connection: sqlite3.Connection, sign: int, where: str, *values: Any) -> None:
     """Add the matching current entries to the totals, or subtract them if `sign` is -1."""
     totals.count_in(connection, load(connection, f"is_current AND {where}", *values), sign)
 
@@ -101,7 +101,7 @@ def choose_current(records: pd.DataFrame) -> pd.DataFrame:
 def changing(connection: sqlite3.Connection, keys: Iterable[int]) -> Iterator[None]:
     """Wrap any change to the records of these keys, to choose the current ones again and update the totals."""
     key_list = as_json(keys)
-    count_where(connection, -1, HAS_KEY, key_list)
+    update_totals(connection, -1, HAS_KEY, key_list)
     connection.execute(f"UPDATE entries SET is_current = 0 WHERE {HAS_KEY} AND is_current", (key_list,))
     yield
     current = choose_current(load(connection, HAS_KEY, key_list))

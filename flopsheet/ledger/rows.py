@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from flopsheet.ledger import archive, money, plans, records, tagging
-from flopsheet.ledger.entries import Batch, Entry, StoredEntry, day_of
+from flopsheet.ledger.entries import Batch, Entry, StoredEntry, seconds_to_day
 
 _TEXT_COLUMNS = ("project", "name", "user", "gpu", "outcome", "kind", "request")
 
@@ -34,7 +34,7 @@ def select(
     ) in connection.execute(sql, values):
         # Not validated: an imported row is shown as it is, even if a typed one like it would be rejected.
         entry = Entry.model_construct(
-            day=day_of(start),
+            day=seconds_to_day(start),
             gpu_hours=gpu_ms / money.MS_PER_HOUR,
             cost_usd=float(money.joined(cents, pico)),
             **dict(zip(_TEXT_COLUMNS, texts, strict=True)),
@@ -56,7 +56,7 @@ def insert(connection: sqlite3.Connection, record: dict[str, Any]) -> int:
     """Insert an entry that was typed in, add it to the totals, and return its id."""
     sql = f"INSERT INTO entries (is_current, {', '.join(record)}) VALUES (1, :{', :'.join(record)})"
     entry_id = connection.execute(sql, record).lastrowid or 0
-    records.count_where(connection, 1, "id = ?", entry_id)
+    records.update_totals(connection, 1, "id = ?", entry_id)
     return entry_id
 
 
@@ -90,4 +90,4 @@ def as_known(connection: sqlite3.Connection, batch: Batch) -> Batch:
         ceilings=tuple(ceiling._replace(project=spell(ceiling.project)) for ceiling in batch.ceilings),
         lump_sums=tuple(lump.edit(project=spell(lump.project)) for lump in batch.lump_sums),
     )
-    return tagging.attributed(connection, respelled)
+    return tagging.assign_to_requests(connection, respelled)

@@ -13,7 +13,7 @@ import numpy as np
 
 from costcore.formulas import Array
 from flopsheet.ledger.calendar import Month
-from flopsheet.ledger.entries import SECONDS_PER_DAY, seconds_of
+from flopsheet.ledger.entries import SECONDS_PER_DAY, day_to_seconds
 from flopsheet.ledger.holds import GPU_HOURS, IS_RUNNING, REMAINING_RATIO, USD
 from flopsheet.ledger.money import FundUnit
 from flopsheet.ledger.totals import FORESEEN
@@ -34,7 +34,7 @@ class Kind(IntEnum):
 
 def day_number(day: date) -> int:
     """Return the number of days since 1970."""
-    return seconds_of(day) // SECONDS_PER_DAY
+    return day_to_seconds(day) // SECONDS_PER_DAY
 
 
 def whole_days(hours: float) -> int:

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from flopsheet.ledger.entries import SECONDS_PER_DAY, UNASSIGNED, Batch, Nature
-from flopsheet.ledger.holds import PART_OF_A_JOB
+from flopsheet.ledger.entries import SECONDS_PER_DAY, UNASSIGNED, Batch, RecordType
+from flopsheet.ledger.holds import TASK_SUFFIX
 from flopsheet.ledger.matching import WIDEST_ZONE_GAP
 
 # Slurm reuses job ids, so a job that starts this long after a launch is a different job.
@@ -23,7 +23,7 @@ _DEFAULTS = {
 }
 
 
-def attributed(connection: sqlite3.Connection, batch: Batch) -> Batch:
+def assign_to_requests(connection: sqlite3.Connection, batch: Batch) -> Batch:
     """Return the batch with every stored column, and with each record assigned to its request.
 
     A request's spend goes to the project where it was reserved, unless the user named a project.
@@ -40,7 +40,7 @@ def attributed(connection: sqlite3.Connection, batch: Batch) -> Batch:
     projects = ids.map(dict(connection.execute("SELECT id, project FROM requests")))
     is_known = projects.notna()
     frame["request"] = ids.where(is_known, "")
-    if "project" not in batch.origin.replies and batch.origin.nature is not Nature.EXPORT:
+    if "project" not in batch.origin.replies and batch.origin.nature is not RecordType.EXPORT:
         frame["project"] = frame["project"].mask(is_known & (projects != UNASSIGNED), projects).astype("str")
     return replace(
         batch,
@@ -57,7 +57,7 @@ def _match_launches(connection: sqlite3.Connection, frame: pd.DataFrame) -> pd.D
     """
     query = "SELECT request AS launch_request, user AS launch_user, job, cluster, at FROM launches WHERE job != ''"
     jobs = frame[["start", "user", "account", "request"]].assign(
-        job=frame["job"].str.replace(PART_OF_A_JOB, "", regex=True), row=frame.index
+        job=frame["job"].str.replace(TASK_SUFFIX, "", regex=True), row=frame.index
     )
     pairs = jobs.merge(pd.read_sql(query, connection), on="job")
     is_in_time = (pairs["start"] - pairs["at"]).between(-WIDEST_ZONE_GAP, _MAX_QUEUE_SECONDS)

@@ -59,7 +59,7 @@ def by_day(entries: pd.DataFrame) -> pd.DataFrame:
     return pieces
 
 
-def sums_of(entries: pd.DataFrame, sign: int) -> list[tuple[Any, ...]]:
+def compute_sums(entries: pd.DataFrame, sign: int) -> list[tuple[Any, ...]]:
     """Return what the entries add to the totals, as rows of that table. A `sign` of -1 negates them."""
     if entries.empty:
         return []
@@ -94,20 +94,20 @@ def _sums(entries: pd.DataFrame, sign: int, facets: dict[str, list[str]]) -> lis
 
 
 def add(connection: sqlite3.Connection, sums: list[tuple[Any, ...]]) -> None:
-    """Add rows from `sums_of` to the totals."""
+    """Add rows from `compute_sums` to the totals."""
     connection.executemany(_UPSERT, sums)
 
 
 def count_in(connection: sqlite3.Connection, entries: pd.DataFrame, sign: int) -> None:
     """Add entries to the totals, or subtract them if `sign` is -1."""
-    add(connection, sums_of(entries, sign))
+    add(connection, compute_sums(entries, sign))
     holds.mark(connection, entries["request"].unique() if "request" in entries else ())
     if sign < 0:
         connection.execute("DELETE FROM totals WHERE pieces = 0")
 
 
 def by_month(sums: Iterable[tuple[Any, ...]]) -> Counter[str]:
-    """Return the picodollars of each month, given rows from `sums_of`."""
+    """Return the picodollars of each month, given rows from `compute_sums`."""
     months = Counter[str]()
     for month, facet, *_, cents, pico in sums:
         if facet == "outcome":

@@ -13,16 +13,16 @@ from costcore.planning.capacity import choose_capacity
 from costcore.planning.scale_up import ScaleUp, forecast
 from costcore.planning.sweep import price_sweep
 from flopsheet.compare import examples as studies
-from flopsheet.compare.curves import race
+from flopsheet.compare.curves import compare_curves
 from flopsheet.compare.frontier import compare
-from flopsheet.compare.lifetime import relation
+from flopsheet.compare.lifetime import describe_break_even
 from flopsheet.practice.questions import MultipleChoice
 from flopsheet.queue.outcome import simulate
-from flopsheet.queue.setup import Queue, invented_jobs
+from flopsheet.queue.setup import Queue, example_jobs
 from flopsheet.state import examples, links
 from flopsheet.state.app_state import FIRST_SWEEP
 from flopsheet.state.example_runs import WHITEBOARD
-from flopsheet.state.examples import OPENING
+from flopsheet.state.examples import DEFAULT_STATE
 
 
 class Lesson(NamedTuple):
@@ -46,7 +46,7 @@ def _lesson(
     """Return a lesson. The right option starts with a star, and `changes` set up the page."""
     (solution,) = (option[1:] for option in options if option.startswith("*"))
     question = MultipleChoice(topic, text, [option.lstrip("*") for option in options], solution, explanation)
-    return Lesson(title, question, links.to_address(page, OPENING.edit(**changes), view))
+    return Lesson(title, question, links.to_address(page, DEFAULT_STATE.edit(**changes), view))
 
 
 def _six_nd() -> Lesson:
@@ -168,7 +168,7 @@ def _spot() -> Lesson:
 
 def _queue() -> Lesson:
     queue = Queue(first=("Priority",), second=("Priority", "Preemption", "Quotas"), joins=False)
-    jobs, top_priority = invented_jobs(queue), 2
+    jobs, top_priority = example_jobs(queue), 2
     wait_hours, preempting_wait_hours = (
         simulate(jobs, queue.rules(policy, jobs)).mean_wait_by(lambda job: job.priority)[top_priority]
         for policy in (queue.first, ("Priority", "Preemption"))
@@ -279,11 +279,12 @@ def _fair_comparison() -> Lesson:
         "Comparing",
         "Method E reaches 85% accuracy after 80 minutes, and method D after 100. Is E the better method?",
         ("Yes", "No", "*Only for that target, on that resource"),
-        f"{race(studies.ABC).sentence} Since curves can cross, fix the resource and compare quality, or fix the "
+        f"{compare_curves(studies.DEFAULT_STUDY).sentence} Since curves can cross, "
+        "fix the resource and compare quality, or fix the "
         "quality and compare the resource, and say which you did.",
         "compare",
         "Learning curves",
-        study=studies.ABC,
+        study=studies.DEFAULT_STUDY,
     )
 
 
@@ -295,11 +296,11 @@ def _break_even() -> Lesson:
         "Which is cheaper?",
         ("Distilled", "Off the shelf", "*That depends on the number of requests"),
         "Lifetime cost is training cost + requests × cost per request. "
-        f"Here, {relation(*studies.ABC.options)}. Check first that both meet "
+        f"Here, {describe_break_even(*studies.DEFAULT_STUDY.options)}. Check first that both meet "
         "your requirements, and then whether your expected demand is above or below that point.",
         "compare",
         "Lifetime cost",
-        study=studies.ABC,
+        study=studies.DEFAULT_STUDY,
     )
 
 

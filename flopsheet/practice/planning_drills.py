@@ -161,7 +161,7 @@ def break_even_volume(rng: StableRandom) -> Drill:
         f"{usd(distilled.fixed)} and {usd(distilled.per_request)}. After how many requests do they cost the same?"
     )
     requests = lifetime.break_even(distilled, plain) or 0
-    steps = lifetime.Lifetime([distilled, plain], [], 0, 1).working[:1]
+    steps = lifetime.LifetimeCosts([distilled, plain], [], 0, 1).calculation[:1]
     study = Study(options=(distilled, plain), demand=Demand(low=0, high=display.rounded(2 * requests, 1)))
     page = PageLink("Compare", {"study": study}, "Lifetime cost")
     return Drill("Comparing", text, requests, count_unit("requests"), steps, page)

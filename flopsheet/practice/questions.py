@@ -10,7 +10,7 @@ from costcore.base import display
 from costcore.base.calculation import Step
 from flopsheet.practice.answer_units import PERCENT, Unit
 from flopsheet.state import links
-from flopsheet.state.examples import OPENING
+from flopsheet.state.examples import DEFAULT_STATE
 
 T = TypeVar("T")
 
@@ -39,7 +39,7 @@ class PageLink(NamedTuple):
     def address(self) -> str:
         """The address, relative to the dashboard's root."""
         path = self.name.lower().replace(" ", "-").removeprefix("estimate")  # Estimate is the root page.
-        return links.to_address(path, OPENING.edit(**self.changes), self.view)
+        return links.to_address(path, DEFAULT_STATE.edit(**self.changes), self.view)
 
 
 class Drill(NamedTuple):

@@ -11,7 +11,7 @@ from flopsheet.files.report import Report, Section
 from flopsheet.practice import planning_drills, post_training_drills, run_drills
 from flopsheet.practice.questions import TOLERANCE_TEXT, Drill, MultipleChoice, Question, StableRandom
 from flopsheet.practice.run_drills import random_run
-from flopsheet.state.practice_settings import FIRST_TOPICS, TOPICS, DrawnSet
+from flopsheet.state.practice_settings import FIRST_TOPICS, TOPICS, QuestionSet
 
 # Shared links depend on this order and on each drill's random draws. New drills need a new edition.
 FIRST_DRILLS: tuple[Callable[[StableRandom], Drill], ...] = (
@@ -57,7 +57,7 @@ def multiple_choice_questions() -> list[MultipleChoice]:
     return [MultipleChoice(solution=row["options"][0], **row) for row in tomllib.loads(text)["question"]]
 
 
-def question_set(settings: DrawnSet) -> list[Question]:
+def question_set(settings: QuestionSet) -> list[Question]:
     """Return a set's questions: two drills, then a multiple-choice question, and so on.
 
     A type of drill is repeated, with new numbers, only after all the others.

@@ -88,7 +88,7 @@ def without_current_quotes(run: Scenario) -> Scenario:
     return run
 
 
-def repricing(result: Estimate) -> Repricing | None:
+def reprice(result: Estimate) -> Repricing | None:
     """Return the run at today's price, or None unless its saved catalog price has been replaced."""
     run = at_todays_prices(result.run)
     quote, saved = quote_of(run, run.terms), result.job.price_origin
@@ -108,7 +108,7 @@ def price_notes(*results: Estimate) -> list[str]:
     """
     notes = []
     for result in results:
-        repriced, origin = repricing(result), result.job.price_origin
+        repriced, origin = reprice(result), result.job.price_origin
         if repriced:
             notes.append(repriced.sentence)
         elif origin and origin.is_old:

@@ -9,12 +9,12 @@ from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from costcore.planning.search import MAX_OWN_OFFERS, OwnOffer
 from flopsheet.files.conventions import Conventions
-from flopsheet.files.headings import currencies_in
+from flopsheet.files.headings import read_currencies
 from flopsheet.files.questions import Question
 from flopsheet.files.reading import read_table
 from flopsheet.files.table import Table
 from flopsheet.files.totals import drop_total_rows
-from flopsheet.slurm.cards import card_named
+from flopsheet.slurm.cards import match_site_gpu
 
 MAX_PRICE_LIST_BYTES = 5_000_000
 _GPU_COLUMNS = ("gpu", "accelerator", "gpu type", "gpu id")
@@ -71,8 +71,8 @@ def read_price_list(
     table = drop_total_rows(
         read_table(content, name, conventions, expected=expected, max_rows=MAX_OWN_OFFERS)
     )
-    gpu_column = table.need(*_GPU_COLUMNS)
-    table.need(*_ON_DEMAND_COLUMNS, *_SPOT_COLUMNS)
+    gpu_column = table.require(*_GPU_COLUMNS)
+    table.require(*_ON_DEMAND_COLUMNS, *_SPOT_COLUMNS)
     gpu_counts = _read_gpu_counts(table, gpu_column)
     prices, notes = pd.DataFrame(index=table.frame.index), []
     for terms, column in (
@@ -82,13 +82,13 @@ def read_price_list(
         if column is None:
             continue
         prices[terms] = _read_prices(table, column, gpu_counts, price_per)
-        missing = [table.place(line) for line in prices.index[prices[terms].isna()]]
+        missing = [table.location(line) for line in prices.index[prices[terms].isna()]]
         if missing:
             notes.append(f"{name} has no price under {quoted(column)} on {display.listing(missing)}.")
         if terms == "spot" and "on_demand" in prices:
-            table.refuse(prices["spot"] > prices["on_demand"], column, "is above the on-demand price")
-    gpus = table.parsed(gpu_column, _parse_gpu)
-    table.refuse(prices.isna().all(axis=1), gpu_column, "has no price")
+            table.reject_rows(prices["spot"] > prices["on_demand"], column, "is above the on-demand price")
+    gpus = table.parse_cells(gpu_column, _parse_gpu)
+    table.reject_rows(prices.isna().all(axis=1), gpu_column, "has no price")
     providers = table.text(table.find("provider", "cloud", "vendor"), "your list")
     days = table.dates(table.find("as_of", "date") if dated else None).dropna().dt.date
     offers = []
@@ -99,12 +99,12 @@ def read_price_list(
                 OwnOffer.build(gpu=gpus[line], provider=providers[line], as_of=days.get(line), **rates)
             )
         except InputError as error:
-            raise InputError(f"{name}, {table.place(line)}: {error}") from None
+            raise InputError(f"{name}, {table.location(line)}: {error}") from None
     return PriceList(offers, notes)
 
 
 def _parse_gpu(cell: str) -> str:
-    gpu = card_named(_COUNT_IN_NAME.sub(" ", cell))
+    gpu = match_site_gpu(_COUNT_IN_NAME.sub(" ", cell))
     if gpu is None:
         raise ValueError("is not a catalog id, such as h100-sxm or a100-sxm-80")
     return gpu.id
@@ -116,7 +116,9 @@ def _read_gpu_counts(table: Table, gpu_column: str) -> "pd.Series[float]":
     count_column = table.find(*_COUNT_COLUMNS)
     if count_column:
         counts = counts.fillna(table.numbers(count_column))
-    table.refuse((counts < 1) | (counts % 1 > 0), gpu_column, "needs a whole number of GPUs, of at least 1")
+    table.reject_rows(
+        (counts < 1) | (counts % 1 > 0), gpu_column, "needs a whole number of GPUs, of at least 1"
+    )
     return counts
 
 
@@ -127,20 +129,22 @@ def _read_prices(
     if _NOT_HOURLY.search(column):
         raise InputError(f"{table.name}, column {quoted(column)}: prices must be in dollars per hour.")
     prices = table.numbers(column)
-    table.refuse(~currencies_in(table.text(column), column).isin(("", "USD")), column, "is not in US dollars")
+    table.reject_rows(
+        ~read_currencies(table.text(column), column).isin(("", "USD")), column, "is not in US dollars"
+    )
     if _PER_GPU.search(column):
         return prices
     has_several = prices.notna() & (gpu_counts > 1)
     if _PER_MACHINE.search(column):
         reason = "is for a machine. Add its GPUs in a column 'gpus'"
-        table.refuse(prices.notna() & gpu_counts.isna(), column, reason)
+        table.reject_rows(prices.notna() & gpu_counts.isna(), column, reason)
     elif price_per == "gpu":
         return prices
     elif price_per is None and has_several.any():
         line = prices.index[has_several][0]
         usd, count = prices[line], gpu_counts[line]
         raise Question(
-            f"{table.name}, {table.place(line)} lists {count:g} GPUs at {display.usd(usd)}. "
+            f"{table.name}, {table.location(line)} lists {count:g} GPUs at {display.usd(usd)}. "
             "Are such prices for the whole machine, or for each GPU?",
             "price_per",
             {"machine": f"{display.usd(usd / count)} per GPU", "gpu": f"{display.usd(usd)} per GPU"},

@@ -65,7 +65,7 @@ class Update:
 
 def refresh(database: Database, actor: Actor, timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS) -> Update:
     """Download the providers' prices. This is the only time that Flopsheet fetches data from the network."""
-    actor.must_lead("set prices", LAB)
+    actor.require_lead("set prices", LAB)
     if database.path is None:
         raise InputError("An example ledger always has the shipped prices.")
     new_offers: list[StoredOffer] = []
@@ -122,7 +122,7 @@ def undo(database: Database, actor: Actor, update: Update) -> Update:
 def _edit_list(
     database: Database, actor: Actor, tier: Tier, edit: Callable[[Offers], Offers], summary: str
 ) -> Update:
-    actor.must_lead("set prices", LAB)
+    actor.require_lead("set prices", LAB)
     before, after = store.edit_lists(
         database, lambda lists: lists.with_list(tier, edit(lists.offers(tier) or ()))
     )

@@ -7,13 +7,13 @@ import pandas as pd
 from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from flopsheet.files.conventions import Conventions
-from flopsheet.files.headings import heading
+from flopsheet.files.headings import parse_heading
 from flopsheet.files.table import Table
-from flopsheet.files.text import one_spelling
+from flopsheet.files.text import unify_spellings
 from flopsheet.files.totals import drop_total_rows
 from flopsheet.queue.jobs import MAX_JOBS, QueuedJob
-from flopsheet.slurm.accounting import is_sacct, jobs_in, table_of
-from flopsheet.slurm.layouts import ADVICE
+from flopsheet.slurm.accounting import extract_jobs, is_sacct, read_sacct_or_table
+from flopsheet.slurm.layouts import EXPORT_ADVICE
 
 _COLUMNS = ("job_id", "team", "group", "submit_s", "duration_s", "gpus", "priority")
 _REQUIRED_COLUMNS = (("job_id",), ("team", "group"), ("submit_s",), ("duration_s",), ("gpus",))
@@ -28,7 +28,7 @@ class JobList(NamedTuple):
 
 def read_jobs(content: bytes | str, name: str, conventions: Conventions | None = None) -> JobList:
     """Return the jobs that used a GPU, with times in hours from the first submission."""
-    table = table_of(content, name, conventions, _COLUMNS)
+    table = read_sacct_or_table(content, name, conventions, _COLUMNS)
     if len(table.frame) > MAX_JOBS:
         raise InputError(f"{name} has more than {MAX_JOBS:,} jobs, the limit for the queue.")
     total_rows = 0
@@ -42,7 +42,7 @@ def read_jobs(content: bytes | str, name: str, conventions: Conventions | None =
         raise InputError(f"{name} has no job that used a GPU.")
     columns = (
         used["name"],
-        one_spelling(used["team"]),
+        unify_spellings(used["team"]),
         (used["submit_s"] - used["submit_s"].min()) / 3600,
         used["duration_s"] / 3600,
         used["gpus"].astype("int64"),
@@ -64,27 +64,36 @@ def _read_plain_table(table: Table) -> pd.DataFrame:
             f"{table.name} has no column {display.listing(missing, last='or')}. It needs job_id, team, gpus, and "
             f"submit_s and duration_s as numbers of seconds. It has {display.listing(table.columns, 20)}."
         )
-    frame = _start_frame(table, table.text(table.need("job_id")), table.need("team", "group"))
+    frame = _start_frame(table, table.text(table.require("job_id")), table.require("team", "group"))
     for name in ("submit_s", "duration_s", "gpus"):
-        column = table.need(name)
-        if heading(column).words - {name.removesuffix("_s"), "s", "sec", "seconds", "total", column.lower()}:
+        column = table.require(name)
+        if parse_heading(column).words - {
+            name.removesuffix("_s"),
+            "s",
+            "sec",
+            "seconds",
+            "total",
+            column.lower(),
+        }:
             raise InputError(
                 f"{table.name}: column {quoted(column)} may not mean {name}. If it does, rename it to {name}."
             )
         frame[name] = table.numbers(column)
-        table.refuse(~frame[name].between(0, 1e11), column, "must be a number from 0 to 1e11")
-    table.refuse(frame["gpus"] % 1 != 0, table.need("gpus"), "is not a whole number of GPUs")
+        table.reject_rows(~frame[name].between(0, 1e11), column, "must be a number from 0 to 1e11")
+    table.reject_rows(frame["gpus"] % 1 != 0, table.require("gpus"), "is not a whole number of GPUs")
     return frame
 
 
 def _read_sacct(table: Table) -> pd.DataFrame:
-    records = jobs_in(table)
-    table, gpus = records.table, records.held["gpus"]
+    records = extract_jobs(table)
+    table, gpus = records.table, records.allocations["gpus"]
     if gpus.isna().any() or "Submit" not in records.times:
-        raise InputError(f"{table.name} needs Submit times and GPUs in AllocTRES to be replayed. {ADVICE}")
+        raise InputError(
+            f"{table.name} needs Submit times and GPUs in AllocTRES to be replayed. {EXPORT_ADVICE}"
+        )
     # A job that waits for a dependency joins the queue when it becomes eligible.
     queued = records.times.get("Eligible", records.times["Submit"]).fillna(records.times["Submit"])
-    table.refuse(queued.isna(), table.need("Submit"), "is not a time")
+    table.reject_rows(queued.isna(), table.require("Submit"), "is not a time")
     frame = _start_frame(table, records.ids, table.find("Account", "User"))
     return frame.assign(
         submit_s=(queued - queued.min()).dt.total_seconds(), duration_s=records.seconds, gpus=gpus

@@ -191,7 +191,7 @@ def describe_job_file(name: str, jobs: Sequence[QueuedJob]) -> JobFile:
     return JobFile.build(name=name[-300:], jobs=len(jobs), digest=digest)
 
 
-def invented_jobs(queue: Queue) -> list[QueuedJob]:
+def example_jobs(queue: Queue) -> list[QueuedJob]:
     """Return the jobs of the chosen example workload, in order of submission."""
     # Python guarantees only the sequence of `random()`, and stored links must keep their jobs.
     draw = random.Random(queue.seed).random

@@ -9,12 +9,12 @@ from typing import NamedTuple
 from costcore.base import display
 from costcore.base.errors import InputError
 from costcore.estimator.records import MAX_PAST_RUNS, PastRun
-from flopsheet.calibration.history import can_teach, past_run
+from flopsheet.calibration.history import build_past_run, can_correct_estimates
 from flopsheet.ledger.holds import GPU_HOURS, IS_TAGGED
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests.request import Request
-from flopsheet.requests.tickets import Ending
-from flopsheet.slurm.cards import card_named
+from flopsheet.requests.tickets import Outcome
+from flopsheet.slurm.cards import match_site_gpu
 from flopsheet.slurm.tres import gpu_shares
 
 MAX_BILLS = 200
@@ -47,7 +47,7 @@ class RequestBill:
     likely_usd: float
     low_usd: float
     high_usd: float
-    is_whole: bool  # It did its planned work, so its bill is comparable with its estimate.
+    is_finished: bool  # It did its planned work, so its bill is comparable with its estimate.
     past: PastRun | None  # the run that corrects later estimates, if it does
     why_not: str  # otherwise, the reason
 
@@ -62,7 +62,7 @@ class RequestBill:
         return round(self.low_usd, 2) <= round(self.spent_usd, 2) <= round(self.high_usd, 2)
 
     @property
-    def lesson(self) -> str:
+    def correction_sentence(self) -> str:
         """A sentence on whether it corrects later estimates."""
         if self.past is None:
             return f"It does not correct later estimates: {self.why_not}."
@@ -72,9 +72,9 @@ class RequestBill:
         )
 
 
-def summary(bills: list[RequestBill]) -> str:
+def summarize_bills(bills: list[RequestBill]) -> str:
     """Return a sentence on how close the estimates of the finished requests came to their bills."""
-    finished = [bill for bill in bills if bill.is_whole and bill.spent_usd > 0]
+    finished = [bill for bill in bills if bill.is_finished and bill.spent_usd > 0]
     if not finished:
         return "No request has finished its planned work and had its bill imported yet."
     error = display.percent(median(abs(bill.error) for bill in finished))
@@ -84,7 +84,7 @@ def summary(bills: list[RequestBill]) -> str:
     )
 
 
-def edition(ledger: Ledger) -> object:
+def cache_key(ledger: Ledger) -> object:
     """Return a cache key that changes when the bills do, and is quick to read."""
     return ledger.query(
         """SELECT count(*), max(last_event), total(spent_gpu_hours), total(spent_usd), total(reserved_usd)
@@ -92,7 +92,7 @@ def edition(ledger: Ledger) -> object:
     )
 
 
-def bills_in(ledger: Ledger, request_id: str | None = None) -> list[RequestBill]:
+def load_bills(ledger: Ledger, request_id: str | None = None) -> list[RequestBill]:
     """Return the bills of the latest closed requests, or of one of them. Plans have no estimate to compare."""
     closed_sql = """SELECT id, purpose, spent_usd, json_extract(figures, '$.likely_usd', '$.low_usd', '$.high_usd'),
         outcome, document FROM (SELECT * FROM requests WHERE status = 'closed' AND plan_id IS NULL
@@ -115,14 +115,14 @@ def bills_in(ledger: Ledger, request_id: str | None = None) -> list[RequestBill]
 
 def closed_runs(ledger: Ledger) -> list[PastRun]:
     """Return the finished runs that correct later estimates, latest first."""
-    return [bill.past for bill in bills_in(ledger) if bill.past][:MAX_PAST_RUNS]
+    return [bill.past for bill in load_bills(ledger) if bill.past][:MAX_PAST_RUNS]
 
 
 @lru_cache(maxsize=2 * MAX_BILLS)
 def _assess(
     request_id: str, document: str, outcome: str, groups: tuple[_JobGroup, ...]
 ) -> tuple[bool, PastRun | None, str]:
-    """Return the `is_whole`, `past` and `why_not` of a closed request."""
+    """Return the `is_finished`, `past` and `why_not` of a closed request."""
     reason = _why_unfinished(outcome, groups)
     if reason:
         return False, None, reason
@@ -133,7 +133,9 @@ def _assess(
         reason = _why_no_speed(request, work)
         if reason:
             return True, None, reason
-        past = past_run(request.purpose, request.runs_as_priced[0], sum(group.gpu_hours for group in work))
+        past = build_past_run(
+            request.purpose, request.runs_as_priced[0], sum(group.gpu_hours for group in work)
+        )
     except InputError:
         return True, None, "today's catalog cannot price it"
     failed_share = sum(group.gpu_hours for group in failed) / past.gpu_hours
@@ -143,7 +145,7 @@ def _assess(
             None,
             "it may have resumed from a failed job's checkpoint, and so look faster than it was",
         )
-    is_confirmed = outcome == Ending.FINISHED
+    is_confirmed = outcome == Outcome.FINISHED
     if (failed or not is_confirmed) and not _MIN_USUAL_RATIO <= past.miss <= _MAX_USUAL_RATIO:
         reason = (
             f"the jobs that did not fail took {display.times(past.miss)} the estimate, so they may not be the "
@@ -155,8 +157,8 @@ def _assess(
 
 def _why_unfinished(outcome: str, groups: tuple[_JobGroup, ...]) -> str:
     """Return why a request did not finish, going by its outcome or else by its last job, or "" if it did."""
-    if outcome in (Ending.FAILED, Ending.ABANDONED):
-        return f"it {Ending(outcome).label}"
+    if outcome in (Outcome.FAILED, Outcome.ABANDONED):
+        return f"it {Outcome(outcome).label}"
     if not groups:
         return "none of its spend is imported yet"
     if any(group.outcome == "running" for group in groups):
@@ -171,13 +173,13 @@ def _why_no_speed(request: Request, work: list[_JobGroup]) -> str:
     if len(request.runs) != 1 or request.sweeps:
         return "its hours are not those of one run"
     (run,) = request.runs_as_priced
-    if not can_teach(run):
+    if not can_correct_estimates(run):
         return "it gives no model and amount of data"
     if not work or not all(group.gpu_hours for group in work):
         return "the GPU-hours of its work are not known"
     if request.rerun_allowance and sum(group.jobs for group in work if group.outcome == "completed") > 1:
         return "some of its jobs may be reruns"
-    gpus = (card_named(name) for group in work for name in gpu_shares(group.gpu))
+    gpus = (match_site_gpu(name) for group in work for name in gpu_shares(group.gpu))
     if not run.peak_tflops and any(gpu and gpu.generation != run.card.generation for gpu in gpus):
         return f"it ran on another GPU than the {run.card.name}"
     return ""

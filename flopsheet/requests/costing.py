@@ -105,7 +105,7 @@ class PricedRequest:
         return [*filter(None, map(correction_sentence, self.runs)), *price_notes(*self.runs)]
 
     @property
-    def working(self) -> list[Step]:
+    def calculation(self) -> list[Step]:
         """The calculation of the totals, followed by that of each run and sweep."""
         number, usd, request = display.precise, display.usd_exact, self.request
         runs_usd = sum(run.likely.cost_usd for run in self.runs)
@@ -135,7 +135,7 @@ class PricedRequest:
         return steps
 
 
-def cost_request(request: Request) -> PricedRequest:
+def price_request(request: Request) -> PricedRequest:
     """Price a request. A sweep with no hours or price of its own takes them from the first run."""
     runs = tuple(map(estimate, request.runs_as_priced))
     first_run = next(iter(runs), None)

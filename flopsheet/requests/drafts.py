@@ -13,10 +13,10 @@ from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests import tickets
 from flopsheet.requests.budget_checks import replaced_plans, without_plans
-from flopsheet.requests.costing import PricedRequest, cost_request
+from flopsheet.requests.costing import PricedRequest, price_request
 from flopsheet.requests.estimates import RequestEstimate
 from flopsheet.requests.request import Request, standalone_sweep
-from flopsheet.requests.tickets import Status, Ticket
+from flopsheet.requests.tickets import SentRequest, Status
 from flopsheet.requests.verdict import Review, review_priced
 
 
@@ -28,7 +28,7 @@ def work_digest(request: Request) -> str:
     return sha256(json.dumps([project, *parts]).encode()).hexdigest()[:32]
 
 
-def sent_before(ledger: Ledger, request: Request) -> list[Ticket]:
+def sent_before(ledger: Ledger, request: Request) -> list[SentRequest]:
     """Return the requests that were made from the same work, latest first."""
     where = "id IN (SELECT request FROM drafts WHERE digest = ?) ORDER BY last_event DESC LIMIT 5"
     return tickets.select(ledger, where, work_digest(request))
@@ -39,15 +39,15 @@ def review_in(ledger: Ledger, request: Request, as_new: bool = False) -> Review:
 
     An open approval of the same work does not count against the draft, unless it is about to be sent `as_new`.
     """
-    priced = cost_request(request)
+    priced = price_request(request)
     project = ledger.spelling(request.project or UNASSIGNED)
     return review_priced(priced, project, _funds_without_own(ledger, priced, project, as_new))
 
 
-def standing_beside(ledger: Ledger, project: str, sweeps: Sequence[PricedSweep]) -> Balance:
+def balance_without_sweeps(ledger: Ledger, project: str, sweeps: Sequence[PricedSweep]) -> Balance:
     """Return the project's balance for this month, without these sweeps if they are already planned or approved."""
     project = ledger.known_project(project)
-    priced = cost_request(Request.build(project=project, sweeps=list(map(standalone_sweep, sweeps))))
+    priced = price_request(Request.build(project=project, sweeps=list(map(standalone_sweep, sweeps))))
     return _funds_without_own(ledger, priced, project).month_balance(Month.of(ledger.today()), project)
 
 

@@ -88,7 +88,7 @@ class RequestEstimate(BaseModel):
                 *((sweep.sweep.name, round(sweep.cost_usd, 2)) for sweep in priced.sweeps),
                 (request.purpose, round(priced.at_stake_usd, 2)),
             ],
-            working=[replace(step, origin=None) for step in priced.working],
+            working=[replace(step, origin=None) for step in priced.calculation],
             asked_for=_request_section(priced),
             basis=_basis_sections(priced),
         )

@@ -10,7 +10,7 @@ from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests import tickets
 from flopsheet.requests.budget_checks import replaced_plans, without_plans
 from flopsheet.requests.store import RequestStore
-from flopsheet.requests.tickets import IS_GOING_OVER, Status, Ticket
+from flopsheet.requests.tickets import IS_GOING_OVER, SentRequest, Status
 from flopsheet.requests.verdict import Review
 
 PAGE_SIZE = 10
@@ -21,7 +21,7 @@ _SEND_BACK_WARNINGS = ("poor_payoff", "request_mismatch")
 class RequestList(NamedTuple):
     """The first requests of a list, with the size and the USD of the whole list."""
 
-    first: list[Ticket]
+    first: list[SentRequest]
     size: int
     total_usd: float
 
@@ -29,7 +29,7 @@ class RequestList(NamedTuple):
 class Advice(NamedTuple):
     """A recommendation on a waiting request. `action` is "Approve", "Wait" or "Send back"."""
 
-    request: Ticket
+    request: SentRequest
     action: str
     reason: str
 
@@ -52,7 +52,7 @@ class Inbox:
     @property
     def recommended_usd(self) -> list[float]:
         """The amount of each request that the advice is to approve."""
-        return [advice.request.figures.asked_usd for advice in self.advice if advice.action == "Approve"]
+        return [advice.request.estimate.asked_usd for advice in self.advice if advice.action == "Approve"]
 
     @property
     def sentence(self) -> str:
@@ -91,7 +91,7 @@ def search(ledger: Ledger, text: str, limit: int = PAGE_SIZE) -> RequestList:
     return _select_list(ledger, limit, where, "last_event DESC", text.encode(errors="replace").decode())
 
 
-def to_track(ledger: Ledger) -> list[Ticket]:
+def trackable_requests(ledger: Ledger) -> list[SentRequest]:
     """Return the open approvals whose logs can be tracked: the actor's own first, and then the latest."""
     where = "status = 'approved' AND plan_id IS NULL ORDER BY requester != ?, last_event DESC LIMIT 50"
     return tickets.select(ledger, where, str(ledger.actor))
@@ -127,12 +127,12 @@ def load_inbox(ledger: Ledger, project: str | None = None, limit: int = PAGE_SIZ
     return Inbox(waiting, own, approved, _advise(ledger, waiting.first), going_over)
 
 
-def _advise(ledger: Ledger, ranked: list[Ticket]) -> list[Advice]:
+def _advise(ledger: Ledger, ranked: list[SentRequest]) -> list[Advice]:
     """Advise on each request in turn, as if those before it that fit had been approved."""
     funds, open_plans = Funds.of(ledger), ledger.open_plans()
     advice = []
     for sent in ranked:
-        replaced = replaced_plans(open_plans, sent.figures, sent.project, funds.today)
+        replaced = replaced_plans(open_plans, sent.estimate, sent.project, funds.today)
         available = without_plans(funds, replaced)
         review = RequestStore(ledger).review(sent, funds=available)
         objections = [

@@ -9,24 +9,24 @@ from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Quantity
 from flopsheet.ledger import holds, money, records
-from flopsheet.ledger.entries import seconds_of
+from flopsheet.ledger.entries import day_to_seconds
 from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.holds import Reservation
-from flopsheet.requests import RefusedError
+from flopsheet.requests import RejectedError
 from flopsheet.requests.budget_checks import asked_demand, check_limit
 from flopsheet.requests.store import RequestStore
-from flopsheet.requests.tickets import HOURS, Status, Ticket
+from flopsheet.requests.tickets import HOURS, SentRequest, Status
 
 LAUNCH_HOURS = Quantity("GPU-hours", "The most that the launch can use.", "count", 1e-6, 1e15)
 _MAX_COMMAND_LENGTH = 300
 _UNTAGGED_SINCE = "is_current AND kind = 'actual' AND request = '' AND project = ? AND start >= ?"
 
 
-class NothingHeldError(InputError):
+class NothingReservedError(InputError):
     """The launch reserves nothing: it was already released, or an import has accounted for it."""
 
 
-def guard_command(sent: Ticket, db: str | None) -> str:
+def guard_command(sent: SentRequest, db: str | None) -> str:
     """Return an example of the command that launches a request."""
     ledger_option = ["--db", db] if db else []
     return shlex.join(["flopsheet", "guard", sent.id, *ledger_option, "--", "sbatch", "train.sh"])
@@ -53,39 +53,39 @@ def reserve(
     return launch
 
 
-def check_room(sent: Ticket, gpu_hours: float) -> None:
+def check_room(sent: SentRequest, gpu_hours: float) -> None:
     """Raise a RefusedError unless the request is approved and has these hours left."""
     if sent.status is not Status.APPROVED:
-        raise RefusedError(f"Request {sent.id} is {sent.status.label}, so nothing was started.")
+        raise RejectedError(f"Request {sent.id} is {sent.status.label}, so nothing was started.")
     if sent.plan_id:
-        raise RefusedError(
+        raise RejectedError(
             f"Request {sent.id} is a plan, which cannot be launched. Send a request for the run."
         )
     # The hours that a person sees are rounded, and asking for exactly those must succeed.
     if gpu_hours > sent.unused_gpu_hours + min(0.005, 1e-4 * sent.approved_gpu_hours):
         spent = f"{HOURS.bare(sent.spent_gpu_hours)} ({display.usd_exact(sent.spent_usd)})"
-        raise RefusedError(
+        raise RejectedError(
             f"This needs {HOURS.show(gpu_hours)}, and request {sent.id} has {HOURS.bare(sent.unused_gpu_hours)} "
             f"left of {HOURS.bare(sent.approved_gpu_hours)}: {spent} are spent and "
             f"{HOURS.bare(sent.reserved_gpu_hours)} reserved. Nothing was started."
         )
 
 
-def _start_today(store: RequestStore, sent: Ticket) -> None:
+def _start_today(store: RequestStore, sent: SentRequest) -> None:
     """Move a request that is launched early to today, and check that it still fits its allocations."""
     ledger = store.ledger
     if not ledger.query(
-        "SELECT 1 FROM requests WHERE id = ? AND start > ?", sent.id, seconds_of(ledger.today())
+        "SELECT 1 FROM requests WHERE id = ? AND start > ?", sent.id, day_to_seconds(ledger.today())
     ):
         return
-    asked = asked_demand(sent.figures, sent.project, ledger.today())
+    asked = asked_demand(sent.estimate, sent.project, ledger.today())
     remaining = asked.scaled(sent.unused_usd / asked.usd)._replace(first_day=ledger.today())
     limit = remaining.tightest_limit(Funds.of(ledger, without=[sent.id]))
     for finding in check_limit(remaining, limit, "From today it takes"):
-        raise RefusedError(
-            f"Request {sent.id} is approved to start on {sent.figures.starts}. {finding.problem} Nothing was started."
+        raise RejectedError(
+            f"Request {sent.id} is approved to start on {sent.estimate.starts}. {finding.problem} Nothing was started."
         )
-    ledger.query("UPDATE requests SET start = ? WHERE id = ?", seconds_of(ledger.today()), sent.id)
+    ledger.query("UPDATE requests SET start = ? WHERE id = ?", day_to_seconds(ledger.today()), sent.id)
 
 
 def confirm(store: RequestStore, launch: Reservation, job: str = "", cluster: str = "") -> None:
@@ -99,34 +99,34 @@ def confirm(store: RequestStore, launch: Reservation, job: str = "", cluster: st
 
 def release(
     store: RequestStore, request_id: str, launch_id: int | None = None, note: str = "", why: str = ""
-) -> Ticket:
+) -> SentRequest:
     """Release one launch's reservation, or all of them. A job that an import shows as running stays reserved."""
     with store.step(request_id, "released", Status) as (writer, sent):
         chosen = [launch for launch in store.reservations(sent) if launch_id in (None, launch.id)]
         if not chosen:
-            raise NothingHeldError(f"Request {sent.id} has no such launch that still reserves anything.")
+            raise NothingReservedError(f"Request {sent.id} has no such launch that still reserves anything.")
         for launch in chosen:
             store.ledger.query("UPDATE launches SET is_released = 1 WHERE id = ?", launch.id)
             detail = ": ".join(filter(None, (launch.label, why))) + "."
             writer.add_event(sent.id, "released", note, detail, launch.usd, launch.gpu_hours)
-    return store.ticket(request_id)
+    return store.get(request_id)
 
 
-def matchable_since(store: RequestStore, sent: Ticket) -> date:
+def matchable_since(store: RequestStore, sent: SentRequest) -> date:
     """Return the first day whose jobs can be matched to a request: that of its approval, or a plan's own day."""
     sql = """SELECT CASE WHEN plan_id THEN date(start, 'unixepoch') ELSE substr(at, 1, 10) END
         FROM requests JOIN events ON request = requests.id WHERE request = ? AND action = 'approved'"""
     return date.fromisoformat(store.ledger.query(sql, sent.id)[0][0])
 
 
-def matchable_jobs(store: RequestStore, sent: Ticket) -> dict[str, float]:
+def matchable_jobs(store: RequestStore, sent: SentRequest) -> dict[str, float]:
     """Return the USD of the untagged jobs that can be matched to a request, by name, most expensive first."""
     sql = f"SELECT name, sum(cents), sum(pico) FROM entries WHERE {_UNTAGGED_SINCE} GROUP BY name ORDER BY 2 DESC"
-    sums = store.ledger.query(sql, sent.project, seconds_of(matchable_since(store, sent)))
+    sums = store.ledger.query(sql, sent.project, day_to_seconds(matchable_since(store, sent)))
     return {name: float(money.joined(cents, pico)) for name, cents, pico in sums}
 
 
-def match(store: RequestStore, request_id: str, names: Collection[str], note: str = "") -> Ticket:
+def match(store: RequestStore, request_id: str, names: Collection[str], note: str = "") -> SentRequest:
     """Count the project's untagged jobs with these names as the request's spend."""
     allowed = (Status.APPROVED, Status.CLOSED)
     with store.step(request_id, "matched", allowed, lead_action="match jobs to its requests") as (
@@ -141,11 +141,11 @@ def match(store: RequestStore, request_id: str, names: Collection[str], note: st
         ids = [
             entry_id
             for (entry_id,) in store.ledger.query(
-                sql, sent.project, seconds_of(since), json.dumps(list(names))
+                sql, sent.project, day_to_seconds(since), json.dumps(list(names))
             )
         ]
         records.correct(writer.connection, ids, {"request": sent.id})
         writer.update(sent.id, matched_usd=None)
         detail = f"{display.plural(len(ids), 'record')} named {display.listing(list(map(quoted, names)))}."
         writer.add_event(sent.id, "matched", note, detail, sum(costs[name] for name in set(names)))
-    return store.ticket(request_id)
+    return store.get(request_id)

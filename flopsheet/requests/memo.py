@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from flopsheet.files.report import Report, Section
-from flopsheet.requests.tickets import Event, Ticket, history_table, latest_decision
+from flopsheet.requests.tickets import Event, SentRequest, history_table, latest_decision
 from flopsheet.requests.verdict import Review
 
 
-def build_memo(review: Review, sent: Ticket | None = None, events: Sequence[Event] = ()) -> Report:
+def build_memo(review: Review, sent: SentRequest | None = None, events: Sequence[Event] = ()) -> Report:
     """Return the memo of a draft. That of a `sent` request also has its decision and history."""
     findings = [f"{finding.severity.capitalize()}: {finding.message}" for finding in review.findings]
     sections = [review.estimate.asked_for, Section("Findings", bullets=findings or ["None."])]
@@ -24,7 +24,7 @@ def build_memo(review: Review, sent: Ticket | None = None, events: Sequence[Even
         )
         sections.append(Section("History", table=history_table(events)))
     else:
-        purpose, summary = review.costing.request.purpose, f"{review.sentence} Reviewed on {review.today}."
+        purpose, summary = review.priced.request.purpose, f"{review.sentence} Reviewed on {review.today}."
         if review.proposal:
             sections.append(Section("Right-sized", [review.proposal.sentence]))
     return Report(f"Review: {purpose}", summary, [*sections, *review.estimate.basis])

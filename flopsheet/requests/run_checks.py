@@ -13,7 +13,7 @@ from costcore.estimator.moving import on_gpus
 from costcore.formulas import Array
 from costcore.planning import odds
 from costcore.planning.generation import generation_wait, wait_is_left_out
-from costcore.planning.tradeoff import rentable_counts, room_in
+from costcore.planning.tradeoff import memory_fit, rentable_counts
 from flopsheet.advice.generation import describe_cause
 from flopsheet.advice.mfu_check import Verdict, check_mfu
 
@@ -73,7 +73,7 @@ def check_memory(result: Estimate) -> Iterator[Finding]:
     if not result.memory_problem and (not tight or _is_measured_as_is(result)):
         return
     counts, grid = _estimate_every_count(result)
-    room = room_in(grid)
+    room = memory_fit(grid)
     enough = counts[room.counts]
     if result.memory_problem and not enough.size:
         yield Finding("does_not_fit", "blocking", result.memory_problem, "No number of these GPUs is enough.")
@@ -118,7 +118,11 @@ def check_speed(result: Estimate) -> Iterator[Finding]:
         yield Finding("mfu_implausible", "blocking", problem, remedy, edit)
     elif check.is_optimistic:
         yield Finding(
-            "mfu_high", "warning", f"An MFU of {mfu} is optimistic: {check.peers}.", plan_on_usual, edit
+            "mfu_high",
+            "warning",
+            f"An MFU of {mfu} is optimistic: {check.typical_text}.",
+            plan_on_usual,
+            edit,
         )
     elif check.verdict is Verdict.STARVED and not _step_is_assumed(result):
         look = f"Look first at the {check.causes[0][0].lower()}"
@@ -127,7 +131,9 @@ def check_speed(result: Estimate) -> Iterator[Finding]:
             remedy = f"It is priced as measured. {look}, and measure again if you find a fault."
         if run.kind.is_pretraining and run.workload is None:
             remedy += " If this is not pretraining, choose its training type."
-        yield Finding("mfu_low", "warning", f"An MFU of {mfu} is unusually low: {check.peers}.", remedy, edit)
+        yield Finding(
+            "mfu_low", "warning", f"An MFU of {mfu} is unusually low: {check.typical_text}.", remedy, edit
+        )
 
 
 def check_size(result: Estimate) -> Iterator[Finding]:
@@ -157,7 +163,7 @@ def _scaling_loss(result: Estimate) -> tuple[str, Estimate | None]:
     job = result.job
     counts = np.union1d(rentable_counts(job.card.node_size, result.gpus), [result.gpus])
     grid = estimate_grid(result.run, gpus=counts)
-    is_usable = room_in(grid).counts | (counts == result.gpus)
+    is_usable = memory_fit(grid).counts | (counts == result.gpus)
     # Only scaling counts here, since interruptions have their own finding.
     slowdown = grid.textbook.gpu_hours if result.run.speedups else kernel.step_slowdown(job, counts)
     usable_slowdown = np.asarray(slowdown)[is_usable]
@@ -206,4 +212,4 @@ def count_on_time(
         return None
     counts, grid = _estimate_every_count(result)
     on_time = odds.deadline_margin(grid, deadline_hours) >= odds.margin_needed(confidence)
-    return next(map(int, counts[room_in(grid).counts & on_time]), None)
+    return next(map(int, counts[memory_fit(grid).counts & on_time]), None)

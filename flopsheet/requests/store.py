@@ -8,18 +8,18 @@ from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Quantity
 from costcore.planning.sweep import exceeds
 from flopsheet.ledger import holds
-from flopsheet.ledger.entries import TAG, UNASSIGNED, StoredEntry, seconds_of
+from flopsheet.ledger.entries import TAG, UNASSIGNED, StoredEntry, day_to_seconds
 from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.ledger import Ledger
-from flopsheet.ledger.outlook import Outlook
+from flopsheet.ledger.outlook import RequestForecast
 from flopsheet.ledger.requests import NOTE, RequestWriter
-from flopsheet.requests import RefusedError, drafts, tickets
+from flopsheet.requests import RejectedError, drafts, tickets
 from flopsheet.requests.budget_checks import asked_demand, replaced_plans, without_plans
-from flopsheet.requests.costing import cost_request
+from flopsheet.requests.costing import price_request
 from flopsheet.requests.estimates import RequestEstimate
 from flopsheet.requests.findings import check_request
 from flopsheet.requests.request import Request
-from flopsheet.requests.tickets import HOURS, UNDECIDED, Ending, Event, Status, Ticket
+from flopsheet.requests.tickets import HOURS, UNDECIDED, Event, Outcome, SentRequest, Status
 from flopsheet.requests.verdict import Review
 from flopsheet.team.actors import NotAllowedError
 
@@ -44,7 +44,7 @@ class RequestStore:
 
     # Reading
 
-    def ticket(self, request_id: str) -> Ticket:
+    def get(self, request_id: str) -> SentRequest:
         """Return a request, given its id or its tag in upper or lower case."""
         normalized = request_id.encode(errors="replace").decode().strip().lower().removeprefix(f"{TAG}:")
         matches = tickets.select(self.ledger, "id = ?", normalized)
@@ -52,19 +52,19 @@ class RequestStore:
             raise InputError(f"The ledger has no request {quoted(request_id)}.")
         return matches[0]
 
-    def with_history(self, request_id: str) -> tuple[Ticket, list[Event]]:
+    def with_history(self, request_id: str) -> tuple[SentRequest, list[Event]]:
         """Return a request and the events that led to that state, oldest first."""
-        sent = self.ticket(request_id)
+        sent = self.get(request_id)
         return sent, tickets.history(self.ledger, sent)
 
-    def document(self, sent: Ticket) -> Request:
+    def document(self, sent: SentRequest) -> Request:
         """Return the runs, sweeps and terms of a request's latest revision."""
         if sent.plan_id:
             raise InputError(f"Request {sent.id} is a plan, so it has no runs or sweeps.")
         sql = "SELECT document FROM revisions WHERE request = ? AND number = ?"
         return Request.from_json(self.ledger.query(sql, sent.id, sent.revision)[0][0])
 
-    def review(self, sent: Ticket, fraction: float = 1.0, funds: Funds | None = None) -> Review:
+    def review(self, sent: SentRequest, fraction: float = 1.0, funds: Funds | None = None) -> Review:
         """Return the findings that a request was sent with and, until it is decided, those about today's budget.
 
         Args:
@@ -72,7 +72,7 @@ class RequestStore:
             fraction: The part of the amount asked for that would be approved.
             funds: What to check it against. By default, the ledger without the plans that the request replaces.
         """
-        estimate = sent.figures
+        estimate = sent.estimate
         if sent.status in UNDECIDED:
             funds = funds or without_plans(Funds.of(self.ledger), self._replaced_plans(sent))
             if 0 < sent.spent_usd < fraction * estimate.asked_usd:
@@ -80,49 +80,49 @@ class RequestStore:
                 fraction -= sent.spent_usd / estimate.asked_usd
         else:
             estimate = estimate.model_copy(update={"own_budget_usd": None})
-        return Review(estimate, sent.project, funds, lambda: cost_request(self.document(sent)), fraction)
+        return Review(estimate, sent.project, funds, lambda: price_request(self.document(sent)), fraction)
 
-    def _replaced_plans(self, sent: Ticket) -> list[StoredEntry]:
-        return replaced_plans(self.ledger.open_plans(), sent.figures, sent.project, self.ledger.today())
+    def _replaced_plans(self, sent: SentRequest) -> list[StoredEntry]:
+        return replaced_plans(self.ledger.open_plans(), sent.estimate, sent.project, self.ledger.today())
 
-    def reservations(self, sent: Ticket) -> list[holds.Reservation]:
+    def reservations(self, sent: SentRequest) -> list[holds.Reservation]:
         """Return what each of a request's launches still reserves."""
         with self.ledger.reading() as connection:
             return [launch for launch in holds.load(connection, sent.id) if launch.usd > 0]
 
-    def released_by_closing(self, sent: Ticket) -> list[holds.Reservation]:
+    def released_by_closing(self, sent: SentRequest) -> list[holds.Reservation]:
         """Return the reservations that closing the request would release."""
         ended = self.ledger.query(f"SELECT id FROM launches WHERE {_ENDED_WITHOUT_JOB_ID}", sent.id)
         return [launch for launch in self.reservations(sent) if (launch.id,) in ended]
 
-    def is_own(self, sent: Ticket) -> bool:
+    def is_own(self, sent: SentRequest) -> bool:
         """Return whether the actor counts as the request's sender."""
         return self.actor.acts_for_all or sent.requester == str(self.actor)
 
-    def has_a_part_in(self, sent: Ticket) -> bool:
+    def is_sender_or_lead(self, sent: SentRequest) -> bool:
         """Return whether the actor is the request's sender or a lead of its project."""
         return self.is_own(sent) or self.actor.leads(sent.project)
 
     # The requester's steps
 
-    def submit(self, request: Request, note: str = "", made_from: Iterable[Request] = ()) -> Ticket:
+    def submit(self, request: Request, note: str = "", made_from: Iterable[Request] = ()) -> SentRequest:
         """Send a request. Links to the drafts that it was `made_from` will then lead to it too."""
         with self.ledger.writing() as connection:
             writer = self.ledger.request_writer(connection)
             request_id = writer.create()
             self._add_revision(writer, request_id, request, "submitted", note, made_from=made_from)
-        return self.ticket(request_id)
+        return self.get(request_id)
 
     def submit_and_approve(
         self, request: Request, note: str = "", made_from: Iterable[Request] = ()
-    ) -> Ticket:
+    ) -> SentRequest:
         """Send and approve a request in one transaction."""
         with self.ledger.writing():
             return self.approve(self.submit(request, made_from=made_from).id, note)
 
     def revise(
         self, request_id: str, request: Request, note: str = "", revision: int | None = None
-    ) -> Ticket:
+    ) -> SentRequest:
         """Replace an undecided request with a new revision."""
         with self.step(request_id, "revised", UNDECIDED, revision) as (writer, sent):
             if not self.is_own(sent):
@@ -130,9 +130,9 @@ class RequestStore:
                     f"Only {sent.requester}, who sent it, may revise it. Nothing was changed."
                 )
             self._add_revision(writer, sent.id, request, "revised", note)
-        return self.ticket(request_id)
+        return self.get(request_id)
 
-    def right_size(self, request_id: str, note: str = "", revision: int | None = None) -> Ticket:
+    def right_size(self, request_id: str, note: str = "", revision: int | None = None) -> SentRequest:
         """Revise a request as its review proposes. A lead may do this too, since what is trained stays the same."""
         with self.step(request_id, "right-sized", UNDECIDED, revision) as (writer, sent):
             proposal = self.review(sent).proposal
@@ -140,9 +140,9 @@ class RequestStore:
                 raise InputError(f"Request {sent.id} needs no right-sizing.")
             detail = f"{'; '.join(proposal.changes)}."
             self._add_revision(writer, sent.id, proposal.priced.request, "right-sized", note, detail)
-        return self.ticket(request_id)
+        return self.get(request_id)
 
-    def withdraw(self, request_id: str, note: str = "", revision: int | None = None) -> Ticket:
+    def withdraw(self, request_id: str, note: str = "", revision: int | None = None) -> SentRequest:
         """Withdraw a request that has not been launched."""
         with self.step(request_id, "withdrawn", (*UNDECIDED, Status.APPROVED), revision) as (writer, sent):
             if sent.approved_usd and (sent.spent_usd or sent.reserved_usd):
@@ -150,11 +150,11 @@ class RequestStore:
                     f"Request {sent.id} has been launched, so close it instead. Nothing was changed."
                 )
             writer.set_status(sent.id, Status.WITHDRAWN, note)
-        return self.ticket(request_id)
+        return self.get(request_id)
 
     def close(
-        self, request_id: str, note: str = "", revision: int | None = None, outcome: Ending | None = None
-    ) -> Ticket:
+        self, request_id: str, note: str = "", revision: int | None = None, outcome: Outcome | None = None
+    ) -> SentRequest:
         """Close an approval and release what it has not spent. Batch jobs and running commands stay reserved."""
         with self.step(request_id, "closed", [Status.APPROVED], revision) as (writer, sent):
             details = []
@@ -168,23 +168,23 @@ class RequestStore:
                 )
             self.ledger.query(f"UPDATE launches SET is_released = 1 WHERE {_ENDED_WITHOUT_JOB_ID}", sent.id)
             writer.set_status(sent.id, Status.CLOSED, note, " ".join(details))
-        return self.ticket(request_id)
+        return self.get(request_id)
 
-    def give_outcome(self, request_id: str, outcome: Ending, note: str = "") -> Ticket:
+    def give_outcome(self, request_id: str, outcome: Outcome, note: str = "") -> SentRequest:
         """Record whether a closed request did its planned work."""
         with self.step(request_id, "given an outcome", [Status.CLOSED]) as (writer, sent):
             writer.update(sent.id, outcome=outcome)
             writer.add_event(sent.id, "outcome", note, f"It {outcome.label}.")
-        return self.ticket(request_id)
+        return self.get(request_id)
 
-    def attach(self, request_id: str, outlook: Outlook) -> Ticket:
+    def attach(self, request_id: str, outlook: RequestForecast) -> SentRequest:
         """Replace an open approval's forecast. This adds no event, because following a log sends many."""
         with self.step(request_id, "given a forecast", [Status.APPROVED]) as (writer, sent):
             update: dict[str, object] = {"by": str(self.actor), "made_on": self.ledger.today()}
             if sent.outlook:
                 update["usd_by_run"] = sent.outlook.usd_by_run | outlook.usd_by_run
             writer.update(sent.id, outlook=outlook.model_copy(update=update).model_dump_json())
-        return self.ticket(request_id)
+        return self.get(request_id)
 
     # A lead's steps
 
@@ -195,7 +195,7 @@ class RequestStore:
         revision: int | None = None,
         usd: float | str | None = None,
         gpu_hours: float | str | None = None,
-    ) -> Ticket:
+    ) -> SentRequest:
         """Approve what a request asks for, or a smaller amount in either unit.
 
         Raises:
@@ -209,41 +209,41 @@ class RequestStore:
                 raise NotAllowedError(
                     "You cannot approve your own request: ask another lead. Nothing was changed."
                 )
-            usd, gpu_hours = _amount_to_approve(sent.figures, usd, gpu_hours)
-            fraction = min(usd / sent.figures.asked_usd, 1)
+            usd, gpu_hours = _amount_to_approve(sent.estimate, usd, gpu_hours)
+            fraction = min(usd / sent.estimate.asked_usd, 1)
             problems = self.review(sent, fraction).problems()
             if problems and not NOTE.read(note):
-                raise RefusedError(
+                raise RejectedError(
                     f"{' '.join(problems)} Approving it anyway needs a written reason.", "note"
                 )
             details = [f"Approved despite a blocking finding: {problem}" for problem in problems]
             for plan in self._replaced_plans(sent):
                 self.ledger.delete(plan.id)
                 details.append(f"It replaces plan {plan.id}.")
-            days = asked_demand(sent.figures, sent.project, self.ledger.today()).scaled(fraction).days
+            days = asked_demand(sent.estimate, sent.project, self.ledger.today()).scaled(fraction).days
             writer.update(
                 sent.id, status=Status.APPROVED, approved_usd=usd, approved_gpu_hours=gpu_hours, days=days
             )
             writer.add_event(sent.id, Status.APPROVED, note, " ".join(details), usd, gpu_hours)
-        return self.ticket(request_id)
+        return self.get(request_id)
 
-    def decline(self, request_id: str, note: str = "", revision: int | None = None) -> Ticket:
+    def decline(self, request_id: str, note: str = "", revision: int | None = None) -> SentRequest:
         """Decline a request for good."""
         with self.step(request_id, "declined", [Status.SUBMITTED], revision, "decide its requests") as (
             writer,
             sent,
         ):
             writer.set_status(sent.id, Status.DECLINED, note)
-        return self.ticket(request_id)
+        return self.get(request_id)
 
-    def ask_for_changes(self, request_id: str, note: str = "", revision: int | None = None) -> Ticket:
+    def ask_for_changes(self, request_id: str, note: str = "", revision: int | None = None) -> SentRequest:
         """Send a request back, so that its sender can revise it."""
         with self.step(request_id, "sent back", [Status.SUBMITTED], revision, "decide its requests") as (
             writer,
             sent,
         ):
             writer.set_status(sent.id, Status.CHANGES, note)
-        return self.ticket(request_id)
+        return self.get(request_id)
 
     # Transactions
 
@@ -255,7 +255,7 @@ class RequestStore:
         allowed: Iterable[Status],
         revision: int | None = None,
         lead_action: str = "",
-    ) -> Iterator[tuple[RequestWriter, Ticket]]:
+    ) -> Iterator[tuple[RequestWriter, SentRequest]]:
         """Open the transaction of one step. The request is read under the lock, so a second step sees the first.
 
         Args:
@@ -265,7 +265,7 @@ class RequestStore:
             revision: The revision that the actor was looking at.
             lead_action: If given, only a lead may take the step, and this names it. Otherwise the sender may too.
         """
-        self.ticket(request_id)  # An unknown id must not create a ledger file.
+        self.get(request_id)  # An unknown id must not create a ledger file.
         with self.ledger.writing() as connection:
             sent, events = self.with_history(request_id)
             if sent.status not in allowed or revision not in (None, sent.revision):
@@ -273,8 +273,8 @@ class RequestStore:
                 cause = tickets.latest_change(events).sentence
                 raise InputError(f"Request {sent.id} is {state}, so it was not {participle}. {cause}")
             if lead_action:
-                self.actor.must_lead(lead_action, sent.project)
-            elif not self.has_a_part_in(sent):
+                self.actor.require_lead(lead_action, sent.project)
+            elif not self.is_sender_or_lead(sent):
                 raise NotAllowedError(
                     f"Only {sent.requester} or a lead of {quoted(sent.project)} may do that, so request {sent.id} "
                     f"was not {participle}."
@@ -306,7 +306,7 @@ class RequestStore:
                 "This is example data, which cannot be sent to a real ledger. Write your own request."
             )
         request = request.with_prices()
-        priced = cost_request(request)
+        priced = price_request(request)
         estimate = RequestEstimate.of(priced, check_request(priced))
         writer.add_revision(request_id, request.to_json(), estimate.model_dump_json())
         writer.update(
@@ -316,7 +316,7 @@ class RequestStore:
             purpose=request.purpose,
             asked_usd=estimate.asked_usd,
             payoff_per_usd=estimate.payoff_per_usd,
-            start=seconds_of(request.starts or self.ledger.today()),
+            start=day_to_seconds(request.starts or self.ledger.today()),
             days=estimate.days,
         )
         for draft in (request, *made_from):

@@ -13,7 +13,7 @@ from flopsheet.ledger.balances import DEFINITIONS
 from flopsheet.ledger.entries import TAG
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.money import FundUnit
-from flopsheet.ledger.outlook import TOLERANCE, Outlook
+from flopsheet.ledger.outlook import TOLERANCE, RequestForecast
 from flopsheet.requests.estimates import RequestEstimate
 
 HOURS = FundUnit.GPU_HOURS
@@ -42,7 +42,7 @@ class Status(StrEnum):
         )
 
 
-class Ending(StrEnum):
+class Outcome(StrEnum):
     """How the work of a closed request ended."""
 
     FINISHED = "finished"
@@ -104,7 +104,7 @@ class Event:
         return text
 
 
-class Ticket(BaseModel):
+class SentRequest(BaseModel):
     """A sent request as it is now. The fields are columns of `requests`, and the latest revision's estimate."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
@@ -126,8 +126,8 @@ class Ticket(BaseModel):
     unused_usd: float  # what an open approval can still launch
     unused_gpu_hours: float
     outcome: str  # an Ending, or empty if nobody gave one
-    outlook: Json[Outlook] | None
-    figures: Json[RequestEstimate]
+    outlook: Json[RequestForecast] | None
+    estimate: Json[RequestEstimate]
 
     @property
     def tag(self) -> str:
@@ -185,7 +185,7 @@ class Ticket(BaseModel):
         elif self.approved_usd:
             text += f". It spent {usd(self.spent_usd)} of the {usd(self.approved_usd)} that was approved."
         else:
-            text += f". It asks for {usd(self.figures.asked_usd)}, and will likely cost {self.figures.likely_cost}."
+            text += f". It asks for {usd(self.estimate.asked_usd)}, and will likely cost {self.estimate.likely_cost}."
             if self.spent_usd:
                 text += f" Jobs with its tag have already spent {usd(self.spent_usd)}."
         return f"{text} {self.forecast}".rstrip()
@@ -194,8 +194,8 @@ class Ticket(BaseModel):
     def amounts(self) -> dict[str, tuple[float, float]]:
         """Each of its amounts in USD and in GPU-hours."""
         return {
-            "asked": (self.figures.asked_usd, self.figures.asked_gpu_hours),
-            "estimated": (self.figures.likely_usd, self.figures.likely_gpu_hours),
+            "asked": (self.estimate.asked_usd, self.estimate.asked_gpu_hours),
+            "estimated": (self.estimate.likely_usd, self.estimate.likely_gpu_hours),
             "approved": (self.approved_usd, self.approved_gpu_hours),
             "reserved": (self.reserved_usd, self.reserved_gpu_hours),
             "spent": (self.spent_usd, self.spent_gpu_hours),
@@ -215,7 +215,7 @@ class Ticket(BaseModel):
     def calculation(self) -> list[Step]:
         """The steps behind its estimate and, if it is open, behind what is left."""
         if self.status is not Status.APPROVED:
-            return self.figures.working
+            return self.estimate.working
         approved, spent, reserved, left = map(
             display.usd_exact, (self.approved_usd, self.spent_usd, self.reserved_usd, self.unused_usd)
         )
@@ -232,7 +232,7 @@ class Ticket(BaseModel):
                 "approved − spent − reserved, and at least zero",
                 f"{approved} − {spent} − {reserved}",
             ),
-            *self.figures.working,
+            *self.estimate.working,
         ]
 
     def as_dict(self) -> dict[str, Any]:
@@ -246,16 +246,16 @@ class Ticket(BaseModel):
         return result
 
 
-def select(ledger: Ledger, where: str, *values: Any) -> list[Ticket]:
+def select(ledger: Ledger, where: str, *values: Any) -> list[SentRequest]:
     """Return the requests that an SQL condition selects. It may end in ORDER BY and LIMIT."""
-    fields = list(Ticket.model_fields)
+    fields = list(SentRequest.model_fields)
     # The estimates are large, so they are read only after the requests are sorted and limited.
     sql = f"""SELECT *, (SELECT figures FROM revisions WHERE request = id AND number = revision)
         FROM (SELECT {", ".join(fields[:-1])} FROM requests WHERE {where})"""
-    return [Ticket(**dict(zip(fields, row, strict=True))) for row in ledger.query(sql, *values)]
+    return [SentRequest(**dict(zip(fields, row, strict=True))) for row in ledger.query(sql, *values)]
 
 
-def history(ledger: Ledger, sent: Ticket) -> list[Event]:
+def history(ledger: Ledger, sent: SentRequest) -> list[Event]:
     """Return the events that led to this state of a request, oldest first."""
     sql = """SELECT action, actor, is_verified, at, note, revision, usd, gpu_hours, detail FROM events
         WHERE request = ? AND id <= ? ORDER BY id"""

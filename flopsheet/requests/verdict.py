@@ -18,7 +18,7 @@ from flopsheet.ledger.balances import Headroom
 from flopsheet.ledger.entries import UNASSIGNED
 from flopsheet.ledger.funds import Funds
 from flopsheet.requests.budget_checks import Demand, asked_demand, check_limit
-from flopsheet.requests.costing import PricedRequest, cost_request
+from flopsheet.requests.costing import PricedRequest, price_request
 from flopsheet.requests.estimates import RequestEstimate
 from flopsheet.requests.findings import check_request
 from flopsheet.requests.request import Request
@@ -59,7 +59,7 @@ class Review:
     fraction: float = 1.0  # of the amount asked for, to check approving less
 
     @cached_property
-    def costing(self) -> PricedRequest:
+    def priced(self) -> PricedRequest:
         """The request at today's prices."""
         return self.price()
 
@@ -169,10 +169,10 @@ class Review:
     @cached_property
     def proposal(self) -> Proposal | None:
         """The request with every fix that does not change what is trained, or None if it needs none."""
-        before = self.costing
+        before = self.priced
         runs = [_fix_run(run, before.deadline_for(run)) for run in before.runs]
         after = _trim_sweep(
-            cost_request(before.request.edit(runs=[run.run for run in runs])), self.budget_usd
+            price_request(before.request.edit(runs=[run.run for run in runs])), self.budget_usd
         )
         changes = [
             change
@@ -198,7 +198,7 @@ class Review:
 
     def as_dict(self) -> dict[str, Any]:
         """Return the review as `flopsheet review` prints it in JSON."""
-        priced, estimate = self.costing, self.estimate
+        priced, estimate = self.priced, self.estimate
         right_sized, saving_usd = None, 0.0
         if self.proposal:
             right_sized = self.proposal.priced.request.model_dump(mode="json", exclude_none=True)
@@ -214,13 +214,13 @@ class Review:
             "break_even_probability": priced.break_even_probability,
             "right_sized": right_sized,
             "saving_usd": saving_usd,
-            "working": list(map(asdict, priced.working)),
+            "working": list(map(asdict, priced.calculation)),
         }
 
 
 def review(request: Request) -> Review:
     """Review a draft against the budget that it states, with no ledger."""
-    return review_priced(cost_request(request), UNASSIGNED, None)
+    return review_priced(price_request(request), UNASSIGNED, None)
 
 
 def review_priced(priced: PricedRequest, project: str, funds: Funds | None) -> Review:
@@ -289,4 +289,4 @@ def _trim_sweep(priced: PricedRequest, budget_usd: float | None) -> PricedReques
     )
     sweeps = list(priced.request.sweeps)
     sweeps[largest] = next(iter(cuts_within(sweeps[largest], affordable_runs)), sweeps[largest])
-    return cost_request(priced.request.edit(sweeps=sweeps))
+    return price_request(priced.request.edit(sweeps=sweeps))

@@ -10,14 +10,14 @@ from costcore.base.errors import InputError
 from flopsheet.files.archives import unpack
 from flopsheet.files.conventions import Conventions
 from flopsheet.files.delimited import Progress
-from flopsheet.files.durations import elapsed_seconds, time_limit_minutes
+from flopsheet.files.durations import parse_duration_seconds, parse_time_limit_minutes
 from flopsheet.files.limits import MAX_TABLE_BYTES
 from flopsheet.files.reading import read_table
 from flopsheet.files.table import Table
 from flopsheet.files.text import decode, is_parquet
 from flopsheet.files.workbook import is_workbook
 from flopsheet.slurm.attempts import deduplicate_seconds
-from flopsheet.slurm.layouts import ADVICE, FIELDS, read_sacct
+from flopsheet.slurm.layouts import EXPORT_ADVICE, FIELDS, read_sacct
 from flopsheet.slurm.tres import GPU_RESOURCES, Allocation, gpu_shares, parse_allocation
 
 _ID_COLUMNS = ("JobID", "JobIDRaw")
@@ -35,11 +35,11 @@ class Jobs:
     seconds: "pd.Series[float]"  # the run time
     limit_seconds: "pd.Series[float]"  # NaN for no limit
     running: "pd.Series[bool]"
-    held: pd.DataFrame  # a column for each field of Allocation
+    allocations: pd.DataFrame  # a column for each field of Allocation
     ignored: dict[str, int]  # the number of other rows, by kind
 
 
-def table_of(
+def read_sacct_or_table(
     content: bytes | str,
     name: str,
     conventions: Conventions | None,
@@ -67,7 +67,7 @@ def is_sacct(table: Table) -> bool:
     return has_ids and is_plain and bool(table.find(*_ONLY_IN_SACCT))
 
 
-def jobs_in(table: Table, awaited: "pd.Series[bool] | bool" = False) -> Jobs:
+def extract_jobs(table: Table, awaited: "pd.Series[bool] | bool" = False) -> Jobs:
     """Return the jobs in an sacct table that have started, each attempt counted once.
 
     Rows that are marked in `awaited` are kept even if they are pending, or are array tasks that were canceled
@@ -76,11 +76,13 @@ def jobs_in(table: Table, awaited: "pd.Series[bool] | bool" = False) -> Jobs:
     has_run_time = table.find("ElapsedRaw", "Elapsed") or (table.find("Start") and table.find("End"))
     if not (has_run_time and table.find("AllocTRES", "AllocGRES")):
         raise InputError(
-            f"{table.name} is sacct output without AllocTRES or Elapsed, so its GPU-hours are unknown. {ADVICE}"
+            f"{table.name} is sacct output without AllocTRES or Elapsed, so its GPU-hours are unknown. {EXPORT_ADVICE}"
         )
     id_column = table.find(*_ID_COLUMNS)
     if not id_column:
-        raise InputError(f"{table.name} has no JobID, so its jobs cannot be told from their steps. {ADVICE}")
+        raise InputError(
+            f"{table.name} has no JobID, so its jobs cannot be told from their steps. {EXPORT_ADVICE}"
+        )
     table, ignored = _select_started_jobs(table, id_column, awaited)
     times = {
         name: table.dates(table.find(name))
@@ -111,7 +113,7 @@ def _select_started_jobs(
         ids = ids.str.removesuffix(".0")
         table = table.with_column(id_column, ids)
     is_total = ids.str.match(r"(?i)(grand )?total|sum")
-    table.refuse(~ids.str.match(r"\d") & ~is_total, id_column, "is not a job id")
+    table.reject_rows(~ids.str.match(r"\d") & ~is_total, id_column, "is not a job id")
     is_step = _find_steps(table, id_column) & ~is_total
     # The tasks of an array that have not started share one row, such as `7_[1-9]`.
     is_task_range = ids.str.contains("[", regex=False)
@@ -122,7 +124,7 @@ def _select_started_jobs(
     is_pending &= ~is_step & ~is_total
     jobs = table.where(~(is_step | is_pending | is_total))
     if jobs.frame.empty:
-        raise InputError(f"{table.name} has no job that has started. {ADVICE}")
+        raise InputError(f"{table.name} has no job that has started. {EXPORT_ADVICE}")
     ignored = {"job steps": is_step, "jobs not yet started": is_pending, "total rows": is_total}
     return jobs, {kind: int(rows.sum()) for kind, rows in ignored.items()}
 
@@ -134,8 +136,8 @@ def _find_steps(table: Table, id_column: str) -> "pd.Series[bool]":
     # A truncated id, such as `15715316_97+`, may have lost its dot.
     is_truncated = ids.str.fullmatch(r"[^.\[]*\+")
     if owner_column is None:
-        table.refuse(
-            is_truncated, id_column, f"is truncated, so a job cannot be told from its steps. {ADVICE}"
+        table.reject_rows(
+            is_truncated, id_column, f"is truncated, so a job cannot be told from its steps. {EXPORT_ADVICE}"
         )
         return is_step
     has_no_owner = table.text(owner_column) == ""
@@ -151,16 +153,18 @@ def _in_state(table: Table, *states: str) -> "pd.Series[bool]":
 
 
 def _run_seconds(table: Table, times: dict[str, "pd.Series[pd.Timestamp]"]) -> "pd.Series[float]":
-    column = table.need("ElapsedRaw", "Elapsed", "End")
+    column = table.require("ElapsedRaw", "Elapsed", "End")
     if table.find("ElapsedRaw"):
         seconds = table.numbers(column)
     elif table.find("Elapsed"):
-        seconds = table.parsed(column, elapsed_seconds).astype(float)
+        seconds = table.parse_cells(column, parse_duration_seconds).astype(float)
     else:
         seconds = (times["End"] - times["Start"]).dt.total_seconds().mask(times["Start"].isna(), 0.0)
         if table.find("Suspended"):
-            seconds -= table.parsed(table.need("Suspended"), elapsed_seconds).astype(float).fillna(0)
-    table.refuse(~seconds.between(0, 1e9), column, "does not give the job's run time")
+            seconds -= (
+                table.parse_cells(table.require("Suspended"), parse_duration_seconds).astype(float).fillna(0)
+            )
+    table.reject_rows(~seconds.between(0, 1e9), column, "does not give the job's run time")
     return seconds
 
 
@@ -168,19 +172,19 @@ def _limit_seconds(table: Table) -> "pd.Series[float]":
     column = table.find("TimelimitRaw", "Timelimit")
     if column is None:
         return pd.Series(math.nan, index=table.frame.index)
-    return 60 * table.parsed(column, _limit_minutes).astype(float)
+    return 60 * table.parse_cells(column, _limit_minutes).astype(float)
 
 
 def _limit_minutes(cell: str) -> int | None:
     try:
-        return time_limit_minutes(cell)
+        return parse_time_limit_minutes(cell)
     except ValueError:  # Partition_Limit, INVALID or blank
         return None
 
 
 def _allocations(table: Table, seconds: "pd.Series[float]") -> pd.DataFrame:
     """Return each job's Allocation. `gpus` is NaN for a job that shows only its nodes."""
-    column, gres_column = table.need("AllocTRES", "AllocGRES"), table.find("AllocGRES")
+    column, gres_column = table.require("AllocTRES", "AllocGRES"), table.find("AllocGRES")
     if gres_column and not table.frame[column].str.contains("gres/gpu").any():
         column = gres_column
     cells = table.frame[column]
@@ -190,7 +194,7 @@ def _allocations(table: Table, seconds: "pd.Series[float]") -> pd.DataFrame:
     codes, distinct_cells = pd.factorize(cells)
     first_rows = table.where(~pd.Series(codes, index=cells.index).duplicated())
     distinct = pd.DataFrame(
-        first_rows.parsed(column, parse_allocation).tolist(), columns=list(Allocation._fields)
+        first_rows.parse_cells(column, parse_allocation).tolist(), columns=list(Allocation._fields)
     )
     gpus = distinct["gpus"].astype(float)
     # On a cluster whose jobs mix GPU types, a truncated cell may really have lost a type.
@@ -210,10 +214,12 @@ def _allocations(table: Table, seconds: "pd.Series[float]") -> pd.DataFrame:
         allocations["nodes"] = allocations["nodes"].fillna(nodes)
     allocations["gpus"] = allocations["gpus"].mask(allocations["gpus"].isna() & (seconds == 0), 0)
     is_unknown = allocations["gpus"].isna()
-    table.refuse(
-        is_unknown & is_truncated.to_numpy()[codes], column, f"is truncated within its GPUs. {ADVICE}"
+    table.reject_rows(
+        is_unknown & is_truncated.to_numpy()[codes], column, f"is truncated within its GPUs. {EXPORT_ADVICE}"
     )
-    table.refuse(
-        is_unknown & ~(allocations["nodes"] > 0), column, f"does not show the job's GPUs or nodes. {ADVICE}"
+    table.reject_rows(
+        is_unknown & ~(allocations["nodes"] > 0),
+        column,
+        f"does not show the job's GPUs or nodes. {EXPORT_ADVICE}",
     )
     return allocations

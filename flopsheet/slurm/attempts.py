@@ -31,7 +31,7 @@ def deduplicate_seconds(
     records = records[~_find_repeats(records)]
     identified = records[records["has_full_id"] & (records["seconds"] > 0)]
     first_export = identified.groupby([*_JOB_KEY, "seconds"])["export"].transform("first")
-    table.refuse(
+    table.reject_rows(
         first_export != identified["export"],
         id_column,
         "is in two exports with the same duration but different times, so their time zones may differ. "

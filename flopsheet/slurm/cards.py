@@ -7,7 +7,7 @@ from costcore.catalog.accelerators import Accelerator, accelerators, match_accel
 
 
 @lru_cache(maxsize=1024)
-def card_named(site_name: str) -> Accelerator | None:
+def match_site_gpu(site_name: str) -> Accelerator | None:
     """Return the GPU for a name such as `nvidia_h100_80gb` or `v100-32g`, or None if unknown or a MIG slice."""
     if re.search(r"\dg\.\d+gb", site_name.lower()):
         return None

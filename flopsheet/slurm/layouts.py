@@ -19,18 +19,20 @@ from flopsheet.files.table import Table, column_key
 from flopsheet.slurm.json_layout import is_sacct_json, read_sacct_json
 from flopsheet.slurm.lines import FixedWidth, Layout, Parsable, split_rows
 
-COMMAND = (
+SACCT_COMMAND = (
     "TZ=UTC sacct -a -X -D -P -S {start} -E {end} -o "
     "JobID,Cluster,User,Account,State,Submit,Start,End,ElapsedRaw,Timelimit,NNodes,AllocTRES,Comment,JobName"
 )
-ADVICE = f"Export it again with: {COMMAND.format(start='YYYY-MM-DD', end='YYYY-MM-DD')}"
+EXPORT_ADVICE = f"Export it again with: {SACCT_COMMAND.format(start='YYYY-MM-DD', end='YYYY-MM-DD')}"
 FIELDS = (
     *("JobID", "JobIDRaw", "Cluster", "User", "Account", "Partition", "State", "JobName", "Priority"),
     *("Submit", "Eligible", "Start", "End", "Elapsed", "ElapsedRaw", "Suspended"),
     *("Timelimit", "TimelimitRaw", "NNodes", "AllocNodes", "AllocTRES", "AllocGRES", "Comment"),
 )
 EXPORT_COLUMN = "Export number"  # added when a file contains several exports
-MONEY = re.compile(r"(?i)cost|charge|amount|price|usd")  # matches the name of a column that a site has added
+MONEY_COLUMN = re.compile(
+    r"(?i)cost|charge|amount|price|usd"
+)  # matches the name of a column that a site has added
 
 _FIELD_KEYS = set(map(column_key, FIELDS))
 _RESOURCE_KEYS = {"alloctres", "allocgres"}
@@ -51,7 +53,7 @@ def read_sacct(
     first = _detect_layout(text, starts[0]) if starts else None
     if first is None:
         if re.match(r"\s*\d[\w.+\[\]%-]*\|.*(gres/gpu|cpu=)", text[:10_000]):
-            raise InputError(f"{name} looks like sacct output without its header line. {ADVICE}")
+            raise InputError(f"{name} looks like sacct output without its header line. {EXPORT_ADVICE}")
         return None
     check_line_count(text, name)
     titles = {key: first.titles[index] for key, index in _useful_columns(first).items()}
@@ -105,7 +107,9 @@ def _find_headers(text: str, name: str) -> list[int]:
         if _is_header(line) and not re.search(r"\d", line):
             starts.append(start)
         if len(starts) > _MAX_EXPORTS:
-            raise InputError(f"{name} contains more than {_MAX_EXPORTS:,} exports, the limit. {ADVICE}")
+            raise InputError(
+                f"{name} contains more than {_MAX_EXPORTS:,} exports, the limit. {EXPORT_ADVICE}"
+            )
     return starts
 
 
@@ -129,7 +133,7 @@ def _detect_layout(text: str, start: int) -> Layout | None:
 def _useful_columns(layout: Layout) -> dict[str, int]:
     """Return the index of each column to keep, by key. A table without resources may not be sacct's: keep all."""
     wanted = _FIELD_KEYS if _RESOURCE_KEYS & set(layout.keys) else layout.keys
-    return {key: layout.keys.index(key) for key in layout.keys if key in wanted or MONEY.search(key)}
+    return {key: layout.keys.index(key) for key in layout.keys if key in wanted or MONEY_COLUMN.search(key)}
 
 
 def _block_spans(text: str, header_start: int, end: int, layout: Layout) -> Iterator[tuple[int, int]]:

@@ -26,7 +26,7 @@ from flopsheet.state.example_runs import default_run
 from flopsheet.state.input_modes import InputMode, input_mode, with_mode_speed
 from flopsheet.state.practice_settings import Practice
 from flopsheet.state.saved_runs import SavedRun, is_example, save_run
-from flopsheet.tracking.tracked import Tracked
+from flopsheet.tracking.tracked import TrackInputs
 
 FIRST_SWEEP = Sweep(
     name="Tuning",
@@ -70,7 +70,7 @@ class AppState(Inputs):
     # The id of the submitted request that `request` revises.
     revises: str | None = Field(default=None, pattern=r"^\w{1,40}$")
     other_requests: tuple[Request, ...] = Field(default=(), max_length=MAX_REQUESTS_RANKED)
-    track: Tracked | None = None
+    track: TrackInputs | None = None
     study: Study | None = None
     queue: Queue = Queue()
     practice: Practice = Practice()
@@ -120,7 +120,7 @@ class AppState(Inputs):
         return SavedRun(run=self.run, set_aside=self.set_aside)
 
     @property
-    def left_usd(self) -> float:
+    def remaining_usd(self) -> float:
         """The monthly budget that is not spent yet, in USD."""
         return max(self.budget - self.spent, 0)
 
@@ -137,6 +137,6 @@ class AppState(Inputs):
         return self
 
 
-def another_run(run: Scenario) -> dict[str, Any]:
+def open_run_changes(run: Scenario) -> dict[str, Any]:
     """Return the changes for `AppState.edit` that open a different run, such as an example or a loaded file."""
     return {"run": run, "replaces_run": True}

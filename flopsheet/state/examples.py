@@ -7,15 +7,15 @@ from costcore.estimator.workloads import WORKLOADS
 from costcore.planning.capacity import Capacity
 from costcore.planning.scale_up import ScaleUp
 from flopsheet.requests.request import Request
-from flopsheet.state.app_state import FIRST_SWEEP, AppState, another_run
+from flopsheet.state.app_state import FIRST_SWEEP, AppState, open_run_changes
 from flopsheet.state.example_runs import ESTIMATE_RUNS, GPUS_RUNS, SPEEDUPS_BY_HAND, default_run
 from flopsheet.state.practice_settings import LATEST_EDITION, Practice
 
 Examples = dict[str, dict[str, Any]]
 
-OPENING = AppState(run=default_run(WORKLOADS["pretrain"]), practice=Practice(edition=LATEST_EDITION))
+DEFAULT_STATE = AppState(run=default_run(WORKLOADS["pretrain"]), practice=Practice(edition=LATEST_EDITION))
 
-ESTIMATE: Examples = {name: another_run(run) for name, run in ESTIMATE_RUNS.items()}
+ESTIMATE: Examples = {name: open_run_changes(run) for name, run in ESTIMATE_RUNS.items()}
 
 _PILOTS = ((1, 720), (2, 1850), (4, 4300))
 SCALE_UP: Examples = {
@@ -29,8 +29,8 @@ SCALE_UP: Examples = {
 }
 
 GPUS: Examples = {
-    "1, 8 and 32 GPUs, by hand": {**another_run(SPEEDUPS_BY_HAND), "textbook_curve": True},
-    **{name: another_run(run) for name, run in GPUS_RUNS.items()},
+    "1, 8 and 32 GPUs, by hand": {**open_run_changes(SPEEDUPS_BY_HAND), "textbook_curve": True},
+    **{name: open_run_changes(run) for name, run in GPUS_RUNS.items()},
 }
 
 _SPOT = Capacity(work=100, gpus=8, price=2.5, spot_price=1, checkpoint_takes=3 / 60, restart_takes=15 / 60)

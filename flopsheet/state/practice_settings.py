@@ -28,7 +28,7 @@ def topic_label(topic: str) -> str:
     return topic.replace("Utilisation", "Utilization")
 
 
-class DrawnSet(Inputs):
+class QuestionSet(Inputs):
     """The settings that determine a set of questions."""
 
     seed: Annotated[
@@ -43,17 +43,17 @@ class DrawnSet(Inputs):
     edition: int = Field(default=1, ge=1, le=LATEST_EDITION)
 
 
-class Practice(DrawnSet):
+class Practice(QuestionSet):
     """The Practice page's settings."""
 
     lesson: Annotated[str, Text("Lesson", "", 40)] = "6nd"
-    first: DrawnSet | None = None  # the original set, such as one that was shared with a class
+    first: QuestionSet | None = None  # the original set, such as one that was shared with a class
 
     def redraw(self, **changes: Any) -> Self:
         """Return the settings for a new set, from the latest edition. A new seed saves the original set."""
         first = self.first
         if "seed" in changes and not first:
-            first = DrawnSet(**self.model_dump(include=set(DrawnSet.model_fields)))
+            first = QuestionSet(**self.model_dump(include=set(QuestionSet.model_fields)))
         return self.edit(edition=LATEST_EDITION, first=first, **changes)
 
     def restore_first(self) -> Self:

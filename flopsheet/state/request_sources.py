@@ -9,7 +9,7 @@ from costcore.estimator.pricing import with_price
 from costcore.estimator.scenario import Scenario
 from costcore.estimator.workloads import WORKLOADS
 from costcore.planning.sweep import Sweep, price_sweep
-from flopsheet.advice.unpriced import estimate_for, has_price
+from flopsheet.advice.unpriced import estimate_for_sweeps, has_price
 from flopsheet.files.text import read_document, read_json
 from flopsheet.requests.request import Request, standalone_sweep
 from flopsheet.state import examples, links
@@ -34,11 +34,11 @@ def sweeps_for(app_state: AppState, runs: Sequence[Scenario]) -> list[Sweep]:
     sweeps = [sweep.without_file() for sweep in app_state.sweeps]
     if runs and with_price(runs[0]) == with_price(app_state.run):
         return sweeps
-    result = estimate_for(sweeps, app_state.run)
+    result = estimate_for_sweeps(sweeps, app_state.run)
     return [standalone_sweep(price_sweep(sweep, result)) for sweep in sweeps]
 
 
-def request_from_sheet(app_state: AppState, with_run: bool, with_sweeps: bool) -> Request:
+def request_from_state(app_state: AppState, with_run: bool, with_sweeps: bool) -> Request:
     """Return a request for the user's run, sweeps or both, with their project, budget and deadline."""
     fields: dict[str, object] = {
         "project": app_state.project,
@@ -53,9 +53,9 @@ def request_from_sheet(app_state: AppState, with_run: bool, with_sweeps: bool) -
     if with_sweeps:
         fields["sweeps"] = sweeps_for(app_state, runs)
     # The values of the opening example are not the user's own.
-    if app_state.left_usd != examples.OPENING.budget:
-        fields["budget"] = app_state.left_usd
-    if app_state.search.deadline != examples.OPENING.search.deadline:
+    if app_state.remaining_usd != examples.DEFAULT_STATE.budget:
+        fields["budget"] = app_state.remaining_usd
+    if app_state.search.deadline != examples.DEFAULT_STATE.search.deadline:
         fields["deadline"] = app_state.search.deadline
     return Request.build(**fields)
 
@@ -88,7 +88,7 @@ def request_from_link(address: str) -> Request:
     """Return the request in a link. Without one, a link to Sweep asks for its sweeps, and any other for its run."""
     app_state = links.from_link(address)
     if urlsplit(address.strip()).path.rstrip("/").rpartition("/")[2] == "sweep":
-        return request_from_sheet(app_state, with_run=False, with_sweeps=True)
+        return request_from_state(app_state, with_run=False, with_sweeps=True)
     return app_state.request or _request_for(app_state.run).edit(project=app_state.project)
 
 

@@ -6,11 +6,11 @@ from costcore.planning.sweep import Sweep
 from flopsheet.files.questions import Replies
 from flopsheet.state import examples
 from flopsheet.state.app_state import AppState
-from flopsheet.sweeps.found import FoundSweep, as_sweeps
+from flopsheet.sweeps.found import ParsedSweep, as_sweeps
 
 
 def with_sweep_file(
-    app_state: AppState, parsed: list[FoundSweep], replies: Replies, source: str, beside: bool = False
+    app_state: AppState, parsed: list[ParsedSweep], replies: Replies, source: str, beside: bool = False
 ) -> AppState:
     """Return the app state with the file's sweeps, the first of them open. Raise any unanswered Question.
 

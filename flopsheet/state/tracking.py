@@ -12,12 +12,12 @@ from costcore.estimator.records import Setup
 from costcore.estimator.scenario import Scenario
 from flopsheet.files.questions import Question
 from flopsheet.requests.store import RequestStore
-from flopsheet.requests.tickets import Ticket
-from flopsheet.state.app_state import AppState, another_run
+from flopsheet.requests.tickets import SentRequest
+from flopsheet.state.app_state import AppState, open_run_changes
 from flopsheet.tracking.forecast import Forecast
 from flopsheet.tracking.plans import Approval, RunPlan, choose_hardware, plan_with_price
 from flopsheet.tracking.progress import Progress
-from flopsheet.tracking.tracked import Tracked
+from flopsheet.tracking.tracked import TrackInputs
 
 # Trainers count parameters in different ways. Beyond this factor, the log is of another model.
 _SAME_MODEL_FACTOR = 1.15
@@ -25,18 +25,18 @@ _SAME_BATCH_FACTOR = 1.1
 _HARDWARE_FIELDS = ("gpu", "peak_tflops", "memory_gb", "price", "spot", "on_demand_quote", "spot_quote")
 
 
-def list_runs(store: RequestStore, ticket: Ticket) -> dict[int, str]:
+def list_runs(store: RequestStore, ticket: SentRequest) -> dict[int, str]:
     """Return the names of a request's runs, numbered from 1."""
     run_count = len(store.document(ticket).runs)
-    return {number: name for number, (name, _) in enumerate(ticket.figures.parts[:run_count], start=1)}
+    return {number: name for number, (name, _) in enumerate(ticket.estimate.parts[:run_count], start=1)}
 
 
-def plan_from_request(tracked: Tracked, store: RequestStore, request_id: str) -> RunPlan:
+def plan_from_request(tracked: TrackInputs, store: RequestStore, request_id: str) -> RunPlan:
     """Return a request's plan for the tracked run. Raise a Question if it is unclear which of its runs that is."""
-    ticket = store.ticket(request_id)
+    ticket = store.get(request_id)
     runs = store.document(ticket).runs_as_priced
     plan, run_number, other_usd = (
-        RunPlan(ticket.figures.usd_per_gpu_hour, "the request's mean price"),
+        RunPlan(ticket.estimate.usd_per_gpu_hour, "the request's mean price"),
         None,
         0.0,
     )
@@ -48,7 +48,7 @@ def plan_from_request(tracked: Tracked, store: RequestStore, request_id: str) ->
                 f"Request {ticket.id} has {len(runs)} runs. Which one wrote this log?", "run", choices
             )
         # The last part is the request's total.
-        costs = {number: usd for number, (_, usd) in enumerate(ticket.figures.parts[:-1], start=1)}
+        costs = {number: usd for number, (_, usd) in enumerate(ticket.estimate.parts[:-1], start=1)}
         plan = plan_with_price(tracked, runs[run_number - 1])
         plan.run, plan.estimate_usd = runs[run_number - 1], costs[run_number]
         if ticket.outlook:
@@ -79,7 +79,7 @@ def apply_logged_speed(app_state: AppState, progress: Progress) -> tuple[AppStat
     if request and planned_run:
         if planned_run.kind.generates != progress.generates:
             raise InputError(f"The log is from an RL run, but the run in request {request} is not RL.")
-        app_state = app_state.edit(**another_run(planned_run))
+        app_state = app_state.edit(**open_run_changes(planned_run))
     elif progress.generates != app_state.run.kind.generates:
         app_state = _switch_training_type(app_state, progress)
     run = app_state.run
@@ -90,7 +90,7 @@ def apply_logged_speed(app_state: AppState, progress: Progress) -> tuple[AppStat
         for speed in _speed_options(run, progress):
             with suppress(InputError):
                 return app_state.with_converted_run(_with_speed(run, speed, progress, hardware)), False
-    return app_state.edit(**another_run(_run_from_log(run, progress, hardware))), True
+    return app_state.edit(**open_run_changes(_run_from_log(run, progress, hardware))), True
 
 
 def _switch_training_type(app_state: AppState, progress: Progress) -> AppState:

@@ -7,7 +7,7 @@ from costcore.base.errors import InputError
 from flopsheet.files.questions import Question
 from flopsheet.files.text import decode, read_json
 from flopsheet.sweeps import hydra, sbatch, script, wandb
-from flopsheet.sweeps.found import FoundSweep
+from flopsheet.sweeps.found import ParsedSweep
 from flopsheet.sweeps.yaml_text import read_yaml
 
 MAX_SWEEP_BYTES = 1_000_000
@@ -23,7 +23,7 @@ _SBATCH_LINE = re.compile(r"^[ \t]*#SBATCH(?![\w,.])", re.MULTILINE)
 _HEREDOC_FIRST = re.compile(r"(?:(?![ \t]*#SBATCH).*\n)*?[^#\n]*<<")
 
 
-def read_sweeps(content: bytes | str, name: str) -> list[FoundSweep]:
+def read_sweeps(content: bytes | str, name: str) -> list[ParsedSweep]:
     """Return the sweeps in a file, whose format is detected from its content.
 
     A script gives one sweep for each multirun. Questions are kept in the result, and `as_sweep` raises them.
@@ -32,7 +32,7 @@ def read_sweeps(content: bytes | str, name: str) -> list[FoundSweep]:
     try:
         sweeps = _read_format(text, _load_config(text, name), name)
     except Question as question:
-        return [FoundSweep("Sweep", {}, runs_question=question)]
+        return [ParsedSweep("Sweep", {}, runs_question=question)]
     if not sweeps:
         raise InputError(
             f"{name} is not a sweep file. Flopsheet reads W&B sweep YAML (method and parameters), "
@@ -50,7 +50,7 @@ def _load_config(text: str, name: str) -> Any:
     return read_yaml(text, name)
 
 
-def _read_format(text: str, config: Any, name: str) -> list[FoundSweep]:
+def _read_format(text: str, config: Any, name: str) -> list[ParsedSweep]:
     """Call the reader for the file's format, and put the file's name in its errors."""
     try:
         if isinstance(config, dict):

@@ -15,7 +15,7 @@ _MAX_NOTE_CHARS = 1000
 
 
 @dataclass(frozen=True)
-class FoundSweep:
+class ParsedSweep:
     """What a file says about one sweep.
 
     Attributes:
@@ -92,10 +92,10 @@ class FoundSweep:
         return Sweep.build(**fields | user_fields)
 
 
-def as_sweeps(sweeps: list[FoundSweep], **user_fields: Any) -> list[Sweep]:
+def as_sweeps(sweeps: list[ParsedSweep], **user_fields: Any) -> list[Sweep]:
     """Return a file's Sweeps. A run count from the user is for the whole file, so it gives one Sweep."""
     if "runs" in user_fields and len(sweeps) > 1:
-        sweeps = [FoundSweep("Script", {})]
+        sweeps = [ParsedSweep("Script", {})]
     return [sweep.as_sweep(**user_fields) for sweep in sweeps]
 
 

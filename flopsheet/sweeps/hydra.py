@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from costcore.base.errors import InputError, quoted
-from flopsheet.sweeps.found import FoundSweep, ask_runs, first_text, read_count
+from flopsheet.sweeps.found import ParsedSweep, ask_runs, first_text, read_count
 from flopsheet.sweeps.hydra_values import MAX_CHARS, check_length, count_values, may_sweep
 from flopsheet.sweeps.launches import OVERRIDE, Launch
 from flopsheet.sweeps.shell_words import SINGLE_VALUE, find_unknown, mark_unknown
@@ -22,7 +22,7 @@ _OTHER_CONFIGS_NOTE = "Any hydra.sweeper.params in its config files would multip
 _SEARCH_GROUP = re.compile(r"\+*((hparams?_)?(search|sweeps?)|hpo)")
 
 
-def read_config(config: dict[str, Any]) -> FoundSweep:
+def read_config(config: dict[str, Any]) -> ParsedSweep:
     """Return the sweep in a config's `hydra.sweeper` section."""
     resolver = _Resolver(config)
     sweeper = resolver.get_section(resolver.get_section(config, "hydra"), "sweeper")
@@ -111,7 +111,7 @@ class _Resolver:
         return self.resolve(value)
 
 
-def read_command(launch: Launch) -> FoundSweep:
+def read_command(launch: Launch) -> ParsedSweep:
     """Return the sweep of a command such as `python train.py -m lr=1e-4,3e-4`."""
     overrides, params, settings, configs = {}, {}, {}, []
     words = iter(launch.arguments)
@@ -158,7 +158,7 @@ def _check_known(*values: str) -> None:
 
 def _count_runs(
     name: str, overrides: dict[str, str], sweeper: str, sampler: str, settings: dict[str, Any]
-) -> FoundSweep:
+) -> ParsedSweep:
     """Return the sweep that a sweeper makes of these overrides. `sweeper` is empty if the file names none."""
     trials = settings.get("n_trials")
     _check_known(sweeper, sampler, str(trials))
@@ -172,7 +172,7 @@ def _count_runs(
             if key not in _BASIC_SETTINGS and value is not None:
                 raise ask_runs(f"The setting {quoted(key)} is for a sweeper that the file does not name.")
     check_length(overrides.values())
-    sweep = FoundSweep(name, {key: _count_axis(key, value, is_optuna) for key, value in overrides.items()})
+    sweep = ParsedSweep(name, {key: _count_axis(key, value, is_optuna) for key, value in overrides.items()})
     if not is_optuna:
         return sweep
     if trials is None:

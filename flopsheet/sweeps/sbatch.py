@@ -10,7 +10,7 @@ import numpy as np
 from costcore.base import display
 from costcore.base.errors import InputError
 from flopsheet.files.questions import Question
-from flopsheet.sweeps.found import FoundSweep, ask_gpu_hours, ask_runs, line_number
+from flopsheet.sweeps.found import ParsedSweep, ask_gpu_hours, ask_runs, line_number
 from flopsheet.sweeps.slurm_limits import NOT_A_COUNT, PLACEHOLDER, count_gpus, read_time_limits
 from flopsheet.sweeps.slurm_options import Options, SlurmOption, parse_directives
 from flopsheet.sweeps.slurm_programs import SBATCH, Program
@@ -22,7 +22,7 @@ _ARRAY_RANGE = re.compile(r"(\d{1,9})(?:-(\d{1,9})(?::(\d{1,9}))?)?(?:%(\d{0,9})
 _COUNTED_OPTIONS = ("array", "gpus", "gres", "nodes", "ntasks", "time", "exclusive")
 
 
-def read_directives(script: str) -> FoundSweep:
+def read_directives(script: str) -> ParsedSweep:
     """Return the job that a script's #SBATCH lines describe, with notes on how they were read."""
     # A script that is indented throughout was pasted from a web page.
     components, ignored_lines = parse_directives(textwrap.dedent(script))
@@ -53,13 +53,13 @@ def read_directives(script: str) -> FoundSweep:
     return replace(job, notes=notes)
 
 
-def read_job(components: list[Options], script: str, program: Program) -> FoundSweep:
+def read_job(components: list[Options], script: str, program: Program) -> ParsedSweep:
     """Return the tasks, GPUs and time limit of a job with these options and this script."""
     name = ""
     if "job-name" in components[0]:
         name = components[0]["job-name"].value.strip()
     question = _find_unread_option(components, script, program)
-    job = FoundSweep(name or "sbatch array", {TASK_AXIS: 1}, runs_question=question)
+    job = ParsedSweep(name or "sbatch array", {TASK_AXIS: 1}, runs_question=question)
     for array in filter(None, (options.get("array") for options in components)):
         if len(components) > 1:
             raise InputError(f"{array} is in a heterogeneous job, so sbatch would reject it.")
@@ -100,7 +100,7 @@ def _find_unread_option(components: list[Options], script: str, program: Program
     return None
 
 
-def _add_array(job: FoundSweep, array: SlurmOption) -> FoundSweep:
+def _add_array(job: ParsedSweep, array: SlurmOption) -> ParsedSweep:
     """Return the job with the number of tasks in its --array, and how many may run at once."""
     if PLACEHOLDER.search(array.value):
         return replace(job, axes={TASK_AXIS: None}, runs_question=ask_runs(f"{array} {NOT_A_COUNT}"))

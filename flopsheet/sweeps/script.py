@@ -8,7 +8,7 @@ from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from costcore.planning.sweep import MAX_SWEEPS
 from flopsheet.sweeps import hydra
-from flopsheet.sweeps.found import FoundSweep, ask_gpu_hours, ask_runs, line_number
+from flopsheet.sweeps.found import ParsedSweep, ask_gpu_hours, ask_runs, line_number
 from flopsheet.sweeps.hydra_values import check_length, count_values
 from flopsheet.sweeps.launches import OVERRIDE, Launch
 from flopsheet.sweeps.shell import list_launches
@@ -28,7 +28,7 @@ _REQUEUE_CALL = re.compile(r"^[^#\n]*\bscontrol +requeue", re.MULTILINE)
 _SUBMITS_MORE = "Line {} submits more jobs, which the time limit does not cover."
 
 
-def read_script(text: str) -> list[FoundSweep]:
+def read_script(text: str) -> list[ParsedSweep]:
     """Return one sweep for each multirun and one for the single runs, or none for one plain command."""
     if array := _OTHER_SCHEDULERS_ARRAY.search(text):
         raise ask_runs(f"Line {line_number(array)} makes a job array for a scheduler other than Slurm.")
@@ -39,7 +39,7 @@ def read_script(text: str) -> list[FoundSweep]:
     return []
 
 
-def add_task_runs(job: FoundSweep, text: str) -> FoundSweep:
+def add_task_runs(job: ParsedSweep, text: str) -> ParsedSweep:
     """Return the Slurm job with its tasks multiplied by the runs that its script launches."""
     if requeue := _REQUEUE_CALL.search(text):
         job = _drop_ceiling(
@@ -67,12 +67,12 @@ def add_task_runs(job: FoundSweep, text: str) -> FoundSweep:
     return replace(job, axes=job.axes | axes, runs_per_task=runs, notes=notes)
 
 
-def _drop_ceiling(job: FoundSweep, reason: str) -> FoundSweep:
+def _drop_ceiling(job: ParsedSweep, reason: str) -> ParsedSweep:
     """Return the job with a Question about its GPU-hours, since its time limit does not bound them."""
     return replace(job, hours_question=job.hours_question or ask_gpu_hours(reason))
 
 
-def _count_launches(launches: list[Launch], notes: list[str], in_job: bool) -> list[FoundSweep]:
+def _count_launches(launches: list[Launch], notes: list[str], in_job: bool) -> list[ParsedSweep]:
     """Return the launches as sweeps, or raise one Question for all those that cannot be counted."""
     # If every program is named like a utility, they are the runs.
     programs = {launch.program for launch in launches if not _is_utility(launch, in_job)}
@@ -131,7 +131,7 @@ def _file_name(program: str) -> str:
     return program.rpartition("/")[2].lower()
 
 
-def _count_launch(launch: Launch, trainers: set[str], uses_hydra: bool) -> FoundSweep:
+def _count_launch(launch: Launch, trainers: set[str], uses_hydra: bool) -> ParsedSweep:
     """Return one launch as a sweep. `trainers` are the programs known to be runs."""
     if launch.uncertainty:
         raise ask_runs(f"It {launch.uncertainty}.")
@@ -148,8 +148,8 @@ def _count_launch(launch: Launch, trainers: set[str], uses_hydra: bool) -> Found
             )
     if launch.runs > 1:
         note = "Each W&B agent is assumed to run its whole --count, though a grid may end sooner."
-        return FoundSweep("W&B agents", {"run of an agent": launch.runs}, notes=[note])
-    return FoundSweep("Single launches", {})
+        return ParsedSweep("W&B agents", {"run of an agent": launch.runs}, notes=[note])
+    return ParsedSweep("Single launches", {})
 
 
 def _has_several_values(text: str) -> bool:
@@ -159,12 +159,12 @@ def _has_several_values(text: str) -> bool:
         return False
 
 
-def _merge_repeats(sweeps: list[FoundSweep]) -> list[FoundSweep]:
+def _merge_repeats(sweeps: list[ParsedSweep]) -> list[ParsedSweep]:
     """Merge equal sweeps, such as those from a loop, into one with an extra axis."""
     keys = [(sweep.name, tuple(sweep.axes.items()), sweep.runs) for sweep in sweeps]
     distinct = dict(zip(keys, sweeps, strict=True))
     if len(distinct) > MAX_SWEEPS:
-        return [FoundSweep("Script", {"run": _sum_runs(sweeps)})]
+        return [ParsedSweep("Script", {"run": _sum_runs(sweeps)})]
     for key, count in Counter(keys).items():
         if count > 1:
             sweep = distinct[key]
@@ -173,5 +173,5 @@ def _merge_repeats(sweeps: list[FoundSweep]) -> list[FoundSweep]:
     return list(distinct.values())
 
 
-def _sum_runs(sweeps: list[FoundSweep]) -> int:
+def _sum_runs(sweeps: list[ParsedSweep]) -> int:
     return sum(sweep.runs or sweep.grid_size or 0 for sweep in sweeps)

@@ -8,7 +8,7 @@ from contextlib import suppress
 import bracex
 
 from costcore.base.errors import InputError
-from flopsheet.files.durations import time_limit_minutes
+from flopsheet.files.durations import parse_time_limit_minutes
 from flopsheet.files.questions import Question
 from flopsheet.sweeps.found import ask_gpu_hours
 from flopsheet.sweeps.slurm_options import Options, SlurmOption
@@ -43,7 +43,7 @@ def read_time_limits(components: list[Options]) -> list[int]:
             if PLACEHOLDER.search(option.value):
                 raise ask_gpu_hours(f"{option} {NOT_A_COUNT}")
             try:
-                minutes = time_limit_minutes(option.value) or 0
+                minutes = parse_time_limit_minutes(option.value) or 0
             except ValueError as error:
                 raise InputError(f"{option} {error}.") from None
         limits.append(minutes)

@@ -8,7 +8,7 @@ from typing import Any
 
 from costcore.base.errors import InputError, quoted
 from flopsheet.advice.cuts import Halving
-from flopsheet.sweeps.found import FoundSweep, ask_runs, first_text, read_count
+from flopsheet.sweeps.found import ParsedSweep, ask_runs, first_text, read_count
 from flopsheet.sweeps.launches import parse_launch
 
 _METHODS = ("grid", "random", "bayes", "custom")
@@ -16,7 +16,7 @@ _MACROS = {"${env}": "env", "${interpreter}": "python", "${program}": "program.p
 _MISSPELLED_RUN_CAP = re.compile(r"(?i)(?!run_cap$)(\w*[-_ ])?(count|(run)?cap|runs|trials)")
 
 
-def read_config(config: dict[str, Any]) -> FoundSweep:
+def read_config(config: dict[str, Any]) -> ParsedSweep:
     """Return the sweep that a W&B config describes."""
     method = first_text(config.get("method"), "missing").lower()
     if method not in _METHODS:
@@ -25,7 +25,7 @@ def read_config(config: dict[str, Any]) -> FoundSweep:
         )
     is_grid = method == "grid"
     name = first_text(config.get("name"), config.get("project"), "W&B sweep")
-    sweep = FoundSweep(name, dict(_count_axes(config.get("parameters"), "", is_grid)))
+    sweep = ParsedSweep(name, dict(_count_axes(config.get("parameters"), "", is_grid)))
     _check_ignored_keys(config)
     if _starts_multirun(config.get("command")):
         raise ask_runs("Its command makes each run a Hydra multirun.")

@@ -36,16 +36,16 @@ class Actor:
         """Return whether the actor is a lead of this project, or of every project if it is `LAB`."""
         return self.is_member and (self.leads_all or project.casefold() in self.projects)
 
-    def must_be_a_member(self) -> None:
+    def require_member(self) -> None:
         """Raise a NotAllowedError unless the actor is a member of the team."""
         if not self.is_member:
             raise NotAllowedError(
                 f"{self.name} is not a member of this team." if self.name else "Sign in to use the ledger."
             )
 
-    def must_lead(self, action: str, *projects: str) -> None:
+    def require_lead(self, action: str, *projects: str) -> None:
         """Raise a NotAllowedError that names the `action`, unless the actor leads all of these projects."""
-        self.must_be_a_member()
+        self.require_member()
         for project in projects:
             if not self.leads(project):
                 scope = "every project" if project == LAB else quoted(project)
@@ -53,7 +53,7 @@ class Actor:
 
 
 NOT_SIGNED_IN = Actor("", is_member=False)
-A_VISITOR = Actor("you", leads_all=True, approves_own=True, acts_for_all=True)  # of an example ledger
+EXAMPLE_VISITOR = Actor("you", leads_all=True, approves_own=True, acts_for_all=True)  # of an example ledger
 
 
 def owner() -> Actor:

@@ -6,13 +6,13 @@ from datetime import datetime, timedelta
 from functools import cache
 
 from flopsheet.tracking.reader import read_log
-from flopsheet.tracking.tracked import Tracked
+from flopsheet.tracking.tracked import TrackInputs
 
 _TOTAL_STEPS, _STEPS_DONE, _LOG_INTERVAL, _SLOWS_AT = 40_000, 14_000, 100, 9000
 
 
 @cache
-def build_example() -> Tracked:
+def build_example() -> TrackInputs:
     """Return a Megatron-LM run that saves every 1,000 steps, and slows down partway through."""
     noise, clock = random.Random(5), datetime(2026, 3, 2, 9)
     text = "  seq_length ...................... 4096\n  world_size ...................... 32\n"
@@ -26,4 +26,4 @@ def build_example() -> Tracked:
             f"elapsed time per iteration (ms): {1000 * seconds:.1f} | global batch size:   256 |\n"
         )
     log = read_log(io.BytesIO(text.encode()), "The example log")
-    return Tracked(reading=log.edit(is_invented=True, ends_at=None))
+    return TrackInputs(reading=log.edit(is_invented=True, ends_at=None))

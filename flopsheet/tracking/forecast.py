@@ -8,7 +8,7 @@ from costcore.base.display import precise
 from costcore.base.origin import assumed
 from costcore.estimator import evidence, kernel
 from costcore.estimator.result import Spend
-from flopsheet.ledger.outlook import Outlook
+from flopsheet.ledger.outlook import RequestForecast
 from flopsheet.tracking.progress import Progress
 
 # Assumed ends of the range, as multiples of the remaining time. The high end starts at that of any measured speed.
@@ -98,13 +98,13 @@ class Forecast:
         return f"{low} to {high}" if low != high else ""
 
     @property
-    def outlook(self) -> Outlook:
+    def outlook(self) -> RequestForecast:
         """The forecast for the whole request, including its other work."""
         progress, usd_by_run = self.progress, {}
         approval = progress.plan.approval
         if approval and approval.run_number and not progress.log.failure:
             usd_by_run[approval.run_number] = self.likely.cost_usd
-        return Outlook(
+        return RequestForecast(
             failure=progress.log.failure,
             usd_by_run=usd_by_run,
             usd=self.likely.cost_usd + self.other_usd,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from costcore.estimator import estimate
 from costcore.estimator.pricing import quote_of
 from costcore.estimator.scenario import Scenario
-from flopsheet.tracking.tracked import Tracked
+from flopsheet.tracking.tracked import TrackInputs
 
 _EXAMPLE_PRICE, _EXAMPLE_ESTIMATE_USD, _EXAMPLE_APPROVED_USD = 3.0, 4000, 5000
 
@@ -35,7 +35,7 @@ class RunPlan:
     approval: Approval | None = None
 
 
-def plan_without_request(tracked: Tracked, run: Scenario) -> RunPlan:
+def plan_without_request(tracked: TrackInputs, run: Scenario) -> RunPlan:
     """Return a plan with the price of `run`'s GPU. The rest of `run` is used only if the log belongs to it."""
     plan = plan_with_price(tracked, run)
     if tracked.reading and tracked.reading.is_invented:
@@ -51,7 +51,7 @@ def plan_without_request(tracked: Tracked, run: Scenario) -> RunPlan:
     return plan
 
 
-def plan_with_price(tracked: Tracked, run: Scenario) -> RunPlan:
+def plan_with_price(tracked: TrackInputs, run: Scenario) -> RunPlan:
     """Return a plan that has only the price of the tracked run's GPU."""
     hardware = choose_hardware(tracked, run)
     quote = quote_of(hardware, hardware.terms)
@@ -60,7 +60,7 @@ def plan_with_price(tracked: Tracked, run: Scenario) -> RunPlan:
     return RunPlan(quote.usd_per_gpu_hour, f"for the {hardware.card.name}, {quote.origin}")
 
 
-def choose_hardware(tracked: Tracked, run: Scenario) -> Scenario:
+def choose_hardware(tracked: TrackInputs, run: Scenario) -> Scenario:
     """Return a scenario with the tracked run's GPU and price. That is `run`, unless the user chose another GPU."""
     if tracked.gpu:
         chosen = Scenario.build(gpu=tracked.gpu, gpu_hours=1, spot=run.terms == "spot")

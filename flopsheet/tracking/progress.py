@@ -7,7 +7,7 @@ from costcore.estimator.job import resolve
 from flopsheet.files.questions import Question
 from flopsheet.tracking.plans import RunPlan
 from flopsheet.tracking.summary import LogSummary
-from flopsheet.tracking.tracked import Tracked
+from flopsheet.tracking.tracked import TrackInputs
 
 Number = TypeVar("Number", int, float)
 _TYPED, _LOGGED = "your input", "the log"
@@ -28,7 +28,7 @@ _TIMING_FIELDS = {
 class Progress:
     """Everything that a forecast needs. An unknown number is 0, and `questions` asks for it."""
 
-    def __init__(self, tracked: Tracked, plan: RunPlan) -> None:
+    def __init__(self, tracked: TrackInputs, plan: RunPlan) -> None:
         self.tracked, self.plan = tracked, plan
         summary, run = tracked.reading or LogSummary(), plan.run
         self.bars = {bar.bar: bar for bar in (summary, *summary.other_bars) if bar.bar}
@@ -156,7 +156,7 @@ def _divide(numerator: float, denominator: float) -> float:
     return numerator / denominator if denominator else 0.0
 
 
-def _with_typed_progress(log: LogSummary, tracked: Tracked) -> LogSummary:
+def _with_typed_progress(log: LogSummary, tracked: TrackInputs) -> LogSummary:
     """Return the summary with the typed step count and time in place of its own."""
     if tracked.step:
         untimed = max(tracked.step - log.steps_done + log.untimed_steps, 0)

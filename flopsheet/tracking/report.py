@@ -7,7 +7,7 @@ from typing import Any
 
 from costcore.base import display
 from costcore.base.calculation import Step
-from flopsheet.ledger.outlook import Outlook
+from flopsheet.ledger.outlook import RequestForecast
 from flopsheet.tracking.forecast import Forecast
 from flopsheet.tracking.formats import FORMATS
 from flopsheet.tracking.progress import Progress
@@ -29,7 +29,7 @@ class TrackReport:
             self.position += f" of {progress.total_steps:,}"
 
     @property
-    def outlook(self) -> Outlook | None:
+    def outlook(self) -> RequestForecast | None:
         """The forecast to attach to the request, or None if there is nothing to report yet."""
         forecast = self.forecast
         is_current = forecast.has_end and not self.log.is_relaunching

@@ -12,7 +12,7 @@ from costcore.estimator.scenario import Scenario
 from flopsheet.tracking.summary import LogSummary
 
 
-class Tracked(Inputs):
+class TrackInputs(Inputs):
     """A log's summary, and what the user adds to it. Typed values override the log, which overrides the plan."""
 
     reading: LogSummary | None = None
@@ -50,7 +50,7 @@ class Tracked(Inputs):
     ] = None
     is_own_run: bool = False  # the log belongs to the run on the Estimate page
 
-    def with_log(self, log: LogSummary) -> "Tracked":
+    def with_log(self, log: LogSummary) -> "TrackInputs":
         """Return a copy with another log. Typed values are cleared if the new log states them or makes them stale."""
         previous = self.reading or LogSummary()
         had_own_log = bool(self.step or (self.reading and not previous.is_invented))

@@ -107,7 +107,7 @@ def build_bills_chart(bills: Sequence[RequestBill]) -> Chart:
     """Chart each closed request's estimate against its bill."""
     points = [
         _Point(
-            _RANGE_GROUPS[bill.is_covered] if bill.is_whole else "Not known to have finished",
+            _RANGE_GROUPS[bill.is_covered] if bill.is_finished else "Not known to have finished",
             bill.spent_usd,
             1 + bill.error,
             f"{literal(bill.purpose)}<br>Estimated {display.usd(bill.likely_usd)}"

@@ -1,11 +1,11 @@
 """The tab that compares the team's estimates with its bills, and takes a table of earlier runs."""
 
 from costcore.base import display
-from flopsheet.calibration.history import with_table
+from flopsheet.calibration.history import with_uploaded_runs
 from flopsheet.calibration.history_table import MAX_HISTORY_BYTES, read_history
 from flopsheet.calibration.scores import describe_scores, stored_scores
 from flopsheet.files.conventions import Conventions
-from flopsheet.requests.bills import RequestBill, bills_in, summary
+from flopsheet.requests.bills import RequestBill, load_bills, summarize_bills
 from pages.accuracy.charts import build_bills_chart
 from pages.accuracy.tabs import ERROR_COLUMN
 from pages.ui import backend, layout, session, uploads
@@ -14,8 +14,8 @@ from pages.ui.inputs import button
 
 def show_tab() -> None:
     """Show the closed requests, then the upload and the runs that it gave."""
-    with layout.contained():
-        _show_bills(bills_in(backend.ledger()))
+    with layout.show_errors_in_place():
+        _show_bills(load_bills(backend.ledger()))
     layout.text(
         "Your finished runs correct later estimates, and similar runs count most. "
         f"This was tested on published runs. {describe_scores(stored_scores())['helped']}"
@@ -30,7 +30,7 @@ def show_tab() -> None:
 
 
 def _show_bills(bills: list[RequestBill]) -> None:
-    layout.text(summary(bills))
+    layout.text(summarize_bills(bills))
     billed = [bill for bill in bills if bill.spent_usd > 0]
     if billed:
         layout.chart(build_bills_chart(billed))
@@ -40,8 +40,8 @@ def _show_bills(bills: list[RequestBill]) -> None:
                 "Request": f"{bill.purpose} ({bill.request})",
                 "Estimate": display.usd(bill.likely_usd),
                 "Bill": display.usd_exact(bill.spent_usd),
-                "Error": 100 * bill.error if bill.is_whole and bill.spent_usd > 0 else None,
-                "Effect on later estimates": bill.lesson,
+                "Error": 100 * bill.error if bill.is_finished and bill.spent_usd > 0 else None,
+                "Effect on later estimates": bill.correction_sentence,
             }
             for bill in bills
         ]
@@ -50,7 +50,7 @@ def _show_bills(bills: list[RequestBill]) -> None:
 
 def _load_table(content: bytes, name: str, conventions: Conventions) -> None:
     runs, notes = read_history(content, name, conventions)
-    session.change(run=with_table(session.app_state().run, runs))
+    session.change(run=with_uploaded_runs(session.app_state().run, runs))
     session.notify(" ".join([f"Your estimates now learn from {name}.", *notes]))
 
 
@@ -73,7 +73,7 @@ def _show_uploaded_runs() -> None:
     button(
         "Remove these runs",
         "history.clear",
-        lambda: session.change(run=with_table(session.app_state().run, [])),
+        lambda: session.change(run=with_uploaded_runs(session.app_state().run, [])),
         replaces="Removed the uploaded runs.",
         type="tertiary",
     )

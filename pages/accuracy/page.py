@@ -7,7 +7,7 @@ from costcore.base.display import percent, plural, times
 from flopsheet.calibration.scores import stored_scores
 from pages.accuracy import calculation, own_runs, tabs
 from pages.ui import layout, session
-from pages.ui.layout import Figure
+from pages.ui.layout import Metric
 
 pretraining, tuning, memory, rl = (
     stored_scores()[kind].ordinary for kind in ("run", "fine-tuning", "memory", "rl")
@@ -19,26 +19,26 @@ layout.answer(
     f"and {percent(pretraining.coverage)} are inside the 80% range. Every run on this page is predicted without "
     "its own organization's data."
 )
-layout.figures(
-    Figure(
+layout.metrics(
+    Metric(
         "Pretraining, median error",
         percent(pretraining.median_error),
         f"{percent(pretraining.coverage)} inside the range",
         "The median error in the GPU-hours of a whole run.",
     ),
-    Figure(
+    Metric(
         "Fine-tuning",
         percent(tuning.median_error),
         f"{percent(tuning.coverage)} inside the range",
         "The median error in time per token.",
     ),
-    Figure(
+    Metric(
         "Peak memory",
         percent(memory.median_error),
         f"On {plural(len(memory.runs), 'fine-tune')}",
         "The median error in peak memory per GPU.",
     ),
-    Figure(
+    Metric(
         "RL step time",
         times(rl.median_factor),
         f"{percent(rl.coverage)} inside the range",

@@ -77,10 +77,10 @@ def _show_ceiling_form(draft: Draft, shown_month: Month) -> None:
         current = ledger.ceiling_history(_chosen_project(draft), unit)
     months = sorted({this_month, this_month.next, shown_month, *ledger.months()}, reverse=True)
     starts: dict[str | None, str] = {str(month): f"from {month.name}" for month in months}
-    draft.opening["start"] = str(this_month)
+    draft.initial["start"] = str(this_month)
     # Once a project has had a ceiling, one for every month would rewrite its past.
     if not (current and current.rows):
-        draft.opening["start"] = None
+        draft.initial["start"] = None
         starts = {None: "in every month", **starts}
 
     def save(expected: CeilingHistory | None = None, remove: bool = False) -> None:
@@ -95,7 +95,7 @@ def _show_ceiling_form(draft: Draft, shown_month: Month) -> None:
         if draft.changes.get("start"):
             start = Month.parse(draft["start"])
         after = backend.ledger().set_ceiling(expected.project, amount, start, expected.unit, expected)
-        backend.saved(after.sentence)
+        backend.announce_saved(after.sentence)
         if expected.rows:
             message = f"{scope_name(expected.project)} had {expected.summary}."
             session.offer_undo(message, partial(_undo_ceiling, expected, after))
@@ -123,8 +123,8 @@ def _ceiling_seen(draft: Draft) -> CeilingHistory:
 
 def _undo_ceiling(before: CeilingHistory, after: CeilingHistory) -> None:
     backend.ledger().undo_ceiling(before, after)
-    session.accept_replacement()
-    backend.saved(before.sentence)
+    session.dismiss_undo()
+    backend.announce_saved(before.sentence)
 
 
 def _show_lump_sum_form(draft: Draft) -> None:
@@ -140,7 +140,7 @@ def _show_lump_sum_form(draft: Draft) -> None:
             last=draft["last"],
         )
         lump_id = backend.ledger().add_lump_sum(lump)
-        backend.saved(backend.ledger().lump_sums()[lump_id].sentence)
+        backend.announce_saved(backend.ledger().lump_sums()[lump_id].sentence)
 
     draft.box("usd", "Amount", placeholder=_PLACEHOLDERS[_UNITS[draft["kind"]]], width=130)
     draft.box("title", "Name", placeholder="A grant, credits, an award", width=220)
@@ -159,8 +159,8 @@ def _remove_lump_sum(lump_id: int) -> None:
         """Add the lump sum again, but only once after a double click."""
         if lump not in backend.ledger().lump_sums().values():
             backend.ledger().add_lump_sum(lump)
-        session.accept_replacement()
-        backend.saved(lump.sentence)
+        session.dismiss_undo()
+        backend.announce_saved(lump.sentence)
 
-    backend.saved("Removed the lump sum.")
+    backend.announce_saved("Removed the lump sum.")
     session.offer_undo(f"Removed: {lump.sentence}", restore)

@@ -6,7 +6,7 @@ from functools import partial
 import streamlit as st
 
 from costcore import InputError
-from flopsheet.ledger.backup import backup_of, restore
+from flopsheet.ledger.backup import backup_bytes, restore
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.team.actors import LAB
 from pages.ui import backend, layout, session, uploads
@@ -19,8 +19,8 @@ def draw() -> None:
     """Show the download button, and the uploader or the confirmation for a restore."""
     ledger = backend.ledger()
     layout.caption("A backup contains all entries, edits, allocations and requests, and the import history.")
-    ledger.actor.must_lead("back up or restore the ledger", LAB)
-    layout.download("Download a backup", partial(backup_of, ledger), f"ledger-{ledger.today()}.db")
+    ledger.actor.require_lead("back up or restore the ledger", LAB)
+    layout.download("Download a backup", partial(backup_bytes, ledger), f"ledger-{ledger.today()}.db")
     if _UPLOADED not in st.session_state:
         uploads.upload("A backup to restore", "backup_file", backend.upload_limit(), _on_upload)
         return
@@ -44,15 +44,15 @@ def _restore(content: bytes, name: str) -> None:
         return  # the second click of a double click
     ledger = backend.ledger()
     # A ledger in memory has no file to set aside.
-    previous_bytes = b"" if ledger.database.path else backup_of(ledger)
+    previous_bytes = b"" if ledger.database.path else backup_bytes(ledger)
     previous_path = restore(ledger, content, name)
-    restored_hash = hash(backup_of(ledger))
+    restored_hash = hash(backup_bytes(ledger))
     _discard()
-    backend.saved(f"Restored {name}.")
+    backend.announce_saved(f"Restored {name}.")
 
     def undo() -> None:
         """Restore the previous ledger, unless anyone has written to this one since."""
-        if hash(backup_of(ledger)) != restored_hash:
+        if hash(backup_bytes(ledger)) != restored_hash:
             raise InputError(
                 "The ledger has changed since the restore, and undoing would lose those changes."
             )
@@ -64,11 +64,11 @@ def _restore(content: bytes, name: str) -> None:
         with (
             previous_path.open("rb")
             if previous_path
-            else io.BytesIO(previous_bytes or backup_of(Ledger())) as previous
+            else io.BytesIO(previous_bytes or backup_bytes(Ledger())) as previous
         ):
             restore(backend.ledger(), previous, "The previous ledger")
-        session.accept_replacement()
-        backend.saved("Restored the previous ledger.")
+        session.dismiss_undo()
+        backend.announce_saved("Restored the previous ledger.")
 
     message = f"Restored {name}."
     if previous_path:

@@ -10,7 +10,7 @@ import streamlit as st
 
 from costcore import InputError
 from costcore.base import display
-from flopsheet.files.export import markdown_text
+from flopsheet.files.export import escape_markdown
 from flopsheet.ledger.entries import OUTCOMES, Entry, StoredEntry
 from flopsheet.ledger.export import export_lines
 from pages.budget.view import View
@@ -106,9 +106,9 @@ def _build_entry(fields: Mapping[str, Any]) -> Entry:
 
 
 def _add(draft: Draft) -> None:
-    entry = _build_entry(draft.opening | draft.changes)
+    entry = _build_entry(draft.initial | draft.changes)
     backend.ledger().add(entry)
-    backend.saved("Saved the entry.", entry.day)
+    backend.announce_saved("Saved the entry.", entry.day)
 
 
 def _show_edit_buttons(draft: Draft, stored: StoredEntry) -> None:
@@ -122,19 +122,19 @@ def _show_edit_buttons(draft: Draft, stored: StoredEntry) -> None:
         """Save the changes, unless the same fields no longer have the values in `base`."""
         entry = _build_entry(dict(base) | draft.changes)
         backend.ledger().update(stored.id, entry, base)
-        backend.saved("Saved the entry.", entry.day)
+        backend.announce_saved("Saved the entry.", entry.day)
 
     def revert() -> None:
         """Undo the entry's edits."""
         backend.ledger().revert(stored.id, current)
         draft.changes.clear()
-        backend.saved(f"Undid the edits of entry {stored.id}.")
+        backend.announce_saved(f"Undid the edits of entry {stored.id}.")
 
     def delete() -> None:
         """Delete the entry."""
         backend.ledger().delete(stored.id)
         draft.changes.clear()
-        backend.saved("Deleted the entry. You can restore it under Deleted entries.")
+        backend.announce_saved("Deleted the entry. You can restore it under Deleted entries.")
 
     draft.save_button("Save the entry", partial(save, opened), icon=":material/check:")
     conflicting = [
@@ -142,7 +142,7 @@ def _show_edit_buttons(draft: Draft, stored: StoredEntry) -> None:
     ]
     if conflicting:
         # A separate button, so that a double click cannot overwrite someone else's change.
-        label = markdown_text(f"Save over their {display.listing(conflicting)}")
+        label = escape_markdown(f"Save over their {display.listing(conflicting)}")
         draft.save_button(label, partial(save, current), key="overrule")
     if stored.is_edited:
         button("Undo its edits", f"{draft.key}.revert", revert, icon=":material/undo:")
@@ -162,7 +162,7 @@ def _show_deleted() -> None:
     def restore() -> None:
         """Restore the chosen entry."""
         backend.ledger().undelete(chosen)
-        backend.saved(f"Restored entry {chosen}.")
+        backend.announce_saved(f"Restored entry {chosen}.")
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
         chosen = remembered_choice("Deleted entries", "entries.deleted", names, next(iter(names)), width=420)

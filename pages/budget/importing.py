@@ -8,14 +8,14 @@ import streamlit as st
 
 from costcore.base import display
 from flopsheet.files.questions import Question
-from flopsheet.ledger.entries import Batch, day_of
+from flopsheet.ledger.entries import Batch, seconds_to_day
 from flopsheet.ledger.reconciliation import ImportResult
-from flopsheet.slurm.layouts import COMMAND
+from flopsheet.slurm.layouts import SACCT_COMMAND
 from pages.budget import backups
 from pages.budget.pending import PendingImport, progress_bar
 from pages.ui import backend, layout, session, uploads
 from pages.ui.inputs import button, remembered_choice
-from pages.ui.layout import Figure
+from pages.ui.layout import Metric
 from pages.ui.streamlit_internals import session_worker
 
 _PENDING = "import.pending"
@@ -30,13 +30,13 @@ def draw() -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             layout.heading(file.name)
             button("Discard", "import.discard", _discard, type="tertiary", icon=":material/close:")
-        with layout.contained():
+        with layout.show_errors_in_place():
             _show_preview(file, st.session_state.pop(_CONFIRMED, None))
     else:
         label = "Slurm sacct, a cloud bill, a W&B or MLflow export, or any table: CSV, xlsx, Parquet or JSON"
         uploads.upload(label, "usage_file", backend.upload_limit(), _on_upload)
         end_of_last_month = backend.ledger().today().replace(day=1) - timedelta(1)
-        command = COMMAND.format(start=end_of_last_month.replace(day=1), end="now")
+        command = SACCT_COMMAND.format(start=end_of_last_month.replace(day=1), end="now")
         layout.caption(
             "On a Slurm cluster, this command exports last month and this one. Overlapping exports are safe."
         )
@@ -68,10 +68,10 @@ def _show_preview(file: PendingImport, confirmed: ImportResult | None) -> None:
             file.show_source()
         interview.draw()
     layout.text(batch.sentence)
-    layout.figures(
-        Figure("Cost in the file", display.usd_exact(float(batch.cost_usd))),
-        Figure("GPU-hours in the file", display.number(batch.gpu_hours, 6)),
-        Figure(
+    layout.metrics(
+        Metric("Cost in the file", display.usd_exact(float(batch.cost_usd))),
+        Metric("GPU-hours in the file", display.number(batch.gpu_hours, 6)),
+        Metric(
             "New records",
             f"{preview.added:,}",
             f"{preview.updated:,} updated, {preview.skipped:,} already there",
@@ -96,7 +96,7 @@ def _save(batch: Batch, confirmed: ImportResult) -> None:
         session.forget("reconciliation")
         result = ledger.import_batch(batch, fractions.append, confirmed)
         _discard()
-        backend.saved(result.sentence, day_of(int(starts.median())) if len(starts) else None)
+        backend.announce_saved(result.sentence, seconds_to_day(int(starts.median())) if len(starts) else None)
 
     with session_worker() as worker, progress_bar("Saving") as show:
         saving = worker.submit(save)
@@ -123,6 +123,6 @@ def _show_earlier_imports() -> None:
 def _show_undo(import_id: int) -> None:
     def undo() -> None:
         """Undo the import, and say what remains."""
-        backend.saved(backend.ledger().undo_import(import_id).sentence)
+        backend.announce_saved(backend.ledger().undo_import(import_id).sentence)
 
     button("Undo", f"undo.{import_id}", undo, type="tertiary", icon=":material/undo:")

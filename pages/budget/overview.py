@@ -10,7 +10,7 @@ from pages.budget import charts
 from pages.budget.view import View
 from pages.ui import browser, layout, session
 from pages.ui.inputs import select
-from pages.ui.layout import Figure
+from pages.ui.layout import Metric
 
 _MAX_ROWS = 25
 
@@ -43,7 +43,7 @@ def show_headline(view: View) -> None:
         "Approved": (balance.approved, f"Total forecast: {unit.about(balance.forecast)}"),
     }
     metrics = [
-        Figure(name + suffix, unit.bare(amount), detail, f"{DEFINITIONS[name].capitalize()}.")
+        Metric(name + suffix, unit.bare(amount), detail, f"{DEFINITIONS[name].capitalize()}.")
         for name, (amount, detail) in amounts.items()
     ]
     capped = [project.free for project in view.projects.values() if project.limit is not None]
@@ -52,11 +52,11 @@ def show_headline(view: View) -> None:
     elif capped and not view.project:
         free, detail = sum(capped), "In projects with a ceiling"
     else:
-        layout.figures(*metrics, Figure("Free", "no ceiling", "Set one under Allocations"))
+        layout.metrics(*metrics, Metric("Free", "no ceiling", "Set one under Allocations"))
         return
     label = "Over by" if free < 0 else "Free"
     formula = "The allocation − spent − reserved − approved."
-    layout.figures(*metrics, Figure(label + suffix, unit.bare(abs(free)), detail, formula))
+    layout.metrics(*metrics, Metric(label + suffix, unit.bare(abs(free)), detail, formula))
 
 
 def _answer(view: View) -> str:

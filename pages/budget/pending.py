@@ -12,18 +12,18 @@ from streamlit.delta_generator import DeltaGenerator
 from costcore import InputError
 from costcore.catalog.accelerators import accelerators
 from flopsheet.files.delimited import Progress
-from flopsheet.files.questions import Question, fields_from
+from flopsheet.files.questions import Question, replies_to_fields
 from flopsheet.ledger.entries import Batch
 from flopsheet.ledger.overlap import is_named
 from flopsheet.ledger.readers import READING_OPTIONS, guess_columns, header_fingerprint, read_usage, roles
-from flopsheet.ledger.readers.settle import Answers, settle
+from flopsheet.ledger.readers.settle import Answers, build_batch
 from flopsheet.ledger.readers.usage import Usage
 from flopsheet.ledger.verdicts import ADD, MERGE, REPLACE
-from flopsheet.slurm.cards import card_named
+from flopsheet.slurm.cards import match_site_gpu
 from flopsheet.slurm.tres import gpu_shares
 from pages.ui import backend, session
 from pages.ui.inputs import box, select
-from pages.ui.questions import Interview
+from pages.ui.questions import QuestionForm
 
 T = TypeVar("T")
 
@@ -54,7 +54,7 @@ class PendingImport:
         earlier = backend.ledger().replies_for(header_fingerprint(content, name))
         # Two teams' files look alike, and the ledger already keeps each source in its project.
         earlier.pop("project", None)
-        self.interview = Interview(f"import.{secrets.token_hex(4)}", earlier=earlier)
+        self.interview = QuestionForm(f"import.{secrets.token_hex(4)}", earlier=earlier)
         for role in roles.ROLES:
             self.interview.recall(f"columns.{role}")
 
@@ -74,7 +74,7 @@ class PendingImport:
         batch = self._run(
             "batch",
             (*READING_OPTIONS, *Answers.model_fields),
-            lambda: settle(usage, Answers.build(**fields_from(replies, Answers.model_fields))),
+            lambda: build_batch(usage, Answers.build(**replies_to_fields(replies, Answers.model_fields))),
         )
         if isinstance(batch, InputError):
             raise batch.with_traceback(None)
@@ -99,7 +99,7 @@ class PendingImport:
                 return error
 
         while True:
-            inputs = (self.interview.key, fields_from(self.interview.replies, options))
+            inputs = (self.interview.key, replies_to_fields(self.interview.replies, options))
             result = session.cached(name, inputs, attempt)
             if not (isinstance(result, Question) and self.interview.recall(result.key)):
                 return result
@@ -110,7 +110,7 @@ class PendingImport:
             return read_usage(self.content, self.name, self.interview.replies, show)
 
     def _show_columns(self, columns: roles.Columns, header: list[str], has_error: bool) -> None:
-        is_edited = bool(fields_from(self.interview.replies, ["columns"]))
+        is_edited = bool(replies_to_fields(self.interview.replies, ["columns"]))
         names = {roles.NONE: "None"} | {name: name for name in (*header, *columns.values()) if name}
         with st.expander("Column mapping", expanded=has_error or is_edited), st.container(horizontal=True):
             for role in roles.ROLES:
@@ -127,7 +127,7 @@ class PendingImport:
         if len(gpu_types) > 1:
             for gpu_type in filter(None, gpu_types[:_MAX_PRICE_BOXES]):
                 self._box(f"gpu_prices.{gpu_type}", f"Price of {gpu_type[:20]}", "If it differs")
-        if not all(map(card_named, frame["gpu"][has_hours].unique())):
+        if not all(map(match_site_gpu, frame["gpu"][has_hours].unique())):
             self.interview.recall("gpu")
             self._select("gpu", {"": "Unknown", **{gpu.id: gpu.name for gpu in accelerators().values()}})
         self._box("project", "Put it all in project", "As in the file")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Self
 
-from costcore.base.example_data import INVENTED
+from costcore.base.example_data import EXAMPLE_PREFIX
 from flopsheet.ledger.balances import Balance
 from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.funds import Funds
@@ -40,7 +40,9 @@ class View:
             # With no monthly ceiling in dollars, the page opens on another allocation.
             balance = max(allocations, key=lambda balance: balance.is_at_risk, default=None)
         balance = balance or funds.month_balance(month, LAB)
-        return cls(ledger, month, balance, projects, allocations, others, INVENTED if is_example else "")
+        return cls(
+            ledger, month, balance, projects, allocations, others, EXAMPLE_PREFIX if is_example else ""
+        )
 
     @property
     def project(self) -> str | None:

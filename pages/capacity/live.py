@@ -8,15 +8,15 @@ from costcore.base.display import carbon, chance, duration, gpu_hours, percent, 
 from costcore.planning.capacity import CapacityChoice, choose_capacity, on_demand_quote
 from flopsheet.advice.capacity import describe_choice, describe_spread
 from flopsheet.advice.ownership import ASSUMED_RESERVED_SHARE, OwnershipChoice, Tariff, choose_ownership
-from flopsheet.advice.unpriced import lent_price
+from flopsheet.advice.unpriced import with_fallback_price
 from flopsheet.state.app_state import AppState
 from pages.capacity import charts
 from pages.ui.live_view import LiveView
-from pages.ui.markup import Figure
+from pages.ui.markup import Metric
 
 
 def _estimate(app_state: AppState) -> Estimate:
-    return estimate(lent_price(app_state.run, app_state.capacity.price))
+    return estimate(with_fallback_price(app_state.run, app_state.capacity.price))
 
 
 def spot(app_state: AppState) -> LiveView[CapacityChoice]:
@@ -30,15 +30,15 @@ def spot(app_state: AppState) -> LiveView[CapacityChoice]:
     if choice.break_even_interrupt_hours:
         pays = f"above {duration(choice.break_even_interrupt_hours)}", "Between interruptions"
     figures = [
-        Figure("Spot against on-demand", ratio, costs),
-        Figure(
+        Metric("Spot against on-demand", ratio, costs),
+        Metric(
             "Best checkpoint interval",
             duration(best.interval) if best.checkpoint else "none needed",
             f"Then spot costs {usd(best.cost_usd)}",
             "A shorter interval spends more time saving. A longer one loses more work at each interruption.",
         ),
-        Figure("Spot pays", *pays),
-        Figure(
+        Metric("Spot pays", *pays),
+        Metric(
             f"Chance to miss {duration(deadline)}",
             chance(1 - float(on_spot.chance_done_by(deadline))),
             f"On demand: {chance(1 - float(on_demand.chance_done_by(deadline)))}",
@@ -67,16 +67,16 @@ def owning(app_state: AppState) -> LiveView[OwnershipChoice]:
     idle = choice.idle_gpu_hours
     figures = [
         *(
-            Figure(f"{tariff.name} pays from", _break_even(choice, tariff), "Against on-demand")
+            Metric(f"{tariff.name} pays from", _break_even(choice, tariff), "Against on-demand")
             for tariff in (choice.reserved, choice.owned)
         ),
-        Figure(
+        Metric(
             "Idle cost a month",
             usd(idle * choice.reserved.always),
             f"Reserved; owned {usd(idle * choice.owned.always)}",
             "A reserved GPU costs the same whether it is idle or busy.",
         ),
-        Figure("Idle carbon a month", carbon(choice.idle_co2e_kg), f"From {gpu_hours(idle)}"),
+        Metric("Idle carbon a month", carbon(choice.idle_co2e_kg), f"From {gpu_hours(idle)}"),
     ]
     note = (
         f"For {gpus:,} × {result.job.card.name} at {rate(price)} on demand. "

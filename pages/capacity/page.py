@@ -12,9 +12,9 @@ from costcore.planning.capacity import PRICE_FIELDS, RUN_FIELDS, Capacity, Capac
 from flopsheet.advice.capacity import capacity_steps
 from flopsheet.state import examples
 from pages.capacity import charts, live
-from pages.shared.live_panel import LivePanel, time_without_price
+from pages.shared.live_panel import LivePanel, show_time_if_unpriced
 from pages.shared.spot_terms import SpotForm, run_value
-from pages.shared.team_prices import since_saved
+from pages.shared.team_prices import show_price_change
 from pages.sidebar import sidebar
 from pages.sidebar.sidebar import Part
 from pages.ui import layout, session
@@ -53,7 +53,7 @@ def show_spot() -> None:
     app_state = session.app_state()
     job = app_state.capacity
     sidebar.show(_sidebar_parts(job))
-    if not job.price and time_without_price():
+    if not job.price and show_time_if_unpriced():
         sidebar.show()
         return
     form = SpotForm("capacity") if job.is_the_run else JOB
@@ -62,11 +62,11 @@ def show_spot() -> None:
     except InputError as error:
         form.text("spot_price" if error.field == "spot_price" else "price", placeholder="Needed", width=185)
         raise
-    choice = panel.found
+    choice = panel.result
     panel.headline()
     _show_job_note(job, choice)
     if not job.spot_price:
-        since_saved(estimate(on_terms(app_state.run, "spot")))
+        show_price_change(estimate(on_terms(app_state.run, "spot")))
     panel.chart()
     every, rate_origin = choice.interruption_rate
     quote = choice.spot_quote
@@ -142,16 +142,16 @@ def show_ownership() -> None:
     if not job.gpus:
         parts |= Part.COUNT
     sidebar.show(parts)
-    if not job.price and time_without_price():
+    if not job.price and show_time_if_unpriced():
         return
     if energy_of(app_state.run, 1.0) is None:
         Form("run").text("watts", width=185)
     panel = LivePanel(live.owning)
-    choice = panel.found
+    choice = panel.result
     panel.headline()
     panel.chart()
     with st.container(horizontal=True, gap="medium", vertical_alignment="bottom"):
-        form.control("share_used", width=300)
+        form.slider("share_used", width=300)
         form.texts(
             "discount",
             reserved_price=f"{usd(choice.reserved.always)}, assumed",

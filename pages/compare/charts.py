@@ -9,7 +9,7 @@ import numpy as np
 from costcore.base import display
 from flopsheet.compare.curves import MAX_CROSSINGS_SHOWN, CurveComparison, format_quality
 from flopsheet.compare.frontier import ADJECTIVES, Comparison
-from flopsheet.compare.lifetime import Lifetime
+from flopsheet.compare.lifetime import LifetimeCosts
 from flopsheet.compare.parts import RESOURCES, Goal
 from pages.ui.charts import (
     BLUE,
@@ -131,7 +131,7 @@ def curves_chart(comparison: CurveComparison) -> Chart:
     return Chart("curves", summary, canvas, data).marked(comparison.example_prefix)
 
 
-def lifetime_chart(costs: Lifetime) -> Chart:
+def lifetime_chart(costs: LifetimeCosts) -> Chart:
     """Plot each option's lifetime cost against requests, with the range of demand and the break-even points."""
     nearby = [change for change in costs.break_evens if change.requests < 5 * costs.high]
     max_requests = 1.15 * max([costs.high, *(change.requests for change in nearby)])

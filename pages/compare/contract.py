@@ -24,7 +24,9 @@ def show_contract() -> None:
         layout.warnings([f"The contract does not state: {display.listing(gaps, 10)}."])
     with st.container(horizontal=True):
         layout.report_downloads("Report", lambda: report)
-        layout.download("Save the study", study.own.to_json, "study.json", mime="application/json")
+        layout.download(
+            "Save the study", study.without_examples.to_json, "study.json", mime="application/json"
+        )
     layout.expander("Fill in the contract", _show_terms, icon=":material/edit:")
     layout.expander(
         "Open a saved study",

@@ -6,7 +6,7 @@ import streamlit as st
 
 from costcore.base import display
 from flopsheet.compare.column_names import guess_meaning
-from flopsheet.compare.curves import NOT_REACHED, CurveComparison, format_quality, race
+from flopsheet.compare.curves import NOT_REACHED, CurveComparison, compare_curves, format_quality
 from flopsheet.compare.missing import with_curves
 from flopsheet.compare.parts import RESOURCES, Curve, CurveView, sorted_points
 from flopsheet.compare.readers.curves import MAX_CURVES_BYTES, read_curves
@@ -17,7 +17,7 @@ from pages.compare.study import STUDY_FORM, current_study, form_for, show_row_ed
 from pages.ui import backend, layout, session, uploads
 from pages.ui.editor import Column, Rows, quantity_column, table_editor, text_column
 from pages.ui.inputs import button, select
-from pages.ui.markup import Figure
+from pages.ui.markup import Metric
 
 _VIEW_FORM = form_for("curve_view")
 _RATES = (
@@ -38,8 +38,8 @@ def show_learning_curves() -> None:
     if study.missing_curves:
         _ask_for_files(study)
         return
-    with layout.contained():
-        comparison = race(study)
+    with layout.show_errors_in_place():
+        comparison = compare_curves(study)
         _show_headline(comparison)
         layout.chart(curves_chart(comparison))
     _show_controls(study, comparison)
@@ -72,16 +72,16 @@ def _ask_for_files(study: Study) -> None:
 def _show_headline(comparison: CurveComparison) -> None:
     best, first, crossings = comparison.best_at_budget, comparison.first_to_target, comparison.crossings
     layout.answer(comparison.sentence)
-    layout.figures(
-        Figure(
+    layout.metrics(
+        Metric(
             f"Best at {comparison.format_amount(comparison.budget)}",
             *((format_quality(best.value), best.name) if best else [NOT_REACHED]),
         ),
-        Figure(
+        Metric(
             f"First to {format_quality(comparison.target)}",
             *((comparison.format_amount(first.value), first.name) if first else [NOT_REACHED]),
         ),
-        Figure(
+        Metric(
             "The curves cross",
             display.plural(len(crossings), "time"),
             f"Last at {comparison.format_amount(crossings[-1].amount)}" if crossings else "",

@@ -1,13 +1,13 @@
 """The Lifetime cost tab: training cost plus serving cost, over a range of demand."""
 
 from costcore.base import display
-from flopsheet.compare.lifetime import CAVEAT, Lifetime, compare_lifetime_costs
+from flopsheet.compare.lifetime import CAVEAT, LifetimeCosts, compare_lifetime_costs
 from pages.compare.charts import lifetime_chart
 from pages.compare.method_table import ask_for_table
 from pages.compare.study import STUDY_FORM, current_study, form_for, show_row_editor
 from pages.ui import layout
 from pages.ui.editor import Rows, check_column, quantity_column, text_column
-from pages.ui.markup import Figure
+from pages.ui.markup import Metric
 
 
 def show_lifetime_cost() -> None:
@@ -16,10 +16,10 @@ def show_lifetime_cost() -> None:
     if study.missing_methods and study.limits:  # The table and its limits decide which options are feasible.
         ask_for_table(study)
         return
-    with layout.contained():
+    with layout.show_errors_in_place():
         costs = compare_lifetime_costs(study)
         layout.answer(costs.sentence)
-        layout.figures(
+        layout.metrics(
             _break_even_metric(costs), _cheapest_metric(costs, costs.low), _cheapest_metric(costs, costs.high)
         )
         if costs.excluded:
@@ -39,23 +39,23 @@ def show_lifetime_cost() -> None:
     }
     show_row_editor("options", _read_options, _write_options, columns, alt="The options and their costs")
     if costs:
-        layout.show_calculation(costs.working)
+        layout.show_calculation(costs.calculation)
 
 
-def _break_even_metric(costs: Lifetime) -> Figure:
+def _break_even_metric(costs: LifetimeCosts) -> Metric:
     changes = costs.break_evens_in_range or costs.break_evens
     if not changes:
-        return Figure("Break-even", "none", "The cheapest option never changes")
+        return Metric("Break-even", "none", "The cheapest option never changes")
     requests = display.listing([display.count(change.requests) for change in changes])
     detail = ", then ".join([changes[0].before.name, *(change.after.name for change in changes)])
     if not costs.break_evens_in_range:
         detail = f"Outside your range: {detail}"
-    return Figure("Break-even", f"{requests} requests", detail)
+    return Metric("Break-even", f"{requests} requests", detail)
 
 
-def _cheapest_metric(costs: Lifetime, requests: float) -> Figure:
+def _cheapest_metric(costs: LifetimeCosts, requests: float) -> Metric:
     option = costs.cheapest(requests)[0]
-    return Figure(
+    return Metric(
         f"Cheapest at {display.count(requests)} requests", display.usd(option.cost_usd(requests)), option.name
     )
 

@@ -12,7 +12,7 @@ from flopsheet.files.conventions import ResultConventions
 from pages.compare.study import current_study, form_for, show_row_editor
 from pages.ui import backend, layout, session, uploads
 from pages.ui.editor import Rows, quantity_column, text_column
-from pages.ui.inputs import several
+from pages.ui.inputs import multiselect
 
 COST_PARTS = {
     "final": "Final run",
@@ -48,7 +48,7 @@ def show_method_table() -> None:
         show_row_editor("methods", _read_rows, _write_rows, columns, alt="The methods and their values")
     else:
         layout.caption(f"To change a table of more than {_MAX_EDITABLE_ROWS:,} methods, edit its file.")
-    several(
+    multiselect(
         "Columns (type a name to add one)",
         "method_columns",
         names,

@@ -12,8 +12,8 @@ from pages.compare.charts import frontier_chart
 from pages.compare.method_table import COST_PARTS, ask_for_table, show_method_table
 from pages.compare.study import STUDY_FORM, current_study, form_for
 from pages.ui import browser, layout, session
-from pages.ui.inputs import box, several
-from pages.ui.markup import Figure
+from pages.ui.inputs import box, multiselect
+from pages.ui.markup import Metric
 
 _MAX_ROWS_SHOWN = 12
 
@@ -32,7 +32,7 @@ def show_frontier() -> None:
     elif len(study.goals) < 2:
         layout.answer("What should be compared? Choose at least two axes to maximize or minimize.")
     else:
-        with layout.contained():
+        with layout.show_errors_in_place():
             comparison = session.cached("comparison", study, lambda: compare(study))
             _show_headline(comparison)
     chart, controls = st.columns([2, 1], gap="medium")
@@ -60,8 +60,8 @@ def _show_headline(comparison: Comparison) -> None:
         ("Infeasible", comparison.infeasible, "These methods fail a limit."),
     )
     layout.answer(comparison.sentence)
-    layout.figures(
-        *(Figure(label, display.plural(len(rows), "method"), help=help_) for label, rows, help_ in groups)
+    layout.metrics(
+        *(Metric(label, display.plural(len(rows), "method"), help=help_) for label, rows, help_ in groups)
     )
     layout.warnings([*comparison.warnings, *comparison.study.notes])
 
@@ -69,7 +69,9 @@ def _show_headline(comparison: Comparison) -> None:
 def _show_controls(study: Study) -> None:
     for direction, label in (("max", "Maximize"), ("min", "Minimize")):
         selected = [goal.column for goal in study.goals if goal.direction == direction]
-        several(label, f"goals.{direction}", list(study.columns), selected, partial(_set_goals, direction))
+        multiselect(
+            label, f"goals.{direction}", list(study.columns), selected, partial(_set_goals, direction)
+        )
     box(
         "Limits",
         "limits",

@@ -3,22 +3,22 @@
 from collections.abc import Callable
 from typing import Any
 
-from flopsheet.compare.examples import ABC
+from flopsheet.compare.examples import DEFAULT_STUDY
 from flopsheet.compare.study import Study
 from pages.ui.editor import Column, Rows, table_editor
-from pages.ui.inputs import ExampleForm, button, button_row
+from pages.ui.inputs import ExampleForm, button, widget_row
 
-STUDY_FORM = ExampleForm(ABC, "study")
+STUDY_FORM = ExampleForm(DEFAULT_STUDY, "study")
 
 
 def form_for(field: str) -> ExampleForm:
     """Return the form that edits one part of the study."""
-    return ExampleForm(ABC, "study", field)
+    return ExampleForm(DEFAULT_STUDY, "study", field)
 
 
 def current_study() -> Study:
     """Return the user's study, or the example if there is none."""
-    study: Study = STUDY_FORM.whole
+    study: Study = STUDY_FORM.value
     return study
 
 
@@ -32,7 +32,7 @@ def show_row_editor(
     """Show an editable table, with buttons to remove its example rows or to mark edited ones as the user's."""
     table_editor(noun, read, write, columns, **options)
     flags = {row["invented"] for row in read()}
-    with button_row():
+    with widget_row():
         if True in flags:
             button(
                 f"Remove the example {noun}",

@@ -131,7 +131,7 @@ def carbon_chart(emissions: Sequence[tuple[Grid, float]], selected: Grid) -> Cha
     return _sorted_bars("carbon", summary, "Emissions", display.carbon, rows, "co2e_kg")
 
 
-def prices(offers: Sequence[Offer], usd_per_gpu_hour: float) -> Chart:
+def prices_chart(offers: Sequence[Offer], usd_per_gpu_hour: float) -> Chart:
     """Plot the run's price among the providers' on-demand prices."""
     rows = [("▶ This run", usd_per_gpu_hour, ORANGE)]
     for offer in offers:

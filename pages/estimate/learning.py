@@ -7,7 +7,7 @@ import streamlit as st
 from costcore import Estimate
 from costcore.estimator.learning import bearing_on
 from costcore.estimator.records import PastRun
-from flopsheet.calibration.history import can_teach, correction_sentence, with_closed
+from flopsheet.calibration.history import can_correct_estimates, correction_sentence, with_ledger_runs
 from pages.shared import run_history
 from pages.ui import layout
 from pages.ui.inputs import Form, button, toggle
@@ -16,10 +16,12 @@ from pages.ui.inputs import Form, button, toggle
 def show_learning_controls(result: Estimate) -> None:
     """Show the correction from the team's runs, and offer any newer ones in the ledger."""
     run = result.run
-    if run.stated_speed or not can_teach(run):
+    if run.stated_speed or not can_correct_estimates(run):
         return
     in_use = bearing_on(run)
-    newer = _without_names(bearing_on(with_closed(run, run_history.closed_runs()))) - _without_names(in_use)
+    newer = _without_names(bearing_on(with_ledger_runs(run, run_history.closed_runs()))) - _without_names(
+        in_use
+    )
     if not (in_use or newer):
         return
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -38,7 +40,7 @@ def show_learning_controls(result: Estimate) -> None:
             button(
                 "Add the ledger's latest" if in_use else "Learn from them",
                 "run.learn_more",
-                run_history.learn,
+                run_history.apply_ledger_runs,
                 replaces="The estimate now uses the ledger's runs.",
                 type="tertiary",
                 icon=":material/update:",

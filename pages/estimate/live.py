@@ -6,21 +6,21 @@ from costcore import Estimate, estimate
 from costcore.base import display
 from costcore.estimator.steps import Key
 from costcore.planning import odds
-from flopsheet.advice.bends import Bends
+from flopsheet.advice.bends import CostScaling
 from flopsheet.advice.breakdown import phase_shares
 from flopsheet.state.app_state import AppState
 from pages.estimate.by_size_chart import cost_by_size_chart
 from pages.estimate.phase_bar import PHASES_SLOT, phase_bar_html
 from pages.shared.cost_curves import cost_curves
-from pages.shared.run_figures import time_and_work
-from pages.ui.live_view import Draw, LiveView
-from pages.ui.markup import Figure
+from pages.shared.run_figures import time_and_compute_metrics
+from pages.ui.live_view import ChartBuilder, LiveView
+from pages.ui.markup import Metric
 
 
 def cost(app_state: AppState) -> LiveView[Estimate]:
     """Return the run's cost as a sentence, metrics, a chart and a bar of its phases."""
     result, deadline = estimate(app_state.run), app_state.search.deadline
-    likely = Figure(
+    likely = Metric(
         "Likely cost",
         display.usd(result.likely.cost_usd),
         f"Textbook: {display.usd(result.textbook.cost_usd)}",
@@ -38,16 +38,16 @@ def cost(app_state: AppState) -> LiveView[Estimate]:
     return LiveView(
         result,
         result.sentence,
-        [likely, *time_and_work(result)],
+        [likely, *time_and_compute_metrics(result)],
         _choose_chart(result, app_state.cost_axes == "Log"),
         f"{origins}. The chance of finishing in {display.duration(deadline)} is {on_time}.",
         {PHASES_SLOT: phase_bar_html(shares)} if shares else {},
     )
 
 
-def _choose_chart(result: Estimate, log: bool) -> Draw:
+def _choose_chart(result: Estimate, log: bool) -> ChartBuilder:
     """Return the chart builder. Only untimed pretraining also gets a curve on which data grows with the model."""
     run = result.run
     if run.total_tokens and not run.gpu_hours and (run.seconds_per_step or not run.kind.is_pretraining):
         return partial(cost_by_size_chart, result, log)
-    return partial(cost_curves, Bends(result), log)
+    return partial(cost_curves, CostScaling(result), log)

@@ -7,7 +7,7 @@ import streamlit as st
 from costcore import Estimate, InputError
 from flopsheet.advice.breakdown import describe_lower_bound, describe_peak_memory
 from flopsheet.advice.remedies import Remedy, find_remedies, needs_remedy, remedy_notes
-from flopsheet.files.export import markdown_text
+from flopsheet.files.export import escape_markdown
 from pages.estimate.charts import memory_chart
 from pages.ui import layout, session
 from pages.ui.inputs import button
@@ -40,11 +40,11 @@ def show_remedies(result: Estimate, key: str) -> None:
 
 
 def _show_remedy(remedy: Remedy, key: str) -> None:
-    confirmation, title = f"Applied: {remedy.name}.", f"**{markdown_text(remedy.name)}**"
+    confirmation, title = f"Applied: {remedy.name}.", f"**{escape_markdown(remedy.name)}**"
     if remedy.outdates_speed:
         confirmation += " The estimate still uses your old speed: measure it again."
     if remedy.caveat:
-        title += f" :gray[({markdown_text(remedy.caveat)})]"
+        title += f" :gray[({escape_markdown(remedy.caveat)})]"
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         button("Apply", key, partial(session.change, run=remedy.after.run), replaces=confirmation)
-        st.markdown(f"{title}  \nPeak {markdown_text(' · '.join(remedy.effects))}", width="stretch")
+        st.markdown(f"{title}  \nPeak {escape_markdown(' · '.join(remedy.effects))}", width="stretch")

@@ -21,12 +21,12 @@ from pages.ui import layout, session
 layout.title("What will this run cost?")
 layout.examples("estimate", examples.ESTIMATE)
 sidebar.show()
-if live_panel.time_without_price():
+if live_panel.show_time_if_unpriced():
     show_pinned_run(None)
     show_run_actions(None)
 else:
     panel = live_panel.LivePanel(cost)
-    result, deadline = panel.found, session.app_state().search.deadline
+    result, deadline = panel.result, session.app_state().search.deadline
     panel.headline()
     shares = phase_shares(result)
     if shares:
@@ -39,7 +39,7 @@ else:
             layout.csv_download(data, PHASES_SLOT, "Phases as CSV")
     layout.warnings(result.warnings)
     show_learning_controls(result)
-    team_prices.since_saved(result)
+    team_prices.show_price_change(result)
     if needs_remedy(result):
         layout.expander(WAYS_TO_FIT, lambda: show_remedies(result, "warning"), icon=":material/build:")
     show_pinned_run(result)

@@ -19,7 +19,7 @@ from flopsheet.team.actors import LAB, Actor
 from pages.estimate import charts
 from pages.shared import price_lists, team_prices
 from pages.ui import backend, layout, session
-from pages.ui.inputs import button, button_row
+from pages.ui.inputs import button, widget_row
 
 _LAST_UPDATE_KEY = "prices.update"
 _TIER_LABELS = {Tier.SHIPPED: "Shipped", Tier.REFRESHED: "Refreshed", Tier.TEAM: "Team"}
@@ -37,7 +37,7 @@ def draw(result: Estimate) -> None:
     offers = [offer for offer in prices.offers() if offer.gpu == gpu.id]
     if result.run.peak_tflops or not offers:  # A custom GPU has no offers.
         return
-    layout.chart(charts.prices(current_offers(offers, gpu.id), result.usd_per_gpu_hour))
+    layout.chart(charts.prices_chart(current_offers(offers, gpu.id), result.usd_per_gpu_hour))
     layout.table([_offer_row(offer) for offer in sorted(offers, key=lambda offer: -offer.tier)])
     catalog_prices = filter(None, (prices.catalog_price(gpu.id, terms) for terms in ("on_demand", "spot")))
     steps = [step for price in catalog_prices for step in price.working]
@@ -67,7 +67,7 @@ def _show_update_controls() -> None:
     if not backend.ledger().actor.leads(LAB):
         layout.caption("A lead of every project can refresh these prices, or set the team's own.")
         return
-    with button_row():
+    with widget_row():
         button(
             "Refresh prices",
             "prices.refresh",
@@ -109,7 +109,7 @@ def _update_with_undo(change: Callable[[Database, Actor], Update]) -> None:
     def undo() -> None:
         """Restore the earlier list."""
         _apply(partial(updates.undo, update=update))
-        session.accept_replacement()
+        session.dismiss_undo()
 
     session.offer_undo(update.sentence, undo)
 

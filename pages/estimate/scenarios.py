@@ -11,8 +11,8 @@ from costcore.estimator.pricing import with_price
 from flopsheet.advice.differences import differences
 from flopsheet.files.text import read_document
 from flopsheet.requests.request import Request
-from flopsheet.state.app_state import another_run
-from flopsheet.state.request_sources import other_runs, request_from_sheet, with_runs
+from flopsheet.state.app_state import open_run_changes
+from flopsheet.state.request_sources import other_runs, request_from_state, with_runs
 from pages.shared.sending import USUAL_FIELDS, Sender
 from pages.ui import draft_storage, layout, session, uploads
 from pages.ui.inputs import button, pills
@@ -28,7 +28,7 @@ def _selected_runs(others: dict[str, Scenario]) -> list[str]:
 def _build_request() -> Request:
     app_state = session.app_state()
     others = other_runs(app_state)
-    request = request_from_sheet(app_state, with_run=True, with_sweeps=False)
+    request = request_from_state(app_state, with_run=True, with_sweeps=False)
     return with_runs(request, [others[name] for name in _selected_runs(others)])
 
 
@@ -81,7 +81,7 @@ def _pin(run: Scenario) -> None:
 
 def _load_scenario(content: bytes, name: str) -> None:
     try:
-        session.change(**another_run(read_document(Scenario, content, name)))
+        session.change(**open_run_changes(read_document(Scenario, content, name)))
     except InputError as error:
         if error.field == "model":
             raise InputError(f"{error} Upload it under 'More about the run', in the sidebar.") from None
@@ -94,13 +94,13 @@ def show_pinned_run(result: Estimate | None) -> None:
     if pinned is None:
         return
     with st.container(border=True):
-        with layout.contained():
+        with layout.show_errors_in_place():
             _show_differences(estimate(pinned), result)
         with st.container(horizontal=True):
             button(
                 "Go back to the pinned run",
                 "restore",
-                lambda: session.change(**another_run(pinned)),
+                lambda: session.change(**open_run_changes(pinned)),
                 replaces="Restored the pinned run.",
                 type="tertiary",
                 icon=":material/undo:",

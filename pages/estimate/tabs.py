@@ -18,7 +18,7 @@ from pages.estimate.memory import show_memory
 from pages.shared.live_panel import LivePanel
 from pages.ui import layout, session
 from pages.ui.inputs import Form, select, toggle
-from pages.ui.markup import Figure
+from pages.ui.markup import Metric
 
 _RUN_FORM = Form("run")
 _CUSTOM_GRID = "own"
@@ -92,20 +92,20 @@ def _show_mfu_check(result: Estimate) -> None:
         layout.caption("To check a real job, set 'Start from' in the sidebar to the speed that you measured.")
     check = check_mfu(result)
     layout.text(check.sentence)
-    layout.figures(
-        Figure(
+    layout.metrics(
+        Metric(
             "MFU",
             display.percent(check.mfu),
             f"Typical: {display.percent(check.typical)}",
             run.declared("mfu").help,
         ),
-        Figure(
+        Metric(
             "HFU",
             display.percent(check.hfu),
             "If layers are recomputed",
             "Hardware FLOPs utilization, which also counts recomputed activations.",
         ),
-        Figure("Potential saving", display.usd(check.saving_usd), "At the typical MFU"),
+        Metric("Potential saving", display.usd(check.saving_usd), "At the typical MFU"),
         key="figures-mfu",
     )
     layout.chart(charts.mfu_chart(check))
@@ -136,16 +136,16 @@ def _show_carbon(result: Estimate) -> None:
         _RUN_FORM.text("pue", placeholder=display.number(energy.pue) if energy else None, width=150)
     if energy is None:
         raise InputError("Enter your GPU's power in watts to see its energy use.")
-    layout.figures(
-        Figure(
+    layout.metrics(
+        Metric(
             "Device energy", display.energy(energy.device_kwh), f"{display.number(energy.watts)} W per GPU"
         ),
-        Figure(
+        Metric(
             "Facility energy",
             display.energy(energy.facility_kwh),
             f"At a PUE of {display.number(energy.pue)}",
         ),
-        Figure(
+        Metric(
             "Emissions",
             display.carbon(energy.co2e_kg),
             f"At {display.number(energy.grid.grams_per_kwh)} g per kWh",

@@ -18,10 +18,10 @@ from costcore.catalog import prices
 from flopsheet.ledger.database import Database, default_path
 from flopsheet.prices import store
 from flopsheet.state.links import MAX_TOKEN_CHARS
-from flopsheet.team.actors import A_VISITOR, NOT_SIGNED_IN, Actor
+from flopsheet.team.actors import EXAMPLE_VISITOR, NOT_SIGNED_IN, Actor
 from pages.frames.frames import build_frames
 
-MOST_FRAMES = 8
+MAX_FRAMES = 8
 MAX_WAITING = 200
 # After this long, a request gets the frames built so far, and the browser asks again for the rest.
 MAX_CPU_SECONDS = 0.06
@@ -36,7 +36,7 @@ class _FrameRequest(BaseModel, extra="forbid", frozen=True):
     phone: bool = False
     slider: str = Field(max_length=40)
     first: int = Field(ge=0, le=1000)
-    count: int = Field(ge=1, le=MOST_FRAMES)
+    count: int = Field(ge=1, le=MAX_FRAMES)
     ahead: bool = False  # True for a prefetch: the slider is not there yet.
 
 
@@ -96,7 +96,7 @@ async def _read_body(request: Request) -> bytes:
 
 def _load_prices(actor: Actor) -> prices.PriceBook:
     """Return the prices that this person's pages use."""
-    if actor != A_VISITOR:
+    if actor != EXAMPLE_VISITOR:
         with suppress(InputError):  # Their page already says that the ledger cannot be read.
             return store.load(_open_database(default_path())).book
     return prices.SHIPPED

@@ -13,7 +13,7 @@ from flopsheet.advice.planning import describe_cheaper_plan, describe_plans
 from flopsheet.state.app_state import AppState
 from pages.gpus.charts import format_day_price, frontier, time_against_cost
 from pages.ui.live_view import LiveView
-from pages.ui.markup import Figure
+from pages.ui.markup import Metric
 
 
 def more_gpus(app_state: AppState) -> LiveView[Tradeoff]:
@@ -57,7 +57,7 @@ def _caption(trade: Tradeoff, textbook: bool) -> str:
     return caption
 
 
-def _tradeoff_figures(trade: Tradeoff, textbook: bool) -> list[Figure]:
+def _tradeoff_figures(trade: Tradeoff, textbook: bool) -> list[Metric]:
     next_step, useful = "At the largest count", "not reached"
     if trade.next_point:
         next_step = f"Going to {trade.next_point.gpus:,} GPUs"
@@ -70,15 +70,15 @@ def _tradeoff_figures(trade: Tradeoff, textbook: bool) -> list[Figure]:
     elif not trade.can_fit:
         detail = "No count fits in memory"
     return [
-        Figure(
+        Metric(
             "Efficiency",
             percent(trade.current.efficiency),
             f"Against {plural(trade.curve[0].gpus, 'GPU')}",
             "The cost on the fewest GPUs that fit the model, divided by the cost on this count.",
         ),
-        Figure("A day saved costs", format_day_price(trade.next_day_usd), next_step),
-        Figure("Cheapest on time", cheapest_count, detail),
-        Figure("Mostly wasted beyond", useful, "Efficiency under 50%"),
+        Metric("A day saved costs", format_day_price(trade.next_day_usd), next_step),
+        Metric("Cheapest on time", cheapest_count, detail),
+        Metric("Mostly wasted beyond", useful, "Efficiency under 50%"),
     ]
 
 
@@ -97,20 +97,20 @@ def cheapest(app_state: AppState) -> LiveView[Plans]:
     return LiveView(plans, describe_plans(plans), figures, partial(frontier, plans, wait), note)
 
 
-def _plan_figures(plans: Plans, best: Plan) -> list[Figure]:
+def _plan_figures(plans: Plans, best: Plan) -> list[Metric]:
     on_demand = (
         (usd(plan.cost_usd), f"{plan.gpus:,} × {plan.gpu_name}")
         for plan in plans.ranked
         if plan.capacity == "on_demand"
     )
     return [
-        Figure("Likely cost", usd(best.cost_usd), f"At {rate(best.usd_per_gpu_hour)}"),
-        Figure("Wall time", duration(best.wall_hours), f"On {plural(best.gpus, 'GPU')}"),
-        Figure(
+        Metric("Likely cost", usd(best.cost_usd), f"At {rate(best.usd_per_gpu_hour)}"),
+        Metric("Wall time", duration(best.wall_hours), f"On {plural(best.gpus, 'GPU')}"),
+        Metric(
             "Chance on time",
             chance(best.on_time_probability),
             f"You asked for {percent(plans.search.confidence)}",
             "From the estimate's 80% range and the variance of interruptions.",
         ),
-        Figure("Cheapest on demand", *next(on_demand, ("none", ""))),
+        Metric("Cheapest on demand", *next(on_demand, ("none", ""))),
     ]

@@ -23,7 +23,7 @@ from flopsheet.state import examples
 from pages.gpus import live
 from pages.gpus.charts import format_day_price
 from pages.shared import price_lists
-from pages.shared.live_panel import LivePanel, time_without_price
+from pages.shared.live_panel import LivePanel, show_time_if_unpriced
 from pages.shared.spot_terms import SpotForm
 from pages.sidebar import sidebar
 from pages.sidebar.sidebar import Part
@@ -38,10 +38,10 @@ def show_tradeoff() -> None:
     """Draw the tab of time against cost on the run's GPU type."""
     layout.examples("gpus", examples.GPUS)
     sidebar.show()
-    if time_without_price():
+    if show_time_if_unpriced():
         return
     panel = LivePanel(live.more_gpus)
-    trade, result = panel.found, panel.found.result
+    trade, result = panel.result, panel.result.result
     panel.headline()
     cautions, steps = dict(result.cautions), list(_tradeoff_steps(trade))
     wait = generation_wait(result)
@@ -113,14 +113,14 @@ def show_search() -> None:
     app_state = session.app_state()
     # The search chooses the count. The run's own count only matters as the one that a speed was measured on.
     sidebar.show(Part.ALL if app_state.run.stated_speed else ~Part.COUNT)
-    with layout.contained():
+    with layout.show_errors_in_place():
         _show_results(LivePanel(live.cheapest))
     layout.expander("Providers, prices and limits", lambda: _show_limits(app_state.search))
 
 
 def _show_results(panel: LivePanel[Plans]) -> None:
     panel.headline()
-    plans, best = panel.found, panel.found.best
+    plans, best = panel.result, panel.result.best
     with st.container(horizontal=True, vertical_alignment="bottom"):
         SEARCH.text("deadline", width=150)
         SEARCH.text("confidence", width=150)
@@ -176,8 +176,8 @@ def _use_price_list(price_list: PriceList, file_name: str) -> None:
 
 
 def _show_limits(search: Search) -> None:
-    SEARCH.several("providers", "Providers", search.known_providers, placeholder="All")
-    SEARCH.several("vendors", "Vendors", VENDORS, placeholder="All")
+    SEARCH.multiselect("providers", "Providers", search.known_providers, placeholder="All")
+    SEARCH.multiselect("vendors", "Vendors", VENDORS, placeholder="All")
     with st.container(horizontal=True):
         SEARCH.text("max_gpus", width=185)
         SpotForm("search").text("interrupt_every", placeholder="Assumed for each plan", width=185)

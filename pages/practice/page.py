@@ -6,16 +6,16 @@ from flopsheet.state.practice_settings import TOPICS
 from pages.practice import tabs
 from pages.practice.question import stored_answers
 from pages.ui import layout
-from pages.ui.markup import Figure
+from pages.ui.markup import Metric
 
 layout.title("Can I do this at a whiteboard?")
 score = Score(stored_answers())
 answered = score.answered.total()
 layout.answer(score.sentence)
-layout.figures(
-    Figure("Answered", display.plural(answered, "question")),
-    Figure("Right", display.percent(score.right.total() / answered) if answered else "none yet"),
-    Figure("Topics tried", f"{len(score.answered)} of {len(TOPICS)}"),
+layout.metrics(
+    Metric("Answered", display.plural(answered, "question")),
+    Metric("Right", display.percent(score.right.total() / answered) if answered else "none yet"),
+    Metric("Topics tried", f"{len(score.answered)} of {len(TOPICS)}"),
 )
 layout.tabs(
     "practice",

@@ -5,7 +5,7 @@ from urllib.parse import urljoin
 import streamlit as st
 
 from costcore import InputError
-from flopsheet.files.export import markdown_text
+from flopsheet.files.export import escape_markdown
 from flopsheet.practice.questions import Drill, Grade, Question
 from flopsheet.practice.score import encode_answer, question_id, typed_text
 from pages.ui import draft_storage, events, input_errors, layout
@@ -32,7 +32,7 @@ def ask(question: Question, place: str, prefix: str = "") -> Grade | None:
     `place` identifies the question among all lessons and sets. The `prefix` goes before its text.
     """
     key, answer_id = f"question.{place}", question_id(question, place)
-    heading = f"**{markdown_text(prefix + question.text)}**"
+    heading = f"**{escape_markdown(prefix + question.text)}**"
     with st.container(border=True):
         if answer_id not in stored_answers():
             st.markdown(heading)
@@ -40,11 +40,11 @@ def ask(question: Question, place: str, prefix: str = "") -> Grade | None:
             return None
         typed = typed_text(stored_answers()[answer_id])
         grade = question.grade(typed)
-        st.markdown(f"{heading}  \n:gray[Your answer: {markdown_text(typed)}]")
+        st.markdown(f"{heading}  \n:gray[Your answer: {escape_markdown(typed)}]")
         if grade.correct:
-            st.success(markdown_text(grade.feedback), icon=":material/check_circle:")
+            st.success(escape_markdown(grade.feedback), icon=":material/check_circle:")
         else:
-            st.warning(markdown_text(grade.feedback), icon=":material/lightbulb:")
+            st.warning(escape_markdown(grade.feedback), icon=":material/lightbulb:")
         if isinstance(question, Drill):
             layout.steps(question.steps, key)
             link_button(f"See it on {question.page.name}", question.page.address)
@@ -70,7 +70,12 @@ def _draw_form(question: Question, key: str, answer_id: str) -> None:
             )
         else:
             st.radio(
-                "Your guess", question.options, None, markdown_text, answer_key, label_visibility="collapsed"
+                "Your guess",
+                question.options,
+                None,
+                escape_markdown,
+                answer_key,
+                label_visibility="collapsed",
             )
         st.form_submit_button("Check", **events.button_options(button_key, check, ""))
     input_errors.show(button_key)

@@ -15,7 +15,7 @@ from flopsheet.state.practice_settings import TOPICS, topic_label
 from pages.practice.question import absolute_url, ask, link_button, stored_answers
 from pages.ui import layout, session
 from pages.ui.charts import BLUE, ChartAxis, ranked_bars
-from pages.ui.inputs import Form, button, select, several
+from pages.ui.inputs import Form, button, multiselect, select
 
 PRACTICE = Form("practice")
 
@@ -106,7 +106,7 @@ def _clear_score() -> None:
     def undo() -> None:
         """Put the answers back."""
         stored_answers().update(before)
-        session.accept_replacement()
+        session.dismiss_undo()
 
     session.offer_undo("Your score was cleared.", undo)
 
@@ -118,7 +118,7 @@ def _redraw(**changes: object) -> None:
 def _show_settings() -> None:
     chosen = list(session.app_state().practice.topics)
     options = {"placeholder": "All of them", "format_func": topic_label}
-    several("Topics", "practice.topics", TOPICS, chosen, lambda topics: _redraw(topics=topics), **options)
+    multiselect("Topics", "practice.topics", TOPICS, chosen, lambda topics: _redraw(topics=topics), **options)
     with st.container(horizontal=True):
         PRACTICE.text("questions", apply=lambda typed: _redraw(questions=typed), width=185)
         PRACTICE.text("seed", apply=lambda typed: _redraw(seed=typed), width=185)

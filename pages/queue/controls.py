@@ -7,7 +7,7 @@ from flopsheet.files.conventions import Conventions
 from flopsheet.queue.jobs import QueuedJob
 from flopsheet.queue.own_run import find_busy_hour, median_priority
 from flopsheet.queue.reader import JobList, read_jobs
-from flopsheet.queue.setup import SWITCHES, JobFile, Queue, describe_job_file, invented_jobs
+from flopsheet.queue.setup import SWITCHES, JobFile, Queue, describe_job_file, example_jobs
 from pages.ui import backend, layout, session, uploads
 from pages.ui.inputs import Form, box, button, pills
 
@@ -20,8 +20,8 @@ def get_workload() -> JobList | None:
     """Return the jobs to simulate, or None if the link names a file that has not been uploaded in this session."""
     queue = session.app_state().queue
     if not queue.trace:
-        return JobList(invented_jobs(queue), [])
-    uploaded: dict[str, JobList] = session.work().files.get(_UPLOADED, {})
+        return JobList(example_jobs(queue), [])
+    uploaded: dict[str, JobList] = session.snapshot().files.get(_UPLOADED, {})
     return uploaded.get(queue.trace.digest)
 
 
@@ -117,4 +117,4 @@ def _load_file(content: bytes, name: str, conventions: Conventions) -> None:
     workload = read_jobs(content, name, conventions)
     trace = describe_job_file(name, workload.jobs)
     session.change(queue=session.app_state().queue.with_trace(trace, workload.jobs))
-    session.keep_file(_UPLOADED, {trace.digest: workload})
+    session.store_upload(_UPLOADED, {trace.digest: workload})

@@ -7,13 +7,13 @@ import pandas as pd
 import streamlit as st
 
 from costcore.base import display
-from costcore.base.example_data import INVENTED, marked_columns
+from costcore.base.example_data import EXAMPLE_PREFIX, with_example_column
 from flopsheet.queue.jobs import QueuedJob
 from flopsheet.queue.outcome import WAIT_REASONS, JobOutcome, Simulation
 from flopsheet.queue.own_run import PolicyComparison, simulate_options
 from pages.queue.charts import build_timeline, build_wait_chart
 from pages.ui import layout, session
-from pages.ui.layout import Figure
+from pages.ui.layout import Metric
 
 _MAX_JOBS_LISTED = 2000
 _CENTURY_HOURS = 876_000
@@ -29,23 +29,23 @@ def show_headline(comparison: PolicyComparison, usd_per_gpu_hour: float) -> None
     """Show the answer, the four metrics and any warnings."""
     a, b = comparison.simulations.values()
     layout.answer(_get_example_label() + comparison.summarize())
-    layout.figures(
-        Figure(
+    layout.metrics(
+        Metric(
             "Mean wait, B", display.duration(b.mean_wait_hours), f"A: {display.duration(a.mean_wait_hours)}"
         ),
-        Figure(
+        Metric(
             "Utilization, B",
             display.percent(b.utilization),
             f"A: {display.percent(a.utilization)}",
             "The share of the pool's GPU time that was in use.",
         ),
-        Figure(
+        Metric(
             "Idle, B",
             display.usd(b.idle_gpu_hours * usd_per_gpu_hour),
             f"A: {display.usd(a.idle_gpu_hours * usd_per_gpu_hour)}",
             "Idle GPU-hours at the sidebar's price.",
         ),
-        Figure(
+        Metric(
             "Lost to preemption, B",
             display.usd(b.lost_gpu_hours * usd_per_gpu_hour),
             f"A: {display.usd(a.lost_gpu_hours * usd_per_gpu_hour)}",
@@ -73,7 +73,7 @@ def show_tabs(comparison: PolicyComparison, jobs: list[QueuedJob]) -> None:
 
 
 def _get_example_label() -> str:
-    return "" if session.app_state().queue.trace else INVENTED
+    return "" if session.app_state().queue.trace else EXAMPLE_PREFIX
 
 
 def _show_timelines(comparison: PolicyComparison) -> None:
@@ -126,7 +126,9 @@ def _show_jobs(simulations: dict[str, Simulation]) -> None:
         "Longest wait first. A job is outranked when a higher priority heads the queue, or when GPUs are free but "
         "other jobs come first."
     )
-    layout.csv_download(marked_columns(columns, _get_example_label()), f"jobs-{side}", "Every job as CSV")
+    layout.csv_download(
+        with_example_column(columns, _get_example_label()), f"jobs-{side}", "Every job as CSV"
+    )
 
 
 def _show_options(jobs: list[QueuedJob]) -> None:

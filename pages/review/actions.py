@@ -9,34 +9,34 @@ import streamlit as st
 
 from costcore import InputError
 from costcore.base import display
-from flopsheet.files.export import markdown_text
+from flopsheet.files.export import escape_markdown
 from flopsheet.ledger.entries import TAG
 from flopsheet.ledger.requests import NOTE
 from flopsheet.requests import launches
-from flopsheet.requests.bills import bills_in
+from flopsheet.requests.bills import load_bills
 from flopsheet.requests.store import AMOUNT_USD, RequestStore
-from flopsheet.requests.tickets import HOURS, UNDECIDED, Ending, Event, Status, Ticket
+from flopsheet.requests.tickets import HOURS, UNDECIDED, Event, Outcome, SentRequest, Status
 from flopsheet.requests.verdict import Proposal, Review
-from flopsheet.tracking.tracked import Tracked
+from flopsheet.tracking.tracked import TrackInputs
 from pages.shared import open_request
 from pages.ui import backend, identity, input_errors, layout, session
 from pages.ui.drafts import Draft
-from pages.ui.inputs import button, button_row, several
+from pages.ui.inputs import button, multiselect, widget_row
 
 _ENDED = (Status.DECLINED, Status.WITHDRAWN, Status.CLOSED)
 _OUTCOME_LABEL = "Did it do its planned work?"
-_OUTCOMES = {"": "As its jobs show"} | {outcome.value: f"It {outcome.label}" for outcome in Ending}
+_OUTCOMES = {"": "As its jobs show"} | {outcome.value: f"It {outcome.label}" for outcome in Outcome}
 
 
 class RequestActions:
     """The controls for one request, as it was when the page was drawn."""
 
-    def __init__(self, sent: Ticket) -> None:
+    def __init__(self, sent: SentRequest) -> None:
         self.sent = sent
         self.store = backend.request_store()
         self.key = f"request.{sent.id}"
         self.draft = Draft(self.key, note="", usd="", jobs=[], outcome=sent.outcome)
-        self.is_involved = self.store.has_a_part_in(sent)
+        self.is_involved = self.store.is_sender_or_lead(sent)
         self.is_lead = self.store.actor.leads(sent.project)
         self.may_decide = self.is_lead and sent.status is Status.SUBMITTED
 
@@ -57,9 +57,9 @@ class RequestActions:
         self,
         label: str,
         name: str,
-        step: Callable[[RequestStore], Ticket],
+        step: Callable[[RequestStore], SentRequest],
         shown: object = None,
-        read_shown: Callable[[RequestStore, Ticket], object] | None = None,
+        read_shown: Callable[[RequestStore, SentRequest], object] | None = None,
         **options: Any,
     ) -> None:
         """Show a button that takes a step, unless `read_shown` no longer returns the values `shown` beside it."""
@@ -67,7 +67,7 @@ class RequestActions:
 
         def read_current(store: RequestStore) -> object:
             """Read the values again. If the status or revision has changed, the step itself reports that."""
-            current = store.ticket(sent.id)
+            current = store.get(sent.id)
             if read_shown and (current.status, current.revision) == (sent.status, sent.revision):
                 return read_shown(store, current)
             return shown
@@ -82,7 +82,7 @@ class RequestActions:
             st.session_state[f"{key}.taken"] = sent.last_event
             self.draft.changes.clear()
             open_request.mark_seen(after)
-            backend.saved(after.sentence)
+            backend.announce_saved(after.sentence)
 
         button(label, key, take_step, promise=f"{sent.revision} {shown}", **options)
 
@@ -135,7 +135,7 @@ class RequestActions:
         self.draft.box("note", NOTE.label, help=NOTE.help)
 
     def _show_decision(self, review: Review) -> None:
-        def approve(store: RequestStore) -> Ticket:
+        def approve(store: RequestStore) -> SentRequest:
             """Approve the typed dollars or GPU-hours, or else everything."""
             hours = re.fullmatch(r"(?i)(.*?) ?(gpu[- ]?)?h(ours?)?", self.draft["usd"])
             if hours:
@@ -149,11 +149,11 @@ class RequestActions:
                     "usd",
                     AMOUNT_USD.label,
                     help="If it is less than was asked for: $500, or 200 GPU-hours.",
-                    placeholder=f"All {display.usd_exact(self.sent.figures.asked_usd)}",
+                    placeholder=f"All {display.usd_exact(self.sent.estimate.asked_usd)}",
                     width=185,
                 )
                 identity.name_box()
-            with button_row():
+            with widget_row():
                 # A note overrides only the blocking findings that were on the page.
                 self._show_button(
                     "Approve",
@@ -199,8 +199,8 @@ class RequestActions:
             """Go to Track, and drop any log that was read for another request."""
             tracked = session.app_state().track
             if not (tracked and tracked.request == sent.id):
-                session.change(track=Tracked(request=sent.id))
-            layout.turn_to("track")
+                session.change(track=TrackInputs(request=sent.id))
+            layout.request_page("track")
 
         def edit(revises: str | None) -> None:
             """Make the request the user's draft."""
@@ -226,8 +226,8 @@ class RequestActions:
             )
             return
         chosen = [name for name in self.draft["jobs"] if name in costs]
-        several(
-            markdown_text(f"Jobs of {sent.project} since {since}, by name"),
+        multiselect(
+            escape_markdown(f"Jobs of {sent.project} since {since}, by name"),
             f"{self.key}.jobs",
             list(dict.fromkeys([*chosen, *list(costs)[:200]])),
             chosen,
@@ -268,7 +268,7 @@ class RequestActions:
             "Close the request",
             "close",
             lambda store: store.close(
-                *self._step_arguments(), self.draft["outcome"] and Ending(self.draft["outcome"])
+                *self._step_arguments(), self.draft["outcome"] and Outcome(self.draft["outcome"])
             ),
             released,
             RequestStore.released_by_closing,
@@ -276,8 +276,8 @@ class RequestActions:
 
     def _show_outcome(self) -> None:
         sent = self.sent
-        for bill in bills_in(self.store.ledger, sent.id):
-            layout.text(bill.lesson)
+        for bill in load_bills(self.store.ledger, sent.id):
+            layout.text(bill.correction_sentence)
         if not self.is_involved:
             return
         with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -287,7 +287,7 @@ class RequestActions:
             self._show_button(
                 "Save",
                 "give",
-                lambda store: store.give_outcome(sent.id, Ending(self.draft["outcome"])),
+                lambda store: store.give_outcome(sent.id, Outcome(self.draft["outcome"])),
                 sent.outcome,
                 lambda _store, current: current.outcome,
                 disabled=self.draft["outcome"] == sent.outcome,

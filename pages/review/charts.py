@@ -1,12 +1,12 @@
 """The chart of a request's amounts."""
 
 from costcore.base import display
-from flopsheet.requests.tickets import Ticket
+from flopsheet.requests.tickets import SentRequest
 from flopsheet.requests.verdict import Proposal, Review
 from pages.ui.charts import BLUE, GRAY, ORANGE, PURPLE, RED, TEAL, Canvas, Chart, ChartAxis, row_axis
 
 
-def amounts_chart(review: Review, proposal: Proposal | None, sent: Ticket | None) -> Chart:
+def amounts_chart(review: Review, proposal: Proposal | None, sent: SentRequest | None) -> Chart:
     """Return a bar for each of a request's amounts, with a line at the most that fits its budget."""
     estimate = review.estimate
     bars = [("Asked", estimate.asked_usd, GRAY), ("Likely", estimate.likely_usd, BLUE)]

@@ -7,27 +7,27 @@ import streamlit as st
 from costcore import InputError
 from costcore.base import display
 from costcore.base.documents import MAX_DOCUMENT_BYTES
-from costcore.base.example_data import INVENTED
+from costcore.base.example_data import EXAMPLE_PREFIX
 from flopsheet.advice.unpriced import has_price
-from flopsheet.requests.costing import PricedRequest, cost_request
+from flopsheet.requests.costing import PricedRequest, price_request
 from flopsheet.requests.drafts import review_in
 from flopsheet.requests.memo import build_memo
 from flopsheet.requests.request import Request, stated_inputs
-from flopsheet.requests.tickets import Ticket, latest_decision
+from flopsheet.requests.tickets import SentRequest, latest_decision
 from flopsheet.requests.verdict import Proposal, Review, review
 from flopsheet.state import examples, links
-from flopsheet.state.app_state import another_run
+from flopsheet.state.app_state import open_run_changes
 from flopsheet.state.request_sources import (
     request_from_file,
     request_from_link,
-    request_from_sheet,
+    request_from_state,
     sweeps_for,
 )
 from pages.review.sections import show_review
 from pages.shared import open_request, sending
 from pages.ui import backend, layout, session, uploads
-from pages.ui.inputs import ExampleForm, box, button, button_row
-from pages.ui.layout import Figure
+from pages.ui.inputs import ExampleForm, box, button, widget_row
+from pages.ui.layout import Metric
 
 _RIGHT_SIZED = "review.right_sized"  # the draft before and after it was last right-sized
 # Each button's key and label, and whether it takes the user's run and their sweeps.
@@ -45,16 +45,16 @@ def show_draft() -> None:
     # With no draft, the form opens on the user's own run, so that no example data gets into their request.
     is_priced = has_price(app_state.run)
     form = ExampleForm(
-        app_state.request or request_from_sheet(app_state, is_priced, not is_priced), "request"
+        app_state.request or request_from_state(app_state, is_priced, not is_priced), "request"
     )
-    request: Request = form.whole
+    request: Request = form.value
     try:
         # Example data is never checked against the ledger.
         result = review(request) if request.invented else review_in(backend.ledger(), request)
     except InputError:
         button("Start again", "review.reset", lambda: session.change(request=None), "Started again.")
         raise
-    example_mark = INVENTED if request.invented else ""
+    example_mark = EXAMPLE_PREFIX if request.invented else ""
     _show_headline(result, example_mark)
     show_review(result, result.proposal, partial(_show_proposal_button, request), example_mark=example_mark)
     form.text("purpose")
@@ -67,14 +67,14 @@ def show_draft() -> None:
         layout.report_downloads("Memo", lambda: build_memo(result))
         layout.download("Save as a file", request.to_json, "request.json", mime="application/json")
     sender.panel()
-    layout.expander("Its runs and sweeps", lambda: _show_items(form, result.costing))
+    layout.expander("Its runs and sweeps", lambda: _show_items(form, result.priced))
     layout.expander("Start, capacity, reruns and payoff", lambda: _show_more_fields(form))
     layout.expander("Start another request, or open one", _show_sources)
-    layout.show_calculation(result.costing.working)
+    layout.show_calculation(result.priced.calculation)
 
 
 def _show_headline(result: Review, example_mark: str) -> None:
-    priced, revises = result.costing, session.app_state().revises
+    priced, revises = result.priced, session.app_state().revises
     request = priced.request
     state = f"A revision of request {revises}" if revises else "A draft"
     layout.caption(
@@ -87,28 +87,28 @@ def _show_headline(result: Review, example_mark: str) -> None:
         payoff = display.usd(priced.expected_payoff_usd)
     if priced.break_even_probability and priced.break_even_probability <= 1:
         break_even = f"Breaks even at a {display.percent(priced.break_even_probability)} chance"
-    layout.figures(
-        Figure(
+    layout.metrics(
+        Metric(
             "Likely cost", display.usd(priced.cost_usd), result.estimate.cost_range or "From the hours given"
         ),
-        Figure(
+        Metric(
             "GPU-hours",
             display.count(priced.gpu_hours),
             f"Asked for: {display.count(priced.asked_gpu_hours)}",
         ),
-        Figure(
+        Metric(
             "Right-sizing saves" if saving_usd >= 0 else "Right-sizing adds",
             display.usd_exact(abs(saving_usd)),
             "Compared with what it asks for",
         ),
-        Figure(
+        Metric(
             "Expected payoff", payoff, break_even, "The payoff × its probability. It should exceed the cost."
         ),
     )
     if priced.notes:
         layout.caption(" ".join(priced.notes))
     if revises:
-        with layout.contained():
+        with layout.show_errors_in_place():
             _, events = backend.request_store().with_history(revises)
             decision = latest_decision(events)
             if decision:
@@ -136,7 +136,7 @@ def _show_proposal_button(old: Request, proposal: Proposal) -> None:
 
 
 def _sender(request: Request) -> sending.Sender:
-    def open_sent(sent: Ticket) -> None:
+    def open_sent(sent: SentRequest) -> None:
         """Clear the draft, and show the request that it became."""
         session.change(request=None, revises=None)
         open_request.show(sent.id)
@@ -156,7 +156,7 @@ def _sender(request: Request) -> sending.Sender:
 
 
 def _set_draft(request: Request) -> None:
-    cost_request(request)  # A request that cannot be priced is rejected here, and the current draft stays.
+    price_request(request)  # A request that cannot be priced is rejected here, and the current draft stays.
     session.change(request=request.with_prices())
 
 
@@ -175,7 +175,7 @@ def _show_items(form: ExampleForm, priced: PricedRequest) -> None:
             layout.text(name)
             if st.button("Open in Estimate", key=f"request.open.{index}", type="tertiary"):
                 with session.undoable("Replaced your run with the request's."):
-                    session.change(**another_run(run.run))
+                    session.change(**open_run_changes(run.run))
                 layout.switch_to("estimate")
             use_own = partial(_replace_with_own_run, request, index)
             button(
@@ -213,7 +213,7 @@ def _show_more_fields(form: ExampleForm) -> None:
     form.choice(
         "capacity",
         {"on-demand": "On-demand", "spot": "Spot"},
-        apply=lambda capacity: _set_draft(form.whole.on(capacity)),
+        apply=lambda capacity: _set_draft(form.value.on(capacity)),
     )
     form.texts("rerun_allowance", starts="On approval", payoff_usd="Optional", payoff_probability="Optional")
 
@@ -221,7 +221,7 @@ def _show_more_fields(form: ExampleForm) -> None:
 def _show_sources() -> None:
     def start(with_run: bool, with_sweeps: bool) -> None:
         """Start a request from the user's own inputs."""
-        _set_draft(request_from_sheet(session.app_state(), with_run, with_sweeps))
+        _set_draft(request_from_state(session.app_state(), with_run, with_sweeps))
 
     def open_link(link: str) -> None:
         """Open the sent request or the draft that a link points to."""
@@ -231,7 +231,7 @@ def _show_sources() -> None:
             with session.undoable("Opened the link's request."):
                 _set_draft(request_from_link(link))
 
-    with button_row():
+    with widget_row():
         for key, label, with_run, with_sweeps in _NEW_REQUEST_BUTTONS:
             action = partial(start, with_run, with_sweeps)
             button(label, f"request.new_{key}", action, "Started a new request.", icon=":material/add:")

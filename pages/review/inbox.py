@@ -8,19 +8,19 @@ import streamlit as st
 from costcore.base import display
 from costcore.base.calculation import Step
 from costcore.base.errors import quoted
-from costcore.base.example_data import INVENTED
-from flopsheet.files.export import markdown_text
+from costcore.base.example_data import EXAMPLE_PREFIX
+from flopsheet.files.export import escape_markdown
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests.inbox import PAGE_SIZE, Inbox, RequestList, load_inbox, search
 from flopsheet.requests.request import Request
 from flopsheet.requests.store import RequestStore
-from flopsheet.requests.tickets import Status, Ticket
+from flopsheet.requests.tickets import SentRequest, Status
 from flopsheet.state import examples
-from flopsheet.team.actors import A_VISITOR
+from flopsheet.team.actors import EXAMPLE_VISITOR
 from pages.shared import open_request
 from pages.ui import backend, layout, markup, session
 from pages.ui.inputs import box, button
-from pages.ui.layout import Figure
+from pages.ui.layout import Metric
 
 _LIMIT = "inbox.limit"
 _SEARCH_TEXT = "inbox.search.typed"
@@ -29,7 +29,7 @@ _SEARCH_TEXT = "inbox.search.typed"
 @cache
 def _example_ledger() -> Ledger:
     """Return a ledger with the example requests. All visitors share it, so the page must only read it."""
-    ledger = Ledger().used_by(A_VISITOR)
+    ledger = Ledger().used_by(EXAMPLE_VISITOR)
     for example in examples.REVIEW.values():
         RequestStore(ledger).submit(example["request"])
     return ledger
@@ -39,23 +39,23 @@ def show_inbox() -> None:
     """Show the inbox or the results of a search. A ledger with no requests shows examples."""
     ledger, example_mark = backend.ledger(), ""
     if not ledger.has_requests():
-        ledger, example_mark = _example_ledger(), INVENTED
+        ledger, example_mark = _example_ledger(), EXAMPLE_PREFIX
     limit = st.session_state.get(_LIMIT, PAGE_SIZE)
     inbox = load_inbox(ledger, limit=limit)
     usd = display.usd_exact
     layout.answer(example_mark + inbox.sentence)
-    layout.figures(
-        Figure(
+    layout.metrics(
+        Metric(
             "Waiting for you", usd(inbox.waiting.total_usd), display.plural(inbox.waiting.size, "request")
         ),
-        Figure("To approve", usd(sum(inbox.recommended_usd)), "By payoff, while the budget lasts"),
-        Figure(
+        Metric("To approve", usd(sum(inbox.recommended_usd)), "By payoff, while the budget lasts"),
+        Metric(
             "Approved and open", usd(inbox.approved.total_usd), display.plural(inbox.approved.size, "request")
         ),
     )
     _show_drafts_in_link()
 
-    def open_one(sent: Ticket) -> None:
+    def open_one(sent: SentRequest) -> None:
         """Open a request. An example opens as a draft."""
         if example_mark:
             _open_draft(RequestStore(ledger).document(sent))
@@ -94,7 +94,7 @@ def _open_draft(request: Request) -> None:
     open_request.show_tab("Draft")
 
 
-def _describe_status(sent: Ticket) -> str:
+def _describe_status(sent: SentRequest) -> str:
     status = sent.status.label.capitalize()
     if sent.overrun:
         status = f"It {sent.overrun}"
@@ -106,14 +106,14 @@ def _describe_status(sent: Ticket) -> str:
 
 
 def _show_list(
-    heading: str, requests: RequestList, advice: dict[str, str], open_one: Callable[[Ticket], None]
+    heading: str, requests: RequestList, advice: dict[str, str], open_one: Callable[[SentRequest], None]
 ) -> None:
     layout.heading(heading)
     name = heading.split()[0].lower()
     for sent in requests.first:
-        amount = display.usd_exact(sent.approved_usd or sent.figures.asked_usd)
-        facts = [sent.project, sent.figures.kinds, sent.requester, sent.id]
-        warnings = sum(finding.severity == "warning" for finding in sent.figures.findings)
+        amount = display.usd_exact(sent.approved_usd or sent.estimate.asked_usd)
+        facts = [sent.project, sent.estimate.kinds, sent.requester, sent.id]
+        warnings = sum(finding.severity == "warning" for finding in sent.estimate.findings)
         if warnings and sent.status is Status.SUBMITTED:
             facts.append(display.plural(warnings, "warning"))
         remark = advice.get(sent.id) or _describe_status(sent)
@@ -134,7 +134,7 @@ def _show_drafts_in_link() -> None:
         return
     layout.heading("Drafts in this link")
     for number, request in enumerate(drafts, start=1):
-        label, action = markdown_text(request.purpose), partial(_open_draft, request)
+        label, action = escape_markdown(request.purpose), partial(_open_draft, request)
         button(label, f"drafts.open.{number}", action, type="tertiary", icon=":material/draft:")
     with st.container(horizontal=True, vertical_alignment="center"):
         layout.caption("Open each draft and send it, to have it ranked here.")
@@ -145,7 +145,7 @@ def _show_drafts_in_link() -> None:
 def _ranking_steps(inbox: Inbox) -> list[Step]:
     steps = []
     for rank, sent in enumerate(inbox.waiting.first, start=1):
-        estimate, name = sent.figures, f"{rank}. {sent.purpose}"
+        estimate, name = sent.estimate, f"{rank}. {sent.purpose}"
         if estimate.payoff_per_usd is None:
             steps.append(
                 Step(name, "no payoff given", source="it ranks after those with a payoff, oldest first")

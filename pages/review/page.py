@@ -13,7 +13,7 @@ else:
     layout.title("Which requests should be approved?")
     # A link with a draft opens on that draft. Someone who comes by the menu gets the inbox.
     request = session.app_state().request
-    if request and request != session.arrived_with().request:
+    if request and request != session.initial_state().request:
         st.session_state.setdefault("tab.review", "Inbox")
     layout.tabs(
         "review",

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from flopsheet.requests.tickets import Ticket
+from flopsheet.requests.tickets import SentRequest
 from flopsheet.requests.verdict import Proposal, Review
 from pages.review.charts import amounts_chart
 from pages.shared.sending import show_findings
@@ -15,7 +15,7 @@ def show_review(
     review: Review,
     proposal: Proposal | None,
     show_proposal_button: Callable[[Proposal], None],
-    sent: Ticket | None = None,
+    sent: SentRequest | None = None,
     example_mark: str = "",
 ) -> st.delta_generator.DeltaGenerator:
     """Show the findings and the proposal beside the chart and the items. Return the left column, for more controls."""

@@ -8,13 +8,13 @@ import streamlit as st
 from costcore import InputError
 from costcore.base import display
 from flopsheet.requests.memo import build_memo
-from flopsheet.requests.tickets import HOURS, UNDECIDED, Ticket, history_table, latest_decision
+from flopsheet.requests.tickets import HOURS, UNDECIDED, SentRequest, history_table, latest_decision
 from pages.review.actions import RequestActions
 from pages.review.sections import show_review
 from pages.shared import open_request
 from pages.ui import backend, layout
 from pages.ui.inputs import button
-from pages.ui.layout import Figure
+from pages.ui.layout import Metric
 
 _STATUS_TITLE = "What is the status of this request?"
 
@@ -69,8 +69,8 @@ def _show_back_button() -> None:
     button("Inbox", "request.back", go_back, type="tertiary", icon=":material/arrow_back:")
 
 
-def _show_metrics(sent: Ticket) -> None:
-    estimate, usd = sent.figures, display.usd_exact
+def _show_metrics(sent: SentRequest) -> None:
+    estimate, usd = sent.estimate, display.usd_exact
     approved_detail = sent.status.label.capitalize()
     if sent.approved_usd:
         approved_detail = HOURS.show(sent.approved_gpu_hours)
@@ -79,9 +79,9 @@ def _show_metrics(sent: Ticket) -> None:
         spent_detail = f"{display.percent(sent.spent_usd / estimate.likely_usd)} of the estimate"
     if sent.spent_gpu_hours:
         spent_detail += f"; {HOURS.show(sent.spent_gpu_hours)}"
-    layout.figures(
-        Figure("Asked", usd(estimate.asked_usd), HOURS.show(estimate.asked_gpu_hours)),
-        Figure("Estimated", display.usd(estimate.likely_usd), estimate.cost_range or "From the hours given"),
-        Figure("Approved", usd(sent.approved_usd), approved_detail),
-        Figure("Spent", usd(sent.spent_usd), spent_detail),
+    layout.metrics(
+        Metric("Asked", usd(estimate.asked_usd), HOURS.show(estimate.asked_gpu_hours)),
+        Metric("Estimated", display.usd(estimate.likely_usd), estimate.cost_range or "From the hours given"),
+        Metric("Approved", usd(sent.approved_usd), approved_detail),
+        Metric("Spent", usd(sent.spent_usd), spent_detail),
     )

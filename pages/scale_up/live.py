@@ -20,13 +20,13 @@ from costcore.base.sums import usd_split
 from costcore.estimator.steps import Key
 from costcore.planning.compute_optimal import BestModel, best_model
 from costcore.planning.scale_up import Forecast, forecast
-from flopsheet.advice.bends import Bends
+from flopsheet.advice.bends import CostScaling
 from flopsheet.advice.scale_up import describe_forecast
 from flopsheet.state.app_state import AppState
 from pages.scale_up.charts import loss_by_size, power_law
 from pages.shared.cost_curves import cost_curves
 from pages.ui.live_view import LiveView
-from pages.ui.markup import Figure
+from pages.ui.markup import Metric
 
 _COST_STEPS = (
     *(Key.SPEED, Key.CARRIED_SPEED, Key.MFU, Key.PRICE),
@@ -49,18 +49,18 @@ def from_a_pilot(app_state: AppState) -> LiveView[Forecast]:
     if scaled.months >= 1:
         budget_used = f"{count(scaled.months)} months"
     figures = [
-        Figure("Scaled cost", cost, f"At {times(scaled.plan.scale)} the pilot", "Pilot cost × scale^k."),
-        Figure("Straight-line guess", guess, "If k were 1", "Pilot cost × scale."),
-        Figure("Gap", signed(gap), "Against the straight line"),
-        Figure("Budget used", budget_used, f"Of {usd(scaled.budget_usd)} a month"),
+        Metric("Scaled cost", cost, f"At {times(scaled.plan.scale)} the pilot", "Pilot cost × scale^k."),
+        Metric("Straight-line guess", guess, "If k were 1", "Pilot cost × scale."),
+        Metric("Gap", signed(gap), "Against the straight line"),
+        Metric("Budget used", budget_used, f"Of {usd(scaled.budget_usd)} a month"),
     ]
     return LiveView(scaled, describe_forecast(scaled), figures, partial(power_law, scaled))
 
 
-def doubling(app_state: AppState) -> LiveView[Bends]:
+def doubling(app_state: AppState) -> LiveView[CostScaling]:
     """Return the view of what a model twice as large costs."""
     result = estimate(app_state.run)
-    scaling, cost_usd = Bends(result), result.likely.cost_usd
+    scaling, cost_usd = CostScaling(result), result.likely.cost_usd
     (fixed_usd, growing_usd), noun = scaling.doubled_usd, scaling.data_name
     answer = (
         f"Doubling {count(scaling.own_size)} parameters takes the bill from {usd(cost_usd)} to {usd(fixed_usd)} "
@@ -70,9 +70,9 @@ def doubling(app_state: AppState) -> LiveView[Bends]:
     if result.run.kind.is_pretraining:
         data_help = "A larger model needs more data, so in practice both grow."
     figures = [
-        Figure("This run", usd(cost_usd), f"On {result.hardware}"),
-        Figure("Twice the model", usd(fixed_usd), f"{times(fixed_usd / cost_usd)}, on the same {noun}"),
-        Figure(
+        Metric("This run", usd(cost_usd), f"On {result.hardware}"),
+        Metric("Twice the model", usd(fixed_usd), f"{times(fixed_usd / cost_usd)}, on the same {noun}"),
+        Metric(
             f"Twice the {noun} too", usd(growing_usd), f"{times(growing_usd / cost_usd)} this run", data_help
         ),
     ]
@@ -83,7 +83,7 @@ def doubling(app_state: AppState) -> LiveView[Bends]:
     )
 
 
-def _doubling_reasons(scaling: Bends) -> tuple[str, str]:
+def _doubling_reasons(scaling: CostScaling) -> tuple[str, str]:
     """Explain the cost of twice the model, and of twice the data too."""
     run = scaling.result.run
     if run.kind.is_pretraining:
@@ -99,7 +99,7 @@ def _doubling_reasons(scaling: Bends) -> tuple[str, str]:
     return f"the model's compute doubles; {rest}", f"the cost is linear in the {scaling.data_name}"
 
 
-def doubling_steps(scaling: Bends) -> list[Step]:
+def doubling_steps(scaling: CostScaling) -> list[Step]:
     """Return the calculation of both doubled costs, and of the run's own."""
     cost_usd = scaling.result.likely.cost_usd
     names = ("Twice the model", f"Twice the model and the {scaling.data_name}")
@@ -128,15 +128,15 @@ def budget_buys(app_state: AppState) -> LiveView[BestModel]:
         answer = f"In pretraining, {answer}"
         note = f"There is no scaling law for {kind.name}. Only your run's GPUs and price are used here."
     figures = [
-        Figure("Parameters", count(best.params), "Dense, trained in full"),
-        Figure("Tokens", count(best.tokens), f"{number(best.tokens / best.params)} per parameter"),
-        Figure(
+        Metric("Parameters", count(best.params), "Dense, trained in full"),
+        Metric("Tokens", count(best.tokens), f"{number(best.tokens / best.params)} per parameter"),
+        Metric(
             "Predicted loss",
             f"{best.loss:.3g} nats",
             "Per token",
             "Cross-entropy in pretraining. Lower is better.",
         ),
-        Figure("Wall time", duration(result.likely.wall_hours), f"On {plural(result.gpus, 'GPU')}"),
+        Metric("Wall time", duration(result.likely.wall_hours), f"On {plural(result.gpus, 'GPU')}"),
     ]
     return LiveView(best, answer, figures, partial(loss_by_size, best), note)
 

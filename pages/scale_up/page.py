@@ -9,7 +9,7 @@ from flopsheet.advice.scale_up import forecast_steps
 from flopsheet.state import examples
 from pages.scale_up import live
 from pages.scale_up.charts import handle_positions
-from pages.shared.live_panel import LivePanel, time_without_price
+from pages.shared.live_panel import LivePanel, show_time_if_unpriced
 from pages.sidebar import sidebar
 from pages.sidebar.sidebar import Part
 from pages.ui import browser, layout, session
@@ -23,18 +23,20 @@ def show_pilot() -> None:
     """Draw the tab that scales up a pilot, with an exponent that the user drags or fits."""
     layout.examples("scale_up", examples.SCALE_UP)
     panel = LivePanel(live.from_a_pilot)
-    forecast = panel.found
+    forecast = panel.result
     panel.headline()
     picture, sliders = st.container(key="picture-and-sliders").columns([5, 2], gap="medium")
     with sliders, st.container(key="sliders"):
-        PLAN.control("k")
-        PLAN.control("scale")
-        Form().control("budget")
+        PLAN.slider("k")
+        PLAN.slider("scale")
+        Form().slider("budget")
         PLAN.text("pilot_usd", inline=True)
     with picture, st.container(key="handled"):
         k = session.app_state().scale_up.k
         slider = slider_data(PLAN.key("k"), k)
-        positions = handle_positions(forecast.plan, panel.drawn.canvas, [step for step, _ in slider["steps"]])
+        positions = handle_positions(
+            forecast.plan, panel.built_chart.canvas, [step for step, _ in slider["steps"]]
+        )
         handle = {**slider, **positions, "label": "Drag the exponent", "text": EXPONENT.show(k)}
         browser.element("flop-handle", "exponent", handle)
         panel.chart(beside=_show_axes_choice)
@@ -105,12 +107,12 @@ def _write_pilots(rows: Rows) -> None:
 def show_doubling() -> None:
     """Draw the tab that doubles the run's model."""
     sidebar.show()
-    if time_without_price():
+    if show_time_if_unpriced():
         return
     panel = LivePanel(live.doubling)
     panel.headline()
     panel.chart(beside=_show_axes_choice)
-    layout.show_calculation(live.doubling_steps(panel.found))
+    layout.show_calculation(live.doubling_steps(panel.result))
 
 
 def show_best_model() -> None:
@@ -121,14 +123,14 @@ def show_best_model() -> None:
     try:
         panel = LivePanel(live.budget_buys)
     except InputError:
-        Form().control("model_budget", width=280)
+        Form().slider("model_budget", width=280)
         raise
-    best = panel.found
+    best = panel.result
     panel.headline()
     layout.warnings(best.result.warnings)
     panel.chart()
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        Form().control("model_budget", width=280)
+        Form().slider("model_budget", width=280)
         PLAN.choice("loss_law")
         if is_pretraining:
             button(

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from costcore.base import display
-from flopsheet.advice.bends import Bends
+from flopsheet.advice.bends import CostScaling
 from pages.ui.charts import BLUE, PURPLE, Canvas, Chart, ChartAxis, Viewport, round_up, swatch
 
 _X_TITLES = {"params": "Model size (parameters)", "gpu_hours": "GPU-hours"}
@@ -29,7 +29,7 @@ def size_and_cost_axes(
     )
 
 
-def cost_curves(scaling: Bends, log: bool, viewport: Viewport) -> Chart:
+def cost_curves(scaling: CostScaling, log: bool, viewport: Viewport) -> Chart:
     """Return cost against size on fixed data and, for a model of known size, on data that grows with it."""
     size, cost_usd, noun = scaling.own_size, scaling.result.likely.cost_usd, scaling.data_name
     has_size = scaling.varies == "params"

@@ -6,10 +6,10 @@ from typing import Generic, TypeVar
 
 import streamlit as st
 
-from flopsheet.advice.unpriced import Unpriced, has_price
+from flopsheet.advice.unpriced import UnpricedEstimate, has_price
 from flopsheet.state import links
 from flopsheet.state.app_state import AppState
-from pages.shared.run_figures import figures_without_price
+from pages.shared.run_figures import metrics_without_price
 from pages.sidebar import sidebar
 from pages.ui import browser, layout, markup, session
 from pages.ui.charts import Chart
@@ -26,14 +26,14 @@ class LivePanel(Generic[T]):
         app_state, is_phone = app_state or session.app_state(), browser.is_phone()
         name, token = build.__name__, links.to_token(app_state.for_live_views())
         self._view = session.cached("live_view", (name, app_state), lambda: build(app_state))
-        self.found = self._view.found
+        self.result = self._view.result
         self.viewport = default_viewport(is_phone)
         self._stamp = make_stamp(name, token, is_phone)
         # What the browser sends back to ask for frames.
         self._frame_request = {"view": name, "app_state": token, "phone": str(is_phone).lower()}
 
     @cached_property
-    def drawn(self) -> Chart:
+    def built_chart(self) -> Chart:
         """The view's chart."""
         return self._view.chart(self.viewport)
 
@@ -53,7 +53,7 @@ class LivePanel(Generic[T]):
 
     def chart(self, beside: Callable[[], object] = lambda: None) -> None:
         """Draw the chart. `beside` draws its settings, next to the caption."""
-        chart = self.drawn.stamped(self._stamp)
+        chart = self.built_chart.stamped(self._stamp)
         layout.plot(chart)
         with layout.chart_footer(chart):
             self._slot(chart.name, markup.note(chart.summary))
@@ -63,14 +63,14 @@ class LivePanel(Generic[T]):
         st.html(markup.slot(name, html, stamp=self._stamp, **data))
 
 
-def time_without_price() -> bool:
+def show_time_if_unpriced() -> bool:
     """If the run has no price, show its time in place of a view that needs one, and return True."""
     run = session.app_state().run
     if has_price(run):
         return False
-    unpriced = Unpriced.of(run)
+    unpriced = UnpricedEstimate.of(run)
     layout.answer(unpriced.sentence)
-    layout.figures(*figures_without_price(unpriced))
+    layout.metrics(*metrics_without_price(unpriced))
     sidebar.draw_phone_sliders()
-    layout.show_calculation(unpriced.working)
+    layout.show_calculation(unpriced.calculation)
     return True

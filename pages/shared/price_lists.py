@@ -5,7 +5,7 @@ from collections.abc import Callable
 from flopsheet.files.conventions import Conventions
 from flopsheet.prices.price_list import MAX_PRICE_LIST_BYTES, PriceList, read_price_list
 from pages.ui import uploads
-from pages.ui.questions import interview
+from pages.ui.questions import question_form
 
 
 def upload(label: str, key: str, on_upload: Callable[[PriceList, str], object], dated: bool = False) -> None:
@@ -13,7 +13,7 @@ def upload(label: str, key: str, on_upload: Callable[[PriceList, str], object], 
 
     def load(content: bytes, name: str, conventions: Conventions) -> None:
         """Read the file with the answers given so far."""
-        price_per = interview(f"{key}.{name}").replies.get("price_per")
+        price_per = question_form(f"{key}.{name}").replies.get("price_per")
         on_upload(read_price_list(content, name, conventions, dated, price_per), name)
 
     uploads.table_upload(label, key, MAX_PRICE_LIST_BYTES, load)

@@ -4,7 +4,7 @@ from pages.ui import backend, session
 from pages.ui.inputs import Form
 
 
-def project_choice(width: int = 300) -> None:
+def show_project_choice(width: int = 300) -> None:
     """Show the list, which also accepts the name of a new project."""
     names = list(dict.fromkeys([*backend.projects(), *filter(None, [session.app_state().project])]))
     choices: dict[str | None, str] = {None: "None", **{name: name for name in names}}

@@ -2,16 +2,19 @@
 
 from costcore import Estimate
 from costcore.base import display
-from flopsheet.advice.unpriced import Unpriced
-from pages.ui.markup import Figure
+from flopsheet.advice.unpriced import UnpricedEstimate
+from pages.ui.markup import Metric
 
 
-def figures_without_price(run: Unpriced) -> list[Figure]:
+def metrics_without_price(run: UnpricedEstimate) -> list[Metric]:
     """Return the metrics of a run whose cost is unknown."""
-    return [Figure("Likely cost", "needs a price", "Enter one in the sidebar"), *time_and_work(run.result)]
+    return [
+        Metric("Likely cost", "needs a price", "Enter one in the sidebar"),
+        *time_and_compute_metrics(run.result),
+    ]
 
 
-def time_and_work(result: Estimate) -> list[Figure]:
+def time_and_compute_metrics(result: Estimate) -> list[Metric]:
     """Return the run's wall time, GPU-hours and FLOPs."""
     likely, textbook = result.likely, result.textbook
     if result.mfu is not None:
@@ -24,19 +27,19 @@ def time_and_work(result: Estimate) -> list[Figure]:
     if result.run.kind.why:
         formula += f"; and {result.run.kind.why}"
     return [
-        Figure(
+        Metric(
             "Wall time",
             display.duration(likely.wall_hours),
             f"Textbook: {display.duration(textbook.wall_hours)}",
             "Elapsed time from start to finish.",
         ),
-        Figure(
+        Metric(
             "GPU-hours",
             display.count(likely.gpu_hours),
             f"Textbook: {display.count(textbook.gpu_hours)}",
             "GPUs × wall hours: what you are billed for.",
         ),
-        Figure(
+        Metric(
             "FLOPs",
             "unknown" if result.flops is None else display.scientific(result.flops),
             flops_detail,

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from costcore import InputError
 from costcore.estimator.records import PastRun
-from flopsheet.calibration.history import with_closed
+from flopsheet.calibration.history import with_ledger_runs
 from flopsheet.requests import bills
 from pages.ui import backend, session
 
@@ -13,10 +13,10 @@ def closed_runs() -> list[PastRun]:
     """Return the ledger's finished runs, or none if it cannot be read. Pages that need the ledger show the error."""
     with suppress(InputError):
         ledger = backend.ledger()
-        return session.cached("closed runs", bills.edition(ledger), lambda: bills.closed_runs(ledger))
+        return session.cached("closed runs", bills.cache_key(ledger), lambda: bills.closed_runs(ledger))
     return []
 
 
-def learn() -> None:
+def apply_ledger_runs() -> None:
     """Replace the past runs that came from a ledger with this ledger's."""
-    session.change(run=with_closed(session.app_state().run, closed_runs()))
+    session.change(run=with_ledger_runs(session.app_state().run, closed_runs()))

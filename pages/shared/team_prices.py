@@ -7,9 +7,9 @@ from costcore.base import display
 from costcore.catalog import prices
 from costcore.catalog.prices import PriceBook
 from costcore.estimator.pricing import quote_of
-from flopsheet.files.export import markdown_text
+from flopsheet.files.export import escape_markdown
 from flopsheet.prices import store
-from flopsheet.prices.changes import at_todays_prices, repricing, without_current_quotes
+from flopsheet.prices.changes import at_todays_prices, reprice, without_current_quotes
 from pages.ui import backend, layout, session
 from pages.ui.inputs import button
 
@@ -35,7 +35,7 @@ def activate() -> None:
         now = _format_run_price()
         if now != before:
             notice = f"The team's prices have changed. This run now pays {now} instead of {before}."
-            st.toast(markdown_text(notice), icon=":material/update:", duration="infinite")
+            st.toast(escape_markdown(notice), icon=":material/update:", duration="infinite")
 
 
 def switch_to(book: PriceBook) -> None:
@@ -55,9 +55,9 @@ def _format_run_price() -> str:
     return display.rate(quote.usd_per_gpu_hour) if quote else "an unknown price"
 
 
-def since_saved(result: Estimate) -> None:
+def show_price_change(result: Estimate) -> None:
     """If the run's saved price has been replaced, show both costs and a button to use today's price."""
-    repriced = repricing(result)
+    repriced = reprice(result)
     if repriced:
         with st.container(horizontal=True, vertical_alignment="center"):
             layout.caption(repriced.sentence)

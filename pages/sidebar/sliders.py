@@ -19,7 +19,7 @@ DATA_FIELDS = (
 # Where the price slider rests while there is no price.
 _LOWEST_PRICE = 0.1
 
-# The options for `Form.control`, by field.
+# The options for `Form.slider`, by field.
 Sliders = dict[str, dict[str, Any]]
 
 
@@ -48,7 +48,7 @@ def draw_sliders(sliders: Sliders, *fields: str, key_prefix: str = "") -> None:
     """Draw the sliders of these fields, skipping any that the run does not have."""
     for field in fields:
         if field in sliders:
-            RUN.control(field, key_prefix=key_prefix, **sliders[field])
+            RUN.slider(field, key_prefix=key_prefix, **sliders[field])
 
 
 def _value_or_assumed(typed: float | None, assumed: float) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from costcore.base.sums import usd_split
 from costcore.planning.sweep import PricedSweep
 from flopsheet.advice.cuts import cuts_within
 from flopsheet.advice.sweep import describe_trim
-from flopsheet.files.export import markdown_text
+from flopsheet.files.export import escape_markdown
 from pages.ui import layout, session
 from pages.ui.inputs import Form, button
 
@@ -50,7 +50,7 @@ def show_cuts(form: Form, priced: PricedSweep, max_runs: int) -> None:
         layout.text(f"The month has room for {plural(max_runs, 'run')} {scope}. These cuts keep the most:")
         for index, cut in enumerate(cuts):
             button(
-                markdown_text(f"{describe_trim(cut)} ({usd(replace(priced, sweep=cut).cost_usd)})"),
+                escape_markdown(f"{describe_trim(cut)} ({usd(replace(priced, sweep=cut).cost_usd)})"),
                 f"cut.{index}",
                 partial(form.set, axes=cut.axes, runs=cut.runs),
                 replaces=f"Cut to {describe_trim(cut)}.",

@@ -37,13 +37,13 @@ def show_sliders(form: Form, priced: PricedSweep) -> None:
         Form().select("open_sweep", "Sweep to edit", names)
     if sweep.runs:
         hint = "" if sweep.needs_runs else " Clear it to run the whole grid."
-        form.control("runs", help=f"How many runs it launches.{hint}")
+        form.slider("runs", help=f"How many runs it launches.{hint}")
     else:
         indexes = range(len(sweep.axes))
         _show_axis_sliders(form, indexes[:_AXES_SHOWN])
         if len(indexes) > _AXES_SHOWN:
             layout.expander("The other axes", partial(_show_axis_sliders, form, indexes[_AXES_SHOWN:]))
-    form.control(
+    form.slider(
         "gpu_hours", sweep.gpu_hours or display.rounded(priced.base_gpu_hours), assumed=not sweep.gpu_hours
     )
     if sweep.gpu_hours is None:
@@ -63,7 +63,7 @@ def _show_axis_sliders(form: Form, indexes: range) -> None:
         label = f"{axis.name}: values"
         if axis.kept < axis.count:
             label += f", of {axis.count:,}"
-        Form(*path).control("count", axis.kept, label=label, help=None)
+        Form(*path).slider("count", axis.kept, label=label, help=None)
 
 
 def show_price(form: Form, priced: PricedSweep) -> None:

@@ -10,11 +10,11 @@ from costcore.base import display
 from flopsheet.files.questions import Question
 from flopsheet.state.sweep_files import with_sweep_file
 from flopsheet.sweeps import MAX_SWEEP_BYTES, read_sweeps
-from flopsheet.sweeps.found import FoundSweep
+from flopsheet.sweeps.found import ParsedSweep
 from pages.sweep.editor import UNCHECKED
 from pages.ui import session, uploads
 from pages.ui.inputs import button
-from pages.ui.questions import Interview, interview
+from pages.ui.questions import QuestionForm, question_form
 
 _LAST_FILE = "sweep_file.last"
 
@@ -24,8 +24,8 @@ class _SweepFile:
     """The last file that was read, and the questions about it."""
 
     name: str
-    sweeps: list[FoundSweep]
-    interview: Interview
+    sweeps: list[ParsedSweep]
+    interview: QuestionForm
     is_applied: bool = False  # true once every question has been answered
 
 
@@ -66,7 +66,7 @@ def source_key(content: bytes | str) -> str:
 
 def _read_file(content: bytes | str, name: str) -> None:
     st.session_state.pop(_LAST_FILE, None)
-    file = _SweepFile(name, read_sweeps(content, name), interview(source_key(content)))
+    file = _SweepFile(name, read_sweeps(content, name), question_form(source_key(content)))
     st.session_state[_LAST_FILE] = file
     _apply_file(file)
 

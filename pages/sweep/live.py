@@ -7,16 +7,16 @@ from costcore.planning.generation import resize_sweeps
 from costcore.planning.sweep import SweepMonth, price_sweep
 from flopsheet.advice.generation import describe_resized
 from flopsheet.advice.sweep import describe_month, format_amounts
-from flopsheet.advice.unpriced import estimate_for
+from flopsheet.advice.unpriced import estimate_for_sweeps
 from flopsheet.state.app_state import AppState
 from pages.sweep.charts import spend_by_day
 from pages.ui.live_view import LiveView
-from pages.ui.markup import Figure
+from pages.ui.markup import Metric
 
 
 def sweeps(app_state: AppState) -> LiveView[SweepMonth]:
     """Return the view of the month's sweeps."""
-    run = estimate_for(app_state.sweeps, app_state.run)
+    run = estimate_for_sweeps(app_state.sweeps, app_state.run)
     month = SweepMonth(
         tuple(price_sweep(sweep, run) for sweep in app_state.sweeps), app_state.budget, app_state.spent
     )
@@ -29,10 +29,10 @@ def sweeps(app_state: AppState) -> LiveView[SweepMonth]:
         answer += f" The money runs out on day {month.runs_out_on}."
         remainder_label = "Over"
     figures = [
-        Figure("Runs", runs, display.gpu_hours(month.gpu_hours)),
-        Figure("Cost", cost, display.plural(sum(sweep.repeats for sweep in app_state.sweeps), "sweep")),
-        Figure("Share of the budget", display.percent(month.budget_share), f"Of {budget}"),
-        Figure(remainder_label, remainder, f"After {spent} already spent"),
+        Metric("Runs", runs, display.gpu_hours(month.gpu_hours)),
+        Metric("Cost", cost, display.plural(sum(sweep.repeats for sweep in app_state.sweeps), "sweep")),
+        Metric("Share of the budget", display.percent(month.budget_share), f"Of {budget}"),
+        Metric(remainder_label, remainder, f"After {spent} already spent"),
     ]
     resized = resize_sweeps(month, run)
     note = describe_resized(month, resized) if resized else ""

@@ -22,14 +22,14 @@ if any(sweep.price is None for sweep in app_state.sweeps):
     sidebar_parts |= Part.PRICE
 if sidebar_parts:
     sidebar.show(sidebar_parts)
-with layout.contained():
-    balance = project.standing(app_state)
+with layout.show_errors_in_place():
+    balance = project.project_balance(app_state)
 if balance:
     from_ledger = {"budget": balance.limit or app_state.budget, "spent": max(balance.committed, 0)}
     app_state = app_state.model_copy(update=from_ledger)
 
 panel = live_panel.LivePanel(sweeps, app_state)
-month, form = panel.found, Form("sweeps", app_state.open_sweep)
+month, form = panel.result, Form("sweeps", app_state.open_sweep)
 priced = month.sweeps[app_state.open_sweep]
 panel.headline()
 for sweep in app_state.sweeps:
@@ -40,7 +40,7 @@ with controls, st.container(key="sliders"):
     if balance and balance.limit:
         layout.caption(f"The budget is {balance.allocation.project}'s ceiling.")
     else:
-        Form().control("budget")
+        Form().slider("budget")
     if balance:
         layout.caption(
             f"Already spent includes {balance.allocation.project}'s other reservations and approvals this month."
@@ -52,7 +52,7 @@ if not month.fits:
     cuts.show_cuts(form, priced, month.affordable_runs(app_state.open_sweep))
 layout.warnings(dict.fromkeys(sweep.note for sweep in app_state.sweeps if sweep.note))
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    project_choice.project_choice()
+    project_choice.show_project_choice()
     if not balance:
         Form().text("spent", width=150)
     editor.show_price(form, priced)

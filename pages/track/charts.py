@@ -1,7 +1,7 @@
 """The chart of spend so far and the forecast, against the estimate and the approval."""
 
 from costcore.base import display
-from costcore.base.example_data import INVENTED
+from costcore.base.example_data import EXAMPLE_PREFIX
 from flopsheet.tracking.forecast import Forecast
 from pages.ui.charts import BLUE, GRAY, Canvas, Chart, ChartAxis, faint
 
@@ -47,5 +47,5 @@ def build_spend_chart(forecast: Forecast) -> Chart:
     }
     chart = Chart("track", "The run's spend so far, then its forecast with the 80% range.", canvas, data)
     if log.is_invented:
-        return chart.marked(INVENTED)
+        return chart.marked(EXAMPLE_PREFIX)
     return chart

@@ -13,13 +13,13 @@ import streamlit as st
 from costcore.base import display
 from costcore.catalog.accelerators import accelerators
 from flopsheet.files.questions import Question
-from flopsheet.requests.inbox import to_track
+from flopsheet.requests.inbox import trackable_requests
 from flopsheet.state.tracking import list_runs, plan_from_request
 from flopsheet.tracking.example import build_example
 from flopsheet.tracking.plans import RunPlan, plan_without_request
 from flopsheet.tracking.progress import Progress
 from flopsheet.tracking.reader import read_log
-from flopsheet.tracking.tracked import Tracked
+from flopsheet.tracking.tracked import TrackInputs
 from pages.ui import backend, layout, session, uploads
 from pages.ui.inputs import ExampleForm, binding, button, select
 
@@ -31,14 +31,14 @@ _AMOUNT, _OWN_RUN = "an amount", "own run"
 
 
 class _TrackForm(ExampleForm):
-    """The form of `Tracked`, which shows the example until it is changed."""
+    """The form of `TrackInputs`, which shows the example until it is changed."""
 
     def __init__(self) -> None:
         super().__init__(build_example(), "track")
 
     def set(self, **changes: Any) -> None:
         """Change fields. Drop the current log if the changes are about another run."""
-        is_example = self.whole.reading and self.whole.reading.is_invented
+        is_example = self.value.reading and self.value.reading.is_invented
         is_own_run = any(changes.get(field) for field in ("step", "elapsed", "request", "is_own_run"))
         replaces_log = st.session_state.get(_IS_UNREADABLE) and changes.keys() & {"step", "elapsed"}
         if replaces_log or (is_example and is_own_run):
@@ -48,7 +48,7 @@ class _TrackForm(ExampleForm):
 
 def current_progress() -> Progress:
     """Return the progress of the run that the page is tracking."""
-    tracked: Tracked = _TrackForm().whole
+    tracked: TrackInputs = _TrackForm().value
     if tracked.request is None:
         return Progress(tracked, plan_without_request(tracked, session.app_state().run))
     return Progress(tracked, plan_from_request(tracked, backend.request_store(), tracked.request))
@@ -59,7 +59,7 @@ def show_inputs(progress: Progress | None) -> None:
     uploads.upload("Upload a training log", "log", backend.upload_limit(), _load_log)
     layout.expander("Or paste it", _show_paste_box, icon=":material/content_paste:")
     form = _TrackForm()
-    progress = progress or Progress(form.whole, RunPlan())
+    progress = progress or Progress(form.value, RunPlan())
     if "bar" in progress.questions or len(progress.bars) > 1 or progress.tracked.bar:
         _show_bar_choice(form, progress)
     with st.container(horizontal=True):
@@ -91,7 +91,7 @@ def _load_log(content: bytes, name: str) -> None:
         st.session_state[_IS_UNREADABLE] = True
         raise
     st.session_state[_IS_UNREADABLE] = False
-    session.change(track=(session.app_state().track or Tracked()).with_log(log))
+    session.change(track=(session.app_state().track or TrackInputs()).with_log(log))
 
 
 def _show_bar_choice(form: _TrackForm, progress: Progress) -> None:
@@ -134,21 +134,24 @@ def _show_boxes(form: _TrackForm, progress: Progress) -> None:
         box("budget", approval.usd if approval else 0, display.usd_exact, placeholder="Optional")
 
 
-def _show_plan_choice(form: _TrackForm, tracked: Tracked) -> None:
+def _show_plan_choice(form: _TrackForm, tracked: TrackInputs) -> None:
     def choose(name: str) -> None:
         """Compare with the amount, the run on Estimate, or a request."""
         request = None if name in (_AMOUNT, _OWN_RUN) else name
         form.set(request=request, run=None, is_own_run=name == _OWN_RUN)
 
     names = {_AMOUNT: "The amount above", _OWN_RUN: "My run on Estimate"}
-    with layout.contained():
-        names |= {ticket.id: f"{ticket.purpose[:50]} ({ticket.id})" for ticket in to_track(backend.ledger())}
+    with layout.show_errors_in_place():
+        names |= {
+            ticket.id: f"{ticket.purpose[:50]} ({ticket.id})"
+            for ticket in trackable_requests(backend.ledger())
+        }
     chosen = tracked.request or (_OWN_RUN if tracked.is_own_run else _AMOUNT)
     select("Compare with", "track.against", {chosen: f"Request {chosen}", **names}, chosen, choose)
     if tracked.request:
-        with layout.contained():
+        with layout.show_errors_in_place():
             store = backend.request_store()
-            runs = list_runs(store, store.ticket(tracked.request))
+            runs = list_runs(store, store.get(tracked.request))
             if len(runs) > 1:
                 _select_or_choose("Which run", form, "run", runs, tracked.run)
 

@@ -4,7 +4,7 @@ import streamlit as st
 
 from costcore import InputError, estimate
 from costcore.base import display
-from costcore.base.example_data import INVENTED
+from costcore.base.example_data import EXAMPLE_PREFIX
 from flopsheet.advice.unpriced import has_price
 from flopsheet.requests.tickets import Status
 from flopsheet.state.tracking import apply_logged_speed
@@ -14,7 +14,7 @@ from pages.track.charts import build_spend_chart
 from pages.track.inputs import current_progress
 from pages.ui import backend, layout, session
 from pages.ui.inputs import button
-from pages.ui.layout import Figure
+from pages.ui.layout import Metric
 
 
 def show_headline(report: TrackReport) -> None:
@@ -36,14 +36,14 @@ def show_headline(report: TrackReport) -> None:
     if progress.tokens_per_second:
         rate = f"{display.count(progress.tokens_per_second)} tokens per second"
 
-    layout.answer((INVENTED if report.log.is_invented else "") + report.sentence)
-    layout.figures(
-        Figure("Time remaining", remaining, time_so_far, "Counted from the log's last step."),
-        Figure("Likely cost", cost, cost_detail, "For the whole run, including what it has spent."),
-        Figure(
+    layout.answer((EXAMPLE_PREFIX if report.log.is_invented else "") + report.sentence)
+    layout.metrics(
+        Metric("Time remaining", remaining, time_so_far, "Counted from the log's last step."),
+        Metric("Likely cost", cost, cost_detail, "For the whole run, including what it has spent."),
+        Metric(
             "Spent so far", spent, position, "The log's time × GPUs × price. The bill also includes start-up."
         ),
-        Figure(
+        Metric(
             "Step time",
             step_time,
             rate,
@@ -65,7 +65,7 @@ def show_details(report: TrackReport) -> None:
     if progress.step_seconds or report.log.tokens_per_gpu_second:
         _show_speed_button(progress)
     if progress.tracked.request and report.outlook:
-        with layout.contained():
+        with layout.show_errors_in_place():
             _show_attach_button(progress.tracked.request)
 
 
@@ -74,7 +74,7 @@ def _show_speed_button(progress: Progress) -> None:
         """Apply the speed from the latest inputs, since a click can arrive together with an edit."""
         app_state, _ = apply_logged_speed(session.app_state(), current_progress())
         session.use(app_state)
-        layout.turn_to("estimate")
+        layout.request_page("estimate")
 
     caption, confirmation, is_possible = "", "Your run now uses the log's speed.", False
     try:
@@ -111,8 +111,8 @@ def _show_attach_button(request_id: str) -> None:
             session.notify(backend.request_store().attach(request_id, outlook).forecast)
 
     store = backend.request_store()
-    ticket = store.ticket(request_id)
-    is_allowed = ticket.status is Status.APPROVED and store.has_a_part_in(ticket)
+    ticket = store.get(request_id)
+    is_allowed = ticket.status is Status.APPROVED and store.is_sender_or_lead(ticket)
     caption = "The forecast then shows in the lead's inbox, and in 'flopsheet ledger check'."
     if not is_allowed:
         caption = f"{ticket.sentence} Only its sender or a lead can attach a forecast, and only while it is approved."

@@ -8,7 +8,7 @@ from pages.ui import layout
 
 layout.title("When will this run finish, and at what cost?")
 report = None
-with st.container(), layout.contained():
+with st.container(), layout.show_errors_in_place():
     report = TrackReport(inputs.current_progress())
     outcome.show_headline(report)
 left, right = st.columns([1, 2], gap="medium")

@@ -25,7 +25,7 @@ def load(on_new_visit: Callable[[], object]) -> None:
         _remember(token)
     elif not token and "initial_state" not in st.session_state:
         on_new_visit()
-    session.arrived_with()
+    session.initial_state()
 
 
 def save() -> None:
@@ -35,7 +35,7 @@ def save() -> None:
     app_state = session.app_state()
     token, left_out = session.cached("token", app_state, lambda: links.to_limited_token(app_state))
     _remember(token)
-    if st.query_params.keys() == {links.REQUEST_PARAMETER} and app_state is session.arrived_with():
+    if st.query_params.keys() == {links.REQUEST_PARAMETER} and app_state is session.initial_state():
         return  # The link to a request stays short.
     # Until js/history.js is running, writing would add an entry to the browser's history.
     if st.query_params.get(links.PARAMETER) != token and not browser.is_before_first_paint():
@@ -55,6 +55,6 @@ def _snapshots() -> dict[str, session.Snapshot]:
 def _remember(token: str) -> None:
     snapshots = _snapshots()
     snapshots.pop(token, None)
-    snapshots[token] = session.work()
+    snapshots[token] = session.snapshot()
     if len(snapshots) > _MAX_SNAPSHOTS:
         del snapshots[next(iter(snapshots))]

@@ -12,7 +12,7 @@ from flopsheet.ledger.database import default_path
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests.store import RequestStore
 from flopsheet.team import exposure
-from flopsheet.team.actors import A_VISITOR
+from flopsheet.team.actors import EXAMPLE_VISITOR
 from flopsheet.team.config import served_team
 from pages.ui import identity, session
 
@@ -21,7 +21,7 @@ _DEMO_UPLOAD_BYTES = 20_000_000
 
 def is_demo() -> bool:
     """Return whether this visitor has a private example ledger: on a demo server, or without the token."""
-    return exposure.is_demo() or identity.actor() == A_VISITOR
+    return exposure.is_demo() or identity.actor() == EXAMPLE_VISITOR
 
 
 def upload_limit() -> int:
@@ -56,7 +56,7 @@ def request_store() -> RequestStore:
     return RequestStore(ledger())
 
 
-def saved(message: str, day: date | None = None) -> None:
+def announce_saved(message: str, day: date | None = None) -> None:
     """Announce a write to the ledger, and make Budget leave its example and show the month of `day`.
 
     A setting that Budget would choose anyway is left unset, so that it adds nothing to the link or to Back.

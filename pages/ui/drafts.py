@@ -11,15 +11,15 @@ from pages.ui import draft_storage, inputs, session
 
 
 class Draft:
-    """A form's unsaved fields. Each shows its `opening` value until it is changed."""
+    """A form's unsaved fields. Each shows its `initial` value until it is changed."""
 
     def __init__(self, key: str, *, lasting: bool = True, **opening: Any) -> None:
         """Open the draft with this key. Unless it is `lasting`, a reload discards it."""
-        self.key, self.opening = key, opening
+        self.key, self.initial = key, opening
         self.changes = draft_storage.fields(key) if lasting else session.stored(f"{key}.draft", {})
 
     def __getitem__(self, field: str) -> Any:
-        return self.changes.get(field, self.opening[field])
+        return self.changes.get(field, self.initial[field])
 
     def box(self, field: str, label: str, **options: Any) -> None:
         """Draw a field's text box."""

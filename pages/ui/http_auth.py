@@ -12,7 +12,7 @@ from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from flopsheet.team import exposure, sign_ins, startup, tokens
-from flopsheet.team.actors import A_VISITOR, Actor, owner
+from flopsheet.team.actors import EXAMPLE_VISITOR, Actor, owner
 from flopsheet.team.config import served_team
 from pages.ui.streamlit_internals import read_sign_in_claims
 
@@ -36,7 +36,7 @@ class Credentials(NamedTuple):
             return team.signed_in_actor(self.claims)
         if exposure.uses_token() and self._has_token():
             return owner()
-        return A_VISITOR
+        return EXAMPLE_VISITOR
 
     def _has_token(self) -> bool:
         values = (value for name, value in self.cookies.items() if name.startswith(tokens.COOKIE))
@@ -56,7 +56,7 @@ def actor_of(request: Request) -> Actor:
         claims = read_sign_in_claims(request.cookies)
     actor = Credentials(request.headers, request.cookies, claims).actor()
     if actor.is_member and exposure.is_demo():
-        return A_VISITOR
+        return EXAMPLE_VISITOR
     return actor
 
 

@@ -6,7 +6,7 @@ import streamlit as st
 
 from costcore import InputError
 from flopsheet.team import exposure, sign_ins
-from flopsheet.team.actors import A_VISITOR, NAME, Actor, unverified
+from flopsheet.team.actors import EXAMPLE_VISITOR, NAME, Actor, unverified
 from flopsheet.team.config import SECRET_HEADER, served_team
 from pages.ui import browser, draft_storage, http_auth, layout
 from pages.ui.http_auth import Credentials
@@ -29,7 +29,7 @@ def _is_shared() -> bool:
 def actor() -> Actor:
     """Return the current user."""
     user = http_auth.session_credentials().actor()
-    if exposure.uses_token() and user != A_VISITOR and _is_shared():
+    if exposure.uses_token() and user != EXAMPLE_VISITOR and _is_shared():
         # Anyone may have been given the token, so they are not recorded as the server's user.
         return unverified(st.session_state.get(_NAME, ""))
     return user
@@ -44,7 +44,7 @@ def admit() -> bool:
     team = None
     try:
         team = served_team()
-        actor().must_be_a_member()
+        actor().require_member()
     except InputError as error:
         layout.title("Sign in to Flopsheet")
         if team is None:
@@ -62,7 +62,7 @@ def admit() -> bool:
         return False
     if team:
         _reset_if_user_changed(actor().name)
-    elif exposure.uses_token() and actor() == A_VISITOR:
+    elif exposure.uses_token() and actor() == EXAMPLE_VISITOR:
         st.caption(
             ":material/lock: This tab has an example ledger, which is not saved. "
             "To open the real one, use the address that Flopsheet printed when it last started."

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import streamlit as st
 
 from costcore import InputError
-from flopsheet.files.export import markdown_text
+from flopsheet.files.export import escape_markdown
 from flopsheet.state.fields import StalePathError
 
 # Messages may name a field after its label, for users of flags and files. Under a box, the label is enough.
@@ -64,7 +64,7 @@ def show(key: str) -> bool:
     if postponed is not None:
         postponed.append(key)
     elif error:
-        st.error(markdown_text(error.message), icon=":material/error:")
+        st.error(escape_markdown(error.message), icon=":material/error:")
     return bool(error)
 
 

@@ -11,7 +11,7 @@ import streamlit as st
 
 from costcore.base.documents import Inputs
 from costcore.base.inputs import Choice, Quantity
-from flopsheet.files.export import markdown_text
+from flopsheet.files.export import escape_markdown
 from flopsheet.state import sliders
 from flopsheet.state.fields import edit_at, get_at, read_box
 from pages.ui import browser, events, input_errors, session
@@ -69,7 +69,7 @@ def button(
 
 
 @contextmanager
-def button_row() -> Iterator[None]:
+def widget_row() -> Iterator[None]:
     """Lay out widgets side by side, with their errors under the whole row so that no widget moves."""
     with input_errors.shown_after(), st.container(horizontal=True):
         yield
@@ -104,7 +104,7 @@ def _option_label(option: tuple[object, str] | str) -> str:
     return option if isinstance(option, str) else option[1]
 
 
-def several(
+def multiselect(
     label: str, key: str, names: Sequence[str], chosen: list[str], apply: Apply, **options: Any
 ) -> None:
     """Draw a multiselect."""
@@ -116,7 +116,7 @@ def pills(
     label: str, key: str, names: Mapping[str, str], selected: Any, apply: Apply, **options: Any
 ) -> None:
     """Draw a row of pills, with `names` by value."""
-    options.setdefault("format_func", lambda value: markdown_text(names[value]))
+    options.setdefault("format_func", lambda value: escape_markdown(names[value]))
     st.pills(label, list(names), default=selected, **options, **binding(key, selected, apply))
     input_errors.show(key)
 
@@ -242,11 +242,11 @@ class Form:
 
     def texts(self, *fields: str, **placeholders: str) -> None:
         """Draw several boxes in a row that wraps. A keyword names a field and gives its placeholder."""
-        with button_row():
+        with widget_row():
             for field in (*fields, *placeholders):
                 self.text(field, placeholder=placeholders.get(field), width=185)
 
-    def control(self, field: str, shown: float | None = None, **options: Any) -> None:
+    def slider(self, field: str, shown: float | None = None, **options: Any) -> None:
         """Draw a field's box with its slider from `sliders.py`. A typed value is not rounded to a step."""
         self.text(field, shown, slider=self._value(field, shown), inline=True, **options)
 
@@ -258,7 +258,7 @@ class Form:
         assert isinstance(declared, Choice)
         names = names or {option: option for option in declared.options}
         bound = binding(key, value, options.pop("apply", self.setter(field)))
-        options = {"help": markdown_text(declared.help) or None, "format_func": names.get, **options}
+        options = {"help": escape_markdown(declared.help) or None, "format_func": names.get, **options}
         st.segmented_control(declared.label, list(names), default=value, required=True, **options, **bound)
         input_errors.show(key)
 
@@ -266,10 +266,10 @@ class Form:
         """Draw a field's select box."""
         select(label, self.key(field), names, self._value(field), self.setter(field), **options)
 
-    def several(self, field: str, label: str, names: Sequence[str], **options: Any) -> None:
+    def multiselect(self, field: str, label: str, names: Sequence[str], **options: Any) -> None:
         """Draw a field's multiselect."""
         chosen = [name for name in self._value(field) if name in names]
-        several(label, self.key(field), names, chosen, self.setter(field), **options)
+        multiselect(label, self.key(field), names, chosen, self.setter(field), **options)
 
     def toggle(self, field: str, label: str, shown: bool | None = None, **options: Any) -> None:
         """Draw a field's on/off switch."""
@@ -287,16 +287,16 @@ class ExampleForm(Form):
         self.example, self.field = example, field
 
     @property
-    def whole(self) -> Any:
+    def value(self) -> Any:
         """The field's value, or the example if it has none."""
         return session.part(self.field) or self.example
 
     @property
     def model(self) -> Inputs:
         """The part of that value that this form edits."""
-        model: Inputs = get_at(self.whole, self.path[1:])
+        model: Inputs = get_at(self.value, self.path[1:])
         return model
 
     def set(self, **changes: Any) -> None:
         """Change these fields, which turns the example into the visitor's own."""
-        session.change(**{self.field: edit_at(self.whole, self.path[1:], changes)})
+        session.change(**{self.field: edit_at(self.value, self.path[1:], changes)})

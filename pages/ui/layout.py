@@ -11,7 +11,7 @@ import streamlit as st
 from costcore import InputError
 from costcore.base.calculation import Step
 from costcore.catalog import prices
-from flopsheet.files.export import csv_of_columns, markdown_text
+from flopsheet.files.export import csv_of_columns, escape_markdown
 from flopsheet.files.report import Report, markdown_table
 from flopsheet.state import links
 from flopsheet.state.examples import Examples
@@ -20,7 +20,7 @@ from flopsheet.team.actors import NotAllowedError
 from pages.ui import browser, http_auth, markup, session
 from pages.ui.charts import Chart
 from pages.ui.inputs import button, pills
-from pages.ui.markup import Figure as Figure
+from pages.ui.markup import Metric as Metric
 from pages.ui.streamlit_internals import is_history_navigation
 
 _HERE = Path(__file__).parent
@@ -38,17 +38,17 @@ def configure_page() -> None:
 
 
 def switch_to(page: str) -> None:
-    """Go to a page, by the name of its folder. In an action, use `turn_to` instead."""
+    """Go to a page, by the name of its folder. In an action, use `request_page` instead."""
     st.switch_page(_HERE.resolve().parent / page / "page.py")
 
 
-def turn_to(page: str) -> None:
+def request_page(page: str) -> None:
     """Ask to go to a page. This is for actions, which run before any page is drawn."""
     st.session_state["next_page"] = page
 
 
 def open_next_page() -> None:
-    """Switch to the page that an action asked for with `turn_to`, if any."""
+    """Switch to the page that an action asked for with `request_page`, if any."""
     if "next_page" in st.session_state:
         switch_to(st.session_state.pop("next_page"))
 
@@ -60,7 +60,7 @@ def title(question: str) -> None:
 
 def heading(text: str) -> None:
     """Show a section heading."""
-    st.header(markdown_text(text), anchor=False)
+    st.header(escape_markdown(text), anchor=False)
 
 
 def answer(sentence: str, key: str = "answer") -> None:
@@ -70,28 +70,28 @@ def answer(sentence: str, key: str = "answer") -> None:
 
 def text(text: str) -> None:
     """Show a paragraph."""
-    st.markdown(markdown_text(text))
+    st.markdown(escape_markdown(text))
 
 
 def caption(text: str) -> None:
     """Show small print."""
-    st.caption(markdown_text(text))
+    st.caption(escape_markdown(text))
 
 
 def error(message: str) -> None:
     """Show an error box."""
-    st.error(markdown_text(message), icon=":material/error:")
+    st.error(escape_markdown(message), icon=":material/error:")
 
 
 def warnings(messages: Iterable[str]) -> None:
     """Show these messages in one warning box, if there are any."""
-    lines = "  \n".join(map(markdown_text, messages))
+    lines = "  \n".join(map(escape_markdown, messages))
     if lines:
         st.warning(lines, icon=":material/warning:")
 
 
 @contextmanager
-def contained() -> Iterator[None]:
+def show_errors_in_place() -> Iterator[None]:
     """Show an InputError from the block in place, and go on drawing the page."""
     try:
         yield
@@ -99,9 +99,9 @@ def contained() -> Iterator[None]:
         error(str(input_error))
 
 
-def figures(*metrics: Figure, key: str = "figures") -> None:
+def metrics(*metrics: Metric, key: str = "figures") -> None:
     """Show a row of headline metrics."""
-    st.container(key=key).html(markup.figures(metrics))
+    st.container(key=key).html(markup.metrics(metrics))
 
 
 def download(label: str, content: Callable[[], str | bytes], file_name: str, **options: Any) -> None:
@@ -178,7 +178,7 @@ def expander(label: str, draw: Callable[[], object], key: str | None = None, **o
     """Draw an expander that calls `draw` only while it is open."""
     expander = st.expander(label, key=f"fold.{key or label}", on_change="rerun", **options)
     if expander.open:
-        with expander, contained():
+        with expander, show_errors_in_place():
             draw()
 
 
@@ -210,7 +210,7 @@ def tabs(
         if tab.open:
             # Below the tab's panel, not in it. A panel searches its content for a tab stop on every render,
             # which made updates 10% slower.
-            with st.container(), contained():
+            with st.container(), show_errors_in_place():
                 draw()
 
 
@@ -218,10 +218,12 @@ def steps(calculation: Iterable[Step], key: str, closing: str = "") -> None:
     """Show a calculation's steps, each with its formula, result and source, and then a closing paragraph."""
     items = []
     for step in calculation:
-        formula = "".join(f"{markdown_text(part)} = " for part in (step.formula, step.values) if part)
-        source = f"  \n  :gray[{markdown_text(step.source)}]" if step.source else ""
-        items.append(f"- **{markdown_text(step.name)}** {formula}**{markdown_text(step.result)}**{source}")
-    st.container(key=f"working-{key}").markdown("\n".join([*items, "", markdown_text(closing)]))
+        formula = "".join(f"{escape_markdown(part)} = " for part in (step.formula, step.values) if part)
+        source = f"  \n  :gray[{escape_markdown(step.source)}]" if step.source else ""
+        items.append(
+            f"- **{escape_markdown(step.name)}** {formula}**{escape_markdown(step.result)}**{source}"
+        )
+    st.container(key=f"working-{key}").markdown("\n".join([*items, "", escape_markdown(closing)]))
 
 
 def show_calculation(calculation: Iterable[Step], closing: str = "", label: str = "Show calculation") -> None:
@@ -260,7 +262,7 @@ def show_undo_offer(page: str) -> None:
     """Show the Undo bar. It stays on the page that first showed it; on other pages, Back undoes the change."""
     last_offer, last_page = session.stored("undo_shown", (session.undo_offer(), page))
     if last_offer is session.undo_offer() and last_page != page:
-        session.accept_replacement()
+        session.dismiss_undo()
     offer = session.undo_offer()
     st.session_state["undo_shown"] = (offer, page)
     # The container is always drawn, so that later elements keep their positions.
@@ -268,4 +270,4 @@ def show_undo_offer(page: str) -> None:
         if offer:
             text(offer.message)
             button("Undo", "undo.replacement", offer.undo, icon=":material/undo:")
-            button("Dismiss", "undo.keep", session.accept_replacement, type="tertiary")
+            button("Dismiss", "undo.keep", session.dismiss_undo, type="tertiary")

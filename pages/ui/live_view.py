@@ -12,23 +12,23 @@ from pages.ui.charts.canvas import LAPTOP_PX, PHONE_PX
 
 T = TypeVar("T")
 
-Draw = Callable[[Viewport], Chart]
+ChartBuilder = Callable[[Viewport], Chart]
 
 
 @dataclass(frozen=True)
 class LiveView(Generic[T]):
     """What a page shows for one app state."""
 
-    found: T  # the result behind it, for the rest of the page
+    result: T  # the result behind it, for the rest of the page
     answer: str
-    figures: Sequence[markup.Figure]
-    chart: Draw
+    metrics: Sequence[markup.Metric]
+    chart: ChartBuilder
     note: str = ""
     extras: Mapping[str, str] = field(default_factory=dict)  # more HTML, by slot, for the page to place
 
     def html_by_slot(self) -> dict[str, str]:
         """Return everything except the chart, as HTML."""
-        html = {"answer": markup.answer(self.answer), "figures": markup.figures(self.figures), **self.extras}
+        html = {"answer": markup.answer(self.answer), "figures": markup.metrics(self.metrics), **self.extras}
         if self.note:
             html["note"] = markup.note(self.note)
         return html

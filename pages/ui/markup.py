@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from html import escape
 from typing import NamedTuple
 
-from costcore.base.example_data import INVENTED
+from costcore.base.example_data import EXAMPLE_PREFIX
 
 # The first group skips text in parentheses.
 _COST_OR_DURATION = re.compile(
@@ -15,7 +15,7 @@ _COST_OR_DURATION = re.compile(
 _EXAMPLE_BADGE = '<span class="badge">Example data<span>: </span></span>'
 
 
-class Figure(NamedTuple):
+class Metric(NamedTuple):
     """A headline number, with an optional line of detail and a tooltip."""
 
     label: str
@@ -30,8 +30,8 @@ def answer(sentence: str) -> str:
     The prefix "Example data: " becomes a badge.
     """
     html = _COST_OR_DURATION.sub(lambda match: match[1] or f"<strong>{match[2]}</strong>", escape(sentence))
-    if html.startswith(INVENTED):
-        html = _EXAMPLE_BADGE + html.removeprefix(INVENTED)
+    if html.startswith(EXAMPLE_PREFIX):
+        html = _EXAMPLE_BADGE + html.removeprefix(EXAMPLE_PREFIX)
     return f'<p class="answer">{html}</p>'
 
 
@@ -49,7 +49,7 @@ def row(title: str, facts: str, amount: str, state: str, is_alarming: bool = Fal
     )
 
 
-def figures(metrics: Iterable[Figure]) -> str:
+def metrics(metrics: Iterable[Metric]) -> str:
     """Return a row of metrics as HTML."""
     return f'<dl class="figures">{"".join(map(_metric, metrics))}</dl>'
 
@@ -62,7 +62,7 @@ def slot(name: str, content: str, **data: str) -> str:
     return f"<div{attributes}>{content}</div>"
 
 
-def _metric(figure: Figure) -> str:
+def _metric(figure: Metric) -> str:
     label, value, detail, help_ = map(escape, figure)
     tip = f'<span class="help" tabindex="0" role="note" aria-label="{help_}"></span>' if help_ else ""
     return f'<div><dt>{label}{tip}</dt><dd data-figure="{label}">{value}</dd><dd class="detail">{detail}</dd></div>'

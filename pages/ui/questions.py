@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 import streamlit as st
 
-from flopsheet.files.export import markdown_text
+from flopsheet.files.export import escape_markdown
 from flopsheet.files.questions import Question
 from pages.ui import input_errors, inputs, session
 
 
 @dataclass
-class Interview:
+class QuestionForm:
     """The questions about one file and their answers, by question key."""
 
     key: str
@@ -51,7 +51,7 @@ class Interview:
         """
         if instead and self.asked.keys() - self.replies.keys():
             st.info(
-                markdown_text(f"{instead} needs an answer. Until then, the page shows the previous data.")
+                escape_markdown(f"{instead} needs an answer. Until then, the page shows the previous data.")
             )
         for question in list(self.asked.values()):
             self._draw_question(question, then)
@@ -60,7 +60,7 @@ class Interview:
 
     def _draw_question(self, question: Question, then: Callable[[], object]) -> None:
         key, current = f"{self.key}.{question.key}", self.replies.get(question.key)
-        text, choices = markdown_text(str(question)), list(question.choices)
+        text, choices = escape_markdown(str(question)), list(question.choices)
 
         def on_answer(answer: str | None) -> None:
             """Record the answer, and read the file again."""
@@ -72,7 +72,7 @@ class Interview:
                 index = choices.index(current) if current in choices else None
                 bound = inputs.binding(key, current, on_answer)
                 st.radio(
-                    text, choices, index, lambda choice: markdown_text(question.choices[choice]), **bound
+                    text, choices, index, lambda choice: escape_markdown(question.choices[choice]), **bound
                 )
                 input_errors.show(key)
             else:
@@ -82,6 +82,6 @@ class Interview:
                 )
 
 
-def interview(key: str) -> Interview:
+def question_form(key: str) -> QuestionForm:
     """Return this visit's questions about one source, such as an uploader and a file name."""
-    return session.stored(f"{key}.questions", Interview(key))
+    return session.stored(f"{key}.questions", QuestionForm(key))

@@ -9,9 +9,9 @@ import streamlit as st
 
 from costcore import Estimate, estimate
 from costcore.catalog import prices
-from flopsheet.files.export import markdown_text
+from flopsheet.files.export import escape_markdown
 from flopsheet.state.app_state import AppState
-from flopsheet.state.examples import OPENING
+from flopsheet.state.examples import DEFAULT_STATE
 from flopsheet.state.fields import edit_at, get_at
 from pages.ui import input_errors
 
@@ -42,10 +42,10 @@ def stored(key: str, default: T) -> T:
 
 def app_state() -> AppState:
     """Return the visitor's current inputs."""
-    return stored("app_state", OPENING)
+    return stored("app_state", DEFAULT_STATE)
 
 
-def arrived_with() -> AppState:
+def initial_state() -> AppState:
     """Return the state that the visit began with. `address_bar.load` makes the first call, which records it."""
     return stored("initial_state", app_state())
 
@@ -66,7 +66,7 @@ def change(*path: str | int, **changes: Any) -> None:
     use(edit_at(app_state(), path, changes))
 
 
-def work() -> Snapshot:
+def snapshot() -> Snapshot:
     """Return the current state and uploads."""
     return Snapshot(app_state(), stored("files", {}))
 
@@ -74,12 +74,12 @@ def work() -> Snapshot:
 def restore(snapshot: Snapshot) -> None:
     """Go back to an earlier state and its uploads."""
     st.session_state.update(snapshot._asdict())
-    accept_replacement()
+    dismiss_undo()
 
 
-def keep_file(name: str, contents: object) -> None:
+def store_upload(name: str, contents: object) -> None:
     """Keep the parsed contents of an upload that is too large for a link."""
-    st.session_state["files"] = {**work().files, name: contents}
+    st.session_state["files"] = {**snapshot().files, name: contents}
 
 
 def notify(message: str) -> None:
@@ -91,7 +91,7 @@ def show_notification() -> None:
     """Show the pending toast, if any."""
     message = st.session_state.pop("notification", None)
     if message:
-        st.toast(markdown_text(message), icon=":material/check:")
+        st.toast(escape_markdown(message), icon=":material/check:")
 
 
 @contextmanager
@@ -100,9 +100,9 @@ def undoable(message: str, is_example: bool = False) -> Iterator[None]:
 
     Examples that are loaded one after another are undone together, back to the visitor's own inputs.
     """
-    before, earlier_offer = work(), undo_offer()
+    before, earlier_offer = snapshot(), undo_offer()
     yield
-    if work() == before or undo_offer() not in (None, earlier_offer):
+    if snapshot() == before or undo_offer() not in (None, earlier_offer):
         return
     undo: Callable[[], object] = partial(restore, before)
     if is_example and earlier_offer and earlier_offer.is_example:
@@ -124,7 +124,7 @@ def undo_offer() -> UndoOffer | None:
     return None
 
 
-def accept_replacement() -> None:
+def dismiss_undo() -> None:
     """Withdraw the offer to undo."""
     st.session_state.pop("undo_offer", None)
 

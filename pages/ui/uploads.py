@@ -6,10 +6,10 @@ from typing import Any
 import streamlit as st
 
 from flopsheet.files.conventions import ResultConventions
-from flopsheet.files.questions import Question, fields_from
+from flopsheet.files.questions import Question, replies_to_fields
 from flopsheet.files.text import unpack_within
 from pages.ui import events, input_errors, session
-from pages.ui.questions import interview
+from pages.ui.questions import question_form
 
 
 def upload(
@@ -46,11 +46,11 @@ def table_upload(
 
     def read_with_answers(content: bytes, name: str) -> None:
         """Read the file with the answers so far, and record any new question."""
-        questions = interview(f"{key}.{name}")
+        questions = question_form(f"{key}.{name}")
         st.session_state[f"{key}.file"] = (content, name)
         try:
             with session.undoable(f"Loaded {name}."):
-                answers = fields_from(questions.replies, ResultConventions.model_fields)
+                answers = replies_to_fields(questions.replies, ResultConventions.model_fields)
                 read(content, name, ResultConventions.build(**answers))
         except Question as question:
             questions.add(question)
@@ -61,4 +61,4 @@ def table_upload(
     upload(label, key, limit_bytes, read_with_answers, **options)
     if f"{key}.file" in st.session_state:
         content, name = st.session_state[f"{key}.file"]
-        interview(f"{key}.{name}").draw(lambda: read_with_answers(content, name), instead=name)
+        question_form(f"{key}.{name}").draw(lambda: read_with_answers(content, name), instead=name)

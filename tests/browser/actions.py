@@ -83,7 +83,7 @@ def edit_cell(page, *place_and_text, **options):
     settle(page)
 
 
-def centre(element):
+def center(element):
     area = element.bounding_box()
     return area["x"] + area["width"] / 2, area["y"] + area["height"] / 2
 
@@ -92,14 +92,14 @@ def hold(page, name, right=0, up=0):
     """Drags a slider, and does not let go."""
     thumb = page.get_by_role("slider", name=name)
     thumb.scroll_into_view_if_needed()
-    x, y = centre(thumb)
+    x, y = center(thumb)
     page.mouse.move(x, y)
     page.mouse.down()
     page.mouse.move(x + right, y - up, steps=4)
     return thumb
 
 
-def let_go(page):
+def release(page):
     page.mouse.up()
     settle(page)
 
@@ -112,17 +112,17 @@ def touch(page, *points):
     return lambda: session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
 
 
-def sheet_of(page):
+def app_state_of(page):
     return links.from_link(page.url)
 
 
-def answered(page):
+def wait_for_redraw(page):
     """Until Python has drawn the page for all that was done."""
     settle(page)
     page.wait_for_function("!['shown', 'awaited'].includes(document.body.dataset.frame)")
 
 
-def open_folds(page):
+def open_expanders(page):
     while (closed := page.locator(f"{_IN_SIGHT} details:not([open]) > summary:visible")).count():
         closed.first.click()
         settle(page)
@@ -134,6 +134,6 @@ def each_view(page):
         if name:
             page.get_by_role("tab", name=name, exact=True).click()
             settle(page)
-        open_folds(page)
+        open_expanders(page)
         expect(page.get_by_test_id("stException")).to_have_count(0)
         yield name

@@ -37,7 +37,7 @@ def status_of(port, method, path, body=None, **headers):
 
 
 @contextmanager
-def at_the_door(chromium, address, **context):
+def at_sign_in_page(chromium, address, **context):
     page = harness.new_page(chromium, **context)
     with closing(page.context) as browser:
         # The provider's own page asks another host for its style sheet.
@@ -59,7 +59,7 @@ def sign_in(page, name, **claims):
 
 @contextmanager
 def signed_in(chromium, address, name, **claims):
-    with at_the_door(chromium, address) as page:
+    with at_sign_in_page(chromium, address) as page:
         sign_in(page, name, **claims)
         is_let_in = "example.org" in name and not claims
         page.wait_for_url(lambda url: url.startswith(address) or not is_let_in)

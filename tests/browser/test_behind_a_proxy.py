@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from benchmarks import browser as harness
 from flopsheet.practice.sets import question_set
 from flopsheet.state import links
-from tests.browser.actions import answer, click_text, figure, go, hold, let_go, press, type_in, upload
+from tests.browser.actions import answer, click_text, figure, go, hold, press, release, type_in, upload
 from tests.browser.proxy import PASSWORD, PREFIX, SECRET, from_the_manual, nginx
 from tests.browser.signing_in import signed_in
 from tests.samples import EXAMPLES
@@ -36,7 +36,7 @@ def follows_a_held_slider(page):
     expect(figure(page, "Likely cost")).not_to_have_text(before)
     expect(page.locator("body")).to_have_attribute("data-frame", "shown")
     held = answer(page).inner_text()
-    let_go(page)
+    release(page)
     expect(answer(page)).to_have_text(held)
 
 

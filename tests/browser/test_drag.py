@@ -6,17 +6,28 @@ from playwright.sync_api import expect
 from benchmarks import browser as harness
 from benchmarks.browser import settle
 from flopsheet.state import links
-from flopsheet.state.examples import OPENING
-from tests.browser.actions import answer, box, centre, choose, figure, hold, let_go, sheet_of, touch, type_in
+from flopsheet.state.examples import DEFAULT_STATE
+from tests.browser.actions import (
+    answer,
+    app_state_of,
+    box,
+    center,
+    choose,
+    figure,
+    hold,
+    release,
+    touch,
+    type_in,
+)
 
 FRAMES = "**/api/frames"
-OF_THE_RUN = OPENING.edit(budget=3e7, sweeps=[OPENING.sweeps[0].edit(gpu_hours=None)])
+OF_THE_RUN = DEFAULT_STATE.edit(budget=3e7, sweeps=[DEFAULT_STATE.sweeps[0].edit(gpu_hours=None)])
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
 VIEWS = {
     "estimate": ("", "Parameters"),
-    "scale-up": (links.to_address("scale-up", OPENING, "From your run"), "Price"),
+    "scale-up": (links.to_address("scale-up", DEFAULT_STATE, "From your run"), "Price"),
     "gpus": ("gpus", "GPU count"),
-    "plans": (links.to_address("gpus", OPENING, "The cheapest plan"), "Tokens"),
+    "plans": (links.to_address("gpus", DEFAULT_STATE, "The cheapest plan"), "Tokens"),
     "capacity": ("capacity", "MFU"),
     "sweep": (links.to_address("sweep", OF_THE_RUN), "Tokens"),
 }
@@ -65,7 +76,7 @@ def test_everything_follows_a_held_slider_and_release_gives_the_same(visit, serv
     assert (bool(drawn["faint"]), bool(moved["faint"])) == (False, True)
     assert page.url == link
 
-    let_go(page)
+    release(page)
     assert page.url != link
     assert headline(page) == held
     released = chart(page)
@@ -136,10 +147,10 @@ def test_a_drag_that_is_called_off_leaves_the_page_and_a_typed_value_as_they_wer
     hold(page, "Parameters", right=40)
     follows(page)
     page.keyboard.press("Escape")
-    let_go(page)
+    release(page)
     hold(page, "Parameters")
-    let_go(page)
-    assert (headline(page), chart(page), sheet_of(page).run.params) == (before, drawn, 6.74e9)
+    release(page)
+    assert (headline(page), chart(page), app_state_of(page).run.params) == (before, drawn, 6.74e9)
 
 
 def test_without_frames_the_old_figures_fade_until_release(visit, server):
@@ -149,7 +160,7 @@ def test_without_frames_the_old_figures_fade_until_release(visit, server):
     expect(box(page, "seed: values")).to_have_value("100")
     expect(page.locator("[data-slot=figures]")).to_have_css("opacity", "0.4")
     expect(figure(page, "Cost")).to_have_text("$720")
-    let_go(page)
+    release(page)
     # 5 × 4 × 100 runs at $12; $5,000 lasts 6.25 of the 30 days.
     expect(figure(page, "Cost")).to_have_text("$24k")
     assert "Money runs out on day 7" in chart(page)["labels"]
@@ -221,7 +232,7 @@ def test_keys_step_from_a_typed_value_and_quick_presses_are_one_edit(visit, serv
     expect(answer(page)).to_contain_text("8B parameters")
     page.keyboard.up("ArrowRight")
     settle(page)
-    assert sheet_of(page).run.params == 8e9
+    assert app_state_of(page).run.params == 8e9
     expect(thumb).to_be_focused()
     page.go_back()
     expect(box(page, "Parameters")).to_have_value("6.74B")
@@ -230,8 +241,8 @@ def test_keys_step_from_a_typed_value_and_quick_presses_are_one_edit(visit, serv
 def test_on_a_phone_the_sliders_are_under_the_answer_and_follow_a_finger(visit, server):
     page = visit(server, **PHONE)
     thumb = page.get_by_role("slider", name="Tokens")
-    x, y = centre(thumb)
-    assert centre(answer(page))[1] < y < 844
+    x, y = center(thumb)
+    assert center(answer(page))[1] < y < 844
     before = figure(page, "Likely cost").inner_text()
     lift = touch(page, (x, y), (x - 15, y), (x - 30, y + 4))
     expect(figure(page, "Likely cost")).not_to_have_text(before)
@@ -239,23 +250,23 @@ def test_on_a_phone_the_sliders_are_under_the_answer_and_follow_a_finger(visit, 
     held = headline(page)
     lift()
     settle(page)
-    assert sheet_of(page).run.tokens < 2e12
+    assert app_state_of(page).run.tokens < 2e12
     assert headline(page) == held
 
 
 @pytest.mark.parametrize("axes", ["Linear", "Log"])
 def test_the_handle_stands_on_the_curves_end_and_raises_k_in_hundredths(visit, server, axes):
-    page = visit(f"{server}/{links.to_address('scale-up', OPENING.edit(scale_up={'axes': axes}))}")
+    page = visit(f"{server}/{links.to_address('scale-up', DEFAULT_STATE.edit(scale_up={'axes': axes}))}")
     chart(page)
     handle = hold(page, "Drag the exponent", up=40)
     follows(page)
     k = float(handle.get_attribute("aria-valuenow"))
     assert k == round(k, 2) > 1.2
     marker = page.locator('.point[style*="rgb(217, 115, 26)"]')
-    assert centre(marker) == pytest.approx(centre(handle), abs=2)
+    assert center(marker) == pytest.approx(center(handle), abs=2)
     expect(figure(page, "Budget used")).to_have_text(f"{720 * 10**k / 5000:.3g} months")
-    let_go(page)
-    assert sheet_of(page).scale_up.k == k
+    release(page)
+    assert app_state_of(page).scale_up.k == k
     expect(box(page, "Exponent k")).to_have_value(f"{k:g}")
 
 
@@ -269,7 +280,7 @@ def test_keys_and_touch_move_the_handle_and_it_follows_its_box(visit, server):
     expect(figure(page, "Scaled cost")).to_have_text("$720k")
     type_in(page, "Exponent k", "1")
     expect(handle).to_have_attribute("aria-valuenow", "1")
-    x, y = centre(handle)
+    x, y = center(handle)
     touch(page, (x, y), (x, y + 20), (x, y + 60))()
     settle(page)
-    assert sheet_of(page).scale_up.k < 0.9
+    assert app_state_of(page).scale_up.k < 0.9

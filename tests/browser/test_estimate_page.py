@@ -7,7 +7,7 @@ from costcore import Scenario
 from flopsheet.state import links
 from flopsheet.state.app_state import AppState
 from pages.estimate.memory import WAYS_TO_FIT
-from tests.browser.actions import click_text, hold, let_go, press, sheet_of, type_in
+from tests.browser.actions import app_state_of, click_text, hold, press, release, type_in
 from tests.flopsheet.advice.test_remedies import SFT as TOO_BIG
 
 OPACITY = """element => {
@@ -36,7 +36,7 @@ def test_the_phases_follow_a_dragged_slider(visit, server):
     wait_for_fading(page)
     during_drag = bar.text_content()
     assert bar.evaluate(OPACITY) == 1
-    let_go(page)
+    release(page)
     expect(bar).to_have_text(during_drag)
     page.go_back()
     expect(bar).to_have_text(before)
@@ -59,7 +59,7 @@ def test_a_remedy_is_applied_undone_and_survives_a_reload(visit, server):
     press(page, "Apply")
     expect(warning).to_have_count(0)
     press(page, "Undo")
-    assert sheet_of(page).run == TOO_BIG
+    assert app_state_of(page).run == TOO_BIG
     press(page, "Memory", "tab")
     page.get_by_role("button", name="Apply").last.click()
     expect(warning).to_have_count(0)

@@ -8,9 +8,10 @@ from playwright.sync_api import expect
 from benchmarks import browser as harness
 from benchmarks.browser import settle
 from flopsheet.state import examples, links
-from flopsheet.state.examples import OPENING
+from flopsheet.state.examples import DEFAULT_STATE
 from tests.browser.actions import (
     answer,
+    app_state_of,
     box,
     choose,
     click_text,
@@ -19,14 +20,13 @@ from tests.browser.actions import (
     figure,
     go,
     hold,
-    let_go,
     press,
-    sheet_of,
+    release,
     start_cell,
     type_in,
 )
 
-LLAMA = OPENING.edit(**examples.ESTIMATE["Llama 2 7B"])
+LLAMA = DEFAULT_STATE.edit(**examples.ESTIMATE["Llama 2 7B"])
 
 
 def test_a_click_anywhere_keeps_what_was_typed_without_enter(visit, server):
@@ -40,8 +40,8 @@ def test_a_click_anywhere_keeps_what_was_typed_without_enter(visit, server):
     for count, click in clicks.items():
         box(page, "GPU count").fill(count)
         click()
-        assert sheet_of(page).run.gpus == int(count)
-    assert sheet_of(page).pinned.gpus == 24
+        assert app_state_of(page).run.gpus == int(count)
+    assert app_state_of(page).pinned.gpus == 24
     page.reload()
     settle(page)
     go(page, "Estimate")
@@ -54,7 +54,7 @@ def test_leaving_a_page_does_not_load_its_lit_example_over_what_was_typed(visit,
     go(page, "Estimate")
     expect(answer(page)).to_contain_text("7B parameters")
     settle(page)
-    assert sheet_of(page).scale_up.pilot_usd == 90
+    assert app_state_of(page).scale_up.pilot_usd == 90
 
 
 def test_quick_edits_all_hold_and_leave_the_chosen_model_behind(visit, server):
@@ -68,7 +68,7 @@ def test_quick_edits_all_hold_and_leave_the_chosen_model_behind(visit, server):
         box(page, label).fill(text)
         box(page, label).press("Enter")
     press(page, "Pin")
-    run = sheet_of(page).pinned
+    run = app_state_of(page).pinned
     assert (run.model, run.params, run.tokens, run.gpus, run.price) == (None, 3e9, 1e12, 64, 2)
     expect(page.get_by_role("combobox", name="Model")).to_have_value("Any model, by size")
 
@@ -86,7 +86,7 @@ def test_widgets_that_load_late_report_no_default(visit, server):
         route.continue_()
     expect(page.get_by_role("combobox", name="GPU type")).to_have_value("A100 SXM 80GB")
     press(page, "Memory", "tab")
-    assert links.to_token(sheet_of(page)) == links.to_token(app_state)
+    assert links.to_token(app_state_of(page)) == links.to_token(app_state)
 
 
 def test_back_and_forward_undo_and_redo_edits_tabs_and_pages(visit, server):
@@ -94,7 +94,7 @@ def test_back_and_forward_undo_and_redo_edits_tabs_and_pages(visit, server):
     type_in(page, "GPU count", "8")
     choose(page, "GPU type", "A100 SXM 80GB")
     hold(page, "GPU count", right=-300)
-    let_go(page)
+    release(page)
     press(page, "Memory", "tab")
     go(page, "Sweep")
 
@@ -144,7 +144,7 @@ def test_back_on_a_slow_line_leaves_the_page_and_its_address_at_one_step(visit, 
     back_before_the_answer(page, lambda: box(page, "Tokens").press("Enter"))
     expect(answer(page)).to_contain_text(re.compile("on 2T tokens .* on 8 × H100"))
     expect(box(page, "GPU count")).to_have_value("8")
-    assert (sheet_of(page).run.gpus, sheet_of(page).run.tokens) == (8, 2e12)
+    assert (app_state_of(page).run.gpus, app_state_of(page).run.tokens) == (8, 2e12)
 
     back_before_the_answer(page, page.get_by_role("link", name="Sweep").click)
     expect(answer(page)).to_contain_text("on 256 × H100")
@@ -233,8 +233,8 @@ def test_a_refused_cell_holds_no_other_back(visit, server):
 
 
 def test_a_double_click_removes_one_sweep(visit, server):
-    sweeps = [OPENING.sweeps[0].edit(name=name) for name in "abc"]
-    page = visit(f"{server}/{links.to_address('sweep', OPENING.edit(sweeps=sweeps))}")
+    sweeps = [DEFAULT_STATE.sweeps[0].edit(name=name) for name in "abc"]
+    page = visit(f"{server}/{links.to_address('sweep', DEFAULT_STATE.edit(sweeps=sweeps))}")
     click_text(page, "More sweeps, more data and failed runs")
     remove = page.get_by_role("button", name="Remove this sweep")
     remove.click()
@@ -244,7 +244,7 @@ def test_a_double_click_removes_one_sweep(visit, server):
     page.mouse.down(click_count=2)
     page.mouse.up(click_count=2)
     settle(page)
-    assert [sweep.name for sweep in sheet_of(page).sweeps] == ["b", "c"]
+    assert [sweep.name for sweep in app_state_of(page).sweeps] == ["b", "c"]
 
 
 def test_forms_keep_unsaved_text_across_tabs_and_save_it_without_enter(visit, server):
@@ -285,4 +285,4 @@ def test_a_new_project_is_kept_without_enter(visit, server):
     expect(page.get_by_role("option")).to_have_count(1)
     page.mouse.click(600, 80)
     harness.settle(page)
-    assert sheet_of(page).project == "robotics"
+    assert app_state_of(page).project == "robotics"

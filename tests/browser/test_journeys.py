@@ -5,14 +5,14 @@ from playwright.sync_api import expect
 from benchmarks.browser import settle
 from tests.browser.actions import (
     answer,
+    app_state_of,
     box,
     choose,
     figure,
     go,
     hold,
-    let_go,
     press,
-    sheet_of,
+    release,
     type_in,
     upload,
 )
@@ -31,7 +31,7 @@ def test_two_stages_a_pilot_and_one_request_with_a_reload_in_the_middle(visit, s
     sft = figure(page, "Likely cost").inner_text()
     page.go_back()
     expect(page.get_by_role("button", name="Use this speed")).to_be_visible()
-    assert (sheet_of(page).run.examples, sheet_of(page).run.stated_speed) == (50_000, None)
+    assert (app_state_of(page).run.examples, app_state_of(page).run.stated_speed) == (50_000, None)
     page.go_forward()
     expect(figure(page, "Likely cost")).to_have_text(sft)
 
@@ -62,6 +62,6 @@ def test_the_three_pictures_on_a_projector(visit, server):
         hold(page, slider, right=40)
         expect(answer(page)).not_to_have_text(before)
         expect(page.locator(".js-plotly-plot").first).to_be_in_viewport(ratio=0.8)
-        let_go(page)
+        release(page)
         page.go_back()
         expect(answer(page)).to_have_text(before)

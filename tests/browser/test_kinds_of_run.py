@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.browser import settle
-from tests.browser.actions import answer, box, choose, hold, let_go, sheet_of, type_in
+from tests.browser.actions import answer, app_state_of, box, choose, hold, release, type_in
 from tests.browser.test_drag import PHONE, follows, headline
 
 
@@ -33,7 +33,7 @@ def test_a_preset_is_found_by_part_of_its_name_or_by_its_hugging_face_name(visit
         settle(page)
         expect(chooser).to_have_value(found)
     expect(page.get_by_test_id("stSidebar").get_by_role("alert")).to_contain_text("is not a preset")
-    assert sheet_of(page).run.model.name == "Qwen3 8B"
+    assert app_state_of(page).run.model.name == "Qwen3 8B"
 
 
 @pytest.mark.parametrize("screen", [{}, PHONE], ids=["laptop", "phone"])
@@ -47,6 +47,6 @@ def test_the_page_follows_an_rl_runs_own_slider(visit, server, screen):
     hold(page, "Response tokens", right=25)
     follows(page)
     held = headline(page)
-    let_go(page)
+    release(page)
     assert before != held == headline(page)
     assert not screen or place.get_by_role("slider").count() == 5

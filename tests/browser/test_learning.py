@@ -60,7 +60,11 @@ def test_an_example_is_mine_once_all_its_figures_are(visit, server):
     press(page, "Contract and report", "tab")
     report = download(page, "Report, Markdown")
     # (900 - 50) / (0.003 - 0.0005)
-    assert ("break-even at 340k" in report, "xample data" in report, "frontier" in report) == (True, False, False)
+    assert ("break-even at 340k" in report, "xample data" in report, "frontier" in report) == (
+        True,
+        False,
+        False,
+    )
 
 
 def test_a_percentage_is_typed_as_its_column_shows_it(visit, server, tmp_path):

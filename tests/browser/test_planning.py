@@ -40,7 +40,7 @@ LLAMA_2_7B = {
     ids=["flopsheet", "streamlit run"],
 )
 def test_a_deep_link_works_as_the_first_visit(visit, command, port_flag):
-    token = links.to_token(examples.OPENING.edit(**examples.GPUS["1, 8 and 32 GPUs, by hand"]))
+    token = links.to_token(examples.DEFAULT_STATE.edit(**examples.GPUS["1, 8 and 32 GPUs, by hand"]))
     with harness.serve(command, port_flag) as cold:
         page = visit(f"{cold.address}/gpus?s={token}")
         expect(figure(page, "A day saved costs")).to_have_text("$37.46")

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.browser import settle
-from tests.browser.actions import ADDRESSES, answered, centre, each_view, open_folds
+from tests.browser.actions import ADDRESSES, center, each_view, open_expanders, wait_for_redraw
 
 pytestmark = pytest.mark.walk
 
@@ -42,7 +42,7 @@ class Walker:
         act = self.rng.choice(acts + [self.drag, self.step] * bool(control.get("steps")))
         self.trail.append((act.__name__, control["key"]))
         wanted = act(control)
-        answered(self.page)
+        wait_for_redraw(self.page)
         now = self.controls().get((control["tag"], control["key"]))
         if now and wanted is not None:
             # A value that is refused stays in its box too, and a refused step of the handle is shown by its box.
@@ -74,7 +74,7 @@ class Walker:
 
     def drag(self, control):
         thumb, mouse = self.part(control, "[role=slider]"), self.page.mouse
-        x, y = centre(thumb)
+        x, y = center(thumb)
         mouse.move(x, y)
         mouse.down()
         mouse.move(x + self.rng.uniform(-60, 60), y + self.rng.uniform(-20, 20), steps=5)
@@ -93,7 +93,7 @@ class Walker:
     def give_up_what_was_refused(self):
         for control in self.refused():
             self.part(control, "input").press("Escape")
-        answered(self.page)
+        wait_for_redraw(self.page)
 
     def reload(self):
         self.trail.append("reload")
@@ -102,8 +102,8 @@ class Walker:
         self.page.reload()
         expect(self.page.locator("flop-receipt")).to_be_attached(timeout=60_000)
         settle(self.page)
-        answered(self.page)
-        open_folds(self.page)
+        wait_for_redraw(self.page)
+        open_expanders(self.page)
         assert self.shown() == before, self.trail[-5:]
 
     def back_and_forward(self):
@@ -113,7 +113,7 @@ class Walker:
         for move in (self.page.go_back, self.page.go_forward):
             move()
             settle(self.page)
-            answered(self.page)
+            wait_for_redraw(self.page)
         assert before.items() >= self.shown().items(), self.trail[-5:]
 
     def check(self):

@@ -13,9 +13,9 @@ from benchmarks import browser as harness
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests.store import RequestStore
 from flopsheet.state import links
-from flopsheet.state.examples import OPENING
+from flopsheet.state.examples import DEFAULT_STATE
 from tests.browser.actions import answer, box, choose, download, figure, go, press, type_in, upload
-from tests.browser.signing_in import at_the_door, sign_in, signed_in, status_of
+from tests.browser.signing_in import at_sign_in_page, sign_in, signed_in, status_of
 from tests.flopsheet.requests.stores import asking
 
 PEOPLE = """
@@ -35,7 +35,13 @@ client_secret = "invented"
 server_metadata_url = "http://127.0.0.1:{provider}/.well-known/openid-configuration"
 """
 FRAMES = json.dumps(
-    {"view": "cost", "app_state": links.to_token(OPENING), "slider": "run.params", "first": 3, "count": 1}
+    {
+        "view": "cost",
+        "app_state": links.to_token(DEFAULT_STATE),
+        "slider": "run.params",
+        "first": 3,
+        "count": 1,
+    }
 )
 REFUSAL = "stAlertContentError"
 
@@ -132,7 +138,7 @@ def test_each_is_refused_what_is_not_theirs(chromium, team, tmp_path):
     store = RequestStore(Ledger.at(None))
     id_ = store.submit(asking(900, purpose="Secret work")).id
     link = f"{team.address}/review?request={id_}"
-    with at_the_door(chromium, link) as visitor:
+    with at_sign_in_page(chromium, link) as visitor:
         assert ("Secret" in visitor.content(), frames_status(visitor)) == (False, 401)
     assert (
         status_of(team.port, "POST", "/api/frames", FRAMES, Cookie='_streamlit_user={"is_logged_in":true}')
@@ -163,7 +169,7 @@ def test_each_is_refused_what_is_not_theirs(chromium, team, tmp_path):
         lead.get_by_role("button", name="Approve").last.click()
         expect(lead.get_by_test_id(REFUSAL)).to_contain_text("Only a lead of 'llm' may decide")
     assert (
-        store.ticket(id_).status,
+        store.get(id_).status,
         store.ledger.all_ceilings(),
         store.ledger.imports(),
     ) == (
@@ -191,7 +197,7 @@ def test_signing_out_ends_access_in_every_tab_and_leaves_nothing_typed(chromium,
         second.get_by_role("button", name="Approve").last.click()
         expect(second.get_by_role("heading", name="Sign in to Flopsheet")).to_be_visible()
         assert status_of(team.port, "POST", "/api/frames", FRAMES, Cookie=cookies) == 401
-        assert store.ticket(id_).status == "submitted"
+        assert store.get(id_).status == "submitted"
 
         first.goto(link)
         sign_in(first, "head@example.org")
@@ -205,7 +211,7 @@ def test_a_header_says_who_decides_only_beside_the_proxys_secret(chromium, visit
     secret, named = secrets.token_hex(32), {"X-Forwarded-Email": "Head@example.org"}
     (tmp_path / "team.toml").write_text(f'header = "X-Forwarded-Email"\nproxy_secret = "{secret}"{PEOPLE}')
     with harness.serve([*harness.FLOPSHEET, "--team", tmp_path / "team.toml"]) as server:
-        with at_the_door(chromium, f"{server.address}/budget", extra_http_headers=named) as direct:
+        with at_sign_in_page(chromium, f"{server.address}/budget", extra_http_headers=named) as direct:
             expect(direct.get_by_test_id(REFUSAL)).to_contain_text("X-Forwarded-Email")
             assert frames_status(direct) == 401
         head = visit(f"{server.address}/sweep", extra_http_headers={**named, "X-Flopsheet-Secret": secret})

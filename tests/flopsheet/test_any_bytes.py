@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from costcore import InputError, Scenario, estimate
 from flopsheet.calibration.history_table import read_history
-from flopsheet.compare.examples import ABC
+from flopsheet.compare.examples import DEFAULT_STUDY
 from flopsheet.compare.readers.curves import read_curves
 from flopsheet.compare.readers.methods import read_study
 from flopsheet.compare.report import study_report
@@ -22,12 +22,12 @@ from flopsheet.files.model_config import read_config
 from flopsheet.files.text import read_document
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.readers import read_usage
-from flopsheet.ledger.readers.settle import Answers, settle
+from flopsheet.ledger.readers.settle import Answers, build_batch
 from flopsheet.prices.price_list import read_price_list
 from flopsheet.queue.reader import read_jobs
 from flopsheet.requests.verdict import review
 from flopsheet.state import links
-from flopsheet.state.examples import OPENING
+from flopsheet.state.examples import DEFAULT_STATE
 from flopsheet.state.request_sources import request_from_file
 from flopsheet.sweeps import read_sweeps
 from tests.flopsheet.files.test_formats import FORMS, json_lines, parquet
@@ -90,7 +90,7 @@ def example(name):
 
 
 def to_ledger(content):
-    return Ledger().import_batch(settle(read_usage(content, "f"), ANSWERS))
+    return Ledger().import_batch(build_batch(read_usage(content, "f"), ANSWERS))
 
 
 READERS = {
@@ -102,11 +102,11 @@ READERS = {
     "request": (lambda content: review(request_from_file(content, "f")).as_dict(), [example("request.json")]),
     "study": (
         lambda content: study_report(read_document(Study, content, "f")).html(),
-        [json.dumps(json.loads(ABC.to_json())).encode()],
+        [json.dumps(json.loads(DEFAULT_STUDY.to_json())).encode()],
     ),
     "link": (
         lambda content: links.from_link(content.decode("latin-1")),
-        [f"http://h/?s={links.to_token(OPENING)}".encode()],
+        [f"http://h/?s={links.to_token(DEFAULT_STATE)}".encode()],
     ),
     "sweep": (
         lambda content: [each.as_sweep(runs=1) for each in read_sweeps(content, "f")],

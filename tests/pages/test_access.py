@@ -6,7 +6,7 @@ from streamlit import config
 from app import PAGES
 from costcore import Scenario
 from flopsheet.ledger.entries import Entry
-from flopsheet.state.examples import OPENING
+from flopsheet.state.examples import DEFAULT_STATE
 from flopsheet.team import tokens
 from flopsheet.team.actors import NotAllowedError
 from pages.ui import identity, layout
@@ -16,7 +16,7 @@ from tests.flopsheet.requests.stores import asking, store_on
 from tests.flopsheet.team.test_access import BY_HEADER, PEOPLE, SECRET
 from tests.pages.driver import Visitor
 
-SMALL = OPENING.edit(run=Scenario(gpu_hours=10, price=3))
+SMALL = DEFAULT_STATE.edit(run=Scenario(gpu_hours=10, price=3))
 NO_TOKEN = Credentials({}, {}, {})
 WRONG_TOKEN = Credentials({}, {tokens.COOKIE: "0" * 48}, {})
 HOW_TO_OPEN = "use the address that Flopsheet printed"
@@ -82,7 +82,7 @@ def test_on_a_shared_server_whoever_has_the_token_is_recorded_as_unverified(stor
     settings = {"server.address": "0.0.0.0"}
     monkeypatch.setattr(identity.st, "get_option", lambda name: settings.get(name) or config.get_option(name))
     visitor = Visitor(app_state=SMALL).click("send.run").set("identity.name", "Ana").click("send.run.submit")
-    assert store.ticket(visitor.app.code[0].value[-8:]).requester == "Ana (unverified)"
+    assert store.get(visitor.app.code[0].value[-8:]).requester == "Ana (unverified)"
 
 
 def test_the_next_person_in_a_tab_gets_nothing_that_was_typed(tmp_path, monkeypatch):

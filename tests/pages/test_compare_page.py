@@ -1,7 +1,7 @@
-from flopsheet.compare.examples import ABC, FRONTIERS
+from flopsheet.compare.examples import DEFAULT_STUDY, FRONTIERS
 from flopsheet.compare.frontier import compare
 from flopsheet.compare.parts import Option
-from flopsheet.state.examples import OPENING
+from flopsheet.state.examples import DEFAULT_STATE
 from pages.compare.charts import frontier_chart
 from tests.pages.driver import Visitor
 
@@ -47,8 +47,10 @@ def test_columns_of_unknown_meaning_are_a_question():
 
 
 def test_the_sentence_and_the_figure_give_one_break_even():
-    study = ABC.edit(options=[*ABC.options, Option(name="Hosted", fixed=0, per_request=0.01)])
-    visitor = Visitor("compare", OPENING.edit(study=study)).tab("compare", "Lifetime cost")
+    study = DEFAULT_STUDY.edit(
+        options=[*DEFAULT_STUDY.options, Option(name="Hosted", fixed=0, per_request=0.01)]
+    )
+    visitor = Visitor("compare", DEFAULT_STATE.edit(study=study)).tab("compare", "Lifetime cost")
     assert visitor.figures["Break-even"] == "200k requests"
     assert "200k requests" in visitor.answer
     assert [option.name for option in visitor.click("options.own").app_state.study.options] == ["Hosted"]
@@ -62,14 +64,14 @@ def test_curves_from_a_file_ask_for_what_an_axis_needs():
 
 
 def test_example_methods_are_removed_and_edited_ones_are_marked_as_the_users():
-    study = ABC.edit(invented_methods=[True, "partly", False])
-    visitor = Visitor("compare", OPENING.edit(study=study)).unfold("Edit or upload the methods")
+    study = DEFAULT_STUDY.edit(invented_methods=[True, "partly", False])
+    visitor = Visitor("compare", DEFAULT_STATE.edit(study=study)).unfold("Edit or upload the methods")
     study = visitor.click("methods.own").click("methods.claim").app_state.study
     assert (study.methods, study.columns["Quality"], study.invented_methods) == (("B", "C"), (82, 79), ())
 
 
 def test_removing_the_example_curves_keeps_the_users():
-    example, own = ABC.curves[0], ABC.curves[1].edit(invented=False)
-    visitor = Visitor("compare", OPENING.edit(study=ABC.edit(curves=[example, own])))
+    example, own = DEFAULT_STUDY.curves[0], DEFAULT_STUDY.curves[1].edit(invented=False)
+    visitor = Visitor("compare", DEFAULT_STATE.edit(study=DEFAULT_STUDY.edit(curves=[example, own])))
     visitor.unfold("Type or upload curves").tab("compare", "Learning curves")
     assert visitor.click("curves.own").app_state.study.curves == (own,)

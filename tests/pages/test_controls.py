@@ -9,7 +9,7 @@ from flopsheet.ledger.entries import Entry
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.state import examples
 from flopsheet.state.example_runs import WHITEBOARD
-from flopsheet.state.examples import OPENING
+from flopsheet.state.examples import DEFAULT_STATE
 from tests.pages.driver import Visitor
 
 MORE = "More about the run"
@@ -114,7 +114,7 @@ def test_an_assumption_looks_like_one_until_it_is_typed():
     ],
 )
 def test_whatever_replaces_work_can_be_undone(page, replace):
-    visitor = Visitor(page, OPENING.edit(budget=500, run=OPENING.run.edit(tokens=3e12)))
+    visitor = Visitor(page, DEFAULT_STATE.edit(budget=500, run=DEFAULT_STATE.run.edit(tokens=3e12)))
     before = visitor.app_state
     assert replace(visitor).app_state != before
     assert visitor.click("undo.replacement").app_state == before
@@ -129,11 +129,11 @@ def test_undo_is_not_offered_once_it_would_drop_a_later_edit():
 @pytest.mark.parametrize(
     ("page", "app_state"),
     [
-        ("scale_up", OPENING),
-        ("sweep", OPENING),
-        ("accuracy", OPENING),
-        ("capacity", OPENING.edit(**examples.CAPACITY["100 hours, by hand"])),
-        ("queue", OPENING.edit(queue=OPENING.queue.edit(joins=False))),
+        ("scale_up", DEFAULT_STATE),
+        ("sweep", DEFAULT_STATE),
+        ("accuracy", DEFAULT_STATE),
+        ("capacity", DEFAULT_STATE.edit(**examples.CAPACITY["100 hours, by hand"])),
+        ("queue", DEFAULT_STATE.edit(queue=DEFAULT_STATE.queue.edit(joins=False))),
     ],
 )
 def test_no_sidebar_where_the_run_changes_nothing(page, app_state):
@@ -152,15 +152,16 @@ def test_a_gpu_with_no_price_keeps_its_time_and_the_pages_actions():
 
 
 def test_a_job_with_its_own_price_does_not_need_the_runs():
-    run = OPENING.run.edit(gpu="h800", gpu_hours=100, params=None, tokens=None)
-    sweep = OPENING.sweeps[0].edit(gpu_hours=None)
+    run = DEFAULT_STATE.run.edit(gpu="h800", gpu_hours=100, params=None, tokens=None)
+    sweep = DEFAULT_STATE.sweeps[0].edit(gpu_hours=None)
     visitor = Visitor(
-        "sweep", OPENING.edit(run=run, sweeps=[sweep], **examples.CAPACITY["100 hours, by hand"])
+        "sweep", DEFAULT_STATE.edit(run=run, sweeps=[sweep], **examples.CAPACITY["100 hours, by hand"])
     )
     # 60 runs × 100 GPU-hours × $3.
     assert visitor.figures["Cost"] == "$18k"
     assert (
-        visitor.go("capacity").figures == Visitor("capacity", visitor.app_state.edit(run=OPENING.run)).figures
+        visitor.go("capacity").figures
+        == Visitor("capacity", visitor.app_state.edit(run=DEFAULT_STATE.run)).figures
     )
     assert "Idle cost a month" in visitor.tab("capacity", "Reserved or owned").figures
     assert "run.price" not in visitor.boxes
@@ -195,8 +196,8 @@ def test_the_recommended_count_has_a_label_and_a_row():
 
 
 def test_a_sweep_of_many_axes_puts_most_sliders_in_an_expander():
-    sweep = OPENING.sweeps[0].edit(axes=[{"name": name, "count": 2} for name in "abcdef"])
-    visitor = Visitor("sweep", OPENING.edit(sweeps=[sweep]))
+    sweep = DEFAULT_STATE.sweeps[0].edit(axes=[{"name": name, "count": 2} for name in "abcdef"])
+    visitor = Visitor("sweep", DEFAULT_STATE.edit(sweeps=[sweep]))
     assert "sweeps.0.axes.5.count" not in visitor.boxes
     assert visitor.unfold("The other axes").set("sweeps.0.axes.5.count", "3").figures["Runs"] == "96"
 
@@ -204,7 +205,8 @@ def test_a_sweep_of_many_axes_puts_most_sliders_in_an_expander():
 def test_a_short_job_is_not_told_to_checkpoint():
     job = examples.CAPACITY["100 hours, by hand"]["capacity"].edit(work=1)
     assert (
-        Visitor("capacity", OPENING.edit(capacity=job)).figures["Best checkpoint interval"] == "none needed"
+        Visitor("capacity", DEFAULT_STATE.edit(capacity=job)).figures["Best checkpoint interval"]
+        == "none needed"
     )
 
 

@@ -5,8 +5,8 @@ import pytest
 from costcore import Scenario
 from flopsheet.ledger.entries import Entry
 from flopsheet.ledger.ledger import Ledger
-from flopsheet.requests.costing import cost_request
-from flopsheet.state.examples import OPENING
+from flopsheet.requests.costing import price_request
+from flopsheet.state.examples import DEFAULT_STATE
 from pages.sweep.files import source_key
 from tests.pages.driver import Visitor
 from tests.pages.test_request_pages import opening
@@ -88,12 +88,12 @@ def test_the_example_request_is_right_sized_in_one_click():
 
 
 def test_a_new_request_brings_the_budget_the_deadline_and_the_sweeps_range():
-    sweep = OPENING.sweeps[0].edit(gpu_hours=None, price=None, data_multiplier="2%")
+    sweep = DEFAULT_STATE.sweeps[0].edit(gpu_hours=None, price=None, data_multiplier="2%")
     run = Scenario(params=3e9, tokens=6e10, gpus=8, tokens_per_second=18_000)
-    app_state = OPENING.edit(run=run, sweeps=[sweep], budget=20_000, search={"deadline": "10d"})
+    app_state = DEFAULT_STATE.edit(run=run, sweeps=[sweep], budget=20_000, search={"deadline": "10d"})
     visitor = Visitor("review", app_state).tab("review", "Draft").unfold("Start another request, or open one")
     visitor.click("request.new_both")
     assert "$20k is left" in visitor.text
     assert "the runs and sweeps take 11.7 days" in visitor.text
-    costing = cost_request(visitor.app_state.request)
+    costing = price_request(visitor.app_state.request)
     assert costing.total("cost_usd", "high") == pytest.approx(1.35 * costing.cost_usd)

@@ -10,35 +10,47 @@ from starlette.requests import Request
 
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.state import examples, links
-from flopsheet.state.examples import OPENING
+from flopsheet.state.examples import DEFAULT_STATE
 from flopsheet.team.actors import owner
 from pages.frames import route
 from tests.pages.driver import Visitor
 
-SWEEP_OF_THE_RUN = OPENING.edit(budget=3e7, sweeps=[OPENING.sweeps[0].edit(gpu_hours=None, price=None)])
+SWEEP_OF_THE_RUN = DEFAULT_STATE.edit(
+    budget=3e7, sweeps=[DEFAULT_STATE.sweeps[0].edit(gpu_hours=None, price=None)]
+)
 VIEWS = [
-    ("estimate", "", OPENING),
-    ("estimate", "", OPENING.edit(cost_axes="Linear", **examples.ESTIMATE["Llama 2 7B"])),
-    ("estimate", "", OPENING.edit(**examples.ESTIMATE["A vision model"])),
-    ("estimate", "", OPENING.with_workload("dpo")),
-    ("estimate", "", OPENING.with_workload("grpo").edit(cost_axes="Linear")),
+    ("estimate", "", DEFAULT_STATE),
+    ("estimate", "", DEFAULT_STATE.edit(cost_axes="Linear", **examples.ESTIMATE["Llama 2 7B"])),
+    ("estimate", "", DEFAULT_STATE.edit(**examples.ESTIMATE["A vision model"])),
+    ("estimate", "", DEFAULT_STATE.with_workload("dpo")),
+    ("estimate", "", DEFAULT_STATE.with_workload("grpo").edit(cost_axes="Linear")),
     (
         "estimate",
         "",
-        OPENING.edit(run={"params": 7e10, "method": "qlora", "dataset_tokens": 1e8, "gpus": 16}),
+        DEFAULT_STATE.edit(run={"params": 7e10, "method": "qlora", "dataset_tokens": 1e8, "gpus": 16}),
     ),
-    ("scale_up", "", OPENING.edit(**examples.SCALE_UP["Three example pilots"])),
-    ("scale_up", "From your run", OPENING),
-    ("scale_up", "The best model for a budget", OPENING),
-    ("gpus", "", OPENING.edit(run=OPENING.run.edit(mfu=0.3))),
+    ("scale_up", "", DEFAULT_STATE.edit(**examples.SCALE_UP["Three example pilots"])),
+    ("scale_up", "From your run", DEFAULT_STATE),
+    ("scale_up", "The best model for a budget", DEFAULT_STATE),
+    ("gpus", "", DEFAULT_STATE.edit(run=DEFAULT_STATE.run.edit(mfu=0.3))),
     # The run's price moves the answer only while its own GPU wins.
-    ("gpus", "The cheapest plan", OPENING.edit(search={"only_this_gpu": True, "capacity": "on-demand"})),
-    ("capacity", "", OPENING),
-    ("capacity", "Reserved or owned", OPENING),
-    ("sweep", "", OPENING),
+    (
+        "gpus",
+        "The cheapest plan",
+        DEFAULT_STATE.edit(search={"only_this_gpu": True, "capacity": "on-demand"}),
+    ),
+    ("capacity", "", DEFAULT_STATE),
+    ("capacity", "Reserved or owned", DEFAULT_STATE),
+    ("sweep", "", DEFAULT_STATE),
     ("sweep", "", SWEEP_OF_THE_RUN),
 ]
-GOOD = {"view": "cost", "app_state": links.to_token(OPENING), "slider": "run.params", "first": 0, "count": 8}
+GOOD = {
+    "view": "cost",
+    "app_state": links.to_token(DEFAULT_STATE),
+    "slider": "run.params",
+    "first": 0,
+    "count": 8,
+}
 
 
 def post(body, kind="application/json", server=None):
@@ -105,12 +117,12 @@ def test_a_frame_has_the_value_by_hand_and_the_curve_from_before():
 
 
 def test_a_value_that_the_page_would_reject_has_no_frame():
-    app_state = OPENING.edit(run=OPENING.run.edit(active_params=1e9))
+    app_state = DEFAULT_STATE.edit(run=DEFAULT_STATE.run.edit(active_params=1e9))
     assert frames_for(Visitor(app_state=app_state), "run.params", 0) == [None]
 
 
 def test_a_response_has_frames_up_to_its_cap():
-    start = Visitor(app_state=OPENING.edit(**examples.ESTIMATE["7B GRPO"]))
+    start = Visitor(app_state=DEFAULT_STATE.edit(**examples.ESTIMATE["7B GRPO"]))
     index = [value for value, _ in start.boxes["run.response_tokens"]["steps"]].index(4096)
     assert frames_for(start, "run.response_tokens", index) != [None]
     assert frames_for(start, "run.response_tokens", index + 1) == [None]
@@ -123,15 +135,15 @@ def test_a_request_that_runs_out_of_time_gets_the_frames_made_so_far(monkeypatch
 
 
 def test_a_name_stays_text_in_a_frame():
-    run = OPENING.run.edit(gpu="<img src=x>", peak_tflops=100, memory_gb=80, price=1)
-    (frame,) = frames_for(Visitor(app_state=OPENING.edit(run=run)), "run.gpus", 5)
+    run = DEFAULT_STATE.run.edit(gpu="<img src=x>", peak_tflops=100, memory_gb=80, price=1)
+    (frame,) = frames_for(Visitor(app_state=DEFAULT_STATE.edit(run=run)), "run.gpus", 5)
     assert html.escape("<img src=x>") in frame["html"]["answer"]
     assert "<img" not in json.dumps(frame)
 
 
 def test_a_projects_ceiling_comes_from_the_page_and_never_from_the_route(tmp_path):
     Ledger(tmp_path / "ledger.db").set_ceiling("llm", 1234, None)
-    app_state = OPENING.edit(project="llm")
+    app_state = DEFAULT_STATE.edit(project="llm")
     (frame,) = frames_for(Visitor("sweep", app_state), "sweeps.0.gpu_hours", 0)
     assert "$1,23" in frame["html"]["answer"]
     _, stranger = post(

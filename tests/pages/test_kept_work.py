@@ -101,7 +101,7 @@ def test_a_reload_keeps_what_was_typed_about_a_large_table_and_asks_for_its_file
 
 def test_a_saved_study_fills_in_the_missing_table_under_what_was_typed_since():
     visitor = with_a_large_table()
-    saved = visitor.app.session_state["app_state"].study.own.to_json()
+    saved = visitor.app.session_state["app_state"].study.without_examples.to_json()
     visitor.set("study.contract.hardware", "Two H100s")
     again = (
         Visitor("compare", visitor.app_state)

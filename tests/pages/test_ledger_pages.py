@@ -4,7 +4,7 @@ from datetime import date, datetime
 
 import pytest
 
-from flopsheet.ledger.backup import backup_of
+from flopsheet.ledger.backup import backup_bytes
 from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.entries import Entry
 from flopsheet.ledger.ledger import Ledger
@@ -146,13 +146,13 @@ def test_a_restore_is_confirmed_and_is_undone_unless_that_would_lose_work(ledger
     load(other, explorer(5))
     load(ledger, explorer(900))
     visitor = Visitor("budget").tab("budget", "Import").unfold(BACKUPS)
-    visitor.upload("backup_file", "b.db", backup_of(other))
+    visitor.upload("backup_file", "b.db", backup_bytes(other))
     assert total(ledger) == 900
     visitor.click("backup.restore")
     assert total(ledger) == 5
     visitor.click("undo.replacement")
     assert total(ledger) == 900
-    visitor.upload("backup_file", "b.db", backup_of(other)).click("backup.restore")
+    visitor.upload("backup_file", "b.db", backup_bytes(other)).click("backup.restore")
     ledger.add(Entry(project="llm", day=date.today(), cost_usd=1))
     assert "since the restore" in visitor.click("undo.replacement").errors[0]
     assert total(ledger) == 6

@@ -9,7 +9,7 @@ from flopsheet.practice.lessons import lessons
 from flopsheet.practice.questions import StableRandom
 from flopsheet.practice.sets import DRILLS, interview
 from flopsheet.state import links
-from flopsheet.state.examples import OPENING
+from flopsheet.state.examples import DEFAULT_STATE
 from flopsheet.state.practice_settings import Practice
 from tests.pages.driver import Visitor
 
@@ -67,7 +67,7 @@ def test_each_drills_link_opens_a_page_that_shows_its_answer(build):
 
 
 def test_new_numbers_behind_a_class_link_have_a_way_back():
-    visitor = Visitor("practice", OPENING.edit(practice=Practice(seed=7))).tab("practice", "Drills")
+    visitor = Visitor("practice", DEFAULT_STATE.edit(practice=Practice(seed=7))).tab("practice", "Drills")
     before = visitor.text
     assert visitor.click("new_set").click("new_set").text != before
     assert Visitor("practice", visitor.app_state).tab("practice", "Drills").click("first_set").text == before

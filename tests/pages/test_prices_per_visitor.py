@@ -15,8 +15,8 @@ from flopsheet.practice.sets import DrawnSet, question_set
 from flopsheet.prices import updates
 from flopsheet.state import links
 from flopsheet.state.app_state import AppState
-from flopsheet.state.examples import OPENING
-from flopsheet.team.actors import A_VISITOR, owner
+from flopsheet.state.examples import DEFAULT_STATE
+from flopsheet.team.actors import EXAMPLE_VISITOR, owner
 from pages.frames import route
 from tests.pages.driver import Visitor
 from tests.pages.test_frames import post
@@ -85,11 +85,11 @@ def test_a_demo_visitor_has_the_shipped_prices(set_price, monkeypatch):
     assert "This run pays $3.87/" in visitor.text
     assert not {"prices.refresh", "prices.clear"} & set(visitor.buttons)
     with pytest.raises(InputError, match="shipped prices"):
-        updates.refresh(Database(None), A_VISITOR)
+        updates.refresh(Database(None), EXAMPLE_VISITOR)
 
 
 def test_frames_have_the_prices_of_whoever_asks(set_price):
-    app_state = links.to_token(OPENING.edit(search={"capacity": "on-demand"}))
+    app_state = links.to_token(DEFAULT_STATE.edit(search={"capacity": "on-demand"}))
     asked = {"view": "cheapest", "app_state": app_state, "slider": "run.params", "first": 20, "count": 1}
 
     def frames(actor):
@@ -97,12 +97,12 @@ def test_frames_have_the_prices_of_whoever_asks(set_price):
         assert status == 200
         return answer["frames"][0]["html"]
 
-    shipped = frames(A_VISITOR)
+    shipped = frames(EXAMPLE_VISITOR)
     assert frames(owner()) == shipped
     set_price(0.05, "h200")
     assert "H200" in str(frames(owner()))
     assert "H200" not in str(shipped)
-    assert frames(A_VISITOR) == shipped
+    assert frames(EXAMPLE_VISITOR) == shipped
 
 
 def test_lessons_and_drills_do_not_depend_on_the_teams_prices():
@@ -124,13 +124,13 @@ def test_capacity_opens_on_a_spot_price_below_on_demand():
 
 @pytest.mark.parametrize("changes", [{"gpu": "b300"}, {"price": 1}])
 def test_capacity_asks_for_a_spot_price_where_no_cheaper_one_is_listed(changes):
-    visitor = Visitor("capacity", app_state=OPENING.edit(run=OPENING.run.edit(**changes)))
+    visitor = Visitor("capacity", app_state=DEFAULT_STATE.edit(run=DEFAULT_STATE.run.edit(**changes)))
     assert "Give one to compare" in visitor.errors[0]
     assert visitor.set("capacity.spot_price", "0.3").answer.startswith("Spot pays")
 
 
 def test_capacity_offers_todays_spot_price_to_an_older_link():
     saved = Quote(4.34, Origin(Source.CATALOG, "median of 2 spot offers", "2026-08-22", "h100-sxm"))
-    visitor = Visitor("capacity", app_state=OPENING.edit(run=OPENING.run.edit(spot_quote=saved)))
+    visitor = Visitor("capacity", app_state=DEFAULT_STATE.edit(run=DEFAULT_STATE.run.edit(spot_quote=saved)))
     assert "Spot costs $4.34/GPU-hour" in visitor.text
     assert "Spot costs $1.09/GPU-hour" in visitor.click("prices.today").text

@@ -11,8 +11,8 @@ import app
 from costcore.base.documents import Inputs
 from costcore.base.inputs import Quantity
 from costcore.estimator.workloads import WORKLOADS
-from flopsheet.compare.examples import ABC
-from flopsheet.state.examples import OPENING, REQUEST
+from flopsheet.compare.examples import DEFAULT_STUDY
+from flopsheet.state.examples import DEFAULT_STATE, REQUEST
 from pages.ui import layout
 from tests.pages.driver import Visitor
 
@@ -20,7 +20,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.walk]
 
 # More seeds find more: FLOPSHEET_WALKS=20 make test-walks
 SEEDS = range(int(os.environ.get("FLOPSHEET_WALKS", "1")))
-EXAMPLES = {"request": REQUEST, "study": ABC}
+EXAMPLES = {"request": REQUEST, "study": DEFAULT_STUDY}
 KINDS = (
     "text_input",
     "selectbox",
@@ -143,7 +143,11 @@ def test_no_exception_nan_or_negative_cost(page, seed, monkeypatch):
 @pytest.mark.parametrize("kind", [id_ for id_, kind in WORKLOADS.items() if not kind.is_pretraining])
 def test_every_control_of_a_kind_of_run(kind, seed, monkeypatch):
     monkeypatch.setattr(layout, "expander", lambda label, draw, **_: drawn_open(draw))
-    rng, visitor, trail = random.Random(f"{kind} {seed}"), Visitor(app_state=OPENING.with_workload(kind)), []
+    rng, visitor, trail = (
+        random.Random(f"{kind} {seed}"),
+        Visitor(app_state=DEFAULT_STATE.with_workload(kind)),
+        [],
+    )
     # Another way in hides most of the controls, so that choice comes last.
     for last in ({"kind", "way"}, {"kind"}):
         while moves := [
@@ -162,5 +166,5 @@ def test_every_control_of_a_kind_of_run(kind, seed, monkeypatch):
 
 
 def drawn_open(draw):
-    with layout.contained():
+    with layout.show_errors_in_place():
         draw()

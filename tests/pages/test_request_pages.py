@@ -12,11 +12,11 @@ from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests import launches
 from flopsheet.requests.inbox import search
 from flopsheet.requests.store import RequestStore
-from flopsheet.state.examples import OPENING, REQUEST
+from flopsheet.state.examples import DEFAULT_STATE, REQUEST
 from tests.flopsheet.requests.stores import asking
 from tests.pages.driver import Visitor
 
-SMALL = OPENING.edit(run=Scenario(gpu_hours=10, price=3))
+SMALL = DEFAULT_STATE.edit(run=Scenario(gpu_hours=10, price=3))
 
 
 @pytest.fixture
@@ -65,7 +65,7 @@ def test_an_approved_sweep_does_not_count_against_itself(store):
 
 
 def test_the_first_link_of_a_right_sized_request_shows_its_decision(store):
-    link = OPENING.edit(request=REQUEST.edit(invented=None, purpose="Baseline"))
+    link = DEFAULT_STATE.edit(request=REQUEST.edit(invented=None, purpose="Baseline"))
     lead = Visitor("review", link).click("right_size").click("send.draft").click("send.draft.approve")
     (ticket,) = sent(store)
     assert (lead.answer, ticket.approved_usd < 4000) == (ticket.sentence, True)
@@ -80,7 +80,9 @@ def test_the_form_opens_on_the_visitors_own_run():
     request = visitor.app_state.request
     assert (request.runs, request.budget, request.payoff_usd) == ((SMALL.run,), None, None)
     example = (
-        Visitor("review", OPENING.edit(request=REQUEST)).tab("review", "Draft").set("request.purpose", "Mine")
+        Visitor("review", DEFAULT_STATE.edit(request=REQUEST))
+        .tab("review", "Draft")
+        .set("request.purpose", "Mine")
     )
     assert example.answer.startswith("Example data")
 
@@ -114,7 +116,7 @@ def test_a_lead_who_comes_second_is_told_and_keeps_their_note(store, meanwhile):
     visitor = opening(id_).set(f"request.{id_}.note", "Go ahead")
     meanwhile(store, id_)
     visitor.click(f"request.{id_}.approve")
-    assert store.ticket(id_).approved_usd == 0
+    assert store.get(id_).approved_usd == 0
     assert "while you had it open" in visitor.text
     assert "Go ahead" in visitor.text
 
@@ -142,7 +144,7 @@ def test_the_inbox_opens_on_an_example_and_then_on_the_ledger(store):
 
 
 def test_an_old_link_keeps_its_list_as_drafts():
-    visitor = Visitor("review", OPENING.edit(other_requests=[asking(10), asking(20)]))
+    visitor = Visitor("review", DEFAULT_STATE.edit(other_requests=[asking(10), asking(20)]))
     assert visitor.click("drafts.open.2").figures["Likely cost"] == "$20"
 
 
@@ -194,7 +196,7 @@ def test_two_stages_are_sent_from_estimate_as_one_request_within_a_budget():
     visitor.set("send.run.also", ["SFT"]).set("send.run.budget", "$5,000").click("send.run.submit")
     store = RequestStore(Ledger.at(None))
     (id_,) = re.findall(r"request=(\w+)", visitor.app.code[0].value)
-    sent = store.document(store.ticket(id_))
+    sent = store.document(store.get(id_))
     assert ([run.kind.id for run in sent.runs], sent.budget) == (["sft", "grpo"], 5000)
-    assert store.ticket(id_).figures.parts[-1][1] == pytest.approx(sft + grpo, abs=0.01)
+    assert store.get(id_).estimate.parts[-1][1] == pytest.approx(sft + grpo, abs=0.01)
     assert visitor.click("send.run").widget("send.run.also").value == []

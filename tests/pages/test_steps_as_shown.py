@@ -10,8 +10,8 @@ from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests import launches
 from flopsheet.requests.request import Request
 from flopsheet.requests.store import RequestStore
-from flopsheet.requests.tickets import Ending, Status
-from flopsheet.state.examples import OPENING
+from flopsheet.requests.tickets import Outcome, Status
+from flopsheet.state.examples import DEFAULT_STATE
 from tests.flopsheet.requests.stores import asking
 from tests.pages.driver import Visitor
 from tests.pages.test_request_pages import opening
@@ -36,10 +36,10 @@ def test_a_right_sized_amount_is_stored_only_once_it_has_been_shown(store):
     assert "it asks for $1,600," in visitor.text
     store.ledger.set_ceiling("llm", 1450)
     visitor.click(f"request.{request_id}.right_size")
-    assert (store.ticket(request_id).revision, must_look_again(visitor)) == (1, True)
+    assert (store.get(request_id).revision, must_look_again(visitor)) == (1, True)
     assert "it asks for $1,450," in visitor.text
     visitor.click(f"request.{request_id}.right_size")
-    assert store.ticket(request_id).figures.asked_usd == 1450
+    assert store.get(request_id).estimate.asked_usd == 1450
 
 
 def test_a_proposal_that_is_no_longer_needed_is_not_stored(store):
@@ -48,7 +48,7 @@ def test_a_proposal_that_is_no_longer_needed_is_not_stored(store):
     visitor = opening(request_id)
     store.ledger.set_ceiling("llm", 9000)
     visitor.click(f"request.{request_id}.right_size")
-    assert (store.ticket(request_id).figures.asked_usd, must_look_again(visitor)) == (5000, True)
+    assert (store.get(request_id).estimate.asked_usd, must_look_again(visitor)) == (5000, True)
 
 
 def test_a_note_does_not_approve_past_a_finding_that_nobody_saw(store):
@@ -57,9 +57,9 @@ def test_a_note_does_not_approve_past_a_finding_that_nobody_saw(store):
     visitor = opening(request_id).set(f"request.{request_id}.note", "Good luck")
     store.ledger.set_ceiling("llm", 100)
     visitor.click(f"request.{request_id}.approve")
-    assert (store.ticket(request_id).approved_usd, must_look_again(visitor)) == (0, True)
+    assert (store.get(request_id).approved_usd, must_look_again(visitor)) == (0, True)
     visitor.click(f"request.{request_id}.approve")
-    assert store.ticket(request_id).approved_usd == 900
+    assert store.get(request_id).approved_usd == 900
 
 
 def test_closing_does_not_release_a_launch_that_nobody_saw(store):
@@ -67,7 +67,7 @@ def test_closing_does_not_release_a_launch_that_nobody_saw(store):
     visitor = opening(request_id).unfold(f"request.{request_id}.end")
     launches.confirm(store, launches.reserve(store, request_id, 100))
     visitor.click(f"request.{request_id}.close")
-    ticket = store.ticket(request_id)
+    ticket = store.get(request_id)
     assert (ticket.status, ticket.reserved_usd, must_look_again(visitor)) == (Status.APPROVED, 200, True)
 
 
@@ -78,22 +78,22 @@ def test_matching_does_not_count_jobs_that_nobody_saw(store):
     visitor.set(f"request.{request_id}.jobs", ["train"])
     store.ledger.add(Entry(project="llm", name="train", day=date.today(), cost_usd=500))
     visitor.click(f"request.{request_id}.match")
-    assert (store.ticket(request_id).spent_usd, must_look_again(visitor)) == (0, True)
+    assert (store.get(request_id).spent_usd, must_look_again(visitor)) == (0, True)
     visitor.click(f"request.{request_id}.match")
-    assert store.ticket(request_id).spent_usd == 540
+    assert store.get(request_id).spent_usd == 540
 
 
 def test_an_outcome_does_not_replace_one_that_nobody_saw(store):
     request_id = store.close(store.submit_and_approve(asking(900)).id).id
     visitor = opening(request_id).set(f"request.{request_id}.outcome", "finished")
-    store.give_outcome(request_id, Ending.FAILED)
+    store.give_outcome(request_id, Outcome.FAILED)
     visitor.click(f"request.{request_id}.give")
-    assert (store.ticket(request_id).outcome, must_look_again(visitor)) == ("failed", True)
+    assert (store.get(request_id).outcome, must_look_again(visitor)) == ("failed", True)
 
 
 def test_send_and_approve_does_not_pass_a_finding_that_nobody_saw(store):
     store.ledger.set_ceiling("llm", 1000)
-    visitor = Visitor("review", OPENING.edit(request=asking(900))).click("send.draft")
+    visitor = Visitor("review", DEFAULT_STATE.edit(request=asking(900))).click("send.draft")
     visitor.set("send.draft.note", "Good luck")
     store.ledger.set_ceiling("llm", 100)
     visitor.click("send.draft.approve")

@@ -7,7 +7,7 @@ import pytest
 from costcore import Scenario
 from flopsheet.state import examples
 from flopsheet.state.app_state import AppState
-from flopsheet.state.examples import OPENING
+from flopsheet.state.examples import DEFAULT_STATE
 from tests.pages.driver import Visitor
 from tests.pages.test_origins import LLAMA_70B
 
@@ -22,7 +22,7 @@ ROLLOUT = [
 
 
 def on(kind):
-    return Visitor(app_state=OPENING.with_workload(kind))
+    return Visitor(app_state=DEFAULT_STATE.with_workload(kind))
 
 
 def labels(visitor):
@@ -63,7 +63,7 @@ def test_typing_that_arrives_with_a_switch_stays_with_the_training_type_that_was
 
 
 def test_a_lora_run_with_no_workload_is_sft_and_stays_so_in_full():
-    visitor = Visitor(app_state=OPENING.edit(**examples.ESTIMATE["70B with LoRA"]))
+    visitor = Visitor(app_state=DEFAULT_STATE.edit(**examples.ESTIMATE["70B with LoRA"]))
     assert (visitor.widget("kind").value[0], visitor.boxes["run.tokens"]["text"]) == ("sft", "500M")
     visitor.set("run.lora_rank", "64").set("run.method", "full")
     assert (visitor.errors, visitor.app_state.run.kind.id) == ([], "sft")

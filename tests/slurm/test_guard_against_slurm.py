@@ -7,14 +7,14 @@ from contextlib import closing
 import pytest
 from pytest import approx
 
-from flopsheet.slurm.layouts import COMMAND
+from flopsheet.slurm.layouts import SACCT_COMMAND
 
 SCRIPT = """#!/bin/bash
 #SBATCH --account=vision --gpus=2 --time=3:00:00 --array=0-1 --output=/dev/null
 #SBATCH --comment="lr scan"
 sleep 1
 """
-FIELDS = COMMAND.split()[-1]
+FIELDS = SACCT_COMMAND.split()[-1]
 EXPORTS = {
     "advised": ["-P", "-o", FIELDS],
     "json": ["--json"],

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import pytest
 from pytest import approx
 
-from flopsheet.slurm.layouts import COMMAND
+from flopsheet.slurm.layouts import SACCT_COMMAND
 
 FIELDS = "JobID,JobName,Cluster,User,Account,State,Submit,Start,End,Elapsed,NNodes,AllocTRES"
 WIDE = FIELDS.replace("JobID", "JobID%20").replace("AllocTRES", "AllocTRES%99")
 LAYOUTS = {
-    "advised": ["-XP", "-o", COMMAND.split()[-1]],
+    "advised": ["-XP", "-o", SACCT_COMMAND.split()[-1]],
     "with steps": ["-P", "-o", FIELDS],
     "trailing bar": ["-p", "-o", f"{FIELDS},Suspended"],
     "own delimiter": ["-P", "--delimiter=^|^", "-o", FIELDS],

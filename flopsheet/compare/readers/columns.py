@@ -14,8 +14,8 @@ from flopsheet.compare.column_units import (
     is_convertible,
     unit_in_name,
 )
-from flopsheet.files.durations import is_spelled_out, seconds_in
-from flopsheet.files.headings import currencies_in, heading
+from flopsheet.files.durations import has_time_units, read_seconds
+from flopsheet.files.headings import parse_heading, read_currencies
 from flopsheet.files.numbers import BLANKS, are_numeric, mostly_numeric
 from flopsheet.files.questions import Question
 from flopsheet.files.table import Table
@@ -42,7 +42,7 @@ def without_decoration(table: Table, column: str) -> Table:
 
 def is_duration(table: Table, column: str) -> bool:
     """Return whether the column holds run times such as MLflow's `3.5min`, which are read as hours."""
-    cells, words = table.frame[column].head(_SAMPLE_ROWS), heading(column).words
+    cells, words = table.frame[column].head(_SAMPLE_ROWS), parse_heading(column).words
     if not words & {"duration", "time", "runtime", "elapsed"}:
         return False
     is_timestamp = cells.str.contains(r"\d[-/.]\d+[-/.]\d|\d{4} ").any()
@@ -51,7 +51,7 @@ def is_duration(table: Table, column: str) -> bool:
         words & {"inference", "latency", "response", "serving"}
         or cells.str.contains(r"\d ?[mµμu]s$").mean() > 0.5
     )
-    return is_spelled_out(cells) and not is_timestamp and not is_latency
+    return has_time_units(cells) and not is_timestamp and not is_latency
 
 
 def holds_numbers(table: Table, column: str) -> bool:
@@ -89,7 +89,7 @@ def read_column(table: Table, column: str, usd_rates: Mapping[str, float]) -> tu
     """
     cells = table.frame[column]
     if is_duration(table, column):
-        return seconds_in(table, column) / units.SECONDS_PER_HOUR, "hours"
+        return read_seconds(table, column) / units.SECONDS_PER_HOUR, "hours"
     unit = _common_unit(cells.head(_SAMPLE_ROWS))
     if unit:
         if conversion_factor(unit, unit_in_name(column)):
@@ -97,7 +97,7 @@ def read_column(table: Table, column: str, usd_rates: Mapping[str, float]) -> tu
         return _read_in_unit(table, column, unit), unit
     values, is_percent = table.numbers(column), cells.str.endswith("%")
     if is_percent.any():
-        table.refuse(
+        table.reject_rows(
             ~is_percent & (values.abs() > 1), column, "has no % sign, but other cells in its column do"
         )
         return values, PERCENT
@@ -108,9 +108,9 @@ def _read_in_unit(table: Table, column: str, unit: str) -> "pd.Series[float]":
     cells = table.frame[column]
     cell_units = _cell_units(cells)
     lacks_unit = cell_units.isna() & ~cells.str.lower().isin(BLANKS)
-    table.refuse(lacks_unit, column, "has no unit, but other cells in its column do")
+    table.reject_rows(lacks_unit, column, "has no unit, but other cells in its column do")
     factors = cell_units.map(lambda source: conversion_factor(source, unit), na_action="ignore").astype(float)
-    table.refuse(cell_units.notna() & factors.isna(), column, f"cannot be converted to {unit}")
+    table.reject_rows(cell_units.notna() & factors.isna(), column, f"cannot be converted to {unit}")
     numbers = cells.astype(object).str.replace(NUMBER_WITH_UNIT, r"\1", regex=True).astype("str")
     return (table.with_column(column, numbers).numbers(column) * factors).map(drop_float_error)
 
@@ -119,11 +119,11 @@ def _in_one_currency(
     table: Table, column: str, values: "pd.Series[float]", usd_rates: Mapping[str, float]
 ) -> "pd.Series[float]":
     """Return the values unchanged if they share a currency, or else converted to dollars."""
-    currency = currencies_in(table.frame[column], column)[values.notna()]
+    currency = read_currencies(table.frame[column], column)[values.notna()]
     codes = sorted(set(currency.unique()) - {""})
     if len(codes) < 2:
         return values
-    table.refuse(currency == "", column, "has no currency, and its column mixes several")
+    table.reject_rows(currency == "", column, "has no currency, and its column mixes several")
     rates = {code.upper(): rate for code, rate in usd_rates.items()} | {"USD": 1.0}
     for code in codes:
         if code not in rates:

@@ -59,7 +59,7 @@ def curves_in_table(table: Table, repeated_points: str | None) -> Iterator[dict[
     # Any other x, such as epochs, is read as steps. The curve's rates are then per unit of x.
     x_column = min(numeric, key=lambda column: column_key(column) not in _X_COLUMNS)
     resource, x = _X_COLUMNS.get(column_key(x_column), "steps"), table.numbers(x_column)
-    table.refuse(x < 0, x_column, "cannot be negative")
+    table.reject_rows(x < 0, x_column, "cannot be negative")
     if resource == "wall_hours":
         seconds = SECONDS_PER_UNIT.get(column_key(x_column).removeprefix("wall"), 1)
         x = x * float(seconds) / SECONDS_PER_HOUR
@@ -150,7 +150,7 @@ def _average_seeds(
     """Return a curve's x and y, and its spread if it has several seeds."""
     is_repeated = rows.drop_duplicates().duplicated(["seed", "x"])
     if is_repeated.any() and repeated_points is None:
-        place = table.place(int(is_repeated.index[is_repeated][0]))
+        place = table.location(int(is_repeated.index[is_repeated][0]))
         message = f"{table.name}, {place}: {quoted(name)} has a second value at the same point."
         raise Question(message, "repeated_points", _REPEAT_CHOICES)
     repeat = rows.groupby(["seed", "x"]).cumcount() if repeated_points == "seeds" else 0

@@ -39,7 +39,7 @@ def read_study(
     if total_rows:
         notes.append(f"Skipped {display.plural(total_rows, 'total row')}.")
 
-    columns_by_label = {label: table.need(label) for label in required}
+    columns_by_label = {label: table.require(label) for label in required}
     axes = list(columns_by_label.values())
     name_column = find_name_column(table, axes)
     for column in table.columns:

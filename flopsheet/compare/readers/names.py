@@ -48,7 +48,7 @@ def method_names(table: Table, original: Table, name_column: str | None, axes: l
     `original` is the table before its numbers were cleaned, so that a name says 7B and not 7000000000.
     """
     rows = zip(table.text(name_column).to_numpy().tolist(), table.frame.index.tolist(), strict=True)
-    names = pd.Series([name or table.place(line) for name, line in rows], table.frame.index, dtype="str")
+    names = pd.Series([name or table.location(line) for name, line in rows], table.frame.index, dtype="str")
     seeds = seed_columns(table)
     if names.is_unique:
         return names.str.slice(0, 300).tolist()
@@ -67,7 +67,7 @@ def method_names(table: Table, original: Table, name_column: str | None, axes: l
 def with_line_numbers(table: Table, names: "pd.Index[str]") -> list[str]:
     """Return the names, with its line in the file after each one that repeats."""
     rows = zip(names, names.duplicated(keep=False), table.frame.index, strict=True)
-    return [f"{name[:250]} ({table.place(line)})" if repeats else name for name, repeats, line in rows]
+    return [f"{name[:250]} ({table.location(line)})" if repeats else name for name, repeats, line in rows]
 
 
 def _matches(pattern: str, column: str) -> bool:

@@ -1,4 +1,4 @@
-"""Readers for files of actual spend. `read_usage` parses a file, and `settle` applies the user's answers."""
+"""Readers for files of actual spend. `read_usage` parses a file, and `build_batch` applies the user's answers."""
 
 import re
 from contextlib import suppress
@@ -14,10 +14,10 @@ from flopsheet.files.conventions import Conventions
 from flopsheet.files.delimited import Progress
 from flopsheet.files.json_records import is_json
 from flopsheet.files.limits import MAX_TABLE_BYTES
-from flopsheet.files.questions import Replies, fields_from, replies_from
+from flopsheet.files.questions import Replies, fields_to_replies, replies_to_fields
 from flopsheet.files.table import Table, column_key
 from flopsheet.files.text import is_parquet
-from flopsheet.ledger.entries import Nature, Provenance
+from flopsheet.ledger.entries import Provenance, RecordType
 from flopsheet.ledger.readers import (
     cost_explorer,
     focus,
@@ -29,7 +29,7 @@ from flopsheet.ledger.readers import (
     sacct,
 )
 from flopsheet.ledger.readers.usage import DEFAULTS, Usage
-from flopsheet.slurm.accounting import table_of
+from flopsheet.slurm.accounting import read_sacct_or_table
 
 # The options that change how a file is parsed. The others are the fields of `settle.Answers`.
 READING_OPTIONS = (*Conventions.model_fields, "columns")
@@ -55,7 +55,7 @@ def read_usage(
         content = unpack(content, name, MAX_TABLE_BYTES)
     table, columns = _read_table(content, name, replies or {}, progress)
     usage = _read_any_format(focus.add_gpu_hours(table), columns)
-    if usage.frame.empty and usage.nature is not Nature.EXPORT:
+    if usage.frame.empty and usage.nature is not RecordType.EXPORT:
         raise InputError(
             f"{name} has no rows of spend: only totals, job steps or jobs that have not started."
         )
@@ -64,14 +64,14 @@ def read_usage(
         usage.nature,
         digest=_digest(content),
         look=header_fingerprint(content, name),
-        replies=replies_from(dict(table.conventions, columns=columns)),
+        replies=fields_to_replies(dict(table.conventions, columns=columns)),
         period=usage.period,
     )
     # The columns of the ledger's own export say nothing about the files that its records came from.
-    if usage.nature is not Nature.EXPORT:
+    if usage.nature is not RecordType.EXPORT:
         origin = replace(origin, shape=_digest(" ".join(sorted(map(column_key, table.columns)))))
     # Google's bills state when they were exported.
-    if usage.nature is Nature.BILL:
+    if usage.nature is RecordType.BILL:
         export_times = table.dates(table.find("export_time")).dropna()
         if len(export_times):
             origin = replace(origin, exported_at=export_times.max().isoformat())
@@ -107,9 +107,9 @@ def _read_table(
     content: bytes | str, name: str, replies: Replies, progress: Progress | None = None
 ) -> tuple[Table, dict[str, str]]:
     """Return the file as a table of text, and the columns that the user chose, by role."""
-    options = fields_from(replies, READING_OPTIONS)
+    options = replies_to_fields(replies, READING_OPTIONS)
     columns = options.pop("columns", {})
-    return table_of(content, name, Conventions.build(**options), _HEADER_NAMES, progress), columns
+    return read_sacct_or_table(content, name, Conventions.build(**options), _HEADER_NAMES, progress), columns
 
 
 def _read_any_format(table: Table, columns: Replies) -> Usage:

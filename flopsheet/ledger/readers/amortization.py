@@ -101,7 +101,7 @@ def _ask_if(is_unknown: "pd.Series[bool]", table: Table, billed: str, missing: s
     """Raise a `Question` if any row is part of a commitment that the file does not amortize."""
     if is_unknown.any():
         raise Question(
-            f"{table.name}, {table.place(is_unknown.index[is_unknown][0])} is part of a commitment, "
+            f"{table.name}, {table.location(is_unknown.index[is_unknown][0])} is part of a commitment, "
             f"but the file has no {missing}. Export the bill with amortized costs, "
             f"or count {quoted(billed)} as billed.",
             "columns",

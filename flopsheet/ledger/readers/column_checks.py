@@ -5,8 +5,8 @@ import pandas as pd
 
 from costcore.base import display
 from costcore.base.errors import quoted
-from flopsheet.files.headings import heading
-from flopsheet.files.numbers import rough_values
+from flopsheet.files.headings import parse_heading
+from flopsheet.files.numbers import to_numbers_or_nan
 from flopsheet.files.questions import Question
 from flopsheet.files.table import Table
 from flopsheet.ledger.readers import roles
@@ -41,7 +41,7 @@ def check(table: Table, guess: roles.Guess, chosen: roles.Columns) -> None:
     def sample(column: str | None) -> "pd.Series[float]":
         """Return a column's first values. They are all missing for an expression or for no column."""
         if column in first_rows:
-            return rough_values(first_rows[column])
+            return to_numbers_or_nan(first_rows[column])
         return pd.Series(np.nan, first_rows.index)
 
     for role, meaning in _MEANINGS.items():
@@ -53,7 +53,7 @@ def check(table: Table, guess: roles.Guess, chosen: roles.Columns) -> None:
     costs, gpu_counts = sample(cost), sample(gpus)
     gpu_time = sample(columns["duration"]) * gpu_counts
     if cost:
-        if heading(cost) == heading("Total") and not price and np.allclose(costs, gpu_time):
+        if parse_heading(cost) == parse_heading("Total") and not price and np.allclose(costs, gpu_time):
             ask("cost", "it equals GPUs × hours. Is it money?", {cost: "yes", NONE: "no, it is GPU-hours"})
         if _is_like_a_bank_statement(table, costs):
             choices = {f"-{cost}": "charges, as on a bank statement", cost: "credits"}
@@ -64,7 +64,7 @@ def check(table: Table, guess: roles.Guess, chosen: roles.Columns) -> None:
             choices = {cost: "yes", NONE: "no, it is a metric"}
             ask("cost", "it is very low for these GPU-hours. Is it in dollars?", choices)
     if gpus:
-        words, nodes = heading(gpus).words, roles.nodes_column(table)
+        words, nodes = parse_heading(gpus).words, roles.nodes_column(table)
         if "node" in words and not nodes:
             choices = {gpus: "yes", NONE: "no, leave it out"}
             ask("gpus", "the file has no node count. Did each row use one node?", choices)
@@ -75,14 +75,14 @@ def check(table: Table, guess: roles.Guess, chosen: roles.Columns) -> None:
         may_be_per_machine = sample(price).max() > _MAX_USD_PER_GPU_HOUR or table.find(
             "instance", "instance type"
         )
-        if may_be_per_machine and "gpu" not in heading(price).words:
+        if may_be_per_machine and "gpu" not in parse_heading(price).words:
             choices = {price: "one GPU", f"{price} / {gpus}": "all of a row's GPUs"}
             ask("price", "is it for one GPU, or for the whole machine?", choices)
 
 
 def _which_is_the_cost(table: Table, candidates: list[str]) -> Question:
     choices = {column: column for column in candidates[:_MAX_CHOICES]}
-    has_total = any("+" in column or "total" in heading(column).words for column in candidates)
+    has_total = any("+" in column or "total" in parse_heading(column).words for column in candidates)
     if len(candidates) <= _MAX_CHOICES and not has_total:
         choices[" + ".join(candidates)] = "their sum"
     listed = display.listing([quoted(column) for column in candidates], _MAX_CHOICES)
@@ -95,5 +95,5 @@ def _is_like_a_bank_statement(table: Table, amounts: "pd.Series[float]") -> bool
     """Return whether most amounts are negative, not counting rows labeled as credits or refunds."""
     if amounts.sum() >= 0:
         return False
-    is_deduction = table.labelled(rf"(?i).*\b({'|'.join(roles.DEDUCTIONS)})\b.*")[amounts.index]
+    is_deduction = table.rows_matching(rf"(?i).*\b({'|'.join(roles.DEDUCTIONS)})\b.*")[amounts.index]
     return bool(((amounts < 0) & ~is_deduction).sum() > max(1, (amounts > 0).sum()))

@@ -8,10 +8,10 @@ import pandas as pd
 
 from costcore.base import display
 from costcore.base.errors import quoted
-from flopsheet.files.headings import currencies_in, heading
+from flopsheet.files.headings import parse_heading, read_currencies
 from flopsheet.files.table import Table
-from flopsheet.files.totals import left_out, split_totals
-from flopsheet.ledger.entries import Nature
+from flopsheet.files.totals import ask_about_rows, split_totals
+from flopsheet.ledger.entries import RecordType
 from flopsheet.ledger.readers import keys, roles, tags
 from flopsheet.ledger.readers.usage import Usage
 
@@ -26,7 +26,12 @@ def read(table: Table, chosen: roles.Columns) -> Usage | None:
     header = table.columns
     measures = [column for column in header if re.search(r"\([^()]+\)$", column)]
     total = next((column for column in measures if re.match(r"(?i)total[ _]?costs?[ _]*\(", column)), None)
-    if total is None or table.find("date") or not heading(_unit(total)).currency or heading(total).power:
+    if (
+        total is None
+        or table.find("date")
+        or not parse_heading(_unit(total)).currency
+        or parse_heading(total).power
+    ):
         return None
     # The column of dates is named after the grouping, and also has a label such as `Service total`.
     groupings = [column for column in header if column not in measures]
@@ -48,7 +53,7 @@ def read(table: Table, chosen: roles.Columns) -> Usage | None:
     is_dated = table.frame[date_column].str.contains(r"\d")
     is_ignored = (table.frame[total] == "") & (table.frame[services] != "").any(axis=1)
     reason = "has amounts but no total, like a forecast"
-    is_ignored &= ~is_dated | left_out(table, is_ignored & is_dated, date_column, reason)
+    is_ignored &= ~is_dated | ask_about_rows(table, is_ignored & is_dated, date_column, reason)
     # A row labeled as a total is never a charge here, even if rows were deleted and it no longer adds up.
     with_totals = replace(
         table.where(~is_ignored), conventions=table.conventions.edit(total_rows="leave-out")
@@ -57,7 +62,7 @@ def read(table: Table, chosen: roles.Columns) -> Usage | None:
     stated_totals = with_totals.decimals(total).drop(table.frame.index).tolist()
     # Asterisks mark a period that is still being billed.
     days = table.with_column(date_column, table.frame[date_column].str.rstrip("* ")).dates(date_column)
-    table.refuse(days.isna(), date_column, "is not a date")
+    table.reject_rows(days.isna(), date_column, "is not a date")
 
     selected = roles.split(table, "cost", chosen.get("cost"))
     remainder = table.numbers(total) - sum(table.numbers(column).fillna(0) for column in services)
@@ -91,7 +96,7 @@ def read(table: Table, chosen: roles.Columns) -> Usage | None:
     return Usage(
         table.name,
         "AWS Cost Explorer",
-        Nature.BILL,
+        RecordType.BILL,
         charges,
         keyed_by="project",
         ignored={"total rows": len(stated_totals), "rows with no total": int(is_ignored.sum())},
@@ -109,7 +114,7 @@ def _read_charges(table: Table, column: str, rows: pd.DataFrame) -> pd.DataFrame
     charges = rows.assign(
         name=column.rpartition("(")[0].strip(),
         cost=table.decimals(column),
-        currency=currencies_in(table.frame[column], _unit(column)),
+        currency=read_currencies(table.frame[column], _unit(column)),
         gpu_hours=0.0,
         # A later export of a day that was still being billed shows more.
         progress=(size.clip(upper=1e11) * 1e6).round().astype("int64"),

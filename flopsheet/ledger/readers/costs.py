@@ -10,7 +10,7 @@ import pandas as pd
 from costcore.base import display
 from costcore.base.errors import quoted
 from flopsheet.files import currencies
-from flopsheet.files.headings import currencies_in, heading, power_in
+from flopsheet.files.headings import parse_heading, parse_title_scale, read_currencies
 from flopsheet.files.json_records import parse_cell
 from flopsheet.files.numbers import BLANKS
 from flopsheet.files.table import Table
@@ -29,15 +29,15 @@ _MAX_TITLES = 100
 
 def scale(table: Table, column: str) -> Decimal:
     """Return the factor that a column's heading or the table's title states, such as 1,000 for `Cost ($k)`."""
-    title_powers = filter(None, map(power_in, table.margins[:_MAX_TITLES]))
-    return Decimal(10) ** (heading(column).power or next(title_powers, 0))
+    title_powers = filter(None, map(parse_title_scale, table.surrounding_text[:_MAX_TITLES]))
+    return Decimal(10) ** (parse_heading(column).power or next(title_powers, 0))
 
 
 def read_costs(table: Table, expression: str | None) -> "pd.Series[str]":
     """Return each row's cost from a column, `-A` or `A + B`. It is blank where all those columns are."""
     total = table.text(None)
     for column in roles.split(table, "cost", expression):
-        table.refuse(table.frame[column].str.endswith("%"), column, "is not an amount")
+        table.reject_rows(table.frame[column].str.endswith("%"), column, "is not an amount")
         table.numbers(column)  # rejects values that are too large
         total = add_decimals(
             total, table.decimals(column), roles.cost_sign(table, expression) * scale(table, column)
@@ -47,11 +47,11 @@ def read_costs(table: Table, expression: str | None) -> "pd.Series[str]":
 
 def read_credits(table: Table, cost_column: str) -> "pd.Series[str]":
     """Return the sum of each row's JSON list of credits. It is blank where there are none to apply."""
-    if not heading(cost_column).words & _NET_WORDS:
+    if not parse_heading(cost_column).words & _NET_WORDS:
         for column in table.columns:
-            is_credits = heading(column).words & {"credit", "credits"}
+            is_credits = parse_heading(column).words & {"credit", "credits"}
             if is_credits and table.frame[column].str.startswith(("[", "{")).any():
-                return table.parsed(column, _sum_credits).astype("str")
+                return table.parse_cells(column, _sum_credits).astype("str")
     return table.text(None)
 
 
@@ -79,28 +79,32 @@ def read_row_currencies(
 
     It comes from the amounts in `columns`, their heading, the currency column or the title, in that order.
     """
-    titles = [line[:300] for line in table.margins[:_MAX_TITLES]]
-    in_titles = currencies.mentioned(" ".join(titles))
-    is_declared = currencies.mentioned(" ".join(line for line in titles if not _ONLY_MENTIONED.search(line)))
+    titles = [line[:300] for line in table.surrounding_text[:_MAX_TITLES]]
+    in_titles = currencies.find_currencies(" ".join(titles))
+    is_declared = currencies.find_currencies(
+        " ".join(line for line in titles if not _ONLY_MENTIONED.search(line))
+    )
     default = table.conventions.currency or ""
     if not default and is_declared and len(in_titles) == 1:
         (default,) = in_titles
 
     names = table.text(currency_column).str.strip(". ")
-    codes = {name: currencies.named(name).replace("$", "USD") or name or default for name in names.unique()}
+    codes = {
+        name: currencies.currency_code(name).replace("$", "USD") or name or default for name in names.unique()
+    }
     stated = names.map(codes).astype("str").str.upper()
     result = table.text(None)
     for column in columns:
         cells = table.frame[column]
         is_nonzero = cells.str.contains("[1-9]")
-        own = currencies_in(cells, column, stated).where(cells != "", "")
+        own = read_currencies(cells, column, stated).where(cells != "", "")
         # One amount in euros among bare numbers may be the exception, or may stand for them all.
         foreign = sorted({*own.unique(), *in_titles} - {"", "USD"})
         if foreign:
             reason = f"has no currency, and the file uses {display.listing(foreign, 5)}"
-            table.refuse(is_nonzero & (own == ""), column, reason, "currency", [*foreign[:5], "USD"])
+            table.reject_rows(is_nonzero & (own == ""), column, reason, "currency", [*foreign[:5], "USD"])
         result = result.mask(result == "", own)
-        table.refuse(
+        table.reject_rows(
             is_nonzero & (own != result), column, "is in a different currency from the rest of its row"
         )
     return result
@@ -116,7 +120,9 @@ def describe(table: Table, counted: Sequence[str], money: Sequence[str]) -> list
     uncounted = [quoted(column) for column in money if column not in counted]
     if uncounted:
         notes.append(f"Columns of money that are not counted: {display.listing(uncounted, 12)}.")
-    outside = [quoted(line, 40) for line in table.margins[:_MAX_TITLES] if _ENDS_IN_NUMBER.search(line)]
+    outside = [
+        quoted(line, 40) for line in table.surrounding_text[:_MAX_TITLES] if _ENDS_IN_NUMBER.search(line)
+    ]
     if outside:
         notes.append(f"Outside the table, and not counted: {display.listing(outside, 5)}.")
     return notes

@@ -6,7 +6,7 @@ import pandas as pd
 
 from costcore.base.errors import InputError
 from flopsheet.files.table import Table
-from flopsheet.ledger.entries import period_of
+from flopsheet.ledger.entries import covered_period
 from flopsheet.ledger.readers import keys, known_exports
 
 _GPU_HOURS = "GPU hours"
@@ -55,4 +55,4 @@ def period(table: Table, start: "pd.Series[pd.Timestamp]") -> tuple[int, int] | 
         is_regular &= ~(start < table.dates(table.find("BillingPeriodStart")))
     if not is_regular.any():
         return None
-    return period_of(int(start[is_regular].min().timestamp()), int(start[is_regular].max().timestamp()))
+    return covered_period(int(start[is_regular].min().timestamp()), int(start[is_regular].max().timestamp()))

@@ -6,12 +6,12 @@ import pandas as pd
 
 from costcore.base import display
 from costcore.base.errors import quoted
-from flopsheet.files.headings import heading
+from flopsheet.files.headings import parse_heading
 from flopsheet.files.numbers import mostly_numeric
 from flopsheet.files.questions import Question
 from flopsheet.files.table import Table, column_key
 from flopsheet.files.totals import split_totals
-from flopsheet.ledger.entries import Nature
+from flopsheet.ledger.entries import RecordType
 from flopsheet.ledger.readers import column_checks, costs, focus, keys, known_exports, roles, row_values, tags
 from flopsheet.ledger.readers.roles import Columns
 from flopsheet.ledger.readers.usage import Usage, add_decimals
@@ -34,7 +34,7 @@ def read(table: Table, chosen: Columns) -> Usage:
         table.where(~is_remark & ~is_step),
         amount_column,
         columns["date"],
-        exported=nature is not Nature.TABLE,
+        exported=nature is not RecordType.TABLE,
     )
     table = totals.table
     rows = row_values.read(table, columns)
@@ -43,9 +43,9 @@ def read(table: Table, chosen: Columns) -> Usage:
         rows["cost"], row_notes = _net_costs(table, export, columns["cost"], rows["cost"], "cost" in chosen)
 
     is_empty = (rows["cost"] == "") & rows["gpu_hours"].isna() & rows["seconds"].isna()
-    if cost_columns or nature is not Nature.BILL:
+    if cost_columns or nature is not RecordType.BILL:
         is_missing = is_empty & ~_may_be_empty(table, rows["outcome"], nature)
-        table.refuse(is_missing, amount_column, "leaves this row with no cost and no hours")
+        table.reject_rows(is_missing, amount_column, "leaves this row with no cost and no hours")
     table, rows = table.where(~is_empty), rows[~is_empty]
     is_undated = _find_undated(table, rows, columns["date"], nature)
     rows["start"] = rows["start"].mask(is_undated, rows["start"].max())
@@ -70,14 +70,14 @@ def read(table: Table, chosen: Columns) -> Usage:
     for text, is_affected in row_notes.items():
         lines = is_affected.index[is_affected]
         if len(lines):
-            notes.append(f"{text}: {display.plural(len(lines), 'row')}, from {table.place(lines[0])}.")
+            notes.append(f"{text}: {display.plural(len(lines), 'row')}, from {table.location(lines[0])}.")
 
     stated_total = None
-    if totals.stated is not None and len(cost_columns) == 1:
+    if totals.stated_total is not None and len(cost_columns) == 1:
         stated_total = (
-            totals.stated * roles.cost_sign(table, columns["cost"]) * costs.scale(table, amount_column)
+            totals.stated_total * roles.cost_sign(table, columns["cost"]) * costs.scale(table, amount_column)
         )
-    empty_rows = "runs with no duration" if nature is Nature.RUNS else "rows with no cost"
+    empty_rows = "runs with no duration" if nature is RecordType.RUNS else "rows with no cost"
     return Usage(
         table.name,
         export.format,
@@ -91,8 +91,8 @@ def read(table: Table, chosen: Columns) -> Usage:
         ),
         keyed_by="date",
         ignored={
-            "total rows": totals.rows,
-            "lines of titles and notes": len(table.margins) + int(is_remark.sum()),
+            "total rows": totals.removed_rows,
+            "lines of titles and notes": len(table.surrounding_text) + int(is_remark.sum()),
             "job steps": int(is_step.sum()),
             empty_rows: int(is_empty.sum()),
         },
@@ -121,19 +121,19 @@ def _net_costs(
     credits = costs.read_credits(table, column).mask(cost == "", "")
     notes["Credits are subtracted from the cost"] = credits != ""
     # A cloud's credits are signed, because it can take one back. In other files, they lower the cost.
-    is_signed = export.nature is Nature.BILL or credits.str.startswith("-").any()
+    is_signed = export.nature is RecordType.BILL or credits.str.startswith("-").any()
     return add_decimals(cost, credits, 1 if is_signed else -1), notes
 
 
 def _find_undated(
-    table: Table, rows: pd.DataFrame, date_column: str | None, nature: Nature
+    table: Table, rows: pd.DataFrame, date_column: str | None, nature: RecordType
 ) -> "pd.Series[bool]":
     """Mark rows such as tax, which need no date. In a table with a date column, any other undated row is an error."""
     is_undated = rows["start"].isna() & rows["finish"].isna() & (date_column is not None)
     if date_column and is_undated.all():
-        table.refuse(is_undated, date_column, "is not a date")
-    if date_column and is_undated.any() and nature is not Nature.BILL:
-        table.refuse(is_undated & ~table.labelled(_ADJUSTMENT), date_column, "is not a date")
+        table.reject_rows(is_undated, date_column, "is not a date")
+    if date_column and is_undated.any() and nature is not RecordType.BILL:
+        table.reject_rows(is_undated & ~table.rows_matching(_ADJUSTMENT), date_column, "is not a date")
     return is_undated
 
 
@@ -168,7 +168,7 @@ def _find_remarks(table: Table, date_column: str | None, amount_column: str) -> 
         is_remark &= (table.frame != "").sum(axis=1) == 1
         for line in is_remark.index[is_remark]:
             # `Planned`, or `All amounts in thousands`.
-            words, currency, power = heading(table.frame[date_column][line])
+            words, currency, power = parse_heading(table.frame[date_column][line])
             if currency or power or words & roles.NOT_SPENT:
                 reason = (
                     "may change the meaning of other rows. Move it above the header, or split the table there"
@@ -184,10 +184,10 @@ def _find_job_steps(table: Table, columns: Columns) -> "pd.Series[bool]":
     return ids.str.contains(".", regex=False) & bool(has_steps)
 
 
-def _may_be_empty(table: Table, outcomes: "pd.Series[str]", nature: Nature) -> "pd.Series[bool]":
+def _may_be_empty(table: Table, outcomes: "pd.Series[str]", nature: RecordType) -> "pd.Series[bool]":
     """Mark the rows that need no cost or hours: forecasts and unfinished runs."""
     is_forecast = table.text(table.find("ForecastCost")) != ""
-    if nature is Nature.RUNS:
+    if nature is RecordType.RUNS:
         return is_forecast | (outcomes != "completed")
     return is_forecast | (outcomes == "running")
 
@@ -204,7 +204,7 @@ def _read_projects(table: Table, column: str | None, is_chosen: bool) -> "pd.Ser
     return tagged.mask(tagged == "", named)
 
 
-def _add_keys(table: Table, rows: pd.DataFrame, columns: Columns, nature: Nature) -> pd.DataFrame:
+def _add_keys(table: Table, rows: pd.DataFrame, columns: Columns, nature: RecordType) -> pd.DataFrame:
     """Return the rows with their `key`, `line` and `progress`. Ledgers store these, so keep the formulas."""
     ids = table.text(columns["id"])
     key_parts = [ids, rows["start"]]
@@ -217,9 +217,9 @@ def _add_keys(table: Table, rows: pd.DataFrame, columns: Columns, nature: Nature
         key_parts += [rows[role] for role in roles.LABELS]
 
     # A bill's ids change from one export to the next, and a run can be renamed.
-    if nature is Nature.BILL:
+    if nature is RecordType.BILL:
         ids = table.text(None)
-    names = rows["name"].mask((ids != "") & (nature is Nature.RUNS), "")
+    names = rows["name"].mask((ids != "") & (nature is RecordType.RUNS), "")
     details = known_exports.read_details(table)
     seconds = rows["seconds"].fillna(rows["gpu_hours"] * 3600).fillna(0)
     return rows.assign(

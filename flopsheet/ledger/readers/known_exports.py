@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from flopsheet.files.table import Table
-from flopsheet.ledger.entries import Nature
+from flopsheet.ledger.entries import RecordType
 from flopsheet.ledger.readers import amortization
 
 _PROVIDER = "ProviderName, ServiceProviderName, provider, cloud, vendor"
@@ -29,7 +29,7 @@ class KnownExport:
     """A program's export format. Each string of names lists alternatives, separated by commas."""
 
     format: str
-    nature: Nature
+    nature: RecordType
     markers: tuple[str, ...] = ()  # a file in this format has a column from each of these
     columns: Mapping[str, str] = field(default_factory=dict)  # names for a role, tried before the usual ones
     amortize: Callable[[Table, str], "pd.Series[str]"] | None = None  # a function of `amortization`
@@ -37,7 +37,7 @@ class KnownExport:
 
 FOCUS = KnownExport(
     "FOCUS billing",
-    Nature.BILL,
+    RecordType.BILL,
     ("BilledCost, EffectiveCost, ConsumedQuantity", "ChargePeriodStart, BillingPeriodStart"),
     {
         "cost": "BilledCost, EffectiveCost",
@@ -51,7 +51,7 @@ _EXPORTS = (
     FOCUS,
     KnownExport(
         "AWS Cost and Usage Report",
-        Nature.BILL,
+        RecordType.BILL,
         ("lineItem/UnblendedCost",),
         {"cost": "lineItem/NetUnblendedCost, lineItem/UnblendedCost", "name": "lineItem/ProductCode"},
         amortization.aws,
@@ -59,13 +59,13 @@ _EXPORTS = (
     # BigQuery's export, which lists credits separately from the cost.
     KnownExport(
         "Google Cloud billing",
-        Nature.BILL,
+        RecordType.BILL,
         ("usage_start_time", "sku.id, service.description"),
         {"name": "service.description"},
     ),
     KnownExport(
         "Google Cloud billing",
-        Nature.BILL,
+        RecordType.BILL,
         (
             "unrounded subtotal, unrounded cost, service description, sku description, project number",
             "unrounded subtotal, unrounded cost, service id, sku id, billing account id, other savings, "
@@ -76,7 +76,7 @@ _EXPORTS = (
     ),
     KnownExport(
         "Azure cost details",
-        Nature.BILL,
+        RecordType.BILL,
         (
             "CostInBillingCurrency, PreTaxCost, CostUSD, MeterId, MeterCategory, ResourceGroup",
             "CostInBillingCurrency, PreTaxCost, MeterId, MeterCategory, UsageDate, SubscriptionId",
@@ -90,17 +90,17 @@ _EXPORTS = (
     ),
     KnownExport(
         "MLflow runs",
-        Nature.RUNS,
+        RecordType.RUNS,
         ("Run ID", "Source Type, Start Time, experiment_id", "Status"),
         {"date": "Start Time"},
     ),
     KnownExport(
         "W&B runs",
-        Nature.RUNS,
+        RecordType.RUNS,
         ("Name", "Runtime", "Created, State, Sweep"),
         {"date": "Created", "duration": "Runtime"},
     ),
-    KnownExport("a table", Nature.TABLE),
+    KnownExport("a table", RecordType.TABLE),
 )
 KNOWN_NAMES = [name for export in _EXPORTS for names in export.markers for name in names.split(", ")]
 

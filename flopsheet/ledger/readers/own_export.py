@@ -5,10 +5,10 @@ import re
 import pandas as pd
 
 from costcore.base.errors import InputError
-from flopsheet.files.export import unguard_cell
+from flopsheet.files.export import unescape_cell
 from flopsheet.files.table import Table
 from flopsheet.files.totals import drop_total_rows
-from flopsheet.ledger.entries import FIXABLE, Ceiling, LumpSum, Nature
+from flopsheet.ledger.entries import FIXABLE, Ceiling, LumpSum, RecordType
 from flopsheet.ledger.export import CEILING, LUMP_SUM, ORIGIN_COLUMNS, TEXT_COLUMNS
 from flopsheet.ledger.money import MAX_USD, FundUnit
 from flopsheet.ledger.readers import keys
@@ -21,27 +21,27 @@ def read(table: Table) -> Usage | None:
     if key_column is None:
         return None
     table = drop_total_rows(table)
-    kinds = table.text(table.need("kind")).str.lower()
+    kinds = table.text(table.require("kind")).str.lower()
     is_entry = kinds.isin(("actual", "planned"))
     is_valid = is_entry | kinds.isin((CEILING, LUMP_SUM))
-    table.refuse(~is_valid, table.need("kind"), "must be actual, planned, ceiling or lump sum")
+    table.reject_rows(~is_valid, table.require("kind"), "must be actual, planned, ceiling or lump sum")
     ceilings, lump_sums = _read_allocations(table.where(~is_entry))
 
     table = table.where(is_entry)
     frame = pd.DataFrame({name: _read_text(table, name) for name in TEXT_COLUMNS}).assign(
         kind=kinds[is_entry],
-        outcome=table.parsed(table.need("outcome"), parse_outcome),
-        key=keys.make_unique(table.parsed(key_column, _parse_key).astype("int64")),
-        progress=table.parsed(key_column, lambda cell: int(cell.partition("-")[2])).astype("int64"),
-        start=table.dates(table.need("start")),
-        finish=table.dates(table.need("end")),
-        gpu_hours=table.numbers(table.need("gpu_hours")),
-        cost=table.decimals(table.need("cost_usd")),
-        actual_usd=table.numbers(table.need("matched_usd")),
+        outcome=table.parse_cells(table.require("outcome"), parse_outcome),
+        key=keys.make_unique(table.parse_cells(key_column, _parse_key).astype("int64")),
+        progress=table.parse_cells(key_column, lambda cell: int(cell.partition("-")[2])).astype("int64"),
+        start=table.dates(table.require("start")),
+        finish=table.dates(table.require("end")),
+        gpu_hours=table.numbers(table.require("gpu_hours")),
+        cost=table.decimals(table.require("cost_usd")),
+        actual_usd=table.numbers(table.require("matched_usd")),
         request=table.text(table.find("request")).str.lower(),
     )
-    table.refuse(
-        frame["gpu_hours"].isna(), table.need("gpu_hours"), "is not a number. Write 0 for no GPU-hours"
+    table.reject_rows(
+        frame["gpu_hours"].isna(), table.require("gpu_hours"), "is not a number. Write 0 for no GPU-hours"
     )
 
     # Older exports lack the remaining columns.
@@ -53,12 +53,16 @@ def read(table: Table) -> Usage | None:
             frame["fixed"].str.findall(rf"\b(?:{'|'.join(FIXABLE)})\b").map(" ".join).astype("str")
         )
     if table.find("line_key"):
-        frame["line"] = table.parsed(table.need("line_key"), lambda cell: _parse_key(cell) if cell else 0)
+        frame["line"] = table.parse_cells(
+            table.require("line_key"), lambda cell: _parse_key(cell) if cell else 0
+        )
     if table.find("seconds_left"):
         frame["seconds_left"] = (
-            table.numbers(table.need("seconds_left")).fillna(0).clip(0, 1e9).astype("int64")
+            table.numbers(table.require("seconds_left")).fillna(0).clip(0, 1e9).astype("int64")
         )
-    return Usage(table.name, "Flopsheet export", Nature.EXPORT, frame, ceilings=ceilings, lump_sums=lump_sums)
+    return Usage(
+        table.name, "Flopsheet export", RecordType.EXPORT, frame, ceilings=ceilings, lump_sums=lump_sums
+    )
 
 
 def _read_allocations(table: Table) -> tuple[tuple[Ceiling, ...], tuple[LumpSum, ...]]:
@@ -66,19 +70,25 @@ def _read_allocations(table: Table) -> tuple[tuple[Ceiling, ...], tuple[LumpSum,
     if table.frame.empty:
         return (), ()
     projects, units = _read_text(table, "project"), table.text(table.find("allocation_unit")).str.lower()
-    table.refuse((projects == "") & (units == ""), table.need("project"), "must name the ceiling's project")
+    table.reject_rows(
+        (projects == "") & (units == ""), table.require("project"), "must name the ceiling's project"
+    )
     units = units.replace("", FundUnit.USD.value)
-    amounts = table.numbers(table.need("ceiling_usd"))
+    amounts = table.numbers(table.require("ceiling_usd"))
     if table.find("allocation_unit"):
-        table.refuse(~units.isin(list(FundUnit)), table.need("allocation_unit"), "must be usd or gpu_hours")
-        amounts = amounts.where(units == FundUnit.USD.value, table.numbers(table.need("ceiling_gpu_hours")))
-    table.refuse(
-        (amounts < 0) | (amounts > 100 * MAX_USD), table.need("kind"), "has an amount that is out of range"
+        table.reject_rows(
+            ~units.isin(list(FundUnit)), table.require("allocation_unit"), "must be usd or gpu_hours"
+        )
+        amounts = amounts.where(
+            units == FundUnit.USD.value, table.numbers(table.require("ceiling_gpu_hours"))
+        )
+    table.reject_rows(
+        (amounts < 0) | (amounts > 100 * MAX_USD), table.require("kind"), "has an amount that is out of range"
     )
     first, last = (
-        table.dates(table.need(name)).dt.strftime("%Y-%m-%d").fillna("") for name in ("start", "end")
+        table.dates(table.require(name)).dt.strftime("%Y-%m-%d").fillna("") for name in ("start", "end")
     )
-    names, is_ceiling = _read_text(table, "name"), table.text(table.need("kind")).str.lower() == CEILING
+    names, is_ceiling = _read_text(table, "name"), table.text(table.require("kind")).str.lower() == CEILING
 
     ceilings, lump_sums = [], []
     for line in table.frame.index:
@@ -99,13 +109,13 @@ def _read_allocations(table: Table) -> tuple[tuple[Ceiling, ...], tuple[LumpSum,
                 )
             )
         except InputError as error:
-            raise InputError(f"{table.name}, {table.place(line)}: {error}") from None
+            raise InputError(f"{table.name}, {table.location(line)}: {error}") from None
     return tuple(ceilings), tuple(lump_sums)
 
 
 def _read_text(table: Table, name: str) -> "pd.Series[str]":
     """Return a column without the escaping that protects spreadsheets from formulas."""
-    return table.parsed(table.need(name), unguard_cell).astype("str")
+    return table.parse_cells(table.require(name), unescape_cell).astype("str")
 
 
 def _parse_key(cell: str) -> int:

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from costcore.base.errors import InputError, quoted
 from flopsheet.files import currencies
-from flopsheet.files.headings import heading
-from flopsheet.files.numbers import mostly_numeric, rough_values
+from flopsheet.files.headings import parse_heading
+from flopsheet.files.numbers import mostly_numeric, to_numbers_or_nan
 from flopsheet.files.table import Table, column_key
-from flopsheet.ledger.entries import Nature
+from flopsheet.ledger.entries import RecordType
 from flopsheet.ledger.readers import known_exports
 
 # The column for each role. For the roles in _OPERATORS, it may be an expression.
@@ -106,11 +106,11 @@ def guess(table: Table, chosen: Columns) -> Guess:
         for column in table.columns
         if column not in other_roles and (column == columns["cost"] or _is_money(table, column))
     ]
-    if export.nature is Nature.RUNS:
+    if export.nature is RecordType.RUNS:
         money = list(filter(_is_run_cost, money))
-    if export.nature is Nature.BILL:
+    if export.nature is RecordType.BILL:
         # Google and AWS call a quantity the "usage amount".
-        money = [column for column in money if not heading(column).words >= {"usage", "amount"}]
+        money = [column for column in money if not parse_heading(column).words >= {"usage", "amount"}]
     if "cost" in chosen or ("cost" in export.columns and columns["cost"]):
         return Guess(columns, money, [])
     candidates = _cost_candidates(table, money)
@@ -127,11 +127,11 @@ def _match_names(table: Table, export: known_exports.KnownExport) -> Columns:
         columns[role] = next(filled, table.find(*names))
     for role in ("gpu_hours", "gpus", "duration", "gpu", "name"):
         # `$/GPU-hour` and `GPU ($)` are money.
-        if heading(columns[role] or "").currency:
+        if parse_heading(columns[role] or "").currency:
             columns[role] = None
-    if export.nature is Nature.RUNS:
+    if export.nature is RecordType.RUNS:
         # A tracker's other columns are settings and metrics: `rate` may be a learning rate.
-        if not heading(columns["price"] or "").words & {"hour", "hourly"}:
+        if not parse_heading(columns["price"] or "").words & {"hour", "hourly"}:
             columns["price"] = None
         return columns
     for role in ROLES:
@@ -142,10 +142,10 @@ def _match_names(table: Table, export: known_exports.KnownExport) -> Columns:
 
 def _fits(table: Table, column: str, role: str) -> bool:
     """Return whether a column that has none of the role's usual names fits it anyway."""
-    words, currency, _ = heading(column)
+    words, currency, _ = parse_heading(column)
     if role in ALLOWED_WORDS:
         # `Total GPU hours`, `GPUs per node` or `$/GPU-hour`. The cost is chosen later, among all the money.
-        has_usual_name = any(heading(name).words <= words for name in ROLES[role])
+        has_usual_name = any(parse_heading(name).words <= words for name in ROLES[role])
         if role == "price":
             is_hourly = bool(currency and "per" in words and words & _words(_HOURS))
             return words <= ALLOWED_WORDS[role] and (has_usual_name or is_hourly)
@@ -161,7 +161,7 @@ def _fits(table: Table, column: str, role: str) -> bool:
 
 def _are_currencies(column: str, cells: set[str]) -> bool:
     if column_key(column) in ("unit", "units"):
-        return bool(cells) and not any(heading(cell).words for cell in cells)
+        return bool(cells) and not any(parse_heading(cell).words for cell in cells)
     common = {*currencies.CURRENCY_CODES.split("|"), *currencies.CURRENCY_SIGNS}
     return bool(cells) and {cell.upper() for cell in cells} <= common
 
@@ -172,14 +172,14 @@ def _is_usual_name(column: str, role: str) -> bool:
 
 def is_understood(column: str, role: str) -> bool:
     """Return whether nothing in a numeric column's heading may change its meaning."""
-    words, _, power = heading(column)
+    words, _, power = parse_heading(column)
     is_known = _is_usual_name(column, role) or words <= ALLOWED_WORDS[role]
     return is_known and "%" not in words and not (power and role == "duration")
 
 
 def _is_money(table: Table, column: str) -> bool:
     """Return whether a column has amounts that are not all zero, by its heading or its currency signs."""
-    words, currency, _ = heading(column)
+    words, currency, _ = parse_heading(column)
     is_named = (
         currency
         or column_key(column) in _MONEY
@@ -188,19 +188,19 @@ def _is_money(table: Table, column: str) -> bool:
     )
     cells = table.frame[column]
     # A tracker's export can have thousands of columns.
-    if not (is_named or (column in table.frame.columns[:200] and currencies.present(cells.head(20)))):
+    if not (is_named or (column in table.frame.columns[:200] and currencies.symbols_pattern(cells.head(20)))):
         return False
     return mostly_numeric(cells[cells != ""].head(SAMPLE_ROWS)) and bool(cells.str.contains("[1-9]").any())
 
 
 def _is_run_cost(column: str) -> bool:
-    is_vague = column_key(column) in _VAGUE and not heading(column).currency
+    is_vague = column_key(column) in _VAGUE and not parse_heading(column).currency
     return is_understood(column, "cost") and not is_vague
 
 
 def _cost_candidates(table: Table, money: list[str]) -> list[str]:
     """Return the columns that may be the cost. Budgets, duplicates and the terms of a total are ruled out."""
-    spent = [column for column in money if not heading(column).words & NOT_SPENT] or money
+    spent = [column for column in money if not parse_heading(column).words & NOT_SPENT] or money
     if len(spent) < 2:
         return spent
     best = max(spent, key=lambda column: (is_understood(column, "cost"), _is_dollars(column)))
@@ -210,26 +210,28 @@ def _cost_candidates(table: Table, money: list[str]) -> list[str]:
 
 
 def _is_dollars(column: str) -> bool:
-    return heading(column).currency in ("$", "USD")
+    return parse_heading(column).currency in ("$", "USD")
 
 
 def _duplicates(table: Table, column: str, original: str) -> bool:
     """Return whether a column has the same amounts as another, or those amounts in a second currency."""
     cells, originals = table.frame[column], table.frame[original]
     is_converted = (
-        _is_dollars(original) and not _is_dollars(column) and heading(column).words == heading(original).words
+        _is_dollars(original)
+        and not _is_dollars(column)
+        and parse_heading(column).words == parse_heading(original).words
     )
     return cells.equals(originals) or (is_converted and (cells == "").equals(originals == ""))
 
 
 def _sums_the_others(table: Table, total: str, money: list[str]) -> bool:
     """Return whether a column is the sum of the other money, with or without its subtotals, to a cent each."""
-    if not heading(total).words & {"total", "subtotal", "net", "gross", "due"}:
+    if not parse_heading(total).words & {"total", "subtotal", "net", "gross", "due"}:
         return False
-    values = table.frame[money].head(SAMPLE_ROWS).apply(rough_values).fillna(0)
+    values = table.frame[money].head(SAMPLE_ROWS).apply(to_numbers_or_nan).fillna(0)
     totals = values.pop(total)
     for column in values.columns:
-        if heading(column).words & DEDUCTIONS:
+        if parse_heading(column).words & DEDUCTIONS:
             values[column] = -values[column].abs()
     return any(
         totals.sub(terms.sum(axis=1)).abs().max() <= 0.01 * len(terms.columns)
@@ -253,7 +255,7 @@ def resolve(table: Table, choices: Mapping[str, str]) -> Columns:
         if not name or (name.lower() == NONE and not table.find(name)):
             chosen[role] = None
             continue
-        expression = f" {_OPERATORS.get(role)} ".join(map(table.need, split(table, role, name)))
+        expression = f" {_OPERATORS.get(role)} ".join(map(table.require, split(table, role, name)))
         if role == "cost" and cost_sign(table, name) < 0:
             expression = f"-{expression}"
         chosen[role] = expression

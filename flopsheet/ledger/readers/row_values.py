@@ -5,8 +5,8 @@ import math
 import pandas as pd
 
 from costcore.base.units import SECONDS_PER_UNIT
-from flopsheet.files.durations import is_spelled_out, seconds_in, unit_in
-from flopsheet.files.headings import heading
+from flopsheet.files.durations import has_time_units, read_seconds, time_unit_in_header
+from flopsheet.files.headings import parse_heading
 from flopsheet.files.table import Table
 from flopsheet.ledger.readers import costs, roles
 from flopsheet.ledger.readers.usage import parse_outcome
@@ -18,9 +18,9 @@ def read(table: Table, columns: roles.Columns) -> pd.DataFrame:
     rows["start"], rows["finish"] = table.dates(columns["date"]), table.dates(columns["end"])
     seconds = (rows["finish"] - rows["start"]).dt.total_seconds()
     if columns["end"]:
-        table.refuse(seconds < 0, columns["end"], "is before the start")
+        table.reject_rows(seconds < 0, columns["end"], "is before the start")
     if columns["duration"]:
-        seconds = seconds_in(table, columns["duration"]).fillna(seconds)
+        seconds = read_seconds(table, columns["duration"]).fillna(seconds)
     gpu_hours = seconds * _read_gpu_counts(table, columns["gpus"]) / 3600
     if columns["gpu_hours"]:
         gpu_hours = _read_gpu_hours(table, columns["gpu_hours"]).fillna(gpu_hours.where(seconds > 0))
@@ -48,15 +48,15 @@ def read(table: Table, columns: roles.Columns) -> pd.DataFrame:
 
     rows["outcome"] = "not stated"
     if columns["outcome"]:
-        rows["outcome"] = table.parsed(columns["outcome"], parse_outcome)
+        rows["outcome"] = table.parse_cells(columns["outcome"], parse_outcome)
     return rows.assign(seconds=seconds, gpu_hours=gpu_hours, cost=cost, currency=currency)
 
 
 def _read_numbers(table: Table, column: str) -> "pd.Series[float]":
     """Return a column that cannot be negative, scaled as its heading says."""
     values = table.numbers(column)
-    table.refuse(values < 0, column, "cannot be negative")
-    return values * 10.0 ** heading(column).power
+    table.reject_rows(values < 0, column, "cannot be negative")
+    return values * 10.0 ** parse_heading(column).power
 
 
 def _read_gpu_counts(table: Table, expression: str | None) -> "pd.Series[float] | float":
@@ -65,7 +65,7 @@ def _read_gpu_counts(table: Table, expression: str | None) -> "pd.Series[float] 
         return math.nan
     column, *factors = roles.split(table, "gpus", expression)
     nodes = roles.nodes_column(table)
-    if nodes and not factors and "node" in heading(column).words:
+    if nodes and not factors and "node" in parse_heading(column).words:
         factors = [nodes]
     # `8x H100` is eight.
     counts = table.frame[column].str.replace(r"^(\d+) ?[x×] ?[A-Za-z][\w -]*$", r"\1", regex=True)
@@ -76,7 +76,7 @@ def _read_gpu_counts(table: Table, expression: str | None) -> "pd.Series[float] 
 
 
 def _read_gpu_hours(table: Table, column: str) -> "pd.Series[float]":
-    unit = unit_in(column)
-    if is_spelled_out(table.frame[column]) or (unit is None and "time" in column.lower()):
-        return seconds_in(table, column) / 3600
+    unit = time_unit_in_header(column)
+    if has_time_units(table.frame[column]) or (unit is None and "time" in column.lower()):
+        return read_seconds(table, column) / 3600
     return _read_numbers(table, column) * float(SECONDS_PER_UNIT[unit or "hours"] / 3600)

@@ -8,11 +8,11 @@ from costcore.base import display
 from costcore.base.errors import quoted
 from flopsheet.files.questions import Question
 from flopsheet.files.table import Table
-from flopsheet.ledger.entries import Nature
+from flopsheet.ledger.entries import RecordType
 from flopsheet.ledger.readers import keys, tags
 from flopsheet.ledger.readers.usage import Usage, parse_outcome
-from flopsheet.slurm.accounting import Jobs, is_sacct, jobs_in
-from flopsheet.slurm.layouts import MONEY
+from flopsheet.slurm.accounting import Jobs, extract_jobs, is_sacct
+from flopsheet.slurm.layouts import MONEY_COLUMN
 
 # Jobs on shared GPUs stop an import with a question only above this fraction of its GPU-hours.
 _NEGLIGIBLE_FRACTION = 0.01
@@ -25,14 +25,14 @@ def read(table: Table, has_cost_column: bool) -> Usage | None:
     if not is_sacct(table):
         return None
     requests = tags.read_requests(table)
-    jobs = jobs_in(table, awaited=requests != "")
+    jobs = extract_jobs(table, awaited=requests != "")
     table, is_running = jobs.table, jobs.running
     start, finish = (jobs.times.get(name, table.dates(None)) for name in ("Start", "End"))
     finish, submit = finish.mask(is_running), jobs.times.get("Submit", start)
     cluster = table.text(table.find("Cluster"))
     outcome = table.text(None, "not stated").mask(is_running, "running")
     if table.find("State"):
-        outcome = table.parsed(table.need("State"), parse_outcome)
+        outcome = table.parse_cells(table.require("State"), parse_outcome)
     gpus, shared_gpu_notes = _count_gpus(jobs)
     seconds_left = (jobs.limit_seconds - jobs.seconds).where(is_running).fillna(0)
     frame = table.frame[[]].assign(
@@ -45,26 +45,28 @@ def read(table: Table, has_cost_column: bool) -> Usage | None:
         user=table.text(table.find("User")),
         name=table.text(table.find("JobName")),
         outcome=outcome,
-        gpu=jobs.held["gpu_type"],
+        gpu=jobs.allocations["gpu_type"],
         gpu_hours=jobs.seconds * gpus / 3600,
-        unit_hours=jobs.seconds * jobs.held["nodes"] / 3600,
+        unit_hours=jobs.seconds * jobs.allocations["nodes"] / 3600,
         account=cluster,
         job=jobs.ids,
         request=requests.loc[table.frame.index],
         seconds_left=seconds_left.clip(0, 1e9).astype("int64"),
     )
     notes = [*table.notes, *shared_gpu_notes, *_warnings(jobs, cluster)]
-    money = [quoted(column) for column in table.columns if MONEY.search(column)]
+    money = [quoted(column) for column in table.columns if MONEY_COLUMN.search(column)]
     if money and not has_cost_column:
         notes.append(f"Jobs are priced by GPU-hours. Money that is not counted: {display.listing(money, 5)}.")
     # The components of a heterogeneous job, `7+0` and `7+1`, are one job.
     job_count = jobs.ids.str.replace(r"\+\d+$", "", regex=True).nunique()
-    return Usage(table.name, "Slurm sacct", Nature.JOBS, frame, job_count, ignored=jobs.ignored, notes=notes)
+    return Usage(
+        table.name, "Slurm sacct", RecordType.JOBS, frame, job_count, ignored=jobs.ignored, notes=notes
+    )
 
 
 def _count_gpus(jobs: Jobs) -> tuple["pd.Series[float]", list[str]]:
     """Return each job's GPU count including shared GPUs, and notes on shared GPUs that are not counted."""
-    table, allocated = jobs.table, jobs.held
+    table, allocated = jobs.table, jobs.allocations
     gpus, notes = allocated["gpus"], []
     for resource, option, example in _SHARED_GPUS:
         per_gpu = getattr(table.conventions, option)
@@ -76,7 +78,7 @@ def _count_gpus(jobs: Jobs) -> tuple["pd.Series[float]", list[str]]:
             if node_seconds > _NEGLIGIBLE_FRACTION * (jobs.seconds * allocated["gpus"]).sum():
                 line = is_sharing.index[is_sharing][0]
                 raise Question(
-                    f"{table.name}, {table.place(line)}: the job uses part of a GPU "
+                    f"{table.name}, {table.location(line)}: the job uses part of a GPU "
                     f"(gres/{resource}={allocated[resource][line]:g}). How many of those make one GPU?",
                     option,
                     example=example,
@@ -90,7 +92,7 @@ def _count_gpus(jobs: Jobs) -> tuple["pd.Series[float]", list[str]]:
 
 def _warnings(jobs: Jobs, cluster: "pd.Series[str]") -> Iterator[str]:
     """Yield a note on each thing that may make the GPU-hours incomplete or wrong."""
-    allocated = jobs.held
+    allocated = jobs.allocations
     running = jobs.running.sum()
     if running:
         yield (

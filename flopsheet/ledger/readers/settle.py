@@ -16,14 +16,14 @@ from costcore.catalog.accelerators import accelerator
 from costcore.catalog.prices import catalog_price
 from costcore.estimator.quantities import PRICE
 from flopsheet.files.conventions import Rate
-from flopsheet.files.questions import Question, replies_from
-from flopsheet.files.text import one_spelling
+from flopsheet.files.questions import Question, fields_to_replies
+from flopsheet.files.text import unify_spellings
 from flopsheet.ledger import money, totals
-from flopsheet.ledger.entries import MAX_GPU_HOURS, PROJECT, STORED, UNASSIGNED, Batch, Day, Nature
+from flopsheet.ledger.entries import MAX_GPU_HOURS, PROJECT, STORED, UNASSIGNED, Batch, Day, RecordType
 from flopsheet.ledger.readers import keys, roles
 from flopsheet.ledger.readers.usage import Usage
 from flopsheet.ledger.verdicts import CHOICES
-from flopsheet.slurm.cards import card_named
+from flopsheet.slurm.cards import match_site_gpu
 from flopsheet.slurm.tres import gpu_shares
 
 _PRICE = replace(PRICE, low=0, help="Dollars per GPU-hour, for rows that have no cost in the file.")
@@ -64,7 +64,7 @@ class Answers(Inputs):
     ] = None
 
 
-def settle(usage: Usage, answers: Answers) -> Batch:
+def build_batch(usage: Usage, answers: Answers) -> Batch:
     """Return the file's records with their GPU time, dates and costs in USD.
 
     Raises:
@@ -95,9 +95,9 @@ def settle(usage: Usage, answers: Answers) -> Batch:
 
     for role in roles.LABELS:
         frame[role] = frame[role].astype("str").str.slice(0, _MAX_LABEL_LENGTH)
-    frame["project"] = answers.project or one_spelling(frame["project"], UNASSIGNED)
+    frame["project"] = answers.project or unify_spellings(frame["project"], UNASSIGNED)
     if answers.gpu:
-        unknown = [name for name in frame["gpu"].unique() if card_named(name) is None]
+        unknown = [name for name in frame["gpu"].unique() if match_site_gpu(name) is None]
         frame["gpu"] = frame["gpu"].replace(unknown, accelerator(answers.gpu).id)
     distinguishing = {"project": answers.project, "date": needs_date and answers.date}.get(usage.keyed_by)
     if distinguishing:
@@ -108,7 +108,7 @@ def settle(usage: Usage, answers: Answers) -> Batch:
         frame.filter(STORED),
         {reason: count for reason, count in usage.ignored.items() if count},
         usage.notes,
-        replace(usage.origin, replies=usage.origin.replies | replies_from(dict(answers))),
+        replace(usage.origin, replies=usage.origin.replies | fields_to_replies(dict(answers))),
         stated_usd,
         usage.ceilings,
         usage.lump_sums,
@@ -118,7 +118,7 @@ def settle(usage: Usage, answers: Answers) -> Batch:
 def _gpu_ms(usage: Usage, answers: Answers) -> "pd.Series[int]":
     """Return each row's GPU time in milliseconds, using the GPUs per node or per run where the file has none."""
     frame = usage.frame
-    unit = "node" if usage.nature is Nature.JOBS else "run"
+    unit = "node" if usage.nature is RecordType.JOBS else "run"
     gpus_per_unit = getattr(answers, f"gpus_per_{unit}")
     unit_hours = frame["unit_hours"].where(frame["gpu_hours"].isna()).fillna(0)
     if unit_hours.any() and gpus_per_unit is None:
@@ -194,7 +194,7 @@ def _usd_per_gpu_hour(file: str, gpu: str, gpu_ms: int, answers: Answers) -> Dec
 
 def _price_hint(gpu_type: str) -> str:
     """Return the catalog's price as a sentence. It is never applied, because a site's own rate usually differs."""
-    gpu = card_named(gpu_type)
+    gpu = match_site_gpu(gpu_type)
     price = gpu and catalog_price(gpu.id)
     if not price:
         return ""

@@ -7,7 +7,7 @@ from decimal import Decimal
 import pandas as pd
 
 from flopsheet.files.table import column_key
-from flopsheet.ledger.entries import OUTCOMES, Ceiling, LumpSum, Nature, Provenance
+from flopsheet.ledger.entries import OUTCOMES, Ceiling, LumpSum, Provenance, RecordType
 from flopsheet.ledger.money import EXACT
 
 # The columns of `Usage.frame` besides `key`, each with its value where a reader leaves it out.
@@ -50,7 +50,7 @@ class Usage:
 
     file: str
     format: str
-    nature: Nature
+    nature: RecordType
     frame: pd.DataFrame  # `key`, and the columns of DEFAULTS
     jobs: int | None = None  # distinct Slurm jobs
     keyed_by: str = ""  # the answer, date or project, that tells this file's rows from another file's

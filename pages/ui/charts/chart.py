@@ -6,7 +6,7 @@ from functools import cached_property
 
 import plotly.graph_objects as go
 
-from costcore.base.example_data import marked_columns
+from costcore.base.example_data import with_example_column
 from pages.ui.charts.axes import ChartAxis, row_axis
 from pages.ui.charts.canvas import Canvas
 from pages.ui.charts.style import literal
@@ -37,7 +37,7 @@ class Chart:
 
     def marked(self, mark: str) -> "Chart":
         """Return the chart with an example-data label in its caption and in each row of its CSV."""
-        return replace(self, summary=mark + self.summary, data=marked_columns(self.data, mark))
+        return replace(self, summary=mark + self.summary, data=with_example_column(self.data, mark))
 
 
 def ranked_bars(

@@ -5,7 +5,7 @@ from pytest import approx
 from costcore import Scenario, estimate
 from costcore.formulas.growth import LOSS_LAWS
 from costcore.planning.compute_optimal import best_model
-from flopsheet.advice.bends import Bends
+from flopsheet.advice.bends import CostScaling
 from flopsheet.advice.ownership import Ownership, choose_ownership
 from flopsheet.state.app_state import AppState
 from pages.scale_up import live
@@ -46,8 +46,8 @@ def test_with_nothing_added_doubling_the_model_doubles_the_bill_and_its_tokens_d
     lines = ("attention", "communication", "restarts", "downtime")
     result = estimate(RUN.edit(mfu=0.4, price=2, **{f"{line}_overhead": 0 for line in lines}))
     by_hand = 6 * 7e9 * 2e11 / (0.4 * 989e12) / 3600 * 2
-    assert Bends(result).doubled_usd == approx((2 * by_hand, 4 * by_hand))
-    fixed, growing = Bends(result).curves(np.array([0, 7e8, 7e10]))
+    assert CostScaling(result).doubled_usd == approx((2 * by_hand, 4 * by_hand))
+    fixed, growing = CostScaling(result).curves(np.array([0, 7e8, 7e10]))
     assert list(fixed.likely) == approx([by_hand / 10, by_hand * 10])
     assert list(growing.likely) == approx([by_hand / 100, by_hand * 100])
 
@@ -65,7 +65,7 @@ def test_with_nothing_added_doubling_the_model_doubles_the_bill_and_its_tokens_d
 )
 def test_doubling_speaks_of_the_data_as_it_was_given(name, field, noun):
     run = RUNS[name]
-    bends = Bends(estimate(run))
+    bends = CostScaling(estimate(run))
     fixed, growing = bends.doubled_usd
     assert (bends.data_field, growing) == (field, approx(2 * fixed, rel=0.02))
     assert f"if the {noun} double too" in live.doubling(AppState(run=run)).answer
@@ -73,13 +73,13 @@ def test_doubling_speaks_of_the_data_as_it_was_given(name, field, noun):
 
 
 def test_a_short_runs_curve_has_no_stairs():
-    bends = Bends(estimate(GRPO.edit(steps=3)))
+    bends = CostScaling(estimate(GRPO.edit(steps=3)))
     fixed, growing = bends.curves(bends.own_size * np.array([0.5, 1.1]))
     assert list(growing.likely / fixed.likely) == approx([0.5, 1.1])
 
 
 def test_a_timed_run_of_unknown_size_bends_along_its_steps():
-    bends = Bends(estimate(Scenario(workload="grpo", steps=100, seconds_per_step=60, gpus=8)))
+    bends = CostScaling(estimate(Scenario(workload="grpo", steps=100, seconds_per_step=60, gpus=8)))
     (curve,) = bends.curves(np.array([50.0]))
     assert (bends.varies, curve.doubled_usd) == ("steps", approx(4 * curve.likely[0]))
 

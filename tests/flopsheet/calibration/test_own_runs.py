@@ -10,11 +10,11 @@ import pytest
 from pytest import approx
 
 from costcore import Scenario, estimate, estimate_grid
-from flopsheet.calibration.history import past_run, with_table
+from flopsheet.calibration.history import build_past_run, with_uploaded_runs
 from flopsheet.calibration.scores import stored_scores
-from flopsheet.requests.bills import bills_in, closed_runs
+from flopsheet.requests.bills import closed_runs, load_bills
 from flopsheet.requests.request import Request
-from flopsheet.requests.tickets import Ending
+from flopsheet.requests.tickets import Outcome
 from flopsheet.state import links
 from tests.flopsheet.ledger.ledgers import load
 from tests.flopsheet.requests.stores import store_on
@@ -28,11 +28,11 @@ HOURS = estimate(RUN).likely.gpu_hours
 
 def slower_run(factor, name="earlier", **changes):
     run = RUN.edit(**changes)
-    return past_run(name, run, factor * estimate(run).likely.gpu_hours)
+    return build_past_run(name, run, factor * estimate(run).likely.gpu_hours)
 
 
 def factor(*past, run=RUN):
-    return estimate(with_table(run, past)).likely.gpu_hours / estimate(run).likely.gpu_hours
+    return estimate(with_uploaded_runs(run, past)).likely.gpu_hours / estimate(run).likely.gpu_hours
 
 
 @pytest.mark.parametrize(
@@ -63,11 +63,14 @@ def test_a_correction_applies_only_to_an_unmeasured_run_of_its_type():
 
 
 def test_no_history_beats_the_peak():
-    assert estimate(with_table(RUN, [slower_run(0.06)] * 5)).mfu == approx(1)
+    assert estimate(with_uploaded_runs(RUN, [slower_run(0.06)] * 5)).mfu == approx(1)
 
 
 def test_a_chart_shows_what_each_size_would_be_estimated_at():
-    run, sizes = with_table(RUN, [slower_run(2), slower_run(0.7, params=2e10)]), np.geomspace(1e8, 1e11, 7)
+    run, sizes = (
+        with_uploaded_runs(RUN, [slower_run(2), slower_run(0.7, params=2e10)]),
+        np.geomspace(1e8, 1e11, 7),
+    )
     grid = estimate_grid(run, params=sizes)
     for end in ("likely", "high"):
         expected = [getattr(estimate(run.edit(params=size)), end).cost_usd for size in sizes]
@@ -75,7 +78,7 @@ def test_a_chart_shows_what_each_size_would_be_estimated_at():
 
 
 def test_the_calculation_names_each_run_and_its_moves_multiply_to_the_correction():
-    result = estimate(with_table(RUN, [slower_run(1.1, "mild"), slower_run(2, "slow")]))
+    result = estimate(with_uploaded_runs(RUN, [slower_run(1.1, "mild"), slower_run(2, "slow")]))
     moves = [step for step in result.working if step.key == "past_run"]
     assert [step.source.split()[0] for step in moves] == ["slow", "mild"]
     product = math.prod(float(step.result.removesuffix("×")) for step in moves)
@@ -153,15 +156,15 @@ def closed(store, *jobs, outcome=None, run=RUN, gpu="h100", **fields):
         ([("FAILED", 0.7), ("COMPLETED", 1.5)], {}, 1.5),
         ([("TIMEOUT", 1), ("COMPLETED", 0.5)], {}, 1.5),
         ([("COMPLETED", 1.5)], {"run": RUN.edit(mfu=0.2)}, 1.5),
-        ([("TIMEOUT", 1.5)], {"outcome": Ending.FINISHED}, 1.5),
-        ([("COMPLETED", 0.3)], {"outcome": Ending.FINISHED}, 0.3),
+        ([("TIMEOUT", 1.5)], {"outcome": Outcome.FINISHED}, 1.5),
+        ([("COMPLETED", 0.3)], {"outcome": Outcome.FINISHED}, 0.3),
         ([], {}, "imported yet"),
         ([("FAILED", 1)], {}, "not known to have completed"),
         ([("COMPLETED", 0.6), ("CANCELLED", 0.2)], {}, "not known to have completed"),
         ([("COMPLETED", 0.02)], {}, "may not be the planned work"),
-        ([("FAILED", 0.9), ("COMPLETED", 0.1)], {"outcome": Ending.FINISHED}, "look faster"),
+        ([("FAILED", 0.9), ("COMPLETED", 0.1)], {"outcome": Outcome.FINISHED}, "look faster"),
         ([("FAILED", 0.55), ("COMPLETED", 0.45)], {}, "look faster"),
-        ([("COMPLETED", 1)], {"outcome": Ending.ABANDONED}, "was abandoned"),
+        ([("COMPLETED", 1)], {"outcome": Outcome.ABANDONED}, "was abandoned"),
         ([("COMPLETED", 1), ("COMPLETED", 1)], {"rerun_allowance": 1}, "reruns"),
         ([("COMPLETED", 2)], {"gpu": "a100"}, "another GPU"),
         ([("COMPLETED", 1)], {"run": Scenario(gpu_hours=50, price=2)}, "no model"),
@@ -170,10 +173,10 @@ def closed(store, *jobs, outcome=None, run=RUN, gpu="h100", **fields):
 def test_only_a_request_that_did_its_planned_work_is_a_speed(jobs, more, miss):
     store = store_on()
     ticket = closed(store, *jobs, **more)
-    (bill,) = bills_in(store.ledger)
+    (bill,) = load_bills(store.ledger)
     assert ticket.spent_usd == approx(2 * HOURS * sum(share for _, share in jobs), abs=0.02)
     if isinstance(miss, str):
-        assert (closed_runs(store.ledger), miss in bill.lesson) == ([], True)
+        assert (closed_runs(store.ledger), miss in bill.correction_sentence) == ([], True)
     else:
         assert bill.past.miss == approx(miss, rel=1e-3)
 
@@ -244,7 +247,7 @@ def test_links_and_saved_files_hold_the_correction_but_not_the_names(flopsheet, 
 
 
 def test_a_file_that_holds_names_still_opens_with_them():
-    stored = json.loads(with_table(RUN, [slower_run(2)]).to_json())
+    stored = json.loads(with_uploaded_runs(RUN, [slower_run(2)]).to_json())
     stored["past_runs"][0]["name"] = "Baseline"
     assert Scenario.from_json(json.dumps(stored)).past_runs[0].name == "Baseline"
 

@@ -4,7 +4,7 @@ import re
 import pytest
 from pytest import approx
 
-from flopsheet.cli.options import flag_of
+from flopsheet.cli.options import flag_name
 from flopsheet.cli.run_options import RUN_FIELDS
 from tests.samples import EXAMPLES
 
@@ -124,7 +124,7 @@ def test_help_lists_every_flag_under_a_heading(flopsheet, capsys):
     with pytest.raises(SystemExit):
         flopsheet("estimate --help")
     sections = {part.partition(":\n")[0]: part for part in capsys.readouterr().out.split("\n\n")[2:]}
-    assert all(any(f"  {flag_of(field)} " in part for part in sections.values()) for field in RUN_FIELDS)
+    assert all(any(f"  {flag_name(field)} " in part for part in sections.values()) for field in RUN_FIELDS)
     assert "--teacher NAME_OR_SIZE" in sections["what is trained"]
     assert "--overlap" in sections["reinforcement learning (grpo, ppo), with --steps"]
     assert "--offload" in sections["settings that change memory and speed"]

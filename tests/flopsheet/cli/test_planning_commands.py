@@ -6,7 +6,7 @@ from pytest import approx
 
 from flopsheet.cli.launch import streamlit_arguments
 from flopsheet.state import links
-from flopsheet.state.examples import OPENING
+from flopsheet.state.examples import DEFAULT_STATE
 
 WHITEBOARD = "estimate --params 1B --tokens 1T --gpu a100 --gpus 1 --sustained-tflops 150 --price $2"
 SWEEP = "sweep --axis lr=5 --axis reg=4 --axis seed=3 --gpu-hours 4 --price 3"
@@ -40,7 +40,7 @@ def test_a_saved_scenario_or_a_link_gives_the_same_estimate(flopsheet, tmp_path)
     saved = flopsheet("estimate --params 7B --tokens 2T --gpus 256 --json --save", file).json
     assert flopsheet("estimate --json --scenario", file).json == saved
     assert (
-        flopsheet(f"estimate --json --scenario http://127.0.0.1:8501/?s={links.to_token(OPENING)}").json
+        flopsheet(f"estimate --json --scenario http://127.0.0.1:8501/?s={links.to_token(DEFAULT_STATE)}").json
         == saved
     )
     assert flopsheet("estimate --json --tokens 4T --scenario", file).json["flops"] == 2 * saved["flops"]

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from costcore import InputError
-from flopsheet.compare.curves import race
+from flopsheet.compare.curves import compare_curves
 from flopsheet.compare.dominance import find_dominators
-from flopsheet.compare.examples import ABC, FRONTIERS
+from flopsheet.compare.examples import DEFAULT_STUDY, FRONTIERS
 from flopsheet.compare.frontier import compare
-from flopsheet.compare.lifetime import compare_lifetime_costs, relation
+from flopsheet.compare.lifetime import compare_lifetime_costs, describe_break_even
 from flopsheet.compare.parts import Contract, Curve, CurveView, Option
 from flopsheet.compare.readers.curves import read_curves
 from flopsheet.compare.readers.methods import read_study
@@ -44,15 +44,15 @@ def test_example_frontiers(example, frontier, dominated_by, infeasible):
 
 
 def test_b_buys_2_points_for_10_hours_and_search_adds_up():
-    (step,) = compare(ABC).tradeoffs
+    (step,) = compare(DEFAULT_STUDY).tradeoffs
     assert (step.name, step.values) == ("A to B", "10 / 2")
-    assert compare(ABC, "search").values["Final run (GPU-h)"].tolist() == [15, 120, 15]
+    assert compare(DEFAULT_STUDY, "search").values["Final run (GPU-h)"].tolist() == [15, 120, 15]
 
 
 def test_warnings_for_another_boundary_and_for_a_near_limit():
-    assert compare(ABC).warnings == []
+    assert compare(DEFAULT_STUDY).warnings == []
     assert "the frontier is Plain" in compare(FRONTIERS["Search flips it"]).warnings[0]
-    assert compare(ABC.with_limits("serving P95 (ms) <= 41")).warnings[0].endswith(": A.")
+    assert compare(DEFAULT_STUDY.with_limits("serving P95 (ms) <= 41")).warnings[0].endswith(": A.")
 
 
 @given(
@@ -96,30 +96,33 @@ def test_the_command(flopsheet, tmp_path):
 
 
 def test_e_wins_the_85_percent_target_only():
-    comparison = race(ABC)
+    comparison = compare_curves(DEFAULT_STUDY)
     assert [60 * hours for hours in comparison.amounts] == approx([100, 80])
     assert (comparison.best_at_budget.name, comparison.first_to_target.name) == ("D", "E")
     assert [crossing.description for crossing in comparison.crossings] == ["D overtakes E"]
-    assert race(ABC.edit(curve_view=ABC.curve_view.edit(target=88))).amounts[1] is None
+    assert (
+        compare_curves(DEFAULT_STUDY.edit(curve_view=DEFAULT_STUDY.curve_view.edit(target=88))).amounts[1]
+        is None
+    )
 
 
-def compare_curves(*ys, view=None, **rates):
+def compare_lines(*ys, view=None, **rates):
     curves = [Curve.build(name=f"m{index}", x=range(len(y)), y=y, **rates) for index, y in enumerate(ys)]
-    return race(Study(curves=curves, curve_view=view or CurveView()))
+    return compare_curves(Study(curves=curves, curve_view=view or CurveView()))
 
 
 def test_every_crossing_is_found_and_a_touch_is_none():
-    assert [crossing.amount for crossing in compare_curves([0, 2, 0, 2], [1, 1, 1, 1]).crossings] == [
+    assert [crossing.amount for crossing in compare_lines([0, 2, 0, 2], [1, 1, 1, 1]).crossings] == [
         0.5,
         1.5,
         2.5,
     ]
-    assert compare_curves([0, 1, 0], [1, 1, 1]).crossings == []
-    assert [crossing.amount for crossing in compare_curves([0, 1, 2], [1, 1, 1]).crossings] == [1]
+    assert compare_lines([0, 1, 0], [1, 1, 1]).crossings == []
+    assert [crossing.amount for crossing in compare_lines([0, 1, 2], [1, 1, 1]).crossings] == [1]
 
 
 def test_a_falling_metric_and_a_budget_past_the_end():
-    result = compare_curves([4, 2, 1], [4, 3], view=CurveView(direction="min", target=3, budget=2))
+    result = compare_lines([4, 2, 1], [4, 3], view=CurveView(direction="min", target=3, budget=2))
     assert (result.qualities, result.amounts) == ([1, None], [0.5, 1])
 
 
@@ -128,50 +131,52 @@ def test_a_falling_metric_and_a_budget_past_the_end():
 )
 def test_each_axis(resource, end):
     rates = {"tokens_per_step": 100, "flops_per_step": 1e9, "seconds_per_step": 1800, "gpus": 4, "price": 3}
-    assert compare_curves([1, 2, 3], view=CurveView(resource=resource), **rates).budget == end
+    assert compare_lines([1, 2, 3], view=CurveView(resource=resource), **rates).budget == end
 
 
 def test_a_missing_rate_is_named():
     with pytest.raises(InputError, match="GPU count"):
-        compare_curves([1, 2], view=CurveView(resource="gpu_hours"), resource="wall_hours")
+        compare_lines([1, 2], view=CurveView(resource="gpu_hours"), resource="wall_hours")
 
 
 def test_unfair_comparisons_are_warned_of():
-    first, second = ABC.curves
-    unfair = ABC.edit(
+    first, second = DEFAULT_STUDY.curves
+    unfair = DEFAULT_STUDY.edit(
         curves=[first.edit(padding=0), second.edit(padding=0.4, search_gpu_hours=90)], curve_view=CurveView()
     )
-    text = " ".join(race(unfair).warnings)
+    text = " ".join(compare_curves(unfair).warnings)
     assert all(
         words in text
         for words in ("65.5k to 131k tokens", "FLOPs", "Padding differs", "Search budgets differ")
     )
-    assert race(ABC).warnings == []
+    assert compare_curves(DEFAULT_STUDY).warnings == []
 
 
 def test_lifetime_cost():
-    costs = compare_lifetime_costs(ABC)
+    costs = compare_lifetime_costs(DEFAULT_STUDY)
     assert [change.requests for change in costs.break_evens_in_range] == approx([200_000])
-    assert ABC.options[0].cost_usd(200_000) == approx(700)
+    assert DEFAULT_STUDY.options[0].cost_usd(200_000) == approx(700)
     assert [option.name for option in costs.cheapest(199_999)] == ["Off the shelf"]
     assert "No option wins" in costs.sentence
     for low in (2e5, 3e5):
         assert (
             "Distilled is cheapest across"
-            in compare_lifetime_costs(ABC.edit(demand={"low": low, "high": 1e6})).sentence
+            in compare_lifetime_costs(DEFAULT_STUDY.edit(demand={"low": low, "high": 1e6})).sentence
         )
     plain = Option(name="x", fixed=1, per_request=1)
-    assert "identical" in relation(plain, plain.edit(name="y"))
-    assert relation(plain.edit(name="y", fixed=2), plain) == "x is always cheaper than y"
+    assert "identical" in describe_break_even(plain, plain.edit(name="y"))
+    assert describe_break_even(plain.edit(name="y", fixed=2), plain) == "x is always cheaper than y"
 
 
 def test_an_option_named_like_an_infeasible_method_is_excluded():
-    costs = compare_lifetime_costs(ABC.edit(methods=["Distilled", "B", "C"]).with_limits("Quality > 81"))
+    costs = compare_lifetime_costs(
+        DEFAULT_STUDY.edit(methods=["Distilled", "B", "C"]).with_limits("Quality > 81")
+    )
     assert (costs.excluded, costs.break_evens) == (["Distilled"], [])
 
 
 def test_serving_conditions_are_a_gap_only_if_serving_is_compared():
-    training = ABC.edit(
+    training = DEFAULT_STUDY.edit(
         options=(), contract=Contract(**dict.fromkeys(list(Contract.model_fields)[1:-1], "<b>stated</b>"))
     )
     assert contract_gaps(training) == ["Unit"]

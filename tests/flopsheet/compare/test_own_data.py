@@ -6,10 +6,10 @@ import pytest
 from pytest import approx
 
 from costcore import InputError
-from costcore.base.example_data import INVENTED
+from costcore.base.example_data import EXAMPLE_PREFIX
 from flopsheet.compare.column_names import default_axes, guess_meaning
-from flopsheet.compare.curves import race
-from flopsheet.compare.examples import ABC, FRONTIERS
+from flopsheet.compare.curves import compare_curves
+from flopsheet.compare.examples import DEFAULT_STUDY, FRONTIERS
 from flopsheet.compare.frontier import compare
 from flopsheet.compare.lifetime import compare_lifetime_costs
 from flopsheet.compare.parts import Contract, Curve, Option
@@ -31,7 +31,7 @@ OWN_CURVES = [Curve(name="Mine", x=(0, 10), y=(1, 2))]
 OWN_OPTIONS = [Option(name="Mine", fixed=1, per_request=1)]
 
 
-def uploaded(text, onto=ABC):
+def uploaded(text, onto=DEFAULT_STUDY):
     return onto.with_file(read_study(text, "mine.csv"))
 
 
@@ -39,8 +39,8 @@ def uploaded(text, onto=ABC):
     ("study", "section"),
     [
         (uploaded(P95), "Methods"),
-        (ABC.edit(curves=OWN_CURVES, curve_view={}), "Learning curves"),
-        (ABC.edit(options=OWN_OPTIONS), "Lifetime cost"),
+        (DEFAULT_STUDY.edit(curves=OWN_CURVES, curve_view={}), "Learning curves"),
+        (DEFAULT_STUDY.edit(options=OWN_OPTIONS), "Lifetime cost"),
     ],
 )
 def test_a_report_of_user_data_has_no_example_data(study, section):
@@ -51,19 +51,25 @@ def test_a_report_of_user_data_has_no_example_data(study, section):
         "Gaps in the contract",
     ]
     assert "example" not in report.markdown().lower()
-    assert "Distilled" not in study.own.to_json()
+    assert "Distilled" not in study.without_examples.to_json()
 
 
 def test_example_data_is_labeled_under_any_title():
-    report = study_report(ABC.edit(title="Our results"))
+    report = study_report(DEFAULT_STUDY.edit(title="Our results"))
     methods, curves, costs, *_ = report.sections
-    texts = (report.lead, methods.heading, curves.paragraphs[0], costs.paragraphs[0], compare(ABC).sentence)
-    assert all(text.startswith(INVENTED) for text in texts)
+    texts = (
+        report.lead,
+        methods.heading,
+        curves.paragraphs[0],
+        costs.paragraphs[0],
+        compare(DEFAULT_STUDY).sentence,
+    )
+    assert all(text.startswith(EXAMPLE_PREFIX) for text in texts)
     assert all(compare(item).as_dict()["invented"] == list(item.methods) for item in FRONTIERS.values())
 
 
 def test_example_rows_among_user_rows_are_named():
-    mixed = ABC.edit(options=[*ABC.options, *OWN_OPTIONS])
+    mixed = DEFAULT_STUDY.edit(options=[*DEFAULT_STUDY.options, *OWN_OPTIONS])
     assert study_report(mixed).lead.startswith("Partly example data (Distilled and Off the shelf): ")
 
 
@@ -198,11 +204,11 @@ def test_a_methods_seeds_are_one_method_unless_a_setting_differs_too():
 
 
 def test_seeds_give_a_mean_and_its_spread():
-    result = race(Study(curves=read_curves(SEEDS, "t")))
+    result = compare_curves(Study(curves=read_curves(SEEDS, "t")))
     assert result.best_at_budget == ("X", 70)
     assert "70 (the mean of 2 seeds, from 60 to 80) for X, against 67" in result.sentence
     assert "could be luck" in result.warnings[0]
-    apart = race(Study(curves=read_curves(SEEDS.replace("X,1,200,60", "X,1,200,78"), "t")))
+    apart = compare_curves(Study(curves=read_curves(SEEDS.replace("X,1,200,60", "X,1,200,78"), "t")))
     assert "luck" not in " ".join(apart.warnings)
 
 
@@ -234,7 +240,9 @@ def test_two_values_at_one_step_are_a_question(reply, y):
 
 
 def test_each_break_even_is_named():
-    study = ABC.edit(options=[*ABC.options, Option(name="Hosted", fixed=0, per_request=0.01)])
+    study = DEFAULT_STUDY.edit(
+        options=[*DEFAULT_STUDY.options, Option(name="Hosted", fixed=0, per_request=0.01)]
+    )
     # 100 / (0.01 - 0.003), and 400 / (0.003 - 0.001)
     assert [item.requests for item in compare_lifetime_costs(study).break_evens] == approx(
         [100 / 0.007, 200_000]

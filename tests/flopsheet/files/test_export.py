@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flopsheet.files.export import csv_of_columns, guard_cell, markdown_text, unguard_cell
+from flopsheet.files.export import csv_of_columns, escape_cell, escape_markdown, unescape_cell
 from flopsheet.files.report import Report, Section
 from flopsheet.ledger.entries import Entry
 from flopsheet.ledger.export import export_lines
@@ -25,12 +25,12 @@ from tests.pages.driver import plain
     ],
 )
 def test_what_would_become_a_link_or_a_symbol_is_a_code_span(text, written):
-    assert markdown_text(text) == written
+    assert escape_markdown(text) == written
 
 
 @given(st.lists(st.sampled_from([*"a1 -<>=:/@.,|`*$[]\\", "www.", ":material/", "http://"])).map("".join))
 def test_nothing_unseen_is_added_to_text_that_may_be_copied(text):
-    assert plain(markdown_text(text)) == " ".join(text.split())
+    assert plain(escape_markdown(text)) == " ".join(text.split())
 
 
 NAME = "a\x1b[2J\x07\x9b\u202e\x7fz"
@@ -59,7 +59,7 @@ def test_csv_escapes_control_codes_and_keeps_line_feeds_and_paths():
     st.lists(st.sampled_from([*"a'=<>\t\r\n\x1b\x85\u2066", "U+001B>", "<U+003C>", "<U+0041>"])).map("".join)
 )
 def test_a_guarded_cell_is_read_back_unchanged(text):
-    assert unguard_cell(guard_cell(text)) == text
+    assert unescape_cell(escape_cell(text)) == text
 
 
 def test_a_ledger_with_control_codes_survives_its_own_export(flopsheet, tmp_path):

@@ -8,7 +8,7 @@ import pytest
 from costcore import InputError
 from flopsheet.files import workbook
 from flopsheet.files.conventions import Conventions
-from flopsheet.files.durations import elapsed_seconds
+from flopsheet.files.durations import parse_duration_seconds
 from flopsheet.files.reading import read_table
 from flopsheet.files.totals import drop_total_rows
 
@@ -18,11 +18,11 @@ EXPECTED = (["2026-03-04", "2026-03-25"], ["Zoë", "llm"], [1234.5, -0.25])
 
 def read_spend(content, **conventions):
     table = drop_total_rows(read_table(content, "t.csv", Conventions(**conventions)))
-    days = table.dates(table.need("date")).dt.strftime("%Y-%m-%d")
+    days = table.dates(table.require("date")).dt.strftime("%Y-%m-%d")
     return (
         days.tolist(),
-        table.text(table.need("project")).tolist(),
-        table.numbers(table.need("cost")).tolist(),
+        table.text(table.require("project")).tolist(),
+        table.numbers(table.require("cost")).tolist(),
     )
 
 
@@ -218,10 +218,10 @@ def test_currency_symbols_and_accents_survive_every_encoding(name, encoding):
     ],
 )
 def test_durations(cell, seconds):
-    assert elapsed_seconds(cell) == pytest.approx(seconds)
+    assert parse_duration_seconds(cell) == pytest.approx(seconds)
 
 
 @pytest.mark.parametrize("cell", ["soon", "-1:00:00", "1:2:3:4:5", "9" * 400 + ":00", "1.2.3h 1:00:00"])
 def test_text_that_is_not_a_duration_is_rejected(cell):
     with pytest.raises(ValueError, match="not a duration"):
-        elapsed_seconds(cell)
+        parse_duration_seconds(cell)

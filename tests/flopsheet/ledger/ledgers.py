@@ -3,13 +3,13 @@
 from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.readers import read_usage
-from flopsheet.ledger.readers.settle import Answers, settle
+from flopsheet.ledger.readers.settle import Answers, build_batch
 
 SACCT = "JobID|Cluster|User|Account|State|Submit|Start|End|ElapsedRaw|AllocTRES|JobName"
 
 
 def batch(text, name="usage.csv", **answers):
-    return settle(read_usage(text, name), Answers.build(**{"price": 1, **answers}))
+    return build_batch(read_usage(text, name), Answers.build(**{"price": 1, **answers}))
 
 
 def load(ledger, text, name="usage.csv", **answers):

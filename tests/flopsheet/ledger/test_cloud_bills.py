@@ -12,10 +12,10 @@ import pyarrow as pa
 import pytest
 
 from costcore import InputError
-from flopsheet.files.questions import Question, replies_from
+from flopsheet.files.questions import Question, fields_to_replies
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.readers import header_fingerprint, read_usage
-from flopsheet.ledger.readers.settle import Answers, settle
+from flopsheet.ledger.readers.settle import Answers, build_batch
 from tests.flopsheet.files.test_formats import json_lines, parquet
 from tests.flopsheet.ledger.ledgers import batch, focus, job, load, sacct, spent, total
 
@@ -36,7 +36,7 @@ def bill(shared, *rows):
 
 
 def corrected(content, **columns):
-    return settle(read_usage(content, "bill", replies_from({"columns": columns})), Answers(price=1))
+    return build_batch(read_usage(content, "bill", fields_to_replies({"columns": columns})), Answers(price=1))
 
 
 def by_project(*contents):

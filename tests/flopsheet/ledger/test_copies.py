@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from flopsheet.ledger.backup import back_up, backup_of, restore
+from flopsheet.ledger.backup import back_up, backup_bytes, restore
 from flopsheet.ledger.entries import Entry
 from flopsheet.ledger.ledger import Ledger
 from tests.flopsheet.ledger.ledgers import job, load, sacct, spent
@@ -49,7 +49,7 @@ def run_with_full_disk(*words):
 
 def test_entries_added_during_restores_are_each_in_the_ledger_or_a_copy(db, tmp_path):
     load(ledger := Ledger(db), sacct(*(job(number, 1) for number in range(2000))))
-    backup = backup_of(ledger)
+    backup = backup_bytes(ledger)
     code = """
 import sys
 from flopsheet.cli import main
@@ -132,7 +132,7 @@ def test_a_second_migration_keeps_the_first_ones_copy(db, tmp_path):
 
 def test_a_restore_into_a_new_ledger_sets_nothing_aside(db, tmp_path):
     (ledger := Ledger()).add(RENT)
-    assert restore(Ledger(db), backup_of(ledger), "backup") is None
+    assert restore(Ledger(db), backup_bytes(ledger), "backup") is None
     assert (spent(Ledger(db)), names(tmp_path)) == ({"llm": 100}, ["ledger.db"])
 
 

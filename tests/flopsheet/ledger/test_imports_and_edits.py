@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from costcore import InputError
-from flopsheet.ledger.backup import backup_of, restore
+from flopsheet.ledger.backup import backup_bytes, restore
 from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.entries import Conflict, Entry
 from flopsheet.ledger.export import export_lines
@@ -202,7 +202,7 @@ def test_an_incomplete_backup_changes_nothing(corrupt):
     ledger = full_ledger()
     before = snapshot(ledger)
     with pytest.raises(InputError, match=r"^backup\.db .*Nothing was changed"):
-        restore(ledger, corrupt(backup_of(ledger)), "backup.db")
+        restore(ledger, corrupt(backup_bytes(ledger)), "backup.db")
     assert snapshot(ledger) == before
 
 

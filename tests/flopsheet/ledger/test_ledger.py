@@ -21,8 +21,8 @@ from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.entries import Entry
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.readers import read_usage
-from flopsheet.ledger.readers.settle import Answers, settle
-from flopsheet.slurm.cards import card_named
+from flopsheet.ledger.readers.settle import Answers, build_batch
+from flopsheet.slurm.cards import match_site_gpu
 from tests.flopsheet.ledger.ledgers import balance
 from tests.samples import EXAMPLES
 
@@ -42,7 +42,7 @@ def db(tmp_path):
 
 
 def load(ledger, text, price=1):
-    return ledger.import_batch(settle(read_usage(text, "usage"), Answers(price=price)))
+    return ledger.import_batch(build_batch(read_usage(text, "usage"), Answers(price=price)))
 
 
 def hours(ledger, month=None):
@@ -218,7 +218,7 @@ def test_failed_hours_show_their_dollars_and_carbon():
     ],
 )
 def test_a_sites_name_for_a_gpu_finds_that_exact_gpu(site_name, card):
-    assert getattr(card_named(site_name), "id", None) == card
+    assert getattr(match_site_gpu(site_name), "id", None) == card
 
 
 def altered(db, statement):

@@ -9,7 +9,7 @@ from flopsheet.ledger.export import export_lines
 from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.money import FundUnit
-from flopsheet.requests import RefusedError, launches
+from flopsheet.requests import RejectedError, launches
 from flopsheet.requests.risks import find_risks
 from tests.flopsheet.ledger.ledgers import balance, load, total
 from tests.flopsheet.requests.stores import store_on
@@ -29,10 +29,10 @@ def planned_usd(ledger):
 def test_a_plan_is_an_approved_request_that_stays_on_its_day():
     store = store_on("2026-05-01")
     plan = store.ledger.entry(store.ledger.add(PLAN))
-    sent = store.ticket(plan.plan_request)
+    sent = store.get(plan.plan_request)
     assert (plan.entry, sent.status, sent.approved_usd, sent.purpose) == (PLAN, "approved", 100, "final")
     assert (planned_usd(store.ledger), balance(store.ledger).approved) == (100, 0)
-    with pytest.raises(RefusedError, match="is a plan"):
+    with pytest.raises(RejectedError, match="is a plan"):
         launches.reserve(store, sent.id, 1)
 
 
@@ -86,7 +86,7 @@ def test_a_plan_matches_no_job_from_before_its_day():
     store = store_on("2026-04-01")
     for usd, day in ((500, "2026-03-02"), (70, "2026-03-12")):
         store.ledger.add(Entry(project="llm", day=day, cost_usd=usd, name="train.sh"))
-    sent = store.ticket(store.ledger.entry(store.ledger.add(PLAN)).plan_request)
+    sent = store.get(store.ledger.entry(store.ledger.add(PLAN)).plan_request)
     assert launches.matchable_jobs(store, sent) == {"train.sh": 70}
 
 
@@ -129,4 +129,4 @@ def test_an_import_neither_overwrites_an_edited_plan_nor_restores_a_deleted_one(
 def test_a_plan_has_no_runs_to_save():
     store = store_on()
     with pytest.raises(InputError, match="is a plan"):
-        store.document(store.ticket(store.ledger.entry(store.ledger.add(PLAN)).plan_request))
+        store.document(store.get(store.ledger.entry(store.ledger.add(PLAN)).plan_request))

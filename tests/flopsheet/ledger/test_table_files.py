@@ -11,7 +11,7 @@ import pytest
 
 from costcore import InputError
 from flopsheet.files.questions import Question
-from flopsheet.ledger.entries import Nature
+from flopsheet.ledger.entries import RecordType
 from flopsheet.ledger.readers import guess_columns, read_usage
 
 DAY = "2026-03-03"
@@ -400,18 +400,18 @@ def test_a_line_is_the_same_whatever_its_amount():
 @pytest.mark.parametrize(
     ("text", "nature", "period"),
     [
-        ("Service,EC2($),Total costs($) / 2026-03-01,1,1", Nature.BILL, ("2026-03-01", "2026-04-01")),
-        ("Service,EC2($),Total costs($) / @,1,1 / 2026-03-04,,0", Nature.BILL, (DAY, "2026-03-05")),
+        ("Service,EC2($),Total costs($) / 2026-03-01,1,1", RecordType.BILL, ("2026-03-01", "2026-04-01")),
+        ("Service,EC2($),Total costs($) / @,1,1 / 2026-03-04,,0", RecordType.BILL, (DAY, "2026-03-05")),
         (
             "BilledCost,ChargePeriodStart,BillingPeriodStart,BillingPeriodEnd / "
             "1,@,2026-03-01,2026-04-01 / 1,@,2026-04-01,2026-05-01",
-            Nature.BILL,
+            RecordType.BILL,
             (DAY, "2026-03-04"),
         ),
-        ("line_item_usage_start_date,line_item_unblended_cost / @,1", Nature.BILL, None),
-        ("Date,MeterId,CostInBillingCurrency / @,m,1", Nature.BILL, None),
-        ("Name,Created,Runtime / a,@,5", Nature.RUNS, None),
-        ("Date,Cost / @,5", Nature.TABLE, None),
+        ("line_item_usage_start_date,line_item_unblended_cost / @,1", RecordType.BILL, None),
+        ("Date,MeterId,CostInBillingCurrency / @,m,1", RecordType.BILL, None),
+        ("Name,Created,Runtime / a,@,5", RecordType.RUNS, None),
+        ("Date,Cost / @,5", RecordType.TABLE, None),
     ],
 )
 def test_a_file_says_what_it_is_and_what_it_covers(text, nature, period):

@@ -6,15 +6,15 @@ import pytest
 from pytest import approx
 
 from costcore import InputError
-from flopsheet.files.questions import replies_from
+from flopsheet.files.questions import fields_to_replies
 from flopsheet.ledger.readers import read_usage
-from flopsheet.ledger.readers.settle import Answers, settle
+from flopsheet.ledger.readers.settle import Answers, build_batch
 from tests.samples import EXAMPLES, SAMPLES, expected, needs_samples
 
 
 def batch(text, columns=None, **answers):
-    return settle(
-        read_usage(text, "usage", replies_from({"columns": columns})),
+    return build_batch(
+        read_usage(text, "usage", fields_to_replies({"columns": columns})),
         Answers.build(**{"price": 1, "date": "2026-01-05", **answers}),
     )
 

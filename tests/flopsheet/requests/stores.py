@@ -27,5 +27,5 @@ def lasting(days, usd_per_day, project="llm", **fields):
 
 def amounts(store, request_id):
     """Return a request's spent, reserved and unused dollars."""
-    ticket = store.ticket(request_id)
+    ticket = store.get(request_id)
     return ticket.spent_usd, ticket.reserved_usd, ticket.unused_usd

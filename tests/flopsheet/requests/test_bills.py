@@ -9,7 +9,7 @@ import pytest
 
 from costcore import InputError
 from flopsheet.ledger.entries import Entry
-from flopsheet.requests import RefusedError, launches
+from flopsheet.requests import RejectedError, launches
 from flopsheet.requests.risks import find_risks
 from flopsheet.team.actors import LAB
 from tests.flopsheet.ledger.ledgers import balance, load
@@ -138,7 +138,7 @@ def test_a_job_that_will_outrun_its_launch_is_a_risk(store, ticket):
 
 def test_a_higher_price_uses_the_dollars_up_first(store, ticket):
     export(store, job(7, 5, comment=ticket.tag), price=14)
-    with pytest.raises(RefusedError, match="has 10 left"):
+    with pytest.raises(RejectedError, match="has 10 left"):
         launch(store, ticket, 11)
 
 
@@ -178,7 +178,7 @@ def test_a_tagged_cloud_bill_draws_the_reservation_down(store, ticket, header, c
     assert (amounts(store, ticket.id), month(store)) == ((50, 150, 100), (50, 150, 100, 700))
     load(store.ledger, table(*rows, [170, "2026-03-09", cell(ticket.id)]), source="cloud")
     assert amounts(store, ticket.id) == (220, 0, 80)
-    assert store.ticket(ticket.id).unused_gpu_hours == 40
+    assert store.get(ticket.id).unused_gpu_hours == 40
 
 
 def test_cost_explorer_grouped_by_our_tag(store, ticket):
@@ -202,7 +202,7 @@ def test_matching_takes_only_untagged_jobs_since_the_approval(store, ticket):
         launches.match(store, ticket.id, ["tarin"])
     assert launches.match(store, ticket.id, ["train"]).spent_usd == 24
     load(store.ledger, text, price=2)
-    assert (amounts(store, ticket.id), store.ticket(other.id).spent_usd) == ((24, 0, 276), 40)
+    assert (amounts(store, ticket.id), store.get(other.id).spent_usd) == ((24, 0, 276), 40)
 
 
 def test_canceling_some_waiting_tasks_frees_only_theirs(store, ticket):
@@ -253,7 +253,7 @@ def test_the_id_of_a_launch_overrides_an_old_tag_in_the_jobs_name(store, ticket)
     old = store.submit_and_approve(asking(20))
     launch(store, ticket, 40, "7")
     export(store, job(7, 6, name=old.tag))
-    assert (amounts(store, ticket.id), store.ticket(old.id).spent_usd) == ((48, 0, 252), 0)
+    assert (amounts(store, ticket.id), store.get(old.id).spent_usd) == ((48, 0, 252), 0)
 
 
 def test_a_running_job_is_dated_by_its_own_limit_and_not_its_requests_pace(store):
@@ -269,7 +269,7 @@ def test_a_running_job_is_dated_by_its_own_limit_and_not_its_requests_pace(store
 def test_an_early_launch_must_fit_today(store):
     store.ledger.add(Entry(project="llm", day="2026-03-01", cost_usd=500))
     large, small = (store.submit_and_approve(asking(usd, starts="2026-06-01")) for usd in (600, 400))
-    with pytest.raises(RefusedError, match="approved to start on 2026-06-01"):
+    with pytest.raises(RejectedError, match="approved to start on 2026-06-01"):
         launch(store, large, 1)
     launch(store, small, 50)
     assert month(store) == (500, 100, 300, 100)

@@ -72,14 +72,14 @@ def test_the_right_sized_amount_is_shown_to_the_cent():
 def test_a_sweep_is_trimmed_to_the_ledgers_ceiling():
     ledger = Ledger()
     ledger.set_ceiling("llm", 300)
-    result = review_in(ledger, Request(project="LLM", sweeps=examples.OPENING.sweeps, budget=5000))
+    result = review_in(ledger, Request(project="LLM", sweeps=examples.DEFAULT_STATE.sweeps, budget=5000))
     assert (result.budget_usd, result.proposal.priced.cost_usd, result.proposal.saving_usd) == (300, 288, 432)
 
 
 def test_spot_is_priced_as_spot():
     run = Scenario(params=1e9, tokens=1e10, gpu="a100")
     on_demand, spot = (
-        review(Request(runs=[run], capacity=capacity)).costing.cost_usd for capacity in ("on-demand", "spot")
+        review(Request(runs=[run], capacity=capacity)).priced.cost_usd for capacity in ("on-demand", "spot")
     )
     assert spot < 0.7 * on_demand
 
@@ -87,7 +87,7 @@ def test_spot_is_priced_as_spot():
 def test_files_links_and_memos(flopsheet, tmp_path):
     from_file = flopsheet("review", EXAMPLES / "request.json", "--json --memo", tmp_path / "memo.html").json
     request = Request.from_json((EXAMPLES / "request.json").read_bytes())
-    link = f"http://127.0.0.1:8501/review?s={links.to_token(examples.OPENING.edit(request=request))}"
+    link = f"http://127.0.0.1:8501/review?s={links.to_token(examples.DEFAULT_STATE.edit(request=request))}"
     assert flopsheet("review --json", link, "--memo", tmp_path / "memo.md").json == from_file
     for name in ("memo.html", "memo.md"):
         text = (tmp_path / name).read_text(encoding="utf-8")
@@ -111,7 +111,7 @@ def test_users_text_stays_text_in_a_memo():
 
 def test_a_bare_run_is_named_alike_from_a_file_and_a_link():
     run = Scenario(params=7e9, tokens=2e11, price=2)
-    link = links.to_address("", examples.OPENING.edit(run=run))
+    link = links.to_address("", examples.DEFAULT_STATE.edit(run=run))
     requests = (request_from_file(run.to_json(), "run.json"), request_from_link(f"http://127.0.0.1/{link}"))
     assert [request.purpose for request in requests] == ["Train 7B parameters on 200B tokens"] * 2
 
@@ -129,7 +129,7 @@ def test_a_saved_spot_request_outlives_a_price_update(flopsheet, tmp_path, raise
 def test_switching_a_requests_capacity_keeps_a_typed_price_with_its_terms():
     request = Request(runs=[Scenario(params=7e9, tokens=2e11, gpu="a100", price=3)]).on("spot")
     prices = [
-        review(capacity).costing.runs[0].usd_per_gpu_hour for capacity in (request, request.on("on-demand"))
+        review(capacity).priced.runs[0].usd_per_gpu_hour for capacity in (request, request.on("on-demand"))
     ]
     assert prices == [approx(0.732987), 3]
 

@@ -13,12 +13,12 @@ from pytest import approx
 
 from costcore import InputError, Scenario
 from costcore.planning.sweep import Sweep
-from flopsheet.ledger.backup import backup_of, restore
+from flopsheet.ledger.backup import backup_bytes, restore
 from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.entries import Entry
 from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.ledger import Ledger
-from flopsheet.requests import RefusedError, drafts, launches
+from flopsheet.requests import RejectedError, drafts, launches
 from flopsheet.requests.inbox import load_inbox, search
 from flopsheet.requests.request import Request
 from flopsheet.requests.store import RequestStore
@@ -80,7 +80,7 @@ def test_history_cannot_be_rewritten_even_after_a_restore(statement, tmp_path):
     ticket = store.submit_and_approve(asking(900), "yes")
     launches.reserve(store, ticket.id, 10)
     RequestStore(copy).submit(asking(2))
-    restore(copy, backup_of(store.ledger), "backup")
+    restore(copy, backup_bytes(store.ledger), "backup")
     assert RequestStore(copy).with_history(ticket.id) == store.with_history(ticket.id)
     with pytest.raises(sqlite3.IntegrityError, match="never rewritten"):
         sqlite3.connect(tmp_path / "copy.db").execute(statement)
@@ -88,15 +88,15 @@ def test_history_cannot_be_rewritten_even_after_a_restore(statement, tmp_path):
 
 def test_no_catalog_or_refit_moves_a_request(raise_prices, monkeypatch):
     store, request = store_on(), Request(runs=[Scenario(params=1e9, tokens=2e10, gpus=8)])
-    likely = review(request).costing.cost_usd
+    likely = review(request).priced.cost_usd
     sent = store.submit(request)
     raise_prices()
-    assert review(request).costing.cost_usd > likely
-    assert review(store.document(sent)).costing.cost_usd == likely
+    assert review(request).priced.cost_usd > likely
+    assert review(store.document(sent)).priced.cost_usd == likely
     # Whatever a refit does, it does through the estimator.
     monkeypatch.setattr("flopsheet.requests.costing.estimate", lambda run: pytest.fail("priced again"))
     approved = store.approve(sent.id)
-    assert (approved.approved_usd, approved.figures) == (round(likely, 2), sent.figures)
+    assert (approved.approved_usd, approved.estimate) == (round(likely, 2), sent.estimate)
 
 
 def test_approving_despite_a_blocking_finding_needs_a_reason(flopsheet):
@@ -120,7 +120,7 @@ def test_approving_despite_a_blocking_finding_needs_a_reason(flopsheet):
 
 def test_sending_and_approving_is_both_or_neither():
     store = store_on()
-    with pytest.raises(RefusedError):
+    with pytest.raises(RejectedError):
         store.submit_and_approve(asking(900, budget=100))
     assert not store.ledger.has_requests()
 
@@ -155,7 +155,7 @@ def test_two_approvals_at_once_cannot_share_the_last_dollars(tmp_path):
     one.ledger.set_ceiling("llm", 1000)
     first, second = (one.submit(asking(usd)).id for usd in (900, 800))
     outcomes = at_once(lambda: one.approve(first), lambda: other.approve(second))
-    assert sum(isinstance(result, RefusedError) for result in outcomes) == 1
+    assert sum(isinstance(result, RejectedError) for result in outcomes) == 1
 
 
 # Each step is run again and again in a fork, which dies one SQL statement later each time.
@@ -227,7 +227,7 @@ def test_less_of_a_run_keeps_its_pace_and_ends_sooner():
     sent = store.submit(lasting(40, 100))
     # Ten days of March, and the five of April that its ceiling pays for.
     assert "Cut it to 360 GPU-hours" in store.review(sent).findings[0].remedy
-    with pytest.raises(RefusedError):
+    with pytest.raises(RejectedError):
         store.approve(sent.id, usd=1600)
     store.approve(sent.id, usd=1500)
     assert balance(store.ledger).approved == 1000
@@ -255,7 +255,7 @@ def test_a_right_sized_request_is_found_from_its_first_draft():
     store, draft = store_on(), examples.REQUEST.edit(invented=None, purpose="Baseline")
     sent = store.submit(draft)
     approved = store.approve(store.right_size(sent.id).id)
-    assert approved.approved_usd < sent.figures.asked_usd == 5250
+    assert approved.approved_usd < sent.estimate.asked_usd == 5250
     assert drafts.sent_before(store.ledger, draft) == [approved]
 
 
@@ -322,9 +322,9 @@ def test_spot_says_why_it_leaves_a_sweep_alone():
 
 
 def test_a_link_to_sweep_asks_for_its_sweep():
-    app_state = examples.OPENING.edit(sweeps=[Sweep(runs=3, gpu_hours=10, price=2)], project="llm")
+    app_state = examples.DEFAULT_STATE.edit(sweeps=[Sweep(runs=3, gpu_hours=10, price=2)], project="llm")
     request = request_from_link(f"http://127.0.0.1/team/{links.to_address('sweep', app_state)}")
-    assert (review(request).costing.cost_usd, request.project) == (60, "llm")
+    assert (review(request).priced.cost_usd, request.project) == (60, "llm")
 
 
 def test_example_data_never_joins_a_real_ledger(tmp_path):

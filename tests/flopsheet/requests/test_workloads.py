@@ -56,7 +56,7 @@ def test_a_measurement_is_questioned_and_never_replaced(run, code):
     assert not any(
         words in finding.remedy for finding in checked.findings for words in ("saves", "plan on the usual")
     )
-    assert (checked.proposal, checked.costing.gpu_hours) == (None, hours)
+    assert (checked.proposal, checked.priced.gpu_hours) == (None, hours)
 
 
 def test_right_sizing_for_another_reason_keeps_the_measurement():
@@ -78,7 +78,7 @@ def test_pretrainings_mfu_is_optimistic_in_rl():
 
 def test_rl_is_right_sized_to_a_count_that_takes_nearly_the_same_time():
     checked = reviewed(GRPO)
-    before, after = checked.costing, checked.proposal.priced
+    before, after = checked.priced, checked.proposal.priced
     assert "waits for the longest response" in findings(GRPO)["oversized"].problem
     assert after.cost_usd < before.cost_usd / 2
     assert before.wall_hours < after.wall_hours < before.wall_hours * 4 / 3

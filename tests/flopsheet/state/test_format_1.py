@@ -37,8 +37,8 @@ def test_a_spot_request_keeps_its_price_whatever_the_catalog_says_now(gpu, price
     hours = estimate(Scenario(**run, spot=True)).likely.gpu_hours
     raise_prices()
     request = Request.from_json(stored)
-    assert review(request).costing.cost_usd == approx(hours * spot_price)
-    assert review(Request.from_json(request.to_json())).costing.cost_usd == approx(hours * spot_price)
+    assert review(request).priced.cost_usd == approx(hours * spot_price)
+    assert review(Request.from_json(request.to_json())).priced.cost_usd == approx(hours * spot_price)
 
 
 @pytest.mark.parametrize(

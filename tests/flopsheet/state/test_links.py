@@ -8,12 +8,12 @@ from hypothesis import given
 from costcore import InputError, Scenario, estimate
 from costcore.estimator.records import PastRun
 from costcore.planning.sweep import Sweep
-from flopsheet.compare.examples import ABC
+from flopsheet.compare.examples import DEFAULT_STUDY
 from flopsheet.files.text import read_document
 from flopsheet.requests.request import Request
 from flopsheet.state import link_size, links
 from flopsheet.state.app_state import AppState
-from flopsheet.state.examples import OPENING
+from flopsheet.state.examples import DEFAULT_STATE
 from tests.strategies import between, runs
 
 
@@ -25,8 +25,11 @@ def test_links_and_files_round_trip(run, pinned, budget):
 
 
 def test_a_link_carries_the_resolved_price():
-    assert OPENING.run.price is None
-    assert links.from_token(links.to_token(OPENING)).run.price == estimate(OPENING.run).usd_per_gpu_hour
+    assert DEFAULT_STATE.run.price is None
+    assert (
+        links.from_token(links.to_token(DEFAULT_STATE)).run.price
+        == estimate(DEFAULT_STATE.run).usd_per_gpu_hour
+    )
 
 
 def token_of(content):
@@ -36,10 +39,10 @@ def token_of(content):
 @pytest.mark.parametrize(
     ("token", "words"),
     [
-        (links.to_token(OPENING)[:-5], "damaged"),
+        (links.to_token(DEFAULT_STATE)[:-5], "damaged"),
         ("hello", "damaged"),
         ("1.é", "damaged"),
-        ("7." + links.to_token(OPENING)[2:], "upgrade"),
+        ("7." + links.to_token(DEFAULT_STATE)[2:], "upgrade"),
         (token_of(b" " * 5_000_000), "damaged"),
         (token_of(b"[" * 100_000), "damaged"),
         (token_of(b'{"run": {"params": 7e9, "tokens": -1}}'), "run.tokens"),
@@ -70,10 +73,12 @@ def test_sweeps_too_large_for_a_link_keep_their_counts_and_trims():
     draw = random.Random(1)
     axes = ([{"name": draw.randbytes(50).hex(), "count": 3, "keep": 2} for _ in range(40)] for _ in range(20))
     sweeps = [Sweep.build(axes=own, gpu_hours=7, failed_share=0.1) for own in axes]
-    opened = reloaded(OPENING.edit(sweeps=sweeps, request=Request(purpose="Mine", sweeps=sweeps), study=ABC))
+    opened = reloaded(
+        DEFAULT_STATE.edit(sweeps=sweeps, request=Request(purpose="Mine", sweeps=sweeps), study=DEFAULT_STUDY)
+    )
     for sweep in (*opened.sweeps, *opened.request.sweeps):
         assert (sweep.kept_runs, sweep.gpu_hours, sweep.failed_share) == (2**40, 7, 0.1)
-    assert (len(opened.sweeps), opened.request.purpose, opened.study) == (20, "Mine", ABC)
+    assert (len(opened.sweeps), opened.request.purpose, opened.study) == (20, "Mine", DEFAULT_STUDY)
 
 
 def test_a_request_too_large_for_a_link_keeps_what_was_typed_and_says_what_is_missing():
@@ -82,13 +87,15 @@ def test_a_request_too_large_for_a_link_keeps_what_was_typed_and_says_what_is_mi
         [PastRun(draw(1e8, 1e9), draw(1e9, 1e10), "h100-sxm", draw(1, 9), draw(1, 9)) for _ in range(100)]
         for _ in range(10)
     )
-    request = Request(purpose="Mine", budget=70, runs=[OPENING.run.edit(past_runs=own) for own in histories])
-    opened = reloaded(OPENING.edit(request=request))
-    assert opened.request == request.edit(runs=[OPENING.run] * 10)
+    request = Request(
+        purpose="Mine", budget=70, runs=[DEFAULT_STATE.run.edit(past_runs=own) for own in histories]
+    )
+    opened = reloaded(DEFAULT_STATE.edit(request=request))
+    assert opened.request == request.edit(runs=[DEFAULT_STATE.run] * 10)
     assert link_size.missing_parts(opened) == ["the past runs that correct the request's cost"]
 
 
 def test_a_study_that_packs_small_but_unpacks_too_large_still_gives_a_link_that_opens():
-    study = ABC.with_table(["m" * 300] * 5000, {"Quality": [1] * 5000})
-    assert len(links.to_token(OPENING.edit(study=study))) < links.MAX_TOKEN_CHARS
-    assert reloaded(OPENING.edit(study=study)).study.missing_methods == 5000
+    study = DEFAULT_STUDY.with_table(["m" * 300] * 5000, {"Quality": [1] * 5000})
+    assert len(links.to_token(DEFAULT_STATE.edit(study=study))) < links.MAX_TOKEN_CHARS
+    assert reloaded(DEFAULT_STATE.edit(study=study)).study.missing_methods == 5000

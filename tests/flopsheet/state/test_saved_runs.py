@@ -5,8 +5,8 @@ import pytest
 from costcore import Scenario, estimate
 from costcore.estimator.workloads import WORKLOADS
 from flopsheet.state import links
-from flopsheet.state.app_state import AppState, another_run
-from flopsheet.state.examples import ESTIMATE, OPENING
+from flopsheet.state.app_state import AppState, open_run_changes
+from flopsheet.state.examples import DEFAULT_STATE, ESTIMATE
 from flopsheet.state.input_modes import convert_mode
 from flopsheet.state.request_sources import other_runs
 from flopsheet.state.saved_runs import examples_with_same_data
@@ -20,20 +20,20 @@ def edited(app_state, **changes):
 
 @pytest.mark.parametrize("kind", POST_TRAINING)
 def test_a_training_type_opens_on_one_node_and_on_more_for_a_model_that_needs_them(kind):
-    small = estimate(OPENING.with_workload(kind).run)
-    large = estimate(edited(OPENING, model="llama-3.1-405b").with_workload(kind).run)
+    small = estimate(DEFAULT_STATE.with_workload(kind).run)
+    large = estimate(edited(DEFAULT_STATE, model="llama-3.1-405b").with_workload(kind).run)
     assert (small.run.kind.id, small.gpus, small.fits, large.fits) == (kind, 8, True, True)
     assert large.gpus > 8
 
 
 def test_pretraining_is_stored_as_no_workload():
-    assert OPENING.edit(**ESTIMATE["8B SFT"]).with_workload("pretrain").run.workload is None
+    assert DEFAULT_STATE.edit(**ESTIMATE["8B SFT"]).with_workload("pretrain").run.workload is None
 
 
 @pytest.mark.parametrize(("first", "second"), list(permutations(WORKLOADS, 2)))
 def test_switching_back_loses_nothing_and_borrows_no_speed(first, second):
     own = {"tokens_per_second": 900, "measured_on": 4, "gpus": 24, "micro_batch": 2, "price": 2}
-    before = edited(OPENING.with_workload(first), **own)
+    before = edited(DEFAULT_STATE.with_workload(first), **own)
     away = links.from_token(links.to_token(before.with_workload(second)))
     assert (away.run.stated_speed, away.run.micro_batch, away.run.price) == (None, None, 2)
     assert away.with_workload(first).run == before.run
@@ -48,26 +48,26 @@ def test_the_model_the_gpu_and_the_price_are_shared_in_any_order():
     ]
     runs = []
     for order in permutations(moves):
-        app_state = OPENING
+        app_state = DEFAULT_STATE
         for move in order:
             app_state = move(app_state)
         runs.append((app_state.run, app_state.with_workload("pretrain").run))
     assert all(pair == runs[0] for pair in runs)
-    assert runs[0][1] == OPENING.run.edit(model="qwen3-4b", gpu="a100", price=1.5)
+    assert runs[0][1] == DEFAULT_STATE.run.edit(model="qwen3-4b", gpu="a100", price=1.5)
 
 
 def test_a_speed_that_comes_back_to_another_model_is_known_to_be_carried():
-    away = edited(OPENING, tokens_per_second=7000).with_workload("sft")
+    away = edited(DEFAULT_STATE, tokens_per_second=7000).with_workload("sft")
     assert edited(away, params=1e9).with_workload("pretrain").run.speed_is_carried
 
 
 def test_a_run_whose_speed_is_impossible_on_the_new_gpu_comes_back_on_its_own():
-    before = edited(OPENING, sustained_tflops=400)
+    before = edited(DEFAULT_STATE, sustained_tflops=400)
     assert edited(before.with_workload("sft"), gpu="t4").with_workload("pretrain").run == before.run
 
 
 def test_known_hours_lend_the_model_that_they_saved_and_take_none():
-    sized = OPENING.run.edit(params=3e9)
+    sized = DEFAULT_STATE.run.edit(params=3e9)
     app_state = AppState(run=Scenario(gpu_hours=100), set_aside={"size": sized})
     away = app_state.with_workload("grpo")
     assert (away.run.params, away.set_aside) == (3e9, {})
@@ -76,7 +76,7 @@ def test_known_hours_lend_the_model_that_they_saved_and_take_none():
     assert convert_mode(back.run, "size", back.set_aside).params == 3e9
 
 
-MY_SFT = edited(OPENING.with_workload("sft"), model="qwen3-4b", examples=1234, gpu="a100", price=1.5)
+MY_SFT = edited(DEFAULT_STATE.with_workload("sft"), model="qwen3-4b", examples=1234, gpu="a100", price=1.5)
 
 
 def reloaded(app_state):
@@ -93,7 +93,7 @@ def test_examples_leave_the_visitors_run_whole(names):
 
 def test_a_loaded_run_keeps_the_one_that_it_replaced_and_neither_borrows_from_the_other():
     loaded = Scenario.build(model="llama-2-7b", tokens=1e9, gpu="h100", price=9)
-    back = MY_SFT.edit(**another_run(loaded)).with_workload("sft")
+    back = MY_SFT.edit(**open_run_changes(loaded)).with_workload("sft")
     assert back.run == MY_SFT.run
     assert back.with_workload("pretrain").run == loaded
 
@@ -112,7 +112,7 @@ def test_an_edited_example_is_the_visitors_run():
 
 
 def test_what_was_typed_for_another_input_mode_comes_back_with_the_run():
-    hours = AppState(run=Scenario(gpu_hours=100), set_aside={"size": OPENING.run.edit(params=3e9)})
+    hours = AppState(run=Scenario(gpu_hours=100), set_aside={"size": DEFAULT_STATE.run.edit(params=3e9)})
     away = hours.edit(**ESTIMATE["8B DPO"])
     assert (away.set_aside, away.with_workload("pretrain").set_aside) == ({}, hours.set_aside)
 
@@ -120,4 +120,4 @@ def test_what_was_typed_for_another_input_mode_comes_back_with_the_run():
 def test_example_data_is_known_on_any_model_and_is_not_offered_for_a_request():
     assert any(examples_with_same_data(MY_SFT.with_workload("grpo").run))
     assert not any(examples_with_same_data(MY_SFT.run))
-    assert other_runs(OPENING.edit(**ESTIMATE["7B GRPO"]).with_workload("sft")) == {}
+    assert other_runs(DEFAULT_STATE.edit(**ESTIMATE["7B GRPO"]).with_workload("sft")) == {}

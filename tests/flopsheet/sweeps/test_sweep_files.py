@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from omegaconf import OmegaConf
 
 from costcore import InputError
-from flopsheet.files.durations import time_limit_minutes
+from flopsheet.files.durations import parse_time_limit_minutes
 from flopsheet.files.questions import Question
 from flopsheet.sweeps import read_sweeps
 from tests.flopsheet.sweeps.reference_counts import hydra_runs
@@ -258,7 +258,7 @@ def test_optuna_on_the_command_line():
     ],
 )
 def test_time_limits(text, minutes):
-    assert time_limit_minutes(text) == minutes
+    assert parse_time_limit_minutes(text) == minutes
 
 
 BOMB = "a0: &a0 [1, 1]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}, *a{n - 1}]\n" for n in range(1, 30))

@@ -4,16 +4,16 @@ from contextlib import closing
 
 import pytest
 
-from flopsheet.ledger.backup import backup_of, restore
+from flopsheet.ledger.backup import backup_bytes, restore
 from flopsheet.ledger.entries import Entry, LumpSum
 from flopsheet.ledger.export import export_lines
 from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.money import FundUnit
-from flopsheet.ledger.outlook import Outlook
+from flopsheet.ledger.outlook import RequestForecast
 from flopsheet.requests import launches
 from flopsheet.requests.inbox import load_inbox
 from flopsheet.requests.store import RequestStore
-from flopsheet.requests.tickets import Ending
+from flopsheet.requests.tickets import Outcome
 from flopsheet.team.actors import LAB, NotAllowedError, unverified
 from flopsheet.team.config import Team
 from tests.flopsheet.ledger.ledgers import batch, job, load, sacct
@@ -29,7 +29,7 @@ TEAM = Team.build(
 PEOPLE = ("head", "llm", "vision", "sender", "member", "stranger", "nobody")
 RENT = Entry(project="llm", day="2026-03-10", cost_usd=100, name="rent")
 GRANT = LumpSum.build(name="Grant", project="llm", amount=9000, first="2026-01-01", last="2026-12-31")
-OUTLOOK = Outlook(usd=9, gpu_hours=4, low_usd=8, high_usd=10, step=1, total_steps=2)
+OUTLOOK = RequestForecast(usd=9, gpu_hours=4, low_usd=8, high_usd=10, step=1, total_steps=2)
 
 
 def actor(name, team=TEAM):
@@ -54,7 +54,7 @@ class Fixture:
             RequestStore(owner).close(RequestStore(owner).approve(sender.submit(asking(5)).id).id).id
         )
         launches.reserve(RequestStore(owner), self.approved, 1)
-        self.backup, self.ledger = backup_of(owner), owner.used_by(actor(name))
+        self.backup, self.ledger = backup_bytes(owner), owner.used_by(actor(name))
         self.store = RequestStore(self.ledger)
 
     def contents(self):
@@ -65,13 +65,13 @@ class Fixture:
 MEMBERS, LEADS, HEAD = PEOPLE[:5], ("head", "llm"), ("head",)
 ACTIONS = {
     "read the inbox": (MEMBERS, lambda o: load_inbox(o.ledger)),
-    "read a request": (MEMBERS, lambda o: o.store.ticket(o.waiting)),
+    "read a request": (MEMBERS, lambda o: o.store.get(o.waiting)),
     "read the money": (MEMBERS, lambda o: Funds.of(o.ledger)),
     "export": (MEMBERS, lambda o: list(export_lines(o.ledger))),
     "send": (MEMBERS, lambda o: o.store.submit(asking(5))),
     "revise": (("sender",), lambda o: o.store.revise(o.waiting, asking(6))),
     "withdraw": ((*LEADS, "sender"), lambda o: o.store.withdraw(o.waiting)),
-    "give an outcome": ((*LEADS, "sender"), lambda o: o.store.give_outcome(o.closed, Ending.FAILED)),
+    "give an outcome": ((*LEADS, "sender"), lambda o: o.store.give_outcome(o.closed, Outcome.FAILED)),
     "attach a forecast": ((*LEADS, "sender"), lambda o: o.store.attach(o.approved, OUTLOOK)),
     "close": ((*LEADS, "sender"), lambda o: o.store.close(o.approved)),
     "launch": ((*LEADS, "sender"), lambda o: launches.reserve(o.store, o.approved, 1)),
@@ -116,7 +116,7 @@ ACTIONS = {
     "set the lab's": (HEAD, lambda o: o.ledger.set_ceiling(LAB, 5, None, FundUnit.USD)),
     "add a lump sum": (LEADS, lambda o: o.ledger.add_lump_sum(GRANT.edit(amount=1))),
     "remove a lump sum": (LEADS, lambda o: o.ledger.remove_lump_sum(o.grant)),
-    "back up": (HEAD, lambda o: backup_of(o.ledger)),
+    "back up": (HEAD, lambda o: backup_bytes(o.ledger)),
     "restore": (HEAD, lambda o: restore(o.ledger, o.backup, "backup")),
 }
 

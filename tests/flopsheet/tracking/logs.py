@@ -9,7 +9,7 @@ from flopsheet.tracking.plans import plan_without_request
 from flopsheet.tracking.progress import Progress
 from flopsheet.tracking.reader import read_log
 from flopsheet.tracking.report import TrackReport
-from flopsheet.tracking.tracked import Tracked
+from flopsheet.tracking.tracked import TrackInputs
 
 START = datetime(2026, 3, 2, 9)
 
@@ -20,7 +20,7 @@ def read(text):
 
 def to_forecast(content):
     """Read a log, and build everything that is shown about it."""
-    tracked = Tracked(reading=read(content), gpus=8, budget=5)
+    tracked = TrackInputs(reading=read(content), gpus=8, budget=5)
     report = TrackReport(Progress(tracked, plan_without_request(tracked, Scenario(gpu_hours=1))))
     return (
         report.sentence,

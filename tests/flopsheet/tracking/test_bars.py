@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 
 from flopsheet.state import links
-from flopsheet.tracking.tracked import Tracked
+from flopsheet.tracking.tracked import TrackInputs
 from tests.flopsheet.requests.stores import store_on
 from tests.flopsheet.tracking.logs import bar, read, sweep
 from tests.flopsheet.tracking.test_tracking import approved
@@ -153,7 +153,7 @@ def test_a_requests_steps_are_not_taken_for_an_epochs_batches(track, tmp_path):
     store = store_on(path=tmp_path / "ledger.db")
     request = approved(store)
     assert "Add --epochs" in track(UNKNOWN_LENGTHS["Lightning"], f"--request {request}").out
-    assert store.ticket(request).outlook is None
+    assert store.get(request).outlook is None
     track(UNKNOWN_LENGTHS["Lightning"], f"--follow --request {request}").refused("--epochs")
 
 
@@ -268,5 +268,5 @@ def test_the_total_beside_other_settings(track, before, title, total):
 def test_a_total_that_is_only_assumed_says_so_and_clears_nothing_typed(track):
     early, later = (sweep(1000, 2, "Training: ", step) for step in (500, 700))
     assert "assumed: the bar is the whole run" in track(early, "").out
-    typed = Tracked(reading=read(early), epochs=8, total_steps=8000).with_log(read(later))
+    typed = TrackInputs(reading=read(early), epochs=8, total_steps=8000).with_log(read(later))
     assert (typed.epochs, typed.total_steps) == (8, 8000)

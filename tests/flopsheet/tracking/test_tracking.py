@@ -4,7 +4,7 @@ import pytest
 from pytest import approx
 
 from costcore import Scenario, estimate
-from costcore.base.example_data import INVENTED
+from costcore.base.example_data import EXAMPLE_PREFIX
 from flopsheet.requests.request import Request
 from flopsheet.state import links
 from flopsheet.state.app_state import AppState
@@ -50,10 +50,10 @@ def test_a_crash_replaces_the_forecast_that_was_attached(flopsheet, store, log):
     request = approved(store)
     log.write_text(bare([3.6] * 250))
     flopsheet("track", log, "--request", request)
-    assert "is forecast to cost $16" in store.ticket(request).forecast
+    assert "is forecast to cost $16" in store.get(request).forecast
     log.write_text(bare([3.6] * 250) + "torch.OutOfMemoryError: CUDA out of memory.\n")
     flopsheet("track", log, "--request", request)
-    assert "has failed (it ran out of memory) after costing $4" in store.ticket(request).forecast
+    assert "has failed (it ran out of memory) after costing $4" in store.get(request).forecast
 
 
 def test_a_step_count_and_a_time_stand_in_for_an_unknown_log(flopsheet, log):
@@ -112,10 +112,10 @@ def test_a_request_with_two_runs_asks_which(flopsheet, store, log):
     log.write_text(bare([3.6] * 100))
     flopsheet("track --request", request, log).refused("--run 1", "--run 2")
     assert flopsheet("track --run 1 --request", request, log).status == 1
-    assert store.ticket(request).outlook.usd == approx(16 + 10)
+    assert store.get(request).outlook.usd == approx(16 + 10)
     # The second run's forecast takes the place of its estimate, and of nothing else.
     assert flopsheet("track --run 2 --total-steps 750 --price 2 --request", request, log).status == 1
-    assert store.ticket(request).outlook.usd == approx(16 + 12)
+    assert store.get(request).outlook.usd == approx(16 + 12)
 
 
 @pytest.fixture
@@ -153,7 +153,7 @@ def test_following_survives_rotation_and_exits_once_the_forecast_passes(flopshee
     assert (done.status, left, done.json["last_step"], done.json["restarts"]) == (1, [], 160, 0)
     assert done.json["likely"]["wall_hours"] == approx((900 + 119 * 3.6 + 880 * 9) / 3600, rel=0.02)
     assert "Waiting." in done.err
-    assert store.ticket(request).outlook.step == 160
+    assert store.get(request).outlook.step == 160
 
 
 def test_following_ends_with_the_run_and_reads_a_replaced_file_once(flopsheet, log, between_polls):
@@ -245,7 +245,7 @@ def test_a_follower_that_could_never_warn_says_so(flopsheet, log):
 
 def test_the_page_opens_on_an_example_that_never_joins_a_users_log():
     visitor = Visitor("track")
-    assert visitor.answer.startswith(INVENTED)
+    assert visitor.answer.startswith(EXAMPLE_PREFIX)
     assert "track.use" not in visitor.buttons
     visitor.set("track.budget", "100").upload("log", "train.log", launch("megatron-lm", [3.6] * 100))
     assert "example" not in visitor.text.lower()
@@ -269,9 +269,9 @@ def test_the_page_keeps_its_log_over_a_reload_and_attaches_it(store):
     assert sorted(trace.y[0] for trace in chart.data if trace.line.dash == "dash") == approx(
         [estimate(RUN).likely.cost_usd, 20], abs=0.01
     )
-    assert store.ticket(request).outlook is None
+    assert store.get(request).outlook is None
     again.click("track.attach")
-    assert store.ticket(request).outlook.usd == approx(16)
+    assert store.get(request).outlook.usd == approx(16)
 
 
 def test_the_page_takes_a_step_count_for_an_unknown_log_and_never_a_path(log):
