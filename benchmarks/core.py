@@ -19,7 +19,7 @@ from costcore.estimator.workloads import WORKLOADS
 from flopsheet.compare.frontier import compare
 from flopsheet.compare.study import Study
 from flopsheet.queue.jobs import QueuedJob, Rules
-from flopsheet.queue.outcome import simulate
+from flopsheet.queue.simulation import simulate
 
 _ROWS = 1_000_000
 _GRID_INPUTS = {"sft": {"tokens_per_example": 700.0}, "distill": {"teacher": 70e9}}

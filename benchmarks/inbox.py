@@ -13,7 +13,7 @@ from benchmarks import browser
 from benchmarks.ledger import write_sacct
 from benchmarks.ratios import Ratio, against, median_seconds
 from costcore import Scenario
-from flopsheet.ledger import holds
+from flopsheet.ledger import reservations
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests.request import Request
 from flopsheet.requests.store import RequestStore
@@ -53,7 +53,7 @@ def fill(db: Path) -> None:
                 f"INSERT INTO {table} ({key}, {kept}) SELECT ?, {kept} FROM {table} WHERE {key} = ?",
                 [(f"r{number}", ids[number % len(ids)]) for number in range(len(ids), _REQUESTS)],
             )
-        holds.mark(connection, [f"r{number}" for number in range(len(ids), _REQUESTS)])
+        reservations.mark(connection, [f"r{number}" for number in range(len(ids), _REQUESTS)])
     export = db.with_suffix(".txt")
     write_sacct(export, _ENTRIES, [f"flopsheet:r{number}" for number in range(len(ids) + 1, _REQUESTS, 2)])
     _flopsheet("ledger", "import", export, "--db", db, "--price", 2.5)

@@ -10,7 +10,7 @@ import pandas as pd
 from benchmarks.ratios import Ratio
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.readers import read_usage
-from flopsheet.ledger.readers.settle import Answers, build_batch
+from flopsheet.ledger.readers.answers import Answers, build_batch
 
 _NIGHTS = 365
 _ROWS_A_DAY = 30

@@ -10,9 +10,9 @@ from costcore.base.documents import FORMAT_VERSION
 from flopsheet.compare.frontier import compare
 from flopsheet.compare.study import Study
 from flopsheet.practice.sets import interview, question_set
-from flopsheet.queue.setup import example_jobs
+from flopsheet.queue.settings import example_jobs
 from flopsheet.requests.request import Request
-from flopsheet.requests.verdict import review
+from flopsheet.requests.reviews import review
 from flopsheet.state import links
 from tests.samples import ROOT
 

@@ -11,7 +11,7 @@ from costcore.planning.scale_up import ScaleUp, forecast
 from costcore.planning.sweep import Axis, Sweep, SweepMonth, price_sweep
 from costcore.planning.tradeoff import tradeoff
 from flopsheet.requests.request import Request
-from flopsheet.requests.verdict import review
+from flopsheet.requests.reviews import review
 
 ONE_RUN = {"params": 1e9, "tokens": 1e12, "gpu": "a100", "price": 2}
 TABLE = "8:7.5,32:28"

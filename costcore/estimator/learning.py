@@ -12,7 +12,7 @@ from costcore.estimator.records import PastRun
 from costcore.estimator.scenario import Scenario
 from costcore.estimator.setting import Setting
 from costcore.estimator.steps import Key, n
-from costcore.formulas import Array, Numbers, likeness
+from costcore.formulas import Array, Numbers, similarity
 
 # The range, in logs, shrinks by this share when the team's runs carry all the weight.
 NARROWS_BY = 0.25
@@ -28,7 +28,7 @@ def weights_of(past: Sequence[PastRun], run: Scenario, params: Numbers, tokens: 
     unlike_in = [
         (each.gpu != run.gpu) + ((each.kind, each.method) != (run.kind, run.method)) for each in past
     ]
-    return likeness.weights(
+    return similarity.weights(
         np.expand_dims(params, -1) / np.array([each.params for each in past]),
         np.expand_dims(tokens, -1) / np.array([each.tokens for each in past]),
         np.array(unlike_in),
@@ -41,7 +41,7 @@ def learned(at: Setting) -> tuple[Numbers, Numbers] | None:
     if run.learn == "off" or run.samples or shape is None or tokens is None or not (past := bearing_on(run)):
         return None
     weights, misses = weights_of(past, run, shape.total, tokens), np.log([each.miss for each in past])
-    shares = likeness.shares(misses, weights)
+    shares = similarity.shares(misses, weights)
     factor = np.exp(shares @ misses)
 
     if at.work.kept:

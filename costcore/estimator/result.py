@@ -12,7 +12,7 @@ from costcore.estimator import kernel
 from costcore.estimator.cautions import Caution, cautions_for
 from costcore.estimator.energy import Energy, energy_of
 from costcore.estimator.job import Job, resolve
-from costcore.estimator.memory_working import note_memory
+from costcore.estimator.memory_steps import note_memory
 from costcore.estimator.phases import PhaseHours, phases_of
 from costcore.estimator.scenario import Scenario
 from costcore.estimator.steps import Key, in_reading_order, n

@@ -10,7 +10,7 @@ from costcore.catalog import DATA
 from costcore.estimator.shape import Shape
 from costcore.formulas import Array, flops
 from costcore.formulas.scaling import Interconnect, ScalingConstants, step_slowdown
-from flopsheet.calibration.measured import find_gpu
+from flopsheet.calibration.published_runs import find_gpu
 
 # Errors beyond about 2% count linearly, so that one odd series cannot steer the fit.
 _ROBUST_SCALE = 0.02

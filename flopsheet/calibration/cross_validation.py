@@ -8,9 +8,9 @@ from costcore.catalog.fitted import Fitted
 from costcore.estimator import kernel
 from flopsheet.calibration.benchmarks import ScalingPairs, load_benchmarks
 from flopsheet.calibration.history import build_past_run
-from flopsheet.calibration.measured import PublishedRun, pretraining_runs
 from flopsheet.calibration.post_training import fit_all
 from flopsheet.calibration.pretraining import fit_pretraining
+from flopsheet.calibration.published_runs import PublishedRun, pretraining_runs
 from flopsheet.calibration.scores import METRICS, Prediction
 
 

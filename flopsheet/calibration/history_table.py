@@ -10,12 +10,12 @@ from costcore.catalog.accelerators import Accelerator
 from costcore.estimator.records import PastRun
 from costcore.estimator.scenario import Scenario
 from flopsheet.calibration.history import build_past_run
-from flopsheet.calibration.measured import find_gpu, with_gpu_count
+from flopsheet.calibration.published_runs import find_gpu, with_gpu_count
 from flopsheet.files.conventions import Conventions
 from flopsheet.files.reading import read_table
 from flopsheet.files.table import Table
 from flopsheet.files.totals import drop_total_rows
-from flopsheet.slurm.cards import match_site_gpu
+from flopsheet.slurm.gpu_names import match_site_gpu
 
 MAX_HISTORY_BYTES = 5_000_000
 MAX_HISTORY_ROWS = 2000

@@ -15,8 +15,8 @@ from costcore.formulas import Array, Numbers
 from costcore.formulas.memory import PeakConstants
 from costcore.formulas.rollout import RolloutConstants, RolloutWork, step_time
 from costcore.formulas.trainer import TrainerConstants, TrainerWork, trainer_time
-from flopsheet.calibration.measured import PublishedRun, fine_tunes, rl_steps
 from flopsheet.calibration.pretraining import find_reach, fit_pretraining
+from flopsheet.calibration.published_runs import PublishedRun, fine_tunes, rl_steps
 
 Mask = NDArray[np.bool_]
 

@@ -13,7 +13,7 @@ from costcore.estimator.job import Job
 from costcore.formulas import Array
 from costcore.formulas.speed import TYPICAL_SIZE, BandwidthConstants, bandwidth_speed
 from flopsheet.calibration.benchmarks import fit_fp8_gain, fit_scaling, load_benchmarks
-from flopsheet.calibration.measured import pretraining_runs
+from flopsheet.calibration.published_runs import pretraining_runs
 
 # A wider range would be of no use in a decision. Coverage is scored with this limit in place.
 _MAX_HIGH_OVER_LOW = 2.99

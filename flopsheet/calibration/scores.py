@@ -12,7 +12,7 @@ import numpy as np
 from costcore.base import display
 from costcore.catalog import rows
 from costcore.formulas import Array
-from flopsheet.calibration.measured import (
+from flopsheet.calibration.published_runs import (
     PublishedRun,
     baseline_gpu_hours,
     fine_tunes,

@@ -16,10 +16,10 @@ from flopsheet.ledger.entries import TAG
 from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests import launches
-from flopsheet.requests.commands import prepare_command
+from flopsheet.requests.guarded_command import prepare_command
+from flopsheet.requests.sent_requests import HOURS
 from flopsheet.requests.slurm_output import made_no_job, parse_job_id
 from flopsheet.requests.store import RequestStore
-from flopsheet.requests.tickets import HOURS
 from flopsheet.sweeps.slurm_programs import SALLOC, SBATCH
 
 # A shell's exit statuses for a command that cannot start.

@@ -11,8 +11,8 @@ from flopsheet.files.questions import replies_to_fields
 from flopsheet.files.text import read_file
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.readers import read_usage
+from flopsheet.ledger.readers.answers import Answers, build_batch
 from flopsheet.ledger.readers.roles import ROLES
-from flopsheet.ledger.readers.settle import Answers, build_batch
 
 # The repeatable NAME=VALUE options: each one's flag, format, example and help.
 _PAIR_OPTIONS = {

@@ -17,9 +17,9 @@ from flopsheet.files.conventions import Conventions
 from flopsheet.files.export import csv_of_columns
 from flopsheet.files.limits import MAX_TABLE_BYTES
 from flopsheet.files.text import read_file
-from flopsheet.queue.outcome import MODEL_LIMITS, simulate
 from flopsheet.queue.reader import read_jobs
-from flopsheet.queue.setup import Queue
+from flopsheet.queue.settings import Queue
+from flopsheet.queue.simulation import MODEL_LIMITS, simulate
 
 _MAX_TEAMS_PRINTED = 20
 _CONVENTIONS = (

@@ -12,14 +12,14 @@ from flopsheet.cli import review
 from flopsheet.cli.options import Answer, Parser, calculation_lines, format_columns, write_file
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.requests import NOTE
-from flopsheet.requests import RejectedError, launches, tickets
+from flopsheet.requests import RejectedError, launches, sent_requests
 from flopsheet.requests.bills import load_bills
-from flopsheet.requests.costing import price_request
 from flopsheet.requests.inbox import load_inbox
 from flopsheet.requests.memo import build_memo
+from flopsheet.requests.pricing import price_request
 from flopsheet.requests.request import Request
+from flopsheet.requests.sent_requests import Outcome, SentRequest, Status
 from flopsheet.requests.store import AMOUNT_GPU_HOURS, AMOUNT_USD, RequestStore
-from flopsheet.requests.tickets import Outcome, SentRequest, Status
 
 _OUTCOMES = list(map(str, Outcome))
 # The steps that take only a note and a revision.
@@ -187,7 +187,7 @@ def _describe(
         lines += format_columns(sent.amount_rows)
     else:
         lines += review.finding_lines(result)
-    lines += ["History:", *format_columns(tickets.history_table(events))]
+    lines += ["History:", *format_columns(sent_requests.history_table(events))]
     if sent.can_launch:
         lines.append(f"To launch: {launches.guard_command(sent, args.db)}")
     fields = {
@@ -210,7 +210,7 @@ def _list(ledger: Ledger, args: argparse.Namespace) -> Answer:
         CASE status WHEN 'submitted' THEN payoff_per_usd END DESC,
         CASE status WHEN 'submitted' THEN last_event ELSE -last_event END LIMIT ?"""
     rows, listed = [], []
-    for sent in tickets.select(ledger, where, project, args.status, args.limit):
+    for sent in sent_requests.select(ledger, where, project, args.status, args.limit):
         amount = display.usd_exact(sent.approved_usd or sent.estimate.asked_usd)
         remark = advice.get(sent.id, sent.overrun or sent.forecast)
         rows.append((sent.id, sent.status, sent.project, amount, sent.requester, sent.purpose, remark))

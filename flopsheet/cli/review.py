@@ -11,7 +11,7 @@ from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests.drafts import review_in, sent_before
 from flopsheet.requests.memo import build_memo
 from flopsheet.requests.request import Request
-from flopsheet.requests.verdict import Review, review
+from flopsheet.requests.reviews import Review, review
 from flopsheet.state import links
 from flopsheet.state.request_sources import request_from_file, request_from_link
 

@@ -7,9 +7,9 @@ from typing import Any
 from costcore.base import display
 from costcore.base.errors import InputError
 from costcore.estimator.scenario import Scenario
+from costcore.planning.cuts import cuts_within
 from costcore.planning.generation import resize_sweeps
 from costcore.planning.sweep import PricedSweep, Sweep, SweepMonth, price_sweep
-from flopsheet.advice.cuts import cuts_within
 from flopsheet.advice.generation import describe_resized
 from flopsheet.advice.sweep import describe_month, describe_trim, month_steps
 from flopsheet.advice.unpriced import estimate_for_sweeps
@@ -26,7 +26,7 @@ from flopsheet.files.text import read_file
 from flopsheet.prices.changes import price_notes
 from flopsheet.state.app_state import AppState
 from flopsheet.sweeps import MAX_SWEEP_BYTES, read_sweeps
-from flopsheet.sweeps.found import as_sweeps, check_axis_count
+from flopsheet.sweeps.parsed_sweep import as_sweeps, check_axis_count
 
 _FIELDS = ("runs", "gpu_hours", "price", "data_multiplier", "failed_share", "repeats")
 

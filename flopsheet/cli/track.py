@@ -15,13 +15,13 @@ from flopsheet.files.export import escape_control_codes
 from flopsheet.files.questions import Question
 from flopsheet.tracking.follow import LogFollower
 from flopsheet.tracking.formats import TRAINER_STATE
+from flopsheet.tracking.inputs import TrackInputs
 from flopsheet.tracking.plans import RunPlan, plan_without_request
 from flopsheet.tracking.progress import Progress
 from flopsheet.tracking.reader import read_log
 from flopsheet.tracking.report import TrackReport
 from flopsheet.tracking.summary import LogSummary
 from flopsheet.tracking.timeline import MAX_STALL_SECONDS
-from flopsheet.tracking.tracked import TrackInputs
 
 _FIELDS = TrackInputs.declared_fields()
 _EVERY = Quantity("Every", "Seconds between checks of the file.", "number", 0.01, 3600)

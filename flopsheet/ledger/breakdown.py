@@ -11,7 +11,7 @@ from costcore.estimator.scenario import Scenario
 from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.entries import WASTED_OUTCOMES
 from flopsheet.ledger.ledger import Ledger
-from flopsheet.slurm.cards import match_site_gpu
+from flopsheet.slurm.gpu_names import match_site_gpu
 from flopsheet.slurm.tres import gpu_shares
 
 _GROUP_BY = Choice("A breakdown", "", ("project", "user", "outcome", "waste"))

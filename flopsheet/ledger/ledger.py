@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Choice
-from flopsheet.ledger import allocations, holds, money, plans, reconciliation, records, requests, rows
+from flopsheet.ledger import allocations, money, plans, reconciliation, records, requests, reservations, rows
 from flopsheet.ledger.allocations import CeilingHistory
 from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.database import Database, existing_ledger_path, ledger_path
@@ -123,7 +123,7 @@ class Ledger:
         self.actor.require_member()
         with self.database.writing() as connection:
             yield connection
-            holds.recompute_marked(connection)
+            reservations.recompute_marked(connection)
 
     def query(self, sql: str, *values: Any) -> list[Any]:
         """Run one statement and return its rows. Inside `writing()`, it is part of that transaction."""
@@ -303,7 +303,7 @@ class Ledger:
     def _check_may_change(self, entry: Entry) -> None:
         """Require a lead of the entry's project, and of its request's, whose totals it also changes."""
         with self.reading() as connection:
-            request_projects = holds.request_projects(connection, [entry.request.lower()])
+            request_projects = reservations.request_projects(connection, [entry.request.lower()])
         self.actor.require_lead("change its entries", entry.project, *request_projects)
 
     def _changeable(self, entry_id: int) -> StoredEntry:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from costcore.base import display
 from costcore.base.errors import quoted
-from flopsheet.ledger import holds, importing, money, records, totals
+from flopsheet.ledger import importing, money, records, reservations, totals
 from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.entries import DELETED, GONE, Batch, RecordType, seconds_to_day
 from flopsheet.ledger.importing import ImportPlan
@@ -81,7 +81,7 @@ def store(
         {*plan.rows[name].unique(), *replaced[name].unique()} for name in ("project", "request")
     )
     projects |= {allocation.project for allocation in batch.allocations}
-    check(*sorted(projects), *holds.request_projects(connection, requests))
+    check(*sorted(projects), *reservations.request_projects(connection, requests))
     importing.save(connection, plan, now, progress)
     return result
 

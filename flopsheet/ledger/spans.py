@@ -14,8 +14,8 @@ import numpy as np
 from costcore.formulas import Array
 from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.entries import SECONDS_PER_DAY, day_to_seconds
-from flopsheet.ledger.holds import GPU_HOURS, IS_RUNNING, REMAINING_RATIO, USD
 from flopsheet.ledger.money import FundUnit
+from flopsheet.ledger.reservations import GPU_HOURS, IS_RUNNING, REMAINING_RATIO, USD
 from flopsheet.ledger.totals import FORESEEN
 
 MAX_DAYS = 3653  # A longer run is counted as if it took ten years.

@@ -6,8 +6,8 @@ from dataclasses import replace
 import pandas as pd
 
 from flopsheet.ledger.entries import SECONDS_PER_DAY, UNASSIGNED, Batch, RecordType
-from flopsheet.ledger.holds import TASK_SUFFIX
 from flopsheet.ledger.matching import WIDEST_ZONE_GAP
+from flopsheet.ledger.reservations import TASK_SUFFIX
 
 # Slurm reuses job ids, so a job that starts this long after a launch is a different job.
 _MAX_QUEUE_SECONDS = 90 * SECONDS_PER_DAY

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from flopsheet.ledger import holds
+from flopsheet.ledger import reservations
 from flopsheet.ledger.entries import SECONDS_PER_DAY
 from flopsheet.ledger.money import PICO_PER_CENT
 
@@ -101,7 +101,7 @@ def add(connection: sqlite3.Connection, sums: list[tuple[Any, ...]]) -> None:
 def count_in(connection: sqlite3.Connection, entries: pd.DataFrame, sign: int) -> None:
     """Add entries to the totals, or subtract them if `sign` is -1."""
     add(connection, compute_sums(entries, sign))
-    holds.mark(connection, entries["request"].unique() if "request" in entries else ())
+    reservations.mark(connection, entries["request"].unique() if "request" in entries else ())
     if sign < 0:
         connection.execute("DELETE FROM totals WHERE pieces = 0")
 

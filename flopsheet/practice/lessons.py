@@ -17,8 +17,8 @@ from flopsheet.compare.curves import compare_curves
 from flopsheet.compare.frontier import compare
 from flopsheet.compare.lifetime import describe_break_even
 from flopsheet.practice.questions import MultipleChoice
-from flopsheet.queue.outcome import simulate
-from flopsheet.queue.setup import Queue, example_jobs
+from flopsheet.queue.settings import Queue, example_jobs
+from flopsheet.queue.simulation import simulate
 from flopsheet.state import examples, links
 from flopsheet.state.app_state import FIRST_SWEEP
 from flopsheet.state.example_runs import WHITEBOARD

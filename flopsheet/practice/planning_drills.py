@@ -8,10 +8,10 @@ from costcore.base.calculation import Step
 from costcore.base.display import count, percent, precise, usd
 from costcore.estimator.steps import Key
 from costcore.planning.capacity import Capacity, choose_capacity
+from costcore.planning.ownership import Ownership
 from costcore.planning.scale_up import ScaleUp, forecast
 from costcore.planning.sweep import Axis, Sweep, SweepMonth, price_sweep
 from flopsheet.advice.capacity import best_interval_step
-from flopsheet.advice.ownership import Ownership
 from flopsheet.advice.scale_up import forecast_steps
 from flopsheet.advice.sweep import month_steps, sweep_steps
 from flopsheet.compare import lifetime

@@ -14,7 +14,7 @@ from flopsheet.files.questions import Question
 from flopsheet.files.reading import read_table
 from flopsheet.files.table import Table
 from flopsheet.files.totals import drop_total_rows
-from flopsheet.slurm.cards import match_site_gpu
+from flopsheet.slurm.gpu_names import match_site_gpu
 
 MAX_PRICE_LIST_BYTES = 5_000_000
 _GPU_COLUMNS = ("gpu", "accelerator", "gpu type", "gpu id")

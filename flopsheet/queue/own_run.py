@@ -12,8 +12,8 @@ from costcore.estimator import Estimate, estimate
 from costcore.estimator.moving import on_gpus
 from costcore.formulas import Array
 from flopsheet.queue.jobs import QueuedJob, interval_hours
-from flopsheet.queue.outcome import JobOutcome, Simulation, simulate
-from flopsheet.queue.setup import Queue
+from flopsheet.queue.settings import Queue
+from flopsheet.queue.simulation import JobOutcome, Simulation, simulate
 
 # Assumption: people ask when the cluster is busy, so the run arrives at this quantile of demand.
 _DEMAND_QUANTILE = 0.75

@@ -10,11 +10,11 @@ from costcore.base import display
 from costcore.base.errors import InputError
 from costcore.estimator.records import MAX_PAST_RUNS, PastRun
 from flopsheet.calibration.history import build_past_run, can_correct_estimates
-from flopsheet.ledger.holds import GPU_HOURS, IS_TAGGED
 from flopsheet.ledger.ledger import Ledger
+from flopsheet.ledger.reservations import GPU_HOURS, IS_TAGGED
 from flopsheet.requests.request import Request
-from flopsheet.requests.tickets import Outcome
-from flopsheet.slurm.cards import match_site_gpu
+from flopsheet.requests.sent_requests import Outcome
+from flopsheet.slurm.gpu_names import match_site_gpu
 from flopsheet.slurm.tres import gpu_shares
 
 MAX_BILLS = 200

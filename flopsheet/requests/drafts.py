@@ -11,13 +11,13 @@ from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.entries import UNASSIGNED
 from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.ledger import Ledger
-from flopsheet.requests import tickets
+from flopsheet.requests import sent_requests
 from flopsheet.requests.budget_checks import replaced_plans, without_plans
-from flopsheet.requests.costing import PricedRequest, price_request
 from flopsheet.requests.estimates import RequestEstimate
+from flopsheet.requests.pricing import PricedRequest, price_request
 from flopsheet.requests.request import Request, standalone_sweep
-from flopsheet.requests.tickets import SentRequest, Status
-from flopsheet.requests.verdict import Review, review_priced
+from flopsheet.requests.reviews import Review, review_priced
+from flopsheet.requests.sent_requests import SentRequest, Status
 
 
 def work_digest(request: Request) -> str:
@@ -31,7 +31,7 @@ def work_digest(request: Request) -> str:
 def sent_before(ledger: Ledger, request: Request) -> list[SentRequest]:
     """Return the requests that were made from the same work, latest first."""
     where = "id IN (SELECT request FROM drafts WHERE digest = ?) ORDER BY last_event DESC LIMIT 5"
-    return tickets.select(ledger, where, work_digest(request))
+    return sent_requests.select(ledger, where, work_digest(request))
 
 
 def review_in(ledger: Ledger, request: Request, as_new: bool = False) -> Review:

@@ -14,7 +14,7 @@ from costcore.estimator.cautions import Caution
 from costcore.estimator.steps import Key
 from flopsheet.files.report import Section
 from flopsheet.ledger.spans import whole_days
-from flopsheet.requests.costing import PricedRequest
+from flopsheet.requests.pricing import PricedRequest
 from flopsheet.requests.request import stated_inputs, workload_name
 from flopsheet.requests.run_checks import Finding
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from costcore.base import display
 from costcore.planning.sweep import exceeds
-from flopsheet.requests.costing import PricedRequest
 from flopsheet.requests.pilot import check_pilot
+from flopsheet.requests.pricing import PricedRequest
 from flopsheet.requests.run_checks import ON_TIME_CONFIDENCE, RUN_CHECKS, Finding, count_on_time
 
 # The hours asked for may differ from the estimate by this factor, or by its 80% range if that is wider.

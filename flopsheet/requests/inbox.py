@@ -7,11 +7,11 @@ from typing import NamedTuple
 from costcore.base import display
 from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.ledger import Ledger
-from flopsheet.requests import tickets
+from flopsheet.requests import sent_requests
 from flopsheet.requests.budget_checks import replaced_plans, without_plans
+from flopsheet.requests.reviews import Review
+from flopsheet.requests.sent_requests import IS_GOING_OVER, SentRequest, Status
 from flopsheet.requests.store import RequestStore
-from flopsheet.requests.tickets import IS_GOING_OVER, SentRequest, Status
-from flopsheet.requests.verdict import Review
 
 PAGE_SIZE = 10
 _BUDGET_CODES = ("over_budget", "unfunded_days")  # More money would resolve these.
@@ -81,7 +81,7 @@ def _count_are(count: int, noun: str) -> str:
 
 def _select_list(ledger: Ledger, limit: int, where: str, order: str, *values: object) -> RequestList:
     sql = f"SELECT count(*), total(coalesce(nullif(approved_usd, 0), asked_usd)) FROM requests WHERE {where}"
-    first = tickets.select(ledger, f"{where} ORDER BY {order} LIMIT {limit:d}", *values)
+    first = sent_requests.select(ledger, f"{where} ORDER BY {order} LIMIT {limit:d}", *values)
     return RequestList(first, *ledger.query(sql, *values)[0])
 
 
@@ -94,7 +94,7 @@ def search(ledger: Ledger, text: str, limit: int = PAGE_SIZE) -> RequestList:
 def trackable_requests(ledger: Ledger) -> list[SentRequest]:
     """Return the open approvals whose logs can be tracked: the actor's own first, and then the latest."""
     where = "status = 'approved' AND plan_id IS NULL ORDER BY requester != ?, last_event DESC LIMIT 50"
-    return tickets.select(ledger, where, str(ledger.actor))
+    return sent_requests.select(ledger, where, str(ledger.actor))
 
 
 def load_inbox(ledger: Ledger, project: str | None = None, limit: int = PAGE_SIZE) -> Inbox:

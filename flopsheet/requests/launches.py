@@ -8,14 +8,14 @@ from datetime import date
 from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Quantity
-from flopsheet.ledger import holds, money, records
+from flopsheet.ledger import money, records, reservations
 from flopsheet.ledger.entries import day_to_seconds
 from flopsheet.ledger.funds import Funds
-from flopsheet.ledger.holds import Reservation
+from flopsheet.ledger.reservations import Reservation
 from flopsheet.requests import RejectedError
 from flopsheet.requests.budget_checks import asked_demand, check_limit
+from flopsheet.requests.sent_requests import HOURS, SentRequest, Status
 from flopsheet.requests.store import RequestStore
-from flopsheet.requests.tickets import HOURS, SentRequest, Status
 
 LAUNCH_HOURS = Quantity("GPU-hours", "The most that the launch can use.", "count", 1e-6, 1e15)
 _MAX_COMMAND_LENGTH = 300
@@ -41,7 +41,7 @@ def reserve(
         check_room(sent, gpu_hours)
         _start_today(store, sent)
         usd = gpu_hours * sent.approved_usd / sent.approved_gpu_hours
-        unclaimed = holds.unclaimed_spend(writer.connection, sent.id)
+        unclaimed = reservations.unclaimed_spend(writer.connection, sent.id)
         cursor = writer.connection.execute(
             """INSERT INTO launches (request, user, at, gpu_hours, usd, tasks, jobs_before, billed_before)
             VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from flopsheet.files.report import Report, Section
-from flopsheet.requests.tickets import Event, SentRequest, history_table, latest_decision
-from flopsheet.requests.verdict import Review
+from flopsheet.requests.reviews import Review
+from flopsheet.requests.sent_requests import Event, SentRequest, history_table, latest_decision
 
 
 def build_memo(review: Review, sent: SentRequest | None = None, events: Sequence[Event] = ()) -> Report:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from costcore.base import display
 from costcore.estimator import Estimate, kernel
-from flopsheet.requests.costing import PricedRequest
+from flopsheet.requests.pricing import PricedRequest
 from flopsheet.requests.run_checks import ON_TIME_CONFIDENCE, Finding
 
 # Assumptions: the steps and the time that a speed needs to stabilize, and the time to start a job.

@@ -11,7 +11,7 @@ from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.money import FundUnit
 from flopsheet.ledger.spans import Kind
-from flopsheet.requests import tickets
+from flopsheet.requests import sent_requests
 from flopsheet.team.actors import LAB
 
 # Our own thresholds: a lump sum gets a reminder when it is this near its end, with this share unused.
@@ -73,8 +73,10 @@ def _unfunded_approvals(funds: Funds) -> Iterator[Risk]:
 
 
 def _request_risks(ledger: Ledger) -> Iterator[Risk]:
-    where = f"status = 'approved' AND (outlook IS NOT NULL OR {tickets.IS_GOING_OVER}) ORDER BY last_event"
-    for sent in tickets.select(ledger, where):
+    where = (
+        f"status = 'approved' AND (outlook IS NOT NULL OR {sent_requests.IS_GOING_OVER}) ORDER BY last_event"
+    )
+    for sent in sent_requests.select(ledger, where):
         subject = f"Request {sent.id}, {quoted(sent.purpose)},"
         if sent.overrun:
             yield Risk("request_over", sent.project, f"{subject} {sent.overrun}.", sent.id)

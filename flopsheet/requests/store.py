@@ -7,20 +7,21 @@ from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Quantity
 from costcore.planning.sweep import exceeds
-from flopsheet.ledger import holds
+from flopsheet.ledger import reservations
 from flopsheet.ledger.entries import TAG, UNASSIGNED, StoredEntry, day_to_seconds
+from flopsheet.ledger.forecasts import RequestForecast
 from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.ledger import Ledger
-from flopsheet.ledger.outlook import RequestForecast
 from flopsheet.ledger.requests import NOTE, RequestWriter
-from flopsheet.requests import RejectedError, drafts, tickets
+from flopsheet.ledger.reservations import Reservation
+from flopsheet.requests import RejectedError, drafts, sent_requests
 from flopsheet.requests.budget_checks import asked_demand, replaced_plans, without_plans
-from flopsheet.requests.costing import price_request
 from flopsheet.requests.estimates import RequestEstimate
 from flopsheet.requests.findings import check_request
+from flopsheet.requests.pricing import price_request
 from flopsheet.requests.request import Request
-from flopsheet.requests.tickets import HOURS, UNDECIDED, Event, Outcome, SentRequest, Status
-from flopsheet.requests.verdict import Review
+from flopsheet.requests.reviews import Review
+from flopsheet.requests.sent_requests import HOURS, UNDECIDED, Event, Outcome, SentRequest, Status
 from flopsheet.team.actors import NotAllowedError
 
 AMOUNT_USD = Quantity("Amount to approve", "In dollars, if it is less than was asked for.", "usd", 0.01, 1e15)
@@ -47,7 +48,7 @@ class RequestStore:
     def get(self, request_id: str) -> SentRequest:
         """Return a request, given its id or its tag in upper or lower case."""
         normalized = request_id.encode(errors="replace").decode().strip().lower().removeprefix(f"{TAG}:")
-        matches = tickets.select(self.ledger, "id = ?", normalized)
+        matches = sent_requests.select(self.ledger, "id = ?", normalized)
         if not matches:
             raise InputError(f"The ledger has no request {quoted(request_id)}.")
         return matches[0]
@@ -55,7 +56,7 @@ class RequestStore:
     def with_history(self, request_id: str) -> tuple[SentRequest, list[Event]]:
         """Return a request and the events that led to that state, oldest first."""
         sent = self.get(request_id)
-        return sent, tickets.history(self.ledger, sent)
+        return sent, sent_requests.history(self.ledger, sent)
 
     def document(self, sent: SentRequest) -> Request:
         """Return the runs, sweeps and terms of a request's latest revision."""
@@ -85,12 +86,12 @@ class RequestStore:
     def _replaced_plans(self, sent: SentRequest) -> list[StoredEntry]:
         return replaced_plans(self.ledger.open_plans(), sent.estimate, sent.project, self.ledger.today())
 
-    def reservations(self, sent: SentRequest) -> list[holds.Reservation]:
+    def reservations(self, sent: SentRequest) -> list[Reservation]:
         """Return what each of a request's launches still reserves."""
         with self.ledger.reading() as connection:
-            return [launch for launch in holds.load(connection, sent.id) if launch.usd > 0]
+            return [launch for launch in reservations.load(connection, sent.id) if launch.usd > 0]
 
-    def released_by_closing(self, sent: SentRequest) -> list[holds.Reservation]:
+    def released_by_closing(self, sent: SentRequest) -> list[Reservation]:
         """Return the reservations that closing the request would release."""
         ended = self.ledger.query(f"SELECT id FROM launches WHERE {_ENDED_WITHOUT_JOB_ID}", sent.id)
         return [launch for launch in self.reservations(sent) if (launch.id,) in ended]
@@ -270,7 +271,7 @@ class RequestStore:
             sent, events = self.with_history(request_id)
             if sent.status not in allowed or revision not in (None, sent.revision):
                 state = f"now at revision {sent.revision}" if sent.status in allowed else sent.status.label
-                cause = tickets.latest_change(events).sentence
+                cause = sent_requests.latest_change(events).sentence
                 raise InputError(f"Request {sent.id} is {state}, so it was not {participle}. {cause}")
             if lead_action:
                 self.actor.require_lead(lead_action, sent.project)

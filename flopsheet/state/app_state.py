@@ -11,22 +11,22 @@ from costcore.estimator.quantities import BUDGET
 from costcore.estimator.scenario import Scenario
 from costcore.estimator.workloads import WORKLOADS
 from costcore.planning.capacity import Capacity
+from costcore.planning.cuts import Halving
+from costcore.planning.ownership import Ownership
 from costcore.planning.scale_up import MODEL_BUDGET, ScaleUp
 from costcore.planning.search import Search
 from costcore.planning.sweep import MAX_SWEEPS, SPENT, Axis, Sweep
-from flopsheet.advice.cuts import Halving
 from flopsheet.advice.hosted import HOSTED_PRICE
-from flopsheet.advice.ownership import Ownership
 from flopsheet.compare.study import Study
 from flopsheet.ledger.entries import PROJECT
-from flopsheet.queue.setup import Queue
+from flopsheet.queue.settings import Queue
 from flopsheet.requests.request import MAX_REQUESTS_RANKED, Request
 from flopsheet.state.budget_view import BudgetView
 from flopsheet.state.example_runs import default_run
 from flopsheet.state.input_modes import InputMode, input_mode, with_mode_speed
 from flopsheet.state.practice_settings import Practice
 from flopsheet.state.saved_runs import SavedRun, is_example, save_run
-from flopsheet.tracking.tracked import TrackInputs
+from flopsheet.tracking.inputs import TrackInputs
 
 FIRST_SWEEP = Sweep(
     name="Tuning",

@@ -6,7 +6,7 @@ from costcore.planning.sweep import Sweep
 from flopsheet.files.questions import Replies
 from flopsheet.state import examples
 from flopsheet.state.app_state import AppState
-from flopsheet.sweeps.found import ParsedSweep, as_sweeps
+from flopsheet.sweeps.parsed_sweep import ParsedSweep, as_sweeps
 
 
 def with_sweep_file(

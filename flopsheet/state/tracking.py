@@ -11,13 +11,13 @@ from costcore.estimator.job import resolve
 from costcore.estimator.records import Setup
 from costcore.estimator.scenario import Scenario
 from flopsheet.files.questions import Question
+from flopsheet.requests.sent_requests import SentRequest
 from flopsheet.requests.store import RequestStore
-from flopsheet.requests.tickets import SentRequest
 from flopsheet.state.app_state import AppState, open_run_changes
 from flopsheet.tracking.forecast import Forecast
+from flopsheet.tracking.inputs import TrackInputs
 from flopsheet.tracking.plans import Approval, RunPlan, choose_hardware, plan_with_price
 from flopsheet.tracking.progress import Progress
-from flopsheet.tracking.tracked import TrackInputs
 
 # Trainers count parameters in different ways. Beyond this factor, the log is of another model.
 _SAME_MODEL_FACTOR = 1.15

@@ -7,7 +7,7 @@ from costcore.base.errors import InputError
 from flopsheet.files.questions import Question
 from flopsheet.files.text import decode, read_json
 from flopsheet.sweeps import hydra, sbatch, script, wandb
-from flopsheet.sweeps.found import ParsedSweep
+from flopsheet.sweeps.parsed_sweep import ParsedSweep
 from flopsheet.sweeps.yaml_text import read_yaml
 
 MAX_SWEEP_BYTES = 1_000_000

@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from costcore.base.errors import InputError, quoted
-from flopsheet.sweeps.found import ParsedSweep, ask_runs, first_text, read_count
 from flopsheet.sweeps.hydra_values import MAX_CHARS, check_length, count_values, may_sweep
 from flopsheet.sweeps.launches import OVERRIDE, Launch
+from flopsheet.sweeps.parsed_sweep import ParsedSweep, ask_runs, first_text, read_count
 from flopsheet.sweeps.shell_words import SINGLE_VALUE, find_unknown, mark_unknown
 
 _DEFAULT_OPTUNA_TRIALS = 20

@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import islice
 
 from costcore.base.errors import InputError
-from flopsheet.sweeps.found import ask_runs
+from flopsheet.sweeps.parsed_sweep import ask_runs
 
 MAX_CHARS = 10_000
 _MAX_RANGE_STEPS = 2000

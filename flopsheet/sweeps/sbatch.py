@@ -10,7 +10,7 @@ import numpy as np
 from costcore.base import display
 from costcore.base.errors import InputError
 from flopsheet.files.questions import Question
-from flopsheet.sweeps.found import ParsedSweep, ask_gpu_hours, ask_runs, line_number
+from flopsheet.sweeps.parsed_sweep import ParsedSweep, ask_gpu_hours, ask_runs, line_number
 from flopsheet.sweeps.slurm_limits import NOT_A_COUNT, PLACEHOLDER, count_gpus, read_time_limits
 from flopsheet.sweeps.slurm_options import Options, SlurmOption, parse_directives
 from flopsheet.sweeps.slurm_programs import SBATCH, Program

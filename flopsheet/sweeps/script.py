@@ -8,9 +8,9 @@ from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from costcore.planning.sweep import MAX_SWEEPS
 from flopsheet.sweeps import hydra
-from flopsheet.sweeps.found import ParsedSweep, ask_gpu_hours, ask_runs, line_number
 from flopsheet.sweeps.hydra_values import check_length, count_values
 from flopsheet.sweeps.launches import OVERRIDE, Launch
+from flopsheet.sweeps.parsed_sweep import ParsedSweep, ask_gpu_hours, ask_runs, line_number
 from flopsheet.sweeps.shell import list_launches
 from flopsheet.sweeps.shell_words import UNKNOWN, show_word
 

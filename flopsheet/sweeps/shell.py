@@ -11,8 +11,8 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from costcore.base.errors import quoted
-from flopsheet.sweeps.found import ask_runs
 from flopsheet.sweeps.launches import Launch, is_argument, is_inline_script, parse_launch
+from flopsheet.sweeps.parsed_sweep import ask_runs
 from flopsheet.sweeps.shell_syntax import (
     find_substitutions,
     get_line,

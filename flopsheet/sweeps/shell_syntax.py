@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from flopsheet.sweeps.found import ask_runs
+from flopsheet.sweeps.parsed_sweep import ask_runs
 
 _BASH = Language(tree_sitter_bash.language())
 _MAX_BYTES = 200_000

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import bracex
 
-from flopsheet.sweeps.found import ask_runs
+from flopsheet.sweeps.parsed_sweep import ask_runs
 
 UNKNOWN = "\x01"  # surrounds the source text of something that may stand for any number of values
 SINGLE_VALUE = "_"  # stands for a value that is unknown but cannot be a list

@@ -10,7 +10,7 @@ import bracex
 from costcore.base.errors import InputError
 from flopsheet.files.durations import parse_time_limit_minutes
 from flopsheet.files.questions import Question
-from flopsheet.sweeps.found import ask_gpu_hours
+from flopsheet.sweeps.parsed_sweep import ask_gpu_hours
 from flopsheet.sweeps.slurm_options import Options, SlurmOption
 
 PLACEHOLDER = re.compile(r"[$`{<]")

@@ -7,9 +7,9 @@ from dataclasses import replace
 from typing import Any
 
 from costcore.base.errors import InputError, quoted
-from flopsheet.advice.cuts import Halving
-from flopsheet.sweeps.found import ParsedSweep, ask_runs, first_text, read_count
+from costcore.planning.cuts import Halving
 from flopsheet.sweeps.launches import parse_launch
+from flopsheet.sweeps.parsed_sweep import ParsedSweep, ask_runs, first_text, read_count
 
 _METHODS = ("grid", "random", "bayes", "custom")
 _MACROS = {"${env}": "env", "${interpreter}": "python", "${program}": "program.py"}

@@ -6,7 +6,7 @@ from typing import Any
 import yaml
 
 from costcore.base.errors import InputError, quoted
-from flopsheet.sweeps.found import ask_runs
+from flopsheet.sweeps.parsed_sweep import ask_runs
 
 MAX_DEPTH = 40
 MAX_VALUES = 100_000

@@ -5,8 +5,8 @@ import random
 from datetime import datetime, timedelta
 from functools import cache
 
+from flopsheet.tracking.inputs import TrackInputs
 from flopsheet.tracking.reader import read_log
-from flopsheet.tracking.tracked import TrackInputs
 
 _TOTAL_STEPS, _STEPS_DONE, _LOG_INTERVAL, _SLOWS_AT = 40_000, 14_000, 100, 9000
 

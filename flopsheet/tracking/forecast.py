@@ -8,7 +8,7 @@ from costcore.base.display import precise
 from costcore.base.origin import assumed
 from costcore.estimator import evidence, kernel
 from costcore.estimator.result import Spend
-from flopsheet.ledger.outlook import RequestForecast
+from flopsheet.ledger.forecasts import RequestForecast
 from flopsheet.tracking.progress import Progress
 
 # Assumed ends of the range, as multiples of the remaining time. The high end starts at that of any measured speed.

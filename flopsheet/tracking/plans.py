@@ -7,7 +7,7 @@ from typing import NamedTuple
 from costcore.estimator import estimate
 from costcore.estimator.pricing import quote_of
 from costcore.estimator.scenario import Scenario
-from flopsheet.tracking.tracked import TrackInputs
+from flopsheet.tracking.inputs import TrackInputs
 
 _EXAMPLE_PRICE, _EXAMPLE_ESTIMATE_USD, _EXAMPLE_APPROVED_USD = 3.0, 4000, 5000
 

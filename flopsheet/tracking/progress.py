@@ -5,9 +5,9 @@ from typing import TypeVar
 from costcore.base import display
 from costcore.estimator.job import resolve
 from flopsheet.files.questions import Question
+from flopsheet.tracking.inputs import TrackInputs
 from flopsheet.tracking.plans import RunPlan
 from flopsheet.tracking.summary import LogSummary
-from flopsheet.tracking.tracked import TrackInputs
 
 Number = TypeVar("Number", int, float)
 _TYPED, _LOGGED = "your input", "the log"

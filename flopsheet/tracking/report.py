@@ -7,7 +7,7 @@ from typing import Any
 
 from costcore.base import display
 from costcore.base.calculation import Step
-from flopsheet.ledger.outlook import RequestForecast
+from flopsheet.ledger.forecasts import RequestForecast
 from flopsheet.tracking.forecast import Forecast
 from flopsheet.tracking.formats import FORMATS
 from flopsheet.tracking.progress import Progress

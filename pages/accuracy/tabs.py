@@ -7,7 +7,7 @@ import streamlit as st
 from costcore import Estimate
 from costcore.base import display
 from costcore.catalog import prices, rows
-from flopsheet.calibration.measured import baseline_gpu_hours
+from flopsheet.calibration.published_runs import baseline_gpu_hours
 from flopsheet.calibration.scores import Score, describe_scores, stored_scores
 from pages.accuracy.charts import build_score_chart
 from pages.ui import layout

@@ -16,10 +16,10 @@ from flopsheet.files.questions import Question, replies_to_fields
 from flopsheet.ledger.entries import Batch
 from flopsheet.ledger.overlap import is_named
 from flopsheet.ledger.readers import READING_OPTIONS, guess_columns, header_fingerprint, read_usage, roles
-from flopsheet.ledger.readers.settle import Answers, build_batch
+from flopsheet.ledger.readers.answers import Answers, build_batch
 from flopsheet.ledger.readers.usage import Usage
 from flopsheet.ledger.verdicts import ADD, MERGE, REPLACE
-from flopsheet.slurm.cards import match_site_gpu
+from flopsheet.slurm.gpu_names import match_site_gpu
 from flopsheet.slurm.tres import gpu_shares
 from pages.ui import backend, session
 from pages.ui.inputs import box, select

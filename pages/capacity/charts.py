@@ -4,7 +4,7 @@ import numpy as np
 
 from costcore.base import display
 from costcore.planning.capacity import CapacityChoice
-from flopsheet.advice.ownership import OwnershipChoice
+from costcore.planning.ownership import OwnershipChoice
 from pages.ui.charts import (
     BLUE,
     DASHES,

@@ -6,8 +6,8 @@ from costcore import Estimate, estimate
 from costcore.base.calculation import Step
 from costcore.base.display import carbon, chance, duration, gpu_hours, percent, precise, rate, times, usd
 from costcore.planning.capacity import CapacityChoice, choose_capacity, on_demand_quote
+from costcore.planning.ownership import ASSUMED_RESERVED_SHARE, OwnershipChoice, Tariff, choose_ownership
 from flopsheet.advice.capacity import describe_choice, describe_spread
-from flopsheet.advice.ownership import ASSUMED_RESERVED_SHARE, OwnershipChoice, Tariff, choose_ownership
 from flopsheet.advice.unpriced import with_fallback_price
 from flopsheet.state.app_state import AppState
 from pages.capacity import charts

@@ -6,13 +6,13 @@ from costcore import Estimate, estimate
 from costcore.base import display
 from costcore.estimator.steps import Key
 from costcore.planning import odds
-from flopsheet.advice.bends import CostScaling
+from costcore.planning.cost_scaling import CostScaling
 from flopsheet.advice.breakdown import phase_shares
 from flopsheet.state.app_state import AppState
 from pages.estimate.by_size_chart import cost_by_size_chart
 from pages.estimate.phase_bar import PHASES_SLOT, phase_bar_html
 from pages.shared.cost_curves import cost_curves
-from pages.shared.run_figures import time_and_compute_metrics
+from pages.shared.run_metrics import time_and_compute_metrics
 from pages.ui.live_view import ChartBuilder, LiveView
 from pages.ui.markup import Metric
 

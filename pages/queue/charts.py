@@ -7,8 +7,8 @@ import numpy as np
 
 from costcore.base import display
 from flopsheet.queue.jobs import QueuedJob
-from flopsheet.queue.outcome import Simulation
 from flopsheet.queue.scheduler import Attempt
+from flopsheet.queue.simulation import Simulation
 from pages.ui.charts import (
     BLUE,
     GRAY,

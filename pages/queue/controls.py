@@ -7,7 +7,7 @@ from flopsheet.files.conventions import Conventions
 from flopsheet.queue.jobs import QueuedJob
 from flopsheet.queue.own_run import find_busy_hour, median_priority
 from flopsheet.queue.reader import JobList, read_jobs
-from flopsheet.queue.setup import SWITCHES, JobFile, Queue, describe_job_file, example_jobs
+from flopsheet.queue.settings import SWITCHES, JobFile, Queue, describe_job_file, example_jobs
 from pages.ui import backend, layout, session, uploads
 from pages.ui.inputs import Form, box, button, pills
 

@@ -1,9 +1,9 @@
 """Queue: when will my job start on a shared cluster?"""
 
 from costcore import InputError
-from flopsheet.queue.outcome import MODEL_LIMITS
 from flopsheet.queue.own_run import compare_policies
 from flopsheet.queue.reader import JobList
+from flopsheet.queue.simulation import MODEL_LIMITS
 from pages.queue import controls, tabs
 from pages.sidebar import sidebar
 from pages.ui import layout, session

@@ -9,8 +9,8 @@ import streamlit as st
 from costcore.base import display
 from costcore.base.example_data import EXAMPLE_PREFIX, with_example_column
 from flopsheet.queue.jobs import QueuedJob
-from flopsheet.queue.outcome import WAIT_REASONS, JobOutcome, Simulation
 from flopsheet.queue.own_run import PolicyComparison, simulate_options
+from flopsheet.queue.simulation import WAIT_REASONS, JobOutcome, Simulation
 from pages.queue.charts import build_timeline, build_wait_chart
 from pages.ui import layout, session
 from pages.ui.layout import Metric

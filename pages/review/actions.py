@@ -14,10 +14,10 @@ from flopsheet.ledger.entries import TAG
 from flopsheet.ledger.requests import NOTE
 from flopsheet.requests import launches
 from flopsheet.requests.bills import load_bills
+from flopsheet.requests.reviews import Proposal, Review
+from flopsheet.requests.sent_requests import HOURS, UNDECIDED, Event, Outcome, SentRequest, Status
 from flopsheet.requests.store import AMOUNT_USD, RequestStore
-from flopsheet.requests.tickets import HOURS, UNDECIDED, Event, Outcome, SentRequest, Status
-from flopsheet.requests.verdict import Proposal, Review
-from flopsheet.tracking.tracked import TrackInputs
+from flopsheet.tracking.inputs import TrackInputs
 from pages.shared import open_request
 from pages.ui import backend, identity, input_errors, layout, session
 from pages.ui.drafts import Draft

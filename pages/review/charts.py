@@ -1,8 +1,8 @@
 """The chart of a request's amounts."""
 
 from costcore.base import display
-from flopsheet.requests.tickets import SentRequest
-from flopsheet.requests.verdict import Proposal, Review
+from flopsheet.requests.reviews import Proposal, Review
+from flopsheet.requests.sent_requests import SentRequest
 from pages.ui.charts import BLUE, GRAY, ORANGE, PURPLE, RED, TEAL, Canvas, Chart, ChartAxis, row_axis
 
 

@@ -9,12 +9,12 @@ from costcore.base import display
 from costcore.base.documents import MAX_DOCUMENT_BYTES
 from costcore.base.example_data import EXAMPLE_PREFIX
 from flopsheet.advice.unpriced import has_price
-from flopsheet.requests.costing import PricedRequest, price_request
 from flopsheet.requests.drafts import review_in
 from flopsheet.requests.memo import build_memo
+from flopsheet.requests.pricing import PricedRequest, price_request
 from flopsheet.requests.request import Request, stated_inputs
-from flopsheet.requests.tickets import SentRequest, latest_decision
-from flopsheet.requests.verdict import Proposal, Review, review
+from flopsheet.requests.reviews import Proposal, Review, review
+from flopsheet.requests.sent_requests import SentRequest, latest_decision
 from flopsheet.state import examples, links
 from flopsheet.state.app_state import open_run_changes
 from flopsheet.state.request_sources import (

@@ -13,8 +13,8 @@ from flopsheet.files.export import escape_markdown
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests.inbox import PAGE_SIZE, Inbox, RequestList, load_inbox, search
 from flopsheet.requests.request import Request
+from flopsheet.requests.sent_requests import SentRequest, Status
 from flopsheet.requests.store import RequestStore
-from flopsheet.requests.tickets import SentRequest, Status
 from flopsheet.state import examples
 from flopsheet.team.actors import EXAMPLE_VISITOR
 from pages.shared import open_request

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from flopsheet.requests.tickets import SentRequest
-from flopsheet.requests.verdict import Proposal, Review
+from flopsheet.requests.reviews import Proposal, Review
+from flopsheet.requests.sent_requests import SentRequest
 from pages.review.charts import amounts_chart
 from pages.shared.sending import show_findings
 from pages.ui import layout

@@ -8,7 +8,7 @@ import streamlit as st
 from costcore import InputError
 from costcore.base import display
 from flopsheet.requests.memo import build_memo
-from flopsheet.requests.tickets import HOURS, UNDECIDED, SentRequest, history_table, latest_decision
+from flopsheet.requests.sent_requests import HOURS, UNDECIDED, SentRequest, history_table, latest_decision
 from pages.review.actions import RequestActions
 from pages.review.sections import show_review
 from pages.shared import open_request

@@ -19,8 +19,8 @@ from costcore.base.display import (
 from costcore.base.sums import usd_split
 from costcore.estimator.steps import Key
 from costcore.planning.compute_optimal import BestModel, best_model
+from costcore.planning.cost_scaling import CostScaling
 from costcore.planning.scale_up import Forecast, forecast
-from flopsheet.advice.bends import CostScaling
 from flopsheet.advice.scale_up import describe_forecast
 from flopsheet.state.app_state import AppState
 from pages.scale_up.charts import loss_by_size, power_law

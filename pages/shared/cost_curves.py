@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from costcore.base import display
-from flopsheet.advice.bends import CostScaling
+from costcore.planning.cost_scaling import CostScaling
 from pages.ui.charts import BLUE, PURPLE, Canvas, Chart, ChartAxis, Viewport, round_up, swatch
 
 _X_TITLES = {"params": "Model size (parameters)", "gpu_hours": "GPU-hours"}

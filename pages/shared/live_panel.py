@@ -9,7 +9,7 @@ import streamlit as st
 from flopsheet.advice.unpriced import UnpricedEstimate, has_price
 from flopsheet.state import links
 from flopsheet.state.app_state import AppState
-from pages.shared.run_figures import metrics_without_price
+from pages.shared.run_metrics import metrics_without_price
 from pages.sidebar import sidebar
 from pages.ui import browser, layout, markup, session
 from pages.ui.charts import Chart

@@ -8,8 +8,8 @@ import streamlit as st
 from costcore.base.calculation import Step
 from costcore.base.display import percent, plural, precise, usd, usd_exact
 from costcore.base.sums import usd_split
+from costcore.planning.cuts import cuts_within
 from costcore.planning.sweep import PricedSweep
-from flopsheet.advice.cuts import cuts_within
 from flopsheet.advice.sweep import describe_trim
 from flopsheet.files.export import escape_markdown
 from pages.ui import layout, session

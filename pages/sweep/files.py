@@ -10,7 +10,7 @@ from costcore.base import display
 from flopsheet.files.questions import Question
 from flopsheet.state.sweep_files import with_sweep_file
 from flopsheet.sweeps import MAX_SWEEP_BYTES, read_sweeps
-from flopsheet.sweeps.found import ParsedSweep
+from flopsheet.sweeps.parsed_sweep import ParsedSweep
 from pages.sweep.editor import UNCHECKED
 from pages.ui import session, uploads
 from pages.ui.inputs import button

@@ -16,10 +16,10 @@ from flopsheet.files.questions import Question
 from flopsheet.requests.inbox import trackable_requests
 from flopsheet.state.tracking import list_runs, plan_from_request
 from flopsheet.tracking.example import build_example
+from flopsheet.tracking.inputs import TrackInputs
 from flopsheet.tracking.plans import RunPlan, plan_without_request
 from flopsheet.tracking.progress import Progress
 from flopsheet.tracking.reader import read_log
-from flopsheet.tracking.tracked import TrackInputs
 from pages.ui import backend, layout, session, uploads
 from pages.ui.inputs import ExampleForm, binding, button, select
 

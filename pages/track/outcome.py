@@ -6,7 +6,7 @@ from costcore import InputError, estimate
 from costcore.base import display
 from costcore.base.example_data import EXAMPLE_PREFIX
 from flopsheet.advice.unpriced import has_price
-from flopsheet.requests.tickets import Status
+from flopsheet.requests.sent_requests import Status
 from flopsheet.state.tracking import apply_logged_speed
 from flopsheet.tracking.progress import Progress
 from flopsheet.tracking.report import TrackReport

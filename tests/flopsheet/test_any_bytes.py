@@ -22,10 +22,10 @@ from flopsheet.files.model_config import read_config
 from flopsheet.files.text import read_document
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.readers import read_usage
-from flopsheet.ledger.readers.settle import Answers, build_batch
+from flopsheet.ledger.readers.answers import Answers, build_batch
 from flopsheet.prices.price_list import read_price_list
 from flopsheet.queue.reader import read_jobs
-from flopsheet.requests.verdict import review
+from flopsheet.requests.reviews import review
 from flopsheet.state import links
 from flopsheet.state.examples import DEFAULT_STATE
 from flopsheet.state.request_sources import request_from_file

@@ -5,7 +5,7 @@ import pytest
 from costcore import Scenario
 from flopsheet.ledger.entries import Entry
 from flopsheet.ledger.ledger import Ledger
-from flopsheet.requests.costing import price_request
+from flopsheet.requests.pricing import price_request
 from flopsheet.state.examples import DEFAULT_STATE
 from pages.sweep.files import source_key
 from tests.pages.driver import Visitor

@@ -9,8 +9,8 @@ from flopsheet.ledger.entries import Entry
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests import launches
 from flopsheet.requests.request import Request
+from flopsheet.requests.sent_requests import Outcome, Status
 from flopsheet.requests.store import RequestStore
-from flopsheet.requests.tickets import Outcome, Status
 from flopsheet.state.examples import DEFAULT_STATE
 from tests.flopsheet.requests.stores import asking
 from tests.pages.driver import Visitor

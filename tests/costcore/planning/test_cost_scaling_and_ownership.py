@@ -5,8 +5,8 @@ from pytest import approx
 from costcore import Scenario, estimate
 from costcore.formulas.growth import LOSS_LAWS
 from costcore.planning.compute_optimal import best_model
-from flopsheet.advice.bends import CostScaling
-from flopsheet.advice.ownership import Ownership, choose_ownership
+from costcore.planning.cost_scaling import CostScaling
+from costcore.planning.ownership import Ownership, choose_ownership
 from flopsheet.state.app_state import AppState
 from pages.scale_up import live
 from tests.workloads import GRPO, RUNS

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
+from costcore.planning.cuts import Halving, best_cuts
 from costcore.planning.sweep import Axis, Sweep, SweepMonth, price_sweep
-from flopsheet.advice.cuts import Halving, best_cuts
 
 
 def axes_of(counts, locks=()):

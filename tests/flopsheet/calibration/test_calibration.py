@@ -11,8 +11,8 @@ from costcore import estimate
 from costcore.catalog.fitted import FITTED_FILE, fitted
 from flopsheet.calibration import post_training, pretraining
 from flopsheet.calibration.cross_validation import predict, predict_pretraining
-from flopsheet.calibration.measured import fine_tunes, pretraining_runs, rl_steps
 from flopsheet.calibration.post_training import fit_all, prediction_interval
+from flopsheet.calibration.published_runs import fine_tunes, pretraining_runs, rl_steps
 from flopsheet.calibration.scores import score_baseline, score_predictions, stored_scores
 from tests.samples import ROOT
 

@@ -14,7 +14,7 @@ from flopsheet.calibration.history import build_past_run, with_uploaded_runs
 from flopsheet.calibration.scores import stored_scores
 from flopsheet.requests.bills import closed_runs, load_bills
 from flopsheet.requests.request import Request
-from flopsheet.requests.tickets import Outcome
+from flopsheet.requests.sent_requests import Outcome
 from flopsheet.state import links
 from tests.flopsheet.ledger.ledgers import load
 from tests.flopsheet.requests.stores import store_on

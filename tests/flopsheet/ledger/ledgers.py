@@ -3,7 +3,7 @@
 from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.readers import read_usage
-from flopsheet.ledger.readers.settle import Answers, build_batch
+from flopsheet.ledger.readers.answers import Answers, build_batch
 
 SACCT = "JobID|Cluster|User|Account|State|Submit|Start|End|ElapsedRaw|AllocTRES|JobName"
 

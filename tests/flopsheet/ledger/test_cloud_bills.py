@@ -15,7 +15,7 @@ from costcore import InputError
 from flopsheet.files.questions import Question, fields_to_replies
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.readers import header_fingerprint, read_usage
-from flopsheet.ledger.readers.settle import Answers, build_batch
+from flopsheet.ledger.readers.answers import Answers, build_batch
 from tests.flopsheet.files.test_formats import json_lines, parquet
 from tests.flopsheet.ledger.ledgers import batch, focus, job, load, sacct, spent, total
 

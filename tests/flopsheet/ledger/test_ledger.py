@@ -21,8 +21,8 @@ from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.entries import Entry
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.readers import read_usage
-from flopsheet.ledger.readers.settle import Answers, build_batch
-from flopsheet.slurm.cards import match_site_gpu
+from flopsheet.ledger.readers.answers import Answers, build_batch
+from flopsheet.slurm.gpu_names import match_site_gpu
 from tests.flopsheet.ledger.ledgers import balance
 from tests.samples import EXAMPLES
 

@@ -8,7 +8,7 @@ from pytest import approx
 from costcore import InputError
 from flopsheet.files.questions import fields_to_replies
 from flopsheet.ledger.readers import read_usage
-from flopsheet.ledger.readers.settle import Answers, build_batch
+from flopsheet.ledger.readers.answers import Answers, build_batch
 from tests.samples import EXAMPLES, SAMPLES, expected, needs_samples
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from costcore import InputError
 from flopsheet.queue.reader import read_jobs
-from flopsheet.queue.setup import Queue
+from flopsheet.queue.settings import Queue
 
 TWO_SPELLINGS = "job_id,team,submit_s,duration_s,gpus\n1,research,0,3600,8\n2,Research,0,3600,8\n"
 

@@ -10,9 +10,9 @@ from pytest import approx
 
 from costcore import Scenario, estimate
 from flopsheet.queue.jobs import QueuedJob, Rules
-from flopsheet.queue.outcome import simulate
 from flopsheet.queue.own_run import simulate_options
-from flopsheet.queue.setup import Queue
+from flopsheet.queue.settings import Queue
+from flopsheet.queue.simulation import simulate
 from tests.samples import EXAMPLES, SAMPLES, needs_samples
 
 

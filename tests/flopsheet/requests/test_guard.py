@@ -13,7 +13,7 @@ import pytest
 from costcore import InputError
 from flopsheet.files.questions import Question
 from flopsheet.ledger.ledger import Ledger
-from flopsheet.requests.commands import prepare_command
+from flopsheet.requests.guarded_command import prepare_command
 from flopsheet.requests.store import RequestStore
 from tests.flopsheet.requests.stores import amounts, asking
 from tests.samples import ROOT

@@ -7,7 +7,7 @@ from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests.drafts import review_in
 from flopsheet.requests.memo import build_memo
 from flopsheet.requests.request import Request
-from flopsheet.requests.verdict import review
+from flopsheet.requests.reviews import review
 from flopsheet.state import examples, links
 from flopsheet.state.request_sources import request_from_file, request_from_link
 from tests.samples import EXAMPLES

@@ -21,8 +21,8 @@ from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests import RejectedError, drafts, launches
 from flopsheet.requests.inbox import load_inbox, search
 from flopsheet.requests.request import Request
+from flopsheet.requests.reviews import review
 from flopsheet.requests.store import RequestStore
-from flopsheet.requests.verdict import review
 from flopsheet.state import examples, links
 from flopsheet.state.request_sources import request_from_link
 from tests.flopsheet.ledger.ledgers import balance
@@ -94,7 +94,7 @@ def test_no_catalog_or_refit_moves_a_request(raise_prices, monkeypatch):
     assert review(request).priced.cost_usd > likely
     assert review(store.document(sent)).priced.cost_usd == likely
     # Whatever a refit does, it does through the estimator.
-    monkeypatch.setattr("flopsheet.requests.costing.estimate", lambda run: pytest.fail("priced again"))
+    monkeypatch.setattr("flopsheet.requests.pricing.estimate", lambda run: pytest.fail("priced again"))
     approved = store.approve(sent.id)
     assert (approved.approved_usd, approved.estimate) == (round(likely, 2), sent.estimate)
 

@@ -5,12 +5,12 @@ from pytest import approx
 
 from costcore import Scenario, estimate
 from costcore.planning.sweep import Sweep
-from flopsheet.calibration.measured import fine_tunes, rl_steps
+from flopsheet.calibration.published_runs import fine_tunes, rl_steps
 from flopsheet.requests.memo import build_memo
 from flopsheet.requests.pilot import describe_pilot, size_pilot
 from flopsheet.requests.request import Request
+from flopsheet.requests.reviews import review
 from flopsheet.requests.run_checks import check_size, check_speed
-from flopsheet.requests.verdict import review
 from tests.workloads import GRPO, RUNS, SFT
 
 PRETRAIN = Scenario(params=7e9, tokens=2e11, gpus=64, price=2)

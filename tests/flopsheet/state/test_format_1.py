@@ -9,7 +9,7 @@ from costcore import InputError, Scenario, estimate
 from costcore.base.documents import with_defaults
 from costcore.planning.scale_up import forecast
 from flopsheet.requests.request import Request
-from flopsheet.requests.verdict import review
+from flopsheet.requests.reviews import review
 from flopsheet.state import format_1, links
 from tests.flopsheet.state.test_links import token_of
 from tests.test_stored_formats import assert_holds, text_of

@@ -5,7 +5,7 @@ from pytest import approx
 
 from flopsheet.files.questions import Question
 from flopsheet.sweeps import read_sweeps
-from flopsheet.sweeps.found import as_sweeps
+from flopsheet.sweeps.parsed_sweep import as_sweeps
 from tests.flopsheet.sweeps.reference_counts import bash_runs
 
 PRICED = "--price 1 --budget 1e9 --json"

@@ -7,13 +7,13 @@ import pytest
 from flopsheet.ledger.backup import backup_bytes, restore
 from flopsheet.ledger.entries import Entry, LumpSum
 from flopsheet.ledger.export import export_lines
+from flopsheet.ledger.forecasts import RequestForecast
 from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.money import FundUnit
-from flopsheet.ledger.outlook import RequestForecast
 from flopsheet.requests import launches
 from flopsheet.requests.inbox import load_inbox
+from flopsheet.requests.sent_requests import Outcome
 from flopsheet.requests.store import RequestStore
-from flopsheet.requests.tickets import Outcome
 from flopsheet.team.actors import LAB, NotAllowedError, unverified
 from flopsheet.team.config import Team
 from tests.flopsheet.ledger.ledgers import batch, job, load, sacct

@@ -5,11 +5,11 @@ import json
 from datetime import datetime, timedelta
 
 from costcore import Scenario
+from flopsheet.tracking.inputs import TrackInputs
 from flopsheet.tracking.plans import plan_without_request
 from flopsheet.tracking.progress import Progress
 from flopsheet.tracking.reader import read_log
 from flopsheet.tracking.report import TrackReport
-from flopsheet.tracking.tracked import TrackInputs
 
 START = datetime(2026, 3, 2, 9)
 

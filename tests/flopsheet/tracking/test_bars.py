@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 
 from flopsheet.state import links
-from flopsheet.tracking.tracked import TrackInputs
+from flopsheet.tracking.inputs import TrackInputs
 from tests.flopsheet.requests.stores import store_on
 from tests.flopsheet.tracking.logs import bar, read, sweep
 from tests.flopsheet.tracking.test_tracking import approved

@@ -11,9 +11,9 @@ from costcore.base import display
 from costcore.base.calculation import Step
 from flopsheet.ledger.balances import DEFINITIONS
 from flopsheet.ledger.entries import TAG
+from flopsheet.ledger.forecasts import TOLERANCE, RequestForecast
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.money import FundUnit
-from flopsheet.ledger.outlook import TOLERANCE, RequestForecast
 from flopsheet.requests.estimates import RequestEstimate
 
 HOURS = FundUnit.GPU_HOURS

@@ -6,10 +6,10 @@ from pathlib import PurePath
 
 from costcore.base.errors import InputError
 from flopsheet.files.questions import Question
+from flopsheet.requests.sent_requests import HOURS
 from flopsheet.requests.slurm_command import SlurmCommand
-from flopsheet.requests.tickets import HOURS
 from flopsheet.sweeps import sbatch, script
-from flopsheet.sweeps.found import ask_gpu_hours
+from flopsheet.sweeps.parsed_sweep import ask_gpu_hours
 from flopsheet.sweeps.slurm_limits import count_gpus, read_time_limits
 from flopsheet.sweeps.slurm_programs import PROGRAMS
 

@@ -23,7 +23,7 @@ from flopsheet.ledger.entries import MAX_GPU_HOURS, PROJECT, STORED, UNASSIGNED,
 from flopsheet.ledger.readers import keys, roles
 from flopsheet.ledger.readers.usage import Usage
 from flopsheet.ledger.verdicts import CHOICES
-from flopsheet.slurm.cards import match_site_gpu
+from flopsheet.slurm.gpu_names import match_site_gpu
 from flopsheet.slurm.tres import gpu_shares
 
 _PRICE = replace(PRICE, low=0, help="Dollars per GPU-hour, for rows that have no cost in the file.")

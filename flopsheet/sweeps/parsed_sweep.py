@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from costcore.base.errors import InputError, quoted
+from costcore.planning.cuts import Halving
 from costcore.planning.sweep import MAX_AXES, Sweep
-from flopsheet.advice.cuts import Halving
 from flopsheet.files.questions import Question
 
 _MAX_NOTE_CHARS = 1000

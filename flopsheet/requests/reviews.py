@@ -10,17 +10,17 @@ from typing import Any
 from costcore.base import display
 from costcore.estimator import Estimate, estimate
 from costcore.estimator.moving import on_gpus, with_pin
+from costcore.planning.cuts import cuts_within
 from costcore.planning.sweep import SweepMonth, exceeds
-from flopsheet.advice.cuts import cuts_within
 from flopsheet.advice.differences import differences
 from flopsheet.advice.sweep import describe_trim
 from flopsheet.ledger.balances import Headroom
 from flopsheet.ledger.entries import UNASSIGNED
 from flopsheet.ledger.funds import Funds
 from flopsheet.requests.budget_checks import Demand, asked_demand, check_limit
-from flopsheet.requests.costing import PricedRequest, price_request
 from flopsheet.requests.estimates import RequestEstimate
 from flopsheet.requests.findings import check_request
+from flopsheet.requests.pricing import PricedRequest, price_request
 from flopsheet.requests.request import Request
 from flopsheet.requests.run_checks import RUN_CHECKS, SEVERITIES, Finding, count_on_time
 
