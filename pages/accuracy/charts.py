@@ -116,7 +116,7 @@ def build_bills_chart(bills: Sequence[RequestBill]) -> Chart:
         for bill in bills
     ]
     canvas = _plot_ratios(points, "Bill (USD, log scale)", display.usd, "Estimate / bill")
-    fields = ("request", "purpose", "likely_usd", "low_usd", "high_usd", "spent_usd", "is_whole")
+    fields = ("request", "purpose", "likely_usd", "low_usd", "high_usd", "spent_usd", "is_finished")
     data = {field: [getattr(bill, field) for bill in bills] for field in fields}
     summary = "Each point is a closed request, as it was submitted. Below the line, the estimate was too low."
     return Chart("bills", summary, canvas, data)

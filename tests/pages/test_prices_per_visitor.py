@@ -11,11 +11,12 @@ from costcore.catalog.offers import Offer, Tier
 from costcore.estimator.records import Quote
 from flopsheet.ledger.database import Database
 from flopsheet.practice.lessons import lessons
-from flopsheet.practice.sets import DrawnSet, question_set
+from flopsheet.practice.sets import question_set
 from flopsheet.prices import updates
 from flopsheet.state import links
 from flopsheet.state.app_state import AppState
 from flopsheet.state.examples import DEFAULT_STATE
+from flopsheet.state.practice_settings import QuestionSet
 from flopsheet.team.actors import EXAMPLE_VISITOR, owner
 from pages.frames import route
 from tests.pages.driver import Visitor
@@ -108,7 +109,7 @@ def test_frames_have_the_prices_of_whoever_asks(set_price):
 def test_lessons_and_drills_do_not_depend_on_the_teams_prices():
     def taught():
         lessons.cache_clear()
-        questions = [question for seed in range(5) for question in question_set(DrawnSet(seed=seed))]
+        questions = [question for seed in range(5) for question in question_set(QuestionSet(seed=seed))]
         return lessons(), [(question.text, question.solution) for question in questions]
 
     with prices.using(TEAM):
