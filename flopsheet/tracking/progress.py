@@ -128,14 +128,8 @@ class Progress:
             messages["elapsed"] = "How long has it run so far?"
         if not self.total_steps:
             messages["total_steps"] = "How many steps does it have in all?"
-            if log.has_rounds_left:
-                messages["total_steps"] = (
-                    "More folds, seeds, trials or shards will follow. How many steps are there in all?"
-                )
-            elif log.epoch_steps:
-                messages["total_steps"] = (
-                    f"Its bar of {log.epoch_steps:,} steps may cover only one epoch. How many epochs are there?"
-                )
+            if log.epoch_steps:
+                messages["total_steps"] = "How many epochs does it have in all?"
         if not self.gpus:
             messages["gpus"] = "How many GPUs does it use?"
         if not self.price:

@@ -141,6 +141,12 @@ class TrackReport:
     def notes(self) -> list[str]:
         """What else the log shows, and what the forecast leaves out."""
         log, forecast, notes = self.log, self.forecast, []
+        if log.epoch_steps and not self.progress.total_steps:
+            notes.append(
+                f"Its bar of {log.epoch_steps:,} steps may cover only one epoch, so the run's length is unknown."
+            )
+        if log.has_rounds_left and not self.progress.total_steps:
+            notes.append("More folds, seeds, trials or shards will follow, so the run's length is unknown.")
         resumed = Forecast(self.progress, assume_resumed=True)
         if log.failure and resumed.has_cost and resumed.steps_left:
             notes.append(

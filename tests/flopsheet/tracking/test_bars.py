@@ -149,6 +149,20 @@ def test_an_epoch_is_never_the_whole_run_or_inside_an_approval(track, case):
     assert ("inside" in printed, "has ended" in printed, "--total-steps" in printed) == (False, False, True)
 
 
+@pytest.mark.parametrize("options", ["", "--json", "--follow --every 3600"])
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        (UNKNOWN_LENGTHS["Lightning"], "only one epoch"),
+        ("Fold 1/4\n" + sweep(900, 4, until=100) + LOSS, "More folds"),
+    ],
+    ids=["epochs", "folds"],
+)
+def test_every_output_says_why_the_length_is_unknown(track, monkeypatch, options, text, reason):
+    monkeypatch.setattr("flopsheet.cli.track.time.sleep", lambda seconds: None)
+    assert reason in track(text, options).out
+
+
 def test_a_requests_steps_are_not_taken_for_an_epochs_batches(track, tmp_path):
     store = store_on(path=tmp_path / "ledger.db")
     request = approved(store)
