@@ -131,6 +131,18 @@ def test_the_default_axes_are_a_quality_and_a_resource_or_are_left_to_the_user()
     assert default_axes({"foo": (1, 2), "cost": (1, 2), "seed": (1, 2)}) == {"cost": "min"}
 
 
+@pytest.mark.parametrize(
+    ("names", "quality", "resource"),
+    [
+        ("precision accuracy Runtime", "accuracy", "Runtime"),
+        ("lr loss_scale bias acc tokens_per_sec cost_usd", "acc", "cost_usd"),
+        ("epochs eval_loss eval_f1 eval_samples_per_second train_runtime", "eval_f1", "train_runtime"),
+    ],
+)
+def test_a_trackers_settings_and_rates_do_not_displace_the_default_axes(names, quality, resource):
+    assert default_axes(dict.fromkeys(names.split(), (1, 2))) == {quality: "max", resource: "min"}
+
+
 @needs_samples
 def test_a_tracker_export_opens_on_accuracy_against_size():
     study = uploaded((SAMPLES / "results/wandb_runs_metrics.csv").read_bytes())
