@@ -13,6 +13,8 @@ Progress = Callable[[float], None]  # called with the fraction of the file that 
 
 HEAD_ROWS = 40  # how many rows are searched for the header and the dialect
 _SAMPLE_CHARS = 20_000
+# CleverCSV takes minutes over one very long word, so the sample keeps only the start of each cell.
+_LONG_CELL = re.compile(r'([^,;\t|"\n]{40})[^,;\t|"\n]+')
 _BLOCK_CHARS = 4_000_000
 _END_MARK = "\0"
 
@@ -25,7 +27,7 @@ def sniff_separator(text: str) -> str:
     if declared:
         return declared[1]
     sample = "\n".join(text[:_SAMPLE_CHARS].split("\n")[:HEAD_ROWS])
-    dialect = Sniffer().sniff(sample, delimiters=",;\t|")
+    dialect = Sniffer().sniff(_LONG_CELL.sub(r"\1", sample), delimiters=",;\t|")
     return (dialect and dialect.delimiter) or ","
 
 
