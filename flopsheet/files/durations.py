@@ -25,18 +25,19 @@ _UNIT_IN_HEADER = {
 }
 _TWO_PART_CLOCK = r"\d+:\d\d"
 _MAX_SECONDS = 1e12
-_TIME_LIMIT = re.compile(r"(?:(\d{1,6})-)?(\d{1,9})(?::(\d{1,6}))?(?::(\d{1,6}))?", re.ASCII)
+# M, M:S, H:M:S, D-H, D-H:M or D-H:M:S
+_SLURM_TIME = re.compile(r"(?:(\d{1,6})-)?(\d{1,9})(?::(\d{1,6}))?(?::(\d{1,6}))?", re.ASCII)
 
 
 def parse_duration_seconds(text: str) -> float:
     """Return the seconds in `[D-]HH:MM:SS`, `MM:SS` or `3.5min`, or NaN for a blank. Raises ValueError."""
     if text in ("", "-"):
         return math.nan
-    if re.fullmatch(_TWO_PART_CLOCK, text):
-        # pytimeparse allows three digits only in the hours, so 120:30 is parsed one unit up.
-        return parse_duration_seconds(f"{text}:00") / 60
-    seconds = None
-    if text[-1].isalpha():
+    seconds: float | None = None
+    if re.fullmatch(r"[\d-]+(:\d\d)+", text):
+        # pytimeparse does not know Slurm's days, or more than 99 minutes.
+        seconds = _parse_slurm_seconds(text)
+    elif text[-1].isalpha():
         # Read like a typed duration. pytimeparse has no milliseconds, and would round 3.51min down.
         with suppress(InputError):
             seconds = 3600 * units.parse(re.sub(r"(?<=\d),(?=\d\d?\D)", ".", text), "hours")
@@ -48,19 +49,23 @@ def parse_duration_seconds(text: str) -> float:
 
 
 def parse_time_limit_minutes(text: str) -> int | None:
-    """Return Slurm's `--time` in minutes, rounded up, or None for no limit. Raises ValueError.
-
-    Slurm has its own grammar for limits: M, M:S, H:M:S, D-H, D-H:M or D-H:M:S.
-    """
+    """Return Slurm's `--time` in minutes, rounded up, or None for no limit. Raises ValueError."""
     if text.upper() in ("UNLIMITED", "INFINITE", "-1"):
         return None
-    match = _TIME_LIMIT.fullmatch(text)
-    if match is None:
+    seconds = _parse_slurm_seconds(text)
+    if seconds is None:
         raise ValueError("is not a Slurm time, such as 90, 48:00:00 or 1-12")
+    return math.ceil(seconds / 60) or None
+
+
+def _parse_slurm_seconds(text: str) -> int | None:
+    match = _SLURM_TIME.fullmatch(text)
+    if match is None:
+        return None
     days, hours, minutes, seconds = map(int, match.groups("0"))
     if not (match[1] or match[4]):  # M or M:S
         hours, minutes, seconds = 0, hours, minutes
-    return (days * 24 + hours) * 60 + minutes + math.ceil(seconds / 60) or None
+    return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
 
 
 def read_seconds(table: "Table", column: str) -> "pd.Series[float]":

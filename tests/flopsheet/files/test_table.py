@@ -1,4 +1,5 @@
 import io
+import time
 import zipfile
 from datetime import datetime
 
@@ -125,6 +126,13 @@ def test_a_bad_file_is_reported_by_line_and_column(content, words):
         read_spend(content)
 
 
+@pytest.mark.parametrize("cell", ["a" * 19_000 + "@!", "http://" + "a." * 9000 + "!"], ids=["word", "url"])
+def test_a_very_long_cell_is_read_quickly_and_whole(cell):
+    start = time.process_time()
+    assert read_table(f"name,cost\n{cell},1", "t").text("name").tolist() == [cell]
+    assert time.process_time() - start < 2
+
+
 def test_limits(monkeypatch):
     with pytest.raises(InputError, match="more than 1 rows"):
         read_table(CLEAN, "t.csv", max_rows=1)
@@ -208,6 +216,8 @@ def test_currency_symbols_and_accents_survive_every_encoding(name, encoding):
     ("cell", "seconds"),
     [
         ("1-02:30:00", 95_400),
+        ("1-2:30:00", 95_400),
+        ("1-02:30", 95_400),
         ("1 day, 2:30:00", 95_400),
         ("0 days 00:00:01.5", 1.5),
         ("120:30", 7230),
