@@ -50,6 +50,19 @@ def test_users_text_adds_no_markup_to_an_html_report():
     assert html.unescape(re.sub(r"<.*?>", "", body)).count(text) == 7
 
 
+MARKUP = [*"a1 -+<>=:/@.,|`*_~#![]()&;\\\n", "<b>", "&lt;", "---", "```", "www.", ":material/", "http://"]
+
+
+@given(st.lists(st.sampled_from(MARKUP)).map("".join).filter(str.strip))
+def test_any_text_appears_in_an_html_report_as_typed(text):
+    def render(words):
+        report = Report(words, words, [Section(words, [words], [words], [[words], [words]])])
+        return re.sub("</?code>", "", report.html().partition("<main>")[2])
+
+    escaped = html.escape(" ".join(text.split()), quote=False)
+    assert render(text) == render("TEXT").replace("TEXT", escaped)
+
+
 def test_csv_escapes_control_codes_and_keeps_line_feeds_and_paths():
     text = csv_of_columns({NAME: [NAME, "\r=1", "two\nlines", r"bin\x86", "<U+001B>"]})
     assert text == f'{ESCAPED}\n{ESCAPED}\n<U+000D>=1\n"two\nlines"\nbin\\x86\n<U+003C>U+001B>\n'
