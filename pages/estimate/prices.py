@@ -73,7 +73,7 @@ def _show_update_controls() -> None:
             "prices.refresh",
             partial(_update_with_undo, updates.refresh),
             icon=":material/refresh:",
-            help="Downloads the catalogs that gpuhunt publishes for nine providers, which can set_list a minute. "
+            help="Downloads the catalogs that gpuhunt publishes for nine providers, which can take a minute. "
             "Everyone who uses this ledger gets them.",
         )
         if any(offer.tier is Tier.TEAM for offer in prices.offers()):
