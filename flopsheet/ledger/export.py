@@ -18,7 +18,7 @@ HEADER = (
     *("ceiling_usd", *ORIGIN_COLUMNS.values(), "line_key"),
     *("ceiling_gpu_hours", "allocation_unit", "request", "seconds_left"),
 )
-CEILING, LUMP_SUM = "ceiling", "lump_sum sum"  # the kinds of row that are allocations, not spend
+CEILING, LUMP_SUM = "ceiling", "lump sum"  # the kinds of row that are allocations, not spend
 
 
 def export_lines(ledger: Ledger) -> Iterable[str]:

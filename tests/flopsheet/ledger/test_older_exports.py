@@ -151,3 +151,11 @@ def test_an_older_correction_in_a_ledgers_export_is_a_question(answer, usd):
         load(copy, exports[7])
     load(copy, exports[7], overlap=answer)
     assert total(copy) == usd
+
+
+def test_a_lump_sum_in_an_earlier_releases_export_is_read_and_written_alike():
+    ledger = Ledger()
+    row = "2026-01-01T00:00:00,2026-06-30T00:00:00,llm,,Grant,,,lump sum,0,0,,,5000.0,,,,,,,usd,,"
+    load(ledger, "".join(export_lines(ledger)) + row + "\n")
+    assert [(lump.name, lump.amount) for lump in ledger.lump_sums().values()] == [("Grant", 5000)]
+    assert "".join(export_lines(ledger)).splitlines()[1] == row
