@@ -56,6 +56,7 @@ class Record(NamedTuple):
 
 
 _COLUMNS = ", ".join(Record._fields)
+_INSERT = f"INSERT INTO entries ({_COLUMNS}) VALUES ({', '.join('?' * len(Record._fields))})"
 
 
 def select(connection: sqlite3.Connection, where: str, *values: object) -> Iterator[Record]:
@@ -114,11 +115,25 @@ def compact(connection: sqlite3.Connection) -> None:
 @contextmanager
 def unpacked(connection: sqlite3.Connection) -> Iterator[None]:
     """Move the archived records into `entries` for the `with` block, and archive them again afterward."""
-    placeholders = ", ".join("?" * len(Record._fields))
-    connection.executemany(f"INSERT INTO entries ({_COLUMNS}) VALUES ({placeholders})", archived(connection))
-    connection.execute("DELETE FROM archive")
+    _unpack(connection)
     yield
     compact(connection)
+
+
+def expand_plans(connection: sqlite3.Connection) -> None:
+    """Give every import its own row for each planned entry, since migration 6 reads only the `entries` table."""
+    _unpack(connection)
+    repeats = Repeats(connection)
+    for plan in list(select(connection, "kind = 'planned'")):
+        mask = repeats.pop(plan.id)
+        import_ids = [import_id for import_id in range(mask.bit_length()) if mask >> import_id & 1]
+        connection.executemany(_INSERT, [(None, import_id, 0, *plan[3:]) for import_id in import_ids])
+    repeats.save()
+
+
+def _unpack(connection: sqlite3.Connection) -> None:
+    connection.executemany(_INSERT, archived(connection))
+    connection.execute("DELETE FROM archive")
 
 
 def _encode(records: list[Record]) -> bytes:

@@ -177,6 +177,8 @@ class Database:
                 if version and path:
                     copy = copies.copy_locked_ledger(path, copies.name_before_migration(path, version))
                     on_failure.callback(copy.unlink)
+                if version == 5:
+                    archive.expand_plans(connection)
                 for statement in chain.from_iterable(MIGRATIONS[version:]):
                     connection.execute(statement)
                 archive.compact(connection)

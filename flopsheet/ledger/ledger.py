@@ -370,7 +370,7 @@ class Ledger:
             if clashes:
                 raise Conflict(stored.entry, clashes)
             if stored.plan_request:
-                plans.revise(self.request_writer(connection), stored.plan_request, {}, base_revision=1)
+                plans.revise(self.request_writer(connection), stored.plan_request, None)
             else:
                 records.correct(connection, [stored.id], {}, anew=True)
             self._changeable(entry_id)  # It may have gone back to another project.

@@ -2,7 +2,8 @@
 
 A plan counts against allocations, is matched to jobs and is closed like any other request. This module lets the
 `ledger` commands and the CSV export also treat it as an entry of the kind "planned", with an entry's id.
-For that, the document of each revision holds the columns of an entry.
+For that, the document of each revision holds the columns of an entry. Its `progress` rises with each edit, so that
+an older export never overwrites a newer one.
 """
 
 import json
@@ -12,7 +13,7 @@ from dataclasses import replace
 from typing import Any
 
 from flopsheet.ledger import money
-from flopsheet.ledger.entries import BY_HAND, STORED, Batch
+from flopsheet.ledger.entries import BY_HAND, FIXABLE, STORED, Batch
 from flopsheet.ledger.requests import RequestWriter
 
 _DEFAULTS = {"source": "", "account": "", "job": "", "line": 0, "seconds_left": 0}
@@ -22,7 +23,9 @@ _FROM_DOCUMENT = ", ".join(
 # A subquery with the columns of the `entries` table. A withdrawn plan looks like a deleted entry.
 AS_ENTRIES = f"""(SELECT plan_id AS id, requests.id AS plan_request, status != 'withdrawn' AS is_current,
     CASE status WHEN 'closed' THEN spent_usd END AS actual_usd, '' AS fixed, {_FROM_DOCUMENT},
-    status = 'approved' AND NOT (spent_usd OR reserved_usd) AS is_open
+    status = 'approved' AND NOT (spent_usd OR reserved_usd) AS is_open,
+    json_remove(document, '$.progress') != (SELECT json_remove(document, '$.progress') FROM revisions AS original
+        WHERE original.request = requests.id AND original.number = 1) AS is_edited
     FROM requests JOIN revisions ON request = requests.id AND number = revision WHERE plan_id IS NOT NULL)"""
 
 
@@ -40,13 +43,12 @@ def add(writer: RequestWriter, record: dict[str, Any], import_id: int | None = B
     return plan_id
 
 
-def revise(
-    writer: RequestWriter, request_id: str, changes: dict[str, Any], base_revision: int | None = None
-) -> None:
-    """Add a revision that changes some columns of the latest revision, or of `base_revision`."""
-    sql = "SELECT document FROM revisions WHERE request = ? AND coalesce(number = ?, 1) ORDER BY number DESC"
-    (document,) = writer.connection.execute(sql, (request_id, base_revision)).fetchone()
-    _add_revision(writer, request_id, json.loads(document) | changes, "revised", BY_HAND)
+def revise(writer: RequestWriter, request_id: str, changes: dict[str, Any] | None) -> None:
+    """Add a revision that changes some columns. With None for `changes`, go back to the first revision."""
+    sql = "SELECT document FROM revisions WHERE request = ? ORDER BY number"
+    revisions = [json.loads(document) for (document,) in writer.connection.execute(sql, (request_id,))]
+    record = revisions[-1] | (changes or revisions[0]) | {"progress": revisions[-1]["progress"] + 1}
+    _add_revision(writer, request_id, record, "revised", BY_HAND)
 
 
 def set_withdrawn(writer: RequestWriter, request_id: str, is_withdrawn: bool) -> None:
@@ -62,7 +64,9 @@ def split_off(batch: Batch) -> tuple[Batch, list[dict[str, Any]]]:
     is_plan = batch.frame["kind"] == "planned"
     if not is_plan.any():
         return batch, []
-    planned = batch.frame[is_plan].astype(object)
+    # Earlier releases marked an edited plan as corrected, and did not raise its rank.
+    ranks = batch.frame["progress"] + (batch.frame["fixed"] != "")
+    planned = batch.frame.assign(progress=ranks).drop(columns="fixed")[is_plan].astype(object)
     records: list[Any] = planned.where(planned.notna(), None).to_dict("records")
     return replace(batch, frame=batch.frame[~is_plan].reset_index(drop=True)), records
 
@@ -70,19 +74,23 @@ def split_off(batch: Batch) -> tuple[Batch, list[dict[str, Any]]]:
 def store_imported(
     writer: RequestWriter, record: dict[str, Any], import_id: int | None, check_rights: Callable[..., None]
 ) -> None:
-    """Add a plan from an export. One that is already here is updated only if it is open and was not edited here."""
+    """Add a plan from an export, or update it if it is open, is not newer and was not edited in this ledger."""
     check_rights(record["project"])
-    sql = f"""SELECT id, plan_request, project, is_open AND id NOT IN (
-        SELECT plan_id FROM plan_imports WHERE import_id = {BY_HAND}) FROM {AS_ENTRIES} WHERE key = ?"""
-    existing = writer.connection.execute(sql, (record["key"],)).fetchone()
+    execute = writer.connection.execute
+    differs = " OR ".join(f"{name} IS NOT :{name}" for name in ("progress", *FIXABLE))
+    sql = f"""SELECT id, plan_request, project, is_open AND progress <= :progress AND ({differs}) AND id NOT IN (
+        SELECT plan_id FROM plan_imports WHERE import_id = {BY_HAND}) FROM {AS_ENTRIES} WHERE key = :key"""
+    existing = execute(sql, record).fetchone()
     if existing is None:
-        add(writer, record, import_id)
+        has_become_spend = execute("SELECT 1 FROM entries WHERE key = :key AND is_current", record).fetchone()
+        if not has_become_spend:
+            add(writer, record, import_id)
         return
-    plan_id, request_id, project, may_update = existing
+    plan_id, request_id, project, should_update = existing
     check_rights(project)
-    writer.connection.execute("INSERT OR IGNORE INTO plan_imports VALUES (?, ?)", (plan_id, import_id))
-    if may_update:
-        _add_revision(writer, request_id, _DEFAULTS | record, "revised", import_id)
+    execute("INSERT OR IGNORE INTO plan_imports VALUES (?, ?)", (plan_id, import_id))
+    if should_update:
+        _add_revision(writer, request_id, record, "revised", import_id)
 
 
 def remove_imported(

@@ -15,23 +15,13 @@ def select(
     connection: sqlite3.Connection, entries_where: str, plans_where: str, values: Sequence[Any], limit: int
 ) -> list[StoredEntry]:
     """Return the entries and the plans that meet their conditions, latest first. Both share numbered parameters."""
-    columns = f"""id, actual_usd, fixed NOT IN ('', '{records.NOTHING_FIXED}'), start, gpu_ms, cents, pico,
-        {", ".join(_TEXT_COLUMNS)}"""
-    sql = f"""SELECT '', {columns} FROM entries WHERE {entries_where} UNION ALL
-        SELECT plan_request, {columns} FROM {plans.AS_ENTRIES} WHERE {plans_where}
+    columns = f"id, actual_usd, start, gpu_ms, cents, pico, {', '.join(_TEXT_COLUMNS)}"
+    sql = f"""SELECT '', fixed NOT IN ('', '{records.NOTHING_FIXED}'), {columns} FROM entries WHERE {entries_where}
+        UNION ALL SELECT plan_request, is_edited, {columns} FROM {plans.AS_ENTRIES} WHERE {plans_where}
         ORDER BY start DESC, id DESC LIMIT {limit:d}"""
     selected = []
-    for (
-        plan_request,
-        entry_id,
-        actual_usd,
-        is_edited,
-        start,
-        gpu_ms,
-        cents,
-        pico,
-        *texts,
-    ) in connection.execute(sql, values):
+    for row in connection.execute(sql, values):
+        plan_request, is_edited, entry_id, actual_usd, start, gpu_ms, cents, pico, *texts = row
         # Not validated: an imported row is shown as it is, even if a typed one like it would be rejected.
         entry = Entry.model_construct(
             day=seconds_to_day(start),

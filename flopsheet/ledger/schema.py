@@ -129,23 +129,35 @@ MIGRATIONS: list[list[str]] = [
             (cents * 10000000000.0 + pico) / 1000000000000.0 AS usd, gpu_ms / 3600000.0 AS gpu_hours,
             CASE WHEN NOT is_current THEN 'withdrawn' WHEN actual_usd IS NULL THEN 'approved' ELSE 'closed' END
                 AS status,
-            'p' || lower(hex(randomblob(4))) || 'n' || id AS request_id
+            'p' || lower(hex(randomblob(4))) || 'n' || id AS request_id,
+            (SELECT max(id) FROM entries AS base WHERE base.key = entries.key AND base.fixed = ''
+                AND base.kind = 'planned' AND (base.start, base.project, base.user, base.outcome, base.name,
+                base.gpu, base.gpu_ms, base.cents, base.pico) != (entries.start, entries.project, entries.user,
+                entries.outcome, entries.name, entries.gpu, entries.gpu_ms, entries.cents, entries.pico)
+                AND entries.fixed != '' AND base.progress = entries.progress) AS unedited_id,
+            1 AS revision
             FROM entries WHERE kind = 'planned' AND (is_current OR import_id IS NULL AND instr(fixed, 'deleted')
                 AND key IN (SELECT key FROM entries AS base WHERE base.key = entries.key AND base.fixed = ''))""",
+        # An edited plan gets two revisions, so that it can still be reverted.
+        "UPDATE old_plans SET revision = 2 WHERE unedited_id",
         """INSERT INTO requests (id, status, revision, requester, project, purpose, asked_usd, start, days,
             approved_usd, approved_gpu_hours, spent_usd, unused_usd, unused_gpu_hours, plan_id, matched_usd)
-            SELECT request_id, status, 1, coalesce(nullif(user, ''), 'unknown'), project,
+            SELECT request_id, status, revision, coalesce(nullif(user, ''), 'unknown'), project,
             coalesce(nullif(name, ''), 'Plan'), usd, start, 1, usd, gpu_hours, coalesce(actual_usd, 0),
             usd * (status = 'approved'), gpu_hours * (status = 'approved'), id, actual_usd FROM old_plans""",
-        """INSERT INTO revisions SELECT request_id, 1,
-            json_object('key', key, 'progress', progress, 'kind', kind, 'start', start, 'finish', finish,
+        """INSERT INTO revisions SELECT request_id, number,
+            json_object('key', key, 'progress', progress + (fixed != ''), 'kind', kind, 'start', start, 'finish', finish,
                 'project', project, 'user', user, 'outcome', outcome, 'name', name, 'gpu', gpu, 'gpu_ms', gpu_ms,
                 'cents', cents, 'pico', pico, 'source', source, 'account', account, 'job', job, 'line', line,
                 'request', request, 'seconds_left', seconds_left),
             json_object('asked_usd', usd, 'likely_usd', usd, 'low_usd', usd, 'high_usd', usd,
-                'asked_gpu_hours', gpu_hours, 'likely_gpu_hours', gpu_hours) FROM old_plans""",
+                'asked_gpu_hours', gpu_hours, 'likely_gpu_hours', gpu_hours)
+            FROM (SELECT request_id, revision AS number, id FROM old_plans
+                UNION ALL SELECT request_id, 1, unedited_id FROM old_plans WHERE unedited_id)
+            JOIN (SELECT *, (cents * 10000000000.0 + pico) / 1000000000000.0 AS usd, gpu_ms / 3600000.0 AS gpu_hours
+                FROM entries) USING (id)""",
         """INSERT INTO events (request, action, actor, is_verified, at, note, revision, usd, gpu_hours, detail)
-            SELECT request_id, action, 'Flopsheet', 1, strftime('%Y-%m-%dT%H:%M:%S+00:00', 'now'), '', 1,
+            SELECT request_id, action, 'Flopsheet', 1, strftime('%Y-%m-%dT%H:%M:%S+00:00', 'now'), '', revision,
             CASE step WHEN 1 THEN usd END, CASE step WHEN 1 THEN gpu_hours END,
             'Converted from planned entry ' || id || '.' FROM old_plans
             JOIN (SELECT 1 AS step, 'approved' AS action UNION SELECT 2, 'closed' UNION SELECT 3, 'withdrawn')

@@ -1,5 +1,9 @@
 """A plan is stored as an approved request, and the `ledger` commands and the CSV export still treat it as an entry."""
 
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
 import pytest
 
 from costcore import InputError
@@ -130,3 +134,44 @@ def test_a_plan_has_no_runs_to_save():
     store = store_on()
     with pytest.raises(InputError, match="is a plan"):
         store.document(store.get(store.ledger.entry(store.ledger.add(PLAN)).plan_request))
+
+
+def test_an_older_export_does_not_overwrite_a_plan_or_add_to_its_history():
+    source, copy = Ledger(), Ledger()
+    source.add(PLAN)
+    earlier = export(source)
+    source.update(1, PLAN.edit(cost_usd=150))
+    for text in (earlier, export(source), earlier, export(source)):
+        load(copy, text)
+    assert (planned_usd(copy), copy.query("SELECT revision FROM requests")) == (150, [(2,)])
+    source.revert(1)
+    load(copy, export(source))
+    assert planned_usd(copy) == 100
+
+
+@pytest.fixture
+def migrated(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "old.db")) as connection:
+        connection.executescript(Path(__file__).with_name("version_5_plans.sql").read_text())
+    return Ledger(tmp_path / "old.db")
+
+
+def test_a_plan_that_was_edited_before_the_migration_can_be_reverted(migrated):
+    assert (planned_usd(migrated), migrated.entry(1).is_edited) == (530, True)
+    migrated.revert(1)
+    assert (planned_usd(migrated), migrated.entry(1).is_edited) == (520, False)
+
+
+def test_a_migrated_plan_counts_until_its_last_import_is_undone(migrated):
+    amounts = []
+    for import_id in (1, 2):
+        migrated.undo_import(import_id)
+        amounts.append(planned_usd(migrated))
+    assert amounts == [530, 30]
+
+
+def test_an_exported_plan_that_is_spend_in_this_ledger_counts_only_as_spend():
+    ledger = Ledger()
+    ledger.add(PLAN.edit(kind="actual"))
+    load(ledger, export(ledger).replace(",actual,", ",planned,"))
+    assert (planned_usd(ledger), total(ledger)) == (0, 100)
