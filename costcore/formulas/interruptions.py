@@ -7,7 +7,7 @@ from costcore.formulas import Numbers
 # Llama 3 405B: 419 unplanned stops in 54 days on 16,384 GPUs (arXiv 2407.21783).
 GPU_HOURS_PER_FAILURE = 50_700.0
 # Past e^100 a job never finishes in any practical sense; the cap keeps results finite.
-HOPELESS_EXPONENT = 100.0
+MAX_EXPONENT = 100.0
 
 
 def mean_hours_between(gpus: Numbers, reclaimed_every: Numbers | None = None) -> Numbers:
@@ -28,14 +28,14 @@ def best_interval(checkpoint: Numbers, mean_between: Numbers) -> Numbers:
     )
 
 
-def _in_means(time: Numbers, mean_between: Numbers) -> Numbers:
-    return np.minimum(time / mean_between, HOPELESS_EXPONENT)
+def _relative_to_mean(time: Numbers, mean_between: Numbers) -> Numbers:
+    return np.minimum(time / mean_between, MAX_EXPONENT)
 
 
 def slowdown(interval: Numbers, checkpoint: Numbers, restart: Numbers, mean_between: Numbers) -> Numbers:
     """Return the expected wall time divided by the work time: M e^(R/M) (e^((τ + d)/M) − 1) / τ."""
-    attempt = np.expm1(_in_means(interval + checkpoint, mean_between))
-    return mean_between * np.exp(_in_means(restart, mean_between)) * attempt / interval
+    attempt = np.expm1(_relative_to_mean(interval + checkpoint, mean_between))
+    return mean_between * np.exp(_relative_to_mean(restart, mean_between)) * attempt / interval
 
 
 def schedule(work: Numbers, interval: Numbers, checkpoint: Numbers) -> tuple[Numbers, Numbers]:
@@ -51,8 +51,8 @@ def wall_variance(
     A segment is one attempt and then, if that was cut short, the wait for an unbroken stretch as
     long as the restart and the segment together. Segments are independent, so their variances add.
     """
-    length = _in_means(interval + checkpoint, mean_between)
-    retry = length + _in_means(restart, mean_between)
+    length = _relative_to_mean(interval + checkpoint, mean_between)
+    retry = length + _relative_to_mean(restart, mean_between)
     fails = -np.expm1(-length)
     time_to_failure = fails - length * np.exp(-length)
     wait = np.expm1(retry)

@@ -27,7 +27,7 @@ ASSUMED_JOB_RATE = assumed("once a day; no provider publishes a rate")
 RUN_FIELDS = ("interrupt_every", "checkpoint_every", "checkpoint_takes", "restart_takes")
 PRICE_FIELDS: dict[str, Terms] = {"price": "on_demand", "spot_price": "spot"}
 # A job that is slowed down this much is reported as never finishing.
-_HOPELESS_SLOWDOWN = 1e6
+_MAX_SLOWDOWN = 1e6
 _PRICE = replace(quantities.PRICE, help="Dollars per GPU-hour.")
 
 
@@ -129,7 +129,7 @@ class Outcome:
     @property
     def finishes(self) -> bool:
         """Whether the job finishes in any practical sense."""
-        return self.wall_hours < _HOPELESS_SLOWDOWN * self.work
+        return self.wall_hours < _MAX_SLOWDOWN * self.work
 
     def chance_done_by(self, hours: Numbers) -> Array:
         """Return the chance of finishing within these times."""
@@ -203,10 +203,10 @@ class CapacityChoice:
         if self.run:
             return Outcome.of_run(pricing.on_terms(self.run, terms))
         save_hours, restart = self.checkpoint_times(terms == "spot")
-        unsaved = Outcome(
+        without_checkpoints = Outcome(
             self.work, quote.usd_per_gpu_hour * self.gpus, self.work, 0.0, restart, mean_between
         )
-        return unsaved.rescheduled(self.inputs.checkpoint_every, save_hours, mean_between)
+        return without_checkpoints.rescheduled(self.inputs.checkpoint_every, save_hours, mean_between)
 
     def _spot_with(self, checkpoint_every: float | str | None, mean_between: float) -> Outcome:
         return self.spot.rescheduled(checkpoint_every, self.checkpoint_times()[0], mean_between)

@@ -29,14 +29,14 @@ class _Option:
     """One GPU type on one kind of capacity, priced at every count."""
 
     def __init__(
-        self, run: Scenario, search: Search, quote: Quote, cheapest_offer: str, room: MemoryFit | None
+        self, run: Scenario, search: Search, quote: Quote, cheapest_offer: str, memory: MemoryFit | None
     ) -> None:
         self.run, self.quote, self.cheapest_offer = run, quote, cheapest_offer
         self.counts = _searched_counts(run.card.node_size, search.max_gpus)
         self.grid = estimate_grid(run, gpus=self.counts)
-        self.room = room or memory_fit(self.grid)
-        self.fitting = np.flatnonzero(self.room.counts)
-        self.margin = np.where(self.room.counts, odds.deadline_margin(self.grid, search.deadline), -np.inf)
+        self.memory = memory or memory_fit(self.grid)
+        self.fitting = np.flatnonzero(self.memory.counts)
+        self.margin = np.where(self.memory.counts, odds.deadline_margin(self.grid, search.deadline), -np.inf)
 
     def plan(self, index: int) -> Plan:
         """Return the plan for the count at this index."""
@@ -60,7 +60,7 @@ class _Option:
             base=run,
             price_origin=self.quote.origin,
             interrupt_origin=job.interrupt_origin,
-            tight_memory=self.room.is_tight,
+            tight_memory=self.memory.is_tight,
         )
 
 
@@ -84,7 +84,7 @@ def cheapest_plans(run: Scenario, search: Search) -> Plans:
     elif not fitting:
         limit = "memory"
     elif not plans:
-        best = max(fitting, key=lambda option: (not option.room.is_tight, option.margin.max()))
+        best = max(fitting, key=lambda option: (not option.memory.is_tight, option.margin.max()))
         nearest, limit = best.plan(int(best.margin.argmax())), "deadline"
         if nearest.wall_hours <= search.deadline:
             limit = "confidence"
@@ -107,7 +107,7 @@ def _options(run: Scenario, search: Search) -> Iterator[_Option]:
         lacks_precision = run.precision and run.precision not in gpu.precisions
         if lacks_precision or (search.vendors and gpu.vendor not in search.vendors):
             continue
-        room = None  # the same on spot and on demand
+        memory = None  # the same on spot and on demand
         for terms in TERMS[search.capacity]:
             price = _price(run, search, offers, gpu.id, terms)
             if price is None:
@@ -122,8 +122,8 @@ def _options(run: Scenario, search: Search) -> Iterator[_Option]:
                 changes["interrupt_every"] = search.interrupt_every
             # Prices that were typed for the run's own GPU stay with that GPU.
             base = on_terms(run, terms) if gpu.id == run.gpu else portable_run
-            option = _Option(base.edit(**changes), search, *price, room)
-            room = option.room
+            option = _Option(base.edit(**changes), search, *price, memory)
+            memory = option.memory
             yield option
 
 
@@ -163,14 +163,14 @@ def _frontier(options: list[_Option]) -> list[Plan]:
     """Return the Pareto frontier of time and cost, thinned to steps of at least 20% in time."""
     if not options:
         return []
-    owner = np.repeat(np.arange(len(options)), [option.fitting.size for option in options])
+    option_index = np.repeat(np.arange(len(options)), [option.fitting.size for option in options])
     index = np.concatenate([option.fitting for option in options])
     wall = np.concatenate([option.grid.likely.wall_hours[option.fitting] for option in options])
     cost = np.concatenate([option.grid.likely.cost_usd[option.fitting] for option in options])
     order = np.lexsort((cost, wall))
-    unbeaten = order[cost[order] < np.minimum.accumulate(np.r_[np.inf, cost[order]])[:-1]]
-    thinned = [unbeaten[-1]]
-    for point in unbeaten[::-1]:
+    pareto = order[cost[order] < np.minimum.accumulate(np.r_[np.inf, cost[order]])[:-1]]
+    thinned = [pareto[-1]]
+    for point in pareto[::-1]:
         if wall[point] < 0.8 * wall[thinned[-1]]:
             thinned.append(point)
-    return [options[owner[point]].plan(index[point]) for point in reversed(thinned)]
+    return [options[option_index[point]].plan(index[point]) for point in reversed(thinned)]

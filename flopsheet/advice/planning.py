@@ -30,12 +30,12 @@ def plan_label(plan: Plan) -> str:
 def plan_remarks(plan: Plan) -> list[str]:
     """Return the plan's interruption rate, if it is on spot, and the reasons to check it."""
     if not (plan.interrupt_every_hours and plan.interrupt_origin):
-        return _doubts(plan)
+        return _caveats(plan)
     every = display.duration(plan.interrupt_every_hours)
-    return [f"interrupted every {every} ({plan.interrupt_origin.kind})", *_doubts(plan)]
+    return [f"interrupted every {every} ({plan.interrupt_origin.kind})", *_caveats(plan)]
 
 
-def _doubts(plan: Plan) -> list[str]:
+def _caveats(plan: Plan) -> list[str]:
     reasons = (_TIGHT_MEMORY, _UNDATED_PRICE, "too few published runs cover this hardware")
     return list(compress(reasons, (plan.tight_memory, plan.price_origin.is_undated, plan.outside_data)))
 
@@ -61,8 +61,8 @@ def describe_plans(plans: Plans) -> str:
         return f"No plan finishes in {goal}. {describe_limit(plans)} The nearest is {summary}."
     adjective = "cheapest" if best is plans.plans[0] else "recommended"
     sentence = f"The {adjective} way to finish in {goal} is {summary}."
-    if _doubts(best):
-        sentence += f" Check it first: {display.listing(_doubts(best))}."
+    if _caveats(best):
+        sentence += f" Check it first: {display.listing(_caveats(best))}."
     return sentence
 
 

@@ -1,6 +1,6 @@
 """The steps of every slider, and how a slider changes the app state.
 
-Both the previews during a drag and the final release go through `Slider.moved`, so they always agree.
+Both the previews during a drag and the final release go through `Slider.apply`, so they always agree.
 """
 
 import re
@@ -76,7 +76,7 @@ class Slider(NamedTuple):
         """Return a value's index among the steps. It is fractional for a typed value between two steps."""
         return float(np.interp(value, self.steps, range(len(self.steps))))
 
-    def moved(self, app_state: AppState, text: str) -> AppState:
+    def apply(self, app_state: AppState, text: str) -> AppState:
         """Return the state with the field set from this text."""
         model = get_at(app_state, self.path)
         value = read_box(model, self.field, text)
@@ -89,8 +89,8 @@ class Slider(NamedTuple):
             changes = dict(untrimmed)
             if model.keep and untrimmed.count < model.count:
                 changes = {"keep": untrimmed.count}
-        moved: AppState = edit_at(app_state, self.path, changes)
-        return moved
+        edited: AppState = edit_at(app_state, self.path, changes)
+        return edited
 
 
 def slider(app_state: AppState, key: str) -> Slider:

@@ -23,7 +23,7 @@ from pages.ui.charts import (
 _MAX_COST_RATIO = 30
 
 
-def cost_by_interval(choice: CapacityChoice, viewport: Viewport) -> Chart:
+def checkpoint_interval_chart(choice: CapacityChoice, viewport: Viewport) -> Chart:
     """Return spot's expected cost against the checkpoint interval."""
     intervals, costs = choice.cost_by_interval()
     on_demand_usd, best, current = choice.on_demand.cost_usd, choice.best_spot, choice.spot
@@ -45,7 +45,7 @@ def cost_by_interval(choice: CapacityChoice, viewport: Viewport) -> Chart:
     return Chart("checkpoints", "Cost against the checkpoint interval.", canvas, data)
 
 
-def finish_times(choice: CapacityChoice, deadline_hours: float, viewport: Viewport) -> Chart:
+def finish_time_chart(choice: CapacityChoice, deadline_hours: float, viewport: Viewport) -> Chart:
     """Return the chance of being done against wall time, on spot and on demand."""
     spot, on_demand, work = choice.spot, choice.on_demand, choice.work
     first = np.clip(min(spot.done_by(0.005), on_demand.done_by(0.005)), work / 10, work)
@@ -75,7 +75,7 @@ def finish_times(choice: CapacityChoice, deadline_hours: float, viewport: Viewpo
     return Chart("finish-times", "The distribution of finish times.", canvas, data)
 
 
-def rate_by_use(choice: OwnershipChoice, viewport: Viewport) -> Chart:
+def ownership_chart(choice: OwnershipChoice, viewport: Viewport) -> Chart:
     """Return each tariff's cost per GPU-hour of work against the share of time used."""
     shares = np.linspace(0.01, 1, 100)
     top = 2.5 * max(tariff.always + tariff.when_used for tariff in choice.tariffs)

@@ -19,7 +19,7 @@ def _estimate(app_state: AppState) -> Estimate:
     return estimate(with_fallback_price(app_state.run, app_state.capacity.price))
 
 
-def spot(app_state: AppState) -> LiveView[CapacityChoice]:
+def spot_view(app_state: AppState) -> LiveView[CapacityChoice]:
     """Return the view of spot against on-demand."""
     choice, deadline = choose_capacity(app_state.capacity, _estimate(app_state)), app_state.search.deadline
     on_spot, on_demand, best = choice.spot, choice.on_demand, choice.best_spot
@@ -29,7 +29,7 @@ def spot(app_state: AppState) -> LiveView[CapacityChoice]:
     pays = "never", "Even with no interruptions"
     if choice.break_even_interrupt_hours:
         pays = f"above {duration(choice.break_even_interrupt_hours)}", "Between interruptions"
-    figures = [
+    metrics = [
         Metric("Spot against on-demand", ratio, costs),
         Metric(
             "Best checkpoint interval",
@@ -50,10 +50,12 @@ def spot(app_state: AppState) -> LiveView[CapacityChoice]:
         f"Spot costs {rate(choice.spot_quote.usd_per_gpu_hour)} ({choice.spot_quote.origin}) against "
         f"{usd(choice.on_demand_quote.usd_per_gpu_hour)}, and is interrupted every {duration(every)} ({rate_origin})."
     )
-    return LiveView(choice, describe_choice(choice), figures, partial(charts.cost_by_interval, choice), note)
+    return LiveView(
+        choice, describe_choice(choice), metrics, partial(charts.checkpoint_interval_chart, choice), note
+    )
 
 
-def owning(app_state: AppState) -> LiveView[OwnershipChoice]:
+def ownership_view(app_state: AppState) -> LiveView[OwnershipChoice]:
     """Return the view of reserved and owned GPUs against on-demand."""
     result, job = _estimate(app_state), app_state.capacity
     gpus, price = job.gpus or result.gpus, job.price or on_demand_quote(result.run).usd_per_gpu_hour
@@ -65,7 +67,7 @@ def owning(app_state: AppState) -> LiveView[OwnershipChoice]:
         f"{usd(choice.rate(best))} for each GPU-hour of work, against {other_rates}."
     )
     idle = choice.idle_gpu_hours
-    figures = [
+    metrics = [
         *(
             Metric(f"{tariff.name} pays from", _break_even(choice, tariff), "Against on-demand")
             for tariff in (choice.reserved, choice.owned)
@@ -82,7 +84,7 @@ def owning(app_state: AppState) -> LiveView[OwnershipChoice]:
         f"For {gpus:,} × {result.job.card.name} at {rate(price)} on demand. "
         "Reserved and purchase prices are assumptions until you enter yours."
     )
-    return LiveView(choice, answer, figures, partial(charts.rate_by_use, choice), note)
+    return LiveView(choice, answer, metrics, partial(charts.ownership_chart, choice), note)
 
 
 def _break_even(choice: OwnershipChoice, tariff: Tariff) -> str:

@@ -58,7 +58,7 @@ def show_spot() -> None:
         return
     form = SpotForm("capacity") if job.is_the_run else JOB
     try:
-        panel = LivePanel(live.spot)
+        panel = LivePanel(live.spot_view)
     except InputError as error:
         form.text("spot_price" if error.field == "spot_price" else "price", placeholder="Needed", width=185)
         raise
@@ -77,7 +77,7 @@ def show_spot() -> None:
         Form("search").text("deadline", width=150)
     layout.expander(
         "When it would finish",
-        lambda: layout.chart(charts.finish_times(choice, app_state.search.deadline, panel.viewport)),
+        lambda: layout.chart(charts.finish_time_chart(choice, app_state.search.deadline, panel.viewport)),
     )
     layout.expander("The job, its checkpoints and hardware failures", lambda: _show_details(choice, form))
     layout.show_calculation(capacity_steps(choice))
@@ -146,7 +146,7 @@ def show_ownership() -> None:
         return
     if energy_of(app_state.run, 1.0) is None:
         Form("run").text("watts", width=185)
-    panel = LivePanel(live.owning)
+    panel = LivePanel(live.ownership_view)
     choice = panel.result
     panel.headline()
     panel.chart()

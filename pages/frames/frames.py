@@ -17,14 +17,20 @@ from pages.scale_up import live as scale_up
 from pages.sweep import live as sweep
 from pages.ui import markup
 from pages.ui.charts import Viewport
-from pages.ui.live_view import LiveView, default_viewport, make_stamp
+from pages.ui.live_view import LiveView, default_viewport, make_stamp, view_name
 
 _BUILDERS: tuple[Callable[[AppState], LiveView[Any]], ...] = (
     estimate.cost,
-    *(scale_up.from_a_pilot, scale_up.doubling, scale_up.budget_buys),
-    *(gpus.more_gpus, gpus.cheapest, capacity.spot, capacity.owning, sweep.sweeps),
+    scale_up.pilot_view,
+    scale_up.doubling_view,
+    scale_up.best_model_view,
+    gpus.tradeoff_view,
+    gpus.cheapest_view,
+    capacity.spot_view,
+    capacity.ownership_view,
+    sweep.sweep_view,
 )
-VIEWS = {build.__name__: build for build in _BUILDERS}
+VIEWS = {view_name(build): build for build in _BUILDERS}
 
 
 def build_frames(view: str, token: str, is_phone: bool, slider_key: str, steps: slice) -> Iterator[object]:
@@ -35,7 +41,7 @@ def build_frames(view: str, token: str, is_phone: bool, slider_key: str, steps: 
     slider, stamp = sliders.slider(app_state, slider_key), make_stamp(view, token, is_phone)
     for step in slider.steps[steps]:
         try:
-            live_view = VIEWS[view](slider.moved(app_state, slider.declared.show(step)))
+            live_view = VIEWS[view](slider.apply(app_state, slider.declared.show(step)))
             chart = live_view.chart(viewport)
         except InputError:
             yield None  # The page shows the error on release.

@@ -44,9 +44,7 @@ def format_day_price(day_usd: float | None) -> str:
     return usd(day_usd)
 
 
-def time_against_cost(
-    trade: Tradeoff, wait: GenerationWait | None, summary: str, viewport: Viewport
-) -> Chart:
+def tradeoff_chart(trade: Tradeoff, wait: GenerationWait | None, summary: str, viewport: Viewport) -> Chart:
     """Return the run's time and cost on each GPU count, against perfect scaling."""
     curve, current, on_time, first = trade.curve, trade.current, trade.on_time, trade.curve[0]
     hours, costs = _coordinates(curve)
@@ -86,7 +84,7 @@ def time_against_cost(
     return Chart("time-against-cost", summary, canvas, data)
 
 
-def frontier(plans: Plans, wait: GenerationWait | None, viewport: Viewport) -> Chart:
+def frontier_chart(plans: Plans, wait: GenerationWait | None, viewport: Viewport) -> Chart:
     """Return the frontier of time and cost, and every on-time plan. `wait` is that of the recommended plan."""
     deadline, best = plans.search.deadline, plans.best
     if best is None:

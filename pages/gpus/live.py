@@ -11,12 +11,12 @@ from costcore.planning.tradeoff import Tradeoff, tradeoff
 from flopsheet.advice.generation import describe_wait
 from flopsheet.advice.planning import describe_cheaper_plan, describe_plans
 from flopsheet.state.app_state import AppState
-from pages.gpus.charts import format_day_price, frontier, time_against_cost
+from pages.gpus.charts import format_day_price, frontier_chart, tradeoff_chart
 from pages.ui.live_view import LiveView
 from pages.ui.markup import Metric
 
 
-def more_gpus(app_state: AppState) -> LiveView[Tradeoff]:
+def tradeoff_view(app_state: AppState) -> LiveView[Tradeoff]:
     """Return the view of time against cost as the run's GPU count grows."""
     textbook = app_state.textbook_curve and app_state.run.speedups is not None
     result = estimate(app_state.run)
@@ -24,8 +24,8 @@ def more_gpus(app_state: AppState) -> LiveView[Tradeoff]:
     answer = _describe_tradeoff(trade)
     if textbook:
         answer = f"By the textbook, {answer}"
-    chart = partial(time_against_cost, trade, wait, _caption(trade, textbook))
-    return LiveView(trade, answer, _tradeoff_figures(trade, textbook), chart, describe_wait(result, wait))
+    chart = partial(tradeoff_chart, trade, wait, _caption(trade, textbook))
+    return LiveView(trade, answer, _tradeoff_metrics(trade, textbook), chart, describe_wait(result, wait))
 
 
 def _describe_tradeoff(trade: Tradeoff) -> str:
@@ -57,7 +57,7 @@ def _caption(trade: Tradeoff, textbook: bool) -> str:
     return caption
 
 
-def _tradeoff_figures(trade: Tradeoff, textbook: bool) -> list[Metric]:
+def _tradeoff_metrics(trade: Tradeoff, textbook: bool) -> list[Metric]:
     next_step, useful = "At the largest count", "not reached"
     if trade.next_point:
         next_step = f"Going to {trade.next_point.gpus:,} GPUs"
@@ -82,22 +82,22 @@ def _tradeoff_figures(trade: Tradeoff, textbook: bool) -> list[Metric]:
     ]
 
 
-def cheapest(app_state: AppState) -> LiveView[Plans]:
+def cheapest_view(app_state: AppState) -> LiveView[Plans]:
     """Return the view of the cheapest GPU type, count and capacity for the deadline."""
     plans = cheapest_plans(app_state.run, app_state.search)
-    figures, note, wait = [], describe_cheaper_plan(plans), None
+    metrics, note, wait = [], describe_cheaper_plan(plans), None
     if note:
         note += " It is listed below."
     if plans.best:
-        figures = _plan_figures(plans, plans.best)
+        metrics = _plan_metrics(plans, plans.best)
     if plans.best and app_state.run.kind.generates:
         result = estimate(plans.best.run)
         wait = generation_wait(result)
         note = f"{describe_wait(result, wait)} {note}".strip()
-    return LiveView(plans, describe_plans(plans), figures, partial(frontier, plans, wait), note)
+    return LiveView(plans, describe_plans(plans), metrics, partial(frontier_chart, plans, wait), note)
 
 
-def _plan_figures(plans: Plans, best: Plan) -> list[Metric]:
+def _plan_metrics(plans: Plans, best: Plan) -> list[Metric]:
     on_demand = (
         (usd(plan.cost_usd), f"{plan.gpus:,} × {plan.gpu_name}")
         for plan in plans.ranked

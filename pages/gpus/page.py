@@ -40,7 +40,7 @@ def show_tradeoff() -> None:
     sidebar.show()
     if show_time_if_unpriced():
         return
-    panel = LivePanel(live.more_gpus)
+    panel = LivePanel(live.tradeoff_view)
     trade, result = panel.result, panel.result.result
     panel.headline()
     cautions, steps = dict(result.cautions), list(_tradeoff_steps(trade))
@@ -114,7 +114,7 @@ def show_search() -> None:
     # The search chooses the count. The run's own count only matters as the one that a speed was measured on.
     sidebar.show(Part.ALL if app_state.run.stated_speed else ~Part.COUNT)
     with layout.show_errors_in_place():
-        _show_results(LivePanel(live.cheapest))
+        _show_results(LivePanel(live.cheapest_view))
     layout.expander("Providers, prices and limits", lambda: _show_limits(app_state.search))
 
 

@@ -22,7 +22,7 @@ def _cost(plan: ScaleUp, scale: ArrayLike, k: ArrayLike) -> Array:
     return np.asarray(growth.scaled_cost(plan.pilot_usd, np.asarray(scale), np.asarray(k)))
 
 
-def power_law(forecast: Forecast, viewport: Viewport) -> Chart:
+def power_law_chart(forecast: Forecast, viewport: Viewport) -> Chart:
     """Return cost against scale, with the straight-line guess, the pilots and the budget."""
     plan = forecast.plan
     canvas = Canvas(*_power_law_axes(forecast), 340, viewport)
@@ -97,7 +97,7 @@ def handle_positions(plan: ScaleUp, canvas: Canvas, exponents: Sequence[float]) 
     }
 
 
-def loss_by_size(best: BestModel, viewport: Viewport) -> Chart:
+def loss_by_size_chart(best: BestModel, viewport: Viewport) -> Chart:
     """Return predicted loss against model size, at the same compute."""
     params, tokens, loss = best.same_compute()
     x = ChartAxis.around("Model size (parameters)", count, params, log=True, pad=0.02)

@@ -23,7 +23,7 @@ from costcore.planning.cost_scaling import CostScaling
 from costcore.planning.scale_up import Forecast, forecast
 from flopsheet.advice.scale_up import describe_forecast
 from flopsheet.state.app_state import AppState
-from pages.scale_up.charts import loss_by_size, power_law
+from pages.scale_up.charts import loss_by_size_chart, power_law_chart
 from pages.shared.cost_curves import cost_curves
 from pages.ui.live_view import LiveView
 from pages.ui.markup import Metric
@@ -41,23 +41,23 @@ _COST_STEPS = (
 )
 
 
-def from_a_pilot(app_state: AppState) -> LiveView[Forecast]:
+def pilot_view(app_state: AppState) -> LiveView[Forecast]:
     """Return the view of a pilot's cost, scaled up."""
     scaled = forecast(app_state.scale_up, app_state.budget)
     cost, guess, gap = usd_split(scaled.cost_usd, scaled.straight_usd)
     budget_used = percent(scaled.months)
     if scaled.months >= 1:
         budget_used = f"{count(scaled.months)} months"
-    figures = [
+    metrics = [
         Metric("Scaled cost", cost, f"At {times(scaled.plan.scale)} the pilot", "Pilot cost × scale^k."),
         Metric("Straight-line guess", guess, "If k were 1", "Pilot cost × scale."),
         Metric("Gap", signed(gap), "Against the straight line"),
         Metric("Budget used", budget_used, f"Of {usd(scaled.budget_usd)} a month"),
     ]
-    return LiveView(scaled, describe_forecast(scaled), figures, partial(power_law, scaled))
+    return LiveView(scaled, describe_forecast(scaled), metrics, partial(power_law_chart, scaled))
 
 
-def doubling(app_state: AppState) -> LiveView[CostScaling]:
+def doubling_view(app_state: AppState) -> LiveView[CostScaling]:
     """Return the view of what a model twice as large costs."""
     result = estimate(app_state.run)
     scaling, cost_usd = CostScaling(result), result.likely.cost_usd
@@ -69,7 +69,7 @@ def doubling(app_state: AppState) -> LiveView[CostScaling]:
     data_help = "After pretraining, the amount of data depends on the task more than on the model's size."
     if result.run.kind.is_pretraining:
         data_help = "A larger model needs more data, so in practice both grow."
-    figures = [
+    metrics = [
         Metric("This run", usd(cost_usd), f"On {result.hardware}"),
         Metric("Twice the model", usd(fixed_usd), f"{times(fixed_usd / cost_usd)}, on the same {noun}"),
         Metric(
@@ -79,7 +79,7 @@ def doubling(app_state: AppState) -> LiveView[CostScaling]:
     model_reason, data_reason = _doubling_reasons(scaling)
     note = f"Twice the model: {model_reason}. With twice the {noun}: {data_reason}."
     return LiveView(
-        scaling, answer, figures, partial(cost_curves, scaling, app_state.scale_up.axes == "Log"), note
+        scaling, answer, metrics, partial(cost_curves, scaling, app_state.scale_up.axes == "Log"), note
     )
 
 
@@ -116,7 +116,7 @@ def doubling_steps(scaling: CostScaling) -> list[Step]:
     return [*steps, *scaling.result.working]
 
 
-def budget_buys(app_state: AppState) -> LiveView[BestModel]:
+def best_model_view(app_state: AppState) -> LiveView[BestModel]:
     """Return the view of the compute-optimal model for a budget."""
     best = best_model(app_state.run, app_state.model_budget, app_state.scale_up.loss_law)
     result, kind, note = best.result, app_state.run.kind, ""
@@ -127,7 +127,7 @@ def budget_buys(app_state: AppState) -> LiveView[BestModel]:
     if not kind.is_pretraining:
         answer = f"In pretraining, {answer}"
         note = f"There is no scaling law for {kind.name}. Only your run's GPUs and price are used here."
-    figures = [
+    metrics = [
         Metric("Parameters", count(best.params), "Dense, trained in full"),
         Metric("Tokens", count(best.tokens), f"{number(best.tokens / best.params)} per parameter"),
         Metric(
@@ -138,7 +138,7 @@ def budget_buys(app_state: AppState) -> LiveView[BestModel]:
         ),
         Metric("Wall time", duration(result.likely.wall_hours), f"On {plural(result.gpus, 'GPU')}"),
     ]
-    return LiveView(best, answer, figures, partial(loss_by_size, best), note)
+    return LiveView(best, answer, metrics, partial(loss_by_size_chart, best), note)
 
 
 def best_model_steps(best: BestModel, law_name: str) -> list[Step]:

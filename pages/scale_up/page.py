@@ -22,7 +22,7 @@ PLAN = Form("scale_up")
 def show_pilot() -> None:
     """Draw the tab that scales up a pilot, with an exponent that the user drags or fits."""
     layout.examples("scale_up", examples.SCALE_UP)
-    panel = LivePanel(live.from_a_pilot)
+    panel = LivePanel(live.pilot_view)
     forecast = panel.result
     panel.headline()
     picture, sliders = st.container(key="picture-and-sliders").columns([5, 2], gap="medium")
@@ -109,7 +109,7 @@ def show_doubling() -> None:
     sidebar.show()
     if show_time_if_unpriced():
         return
-    panel = LivePanel(live.doubling)
+    panel = LivePanel(live.doubling_view)
     panel.headline()
     panel.chart(beside=_show_axes_choice)
     layout.show_calculation(live.doubling_steps(panel.result))
@@ -121,7 +121,7 @@ def show_best_model() -> None:
     is_pretraining = app_state.run.kind.is_pretraining
     sidebar.show(~Part.SIZE if is_pretraining else Part.COUNT | Part.PRICE)
     try:
-        panel = LivePanel(live.budget_buys)
+        panel = LivePanel(live.best_model_view)
     except InputError:
         Form().slider("model_budget", width=280)
         raise

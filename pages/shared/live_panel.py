@@ -13,7 +13,7 @@ from pages.shared.run_metrics import metrics_without_price
 from pages.sidebar import sidebar
 from pages.ui import browser, layout, markup, session
 from pages.ui.charts import Chart
-from pages.ui.live_view import LiveView, default_viewport, make_stamp
+from pages.ui.live_view import LiveView, default_viewport, make_stamp, view_name
 
 T = TypeVar("T")
 
@@ -24,7 +24,7 @@ class LivePanel(Generic[T]):
     def __init__(self, build: Callable[[AppState], LiveView[T]], app_state: AppState | None = None) -> None:
         """Build the view. Pass an `app_state` to fill in values from the ledger, which frames cannot look up."""
         app_state, is_phone = app_state or session.app_state(), browser.is_phone()
-        name, token = build.__name__, links.to_token(app_state.for_live_views())
+        name, token = view_name(build), links.to_token(app_state.for_live_views())
         self._view = session.cached("live_view", (name, app_state), lambda: build(app_state))
         self.result = self._view.result
         self.viewport = default_viewport(is_phone)

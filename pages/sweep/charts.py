@@ -34,14 +34,14 @@ _Y = ChartAxis("Budget spent", display.percent, 0, 1.45, ticks=(0, 0.25, 0.5, 0.
 _TALLEST_COLUMN = 1.25
 
 
-def spend_by_day(month: SweepMonth, resized: ResizedSweeps | None, viewport: Viewport) -> Chart:
+def spend_by_day_chart(month: SweepMonth, resized: ResizedSweeps | None, viewport: Viewport) -> Chart:
     """Return one column per day for the spend so far, split by sweep."""
     canvas = Canvas(_X, _Y, viewport=viewport)
     budget, _, _, remainder = format_amounts(month)
     data = {"day": _DAYS, "spent_usd": month.spend_by(_DAYS)}
     shares = data["spent_usd"] / month.budget_usd
     canvas.shade(_X.low, _X.high, 0, 1, faint(GRAY, 0.12))
-    canvas.leave_behind(_DAYS, np.minimum(shares, _TALLEST_COLUMN))
+    canvas.record_start(_DAYS, np.minimum(shares, _TALLEST_COLUMN))
     canvas.label(_X.low, 1, f"Budget, {budget}", "above right", 2)
     if month.runs_out_on:
         day = month.runs_out_on

@@ -9,12 +9,12 @@ from flopsheet.advice.generation import describe_resized
 from flopsheet.advice.sweep import describe_month, format_amounts
 from flopsheet.advice.unpriced import estimate_for_sweeps
 from flopsheet.state.app_state import AppState
-from pages.sweep.charts import spend_by_day
+from pages.sweep.charts import spend_by_day_chart
 from pages.ui.live_view import LiveView
 from pages.ui.markup import Metric
 
 
-def sweeps(app_state: AppState) -> LiveView[SweepMonth]:
+def sweep_view(app_state: AppState) -> LiveView[SweepMonth]:
     """Return the view of the month's sweeps."""
     run = estimate_for_sweeps(app_state.sweeps, app_state.run)
     month = SweepMonth(
@@ -28,7 +28,7 @@ def sweeps(app_state: AppState) -> LiveView[SweepMonth]:
     if not month.fits:
         answer += f" The money runs out on day {month.runs_out_on}."
         remainder_label = "Over"
-    figures = [
+    metrics = [
         Metric("Runs", runs, display.gpu_hours(month.gpu_hours)),
         Metric("Cost", cost, display.plural(sum(sweep.repeats for sweep in app_state.sweeps), "sweep")),
         Metric("Share of the budget", display.percent(month.budget_share), f"Of {budget}"),
@@ -36,4 +36,4 @@ def sweeps(app_state: AppState) -> LiveView[SweepMonth]:
     ]
     resized = resize_sweeps(month, run)
     note = describe_resized(month, resized) if resized else ""
-    return LiveView(month, answer, figures, partial(spend_by_day, month, resized), note)
+    return LiveView(month, answer, metrics, partial(spend_by_day_chart, month, resized), note)

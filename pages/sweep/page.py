@@ -8,7 +8,7 @@ from pages.shared import live_panel, project_choice
 from pages.sidebar import sidebar
 from pages.sidebar.sidebar import Part
 from pages.sweep import cuts, editor, files, project
-from pages.sweep.live import sweeps
+from pages.sweep.live import sweep_view
 from pages.ui import layout, session
 from pages.ui.inputs import Form
 
@@ -28,7 +28,7 @@ if balance:
     from_ledger = {"budget": balance.limit or app_state.budget, "spent": max(balance.committed, 0)}
     app_state = app_state.model_copy(update=from_ledger)
 
-panel = live_panel.LivePanel(sweeps, app_state)
+panel = live_panel.LivePanel(sweep_view, app_state)
 month, form = panel.result, Form("sweeps", app_state.open_sweep)
 priced = month.sweeps[app_state.open_sweep]
 panel.headline()

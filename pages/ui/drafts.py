@@ -13,9 +13,9 @@ from pages.ui import draft_storage, inputs, session
 class Draft:
     """A form's unsaved fields. Each shows its `initial` value until it is changed."""
 
-    def __init__(self, key: str, *, lasting: bool = True, **opening: Any) -> None:
+    def __init__(self, key: str, *, lasting: bool = True, **initial: Any) -> None:
         """Open the draft with this key. Unless it is `lasting`, a reload discards it."""
-        self.key, self.initial = key, opening
+        self.key, self.initial = key, initial
         self.changes = draft_storage.fields(key) if lasting else session.stored(f"{key}.draft", {})
 
     def __getitem__(self, field: str) -> Any:

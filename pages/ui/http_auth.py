@@ -28,7 +28,7 @@ class Credentials(NamedTuple):
     claims: Mapping[str, Any]  # of an OpenID sign-in
 
     def actor(self) -> Actor:
-        """Return the current user. A_VISITOR means someone who may use only an example ledger."""
+        """Return the current user. Without the token, that is EXAMPLE_VISITOR, who gets only an example ledger."""
         team = served_team()
         if team and team.header:
             return team.proxied_actor(self.headers)

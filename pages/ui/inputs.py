@@ -148,7 +148,7 @@ def box(
         label: The label, which screen readers get even if it is hidden.
         key: Identifies the box's edits and its error.
         text: The value to show.
-        apply: Called with the typed text. A box with a slider uses `Slider.moved` instead.
+        apply: Called with the typed text. A box with a slider uses `Slider.apply` instead.
         help: The tooltip.
         placeholder: Shown while the box is empty.
         assumed: Show the value in italics, as one that the visitor did not type.
@@ -173,7 +173,7 @@ def box(
 def slider_data(key: str, value: float) -> dict[str, Any]:
     """Register a slider's handler, and return the data that js/slider.js needs to draw it."""
     slider = sliders.slider(session.app_state(), key)
-    events.on_edit(key, lambda text: session.use(slider.moved(session.app_state(), text)))
+    events.on_edit(key, lambda text: session.use(slider.apply(session.app_state(), text)))
     steps = _label_steps(slider.declared, tuple(slider.steps))
     return {"key": key, "steps": steps, "value": value, "position": slider.position(value)}
 

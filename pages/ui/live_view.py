@@ -34,6 +34,11 @@ class LiveView(Generic[T]):
         return html
 
 
+def view_name(build: Callable[..., object]) -> str:
+    """Return the name by which the browser asks for a view's frames, such as "spot" for `spot_view`."""
+    return build.__name__.removesuffix("_view")
+
+
 def default_viewport(is_phone: bool) -> Viewport:
     """Return the viewport for a chart that is not being dragged."""
     return Viewport(PHONE_PX if is_phone else LAPTOP_PX)

@@ -62,7 +62,7 @@ def slot(name: str, content: str, **data: str) -> str:
     return f"<div{attributes}>{content}</div>"
 
 
-def _metric(figure: Metric) -> str:
-    label, value, detail, help_ = map(escape, figure)
+def _metric(metric: Metric) -> str:
+    label, value, detail, help_ = map(escape, metric)
     tip = f'<span class="help" tabindex="0" role="note" aria-label="{help_}"></span>' if help_ else ""
     return f'<div><dt>{label}{tip}</dt><dd data-figure="{label}">{value}</dd><dd class="detail">{detail}</dd></div>'

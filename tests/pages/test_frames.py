@@ -147,7 +147,7 @@ def test_a_projects_ceiling_comes_from_the_page_and_never_from_the_route(tmp_pat
     (frame,) = frames_for(Visitor("sweep", app_state), "sweeps.0.gpu_hours", 0)
     assert "$1,23" in frame["html"]["answer"]
     _, stranger = post(
-        {**GOOD, "view": "sweeps", "app_state": links.to_token(app_state), "slider": "sweeps.0.gpu_hours"}
+        {**GOOD, "view": "sweep", "app_state": links.to_token(app_state), "slider": "sweeps.0.gpu_hours"}
     )
     assert "$5,000" in stranger["frames"][0]["html"]["answer"]
     assert "1,23" not in json.dumps([frame["html"] for frame in stranger["frames"]])

@@ -17,8 +17,8 @@ from tests.pages.driver import Visitor
 from tests.workloads import GRPO, RUNS
 
 VIEWS = (
-    *(gpus.more_gpus, gpus.cheapest, sweep.sweeps, live.spot, live.owning),
-    *(scale_up.doubling, scale_up.budget_buys),
+    *(gpus.tradeoff_view, gpus.cheapest_view, sweep.sweep_view, live.spot_view, live.ownership_view),
+    *(scale_up.doubling_view, scale_up.best_model_view),
 )
 
 
@@ -33,7 +33,7 @@ def app_state_of(run):
 def test_every_view_takes_every_workload_and_keeps_its_traces_while_a_slider_is_held(build, name):
     app_state = app_state_of(RUNS[name])
     canvas = build(app_state).chart(AT_REST).canvas
-    moved = sliders.slider(app_state, "run.gpus").moved(app_state, "4")
+    moved = sliders.slider(app_state, "run.gpus").apply(app_state, "4")
     assert len(build(moved).chart(Viewport(before=canvas)).canvas.all_traces()) == len(canvas.all_traces())
 
 

@@ -81,8 +81,8 @@ class Canvas:
         self.plot_height_px = height - self.top_px - 50
         self.traces: list[Spec] = []
         self.shapes: list[Spec] = []
-        self.curve_x: list[float] = []
-        self.curve_y: list[float] = []
+        self.start_x: list[float] = []
+        self.start_y: list[float] = []
         self._marks: list[_Mark] = []
         self._occupied: list[placement.Box] = []
 
@@ -125,13 +125,13 @@ class Canvas:
 
     def curve(self, x: ArrayLike, y: ArrayLike, color: str, name: str = "", **style: Any) -> None:
         """Add a main line, which leaves a faint copy behind while a slider is dragged."""
-        self.leave_behind(x, y)
+        self.record_start(x, y)
         self.line(x, y, color, name, **{"width": 3, **style})
 
-    def leave_behind(self, x: ArrayLike, y: ArrayLike) -> None:
+    def record_start(self, x: ArrayLike, y: ArrayLike) -> None:
         """Record a line that is drawn only during a drag, to show where the chart started."""
-        self.curve_x += [*_floats(x), np.nan]
-        self.curve_y += [*_floats(y), np.nan]
+        self.start_x += [*_floats(x), np.nan]
+        self.start_y += [*_floats(y), np.nan]
 
     def points(
         self,
@@ -284,10 +284,10 @@ class Canvas:
     def all_traces(self) -> list[Spec]:
         """Return the Plotly traces: lines and bars, then the faint copy, then markers and labels."""
         overlay = Canvas(self.x, self.y)  # a scratch canvas, so that this method changes nothing
-        if self.curve_x:
+        if self.start_x:
             start = self.before or overlay
             overlay.line(
-                start.curve_x, start.curve_y, GRAY, "Before", width=3, hover=(), opacity=0.4, showlegend=False
+                start.start_x, start.start_y, GRAY, "Before", width=3, hover=(), opacity=0.4, showlegend=False
             )
         if self._marks:
             x, y, size, color, symbol, hover, text, position = map(list, zip(*self._marks, strict=True))
