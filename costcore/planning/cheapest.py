@@ -12,31 +12,34 @@ from costcore.catalog.accelerators import accelerators
 from costcore.catalog.offers import Offer, Terms, listed_prices
 from costcore.catalog.prices import catalog_price
 from costcore.estimator import estimate_grid, evidence
-from costcore.estimator.job import resolve
+from costcore.estimator.job import Job, resolve
 from costcore.estimator.moving import on_gpus, portable
 from costcore.estimator.pricing import known_quote, on_terms
 from costcore.estimator.quantities import GPUS
 from costcore.estimator.records import YOUR_PRICE, Quote
-from costcore.estimator.scenario import Scenario
+from costcore.estimator.scenario import OTHER_TERMS, Scenario
 from costcore.formulas import Array
 from costcore.planning import odds
 from costcore.planning.plans import Limit, Plan, Plans
 from costcore.planning.search import TERMS, Search
 from costcore.planning.tradeoff import MemoryFit, cheapest_index, memory_fit, rentable_counts
 
+# A GPU's price, and a note on its lowest offer.
+_Price = tuple[Quote, str]
+
 
 class _Option:
     """One GPU type on one kind of capacity, priced at every count."""
 
     def __init__(
-        self, run: Scenario, search: Search, quote: Quote, cheapest_offer: str, memory: MemoryFit | None
+        self, run: Scenario, counts: Array, deadline_hours: float, price: _Price, memory: MemoryFit | None
     ) -> None:
-        self.run, self.quote, self.cheapest_offer = run, quote, cheapest_offer
-        self.counts = _searched_counts(run.card.node_size, search.max_gpus)
-        self.grid = estimate_grid(run, gpus=self.counts)
+        self.run, self.counts = run, counts
+        self.quote, self.cheapest_offer = price
+        self.grid = estimate_grid(run, gpus=counts)
         self.memory = memory or memory_fit(self.grid)
         self.fitting = np.flatnonzero(self.memory.counts)
-        self.margin = np.where(self.memory.counts, odds.deadline_margin(self.grid, search.deadline), -np.inf)
+        self.margin = np.where(self.memory.counts, odds.deadline_margin(self.grid, deadline_hours), -np.inf)
 
     def plan(self, index: int) -> Plan:
         """Return the plan for the count at this index."""
@@ -45,8 +48,8 @@ class _Option:
         if job.interrupt_every is not None:
             interrupt_every = float(grid.spread(job.interrupt_every)[index])
         return Plan(
-            gpu=run.card.id,
-            gpu_name=run.card.name,
+            gpu=job.card.id,
+            gpu_name=job.card.name,
             gpus=int(self.counts[index]),
             capacity=run.terms,
             usd_per_gpu_hour=self.quote.usd_per_gpu_hour,
@@ -66,13 +69,12 @@ class _Option:
 
 def cheapest_plans(run: Scenario, search: Search) -> Plans:
     """Return the cheapest on-time plan for each GPU type and capacity, or else the limit that rules them out."""
-    options = list(_options(run, search))
+    job = resolve(run)
+    options = list(_options(job, search))
     fitting = [option for option in options if option.fitting.size]
-    plans = []
+    plans, margin_needed = [], odds.margin_needed(search.confidence)
     for option in fitting:
-        index = cheapest_index(
-            option.grid.likely.cost_usd, option.margin >= odds.margin_needed(search.confidence)
-        )
+        index = cheapest_index(option.grid.likely.cost_usd, option.margin >= margin_needed)
         if index is not None:
             plans.append(option.plan(index))
     plans.sort(key=lambda plan: plan.cost_usd)
@@ -91,14 +93,13 @@ def cheapest_plans(run: Scenario, search: Search) -> Plans:
         elif nearest.gpus == best.counts[-1]:
             limit = "max_gpus"
     searched = [option.run for option in options]
-    return Plans(run, search, resolve(run).precision, searched, plans, _frontier(fitting), nearest, limit)
+    return Plans(job, search, searched, plans, _frontier(fitting), nearest, limit)
 
 
-def _options(run: Scenario, search: Search) -> Iterator[_Option]:
-    job = resolve(run)
+def _options(job: Job, search: Search) -> Iterator[_Option]:
     # Pin a stated speed to the run's own count before trying others.
-    run = on_gpus(run, int(job.gpus))
-    portable_run = portable(run).edit(on_demand_quote=None, spot_quote=None)
+    run = on_gpus(job.run, int(job.gpus))
+    portable_run = portable(run)
     gpus = {run.gpu: run.card}
     if not search.only_this_gpu and (job.pace or job.mfu is not None):
         gpus = accelerators() | gpus
@@ -107,6 +108,7 @@ def _options(run: Scenario, search: Search) -> Iterator[_Option]:
         lacks_precision = run.precision and run.precision not in gpu.precisions
         if lacks_precision or (search.vendors and gpu.vendor not in search.vendors):
             continue
+        counts = _searched_counts(gpu.node_size, search.max_gpus)
         memory = None  # the same on spot and on demand
         for terms in TERMS[search.capacity]:
             price = _price(run, search, offers, gpu.id, terms)
@@ -120,9 +122,12 @@ def _options(run: Scenario, search: Search) -> Iterator[_Option]:
             }
             if search.interrupt_every:
                 changes["interrupt_every"] = search.interrupt_every
-            # Prices that were typed for the run's own GPU stay with that GPU.
-            base = on_terms(run, terms) if gpu.id == run.gpu else portable_run
-            option = _Option(base.edit(**changes), search, *price, memory)
+            if gpu.id == run.gpu:
+                base = on_terms(run, terms)
+            else:
+                # Prices that were typed for the run's own GPU stay with that GPU.
+                base, changes[f"{OTHER_TERMS[terms]}_quote"] = portable_run, None
+            option = _Option(base.edit(**changes), counts, search.deadline, price, memory)
             memory = option.memory
             yield option
 
@@ -136,9 +141,7 @@ def _searched_counts(node_size: int, max_gpus: int) -> Array:
     return np.compress(keep & (counts <= max_gpus), counts)
 
 
-def _price(
-    run: Scenario, search: Search, offers: list[Offer], gpu: str, terms: Terms
-) -> tuple[Quote, str] | None:
+def _price(run: Scenario, search: Search, offers: list[Offer], gpu: str, terms: Terms) -> _Price | None:
     """Return a GPU's price and a note on its lowest offer, or None if it has no price.
 
     The run's own GPU has the same price as on every page, unless the search is limited to some offers.

@@ -13,6 +13,9 @@ from costcore.estimator import GridEstimate, estimate_grid, kernel
 from costcore.estimator.scenario import Scenario
 from costcore.formulas import Array, Numbers, interruptions
 
+# The ends of an 80% range lie this many standard deviations from its middle.
+_RANGE_END_STDS = NormalDist().inv_cdf(0.9)
+
 
 def margin_needed(confidence: float) -> float:
     """Return the margin, in standard deviations, that gives this chance of being on time."""
@@ -46,7 +49,7 @@ def _log_std(grid: GridEstimate, is_later: ArrayLike) -> Array:
     """Return the standard deviation of log wall time. The 80% range is skewed, so each side has its own."""
     wall_hours = grid.likely.wall_hours
     range_end = np.where(is_later, grid.high.wall_hours, grid.low.wall_hours)
-    variance = (np.log(range_end / wall_hours) / margin_needed(0.9)) ** 2
+    variance = (np.log(range_end / wall_hours) / _RANGE_END_STDS) ** 2
     plan = kernel.restart_plan(grid.job, grid.bill)
     if plan:
         work_hours = wall_hours / grid.bill.factors["restarts"]

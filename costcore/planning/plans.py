@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from costcore.base.origin import Origin
-from costcore.estimator.job import resolve
+from costcore.estimator.job import Job, resolve
 from costcore.estimator.scenario import Scenario
 from costcore.planning.search import Search
 
@@ -59,9 +59,8 @@ class Drawbacks(NamedTuple):
 class Plans:
     """Everything that a search found."""
 
-    run: Scenario
+    job: Job  # the run that was searched for
     search: Search
-    precision: str  # the run's
     searched: list[Scenario]  # the run on each GPU type and capacity that has a price
     plans: list[Plan]  # the cheapest on-time count of each of those, cheapest first
     frontier: list[Plan]  # plans that no other beats on both time and cost, fastest first
@@ -71,12 +70,12 @@ class Plans:
     def drawbacks(self, plan: Plan) -> Drawbacks:
         """Return the plan's drawbacks. Another vendor is no drawback if the search names its vendors."""
         gpu = plan.base.card
-        other_vendor = not self.search.vendors and gpu.vendor != self.run.card.vendor
+        other_vendor = not self.search.vendors and gpu.vendor != self.job.card.vendor
         return Drawbacks(
             plan.tight_memory,
             plan.price_origin.is_undated,
             other_vendor,
-            self.precision not in gpu.precisions,
+            self.job.precision not in gpu.precisions,
         )
 
     @cached_property

@@ -6,7 +6,6 @@ from itertools import compress
 from costcore.base import display
 from costcore.base.calculation import Step
 from costcore.catalog.offers import TERMS_IN_WORDS
-from costcore.estimator.job import resolve
 from costcore.estimator.pricing import ASSUMED_RATE, own_price
 from costcore.estimator.scenario import OTHER_TERMS, RATES, Scenario
 from costcore.planning.plans import Plan, Plans
@@ -89,7 +88,7 @@ def describe_cheaper_plan(plans: Plans) -> str:
         _TIGHT_MEMORY,
         _UNDATED_PRICE,
         "it is another vendor's hardware",
-        f"it has no {plans.precision}",
+        f"it has no {plans.job.precision}",
     )
     drawbacks = display.listing(list(compress(reasons, plans.drawbacks(cheapest))))
     return f"{plan_label(cheapest)} looks cheaper, at {display.usd(cheapest.cost_usd)}, but {drawbacks}."
@@ -97,7 +96,7 @@ def describe_cheaper_plan(plans: Plans) -> str:
 
 def search_notes(plans: Plans) -> Iterator[str]:
     """Yield the assumptions behind a search."""
-    run, search, job = plans.run, plans.search, resolve(plans.run)
+    job, run, search = plans.job, plans.job.run, plans.search
     if any(searched.terms == "spot" for searched in plans.searched):
         every = search.interrupt_every or run.interrupt_every
         if every:
