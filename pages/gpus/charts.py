@@ -142,7 +142,7 @@ def _point_tooltips(trade: Tradeoff) -> Iterator[str]:
         if point.extrapolated:
             text += " (extrapolated)"
         if day_usd is not None:
-            text += f"<br>A day saved costs {usd(day_usd)}"
+            text += f"<br>A day saved costs {format_day_price(day_usd)}"
         yield text
 
 

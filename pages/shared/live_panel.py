@@ -1,6 +1,7 @@
 """Draw a live view, marked up so that frames can replace its parts while a slider is dragged."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import Generic, TypeVar
 
@@ -34,8 +35,8 @@ class LivePanel(Generic[T]):
 
     @cached_property
     def built_chart(self) -> Chart:
-        """The view's chart."""
-        return self._view.chart(self.viewport)
+        """The view's chart, with the stamp that its frames carry."""
+        return replace(self._view.chart(self.viewport), stamp=self._stamp)
 
     def headline(self) -> None:
         """Draw the answer, the metrics and the note, and on a phone the main sliders."""
@@ -53,7 +54,7 @@ class LivePanel(Generic[T]):
 
     def chart(self, beside: Callable[[], object] = lambda: None) -> None:
         """Draw the chart. `beside` draws its settings, next to the caption."""
-        chart = self.built_chart.stamped(self._stamp)
+        chart = self.built_chart
         layout.plot(chart)
         with layout.chart_footer(chart):
             self._slot(chart.name, markup.note(chart.summary))

@@ -20,8 +20,7 @@ if any(sweep.gpu_hours is None for sweep in app_state.sweeps):
     sidebar_parts |= ~Part.PRICE
 if any(sweep.price is None for sweep in app_state.sweeps):
     sidebar_parts |= Part.PRICE
-if sidebar_parts:
-    sidebar.show(sidebar_parts)
+sidebar.show(sidebar_parts)
 with layout.show_errors_in_place():
     balance = project.project_balance(app_state)
 if balance:

@@ -31,10 +31,6 @@ class Chart:
         # The tests validate every chart. Validating on each rerun would cost more than building it.
         return go.Figure({"data": self.canvas.all_traces(), "layout": layout}, _validate=False)
 
-    def stamped(self, stamp: str) -> "Chart":
-        """Return the chart with the stamp that its slider frames carry."""
-        return replace(self, stamp=stamp)
-
     def marked(self, mark: str) -> "Chart":
         """Return the chart with an example-data label in its caption and in each row of its CSV."""
         return replace(self, summary=mark + self.summary, data=with_example_column(self.data, mark))
