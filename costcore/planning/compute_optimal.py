@@ -52,7 +52,8 @@ def best_model(run: Scenario, budget_usd: float, law_name: str) -> BestModel:
         run = Scenario.build(
             params=1e9, tokens=1e9, **{field: getattr(run, field) for field in _HARDWARE_AND_PRICE}
         )
-    base, cleared = portable(run), dict.fromkeys(("active_params", "active_share", "awaits"))
+    base = portable(run)
+    cleared = dict.fromkeys(("active_params", "active_share", "awaits"))
     # A measured speed carries over to other models only if it was measured on a model of known size.
     if base.speed_is_measured and not (base.tokens_per_second and base.setup.model_name):
         cleared[str(base.stated_speed)] = None
@@ -72,7 +73,5 @@ def best_model(run: Scenario, budget_usd: float, law_name: str) -> BestModel:
 
     low, high = np.log(_SEARCHED_FLOPS)
     if overspend(low) > 0 or overspend(high) < 0:
-        raise InputError(
-            "No sensible model costs this much on this hardware. Change the budget or the price."
-        )
+        raise InputError("No realistic model has this cost on this hardware. Change the budget or the price.")
     return model_for(brentq(overspend, low, high, xtol=1e-7))

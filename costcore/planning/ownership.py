@@ -33,7 +33,9 @@ class Ownership(Inputs):
         float | None,
         Quantity("Purchase price", "Per GPU, with its share of server and network.", "usd", 1, 1e7),
     ] = None
-    life_years: Annotated[float, Quantity("Life in years", "Until it is replaced.", "number", 0.1, 20)] = 4.0
+    life_years: Annotated[
+        float, Quantity("Lifetime in years", "Until it is replaced.", "number", 0.1, 20)
+    ] = 4.0
     usd_per_kwh: Annotated[float, Quantity("Electricity per kWh", "At the meter.", "usd", 0, 10)] = 0.12
     upkeep_usd: Annotated[
         float, Quantity("Upkeep per year", "Per GPU: space, staff and repairs.", "usd", 0, 1e6)

@@ -103,7 +103,7 @@ class PilotFit:
     pilots: int
     largest_scale: float
     mean_log_scale: float
-    spread: float  # sum of squared deviations of log scale
+    log_scale_sum_squares: float  # about the mean
     margin: float | None  # residual standard deviation × Student's t, for 80%
 
     @property
@@ -111,16 +111,18 @@ class PilotFit:
         """The 80% confidence interval for k."""
         if self.margin is None:
             return None
-        half = self.margin / self.spread**0.5
-        return self.k - half, self.k + half
+        half_width = self.margin / self.log_scale_sum_squares**0.5
+        return self.k - half_width, self.k + half_width
 
     def cost_interval(self, scale: float) -> tuple[float, float] | None:
         """Return the 80% prediction interval, in USD, for one project at this scale."""
         if self.margin is None:
             return None
-        leverage = 1 + 1 / self.pilots + (np.log(scale) - self.mean_log_scale) ** 2 / self.spread
-        center, half = np.log(self.pilot_usd) + self.k * np.log(scale), self.margin * np.sqrt(leverage)
-        low, high = np.exp(np.clip([center - half, center + half], -100, 100))
+        leverage = (
+            1 + 1 / self.pilots + (np.log(scale) - self.mean_log_scale) ** 2 / self.log_scale_sum_squares
+        )
+        center, half_width = np.log(self.pilot_usd) + self.k * np.log(scale), self.margin * np.sqrt(leverage)
+        low, high = np.exp(np.clip([center - half_width, center + half_width], -100, 100))
         return float(low), float(high)
 
 
@@ -145,7 +147,7 @@ def fit_pilots(pilots: tuple[Pilot, ...]) -> PilotFit | None:
         pilots=len(x),
         largest_scale=max(pilot.scale for pilot in pilots),
         mean_log_scale=float(x.mean()),
-        spread=float(np.sum((x - x.mean()) ** 2)),
+        log_scale_sum_squares=float(np.sum((x - x.mean()) ** 2)),
         margin=margin,
     )
 

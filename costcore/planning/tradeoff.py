@@ -23,7 +23,7 @@ class Point:
     gpus: int
     wall_hours: float
     cost_usd: float
-    efficiency: float  # relative to the fewest GPUs that fit
+    efficiency: float  # the cost on the fewest GPUs that fit, divided by this cost
     extrapolated: bool  # past the end of the user's speedup table
 
     def usd_per_day_saved(self, slower: "Point") -> float | None:
@@ -124,7 +124,7 @@ def tradeoff(result: Estimate, deadline_hours: float, textbook: bool = False) ->
 
     fitting = memory_fit(grid).counts
     on_time = last_useful = None
-    largest_drawn, reach = 2 * result.gpus, counts[-1]
+    largest_drawn, useful_limit = 2 * result.gpus, counts[-1]
     cheapest = cheapest_index(cost, fitting & (wall <= deadline_hours))
     if cheapest is not None:
         on_time = point(cheapest)
@@ -132,8 +132,8 @@ def tradeoff(result: Estimate, deadline_hours: float, textbook: bool = False) ->
     wasted = np.flatnonzero(efficiency < MOSTLY_WASTED)
     if wasted.size:
         last_useful = point(wasted[0] - 1)
-        reach = 2.1 * last_useful.gpus
-    largest_drawn = min(max(largest_drawn, 2 * last_measured or reach), counts[-1])
+        useful_limit = 2.1 * last_useful.gpus
+    largest_drawn = min(max(largest_drawn, 2 * last_measured or useful_limit), counts[-1])
     doublings = [2**power for power in range(21) if 2**power > last_measured]
     drawn = [gpus for gpus in (1, result.gpus, *measured, *doublings) if gpus <= largest_drawn]
     return Tradeoff(

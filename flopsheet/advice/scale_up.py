@@ -30,7 +30,7 @@ def describe_evidence(forecast: Forecast) -> str:
     plan, fit = forecast.plan, forecast.fit
     if fit is None:
         return (
-            f"k is an assumption, and the forecast reaches {times(plan.scale)} beyond the pilot. "
+            f"k is an assumption, and the project is {times(plan.scale)} the size of the pilot. "
             "Add two or more pilots of different scales to fit it."
         )
     text = f"{fit.pilots} pilots"
@@ -47,8 +47,8 @@ def describe_evidence(forecast: Forecast) -> str:
     else:
         text += ". The curve uses your own k and pilot cost, not that fit, so it has no interval."
     if plan.scale <= fit.largest_scale:
-        return f"{text} The forecast lies within the pilots' scales."
-    return f"{text} The forecast reaches {times(plan.scale / fit.largest_scale)} beyond the largest pilot."
+        return f"{text} The project is no larger than the largest pilot."
+    return f"{text} The project is {times(plan.scale / fit.largest_scale)} the size of the largest pilot."
 
 
 def forecast_steps(forecast: Forecast) -> list[Step]:

@@ -35,9 +35,9 @@ def answer(args: argparse.Namespace) -> Answer:
         f"The best checkpoint interval is {duration(choice.best_checkpoint_hours)}.",
     ]
     if break_even:
-        lines.append(f"Spot stops paying at one interruption every {duration(break_even)}.")
+        lines.append(f"Spot breaks even at one interruption every {duration(break_even)}.")
     else:
-        lines.append("At this price spot never pays.")
+        lines.append("At this price, spot is never cheaper.")
     deadline = None
     if args.deadline is not None:
         deadline = read_input(Search, "deadline", args.deadline)

@@ -84,7 +84,7 @@ def _time_against_money() -> Lesson:
     example = examples.GPUS["1, 8 and 32 GPUs, by hand"]
     one, many = (estimate(example["run"].edit(gpus=gpus)).textbook for gpus in (1, 32))
     return _lesson(
-        "Time against money",
+        "Time versus cost",
         "Time and cost",
         "You move a run from 1 GPU to 32, and it goes 28 times as fast. What happens to the cost?",
         ("It falls to 1/28", "It stays the same", "*It rises by about 14%", "It is 32 times as much"),
@@ -103,7 +103,7 @@ def _cost_curves() -> Lesson:
     before, after = (estimate(run).textbook.cost_usd for run in (small, large))
     plan = ScaleUp(pilot_usd=display.rounded(before), scale=2, k=2, grows="Model and data")
     return _lesson(
-        "Why cost curves bend",
+        "Why cost grows faster than size",
         "Scaling",
         "You double a model's size, and keep its 20 tokens for each parameter. What happens to the cost?",
         ("It doubles", "It triples", "*It is four times as much"),

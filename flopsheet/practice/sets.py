@@ -65,7 +65,7 @@ def question_set(settings: QuestionSet) -> list[Question]:
     is_first_edition = settings.edition == 1 and set(settings.topics) <= set(FIRST_TOPICS)
     all_topics, builders = (FIRST_TOPICS, FIRST_DRILLS) if is_first_edition else (TOPICS, DRILLS)
     topics, rng = settings.topics or all_topics, StableRandom(f"set {settings.seed}")
-    choices = [
+    multiple_choice = [
         choice._replace(options=rng.shuffled(choice.options))
         for choice in rng.shuffled(
             [choice for choice in multiple_choice_questions() if choice.topic in all_topics]
@@ -85,7 +85,7 @@ def question_set(settings: QuestionSet) -> list[Question]:
                 questions.append(drill)
         if len(questions) >= settings.questions:
             break
-    for index, choice in enumerate(choices):
+    for index, choice in enumerate(multiple_choice):
         questions.insert(3 * index + 2, choice)
     return questions[: settings.questions]
 

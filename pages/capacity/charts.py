@@ -34,7 +34,7 @@ def checkpoint_interval_chart(choice: CapacityChoice, viewport: Viewport) -> Cha
     canvas = Canvas(x, y, 300, viewport)
     canvas.curve(intervals, costs, BLUE, "Spot")
     canvas.marker(best.interval, best.cost_usd, TEAL, "star", 12, "Best")
-    cost = display.usd(current.cost_usd) if current.finishes else "never ends"
+    cost = display.usd(current.cost_usd) if current.finishes else "never finishes"
     if current.interval == best.interval:
         canvas.mark(current.interval, current.cost_usd, f"Best interval<br>{cost}", "above")
     else:
@@ -46,7 +46,7 @@ def checkpoint_interval_chart(choice: CapacityChoice, viewport: Viewport) -> Cha
 
 
 def finish_time_chart(choice: CapacityChoice, deadline_hours: float, viewport: Viewport) -> Chart:
-    """Return the chance of being done against wall time, on spot and on demand."""
+    """Return the chance of having finished against wall time, on spot and on demand."""
     spot, on_demand, work = choice.spot, choice.on_demand, choice.work
     first = np.clip(min(spot.done_by(0.005), on_demand.done_by(0.005)), work / 10, work)
     last = np.clip(max(spot.done_by(0.995), on_demand.done_by(0.995)), 1.05 * work, 100 * work)
@@ -60,7 +60,7 @@ def finish_time_chart(choice: CapacityChoice, deadline_hours: float, viewport: V
         np.divide(shown_hours, unit_hours),
         pad=0.1,
     )
-    y = ChartAxis("Chance of being done", display.percent, -0.02, 1.16, ticks=(0, 0.25, 0.5, 0.75, 1))
+    y = ChartAxis("Chance of having finished", display.percent, -0.02, 1.16, ticks=(0, 0.25, 0.5, 0.75, 1))
     canvas = Canvas(x, y, 300, viewport)
     hours = np.union1d(np.maximum(x.samples(), 0) * unit_hours, np.linspace(first, last, 50))
     data = {"wall_hours": hours}
@@ -80,7 +80,7 @@ def ownership_chart(choice: OwnershipChoice, viewport: Viewport) -> Chart:
     shares = np.linspace(0.01, 1, 100)
     top = 2.5 * max(tariff.always + tariff.when_used for tariff in choice.tariffs)
     x = ChartAxis("Share of time used", display.percent, 0, 1.02)
-    canvas = Canvas(x, ChartAxis("Cost of a used GPU-hour (USD)", display.usd, 0, top), viewport=viewport)
+    canvas = Canvas(x, ChartAxis("Cost per GPU-hour of work (USD)", display.usd, 0, top), viewport=viewport)
     data = {"share_used": shares}
     for tariff, color, dash in zip(choice.tariffs, SERIES[::2], DASHES, strict=False):
         rates = data[f"{tariff.name.lower()}_usd_per_gpu_hour"] = np.asarray(tariff.per_used_hour(shares))
@@ -93,4 +93,4 @@ def ownership_chart(choice: OwnershipChoice, viewport: Viewport) -> Chart:
             canvas.marker(break_even, choice.on_demand.when_used, GRAY, "circle-open", 9, "Breaks even")
     best_rate = min(map(choice.rate, choice.tariffs))
     canvas.mark(choice.inputs.share_used, best_rate, f"You: {display.usd(best_rate)}", "below left")
-    return Chart("ownership", "The cost of a used GPU-hour against the share of time used.", canvas, data)
+    return Chart("ownership", "The cost per GPU-hour of work against the share of time used.", canvas, data)

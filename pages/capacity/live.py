@@ -23,21 +23,21 @@ def spot_view(app_state: AppState) -> LiveView[CapacityChoice]:
     """Return the view of spot against on-demand."""
     choice, deadline = choose_capacity(app_state.capacity, _estimate(app_state)), app_state.search.deadline
     on_spot, on_demand, best = choice.spot, choice.on_demand, choice.best_spot
-    ratio, costs = "never ends", ""
+    ratio, costs = "never finishes", ""
     if on_spot.finishes:
         ratio, costs = times(choice.cost_ratio), f"{usd(on_spot.cost_usd)} against {usd(on_demand.cost_usd)}"
-    pays = "never", "Even with no interruptions"
+    break_even = "never", "Even with no interruptions"
     if choice.break_even_interrupt_hours:
-        pays = f"above {duration(choice.break_even_interrupt_hours)}", "Between interruptions"
+        break_even = f"above {duration(choice.break_even_interrupt_hours)}", "Between interruptions"
     metrics = [
-        Metric("Spot against on-demand", ratio, costs),
+        Metric("Spot / on-demand cost", ratio, costs),
         Metric(
             "Best checkpoint interval",
             duration(best.interval) if best.checkpoint else "none needed",
             f"Then spot costs {usd(best.cost_usd)}",
             "A shorter interval spends more time saving. A longer one loses more work at each interruption.",
         ),
-        Metric("Spot pays", *pays),
+        Metric("Spot pays", *break_even),
         Metric(
             f"Chance to miss {duration(deadline)}",
             chance(1 - float(on_spot.chance_done_by(deadline))),
@@ -69,7 +69,7 @@ def ownership_view(app_state: AppState) -> LiveView[OwnershipChoice]:
     idle = choice.idle_gpu_hours
     metrics = [
         *(
-            Metric(f"{tariff.name} pays from", _break_even(choice, tariff), "Against on-demand")
+            Metric(f"{tariff.name} break-even", _break_even(choice, tariff), "Versus on-demand")
             for tariff in (choice.reserved, choice.owned)
         ),
         Metric(
@@ -96,9 +96,15 @@ def _break_even(choice: OwnershipChoice, tariff: Tariff) -> str:
 
 def ownership_steps(choice: OwnershipChoice) -> list[Step]:
     """Return the calculation of the three rates, their break-even points and the idle time."""
-    inputs, n = choice.inputs, precise
-    on_demand, reserved, owned = (f"${n(choice.rate(tariff))} per GPU-hour" for tariff in choice.tariffs)
-    share, idle, fixed = n(inputs.share_used), n(choice.idle_gpu_hours), n(choice.owned.always)
+    inputs = choice.inputs
+    on_demand, reserved, owned = (
+        f"${precise(choice.rate(tariff))} per GPU-hour" for tariff in choice.tariffs
+    )
+    share, idle, fixed = (
+        precise(inputs.share_used),
+        precise(choice.idle_gpu_hours),
+        precise(choice.owned.always),
+    )
     reserved_source, purchase_source = "your price", "your purchase price"
     if not inputs.reserved_price:
         reserved_source = f"assumed: {percent(ASSUMED_RESERVED_SHARE)} of the list price"
@@ -109,35 +115,36 @@ def ownership_steps(choice: OwnershipChoice) -> list[Step]:
             "On-demand",
             on_demand,
             "list × (1 − discount)",
-            f"${n(choice.list_price)} × (1 − {n(inputs.discount)})",
+            f"${precise(choice.list_price)} × (1 − {precise(inputs.discount)})",
         ),
         Step(
             "Reserved",
             reserved,
             "price / share used",
-            f"${n(choice.reserved.always)} / {share}",
+            f"${precise(choice.reserved.always)} / {share}",
             reserved_source,
         ),
         Step(
             "Owned, fixed cost",
             f"${fixed} per GPU-hour",
             "(purchase / life + upkeep) / 8,760 h + idle share × kWh × electricity",
-            f"(${n(choice.purchase_usd)} / {n(inputs.life_years)} + ${n(inputs.upkeep_usd)}) / 8,760 + "
-            f"{n(inputs.idle_power)} × {n(choice.busy_hour.facility_kwh)} × ${n(inputs.usd_per_kwh)}",
+            f"(${precise(choice.purchase_usd)} / {precise(inputs.life_years)} + ${precise(inputs.upkeep_usd)}) "
+            "/ 8,760 + "
+            f"{precise(inputs.idle_power)} × {precise(choice.busy_hour.facility_kwh)} × ${precise(inputs.usd_per_kwh)}",
             purchase_source,
         ),
         Step(
             "Owned",
             owned,
             "fixed cost / share used + power above idle",
-            f"${fixed} / {share} + ${n(choice.owned.when_used)}",
+            f"${fixed} / {share} + ${precise(choice.owned.when_used)}",
         ),
         *(
             Step(
                 f"{tariff.name} breaks even with on-demand",
                 _break_even(choice, tariff),
                 "fixed cost / (on-demand − cost while working)",
-                f"${n(tariff.always)} / (${n(choice.on_demand.when_used)} − ${n(tariff.when_used)})",
+                f"${precise(tariff.always)} / (${precise(choice.on_demand.when_used)} − ${precise(tariff.when_used)})",
             )
             for tariff in (choice.reserved, choice.owned)
         ),
@@ -149,8 +156,8 @@ def ownership_steps(choice: OwnershipChoice) -> list[Step]:
         ),
         Step(
             "Idle emissions",
-            f"{n(choice.idle_co2e_kg)} kg CO₂e a month",
+            f"{precise(choice.idle_co2e_kg)} kg CO₂e a month",
             "idle time × idle share × a busy hour's emissions",
-            f"{idle} × {n(inputs.idle_power)} × {n(choice.busy_hour.co2e_kg)} kg",
+            f"{idle} × {precise(inputs.idle_power)} × {precise(choice.busy_hour.co2e_kg)} kg",
         ),
     ]

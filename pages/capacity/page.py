@@ -76,7 +76,7 @@ def show_spot() -> None:
         form.text("spot_price", placeholder=f"{usd(quote.usd_per_gpu_hour)}, {quote.origin.brief}", width=150)
         Form("search").text("deadline", width=150)
     layout.expander(
-        "When it would finish",
+        "Distribution of finish times",
         lambda: layout.chart(charts.finish_time_chart(choice, app_state.search.deadline, panel.viewport)),
     )
     layout.expander("The job, its checkpoints and hardware failures", lambda: _show_details(choice, form))
@@ -105,7 +105,7 @@ def _show_job_note(job: Capacity, choice: CapacityChoice) -> None:
         )
     elif overrides:
         with st.container(horizontal=True, vertical_alignment="center"):
-            layout.caption(f"Kept for this page alone: {listing(overrides)}.")
+            layout.caption(f"Set on this page only: {listing(overrides)}.")
             button(
                 "Use the run's values",
                 "capacity.reset",
@@ -158,7 +158,7 @@ def show_ownership() -> None:
             purchase_usd=f"{usd(choice.purchase_usd)}, assumed",
         )
     layout.expander(
-        "Life, power and upkeep (assumptions)",
+        "Lifetime, power and upkeep (assumptions)",
         lambda: form.texts("life_years", "usd_per_kwh", "upkeep_usd", "idle_power"),
     )
     layout.show_calculation(live.ownership_steps(choice))

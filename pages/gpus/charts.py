@@ -49,7 +49,7 @@ def tradeoff_chart(trade: Tradeoff, wait: GenerationWait | None, summary: str, v
     curve, current, on_time, first = trade.curve, trade.current, trade.on_time, trade.curve[0]
     hours, costs = _coordinates(curve)
     ideal_hours = [first.wall_hours * first.gpus / point.gpus for point in curve]
-    # The flat part of the curve lies low, which leaves room for the labels and for a slider drag.
+    # Keep the flat part of the curve near the bottom, to leave room for labels and for a slider drag.
     y = ChartAxis("Cost (USD)", usd, 0, round_up(max(2.8 * first.cost_usd, 1.3 * current.cost_usd)))
     if current.cost_usd > 6 * first.cost_usd:
         y = ChartAxis("Cost (USD, log scale)", usd, first.cost_usd / 3, 4 * current.cost_usd, log=True)

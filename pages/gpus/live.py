@@ -23,7 +23,7 @@ def tradeoff_view(app_state: AppState) -> LiveView[Tradeoff]:
     trade, wait = tradeoff(result, app_state.search.deadline, textbook), generation_wait(result)
     answer = _describe_tradeoff(trade)
     if textbook:
-        answer = f"By the textbook, {answer}"
+        answer = f"Without overheads, {answer}"
     chart = partial(tradeoff_chart, trade, wait, _caption(trade, textbook))
     return LiveView(trade, answer, _tradeoff_metrics(trade, textbook), chart, describe_wait(result, wait))
 
@@ -58,7 +58,7 @@ def _caption(trade: Tradeoff, textbook: bool) -> str:
 
 
 def _tradeoff_metrics(trade: Tradeoff, textbook: bool) -> list[Metric]:
-    next_step, useful = "At the largest count", "not reached"
+    next_step, useful = "At the largest count", "no limit found"
     if trade.next_point:
         next_step = f"Going to {trade.next_point.gpus:,} GPUs"
     if trade.last_useful:
@@ -73,12 +73,12 @@ def _tradeoff_metrics(trade: Tradeoff, textbook: bool) -> list[Metric]:
         Metric(
             "Efficiency",
             percent(trade.current.efficiency),
-            f"Against {plural(trade.curve[0].gpus, 'GPU')}",
+            f"Relative to {plural(trade.curve[0].gpus, 'GPU')}",
             "The cost on the fewest GPUs that fit the model, divided by the cost on this count.",
         ),
         Metric("A day saved costs", format_day_price(trade.next_day_usd), next_step),
         Metric("Cheapest on time", cheapest_count, detail),
-        Metric("Mostly wasted beyond", useful, "Efficiency under 50%"),
+        Metric("Largest useful count", useful, "Efficiency of at least 50%"),
     ]
 
 
@@ -109,7 +109,7 @@ def _plan_metrics(plans: Plans, best: Plan) -> list[Metric]:
         Metric(
             "Chance on time",
             chance(best.on_time_probability),
-            f"You asked for {percent(plans.search.confidence)}",
+            f"Target: {percent(plans.search.confidence)}",
             "From the estimate's 80% range and the variance of interruptions.",
         ),
         Metric("Cheapest on demand", *next(on_demand, ("none", ""))),

@@ -51,7 +51,7 @@ def pilot_view(app_state: AppState) -> LiveView[Forecast]:
     metrics = [
         Metric("Scaled cost", cost, f"At {times(scaled.plan.scale)} the pilot", "Pilot cost × scale^k."),
         Metric("Straight-line guess", guess, "If k were 1", "Pilot cost × scale."),
-        Metric("Gap", signed(gap), "Against the straight line"),
+        Metric("Gap", signed(gap), "From the straight-line guess"),
         Metric("Budget used", budget_used, f"Of {usd(scaled.budget_usd)} a month"),
     ]
     return LiveView(scaled, describe_forecast(scaled), metrics, partial(power_law_chart, scaled))
@@ -63,7 +63,7 @@ def doubling_view(app_state: AppState) -> LiveView[CostScaling]:
     scaling, cost_usd = CostScaling(result), result.likely.cost_usd
     (fixed_usd, growing_usd), noun = scaling.doubled_usd, scaling.data_name
     answer = (
-        f"Doubling {count(scaling.own_size)} parameters takes the bill from {usd(cost_usd)} to {usd(fixed_usd)} "
+        f"Doubling {count(scaling.own_size)} parameters raises the cost from {usd(cost_usd)} to {usd(fixed_usd)} "
         f"on the same {noun}, and to {usd(growing_usd)} if the {noun} double too."
     )
     data_help = "After pretraining, the amount of data depends on the task more than on the model's size."
@@ -73,7 +73,10 @@ def doubling_view(app_state: AppState) -> LiveView[CostScaling]:
         Metric("This run", usd(cost_usd), f"On {result.hardware}"),
         Metric("Twice the model", usd(fixed_usd), f"{times(fixed_usd / cost_usd)}, on the same {noun}"),
         Metric(
-            f"Twice the {noun} too", usd(growing_usd), f"{times(growing_usd / cost_usd)} this run", data_help
+            f"Twice the model and {noun}",
+            usd(growing_usd),
+            f"{times(growing_usd / cost_usd)} this run",
+            data_help,
         ),
     ]
     model_reason, data_reason = _doubling_reasons(scaling)

@@ -25,13 +25,13 @@ def show_pilot() -> None:
     panel = LivePanel(live.pilot_view)
     forecast = panel.result
     panel.headline()
-    picture, sliders = st.container(key="picture-and-sliders").columns([5, 2], gap="medium")
+    chart_column, sliders = st.container(key="picture-and-sliders").columns([5, 2], gap="medium")
     with sliders, st.container(key="sliders"):
         PLAN.slider("k")
         PLAN.slider("scale")
         Form().slider("budget")
         PLAN.text("pilot_usd", inline=True)
-    with picture, st.container(key="handled"):
+    with chart_column, st.container(key="handled"):
         k = session.app_state().scale_up.k
         slider = slider_data(PLAN.key("k"), k)
         positions = handle_positions(
@@ -74,7 +74,10 @@ def _show_exponent_inputs(forecast: Forecast) -> None:
     if forecast.fit and not forecast.follows_fit:
         if EXPONENT.low <= forecast.fit.k <= EXPONENT.high:
             button(
-                "Go back to the fit", "refit", lambda: _write_pilots(_read_pilots()), icon=":material/undo:"
+                "Use the fitted values",
+                "refit",
+                lambda: _write_pilots(_read_pilots()),
+                icon=":material/undo:",
             )
         else:
             layout.warnings(
@@ -145,7 +148,7 @@ def show_best_model() -> None:
     layout.show_calculation(live.best_model_steps(best, app_state.scale_up.loss_law))
 
 
-layout.title("How does the cost curve bend?")
+layout.title("How does cost grow with scale?")
 layout.tabs(
     "scale_up",
     {

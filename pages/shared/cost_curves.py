@@ -16,6 +16,7 @@ def size_and_cost_axes(
 ) -> tuple[ChartAxis, ChartAxis]:
     """Return axes around a run. Their ends are round numbers, so that a small edit moves only the marker."""
     y_title = "Likely cost (USD)"
+    # How far the axes reach, in multiples of the run's value: the top of a linear axis, and then each way on log axes.
     top, across, below, above = (9, 120, 500, 2000) if is_quadratic else (4, 40, 40, 100)
     if not log:
         return (

@@ -119,7 +119,7 @@ def _draw_data(job: Job, visible: Collection[str]) -> None:
         RUN.text("passes", placeholder="1")
     has_examples = run.tokens_per_example or not (run.kind.is_pretraining or run.kind.generates)
     if has_examples and "tokens_per_example" not in visible:
-        RUN.text("tokens_per_example", placeholder="None: a stream of text")
+        RUN.text("tokens_per_example", placeholder="None: continuous text")
 
 
 def _convert_data_field(field: str) -> None:

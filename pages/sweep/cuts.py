@@ -40,14 +40,14 @@ def show_cuts(form: Form, priced: PricedSweep, max_runs: int) -> None:
         if not cuts:
             advice = "Unlock an axis," if max_runs else "Not even one run fits:"
             layout.text(
-                f"No cut to {sweep.name} fits the month. "
+                f"No cut to {sweep.name} fits the budget. "
                 f"{advice} shorten the runs, cut another sweep or raise the budget."
             )
             return
         scope = f"of {sweep.name}"
         if sweep.repeats > 1:
             scope = f"in each of the {sweep.repeats:,} sweeps like {sweep.name}"
-        layout.text(f"The month has room for {plural(max_runs, 'run')} {scope}. These cuts keep the most:")
+        layout.text(f"The budget covers {plural(max_runs, 'run')} {scope}. These cuts keep the most runs:")
         for index, cut in enumerate(cuts):
             button(
                 escape_markdown(f"{describe_trim(cut)} ({usd(replace(priced, sweep=cut).cost_usd)})"),

@@ -51,7 +51,8 @@ def show_sliders(form: Form, priced: PricedSweep) -> None:
     if st.session_state.get(UNCHECKED) == (sweep.name, sweep.gpu_hours):
         layout.warnings(
             [
-                "The file does not give the cost of one run. These hours and this price are from before: check them."
+                "The file does not give the cost of one run. "
+                "Check the hours and the price, which are from the previous sweep."
             ]
         )
 
@@ -81,7 +82,7 @@ def show_price(form: Form, priced: PricedSweep) -> None:
         form.text("data_multiplier", help="Relative to the run's data, such as 2%.", width=150)
     if sweep.gpu_hours or sweep.price:
         button(
-            "Take a run's cost from Estimate",
+            "Use the run's cost from Estimate",
             "from_estimate",
             partial(_use_estimate, form),
             replaces="The hours and price of a run now come from the Estimate page.",

@@ -12,7 +12,7 @@ from pages.sweep.live import sweep_view
 from pages.ui import layout, session
 from pages.ui.inputs import Form
 
-layout.title("How much of the month does this grid take?")
+layout.title("How much of the budget does this sweep use?")
 layout.examples("sweep", examples.SWEEP)
 app_state, balance = session.app_state(), None
 sidebar_parts = Part(0)
@@ -33,7 +33,7 @@ priced = month.sweeps[app_state.open_sweep]
 panel.headline()
 for sweep in app_state.sweeps:
     editor.show_multipliers(sweep)
-picture, controls = st.container(key="picture-and-sliders").columns([5, 3], gap="medium")
+chart_column, controls = st.container(key="picture-and-sliders").columns([5, 3], gap="medium")
 with controls, st.container(key="sliders"):
     editor.show_sliders(form, priced)
     if balance and balance.limit:
@@ -44,7 +44,7 @@ with controls, st.container(key="sliders"):
         layout.caption(
             f"Already spent includes {balance.allocation.project}'s other reservations and approvals this month."
         )
-with picture:
+with chart_column:
     panel.chart()
 cuts.show_saving(form, priced)
 if not month.fits:

@@ -27,8 +27,8 @@ def connect(visit: str) -> object:
         reported = _component("page")(
             key="edits", data={"visit": visit}, on_sent_change=_do_nothing, on_screen_change=_do_nothing
         )
-        # With a timer on the page, Streamlit reruns when it reconnects. Otherwise a restarted server
-        # would know no widgets, and would drop the next click.
+        # A timer on the page makes Streamlit rerun when it reconnects. Without that, a restarted server
+        # would have no widgets registered, and would drop the next click.
         st.fragment(_do_nothing, run_every=timedelta(days=1))()
     # `st.switch_page` makes Streamlit forget the screen size, and the browser does not send it again.
     st.session_state["screen"] = reported.get("screen") or st.session_state.get("screen")

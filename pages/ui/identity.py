@@ -49,7 +49,7 @@ def admit() -> bool:
         layout.title("Sign in to Flopsheet")
         if team is None:
             print(f"flopsheet: {error}", file=sys.stderr)
-            layout.error("This server's team file cannot be used, so nobody is let in. Its log says why.")
+            layout.error("This server's team file cannot be used, so nobody is let in. See the server's log.")
         elif actor().name:
             layout.error(f"{error} Ask a lead to add you.")
         elif team.header:

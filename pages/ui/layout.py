@@ -139,7 +139,7 @@ def csv_download(columns: Mapping[str, Iterable[object]], name: str, label: str 
 
 
 def plot(chart: Chart) -> None:
-    """Draw a chart alone. Until the first paint it is a placeholder, since loading Plotly is slow."""
+    """Draw a chart without its footer. Until the first paint it is a placeholder, since loading Plotly is slow."""
     if browser.is_before_first_paint():
         st.skeleton(chart.figure.layout.height)
         return

@@ -19,7 +19,7 @@ ChartBuilder = Callable[[Viewport], Chart]
 class LiveView(Generic[T]):
     """What a page shows for one app state."""
 
-    result: T  # the result behind it, for the rest of the page
+    result: T  # the computed result, which the rest of the page also uses
     answer: str
     metrics: Sequence[markup.Metric]
     chart: ChartBuilder

@@ -78,7 +78,7 @@ def restore(snapshot: Snapshot) -> None:
 
 
 def store_upload(name: str, contents: object) -> None:
-    """Keep the parsed contents of an upload that is too large for a link."""
+    """Store the parsed contents of an upload that is too large for a link."""
     st.session_state["files"] = {**snapshot().files, name: contents}
 
 

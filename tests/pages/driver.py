@@ -28,7 +28,7 @@ _EDIT_NUMBERS = itertools.count(1)
 
 
 def words(markup):
-    """Return the text of some HTML, with a line break at element block."""
+    """Return the text of some HTML, with a line break at every tag."""
     markup = re.sub(r'<span class="badge">(.*?)<span>(.*?)</span></span>', r"\1\2", markup)
     return html.unescape(re.sub(r"<[^>]*>", "\n", re.sub(r"</?strong>", "", markup)))
 

@@ -167,7 +167,7 @@ def test_a_job_with_its_own_price_does_not_need_the_runs():
     assert "run.price" not in visitor.boxes
 
 
-def test_a_config_in_the_wrong_place_or_of_an_unknown_family_gets_the_pages_words():
+def test_a_config_in_the_wrong_uploader_or_of_an_unknown_family_is_explained():
     config = json.dumps({"model_type": "mystery"})
     assert "under 'More about the run'" in Visitor().upload("scenario_file", "config.json", config).errors[0]
     (error,) = Visitor().unfold(MORE).upload("config", "config.json", config).errors
@@ -222,7 +222,7 @@ def test_budgets_month_and_project_are_in_the_link(tmp_path):
     assert Visitor("budget", visitor.app_state).figures["Spent"] == "$1,455"
 
 
-def test_undo_takes_back_an_uploaded_workload_and_its_dropping():
+def test_uploading_and_removing_a_workload_can_be_undone():
     jobs = "job_id,team,submit_s,duration_s,gpus\n1,a,0,3600,4\n2,a,0,3600,4\n"
     visitor = Visitor("queue").unfold("The workload, the pool and quotas")
     assert "Replaying" not in visitor.upload("jobs_file", "jobs.csv", jobs).click("undo.replacement").text

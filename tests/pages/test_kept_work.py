@@ -38,12 +38,12 @@ def on_sweep():
 
 
 @pytest.mark.parametrize("example", ["Ten, on 10× the data", "Seven in a month"])
-def test_an_examples_factors_do_not_apply_to_an_uploaded_sweep(example):
+def test_an_examples_multipliers_do_not_apply_to_an_uploaded_sweep(example):
     visitor = on_sweep().set("examples.sweep", example).upload("sweep_file", "s.yaml", GRID)
     assert visitor.figures["Cost"] == "$720"  # 60 runs × 4 GPU-hours × $3
 
 
-def test_typed_factors_apply_to_an_uploaded_sweep_and_are_in_view():
+def test_typed_multipliers_apply_to_an_uploaded_sweep_and_are_shown():
     typed = {"sweeps.0.failed_share": "25%", "sweeps.0.data_multiplier": "0.5", "sweeps.0.repeats": "2"}
     visitor = on_sweep().type(typed).upload("sweep_file", "s.yaml", GRID)
     assert visitor.figures["Cost"] == "$900"  # $720 × 1.25 × 0.5 × 2

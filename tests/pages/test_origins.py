@@ -37,14 +37,14 @@ def is_wider_than_a_measurement(visitor):
     return low < 0.8 and high > 1.45
 
 
-def test_each_origin_stands_beside_its_value():
+def test_each_origin_is_shown_beside_its_value():
     visitor = Visitor()
     mfu = box(visitor, "run.mfu")
     assert f"Price: $3.87 per GPU-hour (catalog, over 90 days old); MFU: {mfu} (assumed)" in visitor.text
     assert (
         "Catalog: median of 15 on-demand offers, 2026-08-20 to 2026-08-22; over 90 days old." in visitor.text
     )
-    # The catalog's own figure, typed, is the user's.
+    # A typed price is the user's, even if it equals the catalog's.
     visitor.set("run.price", "3.8723").set("way", "tokens").set("run.tokens_per_second", "7000")
     assert "Price: $3.87 per GPU-hour (typed)" in visitor.text
     assert "Measured on 256 × H100 SXM, with 7B parameters" in Visitor(app_state=visitor.app_state).text
@@ -95,7 +95,7 @@ def test_a_speed_may_be_typed_for_a_model_of_unknown_size():
     assert not visitor.errors
 
 
-def test_known_hours_hold_on_whichever_count_is_typed():
+def test_known_hours_apply_to_any_typed_gpu_count():
     visitor = Visitor().set("way", "hours").set("run.gpu_hours", "1000").set("run.gpus", "8")
     figures = visitor.set("run.price", "2").figures
     assert (figures["GPU-hours"], figures["Likely cost"]) == ("1,000", "$2,000")
@@ -209,14 +209,14 @@ def test_a_job_typed_by_hand_is_the_job_on_both_tabs():
     assert "For 8 × H100 SXM at $2.50/GPU-hour" in visitor.tab("capacity", "Reserved or owned").text
 
 
-def test_the_pilots_interval_goes_when_their_curve_is_typed_over():
+def test_typing_over_a_fit_removes_its_interval():
     visitor = Visitor("scale_up").set("examples.scale_up", "Three example pilots")
     assert "puts the cost between" in visitor.text
     assert "puts the cost between" not in visitor.set("scale_up.pilot_usd", "3000").text
     assert "puts the cost between" in visitor.unfold("Choose k, or fit it to your pilots").click("refit").text
 
 
-def test_no_count_is_recommended_for_a_run_that_no_count_holds():
+def test_no_count_is_recommended_for_a_run_that_never_fits():
     visitor = Visitor("gpus", AppState(run=Scenario(model="llama-3.1-405b", tokens=1e11, seq_len=131_072)))
     assert visitor.figures["Cheapest on time"] == "none"
     assert "none is recommended" in visitor.text
@@ -250,7 +250,7 @@ def test_capacitys_boxes_keep_their_values_when_the_job_is_typed_by_hand_and_bac
         answers.append((visitor.figures, [box(visitor, f"capacity.{field}") for field, _ in edits]))
     assert answers[0] == answers[1]
     assert "interrupted every 2 hours (your figure)" in visitor.set("capacity.work", "").text
-    assert "Kept for this page alone" not in visitor.text
+    assert "Set on this page only" not in visitor.text
 
 
 def test_the_runs_gpus_keep_their_assumed_rate_without_hardware_failures():

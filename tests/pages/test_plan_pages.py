@@ -87,7 +87,7 @@ def test_a_damaged_link_is_reported_and_the_page_still_works():
     assert visitor.set("run.gpus", "8").app_state.run.gpus == 8
 
 
-def test_the_pin_is_shown_beside_a_typed_speed():
+def test_the_measured_gpu_count_is_shown_beside_a_typed_speed():
     visitor = Visitor().set("run.mfu", "50%").set("run.gpus", "4,096")
     assert "the run's 4,096 GPUs" in visitor.text
     visitor.set("run.measured_on", "256")
@@ -96,7 +96,7 @@ def test_the_pin_is_shown_beside_a_typed_speed():
     assert "Assumed: fitted to published runs" in visitor.click("fitted").text
 
 
-def test_the_ways_in():
+def test_input_modes():
     visitor = Visitor().set("way", "hours").set("run.gpu_hours", "100").set("run.price", "3")
     assert (visitor.figures["Likely cost"], visitor.figures["FLOPs"]) == ("$300", "unknown")
     visitor.set("way", "tokens").set("model", "llama-3.1-8b").unfold(MORE).set("run.seq_len", "8192")
@@ -149,7 +149,7 @@ def test_scenario_files_and_configs():
     )
 
 
-def test_switching_every_line_off_gives_the_textbook():
+def test_switching_every_overhead_off_gives_the_textbook_cost():
     visitor = Visitor(app_state=AppState(run=WHITEBOARD)).tab("estimate", "Cost breakdown")
     for line in ("attention", "communication", "restarts", "downtime"):
         visitor.set(f"{line}_overhead.on", False)

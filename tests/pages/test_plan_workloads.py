@@ -1,4 +1,4 @@
-"""The planning pages, with each kind of run after pretraining."""
+"""The planning pages, with each post-training workload."""
 
 import pytest
 
@@ -30,7 +30,7 @@ def app_state_of(run):
 
 @pytest.mark.parametrize("name", RUNS)
 @pytest.mark.parametrize("build", VIEWS)
-def test_every_view_takes_every_workload_and_keeps_its_traces_while_a_slider_is_held(build, name):
+def test_every_view_accepts_every_workload_and_keeps_its_traces_during_a_drag(build, name):
     app_state = app_state_of(RUNS[name])
     canvas = build(app_state).chart(AT_REST).canvas
     moved = sliders.slider(app_state, "run.gpus").apply(app_state, "4")

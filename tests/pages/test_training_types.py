@@ -112,7 +112,7 @@ def test_the_time_of_a_fine_tunes_step_and_its_batch_in_either_order(order):
         ({"steps": 10, "batch_tokens": 1000, "seconds_per_step": 5}, "run.steps", "20", 20_000),
     ],
 )
-def test_a_run_from_a_link_is_edited_in_the_terms_that_it_came_in(fields, key, typed, tokens):
+def test_a_run_from_a_link_is_edited_in_the_fields_that_it_has(fields, key, typed, tokens):
     visitor = Visitor(app_state=AppState(run=Scenario(params=1e9, **fields))).unfold(MORE)
     assert "steps" in visitor.boxes[key]
     assert (visitor.set(key, typed).errors, visitor.app_state.run.total_tokens) == ([], tokens)

@@ -40,7 +40,7 @@ def test_spot_costs_what_on_demand_does_at_the_break_even_rate():
     assert choose_capacity(JOB.edit(spot_price=2.5)).break_even_interrupt_hours is None
 
 
-def test_a_hopeless_job_says_so_in_finite_numbers():
+def test_a_job_that_never_finishes_has_finite_results():
     choice = choose_capacity(JOB.edit(work=1e6, interrupt_every="1min", checkpoint_every="never"))
     assert np.isfinite(choice.spot.cost_usd)
     assert not choice.spot.finishes
@@ -55,7 +55,7 @@ def test_hardware_failures_grow_with_the_cluster():
     assert large.mean_between == approx(54 * 24 / 419, rel=0.001)
 
 
-def test_the_runs_own_figures_agree_with_its_estimate():
+def test_a_runs_outcomes_agree_with_its_estimate():
     choice = choose_capacity(Capacity(), estimate(RUN))
     assert choice.on_demand.cost_usd == approx(estimate(RUN).likely.cost_usd)
     assert choice.spot.cost_usd == approx(

@@ -42,7 +42,7 @@ def test_reserved_and_owned_capacity():
     assert choice.idle_co2e_kg == approx(0.875 * 64 * 730 * 0.2 * 0.5)
 
 
-def test_with_nothing_added_doubling_the_model_doubles_the_bill_and_its_tokens_double_it_again():
+def test_without_overheads_cost_is_linear_in_the_model_and_in_its_tokens():
     lines = ("attention", "communication", "restarts", "downtime")
     result = estimate(RUN.edit(mfu=0.4, price=2, **{f"{line}_overhead": 0 for line in lines}))
     by_hand = 6 * 7e9 * 2e11 / (0.4 * 989e12) / 3600 * 2
@@ -63,7 +63,7 @@ def test_with_nothing_added_doubling_the_model_doubles_the_bill_and_its_tokens_d
         ("timed sft", "steps", "steps"),
     ],
 )
-def test_doubling_speaks_of_the_data_as_it_was_given(name, field, noun):
+def test_doubling_names_the_data_in_the_unit_that_was_entered(name, field, noun):
     run = RUNS[name]
     bends = CostScaling(estimate(run))
     fixed, growing = bends.doubled_usd
@@ -72,13 +72,13 @@ def test_doubling_speaks_of_the_data_as_it_was_given(name, field, noun):
     assert not any("6ND" in step.source for step in live.doubling_steps(bends)[:2])
 
 
-def test_a_short_runs_curve_has_no_stairs():
+def test_a_short_runs_curve_is_smooth():
     bends = CostScaling(estimate(GRPO.edit(steps=3)))
     fixed, growing = bends.curves(bends.own_size * np.array([0.5, 1.1]))
     assert list(growing.likely / fixed.likely) == approx([0.5, 1.1])
 
 
-def test_a_timed_run_of_unknown_size_bends_along_its_steps():
+def test_a_timed_run_of_unknown_size_is_scaled_by_its_steps():
     bends = CostScaling(estimate(Scenario(workload="grpo", steps=100, seconds_per_step=60, gpus=8)))
     (curve,) = bends.curves(np.array([50.0]))
     assert (bends.varies, curve.doubled_usd) == ("steps", approx(4 * curve.likely[0]))

@@ -20,7 +20,7 @@ def test_the_ends_of_the_80_percent_range_are_met_one_and_nine_times_in_ten():
 
 
 @pytest.mark.parametrize(("speed", "ends"), [("known", (1, 1)), ("measured", (0.9, 1.35))])
-def test_the_luck_of_interruptions_agrees_with_a_seeded_simulation(speed, ends):
+def test_the_variance_of_interruptions_agrees_with_a_seeded_simulation(speed, ends):
     speeds = {"known": {"gpu_hours": 400}, "measured": {"samples": 1.44e6, "samples_per_second": 1}}
     run = Scenario(gpus=1, interrupt_every=6, checkpoint_every=8, downtime_overhead=0, **speeds[speed])
     rng, z = random.Random(7), NormalDist().inv_cdf(0.9)

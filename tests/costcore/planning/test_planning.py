@@ -92,14 +92,14 @@ def test_spot_is_billed_as_spot_and_unpriced_gpus_are_skipped():
         ),
     ],
 )
-def test_no_plan_names_the_limit_that_binds(run, search, limit, has_nearest):
+def test_a_search_with_no_plan_names_the_limit(run, search, limit, has_nearest):
     search_result = cheapest_plans(run, search)
     assert (search_result.plans, search_result.nearest is not None) == ([], has_nearest)
     assert search_result.limit == limit
     assert describe_limit(search_result) in describe_plans(search_result)
 
 
-def test_a_dated_price_on_the_runs_own_vendor_leads_and_the_list_stays_cheapest_first():
+def test_a_dated_price_from_the_runs_vendor_is_recommended_and_the_list_stays_cheapest_first():
     # At one MFU on every GPU, the price of a peak FLOP decides.
     run = Scenario(model="llama-2-7b", tokens=2e12, mfu=0.4)
     search_result = cheapest_plans(run, Search())
@@ -112,7 +112,7 @@ def test_a_dated_price_on_the_runs_own_vendor_leads_and_the_list_stays_cheapest_
     assert cheapest_plans(run, Search(vendors=["NVIDIA", "AMD"])).best.gpu == "mi355x"
 
 
-def test_a_plan_keeps_no_assumption_as_the_users_own():
+def test_a_plan_does_not_mark_assumptions_as_typed():
     search_result = cheapest_plans(RUN, Search(capacity="spot"))
     origins = estimate(search_result.best.run).origins
     assert (origins["price"].kind, origins["interrupt_every"].kind) == ("catalog", "assumed")
@@ -121,7 +121,7 @@ def test_a_plan_keeps_no_assumption_as_the_users_own():
 
 
 @pytest.mark.parametrize("name", RUNS)
-def test_every_workloads_plans_equal_their_estimates_and_the_lead_holds_its_peak(name):
+def test_every_workloads_plans_equal_their_estimates_and_the_best_fits_its_peak_memory(name):
     search_result = cheapest_plans(RUNS[name], Search(deadline=240))
     for plan in search_result.plans:
         result = estimate(plan.run)
@@ -130,7 +130,7 @@ def test_every_workloads_plans_equal_their_estimates_and_the_lead_holds_its_peak
     assert not search_result.best.tight_memory
 
 
-def test_a_gpu_that_cannot_hold_the_expected_peak_leads_only_when_it_is_alone():
+def test_a_gpu_with_too_little_memory_is_recommended_only_if_there_is_no_other():
     # The logits of 8 sequences of 16,384 tokens, over 128k words, take 31 GiB even in 16 bits.
     run = Scenario.build(model="llama-3.2-1b", method="lora", tokens=1e8, seq_len=16_384, micro_batch=8)
     offers = [{"gpu": "l4", "on_demand": 0.01}, {"gpu": "b300", "on_demand": 9}]
@@ -142,7 +142,7 @@ def test_a_gpu_that_cannot_hold_the_expected_peak_leads_only_when_it_is_alone():
     assert "Check it first: its expected peak memory" in describe_plans(alone)
 
 
-def test_a_gpu_without_the_runs_precision_does_not_lead():
+def test_a_gpu_without_the_runs_precision_is_not_recommended():
     run = Scenario(params=1e9, tokens=1e10)
     search = Search(own_offers=[{"gpu": "v100-sxm-32", "on_demand": 0.01}, {"gpu": "h200", "on_demand": 9}])
     search_result = cheapest_plans(run, search)

@@ -18,7 +18,7 @@ def with_pilots(*pilots):
 def test_two_pilots_fit_k_without_an_interval():
     scaled = with_pilots((1, 100), (4, 800))
     assert (scaled.plan.k, scaled.plan.pilot_usd, scaled.fit.k_interval) == (1.5, 100, None)
-    assert "10× beyond the largest pilot" in describe_evidence(scaled)
+    assert "10× the size of the largest pilot" in describe_evidence(scaled)
     assert with_pilots((2, 100), (2, 800)).fit is None
 
 

@@ -29,7 +29,7 @@ def test_the_leaner_count_is_the_fewest_within_a_third_of_the_floor():
     assert (again.leaner, again.alternative.gpus) == (None, 2 * leaner.gpus)
 
 
-def test_the_users_own_scaling_and_other_workloads_get_no_word_of_generation():
+def test_there_is_no_generation_note_with_own_speedups_or_for_other_workloads():
     for run in (GRPO.edit(speedups=((64, 60),)), RUNS["dpo"], Scenario(params=7e9, tokens=1e12)):
         result = estimate(run)
         assert describe_wait(result, generation_wait(result)) == ""
@@ -50,7 +50,7 @@ def test_only_the_sweeps_that_take_the_runs_hours_are_resized():
     )
 
 
-def test_the_commands_say_it_too(flopsheet, tmp_path):
+def test_the_commands_report_the_generation_wait(flopsheet, tmp_path):
     file = tmp_path / "run.json"
     file.write_text(GRPO.to_json())
     sweep = flopsheet("sweep --json --runs 3 --budget 1M --scenario", file).json

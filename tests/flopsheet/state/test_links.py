@@ -95,7 +95,7 @@ def test_a_request_too_large_for_a_link_keeps_what_was_typed_and_says_what_is_mi
     assert link_size.missing_parts(opened) == ["the past runs that correct the request's cost"]
 
 
-def test_a_study_that_packs_small_but_unpacks_too_large_still_gives_a_link_that_opens():
+def test_a_large_study_that_compresses_well_still_gives_a_link_that_opens():
     study = DEFAULT_STUDY.with_table(["m" * 300] * 5000, {"Quality": [1] * 5000})
     assert len(links.to_token(DEFAULT_STATE.edit(study=study))) < links.MAX_TOKEN_CHARS
     assert reloaded(DEFAULT_STATE.edit(study=study)).study.missing_methods == 5000

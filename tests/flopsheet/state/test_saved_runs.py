@@ -56,7 +56,7 @@ def test_the_model_the_gpu_and_the_price_are_shared_in_any_order():
     assert runs[0][1] == DEFAULT_STATE.run.edit(model="qwen3-4b", gpu="a100", price=1.5)
 
 
-def test_a_speed_that_comes_back_to_another_model_is_known_to_be_carried():
+def test_a_restored_speed_on_another_model_is_marked_as_converted():
     away = edited(DEFAULT_STATE, tokens_per_second=7000).with_workload("sft")
     assert edited(away, params=1e9).with_workload("pretrain").run.speed_is_carried
 
@@ -66,7 +66,7 @@ def test_a_run_whose_speed_is_impossible_on_the_new_gpu_comes_back_on_its_own():
     assert edited(before.with_workload("sft"), gpu="t4").with_workload("pretrain").run == before.run
 
 
-def test_known_hours_lend_the_model_that_they_saved_and_take_none():
+def test_a_run_in_known_hours_shares_its_saved_model_and_takes_no_other():
     sized = DEFAULT_STATE.run.edit(params=3e9)
     app_state = AppState(run=Scenario(gpu_hours=100), set_aside={"size": sized})
     away = app_state.with_workload("grpo")
@@ -84,7 +84,7 @@ def reloaded(app_state):
 
 
 @pytest.mark.parametrize("names", [*permutations(ESTIMATE, 1), *permutations(ESTIMATE, 2)], ids=" then ".join)
-def test_examples_leave_the_visitors_run_whole(names):
+def test_examples_do_not_change_the_visitors_run(names):
     app_state = MY_SFT
     for name in names:
         app_state = reloaded(app_state.edit(**ESTIMATE[name]))

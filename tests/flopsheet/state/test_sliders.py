@@ -29,7 +29,7 @@ def test_a_typed_value_lies_between_the_steps_or_at_an_end():
 
 
 @pytest.mark.parametrize(("typed", "count", "keep"), [("2", 5, 2), ("5", 5, None), ("9", 9, None)])
-def test_a_trimmed_axis_moves_its_trim_until_it_is_whole(typed, count, keep):
+def test_a_trimmed_axis_changes_its_trim_until_all_values_are_kept(typed, count, keep):
     app_state = DEFAULT_STATE.edit(**SWEEP["Trimmed to 24"])
     axis = slider(app_state, "sweeps.0.axes.0.count").apply(app_state, typed).sweeps[0].axes[0]
     assert (axis.count, axis.keep) == (count, keep)
