@@ -4,30 +4,19 @@ import numpy as np
 
 from costcore import Estimate
 from costcore.base import display
-from flopsheet.advice.by_size import costs_by_size, varied_input
+from flopsheet.advice.by_size import costs_by_size
 from flopsheet.advice.remedies import METHOD_NAMES
 from pages.shared.cost_curves import size_and_cost_axes
-from pages.ui.charts import (
-    AT_REST,
-    BLUE,
-    GRAY,
-    PURPLE,
-    Canvas,
-    Chart,
-    Columns,
-    Viewport,
-    swatch,
-)
+from pages.ui.charts import BLUE, GRAY, PURPLE, Canvas, Chart, Columns, Viewport, swatch
 
 _TOO_LARGE = "Needs more GPUs"
 
 
-def cost_by_size_chart(result: Estimate, log: bool, viewport: Viewport = AT_REST) -> Chart:
+def cost_by_size_chart(result: Estimate, log: bool, viewport: Viewport) -> Chart:
     """Plot the cost with the run's method and, where it applies, with LoRA or full training."""
-    field, size = varied_input(result)
-    cost = result.likely.cost_usd
-    x_title = "Model size (parameters)" if field == "params" else result.run.declared(field).label
-    canvas = Canvas(*size_and_cost_axes(x_title, size, cost, log), viewport=viewport)
+    assert result.job.shape
+    size, cost = float(result.job.shape.total), result.likely.cost_usd
+    canvas = Canvas(*size_and_cost_axes("Model size (parameters)", size, cost, log), viewport=viewport)
     own, *_ = methods = costs_by_size(result, np.append(canvas.x.samples(), 2 * size))
 
     canvas.band(own.sizes, own.low, own.high, BLUE)
@@ -50,13 +39,15 @@ def cost_by_size_chart(result: Estimate, log: bool, viewport: Viewport = AT_REST
     canvas.label_line(own.sizes[~own.fits], own.likely[~own.fits], swatch(GRAY) + _TOO_LARGE, "above left")
 
     hardware = result.hardware
-    if field == "params" and not result.run.gpus:
+    if not result.run.gpus:
         hardware = f"the fewest {result.job.card.name} nodes that fit"
-    doubling = "a model twice as large, on the same data" if field == "params" else "a run twice as long"
-    summary = f"Likely cost on {hardware}, with its 80% range. The circle shows {doubling}."
+    summary = (
+        f"Likely cost on {hardware}, with its 80% range. "
+        "The circle shows a model twice as large, on the same data."
+    )
     data: Columns = {
         "method": [costs.method for costs in methods for _ in costs.sizes],
-        field: np.concatenate([costs.sizes for costs in methods]),
+        "params": np.concatenate([costs.sizes for costs in methods]),
         "likely_cost_usd": np.concatenate([costs.likely for costs in methods]),
         "fits": np.concatenate([costs.fits for costs in methods]),
     }

@@ -30,6 +30,13 @@ def test_every_tab_draws_for_every_kind(kind):
         assert (len(visitor.charts), visitor.errors) == (1 + by_token, []), name
 
 
+def test_a_run_with_no_model_size_is_charted_against_its_steps():
+    run = Scenario(workload="grpo", steps=100, seconds_per_step=36, gpus=8, price=2)
+    visitor = Visitor(app_state=AppState(run=run))
+    assert (len(visitor.charts), visitor.errors) == (1, [])
+    assert "a run twice as large" in visitor.text
+
+
 def test_the_phases_of_dpo():
     # 4 GPU-hours: one forward pass, against training's three.
     shown = " ".join(Visitor(app_state=AppState(run=KINDS["dpo"])).text.split())

@@ -2,6 +2,7 @@ import numpy as np
 from pytest import approx
 
 from costcore import Scenario, estimate
+from costcore.planning.cost_scaling import CostScaling
 from flopsheet.advice.by_size import costs_by_size
 
 SFT = Scenario(workload="sft", params=7e9, examples=1e5, tokens_per_example=600)
@@ -22,7 +23,7 @@ def test_a_fixed_gpu_count_fits_only_some_sizes_and_a_given_speed_has_only_its_m
 
 def test_with_no_size_it_follows_the_steps():
     run = Scenario(workload="grpo", steps=100, seconds_per_step=36, gpus=8, price=2, downtime_overhead=0)
-    (costs,) = costs_by_size(estimate(run), np.array([0.2, 200.4]))
+    (costs,) = CostScaling(estimate(run)).curves(np.array([0.2, 100, 200]))
     assert costs.sizes.tolist() == [100, 200]
     # 200 steps × 36 s on 8 GPUs are 16 GPU-hours.
     assert costs.likely[-1] == approx(32, rel=0.01)
