@@ -1,6 +1,5 @@
 """Finds the cheapest changes that make a run fit in GPU memory."""
 
-from collections import ChainMap
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations, product
@@ -125,12 +124,12 @@ class Remedy:
     def caveat(self) -> str:
         """What else changes or is assumed, or ""."""
         savings = assumed_savings(self.after.job)
+        old_savings = assumed_savings(self.before.job)
         caveats = {
             "changes what is trained": self.changes_training,
             f"assumes {display.listing(savings)}": savings,
             # This explains how a change that slows each step can still lower the cost.
-            f"no longer needs {RECOMPUTATION}": RECOMPUTATION
-            in set(assumed_savings(self.before.job)) - set(savings),
+            f"no longer needs {RECOMPUTATION}": RECOMPUTATION in old_savings and RECOMPUTATION not in savings,
             "the generation cache fills the GPU": cache_fills_gpu(self.after),
         }
         return "; ".join(caveat for caveat, applies in caveats.items() if applies)
@@ -146,10 +145,8 @@ class Remedy:
         source = f"peak: {parts} = {peak}"
         if not (self.cost_usd and self.correction):
             return Step(self.name, cost, source=source)
-        formula, values = (
-            "GPU-hours × price",
-            f"{precise(after.likely.gpu_hours)} × ${precise(after.usd_per_gpu_hour)}",
-        )
+        formula = "GPU-hours × price"
+        values = f"{precise(after.likely.gpu_hours)} × ${precise(after.usd_per_gpu_hour)}"
         if self.outdates_speed:
             formula = "GPU-hours at your speed × price × modeled effect of the settings"
             values += f" × {precise(self.correction)}"
@@ -179,13 +176,13 @@ def find_remedies(result: Estimate) -> list[Remedy]:
     """Return every single change that makes the run fit, and the smallest combinations that do, cheapest first."""
     if not needs_remedy(result):
         return []
-    remedies = sorted(_search(result), key=lambda remedy: (len(remedy.changes), _cost(remedy)))
+    remedies = sorted(_search(result), key=lambda remedy: (len(remedy.changes), _cost_or_infinity(remedy)))
     single = [remedy for remedy in remedies if len(remedy.changes) == 1]
     combined = remedies[len(single) :]
     # Adapters are almost always cheapest, so they get their own quota and do not crowd out the rest.
     same_weights = [remedy for remedy in combined if not remedy.changes_training]
     adapters = [remedy for remedy in combined if remedy.changes_training]
-    return sorted(single + same_weights[:3] + adapters[:2], key=_cost)
+    return sorted(single + same_weights[:3] + adapters[:2], key=_cost_or_infinity)
 
 
 def remedy_notes(remedies: list[Remedy]) -> list[str]:
@@ -208,7 +205,7 @@ def remedy_notes(remedies: list[Remedy]) -> list[str]:
     return notes
 
 
-def _cost(remedy: Remedy) -> float:
+def _cost_or_infinity(remedy: Remedy) -> float:
     return remedy.cost_usd or np.inf
 
 
@@ -216,43 +213,41 @@ def _search(result: Estimate) -> list[Remedy]:
     """Return the cheapest remedy for each combination of options, unless a subset of it is enough."""
     options = _options(result.job)
     best: dict[frozenset[str], Remedy] = {}
-    for size in range(1, len(options) + 1):
-        for names in combinations(options, size):
+    # More GPUs is one more option. Its value is the smallest count that fits with the other settings.
+    for size in range(1, len(options) + 2):
+        for names in combinations([*options, "gpus"], size):
             simpler = [remedy for subset, remedy in best.items() if subset < set(names)]
             if {"lora", "qlora"} <= set(names) or not all(remedy.adds_gpus for remedy in simpler):
                 continue
             # Almost anything fits on enough GPUs, so a setting combined with more GPUs must at least halve them.
             max_gpus = min((remedy.after.gpus // 2 for remedy in simpler), default=MAX_GPUS)
-            tried = (
-                _try_settings(result, dict(ChainMap(*reversed(choice))), "gpus" in names, max_gpus)
-                for choice in product(*(options[name] for name in names))
-            )
+            choices = product(*(options[name] for name in names if name != "gpus"))
+            tried = (_try_settings(result, dict(choice), "gpus" in names, max_gpus) for choice in choices)
             fitting = [remedy for remedy in tried if remedy]
             if fitting:
-                best[frozenset(names)] = min(fitting, key=_cost)
+                best[frozenset(names)] = min(fitting, key=_cost_or_infinity)
     return list(best.values())
 
 
-def _options(job: Job) -> dict[str, list[Settings]]:
-    """Return each remaining way to save memory, with the settings to try for it."""
+def _options(job: Job) -> dict[str, list[tuple[str, Any]]]:
+    """Return each remaining way to save memory, with the (field, value) pairs to try for it."""
     run, footprint = job.run, job.footprint
     assert footprint
-    options: dict[str, list[Settings]] = {}
+    options: dict[str, list[tuple[str, Any]]] = {}
     if run.recompute == "off":
-        options["recompute"] = [{"recompute": "on"}]
+        options["recompute"] = [("recompute", "on")]
     if footprint.micro_batch > 1 and not run.samples:
         options["micro_batch"] = [
-            {"micro_batch": size} for size in (64, 32, 16, 8, 4, 2, 1) if size < footprint.micro_batch
+            ("micro_batch", size) for size in (64, 32, 16, 8, 4, 2, 1) if size < footprint.micro_batch
         ]
     if "adamw-8bit" not in footprint.optimizers:
-        options["optimizer"] = [{"optimizer": "adamw-8bit"}]
+        options["optimizer"] = [("optimizer", "adamw-8bit")]
     if not run.kind.is_pretraining:
         for method in {"full": ("lora", "qlora"), "lora": ("qlora",)}.get(run.method, ()):
-            options[method] = [{"method": method}]
+            options[method] = [("method", method)]
     if run.offload != "on":
-        options["offload"] = [{"offload": "on"}]
-    # The GPU count is not listed here. It is the smallest that fits with the other settings.
-    return options | {"gpus": [{}]}
+        options["offload"] = [("offload", "on")]
+    return options
 
 
 def _try_settings(before: Estimate, settings: Settings, adds_gpus: bool, max_gpus: int) -> Remedy | None:
@@ -261,9 +256,9 @@ def _try_settings(before: Estimate, settings: Settings, adds_gpus: bool, max_gpu
     with suppress(InputError):
         job = resolve(before.run.edit(**settings))
         assert job.footprint
-        counts = (
-            _rentable_counts_above(before.gpus, job.card.node_size) if adds_gpus else np.array([before.gpus])
-        )
+        counts = np.array([before.gpus])
+        if adds_gpus:
+            counts = _rentable_counts_above(before.gpus, job.card.node_size)
         fitting = counts[
             job.footprint.has_room(counts) & (job.footprint.min_gpus <= counts) & (counts <= max_gpus)
         ]
@@ -273,7 +268,7 @@ def _try_settings(before: Estimate, settings: Settings, adds_gpus: bool, max_gpu
             if adds_gpus or job.gpus != gpus:
                 run = on_gpus(run, gpus)
             return Remedy(
-                settings, adds_gpus, before, estimate(run.edit(**settings)), _correction(run, settings)
+                settings, adds_gpus, before, estimate(run.edit(**settings)), _speed_correction(run, settings)
             )
     return None
 
@@ -286,7 +281,7 @@ def _rentable_counts_above(gpus: int, node_size: int) -> Array:
     return counts[counts > gpus]
 
 
-def _correction(run: Scenario, settings: Settings) -> float | None:
+def _speed_correction(run: Scenario, settings: Settings) -> float | None:
     """Return the factor by which the settings change the run's time, beyond what its estimate shows."""
     # The effect of a setting depends on the tokens per step. Without them, it would appear to be free.
     if settings and run.total_tokens is None and (run.stated_speed or "offload" in settings):

@@ -1,4 +1,4 @@
-"""Fits peak memory, trainer speed, RL step time and their ranges to published fine-tunes and RL steps."""
+"""Fits peak memory, trainer speed, RL step time and their ranges to published fine-tuning_runs and RL steps."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -34,9 +34,9 @@ def fit_all(without_org: str = "") -> Fitted:
 
     The order matters: memory decides which runs use gradient checkpointing, and RL trains as a fine-tune does.
     """
-    tunes = [run for run in fine_tunes() if run.org != without_org]
-    fit = _fit_peak_memory(fit_pretraining(without_org), [run for run in tunes if run.peak_bytes])
-    fit = _fit_trainer(fit, [run for run in tunes if run.seconds])
+    tuning_runs = [run for run in fine_tunes() if run.org != without_org]
+    fit = _fit_peak_memory(fit_pretraining(without_org), [run for run in tuning_runs if run.peak_bytes])
+    fit = _fit_trainer(fit, [run for run in tuning_runs if run.seconds])
     return _fit_rollout(fit, [run for run in rl_steps() if run.org != without_org])
 
 

@@ -70,10 +70,8 @@ def answer(args: argparse.Namespace) -> Answer:
 
 def _read_study(args: argparse.Namespace) -> Study:
     """Return the study in the file, with the axes, limits and cost columns that the flags give."""
-    content, cost_flags = (
-        read_file(args.file, MAX_METHODS_BYTES),
-        given_values(args, ("boundary", *BOUNDARIES)),
-    )
+    content = read_file(args.file, MAX_METHODS_BYTES)
+    cost_flags = given_values(args, ("boundary", *BOUNDARIES))
     goals = [
         Goal.build(column=column, direction=direction)
         for direction in ("max", "min")

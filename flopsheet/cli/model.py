@@ -29,11 +29,8 @@ def answer(args: argparse.Namespace) -> Answer:
     run = Scenario.build(model=model, tokens=1, **given_values(args, _FIELDS))
     flops_per_token = float(resolve(run).flops_per_item or 0)
     total, active = model.params_total, model.params_active
-    size, active_size, flops = (
-        f"{total:,} parameters ({display.count(total)})",
-        f"{active:,}",
-        display.flops(flops_per_token),
-    )
+    size, active_size = f"{total:,} parameters ({display.count(total)})", f"{active:,}"
+    flops = display.flops(flops_per_token)
     if model.approximate:
         size, active_size = f"roughly {display.count(total)} parameters", f"roughly {display.count(active)}"
         flops = f"roughly {flops}"

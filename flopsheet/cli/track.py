@@ -67,7 +67,8 @@ class _Tracker:
     """The typed values and the request, if there is one, that the log is compared with."""
 
     def __init__(self, args: argparse.Namespace) -> None:
-        self.tracked, self.store = TrackInputs.build(**given_values(args, _FIELDS)), None
+        self.tracked = TrackInputs.build(**given_values(args, _FIELDS))
+        self.store = None
         if args.request is not None:
             from flopsheet.ledger.ledger import Ledger
             from flopsheet.requests.store import RequestStore
@@ -187,9 +188,8 @@ def _follow(tracker: _Tracker, args: argparse.Namespace) -> Answer:
         linger = _LINGER.read(args.linger)
     elif tracker.plan().approval is None:
         linger = _LINGER_WITHOUT_APPROVAL
-    stream = (
-        sys.stderr if args.json else sys.stdout
-    )  # With --json, standard output has only the last forecast.
+    # With --json, standard output has only the last forecast.
+    stream = sys.stderr if args.json else sys.stdout
     last_status, next_update, silent_seconds, failed_seconds = "", 0.0, 0.0, 0.0
     with closing(LogFollower(Path(args.log))) as follower:
         while True:
@@ -211,9 +211,8 @@ def _follow(tracker: _Tracker, args: argparse.Namespace) -> Answer:
                     return _build_answer(
                         tracker, TrackReport(progress, may_continue=args.linger is None), args
                     )
-                if silent_seconds > max(
-                    linger or 0, MAX_STALL_SECONDS, 3 * log.steps_between_lines * progress.step_seconds
-                ):
+                seconds_per_line = log.steps_between_lines * progress.step_seconds
+                if silent_seconds > max(linger or 0, MAX_STALL_SECONDS, 3 * seconds_per_line):
                     return _build_answer(tracker, report, args, _describe_silence(report, silent_seconds))
 
             status = _describe_status(report) if follower.summary else f"Waiting. {follower.problem}"

@@ -87,6 +87,13 @@ class LifetimeCosts:
         return [change for change in self.break_evens if self.low < change.requests < self.high]
 
     @property
+    def warnings(self) -> list[str]:
+        """A warning that names the excluded options, if there are any."""
+        if not self.excluded:
+            return []
+        return [f"Excluded as infeasible: {display.listing(self.excluded)}."]
+
+    @property
     def example_prefix(self) -> str:
         """The label for example data, or "" if all options are the user's."""
         return example_prefix(

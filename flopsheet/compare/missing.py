@@ -18,8 +18,8 @@ def reductions(study: Study) -> list[tuple[str, Callable[[Study], Study]]]:
     file_points = sum(length for length in lengths if length > _MAX_TYPED_POINTS)
     steps: list[tuple[int, str, Callable[[Study], Study]]] = [
         (len(study.methods) * (1 + len(study.columns)), "the table of methods", _without_methods),
-        (2 * file_points, "the curves' points", partial(_without_curves, longer_than=_MAX_TYPED_POINTS)),
-        (2 * (sum(lengths) - file_points), "the curves' points", _without_curves),
+        (2 * file_points, "the curves' points", partial(_without_long_curves, longer_than=_MAX_TYPED_POINTS)),
+        (2 * (sum(lengths) - file_points), "the curves' points", _without_long_curves),
     ]
     steps.sort(key=lambda step: -step[0])
     steps.append((len(study.typed_cells), "the cells that you edited", partial(Study.edit, typed_cells={})))
@@ -33,7 +33,7 @@ def _without_methods(study: Study) -> Study:
     return emptied.edit(missing_methods=len(study.methods), notes=())
 
 
-def _without_curves(study: Study, longer_than: int = 0) -> Study:
+def _without_long_curves(study: Study, longer_than: int = 0) -> Study:
     """Return the study without its long curves. Each keeps its name, rates and last point, to identify it."""
     short = [curve for curve in study.curves if len(curve.x) <= longer_than]
     stubs = [

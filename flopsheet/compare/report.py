@@ -54,9 +54,7 @@ def study_report(study: Study) -> Report:
     with suppress(InputError):
         costs = compare_lifetime_costs(study)
         claims.append(costs.sentence)
-        paragraphs = [costs.sentence, CAVEAT]
-        if costs.excluded:
-            paragraphs.append(f"Excluded as infeasible: {display.listing(costs.excluded)}.")
+        paragraphs = [costs.sentence, CAVEAT, *costs.warnings]
         sections.append(Section("Lifetime cost", paragraphs, [str(step) for step in costs.calculation[:6]]))
 
     gaps = display.listing(contract_gaps(study), 10)

@@ -53,14 +53,12 @@ class Study(Document):
     options: tuple[Option, ...] = Field(default=(), max_length=MAX_OPTIONS)
     demand: Demand = Demand()
     contract: Contract = Contract()
-    invented_methods: tuple[ExampleFlag, ...] = Field(
-        default=(), max_length=MAX_METHODS
-    )  # empty if no row is an example
+    # Which rows are example data. It is empty if none is.
+    invented_methods: tuple[ExampleFlag, ...] = Field(default=(), max_length=MAX_METHODS)
     units: dict[Name, Name] = Field(default_factory=dict, max_length=MAX_COLUMNS)  # of the cells, by column
     source: Annotated[str, Text("Source", "", 300)] = ""  # the file that the methods came from
-    notes: tuple[Annotated[str, Text("Note", "", 1000)], ...] = Field(
-        default=(), max_length=10
-    )  # from reading that file
+    # Warnings from reading that file.
+    notes: tuple[Annotated[str, Text("Note", "", 1000)], ...] = Field(default=(), max_length=10)
     # The user's edits to the file's table, by method. None is a deleted row.
     typed_cells: dict[Name, dict[Name, Value | None] | None] = Field(default_factory=dict)
     # Data that did not fit in a link, until it is uploaded again: the row count, and each curve's last point.
@@ -130,7 +128,7 @@ class Study(Document):
         """Return the study with these typed limits in place of its own."""
         return self.edit(limits=[self._parse_limit(text) for text in texts if text.strip()])
 
-    def with_table(self, methods: Any, columns: dict[str, Any], invented: Any = ()) -> "Study":
+    def with_table(self, methods: Any, columns: dict[str, Any], example_flags: Any = ()) -> "Study":
         """Return the study with another table. Axes, limits and cost parts stay if their column still exists."""
         removed_parts = {part: None for part in BOUNDARIES if getattr(self.accounting, part) not in columns}
         return self.edit(
@@ -139,7 +137,7 @@ class Study(Document):
             goals=[goal for goal in self.goals if goal.column in columns],
             limits=[limit for limit in self.limits if limit.column in columns],
             accounting=self.accounting.edit(**removed_parts),
-            invented_methods=invented if any(invented) else (),
+            invented_methods=example_flags if any(example_flags) else (),
             units={column: unit for column, unit in self.units.items() if column in columns},
             missing_methods=0 if methods else self.missing_methods,
         )

@@ -25,42 +25,39 @@ _SAME_BATCH_FACTOR = 1.1
 _HARDWARE_FIELDS = ("gpu", "peak_tflops", "memory_gb", "price", "spot", "on_demand_quote", "spot_quote")
 
 
-def list_runs(store: RequestStore, ticket: SentRequest) -> dict[int, str]:
+def list_runs(store: RequestStore, request: SentRequest) -> dict[int, str]:
     """Return the names of a request's runs, numbered from 1."""
-    run_count = len(store.document(ticket).runs)
-    return {number: name for number, (name, _) in enumerate(ticket.estimate.parts[:run_count], start=1)}
+    run_count = len(store.document(request).runs)
+    return {number: name for number, (name, _) in enumerate(request.estimate.parts[:run_count], start=1)}
 
 
 def plan_from_request(tracked: TrackInputs, store: RequestStore, request_id: str) -> RunPlan:
     """Return a request's plan for the tracked run. Raise a Question if it is unclear which of its runs that is."""
-    ticket = store.get(request_id)
-    runs = store.document(ticket).runs_as_priced
-    plan, run_number, other_usd = (
-        RunPlan(ticket.estimate.usd_per_gpu_hour, "the request's mean price"),
-        None,
-        0.0,
-    )
+    request = store.get(request_id)
+    runs = store.document(request).runs_as_priced
+    plan = RunPlan(request.estimate.usd_per_gpu_hour, "the request's mean price")
+    run_number, other_usd = None, 0.0
     if runs:
         run_number = (tracked.run or 0) if len(runs) > 1 else 1
         if not 1 <= run_number <= len(runs):
-            choices = {str(number): name for number, name in list_runs(store, ticket).items()}
+            choices = {str(number): name for number, name in list_runs(store, request).items()}
             raise Question(
-                f"Request {ticket.id} has {len(runs)} runs. Which one wrote this log?", "run", choices
+                f"Request {request.id} has {len(runs)} runs. Which one wrote this log?", "run", choices
             )
         # The last part is the request's total.
-        costs = {number: usd for number, (_, usd) in enumerate(ticket.estimate.parts[:-1], start=1)}
+        costs = {number: usd for number, (_, usd) in enumerate(request.estimate.parts[:-1], start=1)}
         plan = plan_with_price(tracked, runs[run_number - 1])
         plan.run, plan.estimate_usd = runs[run_number - 1], costs[run_number]
-        if ticket.outlook:
-            costs |= ticket.outlook.usd_by_run
+        if request.outlook:
+            costs |= request.outlook.usd_by_run
         other_usd = sum(usd for number, usd in costs.items() if number != run_number)
-    plan.run_source = f"request {ticket.id}"
-    if ticket.approved_usd:
+    plan.run_source = f"request {request.id}"
+    if request.approved_usd:
         plan.approval = Approval(
-            ticket.approved_usd,
-            ticket.approved_gpu_hours,
-            ticket.spent_usd,
-            ticket.spent_gpu_hours,
+            request.approved_usd,
+            request.approved_gpu_hours,
+            request.spent_usd,
+            request.spent_gpu_hours,
             other_usd,
             run_number,
         )
@@ -75,10 +72,10 @@ def apply_logged_speed(app_state: AppState, progress: Progress) -> tuple[AppStat
     """
     if not (progress.gpus and (progress.step_seconds or progress.tokens_per_second)):
         raise InputError("A speed needs the GPU count, and a log that times its steps.")
-    request, planned_run = progress.tracked.request, progress.plan.run
-    if request and planned_run:
+    request_id, planned_run = progress.tracked.request, progress.plan.run
+    if request_id and planned_run:
         if planned_run.kind.generates != progress.generates:
-            raise InputError(f"The log is from an RL run, but the run in request {request} is not RL.")
+            raise InputError(f"The log is from an RL run, but the run in request {request_id} is not RL.")
         app_state = app_state.edit(**open_run_changes(planned_run))
     elif progress.generates != app_state.run.kind.generates:
         app_state = _switch_training_type(app_state, progress)
@@ -86,7 +83,7 @@ def apply_logged_speed(app_state: AppState, progress: Progress) -> tuple[AppStat
     _check_batch(run, progress)
     hardware = choose_hardware(progress.tracked, planned_run or run)
     # A request that has only sweeps has no run, and the run on Estimate is unrelated to it.
-    if planned_run or not request:
+    if planned_run or not request_id:
         for speed in _speed_options(run, progress):
             with suppress(InputError):
                 return app_state.with_converted_run(_with_speed(run, speed, progress, hardware)), False

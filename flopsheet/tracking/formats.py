@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from decimal import Decimal
 
 from costcore.base.units import SECONDS_PER_UNIT
 from flopsheet.tracking.bar_frames import parse_frames
@@ -100,7 +101,7 @@ def _parse_megatron(line: str, facts: Facts) -> Iterator[StepRecord]:
         facts["batch"] = _find_number(r"global batch size: *(\d{1,9}) *\|", line) or facts.get("batch", 0)
         yield StepRecord(
             int(step),
-            float(duration) / float(1 / SECONDS_PER_UNIT[unit]),
+            float(Decimal(duration) * SECONDS_PER_UNIT[unit]),
             total=int(total),
             sequences=int(facts["batch"]) or None,
             rate=_find_number(rf"tokens/s/GPU\): *({_DECIMAL})", line),

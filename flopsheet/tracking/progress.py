@@ -88,15 +88,12 @@ class Progress:
         if run.steps or not run.total_tokens:
             return run.steps
         sequence_tokens = (log.sequences or 0) * float(run.data.row)
-        step_tokens = (
-            (
-                run.examples and sequence_tokens
-            )  # A trainer counts padding as tokens, and a run in examples does not.
-            or self._step_tokens
-            or self.tokens_per_second * self.step_seconds
-            or sequence_tokens
-            or (run.data.step_is_known and float(run.data.batch))
-        )
+        step_tokens = self._step_tokens or self.tokens_per_second * self.step_seconds
+        # A trainer counts padding as tokens, and a run in examples does not.
+        if sequence_tokens and (run.examples or not step_tokens):
+            step_tokens = sequence_tokens
+        if not step_tokens and run.data.step_is_known:
+            step_tokens = float(run.data.batch)
         if not step_tokens:
             return None
         return max(round(run.total_tokens / step_tokens), 1)

@@ -72,9 +72,8 @@ class LogReader:
 
     def feed(self, data: bytes) -> None:
         """Take the next bytes of the log."""
-        encoding = json.detect_encoding(
-            data
-        )  # It recognizes UTF-16 and UTF-32 in any text, from the first bytes.
+        # This recognizes UTF-16 and UTF-32 from the first bytes of any text, not only JSON.
+        encoding = json.detect_encoding(data)
         if not self._head and not encoding.startswith("utf-8"):
             self._decoder = codecs.getincrementaldecoder(encoding)("replace")
         if self._decoder:
@@ -115,12 +114,9 @@ class LogReader:
         failure = self._find_fatal_failure(parser)
         if parser:
             parser.flush()
-            summary = (
-                summarize_bars(parser, self.name)
-                if isinstance(parser, BarParser)
-                else summarize(parser, self.name)
-            )
-            return summary.edit(failure=failure)
+            if isinstance(parser, BarParser):
+                return summarize_bars(parser, self.name).edit(failure=failure)
+            return summarize(parser, self.name).edit(failure=failure)
         if failure:
             return LogSummary.build(name=self.name, failure=failure)
         if is_compressed(self._head):

@@ -53,7 +53,7 @@ class TrackReport:
         """The answer: when the run will finish and what it will cost, or else what is known and what is missing."""
         progress, forecast, log = self.progress, self.forecast, self.log
         questions = progress.questions
-        asked = " ".join(map(str, questions.values()))
+        question_text = " ".join(map(str, questions.values()))
         cost_so_far = ""
         if forecast.has_cost:
             cost_so_far = f" It has cost {display.usd(forecast.so_far.cost_usd)} so far{self._verdict}."
@@ -65,23 +65,21 @@ class TrackReport:
         if "step" in questions:
             return "No step is known yet. Give a log that has steps, or the steps done and the time so far."
         if not progress.step_seconds:
-            return f"The run is at {self.position}, and its step time is unknown. {asked}"
+            return f"The run is at {self.position}, and its step time is unknown. {question_text}"
         if not forecast.has_end:
             speed = display.number(progress.step_seconds)
-            return f"At {self.position}, the run takes {speed} s per step.{cost_so_far} {asked}"
+            return f"At {self.position}, the run takes {speed} s per step.{cost_so_far} {question_text}"
 
         if forecast.steps_left:
             remaining = display.duration(forecast.remaining_hours)
-            time, verb = (
-                f"At {self.position}, the run will finish in {remaining}{self._finish_time}",
-                "will have",
-            )
+            time = f"At {self.position}, the run will finish in {remaining}{self._finish_time}"
+            verb = "will have"
         else:
             subject = "The log's last stage" if self.is_between_stages else "The run"
             steps, took = display.plural(log.steps_done, "step"), display.duration(forecast.so_far.wall_hours)
             time, verb = f"{subject} has ended, after {steps} and {took},", "has"
         if not forecast.has_cost:
-            return f"{time.removesuffix(',')}. {asked}"
+            return f"{time.removesuffix(',')}. {question_text}"
         text = f"{time} and {verb} cost {display.usd(forecast.likely.cost_usd)}"
         if forecast.cost_range:
             text += f" (80% range {forecast.cost_range})"

@@ -147,9 +147,8 @@ def _measure_stage(stage: Stage, offset: int) -> dict[str, Any]:
         early_seconds, step_seconds, statistics = _measure_speed(step_times)
         fields |= statistics | {"seconds_per_step": step_seconds}
     if not (step_times and stage.prints_step_times):
-        fields["skew"] = (
-            None  # If only a clock times the steps, all time over the median is in `outside_share`.
-        )
+        # If only a clock times the steps, all time over the median is in `outside_share`.
+        fields["skew"] = None
     if last.timestamp:
         fields["ends_at"] = datetime.fromtimestamp(int(last.timestamp), UTC).replace(tzinfo=None)
     if tokens:

@@ -182,9 +182,8 @@ class Timeline:
         is_launch = LAUNCH in self.facts or bool(last and self._is_unannounced_launch(last, record))
         if last and not is_launch:
             if last.elapsed and record.elapsed is not None:
-                record.elapsed = max(
-                    record.elapsed, last.elapsed
-                )  # Each node may draw a bar with its own clock.
+                # Each node may draw a bar with its own clock.
+                record.elapsed = max(record.elapsed, last.elapsed)
             if record.step == last.step:
                 last.merge(record)
             if record.step <= last.step:

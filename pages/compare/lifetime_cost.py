@@ -22,8 +22,7 @@ def show_lifetime_cost() -> None:
         layout.metrics(
             _break_even_metric(costs), _cheapest_metric(costs, costs.low), _cheapest_metric(costs, costs.high)
         )
-        if costs.excluded:
-            layout.warnings([f"Excluded as infeasible: {display.listing(costs.excluded)}."])
+        layout.warnings(costs.warnings)
         layout.chart(lifetime_chart(costs), costs.example_prefix + CAVEAT)
     form_for("demand").texts("low", "high")
     # These widths just fit on a phone. Wider screens stretch them.

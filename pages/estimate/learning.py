@@ -19,9 +19,8 @@ def show_learning_controls(result: Estimate) -> None:
     if run.stated_speed or not can_correct_estimates(run):
         return
     in_use = bearing_on(run)
-    newer = _without_names(bearing_on(with_ledger_runs(run, run_history.closed_runs()))) - _without_names(
-        in_use
-    )
+    available = bearing_on(with_ledger_runs(run, run_history.closed_runs()))
+    newer = _without_names(available) - _without_names(in_use)
     if not (in_use or newer):
         return
     with st.container(horizontal=True, vertical_alignment="center"):

@@ -66,7 +66,9 @@ def _show_cost_breakdown(result: Estimate) -> None:
 
 
 def _show_interruptions(result: Estimate) -> None:
-    interval_hours = result.job.interrupt_every
+    interval_hours, default = result.job.interrupt_every, "Never: on-demand"
+    if interval_hours is not None:
+        default = f"{display.duration(float(interval_hours))}, assumed"
     with st.container(horizontal=True):
         _RUN_FORM.text("checkpoint_every", placeholder="Optimal interval", width=185)
         _RUN_FORM.text("checkpoint_takes", placeholder="Assumed", width=185)
@@ -74,9 +76,7 @@ def _show_interruptions(result: Estimate) -> None:
         _RUN_FORM.text(
             "interrupt_every",
             apply=lambda typed: session.change(run=with_interruptions(session.app_state().run, typed)),
-            placeholder="Never: on-demand"
-            if interval_hours is None
-            else f"{display.duration(float(interval_hours))}, assumed",
+            placeholder=default,
             blank=interval_hours is None,
             width=185,
         )

@@ -137,14 +137,14 @@ def _show_boxes(form: _TrackForm, progress: Progress) -> None:
 def _show_plan_choice(form: _TrackForm, tracked: TrackInputs) -> None:
     def choose(name: str) -> None:
         """Compare with the amount, the run on Estimate, or a request."""
-        request = None if name in (_AMOUNT, _OWN_RUN) else name
-        form.set(request=request, run=None, is_own_run=name == _OWN_RUN)
+        request_id = None if name in (_AMOUNT, _OWN_RUN) else name
+        form.set(request=request_id, run=None, is_own_run=name == _OWN_RUN)
 
     names = {_AMOUNT: "The amount above", _OWN_RUN: "My run on Estimate"}
     with layout.show_errors_in_place():
         names |= {
-            ticket.id: f"{ticket.purpose[:50]} ({ticket.id})"
-            for ticket in trackable_requests(backend.ledger())
+            request.id: f"{request.purpose[:50]} ({request.id})"
+            for request in trackable_requests(backend.ledger())
         }
     chosen = tracked.request or (_OWN_RUN if tracked.is_own_run else _AMOUNT)
     select("Compare with", "track.against", {chosen: f"Request {chosen}", **names}, chosen, choose)

@@ -111,13 +111,13 @@ def _show_attach_button(request_id: str) -> None:
             session.notify(backend.request_store().attach(request_id, outlook).forecast)
 
     store = backend.request_store()
-    ticket = store.get(request_id)
-    is_allowed = ticket.status is Status.APPROVED and store.is_sender_or_lead(ticket)
+    request = store.get(request_id)
+    is_allowed = request.status is Status.APPROVED and store.is_sender_or_lead(request)
     caption = "The forecast then shows in the lead's inbox, and in 'flopsheet ledger check'."
     if not is_allowed:
-        caption = f"{ticket.sentence} Only its sender or a lead can attach a forecast, and only while it is approved."
-    elif ticket.forecast:
-        caption = f"Attached now: {ticket.forecast}"
+        caption = f"{request.sentence} Only its sender or a lead can attach a forecast, and only while it is approved."
+    elif request.forecast:
+        caption = f"Attached now: {request.forecast}"
     with st.container(horizontal=True, vertical_alignment="center"):
         button(
             "Attach to the request",

@@ -95,14 +95,12 @@ def curves_in_table(table: Table, repeated_points: str | None) -> Iterator[dict[
         points = rows.assign(y=table.numbers(column)).dropna()
         for (run, metric), curve_rows in points.groupby(["run", "metric"], sort=False):
             name = str(run or default_run)[:300]
-            fields = _average_seeds(table, curve_rows, name, repeated_points) | _wandb_spread(
-                table, column, curve_rows
-            )
             yield {
                 "name": name,
                 "metric": str(metric or default_metric)[:300],
                 "resource": resource,
-                **fields,
+                **_average_seeds(table, curve_rows, name, repeated_points),
+                **_wandb_spread(table, column, curve_rows),
             }
 
 

@@ -32,10 +32,10 @@ def read_study(
     read, and one with a bad cell is skipped with a note.
     """
     conventions = conventions or ResultConventions()
-    with_totals = read_table(content, name, conventions, expected=required, max_rows=MAX_METHODS)
-    table = original = drop_total_rows(with_totals)
-    notes = list(with_totals.notes)
-    total_rows = len(with_totals.frame) - len(table.frame)
+    all_rows = read_table(content, name, conventions, expected=required, max_rows=MAX_METHODS)
+    table = original = drop_total_rows(all_rows)
+    notes = list(all_rows.notes)
+    total_rows = len(all_rows.frame) - len(table.frame)
     if total_rows:
         notes.append(f"Skipped {display.plural(total_rows, 'total row')}.")
 
