@@ -31,7 +31,7 @@ def test_differences_list_what_changed():
 
 
 @pytest.mark.parametrize("speed", [{}, {"mfu": 0.3}, {"tokens_per_second": 7000}, {"sustained_tflops": 300}])
-def test_the_charts_band_is_the_headlines_range_at_the_run_itself(speed):
+def test_the_chart_band_equals_the_80_percent_range_at_the_runs_size(speed):
     result = estimate(RUN.edit(**speed))
     (costs,) = costs_by_size(result, np.array([]))
     assert (*costs.low, *costs.high) == approx((result.low.cost_usd, result.high.cost_usd))
@@ -61,7 +61,7 @@ def test_recomputation_adds_a_forward_pass_to_each_trained_model_alone(run, rati
     assert check.hfu == approx(check.mfu * ratio)
 
 
-def test_a_slow_rl_run_is_sent_to_its_generation_first():
+def test_generation_is_the_first_cause_listed_for_a_slow_rl_run():
     assert check_mfu(estimate(GRPO)).causes[0][0] == "Generation"
 
 

@@ -58,7 +58,7 @@ def test_each_single_change_that_is_enough_is_offered():
 
 
 @pytest.mark.parametrize("run", RUNS)
-def test_each_remedy_fits_as_its_inputs_give_it_and_the_cheapest_is_first(run):
+def test_remedies_fit_are_reproducible_and_are_sorted_by_cost(run):
     remedies = find_remedies(estimate(run))
     assert remedies
     for remedy in remedies:
@@ -72,7 +72,7 @@ def test_each_remedy_fits_as_its_inputs_give_it_and_the_cheapest_is_first(run):
 
 
 @pytest.mark.parametrize("run", RUNS)
-def test_no_combination_has_a_change_that_it_could_do_without(run):
+def test_no_combination_has_an_unnecessary_change(run):
     for remedy in find_remedies(estimate(run)):
         for omitted in remedy.changes:
             rest = {field: value for field, value in remedy.changes.items() if field != omitted}
@@ -136,7 +136,7 @@ def test_more_gpus_keep_the_count_at_which_a_speed_was_measured():
     assert not more.outdates_speed
 
 
-def test_known_hours_with_no_tokens_give_no_bill_for_new_settings():
+def test_the_cost_of_new_settings_is_unknown_without_a_token_count():
     remedies = offered(Scenario(workload="sft", params=8e9, optimizer="adamw", gpu_hours=100, gpus=1))
     assert next(iter(remedies)).startswith("gpus=")
     assert (remedies["method=lora"].cost_usd, remedies["method=lora"].effects[1]) == (None, "cost unknown")

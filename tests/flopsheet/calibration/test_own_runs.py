@@ -45,11 +45,11 @@ def factor(*past, run=RUN):
         ({"tokens": 1e10 * math.exp(3)}, 1 / math.e),
     ],
 )
-def test_a_run_counts_as_far_as_it_is_alike(changes, weight):
+def test_a_past_run_is_weighted_by_its_similarity(changes, weight):
     assert factor(slower_run(2, **changes)) == approx(2 ** (weight / (weight + 0.2)), rel=1e-3)
 
 
-def test_one_wild_run_does_not_outvote_three_that_agree():
+def test_one_outlier_does_not_outweigh_three_runs_that_agree():
     plain_mean = (1.2**3 * 6) ** (1 / 4.2)
     assert 1.2 < factor(*[slower_run(1.2)] * 3, slower_run(6)) < 1.35 < 1.7 < plain_mean
 
@@ -62,7 +62,7 @@ def test_a_correction_applies_only_to_an_unmeasured_run_of_its_type():
     assert factor(slower_run(2, workload="sft"), run=tuning) == approx(2 ** (1 / 1.2), rel=1e-3)
 
 
-def test_no_history_beats_the_peak():
+def test_a_correction_never_exceeds_the_peak_speed():
     assert estimate(with_uploaded_runs(RUN, [slower_run(0.06)] * 5)).mfu == approx(1)
 
 
@@ -77,7 +77,7 @@ def test_a_chart_shows_what_each_size_would_be_estimated_at():
         assert getattr(grid, end).cost_usd == approx(expected)
 
 
-def test_the_calculation_names_each_run_and_its_moves_multiply_to_the_correction():
+def test_the_calculation_lists_each_run_and_its_factors_multiply_to_the_correction():
     result = estimate(with_uploaded_runs(RUN, [slower_run(1.1, "mild"), slower_run(2, "slow")]))
     moves = [step for step in result.working if step.key == "past_run"]
     assert [step.source.split()[0] for step in moves] == ["slow", "mild"]
@@ -170,7 +170,7 @@ def closed(store, *jobs, outcome=None, run=RUN, gpu="h100", **fields):
         ([("COMPLETED", 1)], {"run": Scenario(gpu_hours=50, price=2)}, "no model"),
     ],
 )
-def test_only_a_request_that_did_its_planned_work_is_a_speed(jobs, more, miss):
+def test_only_a_request_that_did_its_planned_work_corrects_estimates(jobs, more, miss):
     store = store_on()
     ticket = closed(store, *jobs, **more)
     (bill,) = load_bills(store.ledger)
@@ -252,7 +252,7 @@ def test_a_file_that_holds_names_still_opens_with_them():
     assert Scenario.from_json(json.dumps(stored)).past_runs[0].name == "Baseline"
 
 
-def test_accuracy_sets_the_teams_estimates_beside_its_bills(tmp_path):
+def test_the_accuracy_page_compares_the_teams_estimates_with_its_bills(tmp_path):
     store = store_on(path=tmp_path / "ledger.db")
     closed(store, ("COMPLETED", 1.25))
     closed(store, ("FAILED", 0.1))

@@ -111,7 +111,7 @@ def compare_lines(*ys, view=None, **rates):
     return compare_curves(Study(curves=curves, curve_view=view or CurveView()))
 
 
-def test_every_crossing_is_found_and_a_touch_is_none():
+def test_every_crossing_is_found_and_touching_is_not_crossing():
     assert [crossing.amount for crossing in compare_lines([0, 2, 0, 2], [1, 1, 1, 1]).crossings] == [
         0.5,
         1.5,

@@ -23,7 +23,7 @@ def test_edited_added_and_deleted_rows_apply_again_to_the_same_file():
     assert [str(limit) for limit in study.limits] == ["memory < 8"]
 
 
-def test_they_apply_neither_to_another_file_nor_to_a_second_upload():
+def test_edits_do_not_apply_to_another_file_or_a_second_upload():
     other = missing.with_methods(edited_and_reloaded(), READ.edit(source="other.csv"))
     twice = missing.with_methods(missing.with_methods(edited_and_reloaded(), READ), READ)
     assert other.columns == twice.columns == READ.columns

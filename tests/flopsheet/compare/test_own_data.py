@@ -204,7 +204,7 @@ def test_a_name_that_starts_with_a_number_is_still_a_name():
     assert read_study("acc,model,cost\n1,7B-chat,2\n2,13B-chat,3", "t").methods == ("7B-chat", "13B-chat")
 
 
-def test_a_methods_seeds_are_one_method_unless_a_setting_differs_too():
+def test_seeds_are_averaged_unless_a_setting_also_differs():
     table = "m,seed,lr,acc\nX,0,1,80\nX,1,{},60\nY,0,1,66\nY,1,1,68"
     study = read_study(table.format(1), "t")
     assert (study.methods, study.columns["acc"]) == (("X", "Y"), (70, 67))
@@ -294,18 +294,18 @@ def test_runs_with_other_settings_are_not_seeds_of_one_curve(run):
     assert [item.y for item in read_curves(text, "t") if item.metric == "acc"] == [(4, 5), (6, 7)]
 
 
-def test_a_bare_limit_keeps_its_unit_for_the_next_table_and_is_asked_about_where_it_could_be_a_fraction():
+def test_a_limit_without_a_unit_keeps_its_columns_unit_and_is_rejected_if_ambiguous():
     before = uploaded(UNITS).with_limits("latency <= 50")
     assert uploaded("m,accuracy,latency\nA,1,0.2 s", before).limits[0].value == 0.05
     with pytest.raises(InputError, match="1% or 100%"):
         uploaded("m,error,cost\nA,0.5%,1\nB,2%,2").with_limits("error <= 1")
 
 
-def test_a_typed_point_leaves_the_other_points_their_seeds():
+def test_editing_a_point_keeps_the_spread_of_the_others():
     curve = read_curves(SEEDS, "t")[0].with_points({100: 10, 200: 70})
     assert (curve.spread.low, curve.spread.high) == ((10, 60), (10, 80))
 
 
-def test_noise_decides_nothing_for_a_method_that_plainly_fails_another_limit():
+def test_no_near_limit_warning_for_a_method_that_clearly_fails_another_limit():
     study = uploaded("m,acc,latency,cost\nA,1,49,9\nB,2,51,1").with_limits("latency <= 50", "cost < 5")
     assert compare(study).warnings[0].endswith(": B.")

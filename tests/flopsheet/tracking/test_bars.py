@@ -141,7 +141,7 @@ UNKNOWN_LENGTHS = {
 
 
 @pytest.mark.parametrize("case", UNKNOWN_LENGTHS)
-def test_an_epoch_is_never_the_whole_run_or_inside_an_approval(track, case):
+def test_one_epoch_is_not_forecast_as_the_whole_run(track, case):
     output = track(UNKNOWN_LENGTHS[case], "--json --budget 100").json
     assert (output["total_steps"], output["likely"], output["is_over"]) == (None, None, None)
     assert (output["seconds_per_step"], output["needs"]) == (approx(4), ["total_steps"])
@@ -181,12 +181,12 @@ def test_typed_epochs_multiply_a_bar_that_gives_no_sign_of_them(track):
 
 @pytest.mark.parametrize("title", ["Epoch {}/5: ", "Training: "])
 @pytest.mark.parametrize("lag", [1, 2, 3])
-def test_a_rank_that_lags_across_an_epoch_adds_none(title, lag):
+def test_a_lagging_rank_does_not_add_an_epoch(title, lag):
     drawings = [
         bar(step, 200, step / 2, 0.5, title.format(epoch)) for epoch in (1, 2, 3) for step in range(201)
     ][:500]
-    reading = read("".join(ahead + behind for ahead, behind in zip(drawings[lag:], drawings, strict=False)))
-    assert (reading.last_step, reading.restarts) == (497, 0)
+    summary = read("".join(ahead + behind for ahead, behind in zip(drawings[lag:], drawings, strict=False)))
+    assert (summary.last_step, summary.restarts) == (497, 0)
 
 
 def test_a_resumed_epoch_is_paid_for_twice(track):
@@ -198,10 +198,10 @@ def test_a_resumed_epoch_is_paid_for_twice(track):
 
 def test_epochs_are_counted_through_the_sampled_part_of_a_long_log():
     text = "".join(sweep(2000, 2, f"Epoch {epoch}/400: ", postfix=" " * 200) for epoch in range(1, 101))
-    reading = read(text)
+    summary = read(text)
     assert len(text) > 4 * 2**20
-    assert (reading.last_step, reading.total_steps, reading.restarts) == (200_000, 800_000, 0)
-    assert reading.seen_seconds == approx(400_000, rel=0.01)
+    assert (summary.last_step, summary.total_steps, summary.restarts) == (200_000, 800_000, 0)
+    assert summary.seen_seconds == approx(400_000, rel=0.01)
 
 
 TWO_BARS = sweep(400, 3) + sweep(500, 2, until=100)
@@ -275,7 +275,7 @@ def test_a_bar_that_may_not_be_the_whole_run_gives_no_forecast(track, before, ti
         ("max_steps: 50000", "Epoch 1/8: ", 8000),
     ],
 )
-def test_the_total_beside_other_settings(track, before, title, total):
+def test_the_total_is_read_despite_similar_settings(track, before, title, total):
     assert track(f"{before}\n" + sweep(1000, 2, title, 700)).json["total_steps"] == total
 
 

@@ -47,7 +47,7 @@ def test_every_format_is_tried():
 
 
 @every_format
-def test_warm_up_is_spend_and_not_speed(track, name):
+def test_warm_up_counts_toward_cost_but_not_speed(track, name):
     output = track(launch(name, [60] + [4] * 99))
     assert (output["format"], output["last_step"], output["total_steps"]) == (name, 100, 1000)
     assert output["seconds_per_step"] == approx(4, rel=0.01)
@@ -97,7 +97,7 @@ def test_a_log_as_people_save_it_reads_like_a_clean_one(name, saved):
 
 
 @every_format
-def test_the_pieces_that_it_arrives_in_do_not_matter(name):
+def test_the_chunk_size_does_not_change_the_summary(name):
     content, reader, rng = launch(name, [9] + [2] * 30).encode(), LogReader("train.log"), random.Random(1)
     source = io.BytesIO(content)
     while piece := source.read(rng.randint(1, 90)):

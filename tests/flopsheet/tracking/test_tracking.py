@@ -135,7 +135,9 @@ def append(path, text):
         file.write(text)
 
 
-def test_following_survives_rotation_and_exits_once_the_forecast_passes(flopsheet, store, log, between_polls):
+def test_following_survives_rotation_and_exits_once_the_forecast_exceeds_the_approval(
+    flopsheet, store, log, between_polls
+):
     request, older, line = approved(store), log.with_suffix(".1"), bare([3.6], 61)
     log.write_text("Loading the data\n")
     left = between_polls(
@@ -233,7 +235,7 @@ def test_a_run_that_is_past_its_plan_is_judged_by_what_it_has_spent(flopsheet, s
     assert "has already cost $24" in flopsheet("ledger check --quiet").out
 
 
-def test_a_follower_that_could_never_warn_says_so(flopsheet, log):
+def test_following_is_rejected_if_it_could_never_detect_an_overrun(flopsheet, log):
     log.write_text(bare([3.6] * 10))
     flopsheet("track --follow --budget 20 --gpus 8", log).refused("--total-steps")
     log.write_text(
