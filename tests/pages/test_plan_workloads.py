@@ -8,6 +8,7 @@ from costcore.planning.sweep import Sweep
 from flopsheet.requests.request import Request
 from flopsheet.state import sliders
 from flopsheet.state.app_state import AppState
+from flopsheet.state.example_runs import ESTIMATE_RUNS
 from pages.capacity import live
 from pages.gpus import live as gpus
 from pages.scale_up import live as scale_up
@@ -51,6 +52,13 @@ def test_rls_serial_generation_shows_in_words_and_in_the_chart(page, tab, label)
         assert not visitor.errors
         assert ("which more GPUs do not shorten" in visitor.text) == shown
         assert any(label in text for text in visitor.charts[0].data[-1].text) == shown
+
+
+def test_a_count_that_is_faster_and_cheaper_has_no_negative_day_price():
+    view = gpus.tradeoff_view(app_state_of(ESTIMATE_RUNS["Distill 32B to 4B"]))
+    assert view.result.day_prices[1] < 0
+    tooltips = view.chart(AT_REST).canvas.traces[1]["hovertext"]
+    assert tooltips[1].endswith("costs nothing")
 
 
 def test_a_sweep_is_priced_from_an_rl_run():
