@@ -2,7 +2,6 @@
 
 import argparse
 from dataclasses import asdict, replace
-from pathlib import Path
 
 from costcore.base import display
 from costcore.base.errors import InputError
@@ -17,7 +16,6 @@ from flopsheet.files.text import read_file
 from flopsheet.ledger.database import Database, existing_ledger_path, ledger_path
 from flopsheet.prices import updates
 from flopsheet.prices.changes import CHANGE_HEADER, list_prices
-from flopsheet.prices.migration import read_old_team_list
 from flopsheet.prices.updates import DEFAULT_TIMEOUT_SECONDS, TIMEOUT, Update
 from flopsheet.team.actors import owner
 
@@ -98,12 +96,8 @@ def _set(args: argparse.Namespace) -> Answer:
     from flopsheet.prices.price_list import MAX_PRICE_LIST_BYTES, read_price_list
 
     content = read_file(args.file, MAX_PRICE_LIST_BYTES)
-    notes: list[str] = []
-    if Path(args.file).name == "team.json":  # an earlier release's list, which the migration skipped
-        offers = read_old_team_list(content, args.file)
-    else:
-        conventions = Conventions.build(**given_values(args, _CONVENTIONS))
-        offers, notes = read_price_list(content, args.file, conventions, dated=True, price_per=args.price_per)
+    conventions = Conventions.build(**given_values(args, _CONVENTIONS))
+    offers, notes = read_price_list(content, args.file, conventions, dated=True, price_per=args.price_per)
     return _report(updates.set_team_list(Database(ledger_path(args.db)), owner(), offers, args.file, notes))
 
 

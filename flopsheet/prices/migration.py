@@ -9,7 +9,6 @@ from platformdirs import user_data_path
 
 from costcore.base.documents import MAX_DOCUMENT_BYTES, Document
 from costcore.base.errors import InputError
-from costcore.planning.search import OwnOffer
 from flopsheet.files.text import read_document, read_file
 from flopsheet.prices.lists import LIST_NAMES, PriceLists, StoredOffer
 
@@ -19,12 +18,6 @@ class PriceFile(Document):
 
     noun: ClassVar[str] = "prices"
     offers: tuple[StoredOffer, ...]
-
-
-def read_old_team_list(content: bytes, name: str) -> list[OwnOffer]:
-    """Return the offers in an earlier release's team.json."""
-    offers = read_document(PriceFile, content, name).offers
-    return [OwnOffer.build(**offer.model_dump(exclude={"note", "source"})) for offer in offers]
 
 
 def migrate_price_files(lists: PriceLists) -> tuple[PriceLists, list[str]]:
