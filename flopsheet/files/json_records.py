@@ -46,11 +46,11 @@ def read_frame(
     with reporting_bad_json(name):
         values = _iter_values(text)
         head = list(islice(values, 2))
-        margins: list[str] = []
+        surrounding_text: list[str] = []
         if len(head) == 1 and isinstance(head[0], dict):
-            head, margins = _find_records(head[0], name, list_name, expected_keys)
+            head, surrounding_text = _find_records(head[0], name, list_name, expected_keys)
         lists = (value if isinstance(value, list) else [value] for value in chain(head, values))
-        return build_frame(chain.from_iterable(lists), name, max_rows), margins
+        return build_frame(chain.from_iterable(lists), name, max_rows), surrounding_text
 
 
 def build_frame(records: Iterator[Any], name: str, max_rows: int) -> pd.DataFrame:
@@ -102,8 +102,8 @@ def _find_records(
             message = f"{name} has {len(candidates)} lists of records. Which one should be read?"
             raise Question(message, "sheet", candidates[:30])
         list_name = candidates[0]
-    margins = [f"{key} {_to_text(value)}" for key, value in fields.items() if isinstance(value, str)]
-    return lists[list_name], margins
+    surrounding_text = [f"{key} {_to_text(value)}" for key, value in fields.items() if isinstance(value, str)]
+    return lists[list_name], surrounding_text
 
 
 def _flatten(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

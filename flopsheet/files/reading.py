@@ -49,27 +49,36 @@ def read_table(
     """
     conventions = conventions or Conventions()
     expected_keys = set(map(column_key, expected))
+    content = decode_if_text(content, name)
     if isinstance(content, bytes):
-        content = unpack(content, name, MAX_TABLE_BYTES)
-        if is_workbook(content, name):
-            return _read_workbook(Workbook(content, name), conventions, expected_keys, max_rows)
         if is_parquet(content):
             return Table(name, parquet.read_frame(content, name, max_rows), conventions, row_noun="row")
-    text = decode(content, name, MAX_TABLE_BYTES)
-    if json_records.is_json(text):
-        frame, margins = json_records.read_frame(text, name, conventions.sheet, expected_keys, max_rows)
-        return Table(name, frame, conventions, row_noun="record", surrounding_text=margins)
-    check_line_count(text, name, max_rows)
-    separator = sniff_separator(text)
-    rows = csv_rows(text, name, separator, progress, conventions.stray_quotes)
+        return _read_workbook(Workbook(content, name), conventions, expected_keys, max_rows)
+    if json_records.is_json(content):
+        frame, surrounding_text = json_records.read_frame(
+            content, name, conventions.sheet, expected_keys, max_rows
+        )
+        return Table(name, frame, conventions, row_noun="record", surrounding_text=surrounding_text)
+    check_line_count(content, name, max_rows)
+    separator = sniff_separator(content)
+    rows = csv_rows(content, name, separator, progress, conventions.stray_quotes)
     return replace(_build_table(rows, name, conventions, expected_keys, max_rows, {}), separator=separator)
+
+
+def decode_if_text(content: bytes | str, name: str) -> bytes | str:
+    """Unpack a file, and return its text. A workbook or a Parquet file is returned as bytes."""
+    if isinstance(content, bytes):
+        content = unpack(content, name, MAX_TABLE_BYTES)
+        if is_workbook(content, name) or is_parquet(content):
+            return content
+    return decode(content, name, MAX_TABLE_BYTES)
 
 
 def _read_workbook(book: Workbook, conventions: Conventions, expected_keys: set[str], max_rows: int) -> Table:
     """Return the chosen sheets as one table."""
     titles = book.choose_sheets(conventions.sheet, expected_keys)
     frames: list[pd.DataFrame] = []
-    margins: list[str] = []
+    surrounding_text: list[str] = []
     for title in titles:
         merges = book.details[title].merges
         sheet = _build_table(book.rows(title), book.name, conventions, expected_keys, max_rows, merges)
@@ -77,12 +86,17 @@ def _read_workbook(book: Workbook, conventions: Conventions, expected_keys: set[
             problem = f"sheets {quoted(titles[0])} and {quoted(title)} have different columns"
             raise Question(f"{book.name}: {problem}, so they must be read one at a time.", "sheet", titles)
         frames.append(sheet.frame.set_axis(sheet.frame.index + len(frames) * SHEET_ROWS))
-        margins += sheet.surrounding_text
+        surrounding_text += sheet.surrounding_text
     frame = pd.concat(frames)
     check_shape(*frame.shape, book.name, max_rows)
-    margins += filter(currencies.find_currencies, titles)
+    surrounding_text += filter(currencies.find_currencies, titles)
     return Table(
-        book.name, frame, conventions, surrounding_text=margins, notes=book.notes(titles), sheets=titles
+        book.name,
+        frame,
+        conventions,
+        surrounding_text=surrounding_text,
+        notes=book.notes(titles),
+        sheets=titles,
     )
 
 
@@ -106,8 +120,8 @@ def _build_table(
     start = _find_header([cells for _, cells in head], expected_keys)
     _, header = head[start]
     check_shape(0, len(header), name)
-    margins = [" ".join(filter(None, cells)) for _, cells in head[:start]]
-    body = _body_rows(chain(head[start + 1 :], filled), head[start], name, margins)
+    surrounding_text = [" ".join(filter(None, cells)) for _, cells in head[:start]]
+    body = _body_rows(chain(head[start + 1 :], filled), head[start], name, surrounding_text)
     lines: list[int] = []
     chunks_by_column: list[list[pa.Array]] = [[] for _ in header]
     while chunk := list(islice(body, _CHUNK_ROWS)):
@@ -130,7 +144,7 @@ def _build_table(
         name,
         pd.DataFrame(columns, copy=False).set_axis(np.array(lines)),
         conventions,
-        surrounding_text=margins,
+        surrounding_text=surrounding_text,
     )
 
 
@@ -161,8 +175,8 @@ def _find_header(head: list[list[str]], expected_keys: set[str]) -> int:
     )
 
 
-def _body_rows(rows: Iterator[Row], header_row: Row, name: str, margins: list[str]) -> Iterator[Row]:
-    """Yield rows padded to the header's width, skipping repeated headers. Footnotes are appended to `margins`."""
+def _body_rows(rows: Iterator[Row], header_row: Row, name: str, surrounding_text: list[str]) -> Iterator[Row]:
+    """Yield rows padded to the header's width, skipping repeated headers. Footnotes are appended to `surrounding_text`."""
     previous_line, header = header_row
     width, in_footer = len(header), False
     for line, cells in rows:
@@ -172,7 +186,7 @@ def _body_rows(rows: Iterator[Row], header_row: Row, name: str, margins: list[st
             has_one_cell = width > 2 and not any(map(str.strip, cells[1:]))
             in_footer = has_one_cell and (is_detached or cells[0].startswith("#"))
             if in_footer:
-                margins.append(cells[0])
+                surrounding_text.append(cells[0])
                 continue
             if any(map(str.strip, cells[width:])):
                 raise InputError(

@@ -7,15 +7,11 @@ from dataclasses import dataclass
 import pandas as pd
 
 from costcore.base.errors import InputError
-from flopsheet.files.archives import unpack
 from flopsheet.files.conventions import Conventions
 from flopsheet.files.delimited import Progress
 from flopsheet.files.durations import parse_duration_seconds, parse_time_limit_minutes
-from flopsheet.files.limits import MAX_TABLE_BYTES
-from flopsheet.files.reading import read_table
+from flopsheet.files.reading import decode_if_text, read_table
 from flopsheet.files.table import Table
-from flopsheet.files.text import decode, is_parquet
-from flopsheet.files.workbook import is_workbook
 from flopsheet.slurm.attempts import deduplicate_seconds
 from flopsheet.slurm.layouts import EXPORT_ADVICE, FIELDS, read_sacct
 from flopsheet.slurm.tres import GPU_RESOURCES, Allocation, gpu_shares, parse_allocation
@@ -47,10 +43,8 @@ def read_sacct_or_table(
     progress: Progress | None = None,
 ) -> Table:
     """Return the table in a file, as `read_table` does, but also read sacct's own layouts."""
-    if isinstance(content, bytes):
-        content = unpack(content, name, MAX_TABLE_BYTES)
-    if isinstance(content, str) or not (is_workbook(content, name) or is_parquet(content)):
-        content = decode(content, name, MAX_TABLE_BYTES)
+    content = decode_if_text(content, name)
+    if isinstance(content, str):
         table = read_sacct(content, name, conventions, progress)
         if table:
             return table
