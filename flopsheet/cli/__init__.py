@@ -55,8 +55,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         module = import_module(f"flopsheet.cli.{command or 'launch'}")
         module.add_options(parser)
         args = parser.read(words)
-        book = SHIPPED if command in _WITHOUT_PRICES else _load_ledger_prices(getattr(args, "db", None))
-        with using(book):
+        with using(SHIPPED):  # The caller's prices are restored after the block.
+            if command not in _WITHOUT_PRICES:
+                for notice in store.activate(getattr(args, "db", None)):
+                    print(f"Note: {escape_control_codes(notice)}", file=sys.stderr)
             answer: Answer = module.answer(args)
         if getattr(args, "json", False):
             print(json.dumps(answer.fields, allow_nan=False))
@@ -80,13 +82,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return answer.status or int(not answer.passed)
-
-
-def _load_ledger_prices(path: str | None) -> PriceBook:
-    loaded = store.load(Database(ledger_path(path)))
-    for notice in loaded.notices:
-        print(f"Note: {escape_control_codes(notice)}", file=sys.stderr)
-    return loaded.book
 
 
 def _format_error(error: InputError, flag: str | None) -> str:
