@@ -88,7 +88,7 @@ class Document(Inputs):
         check_size(len(text), name, MAX_DOCUMENT_BYTES)
         fields = parse_json(text, name)
         if not isinstance(fields, dict):
-            raise InputError(f"{name} is not a {cls.noun} file: it must hold one JSON object.")
+            raise InputError(f"{name} is not a {cls.noun} file: it must contain one JSON object.")
         if "model_type" in fields:
             raise InputError(f"{name} is a model's config, where a {cls.noun} file is needed.", "model")
         kind = str(fields.pop("kind", cls.noun)).strip().lower()

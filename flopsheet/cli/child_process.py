@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, Any, TextIO
 
 _SIGNAL_STATUS = 128  # plus the signal's number, as in a shell
+_FORWARDED_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")  # by name, since Windows has no SIGHUP
 _MAX_STDERR_BYTES = 65_536
 
 
@@ -31,10 +32,7 @@ class ChildProcess:
         if threading.current_thread() is threading.main_thread():
             for number in signal.Signals:
                 # Under nohup, SIGHUP is ignored, and the child must inherit that.
-                if (
-                    number.name in ("SIGINT", "SIGTERM", "SIGHUP")
-                    and signal.getsignal(number) != signal.SIG_IGN
-                ):
+                if number.name in _FORWARDED_SIGNALS and signal.getsignal(number) != signal.SIG_IGN:
                     previous_handlers[number] = signal.signal(number, self._forward)
         try:
             yield

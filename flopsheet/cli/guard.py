@@ -52,34 +52,34 @@ class _Guard:
     def __init__(self, args: argparse.Namespace) -> None:
         self.args = args
         self.store = RequestStore(Ledger.existing(args.db))
-        self.ticket = self.store.get(args.id)
-        launches.check_room(self.ticket, 0)
+        self.request = self.store.get(args.id)
+        launches.check_room(self.request, 0)
         gpu_hours = None if args.gpu_hours is None else launches.LAUNCH_HOURS.read(args.gpu_hours)
-        command = prepare_command(args.command, self.ticket.tag, gpu_hours)
+        command = prepare_command(args.command, self.request.tag, gpu_hours)
         if command.note:
             _log(command.note)
         self.words, self.slurm = command.words, command.slurm
         self.launch = launches.reserve(
-            self.store, self.ticket.id, command.gpu_hours, command.tasks, command.summary
+            self.store, self.request.id, command.gpu_hours, command.tasks, command.summary
         )
         self.child = ChildProcess()
         self.job_id: str | None = None
 
     def run(self) -> Answer:
         """Run the command, and record what became of the reservation."""
-        ticket, launch, ledger = self.ticket, self.launch, self.store.ledger
+        request, launch, ledger = self.request, self.launch, self.store.ledger
         with self.child.forward_signals():
             _log(
-                f"Reserved {HOURS.show(launch.gpu_hours)} ({display.usd_exact(launch.usd)}) of request {ticket.id}."
+                f"Reserved {HOURS.show(launch.gpu_hours)} ({display.usd_exact(launch.usd)}) of request {request.id}."
             )
             if not self.slurm:
                 _log(
-                    f"Tag this work yourself: put {ticket.tag} in a job's comment or name, or {TAG}={ticket.id} "
+                    f"Tag this work yourself: put {request.tag} in a job's comment or name, or {TAG}={request.id} "
                     "on a cloud resource."
                 )
             with suppress(InputError):
-                if Funds.of(ledger).unfunded(ticket.project, ledger.today(), 1).any():
-                    _log(f"No allocation of {ticket.project} covers today.")
+                if Funds.of(ledger).unfunded(request.project, ledger.today(), 1).any():
+                    _log(f"No allocation of {request.project} covers today.")
             try:
                 status = self._run_child()
             except OSError as error:
@@ -88,11 +88,11 @@ class _Guard:
             if not self.job_id:
                 with _log_ledger_errors(), suppress(launches.NothingReservedError):
                     self._settle_without_job_id(status)
-        fields = {"id": ticket.id, "launch": launch.id, "job": self.job_id, "gpu_hours": launch.gpu_hours}
+        fields = {"id": request.id, "launch": launch.id, "job": self.job_id, "gpu_hours": launch.gpu_hours}
         return Answer(fields={**fields, "exit_status": status}, status=status)
 
     def _run_child(self) -> int:
-        environment = {**os.environ, "FLOPSHEET_REQUEST": self.ticket.id, "FLOPSHEET_TAG": self.ticket.tag}
+        environment = {**os.environ, "FLOPSHEET_REQUEST": self.request.id, "FLOPSHEET_TAG": self.request.tag}
         on_line = self._handle_output_line if self.args.json else None
         if not self.slurm:
             return self.child.run(self.words, environment, on_output_line=on_line)

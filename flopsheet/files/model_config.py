@@ -14,7 +14,7 @@ def read_config(content: bytes | str, name: str = "config.json") -> Architecture
     """Return the architecture in a model config. It is named after the file, unless that is `config.json`."""
     config = read_json(content, name, MAX_CONFIG_BYTES)
     if not isinstance(config, dict):
-        raise InputError(f"{name} is not a model config: it must hold one JSON object.")
+        raise InputError(f"{name} is not a model config: it must contain one JSON object.")
     model_name = PurePath(name).stem or "your model"
     if model_name == "config":
         model_name = f"your {config.get('model_type', 'uploaded')} model"

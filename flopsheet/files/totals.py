@@ -2,6 +2,9 @@
 
 A label alone does not make a row a total, since a project may be called `sum`. Neither does adding up, which
 can be chance. A row is dropped when two kinds of evidence agree, and is asked about when there is only one.
+
+`split_totals` is for spend. It has one column of amounts to go by, and asks, since a mistake changes a balance.
+`drop_total_rows` is for other tables. It compares all their numeric columns, also with their means, and never asks.
 """
 
 from decimal import Decimal
@@ -39,7 +42,7 @@ class Totals(NamedTuple):
     """A table of spend without its total rows, and what was removed."""
 
     table: Table
-    removed_rows: int  # how many were removed
+    removed_rows: int
     stated_total: Decimal | None  # the grand total, as written in the file
     notes: list[str]
 
@@ -57,11 +60,12 @@ def drop_total_rows(table: Table) -> Table:
     running_sums = values.mask(has_label, axis=0).fillna(0).cumsum()[has_label]
     aggregates = (running_sums, running_sums.diff(), others.sum(), others.mean())
     is_close = ((candidates - aggregate).abs() <= 0.005 * candidates.abs() for aggregate in aggregates)
-    matching, filled = reduce(or_, is_close).sum(axis=1), candidates.count(axis=1)
+    matching_cells = reduce(or_, is_close).sum(axis=1)
+    numeric_cells = candidates.count(axis=1)
     # One number that matches by chance does not make `all layers` a total.
-    adds_up = (matching == filled) & (matching > 1) & (len(others) > 1)
-    adds_up |= table.where(has_label).rows_matching(_TOTAL_LABEL) & (2 * matching >= filled)
-    has_only_label = (table.frame[has_label] != "").sum(axis=1) == filled + 1
+    adds_up = (matching_cells == numeric_cells) & (matching_cells > 1) & (len(others) > 1)
+    adds_up |= table.where(has_label).rows_matching(_TOTAL_LABEL) & (2 * matching_cells >= numeric_cells)
+    has_only_label = (table.frame[has_label] != "").sum(axis=1) == numeric_cells + 1
     return _drop_lines(table, candidates.index[adds_up & has_only_label])
 
 
@@ -87,8 +91,8 @@ def split_totals(table: Table, column: str, date: str | None = None, *, exported
             table, is_below, column, "is below the table's total, and is not part of it"
         )
     if is_not_spend.any():
-        places = display.listing([table.location(line) for line in table.frame.index[is_not_spend]], 5)
-        totals.notes.append(f"Not spend, and so not counted: {places}.")
+        locations = display.listing([table.location(line) for line in table.frame.index[is_not_spend]], 5)
+        totals.notes.append(f"Not spend, and so not counted: {locations}.")
     spend = table.where(is_data & ~is_not_spend)
     _check_hidden_subtotals(spend, column, totals.stated_total)
     return totals._replace(table=spend, removed_rows=len(table.frame) - len(spend.frame))

@@ -92,13 +92,11 @@ def reprice(result: Estimate) -> Repricing | None:
     """Return the run at today's price, or None unless its saved catalog price has been replaced."""
     run = at_todays_prices(result.run)
     quote, saved = quote_of(run, run.terms), result.job.price_origin
-    if (
-        quote
-        and saved
-        and (quote.usd_per_gpu_hour, quote.origin.date) != (result.usd_per_gpu_hour, saved.date)
-    ):
-        return Repricing(result, estimate(run))
-    return None
+    if not quote or not saved:
+        return None
+    if quote.usd_per_gpu_hour == result.usd_per_gpu_hour and quote.origin.date == saved.date:
+        return None
+    return Repricing(result, estimate(run))
 
 
 def price_notes(*results: Estimate) -> list[str]:

@@ -41,10 +41,8 @@ def load(database: Database) -> LoadedPrices:
         try:
             _, lists = edit_lists(database, lambda migrated: migrated)
         except InputError as error:
-            lists, notices = (
-                stored,
-                [f"Your old price files could not be migrated, and are not in use. {error}"],
-            )
+            notice = f"Your old price files could not be migrated, and are not in use. {error}"
+            return LoadedPrices(stored.book, [notice])
     return LoadedPrices(lists.book, notices)
 
 

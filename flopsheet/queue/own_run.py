@@ -15,7 +15,7 @@ from flopsheet.queue.jobs import QueuedJob, interval_hours
 from flopsheet.queue.settings import Queue
 from flopsheet.queue.simulation import JobOutcome, Simulation, simulate
 
-# Assumption: people ask when the cluster is busy, so the run arrives at this quantile of demand.
+# Assumption: users ask this question when the cluster is busy, so their run arrives at this quantile of demand.
 _DEMAND_QUANTILE = 0.75
 
 
@@ -62,7 +62,7 @@ def compare_policies(queue: Queue, jobs: list[QueuedJob], result: Estimate) -> P
             )
         if queue.own_submit is None:
             source = (
-                f"assumed: when demand is higher than {display.percent(_DEMAND_QUANTILE)} of the jobs met"
+                f"assumed: a busy time; {display.percent(_DEMAND_QUANTILE)} of jobs arrive at lower demand"
             )
             assumptions.append(
                 Step("You submit after", display.duration(own_job.submit_hours), source=source)

@@ -67,14 +67,9 @@ def _read_plain_table(table: Table) -> pd.DataFrame:
     frame = _start_frame(table, table.text(table.require("job_id")), table.require("team", "group"))
     for name in ("submit_s", "duration_s", "gpus"):
         column = table.require(name)
-        if parse_heading(column).words - {
-            name.removesuffix("_s"),
-            "s",
-            "sec",
-            "seconds",
-            "total",
-            column.lower(),
-        }:
+        # A header such as `Duration_s (min)` or `GPUs (per node)` would change the meaning.
+        expected_words = {name.removesuffix("_s"), "s", "sec", "seconds", "total", column.lower()}
+        if parse_heading(column).words - expected_words:
             raise InputError(
                 f"{table.name}: column {quoted(column)} may not mean {name}. If it does, rename it to {name}."
             )

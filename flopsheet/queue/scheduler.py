@@ -137,10 +137,8 @@ class Scheduler:
     def _preempt_for(self, job: QueuedJob) -> bool:
         """Preempt the lowest-priority, newest jobs until this one fits. If it cannot, preempt none and return False."""
         shortfall = job.gpus - self.free_gpus
-        if (
-            sum(gpus for priority, gpus in self.gpus_by_priority.items() if priority < job.priority)
-            < shortfall
-        ):
+        preemptible = sum(gpus for priority, gpus in self.gpus_by_priority.items() if priority < job.priority)
+        if preemptible < shortfall:
             return False
         candidates = sorted(
             self.running, key=lambda rank: (self.jobs[rank].priority, -self.running[rank].start_hours, -rank)

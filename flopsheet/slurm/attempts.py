@@ -37,16 +37,16 @@ def deduplicate_seconds(
         "is in two exports with the same duration but different times, so their time zones may differ. "
         "Import each export on its own",
     )
+    own_seconds = records["seconds"] - _seconds_before_resize(records)
     result = seconds.copy()
-    result[table.frame.index] = (records["seconds"] - _seconds_before_resize(records)).reindex(
-        table.frame.index
-    )
+    result[table.frame.index] = own_seconds.reindex(table.frame.index)
     return result
 
 
 def _find_repeats(records: pd.DataFrame) -> "pd.Series[bool]":
     """Return which records repeat an attempt. The one that counts is finished, or else has run longest."""
     attempt = records.groupby([*_JOB_KEY, "submit", "start", "resized"], dropna=False).ngroup()
+    # A finished record ranks above every running one.
     progress = records["seconds"] + ~records["running"] * (records["seconds"].max() + 1)
     latest = progress.groupby(attempt).transform("idxmax")
     has_time = records["submit"].notna() | (records["start"].notna() & ~records["resized"])
@@ -55,9 +55,8 @@ def _find_repeats(records: pd.DataFrame) -> "pd.Series[bool]":
     # When attempts cannot be told apart, equal records within one export all count. Another export repeats them.
     occurrence = records.groupby([attempt, progress, "export"]).cumcount()
     is_copy = pd.concat([attempt, progress, occurrence], axis=1).duplicated()
-    is_repeat: pd.Series[bool] = is_copy | (
-        (latest.ne(records.index.to_series())) & (is_identified | is_outdated)
-    )
+    is_latest = latest == records.index
+    is_repeat: pd.Series[bool] = is_copy | (~is_latest & (is_identified | is_outdated))
     return is_repeat
 
 

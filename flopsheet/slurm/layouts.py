@@ -30,9 +30,7 @@ FIELDS = (
     *("Timelimit", "TimelimitRaw", "NNodes", "AllocNodes", "AllocTRES", "AllocGRES", "Comment"),
 )
 EXPORT_COLUMN = "Export number"  # added when a file contains several exports
-MONEY_COLUMN = re.compile(
-    r"(?i)cost|charge|amount|price|usd"
-)  # matches the name of a column that a site has added
+MONEY_COLUMN = re.compile(r"(?i)cost|charge|amount|price|usd")  # a column that a site has added
 
 _FIELD_KEYS = set(map(column_key, FIELDS))
 _RESOURCE_KEYS = {"alloctres", "allocgres"}

@@ -79,9 +79,8 @@ class _Interpreter(Expander):
     def __init__(self) -> None:
         super().__init__()
         self.launches: list[Launch] = []
-        self.functions: dict[
-            str, tuple[Node, str]
-        ] = {}  # each definition, and why it may not be the one in force
+        # Each function's definition, and why it may not be the one in force.
+        self.functions: dict[str, tuple[Node, str]] = {}
         self.conditions: list[_Condition] = []
         self.shadowed: dict[str, list[str] | None] = {}  # the values that the current function's locals hide
         self.last_succeeded = True  # false after a test, which may go either way
@@ -109,7 +108,7 @@ class _Interpreter(Expander):
     @contextmanager
     def subshell(self) -> Iterator[None]:
         """Undo the block's assignments and exits at its end."""
-        self.charge(len(self.variables))
+        self.count_work(len(self.variables))
         variables, conditions = dict(self.variables), list(self.conditions)
         yield
         self.variables, self.conditions = variables, conditions
@@ -118,7 +117,7 @@ class _Interpreter(Expander):
 
     def visit(self, node: Node) -> None:
         """Follow one node of the syntax tree."""
-        self.charge(20)
+        self.count_work(20)
         self._move_to(node)
         match node.type:
             case "command":
@@ -175,7 +174,7 @@ class _Interpreter(Expander):
         if find_unknown(text.split()[:1]):
             self._source(show_word(text))
             return
-        self.charge(200 + 20 * len(text))
+        self.count_work(200 + 20 * len(text))
         was_in_string, self.in_string = self.in_string, True
         self.visit(parse_shell(text))
         self.in_string = was_in_string
@@ -296,7 +295,7 @@ class _Interpreter(Expander):
             if appends:
                 text = "".join(previous[:1]) + text
             values = [text, *previous[1:]]
-        self.charge(sum(map(len, values)) + len(values))
+        self.count_work(sum(map(len, values)) + len(values))
         self._assign(name, values)
         if "[" in name:
             self.forget(name.partition("[")[0])
@@ -344,19 +343,17 @@ class _Interpreter(Expander):
     def _predict_output(self, node: Node) -> str:
         """Follow a substitution, and return its output as far as that is known."""
         source = get_text(node).strip()
-        self.charge(len(source))
+        self.count_work(len(source))
         with self.subshell():
             self._visit_all(node.named_children)
         if node.type == "arithmetic_expansion":
             if re.search(r"=|\+\+|--", source):
                 self.forget(source, SINGLE_VALUE)
             return self.calculate(source[2:-1])
-        if [child.type for child in node.named_children] == ["command"] and re.match(
-            r"(\$\(|`)\s*seq ", source
-        ):
-            return _predict_seq(self._expand_nodes(node.named_children[0].named_children)) or mark_unknown(
-                source
-            )
+        is_one_command = [child.type for child in node.named_children] == ["command"]
+        if is_one_command and re.match(r"(\$\(|`)\s*seq ", source):
+            words = self._expand_nodes(node.named_children[0].named_children)
+            return _predict_seq(words) or mark_unknown(source)
         if len(source) < 300 and _PRINTS_ONE_VALUE.fullmatch(source):
             return SINGLE_VALUE
         return mark_unknown(source)

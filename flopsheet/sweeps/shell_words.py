@@ -91,7 +91,7 @@ class Expander:
         self.has_sourced_file = False  # if so, any variable may have been set
         self._work = 0
 
-    def charge(self, work: int) -> None:
+    def count_work(self, work: int) -> None:
         """Count work against a limit, so that no script takes long to read."""
         self._work += work
         if self._work > _MAX_WORK:
@@ -104,12 +104,12 @@ class Expander:
             return [mark_unknown(word)]
         variants = [template]
         if "{" in template:
-            self.charge(len(template) ** 2 // 10)
+            self.count_work(len(template) ** 2 // 10)
             try:
                 variants = bracex.expand(template, limit=_MAX_BRACE_WORDS)
             except bracex.ExpansionLimitException:
                 return [mark_unknown(word)]
-        self.charge(len(variants) * (len(template) + sum(map(len, pieces.values()))))
+        self.count_work(len(variants) * (len(template) + sum(map(len, pieces.values()))))
         fields = _WORD_BREAK.join(variants).translate(pieces).split(_WORD_BREAK)
         return [field.replace(_QUOTE_MARK, "") for field in fields if field]
 
@@ -134,12 +134,12 @@ class Expander:
         Returns:
             The word with those placeholders, and a `str.translate` table of their expansions.
         """
-        self.charge(20 + len(word))
+        self.count_work(20 + len(word))
         pieces: dict[int, str] = {}
 
         def replace_piece(match: re.Match[str]) -> str:
             """Store a piece's expansion, and return its placeholder."""
-            self.charge(20)
+            self.count_work(20)
             code = _FIRST_PLACEHOLDER + len(pieces)
             pieces[code] = self._expand_piece(match[0], split)
             return chr(code)
@@ -159,7 +159,7 @@ class Expander:
             )
             return inside if "@" in piece else _QUOTE_MARK + inside  # An empty "$@" is not a word.
         value = self._expand_variable(piece)
-        self.charge(len(value))
+        self.count_work(len(value))
         if not split:
             return value
         separators = self._get_separators()
@@ -212,7 +212,7 @@ class Expander:
 
     def _get_element(self, values: list[str], index: str, source: str) -> str | None:
         """Return `${array[index]}`, or None if the index is past the end."""
-        self.charge(len(values))
+        self.count_work(len(values))
         if index == "@":
             return _WORD_BREAK.join(value or _QUOTE_MARK for value in values)
         if index == "*":

@@ -70,9 +70,10 @@ def parse_directives(script: str) -> tuple[list[Options], list[int]]:
             components[-1].append((word, f"on line {number}"))
     # A later option replaces an earlier one.
     options = [{option.name: option for option in take_options(words, SBATCH)} for words in components]
-    for leftover in filter(None, components):
-        word, location = leftover[0]
-        raise InputError(f"{quoted(word)} {location} is not an option, so sbatch would reject it.")
+    for leftover in components:
+        if leftover:
+            word, location = leftover[0]
+            raise InputError(f"{quoted(word)} {location} is not an option, so sbatch would reject it.")
     return options, ignored_lines
 
 

@@ -20,7 +20,7 @@ _Loader.add_implicit_resolver(
 
 
 def read_yaml(text: str, name: str) -> Any:
-    """Return the data in a YAML file, or None if it is empty. Raise a Question if it may hold two sweeps."""
+    """Return the data in a YAML file, or None if it is empty. Raise a Question if it may contain two sweeps."""
     try:
         _check_limits(text, name)
         documents = [node for node in yaml.compose_all(text, _Loader) if node.value]
@@ -34,15 +34,7 @@ def read_yaml(text: str, name: str) -> Any:
         if mark := error.problem_mark:
             name += f", line {mark.line + 1}, column {mark.column + 1}"
         raise InputError(f"{name}: not valid YAML ({str(error.problem)[:120]}).") from None
-    except (
-        yaml.YAMLError,
-        ValueError,
-        TypeError,
-        LookupError,
-        AttributeError,
-        OverflowError,
-        RecursionError,
-    ):
+    except Exception:
         # A scalar's constructor raises whatever its conversion raises.
         raise InputError(f"{name} has a value or character that is not valid YAML.") from None
 
@@ -56,7 +48,7 @@ def _check_single_sweep(document: yaml.Node, *others: yaml.Node) -> None:
     for key, _ in document.value:
         if key.value in seen:
             raise ask_runs(
-                f"Line {key.start_mark.line + 1} sets {quoted(key.value)} again, so the file may hold two sweeps."
+                f"Line {key.start_mark.line + 1} sets {quoted(key.value)} again, so the file may contain two sweeps."
             )
         seen.add(key.value)
 

@@ -43,8 +43,10 @@ class Team(Inputs):
     @model_validator(mode="after")
     def _validate(self) -> Self:
         # TOML puts a key that is written below a table into that table, where it would do nothing.
-        for key in sorted({*self.projects, *(self.auth or ())} & Team.model_fields.keys() - _TABLES):
-            raise InputError(f"Move {key} above the first [table].")
+        keys_in_tables = {*self.projects, *(self.auth or ())}
+        misplaced = keys_in_tables & (Team.model_fields.keys() - _TABLES)
+        if misplaced:
+            raise InputError(f"Move {min(misplaced)} above the first [table].")
         if not self.leads and not any(self.projects.values()):
             raise InputError("It names no leads, so nobody could decide a request.")
         if (self.header is None) == (self.auth is None):
@@ -99,10 +101,10 @@ class Team(Inputs):
             project.casefold() for project, leads in self.projects.items() if is_listed(leads)
         )
         is_lead = is_listed(self.leads) or bool(led_projects)
+        matches_pattern = any(fnmatchcase(name, _ascii_lower(pattern)) for pattern in self.members or ())
         return Actor(
             name,
-            is_member=is_lead
-            or any(fnmatchcase(name, _ascii_lower(pattern)) for pattern in self.members or ()),
+            is_member=is_lead or matches_pattern,
             leads_all=is_listed(self.leads),
             projects=led_projects,
             approves_own=self.approve_own,

@@ -84,7 +84,7 @@ def _show_timelines(comparison: PolicyComparison) -> None:
             layout.chart(
                 build_timeline(side, simulation, comparison.own_job, end_hours).marked(_get_example_label())
             )
-    layout.caption("This is a simplified scheduler. Show calculation lists what it ignores.")
+    layout.caption("This is a simplified scheduler. 'Show calculation' lists what it ignores.")
 
 
 def _show_waits(simulations: dict[str, Simulation]) -> None:

@@ -25,7 +25,7 @@ class _SweepFile:
 
     name: str
     sweeps: list[ParsedSweep]
-    interview: QuestionForm
+    questions: QuestionForm
     is_applied: bool = False  # true once every question has been answered
 
 
@@ -55,8 +55,8 @@ def draw() -> None:
         )
     file: _SweepFile | None = st.session_state.get(_LAST_FILE)
     app_state = session.app_state()
-    if file and (not file.is_applied or app_state.sweeps[app_state.open_sweep].source == file.interview.key):
-        file.interview.draw(partial(_apply_file, file), instead=file.name)
+    if file and (not file.is_applied or app_state.sweeps[app_state.open_sweep].source == file.questions.key):
+        file.questions.draw(partial(_apply_file, file), instead=file.name)
 
 
 def source_key(content: bytes | str) -> str:
@@ -72,18 +72,18 @@ def _read_file(content: bytes | str, name: str) -> None:
 
 
 def _apply_file(file: _SweepFile) -> None:
-    source = file.interview.key
+    source = file.questions.key
     # Changing a reply corrects the file's sweeps, and must not add them again.
     beside = st.session_state.get("sweep_file.beside", False) and not file.is_applied
     try:
-        app_state = with_sweep_file(session.app_state(), file.sweeps, file.interview.replies, source, beside)
+        app_state = with_sweep_file(session.app_state(), file.sweeps, file.questions.replies, source, beside)
     except Question as question:
-        file.interview.add(question)
+        file.questions.add(question)
         return
     counts = [display.plural(sweep.kept_runs, "run") for sweep in app_state.sweeps if sweep.source == source]
     with session.undoable(f"Read {display.listing(counts)}."):
         session.use(app_state)
     file.is_applied = True
-    if not (file.sweeps[0].ceiling_gpu_hours or "gpu_hours" in file.interview.replies):
+    if not (file.sweeps[0].ceiling_gpu_hours or "gpu_hours" in file.questions.replies):
         first = app_state.sweeps[app_state.open_sweep]
         st.session_state[UNCHECKED] = (first.name, first.gpu_hours)

@@ -200,6 +200,6 @@ def test_any_bytes_give_a_result_or_an_error(reader, data):
 
 
 @pytest.mark.skipif(not hasattr(psutil, "RLIMIT_DATA"), reason="This system cannot cap a process's memory.")
-def test_the_cap_on_memory_holds():
+def test_the_memory_limit_is_enforced():
     with pytest.raises(MemoryError), capped():
         bytes(2 * MORE_BYTES)

@@ -71,7 +71,7 @@ def test_csv_escapes_control_codes_and_keeps_line_feeds_and_paths():
 @given(
     st.lists(st.sampled_from([*"a'=<>\t\r\n\x1b\x85\u2066", "U+001B>", "<U+003C>", "<U+0041>"])).map("".join)
 )
-def test_a_guarded_cell_is_read_back_unchanged(text):
+def test_an_escaped_cell_is_read_back_unchanged(text):
     assert unescape_cell(escape_cell(text)) == text
 
 

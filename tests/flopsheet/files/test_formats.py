@@ -156,7 +156,7 @@ LARGE_INSIDE = {
 
 
 @pytest.mark.parametrize("content", LARGE_INSIDE.values(), ids=LARGE_INSIDE)
-def test_the_size_limit_holds_for_what_is_inside(content, tmp_path):
+def test_the_size_limit_applies_to_the_unpacked_file(content, tmp_path):
     (tmp_path / "f").write_bytes(content)
     with pytest.raises(InputError, match="unpacked, is larger than the limit of 1 MB"):
         read_file(tmp_path / "f", 1_000_000)
@@ -164,7 +164,7 @@ def test_the_size_limit_holds_for_what_is_inside(content, tmp_path):
 
 
 @pytest.mark.parametrize("form", ["gzip", "Parquet", "JSON", "JSON Lines"])
-def test_the_row_limit_holds(form):
+def test_the_row_limit_applies_to_every_format(form):
     with pytest.raises(InputError, match="more than 1 rows"):
         cells(FORMS[form], max_rows=1)
 

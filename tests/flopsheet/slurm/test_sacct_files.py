@@ -175,7 +175,7 @@ def test_without_times_only_another_export_repeats_a_record():
     assert hours(SHORT, *early, SHORT, *late) == 7
 
 
-def test_tasks_whose_ids_are_cut_alike_are_all_kept():
+def test_tasks_whose_truncated_ids_are_equal_are_all_kept():
     assert hours(f"{TIMED}|User", *[f"{timed('15715316_97+', 'COMPLETED', 10, 11, 1)}|ann"] * 3) == 3
 
 
@@ -202,7 +202,7 @@ def test_a_step_that_a_spreadsheet_saved_as_its_job_is_still_a_step():
     assert hours("JobID,User,Elapsed,AllocTRES", "7,ann,2:00:00,gres/gpu=4", "7,,1:59:00,gres/gpu=4") == 8
 
 
-def test_an_export_without_ids_may_hold_steps():
+def test_an_export_without_ids_is_rejected():
     with pytest.raises(InputError, match="no JobID"):
         usage("User|Elapsed|AllocTRES", "ann|02:00:00|gres/gpu=4", "|02:00:00|gres/gpu=4")
 

@@ -185,7 +185,7 @@ def test_a_time_or_a_folder_is_one_value():
     )
 
 
-def test_optunas_trials_hold_whatever_its_values_are():
+def test_optunas_trial_count_does_not_depend_on_its_values():
     assert (
         read_one("hydra: {sweeper: {n_trials: 40, params: {a: '${elsewhere}'}}}").as_sweep().kept_runs == 40
     )
