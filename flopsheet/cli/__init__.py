@@ -9,11 +9,10 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from costcore.base.errors import InputError, quoted
-from costcore.catalog.prices import SHIPPED, PriceBook, using
+from costcore.catalog.prices import SHIPPED, using
 from flopsheet.cli.options import Answer, Parser
 from flopsheet.files.export import escape_control_codes
 from flopsheet.files.questions import Question
-from flopsheet.ledger.database import Database, ledger_path
 from flopsheet.prices import store
 from flopsheet.requests import RejectedError
 

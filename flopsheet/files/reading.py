@@ -176,7 +176,7 @@ def _find_header(head: list[list[str]], expected_keys: set[str]) -> int:
 
 
 def _body_rows(rows: Iterator[Row], header_row: Row, name: str, surrounding_text: list[str]) -> Iterator[Row]:
-    """Yield rows padded to the header's width, skipping repeated headers. Footnotes are appended to `surrounding_text`."""
+    """Yield rows padded to the header's width, without repeated headers. Footnotes go to `surrounding_text`."""
     previous_line, header = header_row
     width, in_footer = len(header), False
     for line, cells in rows:
