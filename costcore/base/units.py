@@ -26,6 +26,7 @@ _POWERS = {
 SECONDS_PER_HOUR = 3600
 # Each spelling of a unit of time, in lowercase, and its length in seconds. A month is 730 hours.
 SECONDS_PER_UNIT = {
+    **dict.fromkeys(("us", "µs", "μs", "microsecond", "microseconds"), Decimal("0.000001")),
     **dict.fromkeys(("ms", "msec", "millisecond", "milliseconds"), Decimal("0.001")),
     **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), Decimal(1)),
     **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), Decimal(60)),
