@@ -199,7 +199,7 @@ def _step_seconds(
 def _clock_seconds(clock: str) -> int:
     """Return the seconds in a clock such as 05:12 or "1 day, 20:26:40".
 
-    This runs for every frame. The general parser in `files.durations` is ten times slower, which shows on long logs.
+    This runs for every frame. pytimeparse makes a log of bars much slower to read, and rejects a garbled clock.
     """
     days, _, time = clock.rpartition(", ")
     seconds = 0
