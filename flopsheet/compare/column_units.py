@@ -8,8 +8,8 @@ from costcore.base.errors import InputError, quoted
 from flopsheet.compare.column_names import split_words
 
 PERCENT = "%"  # The unit of a column whose cells were percentages. Its values are stored as fractions.
-# A number and its unit. A multiplier, such as the B of 7B, is not a unit.
-NUMBER_WITH_UNIT = r"^([-+−]?[\d.,]*\d(?:[eE][-+]?\d+)?)\s?(?![kKMBT]$)([^\W\d_][^\d]{0,15}|×)$"
+# A number and its unit. A multiplier, such as the B of 7B, is not a unit, nor is the D of 3D.
+NUMBER_WITH_UNIT = r"^([-+−]?[\d.,]*\d(?:[eE][-+]?\d+)?)\s?(?![kKMBTD]$)([^\W\d_][^\d]{0,15}|×)$"
 
 # In a table of results, M is a million, W is watts and y is a variable. Latencies also need microseconds.
 _SECONDS = {unit: float(size) for unit, size in units.SECONDS_PER_UNIT.items() if unit not in ("m", "w", "y")}

@@ -13,7 +13,7 @@ from flopsheet.compare.readers.curve_tables import EXPECTED_COLUMNS, curves_in_t
 from flopsheet.compare.study import MAX_CURVES
 from flopsheet.files.conventions import ResultConventions
 from flopsheet.files.reading import read_table
-from flopsheet.files.text import decode, read_json
+from flopsheet.files.text import decode, is_parquet, read_json
 from flopsheet.files.workbook import is_workbook
 
 MAX_CURVES_BYTES = 50_000_000
@@ -27,7 +27,7 @@ _NOT_A_METRIC = (
 def read_curves(content: bytes | str, name: str, conventions: ResultConventions | None = None) -> list[Curve]:
     """Return the curves in a file: one for each metric of each run, with seeds averaged."""
     conventions = conventions or ResultConventions()
-    if isinstance(content, str) or not is_workbook(content, name):
+    if isinstance(content, str) or not (is_workbook(content, name) or is_parquet(content)):
         content = decode(content, name, MAX_CURVES_BYTES)
     if isinstance(content, str) and (content.lstrip().startswith("{") or name.lower().endswith(".json")):
         all_curves = _curves_in_trainer_state(read_json(content, name, MAX_CURVES_BYTES), name)

@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 from costcore import InputError
@@ -47,6 +48,12 @@ def test_a_table_copied_from_a_paper():
     assert study.columns == {"acc": (91.5, 80.5), "size": (7e9, 3.5e8), "train time (hours)": (2, 0.5)}
 
 
+def test_curves_are_read_from_parquet():
+    content = pd.DataFrame({"method": ["A", "A"], "step": [1, 2], "loss": [3.0, 2.5]}).to_parquet()
+    (curve,) = read_curves(content, "curves.parquet")
+    assert (curve.name, curve.x, curve.y) == ("A", (1, 2), (3, 2.5))
+
+
 def test_an_average_is_not_a_method():
     rows = "method,acc,cost\na,90,12\nb,60,4\n"
     assert read_study(rows + "Average,75,8", "t").methods == ("a", "b")
@@ -70,6 +77,7 @@ def test_a_missing_percent_sign_is_not_a_hundredfold_gain():
         ("family,model,seed,acc cnn,P,1,1 cnn,P,2,2 cnn,Q,3,3 cnn,Q,4,4", ("P", "Q")),
         ("method,lr,seed,acc A,1,0,1 A,1,1,2 A,2,0,3 A,2,1,4", ("A, lr 1", "A, lr 2")),
         ("method,params,acc A,7B,1 A,350M,2", ("A, params 7B", "A, params 350M")),
+        ("model,acc 2D,1 3D,2", ("2D", "3D")),
         ("method,acc A,1 B,2 A,3", ("A (line 2)", "B", "A (line 4)")),
     ],
 )
