@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -57,12 +58,12 @@ class ChartAxis:
 
     def share(self, value: float) -> float:
         """Return the value's position, from 0 at the left or bottom to 1 at the right or top."""
-        start, end = self._range()
+        start, end = self._range
         return (self._scaled(value) - start) / (end - start)
 
     def value_at(self, share: float) -> float:
         """Return the value at this position. It is the inverse of `share`."""
-        start, end = self._range()
+        start, end = self._range
         value = start + share * (end - start)
         if self.log:
             value = 10**value
@@ -91,7 +92,7 @@ class ChartAxis:
         return {
             "title": {"text": self.title},
             "type": "log" if self.log else "linear",
-            "range": self._range(),
+            "range": self._range,
             "tickvals": ticks,
             "ticktext": [self.show(tick) for tick in ticks],
             "tickangle": 0,
@@ -106,6 +107,7 @@ class ChartAxis:
             return math.log10(value)
         return value
 
+    @cached_property
     def _range(self) -> list[float]:
         if self.is_rows:
             return [self.high, self.low]
@@ -117,7 +119,7 @@ class ChartAxis:
             steps = next(
                 steps for least, steps in ((300, [1]), (30, [1, 3]), (5, [1, 2, 5])) if ratio > least
             )
-            start, end = self._range()
+            start, end = self._range
             return [
                 step * 10.0**power for power in range(math.floor(start), math.ceil(end) + 1) for step in steps
             ]

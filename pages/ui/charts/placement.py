@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
 # Each side's direction from the point: (right, up).
@@ -29,6 +30,7 @@ class Box(NamedTuple):
     top: float
 
 
+@cache
 def nearest_sides(side: str) -> list[str]:
     """Return `side` and its alternatives, nearest first. A corner's alternatives are the other corners."""
     sides = [other for other in SIDES if " " in other or " " not in side]
