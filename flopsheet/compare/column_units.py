@@ -11,9 +11,8 @@ PERCENT = "%"  # The unit of a column whose cells were percentages. Its values a
 # A number and its unit. A multiplier, such as the B of 7B, is not a unit, nor is the D of 3D.
 NUMBER_WITH_UNIT = r"^([-+−]?[\d.,]*\d(?:[eE][-+]?\d+)?)\s?(?![kKMBTD]$)([^\W\d_][^\d]{0,15}|×)$"
 
-# In a table of results, M is a million, W is watts and y is a variable. Latencies also need microseconds.
+# In a table of results, M is a million, W is watts and y is a variable.
 _SECONDS = {unit: float(size) for unit, size in units.SECONDS_PER_UNIT.items() if unit not in ("m", "w", "y")}
-_SECONDS |= dict.fromkeys(("µs", "μs", "us", "microseconds"), 1e-6)
 _BYTES = {"kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12, "kib": 2**10, "mib": 2**20, "gib": 2**30, "tib": 2**40}
 _SCALES = (_SECONDS, _BYTES, {"wh": 1.0, "kwh": 1e3})
 

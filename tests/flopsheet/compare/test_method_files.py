@@ -54,6 +54,11 @@ def test_curves_are_read_from_parquet():
     assert (curve.name, curve.x, curve.y) == ("A", (1, 2), (3, 2.5))
 
 
+def test_microseconds_are_converted():
+    study = read_study("method,latency\nA,1.5ms\nB,2ms\nC,90µs\nD,120us\nE,3ms", "t")
+    assert study.columns == {"latency": (1.5, 2, 0.09, 0.12, 3)}
+
+
 def test_an_average_is_not_a_method():
     rows = "method,acc,cost\na,90,12\nb,60,4\n"
     assert read_study(rows + "Average,75,8", "t").methods == ("a", "b")
