@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from costcore.base.errors import InputError
 from flopsheet.ledger.calendar import Month
-from flopsheet.ledger.entries import BY_HAND, Ceiling, LumpSum, scope_name
+from flopsheet.ledger.entries import MANUAL, Ceiling, LumpSum, scope_name
 from flopsheet.ledger.money import FundUnit
 
 LUMP_SUM_COLUMNS = "name, project, unit, amount, first, last"
@@ -54,9 +54,7 @@ def ceilings(connection: sqlite3.Connection) -> list[Ceiling]:
     return list(latest.values())
 
 
-def put_ceilings(
-    connection: sqlite3.Connection, changes: Iterable[Ceiling], import_id: int = BY_HAND
-) -> None:
+def put_ceilings(connection: sqlite3.Connection, changes: Iterable[Ceiling], import_id: int = MANUAL) -> None:
     """Store changes of ceilings."""
     connection.executemany(
         "INSERT OR REPLACE INTO ceilings (project, from_month, cents, unit, import_id) VALUES (?, ?, ?, ?, ?)",
@@ -81,7 +79,7 @@ def lump_sums(connection: sqlite3.Connection) -> dict[int, LumpSum]:
     }
 
 
-def put_lump_sum(connection: sqlite3.Connection, lump: LumpSum, import_id: int = BY_HAND) -> int:
+def put_lump_sum(connection: sqlite3.Connection, lump: LumpSum, import_id: int = MANUAL) -> int:
     """Store a lump sum and return its row's id. Each import stores its own copy, so that any can be undone."""
     sql = f"INSERT INTO lump_sums ({LUMP_SUM_COLUMNS}, import_id) VALUES (?, ?, ?, ?, ?, ?, ?)"
     return connection.execute(sql, (*lump.model_dump(mode="json").values(), import_id)).lastrowid or 0

@@ -12,8 +12,9 @@ from typing import BinaryIO
 from costcore.base.errors import InputError
 from flopsheet.files import atomic
 from flopsheet.ledger import copies
-from flopsheet.ledger.database import Database
+from flopsheet.ledger.database import Database, version_by_layout
 from flopsheet.ledger.ledger import Ledger
+from flopsheet.ledger.schema import MIGRATIONS
 from flopsheet.team.actors import LAB
 
 
@@ -43,9 +44,9 @@ def restore(ledger: Ledger, content: bytes | BinaryIO, name: str) -> Path | None
     ledger.actor.require_lead("restore a backup", LAB)
     path = ledger.database.path
     # Beside the ledger, because the system's temporary folder is often small or in memory.
-    beside = path.parent if path and path.parent.is_dir() else None
+    parent = path.parent if path and path.parent.is_dir() else None
     try:
-        with tempfile.TemporaryDirectory(prefix=".flopsheet-", dir=beside) as folder:
+        with tempfile.TemporaryDirectory(prefix=".flopsheet-", dir=parent) as folder:
             backup = Path(folder, "backup.db")
             with backup.open("wb") as file:
                 shutil.copyfileobj(io.BytesIO(content) if isinstance(content, bytes) else content, file)
@@ -95,11 +96,11 @@ def _check_backup(copy: Path, name: str) -> None:
     try:
         with database.reading() as connection:
             database.check(connection)
-            is_ours = Database.has_current_schema(connection)
+            is_complete = version_by_layout(connection) == len(MIGRATIONS)
     except InputError as error:
         first_sentence = str(error).replace(str(copy), name).partition(". ")[0]
         raise InputError(f"{first_sentence}. Nothing was changed.") from None
-    if not is_ours:
+    if not is_complete:
         raise invalid
 
 

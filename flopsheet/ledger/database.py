@@ -153,7 +153,7 @@ class Database:
         ).fetchone()
         if tables and not application and not version:
             # Rebuilt from an SQL dump, which keeps the tables and loses these two pragmas.
-            version = _version_by_layout(connection)
+            version = version_by_layout(connection)
             application = APPLICATION_ID if version else 0
         if application != APPLICATION_ID and (tables or application or version):
             raise InputError(
@@ -187,11 +187,6 @@ class Database:
             on_failure.pop_all()
         _shrink(connection)
 
-    @staticmethod
-    def has_current_schema(connection: sqlite3.Connection) -> bool:
-        """Return whether the tables and columns are those of the current version."""
-        return _version_by_layout(connection) == len(MIGRATIONS)
-
     def _damaged(self) -> InputError:
         self.is_damaged = True
         return InputError(
@@ -215,7 +210,7 @@ def _layout(connection: sqlite3.Connection) -> list[tuple[str, str, str]]:
     ).fetchall()
 
 
-def _version_by_layout(connection: sqlite3.Connection) -> int:
+def version_by_layout(connection: sqlite3.Connection) -> int:
     """Return the ledger version that has these tables and columns, or 0 if none has."""
     layout = _layout(connection)
     with closing(sqlite3.connect(":memory:")) as reference:

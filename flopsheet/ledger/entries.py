@@ -26,10 +26,19 @@ COLUMNS = (
     *("key", "progress", "kind", "start", "finish", "project", "user", "outcome", "name", "gpu"),
     *("gpu_ms", "cents", "pico", "actual_usd"),
 )
-# A batch may have these columns too. Most of them match a record to the same one in a later export.
-STORED = (*COLUMNS, "source", "account", "job", "line", "fixed", "request", "seconds_left")
-FIXABLE = (*COLUMNS[2:], "request")
-BY_HAND = 0  # the `import_id` of what was typed in
+# The columns that a batch may leave out, with their defaults. Most help to find the same record in a later export.
+OPTIONAL_COLUMNS = {
+    "source": None,  # only a ledger's own export names one for each record
+    "account": "",  # the cluster or billing account
+    "job": "",  # a Slurm job's id
+    "line": 0,  # for any other record, a hash of everything but its amounts
+    "fixed": "",  # for a manual correction, the names of the columns that it changes
+    "request": "",  # the request id in its tag
+    "seconds_left": 0,  # until a running job's time limit
+}
+STORED = (*COLUMNS, *OPTIONAL_COLUMNS)
+EDITABLE_COLUMNS = (*COLUMNS[2:], "request")
+MANUAL = 0  # the `import_id` of what was typed in
 TAG = "flopsheet"  # with a request's id, it marks a job or a cloud resource
 DELETED = "deleted"  # in `fixed`: deleted by hand
 GONE = "gone"  # a `kind`: a newer export no longer has the charge
@@ -100,7 +109,7 @@ class Entry(Inputs):
 
     def stored(self) -> dict[str, Any]:
         """Return the entry's values by column name."""
-        cents, pico = money.split(self.cost_usd)
+        cents, pico = money.split(Decimal(str(self.cost_usd)))
         moment = day_to_seconds(self.day)
         return {
             **self.model_dump(include={"project", "name", "user", "gpu", "outcome", "kind"}),
@@ -187,12 +196,14 @@ def scope_name(project: str) -> str:
 class Provenance:
     """What is known about a file apart from its rows."""
 
-    nature: RecordType = RecordType.EXPORT
-    digest: str = ""  # equal for equal bytes
-    shape: str = ""  # equal for files with the same columns
-    look: str = ""  # equal for files that open alike. It is known before a file can be read.
-    replies: dict[str, str] = field(default_factory=dict)  # all that the user answered, by question
-    period: tuple[int, int] | None = None  # what a bill says that it covers
+    record_type: RecordType = RecordType.EXPORT
+    digest: str = ""  # of the file's bytes
+    columns_digest: str = ""  # equal for files with the same columns. It is stored as `shape`.
+    header_digest: str = (
+        ""  # of the first line, so it is known before the file is parsed. It is stored as `look`.
+    )
+    replies: dict[str, str] = field(default_factory=dict)  # the user's answers, by question
+    period: tuple[int, int] | None = None  # the time that a bill states that it covers
     exported_at: str = ""  # in ISO form, if the file says
 
 
@@ -209,8 +220,8 @@ class Batch:
     stated_usd: Decimal | None = None  # the file's own total
     ceilings: tuple[Ceiling, ...] = ()
     lump_sums: tuple[LumpSum, ...] = ()
-    unknown_tags: tuple[str, ...] = ()  # those that name no request of the ledger
-    others_jobs: tuple[str, ...] = ()  # those with the id of a launch, and another user
+    unknown_tags: tuple[str, ...] = ()  # tags that name no request in the ledger
+    other_users_jobs: tuple[str, ...] = ()  # jobs that have a launch's id but a different user
 
     @property
     def allocations(self) -> list[Ceiling | LumpSum]:

@@ -87,9 +87,9 @@ class Funds:
         """Return the balance of a project, or of the LAB, in one month. It need not have a ceiling."""
         amount = self._monthly_amounts(month).get((project, unit), math.inf)
         allocation = Allocation(f"{unit}:{project}", project, unit, amount, month.day(1), month.last_day)
-        spent, foreseen, reserved, approved = self.by_day(project, unit, allocation.first, allocation.last)
+        spent, known_work, reserved, approved = self.by_day(project, unit, allocation.first, allocation.last)
         is_recorded = np.arange(month.days) <= (self.recorded_until - allocation.first).days
-        trend = np.where(is_recorded, 0.0, _daily_average((spent - foreseen)[is_recorded]))
+        trend = np.where(is_recorded, 0.0, _daily_average((spent - known_work)[is_recorded]))
         return Balance(allocation, self.today, spent, reserved, approved, trend, int(is_recorded.sum()))
 
     def project_balances(self, month: Month) -> dict[str, Balance]:
@@ -136,10 +136,10 @@ class Funds:
         if 0 < days_recorded < TREND_DAYS:
             idle_days = np.flatnonzero(recent[Kind.SPENT]).min(initial=TREND_DAYS)
             trend_days = max(days_recorded, TREND_DAYS - int(idle_days))
-        other_work = (recent[Kind.SPENT] - recent[Kind.FORESEEN])[-trend_days:]
+        other_work = (recent[Kind.SPENT] - recent[Kind.KNOWN_WORK])[-trend_days:]
         spent, _, reserved, approved = self.by_day(project, unit, first, lumps[-1].last)
         trend = (np.arange(len(spent)) >= days_recorded) * _daily_average(other_work)
-        shares = lump_sums.share_out(lumps, np.array([spent, reserved, approved, trend]))
+        shares = lump_sums.divide_demand(lumps, np.array([spent, reserved, approved, trend]))
         return [
             Balance(lump, self.today, spent, reserved, approved, trend, trend_days)
             for lump, (spent, reserved, approved, trend) in zip(lumps, shares, strict=True)

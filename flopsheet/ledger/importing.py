@@ -6,7 +6,6 @@ import sqlite3
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cached_property
 from pathlib import PurePath
 
 import pandas as pd
@@ -46,26 +45,9 @@ class ImportPlan:
     overlaps: list[Overlap]  # with the sources that the file belongs to
     rows: pd.DataFrame  # the file's records with their keys in the ledger, plus `is_new` and `is_update`
     removed: pd.DataFrame  # earlier records that this export no longer has
-
-    @cached_property
-    def changed_keys(self) -> list[int]:
-        """Return the keys for which this import may replace the current record."""
-        rows = self.rows
-        return [
-            *rows["key"][rows["is_new"] | rows["is_update"] | (rows["fixed"] != "")],
-            *self.removed["key"],
-        ]
-
-    @cached_property
-    def records(self) -> pd.DataFrame:
-        """Return the records to store: the file's rows, and a marker for each record that it removes."""
-        # A corrected entry in an export also stands for the record that it corrects.
-        originals = self.rows[self.rows["fixed"] != ""].assign(fixed="")
-        # A charge that was already removed keeps its rank, so that the two markers are identical.
-        rank = self.removed["progress"] + (self.removed["kind"] != GONE)
-        markers = self.removed.assign(kind=GONE, progress=rank, gpu_ms=0, cents=0, pico=0)
-        stored = pd.concat([self.rows, originals, markers], ignore_index=True)[list(STORED)]
-        return stored.assign(import_id=self.import_id)
+    new_records: pd.DataFrame  # the rows to insert into `entries`
+    before: pd.DataFrame  # the current records that the import replaces
+    after: pd.DataFrame  # the records that become current
 
 
 def plan_import(connection: sqlite3.Connection, batch: Batch) -> ImportPlan:
@@ -75,8 +57,11 @@ def plan_import(connection: sqlite3.Connection, batch: Batch) -> ImportPlan:
         Question: It is unclear how the file relates to earlier imports.
     """
     origin = batch.origin
-    batch = replace(batch, frame=batch.frame.reset_index(drop=True).assign(shape=origin.shape))
-    imports = pd.read_sql("SELECT * FROM imports ORDER BY id", connection, index_col="id")
+    batch = replace(
+        batch, frame=batch.frame.reset_index(drop=True).assign(columns_digest=origin.columns_digest)
+    )
+    query = "SELECT id, source, format, shape AS columns_digest, digest, replies, exported_at FROM imports ORDER BY id"
+    imports = pd.read_sql(query, connection, index_col="id")
     same_file = import_format_1.find_same_file(connection, batch)
     if origin.digest:
         same_file += imports.index[imports["digest"] == origin.digest].tolist()
@@ -86,19 +71,18 @@ def plan_import(connection: sqlite3.Connection, batch: Batch) -> ImportPlan:
     stored = _load_candidates(connection, batch, imports, same_file)
     decisions = verdicts.decide(find_overlaps(stored, batch), reply)
 
-    query = "SELECT coalesce(max(seq), 0) + 1 FROM sqlite_sequence WHERE name = 'imports'"
-    (import_id,) = connection.execute(query).fetchone()
+    import_id = _next_id(connection, "imports")
     earlier_source = next((overlap.source for overlap in decisions), "")
     source = (
         origin.replies.get("source") or earlier_source or f"{PurePath(batch.file).name} (import {import_id})"
     )
     rows = batch.frame.fillna({"source": source}).assign(is_new=True, is_update=False)
-    removed = [rows[:0]]
+    withdrawn = [rows[:0]]
     for overlap, verdict in decisions.items():
         matched = _as_new_versions(overlap, rows.loc[overlap.matches.index], _find_updates(overlap, verdict))
         rows = pd.concat([rows.drop(matched.index), matched]).sort_index()
-        if verdict == REPLACE and origin.nature in REVISABLE:
-            removed.append(overlap.missing)
+        if verdict == REPLACE and origin.record_type in REVISABLE:
+            withdrawn.append(overlap.missing)
 
     # A source stays in the project that it was last put in, for rows that name none.
     for replies in imports["replies"][imports["source"] == earlier_source][::-1]:
@@ -106,13 +90,37 @@ def plan_import(connection: sqlite3.Connection, batch: Batch) -> ImportPlan:
         if project:
             rows["project"] = rows["project"].replace(UNASSIGNED, project)
             break
-    if origin.nature is RecordType.EXPORT and reply != REPLACE:
-        rows["fixed"] = rows["fixed"].mask(
-            rows["key"].isin(_conflicting_corrections(connection, rows, reply)), ""
-        )
+    if origin.record_type is RecordType.EXPORT and reply != REPLACE:
+        is_conflicting = rows["key"].isin(_conflicting_corrections(connection, rows, reply))
+        rows["fixed"] = rows["fixed"].mask(is_conflicting, "")
+    # A new row whose key is taken gets another one. It depends only on the import, so a preview agrees.
     salt = random.Random(import_id).getrandbits(63)
     rows["key"] = rows["key"].mask(_is_key_taken(connection, rows), rows["key"] ^ salt)
-    return ImportPlan(batch, import_id, source, list(decisions), rows, pd.concat(removed))
+
+    removed = pd.concat(withdrawn)
+    new_records = _records_to_store(rows, removed).assign(import_id=import_id)
+    new_records["id"] = new_records.index + _next_id(connection, "entries")
+    may_become_current = rows["is_new"] | rows["is_update"] | (rows["fixed"] != "")
+    changed_keys = rows["key"][may_become_current].tolist() + removed["key"].tolist()
+    versions = records.load(connection, records.HAS_KEY, records.as_json(changed_keys))
+    before = records.choose_current(versions)
+    after = records.choose_current(pd.concat([versions, new_records[new_records["key"].isin(changed_keys)]]))
+    return ImportPlan(batch, import_id, source, list(decisions), rows, removed, new_records, before, after)
+
+
+def _next_id(connection: sqlite3.Connection, table: str) -> int:
+    query = "SELECT coalesce(max(seq), 0) + 1 FROM sqlite_sequence WHERE name = ?"
+    return int(connection.execute(query, (table,)).fetchone()[0])
+
+
+def _records_to_store(rows: pd.DataFrame, removed: pd.DataFrame) -> pd.DataFrame:
+    """Return the file's rows, and a marker for each record that it removes."""
+    # A corrected entry in an export also stands for the record that it corrects.
+    originals = rows[rows["fixed"] != ""].assign(fixed="")
+    # A charge that was already removed keeps its rank, so that the two markers are identical.
+    rank = removed["progress"] + (removed["kind"] != GONE)
+    markers = removed.assign(kind=GONE, progress=rank, gpu_ms=0, cents=0, pico=0)
+    return pd.concat([rows, originals, markers], ignore_index=True)[list(STORED)]
 
 
 def _load_candidates(
@@ -121,22 +129,24 @@ def _load_candidates(
     """Return the records that the file may repeat, by their time, their key, or an earlier import of it."""
     origin, starts = batch.origin, batch.frame["start"]
     first, last = int(min(starts, default=0)), int(max(starts, default=0))
-    if origin.nature is RecordType.JOBS:
-        other_shapes = set(imports["shape"][imports["format"] == batch.format]) - {"", origin.shape}
+    if origin.record_type is RecordType.JOBS:
+        other_layouts = set(imports["columns_digest"][imports["format"] == batch.format]) - {
+            "",
+            origin.columns_digest,
+        }
         # An export with other columns may date a job by its submit time, or not at all.
-        margin = 2**61 if other_shapes else matching.WIDEST_ZONE_GAP
+        margin = 2**61 if other_layouts else matching.WIDEST_ZONE_GAP
         first, last = first - margin, last + margin
     else:
         first, last = whole_months(min(first, batch.period[0]), last)
     same_file_keys = [record.key for record in records.imported_by(connection, same_file)]
     keys = list(same_file_keys)
-    if origin.nature in (RecordType.JOBS, RecordType.EXPORT):
-        keys.extend(batch.frame["key"])
+    if origin.record_type in (RecordType.JOBS, RecordType.EXPORT):
+        keys += batch.frame["key"].tolist()
     where = f"start BETWEEN ? AND ? OR {records.HAS_KEY}"
     stored = records.load_latest(connection, where, first, last, records.as_json(keys))
-    for name in ("format", "shape", "digest", "replies", "exported_at"):
-        stored[name] = stored["import_id"].map(imports[name]).astype("str").fillna("")
-    return stored.assign(is_same_file=stored["key"].isin(same_file_keys))
+    details = imports.reindex(stored["import_id"], fill_value="").astype("str").set_axis(stored.index)
+    return stored.join(details.drop(columns="source")).assign(is_same_file=stored["key"].isin(same_file_keys))
 
 
 def _find_updates(overlap: Overlap, verdict: str) -> "pd.Series[bool]":
@@ -149,7 +159,7 @@ def _find_updates(overlap: Overlap, verdict: str) -> "pd.Series[bool]":
         return differs & ((new["outcome"] != "running") | (new["progress"] >= old["progress"]))
     is_further = new["progress"] > old["progress"]
     is_alike = (old["gpu_ms"] == new["gpu_ms"]) & (old["outcome"] == new["outcome"])
-    if overlap.nature in REVISABLE:
+    if overlap.record_type in REVISABLE:
         is_further &= old["outcome"] == "running"
         is_alike &= old["cents"] == new["cents"]
     # An earlier export may have had no column for tags.
@@ -170,7 +180,7 @@ def _as_new_versions(overlap: Overlap, rows: pd.DataFrame, is_update: "pd.Series
     if "project" not in overlap.replies:
         # A job stays in its request's project when a later export has lost its tag.
         keeps_project = (rows["request"] == "") & (old["request"] != "")
-        if "overlap" not in overlap.replies and overlap.nature is not RecordType.EXPORT:
+        if "overlap" not in overlap.replies and overlap.record_type is not RecordType.EXPORT:
             keeps_project |= import_format_1.is_format_1(old)  # It may have been moved by hand.
         new["project"] = new["project"].mask(keeps_project, old["project"])
     amounts = ["cents", "gpu_ms", "outcome"]
@@ -208,8 +218,8 @@ def _is_key_taken(connection: sqlite3.Connection, rows: pd.DataFrame) -> "pd.Ser
 
     A correction of the same line, left over from an undone import, does not count: it applies to the row again.
     """
-    lines = dict(zip(rows["key"][rows["is_new"]], rows["line"][rows["is_new"]], strict=True))
-    owners = archive.select(connection, records.HAS_KEY, records.as_json(lines))
+    lines = rows[["key", "line"]][rows["is_new"]].drop_duplicates("key", keep="last").set_index("key")["line"]
+    owners = archive.select(connection, records.HAS_KEY, records.as_json(lines.index))
     taken = [owner.key for owner in owners if not owner.fixed or owner.line not in (0, lines[owner.key])]
     return rows["is_new"] & rows["key"].isin(taken)
 
@@ -232,9 +242,12 @@ def save(
     }
     connection.execute(
         """INSERT INTO imports VALUES (:id, :file, :format, :imported_at, :added, :updated, :source,
-        :digest, :shape, :look, :replies, :exported_at)""",
+        :digest, :columns_digest, :header_digest, :replies, :exported_at)""",
         row,
     )
+    records.clear_current(connection, plan.before["key"].tolist())
+    records.insert(connection, plan.new_records, progress)
+    records.set_current(connection, plan.after)
     # Naming a source also renames its earlier, unnamed imports.
     for overlap in plan.overlaps:
         if overlap.source and is_named(plan.source) and not is_named(overlap.source):
@@ -246,6 +259,4 @@ def save(
     allocations.put_ceilings(connection, batch.ceilings, plan.import_id)
     for lump_sum in batch.lump_sums:
         allocations.put_lump_sum(connection, lump_sum, plan.import_id)
-    with records.changing(connection, plan.changed_keys):
-        records.insert(connection, plan.records, progress)
     archive.compact(connection)

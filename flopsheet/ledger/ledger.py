@@ -174,7 +174,7 @@ class Ledger:
         sql = """SELECT project, label, gpu, total(gpu_ms), sum(cents), sum(pico) FROM totals
             WHERE facet = ?1 AND month BETWEEN coalesce(?2, '0') AND coalesce(?2, '9')
             GROUP BY project, label, gpu"""
-        sums = self.query(sql, Choice("A facet", "", tuple(FACETS)).read(facet), month and str(month))
+        sums = self.query(sql, Choice("A facet", "", FACETS).read(facet), month and str(month))
         return [
             Total(project, label, gpu, gpu_ms / money.MS_PER_HOUR, money.joined(cents, pico))
             for project, label, gpu, gpu_ms, cents, pico in sums
@@ -247,9 +247,8 @@ class Ledger:
             number = 1
             while dict(unique) in existing:
                 number += 1
-                unique = unique.edit(
-                    name=f"{lump.name[:190]} ({number})"
-                )  # A name has 200 characters at most.
+                # A name has 200 characters at most.
+                unique = unique.edit(name=f"{lump.name[:190]} ({number})")
             return allocations.put_lump_sum(connection, unique)
 
     def remove_lump_sum(self, lump_id: int) -> LumpSum:
@@ -344,9 +343,9 @@ class Ledger:
             columns = self._columns(entry)
             current, original = dict(stored.entry), dict(opened or stored.entry)
             edits = {name: value for name, value in entry if value not in (original[name], current[name])}
-            clashes = [name for name in edits if current[name] != original[name]]
-            if clashes:
-                raise Conflict(stored.entry, clashes)
+            conflicts = [name for name in edits if current[name] != original[name]]
+            if conflicts:
+                raise Conflict(stored.entry, conflicts)
             changes = {column: columns[column] for name in edits for column in STORED_AS.get(name, [name])}
             if "kind" in edits:
                 # Spend and plans are in different tables.
@@ -366,13 +365,13 @@ class Ledger:
         """
         with self.writing() as connection:
             stored = self._changeable(entry_id)
-            clashes = [name for name, value in opened or () if value != getattr(stored.entry, name)]
-            if clashes:
-                raise Conflict(stored.entry, clashes)
+            conflicts = [name for name, value in opened or () if value != getattr(stored.entry, name)]
+            if conflicts:
+                raise Conflict(stored.entry, conflicts)
             if stored.plan_request:
                 plans.revise(self.request_writer(connection), stored.plan_request, None)
             else:
-                records.correct(connection, [stored.id], {}, anew=True)
+                records.correct(connection, [stored.id], {}, discard_earlier=True)
             self._changeable(entry_id)  # It may have gone back to another project.
 
     def delete(self, entry_id: int) -> None:
@@ -413,12 +412,12 @@ class Ledger:
         sql = "SELECT id, file, format, imported_at, added, updated, source FROM imports ORDER BY id DESC"
         return [Import(*row) for row in self.query(sql)]
 
-    def replies_for(self, look: str = "", source: str = "") -> dict[str, str]:
-        """Return the latest answers that were given for a source, or for a file with the same `look`."""
+    def replies_for(self, header_digest: str = "", source: str = "") -> dict[str, str]:
+        """Return the latest answers that were given for a source, or for a file with the same header."""
         sql = "SELECT replies FROM imports WHERE look = ? AND look != '' OR source = ? COLLATE NOCASE ORDER BY id"
         return {
             question: answer
-            for (replies,) in self.query(sql, look, source)
+            for (replies,) in self.query(sql, header_digest, source)
             for question, answer in json.loads(replies).items()
             if question not in _PER_FILE_ANSWERS
         }
@@ -426,7 +425,7 @@ class Ledger:
     def preview(self, batch: Batch) -> ImportResult:
         """Return what importing the batch would do, without saving."""
         with self.reading() as connection:
-            spend, _ = plans.split_off(rows.as_known(connection, batch))
+            spend, _ = plans.split_plans(rows.normalize_batch(connection, batch))
             return reconciliation.preview(connection, spend)
 
     def import_batch(
@@ -435,7 +434,7 @@ class Ledger:
         """Import a batch. If a preview was `shown`, save only if the import still does the same."""
         with self.writing() as connection:
             check_rights = partial(self.actor.require_lead, "import its spend")
-            spend, planned = plans.split_off(rows.as_known(connection, batch))
+            spend, planned = plans.split_plans(rows.normalize_batch(connection, batch))
             result = reconciliation.store(connection, spend, progress, self.clock(), check_rights)
             if shown and not result.has_same_effect(shown):
                 raise InputError(

@@ -13,7 +13,7 @@ from flopsheet.ledger.balances import Allocation, Balance, Headroom
 _COMMITTED_ROWS = 3  # spent, reserved and approved. The fourth row is only a forecast.
 
 
-def share_out(lumps: list[Allocation], demand: Array) -> Iterator[Array]:
+def divide_demand(lumps: list[Allocation], demand: Array) -> Iterator[Array]:
     """Yield the part of `demand` that each lump sum pays for, over its own days.
 
     A lump sum takes everything that no later one can pay for. Then, while it lasts, it takes from the days that it

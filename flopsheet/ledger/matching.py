@@ -45,13 +45,13 @@ class Pairs(NamedTuple):
 
     def headers_differ(self) -> "pd.Series[bool]":
         """Pass if the two files have different columns."""
-        return self.old["shape"] != self.new["shape"]
+        return self.old["columns_digest"] != self.new["columns_digest"]
 
     def id_styles_differ(self) -> "pd.Series[bool]":
         """Pass if the job ids cannot be compared: JobID `100_3` may be JobIDRaw `104`."""
         return (self.old["job"] == "") | (self.old["job"].str.isdigit() != self.new["job"].str.isdigit())
 
-    def was_read_as_table(self) -> "pd.Series[bool]":
+    def old_has_line_hash(self) -> "pd.Series[bool]":
         """Pass if the ledger's record came through the generic reader."""
         return self.old["line"] != 0
 
@@ -88,7 +88,7 @@ JOB_RULES = (
     Rule(["start", "gpu_ms", "user"], ["name"], [Pairs.id_styles_differ]),
     Rule(["start", "gpu_ms"], ["user", "name"], [Pairs.id_styles_differ, Pairs.headers_differ]),
     Rule(["start", "user"], ["name"], [Pairs.id_styles_differ, Pairs.either_running]),
-    Rule(["start", "user"], checks=[Pairs.was_read_as_table]),
+    Rule(["start", "user"], checks=[Pairs.old_has_line_hash]),
 )
 LINE_RULES = (
     Rule(["line", "start", "cents", "gpu_ms"]),
@@ -108,7 +108,7 @@ EXPORT_RULES = (
     Rule(["key"], checks=[Pairs.same_line]),
     Rule(["source", "line", "job", "start", "cents"]),
     # Two releases may have given one row different keys.
-    Rule(["line", "start", "cents", "project"], checks=[Pairs.was_read_as_table]),
+    Rule(["line", "start", "cents", "project"], checks=[Pairs.old_has_line_hash]),
 )
 
 

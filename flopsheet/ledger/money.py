@@ -45,14 +45,9 @@ class FundUnit(StrEnum):
         return display.gpu_hours(amount)
 
 
-def to_pico(usd: Decimal | str | float) -> int:
-    """Return an amount in picodollars. A float is read as the decimal that it prints as."""
-    return round(Decimal(str(usd)).scaleb(12, EXACT))
-
-
-def split(usd: Decimal | str | float) -> tuple[int, int]:
+def split(usd: Decimal) -> tuple[int, int]:
     """Return an amount as whole cents and the remaining picodollars."""
-    return divmod(to_pico(usd), PICO_PER_CENT)
+    return divmod(round(usd.scaleb(12, EXACT)), PICO_PER_CENT)
 
 
 def joined(cents: int, pico: int) -> Decimal:

@@ -30,8 +30,8 @@ class Overlap:
     Attributes:
         batch: The file.
         source: The source's name.
-        stored: The source's records, with the `format`, `shape`, `digest`, `replies` and `exported_at` of their
-            imports. `is_same_file` marks those that an earlier import of this very file contains.
+        stored: The source's records, with the `format`, `columns_digest`, `digest`, `replies` and `exported_at` of
+            their imports. `is_same_file` marks those that an earlier import of this very file contains.
         matches: The index in `stored` for each of the file's records that has a match.
     """
 
@@ -41,9 +41,9 @@ class Overlap:
     matches: "pd.Series[int]"
 
     @property
-    def nature(self) -> RecordType:
+    def record_type(self) -> RecordType:
         """Return the kind of rows that the file has."""
-        return self.batch.origin.nature
+        return self.batch.origin.record_type
 
     @property
     def replies(self) -> dict[str, str]:
@@ -59,7 +59,7 @@ class Overlap:
     def new(self) -> pd.DataFrame:
         """Return the file's record of each matched pair."""
         new = self.batch.frame.loc[self.matches.index]
-        if self.nature is RecordType.RUNS:
+        if self.record_type is RecordType.RUNS:
             # A run that ended can be resumed, so the clearly longer record is the later one, whatever its state.
             before, after = (side["finish"] - side["start"] for side in (self.old, new))
             progress = new["progress"].mask(after < _CLEARLY_SHORTER * before, self.old["progress"])
@@ -129,7 +129,7 @@ class Overlap:
 
     def match_reworded(self) -> "Overlap":
         """Return the overlap with rows also matched by date and amount alone, so that they keep their edits."""
-        if self.nature not in REVISABLE:
+        if self.record_type not in REVISABLE:
             return self
         reworded = matching.pair_records(self.missing, self.added, matching.REWORDED_RULES)
         return replace(self, matches=pd.concat([self.matches, reworded]))
@@ -138,7 +138,7 @@ class Overlap:
         """Return a sentence that compares the two sides, for a question."""
         if self.is_reimport:
             return f"This file was imported before with different answers, as {quoted(self.source)}."
-        if self.nature is RecordType.EXPORT:
+        if self.record_type is RecordType.EXPORT:
             count = display.plural(self.is_changed.sum(), "record")
             return f"The ledger has different amounts for {count} in this export."
         old_usd, new_usd = (display.usd_exact(float(money.total(side))) for side in self.sides)
@@ -150,7 +150,7 @@ class Overlap:
     def _is_by_month(self) -> bool:
         """Return whether one of two bills has a single row for a charge's whole month."""
         stored, incoming = self.stored, self.batch.frame
-        return self.nature is RecordType.BILL and (
+        return self.record_type is RecordType.BILL and (
             "date" in self.replies or _is_monthly(stored, incoming) or _is_monthly(incoming, stored)
         )
 
@@ -160,7 +160,7 @@ class Overlap:
         first, end = self.batch.period
         if self._is_by_month:
             return whole_months(first, end - 1)
-        if self.nature is RecordType.TABLE and first == self.stored["start"].min():
+        if self.record_type is RecordType.TABLE and first == self.stored["start"].min():
             # It starts where the source does, so it may be the whole table with its last rows deleted.
             return first, max(end - 1, self.stored["start"].max())
         return first, end - 1
@@ -197,15 +197,15 @@ def _is_monthly(records: pd.DataFrame, other: pd.DataFrame) -> bool:
 
 def find_overlaps(stored: pd.DataFrame, batch: Batch) -> list[Overlap]:
     """Compare the file with each source in `stored` that it may belong to."""
-    incoming, nature = batch.frame, batch.origin.nature
-    if nature is RecordType.EXPORT:
+    incoming, record_type = batch.frame, batch.origin.record_type
+    if record_type is RecordType.EXPORT:
         return [Overlap(batch, "", stored, matching.pair_records(stored, incoming, matching.EXPORT_RULES))]
     stored = _possible_matches(stored, batch)
-    if nature is RecordType.JOBS:
+    if record_type is RecordType.JOBS:
         matches = matching.pair_records(stored, incoming, matching.JOB_RULES)
         commonest_source = stored["source"].loc[matches].mode().head(1)
         return [Overlap(batch, source, stored, matches) for source in commonest_source]
-    rules = matching.RUN_RULES if nature is RecordType.RUNS else matching.LINE_RULES
+    rules = matching.RUN_RULES if record_type is RecordType.RUNS else matching.LINE_RULES
     overlaps = []
     for source, records in stored.groupby("source"):
         in_range = incoming[incoming["start"].between(records["start"].min(), records["start"].max())]
@@ -220,9 +220,9 @@ def _possible_matches(stored: pd.DataFrame, batch: Batch) -> pd.DataFrame:
         return stored[sources.isin(sources[stored["is_same_file"]].unique())]
     name = batch.origin.replies.get("source")
     is_other_kind = stored["job"] != ""
-    if batch.origin.nature is RecordType.JOBS:
+    if batch.origin.record_type is RecordType.JOBS:
         # Jobs with the same columns as a table are that table, read with different column choices.
-        is_other_kind = (stored["line"] != 0) & (stored["shape"] != batch.origin.shape)
+        is_other_kind = (stored["line"] != 0) & (stored["columns_digest"] != batch.origin.columns_digest)
         if not (sources == name).any():
             name = None  # A new name may just be for a later export of the same cluster.
     other_sources = [source for source in sources.unique() if name and source != name and is_named(source)]

@@ -13,10 +13,9 @@ from dataclasses import replace
 from typing import Any
 
 from flopsheet.ledger import money
-from flopsheet.ledger.entries import BY_HAND, FIXABLE, STORED, Batch
+from flopsheet.ledger.entries import EDITABLE_COLUMNS, MANUAL, OPTIONAL_COLUMNS, STORED, Batch
 from flopsheet.ledger.requests import RequestWriter
 
-_DEFAULTS = {"source": "", "account": "", "job": "", "line": 0, "seconds_left": 0}
 _FROM_DOCUMENT = ", ".join(
     f"json_extract(document, '$.{name}') AS {name}" for name in STORED if name not in ("actual_usd", "fixed")
 )
@@ -29,7 +28,7 @@ AS_ENTRIES = f"""(SELECT plan_id AS id, requests.id AS plan_request, status != '
     FROM requests JOIN revisions ON request = requests.id AND number = revision WHERE plan_id IS NOT NULL)"""
 
 
-def add(writer: RequestWriter, record: dict[str, Any], import_id: int | None = BY_HAND) -> int:
+def add(writer: RequestWriter, record: dict[str, Any], import_id: int | None = MANUAL) -> int:
     """Store a new plan, and return its id, which comes from the same counter as the ids of entries."""
     execute = writer.connection.execute
     execute(
@@ -39,7 +38,7 @@ def add(writer: RequestWriter, record: dict[str, Any], import_id: int | None = B
     plan_id: int = execute("SELECT seq FROM sqlite_sequence WHERE name = 'entries'").fetchone()[0]
     request_id = writer.create()
     writer.update(request_id, plan_id=plan_id, status="approved")
-    _add_revision(writer, request_id, _DEFAULTS | record, "approved", import_id)
+    _add_revision(writer, request_id, OPTIONAL_COLUMNS | record, "approved", import_id)
     return plan_id
 
 
@@ -47,8 +46,9 @@ def revise(writer: RequestWriter, request_id: str, changes: dict[str, Any] | Non
     """Add a revision that changes some columns. With None for `changes`, go back to the first revision."""
     sql = "SELECT document FROM revisions WHERE request = ? ORDER BY number"
     revisions = [json.loads(document) for (document,) in writer.connection.execute(sql, (request_id,))]
-    record = revisions[-1] | (changes or revisions[0]) | {"progress": revisions[-1]["progress"] + 1}
-    _add_revision(writer, request_id, record, "revised", BY_HAND)
+    record = revisions[0] if changes is None else revisions[-1] | changes
+    record["progress"] = revisions[-1]["progress"] + 1
+    _add_revision(writer, request_id, record, "revised", MANUAL)
 
 
 def set_withdrawn(writer: RequestWriter, request_id: str, is_withdrawn: bool) -> None:
@@ -59,7 +59,7 @@ def set_withdrawn(writer: RequestWriter, request_id: str, is_withdrawn: bool) ->
     writer.set_status(request_id, status)
 
 
-def split_off(batch: Batch) -> tuple[Batch, list[dict[str, Any]]]:
+def split_plans(batch: Batch) -> tuple[Batch, list[dict[str, Any]]]:
     """Return the batch without its plans, and the plans' columns. Only a ledger's own export has any."""
     is_plan = batch.frame["kind"] == "planned"
     if not is_plan.any():
@@ -77,9 +77,9 @@ def store_imported(
     """Add a plan from an export, or update it if it is open, is not newer and was not edited in this ledger."""
     check_rights(record["project"])
     execute = writer.connection.execute
-    differs = " OR ".join(f"{name} IS NOT :{name}" for name in ("progress", *FIXABLE))
+    differs = " OR ".join(f"{name} IS NOT :{name}" for name in ("progress", *EDITABLE_COLUMNS))
     sql = f"""SELECT id, plan_request, project, is_open AND progress <= :progress AND ({differs}) AND id NOT IN (
-        SELECT plan_id FROM plan_imports WHERE import_id = {BY_HAND}) FROM {AS_ENTRIES} WHERE key = :key"""
+        SELECT plan_id FROM plan_imports WHERE import_id = {MANUAL}) FROM {AS_ENTRIES} WHERE key = :key"""
     existing = execute(sql, record).fetchone()
     if existing is None:
         has_become_spend = execute("SELECT 1 FROM entries WHERE key = :key AND is_current", record).fetchone()

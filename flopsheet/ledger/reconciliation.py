@@ -1,6 +1,7 @@
 """Previews or stores an import, and reports what it does in the same words for the page and the command."""
 
 import sqlite3
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -63,8 +64,7 @@ class ImportResult:
 
 def preview(connection: sqlite3.Connection, batch: Batch) -> ImportResult:
     """Return what importing the batch would do, and write nothing."""
-    result, _ = _reconcile(connection, importing.plan_import(connection, batch), None)
-    return result
+    return _reconcile(connection, importing.plan_import(connection, batch), None)
 
 
 def store(
@@ -76,9 +76,9 @@ def store(
 ) -> ImportResult:
     """Import the batch. Before anything is written, `check` is called with every project that it affects."""
     plan = importing.plan_import(connection, batch)
-    result, replaced = _reconcile(connection, plan, plan.import_id)
+    result = _reconcile(connection, plan, plan.import_id)
     projects, requests = (
-        {*plan.rows[name].unique(), *replaced[name].unique()} for name in ("project", "request")
+        {*plan.rows[name].unique(), *plan.before[name].unique()} for name in ("project", "request")
     )
     projects |= {allocation.project for allocation in batch.allocations}
     check(*sorted(projects), *reservations.request_projects(connection, requests))
@@ -86,14 +86,9 @@ def store(
     return result
 
 
-def _reconcile(
-    connection: sqlite3.Connection, plan: ImportPlan, import_id: int | None
-) -> tuple[ImportResult, pd.DataFrame]:
-    """Return the plan's result, and the current records that it replaces."""
-    stored = records.load(connection, records.HAS_KEY, records.as_json(plan.changed_keys))
-    incoming = plan.records[plan.records["key"].isin(plan.changed_keys)].assign(id=0)
-    before, after = records.choose_current(stored), records.choose_current(pd.concat([stored, incoming]))
-    months = _month_changes(connection, plan, before, after)
+def _reconcile(connection: sqlite3.Connection, plan: ImportPlan, import_id: int | None) -> ImportResult:
+    """Return what the plan does, as counts and as lines of text."""
+    before, months = plan.before, _month_changes(connection, plan)
     removed = int(before["key"].isin(plan.removed["key"]).sum())
     replaces = _amount(before)
     if removed:
@@ -114,17 +109,17 @@ def _reconcile(
         ),
     ]
     reconciliation = Reconciliation(plan.source, lines, len(before), money.total(before), removed, months)
-    return ImportResult(
-        int(is_new.sum()), int(is_update.sum()), len(skipped), import_id, reconciliation
-    ), before
+    return ImportResult(int(is_new.sum()), int(is_update.sum()), len(skipped), import_id, reconciliation)
 
 
-def _month_changes(
-    connection: sqlite3.Connection, plan: ImportPlan, before: pd.DataFrame, after: pd.DataFrame
-) -> list[MonthChange]:
+def _month_changes(connection: sqlite3.Connection, plan: ImportPlan) -> list[MonthChange]:
     """Return the months whose spend changes, or else the file's first month."""
-    spent_pico = totals.by_month(connection.execute("SELECT * FROM totals WHERE facet = 'outcome'"))
-    change_pico = totals.by_month(totals.compute_sums(after, 1) + totals.compute_sums(before, -1))
+    sql = "SELECT month, sum(cents), sum(pico) FROM totals WHERE facet = 'outcome' GROUP BY month"
+    spent_pico = Counter(
+        {month: cents * money.PICO_PER_CENT + pico for month, cents, pico in connection.execute(sql)}
+    )
+    change_pico = totals.pico_by_month(plan.after)
+    change_pico.subtract(totals.pico_by_month(plan.before))
     months = sorted(month for month in change_pico if change_pico[month])
     if not months and len(plan.rows):
         months = [str(Month.of(seconds_to_day(plan.batch.period[0])))]
@@ -160,14 +155,12 @@ def _file_lines(batch: Batch) -> Iterator[Line]:
     if batch.allocations:
         counted += f", and {display.plural(len(batch.allocations), 'allocation')}"
     yield "Counted", counted
-    yield (
-        "Left out",
-        "; ".join(f"{reason} ({count:,})" for reason, count in batch.ignored.items()) or "nothing",
-    )
+    left_out = "; ".join(f"{reason} ({count:,})" for reason, count in batch.ignored.items())
+    yield "Left out", left_out or "nothing"
 
 
 def _describe_source(plan: ImportPlan) -> str:
-    if plan.batch.origin.nature is RecordType.EXPORT:
+    if plan.batch.origin.record_type is RecordType.EXPORT:
         return "as named in the export"
     if plan.overlaps:
         return f"the same as {display.listing([quoted(overlap.source) for overlap in plan.overlaps])}"
@@ -198,10 +191,10 @@ def _request_lines(plan: ImportPlan) -> Iterator[Line]:
     if len(tagged):
         ids, projects = (display.listing(list(tagged[name].unique()), 4) for name in ("request", "project"))
         yield "Spent for requests", f"{_amount(tagged)}, for {ids}, counted in {projects}"
-    if plan.batch.others_jobs:
+    if plan.batch.other_users_jobs:
         yield (
             "Not counted for a request",
-            f"Job {display.listing(plan.batch.others_jobs, 5, 'or')} has the id of a guarded launch, but another "
+            f"Job {display.listing(plan.batch.other_users_jobs, 5, 'or')} has the id of a guarded launch, but another "
             "user and no tag. If it is that launch, edit the entry to add the request",
         )
     if plan.batch.unknown_tags:
@@ -212,7 +205,7 @@ def _request_lines(plan: ImportPlan) -> Iterator[Line]:
 def _unchanged_lines(connection: sqlite3.Connection, plan: ImportPlan) -> Iterator[Line]:
     """Return lines for the source's records that the file does not cover, and for manual edits."""
     groups = {}
-    if plan.batch.origin.nature in REVISABLE and plan.overlaps:
+    if plan.batch.origin.record_type in REVISABLE and plan.overlaps:
         # A row deleted from the start or the end of a table looks like one that the file does not cover.
         others = pd.concat([overlap.unmatched for overlap in plan.overlaps])
         groups["Kept, though not in this file"] = others[
@@ -220,7 +213,7 @@ def _unchanged_lines(connection: sqlite3.Connection, plan: ImportPlan) -> Iterat
         ]
     edits = records.load(connection, f"({records.IS_CORRECTION_OR_GONE}) AND import_id IS NULL")
     is_deleted, is_in_file = edits["fixed"].str.contains(DELETED), edits["key"].isin(plan.rows["key"])
-    is_edited = ~is_deleted & (edits["fixed"] != records.NOTHING_FIXED)
+    is_edited = ~is_deleted & (edits["fixed"] != records.NO_EDITS)
     is_removed = edits["key"].isin(plan.removed["key"][plan.removed["kind"] != GONE])
     groups["Stays deleted"] = edits[is_deleted & is_in_file]
     groups["Stays as edited"] = edits[is_edited & is_in_file]

@@ -13,38 +13,51 @@ from contextlib import contextmanager
 from itertools import chain
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from flopsheet.ledger import archive, totals
-from flopsheet.ledger.entries import BY_HAND, DELETED, FIXABLE, GONE, STORED
+from flopsheet.ledger.entries import DELETED, EDITABLE_COLUMNS, GONE, MANUAL, STORED
 from flopsheet.ledger.repeats import Repeats, import_mask
 
-NOTHING_FIXED = "key"  # in `fixed`, for a correction whose changes were all reverted
+NO_EDITS = "key"  # in `fixed`, for a correction whose changes were all reverted
 # SQL conditions. The first must match the partial index `set_aside` word for word.
 IS_CORRECTION_OR_GONE = f"fixed != '' OR kind = '{GONE}'"
 IS_DELETED = f"""({IS_CORRECTION_OR_GONE}) AND import_id IS NULL AND instr(fixed, '{DELETED}')
     AND key IN (SELECT key FROM entries AS base WHERE base.key = entries.key AND base.fixed = '')"""
 HAS_KEY = "key IN (SELECT value FROM json_each(?))"  # its parameter is `as_json(keys)`
+_HAS_ID = "id IN (SELECT value FROM json_each(?))"
 
 _ROWS_PER_CHUNK = 50_000
 _DTYPES = archive.Record.__annotations__ | {"actual_usd": float}
+_LOADED_COLUMNS = ("import_id", "id", *STORED)
+
+
+def _to_frame(rows: list[tuple[Any, ...]]) -> pd.DataFrame:
+    columns = np.array(rows, object).reshape(-1, len(_LOADED_COLUMNS)).T
+    return pd.DataFrame(
+        {
+            name: pd.Series(column, dtype=_DTYPES[name])
+            for name, column in zip(_LOADED_COLUMNS, columns, strict=True)
+        }
+    )
+
+
+_NO_RECORDS = _to_frame([])
 
 
 def as_json(numbers: Iterable[int]) -> str:
     """Return integers as one SQL parameter, since SQLite limits the number of parameters."""
-    return json.dumps(sorted(numbers))
+    return json.dumps(np.sort(np.fromiter(numbers, np.int64)).tolist())
 
 
 def load(connection: sqlite3.Connection, where: str, *values: Any) -> pd.DataFrame:
-    """Return the records that match an SQL condition. Manual ones have the `import_id` BY_HAND."""
-    names = ["import_id", "id", *STORED]
-    query = f"SELECT coalesce(import_id, {BY_HAND}), id, {', '.join(STORED)} FROM entries WHERE {where}"
+    """Return the records that match an SQL condition. Manual ones have the `import_id` MANUAL."""
+    query = f"SELECT coalesce(import_id, {MANUAL}), id, {', '.join(STORED)} FROM entries WHERE {where}"
     cursor, chunks = connection.execute(query, values), []
-    while True:
-        rows = cursor.fetchmany(_ROWS_PER_CHUNK)
-        chunks.append(pd.DataFrame(rows, columns=names).astype({name: _DTYPES[name] for name in names}))
-        if len(rows) < _ROWS_PER_CHUNK:
-            return pd.concat(chunks, ignore_index=True)
+    while rows := cursor.fetchmany(_ROWS_PER_CHUNK):
+        chunks.append(_to_frame(rows))
+    return pd.concat(chunks or [_NO_RECORDS], ignore_index=True)
 
 
 def load_latest(connection: sqlite3.Connection, where: str, *values: Any) -> pd.DataFrame:
@@ -59,22 +72,20 @@ def load_latest(connection: sqlite3.Connection, where: str, *values: Any) -> pd.
 def insert(
     connection: sqlite3.Connection, frame: pd.DataFrame, progress: Callable[[float], None] | None
 ) -> None:
-    """Insert records that are not yet current. Call it inside `changing`."""
+    """Insert records that are not yet current. Call it between `clear_current` and `set_current`."""
     placeholders = ", ".join("?" * len(frame.columns))
     statement = f"INSERT INTO entries (is_current, {', '.join(frame.columns)}) VALUES (0, {placeholders})"
     for start in range(0, len(frame), _ROWS_PER_CHUNK):
-        connection.executemany(statement, frame[start : start + _ROWS_PER_CHUNK].to_numpy(object).tolist())
+        columns = [column.tolist() for _, column in frame[start : start + _ROWS_PER_CHUNK].items()]
+        connection.executemany(statement, zip(*columns, strict=True))
         if progress:
             progress(start / len(frame))
 
 
-def update_totals(connection: sqlite3.Connection, sign: int, where: str, *values: Any) -> None:
-    """Add the matching current entries to the totals, or subtract them if `sign` is -1."""
-    totals.count_in(connection, load(connection, f"is_current AND {where}", *values), sign)
-
-
 def choose_current(records: pd.DataFrame) -> pd.DataFrame:
     """Return what counts for each key: its highest-ranked record, with its latest correction applied."""
+    if records.empty:
+        return records
     is_correction = records["fixed"] != ""
     ranked = records[~is_correction].sort_values(["progress", "import_id"], ascending=[False, True])
     best = ranked.drop_duplicates("key")
@@ -84,33 +95,44 @@ def choose_current(records: pd.DataFrame) -> pd.DataFrame:
         return best.reset_index(drop=True)
     # A correction made in this ledger beats any that an export brought.
     corrections = (
-        corrections.assign(is_local=corrections["import_id"] == BY_HAND)
+        corrections.assign(is_local=corrections["import_id"] == MANUAL)
         .sort_values(["is_local", "import_id"])
         .drop_duplicates("key", keep="last")
         .set_index("key")
     )
     corrected = best.loc[corrections.index].assign(id=corrections["id"], fixed=corrections["fixed"])
-    for name in FIXABLE:
+    for name in EDITABLE_COLUMNS:
         is_fixed = corrections["fixed"].str.contains(rf"\b{name}\b")
         corrected[name] = corrections[name].where(is_fixed, corrected[name])
     is_deleted = corrected["fixed"].str.contains(DELETED)
     return pd.concat([best.drop(corrections.index), corrected[~is_deleted]], ignore_index=True)
 
 
-@contextmanager
-def changing(connection: sqlite3.Connection, keys: Iterable[int]) -> Iterator[None]:
-    """Wrap any change to the records of these keys, to choose the current ones again and update the totals."""
-    key_list = as_json(keys)
-    update_totals(connection, -1, HAS_KEY, key_list)
-    connection.execute(f"UPDATE entries SET is_current = 0 WHERE {HAS_KEY} AND is_current", (key_list,))
-    yield
-    current = choose_current(load(connection, HAS_KEY, key_list))
-    connection.executemany("UPDATE entries SET is_current = 1 WHERE id = ?", zip(sorted(current["id"])))
+def clear_current(connection: sqlite3.Connection, keys: Iterable[int]) -> None:
+    """Stop counting the current records of these keys."""
+    where, key_list = f"is_current AND {HAS_KEY}", as_json(keys)
+    totals.update(connection, load(connection, where, key_list), -1)
+    connection.execute(f"UPDATE entries SET is_current = 0 WHERE {where}", (key_list,))
+
+
+def set_current(connection: sqlite3.Connection, current: pd.DataFrame) -> None:
+    """Count the records that `choose_current` returned, and store the corrected ones' values."""
+    connection.execute(
+        f"UPDATE entries SET is_current = 1 WHERE {_HAS_ID}", (as_json(current["id"].tolist()),)
+    )
     connection.executemany(
         f"UPDATE entries SET {' = ?, '.join(STORED)} = ? WHERE id = ?",
         current.loc[current["fixed"] != "", [*STORED, "id"]].to_numpy(object).tolist(),
     )
-    totals.count_in(connection, current, 1)
+    totals.update(connection, current, 1)
+
+
+@contextmanager
+def _changing(connection: sqlite3.Connection, keys: Collection[int]) -> Iterator[None]:
+    """Wrap a change to the records of these keys, to choose the current ones again and update the totals."""
+    clear_current(connection, keys)
+    yield
+    set_current(connection, choose_current(load(connection, HAS_KEY, as_json(keys))))
 
 
 def correct(
@@ -118,7 +140,7 @@ def correct(
     entry_ids: Collection[int],
     changes: Mapping[str, Any],
     deleted: bool = False,
-    anew: bool = False,
+    discard_earlier: bool = False,
 ) -> None:
     """Apply a manual correction to entries. Each keeps its id, and its original record is kept as a copy.
 
@@ -127,11 +149,11 @@ def correct(
         entry_ids: The entries to correct.
         changes: The new values, by column.
         deleted: Whether the entries are deleted from now on.
-        anew: Whether to discard their earlier corrections.
+        discard_earlier: Whether to discard their earlier corrections.
     """
-    entries = list(archive.select(connection, "id IN (SELECT value FROM json_each(?))", as_json(entry_ids)))
+    entries = list(archive.select(connection, _HAS_ID, as_json(entry_ids)))
     columns, repeats = f"import_id, {', '.join(STORED)}", Repeats(connection)
-    with changing(connection, [entry.key for entry in entries]):
+    with _changing(connection, [entry.key for entry in entries]):
         for entry in entries:
             if entry.import_id or not entry.fixed:
                 copy = connection.execute(
@@ -140,11 +162,11 @@ def correct(
                 )
                 repeats.add(copy.lastrowid or 0, repeats.pop(entry.id))
             fixed = set(changes)
-            if not anew:
-                fixed |= set(entry.fixed.split()) - {DELETED, NOTHING_FIXED}
+            if not discard_earlier:
+                fixed |= set(entry.fixed.split()) - {DELETED, NO_EDITS}
             if deleted:
                 fixed.add(DELETED)
-            values = {**changes, "import_id": None, "fixed": " ".join(sorted(fixed)) or NOTHING_FIXED}
+            values = {**changes, "import_id": None, "fixed": " ".join(sorted(fixed)) or NO_EDITS}
             connection.execute(
                 f"UPDATE entries SET {' = ?, '.join(values)} = ? WHERE id = ?", (*values.values(), entry.id)
             )
@@ -183,7 +205,7 @@ def remove_import(connection: sqlite3.Connection, import_id: int, check: Callabl
             (as_json(is_counted), import_id),
         )
         check(*(project for (project,) in projects))
-        with changing(connection, is_counted):
+        with _changing(connection, is_counted):
             _reassign_repeats(connection, import_id)
             for table in ("entries", "ceilings", "lump_sums"):
                 connection.execute(f"DELETE FROM {table} WHERE import_id = ?", (import_id,))

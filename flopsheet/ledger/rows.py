@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from flopsheet.ledger import archive, money, plans, records, tagging
+from flopsheet.ledger import archive, money, plans, records, tagging, totals
 from flopsheet.ledger.entries import Batch, Entry, StoredEntry, seconds_to_day
 
 _TEXT_COLUMNS = ("project", "name", "user", "gpu", "outcome", "kind", "request")
@@ -16,7 +16,7 @@ def select(
 ) -> list[StoredEntry]:
     """Return the entries and the plans that meet their conditions, latest first. Both share numbered parameters."""
     columns = f"id, actual_usd, start, gpu_ms, cents, pico, {', '.join(_TEXT_COLUMNS)}"
-    sql = f"""SELECT '', fixed NOT IN ('', '{records.NOTHING_FIXED}'), {columns} FROM entries WHERE {entries_where}
+    sql = f"""SELECT '', fixed NOT IN ('', '{records.NO_EDITS}'), {columns} FROM entries WHERE {entries_where}
         UNION ALL SELECT plan_request, is_edited, {columns} FROM {plans.AS_ENTRIES} WHERE {plans_where}
         ORDER BY start DESC, id DESC LIMIT {limit:d}"""
     selected = []
@@ -46,7 +46,7 @@ def insert(connection: sqlite3.Connection, record: dict[str, Any]) -> int:
     """Insert an entry that was typed in, add it to the totals, and return its id."""
     sql = f"INSERT INTO entries (is_current, {', '.join(record)}) VALUES (1, :{', :'.join(record)})"
     entry_id = connection.execute(sql, record).lastrowid or 0
-    records.update_totals(connection, 1, "id = ?", entry_id)
+    totals.update(connection, records.load(connection, "id = ?", entry_id), 1)
     return entry_id
 
 
@@ -58,7 +58,7 @@ def projects(connection: sqlite3.Connection) -> list[str]:
     return sorted((name for (name,) in connection.execute(sql) if name), key=str.casefold)
 
 
-def as_known(connection: sqlite3.Connection, batch: Batch) -> Batch:
+def normalize_batch(connection: sqlite3.Connection, batch: Batch) -> Batch:
     """Return the batch with the ledger's spelling of its projects and source, and tagged with its requests."""
     known = {name.casefold(): name for name in projects(connection)}
 

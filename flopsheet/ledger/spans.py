@@ -16,7 +16,7 @@ from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.entries import SECONDS_PER_DAY, day_to_seconds
 from flopsheet.ledger.money import FundUnit
 from flopsheet.ledger.reservations import GPU_HOURS, IS_RUNNING, REMAINING_RATIO, USD
-from flopsheet.ledger.totals import FORESEEN
+from flopsheet.ledger.totals import KNOWN_WORK
 
 MAX_DAYS = 3653  # A longer run is counted as if it took ten years.
 # An array of spans has one span to a row, and these columns. `first` is in days since 1970.
@@ -27,7 +27,7 @@ class Kind(IntEnum):
     """The stage that an amount has reached. It is also the row's index in the arrays of `by_day`."""
 
     SPENT = 0
-    FORESEEN = 1  # the part of SPENT that belongs to requests and running jobs
+    KNOWN_WORK = 1  # the part of SPENT that belongs to requests and running jobs
     RESERVED = 2  # launched, and not yet in any import
     APPROVED = 3  # not yet launched
 
@@ -46,9 +46,9 @@ def load(
     connection: sqlite3.Connection, today: date, since: Month, without: Collection[str]
 ) -> dict[str, Array]:
     """Return each project's spans, one to a row. `without` holds the ids of requests to leave out."""
-    spent = f"""SELECT project, CASE facet WHEN 'day' THEN {Kind.SPENT} ELSE {Kind.FORESEEN} END,
+    spent = f"""SELECT project, CASE facet WHEN 'day' THEN {Kind.SPENT} ELSE {Kind.KNOWN_WORK} END,
         strftime('%s', label) / {SECONDS_PER_DAY}, 1, {USD}, {GPU_HOURS}
-        FROM totals WHERE facet IN ('day', '{FORESEEN}') AND month >= ?"""
+        FROM totals WHERE facet IN ('day', '{KNOWN_WORK}') AND month >= ?"""
     # A running job is reserved from where the export left it to its time limit.
     first = f"finish / {SECONDS_PER_DAY}"
     last = f"(finish + seconds_left - 1) / {SECONDS_PER_DAY}"

@@ -5,22 +5,12 @@ from dataclasses import replace
 
 import pandas as pd
 
-from flopsheet.ledger.entries import SECONDS_PER_DAY, UNASSIGNED, Batch, RecordType
+from flopsheet.ledger.entries import OPTIONAL_COLUMNS, SECONDS_PER_DAY, UNASSIGNED, Batch, RecordType
 from flopsheet.ledger.matching import WIDEST_ZONE_GAP
 from flopsheet.ledger.reservations import TASK_SUFFIX
 
 # Slurm reuses job ids, so a job that starts this long after a launch is a different job.
 _MAX_QUEUE_SECONDS = 90 * SECONDS_PER_DAY
-# The stored columns that a batch may leave out.
-_DEFAULTS = {
-    "source": None,
-    "account": "",
-    "job": "",
-    "line": 0,
-    "fixed": "",
-    "request": "",
-    "seconds_left": 0,
-}
 
 
 def assign_to_requests(connection: sqlite3.Connection, batch: Batch) -> Batch:
@@ -28,7 +18,7 @@ def assign_to_requests(connection: sqlite3.Connection, batch: Batch) -> Batch:
 
     A request's spend goes to the project where it was reserved, unless the user named a project.
     """
-    frame = pd.DataFrame({**_DEFAULTS, **batch.frame})
+    frame = pd.DataFrame({**OPTIONAL_COLUMNS, **batch.frame})
     launches = _match_launches(connection, frame)
     is_other_user = (launches["user"] != "") & (launches["user"] != launches["launch_user"])
     # Two clusters may have given out the same id. Then the tag decides, or else the later launch.
@@ -40,13 +30,13 @@ def assign_to_requests(connection: sqlite3.Connection, batch: Batch) -> Batch:
     projects = ids.map(dict(connection.execute("SELECT id, project FROM requests")))
     is_known = projects.notna()
     frame["request"] = ids.where(is_known, "")
-    if "project" not in batch.origin.replies and batch.origin.nature is not RecordType.EXPORT:
+    if "project" not in batch.origin.replies and batch.origin.record_type is not RecordType.EXPORT:
         frame["project"] = frame["project"].mask(is_known & (projects != UNASSIGNED), projects).astype("str")
     return replace(
         batch,
         frame=frame,
         unknown_tags=tuple(ids[~is_known & (ids != "")].unique()),
-        others_jobs=tuple(frame["job"][frame.index.isin(launches["row"][is_other_user]) & (ids == "")]),
+        other_users_jobs=tuple(frame["job"][frame.index.isin(launches["row"][is_other_user]) & (ids == "")]),
     )
 
 

@@ -79,10 +79,10 @@ def _ask_if(is_unclear: object, otherwise: str) -> str:
 
 def _verdict(overlap: Overlap) -> str:
     """Return one of CHOICES, or _ASK."""
-    if overlap.nature is RecordType.JOBS:
+    if overlap.record_type is RecordType.JOBS:
         is_renamed = "source" in overlap.replies and is_named(overlap.source) and not overlap.is_named_source
         return _ask_if(is_renamed and (overlap.old["account"] == "").any(), MERGE)
-    if overlap.nature is RecordType.EXPORT:
+    if overlap.record_type is RecordType.EXPORT:
         # Two people's ledgers may hold two accounts' bills under the same keys.
         return _ask_if(overlap.is_changed.any(), MERGE)
     if overlap.is_reimport:
@@ -94,11 +94,11 @@ def _verdict(overlap: Overlap) -> str:
         return _ask_if(may_be_misread or _may_be_renamed(overlap) or _may_be_regrouped(overlap), ADD)
     if _has_only_lookalikes(overlap):
         return _ASK
-    if overlap.nature is RecordType.RUNS:
+    if overlap.record_type is RecordType.RUNS:
         return MERGE
     if _is_in_new_project(overlap) and not _is_identified(overlap):
         return _ask_if(overlap.agreement >= _MIN_AGREEMENT, ADD)
-    if overlap.nature is RecordType.BILL:
+    if overlap.record_type is RecordType.BILL:
         return _bill_verdict(overlap)
     return _table_verdict(overlap)
 
@@ -137,7 +137,7 @@ def _only_the_reader_changed(overlap: Overlap) -> bool:
     """Return whether a bill's records all came from this very file, with the same answers."""
     old = overlap.old
     is_same = (old["digest"] == overlap.batch.origin.digest) & (old["replies"] == json.dumps(overlap.replies))
-    return overlap.nature is RecordType.BILL and overlap.missing.empty and bool(is_same.all())
+    return overlap.record_type is RecordType.BILL and overlap.missing.empty and bool(is_same.all())
 
 
 def _is_exported_later(overlap: Overlap) -> bool | None:
@@ -179,7 +179,7 @@ def _tags_change_projects(overlap: Overlap) -> bool:
 def _is_identified(overlap: Overlap) -> bool:
     """Return whether the user's name for the source, or a bill's account, says that the file belongs to it."""
     has_account = all((side["account"] != "").all() for side in (overlap.stored, overlap.batch.frame))
-    return overlap.is_named_source or (has_account and overlap.nature is RecordType.BILL)
+    return overlap.is_named_source or (has_account and overlap.record_type is RecordType.BILL)
 
 
 def _is_in_new_project(overlap: Overlap) -> bool:
@@ -195,7 +195,11 @@ def _has_nothing_in_common(overlap: Overlap) -> bool:
     old = overlap.old
     is_nameless = (old["name"] == "") & (old["user"] == "")
     return bool(
-        (is_nameless & overlap.is_changed & ~old["shape"].isin(("", overlap.batch.origin.shape))).all()
+        (
+            is_nameless
+            & overlap.is_changed
+            & ~old["columns_digest"].isin(("", overlap.batch.origin.columns_digest))
+        ).all()
     )
 
 
@@ -222,15 +226,15 @@ def _may_be_renamed(overlap: Overlap) -> bool:
 def _may_be_regrouped(overlap: Overlap) -> bool:
     """Return whether this may be the same bill, grouped differently or downloaded from another place."""
     old_cents, new_cents = (side["cents"].sum() for side in overlap.sides)
-    if overlap.nature is not RecordType.BILL or not old_cents or not new_cents:
+    if overlap.record_type is not RecordType.BILL or not old_cents or not new_cents:
         return False
     if _is_identified(overlap):
         # With the same header, names on only one side mean that the columns were given different roles.
         old_has_names, new_has_names = ((side["name"] != "").any() for side in overlap.sides)
         return bool(
-            (overlap.stored["shape"] != overlap.batch.origin.shape).any() or old_has_names != new_has_names
+            (overlap.stored["columns_digest"] != overlap.batch.origin.columns_digest).any()
+            or old_has_names != new_has_names
         )
-    is_same_format = (overlap.stored["format"] == overlap.batch.format).any() and not _is_in_new_project(
-        overlap
-    )
-    return bool(is_same_format or abs(old_cents - new_cents) <= _TOTAL_TOLERANCE * abs(old_cents))
+    if (overlap.stored["format"] == overlap.batch.format).any() and not _is_in_new_project(overlap):
+        return True
+    return bool(abs(old_cents - new_cents) <= _TOTAL_TOLERANCE * abs(old_cents))

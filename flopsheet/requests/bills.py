@@ -140,11 +140,8 @@ def _assess(
         return True, None, "today's catalog cannot price it"
     failed_share = sum(group.gpu_hours for group in failed) / past.gpu_hours
     if past.miss < _MIN_RATIO_AFTER_FAILURES and failed_share > _MAX_FAILED_SHARE:
-        return (
-            True,
-            None,
-            "it may have resumed from a failed job's checkpoint, and so look faster than it was",
-        )
+        reason = "it may have resumed from a failed job's checkpoint, and so look faster than it was"
+        return True, None, reason
     is_confirmed = outcome == Outcome.FINISHED
     if (failed or not is_confirmed) and not _MIN_USUAL_RATIO <= past.miss <= _MAX_USUAL_RATIO:
         reason = (

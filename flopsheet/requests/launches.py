@@ -54,7 +54,7 @@ def reserve(
 
 
 def check_room(sent: SentRequest, gpu_hours: float) -> None:
-    """Raise a RefusedError unless the request is approved and has these hours left."""
+    """Raise a RejectedError unless the request is approved and has these hours left."""
     if sent.status is not Status.APPROVED:
         raise RejectedError(f"Request {sent.id} is {sent.status.label}, so nothing was started.")
     if sent.plan_id:
@@ -128,22 +128,15 @@ def matchable_jobs(store: RequestStore, sent: SentRequest) -> dict[str, float]:
 
 def match(store: RequestStore, request_id: str, names: Collection[str], note: str = "") -> SentRequest:
     """Count the project's untagged jobs with these names as the request's spend."""
-    allowed = (Status.APPROVED, Status.CLOSED)
-    with store.step(request_id, "matched", allowed, lead_action="match jobs to its requests") as (
-        writer,
-        sent,
-    ):
+    allowed, action = (Status.APPROVED, Status.CLOSED), "match jobs to its requests"
+    with store.step(request_id, "matched", allowed, lead_action=action) as (writer, sent):
         since, costs = matchable_since(store, sent), matchable_jobs(store, sent)
         missing = display.listing([quoted(name) for name in names if name not in costs], last="or")
         if missing:
             raise InputError(f"{sent.project} has no untagged job named {missing} since {since}.")
         sql = f"SELECT id FROM entries WHERE {_UNTAGGED_SINCE} AND name IN (SELECT value FROM json_each(?))"
-        ids = [
-            entry_id
-            for (entry_id,) in store.ledger.query(
-                sql, sent.project, day_to_seconds(since), json.dumps(list(names))
-            )
-        ]
+        jobs = store.ledger.query(sql, sent.project, day_to_seconds(since), json.dumps(list(names)))
+        ids = [entry_id for (entry_id,) in jobs]
         records.correct(writer.connection, ids, {"request": sent.id})
         writer.update(sent.id, matched_usd=None)
         detail = f"{display.plural(len(ids), 'record')} named {display.listing(list(map(quoted, names)))}."

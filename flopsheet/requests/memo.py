@@ -14,11 +14,9 @@ def build_memo(review: Review, sent: SentRequest | None = None, events: Sequence
     if sent:
         purpose, summary = sent.purpose, sent.sentence
         decision = latest_decision(events)
-        text = (
-            f"{decision.sentence} {decision.detail}"
-            if decision
-            else "The latest revision has not been decided."
-        )
+        text = "The latest revision has not been decided."
+        if decision:
+            text = f"{decision.sentence} {decision.detail}"
         sections.insert(
             0, Section("Decision", [text], table=[("Amount", "Cost", "GPU time"), *sent.amount_rows])
         )

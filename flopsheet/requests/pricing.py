@@ -26,9 +26,8 @@ class PricedRequest:
 
         The ends of the runs' ranges are simply added, because one team's runs tend to miss in the same direction.
         """
-        total = sum(getattr(getattr(run, end), quantity) for run in self.runs) * (
-            1 + self.request.rerun_allowance
-        )
+        total = sum(getattr(getattr(run, end), quantity) for run in self.runs)
+        total *= 1 + self.request.rerun_allowance
         for sweep in self.sweeps:
             amount = getattr(sweep, quantity)
             if self.runs and not sweep.sweep.gpu_hours:

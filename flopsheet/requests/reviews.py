@@ -53,9 +53,7 @@ class Review:
     estimate: RequestEstimate
     project: str
     funds: Funds | None  # None checks it only against the budget that the request states
-    price: Callable[
-        [], PricedRequest
-    ]  # called only for right-sizing, since a sent request keeps its estimate
+    price: Callable[[], PricedRequest]  # called lazily: a sent request keeps its estimate
     fraction: float = 1.0  # of the amount asked for, to check approving less
 
     @cached_property

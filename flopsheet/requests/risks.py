@@ -63,9 +63,8 @@ def _unfunded_approvals(funds: Funds) -> Iterator[Risk]:
         return
     last_month = funds.months_ahead[-1]
     for project in sorted(funds.project_spans.keys() - {LAB}):
-        daily = funds.by_day(project, FundUnit.USD, funds.today, last_month.last_day)[Kind.RESERVED :].sum(
-            axis=0
-        )
+        by_kind = funds.by_day(project, FundUnit.USD, funds.today, last_month.last_day)
+        daily = by_kind[Kind.RESERVED] + by_kind[Kind.APPROVED]
         usd = sum_days(daily * funds.unfunded(project, funds.today, len(daily)))
         if usd:
             message = f"{project} has {display.usd_exact(usd)} reserved or approved on days that no allocation covers."

@@ -125,7 +125,7 @@ class SentRequest(BaseModel):
     reserved_gpu_hours: float
     unused_usd: float  # what an open approval can still launch
     unused_gpu_hours: float
-    outcome: str  # an Ending, or empty if nobody gave one
+    outcome: str  # an Outcome, or empty if nobody gave one
     outlook: Json[RequestForecast] | None
     estimate: Json[RequestEstimate]
 

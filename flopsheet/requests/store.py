@@ -1,7 +1,7 @@
 """Sends and decides requests. Each step is one transaction, which checks the actor's rights and adds one event."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from costcore.base import display
 from costcore.base.errors import InputError, quoted
@@ -200,12 +200,9 @@ class RequestStore:
         """Approve what a request asks for, or a smaller amount in either unit.
 
         Raises:
-            RefusedError: It has a blocking finding, and there is no note that gives a reason.
+            RejectedError: It has a blocking finding, and there is no note that gives a reason.
         """
-        with self.step(request_id, "approved", [Status.SUBMITTED], revision, "decide its requests") as (
-            writer,
-            sent,
-        ):
+        with self._decision(request_id, "approved", revision) as (writer, sent):
             if sent.requester == str(self.actor) and not self.actor.approves_own:
                 raise NotAllowedError(
                     "You cannot approve your own request: ask another lead. Nothing was changed."
@@ -229,20 +226,14 @@ class RequestStore:
         return self.get(request_id)
 
     def decline(self, request_id: str, note: str = "", revision: int | None = None) -> SentRequest:
-        """Decline a request for good."""
-        with self.step(request_id, "declined", [Status.SUBMITTED], revision, "decide its requests") as (
-            writer,
-            sent,
-        ):
+        """Decline a request permanently."""
+        with self._decision(request_id, "declined", revision) as (writer, sent):
             writer.set_status(sent.id, Status.DECLINED, note)
         return self.get(request_id)
 
     def ask_for_changes(self, request_id: str, note: str = "", revision: int | None = None) -> SentRequest:
         """Send a request back, so that its sender can revise it."""
-        with self.step(request_id, "sent back", [Status.SUBMITTED], revision, "decide its requests") as (
-            writer,
-            sent,
-        ):
+        with self._decision(request_id, "sent back", revision) as (writer, sent):
             writer.set_status(sent.id, Status.CHANGES, note)
         return self.get(request_id)
 
@@ -281,6 +272,11 @@ class RequestStore:
                     f"was not {participle}."
                 )
             yield self.ledger.request_writer(connection), sent
+
+    def _decision(
+        self, request_id: str, participle: str, revision: int | None
+    ) -> AbstractContextManager[tuple[RequestWriter, SentRequest]]:
+        return self.step(request_id, participle, [Status.SUBMITTED], revision, "decide its requests")
 
     @contextmanager
     def unless_changed(self, shown: object, read_current: Callable[[], object]) -> Iterator[None]:

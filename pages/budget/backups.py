@@ -15,7 +15,7 @@ from pages.ui.inputs import button
 _UPLOADED = "backup.uploaded"
 
 
-def draw() -> None:
+def show_backups() -> None:
     """Show the download button, and the uploader or the confirmation for a restore."""
     ledger = backend.ledger()
     layout.caption("A backup contains all entries, edits, allocations and requests, and the import history.")

@@ -79,7 +79,7 @@ def _with_unsaved_entry(listed: dict[int, StoredEntry]) -> dict[int, StoredEntry
 def _show_form(stored: StoredEntry | None) -> None:
     if stored:
         values = dict(stored.entry) | {field: stored.entry.field_text(field) for field in _TEXT_FIELDS}
-        # The draft does not survive a reload, after which nobody would know which version it was meant to replace.
+        # A reload discards the draft, because the version that it was based on would be unknown.
         draft = Draft(f"entry.{stored.id}", lasting=False, **values)
     else:
         blank: dict[str, Any] = dict.fromkeys(_TEXT_FIELDS, "")

@@ -23,7 +23,7 @@ _CONFIRMED = "import.agreed"  # the preview that was on the page when Save was c
 _RECENT_IMPORTS = 5
 
 
-def draw() -> None:
+def show_import() -> None:
     """Show the uploader or the pending file, then earlier imports and backups."""
     file = st.session_state.get(_PENDING)
     if file:
@@ -42,7 +42,7 @@ def draw() -> None:
         )
         st.code(f"{command} > sacct.txt", None, wrap_lines=True)
     _show_earlier_imports()
-    layout.expander("Back up or restore the whole ledger", backups.draw, icon=":material/backup:")
+    layout.expander("Back up or restore the whole ledger", backups.show_backups, icon=":material/backup:")
 
 
 def _on_upload(content: bytes, name: str) -> None:
@@ -55,18 +55,18 @@ def _discard() -> None:
 
 
 def _show_preview(file: PendingImport, confirmed: ImportResult | None) -> None:
-    ledger, interview, row = backend.ledger(), file.interview, st.container(horizontal=True)
+    ledger, questions, row = backend.ledger(), file.questions, st.container(horizontal=True)
     try:
         batch = file.build_batch(row)
-        inputs = (interview.key, dict(interview.replies), ledger.imports(), ledger.totals("outcome"))
+        inputs = (questions.key, dict(questions.replies), ledger.imports(), ledger.totals("outcome"))
         preview = session.cached("reconciliation", inputs, lambda: ledger.preview(batch))
     except Question as question:
-        interview.add(question)
+        questions.add(question)
         return
     finally:
         with row:
             file.show_source()
-        interview.draw()
+        questions.draw()
     layout.text(batch.sentence)
     layout.metrics(
         Metric("Cost in the file", display.usd_exact(float(batch.cost_usd))),

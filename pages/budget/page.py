@@ -40,7 +40,7 @@ layout.tabs(
         "Where it went": lambda: overview.show_breakdown(view),
         "Entries": lambda: entries.show_entries(view),
         "Allocations": lambda: allocations.show_allocations(month),
-        "Import": importing.draw,
+        "Import": importing.show_import,
     },
     renamed={"Ceilings": "Allocations", "Plans": "Entries"},
 )

@@ -54,13 +54,13 @@ class PendingImport:
         earlier = backend.ledger().replies_for(header_fingerprint(content, name))
         # Two teams' files look alike, and the ledger already keeps each source in its project.
         earlier.pop("project", None)
-        self.interview = QuestionForm(f"import.{secrets.token_hex(4)}", earlier=earlier)
+        self.questions = QuestionForm(f"import.{secrets.token_hex(4)}", earlier=earlier)
         for role in roles.ROLES:
-            self.interview.recall(f"columns.{role}")
+            self.questions.recall(f"columns.{role}")
 
     def build_batch(self, row: DeltaGenerator) -> Batch:
         """Show the column mapping and, in `row`, the file's options. Return its records, or raise what is wrong."""
-        replies = self.interview.replies
+        replies = self.questions.replies
         usage = self._run("usage", READING_OPTIONS, self._read)
         if isinstance(usage, InputError):
             with suppress(InputError):
@@ -84,7 +84,7 @@ class PendingImport:
         """Show the controls for the file's source, and for its overlap with earlier imports."""
         sources = [earlier.source for earlier in backend.ledger().imports()]
         names = {"": "Choose or type a name", **{name: name for name in sources if is_named(name)}}
-        self._select("source", names, typed=partial(self.interview.reply, "source"))
+        self._select("source", names, typed=partial(self.questions.reply, "source"))
         if sources:
             self._select("overlap", {"": "Automatic", REPLACE: "Replace", MERGE: "Merge", ADD: "Keep both"})
 
@@ -99,23 +99,23 @@ class PendingImport:
                 return error
 
         while True:
-            inputs = (self.interview.key, replies_to_fields(self.interview.replies, options))
+            inputs = (self.questions.key, replies_to_fields(self.questions.replies, options))
             result = session.cached(name, inputs, attempt)
-            if not (isinstance(result, Question) and self.interview.recall(result.key)):
+            if not (isinstance(result, Question) and self.questions.recall(result.key)):
                 return result
-            self.interview.add(result)
+            self.questions.add(result)
 
     def _read(self) -> Usage:
         with progress_bar("Reading") as show:
-            return read_usage(self.content, self.name, self.interview.replies, show)
+            return read_usage(self.content, self.name, self.questions.replies, show)
 
     def _show_columns(self, columns: roles.Columns, header: list[str], has_error: bool) -> None:
-        is_edited = bool(replies_to_fields(self.interview.replies, ["columns"]))
+        is_edited = bool(replies_to_fields(self.questions.replies, ["columns"]))
         names = {roles.NONE: "None"} | {name: name for name in (*header, *columns.values()) if name}
         with st.expander("Column mapping", expanded=has_error or is_edited), st.container(horizontal=True):
             for role in roles.ROLES:
-                label, key = _ROLE_LABELS.get(role, role.capitalize()), f"{self.interview.key}.column.{role}"
-                reply = partial(self.interview.reply, f"columns.{role}")
+                label, key = _ROLE_LABELS.get(role, role.capitalize()), f"{self.questions.key}.column.{role}"
+                reply = partial(self.questions.reply, f"columns.{role}")
                 select(label, key, names, columns.get(role) or roles.NONE, reply, width=170)
 
     def _show_options(self, usage: Usage) -> None:
@@ -128,20 +128,20 @@ class PendingImport:
             for gpu_type in filter(None, gpu_types[:_MAX_PRICE_BOXES]):
                 self._box(f"gpu_prices.{gpu_type}", f"Price of {gpu_type[:20]}", "If it differs")
         if not all(map(match_site_gpu, frame["gpu"][has_hours].unique())):
-            self.interview.recall("gpu")
+            self.questions.recall("gpu")
             self._select("gpu", {"": "Unknown", **{gpu.id: gpu.name for gpu in accelerators().values()}})
         self._box("project", "Put it all in project", "As in the file")
 
     def _box(self, question: str, label: str, placeholder: str) -> None:
-        self.interview.recall(question)
-        key, text = f"{self.interview.key}.{question}", self.interview.replies.get(question, "")
-        box(label, key, text, partial(self.interview.reply, question), placeholder=placeholder, width=200)
+        self.questions.recall(question)
+        key, text = f"{self.questions.key}.{question}", self.questions.replies.get(question, "")
+        box(label, key, text, partial(self.questions.reply, question), placeholder=placeholder, width=200)
 
     def _select(self, field: str, names: Mapping[str, str], **options: Any) -> None:
         """Show a dropdown for an optional answer, unless it is already shown as a question."""
-        if field not in self.interview.asked:
-            declared, key = Answers.declared(field), f"{self.interview.key}.{field}"
-            value, reply = self.interview.replies.get(field, ""), partial(self.interview.reply, field)
+        if field not in self.questions.asked:
+            declared, key = Answers.declared(field), f"{self.questions.key}.{field}"
+            value, reply = self.questions.replies.get(field, ""), partial(self.questions.reply, field)
             select(
                 declared.label,
                 key,

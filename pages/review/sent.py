@@ -47,9 +47,8 @@ def show_request(request_id: str) -> None:
         layout.text(f"Budget: {review.limit.summary}.")
     proposal = None
     if sent.status in UNDECIDED and actions.is_involved:
-        with suppress(
-            InputError
-        ):  # Today's catalog may be unable to price it. Its saved estimate still holds.
+        # Today's catalog may be unable to price it. Its saved estimate is still valid.
+        with suppress(InputError):
             proposal = review.proposal
     with show_review(review, proposal, actions.show_proposal_button, sent):
         actions.show(review, has_proposal=bool(proposal))

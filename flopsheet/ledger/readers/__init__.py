@@ -17,7 +17,7 @@ from flopsheet.files.limits import MAX_TABLE_BYTES
 from flopsheet.files.questions import Replies, fields_to_replies, replies_to_fields
 from flopsheet.files.table import Table, column_key
 from flopsheet.files.text import is_parquet
-from flopsheet.ledger.entries import Provenance, RecordType
+from flopsheet.ledger.entries import OPTIONAL_COLUMNS, Provenance, RecordType
 from flopsheet.ledger.readers import (
     cost_explorer,
     focus,
@@ -31,7 +31,7 @@ from flopsheet.ledger.readers import (
 from flopsheet.ledger.readers.usage import DEFAULTS, Usage
 from flopsheet.slurm.accounting import read_sacct_or_table
 
-# The options that change how a file is parsed. The others are the fields of `settle.Answers`.
+# The options that change how a file is parsed. The others are the fields of `Answers`.
 READING_OPTIONS = (*Conventions.model_fields, "columns")
 
 _HEADER_NAMES = (*roles.KNOWN_NAMES, *known_exports.KNOWN_NAMES, *cost_explorer.KNOWN_NAMES)
@@ -55,27 +55,27 @@ def read_usage(
         content = unpack(content, name, MAX_TABLE_BYTES)
     table, columns = _read_table(content, name, replies or {}, progress)
     usage = _read_any_format(focus.add_gpu_hours(table), columns)
-    if usage.frame.empty and usage.nature is not RecordType.EXPORT:
+    if usage.frame.empty and usage.record_type is not RecordType.EXPORT:
         raise InputError(
             f"{name} has no rows of spend: only totals, job steps or jobs that have not started."
         )
 
     origin = Provenance(
-        usage.nature,
+        usage.record_type,
         digest=_digest(content),
-        look=header_fingerprint(content, name),
+        header_digest=header_fingerprint(content, name),
         replies=fields_to_replies(dict(table.conventions, columns=columns)),
         period=usage.period,
     )
     # The columns of the ledger's own export say nothing about the files that its records came from.
-    if usage.nature is not RecordType.EXPORT:
-        origin = replace(origin, shape=_digest(" ".join(sorted(map(column_key, table.columns)))))
+    if usage.record_type is not RecordType.EXPORT:
+        origin = replace(origin, columns_digest=_digest(" ".join(sorted(map(column_key, table.columns)))))
     # Google's bills state when they were exported.
-    if usage.nature is RecordType.BILL:
+    if usage.record_type is RecordType.BILL:
         export_times = table.dates(table.find("export_time")).dropna()
         if len(export_times):
             origin = replace(origin, exported_at=export_times.max().isoformat())
-    return replace(usage, frame=pd.DataFrame({**DEFAULTS, **usage.frame}), origin=origin)
+    return replace(usage, frame=pd.DataFrame({**DEFAULTS, **OPTIONAL_COLUMNS, **usage.frame}), origin=origin)
 
 
 def guess_columns(content: bytes, name: str, replies: Replies) -> tuple[roles.Columns, list[str]]:

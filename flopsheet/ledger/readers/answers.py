@@ -118,7 +118,7 @@ def build_batch(usage: Usage, answers: Answers) -> Batch:
 def _gpu_ms(usage: Usage, answers: Answers) -> "pd.Series[int]":
     """Return each row's GPU time in milliseconds, using the GPUs per node or per run where the file has none."""
     frame = usage.frame
-    unit = "node" if usage.nature is RecordType.JOBS else "run"
+    unit = "node" if usage.record_type is RecordType.JOBS else "run"
     gpus_per_unit = getattr(answers, f"gpus_per_{unit}")
     unit_hours = frame["unit_hours"].where(frame["gpu_hours"].isna()).fillna(0)
     if unit_hours.any() and gpus_per_unit is None:

@@ -81,11 +81,11 @@ def read_row_currencies(
     """
     titles = [line[:300] for line in table.surrounding_text[:_MAX_TITLES]]
     in_titles = currencies.find_currencies(" ".join(titles))
-    is_declared = currencies.find_currencies(
+    declared = currencies.find_currencies(
         " ".join(line for line in titles if not _ONLY_MENTIONED.search(line))
     )
     default = table.conventions.currency or ""
-    if not default and is_declared and len(in_titles) == 1:
+    if not default and declared and len(in_titles) == 1:
         (default,) = in_titles
 
     names = table.text(currency_column).str.strip(". ")

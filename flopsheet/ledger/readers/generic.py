@@ -26,7 +26,7 @@ def read(table: Table, chosen: Columns) -> Usage:
     """Return the table's spend. `chosen` holds the columns that the user chose, by role."""
     export, guess = known_exports.identify(table), roles.guess(table, chosen)
     column_checks.check(table, guess, chosen)
-    columns, nature = guess.columns, export.nature
+    columns, record_type = guess.columns, export.record_type
     cost_columns, amount_column = roles.split(table, "cost", columns["cost"]), _amount_column(table, columns)
 
     is_remark, is_step = _find_remarks(table, columns["date"], amount_column), _find_job_steps(table, columns)
@@ -34,7 +34,7 @@ def read(table: Table, chosen: Columns) -> Usage:
         table.where(~is_remark & ~is_step),
         amount_column,
         columns["date"],
-        exported=nature is not RecordType.TABLE,
+        exported=record_type is not RecordType.TABLE,
     )
     table = totals.table
     rows = row_values.read(table, columns)
@@ -43,18 +43,18 @@ def read(table: Table, chosen: Columns) -> Usage:
         rows["cost"], row_notes = _net_costs(table, export, columns["cost"], rows["cost"], "cost" in chosen)
 
     is_empty = (rows["cost"] == "") & rows["gpu_hours"].isna() & rows["seconds"].isna()
-    if cost_columns or nature is not RecordType.BILL:
-        is_missing = is_empty & ~_may_be_empty(table, rows["outcome"], nature)
+    if cost_columns or record_type is not RecordType.BILL:
+        is_missing = is_empty & ~_may_be_empty(table, rows["outcome"], record_type)
         table.reject_rows(is_missing, amount_column, "leaves this row with no cost and no hours")
     table, rows = table.where(~is_empty), rows[~is_empty]
-    is_undated = _find_undated(table, rows, columns["date"], nature)
+    is_undated = _find_undated(table, rows, columns["date"], record_type)
     rows["start"] = rows["start"].mask(is_undated, rows["start"].max())
 
     period = None
     if export is known_exports.FOCUS:
         rows, period = focus.add_keys(table, rows), focus.period(table, rows["start"])
     else:
-        rows = _add_keys(table, rows, columns, nature)
+        rows = _add_keys(table, rows, columns, record_type)
     projects = _read_projects(table, columns["project"], "project" in chosen)
     is_cost_only = rows["gpu_hours"].isna() & (rows["cost"] != "")
     is_timed_by_dates = (rows["gpu_hours"] > 0) & (not (columns["duration"] or columns["gpu_hours"]))
@@ -77,11 +77,11 @@ def read(table: Table, chosen: Columns) -> Usage:
         stated_total = (
             totals.stated_total * roles.cost_sign(table, columns["cost"]) * costs.scale(table, amount_column)
         )
-    empty_rows = "runs with no duration" if nature is RecordType.RUNS else "rows with no cost"
+    empty_rows = "runs with no duration" if record_type is RecordType.RUNS else "rows with no cost"
     return Usage(
         table.name,
         export.format,
-        nature,
+        record_type,
         rows.assign(
             project=projects,
             gpu_hours=rows["gpu_hours"].mask(is_cost_only, 0.0),
@@ -121,18 +121,18 @@ def _net_costs(
     credits = costs.read_credits(table, column).mask(cost == "", "")
     notes["Credits are subtracted from the cost"] = credits != ""
     # A cloud's credits are signed, because it can take one back. In other files, they lower the cost.
-    is_signed = export.nature is RecordType.BILL or credits.str.startswith("-").any()
+    is_signed = export.record_type is RecordType.BILL or credits.str.startswith("-").any()
     return add_decimals(cost, credits, 1 if is_signed else -1), notes
 
 
 def _find_undated(
-    table: Table, rows: pd.DataFrame, date_column: str | None, nature: RecordType
+    table: Table, rows: pd.DataFrame, date_column: str | None, record_type: RecordType
 ) -> "pd.Series[bool]":
     """Mark rows such as tax, which need no date. In a table with a date column, any other undated row is an error."""
     is_undated = rows["start"].isna() & rows["finish"].isna() & (date_column is not None)
     if date_column and is_undated.all():
         table.reject_rows(is_undated, date_column, "is not a date")
-    if date_column and is_undated.any() and nature is not RecordType.BILL:
+    if date_column and is_undated.any() and record_type is not RecordType.BILL:
         table.reject_rows(is_undated & ~table.rows_matching(_ADJUSTMENT), date_column, "is not a date")
     return is_undated
 
@@ -184,10 +184,10 @@ def _find_job_steps(table: Table, columns: Columns) -> "pd.Series[bool]":
     return ids.str.contains(".", regex=False) & bool(has_steps)
 
 
-def _may_be_empty(table: Table, outcomes: "pd.Series[str]", nature: RecordType) -> "pd.Series[bool]":
+def _may_be_empty(table: Table, outcomes: "pd.Series[str]", record_type: RecordType) -> "pd.Series[bool]":
     """Mark the rows that need no cost or hours: forecasts and unfinished runs."""
     is_forecast = table.text(table.find("ForecastCost")) != ""
-    if nature is RecordType.RUNS:
+    if record_type is RecordType.RUNS:
         return is_forecast | (outcomes != "completed")
     return is_forecast | (outcomes == "running")
 
@@ -204,7 +204,7 @@ def _read_projects(table: Table, column: str | None, is_chosen: bool) -> "pd.Ser
     return tagged.mask(tagged == "", named)
 
 
-def _add_keys(table: Table, rows: pd.DataFrame, columns: Columns, nature: RecordType) -> pd.DataFrame:
+def _add_keys(table: Table, rows: pd.DataFrame, columns: Columns, record_type: RecordType) -> pd.DataFrame:
     """Return the rows with their `key`, `line` and `progress`. Ledgers store these, so keep the formulas."""
     ids = table.text(columns["id"])
     key_parts = [ids, rows["start"]]
@@ -217,9 +217,9 @@ def _add_keys(table: Table, rows: pd.DataFrame, columns: Columns, nature: Record
         key_parts += [rows[role] for role in roles.LABELS]
 
     # A bill's ids change from one export to the next, and a run can be renamed.
-    if nature is RecordType.BILL:
+    if record_type is RecordType.BILL:
         ids = table.text(None)
-    names = rows["name"].mask((ids != "") & (nature is RecordType.RUNS), "")
+    names = rows["name"].mask((ids != "") & (record_type is RecordType.RUNS), "")
     details = known_exports.read_details(table)
     seconds = rows["seconds"].fillna(rows["gpu_hours"] * 3600).fillna(0)
     return rows.assign(

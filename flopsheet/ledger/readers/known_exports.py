@@ -29,7 +29,7 @@ class KnownExport:
     """A program's export format. Each string of names lists alternatives, separated by commas."""
 
     format: str
-    nature: RecordType
+    record_type: RecordType
     markers: tuple[str, ...] = ()  # a file in this format has a column from each of these
     columns: Mapping[str, str] = field(default_factory=dict)  # names for a role, tried before the usual ones
     amortize: Callable[[Table, str], "pd.Series[str]"] | None = None  # a function of `amortization`

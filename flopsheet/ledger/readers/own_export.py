@@ -8,7 +8,7 @@ from costcore.base.errors import InputError
 from flopsheet.files.export import unescape_cell
 from flopsheet.files.table import Table
 from flopsheet.files.totals import drop_total_rows
-from flopsheet.ledger.entries import FIXABLE, Ceiling, LumpSum, RecordType
+from flopsheet.ledger.entries import EDITABLE_COLUMNS, Ceiling, LumpSum, RecordType
 from flopsheet.ledger.export import CEILING, LUMP_SUM, ORIGIN_COLUMNS, TEXT_COLUMNS
 from flopsheet.ledger.money import MAX_USD, FundUnit
 from flopsheet.ledger.readers import keys
@@ -50,7 +50,7 @@ def read(table: Table) -> Usage | None:
             frame[name] = _read_text(table, column)
     if "fixed" in frame:
         frame["fixed"] = (
-            frame["fixed"].str.findall(rf"\b(?:{'|'.join(FIXABLE)})\b").map(" ".join).astype("str")
+            frame["fixed"].str.findall(rf"\b(?:{'|'.join(EDITABLE_COLUMNS)})\b").map(" ".join).astype("str")
         )
     if table.find("line_key"):
         frame["line"] = table.parse_cells(

@@ -106,9 +106,9 @@ def guess(table: Table, chosen: Columns) -> Guess:
         for column in table.columns
         if column not in other_roles and (column == columns["cost"] or _is_money(table, column))
     ]
-    if export.nature is RecordType.RUNS:
+    if export.record_type is RecordType.RUNS:
         money = list(filter(_is_run_cost, money))
-    if export.nature is RecordType.BILL:
+    if export.record_type is RecordType.BILL:
         # Google and AWS call a quantity the "usage amount".
         money = [column for column in money if not parse_heading(column).words >= {"usage", "amount"}]
     if "cost" in chosen or ("cost" in export.columns and columns["cost"]):
@@ -129,7 +129,7 @@ def _match_names(table: Table, export: known_exports.KnownExport) -> Columns:
         # `$/GPU-hour` and `GPU ($)` are money.
         if parse_heading(columns[role] or "").currency:
             columns[role] = None
-    if export.nature is RecordType.RUNS:
+    if export.record_type is RecordType.RUNS:
         # A tracker's other columns are settings and metrics: `rate` may be a learning rate.
         if not parse_heading(columns["price"] or "").words & {"hour", "hourly"}:
             columns["price"] = None

@@ -24,11 +24,6 @@ DEFAULTS = {
     "cost": "",  # exact decimal text
     "currency": "",
     "actual_usd": math.nan,
-    "account": "",  # the cluster or billing account
-    "job": "",  # a Slurm job's id
-    "line": 0,  # for any other record, a hash of everything but its amounts
-    "request": "",  # the request id in its tag
-    "seconds_left": 0,  # until a running job's time limit
 }
 _OUTCOME_BY_STATE = {
     **{column_key(outcome): outcome for outcome in OUTCOMES},
@@ -50,8 +45,8 @@ class Usage:
 
     file: str
     format: str
-    nature: RecordType
-    frame: pd.DataFrame  # `key`, and the columns of DEFAULTS
+    record_type: RecordType
+    frame: pd.DataFrame  # `key`, the columns of DEFAULTS, and any of OPTIONAL_COLUMNS
     jobs: int | None = None  # distinct Slurm jobs
     keyed_by: str = ""  # the answer, date or project, that tells this file's rows from another file's
     ignored: dict[str, int] = field(default_factory=dict)  # rows left out, by reason

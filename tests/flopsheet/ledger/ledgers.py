@@ -1,19 +1,23 @@
 """Small files, and ways to put them into a ledger and to read it."""
 
+from functools import lru_cache
+
 from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.readers import read_usage
 from flopsheet.ledger.readers.answers import Answers, build_batch
 
 SACCT = "JobID|Cluster|User|Account|State|Submit|Start|End|ElapsedRaw|AllocTRES|JobName"
+# Many tests import one file several times. Like the Import tab, parse it only once.
+_read_usage = lru_cache(maxsize=64)(read_usage)
 
 
 def batch(text, name="usage.csv", **answers):
-    return build_batch(read_usage(text, name), Answers.build(**{"price": 1, **answers}))
+    return build_batch(_read_usage(text, name), Answers.build(**{"price": 1, **answers}))
 
 
 def load(ledger, text, name="usage.csv", **answers):
-    """Also checks that the preview told the truth."""
+    """Import a file, and check that its preview matches the result."""
     read = batch(text, name, **answers)
     shown = ledger.preview(read)
     result = ledger.import_batch(read)
@@ -24,7 +28,7 @@ def load(ledger, text, name="usage.csv", **answers):
 
 
 def spent(ledger):
-    """By project. The running totals must agree with the entries."""
+    """Return the USD spent by project, and check that the totals agree with the entries."""
     totals, entries = {}, {}
     for total in ledger.totals("outcome"):
         totals[total.project] = totals.get(total.project, 0) + float(total.cost_usd)

@@ -22,7 +22,7 @@ def format_1_ledger(content, answers=None, **stored):
     """Return a ledger that has the file as format 1 stored it: with these values, and no line, job id or digest."""
     current, ledger = batch(content, "old.csv", rates=RATES, **(answers or {})), Ledger()
     frame = current.frame.assign(line=0, job="", **stored)
-    ledger.import_batch(replace(current, frame=frame, origin=Provenance(current.origin.nature)))
+    ledger.import_batch(replace(current, frame=frame, origin=Provenance(current.origin.record_type)))
     return ledger
 
 

@@ -288,7 +288,7 @@ from flopsheet.ledger import records, totals
 from flopsheet.cli import main
 insert = records.insert
 records.insert = lambda connection, *rest: connection.execute("PRAGMA cache_size = 5") and insert(connection, *rest)
-totals.add = lambda connection, sums: sums and os.kill(os.getpid(), signal.SIGKILL)
+totals.update = lambda connection, entries, sign: len(entries) and os.kill(os.getpid(), signal.SIGKILL)
 main(["ledger", "import", {str(tmp_path / "big.txt")!r}, "--price", "1"])
 """
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == -9

@@ -398,7 +398,7 @@ def test_a_line_is_the_same_whatever_its_amount():
 
 
 @pytest.mark.parametrize(
-    ("text", "nature", "period"),
+    ("text", "record_type", "period"),
     [
         ("Service,EC2($),Total costs($) / 2026-03-01,1,1", RecordType.BILL, ("2026-03-01", "2026-04-01")),
         ("Service,EC2($),Total costs($) / @,1,1 / 2026-03-04,,0", RecordType.BILL, (DAY, "2026-03-05")),
@@ -414,9 +414,9 @@ def test_a_line_is_the_same_whatever_its_amount():
         ("Date,Cost / @,5", RecordType.TABLE, None),
     ],
 )
-def test_a_file_says_what_it_is_and_what_it_covers(text, nature, period):
+def test_a_file_says_what_it_is_and_what_it_covers(text, record_type, period):
     usage = read(text)
-    assert (usage.nature, usage.period) == (
-        nature,
+    assert (usage.record_type, usage.period) == (
+        record_type,
         period and tuple(pd.Timestamp(day).timestamp() for day in period),
     )
