@@ -82,7 +82,7 @@ def check_limit(demand: Demand, limit: Headroom | None, subject: str) -> Iterato
         needed_text, _, shortfall = usd_split(needed, limit.free, exact=(1,))
     problem = f"{subject} {needed_text}, and {limit.summary}."
     if limit.unit is not FundUnit.USD or limit.share < 1:
-        problem = f"{subject} {display.usd(demand.usd)}. It needs {needed_text} where {limit.summary}."
+        problem = f"{subject} {display.usd(demand.usd)}. The allocation must cover {needed_text}, but {limit.summary}."
     remedy = f"Raise the budget by {shortfall}, or start later."
     if most_usd > 0:
         fitting_hours = display.gpu_hours(demand.gpu_hours * most_usd / demand.usd)

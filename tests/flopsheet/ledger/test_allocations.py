@@ -173,7 +173,7 @@ def test_check_has_a_status_and_one_line_for_each_risk(flopsheet):
         ("--usd 5", "--project"),
     ],
 )
-def test_a_bad_allocation_is_refused(flopsheet, options, words):
+def test_a_bad_allocation_is_rejected(flopsheet, options, words):
     flopsheet("ledger allocate", options).refused(words)
 
 
@@ -212,7 +212,7 @@ def test_an_approval_that_outlives_its_grant_is_a_risk(tmp_path):
     ] == [[], ["unfunded"]]
 
 
-def test_neither_an_expired_grant_nor_no_project_passes_for_no_limit():
+def test_an_expired_grant_or_a_missing_project_does_not_mean_no_limit():
     store = store_on("2026-05-01")
     store.ledger.add_lump_sum(lump(1000))
     found = [drafts.review_in(store.ledger, asking(10, project)).findings[0] for project in ("llm", None)]

@@ -145,7 +145,7 @@ def test_one_bill_as_parquet_csv_and_gzip_counts_once():
     assert by_project(*files) == {"vision": 420.5, "Unassigned": 80}
 
 
-def test_the_currency_of_a_json_envelope_holds_for_its_records():
+def test_the_currency_of_a_json_envelope_applies_to_its_records():
     text = json.dumps({"currency": "EUR", "items": [{"date": DAY, "amount": 10}]})
     assert batch(text, rates={"EUR": 2}).cost_usd == 20
 

@@ -145,7 +145,7 @@ def test_a_sweep_is_checked_against_what_its_project_has_left(flopsheet):
     assert (flopsheet(sweep, "600").status, flopsheet(sweep, "601").status) == (0, 1)
 
 
-def test_an_export_imports_back_to_the_same_totals_and_holds_no_formula(flopsheet, tmp_path, db):
+def test_an_export_imports_back_to_the_same_totals_and_contains_no_formula(flopsheet, tmp_path, db):
     flopsheet("ledger import", EXAMPLES / "sacct.txt", "--price 1.2345")
     names = ["=1+1", "'=2", "@x", '"; DROP TABLE entries; --', "Total"]
     for name in names:
@@ -199,7 +199,7 @@ def test_failed_hours_show_their_dollars_and_carbon():
 
 
 @pytest.mark.parametrize(
-    ("site_name", "card"),
+    ("site_name", "gpu_id"),
     [
         ("nvidia_h100_80gb", "h100-sxm"),
         ("NVIDIA H100 PCIe", "h100-pcie"),
@@ -217,8 +217,8 @@ def test_failed_hours_show_their_dollars_and_carbon():
         ("a100_3g.20gb", None),
     ],
 )
-def test_a_sites_name_for_a_gpu_finds_that_exact_gpu(site_name, card):
-    assert getattr(match_site_gpu(site_name), "id", None) == card
+def test_a_sites_name_for_a_gpu_finds_that_exact_gpu(site_name, gpu_id):
+    assert getattr(match_site_gpu(site_name), "id", None) == gpu_id
 
 
 def altered(db, statement):
@@ -240,7 +240,7 @@ def altered(db, statement):
     ],
     ids=["newer", "foreign", "text", "cut short", "a bad page"],
 )
-def test_a_newer_or_damaged_file_is_refused_and_left_untouched(flopsheet, db, spoil, words):
+def test_a_newer_or_damaged_file_is_rejected_and_left_untouched(flopsheet, db, spoil, words):
     flopsheet("ledger add --project a --cost 1")
     spoil(db)
     before = db.read_bytes()
@@ -296,7 +296,7 @@ main(["ledger", "import", {str(tmp_path / "big.txt")!r}, "--price", "1"])
     assert (len(list(Ledger(db).all_records())), len(Ledger(db).imports()), hours(Ledger(db))) == (1, 1, 60)
 
 
-def test_an_unknown_grouping_is_refused(tmp_path):
+def test_an_unknown_grouping_is_rejected(tmp_path):
     ledger = Ledger(tmp_path / "ledger.db")
     with pytest.raises(InputError, match="project, user, outcome, waste, not 'team'"):
         breakdown(ledger, "team", None)

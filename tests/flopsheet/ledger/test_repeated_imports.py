@@ -118,7 +118,7 @@ def test_older_exports_withdrawn_charges_and_corrections_are_stored_once_too():
         assert spent(ledger)["a"] == 8
 
 
-def test_undo_says_which_import_still_holds_the_records(flopsheet, tmp_path):
+def test_undo_says_which_import_still_contains_the_records(flopsheet, tmp_path):
     (file := tmp_path / "sacct.txt").write_text(export_of({1: FINISHED, 2: FINISHED}))
     for _ in range(3):
         flopsheet("ledger import", file, "--price 1")

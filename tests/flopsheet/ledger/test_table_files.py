@@ -260,7 +260,7 @@ def test_hours(text, replies, gpu_hours):
     assert read(text, replies).frame["gpu_hours"].sum() == pytest.approx(gpu_hours)
 
 
-def test_bare_figures_beside_euros_are_asked_about():
+def test_bare_numbers_beside_euros_are_asked_about():
     text = "Date,Cost / @,€5 / @,6"
     answered = [
         read(text, {"currency": choice}).frame["currency"].tolist() for choice in question_for(text).choices

@@ -126,7 +126,7 @@ def test_sending_and_approving_is_both_or_neither():
 
 
 def at_once(*steps):
-    """What each step returned, or the refusal that it raised."""
+    """Return what each step returned, or the error that it raised."""
     start = threading.Barrier(len(steps))
 
     def take(step):
