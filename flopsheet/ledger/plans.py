@@ -38,7 +38,7 @@ def add(writer: RequestWriter, record: dict[str, Any], import_id: int | None = M
     plan_id: int = execute("SELECT seq FROM sqlite_sequence WHERE name = 'entries'").fetchone()[0]
     request_id = writer.create()
     writer.update(request_id, plan_id=plan_id, status="approved")
-    _add_revision(writer, request_id, OPTIONAL_COLUMNS | record, "approved", import_id)
+    _add_revision(writer, request_id, OPTIONAL_COLUMNS | {"source": ""} | record, "approved", import_id)
     return plan_id
 
 
