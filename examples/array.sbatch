@@ -1,5 +1,5 @@
 #!/bin/bash
-# An invented array: 12 tasks of 4 GPUs, for at most 6 hours each.
+# An example array: 12 tasks of 4 GPUs, for at most 6 hours each.
 #SBATCH --job-name=ablations
 #SBATCH --array=0-11%3
 #SBATCH --gres=gpu:4

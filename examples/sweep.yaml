@@ -1,4 +1,4 @@
-# An invented W&B sweep: 5 x 4 x 3 = 60 runs.
+# An example W&B sweep: 5 x 4 x 3 = 60 runs.
 name: tuning
 program: train.py
 method: grid
