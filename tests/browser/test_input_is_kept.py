@@ -253,7 +253,7 @@ def test_forms_keep_unsaved_text_across_tabs_and_save_it_without_enter(visit, se
     box(page, "Project").fill("vision")
     box(page, "Cost").fill("$4,500")
     press(page, "Allocations", "tab")
-    box(page, "Its name").fill("vision")
+    box(page, "Project name").fill("vision")
     box(page, "Monthly ceiling").fill("9k")
     press(page, "Entries", "tab")
     page.get_by_role("button", name="Save the entry").dblclick(delay=30)

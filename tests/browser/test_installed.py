@@ -81,7 +81,7 @@ def test_every_page_opens_and_the_printed_address_prices_a_config_and_imports_a_
         click_text(page, "More about the run")
         (folder / "config.json").write_text(json.dumps(LLAMA_2_7B))
         upload(page, "config", folder / "config.json")
-        type_in(page, "MFU", "40%")
+        type_in(page, "MFU (utilization)", "40%")
         type_in(page, "Price per GPU-hour", "2")
         # 6 × 6,738,415,616 × 2e12 FLOPs / (40% of 989 TFLOP/s) = 56,778 hours, at $2.
         expect(page.get_by_text("Textbook: $114k")).to_be_visible()

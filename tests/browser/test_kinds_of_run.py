@@ -18,6 +18,7 @@ def test_each_kind_keeps_its_typing_through_a_switch_a_reload_and_back(visit, se
     choose(page, "Training type", "SFT")
     expect(answer(page)).to_contain_text("with SFT on 25k examples")
     page.go_back()
+    settle(page)
     expect(answer(page)).to_contain_text("with GRPO for 120 steps")
     expect(page.get_by_role("combobox", name="Training type")).to_have_value("GRPO")
 

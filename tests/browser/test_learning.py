@@ -35,7 +35,7 @@ def test_a_class_gets_one_set_and_each_student_a_score(visit, server):
     teacher = visit(f"{server}/practice")
     press(teacher, "Drills", "tab")
     press(teacher, "New numbers")
-    assert "Key" in download(teacher, "Printable sheet and key")
+    assert "Answer key" in download(teacher, "Printable sheet and key")
     press(teacher, "Link for a class")
     link = teacher.get_by_test_id("stCode").inner_text()
     first = question_set(links.from_link(link).practice)[0]

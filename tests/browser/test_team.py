@@ -1,6 +1,7 @@
 """A member and a lead in two browsers, signed in through a real OpenID Connect provider on loopback."""
 
 import json
+import re
 import secrets
 import subprocess
 import sys
@@ -123,7 +124,8 @@ def test_ask_decide_launch_and_see_the_bill(chromium, team, tmp_path):
             ("Spent", "$330"),
         ):
             expect(figure(member, label)).to_have_text(value)
-        assert "Approved $480 (160 GPU-hours) by lead@example.org" in download(member, "Memo, printable")
+        memo = re.sub("<[^>]*>", "", download(member, "Memo, printable"))
+        assert "Approved $480 (160 GPU-hours) by lead@example.org" in memo
         assert frames_status(member) == 200
     _, events = RequestStore(Ledger.at(None)).with_history(id_)
     assert [(event.action, event.by.partition("@")[0]) for event in events[:4]] == [
