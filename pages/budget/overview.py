@@ -78,7 +78,7 @@ def show_burn_up(view: View) -> None:
         charted = view.balance
         if not view.shows_other:
             charted = view.first_at_risk or charted
-        layout.chart(charts.burn_up(charted).marked(view.example_mark))
+        layout.chart(charts.burn_up(charted).with_example_label(view.example_mark))
     else:
         layout.text(
             "Nothing is recorded for this month. Use the tabs above to import a file or add an entry."
@@ -118,7 +118,7 @@ def show_breakdown(view: View) -> None:
             f"Jobs that failed, were canceled or timed out cost {display.usd_exact(float(waste.cost_usd))} "
             f"({display.gpu_hours(waste.gpu_hours)}; carbon: {waste.carbon})."
         )
-    layout.chart(charts.spend_bars(groups, by).marked(view.example_mark))
+    layout.chart(charts.spend_bars(groups, by).with_example_label(view.example_mark))
     rows = [
         (group.name, display.usd_exact(float(group.cost_usd)), display.count(group.gpu_hours), group.carbon)
         for group in groups[:_MAX_ROWS]

@@ -89,7 +89,7 @@ def frontier_chart(comparison: Comparison, phone: bool = False) -> Chart:
         summary += f" At most {_MAX_METHODS_DRAWN:,} methods of each group are drawn."
     statuses = [comparison.status(row) for row in range(len(study.methods))]
     data: Columns = {"method": study.methods, **comparison.values, "standing": statuses}
-    return Chart("frontier", summary, canvas, data).marked(study.example_prefix)
+    return Chart("frontier", summary, canvas, data).with_example_label(study.example_prefix)
 
 
 def curves_chart(comparison: CurveComparison) -> Chart:
@@ -128,7 +128,7 @@ def curves_chart(comparison: CurveComparison) -> Chart:
     if any(curve.curve.spread for curve in curves):
         summary += " Bands show the range of the seeds."
         data = {**data, "lowest_seed": bounds[0], "highest_seed": bounds[1]}
-    return Chart("curves", summary, canvas, data).marked(comparison.example_prefix)
+    return Chart("curves", summary, canvas, data).with_example_label(comparison.example_prefix)
 
 
 def lifetime_chart(costs: LifetimeCosts) -> Chart:
@@ -158,6 +158,6 @@ def lifetime_chart(costs: LifetimeCosts) -> Chart:
         field: [getattr(option, field) for option in costs.options]
         for field in ("name", "fixed", "per_request")
     }
-    return Chart("lifetime", "Lifetime cost against requests served.", canvas, data).marked(
+    return Chart("lifetime", "Lifetime cost against requests served.", canvas, data).with_example_label(
         costs.example_prefix
     )

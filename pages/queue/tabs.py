@@ -82,7 +82,9 @@ def _show_timelines(comparison: PolicyComparison) -> None:
     for side, simulation, column in zip("AB", (a, b), st.columns(2, gap="medium"), strict=True):
         with column:
             layout.chart(
-                build_timeline(side, simulation, comparison.own_job, end_hours).marked(_get_example_label())
+                build_timeline(side, simulation, comparison.own_job, end_hours).with_example_label(
+                    _get_example_label()
+                )
             )
     layout.caption("This is a simplified scheduler. 'Show calculation' lists what it ignores.")
 
@@ -92,7 +94,7 @@ def _show_waits(simulations: dict[str, Simulation]) -> None:
     for (grouping, key), column in zip(groupings.items(), st.columns(2, gap="medium"), strict=True):
         wait_hours = {side: simulation.mean_wait_by(key) for side, simulation in simulations.items()}
         with column:
-            layout.chart(build_wait_chart(grouping, wait_hours).marked(_get_example_label()))
+            layout.chart(build_wait_chart(grouping, wait_hours).with_example_label(_get_example_label()))
     a, b = simulations.values()
     totals_a, totals_b = _format_totals(a), _format_totals(b)
     rows = [(label, totals_a[label], totals_b[label]) for label in totals_a]

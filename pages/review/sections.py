@@ -30,7 +30,7 @@ def show_review(
                 layout.answer(proposal.sentence, key="proposal")
                 show_proposal_button(proposal)
     with right:
-        layout.chart(amounts_chart(review, proposal, sent).marked(example_mark))
+        layout.chart(amounts_chart(review, proposal, sent).with_example_label(example_mark))
         items = review.estimate.asked_for
         if items.table:
             layout.text_table(items.table[0], items.table[1:])

@@ -47,5 +47,5 @@ def build_spend_chart(forecast: Forecast) -> Chart:
     }
     chart = Chart("track", "The run's spend so far, then its forecast with the 80% range.", canvas, data)
     if log.is_invented:
-        return chart.marked(EXAMPLE_PREFIX)
+        return chart.with_example_label(EXAMPLE_PREFIX)
     return chart

@@ -76,7 +76,7 @@ class Visitor:
         self.shown[f"tab.{key}"] = name
         return self.run()
 
-    def unfold(self, label):
+    def expand(self, label):
         """Open an expander, by its key or label."""
         self.shown[f"fold.{label}"] = True
         return self.run()

@@ -23,7 +23,7 @@ def test_typing_is_applied_before_a_click_that_arrives_with_it():
 
 @pytest.mark.parametrize(("key", "choice"), [("gpu", "own GPU"), ("amount", "dataset_tokens")])
 def test_a_choice_keeps_the_typing_that_arrives_with_it(key, choice):
-    visitor = Visitor().unfold(MORE)
+    visitor = Visitor().expand(MORE)
     visitor.choose(key, choice)
     run = visitor.type({"run.gpus": "8"}).app_state.run
     assert run.gpus == 8
@@ -76,7 +76,7 @@ def test_nothing_is_sent_while_a_box_in_view_holds_rejected_text(tmp_path):
 
 
 def test_an_edit_that_outlives_its_sweep_changes_nothing():
-    visitor = Visitor("sweep").unfold("More sweeps, more data and failed runs").click("add_sweep")
+    visitor = Visitor("sweep").expand("More sweeps, more data and failed runs").click("add_sweep")
     before = visitor.click("remove_sweep").app_state
     after = visitor.type({"sweeps.1.gpu_hours": "9", "sweeps.1.name": "late"})
     assert (after.app_state, after.errors) == (before, [])
@@ -106,7 +106,7 @@ def test_an_assumption_looks_like_one_until_it_is_typed():
         ("sweep", lambda visitor: visitor.click("cut.0")),
         (
             "sweep",
-            lambda visitor: visitor.unfold("Read a W&B, Hydra or sbatch file").upload(
+            lambda visitor: visitor.expand("Read a W&B, Hydra or sbatch file").upload(
                 "sweep_file", "s.sh", "python t.py -m a=1,2"
             ),
         ),
@@ -170,7 +170,7 @@ def test_a_job_with_its_own_price_does_not_need_the_runs():
 def test_a_config_in_the_wrong_uploader_or_of_an_unknown_family_is_explained():
     config = json.dumps({"model_type": "mystery"})
     assert "under 'More about the run'" in Visitor().upload("scenario_file", "config.json", config).errors[0]
-    (error,) = Visitor().unfold(MORE).upload("config", "config.json", config).errors
+    (error,) = Visitor().expand(MORE).upload("config", "config.json", config).errors
     assert "Type the model's size instead, or" in error
 
 
@@ -183,7 +183,7 @@ def test_metrics_shown_together_add_up():
 
 
 def test_the_recommended_count_has_a_label_and_a_row():
-    visitor = Visitor("gpus").unfold("Every count, and the price of each day saved")
+    visitor = Visitor("gpus").expand("Every count, and the price of each day saved")
     count = visitor.figures["Cheapest on time"].split()[0]
     labels = " ".join(visitor.charts[0].data[-1].text)
     for words in (
@@ -199,7 +199,7 @@ def test_a_sweep_of_many_axes_puts_most_sliders_in_an_expander():
     sweep = DEFAULT_STATE.sweeps[0].edit(axes=[{"name": name, "count": 2} for name in "abcdef"])
     visitor = Visitor("sweep", DEFAULT_STATE.edit(sweeps=[sweep]))
     assert "sweeps.0.axes.5.count" not in visitor.boxes
-    assert visitor.unfold("The other axes").set("sweeps.0.axes.5.count", "3").figures["Runs"] == "96"
+    assert visitor.expand("The other axes").set("sweeps.0.axes.5.count", "3").figures["Runs"] == "96"
 
 
 def test_a_short_job_is_not_told_to_checkpoint():
@@ -224,7 +224,7 @@ def test_budgets_month_and_project_are_in_the_link(tmp_path):
 
 def test_uploading_and_removing_a_workload_can_be_undone():
     jobs = "job_id,team,submit_s,duration_s,gpus\n1,a,0,3600,4\n2,a,0,3600,4\n"
-    visitor = Visitor("queue").unfold("The workload, the pool and quotas")
+    visitor = Visitor("queue").expand("The workload, the pool and quotas")
     assert "Replaying" not in visitor.upload("jobs_file", "jobs.csv", jobs).click("undo.replacement").text
     visitor.upload("jobs_file", "jobs.csv", jobs).click("queue.drop")
     assert "Replaying 2 jobs" in visitor.click("undo.replacement").text

@@ -49,8 +49,8 @@ def test_a_plan_of_a_sweep_counts_once_and_is_matched(ledger):
     assert (visitor.figures["Left"], visitor.go("budget").figures["Free"]) == ("$380", "$380")
     request_id = ledger.entry(plan).plan_request
     key = f"request.{request_id}"
-    lead = opening(request_id).unfold(f"{key}.match").set(f"{key}.jobs", ["Tuning"]).click(f"{key}.match")
-    lead.unfold(f"{key}.end").click(f"{key}.close")
+    lead = opening(request_id).expand(f"{key}.match").set(f"{key}.jobs", ["Tuning"]).click(f"{key}.match")
+    lead.expand(f"{key}.end").click(f"{key}.close")
     assert (lead.figures["Approved"], lead.figures["Spent"], ledger.entry(plan).actual_usd) == (
         "$720",
         "$900",
@@ -68,7 +68,7 @@ def test_a_damaged_ledger_is_reported_and_planning_still_works(ledger):
 def test_sweep_files_fill_the_axes_or_ask_for_a_count():
     visitor = (
         Visitor("sweep")
-        .unfold(READ_A_FILE)
+        .expand(READ_A_FILE)
         .upload("sweep_file", "a.sbatch", (EXAMPLES / "array.sbatch").read_bytes())
     )
     assert (visitor.figures["Cost"], "ceiling" in visitor.text) == ("$864", True)
@@ -91,7 +91,7 @@ def test_a_new_request_brings_the_budget_the_deadline_and_the_sweeps_range():
     sweep = DEFAULT_STATE.sweeps[0].edit(gpu_hours=None, price=None, data_multiplier="2%")
     run = Scenario(params=3e9, tokens=6e10, gpus=8, tokens_per_second=18_000)
     app_state = DEFAULT_STATE.edit(run=run, sweeps=[sweep], budget=20_000, search={"deadline": "10d"})
-    visitor = Visitor("review", app_state).tab("review", "Draft").unfold("Start another request, or open one")
+    visitor = Visitor("review", app_state).tab("review", "Draft").expand("Start another request, or open one")
     visitor.click("request.new_both")
     assert "$20k is left" in visitor.text
     assert "the runs and sweeps take 11.7 days" in visitor.text

@@ -44,7 +44,7 @@ def test_the_phases_of_dpo():
 
 
 def test_a_remedy_is_applied_from_the_warning_and_undone():
-    visitor = Visitor(app_state=AppState(run=TOO_BIG)).unfold(WAYS_TO_FIT)
+    visitor = Visitor(app_state=AppState(run=TOO_BIG)).expand(WAYS_TO_FIT)
     assert "does not fit" in visitor.text
     visitor.click("remedy.warning.optimizer=adamw-8bit")
     assert visitor.app_state.run == TOO_BIG.edit(optimizer="adamw-8bit")
@@ -54,7 +54,7 @@ def test_a_remedy_is_applied_from_the_warning_and_undone():
 
 
 def test_the_memory_tab_shows_the_parts_and_the_same_list():
-    visitor = Visitor(app_state=AppState(run=TOO_BIG)).unfold(WAYS_TO_FIT).tab("estimate", "Memory")
+    visitor = Visitor(app_state=AppState(run=TOO_BIG)).expand(WAYS_TO_FIT).tab("estimate", "Memory")
     (chart,) = visitor.charts
     sizes = dict(zip(chart.layout.yaxis.ticktext, chart.data[0].x, strict=True))
     assert sizes["Optimizer"] == pytest.approx(96e9 / 2**30)
@@ -63,7 +63,7 @@ def test_the_memory_tab_shows_the_parts_and_the_same_list():
 
 
 def test_a_remedy_keeps_a_measured_speed_and_says_so():
-    visitor = Visitor(app_state=AppState(run=TOO_BIG.edit(tokens_per_second=5000))).unfold(WAYS_TO_FIT)
+    visitor = Visitor(app_state=AppState(run=TOO_BIG.edit(tokens_per_second=5000))).expand(WAYS_TO_FIT)
     visitor.click("remedy.warning.offload=on")
     assert visitor.app_state.run.tokens_per_second == 5000
     assert "measure it again" in visitor.text

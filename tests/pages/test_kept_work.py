@@ -34,7 +34,7 @@ MORE = "More sweeps, more data and failed runs"
 
 
 def on_sweep():
-    return Visitor("sweep").unfold("Read a W&B, Hydra or sbatch file").unfold(MORE)
+    return Visitor("sweep").expand("Read a W&B, Hydra or sbatch file").expand(MORE)
 
 
 @pytest.mark.parametrize("example", ["Ten, on 10× the data", "Seven in a month"])
@@ -85,7 +85,7 @@ def wide_table():
 
 
 def with_a_large_table():
-    visitor = Visitor("compare").unfold("Edit or upload the methods").unfold("Fill in the contract")
+    visitor = Visitor("compare").expand("Edit or upload the methods").expand("Fill in the contract")
     visitor.upload("methods_file", "wide.csv", wide_table()).set("limits", "latency <= 0.05 s; quality > 10")
     return visitor.tab("compare", "Contract and report").set("study.contract.hardware", "One A100")
 
@@ -105,7 +105,7 @@ def test_a_saved_study_fills_in_the_missing_table_under_what_was_typed_since():
     visitor.set("study.contract.hardware", "Two H100s")
     again = (
         Visitor("compare", visitor.app_state)
-        .unfold("Open a saved study")
+        .expand("Open a saved study")
         .tab("compare", "Contract and report")
     )
     assert "Two H100s" in again.upload("study_file", "study.json", saved).text
@@ -118,7 +118,7 @@ def long_curve(name, seed):
 
 
 def test_a_reload_keeps_the_names_rates_and_target_of_long_curves():
-    visitor = Visitor("compare").unfold("Type or upload curves").tab("compare", "Learning curves")
+    visitor = Visitor("compare").expand("Type or upload curves").tab("compare", "Learning curves")
     visitor.upload("curves_file", "a.csv", long_curve("A", 1)).set("study.curve_view.target", "0.25")
     visitor.upload("curves_file", "b.csv", long_curve("B", 2))
     app_state = visitor.app.session_state["app_state"]
@@ -136,7 +136,7 @@ def test_a_reload_keeps_the_names_rates_and_target_of_long_curves():
 
 def test_another_trace_keeps_what_was_typed_for_the_first():
     jobs = "job_id,team,submit_s,duration_s,gpus\n1,red,0,3600,8\n2,{},60,3600,8"
-    visitor = Visitor("queue").unfold("The workload, the pool and quotas").unfold("Your run in the queue")
+    visitor = Visitor("queue").expand("The workload, the pool and quotas").expand("Your run in the queue")
     visitor.upload("jobs_file", "monday.csv", jobs.format("blue"))
     visitor.type({"queue.quotas": "red=8, blue=16", "queue.own_priority": "7", "queue.own_submit": "2h"})
     queue = visitor.upload("jobs_file", "tuesday.csv", jobs.format("green")).app_state.queue

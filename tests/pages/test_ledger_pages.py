@@ -145,7 +145,7 @@ def test_a_restore_is_confirmed_and_is_undone_unless_that_would_lose_work(ledger
     other = Ledger()
     load(other, explorer(5))
     load(ledger, explorer(900))
-    visitor = Visitor("budget").tab("budget", "Import").unfold(BACKUPS)
+    visitor = Visitor("budget").tab("budget", "Import").expand(BACKUPS)
     visitor.upload("backup_file", "b.db", backup_bytes(other))
     assert total(ledger) == 900
     visitor.click("backup.restore")

@@ -37,7 +37,7 @@ WAYS = {
 
 def opened(app_state=None):
     visitor = Visitor(app_state=app_state).tab("estimate", "Cost breakdown")
-    return visitor.unfold("More about the run").unfold("Checkpoints and interruptions")
+    return visitor.expand("More about the run").expand("Checkpoints and interruptions")
 
 
 @pytest.mark.parametrize("seed", SEEDS)

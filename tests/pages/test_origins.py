@@ -81,7 +81,7 @@ def test_no_gpu_or_preset_is_rejected_for_a_speed_that_nobody_typed():
 
 def test_the_next_speed_is_priced_on_the_gpu_and_config_that_were_chosen():
     visitor = Visitor().set("way", "tokens").set("gpu", "a100-sxm-80")
-    visitor.unfold(MORE).upload("config", "config.json", json.dumps(LLAMA_70B))
+    visitor.expand(MORE).upload("config", "config.json", json.dumps(LLAMA_70B))
     assert (visitor.errors, visitor.app_state.run.model.params_total) == ([], 70_553_706_496)
     visitor.set("run.tokens_per_second", "300")
     assert "Measured on 256 × A100 SXM 80GB, with your llama model;" in visitor.text
@@ -173,7 +173,7 @@ def test_a_typed_price_outlives_a_change_of_gpu_and_a_plan_says_when_it_drops_it
 def test_a_typed_price_stays_with_its_terms():
     visitor = Visitor("capacity").set("run.price", "3").set("capacity.spot_price", "1")
     assert re.search(r"Spot costs \$1/GPU-hour .* against \$3,", visitor.text)
-    visitor.go("estimate").tab("estimate", "Cost breakdown").unfold("Checkpoints and interruptions")
+    visitor.go("estimate").tab("estimate", "Cost breakdown").expand("Checkpoints and interruptions")
     assert box(visitor.set("run.interrupt_every", "12h"), "run.price") == "$1"
     assert box(visitor.click("on_demand"), "run.price") == "$3"
 
@@ -197,7 +197,7 @@ def test_the_opening_run_has_one_spot_price_and_one_chance_of_being_late():
     on_time = int(re.search(r"The chance of finishing in 14 days is (\d+)%", visitor.text)[1])
     assert f"the chance of finishing in 14 days is {on_time}%" in visitor.go("gpus").text
     assert (
-        "$1.09/GPU-hour (catalog" in visitor.tab("gpus", "The cheapest plan").unfold("The other plans").text
+        "$1.09/GPU-hour (catalog" in visitor.tab("gpus", "The cheapest plan").expand("The other plans").text
     )
     assert "Spot pays:" in visitor.go("capacity").text
     assert "Spot costs $1.09/GPU-hour (catalog" in visitor.text
@@ -213,7 +213,7 @@ def test_typing_over_a_fit_removes_its_interval():
     visitor = Visitor("scale_up").set("examples.scale_up", "Three example pilots")
     assert "puts the cost between" in visitor.text
     assert "puts the cost between" not in visitor.set("scale_up.pilot_usd", "3000").text
-    assert "puts the cost between" in visitor.unfold("Choose k, or fit it to your pilots").click("refit").text
+    assert "puts the cost between" in visitor.expand("Choose k, or fit it to your pilots").click("refit").text
 
 
 def test_no_count_is_recommended_for_a_run_that_never_fits():
@@ -224,7 +224,7 @@ def test_no_count_is_recommended_for_a_run_that_never_fits():
 
 
 def test_the_table_names_two_uploaded_models_and_marks_the_one_that_does_not_fit():
-    visitor = Visitor().set("run.gpus", "8").unfold(MORE)
+    visitor = Visitor().set("run.gpus", "8").expand(MORE)
     visitor.upload("config", "config.json", json.dumps({**LLAMA_70B, "num_hidden_layers": 4})).click("pin")
     visitor.upload("config", "config.json", json.dumps(LLAMA_70B))
     assert (
@@ -244,7 +244,7 @@ def test_capacitys_boxes_keep_their_values_when_the_job_is_typed_by_hand_and_bac
     edits = [("interrupt_every", "2h"), ("checkpoint_every", "4h"), ("spot_price", "1"), ("work", "100h")]
     answers = []
     for order in (edits[::-1], edits):
-        visitor = Visitor("capacity").unfold("The job, its checkpoints and hardware failures")
+        visitor = Visitor("capacity").expand("The job, its checkpoints and hardware failures")
         for field, typed in order:
             visitor.set(f"capacity.{field}", typed)
         answers.append((visitor.figures, [box(visitor, f"capacity.{field}") for field, _ in edits]))
@@ -254,7 +254,7 @@ def test_capacitys_boxes_keep_their_values_when_the_job_is_typed_by_hand_and_bac
 
 
 def test_the_runs_gpus_keep_their_assumed_rate_without_hardware_failures():
-    visitor = Visitor("capacity").unfold("The job, its checkpoints and hardware failures")
+    visitor = Visitor("capacity").expand("The job, its checkpoints and hardware failures")
     # 32 nodes, tab taken back once in 168 hours.
     assert "interrupted every 5.25 hours" in visitor.set("capacity.hardware_failures", False).text
 
@@ -278,7 +278,7 @@ def test_known_hours_do_not_inherit_the_gpu_count_of_an_earlier_speed():
 
 def test_leaving_spot_brings_back_the_on_demand_price_and_never_the_spot_one():
     def opened():
-        return Visitor().tab("estimate", "Cost breakdown").unfold("Checkpoints and interruptions")
+        return Visitor().tab("estimate", "Cost breakdown").expand("Checkpoints and interruptions")
 
     visitor = opened().set("run.price", "2").set("run.interrupt_every", "6h")
     assert box(visitor.click("on_demand"), "run.price") == "$2"
@@ -290,7 +290,7 @@ def test_giving_tokens_as_steps_does_not_make_the_assumed_batch_the_users():
     def batch(visitor):
         return re.search(r"Batch: (.*?) tokens per step \((\w+)\)", visitor.text).groups()
 
-    visitor = Visitor().unfold(MORE).set("amount", "steps")
+    visitor = Visitor().expand(MORE).set("amount", "steps")
     assert batch(visitor)[1] == "assumed"
     assert batch(visitor.set("amount", "tokens").set("run.tokens", "10B")) == ("500k", "assumed")
     visitor.set("amount", "steps").set("run.batch_sequences", "100").set("amount", "tokens")

@@ -99,14 +99,14 @@ def test_the_measured_gpu_count_is_shown_beside_a_typed_speed():
 def test_input_modes():
     visitor = Visitor().set("way", "hours").set("run.gpu_hours", "100").set("run.price", "3")
     assert (visitor.figures["Likely cost"], visitor.figures["FLOPs"]) == ("$300", "unknown")
-    visitor.set("way", "tokens").set("model", "llama-3.1-8b").unfold(MORE).set("run.seq_len", "8192")
+    visitor.set("way", "tokens").set("model", "llama-3.1-8b").expand(MORE).set("run.seq_len", "8192")
     assert "MFU of 33.7%" in visitor.set("run.tokens_per_second", "5,762").text
     assert len(visitor.set("model", "unsized").charts) == 1
     assert "115M samples" in visitor.set("way", "samples").text
 
 
 def test_tokens_from_steps():
-    visitor = Visitor().unfold(MORE).set("amount", "steps")
+    visitor = Visitor().expand(MORE).set("amount", "steps")
     visitor.set("run.seq_len", "1000").set("run.batch_sequences", "4").set("run.steps", "10,000")
     assert visitor.boxes["run.tokens"]["text"] == "40M"
 
@@ -142,7 +142,7 @@ def test_scenario_files_and_configs():
     assert visitor.app_state.run == WHITEBOARD
     config = {"model_type": "gpt2", "n_embd": 768, "n_layer": 12}
     assert (
-        visitor.unfold(MORE)
+        visitor.expand(MORE)
         .upload("config", "config.json", json.dumps(config))
         .app_state.run.model.params_total
         == 124_439_808
@@ -179,15 +179,15 @@ def test_a_sweep_can_take_its_run_from_estimate():
     visitor = Visitor("sweep", AppState(run=Scenario(gpu_hours=10, price=2))).click("from_estimate")
     assert visitor.figures["Cost"] == "$1,200"
     assert (
-        visitor.unfold("More sweeps, more data and failed runs").click("add_sweep").figures["Cost"]
+        visitor.expand("More sweeps, more data and failed runs").click("add_sweep").figures["Cost"]
         == "$2,400"
     )
 
 
 def test_accuracy_lists_every_run_and_every_table():
-    visitor = Visitor("accuracy").unfold("Every run")
+    visitor = Visitor("accuracy").expand("Every run")
     assert len(visitor.app.dataframe[0].value) == len(list(rows("published_runs")))
-    assert len(visitor.tab("accuracy", "RL").unfold("RL").app.dataframe[0].value) == len(rows("rl_steps"))
+    assert len(visitor.tab("accuracy", "RL").expand("RL").app.dataframe[0].value) == len(rows("rl_steps"))
     assert "$1.6M" in visitor.tab("accuracy", "Data and dates").text
     assert "CC BY 4.0" in visitor.tab("accuracy", "Data and dates").text
 
@@ -203,4 +203,4 @@ def test_a_forecast_from_example_pilots_is_marked_as_example_data():
 
 def test_successive_halving_is_priced_for_the_open_sweep():
     # 60 runs to a ninth, 20 on to a third and 7 to the end, at $12 for a full run.
-    assert "$189.33" in Visitor("sweep").unfold("Stop poor runs early").text
+    assert "$189.33" in Visitor("sweep").expand("Stop poor runs early").text

@@ -13,7 +13,7 @@ from pages.capacity import live
 from pages.gpus import live as gpus
 from pages.scale_up import live as scale_up
 from pages.sweep import live as sweep
-from pages.ui.charts import AT_REST, Viewport
+from pages.ui.charts import DEFAULT_VIEWPORT, Viewport
 from tests.pages.driver import Visitor
 from tests.workloads import GRPO, RUNS
 
@@ -33,7 +33,7 @@ def app_state_of(run):
 @pytest.mark.parametrize("build", VIEWS)
 def test_every_view_accepts_every_workload_and_keeps_its_traces_during_a_drag(build, name):
     app_state = app_state_of(RUNS[name])
-    canvas = build(app_state).chart(AT_REST).canvas
+    canvas = build(app_state).chart(DEFAULT_VIEWPORT).canvas
     moved = sliders.slider(app_state, "run.gpus").apply(app_state, "4")
     assert len(build(moved).chart(Viewport(before=canvas)).canvas.all_traces()) == len(canvas.all_traces())
 
@@ -57,7 +57,7 @@ def test_rls_serial_generation_shows_in_words_and_in_the_chart(page, tab, label)
 def test_a_count_that_is_faster_and_cheaper_has_no_negative_day_price():
     view = gpus.tradeoff_view(app_state_of(ESTIMATE_RUNS["Distill 32B to 4B"]))
     assert view.result.day_prices[1] < 0
-    tooltips = view.chart(AT_REST).canvas.traces[1]["hovertext"]
+    tooltips = view.chart(DEFAULT_VIEWPORT).canvas.traces[1]["hovertext"]
     assert tooltips[1].endswith("costs nothing")
 
 
@@ -77,7 +77,7 @@ def test_review_shows_and_keeps_an_rl_request():
     assert visitor.figures["Likely cost"] == display.usd(estimate(GRPO).likely.cost_usd)
     (run,) = visitor.click("right_size").app_state.request.runs
     assert run.edit(gpus=64) == GRPO
-    visitor.tab("review", "Draft").unfold("Its runs and sweeps")
+    visitor.tab("review", "Draft").expand("Its runs and sweeps")
     assert "Workload GRPO; Method full; Steps 500; Prompts per step 64" in visitor.text
     visitor.click("send.draft").click("send.draft.submit").click("request.back").shown.clear()
     assert "· GRPO ·" in visitor.run().text

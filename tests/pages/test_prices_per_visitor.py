@@ -38,7 +38,7 @@ def set_price(flopsheet, tmp_path):
 
 
 def prices_tab(**settings):
-    return Visitor(**settings).tab("estimate", "Prices").unfold("Set the team's own price list")
+    return Visitor(**settings).tab("estimate", "Prices").expand("Set the team's own price list")
 
 
 def test_an_upload_reprices_a_reloaded_tab_and_tells_the_others():

@@ -12,7 +12,7 @@ RUSH = "job_id,team,submit_s,duration_s,gpus,priority\n0,a,0,3600,1,0\n" + "".jo
 
 
 def upload_jobs(content, visitor=None):
-    return (visitor or Visitor("queue")).unfold(EXPANDER).upload("jobs_file", "jobs.csv", content)
+    return (visitor or Visitor("queue")).expand(EXPANDER).upload("jobs_file", "jobs.csv", content)
 
 
 def test_only_the_example_cluster_is_labeled_as_example_data():
@@ -53,7 +53,7 @@ def test_the_run_joins_a_busy_moment_at_the_usual_priority():
 
 @pytest.mark.parametrize("pool_first", [True, False])
 def test_the_pool_and_the_file_in_either_order(pool_first):
-    visitor = Visitor("queue").unfold(EXPANDER)
+    visitor = Visitor("queue").expand(EXPANDER)
     steps = [lambda: visitor.set("queue.gpus", "512"), lambda: upload_jobs(RUSH, visitor)]
     for step in steps if pool_first else steps[::-1]:
         step()
@@ -67,5 +67,5 @@ def test_a_real_trace_keeps_the_run_waiting():
 
 
 def test_every_job_is_listed_with_the_longest_wait_first():
-    visitor = upload_jobs(JOBS).set("queue.second", []).tab("queue", "Waits").unfold("Every job")
+    visitor = upload_jobs(JOBS).set("queue.second", []).tab("queue", "Waits").expand("Every job")
     assert visitor.app.dataframe[0].value["Wait (hours)"].tolist() == [10.5, 10, 9, 0]

@@ -57,7 +57,7 @@ def test_an_approved_sweep_does_not_count_against_itself(store):
     store.ledger.add(Entry(project="llm", day=date.today(), cost_usd=900))
     visitor = Visitor("sweep").set("project", "llm").click("send.sweeps").click("send.sweeps.approve")
     assert (visitor.figures["Left"], visitor.go("budget").figures["Free"]) == ("$380", "$380")
-    visitor.go("review").tab("review", "Draft").unfold("Start another request, or open one").click(
+    visitor.go("review").tab("review", "Draft").expand("Start another request, or open one").click(
         "request.new_sweeps"
     )
     assert "$1,100 is left" in visitor.answer
@@ -126,10 +126,10 @@ def test_a_launch_is_released_and_untagged_jobs_are_matched(store):
     launch = launches.reserve(store, id_, 100)
     store.ledger.add(Entry(project="llm", day=date.today(), cost_usd=450, name="train.sh"))
     key = f"request.{id_}"
-    visitor = opening(id_).click(f"{key}.release.{launch.id}").unfold(f"{key}.match")
+    visitor = opening(id_).click(f"{key}.release.{launch.id}").expand(f"{key}.match")
     assert visitor.set(f"{key}.jobs", ["train.sh"]).click(f"{key}.match").figures["Spent"] == "$450"
     assert "50% of the estimate" in visitor.text
-    assert "is closed. It spent $450" in visitor.unfold(f"{key}.end").click(f"{key}.close").answer
+    assert "is closed. It spent $450" in visitor.expand(f"{key}.end").click(f"{key}.close").answer
 
 
 def test_the_inbox_opens_on_an_example_and_then_on_the_ledger(store):

@@ -64,7 +64,7 @@ def test_a_note_does_not_approve_past_a_finding_that_nobody_saw(store):
 
 def test_closing_does_not_release_a_launch_that_nobody_saw(store):
     request_id = store.submit_and_approve(asking(900)).id
-    visitor = opening(request_id).unfold(f"request.{request_id}.end")
+    visitor = opening(request_id).expand(f"request.{request_id}.end")
     launches.confirm(store, launches.reserve(store, request_id, 100))
     visitor.click(f"request.{request_id}.close")
     ticket = store.get(request_id)
@@ -74,7 +74,7 @@ def test_closing_does_not_release_a_launch_that_nobody_saw(store):
 def test_matching_does_not_count_jobs_that_nobody_saw(store):
     request_id = store.submit_and_approve(asking(900)).id
     store.ledger.add(Entry(project="llm", name="train", day=date.today(), cost_usd=40))
-    visitor = opening(request_id).unfold(f"request.{request_id}.match")
+    visitor = opening(request_id).expand(f"request.{request_id}.match")
     visitor.set(f"request.{request_id}.jobs", ["train"])
     store.ledger.add(Entry(project="llm", name="train", day=date.today(), cost_usd=500))
     visitor.click(f"request.{request_id}.match")

@@ -93,7 +93,7 @@ def test_the_time_of_an_rl_step_is_typed_in_place():
 
 @pytest.mark.parametrize("order", [1, -1])
 def test_the_time_of_a_fine_tunes_step_and_its_batch_in_either_order(order):
-    visitor = on("sft").set("way", "steps").unfold(MORE)
+    visitor = on("sft").set("way", "steps").expand(MORE)
     for key, text in [("run.batch_sequences", "100"), ("run.seconds_per_step", "9")][::order]:
         visitor.set(key, text)
     # 100k examples × 2 epochs / 100 a step × 9 s.
@@ -113,7 +113,7 @@ def test_the_time_of_a_fine_tunes_step_and_its_batch_in_either_order(order):
     ],
 )
 def test_a_run_from_a_link_is_edited_in_the_fields_that_it_has(fields, key, typed, tokens):
-    visitor = Visitor(app_state=AppState(run=Scenario(params=1e9, **fields))).unfold(MORE)
+    visitor = Visitor(app_state=AppState(run=Scenario(params=1e9, **fields))).expand(MORE)
     assert "steps" in visitor.boxes[key]
     assert (visitor.set(key, typed).errors, visitor.app_state.run.total_tokens) == ([], tokens)
 
@@ -123,7 +123,7 @@ def test_a_run_from_a_link_is_edited_in_the_fields_that_it_has(fields, key, type
     [("packing", "on"), ("recompute", "on"), ("optimizer", "adamw-8bit"), ("offload", "on")],
 )
 def test_a_setting_is_assumed_until_it_is_stated_and_can_be_again(field, value):
-    visitor = on("sft").unfold(MORE)
+    visitor = on("sft").expand(MORE)
     before = visitor.app_state
     assert visitor.widget(f"run.{field}").value[1].endswith(", assumed")
     assert f"Also set: {field.capitalize()} {value}." in visitor.set(f"run.{field}", value).text
@@ -139,6 +139,6 @@ def test_a_teacher_is_a_preset_or_a_size():
 
 def test_an_approximate_count_says_so_beside_the_model():
     config = json.dumps({**LLAMA_70B, "model_type": "mystery"})
-    visitor = Visitor(app_state=Visitor().unfold(MORE).upload("config", "config.json", config).app_state)
+    visitor = Visitor(app_state=Visitor().expand(MORE).upload("config", "config.json", config).app_state)
     assert visitor.widget("model").value[1] == "your mystery model (approximate)"
     assert "B is approximate" in visitor.text

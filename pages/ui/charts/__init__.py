@@ -1,7 +1,7 @@
 """Chart building blocks: results in, Plotly figures out. Nothing here uses Streamlit."""
 
 from pages.ui.charts.axes import ChartAxis, duration_axis, round_up, row_axis
-from pages.ui.charts.canvas import AT_REST, Canvas, Flag, Viewport
+from pages.ui.charts.canvas import DEFAULT_VIEWPORT, Canvas, Flag, Viewport
 from pages.ui.charts.chart import Chart, Columns, ranked_bars
 from pages.ui.charts.style import (
     BLUE,
@@ -18,9 +18,9 @@ from pages.ui.charts.style import (
 )
 
 __all__ = [
-    "AT_REST",
     "BLUE",
     "DASHES",
+    "DEFAULT_VIEWPORT",
     "GRAY",
     "ORANGE",
     "PURPLE",

@@ -30,7 +30,7 @@ class Viewport:
     before: "Canvas | None" = None
 
 
-AT_REST = Viewport()
+DEFAULT_VIEWPORT = Viewport()
 
 
 class Flag(NamedTuple):
@@ -68,7 +68,7 @@ class Canvas:
         x: ChartAxis,
         y: ChartAxis,
         height: int = 330,
-        viewport: Viewport = AT_REST,
+        viewport: Viewport = DEFAULT_VIEWPORT,
         legend: bool = False,
     ) -> None:
         self.before, self.width_px = viewport.before, viewport.width_px

@@ -31,7 +31,7 @@ class Chart:
         # The tests validate every chart. Validating on each rerun would cost more than building it.
         return go.Figure({"data": self.canvas.all_traces(), "layout": layout}, _validate=False)
 
-    def marked(self, mark: str) -> "Chart":
+    def with_example_label(self, mark: str) -> "Chart":
         """Return the chart with an example-data label in its caption and in each row of its CSV."""
         return replace(self, summary=mark + self.summary, data=with_example_column(self.data, mark))
 

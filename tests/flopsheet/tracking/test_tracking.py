@@ -278,7 +278,7 @@ def test_the_page_keeps_its_log_over_a_reload_and_attaches_it(store):
 
 def test_the_page_takes_a_step_count_for_an_unknown_log_and_never_a_path(log):
     log.write_text(launch("megatron-lm", [3.6] * 100))
-    visitor = Visitor("track").unfold("Or paste it").set("track.paste", str(log)).click("track.read")
+    visitor = Visitor("track").expand("Or paste it").set("track.paste", str(log)).click("track.read")
     assert "Megatron-LM" in visitor.errors[0]
     visitor.type({"track.step": "250", "track.elapsed": "30min"})
     visitor.type({"track.total_steps": "1000", "track.gpus": "8", "track.price": "2"})
@@ -378,6 +378,6 @@ def test_a_step_of_another_or_an_unknown_size_is_asked_about():
         True,
         True,
     )
-    run = packed.unfold("track.more").set("track.seq_len", "400").click("track.use").app_state.run
+    run = packed.expand("track.more").set("track.seq_len", "400").click("track.use").app_state.run
     # 40M tokens, at 50 × 400 in 4.5 s, on 8 GPUs.
     assert estimate(run).textbook.gpu_hours == approx(20, rel=1e-3)
