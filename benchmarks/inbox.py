@@ -64,7 +64,7 @@ def _opening_seconds(db: Path) -> tuple[float, float]:
     with browser.chromium() as chromium, browser.serve([*browser.FLOPSHEET, "--db", str(db)]) as server:
         times = []
         for _ in range(8):
-            page, start = chromium.new_context().new_page(), time.perf_counter()
+            page, start = browser.new_page(chromium), time.perf_counter()
             page.goto(f"{server.address}/review?token={browser.TOKEN}")
             page.get_by_text("Show calculation").wait_for(timeout=120_000)
             times.append(time.perf_counter() - start)

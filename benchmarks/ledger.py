@@ -92,7 +92,7 @@ def _budget_update_seconds(db: Path) -> float:
             option.dispatch_event("click")
             page.wait_for_function(
                 "(name) => document.querySelector('.js-plotly-plot')?.closest('[data-testid=stMain]')"
-                ".innerText.includes(`${name}: spend by day`)",
+                ".innerText.match(`${name}'s .*, by day`)",
                 arg=name,
             )
             times.append(time.perf_counter() - start)
