@@ -129,12 +129,6 @@ class Estimate:
         """The factor that the team's past runs apply to the time."""
         return float(self.job.correction)
 
-    @property
-    def price_basis(self) -> str:
-        """How the price was derived, in words."""
-        assert self.job.price_origin
-        return self.job.price_origin.note
-
     @cached_property
     def cautions(self) -> dict[Caution, str]:
         """The warnings, by kind."""
