@@ -15,15 +15,9 @@ if TYPE_CHECKING:
 
 D = TypeVar("D", bound=Document)
 
-# The supported encodings, each with a penalty that is added to charset-normalizer's "chaos" score.
-# Valid Unicode always wins. Cyrillic must fit clearly better than Western text, or € would be read as Ђ.
-_ENCODING_PENALTIES = {
-    "utf_8": -math.inf,
-    "utf_16": -math.inf,
-    "utf_32": -math.inf,
-    "cp1252": 0,
-    "cp1251": 0.5,
-}
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+# Western text has accented letters here and there. Another script that is read as Windows-1252 has long runs of them.
+_GARBLED_WORD = re.compile("[^\x00-\x7f\xa0–—…]{4}")
 _BINARY_CHARACTER = re.compile("[\x01-\x08\x0e-\x19]")
 _COLOR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 _CODE_FENCE = re.compile(r"^```\w*(?=[\r\n]|\Z)", re.MULTILINE)
@@ -83,10 +77,11 @@ def _decode_bytes(content: bytes, name: str) -> str:
     from charset_normalizer import from_bytes
 
     # With a threshold, a table of digits and symbols would be rejected as too chaotic to be text.
-    matches = from_bytes(content, cp_isolation=list(_ENCODING_PENALTIES), threshold=math.inf)
-    if not matches:
+    matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf)
+    best = min(matches, key=lambda match: match.encoding == "cp1252", default=None)  # Valid Unicode wins.
+    if best is None or (best.encoding == "cp1252" and _GARBLED_WORD.search(str(best))):
         raise InputError(f"{name} is not a text file, or has an unsupported encoding. Save it as UTF-8.")
-    return str(min(matches, key=lambda match: match.chaos + _ENCODING_PENALTIES[match.encoding]))
+    return str(best)
 
 
 def unify_spellings(names: "pd.Series[str]", blank: str = "") -> "pd.Series[str]":

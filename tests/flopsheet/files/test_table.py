@@ -69,9 +69,27 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(way):
     assert read_spend(SAVED[way]) == EXPECTED
 
 
-def test_other_scripts_in_a_legacy_encoding():
-    name = "Обучение большой языковой модели"
-    assert read_spend(CLEAN.replace("Zoë", name).encode("cp1251"))[1][0] == name
+def spend_by(name, rows):
+    return "date,project,cost\n" + f"2026-03-04,{name},12.50\n" * rows
+
+
+@pytest.mark.parametrize("rows", [2, 300])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16"])
+@pytest.mark.parametrize("name", ["ação", "créé été", "pää", "þýðing", "it’s €5 –—… or £4"])
+def test_western_names_are_read_however_many_accents_they_have(name, encoding, rows):
+    assert read_spend(spend_by(name, rows).encode(encoding))[1] == [name] * rows
+
+
+@pytest.mark.parametrize("other_rows", [0, 3000])
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("Зрение", "cp1251"), ("όραση", "cp1253"), ("言語モデル", "cp932"), ("视觉", "gbk"), ("번역", "cp949")],
+)
+def test_another_script_is_read_as_utf_8_and_rejected_in_a_legacy_encoding(name, encoding, other_rows):
+    text = spend_by("llm", other_rows) + f"2026-03-05,{name},1\n"
+    assert read_spend(text.encode())[1][-1] == name
+    with pytest.raises(InputError, match="Save it as UTF-8"):
+        read_spend(text.encode(encoding))
 
 
 def test_an_ambiguous_date_names_the_cause_and_can_be_answered():
