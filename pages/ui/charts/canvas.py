@@ -223,11 +223,7 @@ class Canvas:
     def label_points(self, points: Sequence[tuple[float, float, str]]) -> None:
         """Label (x, y, text) points without covering any of them. A label with no room is left out."""
         for x, y, _ in points:
-            across, up = self.x.share(x), self.y.share(y)
-            half_width, half_height = 6 / self.width_px, 6 / self.plot_height_px
-            self._occupied.append(
-                placement.Box(across - half_width, across + half_width, up - half_height, up + half_height)
-            )
+            self._keep_clear((x, x), (y, y), 6)
         for x, y, text in points:
             self.label_if_room(x, y, text, placement.SIDES)
 
@@ -262,16 +258,28 @@ class Canvas:
 
     def vertical(self, x: float, text: str = "", color: str = RED, side: str = "") -> None:
         """Add a dashed vertical line. Its text hangs from the top, or stands on the bottom if `side` is above."""
-        self.line([x, x], [self.y.low, self.y.high], color, dash="dash", width=1.5, hover=())
+        self._reference_line((x, x), (self.y.low, self.y.high), color)
         if text and self.x.low <= x <= self.x.high:
             side = side or f"below {self._inward(x)}"
             self.label(x, self.y.value_at("below" in side), text, side, 3)
 
     def horizontal(self, y: float, text: str = "", color: str = RED, side: str = "above right") -> None:
         """Add a dashed horizontal line. Its text starts at the left end, or at the right end if `side` is left."""
-        self.line([self.x.low, self.x.high], [y, y], color, dash="dash", width=1.5, hover=())
+        self._reference_line((self.x.low, self.x.high), (y, y), color)
         if text and self.y.low <= y <= self.y.high:
             self.label(self.x.value_at("left" in side), y, text, side, 3)
+
+    def _reference_line(self, x: tuple[float, float], y: tuple[float, float], color: str) -> None:
+        self.line(x, y, color, dash="dash", width=1.5, hover=())
+        if self._shows(x[0], y[0]):
+            self._keep_clear(x, y, 1)
+
+    def _keep_clear(self, x: tuple[float, float], y: tuple[float, float], margin_px: int) -> None:
+        """Keep later labels out of a rectangle, and out of a margin around it."""
+        left, right = map(self.x.share, x)
+        bottom, top = map(self.y.share, y)
+        across, up = margin_px / self.width_px, margin_px / self.plot_height_px
+        self._occupied.append(placement.Box(left - across, right + across, bottom - up, top + up))
 
     def _shows(self, x: float, y: float) -> bool:
         """Return whether the point is inside the axes."""
