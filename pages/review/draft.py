@@ -56,11 +56,12 @@ def show_draft() -> None:
         raise
     example_mark = EXAMPLE_PREFIX if request.invented else ""
     _show_headline(result, example_mark)
-    show_review(result, result.proposal, partial(_show_proposal_button, request), example_mark=example_mark)
-    form.text("purpose")
-    form.texts(project="Optional", requested_gpu_hours="Optional", budget="Optional", deadline="Optional")
-    if result.limit and result.limit.title and request.budget is not None:
-        layout.caption("The review uses the ledger's allocation instead of this budget.")
+    show_button = partial(_show_proposal_button, request)
+    with show_review(result, result.proposal, show_button, example_mark=example_mark):
+        form.text("purpose")
+        form.texts(project="Optional", requested_gpu_hours="Optional", budget="Optional", deadline="Optional")
+        if result.limit and result.limit.title and request.budget is not None:
+            layout.caption("The review uses the ledger's allocation instead of this budget.")
     sender = _sender(request)
     with st.container(horizontal=True):
         sender.button(type="primary")

@@ -20,7 +20,8 @@ def show_review(
 ) -> st.delta_generator.DeltaGenerator:
     """Show the findings and the proposal beside the chart and the items. Return the left column, for more controls."""
     left, right = st.columns([6, 5], gap="medium")
-    with left:
+    # One container, so that the controls below keep their place, and the focus, when the findings change.
+    with left, st.container():
         if not (sent and sent.approved_usd):
             show_findings(review.findings)
             if not review.findings:
