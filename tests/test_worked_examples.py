@@ -82,7 +82,8 @@ def test_a_sweep_and_its_trim():
     full, cut = sweep_month(), sweep_month((3, 4, 2))
     assert full.sweeps[0].usd_per_run == 12
     assert (full.runs, full.cost_usd, full.budget_share) == (60, 720, 0.144)
-    assert (cut.runs, cut.cost_usd, cut.budget_share, cut.sweeps[0].saving_usd) == (24, 288, 0.0576, 432)
+    assert (cut.runs, cut.cost_usd, cut.budget_share) == (24, 288, 0.0576)
+    assert cut.sweeps[0].untrimmed.cost_usd - cut.cost_usd == 432
 
 
 def test_sweeps_add_up():

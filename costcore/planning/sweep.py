@@ -156,11 +156,6 @@ class PricedSweep:
         """The same sweep with every value of every axis."""
         return replace(self, sweep=self.sweep.trimmed_to(tuple(axis.count for axis in self.sweep.axes)))
 
-    @property
-    def saving_usd(self) -> float:
-        """The amount that trimming saves."""
-        return self.untrimmed.cost_usd - self.cost_usd
-
 
 def price_sweep(sweep: Sweep, run: Estimate | None = None) -> PricedSweep:
     """Return the priced sweep. Its hours and price per run default to those of the run's estimate."""
