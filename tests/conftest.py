@@ -71,7 +71,7 @@ def raise_prices(monkeypatch):
     """Call it to add a cent to every offer in the catalog, as a price update would."""
 
     def update():
-        dearer = tuple(
+        raised = tuple(
             replace(
                 offer,
                 on_demand=offer.on_demand and offer.on_demand + 0.01,
@@ -79,7 +79,7 @@ def raise_prices(monkeypatch):
             )
             for offer in prices.offers()
         )
-        monkeypatch.setattr(prices, "shipped", lambda: dearer)
+        monkeypatch.setattr(prices, "shipped", lambda: raised)
         forget_prices()
 
     def forget_prices():

@@ -176,7 +176,7 @@ def text_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
 
 def expander(label: str, draw: Callable[[], object], key: str | None = None, **options: Any) -> None:
     """Draw an expander that calls `draw` only while it is open."""
-    expander = st.expander(label, key=f"fold.{key or label}", on_change="rerun", **options)
+    expander = st.expander(label, key=f"expander.{key or label}", on_change="rerun", **options)
     if expander.open:
         with expander, show_errors_in_place():
             draw()

@@ -129,7 +129,7 @@ def open_expanders(page):
 
 
 def each_view(page):
-    """Opens each tab in turn, with all its folds, and yields its name."""
+    """Opens each tab in turn, with all its expanders, and yields its name."""
     for name in page.get_by_role("tab").all_inner_texts() or [""]:
         if name:
             page.get_by_role("tab", name=name, exact=True).click()

@@ -1,4 +1,4 @@
-"""Every view with its folds open: axe-core finds nothing serious, it fits its screen, and Tab reaches all of it."""
+"""Every view with its expanders open: axe-core finds nothing serious, it fits its screen, and Tab reaches all of it."""
 
 import os
 

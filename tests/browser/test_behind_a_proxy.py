@@ -30,7 +30,7 @@ def proxied(chromium, tmp_path):
         yield address
 
 
-def follows_a_held_slider(page):
+def follows_a_dragged_slider(page):
     before = figure(page, "Likely cost").inner_text()
     hold(page, "Parameters", right=40)
     expect(figure(page, "Likely cost")).not_to_have_text(before)
@@ -71,15 +71,15 @@ def test_an_upload_larger_than_nginx_takes_by_default(visit, proxied, tmp_path):
     expect(answer(page)).not_to_contain_text("Example data")
 
 
-def test_a_held_slider_however_the_first_page_is_reached(visit, proxied):
+def test_a_drag_works_however_the_first_page_is_reached(visit, proxied):
     for address in (proxied, f"{proxied}/"):
-        follows_a_held_slider(page := visit(address, **as_(STUDENT)))
+        follows_a_dragged_slider(page := visit(address, **as_(STUDENT)))
     go(page, "GPUs")
     go(page, "Estimate")
-    follows_a_held_slider(page)
+    follows_a_dragged_slider(page)
     page.reload()
     harness.settle(page)
-    follows_a_held_slider(page)
+    follows_a_dragged_slider(page)
 
 
 def test_signing_in_with_a_provider(chromium, provider, tmp_path):
@@ -97,5 +97,5 @@ def test_signing_in_with_a_provider(chromium, provider, tmp_path):
         press(page, "Send it")
         assert page.get_by_test_id("stCode").inner_text().startswith(f"{address}/review?request=")
         go(page, "Estimate")
-        follows_a_held_slider(page)
+        follows_a_dragged_slider(page)
         assert {each["name"]: each["secure"] for each in page.context.cookies()}["_streamlit_user"]

@@ -60,7 +60,7 @@ def follows(page):
 
 
 @pytest.mark.parametrize(("address", "slider"), VIEWS.values(), ids=VIEWS)
-def test_everything_follows_a_held_slider_and_release_gives_the_same(visit, server, address, slider):
+def test_everything_follows_a_dragged_slider_and_release_gives_the_same(visit, server, address, slider):
     page = visit(f"{server}/{address}")
     value = page.get_by_role("textbox", name=slider).first
     before, drawn, typed, link = headline(page), chart(page), value.input_value(), page.url
@@ -96,7 +96,7 @@ def drawing(page):
 
 
 @pytest.mark.parametrize(("address", "slider"), VIEWS.values(), ids=VIEWS)
-def test_the_quick_way_draws_what_plotly_itself_would(visit, server, address, slider):
+def test_the_fast_redraw_matches_a_full_plotly_redraw(visit, server, address, slider):
     page = visit(f"{server}/{address}")
     chart(page)
     page.evaluate("() => { Plotly.animate = async () => {}; }")
@@ -111,7 +111,7 @@ def test_the_quick_way_draws_what_plotly_itself_would(visit, server, address, sl
         assert drawing(page) == quick
 
 
-def test_the_chart_still_follows_if_the_quick_way_is_gone(visit, server):
+def test_the_chart_still_follows_without_the_fast_redraw(visit, server):
     page = visit(f"{server}/sweep")
     chart(page)
     page.locator(".js-plotly-plot").evaluate("(plot) => { plot._fullData[0]._module = {}; }")
@@ -140,7 +140,7 @@ def test_a_run_that_leaves_the_chart_waits_at_its_edge(visit, server):
     expect(page.get_by_text("off the chart")).to_be_visible()
 
 
-def test_a_drag_that_is_called_off_leaves_the_page_and_a_typed_value_as_they_were(visit, server):
+def test_a_canceled_drag_leaves_the_page_and_a_typed_value_as_they_were(visit, server):
     page = visit(server)
     type_in(page, "Parameters", "6.74B")
     before, drawn = headline(page), chart(page)

@@ -196,7 +196,7 @@ def test_at_1280_by_720_the_examples_the_figures_and_most_of_the_chart_show(visi
     assert menu.count() == 6
 
 
-def test_refused_text_stays_until_escape_gives_it_up(visit, server):
+def test_rejected_text_stays_until_escape_clears_it(visit, server):
     page = visit(server)
     type_in(page, "GPU count", "8 or so")
     type_in(page, "Tokens", "1T")

@@ -78,7 +78,7 @@ class Visitor:
 
     def expand(self, label):
         """Open an expander, by its key or label."""
-        self.shown[f"fold.{label}"] = True
+        self.shown[f"expander.{label}"] = True
         return self.run()
 
     def set(self, key, value):
