@@ -10,6 +10,8 @@ from flopsheet.cli import main
 from tests.price_server import serving
 
 TESTS = Path(__file__).parent
+# Folders and files whose tests share a fixture that is slow to build.
+SHARE_A_FIXTURE = {"slurm", "test_installed", "test_real_bars", "test_real_trainer"}
 
 settings.register_profile(
     "seeded",
@@ -102,8 +104,8 @@ def pytest_collection_modifyitems(items):
         folder = item.path.parent.relative_to(TESTS).as_posix()
         if folder in ("browser", "slurm"):
             item.add_marker(pytest.mark.slow)
-        if item.get_closest_marker("slow"):
-            item.add_marker(pytest.mark.xdist_group("slurm" if folder == "slurm" else item.path.stem))
+        for name in {folder, item.path.stem} & SHARE_A_FIXTURE:
+            item.add_marker(pytest.mark.xdist_group(name))
 
 
 def pytest_make_parametrize_id(val, argname):
