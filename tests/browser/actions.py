@@ -70,9 +70,10 @@ def download(page, name):
 def start_cell(page, row, across, text, grid=0):
     """The grid is a canvas: `across` is the cell's place as a share of its width."""
     canvas = page.get_by_test_id("stDataFrame").nth(grid)
-    canvas.scroll_into_view_if_needed()
-    area = canvas.bounding_box()
-    page.mouse.dblclick(area["x"] + across * area["width"], area["y"] + 33 * (row + 1.5), delay=60)
+    # An expander that is still opening clips the grid and scrolls it.
+    page.wait_for_function("!document.getAnimations().some((each) => each.effect.target.matches('details'))")
+    position = {"x": across * canvas.bounding_box()["width"], "y": 33 * (row + 1.5)}
+    canvas.dblclick(position=position, delay=60)
     editor = page.locator("#portal input, #portal textarea")
     editor.fill(text)
     return editor
