@@ -74,6 +74,6 @@ def _show_uploaded_runs() -> None:
         "Remove these runs",
         "history.clear",
         lambda: session.change(run=with_uploaded_runs(session.app_state().run, [])),
-        replaces="Removed the uploaded runs.",
+        undo_message="Removed the uploaded runs.",
         type="tertiary",
     )

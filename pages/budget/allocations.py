@@ -107,11 +107,9 @@ def _show_ceiling_form(draft: Draft, shown_month: Month) -> None:
         return
     if current != _ceiling_seen(draft):
         # A separate button, so that a double click cannot overwrite someone else's change.
-        draft.save_button(
-            "Replace their change", partial(save, current), key="overrule", promise=str(current)
-        )
+        draft.save_button("Replace their change", partial(save, current), key="overrule", effect=str(current))
     remove = partial(save, current, remove=True)
-    draft.save_button("Remove the ceiling", remove, key="lift", promise=str(current), type="tertiary")
+    draft.save_button("Remove the ceiling", remove, key="lift", effect=str(current), type="tertiary")
 
 
 def _ceiling_seen(draft: Draft) -> CeilingHistory:

@@ -110,7 +110,7 @@ def _show_job_note(job: Capacity, choice: CapacityChoice) -> None:
                 "Use the run's values",
                 "capacity.reset",
                 lambda: session.change(capacity=Capacity()),
-                replaces="Capacity now uses the run's values.",
+                undo_message="Capacity now uses the run's values.",
                 type="tertiary",
             )
 

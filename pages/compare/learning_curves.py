@@ -64,7 +64,7 @@ def _ask_for_files(study: Study) -> None:
         "Continue without them",
         "curves.forget",
         lambda: STUDY_FORM.set(missing_curves=()),
-        replaces="Removed the missing curves.",
+        undo_message="Removed the missing curves.",
         type="tertiary",
     )
 
@@ -159,7 +159,7 @@ def _show_points() -> None:
         "Remove all curves",
         "curves.clear",
         lambda: STUDY_FORM.set(curves=(), curve_view=CurveView()),
-        replaces="Removed all curves.",
+        undo_message="Removed all curves.",
         icon=":material/delete:",
     )
 

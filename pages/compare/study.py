@@ -38,7 +38,7 @@ def show_row_editor(
                 f"Remove the example {noun}",
                 f"{noun}.own",
                 lambda: write([row for row in read() if row["invented"] is not True]),
-                replaces=f"Removed the example {noun}.",
+                undo_message=f"Removed the example {noun}.",
                 icon=":material/delete:",
             )
         if "partly" in flags:

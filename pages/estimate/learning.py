@@ -40,7 +40,7 @@ def show_learning_controls(result: Estimate) -> None:
                 "Add the ledger's latest" if in_use else "Learn from them",
                 "run.learn_more",
                 run_history.apply_ledger_runs,
-                replaces="The estimate now uses the ledger's runs.",
+                undo_message="The estimate now uses the ledger's runs.",
                 type="tertiary",
                 icon=":material/update:",
             )

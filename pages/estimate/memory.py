@@ -46,5 +46,5 @@ def _show_remedy(remedy: Remedy, key: str) -> None:
     if remedy.caveat:
         title += f" :gray[({escape_markdown(remedy.caveat)})]"
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        button("Apply", key, partial(session.change, run=remedy.after.run), replaces=confirmation)
+        button("Apply", key, partial(session.change, run=remedy.after.run), undo_message=confirmation)
         st.markdown(f"{title}  \nPeak {escape_markdown(' · '.join(remedy.effects))}", width="stretch")

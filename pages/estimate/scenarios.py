@@ -101,7 +101,7 @@ def show_pinned_run(result: Estimate | None) -> None:
                 "Go back to the pinned run",
                 "restore",
                 lambda: session.change(**open_run_changes(pinned)),
-                replaces="Restored the pinned run.",
+                undo_message="Restored the pinned run.",
                 type="tertiary",
                 icon=":material/undo:",
             )
@@ -109,7 +109,7 @@ def show_pinned_run(result: Estimate | None) -> None:
                 "Unpin",
                 "unpin",
                 lambda: session.change(pinned=None),
-                replaces="Unpinned the run.",
+                undo_message="Unpinned the run.",
                 type="tertiary",
                 icon=":material/keep_off:",
             )

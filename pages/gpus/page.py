@@ -64,7 +64,7 @@ def show_tradeoff() -> None:
                 f"Use {plural(gpus, 'GPU')}",
                 "use_count",
                 lambda: session.change(run=on_gpus(session.app_state().run, gpus)),
-                replaces=f"Your run is now on {plural(gpus, 'GPU')}.",
+                undo_message=f"Your run is now on {plural(gpus, 'GPU')}.",
                 icon=":material/check:",
             )
     layout.expander("Every count, and the price of each day saved", lambda: _show_counts(trade))
@@ -164,7 +164,7 @@ def _show_plans(plans: list[Plan], first_index: int) -> None:
                 "In use" if is_in_use else "Apply",
                 f"apply.{index}",
                 partial(session.change, run=plan.run),
-                replaces=f"Your run is now on {plan_label(plan)}. {losses}".strip(),
+                undo_message=f"Your run is now on {plan_label(plan)}. {losses}".strip(),
                 disabled=is_in_use,
                 icon=":material/check:",
             )

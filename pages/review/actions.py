@@ -84,7 +84,7 @@ class RequestActions:
             open_request.mark_seen(after)
             backend.announce_saved(after.sentence)
 
-        button(label, key, take_step, promise=f"{sent.revision} {shown}", **options)
+        button(label, key, take_step, effect=f"{sent.revision} {shown}", **options)
 
     def _step_arguments(self, needs_note: bool = False) -> tuple[str, str, int]:
         """Return the request's id, the typed note and the revision on the page."""
@@ -211,7 +211,7 @@ class RequestActions:
         if sent.status is Status.APPROVED:
             replaces = "Track now follows this request." if session.app_state().track else ""
             button("Track its log", f"{self.key}.track", track, replaces, icon=":material/monitoring:")
-        options = {"replaces": "It is now your draft.", "icon": ":material/edit:"}
+        options = {"undo_message": "It is now your draft.", "icon": ":material/edit:"}
         if sent.status in _ENDED:
             button("Start a new request from it", f"{self.key}.edit", partial(edit, None), **options)
         elif sent.status in UNDECIDED and self.store.is_own(sent):

@@ -130,8 +130,8 @@ def _show_proposal_button(old: Request, proposal: Proposal) -> None:
         "Use the right-sized request",
         "right_size",
         right_size,
-        replaces="Right-sized the request.",
-        promise=proposal.sentence,
+        undo_message="Right-sized the request.",
+        effect=proposal.sentence,
         icon=":material/check:",
     )
 

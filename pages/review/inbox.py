@@ -139,7 +139,7 @@ def _show_drafts_in_link() -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         layout.caption("Open each draft and send it, to have it ranked here.")
         clear = partial(session.change, other_requests=())
-        button("Clear the list", "drafts.clear", clear, replaces="Cleared the list.", type="tertiary")
+        button("Clear the list", "drafts.clear", clear, undo_message="Cleared the list.", type="tertiary")
 
 
 def _ranking_steps(inbox: Inbox) -> list[Step]:

@@ -87,7 +87,7 @@ def _show_exponent_inputs(forecast: Forecast) -> None:
         "Use the run's likely cost as the pilot",
         "pilot_from_run",
         lambda: PLAN.set(pilot_usd=round(session.result().likely.cost_usd, 2)),
-        replaces="The pilot is now your run.",
+        undo_message="The pilot is now your run.",
         type="tertiary",
     )
 
@@ -142,7 +142,7 @@ def show_best_model() -> None:
                 lambda: session.change(
                     run=best.result.run.edit(params=rounded(best.params), tokens=rounded(best.tokens))
                 ),
-                replaces="Your run is now this model.",
+                undo_message="Your run is now this model.",
                 icon=":material/check:",
             )
     layout.show_calculation(live.best_model_steps(best, app_state.scale_up.loss_law))

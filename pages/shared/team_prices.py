@@ -65,7 +65,7 @@ def show_price_change(result: Estimate) -> None:
                 "Use today's price",
                 "prices.today",
                 lambda: session.change(run=at_todays_prices(session.app_state().run)),
-                replaces="The run now uses today's price.",
+                undo_message="The run now uses today's price.",
                 type="tertiary",
                 icon=":material/update:",
             )

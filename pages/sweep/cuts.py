@@ -53,7 +53,7 @@ def show_cuts(form: Form, priced: PricedSweep, max_runs: int) -> None:
                 escape_markdown(f"{describe_trim(cut)} ({usd(replace(priced, sweep=cut).cost_usd)})"),
                 f"cut.{index}",
                 partial(form.set, axes=cut.axes, runs=cut.runs),
-                replaces=f"Cut to {describe_trim(cut)}.",
+                undo_message=f"Cut to {describe_trim(cut)}.",
                 icon=":material/content_cut:",
                 wrap=True,
             )

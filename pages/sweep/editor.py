@@ -85,7 +85,7 @@ def show_price(form: Form, priced: PricedSweep) -> None:
             "Use the run's cost from Estimate",
             "from_estimate",
             partial(_use_estimate, form),
-            replaces="The hours and price of a run now come from the Estimate page.",
+            undo_message="The hours and price of a run now come from the Estimate page.",
             type="tertiary",
             icon=":material/input:",
         )
@@ -150,7 +150,7 @@ def show_details(form: Form, month: SweepMonth) -> None:
             "Remove this sweep",
             "remove_sweep",
             partial(session.change, sweeps=others),
-            replaces=f"Removed {sweep.name}.",
+            undo_message=f"Removed {sweep.name}.",
             icon=":material/delete:",
             disabled=not others,
         )

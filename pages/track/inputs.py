@@ -81,7 +81,7 @@ def _show_paste_box() -> None:
     text = st.session_state.get(_PASTED, "")
     bound = binding("track.paste", text, lambda typed: st.session_state.update({_PASTED: typed}))
     st.text_area("The log, or its first and last lines", text, 180, _MAX_PASTED_CHARS, **bound)
-    button("Read it", "track.read", load, replaces="Read the pasted log.", type="primary")
+    button("Read it", "track.read", load, undo_message="Read the pasted log.", type="primary")
 
 
 def _load_log(content: bytes, name: str) -> None:

@@ -123,7 +123,7 @@ def _show_attach_button(request_id: str) -> None:
             "Attach to the request",
             "track.attach",
             attach,
-            promise=request_id,
+            effect=request_id,
             icon=":material/attach_file:",
             disabled=not is_allowed,
         )

@@ -49,7 +49,12 @@ def binding(key: str, value: Any, apply: Apply) -> dict[str, Any]:
 
 
 def button(
-    label: str, key: str, action: Callable[[], object], replaces: str = "", promise: str = "", **options: Any
+    label: str,
+    key: str,
+    action: Callable[[], object],
+    undo_message: str = "",
+    effect: str = "",
+    **options: Any,
 ) -> None:
     """Draw a button.
 
@@ -57,14 +62,14 @@ def button(
         label: The button's text.
         key: Identifies the button and its error.
         action: Called on a click, before the page is drawn.
-        replaces: For an action that replaces the visitor's inputs, the message to show beside Undo.
-        promise: What the page says that the click will do. If this or the label changes before the click
+        undo_message: Shown beside an Undo button. Give it if the action replaces the visitor's inputs.
+        effect: What the page says that the click will do. If this or the label changes before the click
             arrives, the click is dropped.
         **options: Passed to `st.button`.
     """
-    if replaces:
-        action = session.undoable(replaces)(action)
-    st.button(label, **events.button_options(key, action, label + replaces + promise), **options)
+    if undo_message:
+        action = session.undoable(undo_message)(action)
+    st.button(label, **events.button_options(key, action, label + undo_message + effect), **options)
     input_errors.show(key)
 
 
