@@ -143,9 +143,9 @@ class Ledger:
 
     def known_project(self, project: str) -> str:
         """Return a project's name as the ledger spells it, and reject an unknown name."""
-        name = self.spelling(project)
-        if name not in self.projects():
-            listed = display.listing(self.projects(), 20) or "no projects"
+        name, projects = self.spelling(project), self.projects()
+        if name not in projects:
+            listed = display.listing(projects, 20) or "no projects"
             raise InputError(f"The ledger has no project {quoted(project)}. It has {listed}.", "project")
         return name
 
