@@ -197,8 +197,8 @@ def _search_cost() -> Lesson:
     return _lesson(
         "The hidden cost of search",
         "Comparing",
-        "Two methods reach the same quality. Tuned needs 8 GPU-hours and Plain 12, after searches of 90 "
-        "and 10. Which is cheaper?",
+        "Two methods, Tuned and Plain, reach the same quality. Tuned takes 8 GPU-hours after a search of 90 "
+        "GPU-hours. Plain takes 12 after a search of 10. Which is cheaper?",
         ("Tuned", "Plain", "*That depends on whether you must repeat the search"),
         f"Counting only the final run, {final.names(final.frontier)[0]} is cheaper. With the search, "
         f"{whole.names(whole.frontier)[0]} is. Always say which you counted. Sharir et al. (2020) "
@@ -292,8 +292,8 @@ def _break_even() -> Lesson:
     return _lesson(
         "Break-even",
         "Comparing",
-        "The model Distilled costs $500 to train and $0.001 per request. Off the shelf costs $100 and $0.003. "
-        "Which is cheaper?",
+        "A distilled model costs $500 to train and $0.001 per request. An off-the-shelf model costs $100 "
+        "and $0.003 per request. Which is cheaper?",
         ("Distilled", "Off the shelf", "*That depends on the number of requests"),
         "Lifetime cost is training cost + requests × cost per request. "
         f"Here, {describe_break_even(*studies.DEFAULT_STUDY.options)}. Check first that both meet "
