@@ -209,8 +209,8 @@ class RequestActions:
             open_request.show_tab("Draft")
 
         if sent.status is Status.APPROVED:
-            replaces = "Track now follows this request." if session.app_state().track else ""
-            button("Track its log", f"{self.key}.track", track, replaces, icon=":material/monitoring:")
+            undo_message = "Track now follows this request." if session.app_state().track else ""
+            button("Track its log", f"{self.key}.track", track, undo_message, icon=":material/monitoring:")
         options = {"undo_message": "It is now your draft.", "icon": ":material/edit:"}
         if sent.status in _ENDED:
             button("Start a new request from it", f"{self.key}.edit", partial(edit, None), **options)
