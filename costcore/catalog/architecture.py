@@ -31,6 +31,11 @@ class Architecture(Inputs):
     cache_width: Annotated[int | None, Quantity("Values cached for each token", "", "whole", 0, 1e12)] = None
     # Inputs + outputs of the linear layers that LoRA adapts: not embeddings, head, router or routed experts.
     adapter_width: Annotated[int | None, Quantity("Adapter weights per rank", "", "whole", 0, 1e12)] = None
+    # These limit the parallel degrees. Models that an earlier release stored do not have them.
+    heads: Annotated[int | None, Quantity("Attention heads", "", "whole", 1, 1e9)] = None
+    kv_heads: Annotated[int | None, Quantity("Key-value heads", "", "whole", 1, 1e9)] = None
+    experts: Annotated[int | None, Quantity("Experts", "", "whole", 1, 1e9)] = None
+    experts_per_token: Annotated[int | None, Quantity("Experts per token", "", "whole", 1, 1e9)] = None
     has_vocabulary_head: bool = True
     approximate: bool = False  # true if the model's family is not known
 

@@ -47,3 +47,10 @@ def test_an_unknown_name_gets_the_nearest_presets():
     with pytest.raises(InputError, match="qwen3-8b") as refusal:
         preset("Qwen/Qwen3-8B-AWQ")
     assert len(str(refusal.value)) < 200
+
+
+def test_a_preset_knows_its_heads_and_experts():
+    # From the models' config.json files.
+    sizes = ("heads", "kv_heads", "experts", "experts_per_token")
+    assert [getattr(preset("mixtral-8x7b"), size) for size in sizes] == [32, 8, 8, 2]
+    assert [getattr(preset("gpt2"), size) for size in sizes] == [12, 12, None, None]
