@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from costcore.base.errors import InputError
 from costcore.base.inputs import Quantity
-from costcore.estimator import kernel
-from costcore.estimator.job import Job, resolve
+from costcore.estimator import overheads
 from costcore.estimator.moving import with_pin
+from costcore.estimator.resolved import ResolvedRun, resolve
 from costcore.estimator.result import Spend
 from costcore.estimator.scenario import SPEEDS, Scenario
 from costcore.formulas import Array, Numbers
@@ -37,8 +37,8 @@ _SIZE_FACTOR = Quantity("Size factor", "", "number", 1e-6, 1e6)
 class GridEstimate:
     """Like an Estimate, with arrays of one broadcast shape. Figures are computed when first read."""
 
-    job: Job
-    bill: kernel.Bill
+    resolved: ResolvedRun
+    bill: overheads.Bill
     shape: tuple[int, ...]
 
     def spread(self, values: Numbers) -> Array:
@@ -46,12 +46,12 @@ class GridEstimate:
         return np.broadcast_to(np.asarray(values, dtype=np.float64), self.shape)
 
     def _spend(self, gpu_hours: Numbers) -> Spend[Array]:
-        cost = gpu_hours * self.job.required_price()
-        return Spend(self.spread(gpu_hours), self.spread(gpu_hours / self.job.gpus), self.spread(cost))
+        cost = gpu_hours * self.resolved.required_price()
+        return Spend(self.spread(gpu_hours), self.spread(gpu_hours / self.resolved.gpus), self.spread(cost))
 
     @cached_property
     def _range(self) -> tuple[Numbers, Numbers]:
-        return kernel.range_factors(self.job, self.bill)
+        return overheads.range_factors(self.resolved, self.bill)
 
     @cached_property
     def textbook(self) -> Spend[Array]:
@@ -76,29 +76,33 @@ class GridEstimate:
     @property
     def flops(self) -> Array | None:
         """The textbook FLOPs, or None if the model's size is unknown."""
-        per_item, items = self.job.textbook_flops_per_item, self.job.items
+        per_item, items = self.resolved.textbook_flops_per_item, self.resolved.items
         return None if per_item is None or items is None else self.spread(per_item * items)
 
     @property
     def mfu(self) -> Array | None:
         """The MFU, or None if the FLOPs are unknown."""
-        return None if self.job.mfu is None else self.spread(self.job.mfu)
+        return None if self.resolved.mfu is None else self.spread(self.resolved.mfu)
 
     @property
     def fits(self) -> NDArray[np.bool_] | None:
         """Whether the lower bound on memory fits, or None if the model's size is unknown."""
-        return None if self.job.min_gpus is None else self.spread(self.job.gpus) >= self.job.min_gpus
+        return (
+            None
+            if self.resolved.min_gpus is None
+            else self.spread(self.resolved.gpus) >= self.resolved.min_gpus
+        )
 
     @property
     def has_enough_gpus(self) -> NDArray[np.bool_]:
         """Whether there are enough GPUs without relying on offloading that is not priced."""
-        needed = self.job.needed_gpus
-        return self.spread(self.job.gpus) >= (1.0 if needed is None else needed)
+        needed = self.resolved.needed_gpus
+        return self.spread(self.resolved.gpus) >= (1.0 if needed is None else needed)
 
     @property
     def expected_memory_bytes(self) -> Array | None:
         """The expected peak memory per GPU, or None if the model's size is unknown."""
-        parts = self.job.expected_memory
+        parts = self.resolved.expected_memory
         return self.spread(sum(parts.values())) if parts else None
 
 
@@ -120,8 +124,8 @@ def estimate_grid(run: Scenario, **varied: ArrayLike) -> GridEstimate:
         run = run.edit(**firsts)
     if "gpus" in arrays:
         run = with_pin(run)
-    job = resolve(run, card=None, fit=None, **arrays)
-    return GridEstimate(job, kernel.bill(job), shape)
+    resolved = resolve(run, card=None, fit=None, **arrays)
+    return GridEstimate(resolved, overheads.bill(resolved), shape)
 
 
 def _checked(field: str, values: ArrayLike) -> Array:

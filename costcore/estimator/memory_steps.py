@@ -5,7 +5,7 @@ from costcore.base.calculation import Calculation, Step
 from costcore.base.display import gib
 from costcore.base.origin import TYPED, assumed
 from costcore.estimator.footprint import MICRO_BATCH_SHARE, MICRO_BATCH_TOKENS, SPARED_BYTES, Footprint
-from costcore.estimator.job import Job
+from costcore.estimator.resolved import ResolvedRun
 from costcore.estimator.steps import Key, n
 from costcore.formulas import memory
 
@@ -15,13 +15,13 @@ _USUAL_MICRO_BATCH = assumed(
 )
 
 
-def note_memory(job: Job, expected: dict[str, float], work: Calculation) -> None:
+def note_memory(resolved: ResolvedRun, expected: dict[str, float], work: Calculation) -> None:
     """Record the steps of the memory calculation in `work`."""
-    if (held := job.footprint) is None:
+    if (held := resolved.footprint) is None:
         return
-    run, card = job.run, f"of the GPU's {gib(job.card.memory_bytes)}"
-    work.note(lambda: _least(job, held, card))
-    work.note(lambda: _optimizer(job, held))
+    run, card = resolved.run, f"of the GPU's {gib(resolved.card.memory_bytes)}"
+    work.note(lambda: _least(resolved, held, card))
+    work.note(lambda: _optimizer(resolved, held))
     work.note(
         lambda: Key.EXPECTED_MEMORY.step(
             f"{gib(sum(expected.values()))}, {card}",
@@ -42,21 +42,25 @@ def note_memory(job: Job, expected: dict[str, float], work: Calculation) -> None
                 f"{n(round(float(held.micro_batch), 1))} at once, on each GPU", source=micro
             )
         )
-        work.note(lambda: Key.RECOMPUTE.step("on" if held.recomputes(job.gpus) else "off", source=recompute))
-        work.note(lambda: _activations(job, held))
+        work.note(
+            lambda: Key.RECOMPUTE.step("on" if held.recomputes(resolved.gpus) else "off", source=recompute)
+        )
+        work.note(lambda: _activations(resolved, held))
 
 
-def _optimizer(job: Job, held: Footprint) -> Step:
-    name = held.optimizers[int(held.optimizer_on(job.gpus))]
-    origin = TYPED if job.run.optimizer else assumed("" if name == "adamw" else "a larger one would not fit")
-    where = ", kept in CPU memory" if job.run.offload == "on" else ""
+def _optimizer(resolved: ResolvedRun, held: Footprint) -> Step:
+    name = held.optimizers[int(held.optimizer_on(resolved.gpus))]
+    origin = (
+        TYPED if resolved.run.optimizer else assumed("" if name == "adamw" else "a larger one would not fit")
+    )
+    where = ", kept in CPU memory" if resolved.run.offload == "on" else ""
     size = sum(memory.state_bytes("full", 1.0, name))
     return Key.OPTIMISER.step(f"{name}: {size:g} bytes for each trained weight{where}", source=origin)
 
 
-def _activations(job: Job, held: Footprint) -> Step:
+def _activations(resolved: ResolvedRun, held: Footprint) -> Step:
     shape, (tokens, kept, vocab) = held.shape, held.leanest
-    guessed = "; vocabulary assumed" if vocab and not job.run.model else ""
+    guessed = "; vocabulary assumed" if vocab and not resolved.run.model else ""
     return Key.ACTIVATIONS.step(
         gib(float(held.least_activations)),
         f"sequence × (width × ({kept:g} × layers + 34) + 2 × vocabulary) bytes",
@@ -65,13 +69,13 @@ def _activations(job: Job, held: Footprint) -> Step:
     )
 
 
-def _least(job: Job, held: Footprint, card: str) -> Step:
+def _least(resolved: ResolvedRun, held: Footprint, card: str) -> Step:
     activations, total = float(held.least_activations), held.shape.total
-    per_weight = (job.total_memory_bytes - activations) * job.gpus / total
-    leanest = "" if job.run.kind.is_pretraining else ", the smallest optimizer, offloaded if it must be"
+    per_weight = (resolved.total_memory_bytes - activations) * resolved.gpus / total
+    leanest = "" if resolved.run.kind.is_pretraining else ", the smallest optimizer, offloaded if it must be"
     return Key.MEMORY.step(
-        f"{gib(job.total_memory_bytes)}, {card}",
+        f"{gib(resolved.total_memory_bytes)}, {card}",
         "bytes per parameter × parameters / GPUs + activations",
-        f"{n(per_weight)} × {n(total)} / {n(job.gpus)} + {gib(activations)}",
+        f"{n(per_weight)} × {n(total)} / {n(resolved.gpus)} + {gib(activations)}",
         f"a lower bound: full sharding, a micro-batch of 1, full recomputation{leanest}; unless you state otherwise",
     )

@@ -1,6 +1,6 @@
 """Moves a run to other GPU counts, GPUs and sizes without changing what its stated speed means."""
 
-from costcore.estimator.job import resolve
+from costcore.estimator.resolved import resolve
 from costcore.estimator.scenario import RATES, Scenario
 
 
@@ -24,10 +24,10 @@ def portable(run: Scenario) -> Scenario:
 
 def with_speed_as_mfu(run: Scenario) -> Scenario:
     """Return the run with its stated speed converted to an MFU, which applies to other models and GPUs."""
-    job = resolve(run)
-    if run.stated_speed in (None, "mfu") or job.mfu is None:
+    resolved = resolve(run)
+    if run.stated_speed in (None, "mfu") or resolved.mfu is None:
         return run
     # Known GPU-hours are the whole bill, so nothing may be added on top of their MFU.
     whole = {"restarts_overhead": 0, "downtime_overhead": 0} if run.gpu_hours else {}
-    pin = None if run.speedups else int(job.pinned_gpus)
-    return run.edit(mfu=min(max(float(job.mfu), 0.001), 1.0), measured_on=pin, **whole)
+    pin = None if run.speedups else int(resolved.pinned_gpus)
+    return run.edit(mfu=min(max(float(resolved.mfu), 0.001), 1.0), measured_on=pin, **whole)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from costcore.base import display
 from costcore.base.calculation import Calculation, Step
-from costcore.estimator.job import Job
 from costcore.estimator.load import flops_per_item
+from costcore.estimator.resolved import ResolvedRun
 from costcore.estimator.steps import Key, n
 from costcore.estimator.workloads import Phase
 
@@ -21,17 +21,17 @@ class PhaseHours:
     gpu_hours: float
 
 
-def phases_of(job: Job, gpu_hours: float, work: Calculation) -> tuple[PhaseHours, ...]:
+def phases_of(resolved: ResolvedRun, gpu_hours: float, work: Calculation) -> tuple[PhaseHours, ...]:
     """Return the GPU-hours of each phase. Generation takes its modeled share, and the rest is split by FLOPs."""
-    phases = list(job.run.kind.phases)
-    if len(phases) == 1 or not (job.pace and job.shape):
+    phases = list(resolved.run.kind.phases)
+    if len(phases) == 1 or not (resolved.pace and resolved.shape):
         return (PhaseHours(phases[0].value if len(phases) == 1 else UNSPLIT, gpu_hours),)
     flops: dict[Phase, float] = {
-        phase: float(flops_per_item(job.run, job.shape, job.span, job.teacher, [phase]))
+        phase: float(flops_per_item(resolved.run, resolved.shape, resolved.span, resolved.teacher, [phase]))
         for phase in phases
         if phase is not Phase.GENERATE
     }
-    generating = float(job.pace.generating_share(job.gpus))
+    generating = float(resolved.pace.generating_share(resolved.gpus))
     shares = {phase: (1 - generating) * count / sum(flops.values()) for phase, count in flops.items()}
     shares = {phase: shares.get(phase, generating) for phase in phases}
 

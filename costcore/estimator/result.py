@@ -8,12 +8,12 @@ from typing import Any, Generic, TypeVar
 from costcore.base import display
 from costcore.base.calculation import Calculation, Step
 from costcore.base.origin import Origin
-from costcore.estimator import kernel
+from costcore.estimator import overheads
 from costcore.estimator.cautions import Caution, cautions_for
 from costcore.estimator.energy import Energy, energy_of
-from costcore.estimator.job import Job, resolve
 from costcore.estimator.memory_steps import note_memory
 from costcore.estimator.phases import PhaseHours, phases_of
+from costcore.estimator.resolved import ResolvedRun, resolve
 from costcore.estimator.scenario import Scenario
 from costcore.estimator.steps import Key, in_reading_order, n
 
@@ -49,7 +49,7 @@ class Line:
 class Estimate:
     """The cost, time, memory and energy of one run. `low` and `high` bound the 80% range."""
 
-    job: Job
+    resolved: ResolvedRun
     flops: float | None
     textbook: Spend[float]
     lines: tuple[Line, ...]
@@ -70,12 +70,12 @@ class Estimate:
     @property
     def run(self) -> Scenario:
         """The scenario that was estimated."""
-        return self.job.run
+        return self.resolved.run
 
     @property
     def fewest_gpus(self) -> float:
         """The fewest GPUs to plan on. It is infinite if no count holds the run."""
-        return 1.0 if self.job.needed_gpus is None else float(self.job.needed_gpus)
+        return 1.0 if self.resolved.needed_gpus is None else float(self.resolved.needed_gpus)
 
     @property
     def expected_memory_bytes(self) -> float | None:
@@ -84,7 +84,7 @@ class Estimate:
 
     def line(self, name: str) -> Line:
         """Return one overhead: attention, communication, restarts or downtime."""
-        return self.lines[kernel.LINES.index(name)]
+        return self.lines[overheads.LINES.index(name)]
 
     @property
     def energy_kwh(self) -> float | None:
@@ -99,12 +99,12 @@ class Estimate:
     @property
     def origins(self) -> dict[str, Origin | None]:
         """Where each value that is often assumed came from. None if the run has no such value."""
-        job = self.job
+        resolved = self.resolved
         return {
-            "speed": job.speed_origin,
-            "price": job.price_origin,
-            "interrupt_every": job.interrupt_origin,
-            "batch": job.batch_origin,
+            "speed": resolved.speed_origin,
+            "price": resolved.price_origin,
+            "interrupt_every": resolved.interrupt_origin,
+            "batch": resolved.batch_origin,
         }
 
     @property
@@ -127,12 +127,12 @@ class Estimate:
     @property
     def correction(self) -> float:
         """The factor that the team's past runs apply to the time."""
-        return float(self.job.correction)
+        return float(self.resolved.correction)
 
     @cached_property
     def cautions(self) -> dict[Caution, str]:
         """The warnings, by kind."""
-        return cautions_for(self.job, self.line("restarts").factor)
+        return cautions_for(self.resolved, self.line("restarts").factor)
 
     @property
     def warnings(self) -> list[str]:
@@ -148,7 +148,7 @@ class Estimate:
     def working(self) -> list[Step]:
         """All steps of the calculation, in reading order."""
         energy = self.energy.working if self.energy else ()
-        return in_reading_order([*self.job.working.steps, *self.noted.steps, *energy])
+        return in_reading_order([*self.resolved.working.steps, *self.noted.steps, *energy])
 
     def steps(self, *keys: Key) -> list[Step]:
         """Return the calculation steps with these keys."""
@@ -172,14 +172,14 @@ class Estimate:
         if run.examples:
             epochs = f" for {display.number(run.passes)} epochs" if run.passes and run.passes != 1 else ""
             return f"on {display.count(run.examples)} {run.kind.example}s{epochs}"
-        if self.job.items is None:
+        if self.resolved.items is None:
             return None
-        return f"on {display.count(float(self.job.items))} {'samples' if run.samples else 'tokens'}"
+        return f"on {display.count(float(self.resolved.items))} {'samples' if run.samples else 'tokens'}"
 
     @property
     def hardware(self) -> str:
         """The GPU count and type, such as "8 × H100 SXM"."""
-        return f"{self.gpus:,} × {self.job.card.name}"
+        return f"{self.gpus:,} × {self.resolved.card.name}"
 
     @property
     def cost_range(self) -> str:
@@ -197,7 +197,7 @@ class Estimate:
 
     def as_dict(self) -> dict[str, Any]:
         """Return the estimate as JSON-ready values. What the inputs do not determine is None."""
-        job = self.job
+        resolved = self.resolved
         return {
             "flops": self.flops,
             **{name: asdict(getattr(self, name)) for name in ("textbook", "likely", "low", "high")},
@@ -219,8 +219,10 @@ class Estimate:
             "energy_kwh": self.energy_kwh,
             "device_energy_kwh": self.energy.device_kwh if self.energy else None,
             "co2e_kg": self.co2e_kg,
-            "batch_tokens": None if job.batch_tokens is None else float(job.batch_tokens),
-            "interrupt_every_hours": None if job.interrupt_every is None else float(job.interrupt_every),
+            "batch_tokens": None if resolved.batch_tokens is None else float(resolved.batch_tokens),
+            "interrupt_every_hours": None
+            if resolved.interrupt_every is None
+            else float(resolved.interrupt_every),
             "origins": {name: origin and asdict(origin) for name, origin in self.origins.items()},
             "warnings": self.warnings,
             "working": [asdict(step) for step in self.working],
@@ -229,10 +231,10 @@ class Estimate:
 
 def estimate(run: Scenario) -> Estimate:
     """Return the cost, time and memory of one run."""
-    job = resolve(run)
-    bill = kernel.bill(job)
+    resolved = resolve(run)
+    bill = overheads.bill(resolved)
     work = bill.working
-    price, gpus = float(job.required_price()), int(job.gpus)
+    price, gpus = float(resolved.required_price()), int(resolved.gpus)
 
     def spend(gpu_hours: float) -> Spend[float]:
         return Spend(gpu_hours, gpu_hours / gpus, gpu_hours * price)
@@ -242,11 +244,11 @@ def estimate(run: Scenario) -> Estimate:
         added = hours * (float(factor) - 1.0)
         lines.append(Line(name, float(factor), added, added * price))
         hours *= float(factor)
-    spread = kernel.range_of(job, bill)
+    spread = overheads.range_of(resolved, bill)
     textbook, likely = spend(float(bill.textbook_gpu_hours)), spend(hours)
     low, high = spend(hours * float(spread.low)), spend(hours * float(spread.high))
-    _note_spend(textbook, Key.TEXTBOOK_WALL, Key.TEXTBOOK_COST, job, work)
-    _note_spend(likely, Key.LIKELY_WALL, Key.LIKELY_COST, job, work)
+    _note_spend(textbook, Key.TEXTBOOK_WALL, Key.TEXTBOOK_COST, resolved, work)
+    _note_spend(likely, Key.LIKELY_WALL, Key.LIKELY_COST, resolved, work)
     work.note(
         lambda: Key.RANGE.step(
             _between(low, high),
@@ -254,26 +256,26 @@ def estimate(run: Scenario) -> Estimate:
             source=spread.basis,
         )
     )
-    expected = {part: float(size) for part, size in job.expected_memory.items()}
-    note_memory(job, expected, work)
-    per_item, min_gpus = job.textbook_flops_per_item, job.min_gpus
+    expected = {part: float(size) for part, size in resolved.expected_memory.items()}
+    note_memory(resolved, expected, work)
+    per_item, min_gpus = resolved.textbook_flops_per_item, resolved.min_gpus
     return Estimate(
-        job=job,
-        flops=None if per_item is None or job.items is None else float(per_item * job.items),
+        resolved=resolved,
+        flops=None if per_item is None or resolved.items is None else float(per_item * resolved.items),
         textbook=textbook,
         lines=tuple(lines),
         likely=likely,
         low=low,
         high=high,
         gpus=gpus,
-        mfu=None if job.mfu is None else float(job.mfu),
+        mfu=None if resolved.mfu is None else float(resolved.mfu),
         usd_per_gpu_hour=price,
-        fits=job.fits,
+        fits=resolved.fits,
         min_gpus=int(min_gpus) if min_gpus is not None and math.isfinite(min_gpus) else None,
-        memory_bytes=job.memory_bytes,
+        memory_bytes=resolved.memory_bytes,
         energy=energy_of(run, hours),
         noted=work,
-        phases=phases_of(job, hours, work),
+        phases=phases_of(resolved, hours, work),
         expected_memory=expected,
     )
 
@@ -282,14 +284,14 @@ def _between(low: Spend[float], high: Spend[float]) -> str:
     return f"{display.usd(low.cost_usd)} to {display.usd(high.cost_usd)}"
 
 
-def _note_spend(spend: Spend[float], wall: Key, cost: Key, job: Job, work: Calculation) -> None:
+def _note_spend(spend: Spend[float], wall: Key, cost: Key, resolved: ResolvedRun, work: Calculation) -> None:
     def wall_step() -> Step:
         days = f", or {n(spend.wall_hours / 24)} days" if spend.wall_hours >= 48 else ""
-        values = f"{n(spend.gpu_hours)} / {n(job.gpus)}"
+        values = f"{n(spend.gpu_hours)} / {n(resolved.gpus)}"
         return wall.step(f"{n(spend.wall_hours)} hours{days}", "GPU-hours / GPUs", values)
 
     def cost_step() -> Step:
-        values = f"{n(spend.gpu_hours)} × ${n(job.required_price())}"
+        values = f"{n(spend.gpu_hours)} × ${n(resolved.required_price())}"
         return cost.step(display.usd_exact(spend.cost_usd), "GPU-hours × price", values)
 
     work.note(wall_step)

@@ -13,7 +13,7 @@ from costcore.base.errors import InputError
 from costcore.base.inputs import Quantity
 from costcore.base.origin import TYPED, Origin, assumed
 from costcore.catalog.offers import Terms
-from costcore.estimator import Estimate, GridEstimate, estimate_grid, kernel, pricing, quantities
+from costcore.estimator import Estimate, GridEstimate, estimate_grid, overheads, pricing, quantities
 from costcore.estimator.records import Quote
 from costcore.estimator.scenario import Scenario
 from costcore.formulas import Array, Numbers, interruptions
@@ -83,12 +83,12 @@ class Outcome:
     def of_run(cls, run: Scenario) -> Self:
         """Return the outcome that has exactly the wall time and cost of the run's estimate."""
         grid = estimate_grid(run)
-        job, factors = grid.job, grid.bill.factors
+        job, factors = grid.resolved, grid.bill.factors
         overhead = float(factors["downtime"])
         work = float(grid.likely.wall_hours / factors["restarts"]) / overhead
-        plan = kernel.restart_plan(job, grid.bill)
+        plan = overheads.restart_plan(job, grid.bill)
         if plan is None:
-            plan = kernel.Checkpointing(work, 0.0, 0.0, math.inf)
+            plan = overheads.Checkpointing(work, 0.0, 0.0, math.inf)
             overhead *= float(factors["restarts"])
         times = {name: float(hours) for name, hours in vars(plan).items()}
         return cls(work, float(job.required_price() * job.gpus), overhead=overhead, grid=grid, **times)
@@ -191,7 +191,7 @@ class CapacityChoice:
 
     def checkpoint_times(self, spot: bool = True) -> tuple[float, float]:
         """Return the hours to save a checkpoint, and to restart."""
-        return kernel.checkpoint_times(self.inputs.checkpoint_takes, self.inputs.restart_takes, spot)
+        return overheads.checkpoint_times(self.inputs.checkpoint_takes, self.inputs.restart_takes, spot)
 
     def _mean_between(self, preempted_every: float) -> float:
         """Return the mean hours between interruptions, with hardware failures if they count."""

@@ -11,12 +11,12 @@ from costcore.base.origin import Origin, Source
 from costcore.catalog.accelerators import accelerators
 from costcore.catalog.offers import Offer, Terms, listed_prices
 from costcore.catalog.prices import catalog_price
-from costcore.estimator import estimate_grid, evidence
-from costcore.estimator.job import Job, resolve
+from costcore.estimator import estimate_grid, uncertainty
 from costcore.estimator.moving import on_gpus, portable
 from costcore.estimator.pricing import known_quote, on_terms
 from costcore.estimator.quantities import GPUS
 from costcore.estimator.records import YOUR_PRICE, Quote
+from costcore.estimator.resolved import ResolvedRun, resolve
 from costcore.estimator.scenario import OTHER_TERMS, Scenario
 from costcore.formulas import Array
 from costcore.planning import odds
@@ -43,13 +43,13 @@ class _Option:
 
     def plan(self, index: int) -> Plan:
         """Return the plan for the count at this index."""
-        run, grid, job = self.run, self.grid, self.grid.job
+        run, grid, resolved = self.run, self.grid, self.grid.resolved
         interrupt_every = None
-        if job.interrupt_every is not None:
-            interrupt_every = float(grid.spread(job.interrupt_every)[index])
+        if resolved.interrupt_every is not None:
+            interrupt_every = float(grid.spread(resolved.interrupt_every)[index])
         return Plan(
-            gpu=job.card.id,
-            gpu_name=job.card.name,
+            gpu=resolved.card.id,
+            gpu_name=resolved.card.name,
             gpus=int(self.counts[index]),
             capacity=run.terms,
             usd_per_gpu_hour=self.quote.usd_per_gpu_hour,
@@ -59,18 +59,19 @@ class _Option:
             wall_hours=float(grid.likely.wall_hours[index]),
             on_time_probability=odds.probability(self.margin[index]),
             interrupt_every_hours=interrupt_every,
-            outside_data=not evidence.covers_gpu(job) and (run.speed_is_carried or not run.speed_is_measured),
+            outside_data=not uncertainty.covers_gpu(resolved)
+            and (run.speed_is_carried or not run.speed_is_measured),
             base=run,
             price_origin=self.quote.origin,
-            interrupt_origin=job.interrupt_origin,
+            interrupt_origin=resolved.interrupt_origin,
             tight_memory=self.memory.is_tight,
         )
 
 
 def cheapest_plans(run: Scenario, search: Search) -> Plans:
     """Return the cheapest on-time plan for each GPU type and capacity, or else the limit that rules them out."""
-    job = resolve(run)
-    options = list(_options(job, search))
+    resolved = resolve(run)
+    options = list(_options(resolved, search))
     fitting = [option for option in options if option.fitting.size]
     plans, margin_needed = [], odds.margin_needed(search.confidence)
     for option in fitting:
@@ -93,15 +94,15 @@ def cheapest_plans(run: Scenario, search: Search) -> Plans:
         elif nearest.gpus == best.counts[-1]:
             limit = "max_gpus"
     searched = [option.run for option in options]
-    return Plans(job, search, searched, plans, _frontier(fitting), nearest, limit)
+    return Plans(resolved, search, searched, plans, _frontier(fitting), nearest, limit)
 
 
-def _options(job: Job, search: Search) -> Iterator[_Option]:
+def _options(resolved: ResolvedRun, search: Search) -> Iterator[_Option]:
     # Pin a stated speed to the run's own count before trying others.
-    run = on_gpus(job.run, int(job.gpus))
+    run = on_gpus(resolved.run, int(resolved.gpus))
     portable_run = portable(run)
     gpus = {run.gpu: run.card}
-    if not search.only_this_gpu and (job.pace or job.mfu is not None):
+    if not search.only_this_gpu and (resolved.pace or resolved.mfu is not None):
         gpus = accelerators() | gpus
     offers = search.allowed_offers()
     for gpu in gpus.values():

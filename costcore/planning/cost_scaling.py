@@ -66,14 +66,14 @@ class CostScaling:
         run = self.result.run
         if run.gpu_hours:
             return "gpu_hours"
-        if self.result.job.shape and run.total_tokens:
+        if self.result.resolved.shape and run.total_tokens:
             return "params"
         return self.data_field
 
     @cached_property
     def own_size(self) -> float:
         """The run's own value on the x axis."""
-        shape = self.result.job.shape
+        shape = self.result.resolved.shape
         if shape and self.varies == "params":
             return float(shape.total)
         return self.result.run.gpu_hours or self.own_data
@@ -99,7 +99,7 @@ class CostScaling:
                 params=None, active_params=None, active_share=None, model=None, flops_per_sample=None
             )
             if not run.speedups:
-                varied["measured_on"] = float(self.result.job.pinned_gpus)
+                varied["measured_on"] = float(self.result.resolved.pinned_gpus)
         varied[field] = np.round(amounts) if field == "steps" else amounts
         grid = estimate_grid(run, **varied)
         # Only whole steps can be priced. Scaling the cost back keeps a short run's curve smooth.

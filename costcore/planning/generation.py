@@ -46,7 +46,7 @@ class GenerationWait:
     def leaner(self) -> Estimate | None:
         """The run on the fewest GPUs that take nearly the same time, or None if its own count is not wasteful."""
         result = self.result
-        counts = np.union1d(rentable_counts(result.job.card.node_size, result.gpus), [result.gpus])
+        counts = np.union1d(rentable_counts(result.resolved.card.node_size, result.gpus), [result.gpus])
         grid = estimate_grid(result.run, gpus=counts)
         work_hours = grid.likely.wall_hours / grid.bill.factors["restarts"]
         enough = memory_fit(grid).counts & (ENOUGH_WAIT_SHARE * work_hours <= self.floor_hours)
@@ -63,15 +63,15 @@ class GenerationWait:
 
 def generation_wait(result: Estimate) -> GenerationWait | None:
     """Return the run's wait, or None unless the run generates and its steps are modeled."""
-    pace = result.job.pace
+    pace = result.resolved.pace
     if pace is None or pace.rollout is None or _has_own_scaling(result):
         return None
-    return GenerationWait(result, pace.step_time(pace.rollout, result.job.gpus))
+    return GenerationWait(result, pace.step_time(pace.rollout, result.resolved.gpus))
 
 
 def wait_is_left_out(result: Estimate) -> bool:
     """Return whether the run generates, but too little is known about it to model the wait."""
-    return result.run.kind.generates and result.job.pace is None and not _has_own_scaling(result)
+    return result.run.kind.generates and result.resolved.pace is None and not _has_own_scaling(result)
 
 
 def _has_own_scaling(result: Estimate) -> bool:

@@ -9,7 +9,7 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import ArrayLike
 
-from costcore.estimator import GridEstimate, estimate_grid, kernel
+from costcore.estimator import GridEstimate, estimate_grid, overheads
 from costcore.estimator.scenario import Scenario
 from costcore.formulas import Array, Numbers, interruptions
 
@@ -50,7 +50,7 @@ def _log_std(grid: GridEstimate, is_later: ArrayLike) -> Array:
     wall_hours = grid.likely.wall_hours
     range_end = np.where(is_later, grid.high.wall_hours, grid.low.wall_hours)
     variance = (np.log(range_end / wall_hours) / _RANGE_END_STDS) ** 2
-    plan = kernel.restart_plan(grid.job, grid.bill)
+    plan = overheads.restart_plan(grid.resolved, grid.bill)
     if plan:
         work_hours = wall_hours / grid.bill.factors["restarts"]
         variance = variance + np.log1p(interruptions.wall_variance(work_hours, **vars(plan)) / wall_hours**2)

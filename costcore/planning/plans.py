@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from costcore.base.origin import Origin
-from costcore.estimator.job import Job, resolve
+from costcore.estimator.resolved import ResolvedRun, resolve
 from costcore.estimator.scenario import Scenario
 from costcore.planning.search import Search
 
@@ -41,9 +41,9 @@ class Plan:
 
     def is_in_use_by(self, run: Scenario) -> bool:
         """Return whether the run already has this plan's hardware, price and interruption rate."""
-        job = resolve(run)
+        resolved = resolve(run)
         planned = (self.gpu, self.gpus, self.capacity, self.usd_per_gpu_hour, self.interrupt_every_hours)
-        return (run.gpu, job.gpus, run.terms, job.price, job.interrupt_every) == planned
+        return (run.gpu, resolved.gpus, run.terms, resolved.price, resolved.interrupt_every) == planned
 
 
 class Drawbacks(NamedTuple):
@@ -59,7 +59,7 @@ class Drawbacks(NamedTuple):
 class Plans:
     """Everything that a search found."""
 
-    job: Job  # the run that was searched for
+    resolved: ResolvedRun  # the run that was searched for
     search: Search
     searched: list[Scenario]  # the run on each GPU type and capacity that has a price
     plans: list[Plan]  # the cheapest on-time count of each of those, cheapest first
@@ -70,12 +70,12 @@ class Plans:
     def drawbacks(self, plan: Plan) -> Drawbacks:
         """Return the plan's drawbacks. Another vendor is no drawback if the search names its vendors."""
         gpu = plan.base.card
-        other_vendor = not self.search.vendors and gpu.vendor != self.job.card.vendor
+        other_vendor = not self.search.vendors and gpu.vendor != self.resolved.card.vendor
         return Drawbacks(
             plan.tight_memory,
             plan.price_origin.is_undated,
             other_vendor,
-            self.job.precision not in gpu.precisions,
+            self.resolved.precision not in gpu.precisions,
         )
 
     @cached_property

@@ -87,8 +87,8 @@ class MemoryFit(NamedTuple):
 def memory_fit(grid: GridEstimate) -> MemoryFit:
     """Return the counts that fit the expected peak memory or, if there are none, its lower bound."""
     fits_peak = grid.has_enough_gpus
-    if grid.job.footprint:
-        fits_peak = fits_peak & grid.job.footprint.has_room(grid.job.gpus)
+    if grid.resolved.footprint:
+        fits_peak = fits_peak & grid.resolved.footprint.has_room(grid.resolved.gpus)
     if fits_peak.any():
         return MemoryFit(fits_peak, is_tight=False)
     return MemoryFit(grid.has_enough_gpus, is_tight=True)
@@ -105,13 +105,13 @@ def tradeoff(result: Estimate, deadline_hours: float, textbook: bool = False) ->
     """Price every rentable count that fits in memory. The curve keeps the few that are worth drawing."""
     measured = [gpus for gpus, _ in result.run.speedups or ()]
     last_measured = max(measured, default=0)
-    counts = np.union1d(rentable_counts(result.job.card.node_size), [result.gpus, *measured])
+    counts = np.union1d(rentable_counts(result.resolved.card.node_size), [result.gpus, *measured])
     counts = counts[counts >= min(result.fewest_gpus, result.gpus)]
     grid = estimate_grid(result.run, gpus=counts)
     wall, cost = grid.likely.wall_hours, grid.likely.cost_usd
     if textbook:
         # Keep the run's own speed, where a modeled one would change with the count.
-        correction = result.job.pinned_gpu_hours / grid.job.pinned_gpu_hours
+        correction = result.resolved.pinned_gpu_hours / grid.resolved.pinned_gpu_hours
         wall, cost = grid.textbook.wall_hours * correction, grid.textbook.cost_usd * correction
     efficiency = cost[0] / cost
 

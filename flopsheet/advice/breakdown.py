@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from costcore.base import display
 from costcore.estimator import Estimate
-from costcore.estimator.job import Job
+from costcore.estimator.resolved import ResolvedRun
 
 RECOMPUTATION = "recomputation"
 OPTIMIZER_NAMES = {"adamw-bf16": "a 16-bit optimizer", "adamw-8bit": "an 8-bit optimizer"}
@@ -40,12 +40,12 @@ def breakdown_notes(result: Estimate) -> list[str]:
     run, notes = result.run, []
     # In fine-tuning and RL, most overheads are part of the speed.
     phases = "every phase, " if len(run.kind.phases) > 1 else ""
-    if result.job.pace and run.stated_speed:
+    if result.resolved.pace and run.stated_speed:
         notes.append(
             f"Your speed is assumed to include {phases}padding and recomputation. Communication is the effect of "
             "running on another GPU count: gradient exchange and, in RL, the wait for the longest response."
         )
-    elif result.job.pace:
+    elif result.resolved.pace:
         notes.append(
             f"For {run.kind.name}, the textbook cost already includes {phases}padding, recomputation "
             "and communication, because they determine its MFU."
@@ -66,21 +66,21 @@ def memory_parts(result: Estimate) -> dict[str, str]:
 
 def describe_peak_memory(result: Estimate) -> str:
     """Return the expected peak per GPU, its assumptions, the GPU's capacity and the lower bound, in words."""
-    job = result.job
+    resolved = result.resolved
     text = f"Expect a peak of {display.gib(result.expected_memory_bytes or 0)} per GPU"
-    if assumed_savings(job):
-        text += f", assuming {display.listing(assumed_savings(job))}"
+    if assumed_savings(resolved):
+        text += f", assuming {display.listing(assumed_savings(resolved))}"
     if cache_fills_gpu(result):
         text += ". The generation cache uses all remaining memory"
     return (
-        f"{text}. The {job.card.name} has {display.gib(job.card.memory_bytes)}, "
-        f"and the lower bound is {display.gib(job.total_memory_bytes)}."
+        f"{text}. The {resolved.card.name} has {display.gib(resolved.card.memory_bytes)}, "
+        f"and the lower bound is {display.gib(resolved.total_memory_bytes)}."
     )
 
 
 def describe_lower_bound(result: Estimate) -> str:
     """Return the model state within the lower bound, and the fewest GPUs that it fits on, in words."""
-    state_bytes = result.job.total_memory_bytes - result.memory_bytes["activations"]
+    state_bytes = result.resolved.total_memory_bytes - result.memory_bytes["activations"]
     # Hand calculations use decimal GB.
     text = (
         f"Of the lower bound, {display.gib(state_bytes)} ({display.count(state_bytes / 1e9)} GB) "
@@ -93,18 +93,18 @@ def describe_lower_bound(result: Estimate) -> str:
 
 def cache_fills_gpu(result: Estimate) -> bool:
     """Return whether the peak equals the GPU's capacity only because the generation cache takes the free memory."""
-    is_full = math.isclose(result.expected_memory_bytes or 0.0, result.job.card.memory_bytes)
+    is_full = math.isclose(result.expected_memory_bytes or 0.0, result.resolved.card.memory_bytes)
     return is_full and bool(result.expected_memory.get("generation cache"))
 
 
-def assumed_savings(job: Job) -> list[str]:
+def assumed_savings(resolved: ResolvedRun) -> list[str]:
     """Return the memory-saving settings that the expected peak assumes although the user did not set them."""
-    footprint, run, savings = job.footprint, job.run, []
+    footprint, run, savings = resolved.footprint, resolved.run, []
     if footprint is None:
         return []
-    if not (run.recompute or run.samples) and footprint.recomputes(job.gpus):
+    if not (run.recompute or run.samples) and footprint.recomputes(resolved.gpus):
         savings.append(RECOMPUTATION)
-    optimizer = footprint.optimizers[int(footprint.optimizer_on(job.gpus))]
+    optimizer = footprint.optimizers[int(footprint.optimizer_on(resolved.gpus))]
     if not run.optimizer and optimizer in OPTIMIZER_NAMES:
         savings.append(OPTIMIZER_NAMES[optimizer])
     return savings

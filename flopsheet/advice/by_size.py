@@ -31,8 +31,8 @@ def costs_by_size(result: Estimate, sizes: Array) -> list[MethodCosts]:
     The run's own size must be known. It is added to `sizes`, and sizes out of bounds are dropped.
     An unset GPU count follows the size.
     """
-    assert result.job.shape
-    run, own_size = result.run, float(result.job.shape.total)
+    assert result.resolved.shape
+    run, own_size = result.run, float(result.resolved.shape.total)
     low, high = max(PARAMS.low, own_size / _MAX_FACTOR), min(PARAMS.high, own_size * _MAX_FACTOR)
     sizes = np.union1d(sizes[(low <= sizes) & (sizes <= high)], [own_size])
 

@@ -6,9 +6,9 @@ from enum import StrEnum
 from costcore.base import display
 from costcore.base.calculation import Step
 from costcore.base.errors import InputError
-from costcore.estimator import Estimate, estimate, evidence, kernel
-from costcore.estimator.job import resolve
+from costcore.estimator import Estimate, estimate, overheads, uncertainty
 from costcore.estimator.pace import padding_of
+from costcore.estimator.resolved import resolve
 from costcore.estimator.scenario import SPEEDS
 from costcore.estimator.steps import Key
 from costcore.estimator.workloads import Phase
@@ -73,11 +73,11 @@ class MfuCheck:
     @property
     def _flops_per_trained_weight(self) -> float:
         """The run's FLOPs per token, for each weight whose forward pass recomputation repeats."""
-        job = self.result.job
-        per_weight = job.per_weight
-        if job.teacher and job.shape:
-            per_weight += float(2 * job.teacher.active / job.shape.active)
-        return per_weight / job.run.kind.passes(Phase.TRAIN)
+        resolved = self.result.resolved
+        per_weight = resolved.per_weight
+        if resolved.teacher and resolved.shape:
+            per_weight += float(2 * resolved.teacher.active / resolved.shape.active)
+        return per_weight / resolved.run.kind.passes(Phase.TRAIN)
 
     @property
     def hfu(self) -> float:
@@ -87,9 +87,9 @@ class MfuCheck:
     @property
     def bands(self) -> list[tuple[Verdict, float, float]]:
         """Each verdict, with the MFUs at which it starts and ends."""
-        job = self.result.job
+        resolved = self.result.resolved
         starved, good = (min(factor * self.typical, self.ceiling) for factor in self._thresholds)
-        edges = [0.0, starved, good, self.ceiling, job.card.highest_mfu(job.precision)]
+        edges = [0.0, starved, good, self.ceiling, resolved.card.highest_mfu(resolved.precision)]
         return list(zip(Verdict, edges, edges[1:], strict=False))
 
     @property
@@ -108,7 +108,7 @@ class MfuCheck:
         verdict: str = self.verdict
         if verdict == Verdict.TYPICAL and self.mfu < self.typical * self.slow:
             verdict = "low but plausible"
-        text = f"An MFU of {display.percent(self.mfu)} is {verdict} for this run on the {self.result.job.card.name}."
+        text = f"An MFU of {display.percent(self.mfu)} is {verdict} for this run on the {self.result.resolved.card.name}."
         if verdict == Verdict.IMPLAUSIBLE:
             text += f" Its best matrix multiplications reach about {display.percent(self.ceiling)}."
         elif not self.result.run.kind.is_pretraining:
@@ -122,21 +122,21 @@ class MfuCheck:
     @property
     def causes(self) -> list[tuple[str, str]]:
         """Possible causes of a low MFU, each with how to check it, most likely first."""
-        job = self.result.job
-        gpus, micro_tokens = job.pinned_gpus, float("inf")
+        resolved = self.result.resolved
+        gpus, micro_tokens = resolved.pinned_gpus, float("inf")
         generation = padding = 0.0
-        if job.pace and job.footprint:
-            step_time = job.pace.trainer_time(gpus)
-            generation = float(job.pace.generating_share(gpus))
+        if resolved.pace and resolved.footprint:
+            step_time = resolved.pace.trainer_time(gpus)
+            generation = float(resolved.pace.generating_share(gpus))
             communication = float(step_time.waiting / step_time.total) * (1 - generation)
-            padding = 1 - 1 / float(padding_of(job.footprint))
-            micro_tokens = float(job.pace.trainer.micro_tokens)
+            padding = 1 - 1 / float(padding_of(resolved.footprint))
+            micro_tokens = float(resolved.pace.trainer.micro_tokens)
         else:
-            communication = 1 - 1 / float(kernel.step_slowdown(job, gpus))
+            communication = 1 - 1 / float(overheads.step_slowdown(resolved, gpus))
 
         batch_weight, batch_advice = 0.0, "Small matrices leave a GPU partly idle. Raise the micro-batch size"
-        if job.batch_tokens is not None:
-            tokens_per_gpu = float(job.batch_tokens / gpus)
+        if resolved.batch_tokens is not None:
+            tokens_per_gpu = float(resolved.batch_tokens / gpus)
             batch_advice = f"Each GPU gets {display.count(tokens_per_gpu)} tokens per step. {batch_advice}"
             if min(micro_tokens, tokens_per_gpu) < _SMALL_BATCH_TOKENS:
                 batch_weight = 0.2
@@ -176,7 +176,7 @@ class MfuCheck:
         ratio = f"{self._flops_per_trained_weight + 2:g} / {self._flops_per_trained_weight:g}"
         starved, good = map(percent, self._thresholds)
         ceiling_source = "assumed, because no matrix multiplication was measured on this GPU"
-        if self.result.job.card.best_matmul_tflops:
+        if self.result.resolved.card.best_matmul_tflops:
             ceiling_source = "the best measured matrix multiplication, as a share of the peak"
         return [
             *self.result.steps(Key.SPEED, Key.CARRIED_SPEED, Key.MFU),
@@ -205,8 +205,8 @@ class MfuCheck:
 
 def check_mfu(result: Estimate) -> MfuCheck:
     """Compare the run's MFU with the typical one. Raise an InputError if the run's inputs do not give an MFU."""
-    job, run, gpu = result.job, result.run, result.job.card
-    if result.mfu is None and run.seconds_per_step and job.shape:
+    resolved, run, gpu = result.resolved, result.run, result.resolved.card
+    if result.mfu is None and run.seconds_per_step and resolved.shape:
         needed = "the prompts per step and the response tokens" if run.kind.generates else "the batch"
         raise InputError(f"An MFU needs the size of a step: give {needed}.", "seconds_per_step")
     if result.mfu is None:
@@ -216,14 +216,16 @@ def check_mfu(result: Estimate) -> MfuCheck:
 
     # The typical MFU comes from published runs only, without the user's speed or the team's history.
     typical_run = run.edit(gpus=result.gpus, past_runs=None, **dict.fromkeys(SPEEDS))
-    typical_job = resolve(typical_run.edit(gpus=int(job.pinned_gpus)))
-    scaling = kernel.step_slowdown(job, typical_job.pinned_gpus) / kernel.step_slowdown(job, job.pinned_gpus)
+    typical_job = resolve(typical_run.edit(gpus=int(resolved.pinned_gpus)))
+    scaling = overheads.step_slowdown(resolved, typical_job.pinned_gpus) / overheads.step_slowdown(
+        resolved, resolved.pinned_gpus
+    )
     matmul_share = _ASSUMED_MATMUL_SHARE
     if gpu.best_matmul_tflops:
         matmul_share = gpu.best_matmul_tflops / gpu.peak_tflops
-    ceiling = matmul_share * gpu.highest_mfu(job.precision)
+    ceiling = matmul_share * gpu.highest_mfu(resolved.precision)
     typical = min(float((typical_job.mfu or 0.0) * scaling), ceiling)
-    shortest, longest = evidence.unmeasured_range(job)
+    shortest, longest = uncertainty.unmeasured_range(resolved)
     return MfuCheck(
         result, result.mfu, typical, ceiling, estimate(typical_run), 1 / float(longest), 1 / float(shortest)
     )

@@ -88,7 +88,7 @@ def describe_cheaper_plan(plans: Plans) -> str:
         _TIGHT_MEMORY,
         _UNDATED_PRICE,
         "it is another vendor's hardware",
-        f"it has no {plans.job.precision}",
+        f"it has no {plans.resolved.precision}",
     )
     drawbacks = display.listing(list(compress(reasons, plans.drawbacks(cheapest))))
     return f"{plan_label(cheapest)} looks cheaper, at {display.usd(cheapest.cost_usd)}, but {drawbacks}."
@@ -96,7 +96,7 @@ def describe_cheaper_plan(plans: Plans) -> str:
 
 def search_notes(plans: Plans) -> Iterator[str]:
     """Yield the assumptions behind a search."""
-    job, run, search = plans.job, plans.job.run, plans.search
+    resolved, run, search = plans.resolved, plans.resolved.run, plans.search
     if any(searched.terms == "spot" for searched in plans.searched):
         every = search.interrupt_every or run.interrupt_every
         if every:
@@ -104,10 +104,10 @@ def search_notes(plans: Plans) -> Iterator[str]:
         else:
             yield f"Assumption: on spot, {ASSUMED_RATE.note}. Larger jobs are interrupted more often."
     if run.stated_speed and any(searched.gpu != run.gpu for searched in plans.searched):
-        if job.pace and run.stated_speed in RATES:
+        if resolved.pace and run.stated_speed in RATES:
             yield f"Assumption: speeds on other GPU types are modeled from your speed on the {run.card.name}."
         else:
             yield f"Assumption: other GPU types reach the same MFU as your speed gives on the {run.card.name}."
-    elif not (search.only_this_gpu or job.pace) and job.mfu is None:
+    elif not (search.only_this_gpu or resolved.pace) and resolved.mfu is None:
         yield "Only this GPU type was searched, because its speed cannot be converted without the model's size."
     yield "GPU availability is not checked."

@@ -12,9 +12,9 @@ from costcore.base.calculation import Step
 from costcore.base.errors import InputError
 from costcore.estimator import Estimate, estimate
 from costcore.estimator.cautions import Caution
-from costcore.estimator.job import Job, resolve
 from costcore.estimator.moving import on_gpus
 from costcore.estimator.quantities import MAX_GPUS
+from costcore.estimator.resolved import ResolvedRun, resolve
 from costcore.estimator.scenario import Scenario
 from costcore.formulas import Array
 from flopsheet.advice.breakdown import OPTIMIZER_NAMES, RECOMPUTATION, assumed_savings, cache_fills_gpu
@@ -123,8 +123,8 @@ class Remedy:
     @property
     def caveat(self) -> str:
         """What else changes or is assumed, or ""."""
-        savings = assumed_savings(self.after.job)
-        old_savings = assumed_savings(self.before.job)
+        savings = assumed_savings(self.after.resolved)
+        old_savings = assumed_savings(self.before.resolved)
         caveats = {
             "changes what is trained": self.changes_training,
             f"assumes {display.listing(savings)}": savings,
@@ -163,7 +163,7 @@ class Remedy:
             "wall_hours": self.wall_hours,
             "changes_training": self.changes_training,
             "outdates_speed": self.outdates_speed,
-            "assumes": assumed_savings(self.after.job),
+            "assumes": assumed_savings(self.after.resolved),
         }
 
 
@@ -211,7 +211,7 @@ def _cost_or_infinity(remedy: Remedy) -> float:
 
 def _search(result: Estimate) -> list[Remedy]:
     """Return the cheapest remedy for each combination of options, unless a subset of it is enough."""
-    options = _options(result.job)
+    options = _options(result.resolved)
     best: dict[frozenset[str], Remedy] = {}
     # More GPUs is one more option. Its value is the smallest count that fits with the other settings.
     for size in range(1, len(options) + 2):
@@ -229,9 +229,9 @@ def _search(result: Estimate) -> list[Remedy]:
     return list(best.values())
 
 
-def _options(job: Job) -> dict[str, list[tuple[str, Any]]]:
+def _options(resolved: ResolvedRun) -> dict[str, list[tuple[str, Any]]]:
     """Return each remaining way to save memory, with the (field, value) pairs to try for it."""
-    run, footprint = job.run, job.footprint
+    run, footprint = resolved.run, resolved.footprint
     assert footprint
     options: dict[str, list[tuple[str, Any]]] = {}
     if run.recompute == "off":
@@ -254,18 +254,20 @@ def _try_settings(before: Estimate, settings: Settings, adds_gpus: bool, max_gpu
     """Return the remedy if the run fits with these settings, or else None."""
     # New settings can make the user's speed impossible.
     with suppress(InputError):
-        job = resolve(before.run.edit(**settings))
-        assert job.footprint
+        resolved = resolve(before.run.edit(**settings))
+        assert resolved.footprint
         counts = np.array([before.gpus])
         if adds_gpus:
-            counts = _rentable_counts_above(before.gpus, job.card.node_size)
+            counts = _rentable_counts_above(before.gpus, resolved.card.node_size)
         fitting = counts[
-            job.footprint.has_room(counts) & (job.footprint.min_gpus <= counts) & (counts <= max_gpus)
+            resolved.footprint.has_room(counts)
+            & (resolved.footprint.min_gpus <= counts)
+            & (counts <= max_gpus)
         ]
         if fitting.size:
             run, gpus = before.run, int(fitting[0])
             # An unset GPU count follows the settings, so set it only if it would come out differently.
-            if adds_gpus or job.gpus != gpus:
+            if adds_gpus or resolved.gpus != gpus:
                 run = on_gpus(run, gpus)
             return Remedy(
                 settings, adds_gpus, before, estimate(run.edit(**settings)), _speed_correction(run, settings)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache
 
 from costcore.catalog.fitted import Fitted
-from costcore.estimator import kernel
+from costcore.estimator import overheads
 from flopsheet.calibration.benchmarks import ScalingPairs, load_benchmarks
 from flopsheet.calibration.history import build_past_run
 from flopsheet.calibration.post_training import fit_all
@@ -16,18 +16,18 @@ from flopsheet.calibration.scores import METRICS, Prediction
 
 def predict(kind: str, run: PublishedRun, fit: Fitted) -> Prediction:
     """Return the estimator's prediction of one metric for one run."""
-    job = run.job(fit)
+    resolved = run.resolve(fit)
     if kind == "memory":
-        gib = float(sum(job.expected_memory.values())) / 2**30
+        gib = float(sum(resolved.expected_memory.values())) / 2**30
         return Prediction(kind, run.name, run.peak_bytes / 2**30, gib, gib, gib)
-    bill = kernel.bill(job)
+    bill = overheads.bill(resolved)
     reported, likely = run.gpu_hours, float(bill.likely_gpu_hours)
     if run.seconds:
-        assert job.items
+        assert resolved.items
         # From GPU-seconds per token to the metric's unit.
-        scale = float(run.scenario.data.batch / job.gpus) if kind == "rl" else 1e9 / 3600
-        reported, likely = run.seconds * scale, float(likely * 3600 / job.items) * scale
-    low, high = kernel.range_factors(job, bill)
+        scale = float(run.scenario.data.batch / resolved.gpus) if kind == "rl" else 1e9 / 3600
+        reported, likely = run.seconds * scale, float(likely * 3600 / resolved.items) * scale
+    low, high = overheads.range_factors(resolved, bill)
     return Prediction(kind, run.name, reported, likely, likely * float(low), likely * float(high))
 
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from costcore.base import display
 from costcore.catalog.accelerators import Accelerator
 from costcore.catalog.fitted import Fitted
-from costcore.estimator import Estimate, kernel
-from costcore.estimator.job import resolve
+from costcore.estimator import Estimate, overheads
 from costcore.estimator.learning import weights_of
 from costcore.estimator.records import MAX_PAST_RUNS, PastRun
+from costcore.estimator.resolved import resolve
 from costcore.estimator.scenario import SPEEDS, Scenario
 from costcore.estimator.steps import Key
 
@@ -27,9 +27,14 @@ def build_past_run(
 ) -> PastRun:
     """Return the record of a finished run. Its estimate ignores any speed or correction that it was planned with."""
     plain_run = run.edit(**dict.fromkeys(SPEEDS), awaits=None, measured_on=None, past_runs=None)
-    job = resolve(plain_run, card=gpu, fit=fit)
-    assert job.shape
-    values = (job.shape.total, plain_run.total_tokens, gpu_hours, kernel.bill(job).likely_gpu_hours)
+    resolved = resolve(plain_run, card=gpu, fit=fit)
+    assert resolved.shape
+    values = (
+        resolved.shape.total,
+        plain_run.total_tokens,
+        gpu_hours,
+        overheads.bill(resolved).likely_gpu_hours,
+    )
     params, tokens, hours, estimated = (
         display.rounded(float(value or 0), _STORED_DIGITS) for value in values
     )

@@ -10,7 +10,7 @@ from scipy import stats
 from scipy.optimize import least_squares
 
 from costcore.catalog.fitted import Evidence, Factors, Fitted
-from costcore.estimator.job import Job
+from costcore.estimator.resolved import ResolvedRun
 from costcore.formulas import Array, Numbers
 from costcore.formulas.memory import PeakConstants
 from costcore.formulas.rollout import RolloutConstants, RolloutWork, step_time
@@ -83,32 +83,36 @@ class _Regression:
 
 
 def _fit_peak_memory(fit: Fitted, runs: Sequence[PublishedRun]) -> Fitted:
-    terms = np.array([_peak_memory_terms(run.job(replace(fit, peak=_PEAK_GUESS))) for run in runs])
+    terms = np.array([_peak_memory_terms(run.resolve(replace(fit, peak=_PEAK_GUESS))) for run in runs])
     measured = np.array([run.peak_bytes for run in runs])
     regression = _Regression(runs, _PEAK_GUESS, lambda constants: measured / (terms @ [1.0, *constants]))
     return replace(fit, peak=PeakConstants(*regression.solve(regression.all_runs).tolist()))
 
 
-def _peak_memory_terms(job: Job) -> list[float]:
+def _peak_memory_terms(resolved: ResolvedRun) -> list[float]:
     """Return the bytes that need no constant, then the bytes per unit of each constant.
 
     The peak is linear in the constants once checkpointing and the optimizer are chosen.
     """
-    footprint = job.footprint
+    footprint = resolved.footprint
     assert footprint
-    settings = footprint.recomputes(job.gpus), footprint.optimizer_on(job.gpus)
+    settings = footprint.recomputes(resolved.gpus), footprint.optimizer_on(resolved.gpus)
     base, *unit_peaks = (
-        float(sum(replace(footprint, fit=PeakConstants(*unit)).peak(job.gpus, *settings).values()))
+        float(sum(replace(footprint, fit=PeakConstants(*unit)).peak(resolved.gpus, *settings).values()))
         for unit in np.eye(4, 3, k=-1)  # all zeros, then each constant at 1
     )
     return [base, *(peak - base for peak in unit_peaks)]
 
 
 def _fit_trainer(fit: Fitted, runs: Sequence[PublishedRun]) -> Fitted:
-    jobs = [run.job(fit) for run in runs]
-    gpus = np.array([job.gpus for job in jobs])
-    work = TrainerWork(*np.array([job.pace.trainer for job in jobs if job.pace], dtype=float).T)
-    communication = np.array([job.pace.communication(job.gpus) - 1 for job in jobs if job.pace])
+    jobs = [run.resolve(fit) for run in runs]
+    gpus = np.array([resolved.gpus for resolved in jobs])
+    work = TrainerWork(
+        *np.array([resolved.pace.trainer for resolved in jobs if resolved.pace], dtype=float).T
+    )
+    communication = np.array(
+        [resolved.pace.communication(resolved.gpus) - 1 for resolved in jobs if resolved.pace]
+    )
     measured = np.array([run.seconds for run in runs])
     is_ordinary = np.array([not run.flag for run in runs])
     is_sparse = np.asarray(work.idle_share) > 0
@@ -134,11 +138,15 @@ def _fit_trainer(fit: Fitted, runs: Sequence[PublishedRun]) -> Fitted:
 
 
 def _fit_rollout(fit: Fitted, runs: Sequence[PublishedRun]) -> Fitted:
-    jobs = [run.job(fit) for run in runs]
-    gpus = np.array([job.gpus for job in jobs])
-    work = RolloutWork(*np.array([job.pace.rollout for job in jobs if job.pace], dtype=float).T)
-    step_tokens = np.array([job.pace.trainer.step_tokens for job in jobs if job.pace])
-    trainer_gpu_seconds = step_tokens * [job.pace.trainer_time(job.gpus).total for job in jobs if job.pace]
+    jobs = [run.resolve(fit) for run in runs]
+    gpus = np.array([resolved.gpus for resolved in jobs])
+    work = RolloutWork(
+        *np.array([resolved.pace.rollout for resolved in jobs if resolved.pace], dtype=float).T
+    )
+    step_tokens = np.array([resolved.pace.trainer.step_tokens for resolved in jobs if resolved.pace])
+    trainer_gpu_seconds = step_tokens * [
+        resolved.pace.trainer_time(resolved.gpus).total for resolved in jobs if resolved.pace
+    ]
     measured = step_tokens * [run.seconds for run in runs] / gpus
     regression = _Regression(
         runs,

@@ -8,8 +8,8 @@ import numpy as np
 from scipy import stats
 
 from costcore.catalog.fitted import Evidence, Fitted, Reach
-from costcore.estimator import kernel
-from costcore.estimator.job import Job
+from costcore.estimator import overheads
+from costcore.estimator.resolved import ResolvedRun
 from costcore.formulas import Array
 from costcore.formulas.speed import TYPICAL_SIZE, BandwidthConstants, bandwidth_speed
 from flopsheet.calibration.benchmarks import fit_fp8_gain, fit_scaling, load_benchmarks
@@ -35,10 +35,10 @@ def fit_pretraining(without_org: str = "") -> Fitted:
     runs = [run for run in pretraining_runs() if run.org != without_org]
     benchmarks = load_benchmarks().query("org != @without_org")
     at_peak = Fitted(fit_scaling(benchmarks), fit_fp8_gain(benchmarks), 1.0, 1.0, {}, 1.0, 1.0)
-    jobs = [run.job(at_peak) for run in runs]
-    hours_at_peak = np.array([kernel.bill(job).likely_gpu_hours for job in jobs])
+    jobs = [run.resolve(at_peak) for run in runs]
+    hours_at_peak = np.array([overheads.bill(resolved).likely_gpu_hours for resolved in jobs])
     log_slowdowns = np.log([run.gpu_hours for run in runs] / hours_at_peak)
-    terms = np.array([_regression_terms(job) for job in jobs])
+    terms = np.array([_regression_terms(resolved) for resolved in jobs])
 
     orgs, org_index = np.unique([run.org for run in runs], return_inverse=True)
     folds = org_index != np.arange(len(orgs))[:, None]
@@ -69,20 +69,22 @@ def fit_pretraining(without_org: str = "") -> Fitted:
     )
 
 
-def find_reach(jobs: Sequence[Job]) -> Reach:
+def find_reach(jobs: Sequence[ResolvedRun]) -> Reach:
     """Return the GPU generations and model sizes that these jobs cover."""
-    sizes = [float(job.shape.active) for job in jobs if job.shape]
-    counts = Counter(job.card.generation for job in jobs)
+    sizes = [float(resolved.shape.active) for resolved in jobs if resolved.shape]
+    counts = Counter(resolved.card.generation for resolved in jobs)
     generations = sorted(name for name in counts if counts[name] >= _MIN_RUNS_PER_GENERATION)
     return Reach(generations, min(sizes), max(sizes))
 
 
-def _regression_terms(job: Job) -> list[float]:
+def _regression_terms(resolved: ResolvedRun) -> list[float]:
     """Return what each constant multiplies. The bandwidth terms come from the estimator's own formula."""
-    assert job.shape
+    assert resolved.shape
     units = (BandwidthConstants(1, 0), BandwidthConstants(0, 1))
-    slopes = [-float(np.log(bandwidth_speed(job.card.ridge, job.shape.active, unit))) for unit in units]
-    return [1.0, float(job.shape.idle_share), *slopes]
+    slopes = [
+        -float(np.log(bandwidth_speed(resolved.card.ridge, resolved.shape.active, unit))) for unit in units
+    ]
+    return [1.0, float(resolved.shape.idle_share), *slopes]
 
 
 def _fit_robustly(all_terms: Array, term_count: int, targets: Array, folds: Array) -> Array:

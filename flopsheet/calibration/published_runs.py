@@ -7,7 +7,7 @@ from typing import Any
 from costcore.catalog import optional, rows
 from costcore.catalog.accelerators import Accelerator, accelerator
 from costcore.catalog.fitted import Fitted
-from costcore.estimator.job import Job, resolve
+from costcore.estimator.resolved import ResolvedRun, resolve
 from costcore.estimator.scenario import DEFAULT_SEQ_LEN, Scenario
 from costcore.formulas import flops
 
@@ -48,7 +48,7 @@ class PublishedRun:
         run = self.scenario
         return f"{run.kind.name}, {run.method}, {run.context:,} tokens, {run.gpus} × {self.gpu.name}"
 
-    def job(self, fit: Fitted) -> Job:
+    def resolve(self, fit: Fitted) -> ResolvedRun:
         """Return the run as the estimator resolves it with these constants."""
         return resolve(self.scenario, card=self.gpu, fit=fit)
 

@@ -4,7 +4,7 @@ import argparse
 
 from costcore.base import display
 from costcore.catalog.models import preset_rows
-from costcore.estimator.job import resolve
+from costcore.estimator.resolved import resolve
 from costcore.estimator.scenario import Scenario
 from flopsheet.cli.options import Answer, Parser, given_values
 from flopsheet.cli.run_options import load_model

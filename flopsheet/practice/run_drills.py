@@ -61,7 +61,7 @@ def describe_speed(result: Estimate) -> str:
 
 
 def _describe_gpu(result: Estimate) -> str:
-    return f"{result.job.card.family}s (dense peak {result.job.card.peak_tflops:g} TFLOP/s)"
+    return f"{result.resolved.card.family}s (dense peak {result.resolved.card.peak_tflops:g} TFLOP/s)"
 
 
 def _without_overheads(run: Scenario) -> Scenario:
@@ -173,7 +173,7 @@ def mfu_from_throughput(rng: StableRandom) -> Drill:
     """Ask for the MFU, given tokens per second."""
     result = random_run(rng)
     peak, flops_per_token = (
-        result.job.peak_flops_per_s,
+        result.resolved.peak_flops_per_s,
         float(flops.training_flops(result.run.params or 0, 1)),
     )
     throughput = display.rounded(rng.pick(0.12, 0.2, 0.35, 0.45) * peak / flops_per_token, 2)

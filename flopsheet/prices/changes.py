@@ -91,7 +91,7 @@ def without_current_quotes(run: Scenario) -> Scenario:
 def reprice(result: Estimate) -> Repricing | None:
     """Return the run at today's price, or None unless its saved catalog price has been replaced."""
     run = at_todays_prices(result.run)
-    quote, saved = quote_of(run, run.terms), result.job.price_origin
+    quote, saved = quote_of(run, run.terms), result.resolved.price_origin
     if not quote or not saved:
         return None
     if quote.usd_per_gpu_hour == result.usd_per_gpu_hour and quote.origin.date == saved.date:
@@ -106,19 +106,19 @@ def price_notes(*results: Estimate) -> list[str]:
     """
     notes = []
     for result in results:
-        repriced, origin = reprice(result), result.job.price_origin
+        repriced, origin = reprice(result), result.resolved.price_origin
         if repriced:
             notes.append(repriced.sentence)
         elif origin and origin.is_old:
             notes.append(
-                f"The {result.job.card.name}'s price is from {origin.date}, {OLD}. "
+                f"The {result.resolved.card.name}'s price is from {origin.date}, {OLD}. "
                 "Refresh the prices, or give your own."
             )
     return list(dict.fromkeys(notes))
 
 
 def _describe_price(result: Estimate) -> str:
-    origin, dated = result.job.price_origin, "undated"
+    origin, dated = result.resolved.price_origin, "undated"
     if origin and origin.date:
         dated = f"as of {origin.date}"
         if origin.is_old:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from costcore.base import display
-from costcore.estimator import Estimate, kernel
+from costcore.estimator import Estimate, overheads
 from flopsheet.requests.pricing import PricedRequest
 from flopsheet.requests.run_checks import ON_TIME_CONFIDENCE, Finding
 
-# Assumptions: the steps and the time that a speed needs to stabilize, and the time to start a job.
+# Assumptions: the steps and the time that a speed needs to stabilize, and the time to start a resolved.
 MIN_STEPS = 10
 MIN_HOURS = 10 / 60
 START_HOURS = 5 / 60
@@ -30,11 +30,11 @@ class Pilot(NamedTuple):
 
 def size_pilot(result: Estimate) -> Pilot:
     """Return a pilot on the run's own GPUs and settings, since a speed holds only where it was measured."""
-    job = result.job
+    resolved = result.resolved
     steps = None
     wall_hours = START_HOURS + MIN_HOURS
-    if job.batch_tokens is not None and job.items is not None:
-        step_hours = result.likely.wall_hours * float(job.batch_tokens / job.items)
+    if resolved.batch_tokens is not None and resolved.items is not None:
+        step_hours = result.likely.wall_hours * float(resolved.batch_tokens / resolved.items)
         steps = max(MIN_STEPS, math.ceil(display.rounded(MIN_HOURS / step_hours, 1)))
         wall_hours = START_HOURS + steps * step_hours
     return Pilot(steps, wall_hours, wall_hours * result.gpus * result.usd_per_gpu_hour)
@@ -42,7 +42,7 @@ def size_pilot(result: Estimate) -> Pilot:
 
 def check_pilot(priced: PricedRequest, budget_usd: float | None) -> Iterator[Finding]:
     """Yield a note if a cheap pilot of the most uncertain run would settle whether the request meets a limit."""
-    low, high = kernel.MEASURED_RANGE
+    low, high = overheads.MEASURED_RANGE
     uncertain = [
         run for run in priced.runs if run.high.cost_usd / run.low.cost_usd > MIN_NARROWING * high / low
     ]

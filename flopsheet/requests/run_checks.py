@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from costcore.base import display
-from costcore.estimator import Estimate, GridEstimate, estimate, estimate_grid, kernel
+from costcore.estimator import Estimate, GridEstimate, estimate, estimate_grid, overheads
 from costcore.estimator.cautions import MOSTLY_WASTED, Caution
 from costcore.estimator.moving import on_gpus
 from costcore.formulas import Array
@@ -50,7 +50,7 @@ class Finding:
 def _is_measured_as_is(result: Estimate) -> bool:
     """Return whether the speed was measured on exactly this setup, in which case no model may override it."""
     run = result.run
-    on_these_gpus = result.job.pinned_gpus == result.gpus and not run.speedups
+    on_these_gpus = result.resolved.pinned_gpus == result.gpus and not run.speedups
     as_it_is = not (run.speed_is_carried or run.changed_since_measured)
     return run.speed_is_measured and as_it_is and bool(on_these_gpus)
 
@@ -63,7 +63,7 @@ def _step_is_assumed(result: Estimate) -> bool:
 
 
 def _estimate_every_count(result: Estimate) -> tuple[Array, GridEstimate]:
-    counts = rentable_counts(result.job.card.node_size)
+    counts = rentable_counts(result.resolved.card.node_size)
     return counts, estimate_grid(result.run, gpus=counts)
 
 
@@ -160,18 +160,18 @@ def check_size(result: Estimate) -> Iterator[Finding]:
 
 def _scaling_loss(result: Estimate) -> tuple[str, Estimate | None]:
     """Return a sentence on the GPU time lost to scaling and, if that is too much, the run on fewer GPUs."""
-    job = result.job
-    counts = np.union1d(rentable_counts(job.card.node_size, result.gpus), [result.gpus])
+    resolved = result.resolved
+    counts = np.union1d(rentable_counts(resolved.card.node_size, result.gpus), [result.gpus])
     grid = estimate_grid(result.run, gpus=counts)
     is_usable = memory_fit(grid).counts | (counts == result.gpus)
     # Only scaling counts here, since interruptions have their own finding.
-    slowdown = grid.textbook.gpu_hours if result.run.speedups else kernel.step_slowdown(job, counts)
+    slowdown = grid.textbook.gpu_hours if result.run.speedups else overheads.step_slowdown(resolved, counts)
     usable_slowdown = np.asarray(slowdown)[is_usable]
     efficiency = usable_slowdown[0] / usable_slowdown
     split = Caution.MORE_GPUS_THAN_SEQUENCES in result.cautions
     problem = f"On {result.gpus:,} GPUs, {display.percent(1 - efficiency[-1])} of the GPU time is wasted."
     # Within a node, fine-tunes lose time to their trainers' overheads, which differ too much to judge by.
-    one_node = job.pace and not result.run.speedups and result.gpus <= job.card.node_size
+    one_node = resolved.pace and not result.run.speedups and result.gpus <= resolved.card.node_size
     if one_node or efficiency[-1] >= (MIN_SPLIT_EFFICIENCY if split else MOSTLY_WASTED):
         return problem, None
     # RL loses some efficiency with every GPU, so the usual target would make the run several times as long.
@@ -181,13 +181,13 @@ def _scaling_loss(result: Estimate) -> tuple[str, Estimate | None]:
 
 def check_checkpoints(result: Estimate) -> Iterator[Finding]:
     """Yield a warning if rare checkpoints make an interrupted run much longer than it needs to be."""
-    run, interrupt_every = result.run, result.job.interrupt_every
+    run, interrupt_every = result.run, result.resolved.interrupt_every
     if interrupt_every is None or run.checkpoint_every is None:
         return
     best = estimate(run.edit(checkpoint_every=None))
     slower = result.likely.wall_hours / best.likely.wall_hours
     if slower > RISKY_SLOWDOWN:
-        interval = float(kernel.checkpointing(best.job, best.likely.wall_hours).interval)
+        interval = float(overheads.checkpointing(best.resolved, best.likely.wall_hours).interval)
         saved = "no checkpoints"
         if run.checkpoint_every != "never":
             saved = f"a checkpoint every {display.duration(float(run.checkpoint_every))}"

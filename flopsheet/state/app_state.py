@@ -6,8 +6,8 @@ from pydantic import Field, field_validator, model_validator
 
 from costcore.base.documents import Inputs
 from costcore.base.inputs import Text
-from costcore.estimator.job import resolve
 from costcore.estimator.quantities import BUDGET
+from costcore.estimator.resolved import resolve
 from costcore.estimator.scenario import Scenario
 from costcore.estimator.workloads import WORKLOADS
 from costcore.planning.capacity import Capacity

@@ -10,8 +10,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Literal
 
-from costcore.estimator import kernel
-from costcore.estimator.job import resolve
+from costcore.estimator import overheads
+from costcore.estimator.resolved import resolve
 from costcore.estimator.scenario import AMOUNTS, SPEEDS, Scenario
 from costcore.estimator.workloads import OWN_INPUTS, ROLLOUT_INPUTS, Workload
 from flopsheet.state.example_runs import default_run
@@ -108,7 +108,7 @@ def without_model_size(run: Scenario) -> Scenario:
 
 def equivalent_gpu_hours(run: Scenario) -> float:
     """Return the GPU-hours that give the run's current cost, before spot interruptions."""
-    return float(kernel.bill(resolve(run.edit(spot=False))).likely_gpu_hours)
+    return float(overheads.bill(resolve(run.edit(spot=False))).likely_gpu_hours)
 
 
 def available_data_fields(workload: Workload) -> list[str]:

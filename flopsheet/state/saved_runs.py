@@ -11,8 +11,8 @@ from pydantic import Field
 
 from costcore.base.documents import Inputs
 from costcore.base.errors import InputError
-from costcore.estimator.job import resolve
 from costcore.estimator.pricing import with_price
+from costcore.estimator.resolved import resolve
 from costcore.estimator.scenario import Scenario
 from flopsheet.state.example_runs import EXAMPLE_RUNS
 from flopsheet.state.input_modes import MODEL_FIELDS, InputMode, has_model_size

@@ -6,9 +6,9 @@ from typing import Any
 
 from costcore.base import display
 from costcore.base.errors import InputError
-from costcore.estimator import kernel
-from costcore.estimator.job import resolve
+from costcore.estimator import overheads
 from costcore.estimator.records import Setup
+from costcore.estimator.resolved import resolve
 from costcore.estimator.scenario import Scenario
 from flopsheet.files.questions import Question
 from flopsheet.requests.sent_requests import SentRequest
@@ -160,7 +160,7 @@ def _with_speed(run: Scenario, speed: dict[str, Any], progress: Progress, hardwa
 def _downtime(run: Scenario, progress: Progress) -> dict[str, float]:
     """Return the logged downtime as a scenario field, if it exceeds the default. A short pilot may show too little."""
     logged = round(Forecast(progress).overhead - 1, 3)
-    if logged > kernel.DOWNTIME and run.downtime_overhead is None:
+    if logged > overheads.DOWNTIME and run.downtime_overhead is None:
         return {"downtime_overhead": logged}
     return {}
 

@@ -6,14 +6,15 @@ from costcore.base import display
 from costcore.base.calculation import Step
 from costcore.base.display import precise
 from costcore.base.origin import assumed
-from costcore.estimator import evidence, kernel
+from costcore.estimator import overheads
 from costcore.estimator.result import Spend
+from costcore.estimator.uncertainty import widened
 from flopsheet.ledger.forecasts import RequestForecast
 from flopsheet.tracking.progress import Progress
 
 # Assumed ends of the range, as multiples of the remaining time. The high end starts at that of any measured speed.
 # If a clock shows everything that the run does, it falls to _FINAL_HIGH as the run proceeds.
-_LOW, _HIGH, _FINAL_HIGH = 0.97, kernel.MEASURED_RANGE[1], 1.05
+_LOW, _HIGH, _FINAL_HIGH = 0.97, overheads.MEASURED_RANGE[1], 1.05
 # In RL, responses change in length as the model learns, and mostly get longer.
 _RL_RANGE = (0.75, 1.8)
 # Assumed uncertainty of one timed line, in logs. It falls with the square root of the number of lines.
@@ -53,7 +54,7 @@ class Forecast:
         seen_hours = log.seen_seconds / 3600
         unseen_hours = self.likely.wall_hours - seen_hours
         # With no clock, the time that was seen leaves out start-up, and may leave out evaluation.
-        hidden_hours = log.silent_seconds / 3600 if log.has_clock else kernel.DOWNTIME * seen_hours
+        hidden_hours = log.silent_seconds / 3600 if log.has_clock else overheads.DOWNTIME * seen_hours
         self._low_factor, self._high_factor = self._range_factors(seen_hours)
         self.low = self.spend(seen_hours + unseen_hours * self._low_factor)
         self.high = self.spend(seen_hours + hidden_hours + unseen_hours * self._high_factor)
@@ -88,7 +89,7 @@ class Forecast:
         # A run that has slowed may recover, and a lone pause may turn out to be routine.
         low, high = min(low, 1 / (log.slowed_by or 1)), max(high, 1 / (1 - log.lone_pause_share))
         uncertainty = math.hypot(log.doubt, _ONE_LINE_UNCERTAINTY / max(log.lines_timed, 1) ** 0.5)
-        wide_low, wide_high = evidence.widened(low, high, uncertainty)
+        wide_low, wide_high = widened(low, high, uncertainty)
         return float(wide_low), float(wide_high)
 
     @property

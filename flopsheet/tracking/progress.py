@@ -3,7 +3,7 @@
 from typing import TypeVar
 
 from costcore.base import display
-from costcore.estimator.job import resolve
+from costcore.estimator.resolved import resolve
 from flopsheet.files.questions import Question
 from flopsheet.tracking.inputs import TrackInputs
 from flopsheet.tracking.plans import RunPlan

@@ -81,7 +81,7 @@ def ownership_view(app_state: AppState) -> LiveView[OwnershipChoice]:
         Metric("Idle carbon a month", carbon(choice.idle_co2e_kg), f"From {gpu_hours(idle)}"),
     ]
     note = (
-        f"For {gpus:,} × {result.job.card.name} at {rate(price)} on demand. "
+        f"For {gpus:,} × {result.resolved.card.name} at {rate(price)} on demand. "
         "Reserved and purchase prices are assumptions until you enter yours."
     )
     return LiveView(choice, answer, metrics, partial(charts.ownership_chart, choice), note)

@@ -14,8 +14,8 @@ _TOO_LARGE = "Needs more GPUs"
 
 def cost_by_size_chart(result: Estimate, log: bool, viewport: Viewport) -> Chart:
     """Plot the cost with the run's method and, where it applies, with LoRA or full training."""
-    assert result.job.shape
-    size, cost = float(result.job.shape.total), result.likely.cost_usd
+    assert result.resolved.shape
+    size, cost = float(result.resolved.shape.total), result.likely.cost_usd
     canvas = Canvas(*size_and_cost_axes("Model size (parameters)", size, cost, log), viewport=viewport)
     own, *_ = methods = costs_by_size(result, np.append(canvas.x.samples(), 2 * size))
 
@@ -40,7 +40,7 @@ def cost_by_size_chart(result: Estimate, log: bool, viewport: Viewport) -> Chart
 
     hardware = result.hardware
     if not result.run.gpus:
-        hardware = f"the fewest {result.job.card.name} nodes that fit"
+        hardware = f"the fewest {result.resolved.card.name} nodes that fit"
     summary = (
         f"Likely cost on {hardware}, with its 80% range. "
         "The circle shows a model twice as large, on the same data."

@@ -52,8 +52,8 @@ def cost_breakdown_chart(result: Estimate) -> Chart:
 
 def memory_chart(result: Estimate) -> Chart:
     """Plot a waterfall of the parts of the expected peak, then the peak and the lower bound."""
-    parts, capacity = memory_parts(result), result.job.card.memory_bytes
-    peak, lower_bound = result.expected_memory_bytes or 0.0, result.job.total_memory_bytes
+    parts, capacity = memory_parts(result), result.resolved.card.memory_bytes
+    peak, lower_bound = result.expected_memory_bytes or 0.0, result.resolved.total_memory_bytes
     # The part's name is a JSON key, which keeps its British spelling.
     names = [
         *(part.replace("optimiser", "optimizer").capitalize() for part in parts),

@@ -48,7 +48,7 @@ def cost(app_state: AppState) -> LiveView[Estimate]:
 def _choose_chart(result: Estimate, log: bool) -> ChartBuilder:
     """Return the chart builder. Only untimed pretraining also gets a curve on which data grows with the model."""
     run = result.run
-    can_vary_size = result.job.shape and run.total_tokens and not run.gpu_hours
+    can_vary_size = result.resolved.shape and run.total_tokens and not run.gpu_hours
     if can_vary_size and (run.seconds_per_step or not run.kind.is_pretraining):
         return partial(cost_by_size_chart, result, log)
     return partial(cost_curves, CostScaling(result), log)

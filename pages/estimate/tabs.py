@@ -66,7 +66,7 @@ def _show_cost_breakdown(result: Estimate) -> None:
 
 
 def _show_interruptions(result: Estimate) -> None:
-    interval_hours, default = result.job.interrupt_every, "Never: on-demand"
+    interval_hours, default = result.resolved.interrupt_every, "Never: on-demand"
     if interval_hours is not None:
         default = f"{display.duration(float(interval_hours))}, assumed"
     with st.container(horizontal=True):

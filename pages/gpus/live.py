@@ -50,10 +50,10 @@ def _caption(trade: Tradeoff, textbook: bool) -> str:
         f"Each point is a GPU count. {basis} On {plural(result.gpus, 'GPU')}, the chance of finishing in "
         f"{duration(trade.deadline_hours)} is {chance(trade.chance_on_time(trade.current))}."
     )
-    if result.job.pace and any(point.efficiency > 1.01 for point in trade.curve):
+    if result.resolved.pace and any(point.efficiency > 1.01 for point in trade.curve):
         caption += " The fewest GPUs are not the cheapest, since they recompute activations to fit."
     if result.run.stated_speed:
-        caption += f" Your speed is taken as measured on {plural(float(result.job.pinned_gpus), 'GPU')}."
+        caption += f" Your speed is taken as measured on {plural(float(result.resolved.pinned_gpus), 'GPU')}."
     return caption
 
 

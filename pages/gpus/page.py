@@ -131,7 +131,7 @@ def _show_results(panel: LivePanel[Plans]) -> None:
     shown, others = [], []
     for rank, plan in enumerate(plans.ranked or [best]):
         # Always show the run's own GPU, which the user can surely get, and the cheapest plan, which the note names.
-        is_own_gpu = plan.gpu == plans.job.run.gpu and plan.capacity == "on_demand"
+        is_own_gpu = plan.gpu == plans.resolved.run.gpu and plan.capacity == "on_demand"
         if rank < _PLANS_SHOWN or is_own_gpu or plan is plans.plans[0]:
             shown.append(plan)
         else:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 
 from costcore import Scenario
 from costcore.base import display
-from costcore.estimator.job import Job, resolve
+from costcore.estimator.resolved import ResolvedRun, resolve
 from flopsheet.files.model_config import MAX_CONFIG_BYTES, read_config
 from flopsheet.state.input_modes import available_data_fields, convert_data_field, data_field
 from pages.sidebar.model import note_if_approximate
@@ -28,13 +28,13 @@ _ALWAYS_VISIBLE = {
 }
 
 
-def draw_details(job: Job, visible: Collection[str]) -> None:
+def draw_details(resolved: ResolvedRun, visible: Collection[str]) -> None:
     """Draw the expander, without the fields that are `visible` above it.
 
     Whatever is set inside is also listed under it, so that no hidden input changes the estimate.
     """
-    run = job.run
-    layout.expander("More about the run", lambda: _draw_contents(job, visible), icon=":material/tune:")
+    run = resolved.run
+    layout.expander("More about the run", lambda: _draw_contents(resolved, visible), icon=":material/tune:")
     hidden = run.model_dump(exclude_defaults=True).keys() - {*_ALWAYS_VISIBLE, *visible}
     settings = [
         f"{run.declared(field).label} {run.declared(field).show(getattr(run, field))}"
@@ -52,9 +52,9 @@ def batch_field(run: Scenario) -> str:
     return "batch_sequences"
 
 
-def draw_batch_box(job: Job, placeholder: str = "") -> None:
+def draw_batch_box(resolved: ResolvedRun, placeholder: str = "") -> None:
     """Draw the box for the batch size. The default placeholder is the assumed size."""
-    run, field = job.run, batch_field(job.run)
+    run, field = resolved.run, batch_field(resolved.run)
     size, help_text = float(run.data.batch), run.declared(field).help
     if field == "batch_sequences":
         size /= float(run.data.row)
@@ -64,18 +64,18 @@ def draw_batch_box(job: Job, placeholder: str = "") -> None:
     RUN.text(field, assumed=run.batch_is_assumed, help=help_text, placeholder=placeholder)
 
 
-def _draw_contents(job: Job, visible: Collection[str]) -> None:
-    run = job.run
+def _draw_contents(resolved: ResolvedRun, visible: Collection[str]) -> None:
+    run = resolved.run
     if run.total_tokens:
-        _draw_trainer_settings(job)
+        _draw_trainer_settings(resolved)
         uploads.upload("Hugging Face config.json", "config", MAX_CONFIG_BYTES, _load_config)
         note_if_approximate(run.model)
-        if run.params and job.shape:
-            active = display.count(float(job.shape.active)) if run.active_share else "All of them"
+        if run.params and resolved.shape:
+            active = display.count(float(resolved.shape.active)) if run.active_share else "All of them"
             RUN.text("active_params", placeholder=active)
-    RUN.choice("precision", shown=job.precision)
+    RUN.choice("precision", shown=resolved.precision)
     if run.total_tokens:
-        _draw_data(job, visible)
+        _draw_data(resolved, visible)
     if not (run.speed_is_measured or run.awaits):
         RUN.text("sustained_tflops", placeholder="Instead of an MFU")
 
@@ -84,15 +84,15 @@ def _load_config(content: bytes, name: str) -> None:
     RUN.set(model=read_config(content, name))
 
 
-def _draw_trainer_settings(job: Job) -> None:
-    run, footprint = job.run, job.footprint
+def _draw_trainer_settings(resolved: ResolvedRun) -> None:
+    run, footprint = resolved.run, resolved.footprint
     if footprint is None:
         return
     RUN.text("micro_batch", placeholder=f"{round(float(footprint.micro_batch), 1):g}, assumed")
     if run.data.example is not None or run.packing:
         _select_setting("packing", _ON_OFF, "On" if run.data.is_packed else "Off")
-    _select_setting("recompute", _ON_OFF, "On" if footprint.recomputes(job.gpus) else "Off")
-    optimizer = footprint.optimizers[int(footprint.optimizer_on(job.gpus))]
+    _select_setting("recompute", _ON_OFF, "On" if footprint.recomputes(resolved.gpus) else "Off")
+    optimizer = footprint.optimizers[int(footprint.optimizer_on(resolved.gpus))]
     _select_setting("optimizer", _OPTIMIZERS, _OPTIMIZERS[optimizer])
     _select_setting("offload", _ON_OFF, "Off")
 
@@ -104,15 +104,15 @@ def _select_setting(field: str, names: Mapping[str, str], in_use: str) -> None:
     RUN.select(field, declared.label, {None: assumed, **names}, help=declared.help)
 
 
-def _draw_data(job: Job, visible: Collection[str]) -> None:
-    run, field = job.run, data_field(job.run)
+def _draw_data(resolved: ResolvedRun, visible: Collection[str]) -> None:
+    run, field = resolved.run, data_field(resolved.run)
     names = {option: _DATA_FIELD_NAMES[option] for option in available_data_fields(run.kind)}
     if run.kind.generates:
         names["steps"] = "Steps × prompts × samples"
     select("Give tokens as", "amount", names, field, _convert_data_field)
     RUN.text("seq_len", placeholder=f"{run.context:,}, assumed")
     if not run.kind.generates and batch_field(run) not in visible:
-        draw_batch_box(job)
+        draw_batch_box(resolved)
     if field not in ("tokens", *visible):
         RUN.text(field)
     if run.dataset_tokens and "passes" not in visible:

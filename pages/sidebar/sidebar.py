@@ -8,8 +8,8 @@ from costcore import Scenario
 from costcore.base import display
 from costcore.catalog.accelerators import accelerators
 from costcore.catalog.prices import catalog_price
-from costcore.estimator.job import Job, resolve
 from costcore.estimator.pricing import on_terms, own_price
+from costcore.estimator.resolved import ResolvedRun, resolve
 from costcore.planning.price_edits import as_own_gpu
 from flopsheet.state.input_modes import InputMode, available_modes, convert_mode, input_mode
 from pages.sidebar import training_type
@@ -87,21 +87,21 @@ def draw_phone_sliders() -> None:
 
 def _draw_controls(parts: Part) -> None:
     run = session.app_state().run
-    job = resolve(run)
-    sliders = sliders_for(job)
+    resolved = resolve(run)
+    sliders = sliders_for(resolved)
     visible = [*sliders, *training_type.extra_fields(run)]
     if Part.SIZE in parts:
         _draw_model_and_data(run, sliders)
-    _draw_gpu_type(run, job)
+    _draw_gpu_type(run, resolved)
     if Part.COUNT in parts:
         draw_sliders(sliders, "gpus")
     if Part.SPEED in parts:
-        visible += draw_speed(job, sliders)
+        visible += draw_speed(resolved, sliders)
     if Part.PRICE in parts:
         draw_sliders(sliders, "price")
-        _draw_price_notes(run, job)
+        _draw_price_notes(run, resolved)
     if Part.SPEED in parts:
-        draw_details(job, visible)
+        draw_details(resolved, visible)
 
 
 def _draw_model_and_data(run: Scenario, sliders: Sliders) -> None:
@@ -128,9 +128,11 @@ def _switch_mode(mode: InputMode) -> None:
         session.use(app_state.with_converted_run(convert_mode(app_state.run, mode, app_state.set_aside)))
 
 
-def _draw_gpu_type(run: Scenario, job: Job) -> None:
+def _draw_gpu_type(run: Scenario, resolved: ResolvedRun) -> None:
     names = {id_: gpu.name for id_, gpu in accelerators().items()} | {_CUSTOM_GPU: "Your own GPU…"}
-    help_text = f"{job.card.peak_tflops:g} TFLOP/s dense 16-bit peak, {job.card.memory_gb:g} GB of memory."
+    help_text = (
+        f"{resolved.card.peak_tflops:g} TFLOP/s dense 16-bit peak, {resolved.card.memory_gb:g} GB of memory."
+    )
     select("GPU type", "gpu", names, _CUSTOM_GPU if run.peak_tflops else run.gpu, _set_gpu, help=help_text)
     if run.peak_tflops:
         RUN.text("gpu", label="GPU name", apply=_rename_custom_gpu)
@@ -149,18 +151,20 @@ def _rename_custom_gpu(name: str) -> None:
     RUN.set(gpu=name, **RUN.model.model_dump(include={"peak_tflops", "memory_gb"}))
 
 
-def _draw_price_notes(run: Scenario, job: Job) -> None:
+def _draw_price_notes(run: Scenario, resolved: ResolvedRun) -> None:
     listed = not run.peak_tflops and catalog_price(run.gpu, run.terms)
-    if job.price_origin is None:
+    if resolved.price_origin is None:
         layout.caption("The catalog has no price for this GPU.")
     elif listed and own_price(run, run.terms):
         price = display.usd(listed.usd_per_gpu_hour)
-        layout.caption(f"Your price. Empty the box to use the catalog's {price} for the {job.card.name}.")
+        layout.caption(
+            f"Your price. Empty the box to use the catalog's {price} for the {resolved.card.name}."
+        )
     else:
-        layout.caption(job.price_origin.sentence)
-    if job.interrupt_every is not None:
-        interval = display.duration(float(job.interrupt_every))
-        layout.caption(f"On spot, interrupted every {interval} ({job.interrupt_origin}).")
+        layout.caption(resolved.price_origin.sentence)
+    if resolved.interrupt_every is not None:
+        interval = display.duration(float(resolved.interrupt_every))
+        layout.caption(f"On spot, interrupted every {interval} ({resolved.interrupt_origin}).")
         button(
             "Back to on-demand",
             "on_demand",

@@ -4,8 +4,8 @@ from typing import Any
 
 from costcore import Scenario
 from costcore.base import display
-from costcore.estimator.job import Job
 from costcore.estimator.pricing import own_price
+from costcore.estimator.resolved import ResolvedRun
 from flopsheet.state.input_modes import data_field, equivalent_gpu_hours, input_mode
 from pages.ui.inputs import Form
 
@@ -23,10 +23,13 @@ _LOWEST_PRICE = 0.1
 Sliders = dict[str, dict[str, Any]]
 
 
-def sliders_for(job: Job) -> Sliders:
+def sliders_for(resolved: ResolvedRun) -> Sliders:
     """Return the sliders that apply to this run."""
-    run, mode = job.run, input_mode(job.run)
-    sliders: Sliders = {"gpus": _value_or_assumed(run.gpus, int(job.gpus)), "price": _price_slider(job)}
+    run, mode = resolved.run, input_mode(resolved.run)
+    sliders: Sliders = {
+        "gpus": _value_or_assumed(run.gpus, int(resolved.gpus)),
+        "price": _price_slider(resolved),
+    }
     if mode == "samples":
         sliders["samples"] = {}
     elif mode != "hours":
@@ -38,8 +41,8 @@ def sliders_for(job: Job) -> Sliders:
         sliders["gpu_hours"] = {"shown": hours, "blank": True, "placeholder": f"{display.count(hours)}?"}
     mfu_is_typed = run.stated_speed in ("mfu", "sustained_tflops") and not run.awaits
     # For RL, people know the time of a step and seldom an MFU.
-    if job.mfu is not None and (mfu_is_typed or (mode == "size" and not run.kind.generates)):
-        mfu = _value_or_assumed(run.mfu, display.rounded(float(job.mfu)))
+    if resolved.mfu is not None and (mfu_is_typed or (mode == "size" and not run.kind.generates)):
+        mfu = _value_or_assumed(run.mfu, display.rounded(float(resolved.mfu)))
         sliders["mfu"] = {"label": "MFU (utilization)", **mfu}
     return sliders
 
@@ -76,9 +79,12 @@ def _model_and_data_sliders(run: Scenario) -> Sliders:
     return sliders
 
 
-def _price_slider(job: Job) -> dict[str, Any]:
-    terms = job.run.terms
+def _price_slider(resolved: ResolvedRun) -> dict[str, Any]:
+    terms = resolved.run.terms
     label = "Spot price per GPU-hour" if terms == "spot" else "Price per GPU-hour"
-    if job.price is None:
+    if resolved.price is None:
         return {"label": label, "shown": _LOWEST_PRICE, "blank": True, "placeholder": "Required"}
-    return {"label": label, **_value_or_assumed(own_price(job.run, terms), display.cents(float(job.price)))}
+    return {
+        "label": label,
+        **_value_or_assumed(own_price(resolved.run, terms), display.cents(float(resolved.price))),
+    }

@@ -7,11 +7,11 @@ from pytest import approx
 
 from costcore import InputError, Scenario, estimate, estimate_grid
 from costcore.catalog.fitted import fitted
-from costcore.estimator import kernel
+from costcore.estimator import overheads
 from costcore.estimator.cautions import Caution
-from costcore.estimator.job import resolve
 from costcore.estimator.moving import portable
 from costcore.estimator.pricing import on_terms
+from costcore.estimator.resolved import resolve
 from costcore.estimator.steps import Key
 
 FIT = fitted()
@@ -163,7 +163,7 @@ def test_the_odds_take_a_run_that_never_saves_as_its_wall_time_before_restarts()
     job = resolve(RUN.edit(tokens=1e11, checkpoint_every="never"))
     hours = 1e11 * PER_TOKEN / (H100_PEAK * h100_mfu(LLAMA_2_7B)) / 3600
     wall = hours * step_over_compute(256) / step_over_compute(8) / 256
-    assert kernel.restart_plan(job, kernel.bill(job)).interval == approx(wall)
+    assert overheads.restart_plan(job, overheads.bill(job)).interval == approx(wall)
 
 
 def test_a_sample_costs_six_flops_a_weight_and_a_dataset_is_one_pass():
@@ -173,7 +173,7 @@ def test_a_sample_costs_six_flops_a_weight_and_a_dataset_is_one_pass():
 
 
 def test_eight_times_the_size_is_twice_as_deep_and_twice_as_wide():
-    shape = estimate_grid(RUN, size_factor=8).job.shape
+    shape = estimate_grid(RUN, size_factor=8).resolved.shape
     assert (shape.total, shape.active, shape.layers, shape.hidden) == (
         8 * LLAMA_2_7B,
         8 * LLAMA_2_7B,

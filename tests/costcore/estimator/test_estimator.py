@@ -189,7 +189,7 @@ def test_a_grid_checks_every_element(varied):
 
 
 def test_precision_defaults_and_gains():
-    assert estimate(RUN.edit(gpu="v100-sxm-16")).job.precision == "fp16"
+    assert estimate(RUN.edit(gpu="v100-sxm-16")).resolved.precision == "fp16"
     assert estimate(RUN.edit(gpu="h800", price=2, precision="fp8")).mfu > 1.2 * estimate(RUN).mfu
     assert estimate(RUN.edit(gpu="tpu-v6e", precision="fp8")).mfu == estimate(RUN.edit(gpu="tpu-v6e")).mfu
 

@@ -268,7 +268,7 @@ def test_offloading_never_lowers_the_bill():
 
 def test_an_unstated_count_grows_with_the_model():
     grid = estimate_grid(GRPO.edit(gpu="rtx-4090", gpus=None), params=np.geomspace(1e9, 1e12, 100))
-    assert np.all(np.diff(grid.job.gpus) >= 0)
+    assert np.all(np.diff(grid.resolved.gpus) >= 0)
 
 
 def test_a_peak_over_the_card_is_a_warning_though_the_bound_fits():

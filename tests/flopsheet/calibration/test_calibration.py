@@ -80,7 +80,7 @@ def test_the_docs_state_the_measured_accuracy(page):
 
 
 def test_every_published_run_fits_in_memory():
-    assert [run.setup for run in (*fine_tunes(), *rl_steps()) if not run.job(fitted()).fits] == []
+    assert [run.setup for run in (*fine_tunes(), *rl_steps()) if not run.resolve(fitted()).fits] == []
 
 
 def test_a_prediction_never_sees_its_own_organizations_hours(fresh_scores, monkeypatch):

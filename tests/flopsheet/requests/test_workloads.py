@@ -130,7 +130,7 @@ def test_tight_memory_is_fixed_by_more_gpus_unless_the_run_has_run():
     run = SFT.edit(model="llama-3-70b", gpus=4)
     assert (estimate(run).fits, findings(run)["tight_memory"].severity) == (True, "warning")
     (fixed,) = reviewed(run).proposal.priced.runs
-    assert fixed.expected_memory_bytes <= fixed.job.card.memory_bytes
+    assert fixed.expected_memory_bytes <= fixed.resolved.card.memory_bytes
     assert "tight_memory" not in findings(run.edit(tokens_per_second=200))
 
 

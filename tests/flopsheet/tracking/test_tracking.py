@@ -326,7 +326,7 @@ def test_a_pilots_log_prices_the_full_run(run, text, gpu_hours):
     visitor = Visitor("track", AppState(run=before)).upload("log", "pilot.log", text).set("track.gpus", "8")
     result = estimate(visitor.click("track.use").app_state.run)
     assert result.textbook.gpu_hours == approx(gpu_hours, rel=1e-3)
-    assert (result.job.speed_origin.kind, result.job.speed_origin.gpus) == ("measured", 8)
+    assert (result.resolved.speed_origin.kind, result.resolved.speed_origin.gpus) == ("measured", 8)
     assert visitor.app.title[0].value == "What will this run cost?"
     assert visitor.click("undo.replacement").app_state.run == before
 

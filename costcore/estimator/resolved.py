@@ -25,7 +25,7 @@ from costcore.formulas import Numbers
 
 
 @dataclass(frozen=True)
-class Job:
+class ResolvedRun:
     """A scenario with every default filled in, and its speed and price resolved."""
 
     run: Scenario
@@ -112,7 +112,7 @@ class Job:
 
 def resolve(
     run: Scenario, *, card: Accelerator | None = None, fit: Fitted | None = None, **varied: Numbers
-) -> Job:
+) -> ResolvedRun:
     """Return the run with its defaults filled in.
 
     `varied` replaces fields by arrays. Calibration passes its own `card` and `fit`.
@@ -128,7 +128,7 @@ def resolve(
     speed = speed_of(Setting(given, load, card, fit, precision, gpus, work, held, pace))
     interrupt_every, interrupt_origin = interruptions_of(given, gpus, card.node_size, work)
     price, price_origin = price_of(given, work)
-    return Job(
+    return ResolvedRun(
         **vars(load),
         run=run,
         card=card,

@@ -9,9 +9,9 @@ import numpy as np
 from costcore.base import display
 from costcore.base.calculation import Calculation, Step
 from costcore.base.origin import TYPED, Origin, assumed
-from costcore.estimator import evidence
-from costcore.estimator.job import Job
+from costcore.estimator import uncertainty
 from costcore.estimator.load import forward_flops, pass_flops
+from costcore.estimator.resolved import ResolvedRun
 from costcore.estimator.steps import Key, n
 from costcore.formulas import Numbers, interruptions, scaling
 
@@ -56,15 +56,15 @@ class Range(NamedTuple):
     basis: Origin | str
 
 
-def bill(job: Job) -> Bill:
+def bill(resolved: ResolvedRun) -> Bill:
     """Return the textbook GPU-hours multiplied by each overhead."""
-    work = Calculation(kept=job.working.kept)
-    hours = textbook = _textbook(job, work)
+    work = Calculation(kept=resolved.working.kept)
+    hours = textbook = _textbook(resolved, work)
     factors = {}
     for key, modeled in _MODELED.items():
-        own = getattr(job.run, f"{key.id}_overhead")
-        if own is None or key.id in counted_twice(job):
-            factor = modeled(job, hours, work)
+        own = getattr(resolved.run, f"{key.id}_overhead")
+        if own is None or key.id in counted_twice(resolved):
+            factor = modeled(resolved, hours, work)
         else:
             factor = _flat(key, 1.0 + own, TYPED if own else "turned off", work)
         factors[key.id], hours = factor, hours * factor
@@ -78,27 +78,30 @@ def bill(job: Job) -> Bill:
     return Bill(textbook, factors, hours, work)
 
 
-def counted_twice(job: Job) -> list[str]:
+def counted_twice(resolved: ResolvedRun) -> list[str]:
     """Return the overheads that the user stated but that their measured speed already includes. These are ignored."""
-    run = job.run
+    run = resolved.run
     held = {
         "attention": run.speed_is_measured,
         "communication": bool(run.gpu_hours),
-        "restarts": _hours_hold_restarts(job),
+        "restarts": _hours_hold_restarts(resolved),
         "downtime": bool(run.gpu_hours),
     }
     return [line for line in LINES if held[line] and getattr(run, f"{line}_overhead")]
 
 
-def step_slowdown(job: Job, gpus: Numbers) -> Numbers:
+def step_slowdown(resolved: ResolvedRun, gpus: Numbers) -> Numbers:
     """Return step time divided by compute time. Without a model and a batch, only stragglers are counted."""
-    if job.pace:
-        return job.pace.seconds(gpus) / job.pace.seconds(1.0)
+    if resolved.pace:
+        return resolved.pace.seconds(gpus) / resolved.pace.seconds(1.0)
     params: Numbers = 0.0
     batch_seconds: Numbers = np.inf
-    if job.shape and job.batch_tokens is not None and job.flops_per_item is not None:
-        params, batch_seconds = job.shape.total, job.batch_tokens * job.flops_per_item / job.peak_flops_per_s
-    return scaling.step_slowdown(gpus, params, batch_seconds, job.card.links, job.fit.scaling)
+    if resolved.shape and resolved.batch_tokens is not None and resolved.flops_per_item is not None:
+        params, batch_seconds = (
+            resolved.shape.total,
+            resolved.batch_tokens * resolved.flops_per_item / resolved.peak_flops_per_s,
+        )
+    return scaling.step_slowdown(gpus, params, batch_seconds, resolved.card.links, resolved.fit.scaling)
 
 
 def checkpoint_times(checkpoint: float | None, restart: float | None, spot: bool) -> tuple[float, float]:
@@ -107,13 +110,13 @@ def checkpoint_times(checkpoint: float | None, restart: float | None, spot: bool
     return checkpoint or assumed_checkpoint, assumed_restart if restart is None else restart
 
 
-def checkpointing(job: Job, work_hours: Numbers) -> Checkpointing:
+def checkpointing(resolved: ResolvedRun, work_hours: Numbers) -> Checkpointing:
     """Return the checkpoint schedule for a run with this many hours of work."""
-    run, every = job.run, job.checkpoint_every
+    run, every = resolved.run, resolved.checkpoint_every
     checkpoint, restart = checkpoint_times(
-        run.checkpoint_takes, run.restart_takes, job.interrupt_every is not None
+        run.checkpoint_takes, run.restart_takes, resolved.interrupt_every is not None
     )
-    mean_between = interruptions.mean_hours_between(job.gpus, job.interrupt_every)
+    mean_between = interruptions.mean_hours_between(resolved.gpus, resolved.interrupt_every)
     if every is None:
         return Checkpointing(
             interruptions.best_interval(checkpoint, mean_between), checkpoint, restart, mean_between
@@ -122,29 +125,29 @@ def checkpointing(job: Job, work_hours: Numbers) -> Checkpointing:
     return Checkpointing(*interruptions.schedule(work_hours, interval, checkpoint), restart, mean_between)
 
 
-def restart_plan(job: Job, priced: Bill) -> Checkpointing | None:
+def restart_plan(resolved: ResolvedRun, priced: Bill) -> Checkpointing | None:
     """Return the checkpoint schedule behind a bill, or None if the user's own figures replace it."""
-    if job.run.restarts_overhead is not None or _hours_hold_restarts(job):
+    if resolved.run.restarts_overhead is not None or _hours_hold_restarts(resolved):
         return None
     before = priced.textbook_gpu_hours * priced.factors["attention"] * priced.factors["communication"]
-    return checkpointing(job, before / job.gpus)
+    return checkpointing(resolved, before / resolved.gpus)
 
 
-def _hours_hold_restarts(job: Job) -> bool:
+def _hours_hold_restarts(resolved: ResolvedRun) -> bool:
     """Known GPU-hours are the whole bill, but for what spot adds."""
-    return bool(job.run.gpu_hours) and job.interrupt_every is None
+    return bool(resolved.run.gpu_hours) and resolved.interrupt_every is None
 
 
-def _textbook(job: Job, work: Calculation) -> Numbers:
-    if not job.run.speedups:
-        return job.pinned_gpu_hours
-    speedup = scaling.table_speedup(job.gpus, job.run.speedups)
-    hours = job.pinned_gpu_hours * job.gpus / speedup
+def _textbook(resolved: ResolvedRun, work: Calculation) -> Numbers:
+    if not resolved.run.speedups:
+        return resolved.pinned_gpu_hours
+    speedup = scaling.table_speedup(resolved.gpus, resolved.run.speedups)
+    hours = resolved.pinned_gpu_hours * resolved.gpus / speedup
     work.note(
         lambda: Key.TEXTBOOK_TIME.step(
             f"{n(hours)} GPU-hours",
             "time on one GPU × GPUs / speedup",
-            f"{n(job.pinned_gpu_hours)} × {n(job.gpus)} / {n(speedup)}",
+            f"{n(resolved.pinned_gpu_hours)} × {n(resolved.gpus)} / {n(speedup)}",
             "your speedup table",
         )
     )
@@ -156,22 +159,28 @@ def _flat(key: Key, factor: float, source: Origin | str, work: Calculation) -> f
     return factor
 
 
-def _attention(job: Job, _hours: Numbers, work: Calculation) -> Numbers:
-    shape, full, textbook = job.shape, job.flops_per_item, job.textbook_flops_per_item
-    if job.run.speed_is_measured or job.run.samples or shape is None or full is None or textbook is None:
+def _attention(resolved: ResolvedRun, _hours: Numbers, work: Calculation) -> Numbers:
+    shape, full, textbook = resolved.shape, resolved.flops_per_item, resolved.textbook_flops_per_item
+    if (
+        resolved.run.speed_is_measured
+        or resolved.run.samples
+        or shape is None
+        or full is None
+        or textbook is None
+    ):
         return _flat(Key.ATTENTION, 1.0, "already included in your figures", work)
-    factor, (w, a) = full / textbook, (f"{count:g}" for count in pass_flops(job.run))
+    factor, (w, a) = full / textbook, (f"{count:g}" for count in pass_flops(resolved.run))
 
     def step() -> Step:
-        spans, source = f"{n(shape.attention_width)} × {n(job.span)}", _PALM
+        spans, source = f"{n(shape.attention_width)} × {n(resolved.span)}", _PALM
         if shape.window:
-            spans = f"({spans} + {n(shape.window_width)} × {n(min(shape.window, float(job.span)))})"
+            spans = f"({spans} + {n(shape.window_width)} × {n(min(shape.window, float(resolved.span)))})"
             source += "; a sliding layer sees only its window"
         formula = f"{w} × weights in products + {a} × layers × width × sequence"
         values, below = f"{w} × {n(shape.in_products)} + {a} × {spans}", f"{w}N"
-        if job.teacher:
+        if resolved.teacher:
             formula, below = f"{formula} + the teacher's", f"({below} + 2 × teacher)"
-            values += f" + {n(forward_flops(job.teacher, job.span))}"
+            values += f" + {n(forward_flops(resolved.teacher, resolved.span))}"
         return Key.ATTENTION.step(
             f"{n(factor)}×", f"({formula}) / {below}", f"({values}) / {n(textbook)}", source
         )
@@ -180,16 +189,16 @@ def _attention(job: Job, _hours: Numbers, work: Calculation) -> Numbers:
     return factor
 
 
-def _communication(job: Job, _hours: Numbers, work: Calculation) -> Numbers:
+def _communication(resolved: ResolvedRun, _hours: Numbers, work: Calculation) -> Numbers:
     """Only the change from the pinned count: the speed there already holds its own communication."""
-    if job.run.speedups:
+    if resolved.run.speedups:
         return _flat(Key.COMMUNICATION, 1.0, "already included in your speedup table", work)
-    if job.pace and not job.run.stated_speed:
+    if resolved.pace and not resolved.run.stated_speed:
         return _flat(Key.COMMUNICATION, 1.0, "already included in the MFU, which is for this GPU count", work)
-    here, pinned = step_slowdown(job, job.gpus), step_slowdown(job, job.pinned_gpus)
+    here, pinned = step_slowdown(resolved, resolved.gpus), step_slowdown(resolved, resolved.pinned_gpus)
     change = here / pinned
     # Fewer GPUs than the pin wait less, but cannot beat their peak.
-    factor = change if (least := job.share_of_peak) is None else np.maximum(change, least)
+    factor = change if (least := resolved.share_of_peak) is None else np.maximum(change, least)
 
     def step() -> Step:
         if factor > change:
@@ -197,39 +206,42 @@ def _communication(job: Job, _hours: Numbers, work: Calculation) -> Numbers:
             return Key.COMMUNICATION.step(f"{n(factor)}×", source=held)
         return Key.COMMUNICATION.step(
             f"{n(factor)}×",
-            f"efficiency on {n(job.pinned_gpus)} / efficiency on {n(job.gpus)}",
+            f"efficiency on {n(resolved.pinned_gpus)} / efficiency on {n(resolved.gpus)}",
             f"{display.percent(1 / float(pinned))} / {display.percent(1 / float(here))}",
-            f"fitted to published {job.run.kind.evidence if job.pace else 'scaling'} series; {_network(job)}",
+            f"fitted to published {resolved.run.kind.evidence if resolved.pace else 'scaling'} series; {_network(resolved)}",
         )
 
     work.note(step)
     return factor
 
 
-def _network(job: Job) -> str:
-    card, words = job.card, "model size unknown, so only the wait for the slowest GPU is counted"
-    if job.shape and job.batch_tokens is not None:
+def _network(resolved: ResolvedRun) -> str:
+    card, words = resolved.card, "model size unknown, so only the wait for the slowest GPU is counted"
+    if resolved.shape and resolved.batch_tokens is not None:
         words = (
-            f"{display.count(float(job.batch_tokens / job.gpus))} tokens per GPU per step, nodes of {card.node_size}, "
+            f"{display.count(float(resolved.batch_tokens / resolved.gpus))} tokens per GPU per step, nodes of {card.node_size}, "
             f"{n(card.links.node_bytes_per_s / 1e9)} GB/s inside a node and "
             f"{n(card.links.network_bytes_per_s / 1e9)} between"
         )
     return f"{words}; assumed: {display.listing(card.assumed_links)}" if card.assumed_links else words
 
 
-def _restarts(job: Job, hours: Numbers, work: Calculation) -> Numbers:
-    if _hours_hold_restarts(job):
+def _restarts(resolved: ResolvedRun, hours: Numbers, work: Calculation) -> Numbers:
+    if _hours_hold_restarts(resolved):
         return _flat(Key.RESTARTS, 1.0, "already included in your GPU-hours", work)
-    plan = checkpointing(job, hours / job.gpus)
+    plan = checkpointing(resolved, hours / resolved.gpus)
     factor = interruptions.slowdown(plan.interval, plan.checkpoint, plan.restart, plan.mean_between)
 
     def step() -> Step:
         m, r, tau, d = map(n, (plan.mean_between, plan.restart, plan.interval, plan.checkpoint))
         rate = f"one failure per {interruptions.GPU_HOURS_PER_FAILURE:,.0f} GPU-hours, as in Llama 3 405B"
-        if job.interrupt_every is not None:
+        if resolved.interrupt_every is not None:
             rate += ", and the spot interruptions"
         source = f"Daly 2006, in hours; M from {rate}; τ is the work between checkpoints"
-        times = {"checkpoint time d": job.run.checkpoint_takes, "restart time R": job.run.restart_takes}
+        times = {
+            "checkpoint time d": resolved.run.checkpoint_takes,
+            "restart time R": resolved.run.restart_takes,
+        }
         if unstated := [name for name, stated in times.items() if stated is None]:
             source += f"; assumed: {display.listing(unstated)}"
         values = f"{m} e^({r}/{m}) (e^(({tau} + {d})/{m}) − 1) / {tau}"
@@ -239,8 +251,8 @@ def _restarts(job: Job, hours: Numbers, work: Calculation) -> Numbers:
     return factor
 
 
-def _downtime(job: Job, _hours: Numbers, work: Calculation) -> Numbers:
-    if job.run.gpu_hours:
+def _downtime(resolved: ResolvedRun, _hours: Numbers, work: Calculation) -> Numbers:
+    if resolved.run.gpu_hours:
         return _flat(Key.DOWNTIME, 1.0, "already included in your GPU-hours", work)
     return _flat(
         Key.DOWNTIME, 1.0 + DOWNTIME, assumed("evaluation, start-up, stalls and repeated steps"), work
@@ -248,7 +260,7 @@ def _downtime(job: Job, _hours: Numbers, work: Calculation) -> Numbers:
 
 
 # What the textbook leaves out. Each takes the GPU-hours so far, and gives its multiplier.
-_MODELED: dict[Key, Callable[[Job, Numbers, Calculation], Numbers]] = {
+_MODELED: dict[Key, Callable[[ResolvedRun, Numbers, Calculation], Numbers]] = {
     Key.ATTENTION: _attention,
     Key.COMMUNICATION: _communication,
     Key.RESTARTS: _restarts,
@@ -257,19 +269,19 @@ _MODELED: dict[Key, Callable[[Job, Numbers, Calculation], Numbers]] = {
 LINES = tuple(key.id for key in _MODELED)
 
 
-def range_of(job: Job, priced: Bill) -> Range:
+def range_of(resolved: ResolvedRun, priced: Bill) -> Range:
     """Return the 80% range of a bill, with its basis."""
-    low, high = evidence.unmeasured_range(job)
-    if not job.run.speed_is_measured:
-        if (share := job.share_of_peak) is not None:
+    low, high = uncertainty.unmeasured_range(resolved)
+    if not resolved.run.speed_is_measured:
+        if (share := resolved.share_of_peak) is not None:
             # No run beats the GPU's peak.
             at_peak = share * priced.textbook_gpu_hours / priced.likely_gpu_hours
             low = np.maximum(low, np.minimum(at_peak, 1.0))
-        published = f"published {job.run.kind.evidence} runs"
-        own = ", and narrower for your team's own runs" if np.any(job.learned_share) else ""
+        published = f"published {resolved.run.kind.evidence} runs"
+        own = ", and narrower for your team's own runs" if np.any(resolved.learned_share) else ""
         return Range(low, high, f"from the errors on held-out {published}; wider for runs unlike them{own}")
     basis: Origin | str
-    if job.run.gpu_hours:
+    if resolved.run.gpu_hours:
         near, basis = (
             (1.0, 1.0),
             "your GPU-hours are taken as known, so only a change of GPU count adds uncertainty",
@@ -279,11 +291,11 @@ def range_of(job: Job, priced: Bill) -> Range:
         basis = assumed(
             "around a measured speed, from no downtime to as much as PaLM had; wider if the run has changed"
         )
-    doubt = np.hypot(COMMUNICATION_DOUBT * np.log(priced.factors["communication"]), job.carried_doubt)
-    below, above = evidence.widened(*near, doubt)
+    doubt = np.hypot(COMMUNICATION_DOUBT * np.log(priced.factors["communication"]), resolved.carried_doubt)
+    below, above = uncertainty.widened(*near, doubt)
     return Range(np.maximum(low, below), np.minimum(high, above), basis)
 
 
-def range_factors(job: Job, priced: Bill) -> tuple[Numbers, Numbers]:
+def range_factors(resolved: ResolvedRun, priced: Bill) -> tuple[Numbers, Numbers]:
     """Return the low and high factors of the 80% range."""
-    return range_of(job, priced)[:2]
+    return range_of(resolved, priced)[:2]
