@@ -6,14 +6,16 @@ from functools import cache
 
 from costcore.base.errors import InputError, quoted
 from costcore.catalog import optional, rows
-from costcore.formulas.scaling import Interconnect
-from costcore.formulas.speed import TYPICAL_RIDGE
 
 ALIASES = {"h100": "h100-sxm", "a100": "a100-sxm-80"}
 PRECISIONS = ("bf16", "fp16", "fp8")
 
 # An "80 GB" H100 reports 81,559 MiB. Assumption: other GPUs' labels are as close to GiB.
 BYTES_PER_LABELED_GB = 81_559 * 2**20 / 80
+# Assumption for a GPU whose memory bandwidth is not known: its peak FLOPs per byte of memory traffic.
+TYPICAL_RIDGE = 200.0
+# Assumption for a GPU whose best matrix product was not measured: between the A100's 87% and the H100's 80%.
+ASSUMED_MATMUL_SHARE = 0.85
 
 # Assumptions by class of GPU, used where the catalog has a blank.
 # A TPU's own link also connects hosts, so it needs no network figure.
@@ -70,6 +72,11 @@ class Accelerator:
         return 1e9 * (self.memory_gb_per_s or 1e3 * self.peak_tflops / TYPICAL_RIDGE)
 
     @property
+    def best_matmul_share(self) -> float:
+        """The share of the peak that the best measured matrix product reaches, or else an assumed share."""
+        return self.best_matmul_tflops / self.peak_tflops if self.best_matmul_tflops else ASSUMED_MATMUL_SHARE
+
+    @property
     def ridge(self) -> float:
         """The roofline's ridge point: peak FLOPs per byte of memory traffic."""
         return 1e12 * self.peak_tflops / self.memory_bytes_per_s
@@ -85,11 +92,11 @@ class Accelerator:
         return int(self.gpus_per_node or _ASSUMED_NODE_SIZE[self.kind])
 
     @property
-    def links(self) -> Interconnect:
-        """The node size and link speeds, with assumptions where the catalog has none."""
+    def links(self) -> tuple[float, float, float]:
+        """The node size, and the bytes per second inside a node and between nodes. Unknown ones are assumed."""
         link_gb = self.node_link_gb_per_s or _ASSUMED_LINK_GB[self.kind]
         network_gbit = self.network_gbit_per_s or _ASSUMED_NETWORK_GBIT.get(self.kind, 8 * link_gb)
-        return Interconnect(float(self.node_size), link_gb * 1e9, network_gbit * 1e9 / 8)
+        return float(self.node_size), link_gb * 1e9, network_gbit * 1e9 / 8
 
     @property
     def assumed_links(self) -> list[str]:

@@ -1,75 +1,67 @@
-"""The few constants fitted to published runs and benchmarks by `python -m flopsheet.calibration`."""
+"""The constants fitted to published runs and benchmarks by `python -m flopsheet.calibration`."""
 
 import json
-from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cache
 from typing import Any, NamedTuple
 
 from costcore.catalog import DATA
-from costcore.formulas.memory import PeakConstants
+from costcore.formulas.memory import MemoryConstants
 from costcore.formulas.rollout import RolloutConstants
-from costcore.formulas.scaling import ScalingConstants
-from costcore.formulas.speed import BandwidthConstants
-from costcore.formulas.trainer import TrainerConstants
+from costcore.formulas.step_time import StepConstants
 
 FITTED_FILE = DATA / "fitted.json"
 
 
 class Evidence(StrEnum):
-    """The three sets of published measurements. Each has its own fitted constants and range."""
+    """The three sets of published runs. Each has its own range."""
 
     PRETRAINING = "pretraining"
     FINE_TUNING = "fine-tuning"
     RL = "RL"
 
 
-class Reach(NamedTuple):
-    """The GPU generations and active parameter counts that a set of measurements covers."""
+class Calibration(NamedTuple):
+    """The constants of the step model for typical runs of one kind."""
 
+    step: StepConstants
+    memory: MemoryConstants
+
+
+class Coverage(NamedTuple):
+    """The 80% range of actual over predicted time in one set of runs, and the GPUs and model sizes that it covers."""
+
+    low: float
+    high: float
     generations: list[str]
     fewest_active: float
     most_active: float
 
 
-class Factors(NamedTuple):
-    """The 10th and 90th percentiles of actual time divided by predicted time."""
-
-    low: float
-    high: float
-
-
-@dataclass(frozen=True)
-class Fitted:
+class Fitted(NamedTuple):
     """All fitted constants, as stored in fitted.json."""
 
-    scaling: ScalingConstants
-    fp8_gain: float
-    sparse_speed: float
-    pooled_mfu: float
-    family_mfu: dict[str, float]  # what the other constants give for a model of the typical size
-    low_factor: float
-    high_factor: float
-    bandwidth: BandwidthConstants = field(default_factory=BandwidthConstants)
-    reach: dict[str, Reach] = field(default_factory=dict)
-    trainer: TrainerConstants = field(default_factory=TrainerConstants)
-    rollout: RolloutConstants = field(default_factory=RolloutConstants)
-    peak: PeakConstants = field(default_factory=PeakConstants)
-    ranges: dict[str, Factors] = field(default_factory=dict)  # for fine-tuning and RL
+    tuned: StepConstants
+    pretraining: Calibration
+    fine_tuning: Calibration
+    rollout: RolloutConstants
+    coverage: dict[str, Coverage]
 
-    def range_for(self, evidence: Evidence) -> Factors:
-        """Return the factors of the 80% range for one set of measurements."""
-        return self.ranges.get(evidence, Factors(self.low_factor, self.high_factor))
+    def for_run(self, evidence: Evidence) -> Calibration:
+        """Return the constants for a kind of run. RL frameworks train with pretraining's engines."""
+        if evidence is Evidence.RL:
+            return Calibration(self.pretraining.step, self.fine_tuning.memory)
+        return self.pretraining if evidence is Evidence.PRETRAINING else self.fine_tuning
 
     def to_json(self) -> str:
         """Return the contents of fitted.json."""
-        return json.dumps(_plain(vars(self)), indent=2)
+        return json.dumps(_plain(self), indent=2)
 
 
 def _plain(value: Any) -> Any:
-    """Return JSON-ready values with five digits, so that a refit on another machine writes the same file."""
+    """Return JSON-ready values with four digits, so that a refit on another machine writes the same file."""
     if isinstance(value, float):
-        return float(f"{value:.5g}")
+        return float(f"{value:.4g}")
     if hasattr(value, "_asdict"):
         value = value._asdict()
     if isinstance(value, dict):
@@ -80,10 +72,15 @@ def _plain(value: Any) -> Any:
 @cache
 def fitted() -> Fitted:
     """Return the shipped constants."""
-    fields = json.loads(FITTED_FILE.read_text(encoding="utf-8"))
-    groups = {"scaling": ScalingConstants, "bandwidth": BandwidthConstants}
-    groups |= {"trainer": TrainerConstants, "rollout": RolloutConstants, "peak": PeakConstants}
-    fields |= {name: kind(**fields[name]) for name, kind in groups.items()}
-    for name, kind in (("reach", Reach), ("ranges", Factors)):
-        fields[name] = {evidence: kind(**values) for evidence, values in fields[name].items()}
-    return Fitted(**fields)
+    stored = json.loads(FITTED_FILE.read_text(encoding="utf-8"))
+    pretraining, fine_tuning = (
+        Calibration(StepConstants(**stored[kind]["step"]), MemoryConstants(**stored[kind]["memory"]))
+        for kind in ("pretraining", "fine_tuning")
+    )
+    return Fitted(
+        StepConstants(**stored["tuned"]),
+        pretraining,
+        fine_tuning,
+        RolloutConstants(**stored["rollout"]),
+        {evidence: Coverage(**values) for evidence, values in stored["coverage"].items()},
+    )

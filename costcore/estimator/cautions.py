@@ -1,12 +1,15 @@
 """Warnings that a user should read before trusting an estimate."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from enum import Enum, auto
 
 from costcore.base import display
 from costcore.base.origin import Source
-from costcore.estimator import overheads, uncertainty
-from costcore.estimator.resolved import ResolvedRun
+from costcore.estimator import uncertainty
+from costcore.estimator.bill import Bill
+from costcore.estimator.describe import speed_origin
+from costcore.estimator.layouts import TIGHT_MEMORY
+from costcore.estimator.overheads import LINES, is_in_speed
 
 # Below this share of useful GPU time, GPUs count as mostly wasted.
 MOSTLY_WASTED = 0.5
@@ -23,6 +26,7 @@ class Caution(Enum):
 
     DOES_NOT_FIT = auto()
     TIGHT_MEMORY = auto()
+    IDLE_RANKS = auto()
     MORE_GPUS_THAN_SEQUENCES = auto()
     MOSTLY_WASTED = auto()
     MAY_NEVER_FINISH = auto()
@@ -32,8 +36,6 @@ class Caution(Enum):
     FLOPS_GUESSED = auto()
     COUNTED_TWICE = auto()
     SPEED_AWAITED = auto()
-    SPEED_CARRIED = auto()
-    SPEED_OUTDATED = auto()
     MODEL_NOTE = auto()
     UNDATED_PRICE = auto()
     ASSUMED_PRICE = auto()
@@ -43,66 +45,52 @@ class Caution(Enum):
 Found = Iterator[tuple[Caution, str]]
 
 
-def cautions_for(resolved: ResolvedRun, restarts: float) -> dict[Caution, str]:
-    """Return the warnings that apply, by kind. `restarts` is the factor that restarts add to the cost."""
-    return dict(
-        [
-            *_memory(resolved),
-            *_scale(resolved, restarts),
-            *_speed(resolved),
-            *_inputs(resolved),
-            *_evidence(resolved),
-        ]
+def cautions_for(bill: Bill, min_gpus: Callable[[], int | None]) -> dict[Caution, str]:
+    """Return the warnings that apply to one run, by kind. `min_gpus` is called only if the run does not fit."""
+    return dict([*_memory(bill, min_gpus), *_scale(bill), *_speed(bill), *_inputs(bill), *_evidence(bill)])
+
+
+def _memory(bill: Bill, min_gpus: Callable[[], int | None]) -> Found:
+    step, card = bill.sized_step, bill.resolved.card
+    if step is None or step.memory_share <= TIGHT_MEMORY:
+        return
+    peak = (
+        f"expect a peak of {display.gib(float(step.memory.total))} per GPU, "
+        f"and the {card.name} has {display.gib(card.memory_bytes)}"
     )
-
-
-def _memory(resolved: ResolvedRun) -> Found:
-    if resolved.fits and resolved.footprint and not resolved.footprint.has_room(resolved.gpus):
-        peak = float(sum(resolved.expected_memory.values()))
+    if step.fits:
         yield (
             Caution.TIGHT_MEMORY,
-            f"With these settings, expect a peak of {display.gib(peak)} per GPU, and the {resolved.card.name} has "
-            f"{display.gib(resolved.card.memory_bytes)}. It fits only with leaner settings, which may be slower.",
+            f"Memory is tight: {peak}. So close to the limit, runs often fail or slow down.",
         )
-    if resolved.fits is not False:
         return
-    remedy = "Its activations alone fill the GPU: shorten the sequence, or choose a larger GPU."
-    if resolved.min_gpus is not None and resolved.min_gpus < float("inf"):
-        remedy = f"It needs at least {int(resolved.min_gpus):,} GPUs."
-        if resolved.needed_gpus and resolved.needed_gpus > resolved.min_gpus:
-            remedy += f" Expect to need {int(resolved.needed_gpus):,}."
-    needed, card = display.gib(resolved.total_memory_bytes), resolved.card
-    yield (
-        Caution.DOES_NOT_FIT,
-        f"This run does not fit in memory: it needs at least {needed} per GPU, "
-        f"and the {card.name} has {display.gib(card.memory_bytes)}. {remedy}",
+    fewest = min_gpus()
+    remedy = (
+        f"It needs at least {fewest:,} GPUs." if fewest else "With these settings, no GPU count is enough."
     )
+    yield Caution.DOES_NOT_FIT, f"This run does not fit in memory: {peak}. {remedy}"
 
 
-def _scale(resolved: ResolvedRun, restarts: float) -> Found:
-    run, gpus = resolved.run, int(resolved.gpus)
-    if resolved.batch_tokens is not None and gpus > (
-        sequences := max(
-            float(resolved.batch_tokens / (resolved.span if run.kind.generates else resolved.seq_len)), 1
-        )
-    ):
-        yield (
-            Caution.MORE_GPUS_THAN_SEQUENCES,
-            f"There are more GPUs ({gpus:,}) than sequences in a batch ({int(sequences):,}): "
-            "the model or each sequence must be split across GPUs, or some will sit idle.",
-        )
-    if (
-        not run.speedups
-        and (efficiency := 1 / float(overheads.step_slowdown(resolved, resolved.gpus))) < MOSTLY_WASTED
-    ):
-        why = " the rest. No benchmark goes this far, so the figure is rough."
-        if run.kind.generates:
-            why = " the longest response, which more GPUs do not shorten."
+def _scale(bill: Bill) -> Found:
+    run, step, gpus = bill.resolved.run, bill.sized_step, int(bill.resolved.gpus)
+    if step and bill.resolved.batch_tokens is not None:
+        sequences = max(int(step.work.sequences), 1)
+        fewer = f"There are more GPUs ({gpus:,}) than sequences in a batch ({sequences:,})"
+        if step.has_idle_ranks:
+            yield Caution.IDLE_RANKS, f"{fewer}, so some sit idle. Use fewer GPUs or a larger batch."
+        elif gpus > sequences and run.gpu_multiple == 1:
+            yield (
+                Caution.MORE_GPUS_THAN_SEQUENCES,
+                f"{fewer}. The estimate assumes that your trainer can split the model or each sequence across GPUs.",
+            )
+    if step and not run.speedups and step.waiting_share > MOSTLY_WASTED:
+        cause = "the longest response, which more GPUs do not shorten" if step.rollout else "the others"
         yield (
             Caution.MOSTLY_WASTED,
-            f"On {gpus:,} GPUs each one is mostly wasted: it computes for {display.percent(efficiency)} "
-            f"of a step and waits for{why}",
+            f"On {gpus:,} GPUs each one is mostly wasted: for {display.percent(float(step.waiting_share))} of a "
+            f"step it waits for {cause}.",
         )
+    restarts = float(bill.factors["restarts"])
     if run.restarts_overhead is None and restarts > 1 / MOSTLY_WASTED:
         yield (
             Caution.MAY_NEVER_FINISH,
@@ -115,24 +103,15 @@ def _scale(resolved: ResolvedRun, restarts: float) -> Found:
         )
 
 
-def _speed(resolved: ResolvedRun) -> Found:
-    run = resolved.run
+def _speed(bill: Bill) -> Found:
+    resolved, run = bill.resolved, bill.resolved.run
     if run.awaits:
-        asked = f"Type {_AWAITED[run.awaits]}. Until then the speed is {resolved.speed_origin}."
-        yield Caution.SPEED_AWAITED, asked
-    if run.speed_is_carried:
         yield (
-            Caution.SPEED_CARRIED,
-            f"Your speed was {resolved.speed_origin}. It is rescaled to this run "
-            f"{'by the modeled change in speed' if resolved.pace else 'at the same MFU'}, with a wider range.",
+            Caution.SPEED_AWAITED,
+            f"Type {_AWAITED[run.awaits]}. Until then the speed is {speed_origin(resolved)}.",
         )
-    if changed := [run.declared(field).label.lower() for field in run.changed_since_measured]:
-        yield (
-            Caution.SPEED_OUTDATED,
-            f"Your speed was given before a change to {display.listing(changed)}. It is used as you typed it, "
-            "so the cost is right only if it was measured with the current values.",
-        )
-    if lines := overheads.counted_twice(resolved):
+    lines = [line for line in LINES if is_in_speed(resolved, line) and getattr(run, f"{line}_overhead")]
+    if lines:
         yield (
             Caution.COUNTED_TWICE,
             f"Your own figure for {display.listing(lines)} is not added: "
@@ -140,17 +119,13 @@ def _speed(resolved: ResolvedRun) -> Found:
         )
 
 
-def _inputs(resolved: ResolvedRun) -> Found:
+def _inputs(bill: Bill) -> Found:
+    resolved, mfu = bill.resolved, bill.throughput.mfu
     run, card, ceiling = resolved.run, resolved.card, resolved.card.best_matmul_tflops
-    if (
-        ceiling
-        and resolved.mfu is not None
-        and resolved.precision != "fp8"
-        and resolved.mfu * card.peak_tflops > ceiling
-    ):
+    if ceiling and mfu is not None and resolved.precision != "fp8" and mfu * card.peak_tflops > ceiling:
         yield (
             Caution.BEATS_BEST_MATMUL,
-            f"An MFU of {display.percent(float(resolved.mfu))} beats the best matrix product measured on this GPU "
+            f"An MFU of {display.percent(float(mfu))} beats the best matrix product measured on this GPU "
             f"({display.percent(ceiling / card.peak_tflops)} of its peak). Check the speed.",
         )
     if run.model and run.model.max_seq_len and run.context > run.model.max_seq_len:
@@ -166,7 +141,8 @@ def _inputs(resolved: ResolvedRun) -> Found:
         )
 
 
-def _evidence(resolved: ResolvedRun) -> Found:
+def _evidence(bill: Bill) -> Found:
+    resolved = bill.resolved
     run, card = resolved.run, resolved.card
     if run.model and run.model.note:
         yield Caution.MODEL_NOTE, run.model.note
@@ -177,7 +153,11 @@ def _evidence(resolved: ResolvedRun) -> Found:
         )
     if resolved.price_origin and resolved.price_origin.kind is Source.ASSUMED:
         yield Caution.ASSUMED_PRICE, f"The price is {resolved.price_origin}. Give your own if you have one."
-    if (run.speed_is_carried or not run.speed_is_measured) and (outside := uncertainty.gaps(resolved)):
+    outside = [name for name, applies in uncertainty.unseen(resolved, bill.step).items() if applies]
+    # A measured size is rounded, so one just past it is no news.
+    if resolved.shape and uncertainty.e_folds_outside(resolved) > 0.1:
+        outside.append(f"a model with {display.count(float(resolved.shape.active))} active parameters")
+    if outside and (run.changed_since_measured or not run.speed_is_measured):
         yield (
             Caution.OUTSIDE_DATA,
             f"This case lies outside the data: too few of the published runs behind the range cover "

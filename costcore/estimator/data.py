@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from costcore.base.errors import InputError
-from costcore.estimator.fields import RunFields
+from costcore.catalog.architecture import Architecture
+from costcore.estimator.conditions import Conditions
 from costcore.estimator.workloads import Workload
 from costcore.formulas import Numbers, flops
 
@@ -35,7 +36,7 @@ class Data:
 
     kind: Workload
     stated: Callable[[str], Any]
-    longest_allowed: int | None  # by the model
+    model: Architecture | None
 
     def _or(self, field: str, otherwise: Numbers) -> Numbers:
         return otherwise if (value := self.stated(field)) is None else value
@@ -45,7 +46,7 @@ class Data:
         for *parts, limit in _LIMITS:
             given = [part for part in parts if self.stated(part) is not None]
             if self.stated(limit) is not None and np.any(sum(map(self.stated, given)) > self.stated(limit)):
-                names = [f"{RunFields.declared(field).label} ({field})" for field in (*given, limit)]
+                names = [f"{Conditions.declared(field).label} ({field})" for field in (*given, limit)]
                 raise InputError(f"{' + '.join(names[:-1])} cannot exceed {names[-1]}.", given[-1])
 
     @cached_property
@@ -94,8 +95,15 @@ class Data:
         """The sequence length, in tokens."""
         if self.kind.generates:
             return self._or("seq_len", self.prompt + self.cap)
-        usual = float(min(DEFAULT_SEQ_LEN, self.longest_allowed or DEFAULT_SEQ_LEN))
-        return self._or("seq_len", usual if self.example is None else np.maximum(usual, self.example))
+        if self.stated("seq_len") is not None:
+            return self._or("seq_len", 0.0)
+        usual: Numbers = float(DEFAULT_SEQ_LEN)
+        if self.model and self.model.max_seq_len:
+            usual = min(usual, float(self.model.max_seq_len))
+        if self.stated("params") is not None and self.example is None:
+            # Small models are trained on shorter sequences. At 4,096, attention would be most of their cost.
+            usual = np.minimum(usual, flops.typical_seq_len(self.stated("params")))
+        return usual if self.example is None else np.maximum(usual, self.example)
 
     @property
     def is_packed(self) -> bool:

@@ -5,27 +5,20 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from costcore.base.documents import Document
-from costcore.base.inputs import Choice, Quantity, SmallShare, Switch, Text
-from costcore.catalog.accelerators import PRECISIONS
-from costcore.catalog.architecture import Architecture
+from costcore.base.inputs import Quantity, SmallShare, Switch
+from costcore.estimator.conditions import Conditions
 from costcore.estimator.quantities import (
-    ACTIVE_PARAMS,
     CHECKPOINT_EVERY,
     CHECKPOINT_TAKES,
     GPUS,
     INTERRUPT_EVERY,
     MAX_GPUS,
-    PARAMS,
-    PEAK_TFLOPS,
     PRICE,
     RESTART_TAKES,
     GridChoice,
-    ModelOrSize,
     SpeedupTable,
 )
-from costcore.estimator.records import MAX_PAST_RUNS, PastRun, Quote, Setup
-from costcore.estimator.workloads import WORKLOADS
-from costcore.formulas.memory import OPTIMIZER_BYTES
+from costcore.estimator.records import MAX_PAST_RUNS, PastRun, Quote
 
 MAX_TOKENS = 1e16
 
@@ -37,51 +30,8 @@ def _overhead(line: str) -> Quantity:
     return SmallShare(line, help_, "fraction", 0, 100)
 
 
-def _length(label: str, help_: str) -> Quantity:
-    return Quantity(label, help_, "count", 1, 1e8)
-
-
-def _how_many(label: str, help_: str) -> Quantity:
-    return Quantity(label, help_, "whole", 1, 1e6)
-
-
-class RunFields(Document):
+class RunFields(Conditions, Document):
     """The fields of a run, with their labels, help text and bounds."""
-
-    # What is trained
-    workload: Annotated[
-        str | None,
-        Choice(
-            "Workload",
-            "The training type. The default is pretrain, or sft if LoRA is used.",
-            tuple(WORKLOADS),
-        ),
-    ] = None
-    params: Annotated[float | None, PARAMS] = None
-    active_params: Annotated[float | None, ACTIVE_PARAMS] = None
-    active_share: Annotated[
-        float | None,
-        Quantity(
-            "Active share",
-            "Active parameters as a share of all parameters.",
-            "fraction",
-            1e-4,
-            1,
-        ),
-    ] = None
-    model: Architecture | None = None
-    method: Annotated[
-        str,
-        Choice(
-            "Method",
-            "LoRA trains small adapters on frozen weights; QLoRA keeps those in 4 bits.",
-            ("full", "lora", "qlora"),
-        ),
-    ] = "full"
-    lora_rank: Annotated[int | None, _how_many("LoRA rank", "The rank of each adapter.")] = None
-    teacher: Annotated[
-        Architecture | float | None, ModelOrSize("Teacher", "The model to distill from: a preset, or a size.")
-    ] = None
 
     # On how much
     tokens: Annotated[
@@ -97,10 +47,6 @@ class RunFields(Document):
     examples: Annotated[
         float | None, Quantity("Examples", "Examples in one epoch. For DPO, count pairs.", "count", 1, 1e13)
     ] = None
-    tokens_per_example: Annotated[
-        float | None,
-        _length("Tokens per example", "The mean length. For DPO, count one response and its prompt."),
-    ] = None
     passes: Annotated[float | None, Quantity("Epochs", "Passes over the dataset.", "number", 1e-3, 1e5)] = (
         None
     )
@@ -114,68 +60,10 @@ class RunFields(Document):
             "FLOPs per sample", "Forward and backward together: about 3 × the forward pass.", "count", 1, 1e18
         ),
     ] = None
-    seq_len: Annotated[
-        int | None,
-        Quantity("Sequence length", "Tokens of context. Attention costs more as it grows.", "whole", 1, 1e8),
-    ] = None
-    batch_tokens: Annotated[
-        float | None, Quantity("Batch in tokens", "Tokens in one step, over all GPUs.", "count", 1, 1e11)
-    ] = None
-    batch_sequences: Annotated[
-        int | None, Quantity("Batch in sequences", "Sequences in one step, over all GPUs.", "whole", 1, 1e8)
-    ] = None
     batch_is_assumed: bool = False  # steps need a batch, so the assumed one was written in for them
 
-    # In reinforcement learning
-    prompts_per_step: Annotated[
-        int | None, _how_many("Prompts per step", "Prompts in one step, over all GPUs.")
-    ] = None
-    samples_per_prompt: Annotated[
-        int | None, _how_many("Samples per prompt", "Responses generated for each prompt.")
-    ] = None
-    prompt_tokens: Annotated[float | None, _length("Prompt tokens", "The mean length of a prompt.")] = None
-    response_tokens: Annotated[float | None, _length("Response tokens", "The mean length of a response.")] = (
-        None
-    )
-    max_response_tokens: Annotated[
-        float | None,
-        _length(
-            "Max response tokens",
-            "The limit on a response's length. Each step waits for its longest response.",
-        ),
-    ] = None
-    overlap: Annotated[str | None, Switch("Overlap", "Generation runs at the same time as training.")] = None
-
-    # With which settings
-    micro_batch: Annotated[int | None, _how_many("Micro-batch", "Sequences on each GPU at once.")] = None
-    packing: Annotated[
-        str | None, Switch("Packing", "Examples are joined up to the sequence length, with no padding.")
-    ] = None
-    recompute: Annotated[
-        str | None, Switch("Recompute", "Activation checkpointing: less memory, for one more forward pass.")
-    ] = None
-    optimizer: Annotated[
-        str | None,
-        Choice(
-            "Optimizer",
-            "With weights and gradients, these use 16, 8 and 6 bytes per trained parameter.",
-            tuple(OPTIMIZER_BYTES),
-        ),
-    ] = None
-    offload: Annotated[str | None, Switch("Offload", "Optimizer state is kept in CPU memory.")] = None
-
-    # On what
-    gpu: Annotated[str, Text("GPU type", "A catalog id, or a name for your own GPU.", 60, required=True)] = (
-        "h100-sxm"
-    )
-    peak_tflops: Annotated[float | None, PEAK_TFLOPS] = None
-    memory_gb: Annotated[
-        float | None, Quantity("Memory in GB", "Your own GPU's memory, as advertised.", "number", 0.1, 1e5)
-    ] = None
+    # On how many GPUs, and at what price
     gpus: Annotated[int | None, GPUS] = None
-    precision: Annotated[
-        str | None, Choice("Precision", "The number format of the matrix products.", PRECISIONS)
-    ] = None
     price: Annotated[float | None, PRICE] = None
     spot: bool | None = None  # by default, a run is on spot if it is given an interruption rate
     on_demand_quote: Quote | None = None
@@ -233,8 +121,11 @@ class RunFields(Document):
         int | None,
         Quantity("Measured on", "The GPU count that your speed was measured on.", "whole", 1, MAX_GPUS),
     ] = None
-    pin_follows_gpus: bool = False  # the speed came with no count, so it holds on whichever the run has
-    measured_with: Setup | None = None
+    pin_follows_gpus: bool = (
+        False  # an assumed speed came with no count, so it holds on whichever the run has
+    )
+    measured_with: Conditions | None = None
+    speed_awaits_model: bool = False  # it was typed over an example, so it belongs to the next model
     # A speed that the user has chosen to give, and has not given yet.
     awaits: Literal["tokens_per_second", "samples_per_second", "seconds_per_step", "gpu_hours"] | None = None
     speedups: Annotated[

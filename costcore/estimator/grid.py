@@ -1,17 +1,23 @@
 """Many variations of one run at once."""
 
+import math
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from costcore.base.errors import InputError
 from costcore.base.inputs import Quantity
-from costcore.estimator import overheads
+from costcore.estimator.bill import Bill, bill_of
+from costcore.estimator.degrees import check_degrees
 from costcore.estimator.moving import with_pin
-from costcore.estimator.resolved import ResolvedRun, resolve
-from costcore.estimator.result import Spend
+from costcore.estimator.resolved import resolve
 from costcore.estimator.scenario import SPEEDS, Scenario
 from costcore.formulas import Array, Numbers
 
@@ -32,78 +38,100 @@ VARIABLE = (
 )
 _SIZE_FACTOR = Quantity("Size factor", "", "number", 1e-6, 1e6)
 
+_BLOCK_SIZE = 12_000
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Spend(Generic[T]):
+    """GPU-hours, wall time and dollars."""
+
+    gpu_hours: T
+    wall_hours: T
+    cost_usd: T
+
 
 @dataclass(frozen=True)
 class GridEstimate:
     """Like an Estimate, with arrays of one broadcast shape. Figures are computed when first read."""
 
-    resolved: ResolvedRun
-    bill: overheads.Bill
     shape: tuple[int, ...]
+    blocks: list[tuple[Any, Bill]]  # the flat indexes of each block, and its bill
 
-    def spread(self, values: Numbers) -> Array:
-        """Return the values broadcast to the grid's shape."""
-        return np.broadcast_to(np.asarray(values, dtype=np.float64), self.shape)
+    @classmethod
+    def of(cls, bill: Bill, shape: tuple[int, ...] = ()) -> Self:
+        """Return the grid of one bill."""
+        return cls(shape, [(..., bill)])
 
-    def _spend(self, gpu_hours: Numbers) -> Spend[Array]:
-        cost = gpu_hours * self.resolved.required_price()
-        return Spend(self.spread(gpu_hours), self.spread(gpu_hours / self.resolved.gpus), self.spread(cost))
+    @property
+    def bill(self) -> Bill:
+        """The bill of a grid that is small enough to be one block."""
+        ((_, bill),) = self.blocks
+        return bill
+
+    def gather(self, figure: Callable[[Bill], Any]) -> Array:
+        """Return a figure of the bill for each element."""
+        if len(self.blocks) == 1:
+            return np.broadcast_to(np.asarray(figure(self.bill), dtype=np.float64), self.shape)
+        values = np.empty(math.prod(self.shape))
+        for indexes, bill in self.blocks:
+            values[indexes] = figure(bill)
+        return values.reshape(self.shape)
+
+    def _known(self, figure: Callable[[Bill], Any]) -> Array | None:
+        return None if figure(self.blocks[0][1]) is None else self.gather(figure)
 
     @cached_property
-    def _range(self) -> tuple[Numbers, Numbers]:
-        return overheads.range_factors(self.resolved, self.bill)
+    def _gpus_and_price(self) -> tuple[Array, Array]:
+        return self.gather(attrgetter("resolved.gpus")), self.gather(
+            lambda bill: bill.resolved.required_price()
+        )
+
+    def _spend(self, figure: Callable[[Bill], Numbers]) -> Spend[Array]:
+        gpu_hours, (gpus, price) = self.gather(figure), self._gpus_and_price
+        return Spend(gpu_hours, gpu_hours / gpus, gpu_hours * price)
 
     @cached_property
     def textbook(self) -> Spend[Array]:
         """The cost of the weight FLOPs alone."""
-        return self._spend(self.bill.textbook_gpu_hours)
+        return self._spend(lambda bill: bill.throughput.textbook_gpu_hours)
 
     @cached_property
     def likely(self) -> Spend[Array]:
         """The expected cost, with all overheads."""
-        return self._spend(self.bill.likely_gpu_hours)
+        return self._spend(lambda bill: bill.likely_gpu_hours)
 
     @cached_property
     def low(self) -> Spend[Array]:
         """The low end of the 80% range."""
-        return self._spend(self.bill.likely_gpu_hours * self._range[0])
+        return self._spend(lambda bill: bill.likely_gpu_hours * bill.range_factors[0])
 
     @cached_property
     def high(self) -> Spend[Array]:
         """The high end of the 80% range."""
-        return self._spend(self.bill.likely_gpu_hours * self._range[1])
+        return self._spend(lambda bill: bill.likely_gpu_hours * bill.range_factors[1])
 
     @property
     def flops(self) -> Array | None:
         """The textbook FLOPs, or None if the model's size is unknown."""
-        per_item, items = self.resolved.textbook_flops_per_item, self.resolved.items
-        return None if per_item is None or items is None else self.spread(per_item * items)
+        return self._known(lambda bill: bill.resolved.flops)
 
     @property
     def mfu(self) -> Array | None:
         """The MFU, or None if the FLOPs are unknown."""
-        return None if self.resolved.mfu is None else self.spread(self.resolved.mfu)
+        return self._known(lambda bill: bill.throughput.mfu)
 
     @property
     def fits(self) -> NDArray[np.bool_] | None:
-        """Whether the lower bound on memory fits, or None if the model's size is unknown."""
-        return (
-            None
-            if self.resolved.min_gpus is None
-            else self.spread(self.resolved.gpus) >= self.resolved.min_gpus
-        )
-
-    @property
-    def has_enough_gpus(self) -> NDArray[np.bool_]:
-        """Whether there are enough GPUs without relying on offloading that is not priced."""
-        needed = self.resolved.needed_gpus
-        return self.spread(self.resolved.gpus) >= (1.0 if needed is None else needed)
+        """Whether the expected peak memory fits, or None if the model's size is unknown."""
+        fits = self._known(lambda bill: bill.sized_step and bill.sized_step.fits)
+        return None if fits is None else fits.astype(bool)
 
     @property
     def expected_memory_bytes(self) -> Array | None:
         """The expected peak memory per GPU, or None if the model's size is unknown."""
-        parts = self.resolved.expected_memory
-        return self.spread(sum(parts.values())) if parts else None
+        return self._known(lambda bill: bill.sized_step and sum(bill.sized_step.memory_parts.values()))
 
 
 def estimate_grid(run: Scenario, **varied: ArrayLike) -> GridEstimate:
@@ -124,8 +152,43 @@ def estimate_grid(run: Scenario, **varied: ArrayLike) -> GridEstimate:
         run = run.edit(**firsts)
     if "gpus" in arrays:
         run = with_pin(run)
-    resolved = resolve(run, card=None, fit=None, **arrays)
-    return GridEstimate(resolved, overheads.bill(resolved), shape)
+        if run.gpu_multiple > 1:
+            check_degrees(run, int(arrays["gpus"].flat[np.argmax(arrays["gpus"] % run.gpu_multiple)]))
+
+    def price(indexes: Any) -> tuple[Any, Bill]:
+        """Return one block's indexes and its bill."""
+        block: dict[str, Any] = arrays
+        if indexes is not ...:
+            block = {field: _compact(values[indexes]) for field, values in flat.items()}
+        resolved = resolve(run, card=None, fit=None, **block)
+        resolved.data.check()
+        return indexes, bill_of(resolved)
+
+    if math.prod(shape) <= _BLOCK_SIZE:
+        return GridEstimate(shape, [price(...)])
+    flat = {field: np.broadcast_to(values, shape).ravel() for field, values in arrays.items()}
+    # NumPy releases the GIL, so threads use every core.
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return GridEstimate(
+            shape, list(pool.map(price, _blocks(flat.get("gpus", np.ones(math.prod(shape))))))
+        )
+
+
+def _blocks(gpus: Array) -> Iterator[NDArray[np.intp]]:
+    """Yield the indexes of each block of a large grid.
+
+    A block's arrays stay in the processor's cache. Where it has one GPU count, few layouts need to be tried for it.
+    """
+    order = gpus.astype(np.int32).argsort()
+    # Cut where the count changes, but not into blocks that are too small to be worth it.
+    changes = np.flatnonzero(np.diff(gpus[order])) + 1
+    cuts = changes[np.unique(changes // (_BLOCK_SIZE // 4), return_index=True)[1]]
+    for group in np.split(order, cuts):
+        yield from np.array_split(group, math.ceil(len(group) / _BLOCK_SIZE))
+
+
+def _compact(values: Array) -> Numbers:
+    return values if np.ptp(values) else values[0]
 
 
 def _checked(field: str, values: ArrayLike) -> Array:

@@ -3,15 +3,12 @@
 import numpy as np
 
 from costcore.base import display
-from costcore.base.calculation import Calculation
-from costcore.base.origin import TYPED, Origin, Source, assumed
+from costcore.base.origin import Origin, Source, assumed
 from costcore.catalog.offers import Terms
 from costcore.catalog.prices import catalog_price
-from costcore.estimator.load import Given
 from costcore.estimator.quantities import INTERRUPT_EVERY
 from costcore.estimator.records import YOUR_PRICE, Quote
 from costcore.estimator.scenario import OTHER_TERMS, Scenario
-from costcore.estimator.steps import Key, n
 from costcore.formulas import Numbers
 
 # Assumption: no provider publishes a spot interruption rate.
@@ -88,25 +85,3 @@ def on_terms(run: Scenario, terms: Terms) -> Scenario:
 def assumed_interrupt_hours(gpus: Numbers, node_size: int) -> Numbers:
     """Return the assumed mean hours between spot interruptions of a whole job."""
     return np.maximum(NODE_RECLAIMED_EVERY_HOURS / np.ceil(gpus / node_size), INTERRUPT_EVERY.low)
-
-
-def price_of(given: Given, work: Calculation) -> tuple[Numbers, Origin] | tuple[None, None]:
-    """Return the price per GPU-hour and its origin, or two Nones if there is no price."""
-    if (quote := quote_of(given.run, given.run.terms)) is None:
-        return None, None
-    price = given.varied.get("price", quote.usd_per_gpu_hour)
-    work.note(lambda: Key.PRICE.step(f"${n(price)} per GPU-hour", source=quote.origin))
-    return price, quote.origin
-
-
-def interruptions_of(
-    given: Given, gpus: Numbers, node_size: int, work: Calculation
-) -> tuple[Numbers, Origin] | tuple[None, None]:
-    """Return the mean hours between spot interruptions and its origin, or two Nones on demand."""
-    if given.run.terms != "spot":
-        return None, None
-    every, origin = given["interrupt_every"], TYPED
-    if every is None:
-        every, origin = assumed_interrupt_hours(gpus, node_size), ASSUMED_RATE
-    work.note(lambda: Key.INTERRUPTIONS.step(f"one every {display.duration(float(every))}", source=origin))
-    return every, origin

@@ -1,21 +1,16 @@
 """Records that a scenario keeps about its values, so that a link or a file can say where they came from."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import Field
 
-from costcore.base import display
 from costcore.base.inputs import Choice, Quantity, Text
 from costcore.base.origin import Origin, Source
-from costcore.catalog.accelerators import Accelerator, accelerator
-from costcore.catalog.architecture import Architecture
 from costcore.catalog.offers import Price
-from costcore.estimator.quantities import ACTIVE_PARAMS, PARAMS, PEAK_TFLOPS, PRICE
+from costcore.estimator.quantities import PARAMS, PRICE
 from costcore.estimator.workloads import WORKLOADS, Workload
 
-# Stands for a GPU of the user's own, whatever they have named it.
-OWN_GPU = "your own"
 YOUR_PRICE = Origin(Source.TYPED, "your price")
 MAX_PAST_RUNS = 100
 _HOURS = Quantity("GPU-hours", "", "count", 1e-12, 1e20)
@@ -32,42 +27,6 @@ class Quote:
     def listed(cls, price: Price, gpu: str) -> "Quote":
         """Return the quote for a catalog price."""
         return cls(price.usd_per_gpu_hour, Origin(Source.CATALOG, price.basis, price.date, gpu))
-
-
-@dataclass(frozen=True)
-class Setup:
-    """The GPU and the model that a speed was measured with. The model may be unknown."""
-
-    gpu: Annotated[str, Text("GPU type", "", 60)]
-    peak_tflops: Annotated[float | None, PEAK_TFLOPS] = None  # of the user's own GPU
-    params: Annotated[float | None, PARAMS] = None
-    active_params: Annotated[float | None, ACTIVE_PARAMS] = None
-    model: Architecture | None = None
-    work: tuple[tuple[str, int | float | str], ...] = ()  # the stated inputs that the speed depends on
-
-    def __post_init__(self) -> None:
-        # Refuses a GPU that is neither the catalog's nor described.
-        _ = self.card
-
-    @property
-    def card(self) -> Accelerator:
-        """The GPU that the speed was measured on."""
-        if self.peak_tflops:
-            return Accelerator(OWN_GPU, "your own GPU", self.peak_tflops, memory_gb=0.0)
-        return accelerator(self.gpu)
-
-    @property
-    def model_name(self) -> str | None:
-        """The model's name or size, or None if it is unknown."""
-        if self.model:
-            return self.model.name
-        return f"{display.count(self.params)} parameters" if self.params else None
-
-    def completed_by(self, now: "Setup") -> "Setup":
-        """Return this setup with a missing model, or a corrected custom GPU, taken from `now`."""
-        known = self if self.model_name else replace(now, gpu=self.gpu, peak_tflops=self.peak_tflops)
-        peak = now.peak_tflops if self.gpu == now.gpu else known.peak_tflops
-        return replace(known, peak_tflops=peak, work=self.work or now.work)
 
 
 @dataclass(frozen=True)

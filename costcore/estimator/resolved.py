@@ -1,65 +1,173 @@
-"""A scenario with every default filled in. Any number in it may be an array."""
+"""A scenario with its defaults filled in: the model, the data, the FLOPs, the GPU count and the price."""
 
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
-from costcore.base import display
-from costcore.base.calculation import Calculation
 from costcore.base.errors import InputError
-from costcore.base.origin import TYPED, Origin, Source, assumed
+from costcore.base.origin import TYPED, Origin
 from costcore.catalog.accelerators import Accelerator
+from costcore.catalog.architecture import Architecture
 from costcore.catalog.fitted import Fitted, fitted
+from costcore.estimator import pricing
+from costcore.estimator.conditions import DEGREES, Conditions
 from costcore.estimator.data import Data
-from costcore.estimator.footprint import Footprint
-from costcore.estimator.load import Given, load_of
-from costcore.estimator.pace import Pace, pace_of
-from costcore.estimator.pricing import interruptions_of, price_of
 from costcore.estimator.quantities import MAX_GPUS
 from costcore.estimator.scenario import Scenario
-from costcore.estimator.setting import Setting
-from costcore.estimator.shape import Shape
-from costcore.estimator.speed import speed_of
-from costcore.estimator.steps import Key, n
-from costcore.formulas import Numbers
+from costcore.estimator.shape import Shape, shape_of
+from costcore.estimator.workloads import Phase
+from costcore.formulas import Numbers, flops, memory
+
+# Assumption: without a GPU count, a run gets enough nodes for its state to take at most this share of their memory.
+STATE_SHARE = 1 / 3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ResolvedRun:
-    """A scenario with every default filled in, and its speed and price resolved."""
+    """A scenario with its defaults filled in. In a grid, any number may be an array."""
 
     run: Scenario
     card: Accelerator
     fit: Fitted
-    precision: str
-    per_weight: float
-    shape: Shape | None
-    items: Numbers | None  # tokens, or samples
-    seq_len: Numbers
-    batch_tokens: Numbers | None
-    textbook_flops_per_item: Numbers | None
-    flops_per_item: Numbers | None  # with attention
-    activation_bytes: Numbers | None
-    min_gpus: Numbers | None
-    gpus: Numbers
-    pinned_gpus: Numbers
-    mfu: Numbers | None
-    pinned_gpu_hours: Numbers  # the textbook figure, at the pinned count
-    interrupt_every: Numbers | None  # None on demand
-    price: Numbers | None
-    checkpoint_every: Numbers | str | None = None
-    carried_doubt: Numbers = 0.0
-    speed_origin: Origin = TYPED
-    batch_origin: Origin | None = None
-    interrupt_origin: Origin | None = None
-    price_origin: Origin | None = None
-    working: Calculation = field(default_factory=Calculation, compare=False, repr=False)
-    data: Data | None = field(default=None, compare=False, repr=False)
-    teacher: Shape | None = None
-    footprint: Footprint | None = field(default=None, compare=False, repr=False)  # None with no size
-    pace: Pace | None = field(default=None, compare=False, repr=False)  # None for pretraining
-    correction: Numbers = 1.0  # on the time, from the team's own runs; it is already inside the MFU
-    learned_share: Numbers = 0.0
+    varied: Mapping[str, Numbers]  # arrays that replace the run's fields
+
+    def stated(self, field: str) -> Any:
+        """Return the value that the user or the grid gave for a field, or None."""
+        value = self.varied.get(field, getattr(self.run, field))
+        if field == "params" and value is not None:
+            value = value * self.varied.get("size_factor", 1.0)
+        return float(value) if isinstance(value, int) else value
+
+    def on_gpus(self, gpus: Numbers) -> Self:
+        """Return the run on another GPU count. Stated degrees that do not divide it are left to be chosen."""
+        run = self.run
+        if np.any(gpus % run.gpu_multiple):
+            run = run.model_copy(update=dict.fromkeys(DEGREES))
+        return replace(self, run=run, varied={**self.varied, "gpus": gpus})
+
+    def under(self, conditions: Conditions) -> Self:
+        """Return the run under other conditions, on the count that its speed applies to if that is known."""
+        replaced = {*Conditions.model_fields, "size_factor", "gpus"}
+        varied = {field: values for field, values in self.varied.items() if field not in replaced}
+        run = self.run.model_copy(update={**dict(conditions), "gpus": None})
+        other = replace(self, run=run, varied=varied)
+        if conditions.gpu_key != self.run.gpu_key:
+            other = replace(other, card=conditions.card)
+        return other.on_gpus(self.pinned_gpus) if run.measured_on or run.speedups else other
+
+    # The model and the data
+
+    @cached_property
+    def shape(self) -> Shape | None:
+        """The model's sizes, or None if they are unknown."""
+        run, params, factor = self.run, self.stated("params"), self.varied.get("size_factor")
+        active = params * run.active_share if run.active_share else self.stated("active_params")
+        if factor is not None and run.active_params:
+            active = active * factor
+        shape = shape_of(run.model, params, active)
+        return shape.scaled(factor) if shape and run.model and factor is not None else shape
+
+    @cached_property
+    def teacher(self) -> Shape | None:
+        """The sizes of the model to distill from."""
+        teacher = self.stated("teacher")
+        return Shape.of(teacher) if isinstance(teacher, Architecture) else shape_of(None, teacher, None)
+
+    @cached_property
+    def data(self) -> Data:
+        """The lengths, the batch and the tokens."""
+        return Data(self.run.kind, self.stated, self.run.model)
+
+    @property
+    def items(self) -> Numbers | None:
+        """The tokens or samples to train on, or None for a run given in GPU-hours alone."""
+        items: Numbers | None = self.stated("samples") if self.run.samples else self.data.tokens
+        return items
+
+    @property
+    def batch_tokens(self) -> Numbers | None:
+        """The global batch, or None if the run is not counted in tokens."""
+        return None if self.run.samples or self.data.tokens is None else self.data.batch
+
+    # FLOPs
+
+    def pass_flops(self, phases: Collection[Phase] = tuple(Phase)) -> tuple[float, float]:
+        """Return the FLOPs per token in these phases: for each weight, and for each attended value."""
+        kind = self.run.kind
+        forward = sum(kind.passes(phase) for phase in phases if phase in (Phase.GENERATE, Phase.SCORE))
+        trained = kind.passes(Phase.TRAIN) if Phase.TRAIN in phases else 0
+        per_weight = flops.FLOPS_PER_WEIGHT if self.run.method == "full" else flops.FLOPS_PER_FROZEN_WEIGHT
+        return 2.0 * forward + per_weight * trained, 4.0 * forward + 12.0 * trained
+
+    def phase_flops(self, shape: Shape, phases: Collection[Phase]) -> Numbers:
+        """Return the FLOPs per token in these phases, attention included."""
+        per_weight, per_value = self.pass_flops(phases)
+        own = per_weight * shape.in_products + per_value * shape.attended(self.data.span)
+        if self.teacher and Phase.TEACHER in phases:
+            return own + self.teacher.forward_flops(self.data.span)
+        return own
+
+    @cached_property
+    def textbook_flops_per_item(self) -> Numbers | None:
+        """The FLOPs of the products with the weights, for one token or sample. None if they are unknown."""
+        if self.run.flops_per_sample or self.shape is None:
+            return self.run.flops_per_sample
+        own = self.pass_flops()[0] * self.shape.active
+        return own + 2.0 * self.teacher.active if self.teacher else own
+
+    @cached_property
+    def flops_per_item(self) -> Numbers | None:
+        """The same with attention, as MFU counts them."""
+        if self.run.samples or self.shape is None:
+            return self.textbook_flops_per_item
+        return self.phase_flops(self.shape, tuple(Phase))
+
+    def required_flops_per_item(self) -> Numbers:
+        """Return `flops_per_item` of a run that is known to have them."""
+        assert self.flops_per_item is not None
+        return self.flops_per_item
+
+    @property
+    def flops(self) -> Numbers | None:
+        """The textbook FLOPs of the whole run, or None if they are unknown."""
+        per_item, items = self.textbook_flops_per_item, self.items
+        return None if per_item is None or items is None else per_item * items
+
+    # The model's state, summed over all GPUs
+
+    def trained_share(self, shape: Shape) -> Numbers:
+        """Return the fraction of the weights that are trained."""
+        if self.run.method == "full":
+            return 1.0
+        rank: Numbers = memory.ADAPTER_RANK if self.stated("lora_rank") is None else self.stated("lora_rank")
+        if shape.adapter_width is None:
+            return memory.ADAPTER_SHARE * rank / memory.ADAPTER_RANK
+        return rank * shape.adapter_width / shape.total
+
+    def weight_bytes(self, shape: Shape) -> Numbers:
+        """Return the bytes of the weights and adapters, with a critic's. QLoRA keeps the embeddings in 16 bits."""
+        per_weight = memory.FROZEN_BYTES[self.run.method] + 2.0 * self.trained_share(shape)
+        size = per_weight * shape.total
+        if self.run.method == "qlora":
+            size = size + 1.5 * np.minimum(2.0 * shape.vocab * shape.hidden, 0.25 * shape.total)
+        return size * self.run.kind.passes(Phase.TRAIN)
+
+    def frozen_model_bytes(self, shape: Shape) -> Numbers:
+        """Return the bytes of a teacher or a reference model. With adapters, the reference needs no copy."""
+        if self.teacher:
+            return 2.0 * self.teacher.total
+        has_reference = self.run.kind.passes(Phase.SCORE) and self.run.method == "full"
+        return 2.0 * shape.total if has_reference else 0.0
+
+    # Hardware and price
+
+    @property
+    def precision(self) -> str:
+        """The number format of the matrix products."""
+        return self.run.precision or self.card.precisions[0]
 
     @property
     def peak_flops_per_s(self) -> float:
@@ -67,39 +175,50 @@ class ResolvedRun:
         return self.card.peak_flops_per_s(self.precision)
 
     @property
-    def share_of_peak(self) -> Numbers | None:
-        """The speed as a fraction of the peak in the run's own precision. It cannot exceed 1."""
-        return None if self.mfu is None else self.mfu / self.card.highest_mfu(self.precision)
+    def highest_mfu(self) -> float:
+        """The MFU at the GPU's peak in the run's precision."""
+        return self.card.highest_mfu(self.precision)
 
-    @property
-    def fits(self) -> bool | None:
-        """Whether the lower bound on memory fits, or None if the model's size is unknown. Not for grids."""
-        return None if self.min_gpus is None else bool(self.gpus >= self.min_gpus)
+    @cached_property
+    def gpus(self) -> Numbers:
+        """The GPU count: as stated, or else one node, doubled until the model's state leaves room."""
+        run, shape = self.run, self.shape
+        gpus: Numbers | None = self.stated("gpus")
+        if gpus is not None:
+            return gpus
+        smallest = float(np.lcm(self.card.node_size, run.gpu_multiple))
+        if shape is None:
+            return smallest
+        per_trained = 0.0 if run.offload == "on" else 2.0 + memory.OPTIMIZER_BYTES[run.optimizer or "adamw"]
+        trained = shape.total * self.trained_share(shape) * run.kind.passes(Phase.TRAIN)
+        state = self.weight_bytes(shape) + self.frozen_model_bytes(shape) + per_trained * trained
+        doublings = np.ceil(np.log2(state / (STATE_SHARE * self.card.memory_bytes * smallest)))
+        count: Numbers = smallest * np.exp2(
+            np.clip(doublings, 0.0, max(np.log2(MAX_GPUS / smallest) // 1, 0.0))
+        )
+        return count
 
-    @property
-    def needed_gpus(self) -> Numbers | None:
-        """The fewest GPUs to plan on, or None if the model's size is unknown."""
-        return self.footprint.needed_gpus if self.footprint else self.min_gpus
+    @cached_property
+    def pinned_gpus(self) -> Numbers:
+        """The GPU count that the speed applies to."""
+        if self.run.speedups:
+            return 1.0
+        if self.run.stated_speed and self.run.measured_on:
+            measured_on: Numbers = self.stated("measured_on")
+            return measured_on
+        return self.under(self.run.measured_with).gpus if self.run.measured_with else self.gpus
 
-    @property
-    def span(self) -> Numbers:
-        """The number of tokens that attention covers."""
-        return self.data.span if self.data else self.seq_len
+    @cached_property
+    def price_origin(self) -> Origin | None:
+        """Where the price came from, or None if there is no price."""
+        quote = pricing.quote_of(self.run, self.run.terms)
+        return quote.origin if quote else None
 
-    @property
-    def expected_memory(self) -> dict[str, Numbers]:
-        """The parts of each GPU's likely peak, in bytes."""
-        return self.footprint.expected(self.gpus) if self.footprint else {}
-
-    @property
-    def memory_bytes(self) -> dict[str, float]:
-        """The lower bound on one GPU's memory, by part. Not for grids."""
-        return self.footprint.least(float(self.gpus)) if self.footprint else {}
-
-    @property
-    def total_memory_bytes(self) -> float:
-        """The lower bound on one GPU's memory."""
-        return sum(self.memory_bytes.values())
+    @cached_property
+    def price(self) -> Numbers | None:
+        """The price per GPU-hour, or None if there is none."""
+        quote = pricing.quote_of(self.run, self.run.terms)
+        return self.varied.get("price", quote.usd_per_gpu_hour) if quote else None
 
     def required_price(self) -> Numbers:
         """Return the price per GPU-hour, or raise an InputError if there is none."""
@@ -109,6 +228,20 @@ class ResolvedRun:
             )
         return self.price
 
+    @property
+    def interrupt_origin(self) -> Origin | None:
+        """Where the spot interruption rate came from, or None on demand."""
+        if self.run.terms != "spot":
+            return None
+        return TYPED if self.run.interrupt_every else pricing.ASSUMED_RATE
+
+    @property
+    def interrupt_every(self) -> Numbers | None:
+        """The mean hours between spot interruptions, or None on demand."""
+        if self.interrupt_origin is pricing.ASSUMED_RATE:
+            return pricing.assumed_interrupt_hours(self.gpus, self.card.node_size)
+        return self.stated("interrupt_every") if self.interrupt_origin else None
+
 
 def resolve(
     run: Scenario, *, card: Accelerator | None = None, fit: Fitted | None = None, **varied: Numbers
@@ -117,65 +250,4 @@ def resolve(
 
     `varied` replaces fields by arrays. Calibration passes its own `card` and `fit`.
     """
-    given, work = Given(run, varied), Calculation(kept=not varied)
-    card, fit = card or run.card, fit or fitted()
-    precision = _precision(run, card, work)
-    load = load_of(given, work)
-    held = Footprint(given, load, load.shape, card.memory_bytes, fit.peak) if load.shape else None
-    gpus, pace = _count(given, held, card.node_size, work), None
-    if held and load.batch_tokens is not None and not run.kind.is_pretraining:
-        pace = pace_of(held, card, fit, precision, held.recomputes(gpus))
-    speed = speed_of(Setting(given, load, card, fit, precision, gpus, work, held, pace))
-    interrupt_every, interrupt_origin = interruptions_of(given, gpus, card.node_size, work)
-    price, price_origin = price_of(given, work)
-    return ResolvedRun(
-        **vars(load),
-        run=run,
-        card=card,
-        fit=fit,
-        precision=precision,
-        activation_bytes=held.least_activations if held else None,
-        min_gpus=held.min_gpus if held else None,
-        gpus=gpus,
-        pinned_gpus=speed.pinned_gpus,
-        mfu=speed.mfu,
-        pinned_gpu_hours=speed.gpu_hours,
-        speed_origin=speed.origin,
-        carried_doubt=speed.carried_doubt,
-        interrupt_every=interrupt_every,
-        interrupt_origin=interrupt_origin,
-        checkpoint_every=given["checkpoint_every"],
-        price=price,
-        price_origin=price_origin,
-        working=work,
-        footprint=held,
-        pace=pace,
-        correction=speed.correction,
-        learned_share=speed.learned_share,
-    )
-
-
-def _precision(run: Scenario, card: Accelerator, work: Calculation) -> str:
-    precision = run.precision or card.precisions[0]
-    doubt = "" if card.sources_agree else "; its sources disagree"
-    peak_source = TYPED if run.peak_tflops else f"catalog: dense, 16-bit{doubt}"
-    work.note(
-        lambda: Key.PEAK.step(
-            f"{n(card.peak_flops_per_s(precision))} FLOP/s per {card.name}", source=peak_source
-        )
-    )
-    origin = Origin(Source.TYPED, "your choice") if run.precision else assumed()
-    work.note(lambda: Key.PRECISION.step(precision, source=origin))
-    return precision
-
-
-def _count(given: Given, held: Footprint | None, node_size: int, work: Calculation) -> Numbers:
-    gpus: Numbers | None = given["gpus"]
-    origin = TYPED
-    if gpus is None:
-        # Where no count fits, more nodes would not help.
-        needed = held.needed_gpus if held else 1.0
-        nodes = np.where(needed <= MAX_GPUS, np.ceil(needed / node_size), 1.0)
-        gpus, origin = nodes * node_size, assumed("one node, or the fewest nodes that fit")
-    work.note(lambda: Key.GPUS.step(display.plural(float(gpus), "GPU"), source=origin))
-    return gpus
+    return ResolvedRun(run, card or run.card, fit or fitted(), varied)

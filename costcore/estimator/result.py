@@ -1,33 +1,31 @@
 """The estimate of one run."""
 
-import math
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any
+
+import numpy as np
 
 from costcore.base import display
-from costcore.base.calculation import Calculation, Step
+from costcore.base.calculation import Step
 from costcore.base.origin import Origin
-from costcore.estimator import overheads
+from costcore.estimator import describe, overheads
+from costcore.estimator.bill import Bill, bill_of
 from costcore.estimator.cautions import Caution, cautions_for
+from costcore.estimator.degrees import cluster_sizes
 from costcore.estimator.energy import Energy, energy_of
-from costcore.estimator.memory_steps import note_memory
+from costcore.estimator.explain.cost import cost_steps
+from costcore.estimator.explain.inputs import input_steps
+from costcore.estimator.explain.speed import speed_steps
+from costcore.estimator.grid import Spend
 from costcore.estimator.phases import PhaseHours, phases_of
 from costcore.estimator.resolved import ResolvedRun, resolve
 from costcore.estimator.scenario import Scenario
-from costcore.estimator.steps import Key, in_reading_order, n
+from costcore.estimator.step import TrainingStep, model_step
+from costcore.estimator.steps import Key, in_reading_order
+from costcore.formulas import Numbers
 
-T = TypeVar("T")
 _ADAPTERS = {"full": [], "lora": ["LoRA"], "qlora": ["QLoRA"]}
-
-
-@dataclass(frozen=True)
-class Spend(Generic[T]):
-    """GPU-hours, wall time and dollars."""
-
-    gpu_hours: T
-    wall_hours: T
-    cost_usd: T
 
 
 @dataclass(frozen=True)
@@ -49,38 +47,89 @@ class Line:
 class Estimate:
     """The cost, time, memory and energy of one run. `low` and `high` bound the 80% range."""
 
-    resolved: ResolvedRun
-    flops: float | None
+    bill: Bill = field(compare=False, repr=False)
+    run: Scenario
     textbook: Spend[float]
-    lines: tuple[Line, ...]
     likely: Spend[float]
     low: Spend[float]
     high: Spend[float]
-    gpus: int
-    mfu: float | None
-    usd_per_gpu_hour: float
-    fits: bool | None
-    min_gpus: int | None
-    memory_bytes: dict[str, float]
-    energy: Energy | None
-    noted: Calculation = field(default_factory=Calculation, compare=False, repr=False)  # from the bill onward
-    phases: tuple[PhaseHours, ...] = ()
-    expected_memory: dict[str, float] = field(default_factory=dict)  # the likely peak's parts, in bytes
 
     @property
-    def run(self) -> Scenario:
-        """The scenario that was estimated."""
-        return self.resolved.run
+    def resolved(self) -> ResolvedRun:
+        """The run with its defaults filled in."""
+        return self.bill.resolved
 
     @property
-    def fewest_gpus(self) -> float:
-        """The fewest GPUs to plan on. It is infinite if no count holds the run."""
-        return 1.0 if self.resolved.needed_gpus is None else float(self.resolved.needed_gpus)
+    def step(self) -> TrainingStep | None:
+        """The modeled step, or None if the model's size is unknown."""
+        return self.bill.sized_step
+
+    @property
+    def gpus(self) -> int:
+        """The GPU count."""
+        return int(self.resolved.gpus)
+
+    @property
+    def usd_per_gpu_hour(self) -> float:
+        """The price."""
+        return float(self.resolved.required_price())
+
+    @property
+    def flops(self) -> float | None:
+        """The textbook FLOPs, or None if the model's size is unknown."""
+        return _number(self.resolved.flops)
+
+    @property
+    def mfu(self) -> float | None:
+        """The MFU while steps run, or None if the FLOPs are unknown."""
+        return _number(self.bill.throughput.mfu)
+
+    @property
+    def fits(self) -> bool | None:
+        """Whether the expected peak memory fits, or None if the model's size is unknown."""
+        return bool(self.step.fits) if self.step else None
+
+    @cached_property
+    def min_gpus(self) -> int | None:
+        """The fewest GPUs that the run fits on, or None if no count is enough or the model's size is unknown."""
+        counts = np.union1d(cluster_sizes(self.resolved.card.node_size, self.run.gpu_multiple), [self.gpus])
+        step = self.step and model_step(self.resolved.on_gpus(counts))
+        return next(map(int, counts[step.fits]), None) if step else None
+
+    @cached_property
+    def expected_memory(self) -> dict[str, float]:
+        """The parts of the expected peak on the fullest GPU, in bytes. Empty if the model's size is unknown."""
+        return {part: float(size) for part, size in self.step.memory_parts.items()} if self.step else {}
 
     @property
     def expected_memory_bytes(self) -> float | None:
         """The expected peak memory per GPU, or None if the model's size is unknown."""
         return sum(self.expected_memory.values()) if self.expected_memory else None
+
+    @cached_property
+    def needed_savings(self) -> list[str]:
+        """The memory savings that the user did not ask for, and without which the run would not fit."""
+        return describe.needed_savings(self.step) if self.step else []
+
+    @cached_property
+    def lines(self) -> tuple[Line, ...]:
+        """What each overhead adds."""
+        lines, hours = [], self.textbook.gpu_hours
+        for name, factor in self.bill.factors.items():
+            added = hours * (float(factor) - 1.0)
+            lines.append(Line(name, float(factor), added, added * self.usd_per_gpu_hour))
+            hours += added
+        return tuple(lines)
+
+    @cached_property
+    def phases(self) -> tuple[PhaseHours, ...]:
+        """The likely GPU-hours of each phase."""
+        return phases_of(self.bill)
+
+    @cached_property
+    def energy(self) -> Energy | None:
+        """The energy and emissions, or None if the GPU's power is unknown."""
+        return energy_of(self.run, self.likely.gpu_hours)
 
     def line(self, name: str) -> Line:
         """Return one overhead: attention, communication, restarts or downtime."""
@@ -101,17 +150,19 @@ class Estimate:
         """Where each value that is often assumed came from. None if the run has no such value."""
         resolved = self.resolved
         return {
-            "speed": resolved.speed_origin,
+            "speed": describe.speed_origin(resolved),
             "price": resolved.price_origin,
             "interrupt_every": resolved.interrupt_origin,
-            "batch": resolved.batch_origin,
+            "batch": describe.batch_origin(resolved),
         }
 
     @property
     def sourced_inputs(self) -> list[Step]:
         """The calculation steps for the values in `origins`."""
         keys = (
+            Key.SEQUENCE,
             Key.BATCH,
+            Key.LAYOUT,
             Key.PRICE,
             Key.INTERRUPTIONS,
             Key.STEP_TIME,
@@ -127,12 +178,12 @@ class Estimate:
     @property
     def correction(self) -> float:
         """The factor that the team's past runs apply to the time."""
-        return float(self.resolved.correction)
+        return float(self.bill.throughput.correction)
 
     @cached_property
     def cautions(self) -> dict[Caution, str]:
         """The warnings, by kind."""
-        return cautions_for(self.resolved, self.line("restarts").factor)
+        return cautions_for(self.bill, lambda: self.min_gpus)
 
     @property
     def warnings(self) -> list[str]:
@@ -148,7 +199,9 @@ class Estimate:
     def working(self) -> list[Step]:
         """All steps of the calculation, in reading order."""
         energy = self.energy.working if self.energy else ()
-        return in_reading_order([*self.resolved.working.steps, *self.noted.steps, *energy])
+        return in_reading_order(
+            [*input_steps(self.bill), *speed_steps(self.bill), *cost_steps(self.bill), *energy]
+        )
 
     def steps(self, *keys: Key) -> list[Step]:
         """Return the calculation steps with these keys."""
@@ -184,16 +237,26 @@ class Estimate:
     @property
     def cost_range(self) -> str:
         """The 80% range of the cost, in words."""
-        return _between(self.low, self.high)
+        return f"{display.usd(self.low.cost_usd)} to {display.usd(self.high.cost_usd)}"
 
     @property
     def sentence(self) -> str:
-        """The estimate as one sentence."""
+        """The estimate as one sentence, and a second one if memory is a problem."""
         spread = f" (80% range {self.cost_range})" if self.high != self.low else ""
-        return (
+        sentence = (
             f"Training {self.subject} will likely cost {display.usd(self.likely.cost_usd)}{spread} "
             f"and take {display.duration(self.likely.wall_hours)} on {self.hardware}."
         )
+        return f"{sentence} {self.memory_sentence}".strip()
+
+    @property
+    def memory_sentence(self) -> str:
+        """That the run does not fit, or the assumed savings that it depends on. Empty if it simply fits."""
+        if self.fits is False:
+            return "It does not fit in memory."
+        if self.needed_savings:
+            return f"It fits only with {display.listing(self.needed_savings)}."
+        return ""
 
     def as_dict(self) -> dict[str, Any]:
         """Return the estimate as JSON-ready values. What the inputs do not determine is None."""
@@ -213,16 +276,15 @@ class Estimate:
             "correction": self.correction,
             "fits": self.fits,
             "min_gpus": self.min_gpus,
-            "memory_bytes_per_gpu": self.memory_bytes,
+            "layout": self.step and describe.layout_fields(self.step.work, self.step.layout),
+            "assumes": self.needed_savings,
             "expected_memory_bytes": self.expected_memory_bytes,
             "expected_memory_parts": self.expected_memory,
             "energy_kwh": self.energy_kwh,
             "device_energy_kwh": self.energy.device_kwh if self.energy else None,
             "co2e_kg": self.co2e_kg,
-            "batch_tokens": None if resolved.batch_tokens is None else float(resolved.batch_tokens),
-            "interrupt_every_hours": None
-            if resolved.interrupt_every is None
-            else float(resolved.interrupt_every),
+            "batch_tokens": _number(resolved.batch_tokens),
+            "interrupt_every_hours": _number(resolved.interrupt_every),
             "origins": {name: origin and asdict(origin) for name, origin in self.origins.items()},
             "warnings": self.warnings,
             "working": [asdict(step) for step in self.working],
@@ -231,68 +293,12 @@ class Estimate:
 
 def estimate(run: Scenario) -> Estimate:
     """Return the cost, time and memory of one run."""
-    resolved = resolve(run)
-    bill = overheads.bill(resolved)
-    work = bill.working
-    price, gpus = float(resolved.required_price()), int(resolved.gpus)
-
-    def spend(gpu_hours: float) -> Spend[float]:
-        return Spend(gpu_hours, gpu_hours / gpus, gpu_hours * price)
-
-    lines, hours = [], float(bill.textbook_gpu_hours)
-    for name, factor in bill.factors.items():
-        added = hours * (float(factor) - 1.0)
-        lines.append(Line(name, float(factor), added, added * price))
-        hours *= float(factor)
-    spread = overheads.range_of(resolved, bill)
-    textbook, likely = spend(float(bill.textbook_gpu_hours)), spend(hours)
-    low, high = spend(hours * float(spread.low)), spend(hours * float(spread.high))
-    _note_spend(textbook, Key.TEXTBOOK_WALL, Key.TEXTBOOK_COST, resolved, work)
-    _note_spend(likely, Key.LIKELY_WALL, Key.LIKELY_COST, resolved, work)
-    work.note(
-        lambda: Key.RANGE.step(
-            _between(low, high),
-            f"likely cost × {display.number(float(spread.low))} to {display.number(float(spread.high))}",
-            source=spread.basis,
-        )
-    )
-    expected = {part: float(size) for part, size in resolved.expected_memory.items()}
-    note_memory(resolved, expected, work)
-    per_item, min_gpus = resolved.textbook_flops_per_item, resolved.min_gpus
-    return Estimate(
-        resolved=resolved,
-        flops=None if per_item is None or resolved.items is None else float(per_item * resolved.items),
-        textbook=textbook,
-        lines=tuple(lines),
-        likely=likely,
-        low=low,
-        high=high,
-        gpus=gpus,
-        mfu=None if resolved.mfu is None else float(resolved.mfu),
-        usd_per_gpu_hour=price,
-        fits=resolved.fits,
-        min_gpus=int(min_gpus) if min_gpus is not None and math.isfinite(min_gpus) else None,
-        memory_bytes=resolved.memory_bytes,
-        energy=energy_of(run, hours),
-        noted=work,
-        phases=phases_of(resolved, hours, work),
-        expected_memory=expected,
-    )
+    bill = bill_of(resolve(run))
+    gpus, price = float(bill.resolved.gpus), float(bill.resolved.required_price())
+    likely = bill.likely_gpu_hours
+    hours = (bill.throughput.textbook_gpu_hours, likely, *(likely * end for end in bill.range_factors))
+    return Estimate(bill, run, *(Spend(each, each / gpus, each * price) for each in map(float, hours)))
 
 
-def _between(low: Spend[float], high: Spend[float]) -> str:
-    return f"{display.usd(low.cost_usd)} to {display.usd(high.cost_usd)}"
-
-
-def _note_spend(spend: Spend[float], wall: Key, cost: Key, resolved: ResolvedRun, work: Calculation) -> None:
-    def wall_step() -> Step:
-        days = f", or {n(spend.wall_hours / 24)} days" if spend.wall_hours >= 48 else ""
-        values = f"{n(spend.gpu_hours)} / {n(resolved.gpus)}"
-        return wall.step(f"{n(spend.wall_hours)} hours{days}", "GPU-hours / GPUs", values)
-
-    def cost_step() -> Step:
-        values = f"{n(spend.gpu_hours)} × ${n(resolved.required_price())}"
-        return cost.step(display.usd_exact(spend.cost_usd), "GPU-hours × price", values)
-
-    work.note(wall_step)
-    work.note(cost_step)
+def _number(value: Numbers | None) -> float | None:
+    return None if value is None else float(value)

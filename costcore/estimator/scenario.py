@@ -1,22 +1,22 @@
 """The inputs of one training run."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, ClassVar, Self
 
-from pydantic import field_validator, model_validator
+from pydantic import model_validator
 
 from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from costcore.base.origin import Source
-from costcore.catalog.accelerators import Accelerator, accelerator
 from costcore.catalog.offers import Terms
-from costcore.estimator import format_1
-from costcore.estimator.data import DEFAULT_SEQ_LEN as DEFAULT_SEQ_LEN
+from costcore.estimator import format_1, format_2
+from costcore.estimator.conditions import MODEL_FIELDS, Conditions
 from costcore.estimator.data import Data
+from costcore.estimator.degrees import check_degrees
 from costcore.estimator.fields import RunFields
-from costcore.estimator.records import OWN_GPU, Quote, Setup
-from costcore.estimator.workloads import OWN_INPUTS, ROLLOUT_INPUTS, WORKLOADS, Workload
+from costcore.estimator.records import Quote
+from costcore.estimator.workloads import OWN_INPUTS, WORKLOADS
 
 OTHER_TERMS: dict[Terms, Terms] = {"on_demand": "spot", "spot": "on_demand"}
 
@@ -24,74 +24,80 @@ OTHER_TERMS: dict[Terms, Terms] = {"on_demand": "spot", "spot": "on_demand"}
 RATES = ("tokens_per_second", "samples_per_second", "seconds_per_step")
 AMOUNTS = ("tokens", "steps", "dataset_tokens", "examples")
 SPEEDS = ("mfu", "sustained_tflops", *RATES, "gpu_hours")
-_WORK = (
-    *("method", "micro_batch", "packing", "recompute", "offload"),
-    *("tokens_per_example", "seq_len", "batch_tokens", "batch_sequences", *ROLLOUT_INPUTS),
-)
-
-# Each list holds rival ways to say one thing. A way is its leading field and the fields that go with it.
-_RIVALS = (
-    [("params", "active_params", "active_share"), ("model",)],
-    [("active_params",), ("active_share",)],
-    [
-        ("tokens",),
-        ("steps",),
-        ("dataset_tokens", "passes"),
-        ("examples", "passes"),
-        ("samples", "flops_per_sample"),
-    ],
-    [("batch_tokens",), ("batch_sequences",)],
-    [(speed,) for speed in SPEEDS],
-    [("measured_on",), ("speedups",)],
-)
 
 
 class Scenario(RunFields):
     """One training run. Only the model and the tokens are required, and the calculation shows what else is assumed."""
 
     noun: ClassVar[str] = "scenario"
+    rivals: ClassVar[Sequence[list[tuple[str, ...]]]] = (
+        *Conditions.rivals,
+        [
+            ("tokens",),
+            ("steps",),
+            ("dataset_tokens", "passes"),
+            ("examples", "passes"),
+            ("samples", "flops_per_sample"),
+        ],
+        [(speed,) for speed in SPEEDS],
+        [("measured_on",), ("speedups",)],
+    )
 
     @classmethod
     def from_format_1(cls, stored: dict[str, Any]) -> dict[str, Any]:
         """Return a format 1 scenario's fields in the current format."""
         return format_1.upgraded(stored)
 
-    @field_validator("model", mode="before")
+    @model_validator(mode="before")
     @classmethod
-    def _preset_by_name(cls, value: Any) -> Any:
-        if not isinstance(value, str):
-            return value
-        from costcore.catalog.models import preset
-
-        return preset(value)
+    def _with_whole_conditions(cls, fields: Any) -> Any:
+        """Complete the record of a measurement from a release that kept only some of its conditions."""
+        stored = fields.get("measured_with") if isinstance(fields, dict) else None
+        if not isinstance(stored, dict) or "workload" in stored:
+            return fields
+        return {**fields, "measured_with": format_2.whole_conditions(stored, fields)}
 
     @model_validator(mode="after")
     def _settle(self) -> Self:
         # The instance is frozen, so its derived values go in underneath.
         if self.batch_is_assumed and not self.steps:
             self.__dict__.update(batch_sequences=None, batch_is_assumed=False)
-        self._check_rivals()
+        self.check_rivals()
         self._check_workload()
         self._check_complete()
         self._check_hardware()
+        check_degrees(self, self.gpus)
         self.__dict__["gpu"] = self.card.id
         self._settle_speed()
         self._settle_prices()
         return self
 
     def _settle_speed(self) -> None:
-        """Record the GPU count that a speed was stated with and, for a measured one, the GPU and the model."""
+        """Record the GPU count that a speed was stated with and, for a measured one, its conditions."""
+        is_rate = self.stated_speed in RATES
         unpinned = bool(self.stated_speed) and not (self.measured_on or self.speedups)
-        follows = unpinned and (self.pin_follows_gpus or self.gpus is None)
-        self.__dict__["pin_follows_gpus"] = follows
-        if unpinned and not follows:
+        follows = unpinned and not is_rate and (self.pin_follows_gpus or self.gpus is None)
+        # A rate that was measured on an assumed count stays on that count.
+        if unpinned and not follows and (self.pin_follows_gpus or not self.measured_with):
             self.__dict__["measured_on"] = self.gpus
-        setup = self.setup if self.stated_speed in RATES else None
-        if setup and self.measured_with:
-            setup = self.measured_with.completed_by(setup)
-        self.__dict__["measured_with"] = setup
+        self.__dict__["pin_follows_gpus"] = follows
         if self.awaits == self.stated_speed:
             self.__dict__["awaits"] = None
+
+        self.__dict__["speed_awaits_model"] = self.speed_awaits_model and is_rate
+        recorded = self.measured_with if self.stated_speed else None
+        if recorded:
+            # What was unknown when the speed was given takes the first value that the run gets.
+            unknown = [] if recorded.model_name else list(MODEL_FIELDS)
+            if self.seconds_per_step and not (recorded.batch_tokens or recorded.batch_sequences):
+                unknown += ["batch_tokens", "batch_sequences"]
+            if recorded.peak_tflops and self.peak_tflops:
+                unknown += ["gpu", "peak_tflops", "memory_gb"]
+            recorded = recorded.model_copy(update={field: getattr(self, field) for field in unknown})
+            recorded = recorded.model_copy(update={"gpu": recorded.card.id})
+            recorded.check_rivals()
+            check_degrees(recorded, None)
+        self.__dict__["measured_with"] = recorded or (self.conditions if is_rate else None)
 
     def _settle_prices(self) -> None:
         """Afterwards a quote on the run's own terms, if there is one, is the record of its `price`."""
@@ -109,14 +115,6 @@ class Scenario(RunFields):
         self.__dict__[f"{self.terms}_quote"] = own
         if own:
             self.__dict__["price"] = own.usd_per_gpu_hour
-
-    def _check_rivals(self) -> None:
-        for ways in _RIVALS:
-            given = [way[0] for way in ways if getattr(self, way[0]) is not None]
-            if len(given) > 1:
-                raise InputError(f"Give {given[0]} or {given[1]}, not both.", given[1])
-            for follower in (field for way in ways for field in way[1:]):
-                self._needs(follower, *(way[0] for way in ways if follower in way))
 
     def _check_workload(self) -> None:
         kind = self.kind
@@ -136,11 +134,6 @@ class Scenario(RunFields):
             raise InputError(
                 f"The workload {kind.id} needs a teacher: a preset, or a size like 70B.", "teacher"
             )
-
-    def _needs(self, field: str, *one_of: str) -> None:
-        if getattr(self, field) is not None and all(getattr(self, other) is None for other in one_of):
-            others = display.listing([quoted(self.declared(other).label) for other in one_of], last="or")
-            raise InputError(f"{self.declared(field).label} needs {others} as well.", field)
 
     def _check_complete(self) -> None:
         if not (self.kind.generates or self.seconds_per_step):
@@ -181,26 +174,22 @@ class Scenario(RunFields):
     def edit(self, /, **changes: Any) -> Self:
         """Return a changed copy. A new value clears the fields that say the same thing another way, and no others."""
         stated = {field for field, value in changes.items() if value is not None}
-        implied: dict[str, Any] = {
-            field: None
-            for ways in _RIVALS
-            if any(way[0] in stated for way in ways)
-            for way in ways
-            for field in way
-            if not any(field in kept and kept[0] in stated for kept in ways)
-        }
-        if changes.get("method") == "full":
-            implied["lora_rank"] = None
+        implied: dict[str, Any] = {}
+        if self.speed_awaits_model and stated.intersection(MODEL_FIELDS) and self.measured_with:
+            implied |= {
+                "measured_with": self.measured_with.edit(params=None, model=None),
+                "speed_awaits_model": False,
+            }
         if "params" in stated and self.model and self.is_sparse and "active_params" not in changes:
             implied["active_share"] = self.model.params_active / self.model.params_total
         if "batch_tokens" in changes or "batch_sequences" in changes:
             implied["batch_is_assumed"] = False
-        if changes.get("gpu", self.gpu) != self.gpu:
-            implied |= {"peak_tflops": None, "memory_gb": None}
         if "price" in changes:
             implied[f"{self.terms}_quote"] = None
         elif self.recorded_quote(self.terms):
             implied["price"] = None  # It comes back from whichever quote holds after the change.
+        if "measured_with" in changes:
+            implied["speed_awaits_model"] = False
         if stated.intersection(SPEEDS):
             implied |= {"measured_with": None, "pin_follows_gpus": "gpus" not in stated}
         elif self.stated_speed in changes:
@@ -208,18 +197,6 @@ class Scenario(RunFields):
         elif "measured_on" in changes or "speedups" in changes:
             implied["pin_follows_gpus"] = True
         return super().edit(**{**implied, **changes})
-
-    @property
-    def card(self) -> Accelerator:
-        """The run's GPU."""
-        if self.peak_tflops and self.memory_gb:
-            return Accelerator(self.gpu, self.gpu, self.peak_tflops, self.memory_gb)
-        return accelerator(self.gpu)
-
-    @property
-    def gpu_key(self) -> str:
-        """The GPU's catalog id, or `OWN_GPU` for a custom one."""
-        return OWN_GPU if self.peak_tflops else self.gpu
 
     @property
     def terms(self) -> Terms:
@@ -242,45 +219,22 @@ class Scenario(RunFields):
         return self.stated_speed in (*RATES, "gpu_hours")
 
     @property
-    def is_sparse(self) -> bool:
-        """Whether it is a mixture of experts."""
-        if self.model:
-            return self.model.params_active < self.model.params_total
-        return self.active_share is not None or self.active_params not in (None, self.params)
-
-    @property
-    def stated_work(self) -> tuple[tuple[str, Any], ...]:
-        """The inputs that a step's time depends on."""
-        return tuple((field, value) for field in _WORK if (value := getattr(self, field)) is not None)
-
-    @property
-    def setup(self) -> Setup:
-        """The run's current GPU, model and settings, as a measurement would record them."""
-        active = self.params * self.active_share if self.params and self.active_share else self.active_params
-        work = self.stated_work if self.seconds_per_step or not self.kind.is_pretraining else ()
-        return Setup(self.gpu_key, self.peak_tflops, self.params, active, self.model, work)
-
-    @property
-    def speed_is_carried(self) -> bool:
-        """Whether the speed was measured with another GPU or model than the run now has."""
-        then = self.measured_with
-        return then is not None and replace(then, work=()) != replace(self.setup, work=())
+    def conditions(self) -> Conditions:
+        """The run's current conditions, as a measurement records them."""
+        fields = {field: getattr(self, field) for field in Conditions.model_fields}
+        fields["workload"] = self.kind.id
+        return Conditions.model_construct(**fields)
 
     @property
     def changed_since_measured(self) -> list[str]:
-        """The inputs that changed after the speed was given. The speed is not rescaled for these."""
-        then = dict(self.measured_with.work) if self.measured_with else {}
-        return [field for field in _WORK if then and then.get(field) != getattr(self, field)]
-
-    @property
-    def kind(self) -> Workload:
-        """The run's workload."""
-        return WORKLOADS[self.workload or ("pretrain" if self.method == "full" else "sft")]
+        """The conditions that differ from those of the run's speed."""
+        now = self.conditions
+        return [field for field, value in self.measured_with or () if value != getattr(now, field)]
 
     @property
     def data(self) -> Data:
         """The run's data, with defaults filled in."""
-        return Data(self.kind, partial(getattr, self), self.model.max_seq_len if self.model else None)
+        return Data(self.kind, partial(getattr, self), self.model)
 
     @property
     def context(self) -> int:

@@ -9,8 +9,8 @@ from costcore.base.origin import Origin
 from costcore.formulas import Numbers
 
 LEFT_OUT = (
-    "The textbook cost counts only the matrix products with the weights. The likely cost adds attention, "
-    "communication between GPUs, restarts and downtime. Neither includes "
+    "The textbook cost counts only the matrix products with the weights, at the run's MFU. The likely cost adds "
+    "attention, restarts and downtime, and communication that the MFU leaves out. Neither includes "
     "hyperparameter search, abandoned runs, data preparation, storage, network fees or people's time."
 )
 
@@ -32,10 +32,10 @@ class Key(Enum):
     GPUS = "GPU count"
     PRICE = "Price"
     INTERRUPTIONS = "Spot interruptions"
-    MICRO_BATCH = "Micro-batch"
+    LAYOUT = "Layout"
     PADDING = "Padding"
-    RECOMPUTE = "Recomputation"
-    TRAINER_TIME = "Trainer's time"
+    TUNED_STEP = "Step in a tuned benchmark"
+    TYPICAL_STEP = "Step in a typical run"
     SERIAL_GENERATION = "Waiting for the longest response"
     SHARED_GENERATION = "Other generation"
     STEP_TIME = "Step time"
@@ -58,9 +58,7 @@ class Key(Enum):
     LIKELY_WALL = "Likely wall time"
     LIKELY_COST = "Likely cost"
     RANGE = "80% range"
-    ACTIVATIONS = "Activations"
-    MEMORY = "Memory per GPU"
-    OPTIMISER = "Optimizer"
+    STATE = "Model state"
     EXPECTED_MEMORY = "Expected peak per GPU"
     DEVICE_ENERGY = "Device energy"
     FACILITY_ENERGY = "Facility energy"

@@ -39,6 +39,14 @@ def typical_shape(params: Numbers) -> tuple[Numbers, Numbers]:
     return hidden / TYPICAL_ASPECT_RATIO, hidden
 
 
+def typical_seq_len(params: Numbers) -> Numbers:
+    """Return the largest power of two within twice a typical transformer's width, and at least 128."""
+    # The width is a cube root, so its exponent is a third of the cube's.
+    exponent = (np.frexp(params * (TYPICAL_ASPECT_RATIO / 12.0))[1] - 1) // 3
+    length: Numbers = np.ldexp(2.0, np.maximum(exponent, 6))
+    return length
+
+
 def gpu_hours(flops: Numbers, peak_flops_per_s: Numbers, mfu: Numbers) -> Numbers:
     """Return the GPU-hours that these FLOPs take at a given MFU."""
     return flops / (peak_flops_per_s * SECONDS_PER_HOUR * mfu)

@@ -16,11 +16,11 @@ WEIGHTS_SHARE, CACHE_SHARE = 0.5, 0.4
 
 
 class RolloutConstants(NamedTuple):
-    """Fitted constants of an RL step."""
+    """The fitted constants of an RL step. The catalog's constants.csv gives each one's meaning and bounds."""
 
-    layer_s: float = 0.0  # for each layer and new token
-    trainer_slowdown: float = 1.0  # of scoring and training, against a fine-tune
-    fixed_s: float = 0.0  # in each step, for rewards and for handing the weights over
+    decode_s: float
+    trainer_slowdown: float
+    sync_s: float
 
 
 class RolloutWork(NamedTuple):
@@ -35,25 +35,25 @@ class RolloutWork(NamedTuple):
     overlap: Numbers  # 1 where generation runs beside training
 
 
-class StepTime(NamedTuple):
+class RolloutTime(NamedTuple):
     """The parts of one RL step, in wall-clock seconds."""
 
     longest_response: Numbers
     other_generation: Numbers
     trainer: Numbers
-    fixed: Numbers
+    weight_sync: Numbers
     total: Numbers
 
 
-def step_time(work: RolloutWork, trainer_gpu_s: Numbers, gpus: Numbers, fit: RolloutConstants) -> StepTime:
-    """Return the wall time of one RL step, given the GPU-seconds of its scoring and training."""
-    per_token = work.weights_s + work.layers * fit.layer_s
+def rollout_time(work: RolloutWork, trainer_s: Numbers, gpus: Numbers, fit: RolloutConstants) -> RolloutTime:
+    """Return the wall time of one RL step, given that of its scoring and training."""
+    per_token = work.weights_s + work.layers * fit.decode_s
     serial = work.cap * per_token
     # Responses whose cache finds no room wait for a later wave.
     waves = np.maximum(work.caches - gpus, 0.0) * work.response * per_token
-    generation, trainer = (waves + work.shared_s) / gpus, trainer_gpu_s * fit.trainer_slowdown / gpus
+    generation, trainer = (waves + work.shared_s) / gpus, trainer_s * fit.trainer_slowdown
     rest = generation + trainer
     both = serial + rest
     if np.any(work.overlap):
         both = np.where(work.overlap, np.sqrt(serial**2 + rest**2), both)
-    return StepTime(serial, generation, trainer, fit.fixed_s, both + fit.fixed_s)
+    return RolloutTime(serial, generation, trainer, fit.sync_s, both + fit.sync_s)

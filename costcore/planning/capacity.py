@@ -83,15 +83,17 @@ class Outcome:
     def of_run(cls, run: Scenario) -> Self:
         """Return the outcome that has exactly the wall time and cost of the run's estimate."""
         grid = estimate_grid(run)
-        job, factors = grid.resolved, grid.bill.factors
+        resolved, factors = grid.bill.resolved, grid.bill.factors
         overhead = float(factors["downtime"])
         work = float(grid.likely.wall_hours / factors["restarts"]) / overhead
-        plan = overheads.restart_plan(job, grid.bill)
+        plan = grid.bill.checkpointing
         if plan is None:
             plan = overheads.Checkpointing(work, 0.0, 0.0, math.inf)
             overhead *= float(factors["restarts"])
         times = {name: float(hours) for name, hours in vars(plan).items()}
-        return cls(work, float(job.required_price() * job.gpus), overhead=overhead, grid=grid, **times)
+        return cls(
+            work, float(resolved.required_price() * resolved.gpus), overhead=overhead, grid=grid, **times
+        )
 
     def rescheduled(self, every: float | str | None, save_hours: float, mean_between: float) -> Self:
         """Return the outcome with a checkpoint `every` so many hours, "never", or (None) at the best interval."""

@@ -1,7 +1,6 @@
 """Searches for the cheapest GPU type, count and capacity that fits in memory and meets a deadline."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,18 +10,16 @@ from costcore.base.origin import Origin, Source
 from costcore.catalog.accelerators import accelerators
 from costcore.catalog.offers import Offer, Terms, listed_prices
 from costcore.catalog.prices import catalog_price
-from costcore.estimator import estimate_grid, uncertainty
-from costcore.estimator.moving import on_gpus, portable
+from costcore.estimator import uncertainty
+from costcore.estimator.moving import with_conditions, with_pin
 from costcore.estimator.pricing import known_quote, on_terms
-from costcore.estimator.quantities import GPUS
 from costcore.estimator.records import YOUR_PRICE, Quote
 from costcore.estimator.resolved import ResolvedRun, resolve
 from costcore.estimator.scenario import OTHER_TERMS, Scenario
-from costcore.formulas import Array
 from costcore.planning import odds
 from costcore.planning.plans import Limit, Plan, Plans
+from costcore.planning.recommendation import Counts
 from costcore.planning.search import TERMS, Search
-from costcore.planning.tradeoff import MemoryFit, cheapest_index, memory_fit, rentable_counts
 
 # A GPU's price, and a note on its lowest offer.
 _Price = tuple[Quote, str]
@@ -31,26 +28,22 @@ _Price = tuple[Quote, str]
 class _Option:
     """One GPU type on one kind of capacity, priced at every count."""
 
-    def __init__(
-        self, run: Scenario, counts: Array, deadline_hours: float, price: _Price, memory: MemoryFit | None
-    ) -> None:
-        self.run, self.counts = run, counts
+    def __init__(self, run: Scenario, counts: Counts, deadline_hours: float, price: _Price) -> None:
+        self.run, self.counts, self.grid = run, counts, counts.grid
         self.quote, self.cheapest_offer = price
-        self.grid = estimate_grid(run, gpus=counts)
-        self.memory = memory or memory_fit(self.grid)
-        self.fitting = np.flatnonzero(self.memory.counts)
-        self.margin = np.where(self.memory.counts, odds.deadline_margin(self.grid, deadline_hours), -np.inf)
+        self.margin = odds.deadline_margin(self.grid, deadline_hours)
+        self.launchable = np.flatnonzero(counts.launchable)
 
     def plan(self, index: int) -> Plan:
         """Return the plan for the count at this index."""
-        run, grid, resolved = self.run, self.grid, self.grid.resolved
+        run, grid, resolved = self.run, self.grid, self.grid.bill.resolved
         interrupt_every = None
         if resolved.interrupt_every is not None:
-            interrupt_every = float(grid.spread(resolved.interrupt_every)[index])
+            interrupt_every = float(grid.gather(lambda bill: bill.resolved.interrupt_every)[index])
         return Plan(
             gpu=resolved.card.id,
             gpu_name=resolved.card.name,
-            gpus=int(self.counts[index]),
+            gpus=int(self.counts.gpus[index]),
             capacity=run.terms,
             usd_per_gpu_hour=self.quote.usd_per_gpu_hour,
             price_basis=self.quote.origin.note,
@@ -60,11 +53,11 @@ class _Option:
             on_time_probability=odds.probability(self.margin[index]),
             interrupt_every_hours=interrupt_every,
             outside_data=not uncertainty.covers_gpu(resolved)
-            and (run.speed_is_carried or not run.speed_is_measured),
+            and (bool(run.changed_since_measured) or not run.speed_is_measured),
             base=run,
             price_origin=self.quote.origin,
             interrupt_origin=resolved.interrupt_origin,
-            tight_memory=self.memory.is_tight,
+            tight_memory=bool(self.counts.is_tight[index]),
         )
 
 
@@ -72,45 +65,48 @@ def cheapest_plans(run: Scenario, search: Search) -> Plans:
     """Return the cheapest on-time plan for each GPU type and capacity, or else the limit that rules them out."""
     resolved = resolve(run)
     options = list(_options(resolved, search))
-    fitting = [option for option in options if option.fitting.size]
-    plans, margin_needed = [], odds.margin_needed(search.confidence)
-    for option in fitting:
-        index = cheapest_index(option.grid.likely.cost_usd, option.margin >= margin_needed)
+    plans, unrentable, margin_needed = [], [], odds.margin_needed(search.confidence)
+    for option in options:
+        on_time = option.margin >= margin_needed
+        index = option.counts.cheapest(option.counts.launchable & on_time)
         if index is not None:
             plans.append(option.plan(index))
+        elif (index := option.counts.cheapest(option.counts.runs & on_time)) is not None:
+            unrentable.append(option.plan(index))
     plans.sort(key=lambda plan: plan.cost_usd)
 
-    nearest = None
+    nearest, usable = None, [option for option in options if option.launchable.size]
     limit: Limit | None = None
     if not options:
         limit = "price"
-    elif not fitting:
-        limit = "memory"
+    elif not usable:
+        limit = "network" if any(option.counts.runs.any() for option in options) else "memory"
     elif not plans:
-        best = max(fitting, key=lambda option: (not option.memory.is_tight, option.margin.max()))
-        nearest, limit = best.plan(int(best.margin.argmax())), "deadline"
+        best = max(usable, key=lambda option: option.margin[option.launchable].max())
+        nearest, limit = best.plan(best.launchable[best.margin[best.launchable].argmax()]), "deadline"
         if nearest.wall_hours <= search.deadline:
             limit = "confidence"
-        elif nearest.gpus == best.counts[-1]:
+        elif unrentable:
+            limit = "network"
+        elif nearest.gpus == best.counts.gpus[-1]:
             limit = "max_gpus"
     searched = [option.run for option in options]
-    return Plans(resolved, search, searched, plans, _frontier(fitting), nearest, limit)
+    return Plans(resolved, search, searched, plans, unrentable, _frontier(usable), nearest, limit)
 
 
 def _options(resolved: ResolvedRun, search: Search) -> Iterator[_Option]:
-    # Pin a stated speed to the run's own count before trying others.
-    run = on_gpus(resolved.run, int(resolved.gpus))
-    portable_run = portable(run)
+    run = with_pin(resolved.run)
+    # On other GPUs, a speed keeps its ratio to the modeled one.
+    portable_run = with_conditions(run)
     gpus = {run.gpu: run.card}
-    if not search.only_this_gpu and (resolved.pace or resolved.mfu is not None):
+    if not search.only_this_gpu and resolved.flops_per_item is not None:
         gpus = accelerators() | gpus
     offers = search.allowed_offers()
     for gpu in gpus.values():
         lacks_precision = run.precision and run.precision not in gpu.precisions
         if lacks_precision or (search.vendors and gpu.vendor not in search.vendors):
             continue
-        counts = _searched_counts(gpu.node_size, search.max_gpus)
-        memory = None  # the same on spot and on demand
+        counts = None
         for terms in TERMS[search.capacity]:
             price = _price(run, search, offers, gpu.id, terms)
             if price is None:
@@ -128,18 +124,11 @@ def _options(resolved: ResolvedRun, search: Search) -> Iterator[_Option]:
             else:
                 # Prices that were typed for the run's own GPU stay with that GPU.
                 base, changes[f"{OTHER_TERMS[terms]}_quote"] = portable_run, None
-            option = _Option(base.edit(**changes), counts, search.deadline, price, memory)
-            memory = option.memory
-            yield option
-
-
-@lru_cache(maxsize=64)
-def _searched_counts(node_size: int, max_gpus: int) -> Array:
-    """Return every rentable count up to 256 nodes, and then steps of about 1%."""
-    counts = rentable_counts(node_size, max_gpus)
-    nodes = np.ceil(np.geomspace(256, GPUS.high, 800))
-    keep = (counts <= 256 * node_size) | np.isin(counts, nodes * node_size) | (counts == counts[-1])
-    return np.compress(keep & (counts <= max_gpus), counts)
+            priced = base.edit(**changes, gpus=None)
+            # Spot and on-demand differ only in their price and interruptions, so they share the step model's work.
+            counts = counts.repriced(priced) if counts else Counts.of(priced, search.max_gpus)
+            if counts.gpus[0] <= search.max_gpus:
+                yield _Option(priced, counts, search.deadline, price)
 
 
 def _price(run: Scenario, search: Search, offers: list[Offer], gpu: str, terms: Terms) -> _Price | None:
@@ -167,10 +156,10 @@ def _frontier(options: list[_Option]) -> list[Plan]:
     """Return the Pareto frontier of time and cost, thinned to steps of at least 20% in time."""
     if not options:
         return []
-    option_index = np.repeat(np.arange(len(options)), [option.fitting.size for option in options])
-    index = np.concatenate([option.fitting for option in options])
-    wall = np.concatenate([option.grid.likely.wall_hours[option.fitting] for option in options])
-    cost = np.concatenate([option.grid.likely.cost_usd[option.fitting] for option in options])
+    option_index = np.repeat(np.arange(len(options)), [option.launchable.size for option in options])
+    index = np.concatenate([option.launchable for option in options])
+    wall = np.concatenate([option.grid.likely.wall_hours[option.launchable] for option in options])
+    cost = np.concatenate([option.grid.likely.cost_usd[option.launchable] for option in options])
     order = np.lexsort((cost, wall))
     pareto = order[cost[order] < np.minimum.accumulate(np.r_[np.inf, cost[order]])[:-1]]
     thinned = [pareto[-1]]

@@ -9,7 +9,7 @@ import numpy as np
 from costcore.base import display
 from costcore.base.errors import InputError
 from costcore.estimator import Estimate, estimate_grid
-from costcore.estimator.moving import portable
+from costcore.estimator.conditions import MODEL_FIELDS
 from costcore.estimator.quantities import PARAMS
 from costcore.formulas import Array
 
@@ -91,13 +91,11 @@ class CostScaling:
             valid = valid & (factors >= 1 / _MAX_FACTOR) & (factors <= _MAX_FACTOR)
             valid = valid & (amounts >= 1) & (amounts <= self.max_data)
             amounts = np.where(valid, amounts, self.own_data)
-            run, varied["size_factor"] = portable(run), np.where(valid, factors, 1.0)
+            varied["size_factor"] = np.where(valid, factors, 1.0)
         else:
             field, amounts = self.varies, np.where(valid, sizes, self.own_size)
         if run.gpu_hours:
-            run = run.edit(
-                params=None, active_params=None, active_share=None, model=None, flops_per_sample=None
-            )
+            run = run.edit(**dict.fromkeys(MODEL_FIELDS), flops_per_sample=None, ep=None)
             if not run.speedups:
                 varied["measured_on"] = float(self.result.resolved.pinned_gpus)
         varied[field] = np.round(amounts) if field == "steps" else amounts

@@ -4,14 +4,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
-
-from costcore.estimator import Estimate, estimate, estimate_grid
+from costcore.estimator import Estimate, estimate
 from costcore.estimator.moving import on_gpus
 from costcore.estimator.quantities import MAX_GPUS
-from costcore.formulas.rollout import StepTime
+from costcore.formulas.rollout import RolloutTime
+from costcore.planning.recommendation import Counts
 from costcore.planning.sweep import SweepMonth, price_sweep
-from costcore.planning.tradeoff import memory_fit, rentable_counts
 
 # Our own thresholds. A GPU count is enough once the wait is this share of a step, since the run then takes at most
 # a third longer than on any count.
@@ -25,12 +23,12 @@ class GenerationWait:
     """An RL run and its modeled step. A measured step is assumed to split in the same proportions."""
 
     result: Estimate
-    step: StepTime
+    step: RolloutTime
 
     @property
     def share(self) -> float:
         """The share of a step that is spent waiting."""
-        return float((self.step.longest_response + self.step.fixed) / self.step.total)
+        return float((self.step.longest_response + self.step.weight_sync) / self.step.total)
 
     @property
     def work_hours(self) -> float:
@@ -46,14 +44,13 @@ class GenerationWait:
     def leaner(self) -> Estimate | None:
         """The run on the fewest GPUs that take nearly the same time, or None if its own count is not wasteful."""
         result = self.result
-        counts = np.union1d(rentable_counts(result.resolved.card.node_size, result.gpus), [result.gpus])
-        grid = estimate_grid(result.run, gpus=counts)
-        work_hours = grid.likely.wall_hours / grid.bill.factors["restarts"]
-        enough = memory_fit(grid).counts & (ENOUGH_WAIT_SHARE * work_hours <= self.floor_hours)
-        cheaper = enough & (counts * work_hours < WASTEFUL_COST_SHARE * result.gpus * self.work_hours)
+        counts = Counts.of(result.run, result.gpus, also=[result.gpus])
+        work_hours = counts.grid.likely.wall_hours / counts.grid.bill.factors["restarts"]
+        enough = counts.launchable & (ENOUGH_WAIT_SHARE * work_hours <= self.floor_hours)
+        cheaper = enough & (counts.gpus * work_hours < WASTEFUL_COST_SHARE * result.gpus * self.work_hours)
         if not cheaper.any():
             return None
-        return estimate(on_gpus(result.run, counts[cheaper][0]))
+        return estimate(on_gpus(result.run, counts.gpus[cheaper][0]))
 
     @cached_property
     def alternative(self) -> Estimate:
@@ -63,15 +60,14 @@ class GenerationWait:
 
 def generation_wait(result: Estimate) -> GenerationWait | None:
     """Return the run's wait, or None unless the run generates and its steps are modeled."""
-    pace = result.resolved.pace
-    if pace is None or pace.rollout is None or _has_own_scaling(result):
+    if result.step is None or result.step.rollout is None or _has_own_scaling(result):
         return None
-    return GenerationWait(result, pace.step_time(pace.rollout, result.resolved.gpus))
+    return GenerationWait(result, result.step.rollout)
 
 
 def wait_is_left_out(result: Estimate) -> bool:
     """Return whether the run generates, but too little is known about it to model the wait."""
-    return result.run.kind.generates and result.resolved.pace is None and not _has_own_scaling(result)
+    return result.run.kind.generates and result.step is None and not _has_own_scaling(result)
 
 
 def _has_own_scaling(result: Estimate) -> bool:

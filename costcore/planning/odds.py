@@ -9,8 +9,7 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import ArrayLike
 
-from costcore.estimator import GridEstimate, estimate_grid, overheads
-from costcore.estimator.scenario import Scenario
+from costcore.estimator import Estimate, GridEstimate
 from costcore.formulas import Array, Numbers, interruptions
 
 # The ends of an 80% range lie this many standard deviations from its middle.
@@ -34,9 +33,9 @@ def deadline_margin(grid: GridEstimate, deadline_hours: Numbers) -> Array:
     return margin
 
 
-def chance_on_time(run: Scenario, deadline_hours: float) -> float:
+def chance_on_time(result: Estimate, deadline_hours: float) -> float:
     """Return the chance that the run finishes by the deadline."""
-    return probability(float(deadline_margin(estimate_grid(run), deadline_hours)))
+    return probability(float(deadline_margin(GridEstimate.of(result.bill), deadline_hours)))
 
 
 def done_by(grid: GridEstimate, chance: float) -> float:
@@ -50,7 +49,7 @@ def _log_std(grid: GridEstimate, is_later: ArrayLike) -> Array:
     wall_hours = grid.likely.wall_hours
     range_end = np.where(is_later, grid.high.wall_hours, grid.low.wall_hours)
     variance = (np.log(range_end / wall_hours) / _RANGE_END_STDS) ** 2
-    plan = overheads.restart_plan(grid.resolved, grid.bill)
+    plan = grid.bill.checkpointing
     if plan:
         work_hours = wall_hours / grid.bill.factors["restarts"]
         variance = variance + np.log1p(interruptions.wall_variance(work_hours, **vars(plan)) / wall_hours**2)

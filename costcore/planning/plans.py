@@ -1,7 +1,9 @@
 """The result of a search for the cheapest plan, and which plan to recommend."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from costcore.base.origin import Origin
@@ -9,8 +11,10 @@ from costcore.estimator.resolved import ResolvedRun, resolve
 from costcore.estimator.scenario import Scenario
 from costcore.planning.search import Search
 
+# Our own threshold: a run that takes longer is recommended on demand, since spot capacity may not last.
+LONG_RUN_HOURS = 24.0
 # Why a search found no plan.
-Limit = Literal["price", "memory", "deadline", "max_gpus", "confidence"]
+Limit = Literal["price", "memory", "network", "deadline", "max_gpus", "confidence"]
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,7 @@ class Drawbacks(NamedTuple):
     """Reasons not to recommend a plan, the most serious first. Fewer and milder ones sort first."""
 
     tight_memory: bool
+    long_on_spot: bool
     undated_price: bool
     other_vendor: bool
     lacks_precision: bool
@@ -63,6 +68,9 @@ class Plans:
     search: Search
     searched: list[Scenario]  # the run on each GPU type and capacity that has a price
     plans: list[Plan]  # the cheapest on-time count of each of those, cheapest first
+    unrentable: list[
+        Plan
+    ]  # the same for those that are on time only on more GPUs than can be rented together
     frontier: list[Plan]  # plans that no other beats on both time and cost, fastest first
     nearest: Plan | None  # if no plan is on time, the one with the best chance
     limit: Limit | None
@@ -73,6 +81,7 @@ class Plans:
         other_vendor = not self.search.vendors and gpu.vendor != self.resolved.card.vendor
         return Drawbacks(
             plan.tight_memory,
+            plan.capacity == "spot" and plan.wall_hours > LONG_RUN_HOURS and self.search.capacity == "any",
             plan.price_origin.is_undated,
             other_vendor,
             self.resolved.precision not in gpu.precisions,
@@ -87,3 +96,17 @@ class Plans:
     def best(self) -> Plan | None:
         """The recommended plan, or the nearest one if none is on time."""
         return next(iter(self.ranked), self.nearest)
+
+    @property
+    def alternative(self) -> Plan | None:
+        """The best plan on the other kind of capacity."""
+        return next((plan for plan in self.ranked if plan.capacity != self.ranked[0].capacity), None)
+
+    @property
+    def left_out(self) -> list[Plan]:
+        """The on-time plans that cost less than the recommended one, cheapest first."""
+        limit = self.ranked[0].cost_usd if self.plans else math.inf
+        return sorted(
+            (plan for plan in self.plans + self.unrentable if plan.cost_usd < limit),
+            key=attrgetter("cost_usd"),
+        )

@@ -2,8 +2,9 @@
 
 from costcore.base.origin import Origin, Source
 from costcore.catalog.offers import Terms
+from costcore.estimator.conditions import OWN_GPU
 from costcore.estimator.pricing import on_terms, own_price, quote_of
-from costcore.estimator.records import OWN_GPU, YOUR_PRICE, Quote
+from costcore.estimator.records import YOUR_PRICE, Quote
 from costcore.estimator.scenario import Scenario
 
 

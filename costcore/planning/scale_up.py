@@ -77,7 +77,9 @@ class ScaleUp(Inputs):
         return super().edit(**changes)
 
     def growing(self, grows: str) -> "ScaleUp":
-        """Return a copy in which `grows` is scaled. The tuning part of k stays the same."""
+        """Return a copy in which `grows` is scaled. The tuning part of an assumed k stays the same, and a fit stays."""
+        if self.fitted:
+            return self.edit(grows=grows)
         k = round(self.k + COMPUTE_PART[grows] - COMPUTE_PART[self.grows], 9)
         return self.edit(grows=grows, k=min(max(k, EXPONENT.low), EXPONENT.high))
 

@@ -12,7 +12,7 @@ from costcore.catalog.accelerators import accelerators
 from costcore.catalog.offers import Offer, Terms, Tier
 from costcore.catalog.prices import offers
 from costcore.estimator.quantities import DEADLINE, INTERRUPT_EVERY, PRICE
-from costcore.planning.tradeoff import MAX_GPUS_SEARCHED
+from costcore.planning.recommendation import MAX_GPUS_SEARCHED
 
 MAX_OWN_OFFERS = 200
 VENDORS = tuple(dict.fromkeys(gpu.vendor for gpu in accelerators().values()))

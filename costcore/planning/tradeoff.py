@@ -2,18 +2,13 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from costcore.estimator import Estimate, GridEstimate, estimate_grid
+from costcore.estimator import Estimate
 from costcore.estimator.cautions import MOSTLY_WASTED
-from costcore.estimator.moving import on_gpus
-from costcore.formulas import Array
 from costcore.planning import odds
-
-MAX_GPUS_SEARCHED = 131_072
+from costcore.planning.recommendation import Counts
 
 
 @dataclass(frozen=True)
@@ -23,7 +18,8 @@ class Point:
     gpus: int
     wall_hours: float
     cost_usd: float
-    efficiency: float  # the cost on the fewest GPUs that fit, divided by this cost
+    efficiency: float  # the cost on the cheapest count, divided by this cost
+    chance_on_time: float
     extrapolated: bool  # past the end of the user's speedup table
 
     def usd_per_day_saved(self, slower: "Point") -> float | None:
@@ -40,20 +36,14 @@ class Tradeoff:
 
     result: Estimate
     deadline_hours: float
+    confidence: float
     current: Point
     curve: list[Point]
-    on_time: Point | None  # the cheapest count that meets the deadline
-    fastest: Point  # among the counts that fit, if any does
+    cheapest: Point
+    on_time: Point | None  # the recommended count
+    fastest: Point | None  # among the counts that can be launched
     last_useful: Point | None  # more GPUs than this are mostly wasted; None if they never are
-
-    @property
-    def can_fit(self) -> bool:
-        """Whether the run fits in memory on any count."""
-        return self.fastest.gpus >= self.result.fewest_gpus
-
-    def chance_on_time(self, point: Point) -> float:
-        """Return the chance of meeting the deadline on this point's GPU count."""
-        return odds.chance_on_time(on_gpus(self.result.run, point.gpus), self.deadline_hours)
+    can_fit: bool  # on any count
 
     @property
     def day_prices(self) -> list[float | None]:
@@ -71,77 +61,52 @@ class Tradeoff:
         return self.next_point.usd_per_day_saved(self.current) if self.next_point else None
 
 
-def rentable_counts(node_size: int, max_gpus: int = MAX_GPUS_SEARCHED) -> Array:
-    """Return the GPU counts that can be rented: even fractions of one node, and then whole nodes."""
-    parts = [count for count in range(1, node_size) if node_size % count == 0]
-    return np.concatenate([parts, np.arange(node_size, max_gpus + 1, node_size)]).astype(np.float64)
-
-
-class MemoryFit(NamedTuple):
-    """Which of a grid's GPU counts have enough memory."""
-
-    counts: NDArray[np.bool_]
-    is_tight: bool  # no count fits the expected peak, so these fit only with leaner settings
-
-
-def memory_fit(grid: GridEstimate) -> MemoryFit:
-    """Return the counts that fit the expected peak memory or, if there are none, its lower bound."""
-    fits_peak = grid.has_enough_gpus
-    if grid.resolved.footprint:
-        fits_peak = fits_peak & grid.resolved.footprint.has_room(grid.resolved.gpus)
-    if fits_peak.any():
-        return MemoryFit(fits_peak, is_tight=False)
-    return MemoryFit(grid.has_enough_gpus, is_tight=True)
-
-
-def cheapest_index(cost_usd: Array, allowed: NDArray[np.bool_]) -> int | None:
-    """Return the index of the lowest allowed cost, or None. Of costs that differ by float noise, the first wins."""
-    if not allowed.any():
-        return None
-    return int(np.where(allowed, np.log(cost_usd).round(9), np.inf).argmin())
-
-
-def tradeoff(result: Estimate, deadline_hours: float, textbook: bool = False) -> Tradeoff:
-    """Price every rentable count that fits in memory. The curve keeps the few that are worth drawing."""
+def tradeoff(
+    result: Estimate, deadline_hours: float, confidence: float = 0.8, textbook: bool = False
+) -> Tradeoff:
+    """Price the run on every usual GPU count. The curve keeps the few that are worth drawing."""
     measured = [gpus for gpus, _ in result.run.speedups or ()]
     last_measured = max(measured, default=0)
-    counts = np.union1d(rentable_counts(result.resolved.card.node_size), [result.gpus, *measured])
-    counts = counts[counts >= min(result.fewest_gpus, result.gpus)]
-    grid = estimate_grid(result.run, gpus=counts)
-    wall, cost = grid.likely.wall_hours, grid.likely.cost_usd
-    if textbook:
-        # Keep the run's own speed, where a modeled one would change with the count.
-        correction = result.resolved.pinned_gpu_hours / grid.resolved.pinned_gpu_hours
-        wall, cost = grid.textbook.wall_hours * correction, grid.textbook.cost_usd * correction
-    efficiency = cost[0] / cost
+    counts = Counts.of(result.run, also=[result.gpus, *measured])
+    gpus, spend = counts.gpus, counts.grid.textbook if textbook else counts.grid.likely
+    usable = counts.fits if counts.fits.any() else np.full(len(gpus), True)
+    cheapest = counts.cheapest(usable | (gpus == result.gpus)) or 0
+    efficiency = spend.cost_usd[cheapest] / spend.cost_usd
+    margin = odds.deadline_margin(counts.grid, deadline_hours)
 
     def point(index: np.intp | int) -> Point:
         """Return the point for the count at this index."""
-        gpus = int(counts[index])
+        wall_hours, cost_usd, share = (
+            float(values[index]) for values in (spend.wall_hours, spend.cost_usd, efficiency)
+        )
         return Point(
-            gpus, float(wall[index]), float(cost[index]), float(efficiency[index]), 0 < last_measured < gpus
+            int(gpus[index]),
+            wall_hours,
+            cost_usd,
+            share,
+            odds.probability(margin[index]),
+            bool(0 < last_measured < gpus[index]),
         )
 
-    fitting = memory_fit(grid).counts
-    on_time = last_useful = None
-    largest_drawn, useful_limit = 2 * result.gpus, counts[-1]
-    cheapest = cheapest_index(cost, fitting & (wall <= deadline_hours))
-    if cheapest is not None:
-        on_time = point(cheapest)
-        largest_drawn = max(largest_drawn, on_time.gpus)
-    wasted = np.flatnonzero(efficiency < MOSTLY_WASTED)
-    if wasted.size:
-        last_useful = point(wasted[0] - 1)
-        useful_limit = 2.1 * last_useful.gpus
-    largest_drawn = min(max(largest_drawn, 2 * last_measured or useful_limit), counts[-1])
-    doublings = [2**power for power in range(21) if 2**power > last_measured]
-    drawn = [gpus for gpus in (1, result.gpus, *measured, *doublings) if gpus <= largest_drawn]
+    recommended = counts.recommended(deadline_hours, confidence)
+    on_time = None if recommended is None else point(recommended)
+    last_useful = np.flatnonzero(efficiency >= MOSTLY_WASTED)[-1]
+    largest_drawn = max(
+        2 * result.gpus, on_time.gpus if on_time else 0, 2 * last_measured or 2.1 * gpus[last_useful]
+    )
+    multiples = gpus / result.run.gpu_multiple
+    is_doubling = (np.log2(multiples) % 1 == 0) & (gpus > last_measured) & (gpus <= largest_drawn)
+    is_drawn = usable & (is_doubling | np.isin(gpus, [gpus[usable][0], *measured])) | (gpus == result.gpus)
+    fastest = np.where(counts.launchable, spend.wall_hours, np.inf).argmin()
     return Tradeoff(
         result,
         deadline_hours,
-        current=point(counts.searchsorted(result.gpus)),
-        curve=list(map(point, np.unique(counts.searchsorted(drawn)))),
+        confidence,
+        current=point(gpus.searchsorted(result.gpus)),
+        curve=list(map(point, np.flatnonzero(is_drawn))),
+        cheapest=point(cheapest),
         on_time=on_time,
-        fastest=point(np.where(fitting | ~fitting.any(), wall, np.inf).argmin()),
-        last_useful=last_useful,
+        fastest=point(fastest) if counts.launchable[fastest] else None,
+        last_useful=point(last_useful) if last_useful < len(gpus) - 1 else None,
+        can_fit=bool(counts.fits.any()),
     )

@@ -2,53 +2,35 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from costcore.base import display
 from costcore.estimator import Estimate
-from costcore.estimator.resolved import ResolvedRun
-
-RECOMPUTATION = "recomputation"
-OPTIMIZER_NAMES = {"adamw-bf16": "a 16-bit optimizer", "adamw-8bit": "an 8-bit optimizer"}
 
 
-class PhaseShare(NamedTuple):
-    """One phase's GPU-hours and its fraction of the run, exact and as text."""
-
-    phase: str
-    gpu_hours: float
-    share: float
-    hours_text: str
-    share_text: str
-
-
-def phase_shares(result: Estimate) -> list[PhaseShare]:
-    """Return each phase's share of the GPU-hours, or an empty list if the run has only one phase."""
-    if len(result.phases) < 2:
-        return []
+def describe_phases(result: Estimate) -> str:
+    """Return each phase's GPU-hours and its share of the run, in words."""
     hours = [phase.gpu_hours for phase in result.phases]
-    shares = [phase_hours / result.likely.gpu_hours for phase_hours in hours]
-    hours_texts = map(display.count, _round_parts(hours))
-    share_texts = map(display.percent, _round_parts(shares))
-    return list(
-        map(PhaseShare, [phase.name for phase in result.phases], hours, shares, hours_texts, share_texts)
+    shares = round_parts([each / result.likely.gpu_hours for each in hours])
+    phases = (
+        f"{phase.name} {display.count(rounded)} ({display.percent(share)})"
+        for phase, rounded, share in zip(result.phases, round_parts(hours), shares, strict=True)
     )
+    return f"GPU-hours by phase: {', '.join(phases)}."
 
 
 def breakdown_notes(result: Estimate) -> list[str]:
     """Return notes on the overheads that have no line in the cost breakdown, and on a negative line."""
     run, notes = result.run, []
-    # In fine-tuning and RL, most overheads are part of the speed.
-    phases = "every phase, " if len(run.kind.phases) > 1 else ""
-    if result.resolved.pace and run.stated_speed:
+    step = result.step
+    if step and run.stated_speed:
         notes.append(
-            f"Your speed is assumed to include {phases}padding and recomputation. Communication is the effect of "
-            "running on another GPU count: gradient exchange and, in RL, the wait for the longest response."
+            "Your speed is assumed to include every phase, padding and recomputation. Communication is the effect of "
+            "running on another GPU count, where the layout may differ too."
         )
-    elif result.resolved.pace:
+    elif step and not run.speedups:
         notes.append(
-            f"For {run.kind.name}, the textbook cost already includes {phases}padding, recomputation "
-            "and communication, because they determine its MFU."
+            "The textbook cost is at the modeled MFU, which already includes padding, recomputation and the "
+            f"{display.percent(float(step.waiting_share))} of a step that is spent waiting."
         )
     if result.line("attention").share < 0:
         notes.append(
@@ -58,37 +40,27 @@ def breakdown_notes(result: Estimate) -> list[str]:
 
 
 def memory_parts(result: Estimate) -> dict[str, str]:
-    """Return each nonzero part of the expected peak memory, formatted in GiB."""
-    parts = {name: size / display.GIB for name, size in result.expected_memory.items() if size}
-    texts = (f"{display.count(size)} GiB" for size in _round_parts(list(parts.values())))
-    return dict(zip(parts, texts, strict=True))
+    """Return each part of the expected peak memory, formatted in GiB. Frozen models are left out if there are none."""
+    parts = {name: size for name, size in result.expected_memory.items() if size or name != "frozen models"}
+    sizes = round_parts([size / display.GIB for size in parts.values()])
+    return {name: f"{display.count(size)} GiB" for name, size in zip(parts, sizes, strict=True)}
 
 
 def describe_peak_memory(result: Estimate) -> str:
-    """Return the expected peak per GPU, its assumptions, the GPU's capacity and the lower bound, in words."""
-    resolved = result.resolved
-    text = f"Expect a peak of {display.gib(result.expected_memory_bytes or 0)} per GPU"
-    if assumed_savings(resolved):
-        text += f", assuming {display.listing(assumed_savings(resolved))}"
-    if cache_fills_gpu(result):
-        text += ". The generation cache uses all remaining memory"
-    return (
-        f"{text}. The {resolved.card.name} has {display.gib(resolved.card.memory_bytes)}, "
-        f"and the lower bound is {display.gib(resolved.total_memory_bytes)}."
-    )
-
-
-def describe_lower_bound(result: Estimate) -> str:
-    """Return the model state within the lower bound, and the fewest GPUs that it fits on, in words."""
-    state_bytes = result.resolved.total_memory_bytes - result.memory_bytes["activations"]
+    """Return the expected peak per GPU, the state within it, the GPU's capacity and the fewest GPUs, in words."""
+    card, memory = result.resolved.card, result.expected_memory
+    state_bytes = sum(memory[part] for part in ("weights", "gradients", "optimizer", "frozen models"))
     # Hand calculations use decimal GB.
     text = (
-        f"Of the lower bound, {display.gib(state_bytes)} ({display.count(state_bytes / 1e9)} GB) "
-        "is weights, gradients and optimizer state."
+        f"Expect a peak of {display.gib(sum(memory.values()))} per GPU, of which {display.gib(state_bytes)} "
+        f"({display.count(state_bytes / 1e9)} GB) is weights, gradients and optimizer state. "
+        f"The {card.name} has {display.gib(card.memory_bytes)}."
     )
-    if result.min_gpus is None:
-        return f"{text} Even that bound does not fit on any number of GPUs."
-    return f"{text} The run needs at least {display.plural(result.min_gpus, 'GPU')}."
+    if cache_fills_gpu(result):
+        text += " The generation cache uses all remaining memory."
+    if result.fits and result.min_gpus:
+        text += f" The run needs at least {display.plural(result.min_gpus, 'GPU')}."
+    return text
 
 
 def cache_fills_gpu(result: Estimate) -> bool:
@@ -97,20 +69,7 @@ def cache_fills_gpu(result: Estimate) -> bool:
     return is_full and bool(result.expected_memory.get("generation cache"))
 
 
-def assumed_savings(resolved: ResolvedRun) -> list[str]:
-    """Return the memory-saving settings that the expected peak assumes although the user did not set them."""
-    footprint, run, savings = resolved.footprint, resolved.run, []
-    if footprint is None:
-        return []
-    if not (run.recompute or run.samples) and footprint.recomputes(resolved.gpus):
-        savings.append(RECOMPUTATION)
-    optimizer = footprint.optimizers[int(footprint.optimizer_on(resolved.gpus))]
-    if not run.optimizer and optimizer in OPTIMIZER_NAMES:
-        savings.append(OPTIMIZER_NAMES[optimizer])
-    return savings
-
-
-def _round_parts(parts: Sequence[float]) -> list[float]:
+def round_parts(parts: Sequence[float]) -> list[float]:
     """Round the parts so that they add up to their total's three significant digits (largest remainder method)."""
     unit = 10.0 ** (math.floor(math.log10(display.rounded(sum(parts)))) - 2)
     counts = [math.floor(part / unit) for part in parts]

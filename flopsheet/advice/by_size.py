@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from costcore.estimator import Estimate, estimate_grid
-from costcore.estimator.moving import portable
 from costcore.estimator.quantities import PARAMS
 from costcore.formulas import Array
 
@@ -42,7 +41,7 @@ def costs_by_size(result: Estimate, sizes: Array) -> list[MethodCosts]:
         runs.append(run.edit(workload=run.kind.id, method="lora" if run.method == "full" else "full"))
     costs = []
     for variant in runs:
-        grid = estimate_grid(portable(variant), size_factor=sizes / own_size)
+        grid = estimate_grid(variant, size_factor=sizes / own_size)
         costs.append(
             MethodCosts(
                 variant.method,
@@ -50,7 +49,7 @@ def costs_by_size(result: Estimate, sizes: Array) -> list[MethodCosts]:
                 grid.likely.cost_usd,
                 grid.low.cost_usd,
                 grid.high.cost_usd,
-                grid.has_enough_gpus,
+                np.asarray(grid.fits),
             )
         )
     return costs

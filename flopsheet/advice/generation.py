@@ -51,7 +51,7 @@ def wait_steps(wait: GenerationWait) -> list[Step]:
     """Return the calculation of the shortest possible wall time."""
     step = wait.step
     longest, sync, total = (
-        precise(float(seconds)) for seconds in (step.longest_response, step.fixed, step.total)
+        precise(float(seconds)) for seconds in (step.longest_response, step.weight_sync, step.total)
     )
     return [
         Step(

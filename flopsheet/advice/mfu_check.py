@@ -6,19 +6,19 @@ from enum import StrEnum
 from costcore.base import display
 from costcore.base.calculation import Step
 from costcore.base.errors import InputError
-from costcore.estimator import Estimate, estimate, overheads, uncertainty
-from costcore.estimator.pace import padding_of
+from costcore.estimator import Estimate, estimate, uncertainty
 from costcore.estimator.resolved import resolve
 from costcore.estimator.scenario import SPEEDS
+from costcore.estimator.step import model_step
 from costcore.estimator.steps import Key
+from costcore.estimator.throughput import throughput_of
 from costcore.estimator.workloads import Phase
 from costcore.formulas import flops
+from costcore.formulas.step_time import padding
 
 # Thresholds for pretraining, as multiples of the typical MFU. They are our own choice, not measurements.
 STARVED_BELOW = 0.6
 GOOD_FROM = 1.1
-# Assumed where a GPU's best matmul was not measured: between the A100's 87% of peak and the H100's 80%.
-_ASSUMED_MATMUL_SHARE = 0.85
 _SMALL_BATCH_TOKENS = 4096
 
 
@@ -74,7 +74,7 @@ class MfuCheck:
     def _flops_per_trained_weight(self) -> float:
         """The run's FLOPs per token, for each weight whose forward pass recomputation repeats."""
         resolved = self.result.resolved
-        per_weight = resolved.per_weight
+        per_weight = resolved.pass_flops()[0]
         if resolved.teacher and resolved.shape:
             per_weight += float(2 * resolved.teacher.active / resolved.shape.active)
         return per_weight / resolved.run.kind.passes(Phase.TRAIN)
@@ -89,7 +89,7 @@ class MfuCheck:
         """Each verdict, with the MFUs at which it starts and ends."""
         resolved = self.result.resolved
         starved, good = (min(factor * self.typical, self.ceiling) for factor in self._thresholds)
-        edges = [0.0, starved, good, self.ceiling, resolved.card.highest_mfu(resolved.precision)]
+        edges = [0.0, starved, good, self.ceiling, resolved.highest_mfu]
         return list(zip(Verdict, edges, edges[1:], strict=False))
 
     @property
@@ -108,7 +108,7 @@ class MfuCheck:
         verdict: str = self.verdict
         if verdict == Verdict.TYPICAL and self.mfu < self.typical * self.slow:
             verdict = "low but plausible"
-        text = f"An MFU of {display.percent(self.mfu)} is {verdict} for this run on the {self.result.resolved.card.name}."
+        text = f"An MFU of {display.percent(self.mfu)} is {verdict} for this run on the {self.result.run.card.name}."
         if verdict == Verdict.IMPLAUSIBLE:
             text += f" Its best matrix multiplications reach about {display.percent(self.ceiling)}."
         elif not self.result.run.kind.is_pretraining:
@@ -122,23 +122,16 @@ class MfuCheck:
     @property
     def causes(self) -> list[tuple[str, str]]:
         """Possible causes of a low MFU, each with how to check it, most likely first."""
-        resolved = self.result.resolved
-        gpus, micro_tokens = resolved.pinned_gpus, float("inf")
-        generation = padding = 0.0
-        if resolved.pace and resolved.footprint:
-            step_time = resolved.pace.trainer_time(gpus)
-            generation = float(resolved.pace.generating_share(gpus))
-            communication = float(step_time.waiting / step_time.total) * (1 - generation)
-            padding = 1 - 1 / float(padding_of(resolved.footprint))
-            micro_tokens = float(resolved.pace.trainer.micro_tokens)
-        else:
-            communication = 1 - 1 / float(overheads.step_slowdown(resolved, gpus))
-
+        gpus = self.result.resolved.pinned_gpus
+        step = model_step(self.result.resolved.on_gpus(gpus))
+        assert step
+        generation, communication = float(step.generating_share), float(step.communication_share)
+        padded = 1 - 1 / float(padding(step.work, step.layout.micro_batch))
         batch_weight, batch_advice = 0.0, "Small matrices leave a GPU partly idle. Raise the micro-batch size"
-        if resolved.batch_tokens is not None:
-            tokens_per_gpu = float(resolved.batch_tokens / gpus)
+        if not self.result.run.samples:
+            tokens_per_gpu = float(step.items / gpus)
             batch_advice = f"Each GPU gets {display.count(tokens_per_gpu)} tokens per step. {batch_advice}"
-            if min(micro_tokens, tokens_per_gpu) < _SMALL_BATCH_TOKENS:
+            if min(float(step.layout.micro_batch * step.work.seq_len), tokens_per_gpu) < _SMALL_BATCH_TOKENS:
                 batch_weight = 0.2
         if gpus > 1:
             batch_advice += ", or use fewer GPUs"
@@ -164,9 +157,9 @@ class MfuCheck:
                 "lower the maximum response length, or overlap generation with training."
             )
             weighted.append((generation, "Generation", advice))
-        if padding:
-            advice = f"About {display.percent(padding)} of each micro-batch is padding. Pack the examples."
-            weighted.append((padding, "Padding", advice))
+        if padded:
+            advice = f"About {display.percent(padded)} of each micro-batch is padding. Pack the examples."
+            weighted.append((padded, "Padding", advice))
         return [(name, advice) for _, name, advice in sorted(weighted, reverse=True)]
 
     @property
@@ -190,7 +183,7 @@ class MfuCheck:
             Step(
                 "Typical MFU",
                 percent(self.typical),
-                source=f"fitted to published {self.result.run.kind.evidence} runs, at your GPU count; "
+                source=f"modeled for a typical {self.result.run.kind.evidence} run, at your GPU count; "
                 f"under {starved} of it counts as starved, and over {good} as good",
             ),
             Step("Ceiling", percent(self.ceiling), source=ceiling_source),
@@ -216,16 +209,11 @@ def check_mfu(result: Estimate) -> MfuCheck:
 
     # The typical MFU comes from published runs only, without the user's speed or the team's history.
     typical_run = run.edit(gpus=result.gpus, past_runs=None, **dict.fromkeys(SPEEDS))
-    typical_job = resolve(typical_run.edit(gpus=int(resolved.pinned_gpus)))
-    scaling = overheads.step_slowdown(resolved, typical_job.pinned_gpus) / overheads.step_slowdown(
-        resolved, resolved.pinned_gpus
-    )
-    matmul_share = _ASSUMED_MATMUL_SHARE
-    if gpu.best_matmul_tflops:
-        matmul_share = gpu.best_matmul_tflops / gpu.peak_tflops
-    ceiling = matmul_share * gpu.highest_mfu(resolved.precision)
-    typical = min(float((typical_job.mfu or 0.0) * scaling), ceiling)
-    shortest, longest = uncertainty.unmeasured_range(resolved)
+    pinned = resolve(typical_run).on_gpus(resolved.pinned_gpus)
+    step = model_step(pinned)
+    ceiling = gpu.best_matmul_share * resolved.highest_mfu
+    typical = min(float(throughput_of(pinned, step).mfu or 0.0), ceiling)
+    shortest, longest = uncertainty.unmeasured_range(pinned, step)
     return MfuCheck(
         result, result.mfu, typical, ceiling, estimate(typical_run), 1 / float(longest), 1 / float(shortest)
     )

@@ -7,11 +7,11 @@ from costcore.base import display
 from costcore.base.calculation import Step
 from costcore.catalog.offers import TERMS_IN_WORDS
 from costcore.estimator.pricing import ASSUMED_RATE, own_price
-from costcore.estimator.scenario import OTHER_TERMS, RATES, Scenario
+from costcore.estimator.scenario import OTHER_TERMS, Scenario
 from costcore.planning.plans import Plan, Plans
 
 CHANCE_BASIS = "the error is log-normal, from the run's 80% range and the variance of interruptions"
-_TIGHT_MEMORY = "its expected peak memory does not fit on the GPU"
+_TIGHT_MEMORY = "its memory is tight"
 _UNDATED_PRICE = "its price is undated"
 
 
@@ -45,8 +45,6 @@ def describe_losses(plan: Plan, run: Scenario) -> Iterator[str]:
         price = own_price(run, terms)
         if price and price != own_price(plan.base, terms):
             yield f"Your {TERMS_IN_WORDS[terms]} price of {display.usd(price)} for the {run.card.name} is dropped."
-    if run.stated_speed != plan.base.stated_speed:
-        yield f"Your speed on the {run.card.name} is carried over as an MFU."
 
 
 def describe_plans(plans: Plans) -> str:
@@ -58,7 +56,7 @@ def describe_plans(plans: Plans) -> str:
     summary = f"{plan_label(best)}: {display.usd(best.cost_usd)}, likely {display.duration(best.wall_hours)}"
     if plans.limit:
         return f"No plan finishes in {goal}. {describe_limit(plans)} The nearest is {summary}."
-    adjective = "cheapest" if best is plans.plans[0] else "recommended"
+    adjective = "recommended" if plans.left_out else "cheapest"
     sentence = f"The {adjective} way to finish in {goal} is {summary}."
     if _caveats(best):
         sentence += f" Check it first: {display.listing(_caveats(best))}."
@@ -74,24 +72,30 @@ def describe_limit(plans: Plans) -> str | None:
     return {
         "price": "No allowed GPU has both this precision and a price on this capacity.",
         "memory": f"The model does not fit in memory on {max_gpus} of any type that has a price.",
+        "network": "It needs more GPUs than one machine has, and the allowed types are not rented as clusters.",
         "deadline": "The deadline is too short: more GPUs stop helping before it is met.",
         "max_gpus": f"The deadline is too short for the limit of {max_gpus}.",
     }.get(str(plans.limit))
 
 
-def describe_cheaper_plan(plans: Plans) -> str:
-    """Return why the cheapest plan is not the recommended one, or "" if it is."""
-    if plans.limit or plans.plans[0] is plans.best:
-        return ""
-    cheapest = plans.plans[0]
+def reason_left_out(plans: Plans, plan: Plan) -> str:
+    """Return why a cheaper plan is not the recommended one."""
+    card = plan.base.card
+    if plan in plans.unrentable:
+        return f"the {card.name} is rented one machine ({display.plural(card.node_size, 'GPU')}) at a time"
     reasons = (
         _TIGHT_MEMORY,
+        "spot capacity may not last for a run this long",
         _UNDATED_PRICE,
         "it is another vendor's hardware",
         f"it has no {plans.resolved.precision}",
     )
-    drawbacks = display.listing(list(compress(reasons, plans.drawbacks(cheapest))))
-    return f"{plan_label(cheapest)} looks cheaper, at {display.usd(cheapest.cost_usd)}, but {drawbacks}."
+    return display.listing(list(compress(reasons, plans.drawbacks(plan))))
+
+
+def describe_left_out(plans: Plans, plan: Plan) -> str:
+    """Return a cheaper plan, and why it is not the recommended one, as a sentence."""
+    return f"{plan_label(plan)} would cost {display.usd(plan.cost_usd)}, but {reason_left_out(plans, plan)}."
 
 
 def search_notes(plans: Plans) -> Iterator[str]:
@@ -104,10 +108,7 @@ def search_notes(plans: Plans) -> Iterator[str]:
         else:
             yield f"Assumption: on spot, {ASSUMED_RATE.note}. Larger jobs are interrupted more often."
     if run.stated_speed and any(searched.gpu != run.gpu for searched in plans.searched):
-        if resolved.pace and run.stated_speed in RATES:
-            yield f"Assumption: speeds on other GPU types are modeled from your speed on the {run.card.name}."
-        else:
-            yield f"Assumption: other GPU types reach the same MFU as your speed gives on the {run.card.name}."
-    elif not (search.only_this_gpu or resolved.pace) and resolved.mfu is None:
+        yield f"Assumption: on other GPU types, your speed on the {run.card.name} keeps its ratio to the modeled one."
+    elif not search.only_this_gpu and resolved.flops_per_item is None:
         yield "Only this GPU type was searched, because its speed cannot be converted without the model's size."
-    yield "GPU availability is not checked."
+    yield "Assumption: PCIe and consumer cards are rented one machine at a time. Availability is not checked."

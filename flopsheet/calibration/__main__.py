@@ -6,11 +6,10 @@ import pandas as pd
 
 from costcore.catalog import DATA
 from costcore.catalog.fitted import FITTED_FILE
-from flopsheet.calibration.cross_validation import predict_post_training, predict_pretraining
-from flopsheet.calibration.post_training import fit_all
+from flopsheet.calibration.cross_validation import predict_layouts, predict_post_training, predict_pretraining
+from flopsheet.calibration.fitting import fit_all
 from flopsheet.calibration.scores import (
-    POST_TRAINING_TABLE,
-    PRETRAINING_TABLE,
+    PREDICTIONS_TABLE,
     describe_scores,
     score_predictions,
 )
@@ -23,13 +22,12 @@ def main() -> None:
     parser.add_argument("--write", action="store_true", help="store the result in the catalog")
     args = parser.parse_args()
     constants = fit_all().to_json()
-    pretraining, post_training = list(predict_pretraining()), list(predict_post_training())
-    print(constants, *describe_scores(score_predictions(pretraining + post_training)).values(), sep="\n\n")
+    predictions = [*predict_pretraining(), *predict_layouts(), *predict_post_training()]
+    print(constants, *describe_scores(score_predictions(predictions)).values(), sep="\n\n")
     if args.write:
         atomic.write(FITTED_FILE, constants + "\n")
-        for table, predictions in ((PRETRAINING_TABLE, pretraining), (POST_TRAINING_TABLE, post_training)):
-            text = pd.DataFrame(predictions).to_csv(index=False, float_format="%.6g", lineterminator="\n")
-            atomic.write(DATA / f"{table}.csv", text)
+        text = pd.DataFrame(predictions).to_csv(index=False, float_format="%.5g", lineterminator="\n")
+        atomic.write(DATA / f"{PREDICTIONS_TABLE}.csv", text)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from costcore.base import display
 from costcore.catalog.accelerators import Accelerator
 from costcore.catalog.fitted import Fitted
-from costcore.estimator import Estimate, overheads
+from costcore.estimator import Estimate
+from costcore.estimator.bill import bill_of
 from costcore.estimator.learning import weights_of
 from costcore.estimator.records import MAX_PAST_RUNS, PastRun
 from costcore.estimator.resolved import resolve
@@ -33,7 +34,7 @@ def build_past_run(
         resolved.shape.total,
         plain_run.total_tokens,
         gpu_hours,
-        overheads.bill(resolved).likely_gpu_hours,
+        bill_of(resolved).likely_gpu_hours,
     )
     params, tokens, hours, estimated = (
         display.rounded(float(value or 0), _STORED_DIGITS) for value in values

@@ -1,28 +1,32 @@
-"""Published pretraining runs, fine-tunes and RL steps, as inputs to the estimator."""
+"""Published runs, benchmarks and layouts, as inputs to the estimator."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from costcore.catalog import optional, rows
 from costcore.catalog.accelerators import Accelerator, accelerator
 from costcore.catalog.fitted import Fitted
+from costcore.catalog.models import from_config
+from costcore.estimator.data import DEFAULT_SEQ_LEN
 from costcore.estimator.resolved import ResolvedRun, resolve
-from costcore.estimator.scenario import DEFAULT_SEQ_LEN, Scenario
+from costcore.estimator.scenario import Scenario
 from costcore.formulas import flops
 
 BASELINE_MFU = 0.40
 
 # GPUs that are not in the catalog: their dense peak in TFLOP/s, and the catalog GPU whose links and ridge they borrow.
-_UNLISTED_GPUS = {
-    "tpu-v3": (123.0, "tpu-v4"),
-    "gb300": (2500.0, "gb200"),
-    "h100-96gb-500w": (989.0, "h100-sxm"),
-}
+_UNLISTED_GPUS = {"tpu-v3": (123.0, "tpu-v4"), "h100-96gb-500w": (989.0, "h100-sxm")}
 _ASSUMED_WALL_HOURS = 30 * 24
 _MAX_ASSUMED_GPUS = 16_384
 # Speed does not depend on a run's length, so any number of tokens that fills a batch will do.
 _PLACEHOLDER_TOKENS = 1e9
+# What the Ultra-Scale Playbook's layouts have in common.
+_PLAYBOOK_SOURCE = {"name": "", "org": "Hugging Face", "source": "The Ultra-Scale Playbook (Apache-2.0)"}
+_PLAYBOOK = {"gpu": "h100-sxm", "seq_len": 4096, "batch_sequences": 256, "recompute": "off"}
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,13 @@ class PublishedRun:
     gpu_hours: float = 0.0  # of a whole pretraining run
     seconds: float = 0.0  # GPU-seconds per token, while steps run
     peak_bytes: float = 0.0  # per GPU
+    series: str = ""  # the name of a benchmark's strong-scaling series
+    fold: str = ""  # the model size of a measured layout
+
+    @property
+    def group(self) -> str:
+        """What cross-validation leaves out at a time: the organization or, for layouts, the model size."""
+        return self.fold or self.org
 
     @property
     def setup(self) -> str:
@@ -73,11 +84,11 @@ def baseline_gpu_hours(gpu: Accelerator, run: Scenario) -> float:
 
 
 def with_gpu_count(gpu: Accelerator, run: Scenario) -> Scenario:
-    """Give a run with no GPU count the whole nodes that would finish its baseline GPU-hours in 30 days."""
+    """Give a run with no GPU count the power of two nodes that would finish its baseline GPU-hours in about 30 days."""
     if run.gpus:
         return run
     gpus = min(baseline_gpu_hours(gpu, run) / _ASSUMED_WALL_HOURS, _MAX_ASSUMED_GPUS)
-    return run.edit(gpus=max(round(gpus / gpu.node_size), 1) * gpu.node_size)
+    return run.edit(gpus=gpu.node_size * 2 ** max(round(math.log2(gpus / gpu.node_size)), 0))
 
 
 @cache
@@ -89,13 +100,44 @@ def pretraining_runs() -> list[PublishedRun]:
 @cache
 def fine_tunes() -> list[PublishedRun]:
     """Return the published fine-tunes, each with a speed, a peak memory or both."""
-    return [_parse_post_training_run(row) for row in rows("fine_tunes")]
+    return [_parse_step(row) for row in rows("fine_tunes")]
 
 
 @cache
 def rl_steps() -> list[PublishedRun]:
     """Return the published RL runs, each with a speed."""
-    return [_parse_post_training_run(row) for row in rows("rl_steps")]
+    return [_parse_step(row) for row in rows("rl_steps")]
+
+
+@cache
+def benchmarks() -> list[PublishedRun]:
+    """Return the tuned benchmarks, each with a speed."""
+    return [_parse_step(row) for row in rows("throughput")]
+
+
+@cache
+def layouts() -> list[PublishedRun]:
+    """Return the measured layouts, by model and GPU count. One that failed has no speed, and a slow one is flagged."""
+    models = {}
+    for row in rows("layout_models"):
+        name, _ = row.pop("model"), row.pop("source")
+        models[name] = from_config(
+            {"model_type": "llama", **{key: int(size) for key, size in row.items()}}, name
+        )
+    runs = []
+    for (name, _), group in groupby(rows("layouts"), itemgetter("model", "gpus")):
+        rivals = [
+            _parse_step({**row, **_PLAYBOOK, "model": models[name], **_PLAYBOOK_SOURCE}) for row in group
+        ]
+        limit = 2 * min((run.seconds for run in rivals if run.seconds), default=0.0)
+        for run in rivals:
+            settings = (
+                f"{field} {getattr(run.scenario, field)}" for field in ("tp", "pp", "zero", "micro_batch")
+            )
+            label = ", ".join([name, *settings])
+            flag = "under half the best speed" if run.seconds > limit else ""
+            runs.append(replace(run, name=label, fold=name, flag=flag))
+    return runs
 
 
 def _parse_pretraining_run(row: dict[str, str]) -> PublishedRun:
@@ -125,13 +167,13 @@ def _parse_pretraining_run(row: dict[str, str]) -> PublishedRun:
     )
 
 
-def _parse_post_training_run(row: dict[str, str]) -> PublishedRun:
+def _parse_step(row: dict[str, Any]) -> PublishedRun:
     """Parse a row whose columns are named after the estimator's inputs. A blank cell keeps the default."""
     gpu = find_gpu(row["gpu"])
     inputs: dict[str, Any] = {
         field: cell for field, cell in row.items() if cell and field in Scenario.model_fields
     }
-    scenario = Scenario.build(**inputs | {"gpu": gpu.id}, tokens=_PLACEHOLDER_TOKENS, downtime_overhead=0)
+    scenario = Scenario.build(**inputs | {"gpu": gpu.id}, tokens=_PLACEHOLDER_TOKENS)
     seconds = 0.0
     if "measured_seconds_per_step" in row:
         seconds = float(row["measured_seconds_per_step"]) * float(row["gpus"]) / float(scenario.data.batch)
@@ -144,7 +186,8 @@ def _parse_post_training_run(row: dict[str, str]) -> PublishedRun:
         row["source"],
         gpu,
         scenario,
-        row["flag"],
+        row.get("flag", ""),
         seconds=seconds,
         peak_bytes=peak_bytes,
+        series=row.get("strong_series", ""),
     )

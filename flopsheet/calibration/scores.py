@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import compress
 from typing import NamedTuple
 
@@ -15,13 +15,15 @@ from costcore.formulas import Array
 from flopsheet.calibration.published_runs import (
     PublishedRun,
     baseline_gpu_hours,
+    benchmarks,
     fine_tunes,
+    layouts,
     pretraining_runs,
     rl_steps,
 )
 
-# The catalog tables that store the predictions, so that a page need not refit. A test keeps them current.
-PRETRAINING_TABLE, POST_TRAINING_TABLE = "left_out", "left_out_post_training"
+# The catalog table that stores the predictions, so that a page need not refit. A test keeps it current.
+PREDICTIONS_TABLE = "left_out"
 
 
 class Metric(NamedTuple):
@@ -39,7 +41,7 @@ def _runs_with_peers() -> list[PublishedRun]:
     return sorted((run for run in pretraining_runs() if counts[run.org] > 1), key=lambda run: run.org)
 
 
-# By the `kind` of their stored predictions. Scaling is scored on benchmarks, so it has no runs.
+# By the `kind` of their stored predictions. A metric that compares runs with each other lists none.
 METRICS = {
     "run": Metric("Pretraining", "GPU-hours", pretraining_runs),
     "scaling": Metric("Strong scaling", "tokens per second", list, has_range=False),
@@ -53,6 +55,26 @@ METRICS = {
         "Peak memory", "GiB per GPU", lambda: [run for run in fine_tunes() if run.peak_bytes], has_range=False
     ),
     "rl": Metric("RL", "seconds per step", rl_steps),
+    "layout memory": Metric(
+        "Peak memory of a layout",
+        "GiB per GPU",
+        lambda: [run for run in layouts() if run.seconds],
+        has_range=False,
+    ),
+    "layout speed": Metric(
+        "Relative speed of the layouts within half of the best",
+        "percent of the best speed",
+        lambda: [run for run in layouts() if run.seconds and not run.flag],
+        has_range=False,
+    ),
+    "first pick": Metric("First pick", "tokens per second", list, has_range=False),
+    "scale-out": Metric("GPU-hours on 256 GPUs against 8", "times", list, has_range=False),
+    "tuned": Metric(
+        "Tuned benchmarks with a stated layout",
+        "tokens per second per GPU",
+        lambda: [run for run in benchmarks() if run.scenario.tp and run.scenario.pp],
+        has_range=False,
+    ),
 }
 
 
@@ -82,13 +104,18 @@ class Score:
     """One metric's predictions, with the run that each predicts."""
 
     metric: Metric
-    runs: Sequence[PublishedRun]
     predictions: Sequence[Prediction]
+    only: Sequence[PublishedRun] | None = None  # the runs, if they are not all of the metric's
+
+    @cached_property
+    def runs(self) -> Sequence[PublishedRun]:
+        """The run that each prediction is for. They are loaded when first read."""
+        return self.metric.runs() if self.only is None else self.only
 
     def where(self, keep: Callable[[PublishedRun], bool]) -> "Score":
         """Return the score of only the runs that pass a test."""
         mask = list(map(keep, self.runs))
-        return Score(self.metric, list(compress(self.runs, mask)), list(compress(self.predictions, mask)))
+        return Score(self.metric, list(compress(self.predictions, mask)), list(compress(self.runs, mask)))
 
     @property
     def ordinary(self) -> "Score":
@@ -132,7 +159,7 @@ class Score:
         """The median error and the coverage, as a sentence."""
         text = f"On {len(self.predictions)} measurements"
         if self.runs:
-            text += f" from {len({run.org for run in self.runs})} organizations"
+            text += f" from {display.plural(len({run.org for run in self.runs}), 'organization')}"
         text += f", the median error is {display.percent(self.median_error)} ({display.times(self.median_factor)})"
         if not self.metric.has_range:
             return f"{text}."
@@ -142,9 +169,7 @@ class Score:
 def score_predictions(predictions: Sequence[Prediction]) -> dict[str, Score]:
     """Return each metric's score, by kind."""
     return {
-        kind: Score(
-            metric, metric.runs(), [prediction for prediction in predictions if prediction.kind == kind]
-        )
+        kind: Score(metric, [prediction for prediction in predictions if prediction.kind == kind])
         for kind, metric in METRICS.items()
     }
 
@@ -155,7 +180,7 @@ def stored_scores() -> dict[str, Score]:
     return score_predictions(
         [
             Prediction(row.pop("kind"), row.pop("name"), *map(float, row.values()))
-            for row in rows(PRETRAINING_TABLE) + rows(POST_TRAINING_TABLE)
+            for row in rows(PREDICTIONS_TABLE)
         ]
     )
 
@@ -169,7 +194,6 @@ def score_baseline() -> Score:
     ]
     return Score(
         Metric("6ND at 40% MFU", "GPU-hours", pretraining_runs, has_range=False),
-        pretraining_runs(),
         predictions,
     )
 
@@ -195,6 +219,19 @@ def describe_scores(scores: dict[str, Score]) -> dict[str, str]:
         f"{display.percent(baseline.median_error)} and a bias of {_format_bias(baseline)}."
     )
     text["scaling"] += f" The worst error is {display.percent(scores['scaling'].worst_error)}."
+    picks = scores["first pick"]
+    text["first pick"] = (
+        f"Of {len(picks.predictions)} first picks among the measured layouts, {np.count_nonzero(picks.ratios)} really "
+        f"ran. The median pick lost {display.percent(picks.median_error)} of the best layout's speed."
+    )
+    text["scale-out"] = (
+        "GPU-hours on 256 GPUs against 8, from size and batch alone: "
+        + "; ".join(
+            f"{each.name} measured {display.times(each.reported)}, predicted {display.times(each.predicted)}"
+            for each in scores["scale-out"].predictions
+        )
+        + "."
+    )
     uncorrected = pretraining.where(lambda run: run in scores["helped"].runs)
     text["helped"] += (
         f" Without the correction, the median error is {display.percent(uncorrected.median_error)}."

@@ -71,11 +71,16 @@ def answer(args: argparse.Namespace) -> Answer:
         notes = list(
             filter(None, [describe_wait(result, generation_wait(result)), *notes, *price_notes(result)])
         )
-    rows = format_columns([_row(plan) for plan in plans.ranked[:_PLANS_PRINTED]])
-    lines = [planning.describe_plans(plans), *rows, planning.describe_cheaper_plan(plans), *notes]
+    shown = [*plans.ranked[:_PLANS_PRINTED], plans.alternative]
+    rows = format_columns([_row(plan) for plan in plans.ranked if plan in shown])
+    left_out = [planning.describe_left_out(plans, plan) for plan in plans.left_out]
+    lines = [planning.describe_plans(plans), *rows, *left_out, *notes]
     fields = {
         "plans": [_as_json(plan) for plan in plans.plans],
         "recommended": next(map(_as_json, plans.ranked), None),
+        "left_out": [
+            _as_json(plan) | {"reason": planning.reason_left_out(plans, plan)} for plan in plans.left_out
+        ],
         "nearest": plans.nearest and _as_json(plans.nearest),
         "binding_limit": planning.describe_limit(plans),
         "notes": notes,

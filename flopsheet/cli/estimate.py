@@ -6,7 +6,7 @@ from dataclasses import asdict
 from costcore.base import display
 from costcore.estimator import Estimate, estimate
 from costcore.estimator.pricing import with_price
-from flopsheet.advice.breakdown import describe_peak_memory, phase_shares
+from flopsheet.advice.breakdown import describe_peak_memory, describe_phases
 from flopsheet.advice.hosted import Hosted, HostedComparison, TokenCost, is_sold_by_token
 from flopsheet.advice.remedies import find_remedies, needs_remedy, remedy_notes
 from flopsheet.calibration.history import correction_sentence
@@ -99,11 +99,8 @@ def _summary_lines(result: Estimate) -> list[str]:
         and f"{display.energy(result.energy.facility_kwh)}, {display.carbon(result.energy.co2e_kg)}",
     ]
     lines = [*format_columns(rows), "; ".join(str(fact) for fact in facts if fact) + "."]
-    phases = ", ".join(
-        f"{share.phase} {share.hours_text} ({share.share_text})" for share in phase_shares(result)
-    )
-    if phases:
-        lines.append(f"GPU-hours by phase: {phases}.")
+    if len(result.phases) > 1:
+        lines.append(describe_phases(result))
     if result.expected_memory:
         lines.append(describe_peak_memory(result))
     return lines

@@ -3,14 +3,17 @@
 import argparse
 import sys
 from pathlib import Path
+from typing import Any
 
 from costcore.base.documents import MAX_DOCUMENT_BYTES
-from costcore.base.errors import InputError
+from costcore.base.errors import InputError, quoted
 from costcore.catalog.accelerators import match_accelerator
 from costcore.catalog.architecture import Architecture
+from costcore.estimator.conditions import Conditions
+from costcore.estimator.moving import with_conditions, with_pin
 from costcore.estimator.scenario import SPEEDS, Scenario
 from flopsheet.calibration.history import with_ledger_runs, with_uploaded_runs
-from flopsheet.cli.options import Parser, given_values
+from flopsheet.cli.options import Parser, given_values, parse_name_value_pairs
 from flopsheet.files.conventions import Conventions
 from flopsheet.files.export import escape_control_codes
 from flopsheet.files.text import read_document, read_file
@@ -20,10 +23,13 @@ RUN_FIELDS = tuple(Scenario.declared_fields())
 # The headings in --help, keyed by their first field. Fields are listed in the order of their declaration.
 _HEADINGS = {
     "workload": "what is trained",
-    "tokens": "training data",
+    "tokens_per_example": "training data",
     "prompts_per_step": "reinforcement learning (grpo, ppo), with --steps",
     "micro_batch": "settings that change memory and speed",
+    "tp": "parallel layout; Flopsheet chooses whatever you do not state",
     "gpu": "hardware and price",
+    "tokens": "training data",
+    "gpus": "hardware and price",
     "mfu": "speed, if you know it",
     "attention_overhead": "overheads and interruptions",
     "watts": "energy",
@@ -55,6 +61,12 @@ def add_run_options(parser: Parser) -> None:
         help="The team's finished runs, used to correct the modeled speed. "
         "Columns: params_total, tokens, gpu, gpu_count, gpu_hours.",
     )
+    parser.section(_HEADINGS["mfu"]).add_argument(
+        "--measured-with",
+        metavar="OPTION=VALUE",
+        action="append",
+        help="A condition of your speed that differs from this run's, such as gpu=a100 or seq-len=2048. Repeatable.",
+    )
     parser.add_inputs(Conventions, ["decimal"], _HEADINGS["mfu"])
 
 
@@ -78,12 +90,14 @@ def add_price_per_option(parser: Parser) -> None:
 
 def run_is_given(args: argparse.Namespace) -> bool:
     """Return whether any flag that describes a run was given."""
-    return bool(given_values(args, ("scenario", "model", "spot", "history", *RUN_FIELDS)))
+    return bool(given_values(args, ("scenario", "model", "spot", "history", "measured_with", *RUN_FIELDS)))
 
 
 def run_from_args(args: argparse.Namespace, base: Scenario | None = None) -> Scenario:
     """Return the run that the flags describe. They apply on top of --scenario, or else of `base`."""
     run = _run_from_flags(args, base)
+    if args.measured_with:
+        run = _with_measured_conditions(run, args.measured_with)
     if args.history is None:
         return run
     from flopsheet.calibration.history_table import MAX_HISTORY_BYTES, read_history
@@ -142,6 +156,24 @@ def _run_from_flags(args: argparse.Namespace, base: Scenario | None) -> Scenario
     if fields.keys() & SPEEDS:
         fields = {"measured_on": None, "pin_follows_gpus": False, "awaits": None, **fields}
     return base.edit(**fields)
+
+
+def _with_measured_conditions(run: Scenario, pairs: list[str]) -> Scenario:
+    """Return the run with its speed marked as measured under other conditions."""
+    conditions = with_conditions(run).measured_with
+    if conditions is None:
+        raise InputError("It needs a speed, such as --tokens-per-second.", "measured_with")
+    changes: dict[str, Any] = {}
+    for name, value in parse_name_value_pairs(pairs, "--measured-with", "gpu=a100"):
+        field = name.replace("-", "_")
+        if field not in Conditions.model_fields:
+            names = ", ".join(Conditions.model_fields).replace("_", "-")
+            raise InputError(f"{quoted(name)} is not a condition. Choose from {names}.", "measured_with")
+        changes[field] = load_model(value) if field == "model" else value
+    try:
+        return with_pin(run).edit(measured_with=conditions.edit(**changes))
+    except InputError as error:
+        raise InputError(str(error), "measured_with") from None
 
 
 def _load_scenario(source: str) -> Scenario:

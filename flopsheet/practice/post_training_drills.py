@@ -11,6 +11,7 @@ from flopsheet.practice.run_drills import (
     NOT_DIVIDED_BY_GPUS,
     PAID_WALL_HOURS,
     estimate_link,
+    sharded_link,
     state_gb_per_gpu,
 )
 
@@ -36,9 +37,7 @@ def adapter_state(rng: StableRandom) -> Drill:
         "counted gradients and Adam for the frozen weights too": 16 * params / 1e9 / state_gb,
         "confused bits with bytes": 8,
     }
-    return Drill(
-        "Fine-tuning", text, state_gb, GIGABYTES, [step], estimate_link(result.run, "Memory"), mistakes
-    )
+    return Drill("Fine-tuning", text, state_gb, GIGABYTES, [step], sharded_link(result.run), mistakes)
 
 
 def dpo_state(rng: StableRandom) -> Drill:
@@ -54,9 +53,7 @@ def dpo_state(rng: StableRandom) -> Drill:
         "State per GPU", f"{precise(state_gb)} GB", formula, f"18 × {precise(params)} / {result.gpus}"
     )
     mistakes = {"trained the reference too": 32 / 18, NOT_DIVIDED_BY_GPUS: result.gpus}
-    return Drill(
-        "Fine-tuning", text, state_gb, GIGABYTES, [step], estimate_link(result.run, "Memory"), mistakes
-    )
+    return Drill("Fine-tuning", text, state_gb, GIGABYTES, [step], sharded_link(result.run), mistakes)
 
 
 def rl_flops(rng: StableRandom) -> Drill:

@@ -51,8 +51,16 @@ def estimate_link(run: Scenario, view: str | None = None) -> PageLink:
 
 
 def state_gb_per_gpu(result: Estimate) -> float:
-    """Return the memory on each GPU in GB, without activations."""
-    return sum(size for part, size in result.memory_bytes.items() if part != "activations") / 1e9
+    """Return the weights, gradients and Adam's state on each GPU in GB, fully sharded."""
+    assert result.step
+    work = result.step.work
+    weights = (memory.FROZEN_BYTES[result.run.method] * work.params) + work.frozen_model_bytes
+    return float(weights + memory.ADAM_BYTES * work.trained_params) / result.gpus / 1e9
+
+
+def sharded_link(run: Scenario) -> PageLink:
+    """Return a link to the run's memory with Adam's state fully sharded."""
+    return estimate_link(run.edit(zero=3, optimizer="adamw"), "Memory")
 
 
 def describe_speed(result: Estimate) -> str:
@@ -212,7 +220,7 @@ def mfu_savings(rng: StableRandom) -> Drill:
 
 def training_state(result: Estimate) -> Drill:
     """Ask for the memory of the weights, gradients and optimizer."""
-    params, bytes_per_param = result.run.params or 0, float(sum(memory.STATE_BYTES["full"]))
+    params, bytes_per_param = result.run.params or 0, memory.ADAM_BYTES
     state_gb = params * bytes_per_param / 1e9
     text = (
         f"How many GB do the weights, gradients and optimizer of {count(params)} parameters take, with "
@@ -242,7 +250,7 @@ def sharded_state(rng: StableRandom) -> Drill:
         f"sharded over {result.gpus} GPUs. How many GB of state does each hold?",
         answer=share_gb,
         steps=[*base.steps, step],
-        page=estimate_link(result.run, "Memory"),
+        page=sharded_link(result.run),
         mistakes={**base.mistakes, NOT_DIVIDED_BY_GPUS: result.gpus},
     )
 

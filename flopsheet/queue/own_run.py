@@ -80,7 +80,11 @@ def simulate_options(
     own_job = _build_own_job(queue, jobs, result)
     options = {"Unchanged": own_job}
     fewer_gpus = min(result.gpus // 2, queue.gpus)
-    if fewer_gpus >= result.fewest_gpus:
+    if (
+        fewer_gpus >= (result.min_gpus or 1)
+        and result.fits is not False
+        and fewer_gpus % result.run.gpu_multiple == 0
+    ):
         smaller = estimate(on_gpus(result.run, fewer_gpus))
         options[f"On {display.plural(fewer_gpus, 'GPU')}"] = _build_own_job(queue, jobs, smaller)
     options["At the top priority"] = own_job._replace(priority=max(job.priority for job in jobs) + 1)

@@ -31,9 +31,7 @@ _ASSUMPTIONS = (
     Key.DOWNTIME,
     Key.RESPONSE_CAP,
     Key.STEP_TIME,
-    Key.MICRO_BATCH,
-    Key.RECOMPUTE,
-    Key.OPTIMISER,
+    Key.LAYOUT,
 )
 
 

@@ -59,7 +59,9 @@ def _check_deadline(priced: PricedRequest) -> Iterator[Finding]:
     elif any(run.run.kind.generates for run in priced.runs):
         remedy = f"More GPUs barely shorten generation: allow {safe_deadline}, or use fewer steps or shorter responses."
     else:
-        remedy = f"No number of these GPUs is fast enough: allow {safe_deadline}, or choose a faster GPU."
+        remedy = (
+            f"No rentable count of these GPUs is fast enough: allow {safe_deadline}, or choose a faster GPU."
+        )
     problem = (
         f"It will likely take {display.duration(priced.wall_hours)}, so the chance of finishing in "
         f"{display.duration(deadline)} is {display.chance(chance)}."

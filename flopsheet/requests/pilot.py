@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from costcore.base import display
-from costcore.estimator import Estimate, overheads
+from costcore.estimator import Estimate, uncertainty
 from flopsheet.requests.pricing import PricedRequest
 from flopsheet.requests.run_checks import ON_TIME_CONFIDENCE, Finding
 
@@ -42,7 +42,7 @@ def size_pilot(result: Estimate) -> Pilot:
 
 def check_pilot(priced: PricedRequest, budget_usd: float | None) -> Iterator[Finding]:
     """Yield a note if a cheap pilot of the most uncertain run would settle whether the request meets a limit."""
-    low, high = overheads.MEASURED_RANGE
+    low, high = uncertainty.MEASURED_RANGE
     uncertain = [
         run for run in priced.runs if run.high.cost_usd / run.low.cost_usd > MIN_NARROWING * high / low
     ]

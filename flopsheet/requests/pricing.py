@@ -83,7 +83,7 @@ class PricedRequest:
         for run in self.runs:
             deadline = self.deadline_for(run)
             if deadline:
-                chances.append(odds.chance_on_time(run.run, deadline))
+                chances.append(odds.chance_on_time(run, deadline))
         return min(chances)
 
     @property

@@ -10,6 +10,7 @@ from costcore.base.documents import Document, with_defaults
 from costcore.base.errors import InputError
 from costcore.base.inputs import Choice, Quantity, Text
 from costcore.catalog.offers import Terms
+from costcore.estimator.conditions import LAYOUT_FIELDS
 from costcore.estimator.pricing import on_terms, with_price
 from costcore.estimator.quantities import DEADLINE
 from costcore.estimator.scenario import SPEEDS, Scenario
@@ -21,7 +22,7 @@ from flopsheet.requests import format_1
 MAX_RUNS = 20
 MAX_REQUESTS_RANKED = 20
 _TERMS: dict[str, Terms] = {"on-demand": "on_demand", "spot": "spot"}
-_SETTINGS = ("micro_batch", "packing", "recompute", "optimizer", "offload")
+_SETTINGS = (*LAYOUT_FIELDS, "packing", "optimizer", "offload")
 
 
 class Request(Document):

@@ -4,16 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from costcore.base import display
-from costcore.estimator import Estimate, GridEstimate, estimate, estimate_grid, overheads
+from costcore.estimator import Estimate, estimate, overheads
 from costcore.estimator.cautions import MOSTLY_WASTED, Caution
 from costcore.estimator.moving import on_gpus
-from costcore.formulas import Array
-from costcore.planning import odds
 from costcore.planning.generation import generation_wait, wait_is_left_out
-from costcore.planning.tradeoff import memory_fit, rentable_counts
+from costcore.planning.recommendation import Counts
 from flopsheet.advice.generation import describe_cause
 from flopsheet.advice.mfu_check import Verdict, check_mfu
 
@@ -23,6 +19,8 @@ ON_TIME_CONFIDENCE = 0.8
 # when there are more GPUs than sequences in a batch.
 TARGET_EFFICIENCY = 0.85
 MIN_SPLIT_EFFICIENCY = 0.75
+# A run that was timed as it is has shown that it fits, unless its expected peak is this many times the memory.
+MEMORY_DOUBT = 1.5
 # Spot is risky when its checkpoints make a run this many times as long as the best interval would.
 RISKY_SLOWDOWN = 1.25
 
@@ -51,8 +49,7 @@ def _is_measured_as_is(result: Estimate) -> bool:
     """Return whether the speed was measured on exactly this setup, in which case no model may override it."""
     run = result.run
     on_these_gpus = result.resolved.pinned_gpus == result.gpus and not run.speedups
-    as_it_is = not (run.speed_is_carried or run.changed_since_measured)
-    return run.speed_is_measured and as_it_is and bool(on_these_gpus)
+    return run.speed_is_measured and not run.changed_since_measured and bool(on_these_gpus)
 
 
 def _step_is_assumed(result: Estimate) -> bool:
@@ -62,43 +59,39 @@ def _step_is_assumed(result: Estimate) -> bool:
     return run.speed_is_measured and rests_on_it and not run.data.step_is_known
 
 
-def _estimate_every_count(result: Estimate) -> tuple[Array, GridEstimate]:
-    counts = rentable_counts(result.resolved.card.node_size)
-    return counts, estimate_grid(result.run, gpus=counts)
-
-
 def check_memory(result: Estimate) -> Iterator[Finding]:
     """Yield a finding if the run does not fit in GPU memory, or barely does."""
-    tight = result.cautions.get(Caution.TIGHT_MEMORY)
-    if not result.memory_problem and (not tight or _is_measured_as_is(result)):
+    problem = result.memory_problem or result.cautions.get(Caution.TIGHT_MEMORY)
+    if not (problem and result.step) or (
+        _is_measured_as_is(result) and result.step.memory_share < MEMORY_DOUBT
+    ):
         return
-    counts, grid = _estimate_every_count(result)
-    room = memory_fit(grid)
-    enough = counts[room.counts]
-    if result.memory_problem and not enough.size:
-        yield Finding("does_not_fit", "blocking", result.memory_problem, "No number of these GPUs is enough.")
-    elif result.memory_problem:
-        remedy = f"Ask for {enough[0]:,.0f} GPUs"
-        if result.run.method == "full" and not result.run.kind.is_pretraining:
-            remedy += ", or train with LoRA"
-        yield Finding("does_not_fit", "blocking", result.memory_problem, f"{remedy}.", {"gpus": enough[0]})
-    elif tight and room.is_tight:
-        remedy = (
-            "More GPUs do not help: use gradient checkpointing, a smaller micro-batch, shorter sequences or a "
-            "larger GPU."
+    counts, edit = Counts.of(result.run), {}
+    enough = counts.gpus[counts.launchable & ~counts.is_tight]
+    remedy = "Use gradient checkpointing, a smaller micro-batch, shorter sequences or a larger GPU"
+    if enough.size:
+        remedy, edit = f"Ask for {enough[0]:,.0f} GPUs", {"gpus": enough[0]}
+    if result.run.method == "full" and not result.run.kind.is_pretraining:
+        remedy += ", or train with LoRA"
+    if result.memory_problem:
+        yield Finding("does_not_fit", "blocking", problem, f"{remedy}.", edit)
+    else:
+        yield Finding("tight_memory", "warning", problem, f"{remedy}.", edit)
+
+
+def check_batch(result: Estimate) -> Iterator[Finding]:
+    """Yield Estimate's warning if there are more GPUs than sequences in a batch, unless the run was timed as it is."""
+    cautions = result.cautions
+    problem = cautions.get(Caution.IDLE_RANKS) or cautions.get(Caution.MORE_GPUS_THAN_SEQUENCES)
+    if problem and not _is_measured_as_is(result):
+        yield Finding(
+            "few_sequences", "warning", problem, "State the batch and the layout that it will run with."
         )
-        yield Finding("tight_memory", "warning", tight, remedy)
-    elif tight:
-        remedy = f"Ask for {enough[0]:,.0f} GPUs, or try one step first."
-        yield Finding("tight_memory", "warning", tight, remedy, {"gpus": enough[0]})
 
 
 def check_speed(result: Estimate) -> Iterator[Finding]:
     """Yield findings about a stated speed. A guess may be replaced, but a measurement is only questioned."""
     run = result.run
-    outdated = result.cautions.get(Caution.SPEED_OUTDATED)
-    if outdated:
-        yield Finding("speed_outdated", "warning", outdated, "Time a few steps of the run as it is now.")
     if result.mfu is None or run.stated_speed is None:
         return
     check, measured = check_mfu(result), run.speed_is_measured
@@ -160,23 +153,23 @@ def check_size(result: Estimate) -> Iterator[Finding]:
 
 def _scaling_loss(result: Estimate) -> tuple[str, Estimate | None]:
     """Return a sentence on the GPU time lost to scaling and, if that is too much, the run on fewer GPUs."""
-    resolved = result.resolved
-    counts = np.union1d(rentable_counts(resolved.card.node_size, result.gpus), [result.gpus])
-    grid = estimate_grid(result.run, gpus=counts)
-    is_usable = memory_fit(grid).counts | (counts == result.gpus)
+    counts = Counts.of(result.run, result.gpus, also=[result.gpus])
+    is_usable = counts.launchable & (counts.gpus <= result.gpus) | (counts.gpus == result.gpus)
     # Only scaling counts here, since interruptions have their own finding.
-    slowdown = grid.textbook.gpu_hours if result.run.speedups else overheads.step_slowdown(resolved, counts)
-    usable_slowdown = np.asarray(slowdown)[is_usable]
-    efficiency = usable_slowdown[0] / usable_slowdown
-    split = Caution.MORE_GPUS_THAN_SEQUENCES in result.cautions
+    gpu_hours = (counts.grid.likely.gpu_hours / counts.grid.bill.factors["restarts"])[is_usable]
+    efficiency = gpu_hours.min() / gpu_hours
+    split = result.cautions.keys() & {Caution.IDLE_RANKS, Caution.MORE_GPUS_THAN_SEQUENCES}
     problem = f"On {result.gpus:,} GPUs, {display.percent(1 - efficiency[-1])} of the GPU time is wasted."
     # Within a node, fine-tunes lose time to their trainers' overheads, which differ too much to judge by.
-    one_node = resolved.pace and not result.run.speedups and result.gpus <= resolved.card.node_size
+    one_node = (
+        not (result.run.kind.is_pretraining or result.run.speedups)
+        and result.gpus <= result.run.card.node_size
+    )
     if one_node or efficiency[-1] >= (MIN_SPLIT_EFFICIENCY if split else MOSTLY_WASTED):
         return problem, None
     # RL loses some efficiency with every GPU, so the usual target would make the run several times as long.
     enough = MOSTLY_WASTED if result.run.kind.generates else TARGET_EFFICIENCY
-    return problem, estimate(on_gpus(result.run, counts[is_usable][efficiency >= enough][-1]))
+    return problem, estimate(on_gpus(result.run, counts.gpus[is_usable][efficiency >= enough][-1]))
 
 
 def check_checkpoints(result: Estimate) -> Iterator[Finding]:
@@ -201,15 +194,15 @@ def check_checkpoints(result: Estimate) -> Iterator[Finding]:
         )
 
 
-RUN_CHECKS = (check_speed, check_memory, check_checkpoints, check_size)
+RUN_CHECKS = (check_speed, check_memory, check_checkpoints, check_size, check_batch)
 
 
 def count_on_time(
     result: Estimate, deadline_hours: float, confidence: float = ON_TIME_CONFIDENCE
 ) -> int | None:
-    """Return the fewest GPUs that fit and meet the deadline with this confidence, or None if no count does."""
+    """Return the recommended GPU count for a deadline, or None if no count can be recommended."""
     if wait_is_left_out(result):
         return None
-    counts, grid = _estimate_every_count(result)
-    on_time = odds.deadline_margin(grid, deadline_hours) >= odds.margin_needed(confidence)
-    return next(map(int, counts[memory_fit(grid).counts & on_time]), None)
+    counts = Counts.of(result.run)
+    index = counts.recommended(deadline_hours, confidence)
+    return None if index is None else int(counts.gpus[index])

@@ -7,8 +7,8 @@ from pydantic import Field, field_validator, model_validator
 from costcore.base.documents import Inputs
 from costcore.base.inputs import Text
 from costcore.estimator.quantities import BUDGET
-from costcore.estimator.resolved import resolve
 from costcore.estimator.scenario import Scenario
+from costcore.estimator.throughput import check_speed
 from costcore.estimator.workloads import WORKLOADS
 from costcore.planning.capacity import Capacity
 from costcore.planning.cuts import Halving
@@ -25,7 +25,7 @@ from flopsheet.state.budget_view import BudgetView
 from flopsheet.state.example_runs import default_run
 from flopsheet.state.input_modes import InputMode, input_mode, with_mode_speed
 from flopsheet.state.practice_settings import Practice
-from flopsheet.state.saved_runs import SavedRun, is_example, save_run
+from flopsheet.state.saved_runs import SavedRun, is_example, save_run, with_first_speed
 from flopsheet.tracking.inputs import TrackInputs
 
 FIRST_SWEEP = Sweep(
@@ -79,9 +79,11 @@ class AppState(Inputs):
 
     def edit(self, /, *, replaces_run: bool = False, **changes: Any) -> Self:
         """Return a changed copy. With `replaces_run`, the open run is first saved under its training type."""
-        edited = super().edit(**changes)
         if not replaces_run:
-            return edited
+            if isinstance(changes.get("run"), Scenario):
+                changes["run"] = with_first_speed(self.run, changes["run"])
+            return super().edit(**changes)
+        edited = super().edit(**changes)
         saved_runs = save_run(self.other_kinds, self._open_run, SavedRun(run=edited.run))
         return edited.edit(
             set_aside={}, other_kinds=[saved for saved in saved_runs if not is_example(saved.run)]
@@ -128,7 +130,7 @@ class AppState(Inputs):
     @classmethod
     def _check_speed(cls, run: Scenario | None) -> Scenario | None:
         if run:
-            resolve(run)
+            check_speed(run)
         return run
 
     @model_validator(mode="after")

@@ -7,10 +7,10 @@ The *data field* is the sidebar's "Give tokens as": tokens, steps, a dataset or 
 """
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Literal
 
-from costcore.estimator import overheads
+from costcore.estimator.bill import bill_of
+from costcore.estimator.conditions import MODEL_FIELDS
 from costcore.estimator.resolved import resolve
 from costcore.estimator.scenario import AMOUNTS, SPEEDS, Scenario
 from costcore.estimator.workloads import OWN_INPUTS, ROLLOUT_INPUTS, Workload
@@ -28,12 +28,18 @@ SPEED_FIELDS: dict[InputMode, str | None] = {
     "samples": "samples_per_second",
     "hours": "gpu_hours",
 }
-MODEL_FIELDS = ("params", "active_params", "active_share", "model")
 _MODEL_AND_DATA_FIELDS = (
     *(*MODEL_FIELDS, *AMOUNTS, *ROLLOUT_INPUTS, "tokens_per_example", "passes", "samples"),
     *("flops_per_sample", "batch_tokens", "batch_sequences", "batch_is_assumed"),
 )
-_MEASUREMENT_FIELDS = (*SPEEDS, "measured_on", "pin_follows_gpus", "measured_with", "awaits")
+_MEASUREMENT_FIELDS = (
+    *SPEEDS,
+    "measured_on",
+    "pin_follows_gpus",
+    "measured_with",
+    "speed_awaits_model",
+    "awaits",
+)
 _DEFAULT_SAMPLES_RUN = Scenario(samples=115e6, awaits="samples_per_second")
 _DEFAULT_TOKENS_PER_EXAMPLE = 600.0
 
@@ -96,19 +102,19 @@ def with_mode_speed(run: Scenario, speed: str | float | None, saved: RunsByMode)
         return convert_mode(run, "size", saved).edit(awaits=field)
     # Known hours describe the whole run. Clear the hidden model, which could otherwise make them invalid.
     cleared = {name: Scenario.model_fields[name].default for name in _MODEL_AND_DATA_FIELDS}
-    return run.edit(**cleared, gpu_hours=speed, measured_on=measured_on)
+    return run.edit(**cleared, ep=None, gpu_hours=speed, measured_on=measured_on)
 
 
 def without_model_size(run: Scenario) -> Scenario:
     """Return the run without a model size, and without the MFU, which has no meaning without one."""
-    setup = run.measured_with and replace(run.measured_with, params=None, active_params=None, model=None)
-    cleared = dict.fromkeys((*MODEL_FIELDS, "mfu", "sustained_tflops"))
-    return run.edit(**cleared, measured_on=run.measured_on, measured_with=setup)
+    conditions = run.measured_with and run.measured_with.edit(**dict.fromkeys(MODEL_FIELDS))
+    cleared = dict.fromkeys((*MODEL_FIELDS, "mfu", "sustained_tflops", "ep"))
+    return run.edit(**cleared, measured_on=run.measured_on, measured_with=conditions)
 
 
 def equivalent_gpu_hours(run: Scenario) -> float:
     """Return the GPU-hours that give the run's current cost, before spot interruptions."""
-    return float(overheads.bill(resolve(run.edit(spot=False))).likely_gpu_hours)
+    return float(bill_of(resolve(run.edit(spot=False))).likely_gpu_hours)
 
 
 def available_data_fields(workload: Workload) -> list[str]:

@@ -11,11 +11,12 @@ from pydantic import Field
 
 from costcore.base.documents import Inputs
 from costcore.base.errors import InputError
+from costcore.estimator.conditions import MODEL_FIELDS
 from costcore.estimator.pricing import with_price
-from costcore.estimator.resolved import resolve
 from costcore.estimator.scenario import Scenario
-from flopsheet.state.example_runs import EXAMPLE_RUNS
-from flopsheet.state.input_modes import MODEL_FIELDS, InputMode, has_model_size
+from costcore.estimator.throughput import check_speed
+from flopsheet.state.example_runs import EXAMPLE_RUNS, default_run
+from flopsheet.state.input_modes import InputMode, has_model_size, without_model_size
 
 _HISTORY_FIELDS = ("past_runs", "learn")
 _SHARED_FIELDS = (
@@ -39,7 +40,7 @@ class SavedRun(Inputs):
             return self
         try:
             run = Scenario.build(**dict(self.run) | self.shared_values(current))
-            resolve(run)
+            check_speed(run)
         except InputError:
             return self
         return self.edit(run=run)
@@ -80,6 +81,23 @@ def is_example(run: Scenario) -> bool:
     """Return whether the run is an example in which the visitor has changed nothing."""
     examples = examples_with_same_data(run)
     return any(with_price(with_history_from(run, example)) == with_price(run) for example in examples)
+
+
+def with_first_speed(before: Scenario, run: Scenario) -> Scenario:
+    """Return an edited run. If the edit typed a speed over an untouched example, it belongs to the next model.
+
+    A speed that is impossible for the example's model shows that the model is another, so that is removed.
+    """
+    if not run.measured_with or before.stated_speed or run.changed_since_measured:
+        return run
+    example = default_run(before.kind)
+    if before.params != example.params or example not in examples_with_same_data(before.edit(awaits=None)):
+        return run
+    try:
+        check_speed(run)
+    except InputError:
+        return without_model_size(run)
+    return run.edit(speed_awaits_model=True)
 
 
 def examples_with_same_data(run: Scenario) -> Iterator[Scenario]:

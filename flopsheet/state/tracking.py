@@ -1,13 +1,12 @@
 """Connects a tracked run to its request, and applies a log's speed to the run on the Estimate page."""
 
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 from costcore.base import display
 from costcore.base.errors import InputError
 from costcore.estimator import overheads
-from costcore.estimator.records import Setup
+from costcore.estimator.conditions import DEGREES, MODEL_FIELDS
 from costcore.estimator.resolved import resolve
 from costcore.estimator.scenario import Scenario
 from flopsheet.files.questions import Question
@@ -147,14 +146,13 @@ def _with_speed(run: Scenario, speed: dict[str, Any], progress: Progress, hardwa
     if has_length and not run.seq_len:
         speed["seq_len"] = progress.seq_len
     run = run.edit(**speed, measured_on=progress.gpus, **_downtime(run, progress), awaits=None, speedups=None)
-    # At a tiny speed, the run resolves even if the logged speed would be impossible for its model.
-    shape, params = resolve(run.edit(tokens_per_second=1e-3)).shape, progress.log.params
-    setup = replace(run.setup, gpu=hardware.gpu_key, peak_tflops=hardware.peak_tflops)
+    shape, params = resolve(run).shape, progress.log.params
+    conditions = run.conditions.edit(**hardware.model_dump(include={"gpu", "peak_tflops", "memory_gb"}))
     if shape and params and not 1 / _SAME_MODEL_FACTOR < params / shape.total < _SAME_MODEL_FACTOR:
-        setup = Setup(setup.gpu, setup.peak_tflops, float(params), work=setup.work)
-    if has_length and progress.seq_len != run.seq_len:
-        setup = replace(setup, work=tuple({**dict(run.stated_work), "seq_len": progress.seq_len}.items()))
-    return run.edit(measured_with=setup)
+        conditions = conditions.edit(**dict.fromkeys((*MODEL_FIELDS, *DEGREES)) | {"params": params})
+    if has_length:
+        conditions = conditions.edit(seq_len=progress.seq_len)
+    return run.edit(measured_with=conditions)
 
 
 def _downtime(run: Scenario, progress: Progress) -> dict[str, float]:

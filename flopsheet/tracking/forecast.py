@@ -6,15 +6,14 @@ from costcore.base import display
 from costcore.base.calculation import Step
 from costcore.base.display import precise
 from costcore.base.origin import assumed
-from costcore.estimator import overheads
-from costcore.estimator.result import Spend
-from costcore.estimator.uncertainty import widened
+from costcore.estimator import Spend, overheads
+from costcore.estimator.uncertainty import MEASURED_RANGE, widened
 from flopsheet.ledger.forecasts import RequestForecast
 from flopsheet.tracking.progress import Progress
 
 # Assumed ends of the range, as multiples of the remaining time. The high end starts at that of any measured speed.
 # If a clock shows everything that the run does, it falls to _FINAL_HIGH as the run proceeds.
-_LOW, _HIGH, _FINAL_HIGH = 0.97, overheads.MEASURED_RANGE[1], 1.05
+_LOW, _HIGH, _FINAL_HIGH = 0.97, MEASURED_RANGE[1], 1.05
 # In RL, responses change in length as the model learns, and mostly get longer.
 _RL_RANGE = (0.75, 1.8)
 # Assumed uncertainty of one timed line, in logs. It falls with the square root of the number of lines.

@@ -17,7 +17,7 @@ layout.title("How far off is the estimate?")
 layout.answer(
     f"On {len(pretraining.runs)} published pretraining runs, the median error is {percent(pretraining.median_error)}, "
     f"and {percent(pretraining.coverage)} are inside the 80% range. Every run on this page is predicted without "
-    "its own organization's data."
+    "the data of its own organization or, for layouts, of its own model size."
 )
 layout.metrics(
     Metric(
@@ -54,6 +54,7 @@ layout.tabs(
     "accuracy",
     {
         "Pretraining": lambda: tabs.show_scores("run", own_estimate=own_estimate),
+        "Layouts": tabs.show_layouts,
         "Fine-tuning": lambda: tabs.show_scores("fine-tuning", "memory"),
         "RL": lambda: tabs.show_scores("rl"),
         "Your team's runs": own_runs.show_tab,

@@ -27,6 +27,17 @@ def show_scores(*kinds: str, own_estimate: Estimate | None = None) -> None:
         layout.expander("Every run", partial(_show_runs, score), key=key)
 
 
+def show_layouts() -> None:
+    """Show the evidence for memory and speed in a parallel layout, and for the cost of more GPUs."""
+    descriptions = describe_scores(stored_scores())
+    layout.text(" ".join(descriptions[kind] for kind in ("first pick", "scale-out", "scaling")))
+    layout.caption(
+        "The layouts are from Hugging Face's Ultra-Scale Playbook (Apache-2.0): one cluster of H100s, up to 256 of "
+        "them. Context and expert parallelism are derived from their traffic, and have almost no measurements."
+    )
+    show_scores("layout memory", "layout speed", "tuned")
+
+
 def _show_runs(score: Score) -> None:
     table = []
     for run, prediction in zip(score.runs, score.predictions, strict=True):

@@ -7,14 +7,11 @@ import numpy as np
 
 from costcore import Estimate
 from costcore.base import display
-from costcore.base.display import GIB
 from costcore.base.sums import usd_split
 from costcore.catalog.grids import Grid
 from costcore.catalog.offers import Offer
-from flopsheet.advice.breakdown import memory_parts
 from flopsheet.advice.hosted import TokenCost
 from flopsheet.advice.mfu_check import MfuCheck
-from flopsheet.advice.remedies import needs_remedy
 from pages.ui.charts import (
     BLUE,
     GRAY,
@@ -48,36 +45,6 @@ def cost_breakdown_chart(result: Estimate) -> Chart:
         canvas.label(end, len(names), display.usd(end), side, 4)
     summary = "Each overhead adds to the textbook cost. Below, you can turn one off or enter your own value."
     return Chart("bill", summary, canvas, {"line": names, "cost_usd": amounts})
-
-
-def memory_chart(result: Estimate) -> Chart:
-    """Plot a waterfall of the parts of the expected peak, then the peak and the lower bound."""
-    parts, capacity = memory_parts(result), result.resolved.card.memory_bytes
-    peak, lower_bound = result.expected_memory_bytes or 0.0, result.resolved.total_memory_bytes
-    # The part's name is a JSON key, which keeps its British spelling.
-    names = [
-        *(part.replace("optimiser", "optimizer").capitalize() for part in parts),
-        "Expected peak",
-        "Lower bound",
-    ]
-    sizes = [size / GIB for size in (*map(result.expected_memory.__getitem__, parts), peak, lower_bound)]
-    x_axis = ChartAxis.around(
-        "Memory per GPU (GiB)", display.count, [capacity / GIB, *sizes], zero=True, pad=0.35
-    )
-    canvas = Canvas(x_axis, row_axis(names, headroom=1), 100 + 26 * len(names))
-    canvas.bars(
-        sizes,
-        [*[faint(BLUE, 0.55)] * len(parts), RED if needs_remedy(result) else BLUE, GRAY],
-        [*parts.values(), f"<b>{display.gib(peak)}</b>", display.gib(lower_bound)],
-        base=[0, *np.cumsum(sizes[:-3]), 0, 0],
-        width=0.65,
-    )
-    canvas.vertical(capacity / GIB, f"Capacity: {display.gib(capacity)}")
-    summary = (
-        "The expected peak is for these settings. "
-        "The lower bound shards everything, and uses the leanest value of every setting that you did not choose."
-    )
-    return Chart("memory", summary, canvas, {"part": names, "gib_per_gpu": sizes})
 
 
 def mfu_chart(check: MfuCheck) -> Chart:

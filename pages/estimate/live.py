@@ -5,16 +5,25 @@ from functools import partial
 from costcore import Estimate, estimate
 from costcore.base import display
 from costcore.estimator.steps import Key
+from costcore.estimator.workloads import Phase
 from costcore.planning import odds
 from costcore.planning.cost_scaling import CostScaling
-from flopsheet.advice.breakdown import phase_shares
 from flopsheet.state.app_state import AppState
 from pages.estimate.by_size_chart import cost_by_size_chart
-from pages.estimate.phase_bar import PHASES_SLOT, phase_bar_html
 from pages.shared.cost_curves import cost_curves
 from pages.shared.run_metrics import time_and_compute_metrics
+from pages.shared.share_bar import Part, share_bar_html
+from pages.ui.charts import BLUE, ORANGE, PURPLE, TEAL
 from pages.ui.live_view import ChartBuilder, LiveView
 from pages.ui.markup import Metric
+
+PHASES_SLOT = "phases"
+_PHASES = {
+    Phase.GENERATE: (ORANGE, "Sampling responses, and waiting for the longest."),
+    Phase.SCORE: (TEAL, "Forward passes without training, such as the reference model's."),
+    Phase.TEACHER: (PURPLE, "The teacher's forward pass."),
+    Phase.TRAIN: (BLUE, "The forward pass, the backward pass and the optimizer step."),
+}
 
 
 def cost(app_state: AppState) -> LiveView[Estimate]:
@@ -25,7 +34,7 @@ def cost(app_state: AppState) -> LiveView[Estimate]:
         display.usd(result.likely.cost_usd),
         f"Textbook: {display.usd(result.textbook.cost_usd)}",
         "The textbook cost is the FLOPs at the given speed and price. "
-        "The likely cost adds attention, communication, restarts and downtime.",
+        "The likely cost adds attention, restarts, downtime, and any communication that the speed leaves out.",
     )
     price_text = {Key.PRICE.id: f"{display.usd(result.usd_per_gpu_hour)} per GPU-hour"}
     origins = "; ".join(
@@ -33,15 +42,18 @@ def cost(app_state: AppState) -> LiveView[Estimate]:
         for step in result.sourced_inputs
         if step.origin
     )
-    on_time = display.chance(odds.chance_on_time(result.run, deadline))
-    shares = phase_shares(result)
+    on_time = display.chance(odds.chance_on_time(result, deadline))
+    extras = {}
+    if len(result.phases) > 1:
+        parts = [Part(phase.name, phase.gpu_hours, *_PHASES[Phase(phase.name)]) for phase in result.phases]
+        extras[PHASES_SLOT] = share_bar_html("GPU-hours by phase", "GPU-hours", parts)
     return LiveView(
         result,
         result.sentence,
         [likely, *time_and_compute_metrics(result)],
         _choose_chart(result, app_state.cost_axes == "Log"),
         f"{origins}. The chance of finishing in {display.duration(deadline)} is {on_time}.",
-        {PHASES_SLOT: phase_bar_html(shares)} if shares else {},
+        extras,
     )
 
 

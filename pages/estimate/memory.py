@@ -5,10 +5,10 @@ from functools import partial
 import streamlit as st
 
 from costcore import Estimate, InputError
-from flopsheet.advice.breakdown import describe_lower_bound, describe_peak_memory
+from flopsheet.advice.breakdown import describe_peak_memory
 from flopsheet.advice.remedies import Remedy, find_remedies, needs_remedy, remedy_notes
 from flopsheet.files.export import escape_markdown
-from pages.estimate.charts import memory_chart
+from pages.shared.memory_chart import memory_chart
 from pages.ui import layout, session
 from pages.ui.inputs import button
 
@@ -19,7 +19,7 @@ def show_memory(result: Estimate) -> None:
     """Show the expected peak by part, and the remedies if it does not fit."""
     if not result.expected_memory:
         raise InputError("Memory needs the model's size.")
-    layout.text(f"{describe_peak_memory(result)} {describe_lower_bound(result)}")
+    layout.text(describe_peak_memory(result))
     layout.chart(memory_chart(result))
     if needs_remedy(result):
         layout.heading(WAYS_TO_FIT)
@@ -41,8 +41,6 @@ def show_remedies(result: Estimate, key: str) -> None:
 
 def _show_remedy(remedy: Remedy, key: str) -> None:
     confirmation, title = f"Applied: {remedy.name}.", f"**{escape_markdown(remedy.name)}**"
-    if remedy.outdates_speed:
-        confirmation += " The estimate still uses your old speed: measure it again."
     if remedy.caveat:
         title += f" :gray[({escape_markdown(remedy.caveat)})]"
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):

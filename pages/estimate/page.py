@@ -1,17 +1,17 @@
 """Estimate: what will this run cost?"""
 
+from typing import Any
+
 import streamlit as st
 
 from costcore.estimator.steps import LEFT_OUT
 from costcore.planning import odds
-from flopsheet.advice.breakdown import phase_shares
 from flopsheet.advice.planning import chance_step
 from flopsheet.advice.remedies import needs_remedy
 from flopsheet.state import examples
 from pages.estimate.learning import show_learning_controls
-from pages.estimate.live import cost
+from pages.estimate.live import PHASES_SLOT, cost
 from pages.estimate.memory import WAYS_TO_FIT, show_remedies
-from pages.estimate.phase_bar import PHASES_SLOT
 from pages.estimate.scenarios import show_pinned_run, show_run_actions
 from pages.estimate.tabs import show_tabs
 from pages.shared import live_panel, team_prices
@@ -28,13 +28,14 @@ else:
     panel = live_panel.LivePanel(cost)
     result, deadline = panel.result, session.app_state().search.deadline
     panel.headline()
-    shares = phase_shares(result)
-    if shares:
+    if len(result.phases) > 1:
         with st.container(key=PHASES_SLOT):
             panel.extra(PHASES_SLOT)
-            data = {
-                column: [getattr(share, column) for share in shares]
-                for column in ("phase", "gpu_hours", "share")
+            hours = [phase.gpu_hours for phase in result.phases]
+            data: dict[str, list[Any]] = {
+                "phase": [phase.name for phase in result.phases],
+                "gpu_hours": hours,
+                "share": [each / sum(hours) for each in hours],
             }
             layout.csv_download(data, PHASES_SLOT, "Phases as CSV")
     layout.warnings(result.warnings)
@@ -45,5 +46,5 @@ else:
     show_pinned_run(result)
     show_tabs(result, panel)
     show_run_actions(result)
-    on_time = chance_step(result.likely.wall_hours, deadline, odds.chance_on_time(result.run, deadline))
+    on_time = chance_step(result.likely.wall_hours, deadline, odds.chance_on_time(result, deadline))
     layout.show_calculation([*result.working, on_time], LEFT_OUT)

@@ -26,6 +26,7 @@ _BUILDERS: tuple[Callable[[AppState], LiveView[Any]], ...] = (
     scale_up.best_model_view,
     gpus.tradeoff_view,
     gpus.cheapest_view,
+    gpus.layout_view,
     capacity.spot_view,
     capacity.ownership_view,
     sweep.sweep_view,

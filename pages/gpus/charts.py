@@ -46,7 +46,7 @@ def format_day_price(day_usd: float | None) -> str:
 
 def tradeoff_chart(trade: Tradeoff, wait: GenerationWait | None, summary: str, viewport: Viewport) -> Chart:
     """Return the run's time and cost on each GPU count, against perfect scaling."""
-    curve, current, on_time, first = trade.curve, trade.current, trade.on_time, trade.curve[0]
+    curve, current, on_time, first = trade.curve, trade.current, trade.on_time, trade.cheapest
     hours, costs = _coordinates(curve)
     ideal_hours = [first.wall_hours * first.gpus / point.gpus for point in curve]
     # Keep the flat part of the curve near the bottom, to leave room for labels and for a slider drag.

@@ -17,7 +17,7 @@ from costcore.planning.plans import Plan, Plans
 from costcore.planning.search import VENDORS, Search
 from costcore.planning.tradeoff import Tradeoff
 from flopsheet.advice.generation import wait_steps
-from flopsheet.advice.planning import chance_step, describe_losses, plan_label, plan_remarks
+from flopsheet.advice.planning import chance_step, describe_losses, plan_label, plan_remarks, reason_left_out
 from flopsheet.prices.price_list import PriceList
 from flopsheet.state import examples
 from pages.gpus import live
@@ -52,7 +52,8 @@ def show_tradeoff() -> None:
     layout.warnings(cautions.values())
     panel.chart()
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        SEARCH.text("deadline", width=150)
+        SEARCH.text("deadline", width=120)
+        SEARCH.text("confidence", width=120)
         Form("run").text("speedups", placeholder="Optional: 8:7.5, 32:28", width=240)
         if result.run.speedups:
             Form().toggle(
@@ -72,7 +73,7 @@ def show_tradeoff() -> None:
 
 
 def _tradeoff_steps(trade: Tradeoff) -> Iterator[Step]:
-    current, first, faster = trade.current, trade.curve[0], trade.next_point
+    current, first, faster = trade.current, trade.cheapest, trade.next_point
     yield Step(
         f"Efficiency on {current.gpus:,}",
         percent(current.efficiency),
@@ -88,7 +89,7 @@ def _tradeoff_steps(trade: Tradeoff) -> Iterator[Step]:
             f"({usd_exact(faster.cost_usd)} − {usd_exact(current.cost_usd)}) / "
             f"({precise(current.wall_hours / 24)} − {precise(faster.wall_hours / 24)})",
         )
-    yield chance_step(trade.result.likely.wall_hours, trade.deadline_hours, trade.chance_on_time(current))
+    yield chance_step(trade.result.likely.wall_hours, trade.deadline_hours, current.chance_on_time)
     yield from trade.result.working
 
 
@@ -104,7 +105,8 @@ def _show_counts(trade: Tradeoff) -> None:
         rows.append(
             (name, duration(point.wall_hours), usd(point.cost_usd), percent(point.efficiency), day_price)
         )
-        slower = point
+        if point in trade.curve:
+            slower = point
     layout.text_table(("GPUs", "Wall time", "Cost", "Efficiency", "A day saved costs"), rows)
 
 
@@ -130,15 +132,19 @@ def _show_results(panel: LivePanel[Plans]) -> None:
     panel.chart()
     shown, others = [], []
     for rank, plan in enumerate(plans.ranked or [best]):
-        # Always show the run's own GPU, which the user can surely get, and the cheapest plan, which the note names.
+        # Always show the run's own GPU, which the user can surely get, and the other kind of capacity.
         is_own_gpu = plan.gpu == plans.resolved.run.gpu and plan.capacity == "on_demand"
-        if rank < _PLANS_SHOWN or is_own_gpu or plan is plans.plans[0]:
+        if rank < _PLANS_SHOWN or is_own_gpu or plan is plans.alternative:
             shown.append(plan)
         else:
             others.append(plan)
     _show_plans(shown, 0)
     if others:
         layout.expander("The other plans", lambda: _show_plans(others, len(shown)))
+    if plans.left_out:
+        layout.expander(
+            "Cheaper plans that are not recommended", lambda: _show_left_out(plans), expanded=True
+        )
     on_time = chance_step(best.wall_hours, plans.search.deadline, best.on_time_probability)
     layout.show_calculation([on_time, *estimate(best.run).working])
 
@@ -170,6 +176,11 @@ def _show_plans(plans: list[Plan], first_index: int) -> None:
             )
 
 
+def _show_left_out(plans: Plans) -> None:
+    rows = [(plan_label(plan), usd(plan.cost_usd), reason_left_out(plans, plan)) for plan in plans.left_out]
+    layout.text_table(("Plan", "Likely cost", "Why not"), rows)
+
+
 def _use_price_list(price_list: PriceList, file_name: str) -> None:
     SEARCH.set(own_offers=price_list.offers, providers=())
     session.notify(" ".join([f"Loaded {file_name}.", *price_list.notes]))
@@ -198,4 +209,6 @@ def _show_limits(search: Search) -> None:
 
 
 layout.title("What does speed cost?")
-layout.tabs("gpus", {"More of this GPU": show_tradeoff, "The cheapest plan": show_search})
+layout.tabs(
+    "gpus", {"More of this GPU": show_tradeoff, "The cheapest plan": show_search}
+)

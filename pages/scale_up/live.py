@@ -121,15 +121,19 @@ def doubling_steps(scaling: CostScaling) -> list[Step]:
 
 def best_model_view(app_state: AppState) -> LiveView[BestModel]:
     """Return the view of the compute-optimal model for a budget."""
-    best = best_model(app_state.run, app_state.model_budget, app_state.scale_up.loss_law)
-    result, kind, note = best.result, app_state.run.kind, ""
+    search = app_state.search
+    best = best_model(app_state.run, app_state.model_budget, app_state.scale_up.loss_law, search)
+    result, kind, note = best.result, app_state.run.kind, "This is the cheapest GPU count that finishes"
+    if not best.is_on_time:
+        note = "This is the fastest useful GPU count, since none finishes"
+    note += f" in {duration(search.deadline)} with {percent(search.confidence)} confidence."
     answer = (
         f"{usd(app_state.model_budget)} on {result.hardware} is best spent on about {count(best.params)} parameters "
         f"and {count(best.tokens)} tokens."
     )
     if not kind.is_pretraining:
         answer = f"In pretraining, {answer}"
-        note = f"There is no scaling law for {kind.name}. Only your run's GPUs and price are used here."
+        note += f" There is no scaling law for {kind.name}. Only your run's GPU type and price are used here."
     metrics = [
         Metric("Parameters", count(best.params), "Dense, trained in full"),
         Metric("Tokens", count(best.tokens), f"{number(best.tokens / best.params)} per parameter"),
@@ -149,7 +153,11 @@ def best_model_steps(best: BestModel, law_name: str) -> list[Step]:
     law = best.law
     flops, size, tokens = map(precise, (best.flops, best.params, best.tokens))
     return [
-        Step("Compute, C", f"{flops} FLOPs", source="chosen so that the likely cost below equals the budget"),
+        Step(
+            "Compute, C",
+            f"{flops} FLOPs",
+            source="chosen so that the likely cost below is just within the budget",
+        ),
         Step(
             "Best size, N",
             f"{size} parameters",

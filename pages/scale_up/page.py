@@ -122,7 +122,7 @@ def show_best_model() -> None:
     """Draw the tab that finds the compute-optimal model for a budget."""
     app_state = session.app_state()
     is_pretraining = app_state.run.kind.is_pretraining
-    sidebar.show(~Part.SIZE if is_pretraining else Part.COUNT | Part.PRICE)
+    sidebar.show(Part.SPEED | Part.PRICE if is_pretraining else Part.PRICE)
     try:
         panel = LivePanel(live.best_model_view)
     except InputError:
@@ -134,6 +134,7 @@ def show_best_model() -> None:
     panel.chart()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         Form().slider("model_budget", width=280)
+        Form("search").text("deadline", width=110)
         PLAN.choice("loss_law")
         if is_pretraining:
             button(

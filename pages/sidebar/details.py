@@ -1,10 +1,13 @@
 """The "More about the run" expander: trainer settings, the config.json upload, precision, and the data's details."""
 
 from collections.abc import Collection, Mapping
+from typing import Any
 
-from costcore import Scenario
 from costcore.base import display
+from costcore.estimator.conditions import LAYOUT_FIELDS, Conditions
+from costcore.estimator.describe import layout_fields, layout_settings
 from costcore.estimator.resolved import ResolvedRun, resolve
+from costcore.estimator.step import TrainingStep, model_step
 from flopsheet.files.model_config import MAX_CONFIG_BYTES, read_config
 from flopsheet.state.input_modes import available_data_fields, convert_data_field, data_field
 from pages.sidebar.model import note_if_approximate
@@ -13,6 +16,7 @@ from pages.ui import layout, session, uploads
 from pages.ui.inputs import select
 
 _ON_OFF = {"on": "On", "off": "Off"}
+RECOMPUTE_CHOICES = {"on": "On", "selective": "Selective", "off": "Off"}
 _OPTIMIZERS = {"adamw": "AdamW", "adamw-bf16": "AdamW, bf16", "adamw-8bit": "AdamW, 8-bit"}
 _DATA_FIELD_NAMES = {
     "tokens": "One number",
@@ -45,7 +49,7 @@ def draw_details(resolved: ResolvedRun, visible: Collection[str]) -> None:
         layout.caption(f"Also set: {'; '.join(settings)}.")
 
 
-def batch_field(run: Scenario) -> str:
+def batch_field(run: Conditions) -> str:
     """Return the field for the batch size: the one that was given, or else the usual one for the training type."""
     if run.batch_tokens or (run.kind.is_pretraining and not run.batch_sequences):
         return "batch_tokens"
@@ -85,16 +89,23 @@ def _load_config(content: bytes, name: str) -> None:
 
 
 def _draw_trainer_settings(resolved: ResolvedRun) -> None:
-    run, footprint = resolved.run, resolved.footprint
-    if footprint is None:
+    run, step = resolved.run, model_step(resolved)
+    if step is None:
         return
-    RUN.text("micro_batch", placeholder=f"{round(float(footprint.micro_batch), 1):g}, assumed")
+    draw_layout_boxes(step, key_prefix="sidebar.", inline=True)
     if run.data.example is not None or run.packing:
         _select_setting("packing", _ON_OFF, "On" if run.data.is_packed else "Off")
-    _select_setting("recompute", _ON_OFF, "On" if footprint.recomputes(resolved.gpus) else "Off")
-    optimizer = footprint.optimizers[int(footprint.optimizer_on(resolved.gpus))]
-    _select_setting("optimizer", _OPTIMIZERS, _OPTIMIZERS[optimizer])
+    in_use = layout_settings(step.layout)
+    _select_setting("recompute", RECOMPUTE_CHOICES, RECOMPUTE_CHOICES[in_use["recompute"]])
+    _select_setting("optimizer", _OPTIMIZERS, _OPTIMIZERS[in_use["optimizer"]])
     _select_setting("offload", _ON_OFF, "Off")
+
+
+def draw_layout_boxes(step: TrainingStep, **options: Any) -> None:
+    """Draw a box for each number of the layout. An empty one shows what was chosen."""
+    for field, value in layout_fields(step.work, step.layout).items():
+        if field in LAYOUT_FIELDS and (field != "ep" or step.resolved.run.is_sparse):
+            RUN.text(field, placeholder=f"{value:,}, assumed", **options)
 
 
 def _select_setting(field: str, names: Mapping[str, str], in_use: str) -> None:

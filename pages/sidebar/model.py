@@ -7,22 +7,22 @@ from costcore.catalog.models import match_preset, preset_rows
 from flopsheet.state.input_modes import without_model_size
 from pages.sidebar.sliders import RUN
 from pages.ui import layout, session
-from pages.ui.inputs import select
+from pages.ui.inputs import Form, select
 
 _DEFAULT_PARAMS = 7e9
 _BY_SIZE, _UNKNOWN_SIZE, _UPLOADED = "by size", "unsized", "own model"
 _PRESET_HELP = "Pick a preset, or type its Hugging Face name, such as Qwen/Qwen3-8B."
 
 
-def select_model(allow_unknown_size: bool) -> None:
+def select_model(form: Form = RUN, allow_unknown_size: bool = False, label: str = "Model") -> None:
     """Draw the Model box."""
     help_text = f"{_PRESET_HELP} To upload a config.json, open 'More about the run'."
-    _select("model", "params", help_text, allow_unknown_size)
+    _select(form, label, "model", "params", help_text, allow_unknown_size)
 
 
 def select_teacher(run: Scenario) -> None:
     """Draw the Teacher box, and a box for its size unless it is a preset."""
-    _select("teacher", "teacher", f"The model to distill from. {_PRESET_HELP}")
+    _select(RUN, "Teacher", "teacher", "teacher", f"The model to distill from. {_PRESET_HELP}")
     if not isinstance(run.teacher, Architecture):
         RUN.text("teacher", label="Teacher's size", help="Its parameter count.", inline=True)
 
@@ -36,13 +36,15 @@ def note_if_approximate(model: Architecture | None) -> None:
         )
 
 
-def _select(field: str, size_field: str, help_text: str, allow_unknown_size: bool = False) -> None:
+def _select(
+    form: Form, label: str, field: str, size_field: str, help_text: str, allow_unknown_size: bool = False
+) -> None:
     """Draw a select box that sets `field` to a preset, or `size_field` to a parameter count."""
     names = {_BY_SIZE: "Any model, by size"}
     if allow_unknown_size:
         names[_UNKNOWN_SIZE] = "Size not known"
     presets = {id_: row["name"] for id_, row in preset_rows().items()}
-    value = getattr(RUN.model, field) or getattr(RUN.model, size_field)
+    value = getattr(form.model, field) or getattr(form.model, size_field)
     current = _BY_SIZE if value else _UNKNOWN_SIZE
     if isinstance(value, Architecture):
         current = next((id_ for id_, name in presets.items() if name == value.name), _UPLOADED)
@@ -52,23 +54,24 @@ def _select(field: str, size_field: str, help_text: str, allow_unknown_size: boo
 
     def on_select(choice: str) -> None:
         """Apply a choice from the list. Changing from a preset to a size keeps its parameter count."""
-        run = session.app_state().run
         if choice == _BY_SIZE:
-            size = getattr(run, field) or getattr(run, size_field) or _DEFAULT_PARAMS
-            RUN.set(**{size_field: display.rounded(getattr(size, "params_total", size))})
+            size = getattr(form.model, field) or getattr(form.model, size_field) or _DEFAULT_PARAMS
+            form.set(**{size_field: display.rounded(getattr(size, "params_total", size))})
         elif choice == _UNKNOWN_SIZE:
-            session.change(run=without_model_size(run))
+            session.change(run=without_model_size(session.app_state().run))
         elif choice != _UPLOADED:
-            RUN.set(**{field: choice})
+            form.set(**{field: choice})
 
     def on_type(text: str) -> None:
         """Apply a typed size or name. Enter sends the text itself, even while the list shows a match."""
         matches = (choice for choice, name in names.items() if text.strip().lower() in name.lower())
         if text.strip()[:1].isdigit():
-            RUN.set(**{size_field: text})
+            form.set(**{size_field: text})
         else:
             on_select(match_preset(text) or next(matches, text))
 
-    select(field.capitalize(), field, names, current, on_select, on_type, help=help_text)
+    select(
+        label, field if form is RUN else form.key(field), names, current, on_select, on_type, help=help_text
+    )
     if isinstance(value, Architecture):
         note_if_approximate(value)

@@ -8,6 +8,7 @@ from costcore import Scenario
 from costcore.base import display
 from costcore.catalog.accelerators import accelerators
 from costcore.catalog.prices import catalog_price
+from costcore.estimator.bill import bill_of
 from costcore.estimator.pricing import on_terms, own_price
 from costcore.estimator.resolved import ResolvedRun, resolve
 from costcore.planning.price_edits import as_own_gpu
@@ -74,7 +75,7 @@ def draw_phone_sliders() -> None:
     parts, run = st.session_state[_PARTS_KEY], session.app_state().run
     if not (parts and browser.is_phone()):
         return
-    sliders = sliders_for(resolve(run))
+    sliders = sliders_for(bill_of(resolve(run)))
     fields = [field for part in parts for field in _SLIDER_FIELDS.get(part, ()) if field in sliders]
     for field in _FIRST_DROPPED_ON_PHONE:
         if field in fields and len(fields) > _MAX_PHONE_SLIDERS:
@@ -87,8 +88,8 @@ def draw_phone_sliders() -> None:
 
 def _draw_controls(parts: Part) -> None:
     run = session.app_state().run
-    resolved = resolve(run)
-    sliders = sliders_for(resolved)
+    bill = bill_of(resolve(run))
+    resolved, sliders = bill.resolved, sliders_for(bill)
     visible = [*sliders, *training_type.extra_fields(run)]
     if Part.SIZE in parts:
         _draw_model_and_data(run, sliders)
@@ -96,7 +97,7 @@ def _draw_controls(parts: Part) -> None:
     if Part.COUNT in parts:
         draw_sliders(sliders, "gpus")
     if Part.SPEED in parts:
-        visible += draw_speed(resolved, sliders)
+        visible += draw_speed(bill, sliders)
     if Part.PRICE in parts:
         draw_sliders(sliders, "price")
         _draw_price_notes(run, resolved)

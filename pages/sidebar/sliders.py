@@ -4,6 +4,7 @@ from typing import Any
 
 from costcore import Scenario
 from costcore.base import display
+from costcore.estimator.bill import Bill
 from costcore.estimator.pricing import own_price
 from costcore.estimator.resolved import ResolvedRun
 from flopsheet.state.input_modes import data_field, equivalent_gpu_hours, input_mode
@@ -23,9 +24,10 @@ _LOWEST_PRICE = 0.1
 Sliders = dict[str, dict[str, Any]]
 
 
-def sliders_for(resolved: ResolvedRun) -> Sliders:
+def sliders_for(bill: Bill) -> Sliders:
     """Return the sliders that apply to this run."""
-    run, mode = resolved.run, input_mode(resolved.run)
+    resolved, run, mfu = bill.resolved, bill.resolved.run, bill.throughput.mfu
+    mode = input_mode(run)
     sliders: Sliders = {
         "gpus": _value_or_assumed(run.gpus, int(resolved.gpus)),
         "price": _price_slider(resolved),
@@ -41,9 +43,12 @@ def sliders_for(resolved: ResolvedRun) -> Sliders:
         sliders["gpu_hours"] = {"shown": hours, "blank": True, "placeholder": f"{display.count(hours)}?"}
     mfu_is_typed = run.stated_speed in ("mfu", "sustained_tflops") and not run.awaits
     # For RL, people know the time of a step and seldom an MFU.
-    if resolved.mfu is not None and (mfu_is_typed or (mode == "size" and not run.kind.generates)):
-        mfu = _value_or_assumed(run.mfu, display.rounded(float(resolved.mfu)))
-        sliders["mfu"] = {"label": "MFU (utilization)", **mfu}
+    if mfu is not None and (mfu_is_typed or (mode == "size" and not run.kind.generates)):
+        typed = None if run.changed_since_measured else run.mfu
+        sliders["mfu"] = {
+            "label": "MFU (utilization)",
+            **_value_or_assumed(typed, display.rounded(float(mfu))),
+        }
     return sliders
 
 

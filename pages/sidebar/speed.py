@@ -1,7 +1,10 @@
-"""The run's speed, where it came from, and the GPU count that it was measured on."""
+"""The run's speed, where it came from, and what it was measured with."""
+
+from functools import partial
 
 from costcore.base import display
-from costcore.estimator.resolved import ResolvedRun
+from costcore.estimator.bill import Bill
+from costcore.estimator.describe import speed_origin
 from flopsheet.state.input_modes import SPEED_FIELDS, input_mode, uses_previous_speed
 from pages.sidebar.details import batch_field, draw_batch_box
 from pages.sidebar.sliders import RUN, Sliders, draw_sliders
@@ -11,9 +14,10 @@ from pages.ui.inputs import button
 _PLACEHOLDER = "Type what you measured"
 
 
-def draw_speed(resolved: ResolvedRun, sliders: Sliders) -> list[str]:
+def draw_speed(bill: Bill, sliders: Sliders) -> list[str]:
     """Draw the speed's controls, and return any other fields that they include."""
-    run, mode, other_fields = resolved.run, input_mode(resolved.run), []
+    resolved, run = bill.resolved, bill.resolved.run
+    mode, other_fields = input_mode(run), []
     # Seconds per step mean nothing without the size of a step.
     if mode == "steps" and not run.kind.generates:
         draw_batch_box(resolved, "" if run.steps else "Required, to count the steps")
@@ -22,9 +26,9 @@ def draw_speed(resolved: ResolvedRun, sliders: Sliders) -> list[str]:
     if "mfu" in sliders:
         draw_sliders(sliders, "mfu")
     elif mode == "steps":
-        RUN.text("seconds_per_step", apply=_set_speed, placeholder=_step_time_placeholder(resolved))
+        RUN.text("seconds_per_step", apply=_set_speed, placeholder=_step_time_placeholder(bill))
     elif mode == "size" and run.kind.generates:
-        RUN.text("seconds_per_step", placeholder=_step_time_placeholder(resolved))
+        RUN.text("seconds_per_step", placeholder=_step_time_placeholder(bill))
     elif mode in ("tokens", "samples"):
         field = str(SPEED_FIELDS[mode])
         RUN.text(
@@ -34,15 +38,14 @@ def draw_speed(resolved: ResolvedRun, sliders: Sliders) -> list[str]:
         RUN.text(
             "measured_on",
             label="Measured on (GPUs)",
-            placeholder=f"{int(resolved.gpus):,}, as now",
+            placeholder=f"{int(resolved.pinned_gpus):,}, assumed",
             inline=True,
         )
 
-    layout.caption(_describe_origin(resolved, "mfu" in sliders))
-    if run.speed_is_carried or run.changed_since_measured:
-        _reset_button("It was measured on this run", "measured_here", "measured_with")
-    elif "mfu" in sliders and run.stated_speed:
-        _reset_button("Use the fitted MFU", "fitted", run.stated_speed)
+    layout.caption(_describe_origin(bill, "mfu" in sliders))
+    if "mfu" in sliders and run.stated_speed:
+        clear = partial(RUN.set, **{run.stated_speed: None})
+        button("Use the modeled MFU", "fitted", clear, type="tertiary", icon=":material/undo:")
     return other_fields
 
 
@@ -50,23 +53,17 @@ def _set_speed(typed: str | None) -> None:
     session.use(session.app_state().with_speed(typed))
 
 
-def _step_time_placeholder(resolved: ResolvedRun) -> str:
-    if resolved.run.stated_speed or not resolved.pace or resolved.batch_tokens is None:
+def _step_time_placeholder(bill: Bill) -> str:
+    if bill.resolved.run.stated_speed or not bill.step:
         return _PLACEHOLDER
-    seconds = (
-        resolved.pace.seconds(resolved.gpus) * resolved.correction * resolved.batch_tokens / resolved.gpus
-    )
-    return f"{display.number(float(seconds))}, assumed. Type yours"
+    return f"{display.number(float(bill.step.seconds * bill.throughput.correction))}, assumed. Type yours"
 
 
-def _describe_origin(resolved: ResolvedRun, has_mfu_slider: bool) -> str:
-    mfu = resolved.mfu is not None and f"an MFU of {display.percent(float(resolved.mfu))}"
-    if resolved.run.awaits:
-        return f"Not given yet. Until then, {mfu or 'the speed'} is {resolved.speed_origin}."
+def _describe_origin(bill: Bill, has_mfu_slider: bool) -> str:
+    origin = speed_origin(bill.resolved)
+    mfu = bill.throughput.mfu is not None and f"an MFU of {display.percent(float(bill.throughput.mfu))}"
+    if bill.resolved.run.awaits:
+        return f"Not given yet. Until then, {mfu or 'the speed'} is {origin}."
     if mfu and not has_mfu_slider:
-        return f"{resolved.speed_origin.sentence} That is {mfu}."
-    return resolved.speed_origin.sentence
-
-
-def _reset_button(label: str, key: str, field: str) -> None:
-    button(label, key, lambda: RUN.set(**{field: None}), type="tertiary", icon=":material/undo:")
+        return f"{origin.sentence} That is {mfu}."
+    return origin.sentence

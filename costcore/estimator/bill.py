@@ -1,0 +1,63 @@
+"""From a resolved run to its GPU-hours. One run, a chart and a search all take this path."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+from costcore.estimator import overheads, uncertainty
+from costcore.estimator.resolved import ResolvedRun
+from costcore.estimator.scenario import Scenario
+from costcore.estimator.step import TrainingStep, model_step
+from costcore.estimator.throughput import Throughput, throughput_of
+from costcore.formulas import Numbers
+
+
+@dataclass(frozen=True, eq=False)
+class Bill:
+    """A run's GPU-hours, and everything that they were derived from. Any number may be an array."""
+
+    resolved: ResolvedRun
+    step: TrainingStep | None  # None if the run's FLOPs are unknown
+    throughput: Throughput
+    factors: dict[str, Numbers]  # the multiplier of each overhead
+
+    @property
+    def sized_step(self) -> TrainingStep | None:
+        """The step if the model's size is known, so that its layout and memory mean something."""
+        return self.step if self.resolved.shape else None
+
+    @cached_property
+    def likely_gpu_hours(self) -> Numbers:
+        """The textbook GPU-hours times every overhead."""
+        return math.prod(self.factors.values(), start=self.throughput.textbook_gpu_hours)
+
+    @cached_property
+    def range_factors(self) -> tuple[Numbers, Numbers]:
+        """The ends of the 80% range, as multiples of the likely GPU-hours."""
+        return uncertainty.range_factors(self.resolved, self.step, self.throughput, self.factors)
+
+    @property
+    def checkpointing(self) -> overheads.Checkpointing | None:
+        """The checkpoint schedule, or None if the user's own figures replace it."""
+        if not overheads.is_modeled(self.resolved, "restarts"):
+            return None
+        gpu_hours = (
+            self.throughput.textbook_gpu_hours * self.factors["attention"] * self.factors["communication"]
+        )
+        return overheads.checkpointing(self.resolved, gpu_hours / self.resolved.gpus)
+
+    def repriced(self, run: Scenario) -> Self:
+        """Return the bill of a run that differs only in its price and interruptions, and so has the same speed."""
+        resolved = replace(self.resolved, run=run)
+        return replace(self, resolved=resolved, factors=overheads.factors(resolved, self.throughput))
+
+
+def bill_of(resolved: ResolvedRun) -> Bill:
+    """Return the run's GPU-hours."""
+    # 1. Take or choose a layout, which gives the memory and the time of one step.
+    step = model_step(resolved)
+    # 2. Take the speed from that step, or rescale the user's own speed with it.
+    throughput = throughput_of(resolved, step)
+    # 3. Add what a whole run loses.
+    return Bill(resolved, step, throughput, overheads.factors(resolved, throughput))
