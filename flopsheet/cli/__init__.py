@@ -20,6 +20,7 @@ from flopsheet.requests import RejectedError
 COMMANDS = {
     "estimate": "estimate the cost of one run",
     "model": "count a model's parameters and FLOPs",
+    "layouts": "list the parallel layouts that fit, fastest first",
     "cheapest": "find the cheapest plan that meets a deadline",
     "capacity": "compare spot with on-demand",
     "sweep": "estimate the cost of a sweep; exits 1 when it is over budget",

@@ -1,0 +1,22 @@
+"""Sentences about a run's parallel layouts."""
+
+from collections.abc import Sequence
+
+from costcore.base import display
+from costcore.estimator import Estimate
+from costcore.estimator.layouts import USABLE_MEMORY
+from costcore.planning.layout_search import LayoutOption
+
+
+def describe_layouts(result: Estimate, options: Sequence[LayoutOption]) -> str:
+    """Return the fastest layout with its time and cost, or what to try if there is none."""
+    if not options:
+        return (
+            f"No layout on {result.hardware} stays within {USABLE_MEMORY:.0%} of the memory and gives every rank a "
+            "sequence. Change the GPU count, the batch or the settings that you stated."
+        )
+    fastest = options[0]
+    return (
+        f"The fastest layout on {result.hardware} is {fastest.name}: "
+        f"{display.duration(fastest.wall_hours)} and {display.usd(fastest.cost_usd)}."
+    )
