@@ -22,6 +22,7 @@ from flopsheet.prices.price_list import PriceList
 from flopsheet.state import examples
 from pages.gpus import live
 from pages.gpus.charts import format_day_price
+from pages.gpus.layout_tab import show_layout
 from pages.shared import price_lists
 from pages.shared.live_panel import LivePanel, show_time_if_unpriced
 from pages.shared.spot_terms import SpotForm
@@ -210,5 +211,5 @@ def _show_limits(search: Search) -> None:
 
 layout.title("What does speed cost?")
 layout.tabs(
-    "gpus", {"More of this GPU": show_tradeoff, "The cheapest plan": show_search}
+    "gpus", {"More of this GPU": show_tradeoff, "The cheapest plan": show_search, "Layout": show_layout}
 )
