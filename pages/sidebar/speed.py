@@ -7,6 +7,7 @@ from costcore.estimator.bill import Bill
 from costcore.estimator.describe import speed_origin
 from flopsheet.state.input_modes import SPEED_FIELDS, input_mode, uses_previous_speed
 from pages.sidebar.details import batch_field, draw_batch_box
+from pages.sidebar.measurement import draw_conditions
 from pages.sidebar.sliders import RUN, Sliders, draw_sliders
 from pages.ui import layout, session
 from pages.ui.inputs import button
@@ -43,6 +44,8 @@ def draw_speed(bill: Bill, sliders: Sliders) -> list[str]:
         )
 
     layout.caption(_describe_origin(bill, "mfu" in sliders))
+    if run.measured_with:
+        draw_conditions(run, run.measured_with)
     if "mfu" in sliders and run.stated_speed:
         clear = partial(RUN.set, **{run.stated_speed: None})
         button("Use the modeled MFU", "fitted", clear, type="tertiary", icon=":material/undo:")
