@@ -1,5 +1,6 @@
 """GPUs and other accelerators, with dense peaks."""
 
+import math
 import re
 from dataclasses import dataclass
 from functools import cache
@@ -90,6 +91,14 @@ class Accelerator:
     def node_size(self) -> int:
         """The number of GPUs in one node."""
         return int(self.gpus_per_node or _ASSUMED_NODE_SIZE[self.kind])
+
+    @property
+    def largest_cluster(self) -> float:
+        """The most GPUs that can be rented with a network fit for training.
+
+        Assumption: PCIe and consumer cards, and those sold one to a machine, come only as single machines.
+        """
+        return self.node_size if self.kind in ("pcie", "consumer") or self.node_size == 1 else math.inf
 
     @property
     def links(self) -> tuple[float, float, float]:

@@ -64,6 +64,8 @@ class RunFields(Conditions, Document):
 
     # On how many GPUs, and at what price
     gpus: Annotated[int | None, GPUS] = None
+    # Without a count, the run gets enough GPUs to take about this many hours. The opening example has it.
+    sized_for_hours: Annotated[float | None, Field(gt=0)] = None
     price: Annotated[float | None, PRICE] = None
     spot: bool | None = None  # by default, a run is on spot if it is given an interruption rate
     on_demand_quote: Quote | None = None

@@ -23,6 +23,8 @@ from costcore.formulas import Numbers, flops, memory
 
 # Assumption: without a GPU count, a run gets enough nodes for its state to take at most this share of their memory.
 STATE_SHARE = 1 / 3
+# Assumptions for a run that is sized for a duration.
+SIZING_MFU, LARGEST_SIZED_RUN = 0.4, 16_384
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,6 +164,12 @@ class ResolvedRun:
         has_reference = self.run.kind.passes(Phase.SCORE) and self.run.method == "full"
         return 2.0 * shape.total if has_reference else 0.0
 
+    def _state_bytes(self, shape: Shape) -> Numbers:
+        run = self.run
+        per_trained = 0.0 if run.offload == "on" else 2.0 + memory.OPTIMIZER_BYTES[run.optimizer or "adamw"]
+        trained = shape.total * self.trained_share(shape) * run.kind.passes(Phase.TRAIN)
+        return self.weight_bytes(shape) + self.frozen_model_bytes(shape) + per_trained * trained
+
     # Hardware and price
 
     @property
@@ -181,21 +189,26 @@ class ResolvedRun:
 
     @cached_property
     def gpus(self) -> Numbers:
-        """The GPU count: as stated, or else one node, doubled until the model's state leaves room."""
+        """The GPU count: as stated, or else one node, doubled until the model's state leaves room.
+
+        A run that is sized for a duration starts from one GPU, and also doubles until it is that fast.
+        """
         run, shape = self.run, self.shape
         gpus: Numbers | None = self.stated("gpus")
         if gpus is not None:
             return gpus
-        smallest = float(np.lcm(self.card.node_size, run.gpu_multiple))
-        if shape is None:
-            return smallest
-        per_trained = 0.0 if run.offload == "on" else 2.0 + memory.OPTIMIZER_BYTES[run.optimizer or "adamw"]
-        trained = shape.total * self.trained_share(shape) * run.kind.passes(Phase.TRAIN)
-        state = self.weight_bytes(shape) + self.frozen_model_bytes(shape) + per_trained * trained
-        doublings = np.ceil(np.log2(state / (STATE_SHARE * self.card.memory_bytes * smallest)))
-        count: Numbers = smallest * np.exp2(
-            np.clip(doublings, 0.0, max(np.log2(MAX_GPUS / smallest) // 1, 0.0))
+        needed: Numbers
+        smallest, needed = float(np.lcm(self.card.node_size, run.gpu_multiple)), 1.0
+        if run.sized_for_hours and self.flops is not None:
+            smallest = float(run.gpu_multiple)
+            needed = flops.gpu_hours(self.flops, self.peak_flops_per_s, SIZING_MFU) / run.sized_for_hours
+            needed = np.minimum(needed, min(LARGEST_SIZED_RUN, self.card.largest_cluster))
+        if shape:
+            needed = np.maximum(needed, self._state_bytes(shape) / (STATE_SHARE * self.card.memory_bytes))
+        doublings = np.clip(
+            np.ceil(np.log2(needed / smallest)), 0.0, max(np.log2(MAX_GPUS / smallest) // 1, 0.0)
         )
+        count: Numbers = smallest * np.exp2(doublings)
         return count
 
     @cached_property

@@ -11,7 +11,6 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from costcore.catalog.accelerators import Accelerator
 from costcore.estimator import GridEstimate, estimate_grid
 from costcore.estimator.degrees import cluster_sizes
 from costcore.estimator.layouts import TIGHT_MEMORY
@@ -22,14 +21,6 @@ from costcore.planning import odds
 MAX_GPUS_SEARCHED = 131_072
 
 Mask = NDArray[np.bool_]
-
-
-def largest_cluster(card: Accelerator) -> float:
-    """Return the most GPUs of this type that can be rented with a network fit for training.
-
-    Assumption: PCIe and consumer cards, and those sold one to a machine, come only as single machines.
-    """
-    return card.node_size if card.kind in ("pcie", "consumer") or card.node_size == 1 else np.inf
 
 
 @dataclass(frozen=True)
@@ -68,10 +59,10 @@ class Counts:
         step = self.grid.bill.sized_step
         return self.fits & ~step.has_idle_ranks if step else self.fits
 
-    @property
+    @cached_property
     def launchable(self) -> Mask:
         """Whether each count runs and can be rented."""
-        return self.runs & (self.gpus <= largest_cluster(self.grid.bill.resolved.card))
+        return self.runs & (self.gpus <= self.grid.bill.resolved.card.largest_cluster)
 
     def on_time(self, deadline_hours: float, confidence: float) -> Mask:
         """Return whether each count meets the deadline with this confidence."""

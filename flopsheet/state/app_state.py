@@ -25,7 +25,7 @@ from flopsheet.state.budget_view import BudgetView
 from flopsheet.state.example_runs import default_run
 from flopsheet.state.input_modes import InputMode, input_mode, with_mode_speed
 from flopsheet.state.practice_settings import Practice
-from flopsheet.state.saved_runs import SavedRun, is_example, save_run, with_first_speed
+from flopsheet.state.saved_runs import SavedRun, after_edit, is_example, save_run
 from flopsheet.tracking.inputs import TrackInputs
 
 FIRST_SWEEP = Sweep(
@@ -81,7 +81,7 @@ class AppState(Inputs):
         """Return a changed copy. With `replaces_run`, the open run is first saved under its training type."""
         if not replaces_run:
             if isinstance(changes.get("run"), Scenario):
-                changes["run"] = with_first_speed(self.run, changes["run"])
+                changes["run"] = after_edit(self.run, changes["run"])
             return super().edit(**changes)
         edited = super().edit(**changes)
         saved_runs = save_run(self.other_kinds, self._open_run, SavedRun(run=edited.run))

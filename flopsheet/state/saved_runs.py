@@ -13,6 +13,7 @@ from costcore.base.documents import Inputs
 from costcore.base.errors import InputError
 from costcore.estimator.conditions import MODEL_FIELDS
 from costcore.estimator.pricing import with_price
+from costcore.estimator.resolved import resolve
 from costcore.estimator.scenario import Scenario
 from costcore.estimator.throughput import check_speed
 from flopsheet.state.example_runs import EXAMPLE_RUNS, default_run
@@ -83,13 +84,24 @@ def is_example(run: Scenario) -> bool:
     return any(with_price(with_history_from(run, example)) == with_price(run) for example in examples)
 
 
-def with_first_speed(before: Scenario, run: Scenario) -> Scenario:
-    """Return an edited run. If the edit typed a speed over an untouched example, it belongs to the next model.
+def after_edit(before: Scenario, run: Scenario) -> Scenario:
+    """Return an edited run, with what only the run before the edit can tell."""
+    if run.measured_with and not (before.stated_speed or run.changed_since_measured):
+        run = _with_first_speed(before, run)
+    if run.sized_for_hours and not run.gpus and resolve(run).flops is None:
+        # Without FLOPs the count cannot follow the run, so it stays.
+        return run.edit(gpus=int(resolve(before).gpus))
+    return run
+
+
+def _with_first_speed(before: Scenario, run: Scenario) -> Scenario:
+    """Return the run. A speed that was typed over an untouched example belongs to the next model.
 
     A speed that is impossible for the example's model shows that the model is another, so that is removed.
     """
-    if not run.measured_with or before.stated_speed or run.changed_since_measured:
-        return run
+    if not (run.measured_on or run.speedups):
+        # An assumed count follows the run, and a measurement must not.
+        run = run.edit(measured_on=int(resolve(run).gpus))
     example = default_run(before.kind)
     if before.params != example.params or example not in examples_with_same_data(before.edit(awaits=None)):
         return run

@@ -8,7 +8,6 @@ from costcore.estimator.describe import layout_name, layout_origin
 from costcore.planning.cheapest import cheapest_plans
 from costcore.planning.generation import generation_wait
 from costcore.planning.plans import Plan, Plans
-from costcore.planning.recommendation import largest_cluster
 from costcore.planning.tradeoff import Tradeoff, tradeoff
 from flopsheet.advice.generation import describe_wait
 from flopsheet.advice.planning import describe_left_out, describe_plans
@@ -53,7 +52,7 @@ def _describe_tradeoff(trade: Tradeoff) -> str:
         return f"{current} The run does not fit in memory on any count of this GPU, so none is recommended."
     if on_time is None:
         counts = "No count"
-        if largest_cluster(card) == card.node_size:
+        if card.largest_cluster == card.node_size:
             counts = f"This GPU is rented one machine at a time, and no count up to {card.node_size}"
         answer = f"{current} {counts} finishes in {deadline}"
         if fastest is None:
@@ -106,8 +105,8 @@ def cheapest_view(app_state: AppState) -> LiveView[Plans]:
     """Return the view of the cheapest GPU type, count and capacity for the deadline."""
     plans = cheapest_plans(app_state.run, app_state.search)
     metrics, note, wait = [], "", None
-    if plans.left_out:
-        note = describe_left_out(plans, plans.left_out[0])
+    if plans.plans and plans.plans[0] is not plans.best:
+        note = describe_left_out(plans, plans.plans[0])
     if plans.best:
         metrics = _plan_metrics(plans, plans.best)
     if plans.best and app_state.run.kind.generates:

@@ -103,6 +103,10 @@ def _hardware(resolved: ResolvedRun) -> Iterator[Step]:
         resolved.precision, source=Origin(Source.TYPED, "your choice") if run.precision else assumed()
     )
     rule = assumed(f"one node, doubled until the model's state takes at most {STATE_SHARE:.0%} of the memory")
+    if run.sized_for_hours:
+        rule = assumed(
+            f"a power of two that fits, and takes about {display.duration(run.sized_for_hours)} or less"
+        )
     yield Key.GPUS.step(display.plural(float(resolved.gpus), "GPU"), source=TYPED if run.gpus else rule)
     if resolved.price_origin:
         yield Key.PRICE.step(f"${n(resolved.required_price())} per GPU-hour", source=resolved.price_origin)
