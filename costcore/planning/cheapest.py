@@ -7,7 +7,7 @@ import numpy as np
 
 from costcore.base.display import rate
 from costcore.base.origin import Origin, Source
-from costcore.catalog.accelerators import accelerators
+from costcore.catalog.accelerators import Accelerator, accelerators
 from costcore.catalog.offers import Offer, Terms, listed_prices
 from costcore.catalog.prices import catalog_price
 from costcore.estimator import uncertainty
@@ -16,9 +16,10 @@ from costcore.estimator.pricing import known_quote, on_terms
 from costcore.estimator.records import YOUR_PRICE, Quote
 from costcore.estimator.resolved import ResolvedRun, resolve
 from costcore.estimator.scenario import OTHER_TERMS, Scenario
+from costcore.formulas import flops
 from costcore.planning import odds
 from costcore.planning.plans import Limit, Plan, Plans
-from costcore.planning.recommendation import Counts
+from costcore.planning.recommendation import Counts, Mask
 from costcore.planning.search import TERMS, Search
 
 # A GPU's price, and a note on its lowest offer.
@@ -28,11 +29,17 @@ _Price = tuple[Quote, str]
 class _Option:
     """One GPU type on one kind of capacity, priced at every count."""
 
-    def __init__(self, run: Scenario, counts: Counts, deadline_hours: float, price: _Price) -> None:
+    def __init__(self, run: Scenario, counts: Counts, search: Search, price: _Price) -> None:
         self.run, self.counts, self.grid = run, counts, counts.grid
         self.quote, self.cheapest_offer = price
-        self.margin = odds.deadline_margin(self.grid, deadline_hours)
+        self.margin = odds.deadline_margin(self.grid, search.deadline)
+        self.on_time = self.margin >= odds.margin_needed(search.confidence)
         self.launchable = np.flatnonzero(counts.launchable)
+
+    def cheapest(self, allowed: Mask) -> Plan | None:
+        """Return the cheapest on-time plan among the allowed counts, or None."""
+        index = self.counts.cheapest(allowed & self.on_time)
+        return None if index is None else self.plan(index)
 
     def plan(self, index: int) -> Plan:
         """Return the plan for the count at this index."""
@@ -64,16 +71,12 @@ class _Option:
 def cheapest_plans(run: Scenario, search: Search) -> Plans:
     """Return the cheapest on-time plan for each GPU type and capacity, or else the limit that rules them out."""
     resolved = resolve(run)
-    options = list(_options(resolved, search))
-    plans, unrentable, margin_needed = [], [], odds.margin_needed(search.confidence)
-    for option in options:
-        on_time = option.margin >= margin_needed
-        index = option.counts.cheapest(option.counts.launchable & on_time)
-        if index is not None:
-            plans.append(option.plan(index))
-        elif (index := option.counts.cheapest(option.counts.runs & on_time)) is not None:
-            unrentable.append(option.plan(index))
-    plans.sort(key=lambda plan: plan.cost_usd)
+    cards = _cards(resolved, search)
+    # A single machine that is too slow even at its peak gives no plan, unless nothing else is allowed.
+    in_reach = [card for card in cards if not _is_out_of_reach(resolved, card, search.deadline)]
+    options = list(_options(resolved, search, in_reach)) or list(_options(resolved, search, cards))
+    found = (option.cheapest(option.counts.launchable) for option in options)
+    plans = sorted(filter(None, found), key=lambda plan: plan.cost_usd)
 
     nearest, usable = None, [option for option in options if option.launchable.size]
     limit: Limit | None = None
@@ -86,26 +89,53 @@ def cheapest_plans(run: Scenario, search: Search) -> Plans:
         nearest, limit = best.plan(best.launchable[best.margin[best.launchable].argmax()]), "deadline"
         if nearest.wall_hours <= search.deadline:
             limit = "confidence"
-        elif unrentable:
+        elif any(option.cheapest(option.counts.runs) for option in options):
             limit = "network"
         elif nearest.gpus == best.counts.gpus[-1]:
             limit = "max_gpus"
     searched = [option.run for option in options]
-    return Plans(resolved, search, searched, plans, unrentable, _frontier(usable), nearest, limit)
+    return Plans(resolved, search, searched, plans, _frontier(usable), nearest, limit)
 
 
-def _options(resolved: ResolvedRun, search: Search) -> Iterator[_Option]:
+def left_out(plans: Plans) -> list[Plan]:
+    """Return the on-time plans that cost less than the recommended one, cheapest first, even if they cannot be rented."""
+    single_machines = [card for card in _cards(plans.resolved, plans.search) if card.largest_cluster < np.inf]
+    options = _options(plans.resolved, plans.search, single_machines)
+    on_any_count = filter(None, (option.cheapest(option.counts.runs) for option in options))
+    unrentable = [plan for plan in on_any_count if not plan.can_be_rented]
+    limit = plans.ranked[0].cost_usd if plans.plans else np.inf
+    return sorted(
+        (plan for plan in plans.plans + unrentable if plan.cost_usd < limit), key=lambda plan: plan.cost_usd
+    )
+
+
+def _cards(resolved: ResolvedRun, search: Search) -> list[Accelerator]:
+    """Return the GPU types to search. Without FLOPs, a speed says nothing about other types."""
+    run = resolved.run
+    cards = {run.gpu: run.card}
+    if not search.only_this_gpu and resolved.flops_per_item is not None:
+        cards = accelerators() | cards
+    return [
+        card
+        for card in cards.values()
+        if (run.precision in (None, *card.precisions))
+        and (card.vendor in search.vendors or not search.vendors)
+    ]
+
+
+def _is_out_of_reach(resolved: ResolvedRun, card: Accelerator, deadline_hours: float) -> bool:
+    gpu_hours = flops.gpu_hours(
+        resolved.flops or 0.0, card.peak_tflops * 1e12, card.highest_mfu(resolved.precision)
+    )
+    return bool(gpu_hours / card.largest_cluster > deadline_hours)
+
+
+def _options(resolved: ResolvedRun, search: Search, cards: list[Accelerator]) -> Iterator[_Option]:
     run = with_pin(resolved.run)
     # On other GPUs, a speed keeps its ratio to the modeled one.
     portable_run = with_conditions(run)
-    gpus = {run.gpu: run.card}
-    if not search.only_this_gpu and resolved.flops_per_item is not None:
-        gpus = accelerators() | gpus
     offers = search.allowed_offers()
-    for gpu in gpus.values():
-        lacks_precision = run.precision and run.precision not in gpu.precisions
-        if lacks_precision or (search.vendors and gpu.vendor not in search.vendors):
-            continue
+    for gpu in cards:
         counts = None
         for terms in TERMS[search.capacity]:
             price = _price(run, search, offers, gpu.id, terms)
@@ -123,12 +153,14 @@ def _options(resolved: ResolvedRun, search: Search) -> Iterator[_Option]:
                 base = on_terms(run, terms)
             else:
                 # Prices that were typed for the run's own GPU stay with that GPU.
-                base, changes[f"{OTHER_TERMS[terms]}_quote"] = portable_run, None
-            priced = base.edit(**changes, gpus=None)
+                base = portable_run
+                changes |= dict.fromkeys(("peak_tflops", "memory_gb", f"{OTHER_TERMS[terms]}_quote"))
+            # Validation would take a fifth of the search. `Plan.run` validates the plans that are used.
+            priced = base.model_copy(update=changes)
             # Spot and on-demand differ only in their price and interruptions, so they share the step model's work.
             counts = counts.repriced(priced) if counts else Counts.of(priced, search.max_gpus)
             if counts.gpus[0] <= search.max_gpus:
-                yield _Option(priced, counts, search.deadline, price)
+                yield _Option(priced, counts, search, price)
 
 
 def _price(run: Scenario, search: Search, offers: list[Offer], gpu: str, terms: Terms) -> _Price | None:

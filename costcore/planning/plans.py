@@ -1,9 +1,7 @@
 """The result of a search for the cheapest plan, and which plan to recommend."""
 
-import math
 from dataclasses import dataclass, field
 from functools import cached_property
-from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from costcore.base.origin import Origin
@@ -43,6 +41,11 @@ class Plan:
         """The scenario whose estimate is this plan."""
         return self.base.edit(gpus=self.gpus)
 
+    @property
+    def can_be_rented(self) -> bool:
+        """Whether this many GPUs of the type come with a network for training."""
+        return self.gpus <= self.base.card.largest_cluster
+
     def is_in_use_by(self, run: Scenario) -> bool:
         """Return whether the run already has this plan's hardware, price and interruption rate."""
         resolved = resolve(run)
@@ -68,9 +71,6 @@ class Plans:
     search: Search
     searched: list[Scenario]  # the run on each GPU type and capacity that has a price
     plans: list[Plan]  # the cheapest on-time count of each of those, cheapest first
-    unrentable: list[
-        Plan
-    ]  # the same for those that are on time only on more GPUs than can be rented together
     frontier: list[Plan]  # plans that no other beats on both time and cost, fastest first
     nearest: Plan | None  # if no plan is on time, the one with the best chance
     limit: Limit | None
@@ -101,12 +101,3 @@ class Plans:
     def alternative(self) -> Plan | None:
         """The best plan on the other kind of capacity."""
         return next((plan for plan in self.ranked if plan.capacity != self.ranked[0].capacity), None)
-
-    @property
-    def left_out(self) -> list[Plan]:
-        """The on-time plans that cost less than the recommended one, cheapest first."""
-        limit = self.ranked[0].cost_usd if self.plans else math.inf
-        return sorted(
-            (plan for plan in self.plans + self.unrentable if plan.cost_usd < limit),
-            key=attrgetter("cost_usd"),
-        )

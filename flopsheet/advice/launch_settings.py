@@ -1,4 +1,7 @@
-"""The settings that launch a run's layout in torchtitan, Megatron-LM, and accelerate or DeepSpeed."""
+"""The settings that launch a run's layout in torchtitan, Megatron-LM, and accelerate or DeepSpeed.
+
+The keys are those of torchtitan 0.2.2, Megatron Core 0.16 and accelerate 1.16.
+"""
 
 import json
 import math
@@ -56,6 +59,8 @@ def _torchtitan(layout: dict[str, int], recompute: str) -> LaunchSettings:
         "parallelism": parallelism,
         "activation_checkpoint": {"mode": {"off": "none", "on": "full"}.get(recompute, recompute)},
     }
+    if recompute == "selective":
+        sections["activation_checkpoint"]["selective_ac_option"] = "op"
     text = "\n\n".join(
         "\n".join([f"[{section}]", *(f"{key} = {json.dumps(value)}" for key, value in values.items())])
         for section, values in sections.items()
@@ -75,8 +80,6 @@ def _megatron(layout: dict[str, int], recompute: str) -> LaunchSettings:
         f"--seq-length {layout['seq_len']}",
         f"--micro-batch-size {layout['micro_batch']} --global-batch-size {layout['batch']}",
     ]
-    if layout["chunks"] > 1:
-        flags.append(f"--num-virtual-stages-per-pipeline-rank {layout['chunks']}")
     if layout["zero"]:
         flags.append("--use-distributed-optimizer")
     if layout["zero"] > 1:
@@ -86,7 +89,16 @@ def _megatron(layout: dict[str, int], recompute: str) -> LaunchSettings:
         flags.append("--recompute-granularity full --recompute-method uniform --recompute-num-layers 1")
     elif recompute == "selective":
         flags.append("--recompute-granularity selective")
-    return LaunchSettings("Megatron-LM", "bash", " \\\n".join(flags))
+    notes = []
+    if recompute == "selective":
+        notes.append(
+            "Its selective recomputation saves less than is assumed here: add --recompute-modules if need be."
+        )
+    if layout["chunks"] > 1:
+        notes.append(
+            f"The estimate assumes an interleaved schedule, with {layout['chunks']} virtual stages per GPU."
+        )
+    return LaunchSettings("Megatron-LM", "bash", " \\\n".join(flags), " ".join(notes))
 
 
 def _deepspeed(layout: dict[str, int], offloads: bool, precision: str, recompute: str) -> LaunchSettings:

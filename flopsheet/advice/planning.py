@@ -56,7 +56,7 @@ def describe_plans(plans: Plans) -> str:
     summary = f"{plan_label(best)}: {display.usd(best.cost_usd)}, likely {display.duration(best.wall_hours)}"
     if plans.limit:
         return f"No plan finishes in {goal}. {describe_limit(plans)} The nearest is {summary}."
-    adjective = "recommended" if plans.left_out else "cheapest"
+    adjective = "cheapest" if best is plans.plans[0] else "recommended"
     sentence = f"The {adjective} way to finish in {goal} is {summary}."
     if _caveats(best):
         sentence += f" Check it first: {display.listing(_caveats(best))}."
@@ -81,7 +81,7 @@ def describe_limit(plans: Plans) -> str | None:
 def reason_left_out(plans: Plans, plan: Plan) -> str:
     """Return why a cheaper plan is not the recommended one."""
     card = plan.base.card
-    if plan in plans.unrentable:
+    if not plan.can_be_rented:
         return f"the {card.name} is rented one machine ({display.plural(card.node_size, 'GPU')}) at a time"
     reasons = (
         _TIGHT_MEMORY,

@@ -8,7 +8,7 @@ from costcore.base import display
 from costcore.base.errors import InputError
 from costcore.base.origin import Origin
 from costcore.estimator import estimate
-from costcore.planning.cheapest import cheapest_plans
+from costcore.planning.cheapest import cheapest_plans, left_out
 from costcore.planning.generation import generation_wait
 from costcore.planning.plans import Plan
 from costcore.planning.search import Search
@@ -73,14 +73,13 @@ def answer(args: argparse.Namespace) -> Answer:
         )
     shown = [*plans.ranked[:_PLANS_PRINTED], plans.alternative]
     rows = format_columns([_row(plan) for plan in plans.ranked if plan in shown])
-    left_out = [planning.describe_left_out(plans, plan) for plan in plans.left_out]
-    lines = [planning.describe_plans(plans), *rows, *left_out, *notes]
+    cheaper = left_out(plans)
+    reasons = [planning.describe_left_out(plans, plan) for plan in cheaper]
+    lines = [planning.describe_plans(plans), *rows, *reasons, *notes]
     fields = {
         "plans": [_as_json(plan) for plan in plans.plans],
         "recommended": next(map(_as_json, plans.ranked), None),
-        "left_out": [
-            _as_json(plan) | {"reason": planning.reason_left_out(plans, plan)} for plan in plans.left_out
-        ],
+        "left_out": [_as_json(plan) | {"reason": planning.reason_left_out(plans, plan)} for plan in cheaper],
         "nearest": plans.nearest and _as_json(plans.nearest),
         "binding_limit": planning.describe_limit(plans),
         "notes": notes,

@@ -12,6 +12,7 @@ from costcore.base.display import chance, duration, percent, plural, precise, ra
 from costcore.estimator.cautions import MOSTLY_WASTED, Caution
 from costcore.estimator.moving import on_gpus
 from costcore.estimator.records import YOUR_PRICE
+from costcore.planning.cheapest import left_out
 from costcore.planning.generation import generation_wait
 from costcore.planning.plans import Plan, Plans
 from costcore.planning.search import VENDORS, Search
@@ -142,10 +143,11 @@ def _show_results(panel: LivePanel[Plans]) -> None:
     _show_plans(shown, 0)
     if others:
         layout.expander("The other plans", lambda: _show_plans(others, len(shown)))
-    if plans.left_out:
-        layout.expander(
-            "Cheaper plans that are not recommended", lambda: _show_left_out(plans), expanded=True
-        )
+    cheaper = left_out(plans)
+    if cheaper:
+        layout.heading("Cheaper, but not recommended")
+        rows = [(plan_label(plan), usd(plan.cost_usd), reason_left_out(plans, plan)) for plan in cheaper]
+        layout.text_table(("Plan", "Likely cost", "Why not"), rows)
     on_time = chance_step(best.wall_hours, plans.search.deadline, best.on_time_probability)
     layout.show_calculation([on_time, *estimate(best.run).working])
 
@@ -175,11 +177,6 @@ def _show_plans(plans: list[Plan], first_index: int) -> None:
                 disabled=is_in_use,
                 icon=":material/check:",
             )
-
-
-def _show_left_out(plans: Plans) -> None:
-    rows = [(plan_label(plan), usd(plan.cost_usd), reason_left_out(plans, plan)) for plan in plans.left_out]
-    layout.text_table(("Plan", "Likely cost", "Why not"), rows)
 
 
 def _use_price_list(price_list: PriceList, file_name: str) -> None:

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from pages.ui.charts.canvas import DEFAULT_VIEWPORT
 from costcore import Estimate
 from costcore.base import display
 from costcore.base.display import GIB
 from flopsheet.advice.breakdown import memory_parts
 from pages.ui.charts import BLUE, RED, Canvas, Chart, ChartAxis, Viewport, faint, row_axis
+from pages.ui.charts.canvas import DEFAULT_VIEWPORT
 
 
 def memory_chart(result: Estimate, viewport: Viewport = DEFAULT_VIEWPORT) -> Chart:
