@@ -98,7 +98,7 @@ def cheapest_plans(run: Scenario, search: Search) -> Plans:
 
 
 def left_out(plans: Plans) -> list[Plan]:
-    """Return the on-time plans that cost less than the recommended one, cheapest first, even if they cannot be rented."""
+    """Return the on-time plans that cost less than the recommended one, cheapest first, rentable or not."""
     single_machines = [card for card in _cards(plans.resolved, plans.search) if card.largest_cluster < np.inf]
     options = _options(plans.resolved, plans.search, single_machines)
     on_any_count = filter(None, (option.cheapest(option.counts.runs) for option in options))
