@@ -20,9 +20,9 @@ ASSUMED_MATMUL_SHARE = 0.85
 
 # Assumptions by class of GPU, used where the catalog has a blank.
 # A TPU's own link also connects hosts, so it needs no network figure.
-_ASSUMED_NODE_SIZE = {"consumer": 4, "pcie": 8, "datacentre": 8, "tpu": 4}
-_ASSUMED_NETWORK_GBIT = {"consumer": 10.0, "pcie": 25.0, "datacentre": 200.0}
-_ASSUMED_LINK_GB = {"consumer": 32.0, "pcie": 32.0, "datacentre": 300.0}
+_ASSUMED_NODE_SIZE = {"consumer": 4, "pcie": 8, "datacenter": 8, "tpu": 4}
+_ASSUMED_NETWORK_GBIT = {"consumer": 10.0, "pcie": 25.0, "datacenter": 200.0}
+_ASSUMED_LINK_GB = {"consumer": 32.0, "pcie": 32.0, "datacenter": 300.0}
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Accelerator:
     peak_tflops: float
     memory_gb: float
     vendor: str = ""
-    kind: str = "datacentre"
+    kind: str = "datacenter"
     family: str = ""
     precisions: tuple[str, ...] = PRECISIONS
     fp16_tflops: float | None = None

@@ -9,7 +9,7 @@ from costcore.estimator import Estimate, uncertainty
 from flopsheet.requests.pricing import PricedRequest
 from flopsheet.requests.run_checks import ON_TIME_CONFIDENCE, Finding
 
-# Assumptions: the steps and the time that a speed needs to stabilize, and the time to start a resolved.
+# Assumptions: the steps and the time that a speed needs to stabilize, and the time to start a job.
 MIN_STEPS = 10
 MIN_HOURS = 10 / 60
 START_HOURS = 5 / 60
