@@ -9,6 +9,7 @@ GROUPS = {
     "drag": pages.drag,
     "visit": pages.first_visit,
     "grid": core.grid,
+    "layouts": core.layouts,
     "start": core.start,
     "visitors": visitors.crowd,
     "memory": visitors.memory,

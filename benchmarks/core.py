@@ -1,4 +1,4 @@
-"""The package without a browser: the grid, the command's start, and how work grows with its input."""
+"""The package without a browser: the grid, the layout search, the command's start, and how work grows with its input."""
 
 import os
 import random
@@ -8,14 +8,16 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.browser import ROOT
 from benchmarks.ratios import Ratio, against, median_seconds
-from costcore import Scenario, estimate_grid
+from costcore import Scenario, estimate, estimate_grid
 from costcore.estimator.workloads import WORKLOADS
+from costcore.planning.layout_search import fastest_layouts
 from flopsheet.compare.frontier import compare
 from flopsheet.compare.study import Study
 from flopsheet.queue.jobs import QueuedJob, Rules
@@ -23,6 +25,14 @@ from flopsheet.queue.simulation import simulate
 
 _ROWS = 1_000_000
 _GRID_INPUTS = {"sft": {"tokens_per_example": 700.0}, "distill": {"teacher": 70e9}}
+# The inputs that state each kind of layout, and its target.
+_LAYOUTS = {
+    "stated": (
+        {"tp": 2, "pp": 1, "cp": 1, "zero": 1, "micro_batch": 1, "recompute": "off", "optimizer": "adamw"},
+        1000,
+    ),
+    "automatic": ({}, 500),
+}
 # Only a bundled model name: with any other, llm-analysis fetches and trusts remote code.
 _BASELINE = """
 import logging, time
@@ -56,7 +66,7 @@ def _baseline_per_second() -> float:
 
 
 def grid() -> Iterator[Ratio]:
-    """Yield the speed of `estimate_grid` against llm-analysis, for each workload."""
+    """Yield the speed of `estimate_grid` against llm-analysis, for each workload and kind of layout."""
     rng, theirs = np.random.default_rng(0), _baseline_per_second()
     # Every row has its own size and length, so none shares work with another, as none of the baseline's does.
     rows = (
@@ -65,19 +75,29 @@ def grid() -> Iterator[Ratio]:
         8.0 * rng.integers(1, 101, _ROWS),
     )
 
-    def costs(workload: str, params: np.ndarray, tokens: np.ndarray, gpus: np.ndarray) -> object:
-        run = Scenario.build(workload=workload, params=7e9, tokens=2e12, **_GRID_INPUTS.get(workload, {}))
+    def costs(run: Scenario, params: np.ndarray, tokens: np.ndarray, gpus: np.ndarray) -> object:
         return estimate_grid(run, params=params, tokens=tokens, gpus=gpus).likely.cost_usd
 
-    for workload in WORKLOADS:
-        ours = _ROWS / median_seconds(partial(costs, workload, *rows))
+    for workload, (kind, (layout, target)) in product(WORKLOADS, _LAYOUTS.items()):
+        run = Scenario.build(
+            workload=workload, params=7e9, tokens=2e12, **_GRID_INPUTS.get(workload, {}), **layout
+        )
+        ours = _ROWS / median_seconds(partial(costs, run, *rows))
         yield Ratio(
-            f"estimate_grid, {workload}, a million separate rows",
+            f"estimate_grid, {workload}, {kind} layout, a million separate rows",
             ours / theirs,
-            1000,
+            target,
             f"{ours:,.0f} a second against llm-analysis's {theirs:,.0f}",
             at_least=True,
         )
+
+
+def layouts() -> Iterator[Ratio]:
+    """Yield the time to list every layout of a very large run, against one estimate of it."""
+    run = Scenario.build(model="llama-3.1-405b", tokens=15e12, gpus=16_384)
+    search = median_seconds(lambda: fastest_layouts(estimate(run)), 25)
+    one = median_seconds(lambda: estimate(run).likely, 25)
+    yield against("Every layout of 405B on 16,384 GPUs, against one estimate", search, one, 10)
 
 
 def start() -> Iterator[Ratio]:

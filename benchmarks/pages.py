@@ -25,6 +25,7 @@ _CASES = (
     ("scale-up", "From your run", "Tokens", DEFAULT_STATE),
     ("gpus", "", "GPU count", DEFAULT_STATE),
     ("gpus", "The cheapest plan", "Tokens", DEFAULT_STATE),
+    ("gpus", "Layout", "Parameters", DEFAULT_STATE),
     ("capacity", "", "MFU", DEFAULT_STATE),
     ("sweep", "", "GPU-hours per run", DEFAULT_STATE),
     ("sweep", "", "Price per GPU-hour", _SWEEP_OF_THE_RUN),
