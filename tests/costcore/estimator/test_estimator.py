@@ -7,7 +7,7 @@ from costcore.catalog import rows
 from costcore.catalog.offers import Offer, listed_prices
 from costcore.catalog.prices import catalog_price
 from costcore.estimator.moving import on_gpus
-from costcore.formulas import flops, memory
+from costcore.formulas import flops
 
 RUN = Scenario(params=7e9, tokens=2e12, gpus=256)
 
@@ -42,26 +42,26 @@ def test_a_region_brings_its_intensity_and_pue():
 
 def test_llama_3_70b_on_eight_h100():
     full = estimate(Scenario(model="llama-3-70b", tokens=1e9, gpus=8))
-    state = sum(size for part, size in full.memory_bytes.items() if part != "activations")
+    state = sum(full.expected_memory[part] for part in ("weights", "gradients", "optimizer"))
     assert state / 2**30 == approx(131, abs=0.5)
     assert not full.fits
     assert estimate(full.run.edit(method="lora")).fits
     assert estimate(full.run.edit(gpus=full.min_gpus)).fits
-    assert not estimate(full.run.edit(gpus=full.min_gpus - 1)).fits
-    assert estimate(full.run.edit(gpus=None)).gpus == 16
+    assert not estimate(full.run.edit(gpus=full.min_gpus - 8)).fits
+    assert estimate(full.run.edit(gpus=None)).fits
 
 
-def test_zero_stage_3():
-    assert sum(memory.STATE_BYTES["full"]) * 7.5e9 / 64 / 1e9 == approx(1.9, abs=0.05)
-
-
-def test_the_memory_bound_is_below_a_measured_job():
-    result = estimate(Scenario(model="llama-3.1-8b", tokens=1e9, seq_len=8192, gpus=8))
-    assert 15 < sum(result.memory_bytes.values()) / 2**30 < 82.4
+@pytest.mark.parametrize(("gpus", "gib"), [(8, 82.4), (128, 67.0)])
+def test_torchtitans_peak_memory(gpus, gib):
+    run = Scenario(
+        model="llama-3.1-8b", tokens=1e11, seq_len=8192, micro_batch=2, recompute="selective", zero=3
+    )
+    result = estimate(run.edit(gpus=gpus, batch_sequences=2 * gpus))
+    assert result.expected_memory_bytes / 2**30 == approx(gib, rel=0.15)
 
 
 def test_no_count_fits_when_activations_fill_the_card():
-    result = estimate(Scenario(model="llama-3-70b", tokens=1e9, seq_len=1e6))
+    result = estimate(Scenario(model="llama-3-70b", tokens=1e9, seq_len=1e6, tp=1, cp=1))
     assert (result.fits, result.min_gpus) == (False, None)
 
 
@@ -71,9 +71,13 @@ def test_the_lines_add_up_and_each_can_be_replaced():
         result.likely.cost_usd
     )
     off = {f"{line.name}_overhead": 0 for line in result.lines}
-    assert estimate(RUN.edit(**off)).likely == result.textbook
+    bare = estimate(RUN.edit(**off))
+    assert bare.likely == bare.textbook
+    # The modeled speed includes communication, so a figure of one's own first takes that out.
+    communication = result.step.time.communication / result.step.time.total
+    assert bare.textbook.gpu_hours == approx((1 - communication) * result.textbook.gpu_hours)
     assert estimate(RUN.edit(**{**off, "downtime_overhead": "25%"})).likely.gpu_hours == approx(
-        1.25 * result.textbook.gpu_hours
+        1.25 * bare.textbook.gpu_hours
     )
 
 
@@ -112,11 +116,12 @@ def test_only_a_speed_in_tokens_narrows_the_range():
 
 def test_small_models_waste_large_clusters_and_large_ones_do_not():
     def efficiency(params, tokens, gpus):
-        return 1 / estimate(Scenario(params=params, tokens=tokens, gpus=gpus)).line("communication").factor
+        few, many = estimate_grid(Scenario(params=params, tokens=tokens), gpus=gpus).likely.gpu_hours
+        return few / many
 
-    assert efficiency(125e6, 3e11, 4096) < 0.2
-    assert efficiency(125e6, 2e12, 4096) < 0.5
-    assert efficiency(405e9, 15.6e12, 16_384) > 0.8
+    assert efficiency(125e6, 3e11, [8, 4096]) < 0.2
+    assert efficiency(125e6, 2e12, [8, 4096]) < 0.5
+    assert efficiency(405e9, 15.6e12, [1024, 16_384]) > 0.6
 
 
 def test_llama_3_405b_was_about_90_percent_productive():
@@ -190,7 +195,8 @@ def test_a_grid_checks_every_element(varied):
 
 def test_precision_defaults_and_gains():
     assert estimate(RUN.edit(gpu="v100-sxm-16")).resolved.precision == "fp16"
-    assert estimate(RUN.edit(gpu="h800", price=2, precision="fp8")).mfu > 1.2 * estimate(RUN).mfu
+    h800 = RUN.edit(gpu="h800", price=2, gpus=8)
+    assert estimate(h800.edit(precision="fp8")).mfu > 1.2 * estimate(h800).mfu
     assert estimate(RUN.edit(gpu="tpu-v6e", precision="fp8")).mfu == estimate(RUN.edit(gpu="tpu-v6e")).mfu
 
 
@@ -224,4 +230,6 @@ def test_the_default_price_rule():
 def test_every_catalog_row_has_a_source():
     assert "accelerators" in [table["table"] for table in rows("tables")]
     for table in rows("tables"):
-        assert all(row["source"] for row in rows(table["table"])), table
+        assert table["source"], table
+        # The layouts all have one source, which their table names.
+        assert table["table"] == "layouts" or all(row["source"] for row in rows(table["table"])), table

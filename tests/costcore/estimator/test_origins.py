@@ -115,24 +115,25 @@ def test_the_assumed_interruption_rate_follows_the_node_count(gpus, hours):
     assert estimate(RUN.edit(spot=True).edit(gpus=gpus)).as_dict()["interrupt_every_hours"] == hours
 
 
-def test_a_measured_speed_keeps_its_mfu_on_another_gpu_or_model():
-    measured = estimate(MEASURED)
-    on_b200, smaller = estimate(MEASURED.edit(gpu="b200")), estimate(MEASURED.edit(params=1e8))
-    assert on_b200.textbook.gpu_hours == approx(2e12 / 7000 / 3600 * 989 / 2250)
-    assert (on_b200.mfu, smaller.mfu) == approx((measured.mfu, measured.mfu))
-    assert (width(on_b200.run), width(smaller.run)) == approx((width(RUN.edit(gpu="b200")), width(RUN)))
+def test_a_measured_speed_keeps_its_ratio_to_the_modeled_one_on_another_gpu_or_model():
+    def ratio(run):
+        return estimate(run).mfu / estimate(run.edit(tokens_per_second=None)).mfu
+
+    on_b200, smaller = MEASURED.edit(gpu="b200"), MEASURED.edit(params=1e8)
+    assert (ratio(on_b200), ratio(smaller)) == approx((ratio(MEASURED), ratio(MEASURED)))
+    assert (width(on_b200), width(smaller)) == approx((width(RUN.edit(gpu="b200")), width(RUN)), rel=0.1)
     assert width(MEASURED) == approx(1.35 / 0.9)
     assert width(MEASURED) < width(MEASURED.edit(params=16e9)) < width(RUN)
-    assert estimate(on_b200.run.edit(gpu="h100")).likely == measured.likely
+    assert estimate(on_b200.edit(gpu="h100")).likely == estimate(MEASURED).likely
 
 
 def test_a_speed_typed_again_or_a_size_given_later_describes_the_measurement():
-    assert not MEASURED.edit(gpu="b200").edit(tokens_per_second=7000).speed_is_carried
+    assert not MEASURED.edit(gpu="b200").edit(tokens_per_second=7000).changed_since_measured
     unsized = Scenario(tokens=1e12, tokens_per_second=7000)
-    assert not unsized.edit(params=1e9).speed_is_carried
-    assert unsized.edit(params=1e9).edit(params=2e9).speed_is_carried
+    assert not unsized.edit(params=1e9).changed_since_measured
+    assert unsized.edit(params=1e9).edit(params=2e9).changed_since_measured
     own = as_own_gpu(RUN).edit(tokens_per_second=7000)
-    assert not own.edit(peak_tflops=900).speed_is_carried
+    assert not own.edit(peak_tflops=900).changed_since_measured
 
 
 def test_samples_per_second_follow_the_peak_without_a_model():

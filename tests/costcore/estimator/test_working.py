@@ -24,6 +24,7 @@ RUNS = [
     Scenario(params=30e9, active_share=0.1, tokens=1e12, mfu=0.3, checkpoint_every=4, attention_overhead=0.5),
     Scenario(workload="dpo", model="gemma-3-4b", examples=2e4, tokens_per_example=2000, passes=2),
     Scenario(workload="distill", params=1e9, teacher="qwen3-32b", tokens=1e9, offload="on"),
+    Scenario(model="llama-3.1-70b", tokens=1e12, gpus=512, tp=8, pp=4, cp=2, zero=1),
     GRPO,
     GRPO.edit(workload="ppo", overlap="on", gpus=2),
     GRPO.edit(seconds_per_step=300, gpus=8).edit(gpus=32, gpu="h200"),
@@ -41,8 +42,10 @@ AS_PYTHON = {
     ") (": ") * (",
     " GiB": " * 2**30",
     " g/kWh": " / 1000",
+    " µs": "e-6",
     " kWh": "",
     " W": " / 1000",
+    " bytes": "",
     " h": "",
     " s": "",
 }
@@ -92,10 +95,10 @@ def test_the_working_holds_the_estimates_own_figures(run):
 
 
 def test_compute_counts_the_active_parameters_and_memory_all_of_them():
-    size, compute, memory = estimate(MIXTRAL).steps(Key.SIZE, Key.COMPUTE, Key.MEMORY)
+    size, compute, memory = estimate(MIXTRAL).steps(Key.SIZE, Key.COMPUTE, Key.STATE)
     assert size.result == "1.288e10 active of 4.67e10 parameters"
     assert compute.equation == "6 × N × D = 6 × 1.288e10 × 1e12 = 7.728e22 FLOPs"
-    assert memory.values.startswith("16 × 4.67e10 / 64 + ")
+    assert value_of(memory.values) == approx(16 * 46.7e9, rel=1e-3)
 
 
 @pytest.mark.parametrize("run", RUNS)
@@ -123,3 +126,9 @@ def test_a_value_is_assumed_until_it_is_typed_even_as_the_same_number(key, typed
         "assumed",
         "typed",
     ]
+
+
+def test_the_calculation_shows_the_tuned_step_and_the_slower_typical_one():
+    tuned, typical = estimate(MIXTRAL).steps(Key.TUNED_STEP, Key.TYPICAL_STEP)
+    assert result_of(tuned) < result_of(typical)
+    assert tuned.source.endswith("nodes of 8, with 450 GB/s inside and 50 between")

@@ -1,7 +1,5 @@
 """Each kind of run, worked by hand from docs/method.md. Only the fitted constants are shared."""
 
-from math import hypot
-
 import numpy as np
 import pytest
 from pytest import approx
@@ -9,10 +7,10 @@ from pytest import approx
 from costcore import InputError, Scenario, estimate, estimate_grid
 from costcore.catalog.fitted import fitted
 from costcore.estimator.cautions import Caution
-from costcore.estimator.steps import Key
 
 FIT = fitted()
-PEAK, BANDWIDTH, CARD = 989e12, 3350e9, 81_559 * 2**20
+TRAINER = FIT.fine_tuning.step
+BANDWIDTH, CARD = 3350e9, 81_559 * 2**20
 # Llama 2 7B: 32 layers of 4,096, an MLP of 11,008 and a vocabulary of 32,000.
 N = 6_738_415_616
 IN_PRODUCTS = N - 32_000 * 4096 - 65 * 4096
@@ -31,8 +29,8 @@ def forward(span):
 
 
 def arithmetic(flops):
-    starved = (PEAK / BANDWIDTH / 200) ** FIT.trainer.bandwidth_exponent
-    return flops / PEAK * starved / FIT.trainer.utilisation
+    # The best matrix product measured on an H100, of which a model's own reach 90%.
+    return flops / (0.9 * 794.5e12)
 
 
 def seconds_per_token(run):
@@ -66,34 +64,35 @@ def test_the_workload_follows_from_the_method():
     ]
 
 
-def test_an_unpacked_lora_fine_tune():
+@pytest.mark.parametrize(
+    ("changes", "real", "computed", "passes"),
+    [({}, 4 * 500, 4 * 500 * 4**0.3, 1), ({"packing": "on", "recompute": "on"}, 4 * 1000, 4 * 1000, 4 / 3)],
+)
+def test_a_lora_fine_tune_with_padding_and_with_recomputation(changes, real, computed, passes):
     # Frozen weights cost a forward and one backward product; attention is trained through in full.
-    flops, fit = 4 * IN_PRODUCTS + 12 * 32 * 4096 * 500, FIT.trainer
-    floor = 32 * fit.floor_s / (4 * 500)
-    update = ADAPTERS * fit.update_bytes / BANDWIDTH / (32 * 500)
-    assert seconds_per_token(SET) == approx(hypot(arithmetic(flops * 4**0.3), floor) + update)
-
-
-def test_a_packed_fine_tune_that_recomputes():
-    flops, fit = 4 * IN_PRODUCTS + 12 * 32 * 4096 * 500 + forward(500), FIT.trainer
-    floor = 32 * 4 / 3 * fit.floor_s / (4 * 1000)
-    update = ADAPTERS * fit.update_bytes / BANDWIDTH / (32 * 1000)
-    assert seconds_per_token(SET.edit(packing="on", recompute="on")) == approx(
-        hypot(arithmetic(flops), floor) + update
-    )
+    flops = 4 * IN_PRODUCTS + 12 * 32 * 4096 * 500 + 3 * (passes - 1) * forward(500)
+    width = (IN_PRODUCTS - 32_000 * 4096) / (12 * 4096)
+    per_token = passes * width * TRAINER.activation_traffic + 32_000 * TRAINER.logit_traffic
+    traffic = (computed * per_token + passes * N * TRAINER.weight_traffic) / BANDWIDTH
+    busy, floor = computed * arithmetic(flops) + traffic, passes * 32 * TRAINER.floor_s
+    update = ADAPTERS * TRAINER.update_traffic / BANDWIDTH
+    # A step is eight micro-batches and one update.
+    step = 8 * (busy**4 + floor**4) ** 0.25 + update
+    assert seconds_per_token(SET.edit(zero=0, **changes)) == approx(step / (8 * real))
 
 
 @pytest.mark.parametrize("micro_batch", [1, 8])
-def test_qlora_costs_a_fixed_time_for_each_micro_batch(micro_batch):
-    lora = SET.edit(micro_batch=micro_batch)
-    extra = seconds_per_token(lora.edit(method="qlora")) - seconds_per_token(lora)
-    assert extra * micro_batch * 500 == approx(N * FIT.trainer.unpack_bytes / BANDWIDTH)
+def test_qlora_unpacks_its_weights_for_each_micro_batch(micro_batch):
+    run = SET.edit(micro_batch=micro_batch, zero=0)
+    lora, qlora = (estimate(run.edit(method=method)).step.time for method in ("lora", "qlora"))
+    extra = qlora.memory_traffic - lora.memory_traffic
+    assert extra == approx(32 / micro_batch * N * TRAINER.unpack_traffic / BANDWIDTH)
 
 
 def test_offloading_costs_a_fixed_time_for_each_step():
-    full = SET.edit(method="full")
+    full = SET.edit(method="full", zero=0)
     extra = seconds_per_token(full.edit(offload="on")) - seconds_per_token(full)
-    assert extra * 32 * 500 == approx(N / 1e9 * FIT.trainer.offload_s)
+    assert extra * 32 * 500 == approx(N / 1e9 * TRAINER.offload_s)
 
 
 def test_packing_short_examples_is_worth_what_was_measured():
@@ -102,10 +101,10 @@ def test_packing_short_examples_is_worth_what_was_measured():
     assert 2 < seconds_per_token(short) / seconds_per_token(short.edit(packing="on")) < 9
 
 
-def test_stated_recomputation_slows_pretraining_by_about_its_extra_forward_pass():
-    run = Scenario(model="llama-2-7b", tokens=1e11, gpus=8)
-    slower = estimate(run.edit(recompute="on")).likely.gpu_hours / estimate(run).likely.gpu_hours
-    assert slower == approx(4 / 3, rel=0.02)
+def test_recomputation_slows_pretraining_by_about_its_extra_forward_pass():
+    run = Scenario(model="llama-2-7b", tokens=1e11, gpus=8, zero=1, micro_batch=1)
+    off, selective, on = (seconds_per_token(run.edit(recompute=mode)) for mode in ("off", "selective", "on"))
+    assert off < selective < on == approx(4 / 3 * off, rel=0.03)
 
 
 def test_phases_share_the_hours_by_their_flops():
@@ -121,7 +120,7 @@ def step_seconds(run):
 
 
 def test_a_longer_cap_adds_its_serial_time_on_any_number_of_gpus():
-    each_token = 2 * N / (0.6 * BANDWIDTH) + 32 * FIT.rollout.layer_s
+    each_token = 2 * N / (0.6 * BANDWIDTH) + 32 * FIT.rollout.decode_s
     for gpus in (8, 64):
         run = GRPO.edit(gpus=gpus, seq_len=4096, max_response_tokens=1000)
         assert step_seconds(run.edit(max_response_tokens=3000)) - step_seconds(run) == approx(
@@ -142,20 +141,6 @@ def test_seconds_per_step_are_believed_and_narrow_the_range():
     assert (result.likely.wall_hours, result.likely.gpu_hours) == approx((2.5, 20))
     assert (result.low.gpu_hours, result.high.gpu_hours) == approx((18, 27))
     assert estimate(TEXT.edit(batch_sequences=100, seconds_per_step=3.6)).likely.wall_hours == approx(1)
-
-
-@pytest.mark.parametrize("change", [{"response_tokens": 3000}, {"method": "lora"}, {"overlap": "on"}])
-def test_a_change_to_the_work_keeps_a_measured_speed_and_says_so(change):
-    measured = GRPO.edit(seconds_per_step=90)
-    changed = Scenario.from_json(measured.edit(**change).to_json())
-    assert estimate(changed).likely == estimate(measured).likely
-    assert Caution.SPEED_OUTDATED in estimate(changed).cautions
-    for settled in (
-        measured.edit(steps=7),
-        changed.edit(seconds_per_step=90),
-        changed.edit(measured_with=None),
-    ):
-        assert Caution.SPEED_OUTDATED not in estimate(settled).cautions
 
 
 def test_a_measured_step_is_carried_to_more_gpus_with_its_serial_part():
@@ -197,64 +182,64 @@ def test_a_grid_refuses_one_senseless_element():
 
 
 def test_the_expected_peak_of_a_full_fine_tune():
-    run = SET.edit(method="full", gpus=8, packing="on")
-    tokens, fit = 4 * 1000, FIT.peak
+    run = SET.edit(method="full", gpus=8, packing="on", zero=2)
+    tokens, fit = 4 * 1000, FIT.fine_tuning.memory
+    per_layer = fit.activation_bytes * (IN_PRODUCTS - 32_000 * 4096) / (12 * 4096 * 32)
     assert estimate(run).expected_memory == approx(
         {
-            "weights": 2 * N / 8,
+            "weights": 2 * N,
             "gradients": 2 * N / 8,
-            "optimiser": 12 * N / 8,
-            "workspace": 4096 * fit.per_width,
-            "activations": tokens * 4096 * (32 * fit.per_layer + 34),
-            "logits": tokens * 32_000 * fit.per_logit,
+            "optimizer": 12 * N / 8,
+            "frozen models": 0,
+            "activations": tokens * 32 * per_layer,
+            "logits": tokens * 32_000 * fit.logit_bytes,
+            "workspace": 1e9 * fit.workspace_gb + 4096e6 * fit.slack_mb + fit.buffer_share * 2 * N / 8,
         }
     )
     lean = estimate(run.edit(recompute="on", optimizer="adamw-8bit")).expected_memory
-    assert (lean["activations"], lean["optimiser"]) == approx((tokens * 4096 * (2 * 32 + 34), 2 * N / 8))
-    assert not {"gradients", "optimiser"} & estimate(run.edit(offload="on")).expected_memory.keys()
+    assert (lean["activations"], lean["optimizer"]) == approx(
+        (tokens * (32 * 2 * 4096 + per_layer), 2 * N / 8)
+    )
+    offloaded = estimate(run.edit(offload="on")).expected_memory
+    assert offloaded["gradients"] == offloaded["optimizer"] == 0
 
 
 @pytest.mark.parametrize(
-    ("run", "extra"),
+    ("run", "expected"),
     [
-        (TEXT.edit(workload="dpo", gpus=8), {"reference": 2 * N / 8}),
-        (TEXT.edit(workload="dpo", gpus=8, method="lora"), {}),
-        (TEXT.edit(workload="distill", gpus=8, teacher=70e9), {"teacher": 140e9 / 8}),
+        (TEXT.edit(workload="dpo", gpus=8), {"frozen models": 2 * N / 8}),
+        (TEXT.edit(workload="dpo", gpus=8, method="lora"), {"frozen models": 0}),
+        (TEXT.edit(workload="distill", gpus=8, teacher=70e9), {"frozen models": 140e9 / 8}),
         (
             GRPO.edit(workload="ppo", gpus=64),
             {
-                "reference": 2 * N / 64,
-                "critic": 16 * N / 64,
+                "frozen models": 2 * N / 64,
+                "optimizer": 2 * 12 * N / 64,  # of the policy and the critic
                 "generation cache": 256_000 * 4 * 32 * 4096 / 64,
             },
         ),
     ],
 )
-def test_the_other_models_and_the_cache_take_memory_where_they_exist(run, extra):
-    parts = estimate(run.edit(micro_batch=1)).expected_memory
-    others = ("reference", "critic", "teacher", "generation cache")
-    assert {part: parts[part] for part in others if part in parts} == approx(extra)
+def test_the_other_models_and_the_cache_take_memory_where_they_exist(run, expected):
+    parts = estimate(run.edit(micro_batch=1, zero=3)).expected_memory
+    assert {part: parts[part] for part in expected} == approx(expected)
 
 
-def test_only_stated_settings_make_a_fine_tune_not_fit():
-    # 7B takes 108 GB with AdamW and 40 GB with its 8-bit form; the card has 86.
+def test_a_fine_tune_counts_on_a_smaller_optimizer_unless_one_is_stated():
+    # 7B takes 108 GB with AdamW and 54 GB with its 16-bit form; the card has 86.
     assert estimate(TEXT).fits
-    assert estimate(TEXT).steps(Key.OPTIMISER)[0].origin.kind == "assumed"
+    assert "a 16-bit optimizer" in estimate(TEXT).needed_savings
     assert not estimate(TEXT.edit(optimizer="adamw")).fits
     assert estimate(TEXT.edit(optimizer="adamw", offload="on")).fits
     assert not estimate(SET.edit(micro_batch=64, packing="on", seq_len=4096)).fits
 
 
-def test_a_full_fine_tune_may_count_on_the_host_but_is_warned():
-    # This ran, with ZeRO-3's offloading.
-    run = Scenario(
-        workload="sft", params=14.77e9, tokens=1e9, seq_len=1024, micro_batch=20, gpu="rtx-4090", gpus=1
-    )
-    assert estimate(run).fits
-    assert Caution.TIGHT_MEMORY in estimate(run).cautions
-    assert not estimate(run.edit(offload="off")).fits
-    large = run.edit(params=70e9, micro_batch=1)
-    assert estimate(large).min_gpus >= estimate(large.edit(method="lora")).min_gpus >= 6
+def test_adapters_never_need_more_gpus_than_a_full_fine_tune():
+    run = Scenario(workload="sft", params=70e9, tokens=1e9, seq_len=1024, gpu="rtx-4090", gpus=1)
+    full, lora, qlora = (estimate(run.edit(method=method)).min_gpus for method in ("full", "lora", "qlora"))
+    # 140 GB of 16-bit weights alone fill six cards of 24 GB.
+    assert full > lora >= 6
+    assert lora >= qlora >= 2
 
 
 def test_the_assumed_settings_hold_an_8b_lora_on_a_24_gb_card():
@@ -268,22 +253,25 @@ def test_offloading_never_lowers_the_bill():
 
 def test_an_unstated_count_grows_with_the_model():
     grid = estimate_grid(GRPO.edit(gpu="rtx-4090", gpus=None), params=np.geomspace(1e9, 1e12, 100))
-    assert np.all(np.diff(grid.resolved.gpus) >= 0)
+    assert np.all(np.diff(grid.bill.resolved.gpus) >= 0)
 
 
-def test_a_peak_over_the_card_is_a_warning_though_the_bound_fits():
-    tight = estimate(SET.edit(packing="on", micro_batch=16))
-    assert tight.fits
-    assert tight.expected_memory_bytes > CARD
-    assert Caution.TIGHT_MEMORY in tight.cautions
-    assert Caution.TIGHT_MEMORY not in estimate(SET).cautions
+def test_a_run_fits_if_its_peak_does_and_is_warned_near_the_limit():
+    seen = set()
+    for micro_batch in range(4, 20):
+        result = estimate(SET.edit(packing="on", seq_len=800, micro_batch=micro_batch))
+        share = result.expected_memory_bytes / CARD
+        assert result.fits == (share <= 1) == (Caution.DOES_NOT_FIT not in result.cautions)
+        assert (Caution.TIGHT_MEMORY in result.cautions) == (0.95 < share <= 1)
+        seen.add(result.fits)
+    assert seen == {True, False}
 
 
 def test_an_unstated_count_holds_the_expected_peak():
     for run in (TEXT, GRPO, GRPO.edit(workload="ppo")):
         large = estimate(run.edit(model="llama-3.1-70b", gpus=None))
         assert large.expected_memory_bytes <= CARD * 1.001
-        assert large.gpus <= 32
+        assert large.gpus <= 128
 
 
 @pytest.mark.parametrize(

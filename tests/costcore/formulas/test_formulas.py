@@ -5,11 +5,9 @@ import pytest
 from pytest import approx
 from scipy import optimize
 
-from costcore.formulas import flops, interruptions, memory, scaling, speed
+from costcore.formulas import flops, interruptions, scaling
 from costcore.formulas.growth import LOSS_LAWS
 from costcore.formulas.transformer import Block, TransformerConfig, around_layers, stack
-
-LINKS = scaling.Interconnect(gpus_per_node=8, node_bytes_per_s=400e9, network_bytes_per_s=50e9)
 
 
 def test_the_typical_shape_is_llama_2_7bs():
@@ -27,35 +25,6 @@ def test_recomputing_frozen_weights_makes_4n_into_6n():
     assert flops.hfu(0.4, per_weight=4) == approx(0.6)
 
 
-def test_llama_3_8bs_activations_by_korthikantis_table():
-    sbh = 8192 * 1 * 4096
-    saved_inputs, live_layer, logits = 32 * 2 * sbh, 34 * sbh, 2 * 8192 * 128_256
-    assert memory.activation_bytes(32, 4096, 128_256, 8192) == saved_inputs + live_layer + logits
-
-
-@pytest.mark.parametrize(
-    ("activations", "gpus"), [(0, 2), (30, 2), (31, 3), (79.5, 200), (80, np.inf), (99, np.inf)]
-)
-def test_the_fewest_gpus_for_100_bytes_of_state_on_cards_of_80(activations, gpus):
-    assert memory.fewest_gpus(100.0, activations, 80.0) == gpus
-
-
-@pytest.mark.parametrize(
-    ("gpus", "seconds"), [(1, 0), (2, 0.005), (8, 0.00875), (16, 0.00875 + 0.005), (32, 0.00875 + 0.0075)]
-)
-def test_a_ring_sends_twice_the_gradients_less_its_own_share(gpus, seconds):
-    # 2 GB of gradients. Both inside a node and over its eight ports, 400 GB/s.
-    assert scaling.gradient_exchange_seconds(1e9, gpus, LINKS) == approx(seconds)
-
-
-def test_a_step_on_16_gpus_by_hand():
-    fit = scaling.ScalingConstants(per_doubling=0.01, exposed_share=0.5, latency_s=0.002)
-    computing = 8 / 16
-    waiting = 4 * 0.01 * computing + 0.5 * 0.01375 + 4 * 0.002
-    assert scaling.step_slowdown(16, 1e9, 8, LINKS, fit) == approx((computing + waiting) / computing)
-    assert scaling.step_slowdown(1, 1e9, 8, LINKS, fit) == 1
-
-
 @pytest.mark.parametrize(
     ("table", "gpus", "speedup"),
     [
@@ -68,10 +37,6 @@ def test_a_step_on_16_gpus_by_hand():
 )
 def test_a_speedup_table_is_joined_by_ratios_and_never_extended_past_linear_or_downhill(table, gpus, speedup):
     assert scaling.table_speedup(gpus, table) == approx(speedup)
-
-
-def test_routing_slows_a_model_by_its_idle_share():
-    assert speed.routing_speed(np.array([0, 0.5, 1]), 0.64) == approx([1, 0.8, 0.64])
 
 
 def test_rates_of_interruption_add():
