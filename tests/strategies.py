@@ -54,3 +54,15 @@ post_training_runs = st.one_of(
         **_shared,
     ),
 )
+
+
+# Runs that people would train, with every setting left to Flopsheet.
+plain_runs = st.builds(
+    Scenario,
+    workload=st.sampled_from(["pretrain", "pretrain", "sft", "dpo"]),
+    params=between(1e6, 1e12),
+    tokens=between(1e8, 1e13),
+    gpus=st.sampled_from([1, 2, 8, 24, 64, 256, 320, 1024, 4096, 16_384]),
+    seq_len=st.sampled_from([None, 128, 2048, 32_768]),
+    price=st.just(2),
+)
