@@ -15,7 +15,7 @@ RUN = Scenario(params=7e9, tokens=2e12, gpus=256, restarts_overhead=0)
 def test_the_ends_of_the_80_percent_range_are_met_one_and_nine_times_in_ten():
     result = estimate(RUN)
     for spend, chance in ((result.low, 0.1), (result.likely, 0.5), (result.high, 0.9)):
-        assert odds.chance_on_time(RUN, spend.wall_hours) == approx(chance)
+        assert odds.chance_on_time(result, spend.wall_hours) == approx(chance)
         assert odds.done_by(estimate_grid(RUN), chance) == approx(spend.wall_hours)
 
 
@@ -31,4 +31,4 @@ def test_the_variance_of_interruptions_agrees_with_a_seeded_simulation(speed, en
 
     times = [one_run() for _ in range(4000)]
     for share in (0.1, 0.25, 0.9):
-        assert odds.chance_on_time(run, np.quantile(times, share)) == approx(share, abs=0.06)
+        assert odds.chance_on_time(estimate(run), np.quantile(times, share)) == approx(share, abs=0.06)

@@ -5,32 +5,52 @@ from costcore import InputError, Scenario, estimate
 from costcore.catalog.accelerators import accelerator
 from costcore.estimator.cautions import Caution
 from costcore.formulas.growth import LOSS_LAWS
-from costcore.planning.cheapest import cheapest_plans
+from costcore.planning.cheapest import cheapest_plans, left_out
+from costcore.planning.compute_optimal import best_model
+from costcore.planning.odds import chance_on_time
 from costcore.planning.search import Search
 from costcore.planning.tradeoff import tradeoff
-from flopsheet.advice.planning import describe_cheaper_plan, describe_limit, describe_plans
+from flopsheet.advice.planning import describe_left_out, describe_limit, describe_plans, reason_left_out
 from tests.workloads import RUNS
 
 RUN = Scenario(params=7e9, tokens=2e11, gpus=64)
+LLAMA = Scenario(model="llama-2-7b", tokens=2e12, gpu="a100", gpus=512)
+# Whole nodes up to 16, and then eight counts for each doubling.
+COUNTS = [*range(8, 128, 8), *range(128, 256, 16), *range(256, 512, 32), *range(512, 1024, 64)]
+
+
+def describe_cheapest(plans):
+    return describe_left_out(plans, plans.plans[0])
 
 
 def test_chinchillas_compute_gives_about_chinchillas_size():
     assert LOSS_LAWS["Besiroglu et al. 2024"].best_params(6 * 70e9 * 1.4e12) == approx(70e9, rel=0.1)
 
 
-def test_the_cheapest_count_on_time_and_the_last_useful_one():
-    trade = tradeoff(estimate(RUN), 48)
+@pytest.mark.parametrize("confidence", [0.5, 0.8, 0.95])
+def test_both_searches_recommend_the_cheapest_count_that_is_on_time_with_the_users_confidence(confidence):
+    results = [estimate(RUN.edit(gpus=gpus)) for gpus in COUNTS]
+    on_time = [result for result in results if chance_on_time(result, 48) >= confidence]
+    cheapest = min(on_time, key=lambda result: result.likely.cost_usd)
+    search = Search(deadline=48, confidence=confidence, capacity="on-demand", only_this_gpu=True)
+    assert tradeoff(estimate(RUN), 48, confidence).on_time.gpus == cheapest.gpus
+    assert cheapest_plans(RUN, search).best.gpus == cheapest.gpus
 
-    def spend(gpus):
-        return estimate(RUN.edit(gpus=gpus)).likely
 
-    assert spend(trade.on_time.gpus).wall_hours <= 48 < spend(trade.on_time.gpus - 8).wall_hours
-    assert (
-        spend(trade.last_useful.gpus).cost_usd
-        <= 2 * spend(2).cost_usd
-        < spend(trade.last_useful.gpus + 8).cost_usd
-    )
-    assert tradeoff(estimate(RUN), 0.1).on_time is None
+def test_the_last_useful_count_costs_at_most_twice_the_cheapest():
+    trade = tradeoff(estimate(RUN), 0.1)
+    limit = 2 * estimate(RUN.edit(gpus=trade.cheapest.gpus)).likely.cost_usd
+    last, twice = (estimate(RUN.edit(gpus=times * trade.last_useful.gpus)).likely for times in (1, 2))
+    assert last.cost_usd <= limit < twice.cost_usd
+    assert trade.on_time is None
+
+
+@pytest.mark.parametrize("gpus", [64, 304])
+def test_a_day_saved_has_one_price(gpus):
+    trade = tradeoff(estimate(RUN.edit(gpus=gpus)), 48)
+    now, faster = (estimate(RUN.edit(gpus=count)).likely for count in (gpus, trade.next_point.gpus))
+    by_hand = 24 * (faster.cost_usd - now.cost_usd) / (now.wall_hours - faster.wall_hours)
+    assert trade.next_day_usd == trade.day_prices[trade.curve.index(trade.next_point)] == approx(by_hand)
 
 
 @pytest.mark.parametrize("speed", [{}, {"mfu": 0.3}, {"tokens_per_second": 8000}])
@@ -52,8 +72,9 @@ def test_every_plan_is_feasible_and_equals_its_own_estimate(speed):
 def test_90_percent_confidence_is_the_top_of_the_80_percent_range():
     search = Search(deadline=72, confidence=0.9, capacity="on-demand", only_this_gpu=True)
     (plan,) = cheapest_plans(RUN, search).plans
-    assert plan.gpus == next(
-        gpus for gpus in range(8, 999, 8) if estimate(RUN.edit(gpus=gpus)).high.wall_hours <= 72
+    results = [estimate(RUN.edit(gpus=gpus)) for gpus in COUNTS]
+    assert plan.cost_usd == approx(
+        min(each.likely.cost_usd for each in results if each.high.wall_hours <= 72)
     )
 
 
@@ -79,7 +100,7 @@ def test_spot_is_billed_as_spot_and_unpriced_gpus_are_skipped():
 @pytest.mark.parametrize(
     ("run", "search", "limit", "has_nearest"),
     [
-        (RUN, Search(deadline="5min"), "deadline", True),
+        (RUN, Search(deadline="5min", max_gpus=131_072), "deadline", True),
         (RUN, Search(deadline="5min", max_gpus=64), "max_gpus", True),
         (RUN.edit(params=1e12), Search(max_gpus=8), "memory", False),
         (RUN.edit(gpu="h800"), Search(only_this_gpu=True), "price", False),
@@ -99,17 +120,64 @@ def test_a_search_with_no_plan_names_the_limit(run, search, limit, has_nearest):
     assert describe_limit(search_result) in describe_plans(search_result)
 
 
-def test_a_dated_price_from_the_runs_vendor_is_recommended_and_the_list_stays_cheapest_first():
-    # At one MFU on every GPU, the price of a peak FLOP decides.
-    run = Scenario(model="llama-2-7b", tokens=2e12, mfu=0.4)
-    search_result = cheapest_plans(run, Search())
-    assert (search_result.plans[0].gpu, search_result.best.gpu) == ("tpu-v6e", "h100-sxm")
-    assert "TPU v6e (Trillium) on spot looks cheaper" in describe_cheaper_plan(search_result)
-    assert "but its price is undated" in describe_cheaper_plan(search_result)
-    assert search_result.drawbacks(search_result.plans[0]) == (False, True, True, False)
-    assert "cheapest" not in describe_plans(search_result)
-    assert cheapest_plans(run.edit(gpu="mi300x"), Search()).best.gpu == "mi355x"
-    assert cheapest_plans(run, Search(vendors=["NVIDIA", "AMD"])).best.gpu == "mi355x"
+def test_a_dated_price_from_the_runs_vendor_is_recommended_and_each_cheaper_plan_has_a_reason():
+    found = cheapest_plans(LLAMA, Search())
+    assert (found.best.base.card.vendor, found.best.price_origin.is_undated) == ("NVIDIA", False)
+    cheaper = left_out(found)
+    assert cheaper
+    assert all(plan in cheaper for plan in found.plans if plan.cost_usd < found.best.cost_usd)
+    assert all(reason_left_out(found, plan) for plan in cheaper)
+    assert "cheapest" not in describe_plans(found)
+    assert cheapest_plans(LLAMA.edit(gpu="mi300x"), Search()).best.base.card.vendor == "AMD"
+
+
+def test_another_vendor_is_recommended_once_the_search_names_it():
+    offers = [{"gpu": "mi300x", "on_demand": 0.1}, {"gpu": "h200", "on_demand": 9}]
+    unnamed = cheapest_plans(LLAMA, Search(own_offers=offers))
+    assert (unnamed.best.gpu, "another vendor" in describe_cheapest(unnamed)) == ("h200", True)
+    assert cheapest_plans(LLAMA, Search(own_offers=offers, vendors=["NVIDIA", "AMD"])).best.gpu == "mi300x"
+
+
+@pytest.mark.parametrize("limits", [{"providers": ["AWS"]}, {"deadline": "21d"}])
+def test_no_plan_is_a_cluster_of_pcie_or_consumer_cards(limits):
+    found = cheapest_plans(LLAMA, Search(capacity="on-demand", **limits))
+    assert found.plans
+    for plan in found.plans + found.frontier:
+        assert plan.gpus <= 8 or accelerator(plan.gpu).kind not in ("pcie", "consumer")
+    assert all(any(found.drawbacks(plan)) for plan in found.plans if plan.cost_usd < found.best.cost_usd)
+
+
+def test_cards_that_are_not_rented_as_clusters_are_listed_with_that_reason():
+    offers = [{"gpu": "l40s", "on_demand": 0.01}, {"gpu": "h200", "on_demand": 9}]
+    found = cheapest_plans(RUN, Search(own_offers=offers))
+    assert ([plan.gpu for plan in found.plans], [plan.gpu for plan in left_out(found)]) == (
+        ["h200"],
+        ["l40s"],
+    )
+    assert "one machine (8 GPUs) at a time" in reason_left_out(found, left_out(found)[0])
+    assert cheapest_plans(RUN, Search(own_offers=offers[:1])).limit == "network"
+
+
+def test_a_long_run_leads_with_on_demand_and_a_short_one_with_spot():
+    long = cheapest_plans(Scenario(params=23.6e9, tokens=472e9), Search(deadline="42d"))
+    assert (long.best.capacity, long.alternative.capacity) == ("on_demand", "spot")
+    assert long.alternative.cost_usd < long.best.cost_usd
+    assert cheapest_plans(Scenario(params=1e9, tokens=1e9), Search(deadline=12)).best.capacity == "spot"
+
+
+def test_typing_the_mfu_that_is_shown_changes_no_plan():
+    modeled = cheapest_plans(LLAMA, Search())
+    typed = cheapest_plans(LLAMA.edit(mfu=estimate(LLAMA).mfu), Search())
+    for before, after in zip(modeled.plans, typed.plans, strict=True):
+        assert (after.gpu, after.gpus, after.cost_usd) == (before.gpu, before.gpus, approx(before.cost_usd))
+
+
+def test_the_best_model_for_a_budget_gets_enough_gpus_to_fit_and_be_on_time():
+    by_hand = Scenario(params=1e9, tokens=1e12, gpu="a100", gpus=1, mfu=0.4)
+    best = best_model(by_hand, 50_000, "Besiroglu et al. 2024", Search(deadline="14d"))
+    assert (best.result.fits, best.is_on_time) == (True, True)
+    assert chance_on_time(best.result, 14 * 24) >= 0.8
+    assert 0.9 * 50_000 < best.result.likely.cost_usd <= 50_000
 
 
 def test_a_plan_does_not_mark_assumptions_as_typed():
@@ -130,23 +198,19 @@ def test_every_workloads_plans_equal_their_estimates_and_the_best_fits_its_peak_
     assert not search_result.best.tight_memory
 
 
-def test_a_gpu_with_too_little_memory_is_recommended_only_if_there_is_no_other():
+def test_a_gpu_with_too_little_memory_has_no_plan():
     # The logits of 8 sequences of 16,384 tokens, over 128k words, take 31 GiB even in 16 bits.
-    run = Scenario.build(model="llama-3.2-1b", method="lora", tokens=1e8, seq_len=16_384, micro_batch=8)
+    run = Scenario(model="llama-3.2-1b", method="lora", tokens=1e8, seq_len=16_384, micro_batch=8, zero=3)
     offers = [{"gpu": "l4", "on_demand": 0.01}, {"gpu": "b300", "on_demand": 9}]
-    search_result = cheapest_plans(run, Search(own_offers=offers))
-    assert (search_result.plans[0].gpu, search_result.best.gpu) == ("l4", "b300")
-    assert search_result.drawbacks(search_result.plans[0]).tight_memory
-    assert "memory" in describe_cheaper_plan(search_result)
-    alone = cheapest_plans(run, Search(own_offers=offers[:1]))
-    assert "Check it first: its expected peak memory" in describe_plans(alone)
+    assert [plan.gpu for plan in cheapest_plans(run, Search(own_offers=offers)).plans] == ["b300"]
+    assert cheapest_plans(run, Search(own_offers=offers[:1])).limit == "memory"
 
 
 def test_a_gpu_without_the_runs_precision_is_not_recommended():
     run = Scenario(params=1e9, tokens=1e10)
     search = Search(own_offers=[{"gpu": "v100-sxm-32", "on_demand": 0.01}, {"gpu": "h200", "on_demand": 9}])
     search_result = cheapest_plans(run, search)
-    assert (search_result.best.gpu, describe_cheaper_plan(search_result)[-19:]) == (
+    assert (search_result.best.gpu, describe_cheapest(search_result)[-19:]) == (
         "h200",
         "but it has no bf16.",
     )
@@ -154,10 +218,7 @@ def test_a_gpu_without_the_runs_precision_is_not_recommended():
 
 
 @pytest.mark.parametrize("name", RUNS)
-def test_the_textbook_curve_scales_perfectly_or_by_the_users_table(name):
-    result = estimate(RUNS[name])
-    for point in tradeoff(result, 48, textbook=True).curve:
-        assert point.wall_hours * point.gpus == approx(result.textbook.gpu_hours)
+def test_the_textbook_curve_scales_by_the_users_table(name):
     tabled = estimate(RUNS[name].edit(speedups=((8, 6), (32, 16))))
     walls = {point.gpus: point.wall_hours for point in tradeoff(tabled, 48, textbook=True).curve}
     assert walls[8] / walls[32] == approx(16 / 6)

@@ -31,6 +31,12 @@ def test_three_pilots_give_students_interval():
     assert fit.k_interval == approx(stats.t.interval(0.8, 1, line.slope, line.stderr))
 
 
+def test_a_fitted_exponent_stays_when_the_data_grows_too_and_an_assumed_one_gains_1():
+    fitted = with_pilots((1, 100), (4, 800), (16, 6400)).plan.growing("Model and data")
+    assert (fitted.k, fitted.fitted, forecast(fitted, 5000).cost_usd) == (1.5, True, approx(100 * 40**1.5))
+    assert ScaleUp(k=1.2).growing("Model and data").k == 2.2
+
+
 def test_several_sweeps_share_what_is_left():
     first = price_sweep(Sweep(runs=10, gpu_hours=10, price=2, failed_share="25%"))
     second = price_sweep(Sweep(runs=100), estimate(Scenario(gpu_hours=5, price=2)))
