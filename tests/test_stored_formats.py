@@ -14,6 +14,7 @@ from flopsheet.queue.settings import example_jobs
 from flopsheet.requests.request import Request
 from flopsheet.requests.reviews import review
 from flopsheet.state import links
+from flopsheet.state.app_state import AppState
 from tests.samples import ROOT
 
 STORED = ROOT / "tests" / "stored"
@@ -62,6 +63,76 @@ def test_format_2_keeps_where_each_value_came_from():
     runs = Request.from_json(text_of("request.json", V2)).runs
     prices = [estimate(run).as_dict()["origins"]["price"]["kind"] for run in runs]
     assert prices == ["typed", "typed", "catalog", "assumed"]
+
+
+def with_old_record(record, **fields):
+    """Return a run whose speed was saved when a measurement kept only some of its conditions."""
+    stored = {"kind": "scenario", "version": 2, "params": 7e9, "pin_follows_gpus": False, **fields}
+    run = Scenario.from_json(json.dumps({**stored, "measured_with": record}))
+    assert_holds(run.model_dump(mode="json"), stored)
+    assert Scenario.from_json(run.to_json()) == run
+    return run
+
+
+PILOT = {"tokens": 1e9, "seq_len": 2048, "gpus": 8, "measured_on": 8, "tokens_per_second": 5000}
+
+
+@pytest.mark.parametrize("work", [{}, {"work": []}])
+@pytest.mark.parametrize("fields", [{}, {"method": "lora", "micro_batch": 4}, {"precision": "fp8"}])
+def test_a_record_of_only_the_gpu_and_model_takes_the_runs_own_settings(fields, work):
+    run = with_old_record({"gpu": "h100-sxm", "params": 7e9, **work}, **PILOT, **fields)
+    assert run.changed_since_measured == []
+    assert estimate(run).textbook.gpu_hours == pytest.approx(1e9 / 5000 / 3600)
+
+
+def test_a_record_of_some_settings_keeps_them_and_those_that_it_omits_were_not_stated():
+    work = [["method", "lora"], ["micro_batch", 4], ["seq_len", 2048]]
+    now = {"workload": "sft", "method": "qlora", "packing": "on", "gpu": "a100-sxm-80"}
+    run = with_old_record({"gpu": "h100-sxm", "params": 3e9, "work": work}, **PILOT, **now)
+    then = {field: getattr(run.measured_with, field) for field in run.changed_since_measured}
+    assert then == {"params": 3e9, "method": "lora", "micro_batch": 4, "packing": None, "gpu": "h100-sxm"}
+
+
+def test_a_record_of_a_timed_step_keeps_its_prompts():
+    work = [["method", "full"], ["prompts_per_step", 128], ["response_tokens", 800.0]]
+    now = {"workload": "grpo", "steps": 10, "prompts_per_step": 512, "response_tokens": 800, "gpus": 8}
+    run = with_old_record({"gpu": "h100-sxm", "params": 7e9, "work": work}, seconds_per_step=180, **now)
+    assert (run.changed_since_measured, run.measured_with.prompts_per_step) == (["prompts_per_step"], 128)
+    assert estimate(run.edit(prompts_per_step=128)).textbook.wall_hours == pytest.approx(0.5)
+
+
+def test_a_record_of_a_custom_gpu_opens_with_its_speed():
+    own = {"gpu": "Lab", "peak_tflops": 500, "memory_gb": 48, "price": 1}
+    run = with_old_record({"gpu": "your own", "peak_tflops": 500, "params": 7e9, "work": []}, **PILOT, **own)
+    assert run.changed_since_measured == []
+    assert estimate(run).textbook.cost_usd == pytest.approx(1e9 / 5000 / 3600)
+
+
+def test_a_stored_preset_that_was_measured_and_never_changed_is_not_rescaled():
+    stored = json.loads(text_of("scenario.json", V2))
+    model = stored["measured_with"]["model"]
+    run = with_old_record({"gpu": "h100-sxm", "model": model}, **PILOT, params=None, model=model)
+    assert run.changed_since_measured == []
+
+
+@pytest.mark.parametrize(
+    ("measured", "changes"),
+    [
+        ({"model": "llama-3.1-8b", "tp": 2, "pp": 2, "zero": 0}, {"tp": 4, "zero": 1, "gpus": 64}),
+        ({"params": 7e9}, {"model": "qwen3-30b-a3b", "ep": 8, "gpu": "b200", "precision": "fp8"}),
+        ({"params": 7e9}, {"method": "lora", "recompute": "on"}),
+        ({"params": 7e9, "method": "qlora", "lora_rank": 8}, {"method": "full", "seq_len": None}),
+        ({"params": 1e9, "workload": "distill", "teacher": "qwen3-8b"}, {"teacher": "70B"}),
+        ({"params": 1e9, "gpu": "Lab", "peak_tflops": 100, "memory_gb": 48, "price": 1}, {"gpu": "a100"}),
+    ],
+)
+def test_a_measurements_conditions_survive_a_file_and_a_link(measured, changes):
+    run = Scenario.build(**PILOT, **measured).edit(**changes)
+    assert run.changed_since_measured
+    linked = links.from_token(links.to_token(AppState(run=run))).run
+    for opened in (Scenario.from_json(run.to_json()), linked):
+        assert (opened.measured_with, opened.measured_on) == (run.measured_with, 8)
+        assert (estimate(opened).likely, estimate(opened).high) == (estimate(run).likely, estimate(run).high)
 
 
 def test_a_links_seeds_give_the_same_questions_and_jobs():
