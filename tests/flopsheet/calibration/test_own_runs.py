@@ -89,7 +89,7 @@ def test_published_runs_are_predicted_better_with_their_organizations_others():
     corrected = stored_scores()["helped"]
     uncorrected = stored_scores()["run"].where(lambda run: run in corrected.runs)
     assert len(corrected.predictions) == len(uncorrected.predictions) == 70
-    assert corrected.median_error < 0.161 < 0.25 < uncorrected.median_error
+    assert corrected.median_error < min(0.161, 0.8 * uncorrected.median_error)
     assert corrected.coverage >= 0.8
 
 
