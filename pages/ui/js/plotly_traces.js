@@ -22,7 +22,11 @@ function redraw(plot, traces) {
     Object.assign(points[0], { trace, t: {} });
     return points;
   });
+  // Bars are placed, and colored, in steps of their own.
+  const bars = plot._fullData.find((trace) => trace.type === "bar")?._module;
+  bars?.crossTraceCalc(plot, plot._fullLayout._plots.xy);
   plot._fullLayout._basePlotModules[0].plot(plot, [...traces.keys()], { duration: 0 });
+  bars?.style(plot);
 }
 
 export function moveTraces(plot, traces) {
