@@ -1,4 +1,4 @@
-"""The package without a browser: the grid, the layout search, the command's start, and how work grows with its input."""
+"""The package without a browser: the grid, the layout search, startup, and how work grows with its input."""
 
 import os
 import random

@@ -24,12 +24,26 @@ class LaunchSettings(NamedTuple):
 def launch_settings(step: TrainingStep) -> list[LaunchSettings]:
     """Return each trainer's settings for the layout and the batch of one run."""
     layout = layout_fields(step.work, step.layout)
-    layout["batch"] = layout["dp"] * layout["micro_batch"] * layout["accumulation"]
+    layout["batch"] = _global_batch(step)
     layout["seq_len"] = step.resolved.run.context
     layout["chunks"] = math.ceil(pipeline_chunks(step.layout.gpus)) if layout["pp"] > 1 else 1
     recompute = layout_settings(step.layout)["recompute"]
     data_parallel = _deepspeed(layout, bool(step.work.offloaded), step.resolved.precision, recompute)
     return [_torchtitan(layout, recompute), _megatron(layout, recompute), data_parallel]
+
+
+def describe_settings(step: TrainingStep) -> str:
+    """Return what the settings cover, and how they round the batch."""
+    text = "These set the layout and the batch. Add the model, the data and the optimizer yourself."
+    priced, batch = round(float(step.work.sequences)), _global_batch(step)
+    if priced == batch:
+        return text
+    return f"{text} The batch is rounded from {priced:,} to {batch:,} sequences, to make whole micro-batches."
+
+
+def _global_batch(step: TrainingStep) -> int:
+    layout = layout_fields(step.work, step.layout)
+    return layout["dp"] * layout["micro_batch"] * layout["accumulation"]
 
 
 def _torchtitan(layout: dict[str, int], recompute: str) -> LaunchSettings:

@@ -5,7 +5,7 @@ import argparse
 from costcore.base import display
 from costcore.estimator import estimate
 from costcore.planning.layout_search import fastest_layouts
-from flopsheet.advice.launch_settings import launch_settings
+from flopsheet.advice.launch_settings import describe_settings, launch_settings
 from flopsheet.advice.layouts import describe_layouts
 from flopsheet.cli.options import Answer, Parser, format_columns
 from flopsheet.cli.run_options import add_ledger_option, add_run_options, run_with_history
@@ -41,6 +41,7 @@ def answer(args: argparse.Namespace) -> Answer:
     step = estimate(options[0].applied_to(result.run)).step if options and args.settings else None
     if step:
         fields["settings"] = [settings._asdict() for settings in launch_settings(step)]
+        lines.append(describe_settings(step))
         for trainer, _, text, note in launch_settings(step):
             lines += filter(None, [f"{trainer}:", *text.splitlines(), note])
     return Answer(lines, fields, passed=bool(options))

@@ -11,7 +11,7 @@ from costcore.estimator.explain.speed import step_time_steps
 from costcore.estimator.moving import with_conditions
 from costcore.estimator.steps import Key
 from costcore.planning.layout_search import LayoutOption, fastest_layouts
-from flopsheet.advice.launch_settings import launch_settings
+from flopsheet.advice.launch_settings import describe_settings, launch_settings
 from flopsheet.advice.layouts import describe_layouts
 from flopsheet.files.export import escape_markdown
 from pages.gpus import live
@@ -85,7 +85,7 @@ def _show_option(option: LayoutOption, key: str, result: Estimate) -> None:
 
 def _show_settings(result: Estimate) -> None:
     assert result.step
-    layout.caption("These set the layout and the batch. Add the model, the data and the optimizer yourself.")
+    layout.caption(describe_settings(result.step))
     for trainer, language, text, note in launch_settings(result.step):
         st.markdown(f"**{trainer}**")
         if text:

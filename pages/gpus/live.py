@@ -3,7 +3,8 @@
 from functools import partial
 
 from costcore import Estimate, InputError, estimate
-from costcore.base.display import chance, duration, gib, number, percent, plural, rate, rounded, usd
+from costcore.base.display import chance, duration, gib, number, percent, plural, rate, usd
+from costcore.base.origin import TYPED
 from costcore.estimator.describe import layout_name, layout_origin
 from costcore.planning.cheapest import cheapest_plans
 from costcore.planning.generation import generation_wait
@@ -20,6 +21,8 @@ from pages.ui.live_view import LiveView
 from pages.ui.markup import Metric
 
 STEP_TIME_SLOT = "step-time"
+# A part below this share of a step is shown as zero.
+_NEGLIGIBLE = 0.001
 _STEP_PARTS = {
     "generation": (faint(BLUE, 0.45), "Sampling responses, and handing over the new weights."),
     "arithmetic": (BLUE, "Matrix products, including those that recomputation repeats."),
@@ -81,7 +84,7 @@ def _tradeoff_metrics(trade: Tradeoff, textbook: bool) -> list[Metric]:
     if trade.next_point:
         next_step = f"Going to {trade.next_point.gpus:,} GPUs"
     if trade.last_useful:
-        useful = plural(rounded(trade.last_useful.gpus), "GPU")
+        useful = plural(trade.last_useful.gpus, "GPU")
     cheapest_count, detail = "none", f"Within {duration(trade.deadline_hours)}"
     if trade.on_time:
         cheapest_count = plural(trade.on_time.gpus, "GPU")
@@ -149,8 +152,10 @@ def layout_view(app_state: AppState) -> LiveView[Estimate]:
         Metric("Step time", f"{number(float(step.seconds))} s", f"Modeled; {waiting} of it is waiting"),
         Metric("Likely cost", usd(result.likely.cost_usd), f"In {duration(result.likely.wall_hours)}"),
     ]
-    parts = [Part(part, float(seconds), *_STEP_PARTS[part]) for part, seconds in step.time_parts.items()]
+    parts = [
+        Part(part, float(seconds) if seconds > _NEGLIGIBLE * step.seconds else 0.0, *_STEP_PARTS[part])
+        for part, seconds in step.time_parts.items()
+    ]
     extras = {STEP_TIME_SLOT: share_bar_html("Step time by part", "seconds", parts)}
-    return LiveView(
-        result, answer, metrics, partial(memory_chart, result), f"The layout is {origin}.", extras
-    )
+    note = "You stated this layout." if origin == TYPED else f"The layout is {origin}."
+    return LiveView(result, answer, metrics, partial(memory_chart, result), note, extras)

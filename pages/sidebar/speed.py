@@ -39,7 +39,7 @@ def draw_speed(bill: Bill, sliders: Sliders) -> list[str]:
         RUN.text(
             "measured_on",
             label="Measured on (GPUs)",
-            placeholder=f"{int(resolved.pinned_gpus):,}, assumed",
+            placeholder=f"{int(resolved.pinned_gpus):,}",
             inline=True,
         )
 
