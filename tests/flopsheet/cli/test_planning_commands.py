@@ -39,10 +39,8 @@ def test_a_saved_scenario_or_a_link_gives_the_same_estimate(flopsheet, tmp_path)
     file = tmp_path / "my run.json"
     saved = flopsheet("estimate --params 7B --tokens 2T --gpus 256 --json --save", file).json
     assert flopsheet("estimate --json --scenario", file).json == saved
-    assert (
-        flopsheet(f"estimate --json --scenario http://127.0.0.1:8501/?s={links.to_token(DEFAULT_STATE)}").json
-        == saved
-    )
+    token = links.to_token(DEFAULT_STATE.edit(run=DEFAULT_STATE.run.edit(gpus=256)))
+    assert flopsheet(f"estimate --json --scenario http://127.0.0.1:8501/?s={token}").json == saved
     assert flopsheet("estimate --json --tokens 4T --scenario", file).json["flops"] == 2 * saved["flops"]
     file.write_text('{"params": 7e9,\n"tokens": }')
     flopsheet("estimate --scenario", file).refused("my run.json, line 2")
