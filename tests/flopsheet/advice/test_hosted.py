@@ -27,7 +27,7 @@ def test_cost_per_million_tokens():
 
 
 def test_dpo_counts_both_sequences_of_a_pair():
-    cost = TokenCost(estimate(SFT.edit(workload="dpo")))
+    cost = TokenCost(estimate(SFT.edit(workload="dpo", tokens_per_second=5000)))
     assert (cost.millions, cost.likely) == approx((72, 0.2))
 
 

@@ -1,7 +1,5 @@
 """The runs here overflow by their counted state alone, so no fitted constant decides a case."""
 
-import math
-
 import pytest
 from pytest import approx
 
@@ -43,6 +41,10 @@ def offered(run):
     return {remedy.id: remedy for remedy in find_remedies(estimate(run))}
 
 
+def cost_change(remedy):
+    return remedy.as_dict()["cost_change"]
+
+
 def test_a_run_that_fits_needs_nothing():
     assert offered(SFT.edit(params=1e9)) == {}
 
@@ -66,8 +68,7 @@ def test_remedies_fit_are_reproducible_and_are_sorted_by_cost(run):
         assert after.fits
         assert not needs_remedy(after)
         assert (after.likely, after.expected_memory) == (remedy.after.likely, remedy.after.expected_memory)
-        assert run.stated_speed or remedy.cost_usd in (after.likely.cost_usd, None)
-    costs = [remedy.cost_usd or math.inf for remedy in remedies]
+    costs = [remedy.cost_usd for remedy in remedies]
     assert costs == sorted(costs)
 
 
@@ -116,34 +117,45 @@ def test_a_saving_that_the_peak_already_assumes_is_not_offered():
 def test_a_measured_speed_is_kept_and_the_effect_on_it_is_modeled():
     modeled, measured = offered(SFT)["offload=on"], offered(SFT.edit(tokens_per_second=5000))["offload=on"]
     assert measured.after.run.tokens_per_second == 5000
-    assert measured.after.likely.cost_usd == approx(measured.before.likely.cost_usd)
-    assert measured.cost_change == approx(modeled.cost_change)
-    assert measured.cost_change > 0
+    assert cost_change(measured) == approx(cost_change(modeled))
+    assert cost_change(measured) != 0
     assert measured.effects[1].startswith("about $")
-    assert "measure it again" in remedy_notes([measured])[0]
+    assert "Measure it again" in remedy_notes([measured])[0]
 
 
 def test_a_typed_mfu_does_not_count_loras_saving_twice():
-    assert offered(SFT.edit(mfu=0.3))["method=lora"].cost_change == approx(
-        offered(SFT)["method=lora"].cost_change
-    )
+    typed, modeled = offered(SFT.edit(mfu=0.3))["method=lora"], offered(SFT)["method=lora"]
+    assert cost_change(typed) == approx(cost_change(modeled))
 
 
 def test_more_gpus_keep_the_count_at_which_a_speed_was_measured():
     more = offered(SFT.edit(tokens_per_second=5000))["gpus=2"]
     assert more.inputs == {"gpus": 2, "measured_on": 1}
-    assert more.cost_change > 0
-    assert not more.outdates_speed
+    assert cost_change(more) == approx(cost_change(offered(SFT)["gpus=2"]))
+    assert not more.rescales_speed
 
 
-def test_the_cost_of_new_settings_is_unknown_without_a_token_count():
-    remedies = offered(Scenario(workload="sft", params=8e9, optimizer="adamw", gpu_hours=100, gpus=1))
-    assert next(iter(remedies)).startswith("gpus=")
-    assert (remedies["method=lora"].cost_usd, remedies["method=lora"].effects[1]) == (None, "cost unknown")
+def test_known_hours_are_rescaled_for_new_settings():
+    lora = offered(Scenario(workload="sft", params=8e9, optimizer="adamw", gpu_hours=100, gpus=1))[
+        "method=lora"
+    ]
+    assert lora.effects[1].startswith("about $")
+    assert lora.after.likely.gpu_hours < 100
 
 
-def test_nothing_helps_a_sequence_that_fills_the_gpu():
-    result = estimate(Scenario(params=7e9, tokens=1e12, seq_len=1_000_000))
+def test_a_stated_zero_stage_that_overflows_is_offered_full_sharding():
+    # Under ZeRO-2 each GPU holds all 64 GB of weights, and 28 GB more. Fully sharded, it holds 32 GB.
+    assert "zero=3" in offered(SFT.edit(params=32e9, gpus=16, zero=2, tp=1, pp=1))
+
+
+def test_a_sequence_that_fills_the_gpu_needs_more_gpus_to_share_it():
+    (remedy,) = offered(Scenario(params=7e9, tokens=1e12, seq_len=1_000_000, gpus=8)).values()
+    assert remedy.adds_gpus
+    assert remedy.after.step.layout.cp > 1
+
+
+def test_nothing_helps_a_sequence_that_no_layout_can_split():
+    result = estimate(Scenario(params=7e9, tokens=1e12, seq_len=100_000_000))
     assert needs_remedy(result)
     assert find_remedies(result) == []
     assert "Shorten the sequence" in remedy_notes([])[0]

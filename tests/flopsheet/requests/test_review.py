@@ -23,8 +23,9 @@ BLOCKING = {"over_budget", "does_not_fit", "mfu_implausible"}
         ("1", "does_not_fit"),
         ("64 --mfu 90%", "mfu_implausible"),
         ("64 --mfu 15%", "mfu_low"),
-        ("8192", "oversized"),
-        ("8192 --mfu 40%", "oversized"),
+        ("8192 --seq-len 256 --batch-sequences 8192", "oversized"),
+        ("8192 --seq-len 256 --batch-sequences 8192 --mfu 40%", "oversized"),
+        ("16 --seq-len 65536 --batch-sequences 8", "few_sequences"),
         ("64 --requested-gpu-hours 1000", "request_mismatch"),
         ("64 --deadline 5d", "deadline_at_risk"),
         ("64 --capacity spot --checkpoint-every 2d", "spot_risky"),
@@ -36,7 +37,7 @@ def test_each_finding_stands_alone_and_right_sizing_resolves_it(flopsheet, optio
     (finding,) = (finding for finding in outcome.json["findings"] if finding["code"] != "pilot_first")
     assert (finding["code"], finding["severity"]) == (code, "blocking" if code in BLOCKING else "warning")
     assert outcome.status == (code in BLOCKING)
-    if code not in ("over_budget", "poor_payoff"):
+    if code not in ("over_budget", "poor_payoff", "few_sequences"):
         assert review(Request.build(**outcome.json["right_sized"])).findings == []
 
 

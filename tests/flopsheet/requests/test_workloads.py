@@ -14,6 +14,7 @@ from flopsheet.requests.run_checks import check_size, check_speed
 from tests.workloads import GRPO, RUNS, SFT
 
 PRETRAIN = Scenario(params=7e9, tokens=2e11, gpus=64, price=2)
+STATED_SETTINGS = {"tp": 1, "pp": 1, "cp": 1, "micro_batch": 1, "recompute": "on", "optimizer": "adamw"}
 
 
 def reviewed(run, **request):
@@ -125,18 +126,47 @@ def test_a_short_run_is_its_own_pilot():
     assert "pilot_first" not in findings(run, budget=estimate(run).likely.cost_usd)
 
 
+def with_peak_at(share, run):
+    """Return the run on a GPU that its expected peak fills to this share."""
+    run = run.edit(gpu="mine", peak_tflops=989, memory_gb=80, price=2)
+    result = estimate(run)
+    return run.edit(memory_gb=80 * result.expected_memory_bytes / result.resolved.card.memory_bytes / share)
+
+
 def test_tight_memory_is_fixed_by_more_gpus_unless_the_run_has_run():
-    # 70B in 16 bits is 131 GiB. Trained in full, it fits on 4 GPUs only with its optimizer on the host.
-    run = SFT.edit(model="llama-3-70b", gpus=4)
+    run = with_peak_at(0.99, SFT.edit(gpus=4, zero=3, **STATED_SETTINGS))
     assert (estimate(run).fits, findings(run)["tight_memory"].severity) == (True, "warning")
     (fixed,) = reviewed(run).proposal.priced.runs
-    assert fixed.expected_memory_bytes <= fixed.resolved.card.memory_bytes
-    assert "tight_memory" not in findings(run.edit(tokens_per_second=200))
+    assert fixed.gpus > 4
+    assert "tight_memory" not in findings(fixed.run)
+    assert "tight_memory" not in findings(run.edit(tokens_per_second=2000))
 
 
 def test_tight_memory_that_no_count_fixes():
-    run = SFT.edit(method="lora", packing="on", seq_len=16_384, micro_batch=8)
-    assert "More GPUs do not help" in findings(run)["tight_memory"].remedy
+    # Under DDP, every GPU holds the same whatever their number.
+    finding = findings(with_peak_at(0.99, SFT.edit(zero=0, **STATED_SETTINGS)))["tight_memory"]
+    assert (finding.edit, "a larger GPU" in finding.remedy) == ({}, True)
+
+
+@pytest.mark.parametrize("speed", [{}, {"tokens_per_second": 500}], ids=["modeled", "measured"])
+def test_a_full_fine_tune_of_16b_on_one_consumer_card_is_blocked(speed):
+    # Its weights alone are 32 GB, and the card has 24.
+    run = SFT.edit(params=16e9, gpu="rtx-4090", gpus=1).edit(**speed)
+    assert findings(run)["does_not_fit"].severity == "blocking"
+
+
+def test_a_stated_zero_stage_that_overflows_is_blocked():
+    # Under ZeRO-2 each GPU holds all 64 GB of weights, and 28 GB more. Fully sharded, it holds 32 GB.
+    run = SFT.edit(params=32e9, gpus=16, **STATED_SETTINGS)
+    assert findings(run.edit(zero=2))["does_not_fit"].severity == "blocking"
+    assert "does_not_fit" not in findings(run.edit(zero=3))
+
+
+def test_review_repeats_estimates_warning_of_more_gpus_than_sequences():
+    run = Scenario(params=3e9, tokens=2e10, seq_len=65_536, batch_sequences=10, gpu="a100", gpus=64)
+    problem = findings(run)["few_sequences"].problem
+    assert "more GPUs (64) than sequences in a batch (10)" in problem
+    assert problem in estimate(run).warnings
 
 
 @pytest.mark.parametrize("name", RUNS)
@@ -170,8 +200,8 @@ def test_rl_that_wastes_half_its_gpu_time_is_oversized_before_it_reaches_its_flo
     assert 8 < finding.edit["gpus"] < 64
 
 
-def test_a_speed_measured_on_smaller_steps_is_questioned():
-    timed = GRPO.edit(seconds_per_step=200, measured_on=64).edit(prompts_per_step=256)
-    assert [(finding.code, finding.edit) for finding in check_speed(estimate(timed))] == [
-        ("speed_outdated", {})
-    ]
+def test_a_speed_measured_on_smaller_steps_is_rescaled_and_not_questioned():
+    timed = GRPO.edit(seconds_per_step=200, measured_on=64)
+    larger = estimate(timed.edit(prompts_per_step=2 * timed.prompts_per_step))
+    assert 1 < larger.likely.cost_usd / estimate(timed).likely.cost_usd <= 2
+    assert list(check_speed(larger)) == []

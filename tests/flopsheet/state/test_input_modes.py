@@ -30,7 +30,7 @@ def test_switching_mode_keeps_the_cost():
 
 @pytest.mark.parametrize("kind", WORKLOADS.values(), ids=WORKLOADS)
 def test_the_data_comes_back_from_any_two_other_modes(kind):
-    default = default_run(kind)
+    default = default_run(kind).edit(gpus=256)
     start = convert_data_field(default, "steps", float(default.data.batch))
     for detour in permutations(available_modes(kind)[1:], 2):
         app_state = AppState(run=start)

@@ -19,11 +19,13 @@ def edited(app_state, **changes):
 
 
 @pytest.mark.parametrize("kind", POST_TRAINING)
-def test_a_training_type_opens_on_one_node_and_on_more_for_a_model_that_needs_them(kind):
+def test_a_training_type_opens_on_enough_nodes_for_its_state(kind):
     small = estimate(DEFAULT_STATE.with_workload(kind).run)
     large = estimate(edited(DEFAULT_STATE, model="llama-3.1-405b").with_workload(kind).run)
-    assert (small.run.kind.id, small.gpus, small.fits, large.fits) == (kind, 8, True, True)
-    assert large.gpus > 8
+    # The state may take a third of a node, or 213 GB. Training 7B takes 112; a 70B teacher adds 140, and a critic 112.
+    gpus = 16 if kind in ("distill", "ppo") else 8
+    assert (small.run.kind.id, small.gpus, small.fits, large.fits) == (kind, gpus, True, True)
+    assert large.gpus > gpus
 
 
 def test_pretraining_is_stored_as_no_workload():
@@ -56,9 +58,10 @@ def test_the_model_the_gpu_and_the_price_are_shared_in_any_order():
     assert runs[0][1] == DEFAULT_STATE.run.edit(model="qwen3-4b", gpu="a100", price=1.5)
 
 
-def test_a_restored_speed_on_another_model_is_marked_as_converted():
-    away = edited(DEFAULT_STATE, tokens_per_second=7000).with_workload("sft")
-    assert edited(away, params=1e9).with_workload("pretrain").run.speed_is_carried
+def test_a_restored_speed_keeps_the_model_that_it_was_measured_with():
+    away = edited(edited(DEFAULT_STATE, params=8e9), tokens_per_second=7000).with_workload("sft")
+    run = edited(away, params=1e9).with_workload("pretrain").run
+    assert (run.params, run.measured_with.params, run.changed_since_measured) == (1e9, 8e9, ["params"])
 
 
 def test_a_run_whose_speed_is_impossible_on_the_new_gpu_comes_back_on_its_own():

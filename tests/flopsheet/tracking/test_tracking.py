@@ -5,6 +5,7 @@ from pytest import approx
 
 from costcore import Scenario, estimate
 from costcore.base.example_data import EXAMPLE_PREFIX
+from costcore.estimator.describe import speed_origin
 from flopsheet.requests.request import Request
 from flopsheet.state import links
 from flopsheet.state.app_state import AppState
@@ -326,7 +327,8 @@ def test_a_pilots_log_prices_the_full_run(run, text, gpu_hours):
     visitor = Visitor("track", AppState(run=before)).upload("log", "pilot.log", text).set("track.gpus", "8")
     result = estimate(visitor.click("track.use").app_state.run)
     assert result.textbook.gpu_hours == approx(gpu_hours, rel=1e-3)
-    assert (result.resolved.speed_origin.kind, result.resolved.speed_origin.gpus) == ("measured", 8)
+    origin = speed_origin(result.resolved)
+    assert (origin.kind, origin.gpus) == ("measured", 8)
     assert visitor.app.title[0].value == "What will this run cost?"
     assert visitor.click("undo.replacement").app_state.run == before
 
@@ -353,7 +355,7 @@ def test_a_pilot_brings_its_time_outside_the_steps_and_its_sequence_length():
     run = Scenario(params=1e9, tokens=7.2e9, seq_len=8192, gpus=8)
     visitor = Visitor("track", AppState(run=run)).upload("log", "pilot.log", text).click("track.use")
     assert visitor.app_state.run.downtime_overhead == approx(0.25, abs=0.005)
-    assert "before a change to sequence length." in visitor.text
+    assert "for a change in: Sequence length." in visitor.text
 
 
 PILOT = HF_BANNER + launch("hf-trainer-stdout", [4.5] * 20, total=20)
