@@ -31,7 +31,7 @@ def test_a_choice_keeps_the_typing_that_arrives_with_it(key, choice):
 
 
 def test_a_click_does_nothing_if_the_typing_before_it_changes_what_the_button_says():
-    visitor = Visitor("gpus")
+    visitor = Visitor("gpus").set("run.gpus", "256")
     visitor.widget("use_count").click()
     assert visitor.type({"search.deadline": "3 days"}).app_state.run.gpus == 256
     assert "Look again" in visitor.app.toast[0].value
@@ -48,7 +48,7 @@ def test_an_edit_is_applied_once_and_only_by_the_visit_that_it_was_sent_to():
 
 
 def test_rejected_text_and_its_message_outlast_clicks_and_other_edits():
-    visitor = Visitor().set("run.gpus", "8 or so").click("pin").set("run.tokens", "1T")
+    visitor = Visitor().set("run.gpus", "256").set("run.gpus", "8 or so").click("pin").set("run.tokens", "1T")
     assert (visitor.boxes["run.gpus"]["refused"], visitor.app_state.run.gpus) == ("8 or so", 256)
     assert "not understood" in visitor.errors[0]
 
@@ -85,7 +85,8 @@ def test_an_edit_that_outlives_its_sweep_changes_nothing():
 def test_an_assumption_looks_like_one_until_it_is_typed():
     visitor = Visitor()
     shown = [(visitor.boxes[key]["text"], visitor.boxes[key]["assumed"]) for key in ("run.price", "run.gpus")]
-    assert shown == [("$3.87", True), ("256", False)]
+    assert shown == [("$3.87", True), ("256", True)]
+    assert not visitor.set("run.gpus", "256").boxes["run.gpus"]["assumed"]
     assert not visitor.set("run.mfu", visitor.boxes["run.mfu"]["text"]).boxes["run.mfu"]["assumed"]
 
 

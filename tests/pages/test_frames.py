@@ -39,6 +39,7 @@ VIEWS = [
         "The cheapest plan",
         DEFAULT_STATE.edit(search={"only_this_gpu": True, "capacity": "on-demand"}),
     ),
+    ("gpus", "Layout", DEFAULT_STATE),
     ("capacity", "", DEFAULT_STATE),
     ("capacity", "Reserved or owned", DEFAULT_STATE),
     ("sweep", "", DEFAULT_STATE),
@@ -104,7 +105,9 @@ def test_at_both_ends_of_a_slider_a_frame_has_the_charts_own_traces(page, tab, a
         for index in (0, len(box["steps"]) - 1) if "steps" in box else ():
             for frame in filter(None, frames_for(start, key, index)):
                 traces = frame["charts"][chart.layout.meta["name"]]
-                assert [trace["mode"] for trace in traces] == [trace.mode for trace in chart.data]
+                assert [trace.get("mode") for trace in traces] == [
+                    getattr(trace, "mode", None) for trace in chart.data
+                ]
                 assert None not in traces[-1]["x"] + traces[-1]["y"], (key, index)
 
 

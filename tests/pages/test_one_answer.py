@@ -20,14 +20,15 @@ HARDWARE = {
     "run.checkpoint_every": ["1h"],
 }
 MODEL = {"run.params": ["1B", "3B"], "run.tokens": ["50B", "1T"], "run.seq_len": ["2048"]}
-# A measured rate is a statement about the GPU and model in the boxes, so those are filled before it.
+# A measured rate records the conditions in the boxes, so those are filled before it.
+CONDITIONS = {"gpu": "h200", "run.gpus": "64", "run.params": "3B", "run.seq_len": "2048"}
 WAYS = {
     "size": ({}, {**HARDWARE, **MODEL, "run.mfu": ["25", "40"], "run.batch_tokens": ["4M"]}),
     "hours": ({}, {**HARDWARE, "run.gpu_hours": ["1000"], "run.measured_on": ["", "16"]}),
     "tokens": (
-        {"gpu": "h200", "run.params": "3B"},
+        CONDITIONS,
         {
-            **{key: values for key, values in (HARDWARE | MODEL).items() if key not in ("gpu", "run.params")},
+            **{key: values for key, values in (HARDWARE | MODEL).items() if key not in CONDITIONS},
             "run.tokens_per_second": ["7000"],
             "run.measured_on": ["", "16"],
         },
@@ -65,7 +66,7 @@ def some_run(rng):
         params=rng.choice([1e9, 7e9]),
         tokens=rng.choice([2e11, 1e12]),
         gpu=rng.choice(["a100", "h100", "b200"]),
-        gpus=rng.choice([64, 256]),
+        gpus=rng.choice([32, 64]),
         price=rng.choice([None, 1.25]),
         spot=True,
         interrupt_every=rng.choice([None, 6.0]),
@@ -92,7 +93,7 @@ def test_every_page_gives_one_run_the_same_price_interruption_rate_and_odds(seed
     assert f"interrupted every {rate} (" in visitor.text
     assert visitor.figures[f"Chance to miss {deadline}"] == f"{100 - on_time}%"
 
-    # The search, held to the run's own count, must find the run itself.
+    # At these sizes more GPUs are always faster, so the search, held to the run's count, must find the run itself.
     app_state = visitor.app_state
     search = app_state.search.edit(only_this_gpu=True, capacity="spot", max_gpus=run.gpus, confidence=0.999)
     plans = Visitor("gpus", app_state.edit(search=search)).tab("gpus", "The cheapest plan")

@@ -40,12 +40,16 @@ def is_wider_than_a_measurement(visitor):
 def test_each_origin_is_shown_beside_its_value():
     visitor = Visitor()
     mfu = box(visitor, "run.mfu")
-    assert f"Price: $3.87 per GPU-hour (catalog, over 90 days old); MFU: {mfu} (assumed)" in visitor.text
+    assert "Price: $3.87 per GPU-hour (catalog, over 90 days old);" in visitor.text
+    assert re.search(
+        rf"Layout: [^;]*, micro-batch \d+[^;.]* \(assumed\); MFU: {mfu} \(assumed\)", visitor.text
+    )
     assert (
         "Catalog: median of 15 on-demand offers, 2026-08-20 to 2026-08-22; over 90 days old." in visitor.text
     )
     # A typed price is the user's, even if it equals the catalog's.
-    visitor.set("run.price", "3.8723").set("way", "tokens").set("run.tokens_per_second", "7000")
+    visitor.set("run.price", "3.8723").set("run.gpus", "256")
+    visitor.set("way", "tokens").set("run.tokens_per_second", "7000")
     assert "Price: $3.87 per GPU-hour (typed)" in visitor.text
     assert "Measured on 256 × H100 SXM, with 7B parameters" in Visitor(app_state=visitor.app_state).text
 
@@ -80,11 +84,11 @@ def test_no_gpu_or_preset_is_rejected_for_a_speed_that_nobody_typed():
 
 
 def test_the_next_speed_is_priced_on_the_gpu_and_config_that_were_chosen():
-    visitor = Visitor().set("way", "tokens").set("gpu", "a100-sxm-80")
+    visitor = Visitor().set("way", "tokens").set("gpu", "a100-sxm-80").set("run.gpus", "256")
     visitor.expand(MORE).upload("config", "config.json", json.dumps(LLAMA_70B))
     assert (visitor.errors, visitor.app_state.run.model.params_total) == ([], 70_553_706_496)
     visitor.set("run.tokens_per_second", "300")
-    assert "Measured on 256 × A100 SXM 80GB, with your llama model;" in visitor.text
+    assert "Measured on 256 × A100 SXM 80GB, with your llama model." in visitor.text
     assert "2e12 / 300 / 3,600 s = 1,851,852 GPU-hours" in visitor.text
 
 
@@ -121,13 +125,16 @@ def test_an_mfu_and_a_count_in_either_order(order, flopsheet):
     )
 
 
-def test_a_measured_speed_is_carried_to_another_gpu_until_it_is_claimed_for_it():
-    visitor = Visitor().set("run.params", "8B").set("way", "tokens").set("run.tokens_per_second", "7000")
-    measured = visitor.figures["Wall time"]
+def test_a_measured_speed_is_rescaled_for_another_gpu_until_it_is_claimed_for_it():
+    visitor = Visitor().set("run.params", "8B").set("run.gpus", "256")
+    measured = visitor.set("way", "tokens").set("run.tokens_per_second", "7000").figures["Wall time"]
     assert visitor.set("gpu", "b200").figures["Wall time"] != measured
-    assert "Your speed was measured on 256 × H100 SXM, with 8B parameters" in visitor.text
-    # 7,000 × 2,250 / 989
-    assert "Speed on this run: 15,925.18 tokens per second per GPU (assumed)" in visitor.text
+    assert "Measured on 256 × H100 SXM, with 8B parameters" in visitor.text
+    rescaled = re.search(r"Speed on this run: ([\d,.]+) tokens per second per GPU \(assumed\)", visitor.text)[
+        1
+    ]
+    # The B200 has 2.3 times the H100's peak, and 2.4 times its memory bandwidth.
+    assert 1 < float(rescaled.replace(",", "")) / 7000 < 2.5
     assert is_wider_than_a_measurement(visitor)
     assert visitor.click("measured_here").figures["Wall time"] == measured
     assert "× 0.9 to 1.35" in visitor.text
@@ -180,7 +187,9 @@ def test_a_typed_price_stays_with_its_terms():
 
 def test_applying_a_spot_plan_leaves_the_next_search_and_capacity_in_step():
     def searching():
-        app_state = AppState(run=Scenario(model="llama-2-7b", tokens=2e12, gpus=256))
+        app_state = AppState(
+            run=Scenario(model="llama-2-7b", tokens=2e12, gpus=256), search={"capacity": "spot"}
+        )
         return Visitor("gpus", app_state).tab("gpus", "The cheapest plan")
 
     applied = searching()
@@ -216,8 +225,17 @@ def test_typing_over_a_fit_removes_its_interval():
     assert "puts the cost between" in visitor.expand("Choose k, or fit it to your pilots").click("refit").text
 
 
+def test_a_fitted_exponent_stays_when_the_data_grows_too():
+    visitor = Visitor("scale_up").set("examples.scale_up", "Three example pilots")
+    fitted = visitor.figures["Scaled cost"]
+    visitor.expand("Choose k, or fit it to your pilots").set("scale_up.grows", "Model and data")
+    assert (visitor.app_state.scale_up.grows, visitor.figures["Scaled cost"]) == ("Model and data", fitted)
+    assert "puts the cost between" in visitor.text
+
+
 def test_no_count_is_recommended_for_a_run_that_never_fits():
-    visitor = Visitor("gpus", AppState(run=Scenario(model="llama-3.1-405b", tokens=1e11, seq_len=131_072)))
+    # Under DDP, every GPU holds all 810 GB of weights.
+    visitor = Visitor("gpus", AppState(run=Scenario(model="llama-3.1-405b", tokens=1e11, zero=0, tp=1, pp=1)))
     assert visitor.figures["Cheapest on time"] == "none"
     assert "none is recommended" in visitor.text
     assert "use_count" not in visitor.buttons

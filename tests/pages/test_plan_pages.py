@@ -16,10 +16,10 @@ VIEWS = [
         for tab in ("Cost by size", "Cost breakdown", "Memory", "MFU check", "Carbon", "Prices")
     ),
     ("scale_up", "scale_up", "The best model for a budget"),
-    *(("gpus", "gpus", tab) for tab in ("More of this GPU", "The cheapest plan")),
+    *(("gpus", "gpus", tab) for tab in ("More of this GPU", "The cheapest plan", "Layout")),
     *(("capacity", "capacity", tab) for tab in ("Spot or on-demand", "Reserved or owned")),
     ("sweep", "", ""),
-    *(("accuracy", "accuracy", tab) for tab in ("Pretraining", "RL")),
+    *(("accuracy", "accuracy", tab) for tab in ("Pretraining", "Layouts", "RL")),
 ]
 
 
@@ -27,9 +27,9 @@ VIEWS = [
 def test_every_view_opens_on_an_example_with_a_chart_and_its_calculation(page, key, tab):
     visitor = Visitor(page).tab(key, tab)
     assert visitor.app.title[0].value.endswith("?")
-    assert len(visitor.figures) >= 4
+    assert len(visitor.figures) >= (3 if tab == "Layout" else 4)
     assert not visitor.errors
-    assert 1 <= len(visitor.charts) <= 2
+    assert 1 <= len(visitor.charts) <= (3 if tab == "Layouts" else 2)
     assert all(chart.layout.xaxis.title.text for chart in visitor.charts)
     assert "Show calculation" in [block.label for block in (*visitor.app.expander, *visitor.app.status)]
 
@@ -93,7 +93,7 @@ def test_the_measured_gpu_count_is_shown_beside_a_typed_speed():
     visitor.set("run.measured_on", "256")
     assert (visitor.app_state.run.mfu, visitor.app_state.run.measured_on) == (0.5, 256)
     assert "for 256 GPUs" in visitor.text
-    assert "Assumed: fitted to published runs" in visitor.click("fitted").text
+    assert "Assumed: modeled for a typical pretraining run" in visitor.click("fitted").text
 
 
 def test_input_modes():

@@ -19,7 +19,7 @@ from tests.workloads import GRPO, RUNS
 
 VIEWS = (
     *(gpus.tradeoff_view, gpus.cheapest_view, sweep.sweep_view, live.spot_view, live.ownership_view),
-    *(scale_up.doubling_view, scale_up.best_model_view),
+    *(scale_up.doubling_view, scale_up.best_model_view, gpus.layout_view),
 )
 
 
