@@ -1,7 +1,6 @@
 """Which parallel degrees and GPU counts go together."""
 
 import math
-from collections.abc import Iterable
 from functools import lru_cache
 
 import numpy as np
@@ -10,6 +9,9 @@ from costcore.base.errors import InputError
 from costcore.estimator.conditions import DEGREES, Conditions
 from costcore.estimator.quantities import MAX_GPUS
 from costcore.formulas import Array, flops
+
+# Without a GPU count to divide, the nearest valid degree is sought below this.
+_LARGEST_SUGGESTED = 4097
 
 
 def divisors(number: int) -> list[int]:
@@ -39,48 +41,38 @@ def layer_count(run: Conditions) -> int | None:
 
 def check_degrees(run: Conditions, gpus: int | None) -> None:
     """Raise an InputError that names both conflicting inputs and the nearest valid value, if a degree is impossible."""
-    model = run.model
-    if run.tp and model and model.heads and model.heads % run.tp:
-        valid = divisors(math.gcd(model.heads, gpus or 0))
-        raise _impossible(run, "tp", f"does not divide the model's {model.heads:,} attention heads", valid)
-    layers = layer_count(run)
-    if run.pp and layers and run.pp > layers:
-        valid = [stages for stages in range(1, layers + 1) if (gpus or 0) % (stages * (run.tp or 1)) == 0]
-        assumed = "" if model else " (assumed from its size)"
-        raise _impossible(run, "pp", f"is more stages than the model's {layers:,} layers{assumed}", valid)
-    if run.cp and run.seq_len and run.seq_len % run.cp:
-        valid = divisors(math.gcd(run.seq_len, gpus or 0))
-        raise _impossible(run, "cp", f"does not divide the sequence length of {run.seq_len:,}", valid)
-    if run.ep and run.ep > 1 and not run.is_sparse:
-        raise _impossible(run, "ep", "needs a mixture of experts, and the model is dense", [1])
-    if run.ep and model and model.experts and model.experts % run.ep:
-        valid = divisors(math.gcd(model.experts, gpus or 0))
-        raise _impossible(run, "ep", f"does not divide the model's {model.experts:,} experts", valid)
-    if gpus and gpus % run.gpu_multiple:
-        raise _does_not_divide(run, gpus)
-
-
-def _does_not_divide(run: Conditions, gpus: int) -> InputError:
-    """Return the error for the first degree that does not divide what the earlier ones leave of the GPUs."""
-    left, earlier = gpus, ""
+    left, earlier = gpus or 0, ""
     for degree in DEGREES:
         value = getattr(run, degree) or 1
-        if left % value:
-            break
-        left //= value
+        problem, advice = _model_problem(run, degree, value), ""
+        if not problem and left % value:
+            problem = f"does not divide the GPU count (gpus {gpus:,}{earlier})"
+            count = max(round((gpus or 0) / run.gpu_multiple), 1) * run.gpu_multiple
+            advice = f" The nearest GPU count for this layout is {count:,}."
+        if problem:
+            tried = divisors(left) if left else range(1, min(2 * value, _LARGEST_SUGGESTED))
+            valid = (other for other in tried if not _model_problem(run, degree, other))
+            nearest = min(valid, key=lambda other: abs(other - value))
+            name = f"{run.declared(degree).label} ({degree}) {value:,}"
+            raise InputError(f"{name} {problem}. The nearest valid {degree} is {nearest:,}.{advice}", degree)
         if value > 1:
-            earlier += f" / {degree} {value:,}"
-    count = max(round(gpus / run.gpu_multiple), 1) * run.gpu_multiple
-    error = _impossible(
-        run, degree, f"does not divide the GPU count (gpus {gpus:,}{earlier})", divisors(left)
-    )
-    return InputError(f"{error} The nearest GPU count for this layout is {count:,}.", degree)
+            left, earlier = left // value, f"{earlier} / {degree} {value:,}"
 
 
-def _impossible(run: Conditions, degree: str, problem: str, valid: Iterable[int]) -> InputError:
-    value = getattr(run, degree)
-    nearest = min(valid, key=lambda other: abs(other - value), default=1)
-    label = run.declared(degree).label
-    return InputError(
-        f"{label} ({degree}) {value:,} {problem}. The nearest valid {degree} is {nearest:,}.", degree
-    )
+def _model_problem(run: Conditions, degree: str, value: int) -> str:
+    """Return why the model or its sequences cannot be split this many ways, or "" if they can."""
+    model = run.model
+    if value == 1:
+        return ""
+    if degree == "tp" and model and model.heads and model.heads % value:
+        return f"does not divide the model's {model.heads:,} attention heads"
+    if degree == "pp" and (layers := layer_count(run)) and value > layers:
+        assumed = "" if model else " (assumed from its size)"
+        return f"is more stages than the model's {layers:,} layers{assumed}"
+    if degree == "cp" and run.seq_len and run.seq_len % value:
+        return f"does not divide the sequence length of {run.seq_len:,}"
+    if degree == "ep" and not run.is_sparse:
+        return "needs a mixture of experts, and the model is dense"
+    if degree == "ep" and model and model.experts and model.experts % value:
+        return f"does not divide the model's {model.experts:,} experts"
+    return ""
