@@ -170,7 +170,7 @@ def _stated(bill: Bill) -> Iterator[Step]:
         yield Key.SPEED.step(f"{n(stated.rate or 0)} {unit}", source=origin)
     if then is not resolved and not run.gpu_hours:
         yield Key.CARRIED_SPEED.step(
-            f"{n(speed.rate or 0)} {unit}",
+            f"{display.number(float(speed.rate or 0))} {unit}",
             f"measured speed / (modeled time per {item} now / then)",
             f"{n(stated.rate or 0)} / {n(speed.rescaling)}",
             assumed("the model has the same error on both runs"),
