@@ -102,7 +102,7 @@ def every_layout(resolved: ResolvedRun, work: StepWork, optimizer_bytes: float) 
     candidates = Candidates(*table[:, _is_possible(Candidates(*table), run, work, gpus)])
     layouts = _place(candidates, run, work, float(gpus), run.micro_batch or 0.0)
     # A micro-batch that was cut down to a rank's share repeats a smaller candidate, and one rank has nothing to shard.
-    is_new = (layouts.micro_batch * work.longest_seq >= candidates.micro_tokens) & (
+    is_new = (2.0 * layouts.micro_batch * work.longest_seq > candidates.micro_tokens) & (
         (layouts.dp * layouts.cp > 1) | (layouts.zero == options.zero[0])
     )
     return Layout(*np.array(np.broadcast_arrays(*layouts))[:, is_new])
@@ -145,8 +145,10 @@ def _place(candidates: Candidates, run: Scenario, work: StepWork, gpus: Numbers,
     tp, pp, cp, ep, zero, micro_tokens, recompute, optimizer_bytes, *_ = candidates
     if not run.micro_batch:
         per_rank = work.sequences * (tp * pp * cp) / gpus
-        most = np.maximum(np.minimum(micro_tokens / work.longest_seq, per_rank), 1.0)
-        micro_batch = most / (2.0 * np.frexp(most)[0])  # rounded down to a power of two
+        most = np.maximum(micro_tokens / work.longest_seq, 1.0)
+        most = most / (2.0 * np.frexp(most)[0])  # rounded down to a power of two
+        # A rank's share of the batch is split evenly.
+        micro_batch = np.maximum(np.rint(per_rank / np.ceil(per_rank / most)), 1.0)
         if run.batch_sequences or run.batch_tokens:
             # A stated batch that the ranks can share equally is also split into equal micro-batches.
             whole = np.where(per_rank == np.floor(per_rank), per_rank, 0.0)
@@ -184,4 +186,10 @@ def _with_stated(table: Array, stated: dict[str, float]) -> Array:
     table[[Candidates._fields.index(name) for name in stated]] = np.array([*stated.values()])[:, None]
     table[-2:] = [[1], [MAX_GPUS]]  # With fewer choices left, every candidate is tried on every count.
     last_of_each = {tuple(settings): index for index, settings in enumerate(table[:-3].T.tolist())}
-    return table[:, sorted(last_of_each.values())]
+    # A tie goes to the first row, so a smaller optimizer must come later.
+    return table[
+        :,
+        sorted(
+            last_of_each.values(), key=lambda index: (-Candidates(*table[:, index]).optimizer_bytes, index)
+        ),
+    ]

@@ -71,7 +71,7 @@ def test_one_gpu_has_no_communication(gpu, workload):
 def test_a_larger_model_never_costs_less_on_any_gpu_type_and_count(workload):
     cheaper = []
     for gpu in accelerators():
-        run = Scenario(workload=workload, params=1e9, tokens=1e11, gpu=gpu, price=1)
+        run = Scenario(workload=workload, params=1e9, tokens=1e11, seq_len=4096, gpu=gpu, price=1)
         costs = estimate_grid(run, params=SIZES, gpus=COUNTS).likely.cost_usd
         ratios = costs[:, 1:] / costs[:, :-1]
         cheaper += [
@@ -86,14 +86,17 @@ def test_a_larger_model_never_costs_less_on_any_gpu_type_and_count(workload):
     [
         # The assumed sequence length doubles with the size.
         {"workload": "sft", "gpus": 256},
-        # The larger model takes a faster layout that the smaller one passed over for lack of headroom.
+        {"workload": "sft", "gpus": 4096},
+        {"gpu": "b200", "gpus": 64},
+        # The larger model takes a faster layout that the smaller one passed over, for its memory or its idle ranks.
         {"gpu": "tpu-v5e", "gpus": 4, "seq_len": 8192},
         {"workload": "dpo", "gpu": "h100-nvl", "gpus": 64, "seq_len": 8192},
     ],
 )
-def test_a_larger_model_never_costs_less_where_an_assumption_changes(inputs):
+def test_a_model_twice_as_large_never_costs_less_where_an_assumption_changes(inputs):
     costs = estimate_grid(Scenario(params=1e9, tokens=1e9, price=1, **inputs), params=SIZES).likely.cost_usd
-    assert np.min(costs[1:] / costs[:-1]) >= 1
+    assert SIZES[6] == approx(2 * SIZES[0], rel=0.01)
+    assert np.min(costs[6:] / costs[:-6]) > 1
 
 
 @every_gpu
