@@ -84,6 +84,28 @@ def test_everything_follows_a_dragged_slider_and_release_gives_the_same(visit, s
     assert not released["faint"]
 
 
+def test_memory_and_step_time_both_follow_a_held_slider(visit, server):
+    page = visit(f"{server}/{links.to_address('gpus', DEFAULT_STATE, 'Layout')}")
+
+    def pictures():
+        page.wait_for_selector(".barlayer .point path", state="attached")
+        bars = page.locator(".barlayer .point path").evaluate_all(
+            "bars => bars.map((bar) => bar.getAttribute('d'))"
+        )
+        labels = page.locator(".barlayer text").all_text_contents()
+        return bars, labels, page.locator("[data-slot=step-time]").inner_text()
+
+    before, link = pictures(), page.url
+    hold(page, "Parameters", right=16)
+    follows(page)
+    held = pictures()
+    assert [new != old for new, old in zip(held, before, strict=True)] == [True] * 3
+    assert page.url == link
+    release(page)
+    assert page.url != link
+    assert pictures()[1:] == held[1:]
+
+
 def drawing(page):
     """Every line, point and label, with its place and look."""
     return page.locator(".scatterlayer :is(path, text)").evaluate_all(

@@ -198,11 +198,12 @@ def test_at_1280_by_720_the_examples_the_figures_and_most_of_the_chart_show(visi
 
 def test_rejected_text_stays_until_escape_clears_it(visit, server):
     page = visit(server)
+    type_in(page, "GPU count", "64")
     type_in(page, "GPU count", "8 or so")
     type_in(page, "Tokens", "1T")
     expect(box(page, "GPU count")).to_have_value("8 or so")
     box(page, "GPU count").press("Escape")
-    expect(box(page, "GPU count")).to_have_value("256")
+    expect(box(page, "GPU count")).to_have_value("64")
     expect(page.get_by_text("not understood")).to_have_count(0)
 
 
