@@ -16,7 +16,6 @@ class LaunchSettings(NamedTuple):
     """One trainer's settings, as the text of a file or of a command's flags."""
 
     trainer: str
-    language: str  # for syntax highlighting
     text: str  # empty if the trainer cannot run the layout
     note: str = ""
 
@@ -82,7 +81,7 @@ def _torchtitan(layout: dict[str, int], recompute: str) -> LaunchSettings:
     note = ""
     if sharded > 1 and layout["zero"] < 2:
         note = "torchtitan has no such ZeRO stage. The nearest is FSDP that keeps the gathered weights."
-    return LaunchSettings("torchtitan", "toml", text, note)
+    return LaunchSettings("torchtitan", text, note)
 
 
 def _megatron(layout: dict[str, int], recompute: str) -> LaunchSettings:
@@ -112,14 +111,14 @@ def _megatron(layout: dict[str, int], recompute: str) -> LaunchSettings:
         notes.append(
             f"The estimate assumes an interleaved schedule, with {layout['chunks']} virtual stages per GPU."
         )
-    return LaunchSettings("Megatron-LM", "bash", " \\\n".join(flags), " ".join(notes))
+    return LaunchSettings("Megatron-LM", " \\\n".join(flags), " ".join(notes))
 
 
 def _deepspeed(layout: dict[str, int], offloads: bool, precision: str, recompute: str) -> LaunchSettings:
     trainer = "accelerate or DeepSpeed"
     if layout["tp"] * layout["pp"] * layout["cp"] * layout["ep"] > 1:
         note = "Their ZeRO settings cannot split the model. For a layout that they can run, state only a ZeRO stage."
-        return LaunchSettings(trainer, "json", "", note)
+        return LaunchSettings(trainer, "", note)
     zero: dict[str, object] = {"stage": layout["zero"]}
     if offloads:
         zero = {"stage": max(layout["zero"], 2), "offload_optimizer": {"device": "cpu"}}
@@ -135,4 +134,4 @@ def _deepspeed(layout: dict[str, int], offloads: bool, precision: str, recompute
     )
     if recompute != "off":
         note += ". Turn on gradient checkpointing in your trainer"
-    return LaunchSettings(trainer, "json", json.dumps(config, indent=2), f"{note}.")
+    return LaunchSettings(trainer, json.dumps(config, indent=2), f"{note}.")

@@ -42,6 +42,6 @@ def answer(args: argparse.Namespace) -> Answer:
     if step:
         fields["settings"] = [settings._asdict() for settings in launch_settings(step)]
         lines.append(describe_settings(step))
-        for trainer, _, text, note in launch_settings(step):
+        for trainer, text, note in launch_settings(step):
             lines += filter(None, [f"{trainer}:", *text.splitlines(), note])
     return Answer(lines, fields, passed=bool(options))

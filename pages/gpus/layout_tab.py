@@ -86,9 +86,9 @@ def _show_option(option: LayoutOption, key: str, result: Estimate) -> None:
 def _show_settings(result: Estimate) -> None:
     assert result.step
     layout.caption(describe_settings(result.step))
-    for trainer, language, text, note in launch_settings(result.step):
+    for trainer, text, note in launch_settings(result.step):
         st.markdown(f"**{trainer}**")
         if text:
-            st.code(text, language)
+            st.code(text, None, wrap_lines=True)
         if note:
             layout.caption(note)
