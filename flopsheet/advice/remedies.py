@@ -69,12 +69,14 @@ class Remedy:
 
     @property
     def inputs(self) -> Settings:
-        """Every input needed to reproduce `after`, including the GPU count at which a speed was measured."""
+        """Every input needed to reproduce `after`, including the conditions that a stated speed is for."""
         run, inputs = self.after.run, dict(self.changes)
         if run.gpus and run.gpus != self.before.run.gpus:
             inputs["gpus"] = run.gpus
             if run.measured_on:
                 inputs["measured_on"] = run.measured_on
+        if run.measured_with and not self.before.run.measured_with:
+            inputs["measured_with"] = run.measured_with.model_dump(exclude_none=True)
         return inputs
 
     @property
