@@ -28,6 +28,7 @@ class Caution(Enum):
     TIGHT_MEMORY = auto()
     IDLE_RANKS = auto()
     MORE_GPUS_THAN_SEQUENCES = auto()
+    MICRO_BATCH_TOO_LARGE = auto()
     MOSTLY_WASTED = auto()
     MAY_NEVER_FINISH = auto()
     PAST_SPEEDUP_TABLE = auto()
@@ -82,6 +83,14 @@ def _scale(bill: Bill) -> Found:
             yield (
                 Caution.MORE_GPUS_THAN_SEQUENCES,
                 f"{fewer}. The estimate assumes that your trainer can split the model or each sequence across GPUs.",
+            )
+    if step and run.micro_batch and run.stated_batch_tokens and not step.has_idle_ranks:
+        ranks, sequences = int(step.layout.dp), round(float(step.work.sequences))
+        if ranks * run.micro_batch > sequences:
+            yield (
+                Caution.MICRO_BATCH_TOO_LARGE,
+                f"A micro-batch of {run.micro_batch:,} on {display.plural(ranks, 'rank')} exceeds the batch of "
+                f"{display.plural(sequences, 'sequence')}. The time is for your batch. Lower the micro-batch.",
             )
     if step and not run.speedups and step.waiting_share > MOSTLY_WASTED:
         cause = "the longest response, which more GPUs do not shorten" if step.rollout else "the others"

@@ -119,3 +119,11 @@ def test_the_playbooks_gpu_hours_on_256_gpus_against_8(params, measured):
     run = Scenario(params=params, tokens=1e11, seq_len=4096, batch_sequences=256)
     few, many = estimate_grid(run, gpus=[8, 256]).likely.gpu_hours
     assert many / few == approx(measured, rel=0.1)
+
+
+def test_a_micro_batch_that_exceeds_a_ranks_share_of_the_batch_is_pointed_out():
+    run = Scenario(params=1e9, tokens=1e11, gpus=8, zero=1, batch_sequences=32, micro_batch=8)
+    assert "A micro-batch of 8 on 8 ranks exceeds the batch of 32 sequences" in " ".join(
+        estimate(run).warnings
+    )
+    assert "exceeds the batch" not in " ".join(estimate(run.edit(micro_batch=4)).warnings)
