@@ -31,7 +31,7 @@ def adapter_state(rng: StableRandom) -> Drill:
         f"{precise(state_gb)} GB",
         "(frozen bytes + adapters' share × 16 bytes) × N",
         f"({bits / 8:g} + {memory.ADAPTER_SHARE} × 16) × {precise(params)}",
-        "a frozen weight has no gradient and no optimizer state",
+        "a frozen weight has no gradient and no optimizer state; for QLoRA, Estimate adds 16-bit embeddings",
     )
     mistakes = {
         "counted gradients and Adam for the frozen weights too": 16 * params / 1e9 / state_gb,
