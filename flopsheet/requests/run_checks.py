@@ -68,7 +68,9 @@ def check_memory(result: Estimate) -> Iterator[Finding]:
         return
     counts, edit = Counts.of(result.run), {}
     enough = counts.gpus[counts.launchable & ~counts.is_tight]
-    remedy = "Use gradient checkpointing, a smaller micro-batch, shorter sequences or a larger GPU"
+    remedy = (
+        "No rentable count of these GPUs is enough: use a larger GPU, shorter sequences or leaner settings"
+    )
     if enough.size:
         remedy, edit = f"Ask for {enough[0]:,.0f} GPUs", {"gpus": enough[0]}
     if result.run.method == "full" and not result.run.kind.is_pretraining:
