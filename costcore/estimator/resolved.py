@@ -22,7 +22,8 @@ from costcore.estimator.workloads import Phase
 from costcore.formulas import Numbers, flops, memory
 
 # Assumption: without a GPU count, a run gets enough nodes for its state to take at most this share of their memory.
-STATE_SHARE = 1 / 3
+# Pretraining leaves more room, since a faster layout saves more there than the extra GPUs cost.
+PRETRAINING_STATE_SHARE, STATE_SHARE = 1 / 3, 1 / 2
 # Assumptions for a run that is sized for a duration.
 SIZING_MFU, LARGEST_SIZED_RUN = 0.4, 16_384
 
@@ -204,12 +205,19 @@ class ResolvedRun:
             needed = flops.gpu_hours(self.flops, self.peak_flops_per_s, SIZING_MFU) / run.sized_for_hours
             needed = np.minimum(needed, min(LARGEST_SIZED_RUN, self.card.largest_cluster))
         if shape:
-            needed = np.maximum(needed, self._state_bytes(shape) / (STATE_SHARE * self.card.memory_bytes))
+            needed = np.maximum(
+                needed, self._state_bytes(shape) / (self.state_share * self.card.memory_bytes)
+            )
         doublings = np.clip(
             np.ceil(np.log2(needed / smallest)), 0.0, max(np.log2(MAX_GPUS / smallest) // 1, 0.0)
         )
         count: Numbers = smallest * np.exp2(doublings)
         return count
+
+    @property
+    def state_share(self) -> float:
+        """The most of a GPU's memory that the model's state takes on an assumed GPU count."""
+        return PRETRAINING_STATE_SHARE if self.run.kind.is_pretraining else STATE_SHARE
 
     @cached_property
     def pinned_gpus(self) -> Numbers:

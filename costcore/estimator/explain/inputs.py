@@ -10,7 +10,7 @@ from costcore.catalog.architecture import Architecture
 from costcore.estimator import describe
 from costcore.estimator.bill import Bill
 from costcore.estimator.data import CAP_OVER_MEAN
-from costcore.estimator.resolved import STATE_SHARE, ResolvedRun
+from costcore.estimator.resolved import ResolvedRun
 from costcore.estimator.shape import Shape
 from costcore.estimator.step import TrainingStep
 from costcore.estimator.steps import Key, n
@@ -102,7 +102,9 @@ def _hardware(resolved: ResolvedRun) -> Iterator[Step]:
     yield Key.PRECISION.step(
         resolved.precision, source=Origin(Source.TYPED, "your choice") if run.precision else assumed()
     )
-    rule = assumed(f"one node, doubled until the model's state takes at most {STATE_SHARE:.0%} of the memory")
+    rule = assumed(
+        f"one node, doubled until the model's state takes at most {resolved.state_share:.0%} of the memory"
+    )
     if run.sized_for_hours:
         rule = assumed(
             f"a power of two that fits, and takes about {display.duration(run.sized_for_hours)} or less"

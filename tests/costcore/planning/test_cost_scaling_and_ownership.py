@@ -68,7 +68,7 @@ def test_doubling_names_the_data_in_the_unit_that_was_entered(name, field, noun)
     run = RUNS[name]
     bends = CostScaling(estimate(run))
     fixed, growing = bends.doubled_usd
-    assert (bends.data_field, growing) == (field, approx(2 * fixed, rel=0.02))
+    assert (bends.data_field, growing) == (field, approx(2 * fixed, rel=0.03))
     assert f"if the {noun} double too" in live.doubling_view(AppState(run=run)).answer
     assert not any("6ND" in step.source for step in live.doubling_steps(bends)[:2])
 

@@ -22,10 +22,9 @@ def edited(app_state, **changes):
 def test_a_training_type_opens_on_enough_nodes_for_its_state(kind):
     small = estimate(DEFAULT_STATE.with_workload(kind).run)
     large = estimate(edited(DEFAULT_STATE, model="llama-3.1-405b").with_workload(kind).run)
-    # The state may take a third of a node, or 213 GB. Training 7B takes 112; a 70B teacher adds 140, and a critic 112.
-    gpus = 16 if kind in ("distill", "ppo") else 8
-    assert (small.run.kind.id, small.gpus, small.fits, large.fits) == (kind, gpus, True, True)
-    assert large.gpus > gpus
+    # The state may take half of a node, or 340 GB. Training 7B takes 112; a 70B teacher adds 140, and a critic 112.
+    assert (small.run.kind.id, small.gpus, small.fits, large.fits) == (kind, 8, True, True)
+    assert large.gpus > 8
 
 
 def test_pretraining_is_stored_as_no_workload():
