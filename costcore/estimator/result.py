@@ -250,6 +250,16 @@ class Estimate:
         return f"{sentence} {self.memory_sentence}".strip()
 
     @property
+    def mfu_text(self) -> str:
+        """The MFU, with the GPU count that it applies to if that is not the run's. Empty if it is unknown."""
+        if self.mfu is None:
+            return ""
+        pinned = float(self.resolved.pinned_gpus)
+        return display.percent(self.mfu) + (
+            "" if pinned == self.gpus else f" on {display.plural(pinned, 'GPU')}"
+        )
+
+    @property
     def memory_sentence(self) -> str:
         """That the run does not fit, or the assumed savings that it depends on. Empty if it simply fits."""
         if self.fits is False:

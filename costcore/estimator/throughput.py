@@ -48,9 +48,16 @@ def throughput_of(resolved: ResolvedRun, step: TrainingStep | None) -> Throughpu
         return speed
     change = relative_time(resolved, step) / relative_time(resolved.on_gpus(pinned), pinned_step)
     if speed.mfu is not None:
-        # Fewer GPUs wait less, but cannot beat their peak.
-        change = np.maximum(change, speed.mfu / resolved.highest_mfu)
+        change = np.maximum(change, speed.mfu / _mfu_limit(resolved, speed.mfu))
     return replace(speed, scaling=change)
+
+
+def _mfu_limit(resolved: ResolvedRun, stated_mfu: Numbers) -> Numbers:
+    """Return the highest MFU that rescaling may give: that of the GPU's best matrix product, or the stated one."""
+    limit: Numbers = np.clip(
+        stated_mfu, resolved.card.best_matmul_share * resolved.highest_mfu, resolved.highest_mfu
+    )
+    return limit
 
 
 def relative_time(resolved: ResolvedRun, step: TrainingStep | None) -> Numbers:
@@ -88,7 +95,7 @@ def _stated(resolved: ResolvedRun, step: TrainingStep | None) -> Throughput:
         return replace(_at_rate(resolved, measured.rate / rescaling), rescaling=rescaling)
     then_rate = measured.mfu * then.peak_flops_per_s / then.required_flops_per_item()
     unscaled_mfu = flops.mfu(then_rate, resolved.required_flops_per_item(), resolved.peak_flops_per_s)
-    rescaling = np.maximum(rescaling, unscaled_mfu / resolved.highest_mfu)
+    rescaling = np.maximum(rescaling, unscaled_mfu / _mfu_limit(resolved, measured.mfu))
     if resolved.run.speed_is_measured:
         return replace(_at_rate(resolved, then_rate / rescaling), rescaling=rescaling)
     return replace(_at_mfu(resolved, unscaled_mfu / rescaling), rescaling=rescaling)

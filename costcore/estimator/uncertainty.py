@@ -31,13 +31,11 @@ def range_factors(
     run = resolved.run
     kept = 1.0 - NARROWS_BY * throughput.learned_share
     low, high = (end**kept for end in unmeasured_range(resolved, step))
-    if not run.speed_is_measured:
-        if throughput.mfu is not None:
-            # No run beats the GPU's peak.
-            at_peak = throughput.mfu / resolved.highest_mfu / math.prod(overheads.values())
-            low = np.maximum(low, np.minimum(at_peak, 1.0))
-        return low, high
-    if run.measured_with and run.measured_with.gpu_key != run.gpu_key:
+    if throughput.mfu is not None:
+        # No run beats the GPU's peak.
+        at_peak = throughput.mfu / resolved.highest_mfu / math.prod(overheads.values())
+        low = np.maximum(low, np.minimum(at_peak, 1.0))
+    if not run.speed_is_measured or (run.measured_with and run.measured_with.gpu_key != run.gpu_key):
         return low, high
 
     change = np.abs(np.log(throughput.rescaling))

@@ -18,7 +18,7 @@ def time_and_compute_metrics(result: Estimate) -> list[Metric]:
     """Return the run's wall time, GPU-hours and FLOPs."""
     likely, textbook = result.likely, result.textbook
     if result.mfu is not None:
-        flops_detail = f"At an MFU of {display.percent(result.mfu)}"
+        flops_detail = f"At an MFU of {result.mfu_text}"
     elif result.flops is None:
         flops_detail = "Needs the model's size"
     else:

@@ -169,8 +169,10 @@ def _stated(bill: Bill) -> Iterator[Step]:
     elif not run.gpu_hours:
         yield Key.SPEED.step(f"{n(stated.rate or 0)} {unit}", source=origin)
     if then is not resolved and not run.gpu_hours:
+        pinned = float(resolved.pinned_gpus)
+        on_count = "" if pinned == resolved.gpus else f", if it ran on {display.plural(pinned, 'GPU')}"
         yield Key.CARRIED_SPEED.step(
-            f"{display.number(float(speed.rate or 0))} {unit}",
+            f"{display.number(float(speed.rate or 0))} {unit}{on_count}",
             f"measured speed / (modeled time per {item} now / then)",
             f"{n(stated.rate or 0)} / {n(speed.rescaling)}",
             assumed("the model has the same error on both runs"),

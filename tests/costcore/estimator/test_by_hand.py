@@ -150,8 +150,9 @@ def test_a_speed_carried_to_twice_the_size_about_halves_and_gains_doubt():
 def test_no_end_of_the_range_and_no_smaller_count_beats_the_peak():
     fast = estimate(RUN.edit(mfu=0.95, gpus=8))
     assert fast.low.gpu_hours == approx(6 * LLAMA_2_7B * 2e12 / H100_PEAK / 3600)
-    fewer = estimate(RUN.edit(mfu=0.9, measured_on=16_384, gpus=8))
-    assert fewer.line("communication").factor == approx(0.9)
+    # The H100's best measured matrix product runs at 794.5 TFLOP/s.
+    fewer = estimate(RUN.edit(mfu=0.7, measured_on=16_384, gpus=8))
+    assert fewer.line("communication").factor == approx(0.7 * H100_PEAK / 794.5e12)
 
 
 def test_known_hours_give_the_whole_runs_mfu():

@@ -167,3 +167,10 @@ def test_an_array_equals_its_scalars(run, sizes, gpus):
             (one.likely.cost_usd, one.low.wall_hours), rel=1e-9
         )
         assert grid.fits[row, column] == one.fits
+
+
+def test_a_speed_rescaled_to_fewer_gpus_stays_below_the_peak():
+    run = Scenario(params=8e9, tokens=1e10, tokens_per_second=9000, gpus=8, measured_on=1024)
+    result = estimate(run)
+    assert result.low.gpu_hours * 3600 * 989e12 > 6 * 8e9 * 1e10
+    assert result.mfu_text.endswith("on 1,024 GPUs")
